@@ -1,0 +1,91 @@
+#include "core/key.h"
+
+#include <ctype.h>
+#include <openssl/sha.h>
+#include <string.h>
+
+/* 120 bits: no two inputs will ever share them. */
+enum { DERIVED_BYTES = 15, DERIVED_DIGITS = 2 * DERIVED_BYTES };
+
+static const char key_mark[] = "bk";
+static const char compensation_mark[] = "undo-";
+
+/* Writes `mark` and a digest of it and the other parts. No part holds a NUL, so with one after each
+ * no two lists of parts give the same message. */
+static void derive(char *target, size_t size, const char *mark, const char *first,
+                   const char *second, uint64_t number)
+{
+    buffer text = { 0 };
+    buffer_add(&text, mark, strlen(mark) + 1);
+    buffer_add(&text, first, strlen(first) + 1);
+    buffer_add(&text, second, strlen(second) + 1);
+    buffer_add_integer(&text, (int64_t)number);
+    unsigned char digest[SHA256_DIGEST_LENGTH];
+    INVARIANT(SHA256((const unsigned char *)text.bytes, text.length, digest) != NULL,
+              "SHA-256 is available");
+
+    buffer_cut(&text, 0);
+    buffer_add_text(&text, mark);
+    buffer_add_hex(&text, digest, DERIVED_BYTES);
+    INVARIANT(text_copy(target, size, buffer_span(&text)), "a derived name fits its type");
+    buffer_free(&text);
+}
+
+/* In any case of letters, since some gateways compare keys so. */
+static bool looks_derived(const char *text, const char *mark)
+{
+    size_t length = strlen(mark);
+    return strncasecmp(text, mark, length) == 0 && strlen(text + length) == DERIVED_DIGITS &&
+           strspn(text + length, "0123456789abcdefABCDEF") == DERIVED_DIGITS;
+}
+
+static bool can_carry(const key_form *form, const char *text)
+{
+    size_t length = strlen(text);
+    /* A key is also a segment of a URL's path, where "." and ".." mean something else. */
+    if (length < form->least_bytes || length > form->most_bytes || !isalnum((unsigned char)text[0]))
+        return false;
+    for (size_t i = 1; i < length; i++)
+        if (!isalnum((unsigned char)text[i]) && strchr(form->punctuation, text[i]) == NULL)
+            return false;
+    return true;
+}
+
+idempotency_key key_for_attempt(const key_prefix *prefix, const key_form *form, const job_id *id,
+                                uint32_t attempt)
+{
+    idempotency_key key;
+    if (attempt == 1 && prefix->text[0] == '\0' && can_carry(form, id->text) &&
+        !looks_derived(id->text, key_mark))
+        TEXT_COPY(key.text, span_of(id->text));
+    else
+        derive(key.text, sizeof key.text, key_mark, prefix->text, id->text, attempt);
+    return key;
+}
+
+idempotency_key key_for_step(const idempotency_key *attempt_key, const char *step)
+{
+    /* No attempt has the number 0, so no step has an attempt's key. */
+    idempotency_key key;
+    derive(key.text, sizeof key.text, key_mark, step, attempt_key->text, 0);
+    return key;
+}
+
+job_id compensation_id(const job_id *charge, uint32_t nth)
+{
+    job_id id;
+    derive(id.text, sizeof id.text, compensation_mark, charge->text, "", nth);
+    return id;
+}
+
+bool is_compensation_id(const job_id *id)
+{
+    return looks_derived(id->text, compensation_mark);
+}
+
+event_id event_id_for(const char *subject, const char *type, uint64_t nth)
+{
+    event_id id;
+    derive(id.text, sizeof id.text, "evt_", subject, type, nth);
+    return id;
+}

@@ -1,0 +1,61 @@
+#include "core/policy.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <xxhash.h>
+
+void terms_seal(terms *unsealed)
+{
+    const promises *made = &unsealed->promises;
+    const key_form *form = &unsealed->key_form;
+    buffer text = { 0 };
+    buffer_printf(&text, "%" PRIu64 "\n%s\n%u %u %s\n%" PRId64 " %d %" PRId64 " %" PRId64 "\n%d",
+                  unsealed->account, unsealed->prefix.text, form->least_bytes, form->most_bytes,
+                  form->punctuation, made->idempotency_window.ms, made->query,
+                  made->query_window.ms, made->settle_time.ms, unsealed->prepares);
+    unsealed->id.value = XXH3_64bits(text.bytes, text.length) | 1;
+    buffer_free(&text);
+}
+
+const policy *rulebook_policy(const rulebook *rules, const party_name *gateway)
+{
+    for (uint32_t i = 0; i < rules->gateway_count; i++)
+        if (strcmp(rules->gateways[i].name.text, gateway->text) == 0)
+            return &rules->gateways[i].policy;
+    return NULL;
+}
+
+static duration shorter(duration left, duration right)
+{
+    return left.ms < right.ms ? left : right;
+}
+
+static duration longer(duration left, duration right)
+{
+    return left.ms > right.ms ? left : right;
+}
+
+promises promises_in_common(promises left, promises right)
+{
+    bool one_remembers_for_good = left.query_window.ms == 0 || right.query_window.ms == 0;
+    bool both_settle = left.settle_time.ms != 0 && right.settle_time.ms != 0;
+    return (promises){
+        .idempotency_window = shorter(left.idempotency_window, right.idempotency_window),
+        .query = left.query && right.query,
+        .query_window =
+            (one_remembers_for_good ? longer : shorter)(left.query_window, right.query_window),
+        .settle_time = both_settle ? longer(left.settle_time, right.settle_time) : (duration){ 0 },
+    };
+}
+
+duration backoff_wait(backoff pace, uint32_t setbacks, uint64_t dice)
+{
+    duration ceiling = pace.least;
+    for (uint32_t i = 0; i < setbacks && ceiling.ms > 0 && ceiling.ms < pace.most.ms; i++)
+        ceiling.ms *= 2;
+    ceiling = shorter(ceiling, pace.most);
+    duration floor = longer(pace.least, (duration){ ceiling.ms / 2 });
+    if (ceiling.ms <= floor.ms)
+        return floor;
+    return (duration){ floor.ms + (int64_t)(dice % (uint64_t)(ceiling.ms - floor.ms + 1)) };
+}

@@ -1,0 +1,78 @@
+/* What a gateway promises, and how patient we are with it. */
+#pragma once
+
+#include "core/clock.h"
+#include "core/key.h"
+
+/* A duration of 0 means that the promise is not made. */
+typedef struct {
+    duration idempotency_window; /* one key is executed once, for this long */
+    bool query;                  /* it can be asked about a key */
+    duration query_window;       /* and remembers one this long; here 0 means for good */
+    duration settle_time;        /* a request that it does not know after this long never runs */
+} promises;
+
+/* Waits double from `least` up to `most`. */
+typedef struct {
+    duration least;
+    duration most;
+} backoff;
+
+typedef struct {
+    uint64_t value;
+} terms_id;
+
+/* What the first lease of an attempt fixes. Terms are stored once, and jobs refer to them. */
+typedef struct {
+    terms_id id;      /* a digest of the other fields; never 0 */
+    uint64_t account; /* a digest of the gateway's type, URL and merchant; holds no secret */
+    key_prefix prefix;
+    key_form key_form;
+    promises promises;
+    bool prepares; /* a step that moves no money comes before the send */
+} terms;
+
+typedef struct {
+    terms terms;
+    bool query_first;
+    uint32_t max_sends;
+    duration timeout;
+    duration lease_grace;
+    duration review_after;
+    duration expire_after; /* 0 for never */
+    backoff backoff;
+    bool voids;         /* it can undo a whole charge by a void, which is tried before a refund */
+    int64_t max_amount; /* with MAX_AMOUNT_DECIMALS; 0 for no limit */
+} policy;
+
+/* `max_amount` has no currency: it is in major units of whichever a job has. */
+enum { MAX_AMOUNT_DECIMALS = 4 };
+
+enum { MOST_GATEWAYS = 32, MOST_RECEIVERS = 16 };
+
+/* All that the ledger needs to know of the configuration. */
+typedef struct {
+    uint32_t gateway_count;
+    uint32_t receiver_count;
+    struct {
+        party_name name;
+        policy policy;
+    } gateways[MOST_GATEWAYS];
+    struct {
+        party_name name;
+        backoff backoff;
+    } receivers[MOST_RECEIVERS];
+} rulebook;
+
+/* NULL if no gateway has that name. */
+const policy *rulebook_policy(const rulebook *rules, const party_name *gateway);
+
+/* Sets the id from the other fields. */
+void terms_seal(terms *unsealed);
+
+/* Each promise only as far as both sides make it. */
+promises promises_in_common(promises left, promises right);
+
+/* The wait after `setbacks` failures in a row (1 or more): between a half and the whole of the
+ * doubled wait, as `dice` falls, but never less than `least`. */
+duration backoff_wait(backoff pace, uint32_t setbacks, uint64_t dice);

@@ -1,0 +1,96 @@
+/* What a job asks for. It is checked here, whichever way it came in, and then never changes. */
+#pragma once
+
+#include <jansson.h>
+
+#include "core/clock.h"
+#include "core/money.h"
+
+enum {
+    JOB_ID_MOST_BYTES = 128,
+    JOB_DATA_MOST_BYTES = 32 * 1024, /* as compact JSON */
+    JOB_DATA_MOST_DEPTH = 24,        /* leaves room for the documents that carry it */
+    JOB_MOST_PRIORITY = 9,           /* and at least its negative */
+};
+
+typedef struct {
+    char text[JOB_ID_MOST_BYTES + 1];
+} job_id;
+
+/* A batch or an order key. Empty for none. */
+typedef struct {
+    char text[JOB_ID_MOST_BYTES + 1];
+} label;
+
+/* The name of a gateway or a receiver in the configuration. */
+typedef struct {
+    char text[33];
+} party_name;
+
+/* Stored: add at the end. A void is never submitted: only a compensation makes one. */
+typedef enum { KIND_CHARGE, KIND_REFUND, KIND_CALL, KIND_VOID, JOB_KINDS } job_kind;
+
+typedef struct {
+    job_id id;
+    job_kind kind;
+    money amount;       /* zero, with no currency, for a call */
+    party_name gateway; /* empty until submit chooses, if the caller left it out */
+    job_id charge;      /* for a refund or a void */
+    wall_time run_at;
+    wall_time expires_at;
+    int32_t priority;
+    label batch;
+    label order_key;
+    span data; /* a canonical JSON object, borrowed; "{}" when there is none */
+} job_request;
+
+/* The fields that a caller may give. */
+typedef enum {
+    FIELD_ID,
+    FIELD_KIND,
+    FIELD_AMOUNT,
+    FIELD_AMOUNT_MINOR,
+    FIELD_CURRENCY,
+    FIELD_GATEWAY,
+    FIELD_CHARGE,
+    FIELD_RUN_AT,
+    FIELD_EXPIRES_AT,
+    FIELD_PRIORITY,
+    FIELD_BATCH,
+    FIELD_ORDER_KEY,
+    FIELD_DATA,
+    REQUEST_FIELDS
+} request_field;
+
+/* Each field as text; an empty one was not given. FIELD_DATA is from request_write_data. */
+typedef struct {
+    span of[REQUEST_FIELDS];
+} request_texts;
+
+const char *job_kind_name(job_kind kind);
+bool job_kind_parse(span text, job_kind *kind, fault *problem);
+
+const char *request_field_name(request_field field);
+/* REQUEST_FIELDS if there is none of that name. */
+request_field request_field_named(span name);
+
+/* Checks every field and how they go together. On failure `culprit` is the field at fault, which
+ * the fault's text does not name. `request` borrows the data. */
+bool request_from_texts(const request_texts *texts, job_request *request, request_field *culprit,
+                        fault *problem);
+
+/* The same for a JSON object, whose absent and null fields are taken from `defaults` (or NULL). The
+ * fault's text names the field. `request` borrows `storage`, which is emptied first. */
+bool request_from_json(json_t *object, const request_texts *defaults, job_request *request,
+                       buffer *storage, fault *problem);
+
+/* Adds a job's `data` to `out` in canonical form, if it is an object within the limits. */
+bool request_write_data(json_t *data, buffer *out, fault *problem);
+
+/* Printable, with no space at either end, and at most JOB_ID_MOST_BYTES. */
+bool job_id_parse(span text, job_id *id, fault *problem);
+/* Letters, digits, '-' and '_'. */
+bool party_name_parse(span text, party_name *name, fault *problem);
+
+/* The first field in which two requests differ, or REQUEST_FIELDS if they are the same job. */
+request_field request_difference(const job_request *left, const job_request *right);

@@ -1,0 +1,61 @@
+/* Bytes that are borrowed (span) and bytes that are owned and can grow (buffer). */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "core/fault.h"
+
+/* Not terminated. `bytes` may be NULL when `length` is 0. */
+typedef struct {
+    const char *bytes;
+    size_t length;
+} span;
+
+#define SPAN_LITERAL(literal) ((span){ (literal), sizeof(literal) - 1 })
+/* The arguments of a "%.*s". */
+#define SPAN_ARGUMENTS(text) (int)(text).length, (text).length > 0 ? (text).bytes : ""
+
+/* NULL gives the empty span. */
+span span_of(const char *text);
+bool span_equals(span left, span right);
+bool span_is(span text, const char *expected);
+
+/* Decimal digits after an optional minus sign, and nothing else, within the bounds. */
+bool span_to_integer(span text, int64_t least, int64_t most, int64_t *value);
+
+/* Copies and terminates. False, leaving the empty string, if `text` does not fit or holds a NUL. */
+bool text_copy(char *target, size_t size, span text);
+#define TEXT_COPY(array, text) text_copy((array), sizeof(array), (text))
+
+/* Whether `text` is valid UTF-8 with no control, line-breaking or direction-changing character. */
+bool text_is_printable(span text);
+
+/* Starts as { 0 }. Once anything has been added, `bytes` is terminated. */
+typedef struct {
+    char *bytes;
+    size_t length;
+    size_t capacity;
+} buffer;
+
+void buffer_add(buffer *target, const void *bytes, size_t length);
+void buffer_add_span(buffer *target, span text);
+void buffer_add_text(buffer *target, const char *text);
+void buffer_add_integer(buffer *target, int64_t value);
+void buffer_add_hex(buffer *target, const void *bytes, size_t length);
+void buffer_printf(buffer *target, const char *pattern, ...) PRINTF_LIKE(2, 3);
+
+/* Adds outside text so that it is safe to store, log and show on a terminal: bad UTF-8 becomes
+ * '?', and whatever else is not printable becomes a space. */
+void buffer_add_printable(buffer *target, span text);
+
+/* Makes room for `length` more bytes and returns where they go. buffer_cut then sets the length. */
+char *buffer_reserve(buffer *target, size_t length);
+/* Sets the length, within the room already made. 0 empties the buffer and keeps its memory. */
+void buffer_cut(buffer *target, size_t length);
+
+span buffer_span(const buffer *source);
+/* Never NULL. */
+const char *buffer_text(const buffer *source);
+void buffer_free(buffer *target);

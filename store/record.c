@@ -1,0 +1,204 @@
+#include "store/record.h"
+
+#include <endian.h>
+#include <msgpack.h>
+#include <string.h>
+#include <xxhash.h>
+
+static uint32_t checksum(span key, span content)
+{
+    XXH64_hash_t seed = XXH3_64bits(key.bytes, key.length);
+    return htole32((uint32_t)XXH3_64bits_withSeed(content.bytes, content.length, seed));
+}
+
+void record_seal(span key, buffer *out, size_t start)
+{
+    uint32_t sum = checksum(key, (span){ buffer_text(out) + start, out->length - start });
+    buffer_add(out, &sum, sizeof sum);
+}
+
+bool record_unseal(span key, span *record)
+{
+    uint32_t sum = 0;
+    if (record->length < sizeof sum)
+        return false;
+    record->length -= sizeof sum;
+    memcpy(&sum, record->bytes + record->length, sizeof sum);
+    return sum == checksum(key, *record);
+}
+
+static span text_at(const record_field *field, const char *member)
+{
+    span text;
+    if (field->type == RECORD_TEXT)
+        return (span){ member, strnlen(member, field->size) };
+    memcpy(&text, member, sizeof text);
+    return text;
+}
+
+/* The bits of a number or a bool, widened with their sign. */
+static uint64_t number_at(const record_field *field, const char *member)
+{
+    uint64_t wide = 0;
+    uint32_t narrow = 0;
+    if (field->type == RECORD_BOOL)
+        return *member != 0;
+    if (field->size == sizeof wide) {
+        memcpy(&wide, member, sizeof wide);
+        return wide;
+    }
+    memcpy(&narrow, member, sizeof narrow);
+    return field->type == RECORD_SIGNED ? (uint64_t)(int32_t)narrow : narrow;
+}
+
+static bool is_text(const record_field *field)
+{
+    return field->type == RECORD_TEXT || field->type == RECORD_SPAN;
+}
+
+static bool is_zero(const record_field *field, const char *source)
+{
+    const char *member = source + field->offset;
+    return is_text(field) ? text_at(field, member).length == 0 : number_at(field, member) == 0;
+}
+
+static int add_piece(void *out, const char *bytes, size_t length)
+{
+    buffer_add(out, bytes, length);
+    return 0;
+}
+
+static void encode_field(const record_field *field, const char *member, msgpack_packer *packer)
+{
+    if (is_text(field)) {
+        span text = text_at(field, member);
+        msgpack_pack_str(packer, text.length);
+        msgpack_pack_str_body(packer, text.bytes, text.length);
+    } else if (field->type == RECORD_SIGNED) {
+        msgpack_pack_int64(packer, (int64_t)number_at(field, member));
+    } else {
+        msgpack_pack_uint64(packer, number_at(field, member));
+    }
+}
+
+void record_encode(const record_schema *schema, span key, const void *source, buffer *out)
+{
+    size_t start = out->length;
+    size_t count = schema->count;
+    while (count > 0 && is_zero(&schema->fields[count - 1], source))
+        count--;
+    msgpack_packer packer = { .data = out, .callback = add_piece };
+    msgpack_pack_array(&packer, count);
+    for (size_t i = 0; i < count; i++)
+        encode_field(&schema->fields[i], (const char *)source + schema->fields[i].offset, &packer);
+    record_seal(key, out, start);
+}
+
+static bool decode_text(const record_field *field, const msgpack_object *value, char *member)
+{
+    if (value != NULL && value->type != MSGPACK_OBJECT_STR)
+        return false;
+    span text = value != NULL ? (span){ value->via.str.ptr, value->via.str.size } : (span){ 0 };
+    if (field->type == RECORD_TEXT)
+        return text_copy(member, field->size, text);
+    memcpy(member, &text, sizeof text);
+    return true;
+}
+
+static bool number_fits(const record_field *field, const msgpack_object *value)
+{
+    bool wide = field->size == sizeof(uint64_t);
+    if (value->type == MSGPACK_OBJECT_NEGATIVE_INTEGER)
+        return field->type == RECORD_SIGNED && (wide || value->via.i64 >= INT32_MIN);
+    if (value->type != MSGPACK_OBJECT_POSITIVE_INTEGER)
+        return false;
+    if (field->type == RECORD_BOOL)
+        return value->via.u64 <= 1;
+    if (field->type == RECORD_SIGNED)
+        return value->via.u64 <= (wide ? INT64_MAX : INT32_MAX);
+    return field->limit != 0 ? value->via.u64 < field->limit : wide || value->via.u64 <= UINT32_MAX;
+}
+
+static bool decode_number(const record_field *field, const msgpack_object *value, char *member)
+{
+    if (value != NULL && !number_fits(field, value))
+        return false;
+    uint64_t wide = value != NULL ? value->via.u64 : 0;
+    uint32_t narrow = (uint32_t)wide;
+    if (field->type == RECORD_BOOL)
+        *member = (char)wide;
+    else if (field->size == sizeof wide)
+        memcpy(member, &wide, sizeof wide);
+    else
+        memcpy(member, &narrow, sizeof narrow);
+    return true;
+}
+
+static bool decode_fields(const record_schema *schema, msgpack_object_array values, char *target)
+{
+    for (size_t i = 0; i < schema->count; i++) {
+        const record_field *field = &schema->fields[i];
+        const msgpack_object *value = i < values.size ? &values.ptr[i] : NULL;
+        if (!(is_text(field) ? decode_text : decode_number)(field, value, target + field->offset))
+            return false;
+    }
+    return values.size <= schema->count;
+}
+
+bool record_decode(const record_schema *schema, span key, span record, void *target)
+{
+    /* msgpack allocates whatever a header declares, so it sees only what passed the checksum. */
+    if (!record_unseal(key, &record))
+        return false;
+    static _Thread_local msgpack_zone *zone;
+    if (zone == NULL)
+        zone = must_have(msgpack_zone_new(MSGPACK_ZONE_CHUNK_SIZE));
+    msgpack_object array;
+    size_t used = 0;
+    bool whole = msgpack_unpack(record.bytes, record.length, &used, zone, &array) ==
+                     MSGPACK_UNPACK_SUCCESS &&
+                 array.type == MSGPACK_OBJECT_ARRAY &&
+                 decode_fields(schema, array.via.array, target);
+    msgpack_zone_clear(zone);
+    return whole;
+}
+
+static const record_field request_fields[] = {
+    RECORD_FIELD(RECORD_TEXT, job_request, id.text, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, job_request, kind, JOB_KINDS),
+    RECORD_FIELD(RECORD_SIGNED, job_request, amount.minor_units, 0),
+    RECORD_FIELD(RECORD_TEXT, job_request, amount.currency.code, 0),
+    RECORD_FIELD(RECORD_TEXT, job_request, gateway.text, 0),
+    RECORD_FIELD(RECORD_SPAN, job_request, data, 0),
+    RECORD_FIELD(RECORD_TEXT, job_request, batch.text, 0),
+    RECORD_FIELD(RECORD_TEXT, job_request, charge.text, 0),
+    RECORD_FIELD(RECORD_SIGNED, job_request, priority, 0),
+    RECORD_FIELD(RECORD_TEXT, job_request, order_key.text, 0),
+    RECORD_FIELD(RECORD_SIGNED, job_request, run_at.unix_ms, 0),
+    RECORD_FIELD(RECORD_SIGNED, job_request, expires_at.unix_ms, 0),
+};
+
+const record_schema request_schema = RECORD_SCHEMA(request_fields);
+
+void request_pack(const job_request *request, buffer *out)
+{
+    uint32_t length = 0;
+    size_t start = out->length;
+    buffer_add(out, &length, sizeof length);
+    record_encode(&request_schema, (span){ 0 }, request, out);
+    length = (uint32_t)(out->length - start - sizeof length);
+    memcpy(out->bytes + start, &length, sizeof length);
+}
+
+bool request_unpack(span *rest, job_request *request)
+{
+    uint32_t length = 0;
+    if (rest->length < sizeof length)
+        return false;
+    memcpy(&length, rest->bytes, sizeof length);
+    if (length > rest->length - sizeof length)
+        return false;
+    span record = { rest->bytes + sizeof length, length };
+    *rest = (span){ record.bytes + length, rest->length - sizeof length - length };
+    return record_decode(&request_schema, (span){ 0 }, record, request);
+}

@@ -1,0 +1,57 @@
+/* Records: a struct as a MessagePack array, followed by a checksum.
+ *
+ * A schema lists the struct's fields in their stored order. Fields may only be added at the end;
+ * those that a record lacks read as zero, and zeros at the end are not written. The checksum also
+ * covers the record's key, so that a record in the wrong place is noticed. */
+#pragma once
+
+#include "core/request.h"
+
+typedef enum {
+    RECORD_UNSIGNED, /* of 4 or 8 bytes, or an enum */
+    RECORD_SIGNED,   /* of 4 or 8 bytes */
+    RECORD_BOOL,
+    RECORD_TEXT, /* a terminated array of char */
+    RECORD_SPAN,
+} record_type;
+
+typedef struct {
+    record_type type;
+    uint16_t offset;
+    uint16_t size;
+    uint32_t limit; /* an unsigned field must be below it; 0 for no limit */
+} record_field;
+
+typedef struct {
+    const record_field *fields;
+    size_t count;
+} record_schema;
+
+#define RECORD_FIELD(type, owner, member, limit)                                  \
+    {                                                                             \
+        (type), offsetof(owner, member), sizeof(((owner *)NULL)->member), (limit) \
+    }
+#define RECORD_SCHEMA(fields)      \
+    {                              \
+        (fields), COUNT_OF(fields) \
+    }
+
+/* Adds the record to `out`. */
+void record_encode(const record_schema *schema, span key, const void *source, buffer *out);
+
+/* Sets every field of the schema. False if the record is damaged. Spans point into `record`. */
+bool record_decode(const record_schema *schema, span key, span record, void *target);
+
+/* For bytes with a layout of their own: adds a checksum of `out` from `start` on, and checks and
+ * strips one. */
+void record_seal(span key, buffer *out, size_t start);
+bool record_unseal(span key, span *record);
+
+/* A job_request, as it is stored and as commands hand it to the supervisor. */
+extern const record_schema request_schema;
+
+/* A run of requests, each after its length. `request_pack` adds one. */
+void request_pack(const job_request *request, buffer *out);
+/* Takes the first off `rest`. False if it is damaged or cut short. `request` borrows from `rest`.
+ */
+bool request_unpack(span *rest, job_request *request);
