@@ -1,0 +1,80 @@
+/* The configuration, checked and with every default filled in.
+ *
+ * It holds no pointers, so the supervisor hands a worker its snapshot as plain bytes. It does hold
+ * secrets: never log it or write it to a disk. */
+#pragma once
+
+#include <limits.h>
+
+#include "core/policy.h"
+#include "core/webhook.h"
+
+enum {
+    SETTINGS_MOST_WORKERS = 64,
+    SETTINGS_MOST_CONCURRENCY = 16384,
+    SETTINGS_URL_BYTES = 1024,
+    SETTINGS_SECRET_BYTES = 512,
+};
+
+/* Somewhere that workers call: a gateway or a receiver. */
+typedef struct {
+    party_name name;
+    char url[SETTINGS_URL_BYTES]; /* a gateway's has no final slash, query or user name */
+    char ca_file[PATH_MAX];       /* absolute; empty for the system's authorities */
+    duration timeout;
+    uint32_t concurrency; /* calls in flight, over all workers */
+    double rate;          /* calls a second, over all workers; 0 for no limit */
+    backoff backoff;
+} party_settings;
+
+typedef enum { GATEWAY_HTTP, GATEWAY_TYPES } gateway_type;
+
+typedef struct {
+    party_settings party;
+    gateway_type type;
+    policy policy;                       /* its timeout and backoff are the party's */
+    char api_key[SETTINGS_SECRET_BYTES]; /* sent as a bearer token; may be empty */
+    webhook_secret callback_secret;
+} gateway_settings;
+
+typedef struct {
+    party_settings party;
+    webhook_secret secret;
+} receiver_settings;
+
+typedef struct {
+    char host[64]; /* a numeric address, without brackets; empty if there is no listener */
+    uint16_t port;
+    char tls_cert[PATH_MAX]; /* absolute; both empty for plain HTTP */
+    char tls_key[PATH_MAX];
+} listener_settings;
+
+typedef struct {
+    listener_settings listener;
+    char token[SETTINGS_SECRET_BYTES];      /* never empty if there is a listener */
+    char read_token[SETTINGS_SECRET_BYTES]; /* may be empty */
+} api_settings;
+
+typedef struct {
+    char path[PATH_MAX];     /* of the configuration file; absolute */
+    char data_dir[PATH_MAX]; /* absolute */
+    uint32_t workers;
+    duration drain_timeout;
+    duration lease_grace;
+    api_settings api;
+    listener_settings callbacks;
+    uint32_t gateway_count;
+    uint32_t receiver_count;
+    gateway_settings gateways[MOST_GATEWAYS];
+    receiver_settings receivers[MOST_RECEIVERS];
+} settings;
+
+/* Reads and checks the file. A fault is FAULT_INVALID, and gives the file, the line and the cause,
+ * but never a secret. Release the result with free(). */
+settings *settings_load(const char *path, fault *problem);
+
+/* NULL if none has that name. */
+const gateway_settings *settings_gateway(const settings *config, const party_name *name);
+const receiver_settings *settings_receiver(const settings *config, const party_name *name);
+
+void settings_rulebook(const settings *config, rulebook *rules);

@@ -1,0 +1,53 @@
+/* The calls that a job makes, and what a gateway says to them, in terms that hold for every
+ * gateway. */
+#pragma once
+
+#include "core/key.h"
+
+/* Stored: add at the end. */
+typedef enum {
+    CALL_NONE,
+    CALL_SEND,    /* the one that moves money */
+    CALL_QUERY,   /* asks what became of the send */
+    CALL_PREPARE, /* comes before the send and moves no money */
+    CALL_CLOSE,   /* makes an order that could still be paid unpayable */
+    CALL_KINDS
+} call_kind;
+
+/* Stored: add at the end. */
+typedef enum {
+    VERDICT_UNKNOWN,      /* all else: the default */
+    VERDICT_SUCCEEDED,    /* executed */
+    VERDICT_DECLINED,     /* this key can never execute */
+    VERDICT_ACCEPTED,     /* the gateway has it and decides later */
+    VERDICT_REJECTED,     /* this request was invalid */
+    VERDICT_NOT_EXECUTED, /* it never left, or was turned away at the door */
+    VERDICT_NOT_FOUND,    /* queries only; never from a search that can lag */
+    VERDICT_PREPARED,     /* the step that moves no money is done, and the send has not run */
+    VERDICT_UNPAID,       /* refused, but the order could still be paid until it is closed */
+    VERDICT_REVERSED,     /* a success was undone by the gateway */
+    VERDICTS
+} verdict;
+
+/* The gateway's own name for a payment. Printable; empty if it gave none. */
+typedef struct {
+    char text[256];
+} gateway_id;
+
+/* Why, in a word: "insufficient_funds", "expired". Printable; empty for none. */
+typedef struct {
+    char text[65];
+} outcome_code;
+
+typedef struct {
+    verdict verdict;
+    gateway_id id;
+    outcome_code code;
+    /* What the gateway repeated of the request, to be held against the job. */
+    bool has_amount;
+    money amount;        /* its currency is empty if none was repeated */
+    idempotency_key key; /* the attempt's; empty if none was repeated */
+} answer;
+
+const char *call_kind_name(call_kind call);
+const char *verdict_name(verdict said);

@@ -1,0 +1,21 @@
+/* Events: what applications are told. */
+#pragma once
+
+#include "core/job.h"
+
+/* Stored: add at the end. */
+typedef enum {
+    EVENT_JOB, /* "job." and the state that it entered */
+    EVENT_GATEWAY_DOWN,
+    EVENT_GATEWAY_UP,
+    EVENT_KINDS
+} event_kind;
+
+typedef struct {
+    event_number number;
+    event_kind kind;
+    wall_time at;
+    job job;            /* EVENT_JOB: as it was then */
+    party_name gateway; /* the other kinds */
+    outcome_code cause;
+} event;

@@ -1,0 +1,78 @@
+/* Facts: everything that can happen to a job, and the history that is kept of it. */
+#pragma once
+
+#include "core/job.h"
+
+/* Stored: add at the end. */
+typedef enum {
+    FACT_SUBMITTED,
+    FACT_LEASE,          /* a worker offers to make its next call */
+    FACT_ANSWER,         /* a leased call has ended, with or without an answer */
+    FACT_LEASE_RETURNED, /* a leased call provably never began */
+    FACT_LEASE_LOST,     /* its worker is gone, and the call may have been made */
+    FACT_CALLBACK,
+    FACT_RECONSIDER,   /* time has passed, or a job that it waits for has moved */
+    FACT_REFUND_MOVED, /* one of this charge's refunds has changed state */
+    FACT_CANCEL,
+    FACT_COMPENSATE,
+    FACT_RETRY,
+    FACT_RESOLVE,
+    FACT_KINDS
+} fact_kind;
+
+typedef enum { RESOLVE_SUCCEEDED, RESOLVE_FAILED, RESOLVE_NOT_EXECUTED } resolution;
+
+/* The particulars of a fact, which decide nothing and are kept as they are. Never a credential. */
+typedef struct {
+    wall_time began; /* of a call; 0 for anything else */
+    int64_t took_us;
+    uint32_t worker_pid;
+    uint32_t http_status; /* 0 if no answer came */
+    span request_line;    /* the method and the path below the gateway's URL */
+    span request_body;
+    span answer_body; /* its beginning, made printable */
+    span note;        /* why a call failed, or a person's reason */
+    span actor;       /* who acted, for a manual action */
+} particulars;
+
+typedef struct {
+    fact_kind kind;
+    particulars particulars;
+
+    /* FACT_LEASE (fence and place), FACT_ANSWER (fence and call), FACT_LEASE_RETURNED (fence). */
+    lease lease;
+
+    /* FACT_ANSWER and FACT_CALLBACK. */
+    uint32_t attempt; /* the one whose key it concerns; for FACT_RETRY a precondition, or 0 */
+    answer answer;    /* for FACT_RESOLVE, its id alone */
+    bool left;        /* the send guard let the request go */
+
+    /* FACT_RETRY. */
+    span data; /* from request_write_data; empty keeps the old */
+    wall_time run_at;
+
+    resolution resolution;
+
+    /* FACT_REFUND_MOVED. */
+    struct {
+        int64_t reserved_change_minor;
+        int64_t paid_change_minor;
+        bool compensation_failed;
+    } refund;
+} fact;
+
+typedef struct {
+    history_number previous;
+    wall_time at;
+    fact_kind kind;
+    job_state state; /* afterwards */
+    uint32_t attempt;
+    call_kind call;
+    verdict verdict;
+    bool stale; /* it came after its lease had ended */
+    outcome_code code;
+    idempotency_key key; /* empty if the key is the job's id, or there was no call */
+    particulars particulars;
+} history_entry;
+
+const char *fact_kind_name(fact_kind kind);

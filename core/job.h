@@ -1,0 +1,156 @@
+/* A job: what it asks for, and where it stands. Only the state machine changes where it stands. */
+#pragma once
+
+#include "core/answer.h"
+#include "core/policy.h"
+
+/* Jobs, history entries and events are each numbered from 1 in the order stored. 0 is "none". */
+typedef struct {
+    uint64_t value;
+} job_number;
+
+typedef struct {
+    uint64_t value;
+} history_number;
+
+typedef struct {
+    uint64_t value;
+} event_number;
+
+/* Rises with every lease in the ledger, so it tells a lease from all before it. 0 is "none". */
+typedef struct {
+    uint64_t value;
+} fence;
+
+/* Stored: add at the end. */
+typedef enum {
+    STATE_PENDING,    /* waiting for its time or its turn; nothing was sent */
+    STATE_PROCESSING, /* leased for a send */
+    STATE_RETRYING,   /* provably not executed; to be sent again under the same key */
+    STATE_SUBMITTED,  /* the gateway has it and will decide later */
+    STATE_UNKNOWN,    /* it may or may not have been executed */
+    STATE_REVIEW,     /* only a person, a callback or a statement can decide */
+    STATE_SUCCEEDED,
+    STATE_FAILED,
+    STATE_CANCELLED,
+    STATE_COMPENSATING, /* paid, and being undone */
+    STATE_COMPENSATED,
+    JOB_STATES
+} job_state;
+
+/* Why a job is in review. Stored: add at the end. */
+typedef enum {
+    REVIEW_NONE,
+    /* The outcome is not known. A clear answer or callback still settles these. */
+    REVIEW_NO_RULE,
+    REVIEW_SENDS_SPENT,
+    REVIEW_OVERDUE,
+    REVIEW_ACCOUNT_CHANGED,
+    /* What is known does not add up. Only a person settles these. */
+    REVIEW_MISMATCH,
+    REVIEW_LATE_SUCCESS,
+    REVIEW_SECOND_SUCCESS,
+    REVIEW_REVERSED,
+    REVIEW_COMPENSATION_FAILED,
+    REVIEW_REASONS
+} review_reason;
+
+/* What keeps a job from being sent, apart from time. Stored: add at the end. */
+typedef enum { HOLD_NONE, HOLD_ORDER, HOLD_CHARGE, JOB_HOLDS } job_hold;
+
+/* Where on the job board a lease is kept. */
+typedef struct {
+    uint32_t seat;
+    uint32_t slot;
+} board_place;
+
+typedef struct {
+    fence fence;
+    call_kind call;
+    job_state state_before;
+    board_place place;
+    steady_time began;
+    steady_time expires;
+} lease;
+
+/* What is known of the present key. It starts afresh with each attempt. */
+typedef struct {
+    terms_id terms;      /* 0 until the first lease fixes the terms and the key */
+    idempotency_key key; /* empty if the key is the job's id */
+    wall_time first_lease_wall;
+    steady_time first_lease;
+    steady_time last_send_end;
+    uint32_t sends; /* those that may have been executed, and so count against max_sends */
+    bool left;      /* bytes under this key may have left the machine */
+    bool doubt;     /* a send may have been executed, or may yet be */
+    bool asked;     /* the last that we heard was "not found" */
+    bool prepared;
+    bool accepted; /* the gateway has it: never send it again */
+    bool closing;  /* to be closed before it can fail */
+    bool spent;    /* this key can never execute: another try needs another attempt */
+} attempt_record;
+
+typedef struct {
+    job_state state;
+    uint32_t attempt;
+    attempt_record current;
+    gateway_id gateway_id;
+    outcome_code code;
+    review_reason review;
+
+    call_kind next;    /* CALL_NONE if it waits for something other than time */
+    steady_time due;   /* of the next call; 0 while it waits for run_at */
+    uint32_t setbacks; /* calls in a row that settled nothing; sets the backoff */
+    job_hold hold;
+    steady_time review_at;
+    lease lease;
+
+    /* As submitted, until a retry or the gateway's expire_after changes them. */
+    wall_time run_at;
+    wall_time expires_at;
+    uint32_t revision; /* how often a retry has replaced the data */
+
+    bool undo; /* a person has asked for it to be compensated */
+    uint32_t compensations;
+    int64_t refunds_reserved_minor; /* by refunds that are not failed or cancelled */
+    int64_t refunds_paid_minor;
+
+    wall_time created_at;
+    wall_time updated_at;
+    uint32_t announced[JOB_STATES]; /* how many events each state has had */
+
+    /* Kept by the ledger. */
+    history_number history; /* the newest entry */
+    uint64_t order_ticket;  /* its place among the jobs of its order key; 0 when it has none */
+    uint32_t undelivered;   /* events times receivers */
+    wall_time notified_at;
+} job_status;
+
+typedef struct {
+    job_number number;
+    job_request request; /* with the data of the latest revision */
+    job_status status;
+} job;
+
+const char *job_state_name(job_state state);
+bool job_state_parse(span text, job_state *state, fault *problem);
+
+/* Succeeded, failed, cancelled or compensated. */
+bool job_state_is_final(job_state state);
+/* Final or in review: the states that have an event, and that end a wait for the outcome. */
+bool job_state_is_outcome(job_state state);
+/* Neither final nor compensating: whether it will be paid is still open. */
+bool job_state_is_open(job_state state);
+
+/* Whether the money is known to have moved, and has not all been given back by a compensation. */
+bool job_is_paid(const job *subject);
+bool job_is_leased(const job *subject);
+/* What of a charge no refund has claimed. */
+money job_refundable(const job *charge);
+
+/* The key of the present attempt; NULL until the first lease has fixed it. */
+const char *job_key(const job *subject);
+
+/* A word for `code`, and a sentence on what happened and what to check. */
+const char *review_reason_name(review_reason reason);
+const char *review_reason_advice(review_reason reason);

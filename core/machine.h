@@ -1,0 +1,36 @@
+/* The state machine: one pure function, through which every change to a job goes.
+ *
+ * It does no I/O and reads no clock, so a simulator can drive it. docs/guarantees.md states the
+ * rules of doubt that it keeps; comments here cite them by number. */
+#pragma once
+
+#include "core/fact.h"
+
+/* All that is known from outside the job. */
+typedef struct {
+    instant now;
+    uint64_t dice;             /* any number; for jitter */
+    const policy *policy;      /* NULL if its gateway is no longer configured */
+    const terms *fixed;        /* those that the job's attempt refers to; NULL if it has none */
+    const job *charge;         /* of a refund or void; else NULL */
+    bool behind_another;       /* another job is first in the line of its order key */
+    bool gateway_id_elsewhere; /* the id in the fact's answer belongs to another job */
+} circumstances;
+
+/* What the ledger must do besides storing the job. */
+typedef struct {
+    bool record;   /* add the fact to the history */
+    bool stale;    /* and mark it as having come after its lease */
+    bool announce; /* make an event of the new state */
+    bool revise;   /* the fact's data replaces the job's */
+    bool again;    /* there is more to do at once: follow with FACT_RECONSIDER */
+    /* If the amount is not zero, submit the charge's next compensation. */
+    money compensate_amount;
+    job_kind compensate_kind;
+} effects;
+
+/* Moves `subject->status` by one fact. A manual action that is not safe now is refused with
+ * FAULT_CONFLICT, which says why, and changes nothing; no other fact is ever refused. After
+ * FACT_LEASE the job is leased only if a call is due and allowed. */
+bool machine_step(job *subject, const fact *happened, const circumstances *around, effects *to_do,
+                  fault *problem);

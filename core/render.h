@@ -1,0 +1,22 @@
+/* Jobs, history and events as the JSON that users see, from the API, the commands and webhooks. */
+#pragma once
+
+#include "core/event.h"
+#include "core/fact.h"
+
+/* What a job's own record cannot tell. */
+typedef struct {
+    const char *key; /* that its first lease would fix; used if it has none yet. May be NULL */
+    const char
+        *obstacle;     /* why its gateway takes no calls, as in "gateway main is paused"; or NULL */
+    const char *ahead; /* the id of the job first in the line of its order key; or NULL */
+} job_surroundings;
+
+/* Adds the job's members to an object that the caller has opened, and will close. */
+void render_job_members(buffer *out, const job *subject, const job_surroundings *around);
+
+/* Each adds one object. */
+void render_history_entry(buffer *out, const job *subject, const history_entry *entry);
+void render_event(buffer *out, const event *told);
+
+event_id event_id_of(const event *told);

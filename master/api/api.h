@@ -1,0 +1,29 @@
+/* The supervisor's HTTP listeners: the Unix socket, the API on TCP, and gateway callbacks.
+ *
+ * They run in the supervisor's loop, never touch the ledger and never block. */
+#pragma once
+
+#include <ev.h>
+
+#include "master/ops/ops.h"
+
+typedef struct api api;
+
+/* Receives each call that op_prepare has passed, and later calls its `done`, from the loop. */
+typedef struct {
+    void (*take)(void *owner, op_call *call);
+    void *owner;
+} call_taker;
+
+/* The caller owns the ledger, so a socket file left in its folder is stale. `config` is borrowed
+ * until api_reload or api_stop. */
+api *api_start(struct ev_loop *loop, const settings *config, call_taker taker, fault *problem);
+
+/* Takes new tokens, secrets, certificates and addresses. On failure all stays as it was. */
+bool api_reload(api *server, const settings *config, fault *problem);
+
+/* Sends the replies of the calls that are done. To be called after a run of `done`s. */
+void api_flush(api *server);
+
+/* Every call that was taken must be done. Removes the socket file. */
+void api_stop(api *server);

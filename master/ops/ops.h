@@ -1,0 +1,75 @@
+/* Operations: all that the API and the commands can ask of a ledger, each written once.
+ *
+ * A call has the shape of an HTTP exchange, whether it came over a socket or is made in the
+ * command's own process. The ledger's owner runs many calls in one transaction, and sends no reply
+ * before that has ended well. */
+#pragma once
+
+#include <jansson.h>
+
+#include "conf/settings.h"
+#include "core/job.h"
+#include "shm/view.h"
+#include "store/ledger.h"
+
+typedef struct op_call op_call;
+
+/* What there is besides the ledger. */
+typedef struct {
+    const settings *config;
+    const board *board;   /* NULL when no supervisor runs */
+    wall_time started_at; /* of the supervisor */
+    bool draining;
+    const char *store_fault; /* why the supervisor's last commit failed; NULL if it did not */
+} op_context;
+
+typedef struct {
+    const char *method;
+    const char *path; /* a segment "*" is the call's subject */
+    ledger_access access;
+    /* Optional. Does what needs no ledger, such as parsing, outside the transaction. */
+    bool (*prepare)(op_call *call, const settings *config, fault *problem);
+    /* Sets the status and the reply. On failure it has written nothing to the ledger. */
+    bool (*run)(op_call *call, transaction *open, const op_context *context, fault *problem);
+} operation;
+
+struct op_call {
+    /* The request. */
+    const operation *operation;
+    job_id subject;     /* a job's id, or a gateway's or receiver's name; decoded */
+    json_t *parameters; /* the query, as an object of strings; owned; may be NULL */
+    buffer body;
+    char actor[128]; /* who is asking, for the history */
+
+    /* The reply. A status of 400 or more comes with a problem document. */
+    unsigned status;
+    buffer reply;
+
+    /* An operation that would rather answer later sets these, besides its reply for now. `await`
+     * only reads. It is run after each new event, and a last time when the wait is over or the
+     * service stops (`last`). It returns true once it has replaced the reply, as it must the last
+     * time. */
+    bool (*await)(op_call *call, transaction *open, const op_context *context, bool last);
+    int64_t wait_until_us; /* a reading of clock_boot_us */
+
+    /* For the operation, between its steps. */
+    buffer prepared;
+    job_number job;
+
+    /* For whoever has the call in hand. */
+    void (*done)(op_call *call);
+    op_call *next;
+};
+
+/* Each returns false after making the failure the call's reply. */
+bool op_prepare(op_call *call, const settings *config);
+bool op_run(op_call *call, transaction *open, const op_context *context);
+
+/* Replaces the reply with a problem document, and ends any wait. */
+void op_fail(op_call *call, const fault *problem);
+
+/* Frees what the call owns. */
+void op_release(op_call *call);
+
+/* GET /v1/status, which SIGUSR1 and the progress of `run` use too. */
+extern const operation op_status;

@@ -1,0 +1,18 @@
+/* The supervisor: owns the ledger, keeps the workers running, and commits what they report. */
+#pragma once
+
+#include "conf/settings.h"
+
+typedef struct {
+    bool until_idle; /* stop once leases_work_remains is false, as well as on a signal */
+    /* If not NULL, receives the status document about five times a second. */
+    void (*progress)(void *watcher, span status);
+    void *watcher;
+} supervisor_options;
+
+/* Runs until it is signalled or idle, and every worker is gone. Takes `config` and frees it. False
+ * if it could not start, with FAULT_CONFLICT if the ledger has a supervisor already, or if at the
+ * end there were results that it could not commit.
+ *
+ * Workers are this program again, run as `bursar worker`: main must hand that to worker_main. */
+bool supervisor_run(settings *config, const supervisor_options *options, fault *problem);

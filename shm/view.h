@@ -1,0 +1,35 @@
+/* The job board as the status shows it. Everything read here is checked, since any worker could
+ * have written it. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "core/request.h"
+
+typedef struct board board;
+
+/* Twice the most workers, since after a reload the old finish their calls beside the new. */
+enum { BOARD_SEATS = 128 };
+
+typedef enum { PARTY_GATEWAY, PARTY_RECEIVER } party_role;
+
+typedef struct {
+    pid_t pid;
+    uint32_t in_flight; /* calls under way */
+    uint32_t leased;    /* those, and the calls about to start */
+    uint64_t calls;     /* made since it started */
+    bool draining;
+} worker_view;
+
+/* False if no worker has the seat. */
+bool board_view_worker(const board *shared, uint32_t seat, worker_view *view);
+
+typedef struct {
+    uint32_t in_flight;
+    bool down; /* only probes go out */
+    const char
+        *cause; /* of the last failure, as in "unreachable"; NULL if the last call went well */
+    duration held_for; /* what is left of a Retry-After */
+} party_view;
+
+party_view board_view_party(const board *shared, party_role role, const party_name *name);

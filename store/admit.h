@@ -1,0 +1,26 @@
+/* Taking in new jobs, all or none. */
+#pragma once
+
+#include "core/job.h"
+#include "store/ledger.h"
+
+typedef struct {
+    /* In. */
+    span packed;     /* from request_pack, and checked by request_from_texts before that */
+    bool check_only; /* decide and count, but store nothing */
+    /* If not NULL, sees each job that was submitted before, or is stored now. It must not write. */
+    void (*visit)(void *visitor, const job *subject, bool is_new);
+    void *visitor;
+    /* Out. */
+    uint64_t created;
+    uint64_t repeated;
+    uint64_t culprit; /* on failure, the index of the request at fault */
+} admission;
+
+/* Stores the requests that are new. One that is there already, with the same content, is a repeat.
+ * A request with no gateway gets its charge's, or the only one configured.
+ *
+ * Stores nothing if any request has a known id with other content or refunds more than is left
+ * (FAULT_CONFLICT), names no configured gateway or known charge or is over max_amount
+ * (FAULT_INVALID), or if the disk has no room to spare (FAULT_UNAVAILABLE). */
+bool ledger_admit(transaction *open, admission *intake, fault *problem);

@@ -1,0 +1,42 @@
+/* The event feed, and the outbox of deliveries that each receiver is still owed.
+ *
+ * An event and its deliveries are written in the transaction that causes it. Events are numbered
+ * from 1 with no gaps. A receiver gets each job's events in order, each at least once. */
+#pragma once
+
+#include "core/event.h"
+#include "store/ledger.h"
+
+/* The newest event; 0 if there is none. */
+event_number events_last(transaction *open);
+
+/* FAULT_NOT_FOUND or FAULT_DAMAGED. */
+bool events_read(transaction *open, event_number number, event *found, fault *problem);
+
+typedef struct {
+    uint64_t backlog; /* deliveries owed */
+    uint64_t delivered;
+    uint32_t failures;       /* since the last delivery that succeeded */
+    outcome_code last_error; /* as in "HTTP 500"; empty when there are no failures */
+    event_number oldest;     /* the event that has been owed longest; 0 if none is */
+} outbox_figures;
+
+outbox_figures outbox_measure(transaction *open, const party_name *receiver);
+
+/* Has an event sent to a receiver, again or for the first time. If it is still owed, the wait for
+ * its next try ends. FAULT_UNAVAILABLE if the disk has no room to spare. */
+bool outbox_send_again(transaction *open, const party_name *receiver, event_number number,
+                       fault *problem);
+
+/* One leased try at handing an event to a receiver. */
+typedef struct {
+    party_name receiver;
+    event_number event;
+    fence fence;
+} delivery;
+
+typedef enum { DELIVERY_DONE, DELIVERY_FAILED, DELIVERY_NOT_BEGUN } delivery_outcome;
+
+/* Ends the lease. A stale fence changes nothing. `error` says why it failed. */
+void outbox_settle(transaction *open, const delivery *tried, delivery_outcome outcome,
+                   const outcome_code *error);

@@ -1,0 +1,39 @@
+/* What the ledger remembers of gateways, apart from their jobs. */
+#pragma once
+
+#include "core/fact.h"
+#include "store/ledger.h"
+
+typedef struct {
+    bool paused;
+    wall_time paused_at;
+    char paused_by[128];
+    char pause_reason[256];
+    bool down; /* as last announced by an event */
+    uint64_t stray_callbacks;
+} gateway_record;
+
+/* All zero for a gateway of which nothing is recorded. */
+gateway_record gateways_read(transaction *open, const party_name *gateway);
+
+/* Stops or starts its sends. Queries go on. */
+void gateways_pause(transaction *open, const party_name *gateway, bool paused, span actor,
+                    span reason);
+
+/* Makes a gateway.down or gateway.up event, unless that is what was last announced. */
+bool gateways_announce(transaction *open, const party_name *gateway, bool down, const char *cause);
+
+/* Applies a verified callback, whose answer has a key, to its job. One that matches no job is kept
+ * and counted. `body` is printable. Fails only if the callback could not be kept. */
+bool gateways_take_callback(transaction *open, const party_name *gateway, const answer *said,
+                            span body, fault *problem);
+
+typedef struct {
+    uint64_t number; /* from 1, for each gateway */
+    wall_time at;
+    span body;
+} stray_callback;
+
+/* False if there is none of that number, or it is damaged. */
+bool gateways_stray_callback(transaction *open, const party_name *gateway, uint64_t number,
+                             stray_callback *found);

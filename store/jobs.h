@@ -1,0 +1,54 @@
+/* Reading jobs. Whatever a job or an entry borrows lasts until the transaction ends. */
+#pragma once
+
+#include "core/fact.h"
+#include "store/ledger.h"
+
+/* FAULT_NOT_FOUND or FAULT_DAMAGED, with a text that names the job. */
+bool jobs_read(transaction *open, job_number number, job *found, fault *problem);
+bool jobs_find(transaction *open, const job_id *id, job *found, fault *problem);
+
+/* The job that has, or once had, this key at this gateway, and the attempt that it belongs to. */
+bool jobs_find_by_key(transaction *open, const party_name *gateway, const idempotency_key *key,
+                      job *found, uint32_t *attempt, fault *problem);
+
+/* The job that is first in the line of an order key; 0 if there is none. */
+job_number jobs_first_in_line(transaction *open, const label *order_key);
+
+/* A charge's first refund or void after `after` (0 to begin); 0 if there is none. */
+job_number jobs_next_refund(transaction *open, job_number charge, job_number after);
+
+/* One entry. Begin with the job's `status.history`, and go back by `previous`. The oldest of all,
+ * its submission, is not stored: jobs_submission gives it. */
+bool jobs_history(transaction *open, history_number number, history_entry *entry, fault *problem);
+history_entry jobs_submission(const job *subject);
+
+/* Empty texts and zero times match every job. Each filter has an index. */
+typedef struct {
+    bool has_state;
+    job_state state;
+    bool has_kind;
+    job_kind kind;
+    party_name gateway;
+    label batch;
+    outcome_code code;
+    gateway_id gateway_id;
+    wall_time from; /* created at or after */
+    wall_time to;   /* created before */
+} job_filter;
+
+/* The first job after `after` (0 to begin) that matches; 0 if there is none. */
+job_number jobs_next(transaction *open, const job_filter *filter, job_number after);
+
+typedef struct {
+    party_name gateway;
+    job_state state;
+    job_kind kind;
+    currency currency;
+    int64_t count;
+    minor_total minor_units;
+} job_total;
+
+/* Visits the counters of the whole ledger, or of one batch if `batch` is not empty. */
+void jobs_totals(transaction *open, const label *batch,
+                 void (*visit)(void *visitor, const job_total *total), void *visitor);

@@ -1,0 +1,72 @@
+/* The ledger: the only durable record of jobs, in one LMDB file.
+ *
+ * A handle belongs to the process that opened it, is used by one thread at a time, and has at most
+ * one transaction open. A process opens a ledger once.
+ *
+ * Failures of the disk stick to a transaction: after the first, reads find nothing, writes do
+ * nothing, and ledger_end reports the cause. So callers need not check each step, but must act on
+ * nothing that they read or decided until ledger_end has succeeded. */
+#pragma once
+
+#include "core/policy.h"
+
+enum { LEDGER_FORMAT = 1 };
+
+typedef struct ledger ledger;
+typedef struct transaction transaction;
+
+/* Makes the folder and an empty ledger in it, flushed to the disk. If there is a ledger already it
+ * is left alone and `created` is false. */
+bool ledger_create(const char *folder, bool *created, fault *problem);
+
+/* FAULT_NOT_FOUND if the folder holds no ledger: nothing but ledger_create ever makes one. */
+bool ledger_exists(const char *folder, fault *problem);
+
+/* Refuses a ledger that is missing, cut short, or of another format. `rules` is copied. */
+ledger *ledger_open(const char *folder, const rulebook *rules, fault *problem);
+void ledger_close(ledger *book);
+
+/* For the transactions that follow. */
+void ledger_set_rules(ledger *book, const rulebook *rules);
+
+/* How far a write has come. The watchdog must know, since a frozen writer blocks all others. */
+typedef enum { WRITE_NONE, WRITE_WAITING, WRITE_HOLDING, WRITE_FLUSHING } write_phase;
+void ledger_watch_writes(ledger *book, void (*entering)(void *watcher, write_phase phase),
+                         void *watcher);
+
+/* One reading of the machine's clocks. A simulator supplies its own. */
+typedef struct {
+    char boot_id[40];
+    int64_t boot_us;
+    wall_time wall;
+    bool wall_synchronised;
+} clock_reading;
+void ledger_set_clock(ledger *book, clock_reading (*read)(void *source), void *source);
+
+/* Reading is for display: it can miss the last commit of a writer that has just died. Writing waits
+ * for the lock that all processes share. */
+typedef enum { LEDGER_READ, LEDGER_WRITE } ledger_access;
+transaction *ledger_begin(ledger *book, ledger_access access, fault *problem);
+
+/* Commits what was written, which then survives power loss, and frees everything that was read.
+ * After a failure it is not known whether the commit took effect: read again before acting. */
+bool ledger_end(transaction *open, fault *problem);
+
+/* The time at which the transaction began. */
+instant ledger_now(const transaction *open);
+const rulebook *ledger_rules(const transaction *open);
+
+/* The reading of clock_boot_us at which a steady time, or a wall time as the clock now runs, comes.
+ */
+int64_t ledger_steady_as_boot_us(const transaction *open, steady_time time);
+int64_t ledger_wall_as_boot_us(const transaction *open, wall_time time);
+
+typedef struct {
+    uint64_t used_bytes;
+    uint64_t allocated_bytes;
+    uint64_t jobs;
+    uint64_t events;
+    uint64_t leases;
+    uint64_t damaged_jobs; /* set aside, and never sent */
+} ledger_figures;
+ledger_figures ledger_measure(transaction *open);
