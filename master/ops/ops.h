@@ -23,10 +23,21 @@ typedef struct {
     const char *store_fault; /* why the supervisor's last commit failed; NULL if it did not */
 } op_context;
 
+/* Who may call an operation. */
+typedef enum {
+    AUDIENCE_API,     /* whoever has the Unix socket or a token */
+    AUDIENCE_ANYONE,  /* the same, and on the API's listener without a token */
+    AUDIENCE_LOCAL,   /* the Unix socket alone */
+    AUDIENCE_GATEWAY, /* the callbacks listener alone */
+} op_audience;
+
 typedef struct {
     const char *method;
     const char *path; /* a segment "*" is the call's subject */
     ledger_access access;
+    op_audience audience;
+    const char *const *parameters; /* those that it takes, ending in NULL; NULL for none */
+    size_t most_body_bytes;
     /* Optional. Does what needs no ledger, such as parsing, outside the transaction. */
     bool (*prepare)(op_call *call, const settings *config, fault *problem);
     /* Sets the status and the reply. On failure it has written nothing to the ledger. */
@@ -40,6 +51,9 @@ struct op_call {
     json_t *parameters; /* the query, as an object of strings; owned; may be NULL */
     buffer body;
     char actor[128]; /* who is asking, for the history */
+    /* Finds a header, or NULL. Only a callback needs it, and only during op_prepare. */
+    const char *(*header)(void *source, const char *name);
+    void *header_source;
 
     /* The reply. A status of 400 or more comes with a problem document. */
     unsigned status;
@@ -54,6 +68,7 @@ struct op_call {
 
     /* For the operation, between its steps. */
     buffer prepared;
+    json_t *document; /* the body, parsed; owned */
     job_number job;
 
     /* For whoever has the call in hand. */
@@ -67,6 +82,9 @@ bool op_run(op_call *call, transaction *open, const op_context *context);
 
 /* Replaces the reply with a problem document, and ends any wait. */
 void op_fail(op_call *call, const fault *problem);
+
+/* The same for a refusal that is no fault of an operation's, such as 401. */
+void op_refuse(op_call *call, unsigned status, const char *detail);
 
 /* Frees what the call owns. */
 void op_release(op_call *call);

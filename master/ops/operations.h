@@ -1,0 +1,126 @@
+/* Every operation, with what it takes and what it answers. docs/api.md says the same to users.
+ *
+ * A "?" marks what may be left out. A parameter or member that is not named here is refused. Any
+ * failure is a problem document: {"title", "status", "detail"}, with "index" if one element of a
+ * batch is at fault. A JOB is what render_job_members writes. TOTALS is an array of
+ * {"state", "kind", "currency", "count", "amount"}; the last is a string in major units, and for
+ * calls it and the currency are null.
+ *
+ * Manual actions take WHY: "reason"? and "actor"?, which is recorded beside the call's own actor.
+ * An empty body stands for {}. */
+#pragma once
+
+#include "master/ops/ops.h"
+
+enum {
+    OP_MOST_BODY_BYTES = 8 * 1024 * 1024, /* of a submit; others take less */
+    OP_MOST_PACKED_BYTES = 4 * 1024 * 1024,
+    OP_MOST_BATCH_JOBS = 10000, /* in a JSON array; packed jobs are bounded by their bytes */
+    OP_MOST_ACTIONS = 1000,
+    OP_MOST_RESENDS = 10000,
+    OP_MOST_UNPAID = 20,
+    OP_USUAL_PAGE_ROWS = 100,
+    OP_MOST_PAGE_ROWS = 1000,
+    OP_MOST_PAGE_BYTES = 1024 * 1024, /* a page ends with the row that passes this */
+    OP_MOST_WAIT_SECONDS = 300,
+    OP_MOST_REASON_BYTES = 1000,
+    OP_MOST_ACTOR_BYTES = 64,
+};
+
+/* POST /v1/jobs?wait=
+ * One job: 201 and the JOB, or 200 for a repeat; `wait` holds the reply for the outcome.
+ * An array, all or nothing: 201 {"created", "repeated"}. */
+extern const operation op_submit;
+
+/* POST /local/jobs?check=true
+ * A run of request_pack records, all or nothing: 201 {"created", "repeated"}. With `check` nothing
+ * is stored, the status is 200, and for the jobs that exist already there are also "totals": TOTALS
+ * and "unpaid": the first OP_MOST_UNPAID JOBs that are neither succeeded nor compensated. */
+extern const operation op_submit_packed;
+
+/* POST /v1/jobs/ID/refund?wait= {"id", "amount"?, "amount_minor"?, "data"?, WHY}
+ * A refund of that charge; with no amount, of all that is left. 201 and the refund's JOB, or 200
+ * for a repeat. */
+extern const operation op_refund;
+
+/* GET /v1/jobs/ID?wait=
+ * The JOB with "history", oldest first, and "refunds", the ids of its refunds and voids. Of a very
+ * long history the newest entries are given, and "history_truncated" is true. */
+extern const operation op_show;
+
+/* GET /v1/jobs?state=&kind=&gateway=&gateway_id=&batch=&code=&from=&to=&after=&limit=
+ * {"jobs": [JOB], "damaged": [sentence], "next"}, in the order submitted. "next" is a string to
+ * give as `after`, or null on the last page. A filter may not be empty. */
+extern const operation op_list;
+
+/* GET /v1/totals?batch=
+ * {"totals": TOTALS} */
+extern const operation op_totals;
+
+/* POST /v1/jobs/ID/cancel {WHY}
+ * POST /v1/jobs/ID/compensate {WHY}
+ * POST /v1/jobs/ID/retry {"data"?, "run_at"?, "attempt"?, WHY}
+ * POST /v1/jobs/ID/resolve {"state": "succeeded" | "failed" | "not_executed", "gateway_id"?, WHY},
+ *     where "reason" is required
+ * Each takes ?wait=, and answers 200 and the JOB as it then stands, or 409 if it is not safe. */
+extern const operation op_cancel;
+extern const operation op_compensate;
+extern const operation op_retry;
+extern const operation op_resolve;
+
+/* POST /v1/actions {"action": "retry" | "cancel", "jobs": [{"id", "attempt"?}], WHY}
+ * Each job is judged alone; "attempt" is a precondition. 200 {"done", "refused", "results"}, with
+ * one {"id", "state", "error"} for each job, in order. "error" is null if it was done, and "state"
+ * is null if the job could not be read. */
+extern const operation op_actions;
+
+/* POST /v1/gateways/NAME/pause {WHY}, POST /v1/gateways/NAME/resume {WHY}
+ * 200 and the gateway, as in the status. */
+extern const operation op_pause;
+extern const operation op_resume;
+
+/* GET /v1/gateways/NAME/callbacks?after=&limit=
+ * Those that matched no job: {"callbacks": [{"number", "at", "body"}], "next"}, paged as the jobs
+ * are. "at" and "body" are null if the record is damaged. */
+extern const operation op_stray_callbacks;
+
+/* POST /callbacks/NAME
+ * A gateway's callback: 200 {"stored": true}, or 401 if it is badly signed. */
+extern const operation op_callback;
+
+/* GET /v1/events?after=&limit=&wait=
+ * {"events": [what render_event writes], "damaged": [sentence], "next", "last"}. "next" is the
+ * number to give as `after`, and "last" that of the newest event. `wait` holds an empty page. */
+extern const operation op_events;
+
+/* POST /v1/receivers/NAME/resend {"from", "to"?, WHY}
+ * Has those events, both ends included, sent again; "to" is the newest unless given. It takes up to
+ * OP_MOST_RESENDS at a time: 200 {"resent", "next"}, where "next" is the "from" that is left to do,
+ * or null. */
+extern const operation op_resend;
+
+/* GET /v1/status is op_status, in ops.h:
+ *   "jobs"        {state: count} for every state
+ *   "totals"      TOTALS
+ *   "busy"        leases_work_remains
+ *   "supervisor"  {"pid", "started_at", "draining", "store_fault"}, or null
+ *   "workers"     [{"pid", "in_flight", "leased", "calls", "draining"}]
+ *   "gateways"    [{PARTY, "configured", "paused", "paused_at", "paused_by", "pause_reason",
+ *                   "stray_callbacks"}], with those that are gone but still have open jobs
+ *   "receivers"   [{PARTY, "delivered", "failures", "last_error", "oldest_seq"}]
+ *   "ledger"      {"used_bytes", "allocated_bytes", "jobs", "events", "leases", "damaged_jobs"}
+ * PARTY is "name", "health" ("up", "down", or "unknown" with no supervisor), "cause", "in_flight",
+ * "concurrency", "rate" (or null), "backlog" (open jobs outside review, or deliveries owed) and
+ * "waiting_for" (a sentence, or null). */
+
+/* GET /healthz
+ * 200 {"status": "ok"} while the ledger can store, else 503. */
+extern const operation op_health;
+
+/* All of the above. */
+extern const operation *const operations[];
+extern const size_t operation_count;
+
+/* Whether `path`, with its percent escapes still in it, is the operation's. If so, `subject` is the
+ * segment that stands for "*", also undecoded, or is empty. */
+bool op_has_path(const operation *candidate, span path, span *subject);
