@@ -1,0 +1,88 @@
+/* Commands: how one is declared, and what it is given when it runs.
+ *
+ * A command's tables are the only description of it: they drive the parsing and its --help. */
+#pragma once
+
+#include "cli/client.h"
+
+#define BURSAR_VERSION "0.1.0"
+
+typedef enum {
+    EXIT_DONE = 0,
+    EXIT_REFUSED = 1,   /* could not be done, or was refused */
+    EXIT_BAD_INPUT = 2, /* bad usage, configuration or input */
+    EXIT_ATTENTION = 3, /* done, but something needs attention */
+} exit_status;
+
+/* A table of options ends with { 0 }. Each may be given once. Every command has --config, --json
+ * and --help besides. */
+typedef struct {
+    const char *name;  /* without the dashes */
+    const char *value; /* what --help calls its value, as in "FILE"; NULL for a switch */
+    const char *help;  /* a phrase in lower case; --help wraps it */
+} command_option;
+
+enum { COMMAND_MOST_TABLES = 3, COMMAND_MOST_OPTIONS = 48, ANY_NUMBER = INT_MAX };
+
+typedef struct invocation invocation;
+
+typedef struct {
+    const char *name;
+    const char *arguments; /* for the usage line, as in "FILE..."; may be NULL */
+    int least_arguments;
+    int most_arguments;
+    const char *summary;     /* one short line in lower case, for the list of commands */
+    const char *description; /* sentences; --help wraps them, and "\n\n" parts paragraphs */
+    const char *examples;    /* whole lines, each ending in "\n" */
+    const command_option *options[COMMAND_MOST_TABLES];
+    bool standalone; /* it needs no configuration and no ledger */
+    /* On failure main reports the fault on standard error, and exits with EXIT_BAD_INPUT for
+     * FAULT_INVALID and FAULT_TOO_LARGE, and EXIT_REFUSED for the rest. */
+    bool (*run)(invocation *given, fault *problem);
+} command;
+
+struct invocation {
+    const command *command;
+    char **arguments; /* those that are not options; their number is within the command's bounds */
+    int argument_count;
+    bool json;
+    const char *config_option; /* what -c gave, or NULL */
+
+    /* NULL for a standalone command. Otherwise the ledger exists. Both belong to main. */
+    settings *config;
+    client *ledger;
+
+    /* Set by a command that succeeds but must exit with EXIT_ATTENTION. */
+    bool needs_attention;
+
+    const char *values[COMMAND_MOST_OPTIONS]; /* read these through the functions below */
+};
+
+/* The option's value, or NULL if it was not given. `name` must be in the command's tables. A value
+ * is never empty, so that an unset shell variable cannot pass for "no filter". */
+const char *option_text(const invocation *given, const char *name);
+bool option_is_set(const invocation *given, const char *name);
+
+/* These leave `value` alone if the option was not given. A fault names the option. */
+bool option_integer(const invocation *given, const char *name, int64_t least, int64_t most,
+                    int64_t *value, fault *problem);
+bool option_duration(const invocation *given, const char *name, duration *value, fault *problem);
+
+/* Sets FAULT_INVALID, with a pointer to the command's --help. Returns false. */
+bool usage_fault(const invocation *given, fault *problem, const char *pattern, ...)
+    PRINTF_LIKE(3, 4);
+
+/* Whether there is a person to ask: standard input and standard error are both terminals. */
+bool command_can_ask(void);
+
+/* Releases the ledger, and asks "QUESTION [y/N] " on standard error. Anything but a yes is
+ * FAULT_CONFLICT. Only if command_can_ask. */
+bool command_confirm(invocation *given, const char *question, fault *problem);
+
+/* Adds "bursar", with the -c that this invocation had: the start of a command to copy. */
+void command_add_program(buffer *out, const invocation *given);
+
+extern const command command_init, command_submit, command_run, command_serve, command_status,
+    command_list, command_show, command_events, command_callbacks, command_retry, command_cancel,
+    command_compensate, command_resolve, command_refund, command_pause, command_resume,
+    command_sandbox, command_demo;

@@ -1,0 +1,26 @@
+/* Columns of text for people, aligned by display width. Cells may hold outside text. */
+#pragma once
+
+#include "core/text.h"
+
+enum { TABLE_MOST_COLUMNS = 12 };
+
+/* Starts as, for example, { .layout = "lrl" }. */
+typedef struct {
+    const char *layout; /* a letter for each column: 'l' or 'r', the side that it is aligned to */
+    size_t indent;
+
+    buffer cells;
+    size_t count;
+    size_t widths[TABLE_MOST_COLUMNS];
+} table;
+
+/* Each adds the next cell, made printable. Rows fill from left to right. */
+void table_add(table *grid, span text);
+void table_add_text(table *grid, const char *text);
+void table_printf(table *grid, const char *pattern, ...) PRINTF_LIKE(2, 3);
+/* Adds a cell for each of the headings, which tabs part. */
+void table_add_headings(table *grid, const char *headings);
+
+/* Adds the rows to `out` and frees them. The widths stay, so that further rows line up. */
+void table_flush(table *grid, buffer *out);
