@@ -1,21 +1,167 @@
+# make            builds build/bursar, and installs nothing
+# make install    copies it to $(DESTDIR)$(PREFIX)/bin
+#
+# These first install the Debian packages that they lack, and use every core:
+#
+# make demo       pays 10,000 jobs through a gateway that misbehaves
+# make test       unit and system tests; ONLY=word picks the programs with that in their path
+# make sanitize   the same under AddressSanitizer and UndefinedBehaviorSanitizer
+# make interop    checks against other people's programs
+# make bench      measures; BENCH='--runs 3 drain' passes arguments (docs/performance.md)
+# make lint       layout, static analysis and the direction of includes
+# make format     lays out the C
+
 BUILD ?= build
+PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
-
-WARNINGS := -Wall -Wextra -Wpedantic -Werror -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla \
+HARDENING ?= -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection
+WARNINGS ?= -Wall -Wextra -Wpedantic -Werror -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla \
 	-Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings -Wimplicit-fallthrough
-MSGPACK := $(shell pkg-config --exists msgpack-c && echo msgpack-c || echo msgpack)
+
+# Linked statically, because GCC's two shared runtimes do not both obey log_path.
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer \
+	-static-libasan -static-libubsan
+ANALYSIS := -O2 -fanalyzer -Wduplicated-cond -Wduplicated-branches -Wlogical-op -Wcast-align \
+	-Wdouble-promotion -Wredundant-decls -Wold-style-definition
+
+# Quiet, since scripts/packages says what is missing in better words.
+pkg-config = $(shell { pkg-config $(1); } 2>/dev/null)
+MSGPACK := $(if $(call pkg-config,--modversion msgpack-c),msgpack-c,msgpack)
 MODULES := lmdb libcurl $(MSGPACK) jansson libmicrohttpd libconfuse libcrypto libxxhash
-COMPILE := -std=c11 -D_GNU_SOURCE -I. -pthread $(shell pkg-config --cflags $(MODULES))
-LIBRARIES := $(shell pkg-config --libs $(MODULES)) -lev -lcsv -lunistring -lm -pthread
+LANGUAGE := -std=c11 -D_GNU_SOURCE -I. -pthread $(call pkg-config,--cflags $(MODULES)) $(CPPFLAGS)
+LIBRARIES := $(call pkg-config,--libs $(MODULES)) -lev -lcsv -lunistring -lm -pthread $(LDLIBS)
+COMPILE := $(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) -fPIE $(CFLAGS)
+LINK := $(CC) $(CFLAGS) -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
 
-SOURCES := $(shell find core conf store shm gateway worker master cli -name '*.c')
-OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+FOLDERS := core conf store shm gateway worker master cli
+C_FILES := $(sort $(shell find $(FOLDERS) tests -name '*.[ch]'))
+SOURCES := $(filter-out tests/%,$(filter %.c,$(C_FILES)))
+SCRIPTS := $(wildcard scripts/*) .ci/run
+objects = $(patsubst %.c,$(BUILD)/%.o,$(filter %.c,$(1)))
+programs = $(patsubst %.c,$(BUILD)/%,$(wildcard $(1)))
 
-$(BUILD)/bursar: $(OBJECTS)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+SYSTEM_TESTS := $(call programs,tests/system/*_test.c)
+INTEROP_TESTS := $(call programs,tests/interop/*_test.c)
+TESTS := $(SYSTEM_TESTS) $(call programs,tests/unit/*_test.c)
+CHOSEN_TESTS := $(foreach test,$(TESTS),$(if $(findstring $(or $(ONLY),_test),$(test)),$(test)))
+ARCHIVES := $(BUILD)/libsupport.a $(BUILD)/libbursar.a
+NODE := $(BUILD)/node
 
-$(BUILD)/%.o: %.c
-	@mkdir -p $(@D)
-	$(CC) $(COMPILE) $(WARNINGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DELETE_ON_ERROR:
+.PHONY: all install clean demo test sanitize interop bench lint format \
+	run-tests run-interop run-lint FORCE
 
--include $(OBJECTS:.o=.d)
+# V=1 shows whole commands.
+say = $(if $(V),,@echo '$(1) $(patsubst $(BUILD)/%,%,$@)';) mkdir -p $(@D);
+
+all: $(BUILD)/bursar
+
+install: $(BUILD)/bursar
+	install -D -m 755 $< '$(DESTDIR)$(PREFIX)/bin/bursar'
+
+clean:
+	rm -rf $(BUILD)
+
+# Goals that install packages. Each builds in a second make, which sees what was installed.
+
+ALL_CORES = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
+demo:
+	@scripts/packages install build
+	@$(MAKE) $(ALL_CORES) all
+	$(BUILD)/bursar demo
+
+test:
+	@scripts/packages install build test
+	@$(MAKE) $(ALL_CORES) run-tests
+
+sanitize:
+	@$(MAKE) test BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' HARDENING=
+
+interop:
+	@scripts/packages install build test node
+	@$(MAKE) $(ALL_CORES) run-interop
+
+bench:
+	@scripts/packages install build test bench
+	@$(MAKE) $(ALL_CORES) $(BUILD)/tests/bench/bench
+	PATH="$$PATH:/usr/sbin" TMPDIR=$(abspath $(BUILD)) $(BUILD)/tests/bench/bench $(BENCH)
+
+lint:
+	@scripts/packages install build test format lint node
+	@$(MAKE) $(ALL_CORES) --keep-going --output-sync run-lint \
+		BUILD=$(BUILD)/lint NODE=$(NODE) CFLAGS='$(ANALYSIS)'
+
+format:
+	@scripts/packages install format
+	@clang-format -i $(C_FILES)
+
+# The program.
+
+# Writes a file only if it would change, so that what depends on it is rebuilt only then.
+remember = mkdir -p $(@D); text='$(subst ','\'',$(1))'; \
+	[ "$$text" = "$$(cat $@ 2>/dev/null)" ] || printf '%s\n' "$$text" >$@
+
+$(BUILD)/flags: FORCE
+	@scripts/packages check build
+	@$(call remember,$(COMPILE) $(LINK) $(LIBRARIES))
+
+$(BUILD)/sources: FORCE
+	@$(call remember,$(SOURCES))
+
+$(BUILD)/%.o: %.c $(BUILD)/flags
+	$(call say,compile) $(COMPILE) -MMD -MP -c -o $@ $<
+
+# Files that the assembler embeds, which the compiler's lists of dependencies miss.
+$(BUILD)/master/api/description.o: master/api/openapi.json
+
+$(BUILD)/bursar: $(call objects,$(SOURCES)) $(BUILD)/sources
+	$(call say,link) $(LINK) -o $@ $(filter %.o,$^) $(LIBRARIES)
+
+# Tests.
+
+$(BUILD)/libbursar.a: $(call objects,$(filter-out cli/main.c,$(SOURCES))) $(BUILD)/sources
+$(BUILD)/libsupport.a: $(call objects,$(wildcard tests/support/*.c))
+$(ARCHIVES):
+	$(call say,archive) rm -f $@; $(AR) qcs $@ $(filter %.o,$^)
+
+$(TESTS) $(INTEROP_TESTS): %: %.o
+$(BUILD)/tests/bench/bench: $(call objects,$(wildcard tests/bench/*.c))
+$(SYSTEM_TESTS) $(INTEROP_TESTS) $(BUILD)/tests/bench/bench: | $(BUILD)/bursar
+$(TESTS) $(INTEROP_TESTS) $(BUILD)/tests/bench/bench: $(ARCHIVES)
+	$(call say,link) $(LINK) -o $@ $(filter %.o,$^) $(ARCHIVES) -lcmocka $(LIBRARIES)
+
+run-tests: $(CHOSEN_TESTS)
+	@scripts/run-tests $(BUILD)/logs $^
+
+# JavaScript is run and checked beside its packages, in the build folder.
+$(NODE)/%: tests/interop/%
+	@install -D -m 644 $< $@
+
+$(NODE)/installed: $(NODE)/package.json
+	cd $(NODE) && npm install --no-package-lock --ignore-scripts --no-audit --no-fund
+	@touch $@
+
+NODE_FILES := $(NODE)/installed \
+	$(patsubst tests/interop/%,$(NODE)/%,$(wildcard tests/interop/*.mjs tests/interop/*.json))
+
+run-interop: $(INTEROP_TESTS) $(NODE_FILES)
+	@NODE_FOLDER=$(abspath $(NODE)) scripts/run-tests $(BUILD)/interop-logs $(INTEROP_TESTS)
+
+# Lint. A file's object stands for the headers that it includes.
+
+# GCC's analyser cannot tell that a failed cmocka assertion does not return.
+$(BUILD)/tests/%.o: private COMPILE := $(filter-out -fanalyzer,$(COMPILE))
+
+$(BUILD)/%.tidy: %.c $(BUILD)/%.o $(wildcard .clang-tidy tests/.clang-tidy)
+	$(call say,tidy) clang-tidy --quiet $< -- $(LANGUAGE) -fno-caret-diagnostics && touch $@
+
+LINT_OBJECTS := $(call objects,$(C_FILES))
+run-lint: $(LINT_OBJECTS) $(LINT_OBJECTS:.o=.tidy) $(NODE_FILES)
+	@clang-format --dry-run --Werror $(C_FILES)
+	scripts/check-layers
+	shellcheck $(SCRIPTS)
+	cd $(NODE) && npm run --silent lint
+
+-include $(patsubst %.o,%.d,$(call objects,$(C_FILES)))
