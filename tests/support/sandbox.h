@@ -1,0 +1,28 @@
+/* `bursar sandbox` as a test's gateway and event receiver, and as the judge of the ledger. */
+#pragma once
+
+#include "tests/support/network.h"
+
+typedef struct {
+    process *process;
+    const char *url;
+} sandbox;
+
+/* Starts one with these flags ("" for none), on a free port unless they say --listen. */
+sandbox sandbox_start(const char *flags);
+
+/* sandbox_set(bank, "{'outage': '503'}") */
+void sandbox_set(sandbox bank, const char *faults);
+void sandbox_release(sandbox bank);
+
+/* A counter, by path: "sends", "fates.lose_answer". */
+int64_t sandbox_count(sandbox bank, const char *counter);
+/* An array of the rows of "books", "requests" or "hooks". */
+json_t *sandbox_rows(sandbox bank, const char *list);
+
+/* Holds the ledger, which must be at rest, against the books. The gateway has exactly `job_count`
+ * jobs; none was executed twice; every execution has its job; a paid job was executed, with its
+ * kind, key, amount and gateway id; a job that is said not to have moved money has not. */
+void audit_gateway(sandbox bank, const char *gateway, size_t job_count);
+/* Of the gateway "main". */
+void audit(sandbox bank, size_t job_count);
