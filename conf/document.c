@@ -1,0 +1,168 @@
+#include "conf/document.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "conf/file.h"
+#include "conf/parser.h"
+
+struct document {
+    const char *path; /* absolute */
+    const section_form *const *forms;
+    buffer text;
+    parsed_text parsed;
+};
+
+static uint32_t line_at(const document *file, size_t offset)
+{
+    uint32_t line = 1;
+    for (size_t i = 0; i < offset; i++)
+        line += file->text.bytes[i] == '\n';
+    return line;
+}
+
+static size_t line_end(const document *file, size_t offset)
+{
+    return offset + strcspn(file->text.bytes + offset, "\n");
+}
+
+/* The offset of the line on which a statement begins. libconfuse's own count of lines runs ahead at
+ * each comment, so this finds the fewest whole lines in which the parser meets the statement. */
+static size_t find_statement(const document *file, uint32_t statement)
+{
+    size_t low = 0;
+    size_t high = file->text.length;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        parsed_text start;
+        parse_text((span){ file->text.bytes, line_end(file, middle) }, file->forms, &start);
+        if (start.statements + start.failed >= statement)
+            high = middle;
+        else
+            low = middle + 1;
+        parsed_text_free(&start);
+    }
+    return low;
+}
+
+static void blame_offset(const document *file, size_t offset, fault *problem)
+{
+    fault_prefix(problem, "%s:%u", file->path, line_at(file, offset));
+    problem->kind = FAULT_INVALID;
+}
+
+/* An unknown word may be a piece of a secret that lost its quotes. It is safe to repeat only if it
+ * stands where a setting's name does, and looks like one. */
+static bool is_plainly_a_name(const char *word, const char *line)
+{
+    size_t length = strlen(word);
+    line += strspn(line, " \t");
+    if (length == 0 || strncmp(line, word, length) != 0 ||
+        strspn(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_-") != length)
+        return false;
+    const char *next = line + length + strspn(line + length, " \t");
+    return *next == '=' || *next == '{' || *next == '"';
+}
+
+static bool check_syntax(document *file, fault *problem)
+{
+    parse_text(buffer_span(&file->text), file->forms, &file->parsed);
+    if (!file->parsed.failed)
+        return true;
+    size_t offset = find_statement(file, file->parsed.statements + 1);
+    *problem = file->parsed.problem;
+    if (is_plainly_a_name(file->parsed.unknown_word, file->text.bytes + offset))
+        fault_prefix(problem, "%s", file->parsed.unknown_word);
+    blame_offset(file, offset, problem);
+    return false;
+}
+
+/* libconfuse takes a bare carriage return for a space, so a comment would swallow what follows. */
+static bool check_line_ends(const document *file, fault *problem)
+{
+    for (const char *at = file->text.bytes; (at = strchr(at, '\r')) != NULL; at++) {
+        if (at[1] != '\n' && at[1] != '\r' && at[1] != '\0') {
+            fault_set(problem, FAULT_INVALID, "a line ends in CR alone: save it with LF or CRLF");
+            blame_offset(file, (size_t)(at - file->text.bytes), problem);
+            return false;
+        }
+    }
+    return true;
+}
+
+/* A file that was cut short would lose its last settings unseen. One more brace is an error only if
+ * nothing is open. */
+static bool check_closed(const document *file, fault *problem)
+{
+    buffer longer = { 0 };
+    buffer_printf(&longer, "%s\n}", file->text.bytes);
+    parsed_text trial;
+    parse_text(buffer_span(&longer), file->forms, &trial);
+    bool closed = trial.failed;
+    parsed_text_free(&trial);
+    buffer_free(&longer);
+    if (!closed) {
+        fault_set(problem, FAULT_INVALID, "the file ends inside a section, a quote or a comment");
+        blame_offset(file, file->text.length - 1, problem);
+    }
+    return closed;
+}
+
+document *document_read(const char *path, const section_form *const *forms, fault *problem)
+{
+    document *file = must_have(calloc(1, sizeof *file));
+    file->path = path;
+    file->forms = forms;
+    bool readable = text_file_read(path, &file->text, problem);
+    if (!readable)
+        fault_prefix(problem, "%s", path);
+    if (!readable || !check_line_ends(file, problem) || !check_syntax(file, problem) ||
+        !check_closed(file, problem)) {
+        document_free(file);
+        return NULL;
+    }
+    for (uint32_t i = 0; i < file->parsed.section_count; i++)
+        file->parsed.sections[i].document = file;
+    return file;
+}
+
+void document_free(document *file)
+{
+    parsed_text_free(&file->parsed);
+    buffer_free(&file->text);
+    free(file);
+}
+
+const section *document_section(const document *file, const section_form *form, uint32_t nth)
+{
+    for (uint32_t i = 0; i < file->parsed.section_count; i++)
+        if (file->parsed.sections[i].form == form && nth-- == 0)
+            return &file->parsed.sections[i];
+    return NULL;
+}
+
+const char *section_text(const section *part, const char *name)
+{
+    const parsed_setting *setting = parsed_text_find(&part->document->parsed, part, name);
+    return setting != NULL ? setting->text : NULL;
+}
+
+bool section_resolve(const section *part, const char *path, char absolute[PATH_MAX])
+{
+    const char *file = part->document->path;
+    int folder_length = path[0] == '/' ? 0 : (int)(strrchr(file, '/') + 1 - file);
+    return snprintf(absolute, PATH_MAX, "%.*s%s", folder_length, file, path) < PATH_MAX;
+}
+
+void section_blame(const section *part, const char *name, fault *problem)
+{
+    const document *file = part->document;
+    const parsed_setting *setting = NULL;
+    if (name != NULL) {
+        setting = parsed_text_find(&file->parsed, part, name);
+        fault_prefix(problem, "%s", name);
+    }
+    uint32_t statement = setting != NULL ? setting->statement : part->statement;
+    blame_offset(file, find_statement(file, statement), problem);
+}

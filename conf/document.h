@@ -1,0 +1,47 @@
+/* A configuration file as sections of named texts: the syntax, without the meaning.
+ *
+ * It refuses what libconfuse lets pass in silence: a repeated
+ * setting or section, an empty or unprintable value, and anything left open at the end. */
+#pragma once
+
+#include <limits.h>
+
+#include "core/text.h"
+
+typedef struct {
+    const char *name;            /* NULL for the top of the file */
+    bool titled;                 /* it may come many times, each with its own title */
+    const char *const *settings; /* ends with NULL */
+} section_form;
+
+typedef struct document document;
+
+typedef struct {
+    const document *document;
+    const section_form *form;
+    char *title;        /* or NULL */
+    uint32_t statement; /* its place among the file's settings and sections, from 1 */
+} section;
+
+/* `forms` begins with the top of the file and ends with NULL. It and `path`, which is absolute, are
+ * borrowed. */
+document *document_read(const char *path, const section_form *const *forms, fault *problem);
+void document_free(document *file);
+
+/* The `nth` section of that form, counted from 0; NULL if there are fewer. */
+const section *document_section(const document *file, const section_form *form, uint32_t nth);
+
+/* A setting's value, which is printable and not empty; NULL if it is not set. */
+const char *section_text(const section *part, const char *name);
+
+/* Makes `path` absolute, taking it from the folder of the file. False if it is too long. */
+bool section_resolve(const section *part, const char *path, char absolute[PATH_MAX]);
+
+/* Puts the file, the line and `name` before the fault's text. The line is the section's if `name`
+ * is NULL or is not set. */
+void section_blame(const section *part, const char *name, fault *problem);
+
+/* Expressions that are false, like FAIL: for a fault that is set already, and for a new one. */
+#define BLAME(part, name, problem) (section_blame((part), (name), (problem)), false)
+#define REFUSE(part, name, problem, ...) \
+    (fault_set((problem), FAULT_INVALID, __VA_ARGS__), BLAME((part), (name), (problem)))

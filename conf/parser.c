@@ -1,0 +1,193 @@
+#include "conf/parser.h"
+
+#include <confuse.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_FORMS = 8, MOST_NAMES = 64 };
+
+/* libconfuse gives its callbacks no pointer of ours, and its scanner is global too. */
+static struct {
+    parsed_text *result;
+    const section_form *const *forms;
+    const cfg_t *top;
+    const cfg_t *last_entered;
+} pass;
+
+static bool is_first_fault(void)
+{
+    bool first = !pass.result->failed;
+    pass.result->failed = true;
+    return first;
+}
+
+#define STOP(...) (is_first_fault() && FAIL(&pass.result->problem, FAULT_INVALID, __VA_ARGS__))
+
+/* libconfuse does not announce a section, so each callback that may be its first comes here. */
+static bool enter(const cfg_t *part)
+{
+    parsed_text *result = pass.result;
+    if (part == pass.top || part == pass.last_entered)
+        return true;
+    const section_form *const *form = pass.forms + 1;
+    while (strcmp((*form)->name, part->name) != 0)
+        form++;
+    for (uint32_t i = 0; i < result->section_count; i++)
+        if (result->sections[i].form == *form && !(*form)->titled)
+            return STOP("there is a section %s already", part->name);
+    if (result->section_count == PARSER_MOST_SECTIONS)
+        return STOP("there are too many sections");
+    result->sections[result->section_count++] = (section){
+        .form = *form,
+        .title = part->title != NULL ? must_have(strdup(part->title)) : NULL,
+        .statement = ++result->statements,
+    };
+    pass.last_entered = part;
+    return true;
+}
+
+static bool add_setting(uint32_t index, const char *name, const char *text)
+{
+    parsed_text *result = pass.result;
+    if (parsed_text_find(result, &result->sections[index], name) != NULL)
+        return STOP("%s: it is set twice", name);
+    if (text[0] == '\0')
+        return STOP("%s: it is empty; if it names a ${VARIABLE}, that is not set", name);
+    if (!text_is_printable(span_of(text)))
+        return STOP("%s: it holds a line break, a control character or bad UTF-8%s", name,
+                    strchr(text, '\n') != NULL ? "; is a closing quote missing?" : "");
+    const char *const *known = result->sections[index].form->settings;
+    while (*known != NULL && strcmp(*known, name) != 0)
+        known++;
+    /* libconfuse lets a path such as "api=0|token" reach into a section from outside it. */
+    if (*known == NULL)
+        return STOP("%s: it belongs inside its section", name);
+    result->settings = must_have(
+        reallocarray(result->settings, result->setting_count + 1, sizeof *result->settings));
+    result->settings[result->setting_count++] =
+        (parsed_setting){ index, *known, must_have(strdup(text)), ++result->statements };
+    return true;
+}
+
+static int on_setting(cfg_t *part, cfg_opt_t *option, const char *text, void *kept)
+{
+    *(const char **)kept = "";
+    if (!enter(part))
+        return CFG_FAIL;
+    uint32_t index = part == pass.top ? 0 : pass.result->section_count - 1;
+    return add_setting(index, option->name, text) ? CFG_SUCCESS : CFG_FAIL;
+}
+
+static int on_section_end(cfg_t *top, cfg_opt_t *option)
+{
+    (void)top;
+    return enter(cfg_opt_getnsec(option, cfg_opt_size(option) - 1)) ? CFG_SUCCESS : CFG_FAIL;
+}
+
+/* libconfuse's own messages quote the text, which may be a secret. */
+static const char *explain(const char *pattern)
+{
+    static const struct {
+        const char *clue;
+        const char *words;
+    } causes[] = {
+        { "duplicate title", "an earlier section has this name" },
+        { "missing title", "this section needs a name, as in: gateway \"main\" {" },
+        { "opening brace", "a { must come next" },
+        { "closing brace", "this } closes nothing" },
+        { "end of file", "a value or a closing quote is missing" },
+        { "unterminated", "a closing quote is missing" },
+        { "escape", "write a backslash as \\\\, or use single quotes" },
+        { "octal", "write a backslash as \\\\, or use single quotes" },
+    };
+    for (size_t i = 0; i < COUNT_OF(causes); i++)
+        if (strstr(pattern, causes[i].clue) != NULL)
+            return causes[i].words;
+    return "expected name = \"value\", with the value in quotes and nothing after it";
+}
+
+static void on_error(cfg_t *part, const char *pattern, va_list arguments)
+{
+    if (!enter(part) || !is_first_fault())
+        return;
+    fault *problem = &pass.result->problem;
+    if (strcmp(pattern, "no such option '%s'") != 0) {
+        fault_set(problem, FAULT_INVALID, "%s", explain(pattern));
+        return;
+    }
+    TEXT_COPY(pass.result->unknown_word, span_of(va_arg(arguments, const char *)));
+    buffer known = { 0 };
+    for (const cfg_opt_t *option = part->opts; option->name != NULL; option++)
+        buffer_printf(&known, "%s%s", known.length > 0 ? ", " : "", option->name);
+    fault_set(problem, FAULT_INVALID, "no such setting in %s%s, which takes: %s",
+              part == pass.top ? "the top level" : "the section ",
+              part == pass.top ? "" : part->name, buffer_text(&known));
+    buffer_free(&known);
+}
+
+/* Every value is taken as text, since libconfuse would read 010 as eight. */
+static size_t declare_settings(const section_form *form, cfg_opt_t *options)
+{
+    size_t count = 0;
+    for (; form->settings[count] != NULL; count++) {
+        INVARIANT(count + MOST_FORMS < MOST_NAMES, "a section's settings fit");
+        options[count] =
+            (cfg_opt_t)CFG_STR_CB(form->settings[count], NULL, CFGF_NODEFAULT, on_setting);
+    }
+    return count;
+}
+
+static cfg_t *new_parser(const section_form *const *forms)
+{
+    cfg_opt_t(*options)[MOST_NAMES] = must_have(calloc(MOST_FORMS, sizeof *options));
+    size_t count = declare_settings(forms[0], options[0]);
+    for (size_t i = 1; forms[i] != NULL; i++) {
+        INVARIANT(i < MOST_FORMS, "the kinds of section fit");
+        declare_settings(forms[i], options[i]);
+        int flags = CFGF_MULTI | (forms[i]->titled ? CFGF_TITLE | CFGF_NO_TITLE_DUPES : 0);
+        options[0][count] = (cfg_opt_t)CFG_SEC(forms[i]->name, options[i], flags);
+        options[0][count++].validcb = on_section_end;
+    }
+    cfg_t *top = must_have(cfg_init(options[0], CFGF_NONE));
+    free(options);
+    cfg_set_error_function(top, on_error);
+    return top;
+}
+
+void parse_text(span text, const section_form *const *forms, parsed_text *result)
+{
+    *result = (parsed_text){ .sections = { { .form = forms[0] } }, .section_count = 1 };
+    buffer terminated = { 0 };
+    buffer_add_span(&terminated, text);
+    buffer_add_text(&terminated, "\n");
+
+    cfg_t *top = new_parser(forms);
+    pass.result = result;
+    pass.forms = forms;
+    pass.top = pass.last_entered = top;
+    if (cfg_parse_buf(top, terminated.bytes) != CFG_SUCCESS && is_first_fault())
+        fault_set(&result->problem, FAULT_INVALID, "%s", explain(""));
+    pass.result = NULL;
+    cfg_free(top);
+    buffer_free(&terminated);
+}
+
+void parsed_text_free(parsed_text *parsed)
+{
+    for (uint32_t i = 0; i < parsed->section_count; i++)
+        free(parsed->sections[i].title);
+    for (uint32_t i = 0; i < parsed->setting_count; i++)
+        free(parsed->settings[i].text);
+    free(parsed->settings);
+}
+
+const parsed_setting *parsed_text_find(const parsed_text *parsed, const section *part,
+                                       const char *name)
+{
+    for (uint32_t i = 0; i < parsed->setting_count; i++) {
+        const parsed_setting *setting = &parsed->settings[i];
+        if (&parsed->sections[setting->section] == part && strcmp(setting->name, name) == 0)
+            return setting;
+    }
+    return NULL;
+}

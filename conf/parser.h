@@ -1,0 +1,33 @@
+/* One pass of libconfuse over a text. Only document.c uses this. */
+#pragma once
+
+#include "conf/document.h"
+
+enum { PARSER_MOST_SECTIONS = 64 };
+
+typedef struct {
+    uint32_t section; /* an index into the sections */
+    const char *name;
+    char *text;
+    uint32_t statement;
+} parsed_setting;
+
+typedef struct {
+    section sections[PARSER_MOST_SECTIONS]; /* the first is the top of the file */
+    uint32_t section_count;
+    parsed_setting *settings;
+    uint32_t setting_count;
+    uint32_t statements; /* settings and sections that were taken */
+
+    bool failed;           /* at the next statement */
+    fault problem;         /* has no place yet, and none of the text's values */
+    char unknown_word[33]; /* what stood in place of a setting's name, if that was the fault */
+} parsed_text;
+
+/* Free the result even if it failed. */
+void parse_text(span text, const section_form *const *forms, parsed_text *result);
+void parsed_text_free(parsed_text *parsed);
+
+/* NULL if the section, which is one of `parsed`'s, does not set `name`. */
+const parsed_setting *parsed_text_find(const parsed_text *parsed, const section *part,
+                                       const char *name);

@@ -1,0 +1,193 @@
+#include "conf/settings.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "conf/address.h"
+#include "conf/parties.h"
+#include "conf/values.h"
+
+#define LISTENER_NAMES "listen", "tls_cert", "tls_key", "behind_proxy"
+
+static const char *const top_names[] = { "data_dir", "workers", "drain_timeout", "lease_grace",
+                                         NULL };
+static const char *const api_names[] = { LISTENER_NAMES, SECRET_NAMES("token"),
+                                         SECRET_NAMES("read_token"), NULL };
+static const char *const callbacks_names[] = { LISTENER_NAMES, NULL };
+
+static const section_form top_form = { NULL, false, top_names };
+static const section_form api_form = { "api", false, api_names };
+static const section_form callbacks_form = { "callbacks", false, callbacks_names };
+
+static const section_form *const forms[] = { &top_form,     &api_form,      &callbacks_form,
+                                             &gateway_form, &receiver_form, NULL };
+
+static uint32_t default_workers(void)
+{
+    enum { LEAST = 2, MOST = 8 };
+    cpu_set_t usable;
+    int cores = sched_getaffinity(0, sizeof usable, &usable) == 0 ? CPU_COUNT(&usable) : MOST;
+    if (cores < LEAST)
+        return LEAST;
+    return cores > MOST ? MOST : (uint32_t)cores;
+}
+
+static bool read_top(const section *top, settings *config, fault *problem)
+{
+    config->workers = default_workers();
+    config->drain_timeout = SECONDS(30);
+    config->lease_grace = SECONDS(5);
+    return (section_resolve(top, "ledger", config->data_dir) ||
+            REFUSE(top, "data_dir", problem, "the path is too long")) &&
+           setting_path(top, "data_dir", config->data_dir, problem) &&
+           setting_count(top, "workers", SETTINGS_MOST_WORKERS, &config->workers, problem) &&
+           setting_duration(top, "drain_timeout", SECONDS(0), &config->drain_timeout, problem) &&
+           setting_duration(top, "lease_grace", MILLISECONDS(100), &config->lease_grace, problem);
+}
+
+static bool read_listener(const section *part, listener_settings *listener, fault *problem)
+{
+    bool behind_proxy = false;
+    if (!setting_switch(part, "behind_proxy", &behind_proxy, problem) ||
+        !setting_file(part, "tls_cert", listener->tls_cert, problem) ||
+        !setting_file(part, "tls_key", listener->tls_key, problem))
+        return false;
+    bool encrypted = listener->tls_cert[0] != '\0';
+    if (encrypted != (listener->tls_key[0] != '\0'))
+        return REFUSE(part, encrypted ? "tls_cert" : "tls_key", problem,
+                      "TLS needs both tls_cert and tls_key");
+    const char *address = section_text(part, "listen");
+    if (address == NULL)
+        return true;
+    if (!address_parse(address, listener, problem))
+        return BLAME(part, "listen", problem);
+    if (listener->port == 0)
+        return REFUSE(part, "listen", problem, "the port must not be 0");
+    return encrypted || behind_proxy || address_is_loopback(listener->host) ||
+           REFUSE(part, "listen", problem,
+                  "listening beyond this machine needs tls_cert and tls_key, "
+                  "or behind_proxy = true if a proxy in front ends TLS");
+}
+
+static bool read_api(const section *part, api_settings *api, fault *problem)
+{
+    if (part == NULL)
+        return true;
+    if (!read_listener(part, &api->listener, problem) ||
+        !setting_secret(part, "token", api->token, problem) ||
+        !setting_secret(part, "read_token", api->read_token, problem))
+        return false;
+    if (api->token[0] == '\0')
+        return api->listener.port == 0 || setting_require(part, "token", problem);
+    return strcmp(api->token, api->read_token) != 0 ||
+           REFUSE(part, "read_token", problem, "it is the same as token, and so could do anything");
+}
+
+static bool read_callbacks(const section *part, settings *config, fault *problem)
+{
+    if (part == NULL)
+        return true;
+    const listener_settings *api = &config->api.listener;
+    listener_settings *own = &config->callbacks;
+    return setting_require(part, "listen", problem) && read_listener(part, own, problem) &&
+           (own->port != api->port || strcmp(own->host, api->host) != 0 ||
+            REFUSE(part, "listen", problem, "the API listens there: use another port"));
+}
+
+/* Sets `count` to the number of sections of that form. */
+static bool count_sections(const document *file, const section_form *form, uint32_t most,
+                           uint32_t *count, fault *problem)
+{
+    while (*count < most && document_section(file, form, *count) != NULL)
+        ++*count;
+    const section *extra = document_section(file, form, most);
+    return extra == NULL || REFUSE(extra, form->name, problem, "there can be at most %u", most);
+}
+
+static bool read_parties(const document *file, settings *config, fault *problem)
+{
+    if (!count_sections(file, &gateway_form, MOST_GATEWAYS, &config->gateway_count, problem) ||
+        !count_sections(file, &receiver_form, MOST_RECEIVERS, &config->receiver_count, problem))
+        return false;
+    for (uint32_t i = 0; i < config->gateway_count; i++)
+        if (!gateway_settings_read(document_section(file, &gateway_form, i), config->lease_grace,
+                                   &config->gateways[i], problem))
+            return false;
+    for (uint32_t i = 0; i < config->receiver_count; i++)
+        if (!receiver_settings_read(document_section(file, &receiver_form, i),
+                                    &config->receivers[i], problem))
+            return false;
+    return config->gateway_count > 0 ||
+           REFUSE(document_section(file, &top_form, 0), NULL, problem,
+                  "there is no gateway: add gateway \"main\" { url = \"https://...\" }");
+}
+
+/* Links are left alone: a reload must follow one that has been pointed at a new file. */
+static bool make_absolute(const char *path, char absolute[PATH_MAX], fault *problem)
+{
+    char folder[PATH_MAX] = "";
+    if (path[0] != '/' && getcwd(folder, sizeof folder) == NULL)
+        return FAIL(problem, FAULT_INVALID, "%s: cannot tell the current folder: %s", path,
+                    strerror(errno));
+    if (strncmp(path, "./", 2) == 0)
+        path += 2;
+    const char *slash = path[0] == '/' || strcmp(folder, "/") == 0 ? "" : "/";
+    return snprintf(absolute, PATH_MAX, "%s%s%s", folder, slash, path) < PATH_MAX ||
+           FAIL(problem, FAULT_INVALID, "the path of the configuration is too long");
+}
+
+static bool read_file(settings *config, fault *problem)
+{
+    document *file = document_read(config->path, forms, problem);
+    if (file == NULL)
+        return false;
+    bool good = read_top(document_section(file, &top_form, 0), config, problem) &&
+                read_api(document_section(file, &api_form, 0), &config->api, problem) &&
+                read_callbacks(document_section(file, &callbacks_form, 0), config, problem) &&
+                read_parties(file, config, problem);
+    document_free(file);
+    return good;
+}
+
+settings *settings_load(const char *path, fault *problem)
+{
+    settings *config = must_have(calloc(1, sizeof *config));
+    if (make_absolute(path, config->path, problem) && read_file(config, problem))
+        return config;
+    free(config);
+    return NULL;
+}
+
+const gateway_settings *settings_gateway(const settings *config, const party_name *name)
+{
+    for (uint32_t i = 0; i < config->gateway_count; i++)
+        if (strcmp(config->gateways[i].party.name.text, name->text) == 0)
+            return &config->gateways[i];
+    return NULL;
+}
+
+const receiver_settings *settings_receiver(const settings *config, const party_name *name)
+{
+    for (uint32_t i = 0; i < config->receiver_count; i++)
+        if (strcmp(config->receivers[i].party.name.text, name->text) == 0)
+            return &config->receivers[i];
+    return NULL;
+}
+
+void settings_rulebook(const settings *config, rulebook *rules)
+{
+    *rules = (rulebook){ .gateway_count = config->gateway_count,
+                         .receiver_count = config->receiver_count };
+    for (uint32_t i = 0; i < config->gateway_count; i++) {
+        rules->gateways[i].name = config->gateways[i].party.name;
+        rules->gateways[i].policy = config->gateways[i].policy;
+    }
+    for (uint32_t i = 0; i < config->receiver_count; i++) {
+        rules->receivers[i].name = config->receivers[i].party.name;
+        rules->receivers[i].backoff = config->receivers[i].party.backoff;
+    }
+}

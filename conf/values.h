@@ -1,0 +1,34 @@
+/* A section's settings as typed values.
+ *
+ * Each function leaves `value` alone if the setting is absent, so that it keeps its default. A
+ * fault gives the file, the line and the setting. */
+#pragma once
+
+#include "conf/document.h"
+#include "conf/settings.h"
+
+/* Refuses a section that lacks the setting. */
+bool setting_require(const section *part, const char *name, fault *problem);
+
+bool setting_switch(const section *part, const char *name, bool *value, fault *problem);
+/* From 1 to `most`. */
+bool setting_count(const section *part, const char *name, uint32_t most, uint32_t *value,
+                   fault *problem);
+/* More than 0, in units of its last decimal. */
+bool setting_decimal(const section *part, const char *name, int decimals, int64_t *value,
+                     fault *problem);
+bool setting_duration(const section *part, const char *name, duration least, duration *value,
+                      fault *problem);
+
+/* An absolute path. That of a file is checked to be one. */
+bool setting_path(const section *part, const char *name, char value[PATH_MAX], fault *problem);
+bool setting_file(const section *part, const char *name, char value[PATH_MAX], fault *problem);
+
+/* A secret is the setting NAME, or the contents of the file that NAME_file gives. This declares
+ * both in a section's form. */
+#define SECRET_NAMES(name) name, name "_file"
+
+bool setting_secret(const section *part, const char *name, char value[SETTINGS_SECRET_BYTES],
+                    fault *problem);
+bool setting_webhook_secret(const section *part, const char *name, webhook_secret *value,
+                            fault *problem);
