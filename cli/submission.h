@@ -1,0 +1,35 @@
+/* Job files on their way into the ledger, for `submit` and `run`.
+ *
+ * The files are read and checked whole before the ledger is touched, and the ledger is released
+ * before each of these functions returns. Notices and the rows at fault go to standard error. */
+#pragma once
+
+#include "cli/command.h"
+
+typedef struct submission submission;
+
+/* --yes, --expect-total, --batch, --gateway, --currency, --decimal, --encoding and --format. */
+extern const command_option submission_options[];
+
+/* Reads the files that are the command's arguments, and holds them against --expect-total. */
+submission *submission_read(const invocation *given, fault *problem);
+void submission_free(submission *jobs);
+
+typedef struct {
+    int64_t created;
+    int64_t repeated; /* were in the ledger already */
+} submission_counts;
+
+/* On a terminal, shows what would be stored and asks, unless --yes was given or nothing is new.
+ * Then stores the jobs. If any is at odds with the ledger, none is stored. If storing itself stops
+ * part-way, the fault says how far it came. */
+bool submission_store(submission *jobs, invocation *given, submission_counts *counts,
+                      fault *problem);
+
+/* How the jobs of these files now stand: {"totals", "unpaid"} as op_submit_packed gives them, but
+ * over the whole input. The caller owns it. */
+json_t *submission_outcome(submission *jobs, invocation *given, fault *problem);
+
+/* Prints the jobs as they were read, as a table or as JSON Lines, and describes them on standard
+ * error. It needs no ledger. */
+bool submission_print(submission *jobs, bool json, fault *problem);
