@@ -13,16 +13,17 @@
 #include "master/ops/ops.h"
 
 enum {
-    OP_MOST_BODY_BYTES = 8 * 1024 * 1024, /* of a submit; others take less */
-    OP_MOST_PACKED_BYTES = 4 * 1024 * 1024,
+    OP_MOST_BODY_BYTES = 4 * 1024 * 1024, /* of a submit */
+    OP_MOST_PACKED_BYTES = OP_MOST_BODY_BYTES,
+    OP_MOST_ACTION_BYTES = 1024 * 1024,
     OP_MOST_BATCH_JOBS = 10000, /* in a JSON array; packed jobs are bounded by their bytes */
     OP_MOST_ACTIONS = 1000,
     OP_MOST_RESENDS = 10000,
     OP_MOST_UNPAID = 20,
     OP_USUAL_PAGE_ROWS = 100,
-    OP_MOST_PAGE_ROWS = 1000,
+    OP_MOST_PAGE_ROWS = 1000,         /* a larger `limit` is taken as this */
     OP_MOST_PAGE_BYTES = 1024 * 1024, /* a page ends with the row that passes this */
-    OP_MOST_WAIT_SECONDS = 300,
+    OP_MOST_WAIT_SECONDS = 120,
     OP_MOST_REASON_BYTES = 1000,
     OP_MOST_ACTOR_BYTES = 64,
 };

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <jansson.h>
+#include <sys/un.h>
 
 #include "conf/settings.h"
 #include "core/job.h"
@@ -37,10 +38,13 @@ typedef struct {
     ledger_access access;
     op_audience audience;
     const char *const *parameters; /* those that it takes, ending in NULL; NULL for none */
+    const char *const *members;    /* the same for a body that is a JSON object of its own */
     size_t most_body_bytes;
-    /* Optional. Does what needs no ledger, such as parsing, outside the transaction. */
+    /* Optional. Does what needs no ledger, such as parsing, outside the transaction. It may fail
+     * through op_refuse in place of the fault. */
     bool (*prepare)(op_call *call, const settings *config, fault *problem);
-    /* Sets the status and the reply. On failure it has written nothing to the ledger. */
+    /* Sets the reply, and the status unless it is 200. On failure it has written nothing to the
+     * ledger. */
     bool (*run)(op_call *call, transaction *open, const op_context *context, fault *problem);
 } operation;
 
@@ -68,13 +72,28 @@ struct op_call {
 
     /* For the operation, between its steps. */
     buffer prepared;
-    json_t *document; /* the body, parsed; owned */
+    json_t *document; /* the body, if the operation has `members`; owned */
+    duration wait;    /* the parameter of that name; 0 if it was not given */
     job_number job;
+    uint64_t culprit; /* which element of a batch is at fault, counted from 1; 0 for none */
 
     /* For whoever has the call in hand. */
     void (*done)(op_call *call);
     op_call *next;
 };
+
+/* Makes a user of this machine the call's actor. */
+void op_set_user(op_call *call, uid_t user);
+
+/* The supervisor's socket, in the ledger's folder. */
+#define OP_SOCKET_NAME "bursar.sock"
+
+/* Its address by way of an open descriptor of that folder, whose own path may be too long for one.
+ */
+struct sockaddr_un op_socket_address(int folder);
+
+/* FAULT_TOO_LARGE unless the operation takes a body of that length. op_prepare asks this too. */
+bool op_body_fits(const operation *wanted, uint64_t length, fault *problem);
 
 /* Each returns false after making the failure the call's reply. */
 bool op_prepare(op_call *call, const settings *config);

@@ -1,0 +1,128 @@
+/* The event feed, and having its events sent again. */
+
+#include "store/events.h"
+
+#include <inttypes.h>
+
+#include "core/json.h"
+#include "core/log.h"
+#include "core/render.h"
+#include "master/ops/output.h"
+
+static void put_page(buffer *out, transaction *open, const page_order *page)
+{
+    uint64_t newest = events_last(open).value;
+    event_number last = { page->after };
+    buffer damaged = { 0 };
+    json_open(out, NULL, '{');
+    json_open(out, "events", '[');
+    while (last.value < newest && output_page_has_room(page, last.value - page->after, out)) {
+        event told;
+        fault problem;
+        last.value++;
+        if (events_read(open, last, &told, &problem))
+            render_event(out, &told);
+        else
+            json_put_text(&damaged, NULL, problem.text);
+    }
+    json_close(out, ']');
+    output_damaged(out, &damaged);
+    json_put_integer(out, "next", (int64_t)last.value);
+    json_put_integer(out, "last", (int64_t)newest);
+    json_close(out, '}');
+}
+
+static bool prepare_events(op_call *call, const settings *config, fault *problem)
+{
+    (void)config;
+    page_order page;
+    if (!input_page(call, &page, problem))
+        return false;
+    buffer_add(&call->prepared, &page, sizeof page);
+    return true;
+}
+
+static bool await_events(op_call *call, transaction *open, const op_context *context, bool last)
+{
+    (void)context;
+    const page_order *page = (const page_order *)call->prepared.bytes;
+    if (!last && events_last(open).value <= page->after)
+        return false;
+    buffer_cut(&call->reply, 0);
+    put_page(&call->reply, open, page);
+    return true;
+}
+
+static bool run_events(op_call *call, transaction *open, const op_context *context, fault *problem)
+{
+    (void)context;
+    (void)problem;
+    const page_order *page = (const page_order *)call->prepared.bytes;
+    put_page(&call->reply, open, page);
+    if (events_last(open).value <= page->after)
+        output_hold(call, await_events);
+    return true;
+}
+
+const operation op_events = {
+    .method = "GET",
+    .path = "/v1/events",
+    .access = LEDGER_READ,
+    .parameters = NAMES("after", "limit", "wait"),
+    .prepare = prepare_events,
+    .run = run_events,
+};
+
+static bool read_range(json_t *order, int64_t newest, int64_t *from, int64_t *to, fault *problem)
+{
+    *from = 0;
+    *to = newest;
+    if (!input_count(order, "from", INT64_MAX, from, problem) ||
+        !input_count(order, "to", INT64_MAX, to, problem))
+        return false;
+    if (*from == 0)
+        return FAIL(problem, FAULT_INVALID, "from: it is missing");
+    if (*from > newest || *to > newest)
+        return FAIL(problem, FAULT_NOT_FOUND,
+                    "there is no event %" PRId64 ": the feed has %" PRId64,
+                    *from > newest ? *from : *to, newest);
+    return *from <= *to || FAIL(problem, FAULT_INVALID, "to: it is before from");
+}
+
+static bool run_resend(op_call *call, transaction *open, const op_context *context, fault *problem)
+{
+    motive why;
+    int64_t from = 0;
+    int64_t to = 0;
+    const receiver_settings *receiver = input_receiver(call, context->config, problem);
+    if (receiver == NULL || !input_motive(call, &why, problem) ||
+        !read_range(call->document, (int64_t)events_last(open).value, &from, &to, problem))
+        return false;
+    const party_name *name = &receiver->party.name;
+    int64_t next = from;
+    while (next <= to && next - from < OP_MOST_RESENDS &&
+           outbox_send_again(open, name, (event_number){ (uint64_t)next }, problem))
+        next++;
+    if (next == from)
+        return false;
+    log_info("%s asks to send events %" PRId64 " to %" PRId64 " to %s again; reason: %s", why.actor,
+             from, next - 1, name->text, why.reason[0] != '\0' ? why.reason : "none given");
+
+    json_open(&call->reply, NULL, '{');
+    json_put_integer(&call->reply, "resent", next - from);
+    if (next <= to)
+        json_put_integer(&call->reply, "next", next);
+    else
+        json_put_null(&call->reply, "next");
+    json_close(&call->reply, '}');
+    return true;
+}
+
+const operation op_resend = {
+    .method = "POST",
+    .path = "/v1/receivers/*/resend",
+    .access = LEDGER_WRITE,
+    .members = NAMES("from", "to", WHY_MEMBERS),
+    .most_body_bytes = OP_MOST_ACTION_BYTES,
+    .run = run_resend,
+};

@@ -1,0 +1,137 @@
+/* Pausing gateways, and the callbacks that they send. */
+
+#include "store/gateways.h"
+
+#include "core/json.h"
+#include "core/log.h"
+#include "gateway/adapter.h"
+#include "master/ops/output.h"
+#include "master/ops/parties.h"
+
+static bool set_paused(op_call *call, transaction *open, const op_context *context, bool paused,
+                       fault *problem)
+{
+    motive why;
+    const gateway_settings *gateway = input_gateway(call, context->config, problem);
+    if (gateway == NULL || !input_motive(call, &why, problem))
+        return false;
+    gateways_pause(open, &gateway->party.name, paused, span_of(why.actor), span_of(why.reason));
+    parties_put_gateway(&call->reply, open, context, &gateway->party.name);
+    log_info("%s asks to %s gateway %s; reason: %s", why.actor, paused ? "pause" : "resume",
+             gateway->party.name.text, why.reason[0] != '\0' ? why.reason : "none given");
+    return true;
+}
+
+static bool run_pause(op_call *call, transaction *open, const op_context *context, fault *problem)
+{
+    return set_paused(call, open, context, true, problem);
+}
+
+const operation op_pause = {
+    .method = "POST",
+    .path = "/v1/gateways/*/pause",
+    .access = LEDGER_WRITE,
+    .members = NAMES(WHY_MEMBERS),
+    .most_body_bytes = OP_MOST_ACTION_BYTES,
+    .run = run_pause,
+};
+
+static bool run_resume(op_call *call, transaction *open, const op_context *context, fault *problem)
+{
+    return set_paused(call, open, context, false, problem);
+}
+
+const operation op_resume = {
+    .method = "POST",
+    .path = "/v1/gateways/*/resume",
+    .access = LEDGER_WRITE,
+    .members = NAMES(WHY_MEMBERS),
+    .most_body_bytes = OP_MOST_ACTION_BYTES,
+    .run = run_resume,
+};
+
+/* What is prepared of a callback. The part of its body that is kept comes after it. */
+typedef struct {
+    party_name gateway;
+    answer said;
+} verified_callback;
+
+static bool prepare_callback(op_call *call, const settings *config, fault *problem)
+{
+    const gateway_settings *gateway = input_gateway(call, config, problem);
+    if (gateway == NULL)
+        return false;
+    verified_callback verified = { .gateway = gateway->party.name };
+    incoming_message message = {
+        .body = buffer_span(&call->body),
+        .header = call->header,
+        .source = call->header_source,
+    };
+    if (!adapter_for(gateway->type)
+             ->read_callback(gateway, &message, clock_wall(), &verified.said)) {
+        op_refuse(call, 401, "the signature is missing, wrong or out of date");
+        return false;
+    }
+    buffer_add(&call->prepared, &verified, sizeof verified);
+    adapter_keep_body(gateway, message.body, &call->prepared);
+    return true;
+}
+
+static bool run_callback(op_call *call, transaction *open, const op_context *context,
+                         fault *problem)
+{
+    (void)context;
+    const verified_callback *verified = (const verified_callback *)call->prepared.bytes;
+    span kept = { (const char *)(verified + 1), call->prepared.length - sizeof *verified };
+    buffer_add_text(&call->reply, "{\"stored\":true}");
+    return gateways_take_callback(open, &verified->gateway, &verified->said, kept, problem);
+}
+
+const operation op_callback = {
+    .method = "POST",
+    .path = "/callbacks/*",
+    .access = LEDGER_WRITE,
+    .audience = AUDIENCE_GATEWAY,
+    .most_body_bytes = GATEWAY_MOST_BODY_BYTES,
+    .prepare = prepare_callback,
+    .run = run_callback,
+};
+
+static void put_stray(buffer *out, transaction *open, const party_name *gateway, uint64_t number)
+{
+    stray_callback stray;
+    if (!gateways_stray_callback(open, gateway, number, &stray))
+        stray = (stray_callback){ 0 };
+    json_open(out, NULL, '{');
+    json_put_integer(out, "number", (int64_t)number);
+    json_put_time(out, "at", stray.at);
+    json_put_span(out, "body", stray.body);
+    json_close(out, '}');
+}
+
+static bool run_strays(op_call *call, transaction *open, const op_context *context, fault *problem)
+{
+    page_order page;
+    const gateway_settings *gateway = input_gateway(call, context->config, problem);
+    if (gateway == NULL || !input_page(call, &page, problem))
+        return false;
+    buffer *out = &call->reply;
+    uint64_t newest = gateways_read(open, &gateway->party.name).stray_callbacks;
+    uint64_t last = page.after;
+    json_open(out, NULL, '{');
+    json_open(out, "callbacks", '[');
+    while (last < newest && output_page_has_room(&page, last - page.after, out))
+        put_stray(out, open, &gateway->party.name, ++last);
+    json_close(out, ']');
+    output_cursor(out, last < newest ? last : 0);
+    json_close(out, '}');
+    return true;
+}
+
+const operation op_stray_callbacks = {
+    .method = "GET",
+    .path = "/v1/gateways/*/callbacks",
+    .access = LEDGER_READ,
+    .parameters = NAMES("after", "limit"),
+    .run = run_strays,
+};

@@ -1,0 +1,179 @@
+#include "master/ops/parties.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "core/json.h"
+#include "store/events.h"
+#include "store/gateways.h"
+#include "store/jobs.h"
+
+static const char *const role_names[] = {
+    [PARTY_GATEWAY] = "gateway", [PARTY_RECEIVER] = "receiver"
+};
+
+static party_view view_of(const op_context *context, party_role role, const party_name *name)
+{
+    return context->board != NULL ? board_view_party(context->board, role, name)
+                                  : (party_view){ 0 };
+}
+
+static bool say(obstacle_text *found, party_role role, const party_name *name, const char *plight,
+                const char *cause)
+{
+    snprintf(found->text, sizeof found->text, "%s %s %s%s%s", role_names[role], name->text, plight,
+             cause != NULL ? ": " : "", cause != NULL ? cause : "");
+    return true;
+}
+
+/* The obstacles that gateways and receivers have in common. */
+static bool find_obstacle(const op_context *context, party_role role, const party_name *name,
+                          obstacle_text *found)
+{
+    if (context->board == NULL)
+        return TEXT_COPY(found->text, span_of("no service is running"));
+    if (context->draining)
+        return TEXT_COPY(found->text, span_of("the service is stopping"));
+    if (context->store_fault != NULL)
+        return TEXT_COPY(found->text, span_of("the ledger cannot be written"));
+    party_view view = view_of(context, role, name);
+    if (view.down)
+        return say(found, role, name, "is down", view.cause);
+    return view.held_for.ms > 0 && say(found, role, name, "has asked for a rest", "Retry-After");
+}
+
+bool parties_gateway_obstacle(transaction *open, const op_context *context, const party_name *name,
+                              obstacle_text *found)
+{
+    if (settings_gateway(context->config, name) == NULL)
+        return say(found, PARTY_GATEWAY, name, "is not configured", NULL);
+    if (gateways_read(open, name).paused)
+        return say(found, PARTY_GATEWAY, name, "is paused", NULL);
+    return find_obstacle(context, PARTY_GATEWAY, name, found);
+}
+
+static void put_health(buffer *out, const op_context *context, party_role role,
+                       const party_name *name)
+{
+    party_view view = view_of(context, role, name);
+    const char *health = view.down ? "down" : "up";
+    json_put_word(out, "name", name->text);
+    json_put_word(out, "health", context->board != NULL ? health : "unknown");
+    json_put_text(out, "cause", view.cause);
+    json_put_integer(out, "in_flight", view.in_flight);
+}
+
+/* `party` is NULL if it is not configured. */
+static void put_limits(buffer *out, const party_settings *party)
+{
+    char rate[32] = "null";
+    if (party != NULL && party->rate > 0)
+        snprintf(rate, sizeof rate, "%.15g", party->rate);
+    json_put_integer(out, "concurrency", party != NULL ? party->concurrency : 0);
+    json_put_raw(out, "rate", span_of(rate));
+}
+
+typedef struct {
+    party_name gateway;
+    int64_t jobs;
+} backlog;
+
+/* The entry of that gateway in an array of backlogs, which gets one if it has none. */
+static backlog *backlog_of(buffer *backlogs, const party_name *gateway)
+{
+    size_t count = backlogs->length / sizeof(backlog);
+    size_t at = 0;
+    while (at < count && strcmp(((backlog *)backlogs->bytes)[at].gateway.text, gateway->text) != 0)
+        at++;
+    if (at == count)
+        buffer_add(backlogs, &(backlog){ .gateway = *gateway }, sizeof(backlog));
+    return (backlog *)backlogs->bytes + at;
+}
+
+static void count_backlog(void *backlogs, const job_total *total)
+{
+    if (total->count > 0 && job_state_is_open(total->state) && total->state != STATE_REVIEW)
+        backlog_of(backlogs, &total->gateway)->jobs += total->count;
+}
+
+static void put_gateway(buffer *out, transaction *open, const op_context *context,
+                        const backlog *owed)
+{
+    const party_name *name = &owed->gateway;
+    const gateway_settings *configured = settings_gateway(context->config, name);
+    gateway_record record = gateways_read(open, name);
+    obstacle_text obstacle;
+    bool held_up = parties_gateway_obstacle(open, context, name, &obstacle) &&
+                   (owed->jobs > 0 || context->board != NULL || record.paused);
+
+    json_open(out, NULL, '{');
+    put_health(out, context, PARTY_GATEWAY, name);
+    put_limits(out, configured != NULL ? &configured->party : NULL);
+    json_put_integer(out, "backlog", owed->jobs);
+    json_put_text(out, "waiting_for", held_up ? obstacle.text : NULL);
+    json_put_bool(out, "configured", configured != NULL);
+    json_put_bool(out, "paused", record.paused);
+    json_put_time(out, "paused_at", record.paused ? record.paused_at : (wall_time){ 0 });
+    json_put_text(out, "paused_by", record.paused ? record.paused_by : NULL);
+    json_put_text(out, "pause_reason", record.paused ? record.pause_reason : NULL);
+    json_put_integer(out, "stray_callbacks", (int64_t)record.stray_callbacks);
+    json_close(out, '}');
+}
+
+void parties_put_gateway(buffer *out, transaction *open, const op_context *context,
+                         const party_name *name)
+{
+    buffer backlogs = { 0 };
+    jobs_totals(open, &(label){ 0 }, count_backlog, &backlogs);
+    put_gateway(out, open, context, backlog_of(&backlogs, name));
+    buffer_free(&backlogs);
+}
+
+static void put_gateways(buffer *out, transaction *open, const op_context *context)
+{
+    buffer backlogs = { 0 };
+    for (uint32_t i = 0; i < context->config->gateway_count; i++)
+        backlog_of(&backlogs, &context->config->gateways[i].party.name);
+    jobs_totals(open, &(label){ 0 }, count_backlog, &backlogs);
+
+    json_open(out, "gateways", '[');
+    for (size_t i = 0; i < backlogs.length / sizeof(backlog); i++)
+        put_gateway(out, open, context, (backlog *)backlogs.bytes + i);
+    json_close(out, ']');
+    buffer_free(&backlogs);
+}
+
+static void put_receiver(buffer *out, transaction *open, const op_context *context,
+                         const party_settings *party)
+{
+    const party_name *name = &party->name;
+    outbox_figures outbox = outbox_measure(open, name);
+    obstacle_text obstacle;
+    bool held_up = outbox.backlog > 0 &&
+                   (find_obstacle(context, PARTY_RECEIVER, name, &obstacle) ||
+                    (outbox.failures > 0 &&
+                     say(&obstacle, PARTY_RECEIVER, name, "is failing", outbox.last_error.text)));
+
+    json_open(out, NULL, '{');
+    put_health(out, context, PARTY_RECEIVER, name);
+    put_limits(out, party);
+    json_put_integer(out, "backlog", (int64_t)outbox.backlog);
+    json_put_text(out, "waiting_for", held_up ? obstacle.text : NULL);
+    json_put_integer(out, "delivered", (int64_t)outbox.delivered);
+    json_put_integer(out, "failures", outbox.failures);
+    json_put_text(out, "last_error", outbox.last_error.text);
+    if (outbox.oldest.value != 0)
+        json_put_integer(out, "oldest_seq", (int64_t)outbox.oldest.value);
+    else
+        json_put_null(out, "oldest_seq");
+    json_close(out, '}');
+}
+
+void parties_put_all(buffer *out, transaction *open, const op_context *context)
+{
+    put_gateways(out, open, context);
+    json_open(out, "receivers", '[');
+    for (uint32_t i = 0; i < context->config->receiver_count; i++)
+        put_receiver(out, open, context, &context->config->receivers[i].party);
+    json_close(out, ']');
+}

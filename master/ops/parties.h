@@ -1,0 +1,19 @@
+/* Gateways and receivers as an operator sees them: their health, and what holds them up. */
+#pragma once
+
+#include "master/ops/ops.h"
+
+typedef struct {
+    char text[256];
+} obstacle_text;
+
+/* Whether something keeps the gateway from being sent to. If so, `found` says what. */
+bool parties_gateway_obstacle(transaction *open, const op_context *context, const party_name *name,
+                              obstacle_text *found);
+
+/* Adds one gateway as an object. It need not be configured. */
+void parties_put_gateway(buffer *out, transaction *open, const op_context *context,
+                         const party_name *name);
+
+/* Adds the status' "gateways" and "receivers". */
+void parties_put_all(buffer *out, transaction *open, const op_context *context);

@@ -1,0 +1,106 @@
+/* How things stand as a whole: the status, and whether the service is healthy. */
+
+#include <unistd.h>
+
+#include "core/json.h"
+#include "master/ops/operations.h"
+#include "master/ops/parties.h"
+#include "master/ops/tally.h"
+#include "store/leases.h"
+
+static void put_jobs(buffer *out, transaction *open)
+{
+    tally sums = { 0 };
+    tally_add_ledger(&sums, open, &(label){ 0 });
+    json_open(out, "jobs", '{');
+    for (job_state state = 0; state < JOB_STATES; state++)
+        json_put_integer(out, job_state_name(state), sums.by_state[state]);
+    json_close(out, '}');
+    tally_put(out, &sums);
+    tally_free(&sums);
+}
+
+static void put_supervisor(buffer *out, const op_context *context)
+{
+    if (context->board == NULL) {
+        json_put_null(out, "supervisor");
+        return;
+    }
+    json_open(out, "supervisor", '{');
+    json_put_integer(out, "pid", getpid());
+    json_put_time(out, "started_at", context->started_at);
+    json_put_bool(out, "draining", context->draining);
+    json_put_text(out, "store_fault", context->store_fault);
+    json_close(out, '}');
+}
+
+static void put_workers(buffer *out, const board *shared)
+{
+    json_open(out, "workers", '[');
+    for (uint32_t seat = 0; shared != NULL && seat < BOARD_SEATS; seat++) {
+        worker_view worker;
+        if (!board_view_worker(shared, seat, &worker))
+            continue;
+        json_open(out, NULL, '{');
+        json_put_integer(out, "pid", worker.pid);
+        json_put_integer(out, "in_flight", worker.in_flight);
+        json_put_integer(out, "leased", worker.leased);
+        json_put_integer(out, "calls", (int64_t)worker.calls);
+        json_put_bool(out, "draining", worker.draining);
+        json_close(out, '}');
+    }
+    json_close(out, ']');
+}
+
+static void put_ledger(buffer *out, transaction *open)
+{
+    ledger_figures figures = ledger_measure(open);
+    json_open(out, "ledger", '{');
+    json_put_integer(out, "used_bytes", (int64_t)figures.used_bytes);
+    json_put_integer(out, "allocated_bytes", (int64_t)figures.allocated_bytes);
+    json_put_integer(out, "jobs", (int64_t)figures.jobs);
+    json_put_integer(out, "events", (int64_t)figures.events);
+    json_put_integer(out, "leases", (int64_t)figures.leases);
+    json_put_integer(out, "damaged_jobs", (int64_t)figures.damaged_jobs);
+    json_close(out, '}');
+}
+
+static bool run_status(op_call *call, transaction *open, const op_context *context, fault *problem)
+{
+    (void)problem;
+    buffer *out = &call->reply;
+    json_open(out, NULL, '{');
+    put_jobs(out, open);
+    json_put_bool(out, "busy", leases_work_remains(open));
+    put_supervisor(out, context);
+    put_workers(out, context->board);
+    parties_put_all(out, open, context);
+    put_ledger(out, open);
+    json_close(out, '}');
+    return true;
+}
+
+const operation op_status = {
+    .method = "GET",
+    .path = "/v1/status",
+    .access = LEDGER_READ,
+    .run = run_status,
+};
+
+static bool run_health(op_call *call, transaction *open, const op_context *context, fault *problem)
+{
+    (void)open;
+    /* Anyone may ask, so the cause, which can name files, is left to the status. */
+    if (context->store_fault != NULL)
+        return FAIL(problem, FAULT_UNAVAILABLE, "the ledger cannot be written; see the status");
+    buffer_add_text(&call->reply, "{\"status\":\"ok\"}");
+    return true;
+}
+
+const operation op_health = {
+    .method = "GET",
+    .path = "/healthz",
+    .access = LEDGER_READ,
+    .audience = AUDIENCE_ANYONE,
+    .run = run_health,
+};
