@@ -22,7 +22,8 @@ api *api_start(struct ev_loop *loop, const settings *config, call_taker taker, f
 /* Takes new tokens, secrets, certificates and addresses. On failure all stays as it was. */
 bool api_reload(api *server, const settings *config, fault *problem);
 
-/* Sends the replies of the calls that are done. To be called after a run of `done`s. */
+/* Sends the replies of the calls that are done. To be called after a run of `done`s, and not from
+ * within `take`, which it may call for requests that have come meanwhile. */
 void api_flush(api *server);
 
 /* Every call that was taken must be done. Removes the socket file. */

@@ -1,0 +1,81 @@
+/* A listener's connections, and the limits that keep any of them from holding up the rest.
+ *
+ * A client is a stranger until it shows a token or a signature; on the Unix socket, until its first
+ * request. Strangers have room of their own, where a newcomer pushes out the oldest. So silent
+ * connections can neither keep a caller out nor take the place of one that is in. */
+#pragma once
+
+#include <ev.h>
+#include <microhttpd.h>
+#include <sys/queue.h>
+
+#include "master/ops/ops.h"
+
+enum {
+    CLIENTS_MOST = 2048, /* members, and as many strangers; half as many calls may wait */
+    CLIENTS_MOST_HELD_BYTES = 128 * 1024 * 1024,
+    CLIENT_SMALL_BYTES = 16 * 1024, /* a body or a reply up to this size always has room */
+};
+
+typedef enum {
+    PHASE_NEW,       /* its first request has not come */
+    PHASE_IDLE,      /* between requests */
+    PHASE_RECEIVING, /* the headers have come, and the body has not ended */
+    PHASE_CALLING,   /* suspended, until its call is done */
+    PHASE_ANSWERED,  /* resumed, with its reply still to be queued */
+    PHASE_REPLYING,
+    PHASE_LINGERING, /* refused, and still sending */
+} client_phase;
+
+typedef enum { STANDING_STRANGER, STANDING_MEMBER, STANDING_DISMISSED, STANDINGS } client_standing;
+
+typedef struct client client;
+
+/* The clients of one listener. */
+typedef struct {
+    struct ev_loop *loop;
+    bool encrypted;
+    uint32_t most;
+    TAILQ_HEAD(client_list, client) lists[STANDINGS]; /* oldest first */
+    uint32_t counts[STANDINGS];
+    uint32_t waiting;
+    uint64_t held_bytes;
+} crowd;
+
+struct client {
+    crowd *crowd;
+    TAILQ_ENTRY(client) link;
+    client_standing standing;
+    client_phase phase;
+    struct MHD_Connection *connection; /* NULL while it lingers */
+    int socket;
+    ev_timer deadline;
+    ev_io leftovers;
+
+    op_call call;
+    buffer allowed; /* the Allow header of a 405 */
+    uint64_t held_bytes;
+    bool waits;
+    bool unread;       /* it was answered before its body had come */
+    bool last_request; /* the connection ends with this reply */
+};
+
+void crowd_init(crowd *clients, struct ev_loop *loop, bool encrypted);
+bool crowd_is_empty(const crowd *clients);
+/* Frees those that linger, once libmicrohttpd has closed the others. */
+void crowd_clear(crowd *clients);
+
+client *client_arrive(crowd *clients, struct MHD_Connection *connection);
+/* To be called just before libmicrohttpd closes the socket. */
+void client_depart(client *caller);
+
+/* Also starts the time that the phase may take, after which the connection is closed. */
+void client_enter(client *caller, client_phase phase);
+
+/* Each is false if it would pass a limit. */
+bool client_admit(client *caller);
+bool client_hold(client *caller, uint64_t bytes); /* in all, for its present request */
+bool client_wait(client *caller);
+
+/* Gives back what its request held, and makes its call ready for the next. */
+void client_end_request(client *caller);

@@ -1,0 +1,225 @@
+#include "master/api/exchange.h"
+
+#include <netdb.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#define OWNER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+
+static void name_actor(client *caller, door entrance)
+{
+    op_call *call = &caller->call;
+    if (entrance == DOOR_LOCAL) {
+        struct ucred peer = { .uid = (uid_t)-1 };
+        getsockopt(caller->socket, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof peer });
+        op_set_user(call, peer.uid);
+        return;
+    }
+    struct sockaddr_storage peer;
+    socklen_t length = sizeof peer;
+    char host[64];
+    bool known = getpeername(caller->socket, (struct sockaddr *)&peer, &length) == 0 &&
+                 getnameinfo((struct sockaddr *)&peer, length, host, sizeof host, NULL, 0,
+                             NI_NUMERICHOST) == 0;
+    snprintf(call->actor, sizeof call->actor, "api@%s", known ? host : "unknown");
+}
+
+void exchange_on_connection(void *desk, struct MHD_Connection *connection, void **context,
+                            enum MHD_ConnectionNotificationCode change)
+{
+    if (change == MHD_CONNECTION_NOTIFY_STARTED)
+        *context = client_arrive(&((reception *)desk)->clients, connection);
+    else
+        client_depart(*context);
+}
+
+static const char *header_of(void *connection, const char *name)
+{
+    return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
+}
+
+static bool is_refused(const client *caller)
+{
+    return caller->call.status >= 400;
+}
+
+static void add_refusal_headers(const reception *desk, const client *caller,
+                                struct MHD_Response *response)
+{
+    unsigned status = caller->call.status;
+    if (status == 401 && desk->door == DOOR_API)
+        MHD_add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
+    if (status == 405)
+        MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, buffer_text(&caller->allowed));
+    if (status == 429 || status == 503)
+        MHD_add_response_header(response, MHD_HTTP_HEADER_RETRY_AFTER, "1");
+}
+
+static enum MHD_Result send_reply(const reception *desk, client *caller)
+{
+    op_call *call = &caller->call;
+    struct MHD_Response *response = must_have(MHD_create_response_from_buffer(
+        call->reply.length, call->reply.bytes, MHD_RESPMEM_PERSISTENT));
+    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,
+                            is_refused(caller) ? "application/problem+json" : "application/json");
+    add_refusal_headers(desk, caller, response);
+    if (caller->last_request || desk->retired || desk->office->stopping)
+        MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
+    client_enter(caller, PHASE_REPLYING);
+    enum MHD_Result queued = MHD_queue_response(caller->connection, call->status, response);
+    MHD_destroy_response(response);
+    return queued;
+}
+
+static bool admit(client *caller)
+{
+    if (client_admit(caller))
+        return true;
+    op_refuse(&caller->call, 429, "too many connections are open");
+    caller->last_request = true;
+    return false;
+}
+
+static bool hold(client *caller, uint64_t bytes)
+{
+    if (client_hold(caller, bytes))
+        return true;
+    buffer_free(&caller->call.reply);
+    op_refuse(&caller->call, 429, "too many large requests and replies are under way");
+    return false;
+}
+
+static bool make_room_for_body(client *caller, uint64_t length)
+{
+    fault problem;
+    if (op_body_fits(caller->call.operation, length, &problem))
+        return hold(caller, length);
+    op_fail(&caller->call, &problem);
+    return false;
+}
+
+/* 0 if there is no Content-Length. */
+static uint64_t declared_length(client *caller)
+{
+    const char *text = header_of(caller->connection, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    int64_t length = 0;
+    if (text != NULL && !span_to_integer(span_of(text), 0, INT64_MAX, &length))
+        return UINT64_MAX;
+    /* A proxy in front of us might end the request by the other of the two. */
+    if (text != NULL && header_of(caller->connection, MHD_HTTP_HEADER_TRANSFER_ENCODING) != NULL) {
+        op_refuse(&caller->call, 400, "Content-Length and Transfer-Encoding are both given");
+        return UINT64_MAX;
+    }
+    return (uint64_t)length;
+}
+
+static enum MHD_Result begin(const reception *desk, client *caller, const request_head *head)
+{
+    client_enter(caller, PHASE_RECEIVING);
+    uint64_t length = declared_length(caller);
+    right held = route_right_of(head);
+    bool welcome = !is_refused(caller) && (held == RIGHT_NONE || admit(caller)) &&
+                   route_request(head, held, &caller->call, &caller->allowed) &&
+                   make_room_for_body(caller, length);
+    /* A reply before the body ends the connection, so a short body is read and dropped first. */
+    if (welcome || length <= CLIENT_SMALL_BYTES)
+        return MHD_YES;
+    caller->unread = true;
+    caller->last_request = true;
+    return send_reply(desk, caller);
+}
+
+static void receive(client *caller, span piece)
+{
+    buffer *body = &caller->call.body;
+    if (!is_refused(caller) && make_room_for_body(caller, body->length + piece.length))
+        buffer_add_span(body, piece);
+}
+
+static void on_call_done(op_call *call)
+{
+    client *caller = OWNER_OF(call, client, call);
+    /* What was only read can be asked for again. The reply to a change is never withheld. */
+    if (strcmp(call->operation->method, MHD_HTTP_METHOD_GET) == 0)
+        hold(caller, call->reply.length);
+    caller->phase = PHASE_ANSWERED;
+    MHD_resume_connection(caller->connection);
+    OWNER_OF(caller->crowd, reception, clients)->stirred = true;
+}
+
+/* False if the call has its reply already. */
+static bool prepare(const reception *desk, client *caller)
+{
+    op_call *call = &caller->call;
+    call->header = header_of;
+    call->header_source = caller->connection;
+    if (is_refused(caller) || !op_prepare(call, desk->office->config) ||
+        call->operation->run == NULL)
+        return false;
+    if (desk->door == DOOR_CALLBACKS && !admit(caller))
+        return false;
+    if (desk->office->stopping)
+        op_refuse(call, 503, "the service is stopping");
+    else if (call->wait.ms > 0 && !client_wait(caller))
+        op_refuse(call, 429, "too many requests are waiting; ask again, or without wait");
+    return !is_refused(caller);
+}
+
+static enum MHD_Result hand_over(const reception *desk, client *caller)
+{
+    if (!prepare(desk, caller))
+        return send_reply(desk, caller);
+    /* Only the manual actions, which all have members, record who took them. */
+    if (caller->call.operation->members != NULL && caller->call.actor[0] == '\0')
+        name_actor(caller, desk->door);
+    caller->call.done = on_call_done;
+    client_enter(caller, PHASE_CALLING);
+    MHD_suspend_connection(caller->connection);
+    desk->office->taker.take(desk->office->taker.owner, &caller->call);
+    return MHD_YES;
+}
+
+/* Called once with the headers, once for each piece of the body, once at its end, and once more
+ * after the connection has been resumed. */
+enum MHD_Result exchange_on_request(void *desk, struct MHD_Connection *connection, const char *path,
+                                    const char *method, const char *version, const char *piece,
+                                    size_t *piece_length, void **context)
+{
+    (void)version;
+    const reception *here = desk;
+    if (*context == NULL) {
+        request_head head = { here->door, &here->office->config->api, connection, method,
+                              span_of(path) };
+        *context =
+            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+        return begin(here, *context, &head);
+    }
+    client *caller = *context;
+    if (caller->standing == STANDING_DISMISSED)
+        return MHD_NO;
+    if (*piece_length > 0) {
+        receive(caller, (span){ piece, *piece_length });
+        *piece_length = 0;
+        return MHD_YES;
+    }
+    if (caller->phase == PHASE_RECEIVING)
+        return hand_over(here, caller);
+    return caller->phase == PHASE_ANSWERED ? send_reply(here, caller) : MHD_YES;
+}
+
+void exchange_on_end(void *desk, struct MHD_Connection *connection, void **context,
+                     enum MHD_RequestTerminationCode cause)
+{
+    (void)desk;
+    (void)connection;
+    (void)cause;
+    client *caller = *context;
+    if (caller == NULL)
+        return;
+    INVARIANT(caller->phase != PHASE_CALLING, "a suspended request does not end");
+    *context = NULL;
+    client_end_request(caller);
+    client_enter(caller, PHASE_IDLE);
+}

@@ -1,0 +1,25 @@
+/* From a request's line and headers to a call: which operation it is, and whether it is allowed. */
+#pragma once
+
+#include <microhttpd.h>
+
+#include "master/ops/ops.h"
+
+/* The ways in. */
+typedef enum { DOOR_LOCAL, DOOR_API, DOOR_CALLBACKS, DOORS } door;
+
+typedef struct {
+    door door;
+    const api_settings *tokens;
+    struct MHD_Connection *connection;
+    const char *method;
+    span path; /* with its percent escapes */
+} request_head;
+
+/* Whether the caller has the Unix socket or one of the tokens. */
+typedef enum { RIGHT_NONE, RIGHT_READ, RIGHT_ALL } right;
+right route_right_of(const request_head *head);
+
+/* Sets the call's operation, subject and parameters, or else refuses the call and returns false.
+ * For a 405 it adds the methods that the path does have to `allowed`. */
+bool route_request(const request_head *head, right held, op_call *call, buffer *allowed);

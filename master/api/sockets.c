@@ -1,0 +1,60 @@
+#include "master/api/sockets.h"
+
+#include <fcntl.h>
+#include <netdb.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "master/ops/ops.h"
+
+enum { STREAM = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC };
+
+static int give_up(int descriptor)
+{
+    if (descriptor >= 0)
+        close(descriptor);
+    return -1;
+}
+
+int socket_listen_tcp(const listener_settings *where, fault *problem)
+{
+    char port[8];
+    snprintf(port, sizeof port, "%u", where->port);
+    struct addrinfo hints = { .ai_flags = AI_NUMERICHOST | AI_NUMERICSERV,
+                              .ai_socktype = SOCK_STREAM };
+    struct addrinfo *address = NULL;
+    int cause = getaddrinfo(where->host, port, &hints, &address);
+    if (cause != 0) {
+        fault_set(problem, FAULT_INVALID, "cannot listen on %s: %s", where->host,
+                  gai_strerror(cause));
+        return -1;
+    }
+    int descriptor = socket(address->ai_family, STREAM, 0);
+    /* Without SO_REUSEADDR, the connections of the last run would keep the port for a minute. */
+    if (descriptor < 0 ||
+        setsockopt(descriptor, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) != 0 ||
+        bind(descriptor, address->ai_addr, address->ai_addrlen) != 0 ||
+        listen(descriptor, SOMAXCONN) != 0) {
+        fault_set_errno(problem, "cannot listen on %s port %s", where->host, port);
+        descriptor = give_up(descriptor);
+    }
+    freeaddrinfo(address);
+    return descriptor;
+}
+
+int socket_listen_local(int folder, fault *problem)
+{
+    struct sockaddr_un address = op_socket_address(folder);
+    unlinkat(folder, OP_SOCKET_NAME, 0);
+    int descriptor = socket(AF_UNIX, STREAM, 0);
+    /* Nobody can connect before the listen, and by then the mode is set. */
+    if (descriptor < 0 || bind(descriptor, (struct sockaddr *)&address, sizeof address) != 0 ||
+        fchmodat(folder, OP_SOCKET_NAME, S_IRUSR | S_IWUSR, 0) != 0 ||
+        listen(descriptor, SOMAXCONN) != 0) {
+        fault_set_errno(problem, "cannot listen on " OP_SOCKET_NAME " in data_dir");
+        return give_up(descriptor);
+    }
+    return descriptor;
+}
