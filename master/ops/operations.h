@@ -109,7 +109,8 @@ extern const operation op_resend;
  *   "gateways"    [{PARTY, "configured", "paused", "paused_at", "paused_by", "pause_reason",
  *                   "stray_callbacks"}], with those that are gone but still have open jobs
  *   "receivers"   [{PARTY, "delivered", "failures", "last_error", "oldest_seq"}]
- *   "ledger"      {"used_bytes", "allocated_bytes", "jobs", "events", "leases", "damaged_jobs"}
+ *   "ledger"      {"used_bytes", "allocated_bytes", "jobs", "events", "leases", "damaged_jobs",
+ *                  "full"}
  * PARTY is "name", "health" ("up", "down", or "unknown" with no supervisor), "cause", "in_flight",
  * "concurrency", "rate" (or null), "backlog" (open jobs outside review, or deliveries owed) and
  * "waiting_for" (a sentence, or null). */

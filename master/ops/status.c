@@ -62,6 +62,7 @@ static void put_ledger(buffer *out, transaction *open)
     json_put_integer(out, "events", (int64_t)figures.events);
     json_put_integer(out, "leases", (int64_t)figures.leases);
     json_put_integer(out, "damaged_jobs", (int64_t)figures.damaged_jobs);
+    json_put_bool(out, "full", figures.full);
     json_close(out, '}');
 }
 
@@ -89,10 +90,11 @@ const operation op_status = {
 
 static bool run_health(op_call *call, transaction *open, const op_context *context, fault *problem)
 {
-    (void)open;
     /* Anyone may ask, so the cause, which can name files, is left to the status. */
     if (context->store_fault != NULL)
         return FAIL(problem, FAULT_UNAVAILABLE, "the ledger cannot be written; see the status");
+    if (ledger_measure(open).full)
+        return FAIL(problem, FAULT_UNAVAILABLE, "the disk has no room for new jobs");
     buffer_add_text(&call->reply, "{\"status\":\"ok\"}");
     return true;
 }

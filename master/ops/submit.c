@@ -225,7 +225,11 @@ static bool run_refund(op_call *call, transaction *open, const op_context *conte
                     charge.request.id.text, job_kind_name(charge.request.kind));
     if (!pack_refund(call, open, &charge, problem))
         return false;
-    admission intake = { .packed = buffer_span(&call->prepared) };
+    admission intake = {
+        .packed = buffer_span(&call->prepared),
+        .actor = span_of(why.actor),
+        .reason = span_of(why.reason),
+    };
     return admit_one(call, open, context, &intake, problem);
 }
 
