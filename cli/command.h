@@ -35,7 +35,8 @@ typedef struct {
     const char *description; /* sentences; --help wraps them, and "\n\n" parts paragraphs */
     const char *examples;    /* whole lines, each ending in "\n" */
     const command_option *options[COMMAND_MOST_TABLES];
-    bool standalone; /* it needs no configuration and no ledger */
+    bool standalone;             /* it needs no configuration and no ledger */
+    const char *standalone_with; /* a switch that makes it standalone; may be NULL */
     /* On failure main reports the fault on standard error, and exits with EXIT_BAD_INPUT for
      * FAULT_INVALID and FAULT_TOO_LARGE, and EXIT_REFUSED for the rest. */
     bool (*run)(invocation *given, fault *problem);
@@ -81,6 +82,14 @@ bool command_confirm(invocation *given, const char *question, fault *problem);
 
 /* Adds "bursar", with the -c that this invocation had: the start of a command to copy. */
 void command_add_program(buffer *out, const invocation *given);
+
+/* A copy of the settings, for supervisor_run to take. */
+settings *command_copy_settings(const invocation *given);
+
+/* Where the configuration is, or else where `init` would write it. */
+const char *command_config_path(const invocation *given);
+/* Whether nothing has that name: not even a broken link, or a file that is hidden from us. */
+bool path_is_absent(const char *path);
 
 extern const command command_init, command_submit, command_run, command_serve, command_status,
     command_list, command_show, command_events, command_callbacks, command_retry, command_cancel,

@@ -15,6 +15,9 @@ bool output_write(span text);
 bool output_take(buffer *text);
 /* Adds `value` as one line of JSON, in which nothing unprintable stands unescaped. */
 void output_add_json(buffer *out, const json_t *value);
+/* Writes `value`, or each element of an array, as such a line. */
+bool output_json(const json_t *value);
+bool output_json_each(const json_t *array);
 
 /* Whether every write has succeeded, or met a closed pipe. */
 bool output_succeeded(fault *problem);

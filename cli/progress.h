@@ -18,12 +18,16 @@ typedef struct {
     } samples[PROGRESS_SAMPLES]; /* the latest readings, from which the rate comes */
     size_t sample_count;
     int64_t done_before; /* jobs that had their outcome at the first reading */
-    buffer reason;       /* the last that was told */
+    buffer reason;       /* at the latest reading */
+    int64_t reason_since_us;
+    buffer told; /* the last reason that was given a line */
 } progress;
 
 /* Takes a status document. It has the form of supervisor_options.progress, with a `progress` as
  * the watcher. */
 void progress_update(void *watcher, span status);
+/* The same for one that is parsed already. */
+void progress_show(progress *shown, const json_t *status);
 
 /* Removes the line, and frees what `shown` holds. */
 void progress_end(progress *shown);

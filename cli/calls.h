@@ -1,0 +1,37 @@
+/* From a command's options to an operation's reply. Each call here releases the ledger before it
+ * returns, so its caller is free to print. */
+#pragma once
+
+#include "cli/command.h"
+
+/* If the option was given, sets its value as a string in `members`, under its name with '_' for
+ * '-'. Text that is not UTF-8 is refused. */
+bool option_into(const invocation *given, const char *name, json_t *members, fault *problem);
+
+/* `subject` is NULL if the operation has none. `members` is borrowed and may be NULL: it is the
+ * query of a GET, and the body of anything else. The caller owns the reply. */
+json_t *call_operation(invocation *given, const operation *wanted, const char *subject,
+                       json_t *members, fault *problem);
+
+/* Tells of the records that a page left out as damaged, which make the command need attention. */
+void note_damage(invocation *given, const json_t *page);
+
+/* Follows "next" through all the pages of a listing, noting damage, until `visit` returns false.
+ * `query` gains the paging parameters. */
+bool call_each_page(invocation *given, const operation *wanted, const char *subject, json_t *query,
+                    bool (*visit)(void *visitor, const json_t *page), void *visitor,
+                    fault *problem);
+
+/* The options that choose jobs, as op_list takes them. */
+extern const command_option filter_options[];
+bool filters_into(const invocation *given, json_t *query, fault *problem);
+
+/* --reason, which every manual action takes. */
+#define REASON_OPTION                                               \
+    {                                                               \
+        "reason", "TEXT", "why; it is recorded with your user name" \
+    }
+extern const command_option reason_options[];
+
+/* For a command that has queued work: says so if nothing is running that would do it. */
+void note_if_no_service(const invocation *given);

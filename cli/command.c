@@ -1,0 +1,76 @@
+#include "cli/command.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "cli/output.h"
+
+bool usage_fault(const invocation *given, fault *problem, const char *pattern, ...)
+{
+    char cause[512];
+    va_list arguments;
+    va_start(arguments, pattern);
+    vsnprintf(cause, sizeof cause, pattern, arguments);
+    va_end(arguments);
+    return FAIL(problem, FAULT_INVALID, "%s; see `bursar help%s%s`", cause,
+                given->command != NULL ? " " : "",
+                given->command != NULL ? given->command->name : "");
+}
+
+bool command_can_ask(void)
+{
+    return isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
+}
+
+bool command_confirm(invocation *given, const char *question, fault *problem)
+{
+    if (given->ledger != NULL)
+        client_release(given->ledger);
+    /* What was typed before the question cannot be its answer. */
+    tcflush(STDIN_FILENO, TCIFLUSH);
+    fprintf(stderr, "%s [y/N] ", question);
+    char reply[64] = "";
+    if (fgets(reply, sizeof reply, stdin) == NULL)
+        fputs("\n", stderr);
+    return strcasecmp(reply, "y\n") == 0 || strcasecmp(reply, "yes\n") == 0 ||
+           FAIL(problem, FAULT_CONFLICT, "not confirmed; nothing was changed");
+}
+
+void command_add_program(buffer *out, const invocation *given)
+{
+    buffer_add_text(out, "bursar");
+    if (given->config_option != NULL) {
+        buffer_add_text(out, " -c ");
+        output_add_shell_word(out, span_of(given->config_option));
+    }
+}
+
+settings *command_copy_settings(const invocation *given)
+{
+    return memcpy(must_have(malloc(sizeof *given->config)), given->config, sizeof *given->config);
+}
+
+bool path_is_absent(const char *path)
+{
+    struct stat details;
+    return lstat(path, &details) != 0 && errno == ENOENT;
+}
+
+const char *command_config_path(const invocation *given)
+{
+    static const char here[] = "bursar.conf";
+    static const char system_wide[] = "/etc/bursar/bursar.conf";
+    const char *named =
+        given->config_option != NULL ? given->config_option : getenv("BURSAR_CONFIG");
+    if (named != NULL && named[0] != '\0')
+        return named;
+    /* A file here that cannot be read must be an error, and never lead to another ledger. */
+    return path_is_absent(here) && !path_is_absent(system_wide) ? system_wide : here;
+}

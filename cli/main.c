@@ -1,0 +1,104 @@
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/help.h"
+#include "cli/options.h"
+#include "cli/output.h"
+#include "worker/worker.h"
+
+static const command *const commands[] = {
+    &command_init,
+    &command_submit,
+    &command_run,
+    &command_serve,
+    &command_status,
+    &command_list,
+    &command_show,
+    &command_events,
+    &command_callbacks,
+    &command_retry,
+    &command_cancel,
+    &command_resolve,
+    &command_refund,
+    &command_compensate,
+    &command_pause,
+    &command_resume,
+    &command_sandbox,
+    &command_demo,
+    NULL,
+};
+
+/* If a standard stream is closed, the next file to be opened takes its number, and a line meant for
+ * the terminal could land in the ledger. The stand-in is read-only, so writes to it still fail. */
+static bool occupy_standard_streams(fault *problem)
+{
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDONLY) != stream)
+            return FAIL_ERRNO(problem, "cannot open /dev/null");
+    return true;
+}
+
+static bool open_installation(invocation *given, fault *problem)
+{
+    const char *path = command_config_path(given);
+    if (path_is_absent(path))
+        return FAIL(problem, FAULT_INVALID,
+                    "there is no configuration at %s; name one with -c FILE or $BURSAR_CONFIG, or "
+                    "write one with `bursar init`",
+                    path);
+    given->config = settings_load(path, problem);
+    if (given->config == NULL)
+        return false;
+    given->ledger = client_open(given->config, problem);
+    return given->ledger != NULL;
+}
+
+static bool run_command(invocation *given, fault *problem)
+{
+    const command *chosen = given->command;
+    bool standalone = chosen->standalone || (chosen->standalone_with != NULL &&
+                                             option_is_set(given, chosen->standalone_with));
+    bool done = (standalone || open_installation(given, problem)) && chosen->run(given, problem);
+    if (given->ledger != NULL)
+        client_close(given->ledger);
+    free(given->config);
+    return done;
+}
+
+static bool carry_out(invocation *given, command_line_wish wish, fault *problem)
+{
+    if (wish == WANT_RUN)
+        return run_command(given, problem);
+    buffer out = { 0 };
+    if (wish == WANT_VERSION)
+        help_add_version(&out, given->json);
+    else if (given->command != NULL)
+        help_add_command(&out, given->command);
+    else
+        help_add_overview(&out, commands);
+    output_take(&out);
+    return true;
+}
+
+int main(int count, char **words)
+{
+    if (count == 2 && strcmp(words[1], "worker") == 0)
+        return worker_main();
+
+    signal(SIGPIPE, SIG_IGN);
+    invocation given = { 0 };
+    command_line_wish wish = WANT_RUN;
+    fault problem = { 0 };
+    bool done = occupy_standard_streams(&problem) &&
+                command_line_read(count, words, commands, &given, &wish, &problem) &&
+                carry_out(&given, wish, &problem) && output_succeeded(&problem);
+    free(given.arguments);
+    if (done)
+        return given.needs_attention ? EXIT_ATTENTION : EXIT_DONE;
+    output_note("bursar: %s", problem.text);
+    return problem.kind == FAULT_INVALID || problem.kind == FAULT_TOO_LARGE ? EXIT_BAD_INPUT
+                                                                            : EXIT_REFUSED;
+}

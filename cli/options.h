@@ -1,0 +1,17 @@
+/* The command line, read by the commands' tables. */
+#pragma once
+
+#include "cli/command.h"
+
+/* Those that every command takes. */
+extern const command_option common_options[];
+
+/* A command's own options, numbered from 0 through all its tables. NULL past the last. */
+const command_option *command_option_at(const command *subject, size_t number);
+
+typedef enum { WANT_RUN, WANT_HELP, WANT_VERSION } command_line_wish;
+
+/* `commands` ends with NULL. Only a wish to run is sure to have a command. Whatever the result,
+ * the caller frees `given->arguments`. */
+bool command_line_read(int count, char **words, const command *const *commands, invocation *given,
+                       command_line_wish *wish, fault *problem);

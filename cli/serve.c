@@ -1,0 +1,21 @@
+#include "cli/command.h"
+#include "master/supervisor.h"
+
+static bool serve(invocation *given, fault *problem)
+{
+    return supervisor_run(command_copy_settings(given), &(supervisor_options){ 0 }, problem);
+}
+
+const command command_serve = {
+    .name = "serve",
+    .summary = "run as a service, until signalled",
+    .description = "Sends jobs as they come due, serves the API, takes callbacks and delivers "
+                   "events. It stays in the foreground and logs to standard error. A ledger has "
+                   "one supervisor: a second is refused.\n\n"
+                   "SIGTERM or SIGINT drains: calls in flight get drain_timeout to finish, and the "
+                   "exit status is 0. A second one stops it at once. SIGHUP reloads the "
+                   "configuration. SIGUSR1 writes the status to standard error.",
+    .examples = "bursar serve\n"
+                "bursar -c /etc/bursar/bursar.conf serve\n",
+    .run = serve,
+};

@@ -1,0 +1,74 @@
+#include "cli/sheet.h"
+
+#include <csv.h>
+#include <string.h>
+
+#include "core/json.h"
+
+static const char *const columns[] = {
+    "id",         "kind",       "state",       "amount",   "currency", "refunded_minor",
+    "gateway",    "gateway_id", "key",         "attempt",  "code",     "waiting_for",
+    "charge",     "batch",      "order_key",   "priority", "run_at",   "expires_at",
+    "created_at", "updated_at", "notified_at", "data",
+};
+
+static bool begins_formula(const char *text)
+{
+    /* Spreadsheets set up for East Asia take the full-width signs too. */
+    static const char *const signs[] = {
+        "=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20"
+    };
+    text += strspn(text, " \"");
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (strncmp(text, signs[i], strlen(signs[i])) == 0)
+            return true;
+    return false;
+}
+
+void sheet_add_cell(buffer *out, span text)
+{
+    buffer printable = { 0 };
+    buffer_add_printable(&printable, text);
+    buffer cell = { 0 };
+    /* Where the list separator is ';', a spreadsheet starts a cell after each, quoted or not. */
+    for (const char *piece = buffer_text(&printable); piece[0] != '\0';) {
+        size_t length = strcspn(piece, ";");
+        length += piece[length] == ';' ? 1 : 0;
+        buffer_add_text(&cell, begins_formula(piece) ? "'" : "");
+        buffer_add(&cell, piece, length);
+        piece += length;
+    }
+    size_t room = 2 * cell.length + 2;
+    size_t written = csv_write(buffer_reserve(out, room), room, buffer_text(&cell), cell.length);
+    buffer_cut(out, out->length + written);
+    buffer_free(&cell);
+    buffer_free(&printable);
+}
+
+static void add_value(buffer *out, json_t *value)
+{
+    if (json_is_integer(value)) {
+        buffer_add_integer(out, json_integer_value(value));
+    } else if (json_is_string(value)) {
+        sheet_add_cell(out, json_span(value));
+    } else if (json_is_object(value)) {
+        buffer text = { 0 };
+        json_add_canonical(&text, value);
+        sheet_add_cell(out, buffer_span(&text));
+        buffer_free(&text);
+    }
+}
+
+void sheet_add_header(buffer *out)
+{
+    for (size_t i = 0; i < COUNT_OF(columns); i++)
+        buffer_printf(out, "%s%s", columns[i], i + 1 < COUNT_OF(columns) ? "," : "\n");
+}
+
+void sheet_add_job(buffer *out, const json_t *listed)
+{
+    for (size_t i = 0; i < COUNT_OF(columns); i++) {
+        add_value(out, json_object_get(listed, columns[i]));
+        buffer_add_text(out, i + 1 < COUNT_OF(columns) ? "," : "\n");
+    }
+}

@@ -1,0 +1,11 @@
+/* What `run` prints at its end: the totals, and what to do about anything that is not paid. */
+#pragma once
+
+#include "cli/command.h"
+
+/* {"totals", "unpaid"} of the whole ledger, in the form of submission_outcome. The caller owns it.
+ */
+json_t *summary_of_ledger(invocation *given, fault *problem);
+
+/* The command needs attention if a job is failed, in review or unfinished. */
+void summary_print(invocation *given, const json_t *outcome);
