@@ -26,8 +26,8 @@ static void name_actor(client *caller, door entrance)
     snprintf(call->actor, sizeof call->actor, "api@%s", known ? host : "unknown");
 }
 
-void exchange_on_connection(void *desk, struct MHD_Connection *connection, void **context,
-                            enum MHD_ConnectionNotificationCode change)
+static void on_connection(void *desk, struct MHD_Connection *connection, void **context,
+                          enum MHD_ConnectionNotificationCode change)
 {
     if (change == MHD_CONNECTION_NOTIFY_STARTED)
         *context = client_arrive(&((reception *)desk)->clients, connection);
@@ -145,8 +145,7 @@ static void on_call_done(op_call *call)
     if (strcmp(call->operation->method, MHD_HTTP_METHOD_GET) == 0)
         hold(caller, call->reply.length);
     caller->phase = PHASE_ANSWERED;
-    MHD_resume_connection(caller->connection);
-    OWNER_OF(caller->crowd, reception, clients)->stirred = true;
+    listener_resume(OWNER_OF(caller->crowd, reception, clients)->listener, caller->connection);
 }
 
 /* False if the call has its reply already. */
@@ -183,9 +182,9 @@ static enum MHD_Result hand_over(const reception *desk, client *caller)
 
 /* Called once with the headers, once for each piece of the body, once at its end, and once more
  * after the connection has been resumed. */
-enum MHD_Result exchange_on_request(void *desk, struct MHD_Connection *connection, const char *path,
-                                    const char *method, const char *version, const char *piece,
-                                    size_t *piece_length, void **context)
+static enum MHD_Result on_request(void *desk, struct MHD_Connection *connection, const char *path,
+                                  const char *method, const char *version, const char *piece,
+                                  size_t *piece_length, void **context)
 {
     (void)version;
     const reception *here = desk;
@@ -209,8 +208,8 @@ enum MHD_Result exchange_on_request(void *desk, struct MHD_Connection *connectio
     return caller->phase == PHASE_ANSWERED ? send_reply(here, caller) : MHD_YES;
 }
 
-void exchange_on_end(void *desk, struct MHD_Connection *connection, void **context,
-                     enum MHD_RequestTerminationCode cause)
+static void on_end(void *desk, struct MHD_Connection *connection, void **context,
+                   enum MHD_RequestTerminationCode cause)
 {
     (void)desk;
     (void)connection;
@@ -222,4 +221,9 @@ void exchange_on_end(void *desk, struct MHD_Connection *connection, void **conte
     *context = NULL;
     client_end_request(caller);
     client_enter(caller, PHASE_IDLE);
+}
+
+listener_handlers exchange_handlers(reception *desk)
+{
+    return (listener_handlers){ on_connection, on_request, on_end, desk };
 }

@@ -3,6 +3,7 @@
 
 #include "master/api/api.h"
 #include "master/api/client.h"
+#include "master/api/listener.h"
 #include "master/api/route.h"
 
 /* What all listeners share. */
@@ -12,20 +13,14 @@ typedef struct {
     bool stopping; /* no more calls may be handed to the taker */
 } back_office;
 
-/* What the exchanges of one listener share. */
-typedef struct {
+/* One listener, and what its exchanges share. */
+typedef struct reception {
+    listener *listener;
     crowd clients;
     door door;
     const back_office *office;
     bool retired; /* a reload has replaced it: each connection ends with its next reply */
-    bool stirred; /* a connection has been resumed, and libmicrohttpd has not run since */
+    struct reception *next;
 } reception;
 
-/* libmicrohttpd's callbacks. The first argument of each is the reception. */
-void exchange_on_connection(void *desk, struct MHD_Connection *connection, void **context,
-                            enum MHD_ConnectionNotificationCode change);
-enum MHD_Result exchange_on_request(void *desk, struct MHD_Connection *connection, const char *path,
-                                    const char *method, const char *version, const char *piece,
-                                    size_t *piece_length, void **context);
-void exchange_on_end(void *desk, struct MHD_Connection *connection, void **context,
-                     enum MHD_RequestTerminationCode cause);
+listener_handlers exchange_handlers(reception *desk);

@@ -2,41 +2,39 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "conf/file.h"
 #include "core/log.h"
 
 enum {
-    MOST_PEM_BYTES = 256 * 1024,
     CONNECTION_BYTES = 16 * 1024, /* for the request's line and headers; cleared for each request */
     ACCEPTS_AT_ONCE = 32,
     RUNS_AT_ONCE = 3, /* a resumed connection takes as many to queue, to write and to read again */
 };
 
 struct listener {
-    reception desk;
+    struct ev_loop *loop;
     tls_identity identity;
     struct MHD_Daemon *daemon;
     ev_io arrivals;
     ev_timer arrivals_rest;
     ev_io activity;
     ev_timer unfinished;
+    bool accepting;
+    bool stirred; /* a connection has been resumed, and the daemon has not run since */
 };
 
 static bool read_pem(const char *path, buffer *contents, fault *problem)
 {
-    FILE *file = fopen(path, "re");
-    if (file == NULL)
-        return FAIL_ERRNO(problem, "cannot read %s", path);
-    buffer_cut(contents, fread(buffer_reserve(contents, MOST_PEM_BYTES), 1, MOST_PEM_BYTES, file));
-    bool whole = feof(file) != 0 && contents->length > 0;
-    fclose(file);
-    return whole || FAIL(problem, FAULT_INVALID, "%s is not a PEM file of 1 to %d bytes", path,
-                         MOST_PEM_BYTES);
+    if (text_file_read(path, contents, problem) &&
+        (contents->length > 0 || FAIL(problem, FAULT_INVALID, "it is empty")))
+        return true;
+    fault_prefix(problem, "%s", path);
+    return false;
 }
 
 bool tls_identity_load(const listener_settings *where, tls_identity *identity, fault *problem)
@@ -55,23 +53,27 @@ void tls_identity_free(tls_identity *identity)
     buffer_free(&identity->key);
 }
 
+static void run_again(listener *server, duration wait)
+{
+    ev_timer_stop(server->loop, &server->unfinished);
+    ev_timer_set(&server->unfinished, duration_seconds(wait), 0);
+    ev_timer_start(server->loop, &server->unfinished);
+}
+
 /* libmicrohttpd does one step for each connection in a run, and tells by its time-out whether it
- * has more to do. It has no time-outs besides, since the clients keep their own. */
+ * has more to do. */
 static void run(listener *server)
 {
-    struct ev_loop *loop = server->desk.clients.loop;
     MHD_UNSIGNED_LONG_LONG wait_ms = 0;
-    bool more = true;
-    ev_timer_stop(loop, &server->unfinished);
-    for (int runs = 0; more && runs < RUNS_AT_ONCE; runs++) {
-        server->desk.stirred = false;
+    for (int runs = 0; runs < RUNS_AT_ONCE; runs++) {
+        server->stirred = false;
         MHD_run(server->daemon);
-        more = server->desk.stirred || MHD_get_timeout(server->daemon, &wait_ms) == MHD_YES;
+        if (!server->stirred && MHD_get_timeout(server->daemon, &wait_ms) == MHD_NO) {
+            ev_timer_stop(server->loop, &server->unfinished);
+            return;
+        }
     }
-    if (more) {
-        ev_timer_set(&server->unfinished, (double)wait_ms / 1000, 0);
-        ev_timer_start(loop, &server->unfinished);
-    }
+    run_again(server, MILLISECONDS(server->stirred ? 0 : (int64_t)wait_ms));
 }
 
 static void on_activity(struct ev_loop *loop, ev_io *activity, int events)
@@ -130,10 +132,10 @@ static size_t keep_escapes(void *unused, struct MHD_Connection *connection, char
     return strlen(text);
 }
 
-static struct MHD_Daemon *start_daemon(listener *server)
+static struct MHD_Daemon *start_daemon(listener *server, listener_handlers handlers)
 {
     static char versions[] = "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1";
-    bool encrypted = server->desk.clients.encrypted;
+    bool encrypted = server->identity.chain.length > 0;
     struct MHD_OptionItem tls_options[] = {
         { encrypted ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, server->identity.chain.bytes },
         { MHD_OPTION_HTTPS_MEM_KEY, 0, server->identity.key.bytes },
@@ -142,20 +144,19 @@ static struct MHD_Daemon *start_daemon(listener *server)
     };
     unsigned flags = MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_NO_LISTEN_SOCKET |
                      (encrypted ? MHD_USE_TLS : 0);
-    reception *desk = &server->desk;
     /* clang-format off */
-    return MHD_start_daemon(flags, 0, NULL, NULL, exchange_on_request, desk,
-        MHD_OPTION_NOTIFY_CONNECTION, exchange_on_connection, desk,
-        MHD_OPTION_NOTIFY_COMPLETED, exchange_on_end, desk,
+    return MHD_start_daemon(flags, 0, NULL, NULL, handlers.on_request, handlers.owner,
+        MHD_OPTION_NOTIFY_CONNECTION, handlers.on_connection, handlers.owner,
+        MHD_OPTION_NOTIFY_COMPLETED, handlers.on_end, handlers.owner,
         MHD_OPTION_UNESCAPE_CALLBACK, keep_escapes, NULL,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_BYTES,
-        MHD_OPTION_CONNECTION_LIMIT, (unsigned)(STANDINGS * CLIENTS_MOST),
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)INT_MAX,
         MHD_OPTION_ARRAY, tls_options,
         MHD_OPTION_END);
     /* clang-format on */
 }
 
-static void start_watching(struct ev_loop *loop, listener *server, int socket)
+static void start_watching(listener *server, int socket)
 {
     int epoll = MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
     ev_io_init(&server->arrivals, on_arrivals, socket, EV_READ);
@@ -166,25 +167,22 @@ static void start_watching(struct ev_loop *loop, listener *server, int socket)
     server->activity.data = server;
     server->arrivals_rest.data = server;
     server->unfinished.data = server;
-    ev_io_start(loop, &server->arrivals);
-    ev_io_start(loop, &server->activity);
+    ev_io_start(server->loop, &server->arrivals);
+    ev_io_start(server->loop, &server->activity);
+    server->accepting = true;
 }
 
-listener *listener_open(struct ev_loop *loop, const back_office *office, door entrance, int socket,
-                        tls_identity identity, fault *problem)
+listener *listener_open(struct ev_loop *loop, int socket, tls_identity identity,
+                        listener_handlers handlers, fault *problem)
 {
-    listener *server = must_have(calloc(1, sizeof *server));
-    bool encrypted = identity.chain.length > 0;
-    server->identity = identity;
-    server->desk.door = entrance;
-    server->desk.office = office;
-    crowd_init(&server->desk.clients, loop, encrypted);
-    server->daemon = start_daemon(server);
+    listener *server = must_have(malloc(sizeof *server));
+    *server = (listener){ .loop = loop, .identity = identity };
+    server->daemon = start_daemon(server, handlers);
     if (server->daemon != NULL) {
-        start_watching(loop, server, socket);
+        start_watching(server, socket);
         return server;
     }
-    if (encrypted)
+    if (identity.chain.length > 0)
         fault_set(problem, FAULT_INVALID,
                   "tls_cert and tls_key are not a certificate and its unencrypted key, in PEM");
     else
@@ -209,35 +207,38 @@ int listener_share_socket(const listener *server, fault *problem)
     return socket;
 }
 
+void listener_resume(listener *server, struct MHD_Connection *connection)
+{
+    MHD_resume_connection(connection);
+    /* That does not make its descriptor readable. */
+    if (!server->stirred)
+        run_again(server, MILLISECONDS(0));
+    server->stirred = true;
+}
+
 void listener_flush(listener *server)
 {
-    if (server->desk.stirred)
+    if (server->stirred)
         run(server);
 }
 
-void listener_retire(listener *server)
+void listener_stop_accepting(listener *server)
 {
-    if (server->desk.retired)
+    if (!server->accepting)
         return;
-    server->desk.retired = true;
-    ev_io_stop(server->desk.clients.loop, &server->arrivals);
-    ev_timer_stop(server->desk.clients.loop, &server->arrivals_rest);
+    server->accepting = false;
+    ev_io_stop(server->loop, &server->arrivals);
+    ev_timer_stop(server->loop, &server->arrivals_rest);
     close(server->arrivals.fd);
-}
-
-bool listener_has_clients(const listener *server)
-{
-    return !crowd_is_empty(&server->desk.clients);
 }
 
 void listener_close(listener *server)
 {
-    listener_retire(server);
-    run(server);
-    ev_io_stop(server->desk.clients.loop, &server->activity);
-    ev_timer_stop(server->desk.clients.loop, &server->unfinished);
+    listener_stop_accepting(server);
+    listener_flush(server);
+    ev_io_stop(server->loop, &server->activity);
+    ev_timer_stop(server->loop, &server->unfinished);
     MHD_stop_daemon(server->daemon);
-    crowd_clear(&server->desk.clients);
     tls_identity_free(&server->identity);
     free(server);
 }
