@@ -8,24 +8,28 @@
 #include "store/admit.h"
 #include "store/record.h"
 
-static void keep_job(void *kept, const job *subject, bool is_new)
+typedef struct {
+    op_call *call;
+    transaction *open;
+    const op_context *context;
+} reply_order;
+
+/* Here and now, since a new job's data is borrowed only for the visit. */
+static void reply_with_job(void *visitor, const job *subject, bool is_new)
 {
-    (void)is_new;
-    *(job *)kept = *subject;
+    const reply_order *order = visitor;
+    order->call->status = is_new ? 201 : 200;
+    output_reply_with_job(order->call, order->open, order->context, subject);
 }
 
 /* Admits one request, and replies with its job. */
-static bool admit_one(op_call *call, transaction *open, const op_context *context,
-                      admission *intake, fault *problem)
+static bool admit_one(op_call *call, transaction *open, const op_context *context, admission intake,
+                      fault *problem)
 {
-    job admitted;
-    intake->visit = keep_job;
-    intake->visitor = &admitted;
-    if (!ledger_admit(open, intake, problem))
-        return false;
-    call->status = intake->created > 0 ? 201 : 200;
-    output_reply_with_job(call, open, context, &admitted);
-    return true;
+    reply_order order = { call, open, context };
+    intake.visit = reply_with_job;
+    intake.visitor = &order;
+    return ledger_admit(open, &intake, problem);
 }
 
 /* Admits a batch, and begins the reply with its counts. */
@@ -90,7 +94,7 @@ static bool run_submit(op_call *call, transaction *open, const op_context *conte
 {
     admission intake = { .packed = buffer_span(&call->prepared) };
     if (!is_array(&call->body))
-        return admit_one(call, open, context, &intake, problem);
+        return admit_one(call, open, context, intake, problem);
     if (!admit_many(call, open, &intake, problem))
         return false;
     json_close(&call->reply, '}');
@@ -230,7 +234,7 @@ static bool run_refund(op_call *call, transaction *open, const op_context *conte
         .actor = span_of(why.actor),
         .reason = span_of(why.reason),
     };
-    return admit_one(call, open, context, &intake, problem);
+    return admit_one(call, open, context, intake, problem);
 }
 
 const operation op_refund = {
