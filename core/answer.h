@@ -49,5 +49,17 @@ typedef struct {
     idempotency_key key; /* the attempt's; empty if none was repeated */
 } answer;
 
+/* What an exchange says of the gateway as a whole. */
+typedef enum {
+    TROUBLE_NONE,
+    TROUBLE_UNREACHABLE,   /* the request could not leave */
+    TROUBLE_SILENT,        /* no whole reply came */
+    TROUBLE_FAILING,       /* a reply came that says nothing */
+    TROUBLE_THROTTLING,    /* it asks us to slow down */
+    TROUBLE_MISCONFIGURED, /* it refuses our credentials or URL */
+    TROUBLES
+} trouble;
+
+const char *trouble_name(trouble cause);
 const char *call_kind_name(call_kind call);
 const char *verdict_name(verdict said);

@@ -49,6 +49,8 @@ static inline double duration_seconds(duration length)
 wall_time clock_wall(void);
 /* Microseconds since boot, suspended time included. The same in every process. */
 int64_t clock_boot_us(void);
+/* No time: later than any such reading. */
+#define NEVER_US INT64_MAX
 bool clock_wall_is_synchronised(void);
 
 /* A whole number and a unit: ms, s, m, h or d. At most 36500d. */

@@ -17,6 +17,7 @@ typedef enum {
     FACT_COMPENSATE,
     FACT_RETRY,
     FACT_RESOLVE,
+    FACT_REFUND, /* a person submitted this refund */
     FACT_KINDS
 } fact_kind;
 
@@ -34,6 +35,13 @@ typedef struct {
     span note;        /* why a call failed, or a person's reason */
     span actor;       /* who acted, for a manual action */
 } particulars;
+
+/* What a refund's change of state means for its charge. */
+typedef struct {
+    int64_t reserved_change_minor;
+    int64_t paid_change_minor;
+    bool compensation_failed;
+} refund_move;
 
 typedef struct {
     fact_kind kind;
@@ -53,12 +61,7 @@ typedef struct {
 
     resolution resolution;
 
-    /* FACT_REFUND_MOVED. */
-    struct {
-        int64_t reserved_change_minor;
-        int64_t paid_change_minor;
-        bool compensation_failed;
-    } refund;
+    refund_move refund;
 } fact;
 
 typedef struct {

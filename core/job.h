@@ -120,6 +120,7 @@ typedef struct {
     uint32_t announced[JOB_STATES]; /* how many events each state has had */
 
     /* Kept by the ledger. */
+    job_number charge;      /* of a refund or a void */
     history_number history; /* the newest entry */
     uint64_t order_ticket;  /* its place among the jobs of its order key; 0 when it has none */
     uint32_t undelivered;   /* events times receivers */
@@ -141,6 +142,8 @@ bool job_state_is_final(job_state state);
 bool job_state_is_outcome(job_state state);
 /* Neither final nor compensating: whether it will be paid is still open. */
 bool job_state_is_open(job_state state);
+/* Failed or cancelled: no money moved, and none can. */
+bool job_state_is_unpaid(job_state state);
 
 /* Whether the money is known to have moved, and has not all been given back by a compensation. */
 bool job_is_paid(const job *subject);

@@ -73,13 +73,22 @@ static void dump(buffer *out, const json_t *value, size_t flags)
               "a value that jansson holds can be written");
 }
 
-void json_add_canonical(buffer *out, json_t *value)
+/* With jansson's usual 17 digits, a caller's 19.99 would go out as 19.989999999999998. */
+static size_t precision_for(json_t *value)
 {
-    /* With jansson's usual 17 digits, a caller's 19.99 would go out as 19.989999999999998. */
     survey found = { 0 };
     take_survey(value, 1, &found);
-    dump(out, value,
-         JSON_COMPACT | JSON_SORT_KEYS | JSON_REAL_PRECISION(found.needs_17_digits ? 17U : 15U));
+    return JSON_REAL_PRECISION(found.needs_17_digits ? 17U : 15U);
+}
+
+void json_add_canonical(buffer *out, json_t *value)
+{
+    dump(out, value, JSON_COMPACT | JSON_SORT_KEYS | precision_for(value));
+}
+
+void json_add_compact(buffer *out, const json_t *value)
+{
+    dump(out, value, JSON_COMPACT | precision_for((json_t *)value));
 }
 
 void json_add_string(buffer *out, span text)

@@ -29,6 +29,9 @@ span json_span(const json_t *value);
 /* Adds `value` with sorted names and no spaces, so that equal values give equal bytes. */
 void json_add_canonical(buffer *out, json_t *value);
 
+/* The same with the names in the order that they came in. */
+void json_add_compact(buffer *out, const json_t *value);
+
 /* Adds a quoted string and nothing else. Text that is not UTF-8 is first made printable. */
 void json_add_string(buffer *out, span text);
 

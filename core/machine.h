@@ -24,7 +24,7 @@ typedef struct {
     bool announce; /* make an event of the new state */
     bool revise;   /* the fact's data replaces the job's */
     bool again;    /* there is more to do at once: follow with FACT_RECONSIDER */
-    /* If the amount is not zero, submit the charge's next compensation. */
+    /* If the amount is not zero, submit the charge's next compensation. It is reserved already. */
     money compensate_amount;
     job_kind compensate_kind;
 } effects;

@@ -68,7 +68,8 @@ static bool split_at_point(span text, span *whole, span *fraction)
 {
     const char *point = text.length > 0 ? memchr(text.bytes, '.', text.length) : NULL;
     *whole = (span){ text.bytes, point != NULL ? (size_t)(point - text.bytes) : text.length };
-    *fraction = point != NULL ? (span){ point + 1, text.length - whole->length - 1 } : (span){ 0 };
+    *fraction =
+        point != NULL ? (span){ point + 1, text.length - whole->length - 1 } : SPAN_LITERAL("");
     return point != NULL;
 }
 

@@ -1,0 +1,152 @@
+#include "core/job.h"
+
+#include "core/fact.h"
+
+static const char *const state_names[JOB_STATES] = {
+    "pending",   "processing", "retrying",  "submitted",    "unknown",     "review",
+    "succeeded", "failed",     "cancelled", "compensating", "compensated",
+};
+
+static const struct {
+    const char *name;
+    const char *advice;
+} review_reasons[REVIEW_REASONS] = {
+    [REVIEW_NONE] = { "", "" },
+    [REVIEW_NO_RULE] = { "outcome_unknown",
+                         "no clear answer came, and the gateway's promises do not make another "
+                         "send safe; look its key up at the gateway" },
+    [REVIEW_SENDS_SPENT] = { "sends_spent", "it was sent max_sends times with no clear answer; "
+                                            "look its key up at the gateway" },
+    [REVIEW_OVERDUE] = { "overdue", "it stayed undecided past review_after; look its key up at "
+                                    "the gateway" },
+    [REVIEW_ACCOUNT_CHANGED] = { "account_changed",
+                                 "the gateway's URL or account changed while it was undecided; "
+                                 "look its key up in the old account" },
+    [REVIEW_MISMATCH] = { "answer_mismatch",
+                          "the gateway gave another amount, currency, key or id than the job's; "
+                          "compare the history with the gateway's record" },
+    [REVIEW_LATE_SUCCESS] = { "late_success",
+                              "the gateway reports a payment under a key that was given up; check "
+                              "what was paid under each key in the history" },
+    [REVIEW_SECOND_SUCCESS] = { "second_success",
+                                "the gateway reports a second payment for it; check both, and "
+                                "return one at the gateway" },
+    [REVIEW_REVERSED] = { "reversed", "the gateway has undone it; check where the money is now" },
+    [REVIEW_COMPENSATION_FAILED] = { "compensation_failed",
+                                     "it was paid, and the refund that should undo it failed; "
+                                     "compensate it again, or resolve it as succeeded" },
+};
+
+const char *job_state_name(job_state state)
+{
+    return state_names[state];
+}
+
+bool job_state_parse(span text, job_state *state, fault *problem)
+{
+    for (*state = 0; *state < JOB_STATES; ++*state)
+        if (span_is(text, state_names[*state]))
+            return true;
+    return FAIL(problem, FAULT_INVALID,
+                "\"%.*s\" is not a state: pending, processing, retrying, submitted, unknown, "
+                "review, succeeded, failed, cancelled, compensating or compensated",
+                SPAN_ARGUMENTS(text));
+}
+
+bool job_state_is_final(job_state state)
+{
+    return state == STATE_SUCCEEDED || state == STATE_FAILED || state == STATE_CANCELLED ||
+           state == STATE_COMPENSATED;
+}
+
+bool job_state_is_outcome(job_state state)
+{
+    return job_state_is_final(state) || state == STATE_REVIEW;
+}
+
+bool job_state_is_open(job_state state)
+{
+    return !job_state_is_final(state) && state != STATE_COMPENSATING;
+}
+
+bool job_state_is_unpaid(job_state state)
+{
+    return state == STATE_FAILED || state == STATE_CANCELLED;
+}
+
+bool job_is_paid(const job *subject)
+{
+    const job_status *status = &subject->status;
+    return status->state == STATE_SUCCEEDED || status->state == STATE_COMPENSATING ||
+           status->review == REVIEW_COMPENSATION_FAILED;
+}
+
+bool job_is_leased(const job *subject)
+{
+    return subject->status.lease.fence.value != 0;
+}
+
+money job_refundable(const job *charge)
+{
+    money left = charge->request.amount;
+    left.minor_units -= charge->status.refunds_reserved_minor;
+    if (left.minor_units < 0 || job_state_is_unpaid(charge->status.state))
+        left.minor_units = 0;
+    return left;
+}
+
+const char *job_key(const job *subject)
+{
+    const attempt_record *current = &subject->status.current;
+    if (current->terms.value == 0)
+        return NULL;
+    return current->key.text[0] != '\0' ? current->key.text : subject->request.id.text;
+}
+
+const char *review_reason_name(review_reason reason)
+{
+    return review_reasons[reason].name;
+}
+
+const char *review_reason_advice(review_reason reason)
+{
+    return review_reasons[reason].advice;
+}
+
+const char *call_kind_name(call_kind call)
+{
+    static const char *const names[CALL_KINDS] = { "", "send", "query", "prepare", "close" };
+    return names[call];
+}
+
+const char *verdict_name(verdict said)
+{
+    static const char *const names[VERDICTS] = {
+        "unknown",      "succeeded", "declined", "accepted", "rejected",
+        "not_executed", "not_found", "prepared", "unpaid",   "reversed",
+    };
+    return names[said];
+}
+
+const char *fact_kind_name(fact_kind kind)
+{
+    static const char *const names[FACT_KINDS] = {
+        [FACT_SUBMITTED] = "submitted",   [FACT_LEASE] = "decision",
+        [FACT_ANSWER] = "exchange",       [FACT_LEASE_RETURNED] = "decision",
+        [FACT_LEASE_LOST] = "lease_lost", [FACT_CALLBACK] = "callback",
+        [FACT_RECONSIDER] = "decision",   [FACT_REFUND_MOVED] = "decision",
+        [FACT_CANCEL] = "cancel",         [FACT_COMPENSATE] = "compensate",
+        [FACT_RETRY] = "retry",           [FACT_RESOLVE] = "resolve",
+        [FACT_REFUND] = "refund",
+    };
+    return names[kind];
+}
+
+const char *trouble_name(trouble cause)
+{
+    static const char *const names[TROUBLES] = {
+        "",        "unreachable", "not answering",
+        "failing", "throttling",  "refusing our credentials or URL",
+    };
+    return names[cause];
+}

@@ -1,0 +1,93 @@
+#include "core/machine/step.h"
+
+/* Clocks that are both right still drift apart by a little. */
+static const duration clock_slack = { 5000 };
+
+static int64_t larger(int64_t left, int64_t right)
+{
+    return left > right ? left : right;
+}
+
+/* Rule 5: of old and new promises the more cautious hold. */
+static promises promises_held(const step *at)
+{
+    promises present = at->policy->terms.promises;
+    const terms *fixed = at->around->fixed;
+    return fixed != NULL ? promises_in_common(fixed->promises, present) : present;
+}
+
+/* Whether `reach` from now is still within `window` of the first lease, by both clocks. */
+static bool is_within(const step *at, duration reach, duration window)
+{
+    int64_t steady_age = at->now.steady.ms - at->current->first_lease.ms;
+    int64_t wall_age = at->now.wall.unix_ms - at->current->first_lease_wall.unix_ms;
+    /* The steady clock misses the time that the machine was off. Then only the wall clock can tell
+     * the age, and a machine that boots may well set that to when it was shut down. */
+    bool rebooted = at->current->first_lease.ms < at->now.boot_began.ms;
+    if (rebooted && (!at->now.wall_synchronised || wall_age + clock_slack.ms < steady_age))
+        return false;
+    return larger(steady_age, wall_age) + reach.ms <= window.ms;
+}
+
+bool is_undecided(const step *at)
+{
+    return at->current->doubt || at->current->accepted || at->current->closing;
+}
+
+bool is_disputed(const step *at)
+{
+    return at->status->review >= REVIEW_MISMATCH;
+}
+
+bool is_expired(const step *at)
+{
+    wall_time expiry = at->status->expires_at;
+    return expiry.unix_ms != 0 && at->now.wall.unix_ms >= expiry.unix_ms;
+}
+
+bool account_has_changed(const step *at)
+{
+    const terms *fixed = at->around->fixed;
+    return fixed != NULL && fixed->account != at->policy->terms.account;
+}
+
+bool can_be_asked(const step *at)
+{
+    return promises_held(at).query && !account_has_changed(at);
+}
+
+/* Rule 4a. The margin is for a request that lingers on its way. */
+bool key_is_honoured(const step *at)
+{
+    promises held = promises_held(at);
+    int64_t margin = larger(held.idempotency_window.ms / 10,
+                            last_send_settles_at(at).ms - at->current->last_send_end.ms);
+    duration reach = { at->policy->timeout.ms + at->policy->lease_grace.ms + margin };
+    return held.idempotency_window.ms != 0 && !account_has_changed(at) &&
+           is_within(at, reach, held.idempotency_window);
+}
+
+bool may_replay(const step *at)
+{
+    return key_is_honoured(at) && !at->current->accepted && !is_expired(at) &&
+           at->current->sends < at->policy->max_sends;
+}
+
+/* Rule 4b. */
+steady_time absence_is_proof_from(const step *at)
+{
+    promises held = promises_held(at);
+    steady_time from = steady_after(at->current->last_send_end, held.settle_time);
+    duration reach = { larger(from.ms - at->now.steady.ms, 0) };
+    bool remembered = held.query_window.ms == 0 || is_within(at, reach, held.query_window);
+    bool possible = can_be_asked(at) && held.settle_time.ms != 0 && !at->current->accepted;
+    return possible && remembered ? from : (steady_time){ 0 };
+}
+
+steady_time last_send_settles_at(const step *at)
+{
+    const terms *fixed = at->around->fixed;
+    duration longest = { larger(at->policy->terms.promises.settle_time.ms,
+                                fixed != NULL ? fixed->promises.settle_time.ms : 0) };
+    return steady_after(at->current->last_send_end, longest);
+}

@@ -1,0 +1,211 @@
+/* What answers, callbacks and lost leases prove. */
+#include <string.h>
+
+#include "core/machine/step.h"
+
+static bool is_about_present_attempt(const step *at)
+{
+    return at->happened->attempt == at->status->attempt;
+}
+
+static bool differ(const char *said, const char *known)
+{
+    return said[0] != '\0' && known != NULL && known[0] != '\0' && strcmp(said, known) != 0;
+}
+
+static bool amount_agrees(const step *at)
+{
+    const answer *said = &at->happened->answer;
+    money asked = at->subject->request.amount;
+    if (at->subject->request.kind == KIND_CALL)
+        return true;
+    return (!said->has_amount || said->amount.minor_units == asked.minor_units) &&
+           !differ(said->amount.currency.code, asked.currency.code);
+}
+
+/* Rule 6. */
+static bool agrees(const step *at)
+{
+    const answer *said = &at->happened->answer;
+    return amount_agrees(at) && !differ(said->key.text, job_key(at->subject)) &&
+           !differ(said->id.text, at->status->gateway_id.text) && !at->around->gateway_id_elsewhere;
+}
+
+static void keep_gateway_id(const step *at)
+{
+    if (at->status->gateway_id.text[0] == '\0' && !at->around->gateway_id_elsewhere)
+        at->status->gateway_id = at->happened->answer.id;
+}
+
+static void dispute(const step *at, review_reason reason)
+{
+    keep_gateway_id(at);
+    enter_review(at, reason);
+}
+
+/* Takes in a verdict on an open job's present key, however it came. */
+static void take_verdict(const step *at, verdict said)
+{
+    if (at->current->terms.value == 0)
+        fix_terms(at);
+    at->current->left = true;
+    if (said == VERDICT_REVERSED || !agrees(at)) {
+        raise_doubt(at, at->current->last_send_end);
+        dispute(at, said == VERDICT_REVERSED ? REVIEW_REVERSED : REVIEW_MISMATCH);
+        return;
+    }
+    keep_gateway_id(at);
+    /* The answer to a close does not say why the payment was refused; the one before it did. */
+    bool code_stands = at->current->closing && said == VERDICT_DECLINED;
+    bool decides = said == VERDICT_SUCCEEDED || said == VERDICT_DECLINED;
+    if (!code_stands && (decides || at->status->state != STATE_REVIEW))
+        at->status->code = at->happened->answer.code;
+
+    if (said == VERDICT_SUCCEEDED) {
+        enter_final(at, STATE_SUCCEEDED);
+    } else if (said == VERDICT_DECLINED) {
+        at->current->spent = true;
+        enter_unpaid(at);
+    } else if (said == VERDICT_PREPARED) {
+        at->current->prepared = true;
+        at->status->setbacks = 0;
+        due_now(at);
+    } else if (said == VERDICT_UNPAID && !at->current->closing) {
+        at->current->accepted = true;
+        at->current->closing = true;
+        due_now(at);
+    } else {
+        at->current->accepted = true;
+        back_off(at);
+    }
+}
+
+/* Rule 7: proof of success counts whenever it comes, and for whichever attempt. */
+static void take_success(const step *at)
+{
+    const answer *said = &at->happened->answer;
+    job_state state = at->status->state;
+    if (job_state_is_open(state) && is_about_present_attempt(at)) {
+        take_verdict(at, VERDICT_SUCCEEDED);
+    } else if (job_state_is_open(state)) {
+        dispute(at, REVIEW_LATE_SUCCESS);
+    } else if (job_state_is_unpaid(state)) {
+        at->status->gateway_id = (gateway_id){ 0 };
+        dispute(at, REVIEW_LATE_SUCCESS);
+    } else if (differ(said->id.text, at->status->gateway_id.text)) {
+        dispute(at, REVIEW_SECOND_SUCCESS);
+    } else if (!amount_agrees(at) || at->around->gateway_id_elsewhere) {
+        dispute(at, REVIEW_MISMATCH);
+    } else {
+        keep_gateway_id(at);
+    }
+}
+
+/* Takes in what came with no lease of its own: a callback, or an answer that outlived its lease. */
+static void take_news(const step *at, verdict said)
+{
+    job_state state = at->status->state;
+    if (is_disputed(at))
+        return;
+    if (said == VERDICT_SUCCEEDED) {
+        take_success(at);
+        return;
+    }
+    if (!is_about_present_attempt(at))
+        return;
+    if (job_state_is_open(state))
+        take_verdict(at, said);
+    else if (said == VERDICT_REVERSED && !job_state_is_unpaid(state))
+        dispute(at, REVIEW_REVERSED);
+    else if (said == VERDICT_ACCEPTED && job_state_is_unpaid(state) && !at->current->spent)
+        dispute(at, REVIEW_LATE_SUCCESS);
+}
+
+static bool tells_of_the_payment(verdict said)
+{
+    return said == VERDICT_SUCCEEDED || said == VERDICT_DECLINED || said == VERDICT_ACCEPTED ||
+           said == VERDICT_UNPAID || said == VERDICT_REVERSED;
+}
+
+void take_callback(const step *at)
+{
+    if (tells_of_the_payment(at->happened->answer.verdict))
+        take_news(at, at->happened->answer.verdict);
+}
+
+/* A send or a prepare whose answer does not tell of the payment. */
+static void take_setback(const step *at, call_kind call, verdict said)
+{
+    at->status->code = at->happened->answer.code;
+    if (at->status->state == STATE_PENDING)
+        at->status->state = STATE_RETRYING;
+    /* Rule 2: being turned away now says nothing of an earlier send. */
+    if (said == VERDICT_REJECTED && !is_undecided(at))
+        enter_unpaid(at);
+    else if (said != VERDICT_REJECTED && said != VERDICT_NOT_EXECUTED && call == CALL_SEND)
+        raise_doubt(at, at->now.steady);
+    back_off(at);
+}
+
+/* Rule 4: alone it is no proof, since the request may still be on its way. */
+static void take_not_found(const step *at, steady_time query_began)
+{
+    steady_time proof_from = absence_is_proof_from(at);
+    at->current->asked = true;
+    if (at->current->doubt && proof_from.ms != 0 && query_began.ms >= proof_from.ms)
+        at->current->doubt = false;
+    bool may_send = !is_undecided(at) || may_replay(at);
+    if (may_send && at->status->state != STATE_REVIEW)
+        due_now(at);
+    else
+        back_off(at);
+}
+
+/* Notes a call that has ended. Rule 9: one that was not executed spends no sends. */
+static void count_call(const step *at, call_kind call, bool left, bool may_have_run)
+{
+    if (call != CALL_SEND && call != CALL_PREPARE)
+        return;
+    at->current->left |= left;
+    at->current->asked = false;
+    if (may_have_run)
+        at->current->sends++;
+    if (may_have_run && call == CALL_SEND)
+        at->current->last_send_end = at->now.steady;
+}
+
+void take_answer(const step *at)
+{
+    verdict said = at->happened->answer.verdict;
+    lease ended = at->status->lease;
+    if (ended.fence.value == 0 || ended.fence.value != at->happened->lease.fence.value) {
+        at->to_do->stale = true;
+        if (said == VERDICT_SUCCEEDED || said == VERDICT_REVERSED)
+            take_news(at, said);
+        return;
+    }
+    end_lease(at);
+    bool prepared = said == VERDICT_PREPARED && ended.call == CALL_PREPARE;
+    count_call(at, ended.call, at->happened->left, said != VERDICT_NOT_EXECUTED && !prepared);
+    if (tells_of_the_payment(said) || prepared)
+        take_verdict(at, said);
+    else if (ended.call == CALL_SEND || ended.call == CALL_PREPARE)
+        take_setback(at, ended.call, said);
+    else if (ended.call == CALL_QUERY && said == VERDICT_NOT_FOUND)
+        take_not_found(at, ended.began);
+    else
+        back_off(at); /* Rule 3: a failed query proves nothing. */
+}
+
+void take_lost_lease(const step *at)
+{
+    call_kind call = at->status->lease.call;
+    end_lease(at);
+    count_call(at, call, true, true);
+    if (call == CALL_SEND)
+        raise_doubt(at, at->now.steady);
+    /* The gateway is not to blame, so the first time there is nothing to wait for. */
+    back_off(at);
+    if (at->status->setbacks == 1)
+        due_now(at);
+}

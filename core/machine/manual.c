@@ -1,0 +1,214 @@
+/* What a person may do to a job, and when. */
+#include <string.h>
+
+#include "core/machine/step.h"
+
+static bool refuse(const step *at, fault *problem, const char *reason)
+{
+    return FAIL(problem, FAULT_CONFLICT, "job \"%s\" is %s%s: %s", at->subject->request.id.text,
+                at->status->state == STATE_REVIEW ? "in " : "", job_state_name(at->status->state),
+                reason);
+}
+
+/* Whether no money has moved, and none can unless it is sent. */
+static bool is_surely_unpaid(const step *at)
+{
+    if (!job_state_is_open(at->status->state))
+        return job_state_is_unpaid(at->status->state);
+    return !is_undecided(at) && !is_disputed(at) && at->status->lease.call != CALL_SEND;
+}
+
+static void cancel(const step *at, const char *code)
+{
+    /* A job that failed keeps the code that says why. */
+    if (!job_state_is_unpaid(at->status->state))
+        set_code(at, code);
+    enter_final(at, STATE_CANCELLED);
+}
+
+bool take_cancel(const step *at, fault *problem)
+{
+    if (job_is_paid(at->subject) || at->status->state == STATE_COMPENSATED)
+        return refuse(at, problem, "money has moved, and cancel never refunds");
+    if (!is_surely_unpaid(at))
+        return refuse(at, problem, "money may have moved, so it cannot be cancelled now");
+    cancel(at, "cancelled");
+    return true;
+}
+
+bool take_compensate(const step *at, fault *problem)
+{
+    if (at->subject->request.kind != KIND_CHARGE)
+        return refuse(at, problem, "only a charge can be compensated");
+    at->status->undo = true;
+    if (is_surely_unpaid(at)) {
+        cancel(at, "compensated_unpaid");
+    } else if (job_is_paid(at->subject)) {
+        at->status->state = STATE_COMPENSATING;
+        at->status->review = REVIEW_NONE;
+        set_code(at, "");
+    }
+    return true;
+}
+
+static void queue_again(const step *at, job_state state, bool under_new_key)
+{
+    end_lease(at);
+    if (under_new_key) {
+        at->status->attempt++;
+        *at->current = (attempt_record){ 0 };
+    }
+    if (!at->current->prepared)
+        at->status->gateway_id = (gateway_id){ 0 };
+    at->current->sends = 0;
+    at->current->asked = false;
+    at->status->state = state;
+    at->status->review = REVIEW_NONE;
+    at->status->setbacks = 0;
+    set_code(at, "");
+    due_now(at);
+}
+
+/* Why a failed job cannot be tried again; NULL if it can. */
+static const char *retry_obstacle(const step *at)
+{
+    const job_request *request = &at->subject->request;
+    wall_time expiry = request->expires_at;
+    if (expiry.unix_ms != 0 &&
+        (expiry.unix_ms <= at->now.wall.unix_ms || expiry.unix_ms <= at->happened->run_at.unix_ms))
+        return "it would be sent after its expires_at";
+    if (request->kind == KIND_VOID)
+        return "a void is not retried; compensate its charge";
+    if (at->status->refunds_reserved_minor != 0)
+        return "it has refunds that may have been paid";
+    if (at->around->charge != NULL &&
+        request->amount.minor_units > job_refundable(at->around->charge).minor_units)
+        return "it is for more than is now left of its charge";
+    return NULL;
+}
+
+static bool retry_failed(const step *at, fault *problem)
+{
+    const char *obstacle = retry_obstacle(at);
+    if (obstacle != NULL)
+        return refuse(at, problem, obstacle);
+    if (at->happened->data.length > 0) {
+        at->status->revision++;
+        at->to_do->revise = true;
+    }
+    if (at->happened->run_at.unix_ms != 0)
+        at->status->run_at = at->happened->run_at;
+    start_expiry(at);
+    /* Rule 1: a new key follows only a decline, or a person's word that it failed. */
+    queue_again(at, STATE_PENDING, at->current->spent);
+    return true;
+}
+
+/* Rule 5: a manual retry obeys the same rules as any other. All it adds is a new budget. */
+static bool retry_in_review(const step *at, fault *problem)
+{
+    if (is_disputed(at) || (is_undecided(at) && account_has_changed(at)))
+        return refuse(at, problem, review_reason_advice(at->status->review));
+    bool replayable = key_is_honoured(at) && !at->current->accepted && !is_expired(at);
+    if (!is_undecided(at)) {
+        queue_again(at, STATE_RETRYING, false);
+    } else if (replayable || at->current->closing || absence_is_proof_from(at).ms != 0) {
+        gateway_id known = at->status->gateway_id;
+        queue_again(at, STATE_UNKNOWN, false);
+        at->status->gateway_id = known;
+    } else if (can_be_asked(at)) {
+        due_now(at);
+    } else {
+        return refuse(at, problem,
+                      "it may have been executed, and the gateway's promises do not make another "
+                      "send safe; look it up at the gateway, then resolve it");
+    }
+    return true;
+}
+
+bool take_retry(const step *at, fault *problem)
+{
+    const fact *asked = at->happened;
+    job_state state = at->status->state;
+    if (asked->attempt != 0 && asked->attempt != at->status->attempt)
+        return FAIL(problem, FAULT_CONFLICT, "job \"%s\" is at attempt %u, not %u",
+                    at->subject->request.id.text, at->status->attempt, asked->attempt);
+    if (state == STATE_FAILED)
+        return retry_failed(at, problem);
+    if (asked->data.length > 0 || asked->run_at.unix_ms != 0)
+        return refuse(at, problem, "only a failed job can be given new data or a new run_at");
+    if (state == STATE_REVIEW)
+        return retry_in_review(at, problem);
+    bool waiting = state == STATE_RETRYING || state == STATE_UNKNOWN || state == STATE_SUBMITTED;
+    if (!waiting || at->status->next == CALL_NONE)
+        return refuse(at, problem, "there is nothing to retry");
+    at->status->setbacks = 0;
+    due_now(at);
+    return true;
+}
+
+static bool resolve_as_succeeded(const step *at, fault *problem)
+{
+    const gateway_id *given = &at->happened->answer.id;
+    gateway_id *known = &at->status->gateway_id;
+    if (at->around->gateway_id_elsewhere)
+        return refuse(at, problem, "that gateway id belongs to another job");
+    if (given->text[0] != '\0' && known->text[0] != '\0' && strcmp(given->text, known->text) != 0 &&
+        at->status->refunds_reserved_minor != 0)
+        return refuse(at, problem, "its refunds name the gateway id that it has now");
+    if (given->text[0] != '\0')
+        *known = *given;
+    if (at->status->state != STATE_REVIEW)
+        return true;
+    if (at->status->review == REVIEW_COMPENSATION_FAILED)
+        at->status->undo = false;
+    enter_final(at, STATE_SUCCEEDED);
+    set_code(at, "");
+    return true;
+}
+
+static bool may_be_called_unpaid(const step *at, fault *problem)
+{
+    if (job_is_paid(at->subject))
+        return refuse(at, problem, "it is known to have been paid");
+    duration wait = { last_send_settles_at(at).ms - at->now.steady.ms };
+    if (!at->current->doubt || at->current->last_send_end.ms == 0 || wait.ms <= 0)
+        return true;
+    refuse(at, problem, "its last send may still arrive");
+    fault_set(problem, FAULT_CONFLICT, "%s; settle_time passes in %s", problem->text,
+              duration_format(SECONDS((wait.ms + 999) / 1000)).text);
+    return false;
+}
+
+static bool resolve_as_not_executed(const step *at, fault *problem)
+{
+    if (at->status->announced[STATE_SUCCEEDED] > 0)
+        return refuse(at, problem, "it was executed once; resolve it as succeeded or failed");
+    /* While the gateway honours the key, keeping it makes a person's mistake harmless. After that
+     * the key protects nobody, and a new one keeps old news apart from new. */
+    bool keep_key = key_is_honoured(at) && !at->current->accepted && !is_disputed(at);
+    at->current->doubt = false;
+    queue_again(at, keep_key ? STATE_RETRYING : STATE_PENDING, !keep_key);
+    return true;
+}
+
+bool take_resolve(const step *at, fault *problem)
+{
+    resolution as = at->happened->resolution;
+    /* A job that was resolved without its gateway id can be given one later, for its refunds. */
+    bool supplies_id = as == RESOLVE_SUCCEEDED && job_is_paid(at->subject) &&
+                       at->status->gateway_id.text[0] == '\0' &&
+                       at->happened->answer.id.text[0] != '\0';
+    if (at->status->state != STATE_REVIEW && !supplies_id)
+        return refuse(at, problem, "only a job in review can be resolved");
+    if (as == RESOLVE_SUCCEEDED)
+        return resolve_as_succeeded(at, problem);
+    if (!may_be_called_unpaid(at, problem))
+        return false;
+    if (as == RESOLVE_NOT_EXECUTED)
+        return resolve_as_not_executed(at, problem);
+    at->current->spent = true;
+    enter_unpaid(at);
+    set_code(at, "resolved");
+    return true;
+}

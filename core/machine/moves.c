@@ -1,0 +1,80 @@
+#include <string.h>
+
+#include "core/machine/step.h"
+
+void set_code(const step *at, const char *code)
+{
+    TEXT_COPY(at->status->code.text, span_of(code));
+}
+
+void due_now(const step *at)
+{
+    at->status->due = at->now.steady;
+}
+
+void back_off(const step *at)
+{
+    if (at->status->setbacks < UINT32_MAX)
+        at->status->setbacks++;
+    duration wait = backoff_wait(at->policy->backoff, at->status->setbacks, at->around->dice);
+    at->status->due = steady_after(at->now.steady, wait);
+}
+
+void fix_terms(const step *at)
+{
+    const terms *present = &at->policy->terms;
+    const job_id *id = &at->subject->request.id;
+    at->current->terms = present->id;
+    at->current->key =
+        key_for_attempt(&present->prefix, &present->key_form, id, at->status->attempt);
+    if (strcmp(at->current->key.text, id->text) == 0)
+        at->current->key.text[0] = '\0';
+    /* A gateway may start a key's window at a request that it turned away. Only while nothing has
+     * left at all can the window be counted afresh. */
+    if (!at->current->left) {
+        at->current->first_lease = at->now.steady;
+        at->current->first_lease_wall = at->now.wall;
+    }
+}
+
+void raise_doubt(const step *at, steady_time end)
+{
+    at->current->left = true;
+    at->current->doubt = true;
+    at->current->asked = false;
+    if (end.ms > at->current->last_send_end.ms)
+        at->current->last_send_end = end;
+}
+
+void end_lease(const step *at)
+{
+    if (job_is_leased(at->subject))
+        at->status->state = at->status->lease.state_before;
+    at->status->lease = (lease){ 0 };
+}
+
+void enter_review(const step *at, review_reason reason)
+{
+    if (at->status->lease.call == CALL_SEND)
+        raise_doubt(at, at->status->lease.expires);
+    end_lease(at);
+    at->status->state = STATE_REVIEW;
+    at->status->review = reason;
+    set_code(at, review_reason_name(reason));
+}
+
+void enter_final(const step *at, job_state state)
+{
+    if (at->status->lease.call == CALL_SEND)
+        at->current->left = true;
+    end_lease(at);
+    at->status->state = state;
+    at->status->review = REVIEW_NONE;
+    at->current->doubt = false;
+    at->current->closing = false;
+}
+
+void enter_unpaid(const step *at)
+{
+    enter_final(at, at->status->undo ? STATE_CANCELLED : STATE_FAILED);
+}

@@ -1,0 +1,169 @@
+/* From what is known of a job to its state and its next call. */
+#include "core/machine/step.h"
+
+void start_expiry(const step *at)
+{
+    wall_time start =
+        at->status->run_at.unix_ms > at->now.wall.unix_ms ? at->status->run_at : at->now.wall;
+    at->status->expires_at = at->subject->request.expires_at;
+    /* A compensation must be made however long it takes. */
+    if (at->status->expires_at.unix_ms == 0 && at->policy->expire_after.ms != 0 &&
+        !is_compensation_id(&at->subject->request.id))
+        at->status->expires_at.unix_ms = start.unix_ms + at->policy->expire_after.ms;
+}
+
+static void cancel_because(const step *at, const char *code)
+{
+    enter_final(at, STATE_CANCELLED);
+    set_code(at, code);
+}
+
+static job_hold hold_on(const step *at)
+{
+    const job *charge = at->around->charge;
+    /* Rule 8. A refund names its charge by the gateway's id, so it must wait for that too. */
+    if (charge != NULL && (!job_is_paid(charge) || charge->status.gateway_id.text[0] == '\0'))
+        return HOLD_CHARGE;
+    return at->around->behind_another ? HOLD_ORDER : HOLD_NONE;
+}
+
+static call_kind first_call(const step *at)
+{
+    if (at->policy->query_first && at->policy->terms.promises.query && !at->current->asked &&
+        !at->current->left)
+        return CALL_QUERY;
+    bool prepared = at->current->prepared && !account_has_changed(at);
+    return at->policy->terms.prepares && !prepared ? CALL_PREPARE : CALL_SEND;
+}
+
+static void plan_send(const step *at)
+{
+    job_status *status = at->status;
+    if (status->state != STATE_PENDING)
+        status->state = STATE_RETRYING;
+    status->hold = hold_on(at);
+    if (status->hold != HOLD_NONE)
+        return;
+    status->next = first_call(at);
+    if (status->run_at.unix_ms > at->now.wall.unix_ms)
+        status->due = (steady_time){ 0 };
+    else if (status->due.ms == 0)
+        due_now(at);
+}
+
+/* No money has moved, and none can unless it is sent. */
+static void plan_unsent(const step *at)
+{
+    const job *charge = at->around->charge;
+    at->status->review_at = (steady_time){ 0 };
+    if (at->status->undo) {
+        cancel_because(at, "compensated_unpaid");
+    } else if (is_expired(at)) {
+        cancel_because(at, "expired");
+    } else if (charge != NULL && job_state_is_unpaid(charge->status.state)) {
+        cancel_because(at, "charge_not_paid");
+    } else if (at->current->sends >= at->policy->max_sends) {
+        enter_unpaid(at);
+        set_code(at, "max_sends");
+    } else {
+        plan_send(at);
+    }
+}
+
+/* Rules 3, 4 and 5. This is the only place that lets a job in doubt be sent. */
+static void plan_doubt(const step *at)
+{
+    job_status *status = at->status;
+    steady_time proof_from = absence_is_proof_from(at);
+    if (can_be_asked(at) && !at->current->asked) {
+        status->next = CALL_QUERY;
+    } else if (may_replay(at)) {
+        status->next = CALL_SEND;
+    } else if (proof_from.ms != 0) {
+        status->next = CALL_QUERY;
+        if (status->due.ms > proof_from.ms && proof_from.ms > at->now.steady.ms)
+            status->due = proof_from;
+    } else {
+        bool spent = at->current->sends >= at->policy->max_sends;
+        enter_review(at, spent ? REVIEW_SENDS_SPENT : REVIEW_NO_RULE);
+    }
+}
+
+static void plan_undecided(const step *at)
+{
+    job_status *status = at->status;
+    status->state = at->current->accepted ? STATE_SUBMITTED : STATE_UNKNOWN;
+    if (status->review_at.ms == 0)
+        status->review_at = steady_after(at->now.steady, at->policy->review_after);
+    if (account_has_changed(at))
+        enter_review(at, REVIEW_ACCOUNT_CHANGED);
+    else if (at->now.steady.ms >= status->review_at.ms)
+        enter_review(at, REVIEW_OVERDUE);
+    else if (at->current->closing)
+        status->next = CALL_CLOSE;
+    else if (at->current->accepted)
+        status->next = can_be_asked(at) ? CALL_QUERY : CALL_NONE;
+    else
+        plan_doubt(at);
+}
+
+/* Rule 5: still queried now and then, and never sent. */
+static void plan_review(const step *at)
+{
+    at->status->review_at = (steady_time){ 0 };
+    if (is_disputed(at))
+        return;
+    if (at->status->undo && !is_undecided(at))
+        cancel_because(at, "compensated_unpaid");
+    else if (is_undecided(at) && can_be_asked(at))
+        at->status->next = CALL_QUERY;
+}
+
+/* Rule 8. What is left to give back is known only once every other refund has ended. */
+static void plan_compensation(const step *at)
+{
+    job_status *status = at->status;
+    money left = job_refundable(at->subject);
+    if (status->refunds_reserved_minor != status->refunds_paid_minor)
+        return;
+    if (left.minor_units == 0) {
+        enter_final(at, STATE_COMPENSATED);
+        set_code(at, "");
+    } else if (status->state == STATE_COMPENSATING) {
+        bool untouched = status->compensations == 0 && status->refunds_paid_minor == 0;
+        at->to_do->compensate_kind = at->policy->voids && untouched ? KIND_VOID : KIND_REFUND;
+        at->to_do->compensate_amount = left;
+        status->compensations++;
+        status->refunds_reserved_minor += left.minor_units;
+    }
+}
+
+static void plan_decided(const step *at)
+{
+    job_status *status = at->status;
+    if (status->state == STATE_COMPENSATING || status->review == REVIEW_COMPENSATION_FAILED)
+        plan_compensation(at);
+    else if (status->state == STATE_COMPENSATED &&
+             status->refunds_paid_minor < at->subject->request.amount.minor_units)
+        enter_review(at, REVIEW_COMPENSATION_FAILED);
+    /* A step of its own, so that the success has its event before the undoing begins. */
+    at->to_do->again = status->state == STATE_SUCCEEDED && status->undo;
+    status->due = status->review_at = (steady_time){ 0 };
+    status->setbacks = 0;
+}
+
+void plan(const step *at)
+{
+    job_status *status = at->status;
+    status->next = CALL_NONE;
+    status->hold = HOLD_NONE;
+    /* Each part may hand the job on to the next. */
+    if (!job_state_is_outcome(status->state) && status->state != STATE_COMPENSATING)
+        (is_undecided(at) ? plan_undecided : plan_unsent)(at);
+    if (status->state == STATE_REVIEW)
+        plan_review(at);
+    if (!job_state_is_open(status->state) || status->review == REVIEW_COMPENSATION_FAILED)
+        plan_decided(at);
+    if (status->next != CALL_NONE && status->due.ms == 0 && is_undecided(at))
+        due_now(at);
+}

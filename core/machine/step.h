@@ -1,0 +1,64 @@
+/* The inside of the state machine: one step in progress, and the parts that work on it.
+ *
+ * A step has two halves. First the fact is taken in (evidence.c, manual.c), which changes what is
+ * known. Then plan.c derives from what is known the state and the next call. So whichever way a job
+ * came to be in doubt, the same code decides whether it may be sent. */
+#pragma once
+
+#include "core/machine.h"
+
+typedef struct {
+    const job *subject;
+    job_status *status;
+    attempt_record *current;
+    const fact *happened;
+    const circumstances *around;
+    const policy *policy; /* never NULL */
+    instant now;
+    effects *to_do;
+} step;
+
+/* moves.c: the small changes that the others are made of. */
+void set_code(const step *at, const char *code);
+void due_now(const step *at);
+void back_off(const step *at);
+/* Fixes the terms and the key from the present policy. */
+void fix_terms(const step *at);
+/* Notes that a send ended, or must have ended, at `end` with nothing known of its outcome. */
+void raise_doubt(const step *at, steady_time end);
+/* Ends the lease, and puts back the state that it replaced. */
+void end_lease(const step *at);
+/* These end any lease too, whose result will then be stale. */
+void enter_review(const step *at, review_reason reason);
+void enter_final(const step *at, job_state state);
+/* Failed; or cancelled, if a person has asked for it to be undone. */
+void enter_unpaid(const step *at);
+
+/* doubt.c: what the rules of doubt permit. */
+bool is_undecided(const step *at);
+bool is_disputed(const step *at);
+bool is_expired(const step *at);
+bool account_has_changed(const step *at);
+bool can_be_asked(const step *at);
+bool key_is_honoured(const step *at);
+bool may_replay(const step *at);
+/* When "not found" becomes proof; 0 if it never will. */
+steady_time absence_is_proof_from(const step *at);
+/* Before this, not even a person may say that the last send will never run. */
+steady_time last_send_settles_at(const step *at);
+
+/* evidence.c: FACT_ANSWER, FACT_CALLBACK, FACT_LEASE_LOST. */
+void take_answer(const step *at);
+void take_callback(const step *at);
+void take_lost_lease(const step *at);
+
+/* manual.c. Each refuses before it changes anything. */
+bool take_cancel(const step *at, fault *problem);
+bool take_compensate(const step *at, fault *problem);
+bool take_retry(const step *at, fault *problem);
+bool take_resolve(const step *at, fault *problem);
+
+/* plan.c */
+void plan(const step *at);
+/* Sets expires_at for a job that is submitted or retried now. */
+void start_expiry(const step *at);

@@ -1,0 +1,189 @@
+#include "core/render.h"
+
+#include "core/json.h"
+
+static void describe_unsent(buffer *out, const job *subject, const job_surroundings *around)
+{
+    const job_status *status = &subject->status;
+    if (status->hold == HOLD_CHARGE)
+        buffer_printf(out, "its charge \"%s\" to be paid and to have a gateway id",
+                      subject->request.charge.text);
+    else if (status->hold == HOLD_ORDER && around->ahead != NULL)
+        buffer_printf(out, "job \"%s\", which is ahead of it under its order key", around->ahead);
+    else if (status->hold == HOLD_ORDER)
+        buffer_add_text(out, "the job ahead of it under its order key");
+    else if (status->due.ms == 0)
+        buffer_printf(out, "its run_at, %s", wall_time_format(status->run_at).text);
+    else if (around->obstacle != NULL)
+        buffer_add_text(out, around->obstacle);
+    else
+        buffer_add_text(out, status->setbacks > 0 ? "its next try" : "its turn");
+}
+
+static void describe_undecided(buffer *out, const job *subject, const job_surroundings *around)
+{
+    const job_status *status = &subject->status;
+    if (status->next == CALL_NONE)
+        buffer_add_text(out, "the gateway's callback");
+    else if (status->next == CALL_CLOSE)
+        buffer_add_text(out, "the gateway to close the order");
+    else if (status->next == CALL_SEND)
+        buffer_add_text(out, "a replay under the same key");
+    else if (status->current.accepted)
+        buffer_add_text(out, "the gateway's decision");
+    else if (status->current.asked)
+        buffer_add_text(out, "settle_time to pass, since the gateway does not know it yet");
+    else
+        buffer_add_text(out, "a query to the gateway");
+    if (status->next != CALL_NONE && around->obstacle != NULL)
+        buffer_printf(out, "; %s", around->obstacle);
+}
+
+static void describe_wait(buffer *out, const job *subject, const job_surroundings *around)
+{
+    job_state state = subject->status.state;
+    if (state == STATE_REVIEW)
+        buffer_printf(out, "a person: %s", review_reason_advice(subject->status.review));
+    else if (job_is_leased(subject))
+        buffer_add_text(out, "the gateway's answer");
+    else if (state == STATE_PENDING || state == STATE_RETRYING)
+        describe_unsent(out, subject, around);
+    else if (state == STATE_UNKNOWN || state == STATE_SUBMITTED)
+        describe_undecided(out, subject, around);
+    else if (state == STATE_COMPENSATING)
+        buffer_add_text(out, "its refunds");
+}
+
+static void put_amounts(buffer *out, const job *subject)
+{
+    money amount = subject->request.amount;
+    if (subject->request.kind == KIND_CALL) {
+        json_put_null(out, "amount");
+        json_put_null(out, "amount_minor");
+    } else {
+        json_put_word(out, "amount", money_format(amount).text);
+        json_put_integer(out, "amount_minor", amount.minor_units);
+    }
+    json_put_word(out, "currency", amount.currency.code);
+    if (subject->request.kind == KIND_CHARGE)
+        json_put_integer(out, "refunded_minor", subject->status.refunds_paid_minor);
+    else
+        json_put_null(out, "refunded_minor");
+}
+
+void render_job_members(buffer *out, const job *subject, const job_surroundings *around)
+{
+    const job_request *request = &subject->request;
+    const job_status *status = &subject->status;
+    json_put_text(out, "id", request->id.text);
+    json_put_word(out, "kind", job_kind_name(request->kind));
+    json_put_word(out, "state", job_state_name(status->state));
+    put_amounts(out, subject);
+    json_put_word(out, "gateway", request->gateway.text);
+    json_put_text(out, "charge", request->charge.text);
+    json_put_raw(out, "data", request->data);
+    json_put_time(out, "run_at", status->run_at);
+    json_put_time(out, "expires_at", status->expires_at);
+    json_put_integer(out, "priority", request->priority);
+    json_put_text(out, "batch", request->batch.text);
+    json_put_text(out, "order_key", request->order_key.text);
+    json_put_integer(out, "attempt", status->attempt);
+    json_put_text(out, "key", job_key(subject) != NULL ? job_key(subject) : around->key);
+    json_put_text(out, "gateway_id", status->gateway_id.text);
+    json_put_text(out, "code", status->code.text);
+    buffer wait = { 0 };
+    describe_wait(&wait, subject, around);
+    json_put_span(out, "waiting_for", buffer_span(&wait));
+    buffer_free(&wait);
+    json_put_time(out, "created_at", status->created_at);
+    json_put_time(out, "updated_at", status->updated_at);
+    json_put_time(out, "notified_at", status->notified_at);
+}
+
+static void put_exchange(buffer *out, const history_entry *entry)
+{
+    const particulars *detail = &entry->particulars;
+    json_put_time(out, "began_at", detail->began);
+    json_put_raw(out, "took_ms", span_of(decimal_format(detail->took_us, 3).text));
+    json_put_integer(out, "worker", detail->worker_pid);
+    json_put_span(out, "request", detail->request_line);
+    json_put_span(out, "request_body", detail->request_body);
+    if (detail->http_status != 0)
+        json_put_integer(out, "http_status", detail->http_status);
+    else
+        json_put_null(out, "http_status");
+    json_put_bool(out, "stale", entry->stale);
+}
+
+void render_history_entry(buffer *out, const job *subject, const history_entry *entry)
+{
+    const particulars *detail = &entry->particulars;
+    json_open(out, NULL, '{');
+    json_put_time(out, "at", entry->at);
+    json_put_word(out, "type", fact_kind_name(entry->kind));
+    json_put_word(out, "state", job_state_name(entry->state));
+    json_put_integer(out, "attempt", entry->attempt);
+    json_put_text(out, "code", entry->code.text);
+    if (entry->call != CALL_NONE)
+        json_put_word(out, "call", call_kind_name(entry->call));
+    if (entry->call != CALL_NONE || entry->kind == FACT_CALLBACK)
+        json_put_text(out, "key",
+                      entry->key.text[0] != '\0' ? entry->key.text : subject->request.id.text);
+    if (entry->kind == FACT_ANSWER)
+        put_exchange(out, entry);
+    if (entry->kind == FACT_ANSWER || entry->kind == FACT_CALLBACK) {
+        json_put_word(out, "verdict", verdict_name(entry->verdict));
+        json_put_span(out, "answer_body", detail->answer_body);
+    }
+    if (detail->actor.length > 0)
+        json_put_span(out, "actor", detail->actor);
+    if (detail->note.length > 0)
+        json_put_span(out, "reason", detail->note);
+    json_close(out, '}');
+}
+
+typedef struct {
+    char text[32];
+} event_type;
+
+static event_type type_of(const event *told)
+{
+    event_type type = { "job." };
+    if (told->kind == EVENT_JOB)
+        text_copy(type.text + 4, sizeof type.text - 4,
+                  span_of(job_state_name(told->job.status.state)));
+    else
+        TEXT_COPY(type.text,
+                  span_of(told->kind == EVENT_GATEWAY_DOWN ? "gateway.down" : "gateway.up"));
+    return type;
+}
+
+event_id event_id_of(const event *told)
+{
+    const job_status *status = &told->job.status;
+    if (told->kind == EVENT_JOB)
+        return event_id_for(told->job.request.id.text, type_of(told).text,
+                            status->announced[status->state]);
+    /* An outage after a restore is a new one, whatever its number; so its time is part of its id.
+     */
+    return event_id_for(told->gateway.text, type_of(told).text,
+                        (uint64_t)told->at.unix_ms + told->number.value);
+}
+
+void render_event(buffer *out, const event *told)
+{
+    json_open(out, NULL, '{');
+    json_put_word(out, "id", event_id_of(told).text);
+    json_put_integer(out, "seq", (int64_t)told->number.value);
+    json_put_word(out, "type", type_of(told).text);
+    json_put_time(out, "timestamp", told->at);
+    json_open(out, "data", '{');
+    if (told->kind == EVENT_JOB) {
+        render_job_members(out, &told->job, &(job_surroundings){ 0 });
+    } else {
+        json_put_word(out, "gateway", told->gateway.text);
+        json_put_text(out, "cause", told->cause.text);
+    }
+    json_close(out, '}');
+    json_close(out, '}');
+}
