@@ -8,9 +8,12 @@ typedef struct {
     /* In. */
     span packed;     /* from request_pack, and checked by request_from_texts before that */
     bool check_only; /* decide and count, but store nothing */
-    /* If not NULL, sees each job that was submitted before, or is stored now. It must not write. */
+    /* If not NULL, sees each job that was submitted before, or is stored now. It must not write,
+     * and what the job borrows lasts only for the visit. */
     void (*visit)(void *visitor, const job *subject, bool is_new);
     void *visitor;
+    span actor; /* if not empty, each new refund is a manual action of theirs */
+    span reason;
     /* Out. */
     uint64_t created;
     uint64_t repeated;

@@ -11,3 +11,7 @@
  * False, with nothing changed, if a manual action is refused (FAULT_CONFLICT) or a record that the
  * decision needs is damaged (FAULT_DAMAGED). */
 bool ledger_apply(transaction *open, job *subject, const fact *happened, fault *problem);
+
+/* The same for a fact that nobody waits on, such as a worker's report: a job that cannot be read or
+ * decided is set aside, and never sent. */
+bool ledger_apply_to(transaction *open, job_number number, const fact *happened, job *subject);

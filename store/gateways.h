@@ -7,8 +7,8 @@
 typedef struct {
     bool paused;
     wall_time paused_at;
-    char paused_by[128];
-    char pause_reason[256];
+    char paused_by[256];
+    char pause_reason[1024];
     bool down; /* as last announced by an event */
     uint64_t stray_callbacks;
 } gateway_record;
@@ -16,7 +16,7 @@ typedef struct {
 /* All zero for a gateway of which nothing is recorded. */
 gateway_record gateways_read(transaction *open, const party_name *gateway);
 
-/* Stops or starts its sends. Queries go on. */
+/* Stops or starts its sends. Queries go on. The texts must fit the record. */
 void gateways_pause(transaction *open, const party_name *gateway, bool paused, span actor,
                     span reason);
 

@@ -4,9 +4,6 @@
 #include "core/fact.h"
 #include "store/events.h"
 
-/* No time: later than any reading of clock_boot_us. */
-#define NEVER_US INT64_MAX
-
 /* A worker's request for calls to one gateway or receiver. */
 typedef struct {
     party_name party;
@@ -37,18 +34,20 @@ typedef enum {
     LEASE_UNUSED, /* its worker is gone, and had not begun the call */
     LEASE_LOST,   /* its worker is gone, and may have */
 } lease_fate;
+typedef lease_fate lease_judge(void *board, board_place place, fence number);
 
 /* Ends every lease whose worker is gone. With no `judge`, as after the supervisor's own death, all
  * are lost. Returns how many jobs that left in doubt. */
-uint64_t leases_recover(transaction *open,
-                        lease_fate (*judge)(void *board, board_place place, fence number),
-                        void *board);
+uint64_t leases_recover(transaction *open, lease_judge *judge, void *board);
 
 /* Moves jobs whose expires_at or review_after has passed, a bounded number at a time. */
 void leases_pass_deadlines(transaction *open);
 /* The reading of clock_boot_us at which leases_pass_deadlines has work, or NEVER_US. */
 int64_t leases_next_deadline_us(transaction *open);
 
-/* False once every job is final or in review, or waits for its run_at, a callback or a person, and
+/* False once every job is final or in review, or waits for its run_at or for a person, and
  * every event has been delivered or is owed to a receiver that is failing. */
 bool leases_work_remains(transaction *open);
+
+/* Whether a job in review still awaits a query that was due before a reading of clock_boot_us. */
+bool leases_review_query_overdue(transaction *open, const party_name *gateway, int64_t before_us);

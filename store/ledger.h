@@ -68,5 +68,12 @@ typedef struct {
     uint64_t events;
     uint64_t leases;
     uint64_t damaged_jobs; /* set aside, and never sent */
+    bool full;             /* the disk has no room for new jobs */
 } ledger_figures;
 ledger_figures ledger_measure(transaction *open);
+
+/* A reader that died keeps old pages from being used again, until this is called. */
+void ledger_free_dead_readers(ledger *book);
+
+/* LMDB's name and version. */
+const char *ledger_engine_version(void);

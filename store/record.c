@@ -148,7 +148,7 @@ static bool decode_fields(const record_schema *schema, msgpack_object_array valu
 bool record_decode(const record_schema *schema, span key, span record, void *target)
 {
     /* msgpack allocates whatever a header declares, so it sees only what passed the checksum. */
-    if (!record_unseal(key, &record))
+    if (record.length > RECORD_MOST_BYTES || !record_unseal(key, &record))
         return false;
     static _Thread_local msgpack_zone *zone;
     if (zone == NULL)
@@ -178,7 +178,7 @@ static const record_field request_fields[] = {
     RECORD_FIELD(RECORD_SIGNED, job_request, expires_at.unix_ms, 0),
 };
 
-const record_schema request_schema = RECORD_SCHEMA(request_fields);
+const record_schema request_schema = RECORD_SCHEMA_WITH_SPANS(request_fields);
 
 void request_pack(const job_request *request, buffer *out)
 {
@@ -190,7 +190,7 @@ void request_pack(const job_request *request, buffer *out)
     memcpy(out->bytes + start, &length, sizeof length);
 }
 
-bool request_unpack(span *rest, job_request *request)
+static bool take_packed(span *rest, span *record)
 {
     uint32_t length = 0;
     if (rest->length < sizeof length)
@@ -198,7 +198,22 @@ bool request_unpack(span *rest, job_request *request)
     memcpy(&length, rest->bytes, sizeof length);
     if (length > rest->length - sizeof length)
         return false;
-    span record = { rest->bytes + sizeof length, length };
-    *rest = (span){ record.bytes + length, rest->length - sizeof length - length };
-    return record_decode(&request_schema, (span){ 0 }, record, request);
+    *record = (span){ rest->bytes + sizeof length, length };
+    *rest = (span){ record->bytes + length, rest->length - sizeof length - length };
+    return true;
+}
+
+bool request_unpack(span *rest, job_request *request)
+{
+    span record;
+    return take_packed(rest, &record) &&
+           record_decode(&request_schema, (span){ 0 }, record, request);
+}
+
+size_t request_count(span packed)
+{
+    size_t count = 0;
+    for (span record; take_packed(&packed, &record);)
+        count++;
+    return count;
 }

@@ -25,15 +25,23 @@ typedef struct {
 typedef struct {
     const record_field *fields;
     size_t count;
+    bool borrows; /* it has spans */
 } record_schema;
+
+/* Well above the largest record that the limits on jobs and answers allow. */
+enum { RECORD_MOST_BYTES = 256 * 1024 };
 
 #define RECORD_FIELD(type, owner, member, limit)                                  \
     {                                                                             \
         (type), offsetof(owner, member), sizeof(((owner *)NULL)->member), (limit) \
     }
-#define RECORD_SCHEMA(fields)      \
-    {                              \
-        (fields), COUNT_OF(fields) \
+#define RECORD_SCHEMA(fields)             \
+    {                                     \
+        (fields), COUNT_OF(fields), false \
+    }
+#define RECORD_SCHEMA_WITH_SPANS(fields) \
+    {                                    \
+        (fields), COUNT_OF(fields), true \
     }
 
 /* Adds the record to `out`. */
@@ -55,3 +63,4 @@ void request_pack(const job_request *request, buffer *out);
 /* Takes the first off `rest`. False if it is damaged or cut short. `request` borrows from `rest`.
  */
 bool request_unpack(span *rest, job_request *request);
+size_t request_count(span packed);

@@ -1,0 +1,263 @@
+#include "store/apply.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+#include "core/machine.h"
+#include "store/announce.h"
+#include "store/indexes.h"
+#include "store/job_records.h"
+#include "store/jobs.h"
+
+/* Past this many, the jobs of one order key that have expired are left to their own deadlines. */
+enum { MOST_EXPIRIES_IN_A_ROW = 1000 };
+
+/* A fact that one job's change makes for another. They wait in a buffer, first in, first out. */
+typedef struct {
+    job_number number;
+    fact_kind kind;
+    refund_move refund;
+    bool is_next_in_line;
+    money compensate_amount; /* if not zero, submit a compensation for this charge instead */
+    job_kind compensate_kind;
+    uint32_t compensation;
+} sequel;
+
+/* What `circumstances` points to. */
+typedef struct {
+    circumstances around;
+    terms fixed;
+    job charge;
+} setting;
+
+static bool find_terms(transaction *open, const job *subject, setting *found, fault *problem)
+{
+    terms_id id = subject->status.current.terms;
+    const policy *present = found->around.policy;
+    if (id.value == 0)
+        return true;
+    bool unchanged = present != NULL && present->terms.id.value == id.value;
+    found->around.fixed = unchanged ? &present->terms : &found->fixed;
+    return unchanged || job_records_terms(open, id, &found->fixed, problem);
+}
+
+static bool look_around(transaction *open, const job *subject, const fact *happened, setting *found,
+                        fault *problem)
+{
+    const job_request *request = &subject->request;
+    const gateway_id *said_id = &happened->answer.id;
+    circumstances *around = &found->around;
+    *around = (circumstances){
+        .now = open->now,
+        .dice = XXH3_64bits_withSeed(&subject->number, sizeof subject->number,
+                                     (uint64_t)open->now_boot_us),
+        .policy = rulebook_policy(ledger_rules(open), &request->gateway),
+    };
+    if (request->order_key.text[0] != '\0') {
+        job_number first = jobs_first_in_line(open, &request->order_key);
+        around->behind_another = first.value != 0 && first.value != subject->number.value;
+    }
+    if (said_id->text[0] != '\0' && strcmp(said_id->text, subject->status.gateway_id.text) != 0)
+        around->gateway_id_elsewhere = indexes_gateway_id_elsewhere(open, subject, said_id);
+    if (subject->status.charge.value != 0) {
+        around->charge = &found->charge;
+        if (!jobs_read(open, subject->status.charge, &found->charge, problem))
+            return false;
+    }
+    return find_terms(open, subject, found, problem);
+}
+
+static void record_fact(transaction *open, job *subject, const job_status *before,
+                        const fact *happened, bool stale)
+{
+    bool from_gateway = happened->kind == FACT_ANSWER || happened->kind == FACT_CALLBACK;
+    history_entry entry = {
+        .at = open->now.wall,
+        .kind = happened->kind,
+        .state = subject->status.state,
+        .attempt = from_gateway ? happened->attempt : subject->status.attempt,
+        .verdict = happened->answer.verdict,
+        .stale = stale,
+        .code = subject->status.code,
+        .particulars = happened->particulars,
+    };
+    if (happened->kind == FACT_ANSWER || happened->kind == FACT_LEASE_LOST) {
+        entry.call = from_gateway ? happened->lease.call : before->lease.call;
+        entry.key = before->current.key;
+    }
+    if (happened->kind == FACT_CALLBACK || (stale && happened->attempt != before->attempt))
+        entry.key = happened->answer.key;
+    job_records_add_history(open, subject, &entry);
+}
+
+static void add_sequel(buffer *sequels, sequel next)
+{
+    buffer_add(sequels, &next, sizeof next);
+}
+
+static int64_t reserved_by(const job *refund, job_state state)
+{
+    return job_state_is_unpaid(state) ? 0 : refund->request.amount.minor_units;
+}
+
+static int64_t paid_by(const job *refund, job_state state)
+{
+    return state == STATE_SUCCEEDED ? refund->request.amount.minor_units : 0;
+}
+
+static void tell_charge(const job *refund, job_state before, bool is_new, buffer *sequels)
+{
+    job_state after = refund->status.state;
+    bool compensates = is_compensation_id(&refund->request.id);
+    /* A void that the gateway refuses is followed by a refund. */
+    bool gives_up =
+        after == STATE_CANCELLED || (after == STATE_FAILED && refund->request.kind != KIND_VOID);
+    refund_move move = {
+        .reserved_change_minor =
+            reserved_by(refund, after) - (is_new && !compensates ? 0 : reserved_by(refund, before)),
+        .paid_change_minor = paid_by(refund, after) - paid_by(refund, before),
+        .compensation_failed = compensates && gives_up,
+    };
+    if (move.reserved_change_minor != 0 || move.paid_change_minor != 0)
+        add_sequel(
+            sequels,
+            (sequel){ .number = refund->status.charge, .kind = FACT_REFUND_MOVED, .refund = move });
+}
+
+static void tell_refunds(transaction *open, const job *charge, const job_status *before,
+                         buffer *sequels)
+{
+    const job_status *status = &charge->status;
+    bool matters = status->state != before->state || status->review != before->review ||
+                   strcmp(status->gateway_id.text, before->gateway_id.text) != 0;
+    if (!matters || status->refunds_reserved_minor == status->refunds_paid_minor)
+        return;
+    job_number refund = { 0 };
+    while ((refund = jobs_next_refund(open, charge->number, refund)).value != 0)
+        add_sequel(sequels, (sequel){ .number = refund, .kind = FACT_RECONSIDER });
+}
+
+static void tell_others(transaction *open, const job *subject, const job_status *before,
+                        const effects *to_do, bool is_new, buffer *sequels)
+{
+    if (subject->status.charge.value != 0)
+        tell_charge(subject, before->state, is_new, sequels);
+    else
+        tell_refunds(open, subject, before, sequels);
+    if (to_do->again)
+        add_sequel(sequels, (sequel){ .number = subject->number, .kind = FACT_RECONSIDER });
+    if (to_do->compensate_amount.minor_units != 0)
+        add_sequel(sequels, (sequel){ .number = subject->number,
+                                      .compensate_amount = to_do->compensate_amount,
+                                      .compensate_kind = to_do->compensate_kind,
+                                      .compensation = subject->status.compensations });
+}
+
+static bool apply_one(transaction *open, job *subject, const fact *happened, buffer *sequels,
+                      fault *problem)
+{
+    bool is_new = happened->kind == FACT_SUBMITTED;
+    const job_status before = subject->status;
+    setting found;
+    effects to_do;
+    if (!look_around(open, subject, happened, &found, problem) ||
+        !machine_step(subject, happened, &found.around, &to_do, problem))
+        return false;
+
+    if (is_new)
+        job_records_add(open, subject);
+    if (subject->status.current.terms.value != before.current.terms.value &&
+        subject->status.current.terms.value != 0)
+        job_records_keep_terms(open, &found.around.policy->terms);
+    if (to_do.revise)
+        job_records_revise(open, subject, happened->data);
+    if (to_do.record)
+        record_fact(open, subject, &before, happened, to_do.stale);
+    if (indexes_keep_line(open, subject))
+        add_sequel(sequels,
+                   (sequel){ .number = jobs_first_in_line(open, &subject->request.order_key),
+                             .kind = FACT_RECONSIDER,
+                             .is_next_in_line = true });
+    if (to_do.announce)
+        announce_and_write(open, subject, is_new);
+    else
+        job_records_write_status(open, subject, is_new);
+    if (is_new)
+        indexes_add(open, subject);
+    else
+        indexes_update(open, subject, &before);
+    tell_others(open, subject, &before, &to_do, is_new, sequels);
+    return true;
+}
+
+/* It is urgent, and stands in no order: its charge has left the line. */
+static job compensation_of(const job *charge, const sequel *next)
+{
+    job undoing = { .status.charge = charge->number };
+    undoing.request = (job_request){
+        .id = compensation_id(&charge->request.id, next->compensation),
+        .kind = next->compensate_kind,
+        .amount = next->compensate_amount,
+        .gateway = charge->request.gateway,
+        .charge = charge->request.id,
+        .priority = charge->request.priority,
+        .batch = charge->request.batch,
+        .data = SPAN_LITERAL("{}"),
+    };
+    return undoing;
+}
+
+static bool is_worth_applying(const transaction *open, const job *subject, const sequel *next,
+                              size_t count)
+{
+    const job_status *status = &subject->status;
+    bool expired =
+        status->expires_at.unix_ms != 0 && status->expires_at.unix_ms <= open->now.wall.unix_ms;
+    if (next->is_next_in_line)
+        return status->hold == HOLD_ORDER && (!expired || count < MOST_EXPIRIES_IN_A_ROW);
+    return status->charge.value == 0 || job_state_is_open(status->state);
+}
+
+static void apply_sequel(transaction *open, const sequel *next, size_t count, buffer *sequels)
+{
+    job subject;
+    fault problem;
+    fact happened = { .kind = next->kind, .refund = next->refund };
+    bool done = jobs_read(open, next->number, &subject, &problem);
+    if (done && next->compensate_amount.minor_units != 0) {
+        job undoing = compensation_of(&subject, next);
+        done = apply_one(open, &undoing, &(fact){ .kind = FACT_SUBMITTED }, sequels, &problem);
+    } else if (done && is_worth_applying(open, &subject, next, count)) {
+        done = apply_one(open, &subject, &happened, sequels, &problem);
+    }
+    if (!done)
+        job_records_set_aside(open, next->number, &problem);
+}
+
+bool ledger_apply(transaction *open, job *subject, const fact *happened, fault *problem)
+{
+    buffer sequels = { 0 };
+    bool done = apply_one(open, subject, happened, &sequels, problem);
+    bool touched_again = false;
+    for (size_t count = 0; count < sequels.length / sizeof(sequel) && !transaction_failed(open);
+         count++) {
+        sequel next;
+        memcpy(&next, sequels.bytes + count * sizeof next, sizeof next);
+        touched_again |= next.number.value == subject->number.value;
+        if (next.number.value != 0)
+            apply_sequel(open, &next, count, &sequels);
+    }
+    buffer_free(&sequels);
+    return done && (!touched_again || jobs_read(open, subject->number, subject, problem));
+}
+
+bool ledger_apply_to(transaction *open, job_number number, const fact *happened, job *subject)
+{
+    fault problem;
+    if (jobs_read(open, number, subject, &problem) &&
+        ledger_apply(open, subject, happened, &problem))
+        return true;
+    if (problem.kind == FAULT_DAMAGED)
+        job_records_set_aside(open, number, &problem);
+    return false;
+}

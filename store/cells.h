@@ -1,0 +1,47 @@
+/* Cells: small values of a fixed size that change many times in one transaction, and so are kept in
+ * memory and written once. Counters and sets are made of them. A cell that is all zero is not
+ * stored. */
+#pragma once
+
+#include "store/tables.h"
+
+enum { CELL_BYTES = 128 };
+
+/* Release it with free(). */
+cell_cache *cells_new(void);
+
+/* CELL_BYTES bytes, aligned for any type, that last until the next call for a cell. */
+const void *cell_read(transaction *open, const table_key *key);
+void *cell_change(transaction *open, const table_key *key);
+
+/* Moves `key` to the first stored cell that is not before it and shares its first `prefix` bytes.
+ */
+bool cells_seek(transaction *open, table_key *key, size_t prefix);
+
+void cells_flush(transaction *open);
+void cells_forget(cell_cache *cache);
+
+/* Sets of job or event numbers, as bitmaps. Stored: never change a kind. */
+typedef enum {
+    SET_STATE = 's',
+    SET_KIND = 'k',
+    SET_GATEWAY = 'g',
+    SET_BATCH = 'b',
+    SET_CODE = 'c',
+    SET_LEASED = 'l',
+    SET_DAMAGED = 'x',
+    SET_OWED = 'w', /* of events */
+} set_kind;
+
+typedef struct {
+    set_kind kind;
+    const char *text;
+} set_name;
+
+enum { SET_CELL_NUMBERS = CELL_BYTES * 8 };
+
+/* Returns whether that changed the set. */
+bool set_mark(transaction *open, set_name name, uint64_t number, bool member);
+
+/* The first member that is `from` or more; 0 if there is none. */
+uint64_t set_next(transaction *open, set_name name, uint64_t from);

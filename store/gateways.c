@@ -1,0 +1,97 @@
+#include "store/gateways.h"
+
+#include "store/announce.h"
+#include "store/apply.h"
+#include "store/jobs.h"
+#include "store/room.h"
+#include "store/schemas.h"
+
+enum { CALLBACK_OVERHEAD_BYTES = 512 };
+
+static void start_key(table_key *key, key_tag tag, const party_name *gateway)
+{
+    key_start(key, tag);
+    key_add_text(key, gateway->text);
+}
+
+gateway_record gateways_read(transaction *open, const party_name *gateway)
+{
+    table_key key;
+    start_key(&key, TAG_GATEWAY, gateway);
+    gateway_record record = { 0 };
+    /* It may have said "paused", so it does; resuming writes it anew. */
+    if (table_read(open, TABLE_META, &key, &gateway_schema, &record) == FAULT_DAMAGED)
+        record = (gateway_record){ .paused = true, .pause_reason = "its record is damaged" };
+    return record;
+}
+
+static void write_record(transaction *open, const party_name *gateway, const gateway_record *record)
+{
+    table_key key;
+    start_key(&key, TAG_GATEWAY, gateway);
+    table_write(open, TABLE_META, &key, &gateway_schema, record);
+}
+
+void gateways_pause(transaction *open, const party_name *gateway, bool paused, span actor,
+                    span reason)
+{
+    gateway_record record = gateways_read(open, gateway);
+    if (record.paused == paused)
+        return;
+    record.paused = paused;
+    record.paused_at = open->now.wall;
+    TEXT_COPY(record.paused_by, actor);
+    TEXT_COPY(record.pause_reason, reason);
+    write_record(open, gateway, &record);
+}
+
+bool gateways_announce(transaction *open, const party_name *gateway, bool down, const char *cause)
+{
+    gateway_record record = gateways_read(open, gateway);
+    if (record.down == down)
+        return false;
+    record.down = down;
+    write_record(open, gateway, &record);
+    announce_gateway(open, down ? EVENT_GATEWAY_DOWN : EVENT_GATEWAY_UP, gateway, cause);
+    return true;
+}
+
+static void stray_key(table_key *key, const party_name *gateway, uint64_t number)
+{
+    start_key(key, TAG_STRAY, gateway);
+    key_add_number(key, number);
+}
+
+static void keep_stray(transaction *open, const party_name *gateway, span body)
+{
+    gateway_record record = gateways_read(open, gateway);
+    table_key key;
+    stray_key(&key, gateway, ++record.stray_callbacks);
+    table_write(open, TABLE_META, &key, &stray_schema,
+                &(stray_callback){ record.stray_callbacks, open->now.wall, body });
+    write_record(open, gateway, &record);
+}
+
+bool gateways_take_callback(transaction *open, const party_name *gateway, const answer *said,
+                            span body, fault *problem)
+{
+    /* The gateway sends it again, so it must not use up the room that is kept for results. */
+    if (!room_for_new_work(open, body.length + CALLBACK_OVERHEAD_BYTES, problem))
+        return false;
+    fact news = { .kind = FACT_CALLBACK, .answer = *said, .particulars.answer_body = body };
+    job subject;
+    fault unmatched;
+    if (said->key.text[0] == '\0' ||
+        !jobs_find_by_key(open, gateway, &said->key, &subject, &news.attempt, &unmatched) ||
+        !ledger_apply(open, &subject, &news, &unmatched))
+        keep_stray(open, gateway, body);
+    return true;
+}
+
+bool gateways_stray_callback(transaction *open, const party_name *gateway, uint64_t number,
+                             stray_callback *found)
+{
+    table_key key;
+    stray_key(&key, gateway, number);
+    return table_read(open, TABLE_META, &key, &stray_schema, found) == FAULT_NONE;
+}

@@ -1,0 +1,278 @@
+#include "store/indexes.h"
+
+#include <string.h>
+
+#include "store/cells.h"
+#include "store/jobs.h"
+#include "store/lookup.h"
+#include "store/queue.h"
+
+typedef struct {
+    minor_total minor_units;
+    int64_t count;
+} total_cell;
+
+/* The earliest and latest created_at among SET_CELL_NUMBERS jobs. */
+typedef struct {
+    wall_time earliest;
+    wall_time latest;
+} created_cell;
+
+static void created_key(table_key *key, job_number number)
+{
+    key_start(key, TAG_CREATED);
+    key_add_number(key, number.value / SET_CELL_NUMBERS);
+}
+
+static void start_total_key(table_key *key, const char *batch)
+{
+    key_start(key, TAG_TOTAL);
+    key_add_text(key, batch);
+}
+
+static void count_under(transaction *open, const char *batch, const job_request *request,
+                        job_state state, int sign)
+{
+    table_key key;
+    start_total_key(&key, batch);
+    key_add_byte(&key, state);
+    key_add_byte(&key, request->kind);
+    key_add_text(&key, request->amount.currency.code);
+    key_add_text(&key, request->gateway.text);
+    total_cell *total = cell_change(open, &key);
+    total->count += sign;
+    total->minor_units += (minor_total)sign * request->amount.minor_units;
+}
+
+static void count_in_state(transaction *open, const job *subject, job_state state, int sign)
+{
+    set_mark(open, (set_name){ SET_STATE, job_state_name(state) }, subject->number.value, sign > 0);
+    count_under(open, "", &subject->request, state, sign);
+    if (subject->request.batch.text[0] != '\0')
+        count_under(open, subject->request.batch.text, &subject->request, state, sign);
+}
+
+static void mark_if_named(transaction *open, set_name name, const job *subject, bool member)
+{
+    if (name.text[0] != '\0')
+        set_mark(open, name, subject->number.value, member);
+}
+
+static void refund_key(table_key *key, job_number charge, job_number refund)
+{
+    key_start(key, TAG_REFUND);
+    key_add_number(key, charge.value);
+    key_add_number(key, refund.value);
+}
+
+static void note_creation(transaction *open, const job *subject)
+{
+    table_key key;
+    created_key(&key, subject->number);
+    created_cell *created = cell_change(open, &key);
+    wall_time at = subject->status.created_at;
+    if (created->earliest.unix_ms == 0 || at.unix_ms < created->earliest.unix_ms)
+        created->earliest = at;
+    if (at.unix_ms > created->latest.unix_ms)
+        created->latest = at;
+}
+
+void indexes_add(transaction *open, const job *subject)
+{
+    const job_request *request = &subject->request;
+    lookup_add(open, NAME_JOB_ID, request->id.text, subject->number);
+    mark_if_named(open, (set_name){ SET_KIND, job_kind_name(request->kind) }, subject, true);
+    mark_if_named(open, (set_name){ SET_GATEWAY, request->gateway.text }, subject, true);
+    mark_if_named(open, (set_name){ SET_BATCH, request->batch.text }, subject, true);
+    note_creation(open, subject);
+    if (subject->status.charge.value != 0) {
+        table_key key;
+        refund_key(&key, subject->status.charge, subject->number);
+        table_put(open, TABLE_LINKS, &key, (span){ 0 });
+    }
+    count_in_state(open, subject, subject->status.state, 1);
+    indexes_update(open, subject, &(job_status){ .state = subject->status.state });
+}
+
+static bool is_new_name(const char *name, const char *before)
+{
+    return name[0] != '\0' && strcmp(name, before) != 0;
+}
+
+void indexes_update(transaction *open, const job *subject, const job_status *before)
+{
+    const job_status *status = &subject->status;
+    if (status->state != before->state) {
+        count_in_state(open, subject, before->state, -1);
+        count_in_state(open, subject, status->state, 1);
+    }
+    if (strcmp(status->code.text, before->code.text) != 0) {
+        mark_if_named(open, (set_name){ SET_CODE, before->code.text }, subject, false);
+        mark_if_named(open, (set_name){ SET_CODE, status->code.text }, subject, true);
+    }
+    bool leased = job_is_leased(subject);
+    if (leased != (before->lease.fence.value != 0) &&
+        set_mark(open, (set_name){ SET_LEASED, "" }, subject->number.value, leased))
+        open->head.leases = leased ? open->head.leases + 1 : open->head.leases - 1;
+    if (is_new_name(status->gateway_id.text, before->gateway_id.text))
+        lookup_add(open, NAME_GATEWAY_ID, status->gateway_id.text, subject->number);
+    if (is_new_name(status->current.key.text, before->current.key.text))
+        lookup_add(open, NAME_KEY, status->current.key.text, subject->number);
+    queue_update(open, subject, before);
+}
+
+static void start_line(table_key *key, const label *order_key)
+{
+    key_start(key, TAG_ORDER);
+    key_add_text(key, order_key->text);
+}
+
+bool indexes_keep_line(transaction *open, job *subject)
+{
+    uint64_t *ticket = &subject->status.order_ticket;
+    bool belongs =
+        subject->request.order_key.text[0] != '\0' && job_state_is_open(subject->status.state);
+    if (belongs == (*ticket != 0))
+        return false;
+    if (belongs)
+        *ticket = ++open->head.last_ticket;
+    table_key key;
+    start_line(&key, &subject->request.order_key);
+    key_add_number(&key, *ticket);
+    key_add_number(&key, subject->number.value);
+    if (belongs) {
+        table_put(open, TABLE_LINKS, &key, (span){ 0 });
+        return false;
+    }
+    table_delete(open, TABLE_LINKS, &key);
+    *ticket = 0;
+    return true;
+}
+
+job_number jobs_first_in_line(transaction *open, const label *order_key)
+{
+    table_key key;
+    start_line(&key, order_key);
+    bool found = table_seek(open, TABLE_LINKS, &key, key.length, NULL);
+    return (job_number){ found ? key_number_from_end(&key, 0) : 0 };
+}
+
+job_number jobs_next_refund(transaction *open, job_number charge, job_number after)
+{
+    table_key key;
+    refund_key(&key, charge, after);
+    bool found = table_seek_after(open, TABLE_LINKS, &key, key.length - sizeof after.value, NULL);
+    return (job_number){ found ? key_number_from_end(&key, 0) : 0 };
+}
+
+bool indexes_gateway_id_elsewhere(transaction *open, const job *subject, const gateway_id *id)
+{
+    job_number number = { 0 };
+    while ((number = lookup_next(open, NAME_GATEWAY_ID, id->text, number)).value != 0) {
+        job other;
+        fault unreadable;
+        if (number.value == subject->number.value)
+            continue;
+        /* A gateway may well count its charges and its refunds from 1 each. */
+        if (!jobs_read(open, number, &other, &unreadable) ||
+            (strcmp(other.status.gateway_id.text, id->text) == 0 &&
+             strcmp(other.request.gateway.text, subject->request.gateway.text) == 0 &&
+             other.request.kind == subject->request.kind))
+            return true;
+    }
+    return false;
+}
+
+static bool overlaps(const job_filter *filter, wall_time earliest, wall_time latest)
+{
+    return latest.unix_ms >= filter->from.unix_ms &&
+           (filter->to.unix_ms == 0 || earliest.unix_ms < filter->to.unix_ms);
+}
+
+/* Each of these returns the first job, `from` or later, that its part of the filter allows, or 0.
+ */
+static uint64_t next_in_sets(transaction *open, const job_filter *filter, uint64_t from)
+{
+    const set_name sets[] = {
+        { SET_STATE, filter->has_state ? job_state_name(filter->state) : "" },
+        { SET_KIND, filter->has_kind ? job_kind_name(filter->kind) : "" },
+        { SET_GATEWAY, filter->gateway.text },
+        { SET_BATCH, filter->batch.text },
+        { SET_CODE, filter->code.text },
+    };
+    for (size_t i = 0; i < COUNT_OF(sets) && from != 0; i++)
+        if (sets[i].text[0] != '\0')
+            from = set_next(open, sets[i], from);
+    return from;
+}
+
+static uint64_t next_in_period(transaction *open, const job_filter *filter, uint64_t from)
+{
+    for (; from <= open->head.last_job.value; from += SET_CELL_NUMBERS - from % SET_CELL_NUMBERS) {
+        table_key key;
+        created_key(&key, (job_number){ from });
+        const created_cell *created = cell_read(open, &key);
+        if (overlaps(filter, created->earliest, created->latest))
+            return from;
+    }
+    return 0;
+}
+
+static uint64_t next_candidate(transaction *open, const job_filter *filter, uint64_t from)
+{
+    if (filter->gateway_id.text[0] != '\0')
+        from = lookup_next(open, NAME_GATEWAY_ID, filter->gateway_id.text, (job_number){ from - 1 })
+                   .value;
+    from = next_in_sets(open, filter, from);
+    return from != 0 ? next_in_period(open, filter, from) : 0;
+}
+
+/* What the indexes only narrow down. A damaged job passes, so that the caller learns of it. */
+static bool record_matches(transaction *open, const job_filter *filter, job_number number)
+{
+    const char *id = filter->gateway_id.text;
+    job found;
+    fault unreadable;
+    if ((id[0] == '\0' && filter->from.unix_ms == 0 && filter->to.unix_ms == 0) ||
+        !jobs_read(open, number, &found, &unreadable))
+        return true;
+    return (id[0] == '\0' || strcmp(id, found.status.gateway_id.text) == 0) &&
+           overlaps(filter, found.status.created_at, found.status.created_at);
+}
+
+job_number jobs_next(transaction *open, const job_filter *filter, job_number after)
+{
+    uint64_t from = after.value + 1;
+    while (from != 0 && from <= open->head.last_job.value && !transaction_failed(open)) {
+        uint64_t candidate = next_candidate(open, filter, from);
+        if (candidate == from && record_matches(open, filter, (job_number){ from }))
+            return (job_number){ from };
+        from = candidate == from ? from + 1 : candidate;
+    }
+    return (job_number){ 0 };
+}
+
+static bool read_total_key(span rest, job_total *total)
+{
+    if (rest.length < 4 || rest.bytes[rest.length - 1] != '\0' ||
+        (uint8_t)rest.bytes[0] >= JOB_STATES || (uint8_t)rest.bytes[1] >= JOB_KINDS)
+        return false;
+    total->state = (uint8_t)rest.bytes[0];
+    total->kind = (uint8_t)rest.bytes[1];
+    span code = span_of(rest.bytes + 2);
+    return code.length + 3 < rest.length && TEXT_COPY(total->currency.code, code) &&
+           TEXT_COPY(total->gateway.text, span_of(code.bytes + code.length + 1));
+}
+
+void jobs_totals(transaction *open, const label *batch,
+                 void (*visit)(void *visitor, const job_total *total), void *visitor)
+{
+    table_key key;
+    start_total_key(&key, batch != NULL ? batch->text : "");
+    for (size_t prefix = key.length; cells_seek(open, &key, prefix); key_add_byte(&key, 0)) {
+        const total_cell *cell = cell_read(open, &key);
+        job_total total = { .count = cell->count, .minor_units = cell->minor_units };
+        if (read_total_key((span){ key.bytes + prefix, key.length - prefix }, &total))
+            visit(visitor, &total);
+    }
+}

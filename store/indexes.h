@@ -1,0 +1,15 @@
+/* The indexes and counters that follow from a job's record. jobs.h has the ways to read them. */
+#pragma once
+
+#include "store/tables.h"
+
+/* For a new job, and for one that has changed from `before`. */
+void indexes_add(transaction *open, const job *subject);
+void indexes_update(transaction *open, const job *subject, const job_status *before);
+
+/* Has the job in the line of its order key exactly while it is open, and sets its ticket. Returns
+ * whether it has just left. */
+bool indexes_keep_line(transaction *open, job *subject);
+
+/* Whether a job of the same gateway and kind has this gateway id. */
+bool indexes_gateway_id_elsewhere(transaction *open, const job *subject, const gateway_id *id);

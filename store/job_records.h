@@ -1,0 +1,25 @@
+/* A job's own records, for the rest of the ledger. jobs.h has the ways to read them from outside.
+ */
+#pragma once
+
+#include "core/fact.h"
+#include "store/tables.h"
+
+/* Reads what the job asks for as it was submitted, or with the data of a later revision. */
+bool job_records_request(transaction *open, job_number number, uint32_t revision,
+                         job_request *request, fault *problem);
+
+/* Gives the job its number and stores its request. */
+void job_records_add(transaction *open, job *subject);
+/* Returns the record, which lasts until the next is encoded. */
+span job_records_write_status(transaction *open, const job *subject, bool is_new);
+void job_records_revise(transaction *open, job *subject, span data);
+/* Links the entry into the job's history. */
+void job_records_add_history(transaction *open, job *subject, history_entry *entry);
+
+/* Stores a set of terms, if it is not there yet, and reads one back. */
+void job_records_keep_terms(transaction *open, const terms *present);
+bool job_records_terms(transaction *open, terms_id id, terms *found, fault *problem);
+
+/* Takes a job that cannot be read out of the way of the others. Its records stay as they are. */
+void job_records_set_aside(transaction *open, job_number number, const fault *why);

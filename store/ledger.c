@@ -1,0 +1,258 @@
+/* Creating and opening the ledger's file. */
+#include "store/ledger.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "store/cells.h"
+#include "store/folder.h"
+#include "store/lookup.h"
+#include "store/room.h"
+#include "store/schemas.h"
+#include "store/tables.h"
+
+_Static_assert(MDB_VERSION_MAJOR == 0, "LMDB 1 has another file format");
+
+/* Address space only. It is the same in every process, so none ever has to adopt another's. */
+static const size_t map_bytes = (size_t)1 << 40;
+
+enum { MOST_READERS = 256, LOCK_FILE_BYTES = 32 << 10 };
+
+static const char *const table_names[TABLES] = {
+    "meta",  "requests", "statuses", "history", "events",
+    "queue", "links",    "cells",    "journal", "lookup",
+};
+
+static bool lmdb_did(int status, const char *path, fault *problem)
+{
+    bool damage = status == MDB_INVALID || status == MDB_NOTFOUND || status == MDB_CORRUPTED;
+    return status == 0 ||
+           FAIL(problem, damage ? FAULT_DAMAGED : FAULT_UNAVAILABLE,
+                "cannot open the ledger %s: %s", path,
+                status == MDB_NOTFOUND ? "it is not one of ours" : mdb_strerror(status));
+}
+
+/* The sync flags stay at their defaults, and the map is read-only: nothing else is durable. */
+static bool open_environment(ledger *book, const char *path, fault *problem)
+{
+    return lmdb_did(mdb_env_create(&book->environment), path, problem) &&
+           lmdb_did(mdb_env_set_maxdbs(book->environment, TABLES), path, problem) &&
+           lmdb_did(mdb_env_set_maxreaders(book->environment, MOST_READERS), path, problem) &&
+           lmdb_did(mdb_env_set_mapsize(book->environment, map_bytes), path, problem) &&
+           lmdb_did(mdb_env_open(book->environment, path, MDB_NOSUBDIR | MDB_NOTLS, 0600), path,
+                    problem) &&
+           lmdb_did(mdb_env_get_fd(book->environment, &book->file), path, problem) &&
+           (fcntl(book->file, F_SETFD, FD_CLOEXEC) == 0 || FAIL_ERRNO(problem, "%s", path));
+}
+
+static bool open_tables(ledger *book, bool create, const char *path, fault *problem)
+{
+    MDB_txn *handle = NULL;
+    int status = mdb_txn_begin(book->environment, NULL, create ? 0 : MDB_RDONLY, &handle);
+    for (table which = 0; which < TABLES && status == 0; which++)
+        status =
+            mdb_dbi_open(handle, table_names[which], create ? MDB_CREATE : 0, &book->tables[which]);
+    if (status == 0)
+        status = mdb_txn_commit(handle);
+    else if (handle != NULL)
+        mdb_txn_abort(handle);
+    return lmdb_did(status, path, problem);
+}
+
+/* LMDB opens a file that was cut short without complaint, and the first read past its end is fatal.
+ */
+static bool check_length(ledger *book, const char *path, fault *problem)
+{
+    MDB_envinfo info;
+    MDB_stat tree;
+    struct stat file;
+    if (!lmdb_did(mdb_env_info(book->environment, &info), path, problem) ||
+        !lmdb_did(mdb_env_stat(book->environment, &tree), path, problem))
+        return false;
+    if (fstat(book->file, &file) != 0)
+        return FAIL_ERRNO(problem, "%s", path);
+    book->page_bytes = tree.ms_psize;
+    book->allocated_bytes = (uint64_t)file.st_size;
+    return book->allocated_bytes / book->page_bytes > info.me_last_pgno ||
+           FAIL(problem, FAULT_DAMAGED, "the ledger %s has been cut short", path);
+}
+
+static ledger *open_file(const char *path, bool create, fault *problem)
+{
+    ledger *book = must_have(calloc(1, sizeof *book));
+    book->kept = must_have(msgpack_zone_new(64 << 10));
+    book->cells = cells_new();
+    book->lookup = lookup_new();
+    if (open_environment(book, path, problem) && check_length(book, path, problem) &&
+        open_tables(book, create, path, problem))
+        return book;
+    ledger_close(book);
+    return NULL;
+}
+
+void ledger_close(ledger *book)
+{
+    if (book == NULL)
+        return;
+    INVARIANT(book->open.handle == NULL, "a ledger is closed between transactions");
+    if (book->environment != NULL)
+        mdb_env_close(book->environment);
+    lookup_free(book->lookup);
+    free(book->cells);
+    msgpack_zone_free(book->kept);
+    buffer_free(&book->scratch);
+    free(book);
+}
+
+/* LMDB's own locking fails if the first process to open the file dies while a second waits, and the
+ * second then loses a commit. So processes open it one at a time. */
+static int wait_for_turn_to_open(const char *folder, fault *problem)
+{
+    return folder_lock(folder, "open.lock", LOCK_EX, problem);
+}
+
+static bool read_identity(ledger *book, const char *path, fault *problem)
+{
+    transaction *open = ledger_begin(book, LEDGER_READ, problem);
+    if (open == NULL)
+        return false;
+    table_key key;
+    key_start(&key, TAG_IDENTITY);
+    fault_kind found = table_read(open, TABLE_META, &key, &identity_schema, &book->identity);
+    if (!ledger_end(open, problem))
+        return false;
+    if (found != FAULT_NONE)
+        return FAIL(problem, FAULT_DAMAGED, "the ledger %s has no sound identity record", path);
+    return book->identity.format == LEDGER_FORMAT ||
+           FAIL(problem, FAULT_UNAVAILABLE,
+                "the ledger %s has format %u, and this bursar reads format %d", path,
+                book->identity.format, LEDGER_FORMAT);
+}
+
+bool ledger_exists(const char *folder, fault *problem)
+{
+    file_path path = folder_file(folder, "ledger.mdb");
+    struct stat file;
+    if (stat(path.text, &file) != 0)
+        return errno == ENOENT ? FAIL(problem, FAULT_NOT_FOUND, "there is no ledger in %s", folder)
+                               : FAIL_ERRNO(problem, "cannot open the ledger %s", path.text);
+    /* LMDB would take an empty file for a new ledger, in which nobody has been charged yet. */
+    return file.st_size > 0 ||
+           FAIL(problem, FAULT_DAMAGED, "the ledger %s is an empty file", path.text);
+}
+
+ledger *ledger_open(const char *folder, const rulebook *rules, fault *problem)
+{
+    file_path path = folder_file(folder, "ledger.mdb");
+    int turn = ledger_exists(folder, problem) ? wait_for_turn_to_open(folder, problem) : -1;
+    if (turn < 0)
+        return NULL;
+    ledger *book = open_file(path.text, false, problem);
+    close(turn);
+    if (book != NULL && !read_identity(book, path.text, problem)) {
+        ledger_close(book);
+        return NULL;
+    }
+    if (book != NULL)
+        book->rules = *rules;
+    return book;
+}
+
+static bool write_identity(ledger *book, fault *problem)
+{
+    ledger_identity identity = { .format = LEDGER_FORMAT, .created_at = clock_wall() };
+    if (getentropy(&identity.secret_seed, sizeof identity.secret_seed) != 0)
+        return FAIL_ERRNO(problem, "cannot get random bytes");
+    transaction *open = ledger_begin(book, LEDGER_WRITE, problem);
+    if (open == NULL)
+        return false;
+    table_key key;
+    key_start(&key, TAG_IDENTITY);
+    table_write(open, TABLE_META, &key, &identity_schema, &identity);
+    return ledger_end(open, problem);
+}
+
+/* LMDB maps its lock file, so on a full disk a hole in it is fatal. */
+static bool allocate_lock_file(const file_path *path, fault *problem)
+{
+    int file = open(path->text, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (file >= 0)
+        errno = posix_fallocate(file, 0, LOCK_FILE_BYTES);
+    bool done = (file >= 0 && errno == 0) || FAIL_ERRNO(problem, "cannot create %s", path->text);
+    if (file >= 0)
+        close(file);
+    return done;
+}
+
+static bool fill_new_file(const file_path *path, fault *problem)
+{
+    ledger *book = open_file(path->text, true, problem);
+    bool done = book != NULL && write_identity(book, problem);
+    if (done) {
+        errno = posix_fallocate(book->file, 0, ROOM_FIRST_BYTES);
+        done = (errno == 0 && fsync(book->file) == 0) ||
+               FAIL_ERRNO(problem, "cannot allocate %d MB for a ledger", ROOM_FIRST_BYTES >> 20);
+    }
+    ledger_close(book);
+    return done;
+}
+
+/* It gets its name only once it is whole, so a death on the way leaves no ledger at all. */
+static bool create_file(const char *folder, fault *problem)
+{
+    file_path draft = folder_file(folder, "new.mdb");
+    file_path draft_lock = folder_file(folder, "new.mdb-lock");
+    file_path lock = folder_file(folder, "ledger.mdb-lock");
+    unlink(draft.text);
+    bool done = allocate_lock_file(&draft_lock, problem) && fill_new_file(&draft, problem);
+    unlink(draft_lock.text);
+    done = done && allocate_lock_file(&lock, problem) &&
+           (rename(draft.text, folder_file(folder, "ledger.mdb").text) == 0 ||
+            FAIL_ERRNO(problem, "cannot name the ledger in %s", folder));
+    if (!done)
+        unlink(draft.text);
+    return done && folder_flush(folder, problem);
+}
+
+bool ledger_create(const char *folder, bool *created, fault *problem)
+{
+    *created = false;
+    int turn = folder_make(folder, problem) ? wait_for_turn_to_open(folder, problem) : -1;
+    if (turn < 0)
+        return false;
+    bool done = ledger_exists(folder, problem);
+    if (!done && problem->kind == FAULT_NOT_FOUND)
+        done = *created = create_file(folder, problem);
+    close(turn);
+    return done;
+}
+
+void ledger_set_rules(ledger *book, const rulebook *rules)
+{
+    book->rules = *rules;
+}
+
+void ledger_watch_writes(ledger *book, void (*entering)(void *watcher, write_phase phase),
+                         void *watcher)
+{
+    book->entering = entering;
+    book->watcher = watcher;
+}
+
+void ledger_set_clock(ledger *book, clock_reading (*read)(void *source), void *source)
+{
+    book->read_clock = read;
+    book->clock_source = source;
+}
+
+const char *ledger_engine_version(void)
+{
+    return mdb_version(NULL, NULL, NULL);
+}
