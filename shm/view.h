@@ -22,7 +22,7 @@ typedef struct {
 } worker_view;
 
 /* False if no worker has the seat. */
-bool board_view_worker(const board *shared, uint32_t seat, worker_view *view);
+bool board_view_worker(const board *shared, uint32_t index, worker_view *view);
 
 typedef struct {
     uint32_t in_flight;

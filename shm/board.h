@@ -1,0 +1,66 @@
+/* The job board: what the supervisor and its workers must share, and need not survive them.
+ *
+ * No lock guards it, so a death at any instruction leaves it usable. Every access is sequentially
+ * consistent, and each field names its writer. Times are readings of clock_boot_us. */
+#pragma once
+
+#include <stdalign.h>
+
+#include "core/job.h"
+#include "shm/gate.h"
+
+enum { BOARD_GATES = 128, SEAT_SLOTS = 16384 };
+
+/* A worker's part. The supervisor clears it before it starts the worker. */
+typedef struct {
+    /* Written by the supervisor. */
+    alignas(64) atomic_int pid;
+    atomic_bool draining;
+    /* Set by one and cleared by the other. */
+    atomic_bool unanswered; /* the supervisor has rung the worker's bell */
+    atomic_bool hungry;     /* the worker wants its bell rung after the next commit */
+    /* Written by the worker. */
+    atomic_uint write_phase;
+    _Atomic uint64_t heartbeat;      /* rises with each turn of its loop, and each write phase */
+    _Atomic int64_t first_expiry_us; /* of its leases; 0 if it has none */
+    atomic_uint leased;
+    _Atomic uint64_t calls;
+    atomic_uint
+        permits[BOARD_GATES]; /* its share of each concurrency; raised under the write lock */
+    atomic_uint in_flight[BOARD_GATES];
+    _Atomic uint64_t slots[SEAT_SLOTS];
+} seat;
+
+struct board {
+    /* Written by the supervisor. */
+    atomic_bool commit_waiting;  /* workers give way, since LMDB's lock is not fair */
+    atomic_bool halted;          /* results cannot be committed, so lease nothing */
+    atomic_bool watchdog_asleep; /* whoever gives it something to watch must ring its bell */
+    atomic_uint seats_used;      /* no seat from this one on has ever had a worker */
+    gate gates[BOARD_GATES];
+    seat seats[BOARD_SEATS];
+};
+
+/* For the supervisor. `descriptor` is what workers attach. */
+board *board_create(int *descriptor, fault *problem);
+board *board_attach(int descriptor, fault *problem);
+void board_detach(board *shared);
+
+/* Gives each gateway and receiver a gate. One that has a gate keeps it, with its state. */
+void board_open_gates(board *shared, const rulebook *rules);
+/* BOARD_GATES if it has none. */
+uint32_t board_find_gate(const board *shared, party_role role, const party_name *name);
+
+/* The permits for a gate that all seats but one hold. */
+uint32_t board_permits_elsewhere(const board *shared, uint32_t gate_index, uint32_t own_seat);
+
+/* Only for a seat whose worker is gone. */
+void board_clear_seat(board *shared, uint32_t index);
+
+/* A slot holds one lease. It is marked as leased before the lease is committed, as sending before
+ * the first byte can leave, and as reported once its report is in the ring. */
+typedef enum { SLOT_LEASED = 1, SLOT_SENDING, SLOT_REPORTED } slot_state;
+void board_mark_slot(seat *own, uint32_t slot, fence number, slot_state state);
+
+/* Whether the board proves that a dead worker never began this call. */
+bool board_lease_unused(const board *shared, board_place place, fence number);

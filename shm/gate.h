@@ -1,0 +1,61 @@
+/* A gate: what all workers must share about one gateway or receiver. It keeps the rate, Retry-After
+ * and the breaker.
+ *
+ * Every field is one atomic word that makes sense alone, so a process may die between any two
+ * instructions here. Times are readings of clock_boot_us. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "core/answer.h"
+#include "core/policy.h"
+#include "shm/view.h"
+
+/* Calls for this many different jobs must fail, with none going well between, before it is down. */
+enum { GATE_FAILURES_TO_TRIP = 5 };
+
+typedef struct {
+    /* Written by the supervisor, before it starts a worker that uses the gate. */
+    party_name name;
+    party_role role;
+    /* Written by the supervisor. */
+    atomic_bool paused;
+    /* Written by whoever holds the ledger's write lock. */
+    _Atomic int64_t due_us;        /* when the ledger next has something to lease */
+    _Atomic int64_t lease_pace_us; /* the rate is promised away until then */
+    /* Written by any worker. */
+    _Atomic int64_t start_pace_us;
+    _Atomic int64_t quiet_until_us;
+    _Atomic int64_t probe_at_us;
+    atomic_uint probes;
+    atomic_uint failures;
+    _Atomic uint64_t failed[GATE_FAILURES_TO_TRIP];
+    atomic_uint cause;
+} gate;
+
+bool gate_is_down(const gate *shared);
+trouble gate_cause(const gate *shared);
+/* Has it start out down, with a probe due at once. */
+void gate_trip(gate *shared);
+
+/* Takes in how a call went. `subject` tells one job or event from another. */
+typedef struct {
+    trouble cause;
+    uint64_t subject;
+    bool was_probe;
+    duration retry_after;
+} call_health;
+void gate_note(gate *shared, const call_health *health, backoff pace, int64_t now_us);
+
+/* When a lease could next be had, as far as the ledger, Retry-After and the breaker go. */
+int64_t gate_opens_us(const gate *shared);
+
+/* The rate is kept twice: at leasing, so that nothing is leased long before its turn; and at the
+ * start of each call, so that calls are evenly spaced whatever delayed them. `interval_us` is the
+ * time that one call uses up; 0 for no limit. */
+
+/* The first moment of the rate that is not promised away. */
+int64_t gate_rate_free_us(const gate *shared, int64_t now_us);
+void gate_promise_rate(gate *shared, uint32_t calls, double interval_us, int64_t now_us);
+/* Takes the next turn and returns 0, or returns when to ask again. */
+int64_t gate_take_turn(gate *shared, double interval_us, int64_t now_us);
