@@ -22,6 +22,9 @@ typedef struct {
     buffer body;    /* kept in the history */
 } outgoing_request;
 
+/* Adds the header that the two texts make together. */
+void request_add_header(outgoing_request *request, const char *beginning, const char *ending);
+
 /* A whole HTTP message that has come in: a reply, or a callback. */
 typedef struct {
     uint32_t status; /* of a reply */
@@ -29,17 +32,6 @@ typedef struct {
     const char *(*header)(void *source, const char *name); /* in any case; NULL if absent */
     void *source;
 } incoming_message;
-
-/* What an exchange says of the gateway as a whole. */
-typedef enum {
-    TROUBLE_NONE,
-    TROUBLE_UNREACHABLE,   /* the request could not leave */
-    TROUBLE_SILENT,        /* no whole reply came */
-    TROUBLE_FAILING,       /* a reply came that says nothing */
-    TROUBLE_THROTTLING,    /* it asks us to slow down */
-    TROUBLE_MISCONFIGURED, /* it refuses our credentials or URL */
-    TROUBLES
-} trouble;
 
 typedef struct {
     /* Adds to the empty buffers of `request`. */

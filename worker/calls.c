@@ -1,0 +1,245 @@
+/* Making leased calls, and reporting how each one ended. */
+#include <stdio.h>
+#include <string.h>
+
+#include "store/reports.h"
+#include "worker/state.h"
+
+enum {
+    /* A call that has waited this many horizons is given back: the gateway has slowed down. */
+    MOST_HORIZONS_WAITED = 10,
+    /* A call ends this long before its lease does, so that it is reported in time. */
+    REPORT_MARGIN_US = 20000,
+};
+
+static bool moves_money(const call *leased)
+{
+    return leased->purpose == CALL_SEND || leased->purpose == CALL_PREPARE;
+}
+
+static report report_on(const call *leased, fact_kind kind)
+{
+    return (report){
+        .job = leased->job,
+        .happened = { .kind = kind,
+                      .lease = { .fence = leased->fence, .call = leased->purpose },
+                      .attempt = leased->attempt },
+        .outcome = leased->job.value == 0 ? DELIVERY_NOT_BEGUN : DELIVERY_DONE,
+    };
+}
+
+static void push_report(call *leased, report *told, int64_t now_us)
+{
+    worker *self = leased->way->self;
+    if (leased->job.value == 0)
+        told->delivery = (delivery){ leased->way->party->name, leased->event, leased->fence };
+    buffer_cut(&self->message, 0);
+    report_encode(told, &self->message);
+    ring_push(&self->results, buffer_span(&self->message));
+    board_mark_slot(self->seat, leased->slot, leased->fence, SLOT_REPORTED);
+    self->ring_promised -= leased->ring_bytes;
+    self->leased--;
+    TAILQ_INSERT_HEAD(&self->spare, leased, line);
+    if (self->unannounced_us == 0)
+        self->unannounced_us = now_us;
+}
+
+static void give_back(call *leased, int64_t now_us)
+{
+    report told = report_on(leased, FACT_LEASE_RETURNED);
+    if (leased->is_probe)
+        leased->way->gate->probe_at_us = now_us;
+    push_report(leased, &told, now_us);
+}
+
+static bool is_forbidden(const call *leased)
+{
+    return moves_money(leased) &&
+           (leased->way->gate->paused ||
+            (leased->not_after.unix_ms != 0 && clock_wall().unix_ms >= leased->not_after.unix_ms));
+}
+
+/* This narrows the gap between "the lease is mine" and the bytes leaving. Nothing can close it. */
+static bool may_send(void *subject)
+{
+    call *leased = subject;
+    leased->kept_back = clock_boot_us() >= leased->expires_us || is_forbidden(leased);
+    if (!leased->kept_back)
+        board_mark_slot(leased->way->self->seat, leased->slot, leased->fence, SLOT_SENDING);
+    return !leased->kept_back;
+}
+
+static void name_status(outcome_code *code, uint32_t status)
+{
+    snprintf(code->text, sizeof code->text, "http_%u", status);
+}
+
+static trouble trouble_without_reply(const exchange_result *result, outcome_code *code)
+{
+    TEXT_COPY(code->text, span_of(result->code));
+    return result->left ? TROUBLE_SILENT : TROUBLE_UNREACHABLE;
+}
+
+static trouble read_answer(const call *leased, const exchange_result *result, answer *said)
+{
+    const gateway_settings *gateway = leased->way->gateway;
+    if (!result->whole) {
+        said->verdict = result->left ? VERDICT_UNKNOWN : VERDICT_NOT_EXECUTED;
+        return trouble_without_reply(result, &said->code);
+    }
+    trouble cause = adapter_for(gateway->type)
+                        ->read_reply(gateway, leased->kind, leased->purpose, &result->reply, said);
+    if (said->code.text[0] == '\0' && (cause != TROUBLE_NONE || said->verdict == VERDICT_REJECTED))
+        name_status(&said->code, result->reply.status);
+    return cause;
+}
+
+static trouble read_receipt(const exchange_result *result, report *told)
+{
+    uint32_t status = result->reply.status;
+    outcome_code *code = &told->happened.answer.code;
+    told->outcome = status / 100 == 2 ? DELIVERY_DONE : DELIVERY_FAILED;
+    if (told->outcome == DELIVERY_DONE)
+        return TROUBLE_NONE;
+    if (status < 200)
+        return trouble_without_reply(result, code);
+    name_status(code, status);
+    return status == 429 ? TROUBLE_THROTTLING : TROUBLE_FAILING;
+}
+
+static particulars describe(const call *leased, const exchange_result *result, int64_t now_us)
+{
+    buffer *kept = &leased->way->self->kept;
+    buffer_cut(kept, 0);
+    buffer_add_text(kept, leased->request.method);
+    buffer_add_text(kept, " ");
+    buffer_add_span(kept, buffer_span(&leased->request.path));
+    size_t line_length = kept->length;
+    adapter_keep_body(leased->way->gateway, result->reply.body, kept);
+    return (particulars){
+        .began = leased->began,
+        .took_us = now_us - leased->began_us,
+        .worker_pid = (uint32_t)leased->way->self->pid,
+        .http_status = result->reply.status,
+        .request_line = { kept->bytes, line_length },
+        .request_body = buffer_span(&leased->request.body),
+        .answer_body = { kept->bytes + line_length, kept->length - line_length },
+        .note = span_of(result->cause),
+    };
+}
+
+static void note_health(const call *leased, trouble cause, duration retry_after, int64_t now_us)
+{
+    route *way = leased->way;
+    call_health health = { cause, leased->job.value + leased->event.value, leased->is_probe,
+                           retry_after };
+    gate_note(way->gate, &health, way->party->backoff, now_us);
+    /* After a failure nothing is leased ahead until a call has gone well again. */
+    double took_us = (double)(now_us - leased->began_us + 1);
+    if (cause != TROUBLE_NONE)
+        way->latency_us = 0;
+    else
+        way->latency_us += (took_us - way->latency_us) / (way->latency_us > 0 ? 32 : 1);
+}
+
+static void end_call(void *subject, const exchange_result *result)
+{
+    call *leased = subject;
+    route *way = leased->way;
+    int64_t now_us = clock_boot_us();
+    TAILQ_REMOVE(&way->flying, leased, line);
+    way->flying_count--;
+    if (leased->kept_back) {
+        give_back(leased, now_us);
+        return;
+    }
+    report told = report_on(leased, FACT_ANSWER);
+    told.happened.left = result->left;
+    if (way->gateway != NULL) {
+        note_health(leased, read_answer(leased, result, &told.happened.answer), result->retry_after,
+                    now_us);
+        told.happened.particulars = describe(leased, result, now_us);
+    } else {
+        note_health(leased, read_receipt(result, &told), result->retry_after, now_us);
+    }
+    way->self->calls++;
+    push_report(leased, &told, now_us);
+}
+
+const transport_hooks call_hooks = { may_send, end_call };
+
+static void sign_delivery(call *leased)
+{
+    char timestamp[24];
+    snprintf(timestamp, sizeof timestamp, "%lld", (long long)(leased->began.unix_ms / 1000));
+    webhook_message message = {
+        .id = span_of(leased->event_id.text),
+        .timestamp = span_of(timestamp),
+        .body = buffer_span(&leased->request.body),
+    };
+    request_add_header(&leased->request, "Content-Type: ", "application/json");
+    request_add_header(&leased->request, "webhook-id: ", leased->event_id.text);
+    request_add_header(&leased->request, "webhook-timestamp: ", timestamp);
+    request_add_header(&leased->request, "webhook-signature: ",
+                       webhook_sign(&leased->way->receiver->secret, &message).text);
+}
+
+static void start(call *leased, int64_t now_us)
+{
+    route *way = leased->way;
+    TAILQ_INSERT_TAIL(&way->flying, leased, line);
+    way->flying_count++;
+    leased->began_us = now_us;
+    leased->began = clock_wall();
+    if (way->receiver != NULL)
+        sign_delivery(leased);
+    duration left = { (leased->expires_us - REPORT_MARGIN_US - now_us) / 1000 };
+    transport_start(way->carrier, &leased->request,
+                    left.ms < way->party->timeout.ms ? left : way->party->timeout, leased);
+}
+
+/* The last moment at which it is still worth starting. */
+static int64_t start_by_us(const call *leased)
+{
+    const route *way = leased->way;
+    int64_t patience = leased->leased_us + MOST_HORIZONS_WAITED * leasing_horizon_us(way->self);
+    /* Any later, and its time-out would have to be cut. On a disk so slow that the lease's own
+     * commit takes longer than that, it is, by up to half. */
+    int64_t whole = leased->expires_us - way->party->timeout.ms * 1000 - REPORT_MARGIN_US;
+    int64_t latest = whole > leased->leased_us ? whole : whole + way->party->timeout.ms * 500;
+    return patience < latest ? patience : latest;
+}
+
+static bool should_give_back(const call *leased, int64_t now_us)
+{
+    const route *way = leased->way;
+    return way->self->seat->draining || is_forbidden(leased) || now_us > start_by_us(leased) ||
+           now_us < way->gate->quiet_until_us || (gate_is_down(way->gate) && !leased->is_probe);
+}
+
+void calls_advance(route *way, int64_t now_us)
+{
+    for (call *leased = TAILQ_LAST(&way->waiting, call_line);
+         leased != NULL && leased->leased_us == 0; leased = TAILQ_PREV(leased, call_line, line))
+        leased->leased_us = now_us;
+    for (call *leased; (leased = TAILQ_FIRST(&way->waiting)) != NULL;) {
+        bool unwanted = should_give_back(leased, now_us);
+        int64_t turn_us = 0;
+        if (!unwanted)
+            turn_us = way->flying_count < way->permits
+                          ? gate_take_turn(way->gate, way->interval_us, now_us)
+                          : NEVER_US;
+        if (turn_us != 0) {
+            wake_at(way->self, turn_us);
+            wake_at(way->self, start_by_us(leased) + 1);
+            break;
+        }
+        TAILQ_REMOVE(&way->waiting, leased, line);
+        way->waiting_count--;
+        (unwanted ? give_back : start)(leased, now_us);
+    }
+    uint32_t flying = way->flying_count;
+    transport_kick(way->carrier);
+    if (way->flying_count < flying)
+        wake_at(way->self, now_us);
+}

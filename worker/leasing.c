@@ -1,0 +1,280 @@
+/* How much to lease, and when. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/render.h"
+#include "shm/memory.h"
+#include "store/reports.h"
+#include "worker/state.h"
+
+enum {
+    /* A lease costs two flushes however many jobs it holds, so it should hold several times as much
+     * work as they take. But all that is leased is in doubt if the supervisor dies. */
+    LEAST_HORIZON_US = 20000,
+    MOST_HORIZON_US = 200000,
+    HORIZON_IN_COMMITS = 8,
+    MOST_AHEAD = 4096,
+    MOST_GIVING_WAY_US = 20000,
+    NO_ROOM_WAIT_US = 500000,
+    /* For the cause of a failure, and the method beside the path. */
+    REPORT_EXTRA_BYTES = 320,
+    MOST_REPORT_BYTES = 128 * 1024,
+};
+
+int64_t leasing_horizon_us(const worker *self)
+{
+    int64_t horizon = (int64_t)self->commit_us * HORIZON_IN_COMMITS;
+    if (horizon < LEAST_HORIZON_US)
+        return LEAST_HORIZON_US;
+    return horizon < MOST_HORIZON_US ? horizon : MOST_HORIZON_US;
+}
+
+static uint32_t smaller(uint32_t left, uint32_t right)
+{
+    return left < right ? left : right;
+}
+
+static void hold_permits(route *way, uint32_t permits)
+{
+    if (way->permits != permits)
+        way->self->seat->permits[way->gate_index] = way->permits = permits;
+}
+
+void leasing_release_permits(route *way)
+{
+    hold_permits(way, smaller(way->permits, way->waiting_count + way->flying_count));
+}
+
+static uint32_t fair_share(const route *way)
+{
+    uint32_t workers = way->self->config->workers;
+    return (way->party->concurrency + workers - 1) / workers;
+}
+
+static uint32_t permits_to_be_had(const route *way)
+{
+    uint32_t limit = way->party->concurrency;
+    uint32_t taken =
+        board_permits_elsewhere(way->self->board, way->gate_index, way->self->seat_index);
+    return smaller(fair_share(way), taken < limit ? limit - taken : 0);
+}
+
+static bool has_room_to_report(const worker *self)
+{
+    return self->leased < SEAT_SLOTS &&
+           self->ring_promised + MOST_REPORT_BYTES <= ring_room(&self->results);
+}
+
+/* One route may not take the room that the others need: a receiver that hangs would stop payments.
+ */
+static bool is_within_its_part(const route *way)
+{
+    const worker *self = way->self;
+    return way->waiting_count + way->flying_count == 0 ||
+           (self->leased + self->route_count < SEAT_SLOTS &&
+            self->ring_promised + (size_t)(self->route_count + 1) * MOST_REPORT_BYTES <=
+                self->results.capacity);
+}
+
+/* How many calls the route could start within the horizon. If none, says what to wait for. */
+static uint32_t appetite(route *way, int64_t now_us)
+{
+    worker *self = way->self;
+    if (way->waiting_count > 0 || way->flying_count >= fair_share(way) ||
+        way->gate->due_us == NEVER_US)
+        return 0;
+    int64_t horizon = leasing_horizon_us(self);
+    int64_t rate_free = gate_rate_free_us(way->gate, now_us);
+    int64_t opens = gate_opens_us(way->gate);
+    if (opens < rate_free - horizon / 2)
+        opens = rate_free - horizon / 2;
+    bool down = gate_is_down(way->gate);
+    /* Set before looking: whoever makes room after we have looked sees it, and rings. */
+    self->seat->hungry |= down || opens <= now_us;
+    if (opens > now_us) {
+        wake_at(self, opens);
+        return 0;
+    }
+    uint32_t permits = permits_to_be_had(way);
+    if (permits <= way->flying_count || self->board->halted || !has_room_to_report(self) ||
+        !is_within_its_part(way))
+        return 0;
+    if (down)
+        return 1;
+    double ahead = way->latency_us > 0 ? permits * (double)horizon / way->latency_us : 0;
+    double wanted = permits - way->flying_count + (ahead < MOST_AHEAD ? ahead : MOST_AHEAD);
+    double paced = way->interval_us > 0
+                       ? 1 + (double)(now_us + horizon - rate_free) / way->interval_us
+                       : wanted;
+    return (uint32_t)(paced < wanted ? paced : wanted);
+}
+
+/* One route's part of a lease transaction. */
+typedef struct {
+    route *way;
+    transaction *open;
+    bool probing;
+} taking;
+
+static bool place_lease(void *taker, fence number, board_place *place)
+{
+    const taking *now = taker;
+    worker *self = now->way->self;
+    if (!has_room_to_report(self) || !is_within_its_part(now->way))
+        return false;
+    if (TAILQ_EMPTY(&self->spare)) {
+        call *fresh = must_have(calloc(1, sizeof *fresh));
+        fresh->slot = self->slots_made++;
+        TAILQ_INSERT_HEAD(&self->spare, fresh, line);
+    }
+    *place = (board_place){ self->seat_index, TAILQ_FIRST(&self->spare)->slot };
+    board_mark_slot(self->seat, place->slot, number, SLOT_LEASED);
+    return true;
+}
+
+static call *take_placed_call(const taking *now, fence number, steady_time expires)
+{
+    route *way = now->way;
+    call *leased = TAILQ_FIRST(&way->self->spare);
+    TAILQ_REMOVE(&way->self->spare, leased, line);
+    *leased = (call){
+        .way = way,
+        .slot = leased->slot,
+        .fence = number,
+        .is_probe = now->probing,
+        .expires_us = ledger_steady_as_boot_us(now->open, expires),
+        .request = leased->request,
+    };
+    buffer_cut(&leased->request.path, 0);
+    buffer_cut(&leased->request.headers, 0);
+    buffer_cut(&leased->request.body, 0);
+    TAILQ_INSERT_TAIL(&way->waiting, leased, line);
+    way->waiting_count++;
+    way->self->leased++;
+    return leased;
+}
+
+static void promise_ring_room(call *leased, size_t bytes)
+{
+    leased->ring_bytes = RING_MESSAGE_OVERHEAD_BYTES + REPORT_OVERHEAD_BYTES + bytes;
+    INVARIANT(leased->ring_bytes <= MOST_REPORT_BYTES, "the limits on a job bound its report");
+    leased->way->self->ring_promised += leased->ring_bytes;
+}
+
+static void take_job(void *taker, const job *leased, const job *charge)
+{
+    const taking *now = taker;
+    const lease *terms_of_lease = &leased->status.lease;
+    call *made = take_placed_call(now, terms_of_lease->fence, terms_of_lease->expires);
+    made->job = leased->number;
+    made->kind = leased->request.kind;
+    made->purpose = terms_of_lease->call;
+    made->attempt = leased->status.attempt;
+    made->not_after = leased->status.expires_at;
+    const gateway_settings *gateway = now->way->gateway;
+    adapter_for(gateway->type)->build(&(call_order){ gateway, leased, charge }, &made->request);
+    promise_ring_room(made, made->request.path.length + made->request.body.length +
+                                GATEWAY_MOST_KEPT_BYTES + REPORT_EXTRA_BYTES);
+}
+
+static void take_delivery(void *taker, const delivery *leased, const event *told)
+{
+    const taking *now = taker;
+    duration length = { now->way->party->timeout.ms + now->way->self->config->lease_grace.ms };
+    call *made =
+        take_placed_call(now, leased->fence, steady_after(ledger_now(now->open).steady, length));
+    made->event = leased->event;
+    made->event_id = event_id_of(told);
+    made->request.method = "POST";
+    render_event(&made->request.body, told);
+    promise_ring_room(made, 0);
+}
+
+/* Returns whether it was due and still got nothing, as when the disk has no room for results. */
+static bool lease_for(route *way, transaction *open)
+{
+    /* Asked again under the lock, which is what keeps two workers from taking the same permits. */
+    int64_t now_us = clock_boot_us();
+    taking now = { way, open, gate_is_down(way->gate) };
+    lease_request request = {
+        .party = way->party->name,
+        .most = appetite(way, now_us),
+        .probing = now.probing,
+        .turn = now.probing ? way->gate->probes : way->turn++,
+        .worker = &now,
+        .place = place_lease,
+        .take_job = take_job,
+        .take_delivery = take_delivery,
+    };
+    if (request.most == 0)
+        return false;
+    bool of_jobs = way->gateway != NULL;
+    uint32_t permits = permits_to_be_had(way);
+    uint32_t taken = (of_jobs ? leases_take_jobs : leases_take_deliveries)(open, &request);
+    way->gate->due_us =
+        (of_jobs ? leases_next_job_us : leases_next_delivery_us)(open, &request.party);
+    if (taken == 0)
+        return way->gate->due_us <= now_us && ledger_measure(open).full;
+    hold_permits(way, smaller(permits, way->waiting_count + way->flying_count));
+    gate_promise_rate(way->gate, taken, way->interval_us, now_us);
+    /* One probe at a time. Its end sets the time of the next. */
+    if (now.probing)
+        way->gate->probe_at_us = TAILQ_FIRST(&way->waiting)->expires_us;
+    return false;
+}
+
+static bool lease_all(worker *self, fault *problem)
+{
+    int64_t began_us = clock_boot_us();
+    transaction *open = ledger_begin(self->book, LEDGER_WRITE, problem);
+    if (open == NULL)
+        return false;
+    event_number last_event = events_last(open);
+    uint32_t leased_before = self->leased;
+    bool no_room = false;
+    self->lease_turn++;
+    for (uint32_t i = 0; i < self->route_count && !self->seat->draining; i++)
+        no_room |= lease_for(&self->routes[(self->lease_turn + i) % self->route_count], open);
+    bool decided = events_last(open).value != last_event.value;
+    if (!ledger_end(open, problem))
+        return false;
+
+    int64_t ended_us = clock_boot_us();
+    if (self->leased > leased_before)
+        self->commit_us += ((double)(ended_us - began_us) - self->commit_us) / 4;
+    if (no_room)
+        self->no_lease_before_us = ended_us + NO_ROOM_WAIT_US;
+    /* A job that expired at its lease has an event, and perhaps a successor, that nobody knows of.
+     */
+    if (decided)
+        bell_ring(WORKER_SUPERVISOR_BELL);
+    return true;
+}
+
+/* The supervisor rings after its commit. The limit is for one that always has another waiting. */
+static bool gives_way(worker *self, int64_t now_us)
+{
+    if (self->giving_way_since_us == 0)
+        self->giving_way_since_us = now_us;
+    if (!self->board->commit_waiting || now_us >= self->giving_way_since_us + MOST_GIVING_WAY_US)
+        return false;
+    wake_at(self, self->giving_way_since_us + MOST_GIVING_WAY_US);
+    return true;
+}
+
+bool leasing_refill(worker *self, int64_t now_us, fault *problem)
+{
+    if (now_us < self->no_lease_before_us) {
+        wake_at(self, self->no_lease_before_us);
+        return true;
+    }
+    bool wanted = false;
+    for (uint32_t i = 0; i < self->route_count; i++)
+        wanted |= appetite(&self->routes[i], now_us) > 0;
+    if (wanted && gives_way(self, now_us))
+        return true;
+    self->giving_way_since_us = 0;
+    if (wanted)
+        wake_at(self, now_us);
+    return !wanted || lease_all(self, problem);
+}

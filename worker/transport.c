@@ -1,0 +1,274 @@
+#include "worker/transport.h"
+
+#include <curl/curl.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "worker/pool.h"
+
+enum {
+    /* libcurl walks all of a pool's connections for each request, so pools are kept small. */
+    POOL_EXCHANGES = 64,
+    MOST_HEADERS = 48,
+    /* Below the idle limit of most servers, which would otherwise close one as we reuse it. */
+    IDLE_CONNECTION_SECONDS = 20,
+};
+
+typedef struct station station;
+
+typedef struct exchange {
+    transport *carrier;
+    station *home;
+    CURL *handle;
+    void *subject;
+    unsigned sends; /* that libcurl has asked to make */
+    bool left;
+    bool too_long;
+    buffer url;
+    buffer body;
+    struct curl_slist headers[MOST_HEADERS];
+    char cause[CURL_ERROR_SIZE];
+    struct exchange *next_idle;
+} exchange;
+
+/* A pool, and the handles that have been used with it. */
+struct station {
+    pool *connections;
+    exchange *idle;
+    uint32_t made;
+    bool needs_kick;
+    station *next;
+};
+
+struct transport {
+    struct ev_loop *loop;
+    const party_settings *party;
+    transport_hooks hooks;
+    station *stations;
+};
+
+void transport_prepare_process(void)
+{
+    /* With it, libcurl would write the keys of our TLS sessions to a file. */
+    unsetenv("SSLKEYLOGFILE");
+    INVARIANT(curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK, "libcurl can be started");
+}
+
+void transport_finish_process(void)
+{
+    curl_global_cleanup();
+}
+
+/* libcurl calls this before each transmission, its own repeats included. */
+/* NOLINTNEXTLINE(readability-non-const-parameter): libcurl sets the signature */
+static int guard_send(void *guarded, char *remote, char *local, int remote_port, int local_port)
+{
+    (void)remote, (void)local, (void)remote_port, (void)local_port;
+    exchange *call = guarded;
+    if (++call->sends > 1 || !call->carrier->hooks.may_send(call->subject))
+        return CURL_PREREQFUNC_ABORT;
+    call->left = true;
+    return CURL_PREREQFUNC_OK;
+}
+
+static size_t take_body(char *bytes, size_t size, size_t count, void *receiving)
+{
+    exchange *call = receiving;
+    call->too_long = call->body.length + size * count > GATEWAY_MOST_BODY_BYTES;
+    if (call->too_long)
+        return 0;
+    buffer_add(&call->body, bytes, size * count);
+    return size * count;
+}
+
+static const char *find_header(void *source, const char *name)
+{
+    struct curl_header *found = NULL;
+    return curl_easy_header(source, name, 0, CURLH_HEADER, -1, &found) == CURLHE_OK ? found->value
+                                                                                    : NULL;
+}
+
+#define SET_OPTION(handle, option, value) \
+    INVARIANT(curl_easy_setopt(handle, option, value) == CURLE_OK, "libcurl takes " #option)
+
+static void set_guards(exchange *call)
+{
+    CURL *handle = call->handle;
+    SET_OPTION(handle, CURLOPT_PREREQFUNCTION, guard_send);
+    SET_OPTION(handle, CURLOPT_PREREQDATA, call);
+    /* HTTP/2 has ways of its own to repeat a request, and one stream's trouble is all the others'.
+     */
+    SET_OPTION(handle, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    SET_OPTION(handle, CURLOPT_PROTOCOLS_STR, "http,https");
+    /* The environment must not be able to send payments somewhere else. */
+    SET_OPTION(handle, CURLOPT_PROXY, "");
+    SET_OPTION(handle, CURLOPT_PATH_AS_IS, 1L);
+    SET_OPTION(handle, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
+    /* A folder of authorities would turn off libcurl's cache of them, at 30 ms a connection. */
+    SET_OPTION(handle, CURLOPT_CAPATH, (char *)NULL);
+    if (call->carrier->party->ca_file[0] != '\0')
+        SET_OPTION(handle, CURLOPT_CAINFO, call->carrier->party->ca_file);
+}
+
+static exchange *exchange_new(transport *carrier, station *home)
+{
+    exchange *call = must_have(calloc(1, sizeof *call));
+    CURL *handle = must_have(curl_easy_init());
+    *call = (exchange){ .carrier = carrier, .home = home, .handle = handle };
+    set_guards(call);
+    SET_OPTION(handle, CURLOPT_PRIVATE, call);
+    SET_OPTION(handle, CURLOPT_WRITEFUNCTION, take_body);
+    SET_OPTION(handle, CURLOPT_WRITEDATA, call);
+    SET_OPTION(handle, CURLOPT_ERRORBUFFER, call->cause);
+    SET_OPTION(handle, CURLOPT_USERAGENT, "bursar");
+    SET_OPTION(handle, CURLOPT_NOSIGNAL, 1L);
+    /* Without it, a time-out while a name is being resolved would block the loop. */
+    SET_OPTION(handle, CURLOPT_QUICK_EXIT, 1L);
+    SET_OPTION(handle, CURLOPT_MAXAGE_CONN, (long)IDLE_CONNECTION_SECONDS);
+    home->made++;
+    return call;
+}
+
+static const char *failure_code(const exchange *call, CURLcode status)
+{
+    if (call->too_long)
+        return "answer_too_long";
+    if (call->left)
+        return status == CURLE_OPERATION_TIMEDOUT ? "timeout" : "connection_lost";
+    if (status == CURLE_PEER_FAILED_VERIFICATION || status == CURLE_SSL_CONNECT_ERROR ||
+        status == CURLE_SSL_CACERT_BADFILE)
+        return "tls_failed";
+    return "unreachable";
+}
+
+static const char *failure_cause(const exchange *call, CURLcode status)
+{
+    if (call->too_long)
+        return "the answer was too long, and was cut off";
+    if (call->sends > 1)
+        return "the connection was closed before an answer came";
+    return call->cause[0] != '\0' ? call->cause : curl_easy_strerror(status);
+}
+
+static void end_exchange(CURL *handle, CURLcode status)
+{
+    char *own = NULL;
+    long http_status = 0;
+    curl_off_t retry_after = 0;
+    curl_easy_getinfo(handle, CURLINFO_PRIVATE, &own);
+    curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &http_status);
+    curl_easy_getinfo(handle, CURLINFO_RETRY_AFTER, &retry_after);
+    exchange *call = (exchange *)(void *)own;
+    exchange_result result = {
+        .left = call->left,
+        .whole = status == CURLE_OK,
+        .reply = { call->left ? (uint32_t)http_status : 0, buffer_span(&call->body), find_header,
+                   handle },
+        .retry_after = SECONDS(call->left && retry_after > 0
+                                   ? (retry_after < INT32_MAX ? retry_after : INT32_MAX)
+                                   : 0),
+        .code = failure_code(call, status),
+        .cause = status == CURLE_OK ? "" : failure_cause(call, status),
+    };
+    call->carrier->hooks.ended(call->subject, &result);
+    call->next_idle = call->home->idle;
+    call->home->idle = call;
+}
+
+transport *transport_new(struct ev_loop *loop, const party_settings *party, transport_hooks hooks)
+{
+    transport *carrier = must_have(malloc(sizeof *carrier));
+    *carrier = (transport){ .loop = loop, .party = party, .hooks = hooks };
+    return carrier;
+}
+
+void transport_free(transport *carrier)
+{
+    while (carrier->stations != NULL) {
+        station *home = carrier->stations;
+        carrier->stations = home->next;
+        while (home->idle != NULL) {
+            exchange *call = home->idle;
+            home->idle = call->next_idle;
+            curl_easy_cleanup(call->handle);
+            buffer_free(&call->url);
+            buffer_free(&call->body);
+            free(call);
+        }
+        pool_free(home->connections);
+        free(home);
+    }
+    free(carrier);
+}
+
+static exchange *take_exchange(transport *carrier)
+{
+    station **place = &carrier->stations;
+    while (*place != NULL && (*place)->idle == NULL && (*place)->made == POOL_EXCHANGES)
+        place = &(*place)->next;
+    if (*place == NULL) {
+        *place = must_have(calloc(1, sizeof **place));
+        (*place)->connections = pool_new(carrier->loop, POOL_EXCHANGES, end_exchange);
+    }
+    exchange *call = (*place)->idle;
+    if (call == NULL)
+        return exchange_new(carrier, *place);
+    (*place)->idle = call->next_idle;
+    return call;
+}
+
+/* The list points into the request's own text, which spares an allocation for each header. */
+static struct curl_slist *list_headers(exchange *call, const buffer *headers)
+{
+    /* Without this, libcurl holds a long body back until the server invites it. */
+    static char no_expect[] = "Expect:";
+    size_t count = 1;
+    call->headers[0] = (struct curl_slist){ no_expect, NULL };
+    for (size_t at = 0; at < headers->length; at += strlen(headers->bytes + at) + 1, count++) {
+        INVARIANT(count < MOST_HEADERS, "a request has a bounded number of headers");
+        call->headers[count] = (struct curl_slist){ headers->bytes + at, NULL };
+        call->headers[count - 1].next = &call->headers[count];
+    }
+    return call->headers;
+}
+
+static void set_method(exchange *call, const outgoing_request *request)
+{
+    if (strcmp(request->method, "GET") == 0) {
+        SET_OPTION(call->handle, CURLOPT_HTTPGET, 1L);
+    } else {
+        SET_OPTION(call->handle, CURLOPT_POSTFIELDSIZE, (long)request->body.length);
+        SET_OPTION(call->handle, CURLOPT_POSTFIELDS, buffer_text(&request->body));
+    }
+    bool usual = strcmp(request->method, "GET") == 0 || strcmp(request->method, "POST") == 0;
+    SET_OPTION(call->handle, CURLOPT_CUSTOMREQUEST, usual ? NULL : request->method);
+}
+
+void transport_start(transport *carrier, const outgoing_request *request, duration timeout,
+                     void *subject)
+{
+    exchange *call = take_exchange(carrier);
+    call->subject = subject;
+    call->sends = 0;
+    call->left = call->too_long = false;
+    call->cause[0] = '\0';
+    buffer_cut(&call->body, 0);
+    buffer_cut(&call->url, 0);
+    buffer_add_text(&call->url, carrier->party->url);
+    buffer_add_span(&call->url, buffer_span(&request->path));
+    SET_OPTION(call->handle, CURLOPT_URL, call->url.bytes);
+    SET_OPTION(call->handle, CURLOPT_HTTPHEADER, list_headers(call, &request->headers));
+    SET_OPTION(call->handle, CURLOPT_TIMEOUT_MS, (long)(timeout.ms > 0 ? timeout.ms : 1));
+    set_method(call, request);
+    pool_add(call->home->connections, call->handle);
+    call->home->needs_kick = true;
+}
+
+void transport_kick(transport *carrier)
+{
+    for (station *home = carrier->stations; home != NULL; home = home->next) {
+        if (home->needs_kick)
+            pool_kick(home->connections);
+        home->needs_kick = false;
+    }
+}

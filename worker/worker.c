@@ -1,0 +1,236 @@
+#include "worker/worker.h"
+
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "core/log.h"
+#include "shm/memory.h"
+#include "worker/state.h"
+
+typedef struct {
+    worker self;
+    ev_prepare before_sleep;
+    ev_timer alarm;
+    ev_io bell;
+    int64_t alarm_us;
+    fault failure;
+} worker_loop;
+
+void wake_at(worker *self, int64_t time_us)
+{
+    if (time_us < self->wake_us)
+        self->wake_us = time_us;
+}
+
+static void alert_watchdog(const worker *self)
+{
+    /* The watchdog says that it sleeps, and then looks once more. So one of us sees the other. */
+    if (self->board->watchdog_asleep)
+        bell_ring(WORKER_WATCHDOG_BELL);
+}
+
+static void enter_write_phase(void *watcher, write_phase phase)
+{
+    worker *self = watcher;
+    self->seat->write_phase = phase;
+    self->seat->heartbeat++;
+    alert_watchdog(self);
+}
+
+static int64_t first_expiry_us(const route *way, int64_t earliest)
+{
+    const call *first =
+        way->flying_count > 0 ? TAILQ_FIRST(&way->flying) : TAILQ_FIRST(&way->waiting);
+    return first != NULL && (earliest == 0 || first->expires_us < earliest) ? first->expires_us
+                                                                            : earliest;
+}
+
+static void publish(worker *self)
+{
+    int64_t earliest = 0;
+    for (route *way = self->routes; way < self->routes + self->route_count; way++) {
+        leasing_release_permits(way);
+        self->seat->in_flight[way->gate_index] = way->flying_count;
+        earliest = first_expiry_us(way, earliest);
+    }
+    self->seat->first_expiry_us = earliest;
+    self->seat->leased = self->leased;
+    self->seat->calls = self->calls;
+    self->seat->heartbeat++;
+    if (earliest != 0)
+        alert_watchdog(self);
+}
+
+/* While more reports are on their way they are left to gather, so that one commit takes many. */
+static void announce_reports(worker *self, int64_t now_us)
+{
+    if (self->unannounced_us == 0)
+        return;
+    double soonest_us = (double)NEVER_US;
+    for (const route *way = self->routes; way < self->routes + self->route_count; way++)
+        if (way->flying_count + way->waiting_count > 0 && way->latency_us > 0 &&
+            way->latency_us / way->permits < soonest_us)
+            soonest_us = way->latency_us / way->permits;
+    int64_t horizon = leasing_horizon_us(self);
+    if (soonest_us < (double)horizon / 4 && now_us < self->unannounced_us + horizon) {
+        wake_at(self, self->unannounced_us + horizon);
+        return;
+    }
+    self->unannounced_us = 0;
+    bell_ring(WORKER_SUPERVISOR_BELL);
+}
+
+static void advance_calls(worker *self)
+{
+    int64_t now_us = clock_boot_us();
+    for (route *way = self->routes; way < self->routes + self->route_count; way++)
+        calls_advance(way, now_us);
+    publish(self);
+}
+
+static void set_alarm(worker_loop *running)
+{
+    worker *self = &running->self;
+    /* An alarm that is early does no harm, and is cheaper to keep than to move. */
+    if (self->wake_us == NEVER_US ||
+        (ev_is_active(&running->alarm) && running->alarm_us <= self->wake_us))
+        return;
+    running->alarm_us = self->wake_us;
+    ev_timer_stop(self->loop, &running->alarm);
+    ev_now_update(self->loop);
+    ev_timer_set(&running->alarm, (double)(self->wake_us - clock_boot_us()) / 1e6, 0);
+    ev_timer_start(self->loop, &running->alarm);
+}
+
+static void before_sleep(struct ev_loop *loop, ev_prepare *watcher, int events)
+{
+    (void)events;
+    worker_loop *running = watcher->data;
+    worker *self = &running->self;
+    self->wake_us = NEVER_US;
+    advance_calls(self);
+    bool draining = self->seat->draining;
+    uint32_t leased = self->leased;
+    /* After a failed commit it is not known whether the leases exist, so none of them is used. */
+    if (!draining && !leasing_refill(self, clock_boot_us(), &running->failure)) {
+        ev_break(loop, EVBREAK_ALL);
+        return;
+    }
+    if (self->leased != leased)
+        advance_calls(self);
+    announce_reports(self, clock_boot_us());
+    if (draining && self->leased == 0)
+        ev_break(loop, EVBREAK_ALL);
+    set_alarm(running);
+}
+
+static void on_alarm(struct ev_loop *loop, ev_timer *watcher, int events)
+{
+    (void)loop, (void)watcher, (void)events;
+}
+
+static void on_bell(struct ev_loop *loop, ev_io *watcher, int events)
+{
+    (void)loop, (void)events;
+    worker *self = watcher->data;
+    bell_hush(WORKER_OWN_BELL);
+    self->seat->unanswered = false;
+}
+
+static void add_route(worker *self, party_role role, route way)
+{
+    way.self = self;
+    way.gate_index = board_find_gate(self->board, role, &way.party->name);
+    INVARIANT(way.gate_index < BOARD_GATES, "the supervisor opens a gate for each party");
+    way.gate = &self->board->gates[way.gate_index];
+    way.carrier = transport_new(self->loop, way.party, call_hooks);
+    way.interval_us = way.party->rate > 0 ? 1e6 / way.party->rate : 0;
+    route *added = &self->routes[self->route_count++];
+    *added = way;
+    TAILQ_INIT(&added->waiting);
+    TAILQ_INIT(&added->flying);
+}
+
+static void add_routes(worker *self)
+{
+    const settings *config = self->config;
+    for (const gateway_settings *each = config->gateways;
+         each < config->gateways + config->gateway_count; each++)
+        add_route(self, PARTY_GATEWAY, (route){ .party = &each->party, .gateway = each });
+    for (const receiver_settings *each = config->receivers;
+         each < config->receivers + config->receiver_count; each++)
+        add_route(self, PARTY_RECEIVER, (route){ .party = &each->party, .receiver = each });
+}
+
+static bool attach(worker *self, fault *problem)
+{
+    size_t size = 0;
+    self->config = memory_map(WORKER_SETTINGS, &size, problem);
+    if (self->config == NULL || size != sizeof *self->config ||
+        (self->board = board_attach(WORKER_BOARD, problem)) == NULL ||
+        !ring_attach(&self->results, WORKER_RING, &self->seat_index, problem))
+        return FAIL(problem, FAULT_INVALID,
+                    "only a supervisor can start a worker: use run or serve");
+    self->seat = &self->board->seats[self->seat_index];
+    self->pid = getpid();
+    TAILQ_INIT(&self->spare);
+    rulebook rules;
+    settings_rulebook(self->config, &rules);
+    self->book = ledger_open(self->config->data_dir, &rules, problem);
+    if (self->book == NULL)
+        return false;
+    ledger_watch_writes(self->book, enter_write_phase, self);
+    self->loop = ev_loop_new(EVFLAG_NOENV);
+    return self->loop != NULL || FAIL_ERRNO(problem, "cannot create an event loop");
+}
+
+static void release(worker *self)
+{
+    for (uint32_t i = 0; i < self->route_count; i++)
+        transport_free(self->routes[i].carrier);
+    for (call *spare = TAILQ_FIRST(&self->spare), *next = NULL; spare != NULL; spare = next) {
+        next = TAILQ_NEXT(spare, line);
+        buffer_free(&spare->request.path);
+        buffer_free(&spare->request.headers);
+        buffer_free(&spare->request.body);
+        free(spare);
+    }
+    buffer_free(&self->message);
+    buffer_free(&self->kept);
+    ev_loop_destroy(self->loop);
+    ledger_close(self->book);
+}
+
+static void run(worker_loop *running)
+{
+    worker *self = &running->self;
+    add_routes(self);
+    ev_prepare_init(&running->before_sleep, before_sleep);
+    ev_init(&running->alarm, on_alarm);
+    ev_io_init(&running->bell, on_bell, WORKER_OWN_BELL, EV_READ);
+    running->before_sleep.data = running;
+    running->bell.data = self;
+    ev_prepare_start(self->loop, &running->before_sleep);
+    ev_io_start(self->loop, &running->bell);
+    ev_run(self->loop, 0);
+}
+
+int worker_main(void)
+{
+    /* Static, so that what a failure leaves behind is not taken for a leak. */
+    static worker_loop running;
+    prctl(PR_SET_NAME, "bursar-worker");
+    transport_prepare_process();
+    if (attach(&running.self, &running.failure)) {
+        running.failure.kind = FAULT_NONE;
+        run(&running);
+    }
+    if (running.failure.kind != FAULT_NONE) {
+        log_error("a worker stops: %s", running.failure.text);
+        return 1;
+    }
+    release(&running.self);
+    transport_finish_process();
+    return 0;
+}
