@@ -1,0 +1,284 @@
+#include "master/crew.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "core/log.h"
+#include "shm/memory.h"
+
+enum {
+    RING_LEAST_BYTES = 4 << 20,
+    RING_BYTES_FOR_A_PARTY = 256 << 10,
+    RING_BYTES_FOR_A_CALL = 4 << 10,
+    INHERITED = WORKER_DESCRIPTORS_END - WORKER_SETTINGS,
+    /* A worker that ends sooner than this probably cannot work at all. */
+    QUICK_DEATH_US = 1000000,
+    QUICK_DEATHS_FORGIVEN = 3,
+};
+
+static const backoff restart_pace = { { 25 }, { 5000 } };
+
+/* Between fork and exec in a process with threads: nothing here may allocate or lock. */
+static _Noreturn void become_worker(const int *descriptors, pid_t supervisor)
+{
+    /* A signal to the whole process group is the supervisor's to act on. */
+    static const int ignored[] = { SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGPIPE };
+    for (size_t i = 0; i < COUNT_OF(ignored); i++)
+        (void)signal(ignored[i], SIG_IGN);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    /* The supervisor may have died just before the request took effect. */
+    bool ready = prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == supervisor;
+
+    /* First out of the way, since one may stand where another must go. */
+    int moved[INHERITED];
+    for (int i = 0; i < INHERITED; i++)
+        moved[i] = fcntl(descriptors[i], F_DUPFD_CLOEXEC, WORKER_DESCRIPTORS_END);
+    for (int i = 0; i < INHERITED; i++)
+        ready = ready && moved[i] >= 0 && dup2(moved[i], WORKER_SETTINGS + i) >= 0;
+    closefrom(WORKER_DESCRIPTORS_END);
+    /* By way of /proc, so that it is this very program even after an upgrade has replaced the file.
+     */
+    if (ready)
+        execl("/proc/self/exe", program_invocation_name, "worker", (char *)NULL);
+    _exit(127);
+}
+
+static pid_t fork_worker(const crew *team, int ring_memory_descriptor, int bell)
+{
+    const int descriptors[INHERITED] = {
+        team->settings_memory, team->board_memory,  ring_memory_descriptor, bell,
+        team->supervisor_bell, team->watchdog_bell, team->ownership,
+    };
+    pid_t supervisor = getpid();
+    /* Until the child has set its own handling, a signal would run our handler in it. */
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pid_t pid = fork();
+    if (pid == 0)
+        become_worker(descriptors, supervisor);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return pid;
+}
+
+static void free_seat(crew_member *member)
+{
+    if (member->bell >= 0)
+        close(member->bell);
+    ring_detach(&member->results);
+    member->stage = SEAT_FREE;
+}
+
+static bool start_worker(crew *team, uint32_t index, fault *problem)
+{
+    crew_member *member = &team->members[index];
+    board_clear_seat(team->board, index);
+    member->bell = bell_create(problem);
+    int memory =
+        member->bell >= 0 ? ring_create(&member->results, team->ring_bytes, index, problem) : -1;
+    pid_t pid = memory >= 0 ? fork_worker(team, memory, member->bell) : -1;
+    if (memory >= 0 && pid < 0)
+        fault_set_errno(problem, "cannot fork");
+    if (memory >= 0)
+        close(memory);
+    if (pid < 0) {
+        free_seat(member);
+        return false;
+    }
+    member->stage = SEAT_WORKING;
+    member->draining = false;
+    member->started_us = clock_boot_us();
+    member->pid = team->board->seats[index].pid = pid;
+    crew_wake(team, index);
+    return true;
+}
+
+static void note_quick_death(crew *team)
+{
+    if (++team->quick_deaths <= QUICK_DEATHS_FORGIVEN || ev_is_active(&team->restart))
+        return;
+    duration wait = backoff_wait(restart_pace, team->quick_deaths - QUICK_DEATHS_FORGIVEN, 0);
+    ev_timer_set(&team->restart, duration_seconds(wait), 0);
+    ev_timer_start(team->loop, &team->restart);
+}
+
+static void fill(crew *team)
+{
+    uint32_t working = 0;
+    for (uint32_t index = 0; index < BOARD_SEATS; index++)
+        working += team->members[index].stage == SEAT_WORKING && !team->members[index].draining;
+    for (uint32_t index = 0;
+         index < BOARD_SEATS && working < team->wanted && !ev_is_active(&team->restart); index++) {
+        fault problem;
+        if (team->members[index].stage != SEAT_FREE)
+            continue;
+        if (start_worker(team, index, &problem)) {
+            working++;
+        } else {
+            log_error("cannot start a worker: %s", problem.text);
+            note_quick_death(team);
+        }
+    }
+}
+
+static void on_restart(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    (void)loop, (void)events;
+    fill(timer->data);
+}
+
+void crew_init(crew *team)
+{
+    team->settings_memory = -1;
+    pthread_mutex_init(&team->reaping, NULL);
+    ev_init(&team->restart, on_restart);
+    team->restart.data = team;
+}
+
+void crew_release(crew *team)
+{
+    ev_timer_stop(team->loop, &team->restart);
+    for (uint32_t index = 0; index < BOARD_SEATS; index++)
+        if (team->members[index].stage != SEAT_FREE)
+            free_seat(&team->members[index]);
+    if (team->settings_memory >= 0)
+        close(team->settings_memory);
+    pthread_mutex_destroy(&team->reaping);
+}
+
+int crew_snapshot(const settings *config, fault *problem)
+{
+    int memory = memory_create("bursar-settings", sizeof *config, problem);
+    if (memory < 0 || pwrite(memory, config, sizeof *config, 0) == sizeof *config)
+        return memory;
+    fault_set_errno(problem, "cannot copy the settings for the workers");
+    close(memory);
+    return -1;
+}
+
+static size_t ring_bytes_for(const settings *config)
+{
+    size_t calls = 0;
+    for (uint32_t i = 0; i < config->gateway_count; i++)
+        calls += config->gateways[i].party.concurrency;
+    for (uint32_t i = 0; i < config->receiver_count; i++)
+        calls += config->receivers[i].party.concurrency;
+    calls = calls / config->workers < SEAT_SLOTS ? calls / config->workers : SEAT_SLOTS;
+    return RING_LEAST_BYTES + calls * RING_BYTES_FOR_A_CALL +
+           (size_t)(config->gateway_count + config->receiver_count) * RING_BYTES_FOR_A_PARTY;
+}
+
+void crew_adopt(crew *team, const settings *config, int snapshot)
+{
+    crew_drain(team);
+    if (team->settings_memory >= 0)
+        close(team->settings_memory);
+    team->settings_memory = snapshot;
+    team->wanted = config->workers;
+    team->ring_bytes = ring_bytes_for(config);
+    team->quick_deaths = 0;
+    fill(team);
+}
+
+void crew_drain(crew *team)
+{
+    team->wanted = 0;
+    ev_timer_stop(team->loop, &team->restart);
+    for (uint32_t index = 0; index < BOARD_SEATS; index++) {
+        if (team->members[index].stage != SEAT_WORKING)
+            continue;
+        team->members[index].draining = team->board->seats[index].draining = true;
+        crew_wake(team, index);
+    }
+}
+
+static void note_end(crew *team, const crew_member *member, pid_t pid, int status)
+{
+    if (member->draining && WIFEXITED(status) && WEXITSTATUS(status) == 0)
+        return;
+    if (WIFSIGNALED(status))
+        log_warning("worker %d was ended by signal %d (%s)", (int)pid, WTERMSIG(status),
+                    strsignal(WTERMSIG(status)));
+    else
+        log_warning("worker %d ended with status %d", (int)pid, WEXITSTATUS(status));
+    if (clock_boot_us() - member->started_us >= QUICK_DEATH_US)
+        team->quick_deaths = 0;
+    else if (!member->draining)
+        note_quick_death(team);
+}
+
+static bool reap(crew *team, uint32_t index)
+{
+    crew_member *member = &team->members[index];
+    pid_t pid = member->pid;
+    int status = 0;
+    pthread_mutex_lock(&team->reaping);
+    bool changed = waitpid(pid, &status, WNOHANG | WUNTRACED) == pid;
+    if (changed && !WIFSTOPPED(status))
+        member->pid = 0;
+    pthread_mutex_unlock(&team->reaping);
+    if (!changed)
+        return false;
+    /* A bell that goes unanswered has the watchdog look at it. */
+    if (WIFSTOPPED(status)) {
+        crew_wake(team, index);
+        return false;
+    }
+    member->stage = SEAT_GONE;
+    board_clear_seat(team->board, index);
+    note_end(team, member, pid, status);
+    return true;
+}
+
+bool crew_reap(crew *team)
+{
+    bool any = false;
+    for (uint32_t index = 0; index < BOARD_SEATS; index++)
+        if (team->members[index].stage == SEAT_WORKING)
+            any |= reap(team, index);
+    return any;
+}
+
+void crew_vacate(crew *team, uint32_t index)
+{
+    free_seat(&team->members[index]);
+    fill(team);
+}
+
+void crew_wake(crew *team, uint32_t index)
+{
+    team->board->seats[index].unanswered = true;
+    bell_ring(team->members[index].bell);
+    if (team->board->watchdog_asleep)
+        bell_ring(team->watchdog_bell);
+}
+
+void crew_kill(crew *team, uint32_t index, pid_t pid)
+{
+    pthread_mutex_lock(&team->reaping);
+    if (pid > 0 && team->members[index].pid == pid)
+        kill(pid, SIGKILL);
+    pthread_mutex_unlock(&team->reaping);
+}
+
+void crew_kill_all(crew *team)
+{
+    for (uint32_t index = 0; index < BOARD_SEATS; index++)
+        crew_kill(team, index, team->members[index].pid);
+}
+
+uint32_t crew_count(const crew *team, seat_stage stage)
+{
+    uint32_t count = 0;
+    for (uint32_t index = 0; index < BOARD_SEATS; index++)
+        count += team->members[index].stage == stage;
+    return count;
+}

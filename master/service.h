@@ -1,0 +1,74 @@
+/* The inside of a running supervisor: supervisor.c sets it up and takes it down, rounds.c keeps the
+ * clerk supplied, and signals.c acts on signals. All of it runs in the loop's thread. */
+#pragma once
+
+#include "master/api/api.h"
+#include "master/clerk.h"
+#include "master/crew.h"
+#include "master/supervisor.h"
+#include "master/watchdog.h"
+
+typedef enum {
+    STAGE_SERVING,
+    STAGE_DRAINING, /* no new leases; calls in flight may finish */
+    STAGE_CLOSING,  /* every worker is gone, and the last round is under way */
+    STAGE_ENDED,
+} service_stage;
+
+enum { SERVICE_SIGNALS = 5 };
+
+typedef struct service service;
+
+/* A status call of the supervisor's own. */
+typedef struct {
+    op_call call;
+    service *owner;
+    bool under_way;
+} own_status;
+
+struct service {
+    settings *config;
+    supervisor_options options;
+    service_stage stage;
+    int mark;
+    struct ev_loop *loop;
+    bookkeeping books;
+    crew team;
+    clerk clerk;
+    watchdog *dog;
+    api *listeners;
+
+    ledger_round work;
+    call_queue calls; /* for the next round */
+    bool write_wanted;
+    bool read_wanted;
+    bool reload_wanted;
+    bool signalled;
+    uint32_t failed_commits; /* in a row */
+
+    ev_prepare before_sleep;
+    ev_io bell;
+    ev_timer write_alarm;
+    ev_timer read_alarm;
+    ev_periodic clock_watch;
+    ev_timer drain_limit;
+    ev_timer progress_tick;
+    ev_signal signals[SERVICE_SIGNALS];
+    own_status dump;
+    own_status progress;
+};
+
+/* rounds.c */
+/* Ends an earlier supervisor's leases, before there is any worker or clerk. */
+bool rounds_recover(service *self, fault *problem);
+bool rounds_start(service *self, fault *problem);
+void rounds_take_call(void *owner, op_call *call);
+
+/* signals.c */
+/* Holds back the signals that would end a process that is not ready for them. */
+void signals_hold(void);
+void signals_start(service *self);
+void signals_stop(service *self);
+void service_drain(service *self);
+/* Only between rounds. */
+void service_reload(service *self);

@@ -1,0 +1,188 @@
+/* What each signal does to a supervisor, and the status that it gives of itself. */
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/log.h"
+#include "master/service.h"
+
+static const double progress_interval_seconds = 0.2;
+
+static void on_drain_limit(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    (void)loop, (void)events;
+    service *self = timer->data;
+    if (crew_count(&self->team, SEAT_WORKING) > 0)
+        log_warning("drain_timeout has passed: the calls still in flight are left unknown");
+    crew_kill_all(&self->team);
+}
+
+void service_drain(service *self)
+{
+    if (self->stage != STAGE_SERVING)
+        return;
+    self->stage = STAGE_DRAINING;
+    crew_drain(&self->team);
+    ev_timer_init(&self->drain_limit, on_drain_limit, duration_seconds(self->config->drain_timeout),
+                  0);
+    self->drain_limit.data = self;
+    ev_timer_start(self->loop, &self->drain_limit);
+}
+
+static void stop(service *self)
+{
+    if (self->signalled) {
+        log_warning("stopping at once: the calls in flight are left unknown");
+        crew_kill_all(&self->team);
+        return;
+    }
+    self->signalled = true;
+    log_info("draining: calls in flight have %s to finish; signal again to stop at once",
+             duration_format(self->config->drain_timeout).text);
+    service_drain(self);
+}
+
+/* Returns the workers' snapshot of the new settings, or -1 with nothing changed. */
+static int try_settings(service *self, const settings *fresh, fault *problem)
+{
+    if (strcmp(fresh->data_dir, self->config->data_dir) != 0) {
+        fault_set(problem, FAULT_INVALID, "data_dir cannot change without a restart");
+        return -1;
+    }
+    int snapshot = crew_snapshot(fresh, problem);
+    if (snapshot < 0 || api_reload(self->listeners, fresh, problem))
+        return snapshot;
+    close(snapshot);
+    return -1;
+}
+
+void service_reload(service *self)
+{
+    self->reload_wanted = false;
+    if (self->stage != STAGE_SERVING)
+        return;
+    fault problem;
+    settings *fresh = settings_load(self->config->path, &problem);
+    int snapshot = fresh != NULL ? try_settings(self, fresh, &problem) : -1;
+    if (snapshot < 0) {
+        log_error("reload failed, and the old configuration is kept: %s", problem.text);
+        free(fresh);
+        return;
+    }
+    free(self->config);
+    self->books.context.config = self->config = fresh;
+    rulebook rules;
+    settings_rulebook(fresh, &rules);
+    if (self->books.book != NULL)
+        ledger_set_rules(self->books.book, &rules);
+    board_open_gates(self->team.board, &rules);
+    crew_adopt(&self->team, fresh, snapshot);
+    self->write_wanted = true;
+    log_info("reloaded the configuration");
+}
+
+static void reload(service *self)
+{
+    self->reload_wanted = true;
+}
+
+static void ask_status(service *self, own_status *asking, void (*done)(op_call *call))
+{
+    if (asking->under_way)
+        return;
+    *asking = (own_status){ .call = { .operation = &op_status, .done = done },
+                            .owner = self,
+                            .under_way = true };
+    rounds_take_call(self, &asking->call);
+}
+
+static void end_status(op_call *call)
+{
+    ((own_status *)call)->under_way = false;
+    op_release(call);
+}
+
+static void write_dump(op_call *call)
+{
+    buffer *line = &call->reply;
+    if (line->length == 0 || line->bytes[line->length - 1] != '\n')
+        buffer_add_text(line, "\n");
+    (void)fwrite(line->bytes, 1, line->length, stderr);
+    end_status(call);
+}
+
+static void dump_status(service *self)
+{
+    ask_status(self, &self->dump, write_dump);
+}
+
+static void pass_on_progress(op_call *call)
+{
+    const supervisor_options *options = &((own_status *)call)->owner->options;
+    if (call->status < 400)
+        options->progress(options->watcher, buffer_span(&call->reply));
+    end_status(call);
+}
+
+static void on_progress_tick(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    (void)loop, (void)events;
+    service *self = timer->data;
+    ask_status(self, &self->progress, pass_on_progress);
+}
+
+static void reap(service *self)
+{
+    self->write_wanted |= crew_reap(&self->team);
+}
+
+static const struct {
+    int number;
+    void (*act)(service *self);
+} actions[SERVICE_SIGNALS] = {
+    { SIGTERM, stop },        { SIGINT, stop },  { SIGHUP, reload },
+    { SIGUSR1, dump_status }, { SIGCHLD, reap },
+};
+
+static void on_signal(struct ev_loop *loop, ev_signal *watcher, int events)
+{
+    (void)loop, (void)events;
+    service *self = watcher->data;
+    actions[watcher - self->signals].act(self);
+}
+
+void signals_hold(void)
+{
+    sigset_t held;
+    sigemptyset(&held);
+    sigaddset(&held, SIGHUP);
+    sigaddset(&held, SIGUSR1);
+    sigprocmask(SIG_BLOCK, &held, NULL);
+    (void)signal(SIGPIPE, SIG_IGN);
+}
+
+void signals_start(service *self)
+{
+    sigset_t handled;
+    sigemptyset(&handled);
+    for (size_t i = 0; i < SERVICE_SIGNALS; i++) {
+        ev_signal_init(&self->signals[i], on_signal, actions[i].number);
+        self->signals[i].data = self;
+        ev_signal_start(self->loop, &self->signals[i]);
+        sigaddset(&handled, actions[i].number);
+    }
+    sigprocmask(SIG_UNBLOCK, &handled, NULL);
+    ev_timer_init(&self->progress_tick, on_progress_tick, 0, progress_interval_seconds);
+    self->progress_tick.data = self;
+    if (self->options.progress != NULL)
+        ev_timer_start(self->loop, &self->progress_tick);
+}
+
+void signals_stop(service *self)
+{
+    signals_hold();
+    for (size_t i = 0; i < SERVICE_SIGNALS; i++)
+        ev_signal_stop(self->loop, &self->signals[i]);
+}

@@ -1,0 +1,131 @@
+#include "master/supervisor.h"
+
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "core/log.h"
+#include "master/service.h"
+#include "shm/memory.h"
+#include "store/ownership.h"
+
+/* Each call in flight and each client takes a descriptor. Workers inherit the limit. */
+static void allow_many_descriptors(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        (void)setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+/* Whoever has the ledger now is a command, or a dead supervisor's worker that is about to follow
+ * it. */
+static bool take_ledger(service *self, fault *problem)
+{
+    const char *folder = self->config->data_dir;
+    if (!ledger_exists(folder, problem) || (self->mark = supervisor_claim(folder, problem)) < 0)
+        return false;
+    self->team.ownership = ownership_take(folder, false, problem);
+    if (self->team.ownership < 0 && problem->kind == FAULT_CONFLICT) {
+        log_info("waiting for another process to finish with the ledger");
+        self->team.ownership = ownership_take(folder, true, problem);
+    }
+    return self->team.ownership >= 0;
+}
+
+static bool make_shared_things(service *self, fault *problem)
+{
+    crew *team = &self->team;
+    self->loop = team->loop = ev_loop_new(EVFLAG_NOENV);
+    if (self->loop == NULL)
+        return FAIL_ERRNO(problem, "cannot create an event loop");
+    crew_init(team);
+    if ((team->supervisor_bell = bell_create(problem)) < 0 ||
+        (team->watchdog_bell = bell_create(problem)) < 0 ||
+        (team->board = board_create(&team->board_memory, problem)) == NULL)
+        return false;
+    rulebook rules;
+    settings_rulebook(self->config, &rules);
+    board_open_gates(team->board, &rules);
+    self->books = (bookkeeping){
+        .board = team->board,
+        .context = { .config = self->config, .board = team->board, .started_at = clock_wall() },
+        .started_us = clock_boot_us(),
+        .until_idle = self->options.until_idle,
+    };
+    return true;
+}
+
+static bool start(service *self, fault *problem)
+{
+    if (!take_ledger(self, problem) || !make_shared_things(self, problem))
+        return false;
+    signals_start(self);
+    if (!bookkeeping_open(&self->books, problem) || !rounds_recover(self, problem))
+        return false;
+    self->listeners =
+        api_start(self->loop, self->config, (call_taker){ rounds_take_call, self }, problem);
+    if (self->listeners == NULL || (self->dog = watchdog_start(&self->team, problem)) == NULL ||
+        !rounds_start(self, problem))
+        return false;
+    if (self->stage != STAGE_SERVING)
+        return true;
+    int snapshot = crew_snapshot(self->config, problem);
+    if (snapshot >= 0)
+        crew_adopt(&self->team, self->config, snapshot);
+    return snapshot >= 0;
+}
+
+static void close_if_open(int descriptor)
+{
+    if (descriptor >= 0)
+        close(descriptor);
+}
+
+/* In the reverse of the order that things were set up in, however far that came. */
+static void take_down(service *self)
+{
+    crew *team = &self->team;
+    clerk_stop(&self->clerk);
+    watchdog_stop(self->dog);
+    if (self->listeners != NULL)
+        api_stop(self->listeners);
+    bookkeeping_close(&self->books);
+    if (self->loop != NULL) {
+        signals_stop(self);
+        crew_release(team);
+        ev_loop_destroy(self->loop);
+    }
+    board_detach(team->board);
+    const int descriptors[] = { team->board_memory, team->watchdog_bell, team->supervisor_bell,
+                                team->ownership, self->mark };
+    for (size_t i = 0; i < COUNT_OF(descriptors); i++)
+        close_if_open(descriptors[i]);
+    free(self->config);
+    free(self);
+}
+
+bool supervisor_run(settings *config, const supervisor_options *options, fault *problem)
+{
+    service *self = must_have(calloc(1, sizeof *self));
+    self->config = config;
+    self->options = *options;
+    self->mark = self->team.ownership = self->team.board_memory = -1;
+    self->team.supervisor_bell = self->team.watchdog_bell = -1;
+    signals_hold();
+    allow_many_descriptors();
+
+    bool well = start(self, problem);
+    if (well) {
+        log_info("serving the ledger in %s with %u workers", config->data_dir, config->workers);
+        ev_run(self->loop, 0);
+        well =
+            crew_count(&self->team, SEAT_GONE) == 0 ||
+            FAIL(problem, FAULT_UNAVAILABLE, "%s; the calls that were in flight are left unknown",
+                 self->books.store_fault.text);
+        log_info("stopped");
+    }
+    take_down(self);
+    return well;
+}

@@ -1,0 +1,174 @@
+#include "master/watchdog.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/log.h"
+#include "master/thread.h"
+#include "shm/memory.h"
+#include "store/ledger.h"
+
+enum {
+    TICK_MS = 100,
+    TICKS_STOPPED_AT_THE_LOCK = 3,
+    TICKS_OVERDUE = 3,
+    TICKS_STOPPED_IDLE = 20,
+    TICKS_HUNG = 100,
+    /* It stays up a little longer than it must, so that a busy worker does not ring at every write.
+     */
+    TICKS_BEFORE_SLEEP = 5,
+};
+
+typedef struct {
+    pid_t pid;
+    uint64_t heartbeat;
+    bool killed;
+    worker_signs signs;
+} watched_worker;
+
+struct watchdog {
+    crew *team;
+    pthread_t thread;
+    atomic_bool stopping;
+    watched_worker workers[BOARD_SEATS];
+};
+
+const char *watchdog_verdict(const worker_signs *signs)
+{
+    bool writing = signs->write_phase != WRITE_NONE;
+    if (writing && signs->stopped_ticks >= TICKS_STOPPED_AT_THE_LOCK)
+        return "it is frozen at the ledger's write lock";
+    if (signs->write_phase == WRITE_WAITING || signs->write_phase == WRITE_FLUSHING ||
+        signs->process_state == 'D')
+        return NULL;
+    if (signs->overdue_ticks >= TICKS_OVERDUE)
+        return "it holds a lease that has expired";
+    /* One with leases is left until they expire: its death would put them in doubt. */
+    if ((writing || !signs->has_leases) &&
+        (signs->stopped_ticks >= TICKS_STOPPED_IDLE || signs->silent_ticks >= TICKS_HUNG))
+        return "it does not respond";
+    return NULL;
+}
+
+static char process_state(pid_t pid)
+{
+    char text[512];
+    snprintf(text, sizeof text, "/proc/%d/stat", (int)pid);
+    int file = open(text, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return '?';
+    ssize_t length = read(file, text, sizeof text);
+    close(file);
+    /* The state follows the name, which is in brackets and may hold any character. */
+    const char *name_end = length > 2 ? memrchr(text, ')', (size_t)length - 2) : NULL;
+    return name_end != NULL ? name_end[2] : (char)'?';
+}
+
+static bool is_busy(const seat *watched)
+{
+    return watched->write_phase != WRITE_NONE || watched->first_expiry_us != 0 ||
+           watched->unanswered;
+}
+
+static void observe(watched_worker *worker, const seat *watched)
+{
+    worker_signs *signs = &worker->signs;
+    uint64_t heartbeat = watched->heartbeat;
+    int64_t expiry_us = watched->first_expiry_us;
+    bool silent = heartbeat == worker->heartbeat;
+    worker->heartbeat = heartbeat;
+    signs->write_phase = watched->write_phase;
+    signs->has_leases = expiry_us != 0;
+    signs->process_state = silent ? process_state(worker->pid) : (char)'R';
+    bool stopped = signs->process_state == 'T' || signs->process_state == 't';
+    bool overdue =
+        signs->has_leases && clock_boot_us() > expiry_us && signs->write_phase == WRITE_NONE;
+    signs->silent_ticks = silent ? signs->silent_ticks + 1 : 0;
+    signs->stopped_ticks = stopped ? signs->stopped_ticks + 1 : 0;
+    signs->overdue_ticks = overdue ? signs->overdue_ticks + 1 : 0;
+}
+
+static void judge(watchdog *dog, uint32_t index)
+{
+    watched_worker *worker = &dog->workers[index];
+    const seat *watched = &dog->team->board->seats[index];
+    pid_t pid = dog->team->members[index].pid;
+    if (pid == 0 || pid != worker->pid || !is_busy(watched)) {
+        *worker = (watched_worker){ .pid = pid };
+        return;
+    }
+    observe(worker, watched);
+    const char *reason = watchdog_verdict(&worker->signs);
+    if (reason == NULL || worker->killed)
+        return;
+    /* The kill comes first: a log that nobody reads would block us. */
+    crew_kill(dog->team, index, pid);
+    worker->killed = true;
+    log_warning("killed worker %d: %s", (int)pid, reason);
+}
+
+static bool any_is_busy(const watchdog *dog)
+{
+    for (uint32_t index = 0; index < BOARD_SEATS; index++)
+        if (dog->team->members[index].pid != 0 && is_busy(&dog->team->board->seats[index]))
+            return true;
+    return false;
+}
+
+static void wait_for_bell(const watchdog *dog, int most_ms)
+{
+    struct pollfd bell = { .fd = dog->team->watchdog_bell, .events = POLLIN };
+    if (poll(&bell, 1, most_ms) > 0)
+        bell_hush(bell.fd);
+}
+
+static void *keep_watch(void *argument)
+{
+    watchdog *dog = argument;
+    board *shared = dog->team->board;
+    uint32_t idle_ticks = 0;
+    int64_t tick_us = 0;
+    while (!dog->stopping) {
+        int64_t now_us = clock_boot_us();
+        if (now_us < tick_us) {
+            wait_for_bell(dog, (int)((tick_us - now_us) / 1000) + 1);
+            continue;
+        }
+        tick_us = now_us + (int64_t)TICK_MS * 1000;
+        for (uint32_t index = 0; index < BOARD_SEATS; index++)
+            judge(dog, index);
+        idle_ticks = any_is_busy(dog) ? 0 : idle_ticks + 1;
+        if (idle_ticks < TICKS_BEFORE_SLEEP)
+            continue;
+        shared->watchdog_asleep = true;
+        if (!any_is_busy(dog))
+            wait_for_bell(dog, -1);
+        shared->watchdog_asleep = false;
+        idle_ticks = 0;
+    }
+    return NULL;
+}
+
+watchdog *watchdog_start(crew *team, fault *problem)
+{
+    watchdog *dog = must_have(calloc(1, sizeof *dog));
+    dog->team = team;
+    if (thread_start(&dog->thread, "bursar-watchdog", keep_watch, dog, problem))
+        return dog;
+    free(dog);
+    return NULL;
+}
+
+void watchdog_stop(watchdog *dog)
+{
+    if (dog == NULL)
+        return;
+    dog->stopping = true;
+    bell_ring(dog->team->watchdog_bell);
+    pthread_join(dog->thread, NULL);
+    free(dog);
+}
