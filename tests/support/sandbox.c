@@ -1,0 +1,106 @@
+#include "tests/support/sandbox.h"
+
+#include <string.h>
+
+sandbox sandbox_start(const char *flags)
+{
+    const char *place = contains(flags, "--listen") ? "" : "--listen 127.0.0.1:0";
+    process *server = bursar_start("sandbox %s %s", place, flags);
+    WAIT_UNTIL(contains(output_of(server), "\n") || has_ended(server));
+    if (has_ended(server))
+        give_up("the sandbox did not start:\n%s", log_of(server));
+    const char *line = output_of(server);
+    return (sandbox){ server, formatted("%.*s", (int)strcspn(line, "\n"), line) };
+}
+
+static http_reply control(sandbox bank, const char *route, const char *body)
+{
+    return HTTP(.url = formatted("%s/sandbox/%s", bank.url, route), .body = body);
+}
+
+void sandbox_set(sandbox bank, const char *faults)
+{
+    assert_status(control(bank, "faults", requoted(faults)), 204);
+}
+
+void sandbox_release(sandbox bank)
+{
+    assert_status(control(bank, "release", ""), 204);
+}
+
+int64_t sandbox_count(sandbox bank, const char *counter)
+{
+    return integer_at(assert_status(control(bank, "counters", NULL), 200), counter);
+}
+
+json_t *sandbox_rows(sandbox bank, const char *list)
+{
+    http_reply reply = control(bank, list, NULL);
+    assert_status(reply, 200);
+    return parsed_lines(reply.body);
+}
+
+static void demand(bool holds, const char *otherwise, json_t *record, json_t *execution)
+{
+    if (holds)
+        return;
+    const char *id = record != NULL ? text_at(record, "id") : text_at(execution, "reference");
+    give_up("audit: %s\nbooks: %s\nledger: %s", otherwise, dumped(execution),
+            bursar("show --json '%s'", id)->out);
+}
+
+/* Each job's one execution that was not declined, by the job's id. */
+static json_t *executions_by_job(sandbox bank)
+{
+    json_t *books = sandbox_rows(bank, "books");
+    json_t *found = parsed("{}");
+    for (size_t i = 0; i < json_array_size(books); i++) {
+        json_t *execution = json_array_get(books, i);
+        const char *id = text_at(execution, "reference");
+        if (is_at(execution, "status", "failed"))
+            continue;
+        demand(json_object_get(found, id) == NULL, "a job was executed twice", NULL, execution);
+        json_object_set(found, id, execution);
+    }
+    return found;
+}
+
+static bool is_in_one_of(json_t *record, const char *states)
+{
+    return contains(states, text_at(record, "state"));
+}
+
+static void audit_job(json_t *record, json_t *execution)
+{
+    if (is_in_one_of(record, "pending retrying failed cancelled"))
+        demand(execution == NULL, "money moved for a job that says none did", record, execution);
+    if (!is_in_one_of(record, "succeeded compensating compensated"))
+        return;
+    demand(is_at(execution, "status", "succeeded"), "a paid job was not paid", record, execution);
+    demand(is_at(record, "gateway_id", text_at(execution, "id")), "the gateway ids differ", record,
+           execution);
+    static const char *const shared[] = { "kind", "key", "amount_minor", "currency" };
+    for (size_t i = 0; i < COUNT_OF(shared); i++)
+        demand(is_at(record, shared[i], text_at(execution, shared[i])), "the payments differ",
+               record, execution);
+}
+
+void audit_gateway(sandbox bank, const char *gateway, size_t job_count)
+{
+    WAIT_UNTIL(sandbox_count(bank, "late_pending") == 0);
+    json_t *records = rows_where(assert_exit(bursar("list --json"), 0)->lines, "gateway", gateway);
+    json_t *executions = executions_by_job(bank);
+    assert_int_equal(json_array_size(records), job_count);
+    for (size_t i = 0; i < job_count; i++) {
+        json_t *record = json_array_get(records, i);
+        audit_job(record, json_object_get(executions, text_at(record, "id")));
+        json_object_del(executions, text_at(record, "id"));
+    }
+    demand(json_object_size(executions) == 0, "an execution has no job", NULL,
+           json_object_iter_value(json_object_iter(executions)));
+}
+
+void audit(sandbox bank, size_t job_count)
+{
+    audit_gateway(bank, "main", job_count);
+}
