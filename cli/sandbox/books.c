@@ -1,0 +1,163 @@
+#include "cli/sandbox/books.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "core/json.h"
+
+const char *booking_kind_name(booking_kind kind)
+{
+    static const char *const names[BOOK_KINDS] = { "charge", "refund", "void", "call" };
+    return names[kind];
+}
+
+const char *booking_status_name(booking_status status)
+{
+    static const char *const names[] = { "succeeded", "failed", "processing" };
+    return names[status];
+}
+
+static booking *find(const name_index *index, const char *name)
+{
+    booking **found = index_find(index, name);
+    return found != NULL ? *found : NULL;
+}
+
+/* Returns the index's copy of the name. */
+static const char *file_under(name_index *index, const char *name, booking *entry)
+{
+    booking **place = index_get(index, name, sizeof(booking *));
+    *place = entry;
+    return index_name(place);
+}
+
+static bool is_younger_than(const booking *entry, duration window)
+{
+    return (clock_boot_us() - entry->boot_us) / 1000 < window.ms;
+}
+
+/* Adds a booking, as it stands, to every sum (`sign` 1), or takes it out again (-1). */
+static void tally(books *kept, const booking *entry, int64_t sign)
+{
+    if (entry->status == BOOKING_FAILED)
+        return;
+    *(entry->status == BOOKING_SUCCEEDED ? &kept->figures.succeeded : &kept->figures.undecided) +=
+        sign;
+    if (entry->charge != NULL)
+        entry->charge->returned_minor += sign * entry->amount_minor;
+    int64_t *live = index_get(&kept->live_by_reference, entry->reference, sizeof *live);
+    kept->figures.executed_twice += (*live + sign > 1) - (*live > 1);
+    *live += sign;
+}
+
+static entry_result check_return(const instruction *asked, const booking *charge)
+{
+    if (charge == NULL || charge->kind != BOOK_CHARGE || charge->status != BOOKING_SUCCEEDED ||
+        strcmp(charge->currency, asked->currency) != 0)
+        return ENTRY_NO_SUCH_CHARGE;
+    if (asked->amount_minor > charge->amount_minor - charge->returned_minor ||
+        (asked->kind == BOOK_VOID && asked->amount_minor != charge->amount_minor))
+        return ENTRY_EXCEEDS_CHARGE;
+    return ENTRY_MADE;
+}
+
+static booking *append(books *kept, const instruction *asked, const char *id)
+{
+    booking *entry = must_have(malloc(sizeof *entry));
+    *entry = (booking){
+        .kind = asked->kind,
+        .key = file_under(&kept->by_key, asked->key, entry),
+        .reference =
+            index_name(index_get(&kept->live_by_reference, asked->reference, sizeof(int64_t))),
+        .amount_minor = asked->amount_minor,
+        .body_digest = asked->body_digest,
+        .time = clock_wall(),
+        .boot_us = clock_boot_us(),
+    };
+    memcpy(entry->currency, asked->currency, sizeof entry->currency);
+    int64_t number = ++kept->figures.executions;
+    if (id != NULL)
+        TEXT_COPY(entry->id, span_of(id));
+    else
+        snprintf(entry->id, sizeof entry->id, "tx_%016" PRIx64,
+                 XXH3_64bits_withSeed(&number, sizeof number, kept->id_salt));
+    file_under(&kept->by_id, entry->id, entry);
+    *(kept->last != NULL ? &kept->last->next : &kept->first) = entry;
+    kept->last = entry;
+    return entry;
+}
+
+entry_result books_enter(books *kept, const instruction *asked, booking_status status,
+                         const char *id, booking **entry)
+{
+    booking *earlier = find(&kept->by_key, asked->key);
+    if (earlier != NULL && is_younger_than(earlier, kept->key_window)) {
+        if (earlier->kind != asked->kind || earlier->body_digest != asked->body_digest)
+            return ENTRY_KEY_REUSED;
+        *entry = earlier;
+        return ENTRY_REPLAYED;
+    }
+    booking *charge = NULL;
+    if (asked->kind == BOOK_REFUND || asked->kind == BOOK_VOID) {
+        charge = find(&kept->by_id, asked->charge);
+        entry_result result = check_return(asked, charge);
+        if (result != ENTRY_MADE)
+            return result;
+    }
+    *entry = append(kept, asked, id);
+    (*entry)->charge = charge;
+    (*entry)->status = status;
+    tally(kept, *entry, 1);
+    return ENTRY_MADE;
+}
+
+void books_decide(books *kept, booking *entry, booking_status status)
+{
+    INVARIANT(entry->status == BOOKING_PROCESSING, "a booking is decided once");
+    tally(kept, entry, -1);
+    entry->status = status;
+    tally(kept, entry, 1);
+}
+
+const booking *books_look_up(const books *kept, booking_kind kind, const char *key)
+{
+    const booking *entry = find(&kept->by_key, key);
+    if (entry == NULL || entry->kind != kind)
+        return NULL;
+    return kept->query_window.ms == 0 || is_younger_than(entry, kept->query_window) ? entry : NULL;
+}
+
+void books_write(const books *kept, buffer *out)
+{
+    for (const booking *entry = kept->first; entry != NULL; entry = entry->next) {
+        json_open(out, NULL, '{');
+        json_put_word(out, "kind", booking_kind_name(entry->kind));
+        json_put_text(out, "key", entry->key);
+        json_put_text(out, "reference", entry->reference);
+        if (entry->kind == BOOK_CALL)
+            json_put_null(out, "amount_minor");
+        else
+            json_put_integer(out, "amount_minor", entry->amount_minor);
+        json_put_word(out, "currency", entry->currency);
+        json_put_word(out, "charge", entry->charge != NULL ? entry->charge->id : "");
+        json_put_word(out, "status", booking_status_name(entry->status));
+        json_put_word(out, "id", entry->id);
+        json_put_time(out, "time", entry->time);
+        buffer_add_text(out, "}\n");
+    }
+}
+
+void books_free(books *kept)
+{
+    while (kept->first != NULL) {
+        booking *entry = kept->first;
+        kept->first = entry->next;
+        free(entry);
+    }
+    index_free(&kept->by_key);
+    index_free(&kept->by_id);
+    index_free(&kept->live_by_reference);
+}
