@@ -1,0 +1,302 @@
+/* Keeps the OpenAPI document true: against the table of operations, and against real replies. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/fact.h"
+#include "core/webhook.h"
+#include "master/api/description.h"
+#include "master/ops/operations.h"
+#include "tests/support/rig.h"
+
+static json_t *document;
+static int callback_port;
+
+static void start(void)
+{
+    sandbox bank = sandbox_start("");
+    callback_port = free_port();
+    CONFIGURE(.url = bank.url, .promises = PROMISES_NONE,
+              .gateway = "callback_secret = '" TEST_SECRET "'",
+              .more =
+                  formatted("callbacks {\n listen = '127.0.0.1:%d'\n}\n%s%s", callback_port,
+                            notify_section("shop", formatted("%s/sandbox/hook", bank.url), ""),
+                            gateway_section("gone", formatted("http://127.0.0.1:%d", free_port()),
+                                            "rate = 99.5")));
+    serve();
+    document = assert_status(api_get("/v1/openapi.json"), 200);
+}
+
+static json_t *resolved(json_t *node)
+{
+    if (json_object_get(node, "$ref") == NULL)
+        return node;
+    char *path = keep(must_have(strdup(text_at(node, "$ref") + strlen("#/"))), free);
+    for (char *slash = strchr(path, '/'); slash != NULL; slash = strchr(slash, '/'))
+        *slash = '.';
+    assert_non_null(value_at(document, path));
+    return value_at(document, path);
+}
+
+static json_t *description_of(const operation *described)
+{
+    const char *path = described->path;
+    const char *star = strchr(path, '*');
+    if (star != NULL)
+        path = formatted("%.*s{%s}%s", (int)(star - path), path,
+                         contains(path, "/jobs/") ? "id" : "name", star + 1);
+    json_t *found = json_object_get(json_object_get(value_at(document, "paths"), path),
+                                    strcmp(described->method, "GET") == 0 ? "get" : "post");
+    if (found == NULL)
+        give_up("%s %s is not described", described->method, path);
+    return found;
+}
+
+static const char *joined(const char *const *names)
+{
+    buffer words = { 0 };
+    for (; names != NULL && *names != NULL; names++)
+        buffer_printf(&words, "%s ", *names);
+    return keep_text(&words);
+}
+
+static const char *names_in(json_t *object)
+{
+    buffer words = { 0 };
+    for (void *at = json_object_iter(object); at != NULL; at = json_object_iter_next(object, at))
+        buffer_printf(&words, "%s ", json_object_iter_key(at));
+    return keep_text(&words);
+}
+
+static void check_request(const operation *real)
+{
+    json_t *described = description_of(real);
+    json_t *parameters = value_at(described, "parameters");
+    buffer query = { 0 };
+    for (size_t i = 0; i < json_array_size(parameters); i++)
+        if (is_at(resolved(json_array_get(parameters, i)), "in", "query"))
+            buffer_printf(&query, "%s ", text_at(resolved(json_array_get(parameters, i)), "name"));
+    assert_string_equal(keep_text(&query), joined(real->parameters));
+
+    json_t *body = resolved(value_at(described, "requestBody.content.application/json.schema"));
+    assert_int_equal(body != NULL, real->most_body_bytes > 0);
+    assert_string_equal(names_in(json_object_get(body, "properties")), joined(real->members));
+    assert_int_equal(is_at(described, "security", "[]"), real->audience != AUDIENCE_API);
+    assert_int_equal(value_at(described, "responses.403") != NULL,
+                     real->audience == AUDIENCE_API && strcmp(real->method, "GET") != 0);
+}
+
+static void every_operation_is_described_with_what_it_takes_and_no_other_is(void)
+{
+    start();
+    assert_at(document, "openapi", "3.1.0");
+    size_t left = 0;
+    json_t *paths = value_at(document, "paths");
+    for (void *at = json_object_iter(paths); at != NULL; at = json_object_iter_next(paths, at))
+        left += json_object_size(json_object_iter_value(at));
+    for (size_t i = 0; i <= operation_count; i++) {
+        const operation *real = i < operation_count ? operations[i] : &op_description;
+        if (real->audience != AUDIENCE_LOCAL) {
+            check_request(real);
+            left--;
+        }
+    }
+    assert_int_equal(left, 0);
+}
+
+static void assert_among(const char *path, const char *word)
+{
+    if (count_where(value_at(document, formatted("components.schemas.%s", path)), "", word) != 1)
+        give_up("%s lacks %s", path, word);
+}
+
+static void every_field_and_word_of_the_program_is_described(void)
+{
+    start();
+    json_t *described = value_at(document, "components.schemas.NewJob.properties");
+    assert_int_equal(json_object_size(described), REQUEST_FIELDS);
+    for (request_field field = 0; field < REQUEST_FIELDS; field++)
+        assert_non_null(json_object_get(described, request_field_name(field)));
+    for (job_state state = 0; state < JOB_STATES; state++) {
+        assert_among("State.enum", job_state_name(state));
+        if (job_state_is_outcome(state))
+            assert_among("Event.properties.type.enum", formatted("job.%s", job_state_name(state)));
+    }
+    for (job_kind kind = 0; kind < JOB_KINDS; kind++)
+        assert_among("Kind.enum", job_kind_name(kind));
+    for (fact_kind kind = 0; kind < FACT_KINDS; kind++)
+        assert_among("HistoryEntry.properties.type.enum", fact_kind_name(kind));
+    for (call_kind call = CALL_SEND; call < CALL_KINDS; call++)
+        assert_among("HistoryEntry.properties.call.enum", call_kind_name(call));
+    for (verdict said = 0; said < VERDICTS; said++)
+        assert_among("HistoryEntry.properties.verdict.enum", verdict_name(said));
+}
+
+static const char *type_of(json_t *value)
+{
+    static const char *const names[] = {
+        [JSON_OBJECT] = "object", [JSON_ARRAY] = "array",     [JSON_STRING] = "string",
+        [JSON_REAL] = "number",   [JSON_INTEGER] = "integer", [JSON_TRUE] = "boolean",
+        [JSON_FALSE] = "boolean", [JSON_NULL] = "null",
+    };
+    return names[json_typeof(value)];
+}
+
+/* Of a "oneOf" the first choice whose first required member is there; of an "allOf" the union. */
+static json_t *schema_for(json_t *schema, json_t *value)
+{
+    schema = resolved(schema);
+    json_t *choices = json_object_get(schema, "oneOf");
+    for (size_t i = 0; i < json_array_size(choices); i++) {
+        json_t *choice = resolved(json_array_get(choices, i));
+        if (json_object_get(value, text_at(choice, "required.0")) != NULL)
+            return choice;
+    }
+    json_t *parts = json_object_get(schema, "allOf");
+    if (parts == NULL)
+        return schema;
+    json_t *whole = parsed(requoted("{'type': 'object', 'properties': {}, 'required': []}"));
+    for (size_t i = 0; i < json_array_size(parts); i++) {
+        json_t *part = resolved(json_array_get(parts, i));
+        json_object_update(value_at(whole, "properties"), value_at(part, "properties"));
+        json_array_extend(value_at(whole, "required"), value_at(part, "required"));
+    }
+    return whole;
+}
+
+/* Marks each property that it meets as "seen".
+ * NOLINTNEXTLINE(misc-no-recursion): as deep as a reply */
+static void check_value(json_t *schema, json_t *value, const char *where)
+{
+    schema = schema_for(schema, value);
+    if (!contains(text_at(schema, "type"), type_of(value)))
+        give_up("%s is %s, not %s", where, type_of(value), text_at(schema, "type"));
+    json_t *words = json_object_get(schema, "enum");
+    if (words != NULL && count_where(words, "", text_at(value, "")) == 0)
+        give_up("%s is %s, which is not described", where, dumped(value));
+    for (size_t i = 0; i < json_array_size(value); i++)
+        check_value(json_object_get(schema, "items"), json_array_get(value, i), where);
+
+    json_t *properties = json_object_get(schema, "properties");
+    if (properties == NULL || json_is_null(value))
+        return;
+    json_t *required = json_object_get(schema, "required");
+    for (size_t i = 0; i < json_array_size(required); i++)
+        if (json_object_get(value, json_string_value(json_array_get(required, i))) == NULL)
+            give_up("%s lacks %s", where, dumped(json_array_get(required, i)));
+    for (void *at = json_object_iter(value); at != NULL; at = json_object_iter_next(value, at)) {
+        const char *member = formatted("%s.%s", where, json_object_iter_key(at));
+        json_t *property = json_object_get(properties, json_object_iter_key(at));
+        if (property == NULL)
+            give_up("%s is not described", member);
+        json_object_set_new(property, "seen", json_true());
+        check_value(property, json_object_iter_value(at), member);
+    }
+}
+
+static void check_reply(const operation *real, http_reply reply, int status)
+{
+    assert_status(reply, status);
+    json_t *response = value_at(description_of(real), formatted("responses.%d", status));
+    if (response == NULL)
+        give_up("%d from %s is not described", status, real->path);
+    json_object_set_new(response, "seen", json_true());
+    json_t *content = json_object_get(value_at(resolved(response), "content"),
+                                      text_at(reply.headers, "content-type"));
+    assert_non_null(content);
+    check_value(value_at(content, "schema"), reply.json, real->path);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the document */
+static void check_all_seen(json_t *node, const char *where)
+{
+    /* Only what is sent to us forbids other members. */
+    if (is_at(node, "additionalProperties", "false"))
+        return;
+    for (size_t i = 0; i < json_array_size(node); i++)
+        check_all_seen(json_array_get(node, i), where);
+    for (void *at = json_object_iter(node); at != NULL; at = json_object_iter_next(node, at)) {
+        const char *inner = formatted("%s.%s", where, json_object_iter_key(at));
+        bool promised = strcmp(strrchr(where, '.'), ".properties") == 0 ||
+                        (contains(inner, ".responses.20") && !contains(where, ".responses.20"));
+        if (promised && !is_at(json_object_iter_value(at), "seen", "true"))
+            give_up("%s is described, but no reply had it", inner);
+        check_all_seen(json_object_iter_value(at), inner);
+    }
+}
+
+static http_reply stray_callback(void)
+{
+    webhook_secret secret;
+    fault problem;
+    assert_true(webhook_secret_parse(span_of(TEST_SECRET), &secret, &problem));
+    const char *now = formatted("%lld", (long long)clock_wall().unix_ms / 1000);
+    webhook_message message = { span_of("m"), span_of(now), { 0 }, span_of("{}") };
+    return HTTP(.url = formatted("http://127.0.0.1:%d/callbacks/main", callback_port), .body = "{}",
+                .headers = WORDS(
+                    "webhook-id: m", formatted("webhook-timestamp: %s", now),
+                    formatted("webhook-signature: %s", webhook_sign(&secret, &message).text)));
+}
+
+static void real_replies_are_as_described_and_all_that_is_described_is_real(void)
+{
+    static const struct {
+        const operation *operation;
+        const char *path;
+        const char *body;
+        int status;
+    } rows[] = {
+        { &op_submit, "/v1/jobs?wait=60s", "{'id': 'c', 'kind': 'call', 'gateway': 'main'}", 201 },
+        { &op_submit, "/v1/jobs", "{'id': 'c', 'kind': 'call'}", 200 },
+        { &op_submit, "/v1/jobs", "[{'id': 'c', 'kind': 'call'}]", 201 },
+        { &op_submit, "/v1/jobs", "[{'id': 'paid', 'kind': 'call'}]", 409 },
+        { &op_submit, "/v1/jobs", "{}", 400 },
+        { &op_refund, "/v1/jobs/paid/refund?wait=60s", "{'id': 'r', 'amount': '1.00'}", 201 },
+        { &op_refund, "/v1/jobs/paid/refund", "{'id': 'r', 'amount': '1.00'}", 200 },
+        { &op_compensate, "/v1/jobs/paid/compensate?wait=60s", "{'reason': 'returned'}", 200 },
+        { &op_retry, "/v1/jobs/declined/retry?wait=60s", "", 200 },
+        { &op_retry, "/v1/jobs/lost/retry", "", 409 },
+        { &op_cancel, "/v1/jobs/declined/cancel", "", 200 },
+        { &op_resolve, "/v1/jobs/lost/resolve", "{'state': 'succeeded', 'reason': 'seen'}", 200 },
+        { &op_actions, "/v1/actions", "{'action': 'retry', 'jobs': [{'id': 'x'}]}", 200 },
+        { &op_pause, "/v1/gateways/main/pause", "{'reason': 'audit'}", 200 },
+        { &op_resume, "/v1/gateways/main/resume", "", 200 },
+        { &op_resume, "/v1/gateways/other/resume", "", 404 },
+        { &op_resend, "/v1/receivers/shop/resend", "{'from': 1}", 200 },
+        { &op_show, "/v1/jobs/paid", NULL, 200 },
+        { &op_show, "/v1/jobs/lost", NULL, 200 },
+        { &op_show, "/v1/jobs/nobody", NULL, 404 },
+        { &op_list, "/v1/jobs", NULL, 200 },
+        { &op_list, "/v1/jobs?limit=1", NULL, 200 },
+        { &op_totals, "/v1/totals", NULL, 200 },
+        { &op_events, "/v1/events", NULL, 200 },
+        { &op_stray_callbacks, "/v1/gateways/main/callbacks", NULL, 200 },
+        { &op_status, "/v1/status", NULL, 200 },
+        { &op_health, "/healthz", NULL, 200 },
+        { &op_description, "/v1/openapi.json", NULL, 200 },
+    };
+    start();
+    submit("paid", "'gateway': 'main', 'batch': 'b', 'order_key': 'k'");
+    submit("declined", "'gateway': 'main', 'data': {'sandbox': 'decline'}");
+    submit("lost", "'gateway': 'main', 'data': {'sandbox': 'lose_answer'}");
+    await_outcomes();
+    submit_many("stuck", 10, "'gateway': 'gone'");
+    WAIT_UNTIL(count_where(all_events(), "type", "gateway.down") == 1);
+    check_reply(&op_callback, stray_callback(), 200);
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        check_reply(rows[i].operation,
+                    rows[i].body != NULL ? api_post(rows[i].path, rows[i].body)
+                                         : api_get("%s", rows[i].path),
+                    rows[i].status);
+    check_all_seen(value_at(document, "paths"), ".paths");
+    check_all_seen(value_at(document, "components"), ".components");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SYSTEM_TEST(every_operation_is_described_with_what_it_takes_and_no_other_is),
+        SYSTEM_TEST(every_field_and_word_of_the_program_is_described),
+        SYSTEM_TEST(real_replies_are_as_described_and_all_that_is_described_is_real),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
