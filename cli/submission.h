@@ -13,7 +13,7 @@ extern const command_option submission_options[];
 
 /* Reads the files that are the command's arguments, and holds them against --expect-total. */
 submission *submission_read(const invocation *given, fault *problem);
-void submission_free(submission *jobs);
+void submission_free(submission *input);
 
 typedef struct {
     int64_t created;
@@ -23,13 +23,13 @@ typedef struct {
 /* On a terminal, shows what would be stored and asks, unless --yes was given or nothing is new.
  * Then stores the jobs. If any is at odds with the ledger, none is stored. If storing itself stops
  * part-way, the fault says how far it came. */
-bool submission_store(submission *jobs, invocation *given, submission_counts *counts,
+bool submission_store(submission *input, invocation *given, submission_counts *counts,
                       fault *problem);
 
 /* How the jobs of these files now stand: {"totals", "unpaid"} as op_submit_packed gives them, but
  * over the whole input. The caller owns it. */
-json_t *submission_outcome(submission *jobs, invocation *given, fault *problem);
+json_t *submission_outcome(submission *input, invocation *given, fault *problem);
 
 /* Prints the jobs as they were read, as a table or as JSON Lines, and describes them on standard
  * error. It needs no ledger. */
-bool submission_print(submission *jobs, bool json, fault *problem);
+bool submission_print(submission *input, bool json, fault *problem);

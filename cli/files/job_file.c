@@ -1,0 +1,128 @@
+#include "cli/files/job_file.h"
+
+#include <strings.h>
+
+#include "cli/files/job_sheet.h"
+#include "cli/files/mangled.h"
+#include "cli/files/words.h"
+#include "core/json.h"
+
+enum { MOST_LEADING_BLANK_LINES = 1000 };
+
+static bool check_ids(const job_request *request, fault *problem)
+{
+    request_field culprit = FIELD_ID;
+    if (cell_check_intact(span_of(request->id.text), problem)) {
+        culprit = FIELD_CHARGE;
+        if (cell_check_intact(span_of(request->charge.text), problem))
+            return true;
+    }
+    fault_prefix(problem, "%s", request_field_name(culprit));
+    return false;
+}
+
+static bool read_json_line(const file_reading *reading, span text, job_request *request,
+                           buffer *storage, fault *problem)
+{
+    json_t *object = json_read(text, problem);
+    bool read = object != NULL &&
+                request_from_json(object, &reading->options.defaults, request, storage, problem) &&
+                check_ids(request, problem);
+    json_decref(object);
+    return read;
+}
+
+/* Every further line of such a document would be one more fault with the same cause. */
+static bool check_not_a_document(span first, fault *problem)
+{
+    if (span_begins_with(first, "["))
+        return FAIL(problem, FAULT_INVALID,
+                    "this is a JSON array: write one job a line instead, as `jq -c '.[]'` does");
+    return !span_is(first, "{") ||
+           FAIL(problem, FAULT_INVALID,
+                "this JSON is spread over lines: write one job a line instead, as `jq -c .` does");
+}
+
+static bool read_json_lines(const file_reading *reading, line_source *source, fault *problem)
+{
+    lines_settle(source);
+    buffer storage = { 0 };
+    text_line line;
+    fault cause;
+    bool spooled = true;
+    read_result result = READ_END;
+    while (spooled && (result = lines_next(source, &line, &cause)) == READ_ONE) {
+        origin where = { reading->file, line.number };
+        job_request request;
+        if (span_trimmed(line.text).length == 0)
+            continue;
+        if (read_json_line(reading, line.text, &request, &storage, &cause))
+            spooled = spool_add(reading->jobs, &request, where, problem);
+        else
+            findings_refuse(reading->found, where, &cause);
+    }
+    if (result == READ_FAILED)
+        findings_refuse(reading->found, (origin){ reading->file, line.number }, &cause);
+    buffer_free(&storage);
+    return spooled;
+}
+
+static file_format format_by_name(const char *path)
+{
+    const char *extension = strrchr(path, '.');
+    if (extension == NULL)
+        return FORMAT_UNSTATED;
+    if (strcasecmp(extension, ".csv") == 0 || strcasecmp(extension, ".tsv") == 0)
+        return FORMAT_CSV;
+    if (strcasecmp(extension, ".jsonl") == 0 || strcasecmp(extension, ".ndjson") == 0 ||
+        strcasecmp(extension, ".json") == 0)
+        return FORMAT_JSON_LINES;
+    return FORMAT_UNSTATED;
+}
+
+/* Looks at the first line that is not blank. On failure `line` says where. */
+static bool choose_format(const file_reading *reading, line_source *source, file_format *format,
+                          text_line *line, fault *problem)
+{
+    read_result result = READ_END;
+    do
+        result = lines_next(source, line, problem);
+    while (result == READ_ONE && span_trimmed(line->text).length == 0 &&
+           line->number < MOST_LEADING_BLANK_LINES);
+    /* An export that failed leaves an empty file, and that must not pass for nothing to pay. */
+    if (result == READ_END) {
+        line->number = 0;
+        return FAIL(problem, FAULT_INVALID, "it is empty");
+    }
+    span first = span_trimmed(line->text);
+    *format = reading->options.format;
+    if (*format == FORMAT_UNSTATED)
+        *format = format_by_name(reading->found->paths[reading->file]);
+    if (*format == FORMAT_UNSTATED)
+        *format = span_begins_with(first, "{") || span_begins_with(first, "[") ? FORMAT_JSON_LINES
+                                                                               : FORMAT_CSV;
+    if (result == READ_ONE && *format == FORMAT_CSV && span_begins_with(first, "{\""))
+        return FAIL(problem, FAULT_INVALID, "this is JSON, not CSV: give --format jsonl");
+    return result == READ_ONE && (*format == FORMAT_CSV || check_not_a_document(first, problem));
+}
+
+bool job_file_read(const file_reading *reading, fault *problem)
+{
+    line_source *source =
+        lines_open(reading->found->paths[reading->file], reading->options.encoding, problem);
+    if (source == NULL)
+        return false;
+    file_format format = FORMAT_UNSTATED;
+    text_line first;
+    fault cause;
+    bool spooled = true;
+    if (choose_format(reading, source, &format, &first, &cause)) {
+        lines_seek(source, (line_place){ 0 });
+        spooled =
+            (format == FORMAT_CSV ? job_sheet_read : read_json_lines)(reading, source, problem);
+    } else {
+        findings_refuse(reading->found, (origin){ reading->file, first.number }, &cause);
+    }
+    lines_close(source);
+    return spooled;
+}

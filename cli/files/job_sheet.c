@@ -1,0 +1,297 @@
+#include "cli/files/job_sheet.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "cli/files/mangled.h"
+#include "cli/files/sums.h"
+#include "cli/files/words.h"
+
+/* What the amounts read so far say of how the file writes them. */
+typedef struct {
+    bool shows_point;
+    bool shows_comma;
+    bool some_short;     /* one has fewer decimals than its currency */
+    size_t decimals;     /* of the last */
+    uint64_t doubt_line; /* of the first that assumes a point; 0 for none */
+    fault doubt;
+} amount_habits;
+
+typedef struct {
+    const file_reading *reading;
+    job_columns columns;
+    const size_t *column_of;
+    sheet_sums sums;
+    amount_habits habits;
+    long_ids ids;
+    buffer data;
+    bool told_of_title;
+} sheet_reading;
+
+/* A row's amount, which is needed both to tell a total and to make a job. */
+typedef struct {
+    currency stated_unit; /* empty unless the row has one of its own */
+    written_amount written;
+    bool refused;
+    fault cause;
+} row_amount;
+
+static span field_cell(const sheet_reading *state, const cell_row *row, request_field field)
+{
+    return row_cell(row, state->column_of[field]);
+}
+
+static origin origin_at(const sheet_reading *state, uint64_t line)
+{
+    return (origin){ state->reading->file, line };
+}
+
+static bool blame(const sheet_reading *state, request_field field, fault *problem)
+{
+    if (field == FIELD_AMOUNT && state->column_of[field] == NO_COLUMN)
+        field = FIELD_AMOUNT_MINOR;
+    if (state->column_of[field] != NO_COLUMN)
+        return columns_blame(&state->columns, state->column_of[field], problem);
+    fault_prefix(problem, "%s", request_field_name(field));
+    fault_set(problem, problem->kind, "%s: add a column named %s%s", problem->text,
+              request_field_name(field), field == FIELD_CURRENCY ? ", or give --currency" : "");
+    return false;
+}
+
+static void read_amount(const sheet_reading *state, const cell_row *row, row_amount *amount)
+{
+    const file_options *options = &state->reading->options;
+    currency unit;
+    span code = field_cell(state, row, FIELD_CURRENCY);
+    if (code.length > 0 && currency_parse(code, &unit, &amount->cause))
+        amount->stated_unit = unit;
+    else if (!currency_parse(options->defaults.of[FIELD_CURRENCY], &unit, &amount->cause))
+        unit = state->sums.all.unit; /* good for a total; a job is refused for its currency */
+    span major = field_cell(state, row, FIELD_AMOUNT);
+    money *value = &amount->written.value;
+    if (major.length > 0)
+        amount->refused =
+            !amount_read(major, unit, options->decimal, &amount->written, &amount->cause);
+    else if (span_to_integer(field_cell(state, row, FIELD_AMOUNT_MINOR), 1, MONEY_MOST_MINOR_UNITS,
+                             &value->minor_units))
+        value->currency = unit;
+}
+
+static bool check_cells(const sheet_reading *state, const cell_row *row, fault *problem)
+{
+    static const request_field names[] = { FIELD_ID, FIELD_CHARGE, FIELD_BATCH, FIELD_ORDER_KEY };
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        bool is_id = names[i] == FIELD_ID || names[i] == FIELD_CHARGE;
+        span cell = field_cell(state, row, names[i]);
+        if (cell.length > 0 && !(is_id ? cell_check_id : cell_check_intact)(cell, problem))
+            return blame(state, names[i], problem);
+    }
+    return true;
+}
+
+static request_texts texts_of(const sheet_reading *state, const cell_row *row)
+{
+    request_texts texts = state->reading->options.defaults;
+    if (heading_is(field_cell(state, row, FIELD_KIND), job_kind_name(KIND_CALL)))
+        texts.of[FIELD_CURRENCY] = (span){ 0 };
+    for (request_field field = 0; field < FIELD_DATA; field++)
+        if (field_cell(state, row, field).length > 0)
+            texts.of[field] = field_cell(state, row, field);
+    texts.of[FIELD_DATA] = buffer_span(&state->data);
+    return texts;
+}
+
+static bool read_request(sheet_reading *state, const cell_row *row, const row_amount *amount,
+                         job_request *request, fault *problem)
+{
+    if (!check_cells(state, row, problem) ||
+        !columns_write_data(&state->columns, row, &state->data, problem))
+        return false;
+    request_texts texts = texts_of(state, row);
+    /* A refused amount stands as zero, which fails in its turn, after a missing id or currency. */
+    amount_text plain = money_format(amount->written.value);
+    if (texts.of[FIELD_AMOUNT].length > 0)
+        texts.of[FIELD_AMOUNT] = span_of(plain.text);
+    request_field culprit = FIELD_ID;
+    if (request_from_texts(&texts, request, &culprit, problem))
+        return true;
+    if (culprit == FIELD_AMOUNT && amount->refused && request->kind != KIND_CALL)
+        *problem = amount->cause;
+    return blame(state, culprit, problem);
+}
+
+/* A cell split in two would leave a part of the amount, or all of it, in the next column. */
+static bool check_not_shifted(const sheet_reading *state, const sheet_row *next, fault *problem)
+{
+    for (request_field field = FIELD_AMOUNT; next->overhangs && field <= FIELD_AMOUNT_MINOR;
+         field++) {
+        size_t column = state->column_of[field];
+        if (column == NO_COLUMN || !is_bare_number(row_cell(&next->row, column + 1)))
+            continue;
+        fault_set(problem, FAULT_INVALID,
+                  "a number follows the amount, and the row has a cell to spare, so the cells may "
+                  "have shifted: give every row as many cells as the header");
+        return blame(state, field, problem);
+    }
+    return true;
+}
+
+/* A file that was cut inside its last cell looks whole, but for the missing line break. */
+static bool check_not_cut(const sheet_reading *state, const cell_row *row, const row_amount *amount,
+                          fault *problem)
+{
+    if (row->ended || row->cells[row->count - 1].length == 0)
+        return true;
+    const written_amount *last = &amount->written;
+    if (state->column_of[FIELD_AMOUNT] == row->count - 1 && !state->habits.some_short &&
+        state->habits.decimals > 0 &&
+        last->decimals < (size_t)currency_decimals(last->value.currency)) {
+        fault_set(problem, FAULT_INVALID,
+                  "the file ends in \"%.*s\", which has fewer decimals than the amounts above: is "
+                  "it cut short? If it is whole, end the line with a line break",
+                  CELL_ARGUMENTS(row->cells[row->count - 1]));
+        return blame(state, FIELD_AMOUNT, problem);
+    }
+    fault notice;
+    fault_set(&notice, FAULT_NONE, "no line break ends the file: make sure that \"%.*s\" is whole",
+              CELL_ARGUMENTS(row->cells[row->count - 1]));
+    findings_notice(state->reading->found, origin_at(state, row->line), notice.text);
+    return true;
+}
+
+static void note_habits(sheet_reading *state, const cell_row *row, const written_amount *amount)
+{
+    amount_habits *habits = &state->habits;
+    habits->shows_point |= amount->shown == MARK_POINT;
+    habits->shows_comma |= amount->shown == MARK_COMMA;
+    habits->some_short |= amount->decimals < (size_t)currency_decimals(amount->value.currency);
+    habits->decimals = amount->decimals > 0 ? amount->decimals : habits->decimals;
+    if (amount->assumes_point && habits->doubt_line == 0) {
+        habits->doubt_line = row->line;
+        amount_fault_ambiguous(field_cell(state, row, FIELD_AMOUNT), &habits->doubt);
+    }
+}
+
+/* A sort that took in the header leaves jobs above it. */
+static bool take_title(sheet_reading *state, const cell_row *row, const row_amount *amount,
+                       fault *problem)
+{
+    span id = field_cell(state, row, FIELD_ID);
+    bool has_amount = amount->written.value.minor_units > 0 ||
+                      is_bare_number(field_cell(state, row, FIELD_AMOUNT));
+    bool as_wide = row->count >= row_filled_width(&state->columns.header->row);
+    bool has_currency = amount->stated_unit.code[0] != '\0' ||
+                        (state->column_of[FIELD_CURRENCY] == NO_COLUMN && has_digit(id));
+    if (id.length > 0 && has_amount && as_wide && has_currency &&
+        !is_total_label(id, amount->written.value.currency))
+        return FAIL(problem, FAULT_INVALID,
+                    "this looks like a job, but stands above the header on line %" PRIu64
+                    ": move it or remove it",
+                    state->columns.header->row.line);
+    if (!state->told_of_title)
+        findings_notice(state->reading->found, origin_at(state, state->columns.header->row.line),
+                        "this is the header, and the lines above it are passed over");
+    state->told_of_title = true;
+    return true;
+}
+
+typedef enum { TAKEN_AS_JOB, PASSED_OVER, REFUSED } row_outcome;
+
+/* For a misfit, `problem` comes with the reason. */
+static row_outcome take_row(sheet_reading *state, const sheet_row *next, sheet_result fit,
+                            job_request *request, fault *problem)
+{
+    const cell_row *row = &next->row;
+    row_amount amount;
+    amount.stated_unit = (currency){ 0 };
+    amount.written = (written_amount){ 0 };
+    amount.refused = false;
+    read_amount(state, row, &amount);
+    if (fit == SHEET_TITLE)
+        return take_title(state, row, &amount, problem) ? PASSED_OVER : REFUSED;
+    row_nature nature =
+        sums_judge(&state->sums, &state->columns, row, amount.written.value, problem);
+    if (nature == ROW_IS_TOTAL) {
+        sums_end_section(&state->sums, amount.stated_unit);
+        findings_notice(state->reading->found, origin_at(state, row->line),
+                        "a totals row, which agrees with the rows above, is passed over");
+        return PASSED_OVER;
+    }
+    if (nature == ROW_IS_DOUBTFUL || fit == SHEET_MISFIT ||
+        !check_not_shifted(state, next, problem) ||
+        !read_request(state, row, &amount, request, problem) ||
+        !check_not_cut(state, row, &amount, problem))
+        return REFUSED;
+    sums_add_job(&state->sums, &state->columns, row, request->amount);
+    note_habits(state, row, &amount.written);
+    long_ids_note(&state->ids, field_cell(state, row, FIELD_ID), row->line);
+    return TAKEN_AS_JOB;
+}
+
+/* What no single row can show. */
+static void check_whole_sheet(sheet_reading *state)
+{
+    amount_habits *habits = &state->habits;
+    /* Where a comma parts the cells, a point marks decimals. Elsewhere other amounts must show it.
+     */
+    bool point_is_sure =
+        !habits->shows_comma && (habits->shows_point || state->columns.header->separator == ',');
+    if (habits->doubt_line != 0 && !point_is_sure) {
+        blame(state, FIELD_AMOUNT, &habits->doubt);
+        findings_refuse(state->reading->found, origin_at(state, habits->doubt_line),
+                        &habits->doubt);
+    }
+    fault cause;
+    if (!long_ids_check(&state->ids, &cause)) {
+        blame(state, FIELD_ID, &cause);
+        findings_refuse(state->reading->found, origin_at(state, state->ids.first_line), &cause);
+    }
+}
+
+static bool read_rows(sheet_reading *state, sheet *grid, fault *problem)
+{
+    for (;;) {
+        sheet_row next;
+        job_request request;
+        fault cause;
+        sheet_result fit = sheet_next(grid, &next, &cause);
+        if (fit == SHEET_END) {
+            check_whole_sheet(state);
+            return true;
+        }
+        origin where = origin_at(state, next.row.line);
+        row_outcome outcome =
+            fit != SHEET_FAILED ? take_row(state, &next, fit, &request, &cause) : REFUSED;
+        if (outcome == REFUSED)
+            findings_refuse(state->reading->found, where, &cause);
+        if (outcome == TAKEN_AS_JOB && !spool_add(state->reading->jobs, &request, where, problem))
+            return false;
+        if (fit == SHEET_FAILED)
+            return true;
+    }
+}
+
+bool job_sheet_read(const file_reading *reading, line_source *source, fault *problem)
+{
+    sheet_names names = job_column_names();
+    origin where = { .file = reading->file };
+    fault cause;
+    sheet *grid = sheet_open(source, &names, &where.line, &cause);
+    if (grid == NULL) {
+        findings_refuse(reading->found, where, &cause);
+        return true;
+    }
+    sheet_reading state = { .reading = reading, .column_of = sheet_header_of(grid)->column_of };
+    bool spooled = true;
+    if (columns_plan(sheet_header_of(grid), &state.columns, &cause)) {
+        for (size_t i = 0; i < state.columns.data_count; i++)
+            findings_note_data_column(reading->found, buffer_text(&state.columns.data[i].name));
+        spooled = read_rows(&state, grid, problem);
+    } else {
+        findings_refuse(reading->found, where, &cause);
+    }
+    columns_free(&state.columns);
+    buffer_free(&state.data);
+    sheet_close(grid);
+    return spooled;
+}

@@ -1,0 +1,188 @@
+#include "cli/submission.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/files/chunks.h"
+#include "cli/files/job_file.h"
+#include "cli/files/listing.h"
+#include "cli/output.h"
+
+struct submission {
+    spool *jobs;
+    findings found;
+};
+
+const command_option submission_options[] = {
+    { "yes", NULL, "do not ask before storing" },
+    { "expect-total", "SUM",
+      "refuse the files unless their amounts add up to this: 1234.50, or '1234.50 EUR + 500 JPY'" },
+    { "currency", "CODE", "for jobs that name none" },
+    { "batch", "LABEL", "for jobs that name none" },
+    { "gateway", "NAME", "for jobs that name none" },
+    { "decimal", "point|comma", "what stands before the decimals, so that 1,234 can be read" },
+    { "encoding", "NAME", "of the files, such as WINDOWS-1252 or UTF-16; default UTF-8" },
+    { "format", "csv|jsonl", "default: by the file's extension, or else by its first character" },
+    { 0 },
+};
+
+/* `chosen` is 0 if the option was not given, 1 for the first word and 2 for the second. */
+static bool option_either(const invocation *given, const char *name, const char *first,
+                          const char *second, size_t *chosen, fault *problem)
+{
+    const char *value = option_text(given, name);
+    *chosen = 0;
+    if (value == NULL)
+        return true;
+    *chosen = strcmp(value, first) == 0 ? 1 : 2;
+    return *chosen == 1 || strcmp(value, second) == 0 ||
+           usage_fault(given, problem, "--%s is %s or %s", name, first, second);
+}
+
+/* They are tried on a job of our own, so that a bad one is one fault and not one for each row. */
+static bool read_defaults(const invocation *given, request_texts *defaults, fault *problem)
+{
+    static const request_field fields[] = { FIELD_CURRENCY, FIELD_BATCH, FIELD_GATEWAY };
+    request_texts trial = { .of = { [FIELD_ID] = SPAN_LITERAL("id"),
+                                    [FIELD_AMOUNT_MINOR] = SPAN_LITERAL("1"),
+                                    [FIELD_CURRENCY] = SPAN_LITERAL("EUR") } };
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        span value = span_of(option_text(given, request_field_name(fields[i])));
+        if (value.length > 0)
+            trial.of[fields[i]] = defaults->of[fields[i]] = value;
+    }
+    job_request request;
+    request_field culprit = FIELD_ID;
+    if (request_from_texts(&trial, &request, &culprit, problem))
+        return true;
+    fault_prefix(problem, "--%s", request_field_name(culprit));
+    return false;
+}
+
+static bool read_options(const invocation *given, file_options *options, fault *problem)
+{
+    static const file_format formats[] = { FORMAT_UNSTATED, FORMAT_CSV, FORMAT_JSON_LINES };
+    static const decimal_mark marks[] = { MARK_UNSTATED, MARK_POINT, MARK_COMMA };
+    size_t format = 0;
+    size_t mark = 0;
+    if (!option_either(given, "format", "csv", "jsonl", &format, problem) ||
+        !option_either(given, "decimal", "point", "comma", &mark, problem))
+        return false;
+    *options = (file_options){ .format = formats[format],
+                               .encoding = option_text(given, "encoding"),
+                               .decimal = marks[mark] };
+    return read_defaults(given, &options->defaults, problem);
+}
+
+static bool read_files(submission *input, const invocation *given, fault *problem)
+{
+    file_reading reading = { .jobs = input->jobs, .found = &input->found };
+    if (!read_options(given, &reading.options, problem))
+        return false;
+    for (; reading.file < (uint32_t)given->argument_count; reading.file++)
+        if (!job_file_read(&reading, problem))
+            return false;
+    if (!spool_finish(input->jobs, &input->found, problem))
+        return false;
+    int64_t faults = (int64_t)input->found.fault_count;
+    if (faults > 0) {
+        listing_tell_faults(&input->found);
+        return FAIL(problem, FAULT_INVALID, "the input has %s fault%s, so nothing was stored",
+                    group_count(faults).text, plural(faults));
+    }
+    const census *sums = spool_census(input->jobs);
+    listing_tell_notices(&input->found, sums);
+    const char *expected = option_text(given, "expect-total");
+    return expected == NULL ||
+           census_check_expected(sums, expected, reading.options.decimal, problem);
+}
+
+submission *submission_read(const invocation *given, fault *problem)
+{
+    if (given->ledger != NULL)
+        client_release(given->ledger);
+    submission *input = must_have(calloc(1, sizeof *input));
+    input->jobs = spool_new();
+    input->found.paths = given->arguments;
+    if (read_files(input, given, problem))
+        return input;
+    submission_free(input);
+    return NULL;
+}
+
+void submission_free(submission *input)
+{
+    spool_free(input->jobs);
+    findings_free(&input->found);
+    free(input);
+}
+
+static bool confirm(const submission *input, invocation *given, const chunk_counts *checked,
+                    fault *problem)
+{
+    listing_tell_totals(spool_census(input->jobs));
+    if (checked->repeated > 0)
+        output_note("%s of these %s in the ledger already, and will not be stored again.",
+                    group_count(checked->repeated).text, checked->repeated == 1 ? "is" : "are");
+    buffer question = { 0 };
+    buffer_printf(&question, "Submit %s new job%s?", group_count(checked->created).text,
+                  plural(checked->created));
+    bool confirmed = command_confirm(given, buffer_text(&question), problem);
+    buffer_free(&question);
+    return confirmed;
+}
+
+/* Adds to the fault how far storing came. Returns false. */
+static bool tell_how_far(const submission *input, const chunk_counts *stored, fault *problem)
+{
+    if (stored->created == 0 && !stored->unanswered)
+        return FAIL(problem, problem->kind, "%s; nothing was stored", problem->text);
+    /* The input was sound, whatever the ledger now says of it. */
+    return FAIL(
+        problem, FAULT_UNAVAILABLE,
+        "%.560s; storing stopped with %s%s of the %s jobs in the ledger. Running this again "
+        "is safe, and stores the rest",
+        problem->text, stored->unanswered ? "at least " : "",
+        group_count(stored->created + stored->repeated).text,
+        group_count(spool_census(input->jobs)->jobs).text);
+}
+
+bool submission_store(submission *input, invocation *given, submission_counts *counts,
+                      fault *problem)
+{
+    chunk_route route = { input->jobs, &input->found, given->ledger };
+    bool asking = command_can_ask() && !option_is_set(given, "yes");
+    if (asking || !chunks_are_one(input->jobs)) {
+        chunk_counts checked = { 0 };
+        if (!chunks_check(&route, &checked, NULL, problem))
+            return tell_how_far(input, &(chunk_counts){ 0 }, problem);
+        *counts = (submission_counts){ .repeated = checked.repeated };
+        if (checked.created == 0)
+            return true;
+        if (asking && !confirm(input, given, &checked, problem))
+            return false;
+    }
+    chunk_counts stored = { 0 };
+    bool whole = chunks_store(&route, &stored, problem);
+    *counts = (submission_counts){ stored.created, stored.repeated };
+    return whole || tell_how_far(input, &stored, problem);
+}
+
+json_t *submission_outcome(submission *input, invocation *given, fault *problem)
+{
+    chunk_route route = { input->jobs, &input->found, given->ledger };
+    json_t *outcome = must_have(json_object());
+    if (chunks_check(&route, &(chunk_counts){ 0 }, outcome, problem))
+        return outcome;
+    json_decref(outcome);
+    return NULL;
+}
+
+bool submission_print(submission *input, bool json, fault *problem)
+{
+    if (!listing_print_jobs(input->jobs, json, problem))
+        return false;
+    listing_tell_totals(spool_census(input->jobs));
+    output_note("This was a dry run: nothing was stored, or compared with the ledger.");
+    return true;
+}
