@@ -88,6 +88,7 @@ void help_add_version(buffer *out, bool as_json)
         const char *name;
         const char *version;
     } libraries[] = {
+        { "lmdb", ledger_engine_version() },
         { "libcurl", curl_version_info(CURLVERSION_NOW)->version },
         { "openssl", OpenSSL_version(OPENSSL_VERSION_STRING) },
         { "libmicrohttpd", MHD_get_version() },

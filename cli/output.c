@@ -71,7 +71,7 @@ static void add_with_escapes(buffer *out, span json)
 void output_add_json(buffer *out, const json_t *value)
 {
     buffer line = { 0 };
-    json_add_canonical(&line, (json_t *)value);
+    json_add_compact(&line, value);
     if (text_is_printable(buffer_span(&line)))
         buffer_add_span(out, buffer_span(&line));
     else

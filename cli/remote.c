@@ -38,7 +38,8 @@ static int tick(void *context, curl_off_t to_get, curl_off_t got, curl_off_t to_
 {
     (void)to_get, (void)got, (void)to_put, (void)put;
     const remote *link = context;
-    link->while_waiting(link->watcher);
+    if (link->sends > 0)
+        link->while_waiting(link->watcher);
     return 0;
 }
 

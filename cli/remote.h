@@ -5,7 +5,7 @@
 
 typedef struct remote remote;
 
-/* Connects to nothing yet. `while_waiting` is called at least once a second during an exchange. */
+/* Connects to nothing yet. `while_waiting` is called about once a second until an answer comes. */
 remote *remote_open(const char *folder, void (*while_waiting)(void *watcher), void *watcher,
                     fault *problem);
 void remote_close(remote *link);

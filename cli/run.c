@@ -110,6 +110,8 @@ static bool run_files(invocation *given, fault *problem)
 
 static bool run(invocation *given, fault *problem)
 {
+    /* Asking for the status must not kill a run that is still reading its files, or following. */
+    signal(SIGUSR1, SIG_IGN);
     if (given->argument_count > 0)
         return run_files(given, problem);
     /* Ignoring `--batch january` would send every job to someone who meant to send those. */
