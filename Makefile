@@ -7,6 +7,7 @@
 # make test       unit and system tests; ONLY=word picks the programs with that in their path
 # make sanitize   the same under AddressSanitizer and UndefinedBehaviorSanitizer
 # make interop    checks against other people's programs
+# make sim        the simulator; SIM='--seeds 1000' passes arguments
 # make bench      measures; BENCH='--runs 3 drain' passes arguments (docs/performance.md)
 # make lint       layout, static analysis and the direction of includes
 # make format     lays out the C
@@ -42,7 +43,7 @@ programs = $(patsubst %.c,$(BUILD)/%,$(wildcard $(1)))
 
 SYSTEM_TESTS := $(call programs,tests/system/*_test.c)
 INTEROP_TESTS := $(call programs,tests/interop/*_test.c)
-TESTS := $(SYSTEM_TESTS) $(call programs,tests/unit/*_test.c)
+TESTS := $(SYSTEM_TESTS) $(call programs,tests/unit/*_test.c tests/sim/*_test.c)
 CHOSEN_TESTS := $(foreach test,$(TESTS),$(if $(findstring $(or $(ONLY),_test),$(test)),$(test)))
 ARCHIVES := $(BUILD)/libsupport.a $(BUILD)/libbursar.a
 NODE := $(BUILD)/node
@@ -134,6 +135,8 @@ $(TESTS) $(INTEROP_TESTS) $(BUILD)/tests/bench/bench: $(ARCHIVES)
 
 run-tests: $(CHOSEN_TESTS)
 	@scripts/run-tests $(BUILD)/logs $^
+
+include $(wildcard tests/*/rules.mk)
 
 # JavaScript is run and checked beside its packages, in the build folder.
 $(NODE)/%: tests/interop/%
