@@ -74,6 +74,21 @@ static bool read_options(const invocation *given, file_options *options, fault *
     return read_defaults(given, &options->defaults, problem);
 }
 
+/* The fault has the first cause, for whoever sees only the last line. Returns false. */
+static bool refuse_input(const findings *found, fault *problem)
+{
+    if (found->fault_count > 1)
+        listing_tell_faults(found);
+    *problem = found->faults[0].cause;
+    fault_prefix(problem, "%s", findings_place(found, found->faults[0].where).text);
+    if (found->fault_count > 1)
+        fault_prefix(problem, "nothing was stored, for %s faults. The first",
+                     group_count((int64_t)found->fault_count).text);
+    else
+        fault_prefix(problem, "nothing was stored");
+    return false;
+}
+
 static bool read_files(submission *input, const invocation *given, fault *problem)
 {
     file_reading reading = { .jobs = input->jobs, .found = &input->found };
@@ -84,12 +99,8 @@ static bool read_files(submission *input, const invocation *given, fault *proble
             return false;
     if (!spool_finish(input->jobs, &input->found, problem))
         return false;
-    int64_t faults = (int64_t)input->found.fault_count;
-    if (faults > 0) {
-        listing_tell_faults(&input->found);
-        return FAIL(problem, FAULT_INVALID, "the input has %s fault%s, so nothing was stored",
-                    group_count(faults).text, plural(faults));
-    }
+    if (input->found.fault_count > 0)
+        return refuse_input(&input->found, problem);
     const census *sums = spool_census(input->jobs);
     listing_tell_notices(&input->found, sums);
     const char *expected = option_text(given, "expect-total");

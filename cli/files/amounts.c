@@ -150,6 +150,8 @@ static bool take_numeral(span cell, currency unit, numeral *number, fault *probl
 {
     *number = (numeral){ .cell = cell };
     span text = span_begins_with(cell, "+") ? span_after(cell, 1) : cell;
+    if (span_begins_with(text, "#"))
+        return refuse(cell, "is a spreadsheet's error, and not an amount", problem);
     if (!has_digit(text))
         return refuse_form(cell, problem);
     size_t first = 0;

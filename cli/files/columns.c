@@ -174,10 +174,10 @@ void columns_free(job_columns *columns)
     *columns = (job_columns){ 0 };
 }
 
-static bool check_data_cell(const job_columns *columns, span cell, fault *problem)
+static bool check_data_cell(span cell, bool kind_is_stated, fault *problem)
 {
     /* Whatever its column is called, this row must not become a charge. */
-    if (!has_field(columns->header, FIELD_KIND) && heading_is(cell, "refund"))
+    if (!kind_is_stated && heading_is(cell, "refund"))
         return FAIL(problem, FAULT_INVALID,
                     "it says refund, but the row would be charged: a column named kind must say "
                     "which rows are charges and which refunds");
@@ -239,8 +239,9 @@ static bool write_flat(const job_columns *columns, const cell_row *row, buffer *
 bool columns_write_data(const job_columns *columns, const cell_row *row, buffer *out,
                         fault *problem)
 {
+    bool kind_is_stated = row_cell(row, columns->header->column_of[FIELD_KIND]).length > 0;
     for (size_t i = 0; i < columns->data_count; i++)
-        if (!check_data_cell(columns, row->cells[columns->data[i].column], problem))
+        if (!check_data_cell(row->cells[columns->data[i].column], kind_is_stated, problem))
             return columns_blame(columns, columns->data[i].column, problem);
     buffer_cut(out, 0);
     size_t column = columns->header->column_of[FIELD_DATA];

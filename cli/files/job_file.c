@@ -7,7 +7,7 @@
 #include "cli/files/words.h"
 #include "core/json.h"
 
-enum { MOST_LEADING_BLANK_LINES = 1000 };
+enum { MOST_LEADING_BLANK_LINES = 100 };
 
 static bool check_ids(const job_request *request, fault *problem)
 {

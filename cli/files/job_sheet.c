@@ -140,11 +140,11 @@ static bool check_not_shifted(const sheet_reading *state, const sheet_row *next,
 static bool check_not_cut(const sheet_reading *state, const cell_row *row, const row_amount *amount,
                           fault *problem)
 {
-    if (row->ended || row->cells[row->count - 1].length == 0)
+    if (row->ended)
         return true;
     const written_amount *last = &amount->written;
-    if (state->column_of[FIELD_AMOUNT] == row->count - 1 && !state->habits.some_short &&
-        state->habits.decimals > 0 &&
+    if (state->column_of[FIELD_AMOUNT] == row->count - 1 && last->value.minor_units > 0 &&
+        !state->habits.some_short && state->habits.decimals > 0 &&
         last->decimals < (size_t)currency_decimals(last->value.currency)) {
         fault_set(problem, FAULT_INVALID,
                   "the file ends in \"%.*s\", which has fewer decimals than the amounts above: is "
@@ -152,10 +152,8 @@ static bool check_not_cut(const sheet_reading *state, const cell_row *row, const
                   CELL_ARGUMENTS(row->cells[row->count - 1]));
         return blame(state, FIELD_AMOUNT, problem);
     }
-    fault notice;
-    fault_set(&notice, FAULT_NONE, "no line break ends the file: make sure that \"%.*s\" is whole",
-              CELL_ARGUMENTS(row->cells[row->count - 1]));
-    findings_notice(state->reading->found, origin_at(state, row->line), notice.text);
+    findings_notice(state->reading->found, origin_at(state, row->line),
+                    "no line break ends the file: make sure that this last row is whole");
     return true;
 }
 
@@ -181,7 +179,8 @@ static bool take_title(sheet_reading *state, const cell_row *row, const row_amou
                       is_bare_number(field_cell(state, row, FIELD_AMOUNT));
     bool as_wide = row->count >= row_filled_width(&state->columns.header->row);
     bool has_currency = amount->stated_unit.code[0] != '\0' ||
-                        (state->column_of[FIELD_CURRENCY] == NO_COLUMN && has_digit(id));
+                        (field_cell(state, row, FIELD_CURRENCY).length == 0 &&
+                         state->reading->options.defaults.of[FIELD_CURRENCY].length > 0);
     if (id.length > 0 && has_amount && as_wide && has_currency &&
         !is_total_label(id, amount->written.value.currency))
         return FAIL(problem, FAULT_INVALID,

@@ -136,12 +136,12 @@ static bool measure_line(line_source *source, size_t *length, fault *problem)
     }
 }
 
-static read_result refuse_bytes(const line_source *source, fault *problem)
+static read_result refuse_bytes(const line_source *source, bool is_nul, fault *problem)
 {
     fault_set(problem, FAULT_INVALID,
-              "these bytes are not %s text: give the file's encoding with --encoding, such as "
-              "WINDOWS-1252, UTF-16 or GB18030",
-              source->encoding);
+              "%s not %s text: give the file's encoding with --encoding, such as WINDOWS-1252, "
+              "UTF-16 or GB18030",
+              is_nul ? "there is a NUL byte, so this is" : "these bytes are", source->encoding);
     return READ_FAILED;
 }
 
@@ -155,7 +155,7 @@ read_result lines_next(line_source *source, text_line *line, fault *problem)
     const char *start = buffer_text(&source->text) + source->place.offset;
     line->ended = source->place.offset + length < source->text.length;
     if (line->ended ? start[length] == '\0' : source->bad_bytes)
-        return refuse_bytes(source, problem);
+        return refuse_bytes(source, line->ended, problem);
     if (!line->ended && length == 0)
         return READ_END;
     source->place.offset += length;

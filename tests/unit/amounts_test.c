@@ -124,6 +124,7 @@ static void anything_else_is_refused_with_its_cause(void **fixture)
         { "1/2", { "EUR" }, 0, "not an amount" },
         { "5.", { "EUR" }, 0, "not an amount" },
         { "5..0", { "EUR" }, 0, "not an amount" },
+        { "#DIV/0!", { "EUR" }, 0, "spreadsheet's error" },
         { "free", { "EUR" }, 0, "not an amount" },
     };
     check_refusals(rows, COUNT_OF(rows));

@@ -126,7 +126,7 @@ static void a_row_that_may_have_shifted_or_been_cut_is_refused(void)
     };
     ASSERT_REFUSED(rows);
     assert_contains(read_text("id,amount,currency,customer\na,1,EUR,cus_12").notices,
-                    "2: no line break ends the file: make sure that \"cus_12\" is whole");
+                    "2: no line break ends the file: make sure that this last row is whole");
 }
 
 static void a_header_that_could_be_misunderstood_is_refused(void)

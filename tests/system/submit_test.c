@@ -1,0 +1,229 @@
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "tests/support/rig.h"
+
+/* Enough rows for several chunks. */
+enum { MANY = 60000 };
+
+#define HEAD "id,amount,currency\n"
+
+static void configure_without_gateway(const char *settings)
+{
+    CONFIGURE(.url = formatted("http://127.0.0.1:%d", free_port()), .gateway = settings);
+}
+
+/* MANY charges of 10.00 EUR, big-1 and so on, between the given rows. */
+static void write_large(const char *path, const char *first_rows, const char *last_rows)
+{
+    buffer rows = { 0 };
+    buffer_printf(&rows, "id,kind,amount,currency,charge,note\n%s", first_rows);
+    for (int nth = 1; nth <= MANY; nth++)
+        buffer_printf(&rows, "big-%d,,10.00,EUR,,a note that takes up room\n", nth);
+    buffer_add_text(&rows, last_rows);
+    write_file(path, keep_text(&rows));
+}
+
+static void assert_counts(process *command, int64_t created, int64_t repeated)
+{
+    assert_exit(command, 0);
+    assert_int_equal(integer_at(command->json, "created"), created);
+    assert_int_equal(integer_at(command->json, "repeated"), repeated);
+}
+
+static void a_dry_run_needs_no_ledger_and_its_output_can_be_submitted(void)
+{
+    write_file("may.csv", "May\r\nID;Amount;Customer;Run at\r\ninv-1;1.234,50 €;007;\r\n"
+                          "inv-2;7;\u202ex;2030-01-01T09:00:00+01:00\r\nSumme;1.241,50;;\r\n");
+    process *dry =
+        assert_exit(bursar("submit may.csv --dry-run --json --currency EUR --batch m"), 0);
+    assert_string_equal(column_of(dry->lines, "amount_minor"), "123450 700");
+    assert_string_equal(column_of(dry->lines, "data.customer"), "007 \u202ex");
+    assert_lacks(dry->out, "\u202e");
+    assert_contains(dry->err, "may.csv, line 5: a totals row");
+    assert_contains(dry->err, "as data: customer.");
+    assert_contains(dry->err, "2 charges for 1,241.50 EUR; the largest is 1,234.50 (inv-1)");
+    assert_contains(assert_exit(bursar("submit may.csv --dry-run --currency EUR"), 0)->out,
+                    "inv-1  charge  1234.50  EUR");
+
+    configure_without_gateway(NULL);
+    write_file("dry", dry->out);
+    assert_counts(
+        process_start((launch){ .words = split_words("bursar submit - --json"), .input = "dry" }),
+        2, 0);
+    assert_counts(bursar("submit may.csv --json --currency EUR --batch m"), 0, 2);
+    assert_at(shown("inv-2"), "run_at", "2030-01-01T08:00:00.000Z");
+    assert_at(shown("inv-2"), "batch", "m");
+}
+
+static void one_bad_row_in_any_file_stores_nothing(void)
+{
+    configure_without_gateway(NULL);
+    write_file("a.csv", HEAD "a,1.00,EUR\nb,\"1,234\",EUR\n");
+    write_file("b.jsonl", requoted("\n{'id':'a','amount':'2.00','currency':'EUR'}\n"));
+    const char *told = assert_exit(bursar("submit a.csv b.jsonl"), 2)->err;
+    assert_contains(told, "a.csv, line 3: column 2 (amount): the comma in \"1,234\"");
+    assert_contains(told, "b.jsonl, line 2: the id \"a\" is also at a.csv, line 2");
+    assert_exit(bursar("submit a.csv missing.csv --decimal point"), 2);
+    assert_contains(assert_exit(bursar("submit a.csv --decimal point --expect-total 1234"), 2)->err,
+                    "add up to 1235.00 EUR");
+    assert_int_equal(jobs_in("pending"), 0);
+    assert_counts(bursar("submit a.csv --json --decimal point --expect-total 1,235"), 2, 0);
+    assert_at(shown("b"), "amount", "1234.00");
+}
+
+static void a_bad_option_is_named(void)
+{
+    static const char *const options[][2] = {
+        { "--currency", "euro" },  { "--gateway", "a/b" },    { "--decimal", "dot" },
+        { "--format", "xlsx" },    { "--encoding", "morse" }, { "--encoding", "UTF-8//IGNORE" },
+        { "--expect-total", "x" },
+    };
+    write_file("a.csv", HEAD "a,1.00,EUR\n");
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        process *command = bursar("submit --dry-run a.csv %s %s", options[i][0], options[i][1]);
+        assert_contains(assert_exit(command, 2)->err, options[i][0]);
+        assert_string_equal(command->out, "");
+    }
+}
+
+static void a_refusal_by_the_ledger_names_its_line(void)
+{
+    configure_without_gateway("max_amount = '100.00'");
+    submit("old", "");
+    write_file("conflict.csv", HEAD "a,1.00,EUR\n\nold,11.00,EUR\n");
+    assert_contains(assert_exit(bursar("submit conflict.csv"), 1)->err,
+                    "conflict.csv, line 4: job \"old\" exists already with another amount");
+    serve();
+    write_file("large.csv", HEAD "a,1.00,EUR\nb,100.01,EUR\n");
+    assert_contains(assert_exit(bursar("submit large.csv"), 2)->err,
+                    "large.csv, line 3: job \"b\"");
+    assert_exit(bursar("show a"), 1);
+}
+
+static void a_conflict_in_the_last_row_of_a_large_file_stores_nothing(void)
+{
+    configure_without_gateway(NULL);
+    submit("old", "");
+    write_large("big.csv", "", "old,,11.00,EUR,,\n");
+    assert_contains(assert_exit(bursar("submit big.csv"), 1)->err,
+                    "big.csv, line 60002: job \"old\"");
+    assert_int_equal(jobs_in("pending"), 1);
+}
+
+static void refunds_chunks_apart_count_together_against_their_charge(void)
+{
+    configure_without_gateway(NULL);
+    submit("old", "");
+    write_large("new.csv", "r1,refund,6,EUR,big-30000,\n", "r2,refund,4.01,EUR,big-30000,\n");
+    assert_contains(assert_exit(bursar("submit new.csv"), 1)->err, "line 60003: only 4.00 EUR");
+    write_large("old.csv", "r1,refund,6,EUR,old,\n", "r2,refund,4.01,EUR,old,\n");
+    assert_contains(assert_exit(bursar("submit old.csv"), 1)->err, "line 60003: only 4.00 EUR");
+    assert_int_equal(jobs_in("pending"), 1);
+
+    write_large("fits.csv", "r1,refund,6,EUR,big-30000,\n", "r2,refund,4,EUR,big-30000,\n");
+    assert_counts(bursar("submit fits.csv --json"), MANY + 2, 0);
+    assert_counts(bursar("submit fits.csv --json"), 0, MANY + 2);
+}
+
+static void the_summary_of_a_run_covers_every_chunk_and_only_its_files(void)
+{
+    configure_without_gateway(NULL);
+    submit("other", "'run_at': '2999-01-01T00:00:00Z'");
+    buffer rows = { 0 };
+    buffer_add_text(&rows, "id,amount,currency,run_at\n");
+    for (int nth = 1; nth <= MANY; nth++)
+        buffer_printf(&rows, "later-%d,0.25,EUR,2999-01-01T00:00:00Z\n", nth);
+    write_file("later.csv", keep_text(&rows));
+    json_t *summary = bursar("run later.csv --json")->json;
+    assert_string_equal(column_of(value_at(summary, "totals"), "count"), "60000");
+    assert_at(summary, "totals.0.amount", "15000.00");
+}
+
+static void storing_that_stops_part_way_says_how_far_it_came_and_can_be_finished(void)
+{
+    configure_without_gateway(NULL);
+    write_large("big.csv", "", "");
+    /* Under this limit of 8 MB the spool fits, and the ledger takes only some of the jobs. */
+    process *cramped = process_start((launch){
+        .words = WORDS("sh", "-c", "trap '' XFSZ; ulimit -f 16384; exec \"$0\" submit big.csv",
+                       bursar_path()) });
+    assert_exit(cramped, 1);
+    int64_t stored = jobs_in("pending");
+    assert_in_range(stored, 1000, MANY - 1);
+    assert_contains(cramped->err,
+                    formatted(" %d,%03d of the 60,000 jobs in the ledger. Running this "
+                              "again is safe",
+                              (int)stored / 1000, (int)stored % 1000));
+    assert_counts(bursar("submit big.csv --json"), MANY - stored, stored);
+}
+
+/* Types the answer once the question is asked. What the terminal showed is the output. */
+static process *submit_on_terminal(const char *arguments, const char *answer)
+{
+    assert_int_equal(mkfifo("keys", 0600), 0);
+    int keys = open("keys", O_RDWR | O_CLOEXEC);
+    const char *line = formatted("'%s' submit %s", bursar_path(), arguments);
+    process *terminal = process_start(
+        (launch){ .words = WORDS("script", "-qec", line, "/dev/null"), .input = "keys" });
+    WAIT_UNTIL(has_ended(terminal) || contains(output_of(terminal), "[y/N]"));
+    assert_int_equal(write(keys, answer, strlen(answer)), strlen(answer));
+    finish(terminal);
+    close(keys);
+    unlink("keys");
+    return terminal;
+}
+
+static void on_a_terminal_nothing_is_stored_without_a_yes(void)
+{
+    configure_without_gateway(NULL);
+    submit("old", "");
+    write_file("a.csv", "id,kind,amount,currency,charge,who\nold,,10,EUR,,\na,,1200,EUR,,x\n"
+                        "b,,500,JPY,,y\nr,refund,3,EUR,old,\n");
+    const char *screen = assert_exit(submit_on_terminal("a.csv", "n\n"), 1)->out;
+    assert_contains(screen, "as data: who.");
+    assert_contains(screen, "2 charges for 1,210.00 EUR; the largest is 1,200.00 (a)");
+    assert_contains(screen, "1 charge for 500 JPY");
+    assert_contains(screen, "1 refund for 3.00 EUR");
+    assert_contains(screen, "1 of these is in the ledger already");
+    assert_contains(screen, "Submit 3 new jobs? [y/N]");
+    assert_int_equal(jobs_in("pending"), 1);
+    assert_exit(submit_on_terminal("a.csv", "y\n"), 0);
+    assert_int_equal(jobs_in("pending"), 4);
+
+    write_file("b.csv", HEAD "c,1,EUR\n");
+    assert_lacks(assert_exit(submit_on_terminal("b.csv --yes", "n\n"), 0)->out, "[y/N]");
+    assert_int_equal(jobs_in("pending"), 5);
+}
+
+static void without_room_for_temporary_files_only_a_large_input_fails(void)
+{
+    configure_without_gateway(NULL);
+    write_large("big.csv", "", "");
+    write_file("small.csv", HEAD "a,1,EUR\n");
+    launch how = { .words = split_words("bursar submit big.csv"),
+                   .environment = WORDS("TMPDIR=gone") };
+    assert_contains(assert_exit(process_start(how), 1)->err, "temporary file in gone");
+    how.words = split_words("bursar submit small.csv --json");
+    assert_counts(process_start(how), 1, 0);
+    assert_int_equal(jobs_in("pending"), 1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SYSTEM_TEST(a_dry_run_needs_no_ledger_and_its_output_can_be_submitted),
+        SYSTEM_TEST(one_bad_row_in_any_file_stores_nothing),
+        SYSTEM_TEST(a_bad_option_is_named),
+        SYSTEM_TEST(a_refusal_by_the_ledger_names_its_line),
+        SYSTEM_TEST(a_conflict_in_the_last_row_of_a_large_file_stores_nothing),
+        SYSTEM_TEST(refunds_chunks_apart_count_together_against_their_charge),
+        SYSTEM_TEST(the_summary_of_a_run_covers_every_chunk_and_only_its_files),
+        SYSTEM_TEST(storing_that_stops_part_way_says_how_far_it_came_and_can_be_finished),
+        SYSTEM_TEST(on_a_terminal_nothing_is_stored_without_a_yes),
+        SYSTEM_TEST(without_room_for_temporary_files_only_a_large_input_fails),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
