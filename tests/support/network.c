@@ -150,6 +150,38 @@ int listen_on(int port)
     return listener;
 }
 
+bool is_whole_message(const char *text)
+{
+    const char *head_end = strstr(text, "\r\n\r\n");
+    const char *length = strcasestr(text, "\r\nContent-Length:");
+    return head_end != NULL &&
+           (length == NULL || strlen(head_end + 4) >= strtoul(strchr(length, ':') + 1, NULL, 10));
+}
+
+const char *read_message(int connection)
+{
+    enum { STEP_BYTES = 4096 };
+    buffer message = { 0 };
+    while (!is_whole_message(buffer_text(&message))) {
+        ssize_t got = read(connection, buffer_reserve(&message, STEP_BYTES), STEP_BYTES);
+        if (got <= 0)
+            give_up("no whole message came");
+        buffer_cut(&message, message.length + (size_t)got);
+    }
+    return keep_text(&message);
+}
+
+void write_text(int connection, const char *text)
+{
+    assert_int_equal(write(connection, text, strlen(text)), strlen(text));
+}
+
+void write_answer(int connection, const char *status, const char *body)
+{
+    write_text(connection, formatted("HTTP/1.1 %s\r\nContent-Length: %zu\r\n\r\n%s", status,
+                                     strlen(body), requoted(body)));
+}
+
 static void make_certificate(const char *arguments)
 {
     const char *line = formatted("openssl req -x509 -days 2 -nodes -newkey ec "

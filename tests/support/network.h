@@ -39,6 +39,12 @@ int free_port(void);
  */
 int connect_to(int port);
 int listen_on(int port);
+/* For a test that speaks HTTP itself. A message with a body must have a Content-Length. */
+bool is_whole_message(const char *text);
+const char *read_message(int connection);
+void write_text(int connection, const char *text);
+/* write_answer(connection, "200 OK", "{'id': 'tx_1'}") */
+void write_answer(int connection, const char *status, const char *body);
 
 /* Writes a private authority, ca.pem, and its cert.pem and key.pem for 127.0.0.1. */
 void make_certificates(void);

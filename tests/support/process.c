@@ -126,7 +126,7 @@ process *bursar(const char *pattern, ...)
     return finish(bursar_start("%s", line));
 }
 
-static bool ends_within(pid_t pid, int most_ms)
+bool ends_within(pid_t pid, int most_ms)
 {
     struct pollfd watched = { .fd = (int)syscall(SYS_pidfd_open, pid, 0), .events = POLLIN };
     if (watched.fd < 0) {

@@ -44,6 +44,7 @@ process *stop(process *child, int signal_number);
 bool has_ended(const process *child);
 /* For any process of the test's, such as a worker. A zombie is gone. */
 bool is_gone(pid_t pid);
+bool ends_within(pid_t pid, int most_ms);
 /* A negative `pid` is a process group. */
 void send_signal(pid_t pid, int signal_number);
 

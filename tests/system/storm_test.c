@@ -1,0 +1,126 @@
+/* Many jobs at once through faults and kills, at each kind of gateway. The sandbox keeps only the
+ * promises that are configured, so a repeat that the rules do not allow shows in its books. */
+#include "tests/support/rig.h"
+
+enum { JOBS = 1000, KILLS = 9 };
+
+typedef struct {
+    bool keys;
+    bool queries;
+} gateway_kind;
+
+static sandbox set_up(gateway_kind kind, const char *faults, const char *settings)
+{
+    sandbox bank = sandbox_start(formatted("%s %s %s", kind.keys ? "" : "--idempotency-window none",
+                                           kind.queries ? "" : "--query-window none", faults));
+    CONFIGURE(.url = bank.url, .gateway = settings,
+              .promises = formatted("%s%s", kind.keys ? PROMISES_KEYS : "",
+                                    kind.queries ? "query = true\n settle_time = '2s'" : ""));
+    submit_many("job", JOBS, "");
+    return bank;
+}
+
+/* Any promise is enough to settle every job. With none, doubt must go to a person. */
+static void judge(gateway_kind kind, sandbox bank)
+{
+    audit(bank, JOBS);
+    int64_t in_review = jobs_in("review");
+    assert_int_equal(jobs_in("succeeded") + jobs_in("failed") + in_review, JOBS);
+    assert_int_equal(sandbox_count(bank, "changed_bodies"), 0);
+    if (kind.keys || kind.queries) {
+        assert_int_equal(in_review, 0);
+        assert_int_equal(jobs_in("succeeded"), sandbox_count(bank, "succeeded"));
+    } else {
+        assert_in_range(in_review, 1, JOBS - 1);
+    }
+}
+
+static void weather_faults(gateway_kind kind)
+{
+    const char *faults = formatted(
+        "--seed 1 --jitter 5ms --retry-after 0s --late-by 100ms --decide-after 100ms --decline 4 "
+        "--reject 1 --throttle 3 --lose-request 2 --lose-answer 2 --hang-before 1 --hang-after 1 "
+        "--error-before 2 --error-after 2 --junk 2 --cut 2 --late 2 %s",
+        kind.queries ? "--accept 2 --accept-decline 2 --query-error 20" : "");
+    sandbox bank = set_up(kind, faults, "timeout = '1s'\n max_sends = 100");
+    assert_exit(bursar("run"), 3);
+    assert_true(sandbox_count(bank, "fates.lose_answer") > 0);
+    assert_true(sandbox_count(bank, "fates.late") > 0);
+    judge(kind, bank);
+}
+
+static void weather_kills(gateway_kind kind)
+{
+    sandbox bank =
+        set_up(kind, "--latency 20ms --jitter 20ms", "concurrency = 16\n max_sends = 100");
+    process *service = serve();
+    for (int64_t nth = 1; nth <= KILLS; nth++) {
+        WAIT_UNTIL(sandbox_count(bank, "sends") >= nth * JOBS / KILLS / 2);
+        if (nth % 3 == 0) {
+            stop(service, SIGKILL);
+            service = serve();
+        } else {
+            pid_t victim = 0;
+            WAIT_UNTIL((victim = worker_pid((int)nth % 2)) != 0);
+            send_signal(victim, SIGKILL);
+        }
+    }
+    await_outcomes();
+    assert_int_equal(jobs_in("failed"), 0);
+    judge(kind, bank);
+}
+
+static void faults_are_settled_by_keys_and_queries(void)
+{
+    weather_faults((gateway_kind){ .keys = true, .queries = true });
+}
+
+static void faults_are_settled_by_keys_alone(void)
+{
+    weather_faults((gateway_kind){ .keys = true });
+}
+
+static void faults_are_settled_by_queries_alone(void)
+{
+    weather_faults((gateway_kind){ .queries = true });
+}
+
+static void faults_go_to_review_when_nothing_is_promised(void)
+{
+    weather_faults((gateway_kind){ 0 });
+}
+
+static void kills_are_settled_by_keys_and_queries(void)
+{
+    weather_kills((gateway_kind){ .keys = true, .queries = true });
+}
+
+static void kills_are_settled_by_keys_alone(void)
+{
+    weather_kills((gateway_kind){ .keys = true });
+}
+
+static void kills_are_settled_by_queries_alone(void)
+{
+    weather_kills((gateway_kind){ .queries = true });
+}
+
+static void kills_go_to_review_when_nothing_is_promised(void)
+{
+    weather_kills((gateway_kind){ 0 });
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SYSTEM_TEST(faults_are_settled_by_keys_and_queries),
+        SYSTEM_TEST(faults_are_settled_by_keys_alone),
+        SYSTEM_TEST(faults_are_settled_by_queries_alone),
+        SYSTEM_TEST(faults_go_to_review_when_nothing_is_promised),
+        SYSTEM_TEST(kills_are_settled_by_keys_and_queries),
+        SYSTEM_TEST(kills_are_settled_by_keys_alone),
+        SYSTEM_TEST(kills_are_settled_by_queries_alone),
+        SYSTEM_TEST(kills_go_to_review_when_nothing_is_promised),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
