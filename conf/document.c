@@ -65,15 +65,30 @@ static bool is_plainly_a_name(const char *word, const char *line)
     return *next == '=' || *next == '{' || *next == '"';
 }
 
+/* libconfuse takes the next line's first word for a missing value, and stumbles only after it. */
+static bool lacks_value(const char *line)
+{
+    line += strcspn(line, "=#\n");
+    return line[0] == '=' && line[1 + strspn(line + 1, " \t\r")] == '\n';
+}
+
 static bool check_syntax(document *file, fault *problem)
 {
     parse_text(buffer_span(&file->text), file->forms, &file->parsed);
     if (!file->parsed.failed)
         return true;
     size_t offset = find_statement(file, file->parsed.statements + 1);
+    size_t offset_before = find_statement(file, file->parsed.statements);
+    const char *line = file->text.bytes + offset;
     *problem = file->parsed.problem;
-    if (is_plainly_a_name(file->parsed.unknown_word, file->text.bytes + offset))
+    if (lacks_value(file->text.bytes + offset_before)) {
+        offset = offset_before;
+        fault_set(problem, FAULT_INVALID, "the value after = is missing");
+    } else if (memmem(line, strcspn(line, "\n"), NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)) != NULL) {
+        fault_set(problem, FAULT_INVALID, "the line has a non-breaking space: type a plain one");
+    } else if (is_plainly_a_name(file->parsed.unknown_word, line)) {
         fault_prefix(problem, "%s", file->parsed.unknown_word);
+    }
     blame_offset(file, offset, problem);
     return false;
 }

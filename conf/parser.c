@@ -35,6 +35,8 @@ static bool enter(const cfg_t *part)
     for (uint32_t i = 0; i < result->section_count; i++)
         if (result->sections[i].form == *form && !(*form)->titled)
             return STOP("there is a section %s already", part->name);
+    if (!text_is_printable(span_of(part->title)))
+        return STOP("the section's name is not printable; is a closing quote missing?");
     if (result->section_count == PARSER_MOST_SECTIONS)
         return STOP("there are too many sections");
     result->sections[result->section_count++] = (section){
@@ -44,6 +46,16 @@ static bool enter(const cfg_t *part)
     };
     pass.last_entered = part;
     return true;
+}
+
+/* Text pasted from a document has these, which libconfuse takes as part of an unquoted value. */
+static bool begins_with_typography(const char *text)
+{
+    static const char *const marks[] = { NO_BREAK_SPACE, "\u2018", "\u201c", "\u201d", "\u201e" };
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        if (strncmp(text, marks[i], strlen(marks[i])) == 0)
+            return true;
+    return false;
 }
 
 static bool add_setting(uint32_t index, const char *name, const char *text)
@@ -56,6 +68,8 @@ static bool add_setting(uint32_t index, const char *name, const char *text)
     if (!text_is_printable(span_of(text)))
         return STOP("%s: it holds a line break, a control character or bad UTF-8%s", name,
                     strchr(text, '\n') != NULL ? "; is a closing quote missing?" : "");
+    if (begins_with_typography(text))
+        return STOP("%s: it begins with a curly quote or a non-breaking space", name);
     const char *const *known = result->sections[index].form->settings;
     while (*known != NULL && strcmp(*known, name) != 0)
         known++;

@@ -3,6 +3,8 @@
 
 #include "conf/document.h"
 
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 enum { PARSER_MOST_SECTIONS = 64 };
 
 typedef struct {

@@ -43,7 +43,8 @@ bool setting_decimal(const section *part, const char *name, int decimals, int64_
     if (text == NULL)
         return true;
     if (!decimal_parse(span_of(text), decimals, false, value, problem))
-        return BLAME(part, name, problem);
+        return REFUSE(part, name, problem,
+                      "it must be a number such as 100 or 0.5, with at most %d decimals", decimals);
     return *value > 0 ||
            REFUSE(part, name, problem, "it must be more than 0; for no limit, leave it out");
 }
