@@ -39,7 +39,7 @@ static bool list_strays(invocation *given, fault *problem)
                                &shown, problem);
     json_decref(query);
     if (done && shown.count == 0 && !given->json)
-        output_note("No callback from %s has failed to match a job.", given->arguments[0]);
+        output_note("There are no unmatched callbacks from %s.", given->arguments[0]);
     return done;
 }
 

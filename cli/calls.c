@@ -49,7 +49,7 @@ json_t *call_operation(invocation *given, const operation *wanted, const char *s
 {
     op_call call = { .operation = wanted };
     if (subject != NULL && !job_id_parse(span_of(subject), &call.subject, problem)) {
-        fault_prefix(problem, "\"%.200s\"", subject);
+        fault_prefix(problem, "\"%.200s\" is not an id or a name", subject);
         return NULL;
     }
     if (strcmp(wanted->method, "GET") == 0)

@@ -27,9 +27,9 @@ extern const command_option filter_options[];
 bool filters_into(const invocation *given, json_t *query, fault *problem);
 
 /* --reason, which every manual action takes. */
-#define REASON_OPTION                                               \
-    {                                                               \
-        "reason", "TEXT", "why; it is recorded with your user name" \
+#define REASON_OPTION                           \
+    {                                           \
+        "reason", "TEXT", "why, for the record" \
     }
 extern const command_option reason_options[];
 

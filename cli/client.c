@@ -7,6 +7,7 @@
 #include "cli/remote.h"
 #include "cli/reply.h"
 #include "core/json.h"
+#include "core/log.h"
 #include "store/leases.h"
 #include "store/ownership.h"
 
@@ -127,6 +128,7 @@ static void end_orphaned_leases(ledger *book)
 
 static bool open_ledger(client *link, fault *problem)
 {
+    log_drop_info(); /* what a service would log, a command says in its own words */
     rulebook *rules = must_have(malloc(sizeof *rules));
     settings_rulebook(link->config, rules);
     link->book = ledger_open(link->config->data_dir, rules, problem);

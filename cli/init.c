@@ -73,9 +73,13 @@ static void add_report(buffer *out, const invocation *given, const settings *con
     table_add_text(&grid, config->data_dir);
     table_flush(&grid, out);
     if (created.configuration) {
-        buffer_add_text(out, "\nThe configuration points at the practice gateway. Put your own in "
-                             "it, or\nrehearse by starting that one in another terminal:\n"
-                             "    bursar sandbox\n");
+        buffer_add_text(out, "\n");
+        output_add_wrapped(
+            out,
+            span_of("The configuration points at the practice gateway, `bursar sandbox`. For real "
+                    "payments, put your own gateway in it first. Rehearse in a folder of its own: "
+                    "a job that the sandbox has paid is never sent again."),
+            0);
     }
     buffer_add_text(out, "\nTo pay a CSV file with the columns id, amount and currency:\n");
     advice_add_command(out, given, "run", "payments.csv", NULL);

@@ -99,7 +99,8 @@ static void add_headline(buffer *out, const json_t *entry)
         buffer_printf(&line, " (%s)", member_text(entry, "code"));
     if (member_is_true(entry, "stale"))
         buffer_add_text(&line, ", after its lease had ended");
-    buffer_printf(&line, " -> %s", member_text(entry, "state"));
+    if (strcmp(verdict_said, member_text(entry, "state")) != 0)
+        buffer_printf(&line, " -> %s", member_text(entry, "state"));
     buffer_printf(out, "  %s  ", member_time(entry, "at").text);
     buffer_add_printable(out, buffer_span(&line));
     buffer_add_text(out, "\n");

@@ -118,7 +118,7 @@ void summary_print(invocation *given, const json_t *outcome)
         given->needs_attention |= state != STATE_CANCELLED;
     }
     if (unfinished) {
-        buffer_add_text(&out, "\nTo go on with what is unfinished, which is always safe:\n");
+        buffer_add_text(&out, "\nTo go on later with what is unfinished (this is always safe):\n");
         advice_add_command(&out, given, "run", NULL, NULL);
     }
     if (given->json)
