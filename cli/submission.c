@@ -179,6 +179,15 @@ bool submission_store(submission *input, invocation *given, submission_counts *c
     return whole || tell_how_far(input, &stored, problem);
 }
 
+void submission_add_counts(buffer *out, submission_counts counts)
+{
+    buffer_printf(out, "%s new job%s stored", group_count(counts.created).text,
+                  plural(counts.created));
+    if (counts.repeated > 0)
+        buffer_printf(out, "; %s in the ledger already", group_count(counts.repeated).text);
+    buffer_add_text(out, ".");
+}
+
 json_t *submission_outcome(submission *input, invocation *given, fault *problem)
 {
     chunk_route route = { input->jobs, &input->found, given->ledger };

@@ -20,6 +20,9 @@ typedef struct {
     int64_t repeated; /* were in the ledger already */
 } submission_counts;
 
+/* Adds them as a sentence, with no newline. */
+void submission_add_counts(buffer *out, submission_counts counts);
+
 /* On a terminal, shows what would be stored and asks, unless --yes was given or nothing is new.
  * Then stores the jobs. If any is at odds with the ledger, none is stored. If storing itself stops
  * part-way, the fault says how far it came. */

@@ -11,12 +11,10 @@ static void print_counts(const invocation *given, submission_counts counts)
         json_put_integer(&out, "created", counts.created);
         json_put_integer(&out, "repeated", counts.repeated);
         json_close(&out, '}');
-        buffer_add_text(&out, "\n");
     } else {
-        buffer_printf(&out, "%s new job%s stored; %s in the ledger already.\n",
-                      group_count(counts.created).text, plural(counts.created),
-                      group_count(counts.repeated).text);
+        submission_add_counts(&out, counts);
     }
+    buffer_add_text(&out, "\n");
     output_take(&out);
 }
 

@@ -152,7 +152,7 @@ static bool take_numeral(span cell, currency unit, numeral *number, fault *probl
     span text = span_begins_with(cell, "+") ? span_after(cell, 1) : cell;
     if (span_begins_with(text, "#"))
         return refuse(cell, "is a spreadsheet's error, and not an amount", problem);
-    if (!has_digit(text))
+    if (text.length == 0 || !has_digit(text))
         return refuse_form(cell, problem);
     size_t first = 0;
     size_t end = text.length;

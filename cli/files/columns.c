@@ -88,21 +88,21 @@ static bool has_field(const sheet_header *header, request_field field)
            (field == FIELD_AMOUNT && header->column_of[FIELD_AMOUNT_MINOR] != NO_COLUMN);
 }
 
-static bool check_look_alike(const sheet_header *header, const char *name, fault *problem)
+static bool check_look_alike(const sheet_header *header, const char *typed, fault *problem)
 {
     for (size_t i = 0; i < COUNT_OF(look_alikes); i++) {
         request_field field = look_alikes[i].field;
         const char *field_name = request_field_name(field);
         if (has_field(header, field) ||
-            (fnmatch(look_alikes[i].pattern, name, FNM_EXTMATCH) != 0 &&
-             (field == FIELD_ID || !is_one_slip_from(name, field_name))))
+            (fnmatch(look_alikes[i].pattern, typed, FNM_EXTMATCH) != 0 &&
+             (field == FIELD_ID || !is_one_slip_from(typed, field_name))))
             continue;
         return FAIL(problem, FAULT_INVALID,
                     "there is no column named %s: if this is it, rename it%s; if it is data for "
                     "the gateway, name it %s%.64s",
                     field_name,
                     field == FIELD_AMOUNT ? " amount (for 19.99) or amount_minor (for 1999)" : "",
-                    data_prefix, name);
+                    data_prefix, typed);
     }
     return true;
 }

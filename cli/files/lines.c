@@ -14,6 +14,7 @@ enum { BLOCK_BYTES = 64 * 1024 };
 struct line_source {
     int file;
     iconv_t decoder;
+    bool has_decoder;
     const char *encoding;
     char raw[BLOCK_BYTES]; /* read, and not yet decoded */
     size_t raw_length;
@@ -30,44 +31,42 @@ const char *lines_name_of(const char *path)
     return strcmp(path, "-") == 0 ? "standard input" : path;
 }
 
-static bool open_decoder(const char *encoding, iconv_t *decoder, fault *problem)
+static bool open_file(line_source *source, const char *path, fault *problem)
+{
+    source->file = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                          : open(path, O_RDONLY | O_CLOEXEC);
+    return source->file >= 0 ||
+           FAIL(problem, FAULT_INVALID, "cannot open %s: %s", lines_name_of(path), strerror(errno));
+}
+
+static bool open_decoder(line_source *source, fault *problem)
 {
     /* After a slash come iconv's ways to drop or replace what it cannot read. */
-    if (strchr(encoding, '/') == NULL) {
-        *decoder = iconv_open("UTF-8", encoding);
-        if ((intptr_t)*decoder != -1)
-            return true;
-    }
-    return FAIL(problem, FAULT_INVALID,
+    if (strchr(source->encoding, '/') == NULL)
+        source->decoder = iconv_open("UTF-8", source->encoding);
+    source->has_decoder = source->decoder != NULL && (intptr_t)source->decoder != -1;
+    return source->has_decoder ||
+           FAIL(problem, FAULT_INVALID,
                 "--encoding: \"%s\" is not one of the encodings that `iconv --list` names",
-                encoding);
+                source->encoding);
 }
 
 line_source *lines_open(const char *path, const char *encoding, fault *problem)
 {
-    encoding = encoding != NULL ? encoding : "UTF-8";
-    iconv_t decoder = NULL;
-    if (!open_decoder(encoding, &decoder, problem))
-        return NULL;
-    int file = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                                      : open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0) {
-        fault_set(problem, FAULT_INVALID, "cannot open %s: %s", lines_name_of(path),
-                  strerror(errno));
-        iconv_close(decoder);
-        return NULL;
-    }
     line_source *source = must_have(calloc(1, sizeof *source));
-    source->file = file;
-    source->decoder = decoder;
-    source->encoding = encoding;
-    return source;
+    source->encoding = encoding != NULL ? encoding : "UTF-8";
+    if (open_file(source, path, problem) && open_decoder(source, problem))
+        return source;
+    lines_close(source);
+    return NULL;
 }
 
 void lines_close(line_source *source)
 {
-    close(source->file);
-    iconv_close(source->decoder);
+    if (source->file >= 0)
+        close(source->file);
+    if (source->has_decoder)
+        iconv_close(source->decoder);
     buffer_free(&source->text);
     free(source);
 }

@@ -36,12 +36,12 @@ static void assert_counts(process *command, int64_t created, int64_t repeated)
 static void a_dry_run_needs_no_ledger_and_its_output_can_be_submitted(void)
 {
     write_file("may.csv", "May\r\nID;Amount;Customer;Run at\r\ninv-1;1.234,50 €;007;\r\n"
-                          "inv-2;7;\u202ex;2030-01-01T09:00:00+01:00\r\nSumme;1.241,50;;\r\n");
+                          "inv-2;7;\302\233x;2030-01-01T09:00:00+01:00\r\nSumme;1.241,50;;\r\n");
     process *dry =
         assert_exit(bursar("submit may.csv --dry-run --json --currency EUR --batch m"), 0);
     assert_string_equal(column_of(dry->lines, "amount_minor"), "123450 700");
-    assert_string_equal(column_of(dry->lines, "data.customer"), "007 \u202ex");
-    assert_lacks(dry->out, "\u202e");
+    assert_string_equal(column_of(dry->lines, "data.customer"), "007 \302\233x");
+    assert_lacks(dry->out, "\302\233");
     assert_contains(dry->err, "may.csv, line 5: a totals row");
     assert_contains(dry->err, "as data: customer.");
     assert_contains(dry->err, "2 charges for 1,241.50 EUR; the largest is 1,234.50 (inv-1)");
