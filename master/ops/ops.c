@@ -70,7 +70,13 @@ void op_refuse(op_call *call, unsigned status, const char *detail)
 
 void op_fail(op_call *call, const fault *problem)
 {
-    op_refuse(call, status_of(problem->kind), problem->text);
+    /* The cause can name our files, which are no business of a caller without a token. */
+    const operation *wanted = call->operation;
+    bool withheld = problem->kind == FAULT_UNAVAILABLE && wanted != NULL &&
+                    (wanted->audience == AUDIENCE_ANYONE || wanted->audience == AUDIENCE_GATEWAY);
+    op_refuse(call, status_of(problem->kind),
+              withheld ? "nothing can be stored now; the status and the log say why"
+                       : problem->text);
 }
 
 bool op_body_fits(const operation *wanted, uint64_t length, fault *problem)

@@ -53,27 +53,25 @@ void output_hold(op_call *call, bool (*await)(op_call *, transaction *, const op
     call->wait_until_us = clock_boot_us() + call->wait.ms * 1000;
 }
 
-bool output_wait_is_over(op_call *call, transaction *open, bool last, job *subject)
+bool output_await_outcome(op_call *call, transaction *open, const op_context *context, bool last,
+                          job_writer *write)
 {
+    job subject;
     fault problem;
-    if (!jobs_read(open, call->job, subject, &problem)) {
+    if (!jobs_read(open, call->job, &subject, &problem)) {
         op_fail(call, &problem);
         return true;
     }
-    if (!last && !job_state_is_outcome(subject->status.state))
+    if (!last && !job_state_is_outcome(subject.status.state))
         return false;
     buffer_cut(&call->reply, 0);
+    write(&call->reply, open, context, &subject);
     return true;
 }
 
 static bool await_job(op_call *call, transaction *open, const op_context *context, bool last)
 {
-    job subject;
-    if (!output_wait_is_over(call, open, last, &subject))
-        return false;
-    if (call->reply.length == 0)
-        output_job(&call->reply, open, context, &subject);
-    return true;
+    return output_await_outcome(call, open, context, last, output_job);
 }
 
 void output_reply_with_job(op_call *call, transaction *open, const op_context *context,

@@ -17,9 +17,12 @@ void output_reply_with_job(op_call *call, transaction *open, const op_context *c
 /* If the call has a `wait`, has `await` give its reply. */
 void output_hold(op_call *call, bool (*await)(op_call *, transaction *, const op_context *, bool));
 
-/* For an `await`: whether the wait for the outcome of `call->job` is over. If so the reply is empty
- * and `subject` is the job, unless it cannot be read: then the reply is that problem. */
-bool output_wait_is_over(op_call *call, transaction *open, bool last, job *subject);
+typedef void job_writer(buffer *out, transaction *open, const op_context *context,
+                        const job *subject);
+
+/* An `await` for the outcome of `call->job`, whose reply is what `write` makes of the job. */
+bool output_await_outcome(op_call *call, transaction *open, const op_context *context, bool last,
+                          job_writer *write);
 
 /* Whether a page that holds `rows` rows may have another. */
 bool output_page_has_room(const page_order *page, uint64_t rows, const buffer *out);

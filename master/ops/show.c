@@ -71,12 +71,7 @@ static void put_whole_job(buffer *out, transaction *open, const op_context *cont
 
 static bool await_show(op_call *call, transaction *open, const op_context *context, bool last)
 {
-    job subject;
-    if (!output_wait_is_over(call, open, last, &subject))
-        return false;
-    if (call->reply.length == 0)
-        put_whole_job(&call->reply, open, context, &subject);
-    return true;
+    return output_await_outcome(call, open, context, last, put_whole_job);
 }
 
 static bool run_show(op_call *call, transaction *open, const op_context *context, fault *problem)

@@ -90,11 +90,8 @@ const operation op_status = {
 
 static bool run_health(op_call *call, transaction *open, const op_context *context, fault *problem)
 {
-    /* Anyone may ask, so the cause, which can name files, is left to the status. */
-    if (context->store_fault != NULL)
-        return FAIL(problem, FAULT_UNAVAILABLE, "the ledger cannot be written; see the status");
-    if (ledger_measure(open).full)
-        return FAIL(problem, FAULT_UNAVAILABLE, "the disk has no room for new jobs");
+    if (context->store_fault != NULL || ledger_measure(open).full)
+        return FAIL(problem, FAULT_UNAVAILABLE, "the ledger cannot store");
     buffer_add_text(&call->reply, "{\"status\":\"ok\"}");
     return true;
 }

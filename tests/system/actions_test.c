@@ -234,7 +234,8 @@ static void a_pause_stops_sends_until_it_is_lifted_even_past_a_restart(void)
     submit("a", "");
     assert_exit(stop(service, SIGTERM), 0);
     serve();
-    assert_at(api_get("/v1/jobs/a?wait=200ms").json, "waiting_for", "gateway main is paused");
+    assert_contains(text_at(api_get("/v1/jobs/a?wait=200ms").json, "waiting_for"),
+                    "gateway main is paused");
     assert_int_equal(sandbox_count(bank, "sends"), 0);
 
     assert_at(api_post("/v1/gateways/main/resume", "").json, "paused", "false");

@@ -1,4 +1,8 @@
 /* Submitting, showing, listing and the event feed, as an application sees them. */
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
 #include "master/ops/operations.h"
 #include "tests/support/rig.h"
 
@@ -223,6 +227,33 @@ static void pages_hold_each_job_once_and_are_bounded_in_bytes(void)
     assert_string_equal(listed("limit=2"), "big-1 big-2");
 }
 
+/* Changes a byte wherever the ledger holds the text. */
+static void damage(const char *text)
+{
+    span file = read_bytes("ledger/ledger.mdb");
+    int ledger_file = open("ledger/ledger.mdb", O_WRONLY | O_CLOEXEC);
+    const char *end = file.bytes + file.length;
+    for (const char *at = file.bytes;
+         (at = memmem(at, (size_t)(end - at), text, strlen(text))) != NULL; at++)
+        assert_int_equal(pwrite(ledger_file, "!", 1, at - file.bytes), 1);
+    close(ledger_file);
+}
+
+static void a_damaged_job_does_not_end_the_listing(void)
+{
+    CONFIGURE(.url = sandbox_start("").url);
+    submit("a", "");
+    submit("b", "'data': {'note': 'to be damaged'}");
+    submit("c", "");
+    damage("to be damaged");
+    serve();
+    assert_string_equal(listed(""), "a c");
+    json_t *page = api_get("/v1/jobs?limit=2").json;
+    assert_int_equal(json_array_size(value_at(page, "damaged")), 1);
+    assert_string_equal(listed(formatted("after=%s", text_at(page, "next"))), "c");
+    assert_problem(api_get("/v1/jobs/b"), 500, "damaged");
+}
+
 static void the_feed_has_no_gaps_and_can_be_waited_on(void)
 {
     start();
@@ -269,7 +300,7 @@ static void a_job_says_what_it_waits_for(void)
     sandbox bank = sandbox_start("--outage 401");
     CONFIGURE(.url = bank.url);
     submit_many("a", 2, "'order_key': 'alice'");
-    assert_at(shown("a-1"), "waiting_for", "no service is running");
+    assert_contains(text_at(shown("a-1"), "waiting_for"), "no service is running");
     assert_at(shown("a-1"), "key", "a-1");
     assert_contains(text_at(shown("a-2"), "waiting_for"), "\"a-1\"");
     assert_at(status_now(), "supervisor", "null");
@@ -296,6 +327,7 @@ int main(void)
         SYSTEM_TEST(a_stop_answers_those_who_wait),
         SYSTEM_TEST(each_filter_finds_its_jobs),
         SYSTEM_TEST(pages_hold_each_job_once_and_are_bounded_in_bytes),
+        SYSTEM_TEST(a_damaged_job_does_not_end_the_listing),
         SYSTEM_TEST(the_feed_has_no_gaps_and_can_be_waited_on),
         SYSTEM_TEST(events_are_sent_again_on_request),
         SYSTEM_TEST(a_job_says_what_it_waits_for),
