@@ -41,7 +41,7 @@ SCRIPTS := $(wildcard scripts/*) .ci/run
 objects = $(patsubst %.c,$(BUILD)/%.o,$(filter %.c,$(1)))
 programs = $(patsubst %.c,$(BUILD)/%,$(wildcard $(1)))
 
-SYSTEM_TESTS := $(call programs,tests/system/*_test.c)
+SYSTEM_TESTS := $(call programs,tests/faults/*_test.c tests/system/*_test.c)
 INTEROP_TESTS := $(call programs,tests/interop/*_test.c)
 TESTS := $(SYSTEM_TESTS) $(call programs,tests/unit/*_test.c tests/sim/*_test.c)
 CHOSEN_TESTS := $(foreach test,$(TESTS),$(if $(findstring $(or $(ONLY),_test),$(test)),$(test)))

@@ -1,0 +1,119 @@
+/* The least that any program pays to make the calls: libcurl on epoll, and nothing else. */
+#include <curl/curl.h>
+#include <stdio.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include "tests/bench/workload.h"
+
+typedef struct {
+    CURLM *multi;
+    int poller;
+    long timeout_ms; /* that libcurl asked for; -1 for none */
+    int jobs;
+    int started;
+    int ended;
+} loop;
+
+static int watch_socket(CURL *call, curl_socket_t socket, int wanted, void *owner, void *known)
+{
+    (void)call;
+    loop *self = owner;
+    struct epoll_event event = { .events = (wanted & CURL_POLL_IN ? EPOLLIN : 0U) |
+                                           (wanted & CURL_POLL_OUT ? EPOLLOUT : 0U),
+                                 .data.fd = socket };
+    int change = known != NULL ? EPOLL_CTL_MOD : EPOLL_CTL_ADD;
+    curl_multi_assign(self->multi, socket, self);
+    return epoll_ctl(self->poller, wanted == CURL_POLL_REMOVE ? EPOLL_CTL_DEL : change, socket,
+                     &event);
+}
+
+static int set_timer(CURLM *multi, long timeout_ms, void *owner)
+{
+    (void)multi;
+    ((loop *)owner)->timeout_ms = timeout_ms;
+    return 0;
+}
+
+static size_t discard(const char *bytes, size_t size, size_t count, void *nowhere)
+{
+    (void)bytes, (void)nowhere;
+    return size * count;
+}
+
+static void start_next(loop *self, CURL *call)
+{
+    if (self->started == self->jobs) {
+        curl_easy_cleanup(call);
+        return;
+    }
+    payment job = nth_payment(self->started++);
+    char body[320];
+    snprintf(body, sizeof body,
+             "{\"key\":\"%s\",\"reference\":\"%s\",\"amount_minor\":%d,\"currency\":\"USD\","
+             "\"data\":{\"customer\":\"%s\",\"reference\":\"%s\"}}",
+             job.id, job.id, job.amount_minor, job.customer, job.reference);
+    curl_easy_setopt(call, CURLOPT_COPYPOSTFIELDS, body);
+    curl_multi_add_handle(self->multi, call);
+}
+
+static void collect(loop *self)
+{
+    int queued = 0;
+    for (CURLMsg *news; (news = curl_multi_info_read(self->multi, &queued)) != NULL;) {
+        CURL *call = news->easy_handle;
+        assert_int_equal(news->data.result, CURLE_OK);
+        curl_multi_remove_handle(self->multi, call);
+        self->ended++;
+        start_next(self, call);
+    }
+}
+
+static void turn(loop *self)
+{
+    struct epoll_event events[BENCH_CONNECTIONS];
+    int running = 0;
+    int ready = epoll_wait(self->poller, events, BENCH_CONNECTIONS, (int)self->timeout_ms);
+    if (ready == 0 || self->timeout_ms == 0) {
+        self->timeout_ms = -1;
+        curl_multi_socket_action(self->multi, CURL_SOCKET_TIMEOUT, 0, &running);
+    }
+    for (int i = 0; i < ready; i++)
+        curl_multi_socket_action(self->multi, events[i].data.fd,
+                                 (events[i].events & EPOLLIN ? CURL_CSELECT_IN : 0) |
+                                     (events[i].events & EPOLLOUT ? CURL_CSELECT_OUT : 0),
+                                 &running);
+    collect(self);
+}
+
+void bench_floor(int jobs)
+{
+    const char *url = formatted("%s/charges", start_nginx());
+    loop self = { .multi = curl_multi_init(),
+                  .poller = epoll_create1(EPOLL_CLOEXEC),
+                  .jobs = jobs };
+    curl_multi_setopt(self.multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
+    curl_multi_setopt(self.multi, CURLMOPT_SOCKETDATA, &self);
+    curl_multi_setopt(self.multi, CURLMOPT_TIMERFUNCTION, set_timer);
+    curl_multi_setopt(self.multi, CURLMOPT_TIMERDATA, &self);
+    curl_multi_setopt(self.multi, CURLMOPT_MAXCONNECTS, (long)BENCH_CONNECTIONS);
+
+    double cpu_before = cpu_seconds(getpid());
+    int64_t began_us = clock_boot_us();
+    for (int i = 0; i < BENCH_CONNECTIONS; i++) {
+        CURL *call = must_have(curl_easy_init());
+        curl_easy_setopt(call, CURLOPT_URL, url);
+        curl_easy_setopt(call, CURLOPT_PROXY, "");
+        curl_easy_setopt(call, CURLOPT_NOSIGNAL, 1L);
+        curl_easy_setopt(call, CURLOPT_FAILONERROR, 1L);
+        curl_easy_setopt(call, CURLOPT_TIMEOUT, 30L);
+        curl_easy_setopt(call, CURLOPT_WRITEFUNCTION, discard);
+        start_next(&self, call);
+    }
+    while (self.ended < jobs)
+        turn(&self);
+    record("rate", "calls/s", jobs / seconds_since(began_us));
+    record("CPU a call", "us", (cpu_seconds(getpid()) - cpu_before) * 1e6 / jobs);
+    curl_multi_cleanup(self.multi);
+    close(self.poller);
+}
