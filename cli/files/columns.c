@@ -196,9 +196,7 @@ static bool add_members(const job_columns *columns, const cell_row *row, json_t 
         if (other != NULL && !span_equals(json_span(other), cell))
             return FAIL(problem, FAULT_INVALID, "its \"%.64s\" disagrees with column %zu", name,
                         columns->data[i].column + 1);
-        if (json_object_set_new(object, name, json_stringn(cell.bytes, cell.length)) != 0)
-            return FAIL(problem, FAULT_INVALID, "column %zu is not valid text",
-                        columns->data[i].column + 1);
+        json_object_set_new(object, name, must_have(json_stringn(cell.bytes, cell.length)));
     }
     return true;
 }

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <unistr.h>
 
 #include "cli/files/words.h"
 
@@ -155,6 +156,9 @@ read_result lines_next(line_source *source, text_line *line, fault *problem)
     line->ended = source->place.offset + length < source->text.length;
     if (line->ended ? start[length] == '\0' : source->bad_bytes)
         return refuse_bytes(source, line->ended, problem);
+    /* glibc's iconv lets through numbers that are too large to be characters. */
+    if (u8_check((const uint8_t *)start, length) != NULL)
+        return refuse_bytes(source, false, problem);
     if (!line->ended && length == 0)
         return READ_END;
     source->place.offset += length;

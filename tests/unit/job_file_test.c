@@ -294,6 +294,7 @@ static void text_is_utf8_unless_the_option_says_otherwise(void)
     assert_string_equal(read_with(latin, (file_options){ .encoding = "WINDOWS-1252" }).jobs,
                         "a=1.00EUR café=2.00EUR");
     assert_contains(read_text(TWO "b,1,EUR\xe2\x82").faults, "4: these bytes are not UTF-8");
+    assert_contains(read_text(TWO "\xf4\x90\x80\x80,1,EUR\n").faults, "4: these bytes are not");
 
     buffer wide = { 0 };
     for (const char *next = TWO; *next != '\0'; next++)
