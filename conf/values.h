@@ -26,7 +26,7 @@ bool setting_file(const section *part, const char *name, char value[PATH_MAX], f
 
 /* A secret is the setting NAME, or the contents of the file that NAME_file gives. This declares
  * both in a section's form. */
-#define SECRET_NAMES(name) name, name "_file"
+#define SECRET_NAMES(name) name, (name "_file")
 
 bool setting_secret(const section *part, const char *name, char value[SETTINGS_SECRET_BYTES],
                     fault *problem);
