@@ -91,6 +91,14 @@ static bool conclude(invocation *given, json_t *outcome)
     return true;
 }
 
+static void note_counts(submission_counts counts)
+{
+    buffer line = { 0 };
+    submission_add_counts(&line, counts);
+    output_note("%s", buffer_text(&line));
+    buffer_free(&line);
+}
+
 static bool run_files(invocation *given, fault *problem)
 {
     submission *jobs = submission_read(given, problem);
@@ -99,9 +107,7 @@ static bool run_files(invocation *given, fault *problem)
     submission_counts counts = { 0 };
     bool stored = submission_store(jobs, given, &counts, problem);
     if (stored)
-        output_note("%s new job%s stored; %s in the ledger already.",
-                    group_count(counts.created).text, plural(counts.created),
-                    group_count(counts.repeated).text);
+        note_counts(counts);
     bool done =
         stored && work(given, problem) && conclude(given, submission_outcome(jobs, given, problem));
     submission_free(jobs);
