@@ -68,7 +68,7 @@ static bool look_around(transaction *open, const job *subject, const fact *happe
 }
 
 static void record_fact(transaction *open, job *subject, const job_status *before,
-                        const fact *happened, bool stale)
+                        const fact *happened, const effects *to_do)
 {
     bool from_gateway = happened->kind == FACT_ANSWER || happened->kind == FACT_CALLBACK;
     history_entry entry = {
@@ -77,16 +77,19 @@ static void record_fact(transaction *open, job *subject, const job_status *befor
         .state = subject->status.state,
         .attempt = from_gateway ? happened->attempt : subject->status.attempt,
         .verdict = happened->answer.verdict,
-        .stale = stale,
-        .code = subject->status.code,
+        .stale = to_do->stale,
+        /* The job's code may be left over from an earlier call, unless this fact has decided it. */
+        .code = to_do->announce ? subject->status.code : happened->answer.code,
         .particulars = happened->particulars,
     };
     if (happened->kind == FACT_ANSWER || happened->kind == FACT_LEASE_LOST) {
         entry.call = from_gateway ? happened->lease.call : before->lease.call;
         entry.key = before->current.key;
     }
-    if (happened->kind == FACT_CALLBACK || (stale && happened->attempt != before->attempt))
+    if (happened->kind == FACT_CALLBACK)
         entry.key = happened->answer.key;
+    else if (entry.attempt < before->attempt)
+        entry.key = job_records_earlier_key(open, subject, entry.attempt);
     job_records_add_history(open, subject, &entry);
 }
 
@@ -128,7 +131,9 @@ static void tell_refunds(transaction *open, const job *charge, const job_status 
                          buffer *sequels)
 {
     const job_status *status = &charge->status;
-    bool matters = status->state != before->state || status->review != before->review ||
+    bool was_overdrawn = before->refunds_reserved_minor > charge->request.amount.minor_units;
+    bool matters = was_overdrawn || status->state != before->state ||
+                   status->review != before->review ||
                    strcmp(status->gateway_id.text, before->gateway_id.text) != 0;
     if (!matters || status->refunds_reserved_minor == status->refunds_paid_minor)
         return;
@@ -172,7 +177,7 @@ static bool apply_one(transaction *open, job *subject, const fact *happened, buf
     if (to_do.revise)
         job_records_revise(open, subject, happened->data);
     if (to_do.record)
-        record_fact(open, subject, &before, happened, to_do.stale);
+        record_fact(open, subject, &before, happened, &to_do);
     if (indexes_keep_line(open, subject))
         add_sequel(sequels,
                    (sequel){ .number = jobs_first_in_line(open, &subject->request.order_key),

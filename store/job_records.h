@@ -17,6 +17,9 @@ void job_records_revise(transaction *open, job *subject, span data);
 /* Links the entry into the job's history. */
 void job_records_add_history(transaction *open, job *subject, history_entry *entry);
 
+/* The key of an attempt that is over, as its history entries have it. */
+idempotency_key job_records_earlier_key(transaction *open, const job *subject, uint32_t attempt);
+
 /* Stores a set of terms, if it is not there yet, and reads one back. */
 void job_records_keep_terms(transaction *open, const terms *present);
 bool job_records_terms(transaction *open, terms_id id, terms *found, fault *problem);

@@ -77,6 +77,25 @@ bool jobs_find(transaction *open, const job_id *id, job *found, fault *problem)
     return false;
 }
 
+/* Moves back to the next entry that tells the key of its attempt. */
+static bool earlier_entry_with_key(transaction *open, history_entry *entry)
+{
+    fault unreadable;
+    while (entry->previous.value != 0 && jobs_history(open, entry->previous, entry, &unreadable))
+        if ((entry->call != CALL_NONE && !entry->stale) || entry->kind == FACT_CALLBACK)
+            return true;
+    return false;
+}
+
+idempotency_key job_records_earlier_key(transaction *open, const job *subject, uint32_t attempt)
+{
+    history_entry entry = { .previous = subject->status.history };
+    while (earlier_entry_with_key(open, &entry))
+        if (entry.attempt == attempt)
+            return entry.key;
+    return (idempotency_key){ "" };
+}
+
 /* The attempt under which the job had this key; 0 if it never had. */
 static uint32_t attempt_with_key(transaction *open, const job *subject, const char *key)
 {
@@ -86,12 +105,9 @@ static uint32_t attempt_with_key(transaction *open, const job *subject, const ch
     if (job_key(subject) != NULL && strcmp(job_key(subject), key) == 0)
         return status->attempt;
     history_entry entry = { .previous = status->history };
-    fault unreadable;
-    while (entry.previous.value != 0 && jobs_history(open, entry.previous, &entry, &unreadable)) {
-        bool has_key = (entry.call != CALL_NONE && !entry.stale) || entry.kind == FACT_CALLBACK;
-        if (has_key && strcmp(entry.key.text[0] != '\0' ? entry.key.text : id->text, key) == 0)
+    while (earlier_entry_with_key(open, &entry))
+        if (strcmp(entry.key.text[0] != '\0' ? entry.key.text : id->text, key) == 0)
             return entry.attempt;
-    }
     if (job_key(subject) != NULL || rules == NULL)
         return 0;
     idempotency_key coming =

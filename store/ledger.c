@@ -254,5 +254,11 @@ void ledger_set_clock(ledger *book, clock_reading (*read)(void *source), void *s
 
 const char *ledger_engine_version(void)
 {
-    return mdb_version(NULL, NULL, NULL);
+    static char text[40];
+    int major = 0;
+    int minor = 0;
+    int patch = 0;
+    mdb_version(&major, &minor, &patch);
+    snprintf(text, sizeof text, "%d.%d.%d", major, minor, patch);
+    return text;
 }

@@ -34,9 +34,11 @@ typedef enum { WRITE_NONE, WRITE_WAITING, WRITE_HOLDING, WRITE_FLUSHING } write_
 void ledger_watch_writes(ledger *book, void (*entering)(void *watcher, write_phase phase),
                          void *watcher);
 
+enum { BOOT_ID_BYTES = 56 };
+
 /* One reading of the machine's clocks. A simulator supplies its own. */
 typedef struct {
-    char boot_id[40];
+    char boot_id[BOOT_ID_BYTES]; /* the same for all readings of boot_us that can be compared */
     int64_t boot_us;
     wall_time wall;
     bool wall_synchronised;
@@ -75,5 +77,5 @@ ledger_figures ledger_measure(transaction *open);
 /* A reader that died keeps old pages from being used again, until this is called. */
 void ledger_free_dead_readers(ledger *book);
 
-/* LMDB's name and version. */
+/* LMDB's version, as in "0.9.24". */
 const char *ledger_engine_version(void);

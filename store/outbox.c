@@ -50,9 +50,11 @@ static void queue_key(table_key *key, const debt *owed, steady_time due)
     key_add_number(key, owed->job.value);
 }
 
-static void lease_key(table_key *key, fence number)
+/* The job and the event follow. With all of the debt in the key, a lease whose record is damaged
+ * can still be ended. */
+static void start_lease_key(table_key *key, const party_name *receiver, fence number)
 {
-    key_start(key, TAG_DELIVERY_LEASE);
+    start_key(key, TAG_DELIVERY_LEASE, receiver);
     key_add_number(key, number.value);
 }
 
@@ -190,15 +192,12 @@ void outbox_settle(transaction *open, const delivery *tried, delivery_outcome ou
                    const outcome_code *error)
 {
     table_key key;
-    lease_key(&key, tried->fence);
-    delivery_lease held;
-    fault_kind found = table_read(open, TABLE_QUEUE, &key, &delivery_lease_schema, &held);
-    if (found == FAULT_DAMAGED)
-        transaction_damaged(open, "the lease of a delivery");
-    if (found != FAULT_NONE || held.event.value != tried->event.value)
+    start_lease_key(&key, &tried->receiver, tried->fence);
+    if (!table_seek(open, TABLE_QUEUE, &key, key.length, NULL) ||
+        key_number_from_end(&key, 0) != tried->event.value)
         return;
     table_delete(open, TABLE_QUEUE, &key);
-    debt owed = { &held.receiver, held.job, held.event };
+    debt owed = { &tried->receiver, { key_number_from_end(&key, 1) }, tried->event };
     outbox_cell *figures = figures_of(open, owed.receiver);
     if (outcome == DELIVERY_FAILED) {
         figures->failures++;
@@ -217,13 +216,18 @@ void outbox_recover(transaction *open, lease_judge *judge, void *board)
     table_key key;
     key_start(&key, TAG_DELIVERY_LEASE);
     while (table_seek_after(open, TABLE_QUEUE, &key, 1, NULL)) {
-        delivery_lease held = { 0 };
-        fence number = { key_number_from_end(&key, 0) };
-        (void)table_read(open, TABLE_QUEUE, &key, &delivery_lease_schema, &held);
+        delivery held = { .event = { key_number_from_end(&key, 0) },
+                          .fence = { key_number_from_end(&key, 2) } };
+        TEXT_COPY(held.receiver.text,
+                  ((span){ key.bytes + 1, strnlen(key.bytes, key.length) - 1 }));
+        board_place place;
+        bool is_alive =
+            judge != NULL &&
+            table_read(open, TABLE_QUEUE, &key, &delivery_lease_schema, &place) == FAULT_NONE &&
+            judge(board, place, held.fence) == LEASE_ALIVE;
         /* Whether or not it was sent, the receiver can drop a repeat. */
-        if (judge == NULL || judge(board, held.place, number) != LEASE_ALIVE)
-            outbox_settle(open, &(delivery){ held.receiver, held.event, number },
-                          DELIVERY_NOT_BEGUN, NULL);
+        if (!is_alive)
+            outbox_settle(open, &held, DELIVERY_NOT_BEGUN, NULL);
     }
 }
 
@@ -260,9 +264,10 @@ static bool lease_delivery(transaction *open, const lease_request *request, cons
     }
     write_owed(open, owed, (owed_delivery){ .setbacks = record.setbacks });
     table_key key;
-    lease_key(&key, open->head.last_fence);
-    table_write(open, TABLE_QUEUE, &key, &delivery_lease_schema,
-                &(delivery_lease){ *owed->receiver, owed->job, owed->event, place });
+    start_lease_key(&key, owed->receiver, open->head.last_fence);
+    key_add_number(&key, owed->job.value);
+    key_add_number(&key, owed->event.value);
+    table_write(open, TABLE_QUEUE, &key, &delivery_lease_schema, &place);
     request->take_delivery(
         request->worker, &(delivery){ *owed->receiver, owed->event, open->head.last_fence }, &told);
     return true;

@@ -2,6 +2,7 @@
 
 #include <endian.h>
 #include <msgpack.h>
+#include <pthread.h>
 #include <string.h>
 #include <xxhash.h>
 
@@ -145,14 +146,37 @@ static bool decode_fields(const record_schema *schema, msgpack_object_array valu
     return values.size <= schema->count;
 }
 
+static pthread_key_t zone_owner;
+
+static void free_zone(void *zone)
+{
+    msgpack_zone_free(zone);
+}
+
+static void make_zone_owner(void)
+{
+    INVARIANT(pthread_key_create(&zone_owner, free_zone) == 0, "a thread key is to be had");
+}
+
+/* Each thread has one for decoding, which is freed when the thread ends. */
+static msgpack_zone *own_zone(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static _Thread_local msgpack_zone *zone;
+    if (zone == NULL) {
+        zone = must_have(msgpack_zone_new(MSGPACK_ZONE_CHUNK_SIZE));
+        pthread_once(&once, make_zone_owner);
+        pthread_setspecific(zone_owner, zone);
+    }
+    return zone;
+}
+
 bool record_decode(const record_schema *schema, span key, span record, void *target)
 {
     /* msgpack allocates whatever a header declares, so it sees only what passed the checksum. */
     if (record.length > RECORD_MOST_BYTES || !record_unseal(key, &record))
         return false;
-    static _Thread_local msgpack_zone *zone;
-    if (zone == NULL)
-        zone = must_have(msgpack_zone_new(MSGPACK_ZONE_CHUNK_SIZE));
+    msgpack_zone *zone = own_zone();
     msgpack_object array;
     size_t used = 0;
     bool whole = msgpack_unpack(record.bytes, record.length, &used, zone, &array) ==

@@ -142,11 +142,8 @@ static const record_field owed_fields[] = {
 const record_schema owed_schema = RECORD_SCHEMA(owed_fields);
 
 static const record_field delivery_lease_fields[] = {
-    RECORD_FIELD(RECORD_TEXT, delivery_lease, receiver.text, 0),
-    RECORD_FIELD(RECORD_UNSIGNED, delivery_lease, job.value, 0),
-    RECORD_FIELD(RECORD_UNSIGNED, delivery_lease, event.value, 0),
-    RECORD_FIELD(RECORD_UNSIGNED, delivery_lease, place.seat, 0),
-    RECORD_FIELD(RECORD_UNSIGNED, delivery_lease, place.slot, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, board_place, seat, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, board_place, slot, 0),
 };
 const record_schema delivery_lease_schema = RECORD_SCHEMA(delivery_lease_fields);
 

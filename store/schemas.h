@@ -21,13 +21,6 @@ typedef struct {
 } owed_delivery;
 
 typedef struct {
-    party_name receiver;
-    job_number job;
-    event_number event;
-    board_place place;
-} delivery_lease;
-
-typedef struct {
     span data;
 } revised_data;
 
@@ -39,6 +32,6 @@ extern const record_schema revision_schema;       /* revised_data */
 extern const record_schema history_schema;        /* history_entry */
 extern const record_schema event_schema;          /* stored_event */
 extern const record_schema owed_schema;           /* owed_delivery */
-extern const record_schema delivery_lease_schema; /* delivery_lease */
+extern const record_schema delivery_lease_schema; /* board_place */
 extern const record_schema gateway_schema;        /* gateway_record */
 extern const record_schema stray_schema;          /* stray_callback */

@@ -58,7 +58,7 @@ typedef struct {
     uint64_t last_journal;
     uint64_t lookup_entries;
     uint64_t lookup_swept;
-    char boot_id[40];
+    char boot_id[BOOT_ID_BYTES];
     int64_t steady_offset_ms; /* steady time less the time since boot */
     steady_time boot_began;
     steady_time last_write;

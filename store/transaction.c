@@ -1,6 +1,9 @@
 /* Beginning and ending transactions, and the time that each one sees. */
+#include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <xxhash.h>
 
 #include "store/cells.h"
 #include "store/ledger.h"
@@ -9,12 +12,30 @@
 #include "store/schemas.h"
 #include "store/tables.h"
 
-static void read_boot_id(char *boot_id, int size)
+/* Returns how many bytes it read: none if there is no such file. */
+static size_t read_beginning(const char *path, char *bytes, size_t size)
 {
-    FILE *file = fopen("/proc/sys/kernel/random/boot_id", "re");
-    INVARIANT(file != NULL && fgets(boot_id, size, file) != NULL, "/proc is mounted");
-    boot_id[strcspn(boot_id, "\n")] = '\0';
+    FILE *file = fopen(path, "re");
+    if (file == NULL) {
+        INVARIANT(errno == ENOENT, "/proc can be read");
+        return 0;
+    }
+    size_t length = fread(bytes, 1, size, file);
     (void)fclose(file);
+    return length;
+}
+
+/* A time namespace shifts the clock since boot, so entering another must count as a reboot. Else a
+ * restarted container could find that a settle_time had passed when it had not. */
+static void read_boot_id(char boot_id[BOOT_ID_BYTES])
+{
+    char boot[36];
+    char offsets[256];
+    INVARIANT(read_beginning("/proc/sys/kernel/random/boot_id", boot, sizeof boot) == sizeof boot,
+              "/proc is mounted");
+    size_t length = read_beginning("/proc/self/timens_offsets", offsets, sizeof offsets);
+    snprintf(boot_id, BOOT_ID_BYTES, "%.*s/%016" PRIx64, (int)sizeof boot, boot,
+             (uint64_t)XXH3_64bits(offsets, length));
 }
 
 static clock_reading read_machine_clock(void)
@@ -22,7 +43,7 @@ static clock_reading read_machine_clock(void)
     static _Thread_local clock_reading reading;
     static _Thread_local int64_t next_check_us;
     if (reading.boot_id[0] == '\0')
-        read_boot_id(reading.boot_id, sizeof reading.boot_id);
+        read_boot_id(reading.boot_id);
     reading.boot_us = clock_boot_us();
     if (reading.boot_us >= next_check_us) {
         reading.wall_synchronised = clock_wall_is_synchronised();
@@ -40,8 +61,7 @@ static void set_time(transaction *open)
         book->read_clock != NULL ? book->read_clock(book->clock_source) : read_machine_clock();
     int64_t boot_ms = reading.boot_us / 1000;
     /* After a reboot, steady time goes on from the last write: it never counts time that it cannot
-     * vouch for. A clock that is behind under the same boot id belongs to another time namespace.
-     */
+     * vouch for. Nor does it go back, should a machine be rolled back to a snapshot. */
     if (strcmp(reading.boot_id, head->boot_id) != 0 ||
         boot_ms + head->steady_offset_ms < head->last_write.ms) {
         memcpy(head->boot_id, reading.boot_id, sizeof head->boot_id);
