@@ -1,0 +1,261 @@
+/* A gateway with its own books. It keeps the promises that were configured when a request was
+ * leased, to the millisecond, and no others: it executes a key again once the window has closed,
+ * denies what it need not remember, and refunds whatever it is asked to. */
+#include <stdio.h>
+#include <string.h>
+
+#include "tests/sim/world.h"
+
+static const verdict verdict_of[] = {
+    [PAYMENT_PENDING] = VERDICT_ACCEPTED,  [PAYMENT_UNPAID] = VERDICT_UNPAID,
+    [PAYMENT_PAID] = VERDICT_SUCCEEDED,    [PAYMENT_DECLINED] = VERDICT_DECLINED,
+    [PAYMENT_REVERSED] = VERDICT_REVERSED,
+};
+
+const payment *standing_payment(const sim_job *subject)
+{
+    const payment *each = subject->payments;
+    while (each != NULL && each->state > PAYMENT_PAID)
+        each = each->earlier;
+    return each;
+}
+
+const payment *payment_once_paid(const sim_job *subject, const gateway_id *id)
+{
+    for (const payment *each = subject->payments; each != NULL; each = each->earlier)
+        if ((each->state == PAYMENT_PAID || each->state == PAYMENT_REVERSED) &&
+            (id->text[0] == '\0' || strcmp(each->id.text, id->text) == 0))
+            return each;
+    return NULL;
+}
+
+static void describe(const payment *entry, answer *said)
+{
+    const sim_job *subject = entry->under->job;
+    said->verdict = verdict_of[entry->state];
+    said->id = entry->id;
+    said->key = entry->under->key;
+    said->has_amount = subject->asked.kind != KIND_CALL;
+    said->amount = subject->asked.amount;
+    if (entry->state == PAYMENT_DECLINED || entry->state == PAYMENT_UNPAID)
+        TEXT_COPY(said->code.text, SPAN_LITERAL("no_funds"));
+}
+
+static void receive_callback(world *sim, void *subject)
+{
+    list_add(&sim->callbacks, subject);
+    supervisor_wake(sim);
+}
+
+static void call_back(world *sim, const payment *entry)
+{
+    sim_party *gateway = entry->under->job->gateway;
+    if (!gateway->calls_back || strikes(sim, MISHAP_LOST_CALLBACK))
+        return;
+    do {
+        callback *news = world_allocate(sim, sizeof *news);
+        news->from = gateway;
+        news->about = entry->under;
+        describe(entry, &news->said);
+        int64_t most_ms = strikes(sim, MISHAP_LATE_CALLBACK) ? 120000 : 2 * sim->latency_ms;
+        after(sim, &news->arrival, roll(sim, 0, most_ms), receive_callback, news);
+    } while (strikes(sim, MISHAP_REPEATED_CALLBACK));
+}
+
+void gateway_send_stray(world *sim)
+{
+    callback *news = world_allocate(sim, sizeof *news);
+    news->from = &sim->parties[pick(sim, sim->rules.gateway_count)];
+    news->said = (answer){ .verdict = VERDICT_SUCCEEDED, .key = { "of-another-system" } };
+    /* Or a key that is ours, but at another gateway. */
+    const sim_job *other = watch_any_job(sim, true);
+    if (other != NULL && other->gateway != news->from && other->orders != NULL)
+        news->said.key = other->orders->key;
+    receive_callback(sim, news);
+}
+
+static void move_on(world *sim, void *subject);
+
+static void enter(world *sim, payment *entry, payment_state state)
+{
+    const sim_job *subject = entry->under->job;
+    entry->state = state;
+    TRACE(sim, "#%" PRIu64 " payment %s is %s", subject->number.value, entry->id.text,
+          verdict_name(verdict_of[state]));
+    sim->counts->paid[subject->asked.kind] += state == PAYMENT_PAID ? 1 : 0;
+    timer_stop(&entry->next_change);
+    if (state < PAYMENT_PAID || (state == PAYMENT_PAID && strikes(sim, MISHAP_REVERSAL)))
+        after(sim, &entry->next_change, roll(sim, 1, one_in(sim, 2) ? 3000 : 90000), move_on,
+              entry);
+    call_back(sim, entry);
+}
+
+static void move_on(world *sim, void *subject)
+{
+    payment *entry = subject;
+    if (entry->state == PAYMENT_PAID) {
+        enter(sim, entry, PAYMENT_REVERSED);
+        return;
+    }
+    bool is_paid = !one_in(sim, 3);
+    sim->counts->sights[SIGHT_PAID_BEFORE_CLOSE] += is_paid && entry->state == PAYMENT_UNPAID;
+    enter(sim, entry, is_paid ? PAYMENT_PAID : PAYMENT_DECLINED);
+}
+
+static void make_id(world *sim, gateway_id *id)
+{
+    snprintf(id->text, sizeof id->text, "pay_%" PRIu64, ++sim->last_name);
+}
+
+static payment_state first_state(world *sim, const sim_party *gateway)
+{
+    if (strikes(sim, MISHAP_DECLINE))
+        return PAYMENT_DECLINED;
+    if (gateway->leaves_orders_payable && strikes(sim, MISHAP_LEFT_UNPAID))
+        return PAYMENT_UNPAID;
+    return strikes(sim, MISHAP_DECIDED_LATER) ? PAYMENT_PENDING : PAYMENT_PAID;
+}
+
+static void execute(world *sim, const exchange *made)
+{
+    order *about = made->about;
+    check_new_payment(sim, made);
+    payment *entry = world_allocate(sim, sizeof *entry);
+    entry->earlier = about->job->payments;
+    entry->under = about;
+    entry->seen_at = about->seen_at;
+    entry->kept = about->kept;
+    entry->id = about->prepared;
+    if (entry->id.text[0] == '\0')
+        make_id(sim, &entry->id);
+    about->job->payments = about->latest = entry;
+    sim->counts->sights[SIGHT_RAN_AFTER_TIME_OUT] += sim->now > made->ends ? 1 : 0;
+    enter(sim, entry, first_state(sim, made->party));
+}
+
+/* Returns whether the key's window is still open. If not, a new one begins. */
+static bool see_key(world *sim, const exchange *made)
+{
+    order *about = made->about;
+    promises kept = promises_in_common(about->kept, made->promised);
+    bool is_open = about->seen_at != 0 && sim->now < about->seen_at + kept.idempotency_window.ms;
+    sim->counts->sights[SIGHT_KEY_FORGOTTEN] +=
+        !is_open && about->seen_at != 0 && kept.idempotency_window.ms != 0;
+    about->kept = is_open ? kept : made->promised;
+    about->seen_at = is_open ? about->seen_at : sim->now;
+    return is_open;
+}
+
+static bool names_something_known(const exchange *made)
+{
+    const sim_job *charge = made->about->job->charge;
+    if (charge == NULL)
+        return true;
+    const payment *paid = payment_once_paid(charge, &made->named);
+    return paid != NULL && paid->under->account == made->about->account;
+}
+
+static void serve_send(world *sim, const exchange *made, answer *said)
+{
+    order *about = made->about;
+    bool remembered =
+        see_key(sim, made) && about->latest != NULL && about->latest->seen_at == about->seen_at;
+    if (remembered)
+        sim->counts->sights[SIGHT_REPLAY_ABSORBED]++;
+    else
+        execute(sim, made);
+    describe(about->latest, said);
+}
+
+static void serve_query(world *sim, const exchange *made, answer *said)
+{
+    const payment *entry = made->about->latest;
+    said->verdict = VERDICT_NOT_FOUND;
+    if (entry == NULL)
+        return;
+    promises kept = promises_in_common(entry->kept, made->promised);
+    if (kept.query &&
+        (kept.query_window.ms == 0 || sim->now < entry->seen_at + kept.query_window.ms))
+        describe(entry, said);
+    else
+        sim->counts->sights[SIGHT_PAYMENT_FORGOTTEN]++;
+}
+
+static void serve_close(world *sim, const exchange *made, answer *said)
+{
+    payment *entry = made->about->latest;
+    REQUIRE(entry != NULL, sim, made->about->job, "it closes an order that was never made");
+    if (entry->state == PAYMENT_UNPAID)
+        enter(sim, entry, PAYMENT_DECLINED);
+    describe(entry, said);
+}
+
+/* Any request may be refused, even the twin of one that was executed. */
+static bool refuses(world *sim, const exchange *made, answer *said)
+{
+    if (strikes(sim, MISHAP_TURNED_AWAY))
+        said->verdict = VERDICT_NOT_EXECUTED;
+    else if (call_is_toward_payment(made->call) &&
+             (!names_something_known(made) || strikes(sim, MISHAP_REJECTION)))
+        said->verdict = VERDICT_REJECTED;
+    else
+        return false;
+    if (made->call == CALL_SEND && made->party->counts_refusals)
+        see_key(sim, made);
+    return true;
+}
+
+static void serve(world *sim, const exchange *made, answer *said)
+{
+    order *about = made->about;
+    if (refuses(sim, made, said))
+        return;
+    if (made->call == CALL_SEND) {
+        serve_send(sim, made, said);
+    } else if (made->call == CALL_QUERY) {
+        serve_query(sim, made, said);
+    } else if (made->call == CALL_CLOSE) {
+        serve_close(sim, made, said);
+    } else {
+        if (about->prepared.text[0] == '\0')
+            make_id(sim, &about->prepared);
+        said->verdict = VERDICT_PREPARED;
+        said->id = about->prepared;
+    }
+}
+
+/* As from a proxy that mixes up its connections: any verdict, and one sign that it is not ours. */
+static answer crossed_answer(world *sim, const sim_job *subject)
+{
+    answer said = { .verdict = one_in(sim, 2) ? VERDICT_SUCCEEDED : VERDICT_DECLINED };
+    const sim_job *other = watch_any_job(sim, false);
+    uint32_t sign = subject->asked.kind == KIND_CALL ? 0 : pick(sim, 4);
+    /* Where payments are reversed, a job may give up its id before this answer is read. */
+    if (sign == 3 && sim->rates[MISHAP_REVERSAL] == 0 && sim->rates[MISHAP_RESOLVE] == 0 &&
+        other != NULL && other != subject && other->state == STATE_SUCCEEDED &&
+        other->gateway == subject->gateway && other->asked.kind == subject->asked.kind)
+        said.id = other->payments->id;
+    else if (sign == 2)
+        said.amount.currency = (currency){ "CHF" };
+    else if (sign == 1)
+        said.has_amount = true;
+    else
+        TEXT_COPY(said.key.text, SPAN_LITERAL("of-another-system"));
+    return said;
+}
+
+void gateway_serve(world *sim, exchange *made)
+{
+    sim_job *subject = made->about->job;
+    answer said = { .verdict = VERDICT_UNKNOWN };
+    serve(sim, made, &said);
+    TRACE(sim, "#%" PRIu64 " call %u arrives: %s", subject->number.value, made->serial,
+          verdict_name(said.verdict));
+    if (!made->is_awaited)
+        return;
+    made->is_crossed = strikes(sim, MISHAP_CROSSED_ANSWER);
+    made->said = made->is_crossed ? crossed_answer(sim, subject) : said;
+    if (made->said.verdict == VERDICT_NOT_EXECUTED)
+        made->cause = TROUBLE_THROTTLING;
+    subject->was_crossed |= made->is_crossed;
+}

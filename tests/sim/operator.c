@@ -1,0 +1,166 @@
+/* An operator who presses any button at any time, but resolves a job only as the gateway's books
+ * show it. */
+#include <string.h>
+
+#include "store/apply.h"
+#include "store/gateways.h"
+#include "store/jobs.h"
+#include "tests/sim/world.h"
+
+static void act(world *sim, transaction *open, sim_job *subject, job *stored, fact *action)
+{
+    fault problem;
+    job_state before = stored->status.state;
+    uint32_t attempt = stored->status.attempt;
+    action->particulars.actor = SPAN_LITERAL("operator");
+    bool done = ledger_apply(open, stored, action, &problem);
+    TRACE(sim, "#%" PRIu64 " %s %d: %s", subject->number.value, fact_kind_name(action->kind),
+          action->resolution, done ? "done" : problem.text);
+    REQUIRE(done || problem.kind == FAULT_CONFLICT, sim, subject, "%s", problem.text);
+    if (!done) {
+        sim->counts->sights[SIGHT_ACTION_REFUSED]++;
+        return;
+    }
+    sim->counts->sights[SIGHT_NEW_ATTEMPT] += stored->status.attempt != attempt ? 1 : 0;
+    subject->was_stopped |= action->kind == FACT_CANCEL || action->kind == FACT_COMPENSATE;
+    subject->to_be_undone |= action->kind == FACT_COMPENSATE;
+    subject->was_refused |= action->kind == FACT_RESOLVE && action->resolution == RESOLVE_FAILED;
+    if (action->data.length > 0)
+        subject->asked.data = action->data;
+    if (action->run_at.unix_ms != 0)
+        subject->run_at = action->run_at;
+    /* Rule 1: only the retry of a failure builds the body afresh. */
+    for (order *each = subject->orders; each != NULL && before == STATE_FAILED;
+         each = each->earlier)
+        each->body = 0;
+    watch_expect(sim, subject, action);
+    watch_job(sim, open, subject, stored);
+}
+
+/* Nobody can see a request that is on its way. With a settle_time it is for bursar to refuse until
+ * that has passed; without one, the operator must somehow know. */
+static bool knows_of_a_send(const world *sim, const sim_job *subject)
+{
+    const sim_party *gateway = subject->gateway;
+    if (gateway->policy->terms.promises.settle_time.ms != 0 &&
+        gateway->promises_changed < subject->first_leased)
+        return false;
+    for (const exchange *each = subject->sends; each != NULL; each = each->earlier)
+        if (call_is_on_its_way(sim, each))
+            return true;
+    return false;
+}
+
+static bool key_was_executed(const sim_job *subject, const job *stored)
+{
+    for (const payment *each = subject->payments; each != NULL; each = each->earlier)
+        if (each->under->attempt == stored->status.attempt)
+            return true;
+    return false;
+}
+
+static void resolve(world *sim, transaction *open, sim_job *subject, job *stored)
+{
+    const payment *standing = standing_payment(subject);
+    fact ruling = { .kind = FACT_RESOLVE, .resolution = RESOLVE_SUCCEEDED };
+    if (standing != NULL && standing->state == PAYMENT_PAID) {
+        bool omits_id = stored->status.gateway_id.text[0] == '\0' && one_in(sim, 4);
+        if (!omits_id)
+            ruling.answer.id = standing->id;
+    } else if (job_is_paid(stored)) {
+        /* It was reversed, and the ledger has not heard. */
+        ruling.answer.id = payment_once_paid(subject, &stored->status.gateway_id)->id;
+    } else if (standing == NULL && !knows_of_a_send(sim, subject)) {
+        bool never_ran = !key_was_executed(subject, stored) && subject->told[STATE_SUCCEEDED] == 0;
+        ruling.resolution = never_ran && !one_in(sim, 3) ? RESOLVE_NOT_EXECUTED : RESOLVE_FAILED;
+    } else {
+        return;
+    }
+    act(sim, open, subject, stored, &ruling);
+}
+
+static void retry(world *sim, transaction *open, sim_job *subject, job *stored)
+{
+    fact again = { .kind = FACT_RETRY };
+    if (stored->status.state == STATE_FAILED && one_in(sim, 2))
+        again.data = clients_new_data(sim);
+    if (stored->status.state == STATE_FAILED && one_in(sim, 4))
+        again.run_at.unix_ms = clocks_wall(sim).unix_ms + roll(sim, 1, 20000);
+    if (one_in(sim, 3))
+        again.attempt = 1 + pick(sim, 2);
+    act(sim, open, subject, stored, &again);
+}
+
+static void look_at(world *sim, transaction *open, sim_job *subject)
+{
+    job stored;
+    watch_job(sim, open, subject, &stored);
+    bool lacks_id = job_is_paid(&stored) && stored.status.gateway_id.text[0] == '\0';
+    if (strikes(sim, MISHAP_CANCEL))
+        act(sim, open, subject, &stored, &(fact){ .kind = FACT_CANCEL });
+    else if (strikes(sim, MISHAP_COMPENSATE))
+        act(sim, open, subject, &stored, &(fact){ .kind = FACT_COMPENSATE });
+    else if ((subject->state == STATE_REVIEW || lacks_id) &&
+             (sim->phase == PHASE_RESOLVING || strikes(sim, MISHAP_RESOLVE)))
+        resolve(sim, open, subject, &stored);
+    else if (strikes(sim, MISHAP_RETRY))
+        retry(sim, open, subject, &stored);
+}
+
+/* Half of the time, one that wants attention. */
+static sim_job *choose_job(world *sim, transaction *open)
+{
+    sim_job *any = watch_any_job(sim, one_in(sim, 2));
+    if (any == NULL || one_in(sim, 2))
+        return any;
+    job_filter wanted = { .has_state = true,
+                          .state = one_in(sim, 3) ? STATE_FAILED : STATE_REVIEW };
+    sim_job *found = list_at(&sim->jobs, jobs_next(open, &wanted, any->number).value);
+    return found != NULL ? found : any;
+}
+
+static void set_pause(world *sim, transaction *open, sim_party *gateway, bool paused)
+{
+    TRACE(sim, "%s is %s", gateway->name.text, paused ? "paused" : "resumed");
+    gateways_pause(open, &gateway->name, paused, SPAN_LITERAL("operator"), SPAN_LITERAL(""));
+    gateway->paused = paused;
+}
+
+static void resend(world *sim, transaction *open)
+{
+    fault problem;
+    const party_name *receiver = &sim->rules.receivers[pick(sim, sim->rules.receiver_count)].name;
+    uint64_t last = events_last(open).value;
+    event_number number = { last - pick(sim, last < 50 ? last : 50) };
+    REQUIRE(outbox_send_again(open, receiver, number, &problem), sim, NULL, "%s", problem.text);
+}
+
+static void resolve_all(world *sim, transaction *open)
+{
+    for (size_t number = 1; number < list_count(&sim->jobs); number++) {
+        sim_job *subject = list_at(&sim->jobs, number);
+        bool holds_refunds = subject != NULL && subject->lacks_gateway_id &&
+                             (subject->last_refund != NULL || subject->to_be_undone);
+        if (holds_refunds || (subject != NULL && subject->state == STATE_REVIEW))
+            look_at(sim, open, subject);
+    }
+}
+
+void operator_act(world *sim, transaction *open)
+{
+    for (sim_party *each = sim->parties; each < sim->parties + sim->rules.gateway_count; each++)
+        if (each->paused && (sim->phase != PHASE_FAULTS || one_in(sim, 10)))
+            set_pause(sim, open, each, false);
+    for (; sim->jobs_to_look_at > 0; sim->jobs_to_look_at--) {
+        sim_job *subject = choose_job(sim, open);
+        if (subject != NULL)
+            look_at(sim, open, subject);
+        if (strikes(sim, MISHAP_PAUSE))
+            set_pause(sim, open, &sim->parties[pick(sim, sim->rules.gateway_count)], true);
+        if (sim->rules.receiver_count > 0 && events_last(open).value > 0 &&
+            strikes(sim, MISHAP_RESEND))
+            resend(sim, open);
+    }
+    if (sim->phase == PHASE_RESOLVING)
+        resolve_all(sim, open);
+}

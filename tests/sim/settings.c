@@ -1,0 +1,126 @@
+/* What a seed draws before it begins, and again at each reload. Times are short, so that windows
+ * close and deadlines pass many times in one run. */
+#include <stdio.h>
+
+#include "tests/sim/world.h"
+
+#define MISHAP_MOST(name, most) most,
+
+static duration some_ms(world *sim, int64_t least, int64_t most)
+{
+    return MILLISECONDS(roll(sim, least, most));
+}
+
+static duration some_ms_or_none(world *sim, int64_t least, int64_t most)
+{
+    return one_in(sim, 3) ? MILLISECONDS(0) : some_ms(sim, least, most);
+}
+
+static promises draw_promises(world *sim)
+{
+    promises made = { .query = !one_in(sim, 3) };
+    made.idempotency_window = some_ms_or_none(sim, 8000, 150000);
+    made.settle_time = some_ms_or_none(sim, 1000, 25000);
+    if (made.query)
+        made.query_window =
+            one_in(sim, 2) ? made.idempotency_window : some_ms_or_none(sim, 10000, 200000);
+    return made;
+}
+
+static backoff draw_backoff(world *sim)
+{
+    duration least = some_ms(sim, 100, 3000);
+    return (backoff){ least, some_ms(sim, 15000, 90000) };
+}
+
+static void draw_patience(world *sim, policy *rules)
+{
+    rules->query_first = one_in(sim, 5);
+    rules->timeout = some_ms(sim, 1000, 5000);
+    rules->review_after = some_ms(sim, SIM_LEAST_REVIEW_AFTER_MS, 240000);
+    rules->expire_after = one_in(sim, 5) ? some_ms(sim, 10000, 200000) : MILLISECONDS(0);
+    rules->backoff = draw_backoff(sim);
+}
+
+static void trace_policy(const world *sim, const sim_party *gateway)
+{
+    const policy *rules = gateway->policy;
+    const promises *made = &rules->terms.promises;
+    TRACE(sim,
+          "%s: account %" PRIu64 " prefix \"%s\" window %" PRId64 " query %d for %" PRId64
+          " settle %" PRId64 " prepares %d timeout %" PRId64 " max_sends %u review_after %" PRId64,
+          gateway->name.text, rules->terms.account, rules->terms.prefix.text,
+          made->idempotency_window.ms, made->query, made->query_window.ms, made->settle_time.ms,
+          rules->terms.prepares, rules->timeout.ms, rules->max_sends, rules->review_after.ms);
+}
+
+static sim_party *add_party(world *sim, const char *role, uint32_t index)
+{
+    sim_party *party = &sim->parties[sim->party_count++];
+    party->index = index;
+    snprintf(party->name.text, sizeof party->name.text, "%s%u", role, index);
+    return party;
+}
+
+static void draw_gateway(world *sim, uint32_t index)
+{
+    sim_party *gateway = add_party(sim, "gateway", index);
+    policy *rules = gateway->policy = &sim->rules.gateways[index].policy;
+    sim->rules.gateways[index].name = gateway->name;
+    gateway->calls_back = one_in(sim, 2);
+    gateway->leaves_orders_payable = one_in(sim, 2);
+    gateway->counts_refusals = one_in(sim, 2);
+    rules->terms.key_form = (key_form){ 1, 64, "-_" };
+    rules->terms.promises = draw_promises(sim);
+    rules->terms.prepares = one_in(sim, 4);
+    terms_seal(&rules->terms);
+    rules->max_sends = 1 + pick(sim, 8);
+    rules->lease_grace = MILLISECONDS(SIM_LEASE_GRACE_MS);
+    rules->voids = one_in(sim, 2);
+    draw_patience(sim, rules);
+    trace_policy(sim, gateway);
+}
+
+void settings_draw(world *sim)
+{
+    static const uint32_t most[MISHAPS] = { EACH_MISHAP(MISHAP_MOST) };
+    uint32_t share = 1 + pick(sim, 4);
+    for (mishap which = 0; which < MISHAPS; which++)
+        sim->rates[which] = pick(sim, 5) < share ? 1 + pick(sim, most[which]) : 0;
+    sim->pace_ms = one_in(sim, 10) ? roll(sim, 5, 200) : roll(sim, 500, 2500);
+    sim->latency_ms = roll(sim, 1, 400);
+    sim->worker_count = 1 + pick(sim, SIM_WORKERS);
+
+    sim->rules.gateway_count = 1 + pick(sim, SIM_GATEWAYS);
+    for (uint32_t i = 0; i < sim->rules.gateway_count; i++)
+        draw_gateway(sim, i);
+    sim->rules.receiver_count = pick(sim, SIM_RECEIVERS + 1);
+    for (uint32_t i = 0; i < sim->rules.receiver_count; i++) {
+        sim->rules.receivers[i].name = add_party(sim, "receiver", i)->name;
+        sim->rules.receivers[i].backoff = draw_backoff(sim);
+    }
+}
+
+void settings_reload(world *sim)
+{
+    sim_party *gateway = &sim->parties[pick(sim, sim->rules.gateway_count)];
+    terms *offered = &gateway->policy->terms;
+    draw_patience(sim, gateway->policy);
+    if (strikes(sim, MISHAP_NEW_PROMISES)) {
+        offered->promises = draw_promises(sim);
+        gateway->promises_changed = sim->now;
+    }
+    if (strikes(sim, MISHAP_NEW_PREFIX))
+        TEXT_COPY(offered->prefix.text, span_of(offered->prefix.text[0] == '\0' ? "eu" : ""));
+    if (strikes(sim, MISHAP_NEW_ACCOUNT)) {
+        offered->account = (offered->account + 1 + pick(sim, 2)) % 3;
+        gateway->account_changed = sim->now;
+    }
+    terms_seal(offered);
+    trace_policy(sim, gateway);
+    if (sim->book == NULL)
+        return;
+    ledger_set_rules(sim->book, &sim->rules);
+    board_open_gates(sim->board, &sim->rules);
+    supervisor_wake(sim);
+}

@@ -1,0 +1,132 @@
+/* What really happened, which the ledger can only infer. All of it lasts as long as its world. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "store/reports.h"
+#include "tests/sim/agenda.h"
+
+typedef struct sim_job sim_job;
+typedef struct sim_worker sim_worker;
+typedef struct sim_party sim_party;
+typedef struct payment payment;
+
+/* One key of one job, in one account of a gateway. */
+typedef struct order {
+    struct order *earlier; /* of its job */
+    sim_job *job;
+    uint64_t account;
+    idempotency_key key;
+    uint32_t attempt;
+    uint64_t body; /* a digest of what is sent under it; 0 while it may be built afresh */
+
+    /* The gateway's side. */
+    true_time seen_at; /* when the key's window began; 0 if it has not */
+    promises kept;     /* those that every request in that window was sent under */
+    payment *latest;
+    gateway_id prepared;
+} order;
+
+typedef enum {
+    PAYMENT_PENDING,
+    PAYMENT_UNPAID, /* refused, but payable until it is closed */
+    PAYMENT_PAID,
+    PAYMENT_DECLINED,
+    PAYMENT_REVERSED,
+} payment_state;
+
+/* An entry in a gateway's books. */
+struct payment {
+    payment *earlier; /* of its job */
+    order *under;
+    gateway_id id;
+    payment_state state;
+    true_time seen_at; /* these two as its order had them */
+    promises kept;
+    timer next_change;
+};
+
+/* One lease, and the call that is made of it. */
+typedef struct exchange {
+    uint32_t serial;
+    sim_party *party;
+    sim_worker *worker;
+    uint32_t slot;
+    fence fence;
+    true_time expires;
+    bool is_probe;
+
+    /* A job's. */
+    order *about;
+    call_kind call;
+    promises promised; /* by the configuration at its lease */
+    wall_time not_after;
+    gateway_id named;         /* the prepared payment, or a refund's charge */
+    struct exchange *earlier; /* among its job's sends */
+
+    /* Or a delivery's. */
+    event_number event;
+
+    timer at_worker; /* its start, and then its end */
+    timer at_party;  /* its arrival */
+    bool left;
+    bool returned;   /* given back unmade */
+    true_time ends;  /* for the worker; at the latest, until it has */
+    bool is_awaited; /* its answer will get back in time */
+    trouble cause;
+    answer said;
+    bool is_crossed; /* the answer is another request's */
+} exchange;
+
+typedef struct {
+    timer arrival;
+    sim_party *from;
+    order *about; /* NULL for a key that is nobody's */
+    answer said;
+} callback;
+
+/* A job as the rest of the world knows it. */
+struct sim_job {
+    job_number number;
+    job_request asked; /* its data is the latest that was given */
+    span first_data;
+    wall_time run_at;
+    sim_party *gateway;
+    sim_job *charge;
+    sim_job *last_refund;
+    sim_job *earlier_refund; /* of the same charge */
+
+    order *orders; /* each list has its newest first */
+    payment *payments;
+    exchange *sends;
+    exchange *lease;
+    order *leased_under;
+
+    /* What could excuse an outcome other than success. */
+    true_time first_leased;
+    uint32_t unclear_calls; /* sends and prepares that may have run without saying how they ended */
+    bool was_refused;
+    bool was_crossed;
+    bool was_stopped;
+    bool to_be_undone;
+
+    /* As last seen in the ledger. */
+    job_state state;
+    bool lacks_gateway_id;
+    TAILQ_ENTRY(sim_job) line;
+    bool is_in_line;
+    event_number last_event;
+    job_state last_told;
+    uint32_t told[JOB_STATES];
+    uint32_t receipts_owed;
+    history_number history_read;
+    uint64_t history_found; /* sums of the digests of entries */
+    uint64_t history_owed;
+    uint32_t leases_lost;
+};
+
+typedef struct {
+    sim_job *about;       /* NULL for a gateway's */
+    event_number earlier; /* of the same job */
+    uint32_t received;    /* a bit for each receiver */
+} sim_event;
