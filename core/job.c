@@ -95,6 +95,11 @@ money job_refundable(const job *charge)
     return left;
 }
 
+bool job_is_overdrawn(const job *charge)
+{
+    return charge->status.refunds_reserved_minor > charge->request.amount.minor_units;
+}
+
 const char *job_key(const job *subject)
 {
     const attempt_record *current = &subject->status.current;
@@ -145,8 +150,12 @@ const char *fact_kind_name(fact_kind kind)
 const char *trouble_name(trouble cause)
 {
     static const char *const names[TROUBLES] = {
-        "",        "unreachable", "not answering",
-        "failing", "throttling",  "refusing our credentials or URL",
+        "",
+        "unreachable",
+        "not answering",
+        "answering with errors",
+        "throttling",
+        "refusing our credentials or URL",
     };
     return names[cause];
 }

@@ -150,6 +150,8 @@ bool job_is_paid(const job *subject);
 bool job_is_leased(const job *subject);
 /* What of a charge no refund has claimed. */
 money job_refundable(const job *charge);
+/* Whether its refunds claim more than it was for, as when one that was given up proves paid. */
+bool job_is_overdrawn(const job *charge);
 
 /* The key of the present attempt; NULL until the first lease has fixed it. */
 const char *job_key(const job *subject);

@@ -2,11 +2,19 @@
 
 #include "core/json.h"
 
+static void describe_turn(buffer *out, const job_status *status, const job_surroundings *around)
+{
+    buffer_add_text(out, status->setbacks > 0 ? "its next try" : "its turn");
+    if (around->obstacle != NULL)
+        buffer_printf(out, "; %s", around->obstacle);
+}
+
 static void describe_unsent(buffer *out, const job *subject, const job_surroundings *around)
 {
     const job_status *status = &subject->status;
     if (status->hold == HOLD_CHARGE)
-        buffer_printf(out, "its charge \"%s\" to be paid and to have a gateway id",
+        buffer_printf(out,
+                      "its charge \"%s\" to be paid, with a gateway id and enough left to refund",
                       subject->request.charge.text);
     else if (status->hold == HOLD_ORDER && around->ahead != NULL)
         buffer_printf(out, "job \"%s\", which is ahead of it under its order key", around->ahead);
@@ -14,10 +22,8 @@ static void describe_unsent(buffer *out, const job *subject, const job_surroundi
         buffer_add_text(out, "the job ahead of it under its order key");
     else if (status->due.ms == 0)
         buffer_printf(out, "its run_at, %s", wall_time_format(status->run_at).text);
-    else if (around->obstacle != NULL)
-        buffer_add_text(out, around->obstacle);
     else
-        buffer_add_text(out, status->setbacks > 0 ? "its next try" : "its turn");
+        describe_turn(out, status, around);
 }
 
 static void describe_undecided(buffer *out, const job *subject, const job_surroundings *around)

@@ -67,10 +67,23 @@ bool key_is_honoured(const step *at)
            is_within(at, reach, held.idempotency_window);
 }
 
+/* Rule 8. A refund names its charge by the gateway's id, so it must wait for that too. */
+bool charge_permits(const step *at)
+{
+    const job *charge = at->around->charge;
+    return charge == NULL || (job_is_paid(charge) && charge->status.gateway_id.text[0] != '\0' &&
+                              !job_is_overdrawn(charge));
+}
+
+/* A replay may be the first send to arrive, so it needs all that a first send does. */
+bool is_replayable(const step *at)
+{
+    return key_is_honoured(at) && !at->current->accepted && !is_expired(at) && charge_permits(at);
+}
+
 bool may_replay(const step *at)
 {
-    return key_is_honoured(at) && !at->current->accepted && !is_expired(at) &&
-           at->current->sends < at->policy->max_sends;
+    return is_replayable(at) && at->current->sends < at->policy->max_sends;
 }
 
 /* Rule 4b. */

@@ -23,12 +23,27 @@ static bool amount_agrees(const step *at)
            !differ(said->amount.currency.code, asked.currency.code);
 }
 
+static bool names_another_key(const step *at)
+{
+    return differ(at->happened->answer.key.text, job_key(at->subject));
+}
+
+static bool names_another_id(const step *at)
+{
+    return differ(at->happened->answer.id.text, at->status->gateway_id.text);
+}
+
 /* Rule 6. */
 static bool agrees(const step *at)
 {
-    const answer *said = &at->happened->answer;
-    return amount_agrees(at) && !differ(said->key.text, job_key(at->subject)) &&
-           !differ(said->id.text, at->status->gateway_id.text) && !at->around->gateway_id_elsewhere;
+    return amount_agrees(at) && !names_another_key(at) && !names_another_id(at) &&
+           !at->around->gateway_id_elsewhere;
+}
+
+/* A charge whose compensation failed is in review, but there is no question that it was paid. */
+static bool awaits_verdict(const step *at)
+{
+    return job_state_is_open(at->status->state) && !job_is_paid(at->subject);
 }
 
 static void keep_gateway_id(const step *at)
@@ -51,7 +66,10 @@ static void take_verdict(const step *at, verdict said)
     at->current->left = true;
     if (said == VERDICT_REVERSED || !agrees(at)) {
         raise_doubt(at, at->current->last_send_end);
-        dispute(at, said == VERDICT_REVERSED ? REVIEW_REVERSED : REVIEW_MISMATCH);
+        /* Under another key the id is another payment's, and no refund of this one may name it. */
+        if (!names_another_key(at))
+            keep_gateway_id(at);
+        enter_review(at, said == VERDICT_REVERSED ? REVIEW_REVERSED : REVIEW_MISMATCH);
         return;
     }
     keep_gateway_id(at);
@@ -83,16 +101,14 @@ static void take_verdict(const step *at, verdict said)
 /* Rule 7: proof of success counts whenever it comes, and for whichever attempt. */
 static void take_success(const step *at)
 {
-    const answer *said = &at->happened->answer;
-    job_state state = at->status->state;
-    if (job_state_is_open(state) && is_about_present_attempt(at)) {
+    bool is_nameless = at->status->gateway_id.text[0] == '\0';
+    if (awaits_verdict(at) && is_about_present_attempt(at)) {
         take_verdict(at, VERDICT_SUCCEEDED);
-    } else if (job_state_is_open(state)) {
-        dispute(at, REVIEW_LATE_SUCCESS);
-    } else if (job_state_is_unpaid(state)) {
+    } else if (awaits_verdict(at) || job_state_is_unpaid(at->status->state)) {
+        /* It takes the id of what was paid, so that a success under another is seen as a second. */
         at->status->gateway_id = (gateway_id){ 0 };
         dispute(at, REVIEW_LATE_SUCCESS);
-    } else if (differ(said->id.text, at->status->gateway_id.text)) {
+    } else if (names_another_id(at) || (is_nameless && !is_about_present_attempt(at))) {
         dispute(at, REVIEW_SECOND_SUCCESS);
     } else if (!amount_agrees(at) || at->around->gateway_id_elsewhere) {
         dispute(at, REVIEW_MISMATCH);
@@ -104,21 +120,21 @@ static void take_success(const step *at)
 /* Takes in what came with no lease of its own: a callback, or an answer that outlived its lease. */
 static void take_news(const step *at, verdict said)
 {
-    job_state state = at->status->state;
-    if (is_disputed(at))
+    bool is_present = is_about_present_attempt(at);
+    if (is_disputed(at) && awaits_verdict(at))
         return;
     if (said == VERDICT_SUCCEEDED) {
         take_success(at);
-        return;
-    }
-    if (!is_about_present_attempt(at))
-        return;
-    if (job_state_is_open(state))
-        take_verdict(at, said);
-    else if (said == VERDICT_REVERSED && !job_state_is_unpaid(state))
+    } else if (awaits_verdict(at)) {
+        if (is_present)
+            take_verdict(at, said);
+    } else if (job_state_is_unpaid(at->status->state)) {
+        if (said == VERDICT_ACCEPTED && is_present && !at->current->spent)
+            dispute(at, REVIEW_LATE_SUCCESS);
+    } else if (said == VERDICT_REVERSED && (is_present || !names_another_id(at))) {
+        /* After a late success, what was paid belongs to an earlier attempt. */
         dispute(at, REVIEW_REVERSED);
-    else if (said == VERDICT_ACCEPTED && job_state_is_unpaid(state) && !at->current->spent)
-        dispute(at, REVIEW_LATE_SUCCESS);
+    }
 }
 
 static bool tells_of_the_payment(verdict said)
@@ -187,7 +203,8 @@ void take_answer(const step *at)
     end_lease(at);
     bool prepared = said == VERDICT_PREPARED && ended.call == CALL_PREPARE;
     count_call(at, ended.call, at->happened->left, said != VERDICT_NOT_EXECUTED && !prepared);
-    if (tells_of_the_payment(said) || prepared)
+    bool is_astray = said == VERDICT_NOT_FOUND && names_another_key(at);
+    if (tells_of_the_payment(said) || prepared || is_astray)
         take_verdict(at, said);
     else if (ended.call == CALL_SEND || ended.call == CALL_PREPARE)
         take_setback(at, ended.call, said);

@@ -3,6 +3,8 @@
 
 #include "core/machine/step.h"
 
+static const char beyond_its_charge[] = "it is for more than is now left of its charge";
+
 static bool refuse(const step *at, fault *problem, const char *reason)
 {
     return FAIL(problem, FAULT_CONFLICT, "job \"%s\" is %s%s: %s", at->subject->request.id.text,
@@ -83,7 +85,7 @@ static const char *retry_obstacle(const step *at)
         return "it has refunds that may have been paid";
     if (at->around->charge != NULL &&
         request->amount.minor_units > job_refundable(at->around->charge).minor_units)
-        return "it is for more than is now left of its charge";
+        return beyond_its_charge;
     return NULL;
 }
 
@@ -109,10 +111,9 @@ static bool retry_in_review(const step *at, fault *problem)
 {
     if (is_disputed(at) || (is_undecided(at) && account_has_changed(at)))
         return refuse(at, problem, review_reason_advice(at->status->review));
-    bool replayable = key_is_honoured(at) && !at->current->accepted && !is_expired(at);
     if (!is_undecided(at)) {
         queue_again(at, STATE_RETRYING, false);
-    } else if (replayable || at->current->closing || absence_is_proof_from(at).ms != 0) {
+    } else if (is_replayable(at) || at->current->closing || absence_is_proof_from(at).ms != 0) {
         gateway_id known = at->status->gateway_id;
         queue_again(at, STATE_UNKNOWN, false);
         at->status->gateway_id = known;
@@ -172,7 +173,7 @@ static bool may_be_called_unpaid(const step *at, fault *problem)
     if (job_is_paid(at->subject))
         return refuse(at, problem, "it is known to have been paid");
     duration wait = { last_send_settles_at(at).ms - at->now.steady.ms };
-    if (!at->current->doubt || at->current->last_send_end.ms == 0 || wait.ms <= 0)
+    if (!is_undecided(at) || at->current->last_send_end.ms == 0 || wait.ms <= 0)
         return true;
     refuse(at, problem, "its last send may still arrive");
     fault_set(problem, FAULT_CONFLICT, "%s; settle_time passes in %s", problem->text,
@@ -184,6 +185,8 @@ static bool resolve_as_not_executed(const step *at, fault *problem)
 {
     if (at->status->announced[STATE_SUCCEEDED] > 0)
         return refuse(at, problem, "it was executed once; resolve it as succeeded or failed");
+    if (at->around->charge != NULL && job_is_overdrawn(at->around->charge))
+        return refuse(at, problem, beyond_its_charge);
     /* While the gateway honours the key, keeping it makes a person's mistake harmless. After that
      * the key protects nobody, and a new one keeps old news apart from new. */
     bool keep_key = key_is_honoured(at) && !at->current->accepted && !is_disputed(at);

@@ -20,9 +20,7 @@ static void cancel_because(const step *at, const char *code)
 
 static job_hold hold_on(const step *at)
 {
-    const job *charge = at->around->charge;
-    /* Rule 8. A refund names its charge by the gateway's id, so it must wait for that too. */
-    if (charge != NULL && (!job_is_paid(charge) || charge->status.gateway_id.text[0] == '\0'))
+    if (!charge_permits(at))
         return HOLD_CHARGE;
     return at->around->behind_another ? HOLD_ORDER : HOLD_NONE;
 }
@@ -51,6 +49,12 @@ static void plan_send(const step *at)
         due_now(at);
 }
 
+static bool is_crowded_out(const job *refund, const job *charge)
+{
+    return charge->status.refunds_paid_minor + refund->request.amount.minor_units >
+           charge->request.amount.minor_units;
+}
+
 /* No money has moved, and none can unless it is sent. */
 static void plan_unsent(const step *at)
 {
@@ -62,6 +66,8 @@ static void plan_unsent(const step *at)
         cancel_because(at, "expired");
     } else if (charge != NULL && job_state_is_unpaid(charge->status.state)) {
         cancel_because(at, "charge_not_paid");
+    } else if (charge != NULL && is_crowded_out(at->subject, charge)) {
+        cancel_because(at, "charge_already_refunded");
     } else if (at->current->sends >= at->policy->max_sends) {
         enter_unpaid(at);
         set_code(at, "max_sends");

@@ -41,6 +41,10 @@ bool is_expired(const step *at);
 bool account_has_changed(const step *at);
 bool can_be_asked(const step *at);
 bool key_is_honoured(const step *at);
+/* False for a refund or void that its charge does not cover now. */
+bool charge_permits(const step *at);
+/* Whether another send is safe and wanted; and whether there is also one left to spend. */
+bool is_replayable(const step *at);
 bool may_replay(const step *at);
 /* When "not found" becomes proof; 0 if it never will. */
 steady_time absence_is_proof_from(const step *at);
