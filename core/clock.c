@@ -156,10 +156,11 @@ bool wall_time_parse(span text, wall_time *time, fault *problem)
         return FAIL(problem, FAULT_INVALID,
                     "\"%.*s\" is not an RFC 3339 time such as 2030-01-31T09:00:00Z",
                     SPAN_ARGUMENTS(text));
-    if (local_ms - offset_ms <= 0 || local_ms - offset_ms >= year_10000_ms)
+    if (local_ms - offset_ms < 0 || local_ms - offset_ms >= year_10000_ms)
         return FAIL(problem, FAULT_INVALID, "\"%.*s\" is not between 1970 and 9999",
                     SPAN_ARGUMENTS(text));
-    time->unix_ms = local_ms - offset_ms;
+    /* 0 would stand for "none", and an expiry long past would become no expiry at all. */
+    time->unix_ms = local_ms == offset_ms ? 1 : local_ms - offset_ms;
     return true;
 }
 

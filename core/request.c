@@ -21,11 +21,16 @@ const char *job_kind_name(job_kind kind)
     return kind_names[kind];
 }
 
+static bool names_kind(span text, job_kind kind)
+{
+    return text.length == strlen(kind_names[kind]) &&
+           strncasecmp(text.bytes, kind_names[kind], text.length) == 0;
+}
+
 bool job_kind_parse(span text, job_kind *kind, fault *problem)
 {
     for (*kind = 0; *kind < KIND_VOID; ++*kind)
-        if (text.length == strlen(kind_names[*kind]) &&
-            strncasecmp(text.bytes, kind_names[*kind], text.length) == 0)
+        if (names_kind(text, *kind))
             return true;
     return FAIL(problem, FAULT_INVALID, "\"%.*s\" is not charge, refund or call",
                 SPAN_ARGUMENTS(text));
@@ -52,7 +57,7 @@ static bool read_name(span text, char name[static JOB_ID_MOST_BYTES + 1], fault 
     if (!text_is_printable(text))
         return FAIL(problem, FAULT_INVALID, "it holds a character that cannot be printed");
     /* "inv-1 " would look like "inv-1" to everybody, and be charged beside it. */
-    if (text.length > 0 && (text.bytes[0] == ' ' || text.bytes[text.length - 1] == ' '))
+    if (text_is_padded(text))
         return FAIL(problem, FAULT_INVALID, "\"%.*s\" begins or ends with a space",
                     SPAN_ARGUMENTS(text));
     return text_copy(name, JOB_ID_MOST_BYTES + 1, text);
@@ -251,7 +256,7 @@ bool request_from_json(json_t *object, const request_texts *defaults, job_reques
     if (!take_members(object, &fields, storage, problem))
         return false;
     /* A default currency is for the jobs that have an amount. */
-    if (span_is(fields.texts.of[FIELD_KIND], kind_names[KIND_CALL]))
+    if (names_kind(fields.texts.of[FIELD_KIND], KIND_CALL))
         fields.texts.of[FIELD_CURRENCY] = json_span(json_object_get(object, "currency"));
     request_field culprit = FIELD_ID;
     if (request_from_texts(&fields.texts, request, &culprit, problem))

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unictype.h>
 #include <unistr.h>
 
 span span_of(const char *text)
@@ -53,11 +54,12 @@ bool text_copy(char *target, size_t size, span text)
 
 static bool is_printable(ucs4_t character)
 {
-    bool control = character < 0x20 || (character >= 0x7f && character < 0xa0);
-    bool reorders = (character >= 0x2028 && character <= 0x202e) ||
-                    (character >= 0x2066 && character <= 0x2069);
-    bool invisible = character == 0x200b || character == 0xfeff;
-    return !control && !reorders && !invisible;
+    if (character < 0xa0)
+        return character >= 0x20 && character < 0x7f;
+    bool breaks_line = character == 0x2028 || character == 0x2029;
+    bool invisible =
+        character == 0xad || character == 0x200b || character == 0x2060 || character == 0xfeff;
+    return !breaks_line && !invisible && !uc_is_property_bidi_control(character);
 }
 
 static size_t printable_prefix(span text)
@@ -78,6 +80,18 @@ static size_t printable_prefix(span text)
 bool text_is_printable(span text)
 {
     return printable_prefix(text) == text.length;
+}
+
+bool text_is_padded(span text)
+{
+    if (text.length == 0)
+        return false;
+    const uint8_t *bytes = (const uint8_t *)text.bytes;
+    ucs4_t first = 0;
+    ucs4_t last = 0;
+    u8_mbtouc(&first, bytes, text.length);
+    u8_prev(&last, bytes + text.length, bytes);
+    return uc_is_property_white_space(first) || uc_is_property_white_space(last);
 }
 
 void buffer_add_printable(buffer *target, span text)

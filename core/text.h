@@ -29,8 +29,11 @@ bool span_to_integer(span text, int64_t least, int64_t most, int64_t *value);
 bool text_copy(char *target, size_t size, span text);
 #define TEXT_COPY(array, text) text_copy((array), sizeof(array), (text))
 
-/* Whether `text` is valid UTF-8 with no control, line-breaking or direction-changing character. */
+/* Whether `text` is valid UTF-8 with no control, invisible, line-breaking or direction-changing
+ * character. */
 bool text_is_printable(span text);
+/* Whether it begins or ends with a space of any kind, such as a spreadsheet's no-break space. */
+bool text_is_padded(span text);
 
 /* Starts as { 0 }. Once anything has been added, `bytes` is terminated. */
 typedef struct {
