@@ -48,6 +48,6 @@ typedef struct {
 const adapter *adapter_for(gateway_type type);
 
 /* Adds the beginning of what a gateway sent, fit for the history: printable, and without our
- * credentials, should it have repeated them. */
+ * credentials, should it have repeated them, escaped or not. */
 enum { GATEWAY_MOST_KEPT_BYTES = 1024 };
 void adapter_keep_body(const gateway_settings *gateway, span body, buffer *out);

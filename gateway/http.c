@@ -58,8 +58,11 @@ static bool is_absent(const json_t *value)
 /* Ids and codes come as strings or as integers. */
 static bool read_name(const json_t *value, char *name, size_t size)
 {
-    if (json_is_integer(value))
-        return snprintf(name, size, "%" JSON_INTEGER_FORMAT, json_integer_value(value)) > 0;
+    if (json_is_integer(value)) {
+        char digits[24];
+        snprintf(digits, sizeof digits, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+        return text_copy(name, size, span_of(digits));
+    }
     return is_absent(value) || (json_is_string(value) && text_is_printable(json_span(value)) &&
                                 text_copy(name, size, json_span(value)));
 }
@@ -129,7 +132,8 @@ static verdict judge(uint32_t status, call_kind call, verdict claimed, bool is_w
     if (status == 402)
         return is_whole && claimed == VERDICT_DECLINED ? claimed : VERDICT_UNKNOWN;
     if (call == CALL_QUERY)
-        return status == 404 && claimed == VERDICT_NOT_FOUND ? claimed : VERDICT_UNKNOWN;
+        return status == 404 && is_whole && claimed == VERDICT_NOT_FOUND ? claimed
+                                                                         : VERDICT_UNKNOWN;
     /* A refusal whose body speaks of a payment contradicts itself. */
     if (denies_payment && (status == 400 || status == 422))
         return VERDICT_REJECTED;
