@@ -1,0 +1,267 @@
+/* The http gateway type: its requests, its verdicts, and what is kept of its answers. */
+#include <string.h>
+
+#include "gateway/http.h"
+#include "tests/support/trial.h"
+
+static const gateway_settings keyless;
+static const gateway_settings gateway = { .api_key = "sk/live+1=",
+                                          .callback_secret = { "a secret of twenty-four..", 24 } };
+
+static const char *request_for(const gateway_settings *at, const trial *on)
+{
+    outgoing_request request = { 0 };
+    const job *charge = on->job.request.kind == KIND_REFUND ? &on->charge : NULL;
+    http_adapter.build(&(call_order){ at, &on->job, charge }, &request);
+    for (size_t i = 0; i < request.headers.length; i++)
+        if (request.headers.bytes[i] == '\0')
+            request.headers.bytes[i] = '\n';
+    return formatted("%s %s\n%s%s", request.method, keep_text(&request.path),
+                     keep_text(&request.headers), keep_text(&request.body));
+}
+
+static void each_call_makes_the_request_of_the_protocol(void)
+{
+    trial *charge = trial_new(OFFERS_ALL);
+    charge->job.request.data = SPAN_LITERAL("{\"card\":7}");
+    trial_lease(charge);
+    assert_string_equal(
+        request_for(&gateway, charge),
+        requoted("POST /charges\nAuthorization: Bearer sk/live+1=\nContent-Type: application/json\n"
+                 "Idempotency-Key: a\n{'key':'a','reference':'a','amount_minor':1000,"
+                 "'currency':'USD','data':{'card':7}}"));
+    trial_answer(charge, answer_of(VERDICT_UNKNOWN));
+    trial_lease(charge);
+    assert_string_equal(request_for(&keyless, charge), "GET /charges/a\nCache-Control: no-cache\n");
+
+    trial *refund = trial_refund(OFFERS_ALL, STATE_SUCCEEDED);
+    trial_lease(refund);
+    assert_contains(request_for(&keyless, refund), "POST /refunds\n");
+    assert_contains(request_for(&keyless, refund),
+                    requoted("'amount_minor':400,'currency':'USD','charge':'g0'"));
+    refund->job.request.kind = KIND_CALL;
+    assert_contains(request_for(&keyless, refund), "POST /calls\n");
+    assert_contains(request_for(&keyless, refund),
+                    requoted("{'key':'a','reference':'a','data':{}}"));
+}
+
+static void an_odd_id_reaches_neither_a_path_nor_a_header(void)
+{
+    trial *on = trial_new(OFFERS_ALL);
+    on->job.request.id = (job_id){ "../x?\"y" };
+    trial_lease(on);
+    const char *key = formatted("%s", job_key(&on->job));
+    assert_contains(request_for(&keyless, on), formatted("Idempotency-Key: %s\n", key));
+    assert_contains(request_for(&keyless, on), "\"reference\":\"../x?\\\"y\"");
+    trial_answer(on, answer_of(VERDICT_UNKNOWN));
+    trial_lease(on);
+    assert_contains(request_for(&keyless, on), formatted("GET /charges/%s\n", key));
+    assert_lacks(key, ".");
+}
+
+static trouble read_reply(call_kind call, uint32_t status, const char *body, answer *said)
+{
+    *said = (answer){ .verdict = VERDICT_UNKNOWN };
+    incoming_message reply = { .status = status, .body = span_of(requoted(body)) };
+    return http_adapter.read_reply(&gateway, KIND_CHARGE, call, &reply, said);
+}
+
+#define PAID "{'id':'g1','status':'succeeded'}"
+#define DECLINED "{'status':'failed'}"
+#define ABSENT "{'status':'not_found'}"
+
+static void each_reply_has_the_verdict_of_the_protocol(void)
+{
+    static const struct {
+        uint32_t status;
+        const char *body;
+        verdict to_send;
+        verdict to_query;
+    } rows[] = {
+        { 200, PAID, VERDICT_SUCCEEDED, VERDICT_SUCCEEDED },
+        { 201, PAID, VERDICT_SUCCEEDED, VERDICT_SUCCEEDED },
+        { 200, DECLINED, VERDICT_DECLINED, VERDICT_DECLINED },
+        { 202, "{'status':'processing'}", VERDICT_ACCEPTED, VERDICT_ACCEPTED },
+        { 200, "{'status':'reversed'}", VERDICT_REVERSED, VERDICT_REVERSED },
+        { 402, DECLINED, VERDICT_DECLINED, VERDICT_DECLINED },
+        { 400, "", VERDICT_REJECTED, VERDICT_UNKNOWN },
+        { 422, DECLINED, VERDICT_REJECTED, VERDICT_UNKNOWN },
+        { 429, "slow down", VERDICT_NOT_EXECUTED, VERDICT_UNKNOWN },
+        { 401, "", VERDICT_NOT_EXECUTED, VERDICT_UNKNOWN },
+        { 403, ABSENT, VERDICT_NOT_EXECUTED, VERDICT_UNKNOWN },
+        { 405, "", VERDICT_NOT_EXECUTED, VERDICT_UNKNOWN },
+        { 404, ABSENT, VERDICT_NOT_EXECUTED, VERDICT_NOT_FOUND },
+        { 404, "<h1>Not Found</h1>", VERDICT_NOT_EXECUTED, VERDICT_UNKNOWN },
+        { 404, "{'status':'not_found','key':{}}", VERDICT_NOT_EXECUTED, VERDICT_UNKNOWN },
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        answer sent;
+        answer asked;
+        read_reply(CALL_SEND, rows[i].status, rows[i].body, &sent);
+        read_reply(CALL_QUERY, rows[i].status, rows[i].body, &asked);
+        if (sent.verdict != rows[i].to_send || asked.verdict != rows[i].to_query)
+            give_up("%u %s: %s, %s", rows[i].status, rows[i].body, verdict_name(sent.verdict),
+                    verdict_name(asked.verdict));
+    }
+}
+
+static void anything_else_is_unknown(void)
+{
+    const struct {
+        uint32_t status;
+        const char *body;
+    } rows[] = {
+        { 302, PAID },
+        { 409, DECLINED },
+        { 408, "" },
+        { 500, DECLINED },
+        { 503, PAID },
+        { 502, ABSENT },
+        { 402, "" },
+        { 402, PAID },
+        { 400, PAID },
+        { 404, PAID },
+        { 429, "{'status':'processing'}" },
+        { 200, ABSENT },
+        { 204, "" },
+        { 200, "OK" },
+        { 200, "null" },
+        { 200, "[" PAID "]" },
+        { 200, PAID PAID },
+        { 200, "{'id':'g1','status':'succeeded'" },
+        { 200, "{'id':'g1','status':'SUCCEEDED'}" },
+        { 200, "{'id':'g1','status':true}" },
+        { 200, "{'id':'g1','status':'succeeded','status':'failed'}" },
+        { 200, "{'status':'succeeded'}" },
+        { 200, "{'id':'','status':'succeeded'}" },
+        { 200, "{'id':1.5,'status':'succeeded'}" },
+        { 200, "{'id':'g\\n1','status':'succeeded'}" },
+        { 200, formatted("{'id':'%0256d','status':'succeeded'}", 0) },
+        { 200, "{'id':'g1','status':'succeeded','amount_minor':'999'}" },
+        { 200, "{'id':'g1','status':'succeeded','amount_minor':9.99}" },
+        { 200, "{'id':'g1','status':'succeeded','currency':'USDT'}" },
+        { 200, "{'id':'g1','status':'succeeded','currency':8400}" },
+        { 402, "{'status':'failed','key':['b']}" },
+    };
+    for (size_t i = 0; i < 2 * COUNT_OF(rows); i++) {
+        answer said;
+        trouble cause = read_reply(i % 2 == 0 ? CALL_SEND : CALL_QUERY, rows[i / 2].status,
+                                   rows[i / 2].body, &said);
+        if (said.verdict != VERDICT_UNKNOWN || cause == TROUBLE_NONE)
+            give_up("%u %s: %s", rows[i / 2].status, rows[i / 2].body, verdict_name(said.verdict));
+    }
+}
+
+static void only_what_concerns_every_job_counts_against_the_gateway(void)
+{
+    answer said;
+    assert_int_equal(read_reply(CALL_SEND, 402, DECLINED, &said), TROUBLE_NONE);
+    assert_int_equal(read_reply(CALL_SEND, 422, "", &said), TROUBLE_NONE);
+    assert_int_equal(read_reply(CALL_QUERY, 404, ABSENT, &said), TROUBLE_NONE);
+    assert_int_equal(read_reply(CALL_SEND, 404, ABSENT, &said), TROUBLE_MISCONFIGURED);
+    assert_int_equal(read_reply(CALL_QUERY, 401, "", &said), TROUBLE_MISCONFIGURED);
+    assert_int_equal(read_reply(CALL_SEND, 429, "", &said), TROUBLE_THROTTLING);
+    assert_int_equal(read_reply(CALL_SEND, 503, "", &said), TROUBLE_FAILING);
+}
+
+static void what_an_answer_repeats_is_handed_on(void)
+{
+    answer said;
+    read_reply(CALL_SEND, 200,
+               "{'id':9007199254740993,'status':'failed','code':51,'key':'b','amount_minor':0,"
+               "'currency':'eur'}",
+               &said);
+    assert_int_equal(said.verdict, VERDICT_DECLINED);
+    assert_string_equal(said.id.text, "9007199254740993");
+    assert_string_equal(said.code.text, "51");
+    assert_string_equal(said.key.text, "b");
+    assert_true(said.has_amount && money_equals(said.amount, (money){ 0, { "EUR" } }));
+
+    read_reply(CALL_SEND, 402, formatted("{'status':'failed','code':'%0100d'}", 0), &said);
+    assert_int_equal(said.verdict, VERDICT_DECLINED);
+    assert_false(said.has_amount);
+}
+
+static const char *kept_of(const gateway_settings *at, const char *body)
+{
+    buffer out = { 0 };
+    adapter_keep_body(at, span_of(body), &out);
+    return keep_text(&out);
+}
+
+static void a_credential_that_is_repeated_is_never_kept(void)
+{
+    static const char *const rows[][2] = {
+        { "bad key sk/live+1=, sk/live+1=!", "bad key [secret], [secret]!" },
+        { "\"sk\\/live\\u002B1\\u003d\"", "\"[secret]\"" },
+        { "?key=sk%2Flive%2b1%3D&a", "?key=[secret]&a" },
+        { "sksk/live+1=", "sk[secret]" },
+        { "sk\\ 100%\x1b\xff", "sk\\ 100% ?" },
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        assert_string_equal(kept_of(&gateway, rows[i][0]), rows[i][1]);
+    static const gateway_settings odd = { .api_key = "a%25\\\\b" };
+    assert_string_equal(kept_of(&odd, "<a%25\\\\b>"), "<[secret]>");
+
+    answer said;
+    read_reply(CALL_SEND, 401, "{'code':'bad sk/live+1='}", &said);
+    assert_string_equal(said.code.text, "bad [secret]");
+}
+
+static void a_kilobyte_is_kept_and_the_cut_leaves_no_part_of_a_credential(void)
+{
+    for (int before = 1000; before < 1030; before++) {
+        const char *kept = kept_of(&gateway, formatted("%0*dsk/live+1=%0100d", before, 0, 0));
+        assert_in_range(strlen(kept), 1016, 1024);
+        assert_int_equal(strspn(kept, "0"), before < 1024 ? before : 1024);
+        assert_true(strchr(kept, 's') == NULL || contains(kept, "[secret]"));
+    }
+    assert_int_equal(strlen(kept_of(&keyless, formatted("%05000d", 0))), 1024);
+}
+
+static const char *find_header(void *source, const char *name)
+{
+    if (strcmp(name, "webhook-signature") == 0)
+        return source;
+    return strcmp(name, "webhook-id") == 0 ? "msg_1" : "1700000000";
+}
+
+static bool read_callback(const char *signed_body, const char *body, answer *said)
+{
+    webhook_message message = { .id = span_of("msg_1"),
+                                .timestamp = span_of("1700000000"),
+                                .body = span_of(requoted(signed_body)) };
+    webhook_signature signature = webhook_sign(&gateway.callback_secret, &message);
+    incoming_message callback = { 0, span_of(requoted(body)), find_header, signature.text };
+    *said = (answer){ .verdict = VERDICT_UNKNOWN };
+    return http_adapter.read_callback(&gateway, &callback, (wall_time){ 1700000000000 }, said);
+}
+
+static void a_callback_counts_only_if_it_is_signed(void)
+{
+    static const char paid[] = "{'key':'a','id':'g1','status':'succeeded'}";
+    answer said;
+    assert_true(read_callback(paid, paid, &said));
+    assert_int_equal(said.verdict, VERDICT_SUCCEEDED);
+    assert_string_equal(said.key.text, "a");
+    assert_false(read_callback(DECLINED, paid, &said));
+    assert_int_equal(said.verdict, VERDICT_UNKNOWN);
+    assert_true(read_callback(ABSENT, ABSENT, &said));
+    assert_int_equal(said.verdict, VERDICT_UNKNOWN);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SYSTEM_TEST(each_call_makes_the_request_of_the_protocol),
+        SYSTEM_TEST(an_odd_id_reaches_neither_a_path_nor_a_header),
+        SYSTEM_TEST(each_reply_has_the_verdict_of_the_protocol),
+        SYSTEM_TEST(anything_else_is_unknown),
+        SYSTEM_TEST(only_what_concerns_every_job_counts_against_the_gateway),
+        SYSTEM_TEST(what_an_answer_repeats_is_handed_on),
+        SYSTEM_TEST(a_credential_that_is_repeated_is_never_kept),
+        SYSTEM_TEST(a_kilobyte_is_kept_and_the_cut_leaves_no_part_of_a_credential),
+        SYSTEM_TEST(a_callback_counts_only_if_it_is_signed),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
