@@ -73,12 +73,20 @@ typedef struct {
     steady_time expires;
 } lease;
 
+/* The promises under which sends were leased while the terms were not those first fixed. */
+typedef struct {
+    bool any;
+    promises weakest;
+    duration longest_settle_time;
+} interim_promises;
+
 /* What is known of the present key. It starts afresh with each attempt. */
 typedef struct {
     terms_id terms;      /* 0 until the first lease fixes the terms and the key */
     idempotency_key key; /* empty if the key is the job's id */
     wall_time first_lease_wall;
     steady_time first_lease;
+    bool first_lease_synchronised; /* the wall clock was known to be right then */
     steady_time last_send_end;
     uint32_t sends; /* those that may have been executed, and so count against max_sends */
     bool left;      /* bytes under this key may have left the machine */
@@ -88,6 +96,7 @@ typedef struct {
     bool accepted; /* the gateway has it: never send it again */
     bool closing;  /* to be closed before it can fail */
     bool spent;    /* this key can never execute: another try needs another attempt */
+    interim_promises interim;
 } attempt_record;
 
 typedef struct {

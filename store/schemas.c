@@ -54,6 +54,7 @@ static const record_field status_fields[] = {
     RECORD_FIELD(RECORD_UNSIGNED, job_status, current.terms.value, 0),
     RECORD_FIELD(RECORD_SIGNED, job_status, current.first_lease_wall.unix_ms, 0),
     RECORD_FIELD(RECORD_SIGNED, job_status, current.first_lease.ms, 0),
+    RECORD_FIELD(RECORD_BOOL, job_status, current.first_lease_synchronised, 0),
     RECORD_FIELD(RECORD_UNSIGNED, job_status, lease.fence.value, 0),
     RECORD_FIELD(RECORD_UNSIGNED, job_status, lease.call, CALL_KINDS),
     RECORD_FIELD(RECORD_UNSIGNED, job_status, lease.state_before, JOB_STATES),
@@ -94,6 +95,12 @@ static const record_field status_fields[] = {
     RECORD_FIELD(RECORD_BOOL, job_status, undo, 0),
     RECORD_FIELD(RECORD_UNSIGNED, job_status, compensations, 0),
     RECORD_FIELD(RECORD_UNSIGNED, job_status, announced[STATE_COMPENSATED], 0),
+    RECORD_FIELD(RECORD_BOOL, job_status, current.interim.any, 0),
+    RECORD_FIELD(RECORD_SIGNED, job_status, current.interim.weakest.idempotency_window.ms, 0),
+    RECORD_FIELD(RECORD_BOOL, job_status, current.interim.weakest.query, 0),
+    RECORD_FIELD(RECORD_SIGNED, job_status, current.interim.weakest.query_window.ms, 0),
+    RECORD_FIELD(RECORD_SIGNED, job_status, current.interim.weakest.settle_time.ms, 0),
+    RECORD_FIELD(RECORD_SIGNED, job_status, current.interim.longest_settle_time.ms, 0),
 };
 const record_schema status_schema = RECORD_SCHEMA(status_fields);
 

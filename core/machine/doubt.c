@@ -11,9 +11,23 @@ static int64_t larger(int64_t left, int64_t right)
 /* Rule 5: of old and new promises the more cautious hold. */
 static promises promises_held(const step *at)
 {
-    promises present = at->policy->terms.promises;
+    promises held = at->policy->terms.promises;
+    if (at->current->interim.any)
+        held = promises_in_common(held, at->current->interim.weakest);
     const terms *fixed = at->around->fixed;
-    return fixed != NULL ? promises_in_common(fixed->promises, present) : present;
+    return fixed != NULL ? promises_in_common(held, fixed->promises) : held;
+}
+
+void note_promises(const step *at)
+{
+    interim_promises *interim = &at->current->interim;
+    promises present = at->policy->terms.promises;
+    if (at->current->terms.value == at->policy->terms.id.value)
+        return;
+    interim->weakest = interim->any ? promises_in_common(interim->weakest, present) : present;
+    interim->longest_settle_time.ms =
+        larger(interim->longest_settle_time.ms, present.settle_time.ms);
+    interim->any = true;
 }
 
 /* Whether `reach` from now is still within `window` of the first lease, by both clocks. */
@@ -22,9 +36,11 @@ static bool is_within(const step *at, duration reach, duration window)
     int64_t steady_age = at->now.steady.ms - at->current->first_lease.ms;
     int64_t wall_age = at->now.wall.unix_ms - at->current->first_lease_wall.unix_ms;
     /* The steady clock misses the time that the machine was off. Then only the wall clock can tell
-     * the age, and a machine that boots may well set that to when it was shut down. */
+     * the age, and only if it was right at both ends: a machine that boots may well set it to when
+     * it was shut down. */
     bool rebooted = at->current->first_lease.ms < at->now.boot_began.ms;
-    if (rebooted && (!at->now.wall_synchronised || wall_age + clock_slack.ms < steady_age))
+    bool wall_is_right = at->current->first_lease_synchronised && at->now.wall_synchronised;
+    if (rebooted && (!wall_is_right || wall_age + clock_slack.ms < steady_age))
         return false;
     return larger(steady_age, wall_age) + reach.ms <= window.ms;
 }
@@ -102,5 +118,6 @@ steady_time last_send_settles_at(const step *at)
     const terms *fixed = at->around->fixed;
     duration longest = { larger(at->policy->terms.promises.settle_time.ms,
                                 fixed != NULL ? fixed->promises.settle_time.ms : 0) };
+    longest.ms = larger(longest.ms, at->current->interim.longest_settle_time.ms);
     return steady_after(at->current->last_send_end, longest);
 }

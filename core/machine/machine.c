@@ -42,6 +42,8 @@ static void take_lease_offer(const step *at)
     }
     if (!is_undecided(at) && (!at->current->left || account_has_changed(at)))
         fix_terms(at);
+    if (status->next == CALL_SEND)
+        note_promises(at);
     duration length = { at->policy->timeout.ms + at->policy->lease_grace.ms };
     status->lease = (lease){
         .fence = at->happened->lease.fence,

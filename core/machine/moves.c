@@ -25,6 +25,7 @@ void fix_terms(const step *at)
     const terms *present = &at->policy->terms;
     const job_id *id = &at->subject->request.id;
     at->current->terms = present->id;
+    at->current->interim = (interim_promises){ .any = false };
     at->current->key =
         key_for_attempt(&present->prefix, &present->key_form, id, at->status->attempt);
     if (strcmp(at->current->key.text, id->text) == 0)
@@ -34,6 +35,7 @@ void fix_terms(const step *at)
     if (!at->current->left) {
         at->current->first_lease = at->now.steady;
         at->current->first_lease_wall = at->now.wall;
+        at->current->first_lease_synchronised = at->now.wall_synchronised;
     }
 }
 

@@ -326,6 +326,34 @@ static void of_old_and_new_promises_the_more_cautious_hold(void)
     }
 }
 
+/* Sent once, to no effect; then in doubt under `interim`; then back under the first promises. */
+static trial *sent_under(promises first, promises interim)
+{
+    trial *on = trial_sent(first, VERDICT_NOT_EXECUTED);
+    on->policy.terms.promises = interim;
+    assert_int_equal(trial_lease(on), CALL_SEND);
+    on->policy.terms.promises = first;
+    trial_answer(on, answer_of(VERDICT_UNKNOWN));
+    return on;
+}
+
+static void the_promises_under_which_a_send_left_hold_after_they_are_withdrawn(void)
+{
+    assert_int_equal(trial_lease(sent_under(OFFERS_KEYS, OFFERS_NOTHING)), CALL_NONE);
+
+    trial *slow = sent_under(OFFERS_SETTLING, (promises){ .query = true, .settle_time = HOURS(1) });
+    trial_wait(slow, MINUTES(59));
+    assert_exchange(slow, CALL_QUERY, VERDICT_NOT_FOUND);
+    assert_state(slow, "unknown");
+    trial_wait(slow, MINUTES(1));
+    assert_exchange(slow, CALL_QUERY, VERDICT_NOT_FOUND);
+    assert_state(slow, "retrying");
+
+    trial *blind = sent_under(OFFERS_NOTHING, (promises){ .settle_time = HOURS(1) });
+    assert_state(blind, "review");
+    assert_false(trial_resolve(blind, RESOLVE_NOT_EXECUTED, ""));
+}
+
 static void a_window_is_closed_as_soon_as_either_clock_says_so(void)
 {
     trial *jumped_ahead = trial_sent(OFFERS_KEYS, VERDICT_UNKNOWN);
@@ -349,16 +377,18 @@ static void after_a_reboot_a_window_is_open_only_if_its_age_can_be_told(void)
 {
     const struct {
         duration wall_moves_by;
+        bool was_synchronised;
         bool synchronised;
         call_kind call;
     } rows[] = {
-        { MINUTES(1), true, CALL_SEND },
-        { MINUTES(1), false, CALL_NONE },
-        { HOURS(1), true, CALL_NONE },
-        { MINUTES(-9), true, CALL_NONE },
+        { MINUTES(1), true, true, CALL_SEND },  { MINUTES(1), true, false, CALL_NONE },
+        { MINUTES(1), false, true, CALL_NONE }, { HOURS(1), true, true, CALL_NONE },
+        { MINUTES(-9), true, true, CALL_NONE },
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
-        trial *on = trial_sent(OFFERS_KEYS, VERDICT_UNKNOWN);
+        trial *on = trial_new(OFFERS_KEYS);
+        on->now.wall_synchronised = rows[i].was_synchronised;
+        assert_exchange(on, CALL_SEND, VERDICT_UNKNOWN);
         trial_wait(on, MINUTES(10));
         trial_reboot(on, rows[i].wall_moves_by, rows[i].synchronised);
         if (trial_lease(on) != rows[i].call)
@@ -483,6 +513,7 @@ int main(void)
         SYSTEM_TEST(a_job_in_review_is_still_queried_and_never_sent),
         SYSTEM_TEST(another_account_is_neither_asked_nor_sent_a_job_in_doubt),
         SYSTEM_TEST(of_old_and_new_promises_the_more_cautious_hold),
+        SYSTEM_TEST(the_promises_under_which_a_send_left_hold_after_they_are_withdrawn),
         SYSTEM_TEST(a_window_is_closed_as_soon_as_either_clock_says_so),
         SYSTEM_TEST(the_wall_clock_cannot_make_a_request_settle),
         SYSTEM_TEST(after_a_reboot_a_window_is_open_only_if_its_age_can_be_told),

@@ -1,6 +1,4 @@
 /* Handing out work in the right order, and taking it back. */
-#include <string.h>
-
 #include "store/gateways.h"
 #include "store/reports.h"
 #include "tests/support/desk.h"
@@ -221,7 +219,7 @@ static void settle_time_does_not_count_the_time_before_a_start_up(void)
     desk_charge(at, "a", "");
     desk_lease(at, 9);
     desk_answer(at, "a", VERDICT_UNKNOWN);
-    strcpy(at->clock.boot_id, "second");
+    TEXT_COPY(at->clock.boot_id, span_of("second"));
     desk_wait(at, HOURS(2));
     desk_wait(at, MINUTES(4));
     assert_string_equal(desk_lease(at, 9), "a");
