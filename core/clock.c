@@ -130,12 +130,15 @@ static bool read_offset(span text, int64_t *offset_ms)
     *offset_ms = 0;
     if (span_is(text, "Z") || span_is(text, "z"))
         return true;
-    if (text.length != 6 || (text.bytes[0] != '+' && text.bytes[0] != '-'))
+    if (text.length < 3 || (text.bytes[0] != '+' && text.bytes[0] != '-'))
         return false;
-    span rest = skip(text, 1);
+    /* Besides +08:00, strftime writes +0800 and PostgreSQL +08. */
+    span first = { text.bytes + 1, 2 };
+    span rest = skip(text, text.length == 6 && text.bytes[3] == ':' ? 4 : 3);
     int hours = 0;
     int minutes = 0;
-    if (!take_field(&rest, 2, ":", &hours) || !take_field(&rest, 2, "", &minutes))
+    if (!take_field(&first, 2, "", &hours) ||
+        (rest.length > 0 && (rest.length != 2 || !take_field(&rest, 2, "", &minutes))))
         return false;
     *offset_ms = MINUTES(hours * 60 + minutes).ms * (text.bytes[0] == '-' ? -1 : 1);
     return hours < 24 && minutes < 60;

@@ -63,8 +63,8 @@ typedef struct {
 /* In the largest unit that is exact, as duration_parse reads it. */
 time_text duration_format(duration length);
 
-/* RFC 3339, from 1970 to 9999. A time with no offset from UTC is refused as ambiguous. The first
- * millisecond of 1970 is read as the second. */
+/* RFC 3339, from 1970 to 9999; an offset may also be +0800 or +08. A time with no offset from UTC
+ * is refused as ambiguous. The first millisecond of 1970 is read as the second. */
 bool wall_time_parse(span text, wall_time *time, fault *problem);
 /* RFC 3339 in UTC, to the millisecond. */
 time_text wall_time_format(wall_time time);
