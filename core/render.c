@@ -60,39 +60,41 @@ static void describe_wait(buffer *out, const job *subject, const job_surrounding
         buffer_add_text(out, "its refunds");
 }
 
-static void put_amounts(buffer *out, const job *subject)
+void render_request_members(buffer *out, const job_request *request, const char *state)
 {
-    money amount = subject->request.amount;
-    if (subject->request.kind == KIND_CALL) {
+    json_put_text(out, "id", request->id.text);
+    json_put_word(out, "kind", job_kind_name(request->kind));
+    if (state != NULL)
+        json_put_word(out, "state", state);
+    if (request->kind == KIND_CALL) {
         json_put_null(out, "amount");
         json_put_null(out, "amount_minor");
     } else {
-        json_put_word(out, "amount", money_format(amount).text);
-        json_put_integer(out, "amount_minor", amount.minor_units);
+        json_put_word(out, "amount", money_format(request->amount).text);
+        json_put_integer(out, "amount_minor", request->amount.minor_units);
     }
-    json_put_word(out, "currency", amount.currency.code);
-    if (subject->request.kind == KIND_CHARGE)
-        json_put_integer(out, "refunded_minor", subject->status.refunds_paid_minor);
-    else
-        json_put_null(out, "refunded_minor");
+    json_put_word(out, "currency", request->amount.currency.code);
+    json_put_word(out, "gateway", request->gateway.text);
+    json_put_text(out, "charge", request->charge.text);
+    json_put_raw(out, "data", request->data);
+    json_put_time(out, "run_at", request->run_at);
+    json_put_time(out, "expires_at", request->expires_at);
+    json_put_integer(out, "priority", request->priority);
+    json_put_text(out, "batch", request->batch.text);
+    json_put_text(out, "order_key", request->order_key.text);
 }
 
 void render_job_members(buffer *out, const job *subject, const job_surroundings *around)
 {
-    const job_request *request = &subject->request;
     const job_status *status = &subject->status;
-    json_put_text(out, "id", request->id.text);
-    json_put_word(out, "kind", job_kind_name(request->kind));
-    json_put_word(out, "state", job_state_name(status->state));
-    put_amounts(out, subject);
-    json_put_word(out, "gateway", request->gateway.text);
-    json_put_text(out, "charge", request->charge.text);
-    json_put_raw(out, "data", request->data);
-    json_put_time(out, "run_at", status->run_at);
-    json_put_time(out, "expires_at", status->expires_at);
-    json_put_integer(out, "priority", request->priority);
-    json_put_text(out, "batch", request->batch.text);
-    json_put_text(out, "order_key", request->order_key.text);
+    job_request present = subject->request;
+    present.run_at = status->run_at;
+    present.expires_at = status->expires_at;
+    render_request_members(out, &present, job_state_name(status->state));
+    if (present.kind == KIND_CHARGE)
+        json_put_integer(out, "refunded_minor", status->refunds_paid_minor);
+    else
+        json_put_null(out, "refunded_minor");
     json_put_integer(out, "attempt", status->attempt);
     json_put_text(out, "key", job_key(subject) != NULL ? job_key(subject) : around->key);
     json_put_text(out, "gateway_id", status->gateway_id.text);

@@ -12,6 +12,9 @@ typedef struct {
     const char *ahead; /* the id of the job first in the line of its order key; or NULL */
 } job_surroundings;
 
+/* Adds the members that a request gives a job, and `state` among them unless it is NULL. */
+void render_request_members(buffer *out, const job_request *request, const char *state);
+
 /* Adds the job's members to an object that the caller has opened, and will close. */
 void render_job_members(buffer *out, const job *subject, const job_surroundings *around);
 

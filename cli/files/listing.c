@@ -3,6 +3,7 @@
 #include "cli/output.h"
 #include "cli/table.h"
 #include "core/json.h"
+#include "core/render.h"
 
 enum { PAGE_ROWS = 1000, MOST_NAMED_COLUMNS = 40 };
 
@@ -20,24 +21,7 @@ static void add_json(listing *page, const job_request *request)
     buffer *line = &page->line;
     buffer_cut(line, 0);
     json_open(line, NULL, '{');
-    json_put_text(line, "id", request->id.text);
-    json_put_word(line, "kind", job_kind_name(request->kind));
-    if (request->kind != KIND_CALL) {
-        json_put_word(line, "amount", money_format(request->amount).text);
-        json_put_integer(line, "amount_minor", request->amount.minor_units);
-    } else {
-        json_put_null(line, "amount");
-        json_put_null(line, "amount_minor");
-    }
-    json_put_word(line, "currency", request->amount.currency.code);
-    json_put_word(line, "gateway", request->gateway.text);
-    json_put_text(line, "charge", request->charge.text);
-    json_put_raw(line, "data", request->data);
-    json_put_time(line, "run_at", request->run_at);
-    json_put_time(line, "expires_at", request->expires_at);
-    json_put_integer(line, "priority", request->priority);
-    json_put_text(line, "batch", request->batch.text);
-    json_put_text(line, "order_key", request->order_key.text);
+    render_request_members(line, request, NULL);
     json_close(line, '}');
     if (text_is_printable(request->data)) {
         buffer_add_span(&page->out, buffer_span(line));
