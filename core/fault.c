@@ -14,7 +14,7 @@ static void write_text(fault *problem, const char *pattern, va_list arguments, c
     /* Built apart, since the arguments and the ending may be the fault's own text. */
     char text[sizeof problem->text];
     int length = vsnprintf(text, sizeof text, pattern, arguments);
-    if (ending != NULL && length >= 0 && (size_t)length + 3 < sizeof text) {
+    if (ending[0] != '\0' && length >= 0 && (size_t)length + 3 < sizeof text) {
         size_t room = sizeof text - (size_t)length;
         snprintf(text + length, room, ": %.*s", (int)room - 3, ending);
     }
@@ -25,7 +25,7 @@ void fault_set(fault *problem, fault_kind kind, const char *pattern, ...)
 {
     va_list arguments;
     va_start(arguments, pattern);
-    write_text(problem, pattern, arguments, NULL);
+    write_text(problem, pattern, arguments, "");
     va_end(arguments);
     problem->kind = kind;
 }
