@@ -8,6 +8,9 @@
 # make sanitize   the same under AddressSanitizer and UndefinedBehaviorSanitizer
 # make interop    checks against other people's programs
 # make sim        the simulator; SIM='--seeds 1000' passes arguments
+# make chaos      real processes under load and random harm; CHAOS='--jobs 5000000' passes arguments
+# make fuzz       libFuzzer; FUZZ_SECONDS=180 for each target, ONLY=word picks targets
+# make races      the ring, the board and the supervisor under ThreadSanitizer
 # make bench      measures; BENCH='--runs 3 drain' passes arguments (docs/performance.md)
 # make lint       layout, static analysis and the direction of includes
 # make format     lays out the C
@@ -51,7 +54,7 @@ NODE := $(BUILD)/node
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
 .PHONY: all install clean demo test sanitize interop bench lint format \
-	run-tests run-interop run-lint FORCE
+	run-tests run-interop run-lint lint-format lint-layers lint-shell lint-node FORCE
 
 # V=1 shows whole commands.
 say = $(if $(V),,@echo '$(1) $(patsubst $(BUILD)/%,%,$@)';) mkdir -p $(@D);
@@ -161,10 +164,18 @@ $(BUILD)/%.tidy: %.c $(BUILD)/%.o $(wildcard .clang-tidy tests/.clang-tidy)
 	$(call say,tidy) clang-tidy --quiet $< -- $(LANGUAGE) -fno-caret-diagnostics && touch $@
 
 LINT_OBJECTS := $(call objects,$(C_FILES))
-run-lint: $(LINT_OBJECTS) $(LINT_OBJECTS:.o=.tidy) $(NODE_FILES)
+run-lint: lint-format lint-layers lint-shell lint-node $(LINT_OBJECTS) $(LINT_OBJECTS:.o=.tidy)
+
+lint-format:
 	@clang-format --dry-run --Werror $(C_FILES)
+
+lint-layers:
 	scripts/check-layers
+
+lint-shell:
 	shellcheck $(SCRIPTS)
+
+lint-node: $(NODE_FILES)
 	cd $(NODE) && npm run --silent lint
 
 -include $(patsubst %.o,%.d,$(call objects,$(C_FILES)))
