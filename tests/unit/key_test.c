@@ -82,24 +82,24 @@ static void moving_the_border_between_parts_gives_another_key(void)
 
 static void terms_that_differ_in_anything_have_different_ids(void)
 {
-    terms rows[] = {
-        { .account = 0 },
-        { .account = 1 },
-        { .prefix = { "a" } },
-        { .key_form.least_bytes = 1 },
-        { .key_form.most_bytes = 1 },
-        { .key_form.punctuation = "-" },
-        { .promises.idempotency_window = { 1 } },
-        { .promises.query = true },
-        { .promises.query_window = { 1 } },
-        { .promises.settle_time = { 1 } },
-        { .prepares = true },
+    terms *rows[] = {
+        &(terms){ .account = 0 },
+        &(terms){ .account = 1 },
+        &(terms){ .prefix = { "a" } },
+        &(terms){ .key_form.least_bytes = 1 },
+        &(terms){ .key_form.most_bytes = 1 },
+        &(terms){ .key_form.punctuation = "-" },
+        &(terms){ .promises.idempotency_window = { 1 } },
+        &(terms){ .promises.query = true },
+        &(terms){ .promises.query_window = { 1 } },
+        &(terms){ .promises.settle_time = { 1 } },
+        &(terms){ .prepares = true },
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
-        terms_seal(&rows[i]);
-        assert_int_not_equal(rows[i].id.value, 0);
+        terms_seal(rows[i]);
+        assert_int_not_equal(rows[i]->id.value, 0);
         for (size_t earlier = 0; earlier < i; earlier++)
-            assert_int_not_equal(rows[i].id.value, rows[earlier].id.value);
+            assert_int_not_equal(rows[i]->id.value, rows[earlier]->id.value);
     }
 }
 

@@ -76,6 +76,14 @@ static void retry_in_review_obeys_the_rules_of_doubt(void)
     trial_take(unbounded, FACT_RETRY);
     assert_int_equal(trial_lease_now(unbounded), CALL_QUERY);
 
+    trial *accepted = trial_new(OFFERS_KEYS);
+    accepted->policy.review_after = MINUTES(1);
+    assert_exchange(accepted, CALL_SEND, VERDICT_ACCEPTED);
+    trial_wait(accepted, MINUTES(1));
+    trial_take(accepted, FACT_RECONSIDER);
+    assert_review(accepted, "overdue");
+    assert_false(trial_try(accepted, (fact){ .kind = FACT_RETRY }));
+
     trial *spent = trial_new(OFFERS_KEYS);
     spent->policy.max_sends = 1;
     assert_exchange(spent, CALL_SEND, VERDICT_UNKNOWN);
@@ -113,6 +121,18 @@ static void nobody_may_call_a_send_unpaid_before_settle_time(void)
         trial_wait(on, MINUTES(1));
         assert_true(trial_resolve(on, as, ""));
     }
+}
+
+static void a_send_that_is_still_in_flight_cannot_be_called_unpaid(void)
+{
+    trial *on = trial_new(OFFERS_SETTLING);
+    trial_lease(on);
+    trial_callback(on, 1, (answer){ .verdict = VERDICT_ACCEPTED, .has_amount = true });
+    assert_state(on, "review");
+    trial_wait(on, SECONDS(35 + 300 - 1));
+    assert_false(trial_resolve(on, RESOLVE_NOT_EXECUTED, ""));
+    trial_wait(on, SECONDS(1));
+    assert_true(trial_resolve(on, RESOLVE_NOT_EXECUTED, ""));
 }
 
 static void not_executed_queues_the_job_again_without_announcing_a_failure(void)
@@ -218,6 +238,7 @@ int main(void)
         SYSTEM_TEST(retry_in_review_obeys_the_rules_of_doubt),
         SYSTEM_TEST(only_a_job_in_review_can_be_resolved),
         SYSTEM_TEST(nobody_may_call_a_send_unpaid_before_settle_time),
+        SYSTEM_TEST(a_send_that_is_still_in_flight_cannot_be_called_unpaid),
         SYSTEM_TEST(not_executed_queues_the_job_again_without_announcing_a_failure),
         SYSTEM_TEST(a_job_that_was_paid_cannot_be_called_not_executed),
         SYSTEM_TEST(a_job_resolved_as_failed_is_retried_under_a_new_key),
