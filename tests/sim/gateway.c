@@ -50,14 +50,16 @@ static void receive_callback(world *sim, void *subject)
 static void call_back(world *sim, const payment *entry)
 {
     sim_party *gateway = entry->under->job->gateway;
-    if (!gateway->calls_back || strikes(sim, MISHAP_LOST_CALLBACK))
+    /* A gateway that reverses payments must have some way to say so. */
+    if (!(gateway->calls_back || sim->rates[MISHAP_REVERSAL] != 0) ||
+        strikes(sim, MISHAP_LOST_CALLBACK))
         return;
     do {
         callback *news = world_allocate(sim, sizeof *news);
         news->from = gateway;
         news->about = entry->under;
         describe(entry, &news->said);
-        int64_t most_ms = strikes(sim, MISHAP_LATE_CALLBACK) ? 120000 : 2 * sim->latency_ms;
+        int64_t most_ms = strikes(sim, MISHAP_LATE_CALLBACK) ? 240000 : 2 * sim->latency_ms;
         after(sim, &news->arrival, roll(sim, 0, most_ms), receive_callback, news);
     } while (strikes(sim, MISHAP_REPEATED_CALLBACK));
 }

@@ -21,7 +21,7 @@
     ROW(DECLINE, 3000)                             \
     ROW(DECIDED_LATER, 4000)                       \
     ROW(LEFT_UNPAID, 3000)                         \
-    ROW(REVERSAL, 500)                             \
+    ROW(REVERSAL, 3000)                            \
     /* For each callback. */                       \
     ROW(LOST_CALLBACK, 7000)                       \
     ROW(LATE_CALLBACK, 6000)                       \
@@ -42,20 +42,19 @@
     /* For each turn of fate. */                   \
     ROW(WORKER_DEATH, 1000)                        \
     ROW(WORKER_FREEZE, 2000)                       \
-    ROW(SUPERVISOR_DEATH, 400)                     \
-    ROW(REBOOT, 300)                               \
-    ROW(CLOCK_JUMP, 1000)                          \
+    ROW(SUPERVISOR_DEATH, 600)                     \
+    ROW(REBOOT, 800)                               \
+    ROW(CLOCK_JUMP, 2000)                          \
     ROW(OUTAGE, 400)                               \
-    ROW(RELOAD, 1000)                              \
+    ROW(NEW_PATIENCE, 1000)                        \
     ROW(STRAY_CALLBACK, 500)                       \
-    /* For each reload. */                         \
-    ROW(NEW_PROMISES, 10000)                       \
-    ROW(NEW_PREFIX, 5000)                          \
-    ROW(NEW_ACCOUNT, 3000)                         \
+    ROW(NEW_PROMISES, 2500)                        \
+    ROW(NEW_PREFIX, 1000)                          \
+    ROW(NEW_ACCOUNT, 600)                          \
     /* For each job that the operator looks at. */ \
     ROW(CANCEL, 2000)                              \
     ROW(COMPENSATE, 2000)                          \
-    ROW(RETRY, 8000)                               \
+    ROW(RETRY, 10000)                              \
     ROW(RESOLVE, 10000)                            \
     ROW(PAUSE, 100)                                \
     ROW(RESEND, 500)

@@ -103,7 +103,8 @@ static void look_at(world *sim, transaction *open, sim_job *subject)
     else if ((subject->state == STATE_REVIEW || lacks_id) &&
              (sim->phase == PHASE_RESOLVING || strikes(sim, MISHAP_RESOLVE)))
         resolve(sim, open, subject, &stored);
-    else if (strikes(sim, MISHAP_RETRY))
+    /* Perhaps of the job that has just been resolved as failed. */
+    if (strikes(sim, MISHAP_RETRY))
         retry(sim, open, subject, &stored);
 }
 

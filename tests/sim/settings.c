@@ -101,22 +101,32 @@ void settings_draw(world *sim)
     }
 }
 
-void settings_reload(world *sim)
+/* Returns whether anything changed. */
+static bool change_policy(world *sim, sim_party *gateway)
 {
-    sim_party *gateway = &sim->parties[pick(sim, sim->rules.gateway_count)];
     terms *offered = &gateway->policy->terms;
-    draw_patience(sim, gateway->policy);
     if (strikes(sim, MISHAP_NEW_PROMISES)) {
         offered->promises = draw_promises(sim);
         gateway->promises_changed = sim->now;
-    }
-    if (strikes(sim, MISHAP_NEW_PREFIX))
+    } else if (strikes(sim, MISHAP_NEW_PREFIX)) {
         TEXT_COPY(offered->prefix.text, span_of(offered->prefix.text[0] == '\0' ? "eu" : ""));
-    if (strikes(sim, MISHAP_NEW_ACCOUNT)) {
+    } else if (strikes(sim, MISHAP_NEW_ACCOUNT)) {
         offered->account = (offered->account + 1 + pick(sim, 2)) % 3;
         gateway->account_changed = sim->now;
+    } else if (strikes(sim, MISHAP_NEW_PATIENCE)) {
+        draw_patience(sim, gateway->policy);
+    } else {
+        return false;
     }
     terms_seal(offered);
+    return true;
+}
+
+void settings_maybe_reload(world *sim)
+{
+    sim_party *gateway = &sim->parties[pick(sim, sim->rules.gateway_count)];
+    if (!change_policy(sim, gateway))
+        return;
     trace_policy(sim, gateway);
     if (sim->book == NULL)
         return;

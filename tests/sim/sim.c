@@ -26,8 +26,7 @@ static void stir(world *sim)
 {
     if (strikes(sim, MISHAP_CLOCK_JUMP))
         clocks_jump(sim);
-    if (strikes(sim, MISHAP_RELOAD))
-        settings_reload(sim);
+    settings_maybe_reload(sim);
     if (strikes(sim, MISHAP_STRAY_CALLBACK))
         gateway_send_stray(sim);
     if (strikes(sim, MISHAP_OUTAGE)) {
@@ -35,7 +34,7 @@ static void stir(world *sim)
         party->down_until = sim->now + roll(sim, 1000, 60000);
     }
     sim->jobs_to_submit += pick(sim, 24);
-    sim->jobs_to_look_at += pick(sim, 10);
+    sim->jobs_to_look_at += pick(sim, 16);
     supervisor_wake(sim);
     stir_processes(sim);
 }

@@ -52,7 +52,7 @@ static void take_report(world *sim, transaction *open, const exchange *made)
     watch_expect(sim, subject, &told.happened);
     watch_job(sim, open, subject, &stored);
     REQUIRE(other == NULL || subject->lease == other || job_state_is_outcome(subject->state) ||
-                subject->state == STATE_COMPENSATING || subject->state == STATE_SUBMITTED,
+                subject->state == STATE_COMPENSATING,
             sim, subject, "a stale report that decides nothing has ended another lease");
     if (!made->is_crossed)
         check_news_counts(sim, made->about, made->said.verdict, &stored);

@@ -145,7 +145,7 @@ void clocks_boot(world *sim, int64_t off_ms);
 
 /* settings.c */
 void settings_draw(world *sim);
-void settings_reload(world *sim);
+void settings_maybe_reload(world *sim);
 
 /* supervisor.c */
 void supervisor_start(world *sim, void *unused);

@@ -1,0 +1,151 @@
+/* What the ledger makes of leftovers: old codes and keys, a damaged lease, a shifted clock. */
+#include <pthread.h>
+#include <sched.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "store/tables.h"
+#include "tests/support/desk.h"
+
+static history_entry newest_entry(desk *at, const char *id)
+{
+    history_entry entry;
+    assert_true(jobs_history(at->open, desk_job(at, id).status.history, &entry, &at->problem));
+    return entry;
+}
+
+static void a_history_entry_has_its_own_code_and_no_earlier_one(void)
+{
+    desk *at = desk_new();
+    desk_charge(at, "a", "");
+    desk_lease(at, 1);
+    desk_answer(at, "a", VERDICT_UNKNOWN);
+    assert_string_equal(newest_entry(at, "a").code.text, "unknown");
+    desk_wait(at, MINUTES(6));
+    desk_lease(at, 1);
+    desk_answer(at, "a", VERDICT_NOT_FOUND);
+    assert_string_equal(newest_entry(at, "a").code.text, "not_found");
+    assert_true(desk_try(at, "a", (fact){ .kind = FACT_CANCEL }));
+    assert_string_equal(newest_entry(at, "a").code.text, "cancelled");
+}
+
+static void a_late_answer_is_recorded_under_the_key_of_its_own_attempt(void)
+{
+    desk *at = desk_new();
+    const char *id = "no/key";
+    desk_charge(at, id, "");
+    desk_lease(at, 1);
+    const job first = at->leased[0];
+    desk_answer(at, id, VERDICT_DECLINED);
+    assert_true(desk_try(at, id, (fact){ .kind = FACT_RETRY }));
+    assert_string_equal(desk_lease(at, 1), id);
+    assert_true(desk_try(at, id, desk_answer_to(&first, VERDICT_DECLINED)));
+
+    history_entry entry = newest_entry(at, id);
+    assert_true(entry.stale);
+    assert_string_equal(entry.key.text, job_key(&first));
+}
+
+static lease_fate call_it_alive(void *board, board_place place, fence number)
+{
+    (void)board, (void)place, (void)number;
+    return LEASE_ALIVE;
+}
+
+static void a_damaged_delivery_lease_stops_nothing_and_loses_no_event(void)
+{
+    desk *at = desk_new();
+    desk_charge(at, "a", "");
+    desk_lease(at, 1);
+    desk_answer(at, "a", VERDICT_DECLINED);
+    assert_string_equal(desk_lease_deliveries(at), "1");
+    leases_recover(at->open, call_it_alive, NULL);
+    assert_string_equal(desk_lease_deliveries(at), "");
+
+    table_key key;
+    key_start(&key, TAG_DELIVERY_LEASE);
+    assert_true(table_seek(at->open, TABLE_QUEUE, &key, key.length, NULL));
+    table_put(at->open, TABLE_QUEUE, &key, SPAN_LITERAL("rubbish"));
+    leases_recover(at->open, call_it_alive, NULL);
+    desk_commit(at);
+    assert_string_equal(desk_lease_deliveries(at), "1");
+    outbox_settle(at->open, &at->deliveries[0], DELIVERY_DONE, NULL);
+    assert_int_not_equal(desk_job(at, "a").status.notified_at.unix_ms, 0);
+}
+
+/* By the machine's own clocks. In a new thread, since each reads the boot id only once; what the
+ * thread leaves behind is for LeakSanitizer to find. */
+static void *read_steady_time(void *result)
+{
+    static const rulebook rules;
+    fault problem;
+    ledger *book = ledger_open("ledger", &rules, &problem);
+    transaction *open = book != NULL ? ledger_begin(book, LEDGER_WRITE, &problem) : NULL;
+    if (open != NULL) {
+        steady_time now = ledger_now(open).steady;
+        *(steady_time *)result = ledger_end(open, &problem) ? now : (steady_time){ 0 };
+    }
+    ledger_close(book);
+    return NULL;
+}
+
+static steady_time steady_time_here(void)
+{
+    steady_time now = { 0 };
+    pthread_t reader;
+    if (pthread_create(&reader, NULL, read_steady_time, &now) == 0)
+        pthread_join(reader, NULL);
+    return now;
+}
+
+enum { LITTLE_TIME_PASSED, MUCH_TIME_PASSED, NO_NAMESPACES };
+
+static int status_of(pid_t child)
+{
+    int status = 0;
+    return waitpid(child, &status, 0) == child && WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+}
+
+/* Only the children of a process enter the time namespace that it makes. */
+static int look_from_a_year_ahead(steady_time before)
+{
+    FILE *offsets = unshare(CLONE_NEWUSER | CLONE_NEWTIME) == 0
+                        ? fopen("/proc/self/timens_offsets", "we")
+                        : NULL;
+    if (offsets == NULL || fputs("boottime 31536000 0\n", offsets) < 0 || fclose(offsets) != 0)
+        return NO_NAMESPACES;
+    pid_t child = fork();
+    if (child != 0)
+        return status_of(child);
+    int64_t passed_ms = steady_time_here().ms - before.ms;
+    return passed_ms >= 0 && passed_ms < DAYS(1).ms ? LITTLE_TIME_PASSED : MUCH_TIME_PASSED;
+}
+
+static void steady_time_does_not_leap_in_another_time_namespace(void)
+{
+    bool created = false;
+    fault problem;
+    assert_true(ledger_create("ledger", &created, &problem));
+    steady_time before = steady_time_here();
+    assert_int_not_equal(before.ms, 0);
+    pid_t child = fork();
+    if (child == 0)
+        _exit(look_from_a_year_ahead(before));
+    int status = status_of(child);
+    if (status == NO_NAMESPACES)
+        skip();
+    assert_int_equal(status, LITTLE_TIME_PASSED);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SYSTEM_TEST(a_history_entry_has_its_own_code_and_no_earlier_one),
+        SYSTEM_TEST(a_late_answer_is_recorded_under_the_key_of_its_own_attempt),
+        SYSTEM_TEST(a_damaged_delivery_lease_stops_nothing_and_loses_no_event),
+        SYSTEM_TEST(steady_time_does_not_leap_in_another_time_namespace),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
