@@ -1,0 +1,8 @@
+/* Holds what was acknowledged, the sandboxes' books, the ledger, the event feed and what the
+ * receiver heard against each other. It streams them, and keeps some 40 bytes for each job. */
+#pragma once
+
+#include "tests/chaos/trial.h"
+
+/* The service must be running and at rest. Reports, and complains of whatever does not agree. */
+void audit_trial(trial *run);

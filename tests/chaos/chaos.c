@@ -1,0 +1,116 @@
+#include "tests/chaos/chaos.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#include "tests/chaos/audit.h"
+#include "tests/chaos/mayhem.h"
+#include "tests/chaos/receiver.h"
+#include "tests/chaos/stage.h"
+
+enum { TICK_MS = 3, NEWS_SECONDS = 20, STALL_SECONDS = 60 };
+
+static int64_t seconds_since(int64_t then_us)
+{
+    return (clock_boot_us() - then_us) / 1000000;
+}
+
+static trial *new_trial(chaos_options options)
+{
+    /* The rig holds two descriptors for each process that it has started. */
+    struct rlimit limit;
+    assert_int_equal(getrlimit(RLIMIT_NOFILE, &limit), 0);
+    limit.rlim_cur = limit.rlim_max;
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &limit), 0);
+
+    trial *run = keep(must_have(calloc(1, sizeof *run)), free);
+    run->options = options;
+    /* Generous, since pages that are never touched cost nothing. */
+    run->most_jobs = 2 * options.jobs + 1000000;
+    run->most_events = 2 * run->most_jobs;
+    run->offers = keep(must_have(calloc((size_t)run->most_jobs, sizeof *run->offers)), free);
+    run->heard = keep(must_have(calloc((size_t)run->most_events, sizeof *run->heard)), free);
+    return run;
+}
+
+/* Starts as zero. */
+typedef struct {
+    int64_t events;
+    int64_t moved_us;
+    int64_t news_seconds;
+} pulse;
+
+/* Waits for a tick. False once a promise has been broken, or the events have stopped coming. */
+static bool goes_on(trial *run, pulse *last)
+{
+    let_time_pass(MILLISECONDS(TICK_MS));
+    if (last->moved_us == 0 || last->events != run->events_heard)
+        *last = (pulse){ run->events_heard, clock_boot_us(), last->news_seconds };
+    if (seconds_since(last->moved_us) >= STALL_SECONDS)
+        complain(run, "no event has come for a minute: %s", api_get("/v1/status").body);
+    if (seconds_since(run->began_us) >= last->news_seconds + NEWS_SECONDS) {
+        last->news_seconds += NEWS_SECONDS;
+        report_line("%" PRId64 " s: %" PRId64 " jobs acknowledged, %" PRId64 " events heard",
+                    last->news_seconds, run->acknowledged, last->events);
+    }
+    return run->complaints == 0;
+}
+
+/* The gateways are asked first: once they have nothing more to do or say, rest is final. */
+static bool is_at_rest(const trial *run)
+{
+    for (const sandbox *bank = run->banks; bank < run->banks + BANKS; bank++)
+        if (sandbox_count(*bank, "late_pending") + sandbox_count(*bank, "undecided") +
+                sandbox_count(*bank, "callbacks_pending") >
+            0)
+            return false;
+    json_t *status = status_now();
+    return is_at(status, "busy", "false") && is_at(status, "receivers.0.backlog", "0");
+}
+
+static void await_rest(trial *run, pulse *last)
+{
+    /* Twice in a row, since the last sends may have left a gateway with something to do. */
+    for (int quiet_looks = 0; quiet_looks < 2 && goes_on(run, last);) {
+        let_time_pass(MILLISECONDS(100));
+        quiet_looks = is_at_rest(run) ? quiet_looks + 1 : 0;
+    }
+}
+
+chaos_result chaos_run(chaos_options options)
+{
+    report_line("seed %" PRId64, options.seed);
+    trial *run = new_trial(options);
+    stage_build(run);
+    receiver_start(run);
+    run->began_us = clock_boot_us();
+    load *submits = load_start(run);
+    mayhem *harm = mayhem_start(run, submits);
+    weather sky = { .dice = (uint64_t)options.seed + 4 };
+    pulse last = { 0 };
+
+    while (load_tick(submits) && goes_on(run, &last)) {
+        mayhem_tick(harm);
+        weather_tick(&sky, run);
+    }
+    weather_clear(&sky);
+    mayhem_end(harm);
+    await_rest(run, &last);
+    int64_t working_seconds = seconds_since(run->began_us);
+    if (run->complaints == 0) {
+        load_report(submits);
+        audit_trial(run);
+    }
+
+    chaos_result result = { .acknowledged = run->acknowledged };
+    report_line("%8" PRId64 " outages of a gateway or the receiver", sky.outages);
+    mayhem_finish(harm, &result);
+    report_line("%" PRId64 " jobs, %" PRId64 " kills and %" PRId64 " freezes in %" PRId64
+                " s, audited in %" PRId64 " s: %" PRId64 " broken promises",
+                result.acknowledged, result.kills, result.freezes, working_seconds,
+                seconds_since(run->began_us) - working_seconds, run->complaints);
+    if (run->complaints > 0)
+        give_up("the chaos run failed; its seed was %" PRId64, options.seed);
+    return result;
+}

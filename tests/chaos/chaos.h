@@ -1,0 +1,25 @@
+/* A chaos run: real processes under load, harmed at random, and audited at the end.
+ *
+ * The seed fixes the jobs, the sandboxes' fates and the dice that choose each harm. It cannot fix
+ * how the kernel schedules the processes, so a seed repeats a run's conditions and not its course.
+ */
+#pragma once
+
+#include "tests/support/rig.h"
+
+typedef struct {
+    int64_t seed;
+    /* Submitting ends at whichever of these comes first. */
+    int64_t jobs;
+    int64_t seconds;
+    int64_t jobs_per_blow; /* on average, between one kill or freeze and the next */
+} chaos_options;
+
+typedef struct {
+    int64_t acknowledged;
+    int64_t kills;
+    int64_t freezes;
+} chaos_result;
+
+/* The body of a system test. Prints what it did, and fails the test if a promise was broken. */
+chaos_result chaos_run(chaos_options options);

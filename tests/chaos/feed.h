@@ -1,0 +1,29 @@
+/* Reading the API's long lists, and the audit of the event feed. */
+#pragma once
+
+#include "core/job.h"
+#include "tests/chaos/trial.h"
+
+/* Visits each row of "jobs" or "events", a page at a time. For any thread. */
+void each_row(trial *run, const char *list, void (*visit)(void *visitor, const json_t *row),
+              void *visitor);
+
+span member(const json_t *row, const char *name);
+int64_t integer_member(const json_t *row, const char *name);
+
+/* What the feed says of one job. */
+typedef struct {
+    uint8_t events;
+    uint8_t final_events;
+    uint8_t last_state;
+} told_job;
+
+typedef struct {
+    trial *run;
+    told_job *jobs; /* zeroed, one for each number claimed */
+    int64_t events;
+} feed_audit;
+
+/* A thread's body. Complains unless the feed has no gap, and the receiver heard just those events.
+ */
+void *audit_feed(void *audit);

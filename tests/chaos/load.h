@@ -1,0 +1,16 @@
+/* The load: jobs submitted from files by the main thread, and through the API by another.
+ *
+ * A job is acknowledged only by an exit status of 0 or a 2xx. After any other end its submit is
+ * usually repeated, as the manual tells clients to, and sometimes given up. */
+#pragma once
+
+#include "tests/chaos/trial.h"
+
+typedef struct load load;
+
+load *load_start(trial *run);
+/* Does what is due, without waiting. False once the last submit has ended. */
+bool load_tick(load *self);
+/* The `bursar submit` that is running, or NULL. It may be killed. */
+process *load_command(const load *self);
+void load_report(const load *self);

@@ -1,0 +1,18 @@
+/* Keeps a service running, and harms it.
+ *
+ * Blows are paced by the events that reach the receiver, so a run has as many on a slow machine as
+ * on a fast one. For the middle half of the run the supervisor is not ended, and for the later part
+ * of that one worker is left alone too, so that their memory and descriptors can be watched. */
+#pragma once
+
+#include "tests/chaos/load.h"
+
+typedef struct mayhem mayhem;
+
+mayhem *mayhem_start(trial *run, const load *submits);
+/* Does what is due, without waiting. */
+void mayhem_tick(mayhem *self);
+/* Thaws what is frozen, and returns once a service is running. */
+void mayhem_end(mayhem *self);
+/* Stops the service, reports, and fills in the kills and freezes. */
+void mayhem_finish(mayhem *self, chaos_result *result);

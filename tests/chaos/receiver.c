@@ -1,0 +1,90 @@
+#include "tests/chaos/receiver.h"
+
+#include <inttypes.h>
+#include <microhttpd.h>
+#include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
+
+enum { REFUSES_ONE_IN = 200 };
+
+typedef struct {
+    trial *run;
+    uint64_t dice;
+    struct MHD_Daemon *daemon;
+    struct MHD_Response *empty;
+} receiver;
+
+uint32_t event_digest(span id)
+{
+    return (uint32_t)XXH3_64bits(id.bytes, id.length) | 1;
+}
+
+static void hear(trial *run, const char *id, const char *body)
+{
+    /* Parsing each event would take CPU time from what is being tested. */
+    static const char member[] = "\"seq\":";
+    const char *found = strstr(body, member);
+    int64_t seq = found != NULL ? strtoll(found + strlen(member), NULL, 10) : 0;
+    if (seq < 1 || seq >= run->most_events) {
+        complain(run, "the receiver was sent something that is no event of this run: %s", body);
+        return;
+    }
+    uint32_t digest = event_digest(span_of(id));
+    uint32_t earlier = atomic_exchange(&run->heard[seq], digest);
+    if (earlier != 0 && earlier != digest)
+        complain(run, "two events were sent under the seq %" PRId64 ": %s", seq, body);
+    ++*(earlier == 0 ? &run->events_heard : &run->events_repeated);
+}
+
+static enum MHD_Result on_request(void *owner, struct MHD_Connection *connection, const char *path,
+                                  const char *method, const char *version, const char *piece,
+                                  size_t *piece_length, void **state)
+{
+    (void)path, (void)method, (void)version;
+    receiver *self = owner;
+    if (*state == NULL) {
+        *state = must_have(calloc(1, sizeof(buffer)));
+        return MHD_YES;
+    }
+    if (*piece_length > 0) {
+        buffer_add(*state, piece, *piece_length);
+        *piece_length = 0;
+        return MHD_YES;
+    }
+    if (clock_boot_us() < self->run->deaf_until_us || roll(&self->dice, REFUSES_ONE_IN) == 0)
+        return MHD_queue_response(connection, MHD_HTTP_SERVICE_UNAVAILABLE, self->empty);
+    hear(self->run, MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "webhook-id"),
+         buffer_text(*state));
+    return MHD_queue_response(connection, MHD_HTTP_OK, self->empty);
+}
+
+static void on_end(void *owner, struct MHD_Connection *connection, void **state,
+                   enum MHD_RequestTerminationCode how)
+{
+    (void)owner, (void)connection, (void)how;
+    if (*state != NULL)
+        buffer_free(*state);
+    free(*state);
+}
+
+static void receiver_stop(void *owner)
+{
+    receiver *self = owner;
+    MHD_stop_daemon(self->daemon);
+    MHD_destroy_response(self->empty);
+}
+
+void receiver_start(trial *run)
+{
+    receiver *self = keep(must_have(calloc(1, sizeof *self)), free);
+    self->run = run;
+    self->dice = (uint64_t)run->options.seed;
+    self->empty = must_have(MHD_create_response_from_buffer(0, NULL, MHD_RESPMEM_PERSISTENT));
+    self->daemon = MHD_start_daemon(MHD_USE_POLL_INTERNAL_THREAD, 0, NULL, NULL, on_request, self,
+                                    MHD_OPTION_LISTEN_SOCKET, listen_on(run->receiver_port),
+                                    MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)4096,
+                                    MHD_OPTION_NOTIFY_COMPLETED, on_end, NULL, MHD_OPTION_END);
+    assert_non_null(self->daemon);
+    keep(self, receiver_stop);
+}
