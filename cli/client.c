@@ -8,6 +8,7 @@
 #include "cli/reply.h"
 #include "core/json.h"
 #include "core/log.h"
+#include "master/ops/operations.h"
 #include "store/leases.h"
 #include "store/ownership.h"
 
@@ -15,7 +16,7 @@ enum {
     SILENT_WAIT_US = 2 * 1000 * 1000,
     FIRST_PAUSE_US = 1000,
     LONGEST_PAUSE_US = 50 * 1000,
-    MOST_LOST_READS = 5,
+    MOST_LOST_REPLIES = 5,
 };
 
 struct client {
@@ -27,7 +28,7 @@ struct client {
 
     /* Of the call in hand. */
     int64_t speak_at_us; /* when to say what it is waiting for */
-    unsigned lost_reads;
+    unsigned lost_replies;
 };
 
 typedef enum { TRY_ANSWERED, TRY_AGAIN, TRY_FAILED } try_result;
@@ -87,6 +88,22 @@ static void while_service_is_silent(void *watcher)
         output_note("Waiting for the service (pid %d) to answer.", (int)link->service_pid);
 }
 
+static bool came_too_late(const op_call *call)
+{
+    if (call->status != 503)
+        return false;
+    json_t *document = json_read(buffer_span(&call->reply), &(fault){ 0 });
+    bool too_late = span_is(span_of(member_text(document, "detail")), OP_TOO_LATE);
+    json_decref(document);
+    return too_late;
+}
+
+/* Whether it does the same however often it is run. */
+static bool is_repeatable(const operation *asked)
+{
+    return asked->access == LEDGER_READ || asked == &op_submit_packed;
+}
+
 static try_result try_service(client *link, op_call *call, fault *problem)
 {
     if (link->service == NULL)
@@ -94,9 +111,9 @@ static try_result try_service(client *link, op_call *call, fault *problem)
     if (link->service == NULL)
         return TRY_FAILED;
     remote_result result = remote_exchange(link->service, call, problem);
-    if (result == REMOTE_ANSWERED)
+    if (result == REMOTE_ANSWERED && !came_too_late(call))
         return TRY_ANSWERED;
-    if (result == REMOTE_ABSENT) {
+    if (result == REMOTE_ANSWERED || result == REMOTE_ABSENT) {
         if (is_time_to_speak(link))
             output_note("Waiting for the service (pid %d) to finish starting or stopping.",
                         (int)link->service_pid);
@@ -104,8 +121,8 @@ static try_result try_service(client *link, op_call *call, fault *problem)
     }
     if (result == REMOTE_FAILED)
         return TRY_FAILED;
-    if (call->operation->access == LEDGER_READ)
-        return ++link->lost_reads < MOST_LOST_READS ? TRY_AGAIN : TRY_FAILED;
+    if (is_repeatable(call->operation))
+        return ++link->lost_replies < MOST_LOST_REPLIES ? TRY_AGAIN : TRY_FAILED;
     fault_set(problem, FAULT_UNAVAILABLE,
               "%s, so this may or may not have been done; look before you repeat it",
               problem->text);
@@ -206,7 +223,7 @@ bool client_perform(client *link, op_call *call, fault *problem)
 {
     bool asks_to_wait = json_object_get(call->parameters, "wait") != NULL;
     link->speak_at_us = asks_to_wait ? NEVER_US : clock_boot_us() + SILENT_WAIT_US;
-    link->lost_reads = 0;
+    link->lost_replies = 0;
     try_result result = TRY_AGAIN;
     for (useconds_t pause = FIRST_PAUSE_US; (result = try_once(link, call, problem)) == TRY_AGAIN;
          pause = pause * 2 < LONGEST_PAUSE_US ? pause * 2 : LONGEST_PAUSE_US)

@@ -131,9 +131,14 @@ void api_flush(api *server)
     close_finished(server);
 }
 
-void api_stop(api *server)
+void api_refuse_calls(api *server)
 {
     server->office.stopping = true;
+}
+
+void api_stop(api *server)
+{
+    api_refuse_calls(server);
     unlinkat(server->folder, OP_SOCKET_NAME, 0);
     close(server->folder);
     close_finished(server);

@@ -160,7 +160,7 @@ static bool prepare(const reception *desk, client *caller)
     if (desk->door == DOOR_CALLBACKS && !admit(caller))
         return false;
     if (desk->office->stopping)
-        op_refuse(call, 503, "the service is stopping");
+        op_refuse(call, 503, OP_TOO_LATE);
     else if (call->wait.ms > 0 && !client_wait(caller))
         op_refuse(call, 429, "too many requests are waiting; ask again, or without wait");
     return !is_refused(caller);

@@ -85,6 +85,9 @@ struct op_call {
 /* Makes a user of this machine the call's actor. */
 void op_set_user(op_call *call, uid_t user);
 
+/* The detail of the 503 for a call that reached a supervisor too late. It has not been run. */
+#define OP_TOO_LATE "the service is stopping"
+
 /* The supervisor's socket, in the ledger's folder. */
 #define OP_SOCKET_NAME "bursar.sock"
 
