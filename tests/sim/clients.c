@@ -60,7 +60,7 @@ static void acknowledge(world *sim, transaction *open, const job_request *asked,
 
 static void submit_charges(world *sim, transaction *open, uint32_t count)
 {
-    job_request requests[MOST_AT_ONCE];
+    job_request *requests = world_allocate(sim, count * sizeof *requests);
     for (uint32_t i = 0; i < count; i++) {
         requests[i] = new_request(sim, i + 1);
         requests[i].gateway = sim->parties[pick(sim, sim->rules.gateway_count)].name;

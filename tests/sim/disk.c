@@ -21,20 +21,18 @@ static struct {
     bool failing;
 } disk;
 
-/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): the C library's are reserved
- */
-int fdatasync(int file)
+/* The parameters of these two are named as the C library declares them. */
+int fdatasync(int fildes)
 {
-    (void)file;
+    (void)fildes;
     errno = disk.failing ? EIO : 0;
     return disk.failing ? -1 : 0;
 }
 
 /* Clearing a new ledger's megabytes would take longer than the whole seed. */
-/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
-int posix_fallocate(int file, off_t offset, off_t length)
+int posix_fallocate(int fd, off_t offset, off_t len)
 {
-    return ftruncate(file, offset + length) == 0 ? 0 : errno;
+    return ftruncate(fd, offset + len) == 0 ? 0 : errno;
 }
 
 void disk_fail_flushes(bool failing)

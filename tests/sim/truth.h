@@ -49,32 +49,32 @@ struct payment {
 /* One lease, and the call that is made of it. */
 typedef struct exchange {
     uint32_t serial;
-    sim_party *party;
-    sim_worker *worker;
     uint32_t slot;
+    sim_worker *worker;
+    sim_party *party;
     fence fence;
     true_time expires;
-    bool is_probe;
 
     /* A job's. */
     order *about;
-    call_kind call;
     promises promised; /* by the configuration at its lease */
     wall_time not_after;
-    gateway_id named;         /* the prepared payment, or a refund's charge */
     struct exchange *earlier; /* among its job's sends */
+    gateway_id named;         /* the prepared payment, or a refund's charge */
+    call_kind call;
 
     /* Or a delivery's. */
     event_number event;
 
     timer at_worker; /* its start, and then its end */
     timer at_party;  /* its arrival */
+    true_time ends;  /* for the worker; at the latest, until it has */
+    answer said;
+    trouble cause;
+    bool is_probe;
     bool left;
     bool returned;   /* given back unmade */
-    true_time ends;  /* for the worker; at the latest, until it has */
     bool is_awaited; /* its answer will get back in time */
-    trouble cause;
-    answer said;
     bool is_crossed; /* the answer is another request's */
 } exchange;
 

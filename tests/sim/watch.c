@@ -57,8 +57,7 @@ sim_job *watch_job_of(world *sim, const job *stored)
     if (subject->charge == NULL && charge != NULL) {
         REQUIRE(strcmp(subject->asked.charge.text, charge->asked.id.text) == 0, sim, subject,
                 "it is tied to another charge");
-        TRACE(sim, "#%" PRIu64 " refunds #%" PRIu64 " ", subject->number.value,
-              charge->number.value);
+        TRACE(sim, "#%" PRIu64 " refunds #%" PRIu64, subject->number.value, charge->number.value);
         subject->charge = charge;
         subject->earlier_refund = charge->last_refund;
         charge->last_refund = subject;
