@@ -73,7 +73,7 @@ typedef struct {
     steady_time expires;
 } lease;
 
-/* The promises under which sends were leased while the terms were not those first fixed. */
+/* The promises under which calls were leased while the terms were not those first fixed. */
 typedef struct {
     bool any;
     promises weakest;

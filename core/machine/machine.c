@@ -42,7 +42,7 @@ static void take_lease_offer(const step *at)
     }
     if (!is_undecided(at) && (!at->current->left || account_has_changed(at)))
         fix_terms(at);
-    if (status->next == CALL_SEND)
+    if (status->next == CALL_SEND || is_undecided(at))
         note_promises(at);
     duration length = { at->policy->timeout.ms + at->policy->lease_grace.ms };
     status->lease = (lease){

@@ -156,7 +156,8 @@ static bool resolve_as_succeeded(const step *at, fault *problem)
         return refuse(at, problem, "that gateway id belongs to another job");
     if (given->text[0] != '\0' && known->text[0] != '\0' && strcmp(given->text, known->text) != 0 &&
         at->status->refunds_reserved_minor != 0)
-        return refuse(at, problem, "its refunds name the gateway id that it has now");
+        return refuse(at, problem,
+                      "its refunds name the gateway id that it has now; cancel them first");
     if (given->text[0] != '\0')
         *known = *given;
     if (at->status->state != STATE_REVIEW)

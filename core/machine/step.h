@@ -35,7 +35,8 @@ void enter_final(const step *at, job_state state);
 void enter_unpaid(const step *at);
 
 /* doubt.c: what the rules of doubt permit. */
-/* For each send that is leased: the promises of its time bind the attempt from then on. */
+/* For each send that is leased, and each call about one: the promises of its time bind the attempt
+ * from then on. A gateway that has forgotten a payment does not recall it after a reload. */
 void note_promises(const step *at);
 bool is_undecided(const step *at);
 bool is_disputed(const step *at);

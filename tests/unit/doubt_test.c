@@ -354,6 +354,17 @@ static void the_promises_under_which_a_send_left_hold_after_they_are_withdrawn(v
     assert_false(trial_resolve(blind, RESOLVE_NOT_EXECUTED, ""));
 }
 
+static void not_found_is_judged_by_the_promises_under_which_it_was_asked(void)
+{
+    trial *on = trial_sent(OFFERS_SETTLING, VERDICT_UNKNOWN);
+    trial_wait(on, MINUTES(20));
+    on->policy.terms.promises.query_window = MINUTES(10);
+    assert_int_equal(trial_lease(on), CALL_QUERY);
+    on->policy.terms.promises = OFFERS_SETTLING;
+    trial_answer(on, answer_of(VERDICT_NOT_FOUND));
+    assert_review(on, "outcome_unknown");
+}
+
 static void a_window_is_closed_as_soon_as_either_clock_says_so(void)
 {
     trial *jumped_ahead = trial_sent(OFFERS_KEYS, VERDICT_UNKNOWN);
@@ -514,6 +525,7 @@ int main(void)
         SYSTEM_TEST(another_account_is_neither_asked_nor_sent_a_job_in_doubt),
         SYSTEM_TEST(of_old_and_new_promises_the_more_cautious_hold),
         SYSTEM_TEST(the_promises_under_which_a_send_left_hold_after_they_are_withdrawn),
+        SYSTEM_TEST(not_found_is_judged_by_the_promises_under_which_it_was_asked),
         SYSTEM_TEST(a_window_is_closed_as_soon_as_either_clock_says_so),
         SYSTEM_TEST(the_wall_clock_cannot_make_a_request_settle),
         SYSTEM_TEST(after_a_reboot_a_window_is_open_only_if_its_age_can_be_told),
