@@ -9,13 +9,16 @@ bool call_is_toward_payment(call_kind call)
 }
 
 /* How long a request can still arrive after its call has ended. Where there is no settle_time, rule
- * 4a allows for a tenth of the window; where there is neither, nothing rests on it. */
-static int64_t most_lingering_ms(const exchange *made)
+ * 4a assumes a tenth of the window, of whichever is configured by then. Where there is neither,
+ * nothing rests on it. */
+static int64_t most_lingering_ms(const world *sim, const exchange *made)
 {
-    const promises *made_to_us = &made->promised;
-    if (made_to_us->settle_time.ms != 0)
-        return made_to_us->settle_time.ms;
-    return made_to_us->idempotency_window.ms != 0 ? made_to_us->idempotency_window.ms / 10 : 60000;
+    duration window = made->promised.idempotency_window;
+    if (made->promised.settle_time.ms != 0)
+        return made->promised.settle_time.ms;
+    if (window.ms == 0)
+        return 60000;
+    return (sim->rates[MISHAP_NEW_PROMISES] != 0 ? SIM_LEAST_WINDOW_MS : window.ms) / 10;
 }
 
 bool call_is_on_its_way(const world *sim, const exchange *made)
@@ -127,7 +130,7 @@ static void set_off(world *sim, exchange *made, duration timeout)
         made->cause = TROUBLE_SILENT;
     }
     made->ends = sim->now + back_ms;
-    int64_t latest_ms = back_ms + most_lingering_ms(made) - 1;
+    int64_t latest_ms = back_ms + most_lingering_ms(sim, made) - 1;
     if (is_late)
         there_ms = one_in(sim, 3) ? latest_ms : roll(sim, 0, latest_ms);
     if (!is_lost)
@@ -187,7 +190,7 @@ void call_abandon(world *sim, exchange *made)
     timer_stop(&made->at_worker);
     if (!had_ended)
         made->ends = sim->now;
-    if (made->at_party.at >= made->ends + most_lingering_ms(made))
+    if (made->at_party.at >= made->ends + most_lingering_ms(sim, made))
         timer_stop(&made->at_party);
     /* A real worker is reaped before its jobs move. The fencing number must hold even if not. */
     made->returned = made->at_worker.action == call_start && !made->left;

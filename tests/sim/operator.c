@@ -59,14 +59,27 @@ static bool key_was_executed(const sim_job *subject, const job *stored)
     return false;
 }
 
+/* Its refunds stand in the way of giving a charge another gateway id. */
+static void cancel_refunds(world *sim, transaction *open, sim_job *charge, job *stored)
+{
+    for (sim_job *each = charge->last_refund; each != NULL; each = each->earlier_refund) {
+        job refund;
+        watch_job(sim, open, each, &refund);
+        act(sim, open, each, &refund, &(fact){ .kind = FACT_CANCEL });
+    }
+    watch_job(sim, open, charge, stored);
+}
+
 static void resolve(world *sim, transaction *open, sim_job *subject, job *stored)
 {
     const payment *standing = standing_payment(subject);
     fact ruling = { .kind = FACT_RESOLVE, .resolution = RESOLVE_SUCCEEDED };
     if (standing != NULL && standing->state == PAYMENT_PAID) {
-        bool omits_id = stored->status.gateway_id.text[0] == '\0' && one_in(sim, 4);
-        if (!omits_id)
+        const char *known = stored->status.gateway_id.text;
+        if (known[0] != '\0' || !one_in(sim, 4))
             ruling.answer.id = standing->id;
+        if (known[0] != '\0' && strcmp(known, standing->id.text) != 0)
+            cancel_refunds(sim, open, subject, stored);
     } else if (job_is_paid(stored)) {
         /* It was reversed, and the ledger has not heard. */
         ruling.answer.id = payment_once_paid(subject, &stored->status.gateway_id)->id;

@@ -19,7 +19,7 @@ static duration some_ms_or_none(world *sim, int64_t least, int64_t most)
 static promises draw_promises(world *sim)
 {
     promises made = { .query = !one_in(sim, 3) };
-    made.idempotency_window = some_ms_or_none(sim, 8000, 150000);
+    made.idempotency_window = some_ms_or_none(sim, SIM_LEAST_WINDOW_MS, 150000);
     made.settle_time = some_ms_or_none(sim, 1000, 25000);
     if (made.query)
         made.query_window =

@@ -22,7 +22,7 @@ enum {
 };
 
 /* Bounds on what any configuration has, by which outcomes are judged across reloads. */
-enum { SIM_LEAST_REVIEW_AFTER_MS = 20000, SIM_LEASE_GRACE_MS = 1500 };
+enum { SIM_LEAST_WINDOW_MS = 8000, SIM_LEAST_REVIEW_AFTER_MS = 20000, SIM_LEASE_GRACE_MS = 1500 };
 
 /* A gateway or a receiver. */
 struct sim_party {
