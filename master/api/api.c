@@ -37,11 +37,11 @@ static reception *open_reception(api *server, door entrance, int socket, tls_ide
     return desk;
 }
 
-static void close_finished(api *server)
+static void close_finished(api *server, bool all)
 {
     for (reception **link = &server->all; *link != NULL;) {
         reception *desk = *link;
-        if (server->office.stopping || (desk->retired && crowd_is_empty(&desk->clients))) {
+        if (all || (desk->retired && crowd_is_empty(&desk->clients))) {
             *link = desk->next;
             listener_close(desk->listener);
             crowd_clear(&desk->clients);
@@ -101,7 +101,7 @@ bool api_reload(api *server, const settings *config, fault *problem)
         if (desk->retired)
             listener_stop_accepting(desk->listener);
     }
-    close_finished(server);
+    close_finished(server, false);
     return ready;
 }
 
@@ -128,7 +128,7 @@ void api_flush(api *server)
 {
     for (reception *desk = server->all; desk != NULL; desk = desk->next)
         listener_flush(desk->listener);
-    close_finished(server);
+    close_finished(server, false);
 }
 
 void api_refuse_calls(api *server)
@@ -141,6 +141,9 @@ void api_stop(api *server)
     api_refuse_calls(server);
     unlinkat(server->folder, OP_SOCKET_NAME, 0);
     close(server->folder);
-    close_finished(server);
+    /* A refusal tells a client that nothing was done; a closed connection leaves it in doubt. */
+    for (reception *desk = server->all; desk != NULL; desk = desk->next)
+        listener_take_waiting(desk->listener);
+    close_finished(server, true);
     free(server);
 }

@@ -14,6 +14,7 @@ enum {
     CONNECTION_BYTES = 16 * 1024, /* for the request's line and headers; cleared for each request */
     ACCEPTS_AT_ONCE = 32,
     RUNS_AT_ONCE = 3, /* a resumed connection takes as many to queue, to write and to read again */
+    RUNS_FOR_A_REQUEST = 6, /* from a new connection to its reply, with some to spare */
 };
 
 struct listener {
@@ -220,6 +221,14 @@ void listener_flush(listener *server)
 {
     if (server->stirred)
         run(server);
+}
+
+void listener_take_waiting(listener *server)
+{
+    if (server->accepting)
+        on_arrivals(server->loop, &server->arrivals, EV_READ);
+    for (int runs = 0; runs < RUNS_FOR_A_REQUEST; runs++)
+        MHD_run(server->daemon);
 }
 
 void listener_stop_accepting(listener *server)

@@ -41,6 +41,9 @@ int listener_share_socket(const listener *server, fault *problem);
 void listener_resume(listener *server, struct MHD_Connection *connection);
 void listener_flush(listener *server);
 
+/* Serves the requests that have come, also on connections not yet accepted, without the loop. */
+void listener_take_waiting(listener *server);
+
 /* Closes the socket. The connections that it has are still served. */
 void listener_stop_accepting(listener *server);
 

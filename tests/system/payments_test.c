@@ -32,6 +32,25 @@ static void a_file_run_by_several_at_once_is_paid_once(void)
     audit(bank, 1000);
 }
 
+/* Each run is a supervisor for a moment, so the others keep meeting one that is about to end. */
+static void short_runs_side_by_side_all_succeed(void)
+{
+    enum { ROUNDS = 10, AT_ONCE = 8 };
+    sandbox bank = sandbox_start("--idempotency-window none --query-window none");
+    CONFIGURE(.url = bank.url, .promises = PROMISES_NONE);
+    for (int round = 0; round < ROUNDS; round++) {
+        process *runs[AT_ONCE];
+        for (int i = 0; i < AT_ONCE; i++) {
+            const char *file = formatted("%d-%d.csv", round, i);
+            write_payments(file, file, 1);
+            runs[i] = bursar_start("run %s", file);
+        }
+        for (int i = 0; i < AT_ONCE; i++)
+            assert_exit(runs[i], 0);
+    }
+    audit(bank, (size_t)ROUNDS * AT_ONCE);
+}
+
 static void a_decline_is_not_tried_again_by_running_again(void)
 {
     sandbox bank = sandbox_start("");
@@ -101,6 +120,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SYSTEM_TEST(a_file_is_paid_once_however_often_it_is_run),
         SYSTEM_TEST(a_file_run_by_several_at_once_is_paid_once),
+        SYSTEM_TEST(short_runs_side_by_side_all_succeed),
         SYSTEM_TEST(a_decline_is_not_tried_again_by_running_again),
         SYSTEM_TEST(an_answer_that_disagrees_is_left_to_a_person),
         SYSTEM_TEST(the_history_has_every_exchange),
