@@ -119,8 +119,8 @@ static int look_from_a_year_ahead(steady_time before)
     pid_t child = fork();
     if (child != 0)
         return status_of(child);
-    int64_t passed_ms = steady_time_here().ms - before.ms;
-    return passed_ms >= 0 && passed_ms < DAYS(1).ms ? LITTLE_TIME_PASSED : MUCH_TIME_PASSED;
+    steady_time now = steady_time_here();
+    return now.ms != 0 && now.ms < before.ms + DAYS(1).ms ? LITTLE_TIME_PASSED : MUCH_TIME_PASSED;
 }
 
 static void steady_time_does_not_leap_in_another_time_namespace(void)
