@@ -19,14 +19,17 @@ BUILD ?= build
 PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 HARDENING ?= -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection
-WARNINGS ?= -Wall -Wextra -Wpedantic -Werror -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla \
+# Warnings are errors under GCC 12, which the code is checked with, and always in `make lint`.
+# Another compiler's new warning must not stop a user's build.
+WERROR ?= $(if $(filter 12,$(shell { $(CC) -dumpversion; } 2>/dev/null)),-Werror)
+WARNINGS ?= -Wall -Wextra -Wpedantic $(WERROR) -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla \
 	-Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings -Wimplicit-fallthrough
 
 # Linked statically, because GCC's two shared runtimes do not both obey log_path.
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer \
 	-static-libasan -static-libubsan
-ANALYSIS := -O2 -fanalyzer -Wduplicated-cond -Wduplicated-branches -Wlogical-op -Wcast-align \
-	-Wdouble-promotion -Wredundant-decls -Wold-style-definition
+ANALYSIS := -O2 -Werror -fanalyzer -Wduplicated-cond -Wduplicated-branches -Wlogical-op \
+	-Wcast-align -Wdouble-promotion -Wredundant-decls -Wold-style-definition
 
 # Quiet, since scripts/packages says what is missing in better words.
 pkg-config = $(shell { pkg-config $(1); } 2>/dev/null)
