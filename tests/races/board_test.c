@@ -1,0 +1,235 @@
+/* The job board, with threads for workers, on one mapping. Time is whatever a test says it is. */
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "shm/board.h"
+#include "tests/support/rig.h"
+
+enum { WORKERS = 4, ROUNDS = 2000, TURNS = 20000, START_US = 1000000000 };
+
+static const party_name gateway_name = { "main" };
+static const backoff pace = { { 1000 }, { 8000 } };
+
+typedef struct crowd crowd;
+
+typedef struct {
+    crowd *all;
+    uint32_t seat;
+    pthread_t thread;
+} hand;
+
+struct crowd {
+    board *board;
+    int memory;
+    gate *gate;
+    hand hands[WORKERS];
+    /* The workers meet the test's thread here at the start and the end of each round. */
+    pthread_barrier_t meeting;
+    void (*work)(const hand *self, uint32_t round);
+    uint32_t rounds;
+    _Atomic int64_t count;
+};
+
+static void *labour(void *own)
+{
+    const hand *self = own;
+    for (uint32_t round = 0; round < self->all->rounds; round++) {
+        pthread_barrier_wait(&self->all->meeting);
+        self->all->work(self, round);
+        pthread_barrier_wait(&self->all->meeting);
+    }
+    return NULL;
+}
+
+static void open_board(crowd *all)
+{
+    fault problem;
+    rulebook *rules = keep(must_have(calloc(1, sizeof *rules)), free);
+    rules->gateway_count = 1;
+    rules->gateways[0].name = gateway_name;
+    all->board = must_have(board_create(&all->memory, &problem));
+    board_open_gates(all->board, rules);
+    all->gate = &all->board->gates[board_find_gate(all->board, PARTY_GATEWAY, &gateway_name)];
+    all->gate->due_us = 0;
+    for (uint32_t index = 0; index < WORKERS; index++)
+        board_clear_seat(all->board, index);
+}
+
+/* `watch` runs beside the workers and may be NULL. `judge` runs after each round, alone. */
+static void race(uint32_t rounds, void (*work)(const hand *self, uint32_t round),
+                 void (*watch)(crowd *all), bool (*judge)(crowd *all, uint32_t round))
+{
+    crowd all = { .work = work, .rounds = rounds };
+    open_board(&all);
+    pthread_barrier_init(&all.meeting, NULL, WORKERS + 1);
+    for (uint32_t index = 0; index < WORKERS; index++) {
+        all.hands[index] = (hand){ .all = &all, .seat = index };
+        assert_int_equal(pthread_create(&all.hands[index].thread, NULL, labour, &all.hands[index]),
+                         0);
+    }
+    uint32_t rounds_lost = 0;
+    for (uint32_t round = 0; round < rounds; round++) {
+        pthread_barrier_wait(&all.meeting);
+        if (watch != NULL)
+            watch(&all);
+        pthread_barrier_wait(&all.meeting);
+        rounds_lost += !judge(&all, round);
+    }
+    for (uint32_t index = 0; index < WORKERS; index++)
+        pthread_join(all.hands[index].thread, NULL);
+    pthread_barrier_destroy(&all.meeting);
+    board_detach(all.board);
+    close(all.memory);
+    assert_int_equal(rounds_lost, 0);
+}
+
+enum { INTERVAL_US = 10, TURNS_IN_A_ROUND = 100 };
+
+static int64_t time_of_round(uint32_t round)
+{
+    return START_US + (int64_t)round * TURNS_IN_A_ROUND * INTERVAL_US;
+}
+
+static void take_all_turns(const hand *self, uint32_t round)
+{
+    while (gate_take_turn(self->all->gate, INTERVAL_US, time_of_round(round)) == 0)
+        self->all->count++;
+}
+
+static bool turns_match_the_time(crowd *all, uint32_t round)
+{
+    /* The first round may catch up a little. */
+    return atomic_exchange(&all->count, 0) == TURNS_IN_A_ROUND || round == 0;
+}
+
+static void no_turn_of_the_rate_is_taken_twice_or_lost(void)
+{
+    race(ROUNDS, take_all_turns, NULL, turns_match_the_time);
+}
+
+static void note(const hand *self, call_health health)
+{
+    gate_note(self->all->gate, &health, pace, START_US);
+}
+
+static void hear_retry_after(const hand *self, uint32_t round)
+{
+    for (int64_t step = 0; step < 50; step++)
+        note(self,
+             (call_health){ TROUBLE_THROTTLING,
+                            .retry_after = { round * 1000 + step * WORKERS + self->seat + 1 } });
+}
+
+static bool longest_wait_holds(crowd *all, uint32_t round)
+{
+    return gate_opens_us(all->gate) >= START_US + ((int64_t)round * 1000 + 50L * WORKERS) * 1000;
+}
+
+static void the_longest_retry_after_holds(void)
+{
+    race(ROUNDS, hear_retry_after, NULL, longest_wait_holds);
+}
+
+static void fail_for_own_jobs(const hand *self, uint32_t round)
+{
+    /* In every other round the jobs are one too few. */
+    uint64_t first = 1 + ((uint64_t)round * WORKERS + self->seat) * 2;
+    for (int repeat = 0; repeat < 20; repeat++)
+        note(self, (call_health){ TROUBLE_SILENT, .subject = first });
+    if (round % 2 == 1 && self->seat == 0)
+        note(self, (call_health){ TROUBLE_SILENT, .subject = first + 1 });
+}
+
+static bool trips_for_enough_jobs(crowd *all, uint32_t round)
+{
+    _Static_assert(WORKERS + 1 == GATE_FAILURES_TO_TRIP, "one more job trips the breaker");
+    bool down = board_view_party(all->board, PARTY_GATEWAY, &gateway_name).down;
+    bool right = down == (round % 2 == 1) && all->gate->probes == (down ? 1 : 0) &&
+                 (!down || gate_opens_us(all->gate) > START_US);
+    note(&all->hands[0], (call_health){ TROUBLE_NONE });
+    return right && !gate_is_down(all->gate);
+}
+
+static void the_breaker_trips_once_and_only_for_five_jobs(void)
+{
+    race(ROUNDS, fail_for_own_jobs, NULL, trips_for_enough_jobs);
+}
+
+static void fail_and_succeed(const hand *self, uint32_t round)
+{
+    for (uint64_t nth = 0; nth < 200; nth++)
+        note(self, (call_health){ nth % 16 == self->seat ? TROUBLE_NONE : TROUBLE_FAILING,
+                                  .subject = round + nth });
+}
+
+static void watch_failures(crowd *all)
+{
+    for (int look = 0; look < 200; look++)
+        all->count += all->gate->failures > GATE_FAILURES_TO_TRIP;
+}
+
+static bool one_success_opens(crowd *all, uint32_t round)
+{
+    (void)round;
+    note(&all->hands[0], (call_health){ TROUBLE_NONE });
+    return all->count == 0 && !gate_is_down(all->gate) && gate_cause(all->gate) == TROUBLE_NONE;
+}
+
+static void a_success_mends_the_breaker_whatever_it_raced_with(void)
+{
+    race(ROUNDS, fail_and_succeed, watch_failures, one_success_opens);
+}
+
+/* Stand for the gateway: the fence of the last call that each worker began. */
+static _Atomic uint64_t begun[WORKERS];
+
+static void lease_and_send(const hand *self, uint32_t round)
+{
+    seat *own = &self->all->board->seats[self->seat];
+    own->pid = 1;
+    for (uint64_t nth = 1; nth <= TURNS; nth++) {
+        fence number = { (uint64_t)round * TURNS + nth };
+        board_mark_slot(own, 0, number, SLOT_LEASED);
+        own->permits[0] = own->in_flight[0] = 1;
+        board_mark_slot(own, 0, number, SLOT_SENDING);
+        begun[self->seat] = number.value;
+        own->permits[0] = own->in_flight[0] = 0;
+        board_mark_slot(own, 0, number, SLOT_REPORTED);
+    }
+}
+
+static void watch_slots(crowd *all)
+{
+    for (uint32_t look = 0; look < TURNS; look++) {
+        board_place place = { look % WORKERS, 0 };
+        worker_view worker = { 0 };
+        all->count += board_lease_unused(all->board, place, (fence){ begun[place.seat] });
+        all->count += board_permits_elsewhere(all->board, 0, place.seat) >= WORKERS;
+        if (look % 100 == 0 && board_view_worker(all->board, place.seat, &worker))
+            all->count += worker.in_flight > 1;
+    }
+}
+
+static bool nothing_wrong_was_seen(crowd *all, uint32_t round)
+{
+    (void)round;
+    return all->count == 0 && board_permits_elsewhere(all->board, 0, BOARD_SEATS) == 0;
+}
+
+static void a_call_that_began_is_never_seen_as_unused(void)
+{
+    race(5, lease_and_send, watch_slots, nothing_wrong_was_seen);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SYSTEM_TEST(no_turn_of_the_rate_is_taken_twice_or_lost),
+        SYSTEM_TEST(the_longest_retry_after_holds),
+        SYSTEM_TEST(the_breaker_trips_once_and_only_for_five_jobs),
+        SYSTEM_TEST(a_success_mends_the_breaker_whatever_it_raced_with),
+        SYSTEM_TEST(a_call_that_began_is_never_seen_as_unused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
