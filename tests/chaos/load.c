@@ -72,6 +72,11 @@ static void acknowledge(trial *run, client_figures *client, batch stored)
     run->acknowledged += stored.count;
 }
 
+static bool is_passing(long status)
+{
+    return status == 0 || status == 503;
+}
+
 /* Returns whether it was acknowledged. One job alone is posted as an object. */
 static bool post(load *self, caller *line, batch offered)
 {
@@ -82,15 +87,16 @@ static bool post(load *self, caller *line, batch offered)
     buffer_add_text(&body, offered.count > 1 ? "]" : "");
 
     span reply;
-    long status = 0;
-    while ((status = caller_call(line, "/v1/jobs", buffer_span(&body), &reply)) / 100 != 2) {
-        if (status != 0 && status != 503)
-            complain(self->run, "a submit got HTTP %ld: %.*s", status, SPAN_ARGUMENTS(reply));
-        usleep(PAUSE_US);
-        if (offered.gives_up || self->stopping)
-            break;
+    long status = caller_call(line, "/v1/jobs", buffer_span(&body), &reply);
+    while (is_passing(status) && usleep(PAUSE_US) == 0 && !offered.gives_up && !self->stopping) {
         self->by_api.repeats++;
+        status = caller_call(line, "/v1/jobs", buffer_span(&body), &reply);
     }
+    /* A refund that comes alone may find that its charge has failed already. */
+    bool too_late = status == 409 && offered.count == 1 &&
+                    plan_job(self->run->options.seed, offered.first).charge >= 0;
+    if (status / 100 != 2 && !is_passing(status) && !too_late)
+        complain(self->run, "a submit got HTTP %ld: %.*s", status, SPAN_ARGUMENTS(reply));
     buffer_free(&body);
     if (status / 100 == 2)
         acknowledge(self->run, &self->by_api, offered);
