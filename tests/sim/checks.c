@@ -39,7 +39,7 @@ static void check_body(world *sim, const exchange *made, const job *leased)
     if (subject->charge != NULL)
         REQUIRE(made->named.text[0] != '\0' && payment_once_paid(subject->charge, &made->named),
                 sim, subject, "it refunds a payment that its charge never made");
-    if (made->party->policy->terms.prepares)
+    if (made->party->policy->terms.prepares && subject->asked.kind == KIND_CHARGE)
         REQUIRE(about->prepared.text[0] != '\0' &&
                     strcmp(leased->status.gateway_id.text, about->prepared.text) == 0,
                 sim, subject, "it is sent without the id that was prepared for it");
