@@ -88,7 +88,9 @@ int main(int count, char **words)
     if (count == 2 && strcmp(words[1], "worker") == 0)
         return worker_main();
 
+    /* Each is then an error of the call that caused it. Workers inherit this. */
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
     invocation given = { 0 };
     command_line_wish wish = WANT_RUN;
     fault problem = { 0 };

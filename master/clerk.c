@@ -4,10 +4,12 @@
 #include <unistd.h>
 
 #include "master/thread.h"
+#include "shm/nudge.h"
 
 static void *run_rounds(void *argument)
 {
     clerk *self = argument;
+    nudge_accept();
     for (;;) {
         (void)TEMP_FAILURE_RETRY(sem_wait(&self->handed_over));
         if (self->work == NULL)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -93,6 +94,9 @@ static bool start_worker(crew *team, uint32_t index, fault *problem)
         free_seat(member);
         return false;
     }
+    char state_path[32];
+    snprintf(state_path, sizeof state_path, "/proc/%d/stat", (int)pid);
+    member->state_file = open(state_path, O_RDONLY | O_CLOEXEC);
     member->stage = SEAT_WORKING;
     member->draining = false;
     member->started_us = clock_boot_us();
@@ -112,6 +116,8 @@ static void note_quick_death(crew *team)
 
 static void fill(crew *team)
 {
+    if (team->resting)
+        return;
     uint32_t working = 0;
     for (uint32_t index = 0; index < BOARD_SEATS; index++)
         working += team->members[index].stage == SEAT_WORKING && !team->members[index].draining;
@@ -188,16 +194,30 @@ void crew_adopt(crew *team, const settings *config, int snapshot)
     fill(team);
 }
 
-void crew_drain(crew *team)
+static void send_away(crew *team)
 {
-    team->wanted = 0;
     ev_timer_stop(team->loop, &team->restart);
     for (uint32_t index = 0; index < BOARD_SEATS; index++) {
         if (team->members[index].stage != SEAT_WORKING)
             continue;
-        team->members[index].draining = team->board->seats[index].draining = true;
+        team->members[index].draining = true;
+        team->board->seats[index].draining = true;
         crew_wake(team, index);
     }
+}
+
+void crew_drain(crew *team)
+{
+    team->wanted = 0;
+    send_away(team);
+}
+
+void crew_rest(crew *team, bool resting)
+{
+    if (team->resting == resting)
+        return;
+    team->resting = resting;
+    (resting ? send_away : fill)(team);
 }
 
 static void note_end(crew *team, const crew_member *member, pid_t pid, int status)
@@ -232,6 +252,8 @@ static bool reap(crew *team, uint32_t index)
         crew_wake(team, index);
         return false;
     }
+    if (member->state_file >= 0)
+        close(member->state_file);
     member->stage = SEAT_GONE;
     board_clear_seat(team->board, index);
     note_end(team, member, pid, status);
@@ -261,18 +283,30 @@ void crew_wake(crew *team, uint32_t index)
         bell_ring(team->watchdog_bell);
 }
 
-void crew_kill(crew *team, uint32_t index, pid_t pid)
+void crew_signal(crew *team, uint32_t index, pid_t pid, int signal_number)
 {
     pthread_mutex_lock(&team->reaping);
     if (pid > 0 && team->members[index].pid == pid)
-        kill(pid, SIGKILL);
+        kill(pid, signal_number);
     pthread_mutex_unlock(&team->reaping);
+}
+
+char crew_process_state(crew *team, uint32_t index)
+{
+    const crew_member *member = &team->members[index];
+    char text[512];
+    pthread_mutex_lock(&team->reaping);
+    ssize_t length = member->pid != 0 ? pread(member->state_file, text, sizeof text, 0) : 0;
+    pthread_mutex_unlock(&team->reaping);
+    /* The state follows the name, which is in brackets and may hold any character. */
+    const char *name_end = length > 2 ? memrchr(text, ')', (size_t)length - 2) : NULL;
+    return (char)(name_end != NULL ? name_end[2] : '?');
 }
 
 void crew_kill_all(crew *team)
 {
     for (uint32_t index = 0; index < BOARD_SEATS; index++)
-        crew_kill(team, index, team->members[index].pid);
+        crew_signal(team, index, team->members[index].pid, SIGKILL);
 }
 
 uint32_t crew_count(const crew *team, seat_stage stage)

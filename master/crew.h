@@ -2,7 +2,7 @@
  *
  * A seat goes from free to working, to gone when its worker is reaped, and back to free once its
  * reports and leases are settled in the ledger. All of this belongs to the loop's thread, apart
- * from crew_kill. */
+ * from crew_signal and crew_process_state. */
 #pragma once
 
 #include <ev.h>
@@ -19,6 +19,7 @@ typedef struct {
     _Atomic pid_t pid; /* 0 once reaped; changed under the crew's lock */
     bool draining;
     int bell;
+    int state_file; /* in /proc; kept open, so that the watchdog needs no new descriptor */
     ring results;
     int64_t started_us;
 } crew_member;
@@ -34,6 +35,7 @@ typedef struct {
     int ownership;
 
     uint32_t wanted;
+    bool resting;
     size_t ring_bytes;
     uint32_t quick_deaths;
     ev_timer restart;
@@ -52,6 +54,8 @@ int crew_snapshot(const settings *config, fault *problem);
 void crew_adopt(crew *team, const settings *config, int snapshot);
 /* Has all finish their calls and leave, and starts no more. */
 void crew_drain(crew *team);
+/* The same, but only for as long as it is `resting`. */
+void crew_rest(crew *team, bool resting);
 
 /* Reaps those that have ended. Returns whether any had. */
 bool crew_reap(crew *team);
@@ -60,7 +64,9 @@ void crew_vacate(crew *team, uint32_t index);
 
 void crew_wake(crew *team, uint32_t index);
 /* From any thread. Does nothing if the seat no longer has that worker. */
-void crew_kill(crew *team, uint32_t index, pid_t pid);
+void crew_signal(crew *team, uint32_t index, pid_t pid, int signal_number);
+/* From any thread. Its letter in /proc, or '?'. */
+char crew_process_state(crew *team, uint32_t index);
 void crew_kill_all(crew *team);
 
 uint32_t crew_count(const crew *team, seat_stage stage);

@@ -1,10 +1,17 @@
 /* When a round is needed, and what follows from one. */
+#include <signal.h>
+
 #include "core/log.h"
 #include "master/service.h"
 #include "shm/memory.h"
 
-/* With every worker gone and the ledger still failing, the supervisor gives up after this many. */
-enum { MOST_FAILED_COMMITS_AT_THE_END = 5 };
+enum {
+    /* A commit can fail and yet happen, which leaves LMDB's lock file behind the data until every
+     * process has closed the ledger. So after this many in a row the workers are sent away. */
+    FAILED_COMMITS_BEFORE_REST = 3,
+    /* With every worker gone and the ledger still failing, the supervisor gives up. */
+    MOST_FAILED_COMMITS_AT_THE_END = 5,
+};
 
 static const backoff commit_retry_pace = { { 25 }, { 2000 } };
 
@@ -58,6 +65,8 @@ static void start_round_if_needed(service *self)
     if (self->stage == STAGE_DRAINING && workers_are_done_with(self)) {
         self->stage = STAGE_CLOSING;
         self->read_wanted = true;
+        /* A last try for the results that are still in memory. */
+        self->write_wanted |= self->failed_commits > 0;
     }
     if (self->calls.first == NULL && !self->write_wanted && !self->read_wanted)
         return;
@@ -76,7 +85,7 @@ static void follow_commit(service *self, const ledger_round *work)
             crew_vacate(&self->team, index);
         } else if (work->seats[index].corrupt) {
             log_error("killing worker %d: its ring is corrupt", (int)member->pid);
-            crew_kill(&self->team, index, member->pid);
+            crew_signal(&self->team, index, member->pid, SIGKILL);
         } else if (member->stage == SEAT_WORKING &&
                    (atomic_exchange(&self->team.board->seats[index].hungry, false) || wake_all)) {
             crew_wake(&self->team, index);
@@ -96,6 +105,7 @@ static void follow_round(service *self)
         duration wait = backoff_wait(commit_retry_pace, ++self->failed_commits, 0);
         set_alarm(self, &self->write_alarm, clock_boot_us() + wait.ms * 1000);
     }
+    crew_rest(&self->team, self->failed_commits >= FAILED_COMMITS_BEFORE_REST);
     set_alarm(self, &self->read_alarm, work->wait_over_us);
 }
 
@@ -110,17 +120,16 @@ static void finish_calls(service *self, call_queue finished)
 
 static void end_service(service *self)
 {
-    fault stopping;
-    fault_set(&stopping, FAULT_UNAVAILABLE, "the service is stopping");
+    /* The loop still runs the watchers that are pending, and sending replies lets requests in. */
+    api_refuse_calls(self->listeners);
     self->stage = STAGE_ENDED;
-    /* Sending replies lets more requests in. */
-    while (self->calls.first != NULL) {
-        call_queue late = self->calls;
-        self->calls = (call_queue){ 0 };
-        for (op_call *call = late.first; call != NULL; call = call->next)
-            op_fail(call, &stopping);
-        finish_calls(self, late);
-    }
+    fault stopping;
+    fault_set(&stopping, FAULT_UNAVAILABLE, OP_TOO_LATE);
+    call_queue late = self->calls;
+    self->calls = (call_queue){ 0 };
+    for (op_call *call = late.first; call != NULL; call = call->next)
+        op_fail(call, &stopping);
+    finish_calls(self, late);
     ev_break(self->loop, EVBREAK_ALL);
 }
 

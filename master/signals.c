@@ -7,6 +7,7 @@
 
 #include "core/log.h"
 #include "master/service.h"
+#include "shm/nudge.h"
 
 static const double progress_interval_seconds = 0.2;
 
@@ -159,6 +160,7 @@ void signals_hold(void)
     sigemptyset(&held);
     sigaddset(&held, SIGHUP);
     sigaddset(&held, SIGUSR1);
+    sigaddset(&held, NUDGE_SIGNAL); /* for good: it is the clerk's */
     sigprocmask(SIG_BLOCK, &held, NULL);
     (void)signal(SIGPIPE, SIG_IGN);
 }

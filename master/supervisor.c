@@ -9,14 +9,27 @@
 #include "shm/memory.h"
 #include "store/ownership.h"
 
-/* Each call in flight and each client takes a descriptor. Workers inherit the limit. */
-static void allow_many_descriptors(void)
+enum { OWN_DESCRIPTORS = 32, DESCRIPTORS_FOR_A_WORKER = 4 };
+
+uint64_t allow_many_descriptors(void)
 {
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        (void)setrlimit(RLIMIT_NOFILE, &limit);
-    }
+    struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max }) == 0)
+        return limit.rlim_max;
+    return limit.rlim_cur;
+}
+
+/* Each call in flight and each client takes one more. Those can wait their turn, but libev aborts
+ * if it cannot have its own. Workers inherit the limit. */
+static bool secure_descriptors(const settings *config, fault *problem)
+{
+    uint64_t allowed = allow_many_descriptors();
+    uint32_t needed = OWN_DESCRIPTORS + DESCRIPTORS_FOR_A_WORKER * config->workers;
+    return allowed >= needed ||
+           FAIL(problem, FAULT_UNAVAILABLE,
+                "the limit on open files (ulimit -n) is %u, and at least %u are needed",
+                (unsigned)allowed, needed);
 }
 
 /* Whoever has the ledger now is a command, or a dead supervisor's worker that is about to follow
@@ -59,7 +72,8 @@ static bool make_shared_things(service *self, fault *problem)
 
 static bool start(service *self, fault *problem)
 {
-    if (!take_ledger(self, problem) || !make_shared_things(self, problem))
+    if (!secure_descriptors(self->config, problem) || !take_ledger(self, problem) ||
+        !make_shared_things(self, problem))
         return false;
     signals_start(self);
     if (!bookkeeping_open(&self->books, problem) || !rounds_recover(self, problem))
@@ -114,7 +128,6 @@ bool supervisor_run(settings *config, const supervisor_options *options, fault *
     self->mark = self->team.ownership = self->team.board_memory = -1;
     self->team.supervisor_bell = self->team.watchdog_bell = -1;
     signals_hold();
-    allow_many_descriptors();
 
     bool well = start(self, problem);
     if (well) {

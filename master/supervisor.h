@@ -16,3 +16,6 @@ typedef struct {
  *
  * Workers are this program again, run as `bursar worker`: main must hand that to worker_main. */
 bool supervisor_run(settings *config, const supervisor_options *options, fault *problem);
+
+/* Raises this process's limit on open files as far as it may, and returns it. */
+uint64_t allow_many_descriptors(void);

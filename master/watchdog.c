@@ -1,15 +1,13 @@
 #include "master/watchdog.h"
 
-#include <fcntl.h>
 #include <poll.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "core/log.h"
 #include "master/thread.h"
 #include "shm/memory.h"
+#include "shm/nudge.h"
 #include "store/ledger.h"
 
 enum {
@@ -34,6 +32,7 @@ struct watchdog {
     crew *team;
     pthread_t thread;
     atomic_bool stopping;
+    bool clerk_was_waiting;
     watched_worker workers[BOARD_SEATS];
 };
 
@@ -54,28 +53,15 @@ const char *watchdog_verdict(const worker_signs *signs)
     return NULL;
 }
 
-static char process_state(pid_t pid)
-{
-    char text[512];
-    snprintf(text, sizeof text, "/proc/%d/stat", (int)pid);
-    int file = open(text, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return '?';
-    ssize_t length = read(file, text, sizeof text);
-    close(file);
-    /* The state follows the name, which is in brackets and may hold any character. */
-    const char *name_end = length > 2 ? memrchr(text, ')', (size_t)length - 2) : NULL;
-    return name_end != NULL ? name_end[2] : (char)'?';
-}
-
 static bool is_busy(const seat *watched)
 {
     return watched->write_phase != WRITE_NONE || watched->first_expiry_us != 0 ||
            watched->unanswered;
 }
 
-static void observe(watched_worker *worker, const seat *watched)
+static void observe(watched_worker *worker, crew *team, uint32_t index)
 {
+    const seat *watched = &team->board->seats[index];
     worker_signs *signs = &worker->signs;
     uint64_t heartbeat = watched->heartbeat;
     int64_t expiry_us = watched->first_expiry_us;
@@ -83,7 +69,7 @@ static void observe(watched_worker *worker, const seat *watched)
     worker->heartbeat = heartbeat;
     signs->write_phase = watched->write_phase;
     signs->has_leases = expiry_us != 0;
-    signs->process_state = silent ? process_state(worker->pid) : (char)'R';
+    signs->process_state = (char)(silent ? crew_process_state(team, index) : 'R');
     bool stopped = signs->process_state == 'T' || signs->process_state == 't';
     bool overdue =
         signs->has_leases && clock_boot_us() > expiry_us && signs->write_phase == WRITE_NONE;
@@ -101,12 +87,14 @@ static void judge(watchdog *dog, uint32_t index)
         *worker = (watched_worker){ .pid = pid };
         return;
     }
-    observe(worker, watched);
+    observe(worker, dog->team, index);
+    if (worker->signs.write_phase == WRITE_WAITING && worker->signs.silent_ticks > 0)
+        crew_signal(dog->team, index, pid, NUDGE_SIGNAL);
     const char *reason = watchdog_verdict(&worker->signs);
     if (reason == NULL || worker->killed)
         return;
     /* The kill comes first: a log that nobody reads would block us. */
-    crew_kill(dog->team, index, pid);
+    crew_signal(dog->team, index, pid, SIGKILL);
     worker->killed = true;
     log_warning("killed worker %d: %s", (int)pid, reason);
 }
@@ -116,7 +104,15 @@ static bool any_is_busy(const watchdog *dog)
     for (uint32_t index = 0; index < BOARD_SEATS; index++)
         if (dog->team->members[index].pid != 0 && is_busy(&dog->team->board->seats[index]))
             return true;
-    return false;
+    return dog->team->board->commit_waiting;
+}
+
+static void watch_clerk(watchdog *dog)
+{
+    bool waiting = dog->team->board->commit_waiting;
+    if (waiting && dog->clerk_was_waiting)
+        kill(getpid(), NUDGE_SIGNAL);
+    dog->clerk_was_waiting = waiting;
 }
 
 static void wait_for_bell(const watchdog *dog, int most_ms)
@@ -141,6 +137,7 @@ static void *keep_watch(void *argument)
         tick_us = now_us + (int64_t)TICK_MS * 1000;
         for (uint32_t index = 0; index < BOARD_SEATS; index++)
             judge(dog, index);
+        watch_clerk(dog);
         idle_ticks = any_is_busy(dog) ? 0 : idle_ticks + 1;
         if (idle_ticks < TICKS_BEFORE_SLEEP)
             continue;

@@ -157,6 +157,7 @@ party_view board_view_party(const board *shared, party_role role, const party_na
     int64_t now_us = quiet_until_us > 0 ? clock_boot_us() : 0;
     party_view view = {
         .down = gate_is_down(found),
+        .no_room = found->no_room && found->due_us != NEVER_US,
         .cause = cause != TROUBLE_NONE ? trouble_name(cause) : NULL,
         .held_for = { quiet_until_us > now_us ? (quiet_until_us - now_us) / 1000 : 0 },
     };

@@ -23,6 +23,7 @@ typedef struct {
     /* Written by whoever holds the ledger's write lock. */
     _Atomic int64_t due_us;        /* when the ledger next has something to lease */
     _Atomic int64_t lease_pace_us; /* the rate is promised away until then */
+    atomic_bool no_room;           /* the last lease found no room on the disk for a result */
     /* Written by any worker. */
     _Atomic int64_t start_pace_us;
     _Atomic int64_t quiet_until_us;

@@ -26,9 +26,9 @@ bool board_view_worker(const board *shared, uint32_t index, worker_view *view);
 
 typedef struct {
     uint32_t in_flight;
-    bool down; /* only probes go out */
-    const char
-        *cause; /* of the last failure, as in "unreachable"; NULL if the last call went well */
+    bool down;         /* only probes go out */
+    bool no_room;      /* nothing goes out, since the disk could not hold the results */
+    const char *cause; /* of the last failure, as in "unreachable"; NULL if the last went well */
     duration held_for; /* what is left of a Retry-After */
 } party_view;
 

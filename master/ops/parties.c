@@ -37,6 +37,8 @@ static bool find_obstacle(const op_context *context, party_role role, const part
     if (context->store_fault != NULL)
         return TEXT_COPY(found->text, span_of("the ledger cannot be written"));
     party_view view = view_of(context, role, name);
+    if (view.no_room)
+        return TEXT_COPY(found->text, span_of("the disk is full"));
     if (view.down)
         return say(found, role, name, "is down", view.cause);
     return view.held_for.ms > 0 && say(found, role, name, "has asked for a rest", "Retry-After");
