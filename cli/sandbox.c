@@ -6,18 +6,26 @@
 
 #include "cli/output.h"
 #include "cli/sandbox/control.h"
+#include "cli/sandbox/dialect.h"
 #include "conf/address.h"
+#include "conf/file.h"
 #include "conf/template.h"
+#include "conf/types/profile.h"
 
 static const command_option options[] = {
+    { "type", "TYPE", "the type of gateway to play (http)" },
     { "listen", "HOST:PORT", "on loopback (" SANDBOX_DEFAULT_ADDRESS "); port 0 picks a free one" },
-    { "idempotency-window", "DURATION", "how long one key is executed once (24h), or none" },
+    { "idempotency-window", "DURATION",
+      "how long one key is executed once (as at the type), or none" },
     { "query-window", "DURATION", "how long a query finds a key (for good), or none" },
-    { "api-key", "KEY", "require this bearer token" },
+    { "api-key", "KEY", "require this API key" },
+    { "merchant", "ID", "require this merchant, at a type whose requests name one" },
+    { "merchant-key", "FILE", "the RSA public key that requests must be signed for" },
+    { "gateway-key", "FILE", "the RSA private key that signs answers and callbacks" },
     { "tls-cert", "FILE", "serve HTTPS with this certificate" },
     { "tls-key", "FILE", "and this key" },
     { "callback-url", "URL", "post each outcome here, on loopback" },
-    { "callback-secret", "SECRET", "signed with this whsec_ secret" },
+    { "callback-secret", "SECRET", "the secret that proves a callback" },
     { "seed", "NUMBER", "make the faults the same in every run" },
     { "record", NULL, "keep every request for /sandbox/requests" },
     { 0 },
@@ -86,13 +94,15 @@ static bool read_faults(const invocation *given, faults *plan, fault *problem)
     return faults_check(plan, problem);
 }
 
+static void write_callback(void *gateway, const booking *entry, outgoing_request *post)
+{
+    ((bank *)gateway)->dialect->write_callback(gateway, entry, post);
+}
+
 static bool start_callbacks(const invocation *given, bank *gateway, fault *problem)
 {
     const char *text = option_text(given, "callback-url");
     web_address url;
-    webhook_secret secret;
-    if (!check_pair(given, "callback-url", "callback-secret", problem))
-        return false;
     if (text == NULL)
         return true;
     if (!address_parse_url(text, &url, problem))
@@ -100,23 +110,48 @@ static bool start_callbacks(const invocation *given, bank *gateway, fault *probl
     /* A made-up outcome must not reach a real service elsewhere. */
     if (!url.loopback)
         return FAIL(problem, FAULT_INVALID, "--callback-url: the sandbox calls loopback only");
-    if (!webhook_secret_parse(span_of(option_text(given, "callback-secret")), &secret, problem))
-        return blame_option("callback-secret", problem);
-    gateway->callbacks = callbacks_start(gateway->loop, text, &secret, &gateway->figures.callbacks);
+    callback_route route = { text, write_callback, gateway, gateway->dialect->acknowledgement,
+                             &gateway->figures.callbacks };
+    gateway->callbacks = callbacks_start(gateway->loop, route);
     return true;
+}
+
+static bool read_key(const invocation *given, const char *name, rsa_half half, rsa_key *key,
+                     fault *problem)
+{
+    const char *path = option_text(given, name);
+    buffer text = { 0 };
+    bool good = path == NULL || (text_file_read(path, &text, problem) &&
+                                 rsa_key_parse(buffer_span(&text), half, key, problem));
+    buffer_free(&text);
+    return good || blame_option(name, problem);
+}
+
+static bool read_credentials(const invocation *given, bank_credentials *known, fault *problem)
+{
+    known->api_key = option_text(given, "api-key");
+    known->callback_secret = option_text(given, "callback-secret");
+    known->merchant = option_text(given, "merchant");
+    return read_key(given, "merchant-key", RSA_PUBLIC, &known->merchant_key, problem) &&
+           read_key(given, "gateway-key", RSA_PRIVATE, &known->gateway_key, problem);
 }
 
 static bool open_bank(const invocation *given, bank *gateway, fault *problem)
 {
-    gateway->dialect = &http_dialect;
-    gateway->books = (books){ .key_window = HOURS(24), .id_salt = random_number() };
+    gateway_type type = GATEWAY_HTTP;
+    if (option_is_set(given, "type") &&
+        !gateway_type_parse(span_of(option_text(given, "type")), &type, problem))
+        return blame_option("type", problem);
+    const dialect *spoken = gateway->dialect = dialect_for(type);
+    gateway->books = (books){ .key_window = spoken->key_window, .id_salt = random_number() };
     gateway->refuses_queries = is_none(given, "query-window");
     gateway->records = option_is_set(given, "record");
-    gateway->api_key = option_text(given, "api-key");
     return read_window(given, "idempotency-window", &gateway->books.key_window, problem) &&
            read_window(given, "query-window", &gateway->books.query_window, problem) &&
            read_faults(given, &gateway->faults, problem) &&
-           start_callbacks(given, gateway, problem);
+           read_credentials(given, &gateway->credentials, problem) &&
+           start_callbacks(given, gateway, problem) &&
+           (spoken->open == NULL || spoken->open(gateway, problem));
 }
 
 static void print_url(const listener_settings *where, uint16_t port, bool json)
@@ -136,10 +171,11 @@ static void print_summary(const bank *gateway)
     output_note("Sends: %s (%s replayed). Queries: %s. Seed: %llu.", group_count(met->sends).text,
                 group_count(met->replays).text, group_count(met->queries).text,
                 (unsigned long long)gateway->faults.seed);
-    output_note("Succeeded: %s. Declined: %s. Undecided or still to land: %s.",
-                group_count(booked->succeeded).text,
-                group_count(booked->executions - booked->succeeded - booked->undecided).text,
-                group_count(booked->undecided + met->late_pending).text);
+    output_note(
+        "Succeeded: %s. Declined: %s. Undecided or still to land: %s.",
+        group_count(booked->succeeded).text,
+        group_count(booked->executions - booked->succeeded - booked->undecided - booked->open).text,
+        group_count(booked->undecided + booked->open + met->late_pending).text);
     output_note("Executed more than once: %s.", group_count(booked->executed_twice).text);
 }
 
@@ -196,7 +232,7 @@ const command command_sandbox = {
     .name = "sandbox",
     .summary = "run a practice gateway that misbehaves on request",
     .description =
-        "Speaks the default protocol of the http gateway type, on loopback, and keeps its own "
+        "Speaks the protocol of a type of gateway, on loopback, and keeps its own "
         "books in memory. Prints its URL, and runs until it is interrupted.\n\n"
         "A job can script its own fate through its data, as in {\"sandbox\": \"lose_answer,ok\"}. "
         "GET /sandbox/books and /sandbox/counters show what was really executed, and POST "

@@ -67,6 +67,7 @@ static void add_job(buffer *out, const json_t *subject)
     add_fact(&grid, "Code", member_text(subject, "code"));
     if (member_state(subject) != STATE_REVIEW)
         add_fact(&grid, "Waiting for", member_text(subject, "waiting_for"));
+    add_fact(&grid, "Pay at", member_text(subject, "code_url"));
     add_fact(&grid, "Kind", member_text(subject, "kind"));
     add_fact(&grid, "Amount", member_money(subject).text);
     add_fact(&grid, "Charge", member_text(subject, "charge"));

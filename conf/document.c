@@ -163,6 +163,22 @@ const char *section_text(const section *part, const char *name)
     return setting != NULL ? setting->text : NULL;
 }
 
+const char *section_setting(const section *part, uint32_t nth)
+{
+    const parsed_text *parsed = &part->document->parsed;
+    for (uint32_t i = 0; i < parsed->setting_count; i++)
+        if (&parsed->sections[parsed->settings[i].section] == part && nth-- == 0)
+            return parsed->settings[i].name;
+    return NULL;
+}
+
+const char *name_in_list(const char *const *list, const char *name)
+{
+    while (*list != NULL && strcmp(*list, name) != 0)
+        list++;
+    return *list;
+}
+
 bool section_resolve(const section *part, const char *path, char absolute[PATH_MAX])
 {
     const char *file = part->document->path;

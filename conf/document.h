@@ -12,6 +12,8 @@ typedef struct {
     const char *name;            /* NULL for the top of the file */
     bool titled;                 /* it may come many times, each with its own title */
     const char *const *settings; /* ends with NULL */
+    /* If not NULL, gives the `nth` further list of settings, and NULL after the last. */
+    const char *const *(*further)(size_t nth);
 } section_form;
 
 typedef struct document document;
@@ -33,6 +35,12 @@ const section *document_section(const document *file, const section_form *form, 
 
 /* A setting's value, which is printable and not empty; NULL if it is not set. */
 const char *section_text(const section *part, const char *name);
+
+/* The name of the `nth` setting that it has, counted from 0; NULL if there are fewer. */
+const char *section_setting(const section *part, uint32_t nth);
+
+/* The list's own copy of `name`, or NULL. */
+const char *name_in_list(const char *const *list, const char *name);
 
 /* Makes `path` absolute, taking it from the folder of the file. False if it is too long. */
 bool section_resolve(const section *part, const char *path, char absolute[PATH_MAX]);

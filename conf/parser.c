@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_FORMS = 8, MOST_NAMES = 64 };
+enum { MOST_FORMS = 8, MOST_NAMES = 128 };
 
 /* libconfuse gives its callbacks no pointer of ours, and its scanner is global too. */
 static struct {
@@ -58,6 +58,22 @@ static bool begins_with_typography(const char *text)
     return false;
 }
 
+static const char *const *nth_list(const section_form *form, size_t nth)
+{
+    if (nth == 0)
+        return form->settings;
+    return form->further != NULL ? form->further(nth - 1) : NULL;
+}
+
+/* Where the form first lists `name`; NULL if it does not. */
+static const char *const *list_with(const section_form *form, const char *name)
+{
+    const char *const *list = NULL;
+    for (size_t i = 0; (list = nth_list(form, i)) != NULL && name_in_list(list, name) == NULL;)
+        i++;
+    return list;
+}
+
 static bool add_setting(uint32_t index, const char *name, const char *text)
 {
     parsed_text *result = pass.result;
@@ -70,16 +86,15 @@ static bool add_setting(uint32_t index, const char *name, const char *text)
                     strchr(text, '\n') != NULL ? "; is a closing quote missing?" : "");
     if (begins_with_typography(text))
         return STOP("%s: it begins with a curly quote or a non-breaking space", name);
-    const char *const *known = result->sections[index].form->settings;
-    while (*known != NULL && strcmp(*known, name) != 0)
-        known++;
+    const char *const *known = list_with(result->sections[index].form, name);
     /* libconfuse lets a path such as "api=0|token" reach into a section from outside it. */
-    if (*known == NULL)
+    if (known == NULL)
         return STOP("%s: it belongs inside its section", name);
     result->settings = must_have(
         reallocarray(result->settings, result->setting_count + 1, sizeof *result->settings));
     result->settings[result->setting_count++] =
-        (parsed_setting){ index, *known, must_have(strdup(text)), ++result->statements };
+        (parsed_setting){ index, name_in_list(known, name), must_have(strdup(text)),
+                          ++result->statements };
     return true;
 }
 
@@ -131,8 +146,13 @@ static void on_error(cfg_t *part, const char *pattern, va_list arguments)
     }
     TEXT_COPY(pass.result->unknown_word, span_of(va_arg(arguments, const char *)));
     buffer known = { 0 };
+    const section_form *form =
+        pass.result->sections[part == pass.top ? 0 : pass.result->section_count - 1].form;
     for (const cfg_opt_t *option = part->opts; option->name != NULL; option++)
-        buffer_printf(&known, "%s%s", known.length > 0 ? ", " : "", option->name);
+        if (option->type == CFGT_SEC || name_in_list(form->settings, option->name) != NULL)
+            buffer_printf(&known, "%s%s", known.length > 0 ? ", " : "", option->name);
+    if (form->further != NULL)
+        buffer_add_text(&known, ", and those of its type");
     fault_set(problem, FAULT_INVALID, "no such setting in %s%s, which takes: %s",
               part == pass.top ? "the top level" : "the section ",
               part == pass.top ? "" : part->name, buffer_text(&known));
@@ -143,10 +163,13 @@ static void on_error(cfg_t *part, const char *pattern, va_list arguments)
 static size_t declare_settings(const section_form *form, cfg_opt_t *options)
 {
     size_t count = 0;
-    for (; form->settings[count] != NULL; count++) {
-        INVARIANT(count + MOST_FORMS < MOST_NAMES, "a section's settings fit");
-        options[count] =
-            (cfg_opt_t)CFG_STR_CB(form->settings[count], NULL, CFGF_NODEFAULT, on_setting);
+    const char *const *list = NULL;
+    for (size_t i = 0; (list = nth_list(form, i)) != NULL; i++) {
+        for (const char *const *name = list; *name != NULL; name++) {
+            INVARIANT(count + MOST_FORMS < MOST_NAMES, "a section's settings fit");
+            if (list_with(form, *name) == list)
+                options[count++] = (cfg_opt_t)CFG_STR_CB(*name, NULL, CFGF_NODEFAULT, on_setting);
+        }
     }
     return count;
 }

@@ -19,9 +19,9 @@ static const char *const api_names[] = { LISTENER_NAMES, SECRET_NAMES("token"),
                                          SECRET_NAMES("read_token"), NULL };
 static const char *const callbacks_names[] = { LISTENER_NAMES, NULL };
 
-static const section_form top_form = { NULL, false, top_names };
-static const section_form api_form = { "api", false, api_names };
-static const section_form callbacks_form = { "callbacks", false, callbacks_names };
+static const section_form top_form = { .settings = top_names };
+static const section_form api_form = { .name = "api", .settings = api_names };
+static const section_form callbacks_form = { .name = "callbacks", .settings = callbacks_names };
 
 static const section_form *const forms[] = { &top_form,     &api_form,      &callbacks_form,
                                              &gateway_form, &receiver_form, NULL };

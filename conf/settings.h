@@ -6,35 +6,43 @@
 
 #include <limits.h>
 
+#include "conf/sizes.h"
+#include "conf/types/http.h"
 #include "core/policy.h"
 #include "core/webhook.h"
-
-enum {
-    SETTINGS_MOST_WORKERS = 64,
-    SETTINGS_MOST_CONCURRENCY = 16384,
-    SETTINGS_URL_BYTES = 1024,
-    SETTINGS_SECRET_BYTES = 512,
-};
 
 /* Somewhere that workers call: a gateway or a receiver. */
 typedef struct {
     party_name name;
     char url[SETTINGS_URL_BYTES]; /* a gateway's has no final slash, query or user name */
     char ca_file[PATH_MAX];       /* absolute; empty for the system's authorities */
+    char client_cert[PATH_MAX];   /* absolute; both empty unless TLS is mutual */
+    char client_key[PATH_MAX];
     duration timeout;
     uint32_t concurrency; /* calls in flight, over all workers */
     double rate;          /* calls a second, over all workers; 0 for no limit */
     backoff backoff;
 } party_settings;
 
-typedef enum { GATEWAY_HTTP, GATEWAY_TYPES } gateway_type;
+typedef enum {
+    GATEWAY_HTTP,
+    GATEWAY_TYPES,
+} gateway_type;
 
 typedef struct {
     party_settings party;
     gateway_type type;
     policy policy;                       /* its timeout and backoff are the party's */
-    char api_key[SETTINGS_SECRET_BYTES]; /* sent as a bearer token; may be empty */
-    webhook_secret callback_secret;
+    char api_key[SETTINGS_SECRET_BYTES]; /* empty unless its type takes one */
+
+    /* All that is struck out of whatever is kept or shown. */
+    uint32_t secret_count;
+    char secrets[GATEWAY_MOST_SECRETS][SETTINGS_SECRET_BYTES];
+
+    /* What only its type has. */
+    union {
+        http_settings http;
+    } as;
 } gateway_settings;
 
 typedef struct {

@@ -15,6 +15,13 @@ bool setting_require(const section *part, const char *name, fault *problem)
            REFUSE(part, name, problem, "the section %s needs it", part->form->name);
 }
 
+bool setting_text(const section *part, const char *name, char *value, size_t size, fault *problem)
+{
+    const char *text = section_text(part, name);
+    return text == NULL || text_copy(value, size, span_of(text)) ||
+           REFUSE(part, name, problem, "it is over %zu bytes", size - 1);
+}
+
 bool setting_switch(const section *part, const char *name, bool *value, fault *problem)
 {
     const char *text = section_text(part, name);
@@ -95,17 +102,6 @@ static bool copy_secret(span text, char value[SETTINGS_SECRET_BYTES], fault *pro
            FAIL(problem, FAULT_INVALID, "the secret is over %d bytes", SETTINGS_SECRET_BYTES - 1);
 }
 
-static bool read_secret_file(const char *path, char value[SETTINGS_SECRET_BYTES], fault *problem)
-{
-    buffer text = { 0 };
-    bool good = text_file_read(path, &text, problem);
-    while (good && text.length > 0 && strchr("\r\n", text.bytes[text.length - 1]) != NULL)
-        text.length--;
-    good = good && copy_secret(buffer_span(&text), value, problem);
-    buffer_free(&text);
-    return good;
-}
-
 typedef struct {
     char text[64];
 } setting_name;
@@ -120,20 +116,64 @@ static setting_name secret_source(const section *part, const char *name)
     return source;
 }
 
-bool setting_secret(const section *part, const char *name, char value[SETTINGS_SECRET_BYTES],
-                    fault *problem)
+static bool is_set(const section *part, const char *name)
+{
+    return section_text(part, secret_source(part, name).text) != NULL;
+}
+
+static bool blame_source(const section *part, const char *name, fault *problem)
+{
+    return BLAME(part, secret_source(part, name).text, problem);
+}
+
+bool setting_require_secret(const section *part, const char *name, fault *problem)
+{
+    return is_set(part, name) || REFUSE(part, name, problem, "the section %s needs it, or %s_file",
+                                        part->form->name, name);
+}
+
+bool setting_pem(const section *part, const char *name, buffer *value, fault *problem)
 {
     const char *text = section_text(part, name);
     setting_name source = secret_source(part, name);
-    if (strcmp(source.text, name) == 0)
-        return text == NULL || copy_secret(span_of(text), value, problem) ||
-               BLAME(part, name, problem);
+    if (strcmp(source.text, name) == 0) {
+        buffer_add_span(value, span_of(text));
+        return true;
+    }
     if (text != NULL)
         return REFUSE(part, source.text, problem, "%s is set too: keep one of them", name);
     char path[PATH_MAX];
+    if (!setting_path(part, source.text, path, problem))
+        return false;
     /* The fault leaves out the path, which may be the secret itself under the wrong name. */
-    return setting_path(part, source.text, path, problem) &&
-           (read_secret_file(path, value, problem) || BLAME(part, source.text, problem));
+    if (!text_file_read(path, value, problem))
+        return blame_source(part, name, problem);
+    while (value->length > 0 && strchr("\r\n", value->bytes[value->length - 1]) != NULL)
+        buffer_cut(value, value->length - 1);
+    return true;
+}
+
+bool setting_secret(const section *part, const char *name, char value[SETTINGS_SECRET_BYTES],
+                    fault *problem)
+{
+    buffer text = { 0 };
+    bool good =
+        !is_set(part, name) ||
+        (setting_pem(part, name, &text, problem) &&
+         (copy_secret(buffer_span(&text), value, problem) || blame_source(part, name, problem)));
+    buffer_free(&text);
+    return good;
+}
+
+bool setting_rsa_key(const section *part, const char *name, rsa_half half, rsa_key *value,
+                     fault *problem)
+{
+    buffer text = { 0 };
+    bool good = !is_set(part, name) || (setting_pem(part, name, &text, problem) &&
+                                        (rsa_key_parse(buffer_span(&text), half, value, problem) ||
+                                         blame_source(part, name, problem)));
+    buffer_free(&text);
+    return good;
 }
 
 bool setting_webhook_secret(const section *part, const char *name, webhook_secret *value,
@@ -142,5 +182,5 @@ bool setting_webhook_secret(const section *part, const char *name, webhook_secre
     char text[SETTINGS_SECRET_BYTES] = "";
     return setting_secret(part, name, text, problem) &&
            (text[0] == '\0' || webhook_secret_parse(span_of(text), value, problem) ||
-            BLAME(part, secret_source(part, name).text, problem));
+            blame_source(part, name, problem));
 }

@@ -6,9 +6,15 @@
 
 #include "conf/document.h"
 #include "conf/settings.h"
+#include "core/rsa.h"
 
 /* Refuses a section that lacks the setting. */
 bool setting_require(const section *part, const char *name, fault *problem);
+
+/* One that fits, for a `char value[size]`. */
+bool setting_text(const section *part, const char *name, char *value, size_t size, fault *problem);
+#define SETTING_TEXT(part, name, array, problem) \
+    setting_text((part), (name), (array), sizeof(array), (problem))
 
 bool setting_switch(const section *part, const char *name, bool *value, fault *problem);
 /* From 1 to `most`. */
@@ -28,7 +34,16 @@ bool setting_file(const section *part, const char *name, char value[PATH_MAX], f
  * both in a section's form. */
 #define SECRET_NAMES(name) name, (name "_file")
 
+/* Refuses a section that has neither. */
+bool setting_require_secret(const section *part, const char *name, fault *problem);
+
 bool setting_secret(const section *part, const char *name, char value[SETTINGS_SECRET_BYTES],
                     fault *problem);
 bool setting_webhook_secret(const section *part, const char *name, webhook_secret *value,
                             fault *problem);
+
+/* Keys and certificates are declared like secrets, and may have many lines if they are in a file.
+ * The first adds the text to the empty `value`. */
+bool setting_pem(const section *part, const char *name, buffer *value, fault *problem);
+bool setting_rsa_key(const section *part, const char *name, rsa_half half, rsa_key *value,
+                     fault *problem);

@@ -23,7 +23,7 @@ typedef enum {
     VERDICT_REJECTED,     /* this request was invalid */
     VERDICT_NOT_EXECUTED, /* it never left, or was turned away at the door */
     VERDICT_NOT_FOUND,    /* queries only; never from a search that can lag */
-    VERDICT_PREPARED,     /* the step that moves no money is done, and the send has not run */
+    VERDICT_PREPARED,     /* the order exists, and the send has not run so far */
     VERDICT_UNPAID,       /* refused, but the order could still be paid until it is closed */
     VERDICT_REVERSED,     /* a success was undone by the gateway */
     VERDICTS
@@ -39,6 +39,11 @@ typedef struct {
     char text[65];
 } outcome_code;
 
+/* What the customer must open or scan to pay. Printable; empty for none. */
+typedef struct {
+    char text[513];
+} payment_link;
+
 typedef struct {
     verdict verdict;
     gateway_id id;
@@ -47,6 +52,12 @@ typedef struct {
     bool has_amount;
     money amount;        /* its currency is empty if none was repeated */
     idempotency_key key; /* the attempt's; empty if none was repeated */
+
+    payment_link link; /* with VERDICT_ACCEPTED to a send */
+    bool ask_now;      /* of a send or a callback: a query would tell more at once */
+    /* Of a callback only. */
+    kind_set kinds;    /* those that it can be about; 0 for any */
+    bool even_if_paid; /* with VERDICT_DECLINED: for a paid job it means VERDICT_REVERSED */
 } answer;
 
 /* What an exchange says of the gateway as a whole. */

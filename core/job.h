@@ -97,6 +97,13 @@ typedef struct {
     bool closing;  /* to be closed before it can fail */
     bool spent;    /* this key can never execute: another try needs another attempt */
     interim_promises interim;
+    uint64_t wording; /* the policy's, at the sends that may have been executed */
+
+    /* Of an order that stays payable until it is closed. */
+    wall_time payable_until; /* 0 if it is given no expiry */
+    bool refused_outright;   /* its one send was refused, and it has not been seen to exist */
+    bool close_refused;      /* the last call was a close, and settled nothing */
+    bool cancelling;         /* once closed it is cancelled, not failed */
 } attempt_record;
 
 typedef struct {
@@ -106,6 +113,7 @@ typedef struct {
     gateway_id gateway_id;
     outcome_code code;
     review_reason review;
+    payment_link link; /* while it waits for the customer */
 
     call_kind next;    /* CALL_NONE if it waits for something other than time */
     steady_time due;   /* of the next call; 0 while it waits for run_at */

@@ -29,7 +29,7 @@ typedef struct {
     key_prefix prefix;
     key_form key_form;
     promises promises;
-    bool prepares; /* a step that moves no money comes before the send */
+    bool prepares; /* a step that moves no money comes before a charge's send */
 } terms;
 
 typedef struct {
@@ -43,6 +43,15 @@ typedef struct {
     backoff backoff;
     bool voids;         /* it can undo a whole charge by a void, which is tried before a refund */
     int64_t max_amount; /* with MAX_AMOUNT_DECIMALS; 0 for no limit */
+
+    kind_set queried_by_id; /* these can be asked about only once their gateway id is known */
+    /* For each kind, a digest of the settings that shape a send. A key that may have been executed
+     * is never sent again under others. */
+    uint64_t wording[JOB_KINDS];
+
+    bool closes;             /* a charge that it has prepared or accepted can be closed */
+    duration order_lifetime; /* and then stays payable this long; 0 if it is given no expiry */
+    duration close_after;    /* the least time from a send to a close */
 } policy;
 
 /* `max_amount` has no currency: it is in major units of whichever a job has. */

@@ -31,8 +31,10 @@ static void describe_undecided(buffer *out, const job *subject, const job_surrou
     const job_status *status = &subject->status;
     if (status->next == CALL_NONE)
         buffer_add_text(out, "the gateway's callback");
-    else if (status->next == CALL_CLOSE)
+    else if (status->current.closing)
         buffer_add_text(out, "the gateway to close the order");
+    else if (status->link.text[0] != '\0')
+        buffer_add_text(out, "the customer to pay at its code_url");
     else if (status->next == CALL_SEND)
         buffer_add_text(out, "a replay under the same key");
     else if (status->current.accepted)
@@ -99,6 +101,7 @@ void render_job_members(buffer *out, const job *subject, const job_surroundings 
     json_put_text(out, "key", job_key(subject) != NULL ? job_key(subject) : around->key);
     json_put_text(out, "gateway_id", status->gateway_id.text);
     json_put_text(out, "code", status->code.text);
+    json_put_text(out, "code_url", status->link.text);
     buffer wait = { 0 };
     describe_wait(&wait, subject, around);
     json_put_span(out, "waiting_for", buffer_span(&wait));

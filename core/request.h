@@ -30,6 +30,10 @@ typedef struct {
 /* Stored: add at the end. A void is never submitted: only a compensation makes one. */
 typedef enum { KIND_CHARGE, KIND_REFUND, KIND_CALL, KIND_VOID, JOB_KINDS } job_kind;
 
+/* KIND_BIT(KIND_REFUND) | KIND_BIT(KIND_VOID) */
+typedef unsigned kind_set;
+#define KIND_BIT(kind) (1U << (kind))
+
 typedef struct {
     job_id id;
     job_kind kind;

@@ -1,73 +1,185 @@
 #include "gateway/adapter.h"
 
 #include <stdio.h>
-#include <string.h>
-#include <strings.h>
 
+#include "core/crypto.h"
+#include "core/json.h"
 #include "gateway/http.h"
 
 const adapter *adapter_for(gateway_type type)
 {
-    static const adapter *const adapters[GATEWAY_TYPES] = { [GATEWAY_HTTP] = &http_adapter };
+    static const adapter *const adapters[GATEWAY_TYPES] = {
+        [GATEWAY_HTTP] = &http_adapter,
+    };
     return adapters[type];
 }
 
-void request_add_header(outgoing_request *request, const char *beginning, const char *ending)
+static json_t *data_of(const job_request *request, json_t **parsed)
 {
-    buffer_add_text(&request->headers, beginning);
-    buffer_add(&request->headers, ending, strlen(ending) + 1);
+    fault unreadable;
+    if (*parsed == NULL && request != NULL)
+        *parsed = json_read(request->data, &unreadable);
+    return *parsed;
 }
 
-/* How many bytes at the start of `text` spell the character: as itself, or as JSON or a URL may
- * escape it. 0 if they do not. */
-static size_t spelling_length(span text, char character)
+json_t *order_data(call_order *order)
 {
-    if (text.bytes[0] == '\\' && text.length > 1 && text.bytes[1] == character)
-        return 2;
-    if (text.bytes[0] == '\\' || text.bytes[0] == '%') {
-        char escape[8];
-        size_t length = (size_t)snprintf(escape, sizeof escape, "%s%02x",
-                                         text.bytes[0] == '%' ? "%" : "\\u00", (uint8_t)character);
-        if (length <= text.length && strncasecmp(text.bytes, escape, length) == 0)
-            return length;
-    }
-    return text.bytes[0] == character ? 1 : 0;
+    return data_of(order->request, &order->parsed[0]);
 }
 
-/* How many bytes from `start` on spell the whole secret, which is not empty; 0 if they do not. */
-static size_t secret_length(span body, size_t start, span secret)
+json_t *order_charge_data(call_order *order)
 {
-    /* As it is, first, since a part of it may look like an escape. */
-    if (body.bytes[start] == secret.bytes[0] && secret.length <= body.length - start &&
-        memcmp(body.bytes + start, secret.bytes, secret.length) == 0)
-        return secret.length;
-    size_t end = start;
-    for (size_t i = 0; i < secret.length; i++) {
-        span rest = { body.bytes + end, body.length - end };
-        size_t length = rest.length > 0 ? spelling_length(rest, secret.bytes[i]) : 0;
-        if (length == 0)
-            return 0;
-        end += length;
-    }
-    return end - start;
+    return data_of(order->charge, &order->parsed[1]);
 }
 
-void adapter_keep_body(const gateway_settings *gateway, span body, buffer *out)
+bool order_has(call_order *order, const char *name)
 {
-    static const char mask[] = "[secret]";
-    span secret = span_of(gateway->api_key);
-    size_t limit = out->length + GATEWAY_MOST_KEPT_BYTES;
-    while (body.length > 0 && out->length < limit) {
-        size_t most = body.length < limit - out->length ? body.length : limit - out->length;
-        size_t plain = secret.length > 0 ? 0 : most;
-        size_t hidden = 0;
-        /* The search looks past the cut, so that a secret is not kept in part. */
-        while (plain < most && (hidden = secret_length(body, plain, secret)) == 0)
-            plain++;
-        buffer_add_printable(out, (span){ body.bytes, plain });
-        if (hidden == 0 || out->length + strlen(mask) > limit)
-            return;
-        buffer_add_text(out, mask);
-        body = (span){ body.bytes + plain + hidden, body.length - plain - hidden };
+    const json_t *value = json_object_get(order_data(order), name);
+    return json_is_string(value) ? json_string_length(value) > 0
+                                 : value != NULL && !json_is_null(value);
+}
+
+bool order_text(call_order *order, const char *name, size_t most_bytes, span *text, fault *problem)
+{
+    *text = json_span(json_object_get(order_data(order), name));
+    if (!order_has(order, name))
+        return FAIL(problem, FAULT_INVALID, "data.%s is missing", name);
+    return (text->length > 0 && text->length <= most_bytes && text_is_printable(*text)) ||
+           FAIL(problem, FAULT_INVALID, "data.%s must be a printable string of at most %zu bytes",
+                name, most_bytes);
+}
+
+static bool build(call_order order, outgoing_request *request, fault *problem)
+{
+    request_clear(request);
+    bool built = adapter_for(order.about->gateway->type)->build(&order, request, problem);
+    json_decref(order.parsed[0]);
+    json_decref(order.parsed[1]);
+    if (built && request->path.length + request->headers.length + request->body.length >
+                     GATEWAY_MOST_REQUEST_BYTES)
+        built = FAIL(problem, FAULT_INVALID, "its request would be over %d kB",
+                     GATEWAY_MOST_REQUEST_BYTES / 1024);
+    if (!built)
+        request_clear(request);
+    return built;
+}
+
+bool adapter_build(const gateway_settings *gateway, const job *leased, const job *charge,
+                   outgoing_request *request, call_summary *about, fault *problem)
+{
+    const job_status *status = &leased->status;
+    *about = (call_summary){
+        .gateway = gateway,
+        .kind = leased->request.kind,
+        .call = status->lease.call,
+        .attempt = status->attempt,
+        .revision = status->revision,
+        .amount = leased->request.amount,
+        .id = status->gateway_id,
+        .payable_until = status->current.payable_until,
+        .doubt = status->current.doubt,
+        .accepted = status->current.accepted,
+        .closing = status->current.closing,
+    };
+    TEXT_COPY(about->key.text, span_of(job_key(leased)));
+    if (charge != NULL) {
+        about->charge_id = charge->status.gateway_id;
+        about->charge_amount = charge->request.amount;
+        TEXT_COPY(about->charge_key.text, span_of(job_key(charge)));
     }
+    return build((call_order){ .about = about,
+                               .request = &leased->request,
+                               .charge = charge != NULL ? &charge->request : NULL },
+                 request, problem);
+}
+
+static bool is_prepared_first(const policy *rules, job_kind kind)
+{
+    return rules->terms.prepares && kind == KIND_CHARGE;
+}
+
+bool adapter_rehearse(const gateway_settings *gateway, const job_request *asked,
+                      const job_request *charge, call_kind call, outgoing_request *request,
+                      call_summary *about, fault *problem)
+{
+    const policy *rules = &gateway->policy;
+    const terms *present = &rules->terms;
+    *about = (call_summary){
+        .gateway = gateway,
+        .kind = asked->kind,
+        .call = call,
+        .attempt = 1,
+        .amount = asked->amount,
+        .key = key_for_attempt(&present->prefix, &present->key_form, &asked->id, 1),
+    };
+    if (call == CALL_SEND
+            ? is_prepared_first(rules, asked->kind)
+            : call == CALL_QUERY && (rules->queried_by_id & KIND_BIT(asked->kind)) != 0)
+        about->id = (gateway_id){ "GATEWAY_ID" };
+    if (rules->order_lifetime.ms != 0 && asked->kind == KIND_CHARGE)
+        about->payable_until.unix_ms = clock_wall().unix_ms + rules->order_lifetime.ms;
+    if (charge != NULL) {
+        about->charge_id = (gateway_id){ "CHARGE_GATEWAY_ID" };
+        about->charge_amount = charge->amount;
+        about->charge_key = key_for_attempt(&present->prefix, &present->key_form, &charge->id, 1);
+    }
+    return build((call_order){ .about = about, .request = asked, .charge = charge }, request,
+                 problem);
+}
+
+bool adapter_vet(const gateway_settings *gateway, const job_request *request,
+                 const job_request *charge, fault *problem)
+{
+    const adapter *builder = gateway != NULL ? adapter_for(gateway->type) : NULL;
+    if (builder == NULL ||
+        (builder->takes_all != NULL && builder->takes_all(gateway, request->kind)))
+        return true;
+    const policy *rules = &gateway->policy;
+    outgoing_request trial = { 0 };
+    call_summary about;
+    bool fit =
+        (!is_prepared_first(rules, request->kind) ||
+         adapter_rehearse(gateway, request, charge, CALL_PREPARE, &trial, &about, problem)) &&
+        adapter_rehearse(gateway, request, charge, CALL_SEND, &trial, &about, problem) &&
+        (!rules->terms.promises.query ||
+         adapter_rehearse(gateway, request, charge, CALL_QUERY, &trial, &about, problem));
+    request_free(&trial);
+    if (!fit)
+        fault_prefix(problem, "gateway %s cannot take job \"%s\"", gateway->party.name.text,
+                     request->id.text);
+    return fit;
+}
+
+bool adapter_build_probe(const gateway_settings *gateway, outgoing_request *request,
+                         call_summary *about, fault *problem)
+{
+    const policy *rules = &gateway->policy;
+    const adapter *builder = adapter_for(gateway->type);
+    job_request made_up = { .amount = { 100, { "CNY" } }, .data = SPAN_LITERAL("{}") };
+    snprintf(made_up.id.text, sizeof made_up.id.text, "check%.24s", nonce_make().text);
+    fault_set(problem, FAULT_INVALID, "its type has no request that changes nothing");
+    if (rules->terms.promises.query && (rules->queried_by_id & KIND_BIT(KIND_CHARGE)) == 0 &&
+        adapter_rehearse(gateway, &made_up, NULL, CALL_QUERY, request, about, problem))
+        return true;
+    *about = (call_summary){ .gateway = gateway };
+    request_clear(request);
+    if (builder->probe != NULL)
+        builder->probe(gateway, request);
+    return builder->probe != NULL;
+}
+
+bool adapter_sign(const call_summary *about, wall_time now, outgoing_request *request)
+{
+    const adapter *signer = adapter_for(about->gateway->type);
+    size_t before = request->headers.length;
+    if (signer->sign != NULL)
+        signer->sign(about, now, request);
+    return request->headers.length != before;
+}
+
+trouble adapter_read_reply(const call_summary *about, const incoming_message *reply, answer *said)
+{
+    trouble cause = adapter_for(about->gateway->type)->read_reply(about, reply, said);
+    adapter_clean_answer(about->gateway, said);
+    return cause;
 }

@@ -1,53 +1,141 @@
 /* Adapters: what differs between gateways. One turns a leased call into a request, and the reply or
- * a callback into an answer. It does no I/O, keeps no state and never decides on a retry. */
+ * a callback into an answer. It does no I/O, keeps no state and never decides on a retry.
+ *
+ * What each call may be answered, and what follows. Any other verdict counts as unknown.
+ *
+ *   prepare  Only for a charge, where the terms say so. PREPARED, with the order's id; REJECTED;
+ *            NOT_EXECUTED. An unknown one is simply made again.
+ *   send     SUCCEEDED, ACCEPTED; DECLINED only if the key can never execute, else UNPAID, which is
+ *            followed by a close; REJECTED only if this request left nothing behind; NOT_EXECUTED.
+ *   query    SUCCEEDED, ACCEPTED, DECLINED, UNPAID, REVERSED. NOT_FOUND permits a replay within the
+ *            key's window, and proves something only where settle_time is promised. PREPARED is an
+ *            order that no send has paid yet: it permits a replay, and when none is possible the
+ *            order is closed. For a job that was accepted, both only mean "ask again".
+ *   close    DECLINED once it can never be paid. NOT_FOUND fails the job if its one send was
+ *            answered UNPAID, and else calls a person. After anything that decides nothing, such
+ *            as "already paid", a query follows, and then another close.
+ *
+ * A success needs an id that no other job of its kind has, and that every later answer repeats. */
 #pragma once
 
-#include "conf/settings.h"
 #include "core/job.h"
+#include "gateway/message.h"
 
-/* A longer reply or callback is cut off, and says nothing. */
-enum { GATEWAY_MOST_BODY_BYTES = 256 * 1024 };
-
-/* All that a request is built from. For one attempt and call, the same goes in every time. */
+/* What is known of a call from its lease to its reply. */
 typedef struct {
     const gateway_settings *gateway;
-    const job *job;    /* its lease says which call to make, and job_key with which key */
-    const job *charge; /* for a refund or void; else NULL */
+    job_kind kind;
+    call_kind call;
+    uint32_t attempt;
+    uint32_t revision; /* how often its data has been replaced */
+    money amount;
+    idempotency_key key;     /* the attempt's; key_for_step gives those of other steps */
+    gateway_id id;           /* empty until the gateway has given one */
+    wall_time payable_until; /* of a charge, where the policy has an order_lifetime */
+    bool doubt;              /* an earlier send may have been executed */
+    bool accepted;
+    bool closing;
+
+    /* Of a refund or void. The id is what names the payment: after a late success, the key may be
+     * that of another attempt. */
+    gateway_id charge_id;
+    idempotency_key charge_key;
+    money charge_amount;
+
+    int variant; /* the adapter's own: `build` may set it, for `sign` and `read_reply` */
+} call_summary;
+
+/* All that a request is built from. */
+typedef struct {
+    call_summary *about;
+    const job_request *request;
+    const job_request *charge; /* of a refund or void, and else NULL. A compensation has no data */
+    json_t *parsed[2];         /* for order_data */
 } call_order;
 
-typedef struct {
-    const char *method;
-    buffer path; /* below the gateway's URL, escaped, from its first slash. Kept in the history */
-    buffer headers; /* "Name: value" and a NUL, for each. The only place for credentials */
-    buffer body;    /* kept in the history */
-} outgoing_request;
+/* The data of the job, or of its charge. It is parsed at the first use, and lasts for the build. */
+json_t *order_data(call_order *order);
+json_t *order_charge_data(call_order *order);
 
-/* Adds the header that the two texts make together. */
-void request_add_header(outgoing_request *request, const char *beginning, const char *ending);
+/* A member of the job's data that must be printable text of 1 to `most_bytes`. */
+bool order_text(call_order *order, const char *name, size_t most_bytes, span *text, fault *problem);
+/* Whether the data has the member. An empty text or a null, as from a blank cell, does not count.
+ */
+bool order_has(call_order *order, const char *name);
 
-/* A whole HTTP message that has come in: a reply, or a callback. */
+/* Takes one item of a callback, and the text to keep of it. The item is for the job with its key
+ * or, only if it has no key, for the one with its id. */
+typedef void callback_taker(void *taker, const answer *said, span text);
+
+/* How a callback is answered. */
 typedef struct {
-    uint32_t status; /* of a reply */
-    span body;
-    const char *(*header)(void *source, const char *name); /* in any case; NULL if absent */
-    void *source;
-} incoming_message;
+    unsigned status;
+    const char *content_type;
+    const char *body;
+} receipt;
 
 typedef struct {
-    /* Adds to the empty buffers of `request`. */
-    void (*build)(const call_order *order, outgoing_request *request);
-    /* `said` starts as zero, which is VERDICT_UNKNOWN. */
-    trouble (*read_reply)(const gateway_settings *gateway, job_kind kind, call_kind call,
-                          const incoming_message *reply, answer *said);
-    /* False if the callback is not the gateway's own. One that is genuine but cannot be understood
-     * leaves the key empty or the verdict unknown. */
+    /* Adds to an empty POST. A send must be the same whenever its order is: no clock, no chance,
+     * and no setting that the profile has not noted as wording.
+     *
+     * False, with FAULT_INVALID, if the gateway cannot take the job: its kind, currency, amount or
+     * data. A job is tried at submit, with made-up ids, so that is when it is refused. */
+    bool (*build)(call_order *order, outgoing_request *request, fault *problem);
+    /* Optional: true if `build` takes every job of that kind, so that none need be tried. */
+    bool (*takes_all)(const gateway_settings *gateway, job_kind kind);
+    /* Optional. Adds headers, and nothing else, just before the request leaves and with no
+     * transaction open. */
+    void (*sign)(const call_summary *about, wall_time now, outgoing_request *request);
+    /* `said` starts as zero, which is VERDICT_UNKNOWN. Trouble counts against the whole gateway, so
+     * an answer about this job alone has none, even if it is unknown. */
+    trouble (*read_reply)(const call_summary *about, const incoming_message *reply, answer *said);
+
+    /* False, having given no item, if the callback is not the gateway's own. A genuine one that is
+     * none of our business has no items; one that cannot be understood has an empty one. */
     bool (*read_callback)(const gateway_settings *gateway, const incoming_message *callback,
-                          wall_time now, answer *said);
+                          callback_taker *take, void *taker);
+    receipt acknowledgement;
+    receipt refusal; /* of one that is not genuine; zero for 401 and a problem document */
+
+    /* Adds to an empty POST a request that changes nothing, and is answered with 2xx if the
+     * credentials are good. It is used only where a charge cannot be queried by its key: elsewhere
+     * the probe is a query for a made-up one, with no data, which must be answered NOT_FOUND. */
+    void (*probe)(const gateway_settings *gateway, outgoing_request *request);
+
+    const char *secret_member; /* a JSON member whose value is struck out wherever it is; or NULL */
 } adapter;
 
 const adapter *adapter_for(gateway_type type);
 
-/* Adds the beginning of what a gateway sent, fit for the history: printable, and without our
- * credentials, should it have repeated them, escaped or not. */
+/* The rest is how the program calls an adapter. */
+
+/* FAULT_INVALID, naming the job, if its gateway could not take it. `gateway` may be NULL. */
+bool adapter_vet(const gateway_settings *gateway, const job_request *request,
+                 const job_request *charge, fault *problem);
+
+/* Builds the call that the job is leased for. `about` is set even on failure; `request` is then
+ * empty. */
+bool adapter_build(const gateway_settings *gateway, const job *leased, const job *charge,
+                   outgoing_request *request, call_summary *about, fault *problem);
+/* The same for a job's first attempt, with made-up ids where the gateway would have given one. */
+bool adapter_rehearse(const gateway_settings *gateway, const job_request *asked,
+                      const job_request *charge, call_kind call, outgoing_request *request,
+                      call_summary *about, fault *problem);
+/* A request that changes nothing. `about->call` is CALL_QUERY if it is one, and else CALL_NONE. */
+bool adapter_build_probe(const gateway_settings *gateway, outgoing_request *request,
+                         call_summary *about, fault *problem);
+
+/* Whether it added anything. */
+bool adapter_sign(const call_summary *about, wall_time now, outgoing_request *request);
+trouble adapter_read_reply(const call_summary *about, const incoming_message *reply, answer *said);
+
+#define ADAPTER_MASK "[secret]"
+
+/* Adds at most so much of `text`: printable, and without the gateway's secrets, escaped or not. */
+void adapter_strike_secrets(const gateway_settings *gateway, span text, size_t most_bytes,
+                            buffer *out);
+/* The same for as much of what a gateway sent as the history keeps. */
 enum { GATEWAY_MOST_KEPT_BYTES = 1024 };
 void adapter_keep_body(const gateway_settings *gateway, span body, buffer *out);
+/* And for an answer's code. */
+void adapter_clean_answer(const gateway_settings *gateway, answer *said);

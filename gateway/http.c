@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/json.h"
+#include "gateway/reading.h"
 
 static const char *const collections[JOB_KINDS] = {
     [KIND_CHARGE] = "/charges",
@@ -15,86 +15,60 @@ static const char *const collections[JOB_KINDS] = {
 
 static void write_body(const call_order *order, buffer *body)
 {
-    const job_request *asked = &order->job->request;
+    const job_request *asked = order->request;
     json_open(body, NULL, '{');
-    json_put_word(body, "key", job_key(order->job));
+    json_put_word(body, "key", order->about->key.text);
     json_put_text(body, "reference", asked->id.text);
     if (asked->kind != KIND_CALL) {
         json_put_integer(body, "amount_minor", asked->amount.minor_units);
         json_put_word(body, "currency", asked->amount.currency.code);
     }
     if (order->charge != NULL)
-        json_put_text(body, "charge", order->charge->status.gateway_id.text);
+        json_put_text(body, "charge", order->about->charge_id.text);
     json_put_raw(body, "data", asked->data);
     json_close(body, '}');
 }
 
 /* A key holds only letters, digits and "-_.:", so it needs no escaping in a path, header or string.
  */
-static void build(const call_order *order, outgoing_request *request)
+static bool build(call_order *order, outgoing_request *request, fault *problem)
 {
-    buffer_add_text(&request->path, collections[order->job->request.kind]);
-    if (order->gateway->api_key[0] != '\0')
-        request_add_header(request, "Authorization: Bearer ", order->gateway->api_key);
-    if (order->job->status.lease.call == CALL_QUERY) {
+    (void)problem;
+    const call_summary *about = order->about;
+    buffer_add_text(&request->path, collections[about->kind]);
+    if (about->gateway->api_key[0] != '\0')
+        request_add_header(request, "Authorization: Bearer ", about->gateway->api_key);
+    if (about->call == CALL_QUERY) {
         request->method = "GET";
         buffer_add_text(&request->path, "/");
-        buffer_add_text(&request->path, job_key(order->job));
+        buffer_add_text(&request->path, about->key.text);
         /* A "not found" out of a cache would be taken for the gateway's word. */
         request_add_header(request, "Cache-Control: ", "no-cache");
-        return;
+        return true;
     }
-    request->method = "POST";
     request_add_header(request, "Content-Type: ", "application/json");
-    request_add_header(request, "Idempotency-Key: ", job_key(order->job));
+    request_add_header(request, "Idempotency-Key: ", about->key.text);
     write_body(order, &request->body);
-}
-
-static bool is_absent(const json_t *value)
-{
-    return value == NULL || json_is_null(value);
-}
-
-/* Ids and codes come as strings or as integers. */
-static bool read_name(const json_t *value, char *name, size_t size)
-{
-    if (json_is_integer(value)) {
-        char digits[24];
-        snprintf(digits, sizeof digits, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
-        return text_copy(name, size, span_of(digits));
-    }
-    return is_absent(value) || (json_is_string(value) && text_is_printable(json_span(value)) &&
-                                text_copy(name, size, json_span(value)));
-}
-
-static void read_code(const gateway_settings *gateway, const json_t *value, outcome_code *code)
-{
-    if (!read_name(value, code->text, sizeof code->text) || code->text[0] == '\0')
-        return;
-    buffer kept = { 0 };
-    adapter_keep_body(gateway, span_of(code->text), &kept);
-    TEXT_COPY(code->text, buffer_span(&kept));
-    buffer_free(&kept);
+    return true;
 }
 
 /* False if something is there and cannot be read, so that it cannot be held against the job. */
-static bool read_particulars(const json_t *body, answer *said)
+static bool read_particulars(json_t *body, answer *said)
 {
-    const json_t *amount = json_object_get(body, "amount_minor");
+    const json_t *amount = json_at(body, "/amount_minor");
     char *code = said->amount.currency.code;
     said->has_amount = json_is_integer(amount);
     said->amount.minor_units = json_integer_value(amount);
-    bool readable =
-        read_name(json_object_get(body, "key"), said->key.text, sizeof said->key.text) &&
-        read_name(json_object_get(body, "id"), said->id.text, sizeof said->id.text) &&
-        read_name(json_object_get(body, "currency"), code, sizeof said->amount.currency.code);
+    bool readable = read_name(json_at(body, "/key"), said->key.text, sizeof said->key.text) &&
+                    read_name(json_at(body, "/id"), said->id.text, sizeof said->id.text) &&
+                    read_name(json_at(body, "/currency"), code, sizeof said->amount.currency.code);
     for (; *code != '\0'; code++)
         *code = (char)toupper((unsigned char)*code);
-    return readable && (said->has_amount || is_absent(amount));
+    return readable && (said->has_amount || amount == NULL);
 }
 
 /* Fills in all but the verdict, and returns what the body alone would have it be. */
-static verdict read_body(const gateway_settings *gateway, span text, answer *said, bool *is_whole)
+static verdict read_body(span text, answer *said, bool *is_whole)
 {
     static const struct {
         const char *status;
@@ -111,7 +85,7 @@ static verdict read_body(const gateway_settings *gateway, span text, answer *sai
     for (size_t i = 0; i < COUNT_OF(statuses) && claimed == VERDICT_UNKNOWN; i++)
         if (span_is(status, statuses[i].status))
             claimed = statuses[i].meaning;
-    read_code(gateway, json_object_get(body, "code"), &said->code);
+    READ_NAME(json_at(body, "/code"), said->code.text);
     *is_whole =
         read_particulars(body, said) && (claimed != VERDICT_SUCCEEDED || said->id.text[0] != '\0');
     json_decref(body);
@@ -142,35 +116,37 @@ static verdict judge(uint32_t status, call_kind call, verdict claimed, bool is_w
     return VERDICT_UNKNOWN;
 }
 
-static trouble read_reply(const gateway_settings *gateway, job_kind kind, call_kind call,
-                          const incoming_message *reply, answer *said)
+static trouble read_reply(const call_summary *about, const incoming_message *reply, answer *said)
 {
-    (void)kind;
     bool is_whole = false;
-    verdict claimed = read_body(gateway, reply->body, said, &is_whole);
-    said->verdict = judge(reply->status, call, claimed, is_whole);
-    if (said->verdict != VERDICT_UNKNOWN && said->verdict != VERDICT_NOT_EXECUTED)
-        return TROUBLE_NONE;
-    if (reply->status == 429)
-        return TROUBLE_THROTTLING;
-    return is_refused_at_the_door(reply->status) ? TROUBLE_MISCONFIGURED : TROUBLE_FAILING;
+    verdict claimed = read_body(reply->body, said, &is_whole);
+    said->verdict = judge(reply->status, about->call, claimed, is_whole);
+    bool tells = said->verdict != VERDICT_UNKNOWN && said->verdict != VERDICT_NOT_EXECUTED;
+    return tells ? TROUBLE_NONE : trouble_of_status(reply->status);
 }
 
 static bool read_callback(const gateway_settings *gateway, const incoming_message *callback,
-                          wall_time now, answer *said)
+                          callback_taker *take, void *taker)
 {
     webhook_message message = {
-        .id = span_of(callback->header(callback->source, "webhook-id")),
-        .timestamp = span_of(callback->header(callback->source, "webhook-timestamp")),
-        .signatures = span_of(callback->header(callback->source, "webhook-signature")),
+        .id = message_header(callback, "webhook-id"),
+        .timestamp = message_header(callback, "webhook-timestamp"),
+        .signatures = message_header(callback, "webhook-signature"),
         .body = callback->body,
     };
-    if (!webhook_verify(&gateway->callback_secret, &message, now))
+    if (!webhook_verify(&gateway->as.http.callback_secret, &message, callback->at))
         return false;
     bool is_whole = false;
-    verdict claimed = read_body(gateway, callback->body, said, &is_whole);
-    said->verdict = judge(200, CALL_NONE, claimed, is_whole);
+    answer said = { .verdict = VERDICT_UNKNOWN };
+    verdict claimed = read_body(callback->body, &said, &is_whole);
+    said.verdict = judge(200, CALL_NONE, claimed, is_whole);
+    take(taker, &said, callback->body);
     return true;
 }
 
-const adapter http_adapter = { build, read_reply, read_callback };
+const adapter http_adapter = {
+    .build = build,
+    .read_reply = read_reply,
+    .read_callback = read_callback,
+    .acknowledgement = { 200, "application/json", "{\"stored\":true}" },
+};

@@ -88,7 +88,8 @@ static bool find_charge(judgement *court, const mention *seen, const job_id *id,
 }
 
 /* Rule 8. */
-static bool judge_refund(judgement *court, job_request *refund, fault *problem)
+static bool judge_refund(judgement *court, job_request *refund, job_request *refunded,
+                         fault *problem)
 {
     mention *seen = mention_of(court, &refund->charge);
     const char *name = refund->charge.text;
@@ -110,6 +111,7 @@ static bool judge_refund(judgement *court, job_request *refund, fault *problem)
     if (refund->amount.minor_units > left.minor_units)
         return FAIL(problem, FAULT_CONFLICT, "only %s %s of charge \"%s\" is left to refund",
                     money_format(left).text, left.currency.code, name);
+    *refunded = charge.request;
     seen->claimed_minor += refund->amount.minor_units;
     return true;
 }
@@ -137,6 +139,17 @@ static bool judge_gateway(const rulebook *rules, job_request *request, fault *pr
                 request->gateway.text);
 }
 
+static bool judge_new(judgement *court, job_request *request, fault *problem)
+{
+    const admission *intake = court->intake;
+    bool is_refund = request->kind == KIND_REFUND;
+    job_request charge;
+    return (!is_refund || judge_refund(court, request, &charge, problem)) &&
+           judge_gateway(ledger_rules(court->open), request, problem) &&
+           (intake->vet == NULL ||
+            intake->vet(intake->vetter, request, is_refund ? &charge : NULL, problem));
+}
+
 static bool judge(judgement *court, job_request *request, fault *problem)
 {
     mention *seen = mention_of(court, &request->id);
@@ -149,9 +162,7 @@ static bool judge(judgement *court, job_request *request, fault *problem)
         court->intake->repeated++;
         return judge_stored(court, request, &earlier, problem);
     }
-    if (problem->kind != FAULT_NOT_FOUND ||
-        (request->kind == KIND_REFUND && !judge_refund(court, request, problem)) ||
-        !judge_gateway(ledger_rules(court->open), request, problem))
+    if (problem->kind != FAULT_NOT_FOUND || !judge_new(court, request, problem))
         return false;
     seen->fresh_start = court->fresh.length;
     request_pack(request, &court->fresh);

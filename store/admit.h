@@ -12,6 +12,10 @@ typedef struct {
      * and what the job borrows lasts only for the visit. */
     void (*visit)(void *visitor, const job *subject, bool is_new);
     void *visitor;
+    /* If not NULL, may refuse a request that is new. `charge` is a refund's, and else NULL. */
+    bool (*vet)(const void *vetter, const job_request *request, const job_request *charge,
+                fault *problem);
+    const void *vetter;
     span actor; /* if not empty, each new refund is a manual action of theirs */
     span reason;
     /* Out. */
@@ -24,6 +28,6 @@ typedef struct {
  * A request with no gateway gets its charge's, or the only one configured.
  *
  * Stores nothing if any request has a known id with other content or refunds more than is left
- * (FAULT_CONFLICT), names no configured gateway or known charge or is over max_amount
+ * (FAULT_CONFLICT), names no configured gateway or known charge, is over max_amount or fails `vet`
  * (FAULT_INVALID), or if the disk has no room to spare (FAULT_UNAVAILABLE). */
 bool ledger_admit(transaction *open, admission *intake, fault *problem);

@@ -72,6 +72,41 @@ static void keep_stray(transaction *open, const party_name *gateway, span body)
     write_record(open, gateway, &record);
 }
 
+static bool can_be_about(const answer *said, const job *subject)
+{
+    return said->kinds == 0 || (said->kinds & KIND_BIT(subject->request.kind)) != 0;
+}
+
+static bool find_by_id(transaction *open, const party_name *gateway, const answer *said, job *found)
+{
+    job_filter filter = { .gateway = *gateway, .gateway_id = said->id };
+    size_t matches = 0;
+    for (job other = { .number = { 0 } };
+         (other.number = jobs_next(open, &filter, other.number)).value != 0;) {
+        fault unreadable;
+        if (!jobs_read(open, other.number, &other, &unreadable))
+            return false;
+        if (can_be_about(said, &other) && matches++ == 0)
+            *found = other;
+    }
+    return matches == 1;
+}
+
+static bool find_subject(transaction *open, const party_name *gateway, fact *news, job *found)
+{
+    answer *said = &news->answer;
+    fault unmatched;
+    if (said->key.text[0] != '\0' &&
+        jobs_find_by_key(open, gateway, &said->key, found, &news->attempt, &unmatched) &&
+        can_be_about(said, found))
+        return true;
+    if (said->key.text[0] != '\0' || said->id.text[0] == '\0' ||
+        !find_by_id(open, gateway, said, found))
+        return false;
+    news->attempt = found->status.attempt;
+    return TEXT_COPY(said->key.text, span_of(job_key(found)));
+}
+
 bool gateways_take_callback(transaction *open, const party_name *gateway, const answer *said,
                             span body, fault *problem)
 {
@@ -81,8 +116,7 @@ bool gateways_take_callback(transaction *open, const party_name *gateway, const 
     fact news = { .kind = FACT_CALLBACK, .answer = *said, .particulars.answer_body = body };
     job subject;
     fault unmatched;
-    if (said->key.text[0] == '\0' ||
-        !jobs_find_by_key(open, gateway, &said->key, &subject, &news.attempt, &unmatched) ||
+    if (!find_subject(open, gateway, &news, &subject) ||
         !ledger_apply(open, &subject, &news, &unmatched))
         keep_stray(open, gateway, body);
     return true;

@@ -23,8 +23,9 @@ void gateways_pause(transaction *open, const party_name *gateway, bool paused, s
 /* Makes a gateway.down or gateway.up event, unless that is what was last announced. */
 bool gateways_announce(transaction *open, const party_name *gateway, bool down, const char *cause);
 
-/* Applies a verified callback, whose answer has a key, to its job. One that matches no job is kept
- * and counted. `body` is printable. Fails only if the callback could not be kept. */
+/* Applies a verified callback, to the job that has its key or, if it has none, to the one job that
+ * has its gateway id. One that matches no job of its kinds is kept and counted. `body` is
+ * printable. Fails only if the callback could not be kept. */
 bool gateways_take_callback(transaction *open, const party_name *gateway, const answer *said,
                             span body, fault *problem);
 

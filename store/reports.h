@@ -14,7 +14,7 @@ typedef struct {
 } report;
 
 /* A report is at most this much longer than the spans in its particulars. */
-enum { REPORT_OVERHEAD_BYTES = 768 };
+enum { REPORT_OVERHEAD_BYTES = 768 + sizeof(payment_link) };
 
 void report_encode(const report *told, buffer *out);
 

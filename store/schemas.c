@@ -101,6 +101,12 @@ static const record_field status_fields[] = {
     RECORD_FIELD(RECORD_SIGNED, job_status, current.interim.weakest.query_window.ms, 0),
     RECORD_FIELD(RECORD_SIGNED, job_status, current.interim.weakest.settle_time.ms, 0),
     RECORD_FIELD(RECORD_SIGNED, job_status, current.interim.longest_settle_time.ms, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, job_status, current.wording, 0),
+    RECORD_FIELD(RECORD_SIGNED, job_status, current.payable_until.unix_ms, 0),
+    RECORD_FIELD(RECORD_BOOL, job_status, current.refused_outright, 0),
+    RECORD_FIELD(RECORD_BOOL, job_status, current.close_refused, 0),
+    RECORD_FIELD(RECORD_BOOL, job_status, current.cancelling, 0),
+    RECORD_FIELD(RECORD_TEXT, job_status, link.text, 0),
 };
 const record_schema status_schema = RECORD_SCHEMA(status_fields);
 

@@ -14,7 +14,7 @@ enum {
 
 static bool moves_money(const call *leased)
 {
-    return leased->purpose == CALL_SEND || leased->purpose == CALL_PREPARE;
+    return leased->about.call == CALL_SEND || leased->about.call == CALL_PREPARE;
 }
 
 static report report_on(const call *leased, fact_kind kind)
@@ -22,8 +22,8 @@ static report report_on(const call *leased, fact_kind kind)
     return (report){
         .job = leased->job,
         .happened = { .kind = kind,
-                      .lease = { .fence = leased->fence, .call = leased->purpose },
-                      .attempt = leased->attempt },
+                      .lease = { .fence = leased->fence, .call = leased->about.call },
+                      .attempt = leased->about.attempt },
         .outcome = leased->job.value == 0 ? DELIVERY_NOT_BEGUN : DELIVERY_DONE,
     };
 }
@@ -47,6 +47,20 @@ static void push_report(call *leased, report *told, int64_t now_us)
 static void give_back(call *leased, int64_t now_us)
 {
     report told = report_on(leased, FACT_LEASE_RETURNED);
+    if (leased->is_probe)
+        leased->way->gate->probe_at_us = now_us;
+    push_report(leased, &told, now_us);
+}
+
+/* The settings have changed since the job was submitted, or the gateway gave an unusable id. */
+static void report_unfit(call *leased, int64_t now_us)
+{
+    report told = report_on(leased, FACT_ANSWER);
+    told.happened.answer.verdict = moves_money(leased) ? VERDICT_REJECTED : VERDICT_UNKNOWN;
+    TEXT_COPY(told.happened.answer.code.text, SPAN_LITERAL("unfit_for_gateway"));
+    told.happened.particulars = (particulars){ .began = clock_wall(),
+                                               .worker_pid = (uint32_t)leased->way->self->pid,
+                                               .note = buffer_span(&leased->request.body) };
     if (leased->is_probe)
         leased->way->gate->probe_at_us = now_us;
     push_report(leased, &told, now_us);
@@ -82,13 +96,11 @@ static trouble trouble_without_reply(const exchange_result *result, outcome_code
 
 static trouble read_answer(const call *leased, const exchange_result *result, answer *said)
 {
-    const gateway_settings *gateway = leased->way->gateway;
     if (!result->whole) {
         said->verdict = result->left ? VERDICT_UNKNOWN : VERDICT_NOT_EXECUTED;
         return trouble_without_reply(result, &said->code);
     }
-    trouble cause = adapter_for(gateway->type)
-                        ->read_reply(gateway, leased->kind, leased->purpose, &result->reply, said);
+    trouble cause = adapter_read_reply(&leased->about, &result->reply, said);
     if (said->code.text[0] == '\0' && (cause != TROUBLE_NONE || said->verdict == VERDICT_REJECTED))
         name_status(&said->code, result->reply.status);
     return cause;
@@ -168,31 +180,18 @@ static void end_call(void *subject, const exchange_result *result)
 
 const transport_hooks call_hooks = { may_send, end_call };
 
-static void sign_delivery(call *leased)
-{
-    char timestamp[24];
-    snprintf(timestamp, sizeof timestamp, "%lld", (long long)(leased->began.unix_ms / 1000));
-    webhook_message message = {
-        .id = span_of(leased->event_id.text),
-        .timestamp = span_of(timestamp),
-        .body = buffer_span(&leased->request.body),
-    };
-    request_add_header(&leased->request, "Content-Type: ", "application/json");
-    request_add_header(&leased->request, "webhook-id: ", leased->event_id.text);
-    request_add_header(&leased->request, "webhook-timestamp: ", timestamp);
-    request_add_header(&leased->request, "webhook-signature: ",
-                       webhook_sign(&leased->way->receiver->secret, &message).text);
-}
-
 static void start(call *leased, int64_t now_us)
 {
     route *way = leased->way;
     TAILQ_INSERT_TAIL(&way->flying, leased, line);
     way->flying_count++;
-    leased->began_us = now_us;
     leased->began = clock_wall();
     if (way->receiver != NULL)
-        sign_delivery(leased);
+        request_sign_as_webhook(&leased->request, &way->receiver->secret, leased->event_id.text,
+                                leased->began);
+    else if (adapter_sign(&leased->about, leased->began, &leased->request))
+        now_us = clock_boot_us();
+    leased->began_us = now_us;
     duration left = { (leased->expires_us - REPORT_MARGIN_US - now_us) / 1000 };
     transport_start(way->carrier, &leased->request,
                     left.ms < way->party->timeout.ms ? left : way->party->timeout, leased);
@@ -225,7 +224,7 @@ void calls_advance(route *way, int64_t now_us)
     for (call *leased; (leased = TAILQ_FIRST(&way->waiting)) != NULL;) {
         bool unwanted = should_give_back(leased, now_us);
         int64_t turn_us = 0;
-        if (!unwanted)
+        if (!unwanted && !leased->is_unfit)
             turn_us = way->flying_count < way->permits
                           ? gate_take_turn(way->gate, way->interval_us, now_us)
                           : NEVER_US;
@@ -236,7 +235,10 @@ void calls_advance(route *way, int64_t now_us)
         }
         TAILQ_REMOVE(&way->waiting, leased, line);
         way->waiting_count--;
-        (unwanted ? give_back : start)(leased, now_us);
+        if (unwanted)
+            give_back(leased, now_us);
+        else
+            (leased->is_unfit ? report_unfit : start)(leased, now_us);
     }
     uint32_t flying = way->flying_count;
     transport_kick(way->carrier);

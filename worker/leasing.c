@@ -145,9 +145,7 @@ static call *take_placed_call(const taking *now, fence number, steady_time expir
         .expires_us = ledger_steady_as_boot_us(now->open, expires),
         .request = leased->request,
     };
-    buffer_cut(&leased->request.path, 0);
-    buffer_cut(&leased->request.headers, 0);
-    buffer_cut(&leased->request.body, 0);
+    request_clear(&leased->request);
     TAILQ_INSERT_TAIL(&way->waiting, leased, line);
     way->waiting_count++;
     way->self->leased++;
@@ -167,12 +165,12 @@ static void take_job(void *taker, const job *leased, const job *charge)
     const lease *terms_of_lease = &leased->status.lease;
     call *made = take_placed_call(now, terms_of_lease->fence, terms_of_lease->expires);
     made->job = leased->number;
-    made->kind = leased->request.kind;
-    made->purpose = terms_of_lease->call;
-    made->attempt = leased->status.attempt;
     made->not_after = leased->status.expires_at;
-    const gateway_settings *gateway = now->way->gateway;
-    adapter_for(gateway->type)->build(&(call_order){ gateway, leased, charge }, &made->request);
+    fault why;
+    made->is_unfit =
+        !adapter_build(now->way->gateway, leased, charge, &made->request, &made->about, &why);
+    if (made->is_unfit)
+        buffer_add_printable(&made->request.body, span_of(why.text));
     promise_ring_room(made, made->request.path.length + made->request.body.length +
                                 GATEWAY_MOST_KEPT_BYTES + REPORT_EXTRA_BYTES);
 }

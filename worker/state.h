@@ -31,9 +31,8 @@ typedef struct call {
 
     /* A job's. */
     job_number job;
-    job_kind kind;
-    call_kind purpose;
-    uint32_t attempt;
+    call_summary about;
+    bool is_unfit; /* no request could be built; its body says why */
     wall_time not_after;
 
     /* Or a delivery's. */

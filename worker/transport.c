@@ -106,8 +106,15 @@ static void set_guards(exchange *call)
     SET_OPTION(handle, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
     /* A folder of authorities would turn off libcurl's cache of them, at 30 ms a connection. */
     SET_OPTION(handle, CURLOPT_CAPATH, (char *)NULL);
-    if (call->carrier->party->ca_file[0] != '\0')
-        SET_OPTION(handle, CURLOPT_CAINFO, call->carrier->party->ca_file);
+    const party_settings *party = call->carrier->party;
+    if (party->ca_file[0] != '\0')
+        SET_OPTION(handle, CURLOPT_CAINFO, party->ca_file);
+    if (party->client_cert[0] != '\0') {
+        SET_OPTION(handle, CURLOPT_SSLCERT, party->client_cert);
+        SET_OPTION(handle, CURLOPT_SSLKEY, party->client_key);
+        /* Without one, OpenSSL would ask the terminal. */
+        SET_OPTION(handle, CURLOPT_KEYPASSWD, "");
+    }
 }
 
 static exchange *exchange_new(transport *carrier, station *home)
@@ -136,7 +143,7 @@ static const char *failure_code(const exchange *call, CURLcode status)
     if (call->left)
         return status == CURLE_OPERATION_TIMEDOUT ? "timeout" : "connection_lost";
     if (status == CURLE_PEER_FAILED_VERIFICATION || status == CURLE_SSL_CONNECT_ERROR ||
-        status == CURLE_SSL_CACERT_BADFILE)
+        status == CURLE_SSL_CACERT_BADFILE || status == CURLE_SSL_CERTPROBLEM)
         return "tls_failed";
     return "unreachable";
 }
@@ -163,7 +170,7 @@ static void end_exchange(CURL *handle, CURLcode status)
         .left = call->left,
         .whole = status == CURLE_OK,
         .reply = { call->left ? (uint32_t)http_status : 0, buffer_span(&call->body), find_header,
-                   handle },
+                   handle, clock_wall() },
         .retry_after = SECONDS(call->left && retry_after > 0
                                    ? (retry_after < INT32_MAX ? retry_after : INT32_MAX)
                                    : 0),

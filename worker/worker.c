@@ -191,9 +191,7 @@ static void release(worker *self)
         transport_free(self->routes[i].carrier);
     for (call *spare = TAILQ_FIRST(&self->spare), *next = NULL; spare != NULL; spare = next) {
         next = TAILQ_NEXT(spare, line);
-        buffer_free(&spare->request.path);
-        buffer_free(&spare->request.headers);
-        buffer_free(&spare->request.body);
+        request_free(&spare->request);
         free(spare);
     }
     buffer_free(&self->message);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "cli/sandbox/dialect.h"
 #include "core/json.h"
 
 /* How often something has been asked for, and the script that a send left for it. */
@@ -20,40 +21,25 @@ typedef struct errand {
     petition late;
 } errand;
 
-static void announce(const bank *gateway, const booking *entry)
+static void announce(bank *gateway, const booking *entry)
 {
-    if (gateway->callbacks == NULL || entry->status == BOOKING_PROCESSING)
-        return;
-    buffer body = { 0 };
-    gateway->dialect->write_callback(entry, &body);
-    callbacks_add(gateway->callbacks, entry->id, buffer_span(&body));
-    buffer_free(&body);
+    bool is_news = gateway->dialect->note_change != NULL
+                       ? gateway->dialect->note_change(gateway, entry)
+                       : entry->status == BOOKING_SUCCEEDED || entry->status == BOOKING_FAILED;
+    if (is_news && gateway->callbacks != NULL)
+        callbacks_add(gateway->callbacks, entry);
+}
+
+void bank_move(bank *gateway, booking *entry, booking_status status)
+{
+    books_move(&gateway->books, entry, status);
+    announce(gateway, entry);
 }
 
 static void leave_script(name_index *index, const char *name, const script *steps)
 {
     if (steps->text[0] != '\0')
         ((scripted_count *)index_get(index, name, sizeof(scripted_count)))->script = *steps;
-}
-
-static entry_result enter(bank *gateway, const petition *asked, fate_effect effect, booking **entry)
-{
-    instruction order = asked->instruction;
-    if (effect == EFFECT_WRONG_AMOUNT)
-        order.amount_minor *= 100;
-    booking_status status = effect == EFFECT_DECLINE ? BOOKING_FAILED : BOOKING_SUCCEEDED;
-    if (effect == EFFECT_SUCCEED_LATER || effect == EFFECT_DECLINE_LATER)
-        status = BOOKING_PROCESSING;
-
-    entry_result result = books_enter(&gateway->books, &order, status,
-                                      effect == EFFECT_SAME_ID ? "tx_same" : NULL, entry);
-    gateway->figures.replays += result == ENTRY_REPLAYED;
-    gateway->figures.changed_bodies += result == ENTRY_KEY_REUSED;
-    if (result == ENTRY_MADE) {
-        leave_script(&gateway->refunds_by_charge, (*entry)->id, &asked->refunds);
-        announce(gateway, *entry);
-    }
-    return result;
 }
 
 static void drop_errand(errand *task)
@@ -66,13 +52,12 @@ static void drop_errand(errand *task)
 static void run_errand(errand *task)
 {
     bank *gateway = task->gateway;
-    if (task->undecided != NULL) {
-        books_decide(&gateway->books, task->undecided, task->decision);
-        announce(gateway, task->undecided);
-    } else {
-        booking *entry = NULL;
-        enter(gateway, &task->late, EFFECT_SUCCEED, &entry);
+    booking *entry = task->undecided;
+    if (entry == NULL) {
+        bank_send(gateway, &task->late, &named_fates[0], &entry);
         gateway->figures.late_pending--;
+    } else if (entry->status == BOOKING_PROCESSING) {
+        bank_move(gateway, entry, task->decision);
     }
     drop_errand(task);
 }
@@ -96,73 +81,122 @@ static errand *add_errand(bank *gateway, duration wait)
     return task;
 }
 
-static void execute(bank *gateway, const petition *asked, fate_effect effect, sandbox_reply *reply)
+static entry_result enter(bank *gateway, const petition *asked, const instruction *order,
+                          booking_status status, booking **entry)
 {
-    static const refusal refusals[] = {
-        [ENTRY_KEY_REUSED] = REFUSAL_KEY_REUSED,
-        [ENTRY_NO_SUCH_CHARGE] = REFUSAL_NO_SUCH_CHARGE,
-        [ENTRY_EXCEEDS_CHARGE] = REFUSAL_EXCEEDS_CHARGE,
-    };
-    booking *entry = NULL;
-    entry_result result = enter(gateway, asked, effect, &entry);
-    if (entry == NULL) {
-        gateway->dialect->refuse(refusals[result], NULL, reply);
-        return;
+    entry_result result = books_enter(&gateway->books, order, status, entry);
+    gateway->figures.replays += result == ENTRY_REPLAYED;
+    gateway->figures.changed_bodies += result == ENTRY_KEY_REUSED;
+    if (result == ENTRY_MADE) {
+        leave_script(&gateway->refunds_by_charge, (*entry)->id, &asked->scripts.refunds);
+        announce(gateway, *entry);
     }
-    if (result == ENTRY_MADE && entry->status == BOOKING_PROCESSING) {
-        errand *task = add_errand(gateway, gateway->faults.decide_after);
-        task->undecided = entry;
-        task->decision = effect == EFFECT_SUCCEED_LATER ? BOOKING_SUCCEEDED : BOOKING_FAILED;
-    }
-    gateway->dialect->answer(entry, ASKS_SEND, reply);
+    return result;
 }
 
-static fate serve_send(bank *gateway, const petition *asked, sandbox_reply *reply)
+entry_result bank_make_order(bank *gateway, const petition *asked, booking **entry)
+{
+    return enter(gateway, asked, &asked->instruction, BOOKING_OPEN, entry);
+}
+
+entry_result bank_send(bank *gateway, const petition *asked, const fate *met, booking **entry)
+{
+    fate_effect effect = met->effect;
+    if (effect == EFFECT_LAND_LATE) {
+        add_errand(gateway, gateway->faults.late_by)->late = *asked;
+        gateway->figures.late_pending++;
+    }
+    if (effect == EFFECT_NONE || effect == EFFECT_LAND_LATE)
+        return ENTRY_NOT_NOW;
+    instruction order = asked->instruction;
+    order.amount_minor *= effect == EFFECT_WRONG_AMOUNT ? 100 : 1;
+    if (effect == EFFECT_SAME_ID)
+        TEXT_COPY(order.id, SPAN_LITERAL("tx_same"));
+    booking_status decision = BOOKING_SUCCEEDED;
+    if (effect == EFFECT_DECLINE || effect == EFFECT_DECLINE_LATER)
+        decision = asked->stays_payable ? BOOKING_REFUSED : BOOKING_FAILED;
+    bool waits =
+        asked->is_decided_later || effect == EFFECT_SUCCEED_LATER || effect == EFFECT_DECLINE_LATER;
+
+    entry_result result =
+        enter(gateway, asked, &order, waits ? BOOKING_PROCESSING : decision, entry);
+    if (result == ENTRY_MADE && waits) {
+        errand *task = add_errand(gateway, gateway->faults.decide_after);
+        task->undecided = *entry;
+        task->decision = decision;
+    }
+    return result;
+}
+
+bool scripts_read(const json_t *data, job_scripts *scripts, fault *problem)
+{
+    const struct {
+        const char *member;
+        script *steps;
+    } places[] = {
+        { "sandbox", &scripts->sends },
+        { "sandbox_query", &scripts->queries },
+        { "sandbox_refund", &scripts->refunds },
+        { "sandbox_step", &scripts->steps },
+    };
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        const json_t *given = json_object_get(data, places[i].member);
+        bool is_blank = given == NULL || (json_is_string(given) && json_string_length(given) == 0);
+        if (!is_blank && !script_parse(json_span(given), places[i].steps, problem)) {
+            fault_prefix(problem, "data.%s", places[i].member);
+            return false;
+        }
+    }
+    return true;
+}
+
+static fate fate_of_send(bank *gateway, const petition *asked, sandbox_reply *reply)
 {
     const instruction *order = &asked->instruction;
-    leave_script(&gateway->queries_by_key, order->key, &asked->queries);
     scripted_count *refunds = index_find(&gateway->refunds_by_charge, order->charge);
     uint64_t *count =
         refunds != NULL ? &refunds->count
                         : index_get(&gateway->sends_by_reference, order->reference, sizeof *count);
-    const script *own = refunds != NULL ? &refunds->script : &asked->sends;
+    const script *own = refunds != NULL ? &refunds->script : &asked->scripts.sends;
     fate met = faults_fate_of_send(&gateway->faults, own, order->reference, *count);
     reply->delay = faults_delay(&gateway->faults, order->reference, (*count)++);
     gateway->figures.fates[fate_number(&met)]++;
-
-    if (met.effect == EFFECT_LAND_LATE) {
-        add_errand(gateway, gateway->faults.late_by)->late = *asked;
-        gateway->figures.late_pending++;
-    } else if (met.effect != EFFECT_NONE) {
-        execute(gateway, asked, met.effect, reply);
-    }
     return met;
 }
 
-static fate serve_query(bank *gateway, const instruction *order, sandbox_reply *reply)
+static fate fate_of_query(bank *gateway, const char *key, sandbox_reply *reply)
 {
-    scripted_count *asked = index_get(&gateway->queries_by_key, order->key, sizeof *asked);
-    fate met = faults_fate_of_query(&gateway->faults, &asked->script, order->key, asked->count);
-    reply->delay = faults_delay(&gateway->faults, order->key, asked->count++);
-
-    const booking *entry = books_look_up(&gateway->books, order->kind, order->key);
-    if (gateway->refuses_queries)
-        gateway->dialect->refuse(REFUSAL_NO_QUERIES, NULL, reply);
-    else if (entry == NULL)
-        gateway->dialect->refuse(REFUSAL_NOT_FOUND, NULL, reply);
-    else
-        gateway->dialect->answer(entry, ASKS_QUERY, reply);
+    scripted_count *asked = index_get(&gateway->queries_by_key, key, sizeof *asked);
+    fate met = faults_fate_of_query(&gateway->faults, &asked->script, key, asked->count);
+    reply->delay = faults_delay(&gateway->faults, key, asked->count++);
     return met;
 }
 
-static void reword(const bank *gateway, const fate *met, sandbox_reply *reply)
+/* A step meets the faults of a send, by dice of its own. It is never late. */
+static fate fate_of_step(bank *gateway, const char *key, sandbox_reply *reply)
 {
-    if (met->wording == SAY_INVALID || met->wording == SAY_NOT_FOUND) {
-        buffer_cut(&reply->body, 0);
-        gateway->dialect->refuse(met->wording == SAY_INVALID ? REFUSAL_INVALID : REFUSAL_NOT_FOUND,
-                                 NULL, reply);
-    }
-    faults_spoil(&gateway->faults, met, reply);
+    scripted_count *taken = index_get(&gateway->steps_by_key, key, sizeof *taken);
+    buffer subject = { 0 };
+    buffer_printf(&subject, "step of %s", key);
+    fate met = faults_fate_of_send(&gateway->faults, &taken->script, subject.bytes, taken->count);
+    reply->delay = faults_delay(&gateway->faults, subject.bytes, taken->count++);
+    buffer_free(&subject);
+    if (met.effect == EFFECT_LAND_LATE)
+        met.effect = EFFECT_NONE;
+    return met;
+}
+
+fate bank_choose_fate(bank *gateway, petition *asked, sandbox_reply *reply)
+{
+    const char *key = asked->instruction.key;
+    const job_scripts *given = index_find(&gateway->scripts_by_name, asked->instruction.reference);
+    if (given != NULL || (given = index_find(&gateway->scripts_by_name, key)) != NULL)
+        asked->scripts = *given;
+    leave_script(&gateway->queries_by_key, key, &asked->scripts.queries);
+    leave_script(&gateway->steps_by_key, key, &asked->scripts.steps);
+    if (asked->asks == ASKS_SEND)
+        return fate_of_send(gateway, asked, reply);
+    return (asked->asks == ASKS_QUERY ? fate_of_query : fate_of_step)(gateway, key, reply);
 }
 
 static void record(bank *gateway, const sandbox_request *request, const instruction *order,
@@ -180,31 +214,21 @@ static void record(bank *gateway, const sandbox_request *request, const instruct
     buffer_add_text(out, "}\n");
 }
 
-void bank_serve(bank *gateway, const sandbox_request *request, sandbox_reply *reply)
+void bank_conclude(bank *gateway, const sandbox_request *request, const petition *asked,
+                   const fate *met, sandbox_reply *reply)
 {
-    const dialect *spoken = gateway->dialect;
-    petition asked = { 0 };
-    fault problem;
-    bool well_formed = spoken->read(request, &asked, &problem);
-    if (asked.asks == ASKS_NOTHING) {
-        spoken->refuse(REFUSAL_NO_ROUTE, NULL, reply);
-        return;
-    }
-    ++*(asked.asks == ASKS_SEND ? &gateway->figures.sends : &gateway->figures.queries);
+    static const fate none = { .name = "" };
+    bank_figures *figures = &gateway->figures;
+    figures->sends += asked->asks == ASKS_SEND;
+    figures->queries += asked->asks == ASKS_QUERY;
+    figures->steps += asked->asks == ASKS_STEP;
     reply->counted = true;
-
-    fate met = { .name = "" };
-    if (gateway->api_key != NULL && !spoken->is_authorised(request, gateway->api_key))
-        spoken->refuse(REFUSAL_UNAUTHORISED, NULL, reply);
-    else if (!well_formed)
-        spoken->refuse(REFUSAL_INVALID, problem.text, reply);
-    else if (asked.asks == ASKS_SEND)
-        met = serve_send(gateway, &asked, reply);
-    else
-        met = serve_query(gateway, &asked.instruction, reply);
-    reword(gateway, &met, reply);
+    met = met != NULL ? met : &none;
+    if (met->wording == SAY_PAGE)
+        buffer_cut(&reply->headers, 0);
+    faults_spoil(&gateway->faults, met, reply);
     if (gateway->records)
-        record(gateway, request, &asked.instruction, &met);
+        record(gateway, request, &asked->instruction, met);
 }
 
 static void for_each_errand(bank *gateway, void (*end)(errand *task))
@@ -226,9 +250,13 @@ void bank_close(bank *gateway)
     for_each_errand(gateway, drop_errand);
     if (gateway->callbacks != NULL)
         callbacks_stop(gateway->callbacks);
+    if (gateway->dialect != NULL && gateway->dialect->close != NULL)
+        gateway->dialect->close(gateway);
     books_free(&gateway->books);
     buffer_free(&gateway->requests);
     index_free(&gateway->sends_by_reference);
     index_free(&gateway->queries_by_key);
+    index_free(&gateway->steps_by_key);
+    index_free(&gateway->scripts_by_name);
     index_free(&gateway->refunds_by_charge);
 }

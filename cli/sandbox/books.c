@@ -16,7 +16,8 @@ const char *booking_kind_name(booking_kind kind)
 
 const char *booking_status_name(booking_status status)
 {
-    static const char *const names[] = { "succeeded", "failed", "processing" };
+    static const char *const names[BOOKING_STATUSES] = { "succeeded", "failed", "processing",
+                                                         "open", "refused" };
     return names[status];
 }
 
@@ -42,7 +43,9 @@ static bool is_younger_than(const booking *entry, duration window)
 /* Adds a booking, as it stands, to every sum (`sign` 1), or takes it out again (-1). */
 static void tally(books *kept, const booking *entry, int64_t sign)
 {
-    if (entry->status == BOOKING_FAILED)
+    bool is_open = entry->status == BOOKING_OPEN || entry->status == BOOKING_REFUSED;
+    kept->figures.open += is_open ? sign : 0;
+    if (is_open || entry->status == BOOKING_FAILED)
         return;
     *(entry->status == BOOKING_SUCCEEDED ? &kept->figures.succeeded : &kept->figures.undecided) +=
         sign;
@@ -64,7 +67,7 @@ static entry_result check_return(const instruction *asked, const booking *charge
     return ENTRY_MADE;
 }
 
-static booking *append(books *kept, const instruction *asked, const char *id)
+static booking *append(books *kept, const instruction *asked)
 {
     booking *entry = must_have(malloc(sizeof *entry));
     *entry = (booking){
@@ -79,8 +82,8 @@ static booking *append(books *kept, const instruction *asked, const char *id)
     };
     memcpy(entry->currency, asked->currency, sizeof entry->currency);
     int64_t number = ++kept->figures.executions;
-    if (id != NULL)
-        TEXT_COPY(entry->id, span_of(id));
+    if (asked->id[0] != '\0')
+        TEXT_COPY(entry->id, span_of(asked->id));
     else
         snprintf(entry->id, sizeof entry->id, "tx_%016" PRIx64,
                  XXH3_64bits_withSeed(&number, sizeof number, kept->id_salt));
@@ -90,9 +93,24 @@ static booking *append(books *kept, const instruction *asked, const char *id)
     return entry;
 }
 
-entry_result books_enter(books *kept, const instruction *asked, booking_status status,
-                         const char *id, booking **entry)
+static entry_result pay_order(books *kept, booking *order, booking_status status, booking **entry)
 {
+    if (order == NULL || (order->status == BOOKING_FAILED && order->before == BOOKING_OPEN))
+        return ENTRY_ORDER_CLOSED;
+    *entry = order;
+    if (order->status != BOOKING_OPEN)
+        return ENTRY_REPLAYED;
+    books_move(kept, order, status);
+    /* It was not closed unpaid, whatever has become of it. */
+    order->before = status;
+    return ENTRY_MADE;
+}
+
+entry_result books_enter(books *kept, const instruction *asked, booking_status status,
+                         booking **entry)
+{
+    if (asked->order[0] != '\0')
+        return pay_order(kept, find(&kept->by_id, asked->order), status, entry);
     booking *earlier = find(&kept->by_key, asked->key);
     if (earlier != NULL && is_younger_than(earlier, kept->key_window)) {
         if (earlier->kind != asked->kind || earlier->body_digest != asked->body_digest)
@@ -107,19 +125,33 @@ entry_result books_enter(books *kept, const instruction *asked, booking_status s
         if (result != ENTRY_MADE)
             return result;
     }
-    *entry = append(kept, asked, id);
+    *entry = append(kept, asked);
     (*entry)->charge = charge;
-    (*entry)->status = status;
+    (*entry)->status = (*entry)->before = status;
+    if (charge != NULL) {
+        (*entry)->earlier_return = charge->last_return;
+        charge->last_return = *entry;
+    }
     tally(kept, *entry, 1);
     return ENTRY_MADE;
 }
 
-void books_decide(books *kept, booking *entry, booking_status status)
+void books_move(books *kept, booking *entry, booking_status status)
 {
-    INVARIANT(entry->status == BOOKING_PROCESSING, "a booking is decided once");
     tally(kept, entry, -1);
+    entry->before = entry->status;
     entry->status = status;
     tally(kept, entry, 1);
+}
+
+booking *books_find_id(const books *kept, const char *id)
+{
+    return find(&kept->by_id, id);
+}
+
+booking *books_find_key(const books *kept, const char *key)
+{
+    return find(&kept->by_key, key);
 }
 
 const booking *books_look_up(const books *kept, booking_kind kind, const char *key)

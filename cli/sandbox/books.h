@@ -7,17 +7,26 @@
 #include "core/clock.h"
 
 typedef enum { BOOK_CHARGE, BOOK_REFUND, BOOK_VOID, BOOK_CALL, BOOK_KINDS } booking_kind;
-typedef enum { BOOKING_SUCCEEDED, BOOKING_FAILED, BOOKING_PROCESSING } booking_status;
+typedef enum {
+    BOOKING_SUCCEEDED,
+    BOOKING_FAILED, /* declined, closed or reversed: for good */
+    BOOKING_PROCESSING,
+    BOOKING_OPEN,    /* an order that no send has named yet */
+    BOOKING_REFUSED, /* declined, but payable until it is closed */
+    BOOKING_STATUSES
+} booking_status;
 
-enum { BOOK_NAME_BYTES = 256 };
+enum { BOOK_NAME_BYTES = 256, BOOK_ID_BYTES = 72 };
 
 /* What a send asks for. */
 typedef struct {
     booking_kind kind;
     char key[BOOK_NAME_BYTES];
-    char reference[BOOK_NAME_BYTES];
-    char charge[BOOK_NAME_BYTES]; /* the id of what a refund or void undoes */
-    int64_t amount_minor;         /* 0 for a call */
+    char reference[BOOK_NAME_BYTES]; /* the job's id; its key, if the request has no id */
+    char id[BOOK_ID_BYTES];          /* for the booking, if one is made; empty for any */
+    char order[BOOK_ID_BYTES];       /* the id of the open order that it pays, if it pays one */
+    char charge[BOOK_NAME_BYTES];    /* the id of what a refund or void undoes */
+    int64_t amount_minor;            /* 0 for a call */
     char currency[4];
     uint64_t body_digest;
 } instruction;
@@ -26,13 +35,16 @@ typedef struct booking booking;
 struct booking {
     booking_kind kind;
     booking_status status;
-    char id[24];
+    booking_status before; /* its last move; the same if it has made none */
+    char id[BOOK_ID_BYTES];
     char currency[4];
     const char *key;
     const char *reference;
     int64_t amount_minor;
     int64_t returned_minor; /* by refunds and voids that have not failed */
     booking *charge;
+    booking *last_return;    /* of a charge: its newest refund or void, */
+    booking *earlier_return; /* and from there, each one before */
     uint64_t body_digest;
     wall_time time;
     int64_t boot_us;
@@ -43,6 +55,7 @@ typedef struct {
     int64_t executions;
     int64_t succeeded;
     int64_t undecided;
+    int64_t open;           /* orders that are open or refused */
     int64_t executed_twice; /* references with more than one execution that has not failed */
 } book_figures;
 
@@ -63,18 +76,23 @@ typedef struct {
 typedef enum {
     ENTRY_MADE,
     ENTRY_REPLAYED,
+    ENTRY_NOT_NOW,      /* its fate is to be lost, refused or late */
+    ENTRY_ORDER_CLOSED, /* or there is none of that id */
     ENTRY_KEY_REUSED,
     ENTRY_NO_SUCH_CHARGE,
     ENTRY_EXCEEDS_CHARGE,
 } entry_result;
 
-/* Executes `asked` with that status, under a new id unless `id` gives one. `entry` is set if it was
- * made or replayed. */
+/* Executes `asked` with that status. `entry` is set if it was made or replayed. An order is paid
+ * only while it is open: a later send to it is a replay, whatever its key. */
 entry_result books_enter(books *kept, const instruction *asked, booking_status status,
-                         const char *id, booking **entry);
+                         booking **entry);
 
-/* Gives a booking that is processing its final status. */
-void books_decide(books *kept, booking *entry, booking_status status);
+void books_move(books *kept, booking *entry, booking_status status);
+
+/* NULL for none. By key, it is the latest. */
+booking *books_find_id(const books *kept, const char *id);
+booking *books_find_key(const books *kept, const char *key);
 
 /* What a query finds; NULL for nothing. */
 const booking *books_look_up(const books *kept, booking_kind kind, const char *key);

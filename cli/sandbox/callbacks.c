@@ -2,6 +2,7 @@
 
 #include <curl/curl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/queue.h>
 
 enum { MOST_TRIES = 10, MOST_AT_ONCE = 64, TIMEOUT_MS = 10000, PAUSE_US = 1000000 };
@@ -11,8 +12,9 @@ static const double poll_seconds = 0.002;
 
 typedef struct callback {
     TAILQ_ENTRY(callback) link;
-    buffer id;
-    buffer body;
+    booking entry;
+    outgoing_request request;
+    buffer answer;
     int tries;
     int64_t due_us;
     CURL *transfer;
@@ -25,42 +27,27 @@ struct callback_sender {
     struct ev_loop *loop;
     ev_timer poll;
     CURLM *transfers;
-    const char *url;
-    webhook_secret secret;
-    callback_figures *figures;
+    callback_route route;
     struct callback_queue fresh;
     struct callback_queue resting; /* in the order due */
     struct callback_queue flying;
     int flying_count;
 };
 
-static size_t ignore_body(const char *bytes, size_t size, size_t count, void *nobody)
+static size_t take_answer(const char *bytes, size_t size, size_t count, void *answer_text)
 {
-    (void)bytes;
-    (void)nobody;
+    buffer_add(answer_text, bytes, size * count);
     return size * count;
 }
 
-static void add_header(callback *post, const char *name, const char *value)
+static void write_post(const callback_sender *sender, callback *post)
 {
-    buffer line = { 0 };
-    buffer_printf(&line, "%s: %s", name, value);
-    post->headers = must_have(curl_slist_append(post->headers, line.bytes));
-    buffer_free(&line);
-}
-
-static void sign(const callback_sender *sender, callback *post)
-{
-    buffer seconds = { 0 };
-    buffer_add_integer(&seconds, clock_wall().unix_ms / 1000);
-    webhook_message message = { .id = buffer_span(&post->id),
-                                .timestamp = buffer_span(&seconds),
-                                .body = buffer_span(&post->body) };
-    add_header(post, "Content-Type", "application/json");
-    add_header(post, "webhook-id", buffer_text(&post->id));
-    add_header(post, "webhook-timestamp", buffer_text(&seconds));
-    add_header(post, "webhook-signature", webhook_sign(&sender->secret, &message).text);
-    buffer_free(&seconds);
+    const buffer *lines = &post->request.headers;
+    request_clear(&post->request);
+    buffer_cut(&post->answer, 0);
+    sender->route.write(sender->route.writer, &post->entry, &post->request);
+    for (size_t at = 0; at < lines->length; at += strlen(lines->bytes + at) + 1)
+        post->headers = must_have(curl_slist_append(post->headers, lines->bytes + at));
 }
 
 static void launch_due(callback_sender *sender, struct callback_queue *queue)
@@ -71,15 +58,16 @@ static void launch_due(callback_sender *sender, struct callback_queue *queue)
         TAILQ_REMOVE(queue, post, link);
         TAILQ_INSERT_TAIL(&sender->flying, post, link);
         sender->flying_count++;
-        sign(sender, post);
+        write_post(sender, post);
         CURL *transfer = post->transfer = must_have(curl_easy_init());
-        curl_easy_setopt(transfer, CURLOPT_URL, sender->url);
+        curl_easy_setopt(transfer, CURLOPT_URL, sender->route.url);
         curl_easy_setopt(transfer, CURLOPT_PROXY, "");
         curl_easy_setopt(transfer, CURLOPT_NOSIGNAL, 1L);
         curl_easy_setopt(transfer, CURLOPT_TIMEOUT_MS, (long)TIMEOUT_MS);
         curl_easy_setopt(transfer, CURLOPT_HTTPHEADER, post->headers);
-        curl_easy_setopt(transfer, CURLOPT_POSTFIELDS, buffer_text(&post->body));
-        curl_easy_setopt(transfer, CURLOPT_WRITEFUNCTION, ignore_body);
+        curl_easy_setopt(transfer, CURLOPT_POSTFIELDS, buffer_text(&post->request.body));
+        curl_easy_setopt(transfer, CURLOPT_WRITEFUNCTION, take_answer);
+        curl_easy_setopt(transfer, CURLOPT_WRITEDATA, &post->answer);
         curl_easy_setopt(transfer, CURLOPT_PRIVATE, post);
         curl_multi_add_handle(sender->transfers, transfer);
     }
@@ -96,9 +84,9 @@ static void end_transfer(callback_sender *sender, callback *post)
 
 static void forget(callback_sender *sender, callback *post)
 {
-    sender->figures->pending--;
-    buffer_free(&post->id);
-    buffer_free(&post->body);
+    sender->route.figures->pending--;
+    request_free(&post->request);
+    buffer_free(&post->answer);
     free(post);
 }
 
@@ -113,8 +101,10 @@ static void conclude(callback_sender *sender, CURL *transfer)
     TAILQ_REMOVE(&sender->flying, post, link);
     sender->flying_count--;
 
-    bool delivered = status / 100 == 2;
-    sender->figures->delivered += delivered;
+    const char *expected = sender->route.acknowledgement;
+    bool delivered =
+        status / 100 == 2 && (expected == NULL || span_is(buffer_span(&post->answer), expected));
+    sender->route.figures->delivered += delivered;
     if (delivered || ++post->tries == MOST_TRIES) {
         forget(sender, post);
         return;
@@ -133,19 +123,16 @@ static void on_poll(struct ev_loop *loop, ev_timer *poll, int events)
     curl_multi_perform(sender->transfers, &count);
     for (const CURLMsg *done; (done = curl_multi_info_read(sender->transfers, &count)) != NULL;)
         conclude(sender, done->easy_handle);
-    if (sender->figures->pending == 0)
+    if (sender->route.figures->pending == 0)
         ev_timer_stop(loop, poll);
 }
 
-callback_sender *callbacks_start(struct ev_loop *loop, const char *url,
-                                 const webhook_secret *secret, callback_figures *figures)
+callback_sender *callbacks_start(struct ev_loop *loop, callback_route route)
 {
     callback_sender *sender = must_have(malloc(sizeof *sender));
     *sender = (callback_sender){ .loop = loop,
                                  .transfers = must_have(curl_multi_init()),
-                                 .url = url,
-                                 .secret = *secret,
-                                 .figures = figures };
+                                 .route = route };
     TAILQ_INIT(&sender->fresh);
     TAILQ_INIT(&sender->resting);
     TAILQ_INIT(&sender->flying);
@@ -154,13 +141,12 @@ callback_sender *callbacks_start(struct ev_loop *loop, const char *url,
     return sender;
 }
 
-void callbacks_add(callback_sender *sender, const char *id, span body)
+void callbacks_add(callback_sender *sender, const booking *entry)
 {
     callback *post = must_have(calloc(1, sizeof *post));
-    buffer_printf(&post->id, "msg_%s", id);
-    buffer_add_span(&post->body, body);
+    post->entry = *entry;
     TAILQ_INSERT_TAIL(&sender->fresh, post, link);
-    sender->figures->pending++;
+    sender->route.figures->pending++;
     ev_timer_start(sender->loop, &sender->poll);
 }
 

@@ -1,9 +1,10 @@
-/* The callbacks that the sandbox posts, signed as in Standard Webhooks. */
+/* The callbacks that the sandbox posts. */
 #pragma once
 
 #include <ev.h>
 
-#include "core/webhook.h"
+#include "cli/sandbox/books.h"
+#include "gateway/message.h"
 
 typedef struct callback_sender callback_sender;
 
@@ -12,9 +13,16 @@ typedef struct {
     int64_t delivered;
 } callback_figures;
 
-/* `url` and `figures` are borrowed until the sender stops. */
-callback_sender *callbacks_start(struct ev_loop *loop, const char *url,
-                                 const webhook_secret *secret, callback_figures *figures);
-/* Posts `body` until it is answered with 2xx, or has been tried ten times. */
-void callbacks_add(callback_sender *sender, const char *id, span body);
+/* All of it is borrowed until the sender stops. */
+typedef struct {
+    const char *url;
+    void (*write)(void *writer, const booking *entry, outgoing_request *post); /* at each try */
+    void *writer;
+    const char *acknowledgement; /* the body that must answer; NULL for any */
+    callback_figures *figures;
+} callback_route;
+
+callback_sender *callbacks_start(struct ev_loop *loop, callback_route route);
+/* Posts the booking as it is now, until that is acknowledged or has been tried ten times. */
+void callbacks_add(callback_sender *sender, const booking *entry);
 void callbacks_stop(callback_sender *sender);

@@ -2,13 +2,18 @@
 
 #include <string.h>
 
+#include "cli/sandbox/dialect.h"
 #include "core/json.h"
 
 static const char json_lines[] = "application/x-ndjson";
 
-static void refuse(const practice_gateway *box, const fault *problem, sandbox_reply *reply)
+static void refuse(const fault *problem, sandbox_reply *reply)
 {
-    box->bank.dialect->refuse(REFUSAL_INVALID, problem->text, reply);
+    reply->status = 400;
+    json_open(&reply->body, NULL, '{');
+    json_put_word(&reply->body, "code", "invalid_request");
+    json_put_text(&reply->body, "message", problem->text);
+    json_close(&reply->body, '}');
 }
 
 static void get_books(practice_gateway *box, const sandbox_request *request, sandbox_reply *reply)
@@ -23,7 +28,7 @@ static void get_requests(practice_gateway *box, const sandbox_request *request,
 {
     (void)request;
     if (!box->bank.records) {
-        refuse(box, &(fault){ FAULT_INVALID, "requests are kept only with --record" }, reply);
+        refuse(&(fault){ FAULT_INVALID, "requests are kept only with --record" }, reply);
         return;
     }
     reply->content_type = json_lines;
@@ -46,9 +51,10 @@ static void get_counters(practice_gateway *box, const sandbox_request *request,
     server_figures served = server_describe(box->server);
     buffer *out = &reply->body;
     json_open(out, NULL, '{');
-    json_put_integer(out, "requests", met->sends + met->queries);
+    json_put_integer(out, "requests", met->sends + met->queries + met->steps);
     json_put_integer(out, "sends", met->sends);
     json_put_integer(out, "queries", met->queries);
+    json_put_integer(out, "steps", met->steps);
     json_put_integer(out, "executions", booked->executions);
     json_put_integer(out, "succeeded", booked->succeeded);
     json_put_integer(out, "replays", met->replays);
@@ -58,6 +64,7 @@ static void get_counters(practice_gateway *box, const sandbox_request *request,
     json_put_integer(out, "peak_in_flight", served.peak_in_flight);
     json_put_integer(out, "late_pending", met->late_pending);
     json_put_integer(out, "undecided", booked->undecided);
+    json_put_integer(out, "open", booked->open);
     json_put_integer(out, "hooks", box->hook_count);
     json_put_integer(out, "callbacks_pending", met->callbacks.pending);
     json_put_integer(out, "callbacks_delivered", met->callbacks.delivered);
@@ -67,8 +74,9 @@ static void get_counters(practice_gateway *box, const sandbox_request *request,
     buffer_add_text(out, "}}\n");
 }
 
-static bool change_faults(json_t *changes, faults *plan, fault *problem)
+static bool change_faults(bank *gateway, json_t *changes, fault *problem)
 {
+    faults plan = gateway->faults;
     if (!json_is_object(changes))
         return FAIL(problem, FAULT_INVALID, "the body must be an object");
     const char *name = NULL;
@@ -78,27 +86,72 @@ static bool change_faults(json_t *changes, faults *plan, fault *problem)
         buffer number = { 0 };
         json_add_canonical(&number, value);
         bool good = faults_set(
-            plan, name, json_is_string(value) ? json_span(value) : buffer_span(&number), problem);
+            &plan, name, json_is_string(value) ? json_span(value) : buffer_span(&number), problem);
         buffer_free(&number);
         if (!good) {
             fault_prefix(problem, "%s", name);
             return false;
         }
     }
-    return faults_check(plan, problem);
+    if (!faults_check(&plan, problem))
+        return false;
+    gateway->faults = plan;
+    return true;
+}
+
+static bool add_scripts(bank *gateway, json_t *order, fault *problem)
+{
+    job_scripts scripts = { 0 };
+    const char *name = json_string_value(json_object_get(order, "job"));
+    if (name == NULL || name[0] == '\0')
+        return FAIL(problem, FAULT_INVALID, "job must be a job's id or key");
+    if (!scripts_read(order, &scripts, problem))
+        return false;
+    *(job_scripts *)index_get(&gateway->scripts_by_name, name, sizeof scripts) = scripts;
+    return true;
+}
+
+static bool move_booking(bank *gateway, json_t *order, fault *problem)
+{
+    const char *key = json_string_value(json_object_get(order, "key"));
+    booking *entry = key != NULL ? books_find_key(&gateway->books, key) : NULL;
+    span status = json_span(json_object_get(order, "status"));
+    bool pays = span_is(status, "succeeded");
+    if (entry == NULL || (!pays && !span_is(status, "failed")))
+        return FAIL(problem, FAULT_INVALID,
+                    "key must be in the books, and status succeeded or failed");
+    if (entry->status == BOOKING_FAILED || (pays && entry->status == BOOKING_SUCCEEDED))
+        return FAIL(problem, FAULT_INVALID, "it has %s already",
+                    booking_status_name(entry->status));
+    bank_move(gateway, entry, pays ? BOOKING_SUCCEEDED : BOOKING_FAILED);
+    return true;
+}
+
+static void obey(bool (*act)(bank *gateway, json_t *order, fault *problem), bank *gateway,
+                 const sandbox_request *request, sandbox_reply *reply)
+{
+    fault problem;
+    json_t *order = json_read(request->body, &problem);
+    reply->status = 204;
+    if (order == NULL || !act(gateway, order, &problem))
+        refuse(&problem, reply);
+    json_decref(order);
 }
 
 static void post_faults(practice_gateway *box, const sandbox_request *request, sandbox_reply *reply)
 {
-    fault problem;
-    faults plan = box->bank.faults;
-    json_t *changes = json_read(request->body, &problem);
-    reply->status = 204;
-    if (changes != NULL && change_faults(changes, &plan, &problem))
-        box->bank.faults = plan;
-    else
-        refuse(box, &problem, reply);
-    json_decref(changes);
+    obey(change_faults, &box->bank, request, reply);
+}
+
+static void post_scripts(practice_gateway *box, const sandbox_request *request,
+                         sandbox_reply *reply)
+{
+    obey(add_scripts, &box->bank, request, reply);
+}
+
+static void post_move(practice_gateway *box, const sandbox_request *request, sandbox_reply *reply)
+{
+    obey(move_booking, &box->bank, request, reply);
 }
 
 static void post_release(practice_gateway *box, const sandbox_request *request,
@@ -146,7 +199,7 @@ static void post_hook(practice_gateway *box, const sandbox_request *request, san
     fault problem;
     if (strlen(request->path) > strlen(scripted_hook) &&
         !script_parse(span_of(request->path + strlen(scripted_hook)), &steps, &problem)) {
-        refuse(box, &problem, reply);
+        refuse(&problem, reply);
         return;
     }
     fate met = script_step(&steps, count_post(box, request));
@@ -166,6 +219,7 @@ void control_serve(void *owner, const sandbox_request *request, sandbox_reply *r
         { "GET", "/sandbox/books", get_books },       { "GET", "/sandbox/counters", get_counters },
         { "GET", "/sandbox/requests", get_requests }, { "GET", "/sandbox/hooks", get_hooks },
         { "POST", "/sandbox/faults", post_faults },   { "POST", "/sandbox/release", post_release },
+        { "POST", "/sandbox/scripts", post_scripts }, { "POST", "/sandbox/move", post_move },
         { "POST", "/sandbox/hook", post_hook },       { "POST", scripted_hook, post_hook },
     };
     practice_gateway *box = owner;
@@ -179,7 +233,7 @@ void control_serve(void *owner, const sandbox_request *request, sandbox_reply *r
             return;
         }
     }
-    bank_serve(&box->bank, request, reply);
+    box->bank.dialect->serve(&box->bank, request, reply);
 }
 
 void control_close(practice_gateway *box)

@@ -1,42 +1,31 @@
-/* Dialects: how one kind of gateway is spoken to, and how it words its answers. A dialect keeps no
- * state, and knows nothing of when the sandbox misbehaves. */
+/* Dialects: how one type of gateway is spoken to, and how it words its answers.
+ *
+ * A dialect reads a request into a petition, and has the bank give it a fate and carry that out.
+ * So every dialect has the same faults and the same books. dialect_http.c is the shortest. */
 #pragma once
 
-#include "cli/sandbox/books.h"
-#include "cli/sandbox/faults.h"
+#include "cli/sandbox/bank.h"
 
-typedef enum { ASKS_NOTHING, ASKS_SEND, ASKS_QUERY } petition_kind;
+struct dialect {
+    duration key_window; /* the default of --idempotency-window */
 
-/* What a request asks of the gateway. */
-typedef struct {
-    petition_kind asks;
-    instruction instruction; /* of a query, only the kind and the key */
-    script sends;
-    script queries;
-    script refunds;
-} petition;
+    /* Optional. Checks that the bank has the credentials that it needs, naming the flag if not, and
+     * may set `own`. `close` is called even if that fails, or is never reached. */
+    bool (*open)(bank *gateway, fault *problem);
+    void (*close)(bank *gateway);
 
-typedef enum {
-    REFUSAL_NO_ROUTE,
-    REFUSAL_UNAUTHORISED,
-    REFUSAL_INVALID,
-    REFUSAL_NO_QUERIES,
-    REFUSAL_NOT_FOUND,
-    REFUSAL_KEY_REUSED,
-    REFUSAL_NO_SUCH_CHARGE,
-    REFUSAL_EXCEEDS_CHARGE,
-    REFUSALS
-} refusal;
+    /* Answers a request. For one that it has a route for, it ends with bank_conclude. */
+    void (*serve)(bank *gateway, const sandbox_request *request, sandbox_reply *reply);
 
-typedef struct {
-    bool (*is_authorised)(const sandbox_request *request, const char *api_key);
-    /* `asked` starts as zero. False if the request is malformed; `asks` is set even so. */
-    bool (*read)(const sandbox_request *request, petition *asked, fault *problem);
-    void (*answer)(const booking *entry, petition_kind asks, sandbox_reply *reply);
-    /* `detail` may be NULL. */
-    void (*refuse)(refusal why, const char *detail, sandbox_reply *reply);
-    void (*write_callback)(const booking *entry, buffer *body);
-} dialect;
+    /* Optional. Told of each booking that is made or moved, late ones too. Returns whether there is
+     * a callback for that; without this, there is for whatever has succeeded or failed. */
+    bool (*note_change)(bank *gateway, const booking *entry);
 
-/* The default protocol of the gateway type "http". */
+    /* Adds the headers and body of a callback, at each try. `entry` is as it was at the change. */
+    void (*write_callback)(bank *gateway, const booking *entry, outgoing_request *post);
+    const char *acknowledgement; /* the body that must answer one; NULL if any 2xx will do */
+};
+
+const dialect *dialect_for(gateway_type type);
+
 extern const dialect http_dialect;

@@ -1,5 +1,7 @@
 #include "cli/sandbox/dialect.h"
 
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <xxhash.h>
 
@@ -47,16 +49,6 @@ static bool read_amount(const json_t *body, instruction *asked, fault *problem)
            FAIL(problem, FAULT_INVALID, "currency must be three capital letters");
 }
 
-static bool read_script(const json_t *body, const char *member, script *steps, fault *problem)
-{
-    const json_t *given = json_object_get(json_object_get(body, "data"), member);
-    if (given == NULL || (json_is_string(given) && json_string_length(given) == 0) ||
-        script_parse(json_span(given), steps, problem))
-        return true;
-    fault_prefix(problem, "data.%s", member);
-    return false;
-}
-
 static bool read_members(const json_t *body, petition *asked, fault *problem)
 {
     instruction *order = &asked->instruction;
@@ -65,9 +57,7 @@ static bool read_members(const json_t *body, petition *asked, fault *problem)
            read_name(body, "reference", order->reference, problem) &&
            (order->kind == BOOK_CALL || read_amount(body, order, problem)) &&
            (!undoes || read_name(body, "charge", order->charge, problem)) &&
-           read_script(body, "sandbox", &asked->sends, problem) &&
-           read_script(body, "sandbox_query", &asked->queries, problem) &&
-           read_script(body, "sandbox_refund", &asked->refunds, problem);
+           scripts_read(json_object_get(body, "data"), &asked->scripts, problem);
 }
 
 static bool read_send(const sandbox_request *request, petition *asked, fault *problem)
@@ -80,19 +70,9 @@ static bool read_send(const sandbox_request *request, petition *asked, fault *pr
                     FAIL(problem, FAULT_INVALID, "the Idempotency-Key header must equal key"));
 }
 
-static bool read_request(const sandbox_request *request, petition *asked, fault *problem)
+static bool is_reversed(const booking *entry)
 {
-    const char *rest = take_collection(request->path, &asked->instruction.kind);
-    if (rest != NULL && rest[0] == '\0' && strcmp(request->method, "POST") == 0) {
-        asked->asks = ASKS_SEND;
-        return read_send(request, asked, problem);
-    }
-    if (rest != NULL && rest[0] == '/' && strcmp(request->method, "GET") == 0) {
-        asked->asks = ASKS_QUERY;
-        return TEXT_COPY(asked->instruction.key, span_of(rest + 1)) ||
-               FAIL(problem, FAULT_INVALID, "the key is too long");
-    }
-    return true;
+    return entry->before == BOOKING_SUCCEEDED && entry->status == BOOKING_FAILED;
 }
 
 static void write_booking(const booking *entry, buffer *body)
@@ -100,8 +80,9 @@ static void write_booking(const booking *entry, buffer *body)
     json_open(body, NULL, '{');
     json_put_word(body, "id", entry->id);
     json_put_text(body, "key", entry->key);
-    json_put_word(body, "status", booking_status_name(entry->status));
-    if (entry->status == BOOKING_FAILED)
+    json_put_word(body, "status",
+                  is_reversed(entry) ? "reversed" : booking_status_name(entry->status));
+    if (entry->status == BOOKING_FAILED && !is_reversed(entry))
         json_put_word(body, "code", "insufficient_funds");
     if (entry->kind != BOOK_CALL) {
         json_put_integer(body, "amount_minor", entry->amount_minor);
@@ -110,14 +91,17 @@ static void write_booking(const booking *entry, buffer *body)
     json_close(body, '}');
 }
 
-static void tell(const booking *entry, petition_kind asks, sandbox_reply *reply)
-{
-    static const unsigned statuses[] = {
-        [BOOKING_SUCCEEDED] = 200, [BOOKING_FAILED] = 402, [BOOKING_PROCESSING] = 202
-    };
-    reply->status = asks == ASKS_SEND ? statuses[entry->status] : 200;
-    write_booking(entry, &reply->body);
-}
+typedef enum {
+    REFUSAL_NO_ROUTE,
+    REFUSAL_UNAUTHORISED,
+    REFUSAL_INVALID,
+    REFUSAL_NO_QUERIES,
+    REFUSAL_NOT_FOUND,
+    REFUSAL_KEY_REUSED,
+    REFUSAL_NO_SUCH_CHARGE,
+    REFUSAL_EXCEEDS_CHARGE,
+    REFUSALS
+} refusal;
 
 static void refuse(refusal why, const char *detail, sandbox_reply *reply)
 {
@@ -142,4 +126,104 @@ static void refuse(refusal why, const char *detail, sandbox_reply *reply)
     json_close(&reply->body, '}');
 }
 
-const dialect http_dialect = { is_authorised, read_request, tell, refuse, write_booking };
+static void serve_send(bank *gateway, const petition *asked, const fate *met, sandbox_reply *reply)
+{
+    static const unsigned statuses[BOOKING_STATUSES] = {
+        [BOOKING_SUCCEEDED] = 200, [BOOKING_FAILED] = 402, [BOOKING_PROCESSING] = 202
+    };
+    static const refusal refusals[] = {
+        [ENTRY_KEY_REUSED] = REFUSAL_KEY_REUSED,
+        [ENTRY_NO_SUCH_CHARGE] = REFUSAL_NO_SUCH_CHARGE,
+        [ENTRY_EXCEEDS_CHARGE] = REFUSAL_EXCEEDS_CHARGE,
+    };
+    booking *entry = NULL;
+    entry_result result = bank_send(gateway, asked, met, &entry);
+    if (entry != NULL) {
+        reply->status = statuses[entry->status];
+        write_booking(entry, &reply->body);
+    } else if (result != ENTRY_NOT_NOW) {
+        refuse(refusals[result], NULL, reply);
+    }
+}
+
+static void serve_query(const bank *gateway, const instruction *order, sandbox_reply *reply)
+{
+    const booking *entry = books_look_up(&gateway->books, order->kind, order->key);
+    reply->status = 200;
+    if (gateway->refuses_queries)
+        refuse(REFUSAL_NO_QUERIES, NULL, reply);
+    else if (entry == NULL)
+        refuse(REFUSAL_NOT_FOUND, NULL, reply);
+    else
+        write_booking(entry, &reply->body);
+}
+
+static fate serve_petition(bank *gateway, petition *asked, sandbox_reply *reply)
+{
+    fate met = bank_choose_fate(gateway, asked, reply);
+    if (met.wording == SAY_INVALID || met.wording == SAY_NOT_FOUND)
+        refuse(met.wording == SAY_INVALID ? REFUSAL_INVALID : REFUSAL_NOT_FOUND, NULL, reply);
+    else if (asked->asks == ASKS_SEND)
+        serve_send(gateway, asked, &met, reply);
+    else
+        serve_query(gateway, &asked->instruction, reply);
+    return met;
+}
+
+static void serve(bank *gateway, const sandbox_request *request, sandbox_reply *reply)
+{
+    petition asked = { .asks = strcmp(request->method, "POST") == 0 ? ASKS_SEND : ASKS_QUERY };
+    const char *rest = take_collection(request->path, &asked.instruction.kind);
+    bool is_send = asked.asks == ASKS_SEND;
+    if (rest == NULL || rest[0] != (is_send ? '\0' : '/') ||
+        (!is_send && strcmp(request->method, "GET") != 0)) {
+        refuse(REFUSAL_NO_ROUTE, NULL, reply);
+        return;
+    }
+    fault problem;
+    bool well_formed = is_send ? read_send(request, &asked, &problem)
+                               : TEXT_COPY(asked.instruction.key, span_of(rest + 1)) ||
+                                     FAIL(&problem, FAULT_INVALID, "the key is too long");
+    const char *api_key = gateway->credentials.api_key;
+    fate met = { .name = "" };
+    if (api_key != NULL && !is_authorised(request, api_key))
+        refuse(REFUSAL_UNAUTHORISED, NULL, reply);
+    else if (!well_formed)
+        refuse(REFUSAL_INVALID, problem.text, reply);
+    else
+        met = serve_petition(gateway, &asked, reply);
+    bank_conclude(gateway, request, &asked, &met, reply);
+}
+
+static bool open_bank(bank *gateway, fault *problem)
+{
+    const char *text = gateway->credentials.callback_secret;
+    if ((text != NULL) != (gateway->callbacks != NULL))
+        return FAIL(problem, FAULT_INVALID, "--callback-url and --callback-secret go together");
+    gateway->own = must_have(calloc(1, sizeof(webhook_secret)));
+    if (text == NULL || webhook_secret_parse(span_of(text), gateway->own, problem))
+        return true;
+    fault_prefix(problem, "--callback-secret");
+    return false;
+}
+
+static void close_bank(bank *gateway)
+{
+    free(gateway->own);
+}
+
+static void write_callback(bank *gateway, const booking *entry, outgoing_request *post)
+{
+    char id[BOOK_ID_BYTES + 32];
+    snprintf(id, sizeof id, "msg_%s%s", entry->id, is_reversed(entry) ? "_reversed" : "");
+    write_booking(entry, &post->body);
+    request_sign_as_webhook(post, gateway->own, id, clock_wall());
+}
+
+const dialect http_dialect = {
+    .key_window = { 24 * INT64_C(3600000) },
+    .open = open_bank,
+    .close = close_bank,
+    .serve = serve,
+    .write_callback = write_callback,
+};

@@ -7,7 +7,8 @@
 
 typedef struct {
     const char *method;
-    const char *path; /* decoded */
+    const char *path;   /* decoded */
+    const char *target; /* the path and the query, as they came */
     span body;
     struct MHD_Connection *connection;
 } sandbox_request;
@@ -29,9 +30,12 @@ typedef enum {
 typedef struct {
     unsigned status;
     const char *content_type; /* NULL for JSON */
+    buffer headers;           /* a name, a NUL, a value and a NUL, for each */
     buffer body;
     duration retry_after;
     delivery_manner manner;
     duration delay;
     bool counted; /* among the requests in flight */
 } sandbox_reply;
+
+void reply_add_header(sandbox_reply *reply, const char *name, const char *value);

@@ -12,13 +12,14 @@
 
 enum { MOST_BODY_BYTES = 1024 * 1024 };
 
-typedef enum { STAGE_RECEIVING, STAGE_HELD, STAGE_DUE } visit_stage;
+typedef enum { STAGE_ARRIVING, STAGE_RECEIVING, STAGE_HELD, STAGE_DUE } visit_stage;
 
 /* One request, from its headers to the end of its reply. */
 typedef struct visit {
     sandbox_server *server;
     struct MHD_Connection *connection;
     visit_stage stage;
+    buffer target;
     buffer body;
     bool too_large;
     sandbox_reply reply;
@@ -61,6 +62,12 @@ json_t *request_headers(const sandbox_request *request)
     json_t *headers = must_have(json_object());
     MHD_get_connection_values(request->connection, MHD_HEADER_KIND, add_header, headers);
     return headers;
+}
+
+void reply_add_header(sandbox_reply *reply, const char *name, const char *value)
+{
+    buffer_add(&reply->headers, name, strlen(name) + 1);
+    buffer_add(&reply->headers, value, strlen(value) + 1);
 }
 
 static void end_flight(visit *call)
@@ -148,6 +155,12 @@ static enum MHD_Result deliver(visit *call)
                                                         MHD_RESPMEM_PERSISTENT));
     MHD_add_response_header(response, "Content-Type",
                             reply->content_type != NULL ? reply->content_type : "application/json");
+    for (size_t at = 0; at < reply->headers.length;) {
+        const char *name = reply->headers.bytes + at;
+        const char *value = name + strlen(name) + 1;
+        MHD_add_response_header(response, name, value);
+        at += strlen(name) + strlen(value) + 2;
+    }
     if (reply->retry_after.ms > 0) {
         buffer seconds = { 0 };
         buffer_add_integer(&seconds, (reply->retry_after.ms + 999) / 1000);
@@ -164,7 +177,8 @@ static void handle(visit *call, const char *method, const char *escaped_path)
     sandbox_server *server = call->server;
     char *path = must_have(strdup(escaped_path));
     MHD_http_unescape(path);
-    sandbox_request request = { method, path, buffer_span(&call->body), call->connection };
+    sandbox_request request = { method, path, buffer_text(&call->target), buffer_span(&call->body),
+                                call->connection };
     if (call->too_large)
         call->reply.status = MHD_HTTP_CONTENT_TOO_LARGE;
     else
@@ -179,16 +193,23 @@ static void handle(visit *call, const char *method, const char *escaped_path)
         hold(call);
 }
 
+static void *on_target(void *owner, const char *target, struct MHD_Connection *connection)
+{
+    visit *call = must_have(calloc(1, sizeof *call));
+    call->server = owner;
+    call->connection = connection;
+    buffer_add_span(&call->target, span_of(target));
+    return call;
+}
+
 static enum MHD_Result on_request(void *owner, struct MHD_Connection *connection, const char *path,
                                   const char *method, const char *version, const char *piece,
                                   size_t *piece_length, void **context)
 {
-    (void)version;
+    (void)owner, (void)connection, (void)version;
     visit *call = *context;
-    if (call == NULL) {
-        *context = call = must_have(calloc(1, sizeof *call));
-        call->server = owner;
-        call->connection = connection;
+    if (call->stage == STAGE_ARRIVING) {
+        call->stage = STAGE_RECEIVING;
         return MHD_YES;
     }
     if (*piece_length > 0) {
@@ -215,7 +236,9 @@ static void on_end(void *owner, struct MHD_Connection *connection, void **contex
     if (call == NULL)
         return;
     INVARIANT(call->stage != STAGE_HELD, "a suspended connection does not end");
+    buffer_free(&call->target);
     buffer_free(&call->body);
+    buffer_free(&call->reply.headers);
     buffer_free(&call->reply.body);
     free(call);
     *context = NULL;
@@ -244,7 +267,9 @@ sandbox_server *server_start(struct ev_loop *loop, const listener_settings *wher
     *server = (sandbox_server){
         .loop = loop, .handler = handler, .owner = owner, .figures.port = port_of(socket)
     };
-    listener_handlers handlers = { .on_request = on_request, .on_end = on_end, .owner = server };
+    listener_handlers handlers = {
+        .on_request = on_request, .on_end = on_end, .owner = server, .on_target = on_target
+    };
     server->listener = listener_open(loop, socket, identity, handlers, problem);
     if (server->listener != NULL)
         return server;

@@ -69,7 +69,21 @@ bool account_has_changed(const step *at)
 
 bool can_be_asked(const step *at)
 {
-    return promises_held(at).query && !account_has_changed(at);
+    bool lacks_id = (at->policy->queried_by_id & KIND_BIT(at->subject->request.kind)) != 0 &&
+                    at->status->gateway_id.text[0] == '\0';
+    return promises_held(at).query && !account_has_changed(at) && !lacks_id;
+}
+
+/* Rule 1. The body would be another, and the key may not even be where the gateway had it. */
+static bool wording_has_changed(const step *at)
+{
+    return at->current->wording != at->policy->wording[at->subject->request.kind];
+}
+
+bool needs_preparing(const step *at)
+{
+    return at->policy->terms.prepares && at->subject->request.kind == KIND_CHARGE &&
+           (!at->current->prepared || account_has_changed(at));
 }
 
 /* Rule 4a. The margin is for a request that lingers on its way. */
@@ -80,7 +94,7 @@ bool key_is_honoured(const step *at)
                             last_send_settles_at(at).ms - at->current->last_send_end.ms);
     duration reach = { at->policy->timeout.ms + at->policy->lease_grace.ms + margin };
     return held.idempotency_window.ms != 0 && !account_has_changed(at) &&
-           is_within(at, reach, held.idempotency_window);
+           !wording_has_changed(at) && is_within(at, reach, held.idempotency_window);
 }
 
 /* Rule 8. A refund names its charge by the gateway's id, so it must wait for that too. */
@@ -94,7 +108,8 @@ bool charge_permits(const step *at)
 /* A replay may be the first send to arrive, so it needs all that a first send does. */
 bool is_replayable(const step *at)
 {
-    return key_is_honoured(at) && !at->current->accepted && !is_expired(at) && charge_permits(at);
+    return key_is_honoured(at) && !at->current->accepted && !is_expired(at) &&
+           !order_has_lapsed(at) && !needs_preparing(at) && charge_permits(at);
 }
 
 bool may_replay(const step *at)
@@ -109,7 +124,8 @@ steady_time absence_is_proof_from(const step *at)
     steady_time from = steady_after(at->current->last_send_end, held.settle_time);
     duration reach = { larger(from.ms - at->now.steady.ms, 0) };
     bool remembered = held.query_window.ms == 0 || is_within(at, reach, held.query_window);
-    bool possible = can_be_asked(at) && held.settle_time.ms != 0 && !at->current->accepted;
+    bool possible = can_be_asked(at) && held.settle_time.ms != 0 && !at->current->accepted &&
+                    !wording_has_changed(at);
     return possible && remembered ? from : (steady_time){ 0 };
 }
 

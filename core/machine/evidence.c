@@ -58,12 +58,44 @@ static void dispute(const step *at, review_reason reason)
     enter_review(at, reason);
 }
 
+/* After a query or a step that shows no payment. */
+static void send_or_wait(const step *at)
+{
+    bool may_send = !is_undecided(at) || may_replay(at);
+    if (may_send && at->status->state != STATE_REVIEW)
+        due_now(at);
+    else
+        back_off(at);
+}
+
+/* Like "not found", it says nothing of a send that is still on its way. */
+static void take_prepared(const step *at)
+{
+    at->current->prepared = true;
+    at->current->asked = is_undecided(at);
+    if (!is_undecided(at))
+        at->status->setbacks = 0;
+    send_or_wait(at);
+}
+
+static void take_accepted(const step *at)
+{
+    const payment_link *link = &at->happened->answer.link;
+    at->current->accepted = true;
+    if (link->text[0] != '\0' && !at->current->closing)
+        at->status->link = *link;
+    back_off(at);
+}
+
 /* Takes in a verdict on an open job's present key, however it came. */
 static void take_verdict(const step *at, verdict said)
 {
     if (at->current->terms.value == 0)
         fix_terms(at);
     at->current->left = true;
+    at->current->refused_outright = said == VERDICT_UNPAID &&
+                                    at->happened->lease.call == CALL_SEND && !is_undecided(at) &&
+                                    !at->current->prepared;
     if (said == VERDICT_REVERSED || !agrees(at)) {
         raise_doubt(at, at->current->last_send_end);
         /* Under another key the id is another payment's, and no refund of this one may name it. */
@@ -73,10 +105,11 @@ static void take_verdict(const step *at, verdict said)
         return;
     }
     keep_gateway_id(at);
-    /* The answer to a close does not say why the payment was refused; the one before it did. */
-    bool code_stands = at->current->closing && said == VERDICT_DECLINED;
-    bool decides = said == VERDICT_SUCCEEDED || said == VERDICT_DECLINED;
-    if (!code_stands && (decides || at->status->state != STATE_REVIEW))
+    /* What is said of an order that is being closed does not tell why; the code that it has does.
+     */
+    bool code_stands =
+        at->status->state == STATE_REVIEW ? said != VERDICT_DECLINED : at->current->closing;
+    if (!code_stands || said == VERDICT_SUCCEEDED)
         at->status->code = at->happened->answer.code;
 
     if (said == VERDICT_SUCCEEDED) {
@@ -85,16 +118,11 @@ static void take_verdict(const step *at, verdict said)
         at->current->spent = true;
         enter_unpaid(at);
     } else if (said == VERDICT_PREPARED) {
-        at->current->prepared = true;
-        at->status->setbacks = 0;
-        due_now(at);
+        take_prepared(at);
     } else if (said == VERDICT_UNPAID && !at->current->closing) {
-        at->current->accepted = true;
-        at->current->closing = true;
-        due_now(at);
+        begin_closing(at);
     } else {
-        at->current->accepted = true;
-        back_off(at);
+        take_accepted(at);
     }
 }
 
@@ -121,6 +149,8 @@ static void take_success(const step *at)
 static void take_news(const step *at, verdict said)
 {
     bool is_present = is_about_present_attempt(at);
+    bool undoes =
+        said == VERDICT_REVERSED || (said == VERDICT_DECLINED && at->happened->answer.even_if_paid);
     if (is_disputed(at) && awaits_verdict(at))
         return;
     if (said == VERDICT_SUCCEEDED) {
@@ -131,7 +161,7 @@ static void take_news(const step *at, verdict said)
     } else if (job_state_is_unpaid(at->status->state)) {
         if (said == VERDICT_ACCEPTED && is_present && !at->current->spent)
             dispute(at, REVIEW_LATE_SUCCESS);
-    } else if (said == VERDICT_REVERSED && (is_present || !names_another_id(at))) {
+    } else if (undoes && (is_present || !names_another_id(at))) {
         /* After a late success, what was paid belongs to an earlier attempt. */
         dispute(at, REVIEW_REVERSED);
     }
@@ -143,10 +173,20 @@ static bool tells_of_the_payment(verdict said)
            said == VERDICT_UNPAID || said == VERDICT_REVERSED;
 }
 
+static void take_hint(const step *at)
+{
+    if (!at->happened->answer.ask_now || !awaits_verdict(at) || !is_undecided(at) ||
+        !can_be_asked(at))
+        return;
+    at->current->asked = false;
+    due_now(at);
+}
+
 void take_callback(const step *at)
 {
     if (tells_of_the_payment(at->happened->answer.verdict))
         take_news(at, at->happened->answer.verdict);
+    take_hint(at);
 }
 
 /* A send or a prepare whose answer does not tell of the payment. */
@@ -155,12 +195,12 @@ static void take_setback(const step *at, call_kind call, verdict said)
     at->status->code = at->happened->answer.code;
     if (at->status->state == STATE_PENDING)
         at->status->state = STATE_RETRYING;
+    back_off(at);
     /* Rule 2: being turned away now says nothing of an earlier send. */
     if (said == VERDICT_REJECTED && !is_undecided(at))
-        enter_unpaid(at);
+        give_up_as(at, STATE_FAILED, NULL);
     else if (said != VERDICT_REJECTED && said != VERDICT_NOT_EXECUTED && call == CALL_SEND)
         raise_doubt(at, at->now.steady);
-    back_off(at);
 }
 
 /* Rule 4: alone it is no proof, since the request may still be on its way. */
@@ -170,11 +210,7 @@ static void take_not_found(const step *at, steady_time query_began)
     at->current->asked = true;
     if (at->current->doubt && proof_from.ms != 0 && query_began.ms >= proof_from.ms)
         at->current->doubt = false;
-    bool may_send = !is_undecided(at) || may_replay(at);
-    if (may_send && at->status->state != STATE_REVIEW)
-        due_now(at);
-    else
-        back_off(at);
+    send_or_wait(at);
 }
 
 /* Notes a call that has ended. Rule 9: one that was not executed spends no sends. */
@@ -201,7 +237,9 @@ void take_answer(const step *at)
         return;
     }
     end_lease(at);
-    bool prepared = said == VERDICT_PREPARED && ended.call == CALL_PREPARE;
+    at->current->close_refused = ended.call == CALL_CLOSE;
+    bool prepared =
+        said == VERDICT_PREPARED && (ended.call == CALL_PREPARE || ended.call == CALL_QUERY);
     count_call(at, ended.call, at->happened->left, said != VERDICT_NOT_EXECUTED && !prepared);
     bool is_astray = said == VERDICT_NOT_FOUND && names_another_key(at);
     if (tells_of_the_payment(said) || prepared || is_astray)
@@ -210,8 +248,12 @@ void take_answer(const step *at)
         take_setback(at, ended.call, said);
     else if (ended.call == CALL_QUERY && said == VERDICT_NOT_FOUND)
         take_not_found(at, ended.began);
+    else if (ended.call == CALL_CLOSE)
+        take_refused_close(at, said);
     else
         back_off(at); /* Rule 3: a failed query proves nothing. */
+    if (ended.call == CALL_SEND)
+        take_hint(at);
 }
 
 void take_lost_lease(const step *at)

@@ -44,6 +44,10 @@ static void take_lease_offer(const step *at)
         fix_terms(at);
     if (status->next == CALL_SEND || is_undecided(at))
         note_promises(at);
+    if (status->next == CALL_SEND) {
+        fix_order_expiry(at);
+        at->current->wording = at->policy->wording[at->subject->request.kind];
+    }
     duration length = { at->policy->timeout.ms + at->policy->lease_grace.ms };
     status->lease = (lease){
         .fence = at->happened->lease.fence,

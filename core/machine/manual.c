@@ -17,7 +17,8 @@ static bool is_surely_unpaid(const step *at)
 {
     if (!job_state_is_open(at->status->state))
         return job_state_is_unpaid(at->status->state);
-    return !is_undecided(at) && !is_disputed(at) && at->status->lease.call != CALL_SEND;
+    return !is_undecided(at) && !is_disputed(at) && !has_open_order(at) &&
+           at->status->lease.call != CALL_SEND;
 }
 
 static void cancel(const step *at, const char *code)
@@ -32,9 +33,12 @@ bool take_cancel(const step *at, fault *problem)
 {
     if (job_is_paid(at->subject) || at->status->state == STATE_COMPENSATED)
         return refuse(at, problem, "money has moved, and cancel never refunds");
-    if (!is_surely_unpaid(at))
+    if (has_open_order(at) && at->status->lease.call != CALL_SEND)
+        give_up_as(at, STATE_CANCELLED, "cancelled");
+    else if (is_surely_unpaid(at))
+        cancel(at, "cancelled");
+    else
         return refuse(at, problem, "money may have moved, so it cannot be cancelled now");
-    cancel(at, "cancelled");
     return true;
 }
 
@@ -59,6 +63,7 @@ static void queue_again(const step *at, job_state state, bool under_new_key)
     if (under_new_key) {
         at->status->attempt++;
         *at->current = (attempt_record){ 0 };
+        at->status->link.text[0] = '\0';
     }
     if (!at->current->prepared)
         at->status->gateway_id = (gateway_id){ 0 };

@@ -73,10 +73,11 @@ void enter_final(const step *at, job_state state)
     at->status->state = state;
     at->status->review = REVIEW_NONE;
     at->current->doubt = false;
-    at->current->closing = false;
+    at->current->closing = at->current->close_refused = at->current->cancelling = false;
+    at->status->link.text[0] = '\0';
 }
 
 void enter_unpaid(const step *at)
 {
-    enter_final(at, at->status->undo ? STATE_CANCELLED : STATE_FAILED);
+    enter_final(at, at->status->undo || at->current->cancelling ? STATE_CANCELLED : STATE_FAILED);
 }

@@ -12,12 +12,6 @@ void start_expiry(const step *at)
         at->status->expires_at.unix_ms = start.unix_ms + at->policy->expire_after.ms;
 }
 
-static void cancel_because(const step *at, const char *code)
-{
-    enter_final(at, STATE_CANCELLED);
-    set_code(at, code);
-}
-
 static job_hold hold_on(const step *at)
 {
     if (!charge_permits(at))
@@ -27,11 +21,10 @@ static job_hold hold_on(const step *at)
 
 static call_kind first_call(const step *at)
 {
-    if (at->policy->query_first && at->policy->terms.promises.query && !at->current->asked &&
-        !at->current->left)
+    if (at->policy->query_first && at->policy->terms.promises.query &&
+        at->policy->queried_by_id == 0 && !at->current->asked && !at->current->left)
         return CALL_QUERY;
-    bool prepared = at->current->prepared && !account_has_changed(at);
-    return at->policy->terms.prepares && !prepared ? CALL_PREPARE : CALL_SEND;
+    return needs_preparing(at) ? CALL_PREPARE : CALL_SEND;
 }
 
 static void plan_send(const step *at)
@@ -61,16 +54,15 @@ static void plan_unsent(const step *at)
     const job *charge = at->around->charge;
     at->status->review_at = (steady_time){ 0 };
     if (at->status->undo) {
-        cancel_because(at, "compensated_unpaid");
+        give_up_as(at, STATE_CANCELLED, "compensated_unpaid");
     } else if (is_expired(at)) {
-        cancel_because(at, "expired");
+        give_up_as(at, STATE_CANCELLED, "expired");
     } else if (charge != NULL && job_state_is_unpaid(charge->status.state)) {
-        cancel_because(at, "charge_not_paid");
+        give_up_as(at, STATE_CANCELLED, "charge_not_paid");
     } else if (charge != NULL && is_crowded_out(at->subject, charge)) {
-        cancel_because(at, "charge_already_refunded");
+        give_up_as(at, STATE_CANCELLED, "charge_already_refunded");
     } else if (at->current->sends >= at->policy->max_sends) {
-        enter_unpaid(at);
-        set_code(at, "max_sends");
+        give_up_as(at, STATE_FAILED, "max_sends");
     } else {
         plan_send(at);
     }
@@ -98,6 +90,7 @@ static void plan_doubt(const step *at)
 static void plan_undecided(const step *at)
 {
     job_status *status = at->status;
+    close_if_unwanted(at);
     status->state = at->current->accepted ? STATE_SUBMITTED : STATE_UNKNOWN;
     if (status->review_at.ms == 0)
         status->review_at = steady_after(at->now.steady, at->policy->review_after);
@@ -106,7 +99,7 @@ static void plan_undecided(const step *at)
     else if (at->now.steady.ms >= status->review_at.ms)
         enter_review(at, REVIEW_OVERDUE);
     else if (at->current->closing)
-        status->next = CALL_CLOSE;
+        plan_closing(at);
     else if (at->current->accepted)
         status->next = can_be_asked(at) ? CALL_QUERY : CALL_NONE;
     else
@@ -120,8 +113,13 @@ static void plan_review(const step *at)
     if (is_disputed(at))
         return;
     if (at->status->undo && !is_undecided(at))
-        cancel_because(at, "compensated_unpaid");
-    else if (is_undecided(at) && can_be_asked(at))
+        give_up_as(at, STATE_CANCELLED, "compensated_unpaid");
+    if (at->status->state != STATE_REVIEW || !is_undecided(at))
+        return;
+    close_if_unwanted(at);
+    if (at->current->closing && !account_has_changed(at))
+        plan_closing(at);
+    else if (can_be_asked(at))
         at->status->next = CALL_QUERY;
 }
 
@@ -158,18 +156,27 @@ static void plan_decided(const step *at)
     status->setbacks = 0;
 }
 
+static bool is_under_way(job_state state)
+{
+    return !job_state_is_outcome(state) && state != STATE_COMPENSATING;
+}
+
 void plan(const step *at)
 {
     job_status *status = at->status;
     status->next = CALL_NONE;
     status->hold = HOLD_NONE;
     /* Each part may hand the job on to the next. */
-    if (!job_state_is_outcome(status->state) && status->state != STATE_COMPENSATING)
-        (is_undecided(at) ? plan_undecided : plan_unsent)(at);
+    if (is_under_way(status->state) && !is_undecided(at))
+        plan_unsent(at);
+    if (is_under_way(status->state) && is_undecided(at))
+        plan_undecided(at);
     if (status->state == STATE_REVIEW)
         plan_review(at);
     if (!job_state_is_open(status->state) || status->review == REVIEW_COMPENSATION_FAILED)
         plan_decided(at);
     if (status->next != CALL_NONE && status->due.ms == 0 && is_undecided(at))
         due_now(at);
+    if (status->next == CALL_QUERY)
+        wake_for_order_expiry(at);
 }

@@ -31,7 +31,7 @@ void end_lease(const step *at);
 /* These end any lease too, whose result will then be stale. */
 void enter_review(const step *at, review_reason reason);
 void enter_final(const step *at, job_state state);
-/* Failed; or cancelled, if a person has asked for it to be undone. */
+/* Failed; or cancelled, if that was asked for. */
 void enter_unpaid(const step *at);
 
 /* doubt.c: what the rules of doubt permit. */
@@ -44,6 +44,7 @@ bool is_expired(const step *at);
 bool account_has_changed(const step *at);
 bool can_be_asked(const step *at);
 bool key_is_honoured(const step *at);
+bool needs_preparing(const step *at);
 /* False for a refund or void that its charge does not cover now. */
 bool charge_permits(const step *at);
 /* Whether another send is safe and wanted; and whether there is also one left to spend. */
@@ -53,6 +54,22 @@ bool may_replay(const step *at);
 steady_time absence_is_proof_from(const step *at);
 /* Before this, not even a person may say that the last send will never run. */
 steady_time last_send_settles_at(const step *at);
+
+/* closing.c */
+/* Whether the gateway has an order that could be paid, and that we can close. */
+bool has_open_order(const step *at);
+bool order_has_lapsed(const step *at);
+/* For each send that is leased. */
+void fix_order_expiry(const step *at);
+void begin_closing(const step *at);
+/* Ends an unpaid job as failed or cancelled: now, or once its open order is closed. A `code` of
+ * NULL keeps the one that it has. */
+void give_up_as(const step *at, job_state end, const char *code);
+/* Gives up an undecided job whose order has lapsed, is to be undone, or can no longer be sent. */
+void close_if_unwanted(const step *at);
+void plan_closing(const step *at);
+void wake_for_order_expiry(const step *at);
+void take_refused_close(const step *at, verdict said);
 
 /* evidence.c: FACT_ANSWER, FACT_CALLBACK, FACT_LEASE_LOST. */
 void take_answer(const step *at);

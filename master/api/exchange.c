@@ -62,8 +62,9 @@ static enum MHD_Result send_reply(const reception *desk, client *caller)
     op_call *call = &caller->call;
     struct MHD_Response *response = must_have(MHD_create_response_from_buffer(
         call->reply.length, call->reply.bytes, MHD_RESPMEM_PERSISTENT));
+    const char *usual = is_refused(caller) ? "application/problem+json" : "application/json";
     MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,
-                            is_refused(caller) ? "application/problem+json" : "application/json");
+                            call->content_type != NULL ? call->content_type : usual);
     add_refusal_headers(desk, caller, response);
     if (caller->last_request || desk->retired || desk->office->stopping)
         MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
@@ -225,5 +226,5 @@ static void on_end(void *desk, struct MHD_Connection *connection, void **context
 
 listener_handlers exchange_handlers(reception *desk)
 {
-    return (listener_handlers){ on_connection, on_request, on_end, desk };
+    return (listener_handlers){ on_connection, on_request, on_end, desk, NULL };
 }

@@ -149,6 +149,7 @@ static struct MHD_Daemon *start_daemon(listener *server, listener_handlers handl
     return MHD_start_daemon(flags, 0, NULL, NULL, handlers.on_request, handlers.owner,
         MHD_OPTION_NOTIFY_CONNECTION, handlers.on_connection, handlers.owner,
         MHD_OPTION_NOTIFY_COMPLETED, handlers.on_end, handlers.owner,
+        MHD_OPTION_URI_LOG_CALLBACK, handlers.on_target, handlers.owner,
         MHD_OPTION_UNESCAPE_CALLBACK, keep_escapes, NULL,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_BYTES,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)INT_MAX,

@@ -27,6 +27,8 @@ typedef struct {
     MHD_AccessHandlerCallback on_request;
     MHD_RequestCompletedCallback on_end;
     void *owner;
+    /* Given a request's path and query as they came. What it returns is the request's context. */
+    void *(*on_target)(void *owner, const char *target, struct MHD_Connection *connection);
 } listener_handlers;
 
 /* Takes `socket` and `identity`, even if it fails. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/json.h"
+#include "gateway/adapter.h"
 #include "master/ops/output.h"
 #include "store/apply.h"
 #include "store/jobs.h"
@@ -11,6 +12,18 @@ static void attribute(fact *action, const motive *why)
 {
     action->particulars.actor = span_of(why->actor);
     action->particulars.note = span_of(why->reason);
+}
+
+static bool vet_new_data(transaction *open, const settings *config, const job *subject, span data,
+                         fault *problem)
+{
+    job_request revised = subject->request;
+    revised.data = data;
+    job charge;
+    bool has_charge = subject->status.charge.value != 0;
+    return (!has_charge || jobs_read(open, subject->status.charge, &charge, problem)) &&
+           adapter_vet(settings_gateway(config, &revised.gateway), &revised,
+                       has_charge ? &charge.request : NULL, problem);
 }
 
 static bool act(op_call *call, transaction *open, const op_context *context, fact action,
@@ -24,8 +37,12 @@ static bool act(op_call *call, transaction *open, const op_context *context, fac
         return FAIL(problem, FAULT_INVALID, "reason: it is missing; say how you know the outcome");
     attribute(&action, &why);
     if (!jobs_find(open, &call->subject, &subject, problem) ||
+        (action.data.length > 0 &&
+         !vet_new_data(open, context->config, &subject, action.data, problem)) ||
         !ledger_apply(open, &subject, &action, problem))
         return false;
+    if (action.kind == FACT_CANCEL && subject.status.state != STATE_CANCELLED)
+        call->status = 202;
     output_reply_with_job(call, open, context, &subject);
     return true;
 }

@@ -50,41 +50,79 @@ const operation op_resume = {
     .run = run_resume,
 };
 
-/* What is prepared of a callback. The part of its body that is kept comes after it. */
+/* What is prepared of a callback: one of these, and then one verified_item for each item. */
 typedef struct {
     party_name gateway;
-    answer said;
+    const receipt *acknowledgement;
 } verified_callback;
+
+typedef struct {
+    answer said;
+    char kept[GATEWAY_MOST_KEPT_BYTES + 1];
+} verified_item;
+
+typedef struct {
+    const gateway_settings *gateway;
+    buffer *prepared;
+} item_taker;
+
+static void take_item(void *owner, const answer *said, span text)
+{
+    const item_taker *taker = owner;
+    verified_item item = { .said = *said };
+    buffer kept = { 0 };
+    adapter_keep_body(taker->gateway, text, &kept);
+    TEXT_COPY(item.kept, buffer_span(&kept));
+    buffer_free(&kept);
+    adapter_clean_answer(taker->gateway, &item.said);
+    buffer_add(taker->prepared, &item, sizeof item);
+}
+
+static void reply_with_receipt(op_call *call, const receipt *wording)
+{
+    call->status = wording->status;
+    call->content_type = wording->content_type;
+    buffer_cut(&call->reply, 0);
+    buffer_add_text(&call->reply, wording->body);
+}
 
 static bool prepare_callback(op_call *call, const settings *config, fault *problem)
 {
     const gateway_settings *gateway = input_gateway(call, config, problem);
     if (gateway == NULL)
         return false;
-    verified_callback verified = { .gateway = gateway->party.name };
+    const adapter *reader = adapter_for(gateway->type);
+    verified_callback verified = { gateway->party.name, &reader->acknowledgement };
+    buffer_add(&call->prepared, &verified, sizeof verified);
     incoming_message message = {
         .body = buffer_span(&call->body),
         .header = call->header,
         .source = call->header_source,
+        .at = clock_wall(),
     };
-    if (!adapter_for(gateway->type)
-             ->read_callback(gateway, &message, clock_wall(), &verified.said)) {
-        op_refuse(call, 401, "the signature is missing, wrong or out of date");
-        return false;
-    }
-    buffer_add(&call->prepared, &verified, sizeof verified);
-    adapter_keep_body(gateway, message.body, &call->prepared);
-    return true;
+    if (reader->read_callback(gateway, &message, take_item,
+                              &(item_taker){ gateway, &call->prepared }))
+        return true;
+    op_refuse(call, 401, "the signature is missing, wrong or out of date");
+    if (reader->refusal.status != 0)
+        reply_with_receipt(call, &reader->refusal);
+    return false;
 }
 
+/* If the disk fills between two items, the gateway sends all again, and a repeat changes nothing.
+ */
 static bool run_callback(op_call *call, transaction *open, const op_context *context,
                          fault *problem)
 {
     (void)context;
     const verified_callback *verified = (const verified_callback *)call->prepared.bytes;
-    span kept = { (const char *)(verified + 1), call->prepared.length - sizeof *verified };
-    buffer_add_text(&call->reply, "{\"stored\":true}");
-    return gateways_take_callback(open, &verified->gateway, &verified->said, kept, problem);
+    const verified_item *items = (const verified_item *)(verified + 1);
+    for (size_t i = 0; i < (call->prepared.length - sizeof *verified) / sizeof *items; i++)
+        if (!gateways_take_callback(open, &verified->gateway, &items[i].said,
+                                    span_of(items[i].kept), problem))
+            return false;
+    reply_with_receipt(call, verified->acknowledgement);
+    return true;
 }
 
 const operation op_callback = {

@@ -44,6 +44,7 @@ static unsigned status_of(fault_kind kind)
 static void clear_reply(op_call *call)
 {
     call->status = 0;
+    call->content_type = NULL;
     buffer_cut(&call->reply, 0);
     call->await = NULL;
     call->wait_until_us = 0;

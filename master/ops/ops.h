@@ -62,6 +62,7 @@ struct op_call {
     /* The reply. A status of 400 or more comes with a problem document. */
     unsigned status;
     buffer reply;
+    const char *content_type; /* only where a gateway demands one of its own */
 
     /* An operation that would rather answer later sets these, besides its reply for now. `await`
      * only reads. It is run after each new event, and a last time when the wait is over or the

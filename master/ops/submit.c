@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/json.h"
+#include "gateway/adapter.h"
 #include "master/ops/output.h"
 #include "master/ops/tally.h"
 #include "store/admit.h"
@@ -22,6 +23,19 @@ static void reply_with_job(void *visitor, const job *subject, bool is_new)
     output_reply_with_job(order->call, order->open, order->context, subject);
 }
 
+static bool vet(const void *config, const job_request *request, const job_request *charge,
+                fault *problem)
+{
+    return adapter_vet(settings_gateway(config, &request->gateway), request, charge, problem);
+}
+
+static bool admit(transaction *open, const op_context *context, admission *intake, fault *problem)
+{
+    intake->vet = vet;
+    intake->vetter = context->config;
+    return ledger_admit(open, intake, problem);
+}
+
 /* Admits one request, and replies with its job. */
 static bool admit_one(op_call *call, transaction *open, const op_context *context, admission intake,
                       fault *problem)
@@ -29,13 +43,14 @@ static bool admit_one(op_call *call, transaction *open, const op_context *contex
     reply_order order = { call, open, context };
     intake.visit = reply_with_job;
     intake.visitor = &order;
-    return ledger_admit(open, &intake, problem);
+    return admit(open, context, &intake, problem);
 }
 
 /* Admits a batch, and begins the reply with its counts. */
-static bool admit_many(op_call *call, transaction *open, admission *intake, fault *problem)
+static bool admit_many(op_call *call, transaction *open, const op_context *context,
+                       admission *intake, fault *problem)
 {
-    if (!ledger_admit(open, intake, problem)) {
+    if (!admit(open, context, intake, problem)) {
         call->culprit = problem->kind != FAULT_UNAVAILABLE ? intake->culprit + 1 : 0;
         return false;
     }
@@ -95,7 +110,7 @@ static bool run_submit(op_call *call, transaction *open, const op_context *conte
     admission intake = { .packed = buffer_span(&call->prepared) };
     if (!is_array(&call->body))
         return admit_one(call, open, context, intake, problem);
-    if (!admit_many(call, open, &intake, problem))
+    if (!admit_many(call, open, context, &intake, problem))
         return false;
     json_close(&call->reply, '}');
     return true;
@@ -155,7 +170,7 @@ static bool run_packed(op_call *call, transaction *open, const op_context *conte
         .visit = check.length > 0 ? survey_job : NULL,
         .visitor = &found,
     };
-    bool admitted = admit_many(call, open, &intake, problem);
+    bool admitted = admit_many(call, open, context, &intake, problem);
     if (admitted && intake.check_only)
         put_survey(&call->reply, open, context, &found);
     json_close(&call->reply, '}');

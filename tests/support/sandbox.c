@@ -28,6 +28,20 @@ void sandbox_release(sandbox bank)
     assert_status(control(bank, "release", ""), 204);
 }
 
+void sandbox_script(sandbox bank, const char *id_or_key, const char *members)
+{
+    assert_status(
+        control(bank, "scripts", requoted(formatted("{'job': '%s', %s}", id_or_key, members))),
+        204);
+}
+
+void sandbox_move(sandbox bank, const char *key, const char *status)
+{
+    assert_status(
+        control(bank, "move", requoted(formatted("{'key': '%s', 'status': '%s'}", key, status))),
+        204);
+}
+
 int64_t sandbox_count(sandbox bank, const char *counter)
 {
     return integer_at(assert_status(control(bank, "counters", NULL), 200), counter);
@@ -49,18 +63,44 @@ static void demand(bool holds, const char *otherwise, json_t *record, json_t *ex
             bursar("show --json '%s'", id)->out);
 }
 
+/* A gateway that is not told a job's id knows it by its key. */
+static json_t *jobs_by_name(json_t *records)
+{
+    json_t *found = parsed("{}");
+    for (size_t i = 0; i < json_array_size(records); i++) {
+        json_t *record = json_array_get(records, i);
+        json_object_set(found, text_at(record, "key"), record);
+        json_object_set(found, text_at(record, "id"), record);
+    }
+    return found;
+}
+
+/* An order whose making was never answered is known to nobody, and so cannot be paid. */
+static void audit_order(json_t *record, json_t *order)
+{
+    bool is_known =
+        is_at(order, "status", "refused") || is_at(record, "gateway_id", text_at(order, "id"));
+    demand(!is_known || !(is_at(record, "state", "failed") || is_at(record, "state", "cancelled")),
+           "a job was given up with its order still payable", record, order);
+}
+
 /* Each job's one execution that was not declined, by the job's id. */
-static json_t *executions_by_job(sandbox bank)
+static json_t *executions_by_job(sandbox bank, json_t *records)
 {
     json_t *books = sandbox_rows(bank, "books");
+    json_t *named = jobs_by_name(records);
     json_t *found = parsed("{}");
     for (size_t i = 0; i < json_array_size(books); i++) {
         json_t *execution = json_array_get(books, i);
-        const char *id = text_at(execution, "reference");
-        if (is_at(execution, "status", "failed"))
-            continue;
-        demand(json_object_get(found, id) == NULL, "a job was executed twice", NULL, execution);
-        json_object_set(found, id, execution);
+        json_t *record = json_object_get(named, text_at(execution, "reference"));
+        const char *id = record != NULL ? text_at(record, "id") : text_at(execution, "reference");
+        if (is_at(execution, "status", "open") || is_at(execution, "status", "refused")) {
+            audit_order(record, execution);
+        } else if (!is_at(execution, "status", "failed")) {
+            demand(json_object_get(found, id) == NULL, "a job was executed twice", record,
+                   execution);
+            json_object_set(found, id, execution);
+        }
     }
     return found;
 }
@@ -89,7 +129,7 @@ void audit_gateway(sandbox bank, const char *gateway, size_t job_count)
 {
     WAIT_UNTIL(sandbox_count(bank, "late_pending") == 0);
     json_t *records = rows_where(assert_exit(bursar("list --json"), 0)->lines, "gateway", gateway);
-    json_t *executions = executions_by_job(bank);
+    json_t *executions = executions_by_job(bank, records);
     assert_int_equal(json_array_size(records), job_count);
     for (size_t i = 0; i < job_count; i++) {
         json_t *record = json_array_get(records, i);

@@ -20,16 +20,16 @@ static const char *party_section(const char *heading, const char *url, const cha
                      usually(lines, "backoff_max", "'200ms'"));
 }
 
-static const char *promising_gateway(const char *name, const char *url, const char *promises,
-                                     const char *lines)
+static const char *promising_gateway(const char *name, const char *type, const char *url,
+                                     const char *promises, const char *lines)
 {
     return party_section(formatted("gateway '%s'", name), url,
-                         formatted("type = 'http'\n%s\n%s", promises, or_else(lines, "")));
+                         formatted("type = '%s'\n%s\n%s", type, promises, or_else(lines, "")));
 }
 
 const char *gateway_section(const char *name, const char *url, const char *lines)
 {
-    return promising_gateway(name, url, PROMISES_BOTH, lines);
+    return promising_gateway(name, "http", url, PROMISES_BOTH, lines);
 }
 
 const char *notify_section(const char *name, const char *url, const char *lines)
@@ -41,8 +41,9 @@ const char *notify_section(const char *name, const char *url, const char *lines)
 void configure(setup wanted)
 {
     const char *more = or_else(wanted.more, "");
-    const char *gateway = promising_gateway(
-        "main", wanted.url, or_else(wanted.promises, PROMISES_BOTH), wanted.gateway);
+    const char *gateway =
+        promising_gateway("main", or_else(wanted.type, "http"), wanted.url,
+                          or_else(wanted.promises, PROMISES_BOTH), wanted.gateway);
     write_file("bursar.conf", formatted("data_dir = 'ledger'\n%s%s%s\n",
                                         usually(more, "workers", "2"), gateway, more));
     if (access("ledger", F_OK) != 0)

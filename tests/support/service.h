@@ -16,6 +16,7 @@
 /* Each is lines of configuration, or NULL. Unless they say otherwise there are two workers, and
  * backoffs are tens of milliseconds. */
 typedef struct {
+    const char *type;     /* NULL for http */
     const char *url;      /* of the gateway "main" */
     const char *promises; /* NULL for PROMISES_BOTH */
     const char *gateway;  /* more settings of that gateway */

@@ -1,16 +1,22 @@
 /* Many jobs at once through faults and kills, at each kind of gateway. The sandbox keeps only the
  * promises that are configured, so a repeat that the rules do not allow shows in its books. */
-#include "tests/support/rig.h"
+#include "tests/support/types.h"
 
 enum { JOBS = 1000, KILLS = 9 };
 
 typedef struct {
     bool keys;
     bool queries;
+    const gateway_row *row; /* if not NULL, it is of this type, and settles every doubt */
 } gateway_kind;
 
 static sandbox set_up(gateway_kind kind, const char *faults, const char *settings)
 {
+    if (kind.row != NULL) {
+        sandbox bank = stand_up(kind.row, faults, settings);
+        submit_many("job", JOBS, kind.row->members);
+        return bank;
+    }
     sandbox bank = sandbox_start(formatted("%s %s %s", kind.keys ? "" : "--idempotency-window none",
                                            kind.queries ? "" : "--query-window none", faults));
     CONFIGURE(.url = bank.url, .gateway = settings,
@@ -51,8 +57,8 @@ static void weather_faults(gateway_kind kind)
 
 static void weather_kills(gateway_kind kind)
 {
-    sandbox bank =
-        set_up(kind, "--latency 20ms --jitter 20ms", "concurrency = 16\n max_sends = 100");
+    sandbox bank = set_up(kind, "--latency 20ms --jitter 20ms --decide-after 100ms",
+                          "concurrency = 16\n max_sends = 100");
     process *service = serve();
     for (int64_t nth = 1; nth <= KILLS; nth++) {
         WAIT_UNTIL(sandbox_count(bank, "sends") >= nth * JOBS / KILLS / 2);
@@ -70,9 +76,9 @@ static void weather_kills(gateway_kind kind)
     judge(kind, bank);
 }
 
-static void faults_are_settled_by_keys_and_queries(void)
+static void faults_are_settled(const gateway_row *row)
 {
-    weather_faults((gateway_kind){ .keys = true, .queries = true });
+    weather_faults((gateway_kind){ .keys = true, .queries = true, .row = row });
 }
 
 static void faults_are_settled_by_keys_alone(void)
@@ -90,9 +96,9 @@ static void faults_go_to_review_when_nothing_is_promised(void)
     weather_faults((gateway_kind){ 0 });
 }
 
-static void kills_are_settled_by_keys_and_queries(void)
+static void kills_are_settled(const gateway_row *row)
 {
-    weather_kills((gateway_kind){ .keys = true, .queries = true });
+    weather_kills((gateway_kind){ .keys = true, .queries = true, .row = row });
 }
 
 static void kills_are_settled_by_keys_alone(void)
@@ -113,14 +119,13 @@ static void kills_go_to_review_when_nothing_is_promised(void)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        SYSTEM_TEST(faults_are_settled_by_keys_and_queries),
         SYSTEM_TEST(faults_are_settled_by_keys_alone),
         SYSTEM_TEST(faults_are_settled_by_queries_alone),
         SYSTEM_TEST(faults_go_to_review_when_nothing_is_promised),
-        SYSTEM_TEST(kills_are_settled_by_keys_and_queries),
         SYSTEM_TEST(kills_are_settled_by_keys_alone),
         SYSTEM_TEST(kills_are_settled_by_queries_alone),
         SYSTEM_TEST(kills_go_to_review_when_nothing_is_promised),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_FOR_EACH_TYPE(faults_are_settled) + RUN_FOR_EACH_TYPE(kills_are_settled) +
+           cmocka_run_group_tests(tests, NULL, NULL);
 }

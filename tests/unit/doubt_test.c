@@ -489,7 +489,9 @@ static void an_order_that_could_still_be_paid_fails_only_once_it_is_closed(void)
 {
     trial *on = trial_sent(OFFERS_ALL, VERDICT_UNPAID);
     assert_exchange(on, CALL_CLOSE, VERDICT_UNKNOWN);
+    assert_exchange(on, CALL_QUERY, VERDICT_ACCEPTED);
     assert_exchange(on, CALL_CLOSE, VERDICT_REJECTED);
+    assert_exchange(on, CALL_QUERY, VERDICT_UNKNOWN);
     assert_state(on, "submitted");
     assert_false(trial_try(on, (fact){ .kind = FACT_CANCEL }));
     trial paid_meanwhile = *on;

@@ -1,23 +1,13 @@
 /* The http gateway type: its requests, its verdicts, and what is kept of its answers. */
 #include <string.h>
 
-#include "gateway/http.h"
-#include "tests/support/trial.h"
+#include "tests/support/adapters.h"
 
-static const gateway_settings keyless;
-static const gateway_settings gateway = { .api_key = "sk/live+1=",
-                                          .callback_secret = { "a secret of twenty-four..", 24 } };
+#define KEYED "api_key = 'sk/live+1=' callback_secret = '" TEST_SECRET "'"
 
-static const char *request_for(const gateway_settings *at, const trial *on)
+static const char *request_for(const char *lines, const trial *on)
 {
-    outgoing_request request = { 0 };
-    const job *charge = on->job.request.kind == KIND_REFUND ? &on->charge : NULL;
-    http_adapter.build(&(call_order){ at, &on->job, charge }, &request);
-    for (size_t i = 0; i < request.headers.length; i++)
-        if (request.headers.bytes[i] == '\0')
-            request.headers.bytes[i] = '\n';
-    return formatted("%s %s\n%s%s", request.method, keep_text(&request.path),
-                     keep_text(&request.headers), keep_text(&request.body));
+    return call_of_trial(gateway_with(lines), on).text;
 }
 
 static void each_call_makes_the_request_of_the_protocol(void)
@@ -26,23 +16,22 @@ static void each_call_makes_the_request_of_the_protocol(void)
     charge->job.request.data = SPAN_LITERAL("{\"card\":7}");
     trial_lease(charge);
     assert_string_equal(
-        request_for(&gateway, charge),
+        request_for(KEYED, charge),
         requoted("POST /charges\nAuthorization: Bearer sk/live+1=\nContent-Type: application/json\n"
                  "Idempotency-Key: a\n{'key':'a','reference':'a','amount_minor':1000,"
                  "'currency':'USD','data':{'card':7}}"));
     trial_answer(charge, answer_of(VERDICT_UNKNOWN));
     trial_lease(charge);
-    assert_string_equal(request_for(&keyless, charge), "GET /charges/a\nCache-Control: no-cache\n");
+    assert_string_equal(request_for("", charge), "GET /charges/a\nCache-Control: no-cache\n");
 
     trial *refund = trial_refund(OFFERS_ALL, STATE_SUCCEEDED);
     trial_lease(refund);
-    assert_contains(request_for(&keyless, refund), "POST /refunds\n");
-    assert_contains(request_for(&keyless, refund),
+    assert_contains(request_for("", refund), "POST /refunds\n");
+    assert_contains(request_for("", refund),
                     requoted("'amount_minor':400,'currency':'USD','charge':'g0'"));
     refund->job.request.kind = KIND_CALL;
-    assert_contains(request_for(&keyless, refund), "POST /calls\n");
-    assert_contains(request_for(&keyless, refund),
-                    requoted("{'key':'a','reference':'a','data':{}}"));
+    assert_contains(request_for("", refund), "POST /calls\n");
+    assert_contains(request_for("", refund), requoted("{'key':'a','reference':'a','data':{}}"));
 }
 
 static void an_odd_id_reaches_neither_a_path_nor_a_header(void)
@@ -51,19 +40,20 @@ static void an_odd_id_reaches_neither_a_path_nor_a_header(void)
     on->job.request.id = (job_id){ "../x?\"y" };
     trial_lease(on);
     const char *key = formatted("%s", job_key(&on->job));
-    assert_contains(request_for(&keyless, on), formatted("Idempotency-Key: %s\n", key));
-    assert_contains(request_for(&keyless, on), "\"reference\":\"../x?\\\"y\"");
+    assert_contains(request_for("", on), formatted("Idempotency-Key: %s\n", key));
+    assert_contains(request_for("", on), "\"reference\":\"../x?\\\"y\"");
     trial_answer(on, answer_of(VERDICT_UNKNOWN));
     trial_lease(on);
-    assert_contains(request_for(&keyless, on), formatted("GET /charges/%s\n", key));
+    assert_contains(request_for("", on), formatted("GET /charges/%s\n", key));
     assert_lacks(key, ".");
 }
 
 static trouble read_reply(call_kind call, uint32_t status, const char *body, answer *said)
 {
-    *said = (answer){ .verdict = VERDICT_UNKNOWN };
-    incoming_message reply = { .status = status, .body = span_of(requoted(body)) };
-    return http_adapter.read_reply(&gateway, KIND_CHARGE, call, &reply, said);
+    call_summary about = { .gateway = gateway_with(KEYED), .call = call };
+    read_answer read = answer_to(&about, message_with(status, requoted(body), NULL));
+    *said = read.said;
+    return read.cause;
 }
 
 #define PAID "{'id':'g1','status':'succeeded'}"
@@ -182,13 +172,6 @@ static void what_an_answer_repeats_is_handed_on(void)
     assert_false(said.has_amount);
 }
 
-static const char *kept_of(const gateway_settings *at, const char *body)
-{
-    buffer out = { 0 };
-    adapter_keep_body(at, span_of(body), &out);
-    return keep_text(&out);
-}
-
 static void a_credential_that_is_repeated_is_never_kept(void)
 {
     static const char *const rows[][2] = {
@@ -199,9 +182,9 @@ static void a_credential_that_is_repeated_is_never_kept(void)
         { "sk\\ 100%\x1b\xff", "sk\\ 100% ?" },
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++)
-        assert_string_equal(kept_of(&gateway, rows[i][0]), rows[i][1]);
-    static const gateway_settings odd = { .api_key = "a%25\\\\b" };
-    assert_string_equal(kept_of(&odd, "<a%25\\\\b>"), "<[secret]>");
+        assert_string_equal(kept_of(gateway_with(KEYED), rows[i][0]), rows[i][1]);
+    assert_string_equal(kept_of(gateway_with("api_key = 'a%25\\\\\\\\b'"), "<a%25\\\\b>"),
+                        "<[secret]>");
 
     answer said;
     read_reply(CALL_SEND, 401, "{'code':'bad sk/live+1='}", &said);
@@ -211,30 +194,29 @@ static void a_credential_that_is_repeated_is_never_kept(void)
 static void a_kilobyte_is_kept_and_the_cut_leaves_no_part_of_a_credential(void)
 {
     for (int before = 1000; before < 1030; before++) {
-        const char *kept = kept_of(&gateway, formatted("%0*dsk/live+1=%0100d", before, 0, 0));
+        const char *kept =
+            kept_of(gateway_with(KEYED), formatted("%0*dsk/live+1=%0100d", before, 0, 0));
         assert_in_range(strlen(kept), 1016, 1024);
         assert_int_equal(strspn(kept, "0"), before < 1024 ? before : 1024);
         assert_true(strchr(kept, 's') == NULL || contains(kept, "[secret]"));
     }
-    assert_int_equal(strlen(kept_of(&keyless, formatted("%05000d", 0))), 1024);
-}
-
-static const char *find_header(void *source, const char *name)
-{
-    if (strcmp(name, "webhook-signature") == 0)
-        return source;
-    return strcmp(name, "webhook-id") == 0 ? "msg_1" : "1700000000";
+    assert_int_equal(strlen(kept_of(gateway_with(""), formatted("%05000d", 0))), 1024);
 }
 
 static bool read_callback(const char *signed_body, const char *body, answer *said)
 {
+    const gateway_settings *gateway = gateway_with(KEYED);
     webhook_message message = { .id = span_of("msg_1"),
                                 .timestamp = span_of("1700000000"),
                                 .body = span_of(requoted(signed_body)) };
-    webhook_signature signature = webhook_sign(&gateway.callback_secret, &message);
-    incoming_message callback = { 0, span_of(requoted(body)), find_header, signature.text };
-    *said = (answer){ .verdict = VERDICT_UNKNOWN };
-    return http_adapter.read_callback(&gateway, &callback, (wall_time){ 1700000000000 }, said);
+    const char *signature = formatted(
+        "webhook-signature: %s", webhook_sign(&gateway->as.http.callback_secret, &message).text);
+    read_items read = items_of(
+        gateway,
+        message_with(0, requoted(body),
+                     WORDS("webhook-id: msg_1", "webhook-timestamp: 1700000000", signature)));
+    *said = read.items[0];
+    return read.is_genuine;
 }
 
 static void a_callback_counts_only_if_it_is_signed(void)

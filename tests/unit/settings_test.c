@@ -91,7 +91,7 @@ static void every_setting_of_a_gateway_reaches_the_rulebook(void)
     const gateway_settings *gateway = settings_gateway(config, &(party_name){ "eu" });
     assert_string_equal(gateway->party.ca_file, here("ca.pem"));
     assert_string_equal(gateway->api_key, "k");
-    assert_int_equal(gateway->callback_secret.length, 32);
+    assert_int_equal(gateway->as.http.callback_secret.length, 32);
     assert_int_equal(gateway->party.concurrency, 10);
     assert_true(gateway->party.rate == 0.5);
     assert_null(settings_gateway(config, &(party_name){ "us" }));
@@ -190,7 +190,7 @@ static void a_secret_comes_from_the_environment_or_a_file_beside_the_configurati
     assert_string_equal(config->api.token, "from the \"environment\"");
     assert_string_equal(config->api.read_token, "read-only");
     assert_string_equal(config->gateways[0].api_key, "${kept}");
-    assert_int_equal(config->gateways[0].callback_secret.length, 32);
+    assert_int_equal(config->gateways[0].as.http.callback_secret.length, 32);
     assert_string_equal(config->data_dir, here("etc/ledger"));
 }
 

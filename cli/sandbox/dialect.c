@@ -1,0 +1,9 @@
+#include "cli/sandbox/dialect.h"
+
+const dialect *dialect_for(gateway_type type)
+{
+    static const dialect *const dialects[GATEWAY_TYPES] = {
+        [GATEWAY_HTTP] = &http_dialect,
+    };
+    return dialects[type];
+}

@@ -1,0 +1,10 @@
+/* The limits on settings. */
+#pragma once
+
+enum {
+    SETTINGS_MOST_WORKERS = 64,
+    SETTINGS_MOST_CONCURRENCY = 16384,
+    SETTINGS_URL_BYTES = 1024,
+    SETTINGS_SECRET_BYTES = 512,
+    GATEWAY_MOST_SECRETS = 8,
+};

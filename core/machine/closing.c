@@ -1,0 +1,107 @@
+/* Orders that stay payable. Such a job is neither failed nor cancelled until its order is closed.
+ */
+#include "core/machine/step.h"
+
+bool has_open_order(const step *at)
+{
+    return at->policy->closes && at->subject->request.kind == KIND_CHARGE &&
+           job_state_is_open(at->status->state) && !is_disputed(at) && !account_has_changed(at) &&
+           (at->current->accepted || at->current->prepared);
+}
+
+bool order_has_lapsed(const step *at)
+{
+    wall_time end = at->current->payable_until;
+    return end.unix_ms != 0 && at->now.wall.unix_ms >= end.unix_ms;
+}
+
+void fix_order_expiry(const step *at)
+{
+    int64_t lifetime = at->policy->order_lifetime.ms;
+    wall_time *end = &at->current->payable_until;
+    /* It moves only while no order can exist, and only so that none is made with little time left.
+     */
+    if (lifetime == 0 || at->subject->request.kind != KIND_CHARGE || is_undecided(at) ||
+        end->unix_ms - at->now.wall.unix_ms >= lifetime / 2)
+        return;
+    end->unix_ms = at->now.wall.unix_ms + lifetime;
+    if (at->status->expires_at.unix_ms != 0 && at->status->expires_at.unix_ms < end->unix_ms)
+        *end = at->status->expires_at;
+}
+
+void begin_closing(const step *at)
+{
+    at->current->accepted = true;
+    at->current->closing = true;
+    at->status->link.text[0] = '\0';
+    at->status->setbacks = 0;
+    due_now(at);
+}
+
+void give_up_as(const step *at, job_state end, const char *code)
+{
+    at->current->cancelling |= end == STATE_CANCELLED;
+    if (at->current->closing)
+        return;
+    if (has_open_order(at))
+        begin_closing(at);
+    else
+        enter_unpaid(at);
+    if (code != NULL && at->status->state != STATE_REVIEW)
+        set_code(at, code);
+}
+
+void close_if_unwanted(const step *at)
+{
+    if (!has_open_order(at))
+        return;
+    /* The order was seen unpaid, and no send can follow. One in review is left for a retry while
+     * that is safe. */
+    bool is_stranded = !at->current->accepted && at->current->asked &&
+                       !(at->status->state == STATE_REVIEW ? is_replayable : may_replay)(at);
+    if (at->status->undo)
+        give_up_as(at, STATE_CANCELLED, "compensated_unpaid");
+    else if (at->current->closing || (!is_stranded && !order_has_lapsed(at)))
+        return;
+    else if (is_expired(at))
+        give_up_as(at, STATE_CANCELLED, "expired");
+    else if (order_has_lapsed(at))
+        give_up_as(at, STATE_FAILED, "order_expired");
+    else
+        give_up_as(at, STATE_FAILED, is_replayable(at) ? "max_sends" : "not_executed");
+}
+
+void plan_closing(const step *at)
+{
+    /* A close that is refused may mean that the order has been paid. Only a query can tell. */
+    if (at->current->close_refused && can_be_asked(at)) {
+        at->status->next = CALL_QUERY;
+        return;
+    }
+    steady_time earliest = steady_after(at->current->last_send_end, at->policy->close_after);
+    at->status->next = CALL_CLOSE;
+    if (at->policy->close_after.ms != 0 && at->status->due.ms < earliest.ms)
+        at->status->due = earliest;
+}
+
+void wake_for_order_expiry(const step *at)
+{
+    duration left = { at->current->payable_until.unix_ms - at->now.wall.unix_ms };
+    steady_time end = steady_after(at->now.steady, left);
+    if (has_open_order(at) && left.ms > 0 && at->status->due.ms > end.ms)
+        at->status->due = end;
+}
+
+void take_refused_close(const step *at, verdict said)
+{
+    /* The only send that can have made an order was answered, so none can still come about. */
+    if (said == VERDICT_NOT_FOUND && at->current->refused_outright) {
+        at->current->spent = true;
+        enter_unpaid(at);
+        return;
+    }
+    /* Rule 4: a send may still be on its way, and closing nothing does not stop it. */
+    if (said == VERDICT_NOT_FOUND && at->status->state != STATE_REVIEW)
+        enter_review(at, REVIEW_NO_RULE);
+    back_off(at);
+}

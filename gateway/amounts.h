@@ -1,0 +1,20 @@
+/* Amounts as gateways count them. Nothing is ever rounded. For major units, see money_format. */
+#pragma once
+
+#include "core/answer.h"
+
+/* Where a gateway departs from ISO 4217. A table of these ends with { 0 }; NULL is an empty one. */
+typedef struct {
+    currency currency;
+    int decimals;
+} currency_exponent;
+
+/* In the gateway's own smallest unit. FAULT_INVALID if that cannot say the amount exactly. */
+bool amount_for_gateway(money amount, const currency_exponent *departures, int64_t *units,
+                        fault *problem);
+
+/* These set the amount that an answer repeats: from the gateway's units, or from major units such
+ * as "19.99". The currency's code may be in either case. False if that is no amount of ours; the
+ * answer is then not whole. */
+bool answer_set_units(answer *said, int64_t units, span code, const currency_exponent *departures);
+bool answer_set_decimal(answer *said, span major_units, span code);

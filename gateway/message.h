@@ -1,0 +1,45 @@
+/* HTTP messages, as adapters write and read them. */
+#pragma once
+
+#include "conf/settings.h"
+
+enum {
+    /* A longer reply or callback is cut off, and says nothing. */
+    GATEWAY_MOST_BODY_BYTES = 256 * 1024,
+    /* Of a request's path, headers and body together. */
+    GATEWAY_MOST_REQUEST_BYTES = 112 * 1024,
+};
+
+/* Starts as { 0 }. */
+typedef struct {
+    const char *method;
+    buffer path; /* below the gateway's URL, escaped, from its first slash. Kept in the history */
+    buffer headers; /* "Name: value" and a NUL, for each. The only place for credentials */
+    buffer body;    /* kept in the history */
+} outgoing_request;
+
+/* Adds the header that the two texts make together. */
+void request_add_header(outgoing_request *request, const char *beginning, const char *ending);
+
+/* Adds the path and query as they are sent, which is what gets signed. */
+void request_add_target(buffer *out, const party_settings *party, const outgoing_request *request);
+
+/* Adds the headers of a JSON body that is signed as in Standard Webhooks. */
+void request_sign_as_webhook(outgoing_request *request, const webhook_secret *secret,
+                             const char *id, wall_time now);
+
+/* Empties it, keeps its memory, and makes the method POST. */
+void request_clear(outgoing_request *request);
+void request_free(outgoing_request *request);
+
+/* A whole HTTP message that has come in: a reply, or a callback. */
+typedef struct {
+    uint32_t status; /* of a reply */
+    span body;
+    const char *(*header)(void *source, const char *name); /* NULL if absent */
+    void *source;
+    wall_time at;
+} incoming_message;
+
+/* The name may be in any case. Empty if the header is absent. */
+span message_header(const incoming_message *message, const char *name);

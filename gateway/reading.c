@@ -1,0 +1,58 @@
+#include "gateway/reading.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static json_t *member_named(json_t *object, span token)
+{
+    if (memchr(token.bytes, '~', token.length) == NULL)
+        return json_object_getn(object, token.bytes, token.length);
+    buffer name = { 0 };
+    for (size_t i = 0; i < token.length; i++) {
+        bool escaped = token.bytes[i] == '~' && i + 1 < token.length;
+        i += escaped;
+        buffer_add(&name, escaped ? (token.bytes[i] == '1' ? "/" : "~") : token.bytes + i, 1);
+    }
+    json_t *member = json_object_getn(object, name.bytes, name.length);
+    buffer_free(&name);
+    return member;
+}
+
+json_t *json_at(json_t *root, const char *pointer)
+{
+    json_t *value = root;
+    while (value != NULL && *pointer == '/') {
+        span token = { pointer + 1, strcspn(pointer + 1, "/") };
+        int64_t index = 0;
+        if (json_is_array(value) && span_to_integer(token, 0, INT32_MAX, &index))
+            value = json_array_get(value, (size_t)index);
+        else
+            value = member_named(value, token);
+        pointer = token.bytes + token.length;
+    }
+    return json_is_null(value) ? NULL : value;
+}
+
+span json_text_at(json_t *root, const char *pointer)
+{
+    return json_span(json_at(root, pointer));
+}
+
+bool read_name(const json_t *value, char *name, size_t size)
+{
+    if (json_is_integer(value)) {
+        char digits[24];
+        snprintf(digits, sizeof digits, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+        return text_copy(name, size, span_of(digits));
+    }
+    return (value == NULL || json_is_string(value)) && text_is_printable(json_span(value)) &&
+           text_copy(name, size, json_span(value));
+}
+
+trouble trouble_of_status(uint32_t status)
+{
+    if (status == 429)
+        return TROUBLE_THROTTLING;
+    bool at_the_door = status == 401 || status == 403 || status == 404 || status == 405;
+    return at_the_door ? TROUBLE_MISCONFIGURED : TROUBLE_FAILING;
+}

@@ -1,0 +1,19 @@
+/* What every adapter needs to read a gateway's words. */
+#pragma once
+
+#include "core/answer.h"
+#include "core/json.h"
+
+/* The value that a JSON Pointer such as "/error/code" names. NULL if there is none, or if it is
+ * null. `root` may be NULL. */
+json_t *json_at(json_t *root, const char *pointer);
+/* Empty unless it is a string. */
+span json_text_at(json_t *root, const char *pointer);
+
+/* Copies an id, key, code or link, which may be a string or an integer; NULL gives the empty text.
+ * False if it is anything else, is not printable or does not fit: the answer is then not whole. */
+bool read_name(const json_t *value, char *name, size_t size);
+#define READ_NAME(value, array) read_name((value), (array), sizeof(array))
+
+/* What a reply that tells nothing of the payment says of the gateway, going by its status alone. */
+trouble trouble_of_status(uint32_t status);
