@@ -10,6 +10,7 @@ enum {
     /* libcurl walks all of a pool's connections for each request, so pools are kept small. */
     POOL_EXCHANGES = 64,
     MOST_HEADERS = 48,
+    MOST_REPLY_HEADER_BYTES = 64 * 1024,
     /* Below the idle limit of most servers, which would otherwise close one as we reuse it. */
     IDLE_CONNECTION_SECONDS = 20,
 };
@@ -24,6 +25,7 @@ typedef struct exchange {
     unsigned sends; /* that libcurl has asked to make */
     bool left;
     bool too_long;
+    size_t header_bytes;
     buffer url;
     buffer body;
     struct curl_slist headers[MOST_HEADERS];
@@ -81,6 +83,17 @@ static size_t take_body(char *bytes, size_t size, size_t count, void *receiving)
     return size * count;
 }
 
+/* libcurl keeps every header, interim answer and trailer, and does not limit them all. */
+/* NOLINTNEXTLINE(readability-non-const-parameter): libcurl sets the signature */
+static size_t count_header(char *bytes, size_t size, size_t count, void *receiving)
+{
+    (void)bytes;
+    exchange *call = receiving;
+    call->header_bytes += size * count;
+    call->too_long = call->header_bytes > MOST_REPLY_HEADER_BYTES;
+    return call->too_long ? 0 : size * count;
+}
+
 static const char *find_header(void *source, const char *name)
 {
     struct curl_header *found = NULL;
@@ -126,6 +139,8 @@ static exchange *exchange_new(transport *carrier, station *home)
     SET_OPTION(handle, CURLOPT_PRIVATE, call);
     SET_OPTION(handle, CURLOPT_WRITEFUNCTION, take_body);
     SET_OPTION(handle, CURLOPT_WRITEDATA, call);
+    SET_OPTION(handle, CURLOPT_HEADERFUNCTION, count_header);
+    SET_OPTION(handle, CURLOPT_HEADERDATA, call);
     SET_OPTION(handle, CURLOPT_ERRORBUFFER, call->cause);
     SET_OPTION(handle, CURLOPT_USERAGENT, "bursar");
     SET_OPTION(handle, CURLOPT_NOSIGNAL, 1L);
@@ -257,6 +272,7 @@ void transport_start(transport *carrier, const outgoing_request *request, durati
     exchange *call = take_exchange(carrier);
     call->subject = subject;
     call->sends = 0;
+    call->header_bytes = 0;
     call->left = call->too_long = false;
     call->cause[0] = '\0';
     buffer_cut(&call->body, 0);
