@@ -17,6 +17,7 @@
 #include "store/room.h"
 #include "store/schemas.h"
 #include "store/tables.h"
+#include "store/witness.h"
 
 _Static_assert(MDB_VERSION_MAJOR == 0, "LMDB 1 has another file format");
 
@@ -88,6 +89,7 @@ static ledger *open_file(const char *path, bool create, fault *problem)
 {
     ledger *book = must_have(calloc(1, sizeof *book));
     book->kept = must_have(msgpack_zone_new(64 << 10));
+    book->witness = -1;
     book->cells = cells_new();
     book->lookup = lookup_new();
     if (open_environment(book, path, problem) && check_length(book, path, problem) &&
@@ -104,6 +106,8 @@ void ledger_close(ledger *book)
     INVARIANT(book->open.handle == NULL, "a ledger is closed between transactions");
     if (book->environment != NULL)
         mdb_env_close(book->environment);
+    if (book->witness >= 0)
+        close(book->witness);
     lookup_free(book->lookup);
     free(book->cells);
     msgpack_zone_free(book->kept);
@@ -156,7 +160,8 @@ ledger *ledger_open(const char *folder, const rulebook *rules, fault *problem)
         return NULL;
     ledger *book = open_file(path.text, false, problem);
     close(turn);
-    if (book != NULL && !read_identity(book, path.text, problem)) {
+    if (book != NULL &&
+        !(read_identity(book, path.text, problem) && witness_open(book, folder, problem))) {
         ledger_close(book);
         return NULL;
     }

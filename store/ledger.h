@@ -22,7 +22,8 @@ bool ledger_create(const char *folder, bool *created, fault *problem);
 /* FAULT_NOT_FOUND if the folder holds no ledger: nothing but ledger_create ever makes one. */
 bool ledger_exists(const char *folder, fault *problem);
 
-/* Refuses a ledger that is missing, cut short, or of another format. `rules` is copied. */
+/* Refuses a ledger that is missing, cut short, of another format, or older than it has been.
+ * `rules` is copied. */
 ledger *ledger_open(const char *folder, const rulebook *rules, fault *problem);
 void ledger_close(ledger *book);
 

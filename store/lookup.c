@@ -98,11 +98,13 @@ static void chain_unswept(lookup *index, span additions, uint64_t swept_then)
     }
 }
 
-static bool read_journal(transaction *open, table_key *key, span *additions, uint64_t *swept_then)
+/* One that is missing is damage too: the ids in it would pass for free. */
+static bool read_journal(transaction *open, uint64_t number, span *additions, uint64_t *swept_then)
 {
-    if (!table_seek(open, TABLE_JOURNAL, key, 0, additions))
-        return false;
-    if (!record_unseal(key_span(key), additions) || additions->length < sizeof *swept_then) {
+    table_key key;
+    key_of_number(&key, number);
+    if (!table_get(open, TABLE_JOURNAL, &key, additions) ||
+        !record_unseal(key_span(&key), additions) || additions->length < sizeof *swept_then) {
         transaction_damaged(open, "the journal of ids");
         return false;
     }
@@ -121,16 +123,13 @@ static lookup *catch_up(transaction *open)
         index->chains = must_have(calloc(BUCKETS, sizeof *index->chains));
         index->swept = open->head.lookup_swept;
     }
-    while (index->last_journal < open->head.last_journal) {
-        table_key key;
-        span additions;
-        uint64_t swept_then = 0;
-        key_of_number(&key, index->last_journal + 1);
-        bool found = read_journal(open, &key, &additions, &swept_then);
-        if (found)
-            chain_unswept(index, additions, swept_then);
-        index->last_journal = found ? key_number_from_end(&key, 0) : open->head.last_journal;
-    }
+    if (index->last_journal < open->head.journal_dropped)
+        index->last_journal = open->head.journal_dropped;
+    span additions;
+    uint64_t swept_then = 0;
+    while (index->last_journal < open->head.last_journal &&
+           read_journal(open, ++index->last_journal, &additions, &swept_then))
+        chain_unswept(index, additions, swept_then);
     span fresh = { buffer_text(&index->additions) + index->additions_chained,
                    index->additions.length - index->additions_chained };
     chain_unswept(index, fresh, index->swept);
@@ -146,13 +145,23 @@ void lookup_add(transaction *open, name_kind kind, const char *name, job_number 
     buffer_add(&open->book->lookup->additions, &added, sizeof added);
 }
 
-static span read_bucket(transaction *open, table_key *key, uint64_t bucket)
+/* How often the sweep has passed the bucket. Each time writes it, even if it is empty, sealed with
+ * that count. So one that is missing, or out of date, cannot make a taken id pass for free. */
+static uint64_t times_swept(const lookup *index, uint64_t bucket)
 {
-    span entries = { 0 };
-    key_of_number(key, bucket);
-    if (!table_get(open, TABLE_LOOKUP, key, &entries))
+    return (index->swept + BUCKETS - 1 - bucket) / BUCKETS;
+}
+
+static span read_bucket(transaction *open, const lookup *index, uint64_t bucket)
+{
+    const uint64_t seal[] = { bucket, times_swept(index, bucket) };
+    if (seal[1] == 0)
         return (span){ 0 };
-    if (record_unseal(key_span(key), &entries))
+    table_key key;
+    span entries;
+    key_of_number(&key, bucket);
+    if (table_get(open, TABLE_LOOKUP, &key, &entries) &&
+        record_unseal((span){ (const char *)seal, sizeof seal }, &entries))
         return entries;
     transaction_damaged(open, "the index of ids");
     return (span){ 0 };
@@ -174,8 +183,7 @@ job_number lookup_next(transaction *open, name_kind kind, const char *name, job_
     for (uint32_t at = index->chains[wanted.bucket]; at != 0; at = link_at(index, at)->next)
         consider(link_at(index, at)->entry, wanted.entry, &least);
 
-    table_key key;
-    span entries = read_bucket(open, &key, wanted.bucket);
+    span entries = read_bucket(open, index, wanted.bucket);
     uint64_t entry = 0;
     for (size_t at = 0; at + sizeof entry <= entries.length; at += sizeof entry) {
         memcpy(&entry, entries.bytes + at, sizeof entry);
@@ -187,12 +195,9 @@ job_number lookup_next(transaction *open, name_kind kind, const char *name, job_
 static void merge_bucket(transaction *open, lookup *index, uint64_t bucket)
 {
     uint32_t *first = &index->chains[bucket];
-    if (*first == 0)
-        return;
-    table_key key;
     buffer *record = &open->book->scratch;
     buffer_cut(record, 0);
-    buffer_add_span(record, read_bucket(open, &key, bucket));
+    buffer_add_span(record, read_bucket(open, index, bucket));
     while (*first != 0) {
         uint32_t number = *first;
         chain_link *link = link_at(index, number);
@@ -201,7 +206,10 @@ static void merge_bucket(transaction *open, lookup *index, uint64_t bucket)
         link->next = index->free_links;
         index->free_links = number;
     }
-    record_seal(key_span(&key), record, 0);
+    const uint64_t seal[] = { bucket, times_swept(index, bucket) + 1 };
+    record_seal((span){ (const char *)seal, sizeof seal }, record, 0);
+    table_key key;
+    key_of_number(&key, bucket);
     table_put(open, TABLE_LOOKUP, &key, buffer_span(record));
 }
 
@@ -214,13 +222,16 @@ static void sweep(transaction *open, lookup *index)
         merge_bucket(open, index, index->swept % BUCKETS);
     open->head.lookup_swept = index->swept;
 
-    table_key key;
+    ledger_head *head = &open->head;
     span additions;
     uint64_t swept_then = 0;
-    key_of_number(&key, 0);
-    while (read_journal(open, &key, &additions, &swept_then) &&
-           swept_then + BUCKETS <= index->swept)
+    while (head->journal_dropped < head->last_journal &&
+           read_journal(open, head->journal_dropped + 1, &additions, &swept_then) &&
+           swept_then + BUCKETS <= index->swept) {
+        table_key key;
+        key_of_number(&key, ++head->journal_dropped);
         table_delete(open, TABLE_JOURNAL, &key);
+    }
 }
 
 static void write_journal(transaction *open, span additions)

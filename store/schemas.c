@@ -25,6 +25,7 @@ static const record_field head_fields[] = {
     RECORD_FIELD(RECORD_SIGNED, ledger_head, steady_offset_ms, 0),
     RECORD_FIELD(RECORD_SIGNED, ledger_head, boot_began.ms, 0),
     RECORD_FIELD(RECORD_SIGNED, ledger_head, last_write.ms, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, ledger_head, journal_dropped, 0),
 };
 const record_schema head_schema = RECORD_SCHEMA(head_fields);
 

@@ -62,6 +62,7 @@ typedef struct {
     int64_t steady_offset_ms; /* steady time less the time since boot */
     steady_time boot_began;
     steady_time last_write;
+    uint64_t journal_dropped; /* the last of its records that the sweep has done with */
 } ledger_head;
 
 typedef struct {
@@ -81,6 +82,7 @@ struct transaction {
     bool written;
     fault failure; /* the first; of kind FAULT_NONE until then */
     ledger_head head;
+    uint64_t progress_before;
     instant now;
     int64_t now_boot_us;
     uint64_t used_bytes; /* with what this transaction has claimed */
@@ -91,6 +93,7 @@ struct ledger {
     MDB_env *environment;
     MDB_dbi tables[TABLES];
     int file;
+    int witness;
     uint64_t page_bytes;
     uint64_t allocated_bytes;
     ledger_identity identity;

@@ -11,6 +11,7 @@
 #include "store/room.h"
 #include "store/schemas.h"
 #include "store/tables.h"
+#include "store/witness.h"
 
 /* Returns how many bytes it read: none if there is no such file. */
 static size_t read_beginning(const char *path, char *bytes, size_t size)
@@ -107,6 +108,7 @@ static void read_head(transaction *open)
     if (table_read(open, TABLE_META, &key, &head_schema, &open->head) != FAULT_NONE &&
         last_commit >= first_with_head)
         transaction_damaged(open, "its head record");
+    open->progress_before = witness_progress(&open->head);
 }
 
 transaction *ledger_begin(ledger *book, ledger_access access, fault *problem)
@@ -151,10 +153,13 @@ static void commit(transaction *open)
     enter(open->book, WRITE_FLUSHING);
     int status = mdb_txn_commit(open->handle);
     size_t last_commit = 0;
-    if (status != 0)
+    if (status != 0) {
         transaction_fail(open, status, "commit to");
-    else
-        room_cover(open->book, measure_use(open->book, &last_commit));
+        return;
+    }
+    if (witness_progress(&open->head) != open->progress_before)
+        witness_note(open->book, witness_progress(&open->head));
+    room_cover(open->book, measure_use(open->book, &last_commit));
 }
 
 bool ledger_end(transaction *open, fault *problem)
