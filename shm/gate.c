@@ -70,7 +70,9 @@ void gate_note(gate *shared, const call_health *health, backoff pace, int64_t no
     shared->cause = health->cause;
     if (health->retry_after.ms > 0)
         keep_quiet(shared, health->retry_after, now_us);
-    if (count_failure(shared, health->subject) || health->was_probe)
+    /* The same few jobs in review are asked about for good, and may fail for good. In a quiet spell
+     * they would pass for an outage, and hold up the next payment. */
+    if ((!health->was_watch && count_failure(shared, health->subject)) || health->was_probe)
         shared->probe_at_us =
             now_us + backoff_wait(pace, ++shared->probes, (uint64_t)now_us).ms * 1000;
 }

@@ -44,6 +44,7 @@ typedef struct {
     trouble cause;
     uint64_t subject;
     bool was_probe;
+    bool was_watch; /* a query about a job in review */
     duration retry_after;
 } call_health;
 void gate_note(gate *shared, const call_health *health, backoff pace, int64_t now_us);

@@ -143,8 +143,13 @@ static particulars describe(const call *leased, const exchange_result *result, i
 static void note_health(const call *leased, trouble cause, duration retry_after, int64_t now_us)
 {
     route *way = leased->way;
-    call_health health = { cause, leased->job.value + leased->event.value, leased->is_probe,
-                           retry_after };
+    call_health health = {
+        .cause = cause,
+        .subject = leased->job.value + leased->event.value,
+        .was_probe = leased->is_probe,
+        .was_watch = leased->is_watch,
+        .retry_after = retry_after,
+    };
     gate_note(way->gate, &health, way->party->backoff, now_us);
     /* After a failure nothing is leased ahead until a call has gone well again. */
     double took_us = (double)(now_us - leased->began_us + 1);

@@ -45,18 +45,12 @@ void leasing_release_permits(route *way)
     hold_permits(way, smaller(way->permits, way->waiting_count + way->flying_count));
 }
 
-static uint32_t fair_share(const route *way)
-{
-    uint32_t workers = way->self->config->workers;
-    return (way->party->concurrency + workers - 1) / workers;
-}
-
 static uint32_t permits_to_be_had(const route *way)
 {
     uint32_t limit = way->party->concurrency;
     uint32_t taken =
         board_permits_elsewhere(way->self->board, way->gate_index, way->self->seat_index);
-    return smaller(fair_share(way), taken < limit ? limit - taken : 0);
+    return smaller(way->share, taken < limit ? limit - taken : 0);
 }
 
 static bool has_room_to_report(const worker *self)
@@ -80,8 +74,7 @@ static bool is_within_its_part(const route *way)
 static uint32_t appetite(route *way, int64_t now_us)
 {
     worker *self = way->self;
-    if (way->waiting_count > 0 || way->flying_count >= fair_share(way) ||
-        way->gate->due_us == NEVER_US)
+    if (way->waiting_count > 0 || way->flying_count >= way->share || way->gate->due_us == NEVER_US)
         return 0;
     int64_t horizon = leasing_horizon_us(self);
     int64_t rate_free = gate_rate_free_us(way->gate, now_us);
@@ -165,6 +158,7 @@ static void take_job(void *taker, const job *leased, const job *charge)
     const lease *terms_of_lease = &leased->status.lease;
     call *made = take_placed_call(now, terms_of_lease->fence, terms_of_lease->expires);
     made->job = leased->number;
+    made->is_watch = leased->status.state == STATE_REVIEW;
     made->not_after = leased->status.expires_at;
     fault why;
     made->is_unfit =
@@ -211,14 +205,32 @@ static bool lease_for(route *way, transaction *open)
     uint32_t taken = (of_jobs ? leases_take_jobs : leases_take_deliveries)(open, &request);
     way->gate->due_us =
         (of_jobs ? leases_next_job_us : leases_next_delivery_us)(open, &request.party);
+    bool no_room = taken == 0 && way->gate->due_us <= now_us && ledger_measure(open).full;
+    way->gate->no_room = no_room;
     if (taken == 0)
-        return way->gate->due_us <= now_us && ledger_measure(open).full;
+        return no_room;
     hold_permits(way, smaller(permits, way->waiting_count + way->flying_count));
     gate_promise_rate(way->gate, taken, way->interval_us, now_us);
     /* One probe at a time. Its end sets the time of the next. */
     if (now.probing)
         way->gate->probe_at_us = TAILQ_FIRST(&way->waiting)->expires_us;
     return false;
+}
+
+/* After a failed commit it is not known whether its leases exist. They are not even given back: if
+ * they do not, their fences will be another worker's. Their slots show that they were never used,
+ * which is what the supervisor goes by once this worker is gone. */
+static void forget_fresh_leases(route *way, int64_t now_us)
+{
+    for (call *fresh;
+         (fresh = TAILQ_LAST(&way->waiting, call_line)) != NULL && fresh->leased_us == 0;) {
+        TAILQ_REMOVE(&way->waiting, fresh, line);
+        TAILQ_INSERT_HEAD(&way->self->spare, fresh, line);
+        way->waiting_count--;
+        way->self->leased--;
+        if (fresh->is_probe)
+            way->gate->probe_at_us = now_us;
+    }
 }
 
 static bool lease_all(worker *self, fault *problem)
@@ -234,10 +246,18 @@ static bool lease_all(worker *self, fault *problem)
     for (uint32_t i = 0; i < self->route_count && !self->seat->draining; i++)
         no_room |= lease_for(&self->routes[(self->lease_turn + i) % self->route_count], open);
     bool decided = events_last(open).value != last_event.value;
-    if (!ledger_end(open, problem))
-        return false;
-
+    /* Before the commit, so that there is no moment at which the watchdog misses a lease. */
+    worker_publish(self);
+    bool committed = ledger_end(open, problem);
     int64_t ended_us = clock_boot_us();
+    if (!committed) {
+        for (route *way = self->routes; way < self->routes + self->route_count; way++)
+            forget_fresh_leases(way, ended_us);
+        worker_publish(self);
+        /* The board may now hide work that is due, until the supervisor's next round. */
+        bell_ring(WORKER_SUPERVISOR_BELL);
+        return false;
+    }
     if (self->leased > leased_before)
         self->commit_us += ((double)(ended_us - began_us) - self->commit_us) / 4;
     if (no_room)

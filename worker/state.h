@@ -22,6 +22,7 @@ typedef struct call {
     fence fence;
     size_t ring_bytes; /* set aside for its report */
     bool is_probe;
+    bool is_watch;  /* a query about a job in review */
     bool kept_back; /* by the last check before sending */
     int64_t expires_us;
     int64_t leased_us;
@@ -55,6 +56,7 @@ struct route {
     call_line flying;
     uint32_t waiting_count;
     uint32_t flying_count;
+    uint32_t share; /* of the concurrency: the most permits that it takes */
     uint32_t permits;
     uint32_t turn;
     double interval_us; /* between calls; 0 for no limit */
@@ -68,7 +70,7 @@ struct worker {
     seat *seat;
     pid_t pid;
     ring results;
-    ledger *book;
+    ledger *book; /* NULL once it has failed; then the worker leaves as soon as it can */
     struct ev_loop *loop;
     route routes[MOST_GATEWAYS + MOST_RECEIVERS];
     uint32_t route_count;
@@ -90,11 +92,14 @@ struct worker {
 };
 
 void wake_at(worker *self, int64_t time_us);
+/* Tells the board what the worker holds. */
+void worker_publish(worker *self);
 
 /* leasing.c */
 /* How far ahead the worker leases, and how long it lets reports gather. */
 int64_t leasing_horizon_us(const worker *self);
-/* Leases for every route that has run out of calls. False if the ledger failed. */
+/* Leases for every route that has run out of calls. False if the ledger failed; the leases taken
+ * before then still stand. */
 bool leasing_refill(worker *self, int64_t now_us, fault *problem);
 /* Gives back the permits that a route has no calls for. */
 void leasing_release_permits(route *way);

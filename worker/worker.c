@@ -2,10 +2,12 @@
 
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "core/log.h"
 #include "shm/memory.h"
+#include "shm/nudge.h"
 #include "worker/state.h"
 
 typedef struct {
@@ -14,7 +16,6 @@ typedef struct {
     ev_timer alarm;
     ev_io bell;
     int64_t alarm_us;
-    fault failure;
 } worker_loop;
 
 void wake_at(worker *self, int64_t time_us)
@@ -46,7 +47,7 @@ static int64_t first_expiry_us(const route *way, int64_t earliest)
                                                                             : earliest;
 }
 
-static void publish(worker *self)
+void worker_publish(worker *self)
 {
     int64_t earliest = 0;
     for (route *way = self->routes; way < self->routes + self->route_count; way++) {
@@ -86,7 +87,7 @@ static void advance_calls(worker *self)
     int64_t now_us = clock_boot_us();
     for (route *way = self->routes; way < self->routes + self->route_count; way++)
         calls_advance(way, now_us);
-    publish(self);
+    worker_publish(self);
 }
 
 static void set_alarm(worker_loop *running)
@@ -103,6 +104,20 @@ static void set_alarm(worker_loop *running)
     ev_timer_start(self->loop, &running->alarm);
 }
 
+/* LMDB may refuse a handle for good after a failure, so another worker must take over. But the
+ * calls in flight are seen to their end first, or they would all be in doubt. */
+static void give_up_ledger(worker *self, const fault *problem)
+{
+    log_error("a worker stops once its calls have ended: %s", problem->text);
+    ledger_close(self->book);
+    self->book = NULL;
+}
+
+static bool is_leaving(const worker *self)
+{
+    return self->book == NULL || self->seat->draining;
+}
+
 static void before_sleep(struct ev_loop *loop, ev_prepare *watcher, int events)
 {
     (void)events;
@@ -110,17 +125,14 @@ static void before_sleep(struct ev_loop *loop, ev_prepare *watcher, int events)
     worker *self = &running->self;
     self->wake_us = NEVER_US;
     advance_calls(self);
-    bool draining = self->seat->draining;
     uint32_t leased = self->leased;
-    /* After a failed commit it is not known whether the leases exist, so none of them is used. */
-    if (!draining && !leasing_refill(self, clock_boot_us(), &running->failure)) {
-        ev_break(loop, EVBREAK_ALL);
-        return;
-    }
+    fault problem;
+    if (!is_leaving(self) && !leasing_refill(self, clock_boot_us(), &problem))
+        give_up_ledger(self, &problem);
     if (self->leased != leased)
         advance_calls(self);
     announce_reports(self, clock_boot_us());
-    if (draining && self->leased == 0)
+    if (is_leaving(self) && self->leased == 0)
         ev_break(loop, EVBREAK_ALL);
     set_alarm(running);
 }
@@ -146,10 +158,30 @@ static void add_route(worker *self, party_role role, route way)
     way.gate = &self->board->gates[way.gate_index];
     way.carrier = transport_new(self->loop, way.party, call_hooks);
     way.interval_us = way.party->rate > 0 ? 1e6 / way.party->rate : 0;
+    way.share = (way.party->concurrency + self->config->workers - 1) / self->config->workers;
     route *added = &self->routes[self->route_count++];
     *added = way;
     TAILQ_INIT(&added->waiting);
     TAILQ_INIT(&added->flying);
+}
+
+/* Connections stay open between calls, so a route that took every descriptor would keep them. */
+static void fit_shares_to_descriptors(worker *self)
+{
+    enum { OWN_DESCRIPTORS = 24 };
+    uint64_t wanted = 0;
+    for (uint32_t i = 0; i < self->route_count; i++)
+        wanted += self->routes[i].share;
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= wanted + OWN_DESCRIPTORS)
+        return;
+    uint64_t spare = limit.rlim_cur > OWN_DESCRIPTORS ? limit.rlim_cur - OWN_DESCRIPTORS : 0;
+    log_warning("the limit on open files (ulimit -n) holds this worker to %u calls at once, not %u",
+                (unsigned)spare, (unsigned)wanted);
+    for (route *way = self->routes; way < self->routes + self->route_count; way++) {
+        uint32_t part = (uint32_t)(way->share * spare / wanted);
+        way->share = part > 0 ? part : 1;
+    }
 }
 
 static void add_routes(worker *self)
@@ -161,6 +193,7 @@ static void add_routes(worker *self)
     for (const receiver_settings *each = config->receivers;
          each < config->receivers + config->receiver_count; each++)
         add_route(self, PARTY_RECEIVER, (route){ .party = &each->party, .receiver = each });
+    fit_shares_to_descriptors(self);
 }
 
 static bool attach(worker *self, fault *problem)
@@ -220,15 +253,15 @@ int worker_main(void)
     static worker_loop running;
     prctl(PR_SET_NAME, "bursar-worker");
     transport_prepare_process();
-    if (attach(&running.self, &running.failure)) {
-        running.failure.kind = FAULT_NONE;
-        run(&running);
-    }
-    if (running.failure.kind != FAULT_NONE) {
-        log_error("a worker stops: %s", running.failure.text);
+    nudge_accept();
+    fault problem;
+    if (!attach(&running.self, &problem)) {
+        log_error("a worker cannot start: %s", problem.text);
         return 1;
     }
+    run(&running);
+    int status = running.self.book != NULL ? 0 : 1;
     release(&running.self);
     transport_finish_process();
-    return 0;
+    return status;
 }
