@@ -1,0 +1,79 @@
+/* What a test asks of the faulty build, which is bursar linked with the wrappers in seams/.
+ *
+ * The plan is a file that the test and every such process map, so it can be changed while they run.
+ * PLAN_VARIABLE, in their environment, names it. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define PLAN_VARIABLE "FAULTS_PLAN"
+
+/* A place in the program: what it is doing, and how far it has come. */
+typedef struct {
+    char deed[24];
+    char step[24];
+} crash_point;
+
+/* The owner is the supervisor, or a command that has the ledger to itself. */
+typedef enum { SIDE_OWNER, SIDE_WORKER, SIDES } side;
+
+typedef enum {
+    MISHAP_NONE,
+    MISHAP_NO_SPACE,
+    MISHAP_ERROR,
+    MISHAP_SHORT_WRITE,
+    MISHAP_ERROR_AFTER, /* the bytes are written, and it fails all the same */
+    MISHAPS
+} mishap;
+
+enum { PLAN_WORKERS = 8 };
+
+typedef struct {
+    /* The first process to reach `trap` while it is `armed` names itself in `caught`, and stays
+     * there until that is cleared. */
+    crash_point trap;
+    atomic_bool armed;
+    atomic_int caught;
+
+    /* A side's writes and flushes count `countdown` down. The one that brings it to 0 meets the
+     * mishap `kind`, and all that follow meet `then`. */
+    struct {
+        atomic_int countdown;
+        _Atomic mishap kind;
+        _Atomic mishap then;
+    } failing[SIDES];
+    atomic_bool disk_full; /* the ledger's file cannot grow */
+    atomic_int flush_ms;
+    atomic_bool journalling;
+
+    /* Whoever next gives up the write lock waits for a waiter, and then fails to wake it. */
+    atomic_bool lose_wake_up;
+
+    _Atomic int64_t skipped_us; /* added to the time since boot */
+    char boot_id[40];           /* empty for the machine's own */
+
+    /* The latest workers to have started. */
+    atomic_uint workers_started;
+    atomic_int workers[PLAN_WORKERS];
+} fault_plan;
+
+/* While `journalling`, JOURNAL_FILE gets these in the order that they happen, each followed by its
+ * bytes. */
+#define JOURNAL_FILE "journal"
+
+typedef enum {
+    NOTE_WRITE,          /* to the ledger, at `offset`; not yet durable */
+    NOTE_WRITE_FLUSHED,  /* the last write is durable, and it alone */
+    NOTE_FLUSH,          /* every write so far is durable */
+    NOTE_RENAME,         /* not yet durable */
+    NOTE_FOLDER_FLUSHED, /* every rename so far is durable */
+    NOTE_SAID,           /* to a gateway, a receiver or a client */
+} note_kind;
+
+typedef struct {
+    note_kind kind;
+    uint32_t length;
+    int64_t offset;
+} journal_note;

@@ -1,0 +1,23 @@
+/* What a disk would hold after a power cut at each moment of a journal. */
+#pragma once
+
+#include "tests/faults/faulty.h"
+
+typedef struct {
+    span rest; /* of the journal */
+    size_t position;
+    buffer durable;
+    buffer unflushed;  /* sectors, in the order written */
+    size_t last_write; /* where its sectors begin in `unflushed` */
+    bool name_unflushed;
+} platter;
+
+/* Lasts until the test ends. It has taken in nothing yet. */
+platter *platter_load(void);
+
+/* Takes in the next note. `said` is empty unless that is what the note holds. */
+bool platter_advance(platter *disk, span *said);
+
+/* Replaces the ledger with what is durable and about `percent` of the sectors that are not, which
+ * land in any order. */
+void platter_cut_power(const platter *disk, unsigned percent);

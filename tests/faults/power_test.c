@@ -1,0 +1,189 @@
+/* Power loss, which kill -9 does not show: whatever was not flushed may be gone, in part or whole.
+ *
+ * One life of a ledger is recorded, from `init` on. Then the power is cut after each of its writes,
+ * flushes and utterances, and the ledger is held to all that had been said by then. */
+#include <string.h>
+#include <sys/stat.h>
+
+#include "store/jobs.h"
+#include "tests/faults/platter.h"
+#include "tests/faults/takings.h"
+
+enum {
+    FILED_JOBS = 4,
+    WAVES = 5,
+    WAVE_JOBS = 4,
+    JOBS = FILED_JOBS + WAVES * WAVE_JOBS,
+    REBOOTS = 16
+};
+
+typedef struct {
+    takings all;
+    const rulebook *rules;
+    /* The length of the journal as each command ended. */
+    size_t created_at;
+    size_t filed_at;
+    /* Objects, by job id. */
+    json_t *acknowledged;
+    json_t *sent;
+    json_t *told; /* its outcome */
+} life;
+
+static const char *single_job(takings *all, const char *fate)
+{
+    const char *batch = takings_batch(all, "posted", fate);
+    return formatted("%.*s", (int)strlen(batch) - 2, batch + 1);
+}
+
+static void post_waves(takings *all, buffer *everything)
+{
+    for (int wave = 0; wave < WAVES; wave++) {
+        int clients[WAVE_JOBS];
+        for (int i = 0; i < WAVE_JOBS; i++) {
+            const char *posted = single_job(all, i == 0 ? "decline" : "ok");
+            buffer_printf(everything, "%s\n", requoted(posted));
+            clients[i] = post_begin("/v1/jobs", posted);
+        }
+        for (int i = 0; i < WAVE_JOBS; i++)
+            assert_int_equal(post_finish(clients[i]), 201);
+    }
+}
+
+static life record_life(void)
+{
+    mkdir("ledger", 0700);
+    life past = { .all = takings_begin((setup){ .promises = PROMISES_NONE }),
+                  .acknowledged = parsed("{}"),
+                  .sent = parsed("{}"),
+                  .told = parsed("{}") };
+    past.rules = configured_rules();
+    past.all.plan->journalling = true;
+    /* Long enough for whatever does not wait for a flush to get ahead of it. */
+    past.all.plan->flush_ms = 3;
+    assert_exit(faulty_start("init"), 0);
+    past.created_at = size_of_file(JOURNAL_FILE);
+
+    buffer everything = { 0 };
+    for (int i = 0; i < FILED_JOBS; i++)
+        buffer_printf(&everything, "%s\n", requoted(single_job(&past.all, "ok")));
+    write_file("filed.jsonl", everything.bytes);
+    assert_exit(faulty_start("submit filed.jsonl"), 0);
+    past.filed_at = size_of_file(JOURNAL_FILE);
+
+    process *service = faulty_serve();
+    post_waves(&past.all, &everything);
+    write_file("everything.jsonl", keep_text(&everything));
+    assert_int_equal(takings_settle(&past.all), 0);
+    assert_int_equal(stop(service, SIGTERM)->status, 0);
+    past.all.plan->journalling = false;
+    past.all.plan->flush_ms = 0;
+    return past;
+}
+
+static void listen_to(life *past, span said)
+{
+    const char *text = formatted("%.*s", SPAN_ARGUMENTS(said));
+    json_t *body = contains(text, "{") ? parsed(strchr(text, '{')) : NULL;
+    if (value_at(body, "reference") != NULL)
+        json_object_set(past->sent, text_at(body, "reference"), json_true());
+    else if (value_at(body, "data.state") != NULL)
+        json_object_set(past->told, text_at(body, "data.id"), value_at(body, "data.state"));
+    else if (value_at(body, "state") != NULL)
+        json_object_set(past->acknowledged, text_at(body, "id"), json_true());
+}
+
+/* Its state; or "" if the ledger does not have it. */
+static const char *state_in(transaction *open, const char *id)
+{
+    job_id wanted;
+    job found;
+    fault problem;
+    TEXT_COPY(wanted.text, span_of(id));
+    if (jobs_find(open, &wanted, &found, &problem))
+        return job_state_name(found.status.state);
+    if (problem.kind != FAULT_NOT_FOUND)
+        give_up("a power cut damaged the ledger: %s", problem.text);
+    return "";
+}
+
+static void hold_ledger_to_its_word(const life *past)
+{
+    fault problem;
+    ledger *book = ledger_open("ledger", past->rules, &problem);
+    transaction *open = book != NULL ? ledger_begin(book, LEDGER_READ, &problem) : NULL;
+    if (open == NULL)
+        give_up("a power cut ruined the ledger: %s", problem.text);
+    for (int nth = 1; nth <= JOBS; nth++) {
+        const char *id = formatted("posted %d", nth);
+        const char *state = state_in(open, id);
+        if (value_at(past->acknowledged, id) != NULL && state[0] == '\0')
+            give_up("job \"%s\" was acknowledged, and is lost", id);
+        if (value_at(past->sent, id) != NULL && contains("pending retrying", state))
+            give_up("job \"%s\" was sent, and the ledger does not know", id);
+        if (value_at(past->told, id) != NULL && !is_at(past->told, id, state))
+            give_up("job \"%s\" was announced, and is now %s", id, state);
+    }
+    assert_true(ledger_end(open, &problem));
+    ledger_close(book);
+}
+
+/* The client, who has lost its own records too, submits everything again. */
+static void finish_after_reboot(const life *past)
+{
+    size_t old_lines = (size_t)sandbox_count(past->all.bank, "executions");
+    TEXT_COPY(past->all.plan->boot_id, SPAN_LITERAL("another boot"));
+    process *run = finish(faulty_start("run everything.jsonl"));
+    assert_int_equal(run->status, 3);
+
+    json_t *executed = parsed(dumped(past->sent));
+    json_t *books = sandbox_rows(past->all.bank, "books");
+    for (size_t i = old_lines; i < json_array_size(books); i++) {
+        const char *id = text_at(json_array_get(books, i), "reference");
+        if (value_at(executed, id) != NULL)
+            give_up("job \"%s\" was charged twice", id);
+        json_object_set(executed, id, json_true());
+    }
+    json_t *records = assert_exit(bursar("list --json"), 0)->lines;
+    assert_int_equal(json_array_size(records), JOBS);
+    for (size_t i = 0; i < JOBS; i++) {
+        json_t *record = json_array_get(records, i);
+        if (is_at(record, "state", "review"))
+            continue;
+        assert_at(record, "state", is_at(record, "data.sandbox", "ok") ? "succeeded" : "failed");
+        assert_non_null(value_at(executed, text_at(record, "id")));
+    }
+}
+
+static void a_power_cut_takes_back_nothing_that_was_said(void)
+{
+    life past = record_life();
+    platter *disk = platter_load();
+    size_t reboot_at = past.filed_at;
+    for (span said; platter_advance(disk, &said);) {
+        if (disk->position < past.created_at)
+            continue;
+        assert_false(disk->name_unflushed);
+        listen_to(&past, said);
+        for (int nth = 1; nth <= FILED_JOBS && disk->position == past.filed_at; nth++)
+            json_object_set(past.acknowledged, formatted("posted %d", nth), json_true());
+
+        static const unsigned percents[] = { 0, 100, 90, 50 };
+        for (size_t i = 0; i < (disk->unflushed.length > 0 ? COUNT_OF(percents) : 1); i++) {
+            platter_cut_power(disk, percents[i]);
+            hold_ledger_to_its_word(&past);
+        }
+        if (disk->position >= reboot_at) {
+            finish_after_reboot(&past);
+            reboot_at += size_of_file(JOURNAL_FILE) / REBOOTS;
+        }
+    }
+    assert_int_equal(json_object_size(past.acknowledged), JOBS);
+    assert_int_equal(json_object_size(past.sent), JOBS);
+    assert_int_equal(json_object_size(past.told), JOBS);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = { SYSTEM_TEST(a_power_cut_takes_back_nothing_that_was_said) };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,242 @@
+/* The crash points between the product's own modules. Those inside a commit are in disk.c. */
+#include <string.h>
+#include <unistd.h>
+
+#include "master/crew.h"
+#include "master/ops/operations.h"
+#include "store/admit.h"
+#include "store/leases.h"
+#include "store/reports.h"
+#include "tests/faults/seams/seams.h"
+#include "worker/state.h"
+#include "worker/worker.h"
+
+WRAP(worker_main);
+int wrap_worker_main(void)
+{
+    own_side = SIDE_WORKER;
+    the_plan->workers[the_plan->workers_started++ % PLAN_WORKERS] = getpid();
+    reach("worker", "started");
+    return real_worker_main();
+}
+
+/* Transactions. */
+
+static void (*own_entering)(void *watcher, write_phase phase);
+
+static void enter(void *watcher, write_phase phase)
+{
+    own_entering(watcher, phase);
+    if (phase == WRITE_WAITING || phase == WRITE_HOLDING)
+        reach_step(phase == WRITE_WAITING ? "waiting" : "holding");
+}
+
+WRAP(ledger_watch_writes);
+void wrap_ledger_watch_writes(ledger *book, void (*entering)(void *watcher, write_phase phase),
+                              void *watcher)
+{
+    own_entering = entering;
+    real_ledger_watch_writes(book, enter, watcher);
+}
+
+WRAP(ledger_begin);
+transaction *wrap_ledger_begin(ledger *book, ledger_access access, fault *problem)
+{
+    const char *deed = own_side == SIDE_WORKER ? "worker" : "owner";
+    drop_deeds();
+    if (access == LEDGER_WRITE)
+        take_up(deed);
+    transaction *open = real_ledger_begin(book, access, problem);
+    if (access == LEDGER_READ)
+        reach(deed, "reading");
+    return open;
+}
+
+WRAP(ledger_end);
+bool wrap_ledger_end(transaction *open, fault *problem)
+{
+    reach_step("decided");
+    bool ended = real_ledger_end(open, problem);
+    reach_step("committed");
+    return ended;
+}
+
+/* The supervisor. */
+
+WRAP(op_prepare);
+bool wrap_op_prepare(op_call *asked, const settings *config)
+{
+    if (asked->operation == &op_submit)
+        reach("submit", "received");
+    return real_op_prepare(asked, config);
+}
+
+WRAP(op_release);
+void wrap_op_release(op_call *asked)
+{
+    if (asked->operation == &op_submit)
+        reach("submit", "answered");
+    real_op_release(asked);
+}
+
+WRAP(ledger_admit);
+bool wrap_ledger_admit(transaction *open, admission *intake, fault *problem)
+{
+    if (!intake->check_only)
+        take_up("submit");
+    return real_ledger_admit(open, intake, problem);
+}
+
+WRAP(report_apply);
+bool wrap_report_apply(transaction *open, span message)
+{
+    uint64_t events = events_last(open).value;
+    bool sound = real_report_apply(open, message);
+    if (events_last(open).value != events)
+        take_up("record outcome");
+    return sound;
+}
+
+WRAP(outbox_settle);
+void wrap_outbox_settle(transaction *open, const delivery *tried, delivery_outcome outcome,
+                        const outcome_code *error)
+{
+    take_up("record delivery");
+    real_outbox_settle(open, tried, outcome, error);
+}
+
+WRAP(ring_free);
+void wrap_ring_free(ring *watched, const ring_pass *pass)
+{
+    real_ring_free(watched, pass);
+    reach_step("freed");
+}
+
+WRAP(leases_recover);
+uint64_t wrap_leases_recover(transaction *open, lease_judge *judge, void *evidence)
+{
+    uint64_t in_doubt = real_leases_recover(open, judge, evidence);
+    if (in_doubt > 0)
+        take_up(judge != NULL ? "recover worker" : "recover all");
+    return in_doubt;
+}
+
+WRAP(crew_reap);
+bool wrap_crew_reap(crew *team)
+{
+    bool any = real_crew_reap(team);
+    if (any)
+        reach("recover worker", "reaped");
+    return any;
+}
+
+WRAP(crew_vacate);
+void wrap_crew_vacate(crew *team, uint32_t index)
+{
+    real_crew_vacate(team, index);
+    reach("recover worker", "replaced");
+}
+
+/* A worker's leases. */
+
+static const lease_request *own_request;
+
+static void take_job(void *taker, const job *leased, const job *charge)
+{
+    take_up(leased->status.lease.call == CALL_QUERY ? "lease query" : "lease send");
+    own_request->take_job(taker, leased, charge);
+}
+
+WRAP(leases_take_jobs);
+uint32_t wrap_leases_take_jobs(transaction *open, const lease_request *request)
+{
+    lease_request watched = *request;
+    watched.take_job = take_job;
+    own_request = request;
+    return real_leases_take_jobs(open, &watched);
+}
+
+WRAP(leases_take_deliveries);
+uint32_t wrap_leases_take_deliveries(transaction *open, const lease_request *request)
+{
+    uint32_t taken = real_leases_take_deliveries(open, request);
+    if (taken > 0)
+        take_up("lease delivery");
+    return taken;
+}
+
+/* A worker's calls. */
+
+static transport_hooks own_hooks;
+static const char *ending = "";
+
+static const char *deed_of(const call *made)
+{
+    if (made->way->gateway == NULL)
+        return "deliver";
+    return strcmp(made->request.method, "GET") == 0 ? "query" : "send";
+}
+
+static bool may_send(void *subject)
+{
+    reach(deed_of(subject), "connected");
+    bool allowed = own_hooks.may_send(subject);
+    reach(deed_of(subject), "marked");
+    return allowed;
+}
+
+static void ended(void *subject, const exchange_result *result)
+{
+    ending = deed_of(subject);
+    reach(ending, "answered");
+    own_hooks.ended(subject, result);
+    ending = "";
+}
+
+WRAP(transport_new);
+transport *wrap_transport_new(struct ev_loop *loop, const party_settings *party,
+                              transport_hooks hooks)
+{
+    own_hooks = hooks;
+    return real_transport_new(loop, party, (transport_hooks){ may_send, ended });
+}
+
+WRAP(transport_start);
+void wrap_transport_start(transport *carrier, const outgoing_request *request, duration timeout,
+                          void *subject)
+{
+    reach(deed_of(subject), "starting");
+    real_transport_start(carrier, request, timeout, subject);
+}
+
+WRAP(ring_push);
+void wrap_ring_push(const ring *own, span message)
+{
+    real_ring_push(own, message);
+    reach(ending, "reported");
+}
+
+/* Time. */
+
+WRAP(clock_boot_us);
+int64_t wrap_clock_boot_us(void)
+{
+    return real_clock_boot_us() + the_plan->skipped_us;
+}
+
+static clock_reading read_after_reboot(void *unused)
+{
+    (void)unused;
+    clock_reading reading = { .boot_us = wrap_clock_boot_us(), .wall = clock_wall() };
+    memcpy(reading.boot_id, the_plan->boot_id, sizeof reading.boot_id);
+    return reading;
+}
+
+WRAP(ledger_open);
+ledger *wrap_ledger_open(const char *folder, const rulebook *rules, fault *problem)
+{
+    ledger *book = real_ledger_open(folder, rules, problem);
+    if (book != NULL && the_plan->boot_id[0] != '\0')
+        ledger_set_clock(book, read_after_reboot, NULL);
+    return book;
+}

@@ -1,0 +1,61 @@
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "core/fault.h"
+#include "tests/faults/seams/seams.h"
+
+fault_plan *the_plan;
+side own_side;
+
+static _Thread_local const char *deeds[8];
+static _Thread_local size_t deed_count;
+
+__attribute__((constructor)) static void map_plan(void)
+{
+    const char *path = getenv(PLAN_VARIABLE);
+    int file = path != NULL ? open(path, O_RDWR | O_CLOEXEC) : -1;
+    the_plan = mmap(NULL, sizeof *the_plan, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    INVARIANT(the_plan != MAP_FAILED, "the faulty build is started with a plan");
+    close(file);
+}
+
+void sleep_ms(int length)
+{
+    struct timespec left = { length / 1000, length % 1000 * 1000000L };
+    while (length > 0 && nanosleep(&left, &left) != 0)
+        continue;
+}
+
+void reach(const char *deed, const char *step)
+{
+    if (!the_plan->armed || strcmp(the_plan->trap.deed, deed) != 0 ||
+        strcmp(the_plan->trap.step, step) != 0 || !atomic_exchange(&the_plan->armed, false))
+        return;
+    the_plan->caught = getpid();
+    while (the_plan->caught == getpid())
+        sleep_ms(1);
+}
+
+void take_up(const char *deed)
+{
+    for (size_t i = 0; i < deed_count; i++)
+        if (strcmp(deeds[i], deed) == 0)
+            return;
+    INVARIANT(deed_count < COUNT_OF(deeds), "there are only so many deeds");
+    deeds[deed_count++] = deed;
+}
+
+void reach_step(const char *step)
+{
+    for (size_t i = 0; i < deed_count; i++)
+        reach(deeds[i], step);
+}
+
+void drop_deeds(void)
+{
+    deed_count = 0;
+}
