@@ -1,0 +1,87 @@
+#include "tests/support/types.h"
+
+#include <openssl/pem.h>
+#include <stdio.h>
+#include <string.h>
+
+static const gateway_row rows[] = {
+    {
+        .type = "http",
+        .flags = "--api-key hush-api-key",
+        .settings = "api_key = hush-api-key\n callback_secret = '" TEST_SECRET "'\n" PROMISES_KEYS
+                    "query = true\n settle_time = '2s'",
+        .members = "",
+        .secrets = WORDS("hush-api-key", TEST_SECRET),
+    },
+};
+
+const gateway_row *row_of(const char *type)
+{
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        if (strcmp(rows[i].type, type) == 0)
+            return &rows[i];
+    give_up("there is no type %s", type);
+}
+
+static void write_key_pair(const char *name, const EVP_PKEY *key)
+{
+    BIO *private_file = BIO_new_file(formatted("%s.key", name), "w");
+    BIO *public_file = BIO_new_file(formatted("%s.pub", name), "w");
+    assert_int_equal(PEM_write_bio_PrivateKey(private_file, key, NULL, NULL, 0, NULL, NULL), 1);
+    assert_int_equal(PEM_write_bio_PUBKEY(public_file, key), 1);
+    BIO_free(private_file);
+    BIO_free(public_file);
+}
+
+void make_rsa_keys(void)
+{
+    /* Making one takes a good part of a second, so a program's tests share them. */
+    static const char *const names[] = { "merchant", "gateway" };
+    static EVP_PKEY *keys[COUNT_OF(names)];
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (keys[i] == NULL)
+            keys[i] = must_have(EVP_PKEY_Q_keygen(NULL, NULL, "RSA", (size_t)2048));
+        write_key_pair(names[i], keys[i]);
+    }
+}
+
+sandbox stand_up(const gateway_row *row, const char *flags, const char *settings)
+{
+    if (contains(row->flags, "gateway.key"))
+        make_rsa_keys();
+    const char *callbacks = "";
+    const char *listener = NULL;
+    if (row->calls_back) {
+        int port = free_port();
+        callbacks = formatted("--callback-url http://127.0.0.1:%d/callbacks/main", port);
+        listener = formatted("callbacks { listen = '127.0.0.1:%d' }", port);
+    }
+    sandbox bank =
+        sandbox_start(formatted("--type %s %s %s %s", row->type, row->flags, callbacks, flags));
+    CONFIGURE(.type = row->type, .url = bank.url, .promises = row->settings, .more = listener,
+              .gateway = formatted("%s\n%s", contains(settings, "rate =") ? "" : "rate = 100000",
+                                   settings));
+    return bank;
+}
+
+static void (*body_in_hand)(const gateway_row *row);
+static const gateway_row *row_in_hand;
+
+static void run_in_hand(void)
+{
+    body_in_hand(row_in_hand);
+}
+
+int run_for_each_type(const char *name, void (*body)(const gateway_row *row))
+{
+    int failures = 0;
+    body_in_hand = body;
+    for (row_in_hand = rows; row_in_hand < rows + COUNT_OF(rows); row_in_hand++) {
+        char title[160];
+        snprintf(title, sizeof title, "%s_at_%s_%td", name, row_in_hand->type, row_in_hand - rows);
+        const struct CMUnitTest tests[] = { rig_test(title,
+                                                     &(system_test){ .body = run_in_hand }) };
+        failures += cmocka_run_group_tests(tests, NULL, NULL);
+    }
+    return failures;
+}
