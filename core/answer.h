@@ -55,9 +55,13 @@ typedef struct {
 
     payment_link link; /* with VERDICT_ACCEPTED to a send */
     bool ask_now;      /* of a send or a callback: a query would tell more at once */
+    /* With VERDICT_UNKNOWN: this request must not be made again under its key. A prepare then takes
+     * another; a send is left to queries, callbacks and people. */
+    bool key_is_spoiled;
     /* Of a callback only. */
     kind_set kinds;    /* those that it can be about; 0 for any */
     bool even_if_paid; /* with VERDICT_DECLINED: for a paid job it means VERDICT_REVERSED */
+    bool if_accepted;  /* with VERDICT_DECLINED: it may be of a send that was turned away */
 } answer;
 
 /* What an exchange says of the gateway as a whole. */

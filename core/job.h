@@ -93,9 +93,12 @@ typedef struct {
     bool doubt;     /* a send may have been executed, or may yet be */
     bool asked;     /* the last that we heard was "not found" */
     bool prepared;
-    bool accepted; /* the gateway has it: never send it again */
-    bool closing;  /* to be closed before it can fail */
-    bool spent;    /* this key can never execute: another try needs another attempt */
+    bool accepted;             /* the gateway has it: never send it again */
+    bool closing;              /* to be closed before it can fail */
+    bool spent;                /* this key can never execute: another try needs another attempt */
+    bool spoiled;              /* the gateway has said not to send under this key again */
+    uint32_t spoiled_prepares; /* how many of the prepare's keys have been given up */
+    uint64_t early_decline;    /* a digest of the id in a decline that awaits its acceptance */
     interim_promises interim;
     uint64_t wording; /* the policy's, at the sends that may have been executed */
 

@@ -96,12 +96,14 @@ static bool find_subject(transaction *open, const party_name *gateway, fact *new
 {
     answer *said = &news->answer;
     fault unmatched;
-    if (said->key.text[0] != '\0' &&
-        jobs_find_by_key(open, gateway, &said->key, found, &news->attempt, &unmatched) &&
-        can_be_about(said, found))
-        return true;
-    if (said->key.text[0] != '\0' || said->id.text[0] == '\0' ||
-        !find_by_id(open, gateway, said, found))
+    if (said->key.text[0] != '\0') {
+        if (!jobs_find_by_key(open, gateway, &said->key, found, &news->attempt, &unmatched))
+            return false;
+        /* Else it is news of a refund that bears its charge's key, and only the id can tell. */
+        if (can_be_about(said, found))
+            return true;
+    }
+    if (said->id.text[0] == '\0' || !find_by_id(open, gateway, said, found))
         return false;
     news->attempt = found->status.attempt;
     return TEXT_COPY(said->key.text, span_of(job_key(found)));

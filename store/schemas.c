@@ -108,6 +108,9 @@ static const record_field status_fields[] = {
     RECORD_FIELD(RECORD_BOOL, job_status, current.close_refused, 0),
     RECORD_FIELD(RECORD_BOOL, job_status, current.cancelling, 0),
     RECORD_FIELD(RECORD_TEXT, job_status, link.text, 0),
+    RECORD_FIELD(RECORD_BOOL, job_status, current.spoiled, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, job_status, current.spoiled_prepares, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, job_status, current.early_decline, 0),
 };
 const record_schema status_schema = RECORD_SCHEMA(status_fields);
 

@@ -56,8 +56,8 @@ void close_if_unwanted(const step *at)
     if (!has_open_order(at))
         return;
     /* The order was seen unpaid, and no send can follow. One in review is left for a retry while
-     * that is safe. */
-    bool is_stranded = !at->current->accepted && at->current->asked &&
+     * that is safe, and one whose key is spoiled for a person: it may have paid another order. */
+    bool is_stranded = !at->current->accepted && at->current->asked && !at->current->spoiled &&
                        !(at->status->state == STATE_REVIEW ? is_replayable : may_replay)(at);
     if (at->status->undo)
         give_up_as(at, STATE_CANCELLED, "compensated_unpaid");

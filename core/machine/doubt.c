@@ -93,7 +93,7 @@ bool key_is_honoured(const step *at)
     int64_t margin = larger(held.idempotency_window.ms / 10,
                             last_send_settles_at(at).ms - at->current->last_send_end.ms);
     duration reach = { at->policy->timeout.ms + at->policy->lease_grace.ms + margin };
-    return held.idempotency_window.ms != 0 && !account_has_changed(at) &&
+    return held.idempotency_window.ms != 0 && !at->current->spoiled && !account_has_changed(at) &&
            !wording_has_changed(at) && is_within(at, reach, held.idempotency_window);
 }
 

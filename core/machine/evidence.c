@@ -1,5 +1,6 @@
 /* What answers, callbacks and lost leases prove. */
 #include <string.h>
+#include <xxhash.h>
 
 #include "core/machine/step.h"
 
@@ -87,6 +88,12 @@ static void take_accepted(const step *at)
     back_off(at);
 }
 
+static uint64_t digest_of_id(const step *at)
+{
+    const char *id = at->happened->answer.id.text;
+    return XXH3_64bits(id, strlen(id));
+}
+
 /* Takes in a verdict on an open job's present key, however it came. */
 static void take_verdict(const step *at, verdict said)
 {
@@ -112,6 +119,10 @@ static void take_verdict(const step *at, verdict said)
     if (!code_stands || said == VERDICT_SUCCEEDED)
         at->status->code = at->happened->answer.code;
 
+    if (said == VERDICT_ACCEPTED && at->current->early_decline == digest_of_id(at)) {
+        said = VERDICT_DECLINED;
+        set_code(at, "declined");
+    }
     if (said == VERDICT_SUCCEEDED) {
         enter_final(at, STATE_SUCCEEDED);
     } else if (said == VERDICT_DECLINED) {
@@ -156,7 +167,10 @@ static void take_news(const step *at, verdict said)
     if (said == VERDICT_SUCCEEDED) {
         take_success(at);
     } else if (awaits_verdict(at)) {
-        if (is_present)
+        /* Until a send is accepted under that id, another may be on its way, and be paid. */
+        if (is_present && at->happened->answer.if_accepted && !at->current->accepted)
+            at->current->early_decline = digest_of_id(at);
+        else if (is_present)
             take_verdict(at, said);
     } else if (job_state_is_unpaid(at->status->state)) {
         if (said == VERDICT_ACCEPTED && is_present && !at->current->spent)
@@ -196,6 +210,10 @@ static void take_setback(const step *at, call_kind call, verdict said)
     if (at->status->state == STATE_PENDING)
         at->status->state = STATE_RETRYING;
     back_off(at);
+    if (at->happened->answer.key_is_spoiled && call == CALL_PREPARE)
+        at->current->spoiled_prepares++;
+    else if (at->happened->answer.key_is_spoiled)
+        at->current->spoiled = true;
     /* Rule 2: being turned away now says nothing of an earlier send. */
     if (said == VERDICT_REJECTED && !is_undecided(at))
         give_up_as(at, STATE_FAILED, NULL);
