@@ -7,7 +7,9 @@
 #include <limits.h>
 
 #include "conf/sizes.h"
+#include "conf/types/adyen.h"
 #include "conf/types/http.h"
+#include "conf/types/stripe.h"
 #include "core/policy.h"
 #include "core/webhook.h"
 
@@ -26,6 +28,8 @@ typedef struct {
 
 typedef enum {
     GATEWAY_HTTP,
+    GATEWAY_STRIPE,
+    GATEWAY_ADYEN,
     GATEWAY_TYPES,
 } gateway_type;
 
@@ -42,6 +46,8 @@ typedef struct {
     /* What only its type has. */
     union {
         http_settings http;
+        stripe_settings stripe;
+        adyen_settings adyen;
     } as;
 } gateway_settings;
 

@@ -4,12 +4,16 @@
 
 #include "core/crypto.h"
 #include "core/json.h"
+#include "gateway/adyen.h"
 #include "gateway/http.h"
+#include "gateway/stripe.h"
 
 const adapter *adapter_for(gateway_type type)
 {
     static const adapter *const adapters[GATEWAY_TYPES] = {
         [GATEWAY_HTTP] = &http_adapter,
+        [GATEWAY_STRIPE] = &stripe_adapter,
+        [GATEWAY_ADYEN] = &adyen_adapter,
     };
     return adapters[type];
 }
@@ -74,6 +78,7 @@ bool adapter_build(const gateway_settings *gateway, const job *leased, const job
         .call = status->lease.call,
         .attempt = status->attempt,
         .revision = status->revision,
+        .spoiled_prepares = status->current.spoiled_prepares,
         .amount = leased->request.amount,
         .id = status->gateway_id,
         .payable_until = status->current.payable_until,

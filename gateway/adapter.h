@@ -28,6 +28,7 @@ typedef struct {
     call_kind call;
     uint32_t attempt;
     uint32_t revision; /* how often its data has been replaced */
+    uint32_t spoiled_prepares;
     money amount;
     idempotency_key key;     /* the attempt's; key_for_step gives those of other steps */
     gateway_id id;           /* empty until the gateway has given one */
@@ -64,7 +65,7 @@ bool order_text(call_order *order, const char *name, size_t most_bytes, span *te
 bool order_has(call_order *order, const char *name);
 
 /* Takes one item of a callback, and the text to keep of it. The item is for the job with its key
- * or, only if it has no key, for the one with its id. */
+ * or, if it has none or that job is of another kind, for the one with its id. */
 typedef void callback_taker(void *taker, const answer *said, span text);
 
 /* How a callback is answered. */

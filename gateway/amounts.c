@@ -1,11 +1,17 @@
 #include "gateway/amounts.h"
 
-static int decimals_at_gateway(currency unit, const currency_exponent *departures)
+static const currency_exponent *row_of(currency unit, const currency_exponent *departures)
 {
     for (; departures != NULL && departures->currency.code[0] != '\0'; departures++)
         if (currency_equals(departures->currency, unit))
-            return departures->decimals;
-    return currency_decimals(unit);
+            return departures;
+    return NULL;
+}
+
+static int decimals_at_gateway(currency unit, const currency_exponent *departures)
+{
+    const currency_exponent *row = row_of(unit, departures);
+    return row != NULL ? row->decimals : currency_decimals(unit);
 }
 
 /* False if that would lose a digit at either end. */
@@ -29,6 +35,14 @@ bool amount_for_gateway(money amount, const currency_exponent *departures, int64
            FAIL(problem, FAULT_INVALID,
                 "the gateway counts %s with %d decimals, and cannot take %s", amount.currency.code,
                 decimals, money_format(amount).text);
+}
+
+bool amount_by_table(money amount, const currency_exponent *table, int64_t *units, fault *problem)
+{
+    if (currency_decimals(amount.currency) != 2 && row_of(amount.currency, table) == NULL)
+        return FAIL(problem, FAULT_INVALID, "it is not known how the gateway counts %s",
+                    amount.currency.code);
+    return amount_for_gateway(amount, table, units, problem);
 }
 
 bool answer_set_units(answer *said, int64_t units, span code, const currency_exponent *departures)

@@ -13,6 +13,10 @@ typedef struct {
 bool amount_for_gateway(money amount, const currency_exponent *departures, int64_t *units,
                         fault *problem);
 
+/* The same for a gateway whose table has every currency that it does not count in hundredths. One
+ * that is neither there nor has two decimals is refused: a guess could be wrong a hundredfold. */
+bool amount_by_table(money amount, const currency_exponent *table, int64_t *units, fault *problem);
+
 /* These set the amount that an answer repeats: from the gateway's units, or from major units such
  * as "19.99". The currency's code may be in either case. False if that is no amount of ours; the
  * answer is then not whole. */

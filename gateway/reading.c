@@ -49,6 +49,13 @@ bool read_name(const json_t *value, char *name, size_t size)
            text_copy(name, size, json_span(value));
 }
 
+verdict verdict_of_status(const status_meaning *table, span status)
+{
+    while (table->status != NULL && !span_is(status, table->status))
+        table++;
+    return table->verdict;
+}
+
 trouble trouble_of_status(uint32_t status)
 {
     if (status == 429)

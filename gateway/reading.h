@@ -15,5 +15,14 @@ span json_text_at(json_t *root, const char *pointer);
 bool read_name(const json_t *value, char *name, size_t size);
 #define READ_NAME(value, array) read_name((value), (array), sizeof(array))
 
+/* A gateway's word for how a payment stands. A table of these ends with { 0 }. */
+typedef struct {
+    const char *status;
+    verdict verdict;
+} status_meaning;
+
+/* VERDICT_UNKNOWN if it is not in the table. */
+verdict verdict_of_status(const status_meaning *table, span status);
+
 /* What a reply that tells nothing of the payment says of the gateway, going by its status alone. */
 trouble trouble_of_status(uint32_t status);

@@ -29,3 +29,5 @@ struct dialect {
 const dialect *dialect_for(gateway_type type);
 
 extern const dialect http_dialect;
+extern const dialect stripe_dialect;
+extern const dialect adyen_dialect;

@@ -10,15 +10,6 @@
 /* Leaves room for the fate that multiplies an amount. */
 static const int64_t most_amount_minor = INT64_MAX / 1000;
 
-static bool is_authorised(const sandbox_request *request, const char *api_key)
-{
-    buffer expected = { 0 };
-    buffer_printf(&expected, "Bearer %s", api_key);
-    bool same = span_equals(request_header(request, "Authorization"), buffer_span(&expected));
-    buffer_free(&expected);
-    return same;
-}
-
 /* Returns what follows "/charges" or its like; NULL if the path begins with none of them. */
 static const char *take_collection(const char *path, booking_kind *kind)
 {
@@ -184,9 +175,8 @@ static void serve(bank *gateway, const sandbox_request *request, sandbox_reply *
     bool well_formed = is_send ? read_send(request, &asked, &problem)
                                : TEXT_COPY(asked.instruction.key, span_of(rest + 1)) ||
                                      FAIL(&problem, FAULT_INVALID, "the key is too long");
-    const char *api_key = gateway->credentials.api_key;
     fate met = { .name = "" };
-    if (api_key != NULL && !is_authorised(request, api_key))
+    if (!request_has_bearer(request, gateway->credentials.api_key))
         refuse(REFUSAL_UNAUTHORISED, NULL, reply);
     else if (!well_formed)
         refuse(REFUSAL_INVALID, problem.text, reply);

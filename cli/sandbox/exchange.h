@@ -15,6 +15,8 @@ typedef struct {
 
 /* In any case of letters. Empty if it is absent. */
 span request_header(const sandbox_request *request, const char *name);
+/* Whether it has "Authorization: Bearer TOKEN". Any request will do for a NULL token. */
+bool request_has_bearer(const sandbox_request *request, const char *token);
 /* An object that the caller owns, with names in lower case. */
 json_t *request_headers(const sandbox_request *request);
 

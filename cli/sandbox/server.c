@@ -45,6 +45,17 @@ span request_header(const sandbox_request *request, const char *name)
     return span_of(MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name));
 }
 
+bool request_has_bearer(const sandbox_request *request, const char *token)
+{
+    if (token == NULL)
+        return true;
+    buffer expected = { 0 };
+    buffer_printf(&expected, "Bearer %s", token);
+    bool same = span_equals(request_header(request, "Authorization"), buffer_span(&expected));
+    buffer_free(&expected);
+    return same;
+}
+
 static enum MHD_Result add_header(void *headers, enum MHD_ValueKind kind, const char *name,
                                   const char *value)
 {

@@ -41,3 +41,5 @@ bool gateway_add_secret(gateway_settings *gateway, span secret);
 void gateway_add_wording(gateway_settings *gateway, kind_set kinds, span text);
 
 extern const gateway_profile http_profile;
+extern const gateway_profile stripe_profile;
+extern const gateway_profile adyen_profile;

@@ -1,0 +1,50 @@
+#include <string.h>
+
+#include "conf/types/profile.h"
+
+static bool begins_with(const char *text, const char *beginning)
+{
+    return strncmp(text, beginning, strlen(beginning)) == 0;
+}
+
+/* Nothing names the merchant, and nothing need: each call that moves money names an intent, and
+ * that exists in one account only. */
+static bool read_stripe(const section *part, gateway_settings *gateway, buffer *merchant,
+                        fault *problem)
+{
+    (void)merchant;
+    char *callback_secret = gateway->as.stripe.callback_secret;
+    if (!setting_require_secret(part, "api_key", problem) ||
+        !gateway_read_secret(part, "api_key", gateway, gateway->api_key, problem) ||
+        !gateway_read_secret(part, "callback_secret", gateway, callback_secret, problem))
+        return false;
+    if (begins_with(gateway->api_key, "pk_"))
+        return REFUSE(
+            part, "api_key", problem,
+            "a publishable key cannot charge: use a secret (sk_) or restricted (rk_) one");
+    return callback_secret[0] == '\0' || begins_with(callback_secret, "whsec_") ||
+           REFUSE(part, "callback_secret", problem,
+                  "it must be the endpoint's signing secret, which begins with whsec_");
+}
+
+static const char *const names[] = { SECRET_NAMES("api_key"), SECRET_NAMES("callback_secret"),
+                                     NULL };
+
+/* No settle_time: after a 500, Stripe may complete a request at any later time. */
+const gateway_profile stripe_profile = {
+    .name = "stripe",
+    .settings = names,
+    .url = "https://api.stripe.com",
+    .rate = 20, /* a test account is allowed 25 */
+    .policy = {
+        .terms = {
+            .key_form = { .least_bytes = 1, .most_bytes = 128, .punctuation = "-_.:" },
+            .promises = { .idempotency_window = { 24 * INT64_C(3600000) }, .query = true },
+            .prepares = true,
+        },
+        .timeout = { 80000 }, /* as long as Stripe's own libraries wait */
+        .queried_by_id = KIND_BIT(KIND_CHARGE),
+        .closes = true,
+    },
+    .read = read_stripe,
+};

@@ -1,0 +1,19 @@
+/* What the parts of the Stripe adapter share. */
+#pragma once
+
+#include "gateway/amounts.h"
+#include "gateway/stripe.h"
+
+/* The names in an object's metadata, which events and reports repeat. */
+#define STRIPE_KEY_NAME "bursar_key"
+#define STRIPE_JOB_NAME "bursar_job"
+
+/* requests.c */
+extern const currency_exponent stripe_exponents[];
+bool stripe_build(call_order *order, outgoing_request *request, fault *problem);
+void stripe_probe(const gateway_settings *gateway, outgoing_request *request);
+
+/* replies.c */
+trouble stripe_read_reply(const call_summary *about, const incoming_message *reply, answer *said);
+/* Of an intent, for a charge; else of a refund. The verdict is unknown unless it is whole. */
+void stripe_read_object(json_t *object, job_kind kind, answer *said);

@@ -1,0 +1,168 @@
+#include "gateway/reading.h"
+#include "gateway/stripe/parts.h"
+
+static const status_meaning intent_statuses[] = {
+    { "succeeded", VERDICT_SUCCEEDED },
+    { "canceled", VERDICT_DECLINED },
+    { "processing", VERDICT_ACCEPTED },
+    { "requires_capture", VERDICT_ACCEPTED },
+    { "requires_confirmation", VERDICT_PREPARED },
+    /* No customer is there to act, and both could still be paid: they are cancelled. */
+    { "requires_action", VERDICT_UNPAID },
+    { "requires_payment_method", VERDICT_UNPAID },
+    { 0 },
+};
+
+static const status_meaning refund_statuses[] = {
+    { "succeeded", VERDICT_SUCCEEDED },      { "failed", VERDICT_DECLINED },
+    { "canceled", VERDICT_DECLINED },        { "pending", VERDICT_ACCEPTED },
+    { "requires_action", VERDICT_ACCEPTED }, { 0 },
+};
+
+static const char key_pointer[] = "/metadata/" STRIPE_KEY_NAME;
+
+/* Takes the first of these that is there. */
+static void read_code(json_t *root, const char *const *pointers, answer *said)
+{
+    for (; *pointers != NULL && said->code.text[0] == '\0'; pointers++)
+        (void)READ_NAME(json_at(root, *pointers), said->code.text);
+}
+
+void stripe_read_object(json_t *object, job_kind kind, answer *said)
+{
+    static const char *const reasons[] = { "/last_payment_error/decline_code",
+                                           "/last_payment_error/code", "/failure_reason", "/status",
+                                           NULL };
+    bool is_intent = kind == KIND_CHARGE;
+    verdict claimed = verdict_of_status(is_intent ? intent_statuses : refund_statuses,
+                                        json_text_at(object, "/status"));
+    json_t *units = claimed == VERDICT_SUCCEEDED ? json_at(object, "/amount_received") : NULL;
+    if (units == NULL)
+        units = json_at(object, "/amount");
+    bool is_whole =
+        span_is(json_text_at(object, "/object"), is_intent ? "payment_intent" : "refund") &&
+        READ_NAME(json_at(object, key_pointer), said->key.text) &&
+        READ_NAME(json_at(object, "/id"), said->id.text) && said->id.text[0] != '\0' &&
+        json_is_integer(units) &&
+        answer_set_units(said, json_integer_value(units), json_text_at(object, "/currency"),
+                         stripe_exponents);
+    said->verdict = is_whole ? claimed : VERDICT_UNKNOWN;
+    if (claimed == VERDICT_DECLINED || claimed == VERDICT_UNPAID)
+        read_code(object, reasons, said);
+}
+
+/* Stripe is promised no settle_time, so a miss in a list that lags proves nothing. All that it
+ * permits is a replay under the key. */
+static void read_refund_list(const call_summary *about, json_t *list, answer *said)
+{
+    json_t *refunds = json_at(list, "/data");
+    if (!span_is(json_text_at(list, "/object"), "list") || !json_is_array(refunds))
+        return;
+    said->verdict = VERDICT_NOT_FOUND;
+    for (size_t i = 0; i < json_array_size(refunds) && said->verdict == VERDICT_NOT_FOUND; i++)
+        if (span_is(json_text_at(json_array_get(refunds, i), key_pointer), about->key.text))
+            stripe_read_object(json_array_get(refunds, i), KIND_REFUND, said);
+}
+
+static trouble read_result(const call_summary *about, json_t *body, answer *said)
+{
+    if (about->kind == KIND_REFUND && about->call == CALL_QUERY && about->id.text[0] == '\0')
+        read_refund_list(about, body, said);
+    else
+        stripe_read_object(body, about->kind, said);
+    /* A confirm that leaves its intent unconfirmed would only be answered so again. */
+    if (about->call == CALL_SEND && said->verdict == VERDICT_PREPARED)
+        said->verdict = VERDICT_ACCEPTED;
+    return said->verdict == VERDICT_UNKNOWN ? TROUBLE_FAILING : TROUBLE_NONE;
+}
+
+typedef enum {
+    ERROR_OPAQUE,    /* it says nothing of the request */
+    ERROR_AT_DOOR,   /* the request was not looked at */
+    ERROR_REFUSAL,   /* the request was looked at, and moved no money */
+    ERROR_KEY_TAKEN, /* by another request */
+    ERROR_OVERTAKEN, /* something has happened to the object, perhaps by our earlier request */
+} error_class;
+
+static error_class classify(uint32_t status, json_t *error)
+{
+    span type = json_text_at(error, "/type");
+    span code = json_text_at(error, "/code");
+    if (status == 401 || status == 403 || status == 429 ||
+        (status == 400 && span_is(code, "rate_limit")))
+        return ERROR_AT_DOOR;
+    /* Without that code it is the URL that is unknown. */
+    if (status == 404 && !span_is(code, "resource_missing"))
+        return ERROR_AT_DOOR;
+    if (status == 409 || span_is(code, "idempotency_key_in_use") ||
+        span_is(code, "payment_intent_unexpected_state") ||
+        span_is(code, "charge_already_refunded"))
+        return status / 100 == 4 ? ERROR_OVERTAKEN : ERROR_OPAQUE;
+    if (status == 400 && span_is(type, "idempotency_error"))
+        return ERROR_KEY_TAKEN;
+    bool is_invalid = (status == 400 || status == 404) && span_is(type, "invalid_request_error");
+    return is_invalid || (status == 402 && span_is(type, "card_error")) ? ERROR_REFUSAL
+                                                                        : ERROR_OPAQUE;
+}
+
+static verdict verdict_of_refusal(const call_summary *about, uint32_t status)
+{
+    if (about->call == CALL_SEND && about->kind == KIND_CHARGE)
+        return VERDICT_UNPAID;
+    if (about->call == CALL_SEND || about->call == CALL_PREPARE)
+        return VERDICT_REJECTED;
+    /* An intent is never deleted: this is another account, which knows nothing of it. */
+    return about->call == CALL_CLOSE && status == 404 ? VERDICT_NOT_FOUND : VERDICT_UNKNOWN;
+}
+
+/* The error is what the first request under this key got, and all that any other will. */
+static void read_stored_error(const call_summary *about, uint32_t status, error_class class,
+                              answer *said)
+{
+    bool was_refused = status != 409 && (class == ERROR_REFUSAL || class == ERROR_OVERTAKEN);
+    if (about->kind == KIND_REFUND && was_refused)
+        said->verdict = VERDICT_DECLINED;
+    else if (about->call == CALL_PREPARE || about->kind == KIND_REFUND)
+        said->key_is_spoiled = true;
+    else if (class == ERROR_REFUSAL)
+        said->verdict = VERDICT_UNPAID;
+}
+
+static trouble read_error(const call_summary *about, const incoming_message *reply, json_t *error,
+                          answer *said)
+{
+    static const char *const reasons[] = { "/decline_code", "/code", "/type", NULL };
+    error_class class = classify(reply->status, error);
+    read_code(error, reasons, said);
+    if (span_is(message_header(reply, "Idempotent-Replayed"), "true")) {
+        read_stored_error(about, reply->status, class, said);
+        return TROUBLE_NONE;
+    }
+    switch (class) {
+    case ERROR_AT_DOOR:
+        said->verdict = VERDICT_NOT_EXECUTED;
+        return trouble_of_status(reply->status == 400 ? 429 : reply->status);
+    case ERROR_REFUSAL:
+        said->verdict = verdict_of_refusal(about, reply->status);
+        return TROUBLE_NONE;
+    case ERROR_KEY_TAKEN:
+        /* That request may have paid this job through another intent. */
+        said->key_is_spoiled = about->call == CALL_SEND;
+        return TROUBLE_NONE;
+    case ERROR_OVERTAKEN:
+        said->ask_now = reply->status != 409;
+        return TROUBLE_NONE;
+    default:
+        return TROUBLE_FAILING;
+    }
+}
+
+trouble stripe_read_reply(const call_summary *about, const incoming_message *reply, answer *said)
+{
+    fault unreadable;
+    json_t *body = json_read(reply->body, &unreadable);
+    trouble cause = reply->status == 200 ? read_result(about, body, said)
+                                         : read_error(about, reply, json_at(body, "/error"), said);
+    json_decref(body);
+    return cause;
+}
