@@ -10,6 +10,7 @@
 #include "conf/types/adyen.h"
 #include "conf/types/http.h"
 #include "conf/types/stripe.h"
+#include "conf/types/wallets.h"
 #include "core/policy.h"
 #include "core/webhook.h"
 
@@ -30,6 +31,8 @@ typedef enum {
     GATEWAY_HTTP,
     GATEWAY_STRIPE,
     GATEWAY_ADYEN,
+    GATEWAY_ALIPAY,
+    GATEWAY_WECHATPAY,
     GATEWAY_TYPES,
 } gateway_type;
 
@@ -48,6 +51,8 @@ typedef struct {
         http_settings http;
         stripe_settings stripe;
         adyen_settings adyen;
+        alipay_settings alipay;
+        wechatpay_settings wechatpay;
     } as;
 } gateway_settings;
 

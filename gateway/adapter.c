@@ -7,6 +7,7 @@
 #include "gateway/adyen.h"
 #include "gateway/http.h"
 #include "gateway/stripe.h"
+#include "gateway/wallets/wallets.h"
 
 const adapter *adapter_for(gateway_type type)
 {
@@ -14,6 +15,8 @@ const adapter *adapter_for(gateway_type type)
         [GATEWAY_HTTP] = &http_adapter,
         [GATEWAY_STRIPE] = &stripe_adapter,
         [GATEWAY_ADYEN] = &adyen_adapter,
+        [GATEWAY_ALIPAY] = &alipay_adapter,
+        [GATEWAY_WECHATPAY] = &wechatpay_adapter,
     };
     return adapters[type];
 }
@@ -85,6 +88,7 @@ bool adapter_build(const gateway_settings *gateway, const job *leased, const job
         .doubt = status->current.doubt,
         .accepted = status->current.accepted,
         .closing = status->current.closing,
+        .refused_outright = status->current.refused_outright,
     };
     TEXT_COPY(about->key.text, span_of(job_key(leased)));
     if (charge != NULL) {

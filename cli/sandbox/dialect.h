@@ -31,3 +31,5 @@ const dialect *dialect_for(gateway_type type);
 extern const dialect http_dialect;
 extern const dialect stripe_dialect;
 extern const dialect adyen_dialect;
+extern const dialect alipay_dialect;
+extern const dialect wechatpay_dialect;

@@ -43,3 +43,5 @@ void gateway_add_wording(gateway_settings *gateway, kind_set kinds, span text);
 extern const gateway_profile http_profile;
 extern const gateway_profile stripe_profile;
 extern const gateway_profile adyen_profile;
+extern const gateway_profile alipay_profile;
+extern const gateway_profile wechatpay_profile;

@@ -4,6 +4,20 @@
 #include <stdio.h>
 #include <string.h>
 
+#define WALLET_FLAGS "--merchant 1900000001 --merchant-key merchant.pub --gateway-key gateway.key"
+#define WALLET_SETTINGS                                                 \
+    "private_key_file = merchant.key\n public_key_file = gateway.pub\n" \
+    "notify_url = 'http://127.0.0.1:9/callbacks/main'\n"
+#define WECHATPAY_ROW(data)                                                                       \
+    {                                                                                             \
+        .type = "wechatpay", .flags = WALLET_FLAGS " --callback-secret " TEST_API_V3_KEY,         \
+        .settings = WALLET_SETTINGS "merchant_id = 1900000001\n app_id = wx01\n serial_no = 5A\n" \
+                                    "public_key_id = PUB_KEY_ID_SANDBOX\n close_after = '1ms'\n"  \
+                                    "api_v3_key = " TEST_API_V3_KEY,                              \
+        .members = "'currency': 'CNY', 'data': {'description': '会员'" data "}",                  \
+        .calls_back = true, .secrets = WORDS(TEST_API_V3_KEY),                                    \
+    }
+
 static const gateway_row rows[] = {
     {
         .type = "http",
@@ -13,6 +27,17 @@ static const gateway_row rows[] = {
         .members = "",
         .secrets = WORDS("hush-api-key", TEST_SECRET),
     },
+    {
+        .type = "alipay",
+        .flags = WALLET_FLAGS,
+        .settings = WALLET_SETTINGS "app_id = 1900000001",
+        .members = "'currency': 'CNY', 'data': {'subject': '会员', 'agreement_no': '2026001'}",
+        .calls_back = true,
+        .secrets = WORDS("PRIVATE KEY"),
+    },
+    WECHATPAY_ROW(""),
+    WECHATPAY_ROW(", 'auth_code': '130061098828009406', 'store_id': 'shop-1'"),
+    WECHATPAY_ROW(", 'contract_id': '2026001'"),
 };
 
 const gateway_row *row_of(const char *type)

@@ -3,6 +3,8 @@
 
 #include "tests/support/rig.h"
 
+#define TEST_API_V3_KEY "0123456789abcdef0123456789abcdef"
+
 typedef struct {
     const char *type;
     const char *flags;          /* of its sandbox */

@@ -1,0 +1,8 @@
+/* The half of Alipay's adapter that reads. */
+#pragma once
+
+#include "gateway/wallets/common.h"
+
+trouble alipay_read_reply(const call_summary *about, const incoming_message *reply, answer *said);
+bool alipay_read_notification(const gateway_settings *gateway, const incoming_message *callback,
+                              callback_taker *take, void *taker);

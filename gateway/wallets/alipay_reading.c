@@ -1,0 +1,234 @@
+/* Alipay's answers and notifications. The misspelt codes are Alipay's own. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "gateway/amounts.h"
+#include "gateway/form.h"
+#include "gateway/wallets/alipay.h"
+
+static const code_meaning door[] = {
+    { "ACQ.SYSTEM_ERROR AQC.SYSTEM_ERROR unknow-error isp.unknow-error", .cause = TROUBLE_FAILING },
+    { "app-call-limited method-call-limited", VERDICT_NOT_EXECUTED, TROUBLE_THROTTLING },
+    { "invalid-signature* missing-signature* invalid-timestamp illegal-timestamp invalid-app-id "
+      "invalid-app-state illegal-client-ip insufficient-isv-permissions forbidden-api "
+      "unsupported-expired-app-key-sign app-key-security-risk* app-cert-* alipay-cert-not-exist "
+      "missing-app-cert-sn missing-alipay-* invalid-alipay-root-cert-sn ACQ.PARTNER_ERROR",
+      VERDICT_NOT_EXECUTED, TROUBLE_MISCONFIGURED },
+    { "invalid-parameter illegal-json ACQ.INVALID_PARAMETER ACQ.ACCESS_FORBIDDEN",
+      .verdict = VERDICT_REJECTED },
+    { 0 },
+};
+
+static const code_meaning payment_errors[] = {
+    /* A trade of this number exists. */
+    { "ACQ.TRADE_HAS_SUCCESS ACQ.TRADE_HAS_CLOSE ACQ.TRADE_STATUS_ERROR ACQ.CONTEXT_INCONSISTENT "
+      "ACQ.TRADE_BUYER_NOT_MATCH",
+      .verdict = VERDICT_UNKNOWN },
+    { "ACQ.PAYMENT_AUTH_CODE_INVALID ACQ.TOTAL_FEE_EXCEED ACQ.AGREEMENT_* ACQ.MERCHANT_AGREEMENT_* "
+      "ACQ.CYCLE_PAY_* ACQ.EXIST_FORBIDDEN_WORD ACQ.INVALID_STORE_ID "
+      "ACQ.NOW_TIME_AFTER_EXPIRE_TIME_ERROR",
+      .verdict = VERDICT_REJECTED },
+    /* Any of these may leave a trade that the customer can still pay. */
+    { "ACQ.BUYER_* ACQ.NO_PAYMENT_INSTRUMENTS_AVAILABLE ACQ.PAYMENT_FAIL "
+      "ACQ.PAYMENT_REQUEST_HAS_RISK ACQ.ERROR_BALANCE_PAYMENT_DISABLE "
+      "ACQ.ERROR_BUYER_CERTIFY_LEVEL_LIMIT ACQ.PULL_MOBILE_CASHIER_FAIL "
+      "ACQ.MOBILE_PAYMENT_SWITCH_OFF ACQ.USER_FACE_PAYMENT_SWITCH_OFF ACQ.BEYOND_* "
+      "ACQ.SELLER_BEEN_BLOCKED ACQ.MERCHANT_STATUS_NOT_NORMAL ACQ.MERCHANT_PERM_RECEIPT_* "
+      "ACQ.PRODUCT_AMOUNT_LIMIT_ERROR ACQ.NOT_CERTIFIED_USER ACQ.CERT_EXPIRED "
+      "ACQ.NOT_SUPPORT_PAYMENT_INST ACQ.OVER_MAX_DEDUCT_COUNT ACQ.OVER_DEDUCT_PERIOD "
+      "ACQ.OVER_MERCHANT_DAILY_DEDUCT_AMOUNT",
+      .verdict = VERDICT_UNPAID },
+    { 0 },
+};
+
+static const code_meaning look_up_errors[] = {
+    { "ACQ.TRADE_NOT_EXIST TRADE_NOT_EXIST", .verdict = VERDICT_NOT_FOUND },
+    { 0 },
+};
+
+static const code_meaning refund_errors[] = {
+    { "ACQ.SELLER_BALANCE_NOT_ENOUGH", .verdict = VERDICT_NOT_EXECUTED },
+    { "ACQ.TRADE_HAS_CLOSE ACQ.DISCORDANT_REPEAT_REQUEST", .verdict = VERDICT_UNKNOWN },
+    { "ACQ.TRADE_HAS_FINISHED ACQ.TRADE_NOT_ALLOW_REFUND ACQ.REFUND_AMT_NOT_EQUAL_TOTAL "
+      "ACQ.REASON_TRADE_REFUND_FEE_ERR ACQ.TRADE_NOT_EXIST",
+      .verdict = VERDICT_REJECTED },
+    { 0 },
+};
+
+/* Alipay's libraries have amounts as strings, and its examples have them as numbers. */
+static bool read_yuan(json_t *body, const char *pointer, answer *said)
+{
+    json_t *value = json_at(body, pointer);
+    buffer digits = { 0 };
+    if (json_is_number(value))
+        json_add_compact(&digits, value);
+    else
+        buffer_add_span(&digits, json_span(value));
+    bool good = answer_set_decimal(said, buffer_span(&digits), SPAN_LITERAL("CNY"));
+    buffer_free(&digits);
+    return good;
+}
+
+/* A signature ties an answer to no request, so each must name its trade. */
+static bool read_trade(json_t *body, answer *said)
+{
+    return READ_GIVEN(body, "/out_trade_no", said->key.text) &&
+           READ_NAME(json_at(body, "/trade_no"), said->id.text) &&
+           (json_at(body, "/total_amount") == NULL || read_yuan(body, "/total_amount", said));
+}
+
+/* The answer is the same whether the customer has paid or has yet to agree. */
+static verdict read_payment(const call_summary *about, json_t *body, answer *said)
+{
+    (void)about;
+    said->ask_now = true;
+    return read_trade(body, said) ? VERDICT_ACCEPTED : VERDICT_UNKNOWN;
+}
+
+static bool is_paid(json_t *trade)
+{
+    span status = json_text_at(trade, "/trade_status");
+    return span_is(status, "TRADE_SUCCESS") || span_is(status, "TRADE_FINISHED");
+}
+
+static verdict read_status(const call_summary *about, json_t *body, answer *said)
+{
+    (void)about;
+    span status = json_text_at(body, "/trade_status");
+    if (!read_trade(body, said))
+        return VERDICT_UNKNOWN;
+    if (is_paid(body))
+        return said->has_amount && said->id.text[0] != '\0' ? VERDICT_SUCCEEDED : VERDICT_UNKNOWN;
+    bool waits = span_is(status, "WAIT_BUYER_PAY");
+    if (!waits && !span_is(status, "TRADE_CLOSED"))
+        return VERDICT_UNKNOWN;
+    TEXT_COPY(said->code.text, status);
+    if (waits)
+        return VERDICT_ACCEPTED;
+    /* A trade also closes when it has been refunded in full. Then it has a time of payment. */
+    return json_text_at(body, "/send_pay_date").length > 0 ? VERDICT_REVERSED : VERDICT_DECLINED;
+}
+
+static verdict read_closure(const call_summary *about, json_t *body, answer *said)
+{
+    (void)about;
+    /* A trade's own answers name it too, and have an amount. */
+    return read_trade(body, said) && !said->has_amount ? VERDICT_DECLINED : VERDICT_UNKNOWN;
+}
+
+static bool names_the_charge(const call_summary *about, json_t *body)
+{
+    return span_is(json_text_at(body, "/trade_no"), about->charge_id.text);
+}
+
+/* Alipay gives a refund no id: its bills know it by our number. */
+static verdict refund_succeeded(const char *number, answer *said)
+{
+    TEXT_COPY(said->id.text, span_of(number));
+    return VERDICT_SUCCEEDED;
+}
+
+/* refund_fee is all that the trade has given back so far, and not the amount of this refund. */
+static verdict read_refund(const call_summary *about, json_t *body, answer *said)
+{
+    answer total = { .has_amount = false };
+    if (names_the_charge(about, body) && span_is(json_text_at(body, "/fund_change"), "Y") &&
+        read_yuan(body, "/refund_fee", &total) &&
+        total.amount.minor_units >= about->amount.minor_units)
+        return refund_succeeded(about->key.text, said);
+    said->ask_now = true;
+    return VERDICT_UNKNOWN;
+}
+
+static verdict read_refund_status(const call_summary *about, json_t *body, answer *said)
+{
+    /* Not received, failed or not finished: Alipay's remedy for each is to send it again. */
+    if (json_is_object(body) && json_at(body, "/refund_status") == NULL)
+        return VERDICT_NOT_FOUND;
+    if (span_is(json_text_at(body, "/refund_status"), "REFUND_SUCCESS") &&
+        names_the_charge(about, body) && READ_GIVEN(body, "/out_request_no", said->key.text) &&
+        read_yuan(body, "/refund_amount", said))
+        return refund_succeeded(said->key.text, said);
+    return VERDICT_UNKNOWN;
+}
+
+trouble alipay_read_reply(const call_summary *about, const incoming_message *reply, answer *said)
+{
+    static const proof_headers headers = { "alipay-timestamp", "alipay-nonce", "alipay-signature" };
+    static const reply_reader readers[JOB_KINDS][CALL_KINDS] = {
+        [KIND_CHARGE][CALL_SEND] = { read_payment, payment_errors },
+        [KIND_CHARGE][CALL_QUERY] = { read_status, look_up_errors },
+        [KIND_CHARGE][CALL_CLOSE] = { read_closure, look_up_errors },
+        [KIND_REFUND][CALL_SEND] = { read_refund, refund_errors },
+        [KIND_REFUND][CALL_QUERY] = { read_refund_status, look_up_errors },
+    };
+    proof proved = wallet_proof(&about->gateway->as.alipay.wallet, &headers, reply);
+    return wallet_read_reply(&readers[about->kind][about->call], door, proved, about, reply, said);
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+/* Adds what the signature covers. False if other fields could give the same text, as when a value
+ * holds "&trade_status=". */
+static bool add_signed_fields(json_t *fields, buffer *out)
+{
+    const char **names = must_have(calloc(json_object_size(fields) + 1, sizeof *names));
+    size_t count = 0;
+    for (void *at = json_object_iter(fields); at != NULL; at = json_object_iter_next(fields, at)) {
+        const char *name = json_object_iter_key(at);
+        if (strcmp(name, "sign") != 0 && strcmp(name, "sign_type") != 0)
+            names[count++] = name;
+    }
+    qsort(names, count, sizeof *names, compare_names);
+    bool is_plain = true;
+    for (size_t i = 0; i < count; i++) {
+        const char *value = json_string_value(json_object_get(fields, names[i]));
+        is_plain &= strpbrk(names[i], "&=") == NULL && strchr(value, '&') == NULL;
+        buffer_printf(out, "%s%s=%s", i > 0 ? "&" : "", names[i], value);
+    }
+    free(names);
+    return is_plain;
+}
+
+/* Alipay signs for other apps with the same key. And it tells of a refund by repeating the trade,
+ * status and all. */
+static bool is_news_of_our_trade(const alipay_settings *own, json_t *fields)
+{
+    return span_is(json_text_at(fields, "/app_id"), own->wallet.app_id) &&
+           (own->seller_id[0] == '\0' ||
+            span_is(json_text_at(fields, "/seller_id"), own->seller_id)) &&
+           json_at(fields, "/trade_status") != NULL && json_at(fields, "/out_biz_no") == NULL &&
+           json_at(fields, "/gmt_refund") == NULL && json_at(fields, "/refund_fee") == NULL;
+}
+
+/* Only a payment is taken from a notification. For the rest, a query says more. */
+static answer read_news(json_t *fields, bool is_plain)
+{
+    answer said = { .kinds = KIND_BIT(KIND_CHARGE) };
+    if (is_plain && is_paid(fields))
+        said.verdict = read_status(NULL, fields, &said);
+    else
+        said.ask_now = READ_GIVEN(fields, "/out_trade_no", said.key.text);
+    return said;
+}
+
+bool alipay_read_notification(const gateway_settings *gateway, const incoming_message *callback,
+                              callback_taker *take, void *taker)
+{
+    const alipay_settings *own = &gateway->as.alipay;
+    json_t *fields = form_read(callback->body);
+    buffer text = { 0 };
+    bool is_plain = add_signed_fields(fields, &text);
+    bool genuine = fields != NULL &&
+                   wallet_verify(&own->wallet, buffer_span(&text), json_text_at(fields, "/sign"));
+    if (genuine && is_news_of_our_trade(own, fields)) {
+        answer said = read_news(fields, is_plain);
+        take(taker, &said, buffer_span(&text));
+    }
+    buffer_free(&text);
+    json_decref(fields);
+    return genuine;
+}

@@ -1,0 +1,12 @@
+/* The half of WeChat Pay's adapter that reads. */
+#pragma once
+
+#include "gateway/wallets/common.h"
+
+/* The `variant` of a charge's calls. */
+typedef enum { PAY_BY_QR_CODE, PAY_BY_BARCODE, PAY_BY_MANDATE } wechatpay_way;
+
+trouble wechatpay_read_reply(const call_summary *about, const incoming_message *reply,
+                             answer *said);
+bool wechatpay_read_notification(const gateway_settings *gateway, const incoming_message *callback,
+                                 callback_taker *take, void *taker);
