@@ -18,6 +18,9 @@
         .calls_back = true, .secrets = WORDS(TEST_API_V3_KEY),                                    \
     }
 
+#define STORED_CARD "'data': {'customer': 'cus_1', 'payment_method': 'pm_1'}"
+#define HMAC_KEY "000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f"
+
 static const gateway_row rows[] = {
     {
         .type = "http",
@@ -26,6 +29,22 @@ static const gateway_row rows[] = {
                     "query = true\n settle_time = '2s'",
         .members = "",
         .secrets = WORDS("hush-api-key", TEST_SECRET),
+    },
+    {
+        .type = "stripe",
+        .flags = "--api-key sk_test_hush --callback-secret whsec_hush",
+        .settings = "api_key = sk_test_hush\n callback_secret = whsec_hush",
+        .members = STORED_CARD,
+        .calls_back = true,
+        .secrets = WORDS("sk_test_hush", "whsec_hush", "_secret_ofTheSandbox"),
+    },
+    {
+        .type = "adyen",
+        .flags = "--api-key AQE-hush --merchant Shop --callback-secret " HMAC_KEY,
+        .settings = "api_key = AQE-hush\n merchant_account = Shop\n callback_secret = " HMAC_KEY,
+        .members = STORED_CARD,
+        .calls_back = true,
+        .secrets = WORDS("AQE-hush", HMAC_KEY),
     },
     {
         .type = "alipay",
