@@ -37,7 +37,9 @@ static size_t find_statement(const document *file, uint32_t statement)
         size_t middle = low + (high - low) / 2;
         parsed_text start;
         parse_text((span){ file->text.bytes, line_end(file, middle) }, file->forms, &start);
-        if (start.statements + start.failed >= statement)
+        /* A list of several lines is unfinished in most of them. */
+        bool failed = start.failed && (!start.ends_early || file->parsed.ends_early);
+        if (start.statements + failed >= statement)
             high = middle;
         else
             low = middle + 1;
@@ -159,8 +161,22 @@ const section *document_section(const document *file, const section_form *form, 
 
 const char *section_text(const section *part, const char *name)
 {
-    const parsed_setting *setting = parsed_text_find(&part->document->parsed, part, name);
+    return section_item(part, name, 0);
+}
+
+const char *section_item(const section *part, const char *name, uint32_t nth)
+{
+    const parsed_setting *setting = parsed_text_find(&part->document->parsed, part, name, nth);
     return setting != NULL ? setting->text : NULL;
+}
+
+const section *section_within(const section *part, uint32_t nth)
+{
+    const parsed_text *parsed = &part->document->parsed;
+    for (uint32_t i = 1; i < parsed->section_count; i++)
+        if (&parsed->sections[parsed->sections[i].parent] == part && nth-- == 0)
+            return &parsed->sections[i];
+    return NULL;
 }
 
 const char *section_setting(const section *part, uint32_t nth)
@@ -191,7 +207,7 @@ void section_blame(const section *part, const char *name, fault *problem)
     const document *file = part->document;
     const parsed_setting *setting = NULL;
     if (name != NULL) {
-        setting = parsed_text_find(&file->parsed, part, name);
+        setting = parsed_text_find(&file->parsed, part, name, 0);
         fault_prefix(problem, "%s", name);
     }
     uint32_t statement = setting != NULL ? setting->statement : part->statement;

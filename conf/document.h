@@ -8,12 +8,14 @@
 
 #include "core/text.h"
 
-typedef struct {
+typedef struct section_form {
     const char *name;            /* NULL for the top of the file */
     bool titled;                 /* it may come many times, each with its own title */
     const char *const *settings; /* ends with NULL */
     /* If not NULL, gives the `nth` further list of settings, and NULL after the last. */
     const char *const *(*further)(size_t nth);
+    const char *const *lists;          /* the settings that may have several values; or NULL */
+    const struct section_form *within; /* the form that it stands in; NULL for the top */
 } section_form;
 
 typedef struct document document;
@@ -23,6 +25,7 @@ typedef struct {
     const section_form *form;
     char *title;        /* or NULL */
     uint32_t statement; /* its place among the file's settings and sections, from 1 */
+    uint32_t parent;    /* the index of the section that it stands in */
 } section;
 
 /* `forms` begins with the top of the file and ends with NULL. It and `path`, which is absolute, are
@@ -35,6 +38,12 @@ const section *document_section(const document *file, const section_form *form, 
 
 /* A setting's value, which is printable and not empty; NULL if it is not set. */
 const char *section_text(const section *part, const char *name);
+
+/* The `nth` value of a list, counted from 0; NULL if there are fewer. */
+const char *section_item(const section *part, const char *name, uint32_t nth);
+
+/* The `nth` section that stands in this one. */
+const section *section_within(const section *part, uint32_t nth);
 
 /* The name of the `nth` setting that it has, counted from 0; NULL if there are fewer. */
 const char *section_setting(const section *part, uint32_t nth);

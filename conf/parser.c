@@ -4,14 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_FORMS = 8, MOST_NAMES = 128 };
+enum { MOST_FORMS = 8, MOST_NAMES = 128, MOST_ITEMS = 64 };
 
 /* libconfuse gives its callbacks no pointer of ours, and its scanner is global too. */
 static struct {
     parsed_text *result;
     const section_form *const *forms;
-    const cfg_t *top;
-    const cfg_t *last_entered;
+    cfg_t *top;
+    const cfg_t *entered[PARSER_MOST_SECTIONS]; /* by the index of their section */
 } pass;
 
 static bool is_first_fault(void)
@@ -23,29 +23,54 @@ static bool is_first_fault(void)
 
 #define STOP(...) (is_first_fault() && FAIL(&pass.result->problem, FAULT_INVALID, __VA_ARGS__))
 
-/* libconfuse does not announce a section, so each callback that may be its first comes here. */
-static bool enter(const cfg_t *part)
+static uint32_t index_of(const cfg_t *part)
+{
+    uint32_t index = 0;
+    while (index < pass.result->section_count && pass.entered[index] != part)
+        index++;
+    return index;
+}
+
+static const section_form *form_of(const cfg_t *part)
+{
+    const section_form *const *form = pass.forms;
+    while (part != pass.top && ((*form)->name == NULL || strcmp((*form)->name, part->name) != 0))
+        form++;
+    return *form;
+}
+
+static bool enter_within(const cfg_t *part, const cfg_t *parent)
 {
     parsed_text *result = pass.result;
-    if (part == pass.top || part == pass.last_entered)
+    if (index_of(part) < result->section_count)
         return true;
-    const section_form *const *form = pass.forms + 1;
-    while (strcmp((*form)->name, part->name) != 0)
-        form++;
+    const section_form *form = form_of(part);
     for (uint32_t i = 0; i < result->section_count; i++)
-        if (result->sections[i].form == *form && !(*form)->titled)
+        if (result->sections[i].form == form && !form->titled)
             return STOP("there is a section %s already", part->name);
     if (!text_is_printable(span_of(part->title)))
         return STOP("the section's name is not printable; is a closing quote missing?");
     if (result->section_count == PARSER_MOST_SECTIONS)
         return STOP("there are too many sections");
-    result->sections[result->section_count++] = (section){
-        .form = *form,
+    pass.entered[result->section_count] = part;
+    result->sections[result->section_count] = (section){
+        .form = form,
         .title = part->title != NULL ? must_have(strdup(part->title)) : NULL,
         .statement = ++result->statements,
+        .parent = index_of(parent),
     };
-    pass.last_entered = part;
+    result->section_count++;
     return true;
+}
+
+/* libconfuse does not announce a section, so each callback that may be its first comes here. */
+static bool enter(const cfg_t *part)
+{
+    const section_form *outer = form_of(part)->within;
+    if (outer == NULL)
+        return enter_within(part, pass.top);
+    const cfg_t *parent = cfg_getnsec(pass.top, outer->name, cfg_size(pass.top, outer->name) - 1);
+    return enter_within(parent, pass.top) && enter_within(part, parent);
 }
 
 /* Text pasted from a document has these, which libconfuse takes as part of an unquoted value. */
@@ -74,11 +99,13 @@ static const char *const *list_with(const section_form *form, const char *name)
     return list;
 }
 
-static bool add_setting(uint32_t index, const char *name, const char *text)
+static bool add_setting(uint32_t index, const char *name, uint32_t nth, const char *text)
 {
     parsed_text *result = pass.result;
-    if (parsed_text_find(result, &result->sections[index], name) != NULL)
+    if (parsed_text_find(result, &result->sections[index], name, nth) != NULL)
         return STOP("%s: it is set twice", name);
+    if (nth == MOST_ITEMS)
+        return STOP("%s: it has over %d values", name, MOST_ITEMS);
     if (text[0] == '\0')
         return STOP("%s: it is empty; if it names a ${VARIABLE}, that is not set", name);
     if (!text_is_printable(span_of(text)))
@@ -103,14 +130,21 @@ static int on_setting(cfg_t *part, cfg_opt_t *option, const char *text, void *ke
     *(const char **)kept = "";
     if (!enter(part))
         return CFG_FAIL;
-    uint32_t index = part == pass.top ? 0 : pass.result->section_count - 1;
-    return add_setting(index, option->name, text) ? CFG_SUCCESS : CFG_FAIL;
+    uint32_t nth = (option->flags & CFGF_LIST) != 0 ? cfg_opt_size(option) - 1 : 0;
+    return add_setting(index_of(part), option->name, nth, text) ? CFG_SUCCESS : CFG_FAIL;
 }
 
 static int on_section_end(cfg_t *top, cfg_opt_t *option)
 {
     (void)top;
-    return enter(cfg_opt_getnsec(option, cfg_opt_size(option) - 1)) ? CFG_SUCCESS : CFG_FAIL;
+    cfg_t *part = cfg_opt_getnsec(option, cfg_opt_size(option) - 1);
+    bool good = enter(part);
+    /* An empty list has no callback of its own, and would pass for one that is not set. */
+    for (cfg_opt_t *list = part->opts; good && list->name != NULL; list++)
+        if ((list->flags & CFGF_LIST) != 0 && (list->flags & CFGF_MODIFIED) != 0 &&
+            cfg_opt_size(list) == 0)
+            good = STOP("%s: the list in this section is empty", list->name);
+    return good ? CFG_SUCCESS : CFG_FAIL;
 }
 
 /* libconfuse's own messages quote the text, which may be a secret. */
@@ -140,14 +174,15 @@ static void on_error(cfg_t *part, const char *pattern, va_list arguments)
     if (!enter(part) || !is_first_fault())
         return;
     fault *problem = &pass.result->problem;
+    pass.result->ends_early =
+        form_of(part)->lists != NULL && strstr(pattern, "end of file") != NULL;
     if (strcmp(pattern, "no such option '%s'") != 0) {
         fault_set(problem, FAULT_INVALID, "%s", explain(pattern));
         return;
     }
     TEXT_COPY(pass.result->unknown_word, span_of(va_arg(arguments, const char *)));
     buffer known = { 0 };
-    const section_form *form =
-        pass.result->sections[part == pass.top ? 0 : pass.result->section_count - 1].form;
+    const section_form *form = form_of(part);
     for (const cfg_opt_t *option = part->opts; option->name != NULL; option++)
         if (option->type == CFGT_SEC || name_in_list(form->settings, option->name) != NULL)
             buffer_printf(&known, "%s%s", known.length > 0 ? ", " : "", option->name);
@@ -167,8 +202,10 @@ static size_t declare_settings(const section_form *form, cfg_opt_t *options)
     for (size_t i = 0; (list = nth_list(form, i)) != NULL; i++) {
         for (const char *const *name = list; *name != NULL; name++) {
             INVARIANT(count + MOST_FORMS < MOST_NAMES, "a section's settings fit");
+            bool is_list = form->lists != NULL && name_in_list(form->lists, *name) != NULL;
             if (list_with(form, *name) == list)
-                options[count++] = (cfg_opt_t)CFG_STR_CB(*name, NULL, CFGF_NODEFAULT, on_setting);
+                options[count++] = (cfg_opt_t)CFG_STR_CB(
+                    *name, NULL, CFGF_NODEFAULT | (is_list ? CFGF_LIST : 0), on_setting);
         }
     }
     return count;
@@ -177,13 +214,16 @@ static size_t declare_settings(const section_form *form, cfg_opt_t *options)
 static cfg_t *new_parser(const section_form *const *forms)
 {
     cfg_opt_t(*options)[MOST_NAMES] = must_have(calloc(MOST_FORMS, sizeof *options));
-    size_t count = declare_settings(forms[0], options[0]);
+    size_t counts[MOST_FORMS] = { declare_settings(forms[0], options[0]) };
     for (size_t i = 1; forms[i] != NULL; i++) {
         INVARIANT(i < MOST_FORMS, "the kinds of section fit");
-        declare_settings(forms[i], options[i]);
+        counts[i] = declare_settings(forms[i], options[i]);
+        size_t outer = i - 1;
+        while (outer > 0 && forms[outer] != forms[i]->within)
+            outer--;
         int flags = CFGF_MULTI | (forms[i]->titled ? CFGF_TITLE | CFGF_NO_TITLE_DUPES : 0);
-        options[0][count] = (cfg_opt_t)CFG_SEC(forms[i]->name, options[i], flags);
-        options[0][count++].validcb = on_section_end;
+        options[outer][counts[outer]] = (cfg_opt_t)CFG_SEC(forms[i]->name, options[i], flags);
+        options[outer][counts[outer]++].validcb = on_section_end;
     }
     cfg_t *top = must_have(cfg_init(options[0], CFGF_NONE));
     free(options);
@@ -201,7 +241,7 @@ void parse_text(span text, const section_form *const *forms, parsed_text *result
     cfg_t *top = new_parser(forms);
     pass.result = result;
     pass.forms = forms;
-    pass.top = pass.last_entered = top;
+    pass.entered[0] = pass.top = top;
     if (cfg_parse_buf(top, terminated.bytes) != CFG_SUCCESS && is_first_fault())
         fault_set(&result->problem, FAULT_INVALID, "%s", explain(""));
     pass.result = NULL;
@@ -219,11 +259,12 @@ void parsed_text_free(parsed_text *parsed)
 }
 
 const parsed_setting *parsed_text_find(const parsed_text *parsed, const section *part,
-                                       const char *name)
+                                       const char *name, uint32_t nth)
 {
     for (uint32_t i = 0; i < parsed->setting_count; i++) {
         const parsed_setting *setting = &parsed->settings[i];
-        if (&parsed->sections[setting->section] == part && strcmp(setting->name, name) == 0)
+        if (&parsed->sections[setting->section] == part && strcmp(setting->name, name) == 0 &&
+            nth-- == 0)
             return setting;
     }
     return NULL;

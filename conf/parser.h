@@ -5,7 +5,7 @@
 
 #define NO_BREAK_SPACE "\xc2\xa0"
 
-enum { PARSER_MOST_SECTIONS = 64 };
+enum { PARSER_MOST_SECTIONS = 512 };
 
 typedef struct {
     uint32_t section; /* an index into the sections */
@@ -22,6 +22,7 @@ typedef struct {
     uint32_t statements; /* settings and sections that were taken */
 
     bool failed;           /* at the next statement */
+    bool ends_early;       /* which is why, in a section that has lists */
     fault problem;         /* has no place yet, and none of the text's values */
     char unknown_word[33]; /* what stood in place of a setting's name, if that was the fault */
 } parsed_text;
@@ -30,6 +31,6 @@ typedef struct {
 void parse_text(span text, const section_form *const *forms, parsed_text *result);
 void parsed_text_free(parsed_text *parsed);
 
-/* NULL if the section, which is one of `parsed`'s, does not set `name`. */
+/* NULL if the section, which is one of `parsed`'s, has no `nth` value of `name`. */
 const parsed_setting *parsed_text_find(const parsed_text *parsed, const section *part,
-                                       const char *name);
+                                       const char *name, uint32_t nth);

@@ -106,6 +106,8 @@ static bool read_type(const section *part, gateway_type *type, fault *problem)
     if (name != NULL && !gateway_type_parse(span_of(name), type, problem))
         return BLAME(part, "type", problem);
     const gateway_profile *profile = profile_of(*type);
+    if (*type != GATEWAY_HTTP && section_within(part, 0) != NULL)
+        return REFUSE(section_within(part, 0), "operation", problem, "only the type http takes it");
     for (uint32_t i = 0; (name = section_setting(part, i)) != NULL; i++)
         if (name_in_list(gateway_names, name) == NULL &&
             name_in_list(profile->settings, name) == NULL)

@@ -4,7 +4,7 @@
 #include "conf/document.h"
 #include "conf/settings.h"
 
-extern const section_form gateway_form, receiver_form;
+extern const section_form gateway_form, operation_form, receiver_form;
 
 /* Each fills in settings that start as zero. */
 bool gateway_settings_read(const section *part, duration lease_grace, gateway_settings *gateway,

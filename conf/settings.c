@@ -23,8 +23,9 @@ static const section_form top_form = { .settings = top_names };
 static const section_form api_form = { .name = "api", .settings = api_names };
 static const section_form callbacks_form = { .name = "callbacks", .settings = callbacks_names };
 
-static const section_form *const forms[] = { &top_form,     &api_form,      &callbacks_form,
-                                             &gateway_form, &receiver_form, NULL };
+static const section_form *const forms[] = { &top_form,     &api_form,       &callbacks_form,
+                                             &gateway_form, &operation_form, &receiver_form,
+                                             NULL };
 
 static uint32_t default_workers(void)
 {

@@ -1,126 +1,187 @@
 #include "gateway/http.h"
 
 #include <ctype.h>
-#include <stdio.h>
 #include <string.h>
 
+#include "core/crypto.h"
+#include "gateway/amounts.h"
+#include "gateway/http/templates.h"
 #include "gateway/reading.h"
 
-static const char *const collections[JOB_KINDS] = {
-    [KIND_CHARGE] = "/charges",
-    [KIND_REFUND] = "/refunds",
-    [KIND_CALL] = "/calls",
-    [KIND_VOID] = "/voids",
-};
-
-static void write_body(const call_order *order, buffer *body)
+static const http_operation *operation_of(const call_summary *about)
 {
-    const job_request *asked = order->request;
-    json_open(body, NULL, '{');
-    json_put_word(body, "key", order->about->key.text);
-    json_put_text(body, "reference", asked->id.text);
-    if (asked->kind != KIND_CALL) {
-        json_put_integer(body, "amount_minor", asked->amount.minor_units);
-        json_put_word(body, "currency", asked->amount.currency.code);
-    }
-    if (order->charge != NULL)
-        json_put_text(body, "charge", order->about->charge_id.text);
-    json_put_raw(body, "data", asked->data);
-    json_close(body, '}');
+    const http_operation *operations = about->gateway->as.http.operations;
+    if (about->call == CALL_SEND || about->call == CALL_QUERY)
+        return &operations[(about->call == CALL_SEND ? HTTP_SEND : HTTP_QUERY) + about->kind];
+    return &operations[about->call == CALL_CLOSE ? HTTP_CLOSE : HTTP_PROBE];
 }
 
-/* A key holds only letters, digits and "-_.:", so it needs no escaping in a path, header or string.
- */
+static bool fill_request(const filling *from, outgoing_request *request, fault *problem)
+{
+    const http_operation *wanted = operation_of(from->about);
+    if (wanted->method[0] == '\0')
+        return FAIL(problem, FAULT_INVALID, "it has no operation for that %s",
+                    job_kind_name(from->about->kind));
+    request->method = wanted->method;
+    return template_fill(wanted->path, from, false, &request->path, problem) &&
+           template_fill(wanted->headers, from, true, &request->headers, problem) &&
+           template_fill(wanted->body, from, false, &request->body, problem);
+}
+
 static bool build(call_order *order, outgoing_request *request, fault *problem)
 {
-    (void)problem;
-    const call_summary *about = order->about;
-    buffer_add_text(&request->path, collections[about->kind]);
-    if (about->gateway->api_key[0] != '\0')
-        request_add_header(request, "Authorization: Bearer ", about->gateway->api_key);
-    if (about->call == CALL_QUERY) {
-        request->method = "GET";
-        buffer_add_text(&request->path, "/");
-        buffer_add_text(&request->path, about->key.text);
-        /* A "not found" out of a cache would be taken for the gateway's word. */
-        request_add_header(request, "Cache-Control: ", "no-cache");
-        return true;
+    return fill_request(&(filling){ .about = order->about, .order = order }, request, problem);
+}
+
+static bool takes_all(const gateway_settings *gateway, job_kind kind)
+{
+    const http_operation *operations = gateway->as.http.operations;
+    return operations[HTTP_SEND + kind].takes_all &&
+           (operations[HTTP_QUERY + kind].takes_all || !gateway->policy.terms.promises.query) &&
+           (operations[HTTP_CLOSE].takes_all || !gateway->policy.closes);
+}
+
+static void probe(const gateway_settings *gateway, outgoing_request *request)
+{
+    fault never;
+    call_summary about = { .gateway = gateway };
+    bool built = fill_request(&(filling){ .about = &about }, request, &never);
+    INVARIANT(built, "a probe needs nothing of a job");
+}
+
+static void write_signature(const filling *from, buffer *out)
+{
+    const http_settings *table = &from->about->gateway->as.http;
+    fault never;
+    template_fill(table->hmac_message, from, false, out, &never);
+    sha256_sum sum = hmac_sha256(span_of(table->hmac_secret), buffer_span(out));
+    buffer_cut(out, 0);
+    if (table->hmac_in_base64)
+        base64_add(out, sum_span(&sum));
+    else
+        buffer_add_hex(out, sum.bytes, sizeof sum.bytes);
+}
+
+static void sign(const call_summary *about, wall_time now, outgoing_request *request)
+{
+    http_run headers = operation_of(about)->signed_headers;
+    if (headers.count == 0)
+        return;
+    nonce_text nonce = nonce_make();
+    filling from = { .about = about, .request = request, .now = now, .nonce = span_of(nonce.text) };
+    buffer signature = { 0 };
+    write_signature(&from, &signature);
+    from.signature = buffer_span(&signature);
+    /* Should a value be missing, the request goes unsigned, and is refused. */
+    fault missing;
+    template_fill(headers, &from, true, &request->headers, &missing);
+    buffer_free(&signature);
+}
+
+typedef struct {
+    const http_settings *table;
+    const http_operation *operation;
+    json_t *body; /* NULL if it is not JSON */
+} reading;
+
+static bool is_among(span text, const char *values)
+{
+    for (;; values++) {
+        span each = { values, strcspn(values, "|") };
+        values += each.length;
+        if (span_equals(text, each) || *values == '\0')
+            return span_equals(text, each);
     }
-    request_add_header(request, "Content-Type: ", "application/json");
-    request_add_header(request, "Idempotency-Key: ", about->key.text);
-    write_body(order, &request->body);
-    return true;
 }
 
-/* False if something is there and cannot be read, so that it cannot be held against the job. */
-static bool read_particulars(json_t *body, answer *said)
+/* A string as it is, and anything else as JSON. */
+static span text_of(json_t *found, buffer *storage)
 {
-    const json_t *amount = json_at(body, "/amount_minor");
-    char *code = said->amount.currency.code;
-    said->has_amount = json_is_integer(amount);
-    said->amount.minor_units = json_integer_value(amount);
-    bool readable = read_name(json_at(body, "/key"), said->key.text, sizeof said->key.text) &&
-                    read_name(json_at(body, "/id"), said->id.text, sizeof said->id.text) &&
-                    read_name(json_at(body, "/currency"), code, sizeof said->amount.currency.code);
-    for (; *code != '\0'; code++)
-        *code = (char)toupper((unsigned char)*code);
-    return readable && (said->has_amount || amount == NULL);
+    if (json_is_string(found))
+        return json_span(found);
+    json_add_canonical(storage, found);
+    return buffer_span(storage);
 }
 
-/* Fills in all but the verdict, and returns what the body alone would have it be. */
-static verdict read_body(span text, answer *said, bool *is_whole)
+static bool meets(const reading *at, const http_condition *condition)
 {
-    static const struct {
-        const char *status;
-        verdict meaning;
-    } statuses[] = {
-        { "succeeded", VERDICT_SUCCEEDED }, { "failed", VERDICT_DECLINED },
-        { "processing", VERDICT_ACCEPTED }, { "reversed", VERDICT_REVERSED },
-        { "not_found", VERDICT_NOT_FOUND },
-    };
-    fault unreadable;
-    json_t *body = json_read(text, &unreadable);
-    verdict claimed = VERDICT_UNKNOWN;
-    span status = json_span(json_object_get(body, "status"));
-    for (size_t i = 0; i < COUNT_OF(statuses) && claimed == VERDICT_UNKNOWN; i++)
-        if (span_is(status, statuses[i].status))
-            claimed = statuses[i].meaning;
-    READ_NAME(json_at(body, "/code"), said->code.text);
-    *is_whole =
-        read_particulars(body, said) && (claimed != VERDICT_SUCCEEDED || said->id.text[0] != '\0');
-    json_decref(body);
-    return claimed;
+    json_t *found = json_at(at->body, at->table->texts + condition->pointer);
+    if (found == NULL || condition->values == 0)
+        return (found == NULL) == condition->is_absent;
+    buffer storage = { 0 };
+    bool met = is_among(text_of(found, &storage), at->table->texts + condition->values);
+    buffer_free(&storage);
+    return met;
 }
 
-static bool is_refused_at_the_door(uint32_t status)
+static verdict first_ruling(const reading *at, uint32_t status)
 {
-    return status == 401 || status == 403 || status == 404 || status == 405;
-}
-
-static verdict judge(uint32_t status, call_kind call, verdict claimed, bool is_whole)
-{
-    bool denies_payment =
-        claimed == VERDICT_UNKNOWN || claimed == VERDICT_DECLINED || claimed == VERDICT_NOT_FOUND;
-    if (status / 100 == 2)
-        return is_whole && claimed != VERDICT_NOT_FOUND ? claimed : VERDICT_UNKNOWN;
-    if (status == 402)
-        return is_whole && claimed == VERDICT_DECLINED ? claimed : VERDICT_UNKNOWN;
-    if (call == CALL_QUERY)
-        return status == 404 && is_whole && claimed == VERDICT_NOT_FOUND ? claimed
-                                                                         : VERDICT_UNKNOWN;
-    /* A refusal whose body speaks of a payment contradicts itself. */
-    if (denies_payment && (status == 400 || status == 422))
-        return VERDICT_REJECTED;
-    if (denies_payment && (status == 429 || is_refused_at_the_door(status)))
-        return VERDICT_NOT_EXECUTED;
+    for (size_t nth = 0; nth < at->operation->rules.count; nth++) {
+        const http_rule *rule = &at->table->rules[at->operation->rules.first + nth];
+        bool applies = false;
+        for (size_t i = 0; i < HTTP_RULE_STATUSES && rule->statuses[i] != 0; i++)
+            applies |= rule->statuses[i] == status || rule->statuses[i] == status / 100;
+        for (size_t i = 0; applies && i < rule->conditions.count; i++)
+            applies = meets(at, &at->table->conditions[rule->conditions.first + i]);
+        if (applies)
+            return rule->verdict;
+    }
     return VERDICT_UNKNOWN;
+}
+
+static json_t *spotted(const reading *at, http_spot spot)
+{
+    http_run pointers = at->operation->spots[spot];
+    json_t *found = NULL;
+    for (size_t i = 0; found == NULL && i < pointers.count; i++)
+        found =
+            json_at(at->body, at->table->texts + at->table->conditions[pointers.first + i].pointer);
+    return found;
+}
+
+/* Major units are read in the answer's currency, or else in `usual`. */
+static bool read_amount(const reading *at, currency usual, answer *said)
+{
+    currency *unit = &said->amount.currency;
+    if (!READ_NAME(spotted(at, SPOT_CURRENCY), unit->code))
+        return false;
+    for (char *letter = unit->code; *letter != '\0'; letter++)
+        *letter = (char)toupper((unsigned char)*letter);
+    json_t *minor = spotted(at, SPOT_AMOUNT_MINOR);
+    json_t *major = spotted(at, SPOT_AMOUNT);
+    said->has_amount = json_is_integer(minor);
+    said->amount.minor_units = json_integer_value(minor);
+    if (minor != NULL || major == NULL)
+        return said->has_amount || minor == NULL;
+    buffer storage = { 0 };
+    currency named = unit->code[0] != '\0' ? *unit : usual;
+    bool readable = answer_set_decimal(said, text_of(major, &storage), span_of(named.code));
+    buffer_free(&storage);
+    return readable;
+}
+
+static void read_answer(const gateway_settings *gateway, const http_operation *operation,
+                        const incoming_message *message, currency usual, answer *said)
+{
+    fault unreadable;
+    reading at = { &gateway->as.http, operation, json_read(message->body, &unreadable) };
+    verdict ruled = first_ruling(&at, message->status);
+    READ_NAME(spotted(&at, SPOT_CODE), said->code.text);
+    READ_NAME(spotted(&at, SPOT_CODE_URL), said->link.text);
+    /* What is there and cannot be read cannot be held against the job. */
+    bool is_whole = READ_NAME(spotted(&at, SPOT_KEY), said->key.text) &&
+                    READ_NAME(spotted(&at, SPOT_ID), said->id.text) &&
+                    read_amount(&at, usual, said) &&
+                    (ruled != VERDICT_SUCCEEDED || said->id.text[0] != '\0' ||
+                     operation->spots[SPOT_ID].count == 0);
+    bool is_refusal = ruled == VERDICT_REJECTED || ruled == VERDICT_NOT_EXECUTED;
+    said->verdict = is_whole || is_refusal ? ruled : VERDICT_UNKNOWN;
+    json_decref(at.body);
 }
 
 static trouble read_reply(const call_summary *about, const incoming_message *reply, answer *said)
 {
-    bool is_whole = false;
-    verdict claimed = read_body(reply->body, said, &is_whole);
-    said->verdict = judge(reply->status, about->call, claimed, is_whole);
+    read_answer(about->gateway, operation_of(about), reply, about->amount.currency, said);
     bool tells = said->verdict != VERDICT_UNKNOWN && said->verdict != VERDICT_NOT_EXECUTED;
     return tells ? TROUBLE_NONE : trouble_of_status(reply->status);
 }
@@ -128,25 +189,28 @@ static trouble read_reply(const call_summary *about, const incoming_message *rep
 static bool read_callback(const gateway_settings *gateway, const incoming_message *callback,
                           callback_taker *take, void *taker)
 {
+    const http_settings *table = &gateway->as.http;
     webhook_message message = {
         .id = message_header(callback, "webhook-id"),
         .timestamp = message_header(callback, "webhook-timestamp"),
         .signatures = message_header(callback, "webhook-signature"),
         .body = callback->body,
     };
-    if (!webhook_verify(&gateway->as.http.callback_secret, &message, callback->at))
+    if (!webhook_verify(&table->callback_secret, &message, callback->at))
         return false;
-    bool is_whole = false;
     answer said = { .verdict = VERDICT_UNKNOWN };
-    verdict claimed = read_body(callback->body, &said, &is_whole);
-    said.verdict = judge(200, CALL_NONE, claimed, is_whole);
+    incoming_message as_reply = { .status = 200, .body = callback->body };
+    read_answer(gateway, &table->operations[HTTP_CALLBACK], &as_reply, (currency){ "" }, &said);
     take(taker, &said, callback->body);
     return true;
 }
 
 const adapter http_adapter = {
     .build = build,
+    .takes_all = takes_all,
+    .sign = sign,
     .read_reply = read_reply,
     .read_callback = read_callback,
     .acknowledgement = { 200, "application/json", "{\"stored\":true}" },
+    .probe = probe,
 };

@@ -137,6 +137,13 @@ static void serve_send(bank *gateway, const petition *asked, const fate *met, sa
     }
 }
 
+static void close_order(bank *gateway, const char *key)
+{
+    booking *entry = books_find_key(&gateway->books, key);
+    if (entry != NULL && entry->status == BOOKING_PROCESSING)
+        bank_move(gateway, entry, BOOKING_FAILED);
+}
+
 static void serve_query(const bank *gateway, const instruction *order, sandbox_reply *reply)
 {
     const booking *entry = books_look_up(&gateway->books, order->kind, order->key);
@@ -152,6 +159,8 @@ static void serve_query(const bank *gateway, const instruction *order, sandbox_r
 static fate serve_petition(bank *gateway, petition *asked, sandbox_reply *reply)
 {
     fate met = bank_choose_fate(gateway, asked, reply);
+    if (asked->asks == ASKS_STEP && met.effect != EFFECT_NONE)
+        close_order(gateway, asked->instruction.key);
     if (met.wording == SAY_INVALID || met.wording == SAY_NOT_FOUND)
         refuse(met.wording == SAY_INVALID ? REFUSAL_INVALID : REFUSAL_NOT_FOUND, NULL, reply);
     else if (asked->asks == ASKS_SEND)
@@ -161,20 +170,32 @@ static fate serve_petition(bank *gateway, petition *asked, sandbox_reply *reply)
     return met;
 }
 
+/* False if there is no such route. `key` is that of a query or a close. */
+static bool read_route(const sandbox_request *request, petition *asked, span *key)
+{
+    const char *rest = take_collection(request->path, &asked->instruction.kind);
+    bool is_post = strcmp(request->method, "POST") == 0;
+    if (rest == NULL || rest[0] != '/')
+        return rest != NULL && rest[0] == '\0' && is_post;
+    asked->asks = is_post ? ASKS_STEP : ASKS_QUERY;
+    *key = (span){ rest + 1, is_post ? strcspn(rest + 1, "/") : strlen(rest + 1) };
+    return is_post ? strcmp(key->bytes + key->length, "/close") == 0
+                   : strcmp(request->method, "GET") == 0;
+}
+
 static void serve(bank *gateway, const sandbox_request *request, sandbox_reply *reply)
 {
-    petition asked = { .asks = strcmp(request->method, "POST") == 0 ? ASKS_SEND : ASKS_QUERY };
-    const char *rest = take_collection(request->path, &asked.instruction.kind);
-    bool is_send = asked.asks == ASKS_SEND;
-    if (rest == NULL || rest[0] != (is_send ? '\0' : '/') ||
-        (!is_send && strcmp(request->method, "GET") != 0)) {
+    petition asked = { .asks = ASKS_SEND };
+    span key = { 0 };
+    if (!read_route(request, &asked, &key)) {
         refuse(REFUSAL_NO_ROUTE, NULL, reply);
         return;
     }
     fault problem;
-    bool well_formed = is_send ? read_send(request, &asked, &problem)
-                               : TEXT_COPY(asked.instruction.key, span_of(rest + 1)) ||
-                                     FAIL(&problem, FAULT_INVALID, "the key is too long");
+    bool well_formed = asked.asks == ASKS_SEND
+                           ? read_send(request, &asked, &problem)
+                           : TEXT_COPY(asked.instruction.key, key) ||
+                                 FAIL(&problem, FAULT_INVALID, "the key is too long");
     fate met = { .name = "" };
     if (!request_has_bearer(request, gateway->credentials.api_key))
         refuse(REFUSAL_UNAUTHORISED, NULL, reply);

@@ -18,10 +18,12 @@ static void start(void)
     CONFIGURE(.url = bank.url, .promises = PROMISES_NONE,
               .gateway = "callback_secret = '" TEST_SECRET "'",
               .more =
-                  formatted("callbacks {\n listen = '127.0.0.1:%d'\n}\n%s%s", callback_port,
+                  formatted("callbacks {\n listen = '127.0.0.1:%d'\n}\n%s%s%s", callback_port,
                             notify_section("shop", formatted("%s/sandbox/hook", bank.url), ""),
                             gateway_section("gone", formatted("http://127.0.0.1:%d", free_port()),
-                                            "rate = 99.5")));
+                                            "rate = 99.5"),
+                            gateway_section("slow", sandbox_start("--decide-after 1h").url,
+                                            "operation close {}")));
     serve();
     document = assert_status(api_get("/v1/openapi.json"), 200);
 }
@@ -256,6 +258,7 @@ static void real_replies_are_as_described_and_all_that_is_described_is_real(void
         { &op_retry, "/v1/jobs/declined/retry?wait=60s", "", 200 },
         { &op_retry, "/v1/jobs/lost/retry", "", 409 },
         { &op_cancel, "/v1/jobs/declined/cancel", "", 200 },
+        { &op_cancel, "/v1/jobs/waiting/cancel", "", 202 },
         { &op_resolve, "/v1/jobs/lost/resolve", "{'state': 'succeeded', 'reason': 'seen'}", 200 },
         { &op_actions, "/v1/actions", "{'action': 'retry', 'jobs': [{'id': 'x'}]}", 200 },
         { &op_pause, "/v1/gateways/main/pause", "{'reason': 'audit'}", 200 },
@@ -279,6 +282,8 @@ static void real_replies_are_as_described_and_all_that_is_described_is_real(void
     submit("declined", "'gateway': 'main', 'data': {'sandbox': 'decline'}");
     submit("lost", "'gateway': 'main', 'data': {'sandbox': 'lose_answer'}");
     await_outcomes();
+    submit("waiting", "'gateway': 'slow', 'data': {'sandbox': 'accept'}");
+    await_state("waiting", "submitted");
     submit_many("stuck", 10, "'gateway': 'gone'");
     WAIT_UNTIL(count_where(all_events(), "type", "gateway.down") == 1);
     check_reply(&op_callback, stray_callback(), 200);

@@ -3,7 +3,7 @@
 
 #include "tests/support/adapters.h"
 
-#define KEYED "api_key = 'sk/live+1=' callback_secret = '" TEST_SECRET "'"
+#define KEYED "query = true api_key = 'sk/live+1=' callback_secret = '" TEST_SECRET "'"
 
 static const char *request_for(const char *lines, const trial *on)
 {
@@ -22,16 +22,18 @@ static void each_call_makes_the_request_of_the_protocol(void)
                  "'currency':'USD','data':{'card':7}}"));
     trial_answer(charge, answer_of(VERDICT_UNKNOWN));
     trial_lease(charge);
-    assert_string_equal(request_for("", charge), "GET /charges/a\nCache-Control: no-cache\n");
+    assert_string_equal(request_for("query = true", charge),
+                        "GET /charges/a\nCache-Control: no-cache\n");
 
     trial *refund = trial_refund(OFFERS_ALL, STATE_SUCCEEDED);
     trial_lease(refund);
-    assert_contains(request_for("", refund), "POST /refunds\n");
-    assert_contains(request_for("", refund),
+    assert_contains(request_for("query = true", refund), "POST /refunds\n");
+    assert_contains(request_for("query = true", refund),
                     requoted("'amount_minor':400,'currency':'USD','charge':'g0'"));
     refund->job.request.kind = KIND_CALL;
-    assert_contains(request_for("", refund), "POST /calls\n");
-    assert_contains(request_for("", refund), requoted("{'key':'a','reference':'a','data':{}}"));
+    assert_contains(request_for("query = true", refund), "POST /calls\n");
+    assert_contains(request_for("query = true", refund),
+                    requoted("{'key':'a','reference':'a','data':{}}"));
 }
 
 static void an_odd_id_reaches_neither_a_path_nor_a_header(void)
@@ -40,11 +42,11 @@ static void an_odd_id_reaches_neither_a_path_nor_a_header(void)
     on->job.request.id = (job_id){ "../x?\"y" };
     trial_lease(on);
     const char *key = formatted("%s", job_key(&on->job));
-    assert_contains(request_for("", on), formatted("Idempotency-Key: %s\n", key));
-    assert_contains(request_for("", on), "\"reference\":\"../x?\\\"y\"");
+    assert_contains(request_for("query = true", on), formatted("Idempotency-Key: %s\n", key));
+    assert_contains(request_for("query = true", on), "\"reference\":\"../x?\\\"y\"");
     trial_answer(on, answer_of(VERDICT_UNKNOWN));
     trial_lease(on);
-    assert_contains(request_for("", on), formatted("GET /charges/%s\n", key));
+    assert_contains(request_for("query = true", on), formatted("GET /charges/%s\n", key));
     assert_lacks(key, ".");
 }
 

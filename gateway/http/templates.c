@@ -1,0 +1,220 @@
+#include "gateway/http/templates.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "core/crypto.h"
+#include "gateway/form.h"
+#include "gateway/reading.h"
+
+typedef enum {
+    SHAPE_TEXT,
+    SHAPE_WORD,     /* ours, of letters, digits and "-_.:", which need no escape anywhere */
+    SHAPE_SCALAR,   /* a number, true or false, as JSON */
+    SHAPE_DOCUMENT, /* an object or array, as JSON */
+} value_shape;
+
+/* Empty if it is absent. */
+typedef struct {
+    span text;
+    value_shape shape;
+} value;
+
+static value text_value(const char *text)
+{
+    return (value){ span_of(text), SHAPE_TEXT };
+}
+
+static value word_value(const char *word)
+{
+    return (value){ span_of(word), SHAPE_WORD };
+}
+
+static value number_value(int64_t number, buffer *scratch)
+{
+    buffer_add_integer(scratch, number);
+    return (value){ buffer_span(scratch), SHAPE_SCALAR };
+}
+
+static value data_value(const http_piece *piece, const filling *from, buffer *scratch)
+{
+    bool is_own = piece->fill == FILL_DATA;
+    if (piece->pointer == 0)
+        return (value){ (is_own ? from->order->request : from->order->charge)->data,
+                        SHAPE_DOCUMENT };
+    json_t *member = json_at((is_own ? order_data : order_charge_data)(from->order),
+                             from->about->gateway->as.http.texts + piece->pointer);
+    if (member == NULL || json_is_string(member))
+        return (value){ json_span(member), SHAPE_TEXT };
+    json_add_canonical(scratch, member);
+    return (value){ buffer_span(scratch), json_is_object(member) || json_is_array(member)
+                                              ? SHAPE_DOCUMENT
+                                              : SHAPE_SCALAR };
+}
+
+static value job_value(const http_piece *piece, const filling *from, buffer *scratch)
+{
+    const job_request *request = from->order->request;
+    switch (piece->fill) {
+    case FILL_ID:
+        return text_value(request->id.text);
+    case FILL_BATCH:
+        return text_value(request->batch.text);
+    case FILL_ORDER_KEY:
+        return text_value(request->order_key.text);
+    case FILL_CHARGE_ID:
+        return text_value(request->charge.text);
+    default:
+        return data_value(piece, from, scratch);
+    }
+}
+
+static value call_value(http_fill fill, const call_summary *about, buffer *scratch)
+{
+    switch (fill) {
+    case FILL_KEY:
+        return word_value(about->key.text);
+    case FILL_KIND:
+        return word_value(job_kind_name(about->kind));
+    case FILL_ATTEMPT:
+        return number_value(about->attempt, scratch);
+    case FILL_AMOUNT:
+        buffer_add_text(scratch, money_format(about->amount).text);
+        return (value){ buffer_span(scratch), SHAPE_SCALAR };
+    case FILL_AMOUNT_MINOR:
+        return number_value(about->amount.minor_units, scratch);
+    case FILL_CURRENCY:
+        return word_value(about->amount.currency.code);
+    case FILL_CURRENCY_LOWER:
+        for (const char *letter = about->amount.currency.code; *letter != '\0'; letter++)
+            buffer_add(scratch, &(char){ (char)tolower((unsigned char)*letter) }, 1);
+        return word_value(buffer_text(scratch));
+    case FILL_GATEWAY_ID:
+        return text_value(about->id.text);
+    case FILL_PAYABLE_UNTIL:
+        buffer_add_text(scratch, wall_time_format(about->payable_until).text);
+        return word_value(buffer_text(scratch));
+    case FILL_CHARGE_GATEWAY_ID:
+        return text_value(about->charge_id.text);
+    case FILL_CHARGE_KEY:
+        return word_value(about->charge_key.text);
+    default:
+        return text_value(about->gateway->api_key);
+    }
+}
+
+static value signing_value(http_fill fill, const filling *from, buffer *scratch)
+{
+    span body = buffer_span(&from->request->body);
+    switch (fill) {
+    case FILL_TIMESTAMP:
+        return number_value(from->now.unix_ms / 1000, scratch);
+    case FILL_TIMESTAMP_MS:
+        return number_value(from->now.unix_ms, scratch);
+    case FILL_NONCE:
+        return (value){ from->nonce, SHAPE_WORD };
+    case FILL_BODY_SHA256: {
+        sha256_sum sum = sha256_of(body);
+        buffer_add_hex(scratch, sum.bytes, sizeof sum.bytes);
+        return word_value(buffer_text(scratch));
+    }
+    case FILL_SIGNATURE:
+        return (value){ from->signature, SHAPE_TEXT };
+    case FILL_METHOD:
+        return word_value(from->request->method);
+    case FILL_PATH:
+        request_add_target(scratch, &from->about->gateway->party, from->request);
+        return (value){ buffer_span(scratch), SHAPE_TEXT };
+    case FILL_BODY:
+        return (value){ body, SHAPE_TEXT };
+    default:
+        return text_value("\n");
+    }
+}
+
+static value value_of(const http_piece *piece, const filling *from, buffer *scratch)
+{
+    if (piece->fill == FILL_TEXT)
+        return text_value(from->about->gateway->as.http.texts + piece->text);
+    buffer_cut(scratch, 0);
+    if (piece->fill < FILL_ID)
+        return call_value(piece->fill, from->about, scratch);
+    return piece->fill < FILL_TIMESTAMP ? job_value(piece, from, scratch)
+                                        : signing_value(piece->fill, from, scratch);
+}
+
+static void add_as_json(buffer *out, value given)
+{
+    if (given.text.length == 0) {
+        buffer_add_text(out, "null");
+    } else if (given.shape == SHAPE_TEXT) {
+        json_add_string(out, given.text);
+    } else {
+        size_t quotes = given.shape == SHAPE_WORD ? 1 : 0;
+        buffer_add(out, "\"", quotes);
+        buffer_add_span(out, given.text);
+        buffer_add(out, "\"", quotes);
+    }
+}
+
+static void add_in_string(buffer *out, span text)
+{
+    size_t start = out->length;
+    json_add_string(out, text);
+    memmove(out->bytes + start, out->bytes + start + 1, out->length - start - 2);
+    buffer_cut(out, out->length - 2);
+}
+
+/* False if it would change a path. */
+static bool land(buffer *out, value given, http_landing landing)
+{
+    if (landing == LANDS_AS_JSON)
+        add_as_json(out, given);
+    else if (landing == LANDS_AS_IS || given.shape == SHAPE_WORD)
+        buffer_add_span(out, given.text);
+    else if (landing == LANDS_IN_STRING)
+        add_in_string(out, given.text);
+    else if (landing == LANDS_IN_FIELD)
+        percent_add(out, given.text);
+    else
+        return path_add_segment(out, given.text);
+    return true;
+}
+
+static bool add_value(const http_piece *piece, value given, const char *name, buffer *out,
+                      fault *problem)
+{
+    if (given.text.length == 0 && !piece->is_optional && piece->landing != LANDS_AS_IS)
+        return FAIL(problem, FAULT_INVALID, "%s is missing", name);
+    if (given.shape == SHAPE_DOCUMENT && piece->pointer != 0 && piece->landing != LANDS_AS_JSON)
+        return FAIL(problem, FAULT_INVALID, "%s must not be an object or an array", name);
+    return land(out, given, piece->landing) ||
+           FAIL(problem, FAULT_INVALID, "%s cannot be a part of a path", name);
+}
+
+bool template_fill(http_run pieces, const filling *from, bool are_headers, buffer *out,
+                   fault *problem)
+{
+    const http_settings *table = &from->about->gateway->as.http;
+    const http_piece *end = table->pieces + pieces.first + pieces.count;
+    buffer scratch = { 0 };
+    bool good = true;
+    for (const http_piece *piece = table->pieces + pieces.first; good && piece < end;) {
+        size_t start = out->length;
+        bool is_line = piece->begins_line;
+        bool is_wanted = true;
+        if (is_line && !are_headers && start > 0)
+            buffer_add_text(out, "&");
+        do {
+            value given = value_of(piece, from, &scratch);
+            is_wanted &= !is_line || given.text.length > 0;
+            good = add_value(piece, given, table->texts + piece->text, out, problem);
+        } while (good && ++piece < end && !piece->begins_line);
+        if (!is_wanted)
+            buffer_cut(out, start);
+        else if (are_headers)
+            buffer_add(out, "", 1);
+    }
+    buffer_free(&scratch);
+    return good;
+}
