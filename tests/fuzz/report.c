@@ -1,0 +1,179 @@
+/* What a worker can put before the supervisor. The input is tried as the whole memory of a ring,
+ * and as a report without its checksum, which is sent through a ring and applied to a real ledger.
+ */
+#include <unistd.h>
+
+#include "shm/ring.h"
+#include "store/record.h"
+#include "store/reports.h"
+#include "store/tables.h"
+#include "tests/fuzz/target.h"
+#include "tests/support/desk.h"
+
+enum { SMALL_RING_BYTES = 61, RING_BYTES = 8191, JOBS = 7 };
+
+typedef struct {
+    ring handle;
+    int memory;
+} own_ring;
+
+static own_ring spoiled;
+static own_ring carrier;
+static desk *ledger_desk;
+
+static void close_ring(void *thing)
+{
+    own_ring *made = thing;
+    ring_detach(&made->handle);
+    close(made->memory);
+}
+
+static void open_ring(own_ring *made, size_t capacity)
+{
+    fault problem;
+    made->memory = ring_create(&made->handle, capacity, 0, &problem);
+    assert_true(made->memory >= 0);
+    keep(made, close_ring);
+}
+
+/* Jobs that are paid, declined, leased for a query, a send and a refund, and never leased. */
+static void prepare(void)
+{
+    open_ring(&spoiled, SMALL_RING_BYTES);
+    open_ring(&carrier, RING_BYTES);
+    desk *at = ledger_desk = desk_new();
+    desk_charge(at, "paid declined asked", "");
+    desk_lease(at, JOBS);
+    desk_answer(at, "paid", VERDICT_SUCCEEDED);
+    desk_answer(at, "declined", VERDICT_DECLINED);
+    desk_answer(at, "asked", VERDICT_UNKNOWN);
+    desk_wait(at, MINUTES(1));
+    desk_charge(at, "sent behind", "'order_key': 'k'");
+    desk_admit(at, "{'id': 'back', 'kind': 'refund', 'charge': 'paid', 'amount': '1.00'}, "
+                   "{'id': 'later', 'kind': 'refund', 'charge': 'sent', 'amount': '1.00'}");
+    desk_lease_deliveries(at);
+    desk_lease(at, JOBS);
+    assert_int_equal(at->count, 3);
+    desk_commit(at);
+}
+
+static void sow_report(seed_taker *take, report told)
+{
+    buffer message = { 0 };
+    report_encode(&told, &message);
+    span content = buffer_span(&message);
+    assert_true(record_unseal((span){ 0 }, &content));
+    take(content, true);
+    buffer_free(&message);
+}
+
+static void sow(seed_taker *take)
+{
+    for (const job *leased = ledger_desk->leased; leased < ledger_desk->leased + 3; leased++) {
+        report told = { leased->number, .happened = desk_answer_to(leased, VERDICT_SUCCEEDED) };
+        sow_report(take, told);
+        told.happened.answer = (answer){ VERDICT_DECLINED, { "" }, { "no" }, true, .key = { "k" } };
+        told.happened.particulars.answer_body = SPAN_LITERAL("{}");
+        sow_report(take, told);
+        told.happened = (fact){ .kind = FACT_LEASE_RETURNED, .lease = leased->status.lease };
+        sow_report(take, told);
+    }
+    sow_report(take, (report){ .delivery = ledger_desk->deliveries[0] });
+    sow_report(take,
+               (report){ .delivery = ledger_desk->deliveries[1], .outcome = DELIVERY_FAILED });
+
+    ring_push(&spoiled.handle, SPAN_LITERAL("first"));
+    ring_push(&spoiled.handle, SPAN_LITERAL("second"));
+    take(read_bytes(formatted("/proc/self/fd/%d", spoiled.memory)), false);
+}
+
+static void try_as_ring_memory(span input)
+{
+    size_t size = (size_t)lseek(spoiled.memory, 0, SEEK_END);
+    if (input.length < size || pwrite(spoiled.memory, input.bytes, size, 0) != (ssize_t)size)
+        return;
+    buffer message = { 0 };
+    size_t taken = 0;
+    ring_pass pass = ring_begin_pass(&spoiled.handle);
+    while (ring_read(&spoiled.handle, &pass, &message) == RING_MESSAGE) {
+        taken += RING_MESSAGE_OVERHEAD_BYTES + message.length;
+        INVARIANT(taken <= SMALL_RING_BYTES, "a pass reads no more than the ring holds");
+    }
+    buffer_free(&message);
+}
+
+static void send_through_ring(span sent, buffer *received)
+{
+    ring_push(&carrier.handle, sent);
+    ring_pass pass = ring_begin_pass(&carrier.handle);
+    INVARIANT(ring_read(&carrier.handle, &pass, received) == RING_MESSAGE &&
+                  span_equals(sent, buffer_span(received)) && pass.position == pass.end,
+              "a message arrives as it was sent");
+    ring_free(&carrier.handle, &pass);
+}
+
+typedef struct {
+    job_state states[JOBS];
+    event_number last_event;
+} standing;
+
+static standing look(transaction *open)
+{
+    standing now = { .last_event = events_last(open) };
+    for (uint64_t i = 0; i < JOBS; i++) {
+        job found;
+        fault problem;
+        INVARIANT(jobs_read(open, (job_number){ i + 1 }, &found, &problem),
+                  "no report damages a job");
+        INVARIANT(found.status.refunds_paid_minor <= found.request.amount.minor_units,
+                  "no more is refunded than was charged");
+        now.states[i] = found.status.state;
+    }
+    return now;
+}
+
+static bool is_same(const standing *one, const standing *other)
+{
+    bool same = one->last_event.value == other->last_event.value;
+    for (size_t i = 0; i < JOBS; i++)
+        same = same && one->states[i] == other->states[i];
+    return same;
+}
+
+static bool apply_and_take_back(span message)
+{
+    desk *at = ledger_desk;
+    standing before = look(at->open);
+    bool accepted = report_apply(at->open, message);
+    standing once = look(at->open);
+    INVARIANT(accepted || is_same(&before, &once), "a report that is refused changes nothing");
+    INVARIANT(!job_state_is_unpaid(once.states[0]) && once.states[0] != STATE_RETRYING,
+              "no report undoes a payment");
+    report_apply(at->open, message);
+    standing twice = look(at->open);
+    INVARIANT(is_same(&once, &twice), "applying a report again is harmless");
+    INVARIANT(!transaction_failed(at->open), "no report fails the commit that carries it");
+
+    transaction_fail(at->open, MDB_BAD_TXN, "take back a report");
+    INVARIANT(!ledger_end(at->open, &at->problem), "a failed transaction is not committed");
+    at->open = must_have(ledger_begin(at->book, LEDGER_WRITE, &at->problem));
+    return accepted;
+}
+
+static bool try(span input)
+{
+    try_as_ring_memory(input);
+    if (input.length > RING_BYTES / 2)
+        return false;
+    buffer sealed = { 0 };
+    buffer received = { 0 };
+    buffer_add_span(&sealed, input);
+    record_seal((span){ 0 }, &sealed, 0);
+    send_through_ring(buffer_span(&sealed), &received);
+    bool accepted = apply_and_take_back(buffer_span(&received));
+    buffer_free(&received);
+    buffer_free(&sealed);
+    return accepted;
+}
+
+const fuzz_target fuzz_report = { .name = "report", .prepare = prepare, .sow = sow, .try = try };

@@ -1,0 +1,90 @@
+/* The configuration file. */
+#include "conf/settings.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "conf/template.h"
+#include "tests/fuzz/stand_ins.h"
+#include "tests/fuzz/target.h"
+
+#define GATEWAY "gateway 'main' { url = 'https://pay.example.com' }\n"
+
+static void sow(seed_taker *take)
+{
+    buffer initial = { 0 };
+    template_write(&initial, "0123456789abcdef0123456789abcdef");
+    take(span_of(keep_text(&initial)), true);
+    sow_texts(
+        take, true,
+        WORDS("data_dir = '../ledger' workers = 3 // three\n/* and */ lease_grace = 1s\n" GATEWAY,
+              "gateway a {\ntype = http\nurl = 'http://[::1]:80/v1/'\napi_key_file = key\n"
+              "idempotency_window = 24h\nquery = true\nquery_window = 90d\nsettle_time = 5m\n"
+              "query_first = true\nvoid = true\nkey_prefix = eu1\n}\n",
+              "gateway b {\nurl = 'http://10.0.0.1'\nallow_plain_http = true\ntimeout = 2s\n"
+              "concurrency = 8\nrate = 0.5\nmax_sends = 3\nbackoff_min = 1s\nbackoff_max = 1m\n"
+              "review_after = 1h\nexpire_after = 2h\nmax_amount = '50.00'\n}\n",
+              GATEWAY "api { listen = 'localhost:7411' token = '0123456789abcdef\\x41' }\n"
+                      "callbacks { listen = '0.0.0.0:7412' behind_proxy = true }\n",
+              GATEWAY "notify shop { url = 'https://shop.example.com/?a=1' secret = '" TEST_SECRET
+                      "' }\n"));
+    sow_texts(take, false,
+              WORDS("", GATEWAY GATEWAY, GATEWAY "workers = 0", GATEWAY "/* open",
+                    "gateway a { url = 'http://pay.example.com' }", "gateway a { url = '${NONE}'",
+                    GATEWAY "api { listen = '127.0.0.1:7411' tls_cert = c.pem tls_key = k.pem }"));
+}
+
+static void check_party(const party_settings *party)
+{
+    fault problem;
+    party_name name;
+    INVARIANT(party_name_parse(span_of(party->name.text), &name, &problem), "a party has a name");
+    INVARIANT(
+        text_is_printable(span_of(party->url)) && strchr(party->url, ' ') == NULL &&
+            (strncmp(party->url, "https://", 8) == 0 || strncmp(party->url, "http://", 7) == 0),
+        "a URL is of HTTP, and fits in a request line");
+    INVARIANT(party->timeout.ms > 0 && party->concurrency > 0 &&
+                  party->concurrency <= SETTINGS_MOST_CONCURRENCY && party->rate >= 0,
+              "a party's limits let work through");
+    INVARIANT(party->backoff.least.ms > 0 && party->backoff.least.ms <= party->backoff.most.ms,
+              "a backoff rises");
+}
+
+static void check_settings(const settings *config)
+{
+    INVARIANT(config->workers > 0 && config->workers <= SETTINGS_MOST_WORKERS &&
+                  config->gateway_count > 0 && config->data_dir[0] == '/',
+              "there are workers, a gateway and a place for the ledger");
+    INVARIANT(config->api.listener.host[0] == '\0' || config->api.token[0] != '\0',
+              "the API is never open without a token");
+    for (uint32_t i = 0; i < config->gateway_count; i++) {
+        const gateway_settings *gateway = &config->gateways[i];
+        check_party(&gateway->party);
+        INVARIANT(settings_gateway(config, &gateway->party.name) == gateway,
+                  "no two gateways have one name");
+        INVARIANT(text_is_printable(span_of(gateway->api_key)), "a key fits in a header");
+        INVARIANT(gateway->policy.max_sends > 0 && gateway->policy.terms.id.value != 0,
+                  "a gateway has its terms");
+    }
+    for (uint32_t i = 0; i < config->receiver_count; i++) {
+        check_party(&config->receivers[i].party);
+        INVARIANT(config->receivers[i].secret.length > 0, "no event goes unsigned");
+    }
+}
+
+static bool try(span text)
+{
+    fault problem;
+    stand_ins.only_file = as_file(text);
+    settings *config = settings_load(stand_ins.only_file, &problem);
+    stand_ins.only_file = NULL;
+    if (config == NULL) {
+        check_fault(&problem);
+        return false;
+    }
+    check_settings(config);
+    free(config);
+    return true;
+}
+
+const fuzz_target fuzz_settings = { .name = "settings", .sow = sow, .try = try };
