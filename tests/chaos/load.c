@@ -8,7 +8,7 @@
 enum {
     /* How far the submits may run ahead of the events, so that they go on for the whole run. */
     MOST_BACKLOG = 30000,
-    MOST_GROUPS_IN_A_FILE = 1000,
+    MOST_GROUPS_IN_A_FILE = 500,
     MOST_GROUPS_IN_AN_ARRAY = 100,
     GIVES_UP_ONE_IN = 4,
     PAUSE_US = 10000,

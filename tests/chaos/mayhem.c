@@ -25,7 +25,7 @@ static const struct {
     { "all workers killed", ALL_WORKERS, SIGKILL, 5, SPARE_SUPERVISOR },
     { "the supervisor killed", SUPERVISOR, SIGKILL, 15, SPARE_NOBODY },
     { "supervisor and workers killed", EVERYONE, SIGKILL, 10, SPARE_NOBODY },
-    { "a submit command killed", SUBMIT_COMMAND, SIGKILL, 10, SPARE_A_WORKER_TOO },
+    { "a submit command killed", SUBMIT_COMMAND, SIGKILL, 20, SPARE_A_WORKER_TOO },
     { "a worker frozen", A_WORKER, SIGSTOP, 20, SPARE_A_WORKER_TOO },
     { "all workers frozen", ALL_WORKERS, SIGSTOP, 3, SPARE_SUPERVISOR },
     { "the supervisor frozen", SUPERVISOR, SIGSTOP, 8, SPARE_A_WORKER_TOO },
@@ -45,7 +45,8 @@ struct mayhem {
     process *service;
     int ending_signal; /* that the service has been sent; or 0 */
     int64_t restart_us;
-    int64_t next_blow; /* in events heard */
+    int64_t next_blow;    /* in events heard */
+    bool awaits_a_submit; /* since few blows would fall on one by chance */
     frozen_process frozen[MOST_FROZEN];
     vitals supervisor;
     vitals worker;
@@ -164,6 +165,8 @@ static void strike_if_due(mayhem *self, mercy shown)
     if (self->ending_signal != 0 || self->run->events_heard < self->next_blow ||
         list_workers(self, workers) == 0)
         return;
+    if (self->awaits_a_submit && (load_command(self->submits) == NULL || roll(&self->dice, 8) != 0))
+        return;
     if (shown != SPARE_A_WORKER_TOO && roll(&self->dice, BLOWS_PER_RELOAD) == 0) {
         stage_configure(self->run, &self->dice);
         send_signal(self->service->pid, SIGHUP);
@@ -172,6 +175,7 @@ static void strike_if_due(mayhem *self, mercy shown)
     }
     while (!try_a_blow(self, shown))
         continue;
+    self->awaits_a_submit = roll(&self->dice, 4) == 0;
     self->next_blow += 1 + roll(&self->dice, 2 * self->run->options.jobs_per_blow);
 }
 

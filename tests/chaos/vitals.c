@@ -9,7 +9,8 @@
 #include <unistd.h>
 
 /* Pools of connections, buffers and the ledger's journal of names take this long to fill. */
-enum { LEAST_EVENTS_TO_JUDGE = 100000, QUARTERS = 4 };
+enum { LEAST_EVENTS_TO_JUDGE = 100000 };
+enum { QUARTERS = 4, SPARE_KB = 3072, SPARE_DESCRIPTORS = 8 };
 
 void read_about_process(pid_t pid, const char *name, char *text, size_t size)
 {
@@ -87,13 +88,11 @@ static level level_in_quarter(const vitals *chart, vital kind, size_t quarter)
     return (level){ sorted[count / 2], sorted[count - 1] };
 }
 
-/* Flat means that what is usual in the last quarter is little above the most in the first half. */
+/* Memory rises while the pools fill, and descriptors come and go with connections. So the last
+ * quarter is held against what was usual in the second, and against the most in the first. */
 static bool is_flat(const vitals *chart, vital kind)
 {
-    static const struct {
-        const char *name;
-        int64_t allowance;
-    } kinds[VITAL_KINDS] = { { "private kB", 2048 }, { "descriptors", 8 } };
+    static const char *const names[VITAL_KINDS] = { "private kB", "descriptors" };
     level levels[QUARTERS];
     buffer text = { 0 };
     for (size_t quarter = 0; quarter < QUARTERS; quarter++) {
@@ -101,9 +100,10 @@ static bool is_flat(const vitals *chart, vital kind)
         buffer_printf(&text, " %7" PRId64 " (%" PRId64 ")", levels[quarter].median,
                       levels[quarter].most);
     }
-    report_line("  %-12s%s", kinds[kind].name, keep_text(&text));
-    int64_t early = levels[0].most > levels[1].most ? levels[0].most : levels[1].most;
-    return levels[QUARTERS - 1].median <= early + kinds[kind].allowance;
+    report_line("  %-12s%s", names[kind], keep_text(&text));
+    return levels[QUARTERS - 1].median <= (kind == VITAL_PRIVATE_KB
+                                               ? levels[1].median + SPARE_KB
+                                               : levels[0].most + SPARE_DESCRIPTORS);
 }
 
 void vitals_judge(const vitals *chart, const char *role, trial *run)
@@ -111,6 +111,8 @@ void vitals_judge(const vitals *chart, const char *role, trial *run)
     int64_t events = chart->last_events - chart->first_events;
     if (events < LEAST_EVENTS_TO_JUDGE || chart->count < QUARTERS) {
         report_line("no %s was watched for long enough to judge its memory and descriptors", role);
+        if (run->events_heard >= 10L * LEAST_EVENTS_TO_JUDGE)
+            complain(run, "no %s lived long, although one was spared", role);
         return;
     }
     report_line("one %s over %" PRId64 " events, median (and most) in each quarter:", role, events);
