@@ -18,13 +18,19 @@ static takings begin(void)
     return takings_begin((setup){ .promises = PROMISES_NONE, .more = "workers = 1" });
 }
 
+/* Submits a batch, and returns the worker that is held at the point. */
+static pid_t catch_worker(takings *all, const char *fates, const char *deed, const char *step)
+{
+    trap_set(deed, step);
+    assert_status(api_post("/v1/jobs", takings_batch(all, "job", fates)), 201);
+    return trap_await();
+}
+
 static void a_worker_without_descriptors_fails_nothing_and_doubts_nothing(void)
 {
     takings all = begin();
     process *service = faulty_serve();
-    trap_set("lease send", "committed");
-    assert_status(api_post("/v1/jobs", takings_batch(&all, "job", "ok ok ok ok ok ok")), 201);
-    pid_t worker = trap_await();
+    pid_t worker = catch_worker(&all, "ok ok ok ok ok ok", "lease send", "committed");
     limit_descriptors(worker, true);
     trap_release();
     WAIT_UNTIL(is_at(status_now(), "gateways.0.health", "down"));
@@ -40,9 +46,7 @@ static void a_supervisor_without_descriptors_keeps_clients_waiting_and_recovers(
 {
     takings all = begin();
     process *service = faulty_serve();
-    trap_set("send", "reported");
-    assert_status(api_post("/v1/jobs", takings_batch(&all, "early", "ok")), 201);
-    pid_t worker = trap_await();
+    pid_t worker = catch_worker(&all, "ok", "send", "reported");
     limit_descriptors(service->pid, true);
     send_signal(worker, SIGKILL);
     send_signal(service->pid, SIGHUP);
@@ -62,9 +66,7 @@ static void a_supervisor_without_descriptors_still_kills_a_worker_frozen_at_the_
 {
     takings all = begin();
     process *service = faulty_serve();
-    trap_set("lease send", "writing");
-    assert_status(api_post("/v1/jobs", takings_batch(&all, "job", "ok")), 201);
-    pid_t worker = trap_await();
+    pid_t worker = catch_worker(&all, "ok", "lease send", "writing");
     limit_descriptors(service->pid, true);
     send_signal(worker, SIGSTOP);
     WAIT_UNTIL(is_gone(worker));

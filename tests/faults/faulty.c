@@ -54,8 +54,10 @@ void trap_set(const char *deed, const char *step)
 {
     assert_true(TEXT_COPY(current->trap.deed, span_of(deed)));
     assert_true(TEXT_COPY(current->trap.step, span_of(step)));
-    current->caught = 0;
+    pid_t held = current->caught;
     current->armed = true;
+    if (held != 0)
+        atomic_compare_exchange_strong(&current->caught, &held, 0);
 }
 
 pid_t trap_await(void)

@@ -17,6 +17,7 @@ process *faulty_serve(void);
 /* The real binary under a shell's ulimit: limited_start("-n 20", "serve"). */
 process *limited_start(const char *limit, const char *line);
 
+/* Whoever is held at the last trap goes on. */
 void trap_set(const char *deed, const char *step);
 /* Returns the process that is held there. The test fails if none ever comes. */
 pid_t trap_await(void);

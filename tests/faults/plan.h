@@ -54,9 +54,8 @@ typedef struct {
     _Atomic int64_t skipped_us; /* added to the time since boot */
     char boot_id[40];           /* empty for the machine's own */
 
-    /* The latest workers to have started. */
     atomic_uint workers_started;
-    atomic_int workers[PLAN_WORKERS];
+    atomic_int workers[PLAN_WORKERS]; /* those that live, and some that did */
 } fault_plan;
 
 /* While `journalling`, JOURNAL_FILE gets these in the order that they happen, each followed by its

@@ -11,12 +11,22 @@
 #include "worker/state.h"
 #include "worker/worker.h"
 
+static void enrol(void)
+{
+    for (size_t i = 0; i < PLAN_WORKERS; i++) {
+        pid_t earlier = the_plan->workers[i];
+        if ((earlier == 0 || getpgid(earlier) != getpgrp()) &&
+            atomic_compare_exchange_strong(&the_plan->workers[i], &earlier, getpid()))
+            break;
+    }
+    the_plan->workers_started++;
+}
+
 WRAP(worker_main);
 int wrap_worker_main(void)
 {
     own_side = SIDE_WORKER;
-    the_plan->workers[the_plan->workers_started++ % PLAN_WORKERS] = getpid();
-    reach("worker", "started");
+    enrol();
     return real_worker_main();
 }
 
