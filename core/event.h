@@ -15,7 +15,8 @@ typedef struct {
     event_number number;
     event_kind kind;
     wall_time at;
-    job job;            /* EVENT_JOB: as it was then */
-    party_name gateway; /* the other kinds */
+    job job;               /* EVENT_JOB: as it was then */
+    event_number previous; /* EVENT_JOB: the job's event before this one */
+    party_name gateway;    /* the other kinds */
     outcome_code cause;
 } event;

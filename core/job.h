@@ -142,6 +142,7 @@ typedef struct {
     /* Kept by the ledger. */
     job_number charge;      /* of a refund or a void */
     history_number history; /* the newest entry */
+    event_number event;     /* its newest */
     uint64_t order_ticket;  /* its place among the jobs of its order key; 0 when it has none */
     uint32_t undelivered;   /* events times receivers */
     wall_time notified_at;

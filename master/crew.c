@@ -224,6 +224,7 @@ static void note_end(crew *team, const crew_member *member, pid_t pid, int statu
 {
     if (member->draining && WIFEXITED(status) && WEXITSTATUS(status) == 0)
         return;
+    team->board->restarts++;
     if (WIFSIGNALED(status))
         log_warning("worker %d was ended by signal %d (%s)", (int)pid, WTERMSIG(status),
                     strsignal(WTERMSIG(status)));

@@ -27,6 +27,7 @@ static void enter_write_phase(void *watcher, write_phase phase)
 {
     board *shared = watcher;
     shared->commit_waiting = phase == WRITE_WAITING;
+    meter_note_flushing(&shared->commits, phase == WRITE_FLUSHING);
 }
 
 bool bookkeeping_open(bookkeeping *books, fault *problem)

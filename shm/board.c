@@ -90,6 +90,8 @@ void board_open_gates(board *shared, const rulebook *rules)
         if (index == BOARD_GATES) {
             index = spare_gate(shared, kept);
             shared->gates[index] = (gate){ .name = *name, .role = role, .due_us = NEVER_US };
+            for (uint32_t each = 0; each < seats_used(shared); each++)
+                shared->seats[each].meters[index] = (call_meter){ 0 };
         }
         kept[index] = true;
         /* New settings may be the cure, so they are tried at once. */
@@ -107,6 +109,7 @@ void board_clear_seat(board *shared, uint32_t index)
     vacant->write_phase = vacant->leased = 0;
     vacant->first_expiry_us = 0;
     vacant->calls = 0;
+    vacant->commits.began_us = 0;
     for (uint32_t gate_index = 0; gate_index < BOARD_GATES; gate_index++)
         vacant->permits[gate_index] = vacant->in_flight[gate_index] = 0;
     if (shared->seats_used <= index)
@@ -164,4 +167,27 @@ party_view board_view_party(const board *shared, party_role role, const party_na
     for (uint32_t index = 0; index < seats_used(shared); index++)
         view.in_flight += shared->seats[index].in_flight[gate_index];
     return view;
+}
+
+calls_view board_view_calls(const board *shared, const party_name *gateway)
+{
+    calls_view total = { 0 };
+    uint32_t gate_index = board_find_gate(shared, PARTY_GATEWAY, gateway);
+    for (uint32_t index = 0; gate_index < BOARD_GATES && index < seats_used(shared); index++)
+        meter_read_calls(&shared->seats[index].meters[gate_index], &total);
+    return total;
+}
+
+histogram board_view_commits(const board *shared)
+{
+    histogram total = { 0 };
+    meter_read_commits(&shared->commits, &total);
+    for (uint32_t index = 0; index < seats_used(shared); index++)
+        meter_read_commits(&shared->seats[index].commits, &total);
+    return total;
+}
+
+uint64_t board_view_restarts(const board *shared)
+{
+    return shared->restarts;
 }

@@ -1,13 +1,15 @@
 /* The job board: what the supervisor and its workers must share, and need not survive them.
  *
- * No lock guards it, so a death at any instruction leaves it usable. Every access is sequentially
- * consistent, and each field names its writer. Times are readings of clock_boot_us. */
+ * No lock guards it, so a death at any instruction leaves it usable. Every access but a meter's
+ * is sequentially consistent, and each field names its writer. Times are readings of clock_boot_us.
+ */
 #pragma once
 
 #include <stdalign.h>
 
 #include "core/job.h"
 #include "shm/gate.h"
+#include "shm/meters.h"
 
 enum { BOARD_GATES = 128, SEAT_SLOTS = 16384 };
 
@@ -29,6 +31,9 @@ typedef struct {
         permits[BOARD_GATES]; /* its share of each concurrency; raised under the write lock */
     atomic_uint in_flight[BOARD_GATES];
     _Atomic uint64_t slots[SEAT_SLOTS];
+    /* The same, but each worker counts on from where the one before it left off. */
+    commit_meter commits;
+    call_meter meters[BOARD_GATES];
 } seat;
 
 struct board {
@@ -37,6 +42,8 @@ struct board {
     atomic_bool halted;          /* results cannot be committed, so lease nothing */
     atomic_bool watchdog_asleep; /* whoever gives it something to watch must ring its bell */
     atomic_uint seats_used;      /* no seat from this one on has ever had a worker */
+    _Atomic uint64_t restarts;
+    commit_meter commits;
     gate gates[BOARD_GATES];
     seat seats[BOARD_SEATS];
 };

@@ -4,7 +4,8 @@
 
 #include <sys/types.h>
 
-#include "core/request.h"
+#include "core/answer.h"
+#include "shm/histogram.h"
 
 typedef struct board board;
 
@@ -33,3 +34,20 @@ typedef struct {
 } party_view;
 
 party_view board_view_party(const board *shared, party_role role, const party_name *name);
+
+/* What follows counts from the supervisor's start. None of it falls when a worker is replaced or
+ * the settings are reloaded. */
+
+typedef struct {
+    uint64_t verdicts[VERDICTS];
+    histogram latency;
+} calls_view;
+
+/* Of every kind of call to one gateway. */
+calls_view board_view_calls(const board *shared, const party_name *gateway);
+
+/* How long the commits of the supervisor and the workers took, once they had the write lock. */
+histogram board_view_commits(const board *shared);
+
+/* How many workers ended without having been told to. */
+uint64_t board_view_restarts(const board *shared);

@@ -126,6 +126,18 @@ bool set_mark(transaction *open, set_name name, uint64_t number, bool member)
     return *word != before;
 }
 
+static uint64_t bits_from(const uint64_t *words, uint64_t from)
+{
+    return words[from % SET_CELL_NUMBERS / WORD_BITS] >> from % WORD_BITS;
+}
+
+uint64_t set_bits(transaction *open, set_name name, uint64_t from)
+{
+    table_key key;
+    set_key(&key, name, from);
+    return bits_from(cell_read(open, &key), from);
+}
+
 /* Looks only in the cell that holds `from`. */
 static uint64_t next_in_cell(transaction *open, set_name name, uint64_t from)
 {
@@ -133,7 +145,7 @@ static uint64_t next_in_cell(transaction *open, set_name name, uint64_t from)
     set_key(&key, name, from);
     const uint64_t *words = cell_read(open, &key);
     do {
-        uint64_t rest = words[from % SET_CELL_NUMBERS / WORD_BITS] >> from % WORD_BITS;
+        uint64_t rest = bits_from(words, from);
         if (rest != 0)
             return from + (uint64_t)__builtin_ctzll(rest);
         from += WORD_BITS - from % WORD_BITS;

@@ -45,3 +45,6 @@ bool set_mark(transaction *open, set_name name, uint64_t number, bool member);
 
 /* The first member that is `from` or more; 0 if there is none. */
 uint64_t set_next(transaction *open, set_name name, uint64_t from);
+
+/* The membership of `from`, in the lowest bit, and of the numbers up to the next multiple of 64. */
+uint64_t set_bits(transaction *open, set_name name, uint64_t from);

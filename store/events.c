@@ -22,8 +22,12 @@ void announce_and_write(transaction *open, job *subject, bool is_new)
 {
     subject->status.undelivered += ledger_rules(open)->receiver_count;
     subject->status.notified_at = (wall_time){ 0 };
-    span status = transaction_keep(open, job_records_write_status(open, subject, is_new));
-    add_event(open, &(stored_event){ .kind = EVENT_JOB, .job = subject->number, .status = status });
+    stored_event stored = { .kind = EVENT_JOB,
+                            .job = subject->number,
+                            .previous = subject->status.event };
+    subject->status.event.value = open->head.last_event.value + 1;
+    stored.status = transaction_keep(open, job_records_write_status(open, subject, is_new));
+    add_event(open, &stored);
 }
 
 void announce_gateway(transaction *open, event_kind kind, const party_name *gateway,
@@ -66,5 +70,6 @@ bool events_read(transaction *open, event_number number, event *found, fault *pr
     found->at = stored.at;
     found->gateway = stored.gateway;
     found->cause = stored.cause;
+    found->previous = stored.previous;
     return true;
 }

@@ -10,7 +10,8 @@
 /* The newest event; 0 if there is none. */
 event_number events_last(transaction *open);
 
-/* FAULT_NOT_FOUND or FAULT_DAMAGED. */
+/* FAULT_NOT_FOUND or FAULT_DAMAGED. For one job's events, begin with its `status.event` and go back
+ * by `previous`. */
 bool events_read(transaction *open, event_number number, event *found, fault *problem);
 
 typedef struct {

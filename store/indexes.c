@@ -12,12 +12,6 @@ typedef struct {
     int64_t count;
 } total_cell;
 
-/* The earliest and latest created_at among SET_CELL_NUMBERS jobs. */
-typedef struct {
-    wall_time earliest;
-    wall_time latest;
-} created_cell;
-
 static void created_key(table_key *key, job_number number)
 {
     key_start(key, TAG_CREATED);
@@ -69,7 +63,7 @@ static void note_creation(transaction *open, const job *subject)
 {
     table_key key;
     created_key(&key, subject->number);
-    created_cell *created = cell_change(open, &key);
+    created_range *created = cell_change(open, &key);
     wall_time at = subject->status.created_at;
     if (created->earliest.unix_ms == 0 || at.unix_ms < created->earliest.unix_ms)
         created->earliest = at;
@@ -183,73 +177,11 @@ bool indexes_gateway_id_elsewhere(transaction *open, const job *subject, const g
     return false;
 }
 
-static bool overlaps(const job_filter *filter, wall_time earliest, wall_time latest)
+created_range indexes_created_around(transaction *open, job_number number)
 {
-    return latest.unix_ms >= filter->from.unix_ms &&
-           (filter->to.unix_ms == 0 || earliest.unix_ms < filter->to.unix_ms);
-}
-
-/* Each of these returns the first job, `from` or later, that its part of the filter allows, or 0.
- */
-static uint64_t next_in_sets(transaction *open, const job_filter *filter, uint64_t from)
-{
-    const set_name sets[] = {
-        { SET_STATE, filter->has_state ? job_state_name(filter->state) : "" },
-        { SET_KIND, filter->has_kind ? job_kind_name(filter->kind) : "" },
-        { SET_GATEWAY, filter->gateway.text },
-        { SET_BATCH, filter->batch.text },
-        { SET_CODE, filter->code.text },
-    };
-    for (size_t i = 0; i < COUNT_OF(sets) && from != 0; i++)
-        if (sets[i].text[0] != '\0')
-            from = set_next(open, sets[i], from);
-    return from;
-}
-
-static uint64_t next_in_period(transaction *open, const job_filter *filter, uint64_t from)
-{
-    for (; from <= open->head.last_job.value; from += SET_CELL_NUMBERS - from % SET_CELL_NUMBERS) {
-        table_key key;
-        created_key(&key, (job_number){ from });
-        const created_cell *created = cell_read(open, &key);
-        if (overlaps(filter, created->earliest, created->latest))
-            return from;
-    }
-    return 0;
-}
-
-static uint64_t next_candidate(transaction *open, const job_filter *filter, uint64_t from)
-{
-    if (filter->gateway_id.text[0] != '\0')
-        from = lookup_next(open, NAME_GATEWAY_ID, filter->gateway_id.text, (job_number){ from - 1 })
-                   .value;
-    from = next_in_sets(open, filter, from);
-    return from != 0 ? next_in_period(open, filter, from) : 0;
-}
-
-/* What the indexes only narrow down. A damaged job passes, so that the caller learns of it. */
-static bool record_matches(transaction *open, const job_filter *filter, job_number number)
-{
-    const char *id = filter->gateway_id.text;
-    job found;
-    fault unreadable;
-    if ((id[0] == '\0' && filter->from.unix_ms == 0 && filter->to.unix_ms == 0) ||
-        !jobs_read(open, number, &found, &unreadable))
-        return true;
-    return (id[0] == '\0' || strcmp(id, found.status.gateway_id.text) == 0) &&
-           overlaps(filter, found.status.created_at, found.status.created_at);
-}
-
-job_number jobs_next(transaction *open, const job_filter *filter, job_number after)
-{
-    uint64_t from = after.value + 1;
-    while (from != 0 && from <= open->head.last_job.value && !transaction_failed(open)) {
-        uint64_t candidate = next_candidate(open, filter, from);
-        if (candidate == from && record_matches(open, filter, (job_number){ from }))
-            return (job_number){ from };
-        from = candidate == from ? from + 1 : candidate;
-    }
-    return (job_number){ 0 };
+    table_key key;
+    created_key(&key, number);
+    return *(const created_range *)cell_read(open, &key);
 }
 
 static bool read_total_key(span rest, job_total *total)

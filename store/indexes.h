@@ -13,3 +13,11 @@ bool indexes_keep_line(transaction *open, job *subject);
 
 /* Whether a job of the same gateway and kind has this gateway id. */
 bool indexes_gateway_id_elsewhere(transaction *open, const job *subject, const gateway_id *id);
+
+typedef struct {
+    wall_time earliest;
+    wall_time latest;
+} created_range;
+
+/* When the SET_CELL_NUMBERS jobs that share a cell with this one were created. */
+created_range indexes_created_around(transaction *open, job_number number);

@@ -19,6 +19,8 @@ void job_records_add_history(transaction *open, job *subject, history_entry *ent
 
 /* The key of an attempt that is over, as its history entries have it. */
 idempotency_key job_records_earlier_key(transaction *open, const job *subject, uint32_t attempt);
+/* The attempt under which the job had this key; 0 if it never had. */
+uint32_t job_records_attempt_with_key(transaction *open, const job *subject, const char *key);
 
 /* Stores a set of terms, if it is not there yet, and reads one back. */
 void job_records_keep_terms(transaction *open, const terms *present);

@@ -96,8 +96,7 @@ idempotency_key job_records_earlier_key(transaction *open, const job *subject, u
     return (idempotency_key){ "" };
 }
 
-/* The attempt under which the job had this key; 0 if it never had. */
-static uint32_t attempt_with_key(transaction *open, const job *subject, const char *key)
+uint32_t job_records_attempt_with_key(transaction *open, const job *subject, const char *key)
 {
     const job_id *id = &subject->request.id;
     const job_status *status = &subject->status;
@@ -126,7 +125,7 @@ bool jobs_find_by_key(transaction *open, const party_name *gateway, const idempo
             if (!jobs_read(open, number, found, problem))
                 return false;
             if (strcmp(found->request.gateway.text, gateway->text) == 0 &&
-                (*attempt = attempt_with_key(open, found, key->text)) != 0)
+                (*attempt = job_records_attempt_with_key(open, found, key->text)) != 0)
                 return true;
         }
     }

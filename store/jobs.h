@@ -33,12 +33,21 @@ typedef struct {
     label batch;
     outcome_code code;
     gateway_id gateway_id;
-    wall_time from; /* created at or after */
-    wall_time to;   /* created before */
+    idempotency_key key; /* of any of its attempts */
+    wall_time from;      /* created at or after */
+    wall_time to;        /* created before */
 } job_filter;
 
 /* The first job after `after` (0 to begin) that matches; 0 if there is none. */
 job_number jobs_next(transaction *open, const job_filter *filter, job_number after);
+/* The last job before `before` (0 to begin) that matches; 0 if there is none. */
+job_number jobs_previous(transaction *open, const job_filter *filter, job_number before);
+
+/* The job that is submitted, unknown or in review, and whose attempt was first sent longest ago;
+ * `since` is when. It looks at the first JOBS_OLDEST_AMONG of each state. False if there is none.
+ */
+enum { JOBS_OLDEST_AMONG = 100 };
+bool jobs_oldest_undecided(transaction *open, job *found, wall_time *since);
 
 typedef struct {
     party_name gateway;

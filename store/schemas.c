@@ -69,6 +69,7 @@ static const record_field status_fields[] = {
     RECORD_FIELD(RECORD_UNSIGNED, job_status, current.sends, 0),
     RECORD_FIELD(RECORD_BOOL, job_status, current.left, 0),
     RECORD_FIELD(RECORD_UNSIGNED, job_status, announced[STATE_SUCCEEDED], 0),
+    RECORD_FIELD(RECORD_UNSIGNED, job_status, event.value, 0),
     RECORD_FIELD(RECORD_UNSIGNED, job_status, undelivered, 0),
     RECORD_FIELD(RECORD_SIGNED, job_status, notified_at.unix_ms, 0),
     RECORD_FIELD(RECORD_TEXT, job_status, current.key.text, 0),
@@ -149,6 +150,7 @@ static const record_field event_fields[] = {
     RECORD_FIELD(RECORD_SPAN, stored_event, status, 0),
     RECORD_FIELD(RECORD_TEXT, stored_event, gateway.text, 0),
     RECORD_FIELD(RECORD_TEXT, stored_event, cause.text, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, stored_event, previous.value, 0),
 };
 const record_schema event_schema = RECORD_SCHEMA_WITH_SPANS(event_fields);
 

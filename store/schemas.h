@@ -12,6 +12,7 @@ typedef struct {
     span status; /* the job's status record as it was then */
     party_name gateway;
     outcome_code cause;
+    event_number previous;
 } stored_event;
 
 /* An event that a receiver is owed. */

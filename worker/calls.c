@@ -176,6 +176,8 @@ static void end_call(void *subject, const exchange_result *result)
         note_health(leased, read_answer(leased, result, &told.happened.answer), result->retry_after,
                     now_us);
         told.happened.particulars = describe(leased, result, now_us);
+        meter_note_call(&way->self->seat->meters[way->gate_index], told.happened.answer.verdict,
+                        told.happened.particulars.took_us);
     } else {
         note_health(leased, read_receipt(result, &told), result->retry_after, now_us);
     }

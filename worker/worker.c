@@ -35,6 +35,7 @@ static void enter_write_phase(void *watcher, write_phase phase)
 {
     worker *self = watcher;
     self->seat->write_phase = phase;
+    meter_note_flushing(&self->seat->commits, phase == WRITE_FLUSHING);
     self->seat->heartbeat++;
     alert_watchdog(self);
 }

@@ -124,6 +124,7 @@ bool route_request(const request_head *head, right held, op_call *call, buffer *
         return refuse(call, 403, "this token can only read");
 
     call->operation = wanted;
+    call->read_only = held == RIGHT_READ;
     if (subject.length > 0 && !take_subject(subject, call))
         return false;
     /* A gateway may add what it likes to its callback's URL, and no signature covers that. */

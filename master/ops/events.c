@@ -8,6 +8,7 @@
 #include "core/log.h"
 #include "core/render.h"
 #include "master/ops/output.h"
+#include "store/jobs.h"
 
 static void put_page(buffer *out, transaction *open, const page_order *page)
 {
@@ -71,6 +72,55 @@ const operation op_events = {
     .parameters = NAMES("after", "limit", "wait"),
     .prepare = prepare_events,
     .run = run_events,
+};
+
+/* Adds the events of one page, from `at` back. Returns the cursor for the next page, or 0. */
+static uint64_t put_chain(buffer *out, transaction *open, event_number at, const page_order *page,
+                          buffer *damaged)
+{
+    event told;
+    fault problem;
+    for (uint64_t rows = 0; at.value != 0; at = told.previous) {
+        if (!events_read(open, at, &told, &problem)) {
+            if (problem.kind == FAULT_DAMAGED)
+                json_put_text(damaged, NULL, problem.text);
+            return 0;
+        }
+        if (page->after != 0 && at.value >= page->after)
+            continue;
+        render_event(out, &told);
+        if (told.previous.value != 0 && !output_page_has_room(page, ++rows, out))
+            return at.value;
+    }
+    return 0;
+}
+
+static bool run_job_events(op_call *call, transaction *open, const op_context *context,
+                           fault *problem)
+{
+    (void)context;
+    page_order page;
+    job subject;
+    if (!input_page(call, &page, problem) || !jobs_find(open, &call->subject, &subject, problem))
+        return false;
+    buffer *out = &call->reply;
+    buffer damaged = { 0 };
+    json_open(out, NULL, '{');
+    json_open(out, "events", '[');
+    uint64_t next = put_chain(out, open, subject.status.event, &page, &damaged);
+    json_close(out, ']');
+    output_damaged(out, &damaged);
+    output_cursor(out, next);
+    json_close(out, '}');
+    return true;
+}
+
+const operation op_job_events = {
+    .method = "GET",
+    .path = "/v1/jobs/*/events",
+    .access = LEDGER_READ,
+    .parameters = NAMES("after", "limit"),
+    .run = run_job_events,
 };
 
 static bool read_range(json_t *order, int64_t newest, int64_t *from, int64_t *to, fault *problem)

@@ -35,6 +35,8 @@ static bool read_condition(const char *name, span text, job_filter *filter, faul
         return party_name_parse(text, &filter->gateway, problem);
     if (strcmp(name, "gateway_id") == 0)
         return read_exact(text, filter->gateway_id.text, sizeof filter->gateway_id.text, problem);
+    if (strcmp(name, "key") == 0)
+        return read_exact(text, filter->key.text, sizeof filter->key.text, problem);
     if (strcmp(name, "batch") == 0)
         return read_exact(text, filter->batch.text, sizeof filter->batch.text, problem);
     if (strcmp(name, "code") == 0)
@@ -42,7 +44,7 @@ static bool read_condition(const char *name, span text, job_filter *filter, faul
     return wall_time_parse(text, strcmp(name, "from") == 0 ? &filter->from : &filter->to, problem);
 }
 
-#define FILTER_NAMES "state", "kind", "gateway", "gateway_id", "batch", "code", "from", "to"
+#define FILTER_NAMES "state", "kind", "gateway", "gateway_id", "key", "batch", "code", "from", "to"
 
 static bool read_filter(const op_call *call, job_filter *filter, fault *problem)
 {
@@ -56,16 +58,28 @@ static bool read_filter(const op_call *call, job_filter *filter, fault *problem)
     return true;
 }
 
+typedef job_number job_walk(transaction *open, const job_filter *filter, job_number last);
+
+static bool read_order(const op_call *call, job_walk **walk, fault *problem)
+{
+    const json_t *given = json_object_get(call->parameters, "order");
+    *walk = span_is(json_span(given), "newest") ? jobs_previous : jobs_next;
+    return given == NULL || *walk == jobs_previous || span_is(json_span(given), "oldest") ||
+           FAIL(problem, FAULT_INVALID, "order: it is neither oldest nor newest");
+}
+
 static bool run_list(op_call *call, transaction *open, const op_context *context, fault *problem)
 {
     job_filter filter;
     page_order page;
-    if (!read_filter(call, &filter, problem) || !input_page(call, &page, problem))
+    job_walk *walk = NULL;
+    if (!read_filter(call, &filter, problem) || !read_order(call, &walk, problem) ||
+        !input_page(call, &page, problem))
         return false;
     buffer *out = &call->reply;
     buffer damaged = { 0 };
     job_number last = { page.after };
-    job_number next = jobs_next(open, &filter, last);
+    job_number next = walk(open, &filter, last);
 
     json_open(out, NULL, '{');
     json_open(out, "jobs", '[');
@@ -76,7 +90,7 @@ static bool run_list(op_call *call, transaction *open, const op_context *context
         else
             json_put_text(&damaged, NULL, problem->text);
         last = next;
-        next = jobs_next(open, &filter, last);
+        next = walk(open, &filter, last);
     }
     json_close(out, ']');
     output_damaged(out, &damaged);
@@ -89,7 +103,7 @@ const operation op_list = {
     .method = "GET",
     .path = "/v1/jobs",
     .access = LEDGER_READ,
-    .parameters = NAMES(FILTER_NAMES, "after", "limit"),
+    .parameters = NAMES(FILTER_NAMES, "order", "after", "limit"),
     .run = run_list,
 };
 

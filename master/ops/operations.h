@@ -49,9 +49,10 @@ extern const operation op_refund;
  * long history the newest entries are given, and "history_truncated" is true. */
 extern const operation op_show;
 
-/* GET /v1/jobs?state=&kind=&gateway=&gateway_id=&batch=&code=&from=&to=&after=&limit=
- * {"jobs": [JOB], "damaged": [sentence], "next"}, in the order submitted. "next" is a string to
- * give as `after`, or null on the last page. A filter may not be empty. */
+/* GET /v1/jobs?state=&kind=&gateway=&gateway_id=&key=&batch=&code=&from=&to=&order=&after=&limit=
+ * {"jobs": [JOB], "damaged": [sentence], "next"}, in the order submitted, or the reverse with
+ * order=newest. "next" is a string to give as `after`, or null on the last page. A filter may not
+ * be empty. */
 extern const operation op_list;
 
 /* GET /v1/totals?batch=
@@ -94,6 +95,10 @@ extern const operation op_callback;
  * number to give as `after`, and "last" that of the newest event. `wait` holds an empty page. */
 extern const operation op_events;
 
+/* GET /v1/jobs/ID/events?after=&limit=
+ * One job's, newest first: {"events", "damaged", "next"}, paged as the jobs are. */
+extern const operation op_job_events;
+
 /* POST /v1/receivers/NAME/resend {"from", "to"?, WHY}
  * Has those events, both ends included, sent again; "to" is the newest unless given. It takes up to
  * OP_MOST_RESENDS at a time: 200 {"resent", "next"}, where "next" is the "from" that is left to do,
@@ -104,16 +109,21 @@ extern const operation op_resend;
  *   "jobs"        {state: count} for every state
  *   "totals"      TOTALS
  *   "busy"        leases_work_remains
- *   "supervisor"  {"pid", "started_at", "draining", "store_fault"}, or null
+ *   "now"         the time
+ *   "read_only"   whether the caller's token can only read
+ *   "oldest_undecided"  {"id", "state", "since", "age_seconds"}, or null
+ *   "supervisor"  {"pid", "started_at", "draining", "store_fault", "worker_restarts",
+ *                  "commit_latency": HISTOGRAM}, or null
  *   "workers"     [{"pid", "in_flight", "leased", "calls", "draining"}]
  *   "gateways"    [{PARTY, "configured", "paused", "paused_at", "paused_by", "pause_reason",
- *                   "stray_callbacks"}], with those that are gone but still have open jobs
+ *                   "stray_callbacks", "calls": {verdict: count}, "latency": HISTOGRAM}],
+ *                 with those that are gone but still have open jobs
  *   "receivers"   [{PARTY, "delivered", "failures", "last_error", "oldest_seq"}]
  *   "ledger"      {"used_bytes", "allocated_bytes", "jobs", "events", "leases", "damaged_jobs",
  *                  "full"}
  * PARTY is "name", "health" ("up", "down", or "unknown" with no supervisor), "cause", "in_flight",
  * "concurrency", "rate" (or null), "backlog" (open jobs outside review, or deliveries owed) and
- * "waiting_for" (a sentence, or null). */
+ * "waiting_for" (a sentence, or null). HISTOGRAM is what output_histogram writes. */
 
 /* GET /healthz
  * 200 {"status": "ok"} while the ledger can store, else 503. */

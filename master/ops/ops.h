@@ -55,6 +55,7 @@ struct op_call {
     json_t *parameters; /* the query, as an object of strings; owned; may be NULL */
     buffer body;
     char actor[128]; /* who is asking, for the history */
+    bool read_only;  /* the caller's token can only read */
     /* Finds a header, or NULL. Only a callback needs it, and only during op_prepare. */
     const char *(*header)(void *source, const char *name);
     void *header_source;

@@ -99,6 +99,26 @@ void output_cursor(buffer *out, uint64_t after)
     json_close(out, '"');
 }
 
+static void put_milliseconds(buffer *out, const char *name, int64_t microseconds)
+{
+    json_put_raw(out, name, span_of(decimal_format(microseconds, 3).text));
+}
+
+void output_histogram(buffer *out, const char *name, const histogram *times)
+{
+    json_open(out, name, '{');
+    json_open(out, "bounds_ms", '[');
+    for (size_t i = 0; i < HISTOGRAM_BOUNDS; i++)
+        put_milliseconds(out, NULL, histogram_bounds_us[i]);
+    json_close(out, ']');
+    json_open(out, "counts", '[');
+    for (size_t i = 0; i < HISTOGRAM_BUCKETS; i++)
+        json_put_integer(out, NULL, (int64_t)times->counts[i]);
+    json_close(out, ']');
+    put_milliseconds(out, "sum_ms", (int64_t)times->sum_us);
+    json_close(out, '}');
+}
+
 void output_damaged(buffer *out, buffer *sentences)
 {
     json_open(out, "damaged", '[');

@@ -30,5 +30,8 @@ bool output_page_has_room(const page_order *page, uint64_t rows, const buffer *o
 /* Adds "next": the cursor, or null for 0. */
 void output_cursor(buffer *out, uint64_t after);
 
+/* Adds {"bounds_ms", "counts", "sum_ms"}. There is one more count than there are bounds. */
+void output_histogram(buffer *out, const char *name, const histogram *times);
+
 /* Adds "damaged": the array whose elements are in `sentences`, which is freed. */
 void output_damaged(buffer *out, buffer *sentences);

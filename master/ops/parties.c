@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/json.h"
+#include "master/ops/output.h"
 #include "store/events.h"
 #include "store/gateways.h"
 #include "store/jobs.h"
@@ -75,6 +76,16 @@ static void put_limits(buffer *out, const party_settings *party)
     json_put_raw(out, "rate", span_of(rate));
 }
 
+static void put_calls(buffer *out, const board *shared, const party_name *gateway)
+{
+    calls_view calls = shared != NULL ? board_view_calls(shared, gateway) : (calls_view){ 0 };
+    json_open(out, "calls", '{');
+    for (verdict said = 0; said < VERDICTS; said++)
+        json_put_integer(out, verdict_name(said), (int64_t)calls.verdicts[said]);
+    json_close(out, '}');
+    output_histogram(out, "latency", &calls.latency);
+}
+
 typedef struct {
     party_name gateway;
     int64_t jobs;
@@ -119,6 +130,7 @@ static void put_gateway(buffer *out, transaction *open, const op_context *contex
     json_put_text(out, "paused_by", record.paused ? record.paused_by : NULL);
     json_put_text(out, "pause_reason", record.paused ? record.pause_reason : NULL);
     json_put_integer(out, "stray_callbacks", (int64_t)record.stray_callbacks);
+    put_calls(out, context->board, name);
     json_close(out, '}');
 }
 

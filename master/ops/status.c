@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "core/json.h"
-#include "master/ops/operations.h"
+#include "master/ops/output.h"
 #include "master/ops/parties.h"
 #include "master/ops/tally.h"
 #include "store/leases.h"
@@ -20,6 +20,23 @@ static void put_jobs(buffer *out, transaction *open)
     tally_free(&sums);
 }
 
+static void put_oldest_undecided(buffer *out, transaction *open)
+{
+    job oldest;
+    wall_time since;
+    if (!jobs_oldest_undecided(open, &oldest, &since)) {
+        json_put_null(out, "oldest_undecided");
+        return;
+    }
+    int64_t age_ms = ledger_now(open).wall.unix_ms - since.unix_ms;
+    json_open(out, "oldest_undecided", '{');
+    json_put_text(out, "id", oldest.request.id.text);
+    json_put_word(out, "state", job_state_name(oldest.status.state));
+    json_put_time(out, "since", since);
+    json_put_integer(out, "age_seconds", age_ms > 0 ? age_ms / 1000 : 0);
+    json_close(out, '}');
+}
+
 static void put_supervisor(buffer *out, const op_context *context)
 {
     if (context->board == NULL) {
@@ -31,6 +48,9 @@ static void put_supervisor(buffer *out, const op_context *context)
     json_put_time(out, "started_at", context->started_at);
     json_put_bool(out, "draining", context->draining);
     json_put_text(out, "store_fault", context->store_fault);
+    json_put_integer(out, "worker_restarts", (int64_t)board_view_restarts(context->board));
+    histogram commits = board_view_commits(context->board);
+    output_histogram(out, "commit_latency", &commits);
     json_close(out, '}');
 }
 
@@ -73,6 +93,9 @@ static bool run_status(op_call *call, transaction *open, const op_context *conte
     json_open(out, NULL, '{');
     put_jobs(out, open);
     json_put_bool(out, "busy", leases_work_remains(open));
+    json_put_time(out, "now", ledger_now(open).wall);
+    json_put_bool(out, "read_only", call->read_only);
+    put_oldest_undecided(out, open);
     put_supervisor(out, context);
     put_workers(out, context->board);
     parties_put_all(out, open, context);

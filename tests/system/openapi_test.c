@@ -270,6 +270,8 @@ static void real_replies_are_as_described_and_all_that_is_described_is_real(void
         { &op_show, "/v1/jobs/nobody", NULL, 404 },
         { &op_list, "/v1/jobs", NULL, 200 },
         { &op_list, "/v1/jobs?limit=1", NULL, 200 },
+        { &op_job_events, "/v1/jobs/paid/events", NULL, 200 },
+        { &op_job_events, "/v1/jobs/paid/events?limit=1", NULL, 200 },
         { &op_totals, "/v1/totals", NULL, 200 },
         { &op_events, "/v1/events", NULL, 200 },
         { &op_stray_callbacks, "/v1/gateways/main/callbacks", NULL, 200 },
@@ -286,6 +288,7 @@ static void real_replies_are_as_described_and_all_that_is_described_is_real(void
     await_state("waiting", "submitted");
     submit_many("stuck", 10, "'gateway': 'gone'");
     WAIT_UNTIL(count_where(all_events(), "type", "gateway.down") == 1);
+    check_reply(&op_status, api_get("/v1/status"), 200);
     check_reply(&op_callback, stray_callback(), 200);
     for (size_t i = 0; i < COUNT_OF(rows); i++)
         check_reply(rows[i].operation,

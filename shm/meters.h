@@ -1,0 +1,37 @@
+/* Meters: counters on the job board that only rise, for the status to read.
+ *
+ * Each has one writer at a time and cache lines of its own, and nothing is decided by it. So,
+ * unlike the rest of the board, it is read and written with no ordering, which costs no more than a
+ * plain addition. A death between two stores leaves one call partly counted. */
+#pragma once
+
+#include <stdalign.h>
+#include <stdatomic.h>
+
+#include "shm/view.h"
+
+typedef struct {
+    _Atomic uint64_t counts[HISTOGRAM_BUCKETS];
+    _Atomic uint64_t sum_us;
+} time_meter;
+
+/* One seat's calls to one gateway. */
+typedef struct {
+    alignas(64) _Atomic uint64_t verdicts[VERDICTS];
+    time_meter latency;
+} call_meter;
+
+/* One process's commits. */
+typedef struct {
+    alignas(64) time_meter latency;
+    _Atomic int64_t began_us; /* 0 between commits */
+} commit_meter;
+
+void meter_note_call(call_meter *own, verdict said, int64_t took_us);
+
+/* To be called at each change of write phase. */
+void meter_note_flushing(commit_meter *own, bool flushing);
+
+/* Each adds a meter's reading to `total`. */
+void meter_read_calls(const call_meter *meter, calls_view *total);
+void meter_read_commits(const commit_meter *meter, histogram *total);

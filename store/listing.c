@@ -1,0 +1,158 @@
+/* Finding the jobs that match a filter, by way of the indexes. jobs.h has the contracts. */
+#include <string.h>
+
+#include "store/cells.h"
+#include "store/indexes.h"
+#include "store/job_records.h"
+#include "store/jobs.h"
+#include "store/lookup.h"
+
+static bool overlaps(const job_filter *filter, wall_time earliest, wall_time latest)
+{
+    return latest.unix_ms >= filter->from.unix_ms &&
+           (filter->to.unix_ms == 0 || earliest.unix_ms < filter->to.unix_ms);
+}
+
+/* Each next_ function passes over jobs that its part of the filter rules out. It returns `from` if
+ * it allows that job, and 0 if it allows no later one. */
+
+static uint64_t next_in_sets(transaction *open, const job_filter *filter, uint64_t from)
+{
+    const set_name sets[] = {
+        { SET_STATE, filter->has_state ? job_state_name(filter->state) : "" },
+        { SET_KIND, filter->has_kind ? job_kind_name(filter->kind) : "" },
+        { SET_GATEWAY, filter->gateway.text },
+        { SET_BATCH, filter->batch.text },
+        { SET_CODE, filter->code.text },
+    };
+    for (size_t i = 0; i < COUNT_OF(sets) && from != 0; i++)
+        if (sets[i].text[0] != '\0')
+            from = set_next(open, sets[i], from);
+    if (from == 0)
+        return 0;
+    /* Sets whose members alternate would otherwise be passed one job at a time. */
+    uint64_t common = UINT64_MAX;
+    for (size_t i = 0; i < COUNT_OF(sets); i++)
+        if (sets[i].text[0] != '\0')
+            common &= set_bits(open, sets[i], from);
+    return common != 0 ? from + (uint64_t)__builtin_ctzll(common) : (from | 63) + 1;
+}
+
+static uint64_t next_in_period(transaction *open, const job_filter *filter, uint64_t from,
+                               uint64_t end)
+{
+    for (; from < end; from += SET_CELL_NUMBERS - from % SET_CELL_NUMBERS) {
+        created_range created = indexes_created_around(open, (job_number){ from });
+        if (overlaps(filter, created.earliest, created.latest))
+            return from;
+    }
+    return 0;
+}
+
+static uint64_t next_named(transaction *open, name_kind kind, const char *name, uint64_t from)
+{
+    return lookup_next(open, kind, name, (job_number){ from - 1 }).value;
+}
+
+/* A key that is the job's id has no entry of its own. */
+static uint64_t next_with_key(transaction *open, const char *key, uint64_t from)
+{
+    uint64_t by_key = next_named(open, NAME_KEY, key, from);
+    uint64_t by_id = next_named(open, NAME_JOB_ID, key, from);
+    return by_key == 0 || (by_id != 0 && by_id < by_key) ? by_id : by_key;
+}
+
+static uint64_t next_candidate(transaction *open, const job_filter *filter, uint64_t from,
+                               uint64_t end)
+{
+    if (filter->gateway_id.text[0] != '\0')
+        from = next_named(open, NAME_GATEWAY_ID, filter->gateway_id.text, from);
+    if (filter->key.text[0] != '\0' && from != 0)
+        from = next_with_key(open, filter->key.text, from);
+    from = next_in_sets(open, filter, from);
+    return from != 0 ? next_in_period(open, filter, from, end) : 0;
+}
+
+/* What the indexes only narrow down. A damaged job passes, so that the caller learns of it. */
+static bool record_matches(transaction *open, const job_filter *filter, job_number number)
+{
+    const char *id = filter->gateway_id.text;
+    const char *key = filter->key.text;
+    job found;
+    fault unreadable;
+    if ((id[0] == '\0' && key[0] == '\0' && filter->from.unix_ms == 0 && filter->to.unix_ms == 0) ||
+        !jobs_read(open, number, &found, &unreadable))
+        return true;
+    return (id[0] == '\0' || strcmp(id, found.status.gateway_id.text) == 0) &&
+           (key[0] == '\0' || job_records_attempt_with_key(open, &found, key) != 0) &&
+           overlaps(filter, found.status.created_at, found.status.created_at);
+}
+
+/* The first match that is `from` or later and before `end`; 0 if there is none. */
+static uint64_t first_match(transaction *open, const job_filter *filter, uint64_t from,
+                            uint64_t end)
+{
+    while (from != 0 && from < end && !transaction_failed(open)) {
+        uint64_t candidate = next_candidate(open, filter, from, end);
+        if (candidate == from && record_matches(open, filter, (job_number){ from }))
+            return from;
+        from = candidate == from ? from + 1 : candidate;
+    }
+    return 0;
+}
+
+job_number jobs_next(transaction *open, const job_filter *filter, job_number after)
+{
+    return (
+        job_number){ first_match(open, filter, after.value + 1, open->head.last_job.value + 1) };
+}
+
+/* The indexes go only forwards. So it looks in stretches that double, going back, until one has a
+ * match, and then halves that stretch. No stretch that had none is looked at again. */
+job_number jobs_previous(transaction *open, const job_filter *filter, job_number before)
+{
+    uint64_t end = open->head.last_job.value + 1;
+    if (before.value != 0 && before.value < end)
+        end = before.value;
+    uint64_t found = 0;
+    for (uint64_t reach = 1; found == 0 && end > 1; reach *= 2) {
+        uint64_t from = end > reach ? end - reach : 1;
+        found = first_match(open, filter, from, end);
+        end = found != 0 ? end : from;
+    }
+    while (found != 0 && found + 1 < end) {
+        uint64_t middle = found + (end - found + 1) / 2;
+        uint64_t later = first_match(open, filter, middle, end);
+        found = later != 0 ? later : found;
+        end = later != 0 ? end : middle;
+    }
+    return (job_number){ found };
+}
+
+static wall_time undecided_since(const job_status *status)
+{
+    wall_time sent = status->current.first_lease_wall;
+    return sent.unix_ms != 0 ? sent : status->created_at;
+}
+
+bool jobs_oldest_undecided(transaction *open, job *found, wall_time *since)
+{
+    static const job_state states[] = { STATE_SUBMITTED, STATE_UNKNOWN, STATE_REVIEW };
+    bool any = false;
+    for (size_t i = 0; i < COUNT_OF(states); i++) {
+        set_name members = { SET_STATE, job_state_name(states[i]) };
+        uint64_t number = set_next(open, members, 1);
+        for (int seen = 0; number != 0 && seen < JOBS_OLDEST_AMONG; seen++) {
+            job each;
+            fault unreadable;
+            if (jobs_read(open, (job_number){ number }, &each, &unreadable) &&
+                (!any || undecided_since(&each.status).unix_ms < since->unix_ms)) {
+                *found = each;
+                *since = undecided_since(&each.status);
+                any = true;
+            }
+            number = set_next(open, members, number + 1);
+        }
+    }
+    return any;
+}
