@@ -96,12 +96,15 @@ static bool code_matches(const char *pattern, span code)
     }
 }
 
-const code_meaning *code_look_up(const code_meaning *table, span code)
+/* NULL if the table lacks the code. The first row that has it wins. */
+static const code_meaning *code_look_up(const code_meaning *table, span code)
 {
     for (; table->codes != NULL; table++)
-        for (const char *next = table->codes; next != NULL; next = strchr(next, ' '))
-            if (code_matches(next += *next == ' ', code))
+        for (const char *next = table->codes; *next != '\0'; next += strspn(next, " ")) {
+            if (code_matches(next, code))
                 return table;
+            next += strcspn(next, " ");
+        }
     return NULL;
 }
 

@@ -41,9 +41,6 @@ typedef struct {
     trouble cause;
 } code_meaning;
 
-/* NULL if the table lacks the code. The first row that has it wins. */
-const code_meaning *code_look_up(const code_meaning *table, span code);
-
 /* How the reply to one kind of call is read. Zero for a call that is never made. */
 typedef struct {
     /* Of a 2xx that is proved genuine. Fills in all but the verdict. `body` may be NULL. */

@@ -44,26 +44,26 @@ static const code_meaning refund_look_up_errors[] = {
     { 0 },
 };
 
-static const code_meaning trade_states[] = {
-    { "SUCCESS REFUND", .verdict = VERDICT_SUCCEEDED },
-    { "NOTPAY USERPAYING", .verdict = VERDICT_ACCEPTED },
-    { "CLOSED REVOKED", .verdict = VERDICT_DECLINED },
-    { "PAYERROR", .verdict = VERDICT_UNPAID },
-    { 0 },
+static const status_meaning trade_states[] = {
+    { "SUCCESS", VERDICT_SUCCEEDED }, { "REFUND", VERDICT_SUCCEEDED },
+    { "NOTPAY", VERDICT_ACCEPTED },   { "USERPAYING", VERDICT_ACCEPTED },
+    { "CLOSED", VERDICT_DECLINED },   { "REVOKED", VERDICT_DECLINED },
+    { "PAYERROR", VERDICT_UNPAID },   { 0 },
 };
 
 /* An abnormal refund has left the merchant's account, and waits for a person to redirect it. */
-static const code_meaning refund_states[] = {
-    { "SUCCESS", .verdict = VERDICT_SUCCEEDED },
-    { "PROCESSING ABNORMAL", .verdict = VERDICT_ACCEPTED },
-    { "CLOSED", .verdict = VERDICT_DECLINED },
+static const status_meaning refund_states[] = {
+    { "SUCCESS", VERDICT_SUCCEEDED },
+    { "PROCESSING", VERDICT_ACCEPTED },
+    { "ABNORMAL", VERDICT_ACCEPTED },
+    { "CLOSED", VERDICT_DECLINED },
     { 0 },
 };
 
 /* Where an order or a refund has its particulars. */
 typedef struct {
     const char *state;
-    const code_meaning *states;
+    const status_meaning *states;
     const char *key;
     const char *id;
     const char *amount;
@@ -101,16 +101,16 @@ static bool read_fen(json_t *record, const char *pointer, answer *said)
 static verdict read_record(const record_layout *layout, json_t *record, answer *said)
 {
     span state = json_text_at(record, layout->state);
-    const code_meaning *meaning = code_look_up(layout->states, state);
-    if (!READ_GIVEN(record, layout->key, said->key.text) || meaning == NULL ||
+    verdict shown = verdict_of_status(layout->states, state);
+    if (!READ_GIVEN(record, layout->key, said->key.text) || shown == VERDICT_UNKNOWN ||
         !read_fen(record, layout->amount, said) ||
         !READ_NAME(json_at(record, layout->id), said->id.text))
         return VERDICT_UNKNOWN;
-    if (meaning->verdict != VERDICT_SUCCEEDED)
+    if (shown != VERDICT_SUCCEEDED)
         TEXT_COPY(said->code.text, state);
     else if (!said->has_amount || said->id.text[0] == '\0')
         return VERDICT_UNKNOWN;
-    return meaning->verdict;
+    return shown;
 }
 
 static verdict read_order(const call_summary *about, json_t *body, answer *said)
@@ -133,15 +133,12 @@ static verdict read_new_order(const call_summary *about, json_t *body, answer *s
         return READ_GIVEN(body, "/code_url", said->link.text) ? VERDICT_ACCEPTED : VERDICT_UNKNOWN;
     if (json_at(body, "/trade_state") != NULL)
         return read_order(about, body, said);
-    if (about->variant == PAY_BY_BARCODE)
-        return READ_GIVEN(body, "/code", said->code.text) &&
-                       strcmp(said->code.text, "USERPAYING") == 0
-                   ? VERDICT_ACCEPTED
-                   : VERDICT_UNKNOWN;
-    return READ_GIVEN(body, "/out_trade_no", said->key.text) &&
-                   read_fen(body, order_layout.amount, said)
-               ? VERDICT_ACCEPTED
-               : VERDICT_UNKNOWN;
+    bool waits = about->variant == PAY_BY_BARCODE
+                     ? READ_GIVEN(body, "/code", said->code.text) &&
+                           strcmp(said->code.text, "USERPAYING") == 0
+                     : READ_GIVEN(body, order_layout.key, said->key.text) &&
+                           read_fen(body, order_layout.amount, said);
+    return waits ? VERDICT_ACCEPTED : VERDICT_UNKNOWN;
 }
 
 /* A close is answered with nothing, which would fit any order, or one that does not exist yet. So
@@ -191,29 +188,27 @@ static bool decrypt(const wechatpay_settings *own, json_t *resource, buffer *pla
     return good;
 }
 
-/* False if it is none of our business. */
-static bool read_news(const gateway_settings *gateway, span event, json_t *record, answer *said)
+static bool is_about(const char *event, const char *topic)
 {
-    static const code_meaning events[] = { { .codes = "TRANSACTION.*" },
-                                           { .codes = "REFUND.*" },
-                                           { 0 } };
-    const code_meaning *topic = code_look_up(events, event);
-    if (topic == NULL || !is_ours(gateway, record))
-        return false;
-    if (topic == &events[0]) {
+    return event != NULL && strncmp(event, topic, strlen(topic)) == 0;
+}
+
+/* False if it is none of our business. */
+static bool read_news(const char *event, json_t *record, answer *said)
+{
+    if (is_about(event, "TRANSACTION.")) {
         said->kinds = KIND_BIT(KIND_CHARGE);
-        said->verdict = read_record(&order_layout, record, said);
         /* Only a payment is taken from a notification. For the rest, a query says more. */
-        said->ask_now = said->verdict != VERDICT_SUCCEEDED;
+        said->ask_now = read_record(&order_layout, record, said) != VERDICT_SUCCEEDED;
         said->verdict = said->ask_now ? VERDICT_UNKNOWN : VERDICT_SUCCEEDED;
-        return true;
+    } else if (is_about(event, "REFUND.")) {
+        record_layout notified = refund_layout;
+        notified.state = "/refund_status";
+        said->kinds = KIND_BIT(KIND_REFUND);
+        said->verdict = read_record(&notified, record, said);
+        said->even_if_paid = true;
     }
-    record_layout notified = refund_layout;
-    notified.state = "/refund_status";
-    said->kinds = KIND_BIT(KIND_REFUND);
-    said->verdict = read_record(&notified, record, said);
-    said->even_if_paid = true;
-    return true;
+    return said->kinds != 0;
 }
 
 /* One that cannot be decrypted is refused too, so that it comes again when the key is put right. */
@@ -229,7 +224,8 @@ bool wechatpay_read_notification(const gateway_settings *gateway, const incoming
     bool genuine = decrypt(own, json_at(body, "/resource"), &plain);
     json_t *record = json_read(buffer_span(&plain), &unreadable);
     answer said = { .verdict = VERDICT_UNKNOWN };
-    if (genuine && read_news(gateway, json_text_at(body, "/event_type"), record, &said))
+    if (genuine && is_ours(gateway, record) &&
+        read_news(json_string_value(json_at(body, "/event_type")), record, &said))
         take(taker, &said, buffer_span(&plain));
     json_decref(record);
     buffer_free(&plain);

@@ -1,5 +1,7 @@
 #include "tests/fuzz/gateway_seeds.h"
 
+#include "tests/fuzz/wallet_seeds.h"
+
 #define WEBHOOK                                               \
     "0\nwebhook-id: m\nwebhook-timestamp: " SEED_SECONDS "\n" \
     "webhook-signature: v2,x v1,AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA=\n\n"
@@ -59,6 +61,7 @@ static void sow_adyen(seed_taker *take)
 void gateway_seeds_sow(seed_taker *take)
 {
     sow_http(take);
+    wallet_seeds_sow(take);
     sow_stripe(take);
     sow_adyen(take);
 }
