@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/sandbox/wallet.h"
+#include "cli/sandbox/wechatpay_records.h"
 #include "core/crypto.h"
 #include "gateway/reading.h"
 
@@ -16,24 +16,6 @@
     }
 #define ORDERS "/v3/pay/transactions/out-trade-no/"
 #define REFUNDS "/v3/refund/domestic/refunds"
-
-static const char public_key_id[] = "PUB_KEY_ID_SANDBOX";
-
-/* What the books do not keep of an order. `own` is an index of these, by key. */
-typedef struct {
-    const char *trade_type;
-    char app_id[33];
-} order_notes;
-
-static order_notes *notes_on(bank *gateway, const char *key)
-{
-    return index_get(gateway->own, key, sizeof(order_notes));
-}
-
-static bool is_barcode(bank *gateway, const booking *order)
-{
-    return strcmp(notes_on(gateway, order->key)->trade_type, "MICROPAY") == 0;
-}
 
 static bool refuse(visit *call, unsigned status, const char *code)
 {
@@ -73,7 +55,7 @@ static void sign(visit *call)
     reply_add_header(call->reply, "Wechatpay-Timestamp", seal.timestamp);
     reply_add_header(call->reply, "Wechatpay-Nonce", seal.nonce);
     reply_add_header(call->reply, "Wechatpay-Signature", seal.signature);
-    reply_add_header(call->reply, "Wechatpay-Serial", public_key_id);
+    reply_add_header(call->reply, "Wechatpay-Serial", WECHAT_PUBLIC_KEY_ID);
 }
 
 static bool read_fen(visit *call, const char *pointer, fault *problem)
@@ -99,8 +81,8 @@ static bool read_order(visit *call, const char *trade_type, fault *problem)
         return false;
     const char *key = call->asked.instruction.key;
     if (books_find_key(&call->gateway->books, key) == NULL) {
-        notes_on(call->gateway, key)->trade_type = trade_type;
-        TEXT_COPY(notes_on(call->gateway, key)->app_id, json_text_at(call->body, "/appid"));
+        wechat_notes_on(call->gateway, key)->trade_type = trade_type;
+        TEXT_COPY(wechat_notes_on(call->gateway, key)->app_id, json_text_at(call->body, "/appid"));
     }
     return true;
 }
@@ -162,40 +144,6 @@ static bool read_refund_path(visit *call, fault *problem)
                           problem);
 }
 
-static const char *state_of(bank *gateway, const booking *order)
-{
-    bool at_a_till = is_barcode(gateway, order);
-    if (order->status == BOOKING_SUCCEEDED)
-        return order->returned_minor > 0 ? "REFUND" : "SUCCESS";
-    if (order->status == BOOKING_FAILED)
-        return at_a_till ? "REVOKED" : "CLOSED";
-    if (!at_a_till)
-        return "NOTPAY";
-    return order->status == BOOKING_REFUSED ? "PAYERROR" : "USERPAYING";
-}
-
-static void write_order(bank *gateway, const booking *order, buffer *out)
-{
-    const order_notes *notes = notes_on(gateway, order->key);
-    json_open(out, NULL, '{');
-    json_put_text(out, "appid", notes->app_id);
-    json_put_text(out, "mchid", gateway->credentials.merchant);
-    json_put_word(out, "out_trade_no", order->key);
-    json_put_word(out, "trade_state", state_of(gateway, order));
-    if (order->status == BOOKING_SUCCEEDED) {
-        json_put_word(out, "transaction_id", order->id);
-        json_put_word(out, "trade_type", notes->trade_type);
-        json_put_word(out, "success_time", china_time(order->time, true).text);
-        json_open(out, "amount", '{');
-        json_put_integer(out, "total", order->amount_minor);
-        /* Every customer has a coupon. */
-        json_put_integer(out, "payer_total", order->amount_minor - order->amount_minor / 10);
-        json_put_word(out, "currency", "CNY");
-        json_close(out, '}');
-    }
-    json_close(out, '}');
-}
-
 /* NULL, having refused it, unless the order is new or still waits. */
 static const booking *place_order(visit *call)
 {
@@ -204,9 +152,10 @@ static const booking *place_order(visit *call)
     if (order == NULL)
         refuse(call, 403, "OUT_TRADE_NO_USED");
     else if (order->status == BOOKING_REFUSED)
-        refuse(call, 403, is_barcode(call->gateway, order) ? "NOT_ENOUGH" : "RULE_LIMIT");
+        refuse(call, 403, wechat_is_barcode(call->gateway, order) ? "NOT_ENOUGH" : "RULE_LIMIT");
     else if (order->status == BOOKING_FAILED)
-        refuse(call, 400, is_barcode(call->gateway, order) ? "ORDERREVERSED" : "ORDER_CLOSED");
+        refuse(call, 400,
+               wechat_is_barcode(call->gateway, order) ? "ORDERREVERSED" : "ORDER_CLOSED");
     else if (order->status == BOOKING_SUCCEEDED && result == ENTRY_REPLAYED)
         refuse(call, 400, "ORDERPAID");
     return call->reply->status == 200 ? order : NULL;
@@ -225,7 +174,7 @@ static void answer_barcode(visit *call)
     if (order != NULL && order->status == BOOKING_PROCESSING)
         refuse(call, 202, "USERPAYING");
     else if (order != NULL)
-        write_order(call->gateway, order, &call->reply->body);
+        wechat_write_order(call->gateway, order, &call->reply->body);
 }
 
 static void answer_mandate(visit *call)
@@ -241,7 +190,7 @@ static void answer_query(visit *call)
 {
     const booking *order = visit_find(call, (wallet_error)NO_ORDER);
     if (order != NULL)
-        write_order(call->gateway, order, &call->reply->body);
+        wechat_write_order(call->gateway, order, &call->reply->body);
 }
 
 static void end_order(visit *call, booking *order)
@@ -255,7 +204,7 @@ static void answer_close(visit *call)
     booking *order = visit_find(call, (wallet_error)NO_ORDER);
     if (order == NULL)
         return;
-    if (is_barcode(call->gateway, order) || order->status == BOOKING_SUCCEEDED) {
+    if (wechat_is_barcode(call->gateway, order) || order->status == BOOKING_SUCCEEDED) {
         refuse(call, 400, order->status == BOOKING_SUCCEEDED ? "ORDERPAID" : "INVALID_REQUEST");
         return;
     }
@@ -269,7 +218,7 @@ static void answer_reverse(visit *call)
     booking *order = visit_find(call, (wallet_error)NO_ORDER);
     if (order == NULL)
         return;
-    if (!is_barcode(call->gateway, order) || order->returned_minor > 0) {
+    if (!wechat_is_barcode(call->gateway, order) || order->returned_minor > 0) {
         refuse(call, 400, "INVALID_REQUEST");
         return;
     }
@@ -277,34 +226,12 @@ static void answer_reverse(visit *call)
     buffer_printf(&call->reply->body, "{\"out_trade_no\":\"%s\"}", order->key);
 }
 
-static const char *refund_state_of(const booking *refund)
-{
-    if (refund->status == BOOKING_PROCESSING)
-        return "PROCESSING";
-    return refund->status == BOOKING_SUCCEEDED ? "SUCCESS" : "CLOSED";
-}
-
-static void write_refund(const booking *refund, const char *state_name, buffer *out)
-{
-    json_open(out, NULL, '{');
-    json_put_word(out, "refund_id", refund->id);
-    json_put_word(out, "out_refund_no", refund->key);
-    json_put_word(out, "transaction_id", refund->charge->id);
-    json_put_word(out, "out_trade_no", refund->charge->key);
-    json_put_word(out, state_name, refund_state_of(refund));
-    json_open(out, "amount", '{');
-    json_put_integer(out, "total", refund->charge->amount_minor);
-    json_put_integer(out, "refund", refund->amount_minor);
-    json_close(out, '}');
-    json_close(out, '}');
-}
-
 static void answer_refund(visit *call)
 {
     booking *refund = NULL;
     entry_result result = visit_send(call, &refund);
     if (refund != NULL)
-        write_refund(refund, "status", &call->reply->body);
+        wechat_write_refund(refund, "status", &call->reply->body);
     else if (result == ENTRY_NO_SUCH_CHARGE)
         visit_refuse(call, (wallet_error)NO_RESOURCE, "there is no such paid order");
     else
@@ -315,7 +242,7 @@ static void answer_refund_query(visit *call)
 {
     const booking *refund = visit_find(call, (wallet_error)NO_RESOURCE);
     if (refund != NULL)
-        write_refund(refund, "status", &call->reply->body);
+        wechat_write_refund(refund, "status", &call->reply->body);
 }
 
 static void serve(bank *gateway, const sandbox_request *request, sandbox_reply *reply)
@@ -347,53 +274,7 @@ static bool note_change(bank *gateway, const booking *entry)
 {
     if (entry->kind == BOOK_REFUND)
         return entry->status != BOOKING_PROCESSING;
-    return entry->status == BOOKING_SUCCEEDED && !is_barcode(gateway, entry);
-}
-
-static void put_resource(const bank *gateway, const char *type, span plain, buffer *out)
-{
-    nonce_text nonce = nonce_make();
-    gcm_terms given = { span_of(gateway->credentials.callback_secret),
-                        { nonce.text, 12 },
-                        span_of(type) };
-    buffer sealed = { 0 };
-    buffer encoded = { 0 };
-    INVARIANT(aes_gcm_seal(&given, plain, &sealed), "the key's length has been checked");
-    base64_add(&encoded, buffer_span(&sealed));
-    json_open(out, "resource", '{');
-    json_put_word(out, "algorithm", "AEAD_AES_256_GCM");
-    json_put_word(out, "original_type", type);
-    json_put_span(out, "ciphertext", buffer_span(&encoded));
-    json_put_span(out, "nonce", given.nonce);
-    json_put_word(out, "associated_data", type);
-    json_close(out, '}');
-    buffer_free(&encoded);
-    buffer_free(&sealed);
-}
-
-static void write_callback(bank *gateway, const booking *entry, outgoing_request *post)
-{
-    bool is_refund = entry->kind == BOOK_REFUND;
-    const char *refund_event = entry->status == BOOKING_FAILED ? "REFUND.CLOSED" : "REFUND.SUCCESS";
-    buffer plain = { 0 };
-    if (is_refund)
-        write_refund(entry, "refund_status", &plain);
-    else
-        write_order(gateway, entry, &plain);
-    json_open(&post->body, NULL, '{');
-    json_put_word(&post->body, "id", nonce_make().text);
-    json_put_word(&post->body, "create_time", china_time(clock_wall(), true).text);
-    json_put_word(&post->body, "event_type", is_refund ? refund_event : "TRANSACTION.SUCCESS");
-    put_resource(gateway, is_refund ? "refund" : "transaction", buffer_span(&plain), &post->body);
-    json_close(&post->body, '}');
-    buffer_free(&plain);
-
-    wallet_seal seal = wallet_seal_of(gateway, buffer_span(&post->body), 1000);
-    request_add_header(post, "Content-Type: ", "application/json");
-    request_add_header(post, "Wechatpay-Timestamp: ", seal.timestamp);
-    request_add_header(post, "Wechatpay-Nonce: ", seal.nonce);
-    request_add_header(post, "Wechatpay-Signature: ", seal.signature);
-    request_add_header(post, "Wechatpay-Serial: ", public_key_id);
+    return entry->status == BOOKING_SUCCEEDED && !wechat_is_barcode(gateway, entry);
 }
 
 static bool open_bank(bank *gateway, fault *problem)
@@ -419,5 +300,5 @@ const dialect wechatpay_dialect = {
     .close = close_bank,
     .serve = serve,
     .note_change = note_change,
-    .write_callback = write_callback,
+    .write_callback = wechat_write_callback,
 };
