@@ -197,6 +197,18 @@ pid_t worker_pid(int nth)
     return (pid_t)json_integer_value(value_at(status_now(), formatted("workers.%d.pid", nth)));
 }
 
+process *kill_in_turn(process *service, int64_t nth)
+{
+    if (nth % 3 == 0) {
+        stop(service, SIGKILL);
+        return serve();
+    }
+    pid_t victim = 0;
+    WAIT_UNTIL((victim = worker_pid((int)nth % 2)) != 0);
+    send_signal(victim, SIGKILL);
+    return service;
+}
+
 json_t *all_events(void)
 {
     return assert_exit(bursar("events --json"), 0)->lines;

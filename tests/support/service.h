@@ -60,5 +60,8 @@ int64_t jobs_in(const char *state);
 void await_outcomes(void);
 /* The pid of the nth worker, from 0; 0 if there is none just now. */
 pid_t worker_pid(int nth);
+/* The nth kill of a series, from 1: a worker, or each third time the supervisor, which is started
+ * again. Returns the service that is now running. */
+process *kill_in_turn(process *service, int64_t nth);
 /* An array of every event in the feed. */
 json_t *all_events(void);

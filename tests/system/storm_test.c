@@ -44,11 +44,8 @@ static void judge(gateway_kind kind, sandbox bank)
 static void weather_faults(gateway_kind kind)
 {
     const char *faults = formatted(
-        "--seed 1 --jitter 5ms --retry-after 0s --late-by 100ms --decide-after 100ms --decline 4 "
-        "--reject 1 --throttle 3 --lose-request 2 --lose-answer 2 --hang-before 1 --hang-after 1 "
-        "--error-before 2 --error-after 2 --junk 2 --cut 2 --late 2 %s",
-        kind.queries ? "--accept 2 --accept-decline 2 --query-error 20" : "");
-    sandbox bank = set_up(kind, faults, "timeout = '1s'\n max_sends = 100");
+        STORM_FLAGS " %s", kind.queries ? "--accept 2 --accept-decline 2 --query-error 20" : "");
+    sandbox bank = set_up(kind, faults, "timeout = '1s'\n max_sends = 20");
     assert_exit(bursar("run"), 3);
     assert_true(sandbox_count(bank, "fates.lose_answer") > 0);
     assert_true(sandbox_count(bank, "fates.late") > 0);
@@ -62,14 +59,7 @@ static void weather_kills(gateway_kind kind)
     process *service = serve();
     for (int64_t nth = 1; nth <= KILLS; nth++) {
         WAIT_UNTIL(sandbox_count(bank, "sends") >= nth * JOBS / KILLS / 2);
-        if (nth % 3 == 0) {
-            stop(service, SIGKILL);
-            service = serve();
-        } else {
-            pid_t victim = 0;
-            WAIT_UNTIL((victim = worker_pid((int)nth % 2)) != 0);
-            send_signal(victim, SIGKILL);
-        }
+        service = kill_in_turn(service, nth);
     }
     await_outcomes();
     assert_int_equal(jobs_in("failed"), 0);
