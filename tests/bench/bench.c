@@ -6,7 +6,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { MOST_RUNS = 99, MOST_FIGURES = 64, MOST_JOBS = 100000000 };
+enum { MOST_RUNS = 99, MOST_FIGURES = 128, MOST_JOBS = 100000000 };
 
 typedef struct {
     const char *name;
@@ -18,7 +18,9 @@ static benchmark benchmarks[] = {
     { "drain", bench_drain, false },     { "floor", bench_floor, false },
     { "file", bench_file, false },       { "submits", bench_submits, false },
     { "latency", bench_latency, false }, { "recovery", bench_recovery, false },
-    { "idle", bench_idle, false },
+    { "idle", bench_idle, false },       { "http", bench_http, false },
+    { "stripe", bench_stripe, false },   { "adyen", bench_adyen, false },
+    { "alipay", bench_alipay, false },   { "wechatpay", bench_wechatpay, false },
 };
 
 typedef struct {

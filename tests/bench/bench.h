@@ -15,6 +15,11 @@ void bench_submits(int jobs);
 void bench_latency(int jobs);
 void bench_recovery(int jobs);
 void bench_idle(int jobs);
+void bench_http(int jobs);
+void bench_stripe(int jobs);
+void bench_adyen(int jobs);
+void bench_alipay(int jobs);
+void bench_wechatpay(int jobs);
 
 /* One run's value of a figure. Both texts are literals. */
 void record(const char *figure, const char *unit, double value);

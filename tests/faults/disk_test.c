@@ -192,10 +192,10 @@ static void a_limit_on_file_size_is_an_error_and_not_a_death(void)
     takings all = begin(NULL);
     assert_return_code(truncate(LEDGER_FILE, 16 << 20), errno);
     write_payments("jobs.csv", "job", 1);
-    /* In blocks of 512 bytes. */
-    assert_contains(assert_exit(limited_start("-f 40000", "submit jobs.csv"), 1)->err,
+    /* In blocks of 512 bytes: enough for the job board, and too little for new jobs. */
+    assert_contains(assert_exit(limited_start("-f 48000", "submit jobs.csv"), 1)->err,
                     "File too large");
-    await_ready(limited_start("-f 40000", "serve"));
+    await_ready(limited_start("-f 48000", "serve"));
     assert_contains(api_post("/v1/jobs", takings_batch(&all, "job", "ok")).body, "File too large");
 }
 
