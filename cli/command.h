@@ -37,6 +37,7 @@ typedef struct {
     const command_option *options[COMMAND_MOST_TABLES];
     bool standalone;             /* it needs no configuration and no ledger */
     const char *standalone_with; /* a switch that makes it standalone; may be NULL */
+    bool needs_no_ledger;        /* but it does need the configuration */
     /* On failure main reports the fault on standard error, and exits with EXIT_BAD_INPUT for
      * FAULT_INVALID and FAULT_TOO_LARGE, and EXIT_REFUSED for the rest. */
     bool (*run)(invocation *given, fault *problem);
@@ -49,7 +50,8 @@ struct invocation {
     bool json;
     const char *config_option; /* what -c gave, or NULL */
 
-    /* NULL for a standalone command. Otherwise the ledger exists. Both belong to main. */
+    /* NULL for a standalone command. Otherwise the ledger exists, if it needs one. Both belong to
+     * main. */
     settings *config;
     client *ledger;
 
@@ -91,7 +93,7 @@ const char *command_config_path(const invocation *given);
 /* Whether nothing has that name: not even a broken link, or a file that is hidden from us. */
 bool path_is_absent(const char *path);
 
-extern const command command_init, command_submit, command_run, command_serve, command_status,
-    command_list, command_show, command_events, command_callbacks, command_retry, command_cancel,
-    command_compensate, command_resolve, command_refund, command_pause, command_resume,
-    command_sandbox, command_demo;
+extern const command command_init, command_check, command_submit, command_run, command_serve,
+    command_status, command_list, command_show, command_events, command_callbacks, command_retry,
+    command_cancel, command_compensate, command_resolve, command_refund, command_pause,
+    command_resume, command_sandbox, command_demo;

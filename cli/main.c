@@ -10,25 +10,10 @@
 #include "worker/worker.h"
 
 static const command *const commands[] = {
-    &command_init,
-    &command_submit,
-    &command_run,
-    &command_serve,
-    &command_status,
-    &command_list,
-    &command_show,
-    &command_events,
-    &command_callbacks,
-    &command_retry,
-    &command_cancel,
-    &command_resolve,
-    &command_refund,
-    &command_compensate,
-    &command_pause,
-    &command_resume,
-    &command_sandbox,
-    &command_demo,
-    NULL,
+    &command_init,   &command_check,  &command_submit,  &command_run,    &command_serve,
+    &command_status, &command_list,   &command_show,    &command_events, &command_callbacks,
+    &command_retry,  &command_cancel, &command_resolve, &command_refund, &command_compensate,
+    &command_pause,  &command_resume, &command_sandbox, &command_demo,   NULL,
 };
 
 /* If a standard stream is closed, the next file to be opened takes its number, and a line meant for
@@ -50,8 +35,8 @@ static bool open_installation(invocation *given, fault *problem)
                     "write one with `bursar init`",
                     path);
     given->config = settings_load(path, problem);
-    if (given->config == NULL)
-        return false;
+    if (given->config == NULL || given->command->needs_no_ledger)
+        return given->config != NULL;
     given->ledger = client_open(given->config, problem);
     return given->ledger != NULL;
 }

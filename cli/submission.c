@@ -121,6 +121,34 @@ submission *submission_read(const invocation *given, fault *problem)
     return NULL;
 }
 
+typedef struct {
+    request_visitor *visit;
+    const void *context;
+} request_visit;
+
+static bool visit_request(void *context, const spooled_job *item, fault *problem)
+{
+    const request_visit *visiting = context;
+    job_request request;
+    return spooled_request(item, &request, problem) &&
+           visiting->visit(visiting->context, &request, problem);
+}
+
+bool submission_visit_file(const char *path, request_visitor *visit, const void *context,
+                           fault *problem)
+{
+    char *paths[] = { (char *)path };
+    findings found = { .paths = paths };
+    file_reading reading = { .jobs = spool_new(), .found = &found };
+    bool done = job_file_read(&reading, problem) && spool_finish(reading.jobs, &found, problem) &&
+                (found.fault_count == 0 || refuse_input(&found, problem)) &&
+                spool_each(reading.jobs, ORDER_AS_READ, visit_request,
+                           &(request_visit){ visit, context }, problem);
+    spool_free(reading.jobs);
+    findings_free(&found);
+    return done;
+}
+
 void submission_free(submission *input)
 {
     spool_free(input->jobs);

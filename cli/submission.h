@@ -33,6 +33,11 @@ bool submission_store(submission *input, invocation *given, submission_counts *c
  * over the whole input. The caller owns it. */
 json_t *submission_outcome(submission *input, invocation *given, fault *problem);
 
+/* Reads one file with no options, and if it is sound gives each job until the visitor fails. */
+typedef bool request_visitor(const void *context, const job_request *request, fault *problem);
+bool submission_visit_file(const char *path, request_visitor *visit, const void *context,
+                           fault *problem);
+
 /* Prints the jobs as they were read, as a table or as JSON Lines, and describes them on standard
  * error. It needs no ledger. */
 bool submission_print(submission *input, bool json, fault *problem);

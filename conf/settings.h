@@ -42,6 +42,8 @@ typedef struct {
     policy policy;                       /* its timeout and backoff are the party's */
     char api_key[SETTINGS_SECRET_BYTES]; /* empty unless its type takes one */
 
+    wall_time certificate_expires; /* the first of those that its signatures rest on; 0 for none */
+
     /* All that is struck out of whatever is kept or shown. */
     uint32_t secret_count;
     char secrets[GATEWAY_MOST_SECRETS][SETTINGS_SECRET_BYTES];

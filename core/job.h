@@ -100,7 +100,8 @@ typedef struct {
     uint32_t spoiled_prepares; /* how many of the prepare's keys have been given up */
     uint64_t early_decline;    /* a digest of the id in a decline that awaits its acceptance */
     interim_promises interim;
-    uint64_t wording; /* the policy's, at the sends that may have been executed */
+    uint64_t wording;          /* the policy's, at the sends that may have been executed */
+    bool asked_in_other_words; /* the last query was leased under another wording */
 
     /* Of an order that stays payable until it is closed. */
     wall_time payable_until; /* 0 if it is given no expiry */

@@ -48,6 +48,12 @@ promises promises_in_common(promises left, promises right)
     };
 }
 
+duration replay_reach(const policy *rules, duration window, duration settle_time)
+{
+    duration margin = longer((duration){ window.ms / 10 }, settle_time);
+    return (duration){ rules->timeout.ms + rules->lease_grace.ms + margin.ms };
+}
+
 duration backoff_wait(backoff pace, uint32_t setbacks, uint64_t dice)
 {
     duration ceiling = pace.least;

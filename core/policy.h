@@ -82,6 +82,10 @@ void terms_seal(terms *unsealed);
 /* Each promise only as far as both sides make it. */
 promises promises_in_common(promises left, promises right);
 
+/* How much of a key's window must be left for a replay: the longest that the send can take, and a
+ * margin for a request that lingers on its way. */
+duration replay_reach(const policy *rules, duration window, duration settle_time);
+
 /* The wait after `setbacks` failures in a row (1 or more): between a half and the whole of the
  * doubled wait, as `dice` falls, but never less than `least`. */
 duration backoff_wait(backoff pace, uint32_t setbacks, uint64_t dice);

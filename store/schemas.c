@@ -112,6 +112,7 @@ static const record_field status_fields[] = {
     RECORD_FIELD(RECORD_BOOL, job_status, current.spoiled, 0),
     RECORD_FIELD(RECORD_UNSIGNED, job_status, current.spoiled_prepares, 0),
     RECORD_FIELD(RECORD_UNSIGNED, job_status, current.early_decline, 0),
+    RECORD_FIELD(RECORD_BOOL, job_status, current.asked_in_other_words, 0),
 };
 const record_schema status_schema = RECORD_SCHEMA(status_fields);
 

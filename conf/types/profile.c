@@ -5,10 +5,8 @@
 const gateway_profile *profile_of(gateway_type type)
 {
     static const gateway_profile *const profiles[GATEWAY_TYPES] = {
-        [GATEWAY_HTTP] = &http_profile,
-        [GATEWAY_STRIPE] = &stripe_profile,
-        [GATEWAY_ADYEN] = &adyen_profile,
-        [GATEWAY_ALIPAY] = &alipay_profile,
+        [GATEWAY_HTTP] = &http_profile,           [GATEWAY_STRIPE] = &stripe_profile,
+        [GATEWAY_ADYEN] = &adyen_profile,         [GATEWAY_ALIPAY] = &alipay_profile,
         [GATEWAY_WECHATPAY] = &wechatpay_profile,
     };
     return profiles[type];

@@ -76,6 +76,11 @@ static bool read_wallet(const section *part, gateway_settings *gateway, wallet_s
     if (!read_keys(part, own, problem) || !read_notify_url(part, own, problem) ||
         !setting_duration(part, "order_lifetime", SECONDS(1), lifetime, problem))
         return false;
+    /* While the gateway changes keys, the earlier certificate is meant to run out. */
+    wall_time first = own->public_keys[0].expires;
+    wall_time second = own->public_keys[1].length > 0 ? own->public_keys[1].expires : first;
+    if (first.unix_ms != 0 && second.unix_ms != 0)
+        gateway->certificate_expires = first.unix_ms > second.unix_ms ? first : second;
     return lifetime->ms <= longest_lifetime.ms ||
            REFUSE(part, "order_lifetime", problem, "it may be %s at most",
                   duration_format(longest_lifetime).text);
@@ -136,7 +141,8 @@ static bool read_certificate_names(const section *part, const char *name, char *
     return good;
 }
 
-static bool read_certificate_mode(const section *part, alipay_settings *own, fault *problem)
+static bool read_certificate_mode(const section *part, alipay_settings *own, wall_time *expires,
+                                  fault *problem)
 {
     rsa_key certified = { .length = 0 };
     if (!setting_rsa_key(part, "app_certificate", RSA_PUBLIC, &certified, problem) ||
@@ -145,6 +151,9 @@ static bool read_certificate_mode(const section *part, alipay_settings *own, fau
         !read_certificate_names(part, "root_certificate", own->root_certificates,
                                 sizeof own->root_certificates, problem))
         return false;
+    if (certified.length > 0 &&
+        (expires->unix_ms == 0 || certified.expires.unix_ms < expires->unix_ms))
+        *expires = certified.expires;
     if ((certified.length > 0) != (own->root_certificates[0] != '\0'))
         return REFUSE(part, NULL, problem, "app_certificate and root_certificate go together");
     return certified.length == 0 || rsa_keys_match(&certified, &own->wallet.private_key) ||
@@ -160,7 +169,7 @@ static bool read_alipay(const section *part, gateway_settings *gateway, buffer *
         return false;
     gateway_add_wording(gateway, KIND_BIT(KIND_CHARGE), span_of(own->wallet.notify_url));
     return read_id(part, "seller_id", own->seller_id, problem) &&
-           read_certificate_mode(part, own, problem);
+           read_certificate_mode(part, own, &gateway->certificate_expires, problem);
 }
 
 const gateway_profile alipay_profile = {

@@ -75,7 +75,7 @@ bool can_be_asked(const step *at)
 }
 
 /* Rule 1. The body would be another, and the key may not even be where the gateway had it. */
-static bool wording_has_changed(const step *at)
+bool wording_has_changed(const step *at)
 {
     return at->current->wording != at->policy->wording[at->subject->request.kind];
 }
@@ -86,13 +86,12 @@ bool needs_preparing(const step *at)
            (!at->current->prepared || account_has_changed(at));
 }
 
-/* Rule 4a. The margin is for a request that lingers on its way. */
+/* Rule 4a. */
 bool key_is_honoured(const step *at)
 {
     promises held = promises_held(at);
-    int64_t margin = larger(held.idempotency_window.ms / 10,
-                            last_send_settles_at(at).ms - at->current->last_send_end.ms);
-    duration reach = { at->policy->timeout.ms + at->policy->lease_grace.ms + margin };
+    duration settle_time = { last_send_settles_at(at).ms - at->current->last_send_end.ms };
+    duration reach = replay_reach(at->policy, held.idempotency_window, settle_time);
     return held.idempotency_window.ms != 0 && !at->current->spoiled && !account_has_changed(at) &&
            !wording_has_changed(at) && is_within(at, reach, held.idempotency_window);
 }

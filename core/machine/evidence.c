@@ -226,7 +226,8 @@ static void take_not_found(const step *at, steady_time query_began)
 {
     steady_time proof_from = absence_is_proof_from(at);
     at->current->asked = true;
-    if (at->current->doubt && proof_from.ms != 0 && query_began.ms >= proof_from.ms)
+    if (at->current->doubt && proof_from.ms != 0 && query_began.ms >= proof_from.ms &&
+        !at->current->asked_in_other_words)
         at->current->doubt = false;
     send_or_wait(at);
 }

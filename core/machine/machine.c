@@ -44,6 +44,8 @@ static void take_lease_offer(const step *at)
         fix_terms(at);
     if (status->next == CALL_SEND || is_undecided(at))
         note_promises(at);
+    at->current->asked_in_other_words =
+        status->next == CALL_QUERY && is_undecided(at) && wording_has_changed(at);
     if (status->next == CALL_SEND) {
         fix_order_expiry(at);
         at->current->wording = at->policy->wording[at->subject->request.kind];

@@ -42,6 +42,7 @@ bool is_undecided(const step *at);
 bool is_disputed(const step *at);
 bool is_expired(const step *at);
 bool account_has_changed(const step *at);
+bool wording_has_changed(const step *at);
 bool can_be_asked(const step *at);
 bool key_is_honoured(const step *at);
 bool needs_preparing(const step *at);

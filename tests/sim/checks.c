@@ -9,7 +9,8 @@
 static const exchange *send_that_could_run(const world *sim, const sim_job *subject)
 {
     const exchange *each = subject->sends;
-    while (each != NULL && (each->about->latest != NULL || !call_is_on_its_way(sim, each)))
+    while (each != NULL && (each->about->latest != NULL || each->about->is_closed ||
+                            !call_is_on_its_way(sim, each)))
         each = each->earlier;
     return each;
 }
@@ -71,6 +72,12 @@ void check_lease(world *sim, const exchange *made, const job *leased)
             "never twice: it is sent again, though payment %s stands", standing->id.text);
     REQUIRE(rival == NULL || (rival->about == about && has_window), sim, subject,
             "never twice: it is sent again while call %u can still be executed", rival->serial);
+    uint64_t wording =
+        digest_with(made->wording, (uint64_t)leased->status.current.payable_until.unix_ms);
+    REQUIRE(wording == about->wording || (standing == NULL && rival == NULL), sim, subject,
+            "rule 1: a key that may have been executed is sent in other words");
+    sim->counts->sights[SIGHT_REWORDED] += about->wording != 0 && wording != about->wording;
+    made->about->wording = wording;
     const exchange *last = subject->sends;
     sim->counts->sights[SIGHT_SENT_AFTER_ABSENCE] += !has_window && last != NULL && last->left &&
                                                      !last->is_awaited &&
@@ -108,14 +115,28 @@ static bool has_payment_that_is(const sim_job *subject, payment_state state)
     return each != NULL;
 }
 
+void check_close(world *sim, const exchange *made)
+{
+    const sim_job *subject = made->about->job;
+    const payment *entry = made->about->latest;
+    const policy *rules = made->party->policy;
+    bool was_waiting = entry == NULL || entry->state == PAYMENT_PENDING;
+    REQUIRE(!was_waiting || subject->was_stopped || subject->was_refused ||
+                subject->unclear_calls > 0 || rules->order_lifetime.ms != 0 ||
+                made->not_after.unix_ms != 0,
+            sim, subject, "it closes an order that nothing refused, stopped or expired");
+}
+
 /* Rule 9: an outage fails nothing. */
 static bool has_cause_to_be_unpaid(const world *sim, const sim_job *subject, const job *told)
 {
     wall_time expiry = told->status.expires_at;
     if (subject->state == STATE_FAILED)
         return subject->was_refused || has_payment_that_is(subject, PAYMENT_DECLINED) ||
-               subject->unclear_calls >= subject->gateway->policy->max_sends;
-    return subject->was_stopped ||
+               subject->unclear_calls >= subject->gateway->policy->max_sends ||
+               (subject->was_closed && subject->unclear_calls > 0);
+    /* The wall clock may have gone back while its order was being closed. */
+    return subject->was_stopped || (expiry.unix_ms != 0 && subject->was_closed) ||
            (expiry.unix_ms != 0 && clocks_wall(sim).unix_ms >= expiry.unix_ms) ||
            (subject->charge != NULL && job_state_is_unpaid(subject->charge->state));
 }
@@ -124,14 +145,15 @@ static bool has_cause_for_review(const world *sim, const sim_job *subject, revie
 {
     const sim_party *gateway = subject->gateway;
     const promises *made = &gateway->policy->terms.promises;
-    bool was_sent = subject->sends != NULL;
+    bool was_sent =
+        subject->sends != NULL || (gateway->policy->closes && gateway->policy->terms.prepares);
     bool was_reversed = has_payment_that_is(subject, PAYMENT_REVERSED);
     bool absence_is_provable = made->query && made->query_window.ms == 0 &&
                                made->settle_time.ms != 0 &&
                                gateway->promises_changed < subject->first_leased;
     switch (reason) {
     case REVIEW_NO_RULE:
-        return was_sent && !absence_is_provable;
+        return subject->was_refused_bare || (was_sent && !absence_is_provable);
     case REVIEW_SENDS_SPENT:
         return subject->unclear_calls >= gateway->policy->max_sends && !absence_is_provable;
     case REVIEW_OVERDUE:
@@ -159,6 +181,14 @@ static void check_unpaid(world *sim, const sim_job *subject, const job *told)
     REQUIRE(standing == NULL, sim, subject, "never guessed: payment %s stands", standing->id.text);
     REQUIRE(live == NULL, sim, subject, "never guessed: call %u can still be executed",
             live->serial);
+    const sim_party *gateway = subject->gateway;
+    bool can_close = gateway->policy->closes && !subject->was_resolved &&
+                     gateway->account_changed < subject->first_leased;
+    for (const order *each = subject->orders; each != NULL && can_close; each = each->earlier)
+        REQUIRE(each->prepared.text[0] == '\0' ||
+                    strcmp(each->prepared.text, told->status.gateway_id.text) != 0 ||
+                    each->is_closed || each->latest != NULL,
+                sim, subject, "never guessed: its order %s is left open", each->prepared.text);
     REQUIRE(has_cause_to_be_unpaid(sim, subject, told), sim, subject,
             "nothing refused, stopped or expired it");
     sim->counts->sights[SIGHT_EXPIRED] += strcmp(told->status.code.text, "expired") == 0;

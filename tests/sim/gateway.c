@@ -59,6 +59,8 @@ static void call_back(world *sim, const payment *entry)
         news->from = gateway;
         news->about = entry->under;
         describe(entry, &news->said);
+        if (entry->state != PAYMENT_REVERSED && strikes(sim, MISHAP_MERE_HINT))
+            news->said = (answer){ .key = news->said.key, .ask_now = true };
         int64_t most_ms = strikes(sim, MISHAP_LATE_CALLBACK) ? 240000 : 2 * sim->latency_ms;
         after(sim, &news->arrival, roll(sim, 0, most_ms), receive_callback, news);
     } while (strikes(sim, MISHAP_REPEATED_CALLBACK));
@@ -127,6 +129,7 @@ static void execute(world *sim, const exchange *made)
     entry->under = about;
     entry->seen_at = about->seen_at;
     entry->kept = about->kept;
+    entry->wording = made->wording;
     entry->id = about->prepared;
     if (entry->id.text[0] == '\0')
         make_id(sim, &entry->id);
@@ -157,9 +160,35 @@ static bool names_something_known(const exchange *made)
     return paid != NULL && paid->under->account == made->about->account;
 }
 
+/* Of an order that has been prepared, and that no send has reached. */
+static void describe_order(const order *about, answer *said)
+{
+    said->verdict = about->is_closed ? VERDICT_DECLINED : VERDICT_PREPARED;
+    said->id = about->prepared;
+}
+
+/* Refused as if an order were left payable, though none is made. */
+static bool refuses_bare(world *sim, const exchange *made, answer *said)
+{
+    const order *about = made->about;
+    if (!made->party->leaves_orders_payable || about->latest != NULL ||
+        about->prepared.text[0] != '\0' || !strikes(sim, MISHAP_BARE_REFUSAL))
+        return false;
+    said->verdict = VERDICT_UNPAID;
+    about->job->was_refused = about->job->was_refused_bare = true;
+    return true;
+}
+
 static void serve_send(world *sim, const exchange *made, answer *said)
 {
     order *about = made->about;
+    if (about->is_closed) {
+        sim->counts->sights[SIGHT_SEND_MET_CLOSED_ORDER]++;
+        describe_order(about, said);
+        return;
+    }
+    if (refuses_bare(sim, made, said))
+        return;
     bool remembered =
         see_key(sim, made) && about->latest != NULL && about->latest->seen_at == about->seen_at;
     if (remembered)
@@ -173,7 +202,9 @@ static void serve_query(world *sim, const exchange *made, answer *said)
 {
     const payment *entry = made->about->latest;
     said->verdict = VERDICT_NOT_FOUND;
-    if (entry == NULL)
+    if (entry == NULL && made->about->prepared.text[0] != '\0' && made->party->policy->closes)
+        describe_order(made->about, said);
+    if (entry == NULL || entry->wording != made->wording)
         return;
     promises kept = promises_in_common(entry->kept, made->promised);
     if (kept.query &&
@@ -185,11 +216,26 @@ static void serve_query(world *sim, const exchange *made, answer *said)
 
 static void serve_close(world *sim, const exchange *made, answer *said)
 {
-    payment *entry = made->about->latest;
-    REQUIRE(entry != NULL, sim, made->about->job, "it closes an order that was never made");
-    if (entry->state == PAYMENT_UNPAID)
+    order *about = made->about;
+    payment *entry = about->latest;
+    check_close(sim, made);
+    if (entry == NULL && about->prepared.text[0] == '\0') {
+        sim->counts->sights[SIGHT_NOTHING_TO_CLOSE]++;
+        said->verdict = VERDICT_NOT_FOUND;
+    } else if (entry == NULL) {
+        sim->counts->sights[SIGHT_CLOSED_BEFORE_SEND]++;
+        about->is_closed = about->job->was_closed = true;
+        describe_order(about, said);
+    } else if (entry->state == PAYMENT_UNPAID ||
+               (entry->state == PAYMENT_PENDING && !one_in(sim, 4))) {
+        sim->counts->sights[SIGHT_CLOSED_WHILE_WAITING] += entry->state == PAYMENT_PENDING;
+        about->job->was_closed = true;
         enter(sim, entry, PAYMENT_DECLINED);
-    describe(entry, said);
+        describe(entry, said);
+    } else if (one_in(sim, 2)) {
+        /* Otherwise it says only that the order cannot be closed. */
+        describe(entry, said);
+    }
 }
 
 /* Any request may be refused, even the twin of one that was executed. */

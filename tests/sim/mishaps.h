@@ -21,9 +21,11 @@
     ROW(DECLINE, 3000)                             \
     ROW(DECIDED_LATER, 4000)                       \
     ROW(LEFT_UNPAID, 3000)                         \
+    ROW(BARE_REFUSAL, 2000)                        \
     ROW(REVERSAL, 3000)                            \
     /* For each callback. */                       \
     ROW(LOST_CALLBACK, 7000)                       \
+    ROW(MERE_HINT, 5000)                           \
     ROW(LATE_CALLBACK, 6000)                       \
     ROW(REPEATED_CALLBACK, 3000)                   \
     /* For each commit. */                         \
@@ -49,6 +51,7 @@
     ROW(NEW_PATIENCE, 1000)                        \
     ROW(STRAY_CALLBACK, 500)                       \
     ROW(NEW_PROMISES, 2500)                        \
+    ROW(NEW_WORDING, 2500)                         \
     ROW(NEW_PREFIX, 1000)                          \
     ROW(NEW_ACCOUNT, 600)                          \
     /* For each job that the operator looks at. */ \

@@ -23,6 +23,7 @@ static void act(world *sim, transaction *open, sim_job *subject, job *stored, fa
     }
     sim->counts->sights[SIGHT_NEW_ATTEMPT] += stored->status.attempt != attempt ? 1 : 0;
     subject->was_stopped |= action->kind == FACT_CANCEL || action->kind == FACT_COMPENSATE;
+    subject->was_resolved |= action->kind == FACT_RESOLVE;
     subject->to_be_undone |= action->kind == FACT_COMPENSATE;
     subject->was_refused |= action->kind == FACT_RESOLVE && action->resolution == RESOLVE_FAILED;
     if (action->data.length > 0)

@@ -48,10 +48,12 @@ static void trace_policy(const world *sim, const sim_party *gateway)
     const promises *made = &rules->terms.promises;
     TRACE(sim,
           "%s: account %" PRIu64 " prefix \"%s\" window %" PRId64 " query %d for %" PRId64
-          " settle %" PRId64 " prepares %d timeout %" PRId64 " max_sends %u review_after %" PRId64,
+          " settle %" PRId64 " prepares %d closes %d timeout %" PRId64
+          " max_sends %u review_after %" PRId64,
           gateway->name.text, rules->terms.account, rules->terms.prefix.text,
           made->idempotency_window.ms, made->query, made->query_window.ms, made->settle_time.ms,
-          rules->terms.prepares, rules->timeout.ms, rules->max_sends, rules->review_after.ms);
+          rules->terms.prepares, rules->closes, rules->timeout.ms, rules->max_sends,
+          rules->review_after.ms);
 }
 
 static sim_party *add_party(world *sim, const char *role, uint32_t index)
@@ -74,6 +76,12 @@ static void draw_gateway(world *sim, uint32_t index)
     rules->terms.promises = draw_promises(sim);
     rules->terms.prepares = one_in(sim, 4);
     terms_seal(&rules->terms);
+    rules->queried_by_id = rules->terms.prepares && one_in(sim, 2) ? KIND_BIT(KIND_CHARGE) : 0;
+    rules->closes = one_in(sim, 2);
+    if (rules->closes && one_in(sim, 2))
+        rules->order_lifetime = some_ms(sim, 2000, 60000);
+    if (rules->closes && one_in(sim, 3))
+        rules->close_after = some_ms(sim, 1, 10000);
     rules->max_sends = 1 + pick(sim, 8);
     rules->lease_grace = MILLISECONDS(SIM_LEASE_GRACE_MS);
     rules->voids = one_in(sim, 2);
@@ -107,6 +115,10 @@ static bool change_policy(world *sim, sim_party *gateway)
     terms *offered = &gateway->policy->terms;
     if (strikes(sim, MISHAP_NEW_PROMISES)) {
         offered->promises = draw_promises(sim);
+        gateway->promises_changed = sim->now;
+    } else if (strikes(sim, MISHAP_NEW_WORDING)) {
+        for (job_kind kind = 0; kind < JOB_KINDS; kind++)
+            gateway->policy->wording[kind] = pick(sim, 2);
         gateway->promises_changed = sim->now;
     } else if (strikes(sim, MISHAP_NEW_PREFIX)) {
         TEXT_COPY(offered->prefix.text, span_of(offered->prefix.text[0] == '\0' ? "eu" : ""));

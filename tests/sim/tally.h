@@ -7,23 +7,28 @@
 #include "tests/sim/mishaps.h"
 
 /* Situations that no single fact, verdict or state shows. */
-#define EACH_SIGHT(ROW)       \
-    ROW(REPLAY_ABSORBED)      \
-    ROW(SENT_AFTER_ABSENCE)   \
-    ROW(KEY_FORGOTTEN)        \
-    ROW(PAYMENT_FORGOTTEN)    \
-    ROW(RAN_AFTER_TIME_OUT)   \
-    ROW(PAID_BEFORE_CLOSE)    \
-    ROW(STALE_REPORT)         \
-    ROW(REPORT_FROM_THE_DEAD) \
-    ROW(UNUSED_LEASE)         \
-    ROW(STALE_CLOCK_AT_BOOT)  \
-    ROW(GATEWAY_DOWN)         \
-    ROW(PROBE)                \
-    ROW(NEW_ATTEMPT)          \
-    ROW(ACTION_REFUSED)       \
-    ROW(REFUND_REFUSED)       \
-    ROW(EXPIRED)              \
+#define EACH_SIGHT(ROW)        \
+    ROW(REPLAY_ABSORBED)       \
+    ROW(SENT_AFTER_ABSENCE)    \
+    ROW(KEY_FORGOTTEN)         \
+    ROW(PAYMENT_FORGOTTEN)     \
+    ROW(RAN_AFTER_TIME_OUT)    \
+    ROW(PAID_BEFORE_CLOSE)     \
+    ROW(CLOSED_WHILE_WAITING)  \
+    ROW(CLOSED_BEFORE_SEND)    \
+    ROW(SEND_MET_CLOSED_ORDER) \
+    ROW(NOTHING_TO_CLOSE)      \
+    ROW(REWORDED)              \
+    ROW(STALE_REPORT)          \
+    ROW(REPORT_FROM_THE_DEAD)  \
+    ROW(UNUSED_LEASE)          \
+    ROW(STALE_CLOCK_AT_BOOT)   \
+    ROW(GATEWAY_DOWN)          \
+    ROW(PROBE)                 \
+    ROW(NEW_ATTEMPT)           \
+    ROW(ACTION_REFUSED)        \
+    ROW(REFUND_REFUSED)        \
+    ROW(EXPIRED)               \
     ROW(DELIVERY_REPEATED)
 
 #define SIGHT_CONSTANT(name) SIGHT_##name,

@@ -18,13 +18,15 @@ typedef struct order {
     uint64_t account;
     idempotency_key key;
     uint32_t attempt;
-    uint64_t body; /* a digest of what is sent under it; 0 while it may be built afresh */
+    uint64_t body;    /* a digest of what is sent under it; 0 while it may be built afresh */
+    uint64_t wording; /* of the last send, with its order's expiry */
 
     /* The gateway's side. */
     true_time seen_at; /* when the key's window began; 0 if it has not */
     promises kept;     /* those that every request in that window was sent under */
     payment *latest;
     gateway_id prepared;
+    bool is_closed; /* before any send arrived */
 } order;
 
 typedef enum {
@@ -43,6 +45,7 @@ struct payment {
     payment_state state;
     true_time seen_at; /* these two as its order had them */
     promises kept;
+    uint64_t wording; /* under which a query finds it */
     timer next_change;
 };
 
@@ -58,6 +61,7 @@ typedef struct exchange {
     /* A job's. */
     order *about;
     promises promised; /* by the configuration at its lease */
+    uint64_t wording;  /* the same */
     wall_time not_after;
     struct exchange *earlier; /* among its job's sends */
     gateway_id named;         /* the prepared payment, or a refund's charge */
@@ -106,6 +110,9 @@ struct sim_job {
     true_time first_leased;
     uint32_t unclear_calls; /* sends and prepares that may have run without saying how they ended */
     bool was_refused;
+    bool was_refused_bare; /* as unpaid, with no order made */
+    bool was_closed;
+    bool was_resolved;
     bool was_crossed;
     bool was_stopped;
     bool to_be_undone;

@@ -94,6 +94,7 @@ static void take_job(void *worker, const job *leased, const job *charge)
     made->about = order_for(sim, subject, leased);
     made->call = held->call;
     made->promised = now->party->policy->terms.promises;
+    made->wording = now->party->policy->wording[leased->request.kind];
     made->not_after = leased->status.expires_at;
     made->named = (charge != NULL ? charge : leased)->status.gateway_id;
     TRACE(sim, "#%" PRIu64 " call %u is leased by worker %u: %s to %s, attempt %u, key %s",

@@ -202,6 +202,7 @@ void watch_expect(world *sim, sim_job *subject, const fact *happened);
 /* checks.c: the promises. */
 void check_lease(world *sim, const exchange *made, const job *leased);
 void check_new_payment(world *sim, const exchange *made);
+void check_close(world *sim, const exchange *made);
 void check_outcome(world *sim, const sim_job *subject, const job *told);
 void check_news_counts(world *sim, const order *about, verdict said, const job *stored);
 void check_receipt(world *sim, const exchange *made);

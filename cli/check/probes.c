@@ -1,0 +1,111 @@
+#include <stdlib.h>
+
+#include "cli/check/report.h"
+#include "worker/transport.h"
+
+enum { QUOTED_BYTES = 200 };
+
+typedef struct {
+    check_report *found;
+    call_summary about;
+    outgoing_request request;
+    transport *carrier;
+    uint32_t *under_way;
+} probe;
+
+static void report_reply(const probe *made, remark_level level, const char *meaning,
+                         const incoming_message *reply)
+{
+    buffer body = { 0 };
+    adapter_strike_secrets(made->about.gateway, reply->body, QUOTED_BYTES, &body);
+    report_add(made->found, level, "%s %s %s was answered with %u%s%s", meaning,
+               made->request.method, buffer_text(&made->request.path), reply->status,
+               body.length > 0 ? ": " : ".", buffer_text(&body));
+    buffer_free(&body);
+}
+
+static void judge_query(const probe *made, const incoming_message *reply)
+{
+    answer said = { .verdict = VERDICT_UNKNOWN };
+    trouble cause = adapter_read_reply(&made->about, reply, &said);
+    if (said.verdict == VERDICT_NOT_FOUND)
+        report_add(made->found, REMARK_OK,
+                   "It takes our requests, and knows nothing of a made-up key.");
+    else if (cause == TROUBLE_MISCONFIGURED)
+        report_reply(made, REMARK_FAULT, "It refuses the credentials or the URL.", reply);
+    else
+        report_reply(made, REMARK_FAULT,
+                     "A query for a made-up key did not come out as \"not found\".", reply);
+}
+
+static void judge_other(const probe *made, const incoming_message *reply)
+{
+    bool refuses_us = reply->status == 401 || reply->status == 403;
+    /* Nothing says that a configured gateway has anything at the path that was tried. */
+    bool is_guess = made->about.gateway->type == GATEWAY_HTTP;
+    if (reply->status / 100 == 2)
+        report_add(made->found, REMARK_OK, "It takes our requests: %s %s was answered with %u.",
+                   made->request.method, buffer_text(&made->request.path), reply->status);
+    else if (is_guess && !refuses_us && reply->status / 100 != 5)
+        report_reply(made, REMARK_WARNING,
+                     "It can be reached, but the credentials are untried: give an operation "
+                     "\"probe\" a path.",
+                     reply);
+    else
+        report_reply(
+            made, REMARK_FAULT,
+            refuses_us ? "It refuses the credentials." : "It does not answer as it should.", reply);
+}
+
+static bool may_send(void *subject)
+{
+    (void)subject;
+    return true;
+}
+
+static void end_probe(void *subject, const exchange_result *result)
+{
+    const probe *made = subject;
+    --*made->under_way;
+    if (!result->whole)
+        report_add(made->found, REMARK_FAULT, "%s: %s",
+                   result->left ? "It did not answer" : "It cannot be reached", result->cause);
+    else
+        (made->about.call == CALL_QUERY ? judge_query : judge_other)(made, &result->reply);
+}
+
+static void start_probe(struct ev_loop *loop, const gateway_settings *gateway, probe *made)
+{
+    fault why;
+    if (!adapter_build_probe(gateway, &made->request, &made->about, &why)) {
+        report_add(made->found, REMARK_WARNING, "It was not called: %s.", why.text);
+        return;
+    }
+    adapter_sign(&made->about, clock_wall(), &made->request);
+    made->carrier = transport_new(loop, &gateway->party, (transport_hooks){ may_send, end_probe });
+    ++*made->under_way;
+    transport_start(made->carrier, &made->request, gateway->party.timeout, made);
+    transport_kick(made->carrier);
+}
+
+void probe_gateways(const settings *config, check_report *found)
+{
+    transport_prepare_process();
+    struct ev_loop *loop = must_have(ev_loop_new(EVFLAG_NOENV));
+    probe *probes = must_have(calloc(MOST_GATEWAYS, sizeof *probes));
+    uint32_t under_way = 0;
+    for (uint32_t i = 0; i < config->gateway_count; i++) {
+        probes[i] = (probe){ .found = &found[i], .under_way = &under_way };
+        start_probe(loop, &config->gateways[i], &probes[i]);
+    }
+    while (under_way > 0)
+        ev_run(loop, EVRUN_ONCE);
+    for (uint32_t i = 0; i < config->gateway_count; i++) {
+        if (probes[i].carrier != NULL)
+            transport_free(probes[i].carrier);
+        request_free(&probes[i].request);
+    }
+    free(probes);
+    ev_loop_destroy(loop);
+    transport_finish_process();
+}

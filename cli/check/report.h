@@ -1,0 +1,31 @@
+/* What `bursar check` finds about one part of the configuration. */
+#pragma once
+
+#include "cli/command.h"
+
+typedef enum { REMARK_OK, REMARK_WARNING, REMARK_FAULT } remark_level;
+
+/* Starts as { 0 }. */
+typedef struct {
+    json_t *remarks; /* an array of {"level", "text"}; NULL for none */
+    bool has_fault;
+} check_report;
+
+void report_add(check_report *found, remark_level level, const char *pattern, ...)
+    PRINTF_LIKE(3, 4);
+
+/* certificates.c. Each does nothing if there are no files. */
+void check_identity(check_report *found, const char *what, const char *certificate,
+                    const char *key);
+void check_authorities(check_report *found, const char *path);
+void check_expiry(check_report *found, const char *what, wall_time expires);
+
+/* probes.c: makes one harmless call to each gateway, all at once. `found` has a place for each. */
+void probe_gateways(const settings *config, check_report *found);
+
+/* promises.c */
+void add_lost_answer_story(buffer *out, const gateway_settings *gateway);
+void check_promises(check_report *found, const settings *config, const gateway_settings *gateway);
+
+/* requests.c: prints the requests that the jobs of a file would make. */
+bool print_requests(const invocation *given, const char *path, fault *problem);
