@@ -37,11 +37,12 @@ client *client_open(const settings *config, fault *problem)
 {
     if (!ledger_exists(config->data_dir, problem)) {
         if (problem->kind == FAULT_NOT_FOUND)
-            fault_set(problem, FAULT_NOT_FOUND,
-                      "there is no ledger in %s. If this is a new installation, run `bursar init`. "
-                      "Nothing else creates one, because with a wrong folder or a missing volume "
-                      "an empty ledger would charge everyone again",
-                      config->data_dir);
+            fault_set(
+                problem, FAULT_NOT_FOUND,
+                "there is no ledger in %s. If it is lost, see `bursar restore`. If this is a new "
+                "installation, run `bursar init`. Nothing else creates one that is empty, because "
+                "with a wrong folder or a missing volume it would charge everyone again",
+                config->data_dir);
         return NULL;
     }
     client *link = must_have(calloc(1, sizeof *link));
@@ -199,6 +200,8 @@ static fault_kind kind_of_refusal(unsigned status)
         return FAULT_NOT_FOUND;
     case 409:
         return FAULT_CONFLICT;
+    case 410:
+        return FAULT_GONE;
     case 413:
         return FAULT_TOO_LARGE;
     case 500:

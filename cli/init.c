@@ -5,7 +5,9 @@
 #include <unistd.h>
 
 #include "cli/advice.h"
+#include "cli/calls.h"
 #include "cli/output.h"
+#include "cli/restore.h"
 #include "cli/table.h"
 #include "conf/template.h"
 
@@ -87,8 +89,24 @@ static void add_report(buffer *out, const invocation *given, const settings *con
     advice_add_command(out, given, "serve", NULL, NULL);
 }
 
+/* The configuration must be the real one by now, since it fixes the keys that are looked for. */
+static bool begin_recovery(invocation *given, fault *problem)
+{
+    restoration order = { .backup = NULL };
+    if (!option_past_time(given, "recover-since", &order.since, problem))
+        return false;
+    settings *config = settings_load(command_config_path(given), problem);
+    bool done = config != NULL && restore_and_report(given, config, &order, problem);
+    free(config);
+    return done;
+}
+
 static bool initialise(invocation *given, fault *problem)
 {
+    if (option_is_set(given, "recover-since"))
+        return begin_recovery(given, problem);
+    if (option_is_set(given, "reason"))
+        return usage_fault(given, problem, "--reason goes with --recover-since");
     const char *path = command_config_path(given);
     made created = { .configuration = path_is_absent(path) };
     if (created.configuration && !write_configuration(path, problem))
@@ -105,17 +123,27 @@ static bool initialise(invocation *given, fault *problem)
     return done;
 }
 
+static const command_option options[] = {
+    { "recover-since", "TIME",
+      "the ledger is lost, with no backup: begin a recovery, in which any job may have been paid "
+      "since this time, in RFC 3339" },
+    REASON_OPTION,
+    { 0 },
+};
+
 const command command_init = {
     .name = "init",
     .summary = "create the ledger, and a configuration if there is none",
     .description = "Creates the ledger. If there is no configuration it first writes a commented "
                    "one, readable by you alone, with a new API token. Running it again is "
                    "harmless: it replaces nothing.\n\n"
-                   "No other command creates a ledger. An empty one remembers no payment, so with "
+                   "No other command creates an empty ledger. It remembers no payment, so with "
                    "a wrong folder or a missing volume it would charge everyone again. Keep `init` "
                    "out of start-up scripts.",
     .examples = "bursar init\n"
-                "bursar -c /etc/bursar/bursar.conf init\n",
+                "bursar -c /etc/bursar/bursar.conf init\n"
+                "bursar init --recover-since 2030-01-01T00:00:00Z\n",
+    .options = { options },
     .standalone = true,
     .run = initialise,
 };

@@ -10,10 +10,15 @@
 #include "worker/worker.h"
 
 static const command *const commands[] = {
-    &command_init,   &command_check,  &command_submit,  &command_run,    &command_serve,
-    &command_status, &command_list,   &command_show,    &command_events, &command_callbacks,
-    &command_retry,  &command_cancel, &command_resolve, &command_refund, &command_compensate,
-    &command_pause,  &command_resume, &command_sandbox, &command_demo,   NULL,
+    &command_init,         &command_check,  &command_submit,
+    &command_run,          &command_serve,  &command_status,
+    &command_list,         &command_show,   &command_events,
+    &command_callbacks,    &command_retry,  &command_cancel,
+    &command_resolve,      &command_refund, &command_compensate,
+    &command_pause,        &command_resume, &command_audit,
+    &command_verify,       &command_backup, &command_restore,
+    &command_end_recovery, &command_export, &command_import,
+    &command_sandbox,      &command_demo,   NULL,
 };
 
 /* If a standard stream is closed, the next file to be opened takes its number, and a line meant for

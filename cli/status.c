@@ -44,6 +44,19 @@ static void add_ledger(table *grid, const json_t *figures, const char *folder)
     }
 }
 
+static void add_recovery(table *grid, const json_t *recovery)
+{
+    if (!json_is_object(recovery))
+        return;
+    table_add_text(grid, "Recovery");
+    table_printf(grid, "%s to %s UTC is forgotten, and %s", member_time(recovery, "since").text,
+                 member_time(recovery, "restored_at").text,
+                 json_array_size(json_object_get(recovery, "unreconciled")) > 0
+                     ? "not yet reconciled"
+                     : "reconciled");
+    table_add_headings(grid, "\tnew jobs start in doubt until `end-recovery`");
+}
+
 static void add_remark(buffer *note, const char *remark)
 {
     if (remark[0] != '\0')
@@ -96,6 +109,7 @@ static void add_status(buffer *out, const json_t *status, const settings *config
     table grid = { .layout = "ll" };
     add_service(&grid, status);
     add_ledger(&grid, json_object_get(status, "ledger"), config->data_dir);
+    add_recovery(&grid, json_object_get(status, "recovery"));
     table_flush(&grid, out);
     const json_t *totals = json_object_get(status, "totals");
     if (json_array_size(totals) > 0) {

@@ -13,8 +13,8 @@
 
 #define LISTENER_NAMES "listen", "tls_cert", "tls_key", "behind_proxy"
 
-static const char *const top_names[] = { "data_dir", "workers", "drain_timeout", "lease_grace",
-                                         NULL };
+static const char *const top_names[] = { "data_dir",    "workers",   "drain_timeout",
+                                         "lease_grace", "retention", NULL };
 static const char *const api_names[] = { LISTENER_NAMES, SECRET_NAMES("token"),
                                          SECRET_NAMES("read_token"), NULL };
 static const char *const callbacks_names[] = { LISTENER_NAMES, NULL };
@@ -47,6 +47,7 @@ static bool read_top(const section *top, settings *config, fault *problem)
            setting_path(top, "data_dir", config->data_dir, problem) &&
            setting_count(top, "workers", SETTINGS_MOST_WORKERS, &config->workers, problem) &&
            setting_duration(top, "drain_timeout", SECONDS(0), &config->drain_timeout, problem) &&
+           setting_duration(top, "retention", SECONDS(1), &config->retention, problem) &&
            setting_duration(top, "lease_grace", MILLISECONDS(100), &config->lease_grace, problem);
 }
 

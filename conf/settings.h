@@ -82,6 +82,7 @@ typedef struct {
     uint32_t workers;
     duration drain_timeout;
     duration lease_grace;
+    duration retention; /* 0 keeps everything */
     api_settings api;
     listener_settings callbacks;
     uint32_t gateway_count;

@@ -8,6 +8,7 @@ typedef enum {
     EVENT_JOB, /* "job." and the state that it entered */
     EVENT_GATEWAY_DOWN,
     EVENT_GATEWAY_UP,
+    EVENT_LEDGER_RESTORED,
     EVENT_KINDS
 } event_kind;
 

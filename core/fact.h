@@ -17,7 +17,8 @@ typedef enum {
     FACT_COMPENSATE,
     FACT_RETRY,
     FACT_RESOLVE,
-    FACT_REFUND, /* a person submitted this refund */
+    FACT_REFUND,    /* a person submitted this refund */
+    FACT_FORGOTTEN, /* it may have been sent without this ledger's knowledge */
     FACT_KINDS
 } fact_kind;
 
@@ -62,6 +63,8 @@ typedef struct {
     resolution resolution;
 
     refund_move refund;
+
+    blind_spot blind_spot; /* FACT_FORGOTTEN; and FACT_SUBMITTED, of a job that starts in doubt */
 } fact;
 
 typedef struct {

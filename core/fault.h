@@ -16,6 +16,7 @@ typedef enum {
     FAULT_TOO_LARGE,   /* past a stated limit */
     FAULT_DAMAGED,     /* a stored record fails its checksum */
     FAULT_UNAVAILABLE, /* the disk or the system refused; the same request may work later */
+    FAULT_GONE,        /* retention has pruned it */
 } fault_kind;
 
 typedef struct {

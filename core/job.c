@@ -35,6 +35,10 @@ static const struct {
     [REVIEW_COMPENSATION_FAILED] = { "compensation_failed",
                                      "it was paid, and the refund that should undo it failed; "
                                      "compensate it again, or resolve it as succeeded" },
+    [REVIEW_FORGOTTEN] = { "forgotten",
+                           "it may have been sent in a time that this ledger has no record of, and "
+                           "the gateway's promises do not make another send safe; reconcile a "
+                           "statement, or look its id up at the gateway" },
 };
 
 const char *job_state_name(job_state state)
@@ -84,6 +88,11 @@ bool job_is_paid(const job *subject)
 bool job_is_leased(const job *subject)
 {
     return subject->status.lease.fence.value != 0;
+}
+
+bool job_is_pruned(const job *subject)
+{
+    return subject->status.fingerprint != 0;
 }
 
 money job_refundable(const job *charge)
@@ -142,7 +151,7 @@ const char *fact_kind_name(fact_kind kind)
         [FACT_RECONSIDER] = "decision",   [FACT_REFUND_MOVED] = "decision",
         [FACT_CANCEL] = "cancel",         [FACT_COMPENSATE] = "compensate",
         [FACT_RETRY] = "retry",           [FACT_RESOLVE] = "resolve",
-        [FACT_REFUND] = "refund",
+        [FACT_REFUND] = "refund",         [FACT_FORGOTTEN] = "presumed_sent",
     };
     return names[kind];
 }

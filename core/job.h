@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/answer.h"
+#include "core/blind_spot.h"
 #include "core/policy.h"
 
 /* Jobs, history entries and events are each numbered from 1 in the order stored. 0 is "none". */
@@ -52,6 +53,8 @@ typedef enum {
     REVIEW_SECOND_SUCCESS,
     REVIEW_REVERSED,
     REVIEW_COMPENSATION_FAILED,
+    /* As the first four. */
+    REVIEW_FORGOTTEN,
     REVIEW_REASONS
 } review_reason;
 
@@ -108,6 +111,11 @@ typedef struct {
     bool refused_outright;   /* its one send was refused, and it has not been seen to exist */
     bool close_refused;      /* the last call was a close, and settled nothing */
     bool cancelling;         /* once closed it is cancelled, not failed */
+
+    /* Of a job with a blind spot. */
+    bool presumed;               /* the doubt is that it may have been sent there */
+    steady_time accounted_until; /* the end of the blind spot, once that has been presumed */
+    steady_time missed_at; /* when a query began that did not find it; the next key is asked next */
 } attempt_record;
 
 typedef struct {
@@ -136,6 +144,8 @@ typedef struct {
     int64_t refunds_reserved_minor; /* by refunds that are not failed or cancelled */
     int64_t refunds_paid_minor;
 
+    blind_spot blind_spot; /* which its later attempts and its compensations have too */
+
     wall_time created_at;
     wall_time updated_at;
     uint32_t announced[JOB_STATES]; /* how many events each state has had */
@@ -147,6 +157,7 @@ typedef struct {
     uint64_t order_ticket;  /* its place among the jobs of its order key; 0 when it has none */
     uint32_t undelivered;   /* events times receivers */
     wall_time notified_at;
+    uint64_t fingerprint; /* of its data as submitted, once retention has pruned that; else 0 */
 } job_status;
 
 typedef struct {
@@ -170,6 +181,7 @@ bool job_state_is_unpaid(job_state state);
 /* Whether the money is known to have moved, and has not all been given back by a compensation. */
 bool job_is_paid(const job *subject);
 bool job_is_leased(const job *subject);
+bool job_is_pruned(const job *subject);
 /* What of a charge no refund has claimed. */
 money job_refundable(const job *charge);
 /* Whether its refunds claim more than it was for, as when one that was given up proves paid. */

@@ -34,3 +34,7 @@ typedef struct {
  * FACT_LEASE the job is leased only if a call is due and allowed. */
 bool machine_step(job *subject, const fact *happened, const circumstances *around, effects *to_do,
                   fault *problem);
+
+/* Whether the job's lease is for a query about the key of its next attempt (rule 10). The answer
+ * must name that attempt. */
+bool machine_looks_ahead(const job *leased);

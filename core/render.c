@@ -29,13 +29,18 @@ static void describe_unsent(buffer *out, const job *subject, const job_surroundi
 static void describe_undecided(buffer *out, const job *subject, const job_surroundings *around)
 {
     const job_status *status = &subject->status;
+    bool awaits_run_at = status->next != CALL_NONE && status->due.ms == 0;
+    if (status->hold != HOLD_NONE || awaits_run_at) {
+        describe_unsent(out, subject, around);
+        return;
+    }
     if (status->next == CALL_NONE)
         buffer_add_text(out, "the gateway's callback");
     else if (status->current.closing)
         buffer_add_text(out, "the gateway to close the order");
     else if (status->link.text[0] != '\0')
         buffer_add_text(out, "the customer to pay at its code_url");
-    else if (status->next == CALL_SEND)
+    else if (status->next == CALL_SEND || status->next == CALL_PREPARE)
         buffer_add_text(out, "a replay under the same key");
     else if (status->current.accepted)
         buffer_add_text(out, "the gateway's decision");
@@ -109,6 +114,7 @@ void render_job_members(buffer *out, const job *subject, const job_surroundings 
     json_put_time(out, "created_at", status->created_at);
     json_put_time(out, "updated_at", status->updated_at);
     json_put_time(out, "notified_at", status->notified_at);
+    json_put_bool(out, "pruned", job_is_pruned(subject));
 }
 
 static void put_exchange(buffer *out, const history_entry *entry)
@@ -163,6 +169,8 @@ static event_type type_of(const event *told)
     if (told->kind == EVENT_JOB)
         text_copy(type.text + 4, sizeof type.text - 4,
                   span_of(job_state_name(told->job.status.state)));
+    else if (told->kind == EVENT_LEDGER_RESTORED)
+        TEXT_COPY(type.text, span_of("ledger.restored"));
     else
         TEXT_COPY(type.text,
                   span_of(told->kind == EVENT_GATEWAY_DOWN ? "gateway.down" : "gateway.up"));

@@ -147,7 +147,7 @@ static bool publish(const bookkeeping *books, transaction *open)
 
 static bool work_remains(const bookkeeping *books, transaction *open)
 {
-    if (leases_work_remains(open))
+    if (leases_work_remains(open) || books->retention.in_pass)
         return true;
     /* Where there is no service, each run is the only chance for jobs in review to be asked about.
      */
@@ -191,7 +191,10 @@ static bool write_all(bookkeeping *books, ledger_round *work, const call_queue *
     leases_pass_deadlines(open);
     announce_health(books, open, work->first);
     work->more_is_due = publish(books, open);
+    retention_step(open, books->context.config->retention, &books->retention);
     work->deadline_us = leases_next_deadline_us(open);
+    if (books->retention.due_us < work->deadline_us)
+        work->deadline_us = books->retention.due_us;
     work->work_remains = !books->until_idle || work_remains(books, open);
     if (!ledger_end(open, problem))
         return false;

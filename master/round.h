@@ -7,6 +7,7 @@
 #include "master/ops/ops.h"
 #include "shm/board.h"
 #include "shm/ring.h"
+#include "store/retention.h"
 
 /* Calls in the order that they came. Starts as { 0 }. */
 typedef struct {
@@ -29,6 +30,7 @@ typedef struct {
     call_queue waiting; /* for an event, or for their time to be over */
     event_number last_event;
     bool receiver_down[BOARD_GATES];
+    pruning retention;
     buffer message;
 } bookkeeping;
 

@@ -66,9 +66,15 @@ static bool judge_stored(judgement *court, job_request *request, const job *stor
 {
     /* A retry may have replaced the data, and the file that it came from can still be run again. */
     job_request submitted = stored->request;
-    if ((stored->status.revision != 0 &&
-         !job_records_request(court->open, stored->number, 0, &submitted, problem)) ||
-        !check_repeat(request, &submitted, "exists already", problem))
+    if (stored->status.revision != 0 &&
+        !job_records_request(court->open, stored->number, 0, &submitted, problem))
+        return false;
+    if (job_is_pruned(stored))
+        submitted.data =
+            job_records_fingerprint(court->open, request->data) == stored->status.fingerprint
+                ? request->data
+                : (span){ 0 };
+    if (!check_repeat(request, &submitted, "exists already", problem))
         return false;
     if (court->intake->visit != NULL)
         court->intake->visit(court->intake->visitor, stored, false);
@@ -192,7 +198,9 @@ static void store(transaction *open, const admission *intake, job *subject)
     bool done = !is_refund || jobs_find(open, &subject->request.charge, &charge, &problem);
     if (done && is_refund)
         subject->status.charge = charge.number;
-    done = done && ledger_apply(open, subject, &(fact){ .kind = FACT_SUBMITTED }, &problem);
+    fact submitted = { .kind = FACT_SUBMITTED,
+                       .blind_spot = blind_spot_join(intake->blind_spot, open->head.recovery) };
+    done = done && ledger_apply(open, subject, &submitted, &problem);
     if (done && is_refund && intake->actor.length > 0) {
         fact manual = { .kind = FACT_REFUND,
                         .particulars = { .actor = intake->actor, .note = intake->reason } };

@@ -10,6 +10,12 @@ void announce_and_write(transaction *open, job *subject, bool is_new);
 void announce_gateway(transaction *open, event_kind kind, const party_name *gateway,
                       const char *cause);
 
+/* Skips the numbers that a lost ledger may have given out, and makes a ledger.restored event. */
+void announce_restore(transaction *open, const char *cause);
+
+/* The event that any receiver, configured or not, has been owed longest; 0 if none is owed. */
+event_number outbox_oldest_owed(transaction *open);
+
 /* Notes that a receiver is owed an event of a job, or of none. False if it was owed it already. */
 bool outbox_owe(transaction *open, const party_name *receiver, job_number subject,
                 event_number number);

@@ -73,7 +73,8 @@ static void record_fact(transaction *open, job *subject, const job_status *befor
     bool from_gateway = happened->kind == FACT_ANSWER || happened->kind == FACT_CALLBACK;
     history_entry entry = {
         .at = open->now.wall,
-        .kind = happened->kind,
+        .kind =
+            happened->kind == FACT_SUBMITTED && !to_do->announce ? FACT_FORGOTTEN : happened->kind,
         .state = subject->status.state,
         .attempt = from_gateway ? happened->attempt : subject->status.attempt,
         .verdict = happened->answer.verdict,
@@ -88,6 +89,8 @@ static void record_fact(transaction *open, job *subject, const job_status *befor
     }
     if (happened->kind == FACT_CALLBACK)
         entry.key = happened->answer.key;
+    else if (entry.call != CALL_NONE && entry.attempt > before->attempt)
+        entry.key = job_records_derived_key(open, subject, entry.attempt);
     else if (entry.attempt < before->attempt)
         entry.key = job_records_earlier_key(open, subject, entry.attempt);
     job_records_add_history(open, subject, &entry);
@@ -231,7 +234,8 @@ static void apply_sequel(transaction *open, const sequel *next, size_t count, bu
     bool done = jobs_read(open, next->number, &subject, &problem);
     if (done && next->compensate_amount.minor_units != 0) {
         job undoing = compensation_of(&subject, next);
-        done = apply_one(open, &undoing, &(fact){ .kind = FACT_SUBMITTED }, sequels, &problem);
+        happened = (fact){ .kind = FACT_SUBMITTED, .blind_spot = subject.status.blind_spot };
+        done = apply_one(open, &undoing, &happened, sequels, &problem);
     } else if (done && is_worth_applying(open, &subject, next, count)) {
         done = apply_one(open, &subject, &happened, sequels, &problem);
     }

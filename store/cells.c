@@ -162,3 +162,17 @@ uint64_t set_next(transaction *open, set_name name, uint64_t from)
         found = next_in_cell(open, name, key_number_from_end(&key, 0) * SET_CELL_NUMBERS);
     return found;
 }
+
+uint64_t set_next_absent(transaction *open, set_name name, uint64_t from)
+{
+    for (;; from += WORD_BITS - from % WORD_BITS) {
+        uint64_t absent = ~set_bits(open, name, from) & UINT64_MAX >> from % WORD_BITS;
+        if (absent != 0)
+            return from + (uint64_t)__builtin_ctzll(absent);
+    }
+}
+
+bool set_has(transaction *open, set_name name, uint64_t number)
+{
+    return (set_bits(open, name, number) & 1) != 0;
+}

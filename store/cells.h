@@ -30,7 +30,8 @@ typedef enum {
     SET_CODE = 'c',
     SET_LEASED = 'l',
     SET_DAMAGED = 'x',
-    SET_OWED = 'w', /* of events */
+    SET_PRUNED = 'p', /* and with no history since */
+    SET_OWED = 'w',   /* of events */
 } set_kind;
 
 typedef struct {
@@ -45,6 +46,9 @@ bool set_mark(transaction *open, set_name name, uint64_t number, bool member);
 
 /* The first member that is `from` or more; 0 if there is none. */
 uint64_t set_next(transaction *open, set_name name, uint64_t from);
+/* The first number, `from` or more, that is no member. */
+uint64_t set_next_absent(transaction *open, set_name name, uint64_t from);
+bool set_has(transaction *open, set_name name, uint64_t number);
 
 /* The membership of `from`, in the lowest bit, and of the numbers up to the next multiple of 64. */
 uint64_t set_bits(transaction *open, set_name name, uint64_t from);

@@ -38,6 +38,63 @@ void announce_gateway(transaction *open, event_kind kind, const party_name *gate
     add_event(open, &stored);
 }
 
+/* Nobody makes a million events a second, so a number taken from the clock is beyond those of every
+ * earlier ledger, even one restored from the same backup. The step is for a clock that is plainly
+ * wrong. */
+static uint64_t number_beyond_the_lost(const transaction *open)
+{
+    const uint64_t step = UINT64_C(1000000000);
+    const int64_t latest_ms = INT64_C(8000000000000); /* keeps it exact in a double */
+    int64_t now_ms = open->now.wall.unix_ms;
+    uint64_t by_clock = now_ms > 0 && now_ms < latest_ms ? (uint64_t)now_ms * 1000 : 0;
+    uint64_t last = open->head.last_event.value;
+    return by_clock > last && by_clock > step ? by_clock : last + step;
+}
+
+static void jump_key(table_key *key, uint64_t last_skipped)
+{
+    key_start(key, TAG_JUMP);
+    key_add_number(key, last_skipped);
+}
+
+void announce_restore(transaction *open, const char *cause)
+{
+    event_number *last = &open->head.last_event;
+    uint64_t beyond = number_beyond_the_lost(open);
+    table_key key;
+    jump_key(&key, beyond);
+    table_write(open, TABLE_META, &key, &jump_schema, &(event_number){ last->value + 1 });
+    open->head.events_skipped += beyond - last->value;
+    last->value = beyond;
+    announce_gateway(open, EVENT_LEDGER_RESTORED, &(party_name){ "" }, cause);
+}
+
+event_number events_pruned(transaction *open)
+{
+    return open->head.events_pruned;
+}
+
+event_number events_next(transaction *open, event_number after)
+{
+    const ledger_head *head = &open->head;
+    if (after.value < head->events_pruned.value)
+        after = head->events_pruned;
+    if (after.value >= head->last_event.value)
+        return (event_number){ 0 };
+    table_key key;
+    event_number first_skipped;
+    jump_key(&key, after.value + 1);
+    if (head->events_skipped == 0 || !table_seek(open, TABLE_META, &key, 1, NULL))
+        return (event_number){ after.value + 1 };
+    if (table_read(open, TABLE_META, &key, &jump_schema, &first_skipped) != FAULT_NONE) {
+        transaction_damaged(open, "the record of a jump in the events");
+        return (event_number){ 0 };
+    }
+    return (event_number){ first_skipped.value > after.value + 1
+                               ? after.value + 1
+                               : key_number_from_end(&key, 0) + 1 };
+}
+
 event_number events_last(transaction *open)
 {
     return open->head.last_event;
@@ -58,6 +115,9 @@ bool events_read(transaction *open, event_number number, event *found, fault *pr
 {
     if (number.value == 0 || number.value > open->head.last_event.value)
         return FAIL(problem, FAULT_NOT_FOUND, "there is no event %" PRIu64, number.value);
+    if (number.value <= open->head.events_pruned.value)
+        return FAIL(problem, FAULT_GONE, "retention has pruned the events up to %" PRIu64,
+                    open->head.events_pruned.value);
     table_key key;
     key_of_number(&key, number.value);
     stored_event stored;

@@ -1,7 +1,8 @@
 /* The event feed, and the outbox of deliveries that each receiver is still owed.
  *
  * An event and its deliveries are written in the transaction that causes it. Events are numbered
- * from 1 with no gaps. A receiver gets each job's events in order, each at least once. */
+ * from 1, with no gaps but the jump at each restore. A receiver gets each job's events in order,
+ * each at least once. */
 #pragma once
 
 #include "core/event.h"
@@ -10,7 +11,12 @@
 /* The newest event; 0 if there is none. */
 event_number events_last(transaction *open);
 
-/* FAULT_NOT_FOUND or FAULT_DAMAGED. For one job's events, begin with its `status.event` and go back
+/* The newest event that retention has pruned, with all before it; 0 if there is none. */
+event_number events_pruned(transaction *open);
+/* The first event after `after` that is still kept; 0 if there is none. */
+event_number events_next(transaction *open, event_number after);
+
+/* FAULT_NOT_FOUND, FAULT_GONE or FAULT_DAMAGED. For one job's events, begin with its `status.event` and go back
  * by `previous`. */
 bool events_read(transaction *open, event_number number, event *found, fault *problem);
 

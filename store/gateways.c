@@ -22,6 +22,14 @@ gateway_record gateways_read(transaction *open, const party_name *gateway)
     /* It may have said "paused", so it does; resuming writes it anew. */
     if (table_read(open, TABLE_META, &key, &gateway_schema, &record) == FAULT_DAMAGED)
         record = (gateway_record){ .paused = true, .pause_reason = "its record is damaged" };
+    if (record.restores != open->head.restores && blind_spot_exists(&open->head.recovery) &&
+        !record.paused) {
+        record.paused = true;
+        record.paused_at = open->head.restored_at;
+        TEXT_COPY(record.paused_by, SPAN_LITERAL("bursar"));
+        TEXT_COPY(record.pause_reason, SPAN_LITERAL("a recovery began"));
+    }
+    record.restores = open->head.restores;
     return record;
 }
 
@@ -42,6 +50,12 @@ void gateways_pause(transaction *open, const party_name *gateway, bool paused, s
     record.paused_at = open->now.wall;
     TEXT_COPY(record.paused_by, actor);
     TEXT_COPY(record.pause_reason, reason);
+    write_record(open, gateway, &record);
+}
+
+void gateways_keep_pause(transaction *open, const party_name *gateway)
+{
+    gateway_record record = gateways_read(open, gateway);
     write_record(open, gateway, &record);
 }
 

@@ -11,14 +11,19 @@ typedef struct {
     char pause_reason[1024];
     bool down; /* as last announced by an event */
     uint64_t stray_callbacks;
+    uint32_t restores; /* how many the ledger had had when this was written */
 } gateway_record;
 
-/* All zero for a gateway of which nothing is recorded. */
+/* All zero for a gateway of which nothing is recorded. But during a recovery every gateway, even
+ * one that is configured later, is paused until it has been resumed. */
 gateway_record gateways_read(transaction *open, const party_name *gateway);
 
 /* Stops or starts its sends. Queries go on. The texts must fit the record. */
 void gateways_pause(transaction *open, const party_name *gateway, bool paused, span actor,
                     span reason);
+
+/* Writes down a pause that follows from the recovery, so that it outlasts it. */
+void gateways_keep_pause(transaction *open, const party_name *gateway);
 
 /* Makes a gateway.down or gateway.up event, unless that is what was last announced. */
 bool gateways_announce(transaction *open, const party_name *gateway, bool down, const char *cause);

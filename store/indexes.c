@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "store/cells.h"
+#include "store/job_records.h"
 #include "store/jobs.h"
 #include "store/lookup.h"
 #include "store/queue.h"
@@ -104,6 +105,9 @@ void indexes_update(transaction *open, const job *subject, const job_status *bef
         mark_if_named(open, (set_name){ SET_CODE, before->code.text }, subject, false);
         mark_if_named(open, (set_name){ SET_CODE, status->code.text }, subject, true);
     }
+    if (job_is_pruned(subject))
+        set_mark(open, (set_name){ SET_PRUNED, "" }, subject->number.value,
+                 status->history.value == 0);
     bool leased = job_is_leased(subject);
     if (leased != (before->lease.fence.value != 0) &&
         set_mark(open, (set_name){ SET_LEASED, "" }, subject->number.value, leased))
@@ -121,6 +125,13 @@ static void start_line(table_key *key, const label *order_key)
     key_add_text(key, order_key->text);
 }
 
+static void line_key(table_key *key, const job *subject)
+{
+    start_line(key, &subject->request.order_key);
+    key_add_number(key, subject->status.order_ticket);
+    key_add_number(key, subject->number.value);
+}
+
 bool indexes_keep_line(transaction *open, job *subject)
 {
     uint64_t *ticket = &subject->status.order_ticket;
@@ -131,9 +142,7 @@ bool indexes_keep_line(transaction *open, job *subject)
     if (belongs)
         *ticket = ++open->head.last_ticket;
     table_key key;
-    start_line(&key, &subject->request.order_key);
-    key_add_number(&key, *ticket);
-    key_add_number(&key, subject->number.value);
+    line_key(&key, subject);
     if (belongs) {
         table_put(open, TABLE_LINKS, &key, (span){ 0 });
         return false;
@@ -141,6 +150,27 @@ bool indexes_keep_line(transaction *open, job *subject)
     table_delete(open, TABLE_LINKS, &key);
     *ticket = 0;
     return true;
+}
+
+void indexes_rebuild(transaction *open, const job *subject)
+{
+    indexes_add(open, subject);
+    table_key key;
+    line_key(&key, subject);
+    if (subject->status.order_ticket != 0)
+        table_put(open, TABLE_LINKS, &key, (span){ 0 });
+    for (uint32_t attempt = 1; attempt < subject->status.attempt; attempt++) {
+        idempotency_key earlier = job_records_earlier_key(open, subject, attempt);
+        if (earlier.text[0] != '\0')
+            lookup_add(open, NAME_KEY, earlier.text, subject->number);
+    }
+}
+
+bool indexes_line_has(transaction *open, const job *subject)
+{
+    table_key key;
+    line_key(&key, subject);
+    return table_get(open, TABLE_LINKS, &key, NULL);
 }
 
 job_number jobs_first_in_line(transaction *open, const label *order_key)

@@ -17,6 +17,14 @@ void job_records_revise(transaction *open, job *subject, span data);
 /* Links the entry into the job's history. */
 void job_records_add_history(transaction *open, job *subject, history_entry *entry);
 
+/* The key that an attempt would get now; empty if that is the job's id, or its gateway is gone. */
+idempotency_key job_records_derived_key(const transaction *open, const job *subject,
+                                        uint32_t attempt);
+/* What a pruned job keeps of its data. Never 0. */
+uint64_t job_records_fingerprint(const transaction *open, span data);
+/* Drops a job's data and history. Returns how many records that touched; 0 if one is damaged. */
+uint64_t job_records_prune(transaction *open, job *subject);
+
 /* The key of an attempt that is over, as its history entries have it. */
 idempotency_key job_records_earlier_key(transaction *open, const job *subject, uint32_t attempt);
 /* The attempt under which the job had this key; 0 if it never had. */

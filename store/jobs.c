@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <xxhash.h>
 
 #include "core/log.h"
 #include "store/cells.h"
@@ -87,13 +88,25 @@ static bool earlier_entry_with_key(transaction *open, history_entry *entry)
     return false;
 }
 
+idempotency_key job_records_derived_key(const transaction *open, const job *subject,
+                                        uint32_t attempt)
+{
+    const policy *rules = rulebook_policy(ledger_rules(open), &subject->request.gateway);
+    const job_id *id = &subject->request.id;
+    idempotency_key key = { "" };
+    if (rules != NULL)
+        key = key_for_attempt(&rules->terms.prefix, &rules->terms.key_form, id, attempt);
+    return strcmp(key.text, id->text) != 0 ? key : (idempotency_key){ "" };
+}
+
 idempotency_key job_records_earlier_key(transaction *open, const job *subject, uint32_t attempt)
 {
     history_entry entry = { .previous = subject->status.history };
     while (earlier_entry_with_key(open, &entry))
         if (entry.attempt == attempt)
             return entry.key;
-    return (idempotency_key){ "" };
+    return job_is_pruned(subject) ? job_records_derived_key(open, subject, attempt)
+                                  : (idempotency_key){ "" };
 }
 
 uint32_t job_records_attempt_with_key(transaction *open, const job *subject, const char *key)
@@ -107,6 +120,11 @@ uint32_t job_records_attempt_with_key(transaction *open, const job *subject, con
     while (earlier_entry_with_key(open, &entry))
         if (strcmp(entry.key.text[0] != '\0' ? entry.key.text : id->text, key) == 0)
             return entry.attempt;
+    for (uint32_t attempt = 1; job_is_pruned(subject) && attempt < status->attempt; attempt++) {
+        idempotency_key earlier = job_records_derived_key(open, subject, attempt);
+        if (strcmp(earlier.text[0] != '\0' ? earlier.text : id->text, key) == 0)
+            return attempt;
+    }
     if (job_key(subject) != NULL || rules == NULL)
         return 0;
     idempotency_key coming =
@@ -184,6 +202,52 @@ void job_records_add_history(transaction *open, job *subject, history_entry *ent
     subject->status.history.value = ++open->head.last_history.value;
     key_of_number(&key, subject->status.history.value);
     table_append(open, TABLE_HISTORY, &key, table_encode(open, &history_schema, &key, entry));
+}
+
+uint64_t job_records_fingerprint(const transaction *open, span data)
+{
+    return XXH3_64bits_withSeed(data.bytes, data.length, open->book->identity.secret_seed) | 1;
+}
+
+/* Returns how many entries it went through, and one more; 0 if one is damaged. */
+static uint64_t walk_history(transaction *open, const job *subject, bool deleting)
+{
+    uint64_t count = 1;
+    fault unreadable;
+    for (history_entry entry = { .previous = subject->status.history }; entry.previous.value != 0;
+         count++) {
+        table_key key;
+        key_of_number(&key, entry.previous.value);
+        if (!jobs_history(open, entry.previous, &entry, &unreadable))
+            return 0;
+        if (deleting)
+            table_delete(open, TABLE_HISTORY, &key);
+    }
+    return count;
+}
+
+uint64_t job_records_prune(transaction *open, job *subject)
+{
+    job_request submitted;
+    fault unreadable;
+    if (!job_records_request(open, subject->number, 0, &submitted, &unreadable) ||
+        walk_history(open, subject, false) == 0)
+        return 0;
+    if (!job_is_pruned(subject))
+        subject->status.fingerprint = job_records_fingerprint(open, submitted.data);
+    table_key key;
+    key_of_number(&key, subject->number.value);
+    subject->request.data = submitted.data = SPAN_LITERAL("{}");
+    table_write(open, TABLE_REQUESTS, &key, &request_schema, &submitted);
+    /* They stay, empty, for the events that refer to them. */
+    for (uint32_t revision = 1; revision <= subject->status.revision; revision++) {
+        revision_key(&key, subject->number, revision);
+        table_write(open, TABLE_META, &key, &revision_schema, &(revised_data){ submitted.data });
+    }
+    uint64_t touched = walk_history(open, subject, true);
+    subject->status.history = (history_number){ 0 };
+    job_records_write_status(open, subject, false);
+    return touched;
 }
 
 static void terms_key(table_key *key, terms_id id)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/machine.h"
 #include "store/announce.h"
 #include "store/apply.h"
 #include "store/cells.h"
@@ -51,6 +52,13 @@ static void hand_over(transaction *open, const lease_request *request, const job
     job charge;
     fault problem;
     bool has_charge = leased->status.charge.value != 0;
+    job ahead;
+    if (machine_looks_ahead(leased)) {
+        ahead = *leased;
+        ahead.status.gateway_id = (gateway_id){ 0 };
+        ahead.status.current.key = job_records_derived_key(open, leased, ++ahead.status.attempt);
+        leased = &ahead;
+    }
     if (has_charge && !jobs_read(open, leased->status.charge, &charge, &problem))
         transaction_damaged(open, "a charge that was just read");
     else

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "store/cells.h"
+#include "store/drafts.h"
 #include "store/folder.h"
 #include "store/lookup.h"
 #include "store/room.h"
@@ -31,9 +32,14 @@ static const char *const table_names[TABLES] = {
     "queue", "links",    "cells",    "journal", "lookup",
 };
 
+const char *table_name(table which)
+{
+    return table_names[which];
+}
+
 static bool lmdb_did(int status, const char *path, fault *problem)
 {
-    bool damage = status == MDB_INVALID || status == MDB_NOTFOUND || status == MDB_CORRUPTED;
+    bool damage = status == MDB_NOTFOUND || status_means_damage(status);
     return status == 0 ||
            FAIL(problem, damage ? FAULT_DAMAGED : FAULT_UNAVAILABLE,
                 "cannot open the ledger %s: %s", path,
@@ -41,14 +47,14 @@ static bool lmdb_did(int status, const char *path, fault *problem)
 }
 
 /* The sync flags stay at their defaults, and the map is read-only: nothing else is durable. */
-static bool open_environment(ledger *book, const char *path, fault *problem)
+static bool open_environment(ledger *book, const char *path, unsigned flags, fault *problem)
 {
     return lmdb_did(mdb_env_create(&book->environment), path, problem) &&
            lmdb_did(mdb_env_set_maxdbs(book->environment, TABLES), path, problem) &&
            lmdb_did(mdb_env_set_maxreaders(book->environment, MOST_READERS), path, problem) &&
            lmdb_did(mdb_env_set_mapsize(book->environment, map_bytes), path, problem) &&
-           lmdb_did(mdb_env_open(book->environment, path, MDB_NOSUBDIR | MDB_NOTLS, 0600), path,
-                    problem) &&
+           lmdb_did(mdb_env_open(book->environment, path, MDB_NOSUBDIR | MDB_NOTLS | flags, 0600),
+                    path, problem) &&
            lmdb_did(mdb_env_get_fd(book->environment, &book->file), path, problem) &&
            (fcntl(book->file, F_SETFD, FD_CLOEXEC) == 0 || FAIL_ERRNO(problem, "%s", path));
 }
@@ -85,14 +91,14 @@ static bool check_length(ledger *book, const char *path, fault *problem)
            FAIL(problem, FAULT_DAMAGED, "the ledger %s has been cut short", path);
 }
 
-static ledger *open_file(const char *path, bool create, fault *problem)
+static ledger *open_file(const char *path, unsigned flags, bool create, fault *problem)
 {
     ledger *book = must_have(calloc(1, sizeof *book));
     book->kept = must_have(msgpack_zone_new(64 << 10));
     book->witness = -1;
     book->cells = cells_new();
     book->lookup = lookup_new();
-    if (open_environment(book, path, problem) && check_length(book, path, problem) &&
+    if (open_environment(book, path, flags, problem) && check_length(book, path, problem) &&
         open_tables(book, create, path, problem))
         return book;
     ledger_close(book);
@@ -152,22 +158,49 @@ bool ledger_exists(const char *folder, fault *problem)
            FAIL(problem, FAULT_DAMAGED, "the ledger %s is an empty file", path.text);
 }
 
+/* A backup that was put in place by hand would send again all that it has forgotten. */
+static bool is_no_copy(const ledger *book, const char *path, fault *problem)
+{
+    return book->identity.copied.wall.unix_ms == 0 ||
+           FAIL(problem, FAULT_CONFLICT,
+                "%s is a backup, and not a ledger: move it away, and use `bursar restore`", path);
+}
+
+ledger *draft_open(const char *path, ledger_access access, fault *problem)
+{
+    ledger *book =
+        open_file(path, MDB_NOLOCK | (access == LEDGER_READ ? MDB_RDONLY : 0), false, problem);
+    if (book == NULL || read_identity(book, path, problem))
+        return book;
+    ledger_close(book);
+    return NULL;
+}
+
 ledger *ledger_open(const char *folder, const rulebook *rules, fault *problem)
 {
     file_path path = folder_file(folder, "ledger.mdb");
     int turn = ledger_exists(folder, problem) ? wait_for_turn_to_open(folder, problem) : -1;
     if (turn < 0)
         return NULL;
-    ledger *book = open_file(path.text, false, problem);
+    ledger *book = open_file(path.text, 0, false, problem);
     close(turn);
     if (book != NULL &&
-        !(read_identity(book, path.text, problem) && witness_open(book, folder, problem))) {
+        !(read_identity(book, path.text, problem) && is_no_copy(book, path.text, problem) &&
+          witness_open(book, folder, problem))) {
         ledger_close(book);
         return NULL;
     }
     if (book != NULL)
         book->rules = *rules;
     return book;
+}
+
+void draft_set_identity(transaction *open, const ledger_identity *identity)
+{
+    table_key key;
+    key_start(&key, TAG_IDENTITY);
+    table_write(open, TABLE_META, &key, &identity_schema, identity);
+    open->book->identity = *identity;
 }
 
 static bool write_identity(ledger *book, fault *problem)
@@ -178,9 +211,7 @@ static bool write_identity(ledger *book, fault *problem)
     transaction *open = ledger_begin(book, LEDGER_WRITE, problem);
     if (open == NULL)
         return false;
-    table_key key;
-    key_start(&key, TAG_IDENTITY);
-    table_write(open, TABLE_META, &key, &identity_schema, &identity);
+    draft_set_identity(open, &identity);
     return ledger_end(open, problem);
 }
 
@@ -196,37 +227,43 @@ static bool allocate_lock_file(const file_path *path, fault *problem)
     return done;
 }
 
-static bool fill_new_file(const file_path *path, fault *problem)
+ledger *draft_create(void *unused, const char *path, fault *problem)
 {
-    ledger *book = open_file(path->text, true, problem);
-    bool done = book != NULL && write_identity(book, problem);
-    if (done) {
-        errno = posix_fallocate(book->file, 0, ROOM_FIRST_BYTES);
-        done = (errno == 0 && fsync(book->file) == 0) ||
-               FAIL_ERRNO(problem, "cannot allocate %d MB for a ledger", ROOM_FIRST_BYTES >> 20);
-    }
+    (void)unused;
+    ledger *book = open_file(path, MDB_NOLOCK, true, problem);
+    if (book == NULL || write_identity(book, problem))
+        return book;
+    ledger_close(book);
+    return NULL;
+}
+
+static bool finish_draft(ledger *book, fault *problem)
+{
+    errno = posix_fallocate(book->file, 0, ROOM_FIRST_BYTES);
+    bool done = (errno == 0 && fsync(book->file) == 0) ||
+                FAIL_ERRNO(problem, "cannot allocate %d MB for a ledger", ROOM_FIRST_BYTES >> 20);
     ledger_close(book);
     return done;
 }
 
 /* It gets its name only once it is whole, so a death on the way leaves no ledger at all. */
-static bool create_file(const char *folder, fault *problem)
+static bool create_file(const char *folder, draft_maker *make, void *maker, fault *problem)
 {
     file_path draft = folder_file(folder, "new.mdb");
-    file_path draft_lock = folder_file(folder, "new.mdb-lock");
     file_path lock = folder_file(folder, "ledger.mdb-lock");
     unlink(draft.text);
-    bool done = allocate_lock_file(&draft_lock, problem) && fill_new_file(&draft, problem);
-    unlink(draft_lock.text);
-    done = done && allocate_lock_file(&lock, problem) &&
-           (rename(draft.text, folder_file(folder, "ledger.mdb").text) == 0 ||
-            FAIL_ERRNO(problem, "cannot name the ledger in %s", folder));
+    witness_remove(folder);
+    ledger *book = make(maker, draft.text, problem);
+    bool done = book != NULL && finish_draft(book, problem) && allocate_lock_file(&lock, problem) &&
+                (rename(draft.text, folder_file(folder, "ledger.mdb").text) == 0 ||
+                 FAIL_ERRNO(problem, "cannot name the ledger in %s", folder));
     if (!done)
         unlink(draft.text);
     return done && folder_flush(folder, problem);
 }
 
-bool ledger_create(const char *folder, bool *created, fault *problem)
+bool draft_install(const char *folder, draft_maker *make, void *maker, bool *created,
+                   fault *problem)
 {
     *created = false;
     int turn = folder_make(folder, problem) ? wait_for_turn_to_open(folder, problem) : -1;
@@ -234,9 +271,14 @@ bool ledger_create(const char *folder, bool *created, fault *problem)
         return false;
     bool done = ledger_exists(folder, problem);
     if (!done && problem->kind == FAULT_NOT_FOUND)
-        done = *created = create_file(folder, problem);
+        done = *created = create_file(folder, make, maker, problem);
     close(turn);
     return done;
+}
+
+bool ledger_create(const char *folder, bool *created, fault *problem)
+{
+    return draft_install(folder, draft_create, NULL, created, problem);
 }
 
 void ledger_set_rules(ledger *book, const rulebook *rules)

@@ -19,7 +19,7 @@ typedef struct transaction transaction;
  * is left alone and `created` is false. */
 bool ledger_create(const char *folder, bool *created, fault *problem);
 
-/* FAULT_NOT_FOUND if the folder holds no ledger: nothing but ledger_create ever makes one. */
+/* FAULT_NOT_FOUND if the folder holds no ledger: nothing makes one unasked. */
 bool ledger_exists(const char *folder, fault *problem);
 
 /* Refuses a ledger that is missing, cut short, of another format, or older than it has been.

@@ -192,6 +192,13 @@ job_number lookup_next(transaction *open, name_kind kind, const char *name, job_
     return (job_number){ least & job_mask };
 }
 
+void lookup_verify(transaction *open)
+{
+    const lookup *index = catch_up(open);
+    for (uint64_t bucket = 0; bucket < BUCKETS; bucket++)
+        read_bucket(open, index, bucket);
+}
+
 static void merge_bucket(transaction *open, lookup *index, uint64_t bucket)
 {
     uint32_t *first = &index->chains[bucket];

@@ -25,5 +25,8 @@ job_number lookup_next(transaction *open, name_kind kind, const char *name, job_
 /* Writes the transaction's additions, and moves the sweep on. */
 void lookup_flush(transaction *open);
 
+/* Reads all of it, so that any damage makes the transaction fail. */
+void lookup_verify(transaction *open);
+
 /* Drops what is in memory, after a transaction that may not have been committed. */
 void lookup_forget(lookup *index);

@@ -22,6 +22,13 @@ typedef struct {
 } outbox_cell;
 _Static_assert(sizeof(outbox_cell) <= CELL_BYTES, "the figures fit a cell");
 
+static const record_field outbox_fields[] = {
+    RECORD_FIELD(RECORD_UNSIGNED, outbox_cell, delivered, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, outbox_cell, failures, 0),
+    RECORD_FIELD(RECORD_TEXT, outbox_cell, last_error.text, 0),
+};
+const record_schema outbox_schema = RECORD_SCHEMA(outbox_fields);
+
 /* One event that one receiver is owed. */
 typedef struct {
     const party_name *receiver;
@@ -154,6 +161,19 @@ outbox_figures outbox_measure(transaction *open, const party_name *receiver)
     return figures;
 }
 
+event_number outbox_oldest_owed(transaction *open)
+{
+    event_number oldest = { 0 };
+    table_key key;
+    for (key_start(&key, TAG_OUTBOX); cells_seek(open, &key, 1); key_add_byte(&key, 0)) {
+        party_name receiver = key_party(&key);
+        uint64_t first = set_next(open, (set_name){ SET_OWED, receiver.text }, 1);
+        if (first != 0 && (oldest.value == 0 || first < oldest.value))
+            oldest.value = first;
+    }
+    return oldest;
+}
+
 static backoff pace_of(const transaction *open, const party_name *receiver)
 {
     const rulebook *rules = ledger_rules(open);
@@ -216,10 +236,9 @@ void outbox_recover(transaction *open, lease_judge *judge, void *board)
     table_key key;
     key_start(&key, TAG_DELIVERY_LEASE);
     while (table_seek_after(open, TABLE_QUEUE, &key, 1, NULL)) {
-        delivery held = { .event = { key_number_from_end(&key, 0) },
+        delivery held = { .receiver = key_party(&key),
+                          .event = { key_number_from_end(&key, 0) },
                           .fence = { key_number_from_end(&key, 2) } };
-        TEXT_COPY(held.receiver.text,
-                  ((span){ key.bytes + 1, strnlen(key.bytes, key.length) - 1 }));
         board_place place;
         bool is_alive =
             judge != NULL &&

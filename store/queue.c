@@ -24,7 +24,7 @@ static lane lane_of(const job_request *request, const job_status *status)
     if (status->state == STATE_REVIEW)
         return LANE_WATCH;
     if (status->state == STATE_UNKNOWN || status->state == STATE_SUBMITTED)
-        return status->next == CALL_SEND ? LANE_FOLLOW : LANE_ASK;
+        return status->next == CALL_SEND || status->next == CALL_PREPARE ? LANE_FOLLOW : LANE_ASK;
     if (status->state == STATE_RETRYING || status->current.asked || status->current.prepared)
         return LANE_FOLLOW;
     return request->charge.text[0] != '\0' ? LANE_UNDO : LANE_FIRST;
@@ -76,6 +76,18 @@ void queue_update(transaction *open, const job *subject, const job_status *befor
         if (new_entry.length > 0)
             table_put(open, TABLE_QUEUE, &new_entry, (span){ 0 });
     }
+}
+
+bool queue_has_entries(transaction *open, const job *subject, uint64_t *wanted)
+{
+    bool whole = true;
+    for (size_t i = 0; i < COUNT_OF(entry_makers); i++) {
+        table_key entry;
+        entry_makers[i](&entry, subject, &subject->status);
+        *wanted += entry.length > 0 ? 1 : 0;
+        whole &= entry.length == 0 || table_get(open, TABLE_QUEUE, &entry, NULL);
+    }
+    return whole;
 }
 
 bool queue_entry_is_of(const table_key *entry, const job *subject)

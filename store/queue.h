@@ -30,6 +30,9 @@ bool queue_has_work(transaction *open, const party_name *gateway, lane which);
 /* The earliest deadline, and when it is; NEVER_US if there is none. */
 int64_t queue_first_deadline(transaction *open, table_key *entry);
 
+/* Adds the number of entries that the job should have to `wanted`. False if one is missing. */
+bool queue_has_entries(transaction *open, const job *subject, uint64_t *wanted);
+
 job_number queue_entry_job(const table_key *entry);
 /* Whether the job's status accounts for the entry. Only damage makes one that it does not. */
 bool queue_entry_is_of(const table_key *entry, const job *subject);

@@ -135,6 +135,28 @@ static bool decode_number(const record_field *field, const msgpack_object *value
     return true;
 }
 
+record_value record_field_value(const record_field *field, const void *source)
+{
+    const char *member = (const char *)source + field->offset;
+    return is_text(field) ? (record_value){ .text = text_at(field, member) }
+                          : (record_value){ .number = number_at(field, member) };
+}
+
+bool record_field_set(const record_field *field, record_value value, void *target)
+{
+    char *member = (char *)target + field->offset;
+    if (is_text(field)) {
+        msgpack_object text = { .type = MSGPACK_OBJECT_STR,
+                                .via.str = { (uint32_t)value.text.length, value.text.bytes } };
+        return decode_text(field, &text, member);
+    }
+    bool negative = field->type == RECORD_SIGNED && (int64_t)value.number < 0;
+    msgpack_object number = { .type = negative ? MSGPACK_OBJECT_NEGATIVE_INTEGER
+                                               : MSGPACK_OBJECT_POSITIVE_INTEGER,
+                              .via.u64 = value.number };
+    return decode_number(field, &number, member);
+}
+
 static bool decode_fields(const record_schema *schema, msgpack_object_array values, char *target)
 {
     for (size_t i = 0; i < schema->count; i++) {

@@ -19,7 +19,8 @@ typedef struct {
     record_type type;
     uint16_t offset;
     uint16_t size;
-    uint32_t limit; /* an unsigned field must be below it; 0 for no limit */
+    uint32_t limit;   /* an unsigned field must be below it; 0 for no limit */
+    const char *name; /* the member's; an export has it, so it must not change */
 } record_field;
 
 typedef struct {
@@ -31,9 +32,9 @@ typedef struct {
 /* Well above the largest record that the limits on jobs and answers allow. */
 enum { RECORD_MOST_BYTES = 256 * 1024 };
 
-#define RECORD_FIELD(type, owner, member, limit)                                  \
-    {                                                                             \
-        (type), offsetof(owner, member), sizeof(((owner *)NULL)->member), (limit) \
+#define RECORD_FIELD(type, owner, member, limit)                                           \
+    {                                                                                      \
+        (type), offsetof(owner, member), sizeof(((owner *)NULL)->member), (limit), #member \
     }
 #define RECORD_SCHEMA(fields)             \
     {                                     \
@@ -49,6 +50,16 @@ void record_encode(const record_schema *schema, span key, const void *source, bu
 
 /* Sets every field of the schema. False if the record is damaged. Spans point into `record`. */
 bool record_decode(const record_schema *schema, span key, span record, void *target);
+
+/* One field of a struct: a text, or else the bits of a number, widened with their sign. */
+typedef struct {
+    span text;
+    uint64_t number;
+} record_value;
+
+record_value record_field_value(const record_field *field, const void *source);
+/* False if the field cannot hold it. A span borrows the text. */
+bool record_field_set(const record_field *field, record_value value, void *target);
 
 /* For bytes with a layout of their own: adds a checksum of `out` from `start` on, and checks and
  * strips one. */

@@ -24,6 +24,8 @@ static int allocate(ledger *book, uint64_t needed)
         book->allocated_bytes = (uint64_t)file.st_size;
     if (needed <= book->allocated_bytes)
         return 0;
+    /* A backup that was killed has left its reader behind, and no page can be used again. */
+    ledger_free_dead_readers(book);
     int status = 0;
     const uint64_t sizes[] = { needed + GROWTH_BYTES, needed };
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {

@@ -1,5 +1,6 @@
 #include "store/schemas.h"
 
+#include "store/audit.h"
 #include "store/gateways.h"
 #include "store/tables.h"
 
@@ -7,6 +8,10 @@ static const record_field identity_fields[] = {
     RECORD_FIELD(RECORD_UNSIGNED, ledger_identity, format, 0),
     RECORD_FIELD(RECORD_UNSIGNED, ledger_identity, secret_seed, 0),
     RECORD_FIELD(RECORD_SIGNED, ledger_identity, created_at.unix_ms, 0),
+    RECORD_FIELD(RECORD_SIGNED, ledger_identity, copied.wall.unix_ms, 0),
+    RECORD_FIELD(RECORD_BOOL, ledger_identity, copied.wall_synchronised, 0),
+    RECORD_FIELD(RECORD_TEXT, ledger_identity, copied.boot_id, 0),
+    RECORD_FIELD(RECORD_SIGNED, ledger_identity, copied.boot_us, 0),
 };
 const record_schema identity_schema = RECORD_SCHEMA(identity_fields);
 
@@ -26,6 +31,15 @@ static const record_field head_fields[] = {
     RECORD_FIELD(RECORD_SIGNED, ledger_head, boot_began.ms, 0),
     RECORD_FIELD(RECORD_SIGNED, ledger_head, last_write.ms, 0),
     RECORD_FIELD(RECORD_UNSIGNED, ledger_head, journal_dropped, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, ledger_head, last_audit, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, ledger_head, events_pruned.value, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, ledger_head, events_skipped, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, ledger_head, restores, 0),
+    RECORD_FIELD(RECORD_SIGNED, ledger_head, recovery.first_wall.unix_ms, 0),
+    RECORD_FIELD(RECORD_SIGNED, ledger_head, recovery.first.ms, 0),
+    RECORD_FIELD(RECORD_BOOL, ledger_head, recovery.first_synchronised, 0),
+    RECORD_FIELD(RECORD_SIGNED, ledger_head, recovery.last.ms, 0),
+    RECORD_FIELD(RECORD_SIGNED, ledger_head, restored_at.unix_ms, 0),
 };
 const record_schema head_schema = RECORD_SCHEMA(head_fields);
 
@@ -113,6 +127,14 @@ static const record_field status_fields[] = {
     RECORD_FIELD(RECORD_UNSIGNED, job_status, current.spoiled_prepares, 0),
     RECORD_FIELD(RECORD_UNSIGNED, job_status, current.early_decline, 0),
     RECORD_FIELD(RECORD_BOOL, job_status, current.asked_in_other_words, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, job_status, fingerprint, 0),
+    RECORD_FIELD(RECORD_SIGNED, job_status, blind_spot.first_wall.unix_ms, 0),
+    RECORD_FIELD(RECORD_SIGNED, job_status, blind_spot.first.ms, 0),
+    RECORD_FIELD(RECORD_BOOL, job_status, blind_spot.first_synchronised, 0),
+    RECORD_FIELD(RECORD_SIGNED, job_status, blind_spot.last.ms, 0),
+    RECORD_FIELD(RECORD_BOOL, job_status, current.presumed, 0),
+    RECORD_FIELD(RECORD_SIGNED, job_status, current.accounted_until.ms, 0),
+    RECORD_FIELD(RECORD_SIGNED, job_status, current.missed_at.ms, 0),
 };
 const record_schema status_schema = RECORD_SCHEMA(status_fields);
 
@@ -174,6 +196,7 @@ static const record_field gateway_fields[] = {
     RECORD_FIELD(RECORD_TEXT, gateway_record, pause_reason, 0),
     RECORD_FIELD(RECORD_BOOL, gateway_record, down, 0),
     RECORD_FIELD(RECORD_UNSIGNED, gateway_record, stray_callbacks, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, gateway_record, restores, 0),
 };
 const record_schema gateway_schema = RECORD_SCHEMA(gateway_fields);
 
@@ -183,3 +206,17 @@ static const record_field stray_fields[] = {
     RECORD_FIELD(RECORD_SPAN, stray_callback, body, 0),
 };
 const record_schema stray_schema = RECORD_SCHEMA_WITH_SPANS(stray_fields);
+
+static const record_field audit_fields[] = {
+    RECORD_FIELD(RECORD_SIGNED, audit_entry, at.unix_ms, 0),
+    RECORD_FIELD(RECORD_SPAN, audit_entry, action, 0),
+    RECORD_FIELD(RECORD_SPAN, audit_entry, subject, 0),
+    RECORD_FIELD(RECORD_SPAN, audit_entry, actor, 0),
+    RECORD_FIELD(RECORD_SPAN, audit_entry, reason, 0),
+};
+const record_schema audit_schema = RECORD_SCHEMA_WITH_SPANS(audit_fields);
+
+static const record_field jump_fields[] = {
+    RECORD_FIELD(RECORD_UNSIGNED, event_number, value, 0),
+};
+const record_schema jump_schema = RECORD_SCHEMA(jump_fields);

@@ -36,3 +36,6 @@ extern const record_schema owed_schema;           /* owed_delivery */
 extern const record_schema delivery_lease_schema; /* board_place */
 extern const record_schema gateway_schema;        /* gateway_record */
 extern const record_schema stray_schema;          /* stray_callback */
+extern const record_schema audit_schema;          /* audit_entry */
+extern const record_schema jump_schema; /* event_number: the first skipped; the key has the last */
+extern const record_schema outbox_schema; /* what no other record tells of a receiver's cell */

@@ -51,14 +51,34 @@ uint64_t key_number_from_end(const table_key *key, size_t back)
     return be64toh(value);
 }
 
+bool key_is_after(const table_key *key, const table_key *other)
+{
+    int order =
+        memcmp(key->bytes, other->bytes, key->length < other->length ? key->length : other->length);
+    return order != 0 ? order > 0 : key->length > other->length;
+}
+
+party_name key_party(const table_key *key)
+{
+    party_name name;
+    TEXT_COPY(name.text, ((span){ key->bytes + 1, strnlen(key->bytes + 1, key->length - 1) }));
+    return name;
+}
+
 bool transaction_failed(const transaction *open)
 {
     return open->failure.kind != FAULT_NONE;
 }
 
+bool status_means_damage(int status)
+{
+    return status == MDB_CORRUPTED || status == MDB_PAGE_NOTFOUND || status == MDB_KEYEXIST ||
+           status == MDB_CURSOR_FULL || status == MDB_INCOMPATIBLE || status == MDB_INVALID;
+}
+
 void transaction_fail(transaction *open, int status, const char *doing)
 {
-    bool damage = status == MDB_CORRUPTED || status == MDB_PAGE_NOTFOUND || status == MDB_KEYEXIST;
+    bool damage = status_means_damage(status);
     if (!transaction_failed(open))
         fault_set(&open->failure, damage ? FAULT_DAMAGED : FAULT_UNAVAILABLE,
                   "cannot %s the ledger: %s", doing, mdb_strerror(status));
@@ -128,6 +148,26 @@ bool table_seek_after(transaction *open, table which, table_key *key, size_t pre
 {
     key_add_byte(key, 0);
     return table_seek(open, which, key, prefix, value);
+}
+
+bool table_walk(transaction *open, table which, table_key *key, span *value)
+{
+    table_key before = *key;
+    if (!table_seek_after(open, which, key, 0, value))
+        return false;
+    /* A damaged page could lead round in a circle. */
+    if (!key_is_after(key, &before))
+        transaction_fail(open, MDB_CORRUPTED, "read");
+    return !transaction_failed(open);
+}
+
+uint64_t table_count(transaction *open, table which)
+{
+    MDB_stat tree = { 0 };
+    int status = mdb_stat(open->handle, open->book->tables[which], &tree);
+    if (status != 0)
+        transaction_fail(open, status, "read");
+    return tree.ms_entries;
 }
 
 static void note_write(transaction *open, int status)

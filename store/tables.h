@@ -33,6 +33,8 @@ typedef enum {
     TAG_GATEWAY = 'g',
     TAG_STRAY = 's',
     TAG_REVISION = 'v',
+    TAG_AUDIT = 'a',
+    TAG_JUMP = 'j',
     TAG_CALL = 'C',
     TAG_DEADLINE = 'D',
     TAG_DELIVERY = 'E',
@@ -63,12 +65,19 @@ typedef struct {
     steady_time boot_began;
     steady_time last_write;
     uint64_t journal_dropped; /* the last of its records that the sweep has done with */
+    uint64_t last_audit;
+    event_number events_pruned; /* this one and all before it */
+    uint64_t events_skipped;    /* by the jumps of restores */
+    uint32_t restores;
+    blind_spot recovery; /* while one lasts */
+    wall_time restored_at;
 } ledger_head;
 
 typedef struct {
     uint32_t format;
     uint64_t secret_seed; /* so that nobody can choose ids whose digests collide */
     wall_time created_at;
+    clock_reading copied; /* in a backup or an export, from before it was taken; else zero */
 } ledger_identity;
 
 typedef struct cell_cache cell_cache;
@@ -124,6 +133,14 @@ void key_of_number(table_key *key, uint64_t value);
 span key_span(const table_key *key);
 /* The number that lies `back` numbers before the key's last. */
 uint64_t key_number_from_end(const table_key *key, size_t back);
+bool key_is_after(const table_key *key, const table_key *other);
+/* The name that follows the key's tag. */
+party_name key_party(const table_key *key);
+
+clock_reading ledger_read_clock(const ledger *book);
+
+/* Of what LMDB returns. */
+bool status_means_damage(int status);
 
 /* Each makes the transaction fail, unless it has failed already. */
 void transaction_fail(transaction *open, int status, const char *doing);
@@ -142,6 +159,12 @@ void table_delete(transaction *open, table which, const table_key *key);
 bool table_seek(transaction *open, table which, table_key *key, size_t prefix, span *value);
 /* The same for the first key after it. */
 bool table_seek_after(transaction *open, table which, table_key *key, size_t prefix, span *value);
+
+/* Moves `key`, which begins empty, to the table's next record. */
+bool table_walk(transaction *open, table which, table_key *key, span *value);
+/* How many records LMDB says that the table has. */
+uint64_t table_count(transaction *open, table which);
+const char *table_name(table which);
 
 /* Encodes a record, which lasts until the next is encoded. */
 span table_encode(transaction *open, const record_schema *schema, const table_key *key,

@@ -54,12 +54,15 @@ static clock_reading read_machine_clock(void)
     return reading;
 }
 
+clock_reading ledger_read_clock(const ledger *book)
+{
+    return book->read_clock != NULL ? book->read_clock(book->clock_source) : read_machine_clock();
+}
+
 static void set_time(transaction *open)
 {
-    const ledger *book = open->book;
     ledger_head *head = &open->head;
-    clock_reading reading =
-        book->read_clock != NULL ? book->read_clock(book->clock_source) : read_machine_clock();
+    clock_reading reading = ledger_read_clock(open->book);
     int64_t boot_ms = reading.boot_us / 1000;
     /* After a reboot, steady time goes on from the last write: it never counts time that it cannot
      * vouch for. Nor does it go back, should a machine be rolled back to a snapshot. */
@@ -221,7 +224,7 @@ ledger_figures ledger_measure(transaction *open)
         .used_bytes = open->used_bytes,
         .allocated_bytes = open->book->allocated_bytes,
         .jobs = open->head.last_job.value,
-        .events = open->head.last_event.value,
+        .events = open->head.last_event.value - open->head.events_skipped,
         .leases = open->head.leases,
         .damaged_jobs = open->head.damaged_jobs,
         .full = full,

@@ -44,8 +44,14 @@ bool witness_open(ledger *book, const char *folder, fault *problem)
            (reached >= witnessed ||
             FAIL(problem, FAULT_DAMAGED,
                  "the ledger in %s has lost its latest commits: it is damaged, or an older copy, "
-                 "and would pay again what was paid since. To open it all the same, delete %s",
-                 folder, folder_file(folder, witness_name).text));
+                 "and would pay again what was paid since. Move ledger.mdb out of the folder, and "
+                 "give it to `bursar restore --since TIME`",
+                 folder));
+}
+
+void witness_remove(const char *folder)
+{
+    unlink(folder_file(folder, witness_name).text);
 }
 
 void witness_note(ledger *book, uint64_t progress)

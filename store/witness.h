@@ -17,3 +17,6 @@ bool witness_open(ledger *book, const char *folder, fault *problem);
 
 /* After a commit that reached `progress`. */
 void witness_note(ledger *book, uint64_t progress);
+
+/* For a folder that is about to get a new ledger, which may be a restored one. */
+void witness_remove(const char *folder);

@@ -21,7 +21,8 @@ void fix_order_expiry(const step *at)
     wall_time *end = &at->current->payable_until;
     /* It moves only while no order can exist, and only so that none is made with little time left.
      */
-    if (lifetime == 0 || at->subject->request.kind != KIND_CHARGE || is_undecided(at) ||
+    if (lifetime == 0 || at->subject->request.kind != KIND_CHARGE ||
+        (is_undecided(at) && (end->unix_ms != 0 || !is_presumed(at))) ||
         end->unix_ms - at->now.wall.unix_ms >= lifetime / 2)
         return;
     end->unix_ms = at->now.wall.unix_ms + lifetime;

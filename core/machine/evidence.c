@@ -224,6 +224,8 @@ static void take_setback(const step *at, call_kind call, verdict said)
 /* Rule 4: alone it is no proof, since the request may still be on its way. */
 static void take_not_found(const step *at, steady_time query_began)
 {
+    if (asks_next_key_first(at, &query_began))
+        return;
     steady_time proof_from = absence_is_proof_from(at);
     at->current->asked = true;
     if (at->current->doubt && proof_from.ms != 0 && query_began.ms >= proof_from.ms &&
@@ -255,12 +257,15 @@ void take_answer(const step *at)
             take_news(at, said);
         return;
     }
+    bool looked_ahead = machine_looks_ahead(at->subject);
     end_lease(at);
     at->current->close_refused = ended.call == CALL_CLOSE;
     bool prepared =
         said == VERDICT_PREPARED && (ended.call == CALL_PREPARE || ended.call == CALL_QUERY);
     count_call(at, ended.call, at->happened->left, said != VERDICT_NOT_EXECUTED && !prepared);
-    bool is_astray = said == VERDICT_NOT_FOUND && names_another_key(at);
+    bool is_astray = said == VERDICT_NOT_FOUND && !looked_ahead && names_another_key(at);
+    if (looked_ahead && (tells_of_the_payment(said) || prepared))
+        move_to_next_key(at);
     if (tells_of_the_payment(said) || prepared || is_astray)
         take_verdict(at, said);
     else if (ended.call == CALL_SEND || ended.call == CALL_PREPARE)

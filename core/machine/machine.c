@@ -21,8 +21,10 @@ static void take_submission(const step *at)
         .run_at = at->subject->request.run_at,
         .created_at = at->now.wall,
         .charge = at->status->charge,
+        .blind_spot = at->happened->blind_spot,
     };
     start_expiry(at);
+    presume_sent(at);
 }
 
 /* The plan is made again first, so that each lease is tested against the rules as they stand now.
@@ -97,6 +99,9 @@ static bool take_fact(const step *at, fault *problem)
     case FACT_REFUND_MOVED:
         take_refund_move(at);
         break;
+    case FACT_FORGOTTEN:
+        take_forgotten(at);
+        break;
     case FACT_CANCEL:
         return take_cancel(at, problem);
     case FACT_COMPENSATE:
@@ -140,13 +145,14 @@ bool machine_step(job *subject, const fact *happened, const circumstances *aroun
     policy stand_in;
     if (around->policy == NULL)
         stand_in = absent_policy(around->fixed);
+    circumstances known = *around;
     job_status *status = &subject->status;
     const step at = {
         .subject = subject,
         .status = status,
         .current = &status->current,
         .happened = happened,
-        .around = around,
+        .around = &known,
         .policy = around->policy != NULL ? around->policy : &stand_in,
         .now = around->now,
         .to_do = to_do,
@@ -155,11 +161,16 @@ bool machine_step(job *subject, const fact *happened, const circumstances *aroun
     *to_do = (effects){ 0 };
     if (!take_fact(&at, problem))
         return false;
+    if (is_presumed(&at) && status->current.terms.value == 0)
+        fix_presumed_terms(&at);
+    if (status->current.terms.value == at.policy->terms.id.value)
+        known.fixed = &at.policy->terms;
     if (!job_is_leased(subject) && happened->kind != FACT_LEASE)
         plan(&at);
     check(&at);
 
-    to_do->record = is_worth_recording(happened->kind, before, status->state);
+    to_do->record = is_worth_recording(happened->kind, before, status->state) ||
+                    blind_spot_exists(&happened->blind_spot);
     to_do->announce = status->state != before && job_state_is_outcome(status->state);
     if (to_do->announce)
         status->announced[status->state]++;

@@ -4,6 +4,7 @@
 #include "core/machine/step.h"
 
 static const char beyond_its_charge[] = "it is for more than is now left of its charge";
+static const char without_its_data[] = "retention has pruned its data, so it cannot be sent again";
 
 static bool refuse(const step *at, fault *problem, const char *reason)
 {
@@ -37,6 +38,10 @@ bool take_cancel(const step *at, fault *problem)
         give_up_as(at, STATE_CANCELLED, "cancelled");
     else if (is_surely_unpaid(at))
         cancel(at, "cancelled");
+    else if (is_presumed(at))
+        return refuse(at, problem,
+                      "it may have been sent before this ledger knew; cancel it once queries have "
+                      "shown that it was not, or look it up and resolve it as failed");
     else
         return refuse(at, problem, "money may have moved, so it cannot be cancelled now");
     return true;
@@ -84,6 +89,8 @@ static const char *retry_obstacle(const step *at)
     if (expiry.unix_ms != 0 &&
         (expiry.unix_ms <= at->now.wall.unix_ms || expiry.unix_ms <= at->happened->run_at.unix_ms))
         return "it would be sent after its expires_at";
+    if (job_is_pruned(at->subject))
+        return without_its_data;
     if (request->kind == KIND_VOID)
         return "a void is not retried; compensate its charge";
     if (at->status->refunds_reserved_minor != 0)
@@ -108,6 +115,7 @@ static bool retry_failed(const step *at, fault *problem)
     start_expiry(at);
     /* Rule 1: a new key follows only a decline, or a person's word that it failed. */
     queue_again(at, STATE_PENDING, at->current->spent);
+    presume_sent(at);
     return true;
 }
 
@@ -118,7 +126,8 @@ static bool retry_in_review(const step *at, fault *problem)
         return refuse(at, problem, review_reason_advice(at->status->review));
     if (!is_undecided(at)) {
         queue_again(at, STATE_RETRYING, false);
-    } else if (is_replayable(at) || at->current->closing || absence_is_proof_from(at).ms != 0) {
+    } else if (is_replayable(at) || presumed_key_is_usable(at) || at->current->closing ||
+               absence_is_proof_from(at).ms != 0) {
         gateway_id known = at->status->gateway_id;
         queue_again(at, STATE_UNKNOWN, false);
         at->status->gateway_id = known;
@@ -191,6 +200,8 @@ static bool resolve_as_not_executed(const step *at, fault *problem)
 {
     if (at->status->announced[STATE_SUCCEEDED] > 0)
         return refuse(at, problem, "it was executed once; resolve it as succeeded or failed");
+    if (job_is_pruned(at->subject))
+        return refuse(at, problem, without_its_data);
     if (at->around->charge != NULL && job_is_overdrawn(at->around->charge))
         return refuse(at, problem, beyond_its_charge);
     /* While the gateway honours the key, keeping it makes a person's mistake harmless. After that
@@ -198,6 +209,8 @@ static bool resolve_as_not_executed(const step *at, fault *problem)
     bool keep_key = key_is_honoured(at) && !at->current->accepted && !is_disputed(at);
     at->current->doubt = false;
     queue_again(at, keep_key ? STATE_RETRYING : STATE_PENDING, !keep_key);
+    /* The verdict is on the job, under whatever key. Else it could never leave review. */
+    at->current->accounted_until = at->status->blind_spot.last;
     return true;
 }
 
@@ -208,7 +221,9 @@ bool take_resolve(const step *at, fault *problem)
     bool supplies_id = as == RESOLVE_SUCCEEDED && job_is_paid(at->subject) &&
                        at->status->gateway_id.text[0] == '\0' &&
                        at->happened->answer.id.text[0] != '\0';
-    if (at->status->state != STATE_REVIEW && !supplies_id)
+    /* Without queries, a person has no other way to keep a forgotten job from being sent. */
+    bool withdraws = as == RESOLVE_FAILED && at->status->state == STATE_UNKNOWN && is_presumed(at);
+    if (at->status->state != STATE_REVIEW && !supplies_id && !withdraws)
         return refuse(at, problem, "only a job in review can be resolved");
     if (as == RESOLVE_SUCCEEDED)
         return resolve_as_succeeded(at, problem);

@@ -43,6 +43,7 @@ void raise_doubt(const step *at, steady_time end)
 {
     at->current->left = true;
     at->current->doubt = true;
+    at->current->presumed = false;
     at->current->asked = false;
     if (end.ms > at->current->last_send_end.ms)
         at->current->last_send_end = end;

@@ -21,17 +21,16 @@ static job_hold hold_on(const step *at)
 
 static call_kind first_call(const step *at)
 {
-    if (at->policy->query_first && at->policy->terms.promises.query &&
-        at->policy->queried_by_id == 0 && !at->current->asked && !at->current->left)
+    bool asks_first = at->policy->query_first || blind_spot_exists(&at->status->blind_spot);
+    if (asks_first && at->policy->terms.promises.query && at->policy->queried_by_id == 0 &&
+        !at->current->asked && !at->current->left)
         return CALL_QUERY;
     return needs_preparing(at) ? CALL_PREPARE : CALL_SEND;
 }
 
-static void plan_send(const step *at)
+void plan_turn(const step *at)
 {
     job_status *status = at->status;
-    if (status->state != STATE_PENDING)
-        status->state = STATE_RETRYING;
     status->hold = hold_on(at);
     if (status->hold != HOLD_NONE)
         return;
@@ -64,11 +63,13 @@ static void plan_unsent(const step *at)
     } else if (at->current->sends >= at->policy->max_sends) {
         give_up_as(at, STATE_FAILED, "max_sends");
     } else {
-        plan_send(at);
+        if (at->status->state != STATE_PENDING)
+            at->status->state = STATE_RETRYING;
+        plan_turn(at);
     }
 }
 
-/* Rules 3, 4 and 5. This is the only place that lets a job in doubt be sent. */
+/* Rules 3, 4 and 5. This and plan_presumed are the only places that let a job in doubt be sent. */
 static void plan_doubt(const step *at)
 {
     job_status *status = at->status;
@@ -102,7 +103,7 @@ static void plan_undecided(const step *at)
         plan_closing(at);
     else if (at->current->accepted)
         status->next = can_be_asked(at) ? CALL_QUERY : CALL_NONE;
-    else
+    else if (!plan_presumed(at))
         plan_doubt(at);
 }
 
@@ -175,7 +176,9 @@ void plan(const step *at)
         plan_review(at);
     if (!job_state_is_open(status->state) || status->review == REVIEW_COMPENSATION_FAILED)
         plan_decided(at);
-    if (status->next != CALL_NONE && status->due.ms == 0 && is_undecided(at))
+    bool awaits_run_at =
+        is_presumed(at) && (status->next == CALL_SEND || status->next == CALL_PREPARE);
+    if (status->next != CALL_NONE && status->due.ms == 0 && is_undecided(at) && !awaits_run_at)
         due_now(at);
     if (status->next == CALL_QUERY)
         wake_for_order_expiry(at);

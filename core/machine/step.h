@@ -72,6 +72,21 @@ void plan_closing(const step *at);
 void wake_for_order_expiry(const step *at);
 void take_refused_close(const step *at, verdict said);
 
+/* forgotten.c */
+void take_forgotten(const step *at);
+/* Puts the present attempt in doubt, if the job has a blind spot that it has not answered for. */
+void presume_sent(const step *at);
+void fix_presumed_terms(const step *at);
+bool is_presumed(const step *at);
+bool presumed_key_is_usable(const step *at);
+/* Returns whether the doubt is presumed, and so has been planned for. */
+bool plan_presumed(const step *at);
+/* For a "not found". True if it counts only once the next attempt's key is not found either; when
+ * that is so, `query_began` becomes that of the first of the two. */
+bool asks_next_key_first(const step *at, steady_time *query_began);
+/* The gateway knows that key, so the present one was given up. */
+void move_to_next_key(const step *at);
+
 /* evidence.c: FACT_ANSWER, FACT_CALLBACK, FACT_LEASE_LOST. */
 void take_answer(const step *at);
 void take_callback(const step *at);
@@ -85,5 +100,7 @@ bool take_resolve(const step *at, fault *problem);
 
 /* plan.c */
 void plan(const step *at);
+/* Plans the next step toward a send, once the job's time and turn have come. */
+void plan_turn(const step *at);
 /* Sets expires_at for a job that is submitted or retried now. */
 void start_expiry(const step *at);

@@ -3,11 +3,12 @@
 #include "store/events.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "core/json.h"
-#include "core/log.h"
 #include "core/render.h"
 #include "master/ops/output.h"
+#include "master/ops/recovery.h"
 #include "store/jobs.h"
 
 static void put_page(buffer *out, transaction *open, const page_order *page)
@@ -17,10 +18,14 @@ static void put_page(buffer *out, transaction *open, const page_order *page)
     buffer damaged = { 0 };
     json_open(out, NULL, '{');
     json_open(out, "events", '[');
-    while (last.value < newest && output_page_has_room(page, last.value - page->after, out)) {
+    for (uint64_t rows = 0; last.value < newest && output_page_has_room(page, rows, out); rows++) {
         event told;
         fault problem;
-        last.value++;
+        last = events_next(open, last);
+        if (last.value == 0) {
+            last.value = newest;
+            break;
+        }
         if (events_read(open, last, &told, &problem))
             render_event(out, &told);
         else
@@ -30,7 +35,19 @@ static void put_page(buffer *out, transaction *open, const page_order *page)
     output_damaged(out, &damaged);
     json_put_integer(out, "next", (int64_t)last.value);
     json_put_integer(out, "last", (int64_t)newest);
+    json_put_integer(out, "pruned", (int64_t)events_pruned(open).value);
     json_close(out, '}');
+}
+
+/* A reader that has missed events must not go on as if it had not. */
+static bool is_still_kept(transaction *open, event_number after, fault *problem)
+{
+    uint64_t pruned = events_pruned(open).value;
+    return after.value >= pruned ||
+           FAIL(problem, FAULT_GONE,
+                "retention has pruned the events up to %" PRIu64
+                "; the feed goes on after that one, and the jobs still show their outcomes",
+                pruned);
 }
 
 static bool prepare_events(op_call *call, const settings *config, fault *problem)
@@ -57,8 +74,9 @@ static bool await_events(op_call *call, transaction *open, const op_context *con
 static bool run_events(op_call *call, transaction *open, const op_context *context, fault *problem)
 {
     (void)context;
-    (void)problem;
     const page_order *page = (const page_order *)call->prepared.bytes;
+    if (page->after != 0 && !is_still_kept(open, (event_number){ page->after }, problem))
+        return false;
     put_page(&call->reply, open, page);
     if (events_last(open).value <= page->after)
         output_hold(call, await_events);
@@ -149,19 +167,27 @@ static bool run_resend(op_call *call, transaction *open, const op_context *conte
         !read_range(call->document, (int64_t)events_last(open).value, &from, &to, problem))
         return false;
     const party_name *name = &receiver->party.name;
-    int64_t next = from;
-    while (next <= to && next - from < OP_MOST_RESENDS &&
-           outbox_send_again(open, name, (event_number){ (uint64_t)next }, problem))
-        next++;
-    if (next == from)
+    int64_t resent = 0;
+    event_number last = { (uint64_t)from - 1 };
+    event_number next = events_next(open, last);
+    if (!is_still_kept(open, last, problem))
         return false;
-    log_info("%s asks to send events %" PRId64 " to %" PRId64 " to %s again; reason: %s", why.actor,
-             from, next - 1, name->text, why.reason[0] != '\0' ? why.reason : "none given");
+    for (; next.value != 0 && next.value <= (uint64_t)to && resent < OP_MOST_RESENDS &&
+           outbox_send_again(open, name, next, problem);
+         next = events_next(open, last), resent++)
+        last = next;
+    bool more = next.value != 0 && next.value <= (uint64_t)to;
+    if (resent == 0 && more)
+        return false;
+    char subject[128];
+    snprintf(subject, sizeof subject, "events %" PRId64 " to %" PRIu64 " to receiver %s", from,
+             more ? last.value : (uint64_t)to, name->text);
+    record_action(open, "resend", subject, &why);
 
     json_open(&call->reply, NULL, '{');
-    json_put_integer(&call->reply, "resent", next - from);
-    if (next <= to)
-        json_put_integer(&call->reply, "next", next);
+    json_put_integer(&call->reply, "resent", resent);
+    if (more)
+        json_put_integer(&call->reply, "next", (int64_t)next.value);
     else
         json_put_null(&call->reply, "next");
     json_close(&call->reply, '}');

@@ -2,11 +2,13 @@
 
 #include "store/gateways.h"
 
+#include <stdio.h>
+
 #include "core/json.h"
-#include "core/log.h"
 #include "gateway/adapter.h"
 #include "master/ops/output.h"
 #include "master/ops/parties.h"
+#include "master/ops/recovery.h"
 
 static bool set_paused(op_call *call, transaction *open, const op_context *context, bool paused,
                        fault *problem)
@@ -17,8 +19,9 @@ static bool set_paused(op_call *call, transaction *open, const op_context *conte
         return false;
     gateways_pause(open, &gateway->party.name, paused, span_of(why.actor), span_of(why.reason));
     parties_put_gateway(&call->reply, open, context, &gateway->party.name);
-    log_info("%s asks to %s gateway %s; reason: %s", why.actor, paused ? "pause" : "resume",
-             gateway->party.name.text, why.reason[0] != '\0' ? why.reason : "none given");
+    char subject[64];
+    snprintf(subject, sizeof subject, "gateway %s", gateway->party.name.text);
+    record_action(open, paused ? "pause" : "resume", subject, &why);
     return true;
 }
 

@@ -7,6 +7,7 @@ const operation *const operations[] = {
     &op_cancel,          &op_compensate, &op_retry,  &op_resolve,       &op_actions,
     &op_totals,          &op_events,     &op_resend, &op_pause,         &op_resume,
     &op_stray_callbacks, &op_callback,   &op_status, &op_health,        &op_job_events,
+&op_end_recovery, &op_audit,
 };
 
 const size_t operation_count = COUNT_OF(operations);

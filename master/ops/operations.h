@@ -91,8 +91,9 @@ extern const operation op_stray_callbacks;
 extern const operation op_callback;
 
 /* GET /v1/events?after=&limit=&wait=
- * {"events": [what render_event writes], "damaged": [sentence], "next", "last"}. "next" is the
- * number to give as `after`, and "last" that of the newest event. `wait` holds an empty page. */
+ * {"events": [what render_event writes], "damaged": [sentence], "next", "last", "pruned"}.
+ * "next" is the number to give as `after`, and "last" that of the newest event. `wait` holds an
+ * empty page. 410 if retention has pruned an event after `after`, unless that is 0. */
 extern const operation op_events;
 
 /* GET /v1/jobs/ID/events?after=&limit=
@@ -104,6 +105,16 @@ extern const operation op_job_events;
  * OP_MOST_RESENDS at a time: 200 {"resent", "next"}, where "next" is the "from" that is left to do,
  * or null. */
 extern const operation op_resend;
+
+/* POST /v1/recovery/end {"force"?, WHY}
+ * 200 {"ended"}, which is false if there was no recovery. Without "force": true, 409 while the
+ * status has "unreconciled" gateways. */
+extern const operation op_end_recovery;
+
+/* GET /v1/audit?after=&limit=
+ * The manual actions that belong to no job: {"actions": [{"number", "at", "action", "subject",
+ * "actor", "reason"}], "next"}, paged as the jobs are. */
+extern const operation op_audit;
 
 /* GET /v1/status is op_status, in ops.h:
  *   "jobs"        {state: count} for every state
@@ -121,6 +132,7 @@ extern const operation op_resend;
  *   "receivers"   [{PARTY, "delivered", "failures", "last_error", "oldest_seq"}]
  *   "ledger"      {"used_bytes", "allocated_bytes", "jobs", "events", "leases", "damaged_jobs",
  *                  "full"}
+ *   "recovery"    {"since", "restored_at", "unreconciled": [gateway]}, or null
  * PARTY is "name", "health" ("up", "down", or "unknown" with no supervisor), "cause", "in_flight",
  * "concurrency", "rate" (or null), "backlog" (open jobs outside review, or deliveries owed) and
  * "waiting_for" (a sentence, or null). HISTOGRAM is what output_histogram writes. */

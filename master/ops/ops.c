@@ -20,6 +20,8 @@ static const char *title_of(unsigned status)
         return "Request Timeout";
     case 409:
         return "Conflict";
+    case 410:
+        return "Gone";
     case 413:
         return "Content Too Large";
     case 429:
@@ -36,7 +38,7 @@ static unsigned status_of(fault_kind kind)
     static const unsigned statuses[] = {
         [FAULT_NONE] = 500,      [FAULT_INVALID] = 400, [FAULT_NOT_FOUND] = 404,
         [FAULT_CONFLICT] = 409,  [FAULT_DAMAGED] = 500, [FAULT_UNAVAILABLE] = 503,
-        [FAULT_TOO_LARGE] = 413,
+        [FAULT_TOO_LARGE] = 413, [FAULT_GONE] = 410,
     };
     return statuses[kind];
 }

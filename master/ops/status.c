@@ -5,6 +5,7 @@
 #include "core/json.h"
 #include "master/ops/output.h"
 #include "master/ops/parties.h"
+#include "master/ops/recovery.h"
 #include "master/ops/tally.h"
 #include "store/leases.h"
 
@@ -100,6 +101,7 @@ static bool run_status(op_call *call, transaction *open, const op_context *conte
     put_workers(out, context->board);
     parties_put_all(out, open, context);
     put_ledger(out, open);
+    recovery_put(out, open);
     json_close(out, '}');
     return true;
 }

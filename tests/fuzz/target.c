@@ -9,7 +9,7 @@
 #include "store/record.h"
 
 const fuzz_target *const fuzz_targets[] = {
-    &fuzz_amount, &fuzz_file,     &fuzz_gateway, &fuzz_job, &fuzz_record,
+    &fuzz_amount, &fuzz_export, &fuzz_file,     &fuzz_gateway, &fuzz_job, &fuzz_record,
     &fuzz_report, &fuzz_settings, &fuzz_time,    NULL,
 };
 

@@ -4,6 +4,7 @@
 #include "store/gateways.h"
 #include "store/jobs.h"
 #include "store/leases.h"
+#include "store/verify.h"
 #include "tests/sim/world.h"
 
 static sim_job *read_job(world *sim, transaction *open, job_number number, job *stored)
@@ -212,4 +213,12 @@ void audit_ledger(world *sim, transaction *open)
     REQUIRE(figures.leases == 0 && figures.damaged_jobs == 0 &&
                 leases_next_deadline_us(open) == NEVER_US && !leases_work_remains(open),
             sim, NULL, "a lease, a deadline or a damaged job is left");
+}
+
+void audit_by_verifying(world *sim)
+{
+    verification *found = world_allocate(sim, sizeof *found);
+    fault problem;
+    REQUIRE(verify_ledger(sim->book, found, &problem), sim, NULL, "%s", problem.text);
+    REQUIRE(verification_is_clean(found), sim, NULL, "verify: %s", found->damage.told[0]);
 }

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "tests/sim/disk.h"
-#include "tests/sim/world.h"
+#include "tests/sim/lives.h"
 
 /* Far more than every wait and deadline that settings.c draws, one after another. Jobs that share
  * an order key add to it, since they go one at a time. */
@@ -67,6 +67,7 @@ static void take_turn(world *sim, void *unused)
     } else if (sim->book != NULL && sim->steps < sim->plan->steps) {
         stir(sim);
     } else if (sim->book != NULL) {
+        audit_by_verifying(sim);
         enter_next_phase(sim);
         clocks_correct(sim);
     }
@@ -99,7 +100,9 @@ static void end(world *sim)
     transaction *open = world_begin(sim, LEDGER_READ, false);
     audit_ledger(sim, open);
     world_end(sim, open);
+    audit_by_verifying(sim);
     supervisor_stop(sim);
+    lives_run(sim);
 
     buffer *const buffers[] = { &sim->coming.heap, &sim->reports, &sim->orphans, &sim->callbacks,
                                 &sim->scratch,     &sim->jobs,    &sim->events };

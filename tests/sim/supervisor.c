@@ -27,7 +27,7 @@ void world_end(world *sim, transaction *open)
     sim->commit_will_fail = false;
 }
 
-static void open_ledger(world *sim)
+void world_open_ledger(world *sim)
 {
     fault problem;
     ledger_close(sim->book);
@@ -189,7 +189,7 @@ static void run_round(world *sim, void *unused)
     int64_t deadline_us = write_all(sim, fails);
     /* One that reports failure may have taken effect. Either way, all of it is done again. */
     if (fails || strikes(sim, MISHAP_UNCONFIRMED_COMMIT)) {
-        open_ledger(sim);
+        world_open_ledger(sim);
         supervisor_wake(sim);
         if (one_in(sim, 4))
             supervisor_die(sim, false);
@@ -214,7 +214,7 @@ void supervisor_start(world *sim, void *unused)
     fault problem;
     int descriptor = -1;
     TRACE(sim, "the supervisor starts");
-    open_ledger(sim);
+    world_open_ledger(sim);
     sim->board = board_create(&descriptor, &problem);
     REQUIRE(sim->board != NULL, sim, NULL, "%s", problem.text);
     close(descriptor);

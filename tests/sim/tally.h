@@ -29,6 +29,10 @@
     ROW(ACTION_REFUSED)        \
     ROW(REFUND_REFUSED)        \
     ROW(EXPIRED)               \
+    ROW(RESTORE)               \
+    ROW(IMPORT)                \
+    ROW(NEXT_KEY_FOUND)        \
+    ROW(PRUNED_JOB_REPEATED)   \
     ROW(DELIVERY_REPEATED)
 
 #define SIGHT_CONSTANT(name) SIGHT_##name,

@@ -148,6 +148,7 @@ void settings_draw(world *sim);
 void settings_maybe_reload(world *sim);
 
 /* supervisor.c */
+void world_open_ledger(world *sim);
 void supervisor_start(world *sim, void *unused);
 void supervisor_stop(world *sim);
 void supervisor_die(world *sim, bool with_machine);
@@ -211,3 +212,5 @@ void check_receipt(world *sim, const exchange *made);
 /* Whether nothing is left to do but for a person; or, with `wholly`, nothing at all. */
 bool audit_is_settled(world *sim, transaction *open, bool wholly);
 void audit_ledger(world *sim, transaction *open);
+/* As `bursar verify` does, between transactions. */
+void audit_by_verifying(world *sim);

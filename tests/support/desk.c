@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "store/record.h"
 
@@ -88,6 +89,24 @@ void desk_reopen(desk *at)
     insist(end(at), &at->problem);
     ledger_close(at->book);
     at->book = NULL;
+    begin(at);
+}
+
+void desk_leave(desk *at)
+{
+    insist(end(at), &at->problem);
+}
+
+void desk_restore(desk *at, restoration *order)
+{
+    desk_leave(at);
+    ledger_close(at->book);
+    at->book = NULL;
+    assert_int_equal(unlink("ledger/ledger.mdb"), 0);
+    order->rules = &at->rules;
+    order->read_clock = read_clock;
+    order->clock_source = at;
+    insist(ledger_restore("ledger", order, &at->problem), &at->problem);
     begin(at);
 }
 

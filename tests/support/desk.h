@@ -6,6 +6,7 @@
 
 #include "store/admit.h"
 #include "store/apply.h"
+#include "store/backup.h"
 #include "store/jobs.h"
 #include "store/leases.h"
 #include "tests/support/rig.h"
@@ -32,6 +33,10 @@ void desk_commit(desk *at);
 /* Each commits first. */
 void desk_wait(desk *at, duration length);
 void desk_reopen(desk *at);
+/* Leaves no transaction open, until the next desk_commit. */
+void desk_leave(desk *at);
+/* Deletes the ledger, and makes another by `order`, which gets the desk's rules and clock. */
+void desk_restore(desk *at, restoration *order);
 
 /* `jobs` is the elements of an array. */
 bool desk_try_admit(desk *at, const char *jobs);

@@ -239,6 +239,21 @@ static http_reply stray_callback(void)
                     formatted("webhook-signature: %s", webhook_sign(&secret, &message).text)));
 }
 
+static void check_replies_in_recovery(void)
+{
+    pid_t supervisor = (pid_t)integer_at(status_now(), "supervisor.pid");
+    assert_exit(bursar("backup copy"), 0);
+    send_signal(supervisor, SIGTERM);
+    WAIT_UNTIL(is_gone(supervisor));
+    assert_int_equal(rename("ledger", "lost"), 0);
+    assert_exit(bursar("restore copy"), 0);
+    serve();
+    check_reply(&op_status, api_get("/v1/status"), 200);
+    check_reply(&op_events, api_get("/v1/events"), 200);
+    check_reply(&op_end_recovery, api_post("/v1/recovery/end", ""), 409);
+    check_reply(&op_end_recovery, api_post("/v1/recovery/end", "{'force': true}"), 200);
+}
+
 static void real_replies_are_as_described_and_all_that_is_described_is_real(void)
 {
     static const struct {
@@ -276,6 +291,7 @@ static void real_replies_are_as_described_and_all_that_is_described_is_real(void
         { &op_events, "/v1/events", NULL, 200 },
         { &op_stray_callbacks, "/v1/gateways/main/callbacks", NULL, 200 },
         { &op_status, "/v1/status", NULL, 200 },
+        { &op_audit, "/v1/audit", NULL, 200 },
         { &op_health, "/healthz", NULL, 200 },
         { &op_description, "/v1/openapi.json", NULL, 200 },
     };
@@ -295,6 +311,7 @@ static void real_replies_are_as_described_and_all_that_is_described_is_real(void
                     rows[i].body != NULL ? api_post(rows[i].path, rows[i].body)
                                          : api_get("%s", rows[i].path),
                     rows[i].status);
+    check_replies_in_recovery();
     check_all_seen(value_at(document, "paths"), ".paths");
     check_all_seen(value_at(document, "components"), ".components");
 }

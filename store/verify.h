@@ -1,0 +1,43 @@
+/* Verifying a ledger: every checksum, and every index and counter against the records.
+ *
+ * It reads one snapshot, holds up no writer, and needs no more memory for a larger ledger. LMDB
+ * trusts its own pages, so a damaged one can crash it: call it in a process that can be lost. */
+#pragma once
+
+#include "store/ledger.h"
+
+enum { FINDINGS_MOST_TOLD = 100 };
+
+typedef struct {
+    uint64_t count;
+    char told[FINDINGS_MOST_TOLD][256]; /* a sentence for each of the first */
+} findings;
+
+/* Holds no pointers. */
+typedef struct {
+    uint64_t records;
+    uint64_t jobs;
+    uint64_t history_entries;
+    uint64_t events;
+    wall_time taken_at; /* of a backup or an export; else 0 */
+    findings damage;
+    findings set_aside; /* jobs that the ledger has found damaged, and will not send */
+    bool records_lost;  /* not all of the damage is in what an import makes anew */
+} verification;
+
+void findings_add(findings *list, const char *pattern, ...) PRINTF_LIKE(2, 3);
+
+/* Returns whether the fault is damage, and so has been added as a finding. */
+bool verification_take_fault(verification *found, const fault *problem);
+
+static inline bool verification_is_clean(const verification *found)
+{
+    return found->damage.count == 0 && found->set_aside.count == 0;
+}
+
+/* These add to `found`. They fail only if the ledger could not be read for another cause. */
+bool verify_ledger(ledger *book, verification *found, fault *problem);
+bool verify_backup(const char *path, verification *found, fault *problem);
+
+/* The part that an export needs, within its own transaction. */
+void verify_records(transaction *open, verification *found);
