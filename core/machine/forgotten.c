@@ -104,7 +104,8 @@ bool asks_next_key_first(const step *at, steady_time *query_began)
         current->missed_at = (steady_time){ 0 };
         return false;
     }
-    current->missed_at = *query_began;
+    /* A query in other words proves nothing, and so counts as one from before the send. */
+    current->missed_at = current->asked_in_other_words ? (steady_time){ 1 } : *query_began;
     current->asked = false;
     due_now(at);
     return true;
