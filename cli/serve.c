@@ -1,8 +1,13 @@
+#include <stdlib.h>
+
 #include "cli/command.h"
+#include "core/log.h"
 #include "master/supervisor.h"
 
 static bool serve(invocation *given, fault *problem)
 {
+    if (given->json && setenv(LOG_FORMAT_VARIABLE, "json", 1) != 0)
+        return FAIL_ERRNO(problem, "cannot set " LOG_FORMAT_VARIABLE);
     return supervisor_run(command_copy_settings(given), &(supervisor_options){ 0 }, problem);
 }
 
@@ -10,7 +15,8 @@ const command command_serve = {
     .name = "serve",
     .summary = "run as a service, until signalled",
     .description = "Sends jobs as they come due, serves the API, takes callbacks and delivers "
-                   "events. It stays in the foreground and logs to standard error. A ledger has "
+                   "events. It stays in the foreground and logs to standard error, "
+                   "in logfmt or, with --json, in JSON. A ledger has "
                    "one supervisor: a second is refused.\n\n"
                    "SIGTERM or SIGINT drains: calls in flight get drain_timeout to finish, and the "
                    "exit status is 0. A second one stops it at once. SIGHUP reloads the "

@@ -1,6 +1,9 @@
+#include <unistd.h>
+
 #include "cli/calls.h"
 #include "cli/output.h"
 #include "cli/reply.h"
+#include "cli/screen.h"
 #include "cli/table.h"
 #include "cli/totals.h"
 #include "master/ops/operations.h"
@@ -120,7 +123,7 @@ static void add_status(buffer *out, const json_t *status, const settings *config
     add_parties(out, json_object_get(status, "receivers"), "RECEIVER");
 }
 
-static bool show_status(invocation *given, fault *problem)
+static bool add_report(buffer *out, invocation *given, fault *problem)
 {
     const char *batch = option_text(given, "batch");
     json_t *query = must_have(json_object());
@@ -133,22 +136,55 @@ static bool show_status(invocation *given, fault *problem)
         return false;
 
     const json_t *totals = json_object_get(reply, "totals");
-    buffer out = { 0 };
     if (given->json)
-        output_add_json(&out, reply);
+        output_add_json(out, reply);
     else if (batch == NULL)
-        add_status(&out, reply, given->config);
+        add_status(out, reply, given->config);
     else if (json_array_size(totals) > 0)
-        totals_add_table(&out, totals);
-    else
+        totals_add_table(out, totals);
+    else if (!option_is_set(given, "watch"))
         output_note("No job is in batch \"%s\".", batch);
-    output_take(&out);
+    else
+        buffer_add_text(out, "No job is in this batch yet.\n");
     json_decref(reply);
     return true;
 }
 
+/* A service that stops or starts meanwhile does not end it. */
+static bool watch_status(invocation *given, fault *problem)
+{
+    bool in_place = !given->json && isatty(STDOUT_FILENO);
+    for (bool first = true;; first = false) {
+        buffer out = { 0 };
+        buffer_add_text(&out, first || in_place || given->json ? "" : "\n");
+        bool known = add_report(&out, given, problem);
+        if (!known && problem->kind != FAULT_UNAVAILABLE) {
+            buffer_free(&out);
+            return false;
+        }
+        if (in_place)
+            screen_frame(&out);
+        if (!output_take(&out))
+            return true;
+        if (!known)
+            output_note("bursar: %s; trying again", problem->text);
+        sleep(1);
+    }
+}
+
+static bool show_status(invocation *given, fault *problem)
+{
+    if (option_is_set(given, "watch"))
+        return watch_status(given, problem);
+    buffer out = { 0 };
+    bool known = add_report(&out, given, problem);
+    output_take(&out);
+    return known;
+}
+
 static const command_option options[] = {
     { "batch", "LABEL", "print only the totals of this batch" },
+    { "watch", NULL, "show it anew every second, until interrupted" },
     { 0 },
 };
 
@@ -159,6 +195,7 @@ const command command_status = {
                    "and for each gateway and receiver its health, its backlog and whatever holds "
                    "it up.",
     .examples = "bursar status\n"
+                "bursar status --watch\n"
                 "bursar status --batch january\n"
                 "bursar status --json\n",
     .options = { options },

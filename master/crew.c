@@ -4,12 +4,14 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "core/log.h"
+#include "master/systemd.h"
 #include "shm/memory.h"
 
 enum {
@@ -25,7 +27,7 @@ enum {
 static const backoff restart_pace = { { 25 }, { 5000 } };
 
 /* Between fork and exec in a process with threads: nothing here may allocate or lock. */
-static _Noreturn void become_worker(const int *descriptors, pid_t supervisor)
+static _Noreturn void become_worker(const int *descriptors, char **environment, pid_t supervisor)
 {
     /* A signal to the whole process group is the supervisor's to act on. */
     static const int ignored[] = { SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGPIPE };
@@ -47,7 +49,7 @@ static _Noreturn void become_worker(const int *descriptors, pid_t supervisor)
     /* By way of /proc, so that it is this very program even after an upgrade has replaced the file.
      */
     if (ready)
-        execl("/proc/self/exe", program_invocation_name, "worker", (char *)NULL);
+        execle("/proc/self/exe", program_invocation_name, "worker", (char *)NULL, environment);
     _exit(127);
 }
 
@@ -58,6 +60,7 @@ static pid_t fork_worker(const crew *team, int ring_memory_descriptor, int bell)
         team->supervisor_bell, team->watchdog_bell, team->ownership,
     };
     pid_t supervisor = getpid();
+    char **environment = systemd_worker_environment();
     /* Until the child has set its own handling, a signal would run our handler in it. */
     sigset_t all;
     sigset_t before;
@@ -65,8 +68,9 @@ static pid_t fork_worker(const crew *team, int ring_memory_descriptor, int bell)
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pid_t pid = fork();
     if (pid == 0)
-        become_worker(descriptors, supervisor);
+        become_worker(descriptors, environment, supervisor);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    free(environment);
     return pid;
 }
 
@@ -99,6 +103,7 @@ static bool start_worker(crew *team, uint32_t index, fault *problem)
     member->state_file = open(state_path, O_RDONLY | O_CLOEXEC);
     member->stage = SEAT_WORKING;
     member->draining = false;
+    member->killed_for = NULL;
     member->started_us = clock_boot_us();
     member->pid = team->board->seats[index].pid = pid;
     crew_wake(team, index);
@@ -225,11 +230,15 @@ static void note_end(crew *team, const crew_member *member, pid_t pid, int statu
     if (member->draining && WIFEXITED(status) && WEXITSTATUS(status) == 0)
         return;
     team->board->restarts++;
-    if (WIFSIGNALED(status))
-        log_warning("worker %d was ended by signal %d (%s)", (int)pid, WTERMSIG(status),
-                    strsignal(WTERMSIG(status)));
+    const char *killed_for = member->killed_for;
+    if (killed_for != NULL)
+        log_about(LEVEL_WARNING, ABOUT(.worker = pid, .reason = killed_for), "killed worker");
+    else if (WIFSIGNALED(status))
+        log_about(LEVEL_WARNING, ABOUT(.worker = pid, .reason = strsignal(WTERMSIG(status))),
+                  "a worker was ended by signal %d", WTERMSIG(status));
     else
-        log_warning("worker %d ended with status %d", (int)pid, WEXITSTATUS(status));
+        log_about(LEVEL_WARNING, ABOUT(.worker = pid), "a worker ended with status %d",
+                  WEXITSTATUS(status));
     if (clock_boot_us() - member->started_us >= QUICK_DEATH_US)
         team->quick_deaths = 0;
     else if (!member->draining)

@@ -22,6 +22,7 @@ typedef struct {
     int state_file; /* in /proc; kept open, so that the watchdog needs no new descriptor */
     ring results;
     int64_t started_us;
+    _Atomic(const char *) killed_for; /* set by the watchdog, and logged once it is reaped */
 } crew_member;
 
 typedef struct {

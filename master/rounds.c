@@ -84,7 +84,8 @@ static void follow_commit(service *self, const ledger_round *work)
         if (work->seats[index].gone) {
             crew_vacate(&self->team, index);
         } else if (work->seats[index].corrupt) {
-            log_error("killing worker %d: its ring is corrupt", (int)member->pid);
+            log_about(LEVEL_ERROR, ABOUT(.worker = member->pid),
+                      "killing a worker whose ring is corrupt");
             crew_signal(&self->team, index, member->pid, SIGKILL);
         } else if (member->stage == SEAT_WORKING &&
                    (atomic_exchange(&self->team.board->seats[index].hungry, false) || wake_all)) {

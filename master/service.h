@@ -6,6 +6,7 @@
 #include "master/clerk.h"
 #include "master/crew.h"
 #include "master/supervisor.h"
+#include "master/systemd.h"
 #include "master/watchdog.h"
 
 typedef enum {
@@ -56,6 +57,7 @@ struct service {
     ev_signal signals[SERVICE_SIGNALS];
     own_status dump;
     own_status progress;
+    systemd_pulse pulse;
 };
 
 /* rounds.c */

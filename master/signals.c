@@ -1,6 +1,5 @@
 /* What each signal does to a supervisor, and the status that it gives of itself. */
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -25,6 +24,7 @@ void service_drain(service *self)
     if (self->stage != STAGE_SERVING)
         return;
     self->stage = STAGE_DRAINING;
+    systemd_say_stopping(self->config->drain_timeout);
     crew_drain(&self->team);
     ev_timer_init(&self->drain_limit, on_drain_limit, duration_seconds(self->config->drain_timeout),
                   0);
@@ -59,16 +59,14 @@ static int try_settings(service *self, const settings *fresh, fault *problem)
     return -1;
 }
 
-void service_reload(service *self)
+static void take_new_settings(service *self)
 {
-    self->reload_wanted = false;
-    if (self->stage != STAGE_SERVING)
-        return;
     fault problem;
     settings *fresh = settings_load(self->config->path, &problem);
     int snapshot = fresh != NULL ? try_settings(self, fresh, &problem) : -1;
     if (snapshot < 0) {
-        log_error("reload failed, and the old configuration is kept: %s", problem.text);
+        log_about(LEVEL_ERROR, ABOUT(.reason = problem.text),
+                  "reload failed, and the old configuration is kept");
         free(fresh);
         return;
     }
@@ -82,6 +80,16 @@ void service_reload(service *self)
     crew_adopt(&self->team, fresh, snapshot);
     self->write_wanted = true;
     log_info("reloaded the configuration");
+}
+
+void service_reload(service *self)
+{
+    self->reload_wanted = false;
+    if (self->stage != STAGE_SERVING)
+        return;
+    systemd_say_reloading();
+    take_new_settings(self);
+    systemd_say_ready();
 }
 
 static void reload(service *self)
@@ -110,7 +118,7 @@ static void write_dump(op_call *call)
     buffer *line = &call->reply;
     if (line->length == 0 || line->bytes[line->length - 1] != '\n')
         buffer_add_text(line, "\n");
-    (void)fwrite(line->bytes, 1, line->length, stderr);
+    log_verbatim(buffer_span(line));
     end_status(call);
 }
 

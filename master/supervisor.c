@@ -72,8 +72,8 @@ static bool make_shared_things(service *self, fault *problem)
 
 static bool start(service *self, fault *problem)
 {
-    if (!secure_descriptors(self->config, problem) || !take_ledger(self, problem) ||
-        !make_shared_things(self, problem))
+    if (!log_check_format(problem) || !secure_descriptors(self->config, problem) ||
+        !take_ledger(self, problem) || !make_shared_things(self, problem))
         return false;
     signals_start(self);
     if (!bookkeeping_open(&self->books, problem) || !rounds_recover(self, problem))
@@ -132,6 +132,9 @@ bool supervisor_run(settings *config, const supervisor_options *options, fault *
     bool well = start(self, problem);
     if (well) {
         log_info("serving the ledger in %s with %u workers", config->data_dir, config->workers);
+        if (self->stage == STAGE_SERVING)
+            systemd_say_ready();
+        systemd_start_pulse(&self->pulse, self->loop, (call_taker){ rounds_take_call, self });
         ev_run(self->loop, 0);
         well =
             crew_count(&self->team, SEAT_GONE) == 0 ||

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "core/log.h"
 #include "master/thread.h"
 #include "shm/memory.h"
 #include "shm/nudge.h"
@@ -93,10 +92,10 @@ static void judge(watchdog *dog, uint32_t index)
     const char *reason = watchdog_verdict(&worker->signs);
     if (reason == NULL || worker->killed)
         return;
-    /* The kill comes first: a log that nobody reads would block us. */
+    /* The loop logs it: a log that nobody reads could block us. */
+    dog->team->members[index].killed_for = reason;
     crew_signal(dog->team, index, pid, SIGKILL);
     worker->killed = true;
-    log_warning("killed worker %d: %s", (int)pid, reason);
 }
 
 static bool any_is_busy(const watchdog *dog)

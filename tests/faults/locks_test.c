@@ -108,7 +108,8 @@ static void a_frozen_writer_is_killed_and_those_behind_it_are_spared(void)
     assert_int_equal(post_finish(client), 201);
     assert_int_equal(takings_settle(&all), 0);
     takings_audit(&all);
-    assert_contains(log_of(service), formatted("killed worker %d: it is frozen at", (int)frozen));
+    WAIT_UNTIL(
+        contains(log_of(service), formatted("worker=%d reason=\"it is frozen at", (int)frozen)));
     WAIT_UNTIL(all.plan->workers_started >= 3);
     assert_int_equal(all.plan->workers_started, 3);
 }

@@ -1,0 +1,124 @@
+#include "master/systemd.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <systemd/sd-daemon.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "master/ops/parties.h"
+#include "master/ops/tally.h"
+
+enum {
+    SLOWEST_PULSE_US = 5000000,
+    PULSES_IN_A_WATCHDOG_PERIOD = 4,
+    /* After the drain, for the last commit. */
+    CLOSING_SECONDS = 60,
+};
+
+static void add_first_obstacle(buffer *out, transaction *open, const op_context *context)
+{
+    for (uint32_t i = 0; i < context->config->gateway_count; i++) {
+        obstacle_text obstacle;
+        if (parties_gateway_obstacle(open, context, &context->config->gateways[i].party.name,
+                                     &obstacle)) {
+            buffer_printf(out, "; %s", obstacle.text);
+            return;
+        }
+    }
+}
+
+/* The reply is the line that `systemctl status` shows. */
+static bool run_pulse(op_call *call, transaction *open, const op_context *context, fault *problem)
+{
+    (void)problem;
+    tally sums = { 0 };
+    tally_add_ledger(&sums, open, &(label){ 0 });
+    int64_t unfinished = 0;
+    for (job_state state = 0; state < JOB_STATES; state++)
+        unfinished += job_state_is_open(state) ? sums.by_state[state] : 0;
+    buffer_printf(&call->reply,
+                  "%" PRId64 " unfinished, %" PRId64 " unknown, %" PRId64 " in review", unfinished,
+                  sums.by_state[STATE_UNKNOWN], sums.by_state[STATE_REVIEW]);
+    add_first_obstacle(&call->reply, open, context);
+    tally_free(&sums);
+    return true;
+}
+
+static const operation op_pulse = { .access = LEDGER_READ, .run = run_pulse };
+
+/* A ledger that fails still counts as progress: the supervisor is trying it again, and a restart
+ * would lose the results that it holds. */
+static void on_pulse_returned(op_call *call)
+{
+    systemd_pulse *pulse = (systemd_pulse *)call;
+    (void)sd_notifyf(0, "%sSTATUS=%s", pulse->feeds_watchdog ? "WATCHDOG=1\n" : "",
+                     call->status < 400 ? buffer_text(&call->reply) : "the ledger is unavailable");
+    op_release(call);
+    pulse->under_way = false;
+}
+
+static void on_tick(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    (void)loop, (void)events;
+    systemd_pulse *pulse = timer->data;
+    if (pulse->under_way)
+        return;
+    pulse->under_way = true;
+    pulse->call = (op_call){ .operation = &op_pulse, .done = on_pulse_returned };
+    pulse->rounds.take(pulse->rounds.owner, &pulse->call);
+}
+
+void systemd_start_pulse(systemd_pulse *pulse, struct ev_loop *loop, call_taker rounds)
+{
+    if (getenv("NOTIFY_SOCKET") == NULL)
+        return;
+    uint64_t period_us = 0;
+    pulse->feeds_watchdog = sd_watchdog_enabled(0, &period_us) > 0;
+    uint64_t interval_us = period_us / PULSES_IN_A_WATCHDOG_PERIOD;
+    if (!pulse->feeds_watchdog || interval_us > SLOWEST_PULSE_US)
+        interval_us = SLOWEST_PULSE_US;
+    pulse->rounds = rounds;
+    ev_timer_init(&pulse->tick, on_tick, 0, (double)interval_us / 1e6);
+    pulse->tick.data = pulse;
+    ev_timer_start(loop, &pulse->tick);
+}
+
+void systemd_say_ready(void)
+{
+    (void)sd_notify(0, "READY=1");
+}
+
+void systemd_say_reloading(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    (void)sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%" PRId64,
+                     (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000);
+}
+
+void systemd_say_stopping(duration drain_timeout)
+{
+    (void)sd_notifyf(0, "STOPPING=1\nEXTEND_TIMEOUT_USEC=%" PRId64,
+                     (drain_timeout.ms + SECONDS(CLOSING_SECONDS).ms) * 1000);
+}
+
+static bool is_for_the_supervisor(const char *entry)
+{
+    span name = { entry, strcspn(entry, "=") };
+    return span_is(name, "NOTIFY_SOCKET") || span_is(name, "WATCHDOG_USEC") ||
+           span_is(name, "WATCHDOG_PID");
+}
+
+char **systemd_worker_environment(void)
+{
+    size_t count = 0;
+    while (environ[count] != NULL)
+        count++;
+    char **kept = must_have(calloc(count + 1, sizeof *kept));
+    for (size_t from = 0, to = 0; from < count; from++)
+        if (!is_for_the_supervisor(environ[from]))
+            kept[to++] = environ[from];
+    return kept;
+}

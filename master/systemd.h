@@ -1,0 +1,30 @@
+/* What a supervisor tells systemd. With no NOTIFY_SOCKET none of it does anything.
+ *
+ * The pulse is a call that goes through a round like any other. So systemd's watchdog is fed only
+ * while both the loop and the clerk go on, whether or not there is work. */
+#pragma once
+
+#include <ev.h>
+
+#include "master/api/api.h"
+
+typedef struct {
+    op_call call; /* first, so that the call leads back to the pulse */
+    bool under_way;
+    bool feeds_watchdog;
+    call_taker rounds;
+    ev_timer tick;
+} systemd_pulse;
+
+/* `pulse` starts as { 0 }, and lasts as long as the loop. */
+void systemd_start_pulse(systemd_pulse *pulse, struct ev_loop *loop, call_taker rounds);
+
+void systemd_say_ready(void);
+/* To be followed by systemd_say_ready, however the reload ends. */
+void systemd_say_reloading(void);
+/* Also asks for the time that the drain may take. */
+void systemd_say_stopping(duration drain_timeout);
+
+/* The environment without what would let a worker speak for the service. The caller frees the
+ * array, whose strings are borrowed. */
+char **systemd_worker_environment(void);
