@@ -87,6 +87,7 @@ static buffer compose(log_level level, const log_fields *about, const char *mess
     add_text(&line, "receiver", about->receiver);
     add_number(&line, "event", about->event);
     add_number(&line, "worker", (uint64_t)about->worker);
+    add_text(&line, "subject", about->subject);
     add_text(&line, "actor", about->actor);
     add_text(&line, "reason", about->reason);
     add_number(&line, "count", about->count);

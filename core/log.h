@@ -26,6 +26,7 @@ typedef struct {
     const char *receiver;
     uint64_t event;
     pid_t worker;
+    const char *subject; /* of a manual action */
     const char *actor;
     const char *reason;
     uint64_t count;

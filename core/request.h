@@ -5,6 +5,7 @@
 
 #include "core/clock.h"
 #include "core/money.h"
+#include "core/trace.h"
 
 enum {
     JOB_ID_MOST_BYTES = 128,
@@ -45,7 +46,8 @@ typedef struct {
     int32_t priority;
     label batch;
     label order_key;
-    span data; /* a canonical JSON object, borrowed; "{}" when there is none */
+    span data;          /* a canonical JSON object, borrowed; "{}" when there is none */
+    trace_parent trace; /* of the submit that created it; no part of its content */
 } job_request;
 
 /* The fields that a caller may give. */

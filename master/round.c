@@ -1,6 +1,5 @@
 #include "master/round.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "core/log.h"
@@ -90,13 +89,14 @@ static gate *gate_of(const bookkeeping *books, party_role role, const party_name
     return &books->board->gates[board_find_gate(books->board, role, name) % BOARD_GATES];
 }
 
-static void log_health(const char *role, const party_name *name, const gate *its, bool down)
+static void log_health(const char *role, log_fields *about, const gate *its, bool down)
 {
+    about->reason = down ? trouble_name(gate_cause(its)) : NULL;
     if (down)
-        log_warning("%s %s is down (%s): only probes are sent until it answers", role, name->text,
-                    trouble_name(gate_cause(its)));
+        log_about(LEVEL_WARNING, about, "a %s is down: only probes are sent until it answers",
+                  role);
     else
-        log_info("%s %s is up again", role, name->text);
+        log_about(LEVEL_INFO, about, "a %s is up again", role);
 }
 
 static void announce_health(bookkeeping *books, transaction *open, bool first)
@@ -109,14 +109,15 @@ static void announce_health(bookkeeping *books, transaction *open, bool first)
             gate_trip(its);
         bool down = gate_is_down(its);
         if (gateways_announce(open, name, down, down ? trouble_name(gate_cause(its)) : ""))
-            log_health("gateway", name, its, down);
+            log_health("gateway", ABOUT(.gateway = name->text), its, down);
     }
     for (uint32_t i = 0; i < rules->receiver_count; i++) {
         const gate *its = gate_of(books, PARTY_RECEIVER, &rules->receivers[i].name);
         bool *known_down = &books->receiver_down[its - books->board->gates];
         if (*known_down != gate_is_down(its)) {
             *known_down = !*known_down;
-            log_health("receiver", &rules->receivers[i].name, its, *known_down);
+            log_health("receiver", ABOUT(.receiver = rules->receivers[i].name.text), its,
+                       *known_down);
         }
     }
 }
@@ -202,8 +203,8 @@ static bool write_all(bookkeeping *books, ledger_round *work, const call_queue *
         if (each->results != NULL)
             ring_free(each->results, &each->pass);
     if (in_doubt > 0)
-        log_warning("%" PRIu64 " job%s in doubt, and will not be sent again unless that is safe",
-                    in_doubt, in_doubt == 1 ? " is" : "s are");
+        log_about(LEVEL_WARNING, ABOUT(.count = in_doubt),
+                  "jobs are in doubt, and will not be sent again unless that is safe");
     return true;
 }
 

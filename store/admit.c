@@ -232,6 +232,7 @@ bool ledger_admit(transaction *open, admission *intake, fault *problem)
     while (rest.length > 0) {
         job subject = { .number = { 0 } };
         INVARIANT(request_unpack(&rest, &subject.request), "what was just packed can be unpacked");
+        subject.request.trace = intake->trace;
         store(open, intake, &subject);
     }
     buffer_free(&court.fresh);

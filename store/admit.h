@@ -18,6 +18,7 @@ typedef struct {
     const void *vetter;
     span actor; /* if not empty, each new refund is a manual action of theirs */
     span reason;
+    trace_parent trace; /* for each new job */
     /* If it exists, each new job starts in doubt, as one that may have been sent then (rule 10).
      * That of a recovery is added to it. */
     blind_spot blind_spot;

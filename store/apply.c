@@ -210,6 +210,7 @@ static job compensation_of(const job *charge, const sequel *next)
         .charge = charge->request.id,
         .priority = charge->request.priority,
         .batch = charge->request.batch,
+        .trace = charge->request.trace,
         .data = SPAN_LITERAL("{}"),
     };
     return undoing;

@@ -20,6 +20,8 @@ static void add_event(transaction *open, stored_event *stored)
 
 void announce_and_write(transaction *open, job *subject, bool is_new)
 {
+    if (subject->status.state == STATE_REVIEW)
+        notices_hold_review(&open->book->notices, subject);
     subject->status.undelivered += ledger_rules(open)->receiver_count;
     subject->status.notified_at = (wall_time){ 0 };
     stored_event stored = { .kind = EVENT_JOB,

@@ -4,7 +4,6 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "core/log.h"
 #include "store/cells.h"
 #include "store/job_records.h"
 #include "store/lookup.h"
@@ -284,7 +283,12 @@ void job_records_set_aside(transaction *open, job_number number, const fault *wh
         open->head.leases--;
     if (set_mark(open, (set_name){ SET_DAMAGED, "" }, number.value, true)) {
         open->head.damaged_jobs++;
-        log_error("job number %" PRIu64 " is set aside and will not be sent: %s", number.value,
-                  why->text);
+        notice news = { .number = number, .why = *why };
+        job_request request;
+        if (job_records_request(open, number, 0, &request, &(fault){ 0 })) {
+            news.job = request.id;
+            news.gateway = request.gateway;
+        }
+        notices_hold(&open->book->notices, NOTICE_SET_ASIDE, &news);
     }
 }

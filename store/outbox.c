@@ -1,10 +1,8 @@
 /* What each receiver is owed, by job and then by event. Of one job's events exactly one at a time
  * is in the queue or leased, which keeps them in order while other jobs' events pass them. */
-#include <inttypes.h>
 #include <string.h>
 #include <xxhash.h>
 
-#include "core/log.h"
 #include "store/announce.h"
 #include "store/cells.h"
 #include "store/job_records.h"
@@ -275,8 +273,9 @@ static bool lease_delivery(transaction *open, const lease_request *request, cons
     if (!read_owed(open, owed, &record))
         return false;
     if (!events_read(open, owed->event, &told, &problem)) {
-        log_error("receiver %s will not get event %" PRIu64 ": %s", owed->receiver->text,
-                  owed->event.value, problem.text);
+        notices_hold(
+            &open->book->notices, NOTICE_EVENT_LOST,
+            &(notice){ .receiver = *owed->receiver, .event = owed->event, .why = problem });
         forget_debt(open, owed);
         queue_first_owed(open, owed, false);
         return false;

@@ -222,6 +222,7 @@ static const record_field request_fields[] = {
     RECORD_FIELD(RECORD_TEXT, job_request, order_key.text, 0),
     RECORD_FIELD(RECORD_SIGNED, job_request, run_at.unix_ms, 0),
     RECORD_FIELD(RECORD_SIGNED, job_request, expires_at.unix_ms, 0),
+    RECORD_FIELD(RECORD_TEXT, job_request, trace.text, 0),
 };
 
 const record_schema request_schema = RECORD_SCHEMA_WITH_SPANS(request_fields);

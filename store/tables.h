@@ -9,6 +9,7 @@
 
 #include "core/job.h"
 #include "store/ledger.h"
+#include "store/notices.h"
 #include "store/record.h"
 
 typedef enum {
@@ -116,6 +117,7 @@ struct ledger {
     buffer scratch;     /* the record being written */
     cell_cache *cells;
     lookup *lookup;
+    held_notices notices;
 };
 
 typedef struct {

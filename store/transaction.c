@@ -181,6 +181,7 @@ bool ledger_end(transaction *open, fault *problem)
     if (open->writable)
         enter(book, WRITE_NONE);
 
+    notices_release(&book->notices, !transaction_failed(open));
     cells_forget(book->cells);
     msgpack_zone_clear(book->kept);
     if (!transaction_failed(open))

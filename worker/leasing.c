@@ -152,6 +152,16 @@ static void promise_ring_room(call *leased, size_t bytes)
     leased->way->self->ring_promised += leased->ring_bytes;
 }
 
+/* Checked again, since the ledger may have been imported from a file. */
+static void pass_on_trace(call *made, const job *subject)
+{
+    if (subject->request.trace.text[0] == '\0')
+        return;
+    trace_parent trace = trace_parent_parse(span_of(subject->request.trace.text));
+    if (trace.text[0] != '\0')
+        request_add_header(&made->request, TRACE_HEADER ": ", trace.text);
+}
+
 static void take_job(void *taker, const job *leased, const job *charge)
 {
     const taking *now = taker;
@@ -165,6 +175,7 @@ static void take_job(void *taker, const job *leased, const job *charge)
         !adapter_build(now->way->gateway, leased, charge, &made->request, &made->about, &why);
     if (made->is_unfit)
         buffer_add_printable(&made->request.body, span_of(why.text));
+    pass_on_trace(made, leased);
     promise_ring_room(made, made->request.path.length + made->request.body.length +
                                 GATEWAY_MOST_KEPT_BYTES + REPORT_EXTRA_BYTES);
 }
@@ -179,6 +190,8 @@ static void take_delivery(void *taker, const delivery *leased, const event *told
     made->event_id = event_id_of(told);
     made->request.method = "POST";
     render_event(&made->request.body, told);
+    if (told->kind == EVENT_JOB)
+        pass_on_trace(made, &told->job);
     promise_ring_room(made, 0);
 }
 

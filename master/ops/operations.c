@@ -3,11 +3,10 @@
 #include <string.h>
 
 const operation *const operations[] = {
-    &op_submit,          &op_show,       &op_list,   &op_submit_packed, &op_refund,
-    &op_cancel,          &op_compensate, &op_retry,  &op_resolve,       &op_actions,
-    &op_totals,          &op_events,     &op_resend, &op_pause,         &op_resume,
-    &op_stray_callbacks, &op_callback,   &op_status, &op_health,        &op_job_events,
-&op_end_recovery, &op_audit,
+    &op_submit,     &op_show,       &op_list,         &op_submit_packed,   &op_refund,   &op_cancel,
+    &op_compensate, &op_retry,      &op_resolve,      &op_actions,         &op_totals,   &op_events,
+    &op_resend,     &op_pause,      &op_resume,       &op_stray_callbacks, &op_callback, &op_status,
+    &op_health,     &op_job_events, &op_end_recovery, &op_audit,           &op_metrics,
 };
 
 const size_t operation_count = COUNT_OF(operations);

@@ -141,6 +141,10 @@ extern const operation op_audit;
  * 200 {"status": "ok"} while the ledger can store, else 503. */
 extern const operation op_health;
 
+/* GET /metrics
+ * Prometheus's text format; docs/operations.md lists them. */
+extern const operation op_metrics;
+
 /* All of the above. */
 extern const operation *const operations[];
 extern const size_t operation_count;

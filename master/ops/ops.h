@@ -56,14 +56,14 @@ struct op_call {
     buffer body;
     char actor[128]; /* who is asking, for the history */
     bool read_only;  /* the caller's token can only read */
-    /* Finds a header, or NULL. Only a callback needs it, and only during op_prepare. */
+    /* Finds a header, or NULL. Only during op_prepare, and only if the call came over HTTP. */
     const char *(*header)(void *source, const char *name);
     void *header_source;
 
     /* The reply. A status of 400 or more comes with a problem document. */
     unsigned status;
     buffer reply;
-    const char *content_type; /* only where a gateway demands one of its own */
+    const char *content_type; /* NULL for JSON */
 
     /* An operation that would rather answer later sets these, besides its reply for now. `await`
      * only reads. It is run after each new event, and a last time when the wait is over or the
@@ -74,8 +74,9 @@ struct op_call {
 
     /* For the operation, between its steps. */
     buffer prepared;
-    json_t *document; /* the body, if the operation has `members`; owned */
-    duration wait;    /* the parameter of that name; 0 if it was not given */
+    json_t *document;   /* the body, if the operation has `members`; owned */
+    duration wait;      /* the parameter of that name; 0 if it was not given */
+    trace_parent trace; /* from the header of that name, if the operation makes jobs */
     job_number job;
     uint64_t culprit; /* which element of a batch is at fault, counted from 1; 0 for none */
 

@@ -86,43 +86,57 @@ static void put_calls(buffer *out, const board *shared, const party_name *gatewa
     output_histogram(out, "latency", &calls.latency);
 }
 
-typedef struct {
-    party_name gateway;
-    int64_t jobs;
-} backlog;
-
-/* The entry of that gateway in an array of backlogs, which gets one if it has none. */
-static backlog *backlog_of(buffer *backlogs, const party_name *gateway)
+/* The entry of that gateway in an array of censuses, which gets one if it has none. */
+static gateway_census *census_of(buffer *censuses, const party_name *gateway)
 {
-    size_t count = backlogs->length / sizeof(backlog);
+    size_t count = censuses->length / sizeof(gateway_census);
     size_t at = 0;
-    while (at < count && strcmp(((backlog *)backlogs->bytes)[at].gateway.text, gateway->text) != 0)
+    while (at < count &&
+           strcmp(((gateway_census *)censuses->bytes)[at].gateway.text, gateway->text) != 0)
         at++;
     if (at == count)
-        buffer_add(backlogs, &(backlog){ .gateway = *gateway }, sizeof(backlog));
-    return (backlog *)backlogs->bytes + at;
+        buffer_add(censuses, &(gateway_census){ .gateway = *gateway }, sizeof(gateway_census));
+    return (gateway_census *)censuses->bytes + at;
 }
 
-static void count_backlog(void *backlogs, const job_total *total)
+static void count_total(void *censuses, const job_total *total)
 {
-    if (total->count > 0 && job_state_is_open(total->state) && total->state != STATE_REVIEW)
-        backlog_of(backlogs, &total->gateway)->jobs += total->count;
+    if (total->count > 0)
+        census_of(censuses, &total->gateway)->by_state[total->state] += total->count;
+}
+
+buffer parties_count_jobs(transaction *open, const settings *config)
+{
+    buffer censuses = { 0 };
+    for (uint32_t i = 0; i < config->gateway_count; i++)
+        census_of(&censuses, &config->gateways[i].party.name);
+    jobs_totals(open, &(label){ 0 }, count_total, &censuses);
+    return censuses;
+}
+
+static int64_t backlog_of(const gateway_census *jobs)
+{
+    int64_t backlog = 0;
+    for (job_state state = 0; state < JOB_STATES; state++)
+        if (job_state_is_open(state) && state != STATE_REVIEW)
+            backlog += jobs->by_state[state];
+    return backlog;
 }
 
 static void put_gateway(buffer *out, transaction *open, const op_context *context,
-                        const backlog *owed)
+                        const gateway_census *jobs)
 {
-    const party_name *name = &owed->gateway;
+    const party_name *name = &jobs->gateway;
     const gateway_settings *configured = settings_gateway(context->config, name);
     gateway_record record = gateways_read(open, name);
     obstacle_text obstacle;
     bool held_up = parties_gateway_obstacle(open, context, name, &obstacle) &&
-                   (owed->jobs > 0 || context->board != NULL || record.paused);
+                   (backlog_of(jobs) > 0 || context->board != NULL || record.paused);
 
     json_open(out, NULL, '{');
     put_health(out, context, PARTY_GATEWAY, name);
     put_limits(out, configured != NULL ? &configured->party : NULL);
-    json_put_integer(out, "backlog", owed->jobs);
+    json_put_integer(out, "backlog", backlog_of(jobs));
     json_put_text(out, "waiting_for", held_up ? obstacle.text : NULL);
     json_put_bool(out, "configured", configured != NULL);
     json_put_bool(out, "paused", record.paused);
@@ -137,24 +151,22 @@ static void put_gateway(buffer *out, transaction *open, const op_context *contex
 void parties_put_gateway(buffer *out, transaction *open, const op_context *context,
                          const party_name *name)
 {
-    buffer backlogs = { 0 };
-    jobs_totals(open, &(label){ 0 }, count_backlog, &backlogs);
-    put_gateway(out, open, context, backlog_of(&backlogs, name));
-    buffer_free(&backlogs);
+    buffer censuses = parties_count_jobs(open, context->config);
+    put_gateway(out, open, context, census_of(&censuses, name));
+    buffer_free(&censuses);
 }
 
 static void put_gateways(buffer *out, transaction *open, const op_context *context)
 {
-    buffer backlogs = { 0 };
-    for (uint32_t i = 0; i < context->config->gateway_count; i++)
-        backlog_of(&backlogs, &context->config->gateways[i].party.name);
-    jobs_totals(open, &(label){ 0 }, count_backlog, &backlogs);
-
+    buffer censuses = parties_count_jobs(open, context->config);
     json_open(out, "gateways", '[');
-    for (size_t i = 0; i < backlogs.length / sizeof(backlog); i++)
-        put_gateway(out, open, context, (backlog *)backlogs.bytes + i);
+    for (size_t i = 0; i < censuses.length / sizeof(gateway_census); i++) {
+        const gateway_census *jobs = (gateway_census *)censuses.bytes + i;
+        if (i < context->config->gateway_count || backlog_of(jobs) > 0)
+            put_gateway(out, open, context, jobs);
+    }
     json_close(out, ']');
-    buffer_free(&backlogs);
+    buffer_free(&censuses);
 }
 
 static void put_receiver(buffer *out, transaction *open, const op_context *context,

@@ -14,8 +14,8 @@ void record_action(transaction *open, const char *action, const char *subject, c
                                     .subject = span_of(subject),
                                     .actor = span_of(why->actor),
                                     .reason = span_of(why->reason) });
-    log_info("%s asks to %s %s; reason: %s", why->actor, action, subject,
-             why->reason[0] != '\0' ? why->reason : "none given");
+    log_about(LEVEL_INFO, ABOUT(.subject = subject, .actor = why->actor, .reason = why->reason),
+              "asked to %s", action);
 }
 
 void recovery_put(buffer *out, transaction *open)

@@ -29,8 +29,10 @@ static bool vet(const void *config, const job_request *request, const job_reques
     return adapter_vet(settings_gateway(config, &request->gateway), request, charge, problem);
 }
 
-static bool admit(transaction *open, const op_context *context, admission *intake, fault *problem)
+static bool admit(const op_call *call, transaction *open, const op_context *context,
+                  admission *intake, fault *problem)
 {
+    intake->trace = call->trace;
     intake->vet = vet;
     intake->vetter = context->config;
     return ledger_admit(open, intake, problem);
@@ -43,14 +45,14 @@ static bool admit_one(op_call *call, transaction *open, const op_context *contex
     reply_order order = { call, open, context };
     intake.visit = reply_with_job;
     intake.visitor = &order;
-    return admit(open, context, &intake, problem);
+    return admit(call, open, context, &intake, problem);
 }
 
 /* Admits a batch, and begins the reply with its counts. */
 static bool admit_many(op_call *call, transaction *open, const op_context *context,
                        admission *intake, fault *problem)
 {
-    if (!admit(open, context, intake, problem)) {
+    if (!admit(call, open, context, intake, problem)) {
         call->culprit = problem->kind != FAULT_UNAVAILABLE ? intake->culprit + 1 : 0;
         return false;
     }
@@ -89,9 +91,17 @@ static bool pack_array(op_call *call, json_t *array, fault *problem)
     return true;
 }
 
+static bool read_trace(op_call *call, const settings *config, fault *problem)
+{
+    (void)config, (void)problem;
+    if (call->header != NULL)
+        call->trace = trace_parent_parse(span_of(call->header(call->header_source, TRACE_HEADER)));
+    return true;
+}
+
 static bool prepare_submit(op_call *call, const settings *config, fault *problem)
 {
-    (void)config;
+    (void)read_trace(call, config, problem);
     json_t *body = json_read(buffer_span(&call->body), problem);
     bool packed =
         body != NULL && (json_is_array(body) ? pack_array(call, body, problem)
@@ -259,5 +269,6 @@ const operation op_refund = {
     .parameters = NAMES("wait"),
     .members = NAMES("id", "amount", "amount_minor", "data", WHY_MEMBERS),
     .most_body_bytes = OP_MOST_ACTION_BYTES,
+    .prepare = read_trace,
     .run = run_refund,
 };
