@@ -84,13 +84,15 @@ static void add_json(buffer *out, const settings *config, const restoration *ord
     buffer_add_text(out, "}\n");
 }
 
-bool restore_and_report(invocation *given, const settings *config, restoration *order,
+bool restore_and_report(invocation *given, const settings *config, const restoration *wanted,
                         fault *problem)
 {
     rulebook rules;
     op_call own = { .status = 0 };
     settings_rulebook(config, &rules);
     op_set_user(&own, geteuid());
+    restoring work = { config->data_dir, *wanted };
+    restoration *order = &work.order;
     order->rules = &rules;
     order->actor = span_of(own.actor);
     order->reason = span_of(option_text(given, "reason"));
@@ -98,19 +100,18 @@ bool restore_and_report(invocation *given, const settings *config, restoration *
         return usage_fault(given, problem, "--reason must be printable, and at most %d bytes",
                            OP_MOST_REASON_BYTES);
 
-    restoring work = { config->data_dir, *order };
     bool done = run_isolated(make_ledger, &work, sizeof work, problem);
-    findings_note(&work.order.found);
+    findings_note(&order->found);
     if (!done)
         return false;
-    warn(&work.order);
+    warn(order);
     buffer out = { 0 };
     if (given->json)
-        add_json(&out, config, &work.order);
+        add_json(&out, config, order);
     else
-        add_report(&out, given, &work.order);
+        add_report(&out, given, order);
     output_take(&out);
-    given->needs_attention = !verification_is_clean(&work.order.found);
+    given->needs_attention = !verification_is_clean(&order->found);
     return true;
 }
 

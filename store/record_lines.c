@@ -29,9 +29,11 @@ static field_name name_of(const record_field *field)
     return name;
 }
 
-bool holds_a_status(const record_schema *schema, const record_field *field, const any_struct *source)
+bool holds_a_status(const record_schema *schema, const record_field *field,
+                    const any_struct *source)
 {
-    return schema == &event_schema && field->offset == offsetof(stored_event, status) && source->event.kind == EVENT_JOB;
+    return schema == &event_schema && field->offset == offsetof(stored_event, status) &&
+           source->event.kind == EVENT_JOB;
 }
 
 bool status_of_event(const stored_event *told, any_struct *status)
@@ -208,9 +210,8 @@ static bool read_fields(const record_schema *schema, json_t *fields, any_struct 
     for (const record_field *field = schema->fields; field < schema->fields + schema->count;
          field++) {
         field_name name = name_of(field);
-        json_t *given = known < json_object_size(fields)
-                            ? json_object_get(fields, name.text)
-                            : NULL;
+        json_t *given =
+            known < json_object_size(fields) ? json_object_get(fields, name.text) : NULL;
         known += given != NULL ? 1 : 0;
         if (!read_field(field, given, target))
             return FAIL(problem, FAULT_INVALID, "the field \"%s\" cannot have that value",
@@ -237,6 +238,7 @@ bool record_line_read(const record_kind *kind, json_t *line, table_key *key, buf
                       fault *problem)
 {
     any_struct decoded;
+    decoded.event = (stored_event){ .kind = EVENT_JOB };
     buffer status = { 0 };
     json_t *status_fields = kind->schema == &event_schema ? json_object_get(line, "status") : NULL;
     bool done =

@@ -7,9 +7,9 @@
 #include "tests/fuzz/target.h"
 
 static const record_schema *const schemas[] = {
-    &identity_schema, &head_schema,           &terms_schema,   &request_schema,
-    &status_schema,   &revision_schema,       &history_schema, &event_schema,
-    &owed_schema,     &delivery_lease_schema, &gateway_schema, &stray_schema,
+    &identity_schema, &head_schema,    &terms_schema, &request_schema, &status_schema,
+    &revision_schema, &history_schema, &event_schema, &owed_schema,    &delivery_lease_schema,
+    &gateway_schema,  &stray_schema,   &audit_schema, &jump_schema,    &outbox_schema,
 };
 
 static const span key = { "key", 3 };

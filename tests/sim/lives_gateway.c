@@ -34,7 +34,7 @@ const booking *lives_payment_of(const lives *story, const job_id *id, gateway_id
 static booking *find(const lives *story, const job *leased, duration window)
 {
     for (size_t i = story->bookings.length / sizeof(booking); i-- > 0;) {
-        booking *entry = booking_at(story, i);
+        booking *entry = must_have(booking_at(story, i));
         if (strcmp(entry->key.text, job_key(leased)) == 0)
             return window.ms == 0 || story->sim->now < entry->seen_at + window.ms ? entry : NULL;
     }
