@@ -53,6 +53,7 @@ TESTS := $(SYSTEM_TESTS) $(call programs,tests/unit/*_test.c tests/sim/*_test.c)
 CHOSEN_TESTS := $(foreach test,$(TESTS),$(if $(findstring $(or $(ONLY),_test),$(test)),$(test)))
 ARCHIVES := $(BUILD)/libsupport.a $(BUILD)/libbursar.a
 NODE := $(BUILD)/node
+WEB_FILES := $(wildcard master/console/web/*)
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
@@ -87,7 +88,7 @@ sanitize:
 	@$(MAKE) test BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' HARDENING=
 
 interop:
-	@scripts/packages install build test node
+	@scripts/packages install build test node browser
 	@$(MAKE) $(ALL_CORES) run-interop
 
 bench:
@@ -122,6 +123,7 @@ $(BUILD)/%.o: %.c $(BUILD)/flags
 
 # Files that the assembler embeds, which the compiler's lists of dependencies miss.
 $(BUILD)/master/api/description.o: master/api/openapi.json
+$(BUILD)/master/console/console.o: $(WEB_FILES)
 
 $(BUILD)/bursar: $(call objects,$(SOURCES)) $(BUILD)/sources
 	$(call say,link) $(LINK) -o $@ $(filter %.o,$^) $(LIBRARIES)
@@ -179,6 +181,7 @@ lint-shell:
 	shellcheck $(SCRIPTS)
 
 lint-node: $(NODE_FILES)
+	@rm -rf $(NODE)/web && cp -r master/console/web $(NODE)/web
 	cd $(NODE) && npm run --silent lint
 
 -include $(patsubst %.o,%.d,$(call objects,$(C_FILES)))

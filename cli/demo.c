@@ -3,6 +3,7 @@
 
 #include "cli/calls.h"
 #include "cli/demo/audit.h"
+#include "cli/demo/live.h"
 #include "cli/demo/play.h"
 #include "cli/output.h"
 #include "cli/reply.h"
@@ -13,7 +14,8 @@
 enum { USUAL_COUNT = 10000, MOST_COUNT = 1000000 };
 
 static const command_option options[] = {
-    { "count", "NUMBER", "how many payments to make (10000)" },
+    { "count", "NUMBER", "how many payments to make (10000; with --console, 1000000)" },
+    { "console", NULL, "keep running with live traffic, to be watched in the web console" },
     { 0 },
 };
 
@@ -147,13 +149,17 @@ static void add_json_report(buffer *out, const play *show, json_t *counters,
 
 static bool run_demo(invocation *given, fault *problem)
 {
-    play show = { .count = USUAL_COUNT };
+    bool live = option_is_set(given, "console");
+    play show = { .count = live ? MOST_COUNT : USUAL_COUNT };
     if (!option_integer(given, "count", 1, MOST_COUNT, &show.count, problem))
         return false;
+    if (live)
+        return live_run(show.count, given->json, problem);
     introduce(show.count);
     json_t *counters = NULL;
     demo_findings found = { 0 };
-    if (play_prepare(&show, problem) && play_perform(&show, problem))
+    if (play_open(&show, problem) && play_install(&show, SPAN_LITERAL(""), problem) &&
+        play_submit_file(&show, problem) && play_perform(&show, problem))
         counters = await_settled_counters(&show, problem);
     bool compared = counters != NULL && compare(&show, &found, problem);
     play_close(&show);
@@ -175,7 +181,8 @@ const command command_demo = {
                    "books with the ledger. Exits 0 only if they agree on every payment. It needs "
                    "no configuration, and leaves nothing behind.",
     .examples = "bursar demo\n"
-                "bursar demo --count 100000\n",
+                "bursar demo --count 100000\n"
+                "bursar demo --console\n",
     .options = { options },
     .standalone = true,
     .run = run_demo,

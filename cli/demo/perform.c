@@ -73,12 +73,6 @@ static void tell(const play *show, const snapshot *seen, const char *victim, pid
                 victim, (int)pid, calls, plural(calls));
 }
 
-static bool start_engine(play *show, fault *problem)
-{
-    return stage_start(&show->stage, (const char *[]){ "serve", NULL }, &show->stage.engine,
-                       problem);
-}
-
 static bool kill_if_due(play *show, const snapshot *seen, pid_t *last_victim, fault *problem)
 {
     size_t next = (size_t)(show->workers_killed + show->supervisors_killed);
@@ -91,7 +85,7 @@ static bool kill_if_due(play *show, const snapshot *seen, pid_t *last_victim, fa
         tell(show, seen, "the SUPERVISOR", supervisor, seen->in_flight);
         show->supervisors_killed++;
         show->calls_cut_off += seen->in_flight;
-        return start_engine(show, problem);
+        return play_start_engine(show, problem);
     }
     if (stage_kill_worker(&show->stage, seen->busiest)) {
         tell(show, seen, "worker", seen->busiest, seen->busiest_in_flight);
@@ -128,7 +122,7 @@ static bool watch(play *show, fault *problem)
 bool play_perform(play *show, fault *problem)
 {
     show->began_us = clock_boot_us();
-    bool watched = start_engine(show, problem) && watch(show, problem);
+    bool watched = play_start_engine(show, problem) && watch(show, problem);
     show->ended_us = clock_boot_us();
     output_progress((span){ 0 });
     return watched;

@@ -18,10 +18,15 @@ typedef struct {
     int64_t calls_cut_off; /* in flight just before a kill */
 } play;
 
-bool play_prepare(play *show, fault *problem);
+/* Makes the folder and starts the sandbox. */
+bool play_open(play *show, fault *problem);
+/* Makes a ledger, and a configuration with the gateway "sandbox" and whatever more is given. */
+bool play_install(play *show, span more_settings, fault *problem);
+bool play_submit_file(const play *show, fault *problem);
+bool play_start_engine(play *show, fault *problem);
 /* Returns once every job has an outcome. */
 bool play_perform(play *show, fault *problem);
-/* Undoes play_prepare, even one that failed. */
+/* Undoes all of these, even if one failed. */
 void play_close(play *show);
 
 /* Adds what the sandbox answers at `path`. */

@@ -44,7 +44,25 @@ static int64_t concurrency_for(int64_t count)
     return count / JOBS_PER_CALL > MOST ? MOST : count / JOBS_PER_CALL;
 }
 
-static bool write_files(const play *show, fault *problem)
+bool play_open(play *show, fault *problem)
+{
+    /* The children must never find the user's own installation. */
+    setenv("BURSAR_CONFIG", CONFIGURATION, 1);
+    return stage_open(&show->stage, problem) && start_sandbox(show, problem);
+}
+
+static bool open_ledger(play *show, fault *problem)
+{
+    buffer path = { 0 };
+    buffer_printf(&path, "%s/" CONFIGURATION, show->stage.folder);
+    show->inspector.config = settings_load(path.bytes, problem);
+    buffer_free(&path);
+    if (show->inspector.config != NULL)
+        show->inspector.ledger = client_open(show->inspector.config, problem);
+    return show->inspector.ledger != NULL;
+}
+
+bool play_install(play *show, span more_settings, fault *problem)
 {
     buffer text = { 0 };
     buffer_printf(&text,
@@ -59,35 +77,27 @@ static bool write_files(const play *show, fault *problem)
                   "  backoff_max = \"400ms\"\n"
                   "}\n",
                   show->url, concurrency_for(show->count));
+    buffer_add_span(&text, more_settings);
     bool written = stage_write(&show->stage, CONFIGURATION, buffer_span(&text), problem);
-    buffer_cut(&text, 0);
-    demo_write_payments(&text, show->count);
-    written = written && stage_write(&show->stage, PAYMENTS, buffer_span(&text), problem);
     buffer_free(&text);
-    return written;
-}
-
-static bool open_ledger(play *show, fault *problem)
-{
-    buffer path = { 0 };
-    buffer_printf(&path, "%s/" CONFIGURATION, show->stage.folder);
-    show->inspector.config = settings_load(path.bytes, problem);
-    buffer_free(&path);
-    if (show->inspector.config != NULL)
-        show->inspector.ledger = client_open(show->inspector.config, problem);
-    return show->inspector.ledger != NULL;
-}
-
-bool play_prepare(play *show, fault *problem)
-{
-    /* The children must never find the user's own installation. */
-    setenv("BURSAR_CONFIG", CONFIGURATION, 1);
-    return stage_open(&show->stage, problem) && start_sandbox(show, problem) &&
-           write_files(show, problem) &&
-           stage_run(&show->stage, (const char *[]){ "init", NULL }, problem) &&
-           stage_run(&show->stage, (const char *[]){ "submit", "--yes", PAYMENTS, NULL },
-                     problem) &&
+    return written && stage_run(&show->stage, (const char *[]){ "init", NULL }, problem) &&
            open_ledger(show, problem);
+}
+
+bool play_submit_file(const play *show, fault *problem)
+{
+    buffer text = { 0 };
+    demo_write_payments(&text, show->count);
+    bool written = stage_write(&show->stage, PAYMENTS, buffer_span(&text), problem);
+    buffer_free(&text);
+    return written &&
+           stage_run(&show->stage, (const char *[]){ "submit", "--yes", PAYMENTS, NULL }, problem);
+}
+
+bool play_start_engine(play *show, fault *problem)
+{
+    return stage_start(&show->stage, (const char *[]){ "serve", NULL }, &show->stage.engine,
+                       problem);
 }
 
 void play_close(play *show)

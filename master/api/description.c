@@ -1,13 +1,8 @@
 #include "master/api/description.h"
 
-__asm__(".pushsection .rodata\n"
-        ".globl openapi_document\n"
-        ".hidden openapi_document\n"
-        "openapi_document:\n"
-        ".incbin \"master/api/openapi.json\"\n"
-        ".byte 0\n"
-        ".popsection");
-extern const char openapi_document[];
+#include "master/embed.h"
+
+EMBED_TEXT(openapi_document, "master/api/openapi.json");
 
 static bool describe(op_call *call, const settings *config, fault *problem)
 {

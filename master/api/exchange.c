@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "master/console/console.h"
+
 #define OWNER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
 static void name_actor(client *caller, door entrance)
@@ -66,6 +68,9 @@ static enum MHD_Result send_reply(const reception *desk, client *caller)
     MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,
                             call->content_type != NULL ? call->content_type : usual);
     add_refusal_headers(desk, caller, response);
+    if (call->operation == &op_console_page || call->operation == &op_console_file)
+        for (const char *const *header = console_headers; *header != NULL; header += 2)
+            MHD_add_response_header(response, header[0], header[1]);
     if (caller->last_request || desk->retired || desk->office->stopping)
         MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
     client_enter(caller, PHASE_REPLYING);

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "master/api/description.h"
+#include "master/console/console.h"
 #include "master/ops/operations.h"
 
 /* The time taken depends on the length of what was given, and on nothing about the token: the
@@ -43,13 +44,17 @@ static bool is_get(const operation *candidate)
     return strcmp(candidate->method, MHD_HTTP_METHOD_GET) == 0;
 }
 
+/* What the listeners serve by themselves. */
+static const operation *const documents[] = { &op_description, &op_console_page, &op_console_file };
+
 static const operation *find_operation(const request_head *head, span *subject, buffer *allowed)
 {
     /* libmicrohttpd leaves out the body of a reply to HEAD. */
     const char *method =
         strcmp(head->method, MHD_HTTP_METHOD_HEAD) == 0 ? MHD_HTTP_METHOD_GET : head->method;
-    for (size_t i = 0; i <= operation_count; i++) {
-        const operation *candidate = i < operation_count ? operations[i] : &op_description;
+    for (size_t i = 0; i < operation_count + COUNT_OF(documents); i++) {
+        const operation *candidate =
+            i < operation_count ? operations[i] : documents[i - operation_count];
         if (!is_behind(candidate, head->door) || !op_has_path(candidate, head->path, subject))
             continue;
         if (strcmp(method, candidate->method) == 0)

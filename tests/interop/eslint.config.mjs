@@ -1,3 +1,17 @@
 import js from "@eslint/js";
 
-export default [js.configs.recommended, { rules: { eqeqeq: "error", "prefer-const": "error" } }];
+const WAYS_TO_MARKUP = ["innerHTML", "outerHTML", "insertAdjacentHTML", "setHTMLUnsafe", "write"];
+
+export default [
+  js.configs.recommended,
+  { rules: { eqeqeq: "error", "prefer-const": "error" } },
+  {
+    files: ["web/*.js"],
+    rules: {
+      // tsc knows the browser's names.
+      "no-undef": "off",
+      "no-restricted-globals": ["error", "localStorage", "DOMParser", "eval"],
+      "no-restricted-properties": ["error", ...WAYS_TO_MARKUP.map((property) => ({ property }))],
+    },
+  },
+];

@@ -41,11 +41,30 @@ static void an_interrupted_demo_leaves_no_file_and_no_process(void)
     assert_true(count >= 2);
 }
 
+static void the_console_demo_has_traffic_and_jobs_to_review_until_it_is_interrupted(void)
+{
+    process *demo = start_demo("--console --json");
+    WAIT_UNTIL(contains(output_of(demo), "\n"));
+    json_t *way_in = parsed(output_of(demo));
+    const char *token = text_at(way_in, "token");
+    const char *url = formatted("%sv1/status", text_at(way_in, "url"));
+    assert_contains(HTTP(.url = text_at(way_in, "url")).body, "<title>bursar</title>");
+    assert_status(HTTP(.url = url), 401);
+    WAIT_UNTIL(integer_at(HTTP(.url = url, .token = token).json, "jobs.review") >= 3);
+    WAIT_UNTIL(count_where(value_at(HTTP(.url = url, .token = token).json, "totals"), "kind",
+                           "refund") > 0);
+    send_signal(-demo->pid, SIGINT);
+    assert_exit(demo, 0);
+    assert_int_equal(HTTP(.url = url).status, 0);
+    assert_int_equal(rmdir("tmp"), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         SYSTEM_TEST(the_demo_kills_the_engine_and_finds_nobody_charged_twice),
         SYSTEM_TEST(an_interrupted_demo_leaves_no_file_and_no_process),
+        SYSTEM_TEST(the_console_demo_has_traffic_and_jobs_to_review_until_it_is_interrupted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,111 @@
+// What a person can do to a job or a gateway. The service has the last word on what is safe.
+
+import { jobPath } from "./api.js";
+import { actionButton } from "./dialog.js";
+import { element } from "./dom.js";
+import { money } from "./format.js";
+import { aside, field, literal } from "./parts.js";
+
+/** @typedef {import("./dialog.js").Action} Action */
+
+const VERDICTS = [
+  ["succeeded", "Succeeded", "The gateway's own record shows that the money moved."],
+  ["failed", "Failed", "No money moved. It is not sent again unless someone retries it."],
+  ["not_executed", "Not executed", "The gateway has no record of it. It WILL be sent again."],
+];
+
+function verdictFields() {
+  const choices = VERDICTS.map(([value, name, meaning]) =>
+    element(
+      "label",
+      { class: "choice" },
+      element("input", { type: "radio", name: "state", value, required: true }),
+      element("span", {}, element("strong", {}, name), aside(meaning)),
+    ),
+  );
+  const gatewayId = element("input", { name: "gateway_id", autocomplete: "off", disabled: true });
+  const onchange = (/** @type {Event} */ { target }) => {
+    gatewayId.disabled = /** @type {HTMLInputElement} */ (target).value !== "succeeded";
+  };
+  return [
+    element("fieldset", { onchange }, element("legend", {}, "What the gateway shows"), choices),
+    field("Gateway id", gatewayId, "If it succeeded. A later refund needs it."),
+  ];
+}
+
+/** @type {Record<string, (job: Job) => false | Omit<Action, "subject" | "path">>} */
+const JOB_ACTIONS = {
+  resolve: (job) =>
+    job.state === "review" && {
+      label: "Resolve",
+      look: "primary",
+      consequence:
+        "bursar takes your word for it, so look the job up at the gateway first. " +
+        "A wrong verdict can charge someone twice.",
+      done: "The job is resolved.",
+      fields: verdictFields,
+    },
+  retry: (job) =>
+    ["review", "failed", "retrying", "unknown", "submitted"].includes(job.state) && {
+      label: "Retry",
+      consequence:
+        job.state === "failed"
+          ? "It is sent to the gateway again, and this time money may move."
+          : "It takes its next safe step now: a query, or a send that cannot pay twice.",
+      done: "The retry is queued.",
+      members: { attempt: job.attempt },
+    },
+  cancel: (job) =>
+    (["pending", "retrying", "failed"].includes(job.state) || job.code_url !== null) && {
+      label: "Cancel job",
+      look: "danger",
+      consequence: "It is never sent again. This is refused if money has moved or still can.",
+      done: "The cancellation is recorded.",
+    },
+  compensate: (job) =>
+    job.kind === "charge" &&
+    ["review", "unknown", "submitted", "succeeded"].includes(job.state) && {
+      label: "Compensate",
+      look: "danger",
+      consequence:
+        "The charge is undone once its outcome is known: cancelled if it was not paid, and " +
+        "otherwise voided or refunded for all that is left. This cannot be taken back.",
+      done: "The compensation is recorded.",
+    },
+};
+
+/**
+ * @param {Job} job
+ * @param {Status} status
+ */
+export function jobButtons(job, status) {
+  return Object.entries(JOB_ACTIONS).map(([name, describe]) => {
+    const offered = describe(job);
+    const subject = [literal(job.id), aside(`${money(job)} ${job.kind} at ${job.gateway}`)];
+    const path = () => `${jobPath(job.id)}/${name}`;
+    return offered && actionButton({ ...offered, subject, path }, status);
+  });
+}
+
+const PAUSE = {
+  label: "Pause",
+  consequence:
+    "Nothing more is sent to it until it is resumed, even after a restart. Queries go on.",
+  done: "The gateway is paused.",
+};
+
+const RESUME = {
+  label: "Resume",
+  consequence: "The jobs that wait for it start being sent at once.",
+  done: "The gateway is resumed.",
+};
+
+/**
+ * @param {Gateway} gateway
+ * @param {Status} status
+ */
+export function pauseButton({ name, paused, configured }, status) {
+  const path = () => `gateways/${encodeURIComponent(name)}/${paused ? "resume" : "pause"}`;
+  const action = { ...(paused ? RESUME : PAUSE), subject: literal(name), path };
+  return configured && actionButton(action, status);
+}

@@ -1,0 +1,113 @@
+// The public API, and the token for it, which is kept for this tab alone.
+
+const PATIENCE_MS = 15000;
+
+export class Refusal extends Error {
+  /**
+   * @param {number} status 0 if no answer came from bursar
+   * @param {string} detail
+   */
+  constructor(status, detail) {
+    super(detail);
+    this.status = status;
+  }
+}
+
+export const session = {
+  isOpen: () => sessionStorage.getItem("token") !== null,
+  actor: () => sessionStorage.getItem("actor") ?? "",
+  /** @type {(token: string, actor: string) => void} */
+  open(token, actor) {
+    sessionStorage.setItem("token", token);
+    sessionStorage.setItem("actor", actor);
+  },
+  close: () => sessionStorage.clear(),
+};
+
+/** @param {Query} query what is empty is left out */
+export function queryString(query) {
+  const pairs = Object.entries(query).flatMap(([name, value]) =>
+    value ? [`${encodeURIComponent(name)}=${encodeURIComponent(value)}`] : [],
+  );
+  return pairs.length > 0 ? `?${pairs.join("&")}` : "";
+}
+
+/** @param {string} id */
+export function jobPath(id) {
+  // Browsers take these for folders, however they are escaped.
+  if (id === "." || id === "..")
+    throw new Refusal(400, `a browser cannot ask for the job "${id}"; use the command line`);
+  return `jobs/${encodeURIComponent(id)}`;
+}
+
+/**
+ * An integer in a job's data may have more digits than a JavaScript number holds.
+ * @param {string} _name
+ * @param {unknown} value
+ * @param {{source?: string}} [context]
+ */
+function keepDigits(_name, value, context) {
+  const rounded = Number.isInteger(value) && !Number.isSafeInteger(value);
+  return rounded ? (context?.source ?? value) : value;
+}
+
+/**
+ * @param {string} path below /v1/
+ * @param {RequestInit} request
+ */
+async function call(path, request) {
+  let reply, body;
+  try {
+    reply = await fetch(`v1/${path}`, {
+      ...request,
+      headers: { Authorization: `Bearer ${sessionStorage.getItem("token")}` },
+      cache: "no-store",
+      redirect: "error",
+      signal: AbortSignal.timeout(PATIENCE_MS),
+    });
+    body = JSON.parse(await reply.text(), keepDigits);
+  } catch {
+    throw new Refusal(0, "no answer came from bursar");
+  }
+  if (!reply.ok) throw new Refusal(reply.status, body.detail ?? `HTTP ${reply.status}`);
+  return body;
+}
+
+/**
+ * @template Reply
+ * @param {string} path
+ * @param {Query} query
+ * @returns {Promise<Reply>}
+ */
+export function get(path, query = {}) {
+  return call(path + queryString(query), {});
+}
+
+/**
+ * Takes a manual action in the name of whoever signed in.
+ * @param {string} path
+ * @param {Record<string, string | number>} members
+ * @returns {Promise<unknown>}
+ */
+export function act(path, members) {
+  const body = new Blob([JSON.stringify({ ...members, actor: session.actor() || undefined })], {
+    type: "application/json",
+  });
+  return call(path, { method: "POST", body });
+}
+
+/**
+ * @param {Query} query
+ * @returns {Promise<JobList>}
+ */
+export function listJobs(query) {
+  return get("jobs", query);
+}
+
+/**
+ * @param {string} id
+ * @returns {Promise<WholeJob>}
+ */
+export async function showJob(id) {
+  return get(jobPath(id));
+}

@@ -1,0 +1,80 @@
+// Numbers, money and times as people read them. Money never passes through floating point.
+
+/** @param {number} number */
+export const count = (number) => number.toLocaleString("en-US");
+
+/** @type {(number: number, noun: string) => string} */
+export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+
+/** @param {number[]} numbers */
+export const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
+
+/** @param {string} text */
+export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** @param {string} text one of the API's sentences, which have no capital or full stop */
+export const sentence = (text) => `${capitalised(text)}.`;
+
+/** @param {string} name such as "not_executed" */
+export const words = (name) => name.replaceAll("_", " ");
+
+/** @param {string} amount */
+export const decimalsOf = (amount) => amount.split(".")[1]?.length ?? 0;
+
+/**
+ * @param {bigint} minor
+ * @param {number} decimals
+ */
+export function inMajorUnits(minor, decimals) {
+  const digits = String(minor).padStart(decimals + 1, "0");
+  return decimals === 0 ? digits : `${digits.slice(0, -decimals)}.${digits.slice(-decimals)}`;
+}
+
+/** @param {{amount: string | null, currency: string | null}} priced */
+export function money({ amount, currency }) {
+  if (amount === null) return "";
+  const [whole, ...fraction] = amount.split(".");
+  return `${[BigInt(whole).toLocaleString("en-US"), ...fraction].join(".")}\u00a0${currency}`;
+}
+
+/**
+ * @param {Total[]} totals
+ * @returns {string[]} a sum for each currency
+ */
+export function moneyByCurrency(totals) {
+  const currencies = new Set(totals.flatMap((total) => total.currency ?? []));
+  return [...currencies].sort().map((currency) => {
+    const amounts = totals.flatMap((total) => (total.currency === currency && total.amount) || []);
+    const minor = amounts.reduce((all, amount) => all + BigInt(amount.replace(".", "")), 0n);
+    return money({ amount: inMajorUnits(minor, decimalsOf(amounts[0])), currency });
+  });
+}
+
+/** @param {number} seconds */
+export function age(seconds) {
+  const minutes = Math.floor(seconds / 60);
+  const hours = Math.floor(minutes / 60);
+  if (minutes < 1) return `${Math.max(0, Math.floor(seconds))} s`;
+  if (hours < 1) return `${minutes} min`;
+  if (hours < 24) return `${hours} h ${minutes % 60} min`;
+  return `${Math.floor(hours / 24)} d ${hours % 24} h`;
+}
+
+/**
+ * By the service's clock, since the browser's may be wrong.
+ * @type {(time: string, status: Status) => string}
+ */
+export const ageOf = (time, status) => age((Date.parse(status.now) - Date.parse(time)) / 1000);
+
+/** @param {string} time RFC 3339 in UTC, as the API writes it */
+export const moment = (time) => `${time.slice(0, 10)} ${time.slice(11, 19)}\u00a0UTC`;
+
+/** @param {number} number */
+export const rounded = (number) => count(Number(number.toFixed(number < 10 ? 1 : 0)));
+
+/** @param {number} ms */
+export const latency = (ms) => (ms < 1000 ? `${rounded(ms)} ms` : `${rounded(ms / 1000)} s`);
+
+/** @param {number} bytes */
+export const size = (bytes) =>
+  bytes < 1e9 ? `${rounded(bytes / 1e6)} MB` : `${rounded(bytes / 1e9)} GB`;

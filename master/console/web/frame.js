@@ -1,0 +1,117 @@
+// What surrounds every page: the navigation, the search box, and word of a lost connection.
+
+import { session } from "./api.js";
+import { toast } from "./dialog.js";
+import { element, mend } from "./dom.js";
+import { count, moment, sentence } from "./format.js";
+import { address, aside, badge, icon, notice } from "./parts.js";
+
+const SECTIONS = /** @type {const} */ ([
+  ["overview", "Overview"],
+  ["review", "Review"],
+  ["jobs", "Jobs"],
+  ["gateways", "Gateways"],
+]);
+
+export const brand = () =>
+  element(
+    "div",
+    { class: "brand" },
+    element("img", { src: "console/icon.svg", alt: "" }),
+    "bursar",
+  );
+
+const sections = element("nav", { class: "sections", "aria-label": "Sections" });
+const account = element("div", { class: "account" });
+const outage = element("div", { class: "outage", role: "alert" });
+export const main = element("main", { tabindex: -1 });
+
+const search = element("input", {
+  type: "search",
+  required: true,
+  placeholder: "Find by id, key or gateway id",
+  "aria-label": "Find a job",
+  "aria-keyshortcuts": "/",
+  autocomplete: "off",
+  autocapitalize: "off",
+});
+
+/** @param {Event} event */
+function find(event) {
+  event.preventDefault();
+  location.hash = address("find", { name: search.value.trim() });
+  search.value = "";
+}
+
+addEventListener("keydown", (event) => {
+  const typing = event.target instanceof Element && event.target.closest("input, select, dialog");
+  if (event.key !== "/" || typing || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  search.focus();
+});
+
+/** Starting afresh leaves nothing of the session in memory. */
+function signOut() {
+  session.close();
+  location.reload();
+}
+
+export function showFrame() {
+  const finder = element(
+    "form",
+    { role: "search", onsubmit: find },
+    icon("search"),
+    search,
+    element("kbd", { "aria-hidden": "true" }, "/"),
+  );
+  main.replaceChildren();
+  document.body.replaceChildren(
+    element("button", { class: "skip", onclick: () => main.focus() }, "Skip to the page"),
+    element("aside", { class: "side" }, brand(), sections),
+    element(
+      "div",
+      { class: "body" },
+      element("header", { class: "top" }, finder, account),
+      outage,
+      main,
+    ),
+    toast,
+  );
+}
+
+/**
+ * @param {string} current a section
+ * @param {Status | undefined} status the last that was read
+ */
+export function updateFrame(current, status) {
+  const waiting = status?.jobs.review ?? 0;
+  mend(
+    sections,
+    SECTIONS.map(([name, title]) =>
+      element(
+        "a",
+        { href: address(name), "aria-current": name === current && "page" },
+        icon(name),
+        title,
+        name === "review" && waiting > 0 && element("b", {}, count(waiting)),
+      ),
+    ),
+  );
+  mend(account, [
+    status?.read_only && badge("read only", "plain"),
+    aside(session.actor()),
+    element("button", { type: "button", onclick: signOut }, "Sign out"),
+  ]);
+}
+
+/**
+ * Figures that are no longer live must not pass for live ones.
+ * @param {Error | null} problem
+ * @param {Status | undefined} status the last that was read
+ */
+export function showOutage(problem, status) {
+  const since = status && ` What is shown is from ${moment(status.now)}.`;
+  main.classList.toggle("stale", problem !== null);
+  mend(outage, problem && notice("bad", sentence(problem.message), since, " Trying again…"));
+  if (problem) document.title = "No answer · bursar";
+}

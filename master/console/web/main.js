@@ -1,0 +1,118 @@
+// Reads the address, draws its page, and keeps it current.
+
+import { get, Refusal, session } from "./api.js";
+import { mend } from "./dom.js";
+import { sentence } from "./format.js";
+import { main, showFrame, showOutage, updateFrame } from "./frame.js";
+import { gatewayPage, gatewaysPage } from "./gateways.js";
+import { jobPage } from "./job.js";
+import { findPage, jobsPage } from "./jobs.js";
+import { overviewPage } from "./overview.js";
+import { card, empty, heading } from "./parts.js";
+import { reviewPage } from "./review.js";
+import { addSample } from "./samples.js";
+import { signIn } from "./signin.js";
+
+const REFRESH_MS = 2000;
+
+/** @type {Map<string, [section: string, read: (visit: Visit) => Promise<Page>]>} */
+const ROUTES = new Map([
+  ["overview", ["overview", overviewPage]],
+  ["review", ["review", reviewPage]],
+  ["jobs", ["jobs", jobsPage]],
+  ["find", ["jobs", findPage]],
+  ["job", ["jobs", jobPage]],
+  ["gateways", ["gateways", gatewaysPage]],
+  ["gateway", ["gateways", gatewayPage]],
+]);
+
+/** @type {Status | undefined} */
+let status;
+/** @type {string | undefined} the address whose page is on the screen */
+let shown;
+/** Whether the next turn must draw the page, and not only read the status. */
+let wanted = true;
+/** Only the newest turn may draw, or set the timer for the next. */
+let newestTurn = 0;
+let timer = 0;
+
+function readAddress() {
+  const [, name, query] = location.hash.match(/^#\/([^?]*)\??(.*)/) ?? [];
+  const [section, read] = ROUTES.get(name || "overview") ?? ["", noSuchPage];
+  return { section, read, query: Object.fromEntries(new URLSearchParams(query)) };
+}
+
+/** @returns {Promise<Page>} */
+async function noSuchPage() {
+  throw new Refusal(404, "there is no such page");
+}
+
+/**
+ * A refusal that asking again would not cure becomes the page.
+ * @param {unknown} error
+ * @returns {Page}
+ */
+function refusalPage(error) {
+  if (!(error instanceof Refusal && [400, 404, 414, 500].includes(error.status))) throw error;
+  const title = error.status === 404 ? "Not found" : "This cannot be shown";
+  return { title, content: [heading(title), card(null, null, empty(sentence(error.message)))] };
+}
+
+/** @param {Page} page */
+function draw(page) {
+  if (page.forward) return location.replace(page.forward);
+  const arrived = shown !== location.hash;
+  if (arrived || !page.live) main.replaceChildren();
+  mend(main, page.content);
+  if (arrived) scrollTo(0, 0);
+  // The focus goes to a new page, unless the reader has gone on to the search box meanwhile.
+  const focused = document.activeElement;
+  const searching = focused instanceof HTMLInputElement && focused.value !== "";
+  if ((arrived && !searching) || (!page.live && focused === document.body))
+    main.focus({ preventScroll: true });
+  document.title = `${page.title} · bursar`;
+  shown = location.hash;
+  wanted = page.live ?? false;
+}
+
+async function refresh() {
+  const turn = ++newestTurn;
+  const { section, read, query } = readAddress();
+  clearTimeout(timer);
+  try {
+    /** @type {Status} */
+    const fresh = await get("status");
+    addSample(fresh);
+    const page = wanted && (await read({ query, status: fresh }).catch(refusalPage));
+    if (turn !== newestTurn) return;
+    status = fresh;
+    showOutage(null, status);
+    if (page) draw(page);
+  } catch (error) {
+    if (turn !== newestTurn) return;
+    if (error instanceof Refusal && error.status === 401) {
+      session.close();
+      return void start("The token is no longer valid.");
+    }
+    wanted = true;
+    showOutage(/** @type {Error} */ (error), status);
+  }
+  updateFrame(section, status);
+  timer = setTimeout(refresh, REFRESH_MS);
+}
+
+function redraw() {
+  wanted = true;
+  if (session.isOpen()) void refresh();
+}
+
+/** @param {string} [why] the last session ended */
+async function start(why) {
+  if (!session.isOpen()) await signIn(why);
+  showFrame();
+  redraw();
+}
+
+addEventListener("hashchange", redraw);
+addEventListener("redraw", redraw);
+void start();

@@ -1,0 +1,152 @@
+// Whether money is stuck, and why: the first thing that the person on call reads.
+
+import { element } from "./dom.js";
+import { age, capitalised, count, counted, moneyByCurrency, sentence, words } from "./format.js";
+import { address, aside, icon, literal } from "./parts.js";
+
+/** Gateways decide in seconds, and a customer at a payment code in minutes. */
+export const LONG_UNDECIDED_SECONDS = 15 * 60;
+
+/**
+ * @typedef {object} Finding
+ * @property {boolean} stuck payments are held up by it
+ * @property {Child} what
+ * @property {Child} why
+ * @property {[string, string]} [next] a label and an address
+ */
+
+/** @type {(status: Status) => (Finding | false)[]} */
+const inService = ({ supervisor, ledger, workers }) => [
+  supervisor.store_fault !== null && {
+    stuck: true,
+    what: "The ledger cannot be written",
+    why: `${sentence(supervisor.store_fault)} Nothing is sent until a commit succeeds.`,
+  },
+  ledger.full && {
+    stuck: true,
+    what: "The disk is full",
+    why: "New jobs are refused. Work resumes by itself when there is room.",
+  },
+  ledger.damaged_jobs > 0 && {
+    stuck: true,
+    what: `${counted(ledger.damaged_jobs, "job")} with a damaged record`,
+    why: "A damaged job is set aside and never sent. The log names each one.",
+  },
+  supervisor.draining && {
+    stuck: false,
+    what: "The service is stopping",
+    why: "Calls in flight are being finished, and no new one starts.",
+  },
+  !supervisor.draining &&
+    workers.length === 0 && {
+      stuck: true,
+      what: "No worker is running",
+      why: "Nothing is sent without one. The log says why they end.",
+    },
+];
+
+/**
+ * @param {Status} status
+ * @param {Job[]} first the first of the jobs in review
+ * @returns {Finding | false}
+ */
+function inReview({ jobs, totals }, first) {
+  const amounts = moneyByCurrency(totals.filter((total) => total.state === "review"));
+  const codes = first.map((job) => words(job.code ?? "other"));
+  const causes = [...new Set(codes)].map(
+    (code) => `${code} (${codes.filter((other) => other === code).length})`,
+  );
+  const among = jobs.review > first.length ? `Among the first ${count(first.length)}: ` : "";
+  return (
+    jobs.review > 0 && {
+      stuck: true,
+      what: [
+        `${counted(jobs.review, "job")} waiting for a person`,
+        amounts.length > 0 && `: ${amounts.join(", ")}`,
+      ],
+      why: causes.length > 0 && sentence(among + causes.join(", ")),
+      next: ["Review", address("review")],
+    }
+  );
+}
+
+/** @type {(gateway: Gateway) => Finding | false} */
+const atGateway = ({ name, waiting_for, backlog, paused_by, pause_reason }) =>
+  waiting_for !== null && {
+    stuck: backlog > 0,
+    what: capitalised(waiting_for),
+    why: [
+      backlog > 0 ? `${counted(backlog, "job")} waiting for ${name}.` : "No job is waiting for it.",
+      paused_by !== null && [
+        " Paused by ",
+        paused_by,
+        pause_reason !== null && `: ${pause_reason}`,
+      ],
+    ],
+    next: ["Open", address("gateway", { name })],
+  };
+
+/** @type {(receiver: Receiver) => Finding | false} */
+const atReceiver = ({ name, waiting_for, backlog }) =>
+  waiting_for !== null && {
+    stuck: false,
+    what: capitalised(waiting_for),
+    why: `${counted(backlog, "event")} not yet delivered to ${name}. None is dropped.`,
+  };
+
+/** @type {(status: Status) => Finding | false} */
+const longUndecided = ({ oldest_undecided: oldest }) =>
+  oldest !== null &&
+  oldest.state !== "review" &&
+  oldest.age_seconds >= LONG_UNDECIDED_SECONDS && {
+    stuck: oldest.state === "unknown",
+    what: [literal(oldest.id), ` has been undecided for ${age(oldest.age_seconds)}`],
+    why:
+      oldest.state === "unknown"
+        ? "It may or may not have been executed. At review_after it goes to a person."
+        : "The gateway has it, and has not decided.",
+    next: ["Open", address("job", { id: oldest.id })],
+  };
+
+/** @param {Finding} finding */
+const line = ({ stuck, what, why, next }) =>
+  element(
+    "li",
+    { class: stuck ? "bad" : "warn" },
+    element("div", {}, element("strong", {}, what), aside(why)),
+    next && element("a", { class: "button", href: next[1] }, next[0]),
+  );
+
+/**
+ * @param {Status} status
+ * @param {Job[]} firstInReview
+ */
+export function triage(status, firstInReview) {
+  const findings = [
+    ...inService(status),
+    ...status.gateways.map(atGateway),
+    inReview(status, firstInReview),
+    longUndecided(status),
+    ...status.receivers.map(atReceiver),
+  ]
+    .filter((finding) => finding !== false)
+    .sort((first, second) => Number(second.stuck) - Number(first.stuck));
+  const stuck = findings.some((finding) => finding.stuck);
+  const calm = findings.length === 0;
+  const headline = stuck ? "Money is stuck" : "No money is stuck";
+  const detail = calm
+    ? "Nothing waits for a person, and nothing holds up a gateway."
+    : `${counted(findings.length, "thing")} to look at`;
+  const banner = element(
+    "section",
+    { class: `card triage ${stuck ? "bad" : calm ? "good" : "warn"}` },
+    element(
+      "header",
+      {},
+      icon(calm ? "good" : "alert"),
+      element("div", {}, element("h1", { "aria-live": "polite" }, headline), aside(detail)),
+    ),
+    !calm && element("ul", {}, findings.map(line)),
+  );
+  return { headline, banner };
+}

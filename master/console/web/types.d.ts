@@ -1,0 +1,146 @@
+// What the console reads of the API's replies (master/api/openapi.json), and its own shared types.
+
+type Child = Node | string | false | null | undefined | Child[];
+type Tone = "good" | "bad" | "warn" | "busy" | "plain";
+type Query = Record<string, string | null | undefined>;
+
+interface Visit {
+  query: Query;
+  status: Status;
+}
+
+interface Page {
+  title: string;
+  content: Child;
+  /** Drawn again every few seconds. A list to choose from is not, so that no row moves away. */
+  live?: boolean;
+  /** An address to go to in its place. */
+  forward?: string | false;
+}
+
+interface Job {
+  id: string;
+  kind: string;
+  state: string;
+  amount: string | null;
+  currency: string | null;
+  refunded_minor: number | null;
+  gateway: string;
+  charge: string | null;
+  data: object;
+  run_at: string | null;
+  expires_at: string | null;
+  priority: number;
+  batch: string | null;
+  order_key: string | null;
+  attempt: number;
+  key: string | null;
+  gateway_id: string | null;
+  code: string | null;
+  code_url: string | null;
+  waiting_for: string | null;
+  created_at: string;
+  updated_at: string;
+  notified_at: string | null;
+}
+
+interface WholeJob extends Job {
+  refunds: string[];
+  history: HistoryEntry[];
+  history_truncated: boolean;
+}
+
+interface HistoryEntry {
+  at: string;
+  type: string;
+  state: string;
+  attempt: number;
+  code: string | null;
+  call?: string;
+  key?: string;
+  took_ms?: number;
+  request?: string | null;
+  request_body?: string | null;
+  http_status?: number | null;
+  stale?: boolean;
+  verdict?: string;
+  answer_body?: string | null;
+  actor?: string;
+  reason?: string;
+}
+
+interface JobList {
+  jobs: Job[];
+  damaged: string[];
+  next: string | null;
+}
+
+interface EventList {
+  events: { id: string; seq: number; type: string; timestamp: string }[];
+  damaged: string[];
+  next: string | null;
+}
+
+interface CallbackList {
+  callbacks: { number: number; at: string | null; body: string | null }[];
+  next: string | null;
+}
+
+interface Total {
+  state: string;
+  kind: string;
+  currency: string | null;
+  count: number;
+  amount: string | null;
+}
+
+interface Histogram {
+  bounds_ms: number[];
+  counts: number[];
+}
+
+interface Party {
+  name: string;
+  health: string;
+  cause: string | null;
+  in_flight: number;
+  concurrency: number;
+  rate: number | null;
+  backlog: number;
+  waiting_for: string | null;
+}
+
+interface Gateway extends Party {
+  configured: boolean;
+  paused: boolean;
+  paused_at: string | null;
+  paused_by: string | null;
+  pause_reason: string | null;
+  stray_callbacks: number;
+  calls: Record<string, number>;
+  latency: Histogram;
+}
+
+interface Receiver extends Party {
+  delivered: number;
+  last_error: string | null;
+}
+
+interface Status {
+  now: string;
+  read_only: boolean;
+  jobs: Record<string, number>;
+  totals: Total[];
+  oldest_undecided: { id: string; state: string; age_seconds: number } | null;
+  supervisor: {
+    started_at: string;
+    draining: boolean;
+    store_fault: string | null;
+    worker_restarts: number;
+    commit_latency: Histogram;
+  };
+  workers: { pid: number; in_flight: number; calls: number; draining: boolean }[];
+  gateways: Gateway[];
+  receivers: Receiver[];
+  ledger: { used_bytes: number; jobs: number; damaged_jobs: number; full: boolean };
+}
