@@ -58,10 +58,12 @@ typedef struct {
     /* With VERDICT_UNKNOWN: this request must not be made again under its key. A prepare then takes
      * another; a send is left to queries, callbacks and people. */
     bool key_is_spoiled;
+    bool close_refunds; /* closing this order gives the money back, if it has been paid */
     /* Of a callback only. */
-    kind_set kinds;    /* those that it can be about; 0 for any */
-    bool even_if_paid; /* with VERDICT_DECLINED: for a paid job it means VERDICT_REVERSED */
-    bool if_accepted;  /* with VERDICT_DECLINED: it may be of a send that was turned away */
+    kind_set kinds;     /* those that it can be about; 0 for any */
+    bool even_if_paid;  /* with VERDICT_DECLINED: for a paid job it means VERDICT_REVERSED */
+    bool if_accepted;   /* with VERDICT_DECLINED: it may be of a send that was turned away */
+    bool key_is_a_hint; /* the key counts only if its job has no id, and no other has this one */
 } answer;
 
 /* What an exchange says of the gateway as a whole. */

@@ -21,7 +21,8 @@ static const struct {
                                     "the gateway" },
     [REVIEW_ACCOUNT_CHANGED] = { "account_changed",
                                  "the gateway's URL or account changed while it was undecided; "
-                                 "look its key up in the old account" },
+                                 "look its key up in the old account. If it is an unsent refund, "
+                                 "retry it only if the new account has its charge" },
     [REVIEW_MISMATCH] = { "answer_mismatch",
                           "the gateway gave another amount, currency, key or id than the job's; "
                           "compare the history with the gateway's record" },

@@ -112,6 +112,13 @@ typedef struct {
     bool close_refused;      /* the last call was a close, and settled nothing */
     bool cancelling;         /* once closed it is cancelled, not failed */
 
+    /* Of an order whose close gives the money back, if it has been paid. */
+    bool close_refunds;
+    bool close_may_run;      /* one has left that was not turned away */
+    steady_time seen_unpaid; /* by a query, since it has been closing */
+
+    uint64_t vouched_account; /* a person has said that it knows this refund's charge */
+
     /* Of a job with a blind spot. */
     bool presumed;               /* the doubt is that it may have been sent there */
     steady_time accounted_until; /* the end of the blind spot, once that has been presumed */

@@ -13,6 +13,7 @@ typedef struct {
     const policy *policy;      /* NULL if its gateway is no longer configured */
     const terms *fixed;        /* those that the job's attempt refers to; NULL if it has none */
     const job *charge;         /* of a refund or void; else NULL */
+    uint64_t charge_account;   /* the one that that charge was made in; 0 if it is not known */
     bool behind_another;       /* another job is first in the line of its order key */
     bool gateway_id_elsewhere; /* the id in the fact's answer belongs to another job */
 } circumstances;

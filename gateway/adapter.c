@@ -12,10 +12,8 @@
 const adapter *adapter_for(gateway_type type)
 {
     static const adapter *const adapters[GATEWAY_TYPES] = {
-        [GATEWAY_HTTP] = &http_adapter,
-        [GATEWAY_STRIPE] = &stripe_adapter,
-        [GATEWAY_ADYEN] = &adyen_adapter,
-        [GATEWAY_ALIPAY] = &alipay_adapter,
+        [GATEWAY_HTTP] = &http_adapter,           [GATEWAY_STRIPE] = &stripe_adapter,
+        [GATEWAY_ADYEN] = &adyen_adapter,         [GATEWAY_ALIPAY] = &alipay_adapter,
         [GATEWAY_WECHATPAY] = &wechatpay_adapter,
     };
     return adapters[type];
@@ -87,7 +85,6 @@ bool adapter_build(const gateway_settings *gateway, const job *leased, const job
         .payable_until = status->current.payable_until,
         .doubt = status->current.doubt,
         .accepted = status->current.accepted,
-        .closing = status->current.closing,
         .refused_outright = status->current.refused_outright,
     };
     TEXT_COPY(about->key.text, span_of(job_key(leased)));

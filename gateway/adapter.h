@@ -13,7 +13,8 @@
  *            order is closed. For a job that was accepted, both only mean "ask again".
  *   close    DECLINED once it can never be paid. NOT_FOUND fails the job if its one send was
  *            answered UNPAID, and else calls a person. After anything that decides nothing, such
- *            as "already paid", a query follows, and then another close.
+ *            as "already paid", a query follows, and then another close. If it refunds an order
+ *            that was paid, every answer about the order must say `close_refunds`.
  *
  * A success needs an id that no other job of its kind has, and that every later answer repeats. */
 #pragma once
@@ -35,7 +36,6 @@ typedef struct {
     wall_time payable_until; /* of a charge, where the policy has an order_lifetime */
     bool doubt;              /* an earlier send may have been executed */
     bool accepted;
-    bool closing;
     bool refused_outright; /* its one send was answered UNPAID, so no other is on its way */
 
     /* Of a refund or void. The id is what names the payment: after a late success, the key may be

@@ -41,6 +41,22 @@ static bool find_terms(transaction *open, const job *subject, setting *found, fa
     return unchanged || job_records_terms(open, id, &found->fixed, problem);
 }
 
+static bool find_charge(transaction *open, job_number number, setting *found, fault *problem)
+{
+    const policy *present = found->around.policy;
+    terms paid_under = { 0 };
+    found->around.charge = &found->charge;
+    if (!jobs_read(open, number, &found->charge, problem))
+        return false;
+    terms_id id = found->charge.status.current.terms;
+    if (present != NULL && present->terms.id.value == id.value)
+        paid_under = present->terms;
+    else if (id.value != 0 && !job_records_terms(open, id, &paid_under, problem))
+        return false;
+    found->around.charge_account = paid_under.account;
+    return true;
+}
+
 static bool look_around(transaction *open, const job *subject, const fact *happened, setting *found,
                         fault *problem)
 {
@@ -59,12 +75,9 @@ static bool look_around(transaction *open, const job *subject, const fact *happe
     }
     if (said_id->text[0] != '\0' && strcmp(said_id->text, subject->status.gateway_id.text) != 0)
         around->gateway_id_elsewhere = indexes_gateway_id_elsewhere(open, subject, said_id);
-    if (subject->status.charge.value != 0) {
-        around->charge = &found->charge;
-        if (!jobs_read(open, subject->status.charge, &found->charge, problem))
-            return false;
-    }
-    return find_terms(open, subject, found, problem);
+    job_number charge = subject->status.charge;
+    return (charge.value == 0 || find_charge(open, charge, found, problem)) &&
+           find_terms(open, subject, found, problem);
 }
 
 static void record_fact(transaction *open, job *subject, const job_status *before,

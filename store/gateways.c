@@ -2,6 +2,7 @@
 
 #include "store/announce.h"
 #include "store/apply.h"
+#include "store/indexes.h"
 #include "store/jobs.h"
 #include "store/room.h"
 #include "store/schemas.h"
@@ -111,10 +112,14 @@ static bool find_subject(transaction *open, const party_name *gateway, fact *new
     answer *said = &news->answer;
     fault unmatched;
     if (said->key.text[0] != '\0') {
-        if (!jobs_find_by_key(open, gateway, &said->key, found, &news->attempt, &unmatched))
+        bool is_known =
+            jobs_find_by_key(open, gateway, &said->key, found, &news->attempt, &unmatched);
+        if (!is_known && !said->key_is_a_hint)
             return false;
-        /* Else it is news of a refund that bears its charge's key, and only the id can tell. */
-        if (can_be_about(said, found))
+        /* Else only the id can tell, as for news of a refund that bears its charge's key. */
+        if (is_known && can_be_about(said, found) &&
+            (!said->key_is_a_hint || (found->status.gateway_id.text[0] == '\0' &&
+                                      !indexes_gateway_id_elsewhere(open, found, &said->id))))
             return true;
     }
     if (said->id.text[0] == '\0' || !find_by_id(open, gateway, said, found))

@@ -135,6 +135,10 @@ static const record_field status_fields[] = {
     RECORD_FIELD(RECORD_BOOL, job_status, current.presumed, 0),
     RECORD_FIELD(RECORD_SIGNED, job_status, current.accounted_until.ms, 0),
     RECORD_FIELD(RECORD_SIGNED, job_status, current.missed_at.ms, 0),
+    RECORD_FIELD(RECORD_BOOL, job_status, current.close_refunds, 0),
+    RECORD_FIELD(RECORD_BOOL, job_status, current.close_may_run, 0),
+    RECORD_FIELD(RECORD_SIGNED, job_status, current.seen_unpaid.ms, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, job_status, current.vouched_account, 0),
 };
 const record_schema status_schema = RECORD_SCHEMA(status_fields);
 

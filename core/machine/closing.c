@@ -2,11 +2,15 @@
  */
 #include "core/machine/step.h"
 
+/* How long a query's word that an order is unpaid is good for. */
+static const duration sighting_life = { 30000 };
+
+/* A key that is spoiled may have paid another order, so closing this one would prove nothing. */
 bool has_open_order(const step *at)
 {
     return at->policy->closes && at->subject->request.kind == KIND_CHARGE &&
            job_state_is_open(at->status->state) && !is_disputed(at) && !account_has_changed(at) &&
-           (at->current->accepted || at->current->prepared);
+           !at->current->spoiled && (at->current->accepted || at->current->prepared);
 }
 
 bool order_has_lapsed(const step *at)
@@ -57,8 +61,8 @@ void close_if_unwanted(const step *at)
     if (!has_open_order(at))
         return;
     /* The order was seen unpaid, and no send can follow. One in review is left for a retry while
-     * that is safe, and one whose key is spoiled for a person: it may have paid another order. */
-    bool is_stranded = !at->current->accepted && at->current->asked && !at->current->spoiled &&
+     * that is safe. */
+    bool is_stranded = !at->current->accepted && at->current->asked &&
                        !(at->status->state == STATE_REVIEW ? is_replayable : may_replay)(at);
     if (at->status->undo)
         give_up_as(at, STATE_CANCELLED, "compensated_unpaid");
@@ -72,6 +76,34 @@ void close_if_unwanted(const step *at)
         give_up_as(at, STATE_FAILED, is_replayable(at) ? "max_sends" : "not_executed");
 }
 
+bool payment_may_be_undone(const step *at)
+{
+    return at->current->closing && at->current->close_refunds &&
+           (at->current->close_may_run || at->status->lease.call == CALL_CLOSE);
+}
+
+/* Until such a close has left, a payment can still be kept. */
+static bool close_must_follow_a_query(const step *at)
+{
+    return at->current->closing && at->current->close_refunds && !at->current->close_may_run;
+}
+
+void note_unpaid(const step *at, steady_time due)
+{
+    if (!close_must_follow_a_query(at))
+        return;
+    at->current->seen_unpaid = at->now.steady;
+    /* The close takes the query's place in the queue, and so follows at once. */
+    at->status->due = due;
+}
+
+static bool was_just_seen_unpaid(const step *at)
+{
+    steady_time seen = at->current->seen_unpaid;
+    return seen.ms != 0 && seen.ms >= at->now.boot_began.ms &&
+           at->now.steady.ms <= steady_after(seen, sighting_life).ms;
+}
+
 void plan_closing(const step *at)
 {
     /* A close that is refused may mean that the order has been paid. Only a query can tell. */
@@ -80,7 +112,8 @@ void plan_closing(const step *at)
         return;
     }
     steady_time earliest = steady_after(at->current->last_send_end, at->policy->close_after);
-    at->status->next = CALL_CLOSE;
+    bool asks_first = close_must_follow_a_query(at) && !was_just_seen_unpaid(at);
+    at->status->next = asks_first ? CALL_QUERY : CALL_CLOSE;
     if (at->policy->close_after.ms != 0 && at->status->due.ms < earliest.ms)
         at->status->due = earliest;
 }

@@ -104,6 +104,14 @@ bool charge_permits(const step *at)
                               !job_is_overdrawn(charge));
 }
 
+/* In another account the charge's id names nothing, or somebody else's payment. */
+bool charge_is_elsewhere(const step *at)
+{
+    uint64_t present = at->policy->terms.account;
+    return at->around->policy != NULL && at->around->charge_account != 0 &&
+           at->around->charge_account != present && at->current->vouched_account != present;
+}
+
 /* A replay may be the first send to arrive, so it needs all that a first send does. */
 bool is_replayable(const step *at)
 {

@@ -99,7 +99,10 @@ static void take_verdict(const step *at, verdict said)
 {
     if (at->current->terms.value == 0)
         fix_terms(at);
+    if (said == VERDICT_SUCCEEDED && payment_may_be_undone(at))
+        said = VERDICT_UNPAID;
     at->current->left = true;
+    at->current->close_refunds |= at->happened->answer.close_refunds;
     at->current->refused_outright = said == VERDICT_UNPAID &&
                                     at->happened->lease.call == CALL_SEND && !is_undecided(at) &&
                                     !at->current->prepared;
@@ -247,10 +250,21 @@ static void count_call(const step *at, call_kind call, bool left, bool may_have_
         at->current->last_send_end = at->now.steady;
 }
 
+static bool is_turned_away(verdict said)
+{
+    return said == VERDICT_NOT_EXECUTED || said == VERDICT_REJECTED || said == VERDICT_NOT_FOUND;
+}
+
+static bool shows_no_payment(verdict said)
+{
+    return said == VERDICT_ACCEPTED || said == VERDICT_UNPAID || said == VERDICT_NOT_FOUND;
+}
+
 void take_answer(const step *at)
 {
     verdict said = at->happened->answer.verdict;
     lease ended = at->status->lease;
+    steady_time due = at->status->due;
     if (ended.fence.value == 0 || ended.fence.value != at->happened->lease.fence.value) {
         at->to_do->stale = true;
         if (said == VERDICT_SUCCEEDED || said == VERDICT_REVERSED)
@@ -260,6 +274,7 @@ void take_answer(const step *at)
     bool looked_ahead = machine_looks_ahead(at->subject);
     end_lease(at);
     at->current->close_refused = ended.call == CALL_CLOSE;
+    at->current->close_may_run |= ended.call == CALL_CLOSE && !is_turned_away(said);
     bool prepared =
         said == VERDICT_PREPARED && (ended.call == CALL_PREPARE || ended.call == CALL_QUERY);
     count_call(at, ended.call, at->happened->left, said != VERDICT_NOT_EXECUTED && !prepared);
@@ -278,6 +293,8 @@ void take_answer(const step *at)
         back_off(at); /* Rule 3: a failed query proves nothing. */
     if (ended.call == CALL_SEND)
         take_hint(at);
+    else if (ended.call == CALL_QUERY && shows_no_payment(said))
+        note_unpaid(at, due);
 }
 
 void take_lost_lease(const step *at)
@@ -285,6 +302,7 @@ void take_lost_lease(const step *at)
     call_kind call = at->status->lease.call;
     end_lease(at);
     count_call(at, call, true, true);
+    at->current->close_may_run |= call == CALL_CLOSE;
     if (call == CALL_SEND)
         raise_doubt(at, at->now.steady);
     /* The gateway is not to blame, so the first time there is nothing to wait for. */

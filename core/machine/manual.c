@@ -34,6 +34,10 @@ bool take_cancel(const step *at, fault *problem)
 {
     if (job_is_paid(at->subject) || at->status->state == STATE_COMPENSATED)
         return refuse(at, problem, "money has moved, and cancel never refunds");
+    if (has_open_order(at) && at->current->close_refunds)
+        return refuse(at, problem,
+                      "the only way to end its order refunds it if it has just been paid, and "
+                      "cancel never refunds; compensate it instead");
     if (has_open_order(at) && at->status->lease.call != CALL_SEND)
         give_up_as(at, STATE_CANCELLED, "cancelled");
     else if (is_surely_unpaid(at))
@@ -152,8 +156,14 @@ bool take_retry(const step *at, fault *problem)
         return retry_failed(at, problem);
     if (asked->data.length > 0 || asked->run_at.unix_ms != 0)
         return refuse(at, problem, "only a failed job can be given new data or a new run_at");
-    if (state == STATE_REVIEW)
-        return retry_in_review(at, problem);
+    if (state == STATE_REVIEW) {
+        bool vouches = at->status->review == REVIEW_ACCOUNT_CHANGED && charge_is_elsewhere(at);
+        if (!retry_in_review(at, problem))
+            return false;
+        if (vouches)
+            at->current->vouched_account = at->policy->terms.account;
+        return true;
+    }
     bool waiting = state == STATE_RETRYING || state == STATE_UNKNOWN || state == STATE_SUBMITTED;
     if (!waiting || at->status->next == CALL_NONE)
         return refuse(at, problem, "there is nothing to retry");
@@ -187,6 +197,13 @@ static bool may_be_called_unpaid(const step *at, fault *problem)
 {
     if (job_is_paid(at->subject))
         return refuse(at, problem, "it is known to have been paid");
+    /* Its order could still be paid, or be made by a request that is on its way. */
+    wall_time end = at->current->payable_until;
+    if (is_undecided(at) && end.unix_ms != 0 && !order_has_lapsed(at)) {
+        refuse(at, problem, "its order is not known to be closed");
+        return FAIL(problem, FAULT_CONFLICT, "%s, and can be paid until %s", problem->text,
+                    wall_time_format(end).text);
+    }
     duration wait = { last_send_settles_at(at).ms - at->now.steady.ms };
     if (!is_undecided(at) || at->current->last_send_end.ms == 0 || wait.ms <= 0)
         return true;

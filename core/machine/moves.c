@@ -60,6 +60,7 @@ void enter_review(const step *at, review_reason reason)
 {
     if (at->status->lease.call == CALL_SEND)
         raise_doubt(at, at->status->lease.expires);
+    at->current->close_may_run |= at->status->lease.call == CALL_CLOSE;
     end_lease(at);
     at->status->state = STATE_REVIEW;
     at->status->review = reason;

@@ -172,6 +172,10 @@ void plan(const step *at)
         plan_unsent(at);
     if (is_under_way(status->state) && is_undecided(at))
         plan_undecided(at);
+    if (status->next == CALL_SEND && charge_is_elsewhere(at)) {
+        status->next = CALL_NONE;
+        enter_review(at, REVIEW_ACCOUNT_CHANGED);
+    }
     if (status->state == STATE_REVIEW)
         plan_review(at);
     if (!job_state_is_open(status->state) || status->review == REVIEW_COMPENSATION_FAILED)

@@ -48,6 +48,8 @@ bool key_is_honoured(const step *at);
 bool needs_preparing(const step *at);
 /* False for a refund or void that its charge does not cover now. */
 bool charge_permits(const step *at);
+/* Whether its charge was made in another account, and nobody has said that this one knows it. */
+bool charge_is_elsewhere(const step *at);
 /* Whether another send is safe and wanted; and whether there is also one left to spend. */
 bool is_replayable(const step *at);
 bool may_replay(const step *at);
@@ -68,6 +70,10 @@ void begin_closing(const step *at);
 void give_up_as(const step *at, job_state end, const char *code);
 /* Gives up an undecided job whose order has lapsed, is to be undone, or can no longer be sent. */
 void close_if_unwanted(const step *at);
+/* Whether a payment that is seen now could still be given back by a close that has left. */
+bool payment_may_be_undone(const step *at);
+/* For a query that shows no payment, and that was due at `due`. */
+void note_unpaid(const step *at, steady_time due);
 void plan_closing(const step *at);
 void wake_for_order_expiry(const step *at);
 void take_refused_close(const step *at, verdict said);

@@ -105,7 +105,10 @@ static answer read_item(json_t *item, const event_meaning *meaning)
         .if_accepted = meaning->kinds == CHARGES && meaning->verdict == VERDICT_DECLINED,
     };
     TEXT_COPY(said.code.text, span_of(meaning->code));
-    /* What undoes a charge has its own id and reference, and names the charge as its original. */
+    /* What undoes a charge has its own id, and names the charge as its original. Its reference may
+     * be the charge's, which finds a job that has yet to hear of its payment. */
+    said.key_is_a_hint = meaning->verdict == VERDICT_REVERSED &&
+                         READ_NAME(json_at(item, "/merchantReference"), said.key.text);
     bool is_whole = meaning->verdict == VERDICT_REVERSED
                         ? READ_NAME(json_at(item, "/originalReference"), said.id.text)
                         : READ_NAME(json_at(item, "/pspReference"), said.id.text) &&

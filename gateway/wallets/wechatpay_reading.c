@@ -117,10 +117,6 @@ static verdict read_order(const call_summary *about, json_t *body, answer *said)
 {
     verdict shown =
         is_ours(about->gateway, body) ? read_record(&order_layout, body, said) : VERDICT_UNKNOWN;
-    /* A reversal that we have sent may yet arrive and give the money back, so it is seen through.
-     */
-    if (shown == VERDICT_SUCCEEDED && about->variant == PAY_BY_BARCODE && about->closing)
-        return VERDICT_UNPAID;
     /* If its code_url was lost nobody can pay it, and sending it again gives another. */
     if (about->variant == PAY_BY_QR_CODE && strcmp(said->code.text, "NOTPAY") == 0)
         return VERDICT_PREPARED;
@@ -170,6 +166,7 @@ trouble wechatpay_read_reply(const call_summary *about, const incoming_message *
     proof proved = wallet_proof(&about->gateway->as.wechatpay.wallet, &headers, reply);
     trouble cause =
         wallet_read_reply(&readers[about->kind][about->call], door, proved, about, reply, said);
+    said->close_refunds = about->kind == KIND_CHARGE && about->variant == PAY_BY_BARCODE;
     /* WeChat Pay warns that a refund which it has throttled may be under way all the same. */
     if (about->kind == KIND_REFUND && cause == TROUBLE_THROTTLING)
         said->verdict = VERDICT_UNKNOWN;

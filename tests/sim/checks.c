@@ -136,7 +136,8 @@ static bool has_cause_to_be_unpaid(const world *sim, const sim_job *subject, con
                subject->unclear_calls >= subject->gateway->policy->max_sends ||
                (subject->was_closed && subject->unclear_calls > 0);
     /* The wall clock may have gone back while its order was being closed. */
-    return subject->was_stopped || (expiry.unix_ms != 0 && subject->was_closed) ||
+    bool clock_jumps = sim->rates[MISHAP_CLOCK_JUMP] != 0 || sim->rates[MISHAP_REBOOT] != 0;
+    return subject->was_stopped || (expiry.unix_ms != 0 && subject->gateway->policy->closes && clock_jumps) ||
            (expiry.unix_ms != 0 && clocks_wall(sim).unix_ms >= expiry.unix_ms) ||
            (subject->charge != NULL && job_state_is_unpaid(subject->charge->state));
 }
@@ -159,7 +160,9 @@ static bool has_cause_for_review(const world *sim, const sim_job *subject, revie
     case REVIEW_OVERDUE:
         return was_sent && sim->now >= subject->first_leased + SIM_LEAST_REVIEW_AFTER_MS;
     case REVIEW_ACCOUNT_CHANGED:
-        return was_sent && gateway->account_changed >= subject->first_leased;
+        return (was_sent && gateway->account_changed >= subject->first_leased) ||
+               (subject->charge != NULL &&
+                gateway->account_changed >= subject->charge->first_leased);
     case REVIEW_MISMATCH:
         return subject->was_crossed;
     case REVIEW_LATE_SUCCESS:

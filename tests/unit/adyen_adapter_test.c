@@ -285,7 +285,7 @@ static void each_event_has_its_verdict_for_its_kind_of_job(void)
          *event != NULL; event++) {
         answer undone = heard(*event, "true", "reversed", charges);
         assert_string_equal(undone.id.text, "P0");
-        assert_string_equal(undone.key.text, "");
+        assert_true(undone.key_is_a_hint && undone.key.text[0] != '\0');
     }
 }
 

@@ -130,6 +130,65 @@ static void nothing_to_close_fails_only_a_job_whose_one_send_was_refused(void)
     assert_review(accepted, "outcome_unknown");
 }
 
+/* Its close would refund it, and is due. */
+static trial *lapsed_barcode(void)
+{
+    trial *on = closing_gateway(false);
+    trial_lease(on);
+    trial_answer(on, (answer){ .verdict = VERDICT_ACCEPTED, .close_refunds = true });
+    assert_false(trial_try(on, (fact){ .kind = FACT_CANCEL }));
+    assert_contains(on->refusal.text, "cancel never refunds");
+    trial_wait(on, HOURS(1));
+    trial_take(on, FACT_RECONSIDER);
+    return on;
+}
+
+static void a_close_that_refunds_leaves_only_just_after_the_order_was_seen_unpaid(void)
+{
+    trial *on = lapsed_barcode();
+    assert_exchange(on, CALL_QUERY, VERDICT_UNKNOWN);
+    assert_exchange(on, CALL_QUERY, VERDICT_ACCEPTED);
+    trial delayed = *on;
+    assert_int_equal(trial_lease_now(on), CALL_CLOSE);
+
+    trial_wait(&delayed, MINUTES(1));
+    assert_exchange(&delayed, CALL_QUERY, VERDICT_SUCCEEDED);
+    assert_state(&delayed, "succeeded");
+}
+
+static void a_payment_is_no_success_while_a_close_may_give_it_back(void)
+{
+    trial *on = lapsed_barcode();
+    assert_exchange(on, CALL_QUERY, VERDICT_ACCEPTED);
+    assert_int_equal(trial_lease(on), CALL_CLOSE);
+    trial_callback(on, 1, answer_of(VERDICT_SUCCEEDED));
+    trial turned_away = *on;
+    trial_take(on, FACT_LEASE_LOST);
+    trial_callback(on, 1, answer_of(VERDICT_SUCCEEDED));
+    assert_exchange(on, CALL_CLOSE, VERDICT_UNKNOWN);
+    assert_exchange(on, CALL_QUERY, VERDICT_SUCCEEDED);
+    assert_exchange(on, CALL_CLOSE, VERDICT_DECLINED);
+    assert_state(on, "failed");
+
+    trial_answer(&turned_away, answer_of(VERDICT_REJECTED));
+    assert_exchange(&turned_away, CALL_QUERY, VERDICT_SUCCEEDED);
+    assert_state(&turned_away, "succeeded");
+}
+
+static void nobody_can_call_a_job_unpaid_while_its_order_could_be_paid(void)
+{
+    trial *on = closing_gateway(false);
+    on->policy.max_sends = 1;
+    assert_exchange(on, CALL_SEND, VERDICT_UNKNOWN);
+    assert_exchange(on, CALL_QUERY, VERDICT_NOT_FOUND);
+    assert_review(on, "sends_spent");
+    assert_false(trial_resolve(on, RESOLVE_NOT_EXECUTED, ""));
+    assert_false(trial_resolve(on, RESOLVE_FAILED, ""));
+    assert_contains(on->refusal.text, "is not known to be closed, and can be paid until 2023-");
+    trial_wait(on, MINUTES(10));
+    assert_true(trial_resolve(on, RESOLVE_FAILED, ""));
+}
+
 static void a_close_keeps_its_distance_from_the_send(void)
 {
     trial *on = closing_gateway(false);
@@ -230,6 +289,9 @@ int main(void)
         SYSTEM_TEST(a_cancel_closes_first_and_never_refunds),
         SYSTEM_TEST(a_compensation_closes_or_else_refunds),
         SYSTEM_TEST(nothing_to_close_fails_only_a_job_whose_one_send_was_refused),
+        SYSTEM_TEST(a_close_that_refunds_leaves_only_just_after_the_order_was_seen_unpaid),
+        SYSTEM_TEST(a_payment_is_no_success_while_a_close_may_give_it_back),
+        SYSTEM_TEST(nobody_can_call_a_job_unpaid_while_its_order_could_be_paid),
         SYSTEM_TEST(a_close_keeps_its_distance_from_the_send),
         SYSTEM_TEST(a_prepared_order_that_is_given_up_is_closed),
         SYSTEM_TEST(doubt_about_a_prepared_order_outlives_its_key),

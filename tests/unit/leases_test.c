@@ -231,6 +231,32 @@ static void settle_time_does_not_count_the_time_before_a_start_up(void)
     assert_job_state(at, "a", "retrying");
 }
 
+static void hear_of_reversal(desk *at, const char *hint, const char *id)
+{
+    answer said = { .verdict = VERDICT_REVERSED, .key_is_a_hint = true };
+    TEXT_COPY(said.key.text, span_of(hint));
+    TEXT_COPY(said.id.text, span_of(id));
+    assert_true(gateways_take_callback(at->open, &main_gateway, &said, span_of("1"), &at->problem));
+}
+
+static void a_reversal_that_overtakes_its_success_is_not_lost(void)
+{
+    desk *at = desk_new();
+    desk_charge(at, "a b c", "");
+    desk_lease(at, 9);
+    desk_answer(at, "b", VERDICT_SUCCEEDED);
+    desk_answer(at, "c", VERDICT_SUCCEEDED);
+    hear_of_reversal(at, "a", "g-b");
+    hear_of_reversal(at, "c", "g-x");
+    assert_string_equal(desk_events(at), "b:succeeded c:succeeded b:review");
+    hear_of_reversal(at, "nobody", "g-c");
+    assert_job_state(at, "c", "review");
+    job leased = desk_job(at, "a");
+    hear_of_reversal(at, "a", "g-a");
+    assert_true(desk_try(at, "a", desk_answer_to(&leased, VERDICT_SUCCEEDED)));
+    assert_string_equal(desk_job(at, "a").status.code.text, "reversed");
+}
+
 static void a_callback_finds_its_attempt_by_key_and_a_stray_one_is_kept(void)
 {
     desk *at = desk_new();
@@ -269,6 +295,7 @@ int main(void)
         SYSTEM_TEST(one_gateway_id_cannot_pay_for_two_jobs),
         SYSTEM_TEST(the_promises_of_the_first_lease_outlive_the_configuration),
         SYSTEM_TEST(settle_time_does_not_count_the_time_before_a_start_up),
+        SYSTEM_TEST(a_reversal_that_overtakes_its_success_is_not_lost),
         SYSTEM_TEST(a_callback_finds_its_attempt_by_key_and_a_stray_one_is_kept),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

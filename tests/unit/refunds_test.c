@@ -180,6 +180,23 @@ static void a_charge_compensated_in_flight_is_announced_as_paid_and_then_undone(
     assert_string_equal(desk_events(at), formatted("c:succeeded %s:succeeded c:compensated", id));
 }
 
+static void a_refund_goes_to_another_account_than_its_charge_only_on_a_persons_word(void)
+{
+    desk *at = desk_with_paid_charge(false);
+    terms *present = &at->rules.gateways[0].policy.terms;
+    desk_admit(at, refund("r1", "1"));
+    present->account++;
+    terms_seal(present);
+    desk_commit(at);
+    desk_admit(at, refund("r2", "1"));
+    assert_string_equal(desk_lease(at, 9), "");
+    assert_string_equal(desk_events(at), "c:succeeded r2:review r1:review");
+    assert_string_equal(desk_job(at, "r1").status.code.text, "account_changed");
+    assert_true(desk_try(at, "r1", (fact){ .kind = FACT_RETRY }));
+    assert_true(desk_try(at, "r2", (fact){ .kind = FACT_CANCEL }));
+    assert_string_equal(desk_lease(at, 9), "r1");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -192,6 +209,7 @@ int main(void)
         SYSTEM_TEST(a_void_is_followed_by_a_refund_only_once_it_is_refused),
         SYSTEM_TEST(a_compensation_that_fails_or_is_reversed_puts_its_charge_in_review),
         SYSTEM_TEST(a_charge_compensated_in_flight_is_announced_as_paid_and_then_undone),
+        SYSTEM_TEST(a_refund_goes_to_another_account_than_its_charge_only_on_a_persons_word),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

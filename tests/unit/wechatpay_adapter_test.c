@@ -161,11 +161,10 @@ static void each_answer_to_a_query_has_its_verdict(void)
     CHECK_ROWS(&about, rows);
     assert_int_equal(signed_answer_to(&about, 200, PAID).said.amount.minor_units, 1000);
     assert_int_equal(about.gateway->policy.terms.promises.settle_time.ms, 0);
-    about.closing = true;
-    assert_int_equal(signed_answer_to(&about, 200, PAID).said.verdict, VERDICT_UNPAID);
+    assert_true(signed_answer_to(&about, 200, UNPAID("USERPAYING")).said.close_refunds);
 
     about = call_of(CALL_QUERY, QR_CODE).about;
-    about.closing = true;
+    assert_false(signed_answer_to(&about, 200, UNPAID("NOTPAY")).said.close_refunds);
     assert_int_equal(signed_answer_to(&about, 200, PAID).said.verdict, VERDICT_SUCCEEDED);
     assert_int_equal(signed_answer_to(&about, 200, UNPAID("NOTPAY")).said.verdict,
                      VERDICT_PREPARED);
