@@ -1,12 +1,14 @@
 # make            builds build/bursar, and installs nothing
-# make install    copies it to $(DESTDIR)$(PREFIX)/bin
+# make install    puts it, with manuals, systemd units and examples, under $(DESTDIR)$(PREFIX)
 #
 # These first install the Debian packages that they lack, and use every core:
 #
 # make demo       pays 10,000 jobs through a gateway that misbehaves
+# make deb        packs it as build/bursar_VERSION_ARCHITECTURE.deb
 # make test       unit and system tests; ONLY=word picks the programs with that in their path
 # make sanitize   the same under AddressSanitizer and UndefinedBehaviorSanitizer
 # make interop    checks against other people's programs
+# make check-package  the package, units, manuals and metrics, before lintian, systemd and promtool
 # make sim        the simulator; SIM='--seeds 1000' passes arguments
 # make chaos      real processes under load and random harm; CHAOS='--jobs 5000000' passes arguments
 # make fuzz       libFuzzer; FUZZ_SECONDS=180 for each target, ONLY=word picks targets
@@ -43,7 +45,7 @@ LINK := $(CC) $(CFLAGS) -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
 FOLDERS := core conf store shm gateway worker master cli
 C_FILES := $(sort $(shell find $(FOLDERS) tests -name '*.[ch]'))
 SOURCES := $(filter-out tests/%,$(filter %.c,$(C_FILES)))
-SCRIPTS := $(wildcard scripts/*) .ci/run
+SCRIPTS := $(wildcard scripts/* packaging/*.bash packaging/debian/p*) .ci/run
 objects = $(patsubst %.c,$(BUILD)/%.o,$(filter %.c,$(1)))
 programs = $(patsubst %.c,$(BUILD)/%,$(wildcard $(1)))
 
@@ -57,7 +59,7 @@ WEB_FILES := $(wildcard master/console/web/*)
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
-.PHONY: all install clean demo test sanitize interop bench lint format \
+.PHONY: all install deb pack-deb clean demo test sanitize interop bench lint format \
 	run-tests run-interop run-lint lint-format lint-layers lint-shell lint-node FORCE
 
 # V=1 shows whole commands.
@@ -66,7 +68,10 @@ say = $(if $(V),,@echo '$(1) $(patsubst $(BUILD)/%,%,$@)';) mkdir -p $(@D);
 all: $(BUILD)/bursar
 
 install: $(BUILD)/bursar
-	install -D -m 755 $< '$(DESTDIR)$(PREFIX)/bin/bursar'
+	DESTDIR='$(DESTDIR)' PREFIX='$(PREFIX)' scripts/install $<
+
+pack-deb: $(BUILD)/bursar
+	scripts/make-deb $< $(BUILD)
 
 clean:
 	rm -rf $(BUILD)
@@ -79,6 +84,10 @@ demo:
 	@scripts/packages install build
 	@$(MAKE) $(ALL_CORES) all
 	$(BUILD)/bursar demo
+
+deb:
+	@scripts/packages install build deb
+	@$(MAKE) $(ALL_CORES) pack-deb
 
 test:
 	@scripts/packages install build test

@@ -1,0 +1,89 @@
+# Alerts for a scrape job named "bursar". docs/operations.md says what to do about each.
+groups:
+  - name: bursar
+    rules:
+      - alert: BursarDown
+        expr: up{job="bursar"} == 0 or absent(up{job="bursar"})
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: bursar does not answer. See `systemctl status bursar`.
+
+      - alert: BursarCannotStore
+        expr: bursar_ledger_writable == 0 or bursar_ledger_full == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: The ledger's disk is full or failing, and new jobs are refused.
+
+      - alert: BursarDamagedJobs
+        expr: bursar_damaged_jobs > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} jobs are damaged and will not be sent. Run `bursar verify`."
+
+      - alert: BursarGatewayDown
+        expr: bursar_gateway_up == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "Gateway {{ $labels.gateway }} is down. `bursar status` has the cause."
+
+      - alert: BursarJobsInReview
+        expr: bursar_jobs{state="review"} > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} jobs of gateway {{ $labels.gateway }} wait for a person."
+
+      - alert: BursarUndecidedTooLong
+        expr: bursar_oldest_undecided_age_seconds > 3600
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "A job has had no outcome for {{ $value | humanizeDuration }}."
+
+      - alert: BursarManyUnknownAnswers
+        expr: >
+          sum without (verdict) (rate(bursar_calls_total{verdict="unknown"}[10m]))
+          / sum without (verdict) (rate(bursar_calls_total[10m])) > 0.05
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the calls to {{ $labels.gateway }} get no clear answer."
+
+      - alert: BursarGatewayLeftPaused
+        expr: bursar_gateway_paused == 1
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "Gateway {{ $labels.gateway }} has been paused for an hour."
+
+      - alert: BursarOutboxLagging
+        expr: bursar_outbox_lag_seconds > 900
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Receiver {{ $labels.receiver }} is {{ $value | humanizeDuration }} behind."
+
+      - alert: BursarWorkersDying
+        expr: increase(bursar_worker_restarts_total[15m]) > 3
+        labels: {severity: warning}
+        annotations:
+          summary: Workers keep dying. The log has the causes.
+
+      - alert: BursarSlowCommits
+        expr: histogram_quantile(0.9, rate(bursar_commit_duration_seconds_bucket[10m])) > 0.5
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: One commit in ten takes over half a second. Check the ledger's disk.
+
+      - alert: BursarDiskFilling
+        expr: >
+          bursar_ledger_disk_free_bytes < 1e9
+          or predict_linear(bursar_ledger_disk_free_bytes[6h], 86400) < 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: The ledger's disk has under 1 GB left, or will be full within a day.

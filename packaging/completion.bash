@@ -1,0 +1,34 @@
+# Completion for bursar. Commands and options are read from its help, so they are never out of date.
+# shellcheck shell=bash
+
+_bursar() {
+    local program=${1/#\~\//$HOME/} current=$2 previous=$3 command='' help value words='' i
+    for ((i = 1; i < COMP_CWORD; i++)); do
+        case ${COMP_WORDS[i]} in
+        -c | --config | =) [[ ${COMP_WORDS[i + 1]} == = ]] || ((++i)) ;;
+        -*) ;;
+        *) command=${COMP_WORDS[i]} && break ;;
+        esac
+    done
+    [[ $command != help ]] || command=
+    help=$("$program" help ${command:+"$command"} 2>/dev/null) || return 0
+
+    [[ $previous != -c ]] || previous=--config
+    value=$(awk -v option="$previous" '/^  --[a-z-]+ [^ ]/ && $1 == option { print $2 }' <<<"$help")
+    if [[ -n $value ]]; then
+        case $previous in
+        --state) words='pending processing retrying submitted unknown review succeeded failed
+            cancelled compensating compensated' ;;
+        --kind) words='charge refund void call' ;;
+        --as) words='succeeded failed not-executed' ;;
+        esac
+    elif [[ $current == -* ]]; then
+        words=$(awk '/^  --/ { print $1 }' <<<"$help")
+    elif [[ -z $command ]]; then
+        words="help $(awk '/^$/ { listed = 0 } listed { print $1 } /^Commands:/ { listed = 1 }' <<<"$help")"
+    fi
+    mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
+}
+
+# With nothing to offer, bash completes the names of files.
+complete -o default -F _bursar bursar
