@@ -101,6 +101,10 @@ static void take_verdict(const step *at, verdict said)
         fix_terms(at);
     if (said == VERDICT_SUCCEEDED && payment_may_be_undone(at))
         said = VERDICT_UNPAID;
+    /* A key that is spoiled may have paid another order, whatever becomes of this one. */
+    if (at->current->spoiled && at->current->prepared &&
+        (said == VERDICT_DECLINED || said == VERDICT_UNPAID))
+        said = VERDICT_PREPARED;
     at->current->left = true;
     at->current->close_refunds |= at->happened->answer.close_refunds;
     at->current->refused_outright = said == VERDICT_UNPAID &&

@@ -57,7 +57,9 @@ static void an_unpaid_order_does_not_fail_a_job_whose_key_may_have_paid_another(
     assert_review(on, "outcome_unknown");
     assert_false(trial_try(on, (fact){ .kind = FACT_CANCEL }));
     trial_take(on, FACT_COMPENSATE);
-    assert_int_equal(trial_lease(on), CALL_QUERY);
+    assert_exchange(on, CALL_QUERY, VERDICT_UNPAID);
+    assert_exchange(on, CALL_QUERY, VERDICT_DECLINED);
+    assert_review(on, "outcome_unknown");
 }
 
 static void decline_if_accepted(trial *on, const char *id)
