@@ -41,6 +41,8 @@ static bool act(invocation *given, const operation *wanted,
         output_json(subject);
     else
         print_job(given, subject);
+    /* Its order is being closed, and may yet be paid. */
+    given->needs_attention = wanted == &op_cancel && member_state(subject) != STATE_CANCELLED;
     json_decref(subject);
     return true;
 }

@@ -54,6 +54,7 @@ typedef struct {
     int64_t by_state[JOB_STATES];
     int64_t passed_over;
     int64_t done;
+    int64_t closing; /* of those done: to be cancelled, unless they are paid first */
     int64_t refused;
 } selection;
 
@@ -134,6 +135,8 @@ static void take_results(const invocation *given, selection *chosen, const json_
         output_json_each(results);
     for (size_t i = 0; i < json_array_size(results); i++) {
         const char *error = member_text(json_array_get(results, i), "error");
+        chosen->closing += error[0] == '\0' && chosen->action == &bulk_cancel &&
+                           member_state(json_array_get(results, i)) != STATE_CANCELLED;
         if (error[0] == '\0')
             chosen->done++;
         else if (chosen->refused++ < MOST_REFUSALS_TOLD && !given->json)
@@ -162,12 +165,16 @@ static bool conclude(invocation *given, const selection *chosen, fault *problem)
 {
     if (chosen->done == 0 && chosen->refused > 0)
         return FAIL(problem, FAULT_CONFLICT, "every job was refused; nothing was changed");
-    given->needs_attention |= chosen->refused > 0;
+    given->needs_attention |= chosen->refused > 0 || chosen->closing > 0;
     if (given->json || chosen->count == 0)
         return true;
     buffer out = { 0 };
-    buffer_printf(&out, "%s %s job%s", chosen->action->past, group_count(chosen->done).text,
-                  plural(chosen->done));
+    buffer_printf(&out, "%s %s job%s", chosen->action->past,
+                  group_count(chosen->done - chosen->closing).text,
+                  plural(chosen->done - chosen->closing));
+    if (chosen->closing > 0)
+        buffer_printf(&out, "; %s being closed at the gateway first",
+                      group_count(chosen->closing).text);
     if (chosen->refused > 0)
         buffer_printf(&out, "; %s refused", group_count(chosen->refused).text);
     buffer_add_text(&out, ".\n");

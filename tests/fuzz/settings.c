@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "conf/template.h"
+#include "gateway/adapter.h"
 #include "tests/fuzz/stand_ins.h"
 #include "tests/fuzz/target.h"
 
@@ -24,6 +25,13 @@ static void sow(seed_taker *take)
               "gateway b {\nurl = 'http://10.0.0.1'\nallow_plain_http = true\ntimeout = 2s\n"
               "concurrency = 8\nrate = 0.5\nmax_sends = 3\nbackoff_min = 1s\nbackoff_max = 1m\n"
               "review_after = 1h\nexpire_after = 2h\nmax_amount = '50.00'\n}\n",
+              "gateway c {\nurl = 'http://[::1]' query = true auth = basic api_key = k\n"
+              "hmac_secret = s hmac_message = '{timestamp}{newline}{path}' order_lifetime = 1h\n"
+              "operation all { headers = { 'A: {signature}', 'B: {data.b?}' } code = '/a/0' }\n"
+              "operation charge { path = '/{id}?a={key}' form = { 'a[b]={payable_until}' }\n"
+              "answers = { '2xx,402 /a=b|c and !/d -> unpaid', '200 -> succeeded' } }\n"
+              "operation refund { json = { '[{charge.data.a},', '{amount}]' } }\n"
+              "operation close {} operation call { path = none }\n}\n",
               GATEWAY "api { listen = 'localhost:7411' token = '0123456789abcdef\\x41' }\n"
                       "callbacks { listen = '0.0.0.0:7412' behind_proxy = true }\n",
               GATEWAY "notify shop { url = 'https://shop.example.com/?a=1' secret = '" TEST_SECRET
@@ -50,6 +58,42 @@ static void check_party(const party_settings *party)
               "a backoff rises");
 }
 
+static void check_request_text(const outgoing_request *request)
+{
+    const buffer *headers = &request->headers;
+    INVARIANT(request->path.bytes[0] == '/' && strpbrk(request->path.bytes, " #\r\n") == NULL,
+              "no value alters a request line");
+    for (size_t at = 0; at < headers->length; at += strlen(headers->bytes + at) + 1) {
+        INVARIANT(strpbrk(headers->bytes + at, "\r\n") == NULL &&
+                      strchr(headers->bytes + at, ':') != NULL,
+                  "no value adds a header");
+    }
+}
+
+static void check_requests(const gateway_settings *gateway)
+{
+    job_request asked = { { "a b/\"#" },
+                          .amount = { 1000, { "CNY" } },
+                          .charge = { "c" },
+                          .data = SPAN_LITERAL("{\"a\":\"\\\"\\r\\n #\",\"b\":1}") };
+    outgoing_request request = { 0 };
+    call_summary about;
+    fault unfit;
+    for (asked.kind = 0; asked.kind < JOB_KINDS; asked.kind++) {
+        bool undoes = asked.kind == KIND_REFUND || asked.kind == KIND_VOID;
+        for (call_kind call = CALL_SEND; call <= CALL_QUERY; call++) {
+            if (!adapter_rehearse(gateway, &asked, undoes ? &asked : NULL, call, &request, &about,
+                                  &unfit))
+                continue;
+            adapter_sign(&about, (wall_time){ 1 }, &request);
+            check_request_text(&request);
+        }
+    }
+    if (adapter_build_probe(gateway, &request, &about, &unfit))
+        check_request_text(&request);
+    request_free(&request);
+}
+
 static void check_settings(const settings *config)
 {
     INVARIANT(config->workers > 0 && config->workers <= SETTINGS_MOST_WORKERS &&
@@ -60,6 +104,7 @@ static void check_settings(const settings *config)
     for (uint32_t i = 0; i < config->gateway_count; i++) {
         const gateway_settings *gateway = &config->gateways[i];
         check_party(&gateway->party);
+        check_requests(gateway);
         INVARIANT(settings_gateway(config, &gateway->party.name) == gateway,
                   "no two gateways have one name");
         INVARIANT(text_is_printable(span_of(gateway->api_key)), "a key fits in a header");

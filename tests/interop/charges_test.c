@@ -1,6 +1,7 @@
 /* conf/examples/http.conf against a gateway that others wrote, with answers dropped on the way. */
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "tests/support/rig.h"
 
@@ -27,7 +28,10 @@ static process *start_gateway(int port)
     WAIT_UNTIL(HTTP(.url = url).status != 0 || has_ended(gateway));
     setenv("GATEWAY_URL", url, true);
     setenv("GATEWAY_API_KEY", "sk_test_1", true);
-    write_file("bursar.conf", read_file(example));
+    const char *text = read_file(example);
+    int before_the_end = (int)(strrchr(text, '}') - text);
+    write_file("bursar.conf",
+               formatted("%.*s backoff_min = 20ms backoff_max = 200ms }", before_the_end, text));
     assert_exit(bursar("check"), 0);
     assert_exit(bursar("init"), 0);
     return gateway;
@@ -58,7 +62,7 @@ static void charges_and_refunds_are_made_once_though_their_answers_are_dropped(v
         assert_exit(bursar("refund job-%d --id back-%d --amount 2.50", i, i), 0);
     serve();
     await_state("job-1", "succeeded");
-    assert_exit(bursar("compensate job-1 --yes"), 0);
+    assert_exit(bursar("compensate job-1"), 0);
     await_outcomes();
 
     json_t *charges = rows_where(listed(port, "charges"), "status", "succeeded");

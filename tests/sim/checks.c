@@ -137,7 +137,8 @@ static bool has_cause_to_be_unpaid(const world *sim, const sim_job *subject, con
                (subject->was_closed && subject->unclear_calls > 0);
     /* The wall clock may have gone back while its order was being closed. */
     bool clock_jumps = sim->rates[MISHAP_CLOCK_JUMP] != 0 || sim->rates[MISHAP_REBOOT] != 0;
-    return subject->was_stopped || (expiry.unix_ms != 0 && subject->gateway->policy->closes && clock_jumps) ||
+    return subject->was_stopped ||
+           (expiry.unix_ms != 0 && subject->gateway->policy->closes && clock_jumps) ||
            (expiry.unix_ms != 0 && clocks_wall(sim).unix_ms >= expiry.unix_ms) ||
            (subject->charge != NULL && job_state_is_unpaid(subject->charge->state));
 }

@@ -64,14 +64,19 @@ static void a_waiting_order_is_closed_by_a_cancel_or_by_its_expiry(void)
     submit("a",
            "'gateway': 'main', 'data': {'sandbox': 'accept', 'sandbox_step': 'lose_answer,ok'}");
     submit("b", "'gateway': 'brief', 'data': {'sandbox': 'accept', 'sandbox_step': '503,ok'}");
+    submit("c", "'gateway': 'main', 'batch': 'x', 'data': {'sandbox': 'accept'}");
     serve();
+    await_state("c", "submitted");
+    assert_contains(assert_exit(bursar("cancel --batch x --yes"), 3)->out,
+                    "0 jobs; 1 being closed");
+    await_state("c", "cancelled");
     json_t *waiting = await_state("a", "submitted");
     assert_at(waiting, "code_url", text_at(waiting, "gateway_id"));
     assert_contains(bursar("show a")->out, "Pay at");
     assert_status(api_post("/v1/jobs/a/cancel", ""), 202);
     assert_at(await_state("a", "cancelled"), "code_url", "null");
     assert_at(await_state("b", "failed"), "code", "order_expired");
-    assert_string_equal(column_of(sandbox_rows(bank, "books"), "status"), "failed failed");
+    assert_string_equal(column_of(sandbox_rows(bank, "books"), "status"), "failed failed failed");
 }
 
 int main(void)

@@ -104,7 +104,7 @@ static void cancel_closes_a_qr_code(void)
 {
     sandbox bank = begin(QR_CODE, POLLED, "", "'sandbox': 'ok'");
     await_state(id, "submitted");
-    assert_exit(bursar("cancel %s", id), 0);
+    assert_exit(bursar("cancel %s", id), 3);
     check_ends(bank, "cancelled", "cancelled", "failed");
 }
 
@@ -113,7 +113,7 @@ static void a_customer_who_pays_before_the_cancel_is_not_refunded(void)
     sandbox bank = begin(QR_CODE, POLLED, "", "'sandbox_query': '500'");
     await_state(id, "submitted");
     sandbox_move(bank, id, "succeeded");
-    assert_exit(bursar("cancel %s", id), 0);
+    assert_exit(bursar("cancel %s", id), 3);
     WAIT_UNTIL(sandbox_count(bank, "steps") > 0);
     sandbox_script(bank, id, "'sandbox_query': 'ok'");
     check_ends(bank, "succeeded", "null", "succeeded");
