@@ -119,6 +119,19 @@ static void a_customer_who_pays_before_the_cancel_is_not_refunded(void)
     check_ends(bank, "succeeded", "null", "succeeded");
 }
 
+static void a_barcode_that_was_paid_unseen_is_reversed_by_neither_cancel_nor_expiry(void)
+{
+    sandbox bank = begin(BARCODE, POLLED, "order_lifetime = '1s'",
+                         "'sandbox': 'accept', 'sandbox_query': '500'");
+    await_state(id, "submitted");
+    sandbox_move(bank, id, "succeeded");
+    assert_exit(bursar("cancel %s", id), 1);
+    WAIT_UNTIL(is_at(shown(id), "code", "order_expired"));
+    sandbox_script(bank, id, "'sandbox_query': 'ok'");
+    check_ends(bank, "succeeded", "null", "succeeded");
+    assert_int_equal(sandbox_count(bank, "steps"), 0);
+}
+
 static void a_barcode_is_never_called_paid_once_a_reversal_has_left(void)
 {
     sandbox bank = begin(BARCODE, POLLED, "", "'sandbox': 'decline', 'sandbox_step': '500'");
@@ -221,6 +234,7 @@ int main(void)
         SYSTEM_TEST(an_order_that_nobody_pays_is_closed_at_its_expiry),
         SYSTEM_TEST(cancel_closes_a_qr_code),
         SYSTEM_TEST(a_customer_who_pays_before_the_cancel_is_not_refunded),
+        SYSTEM_TEST(a_barcode_that_was_paid_unseen_is_reversed_by_neither_cancel_nor_expiry),
         SYSTEM_TEST(a_barcode_is_never_called_paid_once_a_reversal_has_left),
         SYSTEM_TEST(the_wrong_key_stops_the_gateway_and_fails_nothing),
         SYSTEM_TEST(alipay_gives_back_every_fen_once_through_faults_and_kills),
