@@ -205,7 +205,8 @@ static void check_reply(const operation *real, http_reply reply, int status)
     json_t *content = json_object_get(value_at(resolved(response), "content"),
                                       text_at(reply.headers, "content-type"));
     assert_non_null(content);
-    check_value(value_at(content, "schema"), reply.json, real->path);
+    if (!is_at(content, "schema.type", "string"))
+        check_value(value_at(content, "schema"), reply.json, real->path);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as the document */
@@ -292,6 +293,7 @@ static void real_replies_are_as_described_and_all_that_is_described_is_real(void
         { &op_stray_callbacks, "/v1/gateways/main/callbacks", NULL, 200 },
         { &op_status, "/v1/status", NULL, 200 },
         { &op_audit, "/v1/audit", NULL, 200 },
+        { &op_metrics, "/metrics", NULL, 200 },
         { &op_health, "/healthz", NULL, 200 },
         { &op_description, "/v1/openapi.json", NULL, 200 },
     };
