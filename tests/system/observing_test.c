@@ -1,237 +1,171 @@
-/* What an operator sees from outside: metrics, traces, the log and `status --watch`. */
-#include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/ioctl.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
-#include <unistd.h>
+/* What the console stands on: its files, and the API's ways to look at jobs and at the service. */
+#include "tests/support/desk.h"
 
-#include "store/notices.h"
-#include "tests/support/rig.h"
+#define TOKEN "a-token-for-everything-0123456789"
+#define READ_TOKEN "a-token-only-for-reading-0123456789"
 
-#define TRACE "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01"
-#define OTHER_TRACE "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-00"
-#define LOSE_ANSWER "'data': {'sandbox': 'lose_answer'}"
-
-static double metric(const char *series)
-{
-    const char *start = formatted("\nbursar_%s ", series);
-    const char *line = strstr(api_get("/metrics").body, requoted(start));
-    if (line == NULL)
-        give_up("there is no series %s", series);
-    return strtod(line + strlen(start), NULL);
-}
-
-static void metrics_count_what_happened_and_outlast_a_worker(void)
-{
-    sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url, .promises = PROMISES_NONE,
-              .more = notify_section("gone", formatted("http://127.0.0.1:%d", free_port()), ""));
-    serve();
-    assert_true(metric("oldest_undecided_age_seconds") == 0);
-    assert_true(metric("outbox_lag_seconds{receiver='gone'}") == 0);
-    submit_many("paid", 3, "");
-    submit("declined", "'data': {'sandbox': 'decline'}");
-    await_outcomes();
-    submit("lost", LOSE_ANSWER);
-    await_outcomes();
-    send_signal(worker_pid(0), SIGKILL);
-    WAIT_UNTIL(metric("worker_restarts_total") == 1);
-
-    assert_contains(text_at(api_get("/metrics").headers, "content-type"),
-                    "text/plain; version=0.0.4");
-    assert_true(metric("jobs{gateway='main',state='succeeded'}") == 3);
-    assert_true(metric("jobs{gateway='main',state='review'}") == 1);
-    assert_true(metric("jobs{gateway='main',state='pending'}") == 0);
-    assert_true(metric("calls_total{gateway='main',verdict='succeeded'}") == 3);
-    assert_true(metric("calls_total{gateway='main',verdict='declined'}") == 1);
-    double calls = (double)sandbox_count(bank, "requests");
-    assert_true(metric("call_duration_seconds_count{gateway='main'}") == calls);
-    assert_true(metric("call_duration_seconds_bucket{gateway='main',le='+Inf'}") == calls);
-    assert_true(metric("commit_duration_seconds_count") > 0);
-    assert_true(metric("oldest_undecided_age_seconds") > 0);
-    assert_true(metric("outbox_backlog{receiver='gone'}") >= 5);
-    assert_true(metric("outbox_lag_seconds{receiver='gone'}") > 0);
-    assert_true(metric("ledger_disk_free_bytes") > 0);
-    assert_true(metric("gateway_up{gateway='main'}") == 1);
-    WAIT_UNTIL(metric("receiver_up{receiver='gone'}") == 0);
-}
-
-static void metrics_need_a_token_and_one_that_can_only_read_will_do(void)
+static void the_consoles_files_need_no_token_and_forbid_all_else(void)
 {
     int port = free_port();
-    const char *reader = "reader-0123456789abcdef0123456789";
+    int callback_port = free_port();
     CONFIGURE(.url = sandbox_start("").url,
-              .more = formatted("api {\n listen = '127.0.0.1:%d'\n token = 'all-%s'\n"
-                                "read_token = '%s'\n}",
-                                port, reader, reader));
+              .more = formatted("api {\n listen = '127.0.0.1:%d'\n token = '" TOKEN "'\n"
+                                " read_token = '" READ_TOKEN "'\n}\n"
+                                "callbacks { listen = '127.0.0.1:%d' }",
+                                port, callback_port));
     serve();
-    const char *url = formatted("http://127.0.0.1:%d/metrics", port);
-    assert_status(HTTP(.url = url), 401);
-    assert_int_equal(HTTP(.url = url, .token = reader).status, 200);
-}
-
-static int post_traced(const char *path, const char *body, const char *trace)
-{
-    return HTTP(.socket = SERVICE_SOCKET, .url = formatted("http://bursar%s", path),
-                .body = requoted(body), .headers = WORDS(formatted("TraceParent: %s", trace)))
-        .status;
-}
-
-static const char *next_call(int gateway, const char *body)
-{
-    int connection = accept4(gateway, NULL, NULL, SOCK_CLOEXEC);
-    assert_return_code(connection, errno);
-    const char *request = read_message(connection);
-    write_answer(connection, "200 OK", body);
-    close(connection);
-    return request;
-}
-
-static void a_trace_reaches_the_gateway_and_the_receiver_and_is_no_part_of_the_job(void)
-{
-    int port = free_port();
-    int gateway = listen_on(port);
-    sandbox shop = sandbox_start("");
-    CONFIGURE(.url = formatted("http://127.0.0.1:%d", port),
-              .more = notify_section("shop", formatted("%s/sandbox/hook", shop.url), ""));
-    process *service = serve();
-    assert_exit(bursar("pause"), 0);
-    const char *charge = "{'id': 'a', 'amount': '10.00', 'currency': 'EUR'}";
-    assert_int_equal(post_traced("/v1/jobs", charge, TRACE), 201);
-    assert_int_equal(post_traced("/v1/jobs", charge, OTHER_TRACE), 200);
-    assert_exit(stop(service, SIGTERM), 0);
-    serve();
-    assert_exit(bursar("resume"), 0);
-    assert_contains(next_call(gateway, "{'id': 'tx_1', 'status': 'succeeded'}"),
-                    "\r\ntraceparent: " TRACE "\r\n");
-    WAIT_UNTIL(!is_at(shown("a"), "notified_at", "null"));
-    assert_at(sandbox_rows(shop, "hooks"), "0.headers.traceparent", TRACE);
-
-    assert_int_equal(post_traced("/v1/jobs/a/refund", "{'id': 'r', 'amount': '1'}", OTHER_TRACE),
-                     201);
-    assert_contains(next_call(gateway, "{'id': 'tx_2', 'status': 'succeeded'}"), OTHER_TRACE);
-    await_state("r", "succeeded");
-    assert_exit(bursar("compensate a"), 0);
-    assert_contains(next_call(gateway, "{'id': 'tx_3', 'status': 'succeeded'}"), TRACE);
-    assert_int_equal(post_traced("/v1/jobs", "[{'id': 'b', 'kind': 'call'}]", "00-junk"), 201);
-    assert_lacks(next_call(gateway, "{'id': 'tx_4', 'status': 'succeeded'}"), "traceparent");
-    close(gateway);
-}
-
-static void the_log_is_quiet_until_a_job_needs_review_and_then_names_it(void)
-{
-    CONFIGURE(.url = sandbox_start("").url, .promises = PROMISES_NONE);
-    process *service = serve();
-    submit_many("paid", 50, "");
-    await_outcomes();
-    assert_string_equal(strchr(log_of(service), '\n'), "\n");
-    submit("lost level=error", LOSE_ANSWER);
-    WAIT_UNTIL(
-        contains(log_of(service),
-                 " msg=\"a job needs review\" job=\"lost level=error\" gateway=main reason="));
-    assert_true(is_in("lost level=error", "review"));
-}
-
-static void many_reviews_are_a_few_lines_of_json(void)
-{
-    CONFIGURE(.url = sandbox_start("").url, .promises = PROMISES_NONE);
-    submit_many("lost", 40, LOSE_ANSWER);
-    process *service = await_ready(bursar_start("serve --json"));
-    await_outcomes();
-    assert_int_equal(jobs_in("review"), 40);
-    const char *log = stop(service, SIGTERM)->err;
-    assert_lacks(log, "level=");
-    json_t *named = rows_where(parsed_lines(log), "msg", "a job needs review");
-    assert_int_equal(json_array_size(named), NOTICES_IN_A_PERIOD);
-    assert_contains(text_at(named, "0.job"), "lost-");
-    assert_at(named, "0.gateway", "main");
-    assert_contains(log, "more jobs need review");
-
-    process *refused = process_start((launch){ .words = split_words("bursar serve"),
-                                               .environment = WORDS("BURSAR_LOG_FORMAT=xml") });
-    assert_contains(assert_exit(refused, 2)->err, "must be logfmt or json");
-}
-
-static bool yields(int source, buffer *so_far, const char *text)
-{
-    char bytes[4096];
-    for (ssize_t got = 0; (got = read(source, bytes, sizeof bytes)) > 0;)
-        buffer_add(so_far, bytes, (size_t)got);
-    return contains(buffer_text(so_far), text);
-}
-
-static void a_log_that_nobody_reads_stops_neither_the_watchdog_nor_payments(void)
-{
-    sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url);
-    assert_return_code(mkfifo("log", 0600), errno);
-    int log = open("log", O_RDWR | O_NONBLOCK | O_CLOEXEC);
-    while (write(log, "unread\n", strlen("unread\n")) > 0)
-        continue;
-    process *service = await_ready(process_start(
-        (launch){ .words = WORDS("sh", "-c", "exec \"$0\" serve 2>log", bursar_path()) }));
-    for (int i = 0; i < 2; i++) {
-        WAIT_UNTIL(worker_pid(1) != 0);
-        pid_t frozen = worker_pid(i);
-        send_signal(frozen, SIGSTOP);
-        WAIT_UNTIL(is_gone(frozen));
+    const char *url = formatted("http://127.0.0.1:%d/", port);
+    static const char *const files[][2] = { { "", "text/html" },
+                                            { "console/main.js", "text/javascript" },
+                                            { "console/frame.css", "text/css" } };
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        http_reply reply = HTTP(.url = formatted("%s%s", url, files[i][0]));
+        assert_status(reply, 200);
+        assert_contains(text_at(reply.headers, "content-type"), files[i][1]);
+        assert_contains(text_at(reply.headers, "content-security-policy"), "default-src 'none'");
+        assert_lacks(text_at(reply.headers, "content-security-policy"), "unsafe");
     }
-    submit_many("job", 10, "");
-    await_outcomes();
-    audit(bank, 10);
+    assert_status(HTTP(.url = formatted("%sconsole/..%%2Fbursar.conf", url)), 404);
+    assert_status(HTTP(.url = formatted("http://127.0.0.1:%d/", callback_port)), 404);
 
-    buffer text = { 0 };
-    assert_false(yields(log, &text, "level="));
-    assert_exit(stop(service, SIGTERM), 0);
-    assert_true(yields(log, &text, "while the log was not being read\" count="));
-    buffer_free(&text);
-    close(log);
+    const char *status = formatted("%sv1/status", url);
+    assert_status(HTTP(.url = status), 401);
+    assert_at(HTTP(.url = status, .token = READ_TOKEN).json, "read_only", "true");
+    assert_at(HTTP(.url = status, .token = TOKEN).json, "read_only", "false");
 }
 
-static void status_watch_follows_the_ledger_through_a_start_and_a_stop(void)
+static void listing_backwards_gives_the_same_jobs_under_every_filter(void)
+{
+    enum { JOBS = 2500 };
+    desk *at = desk_new();
+    for (int nth = 1; nth <= JOBS; nth++)
+        desk_charge(at, formatted("j%d", nth),
+                    formatted("'gateway': '%s', 'batch': '%s'", nth % 2 != 0 ? "main" : "spare",
+                              nth % 1024 <= 1 ? "rare"
+                              : nth % 2 != 0  ? "odd"
+                                              : "even"));
+    static const struct {
+        job_filter filter;
+        size_t count;
+    } rows[] = {
+        { { .has_state = true, .state = STATE_PENDING }, JOBS },
+        { { .batch = { "rare" } }, 5 },
+        { { .batch = { "rare" }, .gateway = { "spare" } }, 2 },
+        { { .batch = { "odd" }, .gateway = { "main" } }, JOBS / 2 - 3 },
+        { { .batch = { "odd" }, .gateway = { "spare" } }, 0 },
+        { { .key = { "j77" } }, 1 },
+        { { .to = { 1 } }, 0 },
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        const job_filter *filter = &rows[i].filter;
+        size_t count = 0;
+        job_number later = { 0 };
+        for (job_number found; (found = jobs_previous(at->open, filter, later)).value != 0;
+             later = found, count++)
+            assert_int_equal(jobs_next(at->open, filter, found).value, later.value);
+        assert_int_equal(jobs_next(at->open, filter, (job_number){ 0 }).value, later.value);
+        assert_int_equal(count, rows[i].count);
+    }
+}
+
+static const char *listed(const char *query)
+{
+    return column_of(value_at(assert_status(api_get("/v1/jobs?%s", query), 200), "jobs"), "id");
+}
+
+static void jobs_are_paged_newest_first_and_found_by_any_of_their_keys(void)
 {
     CONFIGURE(.url = sandbox_start("").url);
-    submit("a", "");
-    process *watcher = bursar_start("status --watch --json");
-    WAIT_UNTIL(is_at(parsed_lines(output_of(watcher)), "-1.jobs.pending", "1"));
+    serve();
+    submit("a", "'data': {'sandbox': 'decline,ok'}");
+    submit("b", "");
+    submit("c", "");
+    await_state("a", "failed");
+    const char *second_key = text_at(api_post("/v1/jobs/a/retry?wait=60s", "").json, "key");
+    assert_string_not_equal(second_key, "a");
+
+    assert_string_equal(listed("order=newest&limit=2"), "c b");
+    const char *next = text_at(api_get("/v1/jobs?order=newest&limit=2").json, "next");
+    assert_string_equal(listed(formatted("order=newest&after=%s", next)), "a");
+    assert_status(api_get("/v1/jobs?order=sideways"), 400);
+    assert_string_equal(listed("key=a"), "a");
+    assert_string_equal(listed(formatted("key=%s", second_key)), "a");
+    assert_string_equal(listed("key=nobody"), "");
+
+    json_t *page = assert_status(api_get("/v1/jobs/a/events?limit=1"), 200);
+    assert_string_equal(column_of(value_at(page, "events"), "type"), "job.succeeded");
+    page = api_get("/v1/jobs/a/events?after=%s", text_at(page, "next")).json;
+    assert_string_equal(column_of(value_at(page, "events"), "type"), "job.failed");
+    assert_at(page, "events.0.data.id", "a");
+    assert_at(page, "next", "null");
+}
+
+static void the_oldest_undecided_job_is_the_one_sent_longest_ago(void)
+{
+    desk *at = desk_new();
+    job oldest;
+    wall_time since;
+    desk_charge(at, "early", "");
+    desk_charge(at, "urgent", "'priority': 5");
+    desk_wait(at, SECONDS(100));
+    assert_false(jobs_oldest_undecided(at->open, &oldest, &since));
+    wall_time sent = ledger_now(at->open).wall;
+    assert_string_equal(desk_lease(at, 1), "urgent");
+    desk_answer(at, "urgent", VERDICT_ACCEPTED);
+    desk_wait(at, (duration){ 1 });
+    assert_string_equal(desk_lease(at, 1), "early");
+    desk_answer(at, "early", VERDICT_ACCEPTED);
+    assert_true(jobs_oldest_undecided(at->open, &oldest, &since));
+    assert_string_equal(oldest.request.id.text, "urgent");
+    assert_int_equal(since.unix_ms, sent.unix_ms);
+}
+
+static int64_t total_at(json_t *status, const char *path, size_t first_bucket)
+{
+    int64_t total = 0;
+    json_t *counts = value_at(status, path);
+    for (size_t bucket = first_bucket; bucket < json_array_size(counts); bucket++)
+        total += json_integer_value(json_array_get(counts, bucket));
+    return total;
+}
+
+static void meters_count_every_call_and_survive_their_workers_and_a_reload(void)
+{
+    CONFIGURE(.url = sandbox_start("--latency 30ms").url);
     process *service = serve();
-    WAIT_UNTIL(is_at(parsed_lines(output_of(watcher)), "-1.jobs.succeeded", "1"));
-    stop(service, SIGTERM);
-    WAIT_UNTIL(is_at(parsed_lines(output_of(watcher)), "-1.supervisor", "null"));
-    assert_lacks(output_of(watcher), "\033");
-}
+    submit_many("paid", 20, "");
+    submit_many("declined", 3, "'data': {'sandbox': 'decline'}");
+    await_outcomes();
+    WAIT_UNTIL(worker_pid(1) != 0);
+    pid_t first = worker_pid(0);
+    pid_t second = worker_pid(1);
+    send_signal(first, SIGKILL);
+    send_signal(second, SIGKILL);
+    WAIT_UNTIL(is_at(status_now(), "supervisor.worker_restarts", "2") && worker_pid(1) != 0);
+    pid_t replaced = worker_pid(0);
+    send_signal(service->pid, SIGHUP);
+    WAIT_UNTIL(is_gone(replaced));
+    submit("last", "");
+    await_state("last", "succeeded");
 
-static void status_watch_draws_in_place_and_fits_the_terminal(void)
-{
-    CONFIGURE(.url = sandbox_start("").url);
-    int terminal = posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
-    assert_true(terminal >= 0 && grantpt(terminal) == 0 && unlockpt(terminal) == 0);
-    ioctl(terminal, TIOCSWINSZ, &(struct winsize){ .ws_row = 6, .ws_col = 200 });
-    process *watcher = process_start(
-        (launch){ .words = split_words("bursar status --watch"), .output = ptsname(terminal) });
-    buffer screen = { 0 };
-    WAIT_UNTIL(yields(terminal, &screen, "more lines\r\n\033[H"));
-    assert_contains(buffer_text(&screen), "not running");
-    assert_lacks(buffer_text(&screen), "GATEWAY");
-    stop(watcher, SIGINT);
-    buffer_free(&screen);
-    close(terminal);
+    json_t *status = status_now();
+    assert_at(status, "supervisor.worker_restarts", "2");
+    assert_at(status, "gateways.0.calls.succeeded", "21");
+    assert_at(status, "gateways.0.calls.declined", "3");
+    assert_at(status, "gateways.0.latency.bounds_ms.5", "25.0");
+    assert_int_equal(total_at(status, "gateways.0.latency.counts", 6), 24);
+    assert_true(total_at(status, "supervisor.commit_latency.counts", 0) >= 6);
+    assert_at(status, "oldest_undecided", "null");
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        SYSTEM_TEST(metrics_count_what_happened_and_outlast_a_worker),
-        SYSTEM_TEST(metrics_need_a_token_and_one_that_can_only_read_will_do),
-        SYSTEM_TEST(a_trace_reaches_the_gateway_and_the_receiver_and_is_no_part_of_the_job),
-        SYSTEM_TEST(the_log_is_quiet_until_a_job_needs_review_and_then_names_it),
-        SYSTEM_TEST(many_reviews_are_a_few_lines_of_json),
-        SYSTEM_TEST(a_log_that_nobody_reads_stops_neither_the_watchdog_nor_payments),
-        SYSTEM_TEST(status_watch_follows_the_ledger_through_a_start_and_a_stop),
-        SYSTEM_TEST(status_watch_draws_in_place_and_fits_the_terminal),
+        SYSTEM_TEST(the_consoles_files_need_no_token_and_forbid_all_else),
+        SYSTEM_TEST(listing_backwards_gives_the_same_jobs_under_every_filter),
+        SYSTEM_TEST(jobs_are_paged_newest_first_and_found_by_any_of_their_keys),
+        SYSTEM_TEST(the_oldest_undecided_job_is_the_one_sent_longest_ago),
+        SYSTEM_TEST(meters_count_every_call_and_survive_their_workers_and_a_reload),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
