@@ -99,10 +99,10 @@ static bool came_too_late(const op_call *call)
     return too_late;
 }
 
-/* Whether it does the same however often it is run. */
+/* Whether it does the same however often it is run, as all do that are only for commands. */
 static bool is_repeatable(const operation *asked)
 {
-    return asked->access == LEDGER_READ || asked == &op_submit_packed;
+    return asked->access == LEDGER_READ || asked->audience == AUDIENCE_LOCAL;
 }
 
 static try_result try_service(client *link, op_call *call, fault *problem)

@@ -142,6 +142,7 @@ static bool open_bank(const invocation *given, bank *gateway, fault *problem)
     if (option_is_set(given, "type") &&
         !gateway_type_parse(span_of(option_text(given, "type")), &type, problem))
         return blame_option("type", problem);
+    gateway->type = type;
     const dialect *spoken = gateway->dialect = dialect_for(type);
     gateway->books = (books){ .key_window = spoken->key_window, .id_salt = random_number() };
     gateway->refuses_queries = is_none(given, "query-window");

@@ -9,7 +9,7 @@ static const char *const columns[] = {
     "id",         "kind",       "state",       "amount",   "currency", "refunded_minor",
     "gateway",    "gateway_id", "key",         "attempt",  "code",     "waiting_for",
     "charge",     "batch",      "order_key",   "priority", "run_at",   "expires_at",
-    "created_at", "updated_at", "notified_at", "data",
+    "created_at", "updated_at", "notified_at", "data",     NULL,
 };
 
 static bool begins_formula(const char *text)
@@ -59,16 +59,26 @@ static void add_value(buffer *out, json_t *value)
     }
 }
 
+void sheet_add_headings(buffer *out, const char *const *names)
+{
+    for (; *names != NULL; names++)
+        buffer_printf(out, "%s%s", *names, names[1] != NULL ? "," : "\n");
+}
+
+void sheet_add_members(buffer *out, const char *const *names, const json_t *object)
+{
+    for (; *names != NULL; names++) {
+        add_value(out, json_object_get(object, *names));
+        buffer_add_text(out, names[1] != NULL ? "," : "\n");
+    }
+}
+
 void sheet_add_header(buffer *out)
 {
-    for (size_t i = 0; i < COUNT_OF(columns); i++)
-        buffer_printf(out, "%s%s", columns[i], i + 1 < COUNT_OF(columns) ? "," : "\n");
+    sheet_add_headings(out, columns);
 }
 
 void sheet_add_job(buffer *out, const json_t *listed)
 {
-    for (size_t i = 0; i < COUNT_OF(columns); i++) {
-        add_value(out, json_object_get(listed, columns[i]));
-        buffer_add_text(out, i + 1 < COUNT_OF(columns) ? "," : "\n");
-    }
+    sheet_add_members(out, columns, listed);
 }

@@ -8,5 +8,9 @@
 void sheet_add_header(buffer *out);
 void sheet_add_job(buffer *out, const json_t *listed);
 
+/* The same for any objects: a column for each of the names, which end with NULL. */
+void sheet_add_headings(buffer *out, const char *const *names);
+void sheet_add_members(buffer *out, const char *const *names, const json_t *object);
+
 /* Adds one quoted cell, made printable, with an apostrophe wherever a formula could begin. */
 void sheet_add_cell(buffer *out, span text);

@@ -7,10 +7,12 @@
 #include "cli/files/job_file.h"
 #include "cli/files/listing.h"
 #include "cli/output.h"
+#include "master/ops/operations.h"
 
 struct submission {
     spool *jobs;
     findings found;
+    bool adopting;
 };
 
 const command_option submission_options[] = {
@@ -39,6 +41,15 @@ static bool option_either(const invocation *given, const char *name, const char 
            usage_fault(given, problem, "--%s is %s or %s", name, first, second);
 }
 
+bool option_decimal_mark(const invocation *given, decimal_mark *mark, fault *problem)
+{
+    static const decimal_mark marks[] = { MARK_UNSTATED, MARK_POINT, MARK_COMMA };
+    size_t chosen = 0;
+    bool known = option_either(given, "decimal", "point", "comma", &chosen, problem);
+    *mark = marks[chosen];
+    return known;
+}
+
 /* They are tried on a job of our own, so that a bad one is one fault and not one for each row. */
 static bool read_defaults(const invocation *given, request_texts *defaults, fault *problem)
 {
@@ -62,15 +73,14 @@ static bool read_defaults(const invocation *given, request_texts *defaults, faul
 static bool read_options(const invocation *given, file_options *options, fault *problem)
 {
     static const file_format formats[] = { FORMAT_UNSTATED, FORMAT_CSV, FORMAT_JSON_LINES };
-    static const decimal_mark marks[] = { MARK_UNSTATED, MARK_POINT, MARK_COMMA };
     size_t format = 0;
-    size_t mark = 0;
+    decimal_mark mark = MARK_UNSTATED;
     if (!option_either(given, "format", "csv", "jsonl", &format, problem) ||
-        !option_either(given, "decimal", "point", "comma", &mark, problem))
+        !option_decimal_mark(given, &mark, problem))
         return false;
     *options = (file_options){ .format = formats[format],
                                .encoding = option_text(given, "encoding"),
-                               .decimal = marks[mark] };
+                               .decimal = mark };
     return read_defaults(given, &options->defaults, problem);
 }
 
@@ -94,6 +104,7 @@ static bool read_files(submission *input, const invocation *given, fault *proble
     file_reading reading = { .jobs = input->jobs, .found = &input->found };
     if (!read_options(given, &reading.options, problem))
         return false;
+    reading.options.adopting = input->adopting;
     for (; reading.file < (uint32_t)given->argument_count; reading.file++)
         if (!job_file_read(&reading, problem))
             return false;
@@ -114,6 +125,7 @@ submission *submission_read(const invocation *given, fault *problem)
         client_release(given->ledger);
     submission *input = must_have(calloc(1, sizeof *input));
     input->jobs = spool_new();
+    input->adopting = given->command == &command_adopt;
     input->found.paths = given->arguments;
     if (read_files(input, given, problem))
         return input;
@@ -156,6 +168,13 @@ void submission_free(submission *input)
     free(input);
 }
 
+static chunk_route route_of(const submission *input, const invocation *given)
+{
+    return (chunk_route){ input->jobs, &input->found, given->ledger,
+                          input->adopting ? &op_adopt_packed : &op_submit_packed,
+                          input->adopting ? option_text(given, "reason") : NULL };
+}
+
 static bool confirm(const submission *input, invocation *given, const chunk_counts *checked,
                     fault *problem)
 {
@@ -164,8 +183,8 @@ static bool confirm(const submission *input, invocation *given, const chunk_coun
         output_note("%s of these %s in the ledger already, and will not be stored again.",
                     group_count(checked->repeated).text, checked->repeated == 1 ? "is" : "are");
     buffer question = { 0 };
-    buffer_printf(&question, "Submit %s new job%s?", group_count(checked->created).text,
-                  plural(checked->created));
+    buffer_printf(&question, "%s %s new job%s?", input->adopting ? "Adopt" : "Submit",
+                  group_count(checked->created).text, plural(checked->created));
     bool confirmed = command_confirm(given, buffer_text(&question), problem);
     buffer_free(&question);
     return confirmed;
@@ -189,7 +208,7 @@ static bool tell_how_far(const submission *input, const chunk_counts *stored, fa
 bool submission_store(submission *input, invocation *given, submission_counts *counts,
                       fault *problem)
 {
-    chunk_route route = { input->jobs, &input->found, given->ledger };
+    chunk_route route = route_of(input, given);
     bool asking = command_can_ask() && !option_is_set(given, "yes");
     if (asking || !chunks_are_one(input->jobs)) {
         chunk_counts checked = { 0 };
@@ -218,7 +237,7 @@ void submission_add_counts(buffer *out, submission_counts counts)
 
 json_t *submission_outcome(submission *input, invocation *given, fault *problem)
 {
-    chunk_route route = { input->jobs, &input->found, given->ledger };
+    chunk_route route = route_of(input, given);
     json_t *outcome = must_have(json_object());
     if (chunks_check(&route, &(chunk_counts){ 0 }, outcome, problem))
         return outcome;

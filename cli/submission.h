@@ -1,15 +1,19 @@
-/* Job files on their way into the ledger, for `submit` and `run`.
+/* Job files on their way into the ledger, for `submit`, `run` and `adopt`.
  *
  * The files are read and checked whole before the ledger is touched, and the ledger is released
  * before each of these functions returns. Notices and the rows at fault go to standard error. */
 #pragma once
 
 #include "cli/command.h"
+#include "cli/files/amounts.h"
 
 typedef struct submission submission;
 
 /* --yes, --expect-total, --batch, --gateway, --currency, --decimal, --encoding and --format. */
 extern const command_option submission_options[];
+
+/* --decimal, for any command that has it. */
+bool option_decimal_mark(const invocation *given, decimal_mark *mark, fault *problem);
 
 /* Reads the files that are the command's arguments, and holds them against --expect-total. */
 submission *submission_read(const invocation *given, fault *problem);

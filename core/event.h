@@ -9,6 +9,7 @@ typedef enum {
     EVENT_GATEWAY_DOWN,
     EVENT_GATEWAY_UP,
     EVENT_LEDGER_RESTORED,
+    EVENT_RECONCILED,
     EVENT_KINDS
 } event_kind;
 
@@ -20,4 +21,5 @@ typedef struct {
     event_number previous; /* EVENT_JOB: the job's event before this one */
     party_name gateway;    /* the other kinds */
     outcome_code cause;
+    span summary; /* EVENT_RECONCILED: a JSON object */
 } event;

@@ -19,6 +19,8 @@ typedef enum {
     FACT_RESOLVE,
     FACT_REFUND,    /* a person submitted this refund */
     FACT_FORGOTTEN, /* it may have been sent without this ledger's knowledge */
+    FACT_STATEMENT, /* a row of the gateway's statement */
+    FACT_ADOPT,     /* another system made this payment, or tried to */
     FACT_KINDS
 } fact_kind;
 
@@ -51,7 +53,7 @@ typedef struct {
     /* FACT_LEASE (fence and place), FACT_ANSWER (fence and call), FACT_LEASE_RETURNED (fence). */
     lease lease;
 
-    /* FACT_ANSWER and FACT_CALLBACK. */
+    /* FACT_ANSWER, FACT_CALLBACK, FACT_STATEMENT and FACT_ADOPT. */
     uint32_t attempt; /* the one whose key it concerns; for FACT_RETRY a precondition, or 0 */
     answer answer;    /* for FACT_RESOLVE, its id alone */
     bool left;        /* the send guard let the request go */
@@ -61,6 +63,10 @@ typedef struct {
     wall_time run_at;
 
     resolution resolution;
+
+    /* FACT_ADOPT. */
+    job_state adopted_as;   /* succeeded, failed, cancelled or review */
+    wall_time adopted_time; /* when it was made; 0 if that is not known */
 
     refund_move refund;
 

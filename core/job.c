@@ -40,6 +40,9 @@ static const struct {
                            "it may have been sent in a time that this ledger has no record of, and "
                            "the gateway's promises do not make another send safe; reconcile a "
                            "statement, or look its id up at the gateway" },
+    [REVIEW_ADOPTED] = { "adopted_in_doubt",
+                         "another system may have executed it; reconcile a statement with --apply, "
+                         "or look it up at the gateway" },
 };
 
 const char *job_state_name(job_state state)
@@ -153,6 +156,7 @@ const char *fact_kind_name(fact_kind kind)
         [FACT_CANCEL] = "cancel",         [FACT_COMPENSATE] = "compensate",
         [FACT_RETRY] = "retry",           [FACT_RESOLVE] = "resolve",
         [FACT_REFUND] = "refund",         [FACT_FORGOTTEN] = "presumed_sent",
+        [FACT_STATEMENT] = "statement",   [FACT_ADOPT] = "adopt",
     };
     return names[kind];
 }

@@ -55,6 +55,8 @@ typedef enum {
     REVIEW_COMPENSATION_FAILED,
     /* As the first four. */
     REVIEW_FORGOTTEN,
+    /* Only a person or a statement settles this. */
+    REVIEW_ADOPTED,
     REVIEW_REASONS
 } review_reason;
 
@@ -146,7 +148,8 @@ typedef struct {
     wall_time expires_at;
     uint32_t revision; /* how often a retry has replaced the data */
 
-    bool undo; /* a person has asked for it to be compensated */
+    bool adopted; /* another system made its first attempt */
+    bool undo;    /* a person has asked for it to be compensated */
     uint32_t compensations;
     int64_t refunds_reserved_minor; /* by refunds that are not failed or cancelled */
     int64_t refunds_paid_minor;

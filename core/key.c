@@ -39,6 +39,11 @@ static bool looks_derived(const char *text, const char *mark)
            strspn(text + length, "0123456789abcdefABCDEF") == DERIVED_DIGITS;
 }
 
+bool key_is_derived(const char *key)
+{
+    return looks_derived(key, key_mark);
+}
+
 static bool can_carry(const key_form *form, const char *text)
 {
     size_t length = strlen(text);
@@ -56,7 +61,7 @@ idempotency_key key_for_attempt(const key_prefix *prefix, const key_form *form, 
 {
     idempotency_key key;
     if (attempt == 1 && prefix->text[0] == '\0' && can_carry(form, id->text) &&
-        !looks_derived(id->text, key_mark))
+        !key_is_derived(id->text))
         TEXT_COPY(key.text, span_of(id->text));
     else
         derive(key.text, sizeof key.text, key_mark, prefix->text, id->text, attempt);

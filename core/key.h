@@ -31,6 +31,9 @@ typedef struct {
 idempotency_key key_for_attempt(const key_prefix *prefix, const key_form *form, const job_id *id,
                                 uint32_t attempt);
 
+/* Whether it has the form of a derived key, from which no id can be told. */
+bool key_is_derived(const char *key);
+
 /* The key of a side step of an attempt, such as "prepare" or "close". */
 idempotency_key key_for_step(const idempotency_key *attempt_key, const char *step);
 

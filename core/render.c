@@ -165,15 +165,18 @@ typedef struct {
 
 static event_type type_of(const event *told)
 {
+    static const char *const others[EVENT_KINDS] = {
+        [EVENT_GATEWAY_DOWN] = "gateway.down",
+        [EVENT_GATEWAY_UP] = "gateway.up",
+        [EVENT_LEDGER_RESTORED] = "ledger.restored",
+        [EVENT_RECONCILED] = "reconciliation.completed",
+    };
     event_type type = { "job." };
     if (told->kind == EVENT_JOB)
         text_copy(type.text + 4, sizeof type.text - 4,
                   span_of(job_state_name(told->job.status.state)));
-    else if (told->kind == EVENT_LEDGER_RESTORED)
-        TEXT_COPY(type.text, span_of("ledger.restored"));
     else
-        TEXT_COPY(type.text,
-                  span_of(told->kind == EVENT_GATEWAY_DOWN ? "gateway.down" : "gateway.up"));
+        TEXT_COPY(type.text, span_of(others[told->kind]));
     return type;
 }
 
@@ -189,13 +192,8 @@ event_id event_id_of(const event *told)
                         (uint64_t)told->at.unix_ms + told->number.value);
 }
 
-void render_event(buffer *out, const event *told)
+static void put_event_data(buffer *out, const event *told)
 {
-    json_open(out, NULL, '{');
-    json_put_word(out, "id", event_id_of(told).text);
-    json_put_integer(out, "seq", (int64_t)told->number.value);
-    json_put_word(out, "type", type_of(told).text);
-    json_put_time(out, "timestamp", told->at);
     json_open(out, "data", '{');
     if (told->kind == EVENT_JOB) {
         render_job_members(out, &told->job, &(job_surroundings){ 0 });
@@ -204,5 +202,18 @@ void render_event(buffer *out, const event *told)
         json_put_text(out, "cause", told->cause.text);
     }
     json_close(out, '}');
+}
+
+void render_event(buffer *out, const event *told)
+{
+    json_open(out, NULL, '{');
+    json_put_word(out, "id", event_id_of(told).text);
+    json_put_integer(out, "seq", (int64_t)told->number.value);
+    json_put_word(out, "type", type_of(told).text);
+    json_put_time(out, "timestamp", told->at);
+    if (told->kind == EVENT_RECONCILED)
+        json_put_raw(out, "data", told->summary);
+    else
+        put_event_data(out, told);
     json_close(out, '}');
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "store/adopt.h"
 #include "store/apply.h"
 #include "store/job_records.h"
 #include "store/jobs.h"
@@ -26,7 +27,8 @@ typedef struct {
     admission *intake;
     buffer fresh; /* the new requests, packed, each with its gateway */
     mention *mentions;
-    size_t places; /* a power of two */
+    size_t places;    /* a power of two */
+    bool has_aliases; /* a new id may be that of a payment adopted under its key */
 } judgement;
 
 static bool fresh_request(const judgement *court, const mention *seen, job_request *request)
@@ -62,6 +64,15 @@ static bool check_repeat(job_request *request, const job_request *earlier, const
                 field == FIELD_DATA ? "value in its data" : request_field_name(field));
 }
 
+/* Two systems that describe one payment agree on no more than this. */
+static job_request with_payment_of(job_request request, const job_request *other)
+{
+    request.kind = other->kind;
+    request.amount = other->amount;
+    request.gateway = other->gateway;
+    return request;
+}
+
 static bool judge_stored(judgement *court, job_request *request, const job *stored, fault *problem)
 {
     /* A retry may have replaced the data, and the file that it came from can still be run again. */
@@ -74,6 +85,8 @@ static bool judge_stored(judgement *court, job_request *request, const job *stor
             job_records_fingerprint(court->open, request->data) == stored->status.fingerprint
                 ? request->data
                 : (span){ 0 };
+    if (stored->status.adopted || court->intake->adopting)
+        submitted = with_payment_of(*request, &submitted);
     if (!check_repeat(request, &submitted, "exists already", problem))
         return false;
     if (court->intake->visit != NULL)
@@ -122,8 +135,9 @@ static bool judge_refund(judgement *court, job_request *refund, job_request *ref
     return true;
 }
 
-static bool judge_gateway(const rulebook *rules, job_request *request, fault *problem)
+static bool judge_gateway(const judgement *court, job_request *request, fault *problem)
 {
+    const rulebook *rules = ledger_rules(court->open);
     if (request->gateway.text[0] == '\0' && rules->gateway_count != 1)
         return FAIL(problem, FAULT_INVALID, "job \"%s\" names no gateway, and %u are configured",
                     request->id.text, rules->gateway_count);
@@ -133,7 +147,7 @@ static bool judge_gateway(const rulebook *rules, job_request *request, fault *pr
     if (limits == NULL)
         return FAIL(problem, FAULT_INVALID, "no gateway named \"%s\" is configured",
                     request->gateway.text);
-    if (limits->max_amount == 0)
+    if (limits->max_amount == 0 || court->intake->adopting)
         return true;
     minor_total scaled = request->amount.minor_units;
     for (int i = currency_decimals(request->amount.currency); i < MAX_AMOUNT_DECIMALS; i++)
@@ -151,7 +165,7 @@ static bool judge_new(judgement *court, job_request *request, fault *problem)
     bool is_refund = request->kind == KIND_REFUND;
     job_request charge;
     return (!is_refund || judge_refund(court, request, &charge, problem)) &&
-           judge_gateway(ledger_rules(court->open), request, problem) &&
+           judge_gateway(court, request, problem) &&
            (intake->vet == NULL ||
             intake->vet(intake->vetter, request, is_refund ? &charge : NULL, problem));
 }
@@ -164,7 +178,9 @@ static bool judge(judgement *court, job_request *request, fault *problem)
         court->intake->repeated++;
         return check_repeat(request, &earlier.request, "is given twice, once", problem);
     }
-    if (jobs_find(court->open, &request->id, &earlier, problem)) {
+    if (jobs_find(court->open, &request->id, &earlier, problem) ||
+        (court->has_aliases && problem->kind == FAULT_NOT_FOUND &&
+         adopted_find_alias(court->open, request, &earlier, problem))) {
         court->intake->repeated++;
         return judge_stored(court, request, &earlier, problem);
     }
@@ -200,6 +216,8 @@ static void store(transaction *open, const admission *intake, job *subject)
         subject->status.charge = charge.number;
     fact submitted = { .kind = FACT_SUBMITTED,
                        .blind_spot = blind_spot_join(intake->blind_spot, open->head.recovery) };
+    if (intake->adopting)
+        submitted.blind_spot = (blind_spot){ .last = { 0 } };
     done = done && ledger_apply(open, subject, &submitted, &problem);
     if (done && is_refund && intake->actor.length > 0) {
         fact manual = { .kind = FACT_REFUND,
@@ -216,7 +234,9 @@ static void store(transaction *open, const admission *intake, job *subject)
 bool ledger_admit(transaction *open, admission *intake, fault *problem)
 {
     intake->created = intake->repeated = intake->culprit = 0;
-    judgement court = { .open = open, .intake = intake, .places = 4 };
+    judgement court = {
+        .open = open, .intake = intake, .places = 4, .has_aliases = adopted_under_other_keys(open)
+    };
     /* Each request mentions at most two ids. */
     for (size_t count = request_count(intake->packed); court.places < count * 3;)
         court.places *= 2;

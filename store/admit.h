@@ -8,6 +8,7 @@ typedef struct {
     /* In. */
     span packed;     /* from request_pack, and checked by request_from_texts before that */
     bool check_only; /* decide and count, but store nothing */
+    bool adopting;   /* for ledger_adopt: they are not to be sent, so max_amount does not apply */
     /* If not NULL, sees each job that was submitted before, or is stored now. It must not write,
      * and what the job borrows lasts only for the visit. */
     void (*visit)(void *visitor, const job *subject, bool is_new);

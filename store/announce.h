@@ -9,6 +9,7 @@
 void announce_and_write(transaction *open, job *subject, bool is_new);
 void announce_gateway(transaction *open, event_kind kind, const party_name *gateway,
                       const char *cause);
+void announce_reconciliation(transaction *open, const party_name *gateway, span summary);
 
 /* Skips the numbers that a lost ledger may have given out, and makes a ledger.restored event. */
 void announce_restore(transaction *open, const char *cause);

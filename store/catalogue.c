@@ -1,7 +1,9 @@
 #include "store/catalogue.h"
 
 #include "store/cells.h"
+#include "store/reconciliations.h"
 #include "store/schemas.h"
+#include "store/sightings.h"
 
 static const record_kind kinds[] = {
     { "identity", TABLE_META, TAG_IDENTITY, "", FORM_RECORD, &identity_schema },
@@ -12,12 +14,16 @@ static const record_kind kinds[] = {
     { "revision", TABLE_META, TAG_REVISION, "nn", FORM_RECORD, &revision_schema },
     { "action", TABLE_META, TAG_AUDIT, "n", FORM_RECORD, &audit_schema },
     { "jump", TABLE_META, TAG_JUMP, "n", FORM_RECORD, &jump_schema },
+    { "reconciliation", TABLE_META, TAG_RECONCILIATION, "n", FORM_RECORD, &reconciliation_schema },
+    { "differences", TABLE_META, TAG_DIFFERENCES, "n", FORM_RECORD, &kept_differences_schema },
+    { "sighting", TABLE_META, TAG_SIGHTING, "nn", FORM_RECORD, &sighting_schema },
     { "request", TABLE_REQUESTS, 0, "n", FORM_RECORD, &request_schema },
     { "status", TABLE_STATUSES, 0, "n", FORM_RECORD, &status_schema },
     { "history", TABLE_HISTORY, 0, "n", FORM_RECORD, &history_schema },
     { "event", TABLE_EVENTS, 0, "n", FORM_RECORD, &event_schema },
     { "delivery", TABLE_LINKS, TAG_OWED, "tnn", FORM_RECORD, &owed_schema },
     { "receiver", TABLE_CELLS, TAG_OUTBOX, "t", FORM_CELL, &outbox_schema },
+    { "stated", TABLE_CELLS, TAG_STATED, "tn", FORM_CELL, &set_words_schema },
 
     { "call", TABLE_QUEUE, TAG_CALL, "", FORM_KEY, NULL },
     { "deadline", TABLE_QUEUE, TAG_DEADLINE, "", FORM_KEY, NULL },

@@ -109,7 +109,8 @@ bool cells_seek(transaction *open, table_key *key, size_t prefix)
 
 static void set_key(table_key *key, set_name name, uint64_t number)
 {
-    key_start(key, TAG_SET);
+    bool is_primary = name.kind == SET_STATED || name.kind == SET_STATED_ELSEWHEN;
+    key_start(key, is_primary ? TAG_STATED : TAG_SET);
     key_add_byte(key, name.kind);
     key_add_text(key, name.text);
     key_add_number(key, number / SET_CELL_NUMBERS);
@@ -138,19 +139,46 @@ uint64_t set_bits(transaction *open, set_name name, uint64_t from)
     return bits_from(cell_read(open, &key), from);
 }
 
-/* Looks only in the cell that holds `from`. */
-static uint64_t next_in_cell(transaction *open, set_name name, uint64_t from)
+set_words set_read(transaction *open, set_name name, uint64_t number)
 {
     table_key key;
-    set_key(&key, name, from);
-    const uint64_t *words = cell_read(open, &key);
+    set_key(&key, name, number);
+    return *(const set_words *)cell_read(open, &key);
+}
+
+void set_words_add(set_words *words, set_words others)
+{
+    for (size_t i = 0; i < CELL_WORDS; i++)
+        words->of[i] |= others.of[i];
+}
+
+void set_words_keep(set_words *words, set_words others)
+{
+    for (size_t i = 0; i < CELL_WORDS; i++)
+        words->of[i] &= others.of[i];
+}
+
+void set_words_remove(set_words *words, set_words others)
+{
+    for (size_t i = 0; i < CELL_WORDS; i++)
+        words->of[i] &= ~others.of[i];
+}
+
+uint64_t set_words_next(const set_words *words, uint64_t from)
+{
     do {
-        uint64_t rest = bits_from(words, from);
+        uint64_t rest = bits_from(words->of, from);
         if (rest != 0)
             return from + (uint64_t)__builtin_ctzll(rest);
         from += WORD_BITS - from % WORD_BITS;
     } while (from % SET_CELL_NUMBERS != 0);
     return 0;
+}
+
+static uint64_t next_in_cell(transaction *open, set_name name, uint64_t from)
+{
+    set_words words = set_read(open, name, from);
+    return set_words_next(&words, from);
 }
 
 uint64_t set_next(transaction *open, set_name name, uint64_t from)

@@ -30,8 +30,12 @@ typedef enum {
     SET_CODE = 'c',
     SET_LEASED = 'l',
     SET_DAMAGED = 'x',
-    SET_PRUNED = 'p', /* and with no history since */
-    SET_OWED = 'w',   /* of events */
+    SET_PRUNED = 'p',      /* and with no history since */
+    SET_OWED = 'w',        /* of events */
+    SET_FOREIGN_KEY = 'f', /* adopted under a key that could belong to another id */
+    /* These two do not follow from the jobs' records. */
+    SET_STATED = 'm',          /* a statement has shown it */
+    SET_STATED_ELSEWHEN = 'e', /* and gave it another time than ours */
 } set_kind;
 
 typedef struct {
@@ -52,3 +56,16 @@ bool set_has(transaction *open, set_name name, uint64_t number);
 
 /* The membership of `from`, in the lowest bit, and of the numbers up to the next multiple of 64. */
 uint64_t set_bits(transaction *open, set_name name, uint64_t from);
+
+/* The part of a set that is in one cell. */
+typedef struct {
+    uint64_t of[CELL_BYTES / 8];
+} set_words;
+
+/* Of the cell that holds `number`. */
+set_words set_read(transaction *open, set_name name, uint64_t number);
+void set_words_add(set_words *words, set_words others);
+void set_words_keep(set_words *words, set_words others);
+void set_words_remove(set_words *words, set_words others);
+/* The first member that is `from` or more, where `from` is in their cell; 0 if there is none. */
+uint64_t set_words_next(const set_words *words, uint64_t from);

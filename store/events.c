@@ -97,6 +97,12 @@ event_number events_next(transaction *open, event_number after)
                                : key_number_from_end(&key, 0) + 1 };
 }
 
+void announce_reconciliation(transaction *open, const party_name *gateway, span summary)
+{
+    add_event(open,
+              &(stored_event){ .kind = EVENT_RECONCILED, .gateway = *gateway, .status = summary });
+}
+
 event_number events_last(transaction *open)
 {
     return open->head.last_event;
@@ -133,5 +139,6 @@ bool events_read(transaction *open, event_number number, event *found, fault *pr
     found->gateway = stored.gateway;
     found->cause = stored.cause;
     found->previous = stored.previous;
+    found->summary = stored.kind == EVENT_RECONCILED ? stored.status : (span){ 0 };
     return true;
 }

@@ -116,6 +116,9 @@ void indexes_update(transaction *open, const job *subject, const job_status *bef
         lookup_add(open, NAME_GATEWAY_ID, status->gateway_id.text, subject->number);
     if (is_new_name(status->current.key.text, before->current.key.text))
         lookup_add(open, NAME_KEY, status->current.key.text, subject->number);
+    if (status->adopted &&
+        (status->current.key.text[0] != '\0' || key_is_derived(subject->request.id.text)))
+        set_mark(open, (set_name){ SET_FOREIGN_KEY, "" }, subject->number.value, true);
     queue_update(open, subject, before);
 }
 
@@ -212,6 +215,16 @@ created_range indexes_created_around(transaction *open, job_number number)
     table_key key;
     created_key(&key, number);
     return *(const created_range *)cell_read(open, &key);
+}
+
+set_words indexes_paid(transaction *open, uint64_t number)
+{
+    static const job_state states[] = { STATE_SUCCEEDED, STATE_COMPENSATING, STATE_COMPENSATED };
+    set_words paid = { 0 };
+    for (size_t i = 0; i < COUNT_OF(states); i++)
+        set_words_add(&paid,
+                      set_read(open, (set_name){ SET_STATE, job_state_name(states[i]) }, number));
+    return paid;
 }
 
 static bool read_total_key(span rest, job_total *total)

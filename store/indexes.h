@@ -1,7 +1,7 @@
 /* The indexes and counters that follow from a job's record. jobs.h has the ways to read them. */
 #pragma once
 
-#include "store/tables.h"
+#include "store/cells.h"
 
 /* For a new job, and for one that has changed from `before`. */
 void indexes_add(transaction *open, const job *subject);
@@ -26,3 +26,5 @@ typedef struct {
 
 /* When the SET_CELL_NUMBERS jobs that share a cell with this one were created. */
 created_range indexes_created_around(transaction *open, job_number number);
+/* Those of them that are succeeded, compensating or compensated. */
+set_words indexes_paid(transaction *open, uint64_t number);

@@ -227,17 +227,17 @@ static const record_field request_fields[] = {
 
 const record_schema request_schema = RECORD_SCHEMA_WITH_SPANS(request_fields);
 
-void request_pack(const job_request *request, buffer *out)
+void record_pack(const record_schema *schema, const void *source, buffer *out)
 {
     uint32_t length = 0;
     size_t start = out->length;
     buffer_add(out, &length, sizeof length);
-    record_encode(&request_schema, (span){ 0 }, request, out);
+    record_encode(schema, (span){ 0 }, source, out);
     length = (uint32_t)(out->length - start - sizeof length);
     memcpy(out->bytes + start, &length, sizeof length);
 }
 
-static bool take_packed(span *rest, span *record)
+bool record_take(span *rest, span *record)
 {
     uint32_t length = 0;
     if (rest->length < sizeof length)
@@ -250,17 +250,26 @@ static bool take_packed(span *rest, span *record)
     return true;
 }
 
-bool request_unpack(span *rest, job_request *request)
+bool record_unpack(const record_schema *schema, span *rest, void *target)
 {
     span record;
-    return take_packed(rest, &record) &&
-           record_decode(&request_schema, (span){ 0 }, record, request);
+    return record_take(rest, &record) && record_decode(schema, (span){ 0 }, record, target);
+}
+
+void request_pack(const job_request *request, buffer *out)
+{
+    record_pack(&request_schema, request, out);
+}
+
+bool request_unpack(span *rest, job_request *request)
+{
+    return record_unpack(&request_schema, rest, request);
 }
 
 size_t request_count(span packed)
 {
     size_t count = 0;
-    for (span record; take_packed(&packed, &record);)
+    for (span record; record_take(&packed, &record);)
         count++;
     return count;
 }

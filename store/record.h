@@ -66,6 +66,13 @@ bool record_field_set(const record_field *field, record_value value, void *targe
 void record_seal(span key, buffer *out, size_t start);
 bool record_unseal(span key, span *record);
 
+/* A run of records, each after its length. These add one, and take the first off `rest`: false if
+ * it is damaged or cut short. Spans point into `rest`. */
+void record_pack(const record_schema *schema, const void *source, buffer *out);
+bool record_unpack(const record_schema *schema, span *rest, void *target);
+/* Takes the first off without decoding it. */
+bool record_take(span *rest, span *record);
+
 /* A job_request, as it is stored and as commands hand it to the supervisor. */
 extern const record_schema request_schema;
 

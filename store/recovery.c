@@ -2,6 +2,7 @@
 
 #include "store/gateways.h"
 #include "store/jobs.h"
+#include "store/reconciliations.h"
 #include "store/tables.h"
 
 recovery_figures recovery_measure(transaction *open)
@@ -18,8 +19,8 @@ blind_spot recovery_blind_spot(transaction *open)
 
 bool recovery_is_reconciled(transaction *open, const party_name *gateway)
 {
-    (void)open, (void)gateway;
-    return false; /* The ledger keeps no reconciliations. */
+    recovery_figures gap = recovery_measure(open);
+    return reconciliations_cover(open, gateway, gap.since, gap.restored_at);
 }
 
 static void keep_pause_if_used(void *open, const job_total *total)

@@ -139,6 +139,7 @@ static const record_field status_fields[] = {
     RECORD_FIELD(RECORD_BOOL, job_status, current.close_may_run, 0),
     RECORD_FIELD(RECORD_SIGNED, job_status, current.seen_unpaid.ms, 0),
     RECORD_FIELD(RECORD_UNSIGNED, job_status, current.vouched_account, 0),
+    RECORD_FIELD(RECORD_BOOL, job_status, adopted, 0),
 };
 const record_schema status_schema = RECORD_SCHEMA(status_fields);
 

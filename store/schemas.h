@@ -9,7 +9,7 @@ typedef struct {
     event_kind kind;
     wall_time at;
     job_number job;
-    span status; /* the job's status record as it was then */
+    span status; /* the job's status record as it was then, or a reconciliation's summary */
     party_name gateway;
     outcome_code cause;
     event_number previous;

@@ -36,6 +36,9 @@ typedef enum {
     TAG_REVISION = 'v',
     TAG_AUDIT = 'a',
     TAG_JUMP = 'j',
+    TAG_RECONCILIATION = 'n',
+    TAG_DIFFERENCES = 'd',
+    TAG_SIGHTING = 'k',
     TAG_CALL = 'C',
     TAG_DEADLINE = 'D',
     TAG_DELIVERY = 'E',
@@ -44,6 +47,7 @@ typedef enum {
     TAG_REFUND = 'r',
     TAG_OWED = 'w',
     TAG_SET = 'S',
+    TAG_STATED = 'M', /* the sets that do not follow from the jobs' records */
     TAG_TOTAL = 'T',
     TAG_CREATED = 'U',
     TAG_OUTBOX = 'V',

@@ -94,7 +94,7 @@ static size_t count_header(char *bytes, size_t size, size_t count, void *receivi
     return call->too_long ? 0 : size * count;
 }
 
-static const char *find_header(void *source, const char *name)
+const char *transport_find_header(void *source, const char *name)
 {
     struct curl_header *found = NULL;
     return curl_easy_header(source, name, 0, CURLH_HEADER, -1, &found) == CURLHE_OK ? found->value
@@ -104,11 +104,9 @@ static const char *find_header(void *source, const char *name)
 #define SET_OPTION(handle, option, value) \
     INVARIANT(curl_easy_setopt(handle, option, value) == CURLE_OK, "libcurl takes " #option)
 
-static void set_guards(exchange *call)
+void transport_secure(CURL *handle, const party_settings *party)
 {
-    CURL *handle = call->handle;
-    SET_OPTION(handle, CURLOPT_PREREQFUNCTION, guard_send);
-    SET_OPTION(handle, CURLOPT_PREREQDATA, call);
+    SET_OPTION(handle, CURLOPT_USERAGENT, "bursar");
     /* HTTP/2 has ways of its own to repeat a request, and one stream's trouble is all the others'.
      */
     SET_OPTION(handle, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
@@ -119,7 +117,6 @@ static void set_guards(exchange *call)
     SET_OPTION(handle, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
     /* A folder of authorities would turn off libcurl's cache of them, at 30 ms a connection. */
     SET_OPTION(handle, CURLOPT_CAPATH, (char *)NULL);
-    const party_settings *party = call->carrier->party;
     if (party->ca_file[0] != '\0')
         SET_OPTION(handle, CURLOPT_CAINFO, party->ca_file);
     if (party->client_cert[0] != '\0') {
@@ -135,14 +132,15 @@ static exchange *exchange_new(transport *carrier, station *home)
     exchange *call = must_have(calloc(1, sizeof *call));
     CURL *handle = must_have(curl_easy_init());
     *call = (exchange){ .carrier = carrier, .home = home, .handle = handle };
-    set_guards(call);
+    transport_secure(handle, carrier->party);
+    SET_OPTION(handle, CURLOPT_PREREQFUNCTION, guard_send);
+    SET_OPTION(handle, CURLOPT_PREREQDATA, call);
     SET_OPTION(handle, CURLOPT_PRIVATE, call);
     SET_OPTION(handle, CURLOPT_WRITEFUNCTION, take_body);
     SET_OPTION(handle, CURLOPT_WRITEDATA, call);
     SET_OPTION(handle, CURLOPT_HEADERFUNCTION, count_header);
     SET_OPTION(handle, CURLOPT_HEADERDATA, call);
     SET_OPTION(handle, CURLOPT_ERRORBUFFER, call->cause);
-    SET_OPTION(handle, CURLOPT_USERAGENT, "bursar");
     SET_OPTION(handle, CURLOPT_NOSIGNAL, 1L);
     /* Without it, a time-out while a name is being resolved would block the loop. */
     SET_OPTION(handle, CURLOPT_QUICK_EXIT, 1L);
@@ -184,8 +182,8 @@ static void end_exchange(CURL *handle, CURLcode status)
     exchange_result result = {
         .left = call->left,
         .whole = status == CURLE_OK,
-        .reply = { call->left ? (uint32_t)http_status : 0, buffer_span(&call->body), find_header,
-                   handle, clock_wall() },
+        .reply = { call->left ? (uint32_t)http_status : 0, buffer_span(&call->body),
+                   transport_find_header, handle, clock_wall() },
         .retry_after = SECONDS(call->left && retry_after > 0
                                    ? (retry_after < INT32_MAX ? retry_after : INT32_MAX)
                                    : 0),

@@ -5,6 +5,7 @@
  * lets it go at most once, and whose count is the only proof that it did not. */
 #pragma once
 
+#include <curl/curl.h>
 #include <ev.h>
 
 #include "gateway/adapter.h"
@@ -41,3 +42,8 @@ void transport_start(transport *carrier, const outgoing_request *request, durati
                      void *subject);
 /* Sets those queued going. Some may end before it returns. */
 void transport_kick(transport *carrier);
+
+/* For an exchange that moves no money, and is made without a transport. The first sets all that
+ * says whom a handle may talk to, and how; the second is an incoming_message's `header`. */
+void transport_secure(CURL *handle, const party_settings *party);
+const char *transport_find_header(void *source, const char *name);

@@ -82,9 +82,10 @@ static void name_culprit(const chunk *next, const json_t *document, fault *probl
 
 static bool send_chunk(chunk *next, fault *problem)
 {
-    op_call call = { .operation = &op_submit_packed, .body = next->packed };
+    op_call call = { .operation = next->route->taker, .body = next->packed };
     next->packed = (buffer){ 0 };
     bool done = call_set_parameter(&call, "check", next->check_only ? "true" : NULL, problem) &&
+                call_set_parameter(&call, "reason", next->route->reason, problem) &&
                 client_perform(next->route->ledger, &call, problem);
     fault unreadable;
     json_t *reply = json_read(buffer_span(&call.reply), done ? problem : &unreadable);

@@ -11,6 +11,8 @@ typedef struct {
     spool *jobs;
     const findings *found; /* to say where a refused job was read */
     client *ledger;
+    const operation *taker; /* op_submit_packed or op_adopt_packed */
+    const char *reason;     /* for the second; may be NULL */
 } chunk_route;
 
 /* The replies, added up. Starts as { 0 }. */

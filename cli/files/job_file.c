@@ -5,6 +5,7 @@
 #include "cli/files/job_sheet.h"
 #include "cli/files/mangled.h"
 #include "cli/files/words.h"
+#include "core/adoption.h"
 #include "core/json.h"
 
 enum { MOST_LEADING_BLANK_LINES = 100 };
@@ -26,8 +27,10 @@ static bool read_json_line(const file_reading *reading, span text, job_request *
 {
     json_t *object = json_read(text, problem);
     bool read = object != NULL &&
+                (!reading->options.adopting || adoption_move_into_data(object, problem)) &&
                 request_from_json(object, &reading->options.defaults, request, storage, problem) &&
-                check_ids(request, problem);
+                check_ids(request, problem) &&
+                (!reading->options.adopting || adoption_check(request, problem));
     json_decref(object);
     return read;
 }

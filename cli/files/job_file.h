@@ -11,6 +11,7 @@ typedef struct {
     const char *encoding; /* NULL for UTF-8 */
     decimal_mark decimal;
     request_texts defaults; /* for the fields that a row leaves empty */
+    bool adopting;          /* the jobs are as core/adoption.h describes */
 } file_options;
 
 typedef struct {

@@ -6,6 +6,8 @@
 #include "cli/files/mangled.h"
 #include "cli/files/sums.h"
 #include "cli/files/words.h"
+#include "core/adoption.h"
+#include "core/statement.h"
 
 /* What the amounts read so far say of how the file writes them. */
 typedef struct {
@@ -26,6 +28,7 @@ typedef struct {
     long_ids ids;
     buffer data;
     bool told_of_title;
+    size_t difference_column; /* of a reconciliation's report that is adopted; else NO_COLUMN */
 } sheet_reading;
 
 /* A row's amount, which is needed both to tell a total and to make a job. */
@@ -114,7 +117,7 @@ static bool read_request(sheet_reading *state, const cell_row *row, const row_am
         texts.of[FIELD_AMOUNT] = span_of(plain.text);
     request_field culprit = FIELD_ID;
     if (request_from_texts(&texts, request, &culprit, problem))
-        return true;
+        return !state->reading->options.adopting || adoption_check(request, problem);
     if (culprit == FIELD_AMOUNT && amount->refused && request->kind != KIND_CALL)
         *problem = amount->cause;
     return blame(state, culprit, problem);
@@ -201,6 +204,10 @@ static row_outcome take_row(sheet_reading *state, const sheet_row *next, sheet_r
                             job_request *request, fault *problem)
 {
     const cell_row *row = &next->row;
+    if (fit == SHEET_ROW && state->difference_column != NO_COLUMN &&
+        !span_is(row->cells[state->difference_column],
+                 difference_name(DIFFERENCE_MISSING_IN_LEDGER)))
+        return PASSED_OVER;
     row_amount amount;
     amount.stated_unit = (currency){ 0 };
     amount.written = (written_amount){ 0 };
@@ -270,6 +277,16 @@ static bool read_rows(sheet_reading *state, sheet *grid, fault *problem)
     }
 }
 
+static void note_data_columns(const sheet_reading *state)
+{
+    for (size_t i = 0; i < state->columns.data_count; i++) {
+        const char *name = buffer_text(&state->columns.data[i].name);
+        if (!state->reading->options.adopting ||
+            !adoption_owns(name, state->difference_column != NO_COLUMN))
+            findings_note_data_column(state->reading->found, name);
+    }
+}
+
 bool job_sheet_read(const file_reading *reading, line_source *source, fault *problem)
 {
     sheet_names names = job_column_names();
@@ -281,10 +298,12 @@ bool job_sheet_read(const file_reading *reading, line_source *source, fault *pro
         return true;
     }
     sheet_reading state = { .reading = reading, .column_of = sheet_header_of(grid)->column_of };
+    state.difference_column = reading->options.adopting
+                                  ? sheet_find_column(&sheet_header_of(grid)->row, 0, "difference")
+                                  : NO_COLUMN;
     bool spooled = true;
     if (columns_plan(sheet_header_of(grid), &state.columns, &cause)) {
-        for (size_t i = 0; i < state.columns.data_count; i++)
-            findings_note_data_column(reading->found, buffer_text(&state.columns.data[i].name));
+        note_data_columns(&state);
         spooled = read_rows(&state, grid, problem);
     } else {
         findings_refuse(reading->found, where, &cause);

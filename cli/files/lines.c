@@ -13,7 +13,9 @@
 enum { BLOCK_BYTES = 64 * 1024 };
 
 struct line_source {
-    int file;
+    byte_supplier *supply;
+    void *owner;
+    int file; /* negative unless it reads one of its own */
     iconv_t decoder;
     bool has_decoder;
     const char *encoding;
@@ -32,12 +34,22 @@ const char *lines_name_of(const char *path)
     return strcmp(path, "-") == 0 ? "standard input" : path;
 }
 
-static bool open_file(line_source *source, const char *path, fault *problem)
+int lines_open_file(const char *path, fault *problem)
 {
-    source->file = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                                          : open(path, O_RDONLY | O_CLOEXEC);
-    return source->file >= 0 ||
-           FAIL(problem, FAULT_INVALID, "cannot open %s: %s", lines_name_of(path), strerror(errno));
+    int file = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                      : open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        fault_set(problem, FAULT_INVALID, "cannot open %s: %s", lines_name_of(path),
+                  strerror(errno));
+    return file;
+}
+
+static ptrdiff_t read_file(void *owner, char *bytes, size_t room, fault *problem)
+{
+    ssize_t count = TEMP_FAILURE_RETRY(read(((line_source *)owner)->file, bytes, room));
+    if (count < 0)
+        fault_set(problem, FAULT_INVALID, "it cannot be read: %s", strerror(errno));
+    return count;
 }
 
 static bool open_decoder(line_source *source, fault *problem)
@@ -52,11 +64,27 @@ static bool open_decoder(line_source *source, fault *problem)
                 source->encoding);
 }
 
-line_source *lines_open(const char *path, const char *encoding, fault *problem)
+line_source *lines_from(byte_supplier *supply, void *owner, const char *encoding, fault *problem)
 {
     line_source *source = must_have(calloc(1, sizeof *source));
+    source->supply = supply;
+    source->owner = owner;
+    source->file = -1;
     source->encoding = encoding != NULL ? encoding : "UTF-8";
-    if (open_file(source, path, problem) && open_decoder(source, problem))
+    if (open_decoder(source, problem))
+        return source;
+    lines_close(source);
+    return NULL;
+}
+
+line_source *lines_open(const char *path, const char *encoding, fault *problem)
+{
+    line_source *source = lines_from(read_file, NULL, encoding, problem);
+    if (source == NULL)
+        return NULL;
+    source->owner = source;
+    source->file = lines_open_file(path, problem);
+    if (source->file >= 0)
         return source;
     lines_close(source);
     return NULL;
@@ -104,10 +132,10 @@ static bool is_workbook(span start)
 
 static bool read_block(line_source *source, fault *problem)
 {
-    ssize_t count = TEMP_FAILURE_RETRY(read(source->file, source->raw + source->raw_length,
-                                            sizeof source->raw - source->raw_length));
+    ptrdiff_t count = source->supply(source->owner, source->raw + source->raw_length,
+                                     sizeof source->raw - source->raw_length, problem);
     if (count < 0)
-        return FAIL(problem, FAULT_INVALID, "it cannot be read: %s", strerror(errno));
+        return false;
     source->raw_length += (size_t)count;
     if (!source->began && is_workbook((span){ source->raw, source->raw_length }))
         return FAIL(problem, FAULT_INVALID,

@@ -18,7 +18,14 @@ typedef struct {
 /* `path` is borrowed, and "-" is standard input. `encoding` is a name that iconv knows, or NULL for
  * UTF-8. */
 line_source *lines_open(const char *path, const char *encoding, fault *problem);
+/* Gives up to `room` more bytes, and none at the end. Negative on failure. */
+typedef ptrdiff_t byte_supplier(void *owner, char *bytes, size_t room, fault *problem);
+/* The same for bytes that are not a file's own, such as those unpacked from it. */
+line_source *lines_from(byte_supplier *supply, void *owner, const char *encoding, fault *problem);
 void lines_close(line_source *source);
+
+/* A descriptor for reading the path, which the caller closes; negative on failure. */
+int lines_open_file(const char *path, fault *problem);
 
 /* The path as messages give it. */
 const char *lines_name_of(const char *path);

@@ -57,6 +57,12 @@ uint64_t scratch_length(const scratch *store)
     return store->written + store->tail.length;
 }
 
+bool scratch_rewind(scratch *store, fault *problem)
+{
+    return spill(store, problem) &&
+           (lseek(store->file, 0, SEEK_SET) == 0 || fail_to("read", problem));
+}
+
 void scratch_free(scratch *store)
 {
     if (store->has_file)

@@ -14,6 +14,8 @@ typedef struct {
 
 bool scratch_add(scratch *store, span record, fault *problem);
 uint64_t scratch_length(const scratch *store);
+/* Ends the adding: all is then in `file`, to be read from its beginning. */
+bool scratch_rewind(scratch *store, fault *problem);
 void scratch_free(scratch *store);
 
 /* A reader's copy of a part of the file. Starts as { .ahead = ... }; free its `bytes`. */

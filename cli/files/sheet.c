@@ -26,7 +26,7 @@ typedef struct {
     bool certain;
 } candidate;
 
-static size_t find_column(const cell_row *row, size_t from, const char *name)
+size_t sheet_find_column(const cell_row *row, size_t from, const char *name)
 {
     for (size_t column = from; column < row->count; column++)
         if (heading_is(row->cells[column], name))
@@ -38,13 +38,13 @@ static size_t count_known(const sheet *grid, const cell_row *row)
 {
     size_t known = 0;
     for (size_t i = 0; i < grid->names.count; i++)
-        known += find_column(row, 0, grid->names.of[i]) != NO_COLUMN;
+        known += sheet_find_column(row, 0, grid->names.of[i]) != NO_COLUMN;
     return known;
 }
 
 static bool is_header(const sheet *grid, const cell_row *row)
 {
-    return find_column(row, 0, grid->names.of[0]) != NO_COLUMN && count_known(grid, row) > 1;
+    return sheet_find_column(row, 0, grid->names.of[0]) != NO_COLUMN && count_known(grid, row) > 1;
 }
 
 /* Excel's way to state the separator: a first line such as "sep=;". 0 if it is not one. */
@@ -95,9 +95,10 @@ static bool map_columns(sheet *grid, fault *problem)
 {
     sheet_header *header = &grid->header;
     for (size_t i = 0; i < grid->names.count; i++) {
-        size_t first = find_column(&header->row, 0, grid->names.of[i]);
-        size_t second =
-            first != NO_COLUMN ? find_column(&header->row, first + 1, grid->names.of[i]) : first;
+        size_t first = sheet_find_column(&header->row, 0, grid->names.of[i]);
+        size_t second = first != NO_COLUMN
+                            ? sheet_find_column(&header->row, first + 1, grid->names.of[i])
+                            : first;
         if (second != NO_COLUMN)
             return FAIL(problem, FAULT_INVALID, "columns %zu and %zu are both named %s", first + 1,
                         second + 1, grid->names.of[i]);

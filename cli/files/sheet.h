@@ -37,6 +37,10 @@ typedef struct {
     bool overhangs;
 } sheet_row;
 
+/* The first cell, at `from` or later, that is a heading of that name; NO_COLUMN if there is none.
+ */
+size_t sheet_find_column(const cell_row *row, size_t from, const char *name);
+
 typedef struct sheet sheet;
 
 /* Borrows `source`, which must not be settled. On failure `line` says where, or is 0 for the whole

@@ -88,7 +88,7 @@ bool heading_is(span heading, const char *name)
         char next = heading.bytes[0];
         size_t gap = next == '-' || next == '_' ? 1 : leading_space(heading);
         name += *name == '_';
-        if (gap == 0 && tolower((unsigned char)next) != *name++)
+        if (gap == 0 && tolower((unsigned char)next) != (unsigned char)*name++)
             return false;
         heading = span_after(heading, gap > 0 ? gap : 1);
     }

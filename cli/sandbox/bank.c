@@ -254,6 +254,7 @@ void bank_close(bank *gateway)
         gateway->dialect->close(gateway);
     books_free(&gateway->books);
     buffer_free(&gateway->requests);
+    buffer_free(&gateway->planted.differences);
     index_free(&gateway->sends_by_reference);
     index_free(&gateway->queries_by_key);
     index_free(&gateway->steps_by_key);

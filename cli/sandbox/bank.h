@@ -52,9 +52,17 @@ typedef struct {
     callback_figures callbacks;
 } bank_figures;
 
+/* What is to be wrong with its statements. */
+typedef struct {
+    buffer differences;
+    char link[256]; /* where a download is said to be; empty for the sandbox itself */
+    bool wrong_hash;
+} planted_faults;
+
 typedef struct bank {
     /* Set by the owner. The rest starts as zero. */
     struct ev_loop *loop;
+    gateway_type type;
     const dialect *dialect;
     books books;
     faults faults;
@@ -65,6 +73,7 @@ typedef struct bank {
 
     void *own; /* the dialect's */
     bank_figures figures;
+    planted_faults planted;
     buffer requests;            /* JSON Lines, if it records */
     name_index scripts_by_name; /* job_scripts, under a reference or a key */
     name_index sends_by_reference;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/sandbox/dialect.h"
+#include "cli/sandbox/statements/statement.h"
 #include "core/json.h"
 
 static const char json_lines[] = "application/x-ndjson";
@@ -154,6 +155,17 @@ static void post_move(practice_gateway *box, const sandbox_request *request, san
     obey(move_booking, &box->bank, request, reply);
 }
 
+static void post_plant(practice_gateway *box, const sandbox_request *request, sandbox_reply *reply)
+{
+    obey(statements_plant, &box->bank, request, reply);
+}
+
+static void get_statement(practice_gateway *box, const sandbox_request *request,
+                          sandbox_reply *reply)
+{
+    statement_serve(&box->bank, request, reply);
+}
+
 static void post_release(practice_gateway *box, const sandbox_request *request,
                          sandbox_reply *reply)
 {
@@ -216,11 +228,18 @@ void control_serve(void *owner, const sandbox_request *request, sandbox_reply *r
         const char *path; /* one that ends in a slash stands for all below it */
         void (*serve)(practice_gateway *box, const sandbox_request *request, sandbox_reply *reply);
     } routes[] = {
-        { "GET", "/sandbox/books", get_books },       { "GET", "/sandbox/counters", get_counters },
-        { "GET", "/sandbox/requests", get_requests }, { "GET", "/sandbox/hooks", get_hooks },
-        { "POST", "/sandbox/faults", post_faults },   { "POST", "/sandbox/release", post_release },
-        { "POST", "/sandbox/scripts", post_scripts }, { "POST", "/sandbox/move", post_move },
-        { "POST", "/sandbox/hook", post_hook },       { "POST", scripted_hook, post_hook },
+        { "GET", "/sandbox/books", get_books },
+        { "GET", "/sandbox/counters", get_counters },
+        { "GET", "/sandbox/requests", get_requests },
+        { "GET", "/sandbox/hooks", get_hooks },
+        { "POST", "/sandbox/faults", post_faults },
+        { "POST", "/sandbox/release", post_release },
+        { "POST", "/sandbox/scripts", post_scripts },
+        { "POST", "/sandbox/move", post_move },
+        { "POST", "/sandbox/plant", post_plant },
+        { "GET", "/sandbox/statement", get_statement },
+        { "POST", "/sandbox/hook", post_hook },
+        { "POST", scripted_hook, post_hook },
     };
     practice_gateway *box = owner;
     for (size_t i = 0; i < COUNT_OF(routes); i++) {

@@ -1,7 +1,7 @@
 /* Alipay's OpenAPI v3. */
 #include <string.h>
 
-#include "cli/sandbox/wallet.h"
+#include "cli/sandbox/statements/routes.h"
 #include "core/crypto.h"
 #include "core/money.h"
 #include "gateway/form.h"
@@ -216,6 +216,8 @@ static void serve(bank *gateway, const sandbox_request *request, sandbox_reply *
           NO_TRADE },
         { "POST", "/v3/alipay/trade/fastpay/refund/query", ASKS_QUERY, BOOK_REFUND,
           read_refund_number, answer_refund_query, NO_TRADE },
+        { "GET", "/v3/alipay/data/dataservice/bill/downloadurl/query", ASKS_QUERY, BOOK_CALL,
+          bill_read_date, alipay_answer_bill, NO_TRADE },
         { 0 },
     };
     static const wallet_manner manner = {

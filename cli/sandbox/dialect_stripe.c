@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/sandbox/statements/routes.h"
 #include "cli/sandbox/stripe/actions.h"
 #include "core/json.h"
 #include "gateway/form.h"
@@ -156,6 +157,8 @@ static void serve_post(const sandbox_request *request, const route *way, stripe_
 
 static void serve(bank *gateway, const sandbox_request *request, sandbox_reply *reply)
 {
+    if (stripe_serve_reports(gateway, request, reply))
+        return;
     stripe_errand task = { .gateway = gateway, .reply = reply };
     span id;
     const route *way = route_of(request, &id);

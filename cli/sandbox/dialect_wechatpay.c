@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/sandbox/statements/routes.h"
 #include "cli/sandbox/wechatpay_records.h"
 #include "core/crypto.h"
 #include "gateway/reading.h"
@@ -262,6 +263,10 @@ static void serve(bank *gateway, const sandbox_request *request, sandbox_reply *
         { "POST", REFUNDS, ASKS_SEND, BOOK_REFUND, read_refund, answer_refund, NO_RESOURCE },
         { "GET", REFUNDS "/*", ASKS_QUERY, BOOK_REFUND, read_refund_path, answer_refund_query,
           NO_RESOURCE },
+        { "GET", "/v3/bill/tradebill", ASKS_QUERY, BOOK_CALL, bill_read_date, wechatpay_answer_bill,
+          NO_RESOURCE },
+        { "GET", "/v3/billdownload/file", ASKS_QUERY, BOOK_CALL, bill_read_date,
+          wechatpay_answer_download, NO_RESOURCE },
         { 0 },
     };
     static const wallet_manner manner = {

@@ -96,6 +96,12 @@ static bool take_fact(const step *at, fault *problem)
     case FACT_CALLBACK:
         take_callback(at);
         break;
+    case FACT_STATEMENT:
+        take_statement_row(at);
+        break;
+    case FACT_ADOPT:
+        take_adoption(at);
+        break;
     case FACT_REFUND_MOVED:
         take_refund_move(at);
         break;

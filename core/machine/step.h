@@ -98,6 +98,10 @@ void take_answer(const step *at);
 void take_callback(const step *at);
 void take_lost_lease(const step *at);
 
+/* books.c: FACT_STATEMENT, FACT_ADOPT. */
+void take_statement_row(const step *at);
+void take_adoption(const step *at);
+
 /* manual.c. Each refuses before it changes anything. */
 bool take_cancel(const step *at, fault *problem);
 bool take_compensate(const step *at, fault *problem);

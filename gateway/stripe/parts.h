@@ -10,6 +10,9 @@
 
 /* requests.c */
 extern const currency_exponent stripe_exponents[];
+/* Sets the method, the path and the headers that every request has. */
+void stripe_begin(const gateway_settings *gateway, const char *method, const char *path,
+                  outgoing_request *request);
 bool stripe_build(call_order *order, outgoing_request *request, fault *problem);
 void stripe_probe(const gateway_settings *gateway, outgoing_request *request);
 

@@ -20,7 +20,7 @@ const currency_exponent stripe_exponents[] = {
 };
 /* clang-format on */
 
-static void begin(const gateway_settings *gateway, const char *method, const char *path,
+void stripe_begin(const gateway_settings *gateway, const char *method, const char *path,
                   outgoing_request *request)
 {
     request->method = method;
@@ -32,7 +32,7 @@ static void begin(const gateway_settings *gateway, const char *method, const cha
 static void begin_post(const call_summary *about, const char *path, const idempotency_key *key,
                        outgoing_request *request)
 {
-    begin(about->gateway, "POST", path, request);
+    stripe_begin(about->gateway, "POST", path, request);
     request_add_header(request, "Content-Type: ", "application/x-www-form-urlencoded");
     if (key != NULL)
         request_add_header(request, "Idempotency-Key: ", key->text);
@@ -110,7 +110,7 @@ static bool build_for_charge(call_order *order, outgoing_request *request, fault
         form_put_text(&request->body, "cancellation_reason", "abandoned");
         return add_own_id(about, "/cancel", request, problem);
     default:
-        begin(about->gateway, "GET", intents, request);
+        stripe_begin(about->gateway, "GET", intents, request);
         return add_own_id(about, "", request, problem);
     }
 }
@@ -119,13 +119,13 @@ static bool build_for_refund(const call_order *order, outgoing_request *request,
 {
     const call_summary *about = order->about;
     if (about->call == CALL_QUERY && about->id.text[0] != '\0') {
-        begin(about->gateway, "GET", "/v1/refunds/", request);
+        stripe_begin(about->gateway, "GET", "/v1/refunds/", request);
         return add_own_id(about, "", request, problem);
     }
     if (about->charge_id.text[0] == '\0')
         return FAIL(problem, FAULT_INVALID, "its charge's id at Stripe is not known");
     if (about->call == CALL_QUERY) {
-        begin(about->gateway, "GET", "/v1/refunds?limit=100", request);
+        stripe_begin(about->gateway, "GET", "/v1/refunds?limit=100", request);
         form_put_text(&request->path, "payment_intent", about->charge_id.text);
         return true;
     }
@@ -145,5 +145,5 @@ bool stripe_build(call_order *order, outgoing_request *request, fault *problem)
 
 void stripe_probe(const gateway_settings *gateway, outgoing_request *request)
 {
-    begin(gateway, "GET", "/v1/payment_intents?limit=1", request);
+    stripe_begin(gateway, "GET", "/v1/payment_intents?limit=1", request);
 }

@@ -152,9 +152,11 @@ static verdict read_refund_status(const call_summary *about, json_t *body, answe
     return VERDICT_UNKNOWN;
 }
 
+const proof_headers alipay_proof_headers = { "alipay-timestamp", "alipay-nonce",
+                                             "alipay-signature" };
+
 trouble alipay_read_reply(const call_summary *about, const incoming_message *reply, answer *said)
 {
-    static const proof_headers headers = { "alipay-timestamp", "alipay-nonce", "alipay-signature" };
     static const reply_reader readers[JOB_KINDS][CALL_KINDS] = {
         [KIND_CHARGE][CALL_SEND] = { read_payment, payment_errors },
         [KIND_CHARGE][CALL_QUERY] = { read_status, look_up_errors },
@@ -162,7 +164,7 @@ trouble alipay_read_reply(const call_summary *about, const incoming_message *rep
         [KIND_REFUND][CALL_SEND] = { read_refund, refund_errors },
         [KIND_REFUND][CALL_QUERY] = { read_refund_status, look_up_errors },
     };
-    proof proved = wallet_proof(&about->gateway->as.alipay.wallet, &headers, reply);
+    proof proved = wallet_proof(&about->gateway->as.alipay.wallet, &alipay_proof_headers, reply);
     return wallet_read_reply(&readers[about->kind][about->call], door, proved, about, reply, said);
 }
 

@@ -127,6 +127,14 @@ static wechatpay_way way_of(call_order *order)
     return order_has(order, "contract_id") ? PAY_BY_MANDATE : PAY_BY_QR_CODE;
 }
 
+void wechatpay_add_headers(const gateway_settings *gateway, outgoing_request *request)
+{
+    wallet_add_json_headers(request);
+    /* A merchant who has both kinds of key chooses by this which one signs the answer. */
+    if (gateway->as.wechatpay.public_key_id[0] != '\0')
+        request_add_header(request, "Wechatpay-Serial: ", gateway->as.wechatpay.public_key_id);
+}
+
 static bool build(call_order *order, outgoing_request *request, fault *problem)
 {
     if (!wallet_takes(order->about, problem))
@@ -136,10 +144,7 @@ static bool build(call_order *order, outgoing_request *request, fault *problem)
         build_query(order, request);
     else if (!build_post(order, request, problem))
         return false;
-    wallet_add_json_headers(request);
-    /* A merchant who has both kinds of key chooses by this which one signs the answer. */
-    if (settings_of(order)->public_key_id[0] != '\0')
-        request_add_header(request, "Wechatpay-Serial: ", settings_of(order)->public_key_id);
+    wechatpay_add_headers(order->about->gateway, request);
     return true;
 }
 

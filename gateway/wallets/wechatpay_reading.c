@@ -5,8 +5,8 @@
 #include "gateway/amounts.h"
 #include "gateway/wallets/wechatpay.h"
 
-static const proof_headers headers = { "Wechatpay-Timestamp", "Wechatpay-Nonce",
-                                       "Wechatpay-Signature" };
+const proof_headers wechatpay_proof_headers = { "Wechatpay-Timestamp", "Wechatpay-Nonce",
+                                                "Wechatpay-Signature" };
 
 static const code_meaning door[] = {
     { "SYSTEM_ERROR", .cause = TROUBLE_FAILING },
@@ -163,7 +163,8 @@ trouble wechatpay_read_reply(const call_summary *about, const incoming_message *
         [KIND_REFUND][CALL_SEND] = { read_refund, refund_errors },
         [KIND_REFUND][CALL_QUERY] = { read_refund, refund_look_up_errors },
     };
-    proof proved = wallet_proof(&about->gateway->as.wechatpay.wallet, &headers, reply);
+    proof proved =
+        wallet_proof(&about->gateway->as.wechatpay.wallet, &wechatpay_proof_headers, reply);
     trouble cause =
         wallet_read_reply(&readers[about->kind][about->call], door, proved, about, reply, said);
     said->close_refunds = about->kind == KIND_CHARGE && about->variant == PAY_BY_BARCODE;
@@ -213,7 +214,7 @@ bool wechatpay_read_notification(const gateway_settings *gateway, const incoming
                                  callback_taker *take, void *taker)
 {
     const wechatpay_settings *own = &gateway->as.wechatpay;
-    if (wallet_proof(&own->wallet, &headers, callback) != PROOF_GOOD)
+    if (wallet_proof(&own->wallet, &wechatpay_proof_headers, callback) != PROOF_GOOD)
         return false;
     fault unreadable;
     json_t *body = json_read(callback->body, &unreadable);

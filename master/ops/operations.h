@@ -39,6 +39,11 @@ extern const operation op_submit;
  * and "unpaid": the first OP_MOST_UNPAID JOBs that are neither succeeded nor compensated. */
 extern const operation op_submit_packed;
 
+/* POST /local/adoptions?check=true&reason=
+ * The same for payments that another system made, as ledger_adopt takes them: 201 {"created",
+ * "repeated"}. */
+extern const operation op_adopt_packed;
+
 /* POST /v1/jobs/ID/refund?wait= {"id", "amount"?, "amount_minor"?, "data"?, WHY}
  * A refund of that charge; with no amount, of all that is left. 201 and the refund's JOB, or 200
  * for a repeat. */
@@ -115,6 +120,25 @@ extern const operation op_end_recovery;
  * The manual actions that belong to no job: {"actions": [{"number", "at", "action", "subject",
  * "actor", "reason"}], "next"}, paged as the jobs are. */
 extern const operation op_audit;
+
+/* POST /local/statements/keys, /local/statements/rows, /local/statements/missing
+ * The steps of store/statements.h. The body is an encoded step, and the reply an encoded result. */
+extern const operation op_statement_keys;
+extern const operation op_statement_rows;
+extern const operation op_statement_missing;
+
+/* POST /local/reconciliations {"digest", "summary", "differences", "reason"?}
+ * Keeps a run's result: 201 and its SUMMARY, which is the one given with "number", "at" and
+ * "actor". If the gateway has one with that digest: 200 and its SUMMARY. */
+extern const operation op_reconciliation_keep;
+
+/* GET /v1/reconciliations?gateway=&after=&limit=
+ * {"reconciliations": [SUMMARY], "damaged": [sentence], "next"}, oldest first. */
+extern const operation op_reconciliations;
+
+/* GET /v1/reconciliations/NUMBER
+ * The SUMMARY with "differences", the first that were found. */
+extern const operation op_reconciliation;
 
 /* GET /v1/status is op_status, in ops.h:
  *   "jobs"        {state: count} for every state

@@ -6,7 +6,8 @@
 #include "gateway/adapter.h"
 #include "master/ops/output.h"
 #include "master/ops/tally.h"
-#include "store/admit.h"
+#include "store/adopt.h"
+#include "store/audit.h"
 #include "store/record.h"
 
 typedef struct {
@@ -32,6 +33,8 @@ static bool vet(const void *config, const job_request *request, const job_reques
 static bool admit(const op_call *call, transaction *open, const op_context *context,
                   admission *intake, fault *problem)
 {
+    if (intake->adopting)
+        return ledger_adopt(open, intake, problem);
     intake->trace = call->trace;
     intake->vet = vet;
     intake->vetter = context->config;
@@ -196,6 +199,43 @@ const operation op_submit_packed = {
     .parameters = NAMES("check"),
     .most_body_bytes = OP_MOST_PACKED_BYTES,
     .run = run_packed,
+};
+
+static bool run_adopt(op_call *call, transaction *open, const op_context *context, fault *problem)
+{
+    admission intake = {
+        .packed = buffer_span(&call->body),
+        .check_only = span_is(input_parameter(call, "check"), "true"),
+        .adopting = true,
+        .actor = span_of(call->actor),
+        .reason = input_parameter(call, "reason"),
+    };
+    if (intake.reason.length > OP_MOST_REASON_BYTES || !text_is_printable(intake.reason))
+        return FAIL(problem, FAULT_INVALID, "reason: it must be printable, and at most %d bytes",
+                    OP_MOST_REASON_BYTES);
+    if (!admit_many(call, open, context, &intake, problem))
+        return false;
+    json_close(&call->reply, '}');
+    if (intake.created == 0 || intake.check_only)
+        return true;
+    buffer subject = { 0 };
+    buffer_printf(&subject, "payments: %lld", (long long)intake.created);
+    audit_add(open, &(audit_entry){ .action = SPAN_LITERAL("adopt"),
+                                    .subject = buffer_span(&subject),
+                                    .actor = intake.actor,
+                                    .reason = intake.reason });
+    buffer_free(&subject);
+    return true;
+}
+
+const operation op_adopt_packed = {
+    .method = "POST",
+    .path = "/local/adoptions",
+    .access = LEDGER_WRITE,
+    .audience = AUDIENCE_LOCAL,
+    .parameters = NAMES("check", "reason"),
+    .most_body_bytes = OP_MOST_PACKED_BYTES,
+    .run = run_adopt,
 };
 
 /* The amount of a refund that names none. A repeat has the amount that it had the first time. */

@@ -15,12 +15,13 @@ typedef struct {
 } benchmark;
 
 static benchmark benchmarks[] = {
-    { "drain", bench_drain, false },     { "floor", bench_floor, false },
-    { "file", bench_file, false },       { "submits", bench_submits, false },
-    { "latency", bench_latency, false }, { "recovery", bench_recovery, false },
-    { "idle", bench_idle, false },       { "http", bench_http, false },
-    { "stripe", bench_stripe, false },   { "adyen", bench_adyen, false },
-    { "alipay", bench_alipay, false },   { "wechatpay", bench_wechatpay, false },
+    { "drain", bench_drain, false },         { "floor", bench_floor, false },
+    { "file", bench_file, false },           { "submits", bench_submits, false },
+    { "latency", bench_latency, false },     { "recovery", bench_recovery, false },
+    { "idle", bench_idle, false },           { "reconcile", bench_reconcile, false },
+    { "http", bench_http, false },           { "stripe", bench_stripe, false },
+    { "adyen", bench_adyen, false },         { "alipay", bench_alipay, false },
+    { "wechatpay", bench_wechatpay, false },
 };
 
 typedef struct {

@@ -11,6 +11,7 @@ enum { BENCH_CONNECTIONS = 64 };
 void bench_drain(int jobs);
 void bench_floor(int jobs);
 void bench_file(int jobs);
+void bench_reconcile(int jobs);
 void bench_submits(int jobs);
 void bench_latency(int jobs);
 void bench_recovery(int jobs);

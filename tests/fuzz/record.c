@@ -3,13 +3,22 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "store/reconciliations.h"
 #include "store/schemas.h"
+#include "store/sightings.h"
 #include "tests/fuzz/target.h"
 
 static const record_schema *const schemas[] = {
-    &identity_schema, &head_schema,    &terms_schema, &request_schema, &status_schema,
-    &revision_schema, &history_schema, &event_schema, &owed_schema,    &delivery_lease_schema,
-    &gateway_schema,  &stray_schema,   &audit_schema, &jump_schema,    &outbox_schema,
+    &identity_schema,       &head_schema,
+    &terms_schema,          &request_schema,
+    &status_schema,         &revision_schema,
+    &history_schema,        &event_schema,
+    &owed_schema,           &delivery_lease_schema,
+    &gateway_schema,        &stray_schema,
+    &reconciliation_schema, &kept_differences_schema,
+    &sighting_schema,       &set_words_schema,
+    &audit_schema,          &jump_schema,
+    &outbox_schema,
 };
 
 static const span key = { "key", 3 };

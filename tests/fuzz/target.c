@@ -9,8 +9,8 @@
 #include "store/record.h"
 
 const fuzz_target *const fuzz_targets[] = {
-    &fuzz_amount, &fuzz_export, &fuzz_file,     &fuzz_gateway, &fuzz_job, &fuzz_record,
-    &fuzz_report, &fuzz_settings, &fuzz_time,    NULL,
+    &fuzz_amount, &fuzz_export,   &fuzz_file,      &fuzz_gateway, &fuzz_job, &fuzz_record,
+    &fuzz_report, &fuzz_settings, &fuzz_statement, &fuzz_time,    NULL,
 };
 
 void sow_texts(seed_taker *take, bool sound, const char *const *texts)

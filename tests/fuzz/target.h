@@ -19,8 +19,8 @@ typedef struct {
     bool (*try)(span input);
 } fuzz_target;
 
-extern const fuzz_target fuzz_amount, fuzz_export, fuzz_file, fuzz_gateway, fuzz_job, fuzz_record, fuzz_report,
-    fuzz_settings, fuzz_time;
+extern const fuzz_target fuzz_amount, fuzz_export, fuzz_file, fuzz_gateway, fuzz_job, fuzz_record,
+    fuzz_report, fuzz_settings, fuzz_statement, fuzz_time;
 /* Ends with NULL. */
 extern const fuzz_target *const fuzz_targets[];
 

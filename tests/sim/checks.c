@@ -167,10 +167,13 @@ static bool has_cause_for_review(const world *sim, const sim_job *subject, revie
     case REVIEW_MISMATCH:
         return subject->was_crossed;
     case REVIEW_LATE_SUCCESS:
-    case REVIEW_SECOND_SUCCESS:
         return subject->was_crossed || was_reversed;
+    case REVIEW_SECOND_SUCCESS:
+        return subject->was_crossed || was_reversed || subject->was_adopted;
     case REVIEW_REVERSED:
         return was_reversed;
+    case REVIEW_ADOPTED:
+        return subject->was_adopted;
     case REVIEW_COMPENSATION_FAILED:
         return subject->to_be_undone && subject->last_refund != NULL;
     default:

@@ -109,7 +109,8 @@ static void submit_refund(world *sim, transaction *open, const sim_job *charge)
 static void submit_again(world *sim, transaction *open, const sim_job *subject)
 {
     job_request asked = subject->asked;
-    bool is_same = one_in(sim, 2);
+    /* Of an adopted job only the payment is compared. */
+    bool is_same = one_in(sim, 2) || subject->was_adopted;
     asked.data = is_same ? subject->first_data : SPAN_LITERAL("{\"card\":null}");
     admission intake = { .check_only = false };
     fault problem;

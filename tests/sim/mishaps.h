@@ -59,6 +59,8 @@
     ROW(COMPENSATE, 2000)                          \
     ROW(RETRY, 10000)                              \
     ROW(RESOLVE, 10000)                            \
+    ROW(STATEMENT, 6000)                           \
+    ROW(ADOPTION, 300)                             \
     ROW(PAUSE, 100)                                \
     ROW(RESEND, 500)
 

@@ -109,6 +109,10 @@ static void look_at(world *sim, transaction *open, sim_job *subject)
 {
     job stored;
     watch_job(sim, open, subject, &stored);
+    if (strikes(sim, MISHAP_STATEMENT))
+        statements_reconcile(sim, open, subject, &stored);
+    if (strikes(sim, MISHAP_ADOPTION))
+        statements_adopt(sim, open, subject, &stored);
     bool lacks_id = job_is_paid(&stored) && stored.status.gateway_id.text[0] == '\0';
     if (strikes(sim, MISHAP_CANCEL))
         act(sim, open, subject, &stored, &(fact){ .kind = FACT_CANCEL });

@@ -113,6 +113,7 @@ struct sim_job {
     bool was_refused_bare; /* as unpaid, with no order made */
     bool was_closed;
     bool was_resolved;
+    bool was_adopted;
     bool was_crossed;
     bool was_stopped;
     bool to_be_undone;

@@ -188,6 +188,10 @@ span clients_new_data(world *sim);
 /* operator.c */
 void operator_act(world *sim, transaction *open);
 
+/* statements.c. Each leaves `stored` as the job then is. */
+void statements_reconcile(world *sim, transaction *open, sim_job *subject, job *stored);
+void statements_adopt(world *sim, transaction *open, sim_job *subject, job *stored);
+
 /* watch.c: follows the ledger, job by job and event by event. */
 sim_job *watch_new_job(world *sim, job_number number, const job_request *asked);
 sim_job *watch_job_of(world *sim, const job *stored);

@@ -43,9 +43,11 @@ static json_t *description_of(const operation *described)
 {
     const char *path = described->path;
     const char *star = strchr(path, '*');
+    const char *subject = contains(path, "/jobs/") ? "id" : "name";
+    if (contains(path, "/reconciliations/"))
+        subject = "number";
     if (star != NULL)
-        path = formatted("%.*s{%s}%s", (int)(star - path), path,
-                         contains(path, "/jobs/") ? "id" : "name", star + 1);
+        path = formatted("%.*s{%s}%s", (int)(star - path), path, subject, star + 1);
     json_t *found = json_object_get(json_object_get(value_at(document, "paths"), path),
                                     strcmp(described->method, "GET") == 0 ? "get" : "post");
     if (found == NULL)
@@ -292,12 +294,17 @@ static void real_replies_are_as_described_and_all_that_is_described_is_real(void
         { &op_events, "/v1/events", NULL, 200 },
         { &op_stray_callbacks, "/v1/gateways/main/callbacks", NULL, 200 },
         { &op_status, "/v1/status", NULL, 200 },
+        { &op_reconciliations, "/v1/reconciliations", NULL, 200 },
+        { &op_reconciliation, "/v1/reconciliations/1", NULL, 200 },
+        { &op_reconciliation, "/v1/reconciliations/2", NULL, 404 },
         { &op_audit, "/v1/audit", NULL, 200 },
         { &op_metrics, "/metrics", NULL, 200 },
         { &op_health, "/healthz", NULL, 200 },
         { &op_description, "/v1/openapi.json", NULL, 200 },
     };
     start();
+    write_file("statement.csv", "key,type,amount,currency\nstranger,charge,1.00,EUR\n");
+    assert_exit(bursar("reconcile statement.csv --gateway main"), 3);
     submit("paid", "'gateway': 'main', 'batch': 'b', 'order_key': 'k'");
     submit("declined", "'gateway': 'main', 'data': {'sandbox': 'decline'}");
     submit("lost", "'gateway': 'main', 'data': {'sandbox': 'lose_answer'}");

@@ -1,0 +1,198 @@
+/* Alipay's bill of trades (业务明细). */
+#include "cli/files/words.h"
+#include "cli/statements/bill.h"
+
+enum {
+    TRADE_ID,
+    ORDER_KEY,
+    TYPE,
+    AMOUNT,
+    FINISHED,
+    RECEIVED,
+    REFUND_KEY,
+    SUBJECT,
+    CREATED,
+    COLUMNS
+};
+
+static const sheet_names names = {
+    { "支付宝交易号", "商户订单号", "业务类型", "订单金额（元）", "完成时间", "商家实收（元）",
+      "退款批次号/请求号", "商品名称", "创建时间" },
+    COLUMNS,
+};
+
+static const currency yuan = { "CNY" };
+
+/* The footer has a line for trades and one for refunds. */
+typedef struct {
+    const char *type;
+    const char *label;
+    int64_t count;
+    minor_total received;
+    bool checked;
+} section;
+
+typedef struct {
+    bill_table grid;
+    section sections[2];
+} alipay_bill;
+
+/* What follows the first `mark`; empty if there is none. */
+static span after(span text, const char *mark)
+{
+    const char *found =
+        text.length > 0 ? memmem(text.bytes, text.length, mark, strlen(mark)) : NULL;
+    return found != NULL ? span_after(text, (size_t)(found - text.bytes) + strlen(mark))
+                         : (span){ 0 };
+}
+
+/* The number that comes first in the text. */
+static span first_number(span text)
+{
+    while (text.length > 0 && !is_digit(text.bytes[0]) && text.bytes[0] != '-')
+        text = span_after(text, 1);
+    size_t length = 0;
+    while (length < text.length && (is_digit(text.bytes[length]) || text.bytes[length] == '.' ||
+                                    (length == 0 && text.bytes[0] == '-')))
+        length++;
+    return (span){ text.bytes, length };
+}
+
+/* "[2026年03月01日 00:00:00]" */
+static bool read_title_time(const table_reading *reading, span text, wall_time *time,
+                            fault *problem)
+{
+    char plain[] = "0000-00-00 00:00:00";
+    for (size_t at = 0; at + 1 < sizeof plain && text.length > 0; text = span_after(text, 1)) {
+        at += plain[at] != '0';
+        if (is_digit(text.bytes[0]))
+            plain[at++] = text.bytes[0];
+    }
+    return zoned_time_parse(span_of(plain), reading->zone, time, problem);
+}
+
+static bool take_dates(table_reading *reading, span line, fault *problem)
+{
+    period own = { .inferred = false };
+    if (!read_title_time(reading, after(line, "起始日期"), &own.from, problem) ||
+        !read_title_time(reading, after(line, "终止日期"), &own.to, problem))
+        return false;
+    period *stated = &reading->into->stated;
+    if (stated->to.unix_ms == 0 || own.from.unix_ms < stated->from.unix_ms)
+        stated->from = own.from;
+    if (own.to.unix_ms > stated->to.unix_ms)
+        stated->to = own.to;
+    return true;
+}
+
+static bool check_section(const alipay_bill *bill, section *part, span line, fault *problem)
+{
+    int64_t count = 0;
+    int64_t received = 0;
+    part->checked = true;
+    span amount = first_number(after(line, "商家实收"));
+    if (!signed_decimal_parse(first_number(line), 0, &count, problem) ||
+        !signed_decimal_parse(amount, 2, &received, problem))
+        return false;
+    if (after(line, "笔").length == 0 || amount.length == 0)
+        return FAIL(problem, FAULT_INVALID, BILL_IS_CUT_SHORT);
+    return bill_check_figure(part->label, count, part->count, 0, problem) &&
+           (bill->grid.column_of[RECEIVED] == NO_COLUMN ||
+            bill_check_figure("商家实收", received, part->received, 2, problem));
+}
+
+static bool take_remark(table_reading *reading, alipay_bill *bill, span line, fault *problem)
+{
+    if (span_begins_with(line, "#起始日期"))
+        return take_dates(reading, line, problem);
+    for (size_t i = 0; i < COUNT_OF(bill->sections) && reading->has_header; i++)
+        if (span_begins_with(span_after(line, 1), bill->sections[i].label))
+            return check_section(bill, &bill->sections[i], line, problem);
+    return true;
+}
+
+static bool looks_like_time(span cell)
+{
+    return cell.length == sizeof "2030-01-31 09:00:00" - 1 && leading_digits(cell) == 4 &&
+           cell.bytes[4] == '-' && cell.bytes[13] == ':';
+}
+
+/* A comma in the name of the product moves every cell after it. The time that follows it shows by
+ * how many, and the bill's totals would show a mistake. */
+static void undo_shift(bill_table *grid)
+{
+    size_t subject = grid->column_of[SUBJECT];
+    if (subject == NO_COLUMN || grid->column_of[CREATED] != subject + 1)
+        return;
+    for (size_t shift = 0; grid->width + shift <= grid->row.count; shift++) {
+        if (!looks_like_time(grid->cells[subject + 1 + shift]))
+            continue;
+        grid->row.count -= shift;
+        memmove(&grid->cells[subject + 1], &grid->cells[subject + 1 + shift],
+                (grid->row.count - subject - 1) * sizeof(span));
+        return;
+    }
+}
+
+static bool read_names(const table_reading *reading, statement_row *row, fault *problem)
+{
+    if (row->kind == KIND_CHARGE)
+        return TABLE_TEXT(reading, ORDER_KEY, row->key.text, problem) &&
+               TABLE_TEXT(reading, TRADE_ID, row->id.text, problem);
+    /* A refund has no id of its own. One of a whole trade may have no number either. */
+    return TABLE_TEXT(reading, table_cell(reading, REFUND_KEY).length > 0 ? REFUND_KEY : TRADE_ID,
+                      row->key.text, problem) &&
+           TABLE_TEXT(reading, ORDER_KEY, row->charge_key.text, problem) &&
+           TABLE_TEXT(reading, TRADE_ID, row->charge_id.text, problem);
+}
+
+static bool take_row(table_reading *reading, alipay_bill *bill, span line, fault *problem)
+{
+    bill_table *grid = &bill->grid;
+    if (!bill_split(reading, grid, line, ",", problem))
+        return false;
+    if (grid->row.count < grid->width)
+        return FAIL(problem, FAULT_INVALID,
+                    "the row has only %zu of the header's %zu cells: is the file cut short?",
+                    grid->row.count, grid->width);
+    undo_shift(grid);
+    span type = table_cell(reading, TYPE);
+    statement_row row = { .kind =
+                              span_is(type, bill->sections[0].type) ? KIND_CHARGE : KIND_REFUND };
+    section *part = &bill->sections[row.kind == KIND_REFUND];
+    money received;
+    if (!table_amount(reading, AMOUNT, yuan, &row.amount, problem) ||
+        !table_amount(reading, RECEIVED, yuan, &received, problem) ||
+        !table_time(reading, FINISHED, reading->zone, &row.at, problem))
+        return false;
+    if (!span_is(type, part->type))
+        return statement_add_other(reading->into, type, row.amount, row.at, problem);
+    part->count++;
+    part->received += received.minor_units;
+    part->checked = false;
+    return read_names(reading, &row, problem) && table_add_row(reading, &row, problem);
+}
+
+static bool take_line(table_reading *reading, alipay_bill *bill, span line, fault *problem)
+{
+    if (span_begins_with(line, "#"))
+        return take_remark(reading, bill, line, problem);
+    if (reading->has_header)
+        return take_row(reading, bill, line, problem);
+    reading->has_header =
+        bill_take_header(reading, &bill->grid, line, &names, FINISHED + 1, problem);
+    return reading->has_header;
+}
+
+bool alipay_statement_read(table_reading *reading, fault *problem)
+{
+    alipay_bill bill = { .sections = { { .type = "交易", .label = "交易合计" },
+                                       { .type = "退款", .label = "退款合计" } } };
+    span line;
+    read_result result = READ_END;
+    while ((result = bill_next_line(reading, &line, problem)) == READ_ONE)
+        if (!take_line(reading, &bill, line, problem))
+            return false;
+    return result == READ_END && ((bill.sections[0].checked && bill.sections[1].checked) ||
+                                  FAIL(problem, FAULT_INVALID, BILL_IS_CUT_SHORT));
+}

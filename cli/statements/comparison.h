@@ -1,0 +1,29 @@
+/* A statement that has been read, held against the ledger a chunk at a time. Memory grows by two
+ * bits for each job in the ledger, and by about 50 bytes for each difference. */
+#pragma once
+
+#include "cli/client.h"
+#include "cli/statements/contents.h"
+#include "store/statements.h"
+
+typedef struct {
+    /* In. */
+    client *ledger;
+    statement *contents;  /* its totals are brought up to date */
+    statement_step terms; /* but for `from` and `items` */
+    /* Given each difference once, after the ledger has been released. */
+    void (*report)(void *reporter, const difference *found);
+    void *reporter;
+
+    /* Out. */
+    int64_t counts[DIFFERENCE_KINDS];
+    int64_t applied;
+    int64_t waiting;
+    uint64_t digest; /* of the differences */
+} comparison;
+
+/* Releases the ledger before it returns. After a failure it can safely be made again. */
+bool comparison_make(comparison *run, fault *problem);
+
+/* Its first step alone, as statements_foresee describes it. */
+bool comparison_foresee_keys(client *link, const party_name *gateway, fault *problem);

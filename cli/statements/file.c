@@ -1,0 +1,158 @@
+#include "cli/statements/file.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "cli/statements/table.h"
+#include "conf/types/profile.h"
+
+enum { BLOCK_BYTES = 64 * 1024 };
+
+static const struct {
+    bool (*read)(table_reading *reading, fault *problem);
+    const char *encoding;
+    const char *zone;
+} formats[GATEWAY_TYPES] = {
+    [GATEWAY_HTTP] = { plain_statement_read, NULL, NULL },
+    [GATEWAY_STRIPE] = { stripe_statement_read, NULL, "Z" },
+    [GATEWAY_ADYEN] = { adyen_statement_read, NULL, NULL },
+    [GATEWAY_ALIPAY] = { alipay_statement_read, "GB18030", "+08:00" },
+    [GATEWAY_WECHATPAY] = { wechatpay_statement_read, NULL, "+08:00" },
+};
+
+const char *statement_format_name(gateway_type format)
+{
+    return format == GATEWAY_HTTP ? "csv" : profile_of(format)->name;
+}
+
+bool statement_format_parse(span text, gateway_type *format, fault *problem)
+{
+    for (*format = 0; *format < GATEWAY_TYPES; ++*format)
+        if (span_is(text, statement_format_name(*format)))
+            return true;
+    return FAIL(problem, FAULT_INVALID, "--format is csv, stripe, adyen, alipay or wechatpay");
+}
+
+static const char *zone_if_any(const statement_options *options)
+{
+    return options->zone != NULL ? options->zone : formats[options->format].zone;
+}
+
+const char *statement_zone(const statement_options *options)
+{
+    return zone_if_any(options) != NULL ? zone_if_any(options) : "Z";
+}
+
+typedef struct {
+    struct archive *archive;
+    int64_t bytes;
+    int64_t most_bytes;
+} unpacking;
+
+static bool refuse_archive(const unpacking *source, fault *problem)
+{
+    const char *cause = archive_error_string(source->archive);
+    return FAIL(problem, FAULT_INVALID, "it cannot be read: %s",
+                cause != NULL ? cause : "it is damaged or cut short");
+}
+
+static bool is_zip(const unpacking *source)
+{
+    return (archive_format(source->archive) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_ZIP;
+}
+
+static ptrdiff_t supply(void *owner, char *bytes, size_t room, fault *problem)
+{
+    unpacking *source = owner;
+    la_ssize_t count = archive_read_data(source->archive, bytes, room);
+    bool is_packed = is_zip(source) || archive_filter_count(source->archive) > 1;
+    source->bytes += count > 0 && is_packed ? count : 0;
+    bool good =
+        (count >= 0 || refuse_archive(source, problem)) &&
+        (source->bytes <= source->most_bytes ||
+         FAIL(problem, FAULT_TOO_LARGE, "it unpacks to more than the limit of %" PRId64 " bytes",
+              source->most_bytes));
+    return good ? count : -1;
+}
+
+/* What is passed over counts against the limit too. */
+static bool drain(unpacking *source, fault *problem)
+{
+    char block[BLOCK_BYTES];
+    ptrdiff_t count = 1;
+    while (count > 0)
+        count = supply(source, block, sizeof block, problem);
+    return count == 0;
+}
+
+static bool read_entry(unpacking *source, table_reading *reading, fault *problem)
+{
+    const statement_options *options = reading->options;
+    const char *encoding =
+        options->encoding != NULL ? options->encoding : formats[options->format].encoding;
+    reading->line = 0;
+    reading->has_header = false;
+    reading->source = lines_from(supply, source, encoding, problem);
+    if (reading->source == NULL)
+        return false;
+    bool read = formats[options->format].read(reading, problem);
+    lines_close(reading->source);
+    return read;
+}
+
+/* Alipay's ZIP file holds a second table, and people's hold whatever their desktop adds. Names
+ * cannot tell, since nothing says how they are encoded; the header does. */
+static bool read_entries(unpacking *source, table_reading *reading, fault *problem)
+{
+    size_t tables = 0;
+    struct archive_entry *entry = NULL;
+    int status = ARCHIVE_OK;
+    for (size_t count = 0;
+         (status = archive_read_next_header(source->archive, &entry)) == ARCHIVE_OK ||
+         status == ARCHIVE_WARN;
+         count++) {
+        if (count == STATEMENT_MOST_ENTRIES)
+            return FAIL(problem, FAULT_TOO_LARGE, "it holds more than the limit of %d files",
+                        STATEMENT_MOST_ENTRIES);
+        if (read_entry(source, reading, problem))
+            tables++;
+        else if (!is_zip(source) || reading->has_header || !drain(source, problem))
+            return false;
+        reading->line = 0;
+    }
+    if (status != ARCHIVE_EOF)
+        return refuse_archive(source, problem);
+    if (tables > 0)
+        return true;
+    if (!is_zip(source))
+        return FAIL(problem, FAULT_INVALID, "it is empty");
+    return FAIL(problem, FAULT_INVALID,
+                "no file in this archive has the header of the format %s. If it is a workbook, "
+                "save the sheet as CSV UTF-8",
+                statement_format_name(reading->options->format));
+}
+
+bool statement_read(int file, const char *name, const statement_options *options,
+                    statement *contents, fault *problem)
+{
+    unpacking source = { .archive = must_have(archive_read_new()),
+                         .most_bytes = options->most_unpacked_bytes != 0
+                                           ? options->most_unpacked_bytes
+                                           : STATEMENT_MOST_UNPACKED_BYTES };
+    archive_read_support_filter_gzip(source.archive);
+    archive_read_support_format_zip(source.archive);
+    archive_read_support_format_empty(source.archive);
+    archive_read_support_format_raw(source.archive);
+    table_reading reading = { .options = options, .zone = zone_if_any(options), .into = contents };
+    bool read = (archive_read_open_fd(source.archive, file, BLOCK_BYTES) == ARCHIVE_OK ||
+                 refuse_archive(&source, problem)) &&
+                read_entries(&source, &reading, problem) && statement_finish(contents, problem);
+    archive_read_free(source.archive);
+    if (!read && reading.line != 0)
+        fault_prefix(problem, "%.200s, line %" PRIu64, name, reading.line);
+    else if (!read)
+        fault_prefix(problem, "%.200s", name);
+    return read;
+}

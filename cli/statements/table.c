@@ -1,0 +1,108 @@
+#include "cli/statements/table.h"
+
+#include "cli/files/mangled.h"
+#include "cli/files/words.h"
+
+bool table_has_columns(const table_reading *reading, size_t needed, fault *problem)
+{
+    for (size_t i = 0; i < needed; i++)
+        if (reading->column_of[i] == NO_COLUMN)
+            return FAIL(problem, FAULT_INVALID,
+                        "the header has no column named %s: is %s the right --format?",
+                        reading->names[i], statement_format_name(reading->options->format));
+    return true;
+}
+
+static bool read_rows(table_reading *reading, sheet *grid, const sheet_layout *layout, void *state,
+                      fault *problem)
+{
+    for (;;) {
+        sheet_row next;
+        sheet_result fit = sheet_next(grid, &next, problem);
+        reading->row = &next.row;
+        reading->line = fit != SHEET_END ? next.row.line : 0;
+        bool going = fit == SHEET_TITLE ||
+                     (fit == SHEET_ROW && layout->take_row(reading, state, problem)) ||
+                     (fit == SHEET_MISFIT && layout->take_misfit != NULL &&
+                      layout->take_misfit(reading, state, problem));
+        reading->row = NULL;
+        if (!going)
+            return fit == SHEET_END;
+    }
+}
+
+bool table_read_sheet(table_reading *reading, const sheet_layout *layout, void *state,
+                      fault *problem)
+{
+    sheet *grid = sheet_open(reading->source, &layout->names, &reading->line, problem);
+    if (grid == NULL)
+        return false;
+    const sheet_header *header = sheet_header_of(grid);
+    reading->column_of = header->column_of;
+    reading->names = layout->names.of;
+    reading->has_header =
+        table_has_columns(reading, layout->needed, problem) &&
+        (layout->check_header == NULL || layout->check_header(reading, header, state, problem));
+    bool read = reading->has_header && read_rows(reading, grid, layout, state, problem);
+    sheet_close(grid);
+    reading->column_of = NULL;
+    return read;
+}
+
+bool table_blame(bool good, const table_reading *reading, size_t column, fault *problem)
+{
+    if (!good)
+        fault_prefix(problem, "%s", reading->names[column]);
+    return good;
+}
+
+bool table_text(const table_reading *reading, size_t column, char *name, size_t size,
+                fault *problem)
+{
+    span cell = table_cell(reading, column);
+    name[0] = '\0';
+    bool good =
+        cell.length == 0 ||
+        (cell_check_intact(cell, problem) &&
+         ((text_is_printable(cell) && text_copy(name, size, cell)) ||
+          FAIL(problem, FAULT_INVALID, "it must be printable, and at most %zu bytes", size - 1)));
+    return table_blame(good, reading, column, problem);
+}
+
+bool table_time(const table_reading *reading, size_t column, const char *zone, wall_time *time,
+                fault *problem)
+{
+    span cell = table_cell(reading, column);
+    time->unix_ms = 0;
+    return cell.length == 0 ||
+           table_blame(zoned_time_parse(cell, zone, time, problem), reading, column, problem);
+}
+
+bool signed_decimal_parse(span text, int decimals, int64_t *minor_units, fault *problem)
+{
+    bool negative = span_begins_with(text, "-");
+    *minor_units = 0;
+    if (text.length > 0 &&
+        !decimal_parse(span_after(text, negative), decimals, true, minor_units, problem))
+        return false;
+    *minor_units *= negative ? -1 : 1;
+    return true;
+}
+
+bool table_amount(const table_reading *reading, size_t column, currency unit, money *amount,
+                  fault *problem)
+{
+    amount->currency = unit;
+    return table_blame(signed_decimal_parse(table_cell(reading, column), currency_decimals(unit),
+                                            &amount->minor_units, problem),
+                       reading, column, problem);
+}
+
+bool table_add_row(const table_reading *reading, statement_row *row, fault *problem)
+{
+    row->line = reading->line;
+    row->amount.minor_units *= row->amount.minor_units < 0 ? -1 : 1;
+    if (row->key.text[0] == '\0' && row->id.text[0] == '\0')
+        return FAIL(problem, FAULT_INVALID, "the row has neither a key nor a gateway id");
+    return statement_add_row(reading->into, row, problem);
+}

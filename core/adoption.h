@@ -1,0 +1,27 @@
+/* What another system says of a payment that it made. On its way from a file to the ledger this
+ * travels among the job's data, where a job file's reader puts the columns that it does not know.
+ */
+#pragma once
+
+#include "core/job.h"
+
+typedef struct {
+    job_state state; /* succeeded, failed, cancelled or review */
+    gateway_id id;
+    idempotency_key key; /* empty if it was not given */
+    wall_time at;
+} adoption;
+
+/* Whether a member of that name is no data of the job's: state, gateway_id, key, time and, in a
+ * reconciliation's report, the report's other columns. */
+bool adoption_owns(const char *name, bool in_report);
+
+/* Moves the first four from a job in JSON into its data. */
+bool adoption_move_into_data(json_t *object, fault *problem);
+/* Whether adoption_extract would take it. */
+bool adoption_check(const job_request *request, fault *problem);
+
+/* Takes them all out of the request's data, and with them what only matters to a job that is to be
+ * sent. `request` then borrows `storage`, which is emptied first. The fault names the member.
+ */
+bool adoption_extract(job_request *request, adoption *told, buffer *storage, fault *problem);

@@ -1,0 +1,76 @@
+/* What other books tell of a job: a gateway's statement, or the system that paid before us. */
+#include <string.h>
+
+#include "core/machine/step.h"
+
+/* Adopted, and never sent from here. */
+static bool is_foreign(const step *at)
+{
+    return at->status->adopted && at->status->attempt == 1 && at->current->sends == 0;
+}
+
+void take_statement_row(const step *at)
+{
+    /* Nothing is disputed about it: the other system just did not know. */
+    if (at->status->review == REVIEW_ADOPTED && is_foreign(at) &&
+        at->happened->answer.verdict == VERDICT_SUCCEEDED)
+        at->status->review = REVIEW_NO_RULE;
+    take_callback(at);
+}
+
+/* Whether nothing that was done here stands against the other system's word. */
+static bool is_untouched(const step *at)
+{
+    if (is_foreign(at))
+        return at->status->review == REVIEW_ADOPTED ||
+               (job_state_is_unpaid(at->status->state) && !at->current->left);
+    return job_state_is_open(at->status->state) && !is_undecided(at) && !is_disputed(at) &&
+           !has_open_order(at) && at->status->lease.call != CALL_SEND;
+}
+
+static void take_over(const step *at)
+{
+    const fact *told = at->happened;
+    end_lease(at);
+    *at->current = (attempt_record){ 0 };
+    fix_terms(at);
+    bool key_is_id = strcmp(told->answer.key.text, at->subject->request.id.text) == 0;
+    at->current->key = key_is_id ? (idempotency_key){ "" } : told->answer.key;
+    at->current->first_lease_wall = told->adopted_time;
+    at->status->adopted = true;
+    at->status->blind_spot = blind_spot_join(at->status->blind_spot, told->blind_spot);
+    at->status->gateway_id = at->around->gateway_id_elsewhere ? (gateway_id){ 0 } : told->answer.id;
+    set_code(at, told->adopted_as == STATE_SUCCEEDED ? "" : "adopted");
+    if (job_state_is_unpaid(told->adopted_as)) {
+        at->current->spent = true;
+        enter_final(at, told->adopted_as);
+    } else if (told->adopted_as == STATE_SUCCEEDED && !at->around->gateway_id_elsewhere) {
+        at->current->left = true;
+        enter_final(at, STATE_SUCCEEDED);
+    } else {
+        raise_doubt(at, at->now.steady);
+        enter_review(at, told->adopted_as == STATE_SUCCEEDED ? REVIEW_MISMATCH : REVIEW_ADOPTED);
+    }
+}
+
+static bool agree(const char *told, const char *known)
+{
+    return told[0] != '\0' && known != NULL && strcmp(told, known) == 0;
+}
+
+void take_adoption(const step *at)
+{
+    const fact *told = at->happened;
+    bool paid = job_is_paid(at->subject) || at->status->state == STATE_COMPENSATED;
+    bool same_payment = agree(told->answer.key.text, job_key(at->subject)) ||
+                        agree(told->answer.id.text, at->status->gateway_id.text);
+    if (is_untouched(at))
+        take_over(at);
+    else if (told->adopted_as == STATE_SUCCEEDED && paid && !same_payment && !at->status->adopted)
+        enter_review(at, REVIEW_SECOND_SUCCESS);
+    else if (told->adopted_as == STATE_SUCCEEDED && (paid || same_payment))
+        take_callback(at);
+    else if (!job_state_is_unpaid(told->adopted_as) && !paid && !is_disputed(at))
+        enter_review(at,
+                     told->adopted_as == STATE_SUCCEEDED ? REVIEW_LATE_SUCCESS : REVIEW_ADOPTED);
+}

@@ -1,0 +1,159 @@
+#include "core/statement.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const char *difference_name(difference_kind kind)
+{
+    static const char *const names[DIFFERENCE_KINDS] = {
+        "matched",        "missing_in_ledger", "missing_in_statement", "amount_mismatch",
+        "state_mismatch", "duplicate",         "settles_doubt",
+    };
+    return names[kind];
+}
+
+static bool is_present_attempt(const row_context *known)
+{
+    return known->attempt == known->subject->status.attempt;
+}
+
+static bool both_have_ids(const statement_row *row, const job *subject)
+{
+    return row->id.text[0] != '\0' && subject->status.gateway_id.text[0] != '\0';
+}
+
+static bool is_same_payment(const statement_row *row, const row_context *known)
+{
+    return both_have_ids(row, known->subject)
+               ? strcmp(row->id.text, known->subject->status.gateway_id.text) == 0
+               : is_present_attempt(known);
+}
+
+bool statement_confirms(const statement_row *row, const row_context *known)
+{
+    if (known->subject == NULL)
+        return false;
+    const job_status *status = &known->subject->status;
+    /* A later dispute, as over a second payment, casts no doubt on the first. */
+    bool was_paid = job_is_paid(known->subject) || status->state == STATE_COMPENSATED ||
+                    (status->state == STATE_REVIEW && status->announced[STATE_SUCCEEDED] > 0 &&
+                     status->review != REVIEW_LATE_SUCCESS && status->review >= REVIEW_MISMATCH);
+    return was_paid && is_same_payment(row, known);
+}
+
+bool statement_contradicts_id(const statement_row *row, const row_context *known)
+{
+    /* The id of a decline is not that of a payment. */
+    return known->subject != NULL && is_present_attempt(known) && !is_same_payment(row, known) &&
+           !job_state_is_unpaid(known->subject->status.state);
+}
+
+difference_kind statement_judge(const statement_row *row, const row_context *known)
+{
+    const job *subject = known->subject;
+    bool confirms = statement_confirms(row, known);
+    if (row->standing == STANDING_REVERSAL)
+        return confirms && job_is_paid(subject) ? DIFFERENCE_STATE : DIFFERENCE_NONE;
+    if (known->reversed && !confirms)
+        return DIFFERENCE_NONE;
+    if (known->second_id || statement_contradicts_id(row, known))
+        return DIFFERENCE_DUPLICATE;
+    if (subject == NULL)
+        return DIFFERENCE_MISSING_IN_LEDGER;
+    if (!money_equals(row->amount, subject->request.amount))
+        return DIFFERENCE_AMOUNT;
+    if (confirms || row->standing == STANDING_PROVISIONAL)
+        return DIFFERENCE_NONE;
+    /* An attempt is left behind only when it has been given up. */
+    bool given_up = job_state_is_unpaid(subject->status.state) || !is_present_attempt(known);
+    return given_up ? DIFFERENCE_STATE : DIFFERENCE_SETTLES_DOUBT;
+}
+
+static int compare_beginnings(const void *left, const void *right)
+{
+    int64_t one = ((const period *)left)->from.unix_ms;
+    int64_t other = ((const period *)right)->from.unix_ms;
+    return (one > other) - (one < other);
+}
+
+static void sort_periods(period *periods, size_t count)
+{
+    if (count > 0)
+        qsort(periods, count, sizeof *periods, compare_beginnings);
+}
+
+/* Between one file's last row and the next file's first there is always a gap. A day or more could
+ * be a statement that was left out. */
+static bool adjoins(period earlier, period later)
+{
+    int64_t gap_ms = later.from.unix_ms - earlier.to.unix_ms;
+    return gap_ms <= 0 || ((earlier.inferred || later.inferred) && gap_ms < DAYS(1).ms);
+}
+
+/* `inferred` of the result is that of its end. */
+static period extended(period chain, period next)
+{
+    return next.to.unix_ms > chain.to.unix_ms ? (period){ chain.from, next.to, next.inferred }
+                                              : chain;
+}
+
+coverage coverage_of(period own, period *others, size_t count)
+{
+    sort_periods(others, count);
+    coverage found = { .own = own, .joined = own };
+    size_t next = 0;
+    for (; next < count && others[next].from.unix_ms < own.from.unix_ms; next++) {
+        bool continues = next > 0 && adjoins(found.before, others[next]);
+        found.before = continues ? extended(found.before, others[next]) : others[next];
+        if (others[next].to.unix_ms > found.previous.to.unix_ms)
+            found.previous = others[next];
+    }
+    if (next > 0 && adjoins(found.before, own))
+        found.joined = extended(found.before, own);
+    for (; next < count && adjoins(found.joined, others[next]); next++)
+        found.joined = extended(found.joined, others[next]);
+    return found;
+}
+
+bool periods_cover(period *periods, size_t count, period wanted)
+{
+    sort_periods(periods, count);
+    int64_t reached = wanted.from.unix_ms;
+    for (size_t i = 0; i < count && periods[i].from.unix_ms <= reached; i++) {
+        if (periods[i].to.unix_ms >= wanted.to.unix_ms)
+            return true;
+        reached = periods[i].to.unix_ms > reached ? periods[i].to.unix_ms : reached;
+    }
+    return false;
+}
+
+static bool holds(period outer, period inner)
+{
+    return outer.from.unix_ms <= inner.from.unix_ms && inner.to.unix_ms < outer.to.unix_ms;
+}
+
+static bool meets(period one, period other)
+{
+    return one.from.unix_ms < other.to.unix_ms && other.from.unix_ms <= one.to.unix_ms;
+}
+
+absence coverage_judge(const coverage *around, period paid, duration lag, bool stated_before)
+{
+    int64_t earliest = paid.from.unix_ms - STATEMENT_CLOCK_SLACK.ms;
+    period dated = { .from = { earliest > 0 ? earliest : 0 }, .to = { paid.to.unix_ms + lag.ms } };
+    if (holds(around->own, dated))
+        return ABSENCE_MISSING;
+    if (stated_before)
+        return ABSENCE_ELSEWHERE;
+    /* A statement answers for the gap that it closes too. */
+    period reach = around->own;
+    if (around->joined.from.unix_ms < reach.from.unix_ms &&
+        around->before.to.unix_ms < reach.from.unix_ms)
+        reach.from = around->before.to;
+    if (meets(dated, reach) && holds(around->joined, dated))
+        return ABSENCE_MISSING;
+    /* It waited at an edge of the statement before, and this one has not brought it. */
+    if (paid.from.unix_ms != 0 && meets(paid, around->previous) && !holds(around->before, dated))
+        return dated.to.unix_ms < around->own.to.unix_ms ? ABSENCE_MISSING : ABSENCE_WAITING;
+    return paid.from.unix_ms != 0 && meets(dated, reach) ? ABSENCE_WAITING : ABSENCE_ELSEWHERE;
+}

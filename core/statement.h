@@ -1,0 +1,99 @@
+/* Statements: a gateway's own list of what it executed, and how a row of one can differ from the
+ * ledger. docs/reconciliation.md states the rules. */
+#pragma once
+
+#include "core/job.h"
+
+typedef enum {
+    STANDING_SETTLED,
+    STANDING_PROVISIONAL, /* the gateway had it, and had not decided */
+    STANDING_REVERSAL,    /* the payment under this key was undone, or failed after all */
+    ROW_STANDINGS
+} row_standing;
+
+/* A row that could be one of our jobs. It has a key, an id, or both. */
+typedef struct {
+    uint64_t line;
+    job_kind kind; /* KIND_CHARGE, or KIND_REFUND, which also stands for a void */
+    row_standing standing;
+    idempotency_key key;
+    gateway_id id;
+    money amount;
+    wall_time at;
+    /* Of a refund, as far as the row tells. */
+    idempotency_key charge_key;
+    gateway_id charge_id;
+} statement_row;
+
+typedef enum {
+    DIFFERENCE_NONE,
+    DIFFERENCE_MISSING_IN_LEDGER,
+    DIFFERENCE_MISSING_IN_STATEMENT,
+    DIFFERENCE_AMOUNT,
+    DIFFERENCE_STATE,
+    DIFFERENCE_DUPLICATE,
+    DIFFERENCE_SETTLES_DOUBT,
+    DIFFERENCE_KINDS
+} difference_kind;
+
+const char *difference_name(difference_kind kind);
+
+typedef struct {
+    difference_kind kind;
+    statement_row row; /* of a job that is missing in the statement, the row that it should have */
+    job_id id;         /* of the job; if there is none, the id to adopt the row under */
+    job_id charge;     /* the same for a refund's charge */
+    bool has_job;
+    job_state state; /* before anything was applied */
+    money amount;
+    gateway_id other_id; /* the job's, or else the first that a statement gave under this key */
+    bool applied;        /* the row has been fed to the state machine */
+    job_state state_after;
+} difference;
+
+/* What the ledger knows about a row. */
+typedef struct {
+    const job *subject; /* NULL if no job has its key or id */
+    uint32_t attempt;   /* the one that the key belongs to */
+    bool second_id;     /* an earlier row, of any statement, had this key and another id */
+    bool reversed;      /* a row of any statement reverses it */
+} row_context;
+
+/* Whether the job is paid, by the very payment that the row tells of. */
+bool statement_confirms(const statement_row *row, const row_context *known);
+/* Whether the job has another id for what was, or may be, paid under the row's key. */
+bool statement_contradicts_id(const statement_row *row, const row_context *known);
+difference_kind statement_judge(const statement_row *row, const row_context *known);
+
+/* From `from` up to, but without, `to`. A `from` of 0 is the beginning of time. */
+typedef struct {
+    wall_time from;
+    wall_time to;
+    bool inferred; /* from the times of the rows, so the statement may well reach further */
+} period;
+
+/* How far the gateway's clock may be from ours. */
+#define STATEMENT_CLOCK_SLACK MINUTES(5)
+
+/* A statement's period among those of its gateway's other statements. */
+typedef struct {
+    period own;
+    period joined;   /* with all that adjoin it, and those that adjoin them */
+    period previous; /* of those that begin earlier, the last to end; `to` is 0 if there is none */
+    period before;   /* what that one was joined with */
+} coverage;
+
+/* Sorts `others`. */
+coverage coverage_of(period own, period *others, size_t count);
+/* Whether the periods cover all of `wanted`, with no gap however small. Sorts them. */
+bool periods_cover(period *periods, size_t count, period wanted);
+
+typedef enum {
+    ABSENCE_ELSEWHERE, /* it is no business of this statement */
+    ABSENCE_WAITING,   /* a neighbouring statement may have it */
+    ABSENCE_MISSING,
+} absence;
+
+/* Judges a paid job that this statement lacks. By our clock it was paid between `paid.from` and
+ * `paid.to`, and the gateway may date it up to `lag` later. */
+absence coverage_judge(const coverage *around, period paid, duration lag, bool stated_before);

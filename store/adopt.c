@@ -1,0 +1,178 @@
+#include "store/adopt.h"
+
+#include <string.h>
+
+#include "core/adoption.h"
+#include "store/apply.h"
+#include "store/cells.h"
+#include "store/jobs.h"
+#include "store/recovery.h"
+#include "store/room.h"
+#include "store/sightings.h"
+
+/* A history entry and an event. */
+enum { ADOPTION_BYTES = 1024 };
+
+bool adopted_under_other_keys(transaction *open)
+{
+    return set_next(open, (set_name){ SET_FOREIGN_KEY, "" }, 1) != 0;
+}
+
+static bool may_be_at(const job_request *request, const party_name *gateway)
+{
+    return request->gateway.text[0] == '\0' || strcmp(request->gateway.text, gateway->text) == 0;
+}
+
+/* At the request's gateway, or at any if it names none. */
+static bool find_by_key(transaction *open, const job_request *request, job_kind kind,
+                        const char *text, job *found, fault *problem)
+{
+    const rulebook *rules = ledger_rules(open);
+    idempotency_key key;
+    TEXT_COPY(key.text, span_of(text));
+    problem->kind = FAULT_NOT_FOUND;
+    for (uint32_t i = 0; i < rules->gateway_count && problem->kind == FAULT_NOT_FOUND; i++) {
+        uint32_t attempt = 0;
+        if (may_be_at(request, &rules->gateways[i].name) &&
+            sightings_find_by_key(open, &rules->gateways[i].name, kind, &key, found, &attempt,
+                                  problem))
+            return true;
+    }
+    return false;
+}
+
+bool adopted_find_alias(transaction *open, const job_request *request, job *found, fault *problem)
+{
+    const rulebook *rules = ledger_rules(open);
+    for (uint32_t i = 0; i < rules->gateway_count; i++) {
+        const terms *its = &rules->gateways[i].policy.terms;
+        const party_name *gateway = &rules->gateways[i].name;
+        for (uint32_t attempt = 1; may_be_at(request, gateway) && attempt <= FORESEEN_ATTEMPTS;
+             attempt++) {
+            idempotency_key key =
+                key_for_attempt(&its->prefix, &its->key_form, &request->id, attempt);
+            uint32_t its_attempt = 0;
+            if (sightings_find_by_key(open, gateway, request->kind, &key, found, &its_attempt,
+                                      problem)) {
+                if (found->status.adopted)
+                    return true;
+            } else if (problem->kind != FAULT_NOT_FOUND) {
+                return false;
+            }
+        }
+    }
+    problem->kind = FAULT_NOT_FOUND;
+    return false;
+}
+
+/* Replaces a name that is no job's id, but the key of one, with that job's id. */
+static bool resolve_name(transaction *open, const job_request *request, job_kind kind,
+                         const char *key, job_id *name, fault *problem)
+{
+    job found;
+    if (jobs_find(open, name, &found, problem))
+        return true;
+    if (problem->kind == FAULT_NOT_FOUND &&
+        find_by_key(open, request, kind, key, &found, problem)) {
+        *name = found.request.id;
+        return true;
+    }
+    return problem->kind == FAULT_NOT_FOUND;
+}
+
+/* Packs the requests as the ledger will know them, and keeps the adoptions in the same order. */
+static bool separate(transaction *open, admission *intake, buffer *requests, buffer *adoptions,
+                     fault *problem)
+{
+    buffer data = { 0 };
+    bool fit = true;
+    for (span rest = intake->packed; fit && rest.length > 0; intake->culprit += fit) {
+        job_request request;
+        adoption told;
+        fit = (request_unpack(&rest, &request) ||
+               FAIL(problem, FAULT_INVALID, "a packed job is damaged")) &&
+              adoption_extract(&request, &told, &data, problem);
+        if (fit && told.key.text[0] == '\0' && key_is_derived(request.id.text))
+            TEXT_COPY(told.key.text, span_of(request.id.text));
+        fit = fit &&
+              (told.key.text[0] == '\0' ||
+               resolve_name(open, &request, request.kind, told.key.text, &request.id, problem)) &&
+              (request.kind != KIND_REFUND ||
+               resolve_name(open, &request, KIND_CHARGE, request.charge.text, &request.charge,
+                            problem));
+        if (fit) {
+            request_pack(&request, requests);
+            buffer_add(adoptions, &told, sizeof told);
+        }
+    }
+    buffer_free(&data);
+    return fit;
+}
+
+static void add_account(buffer *note, const adoption *told)
+{
+    buffer_printf(note, "Adopted as %s under key \"%s\" and id \"%s\".",
+                  told->state == STATE_REVIEW ? "unknown" : job_state_name(told->state),
+                  told->key.text, told->id.text);
+}
+
+/* Returns whether it is news. Under a check a job that would be new is not there. */
+static bool tell(transaction *open, const admission *intake, const job_request *request,
+                 const adoption *told)
+{
+    job subject;
+    fault problem;
+    bool found =
+        jobs_find(open, &request->id, &subject, &problem) ||
+        (problem.kind == FAULT_NOT_FOUND && adopted_find_alias(open, request, &subject, &problem));
+    buffer note = { 0 };
+    add_account(&note, told);
+    bool is_news = !found || !sightings_were_told(open, &subject, FACT_ADOPT, buffer_span(&note));
+    if (intake->reason.length > 0)
+        buffer_printf(&note, " %.*s", SPAN_ARGUMENTS(intake->reason));
+    if (is_news && !intake->check_only) {
+        fact news = {
+            .kind = FACT_ADOPT,
+            .attempt = found ? subject.status.attempt : 0,
+            .answer = { .verdict =
+                            told->state == STATE_SUCCEEDED ? VERDICT_SUCCEEDED : VERDICT_UNKNOWN,
+                        .id = told->id,
+                        .key = told->key },
+            .blind_spot = recovery_blind_spot(open),
+            .adopted_as = told->state,
+            .adopted_time = told->at,
+            .particulars = { .actor = intake->actor, .note = buffer_span(&note) },
+        };
+        /* Left as it is, a new job would be sent. So the whole transaction must fail. */
+        if (!found || !ledger_apply(open, &subject, &news, &problem))
+            transaction_damaged(open, "a record that an adopted job needs");
+    }
+    buffer_free(&note);
+    return is_news;
+}
+
+bool ledger_adopt(transaction *open, admission *intake, fault *problem)
+{
+    buffer requests = { 0 };
+    buffer adoptions = { 0 };
+    intake->created = intake->repeated = intake->culprit = 0;
+    bool fit =
+        separate(open, intake, &requests, &adoptions, problem) &&
+        (intake->check_only || room_for_new_work(open, intake->culprit * ADOPTION_BYTES, problem));
+    admission plain = { .packed = buffer_span(&requests),
+                        .check_only = intake->check_only,
+                        .adopting = true };
+    if (fit) {
+        fit = ledger_admit(open, &plain, problem);
+        intake->culprit = plain.culprit;
+    }
+    job_request request;
+    for (size_t at = 0; fit && request_unpack(&plain.packed, &request); at += sizeof(adoption)) {
+        adoption told;
+        memcpy(&told, adoptions.bytes + at, sizeof told);
+        ++*(tell(open, intake, &request, &told) ? &intake->created : &intake->repeated);
+    }
+    buffer_free(&requests);
+    buffer_free(&adoptions);
+    return fit;
+}

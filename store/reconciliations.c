@@ -1,0 +1,121 @@
+#include "store/reconciliations.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "store/announce.h"
+#include "store/room.h"
+#include "store/tables.h"
+
+static const record_field reconciliation_fields[] = {
+    RECORD_FIELD(RECORD_UNSIGNED, reconciliation, number, 0),
+    RECORD_FIELD(RECORD_TEXT, reconciliation, gateway.text, 0),
+    RECORD_FIELD(RECORD_SIGNED, reconciliation, covered.from.unix_ms, 0),
+    RECORD_FIELD(RECORD_SIGNED, reconciliation, covered.to.unix_ms, 0),
+    RECORD_FIELD(RECORD_BOOL, reconciliation, covered.inferred, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, reconciliation, digest, 0),
+    RECORD_FIELD(RECORD_SPAN, reconciliation, summary, 0),
+};
+const record_schema reconciliation_schema = RECORD_SCHEMA_WITH_SPANS(reconciliation_fields);
+
+static const record_field kept_differences_fields[] = {
+    RECORD_FIELD(RECORD_SPAN, kept_differences, json, 0),
+};
+const record_schema kept_differences_schema = RECORD_SCHEMA_WITH_SPANS(kept_differences_fields);
+
+static void numbered_key(table_key *key, key_tag tag, uint64_t number)
+{
+    key_start(key, tag);
+    key_add_number(key, number);
+}
+
+static bool refuse_damaged(uint64_t number, fault *problem)
+{
+    return FAIL(problem, FAULT_DAMAGED, "the record of reconciliation %" PRIu64 " is damaged",
+                number);
+}
+
+bool reconciliations_next(transaction *open, uint64_t after, reconciliation *found, fault *problem)
+{
+    table_key key;
+    numbered_key(&key, TAG_RECONCILIATION, after);
+    if (!table_seek_after(open, TABLE_META, &key, 1, NULL))
+        return FAIL(problem, FAULT_NOT_FOUND, "there is no reconciliation %" PRIu64, after + 1);
+    bool whole = table_read(open, TABLE_META, &key, &reconciliation_schema, found) == FAULT_NONE;
+    found->number = key_number_from_end(&key, 0);
+    return whole || refuse_damaged(found->number, problem);
+}
+
+bool reconciliations_differences(transaction *open, uint64_t number, span *json, fault *problem)
+{
+    table_key key;
+    kept_differences kept;
+    numbered_key(&key, TAG_DIFFERENCES, number);
+    if (table_read(open, TABLE_META, &key, &kept_differences_schema, &kept) != FAULT_NONE)
+        return refuse_damaged(number, problem);
+    *json = kept.json;
+    return true;
+}
+
+/* Moves `run`, whose number begins as 0, to the gateway's next that is whole. At the end its number
+ * is that of the last of any gateway. */
+static bool next_of_gateway(transaction *open, const party_name *gateway, reconciliation *run)
+{
+    for (;;) {
+        fault problem;
+        bool whole = reconciliations_next(open, run->number, run, &problem);
+        if (whole ? strcmp(run->gateway.text, gateway->text) == 0 : problem.kind != FAULT_DAMAGED)
+            return whole;
+    }
+}
+
+bool reconciliations_find_same(transaction *open, const party_name *gateway, uint64_t digest,
+                               reconciliation *found)
+{
+    for (found->number = 0; next_of_gateway(open, gateway, found);)
+        if (found->digest == digest)
+            return true;
+    found->number++;
+    return false;
+}
+
+bool reconciliations_keep(transaction *open, const reconciliation *run, span differences,
+                          fault *problem)
+{
+    if (!room_for_new_work(open, 2 * run->summary.length + differences.length, problem))
+        return false;
+    table_key key;
+    numbered_key(&key, TAG_RECONCILIATION, run->number);
+    table_write(open, TABLE_META, &key, &reconciliation_schema, run);
+    numbered_key(&key, TAG_DIFFERENCES, run->number);
+    table_write(open, TABLE_META, &key, &kept_differences_schema,
+                &(kept_differences){ differences });
+    announce_reconciliation(open, &run->gateway, run->summary);
+    return true;
+}
+
+static period *gather_periods(transaction *open, const party_name *gateway, buffer *periods)
+{
+    for (reconciliation run = { .number = 0 }; next_of_gateway(open, gateway, &run);)
+        buffer_add(periods, &run.covered, sizeof run.covered);
+    return (period *)(void *)periods->bytes;
+}
+
+bool reconciliations_cover(transaction *open, const party_name *gateway, wall_time from,
+                           wall_time to)
+{
+    buffer periods = { 0 };
+    period *each = gather_periods(open, gateway, &periods);
+    bool covered = periods_cover(each, periods.length / sizeof *each, (period){ from, to, false });
+    buffer_free(&periods);
+    return covered;
+}
+
+coverage reconciliations_around(transaction *open, const party_name *gateway, period own)
+{
+    buffer periods = { 0 };
+    period *each = gather_periods(open, gateway, &periods);
+    coverage found = coverage_of(own, each, periods.length / sizeof *each);
+    buffer_free(&periods);
+    return found;
+}

@@ -1,0 +1,32 @@
+/* What the ledger remembers of statements' rows, and of other books, for the rest of the ledger. */
+#pragma once
+
+#include "core/fact.h"
+#include "core/statement.h"
+#include "store/tables.h"
+
+/* How many attempts, from the present one on, may have been made without this ledger knowing. */
+enum { FORESEEN_ATTEMPTS = 4 };
+
+/* The first row under a key that no paid job accounted for; or the reversal of one. */
+typedef struct {
+    gateway_id id;
+} sighting;
+
+extern const record_schema sighting_schema;
+extern const record_schema set_words_schema; /* a cell of the jobs that statements have shown */
+
+/* Rows are told apart by their kind and their key, or their id if they have no key. */
+bool sightings_read(transaction *open, const party_name *gateway, const statement_row *row,
+                    bool reversal, sighting *found);
+void sightings_write(transaction *open, const party_name *gateway, const statement_row *row,
+                     bool reversal);
+
+/* The job of that kind that has, had or would come to have the key. A refund may be a void.
+ * FAULT_NOT_FOUND has no text. */
+bool sightings_find_by_key(transaction *open, const party_name *gateway, job_kind kind,
+                           const idempotency_key *key, job *found, uint32_t *attempt,
+                           fault *problem);
+
+/* Whether the job's history has a fact of this kind whose note begins with `account`. */
+bool sightings_were_told(transaction *open, const job *subject, fact_kind kind, span account);

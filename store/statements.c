@@ -1,0 +1,260 @@
+/* A statement's rows, judged one by one. */
+#include "store/statements.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "store/apply.h"
+#include "store/cells.h"
+#include "store/jobs.h"
+#include "store/lookup.h"
+#include "store/room.h"
+#include "store/sightings.h"
+
+/* At most what a row that is applied adds: a history entry, an event and a sighting. */
+enum { SLOW_ROW_BYTES = 4096 };
+
+typedef struct {
+    transaction *open;
+    const statement_step *step;
+    span actor;
+    buffer jobs;
+    buffer differences;
+    buffer stated;   /* job numbers */
+    buffer elsewhen; /* those of them that the gateway dates otherwise than we do */
+    size_t slow_rows;
+} matching;
+
+static bool find_by_id(const matching *run, job_kind kind, const gateway_id *id, job *found,
+                       fault *problem)
+{
+    job_number number = { 0 };
+    while ((number = lookup_next(run->open, NAME_GATEWAY_ID, id->text, number)).value != 0) {
+        if (!jobs_read(run->open, number, found, problem))
+            return false;
+        if (found->request.kind != KIND_CALL &&
+            (found->request.kind == KIND_CHARGE) == (kind == KIND_CHARGE) &&
+            strcmp(found->status.gateway_id.text, id->text) == 0 &&
+            strcmp(found->request.gateway.text, run->step->gateway.text) == 0)
+            return true;
+    }
+    problem->kind = FAULT_NOT_FOUND;
+    return false;
+}
+
+/* Leaves the subject NULL if there is none. False only if a record is damaged. */
+static bool find_job(const matching *run, const statement_row *row, job *found, row_context *known,
+                     fault *problem)
+{
+    *known = (row_context){ 0 };
+    problem->kind = FAULT_NOT_FOUND;
+    if (row->key.text[0] != '\0' &&
+        sightings_find_by_key(run->open, &run->step->gateway, row->kind, &row->key, found,
+                              &known->attempt, problem))
+        known->subject = found;
+    else if (problem->kind == FAULT_NOT_FOUND && row->id.text[0] != '\0' &&
+             find_by_id(run, row->kind, &row->id, found, problem))
+        *known = (row_context){ .subject = found, .attempt = found->status.attempt };
+    return known->subject != NULL || problem->kind == FAULT_NOT_FOUND;
+}
+
+static void note_stated(matching *run, const statement_row *row, const job *subject)
+{
+    period dated = row->at.unix_ms != 0 ? (period){ row->at, row->at, false } : run->step->covered;
+    int64_t slack = STATEMENT_CLOCK_SLACK.ms;
+    buffer_add(&run->stated, &subject->number, sizeof subject->number);
+    if (dated.to.unix_ms + slack < subject->status.current.first_lease_wall.unix_ms ||
+        dated.from.unix_ms - slack > subject->status.updated_at.unix_ms)
+        buffer_add(&run->elsewhen, &subject->number, sizeof subject->number);
+}
+
+/* Returns the first id that a statement gave under the row's key, if that is another. */
+static gateway_id consult_sightings(const matching *run, const statement_row *row,
+                                    row_context *known)
+{
+    const party_name *gateway = &run->step->gateway;
+    bool reversal = row->standing == STANDING_REVERSAL;
+    sighting first = { .id = { "" } };
+    known->reversed = sightings_read(run->open, gateway, row, true, &first) &&
+                      (first.id.text[0] == '\0' || row->id.text[0] == '\0' ||
+                       strcmp(first.id.text, row->id.text) == 0);
+    if (reversal && !known->reversed)
+        sightings_write(run->open, gateway, row, true);
+    if (reversal || statement_contradicts_id(row, known))
+        return (gateway_id){ "" };
+    if (!sightings_read(run->open, gateway, row, false, &first) ||
+        (first.id.text[0] == '\0' && row->id.text[0] != '\0')) {
+        sightings_write(run->open, gateway, row, false);
+        return (gateway_id){ "" };
+    }
+    known->second_id = row->id.text[0] != '\0' && strcmp(first.id.text, row->id.text) != 0;
+    return known->second_id ? first.id : (gateway_id){ "" };
+}
+
+/* A row is fed once, so that it cannot overturn what a person has since decided. But a job that is
+ * to be sent again must hear of it again. */
+static bool feed(const matching *run, const statement_row *row, const row_context *known,
+                 job *subject)
+{
+    bool reversal = row->standing == STANDING_REVERSAL;
+    buffer note = { 0 };
+    buffer_printf(&note, "%s %s %s under key \"%s\" and id \"%s\".",
+                  reversal ? "Reversed:" : "Settled:", money_format(row->amount).text,
+                  row->amount.currency.code, row->key.text, row->id.text);
+    bool at_rest = job_state_is_outcome(subject->status.state) || job_is_paid(subject);
+    bool fed =
+        !at_rest || !sightings_were_told(run->open, subject, FACT_STATEMENT, buffer_span(&note));
+    if (run->step->reason.length > 0)
+        buffer_printf(&note, " %.*s", SPAN_ARGUMENTS(run->step->reason));
+    fact told = {
+        .kind = FACT_STATEMENT,
+        .attempt = known->attempt,
+        .answer = { .verdict = reversal ? VERDICT_REVERSED : VERDICT_SUCCEEDED, .id = row->id },
+        .particulars = { .actor = run->actor, .note = buffer_span(&note) },
+    };
+    fault unreadable;
+    fed = fed && ledger_apply(run->open, subject, &told, &unreadable);
+    buffer_free(&note);
+    return fed;
+}
+
+/* Its key, which is most likely the id that the job had. But not one that no job may be given. */
+static job_id id_to_adopt(transaction *open, const statement_row *row)
+{
+    job_id id;
+    job other;
+    fault absent;
+    TEXT_COPY(id.text, span_of(row->key.text));
+    if (id.text[0] == '\0' || is_compensation_id(&id) || jobs_find(open, &id, &other, &absent))
+        TEXT_COPY(id.text, span_of(row->id.text));
+    if (id.text[0] == '\0')
+        TEXT_COPY(id.text, span_of(key_for_step(&row->key, "adopt").text));
+    return id;
+}
+
+static job_id charge_of_row(const matching *run, const statement_row *refund)
+{
+    /* A plain statement has one column for whichever of the two it knows. */
+    statement_row row = { .kind = KIND_CHARGE, .key = refund->charge_key, .id = refund->charge_id };
+    job charge;
+    row_context known;
+    fault unreadable;
+    if (row.key.text[0] == '\0' && row.id.text[0] == '\0')
+        return (job_id){ "" };
+    bool found = find_job(run, &row, &charge, &known, &unreadable) && known.subject != NULL;
+    return found ? charge.request.id : id_to_adopt(run->open, &row);
+}
+
+static void describe(const matching *run, const job *subject, difference *found)
+{
+    if (subject == NULL) {
+        found->id = id_to_adopt(run->open, &found->row);
+        found->charge = charge_of_row(run, &found->row);
+        return;
+    }
+    found->has_job = true;
+    found->id = subject->request.id;
+    found->charge = subject->request.charge;
+    found->state = found->state_after = subject->status.state;
+    found->amount = subject->request.amount;
+    if (found->other_id.text[0] == '\0')
+        found->other_id = subject->status.gateway_id;
+}
+
+/* Returns the flags of the row's entry. */
+static uint64_t take_slow_row(matching *run, const statement_row *row, row_context *known,
+                              job *subject)
+{
+    run->slow_rows++;
+    difference found = { .row = *row, .other_id = consult_sightings(run, row, known) };
+    found.kind = statement_judge(row, known);
+    bool is_record =
+        row->standing != STANDING_REVERSAL && (!known->reversed || statement_confirms(row, known));
+    if (found.kind == DIFFERENCE_NONE) {
+        /* A paid job cannot be refunded until it has an id. */
+        if (run->step->apply && row->standing == STANDING_SETTLED && row->id.text[0] != '\0' &&
+            statement_confirms(row, known) && subject->status.gateway_id.text[0] == '\0')
+            (void)feed(run, row, known, subject);
+        return is_record ? 0 : STATEMENT_ASIDE;
+    }
+    describe(run, known->subject, &found);
+    if (run->step->apply &&
+        (found.kind == DIFFERENCE_STATE || found.kind == DIFFERENCE_SETTLES_DOUBT)) {
+        found.applied = feed(run, row, known, subject);
+        found.state_after = subject->status.state;
+    }
+    difference_pack(&found, &run->differences);
+    return STATEMENT_DIFFERS;
+}
+
+static bool is_plain_match(const statement_row *row, const row_context *known)
+{
+    return row->standing != STANDING_REVERSAL && statement_confirms(row, known) &&
+           known->subject->status.gateway_id.text[0] != '\0' &&
+           money_equals(row->amount, known->subject->request.amount);
+}
+
+static bool take_row(matching *run, const statement_row *row, fault *problem)
+{
+    job subject;
+    row_context known;
+    if (!find_job(run, row, &subject, &known, problem))
+        return false;
+    /* A payment under an earlier key does not show that the present one was made. */
+    bool names_job = known.subject != NULL &&
+                     (known.attempt == subject.status.attempt || statement_confirms(row, &known));
+    uint64_t entry = names_job ? subject.number.value : 0;
+    if (names_job)
+        note_stated(run, row, &subject);
+    if (!is_plain_match(row, &known))
+        entry |= take_slow_row(run, row, &known, &subject);
+    buffer_add(&run->jobs, &entry, sizeof entry);
+    return true;
+}
+
+static int compare_numbers(const void *left, const void *right)
+{
+    uint64_t one = *(const uint64_t *)left;
+    uint64_t other = *(const uint64_t *)right;
+    return (one > other) - (one < other);
+}
+
+/* In order, so that each of the set's cells is read and written once. Frees the numbers. */
+static void mark_all(transaction *open, set_kind kind, buffer *numbers)
+{
+    uint64_t *each = (uint64_t *)(void *)numbers->bytes;
+    size_t count = numbers->length / sizeof *each;
+    if (count > 0)
+        qsort(each, count, sizeof *each, compare_numbers);
+    for (size_t i = 0; i < count; i++)
+        set_mark(open, (set_name){ kind, "" }, each[i], true);
+    buffer_free(numbers);
+}
+
+bool statements_match(transaction *open, const statement_step *step, span actor, buffer *out,
+                      fault *problem)
+{
+    if (!room_for_new_work(open, (uint64_t)STATEMENT_MOST_SLOW_ROWS * SLOW_ROW_BYTES, problem))
+        return false;
+    matching run = { .open = open, .step = step, .actor = actor };
+    bool going = true;
+    for (span rest = step->items; going && rest.length > 0 &&
+                                  run.slow_rows < STATEMENT_MOST_SLOW_ROWS &&
+                                  run.jobs.length < RECORD_MOST_BYTES / 2;) {
+        statement_row row;
+        going = (statement_row_unpack(&rest, &row) ||
+                 FAIL(problem, FAULT_INVALID, "a packed row is damaged")) &&
+                take_row(&run, &row, problem);
+    }
+    /* A fault waits for the step that begins with its row, since this one has written. */
+    bool done = going || run.jobs.length > 0;
+    mark_all(open, SET_STATED, &run.stated);
+    mark_all(open, SET_STATED_ELSEWHEN, &run.elsewhen);
+    if (done)
+        statement_result_encode(&(statement_result){ .jobs = buffer_span(&run.jobs),
+                                                     .differences = buffer_span(&run.differences) },
+                                out);
+    buffer_free(&run.jobs);
+    buffer_free(&run.differences);
+    return done;
+}

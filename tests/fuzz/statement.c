@@ -1,0 +1,64 @@
+/* Statements. The input's first byte chooses the format, and for Alipay the encoding. */
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "cli/files/words.h"
+#include "cli/sandbox/statements/statement.h"
+#include "cli/statements/file.h"
+#include "store/statements.h"
+#include "tests/fuzz/target.h"
+#include "tests/support/samples.h"
+
+static void sow(seed_taker *take)
+{
+    for (gateway_type format = 0; format < GATEWAY_TYPES; format++) {
+        take(span_of(formatted("%c%s", format + GATEWAY_TYPES, sample_statement(format))), true);
+        for (statement_packing packing = PACK_GZIP; packing <= PACK_ZIP; packing++) {
+            buffer packed = { 0 };
+            buffer_add(&packed, &(char){ (char)format }, 1);
+            statement_write(&(bank){ .type = format }, format, (statement_range){ .to = { 0 } },
+                            packing, &packed);
+            take(buffer_span(&packed), true);
+            buffer_free(&packed);
+        }
+    }
+    sow_texts(take, false, WORDS("\x05", "\x05key,type\n", "\x09`1,`2\n"));
+}
+
+static bool check_rows(void *visitor, span rows, fault *problem)
+{
+    (void)problem;
+    for (statement_row row; rows.length > 0; ++*(uint64_t *)visitor)
+        INVARIANT(statement_row_unpack(&rows, &row) && row.amount.minor_units >= 0 &&
+                      (row.key.text[0] != '\0' || row.id.text[0] != '\0') &&
+                      text_is_printable(span_of(row.key.text)) &&
+                      text_is_printable(span_of(row.id.text)),
+                  "a row has a printable name, and no negative amount");
+    return true;
+}
+
+static bool try(span input)
+{
+    unsigned choice = input.length > 0 ? (unsigned char)input.bytes[0] : 0;
+    statement_options options = { .format = choice % GATEWAY_TYPES,
+                                  .encoding = choice < GATEWAY_TYPES ? NULL : "UTF-8",
+                                  .most_unpacked_bytes = 1 << 20 };
+    statement contents = { 0 };
+    fault problem;
+    int file = open(as_file(span_after(input, 1)), O_RDONLY | O_CLOEXEC);
+    bool read = statement_read(file, "file", &options, &contents, &problem);
+    close(file);
+    uint64_t rows = 0;
+    for (size_t i = 0; i < contents.total_count; i++)
+        rows += contents.totals[i].result == result_other ? (uint64_t)contents.totals[i].count : 0;
+    if (read)
+        INVARIANT(statement_each_chunk(&contents, check_rows, &rows, &problem) &&
+                      rows == contents.row_count,
+                  "every row is accounted for");
+    else
+        check_fault(&problem);
+    statement_free(&contents);
+    return read;
+}
+
+const fuzz_target fuzz_statement = { "statement", NULL, sow, try };

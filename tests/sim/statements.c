@@ -1,0 +1,110 @@
+/* Other books: a gateway's statement, which lists what was really paid, and an older system that
+ * may have paid too. */
+#include "store/statements.h"
+
+#include "store/apply.h"
+#include "store/jobs.h"
+#include "tests/sim/world.h"
+
+static bool has_other_payment(const sim_job *subject, const payment *listed)
+{
+    return subject->payments != listed || listed->earlier != NULL;
+}
+
+static difference_kind match_row(world *sim, transaction *open, const sim_job *subject,
+                                 const payment *listed)
+{
+    statement_row row = { .kind = subject->asked.kind == KIND_CHARGE ? KIND_CHARGE : KIND_REFUND,
+                          .key = listed->under->key,
+                          .id = listed->id,
+                          .amount = subject->asked.amount };
+    buffer rows = { 0 };
+    buffer reply = { 0 };
+    fault problem;
+    statement_result result = { .waiting = 0 };
+    difference found = { .kind = DIFFERENCE_NONE };
+    statement_row_pack(&row, &rows);
+    statement_step step = { .gateway = subject->gateway->name,
+                            .apply = true,
+                            .items = buffer_span(&rows) };
+    bool done = statements_match(open, &step, SPAN_LITERAL("operator"), &reply, &problem) &&
+                statement_result_decode(buffer_span(&reply), &result);
+    (void)difference_unpack(&result.differences, &found);
+    buffer_free(&rows);
+    buffer_free(&reply);
+    REQUIRE(done, sim, subject, "%s", problem.text);
+    return found.kind;
+}
+
+static void reconcile_payment(world *sim, transaction *open, sim_job *subject, job *stored,
+                              const payment *listed)
+{
+    history_number before = stored->status.history;
+    difference_kind found = match_row(sim, open, subject, listed);
+    TRACE(sim, "#%" PRIu64 " statement row for attempt %u: %s", subject->number.value,
+          listed->under->attempt, difference_name(found));
+    REQUIRE(found != DIFFERENCE_MISSING_IN_LEDGER && found != DIFFERENCE_AMOUNT, sim, subject,
+            "a statement's true row is called %s", difference_name(found));
+    REQUIRE(found != DIFFERENCE_DUPLICATE || has_other_payment(subject, listed) ||
+                subject->was_crossed,
+            sim, subject, "its only payment is called a duplicate");
+    job after;
+    fault problem;
+    REQUIRE(jobs_read(open, subject->number, &after, &problem), sim, subject, "%s", problem.text);
+    if (after.status.history.value != before.value)
+        watch_expect(sim, subject, &(fact){ .kind = FACT_STATEMENT });
+    watch_job(sim, open, subject, stored);
+    if (found != DIFFERENCE_DUPLICATE)
+        check_news_counts(sim, listed->under, VERDICT_SUCCEEDED, stored);
+
+    before = stored->status.history;
+    (void)match_row(sim, open, subject, listed);
+    watch_job(sim, open, subject, stored);
+    REQUIRE(stored->status.history.value == before.value, sim, subject,
+            "the same row changes it a second time");
+}
+
+static void reconcile_job(world *sim, transaction *open, sim_job *subject, job *stored)
+{
+    watch_job(sim, open, subject, stored);
+    for (const payment *each = subject->payments; each != NULL; each = each->earlier)
+        /* One that was reversed may be on a statement from before that. */
+        if ((each->state == PAYMENT_PAID || each->state == PAYMENT_REVERSED) &&
+            subject->asked.kind != KIND_CALL)
+            reconcile_payment(sim, open, subject, stored, each);
+}
+
+/* Jobs with more than one payment are rare, and have the most to show. */
+void statements_reconcile(world *sim, transaction *open, sim_job *subject, job *stored)
+{
+    enum { NEIGHBOURS = 200 };
+    for (uint64_t back = 1; back < subject->number.value && back < NEIGHBOURS; back++) {
+        sim_job *other = list_at(&sim->jobs, subject->number.value - back);
+        if (other != NULL && other->payments != NULL && other->payments->earlier != NULL)
+            reconcile_job(sim, open, other, stored);
+    }
+    reconcile_job(sim, open, subject, stored);
+}
+
+void statements_adopt(world *sim, transaction *open, sim_job *subject, job *stored)
+{
+    const terms *present = &subject->gateway->policy->terms;
+    fact told = { .kind = FACT_ADOPT,
+                  .attempt = stored->status.attempt,
+                  .adopted_as = STATE_REVIEW };
+    told.answer.key = key_for_attempt(&present->prefix, &present->key_form, &subject->asked.id,
+                                      stored->status.attempt);
+    /* Of a job that is paid here, it says that it has paid it too. */
+    if (stored->status.state == STATE_SUCCEEDED) {
+        told.adopted_as = STATE_SUCCEEDED;
+        told.answer = (answer){ .verdict = VERDICT_SUCCEEDED };
+    }
+    fault problem;
+    subject->was_adopted = true;
+    TRACE(sim, "#%" PRIu64 " is adopted", subject->number.value);
+    REQUIRE(ledger_apply(open, stored, &told, &problem), sim, subject, "%s", problem.text);
+    watch_expect(sim, subject, &told);
+    watch_job(sim, open, subject, stored);
+    REQUIRE(stored->status.state == STATE_REVIEW || !job_state_is_open(stored->status.state), sim,
+            subject, "never twice: what another system may have paid is still to be sent");
+}

@@ -1,0 +1,17 @@
+/* Statements for system tests, and what `reconcile` finds in them. */
+#pragma once
+
+#include "tests/support/rig.h"
+
+/* sandbox_plant(bank, "duplicate", "a", ""). `members` are added to the order. */
+void sandbox_plant(sandbox bank, const char *difference, const char *key, const char *members);
+/* Writes the sandbox's statement to a file. `query` is as in "format=stripe&pack=zip", or "". */
+void save_statement(sandbox bank, const char *query, const char *path);
+
+/* Runs `reconcile --json` with these arguments, and checks its exit status. Returns each difference
+ * as "duplicate:KEY", sorted, with spaces between. */
+const char *differences(const char *pattern, ...) PRINTF_LIKE(1, 2);
+/* The same for a plain statement with these rows of key, gateway_id, type, amount and currency. */
+const char *differences_in(const char *rows, const char *options);
+
+json_t *last_reconciliation(void);
