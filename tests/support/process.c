@@ -207,8 +207,9 @@ bool processes_end(bool show_logs)
 {
     bool sound = true;
     for (const child_record *each = youngest; each != NULL; each = each->earlier) {
-        kill(each->known.pid, SIGTERM);
+        /* In this order: a SIGCONT would hang the leak check of a process that is ending. */
         kill(-each->known.pid, SIGCONT);
+        kill(each->known.pid, SIGTERM);
     }
     for (const child_record *each = youngest; each != NULL; each = each->earlier) {
         ends_within(each->known.pid, GENTLE_END_MS);
