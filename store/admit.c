@@ -87,6 +87,9 @@ static bool judge_stored(judgement *court, job_request *request, const job *stor
                 : (span){ 0 };
     if (stored->status.adopted || court->intake->adopting)
         submitted = with_payment_of(*request, &submitted);
+    /* Only an adoption is sure to call a refund's charge what the ledger calls it. */
+    if (court->intake->adopting)
+        submitted.charge = stored->request.charge;
     if (!check_repeat(request, &submitted, "exists already", problem))
         return false;
     if (court->intake->visit != NULL)

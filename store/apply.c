@@ -102,6 +102,8 @@ static void record_fact(transaction *open, job *subject, const job_status *befor
     }
     if (happened->kind == FACT_CALLBACK)
         entry.key = happened->answer.key;
+    else if (happened->kind == FACT_ADOPT)
+        entry.key = subject->status.current.key;
     else if (entry.call != CALL_NONE && entry.attempt > before->attempt)
         entry.key = job_records_derived_key(open, subject, entry.attempt);
     else if (entry.attempt < before->attempt)

@@ -82,7 +82,8 @@ static bool earlier_entry_with_key(transaction *open, history_entry *entry)
 {
     fault unreadable;
     while (entry->previous.value != 0 && jobs_history(open, entry->previous, entry, &unreadable))
-        if ((entry->call != CALL_NONE && !entry->stale) || entry->kind == FACT_CALLBACK)
+        if ((entry->call != CALL_NONE && !entry->stale) || entry->kind == FACT_CALLBACK ||
+            entry->kind == FACT_ADOPT)
             return true;
     return false;
 }

@@ -70,8 +70,9 @@ static uint32_t attempt_of(transaction *open, const job *subject, const idempote
     if (attempt != 0)
         return attempt;
     const policy *rules = rulebook_policy(ledger_rules(open), &subject->request.gateway);
-    /* A history that is pruned no longer tells the earlier keys. */
-    uint32_t first = job_is_pruned(subject) ? 1 : subject->status.attempt;
+    /* A history does not tell the earlier keys once it is pruned, nor those of forgotten sends. */
+    bool has_gaps = job_is_pruned(subject) || blind_spot_exists(&subject->status.blind_spot);
+    uint32_t first = has_gaps ? 1 : subject->status.attempt;
     for (attempt = first; rules != NULL && attempt < subject->status.attempt + FORESEEN_ATTEMPTS;
          attempt++)
         if (strcmp(key_of_attempt(rules, subject, attempt).text, key->text) == 0)

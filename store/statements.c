@@ -6,6 +6,7 @@
 
 #include "store/apply.h"
 #include "store/cells.h"
+#include "store/job_records.h"
 #include "store/jobs.h"
 #include "store/lookup.h"
 #include "store/room.h"
@@ -42,6 +43,19 @@ static bool find_by_id(const matching *run, job_kind kind, const gateway_id *id,
     return false;
 }
 
+/* At some gateways a refund's key is unique only within its charge, so others can use it too. */
+static bool refunds_another_charge(const matching *run, const statement_row *row, const job *refund)
+{
+    job charge;
+    fault unreadable;
+    if (row->kind != KIND_REFUND || row->charge_id.text[0] == '\0' ||
+        !jobs_read(run->open, refund->status.charge, &charge, &unreadable))
+        return false;
+    const char *paid_as = charge.status.gateway_id.text;
+    return paid_as[0] != '\0' && strcmp(paid_as, row->charge_id.text) != 0 &&
+           job_records_attempt_with_key(run->open, &charge, row->charge_key.text) == 0;
+}
+
 /* Leaves the subject NULL if there is none. False only if a record is damaged. */
 static bool find_job(const matching *run, const statement_row *row, job *found, row_context *known,
                      fault *problem)
@@ -50,7 +64,8 @@ static bool find_job(const matching *run, const statement_row *row, job *found, 
     problem->kind = FAULT_NOT_FOUND;
     if (row->key.text[0] != '\0' &&
         sightings_find_by_key(run->open, &run->step->gateway, row->kind, &row->key, found,
-                              &known->attempt, problem))
+                              &known->attempt, problem) &&
+        !refunds_another_charge(run, row, found))
         known->subject = found;
     else if (problem->kind == FAULT_NOT_FOUND && row->id.text[0] != '\0' &&
              find_by_id(run, row->kind, &row->id, found, problem))

@@ -4,7 +4,7 @@
 #include "cli/files/words.h"
 #include "cli/statements/table.h"
 
-enum { TYPE, KEY, GATEWAY_ID, AMOUNT, AMOUNT_MINOR, CURRENCY, TIME, CHARGE };
+enum { TYPE, KEY, GATEWAY_ID, AMOUNT, AMOUNT_MINOR, CURRENCY, TIME, CHARGE, STATUS, STATE };
 
 typedef struct {
     bool commas_part_cells;
@@ -180,6 +180,22 @@ static bool read_names(const table_reading *reading, plain_habits *habits, state
     return true;
 }
 
+/* A dashboard's export lists what was declined too, and such a row would pass for a payment. */
+static bool check_executed(const table_reading *reading, size_t column, fault *problem)
+{
+    static const char *const words[] = { "succeeded", "success",  "successful", "settled",
+                                         "paid",      "captured", "completed",  "refunded" };
+    span cell = table_cell(reading, column);
+    bool executed = !has(reading, column);
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        executed |= heading_is(cell, words[i]);
+    return executed ||
+           FAIL(problem, FAULT_INVALID,
+                "%s: \"%.*s\" does not say that it was executed, and a statement lists only what "
+                "was: remove such rows, or rename the column if it means something else",
+                reading->names[column], CELL_ARGUMENTS(cell));
+}
+
 static bool take_row(table_reading *reading, void *state, fault *problem)
 {
     plain_habits *habits = state;
@@ -204,7 +220,8 @@ static bool take_row(table_reading *reading, void *state, fault *problem)
     if (row.kind == KIND_CHARGE && written < 0)
         return FAIL(problem, FAULT_INVALID,
                     "amount: a charge cannot be negative; if it is a refund, say so under type");
-    return read_names(reading, habits, &row, problem) && table_add_row(reading, &row, problem);
+    return check_executed(reading, STATUS, problem) && check_executed(reading, STATE, problem) &&
+           read_names(reading, habits, &row, problem) && table_add_row(reading, &row, problem);
 }
 
 /* A spreadsheet may leave out the empty cells at the end of a total. */
@@ -218,8 +235,8 @@ bool plain_statement_read(table_reading *reading, fault *problem)
 {
     static const sheet_layout layout = {
         .names = { { "type", "key", "gateway_id", "amount", "amount_minor", "currency", "time",
-                     "charge" },
-                   CHARGE + 1 },
+                     "charge", "status", "state" },
+                   STATE + 1 },
         .needed = 1,
         .check_header = check_header,
         .take_row = take_row,

@@ -21,9 +21,11 @@ void take_statement_row(const step *at)
 /* Whether nothing that was done here stands against the other system's word. */
 static bool is_untouched(const step *at)
 {
+    /* Rule 2: that one of its tries failed says nothing of another that it left in doubt. */
+    if (is_foreign(at) && at->status->review == REVIEW_ADOPTED)
+        return !job_state_is_unpaid(at->happened->adopted_as);
     if (is_foreign(at))
-        return at->status->review == REVIEW_ADOPTED ||
-               (job_state_is_unpaid(at->status->state) && !at->current->left);
+        return job_state_is_unpaid(at->status->state) && !at->current->left;
     return job_state_is_open(at->status->state) && !is_undecided(at) && !is_disputed(at) &&
            !has_open_order(at) && at->status->lease.call != CALL_SEND;
 }
@@ -66,7 +68,7 @@ void take_adoption(const step *at)
                         agree(told->answer.id.text, at->status->gateway_id.text);
     if (is_untouched(at))
         take_over(at);
-    else if (told->adopted_as == STATE_SUCCEEDED && paid && !same_payment && !at->status->adopted)
+    else if (told->adopted_as == STATE_SUCCEEDED && paid && !same_payment && !is_foreign(at))
         enter_review(at, REVIEW_SECOND_SUCCESS);
     else if (told->adopted_as == STATE_SUCCEEDED && (paid || same_payment))
         take_callback(at);

@@ -138,10 +138,20 @@ static void an_archive_is_held_to_its_limit_and_must_be_whole(void)
     assert_contains(read_path("cut.gz", (statement_options){ 0 }), "cannot be read");
 }
 
+static void a_row_that_was_declined_is_not_read_as_a_payment(void)
+{
+    const char *text = "key,type,amount,currency,Status\na,charge,1.00,EUR,Settled\n";
+    assert_string_equal(read_as(GATEWAY_HTTP, text), "charge a/ 1.00 EUR -; ");
+    text = replaced(text, "Settled", "Declined");
+    assert_contains(read_as(GATEWAY_HTTP, text), "line 2: status: \"Declined\"");
+    assert_contains(read_as(GATEWAY_HTTP, replaced(text, "Status", "state")), "line 2: state");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         SYSTEM_TEST(each_format_gives_its_rows_in_utc),
+        SYSTEM_TEST(a_row_that_was_declined_is_not_read_as_a_payment),
         SYSTEM_TEST(a_bill_that_is_cut_short_anywhere_is_refused),
         SYSTEM_TEST(what_cannot_be_read_exactly_is_refused_by_name),
         SYSTEM_TEST(an_archive_is_held_to_its_limit_and_must_be_whole),

@@ -2,6 +2,8 @@
 #include <stdlib.h>
 
 #include "gateway/fetching.h"
+#include "store/adopt.h"
+#include "store/record.h"
 #include "store/statements.h"
 #include "tests/support/desk.h"
 
@@ -48,11 +50,10 @@ static void the_gap_between_two_files_rows_is_answered_for_but_proves_no_recover
     assert_false(periods_cover(both, 2, minutes(50, 2000, false)));
 }
 
-static difference_kind match(desk *at, const char *key, row_standing standing)
+static const money ten_dollars = { 1000, { "USD" } };
+
+static difference_kind match_row(desk *at, statement_row row)
 {
-    statement_row row = { .standing = standing, .amount = { 1000, { "USD" } } };
-    TEXT_COPY(row.key.text, span_of(key));
-    TEXT_COPY(row.id.text, span_of(formatted("g-%s", key)));
     buffer rows = { 0 };
     buffer reply = { 0 };
     statement_row_pack(&row, &rows);
@@ -65,6 +66,100 @@ static difference_kind match(desk *at, const char *key, row_standing standing)
     buffer_free(&rows);
     buffer_free(&reply);
     return found.kind;
+}
+
+static difference_kind match(desk *at, const char *key, row_standing standing)
+{
+    statement_row row = { .standing = standing, .amount = ten_dollars };
+    TEXT_COPY(row.key.text, span_of(key));
+    TEXT_COPY(row.id.text, span_of(formatted("g-%s", key)));
+    return match_row(at, row);
+}
+
+/* `told` is the members that an adoption adds. */
+static bool adopt(desk *at, job_request request, const char *told)
+{
+    buffer packed = { 0 };
+    request.amount = ten_dollars;
+    request.gateway = (party_name){ "main" };
+    request.data = span_of(requoted(formatted("{%s}", told)));
+    request_pack(&request, &packed);
+    bool done =
+        ledger_adopt(at->open, &(admission){ .packed = buffer_span(&packed) }, &at->problem);
+    buffer_free(&packed);
+    return done;
+}
+
+static const job_request charge_a = { .id = { "a" }, .kind = KIND_CHARGE };
+
+static void another_systems_failure_does_not_end_its_doubt(void)
+{
+    desk *at = desk_new();
+    assert_true(adopt(at, charge_a, "'state': 'unknown'"));
+    assert_true(adopt(at, charge_a, "'state': 'failed'"));
+    assert_job_state(at, "a", "review");
+    assert_true(adopt(at, charge_a, "'state': 'succeeded'"));
+    assert_job_state(at, "a", "succeeded");
+}
+
+static desk *desk_with_a_retried_adoption(void)
+{
+    desk *at = desk_new();
+    assert_true(adopt(at, charge_a, "'state': 'failed', 'key': 'old'"));
+    assert_true(desk_try(at, "a", (fact){ .kind = FACT_RETRY }));
+    return at;
+}
+
+static void a_job_that_both_systems_paid_goes_to_a_person(void)
+{
+    desk *at = desk_with_a_retried_adoption();
+    desk_lease(at, 1);
+    desk_answer(at, "a", VERDICT_SUCCEEDED);
+    assert_true(adopt(at, charge_a, "'state': 'succeeded'"));
+    assert_string_equal(desk_job(at, "a").status.code.text, "second_success");
+}
+
+static void a_payment_under_an_adopted_key_stops_the_next_attempt(void)
+{
+    desk *at = desk_with_a_retried_adoption();
+    assert_int_equal(match(at, "old", STANDING_SETTLED), DIFFERENCE_STATE);
+    assert_job_state(at, "a", "review");
+}
+
+static void a_payment_under_a_forgotten_key_stops_the_next_attempt(void)
+{
+    desk *at = desk_new();
+    desk_charge(at, "a", "");
+    instant now = ledger_now(at->open);
+    blind_spot spot = blind_spot_between(now, now.wall, true, now.wall);
+    assert_true(desk_try(at, "a", (fact){ .kind = FACT_FORGOTTEN, .blind_spot = spot }));
+    desk_wait(at, HOURS(1));
+    assert_true(desk_try(at, "a", (fact){ .kind = FACT_RESOLVE, .resolution = RESOLVE_FAILED }));
+    assert_true(desk_try(at, "a", (fact){ .kind = FACT_RETRY }));
+    assert_int_equal(match(at, "a", STANDING_SETTLED), DIFFERENCE_STATE);
+    assert_job_state(at, "a", "review");
+}
+
+static void a_refund_of_another_charge_settles_nothing_though_it_has_the_key(void)
+{
+    desk *at = desk_new();
+    desk_charge(at, "a b", "");
+    desk_lease(at, 2);
+    desk_answer(at, "a", VERDICT_SUCCEEDED);
+    desk_answer(at, "b", VERDICT_SUCCEEDED);
+    desk_admit(at, "{'id': 'r', 'kind': 'refund', 'charge': 'a', 'amount': '10.00'}");
+    statement_row row = { .kind = KIND_REFUND,
+                          .key = { "r" },
+                          .amount = ten_dollars,
+                          .charge_key = { "b" },
+                          .charge_id = { "g-b" } };
+    assert_int_equal(match_row(at, row), DIFFERENCE_MISSING_IN_LEDGER);
+    job_request refund = { .id = { "r" }, .kind = KIND_REFUND, .charge = { "b" } };
+    assert_false(adopt(at, refund, "'state': 'succeeded'"));
+    assert_contains(at->problem.text, "another charge");
+    assert_job_state(at, "r", "pending");
+    row.charge_id = (gateway_id){ "g-a" };
+    assert_int_equal(match_row(at, row), DIFFERENCE_SETTLES_DOUBT);
 }
 
 static void a_row_that_is_reversed_or_undecided_proves_no_payment(void)
@@ -128,6 +223,11 @@ int main(void)
         SYSTEM_TEST(a_job_is_missing_once_statements_cover_all_its_time),
         SYSTEM_TEST(the_gap_between_two_files_rows_is_answered_for_but_proves_no_recovery),
         SYSTEM_TEST(a_row_that_is_reversed_or_undecided_proves_no_payment),
+        SYSTEM_TEST(another_systems_failure_does_not_end_its_doubt),
+        SYSTEM_TEST(a_job_that_both_systems_paid_goes_to_a_person),
+        SYSTEM_TEST(a_payment_under_an_adopted_key_stops_the_next_attempt),
+        SYSTEM_TEST(a_payment_under_a_forgotten_key_stops_the_next_attempt),
+        SYSTEM_TEST(a_refund_of_another_charge_settles_nothing_though_it_has_the_key),
         SYSTEM_TEST(credentials_go_to_no_host_but_the_gateways),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
