@@ -46,6 +46,33 @@ bool reconciliations_next(transaction *open, uint64_t after, reconciliation *fou
     return whole || refuse_damaged(found->number, problem);
 }
 
+static bool has_one_after(transaction *open, uint64_t number)
+{
+    table_key key;
+    numbered_key(&key, TAG_RECONCILIATION, number);
+    return table_seek_after(open, TABLE_META, &key, 1, NULL);
+}
+
+/* Found a bit at a time, since the tables are read only forwards. */
+static uint64_t last_number(transaction *open)
+{
+    uint64_t last = 0;
+    for (uint64_t bit = UINT64_C(1) << 62; bit != 0; bit /= 2)
+        if (has_one_after(open, last + bit - 1))
+            last += bit;
+    return last;
+}
+
+bool reconciliations_previous(transaction *open, uint64_t before, reconciliation *found,
+                              fault *problem)
+{
+    uint64_t number =
+        before != 0 && has_one_after(open, before - 1) ? before - 1 : last_number(open);
+    if (number == 0)
+        return FAIL(problem, FAULT_NOT_FOUND, "there is no earlier reconciliation");
+    return reconciliations_next(open, number - 1, found, problem);
+}
+
 bool reconciliations_differences(transaction *open, uint64_t number, span *json, fault *problem)
 {
     table_key key;

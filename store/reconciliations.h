@@ -29,6 +29,9 @@ extern const record_schema kept_differences_schema;
 /* The first after `after` (0 to begin). FAULT_NOT_FOUND at the end; if it is FAULT_DAMAGED, its
  * number is set. */
 bool reconciliations_next(transaction *open, uint64_t after, reconciliation *found, fault *problem);
+/* The same for the last before `before` (0 to begin). */
+bool reconciliations_previous(transaction *open, uint64_t before, reconciliation *found,
+                              fault *problem);
 bool reconciliations_differences(transaction *open, uint64_t number, span *json, fault *problem);
 
 /* True, with `found`, if a kept one has this gateway and digest. Otherwise `found->number` is the

@@ -25,7 +25,7 @@ const char *const console_headers[] = {
     FILE(actions, js) FILE(api, js) FILE(charts, js) FILE(dialog, js) FILE(dom, js) \
     FILE(format, js) FILE(frame, js) FILE(gateways, js) FILE(job, js) FILE(jobs, js) \
     FILE(main, js) FILE(overview, js) FILE(parts, js) FILE(review, js) FILE(samples, js) \
-    FILE(signin, js) FILE(timeline, js) FILE(triage, js)
+    FILE(signin, js) FILE(timeline, js) FILE(triage, js) FILE(reconciliations, js)
 /* clang-format on */
 
 #define EMBED(stem, ending) \

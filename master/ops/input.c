@@ -101,6 +101,16 @@ bool input_page(const op_call *call, page_order *page, fault *problem)
     return true;
 }
 
+bool input_newest_first(const op_call *call, bool *newest_first, fault *problem)
+{
+    const json_t *given = json_object_get(call->parameters, "order");
+    if (given == NULL)
+        return true;
+    *newest_first = span_is(json_span(given), "newest");
+    return *newest_first || span_is(json_span(given), "oldest") ||
+           FAIL(problem, FAULT_INVALID, "order: it is neither oldest nor newest");
+}
+
 bool input_text(json_t *object, const char *name, span *text, fault *problem)
 {
     json_t *value = json_object_get(object, name);

@@ -28,6 +28,9 @@ typedef struct {
 /* The parameters `after` and `limit`. */
 bool input_page(const op_call *call, page_order *page, fault *problem);
 
+/* The parameter `order`. */
+bool input_newest_first(const op_call *call, bool *newest_first, fault *problem);
+
 /* Members of `object`, for which null is the same as absent. */
 bool input_text(json_t *object, const char *name, span *text, fault *problem);
 bool input_count(json_t *object, const char *name, int64_t most, int64_t *count, fault *problem);

@@ -60,24 +60,17 @@ static bool read_filter(const op_call *call, job_filter *filter, fault *problem)
 
 typedef job_number job_walk(transaction *open, const job_filter *filter, job_number last);
 
-static bool read_order(const op_call *call, job_walk **walk, fault *problem)
-{
-    const json_t *given = json_object_get(call->parameters, "order");
-    *walk = span_is(json_span(given), "newest") ? jobs_previous : jobs_next;
-    return given == NULL || *walk == jobs_previous || span_is(json_span(given), "oldest") ||
-           FAIL(problem, FAULT_INVALID, "order: it is neither oldest nor newest");
-}
-
 static bool run_list(op_call *call, transaction *open, const op_context *context, fault *problem)
 {
     job_filter filter;
     page_order page;
-    job_walk *walk = NULL;
-    if (!read_filter(call, &filter, problem) || !read_order(call, &walk, problem) ||
+    bool newest_first = false;
+    if (!read_filter(call, &filter, problem) || !input_newest_first(call, &newest_first, problem) ||
         !input_page(call, &page, problem))
         return false;
     buffer *out = &call->reply;
     buffer damaged = { 0 };
+    job_walk *walk = newest_first ? jobs_previous : jobs_next;
     job_number last = { page.after };
     job_number next = walk(open, &filter, last);
 

@@ -132,8 +132,8 @@ extern const operation op_statement_missing;
  * "actor". If the gateway has one with that digest: 200 and its SUMMARY. */
 extern const operation op_reconciliation_keep;
 
-/* GET /v1/reconciliations?gateway=&after=&limit=
- * {"reconciliations": [SUMMARY], "damaged": [sentence], "next"}, oldest first. */
+/* GET /v1/reconciliations?gateway=&order=&after=&limit=
+ * {"reconciliations": [SUMMARY], "damaged": [sentence], "next"}, ordered as the jobs are. */
 extern const operation op_reconciliations;
 
 /* GET /v1/reconciliations/NUMBER

@@ -159,7 +159,8 @@ static bool run_list(op_call *call, transaction *open, const op_context *context
     (void)context;
     page_order page;
     span gateway = input_parameter(call, "gateway");
-    if (!input_page(call, &page, problem))
+    bool newest_first = false;
+    if (!input_page(call, &page, problem) || !input_newest_first(call, &newest_first, problem))
         return false;
     buffer *out = &call->reply;
     buffer damaged = { 0 };
@@ -168,7 +169,8 @@ static bool run_list(op_call *call, transaction *open, const op_context *context
     json_open(out, NULL, '{');
     json_open(out, "reconciliations", '[');
     for (uint64_t rows = 0; more && output_page_has_room(&page, rows, out);) {
-        bool whole = reconciliations_next(open, run.number, &run, problem);
+        bool whole = (newest_first ? reconciliations_previous
+                                   : reconciliations_next)(open, run.number, &run, problem);
         more = whole || problem->kind == FAULT_DAMAGED;
         if (whole && (gateway.length == 0 || span_is(gateway, run.gateway.text))) {
             json_put_raw(out, NULL, run.summary);
@@ -188,7 +190,7 @@ const operation op_reconciliations = {
     .method = "GET",
     .path = "/v1/reconciliations",
     .access = LEDGER_READ,
-    .parameters = NAMES("gateway", "after", "limit"),
+    .parameters = NAMES("gateway", "order", "after", "limit"),
     .run = run_list,
 };
 

@@ -100,6 +100,28 @@ static void jobs_are_paged_newest_first_and_found_by_any_of_their_keys(void)
     assert_at(page, "next", "null");
 }
 
+static const char *runs_listed(const char *query)
+{
+    json_t *page = assert_status(api_get("/v1/reconciliations?%s", query), 200);
+    return column_of(value_at(page, "reconciliations"), "number");
+}
+
+static void reconciliations_are_paged_newest_first(void)
+{
+    CONFIGURE(.url = sandbox_start("").url);
+    serve();
+    assert_string_equal(runs_listed("order=newest"), "");
+    for (int nth = 1; nth <= 3; nth++) {
+        write_file("statement.csv", formatted("key,type,amount,currency,time\n"
+                                              "k%d,charge,5.00,EUR,2020-01-01T10:00:00Z\n",
+                                              nth));
+        bursar("reconcile statement.csv");
+    }
+    assert_string_equal(runs_listed("order=newest&limit=2"), "3 2");
+    assert_string_equal(runs_listed("order=newest&after=2"), "1");
+    assert_string_equal(runs_listed("order=newest&after=99"), "3 2 1");
+}
+
 static void the_oldest_undecided_job_is_the_one_sent_longest_ago(void)
 {
     desk *at = desk_new();
@@ -164,6 +186,7 @@ int main(void)
         SYSTEM_TEST(the_consoles_files_need_no_token_and_forbid_all_else),
         SYSTEM_TEST(listing_backwards_gives_the_same_jobs_under_every_filter),
         SYSTEM_TEST(jobs_are_paged_newest_first_and_found_by_any_of_their_keys),
+        SYSTEM_TEST(reconciliations_are_paged_newest_first),
         SYSTEM_TEST(the_oldest_undecided_job_is_the_one_sent_longest_ago),
         SYSTEM_TEST(meters_count_every_call_and_survive_their_workers_and_a_reload),
     };

@@ -4,7 +4,7 @@ import { jobPath } from "./api.js";
 import { actionButton } from "./dialog.js";
 import { element } from "./dom.js";
 import { money } from "./format.js";
-import { aside, field, literal } from "./parts.js";
+import { aside, field, literal, notice } from "./parts.js";
 
 /** @typedef {import("./dialog.js").Action} Action */
 
@@ -94,6 +94,10 @@ const PAUSE = {
   done: "The gateway is paused.",
 };
 
+const RECOVERY_WARNING =
+  "The ledger was restored, and has forgotten what people did since the backup. Unless that has " +
+  "been done again, a job that someone cancelled will be paid.";
+
 const RESUME = {
   label: "Resume",
   consequence: "The jobs that wait for it start being sent at once.",
@@ -106,6 +110,7 @@ const RESUME = {
  */
 export function pauseButton({ name, paused, configured }, status) {
   const path = () => `gateways/${encodeURIComponent(name)}/${paused ? "resume" : "pause"}`;
-  const action = { ...(paused ? RESUME : PAUSE), subject: literal(name), path };
+  const fields = () => paused && status.recovery !== null && notice("warn", RECOVERY_WARNING);
+  const action = { ...(paused ? RESUME : PAUSE), subject: literal(name), path, fields };
   return configured && actionButton(action, status);
 }

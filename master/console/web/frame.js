@@ -11,6 +11,7 @@ const SECTIONS = /** @type {const} */ ([
   ["review", "Review"],
   ["jobs", "Jobs"],
   ["gateways", "Gateways"],
+  ["reconciliations", "Reconciliation"],
 ]);
 
 export const brand = () =>
@@ -29,7 +30,7 @@ export const main = element("main", { tabindex: -1 });
 const search = element("input", {
   type: "search",
   required: true,
-  placeholder: "Find by id, key or gateway id",
+  placeholder: "Job id, key or gateway id",
   "aria-label": "Find a job",
   "aria-keyshortcuts": "/",
   autocomplete: "off",

@@ -9,6 +9,7 @@ import { jobPage } from "./job.js";
 import { findPage, jobsPage } from "./jobs.js";
 import { overviewPage } from "./overview.js";
 import { card, empty, heading } from "./parts.js";
+import { reconciliationPage, reconciliationsPage } from "./reconciliations.js";
 import { reviewPage } from "./review.js";
 import { addSample } from "./samples.js";
 import { signIn } from "./signin.js";
@@ -24,6 +25,8 @@ const ROUTES = new Map([
   ["job", ["jobs", jobPage]],
   ["gateways", ["gateways", gatewaysPage]],
   ["gateway", ["gateways", gatewayPage]],
+  ["reconciliations", ["reconciliations", reconciliationsPage]],
+  ["reconciliation", ["reconciliations", reconciliationPage]],
 ]);
 
 /** @type {Status | undefined} */

@@ -5,6 +5,7 @@ import { age, ageOf, count, counted, latency, moneyByCurrency, size, sum } from 
 import { gatewayTable, healthBadge } from "./gateways.js";
 import { address, aside, badge, card, columns, facts, jobLink, link, literal } from "./parts.js";
 import { stack, stateBadge, STATES, table } from "./parts.js";
+import { newestRuns } from "./reconciliations.js";
 import { quantile } from "./samples.js";
 import { triage } from "./triage.js";
 
@@ -24,7 +25,7 @@ function stateTile({ jobs, totals }, name, states) {
   return tile(
     name,
     count(sum(states.map((state) => jobs[state]))),
-    amounts.join(", ") || "nothing",
+    amounts.join(", ") || "no money",
   );
 }
 
@@ -44,7 +45,9 @@ function tiles(status) {
     tile(
       "Outbox backlog",
       count(sum(receivers.map((receiver) => receiver.backlog))),
-      `events, for ${counted(receivers.length, "receiver")}`,
+      receivers.length > 0
+        ? `events, for ${counted(receivers.length, "receiver")}`
+        : "no receivers",
     ),
   );
 }
@@ -104,9 +107,11 @@ function serviceCard(status) {
 
 /** @type {(visit: Visit) => Promise<Page>} */
 export async function overviewPage({ status }) {
-  const inReview =
-    status.jobs.review > 0 ? (await listJobs({ state: "review", limit: REVIEW_SAMPLE })).jobs : [];
-  const { headline, banner } = triage(status, inReview);
+  const [review, runs] = await Promise.all([
+    status.jobs.review > 0 ? listJobs({ state: "review", limit: REVIEW_SAMPLE }) : { jobs: [] },
+    newestRuns(),
+  ]);
+  const { headline, banner } = triage(status, review.jobs, runs.reconciliations);
   return {
     title: headline,
     live: true,

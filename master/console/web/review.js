@@ -26,7 +26,7 @@ function entry(job, status) {
   const { why, check } = advice(job);
   const history = element(
     "a",
-    { class: "button", href: address("job", { id: job.id }) },
+    { class: "button minor", href: address("job", { id: job.id }) },
     "Timeline",
   );
   return element(

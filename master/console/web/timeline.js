@@ -9,13 +9,16 @@ const OPEN_ENTRIES = 6;
 
 /** @type {Record<string, string>} */
 const TITLES = {
-  submitted: "Submitted",
+  submitted: "Received",
   lease_lost: "Its worker ended during the call",
   decision: "Decided by bursar",
   cancel: "Cancelled",
   compensate: "Compensation asked for",
   retry: "Retried",
   resolve: "Resolved",
+  presumed_sent: "Presumed sent, in a time that the ledger has no record of",
+  statement: "Found on a statement",
+  adopt: "Adopted",
   refund: "Refund asked for",
 };
 
@@ -77,6 +80,7 @@ export const timeline = (job) =>
   card(
     "Timeline",
     aside("oldest first"),
+    job.pruned && notice("plain", "Retention has pruned its history and its data."),
     job.history_truncated && notice("warn", "Older entries are left out."),
     element("ol", { class: "timeline" }, job.history.map(item)),
   );

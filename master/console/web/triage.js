@@ -1,11 +1,16 @@
 // Whether money is stuck, and why: the first thing that the person on call reads.
 
 import { element } from "./dom.js";
-import { age, capitalised, count, counted, moneyByCurrency, sentence, words } from "./format.js";
+import { age, capitalised, count, counted, moment, moneyByCurrency } from "./format.js";
+import { sentence, words } from "./format.js";
 import { address, aside, icon, literal } from "./parts.js";
+import { runAddress } from "./reconciliations.js";
 
 /** Gateways decide in seconds, and a customer at a payment code in minutes. */
-export const LONG_UNDECIDED_SECONDS = 15 * 60;
+const LONG_UNDECIDED_SECONDS = 15 * 60;
+
+/** The failures that a healthy gateway does not have now and then. */
+const LASTING_CAUSES = ["unreachable", "refusing our credentials or URL"];
 
 /**
  * @typedef {object} Finding
@@ -86,6 +91,21 @@ const atGateway = ({ name, waiting_for, backlog, paused_by, pause_reason }) =>
     next: ["Open", address("gateway", { name })],
   };
 
+/**
+ * A gateway with only a few jobs can fail them all without ever counting as down.
+ * @type {(gateway: Gateway) => Finding | false}
+ */
+const failingQuietly = ({ name, waiting_for, cause, backlog, in_flight }) =>
+  waiting_for === null &&
+  cause !== null &&
+  backlog > 0 &&
+  (in_flight === 0 || LASTING_CAUSES.includes(cause)) && {
+    stuck: LASTING_CAUSES.includes(cause),
+    what: `The last call to ${name} failed: ${cause}`,
+    why: `${counted(backlog, "job")} waiting for it.`,
+    next: ["Open", address("gateway", { name })],
+  };
+
 /** @type {(receiver: Receiver) => Finding | false} */
 const atReceiver = ({ name, waiting_for, backlog }) =>
   waiting_for !== null && {
@@ -108,6 +128,42 @@ const longUndecided = ({ oldest_undecided: oldest }) =>
     next: ["Open", address("job", { id: oldest.id })],
   };
 
+/** @type {(status: Status) => Finding | false} */
+const inRecovery = ({ recovery }) =>
+  recovery !== null && {
+    stuck: false,
+    what: "The ledger was restored from a backup, and is in recovery",
+    why: [
+      `It has forgotten ${moment(recovery.since)} to ${moment(recovery.restored_at)}, so new jobs `,
+      "start in doubt. Submit that time's jobs again and repeat its actions before you resume. ",
+      recovery.unreconciled.length > 0
+        ? `Then reconcile it for ${recovery.unreconciled.join(", ")}, and run `
+        : "Statements have covered it: run ",
+      literal("bursar end-recovery"),
+      ".",
+    ],
+  };
+
+/**
+ * Only a gateway's newest run counts.
+ * @param {Run} run
+ * @param {number} index
+ * @param {Run[]} runs newest first
+ * @returns {Finding | false}
+ */
+function inStatement(run, index, runs) {
+  const kinds = Object.entries(run.counts).filter(([, times]) => times > 0);
+  return (
+    runs.findIndex((other) => other.gateway === run.gateway) === index &&
+    run.difference_count > run.applied && {
+      stuck: false,
+      what: `The last statement of ${run.gateway} differs from the ledger`,
+      why: sentence(kinds.map(([kind, times]) => `${words(kind)} (${count(times)})`).join(", ")),
+      next: ["Open", runAddress(run)],
+    }
+  );
+}
+
 /** @param {Finding} finding */
 const line = ({ stuck, what, why, next }) =>
   element(
@@ -120,17 +176,23 @@ const line = ({ stuck, what, why, next }) =>
 /**
  * @param {Status} status
  * @param {Job[]} firstInReview
+ * @param {Run[]} runs the newest reconciliations
  */
-export function triage(status, firstInReview) {
+export function triage(status, firstInReview, runs) {
   const findings = [
     ...inService(status),
     ...status.gateways.map(atGateway),
+    ...status.gateways.map(failingQuietly),
     inReview(status, firstInReview),
     longUndecided(status),
+    ...runs.map(inStatement),
     ...status.receivers.map(atReceiver),
   ]
     .filter((finding) => finding !== false)
     .sort((first, second) => Number(second.stuck) - Number(first.stuck));
+  // It must be read before anyone resumes the gateways that the restore paused.
+  const recovery = inRecovery(status);
+  if (recovery) findings.unshift(recovery);
   const stuck = findings.some((finding) => finding.stuck);
   const calm = findings.length === 0;
   const headline = stuck ? "Money is stuck" : "No money is stuck";

@@ -42,6 +42,7 @@ interface Job {
   created_at: string;
   updated_at: string;
   notified_at: string | null;
+  pruned: boolean;
 }
 
 interface WholeJob extends Job {
@@ -142,5 +143,51 @@ interface Status {
   workers: { pid: number; in_flight: number; calls: number; draining: boolean }[];
   gateways: Gateway[];
   receivers: Receiver[];
+  recovery: { since: string; restored_at: string; unreconciled: string[] } | null;
   ledger: { used_bytes: number; jobs: number; damaged_jobs: number; full: boolean };
+}
+
+interface Run {
+  number: number;
+  at: string;
+  actor: string | null;
+  gateway: string;
+  source: string | null;
+  from: string | null;
+  to: string | null;
+  rows: number;
+  matched: number;
+  difference_count: number;
+  counts: Record<string, number>;
+  applied: number;
+  waiting: number;
+  totals: {
+    result: string;
+    type: string | null;
+    currency: string | null;
+    count: number;
+    amount: string;
+  }[];
+}
+
+interface WholeRun extends Run {
+  differences: Difference[];
+}
+
+interface Difference {
+  difference: string;
+  key: string | null;
+  id: string | null;
+  amount: string;
+  currency: string;
+  gateway_id: string | null;
+  line: number | null;
+  ledger_state: string | null;
+  note: string;
+}
+
+interface RunList {
+  reconciliations: Run[];
+  damaged: string[];
+  next: string | null;
 }

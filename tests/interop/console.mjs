@@ -1,0 +1,209 @@
+// A person's visits to the console. console_test.c sets the scene, and checks the ledger afterwards.
+//
+//     node console.mjs act|watch|tour URL TOKEN READ_TOKEN JOB_ID
+import assert from "node:assert/strict";
+import console from "node:console";
+import process from "node:process";
+import { URL } from "node:url";
+
+import { awaitHeading, browse, signIn } from "./browser.mjs";
+
+/** @typedef {import("playwright-core").Page} Page */
+
+const [visit, url, token, readToken, jobId] = process.argv.slice(2);
+
+/** @type {(page: Page, name: string) => import("playwright-core").Locator} */
+const button = (page, name) => page.getByRole("button", { name, exact: true });
+
+/** @type {(page: Page, name: string) => Promise<void>} */
+async function find(page, name) {
+  await page.getByRole("main").focus();
+  await page.keyboard.press("/");
+  await page.keyboard.type(name);
+  await page.keyboard.press("Enter");
+}
+
+/** @type {(page: Page, name: string) => Promise<void>} */
+async function openSection(page, name) {
+  await page.getByRole("navigation", { name: "Sections" }).getByRole("link", { name }).click();
+  await page.locator("[aria-current]", { hasText: name }).waitFor();
+}
+
+/** @type {(page: Page, reason: string) => Promise<void>} */
+async function confirm(page, reason) {
+  await page.getByRole("dialog").getByLabel("Reason").fill(reason);
+  await page.keyboard.press("Enter");
+}
+
+/** @param {Page} page */
+async function assertNoMarkup(page) {
+  assert.equal(await page.locator("main :is(img, script, i, marquee), dialog img").count(), 0);
+}
+
+/** @param {Page} page */
+async function resolveFromReview(page) {
+  await openSection(page, "Review");
+  const entry = page.getByRole("article").filter({ hasText: jobId });
+  assert.match(await entry.innerText(), /No clear answer came[^]*Look its key up at the gateway/);
+  await entry.getByRole("button", { name: "Resolve" }).click();
+  await page.getByLabel("The gateway's own record shows").check();
+  await page.getByLabel("Gateway id").last().fill("tx <i>7</i>");
+  await assertNoMarkup(page);
+  await photograph(page, "resolve");
+  await confirm(page, " ");
+  assert.equal(await page.locator("dialog input:invalid").count(), 1);
+  await confirm(page, "seen in the <i>dashboard</i>");
+  await entry.waitFor({ state: "detached" });
+}
+
+/**
+ * No answer of this gateway's has a link, so the service's reply is given one on its way.
+ * @param {Page} page
+ */
+async function assertLinkIsText(page) {
+  const link = "javascript:alert(3)";
+  await page.route("**/v1/jobs/unsent", async (route) => {
+    const job = await (await route.fetch()).json();
+    await route.fulfill({ json: { ...job, code_url: link } });
+  });
+  await find(page, "unsent");
+  await page.getByText(link).waitFor();
+  assert.equal(await page.locator("a:not([href^='#/'])").count(), 0);
+}
+
+/** @param {Page} page */
+async function act(page) {
+  await signIn(page, "not the token");
+  await page.getByText("That token is not valid.").waitFor();
+  await signIn(page, token);
+  await awaitHeading(page, "Money is stuck");
+  await page.getByText("2 jobs waiting for a person: 20.00 EUR").waitFor();
+  await page.getByText("The last call to main failed: unreachable").waitFor();
+  const storage = await page.context().storageState();
+  assert.deepEqual(storage, { cookies: [], origins: [] });
+
+  await find(page, jobId);
+  await awaitHeading(page, jobId);
+  assert.match(await page.getByRole("main").innerText(), /<script>alert\(2\)<\/script><marquee>/);
+  assert.match(await page.getByRole("main").innerText(), /9007199254740993/);
+  await assertNoMarkup(page);
+  const key = await page.locator("dt:text-is('Key') + dd").innerText();
+  assert.notEqual(key, jobId);
+  await button(page, "Retry").click();
+  await confirm(page, "impatience");
+  await page.getByText(/do not make another send safe.* Nothing was changed/).waitFor();
+  await page.keyboard.press("Escape");
+
+  await resolveFromReview(page);
+  for (const name of [key, "tx <i>7</i>"]) {
+    await openSection(page, "Overview");
+    await find(page, name);
+    await awaitHeading(page, jobId);
+  }
+  await page.getByText("seen in the <i>dashboard</i>").waitFor();
+  await page.getByText("job.succeeded").waitFor();
+  await photograph(page, "markup");
+  await assertNoMarkup(page);
+
+  await assertLinkIsText(page);
+  await openSection(page, "Gateways");
+  await button(page, "Pause").click();
+  await confirm(page, "maintenance");
+  await button(page, "Resume").waitFor();
+  await find(page, "other");
+  await button(page, "Compensate").click();
+  await confirm(page, "order withdrawn");
+  await page.getByText("order withdrawn").waitFor();
+
+  await button(page, "Sign out").click();
+  await signIn(page, readToken);
+  await awaitHeading(page, "other");
+  for (const name of ["Resolve", "Retry", "Compensate"])
+    assert.ok(await button(page, name).isDisabled());
+}
+
+/**
+ * The test waits for each line, and then stops the service or restores the ledger.
+ * @param {Page} page
+ */
+async function watch(page) {
+  await signIn(page, token);
+  await awaitHeading(page, "No money is stuck");
+  await photograph(page, "calm");
+  console.log("calm");
+  await page.getByRole("alert").getByText("No answer came from bursar").waitFor();
+  await photograph(page, "lost");
+  console.log("lost");
+  await page.getByText("The ledger was restored from a backup").waitFor();
+  await awaitHeading(page, "Money is stuck");
+  await page.getByText("Gateway main is paused").waitFor();
+  assert.equal(await page.getByText("No answer came from bursar").count(), 0);
+  await photograph(page, "recovery");
+  await button(page, "Resume").click();
+  await page.getByRole("dialog").getByText("a job that someone cancelled will be paid").waitFor();
+}
+
+/** Each is a name, an address, and text that the page must have. */
+const STOPS = [
+  ["review", "review", "What to check"],
+  ["jobs", "jobs", "Next page"],
+  ["jobs-failed", "jobs?state=failed&gateway=main", "insufficient_funds"],
+  ["jobs-none", "jobs?state=succeeded&code=insufficient_funds", "No job matches"],
+  ["jobs-old", "jobs?day=2001-01-01", "No job matches"],
+  ["job", `job?id=${jobId}`, "Refunds"],
+  ["find", "find?name=nobody", "No job has that name"],
+  ["gateways", "gateways", "Throughput"],
+  ["gateway", "gateway?name=main", "Calls by verdict"],
+  ["reconciliations", "reconciliations", "statement.csv"],
+  ["reconciliation", "reconciliation?number=1", "Missing in ledger"],
+  ["overview", "overview", "Money is stuck"],
+];
+
+/** From the change of address until the page is laid out. It is run in the page. */
+const TIMED_VISIT = `(address) => new Promise((resolve) => {
+  const began = performance.now();
+  new MutationObserver((_, observer) => {
+    observer.disconnect();
+    document.body.getBoundingClientRect();
+    resolve(performance.now() - began);
+  }).observe(document.querySelector("main"), { childList: true });
+  location.hash = address;
+})`;
+
+/**
+ * Checks that the page fits a phone, and keeps pictures if CONSOLE_PICTURES names a folder.
+ * @type {(page: Page, name: string) => Promise<void>}
+ */
+async function photograph(page, name) {
+  const folder = process.env.CONSOLE_PICTURES;
+  for (const width of [390, 1280]) {
+    await page.setViewportSize({ width, height: 860 });
+    assert.equal(await page.evaluate("document.documentElement.scrollWidth"), width, name);
+    for (const colorScheme of folder ? /** @type {const} */ (["dark", "light"]) : []) {
+      await page.emulateMedia({ colorScheme });
+      const path = `${folder}/${name}-${width}-${colorScheme}.png`;
+      await page.screenshot({ path, fullPage: true });
+    }
+  }
+}
+
+/** @param {Page} page */
+async function tour(page) {
+  await photograph(page, "signin");
+  await signIn(page, token);
+  await awaitHeading(page, "Money is stuck");
+  /** @type {Record<string, number[]>} */
+  const times = {};
+  for (let round = 0; round < 5; round++) {
+    for (const [name, address, text] of STOPS) {
+      const took = await page.evaluate(`(${TIMED_VISIT})(${JSON.stringify(`#/${address}`)})`);
+      (times[name] ??= []).push(Math.round(Number(took)));
+      await page.getByRole("main").getByText(text).first().waitFor();
+      if (round === 4) await photograph(page, name);
+    }
+  }
+  for (const [name, each] of Object.entries(times))
+    console.log(`${name.padEnd(16)} ${each.join(" ")} ms`);
+}
+
+await browse(new URL(url).href, [token, readToken], { act, watch, tour }[visit] ?? assert.fail());
