@@ -31,18 +31,20 @@ typedef struct {
     buffer unwritten;
 } reconciling;
 
-static bool choose_gateway(reconciling *state, fault *problem)
+static const gateway_settings *choose_gateway(const invocation *given, fault *problem)
 {
-    const settings *config = state->given->config;
-    const char *text = option_text(state->given, "gateway");
-    party_name name = config->gateways[0].party.name;
-    if (text == NULL && config->gateway_count != 1)
-        return usage_fault(state->given, problem, "say whose statement it is with --gateway NAME");
-    state->gateway = text == NULL || TEXT_COPY(name.text, span_of(text))
-                         ? settings_gateway(config, &name)
-                         : NULL;
-    return state->gateway != NULL ||
-           FAIL(problem, FAULT_INVALID, "no gateway named \"%.64s\" is configured", text);
+    const settings *config = given->config;
+    const char *text = option_text(given, "gateway");
+    if (text == NULL && config->gateway_count == 1)
+        return &config->gateways[0];
+    party_name name;
+    TEXT_COPY(name.text, span_of(text));
+    const gateway_settings *found = settings_gateway(config, &name);
+    if (text == NULL)
+        (void)usage_fault(given, problem, "say whose statement it is with --gateway NAME");
+    else if (found == NULL)
+        fault_set(problem, FAULT_INVALID, "no gateway named \"%.64s\" is configured", text);
+    return found;
 }
 
 static bool read_file_options(reconciling *state, fault *problem)
@@ -97,7 +99,7 @@ static bool read_options(reconciling *state, fault *problem)
     if (reason.length > OP_MOST_REASON_BYTES || !text_is_printable(reason))
         return usage_fault(given, problem, "--reason must be printable, and at most %d bytes",
                            OP_MOST_REASON_BYTES);
-    return choose_gateway(state, problem) && read_file_options(state, problem) &&
+    return read_file_options(state, problem) &&
            read_end(state, "from", false, &state->asked.from, problem) &&
            read_end(state, "to", true, &state->asked.to, problem);
 }
@@ -258,7 +260,9 @@ static bool compare(reconciling *state, fault *problem)
 
 static bool reconcile(invocation *given, fault *problem)
 {
-    reconciling state = { .given = given };
+    reconciling state = { .given = given, .gateway = choose_gateway(given, problem) };
+    if (state.gateway == NULL)
+        return false;
     wall_time began = clock_wall();
     bool done = read_options(&state, problem) && read_statement(&state, problem) &&
                 set_terms(&state, began, problem) && compare(&state, problem);

@@ -253,3 +253,15 @@ bool submission_print(submission *input, bool json, fault *problem)
     output_note("This was a dry run: nothing was stored, or compared with the ledger.");
     return true;
 }
+
+bool submission_take(invocation *given, bool (*store)(submission *, invocation *, fault *),
+                     fault *problem)
+{
+    submission *input = submission_read(given, problem);
+    if (input == NULL)
+        return false;
+    bool done = option_is_set(given, "dry-run") ? submission_print(input, given->json, problem)
+                                                : store(input, given, problem);
+    submission_free(input);
+    return done;
+}

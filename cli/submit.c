@@ -31,13 +31,7 @@ static bool store(submission *input, invocation *given, fault *problem)
 
 static bool submit(invocation *given, fault *problem)
 {
-    submission *input = submission_read(given, problem);
-    if (input == NULL)
-        return false;
-    bool done = option_is_set(given, "dry-run") ? submission_print(input, given->json, problem)
-                                                : store(input, given, problem);
-    submission_free(input);
-    return done;
+    return submission_take(given, store, problem);
 }
 
 static const command_option options[] = {

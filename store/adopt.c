@@ -169,7 +169,7 @@ bool ledger_adopt(transaction *open, admission *intake, fault *problem)
     job_request request;
     for (size_t at = 0; fit && request_unpack(&plain.packed, &request); at += sizeof(adoption)) {
         adoption told;
-        memcpy(&told, adoptions.bytes + at, sizeof told);
+        memcpy(&told, buffer_text(&adoptions) + at, sizeof told);
         ++*(tell(open, intake, &request, &told) ? &intake->created : &intake->repeated);
     }
     buffer_free(&requests);

@@ -9,6 +9,7 @@
 #include "store/job_records.h"
 #include "store/jobs.h"
 #include "store/lookup.h"
+#include "store/nearby.h"
 #include "store/room.h"
 #include "store/sightings.h"
 
@@ -24,6 +25,7 @@ typedef struct {
     buffer stated;   /* job numbers */
     buffer elsewhen; /* those of them that the gateway dates otherwise than we do */
     size_t slow_rows;
+    nearby_jobs *ahead;
 } matching;
 
 static bool find_by_id(const matching *run, job_kind kind, const gateway_id *id, job *found,
@@ -73,14 +75,15 @@ static bool find_job(const matching *run, const statement_row *row, job *found, 
     return known->subject != NULL || problem->kind == FAULT_NOT_FOUND;
 }
 
-static void note_stated(matching *run, const statement_row *row, const job *subject)
+static void note_stated(matching *run, const statement_row *row, nearby_match job_named)
 {
     period dated = row->at.unix_ms != 0 ? (period){ row->at, row->at, false } : run->step->covered;
     int64_t slack = STATEMENT_CLOCK_SLACK.ms;
-    buffer_add(&run->stated, &subject->number, sizeof subject->number);
-    if (dated.to.unix_ms + slack < subject->status.current.first_lease_wall.unix_ms ||
-        dated.from.unix_ms - slack > subject->status.updated_at.unix_ms)
-        buffer_add(&run->elsewhen, &subject->number, sizeof subject->number);
+    buffer_add(&run->stated, &job_named.number, sizeof job_named.number);
+    if (dated.to.unix_ms + slack < job_named.known.from.unix_ms ||
+        dated.from.unix_ms - slack > job_named.known.to.unix_ms)
+        buffer_add(&run->elsewhen, &job_named.number, sizeof job_named.number);
+    nearby_follow(run->ahead, run->open, &run->step->gateway, job_named.number);
 }
 
 /* Returns the first id that a statement gave under the row's key, if that is another. */
@@ -181,20 +184,20 @@ static uint64_t take_slow_row(matching *run, const statement_row *row, row_conte
                               job *subject)
 {
     run->slow_rows++;
+    bool may_feed = run->step->apply && known->subject != NULL;
     difference found = { .row = *row, .other_id = consult_sightings(run, row, known) };
     found.kind = statement_judge(row, known);
     bool is_record =
         row->standing != STANDING_REVERSAL && (!known->reversed || statement_confirms(row, known));
     if (found.kind == DIFFERENCE_NONE) {
         /* A paid job cannot be refunded until it has an id. */
-        if (run->step->apply && row->standing == STANDING_SETTLED && row->id.text[0] != '\0' &&
+        if (may_feed && row->standing == STANDING_SETTLED && row->id.text[0] != '\0' &&
             statement_confirms(row, known) && subject->status.gateway_id.text[0] == '\0')
             (void)feed(run, row, known, subject);
         return is_record ? 0 : STATEMENT_ASIDE;
     }
     describe(run, known->subject, &found);
-    if (run->step->apply &&
-        (found.kind == DIFFERENCE_STATE || found.kind == DIFFERENCE_SETTLES_DOUBT)) {
+    if (may_feed && (found.kind == DIFFERENCE_STATE || found.kind == DIFFERENCE_SETTLES_DOUBT)) {
         found.applied = feed(run, row, known, subject);
         found.state_after = subject->status.state;
     }
@@ -204,13 +207,19 @@ static uint64_t take_slow_row(matching *run, const statement_row *row, row_conte
 
 static bool is_plain_match(const statement_row *row, const row_context *known)
 {
-    return row->standing != STANDING_REVERSAL && statement_confirms(row, known) &&
-           known->subject->status.gateway_id.text[0] != '\0' &&
+    return known->subject != NULL && row->standing != STANDING_REVERSAL &&
+           statement_confirms(row, known) && known->subject->status.gateway_id.text[0] != '\0' &&
            money_equals(row->amount, known->subject->request.amount);
 }
 
 static bool take_row(matching *run, const statement_row *row, fault *problem)
 {
+    nearby_match near;
+    if (row->standing != STANDING_REVERSAL && nearby_find(run->ahead, row, &near)) {
+        note_stated(run, row, near);
+        buffer_add(&run->jobs, &near.number, sizeof near.number);
+        return true;
+    }
     job subject;
     row_context known;
     if (!find_job(run, row, &subject, &known, problem))
@@ -220,7 +229,10 @@ static bool take_row(matching *run, const statement_row *row, fault *problem)
                      (known.attempt == subject.status.attempt || statement_confirms(row, &known));
     uint64_t entry = names_job ? subject.number.value : 0;
     if (names_job)
-        note_stated(run, row, &subject);
+        note_stated(run, row,
+                    (nearby_match){ subject.number,
+                                    { .from = subject.status.current.first_lease_wall,
+                                      .to = subject.status.updated_at } });
     if (!is_plain_match(row, &known))
         entry |= take_slow_row(run, row, &known, &subject);
     buffer_add(&run->jobs, &entry, sizeof entry);
@@ -251,7 +263,7 @@ bool statements_match(transaction *open, const statement_step *step, span actor,
 {
     if (!room_for_new_work(open, (uint64_t)STATEMENT_MOST_SLOW_ROWS * SLOW_ROW_BYTES, problem))
         return false;
-    matching run = { .open = open, .step = step, .actor = actor };
+    matching run = { .open = open, .step = step, .actor = actor, .ahead = nearby_new() };
     bool going = true;
     for (span rest = step->items; going && rest.length > 0 &&
                                   run.slow_rows < STATEMENT_MOST_SLOW_ROWS &&
@@ -269,6 +281,7 @@ bool statements_match(transaction *open, const statement_step *step, span actor,
         statement_result_encode(&(statement_result){ .jobs = buffer_span(&run.jobs),
                                                      .differences = buffer_span(&run.differences) },
                                 out);
+    free(run.ahead);
     buffer_free(&run.jobs);
     buffer_free(&run.differences);
     return done;

@@ -60,7 +60,7 @@ static bool is_zero(span text)
     for (size_t i = 0; i < text.length; i++)
         if (is_digit(text.bytes[i]) && text.bytes[i] != '0')
             return false;
-    return has_digit(text);
+    return is_bare_number(text);
 }
 
 static bool read_major(const table_reading *reading, plain_habits *habits, money *amount,
@@ -69,11 +69,11 @@ static bool read_major(const table_reading *reading, plain_habits *habits, money
     span cell = table_cell(reading, AMOUNT);
     char bare[128];
     bool negative = !is_bare_number(cell) && take_sign(cell, bare, sizeof bare);
-    if (is_zero(cell))
+    span magnitude = negative ? span_trimmed(span_of(bare)) : cell;
+    if (is_zero(magnitude))
         return true;
     written_amount written;
-    if (!amount_read(negative ? span_trimmed(span_of(bare)) : cell, amount->currency,
-                     reading->options->decimal, &written, problem))
+    if (!amount_read(magnitude, amount->currency, reading->options->decimal, &written, problem))
         return false;
     if (written.assumes_point && !habits->commas_part_cells && habits->shown != MARK_POINT) {
         amount_fault_ambiguous(cell, problem);

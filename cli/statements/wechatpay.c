@@ -76,7 +76,7 @@ static bool read_refund(const table_reading *reading, statement_row *row, fault 
 
 static bool take_row(table_reading *reading, wechatpay_bill *bill, span line, fault *problem)
 {
-    money amounts[SUMS];
+    money amounts[SUMS] = { { 0 } };
     statement_row row = { .kind = KIND_CHARGE };
     bill->count++;
     if (!split(reading, &bill->grid, line, problem) ||

@@ -94,6 +94,22 @@ static void a_payment_under_an_earlier_key_is_found(void)
     assert_int_equal(count_where(value_at(shown("a"), "history"), "type", "statement"), 1);
 }
 
+static void a_pruned_job_is_still_known_by_each_of_its_keys(void)
+{
+    sandbox bank = sandbox_start("");
+    CONFIGURE(.url = bank.url);
+    submit("a", "'data': {'sandbox': 'decline'}");
+    submit("b", "");
+    assert_exit(bursar("run"), 3);
+    assert_exit(bursar("retry a --data '{}'"), 0);
+    CONFIGURE(.url = bank.url, .more = "retention = '1s'");
+    serve();
+    WAIT_UNTIL(is_at(shown("a"), "pruned", "true") && is_at(shown("b"), "pruned", "true"));
+    assert_string_equal(
+        differences_in(formatted("%sa,early,charge,10.00,EUR\n", row_of_job("a")), ""),
+        "missing_in_statement:b state_mismatch:a");
+}
+
 static void refunds_and_rows_with_only_an_id_are_matched(void)
 {
     begin();
@@ -230,6 +246,7 @@ int main(void)
         SYSTEM_TEST(apply_moves_no_money_and_stops_a_second_charge),
         SYSTEM_TEST(a_second_id_is_a_duplicate_in_one_file_or_two),
         SYSTEM_TEST(a_payment_under_an_earlier_key_is_found),
+        SYSTEM_TEST(a_pruned_job_is_still_known_by_each_of_its_keys),
         SYSTEM_TEST(refunds_and_rows_with_only_an_id_are_matched),
         SYSTEM_TEST(a_job_at_the_edge_waits_and_is_then_reported_once),
         SYSTEM_TEST(a_bad_file_changes_nothing),

@@ -103,6 +103,7 @@ static void what_cannot_be_read_exactly_is_refused_by_name(void)
         { GATEWAY_HTTP, "1.229,20", "1.329,20", "line 6: this total" },
         { GATEWAY_HTTP, "1.234,50", "1.234", "could mark thousands" },
         { GATEWAY_HTTP, "1.234,50", "-1,00", "cannot be negative" },
+        { GATEWAY_HTTP, "1.234,50 €", "#DIV/0!", "spreadsheet's error" },
         { GATEWAY_HTTP, "+01:00", "", "--zone" },
         { GATEWAY_HTTP, "g1", "4,2E+27", "rounded" },
         { GATEWAY_HTTP, "a;g1", ";", "neither a key nor" },
