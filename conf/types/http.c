@@ -94,6 +94,22 @@ static bool read_callback_secret(const section *part, gateway_settings *gateway,
                                   problem);
 }
 
+/* Where nothing names the merchant, new credentials may be another's, who would not know our keys
+ * and would pay each job again. So they count as new wording, under which nothing in doubt is sent.
+ * Only 32 bits of their digest reach the ledger, which is too little to give a secret away. */
+static void let_credentials_name_the_merchant(const section *part, gateway_settings *gateway)
+{
+    const char *const credentials[] = { section_text(part, "api_user"), gateway->api_key,
+                                        gateway->as.http.hmac_secret };
+    for (size_t i = 0; i < COUNT_OF(credentials); i++) {
+        span given = span_of(credentials[i]);
+        sha256_sum sum = sha256_of(given);
+        if (given.length > 0)
+            gateway_add_wording(gateway, KIND_BIT(JOB_KINDS) - 1,
+                                (span){ sum_span(&sum).bytes, 4 });
+    }
+}
+
 static bool read_http(const section *part, gateway_settings *gateway, buffer *merchant,
                       fault *problem)
 {
@@ -109,6 +125,8 @@ static bool read_http(const section *part, gateway_settings *gateway, buffer *me
                 (!rules->query_first || rules->queried_by_id == 0 ||
                  REFUSE(part, "query_first", problem, "it needs queries that go by {key}"));
     buffer_free(&authorization);
+    if (good && merchant->length == 0)
+        let_credentials_name_the_merchant(part, gateway);
     return good;
 }
 

@@ -260,12 +260,21 @@ static void only_what_shapes_a_send_is_its_wording(void)
                                  wording_of(j < i ? changes[j] : "", KIND_CHARGE));
     assert_int_equal(wording_of(changes[0], KIND_REFUND), 0);
     assert_int_equal(
-        wording_of("api_key = new " QUERY("path = '/q/{key}'") ANSWERS(
+        wording_of("account = a api_key = new " QUERY("path = '/q/{key}'") ANSWERS(
                        "'402 -> declined'") "operation all { headers = 'X-Token: 0123456789' }",
                    KIND_CHARGE),
         0);
     assert_int_not_equal(gateway_with("account = a")->policy.terms.account,
                          gateway_with("account = b")->policy.terms.account);
+}
+
+static void new_credentials_may_be_another_merchants_unless_the_account_is_named(void)
+{
+    for (job_kind kind = 0; kind < JOB_KINDS; kind++) {
+        assert_int_not_equal(wording_of("api_key = old", kind), wording_of("api_key = new", kind));
+        assert_int_equal(wording_of("account = a api_key = old", kind),
+                         wording_of("account = a api_key = new", kind));
+    }
 }
 
 int main(void)
@@ -282,6 +291,7 @@ int main(void)
         SYSTEM_TEST(a_table_that_could_guess_or_leak_is_refused),
         SYSTEM_TEST(a_fault_after_a_list_has_its_own_line),
         SYSTEM_TEST(only_what_shapes_a_send_is_its_wording),
+        SYSTEM_TEST(new_credentials_may_be_another_merchants_unless_the_account_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
