@@ -53,7 +53,7 @@ programs = $(patsubst %.c,$(BUILD)/%,$(wildcard $(1)))
 SYSTEM_TESTS := $(call programs,tests/faults/*_test.c tests/system/*_test.c)
 INTEROP_TESTS := $(call programs,tests/interop/*_test.c)
 TESTS := $(SYSTEM_TESTS) $(call programs,tests/unit/*_test.c tests/sim/*_test.c)
-CHOSEN_TESTS := $(foreach test,$(TESTS),$(if $(findstring $(or $(ONLY),_test),$(test)),$(test)))
+CHOSEN_TESTS := $(foreach test,$(TESTS),$(if $(findstring $(or $(ONLY),_test),$(test:$(BUILD)/%=%)),$(test)))
 ARCHIVES := $(BUILD)/libsupport.a $(BUILD)/libbursar.a
 NODE := $(BUILD)/node
 WEB_FILES := $(wildcard master/console/web/*)
