@@ -13,13 +13,9 @@ enum {
     MOST_FAILED_COMMITS_AT_THE_END = 5,
 };
 
-static const backoff commit_retry_pace = { { 25 }, { 2000 } };
+enum { CALLS_WORTH_A_COMMIT = 32 };
 
-void rounds_take_call(void *owner, op_call *call)
-{
-    service *self = owner;
-    call_queue_add(&self->calls, call);
-}
+static const backoff commit_retry_pace = { { 25 }, { 2000 } };
 
 static void set_alarm(service *self, ev_timer *alarm, int64_t time_us)
 {
@@ -45,8 +41,15 @@ static void prepare_round(service *self)
                 (seat_in_round){ .results = &member->results, .gone = member->stage == SEAT_GONE };
     }
     self->calls = (call_queue){ 0 };
+    self->call_count = 0;
     self->write_wanted = self->read_wanted = false;
     self->books.context.draining = self->stage != STAGE_SERVING;
+}
+
+static void hand_over_round(service *self)
+{
+    prepare_round(self);
+    clerk_hand_over(&self->clerk, &self->work);
 }
 
 static bool workers_are_done_with(const service *self)
@@ -70,8 +73,18 @@ static void start_round_if_needed(service *self)
     }
     if (self->calls.first == NULL && !self->write_wanted && !self->read_wanted)
         return;
-    prepare_round(self);
-    clerk_hand_over(&self->clerk, &self->work);
+    hand_over_round(self);
+}
+
+void rounds_take_call(void *owner, op_call *call)
+{
+    service *self = owner;
+    call_queue_add(&self->calls, call);
+    /* Clients that each wait for their reply would otherwise move as one crowd, and the loop and
+     * the disk would take turns. Once a commit is worth making, it runs while the rest are read. */
+    if (++self->call_count >= CALLS_WORTH_A_COMMIT && self->clerk.work == NULL &&
+        self->stage == STAGE_SERVING)
+        hand_over_round(self);
 }
 
 static void follow_commit(service *self, const ledger_round *work)

@@ -41,6 +41,7 @@ struct service {
 
     ledger_round work;
     call_queue calls; /* for the next round */
+    uint32_t call_count;
     bool write_wanted;
     bool read_wanted;
     bool reload_wanted;
