@@ -1,5 +1,6 @@
 #include "cli/statements/comparison.h"
 
+#include <inttypes.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -96,16 +97,26 @@ static bool perform(progress *state, const statement_step *step, op_call *call,
            (statement_result_decode(buffer_span(&call->reply), result) || refuse_reply(problem));
 }
 
+/* Only a gateway id tells a payment that is listed twice from one that was made twice. */
+static bool count_repeat(progress *state, const statement_row *row, fault *problem)
+{
+    statement_recount(state->run->contents, result_repeated, row);
+    return row->id.text[0] != '\0' ||
+           FAIL(problem, FAULT_INVALID,
+                "line %" PRIu64 ": the key \"%s\" is on an earlier row too, and may have been paid "
+                "twice: add the gateway_id of both rows to tell",
+                row->line, row->key.text);
+}
+
 static bool take_difference(progress *state, span *differences, fault *problem)
 {
     difference found;
     if (!difference_unpack(differences, &found))
         return refuse_reply(problem);
-    bool repeats = was_told(state, found.row);
-    statement_recount(state->run->contents, repeats ? result_repeated : difference_name(found.kind),
-                      &found.row);
-    if (!repeats)
-        note_difference(state, &found);
+    if (was_told(state, found.row))
+        return count_repeat(state, &found.row, problem);
+    statement_recount(state->run->contents, difference_name(found.kind), &found.row);
+    note_difference(state, &found);
     return true;
 }
 
@@ -124,10 +135,12 @@ static bool take_entry(progress *state, uint64_t entry, span *rows, span *differ
         return take_difference(state, differences, problem);
     bool aside = (entry & STATEMENT_ASIDE) != 0;
     statement_row row;
-    if ((aside || (number != 0 && set_bit(&state->matched, number))) &&
-        statement_row_unpack(&own, &row))
-        statement_recount(state->run->contents, aside ? result_reversed : result_repeated, &row);
-    return true;
+    bool repeats = !aside && number != 0 && set_bit(&state->matched, number);
+    if ((!aside && !repeats) || !statement_row_unpack(&own, &row))
+        return true;
+    if (aside)
+        statement_recount(state->run->contents, result_reversed, &row);
+    return aside || count_repeat(state, &row, problem);
 }
 
 static bool match_chunk(void *visitor, span rows, fault *problem)

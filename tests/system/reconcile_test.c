@@ -61,6 +61,20 @@ static void apply_moves_no_money_and_stops_a_second_charge(void)
     assert_int_equal(sandbox_count(bank, "sends"), 0);
 }
 
+static void a_key_twice_with_no_gateway_id_is_never_taken_for_a_repeat(void)
+{
+    begin();
+    submit("paid", "");
+    assert_exit(bursar("run"), 0);
+    submit("open", "");
+    for (const char *const *key = WORDS("paid", "open"); *key != NULL; key++) {
+        write_file("twice.csv",
+                   formatted("key,type,amount,currency\n%s,charge,10.00,EUR\n%s,charge,10.00,EUR\n",
+                             *key, *key));
+        assert_contains(assert_exit(bursar("reconcile twice.csv"), 2)->err, "line 3: the key");
+    }
+}
+
 static void a_second_id_is_a_duplicate_in_one_file_or_two(void)
 {
     begin();
@@ -244,6 +258,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SYSTEM_TEST(the_same_file_again_changes_nothing_more),
         SYSTEM_TEST(apply_moves_no_money_and_stops_a_second_charge),
+        SYSTEM_TEST(a_key_twice_with_no_gateway_id_is_never_taken_for_a_repeat),
         SYSTEM_TEST(a_second_id_is_a_duplicate_in_one_file_or_two),
         SYSTEM_TEST(a_payment_under_an_earlier_key_is_found),
         SYSTEM_TEST(a_pruned_job_is_still_known_by_each_of_its_keys),
