@@ -183,7 +183,7 @@ static void read_log_line(mayhem *self, const char *line)
 {
     self->killed_by_watchdog += contains(line, "killed worker");
     if (contains(line, "level=error") || contains(line, "ended with status") ||
-        (contains(line, "ended by signal") && !contains(line, "signal 9 ")))
+        (contains(line, "ended by signal") && !contains(line, "signal 9\"")))
         complain(self->run, "the service logged: %s", line);
 }
 
