@@ -24,7 +24,8 @@ bool import_read(ledger *draft, FILE *in, fault *problem);
 /* record_lines.c: a record as a line of an export. */
 
 /* The event of a job holds the job's status record, which a line shows as fields of its own. */
-bool holds_a_status(const record_schema *schema, const record_field *field, const any_struct *source);
+bool holds_a_status(const record_schema *schema, const record_field *field,
+                    const any_struct *source);
 bool status_of_event(const stored_event *told, any_struct *status);
 
 /* `record` is sound. False if its key, or a record within it, is not. */

@@ -117,7 +117,8 @@ static void verify_job(transaction *open, const job *subject, census *wanted, ve
         const char *otherwise;
     } checks[] = {
         { is_in_its_sets(open, subject, wanted), "an index leaves it out" },
-        { created.earliest.unix_ms <= at_ms && at_ms <= created.latest.unix_ms, "the index of times leaves it out" },
+        { created.earliest.unix_ms <= at_ms && at_ms <= created.latest.unix_ms,
+          "the index of times leaves it out" },
         { is_found_by_its_names(open, subject), "it is not found by its id, key or gateway id" },
         { queue_has_entries(open, subject, &wanted->entries[TAG_CALL]), "it is not in the queue" },
         { is_linked(open, subject, wanted), "it is not linked to its order key or its charge" },
