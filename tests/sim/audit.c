@@ -14,14 +14,29 @@ static sim_job *read_job(world *sim, transaction *open, job_number number, job *
     return watch_job_of(sim, stored);
 }
 
+/* A refund that was given up has come back into question, and claims the same money as another. */
+static bool charge_is_contested(world *sim, transaction *open, const job *refund)
+{
+    job stored;
+    job_number sibling = { 0 };
+    bool in_review = false;
+    while ((sibling = jobs_next_refund(open, refund->status.charge, sibling)).value != 0) {
+        read_job(sim, open, sibling, &stored);
+        in_review |= stored.status.state == STATE_REVIEW;
+    }
+    read_job(sim, open, refund->status.charge, &stored);
+    return in_review && job_is_overdrawn(&stored);
+}
+
 /* What it waits for must be unfinished too, and is judged in its own turn. */
-static bool waits_for_another(const world *sim, const sim_job *subject, const job *stored)
+static bool waits_for_another(world *sim, transaction *open, const sim_job *subject,
+                              const job *stored)
 {
     const sim_job *charge = subject->charge;
     if (stored->status.hold == HOLD_ORDER)
         return TAILQ_FIRST(&sim->lines[subject->asked.order_key.text[0] - 'a']) != subject;
     if (stored->status.hold == HOLD_CHARGE)
-        return job_state_is_open(charge->state) ||
+        return job_state_is_open(charge->state) || charge_is_contested(sim, open, stored) ||
                (charge->lacks_gateway_id && !job_state_is_unpaid(charge->state));
     return stored->status.state == STATE_COMPENSATING;
 }
@@ -33,7 +48,7 @@ static bool jobs_are_settled(world *sim, transaction *open, job_state state, boo
     while ((number = jobs_next(open, &filter, number)).value != 0) {
         job stored;
         const sim_job *subject = read_job(sim, open, number, &stored);
-        if (!wholly && waits_for_another(sim, subject, &stored))
+        if (!wholly && waits_for_another(sim, open, subject, &stored))
             continue;
         REQUIRE(sim->now < sim->phase_ends_by, sim, subject, "never stuck: it does not settle");
         return false;

@@ -95,6 +95,8 @@ static void workers_die_with_their_supervisor_even_when_frozen(void)
     process *service = serve();
     WAIT_UNTIL(worker_pid(1) != 0);
     pid_t workers[] = { worker_pid(0), worker_pid(1) };
+    /* A child can ask to die with its parent only once it runs. By its name it has done so. */
+    WAIT_UNTIL(contains(read_file(formatted("/proc/%d/comm", (int)workers[1])), "worker"));
     send_signal(workers[1], SIGSTOP);
     stop(service, SIGKILL);
     WAIT_UNTIL(is_gone(workers[0]) && is_gone(workers[1]));
