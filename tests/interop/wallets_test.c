@@ -74,7 +74,7 @@ static void relay_a_charge_and_a_refund(const char *type)
 static void relay_queries_and_a_close(const char *type, const char *settings)
 {
     relayed run = place_order(type, settings);
-    assert_exit(bursar("cancel order1"), 0);
+    assert_exit(bursar("cancel order1"), 3);
     await_state("order1", "cancelled");
     assert_true(sandbox_count(run.bank, "queries") > 0);
     assert_string_equal(column_of(sandbox_rows(run.bank, "books"), "status"), "failed");
