@@ -178,8 +178,10 @@ static bool resolve_as_succeeded(const step *at, fault *problem)
     gateway_id *known = &at->status->gateway_id;
     if (at->around->gateway_id_elsewhere)
         return refuse(at, problem, "that gateway id belongs to another job");
+    /* A refund that may yet be sent must keep its body. One that is paid has no more use for the
+     * id. */
     if (given->text[0] != '\0' && known->text[0] != '\0' && strcmp(given->text, known->text) != 0 &&
-        at->status->refunds_reserved_minor != 0)
+        at->status->refunds_reserved_minor != at->status->refunds_paid_minor)
         return refuse(at, problem,
                       "its refunds name the gateway id that it has now; cancel them first");
     if (given->text[0] != '\0')

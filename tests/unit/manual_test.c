@@ -182,6 +182,18 @@ static void a_gateway_id_can_be_supplied_once_and_never_another_jobs(void)
     assert_string_equal(on->job.status.gateway_id.text, "g1");
 }
 
+static void a_gateway_id_can_be_put_right_once_no_refund_may_still_name_the_old_one(void)
+{
+    trial *on = trial_sent(OFFERS_ALL, VERDICT_SUCCEEDED);
+    trial_callback(on, 1, answer_with_id(VERDICT_SUCCEEDED, "g2"));
+    assert_review(on, "second_success");
+    on->job.status.refunds_reserved_minor = 400;
+    assert_false(trial_resolve(on, RESOLVE_SUCCEEDED, "g2"));
+    on->job.status.refunds_paid_minor = 400;
+    assert_true(trial_resolve(on, RESOLVE_SUCCEEDED, "g2"));
+    assert_string_equal(on->job.status.gateway_id.text, "g2");
+}
+
 static void compensate_cancels_what_is_unpaid_and_only_takes_a_charge(void)
 {
     trial *jobs[] = { trial_new(OFFERS_ALL), trial_sent(OFFERS_ALL, VERDICT_DECLINED) };
@@ -243,6 +255,7 @@ int main(void)
         SYSTEM_TEST(a_job_that_was_paid_cannot_be_called_not_executed),
         SYSTEM_TEST(a_job_resolved_as_failed_is_retried_under_a_new_key),
         SYSTEM_TEST(a_gateway_id_can_be_supplied_once_and_never_another_jobs),
+        SYSTEM_TEST(a_gateway_id_can_be_put_right_once_no_refund_may_still_name_the_old_one),
         SYSTEM_TEST(compensate_cancels_what_is_unpaid_and_only_takes_a_charge),
         SYSTEM_TEST(compensate_settles_the_outcome_first),
         SYSTEM_TEST(compensating_twice_gives_the_money_back_once),
