@@ -79,12 +79,24 @@ static bool act(lives *story, job *subject, fact action)
     return done;
 }
 
+/* As bursar advises when they name another gateway id than the one that was paid. */
+static void cancel_refunds(lives *story, job_number charge)
+{
+    job refund = { .number = { 0 } };
+    fault problem;
+    while (jobs_read(story->open, jobs_next_refund(story->open, charge, refund.number), &refund,
+                     &problem))
+        if (job_state_is_open(refund.status.state))
+            act(story, &refund, (fact){ .kind = FACT_CANCEL });
+}
+
 static bool resolve(lives *story, job *subject, bool may_give_up)
 {
     fact ruling = { .kind = FACT_RESOLVE, .resolution = RESOLVE_SUCCEEDED };
     story->sim->counts->reviews[REVIEW_FORGOTTEN] += subject->status.review == REVIEW_FORGOTTEN;
     if (lives_payment_of(story, &subject->request.id, &ruling.answer.id) != NULL) {
-        act(story, subject, ruling);
+        if (!act(story, subject, ruling))
+            cancel_refunds(story, subject->number);
         return false;
     }
     ruling.resolution = one_in(story->sim, 2) ? RESOLVE_FAILED : RESOLVE_NOT_EXECUTED;
