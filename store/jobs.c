@@ -82,8 +82,7 @@ static bool earlier_entry_with_key(transaction *open, history_entry *entry)
 {
     fault unreadable;
     while (entry->previous.value != 0 && jobs_history(open, entry->previous, entry, &unreadable))
-        if ((entry->call != CALL_NONE && !entry->stale) || entry->kind == FACT_CALLBACK ||
-            entry->kind == FACT_ADOPT)
+        if (entry->call != CALL_NONE || entry->kind == FACT_CALLBACK || entry->kind == FACT_ADOPT)
             return true;
     return false;
 }
@@ -105,8 +104,7 @@ idempotency_key job_records_earlier_key(transaction *open, const job *subject, u
     while (earlier_entry_with_key(open, &entry))
         if (entry.attempt == attempt)
             return entry.key;
-    return job_is_pruned(subject) ? job_records_derived_key(open, subject, attempt)
-                                  : (idempotency_key){ "" };
+    return job_records_derived_key(open, subject, attempt);
 }
 
 uint32_t job_records_attempt_with_key(transaction *open, const job *subject, const char *key)
@@ -120,7 +118,9 @@ uint32_t job_records_attempt_with_key(transaction *open, const job *subject, con
     while (earlier_entry_with_key(open, &entry))
         if (strcmp(entry.key.text[0] != '\0' ? entry.key.text : id->text, key) == 0)
             return entry.attempt;
-    for (uint32_t attempt = 1; job_is_pruned(subject) && attempt < status->attempt; attempt++) {
+    /* The history may be pruned; and a send leaves no entry if its lease was ended for it and its
+     * worker then died. News of such a key is still this job's. */
+    for (uint32_t attempt = 1; attempt < status->attempt; attempt++) {
         idempotency_key earlier = job_records_derived_key(open, subject, attempt);
         if (strcmp(earlier.text[0] != '\0' ? earlier.text : id->text, key) == 0)
             return attempt;

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "store/gateways.h"
 #include "store/tables.h"
 #include "tests/support/desk.h"
 
@@ -46,6 +47,25 @@ static void a_late_answer_is_recorded_under_the_key_of_its_own_attempt(void)
     history_entry entry = newest_entry(at, id);
     assert_true(entry.stale);
     assert_string_equal(entry.key.text, job_key(&first));
+}
+
+static void a_key_whose_send_left_no_history_still_finds_its_job(void)
+{
+    desk *at = desk_new();
+    const char *id = "no/key";
+    desk_charge(at, id, "");
+    desk_lease(at, 1);
+    idempotency_key given_up = at->leased[0].status.current.key;
+    fact statement = { .kind = FACT_STATEMENT, .attempt = 1, .answer.verdict = VERDICT_REVERSED };
+    assert_true(desk_try(at, id, statement));
+    desk_wait(at, HOURS(1));
+    assert_true(desk_try(at, id, (fact){ .kind = FACT_RESOLVE, .resolution = RESOLVE_FAILED }));
+    assert_true(desk_try(at, id, (fact){ .kind = FACT_RETRY }));
+
+    answer paid = { .verdict = VERDICT_SUCCEEDED, .id = { "g-late" }, .key = given_up };
+    assert_true(gateways_take_callback(at->open, &(party_name){ "main" }, &paid, span_of("paid"),
+                                       &at->problem));
+    assert_string_equal(desk_job(at, id).status.code.text, "late_success");
 }
 
 static lease_fate call_it_alive(void *board, board_place place, fence number)
@@ -143,6 +163,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SYSTEM_TEST(a_history_entry_has_its_own_code_and_no_earlier_one),
+        SYSTEM_TEST(a_key_whose_send_left_no_history_still_finds_its_job),
         SYSTEM_TEST(a_late_answer_is_recorded_under_the_key_of_its_own_attempt),
         SYSTEM_TEST(a_damaged_delivery_lease_stops_nothing_and_loses_no_event),
         SYSTEM_TEST(steady_time_does_not_leap_in_another_time_namespace),
