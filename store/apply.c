@@ -80,6 +80,25 @@ static bool look_around(transaction *open, const job *subject, const fact *happe
            find_terms(open, subject, found, problem);
 }
 
+/* An empty key stands for the job's id, so it must not also stand for a key that is not yet fixed.
+ */
+static idempotency_key key_of_entry(transaction *open, const job *subject, const job_status *before,
+                                    const fact *happened, const history_entry *entry)
+{
+    if (happened->kind == FACT_CALLBACK && happened->answer.key.text[0] != '\0')
+        return happened->answer.key;
+    if (happened->kind == FACT_CALLBACK || happened->kind == FACT_ADOPT)
+        return job_key(subject) != NULL ? subject->status.current.key
+                                        : job_records_derived_key(open, subject, entry->attempt);
+    if (entry->attempt < before->attempt)
+        return job_records_earlier_key(open, subject, entry->attempt);
+    if (entry->call == CALL_NONE)
+        return (idempotency_key){ "" };
+    return entry->attempt == before->attempt
+               ? before->current.key
+               : job_records_derived_key(open, subject, entry->attempt);
+}
+
 static void record_fact(transaction *open, job *subject, const job_status *before,
                         const fact *happened, const effects *to_do)
 {
@@ -96,18 +115,9 @@ static void record_fact(transaction *open, job *subject, const job_status *befor
         .code = to_do->announce ? subject->status.code : happened->answer.code,
         .particulars = happened->particulars,
     };
-    if (happened->kind == FACT_ANSWER || happened->kind == FACT_LEASE_LOST) {
+    if (happened->kind == FACT_ANSWER || happened->kind == FACT_LEASE_LOST)
         entry.call = from_gateway ? happened->lease.call : before->lease.call;
-        entry.key = before->current.key;
-    }
-    if (happened->kind == FACT_CALLBACK)
-        entry.key = happened->answer.key;
-    else if (happened->kind == FACT_ADOPT)
-        entry.key = subject->status.current.key;
-    else if (entry.call != CALL_NONE && entry.attempt > before->attempt)
-        entry.key = job_records_derived_key(open, subject, entry.attempt);
-    else if (entry.attempt < before->attempt)
-        entry.key = job_records_earlier_key(open, subject, entry.attempt);
+    entry.key = key_of_entry(open, subject, before, happened, &entry);
     job_records_add_history(open, subject, &entry);
 }
 

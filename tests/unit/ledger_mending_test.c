@@ -68,6 +68,29 @@ static void a_key_whose_send_left_no_history_still_finds_its_job(void)
     assert_string_equal(desk_job(at, id).status.code.text, "late_success");
 }
 
+static void news_of_an_attempt_that_has_no_key_yet_does_not_take_the_first_attempts(void)
+{
+    desk *at = desk_new();
+    const party_name gateway = { "main" };
+    desk_charge(at, "a", "");
+    desk_lease(at, 1);
+    const job first = at->leased[0];
+    desk_answer(at, "a", VERDICT_DECLINED);
+    assert_true(desk_try(at, "a", (fact){ .kind = FACT_RETRY }));
+    assert_true(desk_try(at, "a", desk_answer_to(&first, VERDICT_SUCCEEDED)));
+    assert_null(job_key(&(job){ .status = desk_job(at, "a").status }));
+
+    answer by_id = { .verdict = VERDICT_SUCCEEDED, .id = { "g-a" } };
+    assert_true(gateways_take_callback(at->open, &gateway, &by_id, span_of("paid"), &at->problem));
+    assert_true(desk_try(at, "a", (fact){ .kind = FACT_ADOPT, .adopted_as = STATE_REVIEW }));
+
+    job found;
+    uint32_t attempt = 0;
+    assert_true(jobs_find_by_key(at->open, &gateway, &(idempotency_key){ "a" }, &found, &attempt,
+                                 &at->problem));
+    assert_int_equal(attempt, 1);
+}
+
 static lease_fate call_it_alive(void *board, board_place place, fence number)
 {
     (void)board, (void)place, (void)number;
@@ -164,6 +187,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SYSTEM_TEST(a_history_entry_has_its_own_code_and_no_earlier_one),
         SYSTEM_TEST(a_key_whose_send_left_no_history_still_finds_its_job),
+        SYSTEM_TEST(news_of_an_attempt_that_has_no_key_yet_does_not_take_the_first_attempts),
         SYSTEM_TEST(a_late_answer_is_recorded_under_the_key_of_its_own_attempt),
         SYSTEM_TEST(a_damaged_delivery_lease_stops_nothing_and_loses_no_event),
         SYSTEM_TEST(steady_time_does_not_leap_in_another_time_namespace),
