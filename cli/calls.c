@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "cli/output.h"
+#include "cli/display/output.h"
 #include "core/json.h"
 #include "master/ops/operations.h"
 #include "store/ownership.h"

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cli/output.h"
+#include "cli/display/output.h"
 #include "cli/remote.h"
 #include "cli/reply.h"
 #include "core/json.h"

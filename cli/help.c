@@ -8,9 +8,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cli/display/output.h"
+#include "cli/display/table.h"
 #include "cli/options.h"
-#include "cli/output.h"
-#include "cli/table.h"
 #include "core/json.h"
 
 enum { HELP_COLUMN = 24 };

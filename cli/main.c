@@ -4,9 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/display/output.h"
 #include "cli/help.h"
 #include "cli/options.h"
-#include "cli/output.h"
 #include "worker/worker.h"
 
 static const command *const commands[] = {

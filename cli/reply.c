@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "cli/output.h"
+#include "cli/display/output.h"
 
 const char *member_text(const json_t *object, const char *name)
 {

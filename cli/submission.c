@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/display/output.h"
 #include "cli/files/chunks.h"
 #include "cli/files/job_file.h"
 #include "cli/files/listing.h"
-#include "cli/output.h"
 #include "master/ops/operations.h"
 
 struct submission {

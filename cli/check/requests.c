@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "cli/check/report.h"
-#include "cli/output.h"
+#include "cli/display/output.h"
 #include "cli/submission.h"
 #include "core/json.h"
 #include "gateway/adapter.h"

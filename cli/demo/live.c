@@ -8,7 +8,7 @@
 
 #include "cli/calls.h"
 #include "cli/demo/play.h"
-#include "cli/output.h"
+#include "cli/display/output.h"
 #include "core/crypto.h"
 #include "master/api/sockets.h"
 #include "master/ops/operations.h"

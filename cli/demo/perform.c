@@ -3,7 +3,7 @@
 
 #include "cli/calls.h"
 #include "cli/demo/play.h"
-#include "cli/output.h"
+#include "cli/display/output.h"
 #include "cli/reply.h"
 #include "master/ops/operations.h"
 

@@ -3,8 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/display/output.h"
 #include "cli/files/words.h"
-#include "cli/output.h"
 #include "cli/reply.h"
 #include "core/json.h"
 #include "master/ops/operations.h"

@@ -1,7 +1,7 @@
 #include "cli/files/listing.h"
 
-#include "cli/output.h"
-#include "cli/table.h"
+#include "cli/display/output.h"
+#include "cli/display/table.h"
 #include "core/json.h"
 #include "core/render.h"
 

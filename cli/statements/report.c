@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "cli/output.h"
+#include "cli/display/output.h"
+#include "cli/display/spreadsheet.h"
+#include "cli/display/table.h"
 #include "cli/reply.h"
-#include "cli/sheet.h"
-#include "cli/table.h"
 #include "core/json.h"
 
 enum { MOST_TOTALS = 300, MOST_SHOWN = 50 };
@@ -154,12 +154,12 @@ static const char *const csv_columns[] = {
 
 void report_add_csv_header(buffer *out)
 {
-    sheet_add_headings(out, csv_columns);
+    spreadsheet_add_headings(out, csv_columns);
 }
 
 void report_add_csv_row(buffer *out, const json_t *found)
 {
-    sheet_add_members(out, csv_columns, found);
+    spreadsheet_add_members(out, csv_columns, found);
 }
 
 void report_add_verdict(buffer *out, const json_t *summary)

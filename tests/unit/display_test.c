@@ -6,11 +6,11 @@
 
 #include <cmocka.h>
 
-#include "cli/advice.h"
-#include "cli/output.h"
-#include "cli/progress.h"
-#include "cli/sheet.h"
-#include "cli/table.h"
+#include "cli/display/advice.h"
+#include "cli/display/output.h"
+#include "cli/display/progress.h"
+#include "cli/display/spreadsheet.h"
+#include "cli/display/table.h"
 
 typedef struct {
     const char *given;
@@ -66,7 +66,7 @@ static void no_cell_can_become_a_formula(void **fixture)
         { "a;=1;b;\"=2", "\"a;'=1;b;'\"\"=2\"" },
         { "a\n=1", "\"a =1\"" },
     };
-    assert_examples(sheet_add_cell, rows, COUNT_OF(rows));
+    assert_examples(spreadsheet_add_cell, rows, COUNT_OF(rows));
 }
 
 static void a_word_to_copy_means_nothing_to_the_shell(void **fixture)

@@ -1,0 +1,238 @@
+/* The commands that act on one job: retry, cancel, resolve, refund and compensate. */
+
+#include "cli/calls.h"
+#include "cli/commands/bulk.h"
+#include "cli/display/output.h"
+#include "cli/reply.h"
+#include "core/json.h"
+#include "master/ops/operations.h"
+
+static void print_job(const invocation *given, const json_t *subject)
+{
+    job_state state = member_state(subject);
+    buffer line = { 0 };
+    buffer_printf(&line, "%s (%s%s%s) is %s%s", member_text(subject, "id"),
+                  member_text(subject, "kind"), member_money(subject).text[0] != '\0' ? " of " : "",
+                  member_money(subject).text, state == STATE_REVIEW ? "in " : "",
+                  member_text(subject, "state"));
+    if (member_text(subject, "waiting_for")[0] != '\0')
+        buffer_printf(&line, ", waiting for %s", member_text(subject, "waiting_for"));
+    buffer out = { 0 };
+    buffer_add_printable(&out, buffer_span(&line));
+    buffer_add_text(&out, ".\n");
+    buffer_free(&line);
+    output_take(&out);
+    if (!job_state_is_outcome(state))
+        note_if_no_service(given);
+}
+
+/* `fill`, if not NULL, adds to the body what is particular to the action. */
+static bool act(invocation *given, const operation *wanted,
+                bool (*fill)(const invocation *given, json_t *body, fault *problem), fault *problem)
+{
+    json_t *body = must_have(json_object());
+    json_t *subject = NULL;
+    if (option_into(given, "reason", body, problem) && (fill == NULL || fill(given, body, problem)))
+        subject = call_operation(given, wanted, given->arguments[0], body, problem);
+    json_decref(body);
+    if (subject == NULL)
+        return false;
+    if (given->json)
+        output_json(subject);
+    else
+        print_job(given, subject);
+    /* Its order is being closed, and may yet be paid. */
+    given->needs_attention = wanted == &op_cancel && member_state(subject) != STATE_CANCELLED;
+    json_decref(subject);
+    return true;
+}
+
+static bool data_into(const invocation *given, json_t *body, fault *problem)
+{
+    const char *text = option_text(given, "data");
+    if (text == NULL)
+        return true;
+    json_t *data = json_read(span_of(text), problem);
+    if (json_is_object(data))
+        return json_object_set_new(body, "data", data) == 0;
+    if (data != NULL)
+        fault_set(problem, FAULT_INVALID, "it must be a JSON object");
+    fault_prefix(problem, "--data");
+    json_decref(data);
+    return false;
+}
+
+/* Either an id or filters say which jobs are meant. */
+static bool check_choice(const invocation *given, fault *problem)
+{
+    bool filtered = false;
+    for (const command_option *filter = filter_options; filter->name != NULL; filter++)
+        filtered |= option_is_set(given, filter->name);
+    if (filtered && given->argument_count > 0)
+        return usage_fault(given, problem, "give an ID or filters, not both");
+    if (!filtered && given->argument_count == 0)
+        return usage_fault(given, problem, "%s needs an ID, or filters such as --state",
+                           given->command->name);
+    return true;
+}
+
+static bool fill_retry(const invocation *given, json_t *body, fault *problem)
+{
+    int64_t attempt = 0;
+    if (!option_integer(given, "attempt", 1, UINT32_MAX, &attempt, problem))
+        return false;
+    if (attempt != 0)
+        json_object_set_new(body, "attempt", json_integer(attempt));
+    return data_into(given, body, problem) && option_into(given, "run-at", body, problem);
+}
+
+static bool retry(invocation *given, fault *problem)
+{
+    if (!check_choice(given, problem))
+        return false;
+    if (given->argument_count > 0)
+        return act(given, &op_retry, fill_retry, problem);
+    if (option_is_set(given, "data") || option_is_set(given, "run-at") ||
+        option_is_set(given, "attempt"))
+        return usage_fault(given, problem, "--data, --run-at and --attempt need an ID");
+    return bulk_act(given, &bulk_retry, problem);
+}
+
+static bool cancel(invocation *given, fault *problem)
+{
+    return check_choice(given, problem) &&
+           (given->argument_count > 0 ? act(given, &op_cancel, NULL, problem)
+                                      : bulk_act(given, &bulk_cancel, problem));
+}
+
+static bool fill_resolve(const invocation *given, json_t *body, fault *problem)
+{
+    const char *said = option_text(given, "as");
+    if (span_is(span_of(said), "not-executed"))
+        said = "not_executed";
+    else if (!span_is(span_of(said), "succeeded") && !span_is(span_of(said), "failed"))
+        return usage_fault(given, problem, "resolve needs --as succeeded, failed or not-executed");
+    if (!option_is_set(given, "reason"))
+        return usage_fault(given, problem, "resolve needs --reason: what you checked");
+    json_object_set_new(body, "state", json_string(said));
+    return option_into(given, "gateway-id", body, problem);
+}
+
+static bool resolve(invocation *given, fault *problem)
+{
+    return act(given, &op_resolve, fill_resolve, problem);
+}
+
+static bool fill_refund(const invocation *given, json_t *body, fault *problem)
+{
+    if (!option_is_set(given, "id"))
+        return usage_fault(given, problem,
+                           "refund needs --id: a name of its own, which makes a repeat harmless");
+    return option_into(given, "id", body, problem) && option_into(given, "amount", body, problem) &&
+           data_into(given, body, problem);
+}
+
+static bool refund(invocation *given, fault *problem)
+{
+    return act(given, &op_refund, fill_refund, problem);
+}
+
+static bool compensate(invocation *given, fault *problem)
+{
+    return act(given, &op_compensate, NULL, problem);
+}
+
+static const command_option retry_options[] = {
+    { "data", "JSON", "new data for a failed job, such as an updated card; it replaces the old" },
+    { "run-at", "TIME", "do not send a failed job before this time (RFC 3339)" },
+    { "attempt", "N", "only if the job is still at this attempt, so that a repeat is harmless" },
+    { 0 },
+};
+
+const command command_retry = {
+    .name = "retry",
+    .arguments = "[ID]",
+    .most_arguments = 1,
+    .summary = "try a failed job again, or take its next safe step now",
+    .description = "Tries a failed job again under the same id. A job that is retrying, unknown or "
+                   "in review takes its next safe step now; if there is none, it is refused.\n\n"
+                   "With filters instead of an ID, it counts the jobs that it would touch and asks "
+                   "first.",
+    .examples = "bursar retry inv-1042 --data '{\"card\": \"tok_new\"}' --attempt 1\n"
+                "bursar retry --batch january --code insufficient_funds\n",
+    .options = { retry_options, bulk_options, filter_options },
+    .run = retry,
+};
+
+const command command_cancel = {
+    .name = "cancel",
+    .arguments = "[ID]",
+    .most_arguments = 1,
+    .summary = "cancel a job that has moved no money",
+    .description = "Cancels a job if no money has moved and none can; otherwise it is refused. It "
+                   "never refunds: see `compensate`. On a failed job it rules out retries.\n\n"
+                   "With filters instead of an ID, it counts the jobs that it would touch and asks "
+                   "first.",
+    .examples = "bursar cancel inv-1042 --reason 'order withdrawn'\n"
+                "bursar cancel --batch january --state pending\n",
+    .options = { bulk_options, filter_options },
+    .run = cancel,
+};
+
+static const command_option resolve_options[] = {
+    { "as", "VERDICT", "succeeded, failed, or not-executed, which queues it to be sent again" },
+    { "gateway-id", "ID", "the gateway's id for a job that succeeded; refunds need it" },
+    { 0 },
+};
+
+const command command_resolve = {
+    .name = "resolve",
+    .arguments = "ID",
+    .least_arguments = 1,
+    .most_arguments = 1,
+    .summary = "give a person's verdict on a job in review",
+    .description =
+        "Settles a job in review by what you found at the gateway; `show` says what to "
+        "look for. It needs --as and --reason. A wrong not-executed can charge twice, so "
+        "it is refused while the last send could still arrive.",
+    .examples = "bursar resolve inv-7 --as succeeded --gateway-id ch_81 --reason 'on statement'\n"
+                "bursar resolve inv-8 --as not-executed --reason 'support found no such key'\n",
+    .options = { resolve_options, reason_options },
+    .run = resolve,
+};
+
+static const command_option refund_options[] = {
+    { "id", "ID", "the refund's own id; required" },
+    { "amount", "AMOUNT", "in major units, such as 5.00; default: all that is left" },
+    { "data", "JSON", "an object for the gateway" },
+    { 0 },
+};
+
+const command command_refund = {
+    .name = "refund",
+    .arguments = "CHARGE",
+    .least_arguments = 1,
+    .most_arguments = 1,
+    .summary = "refund a charge, in full or in part",
+    .description = "Submits a refund of the charge with that id. The refund is a job with an id of "
+                   "its own, so repeating the command is harmless. More than is left of the charge "
+                   "is refused.",
+    .examples = "bursar refund inv-1042 --id credit-77\n"
+                "bursar refund inv-1042 --id credit-78 --amount 5.00 --reason 'late delivery'\n",
+    .options = { refund_options, reason_options },
+    .run = refund,
+};
+
+const command command_compensate = {
+    .name = "compensate",
+    .arguments = "ID",
+    .least_arguments = 1,
+    .most_arguments = 1,
+    .summary = "undo a charge, whatever state it is in",
+    .description = "Undoes a charge whatever that takes. Its outcome is settled first. Then it is "
+                   "cancelled if it was not paid, and otherwise what is left of it is voided or "
+                   "refunded.",
+    .examples = "bursar compensate inv-1042 --reason 'out of stock'\n",
+    .options = { reason_options },
+    .run = compensate,
+};

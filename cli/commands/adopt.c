@@ -1,0 +1,58 @@
+#include "cli/calls.h"
+#include "cli/display/output.h"
+#include "cli/statements/comparison.h"
+#include "cli/submission.h"
+
+static bool store(submission *input, invocation *given, fault *problem)
+{
+    submission_counts counts = { 0 };
+    for (uint32_t i = 0; i < given->config->gateway_count; i++)
+        if (!comparison_foresee_keys(given->ledger, &given->config->gateways[i].party.name,
+                                     problem))
+            return false;
+    if (!submission_store(input, given, &counts, problem))
+        return false;
+    buffer out = { 0 };
+    if (given->json)
+        buffer_printf(&out, "{\"adopted\":%lld,\"repeated\":%lld}\n", (long long)counts.created,
+                      (long long)counts.repeated);
+    else
+        buffer_printf(&out, "%s payment%s adopted; %s had been already.\n",
+                      group_count(counts.created).text, plural(counts.created),
+                      group_count(counts.repeated).text);
+    output_take(&out);
+    if (counts.created > 0 && !given->json)
+        output_note("Any that are in doubt, or at odds with the ledger, are now in review.");
+    return true;
+}
+
+static bool adopt(invocation *given, fault *problem)
+{
+    return submission_take(given, store, problem);
+}
+
+static const command_option options[] = {
+    { "dry-run", NULL, "print the payments as read, and store nothing; needs no ledger" },
+    REASON_OPTION,
+    { 0 },
+};
+
+const command command_adopt = {
+    .name = "adopt",
+    .arguments = "FILE...",
+    .least_arguments = 1,
+    .most_arguments = ANY_NUMBER,
+    .summary = "record payments that another system made",
+    .description =
+        "Reads files as submit does, with the further columns state (succeeded, failed, cancelled "
+        "or unknown) and gateway_id, and if you like key and time. Nothing in them is sent, even "
+        "if it is pending here or is submitted later. Those in doubt go to review. Adopted charges "
+        "can be refunded and reconciled.\n\n"
+        "Of a file from `reconcile --csv` it takes the rows that are missing_in_ledger.",
+    .examples = "bursar adopt charged-so-far.csv --reason 'moving from the cron job'\n"
+                "bursar reconcile statement.csv --csv >differences.csv\n"
+                "bursar adopt differences.csv\n",
+    .options = { options, submission_options },
+    .standalone_with = "dry-run",
+    .run = adopt,
+};

@@ -1,0 +1,201 @@
+#include "cli/commands/bulk.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/calls.h"
+#include "cli/display/output.h"
+#include "cli/reply.h"
+#include "master/ops/operations.h"
+
+enum { MOST_REFUSALS_TOLD = 20 };
+
+struct bulk_action {
+    const char *name;
+    const char *imperative;
+    const char *past;
+    /* The states in which it has a meaning. Whether it is safe is judged job by job. */
+    bool applies[JOB_STATES];
+};
+
+const bulk_action bulk_retry = {
+    "retry",
+    "Retry",
+    "Retried",
+    { [STATE_RETRYING] = true,
+      [STATE_UNKNOWN] = true,
+      [STATE_REVIEW] = true,
+      [STATE_FAILED] = true },
+};
+
+const bulk_action bulk_cancel = {
+    "cancel",
+    "Cancel",
+    "Cancelled",
+    { [STATE_PENDING] = true,
+      [STATE_PROCESSING] = true,
+      [STATE_RETRYING] = true,
+      [STATE_SUBMITTED] = true,
+      [STATE_UNKNOWN] = true,
+      [STATE_REVIEW] = true,
+      [STATE_FAILED] = true },
+};
+
+const command_option bulk_options[] = {
+    REASON_OPTION,
+    { "yes", NULL, "with filters, do not ask; needed where there is no terminal" },
+    { 0 },
+};
+
+typedef struct {
+    const bulk_action *action;
+    buffer jobs; /* for each, its attempt as an int64_t, then its id and a NUL */
+    int64_t count;
+    int64_t by_state[JOB_STATES];
+    int64_t passed_over;
+    int64_t done;
+    int64_t closing; /* of those done: to be cancelled, unless they are paid first */
+    int64_t refused;
+} selection;
+
+static bool select_page(void *visitor, const json_t *page)
+{
+    selection *chosen = visitor;
+    const json_t *jobs = json_object_get(page, "jobs");
+    for (size_t i = 0; i < json_array_size(jobs); i++) {
+        const json_t *listed = json_array_get(jobs, i);
+        job_state state = member_state(listed);
+        if (state == JOB_STATES || !chosen->action->applies[state]) {
+            chosen->passed_over++;
+            continue;
+        }
+        int64_t attempt = member_integer(listed, "attempt");
+        const char *id = member_text(listed, "id");
+        buffer_add(&chosen->jobs, &attempt, sizeof attempt);
+        buffer_add(&chosen->jobs, id, strlen(id) + 1);
+        chosen->by_state[state]++;
+        chosen->count++;
+    }
+    return true;
+}
+
+static void tell_count(const selection *chosen)
+{
+    buffer line = { 0 };
+    const char *separator = ": ";
+    buffer_printf(&line, "%s job%s to %s", group_count(chosen->count).text, plural(chosen->count),
+                  chosen->action->name);
+    for (job_state state = 0; state < JOB_STATES; state++) {
+        if (chosen->by_state[state] == 0)
+            continue;
+        buffer_printf(&line, "%s%s %s%s", separator, group_count(chosen->by_state[state]).text,
+                      state == STATE_REVIEW ? "in " : "", job_state_name(state));
+        separator = ", ";
+    }
+    output_note("%s.", buffer_text(&line));
+    buffer_free(&line);
+    if (chosen->passed_over > 0)
+        output_note("Left alone, since %s does not apply in %s state: %s matching job%s.",
+                    chosen->action->name, chosen->passed_over == 1 ? "its" : "their",
+                    group_count(chosen->passed_over).text, plural(chosen->passed_over));
+}
+
+static bool confirm(invocation *given, const selection *chosen, fault *problem)
+{
+    tell_count(chosen);
+    if (chosen->count == 0 || option_is_set(given, "yes"))
+        return true;
+    if (!command_can_ask())
+        return FAIL(problem, FAULT_CONFLICT,
+                    "there is no terminal to ask on, so nothing was changed; add --yes");
+    char question[32];
+    snprintf(question, sizeof question, "%s %s?", chosen->action->imperative,
+             chosen->count == 1 ? "it" : "them");
+    return command_confirm(given, question, problem);
+}
+
+/* The jobs from `*offset` on, as many as one call takes. */
+static json_t *next_group(const selection *chosen, size_t *offset)
+{
+    json_t *group = must_have(json_array());
+    while (*offset < chosen->jobs.length && json_array_size(group) < OP_MOST_ACTIONS) {
+        int64_t attempt = 0;
+        memcpy(&attempt, chosen->jobs.bytes + *offset, sizeof attempt);
+        const char *id = chosen->jobs.bytes + *offset + sizeof attempt;
+        json_array_append_new(
+            group, must_have(json_pack("{sssI}", "id", id, "attempt", (json_int_t)attempt)));
+        *offset += sizeof attempt + strlen(id) + 1;
+    }
+    return group;
+}
+
+static void take_results(const invocation *given, selection *chosen, const json_t *results)
+{
+    if (given->json)
+        output_json_each(results);
+    for (size_t i = 0; i < json_array_size(results); i++) {
+        const char *error = member_text(json_array_get(results, i), "error");
+        chosen->closing += error[0] == '\0' && chosen->action == &bulk_cancel &&
+                           member_state(json_array_get(results, i)) != STATE_CANCELLED;
+        if (error[0] == '\0')
+            chosen->done++;
+        else if (chosen->refused++ < MOST_REFUSALS_TOLD && !given->json)
+            output_note("Refused: %s.", error);
+    }
+}
+
+static bool apply(invocation *given, selection *chosen, json_t *body, fault *problem)
+{
+    for (size_t offset = 0; offset < chosen->jobs.length;) {
+        json_object_set_new(body, "jobs", next_group(chosen, &offset));
+        json_t *reply = call_operation(given, &op_actions, NULL, body, problem);
+        if (reply == NULL) {
+            if (chosen->done > 0)
+                fault_prefix(problem, "after %s of %s jobs were done",
+                             group_count(chosen->done).text, group_count(chosen->count).text);
+            return false;
+        }
+        take_results(given, chosen, json_object_get(reply, "results"));
+        json_decref(reply);
+    }
+    return true;
+}
+
+static bool conclude(invocation *given, const selection *chosen, fault *problem)
+{
+    if (chosen->done == 0 && chosen->refused > 0)
+        return FAIL(problem, FAULT_CONFLICT, "every job was refused; nothing was changed");
+    given->needs_attention |= chosen->refused > 0 || chosen->closing > 0;
+    if (given->json || chosen->count == 0)
+        return true;
+    buffer out = { 0 };
+    buffer_printf(&out, "%s %s job%s", chosen->action->past,
+                  group_count(chosen->done - chosen->closing).text,
+                  plural(chosen->done - chosen->closing));
+    if (chosen->closing > 0)
+        buffer_printf(&out, "; %s being closed at the gateway first",
+                      group_count(chosen->closing).text);
+    if (chosen->refused > 0)
+        buffer_printf(&out, "; %s refused", group_count(chosen->refused).text);
+    buffer_add_text(&out, ".\n");
+    output_take(&out);
+    if (chosen->action == &bulk_retry)
+        note_if_no_service(given);
+    return true;
+}
+
+bool bulk_act(invocation *given, const bulk_action *action, fault *problem)
+{
+    selection chosen = { .action = action };
+    json_t *query = must_have(json_object());
+    json_t *body = must_have(json_pack("{ss}", "action", action->name));
+    bool done = option_into(given, "reason", body, problem) &&
+                filters_into(given, query, problem) &&
+                call_each_page(given, &op_list, NULL, query, select_page, &chosen, problem) &&
+                confirm(given, &chosen, problem) && apply(given, &chosen, body, problem) &&
+                conclude(given, &chosen, problem);
+    json_decref(body);
+    json_decref(query);
+    buffer_free(&chosen.jobs);
+    return done;
+}

@@ -1,0 +1,189 @@
+/* bursar demo: the whole product against a gateway that misbehaves, and the audit of it. */
+#include <string.h>
+
+#include "cli/calls.h"
+#include "cli/demo/audit.h"
+#include "cli/demo/live.h"
+#include "cli/demo/play.h"
+#include "cli/display/output.h"
+#include "cli/display/table.h"
+#include "cli/reply.h"
+#include "core/json.h"
+#include "master/ops/operations.h"
+
+enum { USUAL_COUNT = 10000, MOST_COUNT = 1000000 };
+
+static const command_option options[] = {
+    { "count", "NUMBER", "how many payments to make (10000; with --console, 1000000)" },
+    { "console", NULL, "keep running with live traffic, to be watched in the web console" },
+    { 0 },
+};
+
+static void introduce(int64_t count)
+{
+    output_note("Making %s payment%s through a practice gateway that loses answers, executes",
+                group_count(count).text, plural(count));
+    output_note("requests late and ignores idempotency keys: any careless retry charges twice.");
+    output_note("Meanwhile bursar's own processes are killed. No real money moves.");
+    output_note("%s", "");
+}
+
+/* The books are final only once every late request has landed. */
+static json_t *await_settled_counters(const play *show, fault *problem)
+{
+    for (;;) {
+        buffer text = { 0 };
+        json_t *counters = play_ask_sandbox(show, "/sandbox/counters", &text, problem)
+                               ? json_read(buffer_span(&text), problem)
+                               : NULL;
+        buffer_free(&text);
+        if (member_integer(counters, "late_pending") + member_integer(counters, "undecided") == 0)
+            return counters;
+        json_decref(counters);
+        if (!stage_pause(problem))
+            return NULL;
+    }
+}
+
+static bool audit_books(const play *show, demo_audit *audit, fault *problem)
+{
+    buffer text = { 0 };
+    bool good = play_ask_sandbox(show, "/sandbox/books", &text, problem);
+    for (size_t at = 0; good && at < text.length;) {
+        span line = { text.bytes + at, strcspn(text.bytes + at, "\n") };
+        json_t *entry = json_read(line, problem);
+        good = entry != NULL;
+        audit_add_booking(audit, entry);
+        json_decref(entry);
+        at += line.length + 1;
+    }
+    buffer_free(&text);
+    return good;
+}
+
+static bool audit_page(void *audit, const json_t *page)
+{
+    const json_t *jobs = json_object_get(page, "jobs");
+    for (size_t i = 0; i < json_array_size(jobs); i++)
+        audit_add_job(audit, json_array_get(jobs, i));
+    return true;
+}
+
+static bool compare(play *show, demo_findings *found, fault *problem)
+{
+    demo_audit *audit = audit_begin(show->count);
+    json_t *query = must_have(json_object());
+    bool compared =
+        audit_books(show, audit, problem) &&
+        call_each_page(&show->inspector, &op_list, NULL, query, audit_page, audit, problem);
+    json_decref(query);
+    *found = audit_end(audit);
+    return compared;
+}
+
+static void add_row(table *grid, int64_t count, const char *words)
+{
+    table_add_text(grid, group_count(count).text);
+    table_add_text(grid, words);
+}
+
+static void add_ordeal(buffer *out, table *grid, const play *show, const json_t *counters)
+{
+    const json_t *fates = json_object_get(counters, "fates");
+    buffer_printf(out, "\nWhat went wrong, in %.1f s:\n",
+                  (double)(show->ended_us - show->began_us) / 1e6);
+    add_row(grid, show->workers_killed, "workers killed");
+    add_row(grid, show->supervisors_killed, "supervisors killed, each with all its workers");
+    add_row(grid, show->calls_cut_off, "calls in flight at those kills");
+    add_row(grid,
+            member_integer(fates, "lose_answer") + member_integer(fates, "error_after") +
+                member_integer(fates, "junk") + member_integer(fates, "cut"),
+            "charges made, but the answer was lost, garbled or an error");
+    add_row(grid, member_integer(fates, "lose_request") + member_integer(fates, "error_before"),
+            "charges not made, which looked just the same");
+    add_row(grid, member_integer(fates, "late"), "charges made after the connection had closed");
+    table_flush(grid, out);
+}
+
+static void add_report(buffer *out, const play *show, json_t *counters, const demo_findings *found)
+{
+    /* Both tables are as wide as the largest number, so that they line up. */
+    table grid = { .layout = "rl",
+                   .indent = 2,
+                   .widths = { strlen(group_count(show->count).text) } };
+    add_ordeal(out, &grid, show, counters);
+    buffer_add_text(out,
+                    "\nThe gateway's own books against bursar's ledger, payment by payment:\n");
+    table_add_text(&grid, group_count(found->paid).text);
+    table_printf(&grid, "charged exactly once: %s EUR on both sides",
+                 group_digits(decimal_format(found->paid_minor, 2).text).text);
+    add_row(&grid, found->declined, "declined by the gateway, and recorded as failed");
+    add_row(&grid, found->charged_twice, "charged twice");
+    add_row(&grid, found->lost, "lost");
+    add_row(&grid, found->unsettled, "left unsettled");
+    add_row(&grid, found->disagreeing, "with another state, amount or gateway id");
+    table_flush(&grid, out);
+    if (findings_are_clean(found))
+        buffer_add_text(out, "\nNobody was charged twice, and nothing was lost.\n"
+                             "To pay a file of your own, begin with: bursar init\n");
+}
+
+static void add_json_report(buffer *out, const play *show, json_t *counters,
+                            const demo_findings *found)
+{
+    json_open(out, NULL, '{');
+    json_put_bool(out, "holds", findings_are_clean(found));
+    json_put_integer(out, "payments", show->count);
+    json_put_integer(out, "paid", found->paid);
+    json_put_integer(out, "declined", found->declined);
+    json_put_integer(out, "charged_twice", found->charged_twice);
+    json_put_integer(out, "lost", found->lost);
+    json_put_integer(out, "unsettled", found->unsettled);
+    json_put_integer(out, "disagreeing", found->disagreeing);
+    json_put_integer(out, "workers_killed", show->workers_killed);
+    json_put_integer(out, "supervisors_killed", show->supervisors_killed);
+    json_put_raw(out, "sandbox", SPAN_LITERAL(""));
+    json_add_canonical(out, counters);
+    buffer_add_text(out, "}\n");
+}
+
+static bool run_demo(invocation *given, fault *problem)
+{
+    bool live = option_is_set(given, "console");
+    play show = { .count = live ? MOST_COUNT : USUAL_COUNT };
+    if (!option_integer(given, "count", 1, MOST_COUNT, &show.count, problem))
+        return false;
+    if (live)
+        return live_run(show.count, given->json, problem);
+    introduce(show.count);
+    json_t *counters = NULL;
+    demo_findings found = { 0 };
+    if (play_open(&show, problem) && play_install(&show, SPAN_LITERAL(""), problem) &&
+        play_submit_file(&show, problem) && play_perform(&show, problem))
+        counters = await_settled_counters(&show, problem);
+    bool compared = counters != NULL && compare(&show, &found, problem);
+    play_close(&show);
+
+    buffer out = { 0 };
+    if (compared)
+        (given->json ? add_json_report : add_report)(&out, &show, counters, &found);
+    output_take(&out);
+    json_decref(counters);
+    return compared && (findings_are_clean(&found) ||
+                        FAIL(problem, FAULT_CONFLICT, "the books and the ledger do not agree"));
+}
+
+const command command_demo = {
+    .name = "demo",
+    .summary = "watch payments survive kills and a misbehaving gateway",
+    .description = "Starts the sandbox and the real engine in a temporary folder, pays a file of "
+                   "payments while killing workers and the supervisor, and compares the sandbox's "
+                   "books with the ledger. Exits 0 only if they agree on every payment. It needs "
+                   "no configuration, and leaves nothing behind.",
+    .examples = "bursar demo\n"
+                "bursar demo --count 100000\n"
+                "bursar demo --console\n",
+    .options = { options },
+    .standalone = true,
+    .run = run_demo,
+};

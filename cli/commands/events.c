@@ -1,0 +1,168 @@
+#include <unistd.h>
+
+#include "cli/calls.h"
+#include "cli/display/output.h"
+#include "cli/display/table.h"
+#include "cli/reply.h"
+#include "master/ops/operations.h"
+
+/* A service holds an empty page until there is news. Without one, the ledger is looked at again
+ * after a pause. */
+#define FOLLOW_WAIT "30s"
+enum { FOLLOW_PAUSE_US = 250 * 1000 };
+
+typedef struct {
+    int64_t after;
+    bool follow;
+    bool begun;
+    bool failing; /* the last page could not be had, and that has been said */
+    table grid;
+} feed;
+
+static void add_event(table *grid, const json_t *told)
+{
+    const json_t *data = json_object_get(told, "data");
+    bool about_job = json_object_get(data, "id") != NULL;
+    table_printf(grid, "%lld", (long long)member_integer(told, "seq"));
+    table_add_text(grid, member_time(told, "timestamp").text);
+    table_add_text(grid, member_text(told, "type"));
+    table_add_text(grid, member_text(data, about_job ? "id" : "gateway"));
+    table_add_text(grid, member_money(data).text);
+    table_add_text(grid, member_text(data, about_job ? "code" : "cause"));
+}
+
+static bool print_events(feed *reading, const json_t *events, bool as_json)
+{
+    if (as_json)
+        return output_json_each(events);
+    for (size_t i = 0; i < json_array_size(events); i++) {
+        if (!reading->begun)
+            table_add_headings(&reading->grid, "SEQ\tTIME (UTC)\tTYPE\tSUBJECT\tAMOUNT\tCODE");
+        reading->begun = true;
+        add_event(&reading->grid, json_array_get(events, i));
+    }
+    buffer out = { 0 };
+    table_flush(&reading->grid, &out);
+    return output_take(&out);
+}
+
+static json_t *fetch_page(invocation *given, const feed *reading, fault *problem)
+{
+    json_t *query = must_have(json_object());
+    json_object_set_new(query, "after", json_sprintf("%lld", (long long)reading->after));
+    json_object_set_new(query, "limit", json_sprintf("%d", OP_MOST_PAGE_ROWS));
+    if (reading->follow)
+        json_object_set_new(query, "wait", json_string(FOLLOW_WAIT));
+    json_t *page = call_operation(given, &op_events, NULL, query, problem);
+    json_decref(query);
+    return page;
+}
+
+static bool read_feed(invocation *given, feed *reading, fault *problem)
+{
+    for (bool more = true; more;) {
+        int64_t before = reading->after;
+        json_t *page = fetch_page(given, reading, problem);
+        if (page == NULL && (!reading->follow || problem->kind != FAULT_UNAVAILABLE))
+            return false;
+        if (page == NULL && !reading->failing)
+            output_note("bursar: %s; trying again", problem->text);
+        reading->failing = page == NULL;
+        if (page != NULL) {
+            note_damage(given, page);
+            reading->after = member_integer(page, "next");
+            more = print_events(reading, json_object_get(page, "events"), given->json) &&
+                   (reading->follow || reading->after < member_integer(page, "last"));
+            json_decref(page);
+        }
+        if (more && reading->after == before)
+            usleep(FOLLOW_PAUSE_US);
+    }
+    if (!reading->begun && !given->json)
+        output_note("No events.");
+    return true;
+}
+
+static void print_resent(const invocation *given, const char *receiver, int64_t resent)
+{
+    buffer out = { 0 };
+    if (given->json)
+        buffer_printf(&out, "{\"resent\":%lld}\n", (long long)resent);
+    else
+        buffer_printf(&out, "%s event%s will be sent to %s again.\n", group_count(resent).text,
+                      plural(resent), receiver);
+    output_take(&out);
+}
+
+static bool resend(invocation *given, const char *receiver, fault *problem)
+{
+    int64_t from = 0;
+    int64_t to = 0;
+    if (option_is_set(given, "after") || option_is_set(given, "follow"))
+        return usage_fault(given, problem, "--after and --follow do not go with --resend");
+    if (!option_is_set(given, "from"))
+        return usage_fault(given, problem, "--resend needs --from SEQ");
+    if (!option_integer(given, "from", 1, INT64_MAX, &from, problem) ||
+        !option_integer(given, "to", from, INT64_MAX, &to, problem))
+        return false;
+
+    json_t *body = must_have(json_object());
+    if (to != 0)
+        json_object_set_new(body, "to", json_integer(to));
+    int64_t resent = 0;
+    bool done = option_into(given, "reason", body, problem);
+    while (done && from != 0) {
+        json_object_set_new(body, "from", json_integer(from));
+        json_t *reply = call_operation(given, &op_resend, receiver, body, problem);
+        done = reply != NULL;
+        if (!done && resent > 0)
+            fault_prefix(problem, "stopped at event %lld", (long long)from);
+        resent += member_integer(reply, "resent");
+        from = member_integer(reply, "next");
+        json_decref(reply);
+    }
+    json_decref(body);
+    if (done)
+        print_resent(given, receiver, resent);
+    return done;
+}
+
+static bool show_events(invocation *given, fault *problem)
+{
+    if (option_is_set(given, "resend"))
+        return resend(given, option_text(given, "resend"), problem);
+    if (option_is_set(given, "from") || option_is_set(given, "to") ||
+        option_is_set(given, "reason"))
+        return usage_fault(given, problem, "--from, --to and --reason go with --resend");
+    /* The widths leave room for rows that are still to come. */
+    feed reading = { .follow = option_is_set(given, "follow"),
+                     .grid = { .layout = "rlllrl",
+                               .widths = { 5, 0, sizeof "job.compensated" - 1, 12, 12 } } };
+    return option_integer(given, "after", 0, INT64_MAX, &reading.after, problem) &&
+           read_feed(given, &reading, problem);
+}
+
+static const command_option options[] = {
+    { "after", "SEQ", "begin after this event; default: at the first" },
+    { "follow", NULL, "go on printing events as they come, until interrupted" },
+    { "resend", "RECEIVER", "have events delivered to this receiver again" },
+    { "from", "SEQ", "the first event to send again" },
+    { "to", "SEQ", "the last; default: the newest" },
+    { "reason", "TEXT", "why they are sent again" },
+    { 0 },
+};
+
+const command command_events = {
+    .name = "events",
+    .summary = "show the feed of outcomes, or have it delivered again",
+    .description = "Prints the events in order: one for each outcome of a job, and for each "
+                   "gateway that goes down or comes up. --follow works with or without a service, "
+                   "and goes on through a restart.\n\n"
+                   "With --resend it has a receiver sent a range of events again, under the ids "
+                   "that they had.",
+    .examples = "bursar events --after 1200\n"
+                "bursar events --follow --json\n"
+                "bursar events --resend orders --from 1200 --to 1300\n",
+    .options = { options },
+    .run = show_events,
+};

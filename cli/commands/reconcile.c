@@ -1,0 +1,311 @@
+#include <string.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include "cli/calls.h"
+#include "cli/display/output.h"
+#include "cli/files/lines.h"
+#include "cli/files/words.h"
+#include "cli/reply.h"
+#include "cli/statements/days.h"
+#include "cli/statements/fetch.h"
+#include "cli/statements/report.h"
+#include "cli/submission.h"
+#include "core/json.h"
+#include "master/ops/operations.h"
+#include "store/reconciliations.h"
+
+/* Adyen books a payment when it settles, and a weekend may come between. */
+#define ADYEN_LAG DAYS(4)
+
+typedef struct {
+    invocation *given;
+    const gateway_settings *gateway;
+    statement_options reading;
+    period asked; /* an end that was not asked for is 0 */
+    buffer source;
+    statement contents;
+    comparison run;
+    buffer kept; /* the first differences, as the elements of an array */
+    bool kept_enough;
+    buffer unwritten;
+} reconciling;
+
+static const gateway_settings *choose_gateway(const invocation *given, fault *problem)
+{
+    const settings *config = given->config;
+    const char *text = option_text(given, "gateway");
+    if (text == NULL && config->gateway_count == 1)
+        return &config->gateways[0];
+    party_name name;
+    TEXT_COPY(name.text, span_of(text));
+    const gateway_settings *found = settings_gateway(config, &name);
+    if (text == NULL)
+        (void)usage_fault(given, problem, "say whose statement it is with --gateway NAME");
+    else if (found == NULL)
+        fault_set(problem, FAULT_INVALID, "no gateway named \"%.64s\" is configured", text);
+    return found;
+}
+
+static bool read_file_options(reconciling *state, fault *problem)
+{
+    const invocation *given = state->given;
+    statement_options *options = &state->reading;
+    const char *zone = option_text(given, "zone");
+    wall_time tried;
+    *options = (statement_options){
+        .format = state->gateway->type,
+        .encoding = option_text(given, "encoding"),
+        .zone = zone != NULL && strcmp(zone, "UTC") == 0 ? "Z" : zone,
+    };
+    if (zone != NULL &&
+        (strlen(zone) > strlen("+08:00") || strchr("+-UZ", zone[0]) == NULL ||
+         !zoned_time_parse(SPAN_LITERAL("2030-01-31 00:00:00"), options->zone, &tried, problem)))
+        return usage_fault(given, problem, "--zone is UTC or an offset such as +08:00");
+    return option_decimal_mark(given, &options->decimal, problem) &&
+           (!option_is_set(given, "format") ||
+            statement_format_parse(span_of(option_text(given, "format")), &options->format,
+                                   problem)) &&
+           (!option_is_set(given, "currency") ||
+            currency_parse(span_of(option_text(given, "currency")), &options->currency, problem));
+}
+
+/* A date stands for its whole day, in the statement's zone. */
+static bool read_end(const reconciling *state, const char *name, bool is_last, wall_time *time,
+                     fault *problem)
+{
+    span text = span_of(option_text(state->given, name));
+    period day;
+    if (text.length == 0)
+        return true;
+    if (statement_day(text, statement_zone(&state->reading), &day)) {
+        *time = is_last ? day.to : day.from;
+        return true;
+    }
+    if (wall_time_parse(text, time, problem))
+        return true;
+    fault_prefix(problem, "--%s", name);
+    return false;
+}
+
+static bool read_options(reconciling *state, fault *problem)
+{
+    const invocation *given = state->given;
+    span reason = span_of(option_text(given, "reason"));
+    if (given->json && option_is_set(given, "csv"))
+        return usage_fault(given, problem, "give only one of --json and --csv");
+    if ((given->argument_count == 1) == option_is_set(given, "fetch"))
+        return usage_fault(given, problem, "give a FILE or --fetch DATE");
+    if (reason.length > OP_MOST_REASON_BYTES || !text_is_printable(reason))
+        return usage_fault(given, problem, "--reason must be printable, and at most %d bytes",
+                           OP_MOST_REASON_BYTES);
+    return read_file_options(state, problem) &&
+           read_end(state, "from", false, &state->asked.from, problem) &&
+           read_end(state, "to", true, &state->asked.to, problem);
+}
+
+static bool read_statement(reconciling *state, fault *problem)
+{
+    const invocation *given = state->given;
+    if (option_is_set(given, "fetch"))
+        return statement_fetch(state->gateway, option_text(given, "fetch"), &state->reading,
+                               &state->contents, &state->source, problem);
+    buffer_add_printable(&state->source,
+                         span_shortened(span_of(lines_name_of(given->arguments[0]))));
+    int file = lines_open_file(given->arguments[0], problem);
+    if (file < 0)
+        return false;
+    bool read = statement_read(file, buffer_text(&state->source), &state->reading, &state->contents,
+                               problem);
+    close(file);
+    return read;
+}
+
+/* Its `to` is 0 if it has no end. */
+static period period_of(const reconciling *state)
+{
+    const statement *contents = &state->contents;
+    bool is_stated = contents->stated.to.unix_ms != 0;
+    period covered = is_stated ? contents->stated : contents->spanned;
+    covered.inferred = !is_stated && covered.to.unix_ms != 0 &&
+                       (state->asked.from.unix_ms == 0 || state->asked.to.unix_ms == 0);
+    covered.from = state->asked.from.unix_ms != 0 ? state->asked.from : covered.from;
+    covered.to = state->asked.to.unix_ms != 0 ? state->asked.to : covered.to;
+    return covered;
+}
+
+static bool set_terms(reconciling *state, wall_time began, fault *problem)
+{
+    statement_step *wanted = &state->run.terms;
+    period covered = period_of(state);
+    bool has_ended = covered.to.unix_ms != 0 && covered.to.unix_ms <= began.unix_ms;
+    *wanted = (statement_step){
+        .gateway = state->gateway->party.name,
+        .covered = covered,
+        .lag =
+            state->reading.format == GATEWAY_ADYEN && has_ended ? ADYEN_LAG : STATEMENT_CLOCK_SLACK,
+        .began = began,
+        .apply = option_is_set(state->given, "apply"),
+        .reason = span_of(option_text(state->given, "reason")),
+    };
+    if (covered.to.unix_ms == 0)
+        wanted->covered.to.unix_ms = INT64_MAX / 2;
+    return (covered.from.unix_ms < wanted->covered.to.unix_ms ||
+            FAIL(problem, FAULT_INVALID, "the period ends at %s, before it begins",
+                 wall_time_format(covered.to).text)) &&
+           option_duration(state->given, "lag", &wanted->lag, problem);
+}
+
+static void write_out(reconciling *state, span text)
+{
+    json_t *found = must_have(json_read(text, &(fault){ 0 }));
+    if (state->given->json)
+        output_add_json(&state->unwritten, found);
+    else
+        report_add_csv_row(&state->unwritten, found);
+    json_decref(found);
+    if (state->unwritten.length > 64 * (size_t)1024)
+        output_take(&state->unwritten);
+}
+
+static void take_difference(void *reporter, const difference *found)
+{
+    reconciling *state = reporter;
+    buffer text = { 0 };
+    report_add_difference(&text, found, &state->gateway->party.name);
+    state->kept_enough |=
+        state->kept.length + text.length + 4 > RECONCILIATION_MOST_DIFFERENCE_BYTES;
+    if (!state->kept_enough)
+        json_put_raw(&state->kept, NULL, buffer_span(&text));
+    if (state->given->json || option_is_set(state->given, "csv"))
+        write_out(state, buffer_span(&text));
+    buffer_free(&text);
+}
+
+/* The digest is of all but the file's name. */
+static void write_result(const reconciling *state, buffer *out)
+{
+    period covered = period_of(state);
+    json_open(out, NULL, '{');
+    json_open(out, "summary", '{');
+    json_put_word(out, "gateway", state->gateway->party.name.text);
+    json_put_word(out, "format", statement_format_name(state->reading.format));
+    json_put_time(out, "from", covered.from);
+    json_put_time(out, "to", covered.to);
+    json_put_bool(out, "period_inferred", covered.inferred);
+    report_put_findings(out, &state->run);
+    uint64_t digest =
+        XXH3_64bits_withSeed(out->bytes, out->length, state->contents.digest ^ state->run.digest);
+    json_put_span(out, "source", buffer_span(&state->source));
+    json_close(out, '}');
+    json_put_integer(out, "digest", (int64_t)(digest >> 1));
+    json_put_span(out, "reason", state->run.terms.reason);
+    json_open(out, "differences", '[');
+    buffer_add_span(out, buffer_span(&state->kept));
+    json_close(out, ']');
+    json_close(out, '}');
+}
+
+static void tell(const reconciling *state, const json_t *summary, const json_t *result, bool is_new)
+{
+    invocation *given = state->given;
+    buffer out = { 0 };
+    if (given->json || option_is_set(given, "csv")) {
+        report_add_verdict(&out, summary);
+        output_note("Reconciliation %lld: %s", (long long)member_integer(summary, "number"),
+                    buffer_text(&out));
+        buffer_free(&out);
+    } else {
+        report_add_text(&out, summary, json_object_get(result, "differences"));
+        output_take(&out);
+    }
+    const int64_t *counts = state->run.counts;
+    if (!is_new)
+        output_note("This statement had the same result before, so nothing more was recorded.");
+    if (!state->run.terms.apply && counts[DIFFERENCE_STATE] + counts[DIFFERENCE_SETTLES_DOUBT] > 0)
+        output_note("With --apply, settles_doubt and state_mismatch are recorded in their jobs.");
+    given->needs_attention = member_integer(summary, "difference_count") > 0;
+}
+
+static bool keep_and_tell(const reconciling *state, fault *problem)
+{
+    op_call call = { .operation = &op_reconciliation_keep };
+    write_result(state, &call.body);
+    json_t *result = must_have(json_read(buffer_span(&call.body), problem));
+    json_t *summary = client_fetch(state->given->ledger, &call, problem);
+    client_release(state->given->ledger);
+    if (summary != NULL)
+        tell(state, summary, result, call.status == 201);
+    json_decref(result);
+    json_decref(summary);
+    return summary != NULL;
+}
+
+static bool compare(reconciling *state, fault *problem)
+{
+    if (option_is_set(state->given, "csv"))
+        report_add_csv_header(&state->unwritten);
+    state->run.ledger = state->given->ledger;
+    state->run.contents = &state->contents;
+    state->run.report = take_difference;
+    state->run.reporter = state;
+    bool made = comparison_make(&state->run, problem);
+    output_take(&state->unwritten);
+    return (made ||
+            FAIL(problem, problem->kind == FAULT_INVALID ? FAULT_UNAVAILABLE : problem->kind,
+                 "%.640s; the comparison is not complete. Running it again is safe",
+                 problem->text)) &&
+           keep_and_tell(state, problem);
+}
+
+static bool reconcile(invocation *given, fault *problem)
+{
+    reconciling state = { .given = given, .gateway = choose_gateway(given, problem) };
+    if (state.gateway == NULL)
+        return false;
+    wall_time began = clock_wall();
+    bool done = read_options(&state, problem) && read_statement(&state, problem) &&
+                set_terms(&state, began, problem) && compare(&state, problem);
+    statement_free(&state.contents);
+    buffer_free(&state.source);
+    buffer_free(&state.kept);
+    return done;
+}
+
+static const command_option options[] = {
+    { "gateway", "NAME", "whose statement it is; needed if there are several" },
+    { "format", "FORMAT",
+      "csv, stripe, adyen, alipay or wechatpay; default: by the gateway's type" },
+    { "fetch", "DATE", "download that day's statement: 2030-01-31, yesterday or today" },
+    { "from", "TIME", "when the period begins: an RFC 3339 time, or its first day" },
+    { "to", "TIME", "when it ends, or its last day; default for both: as the file says" },
+    { "apply", NULL, "record settles_doubt and state_mismatch in their jobs" },
+    REASON_OPTION,
+    { "csv", NULL, "print the differences as CSV, which `adopt` can read" },
+    { "lag", "DURATION",
+      "how much later than we do the gateway may date a payment; default 5m, for adyen 4d" },
+    { "zone", "OFFSET", "of times in the file that give none: UTC or such as +08:00" },
+    { "currency", "CODE", "for rows that name none" },
+    { "decimal", "point|comma", "what stands before the decimals, so that 1,234 can be read" },
+    { "encoding", "NAME", "of the file; default UTF-8, for alipay GB18030" },
+    { 0 },
+};
+
+const command command_reconcile = {
+    .name = "reconcile",
+    .arguments = "[FILE]",
+    .most_arguments = 1,
+    .summary = "compare a gateway's statement with the ledger",
+    .description =
+        "Accounts for every row of the statement, which may be in a ZIP or gzip file, and for "
+        "every "
+        "job that was paid in its period. The result is kept, and has an event. The exit status is "
+        "3 if there are differences; with --json or --csv only those are printed.\n\n"
+        "The format csv has the columns key, gateway_id, type (charge or refund), amount, currency "
+        "and, if you like, time. It never moves money, and running it again is always safe.",
+    .examples = "bursar reconcile january.csv --from 2030-01-01 --to 2030-01-31\n"
+                "bursar reconcile --gateway cards --fetch yesterday --apply\n"
+                "bursar reconcile bill.zip --gateway alipay --csv >differences.csv\n",
+    .options = { options },
+    .run = reconcile,
+};

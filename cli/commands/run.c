@@ -1,0 +1,151 @@
+#include <signal.h>
+#include <unistd.h>
+
+#include "cli/calls.h"
+#include "cli/display/output.h"
+#include "cli/display/progress.h"
+#include "cli/display/summary.h"
+#include "cli/reply.h"
+#include "cli/submission.h"
+#include "core/log.h"
+#include "master/supervisor.h"
+
+enum { FOLLOW_PAUSE_US = 200 * 1000 };
+
+static volatile sig_atomic_t interrupted;
+
+static void interrupt(int number)
+{
+    (void)number;
+    interrupted = 1;
+}
+
+/* While it only follows, a first signal ends the following and leaves time for the summary. */
+static void on_stop_signals(void (*handler)(int number))
+{
+    struct sigaction once = { .sa_handler = handler, .sa_flags = (int)SA_RESETHAND | SA_RESTART };
+    sigaction(SIGINT, &once, NULL);
+    sigaction(SIGTERM, &once, NULL);
+}
+
+typedef enum { WORK_GOES_ON, WORK_ENDED, WORK_FAILED } work_state;
+
+static work_state supervise(const invocation *given, progress *shown, fault *problem)
+{
+    log_drop_info();
+    supervisor_options options = { .until_idle = true,
+                                   .progress = progress_update,
+                                   .watcher = shown };
+    if (supervisor_run(command_copy_settings(given), &options, problem))
+        return WORK_ENDED;
+    /* Another supervisor began at the same moment, and is to be followed. */
+    return problem->kind == FAULT_CONFLICT ? WORK_GOES_ON : WORK_FAILED;
+}
+
+/* Looks at the ledger once. `followed` is the pid of the supervisor last seen; 0 for none. */
+static work_state take_turn(invocation *given, progress *shown, int64_t *followed, fault *problem)
+{
+    json_t *status = call_operation(given, &op_status, NULL, NULL, problem);
+    if (status == NULL)
+        return WORK_FAILED;
+    int64_t pid = member_integer(json_object_get(status, "supervisor"), "pid");
+    bool busy = member_is_true(status, "busy");
+    if (pid != *followed)
+        on_stop_signals(pid != 0 ? interrupt : SIG_DFL);
+    if (pid != 0 && pid != *followed)
+        output_note("Another supervisor (pid %d) has this ledger; following it.", (int)pid);
+    else if (pid != *followed && !interrupted)
+        output_note("That supervisor has ended; taking over.");
+    *followed = pid;
+    progress_show(shown, status);
+    json_decref(status);
+
+    if (interrupted || (pid != 0 && !busy))
+        return WORK_ENDED;
+    if (pid == 0)
+        return supervise(given, shown, problem);
+    usleep(FOLLOW_PAUSE_US);
+    return WORK_GOES_ON;
+}
+
+static bool work(invocation *given, fault *problem)
+{
+    progress shown = { 0 };
+    int64_t followed = 0;
+    work_state state = WORK_GOES_ON;
+    while (state == WORK_GOES_ON)
+        state = take_turn(given, &shown, &followed, problem);
+    progress_end(&shown);
+    if (interrupted && followed != 0)
+        output_note("No longer following. The supervisor (pid %d) goes on sending.", (int)followed);
+    return state == WORK_ENDED;
+}
+
+/* Takes `outcome`, which is NULL if it could not be had. */
+static bool conclude(invocation *given, json_t *outcome)
+{
+    if (outcome == NULL)
+        return false;
+    summary_print(given, outcome);
+    json_decref(outcome);
+    return true;
+}
+
+static void note_counts(submission_counts counts)
+{
+    buffer line = { 0 };
+    submission_add_counts(&line, counts);
+    output_note("%s", buffer_text(&line));
+    buffer_free(&line);
+}
+
+static bool run_files(invocation *given, fault *problem)
+{
+    submission *jobs = submission_read(given, problem);
+    if (jobs == NULL)
+        return false;
+    submission_counts counts = { 0 };
+    bool stored = submission_store(jobs, given, &counts, problem);
+    if (stored)
+        note_counts(counts);
+    bool done =
+        stored && work(given, problem) && conclude(given, submission_outcome(jobs, given, problem));
+    submission_free(jobs);
+    return done;
+}
+
+static bool run(invocation *given, fault *problem)
+{
+    /* Asking for the status must not kill a run that is still reading its files, or following. */
+    signal(SIGUSR1, SIG_IGN);
+    if (given->argument_count > 0)
+        return run_files(given, problem);
+    /* Ignoring `--batch january` would send every job to someone who meant to send those. */
+    for (const command_option *option = submission_options; option->name != NULL; option++)
+        if (option->value != NULL && option_is_set(given, option->name))
+            return usage_fault(given, problem,
+                               "--%s describes a FILE and does not choose jobs: run sends all that "
+                               "are due",
+                               option->name);
+    return work(given, problem) && conclude(given, summary_of_ledger(given, problem));
+}
+
+const command command_run = {
+    .name = "run",
+    .arguments = "[FILE...]",
+    .most_arguments = ANY_NUMBER,
+    .summary = "submit files, pay what is due, and print the totals",
+    .description =
+        "Submits the files as `submit` does. Then it works on the whole ledger until each job is "
+        "final, in review, or waiting for its run_at or for a person. If a service has the ledger, "
+        "it follows that instead. Running it again is always safe.\n\n"
+        "It ends with the totals of the files' jobs, or of the ledger if no file was given, and "
+        "says what to do about any that are not paid. The exit status is 3 if one is failed, in "
+        "review or unfinished.\n\n"
+        "Ctrl-C lets the calls in flight finish. A second stops it at once.",
+    .examples = "bursar run payments.csv\n"
+                "bursar run january.csv --currency EUR --expect-total 18240.50 --yes\n"
+                "bursar run\n",
+    .options = { submission_options },
+    .run = run,
+};

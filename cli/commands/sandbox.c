@@ -1,0 +1,247 @@
+/* bursar sandbox: a practice gateway. */
+#include <signal.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+
+#include "cli/display/output.h"
+#include "cli/sandbox/control.h"
+#include "cli/sandbox/dialect.h"
+#include "conf/address.h"
+#include "conf/file.h"
+#include "conf/template.h"
+#include "conf/types/profile.h"
+
+static const command_option options[] = {
+    { "type", "TYPE", "the type of gateway to play (http)" },
+    { "listen", "HOST:PORT", "on loopback (" SANDBOX_DEFAULT_ADDRESS "); port 0 picks a free one" },
+    { "idempotency-window", "DURATION",
+      "how long one key is executed once (as at the type), or none" },
+    { "query-window", "DURATION", "how long a query finds a key (for good), or none" },
+    { "api-key", "KEY", "require this API key" },
+    { "merchant", "ID", "require this merchant, at a type whose requests name one" },
+    { "merchant-key", "FILE", "the RSA public key that requests must be signed for" },
+    { "gateway-key", "FILE", "the RSA private key that signs answers and callbacks" },
+    { "tls-cert", "FILE", "serve HTTPS with this certificate" },
+    { "tls-key", "FILE", "and this key" },
+    { "callback-url", "URL", "post each outcome here, on loopback" },
+    { "callback-secret", "SECRET", "the secret that proves a callback" },
+    { "seed", "NUMBER", "make the faults the same in every run" },
+    { "record", NULL, "keep every request for /sandbox/requests" },
+    { 0 },
+};
+
+static bool blame_option(const char *name, fault *problem)
+{
+    fault_prefix(problem, "--%s", name);
+    return false;
+}
+
+static bool check_pair(const invocation *given, const char *one, const char *other, fault *problem)
+{
+    return option_is_set(given, one) == option_is_set(given, other) ||
+           usage_fault(given, problem, "--%s and --%s go together", one, other);
+}
+
+static bool read_listener(const invocation *given, listener_settings *where, fault *problem)
+{
+    const char *address = option_text(given, "listen");
+    if (!address_parse(address != NULL ? address : SANDBOX_DEFAULT_ADDRESS, where, problem))
+        return blame_option("listen", problem);
+    if (!address_is_loopback(where->host))
+        return FAIL(problem, FAULT_INVALID, "--listen: the sandbox listens on loopback only");
+    return check_pair(given, "tls-cert", "tls-key", problem) &&
+           ((TEXT_COPY(where->tls_cert, span_of(option_text(given, "tls-cert"))) &&
+             TEXT_COPY(where->tls_key, span_of(option_text(given, "tls-key")))) ||
+            FAIL(problem, FAULT_INVALID, "the path of the certificate or key is too long"));
+}
+
+static bool is_none(const invocation *given, const char *name)
+{
+    return span_is(span_of(option_text(given, name)), "none");
+}
+
+/* "none" gives 0. */
+static bool read_window(const invocation *given, const char *name, duration *window, fault *problem)
+{
+    if (is_none(given, name)) {
+        *window = (duration){ 0 };
+        return true;
+    }
+    return option_duration(given, name, window, problem) &&
+           (window->ms > 0 || !option_is_set(given, name) ||
+            usage_fault(given, problem, "--%s must be longer than 0, or none", name));
+}
+
+static uint64_t random_number(void)
+{
+    uint64_t number = 0;
+    INVARIANT(getentropy(&number, sizeof number) == 0, "the system has random numbers");
+    return number;
+}
+
+static bool read_faults(const invocation *given, faults *plan, fault *problem)
+{
+    int64_t seed = (uint32_t)random_number();
+    if (!option_integer(given, "seed", 0, INT64_MAX, &seed, problem))
+        return false;
+    *plan = faults_none((uint64_t)seed);
+    for (const command_option *option = fault_options; option->name != NULL; option++) {
+        const char *value = option_text(given, option->name);
+        if (value != NULL && !faults_set(plan, option->name, span_of(value), problem))
+            return blame_option(option->name, problem);
+    }
+    return faults_check(plan, problem);
+}
+
+static void write_callback(void *gateway, const booking *entry, outgoing_request *post)
+{
+    ((bank *)gateway)->dialect->write_callback(gateway, entry, post);
+}
+
+static bool start_callbacks(const invocation *given, bank *gateway, fault *problem)
+{
+    const char *text = option_text(given, "callback-url");
+    web_address url;
+    if (text == NULL)
+        return true;
+    if (!address_parse_url(text, &url, problem))
+        return blame_option("callback-url", problem);
+    /* A made-up outcome must not reach a real service elsewhere. */
+    if (!url.loopback)
+        return FAIL(problem, FAULT_INVALID, "--callback-url: the sandbox calls loopback only");
+    callback_route route = { text, write_callback, gateway, gateway->dialect->acknowledgement,
+                             &gateway->figures.callbacks };
+    gateway->callbacks = callbacks_start(gateway->loop, route);
+    return true;
+}
+
+static bool read_key(const invocation *given, const char *name, rsa_half half, rsa_key *key,
+                     fault *problem)
+{
+    const char *path = option_text(given, name);
+    buffer text = { 0 };
+    bool good = path == NULL || (text_file_read(path, &text, problem) &&
+                                 rsa_key_parse(buffer_span(&text), half, key, problem));
+    buffer_free(&text);
+    return good || blame_option(name, problem);
+}
+
+static bool read_credentials(const invocation *given, bank_credentials *known, fault *problem)
+{
+    known->api_key = option_text(given, "api-key");
+    known->callback_secret = option_text(given, "callback-secret");
+    known->merchant = option_text(given, "merchant");
+    return read_key(given, "merchant-key", RSA_PUBLIC, &known->merchant_key, problem) &&
+           read_key(given, "gateway-key", RSA_PRIVATE, &known->gateway_key, problem);
+}
+
+static bool open_bank(const invocation *given, bank *gateway, fault *problem)
+{
+    gateway_type type = GATEWAY_HTTP;
+    if (option_is_set(given, "type") &&
+        !gateway_type_parse(span_of(option_text(given, "type")), &type, problem))
+        return blame_option("type", problem);
+    gateway->type = type;
+    const dialect *spoken = gateway->dialect = dialect_for(type);
+    gateway->books = (books){ .key_window = spoken->key_window, .id_salt = random_number() };
+    gateway->refuses_queries = is_none(given, "query-window");
+    gateway->records = option_is_set(given, "record");
+    return read_window(given, "idempotency-window", &gateway->books.key_window, problem) &&
+           read_window(given, "query-window", &gateway->books.query_window, problem) &&
+           read_faults(given, &gateway->faults, problem) &&
+           read_credentials(given, &gateway->credentials, problem) &&
+           start_callbacks(given, gateway, problem) &&
+           (spoken->open == NULL || spoken->open(gateway, problem));
+}
+
+static void print_url(const listener_settings *where, uint16_t port, bool json)
+{
+    bool six = strchr(where->host, ':') != NULL;
+    buffer line = { 0 };
+    buffer_printf(&line, "%s%s://%s%s%s:%u%s\n", json ? "{\"url\":\"" : "",
+                  where->tls_cert[0] != '\0' ? "https" : "http", six ? "[" : "", where->host,
+                  six ? "]" : "", port, json ? "\"}" : "");
+    output_take(&line);
+}
+
+static void print_summary(const bank *gateway)
+{
+    const bank_figures *met = &gateway->figures;
+    const book_figures *booked = &gateway->books.figures;
+    output_note("Sends: %s (%s replayed). Queries: %s. Seed: %llu.", group_count(met->sends).text,
+                group_count(met->replays).text, group_count(met->queries).text,
+                (unsigned long long)gateway->faults.seed);
+    output_note(
+        "Succeeded: %s. Declined: %s. Undecided or still to land: %s.",
+        group_count(booked->succeeded).text,
+        group_count(booked->executions - booked->succeeded - booked->undecided - booked->open).text,
+        group_count(booked->undecided + booked->open + met->late_pending).text);
+    output_note("Executed more than once: %s.", group_count(booked->executed_twice).text);
+}
+
+static void on_signal(struct ev_loop *loop, ev_signal *watcher, int events)
+{
+    (void)watcher;
+    (void)events;
+    ev_break(loop, EVBREAK_ALL);
+}
+
+static void serve_until_signalled(const practice_gateway *box, const listener_settings *where,
+                                  bool json)
+{
+    static const int numbers[] = { SIGINT, SIGTERM };
+    struct ev_loop *loop = box->bank.loop;
+    ev_signal watchers[COUNT_OF(numbers)];
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        ev_signal_init(&watchers[i], on_signal, numbers[i]);
+        ev_signal_start(loop, &watchers[i]);
+    }
+    print_url(where, server_describe(box->server).port, json);
+    output_note("The sandbox is listening. It moves no real money. Ctrl-C stops it.");
+    ev_run(loop, 0);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        ev_signal_stop(loop, &watchers[i]);
+    print_summary(&box->bank);
+}
+
+/* Each held request is an open connection. */
+static void allow_many_connections(void)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+}
+
+static bool run_sandbox(invocation *given, fault *problem)
+{
+    allow_many_connections();
+    struct ev_loop *loop = must_have(ev_loop_new(EVFLAG_NOENV));
+    practice_gateway box = { .bank.loop = loop };
+    listener_settings where = { 0 };
+    if (read_listener(given, &where, problem) && open_bank(given, &box.bank, problem))
+        box.server = server_start(loop, &where, control_serve, &box, problem);
+    bool started = box.server != NULL;
+    if (started)
+        serve_until_signalled(&box, &where, given->json);
+    control_close(&box);
+    ev_loop_destroy(loop);
+    return started;
+}
+
+const command command_sandbox = {
+    .name = "sandbox",
+    .summary = "run a practice gateway that misbehaves on request",
+    .description =
+        "Speaks the protocol of a type of gateway, on loopback, and keeps its own "
+        "books in memory. Prints its URL, and runs until it is interrupted.\n\n"
+        "A job can script its own fate through its data, as in {\"sandbox\": \"lose_answer,ok\"}. "
+        "GET /sandbox/books and /sandbox/counters show what was really executed, and POST "
+        "/sandbox/faults changes the faults while it runs.",
+    .examples = "bursar sandbox\n"
+                "bursar sandbox --latency 200ms --decline 5 --lose-answer 2 --late 1\n"
+                "bursar sandbox --idempotency-window none --query-window none\n",
+    .options = { options, fault_options },
+    .standalone = true,
+    .run = run_sandbox,
+};

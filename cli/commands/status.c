@@ -1,0 +1,203 @@
+#include <unistd.h>
+
+#include "cli/calls.h"
+#include "cli/display/output.h"
+#include "cli/display/screen.h"
+#include "cli/display/table.h"
+#include "cli/display/totals.h"
+#include "cli/reply.h"
+#include "master/ops/operations.h"
+
+static void add_service(table *grid, const json_t *status)
+{
+    const json_t *supervisor = json_object_get(status, "supervisor");
+    int64_t workers = (int64_t)json_array_size(json_object_get(status, "workers"));
+    table_add_text(grid, "Service");
+    if (!json_is_object(supervisor)) {
+        table_printf(grid, "not running%s",
+                     member_is_true(status, "busy") ? ", and there is work for `run` or `serve`"
+                                                    : "");
+        return;
+    }
+    table_printf(grid, "%s, pid %d, %d worker%s, started %s UTC",
+                 member_is_true(supervisor, "draining") ? "stopping" : "running",
+                 (int)member_integer(supervisor, "pid"), (int)workers, plural(workers),
+                 member_time(supervisor, "started_at").text);
+    if (member_text(supervisor, "store_fault")[0] != '\0') {
+        table_add_text(grid, "Cannot store");
+        table_add_text(grid, member_text(supervisor, "store_fault"));
+    }
+}
+
+static void add_ledger(table *grid, const json_t *figures, const char *folder)
+{
+    int64_t jobs = member_integer(figures, "jobs");
+    int64_t events = member_integer(figures, "events");
+    int64_t damaged = member_integer(figures, "damaged_jobs");
+    table_add_text(grid, "Ledger");
+    table_printf(grid, "%s: %s job%s, %s event%s, %.1f MB", folder, group_count(jobs).text,
+                 plural(jobs), group_count(events).text, plural(events),
+                 (double)member_integer(figures, "used_bytes") / 1e6);
+    if (member_is_true(figures, "full"))
+        table_add_headings(grid, "Disk\tfull: new jobs are refused");
+    if (damaged > 0) {
+        table_add_text(grid, "Damaged");
+        table_printf(grid, "%s job%s, set aside and never sent", group_count(damaged).text,
+                     plural(damaged));
+    }
+}
+
+static void add_recovery(table *grid, const json_t *recovery)
+{
+    if (!json_is_object(recovery))
+        return;
+    table_add_text(grid, "Recovery");
+    table_printf(grid, "%s to %s UTC is forgotten, and %s", member_time(recovery, "since").text,
+                 member_time(recovery, "restored_at").text,
+                 json_array_size(json_object_get(recovery, "unreconciled")) > 0
+                     ? "not yet reconciled"
+                     : "reconciled");
+    table_add_headings(grid, "\tnew jobs start in doubt until `end-recovery`");
+}
+
+static void add_remark(buffer *note, const char *remark)
+{
+    if (remark[0] != '\0')
+        buffer_printf(note, "%s%s", note->length > 0 ? "; " : "", remark);
+}
+
+static void add_party_note(table *grid, const json_t *party)
+{
+    buffer note = { 0 };
+    if (member_is_true(party, "paused")) {
+        const char *reason = member_text(party, "pause_reason");
+        buffer_printf(&note, "paused by %s at %s UTC%s%s", member_text(party, "paused_by"),
+                      member_time(party, "paused_at").text, reason[0] != '\0' ? ": " : "", reason);
+    } else {
+        add_remark(&note, member_text(party, "waiting_for"));
+    }
+    if (note.length == 0)
+        add_remark(&note, member_text(party, "last_error"));
+    int64_t strays = member_integer(party, "stray_callbacks");
+    if (strays > 0) {
+        add_remark(&note, group_count(strays).text);
+        buffer_printf(&note, " callback%s matched no job", plural(strays));
+    }
+    table_add(grid, buffer_span(&note));
+    buffer_free(&note);
+}
+
+static void add_parties(buffer *out, const json_t *parties, const char *role)
+{
+    if (json_array_size(parties) == 0)
+        return;
+    table grid = { .layout = "llrrl" };
+    table_add_text(&grid, role);
+    table_add_headings(&grid, "HEALTH\tIN FLIGHT\tBACKLOG\tNOTE");
+    for (size_t i = 0; i < json_array_size(parties); i++) {
+        const json_t *party = json_array_get(parties, i);
+        table_add_text(&grid, member_text(party, "name"));
+        table_add_text(&grid, member_text(party, "health"));
+        table_printf(&grid, "%d of %d", (int)member_integer(party, "in_flight"),
+                     (int)member_integer(party, "concurrency"));
+        table_add_text(&grid, group_count(member_integer(party, "backlog")).text);
+        add_party_note(&grid, party);
+    }
+    buffer_add_text(out, "\n");
+    table_flush(&grid, out);
+}
+
+static void add_status(buffer *out, const json_t *status, const settings *config)
+{
+    table grid = { .layout = "ll" };
+    add_service(&grid, status);
+    add_ledger(&grid, json_object_get(status, "ledger"), config->data_dir);
+    add_recovery(&grid, json_object_get(status, "recovery"));
+    table_flush(&grid, out);
+    const json_t *totals = json_object_get(status, "totals");
+    if (json_array_size(totals) > 0) {
+        buffer_add_text(out, "\n");
+        totals_add_table(out, totals);
+    }
+    add_parties(out, json_object_get(status, "gateways"), "GATEWAY");
+    add_parties(out, json_object_get(status, "receivers"), "RECEIVER");
+}
+
+static bool add_report(buffer *out, invocation *given, fault *problem)
+{
+    const char *batch = option_text(given, "batch");
+    json_t *query = must_have(json_object());
+    json_t *reply = NULL;
+    if (option_into(given, "batch", query, problem))
+        reply =
+            call_operation(given, batch != NULL ? &op_totals : &op_status, NULL, query, problem);
+    json_decref(query);
+    if (reply == NULL)
+        return false;
+
+    const json_t *totals = json_object_get(reply, "totals");
+    if (given->json)
+        output_add_json(out, reply);
+    else if (batch == NULL)
+        add_status(out, reply, given->config);
+    else if (json_array_size(totals) > 0)
+        totals_add_table(out, totals);
+    else if (!option_is_set(given, "watch"))
+        output_note("No job is in batch \"%s\".", batch);
+    else
+        buffer_add_text(out, "No job is in this batch yet.\n");
+    json_decref(reply);
+    return true;
+}
+
+/* A service that stops or starts meanwhile does not end it. */
+static bool watch_status(invocation *given, fault *problem)
+{
+    bool in_place = !given->json && isatty(STDOUT_FILENO);
+    for (bool first = true;; first = false) {
+        buffer out = { 0 };
+        buffer_add_text(&out, first || in_place || given->json ? "" : "\n");
+        bool known = add_report(&out, given, problem);
+        if (!known && problem->kind != FAULT_UNAVAILABLE) {
+            buffer_free(&out);
+            return false;
+        }
+        if (in_place)
+            screen_frame(&out);
+        if (!output_take(&out))
+            return true;
+        if (!known)
+            output_note("bursar: %s; trying again", problem->text);
+        sleep(1);
+    }
+}
+
+static bool show_status(invocation *given, fault *problem)
+{
+    if (option_is_set(given, "watch"))
+        return watch_status(given, problem);
+    buffer out = { 0 };
+    bool known = add_report(&out, given, problem);
+    output_take(&out);
+    return known;
+}
+
+static const command_option options[] = {
+    { "batch", "LABEL", "print only the totals of this batch" },
+    { "watch", NULL, "show it anew every second, until interrupted" },
+    { 0 },
+};
+
+const command command_status = {
+    .name = "status",
+    .summary = "show totals, and the health of the service and its gateways",
+    .description = "Prints whether a service is running, the totals by state, kind and currency, "
+                   "and for each gateway and receiver its health, its backlog and whatever holds "
+                   "it up.",
+    .examples = "bursar status\n"
+                "bursar status --watch\n"
+                "bursar status --batch january\n"
+                "bursar status --json\n",
+    .options = { options },
+    .run = show_status,
+};

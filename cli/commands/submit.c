@@ -1,0 +1,63 @@
+#include "cli/calls.h"
+#include "cli/display/output.h"
+#include "cli/submission.h"
+#include "core/json.h"
+
+static void print_counts(const invocation *given, submission_counts counts)
+{
+    buffer out = { 0 };
+    if (given->json) {
+        json_open(&out, NULL, '{');
+        json_put_integer(&out, "created", counts.created);
+        json_put_integer(&out, "repeated", counts.repeated);
+        json_close(&out, '}');
+    } else {
+        submission_add_counts(&out, counts);
+    }
+    buffer_add_text(&out, "\n");
+    output_take(&out);
+}
+
+static bool store(submission *input, invocation *given, fault *problem)
+{
+    submission_counts counts = { 0 };
+    if (!submission_store(input, given, &counts, problem))
+        return false;
+    print_counts(given, counts);
+    if (counts.created > 0)
+        note_if_no_service(given);
+    return true;
+}
+
+static bool submit(invocation *given, fault *problem)
+{
+    return submission_take(given, store, problem);
+}
+
+static const command_option options[] = {
+    { "dry-run", NULL, "print the jobs as read, and store nothing; needs no ledger" },
+    { 0 },
+};
+
+const command command_submit = {
+    .name = "submit",
+    .arguments = "FILE...",
+    .least_arguments = 1,
+    .most_arguments = ANY_NUMBER,
+    .summary = "check files of jobs, and store them",
+    .description =
+        "Reads CSV or JSON Lines files, where - is standard input. They are checked whole, and one "
+        "bad row stores nothing. A job that is in the ledger already is not stored again, so "
+        "submitting a file twice is safe. On a terminal it shows the totals and asks first.\n\n"
+        "A CSV file needs the columns id, amount and currency, in any order. It may also have "
+        "kind, "
+        "amount_minor, gateway, charge, run_at, expires_at, priority, batch, order_key and data. "
+        "Other columns go to the gateway as data.",
+    .examples = "bursar submit january.csv --dry-run\n"
+                "bursar submit january.csv --batch january --expect-total 18240.50\n"
+                "bursar submit rechnungen.csv --currency EUR --decimal comma --encoding CP1252\n"
+                "export-invoices | bursar submit - --format jsonl\n",
+    .options = { options, submission_options },
+    .standalone_with = "dry-run",
+    .run = submit,
+};

@@ -1,0 +1,71 @@
+#include "cli/display/advice.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/display/output.h"
+#include "cli/reply.h"
+
+void advice_add_command(buffer *out, const invocation *given, const char *verb, const char *id,
+                        const char *options)
+{
+    bool looks_like_option = id != NULL && id[0] == '-';
+    buffer_add_text(out, "    ");
+    command_add_program(out, given);
+    buffer_printf(out, " %s", verb);
+    if (options != NULL && looks_like_option)
+        buffer_printf(out, " %s", options);
+    if (id != NULL) {
+        buffer_add_text(out, looks_like_option ? " -- " : " ");
+        output_add_shell_word(out, span_of(id));
+    }
+    if (options != NULL && !looks_like_option)
+        buffer_printf(out, " %s", options);
+    buffer_add_text(out, "\n");
+}
+
+void advice_add_retry(buffer *out, const invocation *given, const json_t *failed)
+{
+    char attempt[32];
+    snprintf(attempt, sizeof attempt, "--attempt %lld",
+             (long long)member_integer(failed, "attempt"));
+    advice_add_command(out, given, "retry", member_text(failed, "id"), attempt);
+}
+
+static void add_verdicts(buffer *out, const invocation *given, const json_t *subject)
+{
+    const char *id = member_text(subject, "id");
+    const char *reason = member_text(subject, "code");
+    if (strcmp(reason, review_reason_name(REVIEW_COMPENSATION_FAILED)) == 0) {
+        buffer_add_text(out, "  To try the refund again:\n");
+        advice_add_command(out, given, "compensate", id, NULL);
+        buffer_add_text(out, "  To leave it paid:\n");
+        advice_add_command(out, given, "resolve", id, "--as succeeded --reason TEXT");
+        return;
+    }
+    buffer_add_text(out, "  If the gateway executed it:\n");
+    advice_add_command(out, given, "resolve", id, "--as succeeded --gateway-id ID --reason TEXT");
+    buffer_add_text(out, "  If it did not, and it should be sent again:\n");
+    advice_add_command(out, given, "resolve", id, "--as not-executed --reason TEXT");
+    buffer_add_text(out, "  If it did not, and it should end here:\n");
+    advice_add_command(out, given, "resolve", id, "--as failed --reason TEXT");
+}
+
+void advice_add_for_job(buffer *out, const invocation *given, const json_t *subject)
+{
+    const char *id = member_text(subject, "id");
+    if (member_state(subject) == STATE_REVIEW) {
+        buffer why = { 0 };
+        buffer_printf(&why, "It is waiting for %s.", member_text(subject, "waiting_for"));
+        buffer_add_text(out, "\nWhat to do\n  ");
+        output_add_wrapped(out, buffer_span(&why), 2);
+        buffer_free(&why);
+        add_verdicts(out, given, subject);
+    } else if (member_state(subject) == STATE_FAILED) {
+        buffer_add_text(out, "\nWhat to do\n  No money moved. To try again (--data gives it new "
+                             "details):\n");
+        advice_add_retry(out, given, subject);
+        buffer_add_text(out, "  To rule that out:\n");
+        advice_add_command(out, given, "cancel", id, NULL);
+    }
+}

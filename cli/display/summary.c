@@ -1,0 +1,129 @@
+#include "cli/display/summary.h"
+
+#include "cli/calls.h"
+#include "cli/display/advice.h"
+#include "cli/display/output.h"
+#include "cli/display/table.h"
+#include "cli/display/totals.h"
+#include "cli/reply.h"
+#include "master/ops/operations.h"
+
+enum { MOST_EXAMPLES = 5 };
+
+/* What it means for a job to be left in each state, unless that is "paid". */
+static const char *const meanings[JOB_STATES] = {
+    [STATE_PENDING] = "not sent yet.",
+    [STATE_PROCESSING] = "being sent.",
+    [STATE_RETRYING] = "not executed so far, and to be sent again.",
+    [STATE_SUBMITTED] = "with the gateway, which decides later.",
+    [STATE_UNKNOWN] = "in doubt: money may have moved. Do not pay by other means.",
+    [STATE_REVIEW] = "in review: money may have moved, and a person must decide.",
+    [STATE_FAILED] = "failed: no money moved.",
+    [STATE_CANCELLED] = "cancelled: no money moved, and none will.",
+    [STATE_COMPENSATING] = "paid, and being undone.",
+};
+
+static bool fetch_examples(invocation *given, job_state state, json_t *unpaid, fault *problem)
+{
+    json_t *query = must_have(json_pack("{ssso}", "state", job_state_name(state), "limit",
+                                        json_sprintf("%d", MOST_EXAMPLES)));
+    json_t *page = call_operation(given, &op_list, NULL, query, problem);
+    json_decref(query);
+    if (page == NULL)
+        return false;
+    note_damage(given, page);
+    json_array_extend(unpaid, json_object_get(page, "jobs"));
+    json_decref(page);
+    return true;
+}
+
+json_t *summary_of_ledger(invocation *given, fault *problem)
+{
+    json_t *outcome = call_operation(given, &op_totals, NULL, NULL, problem);
+    if (outcome == NULL)
+        return NULL;
+    json_t *unpaid = must_have(json_array());
+    json_object_set_new(outcome, "unpaid", unpaid);
+    for (job_state state = 0; state < JOB_STATES; state++) {
+        if (meanings[state] != NULL &&
+            totals_count(json_object_get(outcome, "totals"), state) > 0 &&
+            !fetch_examples(given, state, unpaid, problem)) {
+            json_decref(outcome);
+            return NULL;
+        }
+    }
+    return outcome;
+}
+
+typedef struct {
+    int64_t count;
+    const json_t *first; /* NULL if there is none */
+} examples;
+
+static examples add_examples(buffer *out, const json_t *unpaid, job_state state)
+{
+    table grid = { .layout = "lrl", .indent = 2 };
+    examples named = { 0 };
+    for (size_t i = 0; i < json_array_size(unpaid) && named.count < MOST_EXAMPLES; i++) {
+        const json_t *example = json_array_get(unpaid, i);
+        if (member_state(example) != state)
+            continue;
+        if (named.count++ == 0)
+            named.first = example;
+        table_add_text(&grid, member_text(example, "id"));
+        table_add_text(&grid, member_money(example).text);
+        if (job_state_is_outcome(state))
+            table_add_text(&grid, member_text(example, "code"));
+        else
+            table_printf(&grid, "waiting for %s", member_text(example, "waiting_for"));
+    }
+    table_flush(&grid, out);
+    return named;
+}
+
+static void add_state(buffer *out, const invocation *given, job_state state, int64_t count,
+                      const json_t *unpaid)
+{
+    buffer_printf(out, "\n%s job%s %s\n", group_count(count).text, plural(count), meanings[state]);
+    examples named = add_examples(out, unpaid, state);
+    if (named.count < count) {
+        buffer_add_text(out, "  To list them all:\n");
+        advice_add_command(out, given, "list --state", job_state_name(state), NULL);
+    }
+    const char *which = count == 1 ? "it" : "one";
+    if (named.first != NULL && state == STATE_REVIEW) {
+        buffer_printf(out, "  To see what to check, and how to settle %s:\n", which);
+        advice_add_command(out, given, "show", member_text(named.first, "id"), NULL);
+    } else if (named.first != NULL && state == STATE_FAILED) {
+        buffer_printf(out, "  To try %s again, once the cause is put right:\n", which);
+        advice_add_retry(out, given, named.first);
+    }
+}
+
+void summary_print(invocation *given, const json_t *outcome)
+{
+    const json_t *totals = json_object_get(outcome, "totals");
+    buffer out = { 0 };
+    if (json_array_size(totals) > 0)
+        totals_add_table(&out, totals);
+    else
+        buffer_add_text(&out, "There are no jobs.\n");
+    bool unfinished = false;
+    for (job_state state = 0; state < JOB_STATES; state++) {
+        int64_t count = totals_count(totals, state);
+        if (count == 0 || meanings[state] == NULL)
+            continue;
+        add_state(&out, given, state, count, json_object_get(outcome, "unpaid"));
+        unfinished |= !job_state_is_outcome(state);
+        given->needs_attention |= state != STATE_CANCELLED;
+    }
+    if (unfinished) {
+        buffer_add_text(&out, "\nTo go on later with what is unfinished (this is always safe):\n");
+        advice_add_command(&out, given, "run", NULL, NULL);
+    }
+    if (given->json)
+        output_json(outcome);
+    else
+        output_write(buffer_span(&out));
+    buffer_free(&out);
+}
