@@ -1,49 +1,99 @@
 /* Runs the chosen benchmarks in turn, several times, and prints the median of each figure. */
 #include "tests/bench/bench.h"
 
+#include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 
-enum { MOST_RUNS = 99, MOST_FIGURES = 128, MOST_JOBS = 100000000 };
+#include "tests/bench/measure.h"
+
+enum { MOST_RUNS = 99, MOST_FIGURES = 192, MOST_JOBS = 10000000 };
 
 typedef struct {
     const char *name;
     void (*run)(int jobs);
-    bool chosen;
+    bool needs_drain;
+    bool needs_aged_ledger;
+    bool only_once; /* it takes long, and its figure is steady */
 } benchmark;
 
-static benchmark benchmarks[] = {
-    { "drain", bench_drain, false },         { "floor", bench_floor, false },
-    { "file", bench_file, false },           { "submits", bench_submits, false },
-    { "latency", bench_latency, false },     { "recovery", bench_recovery, false },
-    { "idle", bench_idle, false },           { "reconcile", bench_reconcile, false },
-    { "http", bench_http, false },           { "stripe", bench_stripe, false },
-    { "adyen", bench_adyen, false },         { "alipay", bench_alipay, false },
-    { "wechatpay", bench_wechatpay, false },
+/* `drain` comes first, and next those that are held against it. */
+static const benchmark benchmarks[] = {
+    { "drain", .run = bench_drain },
+    { "floor", bench_floor, .needs_drain = true },
+    { "notify", bench_notify, .needs_drain = true },
+    { "slow-disk", bench_slow_disk, .needs_drain = true },
+    { "not-due", bench_not_due, .needs_drain = true },
+    { "paused", bench_paused, .needs_drain = true },
+    { "ordered", bench_ordered, .needs_drain = true },
+    { "aged", bench_aged, .needs_drain = true, .needs_aged_ledger = true },
+    { "backlog", bench_backlog, .needs_drain = true, .only_once = true },
+    { "lookups", bench_lookups, .needs_aged_ledger = true },
+    { "workers", .run = bench_workers },
+    { "slow-gateway", .run = bench_slow_gateway },
+    { "file", .run = bench_file },
+    { "arrays", .run = bench_arrays },
+    { "submits", .run = bench_submits },
+    { "latency", .run = bench_latency },
+    { "recovery", .run = bench_recovery },
+    { "idle", .run = bench_idle },
+    { "reconcile", .run = bench_reconcile },
+    { "http", .run = bench_http },
+    { "stripe", .run = bench_stripe },
+    { "adyen", .run = bench_adyen },
+    { "alipay", .run = bench_alipay },
+    { "wechatpay", .run = bench_wechatpay },
 };
 
 typedef struct {
     const benchmark *source;
     const char *figure;
     const char *unit;
+    const char *aim;
     size_t count;
     double values[MOST_RUNS];
 } table_row;
 
+static bool chosen[COUNT_OF(benchmarks)];
 static table_row table[MOST_FIGURES];
 static const benchmark *running;
+static char lasting[PATH_MAX];
+static bool keeping;
+static bool needs_aged_ledger;
+
+/* The first free row if there is none yet. A NULL `unit` matches any. */
+static table_row *row_for(const benchmark *source, const char *figure, const char *unit)
+{
+    table_row *row = table;
+    while (row->source != NULL && (row->source != source || strcmp(row->figure, figure) != 0 ||
+                                   (unit != NULL && strcmp(row->unit, unit) != 0)))
+        row++;
+    INVARIANT(row < table + MOST_FIGURES - 1, "the table has a row for every figure");
+    return row;
+}
+
+void record_against(const char *aim, const char *figure, const char *unit, double value)
+{
+    table_row *row = row_for(running, figure, unit);
+    if (row->source == NULL)
+        *row = (table_row){ .source = running, .figure = figure, .unit = unit, .aim = aim };
+    row->values[row->count++] = value;
+}
 
 void record(const char *figure, const char *unit, double value)
 {
-    table_row *row = table;
-    while (row->source != NULL && (row->source != running || strcmp(row->figure, figure) != 0))
-        row++;
-    INVARIANT(row < table + MOST_FIGURES - 1, "the table has a row for every figure");
-    if (row->source == NULL)
-        *row = (table_row){ .source = running, .figure = figure, .unit = unit };
-    row->values[row->count++] = value;
+    record_against("", figure, unit, value);
+}
+
+double drain_figure(const char *figure)
+{
+    const table_row *row = row_for(&benchmarks[0], figure, NULL);
+    INVARIANT(running->needs_drain && row->count > 0, "drain has run, and has that figure");
+    return row->values[row->count - 1];
 }
 
 static int compare_values(const void *left, const void *right)
@@ -77,52 +127,85 @@ double cpu_seconds(pid_t pid)
 
 static void print_table(void)
 {
-    printf("| %-9s | %-28s | %-7s | %9s | %9s | %9s |\n", "Benchmark", "Figure", "Unit", "Median",
-           "Least", "Most");
-    puts("|-----------|------------------------------|---------|----------:|----------:|----------:"
-         "|");
+    printf("| %-12s | %-27s | %-9s | %9s | %9s | %9s | %-12s |\n", "Benchmark", "Figure", "Unit",
+           "Median", "Least", "Most", "Aim");
+    puts("|--------------|-----------------------------|-----------|"
+         "----------:|----------:|----------:|--------------|");
     for (table_row *row = table; row->source != NULL; row++) {
         double median = quantile(row->values, row->count, 0.5);
         int decimals = (median < 100) + (median < 10);
-        printf("| %-9s | %-28s | %-7s | %9.*f | %9.*f | %9.*f |\n", row->source->name, row->figure,
-               row->unit, decimals, median, decimals, row->values[0], decimals,
-               row->values[row->count - 1]);
+        printf("| %-12s | %-27s | %-9s | %9.*f | %9.*f | %9.*f | %-12s |\n", row->source->name,
+               row->figure, row->unit, decimals, median, decimals, row->values[0], decimals,
+               row->values[row->count - 1], row->aim);
     }
 }
 
-/* Also runs at exit, which is where a failed check leads. */
-static void clear_up(void)
+void start_afresh(void)
 {
-    static bool clearing;
-    if (running == NULL || clearing)
-        return;
-    clearing = true;
-    processes_end(true);
-    scratch_end();
-}
-
-static void run_once(const benchmark *chosen, int jobs)
-{
-    scratch_begin();
-    running = chosen;
-    chosen->run(jobs);
-    running = NULL;
     bool sound = processes_end(false);
     scratch_end();
+    scratch_begin();
     assert_true(sound);
 }
 
+const char *lasting_folder(void)
+{
+    if (lasting[0] == '\0') {
+        char name[] = "../bursar-bench-XXXXXX";
+        if (mkdtemp(name) == NULL || realpath(name, lasting) == NULL)
+            give_up("cannot make a folder for the aged ledger: %s", strerror(errno));
+    }
+    return lasting;
+}
+
+/* Runs at exit, which is also where a failed check leads. */
+static void clear_up(void)
+{
+    processes_end(true);
+    /* Within the scratch folder, it is removed with that. */
+    if (lasting[0] != '\0' && !keeping && rename(lasting, "lasting") != 0)
+        perror(lasting);
+    scratch_end();
+}
+
+static void run_in_turn(int run, int jobs)
+{
+    for (size_t i = 0; i < COUNT_OF(benchmarks); i++) {
+        running = &benchmarks[i];
+        if (chosen[i] && (run == 1 || !running->only_once)) {
+            running->run(jobs);
+            start_afresh();
+        }
+    }
+}
+
+/* NULL chooses all. */
 static bool choose(const char *name)
 {
-    for (size_t i = 0; i < COUNT_OF(benchmarks); i++)
-        if (strcmp(benchmarks[i].name, name) == 0)
-            return benchmarks[i].chosen = true;
-    return false;
+    bool known = false;
+    for (size_t i = 0; i < COUNT_OF(benchmarks); i++) {
+        if (name == NULL || strcmp(benchmarks[i].name, name) == 0) {
+            known = chosen[i] = true;
+            chosen[0] = chosen[0] || benchmarks[i].needs_drain;
+            needs_aged_ledger = needs_aged_ledger || benchmarks[i].needs_aged_ledger;
+        }
+    }
+    return known;
+}
+
+static bool keep_in(const char *folder)
+{
+    keeping = folder != NULL && (mkdir(folder, 0700) == 0 || errno == EEXIST) &&
+              realpath(folder, lasting) != NULL;
+    if (folder != NULL && !keeping)
+        perror(folder);
+    return keeping;
 }
 
 static int refuse_usage(void)
 {
-    fputs("usage: bench [--runs COUNT] [--jobs COUNT] [BENCHMARK...]\nbenchmarks:", stderr);
+    fputs("usage: bench [--runs COUNT] [--jobs COUNT] [--keep FOLDER] [BENCHMARK...]\nbenchmarks:",
+          stderr);
     for (size_t i = 0; i < COUNT_OF(benchmarks); i++)
         fprintf(stderr, " %s", benchmarks[i].name);
     fputs("\n", stderr);
@@ -140,6 +223,8 @@ int main(int count, char **arguments)
             understood = span_to_integer(span_of(arguments[++i]), 1, MOST_RUNS, &runs);
         } else if (strcmp(arguments[i], "--jobs") == 0) {
             understood = span_to_integer(span_of(arguments[++i]), 1000, MOST_JOBS, &jobs);
+        } else if (strcmp(arguments[i], "--keep") == 0) {
+            understood = keep_in(arguments[++i]);
         } else {
             understood = choose(arguments[i]);
             all = false;
@@ -148,12 +233,18 @@ int main(int count, char **arguments)
             return refuse_usage();
     }
 
+    if (all)
+        choose(NULL);
+    scratch_begin();
     atexit(clear_up);
+    /* Now, so that its minutes do not come between a figure and its baseline. */
+    if (needs_aged_ledger) {
+        aged_ledger((int)jobs);
+        start_afresh();
+    }
     for (int run = 1; run <= runs; run++) {
         fprintf(stderr, "run %d of %d\n", run, (int)runs);
-        for (size_t i = 0; i < COUNT_OF(benchmarks); i++)
-            if (all || benchmarks[i].chosen)
-                run_once(&benchmarks[i], (int)jobs);
+        run_in_turn(run, (int)jobs);
     }
     print_table();
     return 0;

@@ -7,10 +7,23 @@
 #include "tests/support/rig.h"
 
 enum { BENCH_CONNECTIONS = 64 };
+/* Multiples of `jobs`: a million and ten million by default. */
+enum { BENCH_BULK = 5, BENCH_AGED = 50 };
 
 void bench_drain(int jobs);
 void bench_floor(int jobs);
+void bench_notify(int jobs);
+void bench_slow_disk(int jobs);
+void bench_not_due(int jobs);
+void bench_paused(int jobs);
+void bench_ordered(int jobs);
+void bench_aged(int jobs);
+void bench_backlog(int jobs);
+void bench_workers(int jobs);
+void bench_lookups(int jobs);
+void bench_slow_gateway(int jobs);
 void bench_file(int jobs);
+void bench_arrays(int jobs);
 void bench_reconcile(int jobs);
 void bench_submits(int jobs);
 void bench_latency(int jobs);
@@ -24,6 +37,15 @@ void bench_wechatpay(int jobs);
 
 /* One run's value of a figure. Both texts are literals. */
 void record(const char *figure, const char *unit, double value);
+/* The same for a figure that has an aim, such as "at least 60". */
+void record_against(const char *aim, const char *figure, const char *unit, double value);
+/* What `drain` recorded in this run, for the benchmarks that are held against it. */
+double drain_figure(const char *figure);
+
+/* Ends the processes, frees what the rig returned, and enters a new, empty folder. */
+void start_afresh(void);
+/* A folder that outlives the runs: that of --keep, or else one that is removed at exit. */
+const char *lasting_folder(void);
 
 /* Sorts the values. `fraction` is 0.5 for the median. */
 double quantile(double *values, size_t count, double fraction);

@@ -1,80 +1,14 @@
-/* Whole commands on a large file: storing it, paying it, and reconciling it. */
-#include <errno.h>
+/* Whole commands on many jobs: storing them, and paying them under various conditions. */
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-#include "tests/bench/workload.h"
+#include "tests/bench/measure.h"
+#include "tests/bench/preload/slow_disk.h"
 
-enum { SAMPLE_MS = 50 };
+#define NOT_DUE "2100-01-01T00:00:00Z"
 
-typedef struct {
-    double seconds;
-    double cpu_seconds;
-    double private_mb;
-    double resident_mb;
-} cost;
-
-static double megabytes_at(const char *status, const char *name)
+static double ledger_bytes_a_job(int jobs)
 {
-    const char *line = strstr(status, name);
-    return line != NULL ? strtod(line + strlen(name), NULL) * 1024 / 1e6 : 0;
-}
-
-static void add_memory(pid_t pid, cost *sum)
-{
-    /* A worker may end at any moment. */
-    char status[4096] = "";
-    FILE *file = fopen(formatted("/proc/%d/status", (int)pid), "re");
-    if (file == NULL)
-        return;
-    status[fread(status, 1, sizeof status - 1, file)] = '\0';
-    fclose(file);
-    sum->private_mb += megabytes_at(status, "RssAnon:");
-    sum->resident_mb += megabytes_at(status, "VmRSS:");
-}
-
-static void sample_memory(pid_t command, json_t *workers, cost *peak)
-{
-    cost now = { 0 };
-    add_memory(command, &now);
-    for (size_t i = 0; i < json_array_size(workers); i++)
-        add_memory((pid_t)integer_at(json_array_get(workers, i), "pid"), &now);
-    peak->private_mb = fmax(peak->private_mb, now.private_mb);
-    peak->resident_mb = fmax(peak->resident_mb, now.resident_mb);
-}
-
-/* Of a child that has ended, with all the children that it reaped. Only the bare system call gives
- * this and leaves the child unreaped. */
-static double cpu_seconds_of_family(pid_t pid)
-{
-    siginfo_t end;
-    struct rusage used = { 0 };
-    assert_return_code(syscall(SYS_waitid, P_PID, pid, &end, WEXITED | WNOWAIT, &used), errno);
-    return (double)(used.ru_utime.tv_sec + used.ru_stime.tv_sec) +
-           (double)(used.ru_utime.tv_usec + used.ru_stime.tv_usec) / 1e6;
-}
-
-static cost measure_command(const char *line)
-{
-    cost spent = { 0 };
-    json_t *workers = NULL;
-    int64_t began_us = clock_boot_us();
-    process *command = bursar_start("%s", line);
-    do {
-        if (json_array_size(workers) == 0)
-            workers = value_at(api_get("/v1/status").json, "workers");
-        sample_memory(command->pid, workers, &spent);
-    } while (!ends_within(command->pid, SAMPLE_MS));
-    spent.seconds = seconds_since(began_us);
-    assert_exit(command, 0);
-    spent.cpu_seconds = cpu_seconds_of_family(command->pid);
-    return spent;
+    return (double)integer_at(status_now(), "ledger.used_bytes") / jobs;
 }
 
 static void record_cost(cost spent, int jobs)
@@ -83,82 +17,122 @@ static void record_cost(cost spent, int jobs)
     record("CPU a job", "us", spent.cpu_seconds * 1e6 / jobs);
     record("peak private memory", "MB", spent.private_mb);
     record("peak RSS", "MB", spent.resident_mb);
-    record("ledger a job", "bytes", (double)integer_at(status_now(), "ledger.used_bytes") / jobs);
-}
-
-void bench_drain(int jobs)
-{
-    configure_defaults(start_nginx(), "");
-    write_payment_file("payments.csv", jobs);
-    assert_exit(bursar("submit payments.csv"), 0);
-    cost spent = measure_command("run");
-    assert_int_equal(jobs_in("succeeded"), jobs);
-    record_cost(spent, jobs);
 }
 
 void bench_file(int jobs)
 {
+    int rows = BENCH_BULK * jobs;
     configure_defaults(formatted("http://127.0.0.1:%d", free_port()), "");
-    write_payment_file("payments.csv", jobs);
-    cost spent = measure_command("submit payments.csv");
-    assert_int_equal(jobs_in("pending"), jobs);
-    record_cost(spent, jobs);
+    write_payment_file("payments.csv", 0, rows, (extra_columns){ 0 });
+    cost spent =
+        measure_command((launch){ .words = split_words("bursar submit payments.csv") }, 0, NULL);
+    assert_int_equal(jobs_in("pending"), rows);
+    record_cost(spent, rows);
+    record("ledger a job", "bytes", ledger_bytes_a_job(rows));
 }
 
-/* Adopts the payments, and lists them in two statements: in their order, and scattered. */
-static void write_statements(int jobs)
+void bench_drain(int jobs)
 {
-    const int64_t stride = 100000007; /* a prime beyond any number of jobs */
-    buffer texts[3] = { 0 };
-    buffer_add_text(&texts[2], "id,gateway_id,amount_minor,currency,state,customer,reference\n");
-    for (int64_t nth = 0; nth < 2 * (int64_t)jobs; nth++) {
-        buffer *text = &texts[nth / jobs];
-        payment row = nth_payment((int)(nth < jobs ? nth : nth * stride % jobs));
-        if (text->length == 0)
-            buffer_add_text(text, "key,gateway_id,type,amount,currency,time\n");
-        buffer_printf(text, "%s,tx_%s,charge,%d.%02d,USD,%s\n", row.id, row.id,
-                      row.amount_minor / 100, row.amount_minor % 100,
-                      wall_time_format(clock_wall()).text);
-        if (nth < jobs)
-            buffer_printf(&texts[2], "%s,tx_%s,%d,USD,succeeded,%s,%s\n", row.id, row.id,
-                          row.amount_minor, row.customer, row.reference);
-    }
-    static const char *const names[] = { "ordered.csv", "scattered.csv", "paid.csv" };
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        write_bytes(names[i], buffer_span(&texts[i]));
-        buffer_free(&texts[i]);
-    }
-    assert_exit(bursar("adopt paid.csv"), 0);
+    record_cost(DRAIN(.jobs = jobs), jobs);
+    record_against("at most 1000", "ledger a job", "bytes", ledger_bytes_a_job(jobs));
 }
 
-/* Pays one job after another until the command has ended, and returns the longest that one took. */
-static double slowest_payment_during(const process *command)
+static void compare_with_drain(const char *aim, drain_plan plan)
 {
-    double slowest = 0;
-    for (int nth = 0; !ends_within(command->pid, SAMPLE_MS); nth++) {
-        int64_t began_us = clock_boot_us();
-        const char *job = formatted("{'id': 'live-%d', 'amount': '1.00', 'currency': 'USD'}", nth);
-        assert_at(api_post("/v1/jobs?wait=60s", job).json, "state", "succeeded");
-        slowest = fmax(slowest, seconds_since(began_us));
-    }
-    return slowest;
+    cost spent = drain(plan);
+    record("rate", "jobs/s", plan.jobs / spent.seconds);
+    record("CPU a job", "us", spent.cpu_seconds * 1e6 / plan.jobs);
+    record_against(aim, "of drain's rate", "%",
+                   100 * plan.jobs / spent.seconds / drain_figure("rate"));
 }
 
-void bench_reconcile(int jobs)
+void bench_aged(int jobs)
 {
-    configure_defaults(start_nginx(), "");
-    write_statements(jobs);
-    process *service = serve();
-    double cpu_before = cpu_seconds(service->pid);
-    cost spent = measure_command("reconcile ordered.csv");
-    assert_int_equal(integer_at(bursar("reconciliations --json")->json, "matched"), jobs);
-    record("rate", "rows/s", jobs / spent.seconds);
-    record("CPU a row", "us",
-           (spent.cpu_seconds + cpu_seconds(service->pid) - cpu_before) * 1e6 / jobs);
+    compare_with_drain("at least 60", (drain_plan){ .jobs = jobs, .folder = aged_ledger(jobs) });
+}
+
+void bench_notify(int jobs)
+{
+    compare_with_drain("at least 50", (drain_plan){ .jobs = jobs, .notify = true });
+}
+
+void bench_slow_disk(int jobs)
+{
+    compare_with_drain("at least 60", (drain_plan){ .jobs = jobs, .slow_disk = true });
+    size_t commits = read_bytes(SLOWED_WRITES_FILE).length;
+    assert_in_range(commits, 1, read_bytes(SLOWED_SYNCS_FILE).length);
+    record("jobs a commit", "jobs", jobs / (double)commits);
+}
+
+static void drain_beside(int jobs, crowd waiting)
+{
+    waiting.count = BENCH_BULK * jobs;
+    compare_with_drain("at least 90", (drain_plan){ .jobs = jobs, .beside = waiting });
+}
+
+void bench_not_due(int jobs)
+{
+    drain_beside(jobs, (crowd){ .columns = { ",run_at", "," NOT_DUE } });
+}
+
+void bench_paused(int jobs)
+{
+    drain_beside(jobs, (crowd){ .columns = { ",gateway", ",other" }, .paused = "other" });
+}
+
+void bench_ordered(int jobs)
+{
+    drain_beside(jobs, (crowd){ .columns = { ",order_key", ",line" },
+                                .first_members = "'order_key': 'line', 'run_at': '" NOT_DUE "'" });
+}
+
+void bench_workers(int jobs)
+{
+    static const struct {
+        int workers;
+        const char *figure;
+        const char *aim;
+    } counts[] = {
+        { 1, "1 worker", "" },
+        { 2, "2 workers", "at least 80" },
+        { 4, "4 workers", "at least 80" },
+        { 16, "16 workers", "at least 80" },
+    };
+    double rates[COUNT_OF(counts)];
+    double best = 0;
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        rates[i] = jobs / DRAIN(.jobs = jobs, .workers = counts[i].workers).seconds;
+        best = fmax(best, rates[i]);
+        record(counts[i].figure, "jobs/s", rates[i]);
+    }
+    for (size_t i = 0; i < COUNT_OF(counts); i++)
+        record_against(counts[i].aim, counts[i].figure, "% of best", 100 * rates[i] / best);
+}
+
+void bench_backlog(int jobs)
+{
+    cost spent = DRAIN(.jobs = 10 * jobs);
+    record_cost(spent, 10 * jobs);
+    record_against("about 1", "private memory over drain's", "times",
+                   spent.private_mb / drain_figure("peak private memory"));
+}
+
+/* Answers come in waves of SLOW_CONNECTIONS. The time is taken over whole waves, so that it does
+ * not matter where in a wave they bunch, and leaves out the first, which connect, and the last. */
+void bench_slow_gateway(int jobs)
+{
+    (void)jobs;
+    enum { ALL = 16 * SLOW_CONNECTIONS, FROM = 6 * SLOW_CONNECTIONS, TO = ALL - SLOW_CONNECTIONS };
+    cost spent = DRAIN(.jobs = ALL, .slow_gateway = true);
+    slow_answer *answers = slow_answers(ALL);
+    int connections = 0;
+    for (int nth = 0; nth < ALL; nth++)
+        connections += answers[nth].is_first_on_connection;
+    double rate = (TO - FROM) / (answers[TO].at_seconds - answers[FROM].at_seconds);
+    record("steady rate", "jobs/s", rate);
+    record("CPU a job", "us", spent.cpu_seconds * 1e6 / ALL);
     record("peak private memory", "MB", spent.private_mb);
-    record("rate, rows scattered", "rows/s",
-           jobs / measure_command("reconcile scattered.csv").seconds);
-    process *command = bursar_start("reconcile ordered.csv");
-    record("slowest payment meanwhile", "ms", slowest_payment_during(command) * 1e3);
-    assert_exit(command, 0);
+    record("connections made", "", connections);
+    record_against("at least 90", "of the ideal rate", "%",
+                   100 * rate / (SLOW_CONNECTIONS * 1000.0 / SLOW_ANSWER_MS));
 }

@@ -88,7 +88,7 @@ static void turn(loop *self)
 
 void bench_floor(int jobs)
 {
-    const char *url = formatted("%s/charges", start_nginx());
+    const char *url = formatted("%s/charges", start_nginx(false).url);
     loop self = { .multi = curl_multi_init(),
                   .poller = epoll_create1(EPOLL_CLOEXEC),
                   .jobs = jobs };
@@ -113,7 +113,10 @@ void bench_floor(int jobs)
     while (self.ended < jobs)
         turn(&self);
     record("rate", "calls/s", jobs / seconds_since(began_us));
-    record("CPU a call", "us", (cpu_seconds(getpid()) - cpu_before) * 1e6 / jobs);
+    double cpu_us = (cpu_seconds(getpid()) - cpu_before) * 1e6 / jobs;
+    record("CPU a call", "us", cpu_us);
+    record_against("at most 2", "drain's CPU a job over that", "times",
+                   drain_figure("CPU a job") / cpu_us);
     curl_multi_cleanup(self.multi);
     close(self.poller);
 }

@@ -70,7 +70,7 @@ static void answer_with_success(int connection, int nth)
 static int submit_until_arrival(stage *scene, int nth, double *took_ms)
 {
     buffer request = { 0 };
-    add_submit_request(&request, nth);
+    add_submit_request(&request, nth, 1);
     const char *text = keep_text(&request);
     int64_t began_us = clock_boot_us();
     write_text(scene->client, text);

@@ -1,4 +1,4 @@
-/* Clients that each submit one job at a time, and wait until it is on the disk. */
+/* Clients that each submit one job or array at a time, and wait until it is on the disk. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,7 +17,9 @@ typedef struct {
 } client;
 
 typedef struct {
-    int jobs;
+    int clients;
+    int requests;
+    int jobs_each;
     int sent;
     int acknowledged;
     double *waits_ms;
@@ -26,10 +28,10 @@ typedef struct {
 
 static void send_next(load *work, client *sender)
 {
-    if (work->sent == work->jobs)
+    if (work->sent == work->requests)
         return;
     buffer_cut(&work->request, 0);
-    add_submit_request(&work->request, work->sent++);
+    add_submit_request(&work->request, work->sent++ * work->jobs_each, work->jobs_each);
     sender->length = 0;
     sender->sent_us = clock_boot_us();
     write_text(sender->connection, buffer_text(&work->request));
@@ -54,18 +56,18 @@ static void take_reply(load *work, client *sender)
 /* Returns how many seconds it took. */
 static double apply_load(load *work, int port)
 {
-    client *clients = keep(must_have(calloc(BENCH_CONNECTIONS, sizeof *clients)), free);
+    client *clients = keep(must_have(calloc((size_t)work->clients, sizeof *clients)), free);
     int poller = epoll_create1(EPOLL_CLOEXEC);
-    for (client *each = clients; each < clients + BENCH_CONNECTIONS; each++) {
+    for (client *each = clients; each < clients + work->clients; each++) {
         each->connection = connect_to(port);
         struct epoll_event event = { .events = EPOLLIN, .data.ptr = each };
         assert_return_code(epoll_ctl(poller, EPOLL_CTL_ADD, each->connection, &event), errno);
     }
 
     int64_t began_us = clock_boot_us();
-    for (int i = 0; i < BENCH_CONNECTIONS; i++)
+    for (int i = 0; i < work->clients; i++)
         send_next(work, &clients[i]);
-    while (work->acknowledged < work->jobs) {
+    while (work->acknowledged < work->requests) {
         struct epoll_event events[BENCH_CONNECTIONS];
         int ready = epoll_wait(poller, events, BENCH_CONNECTIONS, PATIENCE_MS);
         assert_in_range(ready, 1, BENCH_CONNECTIONS);
@@ -74,20 +76,21 @@ static double apply_load(load *work, int port)
     }
     double seconds = seconds_since(began_us);
 
-    for (int i = 0; i < BENCH_CONNECTIONS; i++)
+    for (int i = 0; i < work->clients; i++)
         close(clients[i].connection);
     close(poller);
     buffer_free(&work->request);
     return seconds;
 }
 
-void bench_submits(int jobs)
+static void measure_load(load work)
 {
+    int jobs = work.requests * work.jobs_each;
+    size_t waits = (size_t)work.requests;
     int port = free_port();
     process *service = serve_with_api(formatted("http://127.0.0.1:%d", free_port()), port);
     assert_exit(bursar("pause"), 0);
-    load work = { .jobs = jobs,
-                  .waits_ms = keep(must_have(calloc((size_t)jobs, sizeof(double))), free) };
+    work.waits_ms = keep(must_have(calloc(waits, sizeof(double))), free);
     double cpu_before = cpu_seconds(service->pid);
     double seconds = apply_load(&work, port);
     double cpu = cpu_seconds(service->pid) - cpu_before;
@@ -96,6 +99,16 @@ void bench_submits(int jobs)
 
     record("rate", "jobs/s", jobs / seconds);
     record("supervisor's CPU a job", "us", cpu * 1e6 / jobs);
-    record("wait, median", "ms", quantile(work.waits_ms, (size_t)jobs, 0.5));
-    record("wait, 99th percentile", "ms", quantile(work.waits_ms, (size_t)jobs, 0.99));
+    record("wait, median", "ms", quantile(work.waits_ms, waits, 0.5));
+    record("wait, 99th percentile", "ms", quantile(work.waits_ms, waits, 0.99));
+}
+
+void bench_submits(int jobs)
+{
+    measure_load((load){ .clients = BENCH_CONNECTIONS, .requests = jobs, .jobs_each = 1 });
+}
+
+void bench_arrays(int jobs)
+{
+    measure_load((load){ .clients = 4, .requests = BENCH_BULK * jobs / 1000, .jobs_each = 1000 });
 }

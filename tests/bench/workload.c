@@ -1,6 +1,8 @@
 #include "tests/bench/workload.h"
 
 #include <stdio.h>
+#include <sys/param.h>
+#include <unistd.h>
 #include <xxhash.h>
 
 #define TOKEN "a-token-that-is-only-for-benchmarks"
@@ -17,66 +19,71 @@ payment nth_payment(int nth)
     return made;
 }
 
-void write_payment_file(const char *path, int count)
+void write_payment_file(const char *path, int first, int count, extra_columns extra)
 {
     buffer rows = { 0 };
-    buffer_add_text(&rows, "id,amount_minor,currency,customer,reference\n");
-    for (int nth = 0; nth < count; nth++) {
+    buffer_printf(&rows, "id,amount_minor,currency,customer,reference%.*s\n",
+                  SPAN_ARGUMENTS(span_of(extra.headings)));
+    span cells = span_of(extra.cells);
+    for (int nth = first; nth < first + count; nth++) {
         payment row = nth_payment(nth);
-        buffer_printf(&rows, "%s,%d,USD,%s,%s\n", row.id, row.amount_minor, row.customer,
-                      row.reference);
+        buffer_printf(&rows, "%s,%d,USD,%s,%s%.*s\n", row.id, row.amount_minor, row.customer,
+                      row.reference, SPAN_ARGUMENTS(cells));
     }
     write_bytes(path, buffer_span(&rows));
     buffer_free(&rows);
 }
 
-void add_submit_request(buffer *out, int nth)
+void store_payments(int first, int count, extra_columns extra)
 {
-    payment job = nth_payment(nth);
-    char body[256];
-    int length = snprintf(body, sizeof body,
-                          "{\"id\":\"%s\",\"amount_minor\":%d,\"currency\":\"USD\","
-                          "\"data\":{\"customer\":\"%s\",\"reference\":\"%s\"}}",
-                          job.id, job.amount_minor, job.customer, job.reference);
+    enum { MOST_ROWS = 1000000 };
+    for (int done = 0; done < count; done += MOST_ROWS) {
+        write_payment_file("payments.csv", first + done, MIN(count - done, MOST_ROWS), extra);
+        assert_exit(bursar("submit --gateway main payments.csv"), 0);
+        /* Or the kernel would write it out during the measurement. */
+        unlink("payments.csv");
+    }
+}
+
+void add_submit_request(buffer *out, int first, int count)
+{
+    buffer body = { 0 };
+    for (int nth = first; nth < first + count; nth++) {
+        payment job = nth_payment(nth);
+        if (count > 1)
+            buffer_add_text(&body, nth == first ? "[" : ",");
+        buffer_printf(&body,
+                      "{\"id\":\"%s\",\"amount_minor\":%d,\"currency\":\"USD\","
+                      "\"data\":{\"customer\":\"%s\",\"reference\":\"%s\"}}",
+                      job.id, job.amount_minor, job.customer, job.reference);
+    }
+    buffer_add_text(&body, count > 1 ? "]" : "");
     buffer_add_text(out, "POST /v1/jobs HTTP/1.1\r\nHost: 127.0.0.1\r\n"
                          "Authorization: Bearer " TOKEN "\r\n"
                          "Content-Type: application/json\r\nContent-Length: ");
-    buffer_add_integer(out, length);
+    buffer_add_integer(out, (int64_t)body.length);
     buffer_add_text(out, "\r\n\r\n");
-    buffer_add_text(out, body);
+    buffer_add_span(out, buffer_span(&body));
+    buffer_free(&body);
 }
 
-const char *start_nginx(void)
+static void configure_main(const char *url, int concurrency, const char *lines, const char *more)
 {
-    int port = free_port();
-    /* One process, so that it cannot outlive a benchmark that is killed. */
-    write_file("nginx.conf",
-               formatted("daemon off; master_process off; pid nginx.pid;\n"
-                         "events { worker_connections 4096; }\n"
-                         "http {\n"
-                         "  access_log off; keepalive_requests 1000000000;\n"
-                         "  default_type application/json;\n"
-                         "  client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .;\n"
-                         "  uwsgi_temp_path .; scgi_temp_path .;\n"
-                         "  server {\n"
-                         "    listen 127.0.0.1:%d backlog=4096;\n"
-                         "    return 200 '{\"id\":\"tx_$request_id\",\"status\":\"succeeded\"}';\n"
-                         "  }\n"
-                         "}\n",
-                         port));
-    process_start((launch){ .words = split_words("nginx -p . -e stderr -c nginx.conf") });
-    const char *url = formatted("http://127.0.0.1:%d", port);
-    WAIT_UNTIL(HTTP(.url = url).status == 200);
-    return url;
+    write_file("bursar.conf", formatted("data_dir = 'ledger'\n%s\ngateway 'main' {\n"
+                                        "url = '%s'\nidempotency_window = '24h'\nquery = true\n"
+                                        "concurrency = %d\n%s\n}\n",
+                                        more, url, concurrency, lines));
+    assert_exit(bursar("init"), 0);
 }
 
 void configure_defaults(const char *gateway_url, const char *more)
 {
-    write_file("bursar.conf", formatted("data_dir = 'ledger'\n%s\ngateway 'main' {\n"
-                                        "url = '%s'\nidempotency_window = '24h'\nquery = true\n"
-                                        "concurrency = %d\n}\n",
-                                        more, gateway_url, BENCH_CONNECTIONS));
-    assert_exit(bursar("init"), 0);
+    configure_main(gateway_url, BENCH_CONNECTIONS, "", more);
+}
+
+void configure_slow(const char *gateway_url, const char *more)
+{
+    configure_main(gateway_url, SLOW_CONNECTIONS, "ca_file = 'ca.pem'", more);
 }
 
 process *serve_with_api(const char *gateway_url, int port)

@@ -1,0 +1,45 @@
+/* What a command costs, and the one way to prepare a ledger, drain it and check the work. */
+#pragma once
+
+#include "tests/bench/workload.h"
+
+enum { SAMPLE_MS = 50 };
+
+typedef struct {
+    double seconds;
+    double cpu_seconds;
+    double private_mb; /* these three are peaks */
+    double resident_mb;
+    int workers;
+} cost;
+
+/* Runs a command to its end. The memory of a `service` is counted too, unless that is NULL. */
+cost measure_command(launch how, int exit_status, const process *service);
+
+/* Jobs that stay in the ledger unpaid. */
+typedef struct {
+    int count;
+    extra_columns columns;
+    const char *first_members; /* of a job that is submitted before them; may be NULL */
+    const char *paused;        /* a gateway to pause; may be NULL */
+} crowd;
+
+/* Whatever is left zero is as in the benchmark `drain`. */
+typedef struct {
+    int jobs;
+    const char *folder; /* of a ledger that outlives the drain */
+    int workers;
+    bool notify;
+    bool slow_gateway;
+    bool slow_disk;
+    crowd beside;
+} drain_plan;
+
+/* DRAIN(.jobs = 1000, .workers = 4) starts afresh, stores that many new jobs, and measures
+ * `bursar run` paying them. Its folder stays to be looked at. */
+#define DRAIN(...) drain((drain_plan){ __VA_ARGS__ })
+cost drain(drain_plan plan);
+
+/* The folder of a ledger with at least BENCH_AGED times `jobs` finished jobs, which are
+ * nth_payment's from 0. The first call makes it, and so starts afresh. */
+const char *aged_ledger(int jobs);
