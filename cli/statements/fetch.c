@@ -167,6 +167,7 @@ static bool download(const statement_order *order, receiver *sink, fault *proble
 
 static bool fetch_into(statement_order *order, scratch *file, bool *is_empty, fault *problem)
 {
+    transport_prepare_process();
     receiver sink = { .handle = must_have(curl_easy_init()), .sha1 = must_have(EVP_MD_CTX_new()) };
     INVARIANT(EVP_DigestInit_ex(sink.sha1, EVP_sha1(), NULL) == 1, "SHA-1 is available");
     fetch_step step = ask_for_link(order, &sink, problem);
@@ -175,6 +176,7 @@ static bool fetch_into(statement_order *order, scratch *file, bool *is_empty, fa
     bool fetched = *is_empty || (step == FETCH_DOWNLOAD && download(order, &sink, problem));
     EVP_MD_CTX_free(sink.sha1);
     curl_easy_cleanup(sink.handle);
+    transport_finish_process();
     buffer_free(&sink.body);
     if (!fetched)
         fault_prefix(problem, "cannot fetch the statement of %s from gateway %s", order->date,

@@ -2,6 +2,7 @@
 #include "tests/support/statements.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "tests/support/types.h"
 
@@ -145,6 +146,18 @@ static void a_refusal_to_fetch_says_why(void)
     assert_contains(assert_exit(bursar("reconcile --fetch yesterday"), 2)->err, "give it as FILE");
 }
 
+static void a_fetch_leaves_no_tls_keys_in_a_file(void)
+{
+    make_certificates();
+    sandbox bank = sandbox_start("--type stripe --tls-cert cert.pem --tls-key key.pem");
+    CONFIGURE(.type = "stripe", .url = bank.url, .promises = "api_key = sk_test_hush",
+              .gateway = "ca_file = ca.pem");
+    assert_exit(process_start((launch){ .words = split_words("bursar reconcile --fetch yesterday"),
+                                        .environment = WORDS("SSLKEYLOGFILE=keys.log") }),
+                0);
+    assert_int_equal(access("keys.log", F_OK), -1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -157,6 +170,7 @@ int main(void)
         SYSTEM_TEST(fetch_and_find_each_planted_difference_once_alipay),
         SYSTEM_TEST(fetch_and_find_each_planted_difference_once_wechatpay),
         SYSTEM_TEST(a_bill_that_lacks_its_hash_is_refused),
+        SYSTEM_TEST(a_fetch_leaves_no_tls_keys_in_a_file),
         SYSTEM_TEST(a_refusal_to_fetch_says_why),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
