@@ -34,6 +34,7 @@ typedef struct {
 
 typedef struct {
     bill_table grid;
+    bool has_header;
     section sections[2];
 } alipay_bill;
 
@@ -103,9 +104,13 @@ static bool check_section(const alipay_bill *bill, section *part, span line, fau
 
 static bool take_remark(table_reading *reading, alipay_bill *bill, span line, fault *problem)
 {
+    reading->is_summary = !bill->has_header && span_begins_with(line, "#支付宝业务汇总");
+    if (reading->is_summary)
+        return FAIL(problem, FAULT_INVALID,
+                    "this is the summary (汇总): give the 业务明细 beside it");
     if (span_begins_with(line, "#起始日期"))
         return take_dates(reading, line, problem);
-    for (size_t i = 0; i < COUNT_OF(bill->sections) && reading->has_header; i++)
+    for (size_t i = 0; i < COUNT_OF(bill->sections) && bill->has_header; i++)
         if (span_begins_with(span_after(line, 1), bill->sections[i].label))
             return check_section(bill, &bill->sections[i], line, problem);
     return true;
@@ -177,11 +182,10 @@ static bool take_line(table_reading *reading, alipay_bill *bill, span line, faul
 {
     if (span_begins_with(line, "#"))
         return take_remark(reading, bill, line, problem);
-    if (reading->has_header)
+    if (bill->has_header)
         return take_row(reading, bill, line, problem);
-    reading->has_header =
-        bill_take_header(reading, &bill->grid, line, &names, FINISHED + 1, problem);
-    return reading->has_header;
+    bill->has_header = bill_take_header(reading, &bill->grid, line, &names, FINISHED + 1, problem);
+    return bill->has_header;
 }
 
 bool alipay_statement_read(table_reading *reading, fault *problem)

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "cli/files/words.h"
 #include "cli/statements/table.h"
 #include "conf/types/profile.h"
 
@@ -49,6 +50,8 @@ typedef struct {
     struct archive *archive;
     int64_t bytes;
     int64_t most_bytes;
+    char start[8]; /* of the present member */
+    size_t start_length;
 } unpacking;
 
 static bool refuse_archive(const unpacking *source, fault *problem)
@@ -67,6 +70,8 @@ static ptrdiff_t supply(void *owner, char *bytes, size_t room, fault *problem)
 {
     unpacking *source = owner;
     la_ssize_t count = archive_read_data(source->archive, bytes, room);
+    for (la_ssize_t i = 0; i < count && source->start_length < sizeof source->start; i++)
+        source->start[source->start_length++] = bytes[i];
     bool is_packed = is_zip(source) || archive_filter_count(source->archive) > 1;
     source->bytes += count > 0 && is_packed ? count : 0;
     bool good =
@@ -92,8 +97,8 @@ static bool read_entry(unpacking *source, table_reading *reading, fault *problem
     const statement_options *options = reading->options;
     const char *encoding =
         options->encoding != NULL ? options->encoding : formats[options->format].encoding;
-    reading->line = 0;
-    reading->has_header = false;
+    source->start_length = 0;
+    reading->is_summary = false;
     reading->source = lines_from(supply, source, encoding, problem);
     if (reading->source == NULL)
         return false;
@@ -102,36 +107,71 @@ static bool read_entry(unpacking *source, table_reading *reading, fault *problem
     return read;
 }
 
-/* Alipay's ZIP file holds a second table, and people's hold whatever their desktop adds. Names
- * cannot tell, since nothing says how they are encoded; the header does. */
+/* Any other member that cannot be read may have rows, which must not be lost. Names cannot tell
+ * these, since nothing says how names are encoded. */
+static bool has_no_rows(const unpacking *source, struct archive_entry *entry,
+                        const table_reading *reading)
+{
+    static const char apple_double[] = "\0\5\26\7\0\2\0\0";
+    static const char ds_store[] = "\0\0\0\1Bud1";
+    span start = { source->start, source->start_length };
+    return archive_entry_filetype(entry) == AE_IFDIR || reading->is_summary ||
+           span_equals(start, SPAN_LITERAL(apple_double)) ||
+           span_equals(start, SPAN_LITERAL(ds_store));
+}
+
+static void blame_line(const table_reading *reading, const char *name, fault *problem)
+{
+    if (reading->line != 0)
+        fault_prefix(problem, "%.200s, line %" PRIu64, name, reading->line);
+    else
+        fault_prefix(problem, "%.200s", name);
+}
+
+/* Returns false. */
+static bool blame_member(struct archive_entry *entry, size_t number, table_reading *reading,
+                         fault *problem)
+{
+    const char *path = archive_entry_pathname(entry);
+    if (span_is(span_of(path), "[Content_Types].xml") || span_is(span_of(path), "mimetype") ||
+        span_begins_with(span_of(path), "_rels/") || span_begins_with(span_of(path), "xl/")) {
+        fault_set(problem, FAULT_INVALID, "this is a workbook: save the sheet as CSV UTF-8");
+    } else {
+        buffer name = { 0 };
+        buffer_printf(&name, "its file %zu (", number);
+        buffer_add_printable(&name, span_shortened(span_of(path != NULL ? path : "?")));
+        buffer_add_text(&name, ")");
+        blame_line(reading, name.bytes, problem);
+        buffer_free(&name);
+    }
+    reading->line = 0;
+    return false;
+}
+
 static bool read_entries(unpacking *source, table_reading *reading, fault *problem)
 {
     size_t tables = 0;
     struct archive_entry *entry = NULL;
     int status = ARCHIVE_OK;
-    for (size_t count = 0;
+    for (size_t number = 1;
          (status = archive_read_next_header(source->archive, &entry)) == ARCHIVE_OK ||
          status == ARCHIVE_WARN;
-         count++) {
-        if (count == STATEMENT_MOST_ENTRIES)
+         number++) {
+        if (number > STATEMENT_MOST_ENTRIES)
             return FAIL(problem, FAULT_TOO_LARGE, "it holds more than the limit of %d files",
                         STATEMENT_MOST_ENTRIES);
         if (read_entry(source, reading, problem))
             tables++;
-        else if (!is_zip(source) || reading->has_header || !drain(source, problem))
+        else if (!is_zip(source))
             return false;
+        else if (!has_no_rows(source, entry, reading) || !drain(source, problem))
+            return blame_member(entry, number, reading, problem);
         reading->line = 0;
     }
     if (status != ARCHIVE_EOF)
         return refuse_archive(source, problem);
-    if (tables > 0)
-        return true;
-    if (!is_zip(source))
-        return FAIL(problem, FAULT_INVALID, "it is empty");
-    return FAIL(problem, FAULT_INVALID,
-                "no file in this archive has the header of the format %s. If it is a workbook, "
-                "save the sheet as CSV UTF-8",
-                statement_format_name(reading->options->format));
+    return tables > 0 || FAIL(problem, FAULT_INVALID, "%s",
+                              is_zip(source) ? "it holds no statement" : "it is empty");
 }
 
 bool statement_read(int file, const char *name, const statement_options *options,
@@ -150,9 +190,7 @@ bool statement_read(int file, const char *name, const statement_options *options
                  refuse_archive(&source, problem)) &&
                 read_entries(&source, &reading, problem) && statement_finish(contents, problem);
     archive_read_free(source.archive);
-    if (!read && reading.line != 0)
-        fault_prefix(problem, "%.200s, line %" PRIu64, name, reading.line);
-    else if (!read)
-        fault_prefix(problem, "%.200s", name);
+    if (!read)
+        blame_line(&reading, name, problem);
     return read;
 }

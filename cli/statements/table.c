@@ -40,10 +40,10 @@ bool table_read_sheet(table_reading *reading, const sheet_layout *layout, void *
     const sheet_header *header = sheet_header_of(grid);
     reading->column_of = header->column_of;
     reading->names = layout->names.of;
-    reading->has_header =
+    bool read =
         table_has_columns(reading, layout->needed, problem) &&
-        (layout->check_header == NULL || layout->check_header(reading, header, state, problem));
-    bool read = reading->has_header && read_rows(reading, grid, layout, state, problem);
+        (layout->check_header == NULL || layout->check_header(reading, header, state, problem)) &&
+        read_rows(reading, grid, layout, state, problem);
     sheet_close(grid);
     reading->column_of = NULL;
     return read;

@@ -12,7 +12,7 @@ typedef struct {
     statement *into;
 
     /* Set by the reader. */
-    bool has_header; /* so this is a statement of that format, whatever else is wrong with it */
+    bool is_summary; /* and so was refused: it only adds up the table that it comes with */
     uint64_t line;   /* that is being read; 0 for the table as a whole */
     const cell_row *row;
     const size_t *column_of;

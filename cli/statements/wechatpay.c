@@ -144,9 +144,8 @@ bool wechatpay_statement_read(table_reading *reading, fault *problem)
 {
     wechatpay_bill bill = { .count = 0 };
     span line;
-    reading->has_header = need_line(reading, &line, problem) &&
-                          bill_take_header(reading, &bill.grid, line, &names, CURRENCY, problem);
-    bool going = reading->has_header;
+    bool going = need_line(reading, &line, problem) &&
+                 bill_take_header(reading, &bill.grid, line, &names, CURRENCY, problem);
     while (going && (going = need_line(reading, &line, problem)) && line.bytes[0] == '`')
         going = take_row(reading, &bill, line, problem);
     state_days(reading);

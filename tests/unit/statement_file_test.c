@@ -1,4 +1,6 @@
 /* The readers of statements. */
+#include <archive.h>
+#include <archive_entry.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -139,6 +141,54 @@ static void an_archive_is_held_to_its_limit_and_must_be_whole(void)
     assert_contains(read_path("cut.gz", (statement_options){ 0 }), "cannot be read");
 }
 
+/* The members are names and texts by turns. */
+static const char *read_zip(gateway_type format, const char *const *members)
+{
+    struct archive *packer = archive_write_new();
+    archive_write_set_format_zip(packer);
+    archive_write_open_filename(packer, "all.zip");
+    for (; *members != NULL; members += 2) {
+        bool is_finders = strstr(members[0], "._") != NULL;
+        span content = is_finders ? SPAN_LITERAL("\0\5\26\7\0\2\0\0Mac OS X") : span_of(members[1]);
+        struct archive_entry *entry = archive_entry_new();
+        archive_entry_set_pathname(entry, members[0]);
+        archive_entry_set_filetype(entry, strchr(members[0], '.') != NULL ? AE_IFREG : AE_IFDIR);
+        archive_write_header(packer, entry);
+        archive_write_data(packer, content.bytes, content.length);
+        archive_entry_free(entry);
+    }
+    archive_write_free(packer);
+    return read_path("all.zip", (statement_options){ .format = format, .encoding = "UTF-8" });
+}
+
+static void no_file_of_an_archive_that_may_have_rows_is_passed_over(void)
+{
+    const char *first = "key,type,amount,currency\na,charge,1.00,EUR\n";
+    const char *second = "key,type,amount,currency\nb,charge,2.00,EUR\n";
+    assert_string_equal(read_zip(GATEWAY_HTTP, WORDS("may/", "", "may/1.csv", first,
+                                                     "__MACOSX/._1.csv", "", "may/2.csv", second)),
+                        "charge a/ 1.00 EUR -; charge b/ 2.00 EUR -; ");
+    const char *const *unreadable = WORDS(replaced(second, "amount", "sum"), "b;2,00\n", "",
+                                          replaced(second, "key", "k\xe9y"), "PK\3\4");
+    for (; *unreadable != NULL; unreadable++) {
+        assert_contains(read_zip(GATEWAY_HTTP, WORDS("1.csv", first, "2.csv", *unreadable)),
+                        "file: its file 2 (2.csv)");
+        assert_contains(read_zip(GATEWAY_HTTP, WORDS("2.csv", *unreadable, "1.csv", first)),
+                        "file: its file 1 (2.csv)");
+    }
+    assert_contains(read_zip(GATEWAY_HTTP, WORDS("[Content_Types].xml", "<?xml?>")), "workbook");
+
+    const char *bill = sample_statement(GATEWAY_ALIPAY);
+    const char *summary = "#支付宝业务汇总查询\r\n门店编号,门店名称,交易订单总笔数\r\n合计,,1\r\n";
+    assert_string_equal(read_zip(GATEWAY_ALIPAY, WORDS("1.csv", bill, "2.csv", summary)),
+                        read_as(GATEWAY_ALIPAY, bill));
+    assert_contains(read_zip(GATEWAY_ALIPAY,
+                             WORDS("1.csv", bill, "2.csv", replaced(bill, "商户订单号", "单号"))),
+                    "its file 2 (2.csv), line 3: the header has no column named 商户订单号");
+    assert_contains(read_zip(GATEWAY_ALIPAY, WORDS("2.csv", summary)), "no statement");
+    assert_contains(read_as(GATEWAY_ALIPAY, summary), "this is the summary");
+}
+
 static void a_row_that_was_declined_is_not_read_as_a_payment(void)
 {
     const char *text = "key,type,amount,currency,Status\na,charge,1.00,EUR,Settled\n";
@@ -155,6 +205,7 @@ int main(void)
         SYSTEM_TEST(a_row_that_was_declined_is_not_read_as_a_payment),
         SYSTEM_TEST(a_bill_that_is_cut_short_anywhere_is_refused),
         SYSTEM_TEST(what_cannot_be_read_exactly_is_refused_by_name),
+        SYSTEM_TEST(no_file_of_an_archive_that_may_have_rows_is_passed_over),
         SYSTEM_TEST(an_archive_is_held_to_its_limit_and_must_be_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
