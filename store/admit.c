@@ -85,10 +85,10 @@ static bool judge_stored(judgement *court, job_request *request, const job *stor
             job_records_fingerprint(court->open, request->data) == stored->status.fingerprint
                 ? request->data
                 : (span){ 0 };
-    if (stored->status.adopted || court->intake->adopting)
+    if (stored->status.adopted || court->intake->adoptions != NULL)
         submitted = with_payment_of(*request, &submitted);
     /* Only an adoption is sure to call a refund's charge what the ledger calls it. */
-    if (court->intake->adopting)
+    if (court->intake->adoptions != NULL)
         submitted.charge = stored->request.charge;
     if (!check_repeat(request, &submitted, "exists already", problem))
         return false;
@@ -127,13 +127,16 @@ static bool judge_refund(judgement *court, job_request *refund, job_request *ref
     left.minor_units -= seen->claimed_minor;
     if (!currency_equals(left.currency, refund->amount.currency))
         return FAIL(problem, FAULT_INVALID, "charge \"%s\" is in %s", name, left.currency.code);
+    *refunded = charge.request;
+    const adoption *told = court->intake->adoptions;
+    if (told != NULL && job_state_is_unpaid(told[court->intake->culprit].state))
+        return true;
     if (job_state_is_unpaid(charge.status.state))
         return FAIL(problem, FAULT_CONFLICT, "charge \"%s\" is %s: there is nothing to refund",
                     name, job_state_name(charge.status.state));
     if (refund->amount.minor_units > left.minor_units)
         return FAIL(problem, FAULT_CONFLICT, "only %s %s of charge \"%s\" is left to refund",
                     money_format(left).text, left.currency.code, name);
-    *refunded = charge.request;
     seen->claimed_minor += refund->amount.minor_units;
     return true;
 }
@@ -150,7 +153,7 @@ static bool judge_gateway(const judgement *court, job_request *request, fault *p
     if (limits == NULL)
         return FAIL(problem, FAULT_INVALID, "no gateway named \"%s\" is configured",
                     request->gateway.text);
-    if (limits->max_amount == 0 || court->intake->adopting)
+    if (limits->max_amount == 0 || court->intake->adoptions != NULL)
         return true;
     minor_total scaled = request->amount.minor_units;
     for (int i = currency_decimals(request->amount.currency); i < MAX_AMOUNT_DECIMALS; i++)
@@ -219,7 +222,7 @@ static void store(transaction *open, const admission *intake, job *subject)
         subject->status.charge = charge.number;
     fact submitted = { .kind = FACT_SUBMITTED,
                        .blind_spot = blind_spot_join(intake->blind_spot, open->head.recovery) };
-    if (intake->adopting)
+    if (intake->adoptions != NULL)
         submitted.blind_spot = (blind_spot){ .last = { 0 } };
     done = done && ledger_apply(open, subject, &submitted, &problem);
     if (done && is_refund && intake->actor.length > 0) {

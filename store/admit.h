@@ -1,16 +1,18 @@
 /* Taking in new jobs, all or none. */
 #pragma once
 
-#include "core/job.h"
+#include "core/adoption.h"
 #include "store/ledger.h"
 
 typedef struct {
     /* In. */
     span packed;     /* from request_pack, and checked by request_from_texts before that */
     bool check_only; /* decide and count, but store nothing */
-    bool adopting;   /* for ledger_adopt: they are not to be sent, so max_amount does not apply */
-    /* If not NULL, sees each job that was submitted before, or is stored now. It must not write,
-     * and what the job borrows lasts only for the visit. */
+    /* For ledger_adopt, which gives one for each request. These are not to be sent, so max_amount
+     * does not apply, and a refund that was not paid claims nothing. */
+    const adoption *adoptions;
+    /* If not NULL, sees each job that was submitted before, or is stored now. It may write only for
+     * the latter, and what the job borrows lasts only for the visit. */
     void (*visit)(void *visitor, const job *subject, bool is_new);
     void *visitor;
     /* If not NULL, may refuse a request that is new. `charge` is a refund's, and else NULL. */

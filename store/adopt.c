@@ -151,6 +151,34 @@ static bool tell(transaction *open, const admission *intake, const job_request *
     return is_news;
 }
 
+/* The requests that have yet to be told what became of them. */
+typedef struct {
+    transaction *open;
+    admission *intake;
+    span rest;
+    const adoption *next;
+} teller;
+
+/* `last` is NULL for all that are left. */
+static void tell_up_to(teller *turn, const job_id *last)
+{
+    admission *intake = turn->intake;
+    for (job_request request; request_unpack(&turn->rest, &request);) {
+        ++*(tell(turn->open, intake, &request, turn->next++) ? &intake->created
+                                                             : &intake->repeated);
+        if (last != NULL && strcmp(request.id.text, last->text) == 0)
+            return;
+    }
+}
+
+/* A refund is stored as pending, and so claims its amount. One that failed must give that back
+ * before the next is stored. */
+static void tell_when_stored(void *turn, const job *subject, bool is_new)
+{
+    if (is_new)
+        tell_up_to(turn, &subject->request.id);
+}
+
 bool ledger_adopt(transaction *open, admission *intake, fault *problem)
 {
     buffer requests = { 0 };
@@ -159,19 +187,18 @@ bool ledger_adopt(transaction *open, admission *intake, fault *problem)
     bool fit =
         separate(open, intake, &requests, &adoptions, problem) &&
         (intake->check_only || room_for_new_work(open, intake->culprit * ADOPTION_BYTES, problem));
-    admission plain = { .packed = buffer_span(&requests),
+    teller turn = { open, intake, buffer_span(&requests), (const void *)adoptions.bytes };
+    admission plain = { .packed = turn.rest,
                         .check_only = intake->check_only,
-                        .adopting = true };
+                        .adoptions = turn.next,
+                        .visit = tell_when_stored,
+                        .visitor = &turn };
     if (fit) {
         fit = ledger_admit(open, &plain, problem);
         intake->culprit = plain.culprit;
     }
-    job_request request;
-    for (size_t at = 0; fit && request_unpack(&plain.packed, &request); at += sizeof(adoption)) {
-        adoption told;
-        memcpy(&told, buffer_text(&adoptions) + at, sizeof told);
-        ++*(tell(open, intake, &request, &told) ? &intake->created : &intake->repeated);
-    }
+    if (fit)
+        tell_up_to(&turn, NULL);
     buffer_free(&requests);
     buffer_free(&adoptions);
     return fit;

@@ -33,8 +33,6 @@ static bool vet(const void *config, const job_request *request, const job_reques
 static bool admit(const op_call *call, transaction *open, const op_context *context,
                   admission *intake, fault *problem)
 {
-    if (intake->adopting)
-        return ledger_adopt(open, intake, problem);
     intake->trace = call->trace;
     intake->vet = vet;
     intake->vetter = context->config;
@@ -51,11 +49,12 @@ static bool admit_one(op_call *call, transaction *open, const op_context *contex
     return admit(call, open, context, &intake, problem);
 }
 
-/* Admits a batch, and begins the reply with its counts. */
-static bool admit_many(op_call *call, transaction *open, const op_context *context,
-                       admission *intake, fault *problem)
+/* Begins the reply to a batch with its counts, or else notes the request at fault. Returns
+ * `admitted`. */
+static bool begin_counts(op_call *call, bool admitted, const admission *intake,
+                         const fault *problem)
 {
-    if (!admit(call, open, context, intake, problem)) {
+    if (!admitted) {
         call->culprit = problem->kind != FAULT_UNAVAILABLE ? intake->culprit + 1 : 0;
         return false;
     }
@@ -123,7 +122,7 @@ static bool run_submit(op_call *call, transaction *open, const op_context *conte
     admission intake = { .packed = buffer_span(&call->prepared) };
     if (!is_array(&call->body))
         return admit_one(call, open, context, intake, problem);
-    if (!admit_many(call, open, context, &intake, problem))
+    if (!begin_counts(call, admit(call, open, context, &intake, problem), &intake, problem))
         return false;
     json_close(&call->reply, '}');
     return true;
@@ -183,7 +182,8 @@ static bool run_packed(op_call *call, transaction *open, const op_context *conte
         .visit = check.length > 0 ? survey_job : NULL,
         .visitor = &found,
     };
-    bool admitted = admit_many(call, open, context, &intake, problem);
+    bool admitted =
+        begin_counts(call, admit(call, open, context, &intake, problem), &intake, problem);
     if (admitted && intake.check_only)
         put_survey(&call->reply, open, context, &found);
     json_close(&call->reply, '}');
@@ -203,17 +203,17 @@ const operation op_submit_packed = {
 
 static bool run_adopt(op_call *call, transaction *open, const op_context *context, fault *problem)
 {
+    (void)context;
     admission intake = {
         .packed = buffer_span(&call->body),
         .check_only = span_is(input_parameter(call, "check"), "true"),
-        .adopting = true,
         .actor = span_of(call->actor),
         .reason = input_parameter(call, "reason"),
     };
     if (intake.reason.length > OP_MOST_REASON_BYTES || !text_is_printable(intake.reason))
         return FAIL(problem, FAULT_INVALID, "reason: it must be printable, and at most %d bytes",
                     OP_MOST_REASON_BYTES);
-    if (!admit_many(call, open, context, &intake, problem))
+    if (!begin_counts(call, ledger_adopt(open, &intake, problem), &intake, problem))
         return false;
     json_close(&call->reply, '}');
     if (intake.created == 0 || intake.check_only)

@@ -52,6 +52,27 @@ static void one_bad_row_adopts_nothing(void)
     assert_int_equal(integer_at(status_now(), "ledger.jobs"), 1);
 }
 
+static void a_refund_that_was_not_paid_claims_nothing_of_its_charge(void)
+{
+    begin("", "");
+    const char *old = "id,kind,charge,amount,currency,state,gateway_id\n"
+                      "a,charge,,10.00,EUR,succeeded,g1\nfirst,refund,a,10.00,EUR,failed,\n"
+                      "paid,refund,a,6.00,EUR,succeeded,g2\nlast,refund,a,10.00,EUR,cancelled,\n";
+    assert_contains(assert_exit(adopt(formatted("%sb,refund,a,5.00,EUR,unknown,\n", old)), 1)->err,
+                    "line 6: only 4.00 EUR");
+    assert_at(assert_exit(adopt(old), 0)->json, "adopted", "4");
+    assert_exit(bursar("refund a --id rest"), 0);
+    assert_at(shown("rest"), "amount", "4.00");
+    assert_at(assert_exit(adopt(formatted("%sb,refund,a,4.00,EUR,failed,\n", old)), 0)->json,
+              "adopted", "1");
+    assert_string_equal(column_of(bursar("list --json")->lines, "state"),
+                        "succeeded failed succeeded cancelled pending failed");
+    assert_string_equal(column_of(bursar("events --json")->lines, "type"),
+                        "job.succeeded job.failed job.succeeded job.cancelled job.failed");
+    assert_exit(bursar("retry first"), 1);
+    assert_exit(bursar("verify"), 0);
+}
+
 static void what_is_at_odds_with_the_ledger_goes_to_a_person(void)
 {
     begin("", "");
@@ -144,6 +165,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SYSTEM_TEST(a_move_in_mid_month_charges_only_the_rest),
         SYSTEM_TEST(one_bad_row_adopts_nothing),
+        SYSTEM_TEST(a_refund_that_was_not_paid_claims_nothing_of_its_charge),
         SYSTEM_TEST(what_is_at_odds_with_the_ledger_goes_to_a_person),
         SYSTEM_TEST(a_statement_settles_what_the_old_system_did_not_know),
         SYSTEM_TEST(a_lost_ledger_is_rebuilt_from_a_statement),
