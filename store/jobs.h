@@ -43,11 +43,20 @@ job_number jobs_next(transaction *open, const job_filter *filter, job_number aft
 /* The last job before `before` (0 to begin) that matches; 0 if there is none. */
 job_number jobs_previous(transaction *open, const job_filter *filter, job_number before);
 
-/* The job that is submitted, unknown or in review, and whose attempt was first sent longest ago;
- * `since` is when. It looks at the first JOBS_OLDEST_AMONG of each state. False if there is none.
- */
-enum { JOBS_OLDEST_AMONG = 100 };
-bool jobs_oldest_undecided(transaction *open, job *found, wall_time *since);
+typedef struct {
+    job_id id;
+    job_state state;
+    wall_time since; /* when its attempt was first sent; 0 if there is no such job */
+} undecided_job;
+
+typedef struct {
+    undecided_job any; /* submitted, unknown or in review */
+    undecided_job unknown;
+} oldest_jobs;
+
+/* Those that were sent longest ago. No index has that order, so it looks at a hundred of each state
+ * in the order submitted, and at the hundred that are nearest to their review_after. */
+oldest_jobs jobs_oldest_undecided(transaction *open);
 
 typedef struct {
     party_name gateway;

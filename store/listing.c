@@ -6,6 +6,7 @@
 #include "store/job_records.h"
 #include "store/jobs.h"
 #include "store/lookup.h"
+#include "store/queue.h"
 
 static bool overlaps(const job_filter *filter, wall_time earliest, wall_time latest)
 {
@@ -129,30 +130,40 @@ job_number jobs_previous(transaction *open, const job_filter *filter, job_number
     return (job_number){ found };
 }
 
-static wall_time undecided_since(const job_status *status)
+static void keep_if_older(undecided_job *oldest, const job *subject)
 {
+    const job_status *status = &subject->status;
     wall_time sent = status->current.first_lease_wall;
-    return sent.unix_ms != 0 ? sent : status->created_at;
+    wall_time since = sent.unix_ms != 0 ? sent : status->created_at;
+    if (oldest->since.unix_ms == 0 || since.unix_ms < oldest->since.unix_ms)
+        *oldest = (undecided_job){ subject->request.id, status->state, since };
 }
 
-bool jobs_oldest_undecided(transaction *open, job *found, wall_time *since)
+static void consider_undecided(transaction *open, job_number number, oldest_jobs *oldest)
 {
+    job subject;
+    fault unreadable;
+    if (!jobs_read(open, number, &subject, &unreadable))
+        return;
+    keep_if_older(&oldest->any, &subject);
+    if (subject.status.state == STATE_UNKNOWN)
+        keep_if_older(&oldest->unknown, &subject);
+}
+
+oldest_jobs jobs_oldest_undecided(transaction *open)
+{
+    enum { MOST_SEEN = 100 };
     static const job_state states[] = { STATE_SUBMITTED, STATE_UNKNOWN, STATE_REVIEW };
-    bool any = false;
+    oldest_jobs oldest = { 0 };
     for (size_t i = 0; i < COUNT_OF(states); i++) {
         set_name members = { SET_STATE, job_state_name(states[i]) };
-        uint64_t number = set_next(open, members, 1);
-        for (int seen = 0; number != 0 && seen < JOBS_OLDEST_AMONG; seen++) {
-            job each;
-            fault unreadable;
-            if (jobs_read(open, (job_number){ number }, &each, &unreadable) &&
-                (!any || undecided_since(&each.status).unix_ms < since->unix_ms)) {
-                *found = each;
-                *since = undecided_since(&each.status);
-                any = true;
-            }
-            number = set_next(open, members, number + 1);
-        }
+        uint64_t number = 0;
+        for (int seen = 0; seen < MOST_SEEN && (number = set_next(open, members, number + 1)) != 0;
+             seen++)
+            consider_undecided(open, (job_number){ number }, &oldest);
     }
-    return any;
+    table_key entry = { 0 };
+    for (int seen = 0; seen < MOST_SEEN && queue_next_review(open, &entry); seen++)
+        consider_undecided(open, queue_entry_job(&entry), &oldest);
+    return oldest;
 }

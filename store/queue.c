@@ -173,3 +173,12 @@ int64_t queue_first_deadline(transaction *open, table_key *entry)
     key_start(entry, TAG_DEADLINE);
     return find_earliest(open, entry, open->now_boot_us);
 }
+
+bool queue_next_review(transaction *open, table_key *entry)
+{
+    if (entry->length == 0) {
+        key_start(entry, TAG_DEADLINE);
+        key_add_byte(entry, BY_STEADY);
+    }
+    return table_seek_after(open, TABLE_QUEUE, entry, 2, NULL);
+}

@@ -30,6 +30,9 @@ bool queue_has_work(transaction *open, const party_name *gateway, lane which);
 /* The earliest deadline, and when it is; NEVER_US if there is none. */
 int64_t queue_first_deadline(transaction *open, table_key *entry);
 
+/* Moves `entry`, which begins empty, to the next deadline at which a job goes to review. */
+bool queue_next_review(transaction *open, table_key *entry);
+
 /* Adds the number of entries that the job should have to `wanted`. False if one is missing. */
 bool queue_has_entries(transaction *open, const job *subject, uint64_t *wanted);
 

@@ -84,12 +84,11 @@ static void put_jobs(scrape *page)
     }
     buffer_free(&censuses);
 
-    job oldest;
-    wall_time since;
-    put_gauge(
-        page, "oldest_undecided_age_seconds",
-        "Time since the first send of the oldest job that is submitted, unknown or in review.",
-        jobs_oldest_undecided(page->open, &oldest, &since) ? seconds_since(page, since) : 0);
+    wall_time since = jobs_oldest_undecided(page->open).any.since;
+    put_gauge(page, "oldest_undecided_age_seconds",
+              "Time since the first send of the oldest job that is submitted, unknown or in "
+              "review. With over 100 in one state, a lower bound.",
+              since.unix_ms != 0 ? seconds_since(page, since) : 0);
 }
 
 /* Writes the samples of one gateway or receiver. */

@@ -146,7 +146,7 @@ extern const operation op_reconciliation;
  *   "busy"        leases_work_remains
  *   "now"         the time
  *   "read_only"   whether the caller's token can only read
- *   "oldest_undecided"  {"id", "state", "since", "age_seconds"}, or null
+ *   "oldest_undecided", "oldest_unknown"  {"id", "state", "since", "age_seconds"}, or null
  *   "supervisor"  {"pid", "started_at", "draining", "store_fault", "worker_restarts",
  *                  "commit_latency": HISTOGRAM}, or null
  *   "workers"     [{"pid", "in_flight", "leased", "calls", "draining"}]

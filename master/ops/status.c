@@ -21,19 +21,17 @@ static void put_jobs(buffer *out, transaction *open)
     tally_free(&sums);
 }
 
-static void put_oldest_undecided(buffer *out, transaction *open)
+static void put_undecided(buffer *out, const char *name, const undecided_job *oldest, wall_time now)
 {
-    job oldest;
-    wall_time since;
-    if (!jobs_oldest_undecided(open, &oldest, &since)) {
-        json_put_null(out, "oldest_undecided");
+    if (oldest->since.unix_ms == 0) {
+        json_put_null(out, name);
         return;
     }
-    int64_t age_ms = ledger_now(open).wall.unix_ms - since.unix_ms;
-    json_open(out, "oldest_undecided", '{');
-    json_put_text(out, "id", oldest.request.id.text);
-    json_put_word(out, "state", job_state_name(oldest.status.state));
-    json_put_time(out, "since", since);
+    int64_t age_ms = now.unix_ms - oldest->since.unix_ms;
+    json_open(out, name, '{');
+    json_put_text(out, "id", oldest->id.text);
+    json_put_word(out, "state", job_state_name(oldest->state));
+    json_put_time(out, "since", oldest->since);
     json_put_integer(out, "age_seconds", age_ms > 0 ? age_ms / 1000 : 0);
     json_close(out, '}');
 }
@@ -96,7 +94,9 @@ static bool run_status(op_call *call, transaction *open, const op_context *conte
     json_put_bool(out, "busy", leases_work_remains(open));
     json_put_time(out, "now", ledger_now(open).wall);
     json_put_bool(out, "read_only", call->read_only);
-    put_oldest_undecided(out, open);
+    oldest_jobs oldest = jobs_oldest_undecided(open);
+    put_undecided(out, "oldest_undecided", &oldest.any, ledger_now(open).wall);
+    put_undecided(out, "oldest_unknown", &oldest.unknown, ledger_now(open).wall);
     put_supervisor(out, context);
     put_workers(out, context->board);
     parties_put_all(out, open, context);

@@ -122,24 +122,33 @@ static void reconciliations_are_paged_newest_first(void)
     assert_string_equal(runs_listed("order=newest&after=99"), "3 2 1");
 }
 
+static void send_next(desk *at, verdict said)
+{
+    desk_answer(at, desk_lease(at, 1), said);
+    desk_wait(at, MILLISECONDS(1));
+}
+
 static void the_oldest_undecided_job_is_the_one_sent_longest_ago(void)
 {
+    enum { CROWD = 120 };
     desk *at = desk_new();
-    job oldest;
-    wall_time since;
-    desk_charge(at, "early", "");
+    at->rules.gateways[0].policy.backoff = (backoff){ HOURS(1), HOURS(1) };
+    at->rules.gateways[0].policy.terms.promises.query = false;
+    for (int i = 0; i < CROWD; i++)
+        desk_charge(at, formatted("early%d", i), "");
     desk_charge(at, "urgent", "'priority': 5");
+    desk_charge(at, "lost", "'priority': -5");
     desk_wait(at, SECONDS(100));
-    assert_false(jobs_oldest_undecided(at->open, &oldest, &since));
+    assert_int_equal(jobs_oldest_undecided(at->open).any.since.unix_ms, 0);
     wall_time sent = ledger_now(at->open).wall;
-    assert_string_equal(desk_lease(at, 1), "urgent");
-    desk_answer(at, "urgent", VERDICT_ACCEPTED);
-    desk_wait(at, (duration){ 1 });
-    assert_string_equal(desk_lease(at, 1), "early");
-    desk_answer(at, "early", VERDICT_ACCEPTED);
-    assert_true(jobs_oldest_undecided(at->open, &oldest, &since));
-    assert_string_equal(oldest.request.id.text, "urgent");
-    assert_int_equal(since.unix_ms, sent.unix_ms);
+    for (int i = 0; i <= CROWD; i++)
+        send_next(at, VERDICT_ACCEPTED);
+    assert_int_equal(jobs_oldest_undecided(at->open).unknown.since.unix_ms, 0);
+    send_next(at, VERDICT_UNKNOWN);
+    oldest_jobs oldest = jobs_oldest_undecided(at->open);
+    assert_string_equal(oldest.any.id.text, "urgent");
+    assert_int_equal(oldest.any.since.unix_ms, sent.unix_ms);
+    assert_string_equal(oldest.unknown.id.text, "lost");
 }
 
 static int64_t total_at(json_t *status, const char *path, size_t first_bucket)

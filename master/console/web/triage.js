@@ -114,10 +114,10 @@ const atReceiver = ({ name, waiting_for, backlog }) =>
     why: `${counted(backlog, "event")} not yet delivered to ${name}. None is dropped.`,
   };
 
-/** @type {(status: Status) => Finding | false} */
-const longUndecided = ({ oldest_undecided: oldest }) =>
+/** @type {(oldest: Status["oldest_undecided"], state: string) => Finding | false} */
+const longUndecided = (oldest, state) =>
   oldest !== null &&
-  oldest.state !== "review" &&
+  oldest.state === state &&
   oldest.age_seconds >= LONG_UNDECIDED_SECONDS && {
     stuck: oldest.state === "unknown",
     what: [literal(oldest.id), ` has been undecided for ${age(oldest.age_seconds)}`],
@@ -184,7 +184,8 @@ export function triage(status, firstInReview, runs) {
     ...status.gateways.map(atGateway),
     ...status.gateways.map(failingQuietly),
     inReview(status, firstInReview),
-    longUndecided(status),
+    longUndecided(status.oldest_unknown, "unknown"),
+    longUndecided(status.oldest_undecided, "submitted"),
     ...runs.map(inStatement),
     ...status.receivers.map(atReceiver),
   ]

@@ -133,6 +133,7 @@ interface Status {
   jobs: Record<string, number>;
   totals: Total[];
   oldest_undecided: { id: string; state: string; age_seconds: number } | null;
+  oldest_unknown: Status["oldest_undecided"];
   supervisor: {
     started_at: string;
     draining: boolean;
