@@ -7,17 +7,6 @@
 #include <unictype.h>
 #include <unistr.h>
 
-span span_of(const char *text)
-{
-    return (span){ text, text != NULL ? strlen(text) : 0 };
-}
-
-bool span_equals(span left, span right)
-{
-    return left.length == right.length &&
-           (left.length == 0 || memcmp(left.bytes, right.bytes, left.length) == 0);
-}
-
 bool span_is(span text, const char *expected)
 {
     return span_equals(text, span_of(expected));
@@ -109,14 +98,11 @@ void buffer_add_printable(buffer *target, span text)
     }
 }
 
-char *buffer_reserve(buffer *target, size_t length)
+void buffer_grow(buffer *target, size_t length)
 {
     size_t needed = target->length + length + 1;
-    if (target->bytes == NULL || needed > target->capacity) {
-        target->capacity = needed < 128 ? 256 : needed * 2;
-        target->bytes = must_have(realloc(target->bytes, target->capacity));
-    }
-    return target->bytes + target->length;
+    target->capacity = needed < 128 ? 256 : needed * 2;
+    target->bytes = must_have(realloc(target->bytes, target->capacity));
 }
 
 void buffer_cut(buffer *target, size_t length)
@@ -125,25 +111,6 @@ void buffer_cut(buffer *target, size_t length)
     target->length = length;
     if (target->bytes != NULL)
         target->bytes[length] = '\0';
-}
-
-void buffer_add(buffer *target, const void *bytes, size_t length)
-{
-    char *end = buffer_reserve(target, length);
-    if (length > 0)
-        memcpy(end, bytes, length);
-    end[length] = '\0';
-    target->length += length;
-}
-
-void buffer_add_span(buffer *target, span text)
-{
-    buffer_add(target, text.bytes, text.length);
-}
-
-void buffer_add_text(buffer *target, const char *text)
-{
-    buffer_add(target, text, strlen(text));
 }
 
 void buffer_add_integer(buffer *target, int64_t value)
@@ -176,11 +143,6 @@ void buffer_printf(buffer *target, const char *pattern, ...)
     va_end(arguments);
     buffer_add(target, must_have(length < 0 ? NULL : text), (size_t)length);
     free(text);
-}
-
-span buffer_span(const buffer *source)
-{
-    return (span){ source->bytes, source->length };
 }
 
 const char *buffer_text(const buffer *source)

@@ -1,9 +1,12 @@
-/* Bytes that are borrowed (span) and bytes that are owned and can grow (buffer). */
+/* Bytes that are borrowed (span) and bytes that are owned and can grow (buffer).
+ *
+ * What every record and request is made of is inline, so that constant lengths fold. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "core/fault.h"
 
@@ -18,8 +21,17 @@ typedef struct {
 #define SPAN_ARGUMENTS(text) (int)(text).length, (text).length > 0 ? (text).bytes : ""
 
 /* NULL gives the empty span. */
-span span_of(const char *text);
-bool span_equals(span left, span right);
+static inline span span_of(const char *text)
+{
+    return (span){ text, text != NULL ? strlen(text) : 0 };
+}
+
+static inline bool span_equals(span left, span right)
+{
+    return left.length == right.length &&
+           (left.length == 0 || memcmp(left.bytes, right.bytes, left.length) == 0);
+}
+
 bool span_is(span text, const char *expected);
 
 /* Decimal digits after an optional minus sign, and nothing else, within the bounds. */
@@ -42,9 +54,35 @@ typedef struct {
     size_t capacity;
 } buffer;
 
-void buffer_add(buffer *target, const void *bytes, size_t length);
-void buffer_add_span(buffer *target, span text);
-void buffer_add_text(buffer *target, const char *text);
+void buffer_grow(buffer *target, size_t length);
+
+/* Makes room for `length` more bytes and returns where they go. buffer_cut then sets the length. */
+static inline char *buffer_reserve(buffer *target, size_t length)
+{
+    if (target->bytes == NULL || target->length + length >= target->capacity)
+        buffer_grow(target, length);
+    return target->bytes + target->length;
+}
+
+static inline void buffer_add(buffer *target, const void *bytes, size_t length)
+{
+    char *end = buffer_reserve(target, length);
+    if (length > 0)
+        memcpy(end, bytes, length);
+    end[length] = '\0';
+    target->length += length;
+}
+
+static inline void buffer_add_span(buffer *target, span text)
+{
+    buffer_add(target, text.bytes, text.length);
+}
+
+static inline void buffer_add_text(buffer *target, const char *text)
+{
+    buffer_add(target, text, strlen(text));
+}
+
 void buffer_add_integer(buffer *target, int64_t value);
 void buffer_add_hex(buffer *target, const void *bytes, size_t length);
 void buffer_printf(buffer *target, const char *pattern, ...) PRINTF_LIKE(2, 3);
@@ -53,12 +91,14 @@ void buffer_printf(buffer *target, const char *pattern, ...) PRINTF_LIKE(2, 3);
  * '?', and whatever else is not printable becomes a space. */
 void buffer_add_printable(buffer *target, span text);
 
-/* Makes room for `length` more bytes and returns where they go. buffer_cut then sets the length. */
-char *buffer_reserve(buffer *target, size_t length);
 /* Sets the length, within the room already made. 0 empties the buffer and keeps its memory. */
 void buffer_cut(buffer *target, size_t length);
 
-span buffer_span(const buffer *source);
+static inline span buffer_span(const buffer *source)
+{
+    return (span){ source->bytes, source->length };
+}
+
 /* Never NULL. */
 const char *buffer_text(const buffer *source);
 void buffer_free(buffer *target);

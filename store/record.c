@@ -4,6 +4,7 @@
 #include <msgpack.h>
 #include <pthread.h>
 #include <string.h>
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 static uint32_t checksum(span key, span content)
@@ -60,12 +61,15 @@ static bool is_text(const record_field *field)
 static bool is_zero(const record_field *field, const char *source)
 {
     const char *member = source + field->offset;
+    if (field->type == RECORD_TEXT)
+        return *member == '\0';
     return is_text(field) ? text_at(field, member).length == 0 : number_at(field, member) == 0;
 }
 
-static int add_piece(void *out, const char *bytes, size_t length)
+/* Into room that has been made. */
+static int add_piece(void *end, const char *bytes, size_t length)
 {
-    buffer_add(out, bytes, length);
+    *(char **)end = mempcpy(*(char **)end, bytes, length);
     return 0;
 }
 
@@ -74,7 +78,8 @@ static void encode_field(const record_field *field, const char *member, msgpack_
     if (is_text(field)) {
         span text = text_at(field, member);
         msgpack_pack_str(packer, text.length);
-        msgpack_pack_str_body(packer, text.bytes, text.length);
+        if (text.length > 0)
+            msgpack_pack_str_body(packer, text.bytes, text.length);
     } else if (field->type == RECORD_SIGNED) {
         msgpack_pack_int64(packer, (int64_t)number_at(field, member));
     } else {
@@ -82,24 +87,38 @@ static void encode_field(const record_field *field, const char *member, msgpack_
     }
 }
 
-void record_encode(const record_schema *schema, span key, const void *source, buffer *out)
+static size_t most_bytes(const record_field *fields, size_t count, const char *source)
+{
+    enum { MOST_HEAD_BYTES = 9 }; /* of an array, a text or a number */
+    size_t bytes = (count + 1) * MOST_HEAD_BYTES;
+    for (const record_field *field = fields; field < fields + count; field++)
+        bytes += field->type == RECORD_SPAN ? text_at(field, source + field->offset).length
+                                            : field->size;
+    return bytes;
+}
+
+/* Flattened, the packer's callback becomes a plain store. */
+__attribute__((flatten)) void record_encode(const record_schema *schema, span key,
+                                            const void *source, buffer *out)
 {
     size_t start = out->length;
     size_t count = schema->count;
     while (count > 0 && is_zero(&schema->fields[count - 1], source))
         count--;
-    msgpack_packer packer = { .data = out, .callback = add_piece };
+    char *end = buffer_reserve(out, most_bytes(schema->fields, count, source));
+    msgpack_packer packer = { .data = (void *)&end, .callback = add_piece };
     msgpack_pack_array(&packer, count);
     for (size_t i = 0; i < count; i++)
         encode_field(&schema->fields[i], (const char *)source + schema->fields[i].offset, &packer);
+    out->length = (size_t)(end - out->bytes);
     record_seal(key, out, start);
 }
 
 static bool decode_text(const record_field *field, const msgpack_object *value, char *member)
 {
-    if (value != NULL && value->type != MSGPACK_OBJECT_STR)
+    if (value->type != MSGPACK_OBJECT_STR)
         return false;
-    span text = value != NULL ? (span){ value->via.str.ptr, value->via.str.size } : (span){ 0 };
+    span text = { value->via.str.ptr, value->via.str.size };
     if (field->type == RECORD_TEXT)
         return text_copy(member, field->size, text);
     memcpy(member, &text, sizeof text);
@@ -122,9 +141,9 @@ static bool number_fits(const record_field *field, const msgpack_object *value)
 
 static bool decode_number(const record_field *field, const msgpack_object *value, char *member)
 {
-    if (value != NULL && !number_fits(field, value))
+    if (!number_fits(field, value))
         return false;
-    uint64_t wide = value != NULL ? value->via.u64 : 0;
+    uint64_t wide = value->via.u64;
     uint32_t narrow = (uint32_t)wide;
     if (field->type == RECORD_BOOL)
         *member = (char)wide;
@@ -157,15 +176,33 @@ bool record_field_set(const record_field *field, record_value value, void *targe
     return decode_number(field, &number, member);
 }
 
-static bool decode_fields(const record_schema *schema, msgpack_object_array values, char *target)
+static void clear_field(const record_field *field, char *member)
 {
-    for (size_t i = 0; i < schema->count; i++) {
-        const record_field *field = &schema->fields[i];
-        const msgpack_object *value = i < values.size ? &values.ptr[i] : NULL;
-        if (!(is_text(field) ? decode_text : decode_number)(field, value, target + field->offset))
+    if (field->type == RECORD_BOOL || field->type == RECORD_TEXT)
+        *member = 0;
+    else if (field->type == RECORD_SPAN)
+        memset(member, 0, sizeof(span));
+    else if (field->size == sizeof(uint64_t))
+        memset(member, 0, sizeof(uint64_t));
+    else
+        memset(member, 0, sizeof(uint32_t));
+}
+
+__attribute__((flatten)) static bool decode_fields(const record_schema *schema,
+                                                   msgpack_object_array values, char *target)
+{
+    const record_field *field = schema->fields;
+    const record_field *end = field + schema->count;
+    if (values.size > schema->count)
+        return false;
+    for (const msgpack_object *value = values.ptr; field < schema->fields + values.size;
+         field++, value++)
+        if (is_text(field) ? !decode_text(field, value, target + field->offset)
+                           : !decode_number(field, value, target + field->offset))
             return false;
-    }
-    return values.size <= schema->count;
+    for (; field < end; field++)
+        clear_field(field, target + field->offset);
+    return true;
 }
 
 static pthread_key_t zone_owner;

@@ -11,6 +11,7 @@ enum {
     POOL_EXCHANGES = 64,
     MOST_HEADERS = 48,
     MOST_REPLY_HEADER_BYTES = 64 * 1024,
+    UPLOAD_BUFFER_BYTES = 16 * 1024, /* the least allowed: each exchange allocates one */
     /* Below the idle limit of most servers, which would otherwise close one as we reuse it. */
     IDLE_CONNECTION_SECONDS = 20,
 };
@@ -26,7 +27,8 @@ typedef struct exchange {
     bool left;
     bool too_long;
     size_t header_bytes;
-    buffer url;
+    buffer path; /* that the handle is aimed at */
+    CURLU *url;
     buffer body;
     struct curl_slist headers[MOST_HEADERS];
     char cause[CURL_ERROR_SIZE];
@@ -144,6 +146,7 @@ static exchange *exchange_new(transport *carrier, station *home)
     SET_OPTION(handle, CURLOPT_NOSIGNAL, 1L);
     /* Without it, a time-out while a name is being resolved would block the loop. */
     SET_OPTION(handle, CURLOPT_QUICK_EXIT, 1L);
+    SET_OPTION(handle, CURLOPT_UPLOAD_BUFFERSIZE, (long)UPLOAD_BUFFER_BYTES);
     SET_OPTION(handle, CURLOPT_MAXAGE_CONN, (long)IDLE_CONNECTION_SECONDS);
     home->made++;
     return call;
@@ -211,7 +214,8 @@ void transport_free(transport *carrier)
             exchange *call = home->idle;
             home->idle = call->next_idle;
             curl_easy_cleanup(call->handle);
-            buffer_free(&call->url);
+            curl_url_cleanup(call->url);
+            buffer_free(&call->path);
             buffer_free(&call->body);
             free(call);
         }
@@ -264,6 +268,25 @@ static void set_method(exchange *call, const outgoing_request *request)
     SET_OPTION(call->handle, CURLOPT_CUSTOMREQUEST, usual ? NULL : request->method);
 }
 
+/* Most calls go where the last one went, and parsing a URL is a twentieth of their cost. One that
+ * does not parse is left empty, so its exchange fails without leaving. */
+static void aim(exchange *call, span path)
+{
+    if (call->url != NULL && span_equals(path, buffer_span(&call->path)))
+        return;
+    buffer *text = &call->path;
+    buffer_cut(text, 0);
+    buffer_add_text(text, call->carrier->party->url);
+    buffer_add_span(text, path);
+    curl_url_cleanup(call->url);
+    call->url = must_have(curl_url());
+    (void)curl_url_set(call->url, CURLUPART_URL, text->bytes, CURLU_PATH_AS_IS);
+    SET_OPTION(call->handle, CURLOPT_URL, (char *)NULL);
+    SET_OPTION(call->handle, CURLOPT_CURLU, call->url);
+    buffer_cut(text, 0);
+    buffer_add_span(text, path);
+}
+
 void transport_start(transport *carrier, const outgoing_request *request, duration timeout,
                      void *subject)
 {
@@ -274,10 +297,7 @@ void transport_start(transport *carrier, const outgoing_request *request, durati
     call->left = call->too_long = false;
     call->cause[0] = '\0';
     buffer_cut(&call->body, 0);
-    buffer_cut(&call->url, 0);
-    buffer_add_text(&call->url, carrier->party->url);
-    buffer_add_span(&call->url, buffer_span(&request->path));
-    SET_OPTION(call->handle, CURLOPT_URL, call->url.bytes);
+    aim(call, buffer_span(&request->path));
     SET_OPTION(call->handle, CURLOPT_HTTPHEADER, list_headers(call, &request->headers));
     SET_OPTION(call->handle, CURLOPT_TIMEOUT_MS, (long)(timeout.ms > 0 ? timeout.ms : 1));
     set_method(call, request);
