@@ -26,6 +26,7 @@ static void enter_write_phase(void *watcher, write_phase phase)
 {
     board *shared = watcher;
     shared->commit_waiting = phase == WRITE_WAITING;
+    shared->committing = phase != WRITE_NONE;
     meter_note_flushing(&shared->commits, phase == WRITE_FLUSHING);
 }
 

@@ -100,6 +100,15 @@ void board_open_gates(board *shared, const rulebook *rules)
     }
 }
 
+bool board_has_writer(const board *shared)
+{
+    uint32_t used = shared->seats_used;
+    for (uint32_t index = 0; index < used && index < BOARD_SEATS; index++)
+        if (shared->seats[index].write_phase != 0)
+            return true;
+    return shared->committing;
+}
+
 void board_clear_seat(board *shared, uint32_t index)
 {
     /* The slots are left: each names its lease's fence, and no fence is used twice. */

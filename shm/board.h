@@ -39,6 +39,7 @@ typedef struct {
 struct board {
     /* Written by the supervisor. */
     atomic_bool commit_waiting;  /* workers give way, since LMDB's lock is not fair */
+    atomic_bool committing;      /* it holds that lock, or waits for it */
     atomic_bool halted;          /* results cannot be committed, so lease nothing */
     atomic_bool watchdog_asleep; /* whoever gives it something to watch must ring its bell */
     atomic_uint seats_used;      /* no seat from this one on has ever had a worker */
@@ -60,6 +61,9 @@ uint32_t board_find_gate(const board *shared, party_role role, const party_name 
 
 /* The permits for a gate that all seats but one hold. */
 uint32_t board_permits_elsewhere(const board *shared, uint32_t gate_index, uint32_t own_seat);
+
+/* Whether anyone holds the ledger's write lock, or waits for it. A hint: it may change at once. */
+bool board_has_writer(const board *shared);
 
 /* Only for a seat whose worker is gone. */
 void board_clear_seat(board *shared, uint32_t index);

@@ -1,4 +1,5 @@
 /* How much to lease, and when. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,6 +15,7 @@ enum {
     MOST_HORIZON_US = 200000,
     HORIZON_IN_COMMITS = 8,
     MOST_AHEAD = 4096,
+    LEAST_TOP_UP = 64,
     MOST_GIVING_WAY_US = 20000,
     NO_ROOM_WAIT_US = 500000,
     /* For the cause of a failure, and the method beside the path. */
@@ -70,11 +72,32 @@ static bool is_within_its_part(const route *way)
                 self->results.capacity);
 }
 
+/* How many calls the permits get through in a horizon. */
+static double calls_ahead(const route *way, uint32_t permits)
+{
+    double ahead =
+        way->latency_us > 0 ? permits * (double)leasing_horizon_us(way->self) / way->latency_us : 0;
+    return ahead < MOST_AHEAD ? ahead : MOST_AHEAD;
+}
+
+static bool has_run_out(const route *way)
+{
+    return way->waiting_count == 0 && way->flying_count < way->share;
+}
+
+/* A busy route tops up when the lock happens to be free, so that it seldom has to wait for it. */
+static bool runs_low(const route *way)
+{
+    double ahead = calls_ahead(way, way->permits);
+    return ahead >= LEAST_TOP_UP && way->waiting_count < ahead / 3 && way->interval_us == 0 &&
+           !gate_is_down(way->gate);
+}
+
 /* How many calls the route could start within the horizon. If none, says what to wait for. */
 static uint32_t appetite(route *way, int64_t now_us)
 {
     worker *self = way->self;
-    if (way->waiting_count > 0 || way->flying_count >= way->share || way->gate->due_us == NEVER_US)
+    if (!(has_run_out(way) || runs_low(way)) || way->gate->due_us == NEVER_US)
         return 0;
     int64_t horizon = leasing_horizon_us(self);
     int64_t rate_free = gate_rate_free_us(way->gate, now_us);
@@ -89,13 +112,14 @@ static uint32_t appetite(route *way, int64_t now_us)
         return 0;
     }
     uint32_t permits = permits_to_be_had(way);
-    if (permits <= way->flying_count || self->board->halted || !has_room_to_report(self) ||
+    uint32_t least_permits = way->flying_count + (has_run_out(way) ? 1 : 0);
+    if (permits < least_permits || self->board->halted || !has_room_to_report(self) ||
         !is_within_its_part(way))
         return 0;
     if (down)
         return 1;
-    double ahead = way->latency_us > 0 ? permits * (double)horizon / way->latency_us : 0;
-    double wanted = permits - way->flying_count + (ahead < MOST_AHEAD ? ahead : MOST_AHEAD);
+    double wanted =
+        fmax(0, permits - way->flying_count + calls_ahead(way, permits) - way->waiting_count);
     double paced = way->interval_us > 0
                        ? 1 + (double)(now_us + horizon - rate_free) / way->interval_us
                        : wanted;
@@ -300,8 +324,8 @@ bool leasing_refill(worker *self, int64_t now_us, fault *problem)
         return true;
     }
     bool wanted = false;
-    for (uint32_t i = 0; i < self->route_count; i++)
-        wanted |= appetite(&self->routes[i], now_us) > 0;
+    for (route *way = self->routes; way < self->routes + self->route_count; way++)
+        wanted |= appetite(way, now_us) > 0 && (has_run_out(way) || !board_has_writer(self->board));
     if (wanted && gives_way(self, now_us))
         return true;
     self->giving_way_since_us = 0;
