@@ -1,11 +1,11 @@
 #include "core/crypto.h"
 
+#include <openssl/core_names.h>
 #include <openssl/crypto.h>
 #include <openssl/err.h>
 #include <openssl/evp.h>
-#include <openssl/hmac.h>
 #include <openssl/rand.h>
-#include <openssl/sha.h>
+#include <pthread.h>
 #include <string.h>
 
 enum { TOLERANCE_SECONDS = 300, GCM_KEY_BYTES = 32, GCM_NONCE_BYTES = 12, GCM_TAG_BYTES = 16 };
@@ -52,20 +52,47 @@ bool hex_read(span text, buffer *out)
     return good;
 }
 
+/* OpenSSL's one-call forms look their algorithm up each time, which costs more than hashing a
+ * short message. So it is done once. The HMAC has no key, and is only ever copied. */
+static pthread_once_t fetched = PTHREAD_ONCE_INIT;
+static EVP_MD *sha256;
+static EVP_MAC_CTX *blank_hmac;
+
+static void fetch_algorithms(void)
+{
+    static char name[] = "SHA256";
+    const OSSL_PARAM digest[] = {
+        OSSL_PARAM_utf8_string(OSSL_MAC_PARAM_DIGEST, name, sizeof name - 1), OSSL_PARAM_END
+    };
+    EVP_MAC *hmac = EVP_MAC_fetch(NULL, "HMAC", NULL);
+    sha256 = EVP_MD_fetch(NULL, name, NULL);
+    blank_hmac = hmac != NULL ? EVP_MAC_CTX_new(hmac) : NULL;
+    EVP_MAC_free(hmac);
+    INVARIANT(sha256 != NULL && blank_hmac != NULL &&
+                  EVP_MAC_CTX_set_params(blank_hmac, digest) == 1,
+              "SHA-256 and HMAC are available");
+}
+
 sha256_sum sha256_of(span message)
 {
     sha256_sum sum;
-    INVARIANT(SHA256(octets(message), message.length, (unsigned char *)sum.bytes) != NULL,
-              "SHA-256 is available");
+    pthread_once(&fetched, fetch_algorithms);
+    INVARIANT(EVP_Digest(octets(message), message.length, (unsigned char *)sum.bytes, NULL, sha256,
+                         NULL) == 1,
+              "any message can be hashed");
     return sum;
 }
 
 sha256_sum hmac_sha256(span key, span message)
 {
     sha256_sum sum;
-    INVARIANT(HMAC(EVP_sha256(), octets(key), (int)key.length, octets(message), message.length,
-                   (unsigned char *)sum.bytes, NULL) != NULL,
-              "HMAC-SHA-256 is available");
+    pthread_once(&fetched, fetch_algorithms);
+    EVP_MAC_CTX *hmac = must_have(EVP_MAC_CTX_dup(blank_hmac));
+    INVARIANT(EVP_MAC_init(hmac, octets(key), key.length, NULL) == 1 &&
+                  EVP_MAC_update(hmac, octets(message), message.length) == 1 &&
+                  EVP_MAC_final(hmac, (unsigned char *)sum.bytes, NULL, sizeof sum.bytes) == 1,
+              "any message can be signed");
+    EVP_MAC_CTX_free(hmac);
     return sum;
 }
 

@@ -1,8 +1,9 @@
 #include "core/key.h"
 
 #include <ctype.h>
-#include <openssl/sha.h>
 #include <string.h>
+
+#include "core/crypto.h"
 
 /* 120 bits: no two inputs will ever share them. */
 enum { DERIVED_BYTES = 15, DERIVED_DIGITS = 2 * DERIVED_BYTES };
@@ -20,13 +21,11 @@ static void derive(char *target, size_t size, const char *mark, const char *firs
     buffer_add(&text, first, strlen(first) + 1);
     buffer_add(&text, second, strlen(second) + 1);
     buffer_add_integer(&text, (int64_t)number);
-    unsigned char digest[SHA256_DIGEST_LENGTH];
-    INVARIANT(SHA256((const unsigned char *)text.bytes, text.length, digest) != NULL,
-              "SHA-256 is available");
+    sha256_sum digest = sha256_of(buffer_span(&text));
 
     buffer_cut(&text, 0);
     buffer_add_text(&text, mark);
-    buffer_add_hex(&text, digest, DERIVED_BYTES);
+    buffer_add_hex(&text, digest.bytes, DERIVED_BYTES);
     INVARIANT(text_copy(target, size, buffer_span(&text)), "a derived name fits its type");
     buffer_free(&text);
 }
