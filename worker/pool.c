@@ -1,8 +1,9 @@
 #include "worker/pool.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
-#include "core/fault.h"
+#include "core/text.h"
 
 struct pool {
     struct ev_loop *loop;
@@ -59,24 +60,59 @@ static int set_timer(CURLM *multi, long wait_ms, void *owner)
     return 0;
 }
 
+static ev_io *watcher_new(curl_socket_t socket)
+{
+    ev_io *watcher = must_have(malloc(sizeof *watcher));
+    ev_io_init(watcher, on_socket, socket, 0);
+    return watcher;
+}
+
+/* libcurl drops its interest in a connection after each exchange, and libev must tell the kernel of
+ * every watcher that is new. So a connection keeps one for life, found by its socket. */
+static ev_io **lasting_watcher(curl_socket_t socket)
+{
+    static buffer table;
+    while (table.length / sizeof(ev_io *) <= (size_t)socket)
+        buffer_add(&table, (ev_io *[]){ NULL }, sizeof(ev_io *));
+    return (ev_io **)(void *)table.bytes + socket;
+}
+
+static int on_opened(void *owner, curl_socket_t socket, curlsocktype purpose)
+{
+    (void)owner, (void)purpose;
+    *lasting_watcher(socket) = watcher_new(socket);
+    return CURL_SOCKOPT_OK;
+}
+
+static int close_socket(void *owner, curl_socket_t socket)
+{
+    const pool *connections = owner;
+    ev_io **watcher = lasting_watcher(socket);
+    if (*watcher != NULL)
+        ev_io_stop(connections->loop, *watcher);
+    free(*watcher);
+    *watcher = NULL;
+    return close(socket);
+}
+
+/* Only a socket that is no connection, such as the resolver's, is assigned its watcher. */
 static int watch_socket(CURL *handle, curl_socket_t socket, int wanted, void *owner, void *assigned)
 {
     (void)handle;
     pool *connections = owner;
-    ev_io *watcher = assigned;
+    ev_io *watcher = assigned != NULL ? assigned : *lasting_watcher(socket);
     if (watcher != NULL)
         ev_io_stop(connections->loop, watcher);
     if (wanted == CURL_POLL_REMOVE) {
-        free(watcher);
+        free(assigned);
         return 0;
     }
     if (watcher == NULL) {
-        watcher = must_have(malloc(sizeof *watcher));
+        watcher = watcher_new(socket);
         curl_multi_assign(connections->multi, socket, watcher);
     }
-    ev_io_init(watcher, on_socket, socket,
-               ((wanted & CURL_POLL_IN) != 0 ? EV_READ : 0) |
-                   ((wanted & CURL_POLL_OUT) != 0 ? EV_WRITE : 0));
+    ev_io_modify(watcher, ((wanted & CURL_POLL_IN) != 0 ? EV_READ : 0) |
+                              ((wanted & CURL_POLL_OUT) != 0 ? EV_WRITE : 0));
     watcher->data = connections;
     ev_io_start(connections->loop, watcher);
     return 0;
@@ -103,6 +139,15 @@ void pool_free(pool *connections)
     curl_multi_cleanup(connections->multi);
     ev_timer_stop(connections->loop, &connections->timer);
     free(connections);
+}
+
+CURL *pool_new_handle(pool *connections)
+{
+    CURL *handle = must_have(curl_easy_init());
+    curl_easy_setopt(handle, CURLOPT_SOCKOPTFUNCTION, on_opened);
+    curl_easy_setopt(handle, CURLOPT_CLOSESOCKETFUNCTION, close_socket);
+    curl_easy_setopt(handle, CURLOPT_CLOSESOCKETDATA, connections);
+    return handle;
 }
 
 void pool_add(pool *connections, CURL *handle)

@@ -12,6 +12,9 @@ pool *pool_new(struct ev_loop *loop, long most_connections,
 /* It must be empty, and the loop must still exist. */
 void pool_free(pool *connections);
 
+/* A handle for this pool alone. The caller cleans it up. */
+CURL *pool_new_handle(pool *connections);
+
 void pool_add(pool *connections, CURL *handle);
 /* Starts what has been added now, and not at the loop's next turn. */
 void pool_kick(pool *connections);

@@ -132,7 +132,7 @@ void transport_secure(CURL *handle, const party_settings *party)
 static exchange *exchange_new(transport *carrier, station *home)
 {
     exchange *call = must_have(calloc(1, sizeof *call));
-    CURL *handle = must_have(curl_easy_init());
+    CURL *handle = pool_new_handle(home->connections);
     *call = (exchange){ .carrier = carrier, .home = home, .handle = handle };
     transport_secure(handle, carrier->party);
     SET_OPTION(handle, CURLOPT_PREREQFUNCTION, guard_send);
