@@ -21,6 +21,7 @@ typedef enum {
     FACT_FORGOTTEN, /* it may have been sent without this ledger's knowledge */
     FACT_STATEMENT, /* a row of the gateway's statement */
     FACT_ADOPT,     /* another system made this payment, or tried to */
+    FACT_CLAIMED,   /* a row in PostgreSQL stands for this job, which was here before it */
     FACT_KINDS
 } fact_kind;
 
@@ -46,6 +47,16 @@ typedef struct {
     bool compensation_failed;
 } refund_move;
 
+/* The row that a job stands for. */
+typedef struct {
+    tenure_id tenure;
+    bool is_missing; /* it has yet to be inserted */
+    /* What a released machine left in it. Its gateway id is the fact's answer's. */
+    uint32_t attempt;
+    bool paid;
+    review_reason review;
+} row_claim;
+
 typedef struct {
     fact_kind kind;
     particulars particulars;
@@ -70,7 +81,10 @@ typedef struct {
 
     refund_move refund;
 
-    blind_spot blind_spot; /* FACT_FORGOTTEN; and FACT_SUBMITTED, of a job that starts in doubt */
+    /* FACT_FORGOTTEN; and FACT_SUBMITTED and FACT_CLAIMED, of a job that starts in doubt. */
+    blind_spot blind_spot;
+
+    row_claim claim; /* FACT_SUBMITTED and FACT_CLAIMED */
 } fact;
 
 typedef struct {

@@ -43,6 +43,13 @@ static const struct {
     [REVIEW_ADOPTED] = { "adopted_in_doubt",
                          "another system may have executed it; reconcile a statement with --apply, "
                          "or look it up at the gateway" },
+    [REVIEW_RELEASED] = { "released",
+                          "its row in PostgreSQL is no longer this machine's, and shows its "
+                          "outcome; resolve it to match, which tells no receiver" },
+    [REVIEW_INHERITED] = { "inherited",
+                           "its row comes from a released machine, where it was disputed, being "
+                           "compensated or sent under other settings, or it would be refused here; "
+                           "look it and its refunds up at the gateway" },
 };
 
 const char *job_state_name(job_state state)
@@ -97,6 +104,20 @@ bool job_is_leased(const job *subject)
 bool job_is_pruned(const job *subject)
 {
     return subject->status.fingerprint != 0;
+}
+
+bool job_has_had_outcome(const job *subject)
+{
+    for (job_state state = 0; state < JOB_STATES; state++)
+        if (subject->status.announced[state] > 0)
+            return true;
+    return false;
+}
+
+bool job_stands_in_line(const job *subject)
+{
+    return subject->request.order_key.text[0] != '\0' && job_state_is_open(subject->status.state) &&
+           subject->status.review != REVIEW_RELEASED;
 }
 
 money job_refundable(const job *charge)
@@ -157,6 +178,7 @@ const char *fact_kind_name(fact_kind kind)
         [FACT_RETRY] = "retry",           [FACT_RESOLVE] = "resolve",
         [FACT_REFUND] = "refund",         [FACT_FORGOTTEN] = "presumed_sent",
         [FACT_STATEMENT] = "statement",   [FACT_ADOPT] = "adopt",
+        [FACT_CLAIMED] = "claimed",
     };
     return names[kind];
 }

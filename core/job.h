@@ -23,6 +23,18 @@ typedef struct {
     uint64_t value;
 } fence;
 
+/* One unbroken time for which a ledger is among the machines that share a table. 0 is "none". */
+typedef struct {
+    uint64_t value;
+} tenure_id;
+
+/* Whether a job that stands for a row in PostgreSQL is this ledger's to send (rule 11). */
+typedef enum {
+    TENURE_HELD,     /* it is, as is every job that has no row */
+    TENURE_LAPSED,   /* that is not known until the membership is renewed */
+    TENURE_RELEASED, /* its tenure is over */
+} tenure_standing;
+
 /* Stored: add at the end. */
 typedef enum {
     STATE_PENDING,    /* waiting for its time or its turn; nothing was sent */
@@ -57,11 +69,14 @@ typedef enum {
     REVIEW_FORGOTTEN,
     /* Only a person or a statement settles this. */
     REVIEW_ADOPTED,
+    /* Only a person settles these. */
+    REVIEW_RELEASED,
+    REVIEW_INHERITED,
     REVIEW_REASONS
 } review_reason;
 
 /* What keeps a job from being sent, apart from time. Stored: add at the end. */
-typedef enum { HOLD_NONE, HOLD_ORDER, HOLD_CHARGE, JOB_HOLDS } job_hold;
+typedef enum { HOLD_NONE, HOLD_ORDER, HOLD_CHARGE, HOLD_MEMBERSHIP, HOLD_ROW, JOB_HOLDS } job_hold;
 
 /* Where on the job board a lease is kept. */
 typedef struct {
@@ -156,6 +171,12 @@ typedef struct {
 
     blind_spot blind_spot; /* which its later attempts and its compensations have too */
 
+    /* Of a job that stands for a row, and of its refunds and compensations. */
+    tenure_id tenure;     /* under which the row was claimed; 0 for any other job */
+    job_state withheld;   /* failed or cancelled, as it will be once renewed; else pending */
+    uint32_t row_version; /* rises with each change that the row must show */
+    uint32_t row_written; /* the last of those that it does show */
+
     wall_time created_at;
     wall_time updated_at;
     uint32_t announced[JOB_STATES]; /* how many events each state has had */
@@ -192,6 +213,14 @@ bool job_state_is_unpaid(job_state state);
 bool job_is_paid(const job *subject);
 bool job_is_leased(const job *subject);
 bool job_is_pruned(const job *subject);
+/* Whether it has ever been final or in review. */
+bool job_has_had_outcome(const job *subject);
+/* Whether it has a place in the line of its order key. */
+bool job_stands_in_line(const job *subject);
+static inline bool job_row_is_behind(const job_status *status)
+{
+    return status->row_written != status->row_version;
+}
 /* What of a charge no refund has claimed. */
 money job_refundable(const job *charge);
 /* Whether its refunds claim more than it was for, as when one that was given up proves paid. */

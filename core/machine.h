@@ -16,6 +16,7 @@ typedef struct {
     uint64_t charge_account;   /* the one that that charge was made in; 0 if it is not known */
     bool behind_another;       /* another job is first in the line of its order key */
     bool gateway_id_elsewhere; /* the id in the fact's answer belongs to another job */
+    tenure_standing standing;  /* of the job's tenure, or of the one that the fact gives it */
 } circumstances;
 
 /* What the ledger must do besides storing the job. */

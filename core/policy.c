@@ -25,6 +25,29 @@ const policy *rulebook_policy(const rulebook *rules, const party_name *gateway)
     return NULL;
 }
 
+uint64_t policy_keys(const policy *rules)
+{
+    terms keys = rules->terms;
+    keys.promises = (promises){ .query = false };
+    terms_seal(&keys);
+    uint64_t rest = XXH3_64bits_withSeed(rules->wording, sizeof rules->wording, keys.id.value);
+    return (keys.account & ~(uint64_t)UINT32_MAX) | (rest & UINT32_MAX);
+}
+
+uint64_t rulebook_digest(const rulebook *rules)
+{
+    uint64_t digest = 0;
+    for (uint32_t i = 0; i < rules->gateway_count; i++) {
+        const policy *each = &rules->gateways[i].policy;
+        const uint64_t parts[] = { policy_keys(each), (uint64_t)each->timeout.ms,
+                                   (uint64_t)each->lease_grace.ms };
+        const char *name = rules->gateways[i].name.text;
+        digest = XXH3_64bits_withSeed(name, strlen(name), digest);
+        digest = XXH3_64bits_withSeed(parts, sizeof parts, digest);
+    }
+    return digest | 1;
+}
+
 static duration shorter(duration left, duration right)
 {
     return left.ms < right.ms ? left : right;

@@ -76,6 +76,13 @@ typedef struct {
 /* NULL if no gateway has that name. */
 const policy *rulebook_policy(const rulebook *rules, const party_name *gateway);
 
+/* A digest of all that decides under which key, in which account and in what words a job is sent.
+ * Its upper half is of the account alone. */
+uint64_t policy_keys(const policy *rules);
+
+/* A digest of each gateway's keys and of how long its calls can last. Never 0. */
+uint64_t rulebook_digest(const rulebook *rules);
+
 /* Sets the id from the other fields. */
 void terms_seal(terms *unsealed);
 

@@ -16,6 +16,10 @@ static void describe_unsent(buffer *out, const job *subject, const job_surroundi
         buffer_printf(out,
                       "its charge \"%s\" to be paid, with a gateway id and enough left to refund",
                       subject->request.charge.text);
+    else if (status->hold == HOLD_MEMBERSHIP)
+        buffer_add_text(out, "the service to renew this machine's membership in PostgreSQL");
+    else if (status->hold == HOLD_ROW)
+        buffer_add_text(out, "its row in PostgreSQL to be brought up to date");
     else if (status->hold == HOLD_ORDER && around->ahead != NULL)
         buffer_printf(out, "job \"%s\", which is ahead of it under its order key", around->ahead);
     else if (status->hold == HOLD_ORDER)

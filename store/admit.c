@@ -109,6 +109,15 @@ static bool find_charge(judgement *court, const mention *seen, const job_id *id,
     return false;
 }
 
+/* Rule 11. Another machine may be refunding a charge whose row was released. */
+static bool is_of_this_tenure(const judgement *court, const job *charge)
+{
+    tenure_id claimed = court->intake->claim.tenure;
+    return claimed.value != 0
+               ? charge->status.tenure.value == claimed.value
+               : membership_standing(court->open, charge->status.tenure) != TENURE_RELEASED;
+}
+
 /* Rule 8. */
 static bool judge_refund(judgement *court, job_request *refund, job_request *refunded,
                          fault *problem)
@@ -127,14 +136,20 @@ static bool judge_refund(judgement *court, job_request *refund, job_request *ref
     left.minor_units -= seen->claimed_minor;
     if (!currency_equals(left.currency, refund->amount.currency))
         return FAIL(problem, FAULT_INVALID, "charge \"%s\" is in %s", name, left.currency.code);
+    if (seen->fresh_end == 0 && !is_of_this_tenure(court, &charge))
+        return FAIL(problem, FAULT_CONFLICT,
+                    "charge \"%s\" has no row in PostgreSQL that this machine holds; insert the "
+                    "refund there, to reach the machine that does",
+                    name);
     *refunded = charge.request;
     const adoption *told = court->intake->adoptions;
     if (told != NULL && job_state_is_unpaid(told[court->intake->culprit].state))
         return true;
-    if (job_state_is_unpaid(charge.status.state))
+    bool is_limited = !court->intake->unconditional;
+    if (is_limited && job_state_is_unpaid(charge.status.state))
         return FAIL(problem, FAULT_CONFLICT, "charge \"%s\" is %s: there is nothing to refund",
                     name, job_state_name(charge.status.state));
-    if (refund->amount.minor_units > left.minor_units)
+    if (is_limited && refund->amount.minor_units > left.minor_units)
         return FAIL(problem, FAULT_CONFLICT, "only %s %s of charge \"%s\" is left to refund",
                     money_format(left).text, left.currency.code, name);
     seen->claimed_minor += refund->amount.minor_units;
@@ -170,8 +185,11 @@ static bool judge_new(judgement *court, job_request *request, fault *problem)
     const admission *intake = court->intake;
     bool is_refund = request->kind == KIND_REFUND;
     job_request charge;
-    return (!is_refund || judge_refund(court, request, &charge, problem)) &&
-           judge_gateway(court, request, problem) &&
+    if (is_refund && !judge_refund(court, request, &charge, problem))
+        return false;
+    if (intake->unconditional && request->gateway.text[0] != '\0')
+        return true;
+    return judge_gateway(court, request, problem) &&
            (intake->vet == NULL ||
             intake->vet(intake->vetter, request, is_refund ? &charge : NULL, problem));
 }
@@ -222,6 +240,10 @@ static void store(transaction *open, const admission *intake, job *subject)
         subject->status.charge = charge.number;
     fact submitted = { .kind = FACT_SUBMITTED,
                        .blind_spot = blind_spot_join(intake->blind_spot, open->head.recovery) };
+    submitted.claim = intake->claim;
+    submitted.answer.id = intake->claimed_id;
+    if (done && is_refund && intake->claim.tenure.value == 0 && charge.status.tenure.value != 0)
+        submitted.claim = (row_claim){ .tenure = charge.status.tenure, .is_missing = true };
     if (intake->adoptions != NULL)
         submitted.blind_spot = (blind_spot){ .last = { 0 } };
     done = done && ledger_apply(open, subject, &submitted, &problem);

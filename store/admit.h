@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/adoption.h"
+#include "core/fact.h"
 #include "store/ledger.h"
 
 typedef struct {
@@ -25,6 +26,13 @@ typedef struct {
     /* If it exists, each new job starts in doubt, as one that may have been sent then (rule 10).
      * That of a recovery is added to it. */
     blind_spot blind_spot;
+    /* The row that each new job stands for, and the gateway id in it. With no tenure, a refund has
+     * that of its charge, and waits for a row of its own. */
+    row_claim claim;
+    gateway_id claimed_id;
+    /* They may have been paid elsewhere, and `claim` keeps them from being sent. So no limit
+     * applies, and their gateway need not be configured. */
+    bool unconditional;
     /* Out. */
     uint64_t created;
     uint64_t repeated;

@@ -69,6 +69,10 @@ static bool look_around(transaction *open, const job *subject, const fact *happe
                                      (uint64_t)open->now_boot_us),
         .policy = rulebook_policy(ledger_rules(open), &request->gateway),
     };
+    tenure_id tenure =
+        happened->claim.tenure.value != 0 ? happened->claim.tenure : subject->status.tenure;
+    if (tenure.value != 0)
+        around->standing = membership_standing(open, tenure);
     if (request->order_key.text[0] != '\0') {
         job_number first = jobs_first_in_line(open, &request->order_key);
         around->behind_another = first.value != 0 && first.value != subject->number.value;
@@ -260,7 +264,9 @@ static void apply_sequel(transaction *open, const sequel *next, size_t count, bu
     bool done = jobs_read(open, next->number, &subject, &problem);
     if (done && next->compensate_amount.minor_units != 0) {
         job undoing = compensation_of(&subject, next);
-        happened = (fact){ .kind = FACT_SUBMITTED, .blind_spot = subject.status.blind_spot };
+        happened = (fact){ .kind = FACT_SUBMITTED,
+                           .blind_spot = subject.status.blind_spot,
+                           .claim.tenure = subject.status.tenure };
         done = apply_one(open, &undoing, &happened, sequels, &problem);
     } else if (done && is_worth_applying(open, &subject, next, count)) {
         done = apply_one(open, &subject, &happened, sequels, &problem);

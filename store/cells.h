@@ -33,6 +33,8 @@ typedef enum {
     SET_PRUNED = 'p',      /* and with no history since */
     SET_OWED = 'w',        /* of events */
     SET_FOREIGN_KEY = 'f', /* adopted under a key that could belong to another id */
+    SET_LAPSED = 'h',      /* held until the membership is renewed */
+    SET_ROW_BEHIND = 'r',  /* its row does not yet show where it stands */
     /* These two do not follow from the jobs' records. */
     SET_STATED = 'm',          /* a statement has shown it */
     SET_STATED_ELSEWHEN = 'e', /* and gave it another time than ours */

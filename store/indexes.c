@@ -119,6 +119,12 @@ void indexes_update(transaction *open, const job *subject, const job_status *bef
     if (status->adopted &&
         (status->current.key.text[0] != '\0' || key_is_derived(subject->request.id.text)))
         set_mark(open, (set_name){ SET_FOREIGN_KEY, "" }, subject->number.value, true);
+    if ((status->hold == HOLD_MEMBERSHIP) != (before->hold == HOLD_MEMBERSHIP))
+        set_mark(open, (set_name){ SET_LAPSED, "" }, subject->number.value,
+                 status->hold == HOLD_MEMBERSHIP);
+    if (job_row_is_behind(status) != job_row_is_behind(before))
+        set_mark(open, (set_name){ SET_ROW_BEHIND, "" }, subject->number.value,
+                 job_row_is_behind(status));
     queue_update(open, subject, before);
 }
 
@@ -138,8 +144,7 @@ static void line_key(table_key *key, const job *subject)
 bool indexes_keep_line(transaction *open, job *subject)
 {
     uint64_t *ticket = &subject->status.order_ticket;
-    bool belongs =
-        subject->request.order_key.text[0] != '\0' && job_state_is_open(subject->status.state);
+    bool belongs = job_stands_in_line(subject);
     if (belongs == (*ticket != 0))
         return false;
     if (belongs)

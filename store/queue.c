@@ -46,7 +46,8 @@ static void call_entry(table_key *key, const job *subject, const job_status *sta
 
 static void deadline_entry(table_key *key, const job *subject, const job_status *status)
 {
-    bool unsent = status->state == STATE_PENDING || status->state == STATE_RETRYING;
+    bool unsent = (status->state == STATE_PENDING || status->state == STATE_RETRYING) &&
+                  status->withheld == STATE_PENDING;
     key->length = 0;
     if (status->lease.fence.value != 0)
         return;
@@ -166,6 +167,21 @@ bool queue_has_work(transaction *open, const party_name *gateway, lane which)
         if (clock_of(&run) == BY_STEADY || due_us(open, &run) <= open->now_boot_us)
             return true;
     return false;
+}
+
+uint32_t queue_count_work(transaction *open, const party_name *gateway, lane which, uint32_t most)
+{
+    uint32_t count = 0;
+    table_key run;
+    start_lane(&run, gateway, which);
+    for (size_t prefix = run.length; count < most && next_run(open, &run, prefix);) {
+        table_key entry = run;
+        while ((clock_of(&entry) == BY_STEADY || due_us(open, &entry) <= open->now_boot_us) &&
+               ++count < most &&
+               table_seek_after(open, TABLE_QUEUE, &entry, run.length - (TAIL_BYTES - 1), NULL))
+            continue;
+    }
+    return count;
 }
 
 int64_t queue_first_deadline(transaction *open, table_key *entry)

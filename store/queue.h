@@ -26,6 +26,8 @@ bool queue_first_due(transaction *open, const party_name *gateway, lane which, b
 int64_t queue_next_due_us(transaction *open, const party_name *gateway, lane which);
 /* Whether the lane has anything but jobs that wait for their run_at. */
 bool queue_has_work(transaction *open, const party_name *gateway, lane which);
+/* How many such entries it has, counting no further than `most`. */
+uint32_t queue_count_work(transaction *open, const party_name *gateway, lane which, uint32_t most);
 
 /* The earliest deadline, and when it is; NEVER_US if there is none. */
 int64_t queue_first_deadline(transaction *open, table_key *entry);

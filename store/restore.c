@@ -67,6 +67,8 @@ static void begin_recovery(transaction *open, restoration *order)
     head->recovery = whole_blind_spot(open, order);
     head->restored_at = open->now.wall;
     head->restores++;
+    /* The original may have claimed and paid rows since, or may still be running. */
+    head->membership = (membership){ .tenure = { 0 } };
     order->forgotten_since = spot->first_wall;
     order->age_is_known = spot->first.ms >= open->now.boot_began.ms ||
                           (spot->first_synchronised && open->now.wall_synchronised);

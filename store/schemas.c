@@ -40,6 +40,17 @@ static const record_field head_fields[] = {
     RECORD_FIELD(RECORD_BOOL, ledger_head, recovery.first_synchronised, 0),
     RECORD_FIELD(RECORD_SIGNED, ledger_head, recovery.last.ms, 0),
     RECORD_FIELD(RECORD_SIGNED, ledger_head, restored_at.unix_ms, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, ledger_head, membership.database, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, ledger_head, membership.lineage, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, ledger_head, membership.tenure.value, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, ledger_head, membership.serial, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, ledger_head, membership.rules, 0),
+    RECORD_FIELD(RECORD_SIGNED, ledger_head, membership.renewed.ms, 0),
+    RECORD_FIELD(RECORD_SIGNED, ledger_head, membership.until.ms, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, ledger_head, membership.machines, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, ledger_head, membership.silent_machines, 0),
+    RECORD_FIELD(RECORD_TEXT, ledger_head, membership.silent_names, 0),
+    RECORD_FIELD(RECORD_TEXT, ledger_head, membership.trouble, 0),
 };
 const record_schema head_schema = RECORD_SCHEMA(head_fields);
 
@@ -140,6 +151,10 @@ static const record_field status_fields[] = {
     RECORD_FIELD(RECORD_SIGNED, job_status, current.seen_unpaid.ms, 0),
     RECORD_FIELD(RECORD_UNSIGNED, job_status, current.vouched_account, 0),
     RECORD_FIELD(RECORD_BOOL, job_status, adopted, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, job_status, tenure.value, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, job_status, row_version, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, job_status, row_written, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, job_status, withheld, JOB_STATES),
 };
 const record_schema status_schema = RECORD_SCHEMA(status_fields);
 

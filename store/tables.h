@@ -9,6 +9,7 @@
 
 #include "core/job.h"
 #include "store/ledger.h"
+#include "store/membership.h"
 #include "store/notices.h"
 #include "store/record.h"
 
@@ -76,6 +77,7 @@ typedef struct {
     uint32_t restores;
     blind_spot recovery; /* while one lasts */
     wall_time restored_at;
+    membership membership;
 } ledger_head;
 
 typedef struct {
@@ -101,6 +103,7 @@ struct transaction {
     int64_t now_boot_us;
     uint64_t used_bytes; /* with what this transaction has claimed */
     terms_id terms_kept;
+    uint64_t rules_digest; /* 0 until it is needed */
 };
 
 struct ledger {

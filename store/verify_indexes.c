@@ -55,6 +55,10 @@ static bool is_in_its_sets(transaction *open, const job *subject, census *wanted
     whole &= is_in_set(open, subject, (set_name){ SET_LEASED, "" }, job_is_leased(subject), wanted);
     whole &= is_in_set(open, subject, (set_name){ SET_PRUNED, "" },
                        job_is_pruned(subject) && status->history.value == 0, wanted);
+    whole &= is_in_set(open, subject, (set_name){ SET_LAPSED, "" }, status->hold == HOLD_MEMBERSHIP,
+                       wanted);
+    whole &= is_in_set(open, subject, (set_name){ SET_ROW_BEHIND, "" }, job_row_is_behind(status),
+                       wanted);
     return whole;
 }
 
@@ -82,7 +86,7 @@ static bool is_found_by_its_names(transaction *open, const job *subject)
 static bool is_linked(transaction *open, const job *subject, census *wanted)
 {
     const job_status *status = &subject->status;
-    bool in_line = subject->request.order_key.text[0] != '\0' && job_state_is_open(status->state);
+    bool in_line = job_stands_in_line(subject);
     wanted->entries[TAG_ORDER] += in_line ? 1 : 0;
     wanted->entries[TAG_REFUND] += status->charge.value != 0 ? 1 : 0;
     return (in_line ? indexes_line_has(open, subject) : status->order_ticket == 0) &&
@@ -223,6 +227,8 @@ static void compare(const transaction *open, const census *present, const census
         { SET_CODE, "jobs in the index of codes" },
         { SET_LEASED, "jobs in the index of leases" },
         { SET_PRUNED, "jobs marked as pruned" },
+        { SET_LAPSED, "jobs marked as held for the membership" },
+        { SET_ROW_BEHIND, "jobs marked as ahead of their rows" },
         { SET_OWED, "events marked as owed" },
     };
     const uint64_t *entries = present->entries;

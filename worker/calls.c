@@ -68,6 +68,8 @@ static void report_unfit(call *leased, int64_t now_us)
 
 static bool is_forbidden(const call *leased)
 {
+    if (leased->member_until_us != NEVER_US && clock_boot_us() >= leased->member_until_us)
+        return true;
     return moves_money(leased) &&
            (leased->way->gate->paused ||
             (leased->not_after.unix_ms != 0 && clock_wall().unix_ms >= leased->not_after.unix_ms));

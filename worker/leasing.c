@@ -5,6 +5,7 @@
 
 #include "core/render.h"
 #include "shm/memory.h"
+#include "store/membership.h"
 #include "store/reports.h"
 #include "worker/state.h"
 
@@ -160,6 +161,7 @@ static call *take_placed_call(const taking *now, fence number, steady_time expir
         .fence = number,
         .is_probe = now->probing,
         .expires_us = ledger_steady_as_boot_us(now->open, expires),
+        .member_until_us = NEVER_US,
         .request = leased->request,
     };
     request_clear(&leased->request);
@@ -194,6 +196,7 @@ static void take_job(void *taker, const job *leased, const job *charge)
     made->job = leased->number;
     made->is_watch = leased->status.state == STATE_REVIEW;
     made->not_after = leased->status.expires_at;
+    made->member_until_us = membership_deadline_us(now->open, leased);
     fault why;
     made->is_unfit =
         !adapter_build(now->way->gateway, leased, charge, &made->request, &made->about, &why);

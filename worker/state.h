@@ -35,6 +35,7 @@ typedef struct call {
     call_summary about;
     bool is_unfit; /* no request could be built; its body says why */
     wall_time not_after;
+    int64_t member_until_us; /* NEVER_US unless it needs the membership in PostgreSQL */
 
     /* Or a delivery's. */
     event_number event;

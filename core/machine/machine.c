@@ -14,17 +14,21 @@ static policy absent_policy(const terms *fixed)
 
 static void take_submission(const step *at)
 {
+    const row_claim *claim = &at->happened->claim;
     *at->status = (job_status){
         .state = STATE_PENDING,
-        .attempt = 1,
+        .attempt = claim->attempt > 1 ? claim->attempt : 1,
         .due = at->now.steady,
         .run_at = at->subject->request.run_at,
         .created_at = at->now.wall,
         .charge = at->status->charge,
         .blind_spot = at->happened->blind_spot,
+        .tenure = claim->tenure,
+        .row_version = claim->is_missing ? 1 : 0,
     };
     start_expiry(at);
     presume_sent(at);
+    take_word_of_row(at);
 }
 
 /* The plan is made again first, so that each lease is tested against the rules as they stand now.
@@ -35,6 +39,8 @@ static void take_lease_offer(const step *at)
     call_kind offered = status->next;
     job_state before = status->state;
     plan(at);
+    if (status->tenure.value != 0)
+        hold_for_row(at);
     if (status->next == CALL_NONE || status->next != offered || status->state != before ||
         status->due.ms == 0 || status->due.ms > at->now.steady.ms)
         return;
@@ -102,6 +108,9 @@ static bool take_fact(const step *at, fault *problem)
     case FACT_ADOPT:
         take_adoption(at);
         break;
+    case FACT_CLAIMED:
+        take_claim(at);
+        break;
     case FACT_REFUND_MOVED:
         take_refund_move(at);
         break;
@@ -165,7 +174,9 @@ bool machine_step(job *subject, const fact *happened, const circumstances *aroun
     };
     job_state before = status->state;
     *to_do = (effects){ 0 };
-    if (!take_fact(&at, problem))
+    bool was_released = status->review == REVIEW_RELEASED && around->standing == TENURE_RELEASED;
+    uint64_t row_before = status->tenure.value != 0 ? row_content(status) : 0;
+    if ((status->tenure.value != 0 && !row_admits_fact(&at, problem)) || !take_fact(&at, problem))
         return false;
     if (is_presumed(&at) && status->current.terms.value == 0)
         fix_presumed_terms(&at);
@@ -173,11 +184,15 @@ bool machine_step(job *subject, const fact *happened, const circumstances *aroun
         known.fixed = &at.policy->terms;
     if (!job_is_leased(subject) && happened->kind != FACT_LEASE)
         plan(&at);
+    if (status->tenure.value != 0)
+        settle_row(&at, before, row_before);
     check(&at);
 
     to_do->record = is_worth_recording(happened->kind, before, status->state) ||
                     blind_spot_exists(&happened->blind_spot);
-    to_do->announce = status->state != before && job_state_is_outcome(status->state);
+    /* What became of a released row is for its new owner to tell. */
+    to_do->announce = status->state != before && job_state_is_outcome(status->state) &&
+                      !was_released && status->review != REVIEW_RELEASED;
     if (to_do->announce)
         status->announced[status->state]++;
     status->updated_at = around->now.wall;

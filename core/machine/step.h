@@ -102,6 +102,19 @@ void take_lost_lease(const step *at);
 void take_statement_row(const step *at);
 void take_adoption(const step *at);
 
+/* rows.c. All but the first two are only for a job that has a tenure. */
+void take_claim(const step *at);
+/* Takes in what a released machine left in the row of a job that is now in doubt. */
+void take_word_of_row(const step *at);
+/* Comes before the fact is taken in, and may refuse a manual action. */
+bool row_admits_fact(const step *at, fault *problem);
+/* A digest of what the row must show. */
+uint64_t row_content(const job_status *status);
+/* Takes back a planned call that may not be made now. */
+void hold_for_row(const step *at);
+/* Comes after the plan. */
+void settle_row(const step *at, job_state state_before, uint64_t content_before);
+
 /* manual.c. Each refuses before it changes anything. */
 bool take_cancel(const step *at, fault *problem);
 bool take_compensate(const step *at, fault *problem);

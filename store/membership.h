@@ -1,0 +1,34 @@
+/* The ledger's membership among the machines that share a table in PostgreSQL (rule 11). */
+#pragma once
+
+#include "core/job.h"
+#include "store/ledger.h"
+
+typedef struct {
+    uint64_t database; /* the one that it has joined; 0 until it has */
+    uint64_t lineage;  /* names this ledger there, from one tenure to the next */
+    tenure_id tenure; /* the present one, which may not have begun; 0 in a new or restored ledger */
+    uint64_t serial;  /* of the last change to the database that the ledger has taken in */
+    uint64_t rules;   /* rulebook_digest of the settings that the database was told of */
+    steady_time renewed;
+    steady_time until; /* no send begins after this */
+
+    /* As last heard, for the status. */
+    uint32_t machines;
+    uint32_t silent_machines;
+    char silent_names[128];
+    char trouble[320]; /* why it claims no rows; empty if it does */
+} membership;
+
+membership membership_read(transaction *open);
+
+/* Replaces it. If that renews it, the jobs that were held go on. If the tenure is another, the open
+ * jobs of the old one go to review, never to be sent under it. */
+void membership_write(transaction *open, const membership *next);
+
+/* Where the jobs of a tenure stand now. Those of none are always held by this ledger. */
+tenure_standing membership_standing(transaction *open, tenure_id tenure);
+
+/* The reading of clock_boot_us from which no call for the job may begin but a query, or NEVER_US.
+ */
+int64_t membership_deadline_us(const transaction *open, const job *leased);

@@ -1,0 +1,197 @@
+#include "store/rows.h"
+
+#include <xxhash.h>
+
+#include "store/apply.h"
+#include "store/cells.h"
+#include "store/indexes.h"
+#include "store/job_records.h"
+#include "store/jobs.h"
+#include "store/queue.h"
+
+/* Admission is all or nothing, so each bad row costs this many judgements over again. */
+enum { ROWS_AT_ONCE = 128 };
+
+uint64_t rows_digest(const job_request *request)
+{
+    job_request content = *request;
+    content.gateway = (party_name){ "" };
+    content.trace = (trace_parent){ "" };
+    buffer packed = { 0 };
+    request_pack(&content, &packed);
+    uint64_t digest = XXH3_64bits(packed.bytes, packed.length);
+    buffer_free(&packed);
+    return digest;
+}
+
+static span first_records(span packed, uint64_t count)
+{
+    span rest = packed;
+    for (span record; count > 0 && record_take(&rest, &record);)
+        count--;
+    return (span){ packed.bytes, packed.length - rest.length };
+}
+
+/* Refunds that came by another route, before their charge had a row, now need rows too. */
+static void claim_refunds(transaction *open, job_number charge, tenure_id tenure)
+{
+    for (job refund = { .number = { 0 } };
+         (refund.number = jobs_next_refund(open, charge, refund.number)).value != 0;) {
+        fault unreadable;
+        if (jobs_read(open, refund.number, &refund, &unreadable) && refund.status.tenure.value == 0)
+            ledger_apply_to(open, refund.number,
+                            &(fact){ .kind = FACT_CLAIMED, .claim.tenure = tenure }, &refund);
+    }
+}
+
+/* For a row whose job was here before it. */
+static bool claim_stored(transaction *open, const admission *intake, const job_id *id,
+                         fault *problem)
+{
+    job subject;
+    if (!jobs_find(open, id, &subject, problem)) {
+        if (problem->kind == FAULT_NOT_FOUND)
+            fault_set(problem, FAULT_CONFLICT, "job \"%s\" was adopted under another id", id->text);
+        return false;
+    }
+    tenure_id before = subject.status.tenure;
+    if (before.value == intake->claim.tenure.value)
+        return true;
+    fact claimed = { .kind = FACT_CLAIMED,
+                     .claim = intake->claim,
+                     .answer.id = intake->claimed_id,
+                     .blind_spot = intake->blind_spot };
+    /* The row may not know that another machine could have had it, if the database lost commits. */
+    if (before.value != 0 && !blind_spot_exists(&claimed.blind_spot))
+        claimed.blind_spot =
+            blind_spot_between(open->now, subject.status.created_at, false, open->now.wall);
+    if (!ledger_apply(open, &subject, &claimed, problem))
+        return false;
+    claim_refunds(open, subject.number, intake->claim.tenure);
+    return true;
+}
+
+static bool admit_all(transaction *open, row_intake *rows, span packed, fault *problem)
+{
+    admission *intake = &rows->intake;
+    intake->packed = packed;
+    intake->claim.tenure = open->head.membership.tenure;
+    if (!ledger_admit(open, intake, problem))
+        return false;
+    job_request request;
+    for (uint64_t nth = 0; intake->repeated > 0 && request_unpack(&packed, &request); nth++)
+        if (!claim_stored(open, intake, &request.id, problem))
+            rows->refuse(rows->bridge, rows->taken + nth, problem);
+    rows->taken += intake->created + intake->repeated;
+    return true;
+}
+
+static bool refuse_first(row_intake *rows, const fault *problem)
+{
+    if (problem->kind == FAULT_UNAVAILABLE)
+        return false;
+    rows->refuse(rows->bridge, rows->taken++, problem);
+    return true;
+}
+
+bool rows_admit(transaction *open, row_intake *rows, span packed, fault *problem)
+{
+    rows->intake = (admission){ .vet = rows->intake.vet, .vetter = rows->intake.vetter };
+    for (uint64_t count = ROWS_AT_ONCE; packed.length > 0;) {
+        span some = first_records(packed, count);
+        if (some.length == 0)
+            return FAIL(problem, FAULT_INVALID, "a packed job is damaged");
+        if (!admit_all(open, rows, some, problem)) {
+            /* Those before the culprit go first: one of them may be what it lacks. */
+            count = problem->kind == FAULT_UNAVAILABLE ? 0 : rows->intake.culprit;
+            if (count > 0)
+                continue;
+            if (!refuse_first(rows, problem))
+                return false;
+            some = first_records(packed, 1);
+        }
+        packed = (span){ packed.bytes + some.length, packed.length - some.length };
+        count = ROWS_AT_ONCE;
+    }
+    return true;
+}
+
+bool rows_inherit(transaction *open, row_intake *rows, span request, const inheritance *left,
+                  fault *problem)
+{
+    rows->intake = (admission){
+        .vet = rows->intake.vet,
+        .vetter = rows->intake.vetter,
+        .blind_spot =
+            blind_spot_between(open->now, left->since, left->since_synchronised, open->now.wall),
+        .claim = left->claim,
+        .claimed_id = left->gateway_id,
+        .unconditional = left->claim.paid || left->claim.review == REVIEW_INHERITED,
+    };
+    if (admit_all(open, rows, request, problem))
+        return true;
+    if (problem->kind == FAULT_UNAVAILABLE)
+        return false;
+    rows->intake.unconditional = true;
+    rows->intake.claim.review = REVIEW_INHERITED;
+    return admit_all(open, rows, request, problem) || refuse_first(rows, problem);
+}
+
+bool rows_next_behind(transaction *open, job *subject)
+{
+    job_number number = subject->number;
+    fault unreadable;
+    while ((number.value = set_next(open, (set_name){ SET_ROW_BEHIND, "" }, number.value + 1)) != 0)
+        if (jobs_read(open, number, subject, &unreadable) &&
+            subject->status.tenure.value == open->head.membership.tenure.value)
+            return true;
+    return false;
+}
+
+static void reconsider_if_held(transaction *open, job *subject)
+{
+    if (subject->status.hold == HOLD_ROW)
+        ledger_apply_to(open, subject->number, &(fact){ .kind = FACT_RECONSIDER }, subject);
+}
+
+/* False if it must wait for that. */
+static bool withdraw(transaction *open, job *refund)
+{
+    fault refusal;
+    fact cancel = { .kind = FACT_CANCEL,
+                    .particulars = { .actor = SPAN_LITERAL("bursar"),
+                                     .note = SPAN_LITERAL("a row in PostgreSQL has its id") } };
+    return ledger_apply(open, refund, &cancel, &refusal) ||
+           membership_standing(open, refund->status.tenure) == TENURE_HELD;
+}
+
+void rows_note_written(transaction *open, const row_receipt *receipt)
+{
+    job subject;
+    fault unreadable;
+    if (!jobs_read(open, receipt->job, &subject, &unreadable) ||
+        subject.status.row_version != receipt->version)
+        return;
+    if (receipt->is_missing && subject.request.kind == KIND_REFUND &&
+        job_state_is_open(subject.status.state) && !withdraw(open, &subject))
+        return;
+    const job_status before = subject.status;
+    subject.status.row_written = subject.status.row_version;
+    job_records_write_status(open, &subject, false);
+    indexes_update(open, &subject, &before);
+    reconsider_if_held(open, &subject);
+    if (before.refunds_reserved_minor == before.refunds_paid_minor)
+        return;
+    job_number refund = { 0 };
+    while ((refund = jobs_next_refund(open, receipt->job, refund)).value != 0)
+        if (jobs_read(open, refund, &subject, &unreadable))
+            reconsider_if_held(open, &subject);
+}
+
+uint32_t rows_count_waiting(transaction *open, const party_name *gateway, uint32_t most)
+{
+    uint32_t count = 0;
+    for (lane which = LANE_FOLLOW; which < LANES; which++)
+        count += queue_count_work(open, gateway, which, most - count);
+    return count;
+}
