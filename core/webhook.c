@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/crypto.h"
+#include "core/scan.h"
 
 enum { SECRET_LEAST_BYTES = 24, SECRET_MOST_BYTES = 64 };
 
@@ -53,14 +54,8 @@ bool webhook_verify(const webhook_secret *secret, const webhook_message *message
         !signature_time_is_recent(message->timestamp, now))
         return false;
     webhook_signature expected = webhook_sign(secret, message);
-    for (size_t start = 0; start < message->signatures.length;) {
-        const char *given = message->signatures.bytes + start;
-        const char *space = memchr(given, ' ', message->signatures.length - start);
-        size_t length =
-            space != NULL ? (size_t)(space - given) : message->signatures.length - start;
-        if (signatures_equal((span){ given, length }, span_of(expected.text)))
+    for (span rest = message->signatures; rest.length > 0;)
+        if (signatures_equal(span_take_until(&rest, " "), span_of(expected.text)))
             return true;
-        start += length + 1;
-    }
     return false;
 }

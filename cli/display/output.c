@@ -12,6 +12,7 @@
 #include <uniwidth.h>
 
 #include "core/json.h"
+#include "core/scan.h"
 
 enum { PAGE_COLUMNS = 80 };
 
@@ -160,23 +161,13 @@ void output_add_shell_word(buffer *out, span word)
     buffer_free(&text);
 }
 
-/* Takes what comes before the first `separator` off `rest`, and the separator too. */
-static span take_until(span *rest, char separator)
-{
-    const char *end = memchr(rest->bytes, separator, rest->length);
-    span piece = { rest->bytes, end != NULL ? (size_t)(end - rest->bytes) : rest->length };
-    size_t used = piece.length + (end != NULL ? 1 : 0);
-    *rest = (span){ rest->bytes + used, rest->length - used };
-    return piece;
-}
-
 static void add_filled(buffer *out, span line, size_t indent)
 {
     buffer printable = { 0 };
     buffer_add_printable(&printable, line);
     size_t column = indent;
     for (span rest = buffer_span(&printable); rest.length > 0;) {
-        span word = take_until(&rest, ' ');
+        span word = span_take_until(&rest, " ");
         if (column > indent && column + 1 + display_width(word) > PAGE_COLUMNS) {
             buffer_printf(out, "\n%*s", (int)indent, "");
             column = indent;
@@ -193,7 +184,7 @@ static void add_filled(buffer *out, span line, size_t indent)
 void output_add_wrapped(buffer *out, span text, size_t indent)
 {
     while (text.length > 0) {
-        add_filled(out, take_until(&text, '\n'), indent);
+        add_filled(out, span_take_until(&text, "\n"), indent);
         if (text.length > 0)
             buffer_printf(out, "\n%*s", text.bytes[0] == '\n' ? 0 : (int)indent, "");
     }

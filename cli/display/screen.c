@@ -1,11 +1,11 @@
 #include "cli/display/screen.h"
 
-#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "cli/display/output.h"
 #include "core/clock.h"
+#include "core/scan.h"
 
 #define GO_HOME "\033[H"
 #define ERASE_LINE "\033[K"
@@ -30,9 +30,8 @@ void screen_frame(buffer *lines)
                   wall_time_format(clock_wall()).text);
     size_t rows = OWN_ROWS;
     int64_t left_out = 0;
-    for (const char *rest = buffer_text(lines); rest[0] != '\0';) {
-        span line = { rest, strcspn(rest, "\n") };
-        rest += line.length + (rest[line.length] == '\n' ? 1 : 0);
+    for (span rest = buffer_span(lines); rest.length > 0;) {
+        span line = span_take_until(&rest, "\n");
         size_t width = display_width(line);
         rows += width == 0 ? 1 : (width + size.ws_col - 1) / size.ws_col;
         if (rows > size.ws_row)

@@ -52,7 +52,7 @@ static wording wording_by_sign(span text)
 {
     for (size_t i = 0; i < COUNT_OF(total_signs); i++) {
         span sign = span_of(total_signs[i]);
-        if (memmem(text.bytes, text.length, sign.bytes, sign.length) == NULL)
+        if (!span_contains(text, sign.bytes))
             continue;
         bool alone =
             span_begins_with(text, sign.bytes) &&

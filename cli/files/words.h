@@ -1,9 +1,7 @@
 /* Small questions about the text of a cell. */
 #pragma once
 
-#include <string.h>
-
-#include "core/text.h"
+#include "core/scan.h"
 
 /* The arguments of a "%.*s" that quotes a cell: its beginning, so that the cause still fits. */
 #define CELL_ARGUMENTS(text) SPAN_ARGUMENTS(span_shortened(text))
@@ -11,22 +9,6 @@
 static inline bool is_digit(char character)
 {
     return character >= '0' && character <= '9';
-}
-
-static inline span span_after(span text, size_t count)
-{
-    return count < text.length ? (span){ text.bytes + count, text.length - count } : (span){ 0 };
-}
-
-static inline bool span_begins_with(span text, const char *start)
-{
-    size_t length = strlen(start);
-    return text.length >= length && text.length > 0 && memcmp(text.bytes, start, length) == 0;
-}
-
-static inline bool span_has(span text, char wanted)
-{
-    return text.length > 0 && memchr(text.bytes, wanted, text.length) != NULL;
 }
 
 span span_shortened(span text);

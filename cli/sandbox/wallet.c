@@ -9,6 +9,7 @@
 #include <xxhash.h>
 
 #include "core/crypto.h"
+#include "core/scan.h"
 #include "gateway/reading.h"
 
 bool wallet_open(bank *gateway, fault *problem)
@@ -33,18 +34,12 @@ bool visit_refuse(visit *call, wallet_error error, const char *message)
 
 span parameter_in(span list, const char *name)
 {
-    size_t length = strlen(name);
     while (list.length > 0) {
-        const char *comma = memchr(list.bytes, ',', list.length);
-        span item = { list.bytes, comma != NULL ? (size_t)(comma - list.bytes) : list.length };
-        if (item.length > length && memcmp(item.bytes, name, length) == 0 &&
-            item.bytes[length] == '=') {
-            span value = { item.bytes + length + 1, item.length - length - 1 };
+        span value = span_take_until(&list, ",");
+        if (span_is(span_take_until(&value, "="), name)) {
             bool is_quoted = value.length >= 2 && value.bytes[0] == '"';
             return is_quoted ? (span){ value.bytes + 1, value.length - 2 } : value;
         }
-        size_t taken = item.length + (comma != NULL);
-        list = (span){ list.bytes + taken, list.length - taken };
     }
     return list;
 }

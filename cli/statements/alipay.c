@@ -41,10 +41,7 @@ typedef struct {
 /* What follows the first `mark`; empty if there is none. */
 static span after(span text, const char *mark)
 {
-    const char *found =
-        text.length > 0 ? memmem(text.bytes, text.length, mark, strlen(mark)) : NULL;
-    return found != NULL ? span_after(text, (size_t)(found - text.bytes) + strlen(mark))
-                         : (span){ 0 };
+    return span_after(text, span_find(text, mark) + strlen(mark));
 }
 
 /* The number that comes first in the text. */

@@ -15,28 +15,15 @@ read_result bill_next_line(table_reading *reading, span *text, fault *problem)
     return result;
 }
 
-static const char *find_separator(span line, const char *separator)
-{
-    for (const char *next = NULL;
-         line.length > 0 && (next = memchr(line.bytes, separator[0], line.length)) != NULL;) {
-        line = span_after(line, (size_t)(next - line.bytes));
-        if (span_begins_with(line, separator))
-            return next;
-        line = span_after(line, 1);
-    }
-    return NULL;
-}
-
 bool bill_split(table_reading *reading, bill_table *grid, span line, const char *separator,
                 fault *problem)
 {
     grid->row = (cell_row){ .cells = grid->cells, .line = reading->line };
     reading->row = &grid->row;
     while (grid->row.count < BILL_MOST_CELLS) {
-        const char *end = find_separator(line, separator);
-        size_t length = end != NULL ? (size_t)(end - line.bytes) : line.length;
+        size_t length = span_find(line, separator);
         grid->cells[grid->row.count++] = span_trimmed((span){ line.bytes, length });
-        if (end == NULL)
+        if (length == line.length)
             return true;
         line = span_after(line, length + strlen(separator));
     }

@@ -1,11 +1,5 @@
-#include <string.h>
-
 #include "conf/types/profile.h"
-
-static bool begins_with(const char *text, const char *beginning)
-{
-    return strncmp(text, beginning, strlen(beginning)) == 0;
-}
+#include "core/scan.h"
 
 /* Nothing names the merchant, and nothing need: each call that moves money names an intent, and
  * that exists in one account only. */
@@ -18,11 +12,11 @@ static bool read_stripe(const section *part, gateway_settings *gateway, buffer *
         !gateway_read_secret(part, "api_key", gateway, gateway->api_key, problem) ||
         !gateway_read_secret(part, "callback_secret", gateway, callback_secret, problem))
         return false;
-    if (begins_with(gateway->api_key, "pk_"))
+    if (span_begins_with(span_of(gateway->api_key), "pk_"))
         return REFUSE(
             part, "api_key", problem,
             "a publishable key cannot charge: use a secret (sk_) or restricted (rk_) one");
-    return callback_secret[0] == '\0' || begins_with(callback_secret, "whsec_") ||
+    return callback_secret[0] == '\0' || span_begins_with(span_of(callback_secret), "whsec_") ||
            REFUSE(part, "callback_secret", problem,
                   "it must be the endpoint's signing secret, which begins with whsec_");
 }

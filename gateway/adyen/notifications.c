@@ -1,8 +1,7 @@
 /* Adyen signs eight fields of each item and no time. So nothing else in an item is believed, and an
  * item must do no harm however often and however late it comes. */
-#include <string.h>
-
 #include "core/crypto.h"
+#include "core/scan.h"
 #include "gateway/adyen/parts.h"
 #include "gateway/reading.h"
 
@@ -78,11 +77,9 @@ static bool is_genuine(const adyen_settings *own, json_t *item)
  * would fit other values; no field about a job of ours has one. */
 static bool is_ours(const adyen_settings *own, json_t *item)
 {
-    for (size_t i = 0; i < COUNT_OF(signed_fields); i++) {
-        span text = json_text_at(item, signed_fields[i]);
-        if (text.length > 0 && memchr(text.bytes, ':', text.length) != NULL)
+    for (size_t i = 0; i < COUNT_OF(signed_fields); i++)
+        if (span_has(json_text_at(item, signed_fields[i]), ':'))
             return false;
-    }
     return span_is(json_text_at(item, "/merchantAccountCode"), own->merchant_account);
 }
 

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "core/crypto.h"
+#include "core/scan.h"
 #include "gateway/reading.h"
 #include "gateway/stripe/parts.h"
 
@@ -8,17 +9,11 @@
  * rest of it. */
 static bool next_field(span *fields, const char *beginning, span *value)
 {
-    size_t skipped = strlen(beginning);
     while (fields->length > 0) {
-        const char *comma = memchr(fields->bytes, ',', fields->length);
-        span field = { fields->bytes,
-                       comma != NULL ? (size_t)(comma - fields->bytes) : fields->length };
-        size_t taken = field.length + (comma != NULL);
-        *fields = (span){ fields->bytes + taken, fields->length - taken };
-        if (field.length >= skipped && memcmp(field.bytes, beginning, skipped) == 0) {
-            *value = (span){ field.bytes + skipped, field.length - skipped };
+        span field = span_take_until(fields, ",");
+        *value = span_after(field, strlen(beginning));
+        if (span_begins_with(field, beginning))
             return true;
-        }
     }
     return false;
 }

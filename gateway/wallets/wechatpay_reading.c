@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "core/crypto.h"
+#include "core/scan.h"
 #include "gateway/amounts.h"
 #include "gateway/wallets/wechatpay.h"
 
@@ -186,20 +187,15 @@ static bool decrypt(const wechatpay_settings *own, json_t *resource, buffer *pla
     return good;
 }
 
-static bool is_about(const char *event, const char *topic)
-{
-    return event != NULL && strncmp(event, topic, strlen(topic)) == 0;
-}
-
 /* False if it is none of our business. */
-static bool read_news(const char *event, json_t *record, answer *said)
+static bool read_news(span event, json_t *record, answer *said)
 {
-    if (is_about(event, "TRANSACTION.")) {
+    if (span_begins_with(event, "TRANSACTION.")) {
         said->kinds = KIND_BIT(KIND_CHARGE);
         /* Only a payment is taken from a notification. For the rest, a query says more. */
         said->ask_now = read_record(&order_layout, record, said) != VERDICT_SUCCEEDED;
         said->verdict = said->ask_now ? VERDICT_UNKNOWN : VERDICT_SUCCEEDED;
-    } else if (is_about(event, "REFUND.")) {
+    } else if (span_begins_with(event, "REFUND.")) {
         record_layout notified = refund_layout;
         notified.state = "/refund_status";
         said->kinds = KIND_BIT(KIND_REFUND);
@@ -223,7 +219,7 @@ bool wechatpay_read_notification(const gateway_settings *gateway, const incoming
     json_t *record = json_read(buffer_span(&plain), &unreadable);
     answer said = { .verdict = VERDICT_UNKNOWN };
     if (genuine && is_ours(gateway, record) &&
-        read_news(json_string_value(json_at(body, "/event_type")), record, &said))
+        read_news(json_text_at(body, "/event_type"), record, &said))
         take(taker, &said, buffer_span(&plain));
     json_decref(record);
     buffer_free(&plain);

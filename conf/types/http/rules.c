@@ -1,31 +1,22 @@
 /* The lines of `answers`, as in "2xx,402 /status=failed|canceled and /paid=false -> declined". */
-#include <string.h>
-
 #include "conf/types/http/table.h"
+#include "core/scan.h"
 
 #define VERDICT_BIT(said) (1U << (said))
 
 static span trimmed(span text)
 {
-    while (text.length > 0 && text.bytes[0] == ' ')
-        text = (span){ text.bytes + 1, text.length - 1 };
+    while (span_begins_with(text, " "))
+        text = span_after(text, 1);
     while (text.length > 0 && text.bytes[text.length - 1] == ' ')
         text.length--;
     return text;
 }
 
-static const char *find(span text, const char *part)
-{
-    return text.length > 0 ? memmem(text.bytes, text.length, part, strlen(part)) : NULL;
-}
-
-/* Takes off `rest` all before the separator, and the separator. */
 static span take_until(span *rest, const char *separator)
 {
-    const char *found = find(*rest, separator);
-    span taken = { rest->bytes, found != NULL ? (size_t)(found - rest->bytes) : rest->length };
-    size_t used = taken.length + (found != NULL ? strlen(separator) : 0);
-    *rest = trimmed((span){ rest->bytes + used, rest->length - used });
+    span taken = span_take_until(rest, separator);
+    *rest = trimmed(*rest);
     return trimmed(taken);
 }
 
@@ -49,12 +40,13 @@ static bool read_statuses(span list, http_rule *rule, fault *problem)
 static bool read_condition(http_settings *table, span text, http_rule *rule, bool *reads_body,
                            fault *problem)
 {
-    bool is_absent = text.length > 0 && text.bytes[0] == '!';
-    bool has_values = find(text, "=") != NULL;
+    bool is_absent = span_begins_with(text, "!");
+    bool has_values = span_contains(text, "=");
     /* Each of these would be taken for a part of a name or value, and so never match. */
-    bool is_odd = find(text, " /") != NULL || find(text, "!=") != NULL ||
-                  find(text, "==") != NULL || find(text, " |") != NULL || find(text, "| ") != NULL;
-    text = (span){ text.bytes + is_absent, text.length - is_absent };
+    bool is_odd = span_contains(text, " /") || span_contains(text, "!=") ||
+                  span_contains(text, "==") || span_contains(text, " |") ||
+                  span_contains(text, "| ");
+    text = span_after(text, is_absent);
     if (!http_add_pointer(table, take_until(&text, "="), &rule->conditions, problem))
         return false;
     if (is_odd || (has_values && (is_absent || text.length == 0)))
