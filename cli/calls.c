@@ -61,22 +61,24 @@ json_t *call_operation(invocation *given, const operation *wanted, const char *s
     return reply;
 }
 
-bool call_each_page(invocation *given, const operation *wanted, const char *subject, json_t *query,
-                    bool (*visit)(void *visitor, const json_t *page), void *visitor, fault *problem)
+bool call_each_page(invocation *given, const operation *wanted, const char *subject,
+                    option_filler *filter, bool (*visit)(void *visitor, const json_t *page),
+                    void *visitor, fault *problem)
 {
-    json_object_set_new(query, "limit", json_sprintf("%d", OP_MOST_PAGE_ROWS));
-    for (bool more = true; more;) {
+    json_t *query = must_have(json_pack("{so}", "limit", json_sprintf("%d", OP_MOST_PAGE_ROWS)));
+    bool done = filter == NULL || filter(given, query, problem);
+    for (bool more = done; more;) {
         json_t *page = call_operation(given, wanted, subject, query, problem);
-        if (page == NULL)
-            return false;
+        done = page != NULL;
         note_damage(given, page);
         json_t *next = json_object_get(page, "next");
-        more = visit(visitor, page) && json_is_string(next);
+        more = done && visit(visitor, page) && json_is_string(next);
         if (more)
             json_object_set(query, "after", next);
         json_decref(page);
     }
-    return true;
+    json_decref(query);
+    return done;
 }
 
 void note_damage(invocation *given, const json_t *page)

@@ -8,6 +8,9 @@
  * '-'. Text that is not UTF-8 is refused. */
 bool option_into(const invocation *given, const char *name, json_t *members, fault *problem);
 
+/* Adds to a query or a body what the command's options say. */
+typedef bool option_filler(const invocation *given, json_t *members, fault *problem);
+
 /* `subject` is NULL if the operation has none. `members` is borrowed and may be NULL: it is the
  * query of a GET, and the body of anything else. The caller owns the reply. */
 json_t *call_operation(invocation *given, const operation *wanted, const char *subject,
@@ -17,10 +20,10 @@ json_t *call_operation(invocation *given, const operation *wanted, const char *s
 void note_damage(invocation *given, const json_t *page);
 
 /* Follows "next" through all the pages of a listing, noting damage, until `visit` returns false.
- * `query` gains the paging parameters. */
-bool call_each_page(invocation *given, const operation *wanted, const char *subject, json_t *query,
-                    bool (*visit)(void *visitor, const json_t *page), void *visitor,
-                    fault *problem);
+ * `filter` may be NULL. */
+bool call_each_page(invocation *given, const operation *wanted, const char *subject,
+                    option_filler *filter, bool (*visit)(void *visitor, const json_t *page),
+                    void *visitor, fault *problem);
 
 /* The options that choose jobs, as op_list takes them. */
 extern const command_option filter_options[];

@@ -191,32 +191,12 @@ static try_result try_once(client *link, op_call *call, fault *problem)
     return TRY_AGAIN;
 }
 
-static fault_kind kind_of_refusal(unsigned status)
-{
-    switch (status) {
-    case 400:
-        return FAULT_INVALID;
-    case 404:
-        return FAULT_NOT_FOUND;
-    case 409:
-        return FAULT_CONFLICT;
-    case 410:
-        return FAULT_GONE;
-    case 413:
-        return FAULT_TOO_LARGE;
-    case 500:
-        return FAULT_DAMAGED;
-    default:
-        return FAULT_UNAVAILABLE;
-    }
-}
-
 static void read_refusal(const op_call *call, fault *problem)
 {
     json_t *document = json_read(buffer_span(&call->reply), problem);
     const char *detail = member_text(document, "detail");
     if (detail[0] != '\0')
-        fault_set(problem, kind_of_refusal(call->status), "%s", detail);
+        fault_set(problem, op_fault_kind(call->status), "%s", detail);
     else
         fault_set(problem, FAULT_UNAVAILABLE, "the service answered HTTP %u", call->status);
     json_decref(document);

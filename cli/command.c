@@ -31,6 +31,11 @@ bool command_can_ask(void)
 
 bool command_confirm(invocation *given, const char *question, fault *problem)
 {
+    if (option_is_set(given, "yes"))
+        return true;
+    if (!command_can_ask())
+        return FAIL(problem, FAULT_CONFLICT,
+                    "there is no terminal to ask on, so nothing was changed; add --yes");
     if (given->ledger != NULL)
         client_release(given->ledger);
     /* What was typed before the question cannot be its answer. */
@@ -61,6 +66,16 @@ bool path_is_absent(const char *path)
 {
     struct stat details;
     return lstat(path, &details) != 0 && errno == ENOENT;
+}
+
+bool path_is_filled_file(const char *path, fault *problem)
+{
+    struct stat file;
+    if (stat(path, &file) != 0)
+        return FAIL(problem, FAULT_INVALID, "cannot read %s: %s", path, strerror(errno));
+    return (S_ISREG(file.st_mode) && file.st_size > 0) ||
+           FAIL(problem, FAULT_INVALID, "%s is %s", path,
+                S_ISREG(file.st_mode) ? "empty" : "not a plain file");
 }
 
 const char *command_config_path(const invocation *given)

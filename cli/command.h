@@ -78,8 +78,8 @@ bool usage_fault(const invocation *given, fault *problem, const char *pattern, .
 /* Whether there is a person to ask: standard input and standard error are both terminals. */
 bool command_can_ask(void);
 
-/* Releases the ledger, and asks "QUESTION [y/N] " on standard error. Anything but a yes is
- * FAULT_CONFLICT. Only if command_can_ask. */
+/* Unless --yes was given, releases the ledger and asks "QUESTION [y/N] " on standard error.
+ * Anything but a yes, or having nobody to ask, is FAULT_CONFLICT. */
 bool command_confirm(invocation *given, const char *question, fault *problem);
 
 /* Adds "bursar", with the -c that this invocation had: the start of a command to copy. */
@@ -92,6 +92,8 @@ settings *command_copy_settings(const invocation *given);
 const char *command_config_path(const invocation *given);
 /* Whether nothing has that name: not even a broken link, or a file that is hidden from us. */
 bool path_is_absent(const char *path);
+/* FAULT_INVALID unless it is a plain file that is not empty. */
+bool path_is_filled_file(const char *path, fault *problem);
 
 extern const command command_init, command_check, command_submit, command_run, command_serve,
     command_status, command_list, command_show, command_events, command_callbacks, command_retry,

@@ -1,11 +1,13 @@
 #include "cli/remote.h"
 
-#include <curl/curl.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "cli/transfer.h"
+#include "gateway/form.h"
 
 /* Well within the time after which the service closes an idle connection. */
 enum { MOST_IDLE_SECONDS = 20 };
@@ -26,12 +28,6 @@ static int guard_send(void *context, char *peer, char *local, int peer_port, int
     (void)peer, (void)local, (void)peer_port, (void)local_port;
     remote *link = context;
     return link->sends++ == 0 ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
-}
-
-static size_t take_reply(const char *bytes, size_t size, size_t count, void *reply)
-{
-    buffer_add(reply, bytes, size * count);
-    return size * count;
 }
 
 static int tick(void *context, curl_off_t to_get, curl_off_t got, curl_off_t to_put, curl_off_t put)
@@ -55,7 +51,6 @@ static bool configure(remote *link)
     curl_easy_setopt(transfer, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(transfer, CURLOPT_MAXAGE_CONN, (long)MOST_IDLE_SECONDS);
     curl_easy_setopt(transfer, CURLOPT_HTTPHEADER, link->headers);
-    curl_easy_setopt(transfer, CURLOPT_WRITEFUNCTION, take_reply);
     curl_easy_setopt(transfer, CURLOPT_XFERINFOFUNCTION, tick);
     curl_easy_setopt(transfer, CURLOPT_XFERINFODATA, link);
     curl_easy_setopt(transfer, CURLOPT_NOPROGRESS, 0L);
@@ -92,13 +87,6 @@ void remote_close(remote *link)
     free(link);
 }
 
-static void add_escaped(buffer *url, CURL *transfer, const char *text)
-{
-    char *escaped = must_have(curl_easy_escape(transfer, text, 0));
-    buffer_add_text(url, escaped);
-    curl_free(escaped);
-}
-
 static void set_url(CURL *transfer, const op_call *call)
 {
     const char *path = call->operation->path;
@@ -106,16 +94,14 @@ static void set_url(CURL *transfer, const op_call *call)
     buffer url = { 0 };
     buffer_printf(&url, "http://localhost%.*s", (int)head, path);
     if (path[head] == '*') {
-        add_escaped(&url, transfer, call->subject.text);
+        percent_add(&url, span_of(call->subject.text));
         buffer_add_text(&url, path + head + 1);
     }
-    const char *separator = "?";
+    buffer_add_text(&url, json_object_size(call->parameters) > 0 ? "?" : "");
     for (void *at = json_object_iter(call->parameters); at != NULL;
-         at = json_object_iter_next(call->parameters, at)) {
-        buffer_printf(&url, "%s%s=", separator, json_object_iter_key(at));
-        add_escaped(&url, transfer, json_string_value(json_object_iter_value(at)));
-        separator = "&";
-    }
+         at = json_object_iter_next(call->parameters, at))
+        form_put_text(&url, json_object_iter_key(at),
+                      json_string_value(json_object_iter_value(at)));
     INVARIANT(curl_easy_setopt(transfer, CURLOPT_URL, url.bytes) == CURLE_OK, "a URL can be set");
     buffer_free(&url);
 }
@@ -146,7 +132,7 @@ remote_result remote_exchange(remote *link, op_call *call, fault *problem)
         curl_easy_setopt(transfer, CURLOPT_POSTFIELDS, buffer_text(&call->body));
     }
     buffer_cut(&call->reply, 0);
-    curl_easy_setopt(transfer, CURLOPT_WRITEDATA, &call->reply);
+    transfer_keep_reply(transfer, &call->reply);
     link->sends = 0;
 
     CURLcode code = curl_easy_perform(transfer);

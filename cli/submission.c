@@ -245,7 +245,7 @@ json_t *submission_outcome(submission *input, invocation *given, fault *problem)
     return NULL;
 }
 
-bool submission_print(submission *input, bool json, fault *problem)
+static bool print_jobs(submission *input, bool json, fault *problem)
 {
     if (!listing_print_jobs(input->jobs, json, problem))
         return false;
@@ -260,7 +260,7 @@ bool submission_take(invocation *given, bool (*store)(submission *, invocation *
     submission *input = submission_read(given, problem);
     if (input == NULL)
         return false;
-    bool done = option_is_set(given, "dry-run") ? submission_print(input, given->json, problem)
+    bool done = option_is_set(given, "dry-run") ? print_jobs(input, given->json, problem)
                                                 : store(input, given, problem);
     submission_free(input);
     return done;

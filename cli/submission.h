@@ -42,10 +42,6 @@ typedef bool request_visitor(const void *context, const job_request *request, fa
 bool submission_visit_file(const char *path, request_visitor *visit, const void *context,
                            fault *problem);
 
-/* Prints the jobs as they were read, as a table or as JSON Lines, and describes them on standard
- * error. It needs no ledger. */
-bool submission_print(submission *input, bool json, fault *problem);
-
 /* Reads the files, and prints them under --dry-run, or else gives them to `store`. */
 bool submission_take(invocation *given, bool (*store)(submission *, invocation *, fault *),
                      fault *problem);

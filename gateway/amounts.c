@@ -26,23 +26,17 @@ static bool rescale(int64_t *units, int from, int to)
     return true;
 }
 
-bool amount_for_gateway(money amount, const currency_exponent *departures, int64_t *units,
-                        fault *problem)
-{
-    int decimals = decimals_at_gateway(amount.currency, departures);
-    *units = amount.minor_units;
-    return rescale(units, currency_decimals(amount.currency), decimals) ||
-           FAIL(problem, FAULT_INVALID,
-                "the gateway counts %s with %d decimals, and cannot take %s", amount.currency.code,
-                decimals, money_format(amount).text);
-}
-
 bool amount_by_table(money amount, const currency_exponent *table, int64_t *units, fault *problem)
 {
     if (currency_decimals(amount.currency) != 2 && row_of(amount.currency, table) == NULL)
         return FAIL(problem, FAULT_INVALID, "it is not known how the gateway counts %s",
                     amount.currency.code);
-    return amount_for_gateway(amount, table, units, problem);
+    int decimals = decimals_at_gateway(amount.currency, table);
+    *units = amount.minor_units;
+    return rescale(units, currency_decimals(amount.currency), decimals) ||
+           FAIL(problem, FAULT_INVALID,
+                "the gateway counts %s with %d decimals, and cannot take %s", amount.currency.code,
+                decimals, money_format(amount).text);
 }
 
 bool answer_set_units(answer *said, int64_t units, span code, const currency_exponent *departures)

@@ -9,12 +9,9 @@ typedef struct {
     int decimals;
 } currency_exponent;
 
-/* In the gateway's own smallest unit. FAULT_INVALID if that cannot say the amount exactly. */
-bool amount_for_gateway(money amount, const currency_exponent *departures, int64_t *units,
-                        fault *problem);
-
-/* The same for a gateway whose table has every currency that it does not count in hundredths. One
- * that is neither there nor has two decimals is refused: a guess could be wrong a hundredfold. */
+/* In the gateway's own smallest unit; FAULT_INVALID if that cannot say the amount exactly. The
+ * table has every currency that the gateway does not count in hundredths. One that is neither there
+ * nor has two decimals is refused: a guess could be wrong a hundredfold. */
 bool amount_by_table(money amount, const currency_exponent *table, int64_t *units, fault *problem);
 
 /* These set the amount that an answer repeats: from the gateway's units, or from major units such

@@ -5,11 +5,11 @@
 #include <endian.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <openssl/crypto.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistr.h>
 
+#include "core/crypto.h"
 #include "core/json.h"
 #include "store/copies.h"
 #include "store/schemas.h"
@@ -177,11 +177,10 @@ static bool read_bytes(json_t *value, span *bytes)
     *bytes = json_span(value);
     if (!json_is_string(hex))
         return json_is_string(value);
-    long length = 0;
-    unsigned char *decoded = OPENSSL_hexstr2buf(json_string_value(hex), &length);
-    bool valid = decoded != NULL &&
-                 json_string_setn_nocheck(hex, (const char *)decoded, (size_t)length) == 0;
-    OPENSSL_free(decoded);
+    buffer decoded = { 0 };
+    bool valid = hex_read(json_span(hex), &decoded) &&
+                 json_string_setn_nocheck(hex, buffer_text(&decoded), decoded.length) == 0;
+    buffer_free(&decoded);
     *bytes = json_span(hex);
     return valid;
 }

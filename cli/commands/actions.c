@@ -27,8 +27,7 @@ static void print_job(const invocation *given, const json_t *subject)
 }
 
 /* `fill`, if not NULL, adds to the body what is particular to the action. */
-static bool act(invocation *given, const operation *wanted,
-                bool (*fill)(const invocation *given, json_t *body, fault *problem), fault *problem)
+static bool act(invocation *given, const operation *wanted, option_filler *fill, fault *problem)
 {
     json_t *body = must_have(json_object());
     json_t *subject = NULL;

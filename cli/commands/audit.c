@@ -1,43 +1,24 @@
 #include "cli/calls.h"
 #include "cli/display/output.h"
-#include "cli/display/table.h"
+#include "cli/display/pages.h"
 #include "cli/reply.h"
 #include "master/ops/operations.h"
 
-typedef struct {
-    bool as_json;
-    size_t count;
-    table grid;
-} action_listing;
-
-static bool print_actions(void *visitor, const json_t *page)
+static void add_action(table *grid, const json_t *action)
 {
     static const char *const texts[] = { "action", "subject", "actor", "reason" };
-    action_listing *shown = visitor;
-    const json_t *actions = json_object_get(page, "actions");
-    if (shown->as_json)
-        return output_json_each(actions);
-    for (size_t i = 0; i < json_array_size(actions); i++) {
-        const json_t *action = json_array_get(actions, i);
-        short_text at = member_time(action, "at");
-        if (shown->count++ == 0)
-            table_add_headings(&shown->grid, "TIME (UTC)\tACTION\tSUBJECT\tBY\tREASON");
-        table_add_text(&shown->grid, at.text[0] != '\0' ? at.text : "(damaged)");
-        for (size_t nth = 0; nth < COUNT_OF(texts); nth++)
-            table_add_text(&shown->grid, member_text(action, texts[nth]));
-    }
-    buffer out = { 0 };
-    table_flush(&shown->grid, &out);
-    return output_take(&out);
+    short_text at = member_time(action, "at");
+    table_add_text(grid, at.text[0] != '\0' ? at.text : "(damaged)");
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        table_add_text(grid, member_text(action, texts[i]));
 }
 
 static bool list_actions(invocation *given, fault *problem)
 {
-    action_listing shown = { .as_json = given->json, .grid = { .layout = "lllll" } };
-    json_t *query = must_have(json_object());
-    bool done = call_each_page(given, &op_audit, NULL, query, print_actions, &shown, problem);
-    json_decref(query);
-    if (done && shown.count == 0 && !given->json)
+    page_printer shown = { "actions", "TIME (UTC)\tACTION\tSUBJECT\tBY\tREASON", add_action,
+                           .grid.layout = "lllll", .as_json = given->json };
+    bool done = call_each_page(given, &op_audit, NULL, NULL, page_print, &shown, problem);
+    if (done && pages_were_blank(&shown))
         output_note("No such action has been taken.");
     return done;
 }
@@ -45,8 +26,9 @@ static bool list_actions(invocation *given, fault *problem)
 const command command_audit = {
     .name = "audit",
     .summary = "list the manual actions that belong to no job",
-    .description = "Prints who paused or resumed a gateway, had events sent again, restored the "
-                   "ledger or ended a recovery, and when and why. What was done to a job is in its "
+    .description = "Prints who paused or resumed a gateway, had events sent again, adopted "
+                   "payments, applied a statement, restored the ledger or ended a recovery, and "
+                   "when and why. What was done to a job is in its "
                    "own history: see `bursar show`.",
     .examples = "bursar audit\n",
     .run = list_actions,

@@ -103,15 +103,10 @@ static void tell_count(const selection *chosen)
 static bool confirm(invocation *given, const selection *chosen, fault *problem)
 {
     tell_count(chosen);
-    if (chosen->count == 0 || option_is_set(given, "yes"))
-        return true;
-    if (!command_can_ask())
-        return FAIL(problem, FAULT_CONFLICT,
-                    "there is no terminal to ask on, so nothing was changed; add --yes");
     char question[32];
     snprintf(question, sizeof question, "%s %s?", chosen->action->imperative,
              chosen->count == 1 ? "it" : "them");
-    return command_confirm(given, question, problem);
+    return chosen->count == 0 || command_confirm(given, question, problem);
 }
 
 /* The jobs from `*offset` on, as many as one call takes. */
@@ -187,15 +182,13 @@ static bool conclude(invocation *given, const selection *chosen, fault *problem)
 bool bulk_act(invocation *given, const bulk_action *action, fault *problem)
 {
     selection chosen = { .action = action };
-    json_t *query = must_have(json_object());
     json_t *body = must_have(json_pack("{ss}", "action", action->name));
-    bool done = option_into(given, "reason", body, problem) &&
-                filters_into(given, query, problem) &&
-                call_each_page(given, &op_list, NULL, query, select_page, &chosen, problem) &&
-                confirm(given, &chosen, problem) && apply(given, &chosen, body, problem) &&
-                conclude(given, &chosen, problem);
+    bool done =
+        option_into(given, "reason", body, problem) &&
+        call_each_page(given, &op_list, NULL, filters_into, select_page, &chosen, problem) &&
+        confirm(given, &chosen, problem) && apply(given, &chosen, body, problem) &&
+        conclude(given, &chosen, problem);
     json_decref(body);
-    json_decref(query);
     buffer_free(&chosen.jobs);
     return done;
 }

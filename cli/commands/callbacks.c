@@ -1,44 +1,24 @@
 #include "cli/calls.h"
 #include "cli/display/output.h"
-#include "cli/display/table.h"
+#include "cli/display/pages.h"
 #include "cli/reply.h"
 #include "master/ops/operations.h"
 
-typedef struct {
-    bool as_json;
-    size_t count;
-    table grid;
-} stray_listing;
-
-static bool print_strays(void *visitor, const json_t *page)
+static void add_stray(table *grid, const json_t *stray)
 {
-    stray_listing *shown = visitor;
-    const json_t *strays = json_object_get(page, "callbacks");
-    if (shown->as_json)
-        return output_json_each(strays);
-    for (size_t i = 0; i < json_array_size(strays); i++) {
-        const json_t *stray = json_array_get(strays, i);
-        short_text received = member_time(stray, "at");
-        if (shown->count++ == 0)
-            table_add_headings(&shown->grid, "NUMBER\tRECEIVED (UTC)\tBODY");
-        table_printf(&shown->grid, "%lld", (long long)member_integer(stray, "number"));
-        table_add_text(&shown->grid, received.text);
-        table_add_text(&shown->grid,
-                       received.text[0] != '\0' ? member_text(stray, "body") : "(damaged)");
-    }
-    buffer out = { 0 };
-    table_flush(&shown->grid, &out);
-    return output_take(&out);
+    short_text received = member_time(stray, "at");
+    table_printf(grid, "%lld", (long long)member_integer(stray, "number"));
+    table_add_text(grid, received.text);
+    table_add_text(grid, received.text[0] != '\0' ? member_text(stray, "body") : "(damaged)");
 }
 
 static bool list_strays(invocation *given, fault *problem)
 {
-    stray_listing shown = { .as_json = given->json, .grid = { .layout = "rll" } };
-    json_t *query = must_have(json_object());
-    bool done = call_each_page(given, &op_stray_callbacks, given->arguments[0], query, print_strays,
+    page_printer shown = { "callbacks", "NUMBER\tRECEIVED (UTC)\tBODY", add_stray,
+                           .grid.layout = "rll", .as_json = given->json };
+    bool done = call_each_page(given, &op_stray_callbacks, given->arguments[0], NULL, page_print,
                                &shown, problem);
-    json_decref(query);
-    if (done && shown.count == 0 && !given->json)
+    if (done && pages_were_blank(&shown))
         output_note("There are no unmatched callbacks from %s.", given->arguments[0]);
     return done;
 }

@@ -9,6 +9,7 @@
 #include "cli/display/table.h"
 #include "cli/reply.h"
 #include "core/json.h"
+#include "core/scan.h"
 #include "master/ops/operations.h"
 
 enum { USUAL_COUNT = 10000, MOST_COUNT = 1000000 };
@@ -49,13 +50,11 @@ static bool audit_books(const play *show, demo_audit *audit, fault *problem)
 {
     buffer text = { 0 };
     bool good = play_ask_sandbox(show, "/sandbox/books", &text, problem);
-    for (size_t at = 0; good && at < text.length;) {
-        span line = { text.bytes + at, strcspn(text.bytes + at, "\n") };
-        json_t *entry = json_read(line, problem);
+    for (span rest = buffer_span(&text); good && rest.length > 0;) {
+        json_t *entry = json_read(span_take_until(&rest, "\n"), problem);
         good = entry != NULL;
         audit_add_booking(audit, entry);
         json_decref(entry);
-        at += line.length + 1;
     }
     buffer_free(&text);
     return good;
@@ -72,11 +71,9 @@ static bool audit_page(void *audit, const json_t *page)
 static bool compare(play *show, demo_findings *found, fault *problem)
 {
     demo_audit *audit = audit_begin(show->count);
-    json_t *query = must_have(json_object());
     bool compared =
         audit_books(show, audit, problem) &&
-        call_each_page(&show->inspector, &op_list, NULL, query, audit_page, audit, problem);
-    json_decref(query);
+        call_each_page(&show->inspector, &op_list, NULL, NULL, audit_page, audit, problem);
     *found = audit_end(audit);
     return compared;
 }

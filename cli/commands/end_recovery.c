@@ -12,11 +12,6 @@ static bool confirm_gap(invocation *given, const json_t *recovery, fault *proble
                     member_time(recovery, "since").text, member_time(recovery, "restored_at").text);
     output_note("Once the recovery is ended, a job that was paid then, and is not in the ledger, "
                 "is paid again if it is submitted. `bursar reconcile` finds such payments.");
-    if (option_is_set(given, "yes"))
-        return true;
-    if (!command_can_ask())
-        return FAIL(problem, FAULT_CONFLICT,
-                    "there is no terminal to ask on, so the recovery goes on; add --yes");
     return command_confirm(given, "End the recovery all the same?", problem);
 }
 

@@ -2,7 +2,7 @@
 
 #include "cli/calls.h"
 #include "cli/display/output.h"
-#include "cli/display/table.h"
+#include "cli/display/pages.h"
 #include "cli/reply.h"
 #include "master/ops/operations.h"
 
@@ -14,9 +14,8 @@ enum { FOLLOW_PAUSE_US = 250 * 1000 };
 typedef struct {
     int64_t after;
     bool follow;
-    bool begun;
     bool failing; /* the last page could not be had, and that has been said */
-    table grid;
+    page_printer shown;
 } feed;
 
 static void add_event(table *grid, const json_t *told)
@@ -29,21 +28,6 @@ static void add_event(table *grid, const json_t *told)
     table_add_text(grid, member_text(data, about_job ? "id" : "gateway"));
     table_add_text(grid, member_money(data).text);
     table_add_text(grid, member_text(data, about_job ? "code" : "cause"));
-}
-
-static bool print_events(feed *reading, const json_t *events, bool as_json)
-{
-    if (as_json)
-        return output_json_each(events);
-    for (size_t i = 0; i < json_array_size(events); i++) {
-        if (!reading->begun)
-            table_add_headings(&reading->grid, "SEQ\tTIME (UTC)\tTYPE\tSUBJECT\tAMOUNT\tCODE");
-        reading->begun = true;
-        add_event(&reading->grid, json_array_get(events, i));
-    }
-    buffer out = { 0 };
-    table_flush(&reading->grid, &out);
-    return output_take(&out);
 }
 
 static json_t *fetch_page(invocation *given, const feed *reading, fault *problem)
@@ -71,14 +55,14 @@ static bool read_feed(invocation *given, feed *reading, fault *problem)
         if (page != NULL) {
             note_damage(given, page);
             reading->after = member_integer(page, "next");
-            more = print_events(reading, json_object_get(page, "events"), given->json) &&
+            more = page_print(&reading->shown, page) &&
                    (reading->follow || reading->after < member_integer(page, "last"));
             json_decref(page);
         }
         if (more && reading->after == before)
             usleep(FOLLOW_PAUSE_US);
     }
-    if (!reading->begun && !given->json)
+    if (pages_were_blank(&reading->shown))
         output_note("No events.");
     return true;
 }
@@ -135,9 +119,10 @@ static bool show_events(invocation *given, fault *problem)
         option_is_set(given, "reason"))
         return usage_fault(given, problem, "--from, --to and --reason go with --resend");
     /* The widths leave room for rows that are still to come. */
+    table grid = { .layout = "rlllrl", .widths = { 5, 0, sizeof "job.compensated" - 1, 12, 12 } };
     feed reading = { .follow = option_is_set(given, "follow"),
-                     .grid = { .layout = "rlllrl",
-                               .widths = { 5, 0, sizeof "job.compensated" - 1, 12, 12 } } };
+                     .shown = { "events", "SEQ\tTIME (UTC)\tTYPE\tSUBJECT\tAMOUNT\tCODE", add_event,
+                                grid, .as_json = given->json } };
     return option_integer(given, "after", 0, INT64_MAX, &reading.after, problem) &&
            read_feed(given, &reading, problem);
 }

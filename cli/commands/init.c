@@ -1,5 +1,4 @@
 #include <fcntl.h>
-#include <openssl/rand.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -10,20 +9,7 @@
 #include "cli/display/output.h"
 #include "cli/display/table.h"
 #include "conf/template.h"
-
-enum { TOKEN_BYTES = 32 };
-
-static bool add_configuration(buffer *text, fault *problem)
-{
-    unsigned char secret[TOKEN_BYTES];
-    if (RAND_bytes(secret, sizeof secret) != 1)
-        return FAIL(problem, FAULT_UNAVAILABLE, "cannot get random bytes for the API's token");
-    buffer token = { 0 };
-    buffer_add_hex(&token, secret, sizeof secret);
-    template_write(text, buffer_text(&token));
-    buffer_free(&token);
-    return true;
-}
+#include "core/crypto.h"
 
 /* Never replaces a file, and leaves none behind if it fails. */
 static bool write_private_file(const char *path, span text, fault *problem)
@@ -42,8 +28,10 @@ static bool write_private_file(const char *path, span text, fault *problem)
 static bool write_configuration(const char *path, fault *problem)
 {
     buffer text = { 0 };
-    bool written =
-        add_configuration(&text, problem) && write_private_file(path, buffer_span(&text), problem);
+    char token[2 * sizeof(nonce_text)];
+    snprintf(token, sizeof token, "%s%s", nonce_make().text, nonce_make().text);
+    template_write(&text, token);
+    bool written = write_private_file(path, buffer_span(&text), problem);
     buffer_free(&text);
     return written;
 }

@@ -1,16 +1,16 @@
 #include "cli/calls.h"
 #include "cli/display/output.h"
+#include "cli/display/pages.h"
 #include "cli/display/spreadsheet.h"
-#include "cli/display/table.h"
 #include "cli/reply.h"
 #include "master/ops/operations.h"
 
-typedef struct {
-    bool as_json;
-    bool as_csv;
-    bool begun;
-    table grid;
-} listing;
+static const char *const columns[] = {
+    "id",         "kind",       "state",       "amount",   "currency", "refunded_minor",
+    "gateway",    "gateway_id", "key",         "attempt",  "code",     "waiting_for",
+    "charge",     "batch",      "order_key",   "priority", "run_at",   "expires_at",
+    "created_at", "updated_at", "notified_at", "data",     NULL,
+};
 
 static void add_row(table *grid, const json_t *listed)
 {
@@ -28,40 +28,29 @@ static void add_row(table *grid, const json_t *listed)
         table_printf(grid, "waiting for %s", wait);
 }
 
-static bool print_page(void *visitor, const json_t *page)
+static bool print_csv(void *begun, const json_t *page)
 {
-    listing *shown = visitor;
     const json_t *jobs = json_object_get(page, "jobs");
-    if (shown->as_json)
-        return output_json_each(jobs);
     buffer out = { 0 };
-    if (!shown->begun && shown->as_csv)
-        spreadsheet_add_header(&out);
-    else if (!shown->begun && json_array_size(jobs) > 0)
-        table_add_headings(&shown->grid, "ID\tKIND\tSTATE\tAMOUNT\tGATEWAY\tUPDATED (UTC)\tNOTE");
-    for (size_t i = 0; i < json_array_size(jobs); i++) {
-        if (shown->as_csv)
-            spreadsheet_add_job(&out, json_array_get(jobs, i));
-        else
-            add_row(&shown->grid, json_array_get(jobs, i));
-    }
-    table_flush(&shown->grid, &out);
-    shown->begun |= out.length > 0;
+    if (!*(bool *)begun)
+        spreadsheet_add_headings(&out, columns);
+    *(bool *)begun = true;
+    for (size_t i = 0; i < json_array_size(jobs); i++)
+        spreadsheet_add_members(&out, columns, json_array_get(jobs, i));
     return output_take(&out);
 }
 
 static bool list_jobs(invocation *given, fault *problem)
 {
-    listing shown = { .as_json = given->json,
-                      .as_csv = option_is_set(given, "csv"),
-                      .grid = { .layout = "lllrlll" } };
-    if (shown.as_json && shown.as_csv)
+    if (given->json && option_is_set(given, "csv"))
         return usage_fault(given, problem, "give --json or --csv, not both");
-    json_t *query = must_have(json_object());
-    bool done = filters_into(given, query, problem) &&
-                call_each_page(given, &op_list, NULL, query, print_page, &shown, problem);
-    json_decref(query);
-    if (done && !shown.begun && !shown.as_json)
+    if (option_is_set(given, "csv"))
+        return call_each_page(given, &op_list, NULL, filters_into, print_csv, &(bool){ false },
+                              problem);
+    page_printer shown = { "jobs", "ID\tKIND\tSTATE\tAMOUNT\tGATEWAY\tUPDATED (UTC)\tNOTE", add_row,
+                           .grid.layout = "lllrlll", .as_json = given->json };
+    bool done = call_each_page(given, &op_list, NULL, filters_into, page_print, &shown, problem);
+    if (done && pages_were_blank(&shown))
         output_note("No job matches.");
     return done;
 }

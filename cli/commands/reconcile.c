@@ -12,7 +12,7 @@
 #include "cli/statements/report.h"
 #include "cli/submission.h"
 #include "core/json.h"
-#include "master/ops/operations.h"
+#include "master/ops/input.h"
 #include "store/reconciliations.h"
 
 /* Adyen books a payment when it settles, and a weekend may come between. */
@@ -96,10 +96,7 @@ static bool read_options(reconciling *state, fault *problem)
         return usage_fault(given, problem, "give only one of --json and --csv");
     if ((given->argument_count == 1) == option_is_set(given, "fetch"))
         return usage_fault(given, problem, "give a FILE or --fetch DATE");
-    if (reason.length > OP_MOST_REASON_BYTES || !text_is_printable(reason))
-        return usage_fault(given, problem, "--reason must be printable, and at most %d bytes",
-                           OP_MOST_REASON_BYTES);
-    return read_file_options(state, problem) &&
+    return input_check_reason(reason, "--reason", problem) && read_file_options(state, problem) &&
            read_end(state, "from", false, &state->asked.from, problem) &&
            read_end(state, "to", true, &state->asked.to, problem);
 }

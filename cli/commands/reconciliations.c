@@ -1,15 +1,9 @@
 #include "cli/calls.h"
 #include "cli/display/output.h"
-#include "cli/display/table.h"
+#include "cli/display/pages.h"
 #include "cli/reply.h"
 #include "cli/statements/report.h"
 #include "master/ops/operations.h"
-
-typedef struct {
-    bool as_json;
-    size_t count;
-    table grid;
-} run_listing;
 
 static void add_run(table *grid, const json_t *run)
 {
@@ -23,32 +17,19 @@ static void add_run(table *grid, const json_t *run)
         table_add_text(grid, group_count(member_integer(run, figures[i])).text);
 }
 
-static bool print_runs(void *visitor, const json_t *page)
+static bool gateway_into(const invocation *given, json_t *query, fault *problem)
 {
-    run_listing *shown = visitor;
-    const json_t *runs = json_object_get(page, "reconciliations");
-    if (shown->as_json)
-        return output_json_each(runs);
-    for (size_t i = 0; i < json_array_size(runs); i++) {
-        if (shown->count++ == 0)
-            table_add_headings(&shown->grid,
-                               "NUMBER\tRUN (UTC)\tGATEWAY\tFROM\tTO\tROWS\tDIFFERENCES\tWAITING");
-        add_run(&shown->grid, json_array_get(runs, i));
-    }
-    buffer out = { 0 };
-    table_flush(&shown->grid, &out);
-    return output_take(&out);
+    return option_into(given, "gateway", query, problem);
 }
 
 static bool list_runs(invocation *given, fault *problem)
 {
-    run_listing shown = { .as_json = given->json, .grid = { .layout = "rllllrrr" } };
-    json_t *query = must_have(json_object());
+    page_printer shown = { "reconciliations",
+                           "NUMBER\tRUN (UTC)\tGATEWAY\tFROM\tTO\tROWS\tDIFFERENCES\tWAITING",
+                           add_run, .grid.layout = "rllllrrr", .as_json = given->json };
     bool done =
-        option_into(given, "gateway", query, problem) &&
-        call_each_page(given, &op_reconciliations, NULL, query, print_runs, &shown, problem);
-    json_decref(query);
-    if (done && shown.count == 0 && !given->json)
+        call_each_page(given, &op_reconciliations, NULL, gateway_into, page_print, &shown, problem);
+    if (done && pages_were_blank(&shown))
         output_note("No statement has been reconciled.");
     return done;
 }

@@ -11,7 +11,7 @@
 #include "cli/display/verification.h"
 #include "cli/isolated.h"
 #include "core/json.h"
-#include "master/ops/operations.h"
+#include "master/ops/input.h"
 
 typedef struct {
     const char *folder;
@@ -96,9 +96,8 @@ bool restore_and_report(invocation *given, const settings *config, const restora
     order->rules = &rules;
     order->actor = span_of(own.actor);
     order->reason = span_of(option_text(given, "reason"));
-    if (order->reason.length > OP_MOST_REASON_BYTES || !text_is_printable(order->reason))
-        return usage_fault(given, problem, "--reason must be printable, and at most %d bytes",
-                           OP_MOST_REASON_BYTES);
+    if (!input_check_reason(order->reason, "--reason", problem))
+        return false;
 
     bool done = run_isolated(make_ledger, &work, sizeof work, problem);
     verification_note(&order->found);
@@ -121,7 +120,7 @@ static bool restore(invocation *given, fault *problem)
                           .accept_damage = option_is_set(given, "accept-damage") };
     if (export_recognise(order.backup))
         return FAIL(problem, FAULT_INVALID, "%s is an export: use `bursar import`", order.backup);
-    return check_source_file(order.backup, problem) &&
+    return path_is_filled_file(order.backup, problem) &&
            option_past_time(given, "since", &order.since, problem) &&
            restore_and_report(given, given->config, &order, problem);
 }

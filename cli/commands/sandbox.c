@@ -2,7 +2,6 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/random.h>
-#include <sys/resource.h>
 
 #include "cli/display/output.h"
 #include "cli/sandbox/control.h"
@@ -11,6 +10,7 @@
 #include "conf/file.h"
 #include "conf/template.h"
 #include "conf/types/profile.h"
+#include "master/supervisor.h"
 
 static const command_option options[] = {
     { "type", "TYPE", "the type of gateway to play (http)" },
@@ -205,17 +205,9 @@ static void serve_until_signalled(const practice_gateway *box, const listener_se
     print_summary(&box->bank);
 }
 
-/* Each held request is an open connection. */
-static void allow_many_connections(void)
-{
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
-}
-
 static bool run_sandbox(invocation *given, fault *problem)
 {
-    allow_many_connections();
+    allow_many_descriptors(); /* each held request is an open connection */
     struct ev_loop *loop = must_have(ev_loop_new(EVFLAG_NOENV));
     practice_gateway box = { .bank.loop = loop };
     listener_settings where = { 0 };

@@ -48,7 +48,7 @@ static bool verify(invocation *given, fault *problem)
 {
     inspection work = { .folder = given->config->data_dir,
                         .backup = given->argument_count > 0 ? given->arguments[0] : NULL };
-    if (work.backup != NULL && !check_source_file(work.backup, problem))
+    if (work.backup != NULL && !path_is_filled_file(work.backup, problem))
         return false;
     if (work.backup != NULL && export_recognise(work.backup))
         return FAIL(problem, FAULT_INVALID,

@@ -1,11 +1,11 @@
 /* The demo's installation and its sandbox. */
-#include <curl/curl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "cli/demo/audit.h"
 #include "cli/demo/play.h"
+#include "cli/transfer.h"
 
 #define CONFIGURATION "bursar.conf"
 #define PAYMENTS "payments.csv"
@@ -108,12 +108,6 @@ void play_close(play *show)
     stage_close(&show->stage);
 }
 
-static size_t keep_body(const char *bytes, size_t size, size_t count, void *body)
-{
-    buffer_add(body, bytes, size * count);
-    return size * count;
-}
-
 bool play_ask_sandbox(const play *show, const char *path, buffer *body, fault *problem)
 {
     buffer url = { 0 };
@@ -123,8 +117,7 @@ bool play_ask_sandbox(const play *show, const char *path, buffer *body, fault *p
     curl_easy_setopt(transfer, CURLOPT_PROXY, "");
     curl_easy_setopt(transfer, CURLOPT_FAILONERROR, 1L);
     curl_easy_setopt(transfer, CURLOPT_TIMEOUT, 60L);
-    curl_easy_setopt(transfer, CURLOPT_WRITEFUNCTION, keep_body);
-    curl_easy_setopt(transfer, CURLOPT_WRITEDATA, body);
+    transfer_keep_reply(transfer, body);
     CURLcode result = curl_easy_perform(transfer);
     curl_easy_cleanup(transfer);
     buffer_free(&url);

@@ -5,13 +5,6 @@
 
 #include "core/json.h"
 
-static const char *const columns[] = {
-    "id",         "kind",       "state",       "amount",   "currency", "refunded_minor",
-    "gateway",    "gateway_id", "key",         "attempt",  "code",     "waiting_for",
-    "charge",     "batch",      "order_key",   "priority", "run_at",   "expires_at",
-    "created_at", "updated_at", "notified_at", "data",     NULL,
-};
-
 static bool begins_formula(const char *text)
 {
     /* Spreadsheets set up for East Asia take the full-width signs too. */
@@ -71,14 +64,4 @@ void spreadsheet_add_members(buffer *out, const char *const *names, const json_t
         add_value(out, json_object_get(object, *names));
         buffer_add_text(out, names[1] != NULL ? "," : "\n");
     }
-}
-
-void spreadsheet_add_header(buffer *out)
-{
-    spreadsheet_add_headings(out, columns);
-}
-
-void spreadsheet_add_job(buffer *out, const json_t *listed)
-{
-    spreadsheet_add_members(out, columns, listed);
 }

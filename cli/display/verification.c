@@ -1,8 +1,6 @@
 #include "cli/display/verification.h"
 
-#include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "cli/display/output.h"
 #include "core/json.h"
@@ -68,14 +66,4 @@ void verification_put(buffer *out, const verification *found)
     put_list(out, "damage", &found->damage);
     json_put_integer(out, "set_aside_count", (int64_t)found->set_aside.count);
     put_list(out, "set_aside", &found->set_aside);
-}
-
-bool check_source_file(const char *path, fault *problem)
-{
-    struct stat file;
-    if (stat(path, &file) != 0)
-        return FAIL(problem, FAULT_INVALID, "cannot read %s: %s", path, strerror(errno));
-    return (S_ISREG(file.st_mode) && file.st_size > 0) ||
-           FAIL(problem, FAULT_INVALID, "%s is %s", path,
-                S_ISREG(file.st_mode) ? "empty" : "not a plain file");
 }

@@ -18,6 +18,3 @@ void verification_note(const verification *found);
 
 /* Adds all of it as members of an object that the caller has opened. */
 void verification_put(buffer *out, const verification *found);
-
-/* For a command that takes a FILE: FAULT_INVALID unless it is a plain file that is not empty. */
-bool check_source_file(const char *path, fault *problem);

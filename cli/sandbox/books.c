@@ -8,7 +8,7 @@
 
 #include "core/json.h"
 
-const char *booking_kind_name(booking_kind kind)
+static const char *booking_kind_name(booking_kind kind)
 {
     static const char *const names[BOOK_KINDS] = { "charge", "refund", "void", "call" };
     return names[kind];

@@ -97,7 +97,6 @@ booking *books_find_key(const books *kept, const char *key);
 /* What a query finds; NULL for nothing. */
 const booking *books_look_up(const books *kept, booking_kind kind, const char *key);
 
-const char *booking_kind_name(booking_kind kind);
 const char *booking_status_name(booking_status status);
 
 /* Adds every booking, as JSON Lines. */

@@ -1,9 +1,9 @@
 #include "cli/sandbox/callbacks.h"
 
-#include <curl/curl.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/queue.h>
+
+#include "cli/transfer.h"
 
 enum { MOST_TRIES = 10, MOST_AT_ONCE = 64, TIMEOUT_MS = 10000, PAUSE_US = 1000000 };
 
@@ -34,20 +34,12 @@ struct callback_sender {
     int flying_count;
 };
 
-static size_t take_answer(const char *bytes, size_t size, size_t count, void *answer_text)
-{
-    buffer_add(answer_text, bytes, size * count);
-    return size * count;
-}
-
 static void write_post(const callback_sender *sender, callback *post)
 {
-    const buffer *lines = &post->request.headers;
     request_clear(&post->request);
     buffer_cut(&post->answer, 0);
     sender->route.write(sender->route.writer, &post->entry, &post->request);
-    for (size_t at = 0; at < lines->length; at += strlen(lines->bytes + at) + 1)
-        post->headers = must_have(curl_slist_append(post->headers, lines->bytes + at));
+    post->headers = transfer_headers(&post->request);
 }
 
 static void launch_due(callback_sender *sender, struct callback_queue *queue)
@@ -66,8 +58,7 @@ static void launch_due(callback_sender *sender, struct callback_queue *queue)
         curl_easy_setopt(transfer, CURLOPT_TIMEOUT_MS, (long)TIMEOUT_MS);
         curl_easy_setopt(transfer, CURLOPT_HTTPHEADER, post->headers);
         curl_easy_setopt(transfer, CURLOPT_POSTFIELDS, buffer_text(&post->request.body));
-        curl_easy_setopt(transfer, CURLOPT_WRITEFUNCTION, take_answer);
-        curl_easy_setopt(transfer, CURLOPT_WRITEDATA, &post->answer);
+        transfer_keep_reply(transfer, &post->answer);
         curl_easy_setopt(transfer, CURLOPT_PRIVATE, post);
         curl_multi_add_handle(sender->transfers, transfer);
     }

@@ -166,10 +166,8 @@ static void serve(bank *gateway, const sandbox_request *request, sandbox_reply *
         refuse(&task, (stripe_error){ 404, .message = "Unrecognized request URL." });
         return;
     }
-    const char *query = strchr(request->target, '?');
     task.asked = (petition){ .asks = way->asks, .instruction.kind = way->kind };
-    task.form = form_read(way->asks != ASKS_QUERY ? request->body
-                                                  : span_of(query != NULL ? query + 1 : NULL));
+    task.form = way->asks != ASKS_QUERY ? form_read(request->body) : request_query(request);
     if (admit(request, way, id, &task)) {
         task.met = bank_choose_fate(gateway, &task.asked, reply);
         if (task.met.wording == SAY_NOT_FOUND)

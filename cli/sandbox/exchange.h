@@ -17,6 +17,8 @@ typedef struct {
 span request_header(const sandbox_request *request, const char *name);
 /* Whether it has "Authorization: Bearer TOKEN". Any request will do for a NULL token. */
 bool request_has_bearer(const sandbox_request *request, const char *token);
+/* The request's query, which the caller owns; NULL if it is malformed. */
+json_t *request_query(const sandbox_request *request);
 /* An object that the caller owns, with names in lower case. */
 json_t *request_headers(const sandbox_request *request);
 

@@ -7,6 +7,7 @@
 #include <sys/queue.h>
 
 #include "core/json.h"
+#include "gateway/form.h"
 #include "master/api/listener.h"
 #include "master/api/sockets.h"
 
@@ -54,6 +55,12 @@ bool request_has_bearer(const sandbox_request *request, const char *token)
     bool same = span_equals(request_header(request, "Authorization"), buffer_span(&expected));
     buffer_free(&expected);
     return same;
+}
+
+json_t *request_query(const sandbox_request *request)
+{
+    const char *query = strchr(request->target, '?');
+    return form_read(span_of(query != NULL ? query + 1 : NULL));
 }
 
 static enum MHD_Result add_header(void *headers, enum MHD_ValueKind kind, const char *name,

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cli/statements/days.h"
+#include "cli/transfer.h"
 #include "gateway/fetching.h"
 #include "worker/transport.h"
 
@@ -42,9 +43,7 @@ static size_t receive(char *bytes, size_t size, size_t count, void *owner)
 static struct curl_slist *set_request(CURL *handle, const party_settings *party,
                                       const outgoing_request *request)
 {
-    struct curl_slist *headers = NULL;
-    for (size_t at = 0; at < request->headers.length; at += strlen(request->headers.bytes + at) + 1)
-        headers = must_have(curl_slist_append(headers, request->headers.bytes + at));
+    struct curl_slist *headers = transfer_headers(request);
     buffer url = { 0 };
     buffer_printf(&url, "%s%s", party->url, buffer_text(&request->path));
     curl_easy_setopt(handle, CURLOPT_URL, url.bytes);

@@ -7,8 +7,8 @@
 
 #include "core/json.h"
 #include "core/render.h"
+#include "master/ops/audit.h"
 #include "master/ops/output.h"
-#include "master/ops/recovery.h"
 #include "store/jobs.h"
 
 static void put_page(buffer *out, transaction *open, const page_order *page)

@@ -6,9 +6,9 @@
 
 #include "core/json.h"
 #include "gateway/adapter.h"
+#include "master/ops/audit.h"
 #include "master/ops/output.h"
 #include "master/ops/parties.h"
-#include "master/ops/recovery.h"
 
 static bool set_paused(op_call *call, transaction *open, const op_context *context, bool paused,
                        fault *problem)

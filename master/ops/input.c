@@ -161,6 +161,13 @@ bool input_motive(const op_call *call, motive *why, fault *problem)
     return true;
 }
 
+bool input_check_reason(span reason, const char *name, fault *problem)
+{
+    return (reason.length <= OP_MOST_REASON_BYTES && text_is_printable(reason)) ||
+           FAIL(problem, FAULT_INVALID, "%s: it must be printable, and at most %d bytes", name,
+                OP_MOST_REASON_BYTES);
+}
+
 /* Empty, which names nobody, if the subject is too long to be a name. */
 static party_name party_of(const op_call *call)
 {

@@ -46,6 +46,10 @@ typedef struct {
 
 bool input_motive(const op_call *call, motive *why, fault *problem);
 
+/* For a reason that comes as it was typed, and not in a document. `name` is what the fault calls
+ * it. */
+bool input_check_reason(span reason, const char *name, fault *problem);
+
 /* The gateway or receiver that the call's subject names. NULL and FAULT_NOT_FOUND for none. */
 const gateway_settings *input_gateway(const op_call *call, const settings *config, fault *problem);
 const receiver_settings *input_receiver(const op_call *call, const settings *config,

@@ -1,46 +1,22 @@
 #include "master/ops/ops.h"
 
+#include <microhttpd.h>
+
 #include "core/json.h"
 #include "master/ops/input.h"
 
-static const char *title_of(unsigned status)
-{
-    switch (status) {
-    case 400:
-        return "Bad Request";
-    case 401:
-        return "Unauthorized";
-    case 403:
-        return "Forbidden";
-    case 404:
-        return "Not Found";
-    case 405:
-        return "Method Not Allowed";
-    case 408:
-        return "Request Timeout";
-    case 409:
-        return "Conflict";
-    case 410:
-        return "Gone";
-    case 413:
-        return "Content Too Large";
-    case 429:
-        return "Too Many Requests";
-    case 503:
-        return "Service Unavailable";
-    default:
-        return "Internal Server Error";
-    }
-}
+static const unsigned statuses[] = {
+    [FAULT_NONE] = 500,      [FAULT_INVALID] = 400, [FAULT_NOT_FOUND] = 404,
+    [FAULT_CONFLICT] = 409,  [FAULT_DAMAGED] = 500, [FAULT_UNAVAILABLE] = 503,
+    [FAULT_TOO_LARGE] = 413, [FAULT_GONE] = 410,
+};
 
-static unsigned status_of(fault_kind kind)
+fault_kind op_fault_kind(unsigned status)
 {
-    static const unsigned statuses[] = {
-        [FAULT_NONE] = 500,      [FAULT_INVALID] = 400, [FAULT_NOT_FOUND] = 404,
-        [FAULT_CONFLICT] = 409,  [FAULT_DAMAGED] = 500, [FAULT_UNAVAILABLE] = 503,
-        [FAULT_TOO_LARGE] = 413, [FAULT_GONE] = 410,
-    };
-    return statuses[kind];
+    for (fault_kind kind = FAULT_NONE + 1; kind < COUNT_OF(statuses); kind++)
+        if (statuses[kind] == status)
+            return kind;
+    return FAULT_UNAVAILABLE;
 }
 
 static void clear_reply(op_call *call)
@@ -61,7 +37,7 @@ void op_refuse(op_call *call, unsigned status, const char *detail)
     clear_reply(call);
     call->status = status;
     json_open(&call->reply, NULL, '{');
-    json_put_word(&call->reply, "title", title_of(status));
+    json_put_word(&call->reply, "title", MHD_get_reason_phrase_for(status));
     json_put_integer(&call->reply, "status", status);
     json_put_span(&call->reply, "detail", buffer_span(&printable));
     if (call->culprit != 0)
@@ -77,7 +53,7 @@ void op_fail(op_call *call, const fault *problem)
     const operation *wanted = call->operation;
     bool withheld = problem->kind == FAULT_UNAVAILABLE && wanted != NULL &&
                     (wanted->audience == AUDIENCE_ANYONE || wanted->audience == AUDIENCE_GATEWAY);
-    op_refuse(call, status_of(problem->kind),
+    op_refuse(call, statuses[problem->kind],
               withheld ? "nothing can be stored now; the status and the log say why"
                        : problem->text);
 }

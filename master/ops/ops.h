@@ -111,6 +111,9 @@ void op_fail(op_call *call, const fault *problem);
 /* The same for a refusal that is no fault of an operation's, such as 401. */
 void op_refuse(op_call *call, unsigned status, const char *detail);
 
+/* The kind of fault that op_fail gives that status for. */
+fault_kind op_fault_kind(unsigned status);
+
 /* Frees what the call owns. */
 void op_release(op_call *call);
 

@@ -3,15 +3,15 @@
 #include "store/reconciliations.h"
 
 #include "core/json.h"
+#include "master/ops/audit.h"
 #include "master/ops/output.h"
-#include "store/audit.h"
 #include "store/statements.h"
 
 static bool read_step(op_call *call, const op_context *context, statement_step *step,
                       fault *problem)
 {
     if (!statement_step_decode(buffer_span(&call->body), step) ||
-        step->reason.length > OP_MOST_REASON_BYTES || !text_is_printable(step->reason))
+        !input_check_reason(step->reason, "reason", problem))
         return FAIL(problem, FAULT_INVALID, "a packed step is damaged");
     call->content_type = "application/octet-stream";
     return settings_gateway(context->config, &step->gateway) != NULL ||
@@ -118,10 +118,7 @@ static void audit_applying(const op_call *call, transaction *open, const reconci
     buffer subject = { 0 };
     buffer_printf(&subject, "gateway %s, reconciliation %lld", run->gateway.text,
                   (long long)run->number);
-    audit_add(open, &(audit_entry){ .action = SPAN_LITERAL("reconcile"),
-                                    .subject = buffer_span(&subject),
-                                    .actor = span_of(why->actor),
-                                    .reason = span_of(why->reason) });
+    record_action(open, "reconcile", subject.bytes, why);
     buffer_free(&subject);
 }
 

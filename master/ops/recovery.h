@@ -1,10 +1,7 @@
-/* What other operations need of recovery.c. */
+/* What the status needs of recovery.c. */
 #pragma once
 
-#include "master/ops/input.h"
+#include "master/ops/ops.h"
 
-/* Keeps a manual action that belongs to no job in the ledger's log of them, and logs it. */
-void record_action(transaction *open, const char *action, const char *subject, const motive *why);
-
-/* Adds the status's "recovery". */
+/* Adds "recovery". */
 void recovery_put(buffer *out, transaction *open);

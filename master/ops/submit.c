@@ -210,10 +210,8 @@ static bool run_adopt(op_call *call, transaction *open, const op_context *contex
         .actor = span_of(call->actor),
         .reason = input_parameter(call, "reason"),
     };
-    if (intake.reason.length > OP_MOST_REASON_BYTES || !text_is_printable(intake.reason))
-        return FAIL(problem, FAULT_INVALID, "reason: it must be printable, and at most %d bytes",
-                    OP_MOST_REASON_BYTES);
-    if (!begin_counts(call, ledger_adopt(open, &intake, problem), &intake, problem))
+    if (!input_check_reason(intake.reason, "reason", problem) ||
+        !begin_counts(call, ledger_adopt(open, &intake, problem), &intake, problem))
         return false;
     json_close(&call->reply, '}');
     if (intake.created == 0 || intake.check_only)

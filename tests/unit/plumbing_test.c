@@ -98,11 +98,11 @@ static void amounts_are_rescaled_exactly_or_not_at_all(void)
     int64_t units = 0;
     fault problem;
     answer said = { .verdict = VERDICT_UNKNOWN };
-    assert_true(amount_for_gateway((money){ 5, { "ISK" } }, departures, &units, &problem) &&
+    assert_true(amount_by_table((money){ 5, { "ISK" } }, departures, &units, &problem) &&
                 units == 500);
-    assert_true(amount_for_gateway((money){ 500, { "IDR" } }, departures, &units, &problem) &&
+    assert_true(amount_by_table((money){ 500, { "IDR" } }, departures, &units, &problem) &&
                 units == 5);
-    assert_false(amount_for_gateway((money){ 550, { "IDR" } }, departures, &units, &problem));
+    assert_false(amount_by_table((money){ 550, { "IDR" } }, departures, &units, &problem));
     assert_true(answer_set_units(&said, 500, span_of("isk"), departures) &&
                 money_equals(said.amount, (money){ 5, { "ISK" } }));
     assert_false(answer_set_units(&said, 550, span_of("isk"), departures));

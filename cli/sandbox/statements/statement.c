@@ -10,7 +10,6 @@
 #include "cli/statements/days.h"
 #include "cli/statements/file.h"
 #include "core/json.h"
-#include "gateway/form.h"
 
 typedef enum {
     PLANT_NOTHING,
@@ -228,12 +227,6 @@ bool statement_range_of(span date, gateway_type format, statement_range *range)
     bool is_date = statement_day(date, in_china ? "+08:00" : "Z", &day);
     *range = (statement_range){ day.from, day.to };
     return is_date;
-}
-
-json_t *request_query(const sandbox_request *request)
-{
-    const char *query = strchr(request->target, '?');
-    return form_read(span_of(query != NULL ? query + 1 : NULL));
 }
 
 void statement_add_origin(const bank *gateway, const sandbox_request *request, buffer *out)

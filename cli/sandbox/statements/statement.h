@@ -25,8 +25,6 @@ size_t statement_write(const bank *gateway, gateway_type format, statement_range
 /* GET /sandbox/statement?format=&date=&pack= */
 void statement_serve(const bank *gateway, const sandbox_request *request, sandbox_reply *reply);
 
-/* The request's query, which the caller owns; NULL if it is malformed. */
-json_t *request_query(const sandbox_request *request);
 /* Adds the start of a link to this sandbox, or to wherever it was told to send downloads. */
 void statement_add_origin(const bank *gateway, const sandbox_request *request, buffer *out);
 

@@ -1,0 +1,20 @@
+#include "cli/display/pages.h"
+
+#include "cli/display/output.h"
+
+bool page_print(void *printer, const json_t *page)
+{
+    page_printer *shown = printer;
+    const json_t *rows = json_object_get(page, shown->member);
+    if (shown->as_json)
+        return output_json_each(rows);
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        if (!shown->begun)
+            table_add_headings(&shown->grid, shown->headings);
+        shown->begun = true;
+        shown->add_row(&shown->grid, json_array_get(rows, i));
+    }
+    buffer out = { 0 };
+    table_flush(&shown->grid, &out);
+    return output_take(&out);
+}

@@ -1,0 +1,24 @@
+/* The pages of a listing, printed as they come: as one table, or as JSON Lines. */
+#pragma once
+
+#include <jansson.h>
+
+#include "cli/display/table.h"
+
+typedef struct {
+    const char *member;   /* of a page, which holds its rows */
+    const char *headings; /* as for table_add_headings */
+    void (*add_row)(table *grid, const json_t *row);
+    table grid;
+    bool as_json;
+    bool begun; /* the table has a row */
+} page_printer;
+
+/* A visitor for call_each_page. False once nothing more can be written. */
+bool page_print(void *printer, const json_t *page);
+
+/* For the end: whether a person has been shown nothing, and so should be told why. */
+static inline bool pages_were_blank(const page_printer *shown)
+{
+    return !shown->begun && !shown->as_json;
+}
