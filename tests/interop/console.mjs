@@ -129,6 +129,16 @@ async function act(page) {
 async function watch(page) {
   await signIn(page, token);
   await awaitHeading(page, "No money is stuck");
+  // An older job that the gateway has accepted must not hide one that is in doubt.
+  await page.route("**/v1/status", async (route) => {
+    const response = await route.fetch();
+    const oldest_undecided = { id: "debit", state: "submitted", age_seconds: 7200 };
+    const oldest_unknown = { id: "lost", state: "unknown", age_seconds: 3600 };
+    await route.fulfill({ json: { ...(await response.json()), oldest_undecided, oldest_unknown } });
+  });
+  await awaitHeading(page, "Money is stuck");
+  await page.unrouteAll({ behavior: "wait" });
+  await awaitHeading(page, "No money is stuck");
   await photograph(page, "calm");
   console.log("calm");
   await page.getByRole("alert").getByText("No answer came from bursar").waitFor();
