@@ -2,14 +2,20 @@
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
+#include <zlib.h>
 
 #include "cli/files/words.h"
 #include "cli/statements/table.h"
 #include "conf/types/profile.h"
 
 enum { BLOCK_BYTES = 64 * 1024 };
+
+#define DAMAGED "it is damaged or cut short"
 
 static const struct {
     bool (*read)(table_reading *reading, fault *problem);
@@ -47,6 +53,8 @@ const char *statement_zone(const statement_options *options)
 }
 
 typedef struct {
+    gzFile input;
+    char block[BLOCK_BYTES]; /* of the input */
     struct archive *archive;
     int64_t bytes;
     int64_t most_bytes;
@@ -57,8 +65,7 @@ typedef struct {
 static bool refuse_archive(const unpacking *source, fault *problem)
 {
     const char *cause = archive_error_string(source->archive);
-    return FAIL(problem, FAULT_INVALID, "it cannot be read: %s",
-                cause != NULL ? cause : "it is damaged or cut short");
+    return FAIL(problem, FAULT_INVALID, "it cannot be read: %s", cause != NULL ? cause : DAMAGED);
 }
 
 static bool is_zip(const unpacking *source)
@@ -72,7 +79,7 @@ static ptrdiff_t supply(void *owner, char *bytes, size_t room, fault *problem)
     la_ssize_t count = archive_read_data(source->archive, bytes, room);
     for (la_ssize_t i = 0; i < count && source->start_length < sizeof source->start; i++)
         source->start[source->start_length++] = bytes[i];
-    bool is_packed = is_zip(source) || archive_filter_count(source->archive) > 1;
+    bool is_packed = is_zip(source) || !gzdirect(source->input);
     source->bytes += count > 0 && is_packed ? count : 0;
     bool good =
         (count >= 0 || refuse_archive(source, problem)) &&
@@ -174,6 +181,36 @@ static bool read_entries(unpacking *source, table_reading *reading, fault *probl
                               is_zip(source) ? "it holds no statement" : "it is empty");
 }
 
+static la_ssize_t read_input(struct archive *archive, void *owner, const void **bytes)
+{
+    unpacking *source = owner;
+    int count = gzread(source->input, source->block, sizeof source->block);
+    int status = Z_OK;
+    (void)gzerror(source->input, &status);
+    *bytes = source->block;
+    if (status == Z_OK)
+        return count;
+    archive_set_error(archive, EIO, "%s", status == Z_ERRNO ? strerror(errno) : DAMAGED);
+    return -1;
+}
+
+/* libarchive could unpack gzip too, but does not check its CRC. It gets any other file directly if
+ * that can be read again, since a ZIP's directory is at its end. */
+static bool open_archive(unpacking *source, int file, fault *problem)
+{
+    off_t start = lseek(file, 0, SEEK_CUR);
+    source->input = gzdopen(fcntl(file, F_DUPFD_CLOEXEC, 0), "r");
+    if (source->input == NULL)
+        return FAIL_ERRNO(problem, "it cannot be read");
+    archive_read_support_format_zip(source->archive);
+    archive_read_support_format_empty(source->archive);
+    archive_read_support_format_raw(source->archive);
+    int status = gzdirect(source->input) && start >= 0 && lseek(file, start, SEEK_SET) == start
+                     ? archive_read_open_fd(source->archive, file, BLOCK_BYTES)
+                     : archive_read_open(source->archive, source, NULL, read_input, NULL);
+    return status == ARCHIVE_OK || refuse_archive(source, problem);
+}
+
 bool statement_read(int file, const char *name, const statement_options *options,
                     statement *contents, fault *problem)
 {
@@ -181,15 +218,11 @@ bool statement_read(int file, const char *name, const statement_options *options
                          .most_bytes = options->most_unpacked_bytes != 0
                                            ? options->most_unpacked_bytes
                                            : STATEMENT_MOST_UNPACKED_BYTES };
-    archive_read_support_filter_gzip(source.archive);
-    archive_read_support_format_zip(source.archive);
-    archive_read_support_format_empty(source.archive);
-    archive_read_support_format_raw(source.archive);
     table_reading reading = { .options = options, .zone = zone_if_any(options), .into = contents };
-    bool read = (archive_read_open_fd(source.archive, file, BLOCK_BYTES) == ARCHIVE_OK ||
-                 refuse_archive(&source, problem)) &&
-                read_entries(&source, &reading, problem) && statement_finish(contents, problem);
+    bool read = open_archive(&source, file, problem) && read_entries(&source, &reading, problem) &&
+                statement_finish(contents, problem);
     archive_read_free(source.archive);
+    (void)gzclose(source.input);
     if (!read)
         blame_line(&reading, name, problem);
     return read;

@@ -139,6 +139,12 @@ static void an_archive_is_held_to_its_limit_and_must_be_whole(void)
     span packed = read_bytes("big.gz");
     write_bytes("cut.gz", (span){ packed.bytes, packed.length - 100 });
     assert_contains(read_path("cut.gz", (statement_options){ 0 }), "cannot be read");
+    /* The last eight bytes are the CRC and the length. */
+    char *changed = memcpy(test_malloc(packed.length), packed.bytes, packed.length);
+    changed[packed.length - 8] ^= 1;
+    write_bytes("changed.gz", (span){ changed, packed.length });
+    test_free(changed);
+    assert_contains(read_path("changed.gz", (statement_options){ 0 }), "damaged");
 }
 
 /* The members are names and texts by turns. */
