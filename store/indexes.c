@@ -13,6 +13,11 @@ typedef struct {
     int64_t count;
 } total_cell;
 
+typedef struct {
+    created_range own;
+    created_range era; /* in an era's first cell */
+} created_cell;
+
 static void created_key(table_key *key, job_number number)
 {
     key_start(key, TAG_CREATED);
@@ -60,16 +65,25 @@ static void refund_key(table_key *key, job_number charge, job_number refund)
     key_add_number(key, refund.value);
 }
 
+static void widen(created_range *range, wall_time at)
+{
+    if (range->earliest.unix_ms == 0 || at.unix_ms < range->earliest.unix_ms)
+        range->earliest = at;
+    if (at.unix_ms > range->latest.unix_ms)
+        range->latest = at;
+}
+
 static void note_creation(transaction *open, const job *subject)
 {
+    uint64_t number = subject->number.value;
     table_key key;
     created_key(&key, subject->number);
-    created_range *created = cell_change(open, &key);
-    wall_time at = subject->status.created_at;
-    if (created->earliest.unix_ms == 0 || at.unix_ms < created->earliest.unix_ms)
-        created->earliest = at;
-    if (at.unix_ms > created->latest.unix_ms)
-        created->latest = at;
+    widen(&((created_cell *)cell_change(open, &key))->own, subject->status.created_at);
+    created_key(&key, (job_number){ number - number % ERA_JOBS });
+    created_range *era = &((created_cell *)cell_change(open, &key))->era;
+    /* It covers every job of the era, or is not kept. */
+    if (number == 1 || number % ERA_JOBS == 0 || era->latest.unix_ms != 0)
+        widen(era, subject->status.created_at);
 }
 
 void indexes_add(transaction *open, const job *subject)
@@ -219,7 +233,15 @@ created_range indexes_created_around(transaction *open, job_number number)
 {
     table_key key;
     created_key(&key, number);
-    return *(const created_range *)cell_read(open, &key);
+    return ((const created_cell *)cell_read(open, &key))->own;
+}
+
+created_range indexes_created_in_era(transaction *open, job_number number)
+{
+    table_key key;
+    created_key(&key, (job_number){ number.value - number.value % ERA_JOBS });
+    created_range era = ((const created_cell *)cell_read(open, &key))->era;
+    return era.latest.unix_ms != 0 ? era : (created_range){ .latest = { INT64_MAX } };
 }
 
 set_words indexes_paid(transaction *open, uint64_t number)

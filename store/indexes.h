@@ -26,5 +26,8 @@ typedef struct {
 
 /* When the SET_CELL_NUMBERS jobs that share a cell with this one were created. */
 created_range indexes_created_around(transaction *open, job_number number);
-/* Those of them that are succeeded, compensating or compensated. */
+/* The same for its era, so that a search by time need not read every cell. */
+enum { ERA_JOBS = 64 * SET_CELL_NUMBERS };
+created_range indexes_created_in_era(transaction *open, job_number number);
+/* The jobs of its cell that are succeeded, compensating or compensated. */
 set_words indexes_paid(transaction *open, uint64_t number);

@@ -8,10 +8,10 @@
 #include "store/lookup.h"
 #include "store/queue.h"
 
-static bool overlaps(const job_filter *filter, wall_time earliest, wall_time latest)
+static bool overlaps(const job_filter *filter, created_range created)
 {
-    return latest.unix_ms >= filter->from.unix_ms &&
-           (filter->to.unix_ms == 0 || earliest.unix_ms < filter->to.unix_ms);
+    return created.latest.unix_ms >= filter->from.unix_ms &&
+           (filter->to.unix_ms == 0 || created.earliest.unix_ms < filter->to.unix_ms);
 }
 
 /* Each next_ function passes over jobs that its part of the filter rules out. It returns `from` if
@@ -42,9 +42,12 @@ static uint64_t next_in_sets(transaction *open, const job_filter *filter, uint64
 static uint64_t next_in_period(transaction *open, const job_filter *filter, uint64_t from,
                                uint64_t end)
 {
-    for (; from < end; from += SET_CELL_NUMBERS - from % SET_CELL_NUMBERS) {
-        created_range created = indexes_created_around(open, (job_number){ from });
-        if (overlaps(filter, created.earliest, created.latest))
+    while (from < end) {
+        if (!overlaps(filter, indexes_created_in_era(open, (job_number){ from })))
+            from += ERA_JOBS - from % ERA_JOBS;
+        else if (!overlaps(filter, indexes_created_around(open, (job_number){ from })))
+            from += SET_CELL_NUMBERS - from % SET_CELL_NUMBERS;
+        else
             return from;
     }
     return 0;
@@ -86,7 +89,7 @@ static bool record_matches(transaction *open, const job_filter *filter, job_numb
         return true;
     return (id[0] == '\0' || strcmp(id, found.status.gateway_id.text) == 0) &&
            (key[0] == '\0' || job_records_attempt_with_key(open, &found, key) != 0) &&
-           overlaps(filter, found.status.created_at, found.status.created_at);
+           overlaps(filter, (created_range){ found.status.created_at, found.status.created_at });
 }
 
 /* The first match that is `from` or later and before `end`; 0 if there is none. */

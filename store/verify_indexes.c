@@ -111,17 +111,22 @@ static bool refunds_add_up(transaction *open, const job *charge)
     return reserved == 0 && paid == 0;
 }
 
+static bool was_created_in(created_range range, const job *subject)
+{
+    int64_t at_ms = subject->status.created_at.unix_ms;
+    return range.earliest.unix_ms <= at_ms && at_ms <= range.latest.unix_ms;
+}
+
 static void verify_job(transaction *open, const job *subject, census *wanted, verification *found)
 {
     const job_request *request = &subject->request;
-    created_range created = indexes_created_around(open, subject->number);
-    int64_t at_ms = subject->status.created_at.unix_ms;
     const struct {
         bool holds;
         const char *otherwise;
     } checks[] = {
         { is_in_its_sets(open, subject, wanted), "an index leaves it out" },
-        { created.earliest.unix_ms <= at_ms && at_ms <= created.latest.unix_ms,
+        { was_created_in(indexes_created_around(open, subject->number), subject) &&
+              was_created_in(indexes_created_in_era(open, subject->number), subject),
           "the index of times leaves it out" },
         { is_found_by_its_names(open, subject), "it is not found by its id, key or gateway id" },
         { queue_has_entries(open, subject, &wanted->entries[TAG_CALL]), "it is not in the queue" },

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "store/gateways.h"
+#include "store/indexes.h"
 #include "store/tables.h"
 #include "tests/support/desk.h"
 
@@ -89,6 +90,28 @@ static void news_of_an_attempt_that_has_no_key_yet_does_not_take_the_first_attem
     assert_true(jobs_find_by_key(at->open, &gateway, &(idempotency_key){ "a" }, &found, &attempt,
                                  &at->problem));
     assert_int_equal(attempt, 1);
+}
+
+static void a_search_by_time_finds_its_jobs_in_every_era_though_the_clock_went_back(void)
+{
+    desk *at = desk_new();
+    const wall_time began = at->clock.wall;
+    desk_charge(at, "a", "");
+    at->open->head.last_job.value = ERA_JOBS - 2;
+    desk_wait(at, HOURS(1));
+    desk_charge(at, "b c", "");
+    /* This era's first job is not in the index, so nothing is known of the era as a whole. */
+    at->open->head.last_job.value = 2 * ERA_JOBS + 5;
+    desk_charge(at, "d", "");
+    at->open->head.last_job.value = 3 * ERA_JOBS - 1;
+    at->clock.wall = began;
+    desk_commit(at);
+    desk_charge(at, "e", "");
+
+    const wall_time between = { began.unix_ms + 1 };
+    assert_string_equal(desk_list(at, (job_filter){ .gateway = { "main" }, .from = between }),
+                        "b c d");
+    assert_string_equal(desk_list(at, (job_filter){ .gateway = { "main" }, .to = between }), "a e");
 }
 
 static lease_fate call_it_alive(void *board, board_place place, fence number)
@@ -188,6 +211,7 @@ int main(void)
         SYSTEM_TEST(a_history_entry_has_its_own_code_and_no_earlier_one),
         SYSTEM_TEST(a_key_whose_send_left_no_history_still_finds_its_job),
         SYSTEM_TEST(news_of_an_attempt_that_has_no_key_yet_does_not_take_the_first_attempts),
+        SYSTEM_TEST(a_search_by_time_finds_its_jobs_in_every_era_though_the_clock_went_back),
         SYSTEM_TEST(a_late_answer_is_recorded_under_the_key_of_its_own_attempt),
         SYSTEM_TEST(a_damaged_delivery_lease_stops_nothing_and_loses_no_event),
         SYSTEM_TEST(steady_time_does_not_leap_in_another_time_namespace),
