@@ -8,6 +8,7 @@
 #include "store/indexes.h"
 #include "store/job_records.h"
 #include "store/jobs.h"
+#include "store/order.h"
 
 /* Past this many, the jobs of one order key that have expired are left to their own deadlines. */
 enum { MOST_EXPIRIES_IN_A_ROW = 1000 };
@@ -74,7 +75,7 @@ static bool look_around(transaction *open, const job *subject, const fact *happe
     if (tenure.value != 0)
         around->standing = membership_standing(open, tenure);
     if (request->order_key.text[0] != '\0') {
-        job_number first = jobs_first_in_line(open, &request->order_key);
+        job_number first = order_first(open, &request->order_key);
         around->behind_another = first.value != 0 && first.value != subject->number.value;
     }
     if (said_id->text[0] != '\0' && strcmp(said_id->text, subject->status.gateway_id.text) != 0)
@@ -210,11 +211,10 @@ static bool apply_one(transaction *open, job *subject, const fact *happened, buf
         job_records_revise(open, subject, happened->data);
     if (to_do.record)
         record_fact(open, subject, &before, happened, &to_do);
-    if (indexes_keep_line(open, subject))
-        add_sequel(sequels,
-                   (sequel){ .number = jobs_first_in_line(open, &subject->request.order_key),
-                             .kind = FACT_RECONSIDER,
-                             .is_next_in_line = true });
+    if (order_keep(open, subject))
+        add_sequel(sequels, (sequel){ .number = order_first(open, &subject->request.order_key),
+                                      .kind = FACT_RECONSIDER,
+                                      .is_next_in_line = true });
     if (to_do.announce)
         announce_and_write(open, subject, is_new);
     else

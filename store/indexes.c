@@ -6,12 +6,9 @@
 #include "store/job_records.h"
 #include "store/jobs.h"
 #include "store/lookup.h"
+#include "store/order.h"
 #include "store/queue.h"
-
-typedef struct {
-    minor_total minor_units;
-    int64_t count;
-} total_cell;
+#include "store/totals.h"
 
 typedef struct {
     created_range own;
@@ -24,32 +21,10 @@ static void created_key(table_key *key, job_number number)
     key_add_number(key, number.value / SET_CELL_NUMBERS);
 }
 
-static void start_total_key(table_key *key, const char *batch)
-{
-    key_start(key, TAG_TOTAL);
-    key_add_text(key, batch);
-}
-
-static void count_under(transaction *open, const char *batch, const job_request *request,
-                        job_state state, int sign)
-{
-    table_key key;
-    start_total_key(&key, batch);
-    key_add_byte(&key, state);
-    key_add_byte(&key, request->kind);
-    key_add_text(&key, request->amount.currency.code);
-    key_add_text(&key, request->gateway.text);
-    total_cell *total = cell_change(open, &key);
-    total->count += sign;
-    total->minor_units += (minor_total)sign * request->amount.minor_units;
-}
-
 static void count_in_state(transaction *open, const job *subject, job_state state, int sign)
 {
     set_mark(open, (set_name){ SET_STATE, job_state_name(state) }, subject->number.value, sign > 0);
-    count_under(open, "", &subject->request, state, sign);
-    if (subject->request.batch.text[0] != '\0')
-        count_under(open, subject->request.batch.text, &subject->request, state, sign);
+    totals_move(open, &subject->request, state, sign);
 }
 
 static void mark_if_named(transaction *open, set_name name, const job *subject, bool member)
@@ -108,6 +83,13 @@ static bool is_new_name(const char *name, const char *before)
     return name[0] != '\0' && strcmp(name, before) != 0;
 }
 
+static void note_if_foreign(transaction *open, const job *subject, const idempotency_key *key)
+{
+    if (subject->status.adopted &&
+        (key->text[0] != '\0' || key_is_derived(subject->request.id.text)))
+        set_mark(open, (set_name){ SET_FOREIGN_KEY, "" }, subject->number.value, true);
+}
+
 void indexes_update(transaction *open, const job *subject, const job_status *before)
 {
     const job_status *status = &subject->status;
@@ -130,9 +112,7 @@ void indexes_update(transaction *open, const job *subject, const job_status *bef
         lookup_add(open, NAME_GATEWAY_ID, status->gateway_id.text, subject->number);
     if (is_new_name(status->current.key.text, before->current.key.text))
         lookup_add(open, NAME_KEY, status->current.key.text, subject->number);
-    if (status->adopted &&
-        (status->current.key.text[0] != '\0' || key_is_derived(subject->request.id.text)))
-        set_mark(open, (set_name){ SET_FOREIGN_KEY, "" }, subject->number.value, true);
+    note_if_foreign(open, subject, &status->current.key);
     if ((status->hold == HOLD_MEMBERSHIP) != (before->hold == HOLD_MEMBERSHIP))
         set_mark(open, (set_name){ SET_LAPSED, "" }, subject->number.value,
                  status->hold == HOLD_MEMBERSHIP);
@@ -142,65 +122,16 @@ void indexes_update(transaction *open, const job *subject, const job_status *bef
     queue_update(open, subject, before);
 }
 
-static void start_line(table_key *key, const label *order_key)
-{
-    key_start(key, TAG_ORDER);
-    key_add_text(key, order_key->text);
-}
-
-static void line_key(table_key *key, const job *subject)
-{
-    start_line(key, &subject->request.order_key);
-    key_add_number(key, subject->status.order_ticket);
-    key_add_number(key, subject->number.value);
-}
-
-bool indexes_keep_line(transaction *open, job *subject)
-{
-    uint64_t *ticket = &subject->status.order_ticket;
-    bool belongs = job_stands_in_line(subject);
-    if (belongs == (*ticket != 0))
-        return false;
-    if (belongs)
-        *ticket = ++open->head.last_ticket;
-    table_key key;
-    line_key(&key, subject);
-    if (belongs) {
-        table_put(open, TABLE_LINKS, &key, (span){ 0 });
-        return false;
-    }
-    table_delete(open, TABLE_LINKS, &key);
-    *ticket = 0;
-    return true;
-}
-
 void indexes_rebuild(transaction *open, const job *subject)
 {
     indexes_add(open, subject);
-    table_key key;
-    line_key(&key, subject);
-    if (subject->status.order_ticket != 0)
-        table_put(open, TABLE_LINKS, &key, (span){ 0 });
+    order_restore(open, subject);
     for (uint32_t attempt = 1; attempt < subject->status.attempt; attempt++) {
         idempotency_key earlier = job_records_earlier_key(open, subject, attempt);
         if (earlier.text[0] != '\0')
             lookup_add(open, NAME_KEY, earlier.text, subject->number);
+        note_if_foreign(open, subject, &earlier);
     }
-}
-
-bool indexes_line_has(transaction *open, const job *subject)
-{
-    table_key key;
-    line_key(&key, subject);
-    return table_get(open, TABLE_LINKS, &key, NULL);
-}
-
-job_number jobs_first_in_line(transaction *open, const label *order_key)
-{
-    table_key key;
-    start_line(&key, order_key);
-    bool found = table_seek(open, TABLE_LINKS, &key, key.length, NULL);
-    return (job_number){ found ? key_number_from_end(&key, 0) : 0 };
 }
 
 job_number jobs_next_refund(transaction *open, job_number charge, job_number after)
@@ -252,29 +183,4 @@ set_words indexes_paid(transaction *open, uint64_t number)
         set_words_add(&paid,
                       set_read(open, (set_name){ SET_STATE, job_state_name(states[i]) }, number));
     return paid;
-}
-
-static bool read_total_key(span rest, job_total *total)
-{
-    if (rest.length < 4 || rest.bytes[rest.length - 1] != '\0' ||
-        (uint8_t)rest.bytes[0] >= JOB_STATES || (uint8_t)rest.bytes[1] >= JOB_KINDS)
-        return false;
-    total->state = (uint8_t)rest.bytes[0];
-    total->kind = (uint8_t)rest.bytes[1];
-    span code = span_of(rest.bytes + 2);
-    return code.length + 3 < rest.length && TEXT_COPY(total->currency.code, code) &&
-           TEXT_COPY(total->gateway.text, span_of(code.bytes + code.length + 1));
-}
-
-void jobs_totals(transaction *open, const label *batch,
-                 void (*visit)(void *visitor, const job_total *total), void *visitor)
-{
-    table_key key;
-    start_total_key(&key, batch != NULL ? batch->text : "");
-    for (size_t prefix = key.length; cells_seek(open, &key, prefix); key_add_byte(&key, 0)) {
-        const total_cell *cell = cell_read(open, &key);
-        job_total total = { .count = cell->count, .minor_units = cell->minor_units };
-        if (read_total_key((span){ key.bytes + prefix, key.length - prefix }, &total))
-            visit(visitor, &total);
-    }
 }

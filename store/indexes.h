@@ -9,12 +9,6 @@ void indexes_update(transaction *open, const job *subject, const job_status *bef
 
 /* For a job whose records have come from an export. */
 void indexes_rebuild(transaction *open, const job *subject);
-/* For verifying. */
-bool indexes_line_has(transaction *open, const job *subject);
-
-/* Has the job in the line of its order key exactly while it is open, and sets its ticket. Returns
- * whether it has just left. */
-bool indexes_keep_line(transaction *open, job *subject);
 
 /* Whether a job of the same gateway and kind has this gateway id. */
 bool indexes_gateway_id_elsewhere(transaction *open, const job *subject, const gateway_id *id);

@@ -12,9 +12,6 @@ bool jobs_find(transaction *open, const job_id *id, job *found, fault *problem);
 bool jobs_find_by_key(transaction *open, const party_name *gateway, const idempotency_key *key,
                       job *found, uint32_t *attempt, fault *problem);
 
-/* The job that is first in the line of an order key; 0 if there is none. */
-job_number jobs_first_in_line(transaction *open, const label *order_key);
-
 /* A charge's first refund or void after `after` (0 to begin); 0 if there is none. */
 job_number jobs_next_refund(transaction *open, job_number charge, job_number after);
 
@@ -57,16 +54,3 @@ typedef struct {
 /* Those that were sent longest ago. No index has that order, so it looks at a hundred of each state
  * in the order submitted, and at the hundred that are nearest to their review_after. */
 oldest_jobs jobs_oldest_undecided(transaction *open);
-
-typedef struct {
-    party_name gateway;
-    job_state state;
-    job_kind kind;
-    currency currency;
-    int64_t count;
-    minor_total minor_units;
-} job_total;
-
-/* Visits the counters of the whole ledger, or of one batch if `batch` is not empty. */
-void jobs_totals(transaction *open, const label *batch,
-                 void (*visit)(void *visitor, const job_total *total), void *visitor);

@@ -4,6 +4,7 @@
 #include "store/jobs.h"
 #include "store/reconciliations.h"
 #include "store/tables.h"
+#include "store/totals.h"
 
 recovery_figures recovery_measure(transaction *open)
 {
@@ -33,7 +34,7 @@ void recovery_end(transaction *open)
     const rulebook *rules = ledger_rules(open);
     for (uint32_t i = 0; i < rules->gateway_count; i++)
         gateways_keep_pause(open, &rules->gateways[i].name);
-    jobs_totals(open, NULL, keep_pause_if_used, open);
+    totals_visit(open, NULL, keep_pause_if_used, open);
     open->head.recovery = (blind_spot){ 0 };
     open->head.restored_at = (wall_time){ 0 };
     open->written = true;

@@ -12,7 +12,9 @@
 #include "store/indexes.h"
 #include "store/jobs.h"
 #include "store/lookup.h"
+#include "store/order.h"
 #include "store/queue.h"
+#include "store/totals.h"
 
 typedef struct {
     uint64_t entries[UCHAR_MAX + 1]; /* by their tag */
@@ -89,7 +91,7 @@ static bool is_linked(transaction *open, const job *subject, census *wanted)
     bool in_line = job_stands_in_line(subject);
     wanted->entries[TAG_ORDER] += in_line ? 1 : 0;
     wanted->entries[TAG_REFUND] += status->charge.value != 0 ? 1 : 0;
-    return (in_line ? indexes_line_has(open, subject) : status->order_ticket == 0) &&
+    return (in_line ? order_holds(open, subject) : status->order_ticket == 0) &&
            (status->charge.value == 0 ||
             jobs_next_refund(open, status->charge, before(subject)).value == subject->number.value);
 }
@@ -166,7 +168,7 @@ static uint64_t weigh_counters(transaction *open)
     while (cells_seek(open, &key, 1)) {
         key.length = 1 + strnlen(key.bytes + 1, key.length - 1);
         if (TEXT_COPY(scale.batch.text, ((span){ key.bytes + 1, key.length - 1 })))
-            jobs_totals(open, &scale.batch, weigh_counter, &scale);
+            totals_visit(open, &scale.batch, weigh_counter, &scale);
         key_add_byte(&key, 1);
     }
     return scale.sum;

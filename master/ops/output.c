@@ -4,13 +4,14 @@
 #include "core/render.h"
 #include "master/ops/parties.h"
 #include "store/jobs.h"
+#include "store/order.h"
 
 static bool find_job_ahead(transaction *open, const job *subject, job *ahead)
 {
     if (subject->status.hold != HOLD_ORDER)
         return false;
     fault unread;
-    job_number first = jobs_first_in_line(open, &subject->request.order_key);
+    job_number first = order_first(open, &subject->request.order_key);
     return first.value != 0 && first.value != subject->number.value &&
            jobs_read(open, first, ahead, &unread);
 }

@@ -8,6 +8,7 @@
 #include "store/events.h"
 #include "store/gateways.h"
 #include "store/jobs.h"
+#include "store/totals.h"
 
 static const char *const role_names[] = {
     [PARTY_GATEWAY] = "gateway", [PARTY_RECEIVER] = "receiver"
@@ -110,7 +111,7 @@ buffer parties_count_jobs(transaction *open, const settings *config)
     buffer censuses = { 0 };
     for (uint32_t i = 0; i < config->gateway_count; i++)
         census_of(&censuses, &config->gateways[i].party.name);
-    jobs_totals(open, &(label){ 0 }, count_total, &censuses);
+    totals_visit(open, &(label){ 0 }, count_total, &censuses);
     return censuses;
 }
 

@@ -1,4 +1,5 @@
 #include "master/ops/tally.h"
+#include "store/totals.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -47,7 +48,7 @@ void tally_add_job(tally *sums, const job *subject)
 
 void tally_add_ledger(tally *sums, transaction *open, const label *batch)
 {
-    jobs_totals(open, batch, add_total, sums);
+    totals_visit(open, batch, add_total, sums);
 }
 
 static void put_row(buffer *out, const job_total *row)

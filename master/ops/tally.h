@@ -2,6 +2,7 @@
 #pragma once
 
 #include "store/jobs.h"
+#include "store/totals.h"
 
 /* Starts as { 0 }. */
 typedef struct {

@@ -4,6 +4,8 @@
 #include "store/gateways.h"
 #include "store/jobs.h"
 #include "store/leases.h"
+#include "store/order.h"
+#include "store/totals.h"
 #include "store/verify.h"
 #include "tests/sim/world.h"
 
@@ -177,7 +179,7 @@ static void audit_total(void *visitor, const job_total *total)
 static void audit_totals(world *sim, transaction *open, label batch)
 {
     recount again = { sim, batch, 0 };
-    jobs_totals(open, &batch, audit_total, &again);
+    totals_visit(open, &batch, audit_total, &again);
     for (size_t number = 1; number < list_count(&sim->jobs); number++)
         again.jobs -= is_in_batch(list_at(&sim->jobs, number), &batch) ? 1 : 0;
     REQUIRE(again.jobs == 0, sim, NULL, "the counters leave out jobs");
@@ -223,7 +225,7 @@ void audit_ledger(world *sim, transaction *open)
     for (uint32_t i = 0; i < sim->party_count; i++)
         audit_party(sim, open, &sim->parties[i]);
     for (int i = 0; i < SIM_ORDER_KEYS; i++)
-        REQUIRE(jobs_first_in_line(open, &(label){ { (char)('a' + i) } }).value == 0, sim, NULL,
+        REQUIRE(order_first(open, &(label){ { (char)('a' + i) } }).value == 0, sim, NULL,
                 "a job is left in the line of an order key");
     REQUIRE(figures.leases == 0 && figures.damaged_jobs == 0 &&
                 leases_next_deadline_us(open) == NEVER_US && !leases_work_remains(open),

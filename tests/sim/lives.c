@@ -8,6 +8,7 @@
 #include "store/gateways.h"
 #include "store/jobs.h"
 #include "store/leases.h"
+#include "store/order.h"
 #include "store/recovery.h"
 
 enum { ROUNDS = 160, MOST_CALM_ROUNDS = 2000, MOST_IN_FLIGHT = 16 };
@@ -23,9 +24,8 @@ static void take_job(void *worker, const job *leased, const job *charge)
 {
     lives *story = worker;
     const job_request *asked = &leased->request;
-    bool is_first =
-        asked->order_key.text[0] == '\0' ||
-        jobs_first_in_line(story->open, &asked->order_key).value == leased->number.value;
+    bool is_first = asked->order_key.text[0] == '\0' ||
+                    order_first(story->open, &asked->order_key).value == leased->number.value;
     bool is_replay = leased->status.current.doubt && !leased->status.current.presumed;
     if (call_is_toward_payment(leased->status.lease.call)) {
         REQUIRE(story->is_resumed, story->sim, NULL, "\"%s\" is sent before a resume",

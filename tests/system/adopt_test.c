@@ -160,6 +160,20 @@ static void only_the_rows_that_are_missing_in_the_ledger_are_taken_from_a_report
     assert_true(is_in("a", "pending"));
 }
 
+static void a_job_is_known_by_the_key_it_was_adopted_under_after_a_retry_and_an_import(void)
+{
+    begin("", "");
+    assert_exit(adopt("id,amount,currency,state,key\nrow-7,10.00,EUR,failed,order-7\n"), 0);
+    assert_exit(bursar("retry row-7"), 0);
+    assert_exit(bursar("cancel row-7"), 0);
+    assert_exit(bursar("export ledger.jsonl"), 0);
+    assert_exit(process_start((launch){ .words = WORDS("mv", "ledger", "old") }), 0);
+    assert_exit(bursar("import ledger.jsonl"), 0);
+
+    write_file("again.csv", "id,amount,currency\norder-7,10.00,EUR\n");
+    assert_at(assert_exit(bursar("submit again.csv --json"), 0)->json, "created", "0");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -171,6 +185,7 @@ int main(void)
         SYSTEM_TEST(a_lost_ledger_is_rebuilt_from_a_statement),
         SYSTEM_TEST(a_lost_ledger_is_rebuilt_from_a_statement_in_a_recovery),
         SYSTEM_TEST(only_the_rows_that_are_missing_in_the_ledger_are_taken_from_a_report),
+        SYSTEM_TEST(a_job_is_known_by_the_key_it_was_adopted_under_after_a_retry_and_an_import),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

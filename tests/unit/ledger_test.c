@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "store/record.h"
+#include "store/totals.h"
 #include "tests/support/desk.h"
 
 static fault_kind refusal_to_open(const char *folder)
@@ -161,7 +162,7 @@ static void add_total(void *list, const job_total *total)
 static const char *totals_of(desk *at, label batch)
 {
     buffer list = { 0 };
-    jobs_totals(at->open, &batch, add_total, &list);
+    totals_visit(at->open, &batch, add_total, &list);
     return keep_text(&list);
 }
 

@@ -1,0 +1,51 @@
+/* The keys of the ledger's tables. Numbers in them are big-endian, so that keys sort as the numbers
+ * do. */
+#pragma once
+
+#include "core/policy.h"
+
+/* The first byte of a key, in the tables that hold several kinds. Stored: never change one. */
+typedef enum {
+    TAG_IDENTITY = 'i',
+    TAG_HEAD = 'h',
+    TAG_TERMS = 't',
+    TAG_GATEWAY = 'g',
+    TAG_STRAY = 's',
+    TAG_REVISION = 'v',
+    TAG_AUDIT = 'a',
+    TAG_JUMP = 'j',
+    TAG_RECONCILIATION = 'n',
+    TAG_DIFFERENCES = 'd',
+    TAG_SIGHTING = 'k',
+    TAG_CALL = 'C',
+    TAG_DEADLINE = 'D',
+    TAG_DELIVERY = 'E',
+    TAG_DELIVERY_LEASE = 'F',
+    TAG_ORDER = 'o',
+    TAG_REFUND = 'r',
+    TAG_OWED = 'w',
+    TAG_SET = 'S',
+    TAG_STATED = 'M', /* the sets that do not follow from the jobs' records */
+    TAG_TOTAL = 'T',
+    TAG_CREATED = 'U',
+    TAG_OUTBOX = 'V',
+} key_tag;
+
+typedef struct {
+    size_t length;
+    char bytes[200];
+} table_key;
+
+void key_start(table_key *key, key_tag tag);
+void key_add_byte(table_key *key, unsigned value);
+void key_add_number(table_key *key, uint64_t value);
+/* With its terminator, so that no text is the beginning of another. */
+void key_add_text(table_key *key, const char *text);
+/* Makes a key of the number alone. */
+void key_of_number(table_key *key, uint64_t value);
+span key_span(const table_key *key);
+/* The number that lies `back` numbers before the key's last. */
+uint64_t key_number_from_end(const table_key *key, size_t back);
+bool key_is_after(const table_key *key, const table_key *other);
+/* The name that follows the key's tag. */
+party_name key_party(const table_key *key);

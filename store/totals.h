@@ -1,0 +1,21 @@
+/* How many jobs there are in each state, and for how much: counted as they move. */
+#pragma once
+
+#include "core/job.h"
+#include "store/ledger.h"
+
+typedef struct {
+    party_name gateway;
+    job_state state;
+    job_kind kind;
+    currency currency;
+    int64_t count;
+    minor_total minor_units;
+} job_total;
+
+/* Visits the counters of the whole ledger, or of one batch if `batch` is not empty. */
+void totals_visit(transaction *open, const label *batch,
+                  void (*visit)(void *visitor, const job_total *total), void *visitor);
+
+/* For the ledger itself, as a job enters a state (1) or leaves it (-1). */
+void totals_move(transaction *open, const job_request *request, job_state state, int sign);
