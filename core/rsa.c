@@ -14,6 +14,7 @@ enum { LEAST_BITS = 2048, MOST_BITS = 4096 };
 typedef struct parsed_key {
     rsa_key bytes;
     EVP_PKEY *key;
+    EVP_MD_CTX *ready; /* to sign, or to verify; it is only ever copied */
     struct parsed_key *next;
 } parsed_key;
 
@@ -31,8 +32,21 @@ static EVP_PKEY *decode(span text, rsa_half half)
     return key;
 }
 
-/* Parsing a key, and its first use, cost several signatures. */
-static EVP_PKEY *parsed(const rsa_key *key)
+static parsed_key *parse(const rsa_key *key)
+{
+    parsed_key *made = must_have(malloc(sizeof *made));
+    *made = (parsed_key){ .bytes = *key,
+                          .key = decode((span){ (const char *)key->der, key->length }, key->half),
+                          .ready = must_have(EVP_MD_CTX_new()) };
+    INVARIANT(made->key != NULL &&
+                  (key->half == RSA_PRIVATE ? EVP_DigestSignInit : EVP_DigestVerifyInit)(
+                      made->ready, NULL, EVP_sha256(), NULL, made->key) == 1,
+              "a key that was parsed once can be used");
+    return made;
+}
+
+/* Parsing a key, and its first use, cost several signatures; readying it, a part of one. */
+static const parsed_key *parsed(const rsa_key *key)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static parsed_key *known;
@@ -42,15 +56,12 @@ static EVP_PKEY *parsed(const rsa_key *key)
                              memcmp(found->bytes.der, key->der, key->length) != 0))
         found = found->next;
     if (found == NULL) {
-        found = must_have(malloc(sizeof *found));
-        *found =
-            (parsed_key){ *key, decode((span){ (const char *)key->der, key->length }, key->half),
-                          known };
-        INVARIANT(found->key != NULL, "a key that was parsed once can be parsed again");
+        found = parse(key);
+        found->next = known;
         known = found;
     }
     pthread_mutex_unlock(&lock);
-    return found->key;
+    return found;
 }
 
 static EVP_PKEY *read_certificate(span text, rsa_key *key)
@@ -112,7 +123,8 @@ bool rsa_key_parse(span text, rsa_half half, rsa_key *key, fault *problem)
 
 bool rsa_keys_match(const rsa_key *one, const rsa_key *other)
 {
-    return one->length > 0 && other->length > 0 && EVP_PKEY_eq(parsed(one), parsed(other)) == 1;
+    return one->length > 0 && other->length > 0 &&
+           EVP_PKEY_eq(parsed(one)->key, parsed(other)->key) == 1;
 }
 
 void rsa_sign(const rsa_key *private_key, span message, buffer *out)
@@ -120,7 +132,7 @@ void rsa_sign(const rsa_key *private_key, span message, buffer *out)
     unsigned char signature[MOST_BITS / 8];
     size_t length = sizeof signature;
     EVP_MD_CTX *signer = must_have(EVP_MD_CTX_new());
-    INVARIANT(EVP_DigestSignInit(signer, NULL, EVP_sha256(), NULL, parsed(private_key)) == 1 &&
+    INVARIANT(EVP_MD_CTX_copy_ex(signer, parsed(private_key)->ready) == 1 &&
                   EVP_DigestSign(signer, signature, &length, (const unsigned char *)message.bytes,
                                  message.length) == 1,
               "a private key can sign");
@@ -133,7 +145,7 @@ bool rsa_verify(const rsa_key *public_key, span message, span signature)
     buffer bytes = { 0 };
     EVP_MD_CTX *verifier = must_have(EVP_MD_CTX_new());
     bool good = public_key->length > 0 && base64_read(signature, &bytes) &&
-                EVP_DigestVerifyInit(verifier, NULL, EVP_sha256(), NULL, parsed(public_key)) == 1 &&
+                EVP_MD_CTX_copy_ex(verifier, parsed(public_key)->ready) == 1 &&
                 EVP_DigestVerify(verifier, (const unsigned char *)bytes.bytes, bytes.length,
                                  (const unsigned char *)message.bytes, message.length) == 1;
     EVP_MD_CTX_free(verifier);
