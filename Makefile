@@ -37,13 +37,13 @@ ANALYSIS := -O2 -Werror -fanalyzer -Wduplicated-cond -Wduplicated-branches -Wlog
 pkg-config = $(shell { pkg-config $(1); } 2>/dev/null)
 MSGPACK := $(if $(call pkg-config,--modversion msgpack-c),msgpack-c,msgpack)
 MODULES := lmdb libcurl $(MSGPACK) jansson libmicrohttpd libconfuse libcrypto libxxhash \
-	libsystemd libarchive zlib
+	libsystemd libarchive zlib libpq
 LANGUAGE := -std=c11 -D_GNU_SOURCE -I. -pthread $(call pkg-config,--cflags $(MODULES)) $(CPPFLAGS)
 LIBRARIES := $(call pkg-config,--libs $(MODULES)) -lev -lcsv -lunistring -lm -pthread $(LDLIBS)
 COMPILE := $(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) -fPIE $(CFLAGS)
 LINK := $(CC) $(CFLAGS) -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
 
-FOLDERS := core conf store shm gateway worker master cli
+FOLDERS := core conf store shm gateway worker master postgres cli
 C_FILES := $(sort $(shell find $(FOLDERS) tests -name '*.[ch]'))
 SOURCES := $(filter-out tests/%,$(filter %.c,$(C_FILES)))
 SCRIPTS := $(wildcard scripts/* packaging/*.bash packaging/debian/p*) .ci/run
@@ -98,11 +98,11 @@ sanitize:
 	@$(MAKE) test BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' HARDENING=
 
 interop:
-	@scripts/packages install build test node browser
+	@scripts/packages install build test node browser postgres
 	@$(MAKE) $(ALL_CORES) run-interop
 
 bench:
-	@scripts/packages install build test bench
+	@scripts/packages install build test bench postgres
 	@$(MAKE) $(ALL_CORES) $(BUILD)/tests/bench/bench
 	PATH="$$PATH:/usr/sbin" TMPDIR=$(abspath $(BUILD)) $(BUILD)/tests/bench/bench $(BENCH)
 
@@ -134,6 +134,7 @@ $(BUILD)/%.o: %.c $(BUILD)/flags
 # Files that the assembler embeds, which the compiler's lists of dependencies miss.
 $(BUILD)/master/api/description.o: master/api/openapi.json
 $(BUILD)/master/console/console.o: $(WEB_FILES)
+$(BUILD)/postgres/admin.o: $(wildcard postgres/sql/*)
 
 $(BUILD)/bursar: $(call objects,$(SOURCES)) $(BUILD)/sources
 	$(call say,link) $(LINK) -o $@ $(filter %.o,$^) $(LIBRARIES)

@@ -89,3 +89,15 @@ const char *command_config_path(const invocation *given)
     /* A file here that cannot be read must be an error, and never lead to another ledger. */
     return path_is_absent(here) && !path_is_absent(system_wide) ? system_wide : here;
 }
+
+bool command_load_settings(invocation *given, fault *problem)
+{
+    const char *path = command_config_path(given);
+    if (path_is_absent(path))
+        return FAIL(problem, FAULT_INVALID,
+                    "there is no configuration at %s; name one with -c FILE or $BURSAR_CONFIG, or "
+                    "write one with `bursar init`",
+                    path);
+    given->config = settings_load(path, problem);
+    return given->config != NULL;
+}

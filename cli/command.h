@@ -85,6 +85,9 @@ bool command_confirm(invocation *given, const char *question, fault *problem);
 /* Adds "bursar", with the -c that this invocation had: the start of a command to copy. */
 void command_add_program(buffer *out, const invocation *given);
 
+/* Sets `config`, as main does for a command that is not standalone. */
+bool command_load_settings(invocation *given, fault *problem);
+
 /* A copy of the settings, for supervisor_run to take. */
 settings *command_copy_settings(const invocation *given);
 
@@ -100,4 +103,4 @@ extern const command command_init, command_check, command_submit, command_run, c
     command_cancel, command_compensate, command_resolve, command_refund, command_pause,
     command_resume, command_reconcile, command_reconciliations, command_adopt, command_audit,
     command_verify, command_backup, command_restore, command_end_recovery, command_export,
-    command_import, command_sandbox, command_demo;
+    command_import, command_postgres, command_sandbox, command_demo;

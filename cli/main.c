@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/bridge.h"
 #include "cli/display/output.h"
 #include "cli/help.h"
 #include "cli/options.h"
@@ -37,6 +38,7 @@ static const command *const commands[] = {
     &command_end_recovery,
     &command_export,
     &command_import,
+    &command_postgres,
     &command_sandbox,
     &command_demo,
     NULL,
@@ -54,15 +56,10 @@ static bool occupy_standard_streams(fault *problem)
 
 static bool open_installation(invocation *given, fault *problem)
 {
-    const char *path = command_config_path(given);
-    if (path_is_absent(path))
-        return FAIL(problem, FAULT_INVALID,
-                    "there is no configuration at %s; name one with -c FILE or $BURSAR_CONFIG, or "
-                    "write one with `bursar init`",
-                    path);
-    given->config = settings_load(path, problem);
-    if (given->config == NULL || given->command->needs_no_ledger)
-        return given->config != NULL;
+    if (!command_load_settings(given, problem))
+        return false;
+    if (given->command->needs_no_ledger)
+        return true;
     given->ledger = client_open(given->config, problem);
     return given->ledger != NULL;
 }
@@ -98,6 +95,8 @@ int main(int count, char **words)
 {
     if (count == 2 && strcmp(words[1], "worker") == 0)
         return worker_main();
+    if (count == 2 && strcmp(words[1], "bridge") == 0)
+        return bridge_main();
 
     /* Each is then an error of the call that caused it. Workers inherit this. */
     signal(SIGPIPE, SIG_IGN);

@@ -9,6 +9,7 @@
 
 #include "conf/address.h"
 #include "conf/parties.h"
+#include "conf/postgres.h"
 #include "conf/values.h"
 
 #define LISTENER_NAMES "listen", "tls_cert", "tls_key", "behind_proxy"
@@ -23,9 +24,10 @@ static const section_form top_form = { .settings = top_names };
 static const section_form api_form = { .name = "api", .settings = api_names };
 static const section_form callbacks_form = { .name = "callbacks", .settings = callbacks_names };
 
-static const section_form *const forms[] = { &top_form,     &api_form,       &callbacks_form,
-                                             &gateway_form, &operation_form, &receiver_form,
-                                             NULL };
+static const section_form *const forms[] = { &top_form,       &api_form,
+                                             &callbacks_form, &gateway_form,
+                                             &operation_form, &receiver_form,
+                                             &postgres_form,  NULL };
 
 static uint32_t default_workers(void)
 {
@@ -150,6 +152,8 @@ static bool read_file(settings *config, fault *problem)
     bool good = read_top(document_section(file, &top_form, 0), config, problem) &&
                 read_api(document_section(file, &api_form, 0), &config->api, problem) &&
                 read_callbacks(document_section(file, &callbacks_form, 0), config, problem) &&
+                postgres_settings_read(document_section(file, &postgres_form, 0), &config->postgres,
+                                       problem) &&
                 read_parties(file, config, problem);
     document_free(file);
     return good;

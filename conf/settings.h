@@ -77,6 +77,12 @@ typedef struct {
 } api_settings;
 
 typedef struct {
+    char url[SETTINGS_SECRET_BYTES]; /* empty if there is no such section */
+    char machine[65];
+    duration membership_timeout;
+} postgres_settings;
+
+typedef struct {
     char path[PATH_MAX];     /* of the configuration file; absolute */
     char data_dir[PATH_MAX]; /* absolute */
     uint32_t workers;
@@ -85,6 +91,7 @@ typedef struct {
     duration retention; /* 0 keeps everything */
     api_settings api;
     listener_settings callbacks;
+    postgres_settings postgres;
     uint32_t gateway_count;
     uint32_t receiver_count;
     gateway_settings gateways[MOST_GATEWAYS];
@@ -98,5 +105,10 @@ settings *settings_load(const char *path, fault *problem);
 /* NULL if none has that name. */
 const gateway_settings *settings_gateway(const settings *config, const party_name *name);
 const receiver_settings *settings_receiver(const settings *config, const party_name *name);
+
+static inline bool settings_have_postgres(const settings *config)
+{
+    return config->postgres.url[0] != '\0';
+}
 
 void settings_rulebook(const settings *config, rulebook *rules);

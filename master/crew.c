@@ -27,7 +27,8 @@ enum {
 static const backoff restart_pace = { { 25 }, { 5000 } };
 
 /* Between fork and exec in a process with threads: nothing here may allocate or lock. */
-static _Noreturn void become_worker(const int *descriptors, char **environment, pid_t supervisor)
+static _Noreturn void become_child(const char *role, const int *descriptors, char **environment,
+                                   pid_t supervisor)
 {
     /* A signal to the whole process group is the supervisor's to act on. */
     static const int ignored[] = { SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGPIPE };
@@ -49,11 +50,11 @@ static _Noreturn void become_worker(const int *descriptors, char **environment, 
     /* By way of /proc, so that it is this very program even after an upgrade has replaced the file.
      */
     if (ready)
-        execle("/proc/self/exe", program_invocation_name, "worker", (char *)NULL, environment);
+        execle("/proc/self/exe", program_invocation_name, role, (char *)NULL, environment);
     _exit(127);
 }
 
-static pid_t fork_worker(const crew *team, int ring_memory_descriptor, int bell)
+pid_t crew_fork(const crew *team, const char *role, int ring_memory_descriptor, int bell)
 {
     const int descriptors[INHERITED] = {
         team->settings_memory, team->board_memory,  ring_memory_descriptor, bell,
@@ -68,7 +69,7 @@ static pid_t fork_worker(const crew *team, int ring_memory_descriptor, int bell)
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pid_t pid = fork();
     if (pid == 0)
-        become_worker(descriptors, environment, supervisor);
+        become_child(role, descriptors, environment, supervisor);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     free(environment);
     return pid;
@@ -89,7 +90,7 @@ static bool start_worker(crew *team, uint32_t index, fault *problem)
     member->bell = bell_create(problem);
     int memory =
         member->bell >= 0 ? ring_create(&member->results, team->ring_bytes, index, problem) : -1;
-    pid_t pid = memory >= 0 ? fork_worker(team, memory, member->bell) : -1;
+    pid_t pid = memory >= 0 ? crew_fork(team, "worker", memory, member->bell) : -1;
     if (memory >= 0 && pid < 0)
         fault_set_errno(problem, "cannot fork");
     if (memory >= 0)

@@ -58,6 +58,10 @@ void crew_drain(crew *team);
 /* The same, but only for as long as it is `resting`. */
 void crew_rest(crew *team, bool resting);
 
+/* Starts this program as `bursar ROLE`, with a worker's descriptors and signals, to die with the
+ * supervisor. Returns its pid, or -1 with errno set. */
+pid_t crew_fork(const crew *team, const char *role, int ring_memory_descriptor, int bell);
+
 /* Reaps those that have ended. Returns whether any had. */
 bool crew_reap(crew *team);
 /* Frees a seat that is gone, and starts a worker if one is wanted. */

@@ -65,7 +65,8 @@ static void start_round_if_needed(service *self)
         return;
     if (self->reload_wanted)
         service_reload(self);
-    if (self->stage == STAGE_DRAINING && workers_are_done_with(self)) {
+    if (self->stage == STAGE_DRAINING && workers_are_done_with(self) &&
+        keeper_dismiss(&self->bridge)) {
         self->stage = STAGE_CLOSING;
         self->read_wanted = true;
         /* A last try for the results that are still in memory. */
@@ -105,6 +106,7 @@ static void follow_commit(service *self, const ledger_round *work)
             crew_wake(&self->team, index);
         }
     }
+    keeper_wake(&self->bridge);
     if (!work->work_remains)
         service_drain(self);
 }

@@ -5,6 +5,7 @@
 #include "master/api/api.h"
 #include "master/clerk.h"
 #include "master/crew.h"
+#include "master/keeper.h"
 #include "master/supervisor.h"
 #include "master/systemd.h"
 #include "master/watchdog.h"
@@ -35,6 +36,7 @@ struct service {
     struct ev_loop *loop;
     bookkeeping books;
     crew team;
+    bridge_keeper bridge;
     clerk clerk;
     watchdog *dog;
     api *listeners;
@@ -73,5 +75,7 @@ void signals_hold(void);
 void signals_start(service *self);
 void signals_stop(service *self);
 void service_drain(service *self);
+/* Has workers, and the bridge if there is to be one, start with the present settings. */
+void service_staff(service *self, int snapshot);
 /* Only between rounds. */
 void service_reload(service *self);

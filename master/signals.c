@@ -19,6 +19,14 @@ static void on_drain_limit(struct ev_loop *loop, ev_timer *timer, int events)
     crew_kill_all(&self->team);
 }
 
+void service_staff(service *self, int snapshot)
+{
+    crew_adopt(&self->team, self->config, snapshot);
+    /* A run that ends when it is idle would leave a silent machine behind. */
+    keeper_renew(&self->bridge, &self->team,
+                 settings_have_postgres(self->config) && !self->options.until_idle);
+}
+
 void service_drain(service *self)
 {
     if (self->stage != STAGE_SERVING)
@@ -26,6 +34,7 @@ void service_drain(service *self)
     self->stage = STAGE_DRAINING;
     systemd_say_stopping(self->config->drain_timeout);
     crew_drain(&self->team);
+    keeper_wake(&self->bridge);
     ev_timer_init(&self->drain_limit, on_drain_limit, duration_seconds(self->config->drain_timeout),
                   0);
     self->drain_limit.data = self;
@@ -77,7 +86,7 @@ static void take_new_settings(service *self)
     if (self->books.book != NULL)
         ledger_set_rules(self->books.book, &rules);
     board_open_gates(self->team.board, &rules);
-    crew_adopt(&self->team, fresh, snapshot);
+    service_staff(self, snapshot);
     self->write_wanted = true;
     log_info("reloaded the configuration");
 }
@@ -145,6 +154,7 @@ static void on_progress_tick(struct ev_loop *loop, ev_timer *timer, int events)
 static void reap(service *self)
 {
     self->write_wanted |= crew_reap(&self->team);
+    keeper_reap(&self->bridge);
 }
 
 static const struct {

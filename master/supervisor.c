@@ -87,7 +87,7 @@ static bool start(service *self, fault *problem)
         return true;
     int snapshot = crew_snapshot(self->config, problem);
     if (snapshot >= 0)
-        crew_adopt(&self->team, self->config, snapshot);
+        service_staff(self, snapshot);
     return snapshot >= 0;
 }
 

@@ -12,7 +12,7 @@ membership membership_read(transaction *open)
 
 /* Steady time leaves out the time that the machine was off, so a reboot ends the membership. So do
  * other keys or time-outs, until the database has been told of them. */
-static bool is_current(transaction *open)
+bool membership_is_current(transaction *open)
 {
     const membership *ours = &open->head.membership;
     if (open->rules_digest == 0)
@@ -27,7 +27,7 @@ tenure_standing membership_standing(transaction *open, tenure_id tenure)
         return TENURE_HELD;
     if (tenure.value != open->head.membership.tenure.value)
         return TENURE_RELEASED;
-    return is_current(open) ? TENURE_HELD : TENURE_LAPSED;
+    return membership_is_current(open) ? TENURE_HELD : TENURE_LAPSED;
 }
 
 int64_t membership_deadline_us(const transaction *open, const job *leased)
@@ -58,7 +58,7 @@ void membership_write(transaction *open, const membership *next)
             if (job_state_is_open(state))
                 reconsider_rows_in(open, (set_name){ SET_STATE, job_state_name(state) });
         reconsider_rows_in(open, (set_name){ SET_ROW_BEHIND, "" });
-    } else if (is_current(open)) {
+    } else if (membership_is_current(open)) {
         reconsider_rows_in(open, (set_name){ SET_LAPSED, "" });
     }
 }

@@ -21,6 +21,8 @@ typedef struct {
 } membership;
 
 membership membership_read(transaction *open);
+/* Whether the jobs of its tenure may be sent now. */
+bool membership_is_current(transaction *open);
 
 /* Replaces it. If that renews it, the jobs that were held go on. If the tenure is another, the open
  * jobs of the old one go to review, never to be sent under it. */

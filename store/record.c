@@ -287,6 +287,14 @@ bool record_take(span *rest, span *record)
     return true;
 }
 
+span record_take_many(span *rest, uint64_t most)
+{
+    span all = *rest;
+    for (span record; most > 0 && record_take(rest, &record);)
+        most--;
+    return (span){ all.bytes, all.length - rest->length };
+}
+
 bool record_unpack(const record_schema *schema, span *rest, void *target)
 {
     span record;

@@ -72,6 +72,8 @@ void record_pack(const record_schema *schema, const void *source, buffer *out);
 bool record_unpack(const record_schema *schema, span *rest, void *target);
 /* Takes the first off without decoding it. */
 bool record_take(span *rest, span *record);
+/* Takes up to `most` off, as a run of their own. */
+span record_take_many(span *rest, uint64_t most);
 
 /* A job_request, as it is stored and as commands hand it to the supervisor. */
 extern const record_schema request_schema;

@@ -24,14 +24,6 @@ uint64_t rows_digest(const job_request *request)
     return digest;
 }
 
-static span first_records(span packed, uint64_t count)
-{
-    span rest = packed;
-    for (span record; count > 0 && record_take(&rest, &record);)
-        count--;
-    return (span){ packed.bytes, packed.length - rest.length };
-}
-
 /* Refunds that came by another route, before their charge had a row, now need rows too. */
 static void claim_refunds(transaction *open, job_number charge, tenure_id tenure)
 {
@@ -98,7 +90,8 @@ bool rows_admit(transaction *open, row_intake *rows, span packed, fault *problem
 {
     rows->intake = (admission){ .vet = rows->intake.vet, .vetter = rows->intake.vetter };
     for (uint64_t count = ROWS_AT_ONCE; packed.length > 0;) {
-        span some = first_records(packed, count);
+        span rest = packed;
+        span some = record_take_many(&rest, count);
         if (some.length == 0)
             return FAIL(problem, FAULT_INVALID, "a packed job is damaged");
         if (!admit_all(open, rows, some, problem)) {
@@ -108,9 +101,10 @@ bool rows_admit(transaction *open, row_intake *rows, span packed, fault *problem
                 continue;
             if (!refuse_first(rows, problem))
                 return false;
-            some = first_records(packed, 1);
+            rest = packed;
+            record_take_many(&rest, 1);
         }
-        packed = (span){ packed.bytes + some.length, packed.length - some.length };
+        packed = rest;
         count = ROWS_AT_ONCE;
     }
     return true;

@@ -6,6 +6,7 @@
 #include "cli/display/output.h"
 #include "cli/reply.h"
 #include "conf/types/profile.h"
+#include "postgres/admin.h"
 
 static const char *const level_names[] = { "ok", "warning", "fault" };
 
@@ -111,6 +112,28 @@ static void check_listener(invocation *given, const char *section_name,
     print_if_remarked(given, section_name, NULL, &found);
 }
 
+static void check_postgres(invocation *given)
+{
+    check_report found = { 0 };
+    fault problem;
+    json_t *overview = postgres_overview(&given->config->postgres, &problem);
+    const json_t *machines = json_object_get(overview, "machines");
+    if (overview == NULL)
+        report_add(&found, REMARK_FAULT, "%s", problem.text);
+    else if (!member_is_true(overview, "fsync"))
+        report_add(&found, REMARK_FAULT, "With fsync off, the database may forget who has a row.");
+    else
+        report_add(&found, REMARK_OK, "It answers, and has bursar's tables.");
+    for (size_t i = 0; i < json_array_size(machines); i++) {
+        const json_t *machine = json_array_get(machines, i);
+        if (!span_is(span_of(member_text(machine, "state")), "up"))
+            report_add(&found, REMARK_WARNING, "Machine %s is %s.", member_text(machine, "name"),
+                       member_text(machine, "state"));
+    }
+    json_decref(overview);
+    print_if_remarked(given, "postgres", NULL, &found);
+}
+
 static bool check(invocation *given, fault *problem)
 {
     const settings *config = given->config;
@@ -124,13 +147,15 @@ static bool check(invocation *given, fault *problem)
     }
     check_listener(given, "api", &config->api.listener);
     check_listener(given, "callbacks", &config->callbacks);
+    if (settings_have_postgres(config) && !option_is_set(given, "offline"))
+        check_postgres(given);
     output_note(given->needs_attention ? "There are faults to mend." : "No fault was found.");
     return true;
 }
 
 static const command_option options[] = {
     { "job", "FILE", "print the requests that the jobs of this file would make, and call nobody" },
-    { "offline", NULL, "do not call the gateways" },
+    { "offline", NULL, "do not call the gateways or PostgreSQL" },
     { 0 },
 };
 

@@ -118,6 +118,8 @@ static bool run(invocation *given, fault *problem)
 {
     /* Asking for the status must not kill a run that is still reading its files, or following. */
     signal(SIGUSR1, SIG_IGN);
+    if (settings_have_postgres(given->config))
+        output_note("Only `serve` works on the rows in PostgreSQL; `run` claims none.");
     if (given->argument_count > 0)
         return run_files(given, problem);
     /* Ignoring `--batch january` would send every job to someone who meant to send those. */

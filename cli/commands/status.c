@@ -60,6 +60,27 @@ static void add_recovery(table *grid, const json_t *recovery)
     table_add_headings(grid, "\tnew jobs start in doubt until `end-recovery`");
 }
 
+static void add_postgres(table *grid, const json_t *postgres)
+{
+    if (!json_is_object(postgres))
+        return;
+    int64_t machines = member_integer(postgres, "machines");
+    table_add_text(grid, "PostgreSQL");
+    if (member_is_true(postgres, "member"))
+        table_printf(grid, "a member as %s, of %d machine%s", member_text(postgres, "machine"),
+                     (int)machines, plural(machines));
+    else
+        table_add_text(grid, "not a member just now, so the jobs of its rows are held");
+    if (member_text(postgres, "trouble")[0] != '\0') {
+        table_add_text(grid, "Cannot claim");
+        table_add_text(grid, member_text(postgres, "trouble"));
+    }
+    if (member_integer(postgres, "silent_machines") > 0) {
+        table_add_text(grid, "Silent");
+        table_add_text(grid, member_text(postgres, "silent_names"));
+    }
+}
+
 static void add_remark(buffer *note, const char *remark)
 {
     if (remark[0] != '\0')
@@ -113,6 +134,7 @@ static void add_status(buffer *out, const json_t *status, const settings *config
     add_service(&grid, status);
     add_ledger(&grid, json_object_get(status, "ledger"), config->data_dir);
     add_recovery(&grid, json_object_get(status, "recovery"));
+    add_postgres(&grid, json_object_get(status, "postgres"));
     table_flush(&grid, out);
     const json_t *totals = json_object_get(status, "totals");
     if (json_array_size(totals) > 0) {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/json.h"
+#include "gateway/adapter.h"
 
 static bool is_among(const char *name, const char *const *names)
 {
@@ -193,4 +194,10 @@ const receiver_settings *input_receiver(const op_call *call, const settings *con
         fault_set(problem, FAULT_NOT_FOUND, "no notify section is named \"%s\"",
                   call->subject.text);
     return found;
+}
+
+bool input_vet(const void *config, const job_request *request, const job_request *charge,
+               fault *problem)
+{
+    return adapter_vet(settings_gateway(config, &request->gateway), request, charge, problem);
 }

@@ -54,3 +54,7 @@ bool input_check_reason(span reason, const char *name, fault *problem);
 const gateway_settings *input_gateway(const op_call *call, const settings *config, fault *problem);
 const receiver_settings *input_receiver(const op_call *call, const settings *config,
                                         fault *problem);
+
+/* An admission's `vet`, whose vetter is the settings: whether the gateway can take the job. */
+bool input_vet(const void *config, const job_request *request, const job_request *charge,
+               fault *problem);

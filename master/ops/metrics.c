@@ -10,6 +10,7 @@
 #include "store/events.h"
 #include "store/gateways.h"
 #include "store/jobs.h"
+#include "store/membership.h"
 
 typedef struct {
     buffer *out;
@@ -231,6 +232,17 @@ static void put_ledger(scrape *page)
               (double)figures.damaged_jobs);
 }
 
+static void put_postgres(scrape *page)
+{
+    membership ours = membership_read(page->open);
+    put_gauge(page, "postgres_member", "0 while jobs from PostgreSQL may not be sent.",
+              membership_is_current(page->open));
+    put_gauge(page, "postgres_trouble", "1 while no rows can be claimed.", ours.trouble[0] != '\0');
+    put_gauge(page, "postgres_machines", "Machines that share the table.", ours.machines);
+    put_gauge(page, "postgres_silent_machines", "Those that are not renewing their membership.",
+              ours.silent_machines);
+}
+
 static bool run_metrics(op_call *call, transaction *open, const op_context *context, fault *problem)
 {
     if (context->board == NULL)
@@ -243,6 +255,8 @@ static bool run_metrics(op_call *call, transaction *open, const op_context *cont
     }
     put_service(&page);
     put_ledger(&page);
+    if (settings_have_postgres(context->config))
+        put_postgres(&page);
     call->content_type = "text/plain; version=0.0.4; charset=utf-8";
     return true;
 }

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "master/ops/rows.h"
+
 const operation *const operations[] = {
     &op_submit,
     &op_show,
@@ -33,6 +35,8 @@ const operation *const operations[] = {
     &op_reconciliation_keep,
     &op_reconciliations,
     &op_reconciliation,
+    &op_rows_survey,
+    &op_rows_take,
 };
 
 const size_t operation_count = COUNT_OF(operations);

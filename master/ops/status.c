@@ -6,6 +6,7 @@
 #include "master/ops/output.h"
 #include "master/ops/parties.h"
 #include "master/ops/recovery.h"
+#include "master/ops/rows.h"
 #include "master/ops/tally.h"
 #include "store/leases.h"
 
@@ -102,6 +103,7 @@ static bool run_status(op_call *call, transaction *open, const op_context *conte
     parties_put_all(out, open, context);
     put_ledger(out, open);
     recovery_put(out, open);
+    rows_put_status(out, open, context->config);
     json_close(out, '}');
     return true;
 }

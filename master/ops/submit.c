@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "core/json.h"
-#include "gateway/adapter.h"
 #include "master/ops/output.h"
 #include "master/ops/tally.h"
 #include "store/adopt.h"
@@ -24,17 +23,11 @@ static void reply_with_job(void *visitor, const job *subject, bool is_new)
     output_reply_with_job(order->call, order->open, order->context, subject);
 }
 
-static bool vet(const void *config, const job_request *request, const job_request *charge,
-                fault *problem)
-{
-    return adapter_vet(settings_gateway(config, &request->gateway), request, charge, problem);
-}
-
 static bool admit(const op_call *call, transaction *open, const op_context *context,
                   admission *intake, fault *problem)
 {
     intake->trace = call->trace;
-    intake->vet = vet;
+    intake->vet = input_vet;
     intake->vetter = context->config;
     return ledger_admit(open, intake, problem);
 }

@@ -16,6 +16,7 @@ const TITLES = {
   compensate: "Compensation asked for",
   retry: "Retried",
   resolve: "Resolved",
+  claimed: "Claimed as a row in PostgreSQL",
   presumed_sent: "Presumed sent, in a time that the ledger has no record of",
   statement: "Found on a statement",
   adopt: "Adopted",

@@ -1,0 +1,123 @@
+#include <string.h>
+
+#include "cli/command.h"
+#include "cli/display/output.h"
+#include "cli/display/table.h"
+#include "cli/reply.h"
+#include "postgres/admin.h"
+
+static bool print_schema(void)
+{
+    for (const char *const *part = postgres_schema; *part != NULL; part++)
+        output_write(span_of(*part));
+    return true;
+}
+
+static void print_overview(const json_t *overview)
+{
+    const json_t *machines = json_object_get(overview, "machines");
+    int64_t unclaimed = member_integer(overview, "unclaimed_rows");
+    table grid = { .layout = "lll" };
+    table_add_headings(&grid, "MACHINE\tSTATE\tLAST SEEN (UTC)");
+    for (size_t i = 0; i < json_array_size(machines); i++) {
+        table_add_text(&grid, member_text(json_array_get(machines, i), "name"));
+        table_add_text(&grid, member_text(json_array_get(machines, i), "state"));
+        table_add_text(&grid, member_time(json_array_get(machines, i), "seen_at").text);
+    }
+    buffer out = { 0 };
+    table_flush(&grid, &out);
+    buffer_printf(&out, "\n%s row%s due and unclaimed", group_count(unclaimed).text,
+                  plural(unclaimed));
+    if (unclaimed > 0)
+        buffer_printf(&out, ", the oldest inserted at %s UTC",
+                      member_time(overview, "oldest_unclaimed_at").text);
+    buffer_add_text(&out, ".\n");
+    output_take(&out);
+}
+
+static bool show_machines(invocation *given, fault *problem)
+{
+    json_t *overview = postgres_overview(&given->config->postgres, problem);
+    if (overview == NULL)
+        return false;
+    const json_t *machines = json_object_get(overview, "machines");
+    for (size_t i = 0; i < json_array_size(machines); i++)
+        given->needs_attention |=
+            strcmp(member_text(json_array_get(machines, i), "state"), "up") != 0;
+    if (given->json)
+        output_json(overview);
+    else
+        print_overview(overview);
+    json_decref(overview);
+    return true;
+}
+
+static void note_wait(duration length)
+{
+    output_note("Its renewals now fail. Waiting %s, until no send of its can be under way.",
+                duration_format(SECONDS((length.ms + 999) / 1000)).text);
+}
+
+static bool release(invocation *given, fault *problem)
+{
+    release_order order = { .machine = given->arguments[1],
+                            .even_if_up = option_is_set(given, "force"),
+                            .before_waiting = note_wait };
+    if (!postgres_release(&given->config->postgres, &order, problem))
+        return false;
+    buffer out = { 0 };
+    if (given->json)
+        buffer_printf(&out, "{\"released\":%s,\"rows\":%lld}\n",
+                      order.was_member ? "true" : "false", (long long)order.rows);
+    else if (order.was_member)
+        buffer_printf(&out, "Released. The other machines take %s unfinished row%s, in doubt.\n",
+                      group_count(order.rows).text, plural(order.rows));
+    else
+        buffer_add_text(&out, "It has been released already.\n");
+    output_take(&out);
+    return true;
+}
+
+static bool run(invocation *given, fault *problem)
+{
+    const char *verb = given->arguments[0];
+    bool releases = strcmp(verb, "release") == 0;
+    if (!releases && strcmp(verb, "schema") != 0 && strcmp(verb, "status") != 0)
+        return usage_fault(given, problem, "\"%s\" is not schema, status or release", verb);
+    if (given->argument_count != (releases ? 2 : 1) || (!releases && option_is_set(given, "force")))
+        return usage_fault(given, problem,
+                           "release needs a MACHINE, and alone takes one or --force");
+    if (strcmp(verb, "schema") == 0)
+        return print_schema();
+    if (!command_load_settings(given, problem))
+        return false;
+    if (!settings_have_postgres(given->config))
+        return FAIL(problem, FAULT_INVALID, "%s has no postgres section", given->config->path);
+    return (releases ? release : show_machines)(given, problem);
+}
+
+static const command_option options[] = {
+    { "force", NULL, "release a machine even though it is renewing its membership" },
+    { 0 },
+};
+
+const command command_postgres = {
+    .name = "postgres",
+    .arguments = "schema | status | release MACHINE",
+    .least_arguments = 1,
+    .most_arguments = 2,
+    .summary = "set up the table in PostgreSQL, and manage its machines",
+    .description =
+        "`schema` prints the SQL that creates bursar_jobs. `status` lists the machines that share "
+        "it, and exits with 3 if one is not up.\n\n"
+        "`release` is for a machine that will not come back. It makes that machine's renewals "
+        "fail, waits until none of its sends can be under way, and hands its unfinished rows to "
+        "the others, in doubt. It is safe to interrupt and to run again. None of these needs a "
+        "ledger.",
+    .examples = "bursar postgres schema | psql --single-transaction shop\n"
+                "bursar postgres status\n"
+                "bursar postgres release pay-2\n",
+    .options = { options },
+    .standalone = true,
+    .run = run,
+};

@@ -1,0 +1,208 @@
+#include "master/ops/rows.h"
+
+#include <string.h>
+
+#include "core/json.h"
+#include "core/render.h"
+#include "master/ops/input.h"
+#include "store/gateways.h"
+
+enum { MOST_ORDER_BYTES = 64 << 20, MOST_SURVEY_BYTES = 4 << 20 };
+
+static const record_field row_update_fields[] = {
+    RECORD_FIELD(RECORD_UNSIGNED, row_update, job.value, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, row_update, version, 0),
+    RECORD_FIELD(RECORD_SPAN, row_update, id, 0),
+    RECORD_FIELD(RECORD_SPAN, row_update, gateway, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, row_update, state, JOB_STATES),
+    RECORD_FIELD(RECORD_UNSIGNED, row_update, attempt, 0),
+    RECORD_FIELD(RECORD_SPAN, row_update, gateway_id, 0),
+    RECORD_FIELD(RECORD_SPAN, row_update, code, 0),
+    RECORD_FIELD(RECORD_BOOL, row_update, undone, 0),
+    RECORD_FIELD(RECORD_SPAN, row_update, request, 0),
+    RECORD_FIELD(RECORD_SPAN, row_update, charge, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, row_update, digest, 0),
+};
+const record_schema row_update_schema = RECORD_SCHEMA_WITH_SPANS(row_update_fields);
+
+/* Takes the next struct off a body. */
+static bool take_struct(span *rest, void *target, size_t size, fault *problem)
+{
+    if (rest->length < size)
+        return FAIL(problem, FAULT_INVALID, "the body is cut short");
+    memcpy(target, rest->bytes, size);
+    *rest = (span){ rest->bytes + size, rest->length - size };
+    return true;
+}
+
+/* A row is not written for each step between two outcomes. */
+static job_state state_of_row(const job *subject)
+{
+    job_state state = subject->status.state;
+    if (job_state_is_outcome(state) || state == STATE_COMPENSATING)
+        return state;
+    return job_has_had_outcome(subject) ? STATE_RETRYING : STATE_PENDING;
+}
+
+static void put_update(buffer *out, const job *subject)
+{
+    const job_status *status = &subject->status;
+    row_update update = {
+        .job = subject->number,
+        .version = status->row_version,
+        .id = span_of(subject->request.id.text),
+        .gateway = span_of(subject->request.gateway.text),
+        .state = state_of_row(subject),
+        .gateway_id = span_of(status->gateway_id.text),
+        .code = span_of(status->code.text),
+        .attempt = status->attempt,
+        .undone = status->undo || status->compensations > 0,
+    };
+    buffer request = { 0 };
+    if (subject->request.kind == KIND_REFUND && status->row_written == 0) {
+        json_open(&request, NULL, '{');
+        render_request_members(&request, &subject->request, NULL);
+        json_close(&request, '}');
+        update.request = buffer_span(&request);
+        update.charge = span_of(subject->request.charge.text);
+        update.digest = rows_digest(&subject->request);
+    }
+    record_pack(&row_update_schema, &update, out);
+    buffer_free(&request);
+}
+
+static bool run_survey(op_call *call, transaction *open, const op_context *context, fault *problem)
+{
+    ledger_figures figures = ledger_measure(open);
+    rows_survey survey = { .ours = membership_read(open),
+                           .draining = context->draining,
+                           .has_leases = figures.leases > 0,
+                           .is_full = figures.full };
+    span body = buffer_span(&call->body);
+    if (!take_struct(&body, &survey.room, sizeof survey.room, problem))
+        return false;
+    for (uint32_t i = 0; i < context->config->gateway_count; i++) {
+        const party_name *name = &context->config->gateways[i].party.name;
+        uint32_t *room = &survey.room.of[i];
+        *room -= gateways_read(open, name).paused ? *room : rows_count_waiting(open, name, *room);
+    }
+    call->content_type = "application/octet-stream";
+    buffer_add(&call->reply, &survey, sizeof survey);
+    job behind = { .number = { 0 } };
+    for (uint32_t count = 0; count < ROWS_MOST_AT_ONCE && call->reply.length < MOST_SURVEY_BYTES &&
+                             rows_next_behind(open, &behind);
+         count++)
+        put_update(&call->reply, &behind);
+    return true;
+}
+
+const operation op_rows_survey = {
+    .method = "POST",
+    .path = "/local/rows/survey",
+    .access = LEDGER_READ,
+    .audience = AUDIENCE_LOCAL,
+    .most_body_bytes = sizeof(gateway_counts),
+    .run = run_survey,
+};
+
+#define TERMINATE(array) ((array)[sizeof(array) - 1] = '\0')
+
+static void write_membership(transaction *open, const rows_order *order)
+{
+    membership before = membership_read(open);
+    membership next = order->next;
+    TERMINATE(next.silent_names);
+    TERMINATE(next.trouble);
+    next.renewed = next.until = (steady_time){ 0 };
+    if (next.tenure.value == before.tenure.value) {
+        next.serial = next.serial > before.serial ? next.serial : before.serial;
+        next.renewed = before.renewed;
+        next.until = before.until;
+    }
+    if (order->until_us != 0) {
+        next.renewed = ledger_now(open).steady;
+        next.until.ms = next.renewed.ms +
+                        (order->until_us - ledger_steady_as_boot_us(open, next.renewed)) / 1000;
+    } else {
+        next.rules = before.rules;
+    }
+    membership_write(open, &next);
+}
+
+static void put_refusal(void *out, uint64_t index, const fault *why)
+{
+    json_open(out, NULL, '{');
+    json_put_integer(out, "index", (int64_t)index);
+    json_put_text(out, "cause", why->text);
+    json_close(out, '}');
+}
+
+static bool take_rows(transaction *open, row_intake *rows, span inheritances, span packed,
+                      fault *problem)
+{
+    for (inherited_row row; take_struct(&inheritances, &row, sizeof row, problem);) {
+        TERMINATE(row.left.gateway_id.text);
+        row.left.claim.review %= REVIEW_REASONS;
+        if (!rows_admit(open, rows, record_take_many(&packed, row.index - rows->taken), problem) ||
+            !rows_inherit(open, rows, record_take_many(&packed, 1), &row.left, problem))
+            return false;
+    }
+    return rows_admit(open, rows, packed, problem);
+}
+
+static bool run_take(op_call *call, transaction *open, const op_context *context, fault *problem)
+{
+    span rest = buffer_span(&call->body);
+    rows_order order;
+    if (!take_struct(&rest, &order, sizeof order, problem))
+        return false;
+    size_t inherited_bytes = order.inheritances * sizeof(inherited_row);
+    if (rest.length < order.receipts * sizeof(row_receipt) + inherited_bytes)
+        return FAIL(problem, FAULT_INVALID, "the body is cut short");
+    if (order.tenure.value != membership_read(open).tenure.value || order.next.tenure.value == 0)
+        return FAIL(problem, FAULT_CONFLICT, "the ledger has another tenure");
+    write_membership(open, &order);
+    for (row_receipt receipt;
+         order.receipts-- > 0 && take_struct(&rest, &receipt, sizeof receipt, problem);)
+        rows_note_written(open, &receipt);
+
+    buffer *out = &call->reply;
+    row_intake rows = { .intake = { .vet = input_vet, .vetter = context->config },
+                        .refuse = put_refusal,
+                        .bridge = out };
+    json_open(out, NULL, '{');
+    json_open(out, "refused", '[');
+    bool stored =
+        take_rows(open, &rows, (span){ rest.bytes, inherited_bytes },
+                  (span){ rest.bytes + inherited_bytes, rest.length - inherited_bytes }, problem);
+    json_close(out, ']');
+    json_put_text(out, "unstored", stored ? NULL : problem->text);
+    json_close(out, '}');
+    return true;
+}
+
+const operation op_rows_take = {
+    .method = "POST",
+    .path = "/local/rows",
+    .access = LEDGER_WRITE,
+    .audience = AUDIENCE_LOCAL,
+    .most_body_bytes = MOST_ORDER_BYTES,
+    .run = run_take,
+};
+
+void rows_put_status(buffer *out, transaction *open, const settings *config)
+{
+    membership ours = membership_read(open);
+    if (!settings_have_postgres(config) && ours.tenure.value == 0) {
+        json_put_null(out, "postgres");
+        return;
+    }
+    json_open(out, "postgres", '{');
+    json_put_text(out, "machine", config->postgres.machine);
+    json_put_bool(out, "member", membership_is_current(open));
+    json_put_text(out, "trouble", ours.trouble);
+    json_put_integer(out, "machines", ours.machines);
+    json_put_integer(out, "silent_machines", ours.silent_machines);
+    json_put_text(out, "silent_names", ours.silent_names);
+    json_close(out, '}');
+}

@@ -1,0 +1,69 @@
+/* The two operations by which the bridge to PostgreSQL works on the ledger. The bridge is the
+ * supervisor's own program, so they exchange structs as they lie in memory. */
+#pragma once
+
+#include "master/ops/ops.h"
+#include "store/membership.h"
+#include "store/record.h"
+#include "store/rows.h"
+
+enum { ROWS_MOST_AT_ONCE = 4096 };
+
+/* For each gateway of the settings. */
+typedef struct {
+    uint32_t of[MOST_GATEWAYS];
+} gateway_counts;
+
+typedef struct {
+    membership ours;
+    bool draining;
+    bool has_leases;
+    bool is_full;
+    gateway_counts room; /* what is left of each window; none at a gateway that is paused */
+} rows_survey;
+
+/* What a job's row must show. */
+typedef struct {
+    job_number job;
+    uint32_t version;
+    span id;
+    span gateway;
+    job_state state;
+    span gateway_id;
+    span code;
+    uint32_t attempt;
+    bool undone;
+    /* Of a refund that may have no row yet. */
+    span request;
+    span charge;
+    uint64_t digest;
+} row_update;
+
+extern const record_schema row_update_schema;
+
+/* POST /local/rows/survey
+ * The body is the gateway_counts of how many jobs should wait for each. The reply is a rows_survey,
+ * and a run of up to ROWS_MOST_AT_ONCE row_update records. */
+extern const operation op_rows_survey;
+
+typedef struct {
+    tenure_id tenure; /* that the ledger must have */
+    membership next;  /* but for its times, and its serial if that is not higher */
+    int64_t until_us; /* the deadline, as a reading of clock_boot_us; 0 to leave it */
+    uint32_t receipts;
+    uint32_t inheritances;
+} rows_order;
+
+typedef struct {
+    uint64_t index; /* among the requests, rising */
+    inheritance left;
+} inherited_row;
+
+/* POST /local/rows
+ * The body is a rows_order, that many row_receipt and inherited_row structs, and the packed
+ * requests of the rows that were claimed. The reply is {"refused": [{"index", "cause"}],
+ * "unstored"}: the last is null, or says why some rows must be given again. */
+extern const operation op_rows_take;
+
+/* Adds the status' "postgres". */
+void rows_put_status(buffer *out, transaction *open, const settings *config);

@@ -1,0 +1,75 @@
+#include "postgres/admin.h"
+
+#include <unistd.h>
+
+#include "core/json.h"
+#include "master/embed.h"
+#include "postgres/database.h"
+
+EMBED_TEXT(sql_tables, "postgres/sql/tables.sql");
+EMBED_TEXT(sql_members, "postgres/sql/members.sql");
+EMBED_TEXT(sql_claims, "postgres/sql/claims.sql");
+EMBED_TEXT(sql_outcomes, "postgres/sql/outcomes.sql");
+
+const char *const postgres_schema[] = { sql_tables, sql_members, sql_claims, sql_outcomes, NULL };
+
+json_t *postgres_overview(const postgres_settings *config, fault *problem)
+{
+    database link;
+    if (!database_open(&link, config, problem))
+        return NULL;
+    PGresult *result = database_query(&link, "SELECT bursar_overview()", problem);
+    json_t *overview = result != NULL ? json_read(result_text(result, 0, 0), problem) : NULL;
+    PQclear(result);
+    database_close(&link);
+    return overview;
+}
+
+/* On a connection of its own, since one that is left idle for the wait may be cut. The release
+ * reads the whole table, so it has no time limit. */
+static PGresult *call_alone(const postgres_settings *config, sql_call *call, fault *problem)
+{
+    database link;
+    if (!database_open(&link, config, problem))
+        return NULL;
+    PGresult *result = database_query(&link, "SET statement_timeout = 0", problem);
+    link.limit = (duration){ 0 };
+    if (result != NULL) {
+        PQclear(result);
+        result = database_call(&link, call, problem);
+    }
+    database_close(&link);
+    return result;
+}
+
+/* By this machine's own count, so that nothing rests on two clocks agreeing. */
+static void wait_out(duration length)
+{
+    enum { STEP_US = 50000 };
+    for (int64_t end_us = clock_boot_us() + length.ms * 1000 + STEP_US; clock_boot_us() < end_us;)
+        usleep(STEP_US);
+}
+
+bool postgres_release(const postgres_settings *config, release_order *order, fault *problem)
+{
+    sql_call begin = { .function = "begin_release" };
+    sql_add_text(&begin, order->machine);
+    sql_add_integer(&begin, order->even_if_up);
+    PGresult *result = call_alone(config, &begin, problem);
+    if (result == NULL)
+        return false;
+    order->was_member = PQntuples(result) > 0;
+    if (order->was_member) {
+        duration patience = { result_integer(result, 0, 1) };
+        sql_call release = { .function = "release" };
+        sql_add_integer(&release, result_integer(result, 0, 0));
+        PQclear(result);
+        order->before_waiting(patience);
+        wait_out(patience);
+        if ((result = call_alone(config, &release, problem)) == NULL)
+            return false;
+        order->rows = result_integer(result, 0, 0);
+    }
+    PQclear(result);
+    return true;
+}

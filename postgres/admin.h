@@ -1,0 +1,28 @@
+/* What an operator asks of the database. None of it needs a ledger. */
+#pragma once
+
+#include <jansson.h>
+
+#include "conf/settings.h"
+
+/* The SQL that creates the tables and functions, in parts, ending with NULL. */
+extern const char *const postgres_schema[];
+
+/* {"machines": [{"name", "state", "seen_at"}], "unclaimed_rows", "oldest_unclaimed_at", "fsync"},
+ * where a state is "up", "silent" or "releasing", and the rows are those that are due. The caller
+ * owns it. */
+json_t *postgres_overview(const postgres_settings *config, fault *problem);
+
+typedef struct {
+    /* In. */
+    const char *machine;
+    bool even_if_up;
+    void (*before_waiting)(duration length);
+    /* Out. */
+    bool was_member; /* false if it had been released already */
+    int64_t rows;    /* handed over in doubt */
+} release_order;
+
+/* Makes the machine's renewals fail, waits until no send of its can be under way, and gives up its
+ * rows. It can be interrupted, and run again, at any point. */
+bool postgres_release(const postgres_settings *config, release_order *order, fault *problem);

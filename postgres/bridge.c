@@ -1,0 +1,184 @@
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/json.h"
+#include "core/log.h"
+#include "postgres/state.h"
+#include "shm/memory.h"
+
+static const backoff rejoin_pace = { { 50 }, { 2000 } };
+
+uint32_t bridge_gateway(const bridge *self, span name)
+{
+    for (uint32_t i = 0; i < self->config->gateway_count; i++)
+        if (span_is(name, self->config->gateways[i].party.name.text))
+            return i;
+    return MOST_GATEWAYS;
+}
+
+static bool survey_ledger(bridge *self, fault *problem)
+{
+    op_call *call = &self->survey_call;
+    claims_set_windows(self);
+    buffer_cut(&call->body, 0);
+    buffer_add(&call->body, &self->windows, sizeof self->windows);
+    if (!self->perform(self->caller, call, problem))
+        return false;
+    INVARIANT(call->reply.length >= sizeof self->survey, "the supervisor is this same program");
+    memcpy(&self->survey, call->reply.bytes, sizeof self->survey);
+    self->updates =
+        (span){ call->reply.bytes + sizeof self->survey, call->reply.length - sizeof self->survey };
+    self->ours = self->survey.ours;
+    return true;
+}
+
+static void forget_turn(bridge *self)
+{
+    self->until_us = 0;
+    buffer_cut(&self->receipts, 0);
+    batch_empty(&self->claimed);
+}
+
+static void take_reply(bridge *self, const json_t *reply)
+{
+    const json_t *refused = json_object_get(reply, "refused");
+    for (size_t i = 0; i < json_array_size(refused); i++) {
+        const json_t *each = json_array_get(refused, i);
+        size_t index = (size_t)json_integer_value(json_object_get(each, "index"));
+        int64_t number = 0;
+        INVARIANT(index < self->claimed.numbers.length / sizeof number, "a refusal is of a row");
+        memcpy(&number, self->claimed.numbers.bytes + index * sizeof number, sizeof number);
+        outcomes_note_refusal(self, number, json_span(json_object_get(each, "cause")));
+    }
+    if (self->claimed.numbers.length > 0)
+        self->may_hold_rows = !json_is_null(json_object_get(reply, "unstored"));
+}
+
+bool bridge_tell_ledger(bridge *self, fault *problem)
+{
+    const rows_order order = {
+        .tenure = self->survey.ours.tenure,
+        .next = self->ours,
+        .until_us = self->until_us,
+        .receipts = (uint32_t)(self->receipts.length / sizeof(row_receipt)),
+        .inheritances = (uint32_t)(self->claimed.inheritances.length / sizeof(inherited_row)),
+    };
+    op_call call = { .operation = &op_rows_take };
+    buffer_add(&call.body, &order, sizeof order);
+    buffer_add_span(&call.body, buffer_span(&self->receipts));
+    buffer_add_span(&call.body, buffer_span(&self->claimed.inheritances));
+    buffer_add_span(&call.body, buffer_span(&self->claimed.packed));
+    json_t *reply = self->perform(self->caller, &call, problem)
+                        ? json_read(buffer_span(&call.reply), problem)
+                        : NULL;
+    if (reply != NULL) {
+        take_reply(self, reply);
+        self->survey.ours = self->ours;
+    }
+    json_decref(reply);
+    op_release(&call);
+    forget_turn(self);
+    return reply != NULL;
+}
+
+/* The last claim comes before all else: a refusal of one of its rows may free an id. */
+static bool join(bridge *self, fault *problem)
+{
+    self->may_hold_rows = false;
+    self->exhausted = 0;
+    return member_join(self, problem) && member_renew(self, problem) &&
+           claims_read_in_hand(self, problem);
+}
+
+static bool work(bridge *self, fault *problem)
+{
+    bool is_due = clock_boot_us() >= self->renew_at_us;
+    if (is_due)
+        self->exhausted = 0;
+    if ((is_due && !member_renew(self, problem)) || !outcomes_write(self, problem))
+        return false;
+    if (self->may_hold_rows)
+        return !is_due || claims_read_in_hand(self, problem);
+    return !claims_are_wanted(self) || claims_make(self, problem);
+}
+
+static bool is_done(const bridge *self)
+{
+    return self->survey.draining && !self->survey.has_leases && self->updates.length == 0 &&
+           self->refused[0].count == 0;
+}
+
+/* Until the ledger commits, rows are inserted or it is time to renew. */
+static bool rest(bridge *self, int bell, fault *problem)
+{
+    bool notified = false;
+    while (database_listen(&self->link, &notified, problem)) {
+        if (notified)
+            self->exhausted = 0;
+        struct pollfd sources[] = { { bell, POLLIN, 0 },
+                                    { PQsocket(self->link.connection), POLLIN, 0 } };
+        int64_t left_ms = (self->renew_at_us - clock_boot_us() + 999) / 1000;
+        if ((claims_are_wanted(self) && !self->may_hold_rows) || left_ms <= 0 ||
+            poll(sources, COUNT_OF(sources), (int)left_ms) <= 0 || sources[0].revents != 0)
+            return true;
+    }
+    return false;
+}
+
+static bool take_turn(bridge *self, int bell, fault *problem)
+{
+    if (!(self->link.connection == NULL ? join : work)(self, problem))
+        return false;
+    /* The next turn follows at once, since the survey is now out of date. */
+    return self->ours.serial != self->survey.ours.serial ? bridge_tell_ledger(self, problem)
+                                                         : rest(self, bell, problem);
+}
+
+static void give_up_connection(bridge *self, const fault *problem)
+{
+    database_close(&self->link);
+    forget_turn(self);
+    for (size_t i = 0; i < COUNT_OF(self->refused); i++) {
+        buffer_free(&self->refused[i].bytes);
+        self->refused[i].count = 0;
+    }
+    self->ours = self->survey.ours;
+    snprintf(self->ours.trouble, sizeof self->ours.trouble, "%.*s",
+             (int)sizeof self->ours.trouble - 1, problem->text);
+    if (strcmp(self->ours.trouble, self->survey.ours.trouble) == 0)
+        return;
+    log_about(LEVEL_WARNING, ABOUT(.reason = problem->text), "cannot work with PostgreSQL");
+    (void)bridge_tell_ledger(self, &(fault){ 0 });
+}
+
+void bridge_run(const settings *config, int bell, ledger_caller *perform, void *caller)
+{
+    bridge self = { .config = config,
+                    .perform = perform,
+                    .caller = caller,
+                    .survey_call.operation = &op_rows_survey };
+    for (uint32_t failures = 0;;) {
+        fault problem;
+        bell_hush(bell);
+        bool surveyed = survey_ledger(&self, &problem);
+        if (surveyed && is_done(&self))
+            break;
+        bool was_joined = self.link.connection != NULL;
+        if (surveyed && take_turn(&self, bell, &problem)) {
+            failures = was_joined ? 0 : failures;
+            continue;
+        }
+        give_up_connection(&self, &problem);
+        if (self.survey.draining && !was_joined)
+            break;
+        usleep((useconds_t)backoff_wait(rejoin_pace, ++failures, 0).ms * 1000);
+    }
+    database_close(&self.link);
+    op_release(&self.survey_call);
+    buffer_free(&self.receipts);
+    buffer_free(&self.claimed.numbers);
+    buffer_free(&self.claimed.inheritances);
+    buffer_free(&self.claimed.packed);
+}

@@ -1,0 +1,304 @@
+/* How many rows to claim, and reading their jobs. postgres/sql/claims.sql decides who gets each. */
+#include <math.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "core/json.h"
+#include "postgres/state.h"
+
+enum {
+    /* A window is what a gateway takes at once, and what it has finished in about this time. */
+    PACE_US = 200000,
+    MOST_WINDOW = 2 * ROWS_MOST_AT_ONCE,
+    /* No claim is made for less than this part of a window. */
+    LEAST_ROOM_PART = 4,
+    MOST_JOB_BYTES = 128 * 1024,
+    MOST_CLAIM_BYTES = 4 << 20,
+};
+
+/* Of bursar_candidates, which has the first three, and bursar_in_hand. */
+enum {
+    NUMBER,
+    JOB,
+    GATEWAY,
+    CLAIMED_MS,
+    CLOCK_SURE,
+    STATE,
+    CODE,
+    GATEWAY_ID,
+    ATTEMPT,
+    UNDONE,
+    KEYS
+};
+
+void claims_set_windows(bridge *self)
+{
+    int64_t now_us = clock_boot_us();
+    double fading = exp((double)(self->faded_us - now_us) / PACE_US);
+    self->faded_us = now_us;
+    for (uint32_t i = 0; i < self->config->gateway_count; i++) {
+        const party_settings *party = &self->config->gateways[i].party;
+        double at_once =
+            party->rate > 0 ? fmin(party->concurrency, ceil(party->rate)) : party->concurrency;
+        self->recent_outcomes[i] *= fading;
+        self->windows.of[i] = (uint32_t)fmin(at_once + self->recent_outcomes[i], MOST_WINDOW);
+    }
+}
+
+/* A bit for each gateway that has room enough to be worth a claim. */
+static uint32_t hungry_gateways(const bridge *self)
+{
+    uint32_t hungry = 0;
+    for (uint32_t i = 0; i < self->config->gateway_count; i++)
+        if (self->survey.room.of[i] > self->windows.of[i] / LEAST_ROOM_PART)
+            hungry |= 1U << i;
+    return hungry;
+}
+
+bool claims_are_wanted(const bridge *self)
+{
+    return !self->survey.draining && !self->survey.is_full && !self->is_obstructed &&
+           (hungry_gateways(self) & ~self->exhausted) != 0;
+}
+
+void batch_empty(row_batch *batch)
+{
+    buffer_cut(&batch->numbers, 0);
+    buffer_cut(&batch->inheritances, 0);
+    buffer_cut(&batch->packed, 0);
+}
+
+static void add_to_batch(row_batch *batch, int64_t number, const job_request *request)
+{
+    buffer_add(&batch->numbers, &number, sizeof number);
+    request_pack(request, &batch->packed);
+}
+
+/* As the API would. A job that names no gateway keeps the one that it was first given. */
+static bool read_job(const bridge *self, const PGresult *rows, int row, job_request *request,
+                     buffer *storage, fault *problem)
+{
+    if (PQgetisnull(rows, row, JOB))
+        return FAIL(problem, FAULT_INVALID, "the job is NULL, or over the limit of %d bytes",
+                    MOST_JOB_BYTES);
+    json_t *object = json_read(result_text(rows, row, JOB), problem);
+    bool valid = object != NULL && request_from_json(object, NULL, request, storage, problem);
+    json_decref(object);
+    if (!valid || request->gateway.text[0] != '\0' || request->kind == KIND_REFUND)
+        return valid;
+    TEXT_COPY(request->gateway.text, result_text(rows, row, GATEWAY));
+    if (request->gateway.text[0] == '\0' && self->config->gateway_count == 1)
+        request->gateway = self->config->gateways[0].party.name;
+    return true;
+}
+
+/* Whether a query may still settle a row that is in review with this code. */
+static bool is_only_undecided(span code)
+{
+    static const review_reason reasons[] = { REVIEW_NO_RULE, REVIEW_SENDS_SPENT, REVIEW_OVERDUE,
+                                             REVIEW_FORGOTTEN };
+    for (size_t i = 0; i < COUNT_OF(reasons); i++)
+        if (span_is(code, review_reason_name(reasons[i])))
+            return true;
+    return false;
+}
+
+static review_reason review_of(const bridge *self, const PGresult *rows, int row, bool paid)
+{
+    span state = result_text(rows, row, STATE);
+    uint32_t gateway = bridge_gateway(self, result_text(rows, row, GATEWAY));
+    if (gateway == MOST_GATEWAYS || result_is_true(rows, row, UNDONE))
+        return REVIEW_INHERITED;
+    uint64_t difference = policy_keys(&self->config->gateways[gateway].policy) ^
+                          (uint64_t)result_integer(rows, row, KEYS);
+    /* Of a payment that is made, only the account still matters. */
+    if ((paid ? difference >> 32 : difference) != 0)
+        return REVIEW_INHERITED;
+    if (span_is(state, "review") && !is_only_undecided(result_text(rows, row, CODE)))
+        return REVIEW_INHERITED;
+    /* A retry may have had other data, or a later run_at, than the row has. */
+    return span_is(state, "review") || span_is(state, "retrying") ? REVIEW_FORGOTTEN : REVIEW_NONE;
+}
+
+static void add_inheritance(bridge *self, const PGresult *rows, int row)
+{
+    span state = result_text(rows, row, STATE);
+    bool paid = span_is(state, "succeeded") || span_is(state, "compensating") ||
+                span_is(state, "compensated");
+    inherited_row inherited = {
+        .index = self->claimed.numbers.length / sizeof(int64_t),
+        .left = { .since = { result_integer(rows, row, CLAIMED_MS) },
+                  .since_synchronised = result_is_true(rows, row, CLOCK_SURE),
+                  .claim = { .attempt = (uint32_t)result_integer(rows, row, ATTEMPT),
+                             .paid = paid,
+                             .review = review_of(self, rows, row, paid) } },
+    };
+    if (paid || span_is(state, "review"))
+        TEXT_COPY(inherited.left.gateway_id.text, result_text(rows, row, GATEWAY_ID));
+    buffer_add(&self->claimed.inheritances, &inherited, sizeof inherited);
+}
+
+bool claims_read_in_hand(bridge *self, fault *problem)
+{
+    sql_call call = { .function = "in_hand" };
+    sql_add_integer(&call, (int64_t)self->ours.tenure.value);
+    PGresult *rows = database_call(&self->link, &call, problem);
+    if (rows == NULL)
+        return false;
+    batch_empty(&self->claimed);
+    buffer storage = { 0 };
+    for (int row = 0; row < PQntuples(rows); row++) {
+        job_request request;
+        fault why;
+        if (!read_job(self, rows, row, &request, &storage, &why)) {
+            outcomes_note_refusal(self, result_integer(rows, row, NUMBER), span_of(why.text));
+            continue;
+        }
+        if (!PQgetisnull(rows, row, CLAIMED_MS))
+            add_inheritance(self, rows, row);
+        add_to_batch(&self->claimed, result_integer(rows, row, NUMBER), &request);
+    }
+    buffer_free(&storage);
+    PQclear(rows);
+    return true;
+}
+
+enum {
+    NUMBERS,
+    IDS,
+    GATEWAYS,
+    DIGESTS,
+    RUN_ATS,
+    HAS_ROOMS,
+    PLAINS,
+    CHARGES,
+    ORDER_KEYS,
+    CAUSES,
+    COLUMNS
+};
+
+/* A claim in the making. */
+typedef struct {
+    gateway_counts room;
+    uint32_t total_room;
+    wall_time now;
+    json_t *ids; /* an object, as a set */
+    buffer storage;
+    sql_array columns[COLUMNS];
+} claim;
+
+static PGresult *find_candidates(bridge *self, claim *making, fault *problem)
+{
+    uint32_t hungry = hungry_gateways(self);
+    sql_array wanted[2] = { 0 };
+    for (uint32_t i = 0; i < self->config->gateway_count; i++) {
+        making->room.of[i] = (hungry >> i & 1) != 0 ? self->survey.room.of[i] : 0;
+        making->total_room += making->room.of[i];
+        array_add_text(&wanted[0], span_of(self->config->gateways[i].party.name.text));
+        array_add_integer(&wanted[1], making->room.of[i]);
+    }
+    /* Reading further each time gets it quickly past rows that are not due, or not its own. */
+    uint32_t most = making->total_room + 2 * self->passed_over;
+    sql_call call = { .function = "candidates" };
+    sql_add_integer(&call, (int64_t)self->ours.tenure.value);
+    sql_add_integer(&call, (int64_t)self->ours.lineage);
+    sql_add_arrays(&call, wanted, COUNT_OF(wanted));
+    sql_add_integer(&call, most < ROWS_MOST_AT_ONCE ? most : ROWS_MOST_AT_ONCE);
+    sql_add_integer(&call, MOST_JOB_BYTES);
+    sql_add_integer(&call, MOST_CLAIM_BYTES);
+    return database_call(&self->link, &call, problem);
+}
+
+static bool take_room(claim *making, uint32_t gateway, const job_request *request)
+{
+    if (gateway == MOST_GATEWAYS || making->room.of[gateway] == 0)
+        return false;
+    if (request->run_at.unix_ms <= making->now.unix_ms) {
+        making->room.of[gateway]--;
+        making->total_room--;
+    }
+    return true;
+}
+
+static bool is_first_with_id(claim *making, const job_id *id)
+{
+    size_t before = json_object_size(making->ids);
+    json_object_set_new_nocheck(making->ids, id->text, json_null());
+    return json_object_size(making->ids) > before;
+}
+
+static void add_candidate(bridge *self, claim *making, const PGresult *rows, int row)
+{
+    job_request request;
+    fault why;
+    bool valid = read_job(self, rows, row, &request, &making->storage, &why);
+    if (!valid)
+        request = (job_request){ .kind = KIND_CALL };
+    span stored_gateway = result_text(rows, row, GATEWAY);
+    uint32_t gateway = bridge_gateway(
+        self, stored_gateway.length > 0 ? stored_gateway : span_of(request.gateway.text));
+    sql_array *columns = making->columns;
+    array_add_integer(&columns[NUMBERS], result_integer(rows, row, NUMBER));
+    array_add_text(&columns[IDS], span_of(request.id.text));
+    array_add_text(&columns[GATEWAYS], span_of(request.gateway.text));
+    array_add_integer(&columns[DIGESTS], (int64_t)rows_digest(&request));
+    array_add_integer(&columns[RUN_ATS], request.run_at.unix_ms);
+    array_add_bool(&columns[HAS_ROOMS], take_room(making, gateway, &request));
+    array_add_bool(&columns[PLAINS], is_first_with_id(making, &request.id) && valid &&
+                                         gateway < MOST_GATEWAYS && request.kind != KIND_REFUND &&
+                                         request.order_key.text[0] == '\0');
+    array_add_text(&columns[CHARGES], span_of(request.charge.text));
+    array_add_text(&columns[ORDER_KEYS], span_of(request.order_key.text));
+    array_add_printable(&columns[CAUSES], span_of(valid ? "" : why.text));
+    add_to_batch(&self->claimed, result_integer(rows, row, NUMBER), &request);
+}
+
+/* Rows that another transaction has locked are found again and again, so they are left for later.
+ */
+static void note_yield(bridge *self, uint32_t asked, uint32_t taken)
+{
+    uint64_t digest =
+        taken == 0 ? XXH3_64bits(self->claimed.numbers.bytes, self->claimed.numbers.length) : 0;
+    if (asked == 0 || (taken == 0 && digest == self->fruitless))
+        self->exhausted |= hungry_gateways(self);
+    self->fruitless = digest;
+    self->passed_over = asked > taken ? asked - taken : 0;
+}
+
+static bool ask_for(bridge *self, claim *making, fault *problem)
+{
+    uint32_t asked = making->columns[NUMBERS].count;
+    if (asked == 0) {
+        note_yield(self, 0, 0);
+        return true;
+    }
+    sql_call call;
+    member_begin_change(self, &call, "claim");
+    member_add_clock(&call);
+    sql_add_arrays(&call, making->columns, COLUMNS);
+    PGresult *result = member_change(self, &call, problem);
+    if (result == NULL)
+        return false;
+    uint32_t taken = (uint32_t)result_integer(result, 0, 0);
+    bool as_asked = result_is_true(result, 0, 1);
+    PQclear(result);
+    note_yield(self, asked, taken);
+    if (!as_asked)
+        batch_empty(&self->claimed);
+    return as_asked || taken == 0 || claims_read_in_hand(self, problem);
+}
+
+bool claims_make(bridge *self, fault *problem)
+{
+    claim making = { .now = clock_wall() };
+    PGresult *rows = find_candidates(self, &making, problem);
+    if (rows == NULL)
+        return false;
+    making.ids = must_have(json_object());
+    for (int row = 0; row < PQntuples(rows) && making.total_room > 0; row++)
+        add_candidate(self, &making, rows, row);
+    json_decref(making.ids);
+    buffer_free(&making.storage);
+    PQclear(rows);
+    return ask_for(self, &making, problem);
+}

@@ -1,0 +1,251 @@
+#include "postgres/database.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "conf/address.h"
+
+enum { BOOL_TYPE = 16, BIGINT_TYPE = 20, TEXT_TYPE = 25, ARRAY_HEADER_WORDS = 5 };
+
+/* The server gives up first, and says why. */
+static const duration statement_limit = { 10000 };
+static const duration answer_grace = { 2000 };
+
+/* The planner's switches keep a plan that was made for an empty table good for a full one. */
+static const char session_settings[] =
+    "SET synchronous_commit = on; SET default_transaction_isolation = 'read committed';"
+    "SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 2; SET tcp_user_timeout = '15s';"
+    "SET lock_timeout = 0; SET jit = off; SET enable_seqscan = off; SET enable_bitmapscan = off;"
+    "SET enable_hashjoin = off; SET enable_mergejoin = off; SET client_min_messages = error;";
+
+static bool fail_with(const char *message, fault *problem)
+{
+    buffer line = { 0 };
+    buffer_add_printable(&line, (span){ message, strcspn(message, "\n") });
+    fault_set(problem, FAULT_UNAVAILABLE, "%s", buffer_text(&line));
+    buffer_free(&line);
+    return false;
+}
+
+static bool fail_on(const database *link, fault *problem)
+{
+    return fail_with(PQerrorMessage(link->connection), problem);
+}
+
+/* Whoever can pose as the database can order payments, so beyond this machine it must prove its
+ * name, unless the URL says otherwise. Returns NULL if the URL cannot be read. */
+static const char *usual_ssl_mode(const char *url)
+{
+    PQconninfoOption *options = PQconninfoParse(url, NULL);
+    const char *mode = options != NULL ? "prefer" : NULL;
+    for (const PQconninfoOption *each = options; each != NULL && each->keyword != NULL; each++)
+        if ((strcmp(each->keyword, "host") == 0 || strcmp(each->keyword, "hostaddr") == 0) &&
+            each->val != NULL && !address_is_loopback(each->val) &&
+            (each->val[0] != '/' || strchr(each->val, ',') != NULL))
+            mode = "verify-full";
+    PQconninfoFree(options);
+    return mode;
+}
+
+static bool set_up_session(database *link, fault *problem)
+{
+    buffer statements = { 0 };
+    buffer_printf(&statements, "%s SET statement_timeout = %" PRId64, session_settings,
+                  link->limit.ms);
+    PGresult *result = database_query(link, buffer_text(&statements), problem);
+    buffer_free(&statements);
+    PQclear(result);
+    return result != NULL;
+}
+
+bool database_open(database *link, const postgres_settings *config, fault *problem)
+{
+    const char *ssl_mode = usual_ssl_mode(config->url);
+    if (ssl_mode == NULL)
+        return FAIL(problem, FAULT_INVALID, "postgres: libpq cannot read the url");
+    /* The URL overrides those before it, and not those after. */
+    const char *const names[] = { "connect_timeout",  "keepalives_idle", "tcp_user_timeout",
+                                  "application_name", "sslmode",         "target_session_attrs",
+                                  "dbname",           "client_encoding", NULL };
+    const char *const values[] = { "5",          "5",         "15000", "bursar", ssl_mode,
+                                   "read-write", config->url, "UTF8",  NULL };
+    *link = (database){ must_have(PQconnectdbParams(names, values, 1)), statement_limit };
+    bool open = (PQstatus(link->connection) == CONNECTION_OK &&
+                 PQsetnonblocking(link->connection, 1) == 0) ||
+                fail_on(link, problem);
+    if (open && set_up_session(link, problem))
+        return true;
+    database_close(link);
+    return false;
+}
+
+void database_close(database *link)
+{
+    PQfinish(link->connection);
+    link->connection = NULL;
+}
+
+/* A length of -1 is NULL. */
+static void add_element(sql_array *array, Oid type, const void *bytes, int32_t length)
+{
+    if (array->count++ == 0)
+        buffer_add(&array->bytes, (uint32_t[ARRAY_HEADER_WORDS]){ 0 },
+                   ARRAY_HEADER_WORDS * sizeof(uint32_t));
+    array->type = type;
+    buffer_add(&array->bytes, &(uint32_t){ htobe32((uint32_t)length) }, sizeof length);
+    if (length > 0)
+        buffer_add(&array->bytes, bytes, (size_t)length);
+}
+
+void array_add_integer(sql_array *array, int64_t value)
+{
+    add_element(array, BIGINT_TYPE, &(uint64_t){ htobe64((uint64_t)value) }, sizeof value);
+}
+
+void array_add_bool(sql_array *array, bool value)
+{
+    add_element(array, BOOL_TYPE, &(uint8_t){ value }, 1);
+}
+
+void array_add_text(sql_array *array, span text)
+{
+    add_element(array, TEXT_TYPE, text.bytes, text.length > 0 ? (int32_t)text.length : -1);
+}
+
+void array_add_printable(sql_array *array, span text)
+{
+    buffer printable = { 0 };
+    if (!text_is_printable(text)) {
+        buffer_add_printable(&printable, text);
+        text = buffer_span(&printable);
+    }
+    array_add_text(array, text);
+    buffer_free(&printable);
+}
+
+void sql_add_text(sql_call *call, const char *text)
+{
+    INVARIANT(call->count < SQL_MOST_ARGUMENTS, "a call has room for its arguments");
+    call->values[call->count++] = text;
+}
+
+void sql_add_integer(sql_call *call, int64_t value)
+{
+    sql_add_text(call, call->digits[call->count]);
+    snprintf(call->digits[call->count - 1], sizeof call->digits[0], "%" PRId64, value);
+}
+
+void sql_add_arrays(sql_call *call, sql_array *arrays, size_t count)
+{
+    for (sql_array *array = arrays; array < arrays + count; array++) {
+        INVARIANT(array->count > 0, "an array has a type");
+        /* Dimensions, whether there may be NULLs, the type, the length and the lower bound. */
+        const uint32_t header[ARRAY_HEADER_WORDS] = { htobe32(1), htobe32(1), htobe32(array->type),
+                                                      htobe32(array->count), htobe32(1) };
+        memcpy(array->bytes.bytes, header, sizeof header);
+        sql_add_text(call, array->bytes.bytes);
+        call->lengths[call->count - 1] = (int)array->bytes.length;
+        call->formats[call->count - 1] = 1;
+        call->owned[call->count - 1] = array->bytes;
+        *array = (sql_array){ .count = 0 };
+    }
+}
+
+static bool await_result(const database *link, int64_t deadline_us, fault *problem)
+{
+    for (int unsent; (unsent = PQflush(link->connection)) != 0 || PQisBusy(link->connection);) {
+        struct pollfd socket = { PQsocket(link->connection), unsent ? POLLIN | POLLOUT : POLLIN,
+                                 0 };
+        int64_t left_ms = (deadline_us - clock_boot_us()) / 1000;
+        if (unsent < 0)
+            return fail_on(link, problem);
+        if (link->limit.ms != 0 && left_ms <= 0)
+            return FAIL(problem, FAULT_UNAVAILABLE, "the database does not answer");
+        if (poll(&socket, 1, link->limit.ms != 0 ? (int)left_ms : -1) < 0 && errno != EINTR)
+            return FAIL_ERRNO(problem, "cannot wait for the database");
+        if (!PQconsumeInput(link->connection))
+            return fail_on(link, problem);
+    }
+    return true;
+}
+
+static bool is_success(const PGresult *result, fault *problem)
+{
+    ExecStatusType status = PQresultStatus(result);
+    const char *message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+    span state = span_of(PQresultErrorField(result, PG_DIAG_SQLSTATE));
+    if (span_is(state, "42883") || span_is(state, "42P01"))
+        fault_set(problem, FAULT_UNAVAILABLE,
+                  "%s: run the SQL that `bursar postgres schema` prints",
+                  "the database lacks bursar's tables or functions");
+    else if (status != PGRES_TUPLES_OK && status != PGRES_COMMAND_OK)
+        fail_with(message != NULL ? message : PQresultErrorMessage(result), problem);
+    return status == PGRES_TUPLES_OK || status == PGRES_COMMAND_OK;
+}
+
+/* Rows arrive before the commit, so only the end of the results says that it has happened. */
+static PGresult *finish(const database *link, bool sent, fault *problem)
+{
+    int64_t deadline_us = clock_boot_us() + (link->limit.ms + answer_grace.ms) * 1000;
+    PGresult *last = NULL;
+    for (bool well = sent || fail_on(link, problem);
+         well && await_result(link, deadline_us, problem);) {
+        PGresult *next = PQgetResult(link->connection);
+        if (next == NULL)
+            return last;
+        PQclear(last);
+        last = next;
+        well = is_success(last, problem);
+    }
+    PQclear(last);
+    return NULL;
+}
+
+PGresult *database_call(database *link, sql_call *call, fault *problem)
+{
+    buffer statement = { 0 };
+    buffer_printf(&statement, "SELECT * FROM bursar_%s(", call->function);
+    for (int i = 1; i <= call->count; i++)
+        buffer_printf(&statement, "$%d%s", i, i < call->count ? ", " : ")");
+    bool sent = PQsendQueryParams(link->connection, buffer_text(&statement), call->count, NULL,
+                                  call->values, call->lengths, call->formats, 0);
+    buffer_free(&statement);
+    for (int i = 0; i < call->count; i++)
+        buffer_free(&call->owned[i]);
+    return finish(link, sent, problem);
+}
+
+PGresult *database_query(database *link, const char *statement, fault *problem)
+{
+    return finish(link, PQsendQuery(link->connection, statement), problem);
+}
+
+bool database_listen(database *link, bool *notified, fault *problem)
+{
+    if (!PQconsumeInput(link->connection))
+        return fail_on(link, problem);
+    for (PGnotify *note; (note = PQnotifies(link->connection)) != NULL; PQfreemem(note))
+        *notified = true;
+    return true;
+}
+
+span result_text(const PGresult *result, int row, int column)
+{
+    return (span){ PQgetvalue(result, row, column), (size_t)PQgetlength(result, row, column) };
+}
+
+int64_t result_integer(const PGresult *result, int row, int column)
+{
+    int64_t value = 0;
+    return span_to_integer(result_text(result, row, column), INT64_MIN, INT64_MAX, &value) ? value
+                                                                                           : 0;
+}
+
+bool result_is_true(const PGresult *result, int row, int column)
+{
+    return span_is(result_text(result, row, column), "t");
+}

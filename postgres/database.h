@@ -1,0 +1,61 @@
+/* A connection to PostgreSQL, on which nothing waits without a limit. */
+#pragma once
+
+#include <libpq-fe.h>
+
+#include "conf/settings.h"
+
+typedef struct {
+    PGconn *connection; /* NULL while there is none */
+    duration limit;     /* for a statement; 0 for none */
+} database;
+
+/* No fault repeats the URL. Commits on the connection are synchronous, whatever the server's
+ * default. */
+bool database_open(database *link, const postgres_settings *config, fault *problem);
+void database_close(database *link);
+
+/* One dimension of values of one type, in the binary form. Starts as { 0 }. */
+typedef struct {
+    buffer bytes;
+    uint32_t count;
+    Oid type;
+} sql_array;
+
+void array_add_integer(sql_array *array, int64_t value);
+void array_add_bool(sql_array *array, bool value);
+/* Empty text is NULL. It must be UTF-8. */
+void array_add_text(sql_array *array, span text);
+/* The same for outside text, which is made printable. */
+void array_add_printable(sql_array *array, span text);
+
+enum { SQL_MOST_ARGUMENTS = 16 };
+
+/* A call of one of the schema's functions. Starts as { .function = "NAME" }. */
+typedef struct {
+    const char *function;
+    int count;
+    const char *values[SQL_MOST_ARGUMENTS];
+    int lengths[SQL_MOST_ARGUMENTS];
+    int formats[SQL_MOST_ARGUMENTS];
+    char digits[SQL_MOST_ARGUMENTS][24];
+    buffer owned[SQL_MOST_ARGUMENTS];
+} sql_call;
+
+/* Each adds the next argument. The text is borrowed; the arrays are taken, and may not be empty. */
+void sql_add_text(sql_call *call, const char *text);
+void sql_add_integer(sql_call *call, int64_t value);
+void sql_add_arrays(sql_call *call, sql_array *arrays, size_t count);
+
+/* Each runs in a transaction of its own. The caller frees the result with PQclear. After NULL it is
+ * not known whether it was committed, and the connection is good only for closing. */
+PGresult *database_call(database *link, sql_call *call, fault *problem);
+PGresult *database_query(database *link, const char *statement, fault *problem);
+
+/* Reads what has arrived unasked. Sets `notified` if there was a NOTIFY. */
+bool database_listen(database *link, bool *notified, fault *problem);
+
+/* NULL reads as empty, 0 or false. */
+span result_text(const PGresult *result, int row, int column);
+int64_t result_integer(const PGresult *result, int row, int column);
+bool result_is_true(const PGresult *result, int row, int column);

@@ -1,0 +1,99 @@
+/* Bringing rows up to date with their jobs. */
+#include "postgres/state.h"
+
+void outcomes_note_refusal(bridge *self, int64_t number, span cause)
+{
+    array_add_integer(&self->refused[0], number);
+    array_add_printable(&self->refused[1], cause);
+}
+
+static bool change(bridge *self, sql_call *call, fault *problem)
+{
+    PGresult *result = member_change(self, call, problem);
+    PQclear(result);
+    return result != NULL;
+}
+
+static bool write_refusals(bridge *self, fault *problem)
+{
+    if (self->refused[0].count == 0)
+        return true;
+    sql_call call;
+    member_begin_change(self, &call, "refuse_claimed");
+    sql_add_arrays(&call, self->refused, COUNT_OF(self->refused));
+    return change(self, &call, problem);
+}
+
+enum { NEW_IDS, NEW_JOBS, NEW_DIGESTS, NEW_CHARGES, NEW_GATEWAYS, NEW_COLUMNS };
+
+static void add_refund(sql_array *columns, const row_update *update)
+{
+    array_add_text(&columns[NEW_IDS], update->id);
+    array_add_text(&columns[NEW_JOBS], update->request);
+    array_add_integer(&columns[NEW_DIGESTS], (int64_t)update->digest);
+    array_add_text(&columns[NEW_CHARGES], update->charge);
+    array_add_text(&columns[NEW_GATEWAYS], update->gateway);
+}
+
+static bool insert_refunds(bridge *self, sql_array *columns, fault *problem)
+{
+    if (columns[NEW_IDS].count == 0)
+        return true;
+    sql_call call;
+    member_begin_change(self, &call, "add_refunds");
+    member_add_clock(&call);
+    sql_add_arrays(&call, columns, NEW_COLUMNS);
+    return change(self, &call, problem);
+}
+
+enum { IDS, STATES, GATEWAY_IDS, CODES, ATTEMPTS, UNDONES, COLUMNS };
+
+static void add_update(bridge *self, sql_array *columns, const row_update *update)
+{
+    array_add_text(&columns[IDS], update->id);
+    array_add_text(&columns[STATES], span_of(job_state_name(update->state)));
+    array_add_printable(&columns[GATEWAY_IDS], update->gateway_id);
+    array_add_printable(&columns[CODES], update->code);
+    array_add_integer(&columns[ATTEMPTS], update->attempt);
+    array_add_bool(&columns[UNDONES], update->undone);
+    buffer_add(&self->receipts, &(row_receipt){ update->job, update->version, false },
+               sizeof(row_receipt));
+    uint32_t gateway = bridge_gateway(self, update->gateway);
+    if (gateway < MOST_GATEWAYS)
+        self->recent_outcomes[gateway]++;
+}
+
+static bool write_updates(bridge *self, sql_array *columns, fault *problem)
+{
+    sql_call call;
+    member_begin_change(self, &call, "write");
+    sql_add_arrays(&call, columns, COLUMNS);
+    PGresult *missing = member_change(self, &call, problem);
+    row_receipt *receipts = (row_receipt *)(void *)self->receipts.bytes;
+    for (int row = 0; missing != NULL && row < PQntuples(missing); row++) {
+        uint64_t index = (uint64_t)result_integer(missing, row, 0) - 1;
+        if (index < self->receipts.length / sizeof *receipts)
+            receipts[index].is_missing = true;
+    }
+    PQclear(missing);
+    return missing != NULL;
+}
+
+bool outcomes_write(bridge *self, fault *problem)
+{
+    if (!write_refusals(self, problem))
+        return false;
+    if (self->updates.length == 0)
+        return true;
+    sql_array refunds[NEW_COLUMNS] = { 0 };
+    sql_array columns[COLUMNS] = { 0 };
+    for (row_update update; record_unpack(&row_update_schema, &self->updates, &update);) {
+        if (update.request.length > 0)
+            add_refund(refunds, &update);
+        add_update(self, columns, &update);
+    }
+    bool written = insert_refunds(self, refunds, problem) && write_updates(self, columns, problem);
+    for (size_t i = 0; i < COLUMNS; i++)
+        buffer_free(&columns[i].bytes);
+    return written;
+}

@@ -1,0 +1,291 @@
+
+-- Claims. A machine reads rows with no lock, parses them as its API would, and then asks for them.
+
+-- Rows that have waited come first. Every row that is unread is found, whenever it was committed.
+CREATE FUNCTION bursar_candidates(own bigint, own_ledger bigint, gateways text[], rooms bigint[],
+    most bigint, most_job_bytes bigint, most_bytes bigint)
+RETURNS TABLE (number bigint, job text, gateway text) LANGUAGE sql STABLE AS $$
+    SELECT number, job, gateway FROM (
+        SELECT number, CASE WHEN octet_length(job) <= most_job_bytes THEN job END AS job, gateway,
+               sum(least(octet_length(job), most_job_bytes)) OVER (ROWS UNBOUNDED PRECEDING) AS bytes
+        FROM (SELECT due.*
+              FROM unnest(ARRAY[own, 0]) AS meant_for,
+                   unnest(gateways || ''::text, rooms || most) AS g (name, room),
+                   LATERAL (SELECT number, job, gateway FROM bursar_jobs
+                            WHERE tenure = meant_for AND gateway = g.name COLLATE "C"
+                              AND due_at > '-infinity' AND due_at <= now()
+                              AND (own_ledger = ANY (barred)) IS NOT TRUE
+                            ORDER BY due_at, number LIMIT g.room) due
+              UNION ALL
+              (SELECT number, job, gateway FROM bursar_jobs WHERE due_at = '-infinity'
+               ORDER BY number LIMIT most)
+              LIMIT most) found) counted
+    WHERE bytes <= most_bytes
+$$;
+
+-- Frees the row's id for a job that is put right. One that may have been sent is never called bad.
+CREATE FUNCTION bursar_refuse(r bursar_jobs, cause text) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE bursar_jobs SET state = CASE WHEN r.inherited THEN 'review' ELSE 'invalid' END,
+        code = cause
+    WHERE id = r.id AND repeat <> 0 AND state <> 'invalid'
+      AND EXISTS (SELECT FROM bursar_jobs WHERE number = r.number AND id = r.id AND repeat = 0);
+    UPDATE bursar_jobs SET state = CASE WHEN r.inherited THEN 'review' ELSE 'invalid' END,
+        code = cause, id = r.id, due_at = NULL,
+        repeat = CASE WHEN r.inherited AND id IS NOT NULL THEN 0 ELSE number END
+    WHERE number = r.number;
+END $$;
+
+CREATE FUNCTION bursar_store(r bursar_jobs) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE bursar_jobs
+    SET (id, state, gateway_id, code, due_at, tenure, repeat, gateway, charge, order_key, digest,
+         claimed_at, clock_sure, keys, inherited, barred) =
+        (r.id, r.state, r.gateway_id, r.code, r.due_at, r.tenure, r.repeat, r.gateway, r.charge,
+         r.order_key, r.digest, r.claimed_at, r.clock_sure, r.keys, r.inherited, r.barred)
+    WHERE number = r.number;
+END $$;
+
+-- A charge of a released machine comes with every refund that may have been paid.
+CREATE FUNCTION bursar_take_family(me bursar_machines, charge_id text) RETURNS bigint[]
+LANGUAGE sql AS $$
+    WITH taken AS (
+        UPDATE bursar_jobs j SET tenure = me.tenure, due_at = NULL, inherited = true,
+            barred = barred || ARRAY(SELECT ledger FROM bursar_machines WHERE tenure = j.tenure
+                                     AND released_at IS NOT NULL)
+        WHERE number = ANY (ARRAY(SELECT number FROM bursar_jobs WHERE id = charge_id UNION ALL
+                                  SELECT number FROM bursar_jobs WHERE charge = charge_id))
+          AND repeat = 0 AND claimed_at IS NOT NULL AND state NOT IN ('failed', 'cancelled')
+        RETURNING number, charge)
+    SELECT array_agg(number ORDER BY charge IS NOT NULL, number) FROM taken
+$$;
+
+-- Decides one row. `asked` has what the machine read in its job, with run_at as due_at. Returns the
+-- rows that this gives the machine.
+CREATE FUNCTION bursar_place(me bursar_machines, asked bursar_jobs, has_room boolean)
+RETURNS bigint[] LANGUAGE plpgsql AS $$
+DECLARE
+    r bursar_jobs;
+    first bursar_jobs;
+    c bursar_jobs;
+    ahead bursar_jobs;
+    left_by bigint;  -- the ledger that had its charge, if that was released
+    owner bigint;    -- the tenure that must have it, if any
+    line bigint;
+    wait timestamptz;
+    soon timestamptz := now() + interval '1s';
+    family bigint[];
+BEGIN
+    SELECT * INTO r FROM bursar_jobs
+    WHERE number = asked.number AND due_at <= now() AND tenure IN (0, me.tenure)
+      AND (me.ledger = ANY (barred)) IS NOT TRUE FOR NO KEY UPDATE SKIP LOCKED;
+    IF NOT FOUND THEN
+        RETURN NULL;
+    END IF;
+
+    IF r.id IS NULL THEN
+        SELECT * INTO first FROM bursar_jobs WHERE id = asked.id AND repeat = 0;
+        r.id := asked.id;
+        r.digest := asked.digest;
+        r.charge := asked.charge;
+        r.gateway := asked.gateway;
+        IF first.digest <> r.digest OR nullif(first.gateway, '') <> nullif(r.gateway, '') THEN
+            asked.code := format('job "%s" exists already with other content, in row %s', r.id,
+                                 first.number);
+        ELSIF FOUND THEN
+            r.state := first.state;
+            r.gateway_id := first.gateway_id;
+            r.code := first.code;
+            r.repeat := r.number;
+            r.due_at := NULL;
+            r.charge := NULL;
+            PERFORM bursar_store(r);
+            RETURN NULL;
+        END IF;
+    END IF;
+    IF asked.code IS NULL AND r.claimed_at IS NULL AND
+       r.number <= (SELECT doubt_through FROM bursar_database) THEN
+        r.inherited := true;
+        r.clock_sure := false;
+        r.claimed_at := (SELECT doubt_since FROM bursar_database);
+        PERFORM bursar_store(r);
+    END IF;
+    IF r.state = 'new' THEN
+        r.code := NULL;
+    END IF;
+
+    IF r.charge IS NOT NULL THEN
+        SELECT * INTO c FROM bursar_jobs WHERE id = r.charge AND repeat = 0;
+        SELECT ledger INTO left_by FROM bursar_machines
+        WHERE tenure = c.tenure AND released_at IS NOT NULL;
+        r.gateway := coalesce(c.gateway, '');
+        IF c.charge IS NOT NULL OR r.charge = r.id THEN
+            asked.code := format('job "%s" is not a charge', r.charge);
+        ELSIF c.number IS NULL THEN
+            r.code := 'awaiting_charge';
+            wait := soon + least((now() - r.inserted_at) / 4, interval '1min');
+        ELSIF c.due_at IS NOT NULL THEN
+            wait := greatest(c.due_at, soon);
+        ELSIF c.tenure = 0 THEN
+            asked.code := format('no machine can take its charge "%s"', r.charge);
+        ELSIF left_by IS NULL THEN
+            owner := c.tenure;
+        ELSIF c.state <> 'succeeded' THEN
+            asked.code := format('charge "%s" is %s: there is nothing to refund', r.charge, c.state);
+        ELSIF me.ledger = ANY (c.barred || left_by) THEN
+            r.barred := r.barred || me.ledger;
+            wait := now();
+        ELSIF NOT has_room OR NOT me.keys ? r.gateway THEN
+            wait := now();
+        ELSE
+            owner := me.tenure;
+        END IF;
+    ELSIF r.inherited IS NOT TRUE AND r.gateway <> '' AND NOT EXISTS (
+        SELECT FROM bursar_machines WHERE keys ? r.gateway AND released_at IS NULL) THEN
+        asked.code := coalesce(asked.code, format('no gateway named "%s" is configured', r.gateway));
+    ELSIF r.gateway = '' THEN
+        asked.code := coalesce(asked.code, 'it names no gateway, and several are configured');
+    END IF;
+    IF asked.code IS NOT NULL THEN
+        PERFORM bursar_refuse(r, asked.code);
+        RETURN NULL;
+    END IF;
+
+    r.tenure := 0;
+    IF asked.due_at > now() THEN
+        wait := greatest(wait, asked.due_at);
+    END IF;
+    -- A refund that is before its charge must not hold up the line that they may share.
+    r.order_key := CASE WHEN r.charge IS NULL OR c.number < r.number OR wait IS NULL
+                        THEN asked.order_key END;
+    IF r.order_key IS NOT NULL THEN
+        SELECT * INTO ahead FROM bursar_jobs
+        WHERE order_key = r.order_key AND (due_at IS NULL) = false AND number < r.number
+        ORDER BY number DESC LIMIT 1;
+        SELECT tenure INTO line FROM bursar_lines WHERE order_key = r.order_key;
+        IF ahead.number IS NOT NULL THEN
+            r.tenure := ahead.tenure;
+            wait := greatest(wait, ahead.due_at, CASE WHEN r.due_at > '-infinity' THEN soon END);
+        ELSIF owner <> line AND EXISTS (
+            SELECT FROM bursar_jobs WHERE order_key = r.order_key AND tenure = line AND repeat = 0
+              AND state NOT IN ('succeeded', 'failed', 'cancelled', 'compensating', 'compensated')
+              AND due_at IS NULL) THEN
+            -- The line moves to the charge's machine once it is empty where it is.
+            wait := greatest(wait, soon);
+        END IF;
+        owner := coalesce(owner, line);
+    END IF;
+
+    IF wait IS NOT NULL THEN
+        r.due_at := wait;
+    ELSIF owner <> me.tenure OR NOT me.keys ? r.gateway OR (owner IS NULL AND NOT has_room) THEN
+        r.tenure := coalesce(owner, 0);
+        r.due_at := now();
+        NOTIFY bursar_jobs;
+    ELSE
+        r.tenure := me.tenure;
+        r.due_at := NULL;
+        r.state := CASE r.state WHEN 'new' THEN 'pending' ELSE r.state END;
+        r.keys := coalesce(r.keys, (me.keys -> r.gateway)::bigint);
+        IF r.claimed_at IS NULL THEN
+            r.claimed_at := asked.claimed_at;
+            r.clock_sure := asked.clock_sure;
+        END IF;
+        IF r.order_key IS NOT NULL AND line IS DISTINCT FROM me.tenure THEN
+            INSERT INTO bursar_lines VALUES (r.order_key, me.tenure)
+            ON CONFLICT (order_key) DO UPDATE SET tenure = me.tenure;
+        END IF;
+        IF left_by IS NOT NULL OR (r.inherited AND r.charge IS NULL) THEN
+            family := bursar_take_family(me, coalesce(r.charge, r.id));
+        END IF;
+    END IF;
+    PERFORM bursar_store(r);
+    RETURN CASE WHEN r.due_at IS NULL AND (r.number = ANY (family)) IS NOT TRUE
+                THEN family || r.number ELSE family END;
+END $$;
+
+-- Returns how many rows the machine now has in hand, and whether they are just those that it asked
+-- for. A row is `plain` if it is valid, and has no order key, no charge and no id that came before.
+CREATE FUNCTION bursar_claim(own bigint, last bigint, now_ms bigint, sure boolean, numbers bigint[],
+    ids text[], gateways text[], digests bigint[], run_ats bigint[], has_rooms boolean[],
+    plains boolean[], charges text[], order_keys text[], causes text[],
+    OUT taken integer, OUT as_asked boolean)
+LANGUAGE plpgsql AS $$
+DECLARE
+    me bursar_machines := bursar_advance(own, last);
+    at timestamptz := to_timestamp(now_ms / 1000.0);
+    doubted bigint;
+    done bigint[];
+    hand bigint[];
+    other record;
+    asked bursar_jobs;
+BEGIN
+    PERFORM bursar_lock(true);
+    IF bursar_obstacle(me) IS NOT NULL THEN
+        taken := 0;
+        as_asked := false;
+        RETURN;
+    END IF;
+    SELECT doubt_through INTO doubted FROM bursar_database;
+    WITH free AS MATERIALIZED (
+        SELECT j.ctid AS place, c.id, c.gateway, c.digest,
+               CASE WHEN c.run_at > now_ms THEN greatest(to_timestamp(c.run_at / 1000.0), now())
+                    WHEN NOT c.has_room THEN now() END AS due_at
+        FROM unnest(numbers, ids, gateways, digests, run_ats, has_rooms, plains)
+                 AS c (number, id, gateway, digest, run_at, has_room, plain)
+        JOIN bursar_jobs j USING (number)
+        WHERE c.plain AND c.number > doubted AND j.claimed_at IS NULL AND j.tenure = 0
+          AND coalesce(j.due_at <= now(), false)
+          AND (j.id IS NOT NULL OR
+               NOT EXISTS (SELECT FROM bursar_jobs WHERE id = c.id AND repeat = 0 OFFSET 0))
+        FOR NO KEY UPDATE OF j SKIP LOCKED),
+    placed AS (
+        UPDATE bursar_jobs j
+        SET id = f.id, gateway = f.gateway, digest = f.digest, due_at = f.due_at,
+            tenure = CASE WHEN f.due_at IS NULL THEN own ELSE 0 END,
+            state = CASE WHEN f.due_at IS NULL THEN 'pending' ELSE 'new' END,
+            claimed_at = CASE WHEN f.due_at IS NULL THEN at END, clock_sure = sure,
+            keys = CASE WHEN f.due_at IS NULL THEN (me.keys -> f.gateway)::bigint END
+        FROM free f WHERE j.ctid = f.place RETURNING j.number, j.tenure)
+    SELECT array_agg(number), coalesce(array_agg(number) FILTER (WHERE tenure = own), '{}')
+    INTO done, hand FROM placed;
+
+    as_asked := hand = numbers;
+    asked.claimed_at := at;
+    asked.clock_sure := sure;
+    IF NOT as_asked THEN
+        FOR other IN
+            SELECT c.* FROM unnest(numbers, ids, gateways, digests, run_ats, has_rooms, charges,
+                                   order_keys, causes)
+                AS c (number, id, gateway, digest, run_at, has_room, charge, order_key, cause)
+            JOIN bursar_jobs j USING (number)
+            WHERE coalesce(j.due_at <= now(), false) AND number NOT IN (SELECT unnest(done))
+            ORDER BY number
+        LOOP
+            asked.number := other.number;
+            asked.id := other.id;
+            asked.gateway := coalesce(other.gateway, '');
+            asked.digest := other.digest;
+            asked.charge := other.charge;
+            asked.order_key := other.order_key;
+            asked.code := other.cause;
+            asked.due_at := to_timestamp(other.run_at / 1000.0);
+            hand := hand || bursar_place(me, asked, other.has_room);
+        END LOOP;
+    END IF;
+    UPDATE bursar_machines SET in_hand = hand WHERE tenure = own;
+    taken := cardinality(hand);
+END $$;
+
+CREATE FUNCTION bursar_in_hand(own bigint)
+RETURNS TABLE (number bigint, job text, gateway text, claimed_ms bigint, clock_sure boolean,
+    state text, code text, gateway_id text, attempt integer, undone boolean, keys bigint)
+LANGUAGE sql STABLE AS $$
+    SELECT j.number, j.job, j.gateway,
+           CASE WHEN j.inherited THEN floor(extract(epoch FROM j.claimed_at) * 1000)::bigint END,
+           j.clock_sure, j.state, j.code, j.gateway_id, j.attempt, j.undone, j.keys
+    FROM unnest((SELECT in_hand FROM bursar_machines WHERE tenure = own))
+             WITH ORDINALITY AS hand (number, place)
+    JOIN bursar_jobs j USING (number)
+    WHERE j.tenure = own AND j.repeat = 0 ORDER BY place
+$$;

@@ -1,0 +1,175 @@
+
+-- Membership. A machine makes each change in one statement, so one that is frozen holds no lock.
+
+-- Whatever decides who has a row runs alone. Outcomes are written side by side.
+CREATE FUNCTION bursar_lock(alone boolean) RETURNS void LANGUAGE sql AS $$
+    SELECT CASE WHEN alone THEN pg_advisory_xact_lock('bursar_jobs'::regclass::integer, 0)
+                ELSE pg_advisory_xact_lock_shared('bursar_jobs'::regclass::integer, 0) END
+$$;
+
+-- Begins each change. It fails for a machine that is being released, and for a statement that
+-- lingers from a connection that was given up.
+CREATE FUNCTION bursar_advance(own bigint, last bigint) RETURNS bursar_machines
+LANGUAGE plpgsql AS $$
+DECLARE
+    me bursar_machines;
+BEGIN
+    UPDATE bursar_machines SET serial = last + 1, seen_at = now()
+    WHERE tenure = own AND serial = last AND releasing_at IS NULL RETURNING * INTO me;
+    IF NOT FOUND THEN
+        RAISE 'this machine is being released, or has connected again';
+    END IF;
+    RETURN me;
+END $$;
+
+CREATE FUNCTION bursar_disagreement(ours jsonb) RETURNS text LANGUAGE sql STABLE AS $$
+    SELECT format('machine "%s" has another account, key_prefix or wording for gateway %s',
+                  m.name, theirs.key)
+    FROM bursar_machines m, jsonb_each(m.keys) theirs
+    WHERE m.released_at IS NULL AND ours -> theirs.key <> theirs.value LIMIT 1
+$$;
+
+-- Why a machine may claim nothing now; NULL if it may.
+CREATE FUNCTION bursar_obstacle(me bursar_machines) RETURNS text LANGUAGE sql STABLE AS $$
+    SELECT CASE WHEN quiet_until > now()
+                THEN 'the database may have lost commits, so calls under way are waited out'
+                ELSE bursar_disagreement(me.keys) END
+    FROM bursar_database
+$$;
+
+-- A row that looks unclaimed may then have been paid.
+CREATE FUNCTION bursar_doubt_claims(longest interval) RETURNS void LANGUAGE sql AS $$
+    UPDATE bursar_database
+    SET doubt_through = coalesce((SELECT max(number) FROM bursar_jobs), 0),
+        doubt_since = least(doubt_since, now(), (SELECT min(seen_at) FROM bursar_machines
+                                                 WHERE released_at IS NULL)),
+        quiet_until = now() + greatest(longest, (SELECT max(patience) FROM bursar_machines))
+$$;
+
+-- The verdict is 'member'; or 'released', 'forgotten' (the database is behind the ledger) or 'copy'
+-- (the ledger is not the one that was last here), and then the tenure is over.
+CREATE FUNCTION bursar_join(
+    wanted_version integer, known_database bigint, own bigint, last bigint, own_name text,
+    own_ledger bigint, own_file bigint, own_boot text, own_keys jsonb, timeout_ms bigint,
+    patience_ms bigint, OUT verdict text, OUT database bigint, OUT new_serial bigint)
+LANGUAGE plpgsql AS $$
+DECLARE
+    here bursar_database;
+    me bursar_machines;
+    longest interval := patience_ms * interval '1ms';
+    timeline text := substr(pg_walfile_name(pg_current_wal_lsn()), 1, 8) || '/' ||
+                     'bursar_jobs'::regclass::oid;
+BEGIN
+    SELECT * INTO me FROM bursar_machines WHERE tenure = own FOR UPDATE;
+    PERFORM bursar_lock(true);
+    SELECT * INTO STRICT here FROM bursar_database;
+    IF here.version <> wanted_version OR current_setting('server_encoding') <> 'UTF8' THEN
+        RAISE 'the database must be in UTF8, with version % of the schema', wanted_version;
+    ELSIF known_database NOT IN (0, here.id) THEN
+        RAISE 'this ledger belongs to another database, or to one that was dropped';
+    END IF;
+    IF here.origin IS DISTINCT FROM timeline THEN
+        PERFORM bursar_doubt_claims(longest) WHERE here.origin IS NOT NULL;
+        UPDATE bursar_database SET origin = timeline;
+    END IF;
+
+    database := here.id;
+    verdict := CASE WHEN coalesce(me.serial, 0) < last THEN 'forgotten'
+                    WHEN me.releasing_at IS NOT NULL THEN 'released'
+                    WHEN me.confirmed > last OR me.file <> own_file THEN 'copy'
+                    ELSE 'member' END;
+    IF verdict <> 'member' THEN
+        PERFORM bursar_doubt_claims(longest) WHERE verdict = 'forgotten';
+        RETURN;
+    ELSIF me.boot <> own_boot AND me.seen_at + me.timeout > now() THEN
+        RAISE 'this ledger was a member a moment ago, before a reboot or on another machine';
+    ELSIF EXISTS (SELECT FROM bursar_members WHERE name = own_name AND state = 'releasing') THEN
+        RAISE 'machine "%" is being released; if that was interrupted, run it again', own_name;
+    ELSIF EXISTS (SELECT FROM bursar_machines
+                  WHERE name = own_name AND tenure <> own AND released_at IS NULL) THEN
+        RAISE 'another ledger is a member as "%"; if it is lost, or this is its restored copy, '
+              'run `bursar postgres release %`', own_name, own_name;
+    ELSIF me.tenure IS NULL AND bursar_disagreement(own_keys) IS NOT NULL THEN
+        RAISE '%', bursar_disagreement(own_keys);
+    END IF;
+    INSERT INTO bursar_machines AS m
+        (tenure, name, ledger, file, boot, keys, timeout, patience, serial)
+    VALUES (own, own_name, own_ledger, own_file, own_boot, own_keys, timeout_ms * interval '1ms',
+            longest, 1)
+    ON CONFLICT (tenure) DO UPDATE
+    SET name = own_name, boot = own_boot, keys = own_keys, timeout = excluded.timeout,
+        patience = greatest(m.patience, longest), serial = m.serial + 1, seen_at = now()
+    RETURNING serial INTO new_serial;
+END $$;
+
+CREATE VIEW bursar_members AS
+SELECT tenure, name, seen_at,
+       CASE WHEN releasing_at IS NOT NULL THEN 'releasing'
+            WHEN seen_at + timeout < now() THEN 'silent' ELSE 'up' END AS state
+FROM bursar_machines WHERE released_at IS NULL;
+
+CREATE FUNCTION bursar_renew(own bigint, last bigint, stored bigint,
+    OUT obstacle text, OUT machines bigint, OUT silent bigint, OUT silent_names text)
+LANGUAGE plpgsql AS $$
+BEGIN
+    obstacle := bursar_obstacle(bursar_advance(own, last));
+    UPDATE bursar_machines SET confirmed = stored WHERE tenure = own;
+    SELECT count(*), count(*) FILTER (WHERE state <> 'up'),
+           string_agg(name, ' ' ORDER BY name) FILTER (WHERE state <> 'up')
+    INTO machines, silent, silent_names FROM bursar_members;
+END $$;
+
+-- From here on its renewals fail. The caller waits out `patience_ms`, and calls bursar_release.
+CREATE FUNCTION bursar_begin_release(machine text, even_if_up boolean)
+RETURNS TABLE (ending bigint, patience_ms bigint) LANGUAGE plpgsql AS $$
+BEGIN
+    IF NOT EXISTS (SELECT FROM bursar_machines WHERE name = machine) THEN
+        RAISE 'no machine is named "%"', machine;
+    ELSIF NOT even_if_up AND
+          EXISTS (SELECT FROM bursar_members WHERE name = machine AND state = 'up') THEN
+        RAISE 'machine "%" is renewing its membership; stop it first, or add --force', machine;
+    END IF;
+    RETURN QUERY UPDATE bursar_machines SET releasing_at = coalesce(releasing_at, clock_timestamp())
+    WHERE name = machine AND released_at IS NULL
+    RETURNING tenure, ceil(extract(epoch FROM patience) * 1000)::bigint;
+END $$;
+
+-- Returns how many rows are handed over. Those that are finished stay as they are, until a refund
+-- needs them.
+CREATE FUNCTION bursar_release(ending bigint) RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    gone bursar_machines;
+    handed bigint;
+BEGIN
+    UPDATE bursar_machines SET released_at = now(), in_hand = '{}'
+    WHERE tenure = ending AND released_at IS NULL RETURNING * INTO gone;
+    IF NOT FOUND THEN
+        RETURN 0;
+    ELSIF (gone.releasing_at + gone.patience <= now()) IS NOT TRUE THEN
+        RAISE 'machine "%" may still be sending', gone.name;
+    END IF;
+    UPDATE bursar_jobs
+    SET tenure = 0, due_at = now(), inherited = true, barred = barred || gone.ledger,
+        state = CASE state WHEN 'pending' THEN 'unknown' ELSE state END,
+        -- If its settings changed meanwhile, nobody can tell under which it was sent.
+        keys = CASE WHEN keys = (gone.keys -> gateway)::bigint THEN keys ELSE keys >> 32 << 32 END
+    WHERE tenure = ending AND due_at IS NULL AND repeat = 0
+      AND state NOT IN ('succeeded', 'failed', 'cancelled', 'compensated');
+    GET DIAGNOSTICS handed = ROW_COUNT;
+    -- Only now, so that the others go on claiming while the table is read.
+    PERFORM bursar_lock(true);
+    UPDATE bursar_jobs SET tenure = 0 WHERE tenure = ending AND due_at > '-infinity';
+    DELETE FROM bursar_lines WHERE tenure = ending;
+    NOTIFY bursar_jobs;
+    RETURN handed;
+END $$;
+
+CREATE FUNCTION bursar_overview() RETURNS json LANGUAGE sql STABLE SET timezone = 'UTC' AS $$
+    SELECT json_build_object(
+        'machines', (SELECT coalesce(json_agg(m ORDER BY name), '[]')
+                     FROM (SELECT name, state, seen_at FROM bursar_members) m),
+        'unclaimed_rows', count(*), 'oldest_unclaimed_at', min(inserted_at),
+        'fsync', current_setting('fsync')::boolean)
+    FROM (SELECT inserted_at FROM bursar_jobs WHERE due_at = '-infinity' UNION ALL
+          SELECT inserted_at FROM bursar_jobs WHERE due_at > '-infinity' AND due_at <= now()) due
+$$;

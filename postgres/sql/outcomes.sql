@@ -1,0 +1,60 @@
+
+-- Outcomes. Writing one twice does no harm.
+
+-- For rows that the ledger would not store.
+CREATE FUNCTION bursar_refuse_claimed(own bigint, last bigint, numbers bigint[], causes text[])
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM bursar_advance(own, last), bursar_lock(true);
+    PERFORM bursar_refuse(j, c.cause)
+    FROM unnest(numbers, causes) AS c (number, cause) JOIN bursar_jobs j USING (number)
+    WHERE j.tenure = own;
+END $$;
+
+-- A refund that was made at the charge's machine gets a row before it is sent.
+CREATE FUNCTION bursar_add_refunds(own bigint, last bigint, now_ms bigint, sure boolean, ids text[],
+    jobs text[], digests bigint[], charges text[], gateways text[])
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    me bursar_machines := bursar_advance(own, last);
+BEGIN
+    PERFORM bursar_lock(true);
+    INSERT INTO bursar_jobs AS j (job, id, digest, charge, gateway, state, due_at, tenure,
+                                  claimed_at, clock_sure, keys)
+    SELECT r.job, r.id, r.digest, r.charge, r.gateway, 'pending', NULL, own,
+           to_timestamp(now_ms / 1000.0), sure, (me.keys -> r.gateway)::bigint
+    FROM unnest(ids, jobs, digests, charges, gateways) AS r (id, job, digest, charge, gateway)
+    WHERE NOT EXISTS (SELECT FROM bursar_jobs WHERE id = r.id AND repeat = 0 AND due_at IS NULL)
+    ON CONFLICT (id, repeat) WHERE id IS NOT NULL DO UPDATE
+    SET (gateway, due_at, tenure, claimed_at, clock_sure, keys) =
+        (excluded.gateway, NULL, own, excluded.claimed_at, sure, excluded.keys)
+    WHERE j.digest = excluded.digest AND j.claimed_at IS NULL;
+END $$;
+
+-- Returns the places, from 1, of the jobs that have no row of this machine's.
+CREATE FUNCTION bursar_write(own bigint, last bigint, ids text[], states text[], gateway_ids text[],
+    codes text[], attempts bigint[], undones boolean[])
+RETURNS SETOF bigint LANGUAGE plpgsql AS $$
+DECLARE
+    written bigint;
+BEGIN
+    PERFORM bursar_advance(own, last), bursar_lock(false);
+    WITH changed AS (
+        UPDATE bursar_jobs j
+        SET state = o.state, gateway_id = o.gateway_id, code = o.code, attempt = o.attempt,
+            undone = o.undone OR j.undone
+        FROM unnest(ids, states, gateway_ids, codes, attempts, undones)
+                 AS o (id, state, gateway_id, code, attempt, undone)
+        WHERE j.id = o.id AND CASE
+            WHEN j.repeat = 0 THEN j.tenure = own AND j.due_at IS NULL
+            ELSE j.state <> 'invalid' AND
+                 EXISTS (SELECT FROM bursar_jobs
+                         WHERE id = o.id AND repeat = 0 AND tenure = own OFFSET 0) END
+        RETURNING j.repeat)
+    SELECT count(*) FILTER (WHERE repeat = 0) INTO written FROM changed;
+    IF written < cardinality(ids) THEN
+        RETURN QUERY SELECT place FROM unnest(ids) WITH ORDINALITY AS o (id, place)
+        WHERE NOT EXISTS (SELECT FROM bursar_jobs
+                          WHERE id = o.id AND repeat = 0 AND tenure = own AND due_at IS NULL);
+    END IF;
+END $$;

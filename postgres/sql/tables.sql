@@ -1,0 +1,93 @@
+-- bursar's tables and functions, for PostgreSQL 13 or newer. They go in the first schema of the
+-- search_path. An application inserts `job`, and reads the columns down to `code`.
+
+CREATE TABLE bursar_jobs (
+    number      bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    inserted_at timestamptz NOT NULL DEFAULT now(),
+    job         text,             -- not jsonb, which would refuse some bad jobs and alter others
+    id          text COLLATE "C", -- the job's, once a machine has read the row
+    state       text NOT NULL DEFAULT 'new',
+    gateway_id  text,
+    code        text,
+
+    -- When a machine should next look at it: '-infinity' at first, NULL once a ledger has it.
+    due_at      timestamptz DEFAULT '-infinity',
+    tenure      bigint NOT NULL DEFAULT 0, -- of the machine that has it, or that it is meant for
+    repeat      bigint NOT NULL DEFAULT 0, -- its own number, unless it is the row that owns its id
+    gateway     text COLLATE "C" NOT NULL DEFAULT '',
+    charge      text COLLATE "C",
+    order_key   text COLLATE "C",
+    digest      bigint,
+
+    -- What its next owner must know.
+    claimed_at  timestamptz, -- first, by the claiming machine's clock,
+    clock_sure  boolean,     -- and whether that was synchronised
+    keys        bigint,      -- a digest of the account (the upper half), the prefix and the wording
+    attempt     integer,
+    undone      boolean,     -- a person has asked for it to be compensated
+    inherited   boolean,     -- another ledger may have sent it
+    barred      bigint[]     -- the ledgers that may not claim it
+) WITH (fillfactor = 45); -- so that an outcome is written in the same page, and in no index
+
+CREATE UNIQUE INDEX bursar_jobs_id ON bursar_jobs (id, repeat) WHERE id IS NOT NULL;
+CREATE INDEX bursar_jobs_unread ON bursar_jobs (number) WHERE due_at = '-infinity';
+CREATE INDEX bursar_jobs_waiting ON bursar_jobs (tenure, gateway, due_at, number)
+    WHERE due_at > '-infinity';
+CREATE INDEX bursar_jobs_refunds ON bursar_jobs (charge) WHERE charge IS NOT NULL;
+CREATE INDEX bursar_jobs_lines ON bursar_jobs (order_key, (due_at IS NULL), number)
+    WHERE order_key IS NOT NULL;
+
+-- A row for each tenure: one unbroken membership of one ledger.
+CREATE TABLE bursar_machines (
+    tenure       bigint PRIMARY KEY,
+    name         text NOT NULL,
+    ledger       bigint NOT NULL,
+    file         bigint NOT NULL,   -- tells the ledger's file from a copy
+    boot         text NOT NULL,
+    keys         jsonb NOT NULL,    -- for each gateway
+    timeout      interval NOT NULL, -- for which a renewal lets it send
+    patience     interval NOT NULL, -- that and its longest call: the most that they have ever been
+    serial       bigint NOT NULL,   -- counts its changes to the database
+    confirmed    bigint NOT NULL DEFAULT 0, -- its ledger has taken in the changes up to this one
+    in_hand      bigint[] NOT NULL DEFAULT '{}', -- its last claim, which may not be stored yet
+    seen_at      timestamptz NOT NULL DEFAULT now(),
+    releasing_at timestamptz,
+    released_at  timestamptz
+);
+CREATE UNIQUE INDEX bursar_machines_name ON bursar_machines (name) WHERE released_at IS NULL;
+
+-- The tenure that has each order key.
+CREATE TABLE bursar_lines (
+    order_key text COLLATE "C" PRIMARY KEY,
+    tenure    bigint NOT NULL
+);
+
+CREATE TABLE bursar_database (
+    id            bigint PRIMARY KEY,
+    version       integer NOT NULL,
+    origin        text, -- changes with a failover or a restore
+    -- The claims of rows up to this number may have been lost, from `doubt_since` on.
+    doubt_through bigint NOT NULL DEFAULT 0,
+    doubt_since   timestamptz,
+    quiet_until   timestamptz NOT NULL DEFAULT '-infinity' -- sends under those claims have ended
+);
+INSERT INTO bursar_database (id, version)
+VALUES (hashtextextended(gen_random_uuid()::text, 0) | 1, 1);
+
+CREATE FUNCTION bursar_wake() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    NOTIFY bursar_jobs;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER bursar_wake AFTER INSERT ON bursar_jobs EXECUTE FUNCTION bursar_wake();
+
+CREATE FUNCTION bursar_protect() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE 'bursar_jobs: a job cannot be changed, and a row that was claimed cannot be deleted'
+        USING DETAIL = 'The row is what keeps another machine from paying its id again.';
+END $$;
+CREATE TRIGGER bursar_keep_job BEFORE UPDATE OF job ON bursar_jobs FOR EACH ROW
+    WHEN (NEW.job IS DISTINCT FROM OLD.job) EXECUTE FUNCTION bursar_protect();
+CREATE TRIGGER bursar_keep_row BEFORE DELETE ON bursar_jobs FOR EACH ROW
+    WHEN (OLD.claimed_at IS NOT NULL AND OLD.state <> 'invalid') EXECUTE FUNCTION bursar_protect();
+CREATE TRIGGER bursar_keep_rows BEFORE TRUNCATE ON bursar_jobs EXECUTE FUNCTION bursar_protect();

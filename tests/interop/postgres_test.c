@@ -1,0 +1,209 @@
+/* One machine on a table in PostgreSQL. */
+#include <libpq-fe.h>
+#include <stdlib.h>
+
+#include "tests/support/cluster.h"
+
+typedef struct {
+    cluster *database;
+    sandbox bank;
+    process *service;
+} stage;
+
+static stage set_up(const char *gateway_lines)
+{
+    stage at = { cluster_start(""), sandbox_start("--idempotency-window none"), NULL };
+    machine_configure("a", at.database->port, at.bank.url, gateway_lines);
+    at.service = machine_join("a");
+    return at;
+}
+
+static const char *paid(stage at)
+{
+    return column_of(rows_where(sandbox_rows(at.bank, "books"), "status", "succeeded"),
+                     "reference");
+}
+
+static const char *uncommitted(const char *id)
+{
+    return formatted("BEGIN; INSERT INTO bursar_jobs (job) VALUES "
+                     "(json_build_object('id', '%s', 'amount', '1.00', 'currency', 'EUR'));",
+                     id);
+}
+
+static void only_what_is_committed_is_paid_however_late(void)
+{
+    stage at = set_up("");
+    PGconn *slow =
+        PQconnectdb(formatted("postgresql://bursar@127.0.0.1:%d/postgres", at.database->port));
+    sql(at.database, "%s ROLLBACK", uncommitted("undone"));
+    PQclear(PQexec(slow, uncommitted("late")));
+    insert_job(at.database, "prompt", "");
+    await_row(at.database, "prompt", "succeeded");
+    PQclear(PQexec(slow, "COMMIT"));
+    PQfinish(slow);
+    await_row(at.database, "late", "succeeded");
+
+    assert_string_equal(paid(at), "prompt late");
+    assert_string_equal(sql(at.database, "SELECT gateway_id FROM bursar_jobs ORDER BY number DESC"),
+                        column_of(sandbox_rows(at.bank, "books"), "id"));
+    assert_contains(try_sql(at.database, "DELETE FROM bursar_jobs"), "cannot be deleted");
+    assert_contains(try_sql(at.database, "UPDATE bursar_jobs SET job = '{}'"), "cannot be changed");
+}
+
+static void a_bad_row_is_marked_with_its_cause_and_blocks_nothing(void)
+{
+    static const struct {
+        const char *job;
+        const char *cause;
+    } rows[] = {
+        { "NULL", "NULL" },
+        { "'not json'", "bad JSON" },
+        { "'[1]'", "must be a JSON object" },
+        { "'{\"id\": \"a\", \"id\": \"b\"}'", "duplicate" },
+        { "'{\"id\": \"\\u0000\"}'", "bad JSON" },
+        { "repeat('[', 100000)", "bad JSON" },
+        { "repeat(' ', 5000000)", "over the limit" },
+        { "'{\"id\": \"a\", \"currency\": \"EUR\", \"amount_minor\": 1e2}'", "an integer" },
+        { "'{\"id\": \"a\", \"currency\": \"EUR\", \"amount_minor\": 99999999999999999999}'",
+          "too big" },
+        { "'{\"id\": \"a\", \"currency\": \"EUR\", \"amount\": 19.99}'", "major or minor" },
+        { "'{\"id\": \"a\", \"currency\": \"EUR\", \"amount\": \"1\", \"gateway\": \"x\"}'",
+          "no gateway named" },
+        { "'{\"id\": \"good\", \"currency\": \"EUR\", \"amount\": \"101\"}'", "max_amount" },
+    };
+    stage at = set_up("max_amount = 100");
+    buffer values = { 0 };
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        buffer_printf(&values, "(%s), ", rows[i].job);
+    sql(at.database, "INSERT INTO bursar_jobs (job) VALUES %s ('%s')", keep_text(&values),
+        requoted("{'id': 'O\\u00e9', 'currency': 'EUR', 'amount': '19.99'}"));
+    await_sql(at.database, "SELECT count(*) FROM bursar_jobs WHERE state = 'invalid'", "12");
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        assert_contains(sql(at.database, "SELECT code FROM bursar_jobs WHERE number = %zu", i + 1),
+                        rows[i].cause);
+    insert_job(at.database, "good", "");
+    await_sql(at.database, "SELECT count(*) FROM bursar_jobs WHERE state = 'succeeded'", "2");
+    assert_string_equal(column_of(sandbox_rows(at.bank, "books"), "amount_minor"), "1999 1000");
+}
+
+static void a_repeat_shows_the_outcome_and_other_content_is_refused(void)
+{
+    stage at = set_up("");
+    assert_status(machine_call("a", "/v1/gateways/main/pause", "{}"), 200);
+    for (int i = 0; i < 2; i++)
+        insert_job(at.database, "x", "");
+    insert_job(at.database, "x", "'amount': '11.00'");
+    assert_status(machine_call("a", "/v1/gateways/main/resume", "{}"), 200);
+    await_row(at.database, "x", "succeeded");
+    insert_job(at.database, "x", "'gateway': 'main'");
+    await_sql(at.database, "SELECT state, gateway_id IS NULL FROM bursar_jobs ORDER BY number",
+              "succeeded:f succeeded:f invalid:t succeeded:f");
+    assert_string_equal(paid(at), "x");
+}
+
+static void what_a_person_does_reaches_the_table(void)
+{
+    stage at = set_up("");
+    insert_job(at.database, "x", "'data': {'sandbox': 'decline,lose_request,ok'}");
+    await_sql(at.database, "SELECT state, code FROM bursar_jobs", "failed:insufficient_funds");
+    assert_status(machine_call("a", "/v1/jobs/x/retry", "{}"), 200);
+    await_row(at.database, "x", "review");
+    assert_status(
+        machine_call("a", "/v1/jobs/x/resolve", "{'state': 'not_executed', 'reason': 'r'}"), 200);
+    await_row(at.database, "x", "succeeded");
+    assert_status(machine_call("a", "/v1/jobs/x/refund", "{'id': 'r', 'amount': '4.00'}"), 201);
+    await_row(at.database, "r", "succeeded");
+    assert_status(machine_call("a", "/v1/jobs/x/compensate", "{}"), 200);
+    await_row(at.database, "x", "compensated");
+    assert_string_equal(
+        column_of(rows_where(sandbox_rows(at.bank, "books"), "kind", "refund"), "amount_minor"),
+        "400 600");
+}
+
+static void rows_that_must_wait_hold_up_no_others(void)
+{
+    stage at = set_up("concurrency = 2");
+    sql(at.database, "INSERT INTO bursar_jobs (job) SELECT json_build_object('id', 'later-' || n, "
+                     "'amount', '1', 'currency', 'EUR', 'run_at', '2100-01-01T00:00:00Z') "
+                     "FROM generate_series(1, 5000) n");
+    insert_refund(at.database, "early", "x", "4.00");
+    await_sql(at.database, "SELECT code FROM bursar_jobs WHERE id = 'early'", "awaiting_charge");
+    insert_job(at.database, "x",
+               formatted("'run_at': '%s'",
+                         wall_time_format((wall_time){ clock_wall().unix_ms + 500 }).text));
+    await_row(at.database, "early", "succeeded");
+    assert_string_equal(paid(at), "x early");
+    assert_at(machine_status("a"), "ledger.jobs", "2");
+}
+
+static void a_drain_writes_the_last_outcomes_and_a_reload_goes_on(void)
+{
+    stage at = set_up("");
+    send_signal(at.service->pid, SIGHUP);
+    WAIT_UNTIL(contains(log_of(at.service), "reloaded"));
+    insert_job(at.database, "x", "'data': {'sandbox': 'hold'}");
+    WAIT_UNTIL(sandbox_count(at.bank, "sends") == 1);
+    send_signal(at.service->pid, SIGTERM);
+    WAIT_UNTIL(contains(log_of(at.service), "draining"));
+    sandbox_release(at.bank);
+    assert_exit(at.service, 0);
+    assert_string_equal(sql(at.database, "SELECT state FROM bursar_jobs"),
+                        text_at(bursar("-c a.conf show --json x")->json, "state"));
+
+    insert_job(at.database, "y", "");
+    assert_contains(bursar("-c a.conf run")->err, "Only `serve`");
+    assert_string_equal(paid(at), "x");
+}
+
+static void trouble_is_shown_and_the_password_is_not(void)
+{
+    stage at = set_up("");
+    assert_contains(bursar("-c a.conf check")->out, "has bursar's tables");
+    assert_at(assert_exit(bursar("-c a.conf postgres status --json"), 0)->json, "machines.0.state",
+              "up");
+    assert_contains(machine_call("a", "/metrics", NULL).body, "bursar_postgres_member 1");
+    cluster_stop(at.database, SIGINT);
+    WAIT_UNTIL(contains(machine_call("a", "/metrics", NULL).body, "bursar_postgres_member 0"));
+    const char *shown[] = { bursar("-c a.conf status")->out,
+                            assert_exit(bursar("-c a.conf check"), 3)->out, log_of(at.service) };
+    for (size_t i = 0; i < COUNT_OF(shown); i++) {
+        assert_contains(shown[i], "connection");
+        assert_lacks(shown[i], "s3cret");
+    }
+}
+
+static void a_ledger_sends_nothing_for_another_database(void)
+{
+    stage at = set_up("rate = 1");
+    for (int i = 0; i < 3; i++)
+        insert_job(at.database, formatted("x%d", i), "'order_key': 'k'");
+    await_row(at.database, "x0", "succeeded");
+    stop(at.service, SIGTERM);
+    cluster *other = cluster_start("");
+    insert_job(other, "y", "");
+    machine_configure("a", other->port, at.bank.url, "rate = 1");
+    process *astray = machine_start("a");
+    WAIT_UNTIL(contains(text_at(machine_status("a"), "postgres.trouble"), "another database"));
+    stop(astray, SIGTERM);
+
+    machine_configure("a", at.database->port, at.bank.url, "");
+    machine_join("a");
+    await_row(at.database, "x2", "succeeded");
+    assert_string_equal(paid(at), "x0 x1 x2");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SYSTEM_TEST(only_what_is_committed_is_paid_however_late),
+        SYSTEM_TEST(a_bad_row_is_marked_with_its_cause_and_blocks_nothing),
+        SYSTEM_TEST(a_repeat_shows_the_outcome_and_other_content_is_refused),
+        SYSTEM_TEST(what_a_person_does_reaches_the_table),
+        SYSTEM_TEST(rows_that_must_wait_hold_up_no_others),
+        SYSTEM_TEST(a_drain_writes_the_last_outcomes_and_a_reload_goes_on),
+        SYSTEM_TEST(trouble_is_shown_and_the_password_is_not),
+        SYSTEM_TEST(a_ledger_sends_nothing_for_another_database),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

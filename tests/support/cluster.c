@@ -1,0 +1,188 @@
+#include "tests/support/cluster.h"
+
+#include <ftw.h>
+#include <glob.h>
+#include <libpq-fe.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *walk)
+{
+    (void)about, (void)kind, (void)walk;
+    return remove(path);
+}
+
+void remove_folder(const char *path)
+{
+    nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
+static void release_folder(void *path)
+{
+    remove_folder(path);
+    free(path);
+}
+
+static const struct passwd *stand_in_for_root(void)
+{
+    const struct passwd *nobody = geteuid() == 0 ? getpwnam("nobody") : NULL;
+    assert_true(nobody != NULL || geteuid() != 0);
+    return nobody;
+}
+
+/* PostgreSQL refuses to run as root. */
+static process *start_program(const char *name, const char *arguments)
+{
+    glob_t found;
+    if (glob(formatted("/usr/lib/postgresql/*/bin/%s", name), 0, NULL, &found) != 0)
+        give_up("PostgreSQL is not installed: run scripts/packages install postgres");
+    const char *line = formatted("%s %s", found.gl_pathv[found.gl_pathc - 1], arguments);
+    globfree(&found);
+    const struct passwd *user = stand_in_for_root();
+    if (user != NULL)
+        line = formatted("setpriv --reuid=%u --regid=%u --clear-groups --pdeathsig=QUIT %s",
+                         user->pw_uid, user->pw_gid, line);
+    return process_start((launch){ .words = split_words(formatted("env -C / %s", line)) });
+}
+
+static const char *url_at(int port)
+{
+    return formatted("postgresql://bursar:s3cret-word@127.0.0.1:%d/postgres", port);
+}
+
+void cluster_resume(cluster *database)
+{
+    database->server = start_program(
+        "postgres", formatted("-D %s -h 127.0.0.1 -p %d -c unix_socket_directories= %s",
+                              database->folder, database->port, database->options));
+    WAIT_UNTIL(PQping(url_at(database->port)) == PQPING_OK || has_ended(database->server));
+    if (has_ended(database->server))
+        give_up("PostgreSQL did not start:\n%s", log_of(database->server));
+}
+
+void cluster_stop(cluster *database, int signal_number)
+{
+    stop(database->server, signal_number);
+}
+
+cluster *cluster_start(const char *options)
+{
+    /* Not in the test's folder, which another user may be unable to reach. */
+    char *folder = must_have(strdup("/var/tmp/bursar-postgres-XXXXXX"));
+    assert_non_null(mkdtemp(folder));
+    cluster *database = keep(must_have(calloc(1, sizeof *database)), free);
+    *database = (cluster){ keep(folder, release_folder), options, free_port(), NULL };
+    const struct passwd *user = stand_in_for_root();
+    assert_true(user == NULL || chown(folder, user->pw_uid, user->pw_gid) == 0);
+    assert_exit(start_program("initdb", formatted("-D %s -U bursar -A trust -E UTF8 --locale=C "
+                                                  "--no-sync",
+                                                  folder)),
+                0);
+    cluster_resume(database);
+    sql(database, "%s", assert_exit(bursar("postgres schema"), 0)->out);
+    return database;
+}
+
+const char *try_sql(const cluster *database, const char *statements)
+{
+    PGconn *connection = PQconnectdb(url_at(database->port));
+    PGresult *result = PQexec(connection, statements);
+    buffer values = { 0 };
+    if (PQresultStatus(result) != PGRES_TUPLES_OK && PQresultStatus(result) != PGRES_COMMAND_OK)
+        buffer_printf(&values, "error: %s", PQerrorMessage(connection));
+    for (int row = 0; row < PQntuples(result); row++)
+        for (int column = 0; column < PQnfields(result); column++)
+            buffer_printf(&values, "%s%s", column > 0 ? ":" : &" "[row == 0],
+                          PQgetvalue(result, row, column));
+    PQclear(result);
+    PQfinish(connection);
+    return keep_text(&values);
+}
+
+const char *sql(const cluster *database, const char *pattern, ...)
+{
+    FORMAT_ARGUMENTS(statements, pattern);
+    const char *values = try_sql(database, statements);
+    if (strncmp(values, "error: ", strlen("error: ")) == 0)
+        give_up("%.300s\n%s", statements, values);
+    return values;
+}
+
+void check_sql_in_time(const cluster *database, const char *query, const char *values,
+                       const char *file, int line)
+{
+    for (int64_t began_us = clock_boot_us();;) {
+        const char *found = sql(database, "%s", query);
+        if (strcmp(found, values) == 0)
+            return;
+        wait_a_little(began_us, formatted("%s to give %s, not %.2000s", query, values, found), file,
+                      line);
+    }
+}
+
+void insert_job(const cluster *database, const char *id, const char *members)
+{
+    sql(database,
+        "INSERT INTO bursar_jobs (job) VALUES "
+        "(jsonb_build_object('id', '%s', 'amount', '10.00', 'currency', 'EUR') || '{%s}')",
+        id, requoted(members));
+}
+
+void insert_refund(const cluster *database, const char *id, const char *charge, const char *amount)
+{
+    insert_job(database, id,
+               formatted("'kind': 'refund', 'charge': '%s', 'amount': '%s'", charge, amount));
+}
+
+void await_row(const cluster *database, const char *id, const char *state)
+{
+    await_sql(
+        database,
+        formatted("SELECT state FROM bursar_jobs WHERE id = '%s' ORDER BY number LIMIT 1", id),
+        state);
+}
+
+const char *postgres_section(const char *name, int port, const char *lines)
+{
+    return formatted("postgres {\nurl = '%s'\nmachine = '%s'\n%s\n}\n", url_at(port), name, lines);
+}
+
+void machine_configure(const char *name, int port, const char *gateway_url, const char *lines)
+{
+    write_file(formatted("%s.conf", name),
+               formatted("data_dir = '%s'\nworkers = 1\nlease_grace = '500ms'\n%s"
+                         "gateway 'main' {\nurl = '%s'\ntimeout = '1s'\nbackoff_min = '20ms'\n"
+                         "backoff_max = '200ms'\n%s\n}\n",
+                         name, postgres_section(name, port, "membership_timeout = '1s'"),
+                         gateway_url, lines));
+    if (access(name, F_OK) != 0)
+        assert_exit(bursar("-c %s.conf init", name), 0);
+}
+
+process *machine_start(const char *name)
+{
+    return bursar_start("-c %s.conf serve", name);
+}
+
+process *machine_join(const char *name)
+{
+    process *service = machine_start(name);
+    WAIT_UNTIL(contains(log_of(service), "joined") &&
+               is_at(machine_status(name), "postgres.member", "true"));
+    return service;
+}
+
+http_reply machine_call(const char *name, const char *path, const char *body)
+{
+    return HTTP(.url = formatted("http://localhost%s", path),
+                .socket = formatted("%s/bursar.sock", name),
+                .body = body != NULL ? requoted(body) : NULL);
+}
+
+json_t *machine_status(const char *name)
+{
+    return machine_call(name, "/v1/status", NULL).json;
+}
