@@ -5,6 +5,7 @@
 #include "core/log.h"
 #include "store/gateways.h"
 #include "store/leases.h"
+#include "store/membership.h"
 #include "store/reports.h"
 
 void call_queue_add(call_queue *queue, op_call *call)
@@ -188,6 +189,8 @@ static bool write_all(bookkeeping *books, ledger_round *work, const call_queue *
     transaction *open = begin(books, LEDGER_WRITE, problem);
     if (open == NULL)
         return false;
+    if (work->first)
+        membership_lapse(open);
     uint64_t in_doubt = settle_with_workers(books, open, work);
     run_calls(books, open, calls);
     leases_pass_deadlines(open);

@@ -21,6 +21,12 @@ bool membership_is_current(transaction *open)
            ours->rules == open->rules_digest;
 }
 
+void membership_lapse(transaction *open)
+{
+    open->written |= open->head.membership.until.ms != 0;
+    open->head.membership.until = (steady_time){ 0 };
+}
+
 tenure_standing membership_standing(transaction *open, tenure_id tenure)
 {
     if (tenure.value == 0)

@@ -28,6 +28,10 @@ bool membership_is_current(transaction *open);
  * jobs of the old one go to review, never to be sent under it. */
 void membership_write(transaction *open, const membership *next);
 
+/* For a supervisor's start. The ledger may be a copy of one that is a member elsewhere, and only
+ * the database can tell. */
+void membership_lapse(transaction *open);
+
 /* Where the jobs of a tenure stand now. Those of none are always held by this ledger. */
 tenure_standing membership_standing(transaction *open, tenure_id tenure);
 

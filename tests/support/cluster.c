@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *walk)
@@ -61,6 +62,14 @@ void cluster_resume(cluster *database)
     WAIT_UNTIL(PQping(url_at(database->port)) == PQPING_OK || has_ended(database->server));
     if (has_ended(database->server))
         give_up("PostgreSQL did not start:\n%s", log_of(database->server));
+}
+
+void cluster_promote(cluster *database)
+{
+    write_file(formatted("%s/standby.signal", database->folder), "");
+    chmod(formatted("%s/standby.signal", database->folder), 0666);
+    cluster_resume(database);
+    assert_string_equal(sql(database, "SELECT pg_promote()"), "t");
 }
 
 void cluster_stop(cluster *database, int signal_number)
@@ -154,10 +163,11 @@ void machine_configure(const char *name, int port, const char *gateway_url, cons
 {
     write_file(formatted("%s.conf", name),
                formatted("data_dir = '%s'\nworkers = 1\nlease_grace = '500ms'\n%s"
-                         "gateway 'main' {\nurl = '%s'\ntimeout = '1s'\nbackoff_min = '20ms'\n"
+                         "gateway 'main' {\nurl = '%s'\n%sbackoff_min = '20ms'\n"
                          "backoff_max = '200ms'\n%s\n}\n",
                          name, postgres_section(name, port, "membership_timeout = '1s'"),
-                         gateway_url, lines));
+                         gateway_url, contains(lines, "timeout =") ? "" : "timeout = '1s'\n",
+                         lines));
     if (access(name, F_OK) != 0)
         assert_exit(bursar("-c %s.conf init", name), 0);
 }

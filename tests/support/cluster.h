@@ -15,6 +15,8 @@ cluster *cluster_start(const char *options);
 /* SIGINT stops it in good order, and SIGQUIT as a crash does. */
 void cluster_stop(cluster *database, int signal_number);
 void cluster_resume(cluster *database);
+/* Resumes it as a standby, and promotes that, as a failover does. */
+void cluster_promote(cluster *database);
 
 /* Runs statements, in one transaction unless they say otherwise. Returns the last one's values,
  * with

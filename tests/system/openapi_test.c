@@ -6,7 +6,7 @@
 #include "core/webhook.h"
 #include "master/api/description.h"
 #include "master/ops/operations.h"
-#include "tests/support/rig.h"
+#include "tests/support/cluster.h"
 
 static json_t *document;
 static int callback_port;
@@ -18,7 +18,8 @@ static void start(void)
     CONFIGURE(.url = bank.url, .promises = PROMISES_NONE,
               .gateway = "callback_secret = '" TEST_SECRET "'",
               .more =
-                  formatted("callbacks {\n listen = '127.0.0.1:%d'\n}\n%s%s%s", callback_port,
+                  formatted("callbacks {\n listen = '127.0.0.1:%d'\n}\n%s%s%s%s", callback_port,
+                            postgres_section("a", free_port(), ""),
                             notify_section("shop", formatted("%s/sandbox/hook", bank.url), ""),
                             gateway_section("gone", formatted("http://127.0.0.1:%d", free_port()),
                                             "rate = 99.5"),
