@@ -42,6 +42,8 @@ static const benchmark benchmarks[] = {
     { "recovery", .run = bench_recovery },
     { "idle", .run = bench_idle },
     { "reconcile", .run = bench_reconcile },
+    { "postgres", .run = bench_postgres },
+    { "machines", .run = bench_machines, .only_once = true },
     { "http", .run = bench_http },
     { "stripe", .run = bench_stripe },
     { "adyen", .run = bench_adyen },

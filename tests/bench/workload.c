@@ -45,17 +45,22 @@ void store_payments(int first, int count, extra_columns extra)
     }
 }
 
+void add_payment_json(buffer *out, int nth)
+{
+    payment job = nth_payment(nth);
+    buffer_printf(out,
+                  "{\"id\":\"%s\",\"amount_minor\":%d,\"currency\":\"USD\","
+                  "\"data\":{\"customer\":\"%s\",\"reference\":\"%s\"}}",
+                  job.id, job.amount_minor, job.customer, job.reference);
+}
+
 void add_submit_request(buffer *out, int first, int count)
 {
     buffer body = { 0 };
     for (int nth = first; nth < first + count; nth++) {
-        payment job = nth_payment(nth);
         if (count > 1)
             buffer_add_text(&body, nth == first ? "[" : ",");
-        buffer_printf(&body,
-                      "{\"id\":\"%s\",\"amount_minor\":%d,\"currency\":\"USD\","
-                      "\"data\":{\"customer\":\"%s\",\"reference\":\"%s\"}}",
-                      job.id, job.amount_minor, job.customer, job.reference);
+        add_payment_json(&body, nth);
     }
     buffer_add_text(&body, count > 1 ? "]" : "");
     buffer_add_text(out, "POST /v1/jobs HTTP/1.1\r\nHost: 127.0.0.1\r\n"

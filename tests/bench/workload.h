@@ -18,6 +18,8 @@ typedef struct {
 } extra_columns;
 
 payment nth_payment(int nth);
+/* As the API takes it. */
+void add_payment_json(buffer *out, int nth);
 void write_payment_file(const char *path, int first, int count, extra_columns extra);
 /* Submits them, to the gateway "main" unless a column names another. */
 void store_payments(int first, int count, extra_columns extra);

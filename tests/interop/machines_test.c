@@ -130,7 +130,8 @@ static void weather_the_storm(const char *promises, const char *faults)
     send_signal(-a->pid, SIGCONT);
     work_on(database, bank, 100);
 
-    await_sql(database, UNFINISHED " AND (" BEHIND_REVIEW ") IS NOT TRUE", "0");
+    await_sql(database, UNFINISHED " AND (state = 'pending' AND " BEHIND_REVIEW ") IS NOT TRUE",
+              "0");
     WAIT_UNTIL(sandbox_count(bank, "late_pending") == 0);
     audit_rows(database, bank);
     print_message("%s\n", sql(database, "SELECT state, count(*) FROM bursar_jobs GROUP BY 1"));
