@@ -173,7 +173,7 @@ typedef struct {
 
     /* Of a job that stands for a row, and of its refunds and compensations. */
     tenure_id tenure;     /* under which the row was claimed; 0 for any other job */
-    job_state withheld;   /* failed or cancelled, as it will be once renewed; else pending */
+    job_state withheld;   /* failed or cancelled, as it is once its row says so; else pending */
     uint32_t row_version; /* rises with each change that the row must show */
     uint32_t row_written; /* the last of those that it does show */
 
@@ -217,6 +217,10 @@ bool job_is_pruned(const job *subject);
 bool job_has_had_outcome(const job *subject);
 /* Whether it has a place in the line of its order key. */
 bool job_stands_in_line(const job *subject);
+static inline job_state job_state_for_row(const job_status *status)
+{
+    return status->withheld != STATE_PENDING ? status->withheld : status->state;
+}
 static inline bool job_row_is_behind(const job_status *status)
 {
     return status->row_written != status->row_version;

@@ -18,6 +18,9 @@ static void describe_unsent(buffer *out, const job *subject, const job_surroundi
                       subject->request.charge.text);
     else if (status->hold == HOLD_MEMBERSHIP)
         buffer_add_text(out, "the service to renew this machine's membership in PostgreSQL");
+    else if (status->hold == HOLD_ROW && status->withheld != STATE_PENDING)
+        buffer_printf(out, "its row in PostgreSQL to show it as %s",
+                      job_state_name(status->withheld));
     else if (status->hold == HOLD_ROW)
         buffer_add_text(out, "its row in PostgreSQL to be brought up to date");
     else if (status->hold == HOLD_ORDER && around->ahead != NULL)

@@ -50,7 +50,7 @@ static void take_reply(bridge *self, const json_t *reply)
         int64_t number = 0;
         INVARIANT(index < self->claimed.numbers.length / sizeof number, "a refusal is of a row");
         memcpy(&number, self->claimed.numbers.bytes + index * sizeof number, sizeof number);
-        outcomes_note_refusal(self, number, json_span(json_object_get(each, "cause")));
+        outcomes_note_refusal(self, number, json_span(json_object_get(each, "cause")), json_is_true(json_object_get(each, "in_doubt")));
     }
     if (self->claimed.numbers.length > 0)
         self->may_hold_rows = !json_is_null(json_object_get(reply, "unstored"));

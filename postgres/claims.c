@@ -92,48 +92,35 @@ static bool read_job(const bridge *self, const PGresult *rows, int row, job_requ
     return true;
 }
 
-/* Whether a query may still settle a row that is in review with this code. */
-static bool is_only_undecided(span code)
+/* Whether it was sent under other keys than this machine would use. */
+static bool is_foreign(const bridge *self, const PGresult *rows, int row, bool paid)
 {
-    static const review_reason reasons[] = { REVIEW_NO_RULE, REVIEW_SENDS_SPENT, REVIEW_OVERDUE,
-                                             REVIEW_FORGOTTEN };
-    for (size_t i = 0; i < COUNT_OF(reasons); i++)
-        if (span_is(code, review_reason_name(reasons[i])))
-            return true;
-    return false;
-}
-
-static review_reason review_of(const bridge *self, const PGresult *rows, int row, bool paid)
-{
-    span state = result_text(rows, row, STATE);
     uint32_t gateway = bridge_gateway(self, result_text(rows, row, GATEWAY));
-    if (gateway == MOST_GATEWAYS || result_is_true(rows, row, UNDONE))
-        return REVIEW_INHERITED;
+    if (gateway == MOST_GATEWAYS)
+        return true;
     uint64_t difference = policy_keys(&self->config->gateways[gateway].policy) ^
                           (uint64_t)result_integer(rows, row, KEYS);
     /* Of a payment that is made, only the account still matters. */
-    if ((paid ? difference >> 32 : difference) != 0)
-        return REVIEW_INHERITED;
-    if (span_is(state, "review") && !is_only_undecided(result_text(rows, row, CODE)))
-        return REVIEW_INHERITED;
-    /* A retry may have had other data, or a later run_at, than the row has. */
-    return span_is(state, "review") || span_is(state, "retrying") ? REVIEW_FORGOTTEN : REVIEW_NONE;
+    return (paid ? difference >> 32 : difference) != 0;
 }
 
 static void add_inheritance(bridge *self, const PGresult *rows, int row)
 {
-    span state = result_text(rows, row, STATE);
-    bool paid = span_is(state, "succeeded") || span_is(state, "compensating") ||
-                span_is(state, "compensated");
+    job_state state = STATE_UNKNOWN;
+    if (!job_state_parse(result_text(rows, row, STATE), &state, &(fault){ 0 }))
+        state = STATE_UNKNOWN;
     inherited_row inherited = {
         .index = self->claimed.numbers.length / sizeof(int64_t),
         .left = { .since = { result_integer(rows, row, CLAIMED_MS) },
                   .since_synchronised = result_is_true(rows, row, CLOCK_SURE),
-                  .claim = { .attempt = (uint32_t)result_integer(rows, row, ATTEMPT),
-                             .paid = paid,
-                             .review = review_of(self, rows, row, paid) } },
+                  .claim = rows_claim_left(state, result_text(rows, row, CODE),
+                                           result_is_true(rows, row, UNDONE)) },
     };
-    if (paid || span_is(state, "review"))
+    row_claim *left = &inherited.left.claim;
+    left->attempt = (uint32_t)result_integer(rows, row, ATTEMPT);
+    if (is_foreign(self, rows, row, left->paid))
+        left->review = REVIEW_INHERITED;
+    if (left->paid || state == STATE_REVIEW)
         TEXT_COPY(inherited.left.gateway_id.text, result_text(rows, row, GATEWAY_ID));
     buffer_add(&self->claimed.inheritances, &inherited, sizeof inherited);
 }
@@ -151,7 +138,7 @@ bool claims_read_in_hand(bridge *self, fault *problem)
         job_request request;
         fault why;
         if (!read_job(self, rows, row, &request, &storage, &why)) {
-            outcomes_note_refusal(self, result_integer(rows, row, NUMBER), span_of(why.text));
+            outcomes_note_refusal(self, result_integer(rows, row, NUMBER), span_of(why.text), true);
             continue;
         }
         if (!PQgetisnull(rows, row, CLAIMED_MS))

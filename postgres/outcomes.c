@@ -1,10 +1,11 @@
 /* Bringing rows up to date with their jobs. */
 #include "postgres/state.h"
 
-void outcomes_note_refusal(bridge *self, int64_t number, span cause)
+void outcomes_note_refusal(bridge *self, int64_t number, span cause, bool in_doubt)
 {
     array_add_integer(&self->refused[0], number);
     array_add_printable(&self->refused[1], cause);
+    array_add_bool(&self->refused[2], in_doubt);
 }
 
 static bool change(bridge *self, sql_call *call, fault *problem)

@@ -33,7 +33,7 @@ typedef struct {
     row_batch claimed;
 
     bool may_hold_rows;   /* the ledger is not known to have stored the last claim */
-    sql_array refused[2]; /* numbers and causes, which the database must learn before a claim */
+    sql_array refused[3]; /* as bursar_refuse_claimed takes them, before the next claim */
 
     int64_t renew_at_us;
     bool is_obstructed;
@@ -63,7 +63,7 @@ void member_add_clock(sql_call *call);
 PGresult *member_change(bridge *self, sql_call *call, fault *problem);
 
 /* outcomes.c */
-void outcomes_note_refusal(bridge *self, int64_t number, span cause);
+void outcomes_note_refusal(bridge *self, int64_t number, span cause, bool in_doubt);
 /* Writes the refusals, and the updates of the survey. */
 bool outcomes_write(bridge *self, fault *problem);
 

@@ -24,6 +24,37 @@ uint64_t rows_digest(const job_request *request)
     return digest;
 }
 
+job_state rows_state_of(const job *subject)
+{
+    job_state state = job_state_for_row(&subject->status);
+    if (job_state_is_outcome(state) || state == STATE_COMPENSATING)
+        return state;
+    return job_has_had_outcome(subject) ? STATE_RETRYING : STATE_PENDING;
+}
+
+/* Whether a query may still settle a row that is in review with this code. */
+static bool is_only_undecided(span code)
+{
+    static const review_reason reasons[] = { REVIEW_NO_RULE, REVIEW_SENDS_SPENT, REVIEW_OVERDUE,
+                                             REVIEW_FORGOTTEN };
+    for (size_t i = 0; i < COUNT_OF(reasons); i++)
+        if (span_is(code, review_reason_name(reasons[i])))
+            return true;
+    return false;
+}
+
+row_claim rows_claim_left(job_state state, span code, bool undone)
+{
+    row_claim left = { .paid = state == STATE_SUCCEEDED || state == STATE_COMPENSATING ||
+                               state == STATE_COMPENSATED };
+    if (undone || (state == STATE_REVIEW && !is_only_undecided(code)))
+        left.review = REVIEW_INHERITED;
+    /* A retry may have had other data, or a later run_at, than the row has. */
+    else if (state == STATE_REVIEW || state == STATE_RETRYING)
+        left.review = REVIEW_FORGOTTEN;
+    return left;
+}
+
 /* Refunds that came by another route, before their charge had a row, now need rows too. */
 static void claim_refunds(transaction *open, job_number charge, tenure_id tenure)
 {
@@ -43,7 +74,7 @@ static bool claim_stored(transaction *open, const admission *intake, const job_i
     job subject;
     if (!jobs_find(open, id, &subject, problem)) {
         if (problem->kind == FAULT_NOT_FOUND)
-            fault_set(problem, FAULT_CONFLICT, "job \"%s\" was adopted under another id", id->text);
+            fault_set(problem, FAULT_DAMAGED, "job \"%s\" was adopted under another id", id->text);
         return false;
     }
     tenure_id before = subject.status.tenure;

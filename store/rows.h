@@ -10,6 +10,11 @@
 /* Of all that a repeat must agree on, but the gateway, which a job may leave out. */
 uint64_t rows_digest(const job_request *request);
 
+/* What a job's row says: an outcome, `pending` before the first, and `retrying` after one. */
+job_state rows_state_of(const job *subject);
+/* What that means to the row's next owner. `undone` is whether it was ever to be compensated. */
+row_claim rows_claim_left(job_state state, span code, bool undone);
+
 /* What a released machine left in a row, which it may have sent at any time from `since`. */
 typedef struct {
     wall_time since;
@@ -22,7 +27,8 @@ typedef struct {
 typedef struct {
     admission intake; /* the caller sets `vet` and `vetter` */
     uint64_t taken;   /* how many rows have been stored or refused so far */
-    /* Told of a row that is not stored; the others still are. */
+    /* Told of a row that is not stored; the others still are. With FAULT_DAMAGED it may have been
+     * paid. */
     void (*refuse)(void *bridge, uint64_t index, const fault *why);
     void *bridge;
 } row_intake;

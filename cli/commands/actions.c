@@ -26,6 +26,16 @@ static void print_job(const invocation *given, const json_t *subject)
         note_if_no_service(given);
 }
 
+/* A job from PostgreSQL is cancelled only once its row shows that. Takes `subject`. */
+static json_t *await_row(invocation *given, json_t *subject, fault *problem)
+{
+    json_t *query = must_have(json_pack("{ss}", "wait", "5s"));
+    json_decref(subject);
+    subject = call_operation(given, &op_show, given->arguments[0], query, problem);
+    json_decref(query);
+    return subject;
+}
+
 /* `fill`, if not NULL, adds to the body what is particular to the action. */
 static bool act(invocation *given, const operation *wanted, option_filler *fill, fault *problem)
 {
@@ -34,6 +44,8 @@ static bool act(invocation *given, const operation *wanted, option_filler *fill,
     if (option_into(given, "reason", body, problem) && (fill == NULL || fill(given, body, problem)))
         subject = call_operation(given, wanted, given->arguments[0], body, problem);
     json_decref(body);
+    if (wanted == &op_cancel && member_state(subject) == STATE_RETRYING)
+        subject = await_row(given, subject, problem);
     if (subject == NULL)
         return false;
     if (given->json)

@@ -168,7 +168,7 @@ static bool conclude(invocation *given, const selection *chosen, fault *problem)
                   group_count(chosen->done - chosen->closing).text,
                   plural(chosen->done - chosen->closing));
     if (chosen->closing > 0)
-        buffer_printf(&out, "; %s being closed at the gateway first",
+        buffer_printf(&out, "; %s being closed at the gateway, or written to PostgreSQL, first",
                       group_count(chosen->closing).text);
     if (chosen->refused > 0)
         buffer_printf(&out, "; %s refused", group_count(chosen->refused).text);

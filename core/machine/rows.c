@@ -1,7 +1,8 @@
 /* Rule 11: jobs that stand for a row in PostgreSQL, which another machine may come to have.
  *
  * Such a job is sent only while this ledger is sure to have the row, and the row says all that its
- * next owner would need to know. It is called unpaid only while nobody else can have paid it. */
+ * next owner would need to know. It is called unpaid only once the row says so, since from then on
+ * no other machine will send it. */
 #include <string.h>
 #include <xxhash.h>
 
@@ -102,9 +103,10 @@ bool row_admits_fact(const step *at, fault *problem)
 
 uint64_t row_content(const job_status *status)
 {
-    if (!job_state_is_outcome(status->state) && status->state != STATE_COMPENSATING)
+    job_state state = job_state_for_row(status);
+    if (!job_state_is_outcome(state) && state != STATE_COMPENSATING)
         return status->undo;
-    uint64_t seed = ((uint64_t)status->state * REVIEW_REASONS + status->review) * 2 + status->undo;
+    uint64_t seed = ((uint64_t)state * REVIEW_REASONS + status->review) * 2 + status->undo;
     return XXH3_64bits_withSeed(status->gateway_id.text, strlen(status->gateway_id.text), seed);
 }
 
@@ -123,19 +125,27 @@ void hold_for_row(const step *at)
     status->next = CALL_NONE;
 }
 
+/* What must happen before the job may be called unpaid. */
+static job_hold hold_on_failure(const step *at)
+{
+    if (job_row_is_behind(at->status))
+        return HOLD_ROW;
+    bool has_row = !is_compensation_id(&at->subject->request.id);
+    return !has_row && at->around->standing == TENURE_LAPSED ? HOLD_MEMBERSHIP : HOLD_NONE;
+}
+
 void settle_row(const step *at, job_state state_before, uint64_t content_before)
 {
     job_status *status = at->status;
-    if (at->around->standing == TENURE_LAPSED && job_state_is_open(state_before) &&
-        job_state_is_unpaid(status->state)) {
-        status->withheld = status->state;
-        status->state = STATE_RETRYING;
-        status->hold = HOLD_MEMBERSHIP;
-    }
     /* A compensation has no row: its charge's tells of it. */
     if (at->around->standing == TENURE_RELEASED || is_compensation_id(&at->subject->request.id))
         status->row_written = status->row_version;
     else if (row_content(status) != content_before)
         status->row_version++;
+    if (job_state_is_open(state_before) && job_state_is_unpaid(status->state) &&
+        (status->hold = hold_on_failure(at)) != HOLD_NONE) {
+        status->withheld = status->state;
+        status->state = STATE_RETRYING;
+    }
     hold_for_row(at);
 }

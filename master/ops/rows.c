@@ -35,15 +35,6 @@ static bool take_struct(span *rest, void *target, size_t size, fault *problem)
     return true;
 }
 
-/* A row is not written for each step between two outcomes. */
-static job_state state_of_row(const job *subject)
-{
-    job_state state = subject->status.state;
-    if (job_state_is_outcome(state) || state == STATE_COMPENSATING)
-        return state;
-    return job_has_had_outcome(subject) ? STATE_RETRYING : STATE_PENDING;
-}
-
 static void put_update(buffer *out, const job *subject)
 {
     const job_status *status = &subject->status;
@@ -52,7 +43,7 @@ static void put_update(buffer *out, const job *subject)
         .version = status->row_version,
         .id = span_of(subject->request.id.text),
         .gateway = span_of(subject->request.gateway.text),
-        .state = state_of_row(subject),
+        .state = rows_state_of(subject),
         .gateway_id = span_of(status->gateway_id.text),
         .code = span_of(status->code.text),
         .attempt = status->attempt,
@@ -134,6 +125,7 @@ static void put_refusal(void *out, uint64_t index, const fault *why)
     json_open(out, NULL, '{');
     json_put_integer(out, "index", (int64_t)index);
     json_put_text(out, "cause", why->text);
+    json_put_bool(out, "in_doubt", why->kind == FAULT_DAMAGED);
     json_close(out, '}');
 }
 

@@ -61,7 +61,7 @@ typedef struct {
 
 /* POST /local/rows
  * The body is a rows_order, that many row_receipt and inherited_row structs, and the packed
- * requests of the rows that were claimed. The reply is {"refused": [{"index", "cause"}],
+ * requests of the rows that were claimed. The reply is {"refused": [{"index", "cause", "in_doubt"}],
  * "unstored"}: the last is null, or says why some rows must be given again. */
 extern const operation op_rows_take;
 

@@ -73,7 +73,7 @@ DECLARE
     owner bigint;    -- the tenure that must have it, if any
     line bigint;
     wait timestamptz;
-    soon timestamptz := now() + interval '1s';
+    soon timestamptz;
     family bigint[];
 BEGIN
     SELECT * INTO r FROM bursar_jobs
@@ -82,6 +82,7 @@ BEGIN
     IF NOT FOUND THEN
         RETURN NULL;
     END IF;
+    soon := now() + interval '1s' + least((now() - r.inserted_at) / 10, interval '30s');
 
     IF r.id IS NULL THEN
         SELECT * INTO first FROM bursar_jobs WHERE id = asked.id AND repeat = 0;
@@ -123,7 +124,7 @@ BEGIN
             asked.code := format('job "%s" is not a charge', r.charge);
         ELSIF c.number IS NULL THEN
             r.code := 'awaiting_charge';
-            wait := soon + least((now() - r.inserted_at) / 4, interval '1min');
+            wait := soon;
         ELSIF c.due_at IS NOT NULL THEN
             wait := greatest(c.due_at, soon);
         ELSIF c.tenure = 0 THEN

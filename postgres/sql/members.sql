@@ -76,7 +76,8 @@ BEGIN
     database := here.id;
     verdict := CASE WHEN coalesce(me.serial, 0) < last THEN 'forgotten'
                     WHEN me.releasing_at IS NOT NULL THEN 'released'
-                    WHEN me.confirmed > last OR me.file <> own_file THEN 'copy'
+                    WHEN me.file <> own_file OR (last <> me.confirmed AND
+                                                 last < greatest(me.confirmed, me.joined)) THEN 'copy'
                     ELSE 'member' END;
     IF verdict <> 'member' THEN
         PERFORM bursar_doubt_claims(longest) WHERE verdict = 'forgotten';
@@ -98,7 +99,8 @@ BEGIN
             longest, 1)
     ON CONFLICT (tenure) DO UPDATE
     SET name = own_name, boot = own_boot, keys = own_keys, timeout = excluded.timeout,
-        patience = greatest(m.patience, longest), serial = m.serial + 1, seen_at = now()
+        patience = greatest(m.patience, longest), serial = m.serial + 1, joined = m.serial + 1,
+        confirmed = last, seen_at = now()
     RETURNING serial INTO new_serial;
 END $$;
 

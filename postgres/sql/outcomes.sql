@@ -2,10 +2,13 @@
 -- Outcomes. Writing one twice does no harm.
 
 -- For rows that the ledger would not store.
-CREATE FUNCTION bursar_refuse_claimed(own bigint, last bigint, numbers bigint[], causes text[])
+CREATE FUNCTION bursar_refuse_claimed(own bigint, last bigint, numbers bigint[], causes text[],
+    in_doubts boolean[])
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM bursar_advance(own, last), bursar_lock(true);
+    UPDATE bursar_jobs j SET inherited = true FROM unnest(numbers, in_doubts) AS c (number, in_doubt)
+    WHERE j.number = c.number AND c.in_doubt AND j.tenure = own;
     PERFORM bursar_refuse(j, c.cause)
     FROM unnest(numbers, causes) AS c (number, cause) JOIN bursar_jobs j USING (number)
     WHERE j.tenure = own;

@@ -27,7 +27,7 @@ CREATE TABLE bursar_jobs (
     undone      boolean,     -- a person has asked for it to be compensated
     inherited   boolean,     -- another ledger may have sent it
     barred      bigint[]     -- the ledgers that may not claim it
-) WITH (fillfactor = 45); -- so that an outcome is written in the same page, and in no index
+) WITH (fillfactor = 30); -- so that an outcome is written in the same page, and in no index
 
 CREATE UNIQUE INDEX bursar_jobs_id ON bursar_jobs (id, repeat) WHERE id IS NOT NULL;
 CREATE INDEX bursar_jobs_unread ON bursar_jobs (number) WHERE due_at = '-infinity';
@@ -49,11 +49,13 @@ CREATE TABLE bursar_machines (
     patience     interval NOT NULL, -- that and its longest call: the most that they have ever been
     serial       bigint NOT NULL,   -- counts its changes to the database
     confirmed    bigint NOT NULL DEFAULT 0, -- its ledger has taken in the changes up to this one
+    joined       bigint NOT NULL DEFAULT 1, -- and either no more, or all up to its last joining
     in_hand      bigint[] NOT NULL DEFAULT '{}', -- its last claim, which may not be stored yet
     seen_at      timestamptz NOT NULL DEFAULT now(),
     releasing_at timestamptz,
     released_at  timestamptz
 );
+ALTER TABLE bursar_machines ALTER in_hand SET STORAGE EXTERNAL; -- not worth compressing
 CREATE UNIQUE INDEX bursar_machines_name ON bursar_machines (name) WHERE released_at IS NULL;
 
 -- The tenure that has each order key.

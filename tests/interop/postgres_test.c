@@ -121,6 +121,17 @@ static void what_a_person_does_reaches_the_table(void)
         "400 600");
 }
 
+static void a_cancel_is_done_once_the_row_shows_it(void)
+{
+    stage at = set_up("");
+    insert_job(at.database, "x", "'data': {'sandbox': '429'}");
+    WAIT_UNTIL(sandbox_count(at.bank, "sends") > 0);
+    assert_status(machine_call("a", "/v1/gateways/main/pause", "{}"), 200);
+    WAIT_UNTIL(is_at(machine_status("a"), "jobs.retrying", "1"));
+    assert_exit(bursar("-c a.conf cancel x"), 0);
+    assert_string_equal(sql(at.database, "SELECT state FROM bursar_jobs"), "cancelled");
+}
+
 static void rows_that_must_wait_hold_up_no_others(void)
 {
     stage at = set_up("concurrency = 2");
@@ -200,6 +211,7 @@ int main(void)
         SYSTEM_TEST(a_bad_row_is_marked_with_its_cause_and_blocks_nothing),
         SYSTEM_TEST(a_repeat_shows_the_outcome_and_other_content_is_refused),
         SYSTEM_TEST(what_a_person_does_reaches_the_table),
+        SYSTEM_TEST(a_cancel_is_done_once_the_row_shows_it),
         SYSTEM_TEST(rows_that_must_wait_hold_up_no_others),
         SYSTEM_TEST(a_drain_writes_the_last_outcomes_and_a_reload_goes_on),
         SYSTEM_TEST(trouble_is_shown_and_the_password_is_not),

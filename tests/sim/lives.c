@@ -59,7 +59,7 @@ static void deliver(lives *story, lease_request *request)
                       &(outcome_code){ "refused" });
 }
 
-static void lease_all(lives *story)
+void lives_lease_all(lives *story)
 {
     world *sim = story->sim;
     lease_request request = { .most = MOST_IN_FLIGHT,
@@ -75,7 +75,7 @@ static void lease_all(lives *story)
     deliver(story, &request);
 }
 
-static void take_backup(lives *story)
+void lives_take_backup(lives *story)
 {
     world *sim = story->sim;
     file_path path = folder_file(sim->folder, "backup");
@@ -92,7 +92,7 @@ static void take_backup(lives *story)
     REQUIRE(verification_is_clean(found), sim, NULL, "%s", found->damage.told[0]);
 }
 
-static void restore(lives *story, wall_time began)
+void lives_restore(lives *story, wall_time began)
 {
     world *sim = story->sim;
     file_path path = folder_file(sim->folder, "backup");
@@ -126,7 +126,7 @@ static void lose_the_ledger(lives *story, wall_time began)
     sim->now += away_ms;
     if (one_in(sim, 2))
         clocks_boot(sim, away_ms);
-    restore(story, began);
+    lives_restore(story, began);
     world_open_ledger(sim);
     story->is_resumed = false;
     story->retention = (pruning){ .in_pass = false };
@@ -173,7 +173,7 @@ static bool play_round(lives *story, bool calm)
     lives_operate(story, calm);
     leases_pass_deadlines(story->open);
     retention_step(story->open, story->keep, &story->retention);
-    lease_all(story);
+    lives_lease_all(story);
     story->highest_event = events_last(story->open);
     bool settled = true;
     for (job_state state = 0; state < JOB_STATES && calm; state++)
@@ -208,7 +208,7 @@ static void audit(lives *story)
     audit_by_verifying(sim);
 }
 
-static void begin(world *sim)
+void lives_begin(world *sim)
 {
     bool created = false;
     fault problem;
@@ -225,6 +225,14 @@ static void begin(world *sim)
     sim->phase = PHASE_FAULTS;
 }
 
+void lives_end(lives *story)
+{
+    ledger_close(story->sim->book);
+    buffer_free(&story->bookings);
+    buffer_free(&story->late);
+    buffer_free(&story->in_flight);
+}
+
 void lives_run(world *sim)
 {
     lives *story = world_allocate(sim, sizeof *story);
@@ -232,11 +240,11 @@ void lives_run(world *sim)
     story->is_resumed = true;
     story->keep.ms = one_in(sim, 2) ? roll(sim, 1000, 60000) : 0;
     wall_time began = clocks_wall(sim);
-    begin(sim);
+    lives_begin(sim);
     for (uint32_t round = 0; round < ROUNDS; round++) {
         play_round(story, false);
         if (one_in(sim, 30))
-            take_backup(story);
+            lives_take_backup(story);
         else if (one_in(sim, 50))
             lose_the_ledger(story, began);
         else if (one_in(sim, 20) && !clocks_read(sim).wall_synchronised)
@@ -248,8 +256,5 @@ void lives_run(world *sim)
         REQUIRE(round < MOST_CALM_ROUNDS, sim, NULL,
                 "never stuck: jobs do not settle after a restore");
     audit(story);
-    ledger_close(sim->book);
-    buffer_free(&story->bookings);
-    buffer_free(&story->late);
-    buffer_free(&story->in_flight);
+    lives_end(story);
 }

@@ -50,6 +50,16 @@ typedef struct {
 
 /* lives.c */
 void lives_run(world *sim);
+/* Opens a new, empty ledger. */
+void lives_begin(world *sim);
+void lives_lease_all(lives *story);
+void lives_take_backup(lives *story);
+/* From the last backup, or with none as a recovery since `began`. */
+void lives_restore(lives *story, wall_time began);
+void lives_end(lives *story);
+
+/* tenures.c */
+void tenures_run(world *sim);
 
 /* lives_gateway.c */
 /* Makes the calls that were leased, and reports on most. */
@@ -58,6 +68,8 @@ const booking *lives_payment_of(const lives *story, const job_id *id, gateway_id
 bool lives_is_on_its_way(const lives *story, const job_id *id);
 
 /* lives_people.c */
+/* Adds one to the story, unless that is full. */
+bool lives_invent_job(lives *story);
 void lives_submit_new(lives *story);
 void lives_submit_all_again(lives *story);
 /* In the `calm` there are no more restores, and all that is in review is resolved. */

@@ -23,11 +23,11 @@ static void submit(lives *story, client_job *own)
     REQUIRE(intake.created == 0 || !is_known, sim, NULL, "never twice: a repeat is taken for new");
 }
 
-void lives_submit_new(lives *story)
+bool lives_invent_job(lives *story)
 {
     world *sim = story->sim;
     if (story->job_count == LIVES_MOST_JOBS)
-        return;
+        return false;
     const job_request *other = &story->jobs[pick(sim, story->job_count)].asked;
     bool is_refund = story->job_count > 0 && other->kind == KIND_CHARGE && one_in(sim, 5);
     job_request asked = { .amount = { roll(sim, 2, 5000), { "EUR" } },
@@ -46,8 +46,14 @@ void lives_submit_new(lives *story)
         asked.run_at.unix_ms = clocks_wall(sim).unix_ms + roll(sim, 1, 60000);
     if (strikes(sim, MISHAP_EXPIRY))
         asked.expires_at.unix_ms = clocks_wall(sim).unix_ms + roll(sim, 60001, 120000);
-    story->jobs[story->job_count].asked = asked;
-    submit(story, &story->jobs[story->job_count++]);
+    story->jobs[story->job_count++].asked = asked;
+    return true;
+}
+
+void lives_submit_new(lives *story)
+{
+    if (lives_invent_job(story))
+        submit(story, &story->jobs[story->job_count - 1]);
 }
 
 void lives_submit_all_again(lives *story)

@@ -103,6 +103,7 @@ static void end(world *sim)
     audit_by_verifying(sim);
     supervisor_stop(sim);
     lives_run(sim);
+    tenures_run(sim);
 
     buffer *const buffers[] = { &sim->coming.heap, &sim->reports, &sim->orphans, &sim->callbacks,
                                 &sim->scratch,     &sim->jobs,    &sim->events };

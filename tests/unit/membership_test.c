@@ -160,12 +160,17 @@ static desk *lapsed_with_two_unpaid(void)
     return at;
 }
 
-static void nothing_is_called_unpaid_until_the_membership_is_renewed(void)
+static void nothing_is_called_unpaid_until_its_row_says_so(void)
 {
     desk *at = lapsed_with_two_unpaid();
     renew(at, FIRST);
-    assert_string_equal(desk_events(at), "a:failed b:cancelled");
-    assert_string_equal(write_rows(at), "ab");
+    claim(at, "{'id': 'c'}");
+    assert_true(desk_try(at, "c", (fact){ .kind = FACT_CANCEL }));
+    assert_string_equal(desk_events(at), "");
+    assert_string_equal(desk_lease(at, 9), "");
+    assert_string_equal(write_rows(at), "abc");
+    assert_string_equal(desk_events(at), "a:failed b:cancelled c:cancelled");
+    assert_string_equal(write_rows(at), "");
 }
 
 static void nothing_is_called_unpaid_after_a_release(void)
@@ -184,6 +189,7 @@ static void a_released_job_is_never_sent_retried_refunded_or_compensated(void)
     pay(at, "paid", VERDICT_SUCCEEDED);
     claim(at, "{'id': 'failed'}");
     pay(at, "failed", VERDICT_DECLINED);
+    write_rows(at);
     claim(at, "{'id': 'open', 'order_key': 'k'}");
     renew(at, SECOND);
 
@@ -204,6 +210,7 @@ static void a_retry_refund_or_compensation_waits_until_the_table_knows_of_it(voi
     desk *at = member();
     claim(at, "{'id': 'a'}");
     pay(at, "a", VERDICT_DECLINED);
+    write_rows(at);
     uint32_t failed = desk_job(at, "a").status.row_version;
     assert_true(desk_try(at, "a", (fact){ .kind = FACT_RETRY }));
     rows_note_written(at->open, &(row_receipt){ desk_job(at, "a").number, failed, false });
@@ -306,7 +313,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SYSTEM_TEST(a_lapsed_membership_holds_rows_and_no_other_job),
         SYSTEM_TEST(a_reboot_or_a_longer_timeout_lapses_it),
-        SYSTEM_TEST(nothing_is_called_unpaid_until_the_membership_is_renewed),
+        SYSTEM_TEST(nothing_is_called_unpaid_until_its_row_says_so),
         SYSTEM_TEST(nothing_is_called_unpaid_after_a_release),
         SYSTEM_TEST(a_released_job_is_never_sent_retried_refunded_or_compensated),
         SYSTEM_TEST(a_retry_refund_or_compensation_waits_until_the_table_knows_of_it),
