@@ -134,17 +134,23 @@ bool claims_read_in_hand(bridge *self, fault *problem)
         return false;
     batch_empty(&self->claimed);
     buffer storage = { 0 };
+    bool lacks_one = false;
     for (int row = 0; row < PQntuples(rows); row++) {
         job_request request;
         fault why;
         if (!read_job(self, rows, row, &request, &storage, &why)) {
             outcomes_note_refusal(self, result_integer(rows, row, NUMBER), span_of(why.text), true);
+            lacks_one = true;
             continue;
         }
         if (!PQgetisnull(rows, row, CLAIMED_MS))
             add_inheritance(self, rows, row);
         add_to_batch(&self->claimed, result_integer(rows, row, NUMBER), &request);
     }
+    /* It may be a refund of any of them. */
+    inherited_row *inherited = (inherited_row *)(void *)self->claimed.inheritances.bytes;
+    for (size_t i = 0; lacks_one && i < self->claimed.inheritances.length / sizeof *inherited; i++)
+        inherited[i].left.claim.review = REVIEW_INHERITED;
     buffer_free(&storage);
     PQclear(rows);
     return true;

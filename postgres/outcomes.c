@@ -47,7 +47,7 @@ static bool insert_refunds(bridge *self, sql_array *columns, fault *problem)
     return change(self, &call, problem);
 }
 
-enum { IDS, STATES, GATEWAY_IDS, CODES, ATTEMPTS, UNDONES, COLUMNS };
+enum { IDS, STATES, GATEWAY_IDS, CODES, ATTEMPTS, UNDONES, SINCES, COLUMNS };
 
 static void add_update(bridge *self, sql_array *columns, const row_update *update)
 {
@@ -57,6 +57,7 @@ static void add_update(bridge *self, sql_array *columns, const row_update *updat
     array_add_printable(&columns[CODES], update->code);
     array_add_integer(&columns[ATTEMPTS], update->attempt);
     array_add_bool(&columns[UNDONES], update->undone);
+    array_add_integer(&columns[SINCES], update->known_since.unix_ms);
     buffer_add(&self->receipts, &(row_receipt){ update->job, update->version, false },
                sizeof(row_receipt));
     uint32_t gateway = bridge_gateway(self, update->gateway);

@@ -57,10 +57,12 @@ static void reconsider_rows_in(transaction *open, set_name members)
 void membership_write(transaction *open, const membership *next)
 {
     bool has_ended = next->tenure.value != open->head.membership.tenure.value;
+    /* With no tenure before, the ledger is new, or its restore has put such jobs in review. */
+    bool had_rows = open->head.membership.tenure.value != 0;
     open->head.membership = *next;
     open->written = true;
     if (has_ended) {
-        for (job_state state = 0; state < JOB_STATES; state++)
+        for (job_state state = 0; had_rows && state < JOB_STATES; state++)
             if (job_state_is_open(state))
                 reconsider_rows_in(open, (set_name){ SET_STATE, job_state_name(state) });
         reconsider_rows_in(open, (set_name){ SET_ROW_BEHIND, "" });

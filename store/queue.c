@@ -169,14 +169,16 @@ bool queue_has_work(transaction *open, const party_name *gateway, lane which)
     return false;
 }
 
-uint32_t queue_count_work(transaction *open, const party_name *gateway, lane which, uint32_t most)
+uint32_t queue_count_work(transaction *open, const party_name *gateway, lane which,
+                          bool with_backoffs, uint32_t most)
 {
     uint32_t count = 0;
     table_key run;
     start_lane(&run, gateway, which);
     for (size_t prefix = run.length; count < most && next_run(open, &run, prefix);) {
         table_key entry = run;
-        while ((clock_of(&entry) == BY_STEADY || due_us(open, &entry) <= open->now_boot_us) &&
+        while (((with_backoffs && clock_of(&entry) == BY_STEADY) ||
+                due_us(open, &entry) <= open->now_boot_us) &&
                ++count < most &&
                table_seek_after(open, TABLE_QUEUE, &entry, run.length - (TAIL_BYTES - 1), NULL))
             continue;

@@ -26,8 +26,10 @@ bool queue_first_due(transaction *open, const party_name *gateway, lane which, b
 int64_t queue_next_due_us(transaction *open, const party_name *gateway, lane which);
 /* Whether the lane has anything but jobs that wait for their run_at. */
 bool queue_has_work(transaction *open, const party_name *gateway, lane which);
-/* How many such entries it has, counting no further than `most`. */
-uint32_t queue_count_work(transaction *open, const party_name *gateway, lane which, uint32_t most);
+/* How many of its entries are due, or with backoffs wait for anything but run_at; counting no
+ * further than `most`. */
+uint32_t queue_count_work(transaction *open, const party_name *gateway, lane which,
+                          bool with_backoffs, uint32_t most);
 
 /* The earliest deadline, and when it is; NEVER_US if there is none. */
 int64_t queue_first_deadline(transaction *open, table_key *entry);

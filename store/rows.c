@@ -55,16 +55,30 @@ row_claim rows_claim_left(job_state state, span code, bool undone)
     return left;
 }
 
-/* Refunds that came by another route, before their charge had a row, now need rows too. */
+/* Refunds that were made before their charge had a row, or whose rows the database has lost, need
+ * rows too: the charge's next owner must count them. */
 static void claim_refunds(transaction *open, job_number charge, tenure_id tenure)
 {
+    const fact claimed = { .kind = FACT_CLAIMED,
+                           .claim = { .tenure = tenure, .is_missing = true } };
     for (job refund = { .number = { 0 } };
          (refund.number = jobs_next_refund(open, charge, refund.number)).value != 0;) {
         fault unreadable;
-        if (jobs_read(open, refund.number, &refund, &unreadable) && refund.status.tenure.value == 0)
-            ledger_apply_to(open, refund.number,
-                            &(fact){ .kind = FACT_CLAIMED, .claim.tenure = tenure }, &refund);
+        if (jobs_read(open, refund.number, &refund, &unreadable) &&
+            refund.status.tenure.value != tenure.value &&
+            (refund.status.tenure.value == 0 || job_is_paid(&refund)))
+            ledger_apply_to(open, refund.number, &claimed, &refund);
     }
+}
+
+static void leave_to_a_person(transaction *open, job *subject)
+{
+    fact unsure = {
+        .kind = FACT_CLAIMED,
+        .claim = { .tenure = subject->status.tenure, .review = REVIEW_INHERITED },
+        .blind_spot = blind_spot_between(open->now, open->now.wall, true, open->now.wall),
+    };
+    ledger_apply_to(open, subject->number, &unsure, subject);
 }
 
 /* For a row whose job was here before it. */
@@ -159,7 +173,16 @@ bool rows_inherit(transaction *open, row_intake *rows, span request, const inher
         return false;
     rows->intake.unconditional = true;
     rows->intake.claim.review = REVIEW_INHERITED;
-    return admit_all(open, rows, request, problem) || refuse_first(rows, problem);
+    if (admit_all(open, rows, request, problem))
+        return true;
+    /* What is left of a charge is not known without each of its refunds. */
+    job_request refund;
+    job charge;
+    if (problem->kind != FAULT_UNAVAILABLE && request_unpack(&request, &refund) &&
+        jobs_find(open, &refund.charge, &charge, &(fault){ 0 }) &&
+        charge.status.tenure.value == open->head.membership.tenure.value)
+        leave_to_a_person(open, &charge);
+    return refuse_first(rows, problem);
 }
 
 bool rows_next_behind(transaction *open, job *subject)
@@ -186,8 +209,11 @@ static bool withdraw(transaction *open, job *refund)
     fact cancel = { .kind = FACT_CANCEL,
                     .particulars = { .actor = SPAN_LITERAL("bursar"),
                                      .note = SPAN_LITERAL("a row in PostgreSQL has its id") } };
-    return ledger_apply(open, refund, &cancel, &refusal) ||
-           membership_standing(open, refund->status.tenure) == TENURE_HELD;
+    if (membership_standing(open, refund->status.tenure) != TENURE_HELD)
+        return false;
+    if (!ledger_apply(open, refund, &cancel, &refusal))
+        leave_to_a_person(open, refund);
+    return true;
 }
 
 void rows_note_written(transaction *open, const row_receipt *receipt)
@@ -213,10 +239,11 @@ void rows_note_written(transaction *open, const row_receipt *receipt)
             reconsider_if_held(open, &subject);
 }
 
-uint32_t rows_count_waiting(transaction *open, const party_name *gateway, uint32_t most)
+uint32_t rows_count_waiting(transaction *open, const party_name *gateway, bool is_held_up,
+                            uint32_t most)
 {
     uint32_t count = 0;
     for (lane which = LANE_FOLLOW; which < LANES; which++)
-        count += queue_count_work(open, gateway, which, most - count);
+        count += queue_count_work(open, gateway, which, is_held_up, most - count);
     return count;
 }

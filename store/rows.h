@@ -49,9 +49,12 @@ typedef struct {
     bool is_missing; /* no row with its id is this ledger's, and none could be made */
 } row_receipt;
 
-/* Lets go what waited for the row. A refund whose id another row has is cancelled. */
+/* Lets go what waited for the row. A refund whose id another row has is cancelled, or if it is in
+ * doubt goes to review. */
 void rows_note_written(transaction *open, const row_receipt *receipt);
 
 /* How many jobs are in line to be sent to the gateway, counting no further than `most`. Those that
- * wait for their run_at or for another job are not. */
-uint32_t rows_count_waiting(transaction *open, const party_name *gateway, uint32_t most);
+ * wait for their run_at or for another job are not, nor those that back off unless the gateway
+ * `is_held_up`. */
+uint32_t rows_count_waiting(transaction *open, const party_name *gateway, bool is_held_up,
+                            uint32_t most);

@@ -174,7 +174,6 @@ bool machine_step(job *subject, const fact *happened, const circumstances *aroun
     };
     job_state before = status->state;
     *to_do = (effects){ 0 };
-    bool was_released = status->review == REVIEW_RELEASED && around->standing == TENURE_RELEASED;
     uint64_t row_before = status->tenure.value != 0 ? row_content(status) : 0;
     if ((status->tenure.value != 0 && !row_admits_fact(&at, problem)) || !take_fact(&at, problem))
         return false;
@@ -191,8 +190,9 @@ bool machine_step(job *subject, const fact *happened, const circumstances *aroun
     to_do->record = is_worth_recording(happened->kind, before, status->state) ||
                     blind_spot_exists(&happened->blind_spot);
     /* What became of a released row is for its new owner to tell. */
-    to_do->announce = status->state != before && job_state_is_outcome(status->state) &&
-                      !was_released && status->review != REVIEW_RELEASED;
+    bool is_moot = around->standing == TENURE_RELEASED &&
+                   (happened->kind == FACT_RESOLVE || status->review == REVIEW_RELEASED);
+    to_do->announce = status->state != before && job_state_is_outcome(status->state) && !is_moot;
     if (to_do->announce)
         status->announced[status->state]++;
     status->updated_at = around->now.wall;

@@ -14,12 +14,24 @@ static bool has_had_its_say(const step *at)
            at->status->undo;
 }
 
+/* Whether the row says that it was paid under another id than the gateway has given here. */
+static bool is_another_payment(const step *at)
+{
+    const char *said = at->happened->answer.id.text;
+    const char *known = at->status->gateway_id.text;
+    bool is_live = job_is_paid(at->subject) || at->status->state == STATE_COMPENSATED ||
+                   (job_state_is_open(at->status->state) && at->current->accepted);
+    return at->happened->claim.paid && is_live && said[0] != '\0' && known[0] != '\0' &&
+           strcmp(said, known) != 0;
+}
+
 /* For a job that was here before its row came in doubt. Returns whether the two agree. */
 static bool reopen(const step *at)
 {
     job_status *status = at->status;
     uint32_t attempt = at->happened->claim.attempt;
-    bool agree = at->happened->claim.paid ? !status->undo : !has_had_its_say(at);
+    bool in_dispute = is_disputed(at) && status->review != REVIEW_RELEASED;
+    bool agree = at->happened->claim.paid ? !status->undo && !in_dispute : !has_had_its_say(at);
     if (job_is_leased(at->subject))
         take_lost_lease(at);
     if (status->attempt < attempt) {
@@ -53,9 +65,12 @@ void take_claim(const step *at)
     job_status *status = at->status;
     status->tenure = at->happened->claim.tenure;
     status->row_version++;
+    if (at->happened->claim.is_missing)
+        status->row_written = 0;
     if (!blind_spot_exists(&at->happened->blind_spot))
         return;
     bool agree = true;
+    bool is_second = is_another_payment(at);
     if (job_is_paid(at->subject) || status->state == STATE_COMPENSATED) {
         take_forgotten(at);
         agree = status->state == STATE_COMPENSATED ||
@@ -64,8 +79,8 @@ void take_claim(const step *at)
         agree = reopen(at);
         take_word_of_row(at);
     }
-    if (!agree)
-        enter_review(at, REVIEW_INHERITED);
+    if (is_second || !agree)
+        enter_review(at, is_second ? REVIEW_SECOND_SUCCESS : REVIEW_INHERITED);
 }
 
 static bool is_manual(fact_kind kind)

@@ -22,6 +22,7 @@ static const record_field row_update_fields[] = {
     RECORD_FIELD(RECORD_SPAN, row_update, request, 0),
     RECORD_FIELD(RECORD_SPAN, row_update, charge, 0),
     RECORD_FIELD(RECORD_UNSIGNED, row_update, digest, 0),
+    RECORD_FIELD(RECORD_SIGNED, row_update, known_since.unix_ms, 0),
 };
 const record_schema row_update_schema = RECORD_SCHEMA_WITH_SPANS(row_update_fields);
 
@@ -49,6 +50,12 @@ static void put_update(buffer *out, const job *subject)
         .attempt = status->attempt,
         .undone = status->undo || status->compensations > 0,
     };
+    if (job_state_is_open(update.state)) {
+        wall_time first = status->current.first_lease_wall;
+        update.known_since = first.unix_ms != 0 && first.unix_ms < status->created_at.unix_ms
+                                 ? first
+                                 : status->created_at;
+    }
     buffer request = { 0 };
     if (subject->request.kind == KIND_REFUND && status->row_written == 0) {
         json_open(&request, NULL, '{');
@@ -74,8 +81,13 @@ static bool run_survey(op_call *call, transaction *open, const op_context *conte
         return false;
     for (uint32_t i = 0; i < context->config->gateway_count; i++) {
         const party_name *name = &context->config->gateways[i].party.name;
+        party_view view = context->board != NULL
+                              ? board_view_party(context->board, PARTY_GATEWAY, name)
+                              : (party_view){ 0 };
         uint32_t *room = &survey.room.of[i];
-        *room -= gateways_read(open, name).paused ? *room : rows_count_waiting(open, name, *room);
+        *room -= gateways_read(open, name).paused
+                     ? *room
+                     : rows_count_waiting(open, name, view.down || view.held_for.ms > 0, *room);
     }
     call->content_type = "application/octet-stream";
     buffer_add(&call->reply, &survey, sizeof survey);

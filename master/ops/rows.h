@@ -33,6 +33,7 @@ typedef struct {
     span code;
     uint32_t attempt;
     bool undone;
+    wall_time known_since; /* of an open job, which may be older than its row, and sent already */
     /* Of a refund that may have no row yet. */
     span request;
     span charge;
@@ -61,8 +62,8 @@ typedef struct {
 
 /* POST /local/rows
  * The body is a rows_order, that many row_receipt and inherited_row structs, and the packed
- * requests of the rows that were claimed. The reply is {"refused": [{"index", "cause", "in_doubt"}],
- * "unstored"}: the last is null, or says why some rows must be given again. */
+ * requests of the rows that were claimed. The reply is {"refused": [{"index", "cause",
+ * "in_doubt"}], "unstored"}: the last is null, or says why some rows must be given again. */
 extern const operation op_rows_take;
 
 /* Adds the status' "postgres". */

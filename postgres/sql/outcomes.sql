@@ -36,7 +36,7 @@ END $$;
 
 -- Returns the places, from 1, of the jobs that have no row of this machine's.
 CREATE FUNCTION bursar_write(own bigint, last bigint, ids text[], states text[], gateway_ids text[],
-    codes text[], attempts bigint[], undones boolean[])
+    codes text[], attempts bigint[], undones boolean[], sinces bigint[])
 RETURNS SETOF bigint LANGUAGE plpgsql AS $$
 DECLARE
     written bigint;
@@ -45,9 +45,13 @@ BEGIN
     WITH changed AS (
         UPDATE bursar_jobs j
         SET state = o.state, gateway_id = o.gateway_id, code = o.code, attempt = o.attempt,
-            undone = o.undone OR j.undone
-        FROM unnest(ids, states, gateway_ids, codes, attempts, undones)
-                 AS o (id, state, gateway_id, code, attempt, undone)
+            undone = o.undone OR j.undone,
+            -- A key's window began with the job, which may be older than its row.
+            claimed_at = least(j.claimed_at, CASE WHEN j.repeat = 0 THEN known.since END),
+            clock_sure = j.clock_sure AND (known.since < j.claimed_at) IS NOT TRUE
+        FROM unnest(ids, states, gateway_ids, codes, attempts, undones, sinces)
+                 AS o (id, state, gateway_id, code, attempt, undone, since_ms),
+             LATERAL (SELECT to_timestamp(nullif(o.since_ms, 0) / 1000.0) AS since) known
         WHERE j.id = o.id AND CASE
             WHEN j.repeat = 0 THEN j.tenure = own AND j.due_at IS NULL
             ELSE j.state <> 'invalid' AND

@@ -132,6 +132,22 @@ static void a_cancel_is_done_once_the_row_shows_it(void)
     assert_string_equal(sql(at.database, "SELECT state FROM bursar_jobs"), "cancelled");
 }
 
+static void a_row_dates_from_the_job_that_was_there_before_it(void)
+{
+    stage at = set_up("");
+    const char *members = "'data': {'sandbox': 'lose_answer'}";
+    json_t *first = assert_status(
+        machine_call("a", "/v1/jobs?wait=60s",
+                     formatted("{'id': 'x', 'amount': '10.00', 'currency': 'EUR', %s}", members)),
+        201);
+    insert_job(at.database, "x", members);
+    await_row(at.database, "x", "review");
+    assert_string_equal(
+        sql(at.database, "SELECT claimed_at = '%s' FROM bursar_jobs", text_at(first, "created_at")),
+        "t");
+    assert_string_equal(paid(at), "x");
+}
+
 static void rows_that_must_wait_hold_up_no_others(void)
 {
     stage at = set_up("concurrency = 2");
@@ -212,6 +228,7 @@ int main(void)
         SYSTEM_TEST(a_repeat_shows_the_outcome_and_other_content_is_refused),
         SYSTEM_TEST(what_a_person_does_reaches_the_table),
         SYSTEM_TEST(a_cancel_is_done_once_the_row_shows_it),
+        SYSTEM_TEST(a_row_dates_from_the_job_that_was_there_before_it),
         SYSTEM_TEST(rows_that_must_wait_hold_up_no_others),
         SYSTEM_TEST(a_drain_writes_the_last_outcomes_and_a_reload_goes_on),
         SYSTEM_TEST(trouble_is_shown_and_the_password_is_not),

@@ -250,7 +250,7 @@ static void a_bad_row_blocks_no_other(void)
     assert_string_equal(claim(at, "{'id': 'x', 'gateway': 'none'}, {'id': 'a'}, "
                                   "{'id': 'a', 'amount': '2.00'}, {'id': 'b'}, {'id': 'a'}"),
                         "02");
-    assert_int_equal(rows_count_waiting(at->open, &(party_name){ "main" }, 9), 2);
+    assert_int_equal(rows_count_waiting(at->open, &(party_name){ "main" }, false, 9), 2);
     assert_string_equal(desk_lease(at, 9), "a b");
 }
 
@@ -308,6 +308,80 @@ static void a_restored_ledger_has_its_rows_back_only_in_doubt(void)
     assert_sound(at);
 }
 
+static void jobs_that_back_off_fill_no_window_unless_the_gateway_is_held_up(void)
+{
+    desk *at = member();
+    claim(at, "{'id': 'a'}");
+    pay(at, "a", VERDICT_NOT_EXECUTED);
+    assert_int_equal(rows_count_waiting(at->open, &(party_name){ "main" }, false, 9), 0);
+    assert_int_equal(rows_count_waiting(at->open, &(party_name){ "main" }, true, 9), 1);
+}
+
+static void a_row_that_says_paid_clears_no_dispute_and_hides_no_second_payment(void)
+{
+    desk *at = member();
+    claim(at, "{'id': 'a'}");
+    pay(at, "a", VERDICT_REVERSED);
+    renew(at, SECOND);
+    inherit(at, "{'id': 'a'}", paid);
+    assert_review(at, "a", "inherited");
+
+    desk_charge(at, "b", "");
+    pay(at, "b", VERDICT_SUCCEEDED);
+    inherit(at, "{'id': 'b'}", (inheritance){ .claim.paid = true, .gateway_id = { "another" } });
+    assert_review(at, "b", "second_success");
+}
+
+static void a_released_machine_tells_nobody_how_a_person_resolved_a_dispute(void)
+{
+    desk *at = member();
+    claim(at, "{'id': 'a'}");
+    pay(at, "a", VERDICT_REVERSED);
+    renew(at, SECOND);
+    desk_wait(at, HOURS(1));
+    assert_true(desk_try(at, "a", (fact){ .kind = FACT_RESOLVE, .resolution = RESOLVE_FAILED }));
+    assert_string_equal(desk_events(at), "a:review");
+}
+
+static void a_charge_is_not_refunded_without_each_of_its_earlier_refunds(void)
+{
+    desk *at = member();
+    desk_charge(at, "r1", "'gateway': 'spare'");
+    inherit(at, "{'id': 'a'}", paid);
+    assert_string_equal(inherit(at, "{'id': 'r1', 'kind': 'refund', 'charge': 'a'}",
+                                (inheritance){ .claim.paid = true }),
+                        "0");
+    claim(at, "{'id': 'r2', 'kind': 'refund', 'charge': 'a'}");
+    write_rows(at);
+    assert_review(at, "a", "inherited");
+    assert_string_equal(desk_lease(at, 9), "");
+}
+
+static void a_paid_refund_gets_its_row_again_with_its_charge(void)
+{
+    desk *at = member();
+    inherit(at, "{'id': 'a'}", paid);
+    desk_admit(at, "{'id': 'r', 'kind': 'refund', 'charge': 'a', 'amount': '1.00'}");
+    write_rows(at);
+    pay(at, "r", VERDICT_SUCCEEDED);
+    renew(at, SECOND);
+    inherit(at, "{'id': 'a'}", paid);
+    assert_int_equal(desk_job(at, "r").status.row_written, 0);
+    assert_string_equal(write_rows(at), "ar");
+}
+
+static void a_refund_in_doubt_whose_id_another_row_has_goes_to_review(void)
+{
+    desk *at = member();
+    inherit(at, "{'id': 'a'}", paid);
+    instant now = ledger_now(at->open);
+    at->intake.blind_spot = blind_spot_between(now, now.wall, true, now.wall);
+    desk_admit(at, "{'id': 'r', 'kind': 'refund', 'charge': 'a', 'amount': '1.00'}");
+    rows_note_written(at->open, &(row_receipt){ desk_job(at, "r").number, 1, true });
+    assert_review(at, "r", "inherited");
+    assert_sound(at);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -322,6 +396,12 @@ int main(void)
         SYSTEM_TEST(an_inherited_row_is_asked_about_and_never_refused),
         SYSTEM_TEST(an_inherited_charge_cannot_be_refunded_beyond_what_is_left),
         SYSTEM_TEST(a_restored_ledger_has_its_rows_back_only_in_doubt),
+        SYSTEM_TEST(jobs_that_back_off_fill_no_window_unless_the_gateway_is_held_up),
+        SYSTEM_TEST(a_row_that_says_paid_clears_no_dispute_and_hides_no_second_payment),
+        SYSTEM_TEST(a_released_machine_tells_nobody_how_a_person_resolved_a_dispute),
+        SYSTEM_TEST(a_charge_is_not_refunded_without_each_of_its_earlier_refunds),
+        SYSTEM_TEST(a_paid_refund_gets_its_row_again_with_its_charge),
+        SYSTEM_TEST(a_refund_in_doubt_whose_id_another_row_has_goes_to_review),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
