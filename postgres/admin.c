@@ -13,20 +13,8 @@ EMBED_TEXT(sql_outcomes, "postgres/sql/outcomes.sql");
 
 const char *const postgres_schema[] = { sql_tables, sql_members, sql_claims, sql_outcomes, NULL };
 
-json_t *postgres_overview(const postgres_settings *config, fault *problem)
-{
-    database link;
-    if (!database_open(&link, config, problem))
-        return NULL;
-    PGresult *result = database_query(&link, "SELECT bursar_overview()", problem);
-    json_t *overview = result != NULL ? json_read(result_text(result, 0, 0), problem) : NULL;
-    PQclear(result);
-    database_close(&link);
-    return overview;
-}
-
-/* On a connection of its own, since one that is left idle for the wait may be cut. The release
- * reads the whole table, so it has no time limit. */
+/* On a connection of its own, since one that is left idle for the wait may be cut. These functions
+ * read the whole table, so they have no time limit. */
 static PGresult *call_alone(const postgres_settings *config, sql_call *call, fault *problem)
 {
     database link;
@@ -40,6 +28,22 @@ static PGresult *call_alone(const postgres_settings *config, sql_call *call, fau
     }
     database_close(&link);
     return result;
+}
+
+json_t *postgres_overview(const postgres_settings *config, fault *problem)
+{
+    PGresult *result = call_alone(config, &(sql_call){ .function = "overview" }, problem);
+    json_t *overview = result != NULL ? json_read(result_text(result, 0, 0), problem) : NULL;
+    PQclear(result);
+    return overview;
+}
+
+bool postgres_end_recovery(const postgres_settings *config, bool *ended, fault *problem)
+{
+    PGresult *result = call_alone(config, &(sql_call){ .function = "end_recovery" }, problem);
+    *ended = result != NULL && result_is_true(result, 0, 0);
+    PQclear(result);
+    return result != NULL;
 }
 
 /* By this machine's own count, so that nothing rests on two clocks agreeing. */

@@ -8,9 +8,10 @@
 /* The SQL that creates the tables and functions, in parts, ending with NULL. */
 extern const char *const postgres_schema[];
 
-/* {"machines": [{"name", "state", "seen_at"}], "unclaimed_rows", "oldest_unclaimed_at", "fsync"},
- * where a state is "up", "silent" or "releasing", and the rows are those that are due. The caller
- * owns it. */
+/* {"machines": [{"name", "state", "seen_at"}], "unclaimed_rows", "oldest_unclaimed_at",
+ * "stranded_rows", "recovery_since", "fsync"}. A state is "up", "silent" or "releasing". Unclaimed
+ * rows are those that are due, and stranded ones those that no member may claim. The caller owns
+ * it. */
 json_t *postgres_overview(const postgres_settings *config, fault *problem);
 
 typedef struct {
@@ -26,3 +27,6 @@ typedef struct {
 /* Makes the machine's renewals fail, waits until no send of its can be under way, and gives up its
  * rows. It can be interrupted, and run again, at any point. */
 bool postgres_release(const postgres_settings *config, release_order *order, fault *problem);
+
+/* Rows that are inserted from now on are no longer in doubt. `ended` is whether they were. */
+bool postgres_end_recovery(const postgres_settings *config, bool *ended, fault *problem);

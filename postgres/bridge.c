@@ -37,6 +37,7 @@ static bool survey_ledger(bridge *self, fault *problem)
 static void forget_turn(bridge *self)
 {
     self->until_us = 0;
+    self->doubt.ms = 0;
     buffer_cut(&self->receipts, 0);
     batch_empty(&self->claimed);
 }
@@ -50,7 +51,8 @@ static void take_reply(bridge *self, const json_t *reply)
         int64_t number = 0;
         INVARIANT(index < self->claimed.numbers.length / sizeof number, "a refusal is of a row");
         memcpy(&number, self->claimed.numbers.bytes + index * sizeof number, sizeof number);
-        outcomes_note_refusal(self, number, json_span(json_object_get(each, "cause")), json_is_true(json_object_get(each, "in_doubt")));
+        outcomes_note_refusal(self, number, json_span(json_object_get(each, "cause")),
+                              json_is_true(json_object_get(each, "in_doubt")));
     }
     if (self->claimed.numbers.length > 0)
         self->may_hold_rows = !json_is_null(json_object_get(reply, "unstored"));
@@ -62,6 +64,7 @@ bool bridge_tell_ledger(bridge *self, fault *problem)
         .tenure = self->survey.ours.tenure,
         .next = self->ours,
         .until_us = self->until_us,
+        .doubt = self->doubt,
         .receipts = (uint32_t)(self->receipts.length / sizeof(row_receipt)),
         .inheritances = (uint32_t)(self->claimed.inheritances.length / sizeof(inherited_row)),
     };
@@ -96,7 +99,7 @@ static bool work(bridge *self, fault *problem)
 {
     bool is_due = clock_boot_us() >= self->renew_at_us;
     if (is_due)
-        self->exhausted = 0;
+        self->locked_out = self->exhausted = 0;
     if ((is_due && !member_renew(self, problem)) || !outcomes_write(self, problem))
         return false;
     if (self->may_hold_rows)

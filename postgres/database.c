@@ -210,7 +210,8 @@ PGresult *database_call(database *link, sql_call *call, fault *problem)
     buffer statement = { 0 };
     buffer_printf(&statement, "SELECT * FROM bursar_%s(", call->function);
     for (int i = 1; i <= call->count; i++)
-        buffer_printf(&statement, "$%d%s", i, i < call->count ? ", " : ")");
+        buffer_printf(&statement, "%s$%d", i > 1 ? ", " : "", i);
+    buffer_add_text(&statement, ")");
     bool sent = PQsendQueryParams(link->connection, buffer_text(&statement), call->count, NULL,
                                   call->values, call->lengths, call->formats, 0);
     buffer_free(&statement);

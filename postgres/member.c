@@ -97,6 +97,7 @@ static PGresult *ask_to_join(bridge *self, fault *problem)
     sql_add_integer(&call, (int64_t)self->ours.lineage);
     if (add_place(self, &call, &boot, problem)) {
         add_rules(self, &call, &keys);
+        sql_add_integer(&call, self->renew_at_us != 0);
         result = database_call(&self->link, &call, problem);
     }
     buffer_free(&boot);
@@ -133,6 +134,7 @@ bool member_join(bridge *self, fault *problem)
     if (is_member) {
         self->ours.database = (uint64_t)result_integer(result, 0, 1);
         self->ours.serial = (uint64_t)result_integer(result, 0, 2);
+        self->doubt.ms = result_integer(result, 0, 3);
         log_info("joined PostgreSQL as machine %s", self->config->postgres.machine);
     }
     PQclear(result);
@@ -145,11 +147,16 @@ static void take_news(bridge *self, const PGresult *result)
     const membership *before = &self->survey.ours;
     snprintf(ours->trouble, sizeof ours->trouble, "%s", PQgetvalue(result, 0, 0));
     self->is_obstructed = ours->trouble[0] != '\0';
+    if (!self->is_obstructed && result_is_true(result, 0, 4))
+        TEXT_COPY(ours->trouble,
+                  SPAN_LITERAL("the database may have lost commits, so rows are claimed in doubt "
+                               "until `bursar postgres end-recovery`"));
     ours->machines = (uint32_t)result_integer(result, 0, 1);
     ours->silent_machines = (uint32_t)result_integer(result, 0, 2);
     snprintf(ours->silent_names, sizeof ours->silent_names, "%s", PQgetvalue(result, 0, 3));
-    if (self->is_obstructed && strcmp(ours->trouble, before->trouble) != 0)
-        log_about(LEVEL_WARNING, ABOUT(.reason = ours->trouble), "no rows are claimed");
+    if (ours->trouble[0] != '\0' && strcmp(ours->trouble, before->trouble) != 0)
+        log_about(LEVEL_WARNING, ABOUT(.reason = ours->trouble),
+                  "there is trouble with PostgreSQL");
     if (ours->silent_machines > 0 && strcmp(ours->silent_names, before->silent_names) != 0)
         log_about(LEVEL_WARNING, ABOUT(.subject = ours->silent_names),
                   "a machine is silent, and keeps its rows until it returns or is released");

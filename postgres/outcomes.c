@@ -1,4 +1,6 @@
 /* Bringing rows up to date with their jobs. */
+#include <xxhash.h>
+
 #include "postgres/state.h"
 
 void outcomes_note_refusal(bridge *self, int64_t number, span cause, bool in_doubt)
@@ -65,27 +67,36 @@ static void add_update(bridge *self, sql_array *columns, const row_update *updat
         self->recent_outcomes[gateway]++;
 }
 
-static bool write_updates(bridge *self, sql_array *columns, fault *problem)
+/* A row that is locked gets no receipt, and so comes up again. */
+static bool write_updates(bridge *self, sql_array *columns, uint64_t digest, fault *problem)
 {
     sql_call call;
     member_begin_change(self, &call, "write");
     sql_add_arrays(&call, columns, COLUMNS);
-    PGresult *missing = member_change(self, &call, problem);
+    PGresult *unwritten = member_change(self, &call, problem);
     row_receipt *receipts = (row_receipt *)(void *)self->receipts.bytes;
-    for (int row = 0; missing != NULL && row < PQntuples(missing); row++) {
-        uint64_t index = (uint64_t)result_integer(missing, row, 0) - 1;
-        if (index < self->receipts.length / sizeof *receipts)
+    size_t count = self->receipts.length / sizeof *receipts;
+    size_t locked = 0;
+    for (int row = 0; unwritten != NULL && row < PQntuples(unwritten); row++) {
+        uint64_t index = (uint64_t)result_integer(unwritten, row, 0) - 1;
+        bool is_locked = result_is_true(unwritten, row, 1);
+        locked += is_locked ? 1 : 0;
+        if (index < count && is_locked)
+            receipts[index].job = (job_number){ 0 };
+        else if (index < count)
             receipts[index].is_missing = true;
     }
-    PQclear(missing);
-    return missing != NULL;
+    self->locked_out = locked == count ? digest : 0;
+    PQclear(unwritten);
+    return unwritten != NULL;
 }
 
 bool outcomes_write(bridge *self, fault *problem)
 {
     if (!write_refusals(self, problem))
         return false;
-    if (self->updates.length == 0)
+    uint64_t digest = XXH3_64bits(self->updates.bytes, self->updates.length);
+    if (self->updates.length == 0 || digest == self->locked_out)
         return true;
     sql_array refunds[NEW_COLUMNS] = { 0 };
     sql_array columns[COLUMNS] = { 0 };
@@ -94,7 +105,8 @@ bool outcomes_write(bridge *self, fault *problem)
             add_refund(refunds, &update);
         add_update(self, columns, &update);
     }
-    bool written = insert_refunds(self, refunds, problem) && write_updates(self, columns, problem);
+    bool written =
+        insert_refunds(self, refunds, problem) && write_updates(self, columns, digest, problem);
     for (size_t i = 0; i < COLUMNS; i++)
         buffer_free(&columns[i].bytes);
     return written;

@@ -29,6 +29,7 @@ typedef struct {
     /* What the ledger is told at the end of the turn. */
     membership ours;
     int64_t until_us;
+    duration doubt;
     buffer receipts;
     row_batch claimed;
 
@@ -37,6 +38,7 @@ typedef struct {
 
     int64_t renew_at_us;
     bool is_obstructed;
+    uint64_t locked_out; /* a digest of the last updates, if others had locked all their rows */
 
     double recent_outcomes[MOST_GATEWAYS]; /* a count that fades */
     int64_t faded_us;

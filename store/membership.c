@@ -43,30 +43,44 @@ int64_t membership_deadline_us(const transaction *open, const job *leased)
     return ledger_steady_as_boot_us(open, open->head.membership.until);
 }
 
-static void reconsider_rows_in(transaction *open, set_name members)
+static void tell_rows_in(transaction *open, set_name members, const fact *news)
 {
     job_number number = { 0 };
     while ((number.value = set_next(open, members, number.value + 1)) != 0) {
         job subject;
         fault unreadable;
         if (jobs_read(open, number, &subject, &unreadable) && subject.status.tenure.value != 0)
-            ledger_apply_to(open, number, &(fact){ .kind = FACT_RECONSIDER }, &subject);
+            ledger_apply_to(open, number, news, &subject);
     }
+}
+
+static void tell_open_rows(transaction *open, const fact *news)
+{
+    for (job_state state = 0; state < JOB_STATES; state++)
+        if (job_state_is_open(state))
+            tell_rows_in(open, (set_name){ SET_STATE, job_state_name(state) }, news);
+}
+
+void membership_doubt(transaction *open, duration longer)
+{
+    steady_time since = open->head.membership.renewed;
+    wall_time wall_since = { open->now.wall.unix_ms - (open->now.steady.ms - since.ms) };
+    blind_spot spot = { wall_since, since, false, steady_after(open->now.steady, longer) };
+    tell_open_rows(open, &(fact){ .kind = FACT_FORGOTTEN, .blind_spot = spot });
 }
 
 void membership_write(transaction *open, const membership *next)
 {
-    bool has_ended = next->tenure.value != open->head.membership.tenure.value;
-    /* With no tenure before, the ledger is new, or its restore has put such jobs in review. */
-    bool had_rows = open->head.membership.tenure.value != 0;
+    static const fact reconsider = { .kind = FACT_RECONSIDER };
+    tenure_id before = open->head.membership.tenure;
     open->head.membership = *next;
     open->written = true;
-    if (has_ended) {
-        for (job_state state = 0; had_rows && state < JOB_STATES; state++)
-            if (job_state_is_open(state))
-                reconsider_rows_in(open, (set_name){ SET_STATE, job_state_name(state) });
-        reconsider_rows_in(open, (set_name){ SET_ROW_BEHIND, "" });
+    if (next->tenure.value != before.value) {
+        /* With no tenure before, it is new, or its restore has put such jobs in review. */
+        if (before.value != 0)
+            tell_open_rows(open, &reconsider);
+        tell_rows_in(open, (set_name){ SET_ROW_BEHIND, "" }, &reconsider);
     } else if (membership_is_current(open)) {
-        reconsider_rows_in(open, (set_name){ SET_LAPSED, "" });
+        tell_rows_in(open, (set_name){ SET_LAPSED, "" }, &reconsider);
     }
 }

@@ -17,7 +17,7 @@ typedef struct {
     uint32_t machines;
     uint32_t silent_machines;
     char silent_names[128];
-    char trouble[320]; /* why it claims no rows; empty if it does */
+    char trouble[320]; /* why it claims no rows, or only in doubt; else empty */
 } membership;
 
 membership membership_read(transaction *open);
@@ -27,6 +27,10 @@ bool membership_is_current(transaction *open);
 /* Replaces it. If that renews it, the jobs that were held go on. If the tenure is another, the open
  * jobs of the old one go to review, never to be sent under it. */
 void membership_write(transaction *open, const membership *next);
+
+/* Puts the open jobs of its rows in doubt, as ones that another machine may have sent since the
+ * last renewal, and may send for this much longer. */
+void membership_doubt(transaction *open, duration longer);
 
 /* For a supervisor's start. The ledger may be a copy of one that is a member elsewhere, and only
  * the database can tell. */

@@ -6,8 +6,9 @@
 #include "cli/reply.h"
 #include "postgres/admin.h"
 
-static bool print_schema(void)
+static bool print_schema(invocation *given, fault *problem)
 {
+    (void)given, (void)problem;
     for (const char *const *part = postgres_schema; *part != NULL; part++)
         output_write(span_of(*part));
     return true;
@@ -32,6 +33,15 @@ static void print_overview(const json_t *overview)
         buffer_printf(&out, ", the oldest inserted at %s UTC",
                       member_time(overview, "oldest_unclaimed_at").text);
     buffer_add_text(&out, ".\n");
+    int64_t stranded = member_integer(overview, "stranded_rows");
+    if (stranded > 0)
+        buffer_printf(
+            &out,
+            "No member may claim %s row%s: each lacks the gateway, or was released from them.\n",
+            group_count(stranded).text, plural(stranded));
+    if (member_text(overview, "recovery_since")[0] != '\0')
+        buffer_printf(&out, "Commits since %s UTC may be lost, so every row is claimed in doubt.\n",
+                      member_time(overview, "recovery_since").text);
     output_take(&out);
 }
 
@@ -44,6 +54,8 @@ static bool show_machines(invocation *given, fault *problem)
     for (size_t i = 0; i < json_array_size(machines); i++)
         given->needs_attention |=
             strcmp(member_text(json_array_get(machines, i), "state"), "up") != 0;
+    given->needs_attention |= member_integer(overview, "stranded_rows") > 0 ||
+                              member_text(overview, "recovery_since")[0] != '\0';
     if (given->json)
         output_json(overview);
     else
@@ -78,22 +90,51 @@ static bool release(invocation *given, fault *problem)
     return true;
 }
 
+static bool end_recovery(invocation *given, fault *problem)
+{
+    bool ended = false;
+    if (!postgres_end_recovery(&given->config->postgres, &ended, problem))
+        return false;
+    if (given->json)
+        output_write(span_of(ended ? "{\"ended\":true}\n" : "{\"ended\":false}\n"));
+    else
+        output_write(span_of(ended ? "The recovery is ended. Rows in doubt stay so.\n"
+                                   : "The database is not in recovery.\n"));
+    return true;
+}
+
+static const struct {
+    const char *name;
+    bool (*run)(invocation *given, fault *problem);
+} verbs[] = {
+    { "schema", print_schema },
+    { "status", show_machines },
+    { "release", release },
+    { "end-recovery", end_recovery },
+};
+
+static bool load_section(invocation *given, fault *problem)
+{
+    return command_load_settings(given, problem) &&
+           (settings_have_postgres(given->config) ||
+            FAIL(problem, FAULT_INVALID, "%s has no postgres section", given->config->path));
+}
+
 static bool run(invocation *given, fault *problem)
 {
-    const char *verb = given->arguments[0];
-    bool releases = strcmp(verb, "release") == 0;
-    if (!releases && strcmp(verb, "schema") != 0 && strcmp(verb, "status") != 0)
-        return usage_fault(given, problem, "\"%s\" is not schema, status or release", verb);
-    if (given->argument_count != (releases ? 2 : 1) || (!releases && option_is_set(given, "force")))
-        return usage_fault(given, problem,
-                           "release needs a MACHINE, and alone takes one or --force");
-    if (strcmp(verb, "schema") == 0)
-        return print_schema();
-    if (!command_load_settings(given, problem))
-        return false;
-    if (!settings_have_postgres(given->config))
-        return FAIL(problem, FAULT_INVALID, "%s has no postgres section", given->config->path);
-    return (releases ? release : show_machines)(given, problem);
+    for (size_t i = 0; i < COUNT_OF(verbs); i++) {
+        if (strcmp(given->arguments[0], verbs[i].name) != 0)
+            continue;
+        bool releases = verbs[i].run == release;
+        if (given->argument_count != (releases ? 2 : 1) ||
+            (!releases && option_is_set(given, "force")))
+            return usage_fault(given, problem,
+                               "release needs a MACHINE; only it takes one, or --force");
+        return (verbs[i].run == print_schema || load_section(given, problem)) &&
+               verbs[i].run(given, problem);
+    }
+    return usage_fault(given, problem, "\"%s\" is not schema, status, release or end-recovery",
+                       given->arguments[0]);
 }
 
 static const command_option options[] = {
@@ -103,17 +144,19 @@ static const command_option options[] = {
 
 const command command_postgres = {
     .name = "postgres",
-    .arguments = "schema | status | release MACHINE",
+    .arguments = "schema | status | release MACHINE | end-recovery",
     .least_arguments = 1,
     .most_arguments = 2,
     .summary = "set up the table in PostgreSQL, and manage its machines",
     .description =
         "`schema` prints the SQL that creates bursar_jobs. `status` lists the machines that share "
-        "it, and exits with 3 if one is not up.\n\n"
+        "it, and exits with 3 if something needs attention. None of these needs a ledger.\n\n"
         "`release` is for a machine that will not come back. It makes that machine's renewals "
         "fail, waits until none of its sends can be under way, and hands its unfinished rows to "
-        "the others, in doubt. It is safe to interrupt and to run again. None of these needs a "
-        "ledger.",
+        "the others, in doubt. It is safe to interrupt and to run again.\n\n"
+        "After the database has lost commits, every row is claimed in doubt until `end-recovery`. "
+        "From then on, a job that was paid, and whose row was lost, is paid again if it is "
+        "inserted.",
     .examples = "bursar postgres schema | psql --single-transaction shop\n"
                 "bursar postgres status\n"
                 "bursar postgres release pay-2\n",

@@ -72,7 +72,7 @@ static void add_postgres(table *grid, const json_t *postgres)
     else
         table_add_text(grid, "not a member just now, so the jobs of its rows are held");
     if (member_text(postgres, "trouble")[0] != '\0') {
-        table_add_text(grid, "Cannot claim");
+        table_add_text(grid, "Trouble");
         table_add_text(grid, member_text(postgres, "trouble"));
     }
     if (member_integer(postgres, "silent_machines") > 0) {

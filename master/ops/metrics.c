@@ -237,7 +237,8 @@ static void put_postgres(scrape *page)
     membership ours = membership_read(page->open);
     put_gauge(page, "postgres_member", "0 while jobs from PostgreSQL may not be sent.",
               membership_is_current(page->open));
-    put_gauge(page, "postgres_trouble", "1 while no rows can be claimed.", ours.trouble[0] != '\0');
+    put_gauge(page, "postgres_trouble", "1 while rows cannot be claimed, or only in doubt.",
+              ours.trouble[0] != '\0');
     put_gauge(page, "postgres_machines", "Machines that share the table.", ours.machines);
     put_gauge(page, "postgres_silent_machines", "Those that are not renewing their membership.",
               ours.silent_machines);

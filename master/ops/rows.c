@@ -165,6 +165,8 @@ static bool run_take(op_call *call, transaction *open, const op_context *context
         return FAIL(problem, FAULT_INVALID, "the body is cut short");
     if (order.tenure.value != membership_read(open).tenure.value || order.next.tenure.value == 0)
         return FAIL(problem, FAULT_CONFLICT, "the ledger has another tenure");
+    if (order.doubt.ms > 0)
+        membership_doubt(open, order.doubt);
     write_membership(open, &order);
     for (row_receipt receipt;
          order.receipts-- > 0 && take_struct(&rest, &receipt, sizeof receipt, problem);)

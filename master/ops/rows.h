@@ -51,6 +51,7 @@ typedef struct {
     tenure_id tenure; /* that the ledger must have */
     membership next;  /* but for its times, and its serial if that is not higher */
     int64_t until_us; /* the deadline, as a reading of clock_boot_us; 0 to leave it */
+    duration doubt;   /* for membership_doubt; 0 for none */
     uint32_t receipts;
     uint32_t inheritances;
 } rows_order;

@@ -1,21 +1,25 @@
 
 -- Claims. A machine reads rows with no lock, parses them as its API would, and then asks for them.
 
--- Rows that have waited come first. Every row that is unread is found, whenever it was committed.
+-- Rows that have waited come first, but leave half to those that are unread. Every one of these is
+-- found, whenever it was committed.
 CREATE FUNCTION bursar_candidates(own bigint, own_ledger bigint, gateways text[], rooms bigint[],
     most bigint, most_job_bytes bigint, most_bytes bigint)
 RETURNS TABLE (number bigint, job text, gateway text) LANGUAGE sql STABLE AS $$
     SELECT number, job, gateway FROM (
         SELECT number, CASE WHEN octet_length(job) <= most_job_bytes THEN job END AS job, gateway,
-               sum(least(octet_length(job), most_job_bytes)) OVER (ROWS UNBOUNDED PRECEDING) AS bytes
-        FROM (SELECT due.*
-              FROM unnest(ARRAY[own, 0]) AS meant_for,
-                   unnest(gateways || ''::text, rooms || most) AS g (name, room),
-                   LATERAL (SELECT number, job, gateway FROM bursar_jobs
-                            WHERE tenure = meant_for AND gateway = g.name COLLATE "C"
-                              AND due_at > '-infinity' AND due_at <= now()
-                              AND (own_ledger = ANY (barred)) IS NOT TRUE
-                            ORDER BY due_at, number LIMIT g.room) due
+               sum(least(octet_length(job), most_job_bytes))
+                   OVER (ROWS UNBOUNDED PRECEDING) AS bytes
+        FROM ((SELECT due.*
+               FROM unnest(ARRAY[own, 0]) AS meant_for,
+                    unnest(gateways || ''::text, rooms || most) AS g (name, room),
+                    LATERAL (SELECT number, job, gateway FROM bursar_jobs
+                             WHERE tenure = meant_for AND gateway = g.name COLLATE "C"
+                               AND due_at > '-infinity' AND due_at <= now()
+                               AND (own_ledger = ANY (barred)) IS NOT TRUE
+                             ORDER BY due_at, number LIMIT g.room) due
+               LIMIT CASE WHEN EXISTS (SELECT FROM bursar_jobs WHERE due_at = '-infinity')
+                          THEN (most + 1) / 2 ELSE most END)
               UNION ALL
               (SELECT number, job, gateway FROM bursar_jobs WHERE due_at = '-infinity'
                ORDER BY number LIMIT most)
@@ -47,29 +51,28 @@ BEGIN
 END $$;
 
 -- A charge of a released machine comes with every refund that may have been paid.
-CREATE FUNCTION bursar_take_family(me bursar_machines, charge_id text) RETURNS bigint[]
-LANGUAGE sql AS $$
+CREATE FUNCTION bursar_take_family(own bigint, charge_id text) RETURNS bigint[] LANGUAGE sql AS $$
     WITH taken AS (
-        UPDATE bursar_jobs j SET tenure = me.tenure, due_at = NULL, inherited = true,
-            barred = barred || ARRAY(SELECT ledger FROM bursar_machines WHERE tenure = j.tenure
-                                     AND released_at IS NOT NULL)
+        UPDATE bursar_jobs j SET tenure = own, due_at = NULL, inherited = true,
+            code = nullif(code, 'awaiting_another_machine')
         WHERE number = ANY (ARRAY(SELECT number FROM bursar_jobs WHERE id = charge_id UNION ALL
                                   SELECT number FROM bursar_jobs WHERE charge = charge_id))
           AND repeat = 0 AND claimed_at IS NOT NULL AND state NOT IN ('failed', 'cancelled')
-        RETURNING number, charge)
-    SELECT array_agg(number ORDER BY charge IS NOT NULL, number) FROM taken
+        RETURNING number)
+    SELECT array_agg(number) FROM taken
 $$;
 
 -- Decides one row. `asked` has what the machine read in its job, with run_at as due_at. Returns the
 -- rows that this gives the machine.
-CREATE FUNCTION bursar_place(me bursar_machines, asked bursar_jobs, has_room boolean)
+CREATE FUNCTION bursar_place(here bursar_database, me bursar_machines, asked bursar_jobs,
+    has_room boolean)
 RETURNS bigint[] LANGUAGE plpgsql AS $$
 DECLARE
     r bursar_jobs;
     first bursar_jobs;
     c bursar_jobs;
     ahead bursar_jobs;
-    left_by bigint;  -- the ledger that had its charge, if that was released
+    is_left boolean; -- whether its charge's machine was released
     owner bigint;    -- the tenure that must have it, if any
     line bigint;
     wait timestamptz;
@@ -103,22 +106,27 @@ BEGIN
             PERFORM bursar_store(r);
             RETURN NULL;
         END IF;
+        -- No machine can have taken it, whatever a recovery presumes.
+        IF asked.code IS NOT NULL THEN
+            r.inherited := NULL;
+        END IF;
     END IF;
-    IF asked.code IS NULL AND r.claimed_at IS NULL AND
-       r.number <= (SELECT doubt_through FROM bursar_database) THEN
+    -- A row that was there all along cannot have been claimed before its run_at.
+    IF here.doubt_since IS NOT NULL AND asked.code IS NULL AND r.claimed_at IS NULL AND
+       (r.number > here.survivors OR asked.due_at <= here.quiet_until + interval '1min') THEN
         r.inherited := true;
         r.clock_sure := false;
-        r.claimed_at := (SELECT doubt_since FROM bursar_database);
+        r.claimed_at := here.doubt_since;
         PERFORM bursar_store(r);
     END IF;
-    IF r.state = 'new' THEN
+    IF r.state IN ('new', 'unknown') THEN
         r.code := NULL;
     END IF;
 
     IF r.charge IS NOT NULL THEN
         SELECT * INTO c FROM bursar_jobs WHERE id = r.charge AND repeat = 0;
-        SELECT ledger INTO left_by FROM bursar_machines
-        WHERE tenure = c.tenure AND released_at IS NOT NULL;
+        is_left := EXISTS (SELECT FROM bursar_machines
+                           WHERE tenure = c.tenure AND released_at IS NOT NULL);
         r.gateway := coalesce(c.gateway, '');
         IF c.charge IS NOT NULL OR r.charge = r.id THEN
             asked.code := format('job "%s" is not a charge', r.charge);
@@ -129,13 +137,15 @@ BEGIN
             wait := greatest(c.due_at, soon);
         ELSIF c.tenure = 0 THEN
             asked.code := format('no machine can take its charge "%s"', r.charge);
-        ELSIF left_by IS NULL THEN
+        ELSIF NOT is_left THEN
             owner := c.tenure;
         ELSIF c.state <> 'succeeded' THEN
-            asked.code := format('charge "%s" is %s: there is nothing to refund', r.charge, c.state);
-        ELSIF me.ledger = ANY (c.barred || left_by) THEN
-            r.barred := r.barred || me.ledger;
-            wait := now();
+            asked.code := format('charge "%s" is %s: there is nothing to refund', r.charge,
+                                 c.state);
+        ELSIF EXISTS (SELECT FROM bursar_jobs WHERE charge = c.id AND due_at IS NOT NULL
+                      AND me.ledger = ANY (barred)) THEN
+            r.code := coalesce(r.code, 'awaiting_another_machine');
+            wait := soon;
         ELSIF NOT has_room OR NOT me.keys ? r.gateway THEN
             wait := now();
         ELSE
@@ -143,7 +153,8 @@ BEGIN
         END IF;
     ELSIF r.inherited IS NOT TRUE AND r.gateway <> '' AND NOT EXISTS (
         SELECT FROM bursar_machines WHERE keys ? r.gateway AND released_at IS NULL) THEN
-        asked.code := coalesce(asked.code, format('no gateway named "%s" is configured', r.gateway));
+        asked.code := coalesce(asked.code,
+                               format('no gateway named "%s" is configured', r.gateway));
     ELSIF r.gateway = '' THEN
         asked.code := coalesce(asked.code, 'it names no gateway, and several are configured');
     END IF;
@@ -160,9 +171,11 @@ BEGIN
     r.order_key := CASE WHEN r.charge IS NULL OR c.number < r.number OR wait IS NULL
                         THEN asked.order_key END;
     IF r.order_key IS NOT NULL THEN
+        -- The last before it that no ledger has, put so that only the lines' index can answer.
         SELECT * INTO ahead FROM bursar_jobs
-        WHERE order_key = r.order_key AND (due_at IS NULL) = false AND number < r.number
-        ORDER BY number DESC LIMIT 1;
+        WHERE order_key >= r.order_key
+          AND (order_key, due_at IS NULL, number) < (r.order_key, false, r.number)
+        ORDER BY order_key DESC, due_at IS NULL DESC, number DESC LIMIT 1;
         SELECT tenure INTO line FROM bursar_lines WHERE order_key = r.order_key;
         IF ahead.number IS NOT NULL THEN
             r.tenure := ahead.tenure;
@@ -187,6 +200,12 @@ BEGIN
         r.tenure := me.tenure;
         r.due_at := NULL;
         r.state := CASE r.state WHEN 'new' THEN 'pending' ELSE r.state END;
+        IF here.doubt_since IS NOT NULL AND r.charge IS NOT NULL AND r.state = 'pending' THEN
+            -- Other refunds of its charge may be among what was lost.
+            r.inherited := true;
+            r.state := 'review';
+            r.code := 'forgotten';
+        END IF;
         r.keys := coalesce(r.keys, (me.keys -> r.gateway)::bigint);
         IF r.claimed_at IS NULL THEN
             r.claimed_at := asked.claimed_at;
@@ -196,8 +215,8 @@ BEGIN
             INSERT INTO bursar_lines VALUES (r.order_key, me.tenure)
             ON CONFLICT (order_key) DO UPDATE SET tenure = me.tenure;
         END IF;
-        IF left_by IS NOT NULL OR (r.inherited AND r.charge IS NULL) THEN
-            family := bursar_take_family(me, coalesce(r.charge, r.id));
+        IF is_left OR (r.inherited AND r.charge IS NULL) THEN
+            family := bursar_take_family(me.tenure, coalesce(r.charge, r.id));
         END IF;
     END IF;
     PERFORM bursar_store(r);
@@ -215,7 +234,7 @@ LANGUAGE plpgsql AS $$
 DECLARE
     me bursar_machines := bursar_advance(own, last);
     at timestamptz := to_timestamp(now_ms / 1000.0);
-    doubted bigint;
+    here bursar_database;
     done bigint[];
     hand bigint[];
     other record;
@@ -227,7 +246,7 @@ BEGIN
         as_asked := false;
         RETURN;
     END IF;
-    SELECT doubt_through INTO doubted FROM bursar_database;
+    SELECT * INTO STRICT here FROM bursar_database;
     WITH free AS MATERIALIZED (
         SELECT j.ctid AS place, c.id, c.gateway, c.digest,
                CASE WHEN c.run_at > now_ms THEN greatest(to_timestamp(c.run_at / 1000.0), now())
@@ -235,7 +254,7 @@ BEGIN
         FROM unnest(numbers, ids, gateways, digests, run_ats, has_rooms, plains)
                  AS c (number, id, gateway, digest, run_at, has_room, plain)
         JOIN bursar_jobs j USING (number)
-        WHERE c.plain AND c.number > doubted AND j.claimed_at IS NULL AND j.tenure = 0
+        WHERE c.plain AND here.doubt_since IS NULL AND j.claimed_at IS NULL AND j.tenure = 0
           AND coalesce(j.due_at <= now(), false)
           AND (j.id IS NOT NULL OR
                NOT EXISTS (SELECT FROM bursar_jobs WHERE id = c.id AND repeat = 0 OFFSET 0))
@@ -271,7 +290,7 @@ BEGIN
             asked.order_key := other.order_key;
             asked.code := other.cause;
             asked.due_at := to_timestamp(other.run_at / 1000.0);
-            hand := hand || bursar_place(me, asked, other.has_room);
+            hand := hand || bursar_place(here, me, asked, other.has_room);
         END LOOP;
     END IF;
     UPDATE bursar_machines SET in_hand = hand WHERE tenure = own;
@@ -285,8 +304,12 @@ LANGUAGE sql STABLE AS $$
     SELECT j.number, j.job, j.gateway,
            CASE WHEN j.inherited THEN floor(extract(epoch FROM j.claimed_at) * 1000)::bigint END,
            j.clock_sure, j.state, j.code, j.gateway_id, j.attempt, j.undone, j.keys
-    FROM unnest((SELECT in_hand FROM bursar_machines WHERE tenure = own))
-             WITH ORDINALITY AS hand (number, place)
+    FROM unnest((SELECT in_hand FROM bursar_machines WHERE tenure = own)) AS hand (number)
     JOIN bursar_jobs j USING (number)
-    WHERE j.tenure = own AND j.repeat = 0 ORDER BY place
+    WHERE j.tenure = own AND j.repeat = 0
+    -- What may have been sent comes first, and a refund after its charge.
+    ORDER BY j.inherited IS NOT TRUE AND (j.charge IS NOT NULL OR j.order_key IS NOT NULL),
+             greatest(j.number,
+                      (SELECT number FROM bursar_jobs WHERE id = j.charge AND repeat = 0)),
+             j.charge IS NOT NULL, j.number
 $$;

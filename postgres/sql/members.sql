@@ -37,21 +37,44 @@ CREATE FUNCTION bursar_obstacle(me bursar_machines) RETURNS text LANGUAGE sql ST
     FROM bursar_database
 $$;
 
--- A row that looks unclaimed may then have been paid.
-CREATE FUNCTION bursar_doubt_claims(longest interval) RETURNS void LANGUAGE sql AS $$
+-- After a loss of commits a row may look unclaimed, or be inserted again, and yet have been paid. A
+-- recovery ends by itself once every member has joined again and found nothing lost, if one of them
+-- was running all along: while none was, a machine that the table has lost could have been paying.
+CREATE FUNCTION bursar_begin_recovery(longest interval, lossy boolean) RETURNS void
+LANGUAGE sql AS $$
     UPDATE bursar_database
-    SET doubt_through = coalesce((SELECT max(number) FROM bursar_jobs), 0),
+    SET recoveries = recoveries + 1, is_lossy = is_lossy OR lossy, has_witness = false,
+        survivors = least(survivors, coalesce((SELECT max(number) FROM bursar_jobs), 0)),
         doubt_since = least(doubt_since, now(), (SELECT min(seen_at) FROM bursar_machines
                                                  WHERE released_at IS NULL)),
         quiet_until = now() + greatest(longest, (SELECT max(patience) FROM bursar_machines))
 $$;
 
+-- For a person. Returns whether there was one. Rows that are waiting keep its doubt.
+CREATE FUNCTION bursar_end_recovery() RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    here bursar_database;
+BEGIN
+    PERFORM bursar_lock(true);
+    SELECT * INTO STRICT here FROM bursar_database;
+    IF here.doubt_since IS NULL THEN
+        RETURN false;
+    END IF;
+    UPDATE bursar_jobs SET inherited = true, claimed_at = here.doubt_since, clock_sure = false
+    WHERE due_at <= greatest(now(), here.quiet_until) + interval '1min' AND claimed_at IS NULL;
+    UPDATE bursar_database SET doubt_since = NULL, survivors = NULL, is_lossy = false;
+    RETURN true;
+END $$;
+
 -- The verdict is 'member'; or 'released', 'forgotten' (the database is behind the ledger) or 'copy'
--- (the ledger is not the one that was last here), and then the tenure is over.
+-- (the ledger is not the one that was last here), and then the tenure is over. A member with a
+-- `doubt_ms` was away for so long that its release may be among the commits that were lost: another
+-- machine may have sent its open jobs, and may do so for that much longer.
 CREATE FUNCTION bursar_join(
     wanted_version integer, known_database bigint, own bigint, last bigint, own_name text,
     own_ledger bigint, own_file bigint, own_boot text, own_keys jsonb, timeout_ms bigint,
-    patience_ms bigint, OUT verdict text, OUT database bigint, OUT new_serial bigint)
+    patience_ms bigint, was_running boolean,
+    OUT verdict text, OUT database bigint, OUT new_serial bigint, OUT doubt_ms bigint)
 LANGUAGE plpgsql AS $$
 DECLARE
     here bursar_database;
@@ -69,18 +92,19 @@ BEGIN
         RAISE 'this ledger belongs to another database, or to one that was dropped';
     END IF;
     IF here.origin IS DISTINCT FROM timeline THEN
-        PERFORM bursar_doubt_claims(longest) WHERE here.origin IS NOT NULL;
+        PERFORM bursar_begin_recovery(longest, false) WHERE here.origin IS NOT NULL;
         UPDATE bursar_database SET origin = timeline;
     END IF;
 
     database := here.id;
     verdict := CASE WHEN coalesce(me.serial, 0) < last THEN 'forgotten'
                     WHEN me.releasing_at IS NOT NULL THEN 'released'
-                    WHEN me.file <> own_file OR (last <> me.confirmed AND
-                                                 last < greatest(me.confirmed, me.joined)) THEN 'copy'
+                    WHEN me.file <> own_file THEN 'copy'
+                    WHEN last <> me.confirmed AND last < greatest(me.confirmed, me.joined)
+                    THEN 'copy'
                     ELSE 'member' END;
     IF verdict <> 'member' THEN
-        PERFORM bursar_doubt_claims(longest) WHERE verdict = 'forgotten';
+        PERFORM bursar_begin_recovery(longest, true) WHERE verdict = 'forgotten';
         RETURN;
     ELSIF me.boot <> own_boot AND me.seen_at + me.timeout > now() THEN
         RAISE 'this ledger was a member a moment ago, before a reboot or on another machine';
@@ -94,14 +118,22 @@ BEGIN
         RAISE '%', bursar_disagreement(own_keys);
     END IF;
     INSERT INTO bursar_machines AS m
-        (tenure, name, ledger, file, boot, keys, timeout, patience, serial)
-    VALUES (own, own_name, own_ledger, own_file, own_boot, own_keys, timeout_ms * interval '1ms',
-            longest, 1)
+        (tenure, name, ledger, file, boot, keys, timeout, patience, serial, recoveries)
+    VALUES (own, own_name, own_ledger, own_file, own_boot, own_keys,
+            timeout_ms * interval '1ms', longest, 1, (SELECT recoveries FROM bursar_database))
     ON CONFLICT (tenure) DO UPDATE
     SET name = own_name, boot = own_boot, keys = own_keys, timeout = excluded.timeout,
         patience = greatest(m.patience, longest), serial = m.serial + 1, joined = m.serial + 1,
-        confirmed = last, seen_at = now()
-    RETURNING serial INTO new_serial;
+        confirmed = last, recoveries = excluded.recoveries, seen_at = now(),
+        doubted = CASE WHEN m.recoveries < excluded.recoveries AND m.seen_at + m.patience <= now()
+                       THEN m.serial + 1 ELSE m.doubted END
+    RETURNING serial, CASE WHEN doubted > last THEN (
+        SELECT ceil(extract(epoch FROM max(patience)) * 1000) FROM bursar_machines) END
+    INTO new_serial, doubt_ms;
+    UPDATE bursar_database SET has_witness = true WHERE was_running AND me.recoveries < recoveries;
+    UPDATE bursar_database d SET doubt_since = NULL, quiet_until = NULL, survivors = NULL
+    WHERE doubt_since IS NOT NULL AND has_witness AND NOT is_lossy AND NOT EXISTS (
+        SELECT FROM bursar_machines WHERE released_at IS NULL AND recoveries < d.recoveries);
 END $$;
 
 CREATE VIEW bursar_members AS
@@ -111,10 +143,12 @@ SELECT tenure, name, seen_at,
 FROM bursar_machines WHERE released_at IS NULL;
 
 CREATE FUNCTION bursar_renew(own bigint, last bigint, stored bigint,
-    OUT obstacle text, OUT machines bigint, OUT silent bigint, OUT silent_names text)
+    OUT obstacle text, OUT machines bigint, OUT silent bigint, OUT silent_names text,
+    OUT is_recovering boolean)
 LANGUAGE plpgsql AS $$
 BEGIN
     obstacle := bursar_obstacle(bursar_advance(own, last));
+    is_recovering := (SELECT doubt_since IS NOT NULL FROM bursar_database);
     UPDATE bursar_machines SET confirmed = stored WHERE tenure = own;
     SELECT count(*), count(*) FILTER (WHERE state <> 'up'),
            string_agg(name, ' ' ORDER BY name) FILTER (WHERE state <> 'up')
@@ -153,6 +187,7 @@ BEGIN
     UPDATE bursar_jobs
     SET tenure = 0, due_at = now(), inherited = true, barred = barred || gone.ledger,
         state = CASE state WHEN 'pending' THEN 'unknown' ELSE state END,
+        code = CASE state WHEN 'pending' THEN 'awaiting_another_machine' ELSE code END,
         -- If its settings changed meanwhile, nobody can tell under which it was sent.
         keys = CASE WHEN keys = (gone.keys -> gateway)::bigint THEN keys ELSE keys >> 32 << 32 END
     WHERE tenure = ending AND due_at IS NULL AND repeat = 0
@@ -161,6 +196,9 @@ BEGIN
     -- Only now, so that the others go on claiming while the table is read.
     PERFORM bursar_lock(true);
     UPDATE bursar_jobs SET tenure = 0 WHERE tenure = ending AND due_at > '-infinity';
+    -- Now nobody can say whether any of its commits were lost.
+    UPDATE bursar_database SET is_lossy = true
+    WHERE doubt_since IS NOT NULL AND recoveries > gone.recoveries;
     DELETE FROM bursar_lines WHERE tenure = ending;
     NOTIFY bursar_jobs;
     RETURN handed;
@@ -171,6 +209,13 @@ CREATE FUNCTION bursar_overview() RETURNS json LANGUAGE sql STABLE SET timezone 
         'machines', (SELECT coalesce(json_agg(m ORDER BY name), '[]')
                      FROM (SELECT name, state, seen_at FROM bursar_members) m),
         'unclaimed_rows', count(*), 'oldest_unclaimed_at', min(inserted_at),
+        'stranded_rows', (
+            SELECT count(*) FROM bursar_jobs j WHERE due_at > '-infinity' AND NOT EXISTS (
+                SELECT FROM bursar_machines m
+                WHERE m.released_at IS NULL AND j.tenure IN (0, m.tenure)
+                  AND (j.gateway = '' OR m.keys ? j.gateway)
+                  AND (m.ledger = ANY (j.barred)) IS NOT TRUE)),
+        'recovery_since', (SELECT doubt_since FROM bursar_database),
         'fsync', current_setting('fsync')::boolean)
     FROM (SELECT inserted_at FROM bursar_jobs WHERE due_at = '-infinity' UNION ALL
           SELECT inserted_at FROM bursar_jobs WHERE due_at > '-infinity' AND due_at <= now()) due

@@ -7,7 +7,8 @@ CREATE FUNCTION bursar_refuse_claimed(own bigint, last bigint, numbers bigint[],
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM bursar_advance(own, last), bursar_lock(true);
-    UPDATE bursar_jobs j SET inherited = true FROM unnest(numbers, in_doubts) AS c (number, in_doubt)
+    UPDATE bursar_jobs j SET inherited = true
+    FROM unnest(numbers, in_doubts) AS c (number, in_doubt)
     WHERE j.number = c.number AND c.in_doubt AND j.tenure = own;
     PERFORM bursar_refuse(j, c.cause)
     FROM unnest(numbers, causes) AS c (number, cause) JOIN bursar_jobs j USING (number)
@@ -34,34 +35,48 @@ BEGIN
     WHERE j.digest = excluded.digest AND j.claimed_at IS NULL;
 END $$;
 
--- Returns the places, from 1, of the jobs that have no row of this machine's.
+-- Returns the places, from 1, of the jobs that have no row of this machine's, or one that another
+-- transaction has locked.
 CREATE FUNCTION bursar_write(own bigint, last bigint, ids text[], states text[], gateway_ids text[],
     codes text[], attempts bigint[], undones boolean[], sinces bigint[])
-RETURNS SETOF bigint LANGUAGE plpgsql AS $$
+RETURNS TABLE (nth bigint, is_locked boolean) LANGUAGE plpgsql AS $$
 DECLARE
+    busy text[] := '{}';
     written bigint;
 BEGIN
     PERFORM bursar_advance(own, last), bursar_lock(false);
-    WITH changed AS (
-        UPDATE bursar_jobs j
-        SET state = o.state, gateway_id = o.gateway_id, code = o.code, attempt = o.attempt,
-            undone = o.undone OR j.undone,
-            -- A key's window began with the job, which may be older than its row.
-            claimed_at = least(j.claimed_at, CASE WHEN j.repeat = 0 THEN known.since END),
-            clock_sure = j.clock_sure AND (known.since < j.claimed_at) IS NOT TRUE
-        FROM unnest(ids, states, gateway_ids, codes, attempts, undones, sinces)
-                 AS o (id, state, gateway_id, code, attempt, undone, since_ms),
-             LATERAL (SELECT to_timestamp(nullif(o.since_ms, 0) / 1000.0) AS since) known
-        WHERE j.id = o.id AND CASE
-            WHEN j.repeat = 0 THEN j.tenure = own AND j.due_at IS NULL
-            ELSE j.state <> 'invalid' AND
-                 EXISTS (SELECT FROM bursar_jobs
-                         WHERE id = o.id AND repeat = 0 AND tenure = own OFFSET 0) END
-        RETURNING j.repeat)
-    SELECT count(*) FILTER (WHERE repeat = 0) INTO written FROM changed;
+    -- Locking every row first would cost more, so that is done only if one is in the way.
+    PERFORM set_config('lock_timeout', '20ms', true);
+    LOOP
+        BEGIN
+            WITH changed AS (
+                UPDATE bursar_jobs j
+                SET state = o.state, gateway_id = o.gateway_id, code = o.code, attempt = o.attempt,
+                    undone = o.undone OR j.undone,
+                    -- A key's window began with the job, which may be older than its row.
+                    claimed_at = least(j.claimed_at, CASE WHEN j.repeat = 0 THEN known.since END),
+                    clock_sure = j.clock_sure AND (known.since < j.claimed_at) IS NOT TRUE
+                FROM unnest(ids, states, gateway_ids, codes, attempts, undones, sinces)
+                         AS o (id, state, gateway_id, code, attempt, undone, since_ms),
+                     LATERAL (SELECT to_timestamp(nullif(o.since_ms, 0) / 1000.0) AS since) known
+                WHERE j.id = o.id AND o.id <> ALL (busy) AND CASE
+                    WHEN j.repeat = 0 THEN j.tenure = own AND j.due_at IS NULL
+                    ELSE j.state <> 'invalid' AND
+                         EXISTS (SELECT FROM bursar_jobs
+                                 WHERE id = o.id AND repeat = 0 AND tenure = own OFFSET 0) END
+                RETURNING j.repeat)
+            SELECT count(*) FILTER (WHERE repeat = 0) INTO written FROM changed;
+            EXIT;
+        EXCEPTION WHEN lock_not_available THEN
+            busy := ARRAY(SELECT id FROM bursar_jobs WHERE id = ANY (ids) AND number NOT IN (
+                SELECT number FROM bursar_jobs WHERE id = ANY (ids) FOR NO KEY UPDATE SKIP LOCKED));
+        END;
+    END LOOP;
     IF written < cardinality(ids) THEN
-        RETURN QUERY SELECT place FROM unnest(ids) WITH ORDINALITY AS o (id, place)
-        WHERE NOT EXISTS (SELECT FROM bursar_jobs
+        RETURN QUERY SELECT place, o.id = ANY (busy)
+        FROM unnest(ids) WITH ORDINALITY AS o (id, place)
+        WHERE o.id = ANY (busy) OR
+              NOT EXISTS (SELECT FROM bursar_jobs
                           WHERE id = o.id AND repeat = 0 AND tenure = own AND due_at IS NULL);
     END IF;
 END $$;

@@ -51,6 +51,8 @@ CREATE TABLE bursar_machines (
     confirmed    bigint NOT NULL DEFAULT 0, -- its ledger has taken in the changes up to this one
     joined       bigint NOT NULL DEFAULT 1, -- and either no more, or all up to its last joining
     in_hand      bigint[] NOT NULL DEFAULT '{}', -- its last claim, which may not be stored yet
+    recoveries   integer NOT NULL, -- how many the database had had when it last joined
+    doubted      bigint NOT NULL DEFAULT 0, -- the joining that put its open jobs in doubt
     seen_at      timestamptz NOT NULL DEFAULT now(),
     releasing_at timestamptz,
     released_at  timestamptz
@@ -65,31 +67,69 @@ CREATE TABLE bursar_lines (
 );
 
 CREATE TABLE bursar_database (
-    id            bigint PRIMARY KEY,
-    version       integer NOT NULL,
-    origin        text, -- changes with a failover or a restore
-    -- The claims of rows up to this number may have been lost, from `doubt_since` on.
-    doubt_through bigint NOT NULL DEFAULT 0,
-    doubt_since   timestamptz,
-    quiet_until   timestamptz NOT NULL DEFAULT '-infinity' -- sends under those claims have ended
+    id          bigint PRIMARY KEY,
+    version     integer NOT NULL,
+    origin      text,                       -- changes with a failover or a restore
+    recoveries  integer NOT NULL DEFAULT 0,
+    -- Of the present recovery, in which every row is claimed in doubt.
+    doubt_since timestamptz,                -- commits may be lost from then; NULL if there is none
+    quiet_until timestamptz,                -- sends under claims that were lost have ended by then
+    survivors   bigint,                     -- the rows up to this number were there when it began
+    is_lossy    boolean NOT NULL DEFAULT false, -- only a person can end it
+    has_witness boolean NOT NULL DEFAULT false  -- a member ran through the break, and lost nothing
 );
 INSERT INTO bursar_database (id, version)
 VALUES (hashtextextended(gen_random_uuid()::text, 0) | 1, 1);
 
 CREATE FUNCTION bursar_wake() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-    NOTIFY bursar_jobs;
+    -- A transaction that has notified cannot be prepared. The machines look every second anyway.
+    IF current_setting('max_prepared_transactions') = '0' THEN
+        NOTIFY bursar_jobs;
+    END IF;
     RETURN NULL;
 END $$;
 CREATE TRIGGER bursar_wake AFTER INSERT ON bursar_jobs EXECUTE FUNCTION bursar_wake();
 
+-- Whatever an application puts in the other columns, as a mapped entity does, is dropped.
+CREATE FUNCTION bursar_blank() RETURNS trigger LANGUAGE plpgsql AS $$
+DECLARE
+    blank bursar_jobs := ROW(NEW.number, now(), NEW.job, NULL, 'new', NULL, NULL, '-infinity', 0, 0,
+                             '', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+BEGIN
+    RETURN blank;
+END $$;
+CREATE TRIGGER bursar_blank BEFORE INSERT ON bursar_jobs FOR EACH ROW
+    WHEN ((NEW.digest IS NULL OR NEW.tenure IS NULL OR NEW.tenure = 0) AND
+          (NEW.state = 'new' AND NEW.due_at = '-infinity' AND NEW.tenure = 0 AND NEW.repeat = 0 AND
+           NEW.gateway = '' AND NEW.inserted_at IS NOT NULL AND
+           num_nonnulls(NEW.id, NEW.gateway_id, NEW.code, NEW.charge, NEW.order_key, NEW.claimed_at,
+                        NEW.keys, NEW.attempt, NEW.undone, NEW.inherited, NEW.barred) = 0)
+          IS NOT TRUE)
+    EXECUTE FUNCTION bursar_blank();
+
 CREATE FUNCTION bursar_protect() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-    RAISE 'bursar_jobs: a job cannot be changed, and a row that was claimed cannot be deleted'
-        USING DETAIL = 'The row is what keeps another machine from paying its id again.';
+    RAISE 'bursar_jobs: a job cannot be changed, and the table cannot be emptied';
 END $$;
 CREATE TRIGGER bursar_keep_job BEFORE UPDATE OF job ON bursar_jobs FOR EACH ROW
     WHEN (NEW.job IS DISTINCT FROM OLD.job) EXECUTE FUNCTION bursar_protect();
-CREATE TRIGGER bursar_keep_row BEFORE DELETE ON bursar_jobs FOR EACH ROW
-    WHEN (OLD.claimed_at IS NOT NULL AND OLD.state <> 'invalid') EXECUTE FUNCTION bursar_protect();
 CREATE TRIGGER bursar_keep_rows BEFORE TRUNCATE ON bursar_jobs EXECUTE FUNCTION bursar_protect();
+
+-- A row may be withdrawn while no machine can have its job. Its repeats then stand for themselves.
+CREATE FUNCTION bursar_withdraw() RETURNS trigger LANGUAGE plpgsql
+SECURITY DEFINER SET search_path FROM CURRENT AS $$
+BEGIN
+    IF OLD.claimed_at IS NOT NULL OR (SELECT doubt_since IS NOT NULL FROM bursar_database) OR
+       EXISTS (SELECT FROM bursar_jobs WHERE id = OLD.id AND repeat = 0 AND claimed_at IS NOT NULL)
+    THEN
+        RAISE 'bursar_jobs: row % cannot be deleted, since its job may have been claimed',
+            OLD.number
+            USING DETAIL = 'The row is what keeps another machine from paying its id again.';
+    END IF;
+    UPDATE bursar_jobs SET id = NULL, repeat = 0, gateway = '', code = NULL, due_at = '-infinity'
+    WHERE OLD.repeat = 0 AND id = OLD.id AND state <> 'invalid';
+    RETURN NULL;
+END $$;
+CREATE TRIGGER bursar_withdraw AFTER DELETE ON bursar_jobs FOR EACH ROW
+    WHEN (OLD.state <> 'invalid') EXECUTE FUNCTION bursar_withdraw();

@@ -57,7 +57,8 @@ static pid_t bridge_of(const process *service)
     const char *last = NULL;
     for (const char *line = log_of(service); (line = strstr(line, " msg=\"joined")) != NULL; line++)
         last = line;
-    assert_non_null(last);
+    if (last == NULL)
+        give_up("no bridge has joined");
     while (last[-1] != '=')
         last--;
     return (pid_t)strtol(last, NULL, 10);
@@ -310,7 +311,44 @@ static void a_copied_or_restored_ledger_has_no_rows_until_the_original_is_releas
     assert_int_equal(sandbox_count(bank, "sends"), 20);
 }
 
-static void rows_whose_claims_the_database_has_lost_are_in_doubt(void)
+static void take_snapshot(const cluster *database)
+{
+    sql(database, "CREATE TABLE j AS TABLE bursar_jobs; CREATE TABLE m AS TABLE bursar_machines");
+}
+
+/* As to a replica that has heard of nothing since. */
+static void fail_over_to_snapshot(cluster *database)
+{
+    sql(database, "SET session_replication_role = replica; TRUNCATE bursar_jobs, bursar_machines;"
+                  "INSERT INTO bursar_jobs OVERRIDING SYSTEM VALUE TABLE j;"
+                  "INSERT INTO bursar_machines TABLE m");
+    cluster_stop(database, SIGINT);
+    cluster_promote(database);
+}
+
+static void a_machine_whose_release_was_lost_asks_before_it_sends(void)
+{
+    cluster *database = cluster_start("");
+    sandbox bank = sandbox_start(CARELESS "--outage 429 --retry-after 0s");
+    machine_configure("a", database->port, bank.url, QUERIES);
+    machine_configure("b", database->port, bank.url, QUERIES);
+    process *a = machine_join("a");
+    insert_job(database, "x", "");
+    WAIT_UNTIL(sandbox_count(bank, "sends") > 0);
+    stop(a, SIGTERM);
+    take_snapshot(database);
+    release("a");
+    sandbox_set(bank, "{'outage': 'none'}");
+    process *b = machine_join("b");
+    await_row(database, "x", "succeeded");
+    stop(b, SIGTERM);
+    fail_over_to_snapshot(database);
+    machine_join("a");
+    await_row(database, "x", "succeeded");
+    audit_rows(database, bank);
+}
+
+static void after_a_lossy_failover_every_row_is_in_doubt_until_a_person_says(void)
 {
     cluster *database = cluster_start("");
     sandbox bank = sandbox_start(CARELESS);
@@ -318,23 +356,92 @@ static void rows_whose_claims_the_database_has_lost_are_in_doubt(void)
     machine_configure("b", database->port, bank.url, QUERIES);
     stop(machine_join("a"), SIGTERM);
     sql(database, "%s", insertion("x", 20, ""));
-    sql(database,
-        "CREATE TABLE jobs AS TABLE bursar_jobs; CREATE TABLE m AS TABLE bursar_machines");
+    insert_job(database, "later", "'run_at': '2100-01-01T00:00:00Z'");
+    take_snapshot(database);
     process *a = machine_join("a");
-    await_sql(database, UNFINISHED, "0");
+    insert_job(database, "lost", "");
+    await_sql(database, UNFINISHED, "1");
     stop(a, SIGTERM);
 
-    /* As a replica that had not heard of any of that. */
-    sql(database, "SET session_replication_role = replica; TRUNCATE bursar_jobs, bursar_machines;"
-                  "INSERT INTO bursar_jobs OVERRIDING SYSTEM VALUE TABLE jobs;"
-                  "INSERT INTO bursar_machines TABLE m");
-    cluster_stop(database, SIGINT);
-    cluster_promote(database);
+    fail_over_to_snapshot(database);
     machine_join("b");
-    await_sql(database, UNFINISHED, "0");
+    await_sql(database, UNFINISHED, "1");
     a = machine_start("a");
     WAIT_UNTIL(contains(log_of(a), "has lost commits"));
+    release("a");
+    insert_job(database, "lost", "");
+    insert_refund(database, "r", "lost", "1.00");
+    await_row(database, "r", "review");
+    await_sql(database, UNFINISHED, "1");
+    await_trouble("b", "end-recovery");
+    assert_contains(assert_exit(bursar("-c b.conf postgres status"), 3)->out, "may be lost");
+    assert_exit(bursar("-c b.conf postgres end-recovery"), 0);
+    insert_job(database, "fresh", "");
+    await_row(database, "fresh", "succeeded");
+    assert_string_equal(
+        sql(database, "SELECT id FROM bursar_jobs WHERE inherited IS NULL ORDER BY 1"),
+        "fresh later");
+    sql(database, "DELETE FROM bursar_jobs WHERE id = 'later'");
     audit_rows(database, bank);
+}
+
+static void a_failover_that_is_seen_to_lose_nothing_leaves_no_doubt(void)
+{
+    cluster *database = cluster_start("");
+    sandbox bank = sandbox_start(CARELESS);
+    machine_configure("a", database->port, bank.url, "");
+    process *a = machine_join("a");
+    send_signal(-a->pid, SIGSTOP);
+    insert_job(database, "x", "");
+    cluster_stop(database, SIGINT);
+    cluster_promote(database);
+    send_signal(-a->pid, SIGCONT);
+    await_row(database, "x", "succeeded");
+
+    /* With no member running, another could have joined, paid and been forgotten. */
+    stop(a, SIGTERM);
+    cluster_stop(database, SIGINT);
+    cluster_promote(database);
+    machine_join("a");
+    await_trouble("a", "end-recovery");
+}
+
+static void a_lone_machine_can_refund_what_it_paid_before_a_release(void)
+{
+    cluster *database = cluster_start("");
+    sandbox bank = sandbox_start(CARELESS);
+    machine_configure("a", database->port, bank.url, QUERIES);
+    process *a = machine_join("a");
+    insert_job(database, "x", "");
+    await_row(database, "x", "succeeded");
+    insert_job(database, "open", "'data': {'sandbox': '429'}");
+    await_row(database, "open", "pending");
+    release("a");
+    WAIT_UNTIL(contains(log_of(a), "was released"));
+    insert_refund(database, "r", "x", "1.00");
+    await_row(database, "r", "succeeded");
+    assert_string_equal(sql(database, "SELECT code FROM bursar_jobs WHERE id = 'open'"),
+                        "awaiting_another_machine");
+    assert_at(assert_exit(bursar("-c a.conf postgres status --json"), 3)->json, "stranded_rows",
+              "1");
+}
+
+static void a_refund_keeps_its_place_in_line_through_a_release(void)
+{
+    cluster *database = cluster_start("");
+    sandbox bank = sandbox_start(CARELESS "--outage 503");
+    machine_configure("a", database->port, bank.url, QUERIES);
+    machine_configure("b", database->port, bank.url, QUERIES);
+    process *a = machine_join("a");
+    sql(database, "%s", insertion("x", 2, ", 'order_key', 'k'"));
+    sql(database, "%s", insertion("r", 1, ", 'order_key', 'k', 'kind', 'refund', 'charge', 'x-1'"));
+    await_row(database, "r-1", "pending");
+    stop(a, SIGKILL);
+    release("a");
+    sandbox_set(bank, "{'outage': 'none'}");
+    machine_join("b");
+    await_sql(database, UNFINISHED, "0");
+    assert_string_equal(column_of(sandbox_rows(bank, "books"), "reference"), "x-1 x-2 r-1");
 }
 
 int main(void)
@@ -348,7 +455,11 @@ int main(void)
         SYSTEM_TEST(a_new_owner_knows_the_refunds_and_retries_of_the_old),
         SYSTEM_TEST(machines_whose_keys_differ_do_not_share_rows),
         SYSTEM_TEST(a_copied_or_restored_ledger_has_no_rows_until_the_original_is_released),
-        SYSTEM_TEST(rows_whose_claims_the_database_has_lost_are_in_doubt),
+        SYSTEM_TEST(a_machine_whose_release_was_lost_asks_before_it_sends),
+        SYSTEM_TEST(after_a_lossy_failover_every_row_is_in_doubt_until_a_person_says),
+        SYSTEM_TEST(a_failover_that_is_seen_to_lose_nothing_leaves_no_doubt),
+        SYSTEM_TEST(a_lone_machine_can_refund_what_it_paid_before_a_release),
+        SYSTEM_TEST(a_refund_keeps_its_place_in_line_through_a_release),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

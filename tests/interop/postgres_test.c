@@ -24,6 +24,11 @@ static const char *paid(stage at)
                      "reference");
 }
 
+static PGconn *connect_beside(stage at)
+{
+    return PQconnectdb(formatted("postgresql://bursar@127.0.0.1:%d/postgres", at.database->port));
+}
+
 static const char *uncommitted(const char *id)
 {
     return formatted("BEGIN; INSERT INTO bursar_jobs (job) VALUES "
@@ -34,8 +39,7 @@ static const char *uncommitted(const char *id)
 static void only_what_is_committed_is_paid_however_late(void)
 {
     stage at = set_up("");
-    PGconn *slow =
-        PQconnectdb(formatted("postgresql://bursar@127.0.0.1:%d/postgres", at.database->port));
+    PGconn *slow = connect_beside(at);
     sql(at.database, "%s ROLLBACK", uncommitted("undone"));
     PQclear(PQexec(slow, uncommitted("late")));
     insert_job(at.database, "prompt", "");
@@ -148,6 +152,51 @@ static void a_row_dates_from_the_job_that_was_there_before_it(void)
     assert_string_equal(paid(at), "x");
 }
 
+static void a_row_may_come_from_a_mapped_entity_in_a_prepared_transaction(void)
+{
+    stage at = { cluster_start("-c max_prepared_transactions=1"), sandbox_start(""), NULL };
+    machine_configure("a", at.database->port, at.bank.url, "");
+    machine_join("a");
+    sql(at.database,
+        "BEGIN; INSERT INTO bursar_jobs (id, state, due_at, job) SELECT 'mine', NULL, NULL, "
+        "json_build_object('id', 'x', 'amount', '1', 'currency', 'EUR') FROM generate_series(1, 2);"
+        "PREPARE TRANSACTION 'order'");
+    sql(at.database, "COMMIT PREPARED 'order'");
+    await_sql(at.database, "SELECT id, state FROM bursar_jobs", "x:succeeded x:succeeded");
+    assert_string_equal(paid(at), "x");
+}
+
+static void a_row_that_the_application_has_locked_holds_up_no_other(void)
+{
+    stage at = set_up("timeout = '50s'");
+    insert_job(at.database, "x", "'data': {'sandbox': 'hold'}");
+    WAIT_UNTIL(sandbox_count(at.bank, "sends") == 1);
+    PGconn *holder = connect_beside(at);
+    PQclear(PQexec(holder, "BEGIN; SELECT FROM bursar_jobs FOR UPDATE"));
+    sandbox_release(at.bank);
+    WAIT_UNTIL(is_at(machine_status("a"), "jobs.succeeded", "1"));
+    insert_job(at.database, "y", "");
+    await_sql(at.database, "SELECT state FROM bursar_jobs ORDER BY id", "pending succeeded");
+    PQfinish(holder);
+    await_row(at.database, "x", "succeeded");
+}
+
+static void deleting_one_of_two_rows_neither_loses_nor_hides_their_job(void)
+{
+    stage at = set_up("");
+    wall_time later = { clock_wall().unix_ms + HOURS(1).ms };
+    for (int i = 0; i < 3; i++)
+        insert_job(at.database, "x", formatted("'run_at': '%s'", wall_time_format(later).text));
+    const char *owners = "SELECT number FROM bursar_jobs WHERE id = 'x' AND repeat = 0";
+    await_sql(at.database, "SELECT count(id) FROM bursar_jobs", "3");
+    sql(at.database, "DELETE FROM bursar_jobs WHERE number = 1");
+    await_sql(at.database, owners, "2");
+    await_sql(at.database, "SELECT count(id) FROM bursar_jobs", "2");
+    sql(at.database, "UPDATE bursar_jobs SET claimed_at = now() WHERE number = 2");
+    assert_contains(try_sql(at.database, "DELETE FROM bursar_jobs WHERE number = 3"),
+                    "cannot be deleted");
+}
+
 static void rows_that_must_wait_hold_up_no_others(void)
 {
     stage at = set_up("concurrency = 2");
@@ -229,6 +278,9 @@ int main(void)
         SYSTEM_TEST(what_a_person_does_reaches_the_table),
         SYSTEM_TEST(a_cancel_is_done_once_the_row_shows_it),
         SYSTEM_TEST(a_row_dates_from_the_job_that_was_there_before_it),
+        SYSTEM_TEST(a_row_may_come_from_a_mapped_entity_in_a_prepared_transaction),
+        SYSTEM_TEST(a_row_that_the_application_has_locked_holds_up_no_other),
+        SYSTEM_TEST(deleting_one_of_two_rows_neither_loses_nor_hides_their_job),
         SYSTEM_TEST(rows_that_must_wait_hold_up_no_others),
         SYSTEM_TEST(a_drain_writes_the_last_outcomes_and_a_reload_goes_on),
         SYSTEM_TEST(trouble_is_shown_and_the_password_is_not),

@@ -78,7 +78,8 @@ static void claim(service *self, table_row *row, const job_request *asked)
     row_intake intake = { .refuse = note_refusal, .bridge = row };
     inheritance left = { .since = row->claimed_at,
                          .since_synchronised = true,
-                         .claim = rows_claim_left(row->state, span_of(row->code.text), row->undone) };
+                         .claim =
+                             rows_claim_left(row->state, span_of(row->code.text), row->undone) };
     left.claim.attempt = row->attempt;
     if (left.claim.paid || row->state == STATE_REVIEW)
         left.gateway_id = row->gateway_id;
@@ -162,7 +163,8 @@ static bool play_round(service *self, bool calm)
     return settled;
 }
 
-/* The ledger runs on, cut off, until it is lost. Its successor is new, or restored from a backup. */
+/* The ledger runs on, cut off, until it is lost. Its successor is new, or restored from a backup.
+ */
 static void release(service *self)
 {
     lives *story = &self->story;
