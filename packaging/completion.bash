@@ -24,6 +24,8 @@ _bursar() {
         esac
     elif [[ $current == -* ]]; then
         words=$(awk '/^  --/ { print $1 }' <<<"$help")
+    elif [[ $previous == postgres ]]; then
+        words='schema status release end-recovery'
     elif [[ -z $command ]]; then
         words="help $(awk '/^$/ { listed = 0 } listed { print $1 } /^Commands:/ { listed = 1 }' <<<"$help")"
     fi

@@ -29,6 +29,20 @@ groups:
         annotations:
           summary: "Gateway {{ $labels.gateway }} is down. `bursar status` has the cause."
 
+      - alert: BursarPostgresTrouble
+        expr: bursar_postgres_member == 0 or bursar_postgres_trouble == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Rows in PostgreSQL are held up. `bursar status` has the cause.
+
+      - alert: BursarMachineSilent
+        expr: bursar_postgres_silent_machines > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: A silent machine keeps its rows. See `bursar postgres status`.
+
       - alert: BursarJobsInReview
         expr: bursar_jobs{state="review"} > 0
         for: 5m

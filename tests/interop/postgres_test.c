@@ -249,6 +249,19 @@ static void trouble_is_shown_and_the_password_is_not(void)
     }
 }
 
+static void a_url_whose_password_libpq_would_quote_is_refused(void)
+{
+    static const char *const urls[] = { "postgresql://u:s3cret/x@127.0.0.1/d",
+                                        "postgresql://u:x@s3cret@127.0.0.1/d", "password=s3cret" };
+    for (size_t i = 0; i < COUNT_OF(urls); i++) {
+        write_file("bursar.conf", formatted("postgres { url = '%s' }", urls[i]));
+        const char *complaint = assert_exit(bursar("check --offline"), 2)->err;
+        assert_contains(complaint, "url");
+        assert_lacks(complaint, "s3cret");
+        assert_lacks(complaint, "gateway");
+    }
+}
+
 static void a_ledger_sends_nothing_for_another_database(void)
 {
     stage at = set_up("rate = 1");
@@ -284,6 +297,7 @@ int main(void)
         SYSTEM_TEST(rows_that_must_wait_hold_up_no_others),
         SYSTEM_TEST(a_drain_writes_the_last_outcomes_and_a_reload_goes_on),
         SYSTEM_TEST(trouble_is_shown_and_the_password_is_not),
+        SYSTEM_TEST(a_url_whose_password_libpq_would_quote_is_refused),
         SYSTEM_TEST(a_ledger_sends_nothing_for_another_database),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

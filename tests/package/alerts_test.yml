@@ -38,3 +38,16 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, job: bursar}
             exp_annotations: {summary: bursar does not answer. See `systemctl status bursar`.}
+
+  - name: a machine that is silent for longer than a restart is reported
+    interval: 1m
+    input_series:
+      - {series: bursar_postgres_silent_machines, values: 0 1 1 0 1x10}
+    alert_rule_test:
+      - alertname: BursarMachineSilent
+        eval_time: 7m
+      - alertname: BursarMachineSilent
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: A silent machine keeps its rows. See `bursar postgres status`.}

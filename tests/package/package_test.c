@@ -1,6 +1,6 @@
 /* What is shipped, before the tools that will read it. `make check-package` runs this. */
 #include "core/job.h"
-#include "tests/support/rig.h"
+#include "tests/support/cluster.h"
 
 /* $CHECKOUT and $PACKAGES are set by the Makefile, and $0 is the program. */
 static const char *shell(const char *script)
@@ -23,7 +23,9 @@ static void promtool_accepts_the_metrics_and_each_is_documented_and_alerts_use_n
 {
     sandbox bank = sandbox_start("");
     CONFIGURE(.url = bank.url,
-              .more = notify_section("shop", formatted("%s/sandbox/hook", bank.url), ""));
+              .more = formatted("%s%s",
+                                notify_section("shop", formatted("%s/sandbox/hook", bank.url), ""),
+                                postgres_section("a", free_port(), "")));
     submit_many("job", 5, "");
     serve();
     await_outcomes();
