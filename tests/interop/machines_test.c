@@ -41,6 +41,12 @@ static void audit_rows(const cluster *database, sandbox bank)
         "");
 }
 
+static void configure_pair(const cluster *database, sandbox bank)
+{
+    machine_configure("a", database->port, bank.url, QUERIES);
+    machine_configure("b", database->port, bank.url, QUERIES);
+}
+
 static json_t *release(const char *name)
 {
     return assert_exit(bursar("-c %s.conf postgres release %s --force --json", name, name), 0)
@@ -239,8 +245,7 @@ static void a_new_owner_knows_the_refunds_and_retries_of_the_old(void)
 {
     cluster *database = cluster_start("");
     sandbox bank = sandbox_start(CARELESS);
-    machine_configure("a", database->port, bank.url, QUERIES);
-    machine_configure("b", database->port, bank.url, QUERIES);
+    configure_pair(database, bank);
     process *a = machine_join("a");
     insert_job(database, "x", "");
     insert_refund(database, "r1", "x", "3.00");
@@ -330,8 +335,7 @@ static void a_machine_whose_release_was_lost_asks_before_it_sends(void)
 {
     cluster *database = cluster_start("");
     sandbox bank = sandbox_start(CARELESS "--outage 429 --retry-after 0s");
-    machine_configure("a", database->port, bank.url, QUERIES);
-    machine_configure("b", database->port, bank.url, QUERIES);
+    configure_pair(database, bank);
     process *a = machine_join("a");
     insert_job(database, "x", "");
     WAIT_UNTIL(sandbox_count(bank, "sends") > 0);
@@ -352,8 +356,7 @@ static void after_a_lossy_failover_every_row_is_in_doubt_until_a_person_says(voi
 {
     cluster *database = cluster_start("");
     sandbox bank = sandbox_start(CARELESS);
-    machine_configure("a", database->port, bank.url, QUERIES);
-    machine_configure("b", database->port, bank.url, QUERIES);
+    configure_pair(database, bank);
     stop(machine_join("a"), SIGTERM);
     sql(database, "%s", insertion("x", 20, ""));
     insert_job(database, "later", "'run_at': '2100-01-01T00:00:00Z'");
@@ -430,8 +433,7 @@ static void a_refund_keeps_its_place_in_line_through_a_release(void)
 {
     cluster *database = cluster_start("");
     sandbox bank = sandbox_start(CARELESS "--outage 503");
-    machine_configure("a", database->port, bank.url, QUERIES);
-    machine_configure("b", database->port, bank.url, QUERIES);
+    configure_pair(database, bank);
     process *a = machine_join("a");
     sql(database, "%s", insertion("x", 2, ", 'order_key', 'k'"));
     sql(database, "%s", insertion("r", 1, ", 'order_key', 'k', 'kind', 'refund', 'charge', 'x-1'"));
