@@ -180,7 +180,7 @@ BEGIN
         IF ahead.number IS NOT NULL THEN
             r.tenure := ahead.tenure;
             wait := greatest(wait, ahead.due_at, CASE WHEN r.due_at > '-infinity' THEN soon END);
-        ELSIF owner <> line AND EXISTS (
+        ELSIF (owner <> line) IS TRUE AND EXISTS (
             SELECT FROM bursar_jobs WHERE order_key = r.order_key AND tenure = line AND repeat = 0
               AND state NOT IN ('succeeded', 'failed', 'cancelled', 'compensating', 'compensated')
               AND due_at IS NULL) THEN

@@ -213,6 +213,24 @@ static void rows_that_must_wait_hold_up_no_others(void)
     assert_at(machine_status("a"), "ledger.jobs", "2");
 }
 
+static void placing_a_row_does_not_read_the_whole_of_its_line(void)
+{
+    stage at = set_up("");
+    for (int last = 500; last <= 1000; last += 500) {
+        sql(at.database,
+            "INSERT INTO bursar_jobs (job) SELECT json_build_object('id', 'x-' || n, "
+            "'amount', '1', 'currency', 'EUR', 'order_key', 'k') FROM generate_series(%d, %d) n; "
+            "ANALYZE",
+            last - 499, last);
+        await_row(at.database, formatted("x-%d", last), "succeeded");
+    }
+    assert_exit(stop(at.service, SIGTERM), 0);
+    const char *from = "FROM pg_stat_user_tables WHERE relname = 'bursar_jobs'";
+    await_sql(at.database, formatted("SELECT n_tup_upd >= 2000 %s", from), "t");
+    assert_string_equal(sql(at.database, "SELECT idx_tup_fetch + seq_tup_read < 100000 %s", from),
+                        "t");
+}
+
 static void a_drain_writes_the_last_outcomes_and_a_reload_goes_on(void)
 {
     stage at = set_up("");
@@ -295,6 +313,7 @@ int main(void)
         SYSTEM_TEST(a_row_that_the_application_has_locked_holds_up_no_other),
         SYSTEM_TEST(deleting_one_of_two_rows_neither_loses_nor_hides_their_job),
         SYSTEM_TEST(rows_that_must_wait_hold_up_no_others),
+        SYSTEM_TEST(placing_a_row_does_not_read_the_whole_of_its_line),
         SYSTEM_TEST(a_drain_writes_the_last_outcomes_and_a_reload_goes_on),
         SYSTEM_TEST(trouble_is_shown_and_the_password_is_not),
         SYSTEM_TEST(a_url_whose_password_libpq_would_quote_is_refused),
