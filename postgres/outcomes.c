@@ -49,7 +49,7 @@ static bool insert_refunds(bridge *self, sql_array *columns, fault *problem)
     return change(self, &call, problem);
 }
 
-enum { IDS, STATES, GATEWAY_IDS, CODES, ATTEMPTS, UNDONES, SINCES, COLUMNS };
+enum { IDS, STATES, GATEWAY_IDS, CODES, ATTEMPTS, UNDONES, SINCES, DIGESTS, COLUMNS };
 
 static void add_update(bridge *self, sql_array *columns, const row_update *update)
 {
@@ -60,6 +60,7 @@ static void add_update(bridge *self, sql_array *columns, const row_update *updat
     array_add_integer(&columns[ATTEMPTS], update->attempt);
     array_add_bool(&columns[UNDONES], update->undone);
     array_add_integer(&columns[SINCES], update->known_since.unix_ms);
+    array_add_integer(&columns[DIGESTS], (int64_t)update->digest);
     buffer_add(&self->receipts, &(row_receipt){ update->job, update->version, false },
                sizeof(row_receipt));
     uint32_t gateway = bridge_gateway(self, update->gateway);
@@ -67,9 +68,11 @@ static void add_update(bridge *self, sql_array *columns, const row_update *updat
         self->recent_outcomes[gateway]++;
 }
 
-/* A row that is locked gets no receipt, and so comes up again. */
+/* A row that is locked, or must wait, gets no receipt, and so comes up again. */
 static bool write_updates(bridge *self, sql_array *columns, uint64_t digest, fault *problem)
 {
+    if (columns[IDS].count == 0)
+        return true;
     sql_call call;
     member_begin_change(self, &call, "write");
     sql_add_arrays(&call, columns, COLUMNS);
@@ -101,6 +104,10 @@ bool outcomes_write(bridge *self, fault *problem)
     sql_array refunds[NEW_COLUMNS] = { 0 };
     sql_array columns[COLUMNS] = { 0 };
     for (row_update update; record_unpack(&row_update_schema, &self->updates, &update);) {
+        /* A claim that the ledger had no room for may hold an earlier refund of the same charge. */
+        if (self->may_hold_rows &&
+            (update.undone || (update.request.length > 0 && job_state_is_open(update.state))))
+            continue;
         if (update.request.length > 0)
             add_refund(refunds, &update);
         add_update(self, columns, &update);

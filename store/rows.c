@@ -92,7 +92,10 @@ static bool claim_stored(transaction *open, const admission *intake, const job_i
         return false;
     }
     tenure_id before = subject.status.tenure;
-    if (before.value == intake->claim.tenure.value)
+    /* A refund that was made here may turn out to be one that a released machine had. */
+    bool brings_doubt =
+        blind_spot_exists(&intake->blind_spot) && !blind_spot_exists(&subject.status.blind_spot);
+    if (before.value == intake->claim.tenure.value && !brings_doubt)
         return true;
     fact claimed = { .kind = FACT_CLAIMED,
                      .claim = intake->claim,

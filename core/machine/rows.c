@@ -110,6 +110,8 @@ bool row_admits_fact(const step *at, fault *problem)
     if (at->around->standing == TENURE_RELEASED && job_state_is_open(status->state) &&
         !is_disputed(at))
         enter_review(at, REVIEW_RELEASED);
+    else if (status->withheld != STATE_PENDING && at->happened->kind == FACT_FORGOTTEN)
+        enter_review(at, REVIEW_FORGOTTEN); /* another machine may have paid it meanwhile */
     else if (status->withheld != STATE_PENDING)
         status->state = status->withheld;
     status->withheld = STATE_PENDING;

@@ -50,17 +50,47 @@ BEGIN
     WHERE number = r.number;
 END $$;
 
--- A charge of a released machine comes with every refund that may have been paid.
-CREATE FUNCTION bursar_take_family(own bigint, charge_id text) RETURNS bigint[] LANGUAGE sql AS $$
-    WITH taken AS (
-        UPDATE bursar_jobs j SET tenure = own, due_at = NULL, inherited = true,
-            code = nullif(code, 'awaiting_another_machine')
-        WHERE number = ANY (ARRAY(SELECT number FROM bursar_jobs WHERE id = charge_id UNION ALL
-                                  SELECT number FROM bursar_jobs WHERE charge = charge_id))
-          AND repeat = 0 AND claimed_at IS NOT NULL AND state NOT IN ('failed', 'cancelled')
-        RETURNING number)
-    SELECT array_agg(number) FROM taken
+-- A charge of a released machine comes with its refunds that are paid. Those that are unfinished
+-- follow, each in its turn. Returns NULL if another transaction has locked one of these rows.
+CREATE FUNCTION bursar_lock_family(charge_id text) RETURNS bigint[] LANGUAGE sql AS $$
+    SELECT family FROM (
+        SELECT ARRAY(SELECT number FROM (SELECT * FROM bursar_jobs WHERE id = charge_id UNION ALL
+                                         SELECT * FROM bursar_jobs WHERE charge = charge_id) j
+                     WHERE repeat = 0 AND due_at IS NULL AND state NOT IN ('failed', 'cancelled'))
+        AS family) whole
+    WHERE family <@ ARRAY(SELECT number FROM bursar_jobs WHERE number = ANY (family)
+                          FOR NO KEY UPDATE SKIP LOCKED)
 $$;
+
+-- The last refund that may have been paid, and that its charge's machine has yet to take. While
+-- there is one, that machine does not know what is left to refund.
+CREATE FUNCTION bursar_straggler(charge_id text, other_than bigint) RETURNS bigint
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (SELECT max(r.number + 0) -- not by way of the primary key
+            FROM bursar_jobs c JOIN bursar_jobs r ON r.charge = c.id
+            WHERE c.id = charge_id AND c.repeat = 0 AND r.repeat = 0 AND r.inherited
+              AND r.number <> other_than AND (r.due_at IS NOT NULL OR r.tenure = 0));
+END $$;
+
+-- Whether a row must not be sent unasked, even once the gateway says that it was not paid.
+CREATE FUNCTION bursar_needs_a_person(here bursar_database, r bursar_jobs, straggler bigint)
+RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    -- It may have been called failed or cancelled, and its debt billed again.
+    IF here.is_lossy AND r.inherited AND r.number <= here.survivors THEN
+        RETURN true;
+    -- Other refunds of its charge may be among what was lost.
+    ELSIF r.charge IS NOT NULL AND
+          (here.doubt_since IS NOT NULL OR (r.inherited AND r.state = 'new')) THEN
+        RETURN true;
+    ELSIF straggler IS NULL THEN
+        RETURN false;
+    END IF;
+    -- Refunds that one ledger took fit in their charge, unless one was paid after it had failed.
+    RETURN EXISTS (SELECT FROM bursar_jobs WHERE charge = r.charge AND repeat = 0 AND inherited
+                                             AND state IN ('new', 'review'));
+END $$;
 
 -- Decides one row. `asked` has what the machine read in its job, with run_at as due_at. Returns the
 -- rows that this gives the machine.
@@ -77,7 +107,8 @@ DECLARE
     line bigint;
     wait timestamptz;
     soon timestamptz;
-    family bigint[];
+    family bigint[] := '{}';
+    straggler bigint;
 BEGIN
     SELECT * INTO r FROM bursar_jobs
     WHERE number = asked.number AND due_at <= now() AND tenure IN (0, me.tenure)
@@ -113,7 +144,8 @@ BEGIN
     END IF;
     -- A row that was there all along cannot have been claimed before its run_at.
     IF here.doubt_since IS NOT NULL AND asked.code IS NULL AND r.claimed_at IS NULL AND
-       (r.number > here.survivors OR asked.due_at <= here.quiet_until + interval '1min') THEN
+       (r.inserted_at > here.doubt_since OR asked.due_at <= here.quiet_until + interval '1min')
+    THEN
         r.inherited := true;
         r.clock_sure := false;
         r.claimed_at := here.doubt_since;
@@ -128,11 +160,13 @@ BEGIN
         is_left := EXISTS (SELECT FROM bursar_machines
                            WHERE tenure = c.tenure AND released_at IS NOT NULL);
         r.gateway := coalesce(c.gateway, '');
+        straggler := CASE WHEN c.due_at IS NULL AND c.number IS NOT NULL
+                          THEN bursar_straggler(c.id, r.number) END;
         IF c.charge IS NOT NULL OR r.charge = r.id THEN
             asked.code := format('job "%s" is not a charge', r.charge);
         ELSIF c.number IS NULL THEN
             r.code := 'awaiting_charge';
-            wait := soon;
+            wait := now() + interval '10min'; -- the claim that reads its charge wakes it
         ELSIF c.due_at IS NOT NULL THEN
             wait := greatest(c.due_at, soon);
         ELSIF c.tenure = 0 THEN
@@ -151,6 +185,10 @@ BEGIN
         ELSE
             owner := me.tenure;
         END IF;
+        IF straggler IS NOT NULL AND r.inherited IS NOT TRUE THEN
+            r.code := coalesce(r.code, 'awaiting_refund');
+            wait := greatest(wait, soon);
+        END IF;
     ELSIF r.inherited IS NOT TRUE AND r.gateway <> '' AND NOT EXISTS (
         SELECT FROM bursar_machines WHERE keys ? r.gateway AND released_at IS NULL) THEN
         asked.code := coalesce(asked.code,
@@ -164,11 +202,18 @@ BEGIN
     END IF;
 
     r.tenure := 0;
-    IF asked.due_at > now() THEN
+    -- Other refunds wait for one that is inherited, so it awaits its run_at in the ledger.
+    IF asked.due_at > now() AND (r.inherited AND r.charge IS NOT NULL) IS NOT TRUE THEN
         wait := greatest(wait, asked.due_at);
     END IF;
-    -- A refund that is before its charge must not hold up the line that they may share.
-    r.order_key := CASE WHEN r.charge IS NULL OR c.number < r.number OR wait IS NULL
+    IF wait IS NULL AND (is_left OR (r.inherited AND r.charge IS NULL)) THEN
+        family := bursar_lock_family(coalesce(r.charge, r.id));
+        wait := CASE WHEN family IS NULL THEN soon END;
+    END IF;
+    -- A refund that waits for a later row must not hold up the line that they may share.
+    r.order_key := CASE WHEN r.charge IS NULL OR wait IS NULL OR
+                             (c.number < r.number AND (r.inherited OR straggler IS NULL OR
+                                                       straggler < r.number))
                         THEN asked.order_key END;
     IF r.order_key IS NOT NULL THEN
         -- The last before it that no ledger has, put so that only the lines' index can answer.
@@ -199,13 +244,12 @@ BEGIN
     ELSE
         r.tenure := me.tenure;
         r.due_at := NULL;
-        r.state := CASE r.state WHEN 'new' THEN 'pending' ELSE r.state END;
-        IF here.doubt_since IS NOT NULL AND r.charge IS NOT NULL AND r.state = 'pending' THEN
-            -- Other refunds of its charge may be among what was lost.
+        IF r.state IN ('new', 'unknown') AND bursar_needs_a_person(here, r, straggler) THEN
             r.inherited := true;
             r.state := 'review';
             r.code := 'forgotten';
         END IF;
+        r.state := CASE r.state WHEN 'new' THEN 'pending' ELSE r.state END;
         r.keys := coalesce(r.keys, (me.keys -> r.gateway)::bigint);
         IF r.claimed_at IS NULL THEN
             r.claimed_at := asked.claimed_at;
@@ -215,13 +259,12 @@ BEGIN
             INSERT INTO bursar_lines VALUES (r.order_key, me.tenure)
             ON CONFLICT (order_key) DO UPDATE SET tenure = me.tenure;
         END IF;
-        IF is_left OR (r.inherited AND r.charge IS NULL) THEN
-            family := bursar_take_family(me.tenure, coalesce(r.charge, r.id));
+        IF family <> '{}' THEN
+            UPDATE bursar_jobs SET tenure = me.tenure, inherited = true WHERE number = ANY (family);
         END IF;
     END IF;
     PERFORM bursar_store(r);
-    RETURN CASE WHEN r.due_at IS NULL AND (r.number = ANY (family)) IS NOT TRUE
-                THEN family || r.number ELSE family END;
+    RETURN CASE WHEN r.due_at IS NULL THEN family || r.number END;
 END $$;
 
 -- Returns how many rows the machine now has in hand, and whether they are just those that it asked
@@ -293,6 +336,10 @@ BEGIN
             hand := hand || bursar_place(here, me, asked, other.has_room);
         END LOOP;
     END IF;
+    UPDATE bursar_jobs SET due_at = now() WHERE number = ANY (ARRAY(
+        SELECT number FROM bursar_jobs
+        WHERE charge = ANY (ids) AND code = 'awaiting_charge' AND coalesce(due_at > now(), false)
+        FOR NO KEY UPDATE SKIP LOCKED));
     UPDATE bursar_machines SET in_hand = hand WHERE tenure = own;
     taken := cardinality(hand);
 END $$;

@@ -37,17 +37,35 @@ CREATE FUNCTION bursar_obstacle(me bursar_machines) RETURNS text LANGUAGE sql ST
     FROM bursar_database
 $$;
 
--- After a loss of commits a row may look unclaimed, or be inserted again, and yet have been paid. A
--- recovery ends by itself once every member has joined again and found nothing lost, if one of them
--- was running all along: while none was, a machine that the table has lost could have been paying.
-CREATE FUNCTION bursar_begin_recovery(longest interval, lossy boolean) RETURNS void
-LANGUAGE sql AS $$
+-- After a loss of commits a row may look unclaimed, or be inserted again, and yet have been paid.
+-- `since` is when the machine that found the loss was last seen, if the table knows.
+CREATE FUNCTION bursar_begin_recovery(longest interval, lossy boolean, since timestamptz)
+RETURNS void LANGUAGE sql AS $$
     UPDATE bursar_database
     SET recoveries = recoveries + 1, is_lossy = is_lossy OR lossy, has_witness = false,
         survivors = least(survivors, coalesce((SELECT max(number) FROM bursar_jobs), 0)),
-        doubt_since = least(doubt_since, now(), (SELECT min(seen_at) FROM bursar_machines
-                                                 WHERE released_at IS NULL)),
+        doubt_since = least(doubt_since, now(), since, (
+            SELECT coalesce(min(seen_at) FILTER (WHERE released_at IS NULL), max(released_at),
+                            created_at)
+            FROM bursar_machines)),
         quiet_until = now() + greatest(longest, (SELECT max(patience) FROM bursar_machines))
+$$;
+
+CREATE FUNCTION bursar_check_origin(longest interval, since timestamptz) RETURNS void
+LANGUAGE sql AS $$
+    SELECT bursar_begin_recovery(longest, false, since)
+    FROM bursar_database WHERE origin <> bursar_origin();
+    UPDATE bursar_database SET origin = bursar_origin() WHERE origin <> bursar_origin();
+$$;
+
+-- A recovery ends by itself if every member has joined again and found nothing lost. A machine that
+-- the table has lost could still have been paying, so one member must have been in touch until the
+-- break, and any other has until the end of the quiet to turn up.
+CREATE FUNCTION bursar_end_needless_recovery() RETURNS void LANGUAGE sql AS $$
+    UPDATE bursar_database d SET doubt_since = NULL, survivors = NULL
+    WHERE doubt_since IS NOT NULL AND quiet_until <= now() AND has_witness AND NOT is_lossy
+      AND NOT EXISTS (SELECT FROM bursar_machines
+                      WHERE released_at IS NULL AND recoveries < d.recoveries)
 $$;
 
 -- For a person. Returns whether there was one. Rows that are waiting keep its doubt.
@@ -61,7 +79,9 @@ BEGIN
         RETURN false;
     END IF;
     UPDATE bursar_jobs SET inherited = true, claimed_at = here.doubt_since, clock_sure = false
-    WHERE due_at <= greatest(now(), here.quiet_until) + interval '1min' AND claimed_at IS NULL;
+    WHERE due_at IS NOT NULL AND claimed_at IS NULL AND
+          (due_at <= greatest(now(), here.quiet_until) + interval '1min' OR
+           code = 'awaiting_charge');
     UPDATE bursar_database SET doubt_since = NULL, survivors = NULL, is_lossy = false;
     RETURN true;
 END $$;
@@ -80,8 +100,7 @@ DECLARE
     here bursar_database;
     me bursar_machines;
     longest interval := patience_ms * interval '1ms';
-    timeline text := substr(pg_walfile_name(pg_current_wal_lsn()), 1, 8) || '/' ||
-                     'bursar_jobs'::regclass::oid;
+    was_away boolean;
 BEGIN
     SELECT * INTO me FROM bursar_machines WHERE tenure = own FOR UPDATE;
     PERFORM bursar_lock(true);
@@ -91,10 +110,8 @@ BEGIN
     ELSIF known_database NOT IN (0, here.id) THEN
         RAISE 'this ledger belongs to another database, or to one that was dropped';
     END IF;
-    IF here.origin IS DISTINCT FROM timeline THEN
-        PERFORM bursar_begin_recovery(longest, false) WHERE here.origin IS NOT NULL;
-        UPDATE bursar_database SET origin = timeline;
-    END IF;
+    PERFORM bursar_check_origin(longest, me.seen_at);
+    was_away := me.seen_at + me.patience <= now();
 
     database := here.id;
     verdict := CASE WHEN coalesce(me.serial, 0) < last THEN 'forgotten'
@@ -104,7 +121,7 @@ BEGIN
                     THEN 'copy'
                     ELSE 'member' END;
     IF verdict <> 'member' THEN
-        PERFORM bursar_begin_recovery(longest, true) WHERE verdict = 'forgotten';
+        PERFORM bursar_begin_recovery(longest, true, me.seen_at) WHERE verdict = 'forgotten';
         RETURN;
     ELSIF me.boot <> own_boot AND me.seen_at + me.timeout > now() THEN
         RAISE 'this ledger was a member a moment ago, before a reboot or on another machine';
@@ -125,15 +142,13 @@ BEGIN
     SET name = own_name, boot = own_boot, keys = own_keys, timeout = excluded.timeout,
         patience = greatest(m.patience, longest), serial = m.serial + 1, joined = m.serial + 1,
         confirmed = last, recoveries = excluded.recoveries, seen_at = now(),
-        doubted = CASE WHEN m.recoveries < excluded.recoveries AND m.seen_at + m.patience <= now()
+        doubted = CASE WHEN m.recoveries < excluded.recoveries AND was_away
                        THEN m.serial + 1 ELSE m.doubted END
     RETURNING serial, CASE WHEN doubted > last THEN (
         SELECT ceil(extract(epoch FROM max(patience)) * 1000) FROM bursar_machines) END
     INTO new_serial, doubt_ms;
-    UPDATE bursar_database SET has_witness = true WHERE was_running AND me.recoveries < recoveries;
-    UPDATE bursar_database d SET doubt_since = NULL, quiet_until = NULL, survivors = NULL
-    WHERE doubt_since IS NOT NULL AND has_witness AND NOT is_lossy AND NOT EXISTS (
-        SELECT FROM bursar_machines WHERE released_at IS NULL AND recoveries < d.recoveries);
+    UPDATE bursar_database SET has_witness = true
+    WHERE was_running AND NOT was_away AND me.recoveries < recoveries;
 END $$;
 
 CREATE VIEW bursar_members AS
@@ -148,6 +163,7 @@ CREATE FUNCTION bursar_renew(own bigint, last bigint, stored bigint,
 LANGUAGE plpgsql AS $$
 BEGIN
     obstacle := bursar_obstacle(bursar_advance(own, last));
+    PERFORM bursar_end_needless_recovery();
     is_recovering := (SELECT doubt_since IS NOT NULL FROM bursar_database);
     UPDATE bursar_machines SET confirmed = stored WHERE tenure = own;
     SELECT count(*), count(*) FILTER (WHERE state <> 'up'),
@@ -197,6 +213,7 @@ BEGIN
     PERFORM bursar_lock(true);
     UPDATE bursar_jobs SET tenure = 0 WHERE tenure = ending AND due_at > '-infinity';
     -- Now nobody can say whether any of its commits were lost.
+    PERFORM bursar_check_origin(gone.patience, gone.seen_at);
     UPDATE bursar_database SET is_lossy = true
     WHERE doubt_since IS NOT NULL AND recoveries > gone.recoveries;
     DELETE FROM bursar_lines WHERE tenure = ending;

@@ -35,16 +35,37 @@ BEGIN
     WHERE j.digest = excluded.digest AND j.claimed_at IS NULL;
 END $$;
 
--- Returns the places, from 1, of the jobs that have no row of this machine's, or one that another
--- transaction has locked.
+-- Whether a job's row must not be written yet: it is still on its way to the job's ledger, or that
+-- would let a refund or a compensation go while the ledger lacks an earlier refund.
+CREATE FUNCTION bursar_is_early(job_id text, is_open boolean, undo boolean, job_digest bigint)
+RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    j record;
+BEGIN
+    SELECT number, charge, digest, due_at, inherited INTO j
+    FROM bursar_jobs WHERE id = job_id AND repeat = 0;
+    IF undo OR (is_open AND j.charge IS NOT NULL AND j.inherited IS NOT TRUE) THEN
+        RETURN bursar_straggler(coalesce(j.charge, job_id), j.number) IS NOT NULL;
+    END IF;
+    RETURN j.due_at IS NOT NULL AND j.digest = job_digest;
+END $$;
+
+-- Returns the places, from 1, of the jobs that have no row of this machine's, or one that is early
+-- or that another transaction has locked. Only a refund that may have no row has a digest.
 CREATE FUNCTION bursar_write(own bigint, last bigint, ids text[], states text[], gateway_ids text[],
-    codes text[], attempts bigint[], undones boolean[], sinces bigint[])
+    codes text[], attempts bigint[], undones boolean[], sinces bigint[], digests bigint[])
 RETURNS TABLE (nth bigint, is_locked boolean) LANGUAGE plpgsql AS $$
 DECLARE
-    busy text[] := '{}';
+    early text[];
+    busy text[];
     written bigint;
 BEGIN
     PERFORM bursar_advance(own, last), bursar_lock(false);
+    early := ARRAY(
+        SELECT id FROM unnest(ids, states, undones, digests) AS o (id, state, undone, digest)
+        WHERE (undone OR digest <> 0 OR state = 'retrying')
+          AND bursar_is_early(id, state IN ('pending', 'retrying'), undone, digest));
+    busy := early;
     -- Locking every row first would cost more, so that is done only if one is in the way.
     PERFORM set_config('lock_timeout', '20ms', true);
     LOOP
@@ -68,8 +89,10 @@ BEGIN
             SELECT count(*) FILTER (WHERE repeat = 0) INTO written FROM changed;
             EXIT;
         EXCEPTION WHEN lock_not_available THEN
-            busy := ARRAY(SELECT id FROM bursar_jobs WHERE id = ANY (ids) AND number NOT IN (
-                SELECT number FROM bursar_jobs WHERE id = ANY (ids) FOR NO KEY UPDATE SKIP LOCKED));
+            busy := early || ARRAY(
+                SELECT id FROM bursar_jobs WHERE id = ANY (ids) AND number NOT IN (
+                    SELECT number FROM bursar_jobs WHERE id = ANY (ids)
+                    FOR NO KEY UPDATE SKIP LOCKED));
         END;
     END LOOP;
     IF written < cardinality(ids) THEN

@@ -66,10 +66,18 @@ CREATE TABLE bursar_lines (
     tenure    bigint NOT NULL
 );
 
+-- Changes with a failover or a restore. Two new servers give the same dump the same oids.
+CREATE FUNCTION bursar_origin() RETURNS text LANGUAGE sql AS $$
+    SELECT concat_ws('/', system_identifier, substr(pg_walfile_name(pg_current_wal_lsn()), 1, 8),
+                     'bursar_jobs'::regclass::oid)
+    FROM pg_control_system()
+$$;
+
 CREATE TABLE bursar_database (
     id          bigint PRIMARY KEY,
     version     integer NOT NULL,
-    origin      text,                       -- changes with a failover or a restore
+    created_at  timestamptz NOT NULL DEFAULT now(),
+    origin      text NOT NULL,
     recoveries  integer NOT NULL DEFAULT 0,
     -- Of the present recovery, in which every row is claimed in doubt.
     doubt_since timestamptz,                -- commits may be lost from then; NULL if there is none
@@ -78,8 +86,8 @@ CREATE TABLE bursar_database (
     is_lossy    boolean NOT NULL DEFAULT false, -- only a person can end it
     has_witness boolean NOT NULL DEFAULT false  -- a member ran through the break, and lost nothing
 );
-INSERT INTO bursar_database (id, version)
-VALUES (hashtextextended(gen_random_uuid()::text, 0) | 1, 1);
+INSERT INTO bursar_database (id, version, origin)
+VALUES (hashtextextended(gen_random_uuid()::text, 0) | 1, 1, bursar_origin());
 
 CREATE FUNCTION bursar_wake() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN

@@ -1,5 +1,4 @@
 /* One machine on a table in PostgreSQL. */
-#include <libpq-fe.h>
 #include <stdlib.h>
 
 #include "tests/support/cluster.h"
@@ -24,14 +23,9 @@ static const char *paid(stage at)
                      "reference");
 }
 
-static PGconn *connect_beside(stage at)
+static const char *inserting(const char *id)
 {
-    return PQconnectdb(formatted("postgresql://bursar@127.0.0.1:%d/postgres", at.database->port));
-}
-
-static const char *uncommitted(const char *id)
-{
-    return formatted("BEGIN; INSERT INTO bursar_jobs (job) VALUES "
+    return formatted("INSERT INTO bursar_jobs (job) VALUES "
                      "(json_build_object('id', '%s', 'amount', '1.00', 'currency', 'EUR'));",
                      id);
 }
@@ -39,9 +33,8 @@ static const char *uncommitted(const char *id)
 static void only_what_is_committed_is_paid_however_late(void)
 {
     stage at = set_up("");
-    PGconn *slow = connect_beside(at);
-    sql(at.database, "%s ROLLBACK", uncommitted("undone"));
-    PQclear(PQexec(slow, uncommitted("late")));
+    sql(at.database, "BEGIN; %s ROLLBACK", inserting("undone"));
+    PGconn *slow = cluster_begin(at.database, inserting("late"));
     insert_job(at.database, "prompt", "");
     await_row(at.database, "prompt", "succeeded");
     PQclear(PQexec(slow, "COMMIT"));
@@ -171,8 +164,7 @@ static void a_row_that_the_application_has_locked_holds_up_no_other(void)
     stage at = set_up("timeout = '50s'");
     insert_job(at.database, "x", "'data': {'sandbox': 'hold'}");
     WAIT_UNTIL(sandbox_count(at.bank, "sends") == 1);
-    PGconn *holder = connect_beside(at);
-    PQclear(PQexec(holder, "BEGIN; SELECT FROM bursar_jobs FOR UPDATE"));
+    PGconn *holder = cluster_begin(at.database, "SELECT FROM bursar_jobs FOR UPDATE");
     sandbox_release(at.bank);
     WAIT_UNTIL(is_at(machine_status("a"), "jobs.succeeded", "1"));
     insert_job(at.database, "y", "");
@@ -205,6 +197,14 @@ static void rows_that_must_wait_hold_up_no_others(void)
                      "FROM generate_series(1, 5000) n");
     insert_refund(at.database, "early", "x", "4.00");
     await_sql(at.database, "SELECT code FROM bursar_jobs WHERE id = 'early'", "awaiting_charge");
+    /* It is not looked at again until its charge comes. */
+    const char *version = "SELECT xmin FROM bursar_jobs WHERE id = 'early'";
+    const char *parked = sql(at.database, "%s", version);
+    await_sql(at.database,
+              "SELECT seen_at > inserted_at + interval '2s' FROM bursar_machines, bursar_jobs "
+              "WHERE id = 'early'",
+              "t");
+    assert_string_equal(sql(at.database, "%s", version), parked);
     insert_job(at.database, "x",
                formatted("'run_at': '%s'",
                          wall_time_format((wall_time){ clock_wall().unix_ms + 500 }).text));

@@ -2,7 +2,6 @@
 
 #include <ftw.h>
 #include <glob.h>
-#include <libpq-fe.h>
 #include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -118,6 +117,14 @@ const char *sql(const cluster *database, const char *pattern, ...)
     if (strncmp(values, "error: ", strlen("error: ")) == 0)
         give_up("%.300s\n%s", statements, values);
     return values;
+}
+
+PGconn *cluster_begin(const cluster *database, const char *statements)
+{
+    PGconn *connection = PQconnectdb(url_at(database->port));
+    PQclear(PQexec(connection, formatted("BEGIN; %s", statements)));
+    assert_int_equal(PQtransactionStatus(connection), PQTRANS_INTRANS);
+    return connection;
 }
 
 void check_sql_in_time(const cluster *database, const char *query, const char *values,

@@ -1,6 +1,8 @@
 /* A PostgreSQL server of the test's own, on loopback, and machines that share its table. */
 #pragma once
 
+#include <libpq-fe.h>
+
 #include "tests/support/rig.h"
 
 typedef struct {
@@ -19,11 +21,13 @@ void cluster_resume(cluster *database);
 void cluster_promote(cluster *database);
 
 /* Runs statements, in one transaction unless they say otherwise. Returns the last one's values,
- * with
- * ':' between columns and ' ' between rows; or "error: " and the server's message. */
+ * with ':' between columns and ' ' between rows; or "error: " and the server's message. */
 const char *try_sql(const cluster *database, const char *statements);
 /* The same, but an error fails the test. */
 const char *sql(const cluster *database, const char *pattern, ...) PRINTF_LIKE(2, 3);
+
+/* Runs statements in a transaction that stays open on the connection, which the caller ends. */
+PGconn *cluster_begin(const cluster *database, const char *statements);
 
 /* Waits until the query's values are these. */
 #define await_sql(database, query, values) \

@@ -182,6 +182,18 @@ static void nothing_is_called_unpaid_after_a_release(void)
     assert_string_equal(desk_events(at), "");
 }
 
+static void nor_if_its_release_may_have_been_lost(void)
+{
+    desk *at = lapsed_with_two_unpaid();
+    membership_doubt(at->open, term);
+    renew(at, FIRST);
+    write_rows(at);
+    assert_review(at, "a", "forgotten");
+    assert_review(at, "b", "forgotten");
+    assert_string_equal(desk_events(at), "a:review b:review");
+    assert_sound(at);
+}
+
 static void a_released_job_is_never_sent_retried_refunded_or_compensated(void)
 {
     desk *at = member();
@@ -389,6 +401,7 @@ int main(void)
         SYSTEM_TEST(a_reboot_or_a_longer_timeout_lapses_it),
         SYSTEM_TEST(nothing_is_called_unpaid_until_its_row_says_so),
         SYSTEM_TEST(nothing_is_called_unpaid_after_a_release),
+        SYSTEM_TEST(nor_if_its_release_may_have_been_lost),
         SYSTEM_TEST(a_released_job_is_never_sent_retried_refunded_or_compensated),
         SYSTEM_TEST(a_retry_refund_or_compensation_waits_until_the_table_knows_of_it),
         SYSTEM_TEST(a_refund_whose_id_another_row_has_is_cancelled_unsent),

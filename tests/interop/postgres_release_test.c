@@ -1,0 +1,120 @@
+/* Machines that are cut off, released or copied, and who then has their rows. */
+#include "tests/support/fleet.h"
+#include "tests/support/relay.h"
+
+static void a_machine_that_is_cut_off_stops_and_once_released_sends_none_of_its_rows(void)
+{
+    cluster *database = cluster_start("");
+    relay *wire = relay_start(database->port);
+    sandbox bank = sandbox_start(CARELESS "--latency 100ms");
+    machine_configure("a", wire->port, bank.url, QUERIES);
+    machine_configure("b", database->port, bank.url, QUERIES);
+    process *a = machine_join("a");
+    sql(database, "%s", insertion("x", 60, ", 'order_key', 'k'"));
+    WAIT_UNTIL(is_at(machine_status("a"), "ledger.jobs", "60"));
+    wire->is_cut = true;
+    assert_contains(assert_exit(bursar("-c b.conf postgres release b"), 1)->err, "no machine");
+    process *interrupted = bursar_start("-c b.conf postgres release a --force");
+    WAIT_UNTIL(contains(log_of(interrupted), "Waiting"));
+    stop(interrupted, SIGINT);
+    assert_exit(bursar("-c b.conf postgres release a"), 0);
+    assert_contains(assert_exit(bursar("-c b.conf postgres release a"), 0)->out, "already");
+    int64_t sends = sandbox_count(bank, "sends");
+    assert_contains(machine_call("a", "/v1/jobs?state=pending&limit=1", NULL).body, "membership");
+
+    wire->is_cut = false;
+    WAIT_UNTIL(contains(log_of(a), "was released"));
+    insert_job(database, "fresh", "");
+    await_row(database, "fresh", "succeeded");
+    assert_int_equal(sandbox_count(bank, "sends"), sends + 1);
+    assert_contains(assert_exit(bursar("-c b.conf postgres release a"), 1)->err, "is renewing");
+
+    sandbox_set(bank, "{'latency': '0ms'}");
+    machine_join("b");
+    await_sql(database, UNFINISHED, "0");
+    audit_rows(database, bank);
+    assert_int_equal(sandbox_count(bank, "sends"), 61);
+    assert_at(machine_call("a", "/v1/jobs/x-60", NULL).json, "code", "released");
+}
+
+static void a_send_that_was_leased_in_time_does_not_leave_late(void)
+{
+    cluster *database = cluster_start("");
+    int port = free_port();
+    make_certificates();
+    sandbox_start(formatted("--listen 127.0.0.1:%d --tls-cert cert.pem --tls-key key.pem", port));
+    relay *to_database = relay_start(database->port);
+    relay *to_gateway = relay_start(port);
+    machine_configure("a", to_database->port, formatted("https://127.0.0.1:%d", to_gateway->port),
+                      "ca_file = 'ca.pem'\ntimeout = '50s'");
+    machine_join("a");
+    to_gateway->is_cut = true;
+    insert_job(database, "x", "");
+    WAIT_UNTIL(to_gateway->accepted > 0);
+    to_database->is_cut = true;
+    WAIT_UNTIL(is_at(machine_status("a"), "postgres.member", "false"));
+    to_gateway->is_cut = false;
+    WAIT_UNTIL(is_at(machine_status("a"), "jobs.processing", "0"));
+    to_database->is_cut = false;
+    assert_at(machine_status("a"), "gateways.0.calls.succeeded", "0");
+    await_row(database, "x", "succeeded");
+}
+
+static void machines_whose_keys_differ_do_not_share_rows(void)
+{
+    cluster *database = cluster_start("");
+    sandbox bank = sandbox_start(CARELESS);
+    machine_configure("a", database->port, bank.url, QUERIES);
+    machine_configure("b", database->port, bank.url, QUERIES "key_prefix = 'other'");
+    process *a = machine_join("a");
+    machine_start("b");
+    await_trouble("b", "machine \"a\" has another account, key_prefix");
+    insert_job(database, "x", "'data': {'sandbox': 'hold'}");
+    WAIT_UNTIL(sandbox_count(bank, "sends") == 1);
+    stop(a, SIGKILL);
+    machine_release("a");
+    await_sql(database, "SELECT state, code FROM bursar_jobs", "review:inherited");
+    audit_rows(database, bank);
+}
+
+static void a_copied_or_restored_ledger_has_no_rows_until_the_original_is_released(void)
+{
+    cluster *database = cluster_start("");
+    sandbox bank = sandbox_start(CARELESS "--latency 50ms");
+    machine_configure("a", database->port, bank.url, QUERIES);
+    process *a = machine_join("a");
+    sql(database, "%s", insertion("x", 20, ", 'order_key', 'k'"));
+    await_row(database, "x-1", "succeeded");
+    stop(a, SIGTERM);
+    assert_exit(bursar("-c a.conf backup saved"), 0);
+    assert_exit(process_start((launch){ .words = WORDS("cp", "-a", "a", "copy") }), 0);
+    a = machine_join("a");
+    machine_configure("copy", database->port, bank.url, QUERIES);
+    process *copy = machine_start("copy");
+    WAIT_UNTIL(contains(log_of(copy), "is a copy"));
+    stop(copy, SIGTERM);
+    await_row(database, "x-10", "succeeded");
+    send_signal(-a->pid, SIGKILL);
+    finish(a);
+
+    remove_folder("a");
+    assert_true(bursar("-c a.conf restore saved")->status != 1);
+    machine_start("a");
+    await_trouble("a", "another ledger is a member");
+    machine_release("a");
+    assert_status(machine_call("a", "/v1/gateways/main/resume", "{}"), 200);
+    await_sql(database, UNFINISHED, "0");
+    audit_rows(database, bank);
+    assert_int_equal(sandbox_count(bank, "sends"), 20);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SYSTEM_TEST(a_machine_that_is_cut_off_stops_and_once_released_sends_none_of_its_rows),
+        SYSTEM_TEST(a_send_that_was_leased_in_time_does_not_leave_late),
+        SYSTEM_TEST(machines_whose_keys_differ_do_not_share_rows),
+        SYSTEM_TEST(a_copied_or_restored_ledger_has_no_rows_until_the_original_is_released),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
