@@ -15,24 +15,29 @@ BEGIN
     WHERE j.tenure = own;
 END $$;
 
--- A refund that was made at the charge's machine gets a row before it is sent.
+-- A refund that was made at the charge's machine gets a row before it is sent. In a recovery it may
+-- repeat one that was lost, so its row is left to be claimed, in doubt like any other.
 CREATE FUNCTION bursar_add_refunds(own bigint, last bigint, now_ms bigint, sure boolean, ids text[],
     jobs text[], digests bigint[], charges text[], gateways text[])
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     me bursar_machines := bursar_advance(own, last);
+    doubt timestamptz;
 BEGIN
     PERFORM bursar_lock(true);
+    SELECT doubt_since INTO doubt FROM bursar_database;
     INSERT INTO bursar_jobs AS j (job, id, digest, charge, gateway, state, due_at, tenure,
-                                  claimed_at, clock_sure, keys)
-    SELECT r.job, r.id, r.digest, r.charge, r.gateway, 'pending', NULL, own,
-           to_timestamp(now_ms / 1000.0), sure, (me.keys -> r.gateway)::bigint
+                                  claimed_at, clock_sure, keys, inherited)
+    SELECT r.job, r.id, r.digest, r.charge, r.gateway,
+           CASE WHEN doubt IS NULL THEN 'pending' ELSE 'new' END, doubt, own,
+           coalesce(doubt, to_timestamp(now_ms / 1000.0)), sure AND doubt IS NULL,
+           (me.keys -> r.gateway)::bigint, nullif(doubt IS NOT NULL, false)
     FROM unnest(ids, jobs, digests, charges, gateways) AS r (id, job, digest, charge, gateway)
     WHERE NOT EXISTS (SELECT FROM bursar_jobs WHERE id = r.id AND repeat = 0 AND due_at IS NULL)
     ON CONFLICT (id, repeat) WHERE id IS NOT NULL DO UPDATE
     SET (gateway, due_at, tenure, claimed_at, clock_sure, keys) =
         (excluded.gateway, NULL, own, excluded.claimed_at, sure, excluded.keys)
-    WHERE j.digest = excluded.digest AND j.claimed_at IS NULL;
+    WHERE j.digest = excluded.digest AND j.claimed_at IS NULL AND doubt IS NULL;
 END $$;
 
 -- Whether a job's row must not be written yet: it is still on its way to the job's ledger, or that

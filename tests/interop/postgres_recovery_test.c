@@ -178,6 +178,29 @@ static void a_job_whose_cancel_was_lost_is_not_sent_unasked(void)
     assert_string_equal(column_of(sandbox_rows(bank, "books"), "reference"), "fresh");
 }
 
+static void a_lost_refund_that_is_made_again_at_another_machine_is_paid_once(void)
+{
+    cluster *database = cluster_start("");
+    sandbox bank = sandbox_start(CARELESS);
+    configure_pair(database, bank);
+    process *a = machine_join("a");
+    insert_job(database, "x", "");
+    await_row(database, "x", "succeeded");
+    take_snapshot(database);
+    sql(database, "UPDATE j SET state = 'pending', gateway_id = NULL");
+    const char *refund = "{'id': 'r', 'amount': '4.00'}";
+    assert_status(machine_call("a", "/v1/jobs/x/refund", refund), 201);
+    await_row(database, "r", "succeeded");
+    stop(a, SIGKILL);
+    fail_over_to_snapshot(database);
+    machine_release("a");
+    machine_join("b");
+    await_row(database, "x", "succeeded");
+    assert_status(machine_call("b", "/v1/jobs/x/refund", refund), 201);
+    await_row(database, "r", "succeeded");
+    audit_rows(database, bank);
+}
+
 static void a_row_inserted_again_is_in_doubt_however_late_its_run_at(void)
 {
     cluster *database = cluster_start("");
@@ -208,6 +231,7 @@ int main(void)
         SYSTEM_TEST(a_table_from_before_any_machine_joined_is_in_doubt_too),
         SYSTEM_TEST(a_twin_on_another_server_has_another_origin),
         SYSTEM_TEST(a_job_whose_cancel_was_lost_is_not_sent_unasked),
+        SYSTEM_TEST(a_lost_refund_that_is_made_again_at_another_machine_is_paid_once),
         SYSTEM_TEST(a_row_inserted_again_is_in_doubt_however_late_its_run_at),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
