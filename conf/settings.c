@@ -29,19 +29,20 @@ static const section_form *const forms[] = { &top_form,       &api_form,
                                              &operation_form, &receiver_form,
                                              &postgres_form,  NULL };
 
-static uint32_t default_workers(void)
+enum { LEAST_CORES = 2, MOST_DEFAULT_WORKERS = 8 };
+
+static uint32_t count_cores(void)
 {
-    enum { LEAST = 2, MOST = 8 };
     cpu_set_t usable;
-    int cores = sched_getaffinity(0, sizeof usable, &usable) == 0 ? CPU_COUNT(&usable) : MOST;
-    if (cores < LEAST)
-        return LEAST;
-    return cores > MOST ? MOST : (uint32_t)cores;
+    int cores =
+        sched_getaffinity(0, sizeof usable, &usable) == 0 ? CPU_COUNT(&usable) : CPU_SETSIZE;
+    return cores < LEAST_CORES ? LEAST_CORES : (uint32_t)cores;
 }
 
 static bool read_top(const section *top, settings *config, fault *problem)
 {
-    config->workers = default_workers();
+    config->cores = count_cores();
+    config->workers = config->cores < MOST_DEFAULT_WORKERS ? config->cores : MOST_DEFAULT_WORKERS;
     config->drain_timeout = SECONDS(30);
     config->lease_grace = SECONDS(5);
     return (section_resolve(top, "ledger", config->data_dir) ||

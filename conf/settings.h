@@ -86,6 +86,7 @@ typedef struct {
     char path[PATH_MAX];     /* of the configuration file; absolute */
     char data_dir[PATH_MAX]; /* absolute */
     uint32_t workers;
+    uint32_t cores; /* that the supervisor may use; at least 2 */
     duration drain_timeout;
     duration lease_grace;
     duration retention; /* 0 keeps everything */

@@ -151,6 +151,15 @@ static void on_bell(struct ev_loop *loop, ev_io *watcher, int events)
     self->seat->unanswered = false;
 }
 
+/* Spread over many more workers than there are cores, each would wake for a few answers at a time,
+ * and the switching would cost more than they add. The rest serve other parties, or stand by. */
+static uint32_t count_sharers(const settings *config)
+{
+    enum { MOST_FOR_A_CORE = 2 };
+    uint32_t most = MOST_FOR_A_CORE * config->cores;
+    return config->workers < most ? config->workers : most;
+}
+
 static void add_route(worker *self, party_role role, route way)
 {
     way.self = self;
@@ -159,7 +168,8 @@ static void add_route(worker *self, party_role role, route way)
     way.gate = &self->board->gates[way.gate_index];
     way.carrier = transport_new(self->loop, way.party, call_hooks);
     way.interval_us = way.party->rate > 0 ? 1e6 / way.party->rate : 0;
-    way.share = (way.party->concurrency + self->config->workers - 1) / self->config->workers;
+    uint32_t sharers = count_sharers(self->config);
+    way.share = (way.party->concurrency + sharers - 1) / sharers;
     route *added = &self->routes[self->route_count++];
     *added = way;
     TAILQ_INIT(&added->waiting);
