@@ -6,7 +6,7 @@
 /* Adopts the payments, and lists them in two statements: in their order, and scattered. */
 static void write_statements(int jobs)
 {
-    const int64_t stride = 100000007; /* a prime beyond any number of jobs */
+    const int64_t stride = 2654435761; /* a prime beyond any number of jobs */
     buffer texts[3] = { 0 };
     buffer_add_text(&texts[2], "id,gateway_id,amount_minor,currency,state,customer,reference\n");
     for (int64_t nth = 0; nth < 2 * (int64_t)jobs; nth++) {
