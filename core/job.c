@@ -96,6 +96,11 @@ bool job_is_paid(const job *subject)
            status->review == REVIEW_COMPENSATION_FAILED;
 }
 
+bool job_is_disputed(const job *subject)
+{
+    return subject->status.review >= REVIEW_MISMATCH && subject->status.review != REVIEW_FORGOTTEN;
+}
+
 bool job_is_leased(const job *subject)
 {
     return subject->status.lease.fence.value != 0;

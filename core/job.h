@@ -211,6 +211,8 @@ bool job_state_is_unpaid(job_state state);
 
 /* Whether the money is known to have moved, and has not all been given back by a compensation. */
 bool job_is_paid(const job *subject);
+/* Whether it is in review for a reason that no answer or callback can settle. */
+bool job_is_disputed(const job *subject);
 bool job_is_leased(const job *subject);
 bool job_is_pruned(const job *subject);
 /* Whether it has ever been final or in review. */

@@ -36,8 +36,8 @@ bool statement_confirms(const statement_row *row, const row_context *known)
     const job_status *status = &known->subject->status;
     /* A later dispute, as over a second payment, casts no doubt on the first. */
     bool was_paid = job_is_paid(known->subject) || status->state == STATE_COMPENSATED ||
-                    (status->state == STATE_REVIEW && status->announced[STATE_SUCCEEDED] > 0 &&
-                     status->review != REVIEW_LATE_SUCCESS && status->review >= REVIEW_MISMATCH);
+                    (job_is_disputed(known->subject) && status->announced[STATE_SUCCEEDED] > 0 &&
+                     status->review != REVIEW_LATE_SUCCESS && status->review != REVIEW_RELEASED);
     return was_paid && is_same_payment(row, known);
 }
 

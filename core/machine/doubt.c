@@ -52,7 +52,7 @@ bool is_undecided(const step *at)
 
 bool is_disputed(const step *at)
 {
-    return at->status->review >= REVIEW_MISMATCH && at->status->review != REVIEW_FORGOTTEN;
+    return job_is_disputed(at->subject);
 }
 
 bool is_expired(const step *at)

@@ -217,6 +217,30 @@ static void credentials_go_to_no_host_but_the_gateways(void)
     }
 }
 
+static void a_success_that_was_given_up_does_not_confirm_the_next_attempt(void)
+{
+    const money amount = { 1000, { "USD" } };
+    const statement_row row = { .kind = KIND_CHARGE,
+                                .amount = amount,
+                                .standing = STANDING_SETTLED };
+    job retried = { .request.amount = amount,
+                    .status = {
+                        .state = STATE_REVIEW, .attempt = 2, .announced[STATE_SUCCEEDED] = 1 } };
+    const struct {
+        review_reason reason;
+        difference_kind found;
+    } rows[] = {
+        { REVIEW_FORGOTTEN, DIFFERENCE_SETTLES_DOUBT },
+        { REVIEW_RELEASED, DIFFERENCE_SETTLES_DOUBT },
+        { REVIEW_SECOND_SUCCESS, DIFFERENCE_NONE },
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        retried.status.review = rows[i].reason;
+        assert_int_equal(statement_judge(&row, &(row_context){ .subject = &retried, .attempt = 2 }),
+                         rows[i].found);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -229,6 +253,7 @@ int main(void)
         SYSTEM_TEST(a_payment_under_a_forgotten_key_stops_the_next_attempt),
         SYSTEM_TEST(a_refund_of_another_charge_settles_nothing_though_it_has_the_key),
         SYSTEM_TEST(credentials_go_to_no_host_but_the_gateways),
+        SYSTEM_TEST(a_success_that_was_given_up_does_not_confirm_the_next_attempt),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
