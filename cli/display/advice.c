@@ -43,6 +43,13 @@ static void add_verdicts(buffer *out, const invocation *given, const json_t *sub
         advice_add_command(out, given, "resolve", id, "--as succeeded --reason TEXT");
         return;
     }
+    if (strcmp(reason, review_reason_name(REVIEW_RELEASED)) == 0) {
+        buffer_add_text(out, "  If its row says that it was paid:\n");
+        advice_add_command(out, given, "resolve", id, "--as succeeded --reason TEXT");
+        buffer_add_text(out, "  If its row says failed or cancelled:\n");
+        advice_add_command(out, given, "resolve", id, "--as failed --reason TEXT");
+        return;
+    }
     buffer_add_text(out, "  If the gateway executed it:\n");
     advice_add_command(out, given, "resolve", id, "--as succeeded --gateway-id ID --reason TEXT");
     buffer_add_text(out, "  If it did not, and it should be sent again:\n");

@@ -71,6 +71,31 @@ async function assertLinkIsText(page) {
   assert.equal(await page.locator("a:not([href^='#/'])").count(), 0);
 }
 
+/**
+ * These come about only at other gateways and on several machines, so the replies are made up.
+ * @param {Page} page
+ */
+async function assertNothingIsOverstated(page) {
+  const closing = { state: "submitted", waiting_for: "the gateway to close the order" };
+  await page.route("**/v1/jobs/unsent/cancel", (route) =>
+    route.fulfill({ status: 202, json: closing }),
+  );
+  await button(page, "Cancel job").click();
+  await confirm(page, "changed their mind");
+  await page.getByText("It is not cancelled yet, and may still be paid").waitFor();
+
+  await page.route("**/v1/jobs/unsent", async (route) => {
+    const job = await (await route.fetch()).json();
+    await route.fulfill({ json: { ...job, state: "review", code: "released" } });
+  });
+  await openSection(page, "Overview");
+  await find(page, "unsent");
+  await button(page, "Resolve").click();
+  assert.equal(await page.getByRole("radio").count(), 2);
+  await page.keyboard.press("Escape");
+  assert.equal(await button(page, "Retry").count(), 0);
+}
+
 /** @param {Page} page */
 async function act(page) {
   await signIn(page, "not the token");
@@ -106,6 +131,7 @@ async function act(page) {
   await assertNoMarkup(page);
 
   await assertLinkIsText(page);
+  await assertNothingIsOverstated(page);
   await openSection(page, "Gateways");
   await button(page, "Pause").click();
   await confirm(page, "maintenance");
@@ -137,6 +163,15 @@ async function watch(page) {
     await route.fulfill({ json: { ...(await response.json()), oldest_undecided, oldest_unknown } });
   });
   await awaitHeading(page, "Money is stuck");
+  await page.unrouteAll({ behavior: "wait" });
+  await awaitHeading(page, "No money is stuck");
+  await page.route("**/v1/status", async (route) => {
+    const postgres = { member: false, trouble: null, silent_machines: 1, silent_names: "pay-2" };
+    await route.fulfill({ json: { ...(await (await route.fetch()).json()), postgres } });
+  });
+  await awaitHeading(page, "Money is stuck");
+  await page.getByText("Rows in PostgreSQL are held up").waitFor();
+  await page.getByText("1 machine silent: pay-2").waitFor();
   await page.unrouteAll({ behavior: "wait" });
   await awaitHeading(page, "No money is stuck");
   await photograph(page, "calm");

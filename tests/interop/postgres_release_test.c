@@ -35,6 +35,9 @@ static void a_machine_that_is_cut_off_stops_and_once_released_sends_none_of_its_
     audit_rows(database, bank);
     assert_int_equal(sandbox_count(bank, "sends"), 61);
     assert_at(machine_call("a", "/v1/jobs/x-60", NULL).json, "code", "released");
+    const char *advice = bursar("-c a.conf show x-60")->out;
+    assert_contains(advice, "If its row says");
+    assert_lacks(advice, "not-executed");
 }
 
 static void a_send_that_was_leased_in_time_does_not_leave_late(void)

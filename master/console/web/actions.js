@@ -14,8 +14,13 @@ const VERDICTS = [
   ["not_executed", "Not executed", "The gateway has no record of it. It WILL be sent again."],
 ];
 
-function verdictFields() {
-  const choices = VERDICTS.map(([value, name, meaning]) =>
+/** Another machine has its row, so all that is left here is to note the outcome. */
+const isReleased = (/** @type {Job} */ job) => job.state === "review" && job.code === "released";
+
+/** @param {Job} job */
+function verdictFields(job) {
+  const verdicts = VERDICTS.filter(([value]) => value !== "not_executed" || !isReleased(job));
+  const choices = verdicts.map(([value, name, meaning]) =>
     element(
       "label",
       { class: "choice" },
@@ -43,7 +48,7 @@ const JOB_ACTIONS = {
         "bursar takes your word for it, so look the job up at the gateway first. " +
         "A wrong verdict can charge someone twice.",
       done: "The job is resolved.",
-      fields: verdictFields,
+      fields: () => verdictFields(job),
     },
   retry: (job) =>
     ["review", "failed", "retrying", "unknown", "submitted"].includes(job.state) && {
@@ -60,7 +65,10 @@ const JOB_ACTIONS = {
       label: "Cancel job",
       look: "danger",
       consequence: "It is never sent again. This is refused if money has moved or still can.",
-      done: "The cancellation is recorded.",
+      done: ({ state, waiting_for }) =>
+        state === "cancelled"
+          ? "The job is cancelled."
+          : `It is not cancelled yet, and may still be paid. It is waiting for ${waiting_for}.`,
     },
   compensate: (job) =>
     job.kind === "charge" &&
@@ -80,7 +88,7 @@ const JOB_ACTIONS = {
  */
 export function jobButtons(job, status) {
   return Object.entries(JOB_ACTIONS).map(([name, describe]) => {
-    const offered = describe(job);
+    const offered = (name === "resolve" || !isReleased(job)) && describe(job);
     const subject = [literal(job.id), aside(`${money(job)} ${job.kind} at ${job.gateway}`)];
     const path = () => `${jobPath(job.id)}/${name}`;
     return offered && actionButton({ ...offered, subject, path }, status);

@@ -12,7 +12,7 @@ const TOAST_MS = 6000;
  * @property {string} label of its button, and of the button that confirms it
  * @property {Child} subject what it is done to
  * @property {string} consequence
- * @property {string} done what is said afterwards
+ * @property {string | ((reply: Job) => string)} done what is said afterwards
  * @property {() => string} path
  * @property {Record<string, number>} [members] sent with the fields
  * @property {() => Child} [fields] asked for besides the reason
@@ -63,9 +63,11 @@ function confirm(action) {
     event.preventDefault();
     yes.disabled = true;
     try {
-      await act(action.path(), { ...action.members, ...filledIn(form) });
+      const reply = await act(action.path(), { ...action.members, ...filledIn(form) });
       dialog.close();
-      announce(action.done);
+      announce(
+        typeof action.done === "string" ? action.done : action.done(/** @type {Job} */ (reply)),
+      );
     } catch (error) {
       problem.replaceChildren(explain(error));
       // It may have been closed while the request was under way.

@@ -50,6 +50,22 @@ const inService = ({ supervisor, ledger, workers }) => [
     },
 ];
 
+/** @type {(status: Status) => (Finding | false)[]} */
+const inDatabase = ({ postgres }) => [
+  postgres !== null &&
+    (!postgres.member || postgres.trouble !== null) && {
+      stuck: true,
+      what: "Rows in PostgreSQL are held up",
+      why: sentence(postgres.trouble ?? "this machine's membership has lapsed"),
+    },
+  postgres !== null &&
+    postgres.silent_machines > 0 && {
+      stuck: true,
+      what: `${counted(postgres.silent_machines, "machine")} silent: ${postgres.silent_names}`,
+      why: "A silent machine keeps its rows until it returns or is released.",
+    },
+];
+
 /**
  * @param {Status} status
  * @param {Job[]} first the first of the jobs in review
@@ -181,6 +197,7 @@ const line = ({ stuck, what, why, next }) =>
 export function triage(status, firstInReview, runs) {
   const findings = [
     ...inService(status),
+    ...inDatabase(status),
     ...status.gateways.map(atGateway),
     ...status.gateways.map(failingQuietly),
     inReview(status, firstInReview),

@@ -145,6 +145,12 @@ interface Status {
   gateways: Gateway[];
   receivers: Receiver[];
   recovery: { since: string; restored_at: string; unreconciled: string[] } | null;
+  postgres: {
+    member: boolean;
+    trouble: string | null;
+    silent_machines: number;
+    silent_names: string | null;
+  } | null;
   ledger: { used_bytes: number; jobs: number; damaged_jobs: number; full: boolean };
 }
 
