@@ -182,6 +182,37 @@ void books_write(const books *kept, buffer *out)
     }
 }
 
+static span text_of(const json_t *line, const char *name)
+{
+    return json_span(json_object_get(line, name));
+}
+
+bool books_read_line(books *kept, const json_t *line, fault *problem)
+{
+    span body = text_of(line, "body");
+    instruction asked = {
+        .amount_minor = json_integer_value(json_object_get(line, "amount_minor")),
+        .body_digest = XXH3_64bits(body.bytes, body.length),
+    };
+    while (asked.kind < BOOK_KINDS &&
+           !span_is(text_of(line, "kind"), booking_kind_name(asked.kind)))
+        asked.kind++;
+    booking_status status = 0;
+    while (status < BOOKING_STATUSES &&
+           !span_is(text_of(line, "status"), booking_status_name(status)))
+        status++;
+    if (asked.kind == BOOK_KINDS || status == BOOKING_STATUSES || asked.amount_minor < 0 ||
+        !TEXT_COPY(asked.key, text_of(line, "key")) || asked.key[0] == '\0' ||
+        !TEXT_COPY(asked.reference, text_of(line, "reference")) ||
+        !TEXT_COPY(asked.id, text_of(line, "id")) ||
+        !TEXT_COPY(asked.charge, text_of(line, "charge")) ||
+        !TEXT_COPY(asked.currency, text_of(line, "currency")))
+        return FAIL(problem, FAULT_INVALID, "the body must be one line of the books");
+    booking *entry = NULL;
+    return books_enter(kept, &asked, status, &entry) == ENTRY_MADE ||
+           FAIL(problem, FAULT_INVALID, "its key is in use, or its charge does not allow it");
+}
+
 void books_free(books *kept)
 {
     while (kept->first != NULL) {

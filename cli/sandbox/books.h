@@ -3,6 +3,8 @@
  * They judge the ledger, so they use none of its code for jobs, keys or money. */
 #pragma once
 
+#include <jansson.h>
+
 #include "cli/sandbox/index.h"
 #include "core/clock.h"
 
@@ -101,4 +103,6 @@ const char *booking_status_name(booking_status status);
 
 /* Adds every booking, as JSON Lines. */
 void books_write(const books *kept, buffer *out);
+/* Enters one such line again, under its id. Its member `body`, if any, is the send that made it. */
+bool books_read_line(books *kept, const json_t *line, fault *problem);
 void books_free(books *kept);

@@ -128,6 +128,11 @@ static bool move_booking(bank *gateway, json_t *order, fault *problem)
     return true;
 }
 
+static bool enter_booking(bank *gateway, json_t *line, fault *problem)
+{
+    return books_read_line(&gateway->books, line, problem);
+}
+
 static void obey(bool (*act)(bank *gateway, json_t *order, fault *problem), bank *gateway,
                  const sandbox_request *request, sandbox_reply *reply)
 {
@@ -137,6 +142,11 @@ static void obey(bool (*act)(bank *gateway, json_t *order, fault *problem), bank
     if (order == NULL || !act(gateway, order, &problem))
         refuse(&problem, reply);
     json_decref(order);
+}
+
+static void post_books(practice_gateway *box, const sandbox_request *request, sandbox_reply *reply)
+{
+    obey(enter_booking, &box->bank, request, reply);
 }
 
 static void post_faults(practice_gateway *box, const sandbox_request *request, sandbox_reply *reply)
@@ -232,6 +242,7 @@ void control_serve(void *owner, const sandbox_request *request, sandbox_reply *r
         { "GET", "/sandbox/counters", get_counters },
         { "GET", "/sandbox/requests", get_requests },
         { "GET", "/sandbox/hooks", get_hooks },
+        { "POST", "/sandbox/books", post_books },
         { "POST", "/sandbox/faults", post_faults },
         { "POST", "/sandbox/release", post_release },
         { "POST", "/sandbox/scripts", post_scripts },

@@ -1,0 +1,241 @@
+/* What a released version stored must open whole, and be paid from safely. scripts/make-fixture
+ * has that version write it, and says what the archive holds. */
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "tests/support/rig.h"
+
+static char archive[PATH_MAX];
+
+/* As in scripts/make-fixture. Only "keyed" honours keys, so a careless send elsewhere shows. */
+static const struct {
+    const char *name;
+    const char *flags;
+} gateways[] = {
+    { "main", "--listen 127.74.10.1:17410 --idempotency-window none" },
+    { "keyed", "--listen 127.74.10.2:17410 --query-window none" },
+    { "bare", "--listen 127.74.10.3:17410 --idempotency-window none --query-window none" },
+};
+
+typedef struct {
+    sandbox of[COUNT_OF(gateways)];
+} banks;
+
+static void unpack(void)
+{
+    assert_exit(process_start((launch){ .words = WORDS("tar", "-xzof", archive) }), 0);
+}
+
+static json_t *lines_of(const char *path)
+{
+    return parsed_lines(read_file(path));
+}
+
+/* Later versions may add members, and reword the sentences that are for people. `except` names
+ * more members to pass over, each between spaces. */
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the fixture's documents */
+static void assert_kept(json_t *then, json_t *now, const char *where, const char *except)
+{
+    const char *name = NULL;
+    json_t *member = NULL;
+    if (json_is_object(then)) {
+        json_object_foreach(then, name, member)
+        {
+            if (!contains(formatted(" waiting_for %s", except), formatted(" %s ", name)))
+                assert_kept(member, json_object_get(now, name), formatted("%s.%s", where, name),
+                            except);
+        }
+    } else if (json_is_array(then)) {
+        for (size_t i = 0; i < json_array_size(then); i++)
+            assert_kept(json_array_get(then, i), json_array_get(now, i),
+                        formatted("%s.%zu", where, i), except);
+    } else if (!json_equal(then, now)) {
+        give_up("%s was %s, and is %s", where, dumped(then), now != NULL ? dumped(now) : "gone");
+    }
+}
+
+/* A job that was in one of the `open_states` may have been put in doubt since. */
+static void assert_whole(const char *open_states)
+{
+    assert_exit(bursar("verify"), 0);
+    json_t *jobs = lines_of("shown/jobs.jsonl");
+    assert_int_equal(json_array_size(assert_exit(bursar("list --json"), 0)->lines),
+                     json_array_size(jobs));
+    for (size_t i = 0; i < json_array_size(jobs); i++) {
+        json_t *then = json_array_get(jobs, i);
+        const char *id = text_at(then, "id");
+        json_t *now = shown(id);
+        bool is_open = contains(open_states, text_at(then, "state"));
+        assert_kept(then, now, id, is_open ? "state code updated_at " : "");
+        assert_kept(value_at(then, "history"), value_at(now, "history"), id, "");
+        if (is_open && !is_at(now, "state", text_at(then, "state")))
+            assert_contains("unknown review", text_at(now, "state"));
+    }
+    static const char *const listings[] = { "events", "audit", "reconciliations" };
+    for (size_t i = 0; i < COUNT_OF(listings); i++) {
+        json_t *then = lines_of(formatted("shown/%s.jsonl", listings[i]));
+        assert_true(json_array_size(then) > 0);
+        assert_kept(then, assert_exit(bursar("%s --json", listings[i]), 0)->lines, listings[i], "");
+    }
+}
+
+/* The address is fixed, so another run of this test may have it for a while. */
+static sandbox start_when_free(const char *flags)
+{
+    for (int64_t first_us = clock_boot_us();; let_time_pass(MILLISECONDS(200))) {
+        process *server = bursar_start("sandbox %s", flags);
+        WAIT_UNTIL(contains(output_of(server), "\n") || has_ended(server));
+        const char *line = output_of(server);
+        if (!has_ended(server))
+            return (sandbox){ server, formatted("%.*s", (int)strcspn(line, "\n"), line) };
+        wait_a_little(first_us, log_of(server), __FILE__, __LINE__);
+    }
+}
+
+static void enter_again(sandbox bank, json_t *execution, json_t *sends)
+{
+    json_t *body = value_at(rows_where(sends, "key", text_at(execution, "key")), "0.body");
+    json_object_set(execution, "body", body);
+    assert_status(HTTP(.url = formatted("%s/sandbox/books", bank.url), .body = dumped(execution)),
+                  204);
+    if (is_at(execution, "status", "processing"))
+        sandbox_move(bank, text_at(execution, "key"), "succeeded");
+}
+
+static banks open_gateways(const char *books_folder)
+{
+    banks opened;
+    for (size_t i = 0; i < COUNT_OF(gateways); i++) {
+        opened.of[i] = start_when_free(gateways[i].flags);
+        json_t *books = lines_of(formatted("%s/%s.jsonl", books_folder, gateways[i].name));
+        json_t *sends = lines_of(formatted("%s/%s.sends.jsonl", books_folder, gateways[i].name));
+        for (size_t row = 0; row < json_array_size(books); row++)
+            enter_again(opened.of[i], json_array_get(books, row), sends);
+    }
+    return opened;
+}
+
+static void audit_all(banks opened, json_t *jobs)
+{
+    for (size_t i = 0; i < COUNT_OF(gateways); i++) {
+        audit_gateway(opened.of[i], gateways[i].name,
+                      count_where(jobs, "gateway", gateways[i].name));
+        assert_int_equal(sandbox_count(opened.of[i], "changed_bodies"), 0);
+    }
+    assert_exit(bursar("verify"), 0);
+}
+
+/* Waits for what can be settled at "main" however old the fixture is. Whether a key at "keyed" is
+ * still honoured depends on that, so its jobs may be paid or left to a person. */
+static void await_the_unfinished(void)
+{
+    static const char *const payable[] = { "submitted",     "retrying",       "unknown",
+                                           "sending-paid",  "sending-unpaid", "behind-another",
+                                           "waiting-refund" };
+    for (size_t i = 0; i < COUNT_OF(payable); i++)
+        await_state(payable[i], "succeeded");
+    await_state("compensating", "compensated");
+    await_state("bare-sending-paid", "review");
+    WAIT_UNTIL(is_in("keyed-sending-paid", "succeeded") || is_in("keyed-sending-paid", "review"));
+    WAIT_UNTIL(is_in("keyed-sending-unpaid", "succeeded") ||
+               is_in("keyed-sending-unpaid", "review"));
+}
+
+static void assert_owed_events_arrive(sandbox receiver)
+{
+    WAIT_UNTIL(is_at(status_now(), "receivers.0.backlog", "0"));
+    json_t *posts = sandbox_rows(receiver, "hooks");
+    json_t *events = lines_of("shown/events.jsonl");
+    static const char *const untold[] = { "untold", "untold-declined" };
+    for (size_t i = 0; i < COUNT_OF(untold); i++) {
+        const char *id = text_at(rows_where(events, "data.id", untold[i]), "0.id");
+        assert_true(count_where(posts, "headers.webhook-id", id) > 0);
+    }
+}
+
+static void a_ledger_opens_whole(void)
+{
+    unpack();
+    assert_whole("pending processing retrying submitted unknown");
+    assert_at(status_now(), "gateways.2.pause_reason", "maintenance");
+    assert_at(status_now(), "recovery", "null");
+}
+
+static void work_goes_on_from_a_ledger(void)
+{
+    unpack();
+    banks opened = open_gateways("books");
+    serve();
+    await_the_unfinished();
+    assert_at(shown("paused"), "state", "pending");
+    assert_exit(bursar("resume bare"), 0);
+    assert_exit(bursar("retry declined"), 0);
+    await_state("paused", "succeeded");
+    assert_at(await_state("declined", "succeeded"), "attempt", "2");
+    assert_contains(assert_exit(bursar("refund refunded --id more --amount 6.01"), 1)->err, "6.00");
+    submit("adopted", "'gateway': 'main'");
+    submit("pruned", "'gateway': 'main', 'data': {'customer': 'cus_0'}");
+    submit("third-attempt", "'gateway': 'main'");
+    assert_at(shown("scheduled"), "state", "pending");
+    assert_owed_events_arrive(opened.of[0]);
+    audit_all(opened, lines_of("shown/jobs.jsonl"));
+}
+
+/* The ledger that the copy was taken of went on paying. */
+static void work_goes_on_from_a_copy(const char *command)
+{
+    unpack();
+    assert_return_code(rename("ledger", "lost"), errno);
+    assert_exit(bursar("%s", command), 0);
+    assert_whole("pending processing retrying submitted unknown review failed");
+    banks opened = open_gateways("later");
+    assert_exit(bursar("submit later/jobs.jsonl"), 0);
+    serve();
+    if (is_in("declined", "failed"))
+        assert_exit(bursar("retry declined"), 0);
+    assert_exit(bursar("resume"), 0);
+    await_the_unfinished();
+    await_state("later", "succeeded");
+    await_state("declined", "succeeded");
+    await_state("paused", "review");
+    assert_owed_events_arrive(opened.of[0]);
+    json_t *jobs = lines_of("shown/jobs.jsonl");
+    json_array_extend(jobs, lines_of("later/jobs.jsonl"));
+    audit_all(opened, jobs);
+}
+
+static void a_backup_is_restored_whole_and_work_goes_on(void)
+{
+    work_goes_on_from_a_copy("restore backup");
+}
+
+static void an_export_is_imported_whole_and_work_goes_on(void)
+{
+    work_goes_on_from_a_copy("import export");
+}
+
+static void a_backup_verifies_as_it_is(void)
+{
+    unpack();
+    span before = read_bytes("backup");
+    assert_exit(bursar("verify backup"), 0);
+    assert_true(span_equals(read_bytes("backup"), before));
+}
+
+int main(void)
+{
+    if (realpath("tests/fixtures/format-1.tar.gz", archive) == NULL) {
+        perror("run this from the top of the source: tests/fixtures/format-1.tar.gz");
+        return 1;
+    }
+    const struct CMUnitTest tests[] = {
+        SYSTEM_TEST(a_ledger_opens_whole),
+        SYSTEM_TEST(work_goes_on_from_a_ledger),
+        SYSTEM_TEST(a_backup_verifies_as_it_is),
+        SYSTEM_TEST(a_backup_is_restored_whole_and_work_goes_on),
+        SYSTEM_TEST(an_export_is_imported_whole_and_work_goes_on),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
