@@ -44,8 +44,11 @@ static const struct {
                          "another system may have executed it; reconcile a statement with --apply, "
                          "or look it up at the gateway" },
     [REVIEW_RELEASED] = { "released",
-                          "its row in PostgreSQL is no longer this machine's, and shows its "
+                          "PostgreSQL has its id for another machine, whose row or job shows the "
                           "outcome; resolve it to match, which tells no receiver" },
+    [REVIEW_DUPLICATE_ID] = { "duplicate_id",
+                              "it is paid, and another machine has a job with its id; cancel that "
+                              "one, or if it is another payment refund it there" },
     [REVIEW_INHERITED] = { "inherited",
                            "its row comes from a released machine, where it was disputed, being "
                            "compensated or sent under other settings, or it would be refused here; "

@@ -28,9 +28,13 @@ typedef struct {
     uint64_t value;
 } tenure_id;
 
-/* Whether a job that stands for a row in PostgreSQL is this ledger's to send (rule 11). */
+/* No ledger's own: that of a job whose id the table has given to another. */
+#define TENURE_OF_ANOTHER UINT64_MAX
+
+/* Whether a job is this ledger's to send, among those that share a table (rule 11). */
 typedef enum {
-    TENURE_HELD,     /* it is, as is every job that has no row */
+    TENURE_HELD,     /* it is, as is every job where there is no table */
+    TENURE_AWAITED,  /* it has no row, and the table has yet to reserve its id */
     TENURE_LAPSED,   /* that is not known until the membership is renewed */
     TENURE_RELEASED, /* its tenure is over */
 } tenure_standing;
@@ -72,6 +76,7 @@ typedef enum {
     /* Only a person settles these. */
     REVIEW_RELEASED,
     REVIEW_INHERITED,
+    REVIEW_DUPLICATE_ID,
     REVIEW_REASONS
 } review_reason;
 

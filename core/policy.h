@@ -63,6 +63,7 @@ enum { MOST_GATEWAYS = 32, MOST_RECEIVERS = 16 };
 typedef struct {
     uint32_t gateway_count;
     uint32_t receiver_count;
+    bool shares_table; /* in PostgreSQL, with other ledgers */
     struct {
         party_name name;
         policy policy;

@@ -16,6 +16,8 @@ static void describe_unsent(buffer *out, const job *subject, const job_surroundi
         buffer_printf(out,
                       "its charge \"%s\" to be paid, with a gateway id and enough left to refund",
                       subject->request.charge.text);
+    else if (status->hold == HOLD_MEMBERSHIP && status->tenure.value == 0)
+        buffer_add_text(out, "PostgreSQL to reserve its id for this machine");
     else if (status->hold == HOLD_MEMBERSHIP)
         buffer_add_text(out, "the service to renew this machine's membership in PostgreSQL");
     else if (status->hold == HOLD_ROW && status->withheld != STATE_PENDING)

@@ -36,6 +36,7 @@ bool bookkeeping_open(bookkeeping *books, fault *problem)
     rulebook rules;
     settings_rulebook(books->context.config, &rules);
     ledger_close(books->book);
+    books->follows_settings = false;
     books->book = ledger_open(books->context.config->data_dir, &rules, problem);
     if (books->book != NULL)
         ledger_watch_writes(books->book, enter_write_phase, books->board);
@@ -150,7 +151,7 @@ static bool publish(const bookkeeping *books, transaction *open)
 
 static bool work_remains(const bookkeeping *books, transaction *open)
 {
-    if (leases_work_remains(open) || books->retention.in_pass)
+    if (leases_work_remains(open) || membership_awaits_ids(open) || books->retention.in_pass)
         return true;
     /* Where there is no service, each run is the only chance for jobs in review to be asked about.
      */
@@ -191,6 +192,8 @@ static bool write_all(bookkeeping *books, ledger_round *work, const call_queue *
         return false;
     if (work->first)
         membership_lapse(open);
+    if (!books->follows_settings)
+        membership_follow_settings(open);
     uint64_t in_doubt = settle_with_workers(books, open, work);
     run_calls(books, open, calls);
     leases_pass_deadlines(open);
@@ -203,6 +206,7 @@ static bool write_all(bookkeeping *books, ledger_round *work, const call_queue *
     work->work_remains = !books->until_idle || work_remains(books, open);
     if (!ledger_end(open, problem))
         return false;
+    books->follows_settings = true;
     for (seat_in_round *each = work->seats; each < work->seats + BOARD_SEATS; each++)
         if (each->results != NULL)
             ring_free(each->results, &each->pass);

@@ -26,6 +26,7 @@ typedef struct {
     op_context context;
     int64_t started_us;
     bool until_idle;
+    bool follows_settings; /* a commit has been made under the present ones */
     fault store_fault;
     call_queue waiting; /* for an event, or for their time to be over */
     event_number last_event;

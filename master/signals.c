@@ -85,6 +85,7 @@ static void take_new_settings(service *self)
     settings_rulebook(fresh, &rules);
     if (self->books.book != NULL)
         ledger_set_rules(self->books.book, &rules);
+    self->books.follows_settings = false;
     board_open_gates(self->team.board, &rules);
     service_staff(self, snapshot);
     self->write_wanted = true;

@@ -72,8 +72,7 @@ static bool look_around(transaction *open, const job *subject, const fact *happe
     };
     tenure_id tenure =
         happened->claim.tenure.value != 0 ? happened->claim.tenure : subject->status.tenure;
-    if (tenure.value != 0)
-        around->standing = membership_standing(open, tenure);
+    around->standing = membership_standing_of(open, subject->number, tenure);
     if (request->order_key.text[0] != '\0') {
         job_number first = order_first(open, &request->order_key);
         around->behind_another = first.value != 0 && first.value != subject->number.value;

@@ -23,8 +23,10 @@ bool membership_is_current(transaction *open)
 
 void membership_lapse(transaction *open)
 {
-    open->written |= open->head.membership.until.ms != 0;
-    open->head.membership.until = (steady_time){ 0 };
+    membership *ours = &open->head.membership;
+    open->written |= ours->until.ms != 0 || ours->trouble[0] != '\0';
+    ours->until = (steady_time){ 0 };
+    ours->trouble[0] = '\0';
 }
 
 tenure_standing membership_standing(transaction *open, tenure_id tenure)
@@ -34,6 +36,22 @@ tenure_standing membership_standing(transaction *open, tenure_id tenure)
     if (tenure.value != open->head.membership.tenure.value)
         return TENURE_RELEASED;
     return membership_is_current(open) ? TENURE_HELD : TENURE_LAPSED;
+}
+
+tenure_standing membership_standing_of(transaction *open, job_number number, tenure_id tenure)
+{
+    if (tenure.value != 0 || !ledger_rules(open)->shares_table)
+        return membership_standing(open, tenure);
+    return number.value != 0 && number.value <= open->head.membership.reserved.value
+               ? TENURE_HELD
+               : TENURE_AWAITED;
+}
+
+bool membership_awaits_ids(transaction *open)
+{
+    const membership *ours = &open->head.membership;
+    return ledger_rules(open)->shares_table && ours->reserved.value < open->head.last_job.value &&
+           (ours->trouble[0] == '\0' || membership_is_current(open));
 }
 
 int64_t membership_deadline_us(const transaction *open, const job *leased)
@@ -52,6 +70,25 @@ static void tell_rows_in(transaction *open, set_name members, const fact *news)
         if (jobs_read(open, number, &subject, &unreadable) && subject.status.tenure.value != 0)
             ledger_apply_to(open, number, news, &subject);
     }
+}
+
+/* Of the jobs after `after`, up to `last`. */
+static void let_go_for_ids(transaction *open, job_number after, job_number last)
+{
+    const set_name held = { SET_LAPSED, "" };
+    for (job_number number = after; (number.value = set_next(open, held, number.value + 1)) != 0 &&
+                                    number.value <= last.value;) {
+        job subject;
+        fault unreadable;
+        if (jobs_read(open, number, &subject, &unreadable) && subject.status.tenure.value == 0)
+            ledger_apply_to(open, number, &(fact){ .kind = FACT_RECONSIDER }, &subject);
+    }
+}
+
+void membership_follow_settings(transaction *open)
+{
+    if (!ledger_rules(open)->shares_table)
+        let_go_for_ids(open, open->head.membership.reserved, open->head.last_job);
 }
 
 static void tell_open_rows(transaction *open, const fact *news)
@@ -73,8 +110,11 @@ void membership_write(transaction *open, const membership *next)
 {
     static const fact reconsider = { .kind = FACT_RECONSIDER };
     tenure_id before = open->head.membership.tenure;
+    job_number reserved = open->head.membership.reserved;
     open->head.membership = *next;
     open->written = true;
+    if (next->reserved.value > reserved.value)
+        let_go_for_ids(open, reserved, next->reserved);
     if (next->tenure.value != before.value) {
         /* With no tenure before, it is new, or its restore has put such jobs in review. */
         if (before.value != 0)

@@ -18,14 +18,20 @@ typedef struct {
     uint32_t silent_machines;
     char silent_names[128];
     char trouble[320]; /* why it claims no rows, or only in doubt; else empty */
+    bool has_unclaimed_rows;
+
+    /* Of the ids of jobs that came by other routes, which it needs no tenure to reserve. */
+    uint64_t holder;        /* names this ledger in reservations; 0 in a new or restored one */
+    uint64_t holder_serial; /* as `serial` */
+    job_number reserved;    /* the table has ruled on the ids of the jobs up to this one */
 } membership;
 
 membership membership_read(transaction *open);
 /* Whether the jobs of its tenure may be sent now. */
 bool membership_is_current(transaction *open);
 
-/* Replaces it. If that renews it, the jobs that were held go on. If the tenure is another, the open
- * jobs of the old one go to review, never to be sent under it. */
+/* Replaces it. If that renews it, or reserves their ids, the jobs that were held go on. If the
+ * tenure is another, the open jobs of the old one go to review, never to be sent under it. */
 void membership_write(transaction *open, const membership *next);
 
 /* Puts the open jobs of its rows in doubt, as ones that another machine may have sent since the
@@ -36,8 +42,15 @@ void membership_doubt(transaction *open, duration longer);
  * the database can tell. */
 void membership_lapse(transaction *open);
 
+/* For new settings. With no table, the jobs that waited for their ids go on. */
+void membership_follow_settings(transaction *open);
+/* Whether jobs wait for their ids, and the table can be expected to answer. */
+bool membership_awaits_ids(transaction *open);
+
 /* Where the jobs of a tenure stand now. Those of none are always held by this ledger. */
 tenure_standing membership_standing(transaction *open, tenure_id tenure);
+/* The same for one job, whose id may be awaited. A new job has the number 0. */
+tenure_standing membership_standing_of(transaction *open, job_number number, tenure_id tenure);
 
 /* The reading of clock_boot_us from which no call for the job may begin but a query, or NEVER_US.
  */

@@ -51,6 +51,10 @@ static const record_field head_fields[] = {
     RECORD_FIELD(RECORD_UNSIGNED, ledger_head, membership.silent_machines, 0),
     RECORD_FIELD(RECORD_TEXT, ledger_head, membership.silent_names, 0),
     RECORD_FIELD(RECORD_TEXT, ledger_head, membership.trouble, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, ledger_head, membership.holder, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, ledger_head, membership.holder_serial, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, ledger_head, membership.reserved.value, 0),
+    RECORD_FIELD(RECORD_BOOL, ledger_head, membership.has_unclaimed_rows, 0),
 };
 const record_schema head_schema = RECORD_SCHEMA(head_fields);
 

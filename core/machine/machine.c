@@ -39,8 +39,7 @@ static void take_lease_offer(const step *at)
     call_kind offered = status->next;
     job_state before = status->state;
     plan(at);
-    if (status->tenure.value != 0)
-        hold_for_row(at);
+    hold_for_row(at);
     if (status->next == CALL_NONE || status->next != offered || status->state != before ||
         status->due.ms == 0 || status->due.ms > at->now.steady.ms)
         return;
@@ -185,6 +184,7 @@ bool machine_step(job *subject, const fact *happened, const circumstances *aroun
         plan(&at);
     if (status->tenure.value != 0)
         settle_row(&at, before, row_before);
+    hold_for_row(&at);
     check(&at);
 
     to_do->record = is_worth_recording(happened->kind, before, status->state) ||

@@ -2,7 +2,7 @@
  *
  * Such a job is sent only while this ledger is sure to have the row, and the row says all that its
  * next owner would need to know. It is called unpaid only once the row says so, since from then on
- * no other machine will send it. */
+ * no other machine will send it. Any other job is sent only once the table has reserved its id. */
 #include <string.h>
 #include <xxhash.h>
 
@@ -60,6 +60,18 @@ void take_word_of_row(const step *at)
     }
 }
 
+/* The table has given its id to another ledger, whose gateway id the fact has if it is known. */
+static void yield_id(const step *at)
+{
+    const char *theirs = at->happened->answer.id.text;
+    if (job_is_paid(at->subject)) {
+        if (theirs[0] == '\0' || strcmp(theirs, at->status->gateway_id.text) != 0)
+            enter_review(at, REVIEW_DUPLICATE_ID);
+    } else if (job_state_is_open(at->status->state) && !is_disputed(at)) {
+        enter_review(at, REVIEW_RELEASED);
+    }
+}
+
 void take_claim(const step *at)
 {
     job_status *status = at->status;
@@ -67,6 +79,8 @@ void take_claim(const step *at)
     status->row_version++;
     if (at->happened->claim.is_missing)
         status->row_written = 0;
+    if (status->tenure.value == TENURE_OF_ANOTHER)
+        yield_id(at);
     if (!blind_spot_exists(&at->happened->blind_spot))
         return;
     bool agree = true;
@@ -97,7 +111,9 @@ static const char *objection(const step *at)
         return "this machine's membership in PostgreSQL has lapsed, so another may have its row";
     bool only_notes =
         at->happened->kind == FACT_RESOLVE && at->happened->resolution != RESOLVE_NOT_EXECUTED;
-    return only_notes ? NULL : "its row in PostgreSQL was released; act on the machine that has it";
+    return only_notes ? NULL
+                      : "its row in PostgreSQL was released, or its id is another machine's; act "
+                        "on the machine that has it";
 }
 
 bool row_admits_fact(const step *at, fault *problem)
@@ -131,7 +147,10 @@ void hold_for_row(const step *at)
 {
     job_status *status = at->status;
     const job *charge = at->around->charge;
-    if (status->next == CALL_NONE || status->next == CALL_QUERY || job_is_leased(at->subject))
+    /* A query about an id that may be another machine's would find that machine's payment. */
+    bool may_ask = at->around->standing != TENURE_AWAITED || is_undecided(at);
+    if (status->next == CALL_NONE || (status->next == CALL_QUERY && may_ask) ||
+        job_is_leased(at->subject))
         return;
     if (at->around->standing != TENURE_HELD)
         status->hold = HOLD_MEMBERSHIP;
@@ -164,5 +183,4 @@ void settle_row(const step *at, job_state state_before, uint64_t content_before)
         status->withheld = status->state;
         status->state = STATE_RETRYING;
     }
-    hold_for_row(at);
 }

@@ -102,7 +102,7 @@ void take_lost_lease(const step *at);
 void take_statement_row(const step *at);
 void take_adoption(const step *at);
 
-/* rows.c. All but the first two are only for a job that has a tenure. */
+/* rows.c. All but the first two, and hold_for_row, are only for a job that has a tenure. */
 void take_claim(const step *at);
 /* Takes in what a released machine left in the row of a job that is now in doubt. */
 void take_word_of_row(const step *at);

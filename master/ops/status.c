@@ -92,7 +92,7 @@ static bool run_status(op_call *call, transaction *open, const op_context *conte
     buffer *out = &call->reply;
     json_open(out, NULL, '{');
     put_jobs(out, open);
-    json_put_bool(out, "busy", leases_work_remains(open));
+    json_put_bool(out, "busy", leases_work_remains(open) || membership_awaits_ids(open));
     json_put_time(out, "now", ledger_now(open).wall);
     json_put_bool(out, "read_only", call->read_only);
     oldest_jobs oldest = jobs_oldest_undecided(open);
