@@ -8,6 +8,9 @@
 bool jobs_read(transaction *open, job_number number, job *found, fault *problem);
 bool jobs_find(transaction *open, const job_id *id, job *found, fault *problem);
 
+/* Whether a record that it needs was found damaged, so that nothing more is done about it. */
+bool jobs_is_set_aside(transaction *open, job_number number);
+
 /* The job that has, or once had, this key at this gateway, and the attempt that it belongs to. */
 bool jobs_find_by_key(transaction *open, const party_name *gateway, const idempotency_key *key,
                       job *found, uint32_t *attempt, fault *problem);
@@ -37,6 +40,8 @@ typedef struct {
 
 /* The first job after `after` (0 to begin) that matches; 0 if there is none. */
 job_number jobs_next(transaction *open, const job_filter *filter, job_number after);
+/* Whether one matches that can be read and is not set aside. */
+bool jobs_any_sound(transaction *open, const job_filter *filter);
 /* The last job before `before` (0 to begin) that matches; 0 if there is none. */
 job_number jobs_previous(transaction *open, const job_filter *filter, job_number before);
 

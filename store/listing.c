@@ -111,6 +111,22 @@ job_number jobs_next(transaction *open, const job_filter *filter, job_number aft
         job_number){ first_match(open, filter, after.value + 1, open->head.last_job.value + 1) };
 }
 
+bool jobs_is_set_aside(transaction *open, job_number number)
+{
+    return open->head.damaged_jobs > 0 &&
+           set_has(open, (set_name){ SET_DAMAGED, "" }, number.value);
+}
+
+bool jobs_any_sound(transaction *open, const job_filter *filter)
+{
+    job found;
+    fault unreadable;
+    for (job_number number = { 0 }; (number = jobs_next(open, filter, number)).value != 0;)
+        if (!jobs_is_set_aside(open, number) && jobs_read(open, number, &found, &unreadable))
+            return true;
+    return false;
+}
+
 /* The indexes go only forwards. So it looks in stretches that double, going back, until one has a
  * match, and then halves that stretch. No stretch that had none is looked at again. */
 job_number jobs_previous(transaction *open, const job_filter *filter, job_number before)

@@ -82,13 +82,24 @@ static bool work(invocation *given, fault *problem)
 }
 
 /* Takes `outcome`, which is NULL if it could not be had. */
-static bool conclude(invocation *given, json_t *outcome)
+static bool conclude(invocation *given, json_t *outcome, fault *problem)
 {
-    if (outcome == NULL)
-        return false;
-    summary_print(given, outcome);
+    json_t *status =
+        outcome != NULL ? call_operation(given, &op_status, NULL, NULL, problem) : NULL;
+    bool known = status != NULL;
+    if (known)
+        summary_print(given, outcome, status);
+    json_decref(status);
     json_decref(outcome);
-    return true;
+    return known;
+}
+
+static void note_damage_advice(const invocation *given)
+{
+    buffer advice = { 0 };
+    summary_add_damage(&advice, given);
+    output_note("%s", buffer_text(&advice) + 1);
+    buffer_free(&advice);
 }
 
 static void note_counts(submission_counts counts)
@@ -108,8 +119,10 @@ static bool run_files(invocation *given, fault *problem)
     bool stored = submission_store(jobs, given, &counts, problem);
     if (stored)
         note_counts(counts);
-    bool done =
-        stored && work(given, problem) && conclude(given, submission_outcome(jobs, given, problem));
+    else if (problem->kind == FAULT_DAMAGED)
+        note_damage_advice(given);
+    bool done = stored && work(given, problem) &&
+                conclude(given, submission_outcome(jobs, given, problem), problem);
     submission_free(jobs);
     return done;
 }
@@ -129,7 +142,7 @@ static bool run(invocation *given, fault *problem)
                                "--%s describes a FILE and does not choose jobs: run sends all that "
                                "are due",
                                option->name);
-    return work(given, problem) && conclude(given, summary_of_ledger(given, problem));
+    return work(given, problem) && conclude(given, summary_of_ledger(given, problem), problem);
 }
 
 const command command_run = {
@@ -143,7 +156,7 @@ const command command_run = {
         "it follows that instead. Running it again is always safe.\n\n"
         "It ends with the totals of the files' jobs, or of the ledger if no file was given, and "
         "says what to do about any that are not paid. The exit status is 3 if one is failed, in "
-        "review or unfinished.\n\n"
+        "review or unfinished, or if a job is damaged.\n\n"
         "Ctrl-C lets the calls in flight finish. A second stops it at once.",
     .examples = "bursar run payments.csv\n"
                 "bursar run january.csv --currency EUR --expect-total 18240.50 --yes\n"

@@ -23,7 +23,7 @@ static const char *const meanings[JOB_STATES] = {
     [STATE_COMPENSATING] = "paid, and being undone.",
 };
 
-static bool fetch_examples(invocation *given, job_state state, json_t *unpaid, fault *problem)
+static bool fetch_examples(invocation *given, job_state state, json_t *outcome, fault *problem)
 {
     json_t *query = must_have(json_pack("{ssso}", "state", job_state_name(state), "limit",
                                         json_sprintf("%d", MOST_EXAMPLES)));
@@ -32,7 +32,11 @@ static bool fetch_examples(invocation *given, job_state state, json_t *unpaid, f
     if (page == NULL)
         return false;
     note_damage(given, page);
-    json_array_extend(unpaid, json_object_get(page, "jobs"));
+    json_array_extend(json_object_get(outcome, "unpaid"), json_object_get(page, "jobs"));
+    size_t unreadable = json_array_size(json_object_get(page, "damaged"));
+    if (unreadable > 0)
+        json_object_set_new(json_object_get(outcome, "unreadable"), job_state_name(state),
+                            json_integer((json_int_t)unreadable));
     json_decref(page);
     return true;
 }
@@ -42,12 +46,12 @@ json_t *summary_of_ledger(invocation *given, fault *problem)
     json_t *outcome = call_operation(given, &op_totals, NULL, NULL, problem);
     if (outcome == NULL)
         return NULL;
-    json_t *unpaid = must_have(json_array());
-    json_object_set_new(outcome, "unpaid", unpaid);
+    json_object_set_new(outcome, "unpaid", must_have(json_array()));
+    json_object_set_new(outcome, "unreadable", must_have(json_object()));
     for (job_state state = 0; state < JOB_STATES; state++) {
         if (meanings[state] != NULL &&
             totals_count(json_object_get(outcome, "totals"), state) > 0 &&
-            !fetch_examples(given, state, unpaid, problem)) {
+            !fetch_examples(given, state, outcome, problem)) {
             json_decref(outcome);
             return NULL;
         }
@@ -100,8 +104,21 @@ static void add_state(buffer *out, const invocation *given, job_state state, int
     }
 }
 
-void summary_print(invocation *given, const json_t *outcome)
+void summary_add_damage(buffer *out, const invocation *given)
 {
+    buffer_add_text(out, "\nThe ledger is damaged. Running again will not finish a damaged job, or "
+                         "one that\nwaits for it. Money may have moved: look it up at the gateway "
+                         "before paying by\nother means.\n  To see what is damaged:\n");
+    advice_add_command(out, given, "verify", NULL, NULL);
+    buffer_add_text(out, "  To get it back, from the last sound backup:\n");
+    advice_add_command(out, given, "help restore", NULL, NULL);
+}
+
+void summary_print(invocation *given, const json_t *outcome, const json_t *status)
+{
+    const json_t *unreadable = json_object_get(outcome, "unreadable");
+    bool is_damaged = json_object_size(unreadable) > 0 ||
+                      member_integer(json_object_get(status, "ledger"), "damaged_jobs") > 0;
     const json_t *totals = json_object_get(outcome, "totals");
     buffer out = { 0 };
     if (json_array_size(totals) > 0)
@@ -110,14 +127,18 @@ void summary_print(invocation *given, const json_t *outcome)
         buffer_add_text(&out, "There are no jobs.\n");
     bool unfinished = false;
     for (job_state state = 0; state < JOB_STATES; state++) {
-        int64_t count = totals_count(totals, state);
+        int64_t count =
+            totals_count(totals, state) - member_integer(unreadable, job_state_name(state));
         if (count == 0 || meanings[state] == NULL)
             continue;
         add_state(&out, given, state, count, json_object_get(outcome, "unpaid"));
         unfinished |= !job_state_is_outcome(state);
         given->needs_attention |= state != STATE_CANCELLED;
     }
-    if (unfinished) {
+    given->needs_attention |= is_damaged;
+    if (is_damaged) {
+        summary_add_damage(&out, given);
+    } else if (unfinished) {
         buffer_add_text(&out, "\nTo go on later with what is unfinished (this is always safe):\n");
         advice_add_command(&out, given, "run", NULL, NULL);
     }

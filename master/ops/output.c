@@ -34,6 +34,8 @@ void output_job_members(buffer *out, transaction *open, const op_context *contex
     if (job_state_is_open(subject->status.state) &&
         parties_gateway_obstacle(open, context, &request->gateway, &obstacle))
         around.obstacle = obstacle.text;
+    if (jobs_is_set_aside(open, subject->number))
+        around.obstacle = "it is set aside, since a record that it needs is damaged";
     if (find_job_ahead(open, subject, &ahead))
         around.ahead = ahead.request.id.text;
     render_job_members(out, subject, &around);

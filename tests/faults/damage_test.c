@@ -83,16 +83,21 @@ static void an_older_copy_in_the_place_of_the_ledger_is_refused(void)
     assert_int_equal(jobs_in("pending"), 0);
 }
 
+static void damage_landmarks(void)
+{
+    span sound = read_start(used_bytes());
+    for (size_t at = 0; at + strlen("landmark") <= sound.length; at++)
+        if (memcmp(sound.bytes + at, "landmark", strlen("landmark")) == 0)
+            flip(sound, at, 0);
+}
+
 static void a_damaged_job_is_set_aside_and_the_others_are_paid(void)
 {
     takings all = takings_begin((setup){ .promises = PROMISES_NONE });
     submit_many("before", 3, "");
     submit("victim", "'data': {'customer': 'a landmark'}");
     submit_many("after", 3, "");
-    span sound = read_start(used_bytes());
-    for (size_t at = 0; at + strlen("landmark") <= sound.length; at++)
-        if (memcmp(sound.bytes + at, "landmark", strlen("landmark")) == 0)
-            flip(sound, at, 0);
+    damage_landmarks();
 
     process *run = assert_exit(bursar("run"), 3);
     assert_contains(run->err, "set aside");
@@ -104,6 +109,37 @@ static void a_damaged_job_is_set_aside_and_the_others_are_paid(void)
     assert_contains(assert_exit(bursar("run again.jsonl"), 1)->err, "damaged");
     assert_exit(bursar("run"), 3);
     assert_int_equal(sandbox_count(all.bank, "sends"), 6);
+}
+
+static void run_ends_and_says_what_helps_whatever_state_the_damaged_job_was_in(void)
+{
+    static const struct {
+        const char *state;
+        const char *fate;
+        const char *members;
+    } rows[] = {
+        { "pending", "ok", ", 'run_at': '2999-01-01T00:00:00Z'" },
+        { "processing", "hold", "" },
+        { "review", "lose_answer", "" },
+        { "failed", "decline", "" },
+    };
+    plan_begin();
+    sandbox bank = sandbox_start("--decide-after 1h");
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        CONFIGURE(.url = bank.url, .promises = PROMISES_NONE);
+        submit(rows[i].state, formatted("'data': {'customer': 'a landmark', 'sandbox': '%s'}%s",
+                                        rows[i].fate, rows[i].members));
+        process *service = serve();
+        await_state(rows[i].state, rows[i].state);
+        kill_service(service);
+        damage_landmarks();
+
+        const char *summary = assert_exit(bursar("run"), 3)->out;
+        assert_contains(summary, "bursar verify");
+        assert_null(strstr(summary, "bursar run"));
+        assert_null(strstr(summary, "not sent yet"));
+        assert_exit(process_start((launch){ .words = split_words("rm -r ledger bursar.conf") }), 0);
+    }
 }
 
 /* Flips at random. Each is tried on the real store in a process of its own, which may crash: all
@@ -265,6 +301,7 @@ int main(void)
         SYSTEM_TEST(a_ledger_that_is_cut_short_or_empty_is_refused_and_left_alone),
         SYSTEM_TEST(an_older_copy_in_the_place_of_the_ledger_is_refused),
         SYSTEM_TEST(a_damaged_job_is_set_aside_and_the_others_are_paid),
+        SYSTEM_TEST(run_ends_and_says_what_helps_whatever_state_the_damaged_job_was_in),
         SYSTEM_TEST(no_flip_in_a_meta_page_causes_a_second_charge),
         SYSTEM_TEST(no_flip_anywhere_causes_a_second_or_a_wrong_charge),
     };
