@@ -26,8 +26,21 @@ static void set_alarm(service *self, ev_timer *alarm, int64_t time_us)
     ev_timer_start(self->loop, alarm);
 }
 
+/* Only while the clerk is idle, since the calls are otherwise in its hands. */
+static void end_abandoned_waits(const call_queue *calls)
+{
+    for (op_call *call = calls->first; call != NULL; call = call->next)
+        if (call->abandoned)
+            call->wait.ms = call->wait_until_us = 0;
+}
+
 static void prepare_round(service *self)
 {
+    if (self->any_abandoned) {
+        end_abandoned_waits(&self->calls);
+        end_abandoned_waits(&self->books.waiting);
+        self->any_abandoned = false;
+    }
     ledger_round *work = &self->work;
     *work = (ledger_round){
         .calls = self->calls,
@@ -86,6 +99,17 @@ void rounds_take_call(void *owner, op_call *call)
     if (++self->call_count >= CALLS_WORTH_A_COMMIT && self->clerk.work == NULL &&
         self->stage == STAGE_SERVING)
         hand_over_round(self);
+}
+
+static void note_abandoned_call(void *owner)
+{
+    service *self = owner;
+    self->any_abandoned = self->read_wanted = true;
+}
+
+call_taker rounds_taker(service *self)
+{
+    return (call_taker){ rounds_take_call, self, note_abandoned_call };
 }
 
 static void follow_commit(service *self, const ledger_round *work)

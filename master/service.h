@@ -44,6 +44,7 @@ struct service {
     ledger_round work;
     call_queue calls; /* for the next round */
     uint32_t call_count;
+    bool any_abandoned; /* since the last round began */
     bool write_wanted;
     bool read_wanted;
     bool reload_wanted;
@@ -68,6 +69,7 @@ struct service {
 bool rounds_recover(service *self, fault *problem);
 bool rounds_start(service *self, fault *problem);
 void rounds_take_call(void *owner, op_call *call);
+call_taker rounds_taker(service *self);
 
 /* signals.c */
 /* Holds back the signals that would end a process that is not ready for them. */

@@ -78,8 +78,7 @@ static bool start(service *self, fault *problem)
     signals_start(self);
     if (!bookkeeping_open(&self->books, problem) || !rounds_recover(self, problem))
         return false;
-    self->listeners =
-        api_start(self->loop, self->config, (call_taker){ rounds_take_call, self }, problem);
+    self->listeners = api_start(self->loop, self->config, rounds_taker(self), problem);
     if (self->listeners == NULL || (self->dog = watchdog_start(&self->team, problem)) == NULL ||
         !rounds_start(self, problem))
         return false;
@@ -134,7 +133,7 @@ bool supervisor_run(settings *config, const supervisor_options *options, fault *
         log_info("serving the ledger in %s with %u workers", config->data_dir, config->workers);
         if (self->stage == STAGE_SERVING)
             systemd_say_ready();
-        systemd_start_pulse(&self->pulse, self->loop, (call_taker){ rounds_take_call, self });
+        systemd_start_pulse(&self->pulse, self->loop, rounds_taker(self));
         ev_run(self->loop, 0);
         well =
             crew_count(&self->team, SEAT_GONE) == 0 ||

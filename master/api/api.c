@@ -26,10 +26,17 @@ static reception *open_reception(api *server, door entrance, int socket, tls_ide
     }
     reception *desk = must_have(malloc(sizeof *desk));
     *desk = (reception){ .door = entrance, .office = &server->office, .next = server->all };
-    crowd_init(&desk->clients, server->loop, identity.chain.length > 0);
+    if (!crowd_init(&desk->clients, server->loop, identity.chain.length > 0, server->office.taker,
+                    problem)) {
+        close(socket);
+        tls_identity_free(&identity);
+        free(desk);
+        return NULL;
+    }
     desk->listener =
         listener_open(server->loop, socket, identity, exchange_handlers(desk), problem);
     if (desk->listener == NULL) {
+        crowd_clear(&desk->clients);
         free(desk);
         return NULL;
     }

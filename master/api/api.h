@@ -13,6 +13,8 @@ typedef struct api api;
 typedef struct {
     void (*take)(void *owner, op_call *call);
     void *owner;
+    /* Tells it that a call which it has is `abandoned`, and is to wait no longer. */
+    void (*abandon)(void *owner);
 } call_taker;
 
 /* The caller owns the ledger, so a socket file left in its folder is stale. `config` is borrowed

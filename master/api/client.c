@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -24,11 +25,35 @@ static uint32_t most_clients(void)
     return (uint32_t)(descriptors.rlim_cur / 8);
 }
 
-void crowd_init(crowd *clients, struct ev_loop *loop, bool encrypted)
+/* libmicrohttpd does not watch a connection that is suspended. Nor can libev tell a hang-up from
+ * bytes that lie unread, such as the end of a TLS session. */
+static void on_hang_ups(struct ev_loop *loop, ev_io *hang_ups, int events)
 {
-    *clients = (crowd){ .loop = loop, .encrypted = encrypted, .most = most_clients() };
+    (void)loop;
+    (void)events;
+    const crowd *clients = hang_ups->data;
+    struct epoll_event gone[64];
+    int count = epoll_wait(hang_ups->fd, gone, COUNT_OF(gone), 0);
+    for (int i = 0; i < count; i++)
+        ((client *)gone[i].data.ptr)->call.abandoned = true;
+    if (count > 0)
+        clients->taker.abandon(clients->taker.owner);
+}
+
+bool crowd_init(crowd *clients, struct ev_loop *loop, bool encrypted, call_taker taker,
+                fault *problem)
+{
+    int epoll = epoll_create1(EPOLL_CLOEXEC);
+    if (epoll < 0)
+        return FAIL_ERRNO(problem, "cannot watch for clients that hang up");
+    *clients =
+        (crowd){ .loop = loop, .encrypted = encrypted, .most = most_clients(), .taker = taker };
+    ev_io_init(&clients->hang_ups, on_hang_ups, epoll, EV_READ);
+    clients->hang_ups.data = clients;
+    ev_io_start(loop, &clients->hang_ups);
     for (client_standing standing = 0; standing < STANDINGS; standing++)
         TAILQ_INIT(&clients->lists[standing]);
+    return true;
 }
 
 bool crowd_is_empty(const crowd *clients)
@@ -74,6 +99,8 @@ void crowd_clear(crowd *clients)
             destroy(caller);
         }
     }
+    ev_io_stop(clients->loop, &clients->hang_ups);
+    close(clients->hang_ups.fd);
 }
 
 /* libmicrohttpd has no call that closes a connection, but does so on finding it shut down. */
@@ -188,7 +215,10 @@ bool client_hold(client *caller, uint64_t bytes)
 
 bool client_wait(client *caller)
 {
-    caller->waits = caller->crowd->waiting < caller->crowd->most / 2;
+    struct epoll_event hang_up = { .events = EPOLLRDHUP | EPOLLONESHOT, .data.ptr = caller };
+    caller->waits =
+        caller->crowd->waiting < caller->crowd->most / 2 &&
+        epoll_ctl(caller->crowd->hang_ups.fd, EPOLL_CTL_ADD, caller->socket, &hang_up) == 0;
     caller->crowd->waiting += caller->waits;
     return caller->waits;
 }
@@ -207,6 +237,8 @@ static buffer salvage(buffer *used)
 
 void client_end_request(client *caller)
 {
+    if (caller->waits)
+        epoll_ctl(caller->crowd->hang_ups.fd, EPOLL_CTL_DEL, caller->socket, NULL);
     caller->crowd->held_bytes -= caller->held_bytes;
     caller->crowd->waiting -= caller->waits;
     caller->held_bytes = 0;

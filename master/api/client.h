@@ -9,7 +9,7 @@
 #include <microhttpd.h>
 #include <sys/queue.h>
 
-#include "master/ops/ops.h"
+#include "master/api/api.h"
 
 enum {
     CLIENTS_MOST = 2048, /* members, and as many strangers; half as many calls may wait */
@@ -39,6 +39,8 @@ typedef struct {
     TAILQ_HEAD(client_list, client) lists[STANDINGS]; /* oldest first */
     uint32_t counts[STANDINGS];
     uint32_t waiting;
+    ev_io hang_ups; /* an epoll set of the sockets that wait */
+    call_taker taker;
     uint64_t held_bytes;
 } crowd;
 
@@ -60,9 +62,10 @@ struct client {
     bool last_request; /* the connection ends with this reply */
 };
 
-void crowd_init(crowd *clients, struct ev_loop *loop, bool encrypted);
+bool crowd_init(crowd *clients, struct ev_loop *loop, bool encrypted, call_taker taker,
+                fault *problem);
 bool crowd_is_empty(const crowd *clients);
-/* Frees those that linger, once libmicrohttpd has closed the others. */
+/* Frees those that linger, once libmicrohttpd has closed the others, and ends the crowd. */
 void crowd_clear(crowd *clients);
 
 client *client_arrive(crowd *clients, struct MHD_Connection *connection);
@@ -75,7 +78,7 @@ void client_enter(client *caller, client_phase phase);
 /* Each is false if it would pass a limit. */
 bool client_admit(client *caller);
 bool client_hold(client *caller, uint64_t bytes); /* in all, for its present request */
-bool client_wait(client *caller);
+bool client_wait(client *caller); /* its call is abandoned if it hangs up meanwhile */
 
 /* Gives back what its request held, and makes its call ready for the next. */
 void client_end_request(client *caller);

@@ -10,13 +10,24 @@
 
 #define OWNER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
-static void name_actor(client *caller, door entrance)
+/* Looking a user up reads files, which is too slow to do for each connection. */
+static void name_user(reception *desk, client *caller)
+{
+    struct ucred peer = { .uid = (uid_t)-1 };
+    getsockopt(caller->socket, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof peer });
+    if (desk->user_name[0] == '\0' || desk->user != peer.uid) {
+        op_set_user(&caller->call, peer.uid);
+        desk->user = peer.uid;
+        memcpy(desk->user_name, caller->call.actor, sizeof desk->user_name);
+    }
+    memcpy(caller->call.actor, desk->user_name, sizeof desk->user_name);
+}
+
+static void name_actor(reception *desk, client *caller)
 {
     op_call *call = &caller->call;
-    if (entrance == DOOR_LOCAL) {
-        struct ucred peer = { .uid = (uid_t)-1 };
-        getsockopt(caller->socket, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof peer });
-        op_set_user(call, peer.uid);
+    if (desk->door == DOOR_LOCAL) {
+        name_user(desk, caller);
         return;
     }
     struct sockaddr_storage peer;
@@ -172,13 +183,12 @@ static bool prepare(const reception *desk, client *caller)
     return !is_refused(caller);
 }
 
-static enum MHD_Result hand_over(const reception *desk, client *caller)
+static enum MHD_Result hand_over(reception *desk, client *caller)
 {
     if (!prepare(desk, caller))
         return send_reply(desk, caller);
-    /* Only the manual actions, which all have members, record who took them. */
-    if (caller->call.operation->members != NULL && caller->call.actor[0] == '\0')
-        name_actor(caller, desk->door);
+    if (caller->call.actor[0] == '\0')
+        name_actor(desk, caller);
     caller->call.done = on_call_done;
     client_enter(caller, PHASE_CALLING);
     MHD_suspend_connection(caller->connection);
@@ -193,7 +203,7 @@ static enum MHD_Result on_request(void *desk, struct MHD_Connection *connection,
                                   size_t *piece_length, void **context)
 {
     (void)version;
-    const reception *here = desk;
+    reception *here = desk;
     if (*context == NULL) {
         request_head head = { here->door, &here->office->config->api, connection, method,
                               span_of(path) };

@@ -19,6 +19,8 @@ typedef struct reception {
     crowd clients;
     door door;
     const back_office *office;
+    uid_t user; /* the last one on the Unix socket, and its name; empty before the first */
+    char user_name[sizeof((op_call *)NULL)->actor];
     bool retired; /* a reload has replaced it: each connection ends with its next reply */
     struct reception *next;
 } reception;

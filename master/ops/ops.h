@@ -83,6 +83,7 @@ struct op_call {
     /* For whoever has the call in hand. */
     void (*done)(op_call *call);
     op_call *next;
+    bool abandoned; /* its client has hung up; only the supervisor's loop reads or writes this */
 };
 
 /* Makes a user of this machine the call's actor. */

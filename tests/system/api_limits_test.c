@@ -205,6 +205,32 @@ static void a_connection_too_many_is_told_so(void)
     close_all(members + 1, COUNT_OF(members) - 1);
 }
 
+static void clients_that_hang_up_give_their_waits_back(void)
+{
+    start();
+    submit("later", "'run_at': '2099-01-01T00:00:00Z'");
+    int patient = open_with("GET /v1/events?wait=120s" HEADERS "\r\n");
+    static const char *const requests[] = {
+        "GET /v1/events?wait=120s" HEADERS "\r\n",
+        "GET /v1/jobs/later?wait=120s" HEADERS "\r\n",
+    };
+    for (size_t round = 0; round < 2 * COUNT_OF(requests); round++) {
+        int waits[MOST_WAITS];
+        for (size_t i = 0; i < COUNT_OF(waits); i++)
+            waits[i] = open_with(requests[round % COUNT_OF(requests)]);
+        WAIT_UNTIL(count_with_news(waits, COUNT_OF(waits)) > 0);
+        /* Bytes that lie unread must not hide the hang-up. */
+        for (size_t i = 0; i < COUNT_OF(waits) && round >= COUNT_OF(requests); i++)
+            (void)send(waits[i], "GET", 3, MSG_NOSIGNAL);
+        close_all(waits, COUNT_OF(waits));
+        WAIT_UNTIL(ask("/v1/jobs/later?wait=1ms", NULL).status == 200);
+    }
+    assert_false(has_news(patient));
+    submit("a", "");
+    assert_int_equal(next_status(patient), 200);
+    close(patient);
+}
+
 static void waits_are_bounded_and_leave_room_for_work(void)
 {
     start();
@@ -277,6 +303,7 @@ int main(void)
         SYSTEM_TEST(lengths_and_depths_are_taken_up_to_their_limits),
         SYSTEM_TEST(silent_connections_keep_nobody_out),
         SYSTEM_TEST(a_connection_too_many_is_told_so),
+        SYSTEM_TEST(clients_that_hang_up_give_their_waits_back),
         SYSTEM_TEST(waits_are_bounded_and_leave_room_for_work),
         SYSTEM_TEST(large_bodies_are_bounded_together_and_small_ones_pass),
         SYSTEM_TEST(a_client_that_dribbles_runs_out_of_time),
