@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/sensitive.h"
+
 static void write_text(fault *problem, const char *pattern, va_list arguments, const char *ending)
     PRINTF_LIKE(2, 0);
 
@@ -21,6 +23,13 @@ static void write_text(fault *problem, const char *pattern, va_list arguments, c
     memcpy(problem->text, text, sizeof text);
 }
 
+/* A refusal quotes its input, where a card number may have strayed into any field. */
+static void mask_cards(fault *problem)
+{
+    if (problem->kind == FAULT_INVALID)
+        sensitive_mask_in_place(problem->text, sizeof problem->text);
+}
+
 void fault_set(fault *problem, fault_kind kind, const char *pattern, ...)
 {
     va_list arguments;
@@ -28,6 +37,7 @@ void fault_set(fault *problem, fault_kind kind, const char *pattern, ...)
     write_text(problem, pattern, arguments, "");
     va_end(arguments);
     problem->kind = kind;
+    mask_cards(problem);
 }
 
 void fault_set_errno(fault *problem, const char *pattern, ...)
@@ -46,6 +56,7 @@ void fault_prefix(fault *problem, const char *pattern, ...)
     va_start(arguments, pattern);
     write_text(problem, pattern, arguments, problem->text);
     va_end(arguments);
+    mask_cards(problem);
 }
 
 void panic(const char *file, int line, const char *sentence)

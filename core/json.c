@@ -45,6 +45,10 @@ json_t *json_read(span text, fault *problem)
     json_t *value = json_loadb(text.length > 0 ? text.bytes : "", text.length,
                                JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &error);
     if (value == NULL) {
+        /* What it quotes has lost its name, and may be a security code or part of a card number. */
+        char *quote = strstr(error.text, " near '");
+        if (quote != NULL && strpbrk(quote, "0123456789") != NULL)
+            *quote = '\0';
         fault_set(problem, FAULT_INVALID, "bad JSON at column %d: %s", error.column, error.text);
         return NULL;
     }

@@ -6,8 +6,10 @@
 #include <string.h>
 #include <strings.h>
 
+#include "core/card.h"
 #include "core/json.h"
 #include "core/key.h"
+#include "core/sensitive.h"
 
 static const char *const kind_names[JOB_KINDS] = { "charge", "refund", "call", "void" };
 
@@ -147,6 +149,14 @@ static bool read_field(request_field field, span text, job_request *request, fau
     }
 }
 
+/* A name that is just a long number is a name. Data was checked as it was written. */
+static bool check_no_card(request_field field, span text, fault *problem)
+{
+    bool is_name = field == FIELD_ID || field == FIELD_BATCH || field == FIELD_ORDER_KEY;
+    return !is_name || text.length <= CARD_LEAST_DIGITS ||
+           sensitive_refuse(text, SENSITIVE_LABELLED_CARD, problem);
+}
+
 /* Why the field should be there and is not, or the other way round; NULL if all is well. */
 static const char *presence_complaint(request_field field, const request_texts *texts,
                                       job_kind kind)
@@ -179,7 +189,8 @@ bool request_from_texts(const request_texts *texts, job_request *request, reques
         if (complaint != NULL)
             return FAIL(problem, FAULT_INVALID, "%s", complaint);
         span text = texts->of[order[i]];
-        if (text.length > 0 && !read_field(order[i], text, request, problem))
+        if (text.length > 0 && !(check_no_card(order[i], text, problem) &&
+                                 read_field(order[i], text, request, problem)))
             return false;
     }
     return true;
@@ -193,9 +204,11 @@ bool request_write_data(json_t *data, buffer *out, fault *problem)
         return FAIL(problem, FAULT_INVALID, "it is nested more than %d deep", JOB_DATA_MOST_DEPTH);
     size_t before = out->length;
     json_add_canonical(out, data);
-    return out->length - before <= JOB_DATA_MOST_BYTES ||
-           FAIL(problem, FAULT_TOO_LARGE, "it has %zu bytes, and the limit is %d",
-                out->length - before, JOB_DATA_MOST_BYTES);
+    span written = { out->bytes + before, out->length - before };
+    if (written.length > JOB_DATA_MOST_BYTES)
+        return FAIL(problem, FAULT_TOO_LARGE, "it has %zu bytes, and the limit is %d",
+                    written.length, JOB_DATA_MOST_BYTES);
+    return sensitive_refuse(written, SENSITIVE_CARD_DATA, problem);
 }
 
 /* A JSON object's fields as text, and room for those that were numbers. */

@@ -90,7 +90,8 @@ bool request_from_texts(const request_texts *texts, job_request *request, reques
 bool request_from_json(json_t *object, const request_texts *defaults, job_request *request,
                        buffer *storage, fault *problem);
 
-/* Adds a job's `data` to `out` in canonical form, if it is an object within the limits. */
+/* Adds a job's `data` to `out` in canonical form, if it is an object within the limits
+ * that holds no card number or security code. */
 bool request_write_data(json_t *data, buffer *out, fault *problem);
 
 /* Printable, with no space at either end, and at most JOB_ID_MOST_BYTES. */

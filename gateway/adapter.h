@@ -20,6 +20,7 @@
 #pragma once
 
 #include "core/job.h"
+#include "core/sensitive.h"
 #include "gateway/message.h"
 
 /* What is known of a call from its lease to its reply. */
@@ -103,8 +104,6 @@ typedef struct {
      * credentials are good. It is used only where a charge cannot be queried by its key: elsewhere
      * the probe is a query for a made-up one, with no data, which must be answered NOT_FOUND. */
     void (*probe)(const gateway_settings *gateway, outgoing_request *request);
-
-    const char *secret_member; /* a JSON member whose value is struck out wherever it is; or NULL */
 } adapter;
 
 const adapter *adapter_for(gateway_type type);
@@ -131,9 +130,10 @@ bool adapter_build_probe(const gateway_settings *gateway, outgoing_request *requ
 bool adapter_sign(const call_summary *about, wall_time now, outgoing_request *request);
 trouble adapter_read_reply(const call_summary *about, const incoming_message *reply, answer *said);
 
-#define ADAPTER_MASK "[secret]"
+#define ADAPTER_MASK SENSITIVE_MASK
 
-/* Adds at most so much of `text`: printable, and without the gateway's secrets, escaped or not. */
+/* Adds at most so much of `text`: printable, and without the gateway's secrets, escaped or not, or
+ * anything else that is sensitive. */
 void adapter_strike_secrets(const gateway_settings *gateway, span text, size_t most_bytes,
                             buffer *out);
 /* The same for as much of what a gateway sent as the history keeps. */

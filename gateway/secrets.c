@@ -1,4 +1,4 @@
-/* Keeping credentials out of all that is stored or shown. */
+/* Keeping credentials and card data out of all that is stored or shown. */
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -39,27 +39,9 @@ static size_t secret_length(span body, size_t start, span secret)
     return end - start;
 }
 
-/* The same for the text of a JSON string that begins at `start`, if it is the member `name`. */
-static size_t member_length(span body, size_t start, const char *name)
+static size_t own_secret_length(const gateway_settings *gateway, span body, size_t start)
 {
-    size_t end = start;
-    if (start == 0 || body.bytes[--end] != '"')
-        return 0;
-    while (end > 0 && memchr(": \t\r\n", body.bytes[end - 1], strlen(": \t\r\n")) != NULL)
-        end--;
-    size_t length = strlen(name);
-    if (end < length + 2 || body.bytes[end - 1] != '"' || body.bytes[end - length - 2] != '"' ||
-        memcmp(body.bytes + end - length - 1, name, length) != 0)
-        return 0;
-    for (end = start; end < body.length && body.bytes[end] != '"'; end++)
-        end += body.bytes[end] == '\\' && end + 1 < body.length;
-    return end - start;
-}
-
-static size_t hidden_length(const gateway_settings *gateway, const char *member, span body,
-                            size_t start)
-{
-    size_t longest = member != NULL ? member_length(body, start, member) : 0;
+    size_t longest = 0;
     char first = body.bytes[start];
     for (uint32_t i = 0; i < gateway->secret_count; i++) {
         const char *secret = gateway->secrets[i];
@@ -70,25 +52,39 @@ static size_t hidden_length(const gateway_settings *gateway, const char *member,
     return longest;
 }
 
+/* The first of the gateway's own secrets that starts from `start` to `limit`. */
+static sensitive_part next_own_secret(const gateway_settings *gateway, span text, size_t start,
+                                      size_t limit)
+{
+    for (; gateway->secret_count > 0 && start < limit; start++) {
+        size_t length = own_secret_length(gateway, text, start);
+        if (length > 0)
+            return (sensitive_part){ SENSITIVE_SECRET, start, start + length };
+    }
+    return (sensitive_part){ SENSITIVE_NONE, text.length, text.length };
+}
+
 void adapter_strike_secrets(const gateway_settings *gateway, span text, size_t most_bytes,
                             buffer *out)
 {
-    static const char mask[] = ADAPTER_MASK;
-    const char *member = adapter_for(gateway->type)->secret_member;
-    bool has_secrets = gateway->secret_count > 0 || member != NULL;
-    size_t limit = out->length + most_bytes;
-    while (text.length > 0 && out->length < limit) {
-        size_t most = text.length < limit - out->length ? text.length : limit - out->length;
-        size_t plain = has_secrets ? 0 : most;
-        size_t hidden = 0;
-        /* The search looks past the cut, so that a secret is not kept in part. */
-        while (plain < most && (hidden = hidden_length(gateway, member, text, plain)) == 0)
-            plain++;
-        buffer_add_printable(out, (span){ text.bytes, plain });
-        if (hidden == 0 || out->length + strlen(mask) > limit)
+    size_t full = out->length + most_bytes;
+    sensitive_search search = { .text = text, .wanted = SENSITIVE_ALL };
+    sensitive_part other = { SENSITIVE_NONE, 0, 0 };
+    for (size_t at = 0; at < text.length && out->length < full;) {
+        /* Both searches look past the cut, so that nothing is kept in part. */
+        size_t cut = text.length - at < full - out->length ? text.length : at + full - out->length;
+        while (other.kind == SENSITIVE_NONE || other.end <= at)
+            if ((other = sensitive_next(&search, cut)).kind == SENSITIVE_NONE)
+                break;
+        sensitive_part own =
+            next_own_secret(gateway, text, at, other.start < cut ? other.start + 1 : cut);
+        sensitive_part first = own.kind != SENSITIVE_NONE ? own : other;
+        size_t plain_end = first.start < cut ? first.start : cut;
+        buffer_add_printable(out, (span){ text.bytes + at, plain_end > at ? plain_end - at : 0 });
+        if (first.start >= cut || out->length + strlen(ADAPTER_MASK) > full)
             return;
-        buffer_add_text(out, mask);
-        text = (span){ text.bytes + plain + hidden, text.length - plain - hidden };
+        buffer_add_text(out, ADAPTER_MASK);
+        at = first.end;
     }
 }
 

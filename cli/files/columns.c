@@ -7,6 +7,7 @@
 #include "cli/files/mangled.h"
 #include "cli/files/words.h"
 #include "core/json.h"
+#include "core/sensitive.h"
 
 /* Says that a column is data, whatever its name suggests. */
 static const char data_prefix[] = "data.";
@@ -231,7 +232,7 @@ static bool write_flat(const job_columns *columns, const cell_row *row, buffer *
         }
     }
     buffer_add(out, "}", 1);
-    return true;
+    return sensitive_refuse(buffer_span(out), SENSITIVE_CARD_DATA, problem);
 }
 
 bool columns_write_data(const job_columns *columns, const cell_row *row, buffer *out,

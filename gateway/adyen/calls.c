@@ -201,5 +201,4 @@ const adapter adyen_adapter = {
     .acknowledgement = { 200, "text/plain", "[accepted]" },
     .probe = probe,
     /* It covers no time, so whoever has it can post that item again for good. */
-    .secret_member = "hmacSignature",
 };

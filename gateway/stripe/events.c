@@ -83,5 +83,4 @@ const adapter stripe_adapter = {
     .acknowledgement = { 200, "application/json", "{\"received\":true}" },
     .probe = stripe_probe,
     /* Whoever has it, and the publishable key, can confirm the intent. */
-    .secret_member = "client_secret",
 };

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/json.h"
+#include "core/sensitive.h"
 #include "gateway/adapter.h"
 
 static bool is_among(const char *name, const char *const *names)
@@ -141,6 +142,8 @@ static bool read_remark(json_t *object, const char *name, char *remark, size_t s
     buffer_add_printable(&printable, text);
     const char *start = buffer_text(&printable) + strspn(buffer_text(&printable), " ");
     bool fits = text_copy(remark, size, span_of(start));
+    /* Not refused, so that the wording of a reason never holds up a pause or a cancel. */
+    sensitive_mask_in_place(remark, size);
     buffer_free(&printable);
     return fits ||
            FAIL(problem, FAULT_INVALID, "%s: it is over the limit of %zu bytes", name, size - 1);
@@ -164,9 +167,10 @@ bool input_motive(const op_call *call, motive *why, fault *problem)
 
 bool input_check_reason(span reason, const char *name, fault *problem)
 {
-    return (reason.length <= OP_MOST_REASON_BYTES && text_is_printable(reason)) ||
-           FAIL(problem, FAULT_INVALID, "%s: it must be printable, and at most %d bytes", name,
-                OP_MOST_REASON_BYTES);
+    if (reason.length > OP_MOST_REASON_BYTES || !text_is_printable(reason))
+        return FAIL(problem, FAULT_INVALID, "%s: it must be printable, and at most %d bytes", name,
+                    OP_MOST_REASON_BYTES);
+    return input_blame(sensitive_refuse(reason, SENSITIVE_CARD_DATA, problem), name, problem);
 }
 
 /* Empty, which names nobody, if the subject is too long to be a name. */
