@@ -178,6 +178,11 @@ static void work_goes_on_from_a_ledger(void)
     submit("adopted", "'gateway': 'main'");
     submit("pruned", "'gateway': 'main', 'data': {'customer': 'cus_0'}");
     submit("third-attempt", "'gateway': 'main'");
+    const char *with_card =
+        "{'id': 'with-card', 'gateway': 'main', 'amount': '10.00', 'currency': 'EUR', "
+        "'data': {'card_number': '4242424242424242', 'cvc': '737'}}";
+    assert_contains(text_at(assert_status(api_post("/v1/jobs", with_card), 400), "detail"),
+                    "holds a card number");
     assert_at(shown("scheduled"), "state", "pending");
     assert_owed_events_arrive(opened.of[0]);
     audit_all(opened, lines_of("shown/jobs.jsonl"));
