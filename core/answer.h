@@ -59,6 +59,7 @@ typedef struct {
      * another; a send is left to queries, callbacks and people. */
     bool key_is_spoiled;
     bool close_refunds; /* closing this order gives the money back, if it has been paid */
+    bool is_replay;     /* the gateway says that it has answered this key before */
     /* Of a callback only. */
     kind_set kinds;     /* those that it can be about; 0 for any */
     bool even_if_paid;  /* with VERDICT_DECLINED: for a paid job it means VERDICT_REVERSED */

@@ -30,5 +30,14 @@ blind_spot blind_spot_join(blind_spot left, blind_spot right)
         .first = { least(left.first.ms, right.first.ms) },
         .first_synchronised = left.first_synchronised && right.first_synchronised,
         .last = left.last.ms > right.last.ms ? left.last : right.last,
+        .attempts = left.attempts == right.attempts ? left.attempts : ANY_ATTEMPT,
     };
+}
+
+bool terms_give_same_keys(const terms *left, const terms *right)
+{
+    return strcmp(left->prefix.text, right->prefix.text) == 0 &&
+           left->key_form.least_bytes == right->key_form.least_bytes &&
+           left->key_form.most_bytes == right->key_form.most_bytes &&
+           strcmp(left->key_form.punctuation, right->key_form.punctuation) == 0;
 }

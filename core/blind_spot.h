@@ -2,7 +2,10 @@
  * of, as between a backup and its restore, or while another machine had the job (rule 10). */
 #pragma once
 
-#include "core/clock.h"
+#include "core/policy.h"
+
+/* Which of a job's attempts may have been sent unseen. Stored. */
+typedef enum { ANY_ATTEMPT, PRESENT_ATTEMPT, BLIND_ATTEMPTS } blind_attempts;
 
 typedef struct {
     /* No such send began before this, by either clock. */
@@ -11,7 +14,20 @@ typedef struct {
     bool first_synchronised; /* the wall clock was known to be right then */
     /* And none was still under way after this. 0 if there is no blind spot. */
     steady_time last;
+    blind_attempts attempts;
 } blind_spot;
+
+enum { MOST_FORMER_PREFIXES = 4 };
+
+/* How a gateway was configured during a blind spot, beside how it is now. */
+typedef struct {
+    /* Terms that give other keys than the present ones do. */
+    uint32_t count;
+    terms prefixes[MOST_FORMER_PREFIXES];
+    bool other_account; /* or too many prefixes to list, which hides keys as well */
+    bool other_wording; /* for the job's kind */
+    bool kept_declines; /* policy.keeps_declines is known to have held throughout */
+} former_settings;
 
 static inline bool blind_spot_exists(const blind_spot *spot)
 {
@@ -26,3 +42,12 @@ blind_spot blind_spot_between(instant now, wall_time first, bool first_synchroni
 
 /* The least that covers both. Either may not exist. */
 blind_spot blind_spot_join(blind_spot left, blind_spot right);
+
+/* Whether more may have happened in it than sends of the present attempt: retries, and refunds. */
+static inline bool blind_spot_hides_actions(const blind_spot *spot)
+{
+    return blind_spot_exists(spot) && spot->attempts == ANY_ATTEMPT;
+}
+
+/* Whether the two derive the same key from each id and attempt. */
+bool terms_give_same_keys(const terms *left, const terms *right);

@@ -17,11 +17,13 @@ typedef enum {
     FACT_COMPENSATE,
     FACT_RETRY,
     FACT_RESOLVE,
-    FACT_REFUND,    /* a person submitted this refund */
-    FACT_FORGOTTEN, /* it may have been sent without this ledger's knowledge */
-    FACT_STATEMENT, /* a row of the gateway's statement */
-    FACT_ADOPT,     /* another system made this payment, or tried to */
-    FACT_CLAIMED,   /* a row in PostgreSQL stands for this job, which was here before it */
+    FACT_REFUND,     /* a person submitted this refund */
+    FACT_FORGOTTEN,  /* it may have been sent without this ledger's knowledge */
+    FACT_STATEMENT,  /* a row of the gateway's statement */
+    FACT_ADOPT,      /* another system made this payment, or tried to */
+    FACT_CLAIMED,    /* a row in PostgreSQL stands for this job, which was here before it */
+    FACT_SPOT_CHECK, /* ask whether the gateway knows its key, before anything is sent */
+    FACT_LISTED,     /* a statement that was not applied has a payment under one of its keys */
     FACT_KINDS
 } fact_kind;
 
@@ -64,10 +66,13 @@ typedef struct {
     /* FACT_LEASE (fence and place), FACT_ANSWER (fence and call), FACT_LEASE_RETURNED (fence). */
     lease lease;
 
-    /* FACT_ANSWER, FACT_CALLBACK, FACT_STATEMENT and FACT_ADOPT. */
+    /* FACT_ANSWER, FACT_CALLBACK, FACT_STATEMENT, FACT_LISTED and FACT_ADOPT. */
     uint32_t attempt; /* the one whose key it concerns; for FACT_RETRY a precondition, or 0 */
     answer answer;    /* for FACT_RESOLVE, its id alone */
     bool left;        /* the send guard let the request go */
+
+    /* Of a manual action: the version of the job that it was decided on; 0 if none was named. */
+    job_version seen;
 
     /* FACT_RETRY. */
     span data; /* from request_write_data; empty keeps the old */
@@ -75,7 +80,7 @@ typedef struct {
 
     resolution resolution;
 
-    /* FACT_ADOPT. */
+    /* FACT_ADOPT; and FACT_SUBMITTED, of a job that is about to be adopted. */
     job_state adopted_as;   /* succeeded, failed, cancelled or review */
     wall_time adopted_time; /* when it was made; 0 if that is not known */
 
@@ -100,5 +105,18 @@ typedef struct {
     idempotency_key key; /* empty if the key is the job's id, or there was no call */
     particulars particulars;
 } history_entry;
+
+/* Cancel, compensate, retry and resolve. */
+static inline bool fact_is_manual(fact_kind kind)
+{
+    return kind == FACT_CANCEL || kind == FACT_COMPENSATE || kind == FACT_RETRY ||
+           kind == FACT_RESOLVE;
+}
+
+/* FACT_ADOPT, and the submission that comes just before it. */
+static inline bool fact_is_of_adoption(const fact *happened)
+{
+    return happened->adopted_as != STATE_PENDING;
+}
 
 const char *fact_kind_name(fact_kind kind);

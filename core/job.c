@@ -1,5 +1,7 @@
 #include "core/job.h"
 
+#include <inttypes.h>
+
 #include "core/fact.h"
 
 static const char *const state_names[JOB_STATES] = {
@@ -38,8 +40,11 @@ static const struct {
                                      "compensate it again, or resolve it as succeeded" },
     [REVIEW_FORGOTTEN] = { "forgotten",
                            "it may have been sent in a time that this ledger has no record of, and "
-                           "the gateway's promises do not make another send safe; reconcile a "
-                           "statement, or look its id up at the gateway" },
+                           "the gateway cannot prove otherwise; reconcile a statement of that time "
+                           "with --apply, or look up its id at the gateway and, for a refund, its "
+                           "charge's other refunds" },
+    [REVIEW_LISTED] = { "on_statement", "a statement shows it as paid; record that with `bursar "
+                                        "reconcile --apply`, or look its key up at the gateway" },
     [REVIEW_ADOPTED] = { "adopted_in_doubt",
                          "another system may have executed it; reconcile a statement with --apply, "
                          "or look it up at the gateway" },
@@ -101,7 +106,36 @@ bool job_is_paid(const job *subject)
 
 bool job_is_disputed(const job *subject)
 {
-    return subject->status.review >= REVIEW_MISMATCH && subject->status.review != REVIEW_FORGOTTEN;
+    review_reason reason = subject->status.review;
+    return reason >= REVIEW_MISMATCH && reason != REVIEW_FORGOTTEN && reason != REVIEW_LISTED;
+}
+
+bool job_is_presumed(const job *subject)
+{
+    return subject->status.current.doubt && subject->status.current.presumed;
+}
+
+bool job_is_listed(const job *subject)
+{
+    return (subject->status.listed & ~subject->status.overruled) != 0;
+}
+
+/* Events count by themselves, so that a job which is simply paid stores nothing more. */
+job_version job_version_of(const job_status *status)
+{
+    job_version version = { 1 + status->changes };
+    for (job_state state = 0; state < JOB_STATES; state++)
+        version.value += status->announced[state];
+    return version;
+}
+
+bool job_is_at_version(const job *subject, job_version seen, fault *problem)
+{
+    job_version present = job_version_of(&subject->status);
+    return seen.value == present.value || FAIL(problem, FAULT_CONFLICT,
+                                               "job \"%s\" has changed: it is at version %" PRIu64
+                                               ", not %" PRIu64 "; look at it again",
+                                               subject->request.id.text, present.value, seen.value);
 }
 
 bool job_is_leased(const job *subject)
@@ -186,7 +220,8 @@ const char *fact_kind_name(fact_kind kind)
         [FACT_RETRY] = "retry",           [FACT_RESOLVE] = "resolve",
         [FACT_REFUND] = "refund",         [FACT_FORGOTTEN] = "presumed_sent",
         [FACT_STATEMENT] = "statement",   [FACT_ADOPT] = "adopt",
-        [FACT_CLAIMED] = "claimed",
+        [FACT_CLAIMED] = "claimed",       [FACT_SPOT_CHECK] = "decision",
+        [FACT_LISTED] = "statement",
     };
     return names[kind];
 }

@@ -23,6 +23,19 @@ typedef struct {
     uint64_t value;
 } fence;
 
+/* Rises whenever a job changes in a way that could change a person's decision. 0 is "none". */
+typedef struct {
+    uint64_t value;
+} job_version;
+
+/* A bit for each attempt. Those past the 32nd share the last. */
+typedef uint32_t attempt_set;
+
+static inline attempt_set attempt_bit(uint32_t attempt)
+{
+    return (attempt_set)1 << (attempt >= 1 && attempt <= 32 ? attempt - 1 : 31);
+}
+
 /* One unbroken time for which a ledger is among the machines that share a table. 0 is "none". */
 typedef struct {
     uint64_t value;
@@ -77,11 +90,21 @@ typedef enum {
     REVIEW_RELEASED,
     REVIEW_INHERITED,
     REVIEW_DUPLICATE_ID,
+    /* As the first four. */
+    REVIEW_LISTED,
     REVIEW_REASONS
 } review_reason;
 
 /* What keeps a job from being sent, apart from time. Stored: add at the end. */
-typedef enum { HOLD_NONE, HOLD_ORDER, HOLD_CHARGE, HOLD_MEMBERSHIP, HOLD_ROW, JOB_HOLDS } job_hold;
+typedef enum {
+    HOLD_NONE,
+    HOLD_ORDER,
+    HOLD_CHARGE,
+    HOLD_MEMBERSHIP,
+    HOLD_ROW,
+    HOLD_EVIDENCE,
+    JOB_HOLDS
+} job_hold;
 
 /* Where on the job board a lease is kept. */
 typedef struct {
@@ -144,8 +167,19 @@ typedef struct {
     /* Of a job with a blind spot. */
     bool presumed;               /* the doubt is that it may have been sent there */
     steady_time accounted_until; /* the end of the blind spot, once that has been presumed */
-    steady_time missed_at; /* when a query began that did not find it; the next key is asked next */
+    steady_time missed_at;       /* only format 1 used it */
+    bool given_up;               /* not to be sent: the job ends unpaid unless it is found paid */
+    bool failure_was_told;       /* before the doubt arose, so it needs no second event */
 } attempt_record;
+
+/* A pass of queries over the other keys that a job could have had in its blind spot. */
+typedef struct {
+    uint32_t position; /* of the key to ask about next; 0 between passes */
+    idempotency_key key;
+    terms_id under;   /* the configured terms when it began */
+    bool is_proof;    /* if it finds nothing */
+    bool is_complete; /* one has ended, having found nothing and proved nothing */
+} key_search;
 
 typedef struct {
     job_state state;
@@ -174,7 +208,16 @@ typedef struct {
     int64_t refunds_reserved_minor; /* by refunds that are not failed or cancelled */
     int64_t refunds_paid_minor;
 
-    blind_spot blind_spot; /* which its later attempts and its compensations have too */
+    blind_spot blind_spot; /* until it is accounted for; a paid charge's goes to its refunds */
+    key_search search;
+    bool was_forgotten;    /* it has had a blind spot */
+    bool spot_check;       /* its next query is one (rule 12) */
+    attempt_set listed;    /* a statement has a payment under the key of these, */
+    attempt_set overruled; /* and of these a person has said that it does not stand */
+
+    uint64_t changes; /* those that raise its version and have no event */
+    steady_time in_review_since;
+    uint64_t last_heard; /* a digest of the answer to its last query, while it is undecided */
 
     /* Of a job that stands for a row, and of its refunds and compensations. */
     tenure_id tenure;     /* under which the row was claimed; 0 for any other job */
@@ -218,6 +261,10 @@ bool job_state_is_unpaid(job_state state);
 bool job_is_paid(const job *subject);
 /* Whether it is in review for a reason that no answer or callback can settle. */
 bool job_is_disputed(const job *subject);
+/* Whether it is in doubt because of its blind spot. */
+bool job_is_presumed(const job *subject);
+/* Whether a statement has a payment for it that nobody has overruled. */
+bool job_is_listed(const job *subject);
 bool job_is_leased(const job *subject);
 bool job_is_pruned(const job *subject);
 /* Whether it has ever been final or in review. */
@@ -236,6 +283,10 @@ static inline bool job_row_is_behind(const job_status *status)
 money job_refundable(const job *charge);
 /* Whether its refunds claim more than it was for, as when one that was given up proves paid. */
 bool job_is_overdrawn(const job *charge);
+
+job_version job_version_of(const job_status *status);
+/* FAULT_CONFLICT if it is at another. */
+bool job_is_at_version(const job *subject, job_version seen, fault *problem);
 
 /* The key of the present attempt; NULL until the first lease has fixed it. */
 const char *job_key(const job *subject);

@@ -26,6 +26,10 @@ typedef struct {
     char punctuation[12];
 } key_form;
 
+/* A job has no more attempts than this, so that all the keys that it could have had can be listed.
+ */
+enum { MOST_ATTEMPTS = 25 };
+
 /* The key of a job's attempt, counted from 1. On the first it is the id itself, unless there is a
  * prefix, the gateway cannot carry the id, or the id could be taken for a derived key. */
 idempotency_key key_for_attempt(const key_prefix *prefix, const key_form *form, const job_id *id,

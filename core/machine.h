@@ -6,6 +6,14 @@
 
 #include "core/fact.h"
 
+/* What the gateway's statements say of a job. */
+typedef struct {
+    attempt_set listed; /* the attempts under whose keys they have a payment */
+    /* They are whole from the beginning of its blind spot until this time, and have no row that
+     * could be its own or, for a refund, another of its charge. 0 if not. */
+    wall_time clear_until;
+} statement_evidence;
+
 /* All that is known from outside the job. */
 typedef struct {
     instant now;
@@ -17,6 +25,10 @@ typedef struct {
     bool behind_another;       /* another job is first in the line of its order key */
     bool gateway_id_elsewhere; /* the id in the fact's answer belongs to another job */
     tenure_standing standing;  /* of the job's tenure, or of the one that the fact gives it */
+    former_settings former;    /* during machine_blind_spot */
+    statement_evidence stated; /* only for the facts that machine_needs_statements names */
+    bool wants_spot_check;     /* its gateway is owed one, of a job that is submitted or retried */
+    bool is_halted;            /* a spot check has failed, and nobody has resumed its gateway */
 } circumstances;
 
 /* What the ledger must do besides storing the job. */
@@ -26,6 +38,9 @@ typedef struct {
     bool announce; /* make an event of the new state */
     bool revise;   /* the fact's data replaces the job's */
     bool again;    /* there is more to do at once: follow with FACT_RECONSIDER */
+    bool spot_check_passed;
+    /* The gateway knows a key that this ledger never used: begin a recovery, and send nothing. */
+    bool spot_check_failed;
     /* If the amount is not zero, submit the charge's next compensation. It is reserved already. */
     money compensate_amount;
     job_kind compensate_kind;
@@ -37,6 +52,10 @@ typedef struct {
 bool machine_step(job *subject, const fact *happened, const circumstances *around, effects *to_do,
                   fault *problem);
 
-/* Whether the job's lease is for a query about the key of its next attempt (rule 10). The answer
- * must name that attempt. */
-bool machine_looks_ahead(const job *leased);
+/* The blind spot that the job has once it has taken in the fact. `charge` may be NULL. */
+blind_spot machine_blind_spot(const job *subject, const fact *happened, const job *charge);
+bool machine_needs_statements(fact_kind kind);
+
+/* The attempt that a leased query is about, if it is for `search.key` and not for the job's own key
+ * (rule 10); else 0. */
+uint32_t machine_searched_attempt(const job_status *leased);

@@ -35,6 +35,9 @@ typedef struct {
 typedef struct {
     terms terms;
     bool query_first;
+    /* Within its window, a key that it has declined is declined again. Only then can a replay tell
+     * a restored ledger whether a later key may have been used. */
+    bool keeps_declines;
     uint32_t max_sends;
     duration timeout;
     duration lease_grace;

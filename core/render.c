@@ -1,10 +1,14 @@
 #include "core/render.h"
 
 #include "core/json.h"
+#include "core/sensitive.h"
 
 static void describe_turn(buffer *out, const job_status *status, const job_surroundings *around)
 {
-    buffer_add_text(out, status->setbacks > 0 ? "its next try" : "its turn");
+    if (status->spot_check)
+        buffer_add_text(out, "a query, to check that the gateway does not know it already");
+    else
+        buffer_add_text(out, status->setbacks > 0 ? "its next try" : "its turn");
     if (around->obstacle != NULL)
         buffer_printf(out, "; %s", around->obstacle);
 }
@@ -25,6 +29,9 @@ static void describe_unsent(buffer *out, const job *subject, const job_surroundi
                       job_state_name(status->withheld));
     else if (status->hold == HOLD_ROW)
         buffer_add_text(out, "its row in PostgreSQL to be brought up to date");
+    else if (status->hold == HOLD_EVIDENCE)
+        buffer_add_text(out, "a statement or a person to show that it was not paid in the time "
+                             "that this ledger has no record of");
     else if (status->hold == HOLD_ORDER && around->ahead != NULL)
         buffer_printf(out, "job \"%s\", which is ahead of it under its order key", around->ahead);
     else if (status->hold == HOLD_ORDER)
@@ -53,6 +60,8 @@ static void describe_undecided(buffer *out, const job *subject, const job_surrou
         buffer_add_text(out, "a replay under the same key");
     else if (status->current.accepted)
         buffer_add_text(out, "the gateway's decision");
+    else if (status->search.position != 0 || status->current.spent)
+        buffer_add_text(out, "queries about the other keys that it could have had");
     else if (status->current.asked)
         buffer_add_text(out, "settle_time to pass, since the gateway does not know it yet");
     else
@@ -106,11 +115,17 @@ void render_job_members(buffer *out, const job *subject, const job_surroundings 
     job_request present = subject->request;
     present.run_at = status->run_at;
     present.expires_at = status->expires_at;
+    /* Version 0.1.0 took card data, and a ledger may still hold it. */
+    buffer data = { 0 };
+    sensitive_mask_json(present.data, &data);
+    present.data = buffer_span(&data);
     render_request_members(out, &present, job_state_name(status->state));
+    buffer_free(&data);
     if (present.kind == KIND_CHARGE)
         json_put_integer(out, "refunded_minor", status->refunds_paid_minor);
     else
         json_put_null(out, "refunded_minor");
+    json_put_integer(out, "version", (int64_t)job_version_of(status).value);
     json_put_integer(out, "attempt", status->attempt);
     json_put_text(out, "key", job_key(subject) != NULL ? job_key(subject) : around->key);
     json_put_text(out, "gateway_id", status->gateway_id.text);
@@ -126,14 +141,22 @@ void render_job_members(buffer *out, const job *subject, const job_surroundings 
     json_put_bool(out, "pruned", job_is_pruned(subject));
 }
 
+static void put_masked(buffer *out, const char *name, span text)
+{
+    buffer masked = { 0 };
+    sensitive_mask(text, &masked);
+    json_put_span(out, name, buffer_span(&masked));
+    buffer_free(&masked);
+}
+
 static void put_exchange(buffer *out, const history_entry *entry)
 {
     const particulars *detail = &entry->particulars;
     json_put_time(out, "began_at", detail->began);
     json_put_raw(out, "took_ms", span_of(decimal_format(detail->took_us, 3).text));
     json_put_integer(out, "worker", detail->worker_pid);
-    json_put_span(out, "request", detail->request_line);
-    json_put_span(out, "request_body", detail->request_body);
+    put_masked(out, "request", detail->request_line);
+    put_masked(out, "request_body", detail->request_body);
     if (detail->http_status != 0)
         json_put_integer(out, "http_status", detail->http_status);
     else
@@ -159,7 +182,7 @@ void render_history_entry(buffer *out, const job *subject, const history_entry *
         put_exchange(out, entry);
     if (entry->kind == FACT_ANSWER || entry->kind == FACT_CALLBACK) {
         json_put_word(out, "verdict", verdict_name(entry->verdict));
-        json_put_span(out, "answer_body", detail->answer_body);
+        put_masked(out, "answer_body", detail->answer_body);
     }
     if (detail->actor.length > 0)
         json_put_span(out, "actor", detail->actor);

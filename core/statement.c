@@ -64,8 +64,10 @@ difference_kind statement_judge(const statement_row *row, const row_context *kno
         return DIFFERENCE_AMOUNT;
     if (confirms || row->standing == STANDING_PROVISIONAL)
         return DIFFERENCE_NONE;
-    /* An attempt is left behind only when it has been given up. */
-    bool given_up = job_state_is_unpaid(subject->status.state) || !is_present_attempt(known);
+    /* An attempt is left behind only when it has been given up. A later one may be forgotten. */
+    bool is_forgotten = job_is_presumed(subject) && known->attempt > subject->status.attempt;
+    bool given_up =
+        job_state_is_unpaid(subject->status.state) || !(is_present_attempt(known) || is_forgotten);
     return given_up ? DIFFERENCE_STATE : DIFFERENCE_SETTLES_DOUBT;
 }
 
@@ -125,6 +127,22 @@ bool periods_cover(period *periods, size_t count, period wanted)
         reached = periods[i].to.unix_ms > reached ? periods[i].to.unix_ms : reached;
     }
     return false;
+}
+
+wall_time periods_reach(lagging_period *periods, size_t count, wall_time from)
+{
+    /* Each begins with its period. */
+    if (count > 0)
+        qsort(periods, count, sizeof *periods, compare_beginnings);
+    int64_t reached = from.unix_ms;
+    wall_time complete = { 0 };
+    for (size_t i = 0; i < count && periods[i].covered.from.unix_ms <= reached; i++) {
+        int64_t end = periods[i].covered.to.unix_ms;
+        reached = end > reached ? end : reached;
+        if (end - periods[i].lag.ms > from.unix_ms && end - periods[i].lag.ms > complete.unix_ms)
+            complete.unix_ms = end - periods[i].lag.ms;
+    }
+    return complete;
 }
 
 static bool holds(period outer, period inner)

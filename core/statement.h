@@ -55,6 +55,7 @@ typedef struct {
 typedef struct {
     const job *subject; /* NULL if no job has its key or id */
     uint32_t attempt;   /* the one that the key belongs to */
+    bool by_key;        /* it was found by the key, and not by the id alone */
     bool second_id;     /* an earlier row, of any statement, had this key and another id */
     bool reversed;      /* a row of any statement reverses it */
 } row_context;
@@ -87,6 +88,17 @@ typedef struct {
 coverage coverage_of(period own, period *others, size_t count);
 /* Whether the periods cover all of `wanted`, with no gap however small. Sorts them. */
 bool periods_cover(period *periods, size_t count, period wanted);
+
+/* A statement's period, and how much later than it was made the statement may date a payment. */
+typedef struct {
+    period covered;
+    duration lag;
+} lagging_period;
+
+/* Until when they have every payment that was made from `from` on; 0 if none has `from`. Sorts
+ * them.
+ */
+wall_time periods_reach(lagging_period *periods, size_t count, wall_time from);
 
 typedef enum {
     ABSENCE_ELSEWHERE, /* it is no business of this statement */

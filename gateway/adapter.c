@@ -187,5 +187,6 @@ trouble adapter_read_reply(const call_summary *about, const incoming_message *re
 {
     trouble cause = adapter_for(about->gateway->type)->read_reply(about, reply, said);
     adapter_clean_answer(about->gateway, said);
+    said->is_replay = span_is(message_header(reply, "Idempotent-Replayed"), "true");
     return cause;
 }

@@ -3,10 +3,15 @@
 #include <string.h>
 
 #include "core/log.h"
+#include "store/forget.h"
 #include "store/gateways.h"
 #include "store/leases.h"
 #include "store/membership.h"
 #include "store/reports.h"
+#include "store/settings_log.h"
+#include "store/spot_checks.h"
+
+enum { JOBS_FORGOTTEN_IN_A_ROUND = 4096 };
 
 void call_queue_add(call_queue *queue, op_call *call)
 {
@@ -194,7 +199,11 @@ static bool write_all(bookkeeping *books, ledger_round *work, const call_queue *
         membership_lapse(open);
     if (!books->follows_settings)
         membership_follow_settings(open);
+    settings_log_note(open);
     uint64_t in_doubt = settle_with_workers(books, open, work);
+    if (work->first)
+        spot_checks_begin(open);
+    in_doubt += forget_jobs(open, JOBS_FORGOTTEN_IN_A_ROUND, SPAN_LITERAL("bursar"), (span){ 0 });
     run_calls(books, open, calls);
     leases_pass_deadlines(open);
     announce_health(books, open, work->first);
@@ -203,6 +212,8 @@ static bool write_all(bookkeeping *books, ledger_round *work, const call_queue *
     work->deadline_us = leases_next_deadline_us(open);
     if (books->retention.due_us < work->deadline_us)
         work->deadline_us = books->retention.due_us;
+    if (forget_has_jobs_left(open))
+        work->deadline_us = clock_boot_us();
     work->work_remains = !books->until_idle || work_remains(books, open);
     if (!ledger_end(open, problem))
         return false;

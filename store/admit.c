@@ -9,6 +9,7 @@
 #include "store/job_records.h"
 #include "store/jobs.h"
 #include "store/room.h"
+#include "store/settings_log.h"
 
 /* What a job's status and index entries add to its request. */
 enum { OVERHEAD_BYTES = 256 };
@@ -244,8 +245,10 @@ static void store(transaction *open, const admission *intake, job *subject)
     submitted.answer.id = intake->claimed_id;
     if (done && is_refund && intake->claim.tenure.value == 0 && charge.status.tenure.value != 0)
         submitted.claim = (row_claim){ .tenure = charge.status.tenure, .is_missing = true };
-    if (intake->adoptions != NULL)
+    if (intake->adoptions != NULL) {
         submitted.blind_spot = (blind_spot){ .last = { 0 } };
+        submitted.adopted_as = STATE_REVIEW;
+    }
     done = done && ledger_apply(open, subject, &submitted, &problem);
     if (done && is_refund && intake->actor.length > 0) {
         fact manual = { .kind = FACT_REFUND,
@@ -277,6 +280,8 @@ bool ledger_admit(transaction *open, admission *intake, fault *problem)
         fit =
             room_for_new_work(open, court.fresh.length + intake->created * OVERHEAD_BYTES, problem);
     span rest = storing && fit ? buffer_span(&court.fresh) : (span){ 0 };
+    if (rest.length > 0)
+        settings_log_note(open);
     while (rest.length > 0) {
         job subject = { .number = { 0 } };
         INVARIANT(request_unpack(&rest, &subject.request), "what was just packed can be unpacked");

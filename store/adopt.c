@@ -8,6 +8,7 @@
 #include "store/jobs.h"
 #include "store/recovery.h"
 #include "store/room.h"
+#include "store/settings_log.h"
 #include "store/sightings.h"
 
 /* A history entry and an event. */
@@ -41,27 +42,39 @@ static bool find_by_key(transaction *open, const job_request *request, job_kind 
     return false;
 }
 
-bool adopted_find_alias(transaction *open, const job_request *request, job *found, fault *problem)
+static bool find_alias_at(transaction *open, const job_request *request, const party_name *gateway,
+                          job *found, fault *problem)
 {
-    const rulebook *rules = ledger_rules(open);
-    for (uint32_t i = 0; i < rules->gateway_count; i++) {
-        const terms *its = &rules->gateways[i].policy.terms;
-        const party_name *gateway = &rules->gateways[i].name;
-        for (uint32_t attempt = 1; may_be_at(request, gateway) && attempt <= FORESEEN_ATTEMPTS;
-             attempt++) {
+    const policy *rules = rulebook_policy(ledger_rules(open), gateway);
+    /* Only a derived key can be that of a later attempt, or hide a prefix. */
+    bool any_derived = open->head.has_unknown_derived_key;
+    former_settings former = { .count = 0 };
+    if (any_derived)
+        former = settings_log_read(open, gateway, request->kind, NULL);
+    const terms *source = NULL;
+    for (uint32_t i = 0; (source = settings_log_key_source(rules, &former, i)) != NULL; i++) {
+        for (uint32_t attempt = 1; attempt <= (any_derived ? MOST_ATTEMPTS : 1); attempt++) {
             idempotency_key key =
-                key_for_attempt(&its->prefix, &its->key_form, &request->id, attempt);
+                key_for_attempt(&source->prefix, &source->key_form, &request->id, attempt);
             uint32_t its_attempt = 0;
-            if (sightings_find_by_key(open, gateway, request->kind, &key, found, &its_attempt,
-                                      problem)) {
-                if (found->status.adopted)
-                    return true;
-            } else if (problem->kind != FAULT_NOT_FOUND) {
-                return false;
-            }
+            bool is_known = sightings_find_by_key(open, gateway, request->kind, &key, found,
+                                                  &its_attempt, problem);
+            if (is_known ? found->status.adopted : problem->kind != FAULT_NOT_FOUND)
+                return is_known;
         }
     }
     problem->kind = FAULT_NOT_FOUND;
+    return false;
+}
+
+bool adopted_find_alias(transaction *open, const job_request *request, job *found, fault *problem)
+{
+    const rulebook *rules = ledger_rules(open);
+    problem->kind = FAULT_NOT_FOUND;
+    for (uint32_t i = 0; i < rules->gateway_count && problem->kind == FAULT_NOT_FOUND; i++)
+        if (may_be_at(request, &rules->gateways[i].name) &&
+            find_alias_at(open, request, &rules->gateways[i].name, found, problem))
+            return true;
     return false;
 }
 

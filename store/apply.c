@@ -5,10 +5,14 @@
 
 #include "core/machine.h"
 #include "store/announce.h"
+#include "store/evidence.h"
+#include "store/gateways.h"
 #include "store/indexes.h"
 #include "store/job_records.h"
 #include "store/jobs.h"
 #include "store/order.h"
+#include "store/recovery.h"
+#include "store/settings_log.h"
 
 /* Past this many, the jobs of one order key that have expired are left to their own deadlines. */
 enum { MOST_EXPIRIES_IN_A_ROW = 1000 };
@@ -58,6 +62,24 @@ static bool find_charge(transaction *open, job_number number, setting *found, fa
     return true;
 }
 
+/* All that bears on what may have been sent without this ledger's knowledge. */
+static void look_back(transaction *open, const job *subject, const fact *happened,
+                      circumstances *around)
+{
+    const party_name *gateway = &subject->request.gateway;
+    fact_kind kind = happened->kind;
+    blind_spot spot = machine_blind_spot(subject, happened, around->charge);
+    if (blind_spot_exists(&spot) && !job_is_paid(subject))
+        around->former = settings_log_read(open, gateway, subject->request.kind, &spot);
+    if (machine_needs_statements(kind))
+        around->stated = evidence_gather(open, subject, happened, &spot, around);
+    around->is_halted =
+        open->head.restores > 0 && blind_spot_exists(&spot) && gateways_read(open, gateway).halted;
+    around->wants_spot_check = (kind == FACT_SUBMITTED || kind == FACT_RETRY) &&
+                               !fact_is_of_adoption(happened) &&
+                               gateways_owed_spot_check(open, gateway);
+}
+
 static bool look_around(transaction *open, const job *subject, const fact *happened, setting *found,
                         fault *problem)
 {
@@ -80,8 +102,11 @@ static bool look_around(transaction *open, const job *subject, const fact *happe
     if (said_id->text[0] != '\0' && strcmp(said_id->text, subject->status.gateway_id.text) != 0)
         around->gateway_id_elsewhere = indexes_gateway_id_elsewhere(open, subject, said_id);
     job_number charge = subject->status.charge;
-    return (charge.value == 0 || find_charge(open, charge, found, problem)) &&
-           find_terms(open, subject, found, problem);
+    if ((charge.value != 0 && !find_charge(open, charge, found, problem)) ||
+        !find_terms(open, subject, found, problem))
+        return false;
+    look_back(open, subject, happened, around);
+    return true;
 }
 
 /* An empty key stands for the job's id, so it must not also stand for a key that is not yet fixed.
@@ -94,6 +119,10 @@ static idempotency_key key_of_entry(transaction *open, const job *subject, const
     if (happened->kind == FACT_CALLBACK || happened->kind == FACT_ADOPT)
         return job_key(subject) != NULL ? subject->status.current.key
                                         : job_records_derived_key(open, subject, entry->attempt);
+    if (entry->call == CALL_QUERY && !entry->stale && machine_searched_attempt(before) != 0)
+        return strcmp(before->search.key.text, subject->request.id.text) != 0
+                   ? before->search.key
+                   : (idempotency_key){ "" };
     if (entry->attempt < before->attempt)
         return job_records_earlier_key(open, subject, entry->attempt);
     if (entry->call == CALL_NONE)
@@ -119,6 +148,8 @@ static void record_fact(transaction *open, job *subject, const job_status *befor
         .code = to_do->announce ? subject->status.code : happened->answer.code,
         .particulars = happened->particulars,
     };
+    if (happened->kind == FACT_LEASE_LOST && machine_searched_attempt(before) != 0)
+        entry.attempt = machine_searched_attempt(before);
     if (happened->kind == FACT_ANSWER || happened->kind == FACT_LEASE_LOST)
         entry.call = from_gateway ? happened->lease.call : before->lease.call;
     entry.key = key_of_entry(open, subject, before, happened, &entry);
@@ -190,7 +221,29 @@ static void tell_others(transaction *open, const job *subject, const job_status 
                                       .compensation = subject->status.compensations });
 }
 
-static bool apply_one(transaction *open, job *subject, const fact *happened, buffer *sequels,
+static void count_spot_check(transaction *open, const job *subject, const circumstances *around,
+                             const effects *to_do)
+{
+    const party_name *gateway = &subject->request.gateway;
+    bool is_begun = around->wants_spot_check && subject->status.spot_check;
+    if (is_begun || to_do->spot_check_passed) {
+        spot_check_count count = gateways_read(open, gateway).spot_checks;
+        count.owed -= is_begun ? 1 : 0;
+        count.any_passed |= to_do->spot_check_passed;
+        gateways_set_spot_checks(open, gateway, count);
+    }
+    if (!to_do->spot_check_failed)
+        return;
+    recovery_begin(
+        open, recovery_blind_spot_of_all_time(open),
+        &(recovery_cause){ "spot-check", SPAN_LITERAL("bursar"),
+                           SPAN_LITERAL("a gateway knows a key that this ledger never sent"),
+                           subject->request.id });
+    notices_hold(&open->book->notices, NOTICE_SPOT_CHECK,
+                 &(notice){ .job = subject->request.id, .gateway = *gateway });
+}
+
+static bool take_step(transaction *open, job *subject, const fact *happened, buffer *sequels,
                       fault *problem)
 {
     bool is_new = happened->kind == FACT_SUBMITTED;
@@ -223,7 +276,22 @@ static bool apply_one(transaction *open, job *subject, const fact *happened, buf
     else
         indexes_update(open, subject, &before);
     tell_others(open, subject, &before, &to_do, is_new, sequels);
+    count_spot_check(open, subject, &found.around, &to_do);
     return true;
+}
+
+/* Nothing is decided about a job that has yet to take in a recovery. */
+static bool apply_one(transaction *open, job *subject, const fact *happened, buffer *sequels,
+                      fault *problem)
+{
+    const ledger_head *head = &open->head;
+    bool is_behind = subject->number.value != 0 &&
+                     subject->number.value <= head->forgetting.value &&
+                     subject->status.blind_spot.last.ms < head->recovery.last.ms;
+    return (!is_behind || take_step(open, subject,
+                                    &(fact){ .kind = FACT_FORGOTTEN, .blind_spot = head->recovery },
+                                    sequels, problem)) &&
+           take_step(open, subject, happened, sequels, problem);
 }
 
 /* It is urgent, and stands in no order: its charge has left the line. */

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "store/copies.h"
+#include "store/upgrade.h"
 
 /* The plain way of copying holds the write lock for a moment, and for good if the target stalls. */
 bool copy_file(ledger *book, const char *path, bool compacting, fault *problem)
@@ -25,6 +26,7 @@ static bool mark_as_copy(ledger *copy, clock_reading taken, fault *problem)
     transaction *open = ledger_begin(copy, LEDGER_WRITE, problem);
     if (open == NULL)
         return false;
+    upgrade_format(open);
     ledger_identity identity = copy->identity;
     identity.copied = taken;
     draft_set_identity(open, &identity);

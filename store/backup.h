@@ -19,7 +19,8 @@ bool backup_recognise(const char *path);
 bool export_recognise(const char *path);
 
 typedef struct {
-    /* In. With neither a backup nor an export, the ledger begins empty. */
+    /* In. With none of these three, the ledger begins empty. */
+    bool is_in_place; /* the folder's own ledger is the copy */
     const char *backup;
     FILE *export;
     const char *export_name;
@@ -37,10 +38,20 @@ typedef struct {
     wall_time forgotten_since;
     uint64_t in_doubt;
     bool age_is_known; /* of the keys that may have been used since */
-    /* For each gateway of the rules: jobs were sent, but none with its account and key_prefix. */
+    /* For each gateway of the rules, how the copy had it otherwise: in another account or with
+     * other requests, and with another key_prefix. */
     bool is_unfamiliar[MOST_GATEWAYS];
+    bool has_former_prefix[MOST_GATEWAYS];
+    key_prefix former_prefix[MOST_GATEWAYS];
 } restoration;
 
 /* Makes a ledger that is in recovery, in a folder that has none (else FAULT_CONFLICT). Until it is
- * whole there is no ledger at all. */
+ * whole there is no ledger at all. With `is_in_place` it begins a recovery in the one that is
+ * there.
+ */
 bool ledger_restore(const char *folder, restoration *order, fault *problem);
+
+/* A ledger that is closed for a move is refused everywhere, so a copy of it has missed nothing. The
+ * one that arrives is the ledger from then on. Neither step is taken beside a service. */
+typedef enum { MOVE_LEAVE, MOVE_ARRIVE } move_step;
+bool ledger_move(const char *folder, move_step step, fault *problem);

@@ -3,7 +3,9 @@
 #include "store/cells.h"
 #include "store/reconciliations.h"
 #include "store/schemas.h"
+#include "store/settings_log.h"
 #include "store/sightings.h"
+#include "store/untraced.h"
 
 static const record_kind kinds[] = {
     { "identity", TABLE_META, TAG_IDENTITY, "", FORM_RECORD, &identity_schema },
@@ -17,6 +19,8 @@ static const record_kind kinds[] = {
     { "reconciliation", TABLE_META, TAG_RECONCILIATION, "n", FORM_RECORD, &reconciliation_schema },
     { "differences", TABLE_META, TAG_DIFFERENCES, "n", FORM_RECORD, &kept_differences_schema },
     { "sighting", TABLE_META, TAG_SIGHTING, "nn", FORM_RECORD, &sighting_schema },
+    { "untraced", TABLE_META, TAG_UNTRACED, "nnn", FORM_RECORD, &untraced_schema },
+    { "settings", TABLE_META, TAG_SETTINGS, "tn", FORM_RECORD, &settings_entry_schema },
     { "request", TABLE_REQUESTS, 0, "n", FORM_RECORD, &request_schema },
     { "status", TABLE_STATUSES, 0, "n", FORM_RECORD, &status_schema },
     { "history", TABLE_HISTORY, 0, "n", FORM_RECORD, &history_schema },

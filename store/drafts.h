@@ -16,3 +16,6 @@ bool draft_install(const char *folder, draft_maker *make, void *maker, bool *cre
                    fault *problem);
 
 void draft_set_identity(transaction *open, const ledger_identity *identity);
+
+/* As ledger_open, but also of one that place_admits refuses. */
+ledger *ledger_open_unchecked(const char *folder, const rulebook *rules, fault *problem);

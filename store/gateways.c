@@ -1,5 +1,8 @@
 #include "store/gateways.h"
 
+#include <stdio.h>
+#include <string.h>
+
 #include "store/announce.h"
 #include "store/apply.h"
 #include "store/indexes.h"
@@ -15,6 +18,24 @@ static void start_key(table_key *key, key_tag tag, const party_name *gateway)
     key_add_text(key, gateway->text);
 }
 
+static void pause_for_recovery(const ledger_head *head, gateway_record *record)
+{
+    record->halted = head->failed_spot_check.text[0] != '\0';
+    if (record->paused && !record->halted)
+        return;
+    record->paused = true;
+    record->paused_at = head->restored_at;
+    TEXT_COPY(record->paused_by, SPAN_LITERAL("bursar"));
+    TEXT_COPY(record->pause_reason, SPAN_LITERAL("a recovery began"));
+    if (record->halted)
+        snprintf(record->pause_reason, sizeof record->pause_reason,
+                 "a gateway knows the key of job \"%s\", which this ledger never sent. If the "
+                 "ledger was put back to an earlier state, resume it, and it finds what was paid "
+                 "since. If another installation uses the same ids, do not: give this one its own "
+                 "key_prefix first",
+                 head->failed_spot_check.text);
+}
+
 gateway_record gateways_read(transaction *open, const party_name *gateway)
 {
     table_key key;
@@ -23,13 +44,8 @@ gateway_record gateways_read(transaction *open, const party_name *gateway)
     /* It may have said "paused", so it does; resuming writes it anew. */
     if (table_read(open, TABLE_META, &key, &gateway_schema, &record) == FAULT_DAMAGED)
         record = (gateway_record){ .paused = true, .pause_reason = "its record is damaged" };
-    if (record.restores != open->head.restores && blind_spot_exists(&open->head.recovery) &&
-        !record.paused) {
-        record.paused = true;
-        record.paused_at = open->head.restored_at;
-        TEXT_COPY(record.paused_by, SPAN_LITERAL("bursar"));
-        TEXT_COPY(record.pause_reason, SPAN_LITERAL("a recovery began"));
-    }
+    if (record.restores != open->head.restores && blind_spot_exists(&open->head.recovery))
+        pause_for_recovery(&open->head, &record);
     record.restores = open->head.restores;
     return record;
 }
@@ -48,6 +64,7 @@ void gateways_pause(transaction *open, const party_name *gateway, bool paused, s
     if (record.paused == paused)
         return;
     record.paused = paused;
+    record.halted = false;
     record.paused_at = open->now.wall;
     TEXT_COPY(record.paused_by, actor);
     TEXT_COPY(record.pause_reason, reason);
@@ -58,6 +75,31 @@ void gateways_keep_pause(transaction *open, const party_name *gateway)
 {
     gateway_record record = gateways_read(open, gateway);
     write_record(open, gateway, &record);
+}
+
+void gateways_set_spot_checks(transaction *open, const party_name *gateway, spot_check_count count)
+{
+    gateway_record record = gateways_read(open, gateway);
+    if (record.spot_checks.owed == count.owed && record.spot_checks.any_passed == count.any_passed)
+        return;
+    record.spot_checks = count;
+    write_record(open, gateway, &record);
+    open->owed_no_spot_check = 0;
+}
+
+bool gateways_owed_spot_check(transaction *open, const party_name *gateway)
+{
+    const rulebook *rules = ledger_rules(open);
+    for (uint32_t i = 0; i < rules->gateway_count; i++) {
+        uint32_t bit = UINT32_C(1) << i;
+        if ((open->owed_no_spot_check & bit) != 0 ||
+            strcmp(rules->gateways[i].name.text, gateway->text) != 0)
+            continue;
+        if (gateways_read(open, gateway).spot_checks.owed > 0)
+            return true;
+        open->owed_no_spot_check |= bit;
+    }
+    return false;
 }
 
 bool gateways_announce(transaction *open, const party_name *gateway, bool down, const char *cause)

@@ -5,6 +5,11 @@
 #include "store/ledger.h"
 
 typedef struct {
+    uint32_t owed;   /* how many of the next jobs to be submitted or retried are checked */
+    bool any_passed; /* since they were last begun */
+} spot_check_count;
+
+typedef struct {
     bool paused;
     wall_time paused_at;
     char paused_by[256];
@@ -12,6 +17,8 @@ typedef struct {
     bool down; /* as last announced by an event */
     uint64_t stray_callbacks;
     uint32_t restores; /* how many the ledger had had when this was written */
+    bool halted;       /* paused after a spot check failed, which stops queries too */
+    spot_check_count spot_checks;
 } gateway_record;
 
 /* All zero for a gateway of which nothing is recorded. But during a recovery every gateway, even
@@ -24,6 +31,10 @@ void gateways_pause(transaction *open, const party_name *gateway, bool paused, s
 
 /* Writes down a pause that follows from the recovery, so that it outlasts it. */
 void gateways_keep_pause(transaction *open, const party_name *gateway);
+
+void gateways_set_spot_checks(transaction *open, const party_name *gateway, spot_check_count count);
+/* Whether it is owed a spot check. Cheap enough to ask for every job. */
+bool gateways_owed_spot_check(transaction *open, const party_name *gateway);
 
 /* Makes a gateway.down or gateway.up event, unless that is what was last announced. */
 bool gateways_announce(transaction *open, const party_name *gateway, bool down, const char *cause);

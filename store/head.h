@@ -29,6 +29,14 @@ typedef struct {
     blind_spot recovery; /* while one lasts */
     wall_time restored_at;
     membership membership;
+    wall_time last_write_wall;
+    bool last_write_synchronised;
+    /* A statement or an adoption has brought a key that belonged to no job, but may come to. */
+    bool has_unknown_key;
+    bool has_unknown_derived_key;
+    job_number forgetting; /* it and the jobs before it have yet to take in the recovery */
+    job_id failed_spot_check;
+    uint64_t settings_entries;
 } ledger_head;
 
 typedef struct {
@@ -36,4 +44,6 @@ typedef struct {
     uint64_t secret_seed; /* so that nobody can choose ids whose digests collide */
     wall_time created_at;
     clock_reading copied; /* in a backup or an export, from before it was taken; else zero */
+    uint64_t place;       /* place_of its own file; 0 in format 1 */
+    wall_time moved_at;   /* while it is closed for a move */
 } ledger_identity;

@@ -12,6 +12,7 @@
 #include "store/jobs.h"
 #include "store/lookup.h"
 #include "store/schemas.h"
+#include "store/upgrade.h"
 
 /* The largest record, with every byte escaped. */
 enum { MOST_LINE_BYTES = 8 * RECORD_MOST_BYTES, STEP_BYTES = 16 << 20 };
@@ -99,8 +100,9 @@ static bool take_last(importer *work, const json_t *line, fault *problem)
                     "the records fail the checksum: the file has been changed");
     if (work->head.last_write.ms == 0 || work->identity.copied.wall.unix_ms == 0)
         return FAIL(problem, FAULT_INVALID, "the file has no head or no identity record");
-    return work->identity.format == LEDGER_FORMAT ||
-           FAIL(problem, FAULT_INVALID, "the ledger had format %u, and this bursar reads format %d",
+    return upgrade_can_read(work->identity.format) ||
+           FAIL(problem, FAULT_INVALID,
+                "the ledger had format %u, and this bursar reads formats 1 to %d",
                 work->identity.format, LEDGER_FORMAT);
 }
 

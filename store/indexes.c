@@ -85,9 +85,13 @@ static bool is_new_name(const char *name, const char *before)
 
 static void note_if_foreign(transaction *open, const job *subject, const idempotency_key *key)
 {
-    if (subject->status.adopted &&
-        (key->text[0] != '\0' || key_is_derived(subject->request.id.text)))
+    if (!subject->status.adopted)
+        return;
+    bool is_derived = key_is_derived(key->text[0] != '\0' ? key->text : subject->request.id.text);
+    if (key->text[0] != '\0' || is_derived)
         set_mark(open, (set_name){ SET_FOREIGN_KEY, "" }, subject->number.value, true);
+    /* The keys of its own later attempts lead to it already. */
+    open->head.has_unknown_derived_key |= is_derived && subject->status.attempt == 1;
 }
 
 void indexes_update(transaction *open, const job *subject, const job_status *before)
@@ -119,6 +123,9 @@ void indexes_update(transaction *open, const job *subject, const job_status *bef
     if (job_row_is_behind(status) != job_row_is_behind(before))
         set_mark(open, (set_name){ SET_ROW_BEHIND, "" }, subject->number.value,
                  job_row_is_behind(status));
+    if (status->spot_check != before->spot_check)
+        set_mark(open, (set_name){ SET_SPOT_CHECK, subject->request.gateway.text },
+                 subject->number.value, status->spot_check);
     queue_update(open, subject, before);
 }
 

@@ -11,6 +11,7 @@
 #include "store/jobs.h"
 #include "store/queue.h"
 #include "store/room.h"
+#include "store/spot_checks.h"
 
 enum {
     /* Keeps a transaction short when a great many jobs expire or need no call after all. */
@@ -19,9 +20,13 @@ enum {
     RECEIVER_PATIENCE = 3,
 };
 
+/* How many of the lanes, from the first, are served. */
 static lane lanes_open(transaction *open, const party_name *gateway)
 {
-    return gateways_read(open, gateway).paused ? LANE_FOLLOW : LANES;
+    gateway_record record = gateways_read(open, gateway);
+    if (record.halted || open->head.forgetting.value != 0)
+        return 0;
+    return record.paused || spot_checks_are_pending(open, gateway) ? LANE_FOLLOW : LANES;
 }
 
 /* Applies a fact to the job of a queue entry. An entry that cannot be followed is removed. */
@@ -53,10 +58,11 @@ static void hand_over(transaction *open, const lease_request *request, const job
     fault problem;
     bool has_charge = leased->status.charge.value != 0;
     job ahead;
-    if (machine_looks_ahead(leased)) {
+    if (machine_searched_attempt(&leased->status) != 0) {
         ahead = *leased;
+        ahead.status.attempt = machine_searched_attempt(&leased->status);
         ahead.status.gateway_id = (gateway_id){ 0 };
-        ahead.status.current.key = job_records_derived_key(open, leased, ++ahead.status.attempt);
+        ahead.status.current.key = leased->status.search.key;
         leased = &ahead;
     }
     if (has_charge && !jobs_read(open, leased->status.charge, &charge, &problem))
@@ -91,6 +97,8 @@ uint32_t leases_take_jobs(transaction *open, const lease_request *request)
     uint32_t most = room_for_leases(open, request->most);
     uint32_t lanes = lanes_open(open, &request->party);
     leasing so_far = { .request = request };
+    if (lanes == 0)
+        return 0;
     /* First each lane has its share; then, in the same order, what the others left. */
     const uint32_t shares[] = { (most + lanes - 1) / lanes, most };
     for (size_t pass = 0; pass < COUNT_OF(shares); pass++) {
@@ -168,6 +176,8 @@ static bool gateway_has_work(transaction *open, const party_name *gateway)
     for (lane which = 0; which < lanes; which++)
         if (which != LANE_WATCH && queue_has_work(open, gateway, which))
             return true;
+    if (lanes == 0)
+        return false;
     /* One that waits only for a callback has no call in the queue. */
     job_filter undecided = { .has_state = true, .state = STATE_SUBMITTED, .gateway = *gateway };
     return jobs_next(open, &undecided, (job_number){ 0 }).value != 0;
@@ -194,7 +204,8 @@ bool leases_work_remains(transaction *open)
         if (outbox.backlog > 0 && outbox.failures < RECEIVER_PATIENCE)
             return true;
     }
-    return has_lease_that_matters(open) || leases_next_deadline_us(open) <= open->now_boot_us;
+    return open->head.forgetting.value != 0 || has_lease_that_matters(open) ||
+           leases_next_deadline_us(open) <= open->now_boot_us;
 }
 
 bool leases_review_query_overdue(transaction *open, const party_name *gateway, int64_t before_us)
@@ -208,5 +219,6 @@ bool leases_review_query_overdue(transaction *open, const party_name *gateway, i
             ledger_steady_as_boot_us(open, leased.status.due) < before_us)
             return true;
     }
-    return queue_next_due_us(open, gateway, LANE_WATCH) < before_us;
+    return lanes_open(open, gateway) > LANE_WATCH &&
+           queue_next_due_us(open, gateway, LANE_WATCH) < before_us;
 }

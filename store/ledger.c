@@ -15,9 +15,11 @@
 #include "store/drafts.h"
 #include "store/folder.h"
 #include "store/lookup.h"
+#include "store/place.h"
 #include "store/room.h"
 #include "store/schemas.h"
 #include "store/tables.h"
+#include "store/upgrade.h"
 #include "store/witness.h"
 
 _Static_assert(MDB_VERSION_MAJOR == 0, "LMDB 1 has another file format");
@@ -140,9 +142,9 @@ static bool read_identity(ledger *book, const char *path, fault *problem)
         return false;
     if (found != FAULT_NONE)
         return FAIL(problem, FAULT_DAMAGED, "the ledger %s has no sound identity record", path);
-    return book->identity.format == LEDGER_FORMAT ||
+    return upgrade_can_read(book->identity.format) ||
            FAIL(problem, FAULT_UNAVAILABLE,
-                "the ledger %s has format %u, and this bursar reads format %d", path,
+                "the ledger %s has format %u, and this bursar reads formats 1 to %d", path,
                 book->identity.format, LEDGER_FORMAT);
 }
 
@@ -158,14 +160,6 @@ bool ledger_exists(const char *folder, fault *problem)
            FAIL(problem, FAULT_DAMAGED, "the ledger %s is an empty file", path.text);
 }
 
-/* A backup that was put in place by hand would send again all that it has forgotten. */
-static bool is_no_copy(const ledger *book, const char *path, fault *problem)
-{
-    return book->identity.copied.wall.unix_ms == 0 ||
-           FAIL(problem, FAULT_CONFLICT,
-                "%s is a backup, and not a ledger: move it away, and use `bursar restore`", path);
-}
-
 ledger *draft_open(const char *path, ledger_access access, fault *problem)
 {
     ledger *book =
@@ -176,7 +170,7 @@ ledger *draft_open(const char *path, ledger_access access, fault *problem)
     return NULL;
 }
 
-ledger *ledger_open(const char *folder, const rulebook *rules, fault *problem)
+ledger *ledger_open_unchecked(const char *folder, const rulebook *rules, fault *problem)
 {
     file_path path = folder_file(folder, "ledger.mdb");
     int turn = ledger_exists(folder, problem) ? wait_for_turn_to_open(folder, problem) : -1;
@@ -185,14 +179,24 @@ ledger *ledger_open(const char *folder, const rulebook *rules, fault *problem)
     ledger *book = open_file(path.text, 0, false, problem);
     close(turn);
     if (book != NULL &&
-        !(read_identity(book, path.text, problem) && is_no_copy(book, path.text, problem) &&
-          witness_open(book, folder, problem))) {
+        !(read_identity(book, path.text, problem) && witness_open(book, folder, problem))) {
         ledger_close(book);
         return NULL;
     }
-    if (book != NULL)
-        book->rules = *rules;
+    if (book == NULL)
+        return NULL;
+    book->rules = *rules;
+    book->upgrade = book->identity.format != LEDGER_FORMAT ? upgrade_format : NULL;
     return book;
+}
+
+ledger *ledger_open(const char *folder, const rulebook *rules, fault *problem)
+{
+    ledger *book = ledger_open_unchecked(folder, rules, problem);
+    if (book == NULL || place_admits(book, folder, problem))
+        return book;
+    ledger_close(book);
+    return NULL;
 }
 
 void draft_set_identity(transaction *open, const ledger_identity *identity)
@@ -205,7 +209,9 @@ void draft_set_identity(transaction *open, const ledger_identity *identity)
 
 static bool write_identity(ledger *book, fault *problem)
 {
-    ledger_identity identity = { .format = LEDGER_FORMAT, .created_at = clock_wall() };
+    ledger_identity identity = { .format = LEDGER_FORMAT,
+                                 .created_at = clock_wall(),
+                                 .place = place_of(book) };
     if (getentropy(&identity.secret_seed, sizeof identity.secret_seed) != 0)
         return FAIL_ERRNO(problem, "cannot get random bytes");
     transaction *open = ledger_begin(book, LEDGER_WRITE, problem);
@@ -252,8 +258,9 @@ static bool create_file(const char *folder, draft_maker *make, void *maker, faul
     file_path draft = folder_file(folder, "new.mdb");
     file_path lock = folder_file(folder, "ledger.mdb-lock");
     unlink(draft.text);
-    witness_remove(folder);
     ledger *book = make(maker, draft.text, problem);
+    if (book != NULL)
+        witness_clear(folder);
     bool done = book != NULL && finish_draft(book, problem) && allocate_lock_file(&lock, problem) &&
                 (rename(draft.text, folder_file(folder, "ledger.mdb").text) == 0 ||
                  FAIL_ERRNO(problem, "cannot name the ledger in %s", folder));
@@ -276,14 +283,28 @@ bool draft_install(const char *folder, draft_maker *make, void *maker, bool *cre
     return done;
 }
 
+static ledger *create_first(void *folder, const char *path, fault *problem)
+{
+    if (!witness_saw_work(folder))
+        return draft_create(NULL, path, problem);
+    fault_set(problem, FAULT_CONFLICT,
+              "a ledger in %s has had jobs, and an empty one would pay them again. Put it back, or "
+              "use `bursar restore FILE`, or with no backup `bursar init --recover-since TIME`",
+              (const char *)folder);
+    return NULL;
+}
+
 bool ledger_create(const char *folder, bool *created, fault *problem)
 {
-    return draft_install(folder, draft_create, NULL, created, problem);
+    char name[PATH_MAX];
+    TEXT_COPY(name, span_of(folder));
+    return draft_install(folder, create_first, name, created, problem);
 }
 
 void ledger_set_rules(ledger *book, const rulebook *rules)
 {
     book->rules = *rules;
+    book->rules_are_logged = false;
 }
 
 void ledger_watch_writes(ledger *book, void (*entering)(void *watcher, write_phase phase),

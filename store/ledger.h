@@ -10,20 +10,20 @@
 
 #include "core/policy.h"
 
-enum { LEDGER_FORMAT = 1 };
+enum { LEDGER_FORMAT = 2 };
 
 typedef struct ledger ledger;
 typedef struct transaction transaction;
 
 /* Makes the folder and an empty ledger in it, flushed to the disk. If there is a ledger already it
- * is left alone and `created` is false. */
+ * is left alone and `created` is false. FAULT_CONFLICT if there has been one with jobs. */
 bool ledger_create(const char *folder, bool *created, fault *problem);
 
 /* FAULT_NOT_FOUND if the folder holds no ledger: nothing makes one unasked. */
 bool ledger_exists(const char *folder, fault *problem);
 
-/* Refuses a ledger that is missing, cut short, of another format, or older than it has been.
- * `rules` is copied. */
+/* Refuses a ledger that is missing, cut short, of a later format, a copy, or older than it has
+ * been. `rules` is copied. */
 ledger *ledger_open(const char *folder, const rulebook *rules, fault *problem);
 void ledger_close(ledger *book);
 

@@ -102,7 +102,8 @@ void membership_doubt(transaction *open, duration longer)
 {
     steady_time since = open->head.membership.renewed;
     wall_time wall_since = { open->now.wall.unix_ms - (open->now.steady.ms - since.ms) };
-    blind_spot spot = { wall_since, since, false, steady_after(open->now.steady, longer) };
+    blind_spot spot = { wall_since, since, false, steady_after(open->now.steady, longer),
+                        ANY_ATTEMPT };
     tell_open_rows(open, &(fact){ .kind = FACT_FORGOTTEN, .blind_spot = spot });
 }
 

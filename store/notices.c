@@ -13,6 +13,11 @@ static const struct {
                            "more jobs are set aside, which `bursar status` counts" },
     [NOTICE_EVENT_LOST] = { LEVEL_ERROR, "a receiver will not get an event",
                             "more events cannot be delivered" },
+    [NOTICE_SPOT_CHECK] = { LEVEL_ERROR,
+                            "a gateway knows a key that this ledger never sent: the ledger has "
+                            "gone back in time, or another installation uses its ids. Every "
+                            "gateway is stopped, and a recovery has begun; see `bursar status`",
+                            "gateways know more keys that this ledger never sent" },
 };
 
 typedef struct {

@@ -7,7 +7,13 @@
 
 #include "core/job.h"
 
-typedef enum { NOTICE_REVIEW, NOTICE_SET_ASIDE, NOTICE_EVENT_LOST, NOTICE_KINDS } notice_kind;
+typedef enum {
+    NOTICE_REVIEW,
+    NOTICE_SET_ASIDE,
+    NOTICE_EVENT_LOST,
+    NOTICE_SPOT_CHECK,
+    NOTICE_KINDS
+} notice_kind;
 
 enum { NOTICES_IN_A_PERIOD = 5, NOTICE_PERIOD_MINUTES = 10 };
 

@@ -23,6 +23,8 @@ static lane lane_of(const job_request *request, const job_status *status)
 {
     if (status->state == STATE_REVIEW)
         return LANE_WATCH;
+    if (status->spot_check)
+        return LANE_ASK;
     if (status->state == STATE_UNKNOWN || status->state == STATE_SUBMITTED)
         return status->next == CALL_SEND || status->next == CALL_PREPARE ? LANE_FOLLOW : LANE_ASK;
     if (status->state == STATE_RETRYING || status->current.asked || status->current.prepared)
@@ -184,6 +186,24 @@ uint32_t queue_count_work(transaction *open, const party_name *gateway, lane whi
             continue;
     }
     return count;
+}
+
+void queue_list_first(transaction *open, const party_name *gateway, lane which, uint32_t most,
+                      buffer *numbers)
+{
+    table_key run;
+    start_lane(&run, gateway, which);
+    for (size_t prefix = run.length; next_run(open, &run, prefix);) {
+        table_key entry = run;
+        bool more = true;
+        for (uint32_t count = 0; more && count < most; count++) {
+            if (clock_of(&entry) == BY_WALL && due_us(open, &entry) > open->now_boot_us)
+                break;
+            job_number number = queue_entry_job(&entry);
+            buffer_add(numbers, &number, sizeof number);
+            more = table_seek_after(open, TABLE_QUEUE, &entry, run.length - (TAIL_BYTES - 1), NULL);
+        }
+    }
 }
 
 int64_t queue_first_deadline(transaction *open, table_key *entry)

@@ -8,7 +8,7 @@
 
 /* Each lane gets its share of a gateway, so that a backlog in one starves no other. Stored. */
 typedef enum {
-    LANE_ASK,    /* queries and closes of undecided jobs */
+    LANE_ASK,    /* queries and closes of undecided jobs, and spot checks */
     LANE_WATCH,  /* queries of jobs in review */
     LANE_FOLLOW, /* repeated sends, and later steps; this and those below stop during a pause */
     LANE_UNDO,   /* refunds and voids */
@@ -30,6 +30,10 @@ bool queue_has_work(transaction *open, const party_name *gateway, lane which);
  * further than `most`. */
 uint32_t queue_count_work(transaction *open, const party_name *gateway, lane which,
                           bool with_backoffs, uint32_t most);
+
+/* Adds the job_number of the `most` first of each priority, but for those whose run_at is ahead. */
+void queue_list_first(transaction *open, const party_name *gateway, lane which, uint32_t most,
+                      buffer *numbers);
 
 /* The earliest deadline, and when it is; NEVER_US if there is none. */
 int64_t queue_first_deadline(transaction *open, table_key *entry);

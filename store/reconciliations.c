@@ -15,6 +15,8 @@ static const record_field reconciliation_fields[] = {
     RECORD_FIELD(RECORD_BOOL, reconciliation, covered.inferred, 0),
     RECORD_FIELD(RECORD_UNSIGNED, reconciliation, digest, 0),
     RECORD_FIELD(RECORD_SPAN, reconciliation, summary, 0),
+    RECORD_FIELD(RECORD_BOOL, reconciliation, is_evidence, 0),
+    RECORD_FIELD(RECORD_SIGNED, reconciliation, lag.ms, 0),
 };
 const record_schema reconciliation_schema = RECORD_SCHEMA_WITH_SPANS(reconciliation_fields);
 
@@ -117,6 +119,7 @@ bool reconciliations_keep(transaction *open, const reconciliation *run, span dif
     numbered_key(&key, TAG_DIFFERENCES, run->number);
     table_write(open, TABLE_META, &key, &kept_differences_schema,
                 &(kept_differences){ differences });
+    open->reach.gateway.text[0] = '\0';
     announce_reconciliation(open, &run->gateway, run->summary);
     return true;
 }
@@ -145,4 +148,27 @@ coverage reconciliations_around(transaction *open, const party_name *gateway, pe
     coverage found = coverage_of(own, each, periods.length / sizeof *each);
     buffer_free(&periods);
     return found;
+}
+
+static wall_time find_reach(transaction *open, const party_name *gateway, wall_time from)
+{
+    buffer runs = { 0 };
+    for (reconciliation run = { .number = 0 }; next_of_gateway(open, gateway, &run);)
+        if (run.is_evidence)
+            buffer_add(&runs, &(lagging_period){ run.covered, run.lag }, sizeof(lagging_period));
+    wall_time reach = periods_reach((lagging_period *)(void *)runs.bytes,
+                                    runs.length / sizeof(lagging_period), from);
+    buffer_free(&runs);
+    return reach;
+}
+
+wall_time reconciliations_reach(transaction *open, const party_name *gateway, wall_time from)
+{
+    if (strcmp(open->reach.gateway.text, gateway->text) != 0 ||
+        open->reach.from.unix_ms != from.unix_ms) {
+        open->reach.gateway = *gateway;
+        open->reach.from = from;
+        open->reach.to = find_reach(open, gateway, from);
+    }
+    return open->reach.to;
 }

@@ -14,9 +14,11 @@ enum {
 typedef struct {
     uint64_t number;
     party_name gateway;
-    period covered;  /* it ends no later than the run */
-    uint64_t digest; /* of the statement and of what was found */
-    span summary;    /* a JSON object, as the API and the event give it */
+    period covered;   /* it ends no later than the run */
+    uint64_t digest;  /* of the statement and of what was found */
+    span summary;     /* a JSON object, as the API and the event give it */
+    bool is_evidence; /* what it lacks was not paid, as far as can be told */
+    duration lag;     /* a payment made this close to its end may be on the next statement */
 } reconciliation;
 
 typedef struct {
@@ -47,3 +49,7 @@ bool reconciliations_keep(transaction *open, const reconciliation *run, span dif
 bool reconciliations_cover(transaction *open, const party_name *gateway, wall_time from,
                            wall_time to);
 coverage reconciliations_around(transaction *open, const party_name *gateway, period own);
+/* Until when all that was paid from `from` on is in the runs that are evidence; 0 if none has
+ * `from`.
+ */
+wall_time reconciliations_reach(transaction *open, const party_name *gateway, wall_time from);

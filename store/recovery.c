@@ -1,16 +1,56 @@
 #include "store/recovery.h"
 
+#include "store/announce.h"
+#include "store/audit.h"
 #include "store/gateways.h"
 #include "store/jobs.h"
 #include "store/reconciliations.h"
 #include "store/tables.h"
 #include "store/totals.h"
 
+/* A ledger that was made in the wrong folder can have jobs that were paid before it existed. */
+static const duration time_before_creation = { 31 * INT64_C(86400000) };
+
+void recovery_begin(transaction *open, blind_spot spot, const recovery_cause *cause)
+{
+    ledger_head *head = &open->head;
+    head->recovery = blind_spot_join(head->recovery, spot);
+    head->restored_at = open->now.wall;
+    head->restores++;
+    head->forgetting = head->last_job;
+    head->failed_spot_check = cause->failed_spot_check;
+    announce_restore(open, cause->action);
+    buffer subject = { 0 };
+    buffer_printf(&subject, "the ledger as of %s",
+                  wall_time_format(head->recovery.first_wall).text);
+    audit_add(open, &(audit_entry){ .action = span_of(cause->action),
+                                    .subject = buffer_span(&subject),
+                                    .actor = cause->actor,
+                                    .reason = cause->reason });
+    buffer_free(&subject);
+}
+
+blind_spot recovery_blind_spot_of_all_time(const transaction *open)
+{
+    const rulebook *rules = ledger_rules(open);
+    /* Calls that are in flight go on. */
+    duration longest_call = { 0 };
+    for (uint32_t i = 0; open->head.leases > 0 && i < rules->gateway_count; i++) {
+        const policy *each = &rules->gateways[i].policy;
+        if (longest_call.ms < each->timeout.ms + each->lease_grace.ms)
+            longest_call.ms = each->timeout.ms + each->lease_grace.ms;
+    }
+    int64_t created_ms = open->book->identity.created_at.unix_ms;
+    int64_t first_ms = created_ms < open->now.wall.unix_ms ? created_ms : open->now.wall.unix_ms;
+    return (blind_spot){ .first_wall = { first_ms - time_before_creation.ms },
+                         .last = steady_after(open->now.steady, longest_call) };
+}
+
 recovery_figures recovery_measure(transaction *open)
 {
     const ledger_head *head = &open->head;
     return (recovery_figures){ blind_spot_exists(&head->recovery), head->recovery.first_wall,
-                               head->restored_at };
+                               head->restored_at, head->failed_spot_check };
 }
 
 blind_spot recovery_blind_spot(transaction *open)
@@ -37,5 +77,6 @@ void recovery_end(transaction *open)
     totals_visit(open, NULL, keep_pause_if_used, open);
     open->head.recovery = (blind_spot){ 0 };
     open->head.restored_at = (wall_time){ 0 };
+    open->head.failed_spot_check = (job_id){ "" };
     open->written = true;
 }

@@ -9,7 +9,23 @@ typedef struct {
     /* What happened between these two is forgotten. */
     wall_time since;
     wall_time restored_at;
+    job_id failed_spot_check; /* the job whose key began it; empty if a person did */
 } recovery_figures;
+
+typedef struct {
+    const char *action; /* a word, for the event and the audit log */
+    span actor;
+    span reason;
+    job_id failed_spot_check;
+} recovery_cause;
+
+/* Pauses every gateway, and gives every job the blind spot, joined with that of a recovery that is
+ * under way. Jobs take it in a few at a time (store/forget.h), or when they are next touched, and
+ * nothing is leased until all have. */
+void recovery_begin(transaction *open, blind_spot spot, const recovery_cause *cause);
+
+/* For a ledger that has gone back in time, and cannot tell how far. */
+blind_spot recovery_blind_spot_of_all_time(const transaction *open);
 
 recovery_figures recovery_measure(transaction *open);
 

@@ -1,21 +1,25 @@
-/* Rule 10. All of it is done to a draft, which becomes the ledger only when no job can be sent. */
+/* Rule 10. A copy is made into a draft, which becomes the ledger only when no job can be sent. */
 #include <string.h>
 #include <unistd.h>
 
 #include "store/announce.h"
-#include "store/apply.h"
-#include "store/audit.h"
 #include "store/copies.h"
 #include "store/folder.h"
-#include "store/job_records.h"
-#include "store/jobs.h"
+#include "store/forget.h"
 #include "store/ownership.h"
+#include "store/place.h"
+#include "store/recovery.h"
 #include "store/schemas.h"
+#include "store/settings_log.h"
+#include "store/upgrade.h"
+#include "store/witness.h"
 
 static const char *action_of(const restoration *order)
 {
     if (order->backup != NULL)
         return "restore";
+    if (order->is_in_place)
+        return "recover";
     return order->export != NULL ? "import" : "init";
 }
 
@@ -26,18 +30,21 @@ static blind_spot blind_spot_since_copy(const transaction *open, const clock_rea
     if (strcmp(now.boot_id, taken->boot_id) != 0 || now.boot_us < taken->boot_us)
         return blind_spot_between(open->now, taken->wall, taken->wall_synchronised, open->now.wall);
     int64_t age_ms = (now.boot_us - taken->boot_us + 999) / 1000;
-    return (blind_spot){
-        taken->wall, { open->now.steady.ms - age_ms }, taken->wall_synchronised, open->now.steady
-    };
+    return (blind_spot){ taken->wall,
+                         { open->now.steady.ms - age_ms },
+                         taken->wall_synchronised,
+                         open->now.steady,
+                         ANY_ATTEMPT };
 }
 
-/* A copy that was taken during a recovery has forgotten what that had, too. */
-static blind_spot whole_blind_spot(const transaction *open, const restoration *order)
+static blind_spot whole_blind_spot(const transaction *open, const restoration *order,
+                                   const clock_reading *taken)
 {
-    const clock_reading *taken = &open->book->identity.copied;
-    blind_spot spot = open->head.recovery;
+    blind_spot spot = { .last = { 0 } };
     if (taken->wall.unix_ms != 0)
-        spot = blind_spot_join(spot, blind_spot_since_copy(open, taken));
+        spot = blind_spot_since_copy(open, taken);
+    else if (order->since.unix_ms == 0)
+        spot = recovery_blind_spot_of_all_time(open);
     if (order->since.unix_ms != 0 &&
         (taken->wall.unix_ms == 0 || order->since.unix_ms < taken->wall.unix_ms))
         spot = blind_spot_join(spot,
@@ -45,86 +52,51 @@ static blind_spot whole_blind_spot(const transaction *open, const restoration *o
     return spot;
 }
 
-/* Under another prefix or account the forgotten keys would not be found, and be paid again. */
-static bool is_unfamiliar(transaction *open, const terms *present)
+/* Whatever the original went on to send, it sent after the last write that this copy has. */
+static clock_reading last_write_of(const ledger_head *head)
 {
-    table_key key;
-    bool any = false;
-    for (key_start(&key, TAG_TERMS); table_seek_after(open, TABLE_META, &key, 1, NULL);
-         any = true) {
-        terms used;
-        if (table_read(open, TABLE_META, &key, &terms_schema, &used) == FAULT_NONE &&
-            used.account == present->account && strcmp(used.prefix.text, present->prefix.text) == 0)
-            return false;
-    }
-    return any;
+    clock_reading written = { .boot_us = (head->last_write.ms - head->steady_offset_ms) * 1000,
+                              .wall = head->last_write_wall,
+                              .wall_synchronised = head->last_write_synchronised };
+    memcpy(written.boot_id, head->boot_id, sizeof written.boot_id);
+    return written;
 }
 
-static void begin_recovery(transaction *open, restoration *order)
+static void begin_recovery(transaction *open, restoration *order, const clock_reading *taken)
 {
     ledger_head *head = &open->head;
     const blind_spot *spot = &head->recovery;
-    head->recovery = whole_blind_spot(open, order);
-    head->restored_at = open->now.wall;
-    head->restores++;
+    upgrade_format(open);
+    recovery_begin(open, whole_blind_spot(open, order, taken),
+                   &(recovery_cause){ action_of(order), order->actor, order->reason, { "" } });
     /* The original may have claimed and paid rows since, or may still be running. */
     head->membership = (membership){ .tenure = { 0 } };
     order->forgotten_since = spot->first_wall;
     order->age_is_known = spot->first.ms >= open->now.boot_began.ms ||
                           (spot->first_synchronised && open->now.wall_synchronised);
-    for (uint32_t i = 0; i < order->rules->gateway_count; i++)
-        order->is_unfamiliar[i] = is_unfamiliar(open, &order->rules->gateways[i].policy.terms);
-
-    outbox_recover(open, NULL, NULL);
-    announce_restore(open, action_of(order));
-    buffer subject = { 0 };
-    buffer_printf(&subject, "the ledger as of %s", wall_time_format(spot->first_wall).text);
-    audit_add(open, &(audit_entry){ .action = span_of(action_of(order)),
-                                    .subject = buffer_span(&subject),
-                                    .actor = order->actor,
-                                    .reason = order->reason });
-    buffer_free(&subject);
-}
-
-/* A job that is decided only remembers the blind spot, for its later attempts and compensations. */
-static void forget_job(transaction *open, job_number number, restoration *order)
-{
-    job subject;
-    fault problem;
-    fact forgotten = { .kind = FACT_FORGOTTEN,
-                       .blind_spot = open->head.recovery,
-                       .particulars = { .actor = order->actor, .note = order->reason } };
-    if (!jobs_read(open, number, &subject, &problem)) {
-        job_records_set_aside(open, number, &problem);
-    } else if (!job_state_is_open(subject.status.state)) {
-        subject.status.blind_spot =
-            blind_spot_join(subject.status.blind_spot, forgotten.blind_spot);
-        job_records_write_status(open, &subject, false);
-    } else if (ledger_apply_to(open, number, &forgotten, &subject)) {
-        order->in_doubt += subject.status.current.doubt ? 1 : 0;
+    for (uint32_t i = 0; i < order->rules->gateway_count; i++) {
+        former_settings former =
+            settings_log_read(open, &order->rules->gateways[i].name, KIND_CHARGE, spot);
+        order->is_unfamiliar[i] = former.other_account || former.other_wording;
+        order->former_prefix[i] = former.prefixes[0].prefix;
+        order->has_former_prefix[i] = former.count > 0;
     }
+    outbox_recover(open, NULL, NULL);
 }
 
-/* Newest first: a charge that moves has its refunds reconsidered, so they must be in doubt by then.
- */
-static bool enter_recovery(ledger *draft, restoration *order, fault *problem)
+/* From the first commit on it is a ledger of its own, in which nothing can be sent. */
+static bool enter_recovery(ledger *book, restoration *order, clock_reading taken, fault *problem)
 {
-    job_number number = { 0 };
-    for (bool first = true; first || number.value > 0; first = false) {
-        transaction *open = ledger_begin(draft, LEDGER_WRITE, problem);
+    for (bool first = true, more = true; more; first = false) {
+        transaction *open = ledger_begin(book, LEDGER_WRITE, problem);
         if (open == NULL)
             return false;
         if (first) {
-            begin_recovery(open, order);
-            number = open->head.last_job;
+            begin_recovery(open, order, &taken);
+            place_take(open);
         }
-        for (uint32_t count = 0; count < DRAFT_STEP_RECORDS && number.value > 0; count++)
-            forget_job(open, (job_number){ number.value-- }, order);
-        if (number.value == 0) {
-            ledger_identity identity = draft->identity;
-            identity.copied = (clock_reading){ .boot_us = 0 };
-            draft_set_identity(open, &identity);
-        }
+        order->in_doubt += forget_jobs(open, DRAFT_STEP_RECORDS, order->actor, order->reason);
+        more = forget_has_jobs_left(open);
         if (!ledger_end(open, problem))
             return false;
     }
@@ -170,22 +142,56 @@ static ledger *make_draft(void *maker, const char *path, fault *problem)
     ledger_set_rules(draft, order->rules);
     ledger_set_clock(draft, order->read_clock, order->clock_source);
     if ((order->export == NULL || fill_from_export(draft, order, problem)) &&
-        enter_recovery(draft, order, problem))
+        enter_recovery(draft, order, draft->identity.copied, problem))
         return draft;
     ledger_close(draft);
     return NULL;
 }
 
+/* A ledger that passes for itself may have been written to since it was put back. */
+static bool find_when_copied(ledger *book, const char *folder, clock_reading *taken, fault *problem)
+{
+    *taken = book->identity.copied;
+    if (taken->wall.unix_ms != 0 || place_admits(book, folder, &(fault){ 0 }))
+        return true;
+    transaction *open = ledger_begin(book, LEDGER_READ, problem);
+    if (open == NULL)
+        return false;
+    ledger_head stored; /* the transaction's own has moved on to the present boot */
+    table_key key;
+    key_start(&key, TAG_HEAD);
+    if (table_read(open, TABLE_META, &key, &head_schema, &stored) == FAULT_NONE)
+        *taken = last_write_of(&stored);
+    return ledger_end(open, problem);
+}
+
+static bool recover_in_place(const char *folder, restoration *order, fault *problem)
+{
+    ledger *book = ledger_open_unchecked(folder, order->rules, problem);
+    if (book == NULL)
+        return false;
+    ledger_set_clock(book, order->read_clock, order->clock_source);
+    clock_reading taken;
+    bool done = find_when_copied(book, folder, &taken, problem) && is_fit(book, order, problem) &&
+                enter_recovery(book, order, taken, problem);
+    if (done)
+        witness_clear(folder);
+    ledger_close(book);
+    return done;
+}
+
 bool ledger_restore(const char *folder, restoration *order, fault *problem)
 {
-    INVARIANT(order->backup != NULL || order->export != NULL || order->since.unix_ms != 0,
+    INVARIANT(order->backup != NULL || order->export != NULL || order->since.unix_ms != 0 ||
+                  order->is_in_place,
               "a recovery has a beginning");
     /* A service whose ledger has been deleted under it may still be sending. */
     int owner = folder_make(folder, problem) ? ownership_take(folder, false, problem) : -1;
     if (owner < 0)
         return false;
-    bool created = false;
-    bool done = draft_install(folder, make_draft, order, &created, problem);
+    bool created = order->is_in_place;
+    bool done = order->is_in_place ? recover_in_place(folder, order, problem)
+                                   : draft_install(folder, make_draft, order, &created, problem);
     close(owner);
     return done &&
            (created ||

@@ -170,6 +170,9 @@ bool rows_inherit(transaction *open, row_intake *rows, span request, const inher
         .claimed_id = left->gateway_id,
         .unconditional = left->claim.paid || left->claim.review == REVIEW_INHERITED,
     };
+    /* A retry or a refund is sent only once the table shows it. */
+    if (left->claim.review == REVIEW_NONE)
+        rows->intake.blind_spot.attempts = PRESENT_ATTEMPT;
     if (admit_all(open, rows, request, problem))
         return true;
     if (problem->kind == FAULT_UNAVAILABLE)

@@ -12,6 +12,8 @@ static const record_field identity_fields[] = {
     RECORD_FIELD(RECORD_BOOL, ledger_identity, copied.wall_synchronised, 0),
     RECORD_FIELD(RECORD_TEXT, ledger_identity, copied.boot_id, 0),
     RECORD_FIELD(RECORD_SIGNED, ledger_identity, copied.boot_us, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, ledger_identity, place, 0),
+    RECORD_FIELD(RECORD_SIGNED, ledger_identity, moved_at.unix_ms, 0),
 };
 const record_schema identity_schema = RECORD_SCHEMA(identity_fields);
 
@@ -55,6 +57,13 @@ static const record_field head_fields[] = {
     RECORD_FIELD(RECORD_UNSIGNED, ledger_head, membership.holder_serial, 0),
     RECORD_FIELD(RECORD_UNSIGNED, ledger_head, membership.reserved.value, 0),
     RECORD_FIELD(RECORD_BOOL, ledger_head, membership.has_unclaimed_rows, 0),
+    RECORD_FIELD(RECORD_SIGNED, ledger_head, last_write_wall.unix_ms, 0),
+    RECORD_FIELD(RECORD_BOOL, ledger_head, last_write_synchronised, 0),
+    RECORD_FIELD(RECORD_BOOL, ledger_head, has_unknown_key, 0),
+    RECORD_FIELD(RECORD_BOOL, ledger_head, has_unknown_derived_key, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, ledger_head, forgetting.value, 0),
+    RECORD_FIELD(RECORD_TEXT, ledger_head, failed_spot_check.text, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, ledger_head, settings_entries, 0),
 };
 const record_schema head_schema = RECORD_SCHEMA(head_fields);
 
@@ -159,6 +168,21 @@ static const record_field status_fields[] = {
     RECORD_FIELD(RECORD_UNSIGNED, job_status, row_version, 0),
     RECORD_FIELD(RECORD_UNSIGNED, job_status, row_written, 0),
     RECORD_FIELD(RECORD_UNSIGNED, job_status, withheld, JOB_STATES),
+    RECORD_FIELD(RECORD_UNSIGNED, job_status, changes, 0),
+    RECORD_FIELD(RECORD_SIGNED, job_status, in_review_since.ms, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, job_status, last_heard, 0),
+    RECORD_FIELD(RECORD_BOOL, job_status, spot_check, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, job_status, listed, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, job_status, overruled, 0),
+    RECORD_FIELD(RECORD_BOOL, job_status, was_forgotten, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, job_status, blind_spot.attempts, BLIND_ATTEMPTS),
+    RECORD_FIELD(RECORD_BOOL, job_status, current.given_up, 0),
+    RECORD_FIELD(RECORD_BOOL, job_status, current.failure_was_told, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, job_status, search.position, 0),
+    RECORD_FIELD(RECORD_TEXT, job_status, search.key.text, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, job_status, search.under.value, 0),
+    RECORD_FIELD(RECORD_BOOL, job_status, search.is_proof, 0),
+    RECORD_FIELD(RECORD_BOOL, job_status, search.is_complete, 0),
 };
 const record_schema status_schema = RECORD_SCHEMA(status_fields);
 
@@ -221,6 +245,9 @@ static const record_field gateway_fields[] = {
     RECORD_FIELD(RECORD_BOOL, gateway_record, down, 0),
     RECORD_FIELD(RECORD_UNSIGNED, gateway_record, stray_callbacks, 0),
     RECORD_FIELD(RECORD_UNSIGNED, gateway_record, restores, 0),
+    RECORD_FIELD(RECORD_BOOL, gateway_record, halted, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, gateway_record, spot_checks.owed, 0),
+    RECORD_FIELD(RECORD_BOOL, gateway_record, spot_checks.any_passed, 0),
 };
 const record_schema gateway_schema = RECORD_SCHEMA(gateway_fields);
 

@@ -10,11 +10,15 @@
 #include "store/jobs.h"
 #include "store/lookup.h"
 #include "store/room.h"
+#include "store/settings_log.h"
 #include "store/statements.h"
 
-enum { FORESEEN_KEY_BYTES = 32 };
+enum { FORESEEN_KEY_BYTES = 32, MOST_FORESEEN_KEYS = 4 * STATEMENT_MOST_READS };
 
-static const record_field sighting_fields[] = { RECORD_FIELD(RECORD_TEXT, sighting, id.text, 0) };
+static const record_field sighting_fields[] = {
+    RECORD_FIELD(RECORD_TEXT, sighting, id.text, 0),
+    RECORD_FIELD(RECORD_BOOL, sighting, is_provisional, 0),
+};
 const record_schema sighting_schema = RECORD_SCHEMA(sighting_fields);
 
 #define WORD(nth) RECORD_FIELD(RECORD_UNSIGNED, set_words, of[nth], 0)
@@ -55,29 +59,54 @@ void sightings_write(transaction *open, const party_name *gateway, const stateme
 {
     table_key key;
     sighting_key(&key, gateway, row, reversal);
-    table_write(open, TABLE_META, &key, &sighting_schema, &(sighting){ row->id });
+    table_write(open, TABLE_META, &key, &sighting_schema,
+                &(sighting){ row->id, row->standing == STANDING_PROVISIONAL });
 }
 
-static idempotency_key key_of_attempt(const policy *rules, const job *subject, uint32_t attempt)
+static idempotency_key key_of_attempt(const terms *source, const job *subject, uint32_t attempt)
 {
-    return key_for_attempt(&rules->terms.prefix, &rules->terms.key_form, &subject->request.id,
-                           attempt);
+    return key_for_attempt(&source->prefix, &source->key_form, &subject->request.id, attempt);
 }
 
 static uint32_t attempt_of(transaction *open, const job *subject, const idempotency_key *key)
 {
+    const job_request *request = &subject->request;
     uint32_t attempt = job_records_attempt_with_key(open, subject, key->text);
     if (attempt != 0)
         return attempt;
-    const policy *rules = rulebook_policy(ledger_rules(open), &subject->request.gateway);
     /* A history does not tell the earlier keys once it is pruned, nor those of forgotten sends. */
-    bool has_gaps = job_is_pruned(subject) || blind_spot_exists(&subject->status.blind_spot);
-    uint32_t first = has_gaps ? 1 : subject->status.attempt;
-    for (attempt = first; rules != NULL && attempt < subject->status.attempt + FORESEEN_ATTEMPTS;
-         attempt++)
-        if (strcmp(key_of_attempt(rules, subject, attempt).text, key->text) == 0)
-            return attempt;
+    bool has_gaps = job_is_pruned(subject) || subject->status.was_forgotten ||
+                    blind_spot_exists(&subject->status.blind_spot);
+    const policy *rules = rulebook_policy(ledger_rules(open), &request->gateway);
+    former_settings former = { .count = 0 };
+    if (has_gaps)
+        former = settings_log_read(open, &request->gateway, request->kind, NULL);
+    const terms *source = NULL;
+    for (uint32_t i = 0; (source = settings_log_key_source(rules, &former, i)) != NULL; i++)
+        for (attempt = has_gaps ? 1 : subject->status.attempt; attempt <= MOST_ATTEMPTS; attempt++)
+            if (strcmp(key_of_attempt(source, subject, attempt).text, key->text) == 0)
+                return attempt;
     return 0;
+}
+
+static bool is_of(const job *subject, const party_name *gateway, job_kind kind)
+{
+    job_kind its_kind = subject->request.kind == KIND_VOID ? KIND_REFUND : subject->request.kind;
+    return its_kind == kind && strcmp(subject->request.gateway.text, gateway->text) == 0;
+}
+
+bool sightings_find_by_id(transaction *open, const party_name *gateway, job_kind kind,
+                          const gateway_id *id, job *found, fault *problem)
+{
+    job_number number = { 0 };
+    while ((number = lookup_next(open, NAME_GATEWAY_ID, id->text, number)).value != 0) {
+        if (!jobs_read(open, number, found, problem))
+            return false;
+        if (is_of(found, gateway, kind) && strcmp(found->status.gateway_id.text, id->text) == 0)
+            return true;
+    }
+    problem->kind = FAULT_NOT_FOUND;
+    return false;
 }
 
 bool sightings_find_by_key(transaction *open, const party_name *gateway, job_kind kind,
@@ -93,10 +122,7 @@ bool sightings_find_by_key(transaction *open, const party_name *gateway, job_kin
         while ((number = lookup_next(open, names[i], key->text, number)).value != 0) {
             if (!jobs_read(open, number, found, problem))
                 return false;
-            job_kind its_kind =
-                found->request.kind == KIND_VOID ? KIND_REFUND : found->request.kind;
-            if (its_kind == kind && strcmp(found->request.gateway.text, gateway->text) == 0 &&
-                (*attempt = attempt_of(open, found, key)) != 0)
+            if (is_of(found, gateway, kind) && (*attempt = attempt_of(open, found, key)) != 0)
                 return true;
         }
     }
@@ -126,14 +152,27 @@ static void foresee_key(transaction *open, const job *subject, const idempotency
         lookup_add(open, NAME_KEY, key->text, subject->number);
 }
 
-static void foresee_keys(transaction *open, const policy *rules, const job *subject)
+/* Returns how many keys it went through. */
+static size_t foresee_keys(transaction *open, const policy *rules, const job *subject)
 {
+    const job_status *status = &subject->status;
+    former_settings former = { .count = 0 };
+    uint32_t last = job_key(subject) != NULL ? 0 : status->attempt;
     /* Only a ledger that has forgotten something can have missed whole attempts. */
-    uint32_t attempts = subject->status.blind_spot.last.ms != 0 ? FORESEEN_ATTEMPTS : 1;
-    for (uint32_t ahead = job_key(subject) != NULL ? 1 : 0; ahead < attempts; ahead++) {
-        idempotency_key key = key_of_attempt(rules, subject, subject->status.attempt + ahead);
-        foresee_key(open, subject, &key);
+    if (blind_spot_hides_actions(&status->blind_spot)) {
+        former = settings_log_read(open, &subject->request.gateway, subject->request.kind,
+                                   &status->blind_spot);
+        last = MOST_ATTEMPTS;
     }
+    size_t count = 0;
+    const terms *source = NULL;
+    for (uint32_t i = 0; (source = settings_log_key_source(rules, &former, i)) != NULL; i++) {
+        for (uint32_t attempt = status->attempt; attempt <= last; attempt++, count++) {
+            idempotency_key key = key_of_attempt(source, subject, attempt);
+            foresee_key(open, subject, &key);
+        }
+    }
+    return count;
 }
 
 static uint64_t next_unpaid(transaction *open, const party_name *gateway, uint64_t from)
@@ -151,14 +190,15 @@ static uint64_t next_unpaid(transaction *open, const party_name *gateway, uint64
 bool statements_foresee(transaction *open, const statement_step *step, buffer *out, fault *problem)
 {
     const policy *rules = rulebook_policy(ledger_rules(open), &step->gateway);
-    if (!room_for_new_work(
-            open, (uint64_t)STATEMENT_MOST_READS * FORESEEN_ATTEMPTS * FORESEEN_KEY_BYTES, problem))
+    if (!room_for_new_work(open, (uint64_t)MOST_FORESEEN_KEYS * FORESEEN_KEY_BYTES, problem))
         return false;
     job subject = { .number = { next_unpaid(open, &step->gateway, step->from.value) } };
-    for (size_t reads = 0; subject.number.value != 0 && reads < STATEMENT_MOST_READS; reads++) {
+    for (size_t reads = 0, keys = 0;
+         subject.number.value != 0 && reads < STATEMENT_MOST_READS && keys < MOST_FORESEEN_KEYS;
+         reads++) {
         fault unreadable;
         if (rules != NULL && jobs_read(open, subject.number, &subject, &unreadable))
-            foresee_keys(open, rules, &subject);
+            keys += foresee_keys(open, rules, &subject);
         subject.number.value = next_unpaid(open, &step->gateway, subject.number.value + 1);
     }
     statement_result_encode(&(statement_result){ .next = subject.number }, out);

@@ -5,12 +5,10 @@
 #include "core/statement.h"
 #include "store/tables.h"
 
-/* How many attempts, from the present one on, may have been made without this ledger knowing. */
-enum { FORESEEN_ATTEMPTS = 4 };
-
 /* The first row under a key that no paid job accounted for; or the reversal of one. */
 typedef struct {
     gateway_id id;
+    bool is_provisional;
 } sighting;
 
 extern const record_schema sighting_schema;
@@ -27,6 +25,10 @@ void sightings_write(transaction *open, const party_name *gateway, const stateme
 bool sightings_find_by_key(transaction *open, const party_name *gateway, job_kind kind,
                            const idempotency_key *key, job *found, uint32_t *attempt,
                            fault *problem);
+
+/* The same for the one that has this gateway id. */
+bool sightings_find_by_id(transaction *open, const party_name *gateway, job_kind kind,
+                          const gateway_id *id, job *found, fault *problem);
 
 /* Whether the job's history has a fact of this kind whose note begins with `account`. */
 bool sightings_were_told(transaction *open, const job *subject, fact_kind kind, span account);

@@ -8,10 +8,10 @@
 #include "store/cells.h"
 #include "store/job_records.h"
 #include "store/jobs.h"
-#include "store/lookup.h"
 #include "store/nearby.h"
 #include "store/room.h"
 #include "store/sightings.h"
+#include "store/untraced.h"
 
 /* At most what a row that is applied adds: a history entry, an event and a sighting. */
 enum { SLOW_ROW_BYTES = 4096 };
@@ -27,23 +27,6 @@ typedef struct {
     size_t slow_rows;
     nearby_jobs *ahead;
 } matching;
-
-static bool find_by_id(const matching *run, job_kind kind, const gateway_id *id, job *found,
-                       fault *problem)
-{
-    job_number number = { 0 };
-    while ((number = lookup_next(run->open, NAME_GATEWAY_ID, id->text, number)).value != 0) {
-        if (!jobs_read(run->open, number, found, problem))
-            return false;
-        if (found->request.kind != KIND_CALL &&
-            (found->request.kind == KIND_CHARGE) == (kind == KIND_CHARGE) &&
-            strcmp(found->status.gateway_id.text, id->text) == 0 &&
-            strcmp(found->request.gateway.text, run->step->gateway.text) == 0)
-            return true;
-    }
-    problem->kind = FAULT_NOT_FOUND;
-    return false;
-}
 
 /* At some gateways a refund's key is unique only within its charge, so others can use it too. */
 static bool refunds_another_charge(const matching *run, const statement_row *row, const job *refund)
@@ -68,9 +51,10 @@ static bool find_job(const matching *run, const statement_row *row, job *found, 
         sightings_find_by_key(run->open, &run->step->gateway, row->kind, &row->key, found,
                               &known->attempt, problem) &&
         !refunds_another_charge(run, row, found))
-        known->subject = found;
+        *known = (row_context){ .subject = found, .attempt = known->attempt, .by_key = true };
     else if (problem->kind == FAULT_NOT_FOUND && row->id.text[0] != '\0' &&
-             find_by_id(run, row->kind, &row->id, found, problem))
+             sightings_find_by_id(run->open, &run->step->gateway, row->kind, &row->id, found,
+                                  problem))
         *known = (row_context){ .subject = found, .attempt = found->status.attempt };
     return known->subject != NULL || problem->kind == FAULT_NOT_FOUND;
 }
@@ -101,12 +85,22 @@ static gateway_id consult_sightings(const matching *run, const statement_row *ro
     if (reversal || statement_contradicts_id(row, known))
         return (gateway_id){ "" };
     if (!sightings_read(run->open, gateway, row, false, &first) ||
-        (first.id.text[0] == '\0' && row->id.text[0] != '\0')) {
+        (first.id.text[0] == '\0' && row->id.text[0] != '\0') ||
+        (first.is_provisional && row->standing == STANDING_SETTLED &&
+         strcmp(first.id.text, row->id.text) == 0)) {
         sightings_write(run->open, gateway, row, false);
         return (gateway_id){ "" };
     }
     known->second_id = row->id.text[0] != '\0' && strcmp(first.id.text, row->id.text) != 0;
     return known->second_id ? first.id : (gateway_id){ "" };
+}
+
+static void add_account(buffer *note, const statement_row *row)
+{
+    buffer_printf(note, "%s %s %s under key \"%s\" and id \"%s\".",
+                  row->standing == STANDING_REVERSAL ? "Reversed:" : "Settled:",
+                  money_format(row->amount).text, row->amount.currency.code, row->key.text,
+                  row->id.text);
 }
 
 /* A row is fed once, so that it cannot overturn what a person has since decided. But a job that is
@@ -116,9 +110,7 @@ static bool feed(const matching *run, const statement_row *row, const row_contex
 {
     bool reversal = row->standing == STANDING_REVERSAL;
     buffer note = { 0 };
-    buffer_printf(&note, "%s %s %s under key \"%s\" and id \"%s\".",
-                  reversal ? "Reversed:" : "Settled:", money_format(row->amount).text,
-                  row->amount.currency.code, row->key.text, row->id.text);
+    add_account(&note, row);
     bool at_rest = job_state_is_outcome(subject->status.state) || job_is_paid(subject);
     bool fed =
         !at_rest || !sightings_were_told(run->open, subject, FACT_STATEMENT, buffer_span(&note));
@@ -130,10 +122,40 @@ static bool feed(const matching *run, const statement_row *row, const row_contex
         .answer = { .verdict = reversal ? VERDICT_REVERSED : VERDICT_SUCCEEDED, .id = row->id },
         .particulars = { .actor = run->actor, .note = buffer_span(&note) },
     };
+    if (known->by_key && job_is_presumed(subject))
+        told.answer.key = row->key;
     fault unreadable;
     fed = fed && ledger_apply(run->open, subject, &told, &unreadable);
     buffer_free(&note);
     return fed;
+}
+
+/* Applied or not, the row must keep a job that is not paid from being sent. */
+static void guard_against_resend(const matching *run, const statement_row *row,
+                                 const row_context *known, job *subject, difference_kind differs)
+{
+    ledger_head *head = &run->open->head;
+    if (differs == DIFFERENCE_MISSING_IN_LEDGER && row->key.text[0] != '\0') {
+        head->has_unknown_key = true;
+        head->has_unknown_derived_key |= key_is_derived(row->key.text);
+    }
+    if (known->subject == NULL || (row->kind == KIND_REFUND && !statement_confirms(row, known))) {
+        wall_time end = run->step->covered.to;
+        if (end.unix_ms == 0 || end.unix_ms > run->open->now.wall.unix_ms)
+            end = run->open->now.wall;
+        untraced_note(run->open, &run->step->gateway, row, row->at.unix_ms != 0 ? row->at : end);
+    }
+    if (known->subject == NULL || row->standing != STANDING_SETTLED || job_is_paid(subject) ||
+        subject->status.state == STATE_COMPENSATED || job_is_disputed(subject) ||
+        (subject->status.listed & attempt_bit(known->attempt)) != 0)
+        return;
+    buffer note = { 0 };
+    add_account(&note, row);
+    fact listed = { .kind = FACT_LISTED,
+                    .attempt = known->attempt,
+                    .particulars = { .actor = run->actor, .note = buffer_span(&note) } };
+    ledger_apply_to(run->open, subject->number, &listed, subject);
+    buffer_free(&note);
 }
 
 /* Its key, which is most likely the id that the job had. But not one that no job may be given. */
@@ -201,6 +223,8 @@ static uint64_t take_slow_row(matching *run, const statement_row *row, row_conte
         found.applied = feed(run, row, known, subject);
         found.state_after = subject->status.state;
     }
+    if (row->standing != STANDING_REVERSAL)
+        guard_against_resend(run, row, known, subject, found.kind);
     difference_pack(&found, &run->differences);
     return STATEMENT_DIFFERS;
 }

@@ -36,6 +36,7 @@ typedef struct {
     span differences; /* from difference_pack */
     job_number next;  /* of a walk: the next step's `from`; 0 at the end */
     uint64_t waiting;
+    uint64_t cleared;
 } statement_result;
 
 /* In `jobs`: the row has the next of the differences. */
@@ -54,7 +55,7 @@ bool statement_row_unpack(span *rest, statement_row *row);
 void difference_pack(const difference *found, buffer *out);
 bool difference_unpack(span *rest, difference *found);
 
-/* Each of the three steps adds an encoded result to `out`. */
+/* Each of the steps adds an encoded result to `out`. */
 
 /* Makes the keys known that the gateway's unpaid jobs have not used here, but may have used
  * elsewhere: no job can be worked out from a derived key. A walk. */
@@ -66,4 +67,9 @@ bool statements_match(transaction *open, const statement_step *step, span actor,
 
 /* Finds the paid jobs that the statement should have had. A walk that only reads. */
 bool statements_find_missing(transaction *open, const statement_step *step, buffer *out,
+                             fault *problem);
+
+/* After a run has been kept as evidence: ends the doubt of the jobs with a blind spot that the
+ * statements show were not paid in it. A walk. */
+bool statements_clear_unpaid(transaction *open, const statement_step *step, buffer *out,
                              fault *problem);

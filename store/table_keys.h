@@ -17,6 +17,8 @@ typedef enum {
     TAG_RECONCILIATION = 'n',
     TAG_DIFFERENCES = 'd',
     TAG_SIGHTING = 'k',
+    TAG_UNTRACED = 'q',
+    TAG_SETTINGS = 'u',
     TAG_CALL = 'C',
     TAG_DEADLINE = 'D',
     TAG_DELIVERY = 'E',

@@ -41,7 +41,13 @@ struct transaction {
     int64_t now_boot_us;
     uint64_t used_bytes; /* with what this transaction has claimed */
     terms_id terms_kept;
-    uint64_t rules_digest; /* 0 until it is needed */
+    uint64_t rules_digest;       /* 0 until it is needed */
+    uint32_t owed_no_spot_check; /* a bit for each configured gateway that is known not to be */
+    struct {
+        party_name gateway;
+        wall_time from;
+        wall_time to;
+    } reach; /* the last result of reconciliations_reach */
 };
 
 struct ledger {
@@ -53,6 +59,9 @@ struct ledger {
     uint64_t allocated_bytes;
     ledger_identity identity;
     rulebook rules;
+    bool rules_are_logged;
+    /* Begins each write, unless NULL. */
+    void (*upgrade)(transaction *open);
     void (*entering)(void *watcher, write_phase phase);
     void *watcher;
     clock_reading (*read_clock)(void *source);

@@ -133,6 +133,8 @@ transaction *ledger_begin(ledger *book, ledger_access access, fault *problem)
     }
     read_head(open);
     set_time(open);
+    if (open->writable && book->upgrade != NULL)
+        book->upgrade(open);
     if (!transaction_failed(open))
         return open;
     (void)ledger_end(open, problem);
@@ -148,6 +150,8 @@ static void write_what_was_held_back(transaction *open)
     table_key key;
     key_start(&key, TAG_HEAD);
     open->head.last_write = open->now.steady;
+    open->head.last_write_wall = open->now.wall;
+    open->head.last_write_synchronised = open->now.wall_synchronised;
     table_write(open, TABLE_META, &key, &head_schema, &open->head);
 }
 
@@ -187,6 +191,7 @@ bool ledger_end(transaction *open, fault *problem)
     if (!transaction_failed(open))
         return true;
     lookup_forget(book->lookup);
+    book->rules_are_logged = false;
     *problem = open->failure;
     return false;
 }

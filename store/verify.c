@@ -129,6 +129,7 @@ static void verify_logs(transaction *open, verification *found)
             callbacks += gateways_read(open, &gateway).stray_callbacks;
     }
     verify_count(found, "manual actions", counts[TAG_AUDIT], open->head.last_audit);
+    verify_count(found, "records of settings", counts[TAG_SETTINGS], open->head.settings_entries);
     verify_count(found, "callbacks that matched no job", counts[TAG_STRAY], callbacks);
 }
 

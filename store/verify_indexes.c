@@ -61,6 +61,8 @@ static bool is_in_its_sets(transaction *open, const job *subject, census *wanted
                        wanted);
     whole &= is_in_set(open, subject, (set_name){ SET_ROW_BEHIND, "" }, job_row_is_behind(status),
                        wanted);
+    whole &= is_in_set(open, subject, (set_name){ SET_SPOT_CHECK, request->gateway.text },
+                       status->spot_check, wanted);
     return whole;
 }
 
@@ -236,6 +238,7 @@ static void compare(const transaction *open, const census *present, const census
         { SET_PRUNED, "jobs marked as pruned" },
         { SET_LAPSED, "jobs marked as held for the membership" },
         { SET_ROW_BEHIND, "jobs marked as ahead of their rows" },
+        { SET_SPOT_CHECK, "jobs marked for a spot check" },
         { SET_OWED, "events marked as owed" },
     };
     const uint64_t *entries = present->entries;

@@ -1,6 +1,7 @@
 #include "store/witness.h"
 
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "store/folder.h"
@@ -32,8 +33,11 @@ static uint64_t read_witness(const ledger *book)
 bool witness_open(ledger *book, const char *folder, fault *problem)
 {
     book->witness = folder_open_lock(folder, witness_name, problem);
-    if (book->witness < 0)
-        return false;
+    return book->witness >= 0;
+}
+
+bool witness_check(ledger *book, const char *folder, fault *problem)
+{
     /* The witness first, since others may be committing. */
     uint64_t witnessed = read_witness(book);
     transaction *open = ledger_begin(book, LEDGER_READ, problem);
@@ -44,14 +48,21 @@ bool witness_open(ledger *book, const char *folder, fault *problem)
            (reached >= witnessed ||
             FAIL(problem, FAULT_DAMAGED,
                  "the ledger in %s has lost its latest commits: it is damaged, or an older copy, "
-                 "and would pay again what was paid since. Move ledger.mdb out of the folder, and "
-                 "give it to `bursar restore --since TIME`",
+                 "and would pay again what was paid since. Take it in with `bursar recover`",
                  folder));
 }
 
-void witness_remove(const char *folder)
+bool witness_saw_work(const char *folder)
 {
-    unlink(folder_file(folder, witness_name).text);
+    struct stat file;
+    return stat(folder_file(folder, witness_name).text, &file) == 0 && file.st_size > 0;
+}
+
+void witness_clear(const char *folder)
+{
+    /* Too short for a record, and yet not empty. */
+    if (witness_saw_work(folder))
+        (void)!truncate(folder_file(folder, witness_name).text, 1);
 }
 
 void witness_note(ledger *book, uint64_t progress)

@@ -11,12 +11,14 @@
 /* A number that rises with every submission, lease, exchange and manual action. */
 uint64_t witness_progress(const ledger_head *head);
 
-/* Opens the witness of a ledger whose identity has been read. FAULT_DAMAGED if the ledger is behind
- * it. */
 bool witness_open(ledger *book, const char *folder, fault *problem);
+/* For a ledger whose identity has been read. FAULT_DAMAGED if it is behind its witness. */
+bool witness_check(ledger *book, const char *folder, fault *problem);
 
 /* After a commit that reached `progress`. */
 void witness_note(ledger *book, uint64_t progress);
 
-/* For a folder that is about to get a new ledger, which may be a restored one. */
-void witness_remove(const char *folder);
+/* Whether a ledger in that folder has ever had a job. */
+bool witness_saw_work(const char *folder);
+/* For a folder whose ledger is in recovery: the witness forgets how far the last one had been. */
+void witness_clear(const char *folder);

@@ -64,6 +64,7 @@ const gateway_profile adyen_profile = {
             .promises.idempotency_window = { 7 * INT64_C(86400000) },
         },
         .timeout = { 60000 },
+        .keeps_declines = true,
         .voids = true,
     },
     .needs_callbacks = true,

@@ -12,8 +12,11 @@ static bool read_promises(const section *part, policy *rules, fault *problem)
                           problem) ||
         !setting_switch(part, "query", &made->query, problem) ||
         !setting_duration(part, "settle_time", not_zero, &made->settle_time, problem) ||
-        !setting_switch(part, "query_first", &rules->query_first, problem))
+        !setting_switch(part, "query_first", &rules->query_first, problem) ||
+        !setting_switch(part, "keeps_declines", &rules->keeps_declines, problem))
         return false;
+    if (rules->keeps_declines && made->idempotency_window.ms == 0)
+        return REFUSE(part, "keeps_declines", problem, "it needs an idempotency_window");
     if (!made->query && section_text(part, "query_window") != NULL)
         return REFUSE(part, "query_window", problem, "it needs query = true");
     if (!made->query)

@@ -29,7 +29,7 @@ const gateway_profile *profile_of(gateway_type type);
 bool gateway_type_parse(span text, gateway_type *type, fault *problem);
 
 /* Only the type http takes these. */
-#define PROMISE_NAMES "idempotency_window", "query", "query_window", "settle_time"
+#define PROMISE_NAMES "idempotency_window", "query", "query_window", "settle_time", "keeps_declines"
 
 /* setting_secret, for one that is then struck out of all that is kept of the gateway's words. */
 bool gateway_read_secret(const section *part, const char *name, gateway_settings *gateway,

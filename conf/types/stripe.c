@@ -38,6 +38,7 @@ const gateway_profile stripe_profile = {
         },
         .timeout = { 80000 }, /* as long as Stripe's own libraries wait */
         .queried_by_id = KIND_BIT(KIND_CHARGE),
+        .keeps_declines = true,
         .closes = true,
     },
     .read = read_stripe,

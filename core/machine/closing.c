@@ -10,7 +10,8 @@ bool has_open_order(const step *at)
 {
     return at->policy->closes && at->subject->request.kind == KIND_CHARGE &&
            job_state_is_open(at->status->state) && !is_disputed(at) && !account_has_changed(at) &&
-           !at->current->spoiled && (at->current->accepted || at->current->prepared);
+           !at->current->spoiled && (at->current->accepted || at->current->prepared) &&
+           (!at->current->given_up || at->current->cancelling);
 }
 
 bool order_has_lapsed(const step *at)
@@ -66,6 +67,8 @@ void close_if_unwanted(const step *at)
                        !(at->status->state == STATE_REVIEW ? is_replayable : may_replay)(at);
     if (at->status->undo)
         give_up_as(at, STATE_CANCELLED, "compensated_unpaid");
+    else if (at->current->given_up)
+        give_up_as(at, STATE_CANCELLED, NULL);
     else if (at->current->closing || (!is_stranded && !order_has_lapsed(at)))
         return;
     else if (is_expired(at))
@@ -130,7 +133,9 @@ void take_refused_close(const step *at, verdict said)
 {
     /* The only send that can have made an order was answered, so none can still come about. */
     if (said == VERDICT_NOT_FOUND && at->current->refused_outright) {
-        at->current->spent = true;
+        /* The gateway holds nothing under the key, so a replay could not tell that it was left. */
+        at->current->spent = !at->policy->keeps_declines;
+        at->current->accepted = at->current->refused_outright = false;
         enter_unpaid(at);
         return;
     }

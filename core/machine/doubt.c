@@ -8,13 +8,23 @@ static int64_t larger(int64_t left, int64_t right)
     return left > right ? left : right;
 }
 
+/* The terms of a key that is spent bind nothing: the doubt is about the keys after it. */
+static const terms *binding_terms(const step *at)
+{
+    terms_id id = at->current->terms;
+    if (id.value == 0 || only_other_keys_are_in_doubt(at))
+        return NULL;
+    /* This step may have fixed them anew. */
+    return id.value == at->policy->terms.id.value ? &at->policy->terms : at->around->fixed;
+}
+
 /* Rule 5: of old and new promises the more cautious hold. */
 static promises promises_held(const step *at)
 {
     promises held = at->policy->terms.promises;
     if (at->current->interim.any)
         held = promises_in_common(held, at->current->interim.weakest);
-    const terms *fixed = at->around->fixed;
+    const terms *fixed = binding_terms(at);
     return fixed != NULL ? promises_in_common(held, fixed->promises) : held;
 }
 
@@ -63,8 +73,15 @@ bool is_expired(const step *at)
 
 bool account_has_changed(const step *at)
 {
-    const terms *fixed = at->around->fixed;
-    return fixed != NULL && fixed->account != at->policy->terms.account;
+    const terms *fixed = binding_terms(at);
+    return (fixed != NULL && fixed->account != at->policy->terms.account) ||
+           (is_presumed(at) && at->around->former.other_account);
+}
+
+bool can_be_asked_by_key(const step *at)
+{
+    return promises_held(at).query && !account_has_changed(at) &&
+           (at->policy->queried_by_id & KIND_BIT(at->subject->request.kind)) == 0;
 }
 
 bool can_be_asked(const step *at)
@@ -77,7 +94,9 @@ bool can_be_asked(const step *at)
 /* Rule 1. The body would be another, and the key may not even be where the gateway had it. */
 bool wording_has_changed(const step *at)
 {
-    return at->current->wording != at->policy->wording[at->subject->request.kind];
+    return (is_presumed(at) && at->around->former.other_wording) ||
+           (!only_other_keys_are_in_doubt(at) &&
+            at->current->wording != at->policy->wording[at->subject->request.kind]);
 }
 
 bool needs_preparing(const step *at)
@@ -116,7 +135,8 @@ bool charge_is_elsewhere(const step *at)
 bool is_replayable(const step *at)
 {
     return key_is_honoured(at) && !at->current->accepted && !is_expired(at) &&
-           !order_has_lapsed(at) && !needs_preparing(at) && charge_permits(at);
+           !order_has_lapsed(at) && !needs_preparing(at) && charge_permits(at) &&
+           blind_spot_allows_replay(at);
 }
 
 bool may_replay(const step *at)
@@ -138,7 +158,7 @@ steady_time absence_is_proof_from(const step *at)
 
 steady_time last_send_settles_at(const step *at)
 {
-    const terms *fixed = at->around->fixed;
+    const terms *fixed = binding_terms(at);
     duration longest = { larger(at->policy->terms.promises.settle_time.ms,
                                 fixed != NULL ? fixed->promises.settle_time.ms : 0) };
     longest.ms = larger(longest.ms, at->current->interim.longest_settle_time.ms);

@@ -24,7 +24,7 @@ static bool amount_agrees(const step *at)
            !differ(said->amount.currency.code, asked.currency.code);
 }
 
-static bool names_another_key(const step *at)
+bool names_another_key(const step *at)
 {
     return differ(at->happened->answer.key.text, job_key(at->subject));
 }
@@ -59,8 +59,7 @@ static void dispute(const step *at, review_reason reason)
     enter_review(at, reason);
 }
 
-/* After a query or a step that shows no payment. */
-static void send_or_wait(const step *at)
+void send_or_wait(const step *at)
 {
     bool may_send = !is_undecided(at) || may_replay(at);
     if (may_send && at->status->state != STATE_REVIEW)
@@ -99,6 +98,13 @@ static void take_verdict(const step *at, verdict said)
 {
     if (at->current->terms.value == 0)
         fix_terms(at);
+    if (only_other_keys_are_in_doubt(at) && said != VERDICT_SUCCEEDED && said != VERDICT_REVERSED)
+        return;
+    if (at->status->search.position != 0)
+        abandon_pass(at);
+    /* It was tried again in its blind spot, and that try has its own outcome. */
+    if (at->current->given_up && !at->current->cancelling && said != VERDICT_PREPARED)
+        at->current->given_up = at->current->failure_was_told = false;
     if (said == VERDICT_SUCCEEDED && payment_may_be_undone(at))
         said = VERDICT_UNPAID;
     /* A key that is spoiled may have paid another order, whatever becomes of this one. */
@@ -121,8 +127,9 @@ static void take_verdict(const step *at, verdict said)
     keep_gateway_id(at);
     /* What is said of an order that is being closed does not tell why; the code that it has does.
      */
-    bool code_stands =
-        at->status->state == STATE_REVIEW ? said != VERDICT_DECLINED : at->current->closing;
+    bool code_stands = at->status->state == STATE_REVIEW
+                           ? said != VERDICT_DECLINED
+                           : at->current->closing || at->current->given_up;
     if (!code_stands || said == VERDICT_SUCCEEDED)
         at->status->code = at->happened->answer.code;
 
@@ -166,6 +173,8 @@ static void take_success(const step *at)
 /* Takes in what came with no lease of its own: a callback, or an answer that outlived its lease. */
 static void take_news(const step *at, verdict said)
 {
+    if (said == VERDICT_SUCCEEDED)
+        follow_news_to_its_key(at);
     bool is_present = is_about_present_attempt(at);
     bool undoes =
         said == VERDICT_REVERSED || (said == VERDICT_DECLINED && at->happened->answer.even_if_paid);
@@ -188,7 +197,7 @@ static void take_news(const step *at, verdict said)
     }
 }
 
-static bool tells_of_the_payment(verdict said)
+bool tells_of_the_payment(verdict said)
 {
     return said == VERDICT_SUCCEEDED || said == VERDICT_DECLINED || said == VERDICT_ACCEPTED ||
            said == VERDICT_UNPAID || said == VERDICT_REVERSED;
@@ -231,8 +240,6 @@ static void take_setback(const step *at, call_kind call, verdict said)
 /* Rule 4: alone it is no proof, since the request may still be on its way. */
 static void take_not_found(const step *at, steady_time query_began)
 {
-    if (asks_next_key_first(at, &query_began))
-        return;
     steady_time proof_from = absence_is_proof_from(at);
     at->current->asked = true;
     if (at->current->doubt && proof_from.ms != 0 && query_began.ms >= proof_from.ms &&
@@ -271,24 +278,28 @@ void take_answer(const step *at)
     steady_time due = at->status->due;
     if (ended.fence.value == 0 || ended.fence.value != at->happened->lease.fence.value) {
         at->to_do->stale = true;
-        if (said == VERDICT_SUCCEEDED || said == VERDICT_REVERSED)
+        if ((said == VERDICT_SUCCEEDED || said == VERDICT_REVERSED) && !may_be_anothers_payment(at))
             take_news(at, said);
         return;
     }
-    bool looked_ahead = machine_looks_ahead(at->subject);
+    bool searched = machine_searched_attempt(at->status) != 0;
     end_lease(at);
+    if (fails_spot_check(at, ended.call))
+        return;
     at->current->close_refused = ended.call == CALL_CLOSE;
     at->current->close_may_run |= ended.call == CALL_CLOSE && !is_turned_away(said);
     bool prepared =
         said == VERDICT_PREPARED && (ended.call == CALL_PREPARE || ended.call == CALL_QUERY);
     count_call(at, ended.call, at->happened->left, said != VERDICT_NOT_EXECUTED && !prepared);
-    bool is_astray = said == VERDICT_NOT_FOUND && !looked_ahead && names_another_key(at);
-    if (looked_ahead && (tells_of_the_payment(said) || prepared))
-        move_to_next_key(at);
+    if (searched && !take_search_answer(at, tells_of_the_payment(said) || prepared, due))
+        return;
+    bool is_astray = said == VERDICT_NOT_FOUND && names_another_key(at);
     if (tells_of_the_payment(said) || prepared || is_astray)
         take_verdict(at, said);
     else if (ended.call == CALL_SEND || ended.call == CALL_PREPARE)
         take_setback(at, ended.call, said);
+    else if (ended.call == CALL_QUERY && said == VERDICT_NOT_FOUND && is_presumed(at))
+        take_own_key_missing(at, ended.began, due);
     else if (ended.call == CALL_QUERY && said == VERDICT_NOT_FOUND)
         take_not_found(at, ended.began);
     else if (ended.call == CALL_CLOSE)

@@ -1,127 +1,288 @@
-/* Rule 10: jobs with a blind spot. Each of their attempts is presumed to have been sent in it.
+/* Rule 10: jobs with a blind spot. Each is presumed to have been sent in it, under any key that it
+ * could have had. It is neither sent nor called unpaid until it is accounted for: by queries for
+ * all those keys (search.c), by statements that cover the time, or by a person.
  *
- * That is doubt like any other, but for three things. The job may never have had its turn, so a
- * replay waits for all that a first send does. Proof is preferred to a replay, so that a person can
- * cancel the job. And a person may have moved it on to its next key, so that is asked about too. */
+ * The one exception is a replay, where the gateway's answer to one key tells of the later ones. */
 #include "core/machine/step.h"
 
 bool is_presumed(const step *at)
 {
-    return at->current->doubt && at->current->presumed;
+    return job_is_presumed(at->subject);
 }
 
-/* A gateway that is not configured has no terms yet. */
-void fix_presumed_terms(const step *at)
+bool only_other_keys_are_in_doubt(const step *at)
 {
-    if (at->policy->terms.id.value == 0)
+    return is_presumed(at) && at->current->spent;
+}
+
+static bool is_refund_of_a_forgotten_charge(const step *at)
+{
+    return at->around->charge != NULL &&
+           blind_spot_hides_actions(&at->around->charge->status.blind_spot);
+}
+
+blind_spot machine_blind_spot(const job *subject, const fact *happened, const job *charge)
+{
+    blind_spot spot = blind_spot_join(subject->status.blind_spot, happened->blind_spot);
+    if (fact_is_of_adoption(happened))
+        return spot;
+    /* Whatever its id, a refund may have been made while its charge was out of sight. */
+    bool begins = happened->kind == FACT_SUBMITTED ||
+                  (happened->kind == FACT_RETRY && subject->status.state == STATE_FAILED);
+    if (begins && charge != NULL && blind_spot_hides_actions(&charge->status.blind_spot))
+        spot = blind_spot_join(spot, charge->status.blind_spot);
+    return spot;
+}
+
+bool machine_needs_statements(fact_kind kind)
+{
+    return kind == FACT_SUBMITTED || kind == FACT_RECONSIDER || kind == FACT_RETRY ||
+           kind == FACT_RESOLVE || kind == FACT_LISTED;
+}
+
+/* A gateway that is not configured has no terms yet, and one in another account has the wrong ones.
+ */
+static void fix_presumed_terms(const step *at)
+{
+    if (at->policy->terms.id.value == 0 || at->around->former.other_account)
         return;
     fix_terms(at);
     at->current->wording = at->policy->wording[at->subject->request.kind];
 }
 
-static void reach_back(attempt_record *current, blind_spot spot)
+static blind_spot since_first_lease(const step *at)
 {
-    if (current->left)
-        spot = blind_spot_join(spot, (blind_spot){ current->first_lease_wall, current->first_lease,
-                                                   current->first_lease_synchronised, spot.last });
-    current->first_lease_wall = spot.first_wall;
-    current->first_lease = spot.first;
-    current->first_lease_synchronised = spot.first_synchronised;
+    const attempt_record *current = at->current;
+    blind_spot spot = at->status->blind_spot;
+    return blind_spot_join(spot, (blind_spot){ current->first_lease_wall, current->first_lease,
+                                               current->first_lease_synchronised, spot.last,
+                                               spot.attempts });
 }
 
-void presume_sent(const step *at)
+static void count_windows_from(const step *at, blind_spot spot)
+{
+    at->current->first_lease_wall = spot.first_wall;
+    at->current->first_lease = spot.first;
+    at->current->first_lease_synchronised = spot.first_synchronised;
+}
+
+static void presume_sent(const step *at)
+{
+    attempt_record *current = at->current;
+    bool has_left = current->left && !current->spent;
+    if (has_left && is_undecided(at) && !current->presumed)
+        at->status->blind_spot = since_first_lease(at);
+    count_windows_from(at, has_left ? since_first_lease(at) : at->status->blind_spot);
+    /* What was not in doubt would have been sent afresh, under the settings of the day. */
+    if (has_left && !is_undecided(at)) {
+        current->wording = at->policy->wording[at->subject->request.kind];
+        if (account_has_changed(at) && !at->around->former.other_account) {
+            current->terms.value = 0;
+            current->prepared = false;
+            at->status->gateway_id = (gateway_id){ 0 };
+        }
+    }
+    if (!current->left && !current->spent)
+        current->terms.value = 0;
+    else if (has_left && current->terms.value != 0)
+        note_promises(at);
+    raise_doubt(at, at->status->blind_spot.last);
+    current->presumed = true;
+    current->accounted_until = at->status->blind_spot.last;
+    at->status->was_forgotten = true;
+    at->status->search = (key_search){ 0 };
+}
+
+void keep_presumed(const step *at)
 {
     const blind_spot *spot = &at->status->blind_spot;
-    attempt_record *current = at->current;
-    if (current->accounted_until.ms >= spot->last.ms)
+    if (!blind_spot_exists(spot) || !job_state_is_open(at->status->state) || is_disputed(at))
         return;
-    bool is_fresh = !current->left;
-    if (!is_fresh && !is_undecided(at))
-        current->wording = at->policy->wording[at->subject->request.kind];
-    reach_back(current, *spot);
-    raise_doubt(at, spot->last);
-    current->presumed = true;
-    current->accounted_until = spot->last;
-    current->missed_at = (steady_time){ 0 };
-    if (is_fresh)
+    if (!is_presumed(at) || at->current->accounted_until.ms < spot->last.ms)
+        presume_sent(at);
+    if (at->current->terms.value == 0)
         fix_presumed_terms(at);
-    else
-        note_promises(at);
+}
+
+/* The attempt is over, and the job ends with it unless another was made. */
+static void give_up_unless_paid(const step *at)
+{
+    attempt_record *current = at->current;
+    end_lease(at);
+    at->status->state = STATE_UNKNOWN;
+    at->status->review = REVIEW_NONE;
+    at->status->link.text[0] = '\0';
+    at->status->setbacks = 0;
+    current->given_up = true;
+    if (current->spent)
+        current->accepted = current->prepared = current->closing = current->close_refused = false;
+    due_now(at);
+}
+
+bool awaits_other_attempts(const step *at)
+{
+    if (!is_presumed(at))
+        return false;
+    if (!blind_spot_hides_actions(&at->status->blind_spot)) {
+        at->status->blind_spot = (blind_spot){ 0 };
+        return false;
+    }
+    give_up_unless_paid(at);
+    count_windows_from(at, at->status->blind_spot);
+    at->status->search = (key_search){ 0 };
+    return true;
+}
+
+void cancel_unless_paid(const step *at)
+{
+    if (!at->current->given_up)
+        set_code(at, "cancelled");
+    at->current->cancelling = true;
+    give_up_unless_paid(at);
+}
+
+/* A row tells of its own retries. */
+static bool may_have_been_retried(const step *at)
+{
+    const job_request *request = &at->subject->request;
+    wall_time expiry = request->expires_at;
+    return at->status->state == STATE_FAILED && at->status->tenure.value == 0 &&
+           blind_spot_hides_actions(&at->happened->blind_spot) && !job_is_pruned(at->subject) &&
+           request->kind != KIND_VOID &&
+           (expiry.unix_ms == 0 || expiry.unix_ms > at->happened->blind_spot.first_wall.unix_ms);
 }
 
 void take_forgotten(const step *at)
 {
-    at->status->blind_spot = blind_spot_join(at->status->blind_spot, at->happened->blind_spot);
-    if (!job_state_is_open(at->status->state) || job_is_paid(at->subject))
+    job_status *status = at->status;
+    status->blind_spot = blind_spot_join(status->blind_spot, at->happened->blind_spot);
+    status->was_forgotten = true;
+    if (may_have_been_retried(at)) {
+        at->current->failure_was_told = true;
+        if (!at->current->spent && !at->current->prepared)
+            status->gateway_id = (gateway_id){ 0 };
+        give_up_unless_paid(at);
+    }
+    if (!job_state_is_open(status->state) || job_is_paid(at->subject))
         return;
     if (job_is_leased(at->subject))
         take_lost_lease(at);
-    presume_sent(at);
-    at->status->review_at = (steady_time){ 0 };
-    at->status->setbacks = 0;
+    if (is_disputed(at))
+        raise_doubt(at, status->blind_spot.last);
+    keep_presumed(at);
+    status->review_at = (steady_time){ 0 };
+    status->setbacks = 0;
     due_now(at);
+}
+
+void account_for(const step *at)
+{
+    job_status *status = at->status;
+    const terms *fixed = at->around->fixed;
+    end_lease(at);
+    status->blind_spot = (blind_spot){ 0 };
+    status->search = (key_search){ 0 };
+    at->current->doubt = at->current->presumed = false;
+    status->setbacks = 0;
+    due_now(at);
+    if (at->current->given_up) {
+        give_up_as(at, STATE_FAILED, NULL);
+        return;
+    }
+    if (fixed != NULL && !terms_give_same_keys(fixed, &at->policy->terms) && !at->current->prepared)
+        fix_terms(at);
+    /* A row in review may have been cancelled, or given other data, by the machine that had it. */
+    if (status->review == REVIEW_FORGOTTEN && status->tenure.value == 0) {
+        status->state = STATE_RETRYING;
+        status->review = REVIEW_NONE;
+        at->current->sends = 0;
+        set_code(at, "");
+    }
+}
+
+/* Whether statements have all that a send which ended at `end` could have done. */
+static bool statements_reach(const step *at, steady_time end)
+{
+    wall_time until = at->around->stated.clear_until;
+    /* Steady time leaves out the time that the machine was off, so this errs on the late side. */
+    int64_t end_ms = at->now.wall.unix_ms - (at->now.steady.ms - end.ms);
+    return until.unix_ms != 0 && at->subject->request.kind != KIND_CALL &&
+           until.unix_ms >= end_ms + at->policy->order_lifetime.ms;
+}
+
+void weigh_statements(const step *at)
+{
+    if (is_presumed(at) && !is_disputed(at) && !at->current->accepted && !at->around->is_halted &&
+        !account_has_changed(at) && at->status->lease.call != CALL_SEND &&
+        statements_reach(at, last_send_settles_at(at)))
+        account_for(at);
+}
+
+void begin_in_blind_spot(const step *at)
+{
+    const promises *made = &at->policy->terms.promises;
+    blind_spot spot = machine_blind_spot(at->subject, at->happened, at->around->charge);
+    steady_time settled = steady_after(spot.last, made->settle_time);
+    /* So long after, nothing that was sent then can still have a window open. */
+    bool is_past = blind_spot_exists(&spot) && statements_reach(at, settled) &&
+                   !at->around->former.other_account &&
+                   steady_after(settled, made->idempotency_window).ms <= at->now.steady.ms;
+    at->status->blind_spot = is_past ? (blind_spot){ 0 } : spot;
+    keep_presumed(at);
+}
+
+static bool is_wanted(const step *at)
+{
+    const job *charge = at->around->charge;
+    return !at->current->given_up && !at->status->undo && !is_expired(at) &&
+           (charge == NULL || !job_state_is_unpaid(charge->status.state));
+}
+
+/* Queries cannot find a refund under an id that is not known, so they do not let another be sent.
+ */
+bool absence_would_account_for_it(const step *at)
+{
+    return absence_is_proof_from(at).ms != 0 && !job_is_listed(at->subject) &&
+           !(is_refund_of_a_forgotten_charge(at) && is_wanted(at));
+}
+
+/* Where the gateway keeps its declines, a job moves on only from a key that the gateway holds. So a
+ * replay is executed only if no later key was used. */
+bool blind_spot_allows_replay(const step *at)
+{
+    const former_settings *former = &at->around->former;
+    bool is_last_key = !blind_spot_hides_actions(&at->status->blind_spot) ||
+                       (at->policy->keeps_declines && former->kept_declines && former->count == 0);
+    return !is_presumed(at) || (is_last_key && is_wanted(at) && !job_is_listed(at->subject) &&
+                                !is_refund_of_a_forgotten_charge(at));
 }
 
 bool presumed_key_is_usable(const step *at)
 {
-    const job *charge = at->around->charge;
-    return is_presumed(at) && key_is_honoured(at) && !at->current->accepted && !is_expired(at) &&
-           !order_has_lapsed(at) && (charge == NULL || !job_state_is_unpaid(charge->status.state));
+    return is_presumed(at) && key_is_honoured(at) && !at->current->accepted &&
+           !order_has_lapsed(at) && blind_spot_allows_replay(at);
 }
 
-bool plan_presumed(const step *at)
+/* Some gateways find a refund only by way of its charge. */
+static bool waits_for_its_charge(const step *at)
 {
-    job_status *status = at->status;
     const job *charge = at->around->charge;
-    steady_time proof_from = absence_is_proof_from(at);
-    if (!is_presumed(at))
-        return false;
-    if (charge != NULL && charge->status.gateway_id.text[0] == '\0' &&
-        !job_state_is_unpaid(charge->status.state)) {
-        /* Some gateways find a refund only by way of its charge. */
-        status->hold = HOLD_CHARGE;
-    } else if (at->current->terms.value == 0 || (can_be_asked(at) && !at->current->asked)) {
-        status->next = CALL_QUERY;
-    } else if (proof_from.ms != 0) {
-        status->next = CALL_QUERY;
-        if (proof_from.ms > at->now.steady.ms)
-            status->due = proof_from;
-    } else if (presumed_key_is_usable(at) && at->current->sends < at->policy->max_sends) {
+    return charge != NULL && !job_state_is_unpaid(charge->status.state) &&
+           (charge->status.gateway_id.text[0] == '\0' || !job_is_paid(charge));
+}
+
+/* Proof is preferred to a replay, and a replay waits for all that a first send does: the job may
+ * never have had its turn. */
+void plan_presumed(const step *at)
+{
+    if (waits_for_its_charge(at))
+        at->status->hold = HOLD_CHARGE;
+    else if (plan_search(at))
+        return;
+    else if (presumed_key_is_usable(at) && at->current->sends < at->policy->max_sends)
         plan_turn(at);
-    } else {
+    else if (at->current->given_up)
+        at->status->hold = HOLD_EVIDENCE;
+    else
         enter_review(at, REVIEW_FORGOTTEN);
-    }
-    return true;
-}
-
-bool asks_next_key_first(const step *at, steady_time *query_began)
-{
-    attempt_record *current = at->current;
-    if (!is_presumed(at) || current->accepted)
-        return false;
-    if (current->missed_at.ms != 0) {
-        *query_began = current->missed_at;
-        current->missed_at = (steady_time){ 0 };
-        return false;
-    }
-    /* A query in other words proves nothing, and so counts as one from before the send. */
-    current->missed_at = current->asked_in_other_words ? (steady_time){ 1 } : *query_began;
-    current->asked = false;
-    due_now(at);
-    return true;
-}
-
-void move_to_next_key(const step *at)
-{
-    at->status->attempt++;
-    at->status->gateway_id = (gateway_id){ 0 };
-    *at->current = (attempt_record){ 0 };
-    presume_sent(at);
-}
-
-bool machine_looks_ahead(const job *leased)
-{
-    const attempt_record *current = &leased->status.current;
-    return leased->status.lease.call == CALL_QUERY && current->doubt && current->presumed &&
-           !current->accepted && current->missed_at.ms != 0;
 }

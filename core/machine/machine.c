@@ -22,12 +22,12 @@ static void take_submission(const step *at)
         .run_at = at->subject->request.run_at,
         .created_at = at->now.wall,
         .charge = at->status->charge,
-        .blind_spot = at->happened->blind_spot,
         .tenure = claim->tenure,
         .row_version = claim->is_missing ? 1 : 0,
     };
     start_expiry(at);
-    presume_sent(at);
+    at->status->listed = at->around->stated.listed;
+    begin_in_blind_spot(at);
     take_word_of_row(at);
 }
 
@@ -116,6 +116,12 @@ static bool take_fact(const step *at, fault *problem)
     case FACT_FORGOTTEN:
         take_forgotten(at);
         break;
+    case FACT_SPOT_CHECK:
+        begin_spot_check(at);
+        break;
+    case FACT_LISTED:
+        at->status->listed |= attempt_bit(at->happened->attempt);
+        break;
     case FACT_CANCEL:
         return take_cancel(at, problem);
     case FACT_COMPENSATE:
@@ -131,13 +137,33 @@ static bool take_fact(const step *at, fault *problem)
     return true;
 }
 
-/* Exchanges and manual actions are always recorded; the rest only if they decide something. */
-static bool is_worth_recording(fact_kind kind, job_state before, job_state after)
+static bool take_in(const step *at, fault *problem)
 {
-    bool routine = kind == FACT_SUBMITTED || kind == FACT_LEASE || kind == FACT_LEASE_RETURNED ||
-                   kind == FACT_RECONSIDER || kind == FACT_REFUND_MOVED;
-    return !routine ||
-           (after != before && (job_state_is_outcome(after) || after == STATE_COMPENSATING));
+    fact_kind kind = at->happened->kind;
+    at->status->listed |= at->around->stated.listed;
+    if ((fact_is_manual(kind) && !action_is_current(at, problem)) ||
+        (at->status->tenure.value != 0 && !row_admits_fact(at, problem)))
+        return false;
+    /* Format 1 ended a doubt on less evidence, and left the blind spot. */
+    keep_presumed(at);
+    if (!take_fact(at, problem))
+        return false;
+    keep_presumed(at);
+    weigh_statements(at);
+    if (at->around->wants_spot_check)
+        begin_spot_check(at);
+    return true;
+}
+
+static bool take_in_or_change_nothing(const step *at, fault *problem)
+{
+    if (!fact_is_manual(at->happened->kind))
+        return take_in(at, problem);
+    const job_status before = *at->status;
+    bool taken = take_in(at, problem);
+    if (!taken)
+        *at->status = before;
+    return taken;
 }
 
 static void check(const step *at)
@@ -159,42 +185,29 @@ bool machine_step(job *subject, const fact *happened, const circumstances *aroun
     policy stand_in;
     if (around->policy == NULL)
         stand_in = absent_policy(around->fixed);
-    circumstances known = *around;
     job_status *status = &subject->status;
     const step at = {
         .subject = subject,
         .status = status,
         .current = &status->current,
         .happened = happened,
-        .around = &known,
+        .around = around,
         .policy = around->policy != NULL ? around->policy : &stand_in,
         .now = around->now,
         .to_do = to_do,
     };
-    job_state before = status->state;
+    job_state state_before = status->state;
+    const job_outline before = outline_of(subject);
     *to_do = (effects){ 0 };
     uint64_t row_before = status->tenure.value != 0 ? row_content(status) : 0;
-    if ((status->tenure.value != 0 && !row_admits_fact(&at, problem)) || !take_fact(&at, problem))
+    if (!take_in_or_change_nothing(&at, problem))
         return false;
-    if (is_presumed(&at) && status->current.terms.value == 0)
-        fix_presumed_terms(&at);
-    if (status->current.terms.value == at.policy->terms.id.value)
-        known.fixed = &at.policy->terms;
     if (!job_is_leased(subject) && happened->kind != FACT_LEASE)
         plan(&at);
     if (status->tenure.value != 0)
-        settle_row(&at, before, row_before);
+        settle_row(&at, state_before, row_before);
     hold_for_row(&at);
     check(&at);
-
-    to_do->record = is_worth_recording(happened->kind, before, status->state) ||
-                    blind_spot_exists(&happened->blind_spot);
-    /* What became of a released row is for its new owner to tell. */
-    bool is_moot = around->standing == TENURE_RELEASED &&
-                   (happened->kind == FACT_RESOLVE || status->review == REVIEW_RELEASED);
-    to_do->announce = status->state != before && job_state_is_outcome(status->state) && !is_moot;
-    if (to_do->announce)
-        status->announced[status->state]++;
-    status->updated_at = around->now.wall;
+    note_changes(&at, &before);
     return true;
 }

@@ -1,10 +1,16 @@
 /* What a person may do to a job, and when. */
+#include <inttypes.h>
 #include <string.h>
 
 #include "core/machine/step.h"
 
 static const char beyond_its_charge[] = "it is for more than is now left of its charge";
 static const char without_its_data[] = "retention has pruned its data, so it cannot be sent again";
+
+static const char out_of_attempts[] = "it has had all the attempts that a job may have";
+static const char on_a_statement[] =
+    "a statement shows it as paid; record that with `bursar reconcile --apply`, or resolve it if "
+    "the statement is wrong";
 
 static bool refuse(const step *at, fault *problem, const char *reason)
 {
@@ -13,13 +19,35 @@ static bool refuse(const step *at, fault *problem, const char *reason)
                 reason);
 }
 
+/* A verdict that names no version may be one that was given already, or was true of another send.
+ */
+static bool may_have_been_judged(const step *at)
+{
+    return at->status->announced[STATE_REVIEW] > 1 || at->status->was_forgotten ||
+           (job_is_listed(at->subject) && !is_disputed(at));
+}
+
+bool action_is_current(const step *at, fault *problem)
+{
+    job_version seen = at->happened->seen;
+    if (seen.value != 0)
+        return job_is_at_version(at->subject, seen, problem);
+    if (at->happened->kind != FACT_RESOLVE || !may_have_been_judged(at) ||
+        (job_is_paid(at->subject) && at->status->state != STATE_REVIEW))
+        return true;
+    return refuse(at, problem,
+                  "this may not be its first verdict, so it must name the version of the job that "
+                  "it is about; look at the job and at the gateway again, and give --if-version "
+                  "(in the API, if_version)");
+}
+
 /* Whether no money has moved, and none can unless it is sent. */
 static bool is_surely_unpaid(const step *at)
 {
     if (!job_state_is_open(at->status->state))
         return job_state_is_unpaid(at->status->state);
     return !is_undecided(at) && !is_disputed(at) && !has_open_order(at) &&
-           at->status->lease.call != CALL_SEND;
+           !job_is_listed(at->subject) && at->status->lease.call != CALL_SEND;
 }
 
 static void cancel(const step *at, const char *code)
@@ -28,6 +56,13 @@ static void cancel(const step *at, const char *code)
     if (!job_state_is_unpaid(at->status->state))
         set_code(at, code);
     enter_final(at, STATE_CANCELLED);
+}
+
+/* A row could not show it, and so its next owner would send the job. */
+static bool may_be_cancelled_in_doubt(const step *at)
+{
+    return is_presumed(at) && !is_disputed(at) && !at->current->accepted &&
+           at->status->lease.call != CALL_SEND && at->status->tenure.value == 0;
 }
 
 bool take_cancel(const step *at, fault *problem)
@@ -42,10 +77,10 @@ bool take_cancel(const step *at, fault *problem)
         give_up_as(at, STATE_CANCELLED, "cancelled");
     else if (is_surely_unpaid(at))
         cancel(at, "cancelled");
-    else if (is_presumed(at))
-        return refuse(at, problem,
-                      "it may have been sent before this ledger knew; cancel it once queries have "
-                      "shown that it was not, or look it up and resolve it as failed");
+    else if (job_is_listed(at->subject))
+        return refuse(at, problem, on_a_statement);
+    else if (may_be_cancelled_in_doubt(at))
+        cancel_unless_paid(at);
     else
         return refuse(at, problem, "money may have moved, so it cannot be cancelled now");
     return true;
@@ -78,6 +113,7 @@ static void queue_again(const step *at, job_state state, bool under_new_key)
         at->status->gateway_id = (gateway_id){ 0 };
     at->current->sends = 0;
     at->current->asked = false;
+    at->status->search = (key_search){ 0 };
     at->status->state = state;
     at->status->review = REVIEW_NONE;
     at->status->setbacks = 0;
@@ -93,6 +129,10 @@ static const char *retry_obstacle(const step *at)
     if (expiry.unix_ms != 0 &&
         (expiry.unix_ms <= at->now.wall.unix_ms || expiry.unix_ms <= at->happened->run_at.unix_ms))
         return "it would be sent after its expires_at";
+    if (job_is_listed(at->subject))
+        return on_a_statement;
+    if (at->current->spent && at->status->attempt >= MOST_ATTEMPTS)
+        return out_of_attempts;
     if (job_is_pruned(at->subject))
         return without_its_data;
     if (request->kind == KIND_VOID)
@@ -113,13 +153,14 @@ static bool retry_failed(const step *at, fault *problem)
     if (at->happened->data.length > 0) {
         at->status->revision++;
         at->to_do->revise = true;
+        at->current->prepared = false;
     }
     if (at->happened->run_at.unix_ms != 0)
         at->status->run_at = at->happened->run_at;
     start_expiry(at);
-    /* Rule 1: a new key follows only a decline, or a person's word that it failed. */
+    at->status->blind_spot = machine_blind_spot(at->subject, at->happened, at->around->charge);
     queue_again(at, STATE_PENDING, at->current->spent);
-    presume_sent(at);
+    begin_in_blind_spot(at);
     return true;
 }
 
@@ -128,10 +169,13 @@ static bool retry_in_review(const step *at, fault *problem)
 {
     if (is_disputed(at) || (is_undecided(at) && account_has_changed(at)))
         return refuse(at, problem, review_reason_advice(at->status->review));
+    if (job_is_listed(at->subject))
+        return refuse(at, problem, on_a_statement);
     if (!is_undecided(at)) {
         queue_again(at, STATE_RETRYING, false);
     } else if (is_replayable(at) || presumed_key_is_usable(at) || at->current->closing ||
-               absence_is_proof_from(at).ms != 0) {
+               (is_presumed(at) ? absence_would_account_for_it(at)
+                                : absence_is_proof_from(at).ms != 0)) {
         gateway_id known = at->status->gateway_id;
         queue_again(at, STATE_UNKNOWN, false);
         at->status->gateway_id = known;
@@ -154,6 +198,11 @@ bool take_retry(const step *at, fault *problem)
                     at->subject->request.id.text, at->status->attempt, asked->attempt);
     if (state == STATE_FAILED)
         return retry_failed(at, problem);
+    if (at->current->given_up)
+        return refuse(
+            at, problem,
+            "it may have been paid in a time that this ledger has no record of; it can be "
+            "retried once queries, a statement or a person have shown that it failed");
     if (asked->data.length > 0 || asked->run_at.unix_ms != 0)
         return refuse(at, problem, "only a failed job can be given new data or a new run_at");
     if (state == STATE_REVIEW) {
@@ -186,7 +235,7 @@ static bool resolve_as_succeeded(const step *at, fault *problem)
                       "its refunds name the gateway id that it has now; cancel them first");
     if (given->text[0] != '\0')
         *known = *given;
-    if (at->status->state != STATE_REVIEW)
+    if (!job_state_is_open(at->status->state))
         return true;
     if (at->status->review == REVIEW_COMPENSATION_FAILED)
         at->status->undo = false;
@@ -215,43 +264,91 @@ static bool may_be_called_unpaid(const step *at, fault *problem)
     return false;
 }
 
+/* Whether the gateway is known to hold something under the present key. */
+static bool key_is_taken(const step *at)
+{
+    review_reason reason = at->status->review;
+    /* An answer that does not agree may be another request's. Then the key is tried once more. */
+    bool disagrees = reason == REVIEW_MISMATCH && at->status->announced[STATE_REVIEW] > 1;
+    return at->current->spent || at->current->accepted || at->current->spoiled || disagrees ||
+           reason == REVIEW_REVERSED || reason == REVIEW_SECOND_SUCCESS ||
+           (at->status->adopted && at->status->attempt == 1) ||
+           (at->status->listed & attempt_bit(at->status->attempt)) != 0;
+}
+
+/* Rule 1. A replay after a restore relies on it: see blind_spot_allows_replay. */
+static bool person_may_retire_key(const step *at)
+{
+    return key_is_taken(at) || (!at->policy->keeps_declines && at->status->attempt < MOST_ATTEMPTS);
+}
+
 static bool resolve_as_not_executed(const step *at, fault *problem)
 {
     if (at->status->announced[STATE_SUCCEEDED] > 0)
         return refuse(at, problem, "it was executed once; resolve it as succeeded or failed");
     if (job_is_pruned(at->subject))
         return refuse(at, problem, without_its_data);
+    if (at->current->given_up) {
+        account_for(at);
+        return true;
+    }
     if (at->around->charge != NULL && job_is_overdrawn(at->around->charge))
         return refuse(at, problem, beyond_its_charge);
     /* While the gateway honours the key, keeping it makes a person's mistake harmless. After that
      * the key protects nobody, and a new one keeps old news apart from new. */
-    bool keep_key = key_is_honoured(at) && !at->current->accepted && !is_disputed(at);
+    bool protects = key_is_honoured(at) && !at->current->accepted && !is_disputed(at);
+    bool keep_key = protects || !person_may_retire_key(at);
+    if (!keep_key && at->status->attempt >= MOST_ATTEMPTS)
+        return refuse(at, problem, out_of_attempts);
+    if (is_presumed(at))
+        account_for(at);
     at->current->doubt = false;
+    at->status->blind_spot = (blind_spot){ 0 };
     queue_again(at, keep_key ? STATE_RETRYING : STATE_PENDING, !keep_key);
-    /* The verdict is on the job, under whatever key. Else it could never leave review. */
-    at->current->accounted_until = at->status->blind_spot.last;
     return true;
+}
+
+static void resolve_as_failed(const step *at)
+{
+    bool keeps_its_code = at->current->given_up || at->status->state == STATE_FAILED;
+    at->current->spent = person_may_retire_key(at);
+    declare_unpaid(at);
+    if (!keeps_its_code)
+        set_code(at, "resolved");
+}
+
+static bool can_be_resolved(const step *at)
+{
+    resolution as = at->happened->resolution;
+    const terms *fixed = at->around->fixed;
+    if (at->status->state == STATE_REVIEW)
+        return true;
+    if (at->status->state == STATE_FAILED)
+        return as == RESOLVE_FAILED && job_is_listed(at->subject);
+    /* A job that was resolved without its gateway id can be given one later, for its refunds. */
+    if (job_is_paid(at->subject))
+        return as == RESOLVE_SUCCEEDED && at->status->gateway_id.text[0] == '\0' &&
+               at->happened->answer.id.text[0] != '\0';
+    /* Nobody's word has a job sent while its keys are being looked for, unless those keys have been
+     * left to another installation. */
+    bool has_new_keys = fixed != NULL && !terms_give_same_keys(fixed, &at->policy->terms);
+    return at->status->state == STATE_UNKNOWN && is_presumed(at) &&
+           (as != RESOLVE_NOT_EXECUTED || at->status->hold == HOLD_EVIDENCE ||
+            (at->around->is_halted && has_new_keys));
 }
 
 bool take_resolve(const step *at, fault *problem)
 {
     resolution as = at->happened->resolution;
-    /* A job that was resolved without its gateway id can be given one later, for its refunds. */
-    bool supplies_id = as == RESOLVE_SUCCEEDED && job_is_paid(at->subject) &&
-                       at->status->gateway_id.text[0] == '\0' &&
-                       at->happened->answer.id.text[0] != '\0';
-    /* Without queries, a person has no other way to keep a forgotten job from being sent. */
-    bool withdraws = as == RESOLVE_FAILED && at->status->state == STATE_UNKNOWN && is_presumed(at);
-    if (at->status->state != STATE_REVIEW && !supplies_id && !withdraws)
+    if (!can_be_resolved(at))
         return refuse(at, problem, "only a job in review can be resolved");
     if (as == RESOLVE_SUCCEEDED)
         return resolve_as_succeeded(at, problem);
-    if (!may_be_called_unpaid(at, problem))
+    if (!may_be_called_unpaid(at, problem) ||
+        (as == RESOLVE_NOT_EXECUTED && !resolve_as_not_executed(at, problem)))
         return false;
-    if (as == RESOLVE_NOT_EXECUTED)
-        return resolve_as_not_executed(at, problem);
-    at->current->spent = true;
-    enter_unpaid(at);
-    set_code(at, "resolved");
+    if (as == RESOLVE_FAILED)
+        resolve_as_failed(at);
+    at->status->overruled = at->status->listed;
     return true;
 }

@@ -17,6 +17,11 @@ void back_off(const step *at)
     if (at->status->setbacks < UINT32_MAX)
         at->status->setbacks++;
     duration wait = backoff_wait(at->policy->backoff, at->status->setbacks, at->around->dice);
+    /* A job may stay in review for years, and each answer is less likely to be news. */
+    int64_t in_review_ms = at->now.steady.ms - at->status->in_review_since.ms;
+    if (at->status->state == STATE_REVIEW && at->status->in_review_since.ms != 0 &&
+        wait.ms < in_review_ms / 4)
+        wait.ms = in_review_ms / 4;
     at->status->due = steady_after(at->now.steady, wait);
 }
 
@@ -43,7 +48,6 @@ void raise_doubt(const step *at, steady_time end)
 {
     at->current->left = true;
     at->current->doubt = true;
-    at->current->presumed = false;
     at->current->asked = false;
     if (end.ms > at->current->last_send_end.ms)
         at->current->last_send_end = end;
@@ -74,12 +78,19 @@ void enter_final(const step *at, job_state state)
     end_lease(at);
     at->status->state = state;
     at->status->review = REVIEW_NONE;
-    at->current->doubt = false;
+    at->current->doubt = at->current->presumed = at->current->given_up = false;
     at->current->closing = at->current->close_refused = at->current->cancelling = false;
+    at->status->search = (key_search){ 0 };
     at->status->link.text[0] = '\0';
 }
 
 void enter_unpaid(const step *at)
+{
+    if (!awaits_other_attempts(at))
+        declare_unpaid(at);
+}
+
+void declare_unpaid(const step *at)
 {
     enter_final(at, at->status->undo || at->current->cancelling ? STATE_CANCELLED : STATE_FAILED);
 }

@@ -21,9 +21,8 @@ static job_hold hold_on(const step *at)
 
 static call_kind first_call(const step *at)
 {
-    bool asks_first = at->policy->query_first || blind_spot_exists(&at->status->blind_spot);
-    if (asks_first && at->policy->terms.promises.query && at->policy->queried_by_id == 0 &&
-        !at->current->asked && !at->current->left)
+    bool asks_first = at->policy->query_first && !at->current->asked && !at->current->left;
+    if ((asks_first || at->status->spot_check) && can_be_asked_by_key(at))
         return CALL_QUERY;
     return needs_preparing(at) ? CALL_PREPARE : CALL_SEND;
 }
@@ -52,7 +51,9 @@ static void plan_unsent(const step *at)
 {
     const job *charge = at->around->charge;
     at->status->review_at = (steady_time){ 0 };
-    if (at->status->undo) {
+    if (job_is_listed(at->subject)) {
+        enter_review(at, REVIEW_LISTED);
+    } else if (at->status->undo) {
         give_up_as(at, STATE_CANCELLED, "compensated_unpaid");
     } else if (is_expired(at)) {
         give_up_as(at, STATE_CANCELLED, "expired");
@@ -93,6 +94,12 @@ static void plan_undecided(const step *at)
     job_status *status = at->status;
     close_if_unwanted(at);
     status->state = at->current->accepted ? STATE_SUBMITTED : STATE_UNKNOWN;
+    /* Every job that had failed is like this after a restore: too many to call a person to each. */
+    if (at->current->given_up && !at->current->accepted) {
+        status->review_at = (steady_time){ 0 };
+        plan_presumed(at);
+        return;
+    }
     if (status->review_at.ms == 0)
         status->review_at = steady_after(at->now.steady, at->policy->review_after);
     if (account_has_changed(at))
@@ -103,7 +110,9 @@ static void plan_undecided(const step *at)
         plan_closing(at);
     else if (at->current->accepted)
         status->next = can_be_asked(at) ? CALL_QUERY : CALL_NONE;
-    else if (!plan_presumed(at))
+    else if (is_presumed(at))
+        plan_presumed(at);
+    else
         plan_doubt(at);
 }
 
@@ -113,14 +122,14 @@ static void plan_review(const step *at)
     at->status->review_at = (steady_time){ 0 };
     if (is_disputed(at))
         return;
-    if (at->status->undo && !is_undecided(at))
+    if (at->status->undo && !is_undecided(at) && !job_is_listed(at->subject))
         give_up_as(at, STATE_CANCELLED, "compensated_unpaid");
     if (at->status->state != STATE_REVIEW || !is_undecided(at))
         return;
     close_if_unwanted(at);
     if (at->current->closing && !account_has_changed(at))
         plan_closing(at);
-    else if (can_be_asked(at))
+    else if (can_be_asked(at) && !at->current->spent)
         at->status->next = CALL_QUERY;
 }
 
@@ -186,4 +195,5 @@ void plan(const step *at)
         due_now(at);
     if (status->next == CALL_QUERY)
         wake_for_order_expiry(at);
+    drop_needless_spot_check(at);
 }

@@ -31,8 +31,11 @@ void end_lease(const step *at);
 /* These end any lease too, whose result will then be stale. */
 void enter_review(const step *at, review_reason reason);
 void enter_final(const step *at, job_state state);
-/* Failed; or cancelled, if that was asked for. */
+/* Failed; or cancelled, if that was asked for. The first waits until its blind spot is accounted
+ * for.
+ */
 void enter_unpaid(const step *at);
+void declare_unpaid(const step *at);
 
 /* doubt.c: what the rules of doubt permit. */
 /* For each send that is leased, and each call about one: the promises of its time bind the attempt
@@ -44,6 +47,8 @@ bool is_expired(const step *at);
 bool account_has_changed(const step *at);
 bool wording_has_changed(const step *at);
 bool can_be_asked(const step *at);
+/* And so about a key of which the job knows nothing else. */
+bool can_be_asked_by_key(const step *at);
 bool key_is_honoured(const step *at);
 bool needs_preparing(const step *at);
 /* False for a refund or void that its charge does not cover now. */
@@ -80,20 +85,46 @@ void take_refused_close(const step *at, verdict said);
 
 /* forgotten.c */
 void take_forgotten(const step *at);
-/* Puts the present attempt in doubt, if the job has a blind spot that it has not answered for. */
-void presume_sent(const step *at);
-void fix_presumed_terms(const step *at);
+/* For a job that is submitted or retried. */
+void begin_in_blind_spot(const step *at);
+/* Puts the present attempt of an open job in doubt, if it has a blind spot. */
+void keep_presumed(const step *at);
 bool is_presumed(const step *at);
+bool only_other_keys_are_in_doubt(const step *at);
+/* For an attempt that has ended unpaid. True, leaving it in doubt, if another may have been paid.
+ */
+bool awaits_other_attempts(const step *at);
+void cancel_unless_paid(const step *at);
+/* Nothing was paid in its blind spot. */
+void account_for(const step *at);
+void weigh_statements(const step *at);
+bool absence_would_account_for_it(const step *at);
+bool blind_spot_allows_replay(const step *at);
 bool presumed_key_is_usable(const step *at);
-/* Returns whether the doubt is presumed, and so has been planned for. */
-bool plan_presumed(const step *at);
-/* For a "not found". True if it counts only once the next attempt's key is not found either; when
- * that is so, `query_began` becomes that of the first of the two. */
-bool asks_next_key_first(const step *at, steady_time *query_began);
-/* The gateway knows that key, so the present one was given up. */
-void move_to_next_key(const step *at);
+void plan_presumed(const step *at);
+
+/* search.c. `due` is when the query that has been answered was due. */
+/* Returns whether there is something to ask, or the job has been accounted for. */
+bool plan_search(const step *at);
+void take_own_key_missing(const step *at, steady_time query_began, steady_time due);
+/* Returns whether the job has moved to that key, so that the answer is about its present one. */
+bool take_search_answer(const step *at, bool key_is_known, steady_time due);
+/* The same move, for a success that is told of otherwise. */
+void follow_news_to_its_key(const step *at);
+void abandon_pass(const step *at);
+
+/* spot_check.c */
+void begin_spot_check(const step *at);
+void drop_needless_spot_check(const step *at);
+/* For the answer to a lease that has just been ended. If so, the answer is not taken in. */
+bool fails_spot_check(const step *at, call_kind call);
+bool may_be_anothers_payment(const step *at);
 
 /* evidence.c: FACT_ANSWER, FACT_CALLBACK, FACT_LEASE_LOST. */
+bool names_another_key(const step *at);
+bool tells_of_the_payment(verdict said);
+/* After a query or a step that shows no payment. */
+void send_or_wait(const step *at);
 void take_answer(const step *at);
 void take_callback(const step *at);
 void take_lost_lease(const step *at);
@@ -116,10 +147,26 @@ void hold_for_row(const step *at);
 void settle_row(const step *at, job_state state_before, uint64_t content_before);
 
 /* manual.c. Each refuses before it changes anything. */
+/* Whether it was decided on the job as it is now. */
+bool action_is_current(const step *at, fault *problem);
 bool take_cancel(const step *at, fault *problem);
 bool take_compensate(const step *at, fault *problem);
 bool take_retry(const step *at, fault *problem);
 bool take_resolve(const step *at, fault *problem);
+
+/* changes.c: what a step has changed, for the job's version, its history and its events. */
+typedef struct {
+    job_state state;
+    review_reason review;
+    uint32_t attempt;
+    attempt_set listed;
+    int64_t refunds_reserved_minor;
+    bool accepted;
+    bool presumed;
+    bool searching; /* it was leased for a query about another key */
+} job_outline;
+job_outline outline_of(const job *subject);
+void note_changes(const step *at, const job_outline *before);
 
 /* plan.c */
 void plan(const step *at);

@@ -8,10 +8,15 @@
 #include "store/apply.h"
 #include "store/jobs.h"
 
-static void attribute(fact *action, const motive *why)
+/* `action` borrows `why`. */
+static bool read_motive(const op_call *call, fact *action, motive *why, fault *problem)
 {
+    if (!input_motive(call, why, problem))
+        return false;
     action->particulars.actor = span_of(why->actor);
     action->particulars.note = span_of(why->reason);
+    return action->kind != FACT_RESOLVE || why->reason[0] != '\0' ||
+           FAIL(problem, FAULT_INVALID, "reason: it is missing; say how you know the outcome");
 }
 
 static bool vet_new_data(transaction *open, const settings *config, const job *subject, span data,
@@ -31,12 +36,9 @@ static bool act(op_call *call, transaction *open, const op_context *context, fac
 {
     motive why;
     job subject;
-    if (!input_motive(call, &why, problem))
-        return false;
-    if (action.kind == FACT_RESOLVE && why.reason[0] == '\0')
-        return FAIL(problem, FAULT_INVALID, "reason: it is missing; say how you know the outcome");
-    attribute(&action, &why);
-    if (!jobs_find(open, &call->subject, &subject, problem) ||
+    if (!read_motive(call, &action, &why, problem) ||
+        !input_version(call->document, &action.seen, problem) ||
+        !jobs_find(open, &call->subject, &subject, problem) ||
         (action.data.length > 0 &&
          !vet_new_data(open, context->config, &subject, action.data, problem)) ||
         !ledger_apply(open, &subject, &action, problem))
@@ -47,11 +49,11 @@ static bool act(op_call *call, transaction *open, const op_context *context, fac
     return true;
 }
 
-#define JOB_ACTION(verb, ...)                                                  \
-    {                                                                          \
-        .method = "POST", .path = "/v1/jobs/*/" #verb, .access = LEDGER_WRITE, \
-        .parameters = NAMES("wait"), .members = NAMES(__VA_ARGS__),            \
-        .most_body_bytes = OP_MOST_ACTION_BYTES, .run = run_##verb,            \
+#define JOB_ACTION(verb, ...)                                                     \
+    {                                                                             \
+        .method = "POST", .path = "/v1/jobs/*/" #verb, .access = LEDGER_WRITE,    \
+        .parameters = NAMES("wait"), .members = NAMES("if_version", __VA_ARGS__), \
+        .most_body_bytes = OP_MOST_ACTION_BYTES, .run = run_##verb,               \
     }
 
 static bool run_cancel(op_call *call, transaction *open, const op_context *context, fault *problem)
@@ -139,15 +141,17 @@ const operation op_resolve = JOB_ACTION(resolve, "state", "gateway_id", WHY_MEMB
 typedef struct {
     job_id id;
     uint32_t attempt;
+    job_version version;
 } target;
 
 static bool read_target(json_t *element, target *aim, fault *problem)
 {
     span id = { 0 };
-    return input_has_only(element, NAMES("id", "attempt"), problem) &&
+    return input_has_only(element, NAMES("id", "attempt", "if_version"), problem) &&
            input_text(element, "id", &id, problem) &&
            input_blame(job_id_parse(id, &aim->id, problem), "id", problem) &&
-           read_attempt(element, &aim->attempt, problem);
+           read_attempt(element, &aim->attempt, problem) &&
+           input_version(element, &aim->version, problem);
 }
 
 static bool prepare_actions(op_call *call, const settings *config, fault *problem)
@@ -182,6 +186,7 @@ static bool act_on_target(transaction *open, const target *aim, fact action, buf
 {
     job subject;
     fault problem;
+    action.seen = aim->version;
     bool found = jobs_find(open, &aim->id, &subject, &problem);
     bool done = found && is_on_attempt(&subject, aim->attempt, &problem) &&
                 ledger_apply(open, &subject, &action, &problem);
@@ -193,17 +198,26 @@ static bool act_on_target(transaction *open, const target *aim, fact action, buf
     return done;
 }
 
+static bool read_bulk_action(json_t *order, fact *action, fault *problem)
+{
+    span verb = json_span(json_object_get(order, "action"));
+    if (span_is(verb, "resolve"))
+        return read_resolution(order, &action->resolution, problem);
+    if (!span_is(verb, "retry") && !span_is(verb, "cancel"))
+        return FAIL(problem, FAULT_INVALID, "action: it must be retry, cancel or resolve");
+    action->kind = span_is(verb, "retry") ? FACT_RETRY : FACT_CANCEL;
+    return json_object_get(order, "state") == NULL ||
+           FAIL(problem, FAULT_INVALID, "state: it goes only with resolve");
+}
+
 static bool run_actions(op_call *call, transaction *open, const op_context *context, fault *problem)
 {
     (void)context;
-    span verb = json_span(json_object_get(call->document, "action"));
-    if (!span_is(verb, "retry") && !span_is(verb, "cancel"))
-        return FAIL(problem, FAULT_INVALID, "action: it must be retry or cancel");
-    fact action = { .kind = span_is(verb, "retry") ? FACT_RETRY : FACT_CANCEL };
+    fact action = { .kind = FACT_RESOLVE };
     motive why;
-    if (!input_motive(call, &why, problem))
+    if (!read_bulk_action(call->document, &action, problem) ||
+        !read_motive(call, &action, &why, problem))
         return false;
-    attribute(&action, &why);
 
     buffer *out = &call->reply;
     const target *targets = (const target *)call->prepared.bytes;
@@ -224,7 +238,7 @@ const operation op_actions = {
     .method = "POST",
     .path = "/v1/actions",
     .access = LEDGER_WRITE,
-    .members = NAMES("action", "jobs", WHY_MEMBERS),
+    .members = NAMES("action", "state", "jobs", WHY_MEMBERS),
     .most_body_bytes = OP_MOST_ACTION_BYTES,
     .prepare = prepare_actions,
     .run = run_actions,

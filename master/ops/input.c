@@ -42,6 +42,14 @@ bool input_has_only(json_t *object, const char *const *names, fault *problem)
     return has_only(object, "field", names, problem);
 }
 
+bool input_version(json_t *object, job_version *seen, fault *problem)
+{
+    int64_t count = 0;
+    bool valid = input_count(object, "if_version", INT64_MAX, &count, problem);
+    seen->value = (uint64_t)count;
+    return valid;
+}
+
 bool input_blame(bool good, const char *name, fault *problem)
 {
     if (!good)

@@ -35,6 +35,9 @@ bool input_newest_first(const op_call *call, bool *newest_first, fault *problem)
 bool input_text(json_t *object, const char *name, span *text, fault *problem);
 bool input_count(json_t *object, const char *name, int64_t most, int64_t *count, fault *problem);
 
+/* The member `if_version`. */
+bool input_version(json_t *object, job_version *seen, fault *problem);
+
 /* Returns `good`. If it is false, first puts the name before the fault's text. */
 bool input_blame(bool good, const char *name, fault *problem);
 

@@ -32,6 +32,7 @@ const operation *const operations[] = {
     &op_statement_keys,
     &op_statement_rows,
     &op_statement_missing,
+    &op_statement_unpaid,
     &op_reconciliation_keep,
     &op_reconciliations,
     &op_reconciliation,

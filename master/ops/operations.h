@@ -44,7 +44,8 @@ extern const operation op_adopt_packed;
 
 /* POST /local/statements/keys, /local/statements/rows, /local/statements/missing
  * The steps of store/statements.h. The body is an encoded step, and the reply an encoded result. */
-extern const operation op_statement_keys, op_statement_rows, op_statement_missing;
+extern const operation op_statement_keys, op_statement_rows, op_statement_missing,
+    op_statement_unpaid;
 
 /* POST /local/reconciliations {"digest", "summary", "differences", "reason"}
  * Keeps a run's result: 201 and its summary, which is the one given with "number", "at" and

@@ -5,6 +5,7 @@
 
 #include "core/json.h"
 #include "master/ops/output.h"
+#include "master/ops/tally.h"
 #include "store/events.h"
 #include "store/gateways.h"
 #include "store/jobs.h"
@@ -51,7 +52,11 @@ bool parties_gateway_obstacle(transaction *open, const op_context *context, cons
 {
     if (settings_gateway(context->config, name) == NULL)
         return say(found, PARTY_GATEWAY, name, "is not configured", NULL);
-    if (gateways_read(open, name).paused)
+    gateway_record record = gateways_read(open, name);
+    if (record.halted)
+        return say(found, PARTY_GATEWAY, name, "is stopped",
+                   "a spot check failed, as `bursar status` explains");
+    if (record.paused)
         return say(found, PARTY_GATEWAY, name, "is paused", NULL);
     return find_obstacle(context, PARTY_GATEWAY, name, found);
 }
@@ -124,6 +129,35 @@ static int64_t backlog_of(const gateway_census *jobs)
     return backlog;
 }
 
+typedef struct {
+    const party_name *gateway;
+    tally sums;
+} sendable;
+
+static void add_if_sendable(void *visitor, const job_total *total)
+{
+    sendable *found = visitor;
+    if (strcmp(total->gateway.text, found->gateway->text) == 0 &&
+        (total->state == STATE_PENDING || total->state == STATE_RETRYING ||
+         total->state == STATE_UNKNOWN))
+        tally_add_total(&found->sums, total);
+}
+
+/* What a resume lets go. */
+static void put_held_back(buffer *out, transaction *open, const party_name *gateway, bool paused)
+{
+    if (!paused) {
+        json_put_null(out, "held_back");
+        return;
+    }
+    sendable found = { .gateway = gateway };
+    totals_visit(open, &(label){ 0 }, add_if_sendable, &found);
+    json_open(out, "held_back", '{');
+    tally_put(out, &found.sums);
+    json_close(out, '}');
+    tally_free(&found.sums);
+}
+
 static void put_gateway(buffer *out, transaction *open, const op_context *context,
                         const gateway_census *jobs)
 {
@@ -144,6 +178,8 @@ static void put_gateway(buffer *out, transaction *open, const op_context *contex
     json_put_time(out, "paused_at", record.paused ? record.paused_at : (wall_time){ 0 });
     json_put_text(out, "paused_by", record.paused ? record.paused_by : NULL);
     json_put_text(out, "pause_reason", record.paused ? record.pause_reason : NULL);
+    json_put_bool(out, "halted", record.halted);
+    put_held_back(out, open, name, record.paused);
     json_put_integer(out, "stray_callbacks", (int64_t)record.stray_callbacks);
     put_calls(out, context->board, name);
     json_close(out, '}');

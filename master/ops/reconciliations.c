@@ -39,6 +39,13 @@ static bool run_missing(op_call *call, transaction *open, const op_context *cont
            statements_find_missing(open, &step, &call->reply, problem);
 }
 
+static bool run_unpaid(op_call *call, transaction *open, const op_context *context, fault *problem)
+{
+    statement_step step;
+    return read_step(call, context, &step, problem) &&
+           statements_clear_unpaid(open, &step, &call->reply, problem);
+}
+
 #define STEP_OPERATION(name, wanted_access, function)                                          \
     {                                                                                          \
         .method = "POST", .path = "/local/statements/" name, .access = (wanted_access),        \
@@ -48,6 +55,7 @@ static bool run_missing(op_call *call, transaction *open, const op_context *cont
 const operation op_statement_keys = STEP_OPERATION("keys", LEDGER_WRITE, run_foresee);
 const operation op_statement_rows = STEP_OPERATION("rows", LEDGER_WRITE, run_match);
 const operation op_statement_missing = STEP_OPERATION("missing", LEDGER_READ, run_missing);
+const operation op_statement_unpaid = STEP_OPERATION("unpaid", LEDGER_WRITE, run_unpaid);
 
 static bool read_time(json_t *summary, const char *name, wall_time *time, fault *problem)
 {
@@ -61,6 +69,8 @@ static bool read_run(const op_call *call, reconciliation *run, fault *problem)
     json_t *summary = json_object_get(call->document, "summary");
     span gateway = { 0 };
     run->digest = (uint64_t)json_integer_value(json_object_get(call->document, "digest"));
+    run->is_evidence = json_is_true(json_object_get(summary, "is_evidence"));
+    run->lag.ms = json_integer_value(json_object_get(call->document, "lag_ms"));
     run->covered.inferred = json_is_true(json_object_get(summary, "period_inferred"));
     return input_text(summary, "gateway", &gateway, problem) &&
            party_name_parse(gateway, &run->gateway, problem) &&
@@ -146,7 +156,7 @@ const operation op_reconciliation_keep = {
     .path = "/local/reconciliations",
     .access = LEDGER_WRITE,
     .audience = AUDIENCE_LOCAL,
-    .members = NAMES("digest", "summary", "differences", "reason"),
+    .members = NAMES("digest", "lag_ms", "summary", "differences", "reason"),
     .most_body_bytes = OP_MOST_ACTION_BYTES,
     .run = run_keep,
 };

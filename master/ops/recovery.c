@@ -4,7 +4,9 @@
 
 #include "core/json.h"
 #include "master/ops/audit.h"
+#include "store/forget.h"
 #include "store/recovery.h"
+#include "store/spot_checks.h"
 
 void recovery_put(buffer *out, transaction *open)
 {
@@ -17,6 +19,7 @@ void recovery_put(buffer *out, transaction *open)
     json_open(out, "recovery", '{');
     json_put_time(out, "since", recovery.since);
     json_put_time(out, "restored_at", recovery.restored_at);
+    json_put_text(out, "failed_spot_check", recovery.failed_spot_check.text);
     json_open(out, "unreconciled", '[');
     for (uint32_t i = 0; i < rules->gateway_count; i++)
         if (!recovery_is_reconciled(open, &rules->gateways[i].name))
@@ -52,8 +55,13 @@ static bool run_end_recovery(op_call *call, transaction *open, const op_context 
                     "no statement of gateway %s has covered the time from %s to %s",
                     unreconciled->text, wall_time_format(recovery.since).text,
                     wall_time_format(recovery.restored_at).text);
+    if (forget_has_jobs_left(open))
+        return FAIL(
+            problem, FAULT_CONFLICT,
+            "the recovery has yet to reach every job; let `run` or `serve` finish that first");
     if (recovery.active) {
         recovery_end(open);
+        spot_checks_begin(open);
         record_action(
             open, "end-recovery",
             unreconciled != NULL ? "with the gap not reconciled" : "with the gap reconciled", &why);

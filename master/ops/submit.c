@@ -8,6 +8,7 @@
 #include "store/adopt.h"
 #include "store/audit.h"
 #include "store/record.h"
+#include "store/spot_checks.h"
 
 typedef struct {
     op_call *call;
@@ -175,6 +176,8 @@ static bool run_packed(op_call *call, transaction *open, const op_context *conte
         .visit = check.length > 0 ? survey_job : NULL,
         .visitor = &found,
     };
+    if (!intake.check_only)
+        spot_checks_renew(open);
     bool admitted =
         begin_counts(call, admit(call, open, context, &intake, problem), &intake, problem);
     if (admitted && intake.check_only)
@@ -268,10 +271,26 @@ static bool pack_refund(op_call *call, transaction *open, const job *charge, fau
     json_t *fields = must_have(json_copy(call->document));
     json_object_del(fields, "reason");
     json_object_del(fields, "actor");
+    json_object_del(fields, "if_version");
     buffer_cut(&call->prepared, 0);
     bool packed = pack_object(fields, &defaults, &call->prepared, problem);
     json_decref(fields);
     return packed;
+}
+
+/* A refund changes its charge's version, and a repeat of it must stay harmless. */
+static bool charge_is_as_seen(const op_call *call, transaction *open, const job *charge,
+                              fault *problem)
+{
+    job_version seen;
+    job_id id;
+    job earlier;
+    if (!input_version(call->document, &seen, problem))
+        return false;
+    return seen.value == 0 ||
+           (TEXT_COPY(id.text, json_span(json_object_get(call->document, "id"))) &&
+            jobs_find(open, &id, &earlier, problem)) ||
+           job_is_at_version(charge, seen, problem);
 }
 
 static bool run_refund(op_call *call, transaction *open, const op_context *context, fault *problem)
@@ -283,7 +302,8 @@ static bool run_refund(op_call *call, transaction *open, const op_context *conte
     if (charge.request.kind != KIND_CHARGE)
         return FAIL(problem, FAULT_CONFLICT, "\"%s\" is a %s, and only a charge can be refunded",
                     charge.request.id.text, job_kind_name(charge.request.kind));
-    if (!pack_refund(call, open, &charge, problem))
+    if (!charge_is_as_seen(call, open, &charge, problem) ||
+        !pack_refund(call, open, &charge, problem))
         return false;
     admission intake = {
         .packed = buffer_span(&call->prepared),
@@ -298,7 +318,7 @@ const operation op_refund = {
     .path = "/v1/jobs/*/refund",
     .access = LEDGER_WRITE,
     .parameters = NAMES("wait"),
-    .members = NAMES("id", "amount", "amount_minor", "data", WHY_MEMBERS),
+    .members = NAMES("id", "amount", "amount_minor", "data", "if_version", WHY_MEMBERS),
     .most_body_bytes = OP_MOST_ACTION_BYTES,
     .prepare = read_trace,
     .run = run_refund,

@@ -17,9 +17,8 @@ static int compare_rows(const void *first, const void *second)
     return strcmp(left->currency.code, right->currency.code);
 }
 
-static void add_total(void *visitor, const job_total *total)
+void tally_add_total(tally *sums, const job_total *total)
 {
-    tally *sums = visitor;
     if (total->count == 0)
         return;
     sums->by_state[total->state] += total->count;
@@ -43,7 +42,12 @@ void tally_add_job(tally *sums, const job *subject)
         .count = 1,
         .minor_units = subject->request.amount.minor_units,
     };
-    add_total(sums, &one);
+    tally_add_total(sums, &one);
+}
+
+static void add_total(void *sums, const job_total *total)
+{
+    tally_add_total(sums, total);
 }
 
 void tally_add_ledger(tally *sums, transaction *open, const label *batch)

@@ -10,6 +10,7 @@ typedef struct {
     int64_t by_state[JOB_STATES];
 } tally;
 
+void tally_add_total(tally *sums, const job_total *total);
 void tally_add_job(tally *sums, const job *subject);
 
 /* Adds the ledger's counters: all, or those of one batch if `batch` is not empty. */

@@ -162,6 +162,14 @@ bool desk_try(desk *at, const char *id, fact happened)
     return ledger_apply(at->open, &subject, &happened, &at->problem);
 }
 
+bool desk_resolve(desk *at, const char *id, resolution as)
+{
+    job seen = desk_job(at, id);
+    return desk_try(
+        at, id,
+        (fact){ .kind = FACT_RESOLVE, .resolution = as, .seen = job_version_of(&seen.status) });
+}
+
 static bool place_lease(void *worker, fence number, board_place *place)
 {
     (void)number;

@@ -46,6 +46,8 @@ void desk_charge(desk *at, const char *ids, const char *members);
 
 job desk_job(desk *at, const char *id);
 bool desk_try(desk *at, const char *id, fact happened);
+/* A verdict on the job as it is now. */
+bool desk_resolve(desk *at, const char *id, resolution as);
 
 /* The ids of the jobs leased at "main", with spaces between. */
 const char *desk_lease(desk *at, uint32_t most);

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "core/scan.h"
 #include "tests/support/rig.h"
 
 static char archive[PATH_MAX];
@@ -28,9 +29,34 @@ static void unpack(void)
     assert_exit(process_start((launch){ .words = WORDS("tar", "-xzof", archive) }), 0);
 }
 
+static const char *masked(const char *text, const char *value)
+{
+    buffer out = { 0 };
+    for (span rest = span_of(text); rest.length > 0;) {
+        bool has_more = span_contains(rest, value);
+        buffer_add_span(&out, span_take_until(&rest, value));
+        buffer_add_text(&out, has_more ? "[secret]" : "");
+    }
+    return keep_text(&out);
+}
+
+/* The card data of the job "with-card" is the one thing that is no longer shown. */
 static json_t *lines_of(const char *path)
 {
-    return parsed_lines(read_file(path));
+    const char *text = read_file(path);
+    if (!contains(path, "shown/"))
+        return parsed_lines(text);
+    json_t *lines = parsed_lines(masked(text, "4242424242424242"));
+    for (size_t i = 0; i < json_array_size(lines); i++) {
+        json_t *line = json_array_get(lines, i);
+        json_t *job = is_at(line, "data.id", "with-card") ? value_at(line, "data") : line;
+        if (!is_at(job, "id", "with-card"))
+            continue;
+        json_object_set_new(value_at(job, "data"), "cvc", json_string("[secret]"));
+        json_object_set_new(value_at(job, "history.-1"), "request_body",
+                            json_string(masked(text_at(job, "history.-1.request_body"), "737")));
+    }
+    return lines;
 }
 
 /* Later versions may add members, and reword the sentences that are for people. `except` names

@@ -134,7 +134,7 @@ static void a_payment_under_a_forgotten_key_stops_the_next_attempt(void)
     blind_spot spot = blind_spot_between(now, now.wall, true, now.wall);
     assert_true(desk_try(at, "a", (fact){ .kind = FACT_FORGOTTEN, .blind_spot = spot }));
     desk_wait(at, HOURS(1));
-    assert_true(desk_try(at, "a", (fact){ .kind = FACT_RESOLVE, .resolution = RESOLVE_FAILED }));
+    assert_true(desk_resolve(at, "a", RESOLVE_FAILED));
     assert_true(desk_try(at, "a", (fact){ .kind = FACT_RETRY }));
     assert_int_equal(match(at, "a", STANDING_SETTLED), DIFFERENCE_STATE);
     assert_job_state(at, "a", "review");

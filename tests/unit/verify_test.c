@@ -143,6 +143,7 @@ static const char *lasting_records(desk *at)
         json_t *line = json_array_get(lines, i);
         if (is_at(line, "record", "delivery"))
             json_object_del(line, "fields");
+        json_object_del(value_at(line, "fields"), "place");
         if (!is_at(line, "record", "head") && !is_at(line, "record", "end"))
             buffer_printf(&kept, "%s\n", dumped(line));
     }

@@ -1,0 +1,107 @@
+#include <xxhash.h>
+
+#include "core/machine/step.h"
+
+job_outline outline_of(const job *subject)
+{
+    const job_status *status = &subject->status;
+    return (job_outline){
+        /* A call that is under way has changed nothing yet. */
+        .state = job_is_leased(subject) ? status->lease.state_before : status->state,
+        .review = status->review,
+        .attempt = status->attempt,
+        .listed = status->listed,
+        .refunds_reserved_minor = status->refunds_reserved_minor,
+        .accepted = status->current.accepted,
+        .presumed = job_is_presumed(subject),
+        .searching = machine_searched_attempt(status) != 0,
+    };
+}
+
+static bool differ(const job_outline *left, const job_outline *right)
+{
+    return left->state != right->state || left->review != right->review ||
+           left->attempt != right->attempt || left->listed != right->listed ||
+           left->refunds_reserved_minor != right->refunds_reserved_minor ||
+           left->accepted != right->accepted || left->presumed != right->presumed;
+}
+
+static bool is_to_be_announced(const step *at, const job_outline *before)
+{
+    job_state state = at->status->state;
+    if (state == before->state || !job_state_is_outcome(state))
+        return false;
+    bool was_told = state == STATE_FAILED && at->current->failure_was_told;
+    at->current->failure_was_told = false;
+    /* What became of a released row is for its new owner to tell. */
+    bool is_moot = at->around->standing == TENURE_RELEASED &&
+                   (at->happened->kind == FACT_RESOLVE || at->status->review == REVIEW_RELEASED);
+    return !was_told && !is_moot;
+}
+
+static void raise_version(const step *at, const job_outline *before, bool has_changed)
+{
+    fact_kind kind = at->happened->kind;
+    job_status *status = at->status;
+    bool is_news = has_changed || fact_is_manual(kind) || kind == FACT_ADOPT ||
+                   (kind == FACT_LEASE && status->lease.call == CALL_SEND && before->presumed);
+    if (at->to_do->announce)
+        status->announced[status->state]++;
+    else if (is_news && kind != FACT_SUBMITTED)
+        status->changes++;
+    /* The versions that were given out in a blind spot are not known, but they were far fewer than
+     * one for each millisecond. */
+    if (blind_spot_exists(&at->happened->blind_spot) &&
+        status->changes < (uint64_t)at->now.wall.unix_ms)
+        status->changes = (uint64_t)at->now.wall.unix_ms;
+}
+
+/* Whether it is the answer to a query, and the same as the last. */
+static bool repeats_last_answer(const step *at)
+{
+    const fact *happened = at->happened;
+    const answer *said = &happened->answer;
+    if (happened->kind != FACT_ANSWER || at->to_do->stale || !is_undecided(at))
+        return false;
+    uint64_t last = at->status->last_heard;
+    uint64_t seed = (uint64_t)happened->particulars.http_status * VERDICTS + said->verdict;
+    at->status->last_heard =
+        happened->lease.call != CALL_QUERY
+            ? 0
+            : XXH3_64bits_withSeed(said->code.text, strlen(said->code.text), seed) | 1;
+    return last != 0 && last == at->status->last_heard;
+}
+
+/* Exchanges and manual actions are recorded, but for queries that bring nothing new to a job in
+ * review or to a search of its keys. The rest are recorded only if they decide something. */
+static bool is_worth_recording(const step *at, const job_outline *before, bool has_changed)
+{
+    fact_kind kind = at->happened->kind;
+    job_state state = at->status->state;
+    if (kind == FACT_FORGOTTEN)
+        return job_state_is_open(state);
+    if (repeats_last_answer(at) && (state == STATE_REVIEW || before->searching))
+        return has_changed;
+    bool routine = kind == FACT_SUBMITTED || kind == FACT_LEASE || kind == FACT_LEASE_RETURNED ||
+                   kind == FACT_RECONSIDER || kind == FACT_REFUND_MOVED || kind == FACT_SPOT_CHECK;
+    return !routine || before->presumed != is_presumed(at) ||
+           blind_spot_exists(&at->happened->blind_spot) ||
+           (state != before->state && (job_state_is_outcome(state) || state == STATE_COMPENSATING));
+}
+
+void note_changes(const step *at, const job_outline *before)
+{
+    job_status *status = at->status;
+    job_outline after = outline_of(at->subject);
+    bool has_changed = differ(before, &after);
+    at->to_do->announce = is_to_be_announced(at, before);
+    at->to_do->record = is_worth_recording(at, before, has_changed);
+    raise_version(at, before, has_changed);
+    if (status->state != STATE_REVIEW)
+        status->in_review_since = (steady_time){ 0 };
+    else if (status->in_review_since.ms == 0)
+        status->in_review_since = at->now.steady;
+    /* Retention and reconciliation go by when a decided job last changed. */
+    if (at->happened->kind != FACT_FORGOTTEN || at->to_do->record)
+        status->updated_at = at->now.wall;
+}

@@ -1,0 +1,65 @@
+/* Rule 12. A ledger that was put back in place looks as it once did, and only the gateway can tell:
+ * it knows keys that this ledger has yet to use. */
+#include "core/machine/step.h"
+
+/* With query_first, or after a loss of memory, the gateway is expected to know some keys. */
+static bool is_unknown_to_the_gateway(const step *at)
+{
+    return !at->status->was_forgotten && !at->policy->query_first && !is_undecided(at) &&
+           at->status->announced[STATE_REVIEW] == 0;
+}
+
+void begin_spot_check(const step *at)
+{
+    if (!is_unknown_to_the_gateway(at) || !can_be_asked_by_key(at) || job_is_leased(at->subject))
+        return;
+    at->status->spot_check = true;
+    at->status->setbacks = 0;
+}
+
+/* One that is not about to be sent would hold up all the others, and could tell nothing. */
+void drop_needless_spot_check(const step *at)
+{
+    job_status *status = at->status;
+    if (status->spot_check &&
+        (status->next != CALL_QUERY || status->due.ms == 0 || is_undecided(at)))
+        status->spot_check = false;
+}
+
+static bool shows_a_key_that_we_never_used(const step *at, call_kind call)
+{
+    const answer *said = &at->happened->answer;
+    if (!is_unknown_to_the_gateway(at))
+        return false;
+    if (call == CALL_SEND || call == CALL_PREPARE)
+        return said->is_replay && !at->current->left;
+    /* A gateway may keep a record of a request that it refused. */
+    return at->status->spot_check && !names_another_key(at) &&
+           (at->current->left ? said->verdict == VERDICT_SUCCEEDED
+                              : tells_of_the_payment(said->verdict));
+}
+
+bool fails_spot_check(const step *at, call_kind call)
+{
+    if (shows_a_key_that_we_never_used(at, call)) {
+        at->status->spot_check = false;
+        at->to_do->spot_check_failed = true;
+        if (call == CALL_SEND)
+            raise_doubt(at, at->now.steady);
+        return true;
+    }
+    verdict said = at->happened->answer.verdict;
+    if (at->status->spot_check &&
+        (said == VERDICT_NOT_FOUND || said == VERDICT_PREPARED || tells_of_the_payment(said))) {
+        at->status->spot_check = false;
+        at->to_do->spot_check_passed = true;
+    }
+    return false;
+}
+
+/* Until a person has looked, it may be another installation's. */
+bool may_be_anothers_payment(const step *at)
+{
+    return at->around->is_halted &&
+           (at->happened->lease.call == CALL_QUERY || at->happened->answer.is_replay);
+}

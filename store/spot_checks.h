@@ -1,0 +1,17 @@
+/* Spot checks (rule 12): a gateway is asked about a few jobs that were never sent, before it is
+ * sent any. If it knows one, this ledger has gone back in time, or is not the only one with these
+ * ids. */
+#pragma once
+
+#include "core/job.h"
+#include "store/ledger.h"
+
+/* For a supervisor's start, and whatever else may have hidden sends from it: checks the jobs that
+ * would be sent next, and the first new ones. */
+void spot_checks_begin(transaction *open);
+
+/* For a file that is about to be submitted: checks its first jobs. */
+void spot_checks_renew(transaction *open);
+
+/* Whether the gateway's sends must wait for them. */
+bool spot_checks_are_pending(transaction *open, const party_name *gateway);

@@ -1,0 +1,120 @@
+#include "store/untraced.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "store/sightings.h"
+
+static const record_field untraced_fields[] = {
+    RECORD_FIELD(RECORD_TEXT, untraced_row, key.text, 0),
+    RECORD_FIELD(RECORD_TEXT, untraced_row, id.text, 0),
+    RECORD_FIELD(RECORD_SIGNED, untraced_row, amount.minor_units, 0),
+    RECORD_FIELD(RECORD_TEXT, untraced_row, amount.currency.code, 0),
+};
+const record_schema untraced_schema = RECORD_SCHEMA(untraced_fields);
+
+/* The rows that one job would have to look at: charges by their amount, refunds by their charge. */
+typedef struct {
+    const party_name *gateway;
+    job_kind kind;
+    money amount;
+    const char *charge;
+} row_group;
+
+static uint64_t digest_of(const char *text, uint64_t seed)
+{
+    return XXH3_64bits_withSeed(text, strlen(text), seed) >> 1;
+}
+
+/* Returns the length of what all of the group's keys begin with. */
+static size_t start_key(table_key *key, const row_group *group, wall_time at)
+{
+    uint64_t digest = digest_of(group->gateway->text, group->kind);
+    key_start(key, TAG_UNTRACED);
+    key_add_number(key, group->kind == KIND_CHARGE
+                            ? digest_of(group->amount.currency.code,
+                                        digest + (uint64_t)group->amount.minor_units)
+                            : digest_of(group->charge, digest));
+    size_t prefix = key->length;
+    key_add_number(key, at.unix_ms > 0 ? (uint64_t)at.unix_ms : 0);
+    return prefix;
+}
+
+static void note_in(transaction *open, const row_group *group, const statement_row *row,
+                    wall_time dated)
+{
+    table_key key;
+    start_key(&key, group, dated);
+    key_add_number(&key, digest_of(row->key.text, digest_of(row->id.text, 0)));
+    table_write(open, TABLE_META, &key, &untraced_schema,
+                &(untraced_row){ row->key, row->id, row->amount });
+}
+
+void untraced_note(transaction *open, const party_name *gateway, const statement_row *row,
+                   wall_time dated)
+{
+    row_group group = { gateway, row->kind, row->amount, row->charge_id.text };
+    if (row->kind == KIND_CHARGE) {
+        if (row->key.text[0] == '\0' || key_is_derived(row->key.text))
+            note_in(open, &group, row, dated);
+        return;
+    }
+    /* With neither name it could be a refund of any charge, and stands under the empty one. */
+    if (row->charge_id.text[0] != '\0' || row->charge_key.text[0] == '\0')
+        note_in(open, &group, row, dated);
+    group.charge = row->charge_key.text;
+    if (group.charge[0] != '\0' && strcmp(group.charge, row->charge_id.text) != 0)
+        note_in(open, &group, row, dated);
+}
+
+static bool names_a_job(transaction *open, const row_group *group, const untraced_row *row)
+{
+    job found;
+    fault unfound;
+    uint32_t attempt = 0;
+    bool is_named =
+        (row->id.text[0] != '\0' &&
+         sightings_find_by_id(open, group->gateway, group->kind, &row->id, &found, &unfound)) ||
+        (row->key.text[0] != '\0' &&
+         sightings_find_by_key(open, group->gateway, group->kind, &row->key, &found, &attempt,
+                               &unfound) &&
+         (row->id.text[0] == '\0' || found.status.gateway_id.text[0] == '\0'));
+    /* A refund counts against its charge only for its own amount, and only while it is not unpaid.
+     */
+    return is_named && money_equals(found.request.amount, row->amount) &&
+           !job_state_is_unpaid(found.status.state);
+}
+
+static bool has_row(transaction *open, const row_group *group, wall_time since)
+{
+    table_key key;
+    size_t prefix = start_key(&key, group, since);
+    while (table_seek_after(open, TABLE_META, &key, prefix, NULL)) {
+        untraced_row row;
+        if (table_read(open, TABLE_META, &key, &untraced_schema, &row) != FAULT_NONE ||
+            !names_a_job(open, group, &row))
+            return true;
+        table_delete(open, TABLE_META, &key);
+    }
+    return false;
+}
+
+bool untraced_may_concern(transaction *open, const job *subject, const job *charge, wall_time since)
+{
+    row_group group = { &subject->request.gateway, KIND_CHARGE, subject->request.amount, "" };
+    if (charge == NULL)
+        return has_row(open, &group, since);
+    /* A row may know the charge by its gateway id alone. */
+    if (charge->status.gateway_id.text[0] == '\0' && !job_state_is_unpaid(charge->status.state))
+        return true;
+    const char *const names[] = { "", charge->status.gateway_id.text, job_key(charge),
+                                  charge->request.id.text };
+    group.kind = KIND_REFUND;
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        group.charge = names[i];
+        if (group.charge != NULL && has_row(open, &group, since))
+            return true;
+    }
+    return false;
+}
