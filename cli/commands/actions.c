@@ -36,12 +36,25 @@ static json_t *await_row(invocation *given, json_t *subject, fault *problem)
     return subject;
 }
 
+static bool count_into(const invocation *given, const char *option, int64_t most,
+                       const char *member, json_t *body, fault *problem)
+{
+    int64_t count = 0;
+    if (!option_integer(given, option, 1, most, &count, problem))
+        return false;
+    if (count != 0)
+        json_object_set_new(body, member, json_integer(count));
+    return true;
+}
+
 /* `fill`, if not NULL, adds to the body what is particular to the action. */
 static bool act(invocation *given, const operation *wanted, option_filler *fill, fault *problem)
 {
     json_t *body = must_have(json_object());
     json_t *subject = NULL;
-    if (option_into(given, "reason", body, problem) && (fill == NULL || fill(given, body, problem)))
+    if (option_into(given, "reason", body, problem) &&
+        count_into(given, "if-version", INT64_MAX, "if_version", body, problem) &&
+        (fill == NULL || fill(given, body, problem)))
         subject = call_operation(given, wanted, given->arguments[0], body, problem);
     json_decref(body);
     if (wanted == &op_cancel && member_state(subject) == STATE_RETRYING)
@@ -73,14 +86,18 @@ static bool data_into(const invocation *given, json_t *body, fault *problem)
     return false;
 }
 
-/* Either an id or filters say which jobs are meant. */
-static bool check_choice(const invocation *given, fault *problem)
+/* Either an id or filters say which jobs are meant. `both`, if not NULL, names a filter that beside
+ * an id has a meaning of its own. */
+static bool check_choice(const invocation *given, const char *both, fault *problem)
 {
     bool filtered = false;
     for (const command_option *filter = filter_options; filter->name != NULL; filter++)
-        filtered |= option_is_set(given, filter->name);
+        filtered |= option_is_set(given, filter->name) &&
+                    (given->argument_count == 0 || !span_is(span_of(both), filter->name));
     if (filtered && given->argument_count > 0)
         return usage_fault(given, problem, "give an ID or filters, not both");
+    if (filtered && option_is_set(given, "if-version"))
+        return usage_fault(given, problem, "--if-version needs an ID");
     if (!filtered && given->argument_count == 0)
         return usage_fault(given, problem, "%s needs an ID, or filters such as --state",
                            given->command->name);
@@ -89,31 +106,27 @@ static bool check_choice(const invocation *given, fault *problem)
 
 static bool fill_retry(const invocation *given, json_t *body, fault *problem)
 {
-    int64_t attempt = 0;
-    if (!option_integer(given, "attempt", 1, UINT32_MAX, &attempt, problem))
-        return false;
-    if (attempt != 0)
-        json_object_set_new(body, "attempt", json_integer(attempt));
-    return data_into(given, body, problem) && option_into(given, "run-at", body, problem);
+    return count_into(given, "attempt", UINT32_MAX, "attempt", body, problem) &&
+           data_into(given, body, problem) && option_into(given, "run-at", body, problem);
 }
 
 static bool retry(invocation *given, fault *problem)
 {
-    if (!check_choice(given, problem))
+    if (!check_choice(given, NULL, problem))
         return false;
     if (given->argument_count > 0)
         return act(given, &op_retry, fill_retry, problem);
     if (option_is_set(given, "data") || option_is_set(given, "run-at") ||
         option_is_set(given, "attempt"))
         return usage_fault(given, problem, "--data, --run-at and --attempt need an ID");
-    return bulk_act(given, &bulk_retry, problem);
+    return bulk_act(given, &bulk_retry, NULL, problem);
 }
 
 static bool cancel(invocation *given, fault *problem)
 {
-    return check_choice(given, problem) &&
+    return check_choice(given, NULL, problem) &&
            (given->argument_count > 0 ? act(given, &op_cancel, NULL, problem)
-                                      : bulk_act(given, &bulk_cancel, problem));
+                                      : bulk_act(given, &bulk_cancel, NULL, problem));
 }
 
 static bool fill_resolve(const invocation *given, json_t *body, fault *problem)
@@ -126,12 +139,19 @@ static bool fill_resolve(const invocation *given, json_t *body, fault *problem)
     if (!option_is_set(given, "reason"))
         return usage_fault(given, problem, "resolve needs --reason: what you checked");
     json_object_set_new(body, "state", json_string(said));
-    return option_into(given, "gateway-id", body, problem);
+    return true;
+}
+
+static bool fill_resolve_one(const invocation *given, json_t *body, fault *problem)
+{
+    return fill_resolve(given, body, problem) && option_into(given, "gateway-id", body, problem);
 }
 
 static bool resolve(invocation *given, fault *problem)
 {
-    return act(given, &op_resolve, fill_resolve, problem);
+    return check_choice(given, "gateway-id", problem) &&
+           (given->argument_count > 0 ? act(given, &op_resolve, fill_resolve_one, problem)
+                                      : bulk_act(given, &bulk_resolve, fill_resolve, problem));
 }
 
 static bool fill_refund(const invocation *given, json_t *body, fault *problem)
@@ -153,7 +173,15 @@ static bool compensate(invocation *given, fault *problem)
     return act(given, &op_compensate, NULL, problem);
 }
 
+#define VERSION_OPTION                                                                    \
+    {                                                                                     \
+        "if-version", "N", "only if the job is still at this version, which `show` gives" \
+    }
+
+static const command_option version_options[] = { VERSION_OPTION, { 0 } };
+
 static const command_option retry_options[] = {
+    VERSION_OPTION,
     { "data", "JSON", "new data for a failed job, such as an updated card; it replaces the old" },
     { "run-at", "TIME", "do not send a failed job before this time (RFC 3339)" },
     { "attempt", "N", "only if the job is still at this attempt, so that a repeat is harmless" },
@@ -169,7 +197,7 @@ const command command_retry = {
                    "in review takes its next safe step now; if there is none, it is refused.\n\n"
                    "With filters instead of an ID, it counts the jobs that it would touch and asks "
                    "first.",
-    .examples = "bursar retry inv-1042 --data '{\"card\": \"tok_new\"}' --attempt 1\n"
+    .examples = "bursar retry inv-1042 --data '{\"card\": \"tok_new\"}' --if-version 2\n"
                 "bursar retry --batch january --code insufficient_funds\n",
     .options = { retry_options, bulk_options, filter_options },
     .run = retry,
@@ -186,29 +214,33 @@ const command command_cancel = {
                    "first.",
     .examples = "bursar cancel inv-1042 --reason 'order withdrawn'\n"
                 "bursar cancel --batch january --state pending\n",
-    .options = { bulk_options, filter_options },
+    .options = { version_options, bulk_options, filter_options },
     .run = cancel,
 };
 
 static const command_option resolve_options[] = {
     { "as", "VERDICT", "succeeded, failed, or not-executed, which queues it to be sent again" },
-    { "gateway-id", "ID", "the gateway's id for a job that succeeded; refunds need it" },
+    VERSION_OPTION,
     { 0 },
 };
 
 const command command_resolve = {
     .name = "resolve",
-    .arguments = "ID",
-    .least_arguments = 1,
+    .arguments = "[ID]",
     .most_arguments = 1,
     .summary = "give a person's verdict on a job in review",
     .description =
         "Settles a job in review by what you found at the gateway; `show` says what to "
-        "look for. It needs --as and --reason. A wrong not-executed can charge twice, so "
-        "it is refused while the last send could still arrive.",
-    .examples = "bursar resolve inv-7 --as succeeded --gateway-id ch_81 --reason 'on statement'\n"
-                "bursar resolve inv-8 --as not-executed --reason 'support found no such key'\n",
-    .options = { resolve_options, reason_options },
+        "look for. It needs --as and --reason. With an ID, --gateway-id gives the gateway's id for "
+        "a job that succeeded, which its refunds need.\n\n"
+        "A verdict is true only of the sends that you looked up, so give --if-version. Without it, "
+        "only a job's first verdict is taken. It is refused while the last send could still "
+        "arrive.\n\n"
+        "With filters instead of an ID, it counts the jobs that it would touch and asks first.",
+    .examples =
+        "bursar resolve inv-7 --if-version 3 --as succeeded --gateway-id ch_81 --reason TEXT\n"
+        "bursar resolve --code forgotten --as not-executed --reason 'none at the gateway'\n",
+    .options = { resolve_options, bulk_options, filter_options },
     .run = resolve,
 };
 
@@ -230,7 +262,7 @@ const command command_refund = {
                    "is refused.",
     .examples = "bursar refund inv-1042 --id credit-77\n"
                 "bursar refund inv-1042 --id credit-78 --amount 5.00 --reason 'late delivery'\n",
-    .options = { refund_options, reason_options },
+    .options = { refund_options, version_options, reason_options },
     .run = refund,
 };
 
@@ -244,6 +276,6 @@ const command command_compensate = {
                    "cancelled if it was not paid, and otherwise what is left of it is voided or "
                    "refunded.",
     .examples = "bursar compensate inv-1042 --reason 'out of stock'\n",
-    .options = { reason_options },
+    .options = { version_options, reason_options },
     .run = compensate,
 };

@@ -16,6 +16,10 @@ struct bulk_action {
     const char *past;
     /* The states in which it has a meaning. Whether it is safe is judged job by job. */
     bool applies[JOB_STATES];
+    /* What must not have changed since the count. A job that is being sent changes its version with
+     * each try, and must not slip away from a cancel. */
+    const char *member;
+    const char *condition;
 };
 
 const bulk_action bulk_retry = {
@@ -26,6 +30,13 @@ const bulk_action bulk_retry = {
       [STATE_UNKNOWN] = true,
       [STATE_REVIEW] = true,
       [STATE_FAILED] = true },
+    "attempt",
+    "attempt",
+};
+
+const bulk_action bulk_resolve = {
+    "resolve", "Resolve",    "Resolved", { [STATE_UNKNOWN] = true, [STATE_REVIEW] = true },
+    "version", "if_version",
 };
 
 const bulk_action bulk_cancel = {
@@ -39,6 +50,8 @@ const bulk_action bulk_cancel = {
       [STATE_UNKNOWN] = true,
       [STATE_REVIEW] = true,
       [STATE_FAILED] = true },
+    "attempt",
+    "attempt",
 };
 
 const command_option bulk_options[] = {
@@ -49,7 +62,7 @@ const command_option bulk_options[] = {
 
 typedef struct {
     const bulk_action *action;
-    buffer jobs; /* for each, its attempt as an int64_t, then its id and a NUL */
+    buffer jobs; /* for each, the action's member as an int64_t, then its id and a NUL */
     int64_t count;
     int64_t by_state[JOB_STATES];
     int64_t passed_over;
@@ -69,9 +82,9 @@ static bool select_page(void *visitor, const json_t *page)
             chosen->passed_over++;
             continue;
         }
-        int64_t attempt = member_integer(listed, "attempt");
+        int64_t seen = member_integer(listed, chosen->action->member);
         const char *id = member_text(listed, "id");
-        buffer_add(&chosen->jobs, &attempt, sizeof attempt);
+        buffer_add(&chosen->jobs, &seen, sizeof seen);
         buffer_add(&chosen->jobs, id, strlen(id) + 1);
         chosen->by_state[state]++;
         chosen->count++;
@@ -114,12 +127,13 @@ static json_t *next_group(const selection *chosen, size_t *offset)
 {
     json_t *group = must_have(json_array());
     while (*offset < chosen->jobs.length && json_array_size(group) < OP_MOST_ACTIONS) {
-        int64_t attempt = 0;
-        memcpy(&attempt, chosen->jobs.bytes + *offset, sizeof attempt);
-        const char *id = chosen->jobs.bytes + *offset + sizeof attempt;
+        int64_t seen = 0;
+        memcpy(&seen, chosen->jobs.bytes + *offset, sizeof seen);
+        const char *id = chosen->jobs.bytes + *offset + sizeof seen;
         json_array_append_new(
-            group, must_have(json_pack("{sssI}", "id", id, "attempt", (json_int_t)attempt)));
-        *offset += sizeof attempt + strlen(id) + 1;
+            group,
+            must_have(json_pack("{sssI}", "id", id, chosen->action->condition, (json_int_t)seen)));
+        *offset += sizeof seen + strlen(id) + 1;
     }
     return group;
 }
@@ -168,23 +182,25 @@ static bool conclude(invocation *given, const selection *chosen, fault *problem)
                   group_count(chosen->done - chosen->closing).text,
                   plural(chosen->done - chosen->closing));
     if (chosen->closing > 0)
-        buffer_printf(&out, "; %s being closed at the gateway, or written to PostgreSQL, first",
-                      group_count(chosen->closing).text);
+        buffer_printf(
+            &out, "; %s being closed or looked for at the gateway, or written to PostgreSQL, first",
+            group_count(chosen->closing).text);
     if (chosen->refused > 0)
         buffer_printf(&out, "; %s refused", group_count(chosen->refused).text);
     buffer_add_text(&out, ".\n");
     output_take(&out);
-    if (chosen->action == &bulk_retry)
+    if (chosen->action != &bulk_cancel)
         note_if_no_service(given);
     return true;
 }
 
-bool bulk_act(invocation *given, const bulk_action *action, fault *problem)
+bool bulk_act(invocation *given, const bulk_action *action, option_filler *fill, fault *problem)
 {
     selection chosen = { .action = action };
     json_t *body = must_have(json_pack("{ss}", "action", action->name));
     bool done =
         option_into(given, "reason", body, problem) &&
+        (fill == NULL || fill(given, body, problem)) &&
         call_each_page(given, &op_list, NULL, filters_into, select_page, &chosen, problem) &&
         confirm(given, &chosen, problem) && apply(given, &chosen, body, problem) &&
         conclude(given, &chosen, problem);

@@ -1,14 +1,15 @@
-/* `retry` and `cancel` on all the jobs that filters choose. */
+/* `retry`, `cancel` and `resolve` on all the jobs that filters choose. */
 #pragma once
 
-#include "cli/command.h"
+#include "cli/calls.h"
 
 typedef struct bulk_action bulk_action;
-extern const bulk_action bulk_retry, bulk_cancel;
+extern const bulk_action bulk_retry, bulk_cancel, bulk_resolve;
 
 /* --reason and --yes. The command must take these and filter_options. */
 extern const command_option bulk_options[];
 
-/* Counts the jobs, asks, and then touches only those that it counted, each only if it is still at
- * the same attempt. If some are refused the command needs attention; if all are, it fails. */
-bool bulk_act(invocation *given, const bulk_action *action, fault *problem);
+/* Counts the jobs, asks, and then touches only those that it counted, each only if it is still as
+ * it was. If some are refused the command needs attention; if all are, it fails. `fill`, if not
+ * NULL, adds to the request what is particular to the action. */
+bool bulk_act(invocation *given, const bulk_action *action, option_filler *fill, fault *problem);

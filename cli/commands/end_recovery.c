@@ -3,16 +3,16 @@
 #include "cli/reply.h"
 #include "master/ops/operations.h"
 
-static bool confirm_gap(invocation *given, const json_t *recovery, fault *problem)
+/* Only a statement, or the operator's own knowledge, can tell that no paid job is still to come. A
+ * question that can be answered with yes would tell nothing. */
+static bool refuse_gap(const json_t *recovery, fault *problem)
 {
-    const json_t *gateways = json_object_get(recovery, "unreconciled");
-    for (size_t i = 0; i < json_array_size(gateways); i++)
-        output_note("warning: no statement of gateway %s has covered the time from %s to %s UTC.",
-                    json_string_value(json_array_get(gateways, i)),
-                    member_time(recovery, "since").text, member_time(recovery, "restored_at").text);
-    output_note("Once the recovery is ended, a job that was paid then, and is not in the ledger, "
-                "is paid again if it is submitted. `bursar reconcile` finds such payments.");
-    return command_confirm(given, "End the recovery all the same?", problem);
+    return FAIL(problem, FAULT_CONFLICT,
+                "no statement of gateway %s has covered the time from %s to %s UTC, so a job that "
+                "was paid then may still be submitted. Reconcile one; or, if every job that the "
+                "lost ledger had is in this one, say so with --all-submitted",
+                json_string_value(json_array_get(json_object_get(recovery, "unreconciled"), 0)),
+                member_time(recovery, "since").text, member_time(recovery, "restored_at").text);
 }
 
 static void report(const invocation *given, const json_t *reply)
@@ -34,7 +34,7 @@ static bool end_recovery(invocation *given, fault *problem)
     json_t *body = must_have(json_pack("{sb}", "force", has_gap));
     json_t *reply = NULL;
     if (status != NULL && option_into(given, "reason", body, problem) &&
-        (!has_gap || confirm_gap(given, recovery, problem)))
+        (!has_gap || option_is_set(given, "all-submitted") || refuse_gap(recovery, problem)))
         reply = call_operation(given, &op_end_recovery, NULL, body, problem);
     bool done = reply != NULL;
     if (done)
@@ -46,7 +46,8 @@ static bool end_recovery(invocation *given, fault *problem)
 }
 
 static const command_option options[] = {
-    { "yes", NULL, "do not ask, even if no statement has covered the gap" },
+    { "all-submitted", NULL, "with no statement: every job of the lost ledger is in this one" },
+    { "yes", NULL, "has no effect, since nothing is asked" },
     REASON_OPTION,
     { 0 },
 };
@@ -54,11 +55,13 @@ static const command_option options[] = {
 const command command_end_recovery = {
     .name = "end-recovery",
     .summary = "stop treating new jobs as possibly paid before a restore",
-    .description = "Ends the recovery that `restore`, `import` or `init --recover-since` began. "
-                   "From then on a job that the ledger does not know is sent at once. It clears no "
-                   "doubt, and resumes no gateway.\n\n"
-                   "It warns and asks unless, for each gateway, reconciled statements cover the "
-                   "time that the ledger forgot.",
+    .description =
+        "Ends the recovery that `restore`, `import`, `recover`, `init --recover-since` or a "
+        "failed spot check began. From then on a job that the ledger does not know is sent at "
+        "once, unless a statement has its key. It clears no "
+        "doubt, and resumes no gateway.\n\n"
+        "It is refused unless, for each gateway, reconciled statements cover the "
+        "time that the ledger forgot.",
     .examples = "bursar end-recovery --reason 'statements of 3 and 4 March agree'\n",
     .options = { options },
     .run = end_recovery,

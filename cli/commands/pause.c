@@ -1,4 +1,6 @@
 /* pause and resume. */
+#include <string.h>
+
 #include "cli/calls.h"
 #include "cli/display/output.h"
 #include "cli/reply.h"
@@ -24,28 +26,76 @@ static bool switch_gateway(invocation *given, const operation *wanted, const cha
     return true;
 }
 
-/* The names come from the status, since a service may not have reloaded the file that we read. */
-static bool switch_all(invocation *given, const operation *wanted, json_t *body, fault *problem)
+static bool is_chosen(const invocation *given, const json_t *gateway)
 {
-    json_t *status = call_operation(given, &op_status, NULL, NULL, problem);
+    return given->argument_count > 0
+               ? strcmp(member_text(gateway, "name"), given->arguments[0]) == 0
+               : member_is_true(gateway, "configured");
+}
+
+static void tell_held_back(const json_t *gateway)
+{
+    const json_t *totals = json_object_get(json_object_get(gateway, "held_back"), "totals");
+    for (size_t i = 0; i < json_array_size(totals); i++) {
+        const json_t *total = json_array_get(totals, i);
+        int64_t count = member_integer(total, "count");
+        output_note("Gateway %s %s be sent %s %s %s%s%s%s%s.", member_text(gateway, "name"),
+                    member_state(total) == STATE_UNKNOWN ? "may" : "will", group_count(count).text,
+                    member_text(total, "state"), member_text(total, "kind"), plural(count),
+                    member_money(total).text[0] != '\0' ? " for " : "", member_money(total).text,
+                    member_state(total) == STATE_UNKNOWN ? ", each only where that is safe" : "");
+    }
+}
+
+/* After a failed spot check a person must choose. After a restore one is asked if there is one. */
+static bool confirm_resume(invocation *given, const json_t *status, fault *problem)
+{
     const json_t *gateways = json_object_get(status, "gateways");
-    bool done = status != NULL;
+    const char *alarm = NULL;
+    bool any = false;
+    for (size_t i = 0; i < json_array_size(gateways); i++) {
+        const json_t *gateway = json_array_get(gateways, i);
+        if (!is_chosen(given, gateway) || !member_is_true(gateway, "paused"))
+            continue;
+        any = true;
+        alarm = member_is_true(gateway, "halted") ? member_text(gateway, "pause_reason") : alarm;
+        tell_held_back(gateway);
+    }
+    bool in_recovery = any && json_is_object(json_object_get(status, "recovery"));
+    if (alarm != NULL)
+        output_note("Stopped because %s.", alarm);
+    if (in_recovery)
+        output_note("A job that was cancelled in the time that the ledger has forgotten is among "
+                    "them, unless it has been cancelled again.");
+    return (alarm == NULL && !(in_recovery && command_can_ask())) ||
+           command_confirm(given, "Resume?", problem);
+}
+
+/* The names come from the status, since a service may not have reloaded the file that we read. */
+static bool switch_all(invocation *given, const operation *wanted, const json_t *status,
+                       json_t *body, fault *problem)
+{
+    const json_t *gateways = json_object_get(status, "gateways");
+    bool done = true;
     for (size_t i = 0; done && i < json_array_size(gateways); i++) {
         const json_t *gateway = json_array_get(gateways, i);
-        if (member_is_true(gateway, "configured"))
+        if (is_chosen(given, gateway))
             done = switch_gateway(given, wanted, member_text(gateway, "name"), body, problem);
     }
-    json_decref(status);
     return done;
 }
 
 static bool switch_gateways(invocation *given, const operation *wanted, fault *problem)
 {
     json_t *body = must_have(json_object());
+    json_t *status = NULL;
     bool done = option_into(given, "reason", body, problem) &&
+                (status = call_operation(given, &op_status, NULL, NULL, problem)) != NULL &&
+                (wanted != &op_resume || confirm_resume(given, status, problem)) &&
                 (given->argument_count > 0
                      ? switch_gateway(given, wanted, given->arguments[0], body, problem)
-                     : switch_all(given, wanted, body, problem));
+                     : switch_all(given, wanted, status, body, problem));
+    json_decref(status);
     json_decref(body);
     return done;
 }
@@ -74,14 +124,21 @@ const command command_pause = {
     .run = pause_gateways,
 };
 
+static const command_option resume_options[] = {
+    { "yes", NULL, "do not ask; needed off a terminal after a failed spot check" },
+    REASON_OPTION,
+    { 0 },
+};
+
 const command command_resume = {
     .name = "resume",
     .arguments = "[GATEWAY]",
     .most_arguments = 1,
     .summary = "start sending again",
-    .description = "Ends the pause of one gateway, or with no name of every configured gateway.",
+    .description = "Ends the pause of one gateway, or with no name of every configured gateway. It "
+                   "first says what that lets be sent, and during a recovery it asks.",
     .examples = "bursar resume\n"
                 "bursar resume main\n",
-    .options = { reason_options },
+    .options = { resume_options },
     .run = resume_gateways,
 };

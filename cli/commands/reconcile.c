@@ -190,12 +190,19 @@ static void write_result(const reconciling *state, buffer *out)
     json_put_time(out, "from", covered.from);
     json_put_time(out, "to", covered.to);
     json_put_bool(out, "period_inferred", covered.inferred);
+    json_put_bool(out, "is_evidence", comparison_is_evidence(&state->run));
     report_put_findings(out, &state->run);
     uint64_t digest =
         XXH3_64bits_withSeed(out->bytes, out->length, state->contents.digest ^ state->run.digest);
     json_put_span(out, "source", buffer_span(&state->source));
     json_close(out, '}');
     json_put_integer(out, "digest", (int64_t)(digest >> 1));
+    /* One that goes on past the present has no next statement to leave a payment to. */
+    const statement_step *asked = &state->run.terms;
+    int64_t unspent_ms = asked->lag.ms - (asked->covered.to.unix_ms > asked->began.unix_ms
+                                              ? asked->covered.to.unix_ms - asked->began.unix_ms
+                                              : 0);
+    json_put_integer(out, "lag_ms", unspent_ms > 0 ? unspent_ms : 0);
     json_put_span(out, "reason", state->run.terms.reason);
     json_open(out, "differences", '[');
     buffer_add_span(out, buffer_span(&state->kept));
@@ -221,21 +228,26 @@ static void tell(const reconciling *state, const json_t *summary, const json_t *
         output_note("This statement had the same result before, so nothing more was recorded.");
     if (!state->run.terms.apply && counts[DIFFERENCE_STATE] + counts[DIFFERENCE_SETTLES_DOUBT] > 0)
         output_note("With --apply, settles_doubt and state_mismatch are recorded in their jobs.");
+    if (state->run.cleared > 0)
+        output_note("Shown not to have been paid, and so no longer in doubt: %s forgotten job%s.",
+                    group_count(state->run.cleared).text, plural(state->run.cleared));
     given->needs_attention = member_integer(summary, "difference_count") > 0;
 }
 
-static bool keep_and_tell(const reconciling *state, fault *problem)
+static bool keep_and_tell(reconciling *state, fault *problem)
 {
     op_call call = { .operation = &op_reconciliation_keep };
     write_result(state, &call.body);
     json_t *result = must_have(json_read(buffer_span(&call.body), problem));
     json_t *summary = client_fetch(state->given->ledger, &call, problem);
+    bool done = summary != NULL && (!comparison_is_evidence(&state->run) ||
+                                    comparison_clear_unpaid(&state->run, problem));
     client_release(state->given->ledger);
-    if (summary != NULL)
+    if (done)
         tell(state, summary, result, call.status == 201);
     json_decref(result);
     json_decref(summary);
-    return summary != NULL;
+    return done;
 }
 
 static bool compare(reconciling *state, fault *problem)

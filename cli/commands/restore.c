@@ -1,4 +1,4 @@
-/* restore and import. */
+/* restore, import and recover. */
 #include "cli/commands/restore.h"
 
 #include <errno.h>
@@ -37,13 +37,19 @@ static bool make_ledger(void *task, fault *problem)
 
 static void warn(const restoration *order)
 {
-    for (uint32_t i = 0; i < order->rules->gateway_count; i++)
+    for (uint32_t i = 0; i < order->rules->gateway_count; i++) {
+        const char *name = order->rules->gateways[i].name.text;
         if (order->is_unfamiliar[i])
-            output_note("warning: no job in this ledger was sent with the account and key_prefix "
-                        "that gateway %s has now. If the lost ledger used others, its payments "
-                        "will not be found, and will be made again: mend the configuration, and "
-                        "restore again before you resume",
-                        order->rules->gateways[i].name.text);
+            output_note(
+                "warning: this ledger had gateway %s with another URL, account, credentials "
+                "or requests. Its payments cannot be looked for as it is now, so its jobs "
+                "in doubt wait: put the settings back, and `retry` those in review",
+                name);
+        if (order->has_former_prefix[i])
+            output_note("warning: this ledger had gateway %s with key_prefix \"%s\". Payments are "
+                        "looked for under both, and nothing is replayed until it is put back",
+                        name, order->former_prefix[i].text);
+    }
     if (!order->age_is_known)
         output_note("warning: the age of the keys cannot be told without a synchronised clock, "
                     "both now and when the copy was taken. Until it can, their windows count as "
@@ -53,10 +59,10 @@ static void warn(const restoration *order)
 static void add_report(buffer *out, const invocation *given, const restoration *order)
 {
     buffer text = { 0 };
-    if (order->backup != NULL || order->export != NULL) {
-        buffer_add_text(&text, "Restored ");
+    if (order->backup != NULL || order->export != NULL || order->is_in_place) {
+        buffer_add_text(&text, order->is_in_place ? "Took in " : "Restored ");
         verification_add_counts(&text, &order->found);
-        buffer_printf(&text, ". %s unfinished job%s in doubt. ",
+        buffer_printf(&text, ". %s unfinished or failed job%s in doubt. ",
                       group_count((int64_t)order->in_doubt).text,
                       order->in_doubt == 1 ? " is" : "s are");
     }
@@ -68,9 +74,10 @@ static void add_report(buffer *out, const invocation *given, const restoration *
     output_add_wrapped(out, buffer_span(&text), 0);
     buffer_free(&text);
     advice_add_command(out, given, "run", NULL, "FILE...");
-    buffer_add_text(out, "Repeat the cancels, retries and refunds made since, and then:\n");
+    buffer_add_text(out, "Repeat the cancellations made since, and then:\n");
     advice_add_command(out, given, "resume", NULL, NULL);
-    buffer_add_text(out, "Once each gateway's statement for that time is reconciled:\n");
+    buffer_add_text(out, "Apply each gateway's statement for that time, and end the recovery:\n");
+    advice_add_command(out, given, "reconcile", NULL, "FILE --apply");
     advice_add_command(out, given, "end-recovery", NULL, NULL);
 }
 
@@ -125,6 +132,15 @@ static bool restore(invocation *given, fault *problem)
            restore_and_report(given, given->config, &order, problem);
 }
 
+static bool recover(invocation *given, fault *problem)
+{
+    restoration order = { .is_in_place = true,
+                          .accept_damage = option_is_set(given, "accept-damage") };
+    return ledger_exists(given->config->data_dir, problem) &&
+           option_past_time(given, "since", &order.since, problem) &&
+           restore_and_report(given, given->config, &order, problem);
+}
+
 static bool import(invocation *given, fault *problem)
 {
     const char *path = given->arguments[0];
@@ -154,15 +170,37 @@ const command command_restore = {
     .summary = "make the ledger from a backup, and begin a recovery",
     .description =
         "Verifies the backup and makes it the ledger, in a data_dir that has none. Make sure first "
-        "that nothing still runs on the old ledger, and that the gateways have the accounts and "
-        "key_prefix that they had.\n\n"
+        "that nothing still runs on the old ledger.\n\n"
         "A restored ledger has forgotten what was sent since the backup. So it starts paused, and "
-        "every unfinished job, and every job that is submitted before `end-recovery`, starts in "
-        "doubt: it is sent only if the gateway's promises make that safe.",
+        "every unfinished or failed job, and every job that is submitted before `end-recovery`, "
+        "starts in "
+        "doubt: it is sent, or called unpaid, only on the word of the gateway, a statement or a "
+        "person.",
     .examples = "bursar restore /backups/ledger.bak --reason 'disk failed'\n",
     .options = { restore_options },
     .needs_no_ledger = true,
     .run = restore,
+};
+
+static const command_option recover_options[] = {
+    { "since", "TIME", "for a disk that was rolled back: a time before its snapshot, in RFC 3339" },
+    ACCEPT_DAMAGE_OPTION("take in a damaged ledger, setting aside the jobs that cannot be read"),
+    REASON_OPTION,
+    { 0 },
+};
+
+const command command_recover = {
+    .name = "recover",
+    .summary = "take in a ledger that is a copy or was rolled back, and begin a recovery",
+    .description =
+        "As `restore`, for the ledger that is in data_dir already: one that was refused as a copy, "
+        "or one that you know to have been put back from a snapshot. Make sure first that nothing "
+        "still runs on the original.",
+    .examples = "bursar recover --reason 'copied from the old machine'\n"
+                "bursar recover --since 2030-01-31T00:00:00Z --reason 'snapshot put back'\n",
+    .options = { recover_options },
+    .needs_no_ledger = true,
+    .run = recover,
 };
 
 const command command_import = {

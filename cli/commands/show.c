@@ -76,6 +76,8 @@ static void add_job(buffer *out, const json_t *subject)
     add_fact(&grid, "Gateway id", member_text(subject, "gateway_id"));
     add_fact(&grid, "Key", member_text(subject, "key"));
     add_number(&grid, "Attempt", member_integer(subject, "attempt"));
+    table_add_text(&grid, "Version");
+    table_printf(&grid, "%lld", (long long)member_integer(subject, "version"));
     add_fact(&grid, "Batch", member_text(subject, "batch"));
     add_fact(&grid, "Order key", member_text(subject, "order_key"));
     add_number(&grid, "Priority", member_integer(subject, "priority"));

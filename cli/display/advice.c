@@ -1,6 +1,5 @@
 #include "cli/display/advice.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "cli/display/output.h"
@@ -24,43 +23,50 @@ void advice_add_command(buffer *out, const invocation *given, const char *verb, 
     buffer_add_text(out, "\n");
 }
 
+/* It names the version, so that it does nothing if it is pasted after the job has changed. */
+static void add_action(buffer *out, const invocation *given, const char *verb,
+                       const json_t *subject, const char *options)
+{
+    buffer all = { 0 };
+    buffer_printf(&all, "--if-version %lld", (long long)member_integer(subject, "version"));
+    if (options != NULL)
+        buffer_printf(&all, " %s", options);
+    advice_add_command(out, given, verb, member_text(subject, "id"), buffer_text(&all));
+    buffer_free(&all);
+}
+
 void advice_add_retry(buffer *out, const invocation *given, const json_t *failed)
 {
-    char attempt[32];
-    snprintf(attempt, sizeof attempt, "--attempt %lld",
-             (long long)member_integer(failed, "attempt"));
-    advice_add_command(out, given, "retry", member_text(failed, "id"), attempt);
+    add_action(out, given, "retry", failed, NULL);
 }
 
 static void add_verdicts(buffer *out, const invocation *given, const json_t *subject)
 {
-    const char *id = member_text(subject, "id");
     const char *reason = member_text(subject, "code");
     if (strcmp(reason, review_reason_name(REVIEW_COMPENSATION_FAILED)) == 0) {
         buffer_add_text(out, "  To try the refund again:\n");
-        advice_add_command(out, given, "compensate", id, NULL);
+        add_action(out, given, "compensate", subject, NULL);
         buffer_add_text(out, "  To leave it paid:\n");
-        advice_add_command(out, given, "resolve", id, "--as succeeded --reason TEXT");
+        add_action(out, given, "resolve", subject, "--as succeeded --reason TEXT");
         return;
     }
     if (strcmp(reason, review_reason_name(REVIEW_RELEASED)) == 0) {
         buffer_add_text(out, "  If its row says that it was paid:\n");
-        advice_add_command(out, given, "resolve", id, "--as succeeded --reason TEXT");
+        add_action(out, given, "resolve", subject, "--as succeeded --reason TEXT");
         buffer_add_text(out, "  If its row says failed or cancelled:\n");
-        advice_add_command(out, given, "resolve", id, "--as failed --reason TEXT");
+        add_action(out, given, "resolve", subject, "--as failed --reason TEXT");
         return;
     }
     buffer_add_text(out, "  If the gateway executed it:\n");
-    advice_add_command(out, given, "resolve", id, "--as succeeded --gateway-id ID --reason TEXT");
+    add_action(out, given, "resolve", subject, "--as succeeded --gateway-id ID --reason TEXT");
     buffer_add_text(out, "  If it did not, and it should be sent again:\n");
-    advice_add_command(out, given, "resolve", id, "--as not-executed --reason TEXT");
+    add_action(out, given, "resolve", subject, "--as not-executed --reason TEXT");
     buffer_add_text(out, "  If it did not, and it should end here:\n");
-    advice_add_command(out, given, "resolve", id, "--as failed --reason TEXT");
+    add_action(out, given, "resolve", subject, "--as failed --reason TEXT");
 }
 
 void advice_add_for_job(buffer *out, const invocation *given, const json_t *subject)
 {
-    const char *id = member_text(subject, "id");
     if (member_state(subject) == STATE_REVIEW) {
         buffer why = { 0 };
         buffer_printf(&why, "It is waiting for %s.", member_text(subject, "waiting_for"));
@@ -73,6 +79,6 @@ void advice_add_for_job(buffer *out, const invocation *given, const json_t *subj
                              "details):\n");
         advice_add_retry(out, given, subject);
         buffer_add_text(out, "  To rule that out:\n");
-        advice_add_command(out, given, "cancel", id, NULL);
+        add_action(out, given, "cancel", subject, NULL);
     }
 }

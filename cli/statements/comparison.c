@@ -186,6 +186,7 @@ static bool walk(progress *state, const operation *wanted, fault *problem)
             note_difference(state, &found);
         }
         state->run->waiting += (int64_t)result.waiting;
+        state->run->cleared += (int64_t)result.cleared;
         step.from = result.next;
         op_release(&call);
     } while (going && step.from.value != 0);
@@ -196,6 +197,17 @@ bool comparison_foresee_keys(client *link, const party_name *gateway, fault *pro
 {
     comparison run = { .ledger = link, .terms.gateway = *gateway };
     return walk(&(progress){ .run = &run }, &op_statement_keys, problem);
+}
+
+bool comparison_is_evidence(const comparison *run)
+{
+    return run->terms.apply && run->terms.covered.from.unix_ms != 0 &&
+           run->counts[DIFFERENCE_MISSING_IN_STATEMENT] == 0;
+}
+
+bool comparison_clear_unpaid(comparison *run, fault *problem)
+{
+    return walk(&(progress){ .run = run }, &op_statement_unpaid, problem);
 }
 
 bool comparison_make(comparison *run, fault *problem)

@@ -19,6 +19,7 @@ typedef struct {
     int64_t counts[DIFFERENCE_KINDS];
     int64_t applied;
     int64_t waiting;
+    int64_t cleared;
     uint64_t digest; /* of the differences */
 } comparison;
 
@@ -27,3 +28,9 @@ bool comparison_make(comparison *run, fault *problem);
 
 /* Its first step alone, as statements_foresee describes it. */
 bool comparison_foresee_keys(client *link, const party_name *gateway, fault *problem);
+
+/* Whether what the statement lacks may be taken as not paid: it was applied, says when it begins,
+ * and lacks no payment that the ledger knows of. */
+bool comparison_is_evidence(const comparison *run);
+/* Once it has been kept as such, as statements_clear_unpaid describes it. */
+bool comparison_clear_unpaid(comparison *run, fault *problem);

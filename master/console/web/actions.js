@@ -3,7 +3,7 @@
 import { jobPath } from "./api.js";
 import { actionButton } from "./dialog.js";
 import { element } from "./dom.js";
-import { money } from "./format.js";
+import { count, money } from "./format.js";
 import { aside, field, literal, notice } from "./parts.js";
 
 /** @typedef {import("./dialog.js").Action} Action */
@@ -58,7 +58,6 @@ const JOB_ACTIONS = {
           ? "It is sent to the gateway again, and this time money may move."
           : "It takes its next safe step now: a query, or a send that cannot pay twice.",
       done: "The retry is queued.",
-      members: { attempt: job.attempt },
     },
   cancel: (job) =>
     (["pending", "retrying", "failed"].includes(job.state) || job.code_url !== null) && {
@@ -91,7 +90,8 @@ export function jobButtons(job, status) {
     const offered = (name === "resolve" || !isReleased(job)) && describe(job);
     const subject = [literal(job.id), aside(`${money(job)} ${job.kind} at ${job.gateway}`)];
     const path = () => `${jobPath(job.id)}/${name}`;
-    return offered && actionButton({ ...offered, subject, path }, status);
+    const members = { if_version: job.version };
+    return offered && actionButton({ ...offered, subject, path, members }, status);
   });
 }
 
@@ -103,8 +103,8 @@ const PAUSE = {
 };
 
 const RECOVERY_WARNING =
-  "The ledger was restored, and has forgotten what people did since the backup. Unless that has " +
-  "been done again, a job that someone cancelled will be paid.";
+  "The ledger is in recovery. A job that was cancelled in the time that it has forgotten will " +
+  "be paid, unless it has been cancelled again.";
 
 const RESUME = {
   label: "Resume",
@@ -116,9 +116,25 @@ const RESUME = {
  * @param {Gateway} gateway
  * @param {Status} status
  */
-export function pauseButton({ name, paused, configured }, status) {
+function resumeNotes({ held_back, halted, pause_reason }, status) {
+  const lines = (held_back?.totals ?? []).map((total) =>
+    element("li", {}, `${count(total.count)} ${total.state} (${total.kind}): ${money(total)}`),
+  );
+  return [
+    lines.length > 0 && element("ul", {}, lines),
+    halted && notice("warn", `It was stopped because ${pause_reason}.`),
+    status.recovery !== null && notice("warn", RECOVERY_WARNING),
+  ];
+}
+
+/**
+ * @param {Gateway} gateway
+ * @param {Status} status
+ */
+export function pauseButton(gateway, status) {
+  const { name, paused, configured } = gateway;
   const path = () => `gateways/${encodeURIComponent(name)}/${paused ? "resume" : "pause"}`;
-  const fields = () => paused && status.recovery !== null && notice("warn", RECOVERY_WARNING);
+  const fields = () => paused && resumeNotes(gateway, status);
   const action = { ...(paused ? RESUME : PAUSE), subject: literal(name), path, fields };
   return configured && actionButton(action, status);
 }

@@ -148,10 +148,14 @@ const longUndecided = (oldest, state) =>
 const inRecovery = ({ recovery }) =>
   recovery !== null && {
     stuck: false,
-    what: "The ledger was restored from a backup, and is in recovery",
+    what:
+      recovery.failed_spot_check === null
+        ? "The ledger was restored from a backup, and is in recovery"
+        : "A gateway knows a payment that this ledger never sent, so it is in recovery",
     why: [
       `It has forgotten ${moment(recovery.since)} to ${moment(recovery.restored_at)}, so new jobs `,
-      "start in doubt. Submit that time's jobs again and repeat its actions before you resume. ",
+      "start in doubt. Submit that time's jobs again, and repeat its cancellations before you ",
+      "resume. ",
       recovery.unreconciled.length > 0
         ? `Then reconcile it for ${recovery.unreconciled.join(", ")}, and run `
         : "Statements have covered it: run ",

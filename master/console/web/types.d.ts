@@ -33,6 +33,7 @@ interface Job {
   priority: number;
   batch: string | null;
   order_key: string | null;
+  version: number;
   attempt: number;
   key: string | null;
   gateway_id: string | null;
@@ -117,6 +118,8 @@ interface Gateway extends Party {
   paused_at: string | null;
   paused_by: string | null;
   pause_reason: string | null;
+  halted: boolean;
+  held_back: { totals: Total[] } | null;
   stray_callbacks: number;
   calls: Record<string, number>;
   latency: Histogram;
@@ -144,7 +147,12 @@ interface Status {
   workers: { pid: number; in_flight: number; calls: number; draining: boolean }[];
   gateways: Gateway[];
   receivers: Receiver[];
-  recovery: { since: string; restored_at: string; unreconciled: string[] } | null;
+  recovery: {
+    since: string;
+    restored_at: string;
+    failed_spot_check: string | null;
+    unreconciled: string[];
+  } | null;
   postgres: {
     member: boolean;
     trouble: string | null;
