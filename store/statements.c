@@ -225,6 +225,9 @@ static uint64_t take_slow_row(matching *run, const statement_row *row, row_conte
     }
     if (row->standing != STANDING_REVERSAL)
         guard_against_resend(run, row, known, subject, found.kind);
+    /* As the row leaves it, so that the same statement again has the same result. */
+    if (found.has_job && !found.applied)
+        found.state = found.state_after = subject->status.state;
     difference_pack(&found, &run->differences);
     return STATEMENT_DIFFERS;
 }
