@@ -157,11 +157,13 @@ static void a_wait_ends_with_the_outcome_or_with_its_time(void)
 
     process *get = start_get("/v1/jobs/a?wait=120s");
     await_sent(get);
-    WAIT_UNTIL(sandbox_count(bank, "in_flight") == 1);
+    WAIT_UNTIL(sandbox_count(bank, "fates.hold") == 1);
     sandbox_release(bank);
     json_t *outcome = assert_exit(get, 0)->json;
     assert_at(outcome, "state", "succeeded");
-    assert_string_equal(column_of(value_at(outcome, "history"), "type"), "submitted exchange");
+    assert_string_equal(column_of(value_at(outcome, "history"), "type"),
+                        "submitted exchange exchange");
+    assert_at(outcome, "history.-1.call", "send");
 }
 
 static void a_stop_answers_those_who_wait(void)

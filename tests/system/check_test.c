@@ -80,7 +80,8 @@ static void the_request_that_is_printed_is_the_one_that_is_sent(void)
     assert_at(printed, "headers.-1", "Sign: [secret]");
     assert_int_equal(sandbox_count(bank, "requests") + jobs_in("pending"), 0);
     assert_exit(bursar("run jobs.csv"), 0);
-    assert_at(sandbox_rows(bank, "requests"), "0.body", text_at(printed, "body"));
+    assert_at(rows_where(sandbox_rows(bank, "requests"), "method", "POST"), "0.body",
+              text_at(printed, "body"));
 
     CONFIGURE(.url = bank.url, .gateway = "operation charge { form = 'card={data.card}' }");
     assert_contains(assert_exit(bursar("check --job jobs.csv"), 2)->err, "data.card is missing");

@@ -119,7 +119,7 @@ static void every_command_has_help_with_examples_and_needs_no_set_up_for_it(void
         commands++;
     }
     assert_true(commands >= 18);
-    assert_contains(said(bursar("--version")), "bursar 0.1.0\nledger format 1\n");
+    assert_contains(said(bursar("--version")), "bursar 0.1.0\nledger format 2\n");
     assert_at(bursar("--version --json")->json, "version", "0.1.0");
     assert_refused(bursar("stat"), 2, "\"stat\" is not a command");
     assert_refused(bursar("list --stat failed"), 2, "unknown option --stat");
@@ -236,13 +236,15 @@ static void a_job_in_review_is_settled_by_the_command_that_show_gives(bool serve
     const char *page = said(bursar("show 'inv $1'"));
     assert_contains(page, "POST /charges");
     assert_contains(page, "look its key up");
-    assert_contains(page, "bursar resolve 'inv $1' --as succeeded --gateway-id ID --reason TEXT\n");
+    const char *verdict = formatted("resolve 'inv $1' --if-version %s --as succeeded",
+                                    text_at(shown("inv $1"), "version"));
+    assert_contains(page, formatted("bursar %s --gateway-id ID --reason TEXT\n", verdict));
 
     assert_refused(bursar("retry 'inv $1'"), 1, "may have been executed");
     assert_refused(bursar("cancel 'inv $1'"), 1, "money may have moved");
     assert_refused(bursar("resolve 'inv $1' --as succeeded"), 2, "--reason");
     assert_refused(bursar("resolve 'inv $1' --as paid --reason x"), 2, "--as");
-    assert_contains(said(bursar("resolve 'inv $1' --as succeeded --gateway-id %s --reason seen",
+    assert_contains(said(bursar("%s --gateway-id %s --reason seen", verdict,
                                 text_at(sandbox_rows(bank, "books"), "0.id"))),
                     "is succeeded");
     json_t *entry = value_at(shown("inv $1"), "history.-1");
@@ -257,10 +259,11 @@ static void a_charge_is_retried_refunded_and_compensated_once(bool served)
 {
     sandbox bank = set_up(served, (setup){ 0 });
     submit("a", DECLINED);
-    assert_contains(assert_exit(bursar("run"), 3)->out, "bursar retry a --attempt 1\n");
+    assert_contains(assert_exit(bursar("run"), 3)->out, "bursar retry a --if-version 2\n");
     assert_refused(bursar("retry a --data '[]'"), 2, "--data");
-    assert_exit(bursar("retry a --attempt 1 --data '{\"card\": \"new\"}'"), 0);
+    assert_exit(bursar("retry a --if-version 2 --attempt 1 --data '{\"card\": \"new\"}'"), 0);
     assert_refused(bursar("retry a --attempt 1"), 1, "attempt 2");
+    assert_refused(bursar("retry a --if-version 2"), 1, "has changed");
     assert_exit(bursar("run"), 0);
     assert_at(shown("a"), "data.card", "new");
 

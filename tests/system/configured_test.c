@@ -10,10 +10,10 @@
 static void a_job_that_lacks_a_field_is_refused_but_a_stored_one_can_be_repeated(void)
 {
     sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url);
+    CONFIGURE(.url = bank.url, .promises = PROMISES_KEYS);
     write_file("old.csv", "id,amount,currency\nold,1.00,EUR\n");
     assert_exit(bursar("submit old.csv"), 0);
-    CONFIGURE(.url = bank.url, .gateway = NEEDS_CARD);
+    CONFIGURE(.url = bank.url, .promises = PROMISES_KEYS, .gateway = NEEDS_CARD);
     assert_exit(bursar("submit old.csv"), 0);
     write_file("new.csv", "id,amount,currency,card\na,1.00,EUR,c1\nb,1.00,EUR,\n");
     const char *complaint = assert_exit(bursar("submit new.csv"), 2)->err;

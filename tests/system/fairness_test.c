@@ -39,7 +39,8 @@ static void concurrency_is_reached_and_never_passed_over_all_workers(void)
 static void pay_beside(sandbox stuck, bool paused)
 {
     sandbox other = sandbox_start("");
-    CONFIGURE(.url = stuck.url, .gateway = "timeout = '1h'\n concurrency = 500",
+    CONFIGURE(.url = stuck.url, .promises = PROMISES_KEYS,
+              .gateway = "timeout = '1h'\n concurrency = 500",
               .more = formatted("workers = 1\n%s", gateway_section("other", other.url, "")));
     if (paused)
         assert_exit(bursar("pause main"), 0);

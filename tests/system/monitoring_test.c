@@ -95,7 +95,7 @@ static void a_trace_reaches_the_gateway_and_the_receiver_and_is_no_part_of_the_j
     int port = free_port();
     int gateway = listen_on(port);
     sandbox shop = sandbox_start("");
-    CONFIGURE(.url = formatted("http://127.0.0.1:%d", port),
+    CONFIGURE(.url = formatted("http://127.0.0.1:%d", port), .promises = PROMISES_KEYS,
               .more = notify_section("shop", formatted("%s/sandbox/hook", shop.url), ""));
     process *service = serve();
     assert_exit(bursar("pause"), 0);

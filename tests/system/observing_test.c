@@ -162,7 +162,7 @@ static int64_t total_at(json_t *status, const char *path, size_t first_bucket)
 
 static void meters_count_every_call_and_survive_their_workers_and_a_reload(void)
 {
-    CONFIGURE(.url = sandbox_start("--latency 30ms").url);
+    CONFIGURE(.url = sandbox_start("--latency 30ms").url, .promises = PROMISES_KEYS);
     process *service = serve();
     submit_many("paid", 20, "");
     submit_many("declined", 3, "'data': {'sandbox': 'decline'}");

@@ -78,7 +78,7 @@ static void throttling_fails_nothing(void)
 static void every_worker_obeys_retry_after(void)
 {
     sandbox bank = sandbox_start("--record --retry-after 3s");
-    CONFIGURE(.url = bank.url, .more = "workers = 4");
+    CONFIGURE(.url = bank.url, .promises = PROMISES_KEYS, .more = "workers = 4");
     serve();
     submit("first", "'data': {'sandbox': 'throttle,ok'}");
     await_state("first", "retrying");

@@ -82,22 +82,24 @@ static void the_history_has_every_exchange(void)
     CONFIGURE(.url = bank.url, .more = "workers = 1");
     serve();
     int64_t began_ms = clock_wall().unix_ms;
-    submit("a", "'data': {'sandbox': 'throttle,error_after', 'sandbox_query': '503,ok'}");
+    submit("a", "'data': {'sandbox': 'throttle,error_after', 'sandbox_query': 'ok,503,ok'}");
     json_t *paid = await_state("a", "succeeded");
 
     json_t *exchanges = rows_where(value_at(paid, "history"), "type", "exchange");
-    assert_string_equal(column_of(exchanges, "call"), "send send query query");
-    assert_string_equal(column_of(exchanges, "http_status"), "429 500 503 200");
-    assert_string_equal(column_of(exchanges, "verdict"), "not_executed unknown unknown succeeded");
-    assert_string_equal(column_of(exchanges, "state"), "retrying unknown unknown succeeded");
-    assert_string_equal(column_of(exchanges, "key"), "a a a a");
-    assert_at(exchanges, "1.request", "POST /charges");
-    assert_at(exchanges, "3.request", "GET /charges/a");
-    assert_at(exchanges, "1.request_body", text_at(sandbox_rows(bank, "requests"), "1.body"));
-    assert_contains(text_at(exchanges, "3.answer_body"), text_at(paid, "gateway_id"));
-    assert_int_equal(integer_at(exchanges, "3.worker"), worker_pid(0));
-    assert_true(json_number_value(value_at(exchanges, "3.took_ms")) >= 25);
-    assert_in_range(unix_ms_at(exchanges, "3.began_at"), began_ms, clock_wall().unix_ms);
+    assert_string_equal(column_of(exchanges, "call"), "query send send query query");
+    assert_string_equal(column_of(exchanges, "http_status"), "404 429 500 503 200");
+    assert_string_equal(column_of(exchanges, "verdict"),
+                        "not_found not_executed unknown unknown succeeded");
+    assert_string_equal(column_of(exchanges, "state"),
+                        "pending retrying unknown unknown succeeded");
+    assert_string_equal(column_of(exchanges, "key"), "a a a a a");
+    assert_at(exchanges, "2.request", "POST /charges");
+    assert_at(exchanges, "4.request", "GET /charges/a");
+    assert_at(exchanges, "2.request_body", text_at(sandbox_rows(bank, "requests"), "2.body"));
+    assert_contains(text_at(exchanges, "4.answer_body"), text_at(paid, "gateway_id"));
+    assert_int_equal(integer_at(exchanges, "4.worker"), worker_pid(0));
+    assert_true(json_number_value(value_at(exchanges, "4.took_ms")) >= 25);
+    assert_in_range(unix_ms_at(exchanges, "4.began_at"), began_ms, clock_wall().unix_ms);
 }
 
 static void a_request_that_is_still_on_its_way_is_not_sent_again(void)
@@ -106,7 +108,7 @@ static void a_request_that_is_still_on_its_way_is_not_sent_again(void)
     CONFIGURE(.url = bank.url, .promises = "query = true\n settle_time = '2h'");
     submit("a", "'data': {'sandbox': 'late,ok'}");
     serve();
-    WAIT_UNTIL(sandbox_count(bank, "queries") >= 4);
+    WAIT_UNTIL(sandbox_count(bank, "queries") >= 5);
     assert_at(shown("a"), "state", "unknown");
 
     sandbox_release(bank);

@@ -54,7 +54,8 @@ static void apply_moves_no_money_and_stops_a_second_charge(void)
     const char *derived = text_at(shown("a job with spaces"), "key");
     const char *rows = formatted("a,g1,charge,10.00,EUR\n%s,g2,charge,10.00,EUR\n", derived);
     differences_in(rows, "");
-    assert_int_equal(jobs_in("pending"), 2);
+    assert_string_equal(column_of(bursar("list --state review --json")->lines, "code"),
+                        "on_statement on_statement");
     differences_in(rows, "--apply");
     assert_exit(bursar("run"), 0);
     assert_int_equal(jobs_in("succeeded"), 2);

@@ -54,14 +54,14 @@ static void a_job_in_doubt_does_not_expire(void)
     sandbox bank = sandbox_start("");
     CONFIGURE(.url = bank.url, .gateway = "expire_after = '2s'");
     serve();
-    sandbox_set(bank, "{'query_error': 100}");
-    submit("executed", "'data': {'sandbox': 'lose_answer'}");
-    submit("lost", "'data': {'sandbox': 'lose_request,ok'}");
+    submit("executed", "'data': {'sandbox': 'lose_answer', 'sandbox_query': '500'}");
+    submit("lost", "'data': {'sandbox': 'lose_request,ok', 'sandbox_query': '500'}");
     int64_t expiry_ms = unix_ms_at(await_state("lost", "unknown"), "expires_at");
     WAIT_UNTIL(clock_wall().unix_ms > expiry_ms + 200);
     assert_int_equal(jobs_in("unknown"), 2);
 
-    sandbox_set(bank, "{'query_error': 0}");
+    sandbox_script(bank, "executed", "'sandbox_query': 'ok'");
+    sandbox_script(bank, "lost", "'sandbox_query': 'ok'");
     await_state("executed", "succeeded");
     assert_at(await_state("lost", "cancelled"), "code", "expired");
     assert_int_equal(sandbox_count(bank, "sends"), 2);
@@ -91,9 +91,10 @@ static void higher_priority_goes_first_and_equals_keep_their_order(void)
 
 static void an_order_key_holds_through_doubt_and_a_restart(void)
 {
-    sandbox bank = sandbox_start("--query-error 100");
+    sandbox bank = sandbox_start("");
     CONFIGURE(.url = bank.url);
-    submit("first", "'order_key': 'k', 'data': {'sandbox': 'lose_request,ok'}");
+    submit("first",
+           "'order_key': 'k', 'data': {'sandbox': 'lose_request,ok', 'sandbox_query': '500'}");
     submit("second", "'order_key': 'k', 'priority': 9, 'data': {'sandbox': 'decline'}");
     submit("third", "'order_key': 'k'");
     process *service = serve();
@@ -104,7 +105,7 @@ static void an_order_key_holds_through_doubt_and_a_restart(void)
     submit("unrelated", "'order_key': 'other'");
     await_state("unrelated", "succeeded");
     assert_contains(text_at(shown("second"), "waiting_for"), "\"first\"");
-    sandbox_set(bank, "{'query_error': 0}");
+    sandbox_script(bank, "first", "'sandbox_query': 'ok'");
     await_outcomes();
     assert_string_equal(order_of_execution(bank), "unrelated first second third");
 }

@@ -6,7 +6,8 @@ enum { IN_FLIGHT = 4, JOBS = 10 };
 /* Starts `command` with some calls in flight, which the sandbox holds, and more jobs waiting. */
 static process *start_with_held_calls(sandbox bank, const char *command, const char *drain_timeout)
 {
-    CONFIGURE(.url = bank.url, .gateway = formatted("concurrency = %d\n timeout = '1h'", IN_FLIGHT),
+    CONFIGURE(.url = bank.url, .promises = PROMISES_KEYS,
+              .gateway = formatted("concurrency = %d\n timeout = '1h'", IN_FLIGHT),
               .more = formatted("drain_timeout = '%s'", drain_timeout));
     submit_many("job", JOBS, "'data': {'sandbox': 'hold'}");
     process *service = await_ready(bursar_start("%s", command));

@@ -106,7 +106,7 @@ static void a_private_authority_is_trusted_through_ca_file(void)
 static void nothing_is_sent_under_an_unknown_authority(void)
 {
     sandbox bank = start_tls_sandbox();
-    CONFIGURE(.url = bank.url);
+    CONFIGURE(.url = bank.url, .promises = PROMISES_KEYS);
     assert_nothing_is_sent(bank);
 }
 
@@ -114,7 +114,7 @@ static void nothing_is_sent_under_a_certificate_for_another_name(void)
 {
     sandbox bank = start_tls_sandbox();
     CONFIGURE(.url = formatted("https://localhost%s", strrchr(bank.url, ':')),
-              .gateway = "ca_file = 'ca.pem'");
+              .promises = PROMISES_KEYS, .gateway = "ca_file = 'ca.pem'");
     assert_nothing_is_sent(bank);
 }
 

@@ -10,6 +10,9 @@
 /* Fit to be its own key at both. */
 static const char id[] = "order1";
 
+/* Queries before the send. They take the first step of a script. */
+enum { SPOT_CHECKS = 1 };
+
 typedef enum { POLLED, NOTIFIED } hearing;
 
 /* Starts a service with one charge, whose fates are `scripts`. */
@@ -39,7 +42,7 @@ static void a_2xx_from_alipay_is_no_success_until_the_customer_pays(void)
     sandbox_move(bank, id, "succeeded");
     check_ends(bank, "succeeded", "null", "succeeded");
     WAIT_UNTIL(sandbox_count(bank, "callbacks_delivered") == 1);
-    assert_int_equal(sandbox_count(bank, "queries"), 1);
+    assert_int_equal(sandbox_count(bank, "queries"), SPOT_CHECKS + 1);
 }
 
 static void a_refused_trade_is_closed_before_its_job_fails(void)
@@ -58,7 +61,7 @@ static void a_refused_trade_that_is_paid_before_its_close_succeeds(void)
 
 static void a_trade_that_was_paid_and_refunded_unseen_goes_to_a_person(void)
 {
-    sandbox bank = begin(ALIPAY, POLLED, "", "'sandbox': 'lose_answer', 'sandbox_query': '500'");
+    sandbox bank = begin(ALIPAY, POLLED, "", "'sandbox': 'lose_answer', 'sandbox_query': 'ok,500'");
     await_state(id, "unknown");
     sandbox_move(bank, id, "failed");
     sandbox_script(bank, id, "'sandbox_query': 'ok'");
@@ -80,7 +83,7 @@ static void a_qr_code_is_shown_until_it_is_paid(void)
     sandbox_move(bank, id, "succeeded");
     check_ends(bank, "succeeded", "null", "succeeded");
     assert_at(shown(id), "code_url", "null");
-    assert_int_equal(sandbox_count(bank, "queries"), 0);
+    assert_int_equal(sandbox_count(bank, "queries"), SPOT_CHECKS);
 }
 
 static void a_lost_qr_code_is_replaced_and_one_that_is_shown_never_is(void)
@@ -88,7 +91,7 @@ static void a_lost_qr_code_is_replaced_and_one_that_is_shown_never_is(void)
     sandbox bank = begin(QR_CODE, POLLED, "", "'sandbox': 'lose_answer,ok'");
     const char *shown_first = text_at(await_state(id, "submitted"), "code_url");
     assert_contains(shown_first, "weixin://wxpay/");
-    WAIT_UNTIL(sandbox_count(bank, "queries") > 3);
+    WAIT_UNTIL(sandbox_count(bank, "queries") > SPOT_CHECKS + 3);
     assert_at(shown(id), "code_url", shown_first);
     assert_int_equal(sandbox_count(bank, "sends"), 2);
     assert_int_equal(sandbox_count(bank, "replays"), 1);
@@ -110,7 +113,7 @@ static void cancel_closes_a_qr_code(void)
 
 static void a_customer_who_pays_before_the_cancel_is_not_refunded(void)
 {
-    sandbox bank = begin(QR_CODE, POLLED, "", "'sandbox_query': '500'");
+    sandbox bank = begin(QR_CODE, POLLED, "", "'sandbox_query': 'ok,500'");
     await_state(id, "submitted");
     sandbox_move(bank, id, "succeeded");
     assert_exit(bursar("cancel %s", id), 3);
@@ -122,7 +125,7 @@ static void a_customer_who_pays_before_the_cancel_is_not_refunded(void)
 static void a_barcode_that_was_paid_unseen_is_reversed_by_neither_cancel_nor_expiry(void)
 {
     sandbox bank = begin(BARCODE, POLLED, "order_lifetime = '1s'",
-                         "'sandbox': 'accept', 'sandbox_query': '500'");
+                         "'sandbox': 'accept', 'sandbox_query': 'ok,500'");
     await_state(id, "submitted");
     sandbox_move(bank, id, "succeeded");
     assert_exit(bursar("cancel %s", id), 1);
