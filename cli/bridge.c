@@ -20,6 +20,18 @@ static bool perform(void *service, op_call *call, fault *problem)
            FAIL(problem, FAULT_UNAVAILABLE, "the ledger refuses: %s", buffer_text(&call->reply));
 }
 
+static bool perform_for_command(void *link, op_call *call, fault *problem)
+{
+    return client_perform(link, call, problem);
+}
+
+bool bridge_reserve_for(invocation *given, fault *problem)
+{
+    bool done = bridge_reserve_ids(given->config, perform_for_command, given->ledger, problem);
+    client_release(given->ledger);
+    return done;
+}
+
 int bridge_main(void)
 {
     prctl(PR_SET_NAME, "bursar-bridge");

@@ -188,7 +188,8 @@ const receiver_settings *settings_receiver(const settings *config, const party_n
 void settings_rulebook(const settings *config, rulebook *rules)
 {
     *rules = (rulebook){ .gateway_count = config->gateway_count,
-                         .receiver_count = config->receiver_count };
+                         .receiver_count = config->receiver_count,
+                         .shares_table = settings_have_postgres(config) };
     for (uint32_t i = 0; i < config->gateway_count; i++) {
         rules->gateways[i].name = config->gateways[i].party.name;
         rules->gateways[i].policy = config->gateways[i].policy;

@@ -22,9 +22,7 @@ static void on_drain_limit(struct ev_loop *loop, ev_timer *timer, int events)
 void service_staff(service *self, int snapshot)
 {
     crew_adopt(&self->team, self->config, snapshot);
-    /* A run that ends when it is idle would leave a silent machine behind. */
-    keeper_renew(&self->bridge, &self->team,
-                 settings_have_postgres(self->config) && !self->options.until_idle);
+    keeper_renew(&self->bridge, &self->team, settings_have_postgres(self->config));
 }
 
 void service_drain(service *self)

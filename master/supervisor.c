@@ -63,7 +63,10 @@ static bool make_shared_things(service *self, fault *problem)
     board_open_gates(team->board, &rules);
     self->books = (bookkeeping){
         .board = team->board,
-        .context = { .config = self->config, .board = team->board, .started_at = clock_wall() },
+        .context = { .config = self->config,
+                     .board = team->board,
+                     .started_at = clock_wall(),
+                     .takes_rows = !self->options.until_idle },
         .started_us = clock_boot_us(),
         .until_idle = self->options.until_idle,
     };

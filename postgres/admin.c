@@ -10,22 +10,20 @@ EMBED_TEXT(sql_tables, "postgres/sql/tables.sql");
 EMBED_TEXT(sql_members, "postgres/sql/members.sql");
 EMBED_TEXT(sql_claims, "postgres/sql/claims.sql");
 EMBED_TEXT(sql_outcomes, "postgres/sql/outcomes.sql");
+EMBED_TEXT(sql_reservations, "postgres/sql/reservations.sql");
+EMBED_TEXT(sql_unclaimed, "postgres/sql/unclaimed.sql");
 
-const char *const postgres_schema[] = { sql_tables, sql_members, sql_claims, sql_outcomes, NULL };
+const char *const postgres_schema[] = { sql_tables,       sql_members,   sql_claims, sql_outcomes,
+                                        sql_reservations, sql_unclaimed, NULL };
 
 /* On a connection of its own, since one that is left idle for the wait may be cut. These functions
  * read the whole table, so they have no time limit. */
 static PGresult *call_alone(const postgres_settings *config, sql_call *call, fault *problem)
 {
     database link;
-    if (!database_open(&link, config, problem))
+    if (!database_open_for_long(&link, config, problem))
         return NULL;
-    PGresult *result = database_query(&link, "SET statement_timeout = 0", problem);
-    link.limit = (duration){ 0 };
-    if (result != NULL) {
-        PQclear(result);
-        result = database_call(&link, call, problem);
-    }
+    PGresult *result = database_call(&link, call, problem);
     database_close(&link);
     return result;
 }

@@ -5,13 +5,15 @@
 
 #include "conf/settings.h"
 
-/* The SQL that creates the tables and functions, in parts, ending with NULL. */
+enum { POSTGRES_SCHEMA_VERSION = 2 };
+
+/* The SQL that creates or upgrades the tables and functions, in parts, ending with NULL. */
 extern const char *const postgres_schema[];
 
 /* {"machines": [{"name", "state", "seen_at"}], "unclaimed_rows", "oldest_unclaimed_at",
- * "stranded_rows", "recovery_since", "fsync"}. A state is "up", "silent" or "releasing". Unclaimed
- * rows are those that are due, and stranded ones those that no member may claim. The caller owns
- * it. */
+ * "later_rows", "stranded_rows", "recovery_since", "version", "fsync"}. A state is "up", "silent"
+ * or "releasing". Unclaimed rows are those that are due, later ones are not, and stranded ones
+ * those that no member may claim. The caller owns it. */
 json_t *postgres_overview(const postgres_settings *config, fault *problem);
 
 typedef struct {

@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "core/json.h"
+#include "postgres/row.h"
 #include "postgres/state.h"
 
 enum {
@@ -12,15 +13,13 @@ enum {
     MOST_WINDOW = 2 * ROWS_MOST_AT_ONCE,
     /* No claim is made for less than this part of a window. */
     LEAST_ROOM_PART = 4,
-    MOST_JOB_BYTES = 128 * 1024,
     MOST_CLAIM_BYTES = 4 << 20,
 };
 
-/* Of bursar_candidates, which has the first three, and bursar_in_hand. */
+/* Of bursar_candidates, which ends with the gateway, and bursar_in_hand. */
 enum {
-    NUMBER,
-    JOB,
-    GATEWAY,
+    NUMBER = ROW_NUMBER,
+    GATEWAY = ROW_GATEWAY,
     CLAIMED_MS,
     CLOCK_SURE,
     STATE,
@@ -28,7 +27,8 @@ enum {
     GATEWAY_ID,
     ATTEMPT,
     UNDONE,
-    KEYS
+    KEYS,
+    IS_UNSURE
 };
 
 void claims_set_windows(bridge *self)
@@ -57,8 +57,8 @@ static uint32_t hungry_gateways(const bridge *self)
 
 bool claims_are_wanted(const bridge *self)
 {
-    return !self->survey.draining && !self->survey.is_full && !self->is_obstructed &&
-           (hungry_gateways(self) & ~self->exhausted) != 0;
+    return self->survey.takes_rows && !self->survey.draining && !self->survey.is_full &&
+           !self->is_obstructed && (hungry_gateways(self) & ~self->exhausted) != 0;
 }
 
 void batch_empty(row_batch *batch)
@@ -72,24 +72,6 @@ static void add_to_batch(row_batch *batch, int64_t number, const job_request *re
 {
     buffer_add(&batch->numbers, &number, sizeof number);
     request_pack(request, &batch->packed);
-}
-
-/* As the API would. A job that names no gateway keeps the one that it was first given. */
-static bool read_job(const bridge *self, const PGresult *rows, int row, job_request *request,
-                     buffer *storage, fault *problem)
-{
-    if (PQgetisnull(rows, row, JOB))
-        return FAIL(problem, FAULT_INVALID, "the job is NULL, or over the limit of %d bytes",
-                    MOST_JOB_BYTES);
-    json_t *object = json_read(result_text(rows, row, JOB), problem);
-    bool valid = object != NULL && request_from_json(object, NULL, request, storage, problem);
-    json_decref(object);
-    if (!valid || request->gateway.text[0] != '\0' || request->kind == KIND_REFUND)
-        return valid;
-    TEXT_COPY(request->gateway.text, result_text(rows, row, GATEWAY));
-    if (request->gateway.text[0] == '\0' && self->config->gateway_count == 1)
-        request->gateway = self->config->gateways[0].party.name;
-    return true;
 }
 
 /* Whether it was sent under other keys than this machine would use. */
@@ -113,6 +95,7 @@ static void add_inheritance(bridge *self, const PGresult *rows, int row)
         .index = self->claimed.numbers.length / sizeof(int64_t),
         .left = { .since = { result_integer(rows, row, CLAIMED_MS) },
                   .since_synchronised = result_is_true(rows, row, CLOCK_SURE),
+                  .may_lack_commits = result_is_true(rows, row, IS_UNSURE),
                   .claim = rows_claim_left(state, result_text(rows, row, CODE),
                                            result_is_true(rows, row, UNDONE)) },
     };
@@ -138,7 +121,7 @@ bool claims_read_in_hand(bridge *self, fault *problem)
     for (int row = 0; row < PQntuples(rows); row++) {
         job_request request;
         fault why;
-        if (!read_job(self, rows, row, &request, &storage, &why)) {
+        if (!row_read_job(self->config, rows, row, &request, &storage, &why)) {
             outcomes_note_refusal(self, result_integer(rows, row, NUMBER), span_of(why.text), true);
             lacks_one = true;
             continue;
@@ -197,7 +180,7 @@ static PGresult *find_candidates(bridge *self, claim *making, fault *problem)
     sql_add_integer(&call, (int64_t)self->ours.lineage);
     sql_add_arrays(&call, wanted, COUNT_OF(wanted));
     sql_add_integer(&call, most < ROWS_MOST_AT_ONCE ? most : ROWS_MOST_AT_ONCE);
-    sql_add_integer(&call, MOST_JOB_BYTES);
+    sql_add_integer(&call, ROW_MOST_JOB_BYTES);
     sql_add_integer(&call, MOST_CLAIM_BYTES);
     return database_call(&self->link, &call, problem);
 }
@@ -224,7 +207,7 @@ static void add_candidate(bridge *self, claim *making, const PGresult *rows, int
 {
     job_request request;
     fault why;
-    bool valid = read_job(self, rows, row, &request, &making->storage, &why);
+    bool valid = row_read_job(self->config, rows, row, &request, &making->storage, &why);
     if (!valid)
         request = (job_request){ .kind = KIND_CALL };
     span stored_gateway = result_text(rows, row, GATEWAY);

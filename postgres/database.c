@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "conf/address.h"
+#include "postgres/connection.h"
 
 enum { BOOL_TYPE = 16, BIGINT_TYPE = 20, TEXT_TYPE = 25, ARRAY_HEADER_WORDS = 5 };
 
@@ -17,7 +17,9 @@ static const duration answer_grace = { 2000 };
 
 /* The planner's switches keep a plan that was made for an empty table good for a full one. */
 static const char session_settings[] =
-    "SET synchronous_commit = on; SET default_transaction_isolation = 'read committed';"
+    "SELECT set_config('synchronous_commit', 'on', false)"
+    "WHERE current_setting('synchronous_commit') <> 'remote_apply';"
+    "SET default_transaction_isolation = 'read committed';"
     "SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 2; SET tcp_user_timeout = '15s';"
     "SET lock_timeout = 0; SET jit = off; SET enable_seqscan = off; SET enable_bitmapscan = off;"
     "SET enable_hashjoin = off; SET enable_mergejoin = off; SET client_min_messages = error;";
@@ -36,21 +38,6 @@ static bool fail_on(const database *link, fault *problem)
     return fail_with(PQerrorMessage(link->connection), problem);
 }
 
-/* Whoever can pose as the database can order payments, so beyond this machine it must prove its
- * name, unless the URL says otherwise. Returns NULL if the URL cannot be read. */
-static const char *usual_ssl_mode(const char *url)
-{
-    PQconninfoOption *options = PQconninfoParse(url, NULL);
-    const char *mode = options != NULL ? "prefer" : NULL;
-    for (const PQconninfoOption *each = options; each != NULL && each->keyword != NULL; each++)
-        if ((strcmp(each->keyword, "host") == 0 || strcmp(each->keyword, "hostaddr") == 0) &&
-            each->val != NULL && !address_is_loopback(each->val) &&
-            (each->val[0] != '/' || strchr(each->val, ',') != NULL))
-            mode = "verify-full";
-    PQconninfoFree(options);
-    return mode;
-}
-
 static bool set_up_session(database *link, fault *problem)
 {
     buffer statements = { 0 };
@@ -62,18 +49,12 @@ static bool set_up_session(database *link, fault *problem)
     return result != NULL;
 }
 
-bool database_open(database *link, const postgres_settings *config, fault *problem)
+static bool open_with(database *link, const postgres_settings *config, duration limit,
+                      fault *problem)
 {
-    const char *ssl_mode = usual_ssl_mode(config->url);
-    if (ssl_mode == NULL)
+    *link = (database){ connection_make(config->url), limit };
+    if (link->connection == NULL)
         return FAIL(problem, FAULT_INVALID, "postgres: libpq cannot read the url");
-    /* The URL overrides those before it, and not those after. */
-    const char *const names[] = { "connect_timeout",  "keepalives_idle", "tcp_user_timeout",
-                                  "application_name", "sslmode",         "target_session_attrs",
-                                  "dbname",           "client_encoding", NULL };
-    const char *const values[] = { "5",          "5",         "15000", "bursar", ssl_mode,
-                                   "read-write", config->url, "UTF8",  NULL };
-    *link = (database){ must_have(PQconnectdbParams(names, values, 1)), statement_limit };
     bool open = (PQstatus(link->connection) == CONNECTION_OK &&
                  PQsetnonblocking(link->connection, 1) == 0) ||
                 fail_on(link, problem);
@@ -81,6 +62,16 @@ bool database_open(database *link, const postgres_settings *config, fault *probl
         return true;
     database_close(link);
     return false;
+}
+
+bool database_open(database *link, const postgres_settings *config, fault *problem)
+{
+    return open_with(link, config, statement_limit, problem);
+}
+
+bool database_open_for_long(database *link, const postgres_settings *config, fault *problem)
+{
+    return open_with(link, config, (duration){ 0 }, problem);
 }
 
 void database_close(database *link)
@@ -181,7 +172,7 @@ static bool is_success(const PGresult *result, fault *problem)
     if (span_is(state, "42883") || span_is(state, "42P01"))
         fault_set(problem, FAULT_UNAVAILABLE,
                   "%s: run the SQL that `bursar postgres schema` prints",
-                  "the database lacks bursar's tables or functions");
+                  "the database lacks bursar's tables or functions, or has older ones");
     else if (status != PGRES_TUPLES_OK && status != PGRES_COMMAND_OK)
         fail_with(message != NULL ? message : PQresultErrorMessage(result), problem);
     return status == PGRES_TUPLES_OK || status == PGRES_COMMAND_OK;
@@ -208,6 +199,8 @@ static PGresult *finish(const database *link, bool sent, fault *problem)
 PGresult *database_call(database *link, sql_call *call, fault *problem)
 {
     buffer statement = { 0 };
+    if (call->cursor != NULL)
+        buffer_printf(&statement, "DECLARE %s CURSOR WITH HOLD FOR ", call->cursor);
     buffer_printf(&statement, "SELECT * FROM bursar_%s(", call->function);
     for (int i = 1; i <= call->count; i++)
         buffer_printf(&statement, "%s$%d", i > 1 ? ", " : "", i);

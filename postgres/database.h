@@ -13,6 +13,8 @@ typedef struct {
 /* No fault repeats the URL. Commits on the connection are synchronous, whatever the server's
  * default. */
 bool database_open(database *link, const postgres_settings *config, fault *problem);
+/* The same with no limit on a statement, for those that read the whole table. */
+bool database_open_for_long(database *link, const postgres_settings *config, fault *problem);
 void database_close(database *link);
 
 /* One dimension of values of one type, in the binary form. Starts as { 0 }. */
@@ -34,6 +36,7 @@ enum { SQL_MOST_ARGUMENTS = 16 };
 /* A call of one of the schema's functions. Starts as { .function = "NAME" }. */
 typedef struct {
     const char *function;
+    const char *cursor; /* if not NULL, its rows are left to be fetched from one of this name */
     int count;
     const char *values[SQL_MOST_ARGUMENTS];
     int lengths[SQL_MOST_ARGUMENTS];

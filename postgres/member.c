@@ -9,10 +9,11 @@
 #include "conf/file.h"
 #include "core/json.h"
 #include "core/log.h"
+#include "postgres/admin.h"
 #include "postgres/state.h"
 #include "store/folder.h"
 
-enum { SCHEMA_VERSION = 1, RENEWALS_IN_A_TIMEOUT = 5, LONGEST_RENEWAL_PAUSE_US = 1000000 };
+enum { RENEWALS_IN_A_TIMEOUT = 5, LONGEST_RENEWAL_PAUSE_US = 1000000 };
 
 void member_begin_change(const bridge *self, sql_call *call, const char *function)
 {
@@ -47,7 +48,10 @@ static bool begin_tenure(bridge *self, uint64_t lineage, fault *problem)
 {
     self->ours = (membership){ .database = self->ours.database,
                                .lineage = lineage,
-                               .tenure = { new_name() } };
+                               .tenure = { new_name() },
+                               .holder = self->ours.holder,
+                               .holder_serial = self->ours.holder_serial,
+                               .reserved = self->ours.reserved };
     return bridge_tell_ledger(self, problem);
 }
 
@@ -66,21 +70,39 @@ static bool add_place(const bridge *self, sql_call *call, buffer *boot, fault *p
     return true;
 }
 
+/* How long after its last renewal a send of this machine's can be under way. */
+static duration patience_of(const settings *config)
+{
+    duration longest_call = { 0 };
+    for (uint32_t i = 0; i < config->gateway_count; i++) {
+        const policy *rules = &config->gateways[i].policy;
+        if (longest_call.ms < rules->timeout.ms + rules->lease_grace.ms)
+            longest_call.ms = rules->timeout.ms + rules->lease_grace.ms;
+    }
+    return (duration){ config->postgres.membership_timeout.ms + longest_call.ms };
+}
+
 static void add_rules(bridge *self, sql_call *call, buffer *keys)
 {
     const settings *config = self->config;
-    duration longest_call = { 0 };
     json_open(keys, NULL, '{');
     for (uint32_t i = 0; i < config->gateway_count; i++) {
         const policy *rules = &config->gateways[i].policy;
         json_put_integer(keys, config->gateways[i].party.name.text, (int64_t)policy_keys(rules));
-        if (longest_call.ms < rules->timeout.ms + rules->lease_grace.ms)
-            longest_call.ms = rules->timeout.ms + rules->lease_grace.ms;
     }
     json_close(keys, '}');
     sql_add_text(call, buffer_text(keys));
     sql_add_integer(call, config->postgres.membership_timeout.ms);
-    sql_add_integer(call, config->postgres.membership_timeout.ms + longest_call.ms);
+    sql_add_integer(call, patience_of(config).ms);
+}
+
+static void add_introduction(const bridge *self, sql_call *call)
+{
+    sql_add_integer(call, POSTGRES_SCHEMA_VERSION);
+    sql_add_integer(call, (int64_t)self->ours.database);
+    sql_add_integer(call, (int64_t)self->ours.tenure.value);
+    sql_add_integer(call, (int64_t)self->ours.serial);
+    sql_add_text(call, self->config->postgres.machine);
 }
 
 static PGresult *ask_to_join(bridge *self, fault *problem)
@@ -89,15 +111,12 @@ static PGresult *ask_to_join(bridge *self, fault *problem)
     buffer boot = { 0 };
     buffer keys = { 0 };
     PGresult *result = NULL;
-    sql_add_integer(&call, SCHEMA_VERSION);
-    sql_add_integer(&call, (int64_t)self->ours.database);
-    sql_add_integer(&call, (int64_t)self->ours.tenure.value);
-    sql_add_integer(&call, (int64_t)self->ours.serial);
-    sql_add_text(&call, self->config->postgres.machine);
+    add_introduction(self, &call);
     sql_add_integer(&call, (int64_t)self->ours.lineage);
     if (add_place(self, &call, &boot, problem)) {
         add_rules(self, &call, &keys);
         sql_add_integer(&call, self->renew_at_us != 0);
+        sql_add_integer(&call, (int64_t)self->ours.holder);
         result = database_call(&self->link, &call, problem);
     }
     buffer_free(&boot);
@@ -113,16 +132,54 @@ static bool end_tenure(bridge *self, span ruling, fault *problem)
     const char *cause = released                  ? "this machine was released"
                         : span_is(ruling, "copy") ? "this ledger is a copy of the one that joined"
                                                   : "the database has lost commits";
+    /* The original may go on reserving ids. */
+    if (span_is(ruling, "copy")) {
+        self->ours.holder = self->ours.holder_serial = 0;
+        self->ours.reserved = (job_number){ 0 };
+    }
     return begin_tenure(self, released ? self->ours.lineage : new_name(), problem) &&
            FAIL(problem, FAULT_CONFLICT, "%s, so the rows that it had are no longer its to send",
                 cause);
 }
 
-bool member_join(bridge *self, fault *problem)
+static bool name_ledger(bridge *self, fault *problem)
 {
-    if ((self->ours.tenure.value == 0 && !begin_tenure(self, new_name(), problem)) ||
+    if (self->ours.holder != 0)
+        return true;
+    self->ours.holder = new_name();
+    return self->ours.tenure.value == 0 ? begin_tenure(self, new_name(), problem)
+                                        : bridge_tell_ledger(self, problem);
+}
+
+bool member_greet(bridge *self, fault *problem)
+{
+    enum { DATABASE, IS_FORGOTTEN, MUST_TELL, WITH_ROWS };
+    if (!name_ledger(self, problem) ||
         !database_open(&self->link, &self->config->postgres, problem))
         return false;
+    sql_call call = { .function = "greet" };
+    add_introduction(self, &call);
+    sql_add_integer(&call, (int64_t)self->ours.holder);
+    sql_add_integer(&call, (int64_t)self->ours.holder_serial);
+    sql_add_integer(&call, (int64_t)self->survey.origin);
+    sql_add_integer(&call, self->survey.last_job.value > 0);
+    sql_add_integer(&call, patience_of(self->config).ms);
+    sql_add_integer(&call, self->renew_at_us != 0);
+    PGresult *result = database_call(&self->link, &call, problem);
+    if (result == NULL)
+        return false;
+    self->ours.database = (uint64_t)result_integer(result, 0, DATABASE);
+    self->told = (job_number){ 0 };
+    self->ids = IDS_AWAITED;
+    if (result_is_true(result, 0, MUST_TELL))
+        self->ids = result_is_true(result, 0, WITH_ROWS) ? IDS_IN_USE_OR_ROWS : IDS_IN_USE;
+    bool is_forgotten = result_is_true(result, 0, IS_FORGOTTEN);
+    PQclear(result);
+    return !is_forgotten || end_tenure(self, SPAN_LITERAL("forgotten"), problem);
+}
+
+bool member_join(bridge *self, fault *problem)
+{
     PGresult *result = database_query(&self->link, "LISTEN bursar_jobs", problem);
     if (result == NULL)
         return false;
@@ -132,9 +189,8 @@ bool member_join(bridge *self, fault *problem)
     bool is_member = span_is(result_text(result, 0, 0), "member") ||
                      end_tenure(self, result_text(result, 0, 0), problem);
     if (is_member) {
-        self->ours.database = (uint64_t)result_integer(result, 0, 1);
-        self->ours.serial = (uint64_t)result_integer(result, 0, 2);
-        self->doubt.ms = result_integer(result, 0, 3);
+        self->ours.serial = (uint64_t)result_integer(result, 0, 1);
+        self->doubt.ms = result_integer(result, 0, 2);
         log_info("joined PostgreSQL as machine %s", self->config->postgres.machine);
     }
     PQclear(result);
@@ -146,11 +202,17 @@ static void take_news(bridge *self, const PGresult *result)
     membership *ours = &self->ours;
     const membership *before = &self->survey.ours;
     snprintf(ours->trouble, sizeof ours->trouble, "%s", PQgetvalue(result, 0, 0));
+    self->checks_anew |= self->is_recovering && !result_is_true(result, 0, 4);
+    self->is_recovering = result_is_true(result, 0, 4);
     self->is_obstructed = ours->trouble[0] != '\0';
-    if (!self->is_obstructed && result_is_true(result, 0, 4))
+    if (!self->is_obstructed && self->held_up_from_us != 0)
+        snprintf(ours->trouble, sizeof ours->trouble, "%.*s", (int)sizeof ours->trouble - 1,
+                 self->hindrance.text);
+    else if (!self->is_obstructed && self->is_recovering)
         TEXT_COPY(ours->trouble,
                   SPAN_LITERAL("the database may have lost commits, so rows are claimed in doubt "
                                "until `bursar postgres end-recovery`"));
+    ours->has_unclaimed_rows = result_is_true(result, 0, 5);
     ours->machines = (uint32_t)result_integer(result, 0, 1);
     ours->silent_machines = (uint32_t)result_integer(result, 0, 2);
     snprintf(ours->silent_names, sizeof ours->silent_names, "%s", PQgetvalue(result, 0, 3));

@@ -1,8 +1,8 @@
 /* The inside of the bridge. Times are readings of clock_boot_us.
  *
- * Each turn (bridge.c) surveys the ledger, changes the database (member.c, outcomes.c, claims.c),
- * and then tells the ledger of it in one commit. After any failure the bridge joins anew, and both
- * sides say again what the other may have missed. */
+ * Each turn (bridge.c) surveys the ledger, changes the database (member.c, reservations.c,
+ * outcomes.c, claims.c), and then tells the ledger of it in one commit. After any failure the
+ * bridge joins anew, and both sides say again what the other may have missed. */
 #pragma once
 
 #include "master/ops/rows.h"
@@ -22,14 +22,21 @@ typedef struct {
     void *caller;
     database link;
 
+    bool is_ready; /* it has told of its ids on this connection, and joined if it is to */
+    id_choice ids;
+    job_number told;
+
     rows_survey survey;
-    op_call survey_call; /* its reply holds the updates */
+    op_call survey_call; /* its reply holds the ids and the updates */
+    span id_requests;
     span updates;
 
     /* What the ledger is told at the end of the turn. */
     membership ours;
     int64_t until_us;
     duration doubt;
+    bool checks_anew;
+    buffer rulings;
     buffer receipts;
     row_batch claimed;
 
@@ -38,6 +45,10 @@ typedef struct {
 
     int64_t renew_at_us;
     bool is_obstructed;
+    bool is_recovering;
+    int64_t reserve_at_us;   /* after an obstacle */
+    int64_t held_up_from_us; /* when reservations first met it; 0 if there is none */
+    fault hindrance;
     uint64_t locked_out; /* a digest of the last updates, if others had locked all their rows */
 
     double recent_outcomes[MOST_GATEWAYS]; /* a count that fades */
@@ -55,7 +66,9 @@ bool bridge_tell_ledger(bridge *self, fault *problem);
 uint32_t bridge_gateway(const bridge *self, span name);
 
 /* member.c */
-/* Connects, and becomes a member if it may. */
+/* Connects, and learns whether the database has lost anything of this ledger's. */
+bool member_greet(bridge *self, fault *problem);
+/* Becomes a member if it may. */
 bool member_join(bridge *self, fault *problem);
 bool member_renew(bridge *self, fault *problem);
 /* Begins the call of a function that changes the database. */
@@ -63,6 +76,12 @@ void member_begin_change(const bridge *self, sql_call *call, const char *functio
 void member_add_clock(sql_call *call);
 /* Makes that call, as database_call does. */
 PGresult *member_change(bridge *self, sql_call *call, fault *problem);
+
+/* reservations.c */
+/* Tells the table of the survey's ids, which are in use. After the last, `ids` is IDS_AWAITED. */
+bool reservations_tell(bridge *self, fault *problem);
+/* Asks for the survey's ids, unless it has just been told to wait. */
+bool reservations_ask(bridge *self, fault *problem);
 
 /* outcomes.c */
 void outcomes_note_refusal(bridge *self, int64_t number, span cause, bool in_doubt);

@@ -85,6 +85,12 @@ static void let_go_for_ids(transaction *open, job_number after, job_number last)
     }
 }
 
+void membership_pass_rows(transaction *open, job_number last)
+{
+    if (open->head.membership.reserved.value == last.value)
+        open->head.membership.reserved = open->head.last_job;
+}
+
 void membership_follow_settings(transaction *open)
 {
     if (!ledger_rules(open)->shares_table)

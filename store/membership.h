@@ -42,6 +42,8 @@ void membership_doubt(transaction *open, duration longer);
  * the database can tell. */
 void membership_lapse(transaction *open);
 
+/* The jobs after `last` have just come from rows, and so need no reservations. */
+void membership_pass_rows(transaction *open, job_number last);
 /* For new settings. With no table, the jobs that waited for their ids go on. */
 void membership_follow_settings(transaction *open);
 /* Whether jobs wait for their ids, and the table can be expected to answer. */

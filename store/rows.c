@@ -55,9 +55,7 @@ row_claim rows_claim_left(job_state state, span code, bool undone)
     return left;
 }
 
-/* Refunds that were made before their charge had a row, or whose rows the database has lost, need
- * rows too: the charge's next owner must count them. */
-static void claim_refunds(transaction *open, job_number charge, tenure_id tenure)
+void rows_claim_refunds(transaction *open, job_number charge, tenure_id tenure)
 {
     const fact claimed = { .kind = FACT_CLAIMED,
                            .claim = { .tenure = tenure, .is_missing = true } };
@@ -107,7 +105,7 @@ static bool claim_stored(transaction *open, const admission *intake, const job_i
             blind_spot_between(open->now, subject.status.created_at, false, open->now.wall);
     if (!ledger_apply(open, &subject, &claimed, problem))
         return false;
-    claim_refunds(open, subject.number, intake->claim.tenure);
+    rows_claim_refunds(open, subject.number, intake->claim.tenure);
     return true;
 }
 
@@ -171,7 +169,7 @@ bool rows_inherit(transaction *open, row_intake *rows, span request, const inher
         .unconditional = left->claim.paid || left->claim.review == REVIEW_INHERITED,
     };
     /* A retry or a refund is sent only once the table shows it. */
-    if (left->claim.review == REVIEW_NONE)
+    if (left->claim.review == REVIEW_NONE && !left->may_lack_commits)
         rows->intake.blind_spot.attempts = PRESENT_ATTEMPT;
     if (admit_all(open, rows, request, problem))
         return true;

@@ -21,6 +21,7 @@ typedef struct {
     bool since_synchronised;
     row_claim claim; /* but for its tenure */
     gateway_id gateway_id;
+    bool may_lack_commits; /* so the row is no witness of what was done to its job */
 } inheritance;
 
 /* Takes in rows under the present tenure. A row that was taken in before changes nothing. */
@@ -38,6 +39,10 @@ typedef struct {
 bool rows_inherit(transaction *open, row_intake *rows, span request, const inheritance *left,
                   fault *problem);
 bool rows_admit(transaction *open, row_intake *rows, span packed, fault *problem);
+
+/* Gives a charge's refunds its new tenure. Those that were made before it had a row, or whose rows
+ * the database has lost, need rows too: the charge's next owner must count them. */
+void rows_claim_refunds(transaction *open, job_number charge, tenure_id tenure);
 
 /* Moves to the next job, from number 0, whose row is behind it. */
 bool rows_next_behind(transaction *open, job *subject);

@@ -4,6 +4,7 @@
 #include "cli/commands/bulk.h"
 #include "cli/display/output.h"
 #include "cli/reply.h"
+#include "cli/rows.h"
 #include "core/json.h"
 #include "master/ops/operations.h"
 
@@ -55,9 +56,12 @@ static bool act(invocation *given, const operation *wanted, option_filler *fill,
     if (option_into(given, "reason", body, problem) &&
         count_into(given, "if-version", INT64_MAX, "if_version", body, problem) &&
         (fill == NULL || fill(given, body, problem)))
-        subject = call_operation(given, wanted, given->arguments[0], body, problem);
+        subject = wanted == &op_cancel
+                      ? rows_or_ledger(given, wanted, body, problem)
+                      : call_operation(given, wanted, given->arguments[0], body, problem);
     json_decref(body);
-    if (wanted == &op_cancel && member_state(subject) == STATE_RETRYING)
+    if (wanted == &op_cancel && member_state(subject) == STATE_RETRYING &&
+        member_integer(subject, "row") == 0)
         subject = await_row(given, subject, problem);
     if (subject == NULL)
         return false;

@@ -1,3 +1,4 @@
+#include "cli/bridge.h"
 #include "cli/calls.h"
 #include "cli/display/output.h"
 #include "cli/statements/comparison.h"
@@ -12,6 +13,11 @@ static bool store(submission *input, invocation *given, fault *problem)
             return false;
     if (!submission_store(input, given, &counts, problem))
         return false;
+    if (settings_have_postgres(given->config) && !bridge_reserve_for(given, problem))
+        return FAIL(problem, FAULT_UNAVAILABLE,
+                    "the payments are adopted here, but other machines could still pay their ids, "
+                    "which PostgreSQL has not reserved: %s. Run this again",
+                    problem->text);
     buffer out = { 0 };
     if (given->json)
         buffer_printf(&out, "{\"adopted\":%lld,\"repeated\":%lld}\n", (long long)counts.created,

@@ -6,6 +6,7 @@
 #include "cli/calls.h"
 #include "cli/display/output.h"
 #include "cli/reply.h"
+#include "cli/rows.h"
 #include "master/ops/operations.h"
 
 enum { MOST_REFUSALS_TOLD = 20 };
@@ -62,7 +63,8 @@ const command_option bulk_options[] = {
 
 typedef struct {
     const bulk_action *action;
-    buffer jobs; /* for each, the action's member as an int64_t, then its id and a NUL */
+    buffer jobs;     /* for each, the action's member as an int64_t, then its id and a NUL */
+    found_rows rows; /* those of them that are not in the ledger */
     int64_t count;
     int64_t by_state[JOB_STATES];
     int64_t passed_over;
@@ -153,19 +155,35 @@ static void take_results(const invocation *given, selection *chosen, const json_
     }
 }
 
+/* Takes `group`. */
+static bool apply_to_group(invocation *given, selection *chosen, json_t *body, json_t *group,
+                           fault *problem)
+{
+    json_object_set_new(body, "jobs", group);
+    json_t *results = rows_cancel(given, &chosen->rows, group, problem);
+    if (results == NULL)
+        return false;
+    take_results(given, chosen, results);
+    json_decref(results);
+    if (json_array_size(group) == 0)
+        return true;
+    json_t *reply = call_operation(given, &op_actions, NULL, body, problem);
+    if (reply == NULL)
+        return false;
+    take_results(given, chosen, json_object_get(reply, "results"));
+    json_decref(reply);
+    return true;
+}
+
 static bool apply(invocation *given, selection *chosen, json_t *body, fault *problem)
 {
     for (size_t offset = 0; offset < chosen->jobs.length;) {
-        json_object_set_new(body, "jobs", next_group(chosen, &offset));
-        json_t *reply = call_operation(given, &op_actions, NULL, body, problem);
-        if (reply == NULL) {
+        if (!apply_to_group(given, chosen, body, next_group(chosen, &offset), problem)) {
             if (chosen->done > 0)
                 fault_prefix(problem, "after %s of %s jobs were done",
                              group_count(chosen->done).text, group_count(chosen->count).text);
             return false;
         }
-        take_results(given, chosen, json_object_get(reply, "results"));
-        json_decref(reply);
     }
     return true;
 }
@@ -201,10 +219,13 @@ bool bulk_act(invocation *given, const bulk_action *action, option_filler *fill,
     bool done =
         option_into(given, "reason", body, problem) &&
         (fill == NULL || fill(given, body, problem)) &&
-        call_each_page(given, &op_list, NULL, filters_into, select_page, &chosen, problem) &&
+        (action == &bulk_cancel ? rows_each_page(given, &chosen.rows, select_page, &chosen, problem)
+                                : call_each_page(given, &op_list, NULL, filters_into, select_page,
+                                                 &chosen, problem)) &&
         confirm(given, &chosen, problem) && apply(given, &chosen, body, problem) &&
         conclude(given, &chosen, problem);
     json_decref(body);
+    rows_free(&chosen.rows);
     buffer_free(&chosen.jobs);
     return done;
 }

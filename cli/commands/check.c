@@ -120,6 +120,10 @@ static void check_postgres(invocation *given)
     const json_t *machines = json_object_get(overview, "machines");
     if (overview == NULL)
         report_add(&found, REMARK_FAULT, "%s", problem.text);
+    else if (member_integer(overview, "version") != POSTGRES_SCHEMA_VERSION)
+        report_add(
+            &found, REMARK_FAULT,
+            "Its tables are of another version: run the SQL that `bursar postgres schema` prints.");
     else if (!member_is_true(overview, "fsync"))
         report_add(&found, REMARK_FAULT, "With fsync off, the database may forget who has a row.");
     else

@@ -3,7 +3,7 @@
 #include "cli/display/pages.h"
 #include "cli/display/spreadsheet.h"
 #include "cli/reply.h"
-#include "master/ops/operations.h"
+#include "cli/rows.h"
 
 static const char *const columns[] = {
     "id",         "kind",       "state",       "amount",   "currency", "refunded_minor",
@@ -45,11 +45,10 @@ static bool list_jobs(invocation *given, fault *problem)
     if (given->json && option_is_set(given, "csv"))
         return usage_fault(given, problem, "give --json or --csv, not both");
     if (option_is_set(given, "csv"))
-        return call_each_page(given, &op_list, NULL, filters_into, print_csv, &(bool){ false },
-                              problem);
+        return rows_each_page(given, NULL, print_csv, &(bool){ false }, problem);
     page_printer shown = { "jobs", "ID\tKIND\tSTATE\tAMOUNT\tGATEWAY\tUPDATED (UTC)\tNOTE", add_row,
                            .grid.layout = "lllrlll", .as_json = given->json };
-    bool done = call_each_page(given, &op_list, NULL, filters_into, page_print, &shown, problem);
+    bool done = rows_each_page(given, NULL, page_print, &shown, problem);
     if (done && pages_were_blank(&shown))
         output_note("No job matches.");
     return done;
@@ -63,7 +62,8 @@ static const command_option options[] = {
 const command command_list = {
     .name = "list",
     .summary = "list jobs",
-    .description = "Prints every job that matches all the filters, in the order submitted.",
+    .description = "Prints every job that matches all the filters, in the order submitted. Rows in "
+                   "PostgreSQL that no machine has claimed come last.",
     .examples = "bursar list --state review\n"
                 "bursar list --batch january --state failed --csv > declined.csv\n"
                 "bursar list --from 2030-01-01T00:00:00Z --json\n",

@@ -33,6 +33,9 @@ static void print_overview(const json_t *overview)
         buffer_printf(&out, ", the oldest inserted at %s UTC",
                       member_time(overview, "oldest_unclaimed_at").text);
     buffer_add_text(&out, ".\n");
+    int64_t later = member_integer(overview, "later_rows");
+    if (later > 0)
+        buffer_printf(&out, "%s more not yet due.\n", group_count(later).text);
     int64_t stranded = member_integer(overview, "stranded_rows");
     if (stranded > 0)
         buffer_printf(
@@ -149,14 +152,14 @@ const command command_postgres = {
     .most_arguments = 2,
     .summary = "set up the table in PostgreSQL, and manage its machines",
     .description =
-        "`schema` prints the SQL that creates bursar_jobs. `status` lists the machines that share "
+        "`schema` prints the SQL that creates bursar_jobs, or upgrades it. `status` lists the "
+        "machines that share "
         "it, and exits with 3 if something needs attention. None of these needs a ledger.\n\n"
         "`release` is for a machine that will not come back. It makes that machine's renewals "
         "fail, waits until none of its sends can be under way, and hands its unfinished rows to "
         "the others, in doubt. It is safe to interrupt and to run again.\n\n"
         "After the database has lost commits, every row is claimed in doubt until `end-recovery`. "
-        "From then on, a job that was paid, and whose row was lost, is paid again if it is "
-        "inserted.",
+        "That is refused until each machine has told the table what it has paid, or is released.",
     .examples = "bursar postgres schema | psql --single-transaction shop\n"
                 "bursar postgres status\n"
                 "bursar postgres release pay-2\n",

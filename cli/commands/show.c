@@ -5,6 +5,7 @@
 #include "cli/display/output.h"
 #include "cli/display/table.h"
 #include "cli/reply.h"
+#include "cli/rows.h"
 #include "core/json.h"
 #include "master/ops/operations.h"
 
@@ -78,6 +79,9 @@ static void add_job(buffer *out, const json_t *subject)
     add_number(&grid, "Attempt", member_integer(subject, "attempt"));
     table_add_text(&grid, "Version");
     table_printf(&grid, "%lld", (long long)member_integer(subject, "version"));
+    add_number(&grid, "Row", member_integer(subject, "row"));
+    add_fact(&grid, "Machine", member_text(subject, "machine"));
+    add_fact(&grid, "Cancelled by", member_text(subject, "cancelled_by"));
     add_fact(&grid, "Batch", member_text(subject, "batch"));
     add_fact(&grid, "Order key", member_text(subject, "order_key"));
     add_number(&grid, "Priority", member_integer(subject, "priority"));
@@ -148,12 +152,14 @@ static void add_history(buffer *out, const json_t *subject)
 
 static bool show_job(invocation *given, fault *problem)
 {
-    json_t *subject = call_operation(given, &op_show, given->arguments[0], NULL, problem);
+    json_t *subject = rows_or_ledger(given, &op_show, NULL, problem);
     if (subject == NULL)
         return false;
     buffer out = { 0 };
     if (given->json) {
         output_add_json(&out, subject);
+    } else if (member_integer(subject, "row") != 0) {
+        add_job(&out, subject);
     } else {
         add_job(&out, subject);
         add_history(&out, subject);

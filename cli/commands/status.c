@@ -6,6 +6,7 @@
 #include "cli/display/table.h"
 #include "cli/display/totals.h"
 #include "cli/reply.h"
+#include "cli/rows.h"
 #include "master/ops/operations.h"
 
 static void add_service(table *grid, const json_t *status)
@@ -71,6 +72,16 @@ static void add_postgres(table *grid, const json_t *postgres)
                      (int)machines, plural(machines));
     else
         table_add_text(grid, "not a member just now, so the jobs of its rows are held");
+    int64_t due = member_integer(postgres, "unclaimed_rows");
+    int64_t later = member_integer(postgres, "later_rows");
+    if (member_text(postgres, "read_error")[0] != '\0') {
+        table_add_text(grid, "Unclaimed rows");
+        table_printf(grid, "cannot be read: %s", member_text(postgres, "read_error"));
+    } else if (due + later > 0) {
+        table_add_text(grid, "Unclaimed rows");
+        table_printf(grid, "%s due and %s for later, which the totals leave out",
+                     group_count(due).text, group_count(later).text);
+    }
     if (member_text(postgres, "trouble")[0] != '\0') {
         table_add_text(grid, "Trouble");
         table_add_text(grid, member_text(postgres, "trouble"));
@@ -157,6 +168,10 @@ static bool add_report(buffer *out, invocation *given, fault *problem)
     if (reply == NULL)
         return false;
 
+    if (batch == NULL)
+        rows_add_to_status(given, reply);
+    else if (!option_is_set(given, "watch"))
+        rows_note_batch(given, batch);
     const json_t *totals = json_object_get(reply, "totals");
     if (given->json)
         output_add_json(out, reply);

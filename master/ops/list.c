@@ -1,5 +1,7 @@
 /* Many jobs: a page of those that match a filter, and their totals. */
 
+#include "master/ops/list.h"
+
 #include <string.h>
 
 #include "core/json.h"
@@ -46,12 +48,12 @@ static bool read_condition(const char *name, span text, job_filter *filter, faul
 
 #define FILTER_NAMES "state", "kind", "gateway", "gateway_id", "key", "batch", "code", "from", "to"
 
-static bool read_filter(const op_call *call, job_filter *filter, fault *problem)
+bool list_read_filter(const json_t *parameters, job_filter *filter, fault *problem)
 {
     static const char *const names[] = { FILTER_NAMES };
     *filter = (job_filter){ 0 };
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        const json_t *given = json_object_get(call->parameters, names[i]);
+        const json_t *given = json_object_get(parameters, names[i]);
         if (given != NULL && !read_condition(names[i], json_span(given), filter, problem))
             return input_blame(false, names[i], problem);
     }
@@ -65,8 +67,8 @@ static bool run_list(op_call *call, transaction *open, const op_context *context
     job_filter filter;
     page_order page;
     bool newest_first = false;
-    if (!read_filter(call, &filter, problem) || !input_newest_first(call, &newest_first, problem) ||
-        !input_page(call, &page, problem))
+    if (!list_read_filter(call->parameters, &filter, problem) ||
+        !input_newest_first(call, &newest_first, problem) || !input_page(call, &page, problem))
         return false;
     buffer *out = &call->reply;
     buffer damaged = { 0 };
@@ -104,7 +106,7 @@ static bool run_totals(op_call *call, transaction *open, const op_context *conte
 {
     (void)context;
     job_filter filter;
-    if (!read_filter(call, &filter, problem))
+    if (!list_read_filter(call->parameters, &filter, problem))
         return false;
     tally sums = { 0 };
     tally_add_ledger(&sums, open, &filter.batch);

@@ -3,6 +3,7 @@
 #include <microhttpd.h>
 
 #include "core/json.h"
+#include "core/scan.h"
 #include "master/ops/input.h"
 
 static const unsigned statuses[] = {
@@ -89,6 +90,12 @@ bool op_run(op_call *call, transaction *open, const op_context *context)
     call->status = 200;
     if (call->operation->run(call, open, context, &problem))
         return true;
+    if (problem.kind == FAULT_NOT_FOUND && settings_have_postgres(context->config) &&
+        span_begins_with(span_of(call->operation->path), "/v1/jobs/*"))
+        fault_set(&problem, FAULT_NOT_FOUND,
+                  "%s. It may be a row in PostgreSQL that this machine has not claimed, which "
+                  "`bursar show` and `bursar cancel` reach",
+                  problem.text);
     op_fail(call, &problem);
     return false;
 }

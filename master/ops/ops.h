@@ -20,6 +20,7 @@ typedef struct {
     const settings *config;
     const board *board;   /* NULL when no supervisor runs */
     wall_time started_at; /* of the supervisor */
+    bool takes_rows;      /* from PostgreSQL; a run would leave a silent member behind */
     bool draining;
     const char *store_fault; /* why the supervisor's last commit failed; NULL if it did not */
 } op_context;

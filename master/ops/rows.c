@@ -6,6 +6,7 @@
 #include "core/render.h"
 #include "master/ops/input.h"
 #include "store/gateways.h"
+#include "store/spot_checks.h"
 
 enum { MOST_ORDER_BYTES = 64 << 20, MOST_SURVEY_BYTES = 4 << 20 };
 
@@ -73,12 +74,18 @@ static bool run_survey(op_call *call, transaction *open, const op_context *conte
 {
     ledger_figures figures = ledger_measure(open);
     rows_survey survey = { .ours = membership_read(open),
+                           .origin = reservations_origin(open),
+                           .is_served = context->board != NULL,
+                           .takes_rows = context->takes_rows,
+                           .last_job = { figures.jobs },
                            .draining = context->draining,
                            .has_leases = figures.leases > 0,
                            .is_full = figures.full };
     span body = buffer_span(&call->body);
-    if (!take_struct(&body, &survey.room, sizeof survey.room, problem))
+    rows_inquiry asked;
+    if (!take_struct(&body, &asked, sizeof asked, problem))
         return false;
+    survey.room = asked.windows;
     for (uint32_t i = 0; i < context->config->gateway_count; i++) {
         const party_name *name = &context->config->gateways[i].party.name;
         party_view view = context->board != NULL
@@ -90,10 +97,18 @@ static bool run_survey(op_call *call, transaction *open, const op_context *conte
                      : rows_count_waiting(open, name, view.down || view.held_for.ms > 0, *room);
     }
     call->content_type = "application/octet-stream";
+    buffer ids = { 0 };
+    survey.ids_through = reservations_gather(
+        open, asked.ids, asked.ids == IDS_AWAITED ? survey.ours.reserved : asked.told,
+        ROWS_MOST_AT_ONCE, &ids);
+    survey.ids = (uint32_t)(ids.length / sizeof(id_request));
     buffer_add(&call->reply, &survey, sizeof survey);
+    buffer_add_span(&call->reply, buffer_span(&ids));
+    buffer_free(&ids);
     job behind = { .number = { 0 } };
-    for (uint32_t count = 0; count < ROWS_MOST_AT_ONCE && call->reply.length < MOST_SURVEY_BYTES &&
-                             rows_next_behind(open, &behind);
+    for (uint32_t count = 0;
+         survey.takes_rows && count < ROWS_MOST_AT_ONCE && call->reply.length < MOST_SURVEY_BYTES &&
+         rows_next_behind(open, &behind);
          count++)
         put_update(&call->reply, &behind);
     return true;
@@ -104,7 +119,7 @@ const operation op_rows_survey = {
     .path = "/local/rows/survey",
     .access = LEDGER_READ,
     .audience = AUDIENCE_LOCAL,
-    .most_body_bytes = sizeof(gateway_counts),
+    .most_body_bytes = sizeof(rows_inquiry),
     .run = run_survey,
 };
 
@@ -122,6 +137,8 @@ static void write_membership(transaction *open, const rows_order *order)
         next.renewed = before.renewed;
         next.until = before.until;
     }
+    if (next.holder == before.holder && next.reserved.value < before.reserved.value)
+        next.reserved = before.reserved;
     if (order->until_us != 0) {
         next.renewed = ledger_now(open).steady;
         next.until.ms = next.renewed.ms +
@@ -161,13 +178,22 @@ static bool run_take(op_call *call, transaction *open, const op_context *context
     if (!take_struct(&rest, &order, sizeof order, problem))
         return false;
     size_t inherited_bytes = order.inheritances * sizeof(inherited_row);
-    if (rest.length < order.receipts * sizeof(row_receipt) + inherited_bytes)
+    if (rest.length <
+        order.rulings * sizeof(id_ruling) + order.receipts * sizeof(row_receipt) + inherited_bytes)
         return FAIL(problem, FAULT_INVALID, "the body is cut short");
     if (order.tenure.value != membership_read(open).tenure.value || order.next.tenure.value == 0)
         return FAIL(problem, FAULT_CONFLICT, "the ledger has another tenure");
     if (order.doubt.ms > 0)
         membership_doubt(open, order.doubt);
+    for (id_ruling ruling;
+         order.rulings-- > 0 && take_struct(&rest, &ruling, sizeof ruling, problem);) {
+        TERMINATE(ruling.machine);
+        TERMINATE(ruling.gateway_id.text);
+        reservations_take_ruling(open, &ruling);
+    }
     write_membership(open, &order);
+    if (order.checks_anew)
+        spot_checks_begin(open);
     for (row_receipt receipt;
          order.receipts-- > 0 && take_struct(&rest, &receipt, sizeof receipt, problem);)
         rows_note_written(open, &receipt);
@@ -178,9 +204,11 @@ static bool run_take(op_call *call, transaction *open, const op_context *context
                         .bridge = out };
     json_open(out, NULL, '{');
     json_open(out, "refused", '[');
+    job_number last_before = { ledger_measure(open).jobs };
     bool stored =
         take_rows(open, &rows, (span){ rest.bytes, inherited_bytes },
                   (span){ rest.bytes + inherited_bytes, rest.length - inherited_bytes }, problem);
+    membership_pass_rows(open, last_before);
     json_close(out, ']');
     json_put_text(out, "unstored", stored ? NULL : problem->text);
     json_close(out, '}');
@@ -210,5 +238,6 @@ void rows_put_status(buffer *out, transaction *open, const settings *config)
     json_put_integer(out, "machines", ours.machines);
     json_put_integer(out, "silent_machines", ours.silent_machines);
     json_put_text(out, "silent_names", ours.silent_names);
+    json_put_bool(out, "has_unclaimed_rows", ours.has_unclaimed_rows);
     json_close(out, '}');
 }

@@ -5,6 +5,7 @@
 #include "master/ops/ops.h"
 #include "store/membership.h"
 #include "store/record.h"
+#include "store/reservations.h"
 #include "store/rows.h"
 
 enum { ROWS_MOST_AT_ONCE = 4096 };
@@ -15,7 +16,19 @@ typedef struct {
 } gateway_counts;
 
 typedef struct {
+    gateway_counts windows; /* how many jobs should wait for each */
+    id_choice ids;
+    job_number told; /* where the ids go on from, unless they are IDS_AWAITED */
+} rows_inquiry;
+
+typedef struct {
     membership ours;
+    uint64_t origin;
+    bool is_served;  /* by a supervisor, which has a bridge of its own */
+    bool takes_rows; /* else it only reserves ids, and is no member */
+    job_number last_job;
+    job_number ids_through; /* the last job that was looked at for the ids */
+    uint32_t ids;
     bool draining;
     bool has_leases;
     bool is_full;
@@ -43,15 +56,17 @@ typedef struct {
 extern const record_schema row_update_schema;
 
 /* POST /local/rows/survey
- * The body is the gateway_counts of how many jobs should wait for each. The reply is a rows_survey,
+ * The body is a rows_inquiry. The reply is a rows_survey, that many id_request structs,
  * and a run of up to ROWS_MOST_AT_ONCE row_update records. */
 extern const operation op_rows_survey;
 
 typedef struct {
     tenure_id tenure; /* that the ledger must have */
-    membership next;  /* but for its times, and its serial if that is not higher */
+    membership next;  /* but for its times, and `serial` and `reserved` unless higher */
     int64_t until_us; /* the deadline, as a reading of clock_boot_us; 0 to leave it */
     duration doubt;   /* for membership_doubt; 0 for none */
+    bool checks_anew; /* spot checks, since the database may have changed unseen */
+    uint32_t rulings;
     uint32_t receipts;
     uint32_t inheritances;
 } rows_order;
@@ -62,8 +77,8 @@ typedef struct {
 } inherited_row;
 
 /* POST /local/rows
- * The body is a rows_order, that many row_receipt and inherited_row structs, and the packed
- * requests of the rows that were claimed. The reply is {"refused": [{"index", "cause",
+ * The body is a rows_order, that many id_ruling, row_receipt and inherited_row structs, and the
+ * packed requests of the rows that were claimed. The reply is {"refused": [{"index", "cause",
  * "in_doubt"}], "unstored"}: the last is null, or says why some rows must be given again. */
 extern const operation op_rows_take;
 

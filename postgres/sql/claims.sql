@@ -3,7 +3,7 @@
 
 -- Rows that have waited come first, but leave half to those that are unread. Every one of these is
 -- found, whenever it was committed.
-CREATE FUNCTION bursar_candidates(own bigint, own_ledger bigint, gateways text[], rooms bigint[],
+CREATE OR REPLACE FUNCTION bursar_candidates(own bigint, own_ledger bigint, gateways text[], rooms bigint[],
     most bigint, most_job_bytes bigint, most_bytes bigint)
 RETURNS TABLE (number bigint, job text, gateway text) LANGUAGE sql STABLE AS $$
     SELECT number, job, gateway FROM (
@@ -28,7 +28,7 @@ RETURNS TABLE (number bigint, job text, gateway text) LANGUAGE sql STABLE AS $$
 $$;
 
 -- Frees the row's id for a job that is put right. One that may have been sent is never called bad.
-CREATE FUNCTION bursar_refuse(r bursar_jobs, cause text) RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION bursar_refuse(r bursar_jobs, cause text) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     UPDATE bursar_jobs SET state = CASE WHEN r.inherited THEN 'review' ELSE 'invalid' END,
         code = cause
@@ -40,7 +40,7 @@ BEGIN
     WHERE number = r.number;
 END $$;
 
-CREATE FUNCTION bursar_store(r bursar_jobs) RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION bursar_store(r bursar_jobs) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     UPDATE bursar_jobs
     SET (id, state, gateway_id, code, due_at, tenure, repeat, gateway, charge, order_key, digest,
@@ -52,7 +52,7 @@ END $$;
 
 -- A charge of a released machine comes with its refunds that are paid. Those that are unfinished
 -- follow, each in its turn. Returns NULL if another transaction has locked one of these rows.
-CREATE FUNCTION bursar_lock_family(charge_id text) RETURNS bigint[] LANGUAGE sql AS $$
+CREATE OR REPLACE FUNCTION bursar_lock_family(charge_id text) RETURNS bigint[] LANGUAGE sql AS $$
     SELECT family FROM (
         SELECT ARRAY(SELECT number FROM (SELECT * FROM bursar_jobs WHERE id = charge_id UNION ALL
                                          SELECT * FROM bursar_jobs WHERE charge = charge_id) j
@@ -64,7 +64,7 @@ $$;
 
 -- The last refund that may have been paid, and that its charge's machine has yet to take. While
 -- there is one, that machine does not know what is left to refund.
-CREATE FUNCTION bursar_straggler(charge_id text, other_than bigint) RETURNS bigint
+CREATE OR REPLACE FUNCTION bursar_straggler(charge_id text, other_than bigint) RETURNS bigint
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN (SELECT max(r.number + 0) -- not by way of the primary key
@@ -74,7 +74,7 @@ BEGIN
 END $$;
 
 -- Whether a row must not be sent unasked, even once the gateway says that it was not paid.
-CREATE FUNCTION bursar_needs_a_person(here bursar_database, r bursar_jobs, straggler bigint)
+CREATE OR REPLACE FUNCTION bursar_needs_a_person(here bursar_database, r bursar_jobs, straggler bigint)
 RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 BEGIN
     -- It may have been called failed or cancelled, and its debt billed again.
@@ -94,7 +94,7 @@ END $$;
 
 -- Decides one row. `asked` has what the machine read in its job, with run_at as due_at. Returns the
 -- rows that this gives the machine.
-CREATE FUNCTION bursar_place(here bursar_database, me bursar_machines, asked bursar_jobs,
+CREATE OR REPLACE FUNCTION bursar_place(here bursar_database, me bursar_machines, asked bursar_jobs,
     has_room boolean)
 RETURNS bigint[] LANGUAGE plpgsql AS $$
 DECLARE
@@ -109,6 +109,8 @@ DECLARE
     soon timestamptz;
     family bigint[] := '{}';
     straggler bigint;
+    reserved bursar_reservations;
+    holding bigint;  -- the tenure of the ledger that has reserved its id, if that is a member
 BEGIN
     SELECT * INTO r FROM bursar_jobs
     WHERE number = asked.number AND due_at <= now() AND tenure IN (0, me.tenure)
@@ -142,13 +144,13 @@ BEGIN
             r.inherited := NULL;
         END IF;
     END IF;
-    -- A row that was there all along cannot have been claimed before its run_at.
-    IF here.doubt_since IS NOT NULL AND asked.code IS NULL AND r.claimed_at IS NULL AND
-       (r.inserted_at > here.doubt_since OR asked.due_at <= here.quiet_until + interval '1min')
-    THEN
+    SELECT * INTO reserved FROM bursar_reservations WHERE id = r.id;
+    -- However late its run_at: the old primary may be running still, with machines of its own.
+    IF (here.doubt_since IS NOT NULL OR reserved.had_row) AND asked.code IS NULL AND
+       (r.claimed_at IS NULL OR (reserved.had_row AND reserved.created_at < r.claimed_at)) THEN
         r.inherited := true;
         r.clock_sure := false;
-        r.claimed_at := here.doubt_since;
+        r.claimed_at := least(here.doubt_since, reserved.created_at);
         PERFORM bursar_store(r);
     END IF;
     IF r.state IN ('new', 'unknown') THEN
@@ -199,6 +201,17 @@ BEGIN
     IF asked.code IS NOT NULL THEN
         PERFORM bursar_refuse(r, asked.code);
         RETURN NULL;
+    END IF;
+
+    -- A job with no row is never taken over, since no release can stop its ledger from sending it.
+    IF reserved.id IS NOT NULL THEN
+        SELECT tenure INTO holding FROM bursar_machines
+        WHERE holder = reserved.holder AND released_at IS NULL ORDER BY seen_at DESC LIMIT 1;
+        owner := coalesce(holding, owner);
+        IF holding IS NULL AND NOT reserved.had_row THEN
+            r.code := coalesce(r.code, 'awaiting_its_machine');
+            wait := greatest(wait, soon);
+        END IF;
     END IF;
 
     r.tenure := 0;
@@ -269,7 +282,7 @@ END $$;
 
 -- Returns how many rows the machine now has in hand, and whether they are just those that it asked
 -- for. A row is `plain` if it is valid, and has no order key, no charge and no id that came before.
-CREATE FUNCTION bursar_claim(own bigint, last bigint, now_ms bigint, sure boolean, numbers bigint[],
+CREATE OR REPLACE FUNCTION bursar_claim(own bigint, last bigint, now_ms bigint, sure boolean, numbers bigint[],
     ids text[], gateways text[], digests bigint[], run_ats bigint[], has_rooms boolean[],
     plains boolean[], charges text[], order_keys text[], causes text[],
     OUT taken integer, OUT as_asked boolean)
@@ -282,8 +295,10 @@ DECLARE
     hand bigint[];
     other record;
     asked bursar_jobs;
+    has_reservations boolean;
 BEGIN
     PERFORM bursar_lock(true);
+    has_reservations := EXISTS (SELECT FROM bursar_reservations);
     IF bursar_obstacle(me) IS NOT NULL THEN
         taken := 0;
         as_asked := false;
@@ -301,6 +316,8 @@ BEGIN
           AND coalesce(j.due_at <= now(), false)
           AND (j.id IS NOT NULL OR
                NOT EXISTS (SELECT FROM bursar_jobs WHERE id = c.id AND repeat = 0 OFFSET 0))
+          AND NOT (has_reservations AND
+                   EXISTS (SELECT FROM bursar_reservations WHERE id = c.id OFFSET 0))
         FOR NO KEY UPDATE OF j SKIP LOCKED),
     placed AS (
         UPDATE bursar_jobs j
@@ -344,13 +361,18 @@ BEGIN
     taken := cardinality(hand);
 END $$;
 
-CREATE FUNCTION bursar_in_hand(own bigint)
+-- A row `is_unsure` if the database may have lost what was done to its job, such as a retry.
+CREATE OR REPLACE FUNCTION bursar_in_hand(own bigint)
 RETURNS TABLE (number bigint, job text, gateway text, claimed_ms bigint, clock_sure boolean,
-    state text, code text, gateway_id text, attempt integer, undone boolean, keys bigint)
+    state text, code text, gateway_id text, attempt integer, undone boolean, keys bigint,
+    is_unsure boolean)
 LANGUAGE sql STABLE AS $$
     SELECT j.number, j.job, j.gateway,
            CASE WHEN j.inherited THEN floor(extract(epoch FROM j.claimed_at) * 1000)::bigint END,
-           j.clock_sure, j.state, j.code, j.gateway_id, j.attempt, j.undone, j.keys
+           j.clock_sure, j.state, j.code, j.gateway_id, j.attempt, j.undone, j.keys,
+           j.inherited AND (SELECT doubt_since IS NOT NULL OR
+                                   j.claimed_at <= lost_until + interval '1min'
+                            FROM bursar_database)
     FROM unnest((SELECT in_hand FROM bursar_machines WHERE tenure = own)) AS hand (number)
     JOIN bursar_jobs j USING (number)
     WHERE j.tenure = own AND j.repeat = 0

@@ -2,7 +2,7 @@
 -- Outcomes. Writing one twice does no harm.
 
 -- For rows that the ledger would not store.
-CREATE FUNCTION bursar_refuse_claimed(own bigint, last bigint, numbers bigint[], causes text[],
+CREATE OR REPLACE FUNCTION bursar_refuse_claimed(own bigint, last bigint, numbers bigint[], causes text[],
     in_doubts boolean[])
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
@@ -17,7 +17,7 @@ END $$;
 
 -- A refund that was made at the charge's machine gets a row before it is sent. In a recovery it may
 -- repeat one that was lost, so its row is left to be claimed, in doubt like any other.
-CREATE FUNCTION bursar_add_refunds(own bigint, last bigint, now_ms bigint, sure boolean, ids text[],
+CREATE OR REPLACE FUNCTION bursar_add_refunds(own bigint, last bigint, now_ms bigint, sure boolean, ids text[],
     jobs text[], digests bigint[], charges text[], gateways text[])
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
@@ -34,6 +34,7 @@ BEGIN
            (me.keys -> r.gateway)::bigint, nullif(doubt IS NOT NULL, false)
     FROM unnest(ids, jobs, digests, charges, gateways) AS r (id, job, digest, charge, gateway)
     WHERE NOT EXISTS (SELECT FROM bursar_jobs WHERE id = r.id AND repeat = 0 AND due_at IS NULL)
+      AND NOT EXISTS (SELECT FROM bursar_reservations WHERE id = r.id AND holder <> me.holder)
     ON CONFLICT (id, repeat) WHERE id IS NOT NULL DO UPDATE
     SET (gateway, due_at, tenure, claimed_at, clock_sure, keys) =
         (excluded.gateway, NULL, own, excluded.claimed_at, sure, excluded.keys)
@@ -42,7 +43,7 @@ END $$;
 
 -- Whether a job's row must not be written yet: it is still on its way to the job's ledger, or that
 -- would let a refund or a compensation go while the ledger lacks an earlier refund.
-CREATE FUNCTION bursar_is_early(job_id text, is_open boolean, undo boolean, job_digest bigint)
+CREATE OR REPLACE FUNCTION bursar_is_early(job_id text, is_open boolean, undo boolean, job_digest bigint)
 RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 DECLARE
     j record;
@@ -57,15 +58,23 @@ END $$;
 
 -- Returns the places, from 1, of the jobs that have no row of this machine's, or one that is early
 -- or that another transaction has locked. Only a refund that may have no row has a digest.
-CREATE FUNCTION bursar_write(own bigint, last bigint, ids text[], states text[], gateway_ids text[],
+CREATE OR REPLACE FUNCTION bursar_write(own bigint, last bigint, ids text[], states text[], gateway_ids text[],
     codes text[], attempts bigint[], undones boolean[], sinces bigint[], digests bigint[])
 RETURNS TABLE (nth bigint, is_locked boolean) LANGUAGE plpgsql AS $$
 DECLARE
     early text[];
     busy text[];
     written bigint;
+    me bursar_machines := bursar_advance(own, last);
 BEGIN
-    PERFORM bursar_advance(own, last), bursar_lock(false);
+    PERFORM bursar_lock(false);
+    -- Its ledger now knows that the job has a row, so it can change hands as any other.
+    IF EXISTS (SELECT FROM bursar_reservations) THEN
+        DELETE FROM bursar_reservations v
+        WHERE id = ANY (ids) AND holder = me.holder AND EXISTS (
+            SELECT FROM bursar_jobs
+            WHERE id = v.id AND repeat = 0 AND tenure = own AND due_at IS NULL);
+    END IF;
     early := ARRAY(
         SELECT id FROM unnest(ids, states, undones, digests) AS o (id, state, undone, digest)
         WHERE (undone OR digest <> 0 OR state = 'retrying')

@@ -1,7 +1,11 @@
 -- bursar's tables and functions, for PostgreSQL 13 or newer. They go in the first schema of the
 -- search_path. An application inserts `job`, and reads the columns down to `code`.
+--
+-- Run over an earlier version, this upgrades it. So columns are only ever added, by ALTER TABLE.
 
-CREATE TABLE bursar_jobs (
+SET client_min_messages = warning;
+
+CREATE TABLE IF NOT EXISTS bursar_jobs (
     number      bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     inserted_at timestamptz NOT NULL DEFAULT now(),
     job         text,             -- not jsonb, which would refuse some bad jobs and alter others
@@ -28,17 +32,20 @@ CREATE TABLE bursar_jobs (
     inherited   boolean,     -- another ledger may have sent it
     barred      bigint[]     -- the ledgers that may not claim it
 ) WITH (fillfactor = 30); -- so that an outcome is written in the same page, and in no index
+ALTER TABLE bursar_jobs ADD IF NOT EXISTS cancelled_by text; -- and why, if no machine had it
 
-CREATE UNIQUE INDEX bursar_jobs_id ON bursar_jobs (id, repeat) WHERE id IS NOT NULL;
-CREATE INDEX bursar_jobs_unread ON bursar_jobs (number) WHERE due_at = '-infinity';
-CREATE INDEX bursar_jobs_waiting ON bursar_jobs (tenure, gateway, due_at, number)
+CREATE UNIQUE INDEX IF NOT EXISTS bursar_jobs_id ON bursar_jobs (id, repeat) WHERE id IS NOT NULL;
+CREATE INDEX IF NOT EXISTS bursar_jobs_unread ON bursar_jobs (number) WHERE due_at = '-infinity';
+CREATE INDEX IF NOT EXISTS bursar_jobs_waiting ON bursar_jobs (tenure, gateway, due_at, number)
     WHERE due_at > '-infinity';
-CREATE INDEX bursar_jobs_refunds ON bursar_jobs (charge) WHERE charge IS NOT NULL;
-CREATE INDEX bursar_jobs_lines ON bursar_jobs (order_key, (due_at IS NULL), number)
+CREATE INDEX IF NOT EXISTS bursar_jobs_refunds ON bursar_jobs (charge) WHERE charge IS NOT NULL;
+CREATE INDEX IF NOT EXISTS bursar_jobs_lines ON bursar_jobs (order_key, (due_at IS NULL), number)
     WHERE order_key IS NOT NULL;
+CREATE INDEX IF NOT EXISTS bursar_jobs_ended_unclaimed ON bursar_jobs (number)
+    WHERE due_at IS NULL AND tenure = 0 AND repeat = 0;
 
 -- A row for each tenure: one unbroken membership of one ledger.
-CREATE TABLE bursar_machines (
+CREATE TABLE IF NOT EXISTS bursar_machines (
     tenure       bigint PRIMARY KEY,
     name         text NOT NULL,
     ledger       bigint NOT NULL,
@@ -57,23 +64,47 @@ CREATE TABLE bursar_machines (
     releasing_at timestamptz,
     released_at  timestamptz
 );
+ALTER TABLE bursar_machines
+    ADD IF NOT EXISTS holder bigint, -- NULL until it runs a version that reserves ids
+    -- The start of the server after which it last found that none of its changes was lost.
+    ADD IF NOT EXISTS checked timestamptz NOT NULL DEFAULT pg_postmaster_start_time();
 ALTER TABLE bursar_machines ALTER in_hand SET STORAGE EXTERNAL; -- not worth compressing
-CREATE UNIQUE INDEX bursar_machines_name ON bursar_machines (name) WHERE released_at IS NULL;
+CREATE UNIQUE INDEX IF NOT EXISTS bursar_machines_name ON bursar_machines (name) WHERE released_at IS NULL;
 
 -- The tenure that has each order key.
-CREATE TABLE bursar_lines (
+CREATE TABLE IF NOT EXISTS bursar_lines (
     order_key text COLLATE "C" PRIMARY KEY,
     tenure    bigint NOT NULL
 );
 
+-- A row for each ledger that reserves ids, which it can do without being a member.
+CREATE TABLE IF NOT EXISTS bursar_holders (
+    holder   bigint PRIMARY KEY,
+    origin   bigint NOT NULL,  -- the same in a ledger that was restored from it
+    name     text NOT NULL,
+    serial   bigint NOT NULL,  -- counts its changes to the reservations
+    has_told boolean NOT NULL, -- of every id that it may have paid
+    seen_at  timestamptz NOT NULL DEFAULT now()
+);
+
+-- The ids of jobs that have no row: those from files, the API and adoptions.
+CREATE TABLE IF NOT EXISTS bursar_reservations (
+    id          text COLLATE "C" PRIMARY KEY,
+    holder      bigint NOT NULL,
+    created_at  timestamptz NOT NULL, -- the job, by its machine's clock
+    gateway_id  text,                 -- if it had one by then
+    doubt_since timestamptz,          -- it may have been sent from then, unknown to its holder
+    had_row     boolean NOT NULL      -- and the database has lost that
+);
+
 -- Changes with a failover or a restore. Two new servers give the same dump the same oids.
-CREATE FUNCTION bursar_origin() RETURNS text LANGUAGE sql AS $$
+CREATE OR REPLACE FUNCTION bursar_origin() RETURNS text LANGUAGE sql AS $$
     SELECT concat_ws('/', system_identifier, substr(pg_walfile_name(pg_current_wal_lsn()), 1, 8),
                      'bursar_jobs'::regclass::oid)
     FROM pg_control_system()
 $$;
 
-CREATE TABLE bursar_database (
+CREATE TABLE IF NOT EXISTS bursar_database (
     id          bigint PRIMARY KEY,
     version     integer NOT NULL,
     created_at  timestamptz NOT NULL DEFAULT now(),
@@ -86,10 +117,29 @@ CREATE TABLE bursar_database (
     is_lossy    boolean NOT NULL DEFAULT false, -- only a person can end it
     has_witness boolean NOT NULL DEFAULT false  -- a member ran through the break, and lost nothing
 );
+ALTER TABLE bursar_database
+    ADD IF NOT EXISTS lost_until timestamptz, -- when a person last ended a recovery
+    -- Of the server's last start, which may have been from a snapshot of its disk.
+    ADD IF NOT EXISTS started_at timestamptz NOT NULL DEFAULT pg_postmaster_start_time(),
+    ADD IF NOT EXISTS checks_until timestamptz, -- members are awaited; NULL once that is over
+    ADD IF NOT EXISTS start_has_witness boolean NOT NULL DEFAULT false;
 INSERT INTO bursar_database (id, version, origin)
-VALUES (hashtextextended(gen_random_uuid()::text, 0) | 1, 1, bursar_origin());
+SELECT hashtextextended(gen_random_uuid()::text, 0) | 1, 2, bursar_origin()
+WHERE NOT EXISTS (SELECT FROM bursar_database);
+UPDATE bursar_database SET version = 2, lost_until = CASE WHEN recoveries > 0 THEN now() END
+WHERE version = 1;
+DO $$ BEGIN
+    IF (SELECT version FROM bursar_database) <> 2 THEN
+        RAISE 'these tables are of a later version of bursar';
+    END IF;
+END $$;
 
-CREATE FUNCTION bursar_wake() RETURNS trigger LANGUAGE plpgsql AS $$
+-- Those of version 1 that now have other arguments or results.
+DROP FUNCTION IF EXISTS bursar_renew(bigint, bigint, bigint), bursar_in_hand(bigint),
+    bursar_join(integer, bigint, bigint, bigint, text, bigint, bigint, text, jsonb, bigint, bigint,
+                boolean);
+
+CREATE OR REPLACE FUNCTION bursar_wake() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     -- A transaction that has notified cannot be prepared. The machines look every second anyway.
     IF current_setting('max_prepared_transactions') = '0' THEN
@@ -97,16 +147,18 @@ BEGIN
     END IF;
     RETURN NULL;
 END $$;
+DROP TRIGGER IF EXISTS bursar_wake ON bursar_jobs;
 CREATE TRIGGER bursar_wake AFTER INSERT ON bursar_jobs EXECUTE FUNCTION bursar_wake();
 
 -- Whatever an application puts in the other columns, as a mapped entity does, is dropped.
-CREATE FUNCTION bursar_blank() RETURNS trigger LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION bursar_blank() RETURNS trigger LANGUAGE plpgsql AS $$
 DECLARE
     blank bursar_jobs := ROW(NEW.number, now(), NEW.job, NULL, 'new', NULL, NULL, '-infinity', 0, 0,
-                             '', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+                             '', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
 BEGIN
     RETURN blank;
 END $$;
+DROP TRIGGER IF EXISTS bursar_blank ON bursar_jobs;
 CREATE TRIGGER bursar_blank BEFORE INSERT ON bursar_jobs FOR EACH ROW
     WHEN ((NEW.digest IS NULL OR NEW.tenure IS NULL OR NEW.tenure = 0) AND
           (NEW.state = 'new' AND NEW.due_at = '-infinity' AND NEW.tenure = 0 AND NEW.repeat = 0 AND
@@ -116,16 +168,18 @@ CREATE TRIGGER bursar_blank BEFORE INSERT ON bursar_jobs FOR EACH ROW
           IS NOT TRUE)
     EXECUTE FUNCTION bursar_blank();
 
-CREATE FUNCTION bursar_protect() RETURNS trigger LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION bursar_protect() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     RAISE 'bursar_jobs: a job cannot be changed, and the table cannot be emptied';
 END $$;
+DROP TRIGGER IF EXISTS bursar_keep_job ON bursar_jobs;
 CREATE TRIGGER bursar_keep_job BEFORE UPDATE OF job ON bursar_jobs FOR EACH ROW
     WHEN (NEW.job IS DISTINCT FROM OLD.job) EXECUTE FUNCTION bursar_protect();
+DROP TRIGGER IF EXISTS bursar_keep_rows ON bursar_jobs;
 CREATE TRIGGER bursar_keep_rows BEFORE TRUNCATE ON bursar_jobs EXECUTE FUNCTION bursar_protect();
 
 -- A row may be withdrawn while no machine can have its job. Its repeats then stand for themselves.
-CREATE FUNCTION bursar_withdraw() RETURNS trigger LANGUAGE plpgsql
+CREATE OR REPLACE FUNCTION bursar_withdraw() RETURNS trigger LANGUAGE plpgsql
 SECURITY DEFINER SET search_path FROM CURRENT AS $$
 BEGIN
     IF OLD.claimed_at IS NOT NULL OR (SELECT doubt_since IS NOT NULL FROM bursar_database) OR
@@ -139,5 +193,6 @@ BEGIN
     WHERE OLD.repeat = 0 AND id = OLD.id AND state <> 'invalid';
     RETURN NULL;
 END $$;
+DROP TRIGGER IF EXISTS bursar_withdraw ON bursar_jobs;
 CREATE TRIGGER bursar_withdraw AFTER DELETE ON bursar_jobs FOR EACH ROW
     WHEN (OLD.state <> 'invalid') EXECUTE FUNCTION bursar_withdraw();

@@ -83,9 +83,9 @@ static void after_a_lossy_failover_every_row_is_in_doubt_until_a_person_says(voi
     insert_job(database, "fresh", "");
     await_row(database, "fresh", "succeeded");
     assert_string_equal(
-        sql(database, "SELECT id FROM bursar_jobs WHERE inherited IS NULL ORDER BY 1"),
-        "fresh later");
-    sql(database, "DELETE FROM bursar_jobs WHERE id = 'later'");
+        sql(database, "SELECT id FROM bursar_jobs WHERE inherited IS NULL ORDER BY 1"), "fresh");
+    sql(database,
+        "SET session_replication_role = replica; DELETE FROM bursar_jobs WHERE id = 'later'");
     audit_rows(database, bank);
 }
 
@@ -201,7 +201,7 @@ static void a_lost_refund_that_is_made_again_at_another_machine_is_paid_once(voi
     audit_rows(database, bank);
 }
 
-static void a_row_inserted_again_is_in_doubt_however_late_its_run_at(void)
+static void every_row_is_in_doubt_however_late_its_run_at(void)
 {
     cluster *database = cluster_start("");
     configure_pair(database, sandbox_start(CARELESS));
@@ -216,9 +216,136 @@ static void a_row_inserted_again_is_in_doubt_however_late_its_run_at(void)
     insert_job(database, "after", later);
     machine_join("b");
     await_row(database, "after", "new");
+    assert_contains(assert_exit(bursar("-c b.conf postgres end-recovery"), 1)->err, "release a");
+    machine_release("a");
     assert_exit(bursar("-c b.conf postgres end-recovery"), 0);
     assert_string_equal(sql(database, "SELECT id FROM bursar_jobs WHERE inherited ORDER BY 1"),
-                        "after early");
+                        "after before early");
+}
+
+/* A copy of the server's disk, as a cluster that is stopped. */
+static cluster *copy_disk(cluster *database)
+{
+    cluster *copy = cluster_start("");
+    cluster_stop(copy, SIGINT);
+    cluster_stop(database, SIGINT);
+    remove_folder(copy->folder);
+    assert_exit(
+        process_start((launch){ .words = WORDS("cp", "-a", database->folder, copy->folder) }), 0);
+    cluster_resume(database);
+    return copy;
+}
+
+static void put_back(cluster *database, const cluster *copy)
+{
+    cluster_stop(database, SIGINT);
+    database->folder = copy->folder;
+    cluster_resume(database);
+}
+
+static void a_disk_that_is_put_back_pays_nothing_again_though_the_payer_is_away(void)
+{
+    cluster *database = cluster_start("");
+    sandbox bank = sandbox_start(CARELESS);
+    configure_pair(database, bank);
+    stop(machine_join("a"), SIGTERM);
+    stop(machine_join("b"), SIGTERM);
+    sql(database, "%s", insertion("x", 20, ""));
+    cluster *snapshot = copy_disk(database);
+    process *both[] = { machine_start("a"), machine_join("b") };
+    await_sql(database, UNFINISHED, "0");
+    for (size_t i = 0; i < COUNT_OF(both); i++)
+        stop(both[i], SIGTERM);
+    assert_string_equal(sql(database, "SELECT recoveries FROM bursar_database"), "0");
+
+    put_back(database, snapshot);
+    machine_configure("c", database->port, bank.url, QUERIES);
+    machine_join("c");
+    await_sql(database, UNFINISHED, "0");
+    assert_string_equal(sql(database, "SELECT count(*) FROM bursar_jobs WHERE inherited"), "20");
+    audit_rows(database, bank);
+}
+
+static void a_plain_restart_leaves_no_doubt(void)
+{
+    cluster *database = cluster_start("");
+    sandbox bank = sandbox_start(CARELESS);
+    configure_pair(database, bank);
+    stop(machine_join("b"), SIGTERM);
+    process *a = machine_join("a");
+    send_signal(-a->pid, SIGSTOP);
+    cluster_stop(database, SIGINT);
+    cluster_resume(database);
+    /* However slow the restart was, it counts as having been in touch. */
+    sql(database, "UPDATE bursar_machines SET seen_at = now() + interval '1min' WHERE name = 'a'");
+    send_signal(-a->pid, SIGCONT);
+    insert_job(database, "x", "");
+    await_row(database, "x", "succeeded");
+    assert_string_equal(sql(database, "SELECT recoveries FROM bursar_database"), "0");
+
+    /* With nobody in touch, doubt lasts until the last member has looked. */
+    stop(a, SIGTERM);
+    cluster_stop(database, SIGINT);
+    cluster_resume(database);
+    machine_start("a");
+    await_sql(database, "SELECT doubt_since IS NOT NULL FROM bursar_database", "t");
+    machine_join("b");
+    await_sql(database, "SELECT doubt_since IS NOT NULL FROM bursar_database", "f");
+}
+
+static void what_was_lost_and_comes_again_after_the_recovery_is_not_paid_again(void)
+{
+    cluster *database = cluster_start("");
+    sandbox bank = sandbox_start(CARELESS);
+    configure_pair(database, bank);
+    cluster *snapshot = copy_disk(database);
+    process *a = machine_join("a");
+    insert_job(database, "row", "");
+    await_row(database, "row", "succeeded");
+    assert_exit(bursar("-c a.conf run %s", job_file("file", "")), 0);
+    stop(a, SIGTERM);
+
+    put_back(database, snapshot);
+    a = machine_join("a");
+    stop(a, SIGTERM);
+    machine_release("a");
+    assert_exit(bursar("-c b.conf postgres end-recovery"), 0);
+    machine_join("b");
+    insert_job(database, "row", "");
+    await_row(database, "row", "succeeded");
+    assert_exit(bursar("-c b.conf run %s", job_file("file", "")), 3);
+    assert_string_equal(paid_at(bank), "row file");
+}
+
+static void two_primaries_do_not_both_pay_a_scheduled_row(void)
+{
+    cluster *old = cluster_start("");
+    sandbox bank = sandbox_start(CARELESS);
+    machine_configure("a", old->port, bank.url, QUERIES);
+    stop(machine_join("a"), SIGTERM);
+    insert_job(old, "x", "'run_at': '2100-01-01T00:00:00Z'");
+    process *a = machine_join("a");
+    await_row(old, "x", "new");
+    stop(a, SIGTERM);
+    cluster *promoted = copy_disk(old);
+    cluster_promote(promoted);
+    machine_configure("b", promoted->port, bank.url, QUERIES);
+    process *b = machine_join("b");
+    stop(b, SIGTERM);
+
+    const char *time_passes = "SET session_replication_role = replica; UPDATE bursar_jobs SET "
+                              "due_at = now(), job = (job::jsonb - 'run_at')::text";
+    sql(old, "%s", time_passes);
+    machine_join("a");
+    await_row(old, "x", "succeeded");
+    machine_release("b");
+    assert_exit(bursar("-c b.conf postgres release a"), 0);
+    assert_exit(bursar("-c b.conf postgres end-recovery"), 0);
+    assert_string_equal(sql(promoted, "SELECT inherited FROM bursar_jobs"), "t");
+    sql(promoted, "%s", time_passes);
+    machine_join("b");
+    await_row(promoted, "x", "succeeded");
+    assert_string_equal(paid_at(bank), "x");
 }
 
 int main(void)
@@ -232,7 +359,11 @@ int main(void)
         SYSTEM_TEST(a_twin_on_another_server_has_another_origin),
         SYSTEM_TEST(a_job_whose_cancel_was_lost_is_not_sent_unasked),
         SYSTEM_TEST(a_lost_refund_that_is_made_again_at_another_machine_is_paid_once),
-        SYSTEM_TEST(a_row_inserted_again_is_in_doubt_however_late_its_run_at),
+        SYSTEM_TEST(every_row_is_in_doubt_however_late_its_run_at),
+        SYSTEM_TEST(a_disk_that_is_put_back_pays_nothing_again_though_the_payer_is_away),
+        SYSTEM_TEST(a_plain_restart_leaves_no_doubt),
+        SYSTEM_TEST(what_was_lost_and_comes_again_after_the_recovery_is_not_paid_again),
+        SYSTEM_TEST(two_primaries_do_not_both_pay_a_scheduled_row),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

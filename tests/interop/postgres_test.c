@@ -1,7 +1,7 @@
 /* One machine on a table in PostgreSQL. */
 #include <stdlib.h>
 
-#include "tests/support/cluster.h"
+#include "tests/support/fleet.h"
 
 typedef struct {
     cluster *database;
@@ -15,12 +15,6 @@ static stage set_up(const char *gateway_lines)
     machine_configure("a", at.database->port, at.bank.url, gateway_lines);
     at.service = machine_join("a");
     return at;
-}
-
-static const char *paid(stage at)
-{
-    return column_of(rows_where(sandbox_rows(at.bank, "books"), "status", "succeeded"),
-                     "reference");
 }
 
 static const char *inserting(const char *id)
@@ -41,7 +35,7 @@ static void only_what_is_committed_is_paid_however_late(void)
     PQfinish(slow);
     await_row(at.database, "late", "succeeded");
 
-    assert_string_equal(paid(at), "prompt late");
+    assert_string_equal(paid_at(at.bank), "prompt late");
     assert_string_equal(sql(at.database, "SELECT gateway_id FROM bursar_jobs ORDER BY number DESC"),
                         column_of(sandbox_rows(at.bank, "books"), "id"));
     assert_contains(try_sql(at.database, "DELETE FROM bursar_jobs"), "cannot be deleted");
@@ -96,7 +90,7 @@ static void a_repeat_shows_the_outcome_and_other_content_is_refused(void)
     insert_job(at.database, "x", "'gateway': 'main'");
     await_sql(at.database, "SELECT state, gateway_id IS NULL FROM bursar_jobs ORDER BY number",
               "succeeded:f succeeded:f invalid:t succeeded:f");
-    assert_string_equal(paid(at), "x");
+    assert_string_equal(paid_at(at.bank), "x");
 }
 
 static void what_a_person_does_reaches_the_table(void)
@@ -142,7 +136,7 @@ static void a_row_dates_from_the_job_that_was_there_before_it(void)
     assert_string_equal(
         sql(at.database, "SELECT claimed_at = '%s' FROM bursar_jobs", text_at(first, "created_at")),
         "t");
-    assert_string_equal(paid(at), "x");
+    assert_string_equal(paid_at(at.bank), "x");
 }
 
 static void a_row_may_come_from_a_mapped_entity_in_a_prepared_transaction(void)
@@ -156,7 +150,7 @@ static void a_row_may_come_from_a_mapped_entity_in_a_prepared_transaction(void)
         "PREPARE TRANSACTION 'order'");
     sql(at.database, "COMMIT PREPARED 'order'");
     await_sql(at.database, "SELECT id, state FROM bursar_jobs", "x:succeeded x:succeeded");
-    assert_string_equal(paid(at), "x");
+    assert_string_equal(paid_at(at.bank), "x");
 }
 
 static void a_row_that_the_application_has_locked_holds_up_no_other(void)
@@ -209,7 +203,7 @@ static void rows_that_must_wait_hold_up_no_others(void)
                formatted("'run_at': '%s'",
                          wall_time_format((wall_time){ clock_wall().unix_ms + 500 }).text));
     await_row(at.database, "early", "succeeded");
-    assert_string_equal(paid(at), "x early");
+    assert_string_equal(paid_at(at.bank), "x early");
     assert_at(machine_status("a"), "ledger.jobs", "2");
 }
 
@@ -247,7 +241,7 @@ static void a_drain_writes_the_last_outcomes_and_a_reload_goes_on(void)
 
     insert_job(at.database, "y", "");
     assert_contains(bursar("-c a.conf run")->err, "Only `serve`");
-    assert_string_equal(paid(at), "x");
+    assert_string_equal(paid_at(at.bank), "x");
 }
 
 static void trouble_is_shown_and_the_password_is_not(void)
@@ -280,6 +274,51 @@ static void a_url_whose_password_libpq_would_quote_is_refused(void)
     }
 }
 
+static const char *connected_with(sandbox bank, const char *url, const char *variable)
+{
+    write_file("bursar.conf",
+               formatted("postgres { url = '%s' }\ngateway 'main' { url = '%s' }", url, bank.url));
+    const process *asked = finish(process_start(
+        (launch){ .words = split_words("bursar postgres status"),
+                  .environment = WORDS("PGSERVICEFILE=services", "PGUSER=bursar", variable) }));
+    return formatted("%s with %s: %s%s", url, variable, asked->out, asked->err);
+}
+
+/* The server has no TLS. A list of hosts counts as being beyond this machine. */
+static void what_libpq_is_told_elsewhere_is_not_overridden(void)
+{
+    static const char no_tls[] = "does not support SSL";
+    static const char answers[] = "0 rows due";
+    static const struct {
+        const char *url;
+        const char *variable;
+        const char *outcome;
+    } rows[] = {
+        { "?host=127.0.0.1", "NOTHING=", answers },
+        { "?host=127.0.0.1", "PGSSLMODE=verify-full", no_tls },
+        { "?host=127.0.0.1", "PGREQUIRESSL=1", no_tls },
+        { "?service=strict", "NOTHING=", no_tls },
+        { "", "PGSERVICE=strict", no_tls },
+        { "?service=strict&sslmode=disable", "NOTHING=", answers },
+        { "", "PGHOST=127.0.0.1,127.0.0.1", no_tls },
+        { "?service=far", "NOTHING=", no_tls },
+        { "?service=far", "PGSSLMODE=prefer", answers },
+        { "?service=lax", "NOTHING=", answers },
+        { "?host=127.0.0.1", "PGTARGETSESSIONATTRS=standby", "not in hot standby" },
+        { "?service=absent", "NOTHING=", "\"absent\" not found" },
+    };
+    cluster *database = cluster_start("");
+    sandbox bank = sandbox_start("");
+    write_file("services", "[strict]\nhost=127.0.0.1\nsslmode=require\n"
+                           "[far]\nhost=127.0.0.1,127.0.0.1\n"
+                           "[lax]\nhost=127.0.0.1,127.0.0.1\nsslmode=prefer\n");
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        const char *url = formatted("postgresql:///postgres%s%cport=%d", rows[i].url,
+                                    rows[i].url[0] != '\0' ? '&' : '?', database->port);
+        assert_contains(connected_with(bank, url, rows[i].variable), rows[i].outcome);
+    }
+}
+
 static void a_ledger_sends_nothing_for_another_database(void)
 {
     stage at = set_up("rate = 1");
@@ -297,7 +336,7 @@ static void a_ledger_sends_nothing_for_another_database(void)
     machine_configure("a", at.database->port, at.bank.url, "");
     machine_join("a");
     await_row(at.database, "x2", "succeeded");
-    assert_string_equal(paid(at), "x0 x1 x2");
+    assert_string_equal(paid_at(at.bank), "x0 x1 x2");
 }
 
 int main(void)
@@ -317,6 +356,7 @@ int main(void)
         SYSTEM_TEST(a_drain_writes_the_last_outcomes_and_a_reload_goes_on),
         SYSTEM_TEST(trouble_is_shown_and_the_password_is_not),
         SYSTEM_TEST(a_url_whose_password_libpq_would_quote_is_refused),
+        SYSTEM_TEST(what_libpq_is_told_elsewhere_is_not_overridden),
         SYSTEM_TEST(a_ledger_sends_nothing_for_another_database),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

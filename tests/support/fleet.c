@@ -43,3 +43,24 @@ void await_trouble(const char *name, const char *text)
 {
     WAIT_UNTIL(contains(text_at(machine_status(name), "postgres.trouble"), text));
 }
+
+const char *paid_at(sandbox bank)
+{
+    return column_of(rows_where(sandbox_rows(bank, "books"), "status", "succeeded"), "reference");
+}
+
+const char *job_file(const char *id, const char *members)
+{
+    const char *path = formatted("%s.jsonl", id);
+    write_file(path, requoted(formatted("{'id': '%s', 'amount': '10.00', 'currency': 'EUR'%s%s}\n",
+                                        id, members[0] != '\0' ? ", " : "", members)));
+    return path;
+}
+
+json_t *await_job(const char *name, const char *id, const char *state)
+{
+    json_t *shown = NULL;
+    WAIT_UNTIL((shown = bursar("-c %s.conf show --json %s", name, id)->json) != NULL &&
+               is_at(shown, "state", state));
+    return shown;
+}

@@ -51,7 +51,14 @@ const inService = ({ supervisor, ledger, workers }) => [
 ];
 
 /** @type {(status: Status) => (Finding | false)[]} */
-const inDatabase = ({ postgres }) => [
+const inDatabase = ({ postgres, gateways }) => [
+  postgres !== null &&
+    postgres.has_unclaimed_rows &&
+    gateways.some((gateway) => gateway.paused) && {
+      stuck: true,
+      what: "Rows in PostgreSQL are waiting to be claimed",
+      why: "They are not shown here. Before you resume, see them with “bursar list”; “bursar cancel” stops them.",
+    },
   postgres !== null &&
     (!postgres.member || postgres.trouble !== null) && {
       stuck: true,

@@ -158,6 +158,7 @@ interface Status {
     trouble: string | null;
     silent_machines: number;
     silent_names: string | null;
+    has_unclaimed_rows: boolean;
   } | null;
   ledger: { used_bytes: number; jobs: number; damaged_jobs: number; full: boolean };
 }
