@@ -147,8 +147,9 @@ void hold_for_row(const step *at)
 {
     job_status *status = at->status;
     const job *charge = at->around->charge;
-    /* A query about an id that may be another machine's would find that machine's payment. */
-    bool may_ask = at->around->standing != TENURE_AWAITED || is_undecided(at);
+    /* A query before a first send waits as that does: it could find another machine's payment, and
+     * take that for a sign that this ledger has gone back in time. */
+    bool may_ask = is_undecided(at);
     if (status->next == CALL_NONE || (status->next == CALL_QUERY && may_ask) ||
         job_is_leased(at->subject))
         return;

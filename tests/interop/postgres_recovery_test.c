@@ -37,7 +37,7 @@ static void a_machine_whose_release_was_lost_asks_before_it_sends(void)
     configure_pair(database, bank);
     process *a = machine_join("a");
     insert_job(database, "x", "");
-    WAIT_UNTIL(sandbox_count(bank, "sends") > 0);
+    WAIT_UNTIL(is_at(machine_status("a"), "ledger.jobs", "1"));
     stop(a, SIGTERM);
     take_snapshot(database);
     machine_release("a");
@@ -159,9 +159,8 @@ static void a_job_whose_cancel_was_lost_is_not_sent_unasked(void)
     configure_pair(database, bank);
     process *a = machine_join("a");
     insert_job(database, "x", "");
-    WAIT_UNTIL(sandbox_count(bank, "sends") > 0);
+    WAIT_UNTIL(is_at(machine_status("a"), "ledger.jobs", "1"));
     assert_status(machine_call("a", "/v1/gateways/main/pause", "{}"), 200);
-    WAIT_UNTIL(is_at(machine_status("a"), "jobs.retrying", "1"));
     take_snapshot(database);
     assert_exit(bursar("-c a.conf cancel x"), 0);
     stop(a, SIGKILL);
