@@ -77,9 +77,10 @@ static void an_older_copy_in_the_place_of_the_ledger_is_refused(void)
     assert_contains(assert_exit(bursar("run"), 1)->err, "lost its latest commits");
     assert_int_equal(sandbox_count(all.bank, "sends"), 1);
 
-    /* A new ledger is not held to an old one's witness. */
+    /* A new ledger must begin in recovery, and is then not held to the old one's witness. */
     assert_return_code(unlink(LEDGER_FILE), errno);
-    assert_exit(bursar("init"), 0);
+    assert_contains(assert_exit(bursar("init"), 1)->err, "has had jobs");
+    assert_exit(bursar("init --recover-since 2020-01-01T00:00:00Z"), 0);
     assert_int_equal(jobs_in("pending"), 0);
 }
 

@@ -30,11 +30,14 @@ static size_t resolve_unexecuted(const takings *all)
     json_t *books = sandbox_rows(all->bank, "books");
     size_t resolved = 0;
     for (size_t i = 0; i < json_array_size(records); i++) {
-        const char *id = text_at(json_array_get(records, i), "id");
+        json_t *record = json_array_get(records, i);
+        const char *id = text_at(record, "id");
+        const char *verdict =
+            formatted("{'state': 'not_executed', 'reason': 'not in the books', 'if_version': %s}",
+                      text_at(record, "version"));
         if (count_where(books, "reference", id) == 0)
-            resolved += api_post(formatted("/v1/jobs/%s/resolve", escaped(id)),
-                                 "{'state': 'not_executed', 'reason': 'not in the books'}")
-                            .status == 200;
+            resolved +=
+                api_post(formatted("/v1/jobs/%s/resolve", escaped(id)), verdict).status == 200;
     }
     return resolved;
 }

@@ -4,8 +4,9 @@
 #define COMMIT "decided writing flushed sealed committed"
 #define CALL "starting connected marked answered reported"
 
-/* What must happen, while a call is in flight, for the deed to be done at all. */
-typedef enum { NO_PRELUDE, WORKERS_DIE, SERVICE_DIES } prelude;
+/* What must happen for the deed to be done at all: a death while a call is in flight, or a start,
+ * after which the first queries are spot checks. */
+typedef enum { NO_PRELUDE, WORKERS_DIE, SERVICE_DIES, SERVICE_STARTS } prelude;
 
 static const struct {
     const char *deed;
@@ -20,6 +21,8 @@ static const struct {
     { "record outcome", COMMIT " freed", NO_PRELUDE },
     { "lease query", "decided sealed committed", NO_PRELUDE },
     { "query", "marked answered reported", NO_PRELUDE },
+    { "lease query", "decided sealed committed", SERVICE_STARTS },
+    { "query", "marked answered reported", SERVICE_STARTS },
     { "lease delivery", COMMIT, NO_PRELUDE },
     { "deliver", CALL, NO_PRELUDE },
     { "record delivery", COMMIT " freed", NO_PRELUDE },
@@ -31,6 +34,7 @@ static const struct {
 typedef struct {
     takings all;
     process *service;
+    process *past_spot_checks; /* the last service to have made all of its own */
     void (*strike)(const scene *at);
 } tour;
 
@@ -39,6 +43,23 @@ static void strike_and_restore(tour *round)
     round->strike(&(scene){ round->service, trap_await() });
     if (has_ended(round->service))
         round->service = faulty_serve();
+}
+
+/* Otherwise they would spring the traps that are meant for other calls. */
+static void get_past_spot_checks(tour *round)
+{
+    if (round->past_spot_checks == round->service)
+        return;
+    const char *batch = takings_batch(&round->all, "checked", "ok ok ok ok ok ok ok ok");
+    assert_status(api_post("/v1/jobs", batch), 201);
+    takings_settle(&round->all);
+    round->past_spot_checks = round->service;
+}
+
+static void start_again(tour *round)
+{
+    kill_service(round->service);
+    round->service = faulty_serve();
 }
 
 static void visit_in_passing(tour *round, const char *deed, const char *step)
@@ -84,7 +105,11 @@ void tour_crash_points(void (*strike)(const scene *at))
         for (const char *const *step = split_words(points[i].steps); *step != NULL; step++) {
             /* Workers that die young are replaced ever more slowly. */
             skip_time(SECONDS(2));
-            if (points[i].before == NO_PRELUDE)
+            if (points[i].before == SERVICE_STARTS)
+                start_again(&round);
+            else
+                get_past_spot_checks(&round);
+            if (points[i].before == NO_PRELUDE || points[i].before == SERVICE_STARTS)
                 visit_in_passing(&round, points[i].deed, *step);
             else
                 visit_in_recovery(&round, points[i].deed, *step, points[i].before);

@@ -80,7 +80,7 @@ static void a_jump_forwards_brings_run_at_and_expires_at(void)
 static void a_jump_backwards_delays_no_backoff(void)
 {
     sandbox bank = sandbox_start("--outage 429 --retry-after 0s");
-    CONFIGURE(.url = bank.url);
+    CONFIGURE(.url = bank.url, .promises = PROMISES_KEYS);
     serve_with_false_clock();
     submit("job", "");
     await_state("job", "retrying");

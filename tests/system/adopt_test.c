@@ -18,7 +18,7 @@ static process *adopt(const char *text)
 
 static void a_move_in_mid_month_charges_only_the_rest(void)
 {
-    sandbox bank = begin("", "max_amount = '50.00'");
+    sandbox bank = begin("--record", "max_amount = '50.00'");
     submit("queued", "");
     const char *old = HEADER "paid,99.00,EUR,Succeeded,g1\nqueued,10.00,EUR,succeeded,g2\n"
                              "doubt,10.00,EUR,unknown,\ndeclined,10.00,EUR,failed,\n";
@@ -28,7 +28,7 @@ static void a_move_in_mid_month_charges_only_the_rest(void)
                             "doubt,10.00,EUR,c3\ndeclined,10.00,EUR,c4\nrest,10.00,EUR,c5\n");
     assert_exit(bursar("run month.csv --batch march"), 3);
     assert_string_equal(column_of(sandbox_rows(bank, "books"), "key"), "rest");
-    assert_int_equal(sandbox_count(bank, "queries"), 0);
+    assert_string_equal(column_of(sandbox_rows(bank, "requests"), "key"), "rest rest");
     assert_at(shown("doubt"), "code", "adopted_in_doubt");
     assert_exit(bursar("retry doubt"), 1);
 
@@ -127,7 +127,7 @@ static void rebuild_a_lost_ledger_from_a_statement(const char *init)
     assert_at(assert_exit(bursar("adopt differences.csv --json"), 0)->json, "adopted", "6");
     assert_at(shown("also waiting"), "state", "succeeded");
     assert_at(shown("undone"), "refunded_minor", "1000");
-    assert_string_equal(differences("statement.csv --from 2020-01-01 --to 2999-01-01"), "");
+    assert_string_equal(differences("statement.csv --apply --from 2019-12-01 --to 2999-01-01"), "");
 
     assert_exit(bursar("end-recovery"), 0);
     assert_exit(bursar("resume"), 0);
@@ -157,7 +157,8 @@ static void only_the_rows_that_are_missing_in_the_ledger_are_taken_from_a_report
     write_file("differences.csv", assert_exit(bursar("reconcile s.csv --csv"), 3)->out);
     assert_at(assert_exit(bursar("adopt differences.csv --json"), 0)->json, "adopted", "1");
     assert_at(shown("g2"), "data", "{}");
-    assert_true(is_in("a", "pending"));
+    assert_at(shown("a"), "code", "on_statement");
+    assert_string_equal(column_of(value_at(shown("a"), "history"), "type"), "submitted statement");
 }
 
 static void a_job_is_known_by_the_key_it_was_adopted_under_after_a_retry_and_an_import(void)

@@ -27,7 +27,7 @@ static void concurrency_is_reached_and_never_passed_over_all_workers(void)
     CONFIGURE(.url = bank.url, .gateway = "concurrency = 5", .more = "workers = 3");
     submit_many("held", 5, "'data': {'sandbox': 'hold'}");
     serve();
-    WAIT_UNTIL(sandbox_count(bank, "in_flight") == 5);
+    WAIT_UNTIL(sandbox_count(bank, "fates.hold") == 5);
     submit_many("job", 300, "");
     sandbox_release(bank);
     await_outcomes();
