@@ -1,6 +1,6 @@
 // A person's visits to the console. console_test.c sets the scene, and checks the ledger afterwards.
 //
-//     node console.mjs act|watch|tour URL TOKEN READ_TOKEN JOB_ID
+//     node console.mjs act|linger|watch|tour URL TOKEN READ_TOKEN JOB_ID
 import assert from "node:assert/strict";
 import console from "node:console";
 import process from "node:process";
@@ -149,6 +149,28 @@ async function act(page) {
 }
 
 /**
+ * While the dialog is open, the test has the job sent again. Then it pauses the gateway, as a sign.
+ * @param {Page} page
+ */
+async function linger(page) {
+  await signIn(page, token);
+  await openSection(page, "Review");
+  await button(page, "Resolve").click();
+  await page.getByRole("dialog").locator("[value=not_executed]").check();
+  console.log("open");
+  // The page behind the dialog has then been told of the new version.
+  await page.waitForResponse(
+    async (response) =>
+      response.url().endsWith("/v1/status") && (await response.json()).gateways[0].paused,
+  );
+  await confirm(page, "not in the dashboard");
+  await page
+    .getByRole("dialog")
+    .getByText(/has changed.* Nothing was changed/)
+    .waitFor();
+}
+
+/**
  * The test waits for each line, and then stops the service or restores the ledger.
  * @param {Page} page
  */
@@ -185,7 +207,7 @@ async function watch(page) {
   assert.equal(await page.getByText("No answer came from bursar").count(), 0);
   await photograph(page, "recovery");
   await button(page, "Resume").click();
-  await page.getByRole("dialog").getByText("a job that someone cancelled will be paid").waitFor();
+  await page.getByRole("dialog").getByText("will be paid, unless it has been cancelled").waitFor();
 }
 
 /** Each is a name, an address, and text that the page must have. */
@@ -251,4 +273,7 @@ async function tour(page) {
     console.log(`${name.padEnd(16)} ${each.join(" ")} ms`);
 }
 
-await browse(new URL(url).href, [token, readToken], { act, watch, tour }[visit] ?? assert.fail());
+/** @type {Record<string, (page: Page) => Promise<void>>} */
+const VISITS = { act, linger, watch, tour };
+
+await browse(new URL(url).href, [token, readToken], VISITS[visit] ?? assert.fail());

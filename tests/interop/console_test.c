@@ -66,6 +66,26 @@ static void a_person_finds_and_resolves_a_job_and_markup_stays_text(void)
     assert_at(status_now(), "gateways.0.pause_reason", "maintenance");
 }
 
+static void a_verdict_from_a_dialog_that_was_opened_before_the_job_changed_is_refused(void)
+{
+    sandbox bank = sandbox_start("--idempotency-window none");
+    configure_console(bank.url, NULL);
+    submit("a", "'data': {'sandbox': 'lose_request,lose_answer'}");
+    serve();
+    await_state("a", "review");
+    process *visitor = start_visit("linger", "a");
+    WAIT_UNTIL(contains(output_of(visitor), "open") || has_ended(visitor));
+    WAIT_UNTIL(bursar("resolve a --as not-executed --reason 'a colleague looked'")->status == 0);
+    WAIT_UNTIL(sandbox_count(bank, "executions") == 1);
+    const char *version = text_at(await_state("a", "review"), "version");
+    assert_exit(bursar("pause"), 0);
+
+    assert_exit(visitor, 0);
+    assert_at(shown("a"), "state", "review");
+    assert_at(shown("a"), "version", version);
+    audit(bank, 1);
+}
+
 static void an_open_console_tells_of_a_lost_service_and_of_a_recovery(void)
 {
     configure_console(sandbox_start("").url, NULL);
@@ -117,6 +137,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SYSTEM_TEST(a_person_finds_and_resolves_a_job_and_markup_stays_text),
+        SYSTEM_TEST(a_verdict_from_a_dialog_that_was_opened_before_the_job_changed_is_refused),
         SYSTEM_TEST(an_open_console_tells_of_a_lost_service_and_of_a_recovery),
         SYSTEM_TEST(every_page_is_drawn_and_fits_a_phone),
     };

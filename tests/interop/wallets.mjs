@@ -22,7 +22,7 @@ for (const url of [sandbox, callbackUrl])
   if (new URL(url).hostname !== "127.0.0.1") throw new Error(`${url} is not on loopback`);
 
 /**
- * @typedef {{ headers: Record<string, string>, body: string }} Message
+ * @typedef {{ headers: Record<string, string>, body: string, status?: number }} Message
  * @typedef {Message & { method: string, target: string }} Request
  * @typedef {{
  *   isSigned: (request: Request) => boolean,
@@ -73,7 +73,14 @@ function alipay() {
       );
     },
     async forward({ target, body }) {
-      const answer = JSON.stringify((await sdk.curl("POST", target, { body: JSON.parse(body) })).data);
+      const { responseHttpStatus: status, data } = await sdk
+        .curl("POST", target, { body: JSON.parse(body) })
+        .catch((error) => {
+          const { code, message, responseHttpStatus } = error;
+          if (code !== "ACQ.TRADE_NOT_EXIST") throw error;
+          return { responseHttpStatus, data: { code, message } };
+        });
+      const answer = JSON.stringify(data);
       const [timestamp, nonce] = [`${Date.now()}`, randomUUID()];
       const signature = signed(`${timestamp}\n${nonce}\n${answer}\n`);
       return {
@@ -83,6 +90,7 @@ function alipay() {
           "alipay-signature": signature,
         },
         body: answer,
+        status,
       };
     },
     // The package signs no notification, so it is asked to approve of ours.
@@ -140,10 +148,15 @@ function wechatpay() {
     },
     async forward({ method, target, body }) {
       const { pathname, searchParams } = new URL(target, sandbox);
-      const { data } = await client.request(pathname, method, body ? JSON.parse(body) : undefined, {
-        params: Object.fromEntries(searchParams),
-      });
-      return signed(data ? JSON.stringify(data) : "");
+      const params = Object.fromEntries(searchParams);
+      const { status, data } = await client
+        .request(pathname, method, body ? JSON.parse(body) : undefined, { params })
+        .catch((error) => {
+          if (!["ORDER_NOT_EXIST", "RESOURCE_NOT_EXISTS"].includes(error.response?.data.code))
+            throw error;
+          return error.response;
+        });
+      return { ...signed(data ? JSON.stringify(data) : ""), status };
     },
     renew({ headers, body }) {
       const [timestamp, nonce] = [headers["wechatpay-timestamp"], headers["wechatpay-nonce"]];
@@ -186,13 +199,13 @@ async function serve(request) {
   return { headers: {}, body: await genuine.text() };
 }
 
-// Whatever a package refuses is thrown, and ends the process.
+// Whatever a package refuses is thrown, and ends the process, but for a spot check's "not found".
 createServer(async (request, response) => {
-  const { headers, body } = await serve({
+  const { headers, body, status } = await serve({
     method: `${request.method}`,
     target: `${request.url}`,
     headers: /** @type {Record<string, string>} */ (request.headers),
     body: await text(request),
   });
-  response.writeHead(200, headers).end(body);
+  response.writeHead(status ?? 200, headers).end(body);
 }).listen(Number(port), "127.0.0.1", () => print({ relayed: "nothing yet" }));

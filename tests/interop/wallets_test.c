@@ -49,7 +49,7 @@ static json_t *check_requests(process *relay)
 {
     json_t *lines = stop(relay, SIGTERM)->lines;
     json_t *requests = rows_where(lines, "relayed", "request");
-    assert_true(json_array_size(requests) >= 2);
+    assert_true(json_array_size(requests) >= 3);
     assert_int_equal(count_where(requests, "signed", "true"), json_array_size(requests));
     assert_int_equal(count_where(requests, "tampered", "true"), 0);
     return rows_where(lines, "relayed", "notification");
@@ -76,7 +76,8 @@ static void relay_queries_and_a_close(const char *type, const char *settings)
     relayed run = place_order(type, settings);
     assert_exit(bursar("cancel order1"), 3);
     await_state("order1", "cancelled");
-    assert_true(sandbox_count(run.bank, "queries") > 0);
+    /* One is the spot check, before the order. */
+    assert_true(sandbox_count(run.bank, "queries") > 1);
     assert_string_equal(column_of(sandbox_rows(run.bank, "books"), "status"), "failed");
     check_requests(run.relay);
 }
