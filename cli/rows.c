@@ -111,6 +111,17 @@ static bool search(const invocation *given, const char *id, collector *into, fau
     return false;
 }
 
+/* Before a cancel, does what a service would have done. A job whose id is not yet reserved could
+ * still be paid elsewhere, and after a restart of the database no row is surely unpaid until each
+ * ledger has looked. If this fails, the ledger's jobs must still be stopped. */
+static void catch_up(invocation *given)
+{
+    pid_t service = 0;
+    if (settings_have_postgres(given->config) &&
+        !supervisor_present(given->config->data_dir, &service))
+        (void)bridge_reserve_for(given, &(fault){ 0 });
+}
+
 static void search_all(invocation *given, collector *into)
 {
     fault unread;
@@ -163,6 +174,8 @@ bool rows_each_page(invocation *given, found_rows *to_cancel,
     bool well =
         filters_into(given, query, problem) && list_read_filter(query, &into.filter, problem);
     json_decref(query);
+    if (well && to_cancel != NULL)
+        catch_up(given);
     /* The table first, so that a row that is claimed meanwhile is not missed. */
     if (well)
         search_all(given, &into);
@@ -197,10 +210,6 @@ static json_t *result_of(const row_cancellation *row)
 
 static bool cancel_in_table(invocation *given, row_cancellation *rows, size_t count, fault *problem)
 {
-    /* After a restart of the database no row is surely unpaid until each ledger has looked. */
-    pid_t service = 0;
-    if (!supervisor_present(given->config->data_dir, &service))
-        (void)bridge_reserve_for(given, &(fault){ 0 });
     op_call user = { 0 };
     op_set_user(&user, geteuid());
     buffer actor = { 0 };
@@ -278,6 +287,8 @@ static json_t *from_table(invocation *given, bool to_cancel, fault *problem)
 
 json_t *rows_or_ledger(invocation *given, const operation *wanted, json_t *body, fault *problem)
 {
+    if (wanted == &op_cancel)
+        catch_up(given);
     json_t *subject = call_operation(given, wanted, given->arguments[0], body, problem);
     if (subject != NULL || problem->kind != FAULT_NOT_FOUND ||
         !settings_have_postgres(given->config))

@@ -347,6 +347,46 @@ static void two_primaries_do_not_both_pay_a_scheduled_row(void)
     assert_string_equal(paid_at(bank), "x");
 }
 
+static void a_row_whose_retry_was_lost_is_not_called_failed(void)
+{
+    cluster *database = cluster_start("");
+    sandbox bank = sandbox_start(CARELESS);
+    configure_pair(database, bank);
+    stop(machine_join("a"), SIGTERM);
+    insert_job(database, "x", "'data': {'sandbox': 'decline,ok'}");
+    take_snapshot(database);
+    process *a = machine_join("a");
+    await_row(database, "x", "failed");
+    assert_status(machine_call("a", "/v1/jobs/x/retry", "{}"), 200);
+    await_row(database, "x", "succeeded");
+    stop(a, SIGTERM);
+    fail_over_to_snapshot(database);
+    machine_join("b");
+    await_sql(database, UNFINISHED, "0");
+    assert_string_equal(sql(database, "SELECT state, attempt FROM bursar_jobs"), "succeeded:2");
+    audit_rows(database, bank);
+}
+
+/* No ledger that the table knows is ahead of it, so only the gateway can tell. */
+static void after_each_new_connection_the_gateway_is_asked_first(void)
+{
+    cluster *database = cluster_start("");
+    sandbox bank = sandbox_start(CARELESS);
+    configure_pair(database, bank);
+    process *a = machine_join("a");
+    sql(database, "%s", insertion("x", 20, ""));
+    await_sql(database, UNFINISHED, "0");
+    assert_exit(bursar("-c b.conf run %s", job_file("lost", "")), 0);
+    sql(database, "DELETE FROM bursar_reservations");
+    const char *joined = sql(database, "SELECT joined FROM bursar_machines");
+    sql(database,
+        "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'bursar'");
+    await_sql(database, formatted("SELECT joined > %s FROM bursar_machines", joined), "t");
+    insert_job(database, "lost", "");
+    WAIT_UNTIL(contains(log_of(a), "never sent"));
+    assert_int_equal(sandbox_count(bank, "sends"), 21);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -363,6 +403,8 @@ int main(void)
         SYSTEM_TEST(a_plain_restart_leaves_no_doubt),
         SYSTEM_TEST(what_was_lost_and_comes_again_after_the_recovery_is_not_paid_again),
         SYSTEM_TEST(two_primaries_do_not_both_pay_a_scheduled_row),
+        SYSTEM_TEST(a_row_whose_retry_was_lost_is_not_called_failed),
+        SYSTEM_TEST(after_each_new_connection_the_gateway_is_asked_first),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -130,6 +130,21 @@ static void a_database_that_cannot_be_reached_is_not_taken_for_empty(void)
     assert_at(bursar("-c a.conf show local --json")->json, "state", "cancelled");
 }
 
+static void a_job_that_is_cancelled_here_is_not_paid_elsewhere_as_a_row(void)
+{
+    cluster *database = cluster_start("");
+    sandbox bank = sandbox_start(CARELESS);
+    configure_pair(database, bank);
+    assert_exit(bursar("-c a.conf submit %s", job_file("x", "")), 0);
+    insert_job(database, "x", "");
+    assert_exit(bursar("-c a.conf cancel x"), 0);
+    machine_join("b");
+    await_sql(database, "SELECT code FROM bursar_jobs", "awaiting_its_machine");
+    machine_join("a");
+    await_row(database, "x", "cancelled");
+    assert_int_equal(sandbox_count(bank, "sends"), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -137,6 +152,7 @@ int main(void)
         SYSTEM_TEST(with_no_service_they_are_shown_listed_counted_and_cancelled),
         SYSTEM_TEST(what_cannot_be_cancelled_here_is_said),
         SYSTEM_TEST(a_database_that_cannot_be_reached_is_not_taken_for_empty),
+        SYSTEM_TEST(a_job_that_is_cancelled_here_is_not_paid_elsewhere_as_a_row),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
