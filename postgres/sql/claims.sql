@@ -3,8 +3,8 @@
 
 -- Rows that have waited come first, but leave half to those that are unread. Every one of these is
 -- found, whenever it was committed.
-CREATE OR REPLACE FUNCTION bursar_candidates(own bigint, own_ledger bigint, gateways text[], rooms bigint[],
-    most bigint, most_job_bytes bigint, most_bytes bigint)
+CREATE OR REPLACE FUNCTION bursar_candidates(own bigint, own_ledger bigint, gateways text[],
+    rooms bigint[], most bigint, most_job_bytes bigint, most_bytes bigint)
 RETURNS TABLE (number bigint, job text, gateway text) LANGUAGE sql STABLE AS $$
     SELECT number, job, gateway FROM (
         SELECT number, CASE WHEN octet_length(job) <= most_job_bytes THEN job END AS job, gateway,
@@ -28,7 +28,8 @@ RETURNS TABLE (number bigint, job text, gateway text) LANGUAGE sql STABLE AS $$
 $$;
 
 -- Frees the row's id for a job that is put right. One that may have been sent is never called bad.
-CREATE OR REPLACE FUNCTION bursar_refuse(r bursar_jobs, cause text) RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION bursar_refuse(r bursar_jobs, cause text)
+RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     UPDATE bursar_jobs SET state = CASE WHEN r.inherited THEN 'review' ELSE 'invalid' END,
         code = cause
@@ -74,7 +75,8 @@ BEGIN
 END $$;
 
 -- Whether a row must not be sent unasked, even once the gateway says that it was not paid.
-CREATE OR REPLACE FUNCTION bursar_needs_a_person(here bursar_database, r bursar_jobs, straggler bigint)
+CREATE OR REPLACE FUNCTION bursar_needs_a_person(here bursar_database, r bursar_jobs,
+    straggler bigint)
 RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 BEGIN
     -- It may have been called failed or cancelled, and its debt billed again.
@@ -282,8 +284,9 @@ END $$;
 
 -- Returns how many rows the machine now has in hand, and whether they are just those that it asked
 -- for. A row is `plain` if it is valid, and has no order key, no charge and no id that came before.
-CREATE OR REPLACE FUNCTION bursar_claim(own bigint, last bigint, now_ms bigint, sure boolean, numbers bigint[],
-    ids text[], gateways text[], digests bigint[], run_ats bigint[], has_rooms boolean[],
+CREATE OR REPLACE FUNCTION bursar_claim(own bigint, last bigint, now_ms bigint, sure boolean,
+    numbers bigint[], ids text[], gateways text[], digests bigint[], run_ats bigint[],
+    has_rooms boolean[],
     plains boolean[], charges text[], order_keys text[], causes text[],
     OUT taken integer, OUT as_asked boolean)
 LANGUAGE plpgsql AS $$

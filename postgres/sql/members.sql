@@ -49,7 +49,8 @@ BEGIN
 END $$;
 
 -- Why a machine may claim nothing now; NULL if it may.
-CREATE OR REPLACE FUNCTION bursar_obstacle(me bursar_machines) RETURNS text LANGUAGE sql STABLE AS $$
+CREATE OR REPLACE FUNCTION bursar_obstacle(me bursar_machines)
+RETURNS text LANGUAGE sql STABLE AS $$
     SELECT coalesce(bursar_standstill(), bursar_disagreement(me.keys))
 $$;
 
@@ -331,7 +332,8 @@ BEGIN
     RETURN handed;
 END $$;
 
-CREATE OR REPLACE FUNCTION bursar_overview() RETURNS json LANGUAGE sql STABLE SET timezone = 'UTC' AS $$
+CREATE OR REPLACE FUNCTION bursar_overview()
+RETURNS json LANGUAGE sql STABLE SET timezone = 'UTC' AS $$
     SELECT json_build_object(
         'machines', (SELECT coalesce(json_agg(m ORDER BY name), '[]')
                      FROM (SELECT name, state, seen_at FROM bursar_members) m),

@@ -2,8 +2,8 @@
 -- Outcomes. Writing one twice does no harm.
 
 -- For rows that the ledger would not store.
-CREATE OR REPLACE FUNCTION bursar_refuse_claimed(own bigint, last bigint, numbers bigint[], causes text[],
-    in_doubts boolean[])
+CREATE OR REPLACE FUNCTION bursar_refuse_claimed(own bigint, last bigint, numbers bigint[],
+    causes text[], in_doubts boolean[])
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM bursar_advance(own, last), bursar_lock(true);
@@ -17,8 +17,8 @@ END $$;
 
 -- A refund that was made at the charge's machine gets a row before it is sent. In a recovery it may
 -- repeat one that was lost, so its row is left to be claimed, in doubt like any other.
-CREATE OR REPLACE FUNCTION bursar_add_refunds(own bigint, last bigint, now_ms bigint, sure boolean, ids text[],
-    jobs text[], digests bigint[], charges text[], gateways text[])
+CREATE OR REPLACE FUNCTION bursar_add_refunds(own bigint, last bigint, now_ms bigint,
+    sure boolean, ids text[], jobs text[], digests bigint[], charges text[], gateways text[])
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     me bursar_machines := bursar_advance(own, last);
@@ -43,7 +43,8 @@ END $$;
 
 -- Whether a job's row must not be written yet: it is still on its way to the job's ledger, or that
 -- would let a refund or a compensation go while the ledger lacks an earlier refund.
-CREATE OR REPLACE FUNCTION bursar_is_early(job_id text, is_open boolean, undo boolean, job_digest bigint)
+CREATE OR REPLACE FUNCTION bursar_is_early(job_id text, is_open boolean, undo boolean,
+    job_digest bigint)
 RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 DECLARE
     j record;
@@ -58,8 +59,9 @@ END $$;
 
 -- Returns the places, from 1, of the jobs that have no row of this machine's, or one that is early
 -- or that another transaction has locked. Only a refund that may have no row has a digest.
-CREATE OR REPLACE FUNCTION bursar_write(own bigint, last bigint, ids text[], states text[], gateway_ids text[],
-    codes text[], attempts bigint[], undones boolean[], sinces bigint[], digests bigint[])
+CREATE OR REPLACE FUNCTION bursar_write(own bigint, last bigint, ids text[], states text[],
+    gateway_ids text[], codes text[], attempts bigint[], undones boolean[], sinces bigint[],
+    digests bigint[])
 RETURNS TABLE (nth bigint, is_locked boolean) LANGUAGE plpgsql AS $$
 DECLARE
     early text[];
