@@ -18,8 +18,7 @@ static void start(void)
     CONFIGURE(.url = bank.url, .promises = PROMISES_NONE,
               .gateway = "callback_secret = '" TEST_SECRET "'",
               .more =
-                  formatted("callbacks {\n listen = '127.0.0.1:%d'\n}\n%s%s%s%s", callback_port,
-                            postgres_section("a", free_port(), ""),
+                  formatted("callbacks {\n listen = '127.0.0.1:%d'\n}\n%s%s%s", callback_port,
                             notify_section("shop", formatted("%s/sandbox/hook", bank.url), ""),
                             gateway_section("gone", formatted("http://127.0.0.1:%d", free_port()),
                                             "rate = 99.5"),
@@ -251,6 +250,9 @@ static void check_replies_in_recovery(void)
     WAIT_UNTIL(is_gone(supervisor));
     assert_int_equal(rename("ledger", "lost"), 0);
     assert_exit(bursar("restore copy"), 0);
+    /* Only now, since no job is sent while its database cannot be reached. */
+    write_file("bursar.conf",
+               formatted("%s%s", read_file("bursar.conf"), postgres_section("a", free_port(), "")));
     serve();
     check_reply(&op_status, api_get("/v1/status"), 200);
     check_reply(&op_events, api_get("/v1/events"), 200);
