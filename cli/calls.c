@@ -2,7 +2,9 @@
 
 #include <string.h>
 
+#include "cli/display/advice.h"
 #include "cli/display/output.h"
+#include "cli/reply.h"
 #include "core/json.h"
 #include "master/ops/operations.h"
 #include "store/ownership.h"
@@ -67,16 +69,20 @@ bool call_each_page(invocation *given, const operation *wanted, const char *subj
 {
     json_t *query = must_have(json_pack("{so}", "limit", json_sprintf("%d", OP_MOST_PAGE_ROWS)));
     bool done = filter == NULL || filter(given, query, problem);
+    bool rehearsal = false;
     for (bool more = done; more;) {
         json_t *page = call_operation(given, wanted, subject, query, problem);
         done = page != NULL;
         note_damage(given, page);
+        rehearsal |= member_is_true(json_array_get(json_object_get(page, "jobs"), 0), "rehearsal");
         json_t *next = json_object_get(page, "next");
         more = done && visit(visitor, page) && json_is_string(next);
         if (more)
             json_object_set(query, "after", next);
         json_decref(page);
     }
+    if (rehearsal && !given->json)
+        output_note("Note: " REHEARSAL_NOTICE ".");
     json_decref(query);
     return done;
 }

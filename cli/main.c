@@ -38,6 +38,7 @@ static const command *const commands[] = {
     &command_recover,
     &command_end_recovery,
     &command_move,
+    &command_confirm_clock,
     &command_export,
     &command_import,
     &command_postgres,

@@ -214,7 +214,7 @@ bool submission_store(submission *input, invocation *given, submission_counts *c
         chunk_counts checked = { 0 };
         if (!chunks_check(&route, &checked, NULL, problem))
             return tell_how_far(input, &(chunk_counts){ 0 }, problem);
-        *counts = (submission_counts){ .repeated = checked.repeated };
+        *counts = (submission_counts){ 0, checked.repeated, checked.other_account };
         if (checked.created == 0)
             return true;
         if (asking && !confirm(input, given, &checked, problem))
@@ -222,7 +222,7 @@ bool submission_store(submission *input, invocation *given, submission_counts *c
     }
     chunk_counts stored = { 0 };
     bool whole = chunks_store(&route, &stored, problem);
-    *counts = (submission_counts){ stored.created, stored.repeated };
+    *counts = (submission_counts){ stored.created, stored.repeated, stored.other_account };
     return whole || tell_how_far(input, &stored, problem);
 }
 
@@ -233,6 +233,17 @@ void submission_add_counts(buffer *out, submission_counts counts)
     if (counts.repeated > 0)
         buffer_printf(out, "; %s in the ledger already", group_count(counts.repeated).text);
     buffer_add_text(out, ".");
+}
+
+void submission_note_other_account(invocation *given, submission_counts counts)
+{
+    if (counts.other_account == 0)
+        return;
+    given->needs_attention = true;
+    output_note("warning: %s of these jobs ended in another account than their gateway has now, "
+                "and will not be sent to this one. If that was a test account they are unpaid: run "
+                "`bursar init` in a new folder, and submit them there.",
+                group_count(counts.other_account).text);
 }
 
 json_t *submission_outcome(submission *input, invocation *given, fault *problem)

@@ -23,11 +23,24 @@ typedef struct {
 
 /* One reading of both clocks. */
 typedef struct {
-    wall_time wall;
+    wall_time wall; /* the latest that it can be */
     steady_time steady;
     steady_time boot_began; /* a steady time before this one was read before the last reboot */
     bool wall_synchronised; /* the kernel says that a time service keeps the wall clock right */
+    duration wall_doubt;    /* how much earlier it may be, while a jump awaits confirmation */
 } instant;
+
+/* The earliest that it can be. Whatever cannot be undone waits for this, and not for `wall`. */
+static inline wall_time earliest_wall(instant now)
+{
+    return (wall_time){ now.wall.unix_ms - now.wall_doubt.ms };
+}
+
+/* False for no time. */
+static inline bool has_surely_come(instant now, wall_time time)
+{
+    return time.unix_ms != 0 && time.unix_ms <= earliest_wall(now).unix_ms;
+}
 
 #define MILLISECONDS(count) ((duration){ (count) })
 #define SECONDS(count) ((duration){ (count) * (int64_t)1000 })

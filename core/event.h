@@ -21,5 +21,6 @@ typedef struct {
     event_number previous; /* EVENT_JOB: the job's event before this one */
     party_name gateway;    /* the other kinds */
     outcome_code cause;
-    span summary; /* EVENT_RECONCILED: a JSON object */
+    span summary;   /* EVENT_RECONCILED: a JSON object */
+    bool rehearsal; /* its ledger has rehearsed */
 } event;

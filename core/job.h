@@ -103,6 +103,7 @@ typedef enum {
     HOLD_MEMBERSHIP,
     HOLD_ROW,
     HOLD_EVIDENCE,
+    HOLD_CLOCK,
     JOB_HOLDS
 } job_hold;
 

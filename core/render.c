@@ -36,6 +36,10 @@ static void describe_unsent(buffer *out, const job *subject, const job_surroundi
         buffer_printf(out, "job \"%s\", which is ahead of it under its order key", around->ahead);
     else if (status->hold == HOLD_ORDER)
         buffer_add_text(out, "the job ahead of it under its order key");
+    else if (status->hold == HOLD_CLOCK)
+        buffer_add_text(out, "the clock to be confirmed, since its expires_at may have passed");
+    else if (status->due.ms == 0 && around->awaits_clock)
+        buffer_add_text(out, "the clock to be confirmed, since its run_at may not have come");
     else if (status->due.ms == 0)
         buffer_printf(out, "its run_at, %s", wall_time_format(status->run_at).text);
     else
@@ -139,6 +143,10 @@ void render_job_members(buffer *out, const job *subject, const job_surroundings 
     json_put_time(out, "updated_at", status->updated_at);
     json_put_time(out, "notified_at", status->notified_at);
     json_put_bool(out, "pruned", job_is_pruned(subject));
+    if (around->rehearsal)
+        json_put_bool(out, "rehearsal", true);
+    if (around->other_account)
+        json_put_bool(out, "other_account", true);
 }
 
 static void put_masked(buffer *out, const char *name, span text)
@@ -228,7 +236,7 @@ static void put_event_data(buffer *out, const event *told)
 {
     json_open(out, "data", '{');
     if (told->kind == EVENT_JOB) {
-        render_job_members(out, &told->job, &(job_surroundings){ 0 });
+        render_job_members(out, &told->job, &(job_surroundings){ .rehearsal = told->rehearsal });
     } else {
         json_put_word(out, "gateway", told->gateway.text);
         json_put_text(out, "cause", told->cause.text);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/log.h"
+#include "master/vetting.h"
 #include "store/forget.h"
 #include "store/gateways.h"
 #include "store/leases.h"
@@ -10,6 +11,7 @@
 #include "store/reports.h"
 #include "store/settings_log.h"
 #include "store/spot_checks.h"
+#include "store/wall_clock.h"
 
 enum { JOBS_FORGOTTEN_IN_A_ROUND = 4096 };
 
@@ -130,6 +132,35 @@ static void announce_health(bookkeeping *books, transaction *open, bool first)
     }
 }
 
+static void hear_from_gateways(const bookkeeping *books, transaction *open)
+{
+    const rulebook *rules = ledger_rules(open);
+    for (uint32_t i = 0; i < rules->gateway_count; i++) {
+        gate *its = gate_of(books, PARTY_GATEWAY, &rules->gateways[i].name);
+        wall_time theirs = { atomic_exchange(&its->peer_time_ms, 0) };
+        if (theirs.unix_ms > 0)
+            (void)wall_clock_vouch(open, VOUCHER_GATEWAY, theirs);
+        vetting_take_news(open, &rules->gateways[i].name, its);
+    }
+}
+
+static void announce_clock(bookkeeping *books, const transaction *open)
+{
+    wall_clock_figures clock = wall_clock_measure(open);
+    if (books->clock_in_doubt == (clock.jump.ms != 0))
+        return;
+    books->clock_in_doubt = !books->clock_in_doubt;
+    /* Its next pass was timed by the other clock. */
+    books->retention.due_us = books->retention.keep.ms != 0 ? 0 : NEVER_US;
+    if (books->clock_in_doubt)
+        log_about(LEVEL_WARNING, ABOUT(.reason = "clock_jump"),
+                  "the clock has jumped from %s to %s; no run_at, expires_at or retention passes "
+                  "by it until a time service, a gateway or `bursar confirm-clock` confirms it",
+                  wall_time_format(clock.expected).text, wall_time_format(clock.reads).text);
+    else
+        log_info("the clock is believed again");
+}
+
 static bool set_due(gate *its, int64_t due_us)
 {
     return atomic_exchange(&its->due_us, due_us) > due_us;
@@ -201,10 +232,13 @@ static bool write_all(bookkeeping *books, ledger_round *work, const call_queue *
         membership_follow_settings(open);
     settings_log_note(open);
     uint64_t in_doubt = settle_with_workers(books, open, work);
+    hear_from_gateways(books, open);
     if (work->first)
         spot_checks_begin(open);
     in_doubt += forget_jobs(open, JOBS_FORGOTTEN_IN_A_ROUND, SPAN_LITERAL("bursar"), (span){ 0 });
     run_calls(books, open, calls);
+    announce_clock(books, open);
+    int64_t clock_due_us = wall_clock_release_jobs(open);
     leases_pass_deadlines(open);
     announce_health(books, open, work->first);
     work->more_is_due = publish(books, open);
@@ -214,7 +248,9 @@ static bool write_all(bookkeeping *books, ledger_round *work, const call_queue *
         work->deadline_us = books->retention.due_us;
     if (forget_has_jobs_left(open))
         work->deadline_us = clock_boot_us();
-    work->work_remains = !books->until_idle || work_remains(books, open);
+    if (clock_due_us < work->deadline_us)
+        work->deadline_us = clock_due_us;
+    work->work_remains = !books->until_idle || clock_due_us == 0 || work_remains(books, open);
     if (!ledger_end(open, problem))
         return false;
     books->follows_settings = true;

@@ -31,6 +31,7 @@ typedef struct {
     call_queue waiting; /* for an event, or for their time to be over */
     event_number last_event;
     bool receiver_down[BOARD_GATES];
+    bool clock_in_doubt; /* as last logged */
     pruning retention;
     buffer message;
 } bookkeeping;

@@ -6,6 +6,7 @@
 
 #include "core/log.h"
 #include "master/service.h"
+#include "master/vetting.h"
 #include "shm/nudge.h"
 
 static const double progress_interval_seconds = 0.2;
@@ -59,6 +60,8 @@ static int try_settings(service *self, const settings *fresh, fault *problem)
         fault_set(problem, FAULT_INVALID, "data_dir cannot change without a restart");
         return -1;
     }
+    if (!vetting_check_gateways(&self->books, fresh, self->options.greet, problem))
+        return -1;
     int snapshot = crew_snapshot(fresh, problem);
     if (snapshot < 0 || api_reload(self->listeners, fresh, problem))
         return snapshot;

@@ -6,6 +6,7 @@
 
 #include "core/log.h"
 #include "master/service.h"
+#include "master/vetting.h"
 #include "shm/memory.h"
 #include "store/ownership.h"
 
@@ -79,7 +80,9 @@ static bool start(service *self, fault *problem)
         !take_ledger(self, problem) || !make_shared_things(self, problem))
         return false;
     signals_start(self);
-    if (!bookkeeping_open(&self->books, problem) || !rounds_recover(self, problem))
+    if (!bookkeeping_open(&self->books, problem) ||
+        !vetting_check_gateways(&self->books, self->config, self->options.greet, problem) ||
+        !rounds_recover(self, problem))
         return false;
     self->listeners = api_start(self->loop, self->config, rounds_taker(self), problem);
     if (self->listeners == NULL || (self->dog = watchdog_start(&self->team, problem)) == NULL ||

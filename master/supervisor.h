@@ -4,6 +4,16 @@
 #include "conf/settings.h"
 
 typedef struct {
+    bool reached; /* something took the request, whether or not it answered */
+    bool is_sandbox;
+    wall_time time; /* by its own clock; 0 if that is not known */
+} greeting;
+
+/* Sends a HEAD request with no credentials to a gateway's URL, and waits for the answer. */
+typedef greeting gateway_greeter(const party_settings *party);
+
+typedef struct {
+    gateway_greeter *greet;
     bool until_idle; /* stop once leases_work_remains is false, as well as on a signal */
     /* If not NULL, receives the status document about five times a second. */
     void (*progress)(void *watcher, span status);

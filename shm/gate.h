@@ -32,6 +32,12 @@ typedef struct {
     atomic_uint failures;
     _Atomic uint64_t failed[GATE_FAILURES_TO_TRIP];
     atomic_uint cause;
+    /* Set by a worker before it reports, so that each is committed with the answer. */
+    atomic_bool rehearsed; /* a sandbox or a test mode has answered */
+    atomic_bool paid;      /* another gateway has taken a payment */
+    /* Set by a worker before it reports, and cleared by the supervisor. */
+    atomic_bool refused_as_live;  /* by the sandbox */
+    _Atomic int64_t peer_time_ms; /* by the gateway's clock, while ours is in doubt */
 } gate;
 
 bool gate_is_down(const gate *shared);

@@ -8,6 +8,7 @@
 #include "store/apply.h"
 #include "store/job_records.h"
 #include "store/jobs.h"
+#include "store/rehearsal.h"
 #include "store/room.h"
 #include "store/settings_log.h"
 
@@ -93,6 +94,7 @@ static bool judge_stored(judgement *court, job_request *request, const job *stor
         submitted.charge = stored->request.charge;
     if (!check_repeat(request, &submitted, "exists already", problem))
         return false;
+    court->intake->other_account += outcome_is_of_another_account(court->open, stored) ? 1 : 0;
     if (court->intake->visit != NULL)
         court->intake->visit(court->intake->visitor, stored, false);
     return true;
@@ -264,7 +266,7 @@ static void store(transaction *open, const admission *intake, job *subject)
 
 bool ledger_admit(transaction *open, admission *intake, fault *problem)
 {
-    intake->created = intake->repeated = intake->culprit = 0;
+    intake->created = intake->repeated = intake->other_account = intake->culprit = 0;
     judgement court = {
         .open = open, .intake = intake, .places = 4, .has_aliases = adopted_under_other_keys(open)
     };

@@ -36,7 +36,8 @@ typedef struct {
     /* Out. */
     uint64_t created;
     uint64_t repeated;
-    uint64_t culprit; /* on failure, the index of the request at fault */
+    uint64_t other_account; /* repeats whose outcome came from another account */
+    uint64_t culprit;       /* on failure, the index of the request at fault */
 } admission;
 
 /* Stores the requests that are new. One that is there already, with the same content, is a repeat.

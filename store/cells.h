@@ -34,6 +34,7 @@ typedef enum {
     SET_OWED = 'w',        /* of events */
     SET_FOREIGN_KEY = 'f', /* adopted under a key that could belong to another id */
     SET_LAPSED = 'h',      /* held until the membership is renewed */
+    SET_CLOCK_HELD = 'j',  /* held until a jump of the clock is confirmed or undone */
     SET_ROW_BEHIND = 'r',  /* its row does not yet show where it stands */
     SET_SPOT_CHECK = 'q',  /* of a gateway: to be asked about before any of its jobs is sent */
     /* These two do not follow from the jobs' records. */

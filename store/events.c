@@ -135,6 +135,7 @@ bool events_read(transaction *open, event_number number, event *found, fault *pr
         return FAIL(problem, FAULT_DAMAGED, "event %" PRIu64 " is damaged", number.value);
     found->number = number;
     found->kind = stored.kind;
+    found->rehearsal = open->head.use.rehearsed;
     found->at = stored.at;
     found->gateway = stored.gateway;
     found->cause = stored.cause;

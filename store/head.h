@@ -2,6 +2,8 @@
 #pragma once
 
 #include "core/job.h"
+#include "core/rehearsal.h"
+#include "core/timekeeping.h"
 #include "store/ledger.h"
 #include "store/membership.h"
 
@@ -37,6 +39,8 @@ typedef struct {
     job_number forgetting; /* it and the jobs before it have yet to take in the recovery */
     job_id failed_spot_check;
     uint64_t settings_entries;
+    timekeeping time;
+    ledger_use use;
 } ledger_head;
 
 typedef struct {

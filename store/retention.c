@@ -26,7 +26,7 @@ static void look_again_in(pruning *progress, int64_t wait_ms)
 
 static bool is_old(const transaction *open, wall_time at, pruning *progress)
 {
-    int64_t left_ms = at.unix_ms + progress->keep.ms - open->now.wall.unix_ms;
+    int64_t left_ms = at.unix_ms + progress->keep.ms - earliest_wall(open->now).unix_ms;
     if (left_ms > 0)
         look_again_in(progress, left_ms);
     return left_ms <= 0;

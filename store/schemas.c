@@ -64,6 +64,13 @@ static const record_field head_fields[] = {
     RECORD_FIELD(RECORD_UNSIGNED, ledger_head, forgetting.value, 0),
     RECORD_FIELD(RECORD_TEXT, ledger_head, failed_spot_check.text, 0),
     RECORD_FIELD(RECORD_UNSIGNED, ledger_head, settings_entries, 0),
+    RECORD_FIELD(RECORD_SIGNED, ledger_head, time.believed.unix_ms, 0),
+    RECORD_FIELD(RECORD_SIGNED, ledger_head, time.believed_at.ms, 0),
+    RECORD_FIELD(RECORD_SIGNED, ledger_head, time.jump.ms, 0),
+    RECORD_FIELD(RECORD_SIGNED, ledger_head, time.jump_seen.ms, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, ledger_head, time.voucher, VOUCHERS),
+    RECORD_FIELD(RECORD_BOOL, ledger_head, use.rehearsed, 0),
+    RECORD_FIELD(RECORD_BOOL, ledger_head, use.live, 0),
 };
 const record_schema head_schema = RECORD_SCHEMA(head_fields);
 

@@ -74,12 +74,16 @@ static void set_time(transaction *open)
         open->written = open->writable;
     }
     open->now_boot_us = reading.boot_us;
-    open->now = (instant){
+    instant read = {
         .wall = reading.wall,
         .steady = { boot_ms + head->steady_offset_ms },
         .boot_began = head->boot_began,
         .wall_synchronised = reading.wall_synchronised,
     };
+    timekeeping before = head->time;
+    open->now = timekeeping_judge(&head->time, read);
+    if (head->time.jump.ms != before.jump.ms || before.believed.unix_ms == 0)
+        open->written = open->writable;
 }
 
 static void enter(const ledger *book, write_phase phase)
@@ -219,7 +223,7 @@ int64_t ledger_steady_as_boot_us(const transaction *open, steady_time time)
 
 int64_t ledger_wall_as_boot_us(const transaction *open, wall_time time)
 {
-    return open->now_boot_us + (time.unix_ms - open->now.wall.unix_ms) * 1000;
+    return open->now_boot_us + (time.unix_ms - earliest_wall(open->now).unix_ms) * 1000;
 }
 
 ledger_figures ledger_measure(transaction *open)

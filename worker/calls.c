@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/rehearsal.h"
 #include "store/reports.h"
 #include "worker/state.h"
 
@@ -96,13 +97,32 @@ static trouble trouble_without_reply(const exchange_result *result, outcome_code
     return result->left ? TROUBLE_SILENT : TROUBLE_UNREACHABLE;
 }
 
+static void note_kind_of_gateway(const route *way, bool is_sandbox, verdict said)
+{
+    bool is_practice = is_sandbox || way->is_test_mode;
+    atomic_bool *flag = is_practice ? &way->gate->rehearsed : &way->gate->paid;
+    bool counts = is_practice ? said != VERDICT_UNKNOWN && said != VERDICT_NOT_EXECUTED
+                              : said == VERDICT_SUCCEEDED || said == VERDICT_ACCEPTED;
+    if (counts && !*flag)
+        *flag = true;
+}
+
 static trouble read_answer(const call *leased, const exchange_result *result, answer *said)
 {
     if (!result->whole) {
         said->verdict = result->left ? VERDICT_UNKNOWN : VERDICT_NOT_EXECUTED;
         return trouble_without_reply(result, &said->code);
     }
+    bool is_sandbox =
+        leased->way->is_local && message_header(&result->reply, SANDBOX_HEADER).length > 0;
+    if (is_sandbox && leased->is_live) {
+        leased->way->gate->refused_as_live = true;
+        said->verdict = moves_money(leased) ? VERDICT_NOT_EXECUTED : VERDICT_UNKNOWN;
+        TEXT_COPY(said->code.text, SPAN_LITERAL("sandbox"));
+        return TROUBLE_MISCONFIGURED;
+    }
     trouble cause = adapter_read_reply(&leased->about, &result->reply, said);
+    note_kind_of_gateway(leased->way, is_sandbox, said->verdict);
     if (said->code.text[0] == '\0' && (cause != TROUBLE_NONE || said->verdict == VERDICT_REJECTED))
         name_status(&said->code, result->reply.status);
     return cause;
@@ -178,6 +198,8 @@ static void end_call(void *subject, const exchange_result *result)
         note_health(leased, read_answer(leased, result, &told.happened.answer), result->retry_after,
                     now_us);
         told.happened.particulars = describe(leased, result, now_us);
+        if (leased->wants_time && result->whole)
+            way->gate->peer_time_ms = transport_peer_time(result->reply.source).unix_ms;
         meter_note_call(&way->self->seat->meters[way->gate_index], told.happened.answer.verdict,
                         told.happened.particulars.took_us);
     } else {

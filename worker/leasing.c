@@ -6,6 +6,7 @@
 #include "core/render.h"
 #include "shm/memory.h"
 #include "store/membership.h"
+#include "store/rehearsal.h"
 #include "store/reports.h"
 #include "worker/state.h"
 
@@ -195,6 +196,7 @@ static void take_job(void *taker, const job *leased, const job *charge)
     call *made = take_placed_call(now, terms_of_lease->fence, terms_of_lease->expires);
     made->job = leased->number;
     made->is_watch = leased->status.state == STATE_REVIEW;
+    made->wants_time = ledger_now(now->open).wall_doubt.ms != 0;
     made->not_after = leased->status.expires_at;
     made->member_until_us = membership_deadline_us(now->open, leased);
     fault why;
@@ -203,6 +205,9 @@ static void take_job(void *taker, const job *leased, const job *charge)
     if (made->is_unfit)
         buffer_add_printable(&made->request.body, span_of(why.text));
     pass_on_trace(made, leased);
+    made->is_live = rehearsal_read(now->open).live;
+    if (made->is_live && now->way->is_local)
+        request_add_header(&made->request, LIVE_HEADER ": ", "1");
     promise_ring_room(made, made->request.path.length + made->request.body.length +
                                 GATEWAY_MOST_KEPT_BYTES + REPORT_EXTRA_BYTES);
 }

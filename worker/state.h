@@ -33,7 +33,9 @@ typedef struct call {
     /* A job's. */
     job_number job;
     call_summary about;
-    bool is_unfit; /* no request could be built; its body says why */
+    bool is_unfit;   /* no request could be built; its body says why */
+    bool wants_time; /* the wall clock is in doubt, and the gateway may confirm it */
+    bool is_live;    /* the ledger has paid for real */
     wall_time not_after;
     int64_t member_until_us; /* NEVER_US unless it needs the membership in PostgreSQL */
 
@@ -50,6 +52,8 @@ struct route {
     const party_settings *party;
     const gateway_settings *gateway; /* one of these two is NULL */
     const receiver_settings *receiver;
+    bool is_local; /* a gateway on loopback, which could be the sandbox */
+    bool is_test_mode;
     uint32_t gate_index;
     gate *gate;
     transport *carrier;

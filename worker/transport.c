@@ -103,6 +103,19 @@ const char *transport_find_header(void *source, const char *name)
                                                                                     : NULL;
 }
 
+wall_time transport_peer_time(CURL *handle)
+{
+    const char *date = transport_find_header(handle, "Date");
+    char *peer = NULL;
+    char *own = NULL;
+    curl_easy_getinfo(handle, CURLINFO_PRIMARY_IP, &peer);
+    curl_easy_getinfo(handle, CURLINFO_LOCAL_IP, &own);
+    if (date == NULL || peer == NULL || own == NULL || strcmp(peer, own) == 0)
+        return (wall_time){ 0 };
+    time_t seconds = curl_getdate(date, NULL);
+    return (wall_time){ seconds > 0 && seconds < INT64_MAX / 1000 ? SECONDS(seconds).ms : 0 };
+}
+
 #define SET_OPTION(handle, option, value) \
     INVARIANT(curl_easy_setopt(handle, option, value) == CURLE_OK, "libcurl takes " #option)
 

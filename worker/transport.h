@@ -47,3 +47,7 @@ void transport_kick(transport *carrier);
  * says whom a handle may talk to, and how; the second is an incoming_message's `header`. */
 void transport_secure(CURL *handle, const party_settings *party);
 const char *transport_find_header(void *source, const char *name);
+
+/* The Date of the handle's last reply. 0 if it has none, or if it came from this machine's own
+ * address, and so from the same clock. */
+wall_time transport_peer_time(CURL *handle);

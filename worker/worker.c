@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "conf/test_mode.h"
 #include "core/log.h"
 #include "shm/memory.h"
 #include "shm/nudge.h"
@@ -168,6 +169,8 @@ static void add_route(worker *self, party_role role, route way)
     way.gate = &self->board->gates[way.gate_index];
     way.carrier = transport_new(self->loop, way.party, call_hooks);
     way.interval_us = way.party->rate > 0 ? 1e6 / way.party->rate : 0;
+    way.is_local = way.gateway != NULL && gateway_is_on_loopback(way.gateway);
+    way.is_test_mode = way.gateway != NULL && gateway_is_in_test_mode(way.gateway);
     uint32_t sharers = count_sharers(self->config);
     way.share = (way.party->concurrency + sharers - 1) / sharers;
     route *added = &self->routes[self->route_count++];

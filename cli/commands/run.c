@@ -5,6 +5,7 @@
 #include "cli/display/output.h"
 #include "cli/display/progress.h"
 #include "cli/display/summary.h"
+#include "cli/greeting.h"
 #include "cli/reply.h"
 #include "cli/submission.h"
 #include "core/log.h"
@@ -33,9 +34,9 @@ typedef enum { WORK_GOES_ON, WORK_ENDED, WORK_FAILED } work_state;
 static work_state supervise(const invocation *given, progress *shown, fault *problem)
 {
     log_drop_info();
-    supervisor_options options = { .until_idle = true,
-                                   .progress = progress_update,
-                                   .watcher = shown };
+    supervisor_options options = {
+        .greet = greet_gateway, .until_idle = true, .progress = progress_update, .watcher = shown
+    };
     if (supervisor_run(command_copy_settings(given), &options, problem))
         return WORK_ENDED;
     /* Another supervisor began at the same moment, and is to be followed. */
@@ -123,6 +124,8 @@ static bool run_files(invocation *given, fault *problem)
         note_damage_advice(given);
     bool done = stored && work(given, problem) &&
                 conclude(given, submission_outcome(jobs, given, problem), problem);
+    if (done)
+        submission_note_other_account(given, counts);
     submission_free(jobs);
     return done;
 }

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "cli/command.h"
+#include "cli/greeting.h"
 #include "core/log.h"
 #include "master/supervisor.h"
 
@@ -8,7 +9,8 @@ static bool serve(invocation *given, fault *problem)
 {
     if (given->json && setenv(LOG_FORMAT_VARIABLE, "json", 1) != 0)
         return FAIL_ERRNO(problem, "cannot set " LOG_FORMAT_VARIABLE);
-    return supervisor_run(command_copy_settings(given), &(supervisor_options){ 0 }, problem);
+    return supervisor_run(command_copy_settings(given),
+                          &(supervisor_options){ .greet = greet_gateway }, problem);
 }
 
 const command command_serve = {

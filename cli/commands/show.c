@@ -65,6 +65,10 @@ static void add_job(buffer *out, const json_t *subject)
     table grid = { .layout = "ll" };
     add_fact(&grid, "Job", member_text(subject, "id"));
     add_fact(&grid, "State", member_text(subject, "state"));
+    if (member_is_true(subject, "rehearsal"))
+        add_fact(&grid, "Rehearsal", REHEARSAL_NOTICE);
+    if (member_is_true(subject, "other_account"))
+        add_fact(&grid, "Account", "it ended in another than its gateway has now");
     add_fact(&grid, "Code", member_text(subject, "code"));
     if (member_state(subject) != STATE_REVIEW)
         add_fact(&grid, "Waiting for", member_text(subject, "waiting_for"));

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "cli/calls.h"
+#include "cli/display/advice.h"
 #include "cli/display/output.h"
 #include "cli/display/screen.h"
 #include "cli/display/table.h"
@@ -59,6 +60,17 @@ static void add_recovery(table *grid, const json_t *recovery)
                      ? "not yet reconciled"
                      : "reconciled");
     table_add_headings(grid, "\tnew jobs start in doubt until `end-recovery`");
+}
+
+static void add_clock(table *grid, const json_t *jump)
+{
+    if (!json_is_object(jump))
+        return;
+    table_add_text(grid, "Clock");
+    table_printf(grid, "jumped from %s to %s UTC, which nothing has confirmed",
+                 member_time(jump, "expected").text, member_time(jump, "reads").text);
+    table_add_headings(grid,
+                       "\tscheduled jobs wait for a time service, a gateway or `confirm-clock`");
 }
 
 static void add_postgres(table *grid, const json_t *postgres)
@@ -144,7 +156,10 @@ static void add_status(buffer *out, const json_t *status, const settings *config
     table grid = { .layout = "ll" };
     add_service(&grid, status);
     add_ledger(&grid, json_object_get(status, "ledger"), config->data_dir);
+    if (member_is_true(status, "rehearsal"))
+        table_add_headings(&grid, "Rehearsal\t" REHEARSAL_NOTICE);
     add_recovery(&grid, json_object_get(status, "recovery"));
+    add_clock(&grid, json_object_get(status, "clock_jump"));
     add_postgres(&grid, json_object_get(status, "postgres"));
     table_flush(&grid, out);
     const json_t *totals = json_object_get(status, "totals");
@@ -183,6 +198,8 @@ static bool add_report(buffer *out, invocation *given, fault *problem)
         output_note("No job is in batch \"%s\".", batch);
     else
         buffer_add_text(out, "No job is in this batch yet.\n");
+    if (!given->json && batch != NULL && member_is_true(reply, "rehearsal"))
+        buffer_add_text(out, "\nNote: " REHEARSAL_NOTICE ".\n");
     json_decref(reply);
     return true;
 }

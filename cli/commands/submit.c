@@ -10,6 +10,8 @@ static void print_counts(const invocation *given, submission_counts counts)
         json_open(&out, NULL, '{');
         json_put_integer(&out, "created", counts.created);
         json_put_integer(&out, "repeated", counts.repeated);
+        if (counts.other_account > 0)
+            json_put_integer(&out, "other_account", counts.other_account);
         json_close(&out, '}');
     } else {
         submission_add_counts(&out, counts);
@@ -24,6 +26,7 @@ static bool store(submission *input, invocation *given, fault *problem)
     if (!submission_store(input, given, &counts, problem))
         return false;
     print_counts(given, counts);
+    submission_note_other_account(given, counts);
     if (counts.created > 0)
         note_if_no_service(given);
     return true;

@@ -3,6 +3,8 @@
 
 #include "cli/command.h"
 
+#define REHEARSAL_NOTICE "this ledger has rehearsed: what a sandbox answered moved no real money"
+
 /* Adds an indented line: the program, `verb`, the quoted id and `options`. Either of the last two
  * may be NULL. */
 void advice_add_command(buffer *out, const invocation *given, const char *verb, const char *id,

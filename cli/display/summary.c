@@ -114,7 +114,7 @@ void summary_add_damage(buffer *out, const invocation *given)
     advice_add_command(out, given, "help restore", NULL, NULL);
 }
 
-void summary_print(invocation *given, const json_t *outcome, const json_t *status)
+void summary_print(invocation *given, json_t *outcome, const json_t *status)
 {
     const json_t *unreadable = json_object_get(outcome, "unreadable");
     bool is_damaged = json_object_size(unreadable) > 0 ||
@@ -125,6 +125,10 @@ void summary_print(invocation *given, const json_t *outcome, const json_t *statu
         totals_add_table(&out, totals);
     else
         buffer_add_text(&out, "There are no jobs.\n");
+    if (member_is_true(status, "rehearsal")) {
+        json_object_set_new(outcome, "rehearsal", json_true());
+        buffer_add_text(&out, "\nNote: " REHEARSAL_NOTICE ".\n");
+    }
     bool unfinished = false;
     for (job_state state = 0; state < JOB_STATES; state++) {
         int64_t count =
@@ -139,6 +143,12 @@ void summary_print(invocation *given, const json_t *outcome, const json_t *statu
     if (is_damaged) {
         summary_add_damage(&out, given);
     } else if (unfinished) {
+        if (json_is_object(json_object_get(status, "clock_jump"))) {
+            buffer_add_text(
+                &out,
+                "\nThe clock has jumped, and scheduled jobs wait. If it is right, say the time:\n");
+            advice_add_command(&out, given, "confirm-clock TIME", NULL, NULL);
+        }
         buffer_add_text(&out, "\nTo go on later with what is unfinished (this is always safe):\n");
         advice_add_command(&out, given, "run", NULL, NULL);
     }

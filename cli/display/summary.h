@@ -8,7 +8,7 @@
 json_t *summary_of_ledger(invocation *given, fault *problem);
 
 /* The command needs attention if a job is failed, in review or unfinished. */
-void summary_print(invocation *given, const json_t *outcome, const json_t *status);
+void summary_print(invocation *given, json_t *outcome, const json_t *status);
 
 /* Adds what to do about a damaged job. */
 void summary_add_damage(buffer *out, const invocation *given);

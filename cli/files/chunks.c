@@ -93,6 +93,7 @@ static bool send_chunk(chunk *next, fault *problem)
     if (done) {
         next->counts->created += member_integer(reply, "created");
         next->counts->repeated += member_integer(reply, "repeated");
+        next->counts->other_account += member_integer(reply, "other_account");
     } else {
         name_culprit(next, reply, problem);
     }

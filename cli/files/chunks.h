@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     int64_t created;
     int64_t repeated;
+    int64_t other_account;
     bool unanswered; /* the last chunk may or may not have been stored */
 } chunk_counts;
 

@@ -7,6 +7,7 @@
 #include <sys/queue.h>
 
 #include "core/json.h"
+#include "core/rehearsal.h"
 #include "gateway/form.h"
 #include "master/api/listener.h"
 #include "master/api/sockets.h"
@@ -173,6 +174,7 @@ static enum MHD_Result deliver(visit *call)
                                                         MHD_RESPMEM_PERSISTENT));
     MHD_add_response_header(response, "Content-Type",
                             reply->content_type != NULL ? reply->content_type : "application/json");
+    MHD_add_response_header(response, SANDBOX_HEADER, "1");
     for (size_t at = 0; at < reply->headers.length;) {
         const char *name = reply->headers.bytes + at;
         const char *value = name + strlen(name) + 1;
@@ -199,6 +201,10 @@ static void handle(visit *call, const char *method, const char *escaped_path)
                                 call->connection };
     if (call->too_large)
         call->reply.status = MHD_HTTP_CONTENT_TOO_LARGE;
+    else if (request_header(&request, LIVE_HEADER).length > 0)
+        call->reply.status = MHD_HTTP_FORBIDDEN;
+    else if (strcmp(method, "HEAD") == 0)
+        call->reply.status = MHD_HTTP_OK;
     else
         server->handler(server->owner, &request, &call->reply);
     free(path);

@@ -22,6 +22,13 @@ groups:
         annotations:
           summary: "{{ $value }} jobs are damaged and will not be sent. Run `bursar verify`."
 
+      - alert: BursarClockInDoubt
+        expr: bursar_clock_in_doubt == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The clock has jumped and scheduled jobs wait. Set it right, or run `bursar confirm-clock`.
+
       - alert: BursarGatewayDown
         expr: bursar_gateway_up == 0
         for: 5m

@@ -7,6 +7,7 @@
 #include "core/json.h"
 #include "master/ops/output.h"
 #include "master/ops/tally.h"
+#include "store/rehearsal.h"
 
 static bool read_kind(span text, job_kind *kind, fault *problem)
 {
@@ -112,6 +113,8 @@ static bool run_totals(op_call *call, transaction *open, const op_context *conte
     tally_add_ledger(&sums, open, &filter.batch);
     json_open(&call->reply, NULL, '{');
     tally_put(&call->reply, &sums);
+    if (rehearsal_read(open).rehearsed)
+        json_put_bool(&call->reply, "rehearsal", true);
     json_close(&call->reply, '}');
     tally_free(&sums);
     return true;

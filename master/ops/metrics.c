@@ -11,6 +11,7 @@
 #include "store/gateways.h"
 #include "store/jobs.h"
 #include "store/membership.h"
+#include "store/rehearsal.h"
 
 typedef struct {
     buffer *out;
@@ -228,6 +229,10 @@ static void put_ledger(scrape *page)
                   (double)disk.f_bavail * (double)disk.f_frsize);
     put_gauge(page, "ledger_full", "1 while new jobs are refused for lack of room.", figures.full);
     put_gauge(page, "ledger_writable", "0 while commits fail.", page->context->store_fault == NULL);
+    put_gauge(page, "rehearsal", "1 if the ledger has had answers from a sandbox.",
+              rehearsal_read(page->open).rehearsed);
+    put_gauge(page, "clock_in_doubt", "1 while a jump of the wall clock awaits confirmation.",
+              ledger_now(page->open).wall_doubt.ms != 0);
     put_gauge(page, "damaged_jobs", "Jobs that are set aside because their records are damaged.",
               (double)figures.damaged_jobs);
 }

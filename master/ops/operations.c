@@ -26,6 +26,7 @@ const operation *const operations[] = {
     &op_health,
     &op_job_events,
     &op_end_recovery,
+    &op_confirm_clock,
     &op_audit,
     &op_metrics,
     &op_adopt_packed,

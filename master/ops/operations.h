@@ -25,7 +25,8 @@ extern const operation op_submit, op_refund, op_show, op_list, op_totals;
 extern const operation op_cancel, op_compensate, op_retry, op_resolve, op_actions;
 extern const operation op_pause, op_resume, op_callback, op_stray_callbacks;
 extern const operation op_events, op_job_events, op_resend;
-extern const operation op_reconciliations, op_reconciliation, op_end_recovery, op_audit;
+extern const operation op_reconciliations, op_reconciliation, op_end_recovery, op_confirm_clock,
+    op_audit;
 extern const operation op_health, op_metrics;
 
 /* The rest are for commands alone, and each can safely be repeated. */

@@ -5,6 +5,7 @@
 #include "master/ops/parties.h"
 #include "store/jobs.h"
 #include "store/order.h"
+#include "store/rehearsal.h"
 
 static bool find_job_ahead(transaction *open, const job *subject, job *ahead)
 {
@@ -20,7 +21,10 @@ void output_job_members(buffer *out, transaction *open, const op_context *contex
                         const job *subject)
 {
     const job_request *request = &subject->request;
-    job_surroundings around = { 0 };
+    instant now = ledger_now(open);
+    wall_time run_at = subject->status.run_at;
+    job_surroundings around = { .awaits_clock = run_at.unix_ms <= now.wall.unix_ms &&
+                                                run_at.unix_ms > earliest_wall(now).unix_ms };
     idempotency_key key;
     obstacle_text obstacle;
     job ahead;
@@ -38,6 +42,8 @@ void output_job_members(buffer *out, transaction *open, const op_context *contex
         around.obstacle = "it is set aside, since a record that it needs is damaged";
     if (find_job_ahead(open, subject, &ahead))
         around.ahead = ahead.request.id.text;
+    around.rehearsal = rehearsal_read(open).rehearsed;
+    around.other_account = outcome_is_of_another_account(open, subject);
     render_job_members(out, subject, &around);
 }
 

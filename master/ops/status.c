@@ -8,7 +8,9 @@
 #include "master/ops/recovery.h"
 #include "master/ops/rows.h"
 #include "master/ops/tally.h"
+#include "master/ops/wall_clock.h"
 #include "store/leases.h"
+#include "store/rehearsal.h"
 
 static void put_jobs(buffer *out, transaction *open)
 {
@@ -94,6 +96,7 @@ static bool run_status(op_call *call, transaction *open, const op_context *conte
     put_jobs(out, open);
     json_put_bool(out, "busy", leases_work_remains(open) || membership_awaits_ids(open));
     json_put_time(out, "now", ledger_now(open).wall);
+    json_put_bool(out, "rehearsal", rehearsal_read(open).rehearsed);
     json_put_bool(out, "read_only", call->read_only);
     oldest_jobs oldest = jobs_oldest_undecided(open);
     put_undecided(out, "oldest_undecided", &oldest.any, ledger_now(open).wall);
@@ -103,6 +106,7 @@ static bool run_status(op_call *call, transaction *open, const op_context *conte
     parties_put_all(out, open, context);
     put_ledger(out, open);
     recovery_put(out, open);
+    wall_clock_put(out, open);
     rows_put_status(out, open, context->config);
     json_close(out, '}');
     return true;

@@ -56,6 +56,8 @@ static bool begin_counts(op_call *call, bool admitted, const admission *intake,
     json_open(&call->reply, NULL, '{');
     json_put_integer(&call->reply, "created", (int64_t)intake->created);
     json_put_integer(&call->reply, "repeated", (int64_t)intake->repeated);
+    if (intake->other_account > 0)
+        json_put_integer(&call->reply, "other_account", (int64_t)intake->other_account);
     return true;
 }
 

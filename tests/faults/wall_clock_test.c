@@ -10,15 +10,25 @@ static void set_wall_clock(const char *offset)
     assert_return_code(rename("offset.new", "offset"), errno);
 }
 
-static void serve_with_false_clock(void)
+static process *start_with_false_clock(const char *line)
 {
-    set_wall_clock("+0");
-    await_ready(process_start((launch){
-        .words = split_words("bursar serve"),
+    return process_start((launch){
+        .words = split_words(line),
         .environment = WORDS("LD_PRELOAD=/usr/$LIB/faketime/libfaketimeMT.so.1",
                              "FAKETIME_TIMESTAMP_FILE=offset", "FAKETIME_NO_CACHE=1",
                              "FAKETIME_DONT_FAKE_MONOTONIC=1"),
-    }));
+    });
+}
+
+static process *serve_with_false_clock(void)
+{
+    set_wall_clock("+0");
+    return await_ready(start_with_false_clock("bursar serve"));
+}
+
+static const char *time_in(duration wait)
+{
+    return formatted("%s", wall_time_format((wall_time){ clock_wall().unix_ms + wait.ms }).text);
 }
 
 /* Returns the worker that waits for the answer. */
@@ -61,20 +71,60 @@ static void a_jump_forwards_ends_no_lease(void)
     assert_false(is_gone(worker));
 }
 
-static void a_jump_forwards_brings_run_at_and_expires_at(void)
+static void a_jump_forwards_brings_run_at_and_expires_at_once_it_is_confirmed(void)
 {
     sandbox bank = sandbox_start("");
     CONFIGURE(.url = bank.url);
-    serve_with_false_clock();
-    wall_time now = clock_wall();
-    time_text soon = wall_time_format((wall_time){ now.unix_ms + HOURS(1).ms });
-    time_text later = wall_time_format((wall_time){ now.unix_ms + HOURS(2).ms });
-    submit("due", formatted("'run_at': '%s'", soon.text));
-    submit("missed", formatted("'run_at': '%s', 'expires_at': '%s'", soon.text, later.text));
+    process *service = serve_with_false_clock();
+    const char *soon = formatted("'run_at': '%s'", time_in(HOURS(1)));
+    submit("due", soon);
+    submit("missed", formatted("%s, 'expires_at': '%s'", soon, time_in(HOURS(2))));
     set_wall_clock("+3h");
+    submit("plain", "");
+    await_state("plain", "succeeded");
+    assert_contains(text_at(shown("due"), "waiting_for"), "the clock to be confirmed");
+    assert_at(shown("missed"), "state", "pending");
+    assert_contains(log_of(service), "the clock has jumped");
+    assert_contains(bursar("status")->out, "nothing has confirmed");
+    assert_contains(api_get("/metrics").body, "\nbursar_clock_in_doubt 1\n");
+
+    assert_contains(assert_exit(bursar("confirm-clock %s", time_in(HOURS(0))), 1)->err,
+                    "set it right");
+    assert_exit(bursar("confirm-clock %s", time_in(HOURS(3))), 0);
     await_state("due", "succeeded");
     assert_at(await_state("missed", "cancelled"), "code", "expired");
-    audit(bank, 2);
+    assert_at(status_now(), "clock_jump", "null");
+    audit(bank, 3);
+}
+
+static void a_run_that_starts_during_a_jump_sends_nothing_early(void)
+{
+    sandbox bank = sandbox_start("");
+    CONFIGURE(.url = bank.url);
+    submit("later", formatted("'run_at': '%s'", time_in(DAYS(30))));
+    set_wall_clock("+365d");
+    assert_contains(assert_exit(start_with_false_clock("bursar run"), 3)->out, "confirm-clock");
+    assert_int_equal(sandbox_count(bank, "sends"), 0);
+    assert_at(status_now(), "clock_jump", "null");
+}
+
+/* The ledger was last used a month ago, before a reboot, and there is no time service. */
+static void after_a_month_off_only_a_gateway_at_another_address_confirms_the_clock(void)
+{
+    set_wall_clock("-30d");
+    assert_exit(start_with_false_clock("bursar init"), 0);
+    sandbox own = sandbox_start("");
+    sandbox other = sandbox_start("--listen 127.0.0.2:0");
+    CONFIGURE(.url = own.url);
+    write_file("job.csv",
+               formatted("id,amount,currency,run_at\ndue,1.00,EUR,%s\n", time_in(DAYS(-1))));
+    assert_exit(start_with_false_clock("bursar submit job.csv"), 0);
+
+    TEXT_COPY(plan_begin()->boot_id, SPAN_LITERAL("another boot"));
+    assert_exit(faulty_start("run"), 3);
+    CONFIGURE(.url = other.url);
+    assert_exit(faulty_start("run"), 0);
+    assert_int_equal(sandbox_count(other, "sends"), 1);
 }
 
 static void a_jump_backwards_delays_no_backoff(void)
@@ -87,7 +137,8 @@ static void a_jump_backwards_delays_no_backoff(void)
     set_wall_clock("-2d");
     sandbox_set(bank, "{'outage': 'none'}");
     json_t *record = await_state("job", "succeeded");
-    assert_true(unix_ms_at(record, "updated_at") < unix_ms_at(record, "created_at") - DAYS(1).ms);
+    assert_true(unix_ms_at(status_now(), "clock_jump.reads") < unix_ms_at(record, "created_at"));
+    assert_true(unix_ms_at(record, "updated_at") >= unix_ms_at(record, "created_at"));
     audit(bank, 1);
 }
 
@@ -110,7 +161,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SYSTEM_TEST(a_jump_forwards_closes_the_window_of_a_key),
         SYSTEM_TEST(a_jump_forwards_ends_no_lease),
-        SYSTEM_TEST(a_jump_forwards_brings_run_at_and_expires_at),
+        SYSTEM_TEST(a_jump_forwards_brings_run_at_and_expires_at_once_it_is_confirmed),
+        SYSTEM_TEST(a_run_that_starts_during_a_jump_sends_nothing_early),
+        SYSTEM_TEST(after_a_month_off_only_a_gateway_at_another_address_confirms_the_clock),
         SYSTEM_TEST(a_jump_backwards_delays_no_backoff),
         SYSTEM_TEST(a_jump_backwards_delays_no_lease),
     };

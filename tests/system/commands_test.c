@@ -402,8 +402,11 @@ static void run_answers_for_the_jobs_of_its_files(bool served)
     write_payments("new.csv", "new", 20);
     for (int repeat = 0; repeat < 2; repeat++) {
         process *run = assert_exit(bursar("run new.csv"), 0);
-        assert_string_equal(run->out, "STATE      KIND    JOBS      AMOUNT\n"
-                                      "succeeded  charge    20  202.10 EUR\n");
+        assert_string_equal(
+            run->out,
+            "STATE      KIND    JOBS      AMOUNT\n"
+            "succeeded  charge    20  202.10 EUR\n\n"
+            "Note: this ledger has rehearsed: what a sandbox answered moved no real money.\n");
         assert_int_equal(contains(run->err, "following it"), served);
         assert_lacks(run->err, "\r");
     }

@@ -260,6 +260,25 @@ static void check_replies_in_recovery(void)
     check_reply(&op_end_recovery, api_post("/v1/recovery/end", "{'force': true}"), 200);
 }
 
+static void check_replies_in_another_account_after_a_jump(void)
+{
+    pid_t supervisor = (pid_t)integer_at(status_now(), "supervisor.pid");
+    send_signal(supervisor, SIGTERM);
+    WAIT_UNTIL(is_gone(supervisor));
+    CONFIGURE(.url = sandbox_start("").url);
+    await_ready(process_start((launch){
+        .words = split_words("bursar serve"),
+        .environment = WORDS("LD_PRELOAD=/usr/$LIB/faketime/libfaketimeMT.so.1", "FAKETIME=+1d",
+                             "FAKETIME_DONT_FAKE_MONOTONIC=1"),
+    }));
+    check_reply(&op_show, api_get("/v1/jobs/c"), 200);
+    check_reply(&op_submit, api_post("/v1/jobs", "[{'id': 'c', 'kind': 'call'}]"), 201);
+    json_t *status = status_now();
+    check_reply(&op_status, api_get("/v1/status"), 200);
+    const char *now = formatted("{'now': '%s'}", text_at(status, "clock_jump.reads"));
+    check_reply(&op_confirm_clock, api_post("/v1/clock/confirm", now), 200);
+}
+
 static void real_replies_are_as_described_and_all_that_is_described_is_real(void)
 {
     static const struct {
@@ -324,6 +343,7 @@ static void real_replies_are_as_described_and_all_that_is_described_is_real(void
                                          : api_get("%s", rows[i].path),
                     rows[i].status);
     check_replies_in_recovery();
+    check_replies_in_another_account_after_a_jump();
     check_all_seen(value_at(document, "paths"), ".paths");
     check_all_seen(value_at(document, "components"), ".components");
 }

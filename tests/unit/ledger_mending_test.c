@@ -9,6 +9,7 @@
 #include "store/gateways.h"
 #include "store/indexes.h"
 #include "store/tables.h"
+#include "store/wall_clock.h"
 #include "tests/support/desk.h"
 
 static history_entry newest_entry(desk *at, const char *id)
@@ -106,6 +107,7 @@ static void a_search_by_time_finds_its_jobs_in_every_era_though_the_clock_went_b
     at->open->head.last_job.value = 3 * ERA_JOBS - 1;
     at->clock.wall = began;
     desk_commit(at);
+    assert_true(wall_clock_vouch(at->open, VOUCHER_PERSON, began));
     desk_charge(at, "e", "");
 
     const wall_time between = { began.unix_ms + 1 };

@@ -21,7 +21,17 @@ const LASTING_CAUSES = ["unreachable", "refusing our credentials or URL"];
  */
 
 /** @type {(status: Status) => (Finding | false)[]} */
-const inService = ({ supervisor, ledger, workers }) => [
+const inService = ({ supervisor, ledger, workers, clock_jump }) => [
+  clock_jump !== null && {
+    stuck: false,
+    what: "The clock has jumped, and scheduled jobs wait",
+    why: [
+      `It reads ${moment(clock_jump.reads)}, not ${moment(clock_jump.expected)}. `,
+      "If that is right, run ",
+      literal("bursar confirm-clock"),
+      ".",
+    ],
+  },
   supervisor.store_fault !== null && {
     stuck: true,
     what: "The ledger cannot be written",

@@ -153,6 +153,8 @@ interface Status {
     failed_spot_check: string | null;
     unreconciled: string[];
   } | null;
+  rehearsal: boolean;
+  clock_jump: { reads: string; expected: string } | null;
   postgres: {
     member: boolean;
     trouble: string | null;

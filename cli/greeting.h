@@ -1,0 +1,6 @@
+/* The gateway_greeter for a supervisor. */
+#pragma once
+
+#include "master/supervisor.h"
+
+greeting greet_gateway(const party_settings *party);
