@@ -69,7 +69,8 @@ ALTER TABLE bursar_machines
     -- The start of the server after which it last found that none of its changes was lost.
     ADD IF NOT EXISTS checked timestamptz NOT NULL DEFAULT pg_postmaster_start_time();
 ALTER TABLE bursar_machines ALTER in_hand SET STORAGE EXTERNAL; -- not worth compressing
-CREATE UNIQUE INDEX IF NOT EXISTS bursar_machines_name ON bursar_machines (name) WHERE released_at IS NULL;
+CREATE UNIQUE INDEX IF NOT EXISTS bursar_machines_name ON bursar_machines (name)
+    WHERE released_at IS NULL;
 
 -- The tenure that has each order key.
 CREATE TABLE IF NOT EXISTS bursar_lines (
