@@ -18,22 +18,13 @@ typedef struct {
     int client;
     struct pollfd sockets[MOST_SOCKETS];
     nfds_t socket_count;
+    int paid_before; /* the measurement */
 } stage;
 
 static void watch(stage *scene, int socket)
 {
     assert_in_range(scene->socket_count, 0, MOST_SOCKETS - 1);
     scene->sockets[scene->socket_count++] = (struct pollfd){ .fd = socket, .events = POLLIN };
-}
-
-static void stage_open(stage *scene)
-{
-    int gateway_port = free_port();
-    int api_port = free_port();
-    *scene = (stage){ 0 };
-    watch(scene, listen_on(gateway_port));
-    scene->service = serve_with_api(formatted("http://127.0.0.1:%d", gateway_port), api_port);
-    scene->client = connect_to(api_port);
 }
 
 static void stage_close(stage *scene)
@@ -66,12 +57,17 @@ static void answer_with_success(int connection, int nth)
     write_answer(connection, "200 OK", formatted("{'id': 'tx_%d', 'status': 'succeeded'}", nth));
 }
 
-/* Returns the connection on which its charge waits for an answer. */
-static int submit_until_arrival(stage *scene, int nth, double *took_ms)
+static const char *submit_request(int nth)
 {
     buffer request = { 0 };
     add_submit_request(&request, nth, 1);
-    const char *text = keep_text(&request);
+    return keep_text(&request);
+}
+
+/* Returns the connection on which its charge waits for an answer. */
+static int submit_until_arrival(stage *scene, int nth, double *took_ms)
+{
+    const char *text = submit_request(nth);
     int64_t began_us = clock_boot_us();
     write_text(scene->client, text);
     int connection = await_call(scene);
@@ -80,6 +76,36 @@ static int submit_until_arrival(stage *scene, int nth, double *took_ms)
     assert_contains(charge, nth_payment(nth).id);
     assert_contains(read_message(scene->client), "HTTP/1.1 201");
     return connection;
+}
+
+/* A service asks about its first few jobs before it sends them. */
+static void get_past_spot_checks(stage *scene)
+{
+    for (bool was_asked = true; was_asked; scene->paid_before++) {
+        int nth = SAMPLES + scene->paid_before;
+        write_text(scene->client, submit_request(nth));
+        assert_contains(read_message(scene->client), "HTTP/1.1 201");
+        int connection = await_call(scene);
+        was_asked = contains(read_message(connection), "GET /charges/");
+        if (was_asked) {
+            write_answer(connection, "404 Not Found", "{'status': 'not_found'}");
+            connection = await_call(scene);
+            assert_contains(read_message(connection), "POST /charges");
+        }
+        answer_with_success(connection, nth);
+        await_state(nth_payment(nth).id, "succeeded");
+    }
+}
+
+static void stage_open(stage *scene)
+{
+    int gateway_port = free_port();
+    int api_port = free_port();
+    *scene = (stage){ 0 };
+    watch(scene, listen_on(gateway_port));
+    scene->service = serve_with_api(formatted("http://127.0.0.1:%d", gateway_port), api_port);
+    scene->client = connect_to(api_port);
+    get_past_spot_checks(scene);
 }
 
 static double time_commit_ms(ledger *book, int nth)
@@ -135,7 +161,7 @@ void bench_latency(int jobs)
         let_time_pass(MILLISECONDS(REST_MS));
         answer_with_success(submit_until_arrival(&scene, nth, &arrivals_ms[nth]), nth);
     }
-    WAIT_UNTIL(jobs_in("succeeded") == SAMPLES);
+    WAIT_UNTIL(jobs_in("succeeded") == scene.paid_before + SAMPLES);
     ledger_close(spare);
     stage_close(&scene);
 

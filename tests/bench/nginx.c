@@ -6,6 +6,8 @@
 #include <sys/resource.h>
 
 #define ANSWER "'{\"id\":\"tx_$request_id\",\"status\":\"succeeded\"}'"
+/* To a spot check. */
+#define NOT_FOUND "return 404 '{\"status\":\"not_found\"}';"
 #define ECHO_MODULE "load_module /usr/lib/nginx/modules/ngx_http_echo_module.so;"
 
 /* A worker may leave connections idle while another opens more, so there is room to spare. */
@@ -32,6 +34,7 @@ static const char *slow_server(int port)
                      "  ssl_certificate cert.pem; ssl_certificate_key key.pem;\n"
                      "  access_log answers.log answers;\n"
                      "  location / { echo_read_request_body; echo_sleep %.3f; echo " ANSWER "; }\n"
+                     "  location /charges/ { access_log off; keepalive_timeout 0; " NOT_FOUND " }\n"
                      "}\n",
                      port, SLOW_ANSWER_MS / 1000.0);
 }
@@ -52,6 +55,7 @@ stand_in start_nginx(bool also_slow)
                          "  server {\n"
                          "    listen 127.0.0.1:%d backlog=4096;\n"
                          "    location / { return 200 " ANSWER "; }\n"
+                         "    location /charges/ { " NOT_FOUND " }\n"
                          "    location = /served { stub_status; }\n"
                          "  }\n"
                          "%s}\n",
