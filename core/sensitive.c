@@ -8,6 +8,7 @@
 #include "core/spelling.h"
 
 enum { LEAST_PART_DIGITS = 7, GROUP_DIGITS = 4, MOST_GROUP_DIGITS = 6, LEAST_SECRET_BYTES = 12 };
+enum { UUID_FIRST_GROUP = 8 };
 
 static spelled peek(const sensitive_search *search, size_t at)
 {
@@ -144,12 +145,32 @@ static bool is_secret_word(span word)
     return rest.length >= LEAST_SECRET_BYTES && !span_has(rest, '_');
 }
 
+/* By chance, some of a UUID's groups are all digits, and others read as a label, such as "a2cc". */
+static bool skip_uuid(sensitive_search *search, size_t start)
+{
+    static const char shape[] = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
+    span rest = span_after(search->text, start);
+    size_t length = sizeof shape - 1;
+    if (rest.length < length)
+        return false;
+    for (size_t i = 0; i < length; i++)
+        if (shape[i] == '-' ? rest.bytes[i] != '-' : !isxdigit((unsigned char)rest.bytes[i]))
+            return false;
+    if (is_of_word(peek(search, start + length).character))
+        return false;
+    search->at = start + length;
+    search->run_end = 0;
+    return true;
+}
+
 static sensitive_part take_word(sensitive_search *search, bool is_number)
 {
     size_t start = search->at;
     bool is_fraction = start >= 2 && search->text.bytes[start - 1] == '.' &&
                        is_digit(search->text.bytes[start - 2]);
     sensitive_part found = { SENSITIVE_NONE, start, start };
+    if (skip_uuid(search, start))
+        return found;
     if (is_number && !is_fraction)
         found = judge_number(search);
     search->at = found.end;
@@ -162,6 +183,9 @@ static sensitive_part take_word(sensitive_search *search, bool is_number)
     found.end = search->at;
     bool is_group = has_digit || (search->run_end != 0 && search->run_end + 1 == start &&
                                   isupper((unsigned char)search->text.bytes[start]));
+    /* A UUID may follow a prefix, as in "inv_". */
+    if (found.end - start > UUID_FIRST_GROUP && skip_uuid(search, found.end - UUID_FIRST_GROUP))
+        return (sensitive_part){ SENSITIVE_NONE, start, start };
     search->run_end = is_group && found.end - start == GROUP_DIGITS ? found.end : 0;
     if ((search->wanted & SENSITIVE_SECRET) != 0 && found.end - start > LEAST_SECRET_BYTES &&
         is_secret_word(between(search, start, found.end)))

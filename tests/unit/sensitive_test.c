@@ -45,6 +45,7 @@ static void card_data_is_refused_and_not_repeated(void)
         "{'0_id': 'x', '" CARD "': true}",
         "{'raw': '{\\'number\\':\\'" CARD "\\'}'}",
         "{'form': 'a_id=1&card%5Bnumber%5D=4242+4242+4242+4242'}",
+        "{'note': '6c1f4f4b-e21b-4f1c-a2cc-284974308223, " CARD "'}",
         "{'cvc': '737'}",
         "{'card': {'CVV2': 737}}",
         "{'securityCode': '7373'}",
@@ -73,6 +74,8 @@ static void what_only_resembles_card_data_is_taken(void)
         "{'x': 'GB29 4242 4242 4242 4242', 'y': '4242 4242 4242 4242 4242'}",
         "{'rate': 0." CARD ", 'x': '" CARD "42', 'japan': '4222222222222'}",
         "{'client_secret': 'ours to send'}",
+        "{'x': '3ddc9ffa-c746-426c-8570-450778547190'}",
+        "{'x': 'inv_10f69412-8daa-44cc-9576-795271979882'}",
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         fault problem;
@@ -123,6 +126,8 @@ static void no_ordinary_id_is_refused(void)
         { "x", "1###############" },             /* microseconds */
         { "x", "20############" },               /* a date and time */
         { "x", "N############" },                /* EAN-13 */
+        { "x", "6c1f4f4b-e21b-4f1c-A2CC-############" },
+        { "card", "pm_6c1f4f4b-e21b-4f1c-a2cc-############" },
         { "x", "+49###########" },
         { "x", "DE####################" },
         { "x", "DE## #### #### #### #### ##" },
