@@ -188,7 +188,13 @@ async function watch(page) {
   await page.unrouteAll({ behavior: "wait" });
   await awaitHeading(page, "No money is stuck");
   await page.route("**/v1/status", async (route) => {
-    const postgres = { member: false, trouble: null, silent_machines: 1, silent_names: "pay-2" };
+    const postgres = {
+      member: false,
+      trouble: null,
+      silent_machines: 1,
+      silent_names: "pay-2",
+      has_unclaimed_rows: false,
+    };
     await route.fulfill({ json: { ...(await (await route.fetch()).json()), postgres } });
   });
   await awaitHeading(page, "Money is stuck");
