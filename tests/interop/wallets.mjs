@@ -151,7 +151,7 @@ function wechatpay() {
       const params = Object.fromEntries(searchParams);
       const { status, data } = await client
         .request(pathname, method, body ? JSON.parse(body) : undefined, { params })
-        .catch((error) => {
+        .then(undefined, (error) => {
           if (!["ORDER_NOT_EXIST", "RESOURCE_NOT_EXISTS"].includes(error.response?.data.code))
             throw error;
           return error.response;
