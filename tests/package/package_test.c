@@ -19,18 +19,28 @@ static void install_here(void)
     shell("PREFIX=$PWD/prefix \"$CHECKOUT/scripts/install\" \"$0\"");
 }
 
+/* Adds them to the file "metrics". */
+static void collect_metrics(void)
+{
+    write_file("scraped", api_get("/metrics").body);
+    assert_string_equal(shell("promtool check metrics <scraped && cat scraped >>metrics"), "");
+}
+
 static void promtool_accepts_the_metrics_and_each_is_documented_and_alerts_use_no_other(void)
 {
     sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url,
-              .more = formatted("%s%s",
-                                notify_section("shop", formatted("%s/sandbox/hook", bank.url), ""),
-                                postgres_section("a", free_port(), "")));
+    const char *shop = notify_section("shop", formatted("%s/sandbox/hook", bank.url), "");
+    CONFIGURE(.url = bank.url, .more = shop);
     submit_many("job", 5, "");
-    serve();
+    process *service = serve();
     await_outcomes();
-    write_file("metrics", api_get("/metrics").body);
-    assert_string_equal(shell("promtool check metrics <metrics"), "");
+    collect_metrics();
+    stop(service, SIGTERM);
+    /* Only now, since no job is sent while its database cannot be reached. */
+    CONFIGURE(.url = bank.url,
+              .more = formatted("%s%s", shop, postgres_section("a", free_port(), "")));
+    serve();
+    collect_metrics();
     shell("for name in $(awk '/^# TYPE/ { print $3 }' metrics); do"
           "  grep -qw $name \"$CHECKOUT/docs/operations.md\" || { echo $name; exit 1; }; done");
     shell("for name in $(grep -o 'bursar_[a-z_]*' \"$CHECKOUT/conf/prometheus/alerts.yml\"); do"
