@@ -5,13 +5,14 @@
 #pragma once
 
 #include "core/fact.h"
+#include "core/statement.h"
 
 /* What the gateway's statements say of a job. */
 typedef struct {
     attempt_set listed; /* the attempts under whose keys they have a payment */
-    /* They are whole from the beginning of its blind spot until this time, and have no row that
-     * could be its own or, for a refund, another of its charge. 0 if not. */
-    wall_time clear_until;
+    /* From the beginning of its blind spot. Nowhere, if they have a row that could be its own or,
+     * for a refund, another of its charge. */
+    statement_reach clear;
 } statement_evidence;
 
 /* All that is known from outside the job. */

@@ -129,20 +129,21 @@ bool periods_cover(period *periods, size_t count, period wanted)
     return false;
 }
 
-wall_time periods_reach(lagging_period *periods, size_t count, wall_time from)
+statement_reach periods_reach(evidence_period *periods, size_t count, wall_time from)
 {
     /* Each begins with its period. */
     if (count > 0)
         qsort(periods, count, sizeof *periods, compare_beginnings);
-    int64_t reached = from.unix_ms;
-    wall_time complete = { 0 };
-    for (size_t i = 0; i < count && periods[i].covered.from.unix_ms <= reached; i++) {
+    int64_t covered = from.unix_ms;
+    statement_reach reach = { .until = { 0 } };
+    for (size_t i = 0; i < count && periods[i].covered.from.unix_ms <= covered; i++) {
         int64_t end = periods[i].covered.to.unix_ms;
-        reached = end > reached ? end : reached;
-        if (end - periods[i].lag.ms > from.unix_ms && end - periods[i].lag.ms > complete.unix_ms)
-            complete.unix_ms = end - periods[i].lag.ms;
+        wall_time until = { end - periods[i].lag.ms };
+        covered = end > covered ? end : covered;
+        if (until.unix_ms > from.unix_ms && until.unix_ms > reach.until.unix_ms)
+            reach = (statement_reach){ until, periods[i].reconciled };
     }
-    return complete;
+    return reach;
 }
 
 static bool holds(period outer, period inner)

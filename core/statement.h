@@ -89,16 +89,22 @@ coverage coverage_of(period own, period *others, size_t count);
 /* Whether the periods cover all of `wanted`, with no gap however small. Sorts them. */
 bool periods_cover(period *periods, size_t count, period wanted);
 
-/* A statement's period, and how much later than it was made the statement may date a payment. */
+/* A statement that is evidence of what was not paid. */
 typedef struct {
     period covered;
-    duration lag;
-} lagging_period;
+    duration lag; /* how much later than it was made it may date a payment */
+    steady_time reconciled;
+} evidence_period;
 
-/* Until when they have every payment that was made from `from` on; 0 if none has `from`. Sorts
- * them.
+/* How far statements have every payment, and when the last of them was reconciled. 0 for nowhere.
  */
-wall_time periods_reach(lagging_period *periods, size_t count, wall_time from);
+typedef struct {
+    wall_time until;
+    steady_time reconciled;
+} statement_reach;
+
+/* From `from` on, with no gap. Sorts them. */
+statement_reach periods_reach(evidence_period *periods, size_t count, wall_time from);
 
 typedef enum {
     ABSENCE_ELSEWHERE, /* it is no business of this statement */

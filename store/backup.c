@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "store/copies.h"
+#include "store/settings_log.h"
 #include "store/upgrade.h"
 
 /* The plain way of copying holds the write lock for a moment, and for good if the target stalls. */
@@ -27,6 +28,8 @@ static bool mark_as_copy(ledger *copy, clock_reading taken, fault *problem)
     if (open == NULL)
         return false;
     upgrade_format(open);
+    /* The ledger may not have run under them yet, and may go on to. */
+    settings_log_note(open);
     ledger_identity identity = copy->identity;
     identity.copied = taken;
     draft_set_identity(open, &identity);
@@ -47,6 +50,7 @@ bool backup_write(ledger *book, const char *path, verification *found, fault *pr
         copy_file(book, path, true, problem) ? draft_open(path, LEDGER_WRITE, problem) : NULL;
     if (copy == NULL)
         return false;
+    ledger_set_rules(copy, &book->rules);
     ledger_set_clock(copy, book->read_clock, book->clock_source);
     bool done = mark_as_copy(copy, taken, problem) && verify_ledger(copy, found, problem);
     ledger_close(copy);

@@ -60,8 +60,8 @@ statement_evidence evidence_gather(transaction *open, const job *subject, const 
     wall_time since = { spot->first_wall.unix_ms - STATEMENT_CLOCK_SLACK.ms };
     uint32_t attempts = attempts_to_check(&open->head, subject, happened->kind);
     if (blind_spot_exists(spot) && !job_is_paid(subject)) {
-        found.clear_until = reconciliations_reach(open, &subject->request.gateway, since);
-        if (found.clear_until.unix_ms != 0 || (attempts > 0 && open->head.has_unknown_key) ||
+        found.clear = reconciliations_reach(open, &subject->request.gateway, since);
+        if (found.clear.until.unix_ms != 0 || (attempts > 0 && open->head.has_unknown_key) ||
             fact_is_manual(happened->kind))
             attempts = MOST_ATTEMPTS;
     }
@@ -70,8 +70,8 @@ statement_evidence evidence_gather(transaction *open, const job *subject, const 
     key_check check = { .open = open, .subject = subject };
     check_keys(&check, around, attempts);
     found.listed = check.paid;
-    if (found.clear_until.unix_ms != 0 &&
+    if (found.clear.until.unix_ms != 0 &&
         (check.any || untraced_may_concern(open, subject, around->charge, since)))
-        found.clear_until = (wall_time){ 0 };
+        found.clear = (statement_reach){ .until = { 0 } };
     return found;
 }

@@ -17,6 +17,7 @@ static const record_field reconciliation_fields[] = {
     RECORD_FIELD(RECORD_SPAN, reconciliation, summary, 0),
     RECORD_FIELD(RECORD_BOOL, reconciliation, is_evidence, 0),
     RECORD_FIELD(RECORD_SIGNED, reconciliation, lag.ms, 0),
+    RECORD_FIELD(RECORD_SIGNED, reconciliation, kept_at.ms, 0),
 };
 const record_schema reconciliation_schema = RECORD_SCHEMA_WITH_SPANS(reconciliation_fields);
 
@@ -115,7 +116,9 @@ bool reconciliations_keep(transaction *open, const reconciliation *run, span dif
         return false;
     table_key key;
     numbered_key(&key, TAG_RECONCILIATION, run->number);
-    table_write(open, TABLE_META, &key, &reconciliation_schema, run);
+    reconciliation dated = *run;
+    dated.kept_at = open->now.steady;
+    table_write(open, TABLE_META, &key, &reconciliation_schema, &dated);
     numbered_key(&key, TAG_DIFFERENCES, run->number);
     table_write(open, TABLE_META, &key, &kept_differences_schema,
                 &(kept_differences){ differences });
@@ -150,25 +153,26 @@ coverage reconciliations_around(transaction *open, const party_name *gateway, pe
     return found;
 }
 
-static wall_time find_reach(transaction *open, const party_name *gateway, wall_time from)
+static statement_reach find_reach(transaction *open, const party_name *gateway, wall_time from)
 {
     buffer runs = { 0 };
     for (reconciliation run = { .number = 0 }; next_of_gateway(open, gateway, &run);)
         if (run.is_evidence)
-            buffer_add(&runs, &(lagging_period){ run.covered, run.lag }, sizeof(lagging_period));
-    wall_time reach = periods_reach((lagging_period *)(void *)runs.bytes,
-                                    runs.length / sizeof(lagging_period), from);
+            buffer_add(&runs, &(evidence_period){ run.covered, run.lag, run.kept_at },
+                       sizeof(evidence_period));
+    statement_reach reach = periods_reach((evidence_period *)(void *)runs.bytes,
+                                          runs.length / sizeof(evidence_period), from);
     buffer_free(&runs);
     return reach;
 }
 
-wall_time reconciliations_reach(transaction *open, const party_name *gateway, wall_time from)
+statement_reach reconciliations_reach(transaction *open, const party_name *gateway, wall_time from)
 {
     if (strcmp(open->reach.gateway.text, gateway->text) != 0 ||
         open->reach.from.unix_ms != from.unix_ms) {
         open->reach.gateway = *gateway;
         open->reach.from = from;
-        open->reach.to = find_reach(open, gateway, from);
+        open->reach.found = find_reach(open, gateway, from);
     }
-    return open->reach.to;
+    return open->reach.found;
 }

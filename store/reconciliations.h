@@ -19,6 +19,7 @@ typedef struct {
     span summary;     /* a JSON object, as the API and the event give it */
     bool is_evidence; /* what it lacks was not paid, as far as can be told */
     duration lag;     /* a payment made this close to its end may be on the next statement */
+    steady_time kept_at;
 } reconciliation;
 
 typedef struct {
@@ -49,7 +50,5 @@ bool reconciliations_keep(transaction *open, const reconciliation *run, span dif
 bool reconciliations_cover(transaction *open, const party_name *gateway, wall_time from,
                            wall_time to);
 coverage reconciliations_around(transaction *open, const party_name *gateway, period own);
-/* Until when all that was paid from `from` on is in the runs that are evidence; 0 if none has
- * `from`.
- */
-wall_time reconciliations_reach(transaction *open, const party_name *gateway, wall_time from);
+/* Of the runs that are evidence. */
+statement_reach reconciliations_reach(transaction *open, const party_name *gateway, wall_time from);

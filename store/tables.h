@@ -6,6 +6,7 @@
 #include <lmdb.h>
 #include <msgpack.h>
 
+#include "core/statement.h"
 #include "store/head.h"
 #include "store/notices.h"
 #include "store/record.h"
@@ -46,7 +47,7 @@ struct transaction {
     struct {
         party_name gateway;
         wall_time from;
-        wall_time to;
+        statement_reach found;
     } reach; /* the last result of reconciliations_reach */
 };
 

@@ -16,7 +16,7 @@
 #include "store/folder.h"
 
 typedef struct {
-    const char *folder;
+    const settings *config;
     bool is_export;
     const char *target; /* NULL for standard output */
     file_path draft;    /* beside it */
@@ -67,8 +67,10 @@ static bool write_export(ledger *book, copying *work, fault *problem)
 static bool copy_out(void *task, fault *problem)
 {
     copying *work = task;
+    rulebook rules;
+    settings_rulebook(work->config, &rules);
     ledger *book = may_be_replaced(work, problem)
-                       ? ledger_open(work->folder, &(rulebook){ 0 }, problem)
+                       ? ledger_open(work->config->data_dir, &rules, problem)
                        : NULL;
     bool done = book != NULL &&
                 (work->is_export ? write_export(book, work, problem)
@@ -79,7 +81,7 @@ static bool copy_out(void *task, fault *problem)
 
 static bool begin_file(copying *work, fault *problem)
 {
-    if (is_in_folder(work->target, work->folder))
+    if (is_in_folder(work->target, work->config->data_dir))
         return FAIL(problem, FAULT_INVALID,
                     "%s is in the ledger's own folder; put it elsewhere, best on another disk",
                     work->target);
@@ -141,7 +143,7 @@ static bool take_copy(invocation *given, copying *work, fault *problem)
 
 static bool back_up(invocation *given, fault *problem)
 {
-    copying work = { .folder = given->config->data_dir, .target = given->arguments[0] };
+    copying work = { .config = given->config, .target = given->arguments[0] };
     if (strcmp(work.target, "-") == 0)
         return usage_fault(
             given, problem,
@@ -151,7 +153,7 @@ static bool back_up(invocation *given, fault *problem)
 
 static bool export_ledger(invocation *given, fault *problem)
 {
-    copying work = { .folder = given->config->data_dir, .is_export = true, .file = STDOUT_FILENO };
+    copying work = { .config = given->config, .is_export = true, .file = STDOUT_FILENO };
     if (given->argument_count > 0 && strcmp(given->arguments[0], "-") != 0)
         work.target = given->arguments[0];
     return take_copy(given, &work, problem);

@@ -61,12 +61,12 @@ static bool repeats_last_answer(const step *at)
 {
     const fact *happened = at->happened;
     const answer *said = &happened->answer;
-    if (happened->kind != FACT_ANSWER || at->to_do->stale || !is_undecided(at))
+    if (happened->kind != FACT_ANSWER || at->to_do->stale)
         return false;
     uint64_t last = at->status->last_heard;
     uint64_t seed = (uint64_t)happened->particulars.http_status * VERDICTS + said->verdict;
     at->status->last_heard =
-        happened->lease.call != CALL_QUERY
+        happened->lease.call != CALL_QUERY || !is_undecided(at)
             ? 0
             : XXH3_64bits_withSeed(said->code.text, strlen(said->code.text), seed) | 1;
     return last != 0 && last == at->status->last_heard;

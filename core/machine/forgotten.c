@@ -203,11 +203,13 @@ void account_for(const step *at)
 /* Whether statements have all that a send which ended at `end` could have done. */
 static bool statements_reach(const step *at, steady_time end)
 {
-    wall_time until = at->around->stated.clear_until;
+    statement_reach clear = at->around->stated.clear;
     /* Steady time leaves out the time that the machine was off, so this errs on the late side. */
     int64_t end_ms = at->now.wall.unix_ms - (at->now.steady.ms - end.ms);
-    return until.unix_ms != 0 && at->subject->request.kind != KIND_CALL &&
-           until.unix_ms >= end_ms + at->policy->order_lifetime.ms;
+    /* A wall clock that is behind must not make an old statement pass for a new one. */
+    return clear.until.unix_ms != 0 && at->subject->request.kind != KIND_CALL &&
+           clear.reconciled.ms >= end.ms &&
+           clear.until.unix_ms >= end_ms + at->policy->order_lifetime.ms;
 }
 
 void weigh_statements(const step *at)
@@ -268,7 +270,8 @@ static bool waits_for_its_charge(const step *at)
 {
     const job *charge = at->around->charge;
     return charge != NULL && !job_state_is_unpaid(charge->status.state) &&
-           (charge->status.gateway_id.text[0] == '\0' || !job_is_paid(charge));
+           (charge->status.gateway_id.text[0] == '\0' ||
+            (job_state_is_open(charge->status.state) && !job_is_paid(charge)));
 }
 
 /* Proof is preferred to a replay, and a replay waits for all that a first send does: the job may

@@ -259,8 +259,8 @@ static bool may_be_called_unpaid(const step *at, fault *problem)
     if (!is_undecided(at) || at->current->last_send_end.ms == 0 || wait.ms <= 0)
         return true;
     refuse(at, problem, "its last send may still arrive");
-    fault_set(problem, FAULT_CONFLICT, "%s; settle_time passes in %s", problem->text,
-              duration_format(SECONDS((wait.ms + 999) / 1000)).text);
+    fault_set(problem, FAULT_CONFLICT, "%s; settle_time passes in %s; look it up again then",
+              problem->text, duration_format(SECONDS((wait.ms + 999) / 1000)).text);
     return false;
 }
 

@@ -69,13 +69,19 @@ static void with_queries_alone_every_job_is_found_paid(void)
 
 static void with_live_keys_alone_every_job_is_replayed(void)
 {
-    restore_and_run_again(PROMISES_KEYS, "--query-window none", SECONDS(0), "succeeded");
+    restore_and_run_again(PROMISES_KEYS "keeps_declines = true\n", "--query-window none",
+                          SECONDS(0), "succeeded");
+}
+
+static void with_live_keys_that_may_forget_a_decline_every_job_goes_to_review(void)
+{
+    restore_and_run_again(PROMISES_KEYS, "--query-window none", SECONDS(0), "review");
 }
 
 static void with_expired_keys_alone_every_job_goes_to_review(void)
 {
-    restore_and_run_again(SHORT_KEYS, "--idempotency-window 3s --query-window none", SECONDS(3),
-                          "review");
+    restore_and_run_again(SHORT_KEYS "keeps_declines = true\n",
+                          "--idempotency-window 3s --query-window none", SECONDS(3), "review");
 }
 
 static void with_queries_that_have_forgotten_too_every_job_goes_to_review(void)
@@ -135,8 +141,9 @@ static void a_recovery_shows_until_it_is_ended_and_every_step_is_on_record(void)
     assert_exit(bursar("restore copy --reason 'disk failed'"), 0);
     assert_contains(assert_exit(bursar("status"), 0)->out, "not yet reconciled");
     assert_contains(assert_exit(bursar("end-recovery"), 1)->err, "no statement of gateway main");
+    assert_exit(bursar("end-recovery --yes"), 1);
     assert_at(status_now(), "recovery.unreconciled.0", "main");
-    assert_exit(bursar("end-recovery --yes --reason checked"), 0);
+    assert_exit(bursar("end-recovery --all-submitted --reason checked"), 0);
     assert_at(status_now(), "recovery", "null");
     assert_at(status_now(), "gateways.0.paused", "true");
     assert_exit(bursar("resume --reason 'all clear'"), 0);
@@ -158,7 +165,7 @@ static void a_backup_is_no_ledger_and_replaces_only_a_backup(void)
     assert_no_draft_is_left();
     assert_return_code(rename("ledger/ledger.mdb", "plain"), errno);
     write_bytes("ledger/ledger.mdb", read_bytes("copy"));
-    assert_contains(assert_exit(bursar("run"), 1)->err, "use `bursar restore`");
+    assert_contains(assert_exit(bursar("run"), 1)->err, "`bursar recover`");
     assert_return_code(unlink("ledger/ledger.mdb"), errno);
     assert_contains(assert_exit(bursar("restore plain"), 2)->err, "--since");
     assert_exit(bursar("restore plain --since 2020-01-01T00:00:00Z"), 0);
@@ -203,7 +210,7 @@ static void an_export_that_is_cut_short_or_changed_leaves_no_ledger(void)
     CONFIGURE(.url = bank.url);
     submit_many("job", JOBS, "");
     assert_exit(bursar("run"), 0);
-    const char *before = dumped(shown("job-7"));
+    json_t *before = shown("job-7");
     const char *whole = assert_exit(bursar("export"), 0)->out;
     lose_the_ledger();
     size_t last_line = (size_t)(strstr(whole, "{\"record\":\"end\"") - whole);
@@ -219,7 +226,10 @@ static void an_export_that_is_cut_short_or_changed_leaves_no_ledger(void)
     write_file("whole", whole);
     assert_exit(
         process_start((launch){ .words = split_words("bursar import -"), .input = "whole" }), 0);
-    assert_string_equal(dumped(shown("job-7")), before);
+    json_t *after = shown("job-7");
+    assert_true(integer_at(after, "version") > integer_at(before, "version"));
+    json_object_set(after, "version", value_at(before, "version"));
+    assert_string_equal(dumped(after), dumped(before));
     assert_at(status_now(), "gateways.0.paused", "true");
     assert_int_equal(json_array_size(all_events()), JOBS + 1);
 }
@@ -292,6 +302,7 @@ int main(void)
         SYSTEM_TEST(with_expired_keys_and_queries_every_job_is_found_paid),
         SYSTEM_TEST(with_queries_alone_every_job_is_found_paid),
         SYSTEM_TEST(with_live_keys_alone_every_job_is_replayed),
+        SYSTEM_TEST(with_live_keys_that_may_forget_a_decline_every_job_goes_to_review),
         SYSTEM_TEST(with_expired_keys_alone_every_job_goes_to_review),
         SYSTEM_TEST(with_queries_that_have_forgotten_too_every_job_goes_to_review),
         SYSTEM_TEST(with_no_promises_every_job_goes_to_review),

@@ -408,6 +408,7 @@ static void a_payment_that_was_prepared_since_is_found_by_preparing_again_or_not
     at->rules.gateways[0].policy.terms.prepares = true;
     at->rules.gateways[0].policy.keeps_declines = true;
     terms_seal(&at->rules.gateways[0].policy.terms);
+    desk_commit(at);
     desk_charge(at, "a b", "");
     back_up(at);
     restore(at);
