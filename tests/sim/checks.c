@@ -167,11 +167,15 @@ static bool has_cause_for_review(const world *sim, const sim_job *subject, revie
     case REVIEW_MISMATCH:
         return subject->was_crossed;
     case REVIEW_LATE_SUCCESS:
-        return subject->was_crossed || was_reversed;
+        /* Late news that a key was accepted, when a person's verdict did not retire it. */
+        return subject->was_crossed || was_reversed ||
+               (subject->was_resolved && gateway->policy->keeps_declines);
     case REVIEW_SECOND_SUCCESS:
         return subject->was_crossed || was_reversed || subject->was_adopted;
     case REVIEW_REVERSED:
         return was_reversed;
+    case REVIEW_LISTED:
+        return subject->was_listed;
     case REVIEW_ADOPTED:
         return subject->was_adopted;
     case REVIEW_COMPENSATION_FAILED:

@@ -196,6 +196,7 @@ static void serve_send(world *sim, const exchange *made, answer *said)
     else
         execute(sim, made);
     describe(about->latest, said);
+    said->is_replay = remembered;
 }
 
 static void serve_query(world *sim, const exchange *made, answer *said)
@@ -301,7 +302,8 @@ void gateway_serve(world *sim, exchange *made)
           verdict_name(said.verdict));
     if (!made->is_awaited)
         return;
-    made->is_crossed = strikes(sim, MISHAP_CROSSED_ANSWER);
+    /* That would begin a recovery, which the second story has. */
+    made->is_crossed = !made->is_spot_check && strikes(sim, MISHAP_CROSSED_ANSWER);
     made->said = made->is_crossed ? crossed_answer(sim, subject) : said;
     if (made->said.verdict == VERDICT_NOT_EXECUTED)
         made->cause = TROUBLE_THROTTLING;

@@ -3,15 +3,16 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "store/backup.h"
 #include "store/folder.h"
+#include "store/forget.h"
 #include "store/gateways.h"
 #include "store/jobs.h"
 #include "store/leases.h"
 #include "store/order.h"
 #include "store/recovery.h"
+#include "store/settings_log.h"
 
-enum { ROUNDS = 160, MOST_CALM_ROUNDS = 2000, MOST_IN_FLIGHT = 16 };
+enum { ROUNDS = 160, MOST_CALM_ROUNDS = 4000, MOST_IN_FLIGHT = 16 };
 
 static bool place_anywhere(void *worker, fence number, board_place *place)
 {
@@ -26,7 +27,7 @@ static void take_job(void *worker, const job *leased, const job *charge)
     const job_request *asked = &leased->request;
     bool is_first = asked->order_key.text[0] == '\0' ||
                     order_first(story->open, &asked->order_key).value == leased->number.value;
-    bool is_replay = leased->status.current.doubt && !leased->status.current.presumed;
+    bool is_replay = leased->status.current.doubt && !job_is_presumed(leased);
     if (call_is_toward_payment(leased->status.lease.call)) {
         REQUIRE(story->is_resumed, story->sim, NULL, "\"%s\" is sent before a resume",
                 asked->id.text);
@@ -75,88 +76,27 @@ void lives_lease_all(lives *story)
     deliver(story, &request);
 }
 
-void lives_take_backup(lives *story)
-{
-    world *sim = story->sim;
-    file_path path = folder_file(sim->folder, "backup");
-    verification *found = world_allocate(sim, sizeof *found);
-    fault problem;
-    FILE *file = must_have(fopen(path.text, "we"));
-    story->has_backup = true;
-    story->is_export = one_in(sim, 3);
-    REQUIRE(story->is_export ? export_write(sim->book, file, found, &problem)
-                             : backup_write(sim->book, path.text, found, &problem),
-            sim, NULL, "%s", problem.text);
-    (void)fclose(file);
-    TRACE(sim, "a backup is taken");
-    REQUIRE(verification_is_clean(found), sim, NULL, "%s", found->damage.told[0]);
-}
-
-void lives_restore(lives *story, wall_time began)
-{
-    world *sim = story->sim;
-    file_path path = folder_file(sim->folder, "backup");
-    restoration *wanted = world_allocate(sim, sizeof *wanted);
-    wanted->backup = story->has_backup && !story->is_export ? path.text : NULL;
-    wanted->export =
-        story->has_backup && story->is_export ? must_have(fopen(path.text, "re")) : NULL;
-    wanted->export_name = path.text;
-    wanted->since = story->has_backup ? (wall_time){ 0 } : began;
-    wanted->rules = &sim->rules;
-    wanted->read_clock = clocks_read;
-    wanted->clock_source = sim;
-    fault problem;
-    REQUIRE(ledger_restore(sim->folder, wanted, &problem), sim, NULL, "%s: %s", problem.text,
-            wanted->found.damage.told[0]);
-    if (wanted->export != NULL)
-        (void)fclose(wanted->export);
-    sim->counts->facts[FACT_FORGOTTEN] += wanted->in_doubt;
-    sim->counts->sights[wanted->export != NULL ? SIGHT_IMPORT : SIGHT_RESTORE]++;
-}
-
-static void lose_the_ledger(lives *story, wall_time began)
-{
-    world *sim = story->sim;
-    TRACE(sim, "the ledger is lost");
-    ledger_close(sim->book);
-    sim->book = NULL;
-    unlink(folder_file(sim->folder, "ledger.mdb").text);
-    buffer_cut(&story->in_flight, 0);
-    int64_t away_ms = roll(sim, 1, one_in(sim, 4) ? 200000 : 3000);
-    sim->now += away_ms;
-    if (one_in(sim, 2))
-        clocks_boot(sim, away_ms);
-    lives_restore(story, began);
-    world_open_ledger(sim);
-    story->is_resumed = false;
-    story->retention = (pruning){ .in_pass = false };
-
-    /* Nothing but the clock tells one restore of a backup from an earlier one. */
-    story->restored_by_a_wrong_clock |= sim->wall_error_ms != 0;
-    if (story->restored_by_a_wrong_clock)
-        return;
-    transaction *open = world_begin(sim, LEDGER_READ, false);
-    event told = { .kind = EVENT_JOB };
-    fault problem;
-    REQUIRE(events_read(open, events_next(open, story->highest_event), &told, &problem) &&
-                told.kind == EVENT_LEDGER_RESTORED,
-            sim, NULL, "always told: a reader of the feed misses what follows a restore");
-    world_end(sim, open);
-}
-
 static void recover(lives *story, bool calm)
 {
     world *sim = story->sim;
-    if (!story->is_resumed && (calm || one_in(sim, 4))) {
+    recovery_figures recovery = recovery_measure(story->open);
+    if (story->awaits_alarm && recovery.active) {
+        story->awaits_alarm = story->is_resumed = false;
+        sim->counts->sights[SIGHT_ROLLBACK_NOTICED]++;
+    }
+    REQUIRE(recovery.failed_spot_check.text[0] == '\0' || story->copy != COPY_NONE, sim, NULL,
+            "a spot check has raised a false alarm");
+    forget_jobs(story->open, 1 + pick(sim, 40), (span){ 0 }, (span){ 0 });
+    if (calm || one_in(sim, 4)) {
         for (uint32_t i = 0; i < sim->rules.gateway_count; i++)
             gateways_pause(story->open, &sim->rules.gateways[i].name, false, (span){ 0 },
                            (span){ 0 });
         story->is_resumed = true;
     }
-    if (!one_in(sim, 8) && (!calm || !recovery_measure(story->open).active))
+    if (!one_in(sim, 8) && (!calm || !recovery.active))
         return;
     lives_submit_all_again(story);
-    if (calm || one_in(sim, 2))
+    if ((calm || one_in(sim, 2)) && !forget_has_jobs_left(story->open))
         recovery_end(story->open);
 }
 
@@ -166,21 +106,30 @@ static bool play_round(lives *story, bool calm)
     world *sim = story->sim;
     sim->now += roll(sim, 1, story->in_flight.length > 0 ? 900 : 6000);
     story->open = world_begin(sim, LEDGER_WRITE, false);
+    settings_log_note(story->open);
     lives_make_calls(story);
     if (!calm && one_in(sim, 3))
         lives_submit_new(story);
     recover(story, calm);
-    lives_operate(story, calm);
+    /* What a ledger decides before it has noticed a rollback, it decides on what it knows. */
+    if (!story->awaits_alarm && one_in(sim, 12))
+        lives_reconcile(story);
+    if (!story->awaits_alarm)
+        lives_operate(story, calm);
     leases_pass_deadlines(story->open);
     retention_step(story->open, story->keep, &story->retention);
     lives_lease_all(story);
     story->highest_event = events_last(story->open);
-    bool settled = true;
-    for (job_state state = 0; state < JOB_STATES && calm; state++)
-        settled &= job_state_is_final(state) ||
-                   jobs_next(story->open, &(job_filter){ .has_state = true, .state = state },
-                             (job_number){ 0 })
-                           .value == 0;
+    job open_job = { .number = { 0 } };
+    for (job_state state = 0; state < JOB_STATES && calm && open_job.number.value == 0; state++)
+        if (!job_state_is_final(state))
+            open_job.number = jobs_next(
+                story->open, &(job_filter){ .has_state = true, .state = state }, (job_number){ 0 });
+    bool settled =
+        open_job.number.value == 0 && !story->awaits_alarm && !recovery_measure(story->open).active;
+    if (calm && jobs_read(story->open, open_job.number, &open_job, &(fault){ 0 }))
+        TRACE(sim, "\"%s\" is still %s, hold %d", open_job.request.id.text,
+              job_state_name(open_job.status.state), open_job.status.hold);
     world_end(sim, story->open);
     return settled;
 }
@@ -198,7 +147,7 @@ static void audit(lives *story)
         REQUIRE(jobs_find(open, &own->asked.id, &stored, &problem), sim, NULL, "%s", problem.text);
         bool has_paid = lives_payment_of(story, &own->asked.id, &paid) != NULL;
         REQUIRE(job_state_is_unpaid(stored.status.state)
-                    ? !has_paid || own->was_moved_on
+                    ? !has_paid
                     : strcmp(paid.text, stored.status.gateway_id.text) == 0,
                 sim, NULL, "never guessed: \"%s\" is %s, and its payment is \"%s\"",
                 own->asked.id.text, job_state_name(stored.status.state), paid.text);
@@ -213,6 +162,7 @@ void lives_begin(world *sim)
     bool created = false;
     fault problem;
     unlink(folder_file(sim->folder, "ledger.mdb").text);
+    unlink(folder_file(sim->folder, "witness").text);
     REQUIRE(ledger_create(sim->folder, &created, &problem), sim, NULL, "%s", problem.text);
     for (uint32_t i = 0; i < sim->rules.gateway_count; i++) {
         policy *rules = &sim->rules.gateways[i].policy;
@@ -230,6 +180,8 @@ void lives_end(lives *story)
     ledger_close(story->sim->book);
     buffer_free(&story->bookings);
     buffer_free(&story->late);
+    buffer_free(&story->verdicts);
+    buffer_free(&story->snapshot);
     buffer_free(&story->in_flight);
 }
 
@@ -239,14 +191,18 @@ void lives_run(world *sim)
     story->sim = sim;
     story->is_resumed = true;
     story->keep.ms = one_in(sim, 2) ? roll(sim, 1000, 60000) : 0;
+    story->hides_declines = one_in(sim, 2);
+    story->marks_replays = one_in(sim, 2);
+    story->omits_keys = one_in(sim, 4);
     wall_time began = clocks_wall(sim);
     lives_begin(sim);
     for (uint32_t round = 0; round < ROUNDS; round++) {
         play_round(story, false);
-        if (one_in(sim, 30))
-            lives_take_backup(story);
+        /* A copy of a ledger that has yet to notice its rollback hides that for good. */
+        if (one_in(sim, 20) && !story->awaits_alarm)
+            (one_in(sim, 2) ? lives_take_backup : lives_take_snapshot)(story);
         else if (one_in(sim, 50))
-            lose_the_ledger(story, began);
+            lives_lose_the_ledger(story, began);
         else if (one_in(sim, 20) && !clocks_read(sim).wall_synchronised)
             clocks_correct(sim);
     }

@@ -6,27 +6,27 @@
 #include "store/apply.h"
 #include "tests/sim/lives.h"
 
-static booking *booking_at(const lives *story, size_t index)
+booking *lives_booking_at(const lives *story, size_t index)
 {
     return index < story->bookings.length / sizeof(booking)
                ? (booking *)(void *)story->bookings.bytes + index
                : NULL;
 }
 
-static gateway_id id_of(const lives *story, const booking *entry)
+gateway_id lives_id_of(const lives *story, const booking *entry)
 {
     gateway_id id;
-    snprintf(id.text, sizeof id.text, "%td", entry - booking_at(story, 0));
+    snprintf(id.text, sizeof id.text, "%td", entry - lives_booking_at(story, 0));
     return id;
 }
 
 const booking *lives_payment_of(const lives *story, const job_id *id, gateway_id *named)
 {
     const booking *entry = NULL;
-    for (size_t i = 0; (entry = booking_at(story, i)) != NULL; i++)
-        if (entry->outcome == VERDICT_SUCCEEDED && strcmp(entry->job.text, id->text) == 0)
+    for (size_t i = 0; (entry = lives_booking_at(story, i)) != NULL; i++)
+        if (entry->outcome == VERDICT_SUCCEEDED && strcmp(entry->asked.id.text, id->text) == 0)
             break;
-    *named = entry != NULL ? id_of(story, entry) : (gateway_id){ "" };
+    *named = entry != NULL ? lives_id_of(story, entry) : (gateway_id){ "" };
     return entry;
 }
 
@@ -34,8 +34,8 @@ const booking *lives_payment_of(const lives *story, const job_id *id, gateway_id
 static booking *find(const lives *story, const job *leased, duration window)
 {
     for (size_t i = story->bookings.length / sizeof(booking); i-- > 0;) {
-        booking *entry = must_have(booking_at(story, i));
-        if (strcmp(entry->key.text, job_key(leased)) == 0)
+        booking *entry = must_have(lives_booking_at(story, i));
+        if (strcmp(entry->key.text, job_key(leased)) == 0 && !entry->is_forgotten)
             return window.ms == 0 || story->sim->now < entry->seen_at + window.ms ? entry : NULL;
     }
     return NULL;
@@ -46,22 +46,52 @@ static booking *find_or_add(lives *story, const job *leased, duration window)
     booking *entry = window.ms != 0 ? find(story, leased, window) : NULL;
     if (entry != NULL)
         return entry;
-    booking fresh = {
-        leased->request.id, { "" }, leased->request.amount, story->sim->now, VERDICT_PREPARED
-    };
+    booking fresh = { .asked = leased->request,
+                      .seen_at = story->sim->now,
+                      .outcome = VERDICT_PREPARED };
+    fresh.asked.data = (span){ 0 };
     TEXT_COPY(fresh.key.text, span_of(job_key(leased)));
     buffer_add(&story->bookings, &fresh, sizeof fresh);
-    return booking_at(story, story->bookings.length / sizeof fresh - 1);
+    return lives_booking_at(story, story->bookings.length / sizeof fresh - 1);
 }
 
-static void execute(lives *story, booking *entry)
+static int64_t refunded_minor(const lives *story, const job_id *charge)
+{
+    int64_t sum = 0;
+    const booking *entry = NULL;
+    for (size_t i = 0; (entry = lives_booking_at(story, i)) != NULL; i++)
+        if (entry->outcome == VERDICT_SUCCEEDED &&
+            strcmp(entry->asked.charge.text, charge->text) == 0)
+            sum += entry->asked.amount.minor_units;
+    return sum;
+}
+
+static void execute(lives *story, booking *entry, const policy *rules)
 {
     world *sim = story->sim;
+    const job_request *asked = &entry->asked;
     gateway_id earlier;
-    REQUIRE(lives_payment_of(story, &entry->job, &earlier) == NULL, sim, NULL,
-            "never twice: \"%s\" has payment %s, and is executed again under %s", entry->job.text,
+    REQUIRE(lives_payment_of(story, &asked->id, &earlier) == NULL, sim, NULL,
+            "never twice: \"%s\" has payment %s, and is executed again under %s", asked->id.text,
             earlier.text, entry->key.text);
-    entry->outcome = strikes(sim, MISHAP_DECLINE) ? VERDICT_DECLINED : VERDICT_SUCCEEDED;
+    const booking *charge = lives_payment_of(story, &asked->charge, &earlier);
+    REQUIRE(asked->kind == KIND_CHARGE || (charge != NULL && refunded_minor(story, &asked->charge) +
+                                                                     asked->amount.minor_units <=
+                                                                 charge->asked.amount.minor_units),
+            sim, NULL, "never twice: \"%s\" refunds more than is left of \"%s\"", asked->id.text,
+            asked->charge.text);
+    client_job *own = lives_client_job(story, &asked->id);
+    bool is_stubborn = own != NULL && own->declines > 0;
+    if (is_stubborn)
+        own->declines--;
+    entry->outcome =
+        is_stubborn || strikes(sim, MISHAP_DECLINE) ? VERDICT_DECLINED : VERDICT_SUCCEEDED;
+    /* Where a payment is prepared, it is named by its id and so cannot be forgotten. Nor is a key
+     * while a request under it is on its way, or its decline would not have been one. */
+    entry->is_forgotten = entry->outcome == VERDICT_DECLINED && story->hides_declines &&
+                          !rules->keeps_declines && !rules->terms.prepares &&
+                          !lives_is_on_its_way(story, &asked->id);
+    sim->counts->sights[SIGHT_DECLINE_FORGOTTEN] += entry->is_forgotten;
 }
 
 static answer serve(lives *story, const job *leased)
@@ -74,27 +104,40 @@ static answer serve(lives *story, const job *leased)
     if (rules->terms.prepares && leased->request.kind == KIND_CHARGE && call != CALL_PREPARE) {
         REQUIRE(named[0] != '\0', story->sim, NULL, "\"%s\" is not prepared",
                 leased->request.id.text);
-        entry = booking_at(story, strtoul(named, NULL, 10));
+        entry = lives_booking_at(story, strtoul(named, NULL, 10));
     } else {
         entry = call == CALL_QUERY ? find(story, leased, made->query_window)
                                    : find_or_add(story, leased, made->idempotency_window);
     }
-    if (entry == NULL)
+    if (entry == NULL || (call == CALL_QUERY && named[0] == '\0' && story->hides_declines &&
+                          entry->outcome == VERDICT_DECLINED))
         return (answer){ .verdict = VERDICT_NOT_FOUND };
-    if (call == CALL_SEND && entry->outcome == VERDICT_PREPARED)
-        execute(story, entry);
+    bool is_replay = call == CALL_SEND && entry->outcome != VERDICT_PREPARED;
+    if (call == CALL_SEND && !is_replay)
+        execute(story, entry, rules);
     return (answer){ .verdict = call == CALL_PREPARE ? VERDICT_PREPARED : entry->outcome,
-                     .id = id_of(story, entry),
+                     .id = lives_id_of(story, entry),
                      .has_amount = true,
-                     .amount = entry->amount,
-                     .key = entry->key };
+                     .amount = entry->asked.amount,
+                     .key = entry->key,
+                     .is_replay = is_replay && story->marks_replays };
 }
 
 bool lives_is_on_its_way(const lives *story, const job_id *id)
 {
     const late_request *late = (const void *)story->late.bytes;
     for (size_t i = 0; i < story->late.length / sizeof *late; i++)
-        if (late[i].arrives != 0 && strcmp(late[i].leased.request.id.text, id->text) == 0)
+        if (late[i].arrives != 0 && (strcmp(late[i].leased.request.id.text, id->text) == 0 ||
+                                     strcmp(late[i].leased.request.charge.text, id->text) == 0))
+            return true;
+    return false;
+}
+
+bool lives_any_is_on_its_way(const lives *story)
+{
+    const late_request *late = (const void *)story->late.bytes;
+    for (size_t i = 0; i < story->late.length / sizeof *late; i++)
+        if (late[i].arrives != 0)
             return true;
     return false;
 }
@@ -150,9 +193,9 @@ void lives_make_calls(lives *story)
         TRACE(story->sim, "\"%s\" %s of attempt %u: %s; now %s", leased[i].request.id.text,
               call_kind_name(ended.lease.call), ended.attempt, verdict_name(ended.answer.verdict),
               job_state_name(after_it.status.state));
-        story->sim->counts->sights[SIGHT_NEXT_KEY_FOUND] +=
-            after_it.status.attempt == ended.attempt && ended.attempt > 1 &&
-            leased[i].status.current.missed_at.ms != 0 && ended.answer.verdict == VERDICT_SUCCEEDED;
+        story->sim->counts->sights[SIGHT_TENTH_KEY_FOUND] +=
+            after_it.status.attempt >= 10 && leased[i].status.search.position != 0 &&
+            after_it.status.state == STATE_SUCCEEDED;
     }
     buffer_cut(&story->in_flight, 0);
 }

@@ -1,4 +1,5 @@
-/* Clients that submit everything again, and an operator who repeats nothing. */
+/* Clients that submit their charges again and lose some refunds, and an operator who repeats
+ * nothing that a restore has forgotten, and any verdict at any time. */
 #include <string.h>
 
 #include "store/admit.h"
@@ -29,7 +30,7 @@ bool lives_invent_job(lives *story)
     if (story->job_count == LIVES_MOST_JOBS)
         return false;
     const job_request *other = &story->jobs[pick(sim, story->job_count)].asked;
-    bool is_refund = story->job_count > 0 && other->kind == KIND_CHARGE && one_in(sim, 5);
+    bool is_refund = story->job_count > 0 && other->kind == KIND_CHARGE && one_in(sim, 3);
     job_request asked = { .amount = { roll(sim, 2, 5000), { "EUR" } },
                           .gateway = sim->rules.gateways[pick(sim, sim->rules.gateway_count)].name,
                           .data = clients_new_data(sim) };
@@ -37,7 +38,7 @@ bool lives_invent_job(lives *story)
         asked.kind = KIND_REFUND;
         asked.charge = other->id;
         asked.gateway = other->gateway;
-        asked.amount.minor_units = other->amount.minor_units / 2;
+        asked.amount.minor_units = other->amount.minor_units / roll(sim, 1, 2);
     }
     snprintf(asked.id.text, sizeof asked.id.text, "job-%u", story->job_count);
     if (strikes(sim, MISHAP_ORDER_KEY))
@@ -46,7 +47,8 @@ bool lives_invent_job(lives *story)
         asked.run_at.unix_ms = clocks_wall(sim).unix_ms + roll(sim, 1, 60000);
     if (strikes(sim, MISHAP_EXPIRY))
         asked.expires_at.unix_ms = clocks_wall(sim).unix_ms + roll(sim, 60001, 120000);
-    story->jobs[story->job_count++].asked = asked;
+    story->jobs[story->job_count++] =
+        (client_job){ .asked = asked, .declines = one_in(sim, 6) ? pick(sim, 16) : 0 };
     return true;
 }
 
@@ -56,23 +58,25 @@ void lives_submit_new(lives *story)
         submit(story, &story->jobs[story->job_count - 1]);
 }
 
-void lives_submit_all_again(lives *story)
+client_job *lives_client_job(lives *story, const job_id *id)
 {
     for (client_job *own = story->jobs; own < story->jobs + story->job_count; own++)
-        if (!own->is_dropped)
-            submit(story, own);
+        if (strcmp(own->asked.id.text, id->text) == 0)
+            return own;
+    return NULL;
 }
 
-/* After a restore, bursar finds one key that a person gave up, if it can ask; and sends nothing by
- * itself to a gateway that promises nothing. Any other such verdict a person must repeat. */
-static bool need_not_be_repeated(const lives *story, const client_job *own)
+void lives_submit_all_again(lives *story)
 {
-    const policy *rules = rulebook_policy(&story->sim->rules, &own->asked.gateway);
-    const promises *made = &rules->terms.promises;
-    if (!made->query || rules->queried_by_id != 0)
-        return made->idempotency_window.ms == 0 && !made->query;
-    return !own->gave_up_a_key &&
-           (made->query_window.ms == 0 || made->query_window.ms >= made->idempotency_window.ms);
+    for (client_job *own = story->jobs; own < story->jobs + story->job_count; own++) {
+        job stored;
+        fault absent;
+        own->is_dropped |= own->asked.kind == KIND_REFUND &&
+                           !jobs_find(story->open, &own->asked.id, &stored, &absent) &&
+                           one_in(story->sim, 2);
+        if (!own->is_dropped)
+            submit(story, own);
+    }
 }
 
 static bool act(lives *story, job *subject, fact action)
@@ -96,32 +100,74 @@ static void cancel_refunds(lives *story, job_number charge)
             act(story, &refund, (fact){ .kind = FACT_CANCEL });
 }
 
-static bool resolve(lives *story, job *subject, bool may_give_up)
+/* As bursar advises: whether the gateway has, or may get, a refund that the ledger does not count.
+ */
+static bool charge_has_other_refunds(const lives *story, const job *refund)
 {
+    const booking *entry = NULL;
+    for (size_t i = 0; (entry = lives_booking_at(story, i)) != NULL; i++) {
+        job known;
+        fault absent;
+        if (entry->outcome == VERDICT_SUCCEEDED &&
+            strcmp(entry->asked.charge.text, refund->request.charge.text) == 0 &&
+            (!jobs_find(story->open, &entry->asked.id, &known, &absent) ||
+             job_state_is_unpaid(known.status.state) ||
+             !money_equals(known.request.amount, entry->asked.amount)))
+            return true;
+    }
+    return lives_is_on_its_way(story, &refund->request.charge);
+}
+
+static void resolve(lives *story, job *subject, bool calm)
+{
+    world *sim = story->sim;
     fact ruling = { .kind = FACT_RESOLVE, .resolution = RESOLVE_SUCCEEDED };
-    story->sim->counts->reviews[REVIEW_FORGOTTEN] += subject->status.review == REVIEW_FORGOTTEN;
+    if (calm || !one_in(sim, 3))
+        ruling.seen = job_version_of(&subject->status);
+    sim->counts->reviews[REVIEW_FORGOTTEN] += subject->status.review == REVIEW_FORGOTTEN;
     if (lives_payment_of(story, &subject->request.id, &ruling.answer.id) != NULL) {
         if (!act(story, subject, ruling))
             cancel_refunds(story, subject->number);
-        return false;
+        return;
     }
-    ruling.resolution = one_in(story->sim, 2) ? RESOLVE_FAILED : RESOLVE_NOT_EXECUTED;
-    return may_give_up && !lives_is_on_its_way(story, &subject->request.id) &&
-           act(story, subject, ruling);
+    if (lives_is_on_its_way(story, &subject->request.id))
+        return;
+    bool may_be_sent =
+        subject->request.kind == KIND_CHARGE || !charge_has_other_refunds(story, subject);
+    ruling.resolution = may_be_sent && one_in(sim, 2) ? RESOLVE_NOT_EXECUTED : RESOLVE_FAILED;
+    kept_verdict kept = { subject->request.id, ruling };
+    buffer_add(&story->verdicts, &kept, sizeof kept);
+    if (calm || !strikes(sim, MISHAP_OLD_VIEW))
+        act(story, subject, ruling);
 }
 
-static void look_at(lives *story, client_job *own)
+static void give_an_old_verdict(lives *story)
+{
+    const kept_verdict *all = (const void *)story->verdicts.bytes;
+    size_t count = story->verdicts.length / sizeof *all;
+    job subject;
+    fault absent;
+    const kept_verdict *kept = count > 0 ? &all[pick(story->sim, count)] : NULL;
+    if (kept != NULL && jobs_find(story->open, &kept->id, &subject, &absent))
+        act(story, &subject, kept->ruling);
+}
+
+static bool awaits_a_person(const job *subject)
+{
+    return subject->status.state == STATE_REVIEW || subject->status.hold == HOLD_EVIDENCE;
+}
+
+static void look_at(lives *story, const client_job *own)
 {
     world *sim = story->sim;
     job subject;
     fault unknown;
     if (!jobs_find(story->open, &own->asked.id, &subject, &unknown))
         return;
-    if (subject.status.state == STATE_REVIEW &&
-        resolve(story, &subject, need_not_be_repeated(story, own)))
-        own->gave_up_a_key = own->was_moved_on = true;
+    if (awaits_a_person(&subject))
+        resolve(story, &subject, false);
     if (subject.status.state == STATE_FAILED)
-        own->was_moved_on |= act(story, &subject, (fact){ .kind = FACT_RETRY });
+        act(story, &subject, (fact){ .kind = FACT_RETRY });
     else if (one_in(sim, 8) && strikes(sim, MISHAP_COMPENSATE))
         act(story, &subject, (fact){ .kind = FACT_COMPENSATE });
     else if (one_in(sim, 8) && strikes(sim, MISHAP_CANCEL))
@@ -130,12 +176,19 @@ static void look_at(lives *story, client_job *own)
 
 void lives_operate(lives *story, bool calm)
 {
-    const job_filter in_review = { .has_state = true, .state = STATE_REVIEW };
-    for (uint32_t i = 0; i < 6 && !calm && story->job_count > 0; i++)
+    for (uint32_t i = 0; i < 6 && !calm && story->job_count > 0; i++) {
         look_at(story, &story->jobs[pick(story->sim, story->job_count)]);
+        if (strikes(story->sim, MISHAP_REPEATED_ACTION))
+            give_an_old_verdict(story);
+    }
+    /* A customer who keeps trying. */
+    for (const client_job *own = story->jobs; !calm && own < story->jobs + story->job_count; own++)
+        if (own->declines > 0)
+            look_at(story, own);
     job subject = { .number = { 0 } };
     fault problem;
-    while (calm && jobs_read(story->open, jobs_next(story->open, &in_review, subject.number),
-                             &subject, &problem))
-        resolve(story, &subject, true);
+    while (calm &&
+           jobs_read(story->open, (job_number){ subject.number.value + 1 }, &subject, &problem))
+        if (awaits_a_person(&subject))
+            resolve(story, &subject, true);
 }

@@ -59,6 +59,9 @@
     ROW(COMPENSATE, 2000)                          \
     ROW(RETRY, 10000)                              \
     ROW(RESOLVE, 10000)                            \
+    ROW(OLD_VIEW, 6000)                            \
+    ROW(REPEATED_ACTION, 6000)                     \
+    ROW(UNAPPLIED_STATEMENT, 6000)                 \
     ROW(STATEMENT, 6000)                           \
     ROW(ADOPTION, 300)                             \
     ROW(PAUSE, 100)                                \

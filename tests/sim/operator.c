@@ -1,5 +1,5 @@
 /* An operator who presses any button at any time, but resolves a job only as the gateway's books
- * show it. */
+ * show it. A verdict may be given long after they showed that, and more than once. */
 #include <string.h>
 
 #include "store/apply.h"
@@ -7,7 +7,12 @@
 #include "store/jobs.h"
 #include "tests/sim/world.h"
 
-static void act(world *sim, transaction *open, sim_job *subject, job *stored, fact *action)
+typedef struct {
+    sim_job *subject;
+    fact ruling;
+} old_verdict;
+
+static bool act(world *sim, transaction *open, sim_job *subject, job *stored, fact *action)
 {
     fault problem;
     job_state before = stored->status.state;
@@ -19,7 +24,7 @@ static void act(world *sim, transaction *open, sim_job *subject, job *stored, fa
     REQUIRE(done || problem.kind == FAULT_CONFLICT, sim, subject, "%s", problem.text);
     if (!done) {
         sim->counts->sights[SIGHT_ACTION_REFUSED]++;
-        return;
+        return false;
     }
     sim->counts->sights[SIGHT_NEW_ATTEMPT] += stored->status.attempt != attempt ? 1 : 0;
     subject->was_stopped |= action->kind == FACT_CANCEL || action->kind == FACT_COMPENSATE;
@@ -36,6 +41,15 @@ static void act(world *sim, transaction *open, sim_job *subject, job *stored, fa
         each->body = 0;
     watch_expect(sim, subject, action);
     watch_job(sim, open, subject, stored);
+    return true;
+}
+
+static bool has_a_send_on_its_way(const world *sim, const sim_job *subject)
+{
+    for (const exchange *each = subject->sends; each != NULL; each = each->earlier)
+        if (call_is_on_its_way(sim, each))
+            return true;
+    return false;
 }
 
 /* Nobody can see a request that is on its way. With a settle_time it is for bursar to refuse until
@@ -43,13 +57,9 @@ static void act(world *sim, transaction *open, sim_job *subject, job *stored, fa
 static bool knows_of_a_send(const world *sim, const sim_job *subject)
 {
     const sim_party *gateway = subject->gateway;
-    if (gateway->policy->terms.promises.settle_time.ms != 0 &&
-        gateway->promises_changed < subject->first_leased)
-        return false;
-    for (const exchange *each = subject->sends; each != NULL; each = each->earlier)
-        if (call_is_on_its_way(sim, each))
-            return true;
-    return false;
+    return (gateway->policy->terms.promises.settle_time.ms == 0 ||
+            gateway->promises_changed >= subject->first_leased) &&
+           has_a_send_on_its_way(sim, subject);
 }
 
 static bool key_was_executed(const sim_job *subject, const job *stored)
@@ -90,7 +100,33 @@ static void resolve(world *sim, transaction *open, sim_job *subject, job *stored
     } else {
         return;
     }
-    act(sim, open, subject, stored, &ruling);
+    if (sim->phase != PHASE_FAULTS || !one_in(sim, 3))
+        ruling.seen = job_version_of(&stored->status);
+    bool may_wait = stored->status.state == STATE_REVIEW &&
+                    ruling.resolution != RESOLVE_SUCCEEDED && !has_a_send_on_its_way(sim, subject);
+    bool is_put_off = may_wait && strikes(sim, MISHAP_OLD_VIEW);
+    if (is_put_off || (may_wait && strikes(sim, MISHAP_REPEATED_ACTION))) {
+        old_verdict *kept = world_allocate(sim, sizeof *kept);
+        *kept = (old_verdict){ subject, ruling };
+        list_add(&sim->verdicts, kept);
+    }
+    if (!is_put_off)
+        act(sim, open, subject, stored, &ruling);
+}
+
+/* It does most harm when its job is in review again. */
+static void give_an_old_verdict(world *sim, transaction *open)
+{
+    size_t count = list_count(&sim->verdicts);
+    old_verdict *kept = list_at(&sim->verdicts, pick(sim, count));
+    for (int tries = 0; tries < 8 && kept->subject->state != STATE_REVIEW; tries++)
+        kept = list_at(&sim->verdicts, pick(sim, count));
+    job stored;
+    watch_job(sim, open, kept->subject, &stored);
+    bool would_do_harm =
+        stored.status.state == STATE_REVIEW && standing_payment(kept->subject) != NULL;
+    if (!act(sim, open, kept->subject, &stored, &kept->ruling))
+        sim->counts->sights[SIGHT_STALE_VERDICT_REFUSED] += would_do_harm;
 }
 
 static void retry(world *sim, transaction *open, sim_job *subject, job *stored)
@@ -174,6 +210,8 @@ void operator_act(world *sim, transaction *open)
         sim_job *subject = choose_job(sim, open);
         if (subject != NULL)
             look_at(sim, open, subject);
+        if (sim->phase == PHASE_FAULTS && list_count(&sim->verdicts) > 0)
+            give_an_old_verdict(sim, open);
         if (strikes(sim, MISHAP_PAUSE))
             set_pause(sim, open, &sim->parties[pick(sim, sim->rules.gateway_count)], true);
         if (sim->rules.receiver_count > 0 && events_last(open).value > 0 &&

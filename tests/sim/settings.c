@@ -85,6 +85,7 @@ static void draw_gateway(world *sim, uint32_t index)
     rules->max_sends = 1 + pick(sim, 8);
     rules->lease_grace = MILLISECONDS(SIM_LEASE_GRACE_MS);
     rules->voids = one_in(sim, 2);
+    rules->keeps_declines = one_in(sim, 2);
     draw_patience(sim, rules);
     trace_policy(sim, gateway);
 }

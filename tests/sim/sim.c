@@ -106,7 +106,7 @@ static void end(world *sim)
     tenures_run(sim);
 
     buffer *const buffers[] = { &sim->coming.heap, &sim->reports, &sim->orphans, &sim->callbacks,
-                                &sim->scratch,     &sim->jobs,    &sim->events };
+                                &sim->scratch,     &sim->jobs,    &sim->events,  &sim->verdicts };
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         buffer_free(buffers[i]);
     msgpack_zone_free(sim->memory);

@@ -12,7 +12,7 @@ static bool has_other_payment(const sim_job *subject, const payment *listed)
 }
 
 static difference_kind match_row(world *sim, transaction *open, const sim_job *subject,
-                                 const payment *listed)
+                                 const payment *listed, bool apply)
 {
     statement_row row = { .kind = subject->asked.kind == KIND_CHARGE ? KIND_CHARGE : KIND_REFUND,
                           .key = listed->under->key,
@@ -25,7 +25,7 @@ static difference_kind match_row(world *sim, transaction *open, const sim_job *s
     difference found = { .kind = DIFFERENCE_NONE };
     statement_row_pack(&row, &rows);
     statement_step step = { .gateway = subject->gateway->name,
-                            .apply = true,
+                            .apply = apply,
                             .items = buffer_span(&rows) };
     bool done = statements_match(open, &step, SPAN_LITERAL("operator"), &reply, &problem) &&
                 statement_result_decode(buffer_span(&reply), &result);
@@ -40,7 +40,9 @@ static void reconcile_payment(world *sim, transaction *open, sim_job *subject, j
                               const payment *listed)
 {
     history_number before = stored->status.history;
-    difference_kind found = match_row(sim, open, subject, listed);
+    bool apply = !strikes(sim, MISHAP_UNAPPLIED_STATEMENT);
+    subject->was_listed = true;
+    difference_kind found = match_row(sim, open, subject, listed, apply);
     TRACE(sim, "#%" PRIu64 " statement row for attempt %u: %s", subject->number.value,
           listed->under->attempt, difference_name(found));
     REQUIRE(found != DIFFERENCE_MISSING_IN_LEDGER && found != DIFFERENCE_AMOUNT, sim, subject,
@@ -51,14 +53,17 @@ static void reconcile_payment(world *sim, transaction *open, sim_job *subject, j
     job after;
     fault problem;
     REQUIRE(jobs_read(open, subject->number, &after, &problem), sim, subject, "%s", problem.text);
-    if (after.status.history.value != before.value)
-        watch_expect(sim, subject, &(fact){ .kind = FACT_STATEMENT });
+    history_entry entry = { .previous = after.status.history };
+    while (entry.previous.value > before.value &&
+           jobs_history(open, entry.previous, &entry, &problem))
+        if (entry.kind == FACT_STATEMENT || entry.kind == FACT_LISTED)
+            watch_expect(sim, subject, &(fact){ .kind = entry.kind });
     watch_job(sim, open, subject, stored);
-    if (found != DIFFERENCE_DUPLICATE)
+    if (apply && found != DIFFERENCE_DUPLICATE)
         check_news_counts(sim, listed->under, VERDICT_SUCCEEDED, stored);
 
     before = stored->status.history;
-    (void)match_row(sim, open, subject, listed);
+    (void)match_row(sim, open, subject, listed, apply);
     watch_job(sim, open, subject, stored);
     REQUIRE(stored->status.history.value == before.value, sim, subject,
             "the same row changes it a second time");

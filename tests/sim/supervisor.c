@@ -2,7 +2,10 @@
 #include <unistd.h>
 
 #include "store/gateways.h"
+#include "store/jobs.h"
 #include "store/leases.h"
+#include "store/recovery.h"
+#include "store/spot_checks.h"
 #include "tests/sim/disk.h"
 #include "tests/sim/world.h"
 
@@ -36,11 +39,34 @@ void world_open_ledger(world *sim)
     ledger_set_clock(sim->book, clocks_read, sim);
 }
 
+static history_number newest_entry(transaction *open, job_number number)
+{
+    job stored;
+    fault absent;
+    return jobs_read(open, number, &stored, &absent) ? stored.status.history
+                                                     : (history_number){ 0 };
+}
+
+/* Only a query of a job in review may leave no entry, and only if the last had the same answer. */
+static void expect_exchange(world *sim, sim_job *subject, const fact *ended, bool has_entry)
+{
+    bool is_query = ended->kind == FACT_ANSWER && ended->lease.call == CALL_QUERY;
+    if (is_query && !has_entry && subject->state == STATE_REVIEW &&
+        subject->last_answer == ended->answer.verdict)
+        sim->counts->sights[SIGHT_SAME_ANSWER_NOT_KEPT]++;
+    else
+        watch_expect(sim, subject, ended);
+    if (is_query && subject->lease != NULL &&
+        subject->lease->fence.value == ended->lease.fence.value)
+        subject->last_answer = ended->answer.verdict;
+}
+
 static void take_report(world *sim, transaction *open, const exchange *made)
 {
     report told = call_report(made);
     buffer_cut(&sim->scratch, 0);
     report_encode(&told, &sim->scratch);
+    history_number newest = newest_entry(open, told.job);
     REQUIRE(report_apply(open, buffer_span(&sim->scratch)), sim, NULL, "a report is refused");
     if (made->about == NULL || sim->commit_will_fail)
         return;
@@ -49,7 +75,8 @@ static void take_report(world *sim, transaction *open, const exchange *made)
     job stored;
     TRACE(sim, "#%" PRIu64 " report of call %u", subject->number.value, made->serial);
     sim->counts->sights[SIGHT_STALE_REPORT] += subject->lease != made ? 1 : 0;
-    watch_expect(sim, subject, &told.happened);
+    expect_exchange(sim, subject, &told.happened,
+                    newest_entry(open, told.job).value != newest.value);
     watch_job(sim, open, subject, &stored);
     REQUIRE(other == NULL || subject->lease == other || job_state_is_outcome(subject->state) ||
                 subject->state == STATE_COMPENSATING,
@@ -153,6 +180,9 @@ static int64_t write_all(world *sim, bool will_fail)
         take_report(sim, open, list_at(&sim->reports, i));
     if (sim->first_round || any_worker_is_gone(sim))
         recover_leases(sim, open);
+    if (sim->first_round)
+        spot_checks_begin(open);
+    REQUIRE(!recovery_measure(open).active, sim, NULL, "a spot check has raised a false alarm");
     for (size_t i = 0; i < list_count(&sim->callbacks); i++)
         take_callback(sim, open, list_at(&sim->callbacks, i));
     clients_submit(sim, open);

@@ -31,7 +31,15 @@
     ROW(EXPIRED)               \
     ROW(RESTORE)               \
     ROW(IMPORT)                \
-    ROW(NEXT_KEY_FOUND)        \
+    ROW(COPY_TAKEN_IN)         \
+    ROW(ROLLBACK_NOTICED)      \
+    ROW(OTHER_PREFIX)          \
+    ROW(TENTH_KEY_FOUND)       \
+    ROW(DECLINE_FORGOTTEN)     \
+    ROW(CLEARED_BY_STATEMENT)  \
+    ROW(LOST_REFUND_ADOPTED)   \
+    ROW(STALE_VERDICT_REFUSED) \
+    ROW(SAME_ANSWER_NOT_KEPT)  \
     ROW(PRUNED_JOB_REPEATED)   \
     ROW(DELIVERY_REPEATED)
 

@@ -3,9 +3,7 @@
  * It has the second story's gateway and operator. The table and the bridge are stand-ins, for the
  * sake of the ledger's side of rule 11. */
 #include <string.h>
-#include <unistd.h>
 
-#include "store/folder.h"
 #include "store/gateways.h"
 #include "store/jobs.h"
 #include "store/leases.h"
@@ -180,16 +178,16 @@ static void release(service *self)
     sim->now += TERM_MS + LONGEST_CALL_MS;
     self->tenure++;
     self->cut_off_until = 0;
-    if (!story->has_backup || one_in(sim, 2)) {
+    if (story->copy == COPY_NONE || one_in(sim, 2)) {
         lives_begin(sim);
         return;
     }
-    unlink(folder_file(sim->folder, "ledger.mdb").text);
     lives_restore(story, (wall_time){ 0 });
     world_open_ledger(sim);
     transaction *open = world_begin(sim, LEDGER_WRITE, false);
     for (uint32_t i = 0; i < sim->rules.gateway_count; i++)
         gateways_pause(open, &sim->rules.gateways[i].name, false, (span){ 0 }, (span){ 0 });
+    story->is_resumed = true;
     story->open = open;
     check_rows(self);
     world_end(sim, open);

@@ -76,6 +76,7 @@ typedef struct exchange {
     answer said;
     trouble cause;
     bool is_probe;
+    bool is_spot_check;
     bool left;
     bool returned;   /* given back unmade */
     bool is_awaited; /* its answer will get back in time */
@@ -117,6 +118,7 @@ struct sim_job {
     bool was_crossed;
     bool was_stopped;
     bool to_be_undone;
+    bool was_listed; /* on a statement */
 
     /* As last seen in the ledger. */
     job_state state;
@@ -131,6 +133,7 @@ struct sim_job {
     uint64_t history_found; /* sums of the digests of entries */
     uint64_t history_owed;
     uint32_t leases_lost;
+    verdict last_answer; /* to a query */
 };
 
 typedef struct {

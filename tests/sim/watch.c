@@ -129,7 +129,9 @@ static uint64_t entry_digest(const history_entry *entry)
 {
     bool from_gateway = entry->kind == FACT_ANSWER || entry->kind == FACT_CALLBACK;
     if (!from_gateway)
-        return entry->kind >= FACT_CANCEL ? digest_with(entry->kind, 0) : 0;
+        return entry->kind >= FACT_CANCEL && entry->kind != FACT_SPOT_CHECK
+                   ? digest_with(entry->kind, 0)
+                   : 0;
     uint64_t what = digest_with(digest_with(entry->kind, entry->call), entry->verdict);
     return digest_with(digest_with(what, entry->attempt), (uint64_t)entry->particulars.took_us);
 }

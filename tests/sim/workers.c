@@ -73,7 +73,11 @@ static order *order_for(world *sim, sim_job *subject, const job *leased)
 /* Only those that nothing else holds back or moves to another lane can be compared. */
 static void check_priority(taking *now, const sim_job *subject, const job *leased)
 {
-    if (now->probing || subject->first_leased != 0 || subject->charge != NULL ||
+    /* A spot check that can no longer be made puts its job back in line in the midst of a lease. */
+    bool may_be_requeued =
+        now->party->promises_changed != 0 && !now->party->policy->terms.promises.query;
+    if (now->probing || may_be_requeued || subject->first_leased != 0 ||
+        leased->status.spot_check || subject->charge != NULL ||
         leased->request.order_key.text[0] != '\0')
         return;
     REQUIRE(subject->asked.priority <= now->priority, now->sim, subject,
@@ -93,6 +97,8 @@ static void take_job(void *worker, const job *leased, const job *charge)
     exchange *made = take_placed(now, held->fence, MILLISECONDS(held->expires.ms - held->began.ms));
     made->about = order_for(sim, subject, leased);
     made->call = held->call;
+    made->is_spot_check = leased->status.spot_check;
+    sim->counts->facts[FACT_SPOT_CHECK] += made->is_spot_check;
     made->promised = now->party->policy->terms.promises;
     made->wording = now->party->policy->wording[leased->request.kind];
     made->not_after = leased->status.expires_at;

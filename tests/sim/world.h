@@ -96,6 +96,7 @@ struct world {
     buffer reports;   /* exchange *, in the rings */
     buffer orphans;   /* exchange *, whose workers are gone */
     buffer callbacks; /* callback *, waiting for a commit */
+    buffer verdicts;  /* old_verdict *, decided and yet to be given, or to be given again */
     buffer scratch;
 
     /* Outside. */
