@@ -316,8 +316,7 @@ static bool is_worth_applying(const transaction *open, const job *subject, const
                               size_t count)
 {
     const job_status *status = &subject->status;
-    bool expired =
-        status->expires_at.unix_ms != 0 && status->expires_at.unix_ms <= open->now.wall.unix_ms;
+    bool expired = has_surely_come(open->now, status->expires_at);
     if (next->is_next_in_line)
         return status->hold == HOLD_ORDER && (!expired || count < MOST_EXPIRIES_IN_A_ROW);
     return status->charge.value == 0 || job_state_is_open(status->state);

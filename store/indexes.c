@@ -120,6 +120,9 @@ void indexes_update(transaction *open, const job *subject, const job_status *bef
     if ((status->hold == HOLD_MEMBERSHIP) != (before->hold == HOLD_MEMBERSHIP))
         set_mark(open, (set_name){ SET_LAPSED, "" }, subject->number.value,
                  status->hold == HOLD_MEMBERSHIP);
+    if ((status->hold == HOLD_CLOCK) != (before->hold == HOLD_CLOCK))
+        set_mark(open, (set_name){ SET_CLOCK_HELD, "" }, subject->number.value,
+                 status->hold == HOLD_CLOCK);
     if (job_row_is_behind(status) != job_row_is_behind(before))
         set_mark(open, (set_name){ SET_ROW_BEHIND, "" }, subject->number.value,
                  job_row_is_behind(status));

@@ -180,7 +180,7 @@ static bool gateway_has_work(transaction *open, const party_name *gateway)
         return false;
     /* One that waits only for a callback has no call in the queue. */
     job_filter undecided = { .has_state = true, .state = STATE_SUBMITTED, .gateway = *gateway };
-    return jobs_next(open, &undecided, (job_number){ 0 }).value != 0;
+    return jobs_any_sound(open, &undecided);
 }
 
 /* Jobs in review are queried for as long as they stay there, so their leases do not count. */

@@ -59,6 +59,8 @@ static bool is_in_its_sets(transaction *open, const job *subject, census *wanted
                        job_is_pruned(subject) && status->history.value == 0, wanted);
     whole &= is_in_set(open, subject, (set_name){ SET_LAPSED, "" }, status->hold == HOLD_MEMBERSHIP,
                        wanted);
+    whole &= is_in_set(open, subject, (set_name){ SET_CLOCK_HELD, "" }, status->hold == HOLD_CLOCK,
+                       wanted);
     whole &= is_in_set(open, subject, (set_name){ SET_ROW_BEHIND, "" }, job_row_is_behind(status),
                        wanted);
     whole &= is_in_set(open, subject, (set_name){ SET_SPOT_CHECK, request->gateway.text },
@@ -237,6 +239,7 @@ static void compare(const transaction *open, const census *present, const census
         { SET_LEASED, "jobs in the index of leases" },
         { SET_PRUNED, "jobs marked as pruned" },
         { SET_LAPSED, "jobs marked as held for the membership" },
+        { SET_CLOCK_HELD, "jobs marked as held for the clock" },
         { SET_ROW_BEHIND, "jobs marked as ahead of their rows" },
         { SET_SPOT_CHECK, "jobs marked for a spot check" },
         { SET_OWED, "events marked as owed" },

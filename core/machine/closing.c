@@ -63,17 +63,18 @@ void close_if_unwanted(const step *at)
         return;
     /* The order was seen unpaid, and no send can follow. One in review is left for a retry while
      * that is safe. */
-    bool is_stranded = !at->current->accepted && at->current->asked &&
+    bool is_stranded = at->now.wall_doubt.ms == 0 && !at->current->accepted && at->current->asked &&
                        !(at->status->state == STATE_REVIEW ? is_replayable : may_replay)(at);
+    bool has_lapsed = has_surely_come(at->now, at->current->payable_until);
     if (at->status->undo)
         give_up_as(at, STATE_CANCELLED, "compensated_unpaid");
     else if (at->current->given_up)
         give_up_as(at, STATE_CANCELLED, NULL);
-    else if (at->current->closing || (!is_stranded && !order_has_lapsed(at)))
+    else if (at->current->closing || (!is_stranded && !has_lapsed))
         return;
-    else if (is_expired(at))
+    else if (has_surely_come(at->now, at->status->expires_at))
         give_up_as(at, STATE_CANCELLED, "expired");
-    else if (order_has_lapsed(at))
+    else if (has_lapsed)
         give_up_as(at, STATE_FAILED, "order_expired");
     else
         give_up_as(at, STATE_FAILED, is_replayable(at) ? "max_sends" : "not_executed");

@@ -250,7 +250,7 @@ static bool may_be_called_unpaid(const step *at, fault *problem)
         return refuse(at, problem, "it is known to have been paid");
     /* Its order could still be paid, or be made by a request that is on its way. */
     wall_time end = at->current->payable_until;
-    if (is_undecided(at) && end.unix_ms != 0 && !order_has_lapsed(at)) {
+    if (is_undecided(at) && end.unix_ms != 0 && !has_surely_come(at->now, end)) {
         refuse(at, problem, "its order is not known to be closed");
         return FAIL(problem, FAULT_CONFLICT, "%s, and can be paid until %s", problem->text,
                     wall_time_format(end).text);

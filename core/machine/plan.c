@@ -16,7 +16,10 @@ static job_hold hold_on(const step *at)
 {
     if (!charge_permits(at))
         return HOLD_CHARGE;
-    return at->around->behind_another ? HOLD_ORDER : HOLD_NONE;
+    if (at->around->behind_another)
+        return HOLD_ORDER;
+    /* It has expired by one clock only, so it may be neither sent nor cancelled. */
+    return is_expired(at) ? HOLD_CLOCK : HOLD_NONE;
 }
 
 static call_kind first_call(const step *at)
@@ -34,7 +37,7 @@ void plan_turn(const step *at)
     if (status->hold != HOLD_NONE)
         return;
     status->next = first_call(at);
-    if (status->run_at.unix_ms > at->now.wall.unix_ms)
+    if (status->run_at.unix_ms != 0 && !has_surely_come(at->now, status->run_at))
         status->due = (steady_time){ 0 };
     else if (status->due.ms == 0)
         due_now(at);
@@ -55,7 +58,7 @@ static void plan_unsent(const step *at)
         enter_review(at, REVIEW_LISTED);
     } else if (at->status->undo) {
         give_up_as(at, STATE_CANCELLED, "compensated_unpaid");
-    } else if (is_expired(at)) {
+    } else if (has_surely_come(at->now, at->status->expires_at)) {
         give_up_as(at, STATE_CANCELLED, "expired");
     } else if (charge != NULL && job_state_is_unpaid(charge->status.state)) {
         give_up_as(at, STATE_CANCELLED, "charge_not_paid");

@@ -121,6 +121,7 @@ static void run_ends_and_says_what_helps_whatever_state_the_damaged_job_was_in(v
     } rows[] = {
         { "pending", "ok", ", 'run_at': '2999-01-01T00:00:00Z'" },
         { "processing", "hold", "" },
+        { "submitted", "accept", "" },
         { "review", "lose_answer", "" },
         { "failed", "decline", "" },
     };

@@ -43,6 +43,19 @@ static void an_order_is_closed_at_its_expiry_however_long_the_backoff(void)
     assert_int_equal(on->job.status.attempt, 2);
 }
 
+static void a_jump_of_the_clock_closes_no_order_until_it_is_confirmed(void)
+{
+    trial *on = waiting_order();
+    on->now.wall.unix_ms += DAYS(365).ms;
+    on->now.wall_doubt = DAYS(365);
+    trial_take(on, FACT_RECONSIDER);
+    assert_exchange(on, CALL_QUERY, VERDICT_ACCEPTED);
+    assert_false(on->job.status.current.closing);
+    on->now.wall_doubt.ms = 0;
+    trial_take(on, FACT_RECONSIDER);
+    assert_int_equal(trial_lease(on), CALL_CLOSE);
+}
+
 static void an_order_lives_no_longer_than_its_job(void)
 {
     trial *on = closing_gateway(false);
@@ -284,6 +297,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SYSTEM_TEST(an_order_is_closed_at_its_expiry_however_long_the_backoff),
+        SYSTEM_TEST(a_jump_of_the_clock_closes_no_order_until_it_is_confirmed),
         SYSTEM_TEST(an_order_lives_no_longer_than_its_job),
         SYSTEM_TEST(the_expiry_moves_only_while_no_order_can_exist),
         SYSTEM_TEST(a_cancel_closes_first_and_never_refunds),

@@ -119,6 +119,37 @@ static void what_is_done_while_the_clock_is_behind_is_not_old_when_it_returns(vo
     assert_int_equal(wall_clock_measure(at->open).jump.ms, 0);
 }
 
+static void jobs_submitted_during_a_jump_are_held_until_it_is_undone(void)
+{
+    desk *at = desk_new();
+    const char *next_month = formatted("'run_at': '%s'", time_in(at, DAYS(30)));
+    const char *next_week = formatted("'expires_at': '%s'", time_in(at, DAYS(7)));
+    desk_charge(at, "queued", next_week);
+    jump(at, DAYS(365));
+    desk_charge(at, "later", next_month);
+    desk_charge(at, "lapsing", next_week);
+    desk_charge(at, "plain", "");
+    wall_clock_release_jobs(at->open);
+    assert_string_equal(desk_lease(at, 9), "plain");
+    assert_int_equal(desk_job(at, "queued").status.hold, HOLD_CLOCK);
+    assert_int_equal(desk_job(at, "lapsing").status.hold, HOLD_CLOCK);
+    jump(at, DAYS(-365));
+    wall_clock_release_jobs(at->open);
+    assert_string_equal(desk_lease(at, 9), "queued lapsing");
+}
+
+static void a_job_that_may_have_expired_while_the_machine_was_off_is_never_sent(void)
+{
+    desk *at = desk_new();
+    desk_charge(at, "a", formatted("'expires_at': '%s'", time_in(at, DAYS(7))));
+    reboot_after(at, DAYS(31), false);
+    assert_string_equal(desk_lease(at, 1), "");
+    assert_job_state(at, "a", "pending");
+    assert_true(wall_clock_vouch(at->open, VOUCHER_PERSON, at->clock.wall));
+    wall_clock_release_jobs(at->open);
+    assert_job_state(at, "a", "cancelled");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -129,6 +160,8 @@ int main(void)
         SYSTEM_TEST(after_a_boot_with_no_time_service_it_takes_a_gateway_that_agrees),
         SYSTEM_TEST(what_spoke_for_one_jump_does_not_confirm_the_next),
         SYSTEM_TEST(what_is_done_while_the_clock_is_behind_is_not_old_when_it_returns),
+        SYSTEM_TEST(jobs_submitted_during_a_jump_are_held_until_it_is_undone),
+        SYSTEM_TEST(a_job_that_may_have_expired_while_the_machine_was_off_is_never_sent),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
