@@ -26,7 +26,7 @@ typedef struct {
     terms prefixes[MOST_FORMER_PREFIXES];
     bool other_account; /* or too many prefixes to list, which hides keys as well */
     bool other_wording; /* for the job's kind */
-    bool kept_declines; /* policy.keeps_declines is known to have held throughout */
+    bool kept_declines; /* policy.keeps_declines held throughout, for as long a window */
 } former_settings;
 
 static inline bool blind_spot_exists(const blind_spot *spot)

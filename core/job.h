@@ -131,11 +131,11 @@ typedef struct {
 
 /* What is known of the present key. It starts afresh with each attempt. */
 typedef struct {
-    terms_id terms;      /* 0 until the first lease fixes the terms and the key */
-    idempotency_key key; /* empty if the key is the job's id */
+    terms_id terms;                /* 0 until the first lease fixes the terms and the key */
+    idempotency_key key;           /* empty if the key is the job's id */
+    bool first_lease_synchronised; /* the wall clock was known to be right at the first lease */
     wall_time first_lease_wall;
     steady_time first_lease;
-    bool first_lease_synchronised; /* the wall clock was known to be right then */
     steady_time last_send_end;
     uint32_t sends; /* those that may have been executed, and so count against max_sends */
     bool left;      /* bytes under this key may have left the machine */
@@ -166,9 +166,9 @@ typedef struct {
     uint64_t vouched_account; /* a person has said that it knows this refund's charge */
 
     /* Of a job with a blind spot. */
-    bool presumed;               /* the doubt is that it may have been sent there */
     steady_time accounted_until; /* the end of the blind spot, once that has been presumed */
     steady_time missed_at;       /* only format 1 used it */
+    bool presumed;               /* the doubt is that it may have been sent there */
     bool given_up;               /* not to be sent: the job ends unpaid unless it is found paid */
     bool failure_was_told;       /* before the doubt arose, so it needs no second event */
 } attempt_record;

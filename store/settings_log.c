@@ -104,7 +104,9 @@ static void take_entry(transaction *open, const table_key *key, const policy *pr
     found->other_account |= used.account != present->terms.account;
     found->other_wording |=
         entry.wording[kind] != 0 && entry.wording[kind] != present->wording[kind];
-    found->kept_declines &= entry.keeps_declines;
+    found->kept_declines &=
+        entry.keeps_declines &&
+        used.promises.idempotency_window.ms >= present->terms.promises.idempotency_window.ms;
     add_prefix(found, present, &used);
 }
 

@@ -51,6 +51,7 @@ static const record_field result_fields[] = {
     RECORD_FIELD(RECORD_UNSIGNED, statement_result, next.value, 0),
     RECORD_FIELD(RECORD_UNSIGNED, statement_result, waiting, 0),
     RECORD_FIELD(RECORD_UNSIGNED, statement_result, cleared, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, statement_result, still_forgotten, 0),
 };
 static const record_schema result_schema = RECORD_SCHEMA_WITH_SPANS(result_fields);
 

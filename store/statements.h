@@ -37,6 +37,7 @@ typedef struct {
     job_number next;  /* of a walk: the next step's `from`; 0 at the end */
     uint64_t waiting;
     uint64_t cleared;
+    uint64_t still_forgotten;
 } statement_result;
 
 /* In `jobs`: the row has the next of the differences. */
@@ -69,7 +70,7 @@ bool statements_match(transaction *open, const statement_step *step, span actor,
 bool statements_find_missing(transaction *open, const statement_step *step, buffer *out,
                              fault *problem);
 
-/* After a run has been kept as evidence: ends the doubt of the jobs with a blind spot that the
+/* After a run has been kept: ends the doubt of the jobs with a blind spot that the
  * statements show were not paid in it. A walk. */
 bool statements_clear_unpaid(transaction *open, const statement_step *step, buffer *out,
                              fault *problem);

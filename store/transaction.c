@@ -154,7 +154,7 @@ static void write_what_was_held_back(transaction *open)
     table_key key;
     key_start(&key, TAG_HEAD);
     open->head.last_write = open->now.steady;
-    open->head.last_write_wall = open->now.wall;
+    open->head.last_write_wall = earliest_wall(open->now);
     open->head.last_write_synchronised = open->now.wall_synchronised;
     table_write(open, TABLE_META, &key, &head_schema, &open->head);
 }

@@ -30,7 +30,7 @@ bool statements_clear_unpaid(transaction *open, const statement_step *step, buff
             break;
         if (jobs_read(open, result.next, &subject, &unreadable) && job_is_presumed(&subject) &&
             ledger_apply_to(open, result.next, &weigh, &subject))
-            result.cleared += job_is_presumed(&subject) ? 0 : 1;
+            ++*(job_is_presumed(&subject) ? &result.still_forgotten : &result.cleared);
     }
     statement_result_encode(&result, out);
     return true;

@@ -210,6 +210,23 @@ static void write_result(const reconciling *state, buffer *out)
     json_close(out, '}');
 }
 
+static void tell_of_forgotten_jobs(const comparison *run)
+{
+    const char *cause = "statements must cover all of the forgotten time, from five minutes before "
+                        "it until settle_time after, and a payment that is missing_in_ledger and "
+                        "could be theirs must be submitted again or adopted";
+    if (run->terms.covered.from.unix_ms == 0)
+        cause = "this statement does not say when it begins; give --from and --to";
+    else if (!comparison_is_evidence(run))
+        cause = "this statement lacks payments that the ledger knows of, so it may lack others";
+    if (run->cleared > 0)
+        output_note("Shown not to have been paid, and so no longer in doubt: %s forgotten job%s.",
+                    group_count(run->cleared).text, plural(run->cleared));
+    if (run->still_forgotten > 0)
+        output_note("Still in doubt: %s forgotten job%s, since %s.",
+                    group_count(run->still_forgotten).text, plural(run->still_forgotten), cause);
+}
+
 static void tell(const reconciling *state, const json_t *summary, const json_t *result, bool is_new)
 {
     invocation *given = state->given;
@@ -228,9 +245,7 @@ static void tell(const reconciling *state, const json_t *summary, const json_t *
         output_note("This statement had the same result before, so nothing more was recorded.");
     if (!state->run.terms.apply && counts[DIFFERENCE_STATE] + counts[DIFFERENCE_SETTLES_DOUBT] > 0)
         output_note("With --apply, settles_doubt and state_mismatch are recorded in their jobs.");
-    if (state->run.cleared > 0)
-        output_note("Shown not to have been paid, and so no longer in doubt: %s forgotten job%s.",
-                    group_count(state->run.cleared).text, plural(state->run.cleared));
+    tell_of_forgotten_jobs(&state->run);
     given->needs_attention = member_integer(summary, "difference_count") > 0;
 }
 
@@ -240,8 +255,8 @@ static bool keep_and_tell(reconciling *state, fault *problem)
     write_result(state, &call.body);
     json_t *result = must_have(json_read(buffer_span(&call.body), problem));
     json_t *summary = client_fetch(state->given->ledger, &call, problem);
-    bool done = summary != NULL && (!comparison_is_evidence(&state->run) ||
-                                    comparison_clear_unpaid(&state->run, problem));
+    bool done = summary != NULL &&
+                (!state->run.terms.apply || comparison_clear_unpaid(&state->run, problem));
     client_release(state->given->ledger);
     if (done)
         tell(state, summary, result, call.status == 201);

@@ -187,6 +187,7 @@ static bool walk(progress *state, const operation *wanted, fault *problem)
         }
         state->run->waiting += (int64_t)result.waiting;
         state->run->cleared += (int64_t)result.cleared;
+        state->run->still_forgotten += (int64_t)result.still_forgotten;
         step.from = result.next;
         op_release(&call);
     } while (going && step.from.value != 0);

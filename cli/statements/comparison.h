@@ -20,6 +20,7 @@ typedef struct {
     int64_t applied;
     int64_t waiting;
     int64_t cleared;
+    int64_t still_forgotten;
     uint64_t digest; /* of the differences */
 } comparison;
 
@@ -32,5 +33,5 @@ bool comparison_foresee_keys(client *link, const party_name *gateway, fault *pro
 /* Whether what the statement lacks may be taken as not paid: it was applied, says when it begins,
  * and lacks no payment that the ledger knows of. */
 bool comparison_is_evidence(const comparison *run);
-/* Once it has been kept as such, as statements_clear_unpaid describes it. */
+/* Once it has been kept, as statements_clear_unpaid describes it. */
 bool comparison_clear_unpaid(comparison *run, fault *problem);

@@ -160,6 +160,7 @@ static void take_success(const step *at)
     } else if (awaits_verdict(at) || job_state_is_unpaid(at->status->state)) {
         /* It takes the id of what was paid, so that a success under another is seen as a second. */
         at->status->gateway_id = (gateway_id){ 0 };
+        at->current->prepared = false;
         dispute(at, REVIEW_LATE_SUCCESS);
     } else if (names_another_id(at) || (is_nameless && !is_about_present_attempt(at))) {
         dispute(at, REVIEW_SECOND_SUCCESS);

@@ -236,7 +236,8 @@ void begin_in_blind_spot(const step *at)
 static bool is_wanted(const step *at)
 {
     const job *charge = at->around->charge;
-    return !at->current->given_up && !at->status->undo && !is_expired(at) &&
+    return !at->current->given_up && !at->status->undo &&
+           !has_surely_come(at->now, at->status->expires_at) &&
            (charge == NULL || !job_state_is_unpaid(charge->status.state));
 }
 
@@ -261,7 +262,7 @@ bool blind_spot_allows_replay(const step *at)
 
 bool presumed_key_is_usable(const step *at)
 {
-    return is_presumed(at) && key_is_honoured(at) && !at->current->accepted &&
+    return is_presumed(at) && key_is_honoured(at) && !at->current->accepted && !is_expired(at) &&
            !order_has_lapsed(at) && blind_spot_allows_replay(at);
 }
 

@@ -227,9 +227,10 @@ static bool resolve_as_succeeded(const step *at, fault *problem)
     gateway_id *known = &at->status->gateway_id;
     if (at->around->gateway_id_elsewhere)
         return refuse(at, problem, "that gateway id belongs to another job");
-    /* A refund that may yet be sent must keep its body. One that is paid has no more use for the
-     * id. */
-    if (given->text[0] != '\0' && known->text[0] != '\0' && strcmp(given->text, known->text) != 0 &&
+    /* A refund that may have been sent, and may be again, must keep its body. One that is paid has
+     * no more use for the id. */
+    if (at->status->announced[STATE_SUCCEEDED] > 0 && given->text[0] != '\0' &&
+        known->text[0] != '\0' && strcmp(given->text, known->text) != 0 &&
         at->status->refunds_reserved_minor != at->status->refunds_paid_minor)
         return refuse(at, problem,
                       "its refunds name the gateway id that it has now; cancel them first");
@@ -276,10 +277,20 @@ static bool key_is_taken(const step *at)
            (at->status->listed & attempt_bit(at->status->attempt)) != 0;
 }
 
+/* Whether every ledger that could be restored from an earlier copy would find the key too old to
+ * replay. One that has been restored itself may take the key for older than it is. */
+static bool is_past_any_replay(const step *at)
+{
+    int64_t window_ms = at->policy->terms.promises.idempotency_window.ms;
+    return !at->status->was_forgotten && at->current->left &&
+           at->now.steady.ms - at->current->first_lease.ms + window_ms / 10 > window_ms;
+}
+
 /* Rule 1. A replay after a restore relies on it: see blind_spot_allows_replay. */
 static bool person_may_retire_key(const step *at)
 {
-    return key_is_taken(at) || (!at->policy->keeps_declines && at->status->attempt < MOST_ATTEMPTS);
+    return key_is_taken(at) || ((!at->policy->keeps_declines || is_past_any_replay(at)) &&
+                                at->status->attempt < MOST_ATTEMPTS);
 }
 
 static bool resolve_as_not_executed(const step *at, fault *problem)

@@ -104,8 +104,8 @@ static bool keep(op_call *call, transaction *open, reconciliation *run, fault *p
 {
     wall_time now = ledger_now(open).wall;
     /* No statement vouches for the future. */
-    if (run->covered.to.unix_ms == 0 || run->covered.to.unix_ms > now.unix_ms)
-        run->covered.to = now;
+    if (!has_surely_come(ledger_now(open), run->covered.to))
+        run->covered.to = earliest_wall(ledger_now(open));
     buffer differences = { 0 };
     json_add_compact(&differences, json_object_get(call->document, "differences"));
     write_summary(&call->reply, call, run->number, now);

@@ -165,7 +165,8 @@ static bool has_cause_for_review(const world *sim, const sim_job *subject, revie
                (subject->charge != NULL &&
                 gateway->account_changed >= subject->charge->first_leased);
     case REVIEW_MISMATCH:
-        return subject->was_crossed;
+        /* Or old news of a key that a person's verdict did not retire. */
+        return subject->was_crossed || (subject->was_resolved && gateway->policy->keeps_declines);
     case REVIEW_LATE_SUCCESS:
         /* Late news that a key was accepted, when a person's verdict did not retire it. */
         return subject->was_crossed || was_reversed ||

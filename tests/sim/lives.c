@@ -185,6 +185,19 @@ void lives_end(lives *story)
     buffer_free(&story->in_flight);
 }
 
+/* The drawn settings seldom have all that this takes. */
+static void let_rollbacks_be_noticed(world *sim)
+{
+    sim->rates[MISHAP_EXPIRY] = 0;
+    for (uint32_t i = 0; i < sim->rules.gateway_count; i++) {
+        policy *rules = &sim->rules.gateways[i].policy;
+        rules->terms.promises.query = true;
+        rules->terms.promises.query_window = rules->expire_after = MILLISECONDS(0);
+        rules->terms.prepares = rules->query_first = false;
+        terms_seal(&rules->terms);
+    }
+}
+
 void lives_run(world *sim)
 {
     lives *story = world_allocate(sim, sizeof *story);
@@ -195,6 +208,8 @@ void lives_run(world *sim)
     story->marks_replays = one_in(sim, 2);
     story->omits_keys = one_in(sim, 4);
     wall_time began = clocks_wall(sim);
+    if (one_in(sim, 4))
+        let_rollbacks_be_noticed(sim);
     lives_begin(sim);
     for (uint32_t round = 0; round < ROUNDS; round++) {
         play_round(story, false);

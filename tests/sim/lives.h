@@ -8,7 +8,7 @@
 #include "store/retention.h"
 #include "tests/sim/world.h"
 
-enum { LIVES_MOST_JOBS = 60 };
+enum { LIVES_MOST_JOBS = 80 };
 
 /* What a gateway has under one key, within one window. */
 typedef struct {

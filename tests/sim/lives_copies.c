@@ -32,6 +32,11 @@ void lives_take_backup(lives *story)
 void lives_take_snapshot(lives *story)
 {
     world *sim = story->sim;
+    /* So that there is work waiting in it. */
+    story->open = world_begin(sim, LEDGER_WRITE, false);
+    for (uint32_t count = pick(sim, 5); count > 0; count--)
+        lives_submit_new(story);
+    world_end(sim, story->open);
     transaction *open = world_begin(sim, LEDGER_READ, false);
     size_t bytes = ledger_measure(open).used_bytes;
     world_end(sim, open);

@@ -199,20 +199,22 @@ static void nothing_is_replayed_unless_the_lost_ledger_too_relied_on_declines_be
     assert_job_state(at, "a", "review");
 }
 
-static void where_replays_are_relied_on_a_person_retires_no_key(void)
+static void a_person_retires_no_key_that_a_restore_could_replay(void)
 {
     desk *at = desk_with(keys_only);
+    at->rules.gateways[0].policy.max_sends = 1;
+    desk_commit(at);
     desk_charge(at, "a", "");
     for (resolution as = RESOLVE_FAILED; as <= RESOLVE_NOT_EXECUTED; as++) {
         expect_call(at, "a", CALL_SEND, 1);
-        desk_wait(at, HOURS(2));
         reply(at, VERDICT_UNKNOWN);
         assert_true(desk_resolve(at, "a", as));
         assert_true(as == RESOLVE_NOT_EXECUTED || act(at, "a", FACT_RETRY));
     }
     expect_call(at, "a", CALL_SEND, 1);
-    reply(at, VERDICT_DECLINED);
-    assert_true(act(at, "a", FACT_RETRY));
+    reply(at, VERDICT_UNKNOWN);
+    desk_wait(at, HOURS(1));
+    assert_true(desk_resolve(at, "a", RESOLVE_NOT_EXECUTED));
     expect_call(at, "a", CALL_SEND, 2);
 }
 
@@ -555,7 +557,7 @@ int main(void)
         SYSTEM_TEST(a_job_that_had_failed_is_in_doubt_and_is_not_announced_again),
         SYSTEM_TEST(a_replayed_decline_waits_for_a_statement),
         SYSTEM_TEST(nothing_is_replayed_unless_the_lost_ledger_too_relied_on_declines_being_kept),
-        SYSTEM_TEST(where_replays_are_relied_on_a_person_retires_no_key),
+        SYSTEM_TEST(a_person_retires_no_key_that_a_restore_could_replay),
         SYSTEM_TEST(a_job_has_only_so_many_attempts),
         SYSTEM_TEST(a_keys_age_is_never_underestimated),
         SYSTEM_TEST(a_key_that_was_used_before_the_backup_keeps_its_age),
