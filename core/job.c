@@ -104,6 +104,14 @@ bool job_is_paid(const job *subject)
            status->review == REVIEW_COMPENSATION_FAILED;
 }
 
+bool job_awaits_its_paid_id(const job *subject)
+{
+    const job_status *status = &subject->status;
+    return !job_state_is_unpaid(status->state) &&
+           (status->gateway_id.text[0] == '\0' ||
+            (job_state_is_open(status->state) && !job_is_paid(subject)));
+}
+
 bool job_is_disputed(const job *subject)
 {
     review_reason reason = subject->status.review;

@@ -105,8 +105,8 @@ bool untraced_may_concern(transaction *open, const job *subject, const job *char
     row_group group = { &subject->request.gateway, KIND_CHARGE, subject->request.amount, "" };
     if (charge == NULL)
         return has_row(open, &group, since);
-    /* A row may know the charge by its gateway id alone. */
-    if (charge->status.gateway_id.text[0] == '\0' && !job_state_is_unpaid(charge->status.state))
+    /* A row may know the charge only by the id under which it was paid. */
+    if (job_awaits_its_paid_id(charge))
         return true;
     const char *const names[] = { "", charge->status.gateway_id.text, job_key(charge),
                                   charge->request.id.text };

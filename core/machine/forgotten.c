@@ -269,10 +269,7 @@ bool presumed_key_is_usable(const step *at)
 /* Some gateways find a refund only by way of its charge. */
 static bool waits_for_its_charge(const step *at)
 {
-    const job *charge = at->around->charge;
-    return charge != NULL && !job_state_is_unpaid(charge->status.state) &&
-           (charge->status.gateway_id.text[0] == '\0' ||
-            (job_state_is_open(charge->status.state) && !job_is_paid(charge)));
+    return at->around->charge != NULL && job_awaits_its_paid_id(at->around->charge);
 }
 
 /* Proof is preferred to a replay, and a replay waits for all that a first send does: the job may

@@ -84,7 +84,7 @@ static void recover(lives *story, bool calm)
         story->awaits_alarm = story->is_resumed = false;
         sim->counts->sights[SIGHT_ROLLBACK_NOTICED]++;
     }
-    REQUIRE(recovery.failed_spot_check.text[0] == '\0' || story->copy != COPY_NONE, sim, NULL,
+    REQUIRE(recovery.failed_spot_check.text[0] == '\0' || story->was_lost, sim, NULL,
             "a spot check has raised a false alarm");
     forget_jobs(story->open, 1 + pick(sim, 40), (span){ 0 }, (span){ 0 });
     if (calm || one_in(sim, 4)) {
@@ -96,8 +96,10 @@ static void recover(lives *story, bool calm)
     if (!one_in(sim, 8) && (!calm || !recovery.active))
         return;
     lives_submit_all_again(story);
-    if ((calm || one_in(sim, 2)) && !forget_has_jobs_left(story->open))
+    if ((calm || one_in(sim, 2)) && !forget_has_jobs_left(story->open)) {
+        TRACE(sim, "any recovery is ended");
         recovery_end(story->open);
+    }
 }
 
 /* Returns whether every job is final. */

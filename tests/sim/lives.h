@@ -52,6 +52,7 @@ typedef struct {
     copy_kind copy;
     buffer snapshot;
     bool has_other_prefix;
+    bool was_lost;
     bool awaits_alarm; /* the ledger has been rolled back, and must notice */
     bool is_resumed;
     duration keep;

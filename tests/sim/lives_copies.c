@@ -211,6 +211,7 @@ void lives_lose_the_ledger(lives *story, wall_time began)
 {
     world *sim = story->sim;
     TRACE(sim, "the ledger is lost");
+    story->was_lost = true;
     ledger_close(sim->book);
     sim->book = NULL;
     buffer_cut(&story->in_flight, 0);

@@ -21,6 +21,8 @@ static void submit(lives *story, client_job *own)
     own->is_dropped = !ledger_admit(story->open, &intake, &problem);
     REQUIRE(!own->is_dropped || (!is_known && own->asked.kind == KIND_REFUND), sim, NULL, "%s",
             problem.text);
+    if (intake.created > 0)
+        TRACE(sim, "\"%s\" is submitted", own->asked.id.text);
     REQUIRE(intake.created == 0 || !is_known, sim, NULL, "never twice: a repeat is taken for new");
 }
 

@@ -74,8 +74,7 @@ static order *order_for(world *sim, sim_job *subject, const job *leased)
 static void check_priority(taking *now, const sim_job *subject, const job *leased)
 {
     /* A spot check that can no longer be made puts its job back in line in the midst of a lease. */
-    bool may_be_requeued =
-        now->party->promises_changed != 0 && !now->party->policy->terms.promises.query;
+    bool may_be_requeued = now->party->promises_changed != 0;
     if (now->probing || may_be_requeued || subject->first_leased != 0 ||
         leased->status.spot_check || subject->charge != NULL ||
         leased->request.order_key.text[0] != '\0')
