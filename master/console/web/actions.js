@@ -46,7 +46,7 @@ const JOB_ACTIONS = {
       look: "primary",
       consequence:
         "bursar takes your word for it, so look the job up at the gateway first. " +
-        "A wrong verdict can charge someone twice.",
+        "bursar acts on your word alone.",
       done: "The job is resolved.",
       fields: () => verdictFields(job),
     },
