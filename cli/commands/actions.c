@@ -240,7 +240,8 @@ const command command_resolve = {
         "A verdict is true only of the sends that you looked up, so give --if-version. Without it, "
         "only a job's first verdict is taken. It is refused while the last send could still "
         "arrive.\n\n"
-        "With filters instead of an ID, it counts the jobs that it would touch and asks first.",
+        "With filters instead of an ID, it counts the jobs that it would touch and asks first. It "
+        "then gives only first verdicts, and those on forgotten jobs.",
     .examples =
         "bursar resolve inv-7 --if-version 3 --as succeeded --gateway-id ch_81 --reason TEXT\n"
         "bursar resolve --code forgotten --as not-executed --reason 'none at the gateway'\n",
