@@ -28,12 +28,14 @@ static void pause_for_recovery(const ledger_head *head, gateway_record *record)
     TEXT_COPY(record->paused_by, SPAN_LITERAL("bursar"));
     TEXT_COPY(record->pause_reason, SPAN_LITERAL("a recovery began"));
     if (record->halted)
-        snprintf(record->pause_reason, sizeof record->pause_reason,
-                 "a gateway knows the key of job \"%s\", which this ledger never sent. If the "
-                 "ledger was put back to an earlier state, resume it, and it finds what was paid "
-                 "since. If another installation uses the same ids, do not: give this one its own "
-                 "key_prefix first",
-                 head->failed_spot_check.text);
+        snprintf(
+            record->pause_reason, sizeof record->pause_reason,
+            "a gateway knows the key of job \"%s\", which this ledger never sent. If the "
+            "ledger was put back to an earlier state, resume it: queries or a statement then show "
+            "what was paid since. If another installation uses the same ids, resuming would take "
+            "its payments for this one's: first give this one its own key_prefix, `resolve --as "
+            "not-executed` the jobs in doubt, and `end-recovery --all-submitted`",
+            head->failed_spot_check.text);
 }
 
 gateway_record gateways_read(transaction *open, const party_name *gateway)

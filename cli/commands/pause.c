@@ -33,7 +33,8 @@ static bool is_chosen(const invocation *given, const json_t *gateway)
                : member_is_true(gateway, "configured");
 }
 
-static void tell_held_back(const json_t *gateway)
+/* False if there is nothing to tell of. */
+static bool tell_held_back(const json_t *gateway)
 {
     const json_t *totals = json_object_get(json_object_get(gateway, "held_back"), "totals");
     for (size_t i = 0; i < json_array_size(totals); i++) {
@@ -45,6 +46,7 @@ static void tell_held_back(const json_t *gateway)
                     member_money(total).text[0] != '\0' ? " for " : "", member_money(total).text,
                     member_state(total) == STATE_UNKNOWN ? ", each only where that is safe" : "");
     }
+    return json_array_size(totals) > 0;
 }
 
 /* After a failed spot check a person must choose. After a restore one is asked if there is one. */
@@ -53,20 +55,21 @@ static bool confirm_resume(invocation *given, const json_t *status, fault *probl
     const json_t *gateways = json_object_get(status, "gateways");
     const char *alarm = NULL;
     bool any = false;
+    bool any_held_back = false;
     for (size_t i = 0; i < json_array_size(gateways); i++) {
         const json_t *gateway = json_array_get(gateways, i);
         if (!is_chosen(given, gateway) || !member_is_true(gateway, "paused"))
             continue;
         any = true;
         alarm = member_is_true(gateway, "halted") ? member_text(gateway, "pause_reason") : alarm;
-        tell_held_back(gateway);
+        any_held_back |= tell_held_back(gateway);
     }
     bool in_recovery = any && json_is_object(json_object_get(status, "recovery"));
-    if (alarm != NULL)
-        output_note("Stopped because %s.", alarm);
-    if (in_recovery)
+    if (in_recovery && any_held_back)
         output_note("A job that was cancelled in the time that the ledger has forgotten is among "
                     "them, unless it has been cancelled again.");
+    if (alarm != NULL)
+        output_note("Stopped because %s.", alarm);
     return (alarm == NULL && !(in_recovery && command_can_ask())) ||
            command_confirm(given, "Resume?", problem);
 }

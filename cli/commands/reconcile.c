@@ -217,6 +217,8 @@ static void tell_of_forgotten_jobs(const comparison *run)
                         "could be theirs must be submitted again or adopted";
     if (run->terms.covered.from.unix_ms == 0)
         cause = "this statement does not say when it begins; give --from and --to";
+    else if (run->terms.covered.inferred)
+        cause = "this statement's period is known only from its rows; give --from and --to";
     else if (!comparison_is_evidence(run))
         cause = "this statement lacks payments that the ledger knows of, so it may lack others";
     if (run->cleared > 0)

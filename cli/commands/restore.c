@@ -77,7 +77,7 @@ static void add_report(buffer *out, const invocation *given, const restoration *
     buffer_add_text(out, "Repeat the cancellations made since, and then:\n");
     advice_add_command(out, given, "resume", NULL, NULL);
     buffer_add_text(out, "Apply each gateway's statement for that time, and end the recovery:\n");
-    advice_add_command(out, given, "reconcile", NULL, "FILE --apply");
+    advice_add_command(out, given, "reconcile", NULL, "FILE --apply --from TIME --to TIME");
     advice_add_command(out, given, "end-recovery", NULL, NULL);
 }
 
