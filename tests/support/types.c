@@ -2,6 +2,7 @@
 
 #include <openssl/pem.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define WALLET_FLAGS "--merchant 1900000001 --merchant-key merchant.pub --gateway-key gateway.key"
@@ -65,6 +66,14 @@ const gateway_row *row_of(const char *type)
         if (strcmp(rows[i].type, type) == 0)
             return &rows[i];
     give_up("there is no type %s", type);
+}
+
+const gateway_row *row_without_callbacks(const char *type)
+{
+    gateway_row *row = keep(must_have(malloc(sizeof *row)), free);
+    *row = *row_of(type);
+    row->calls_back = false;
+    return row;
 }
 
 static void write_key_pair(const char *name, const EVP_PKEY *key)

@@ -16,6 +16,8 @@ typedef struct {
 
 /* The first row of that type. */
 const gateway_row *row_of(const char *type);
+/* The same, for a test in which a late callback must not tell the ledger what it has forgotten. */
+const gateway_row *row_without_callbacks(const char *type);
 
 /* Starts its sandbox with more flags, and configures it as "main", on loopback and with no limit on
  * the rate that matters, with more settings. */

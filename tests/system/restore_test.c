@@ -7,18 +7,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "tests/support/losses.h"
 #include "tests/support/types.h"
 
 enum { JOBS = 40, LEDGER_PAGE_BYTES = 4096 };
 
 #define SHORT_KEYS "idempotency_window = '3s'\n"
 #define LASTING_QUERIES PROMISES_QUERIES "query_window = '90d'\n"
-
-static void lose_the_ledger(void)
-{
-    static int losses;
-    assert_return_code(rename("ledger", formatted("lost-%d", ++losses)), errno);
-}
 
 static void assert_no_draft_is_left(void)
 {

@@ -1,12 +1,12 @@
 /* What a released version stored must open whole, and be paid from safely. scripts/make-fixture
  * has that version write it, and says what the archive holds. */
-#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "core/scan.h"
-#include "tests/support/rig.h"
+#include "store/drafts.h"
+#include "tests/support/losses.h"
 
 static char archive[PATH_MAX];
 
@@ -49,12 +49,12 @@ static json_t *lines_of(const char *path)
     json_t *lines = parsed_lines(masked(text, "4242424242424242"));
     for (size_t i = 0; i < json_array_size(lines); i++) {
         json_t *line = json_array_get(lines, i);
-        json_t *job = is_at(line, "data.id", "with-card") ? value_at(line, "data") : line;
-        if (!is_at(job, "id", "with-card"))
+        json_t *record = is_at(line, "data.id", "with-card") ? value_at(line, "data") : line;
+        if (!is_at(record, "id", "with-card"))
             continue;
-        json_object_set_new(value_at(job, "data"), "cvc", json_string("[secret]"));
-        json_object_set_new(value_at(job, "history.-1"), "request_body",
-                            json_string(masked(text_at(job, "history.-1.request_body"), "737")));
+        json_object_set_new(value_at(record, "data"), "cvc", json_string("[secret]"));
+        json_object_set_new(value_at(record, "history.-1"), "request_body",
+                            json_string(masked(text_at(record, "history.-1.request_body"), "737")));
     }
     return lines;
 }
@@ -189,6 +189,33 @@ static void a_ledger_opens_whole(void)
     assert_at(status_now(), "recovery", "null");
 }
 
+static uint32_t stored_format(void)
+{
+    fault problem;
+    ledger *book = draft_open("ledger/ledger.mdb", LEDGER_READ, &problem);
+    if (book == NULL)
+        give_up("%s", problem.text);
+    uint32_t format = book->identity.format;
+    ledger_close(book);
+    return format;
+}
+
+static void a_ledger_keeps_its_format_until_its_first_write(void)
+{
+    unpack();
+    assert_exit(bursar("verify"), 0);
+    assert_exit(bursar("export"), 0);
+    assert_int_equal(stored_format(), 1);
+    assert_exit(bursar("pause main"), 0);
+    assert_int_equal(stored_format(), 2);
+    assert_whole("pending processing retrying submitted unknown");
+
+    copy_folder("ledger", "copy");
+    lose_the_ledger();
+    copy_folder("copy", "ledger");
+    assert_contains(assert_exit(bursar("resume main"), 1)->err, "is a copy");
+}
+
 static void work_goes_on_from_a_ledger(void)
 {
     unpack();
@@ -218,14 +245,12 @@ static void work_goes_on_from_a_ledger(void)
 static void work_goes_on_from_a_copy(const char *command)
 {
     unpack();
-    assert_return_code(rename("ledger", "lost"), errno);
+    lose_the_ledger();
     assert_exit(bursar("%s", command), 0);
     assert_whole("pending processing retrying submitted unknown review failed");
     banks opened = open_gateways("later");
     assert_exit(bursar("submit later/jobs.jsonl"), 0);
     serve();
-    if (is_in("declined", "failed"))
-        assert_exit(bursar("retry declined"), 0);
     assert_exit(bursar("resume"), 0);
     await_the_unfinished();
     await_state("later", "succeeded");
@@ -263,6 +288,7 @@ int main(void)
     }
     const struct CMUnitTest tests[] = {
         SYSTEM_TEST(a_ledger_opens_whole),
+        SYSTEM_TEST(a_ledger_keeps_its_format_until_its_first_write),
         SYSTEM_TEST(work_goes_on_from_a_ledger),
         SYSTEM_TEST(a_backup_verifies_as_it_is),
         SYSTEM_TEST(a_backup_is_restored_whole_and_work_goes_on),

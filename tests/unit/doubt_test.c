@@ -287,6 +287,47 @@ static void a_job_in_review_is_still_queried_and_never_sent(void)
     assert_state(on, "review");
 }
 
+static trial *in_review_for_good(void)
+{
+    trial *on = trial_new(OFFERS_QUERY);
+    on->policy.review_after = SECONDS(10);
+    assert_exchange(on, CALL_SEND, VERDICT_UNKNOWN);
+    trial_wait(on, SECONDS(10));
+    trial_take(on, FACT_RECONSIDER);
+    assert_exchange(on, CALL_QUERY, VERDICT_NOT_FOUND);
+    assert_state(on, "review");
+    return on;
+}
+
+static void queries_about_a_job_in_review_slow_down_without_limit(void)
+{
+    trial *on = in_review_for_good();
+    int queries = 0;
+    while (on->job.status.due.ms - on->now.steady.ms < DAYS(365).ms) {
+        assert_exchange(on, CALL_QUERY, VERDICT_NOT_FOUND);
+        assert_in_range(++queries, 1, 200);
+    }
+    assert_exchange(on, CALL_QUERY, VERDICT_SUCCEEDED);
+    assert_state(on, "succeeded");
+}
+
+static void an_answer_about_a_job_in_review_is_recorded_only_if_it_differs_from_the_last(void)
+{
+    static const struct {
+        verdict said;
+        bool is_recorded;
+    } rows[] = {
+        { VERDICT_NOT_FOUND, false }, { VERDICT_NOT_FOUND, false }, { VERDICT_UNKNOWN, true },
+        { VERDICT_UNKNOWN, false },   { VERDICT_NOT_FOUND, true },  { VERDICT_SUCCEEDED, true },
+    };
+    trial *on = in_review_for_good();
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        assert_exchange(on, CALL_QUERY, rows[i].said);
+        if (on->to_do.record != rows[i].is_recorded)
+            give_up("answer %zu, %s", i, verdict_name(rows[i].said));
+    }
+}
+
 static void another_account_is_neither_asked_nor_sent_a_job_in_doubt(void)
 {
     trial *on = trial_sent(OFFERS_ALL, VERDICT_UNKNOWN);
@@ -524,6 +565,8 @@ int main(void)
         SYSTEM_TEST(with_no_doubt_a_spent_max_sends_is_failure),
         SYSTEM_TEST(a_job_undecided_past_review_after_goes_to_review_with_no_call),
         SYSTEM_TEST(a_job_in_review_is_still_queried_and_never_sent),
+        SYSTEM_TEST(queries_about_a_job_in_review_slow_down_without_limit),
+        SYSTEM_TEST(an_answer_about_a_job_in_review_is_recorded_only_if_it_differs_from_the_last),
         SYSTEM_TEST(another_account_is_neither_asked_nor_sent_a_job_in_doubt),
         SYSTEM_TEST(of_old_and_new_promises_the_more_cautious_hold),
         SYSTEM_TEST(the_promises_under_which_a_send_left_hold_after_they_are_withdrawn),
