@@ -73,6 +73,7 @@ typedef struct {
 
     /* Of a manual action: the version of the job that it was decided on; 0 if none was named. */
     job_version seen;
+    bool is_one_of_many; /* so nobody need have looked at this job */
 
     /* FACT_RETRY. */
     span data; /* from request_write_data; empty keeps the old */

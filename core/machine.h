@@ -13,6 +13,7 @@ typedef struct {
     /* From the beginning of its blind spot. Nowhere, if they have a row that could be its own or,
      * for a refund, another of its charge. */
     statement_reach clear;
+    bool may_omit_undecided; /* the gateway has been seen to accept a job and decide it later */
 } statement_evidence;
 
 /* All that is known from outside the job. */
@@ -55,7 +56,7 @@ bool machine_step(job *subject, const fact *happened, const circumstances *aroun
 
 /* The blind spot that the job has once it has taken in the fact. `charge` may be NULL. */
 blind_spot machine_blind_spot(const job *subject, const fact *happened, const job *charge);
-bool machine_needs_statements(fact_kind kind);
+bool machine_needs_statements(const job *subject, const fact *happened);
 
 /* The attempt that a leased query is about, if it is for `search.key` and not for the job's own key
  * (rule 10); else 0. */

@@ -71,7 +71,7 @@ static void look_back(transaction *open, const job *subject, const fact *happene
     blind_spot spot = machine_blind_spot(subject, happened, around->charge);
     if (blind_spot_exists(&spot) && !job_is_paid(subject))
         around->former = settings_log_read(open, gateway, subject->request.kind, &spot);
-    if (machine_needs_statements(kind))
+    if (machine_needs_statements(subject, happened))
         around->stated = evidence_gather(open, subject, happened, &spot, around);
     around->is_halted =
         open->head.restores > 0 && blind_spot_exists(&spot) && gateways_read(open, gateway).halted;
@@ -276,6 +276,8 @@ static bool take_step(transaction *open, job *subject, const fact *happened, buf
     else
         indexes_update(open, subject, &before);
     tell_others(open, subject, &before, &to_do, is_new, sequels);
+    if (subject->status.current.accepted && !before.current.accepted)
+        gateways_note_late_decision(open, &subject->request.gateway);
     count_spot_check(open, subject, &found.around, &to_do);
     return true;
 }

@@ -1,5 +1,6 @@
 #include "store/evidence.h"
 
+#include "store/gateways.h"
 #include "store/reconciliations.h"
 #include "store/settings_log.h"
 #include "store/sightings.h"
@@ -73,5 +74,7 @@ statement_evidence evidence_gather(transaction *open, const job *subject, const 
     if (found.clear.until.unix_ms != 0 &&
         (check.any || untraced_may_concern(open, subject, around->charge, since)))
         found.clear = (statement_reach){ .until = { 0 } };
+    found.may_omit_undecided = found.clear.until.unix_ms != 0 &&
+                               gateways_read(open, &subject->request.gateway).decides_later;
     return found;
 }

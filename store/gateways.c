@@ -79,6 +79,15 @@ void gateways_keep_pause(transaction *open, const party_name *gateway)
     write_record(open, gateway, &record);
 }
 
+void gateways_note_late_decision(transaction *open, const party_name *gateway)
+{
+    gateway_record record = gateways_read(open, gateway);
+    if (record.decides_later)
+        return;
+    record.decides_later = true;
+    write_record(open, gateway, &record);
+}
+
 void gateways_set_spot_checks(transaction *open, const party_name *gateway, spot_check_count count)
 {
     gateway_record record = gateways_read(open, gateway);

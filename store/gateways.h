@@ -19,6 +19,7 @@ typedef struct {
     uint32_t restores; /* how many the ledger had had when this was written */
     bool halted;       /* paused after a spot check failed, which stops queries too */
     spot_check_count spot_checks;
+    bool decides_later; /* it has accepted a job without deciding it */
 } gateway_record;
 
 /* All zero for a gateway of which nothing is recorded. But during a recovery every gateway, even
@@ -31,6 +32,8 @@ void gateways_pause(transaction *open, const party_name *gateway, bool paused, s
 
 /* Writes down a pause that follows from the recovery, so that it outlasts it. */
 void gateways_keep_pause(transaction *open, const party_name *gateway);
+
+void gateways_note_late_decision(transaction *open, const party_name *gateway);
 
 void gateways_set_spot_checks(transaction *open, const party_name *gateway, spot_check_count count);
 /* Whether it is owed a spot check. Cheap enough to ask for every job. */

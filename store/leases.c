@@ -26,7 +26,7 @@ static lane lanes_open(transaction *open, const party_name *gateway)
     gateway_record record = gateways_read(open, gateway);
     if (record.halted || open->head.forgetting.value != 0)
         return 0;
-    return record.paused || spot_checks_are_pending(open, gateway) ? LANE_FOLLOW : LANES;
+    return record.paused || spot_checks_are_pending(open, gateway, NULL) ? LANE_FOLLOW : LANES;
 }
 
 /* Applies a fact to the job of a queue entry. An entry that cannot be followed is removed. */

@@ -35,6 +35,13 @@ bool place_admits(ledger *book, const char *folder, fault *problem)
                     "ledger.mdb in %s is a backup, and not a ledger: take it in with `bursar "
                     "recover`",
                     folder);
+    if (identity->moved_at.unix_ms != 0 && identity->place == place_of(book))
+        return FAIL(problem, FAULT_CONFLICT,
+                    "the ledger in %s was closed for a move at %s, and this is the file that was "
+                    "left behind, unless it was only renamed. Use the ledger at its new place, or "
+                    "take this old one in with `bursar recover`. Only if no copy of it has ever "
+                    "run, open it with `bursar move --here`",
+                    folder, wall_time_format(identity->moved_at).text);
     if (identity->moved_at.unix_ms != 0)
         return FAIL(problem, FAULT_CONFLICT,
                     "the ledger in %s was closed for a move at %s. If it has run nowhere since, "

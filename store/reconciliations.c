@@ -15,7 +15,7 @@ static const record_field reconciliation_fields[] = {
     RECORD_FIELD(RECORD_BOOL, reconciliation, covered.inferred, 0),
     RECORD_FIELD(RECORD_UNSIGNED, reconciliation, digest, 0),
     RECORD_FIELD(RECORD_SPAN, reconciliation, summary, 0),
-    RECORD_FIELD(RECORD_BOOL, reconciliation, is_evidence, 0),
+    RECORD_FIELD(RECORD_SIGNED, reconciliation, complete_until.unix_ms, 0),
     RECORD_FIELD(RECORD_SIGNED, reconciliation, lag.ms, 0),
     RECORD_FIELD(RECORD_SIGNED, reconciliation, kept_at.ms, 0),
 };
@@ -156,10 +156,13 @@ coverage reconciliations_around(transaction *open, const party_name *gateway, pe
 static statement_reach find_reach(transaction *open, const party_name *gateway, wall_time from)
 {
     buffer runs = { 0 };
-    for (reconciliation run = { .number = 0 }; next_of_gateway(open, gateway, &run);)
-        if (run.is_evidence)
+    for (reconciliation run = { .number = 0 }; next_of_gateway(open, gateway, &run);) {
+        if (run.complete_until.unix_ms < run.covered.to.unix_ms)
+            run.covered.to = run.complete_until;
+        if (run.covered.to.unix_ms != 0)
             buffer_add(&runs, &(evidence_period){ run.covered, run.lag, run.kept_at },
                        sizeof(evidence_period));
+    }
     statement_reach reach = periods_reach((evidence_period *)(void *)runs.bytes,
                                           runs.length / sizeof(evidence_period), from);
     buffer_free(&runs);

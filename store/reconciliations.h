@@ -14,11 +14,11 @@ enum {
 typedef struct {
     uint64_t number;
     party_name gateway;
-    period covered;   /* it ends no later than the run */
-    uint64_t digest;  /* of the statement and of what was found */
-    span summary;     /* a JSON object, as the API and the event give it */
-    bool is_evidence; /* what it lacks was not paid, as far as can be told */
-    duration lag;     /* a payment made this close to its end may be on the next statement */
+    period covered;           /* it ends no later than the run */
+    uint64_t digest;          /* of the statement and of what was found */
+    span summary;             /* a JSON object, as the API and the event give it */
+    wall_time complete_until; /* what it lacks until then was not paid; 0 if it is no evidence */
+    duration lag; /* a payment made this close to its end may be on the next statement */
     steady_time kept_at;
 } reconciliation;
 

@@ -18,7 +18,9 @@ void recovery_begin(transaction *open, blind_spot spot, const recovery_cause *ca
     head->restored_at = open->now.wall;
     head->restores++;
     head->forgetting = head->last_job;
-    head->failed_spot_check = cause->failed_spot_check;
+    /* Only a resume lifts the halt that one began. */
+    if (cause->failed_spot_check.text[0] != '\0')
+        head->failed_spot_check = cause->failed_spot_check;
     announce_restore(open, cause->action);
     buffer subject = { 0 };
     buffer_printf(&subject, "the ledger as of %s",

@@ -255,6 +255,7 @@ static const record_field gateway_fields[] = {
     RECORD_FIELD(RECORD_BOOL, gateway_record, halted, 0),
     RECORD_FIELD(RECORD_UNSIGNED, gateway_record, spot_checks.owed, 0),
     RECORD_FIELD(RECORD_BOOL, gateway_record, spot_checks.any_passed, 0),
+    RECORD_FIELD(RECORD_BOOL, gateway_record, decides_later, 0),
 };
 const record_schema gateway_schema = RECORD_SCHEMA(gateway_fields);
 

@@ -53,18 +53,28 @@ void spot_checks_renew(transaction *open)
     }
 }
 
-bool spot_checks_are_pending(transaction *open, const party_name *gateway)
+/* Where some kinds of job cannot be asked about, there may be none that could pass. */
+static bool has_shown_enough(transaction *open, const party_name *gateway)
+{
+    const policy *rules = rulebook_policy(ledger_rules(open), gateway);
+    return gateways_read(open, gateway).spot_checks.any_passed ||
+           (rules != NULL && rules->queried_by_id != 0);
+}
+
+bool spot_checks_are_pending(transaction *open, const party_name *gateway, job_id *failing)
 {
     const set_name marked = { SET_SPOT_CHECK, gateway->text };
     for (job_number number = { 0 };
          (number.value = set_next(open, marked, number.value + 1)) != 0;) {
         job subject;
         fault unreadable;
-        if (jobs_read(open, number, &subject, &unreadable) && subject.status.hold == HOLD_NONE &&
-            !set_has(open, (set_name){ SET_DAMAGED, "" }, number.value) &&
-            (subject.status.setbacks < PATIENCE ||
-             !gateways_read(open, gateway).spot_checks.any_passed))
-            return true;
+        if (!jobs_read(open, number, &subject, &unreadable) || subject.status.hold != HOLD_NONE ||
+            set_has(open, (set_name){ SET_DAMAGED, "" }, number.value) ||
+            (subject.status.setbacks >= PATIENCE && has_shown_enough(open, gateway)))
+            continue;
+        if (failing != NULL && subject.status.setbacks > 0)
+            *failing = subject.request.id;
+        return true;
     }
     return false;
 }

@@ -13,5 +13,6 @@ void spot_checks_begin(transaction *open);
 /* For a file that is about to be submitted: checks its first jobs. */
 void spot_checks_renew(transaction *open);
 
-/* Whether the gateway's sends must wait for them. */
-bool spot_checks_are_pending(transaction *open, const party_name *gateway);
+/* Whether the gateway's sends must wait for them. `failing` may be NULL; else it gets the id of the
+ * job that they wait for, if its query has failed, and is otherwise left alone. */
+bool spot_checks_are_pending(transaction *open, const party_name *gateway, job_id *failing);

@@ -68,7 +68,15 @@ void untraced_note(transaction *open, const party_name *gateway, const statement
         note_in(open, &group, row, dated);
 }
 
-static bool names_a_job(transaction *open, const row_group *group, const untraced_row *row)
+typedef enum {
+    OF_NO_JOB,
+    OF_A_JOB,
+    /* Adopted with no key, so it may be any job's under another id. It does count against a charge.
+     */
+    OF_A_STAND_IN,
+} row_owner;
+
+static row_owner owner_of(transaction *open, const row_group *group, const untraced_row *row)
 {
     job found;
     fault unfound;
@@ -82,8 +90,12 @@ static bool names_a_job(transaction *open, const row_group *group, const untrace
          (row->id.text[0] == '\0' || found.status.gateway_id.text[0] == '\0'));
     /* A refund counts against its charge only for its own amount, and only while it is not unpaid.
      */
-    return is_named && money_equals(found.request.amount, row->amount) &&
-           !job_state_is_unpaid(found.status.state);
+    if (!is_named || !money_equals(found.request.amount, row->amount) ||
+        job_state_is_unpaid(found.status.state))
+        return OF_NO_JOB;
+    bool stands_in = row->key.text[0] == '\0' && found.status.adopted &&
+                     strcmp(found.request.id.text, row->id.text) == 0;
+    return stands_in ? OF_A_STAND_IN : OF_A_JOB;
 }
 
 static bool has_row(transaction *open, const row_group *group, wall_time since)
@@ -92,10 +104,13 @@ static bool has_row(transaction *open, const row_group *group, wall_time since)
     size_t prefix = start_key(&key, group, since);
     while (table_seek_after(open, TABLE_META, &key, prefix, NULL)) {
         untraced_row row;
-        if (table_read(open, TABLE_META, &key, &untraced_schema, &row) != FAULT_NONE ||
-            !names_a_job(open, group, &row))
+        if (table_read(open, TABLE_META, &key, &untraced_schema, &row) != FAULT_NONE)
             return true;
-        table_delete(open, TABLE_META, &key);
+        row_owner owner = owner_of(open, group, &row);
+        if (owner == OF_A_JOB)
+            table_delete(open, TABLE_META, &key);
+        else if (owner == OF_NO_JOB || money_equals(row.amount, group->amount))
+            return true;
     }
     return false;
 }

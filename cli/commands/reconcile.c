@@ -1,4 +1,5 @@
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
 
@@ -23,7 +24,9 @@ typedef struct {
     const gateway_settings *gateway;
     statement_options reading;
     period asked; /* an end that was not asked for is 0 */
+    duration lag;
     buffer source;
+    wall_time written; /* the statement was made no later than this */
     statement contents;
     comparison run;
     buffer kept; /* the first differences, as the elements of an array */
@@ -112,6 +115,12 @@ static bool read_statement(reconciling *state, fault *problem)
     int file = lines_open_file(given->arguments[0], problem);
     if (file < 0)
         return false;
+    struct stat facts;
+    if (fstat(file, &facts) == 0 && S_ISREG(facts.st_mode)) {
+        int64_t changed_ms = facts.st_mtim.tv_sec * 1000 + facts.st_mtim.tv_nsec / 1000000;
+        if (changed_ms < state->written.unix_ms)
+            state->written.unix_ms = changed_ms;
+    }
     bool read = statement_read(file, buffer_text(&state->source), &state->reading, &state->contents,
                                problem);
     close(file);
@@ -136,21 +145,22 @@ static bool set_terms(reconciling *state, wall_time began, fault *problem)
     statement_step *wanted = &state->run.terms;
     period covered = period_of(state);
     bool has_ended = covered.to.unix_ms != 0 && covered.to.unix_ms <= began.unix_ms;
+    state->lag = state->reading.format == GATEWAY_ADYEN ? ADYEN_LAG : STATEMENT_CLOCK_SLACK;
+    if (!option_duration(state->given, "lag", &state->lag, problem))
+        return false;
     *wanted = (statement_step){
         .gateway = state->gateway->party.name,
         .covered = covered,
-        .lag =
-            state->reading.format == GATEWAY_ADYEN && has_ended ? ADYEN_LAG : STATEMENT_CLOCK_SLACK,
+        .lag = has_ended || option_is_set(state->given, "lag") ? state->lag : STATEMENT_CLOCK_SLACK,
         .began = began,
         .apply = option_is_set(state->given, "apply"),
         .reason = span_of(option_text(state->given, "reason")),
     };
     if (covered.to.unix_ms == 0)
         wanted->covered.to.unix_ms = INT64_MAX / 2;
-    return (covered.from.unix_ms < wanted->covered.to.unix_ms ||
-            FAIL(problem, FAULT_INVALID, "the period ends at %s, before it begins",
-                 wall_time_format(covered.to).text)) &&
-           option_duration(state->given, "lag", &wanted->lag, problem);
+    return covered.from.unix_ms < wanted->covered.to.unix_ms ||
+           FAIL(problem, FAULT_INVALID, "the period ends at %s, before it begins",
+                wall_time_format(covered.to).text);
 }
 
 static void write_out(reconciling *state, span text)
@@ -179,6 +189,20 @@ static void take_difference(void *reporter, const difference *found)
     buffer_free(&text);
 }
 
+/* Until when it lists all that was booked; 0 if that is not known. One that was made before its
+ * period ended, as with --to today, may be hours behind, and vouches only for the time of its rows.
+ */
+static wall_time complete_until(const reconciling *state)
+{
+    wall_time end = period_of(state).to;
+    wall_time last_row = state->contents.spanned.to;
+    if (!comparison_is_evidence(&state->run))
+        return (wall_time){ 0 };
+    if (end.unix_ms != 0 && end.unix_ms <= state->written.unix_ms)
+        return end;
+    return last_row.unix_ms < state->written.unix_ms ? last_row : state->written;
+}
+
 /* The digest is of all but the file's name. */
 static void write_result(const reconciling *state, buffer *out)
 {
@@ -190,19 +214,14 @@ static void write_result(const reconciling *state, buffer *out)
     json_put_time(out, "from", covered.from);
     json_put_time(out, "to", covered.to);
     json_put_bool(out, "period_inferred", covered.inferred);
-    json_put_bool(out, "is_evidence", comparison_is_evidence(&state->run));
+    json_put_time(out, "complete_until", complete_until(state));
     report_put_findings(out, &state->run);
     uint64_t digest =
         XXH3_64bits_withSeed(out->bytes, out->length, state->contents.digest ^ state->run.digest);
     json_put_span(out, "source", buffer_span(&state->source));
     json_close(out, '}');
     json_put_integer(out, "digest", (int64_t)(digest >> 1));
-    /* One that goes on past the present has no next statement to leave a payment to. */
-    const statement_step *asked = &state->run.terms;
-    int64_t unspent_ms = asked->lag.ms - (asked->covered.to.unix_ms > asked->began.unix_ms
-                                              ? asked->covered.to.unix_ms - asked->began.unix_ms
-                                              : 0);
-    json_put_integer(out, "lag_ms", unspent_ms > 0 ? unspent_ms : 0);
+    json_put_integer(out, "lag_ms", state->lag.ms);
     json_put_span(out, "reason", state->run.terms.reason);
     json_open(out, "differences", '[');
     buffer_add_span(out, buffer_span(&state->kept));
@@ -210,17 +229,22 @@ static void write_result(const reconciling *state, buffer *out)
     json_close(out, '}');
 }
 
-static void tell_of_forgotten_jobs(const comparison *run)
+static void tell_of_forgotten_jobs(const reconciling *state)
 {
-    const char *cause = "statements must cover all of the forgotten time, from five minutes before "
-                        "it until settle_time after, and a payment that is missing_in_ledger and "
-                        "could be theirs must be submitted again or adopted";
+    const comparison *run = &state->run;
+    const char *cause =
+        "statements must cover all of the forgotten time, from five minutes before it until "
+        "settle_time and the lag after; a gateway that can be asked must have been; and no payment "
+        "that is missing_in_ledger may be one that could be theirs";
     if (run->terms.covered.from.unix_ms == 0)
         cause = "this statement does not say when it begins; give --from and --to";
     else if (run->terms.covered.inferred)
         cause = "this statement's period is known only from its rows; give --from and --to";
     else if (!comparison_is_evidence(run))
         cause = "this statement lacks payments that the ledger knows of, so it may lack others";
+    else if (complete_until(state).unix_ms != period_of(state).to.unix_ms)
+        cause = "this statement was made before its period ended, and counts only up to its last "
+                "row; take one whose period is over";
     if (run->cleared > 0)
         output_note("Shown not to have been paid, and so no longer in doubt: %s forgotten job%s.",
                     group_count(run->cleared).text, plural(run->cleared));
@@ -247,7 +271,7 @@ static void tell(const reconciling *state, const json_t *summary, const json_t *
         output_note("This statement had the same result before, so nothing more was recorded.");
     if (!state->run.terms.apply && counts[DIFFERENCE_STATE] + counts[DIFFERENCE_SETTLES_DOUBT] > 0)
         output_note("With --apply, settles_doubt and state_mismatch are recorded in their jobs.");
-    tell_of_forgotten_jobs(&state->run);
+    tell_of_forgotten_jobs(state);
     given->needs_attention = member_integer(summary, "difference_count") > 0;
 }
 
@@ -290,6 +314,7 @@ static bool reconcile(invocation *given, fault *problem)
     if (state.gateway == NULL)
         return false;
     wall_time began = clock_wall();
+    state.written = began;
     bool done = read_options(&state, problem) && read_statement(&state, problem) &&
                 set_terms(&state, began, problem) && compare(&state, problem);
     statement_free(&state.contents);

@@ -272,6 +272,15 @@ static bool shows_no_payment(verdict said)
     return said == VERDICT_ACCEPTED || said == VERDICT_UNPAID || said == VERDICT_NOT_FOUND;
 }
 
+/* A key that was used in a blind spot may be used again once the gateway has let go of it. Until
+ * that send has arrived, a query still finds what became of the first. */
+static bool may_be_of_an_earlier_use(const step *at, const lease *ended)
+{
+    return ended->call == CALL_QUERY && at->happened->answer.verdict == VERDICT_DECLINED &&
+           at->status->was_forgotten && at->current->doubt && !is_presumed(at) &&
+           !at->current->prepared && ended->began.ms < last_send_settles_at(at).ms;
+}
+
 void take_answer(const step *at)
 {
     verdict said = at->happened->answer.verdict;
@@ -294,6 +303,8 @@ void take_answer(const step *at)
     count_call(at, ended.call, at->happened->left, said != VERDICT_NOT_EXECUTED && !prepared);
     if (searched && !take_search_answer(at, tells_of_the_payment(said) || prepared, due))
         return;
+    if (may_be_of_an_earlier_use(at, &ended))
+        said = VERDICT_UNKNOWN;
     bool is_astray = said == VERDICT_NOT_FOUND && names_another_key(at);
     if (tells_of_the_payment(said) || prepared || is_astray)
         take_verdict(at, said);

@@ -34,8 +34,12 @@ blind_spot machine_blind_spot(const job *subject, const fact *happened, const jo
     return spot;
 }
 
-bool machine_needs_statements(fact_kind kind)
+bool machine_needs_statements(const job *subject, const fact *happened)
 {
+    fact_kind kind = happened->kind;
+    if (kind == FACT_ANSWER)
+        return job_is_presumed(subject) && happened->answer.verdict == VERDICT_NOT_FOUND &&
+               subject->status.search.position == 0;
     return kind == FACT_SUBMITTED || kind == FACT_RECONSIDER || kind == FACT_RETRY ||
            kind == FACT_RESOLVE || kind == FACT_LISTED;
 }
@@ -206,17 +210,26 @@ static bool statements_reach(const step *at, steady_time end)
     statement_reach clear = at->around->stated.clear;
     /* Steady time leaves out the time that the machine was off, so this errs on the late side. */
     int64_t end_ms = at->now.wall.unix_ms - (at->now.steady.ms - end.ms);
+    duration undecided = at->policy->order_lifetime;
+    if (undecided.ms == 0 && at->around->stated.may_omit_undecided)
+        undecided = at->policy->review_after;
     /* A wall clock that is behind must not make an old statement pass for a new one. */
     return clear.until.unix_ms != 0 && at->subject->request.kind != KIND_CALL &&
-           clear.reconciled.ms >= end.ms &&
-           clear.until.unix_ms >= end_ms + at->policy->order_lifetime.ms;
+           clear.reconciled.ms >= end.ms && clear.until.unix_ms >= end_ms + undecided.ms;
+}
+
+/* A query finds a payment that is still being decided, and a statement may not. */
+static bool has_yet_to_be_asked(const step *at)
+{
+    return can_be_asked(at) && !at->current->asked && !at->current->spent &&
+           at->status->state != STATE_REVIEW;
 }
 
 void weigh_statements(const step *at)
 {
     if (is_presumed(at) && !is_disputed(at) && !at->current->accepted && !at->around->is_halted &&
-        !account_has_changed(at) && at->status->lease.call != CALL_SEND &&
-        statements_reach(at, last_send_settles_at(at)))
+        !has_yet_to_be_asked(at) && !account_has_changed(at) &&
+        at->status->lease.call != CALL_SEND && statements_reach(at, last_send_settles_at(at)))
         account_for(at);
 }
 

@@ -27,9 +27,24 @@ static bool may_have_been_judged(const step *at)
            (job_is_listed(at->subject) && !is_disputed(at));
 }
 
+/* A verdict on many jobs reads their versions for itself, so they do not keep a repeat from judging
+ * a later send. And it cannot answer what the gateway has said of one job. */
+static bool needs_its_own_verdict(const step *at)
+{
+    bool is_contradicted =
+        job_is_listed(at->subject) || (is_disputed(at) && at->status->review != REVIEW_ADOPTED);
+    return at->status->announced[STATE_REVIEW] > 1 || is_contradicted ||
+           (at->status->was_forgotten && !is_presumed(at));
+}
+
 bool action_is_current(const step *at, fault *problem)
 {
     job_version seen = at->happened->seen;
+    if (at->happened->kind == FACT_RESOLVE && at->happened->is_one_of_many &&
+        needs_its_own_verdict(at))
+        return refuse(at, problem,
+                      "it has been judged before, or what is known of it does not add up, so it "
+                      "must be looked up and resolved by itself");
     if (seen.value != 0)
         return job_is_at_version(at->subject, seen, problem);
     if (at->happened->kind != FACT_RESOLVE || !may_have_been_judged(at) ||

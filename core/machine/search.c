@@ -92,6 +92,9 @@ void take_own_key_missing(const step *at, steady_time query_began, steady_time d
 {
     steady_time proof_from = absence_is_proof_from(at);
     at->current->asked = true;
+    weigh_statements(at);
+    if (!is_presumed(at))
+        return;
     if (wants_a_pass(at) && query_began.ms >= proof_from.ms)
         begin_pass(at, proof_from.ms != 0 && !at->current->asked_in_other_words, due);
     else

@@ -2,16 +2,15 @@
  * it knows keys that this ledger has yet to use. */
 #include "core/machine/step.h"
 
-/* With query_first, or after a loss of memory, the gateway is expected to know some keys. */
-static bool is_unknown_to_the_gateway(const step *at)
+/* With query_first, the gateway is expected to know some keys. */
+static bool is_taken_for_unpaid(const step *at)
 {
-    return !at->status->was_forgotten && !at->policy->query_first && !is_undecided(at) &&
-           at->status->announced[STATE_REVIEW] == 0;
+    return !at->policy->query_first && !is_undecided(at);
 }
 
 void begin_spot_check(const step *at)
 {
-    if (!is_unknown_to_the_gateway(at) || !can_be_asked_by_key(at) || job_is_leased(at->subject))
+    if (!is_taken_for_unpaid(at) || !can_be_asked_by_key(at) || job_is_leased(at->subject))
         return;
     at->status->spot_check = true;
     at->status->setbacks = 0;
@@ -29,14 +28,16 @@ void drop_needless_spot_check(const step *at)
 static bool shows_a_key_that_we_never_used(const step *at, call_kind call)
 {
     const answer *said = &at->happened->answer;
-    if (!is_unknown_to_the_gateway(at))
+    /* A person's verdict may have been wrong, which tells nothing of the ledger. */
+    if (!is_taken_for_unpaid(at) || (at->status->announced[STATE_REVIEW] > 0 && at->current->left))
+        return false;
+    /* A gateway may keep a record of a request that it refused, here or in a blind spot. */
+    bool may_be_known = at->current->left || at->status->was_forgotten;
+    if (may_be_known && said->verdict != VERDICT_SUCCEEDED)
         return false;
     if (call == CALL_SEND || call == CALL_PREPARE)
         return said->is_replay && !at->current->left;
-    /* A gateway may keep a record of a request that it refused. */
-    return at->status->spot_check && !names_another_key(at) &&
-           (at->current->left ? said->verdict == VERDICT_SUCCEEDED
-                              : tells_of_the_payment(said->verdict));
+    return at->status->spot_check && !names_another_key(at) && tells_of_the_payment(said->verdict);
 }
 
 bool fails_spot_check(const step *at, call_kind call)

@@ -213,7 +213,7 @@ static bool read_bulk_action(json_t *order, fact *action, fault *problem)
 static bool run_actions(op_call *call, transaction *open, const op_context *context, fault *problem)
 {
     (void)context;
-    fact action = { .kind = FACT_RESOLVE };
+    fact action = { .kind = FACT_RESOLVE, .is_one_of_many = true };
     motive why;
     if (!read_bulk_action(call->document, &action, problem) ||
         !read_motive(call, &action, &why, problem))

@@ -9,6 +9,7 @@
 #include "store/events.h"
 #include "store/gateways.h"
 #include "store/jobs.h"
+#include "store/spot_checks.h"
 #include "store/totals.h"
 
 static const char *const role_names[] = {
@@ -58,7 +59,12 @@ bool parties_gateway_obstacle(transaction *open, const op_context *context, cons
                    "a spot check failed, as `bursar status` explains");
     if (record.paused)
         return say(found, PARTY_GATEWAY, name, "is paused", NULL);
-    return find_obstacle(context, PARTY_GATEWAY, name, found);
+    if (find_obstacle(context, PARTY_GATEWAY, name, found))
+        return true;
+    job_id failing = { "" };
+    return spot_checks_are_pending(open, name, &failing) && failing.text[0] != '\0' &&
+           say(found, PARTY_GATEWAY, name, "has yet to answer the spot check of a job",
+               failing.text);
 }
 
 static void put_health(buffer *out, const op_context *context, party_role role,

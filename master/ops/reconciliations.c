@@ -69,13 +69,13 @@ static bool read_run(const op_call *call, reconciliation *run, fault *problem)
     json_t *summary = json_object_get(call->document, "summary");
     span gateway = { 0 };
     run->digest = (uint64_t)json_integer_value(json_object_get(call->document, "digest"));
-    run->is_evidence = json_is_true(json_object_get(summary, "is_evidence"));
     run->lag.ms = json_integer_value(json_object_get(call->document, "lag_ms"));
     run->covered.inferred = json_is_true(json_object_get(summary, "period_inferred"));
     return input_text(summary, "gateway", &gateway, problem) &&
            party_name_parse(gateway, &run->gateway, problem) &&
            read_time(summary, "from", &run->covered.from, problem) &&
            read_time(summary, "to", &run->covered.to, problem) &&
+           read_time(summary, "complete_until", &run->complete_until, problem) &&
            (json_is_array(json_object_get(call->document, "differences")) ||
             FAIL(problem, FAULT_INVALID, "differences: it must be an array"));
 }

@@ -96,7 +96,7 @@ static void reconcile(lives *story, const sim_party *gateway)
                             .gateway = gateway->name,
                             .covered = step.covered,
                             .summary = SPAN_LITERAL("{}"),
-                            .is_evidence = true };
+                            .complete_until = step.covered.to };
     REQUIRE(reconciliations_keep(story->open, &run, SPAN_LITERAL("[]"), &problem), sim, NULL, "%s",
             problem.text);
     sim->counts->sights[SIGHT_CLEARED_BY_STATEMENT] += walk(story, statements_clear_unpaid, step);

@@ -76,8 +76,8 @@ static void check_priority(taking *now, const sim_job *subject, const job *lease
     /* A spot check that can no longer be made puts its job back in line in the midst of a lease. */
     bool may_be_requeued = now->party->promises_changed != 0;
     if (now->probing || may_be_requeued || subject->first_leased != 0 ||
-        leased->status.spot_check || subject->charge != NULL ||
-        leased->request.order_key.text[0] != '\0')
+        leased->status.lease.state_before != STATE_PENDING || leased->status.spot_check ||
+        subject->charge != NULL || leased->request.order_key.text[0] != '\0')
         return;
     REQUIRE(subject->asked.priority <= now->priority, now->sim, subject,
             "it is leased after a job of lower priority");
