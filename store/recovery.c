@@ -5,6 +5,7 @@
 #include "store/gateways.h"
 #include "store/jobs.h"
 #include "store/reconciliations.h"
+#include "store/settings_log.h"
 #include "store/tables.h"
 #include "store/totals.h"
 
@@ -64,6 +65,26 @@ bool recovery_is_reconciled(transaction *open, const party_name *gateway)
 {
     recovery_figures gap = recovery_measure(open);
     return reconciliations_cover(open, gateway, gap.since, gap.restored_at);
+}
+
+bool recovery_lets_resume(transaction *open, const party_name *gateway, fault *problem)
+{
+    gateway_record record = gateways_read(open, gateway);
+    steady_time now = open->now.steady;
+    const blind_spot since_halt = {
+        .first = { now.ms - (open->now.wall.unix_ms - record.paused_at.unix_ms) }, .last = now
+    };
+    const job_filter in_doubt = { .has_state = true, .state = STATE_UNKNOWN, .gateway = *gateway };
+    return !record.halted ||
+           settings_log_read(open, gateway, KIND_CHARGE, &since_halt).count == 0 ||
+           (!recovery_measure(open).active &&
+            jobs_next(open, &in_doubt, (job_number){ 0 }).value == 0) ||
+           FAIL(problem, FAULT_CONFLICT,
+                "gateway %s has had its key_prefix changed since it was halted, and what was paid "
+                "under the old one would be taken for this ledger's. If that was another "
+                "installation's, first `resolve --as not-executed` the jobs in doubt, and "
+                "`end-recovery --all-submitted`. If it was this one's, put the key_prefix back",
+                gateway->text);
 }
 
 static void keep_pause_if_used(void *open, const job_total *total)

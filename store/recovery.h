@@ -35,5 +35,9 @@ blind_spot recovery_blind_spot(transaction *open);
 /* Whether reconciled statements of the gateway cover all that is forgotten. */
 bool recovery_is_reconciled(transaction *open, const party_name *gateway);
 
+/* Whether a halted gateway may be resumed. Not while it has been given a key_prefix of its own and
+ * would still be asked about the old keys, which another installation has paid. */
+bool recovery_lets_resume(transaction *open, const party_name *gateway, fault *problem);
+
 /* New jobs are new again. It clears no doubt, and resumes no gateway. */
 void recovery_end(transaction *open);

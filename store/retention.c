@@ -116,7 +116,8 @@ void retention_step(transaction *open, duration keep, pruning *progress)
         return;
     if (!progress->in_pass)
         *progress = (pruning){ .keep = keep, .next_ripe = keep };
-    bool jobs_are_done = prune_jobs(open, progress);
+    /* A job that has yet to take in a recovery may not be as final as it looks. */
+    bool jobs_are_done = open->head.forgetting.value == 0 && prune_jobs(open, progress);
     progress->in_pass = !prune_events(open, progress) || !jobs_are_done;
     int64_t wait_ms = pass_interval(keep).ms;
     if (progress->next_ripe.ms > wait_ms)

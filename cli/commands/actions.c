@@ -241,7 +241,7 @@ const command command_resolve = {
         "only a job's first verdict is taken. It is refused while the last send could still "
         "arrive.\n\n"
         "With filters instead of an ID, it counts the jobs that it would touch and asks first. It "
-        "then gives only first verdicts, and those on forgotten jobs.",
+        "then judges no job a second time, and none that the gateway has contradicted.",
     .examples =
         "bursar resolve inv-7 --if-version 3 --as succeeded --gateway-id ch_81 --reason TEXT\n"
         "bursar resolve --code forgotten --as not-executed --reason 'none at the gateway'\n",

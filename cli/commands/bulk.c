@@ -9,7 +9,7 @@
 #include "cli/rows.h"
 #include "master/ops/operations.h"
 
-enum { MOST_REFUSALS_TOLD = 20, NO_CONDITION = -1 };
+enum { MOST_REFUSALS_TOLD = 20 };
 
 struct bulk_action {
     const char *name;
@@ -73,15 +73,6 @@ typedef struct {
     int64_t refused;
 } selection;
 
-/* A version that was read just now says nothing of what a person looked up, and would let a repeat
- * of the command judge a later send. So, as any verdict that names none, it must be the job's
- * first. A forgotten job takes no such verdict; but once judged it is forgotten no more. */
-static bool takes_a_condition(const bulk_action *action, const json_t *listed)
-{
-    return action != &bulk_resolve || member_state(listed) == STATE_UNKNOWN ||
-           strcmp(member_text(listed, "code"), review_reason_name(REVIEW_FORGOTTEN)) == 0;
-}
-
 static bool select_page(void *visitor, const json_t *page)
 {
     selection *chosen = visitor;
@@ -93,9 +84,7 @@ static bool select_page(void *visitor, const json_t *page)
             chosen->passed_over++;
             continue;
         }
-        int64_t seen = takes_a_condition(chosen->action, listed)
-                           ? member_integer(listed, chosen->action->member)
-                           : NO_CONDITION;
+        int64_t seen = member_integer(listed, chosen->action->member);
         const char *id = member_text(listed, "id");
         buffer_add(&chosen->jobs, &seen, sizeof seen);
         buffer_add(&chosen->jobs, id, strlen(id) + 1);
@@ -143,10 +132,9 @@ static json_t *next_group(const selection *chosen, size_t *offset)
         int64_t seen = 0;
         memcpy(&seen, chosen->jobs.bytes + *offset, sizeof seen);
         const char *id = chosen->jobs.bytes + *offset + sizeof seen;
-        json_t *named = must_have(json_pack("{ss}", "id", id));
-        if (seen != NO_CONDITION)
-            json_object_set_new(named, chosen->action->condition, json_integer(seen));
-        json_array_append_new(group, named);
+        json_array_append_new(
+            group,
+            must_have(json_pack("{sssI}", "id", id, chosen->action->condition, (json_int_t)seen)));
         *offset += sizeof seen + strlen(id) + 1;
     }
     return group;

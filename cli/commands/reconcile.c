@@ -189,9 +189,9 @@ static void take_difference(void *reporter, const difference *found)
     buffer_free(&text);
 }
 
-/* Until when it lists all that was booked; 0 if that is not known. One that was made before its
- * period ended, as with --to today, may be hours behind, and vouches only for the time of its rows.
- */
+/* Until when it lists all that was booked, but for the lag; 0 if that is not known. A file that was
+ * written before its period ended, as with --to today, may be hours behind. Unless --lag says how
+ * far, it vouches only for the time of its rows. */
 static wall_time complete_until(const reconciling *state)
 {
     wall_time end = period_of(state).to;
@@ -200,7 +200,8 @@ static wall_time complete_until(const reconciling *state)
         return (wall_time){ 0 };
     if (end.unix_ms != 0 && end.unix_ms <= state->written.unix_ms)
         return end;
-    return last_row.unix_ms < state->written.unix_ms ? last_row : state->written;
+    bool is_current = option_is_set(state->given, "lag") || option_is_set(state->given, "fetch");
+    return is_current || last_row.unix_ms > state->written.unix_ms ? state->written : last_row;
 }
 
 /* The digest is of all but the file's name. */
@@ -243,8 +244,9 @@ static void tell_of_forgotten_jobs(const reconciling *state)
     else if (!comparison_is_evidence(run))
         cause = "this statement lacks payments that the ledger knows of, so it may lack others";
     else if (complete_until(state).unix_ms != period_of(state).to.unix_ms)
-        cause = "this statement was made before its period ended, and counts only up to its last "
-                "row; take one whose period is over";
+        cause =
+            "this statement was made before its period ended, and may lack the latest payments; "
+            "take one whose period is over";
     if (run->cleared > 0)
         output_note("Shown not to have been paid, and so no longer in doubt: %s forgotten job%s.",
                     group_count(run->cleared).text, plural(run->cleared));

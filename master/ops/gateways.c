@@ -9,13 +9,15 @@
 #include "master/ops/audit.h"
 #include "master/ops/output.h"
 #include "master/ops/parties.h"
+#include "store/recovery.h"
 
 static bool set_paused(op_call *call, transaction *open, const op_context *context, bool paused,
                        fault *problem)
 {
     motive why;
     const gateway_settings *gateway = input_gateway(call, context->config, problem);
-    if (gateway == NULL || !input_motive(call, &why, problem))
+    if (gateway == NULL || !input_motive(call, &why, problem) ||
+        (!paused && !recovery_lets_resume(open, &gateway->party.name, problem)))
         return false;
     gateways_pause(open, &gateway->party.name, paused, span_of(why.actor), span_of(why.reason));
     parties_put_gateway(&call->reply, open, context, &gateway->party.name);

@@ -119,7 +119,8 @@ static bool play_round(lives *story, bool calm)
     if (!story->awaits_alarm)
         lives_operate(story, calm);
     leases_pass_deadlines(story->open);
-    retention_step(story->open, story->keep, &story->retention);
+    if (!story->awaits_alarm)
+        retention_step(story->open, story->keep, &story->retention);
     lives_lease_all(story);
     story->highest_event = events_last(story->open);
     job open_job = { .number = { 0 } };

@@ -150,6 +150,34 @@ static void a_rollback_in_place_is_noticed_by_a_query(void)
     assert_all_are_paid_once(bank, JOBS);
 }
 
+static void jobs_that_were_once_forgotten_show_a_later_rollback(void)
+{
+    sandbox bank = gateway_with_queries();
+    submit_many("job", 2, "");
+    assert_exit(bursar("recover"), 0);
+    assert_exit(bursar("run"), 3);
+    assert_exit(bursar("end-recovery --all-submitted"), 0);
+    assert_exit(bursar("resume"), 0);
+    copy_folder("ledger", "copy");
+    assert_exit(bursar("run"), 0);
+    roll_back_to("copy");
+    assert_run_is_stopped();
+    assert_exit(bursar("resume --yes"), 0);
+    assert_all_are_paid_once(bank, 2);
+}
+
+static void a_refund_that_cannot_be_checked_holds_up_no_charge_at_stripe(void)
+{
+    const gateway_row *stripe = row_without_callbacks("stripe");
+    stand_up(stripe, "", "");
+    write_file("old.csv", "id,amount,currency,state,gateway_id\nold,5.00,EUR,succeeded,ch_1\n");
+    assert_exit(bursar("adopt old.csv"), 0);
+    assert_exit(bursar("refund old --id back"), 0);
+    submit("new", stripe->members);
+    serve();
+    await_state("new", "succeeded");
+}
+
 static void new_jobs_that_go_first_do_not_hide_a_rollback(void)
 {
     sandbox bank = gateway_with_queries();
@@ -209,6 +237,16 @@ static void start_a_second_installation(const char *members)
     assert_int_equal(count_where(all_events(), "data.state", "succeeded"), 0);
 }
 
+static void recover_does_not_lift_a_halt(void)
+{
+    gateway_with_queries();
+    start_a_second_installation("");
+    assert_exit(bursar("recover"), 0);
+    assert_exit(bursar("run"), 3);
+    assert_at(status_now(), "gateways.0.halted", "true");
+    assert_int_equal(jobs_in("succeeded"), 0);
+}
+
 static void a_second_installation_takes_no_replay_for_its_own_payment(void)
 {
     const gateway_row *stripe = row_without_callbacks("stripe");
@@ -227,9 +265,11 @@ static void a_second_installation_with_the_same_ids_pays_under_a_prefix_of_its_o
                     "key_prefix, `resolve --as not-executed` the jobs in doubt, and `end-recovery");
 
     CONFIGURE(.url = bank.url, .promises = QUICK_QUERIES, .gateway = "key_prefix = 'second-'");
+    assert_refused("resume --yes", "has had its key_prefix changed");
     /* It is refused until settle_time has passed. */
     WAIT_UNTIL(bursar("resolve --state unknown --as not-executed --reason theirs --yes")->status ==
                0);
+    assert_refused("resume --yes", "has had its key_prefix changed");
     assert_exit(bursar("end-recovery --all-submitted"), 0);
     assert_exit(bursar("resume --yes"), 0);
     submit("next-month", "");
@@ -247,6 +287,9 @@ int main(void)
         SYSTEM_TEST(a_rename_or_a_restart_is_no_copy),
         SYSTEM_TEST(init_makes_no_empty_ledger_beside_a_witness),
         SYSTEM_TEST(a_rollback_in_place_is_noticed_by_a_query),
+        SYSTEM_TEST(jobs_that_were_once_forgotten_show_a_later_rollback),
+        SYSTEM_TEST(a_refund_that_cannot_be_checked_holds_up_no_charge_at_stripe),
+        SYSTEM_TEST(recover_does_not_lift_a_halt),
         SYSTEM_TEST(new_jobs_that_go_first_do_not_hide_a_rollback),
         SYSTEM_TEST(a_rollback_to_before_a_file_is_noticed_when_it_is_submitted_again),
         SYSTEM_TEST(a_rollback_in_place_is_noticed_by_an_answer_that_is_marked_as_a_replay),

@@ -284,6 +284,91 @@ static void a_row_that_names_no_job_keeps_in_doubt_each_that_it_could_belong_to(
     assert_int_equal(sandbox_count(bank, "sends"), 1);
 }
 
+/* Nothing but a statement or a person can account for a job there. */
+static sandbox gateway_with_no_promises(const char *flags)
+{
+    sandbox bank = sandbox_start(formatted("--idempotency-window none %s", flags));
+    CONFIGURE(.url = bank.url, .promises = PROMISES_NONE);
+    return bank;
+}
+
+static void assert_stays_in_doubt(const char *id, const char *arguments)
+{
+    assert_contains(finish(bursar("reconcile %s --apply", arguments))->err, "Still in doubt: 1 ");
+    assert_int_equal(jobs_in("retrying"), 0);
+    assert_exit(bursar("retry %s", id), 1);
+}
+
+static void a_file_from_before_the_gap_ended_clears_nothing(void)
+{
+    sandbox bank = gateway_with_no_promises("");
+    submit("a", "");
+    back_up();
+    save_statement(bank, "", "stale.csv");
+    assert_exit(bursar("run"), 0);
+    restore();
+    assert_stays_in_doubt("a", "stale.csv " ALL_TIME);
+    /* Nor once it has been copied from another machine. */
+    write_file("fresh.csv", read_file("stale.csv"));
+    assert_stays_in_doubt("a", "fresh.csv --from 2020-01-01 --to 2999-01-01");
+}
+
+static void an_adyen_report_clears_nothing_that_may_have_yet_to_settle(void)
+{
+    const gateway_row *adyen = row_without_callbacks("adyen");
+    sandbox bank = stand_up(adyen, "", "");
+    submit("unsettled", adyen->members);
+    back_up();
+    restore();
+    save_statement(bank, "", "report.csv");
+    assert_exit(bursar("cancel unsettled"), 3);
+    assert_stays_in_doubt("unsettled", "report.csv --from 2020-01-01 --to 2999-01-01");
+}
+
+static void a_statement_clears_nothing_that_the_gateway_may_still_be_deciding(void)
+{
+    sandbox bank = gateway_with_no_promises("--accept 100 --decide-after 1h");
+    submit("earlier", "");
+    process *service = serve();
+    await_state("earlier", "submitted");
+    assert_exit(stop(service, SIGTERM), 0);
+    submit("a", "");
+    back_up();
+    restore();
+    assert_contains(apply_statement(bank, ALL_TIME), "Still in doubt: 2 ");
+    assert_at(shown("a"), "state", "unknown");
+}
+
+static void a_statement_clears_a_job_only_once_its_gateway_has_been_asked(void)
+{
+    sandbox bank = sandbox_start("--idempotency-window none --accept 100 --decide-after 1h");
+    CONFIGURE(.url = bank.url, .promises = "query = true");
+    submit("deciding", "");
+    back_up();
+    process *service = serve();
+    await_state("deciding", "submitted");
+    assert_exit(stop(service, SIGTERM), 0);
+    restore();
+    submit("unsent", "");
+    assert_contains(apply_statement(bank, ALL_TIME), "Still in doubt: 2 ");
+    serve();
+    await_state("deciding", "submitted");
+    assert_int_equal(sandbox_count(bank, "sends"), 1);
+}
+
+static void a_row_with_no_key_could_be_any_jobs_even_once_it_is_adopted(void)
+{
+    gateway_with_no_promises("");
+    submit("a", "");
+    back_up();
+    assert_exit(bursar("run"), 0);
+    restore();
+    write_file("s.csv", "gateway_id,type,amount,currency\ntx_1,charge,10.00,EUR\n");
+    write_file("missing.csv", assert_exit(bursar("reconcile s.csv --csv"), 3)->out);
+    assert_exit(bursar("adopt missing.csv"), 0);
+    assert_stays_in_doubt("a", "s.csv " ALL_TIME);
+}
+
 static void forgotten_jobs_are_resolved_all_at_once_but_not_by_a_repeat(void)
 {
     sandbox bank = sandbox_start("--idempotency-window none --query-window none");
@@ -338,6 +423,11 @@ int main(void)
         SYSTEM_TEST(a_job_paid_at_its_fifth_attempt_and_adopted_is_not_paid_when_submitted_again),
         SYSTEM_TEST(a_statement_that_covers_the_gap_clears_every_unpaid_job),
         SYSTEM_TEST(a_row_that_names_no_job_keeps_in_doubt_each_that_it_could_belong_to),
+        SYSTEM_TEST(a_file_from_before_the_gap_ended_clears_nothing),
+        SYSTEM_TEST(an_adyen_report_clears_nothing_that_may_have_yet_to_settle),
+        SYSTEM_TEST(a_statement_clears_nothing_that_the_gateway_may_still_be_deciding),
+        SYSTEM_TEST(a_statement_clears_a_job_only_once_its_gateway_has_been_asked),
+        SYSTEM_TEST(a_row_with_no_key_could_be_any_jobs_even_once_it_is_adopted),
         SYSTEM_TEST(forgotten_jobs_are_resolved_all_at_once_but_not_by_a_repeat),
         SYSTEM_TEST(resume_says_what_it_is_about_to_send),
     };

@@ -208,6 +208,16 @@ static void resolve_takes_the_filters_of_list(void)
     audit(bank, 5);
 }
 
+static void a_verdict_with_filters_passes_over_what_the_gateway_has_contradicted(void)
+{
+    sandbox bank = bare_gateway();
+    submit("a", "'data': {'sandbox': 'wrong_amount'}");
+    assert_exit(bursar("run"), 3);
+    assert_refused(bursar("resolve --state review --yes " NOT_EXECUTED), "by itself");
+    assert_exit(bursar("run"), 3);
+    assert_int_equal(sandbox_count(bank, "executions"), 1);
+}
+
 static void a_repeated_verdict_with_filters_is_refused(void)
 {
     sandbox bank = bare_gateway();
@@ -232,6 +242,7 @@ int main(void)
         SYSTEM_TEST(every_command_that_show_gives_names_the_version),
         SYSTEM_TEST(a_job_that_a_statement_shows_as_paid_is_not_retried_though_it_was_not_applied),
         SYSTEM_TEST(resolve_takes_the_filters_of_list),
+        SYSTEM_TEST(a_verdict_with_filters_passes_over_what_the_gateway_has_contradicted),
         SYSTEM_TEST(a_repeated_verdict_with_filters_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

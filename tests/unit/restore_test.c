@@ -99,6 +99,27 @@ static void an_unsent_job_is_sent_only_once_its_absence_is_proved_and_the_gatewa
     expect_call(at, "a", CALL_SEND, 1);
 }
 
+static void a_decline_may_be_of_a_forgotten_send_until_the_last_one_has_arrived(void)
+{
+    desk *at = desk_new();
+    desk_charge(at, "a", "");
+    back_up(at);
+    restore(at);
+    desk_wait(at, SECONDS(300));
+    miss_keys(at, "a", 1, MOST_ATTEMPTS);
+    resume(at);
+    expect_call(at, "a", CALL_SEND, 1);
+    reply(at, VERDICT_UNKNOWN);
+    desk_wait(at, SECONDS(100));
+    expect_call(at, "a", CALL_QUERY, 1);
+    reply(at, VERDICT_DECLINED);
+    assert_job_state(at, "a", "unknown");
+    desk_wait(at, SECONDS(200));
+    expect_call(at, "a", CALL_QUERY, 1);
+    reply(at, VERDICT_DECLINED);
+    assert_job_state(at, "a", "failed");
+}
+
 static const char *key_of(const char *prefix, const char *id, uint32_t attempt)
 {
     key_prefix before;
@@ -555,6 +576,7 @@ int main(void)
         SYSTEM_TEST(a_payment_under_any_later_key_is_found),
         SYSTEM_TEST(a_decline_is_not_told_until_no_later_key_is_found),
         SYSTEM_TEST(a_job_that_had_failed_is_in_doubt_and_is_not_announced_again),
+        SYSTEM_TEST(a_decline_may_be_of_a_forgotten_send_until_the_last_one_has_arrived),
         SYSTEM_TEST(a_replayed_decline_waits_for_a_statement),
         SYSTEM_TEST(nothing_is_replayed_unless_the_lost_ledger_too_relied_on_declines_being_kept),
         SYSTEM_TEST(a_person_retires_no_key_that_a_restore_could_replay),
