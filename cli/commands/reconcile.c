@@ -235,15 +235,17 @@ static void tell_of_forgotten_jobs(const reconciling *state)
     const comparison *run = &state->run;
     const char *cause =
         "statements must cover all of the forgotten time, from five minutes before it until "
-        "settle_time and the lag after; a gateway that can be asked must have been; and no payment "
-        "that is missing_in_ledger may be one that could be theirs";
+        "settle_time and the lag after, and review_after more at a gateway that decides later; a "
+        "gateway that can be asked must have been; and no payment that is missing_in_ledger may be "
+        "one that could be theirs";
     if (run->terms.covered.from.unix_ms == 0)
         cause = "this statement does not say when it begins; give --from and --to";
     else if (run->terms.covered.inferred)
         cause = "this statement's period is known only from its rows; give --from and --to";
     else if (!comparison_is_evidence(run))
         cause = "this statement lacks payments that the ledger knows of, so it may lack others";
-    else if (complete_until(state).unix_ms != period_of(state).to.unix_ms)
+    else if (complete_until(state).unix_ms != period_of(state).to.unix_ms &&
+             complete_until(state).unix_ms < state->written.unix_ms)
         cause =
             "this statement was made before its period ended, and may lack the latest payments; "
             "take one whose period is over";

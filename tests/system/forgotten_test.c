@@ -335,8 +335,8 @@ static void a_statement_clears_nothing_that_the_gateway_may_still_be_deciding(vo
     submit("a", "");
     back_up();
     restore();
-    assert_contains(apply_statement(bank, ALL_TIME), "Still in doubt: 2 ");
-    assert_at(shown("a"), "state", "unknown");
+    assert_contains(apply_statement(bank, ALL_TIME), "a gateway that decides later");
+    assert_at(shown("a"), "code", "forgotten");
 }
 
 static void a_statement_clears_a_job_only_once_its_gateway_has_been_asked(void)
