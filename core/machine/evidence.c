@@ -272,13 +272,17 @@ static bool shows_no_payment(verdict said)
     return said == VERDICT_ACCEPTED || said == VERDICT_UNPAID || said == VERDICT_NOT_FOUND;
 }
 
-/* A key that was used in a blind spot may be used again once the gateway has let go of it. Until
- * that send has arrived, a query still finds what became of the first. */
-static bool may_be_of_an_earlier_use(const step *at, const lease *ended)
+/* A key that was used in a blind spot may be executed anew once the gateway has let go of it. So
+ * until a send that is in doubt has arrived, a decline may be that of the earlier use. Returns from
+ * when one counts. */
+static steady_time declines_count_from(const step *at)
 {
-    return ended->call == CALL_QUERY && at->happened->answer.verdict == VERDICT_DECLINED &&
-           at->status->was_forgotten && at->current->doubt && !is_presumed(at) &&
-           !at->current->prepared && ended->began.ms < last_send_settles_at(at).ms;
+    const attempt_record *current = at->current;
+    if (!at->status->was_forgotten || !current->doubt || is_presumed(at) || current->prepared)
+        return (steady_time){ 0 };
+    steady_time settled = last_send_settles_at(at);
+    duration margin = { at->policy->terms.promises.idempotency_window.ms / 10 };
+    return settled.ms > current->last_send_end.ms ? settled : steady_after(settled, margin);
 }
 
 void take_answer(const step *at)
@@ -296,6 +300,10 @@ void take_answer(const step *at)
     end_lease(at);
     if (fails_spot_check(at, ended.call))
         return;
+    if (said == VERDICT_DECLINED && ended.began.ms < declines_count_from(at).ms) {
+        at->status->due = declines_count_from(at);
+        return;
+    }
     at->current->close_refused = ended.call == CALL_CLOSE;
     at->current->close_may_run |= ended.call == CALL_CLOSE && !is_turned_away(said);
     bool prepared =
@@ -303,8 +311,6 @@ void take_answer(const step *at)
     count_call(at, ended.call, at->happened->left, said != VERDICT_NOT_EXECUTED && !prepared);
     if (searched && !take_search_answer(at, tells_of_the_payment(said) || prepared, due))
         return;
-    if (may_be_of_an_earlier_use(at, &ended))
-        said = VERDICT_UNKNOWN;
     bool is_astray = said == VERDICT_NOT_FOUND && names_another_key(at);
     if (tells_of_the_payment(said) || prepared || is_astray)
         take_verdict(at, said);

@@ -97,15 +97,9 @@ void take_claim(const step *at)
         enter_review(at, is_second ? REVIEW_SECOND_SUCCESS : REVIEW_INHERITED);
 }
 
-static bool is_manual(fact_kind kind)
-{
-    return kind == FACT_CANCEL || kind == FACT_COMPENSATE || kind == FACT_RETRY ||
-           kind == FACT_RESOLVE;
-}
-
 static const char *objection(const step *at)
 {
-    if (at->around->standing == TENURE_HELD || !is_manual(at->happened->kind))
+    if (at->around->standing == TENURE_HELD || !fact_is_manual(at->happened->kind))
         return NULL;
     if (at->around->standing == TENURE_LAPSED)
         return "this machine's membership in PostgreSQL has lapsed, so another may have its row";

@@ -82,5 +82,4 @@ const adapter stripe_adapter = {
     .read_callback = read_callback,
     .acknowledgement = { 200, "application/json", "{\"received\":true}" },
     .probe = stripe_probe,
-    /* Whoever has it, and the publishable key, can confirm the intent. */
 };

@@ -10,6 +10,7 @@
 #include "store/leases.h"
 #include "store/order.h"
 #include "store/recovery.h"
+#include "store/reservations.h"
 #include "store/settings_log.h"
 
 enum { ROUNDS = 160, MOST_CALM_ROUNDS = 4000, MOST_IN_FLIGHT = 16 };
@@ -188,6 +189,26 @@ void lives_end(lives *story)
     buffer_free(&story->in_flight);
 }
 
+/* As when the ledger first joins a table, where another machine has a job of the same id. */
+static void lose_ids_to_another_machine(lives *story)
+{
+    world *sim = story->sim;
+    transaction *open = world_begin(sim, LEDGER_WRITE, false);
+    job before;
+    job after;
+    fault problem;
+    job_number number = { 1 + pick(sim, story->job_count) };
+    if (jobs_read(open, number, &before, &problem) && before.status.state == STATE_SUCCEEDED) {
+        reservations_take_ruling(open, &(id_ruling){ .job = number, .is_taken = true });
+        REQUIRE(jobs_read(open, number, &after, &problem) &&
+                    after.status.review == REVIEW_DUPLICATE_ID,
+                sim, NULL, "always told: another machine has the id of \"%s\", which is paid",
+                before.request.id.text);
+        sim->counts->reviews[REVIEW_DUPLICATE_ID]++;
+    }
+    world_end(sim, open);
+}
+
 /* The drawn settings seldom have all that this takes. */
 static void let_rollbacks_be_noticed(world *sim)
 {
@@ -230,5 +251,8 @@ void lives_run(world *sim)
         REQUIRE(round < MOST_CALM_ROUNDS, sim, NULL,
                 "never stuck: jobs do not settle after a restore");
     audit(story);
+    lose_ids_to_another_machine(story);
+    if (one_in(sim, 4))
+        lives_begin_again_from_statements(story);
     lives_end(story);
 }

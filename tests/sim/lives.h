@@ -79,6 +79,8 @@ void lives_lose_the_ledger(lives *story, wall_time began);
 /* lives_statements.c */
 /* Applies each gateway's statement of all time, and adopts some of the refunds that were lost. */
 void lives_reconcile(lives *story);
+/* In a ledger that is new and knows of no loss: no job whose key is on a statement is sent. */
+void lives_begin_again_from_statements(lives *story);
 
 /* tenures.c */
 void tenures_run(world *sim);

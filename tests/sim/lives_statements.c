@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "store/adopt.h"
+#include "store/jobs.h"
 #include "store/reconciliations.h"
 #include "store/statements.h"
 #include "tests/sim/lives.h"
@@ -107,4 +108,37 @@ void lives_reconcile(lives *story)
     for (uint32_t i = 0; i < story->sim->rules.gateway_count; i++)
         if (story->sim->rates[MISHAP_STATEMENT] != 0)
             reconcile(story, &story->sim->parties[i]);
+}
+
+void lives_begin_again_from_statements(lives *story)
+{
+    world *sim = story->sim;
+    if (story->omits_keys || story->has_other_prefix || sim->rates[MISHAP_STATEMENT] == 0)
+        return;
+    ledger_close(sim->book);
+    sim->book = NULL;
+    lives_begin(sim);
+    story->open = world_begin(sim, LEDGER_WRITE, false);
+    lives_submit_all_again(story);
+    const booking *entry = NULL;
+    for (size_t i = 0; (entry = lives_booking_at(story, i)) != NULL; i++) {
+        const terms *used = &rulebook_policy(&sim->rules, &entry->asked.gateway)->terms;
+        idempotency_key first =
+            key_for_attempt(&used->prefix, &used->key_form, &entry->asked.id, 1);
+        if (entry->outcome != VERDICT_SUCCEEDED || entry->asked.kind != KIND_CHARGE ||
+            strcmp(entry->key.text, first.text) != 0)
+            continue;
+        statement_step unapplied = { .gateway = entry->asked.gateway,
+                                     .covered = { { 1 }, ledger_now(story->open).wall, false } };
+        walk(story, statements_foresee, unapplied);
+        match(story, unapplied, entry);
+        job stored;
+        fault problem;
+        REQUIRE(jobs_find(story->open, &entry->asked.id, &stored, &problem) &&
+                    stored.status.next != CALL_SEND && stored.status.next != CALL_PREPARE,
+                sim, NULL, "never twice: \"%s\" is on a statement, and is to be sent",
+                entry->asked.id.text);
+        sim->counts->reviews[REVIEW_LISTED] += stored.status.review == REVIEW_LISTED;
+    }
+    world_end(sim, story->open);
 }

@@ -127,7 +127,9 @@ static void rebuild_a_lost_ledger_from_a_statement(const char *init)
     assert_at(assert_exit(bursar("adopt differences.csv --json"), 0)->json, "adopted", "6");
     assert_at(shown("also waiting"), "state", "succeeded");
     assert_at(shown("undone"), "refunded_minor", "1000");
-    assert_string_equal(differences("statement.csv --apply --from 2019-12-01 --to 2999-01-01"), "");
+    save_statement(bank, "", "statement.csv");
+    assert_string_equal(
+        differences("statement.csv --apply --from 2019-12-01 --to 2999-01-01 --lag 0s"), "");
 
     assert_exit(bursar("end-recovery"), 0);
     assert_exit(bursar("resume"), 0);

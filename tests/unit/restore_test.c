@@ -114,7 +114,9 @@ static void a_decline_may_be_of_a_forgotten_send_until_the_last_one_has_arrived(
     expect_call(at, "a", CALL_QUERY, 1);
     reply(at, VERDICT_DECLINED);
     assert_job_state(at, "a", "unknown");
-    desk_wait(at, SECONDS(200));
+    desk_wait(at, SECONDS(100));
+    assert_string_equal(desk_lease(at, 1), "");
+    desk_wait(at, SECONDS(100));
     expect_call(at, "a", CALL_QUERY, 1);
     reply(at, VERDICT_DECLINED);
     assert_job_state(at, "a", "failed");

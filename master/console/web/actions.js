@@ -44,9 +44,7 @@ const JOB_ACTIONS = {
     job.state === "review" && {
       label: "Resolve",
       look: "primary",
-      consequence:
-        "bursar takes your word for it, so look the job up at the gateway first. " +
-        "bursar acts on your word alone.",
+      consequence: "bursar acts on your word alone, so look the job up at the gateway first.",
       done: "The job is resolved.",
       fields: () => verdictFields(job),
     },
