@@ -238,6 +238,8 @@ typedef struct {
     uint32_t undelivered;   /* events times receivers */
     wall_time notified_at;
     uint64_t fingerprint; /* of its data as submitted, once retention has pruned that; else 0 */
+    /* False for a job that version 0.1.0 stored, whose requests must stay as that built them. */
+    bool sends_details;
 } job_status;
 
 typedef struct {

@@ -1,7 +1,10 @@
 #include "core/json.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+#include "core/scan.h"
 
 typedef struct {
     int depth;
@@ -85,14 +88,80 @@ static size_t precision_for(json_t *value)
     return JSON_REAL_PRECISION(found.needs_17_digits ? 17U : 15U);
 }
 
+static void add_shortest(buffer *out, double real)
+{
+    json_t *value = must_have(json_real(real));
+    size_t start = out->length;
+    for (size_t digits = 15; digits <= 17; digits++) {
+        buffer_cut(out, start);
+        dump(out, value, JSON_REAL_PRECISION(digits));
+        if (strtod(out->bytes + start, NULL) == real)
+            break;
+    }
+    json_decref(value);
+}
+
+/* The length of the string, number or other character that compact JSON goes on with. */
+static size_t token_length(const char *text)
+{
+    size_t length = 1;
+    if (text[0] == '-' || isdigit((unsigned char)text[0]))
+        return strspn(text, "0123456789+-.e");
+    while (text[0] == '"' && text[length] != '"')
+        length += text[length] == '\\' ? 2 : 1;
+    return length + (text[0] == '"');
+}
+
+/* jansson has one precision for a whole document, so a number that needs 17 digits would spoil the
+ * others. They are then written again, one by one. */
+static void dump_shortest(buffer *out, json_t *value, size_t flags)
+{
+    size_t precision = precision_for(value);
+    if (precision == JSON_REAL_PRECISION(15U)) {
+        dump(out, value, flags | precision);
+        return;
+    }
+    buffer text = { 0 };
+    dump(&text, value, flags | precision);
+    for (span token = { buffer_text(&text), 0 }; *token.bytes != '\0';
+         token.bytes += token.length) {
+        token.length = token_length(token.bytes);
+        if (token.bytes[0] != '"' && token.length > 1 &&
+            (span_has(token, '.') || span_has(token, 'e')))
+            add_shortest(out, strtod(token.bytes, NULL));
+        else
+            buffer_add_span(out, token);
+    }
+    buffer_free(&text);
+}
+
 void json_add_canonical(buffer *out, json_t *value)
 {
-    dump(out, value, JSON_COMPACT | JSON_SORT_KEYS | precision_for(value));
+    dump_shortest(out, value, JSON_COMPACT | JSON_SORT_KEYS);
 }
 
 void json_add_compact(buffer *out, const json_t *value)
 {
-    dump(out, value, JSON_COMPACT | precision_for((json_t *)value));
+    dump_shortest(out, (json_t *)value, JSON_COMPACT);
+}
+
+void json_add_uniform(buffer *out, json_t *value)
+{
+    dump(out, value, JSON_COMPACT | JSON_SORT_KEYS | precision_for(value));
+}
+
+span json_uniform(span canonical, buffer *storage)
+{
+    /* The two forms differ only where some number has over 15 digits. */
+    size_t run = 0;
+    for (size_t i = 0; i < canonical.length && run <= 15; i++)
+        run = isdigit((unsigned char)canonical.bytes[i]) || canonical.bytes[i] == '.' ? run + 1 : 0;
+    json_t *value = run > 15 ? json_read(canonical, &(fault){ 0 }) : NULL;
+    if (value == NULL)
+        return canonical;
+    json_add_uniform(storage, value);
+    json_decref(value);
+    return buffer_span(storage);
 }
 
 void json_add_string(buffer *out, span text)

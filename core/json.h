@@ -26,11 +26,18 @@ int json_depth(json_t *value);
 /* The text of a string; empty for NULL and for any other value. */
 span json_span(const json_t *value);
 
-/* Adds `value` with sorted names and no spaces, so that equal values give equal bytes. */
+/* Adds `value` with sorted names and no spaces, so that equal values give equal bytes. Each
+ * number has no more digits than it needs. */
 void json_add_canonical(buffer *out, json_t *value);
 
 /* The same with the names in the order that they came in. */
 void json_add_compact(buffer *out, const json_t *value);
+
+/* The canonical form as version 0.1.0 wrote it: if one number needs over 15 digits, all get 17. */
+void json_add_uniform(buffer *out, json_t *value);
+/* Canonical JSON of either version in that form, for comparing and digesting. The result borrows
+ * from `canonical` or from `storage`, which is empty. */
+span json_uniform(span canonical, buffer *storage);
 
 /* Adds a quoted string and nothing else. Text that is not UTF-8 is first made printable. */
 void json_add_string(buffer *out, span text);

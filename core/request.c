@@ -278,6 +278,17 @@ bool request_from_json(json_t *object, const request_texts *defaults, job_reques
     return false;
 }
 
+static bool is_same_data(span left, span right)
+{
+    if (span_equals(left, right))
+        return true;
+    buffer storage[2] = { 0 };
+    bool same = span_equals(json_uniform(left, &storage[0]), json_uniform(right, &storage[1]));
+    buffer_free(&storage[0]);
+    buffer_free(&storage[1]);
+    return same;
+}
+
 request_field request_difference(const job_request *left, const job_request *right)
 {
     const bool differs[REQUEST_FIELDS] = {
@@ -292,7 +303,7 @@ request_field request_difference(const job_request *left, const job_request *rig
         [FIELD_PRIORITY] = left->priority != right->priority,
         [FIELD_BATCH] = strcmp(left->batch.text, right->batch.text) != 0,
         [FIELD_ORDER_KEY] = strcmp(left->order_key.text, right->order_key.text) != 0,
-        [FIELD_DATA] = !span_equals(left->data, right->data),
+        [FIELD_DATA] = !is_same_data(left->data, right->data),
     };
     request_field field = 0;
     while (field < REQUEST_FIELDS && !differs[field])

@@ -86,6 +86,7 @@ bool adapter_build(const gateway_settings *gateway, const job *leased, const job
         .doubt = status->current.doubt,
         .accepted = status->current.accepted,
         .refused_outright = status->current.refused_outright,
+        .sends_details = status->sends_details,
     };
     TEXT_COPY(about->key.text, span_of(job_key(leased)));
     if (charge != NULL) {
@@ -115,6 +116,7 @@ bool adapter_rehearse(const gateway_settings *gateway, const job_request *asked,
         .kind = asked->kind,
         .call = call,
         .attempt = 1,
+        .sends_details = true,
         .amount = asked->amount,
         .key = key_for_attempt(&present->prefix, &present->key_form, &asked->id, 1),
     };

@@ -38,6 +38,7 @@ typedef struct {
     bool doubt;              /* an earlier send may have been executed */
     bool accepted;
     bool refused_outright; /* its one send was answered UNPAID, so no other is on its way */
+    bool sends_details;    /* as in its status */
 
     /* Of a refund or void. The id is what names the payment: after a late success, the key may be
      * that of another attempt. */

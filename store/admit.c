@@ -159,9 +159,9 @@ static bool judge_refund(judgement *court, job_request *refund, job_request *ref
     return true;
 }
 
-static bool judge_gateway(const judgement *court, job_request *request, fault *problem)
+bool admit_choose_gateway(const rulebook *rules, job_request *request, bool is_to_be_sent,
+                          fault *problem)
 {
-    const rulebook *rules = ledger_rules(court->open);
     if (request->gateway.text[0] == '\0' && rules->gateway_count != 1)
         return FAIL(problem, FAULT_INVALID, "job \"%s\" names no gateway, and %u are configured",
                     request->id.text, rules->gateway_count);
@@ -171,7 +171,7 @@ static bool judge_gateway(const judgement *court, job_request *request, fault *p
     if (limits == NULL)
         return FAIL(problem, FAULT_INVALID, "no gateway named \"%s\" is configured",
                     request->gateway.text);
-    if (limits->max_amount == 0 || court->intake->adoptions != NULL)
+    if (limits->max_amount == 0 || !is_to_be_sent)
         return true;
     minor_total scaled = request->amount.minor_units;
     for (int i = currency_decimals(request->amount.currency); i < MAX_AMOUNT_DECIMALS; i++)
@@ -192,7 +192,8 @@ static bool judge_new(judgement *court, job_request *request, fault *problem)
         return false;
     if (intake->unconditional && request->gateway.text[0] != '\0')
         return true;
-    return judge_gateway(court, request, problem) &&
+    return admit_choose_gateway(ledger_rules(court->open), request, intake->adoptions == NULL,
+                                problem) &&
            (intake->vet == NULL ||
             intake->vet(intake->vetter, request, is_refund ? &charge : NULL, problem));
 }
@@ -288,6 +289,7 @@ bool ledger_admit(transaction *open, admission *intake, fault *problem)
         job subject = { .number = { 0 } };
         INVARIANT(request_unpack(&rest, &subject.request), "what was just packed can be unpacked");
         subject.request.trace = intake->trace;
+        subject.status.sends_details = true;
         store(open, intake, &subject);
     }
     buffer_free(&court.fresh);

@@ -47,3 +47,8 @@ typedef struct {
  * (FAULT_CONFLICT), names no configured gateway or known charge, is over max_amount or fails `vet`
  * (FAULT_INVALID), or if the disk has no room to spare (FAULT_UNAVAILABLE). */
 bool ledger_admit(transaction *open, admission *intake, fault *problem);
+
+/* The part of that which needs no ledger. Gives a request with no gateway the only one configured,
+ * and refuses one that names no configured gateway, or is to be sent and is over max_amount. */
+bool admit_choose_gateway(const rulebook *rules, job_request *request, bool is_to_be_sent,
+                          fault *problem);

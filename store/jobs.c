@@ -4,6 +4,7 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "core/json.h"
 #include "store/cells.h"
 #include "store/job_records.h"
 #include "store/lookup.h"
@@ -206,7 +207,11 @@ void job_records_add_history(transaction *open, job *subject, history_entry *ent
 
 uint64_t job_records_fingerprint(const transaction *open, span data)
 {
-    return XXH3_64bits_withSeed(data.bytes, data.length, open->book->identity.secret_seed) | 1;
+    buffer storage = { 0 };
+    data = json_uniform(data, &storage);
+    uint64_t sum = XXH3_64bits_withSeed(data.bytes, data.length, open->book->identity.secret_seed);
+    buffer_free(&storage);
+    return sum | 1;
 }
 
 /* Returns how many entries it went through, and one more; 0 if one is damaged. */

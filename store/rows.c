@@ -2,6 +2,7 @@
 
 #include <xxhash.h>
 
+#include "core/json.h"
 #include "store/apply.h"
 #include "store/cells.h"
 #include "store/indexes.h"
@@ -17,8 +18,11 @@ uint64_t rows_digest(const job_request *request)
     job_request content = *request;
     content.gateway = (party_name){ "" };
     content.trace = (trace_parent){ "" };
+    buffer data = { 0 };
+    content.data = json_uniform(content.data, &data);
     buffer packed = { 0 };
     request_pack(&content, &packed);
+    buffer_free(&data);
     uint64_t digest = XXH3_64bits(packed.bytes, packed.length);
     buffer_free(&packed);
     return digest;

@@ -190,6 +190,7 @@ static const record_field status_fields[] = {
     RECORD_FIELD(RECORD_UNSIGNED, job_status, search.under.value, 0),
     RECORD_FIELD(RECORD_BOOL, job_status, search.is_proof, 0),
     RECORD_FIELD(RECORD_BOOL, job_status, search.is_complete, 0),
+    RECORD_FIELD(RECORD_BOOL, job_status, sends_details, 0),
 };
 const record_schema status_schema = RECORD_SCHEMA(status_fields);
 

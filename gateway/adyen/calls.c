@@ -1,5 +1,6 @@
 #include "gateway/adyen/parts.h"
 #include "gateway/amounts.h"
+#include "gateway/data.h"
 #include "gateway/form.h"
 #include "gateway/reading.h"
 
@@ -51,6 +52,19 @@ static bool put_model(call_order *order, buffer *body, fault *problem)
                 "data.recurring_model must be Subscription, UnscheduledCardOnFile or CardOnFile");
 }
 
+static bool put_metadata(call_order *order, buffer *body, fault *problem)
+{
+    json_t *pairs = data_metadata(order, problem);
+    if (pairs == NULL)
+        return false;
+    if (json_object_size(pairs) > 0) {
+        json_put_raw(body, "metadata", (span){ 0 });
+        json_add_canonical(body, pairs);
+    }
+    json_decref(pairs);
+    return true;
+}
+
 static bool put_stored_card(call_order *order, buffer *body, fault *problem)
 {
     span shopper;
@@ -69,7 +83,9 @@ static bool put_stored_card(call_order *order, buffer *body, fault *problem)
     json_put_word(body, "shopperInteraction", "ContAuth");
     /* The schema demands one, though no shopper is there to return. */
     json_put_word(body, "returnUrl", "https://example.com/");
-    return put_model(order, body, problem);
+    return put_model(order, body, problem) &&
+           data_put_details(order, json_put_span, body, problem) &&
+           put_metadata(order, body, problem);
 }
 
 static bool name_payment(const call_summary *about, buffer *path, fault *problem)

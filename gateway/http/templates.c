@@ -46,7 +46,7 @@ static value data_value(const http_piece *piece, const filling *from, buffer *sc
                              from->about->gateway->as.http.texts + piece->pointer);
     if (member == NULL || json_is_string(member))
         return (value){ json_span(member), SHAPE_TEXT };
-    json_add_canonical(scratch, member);
+    (from->about->sends_details ? json_add_canonical : json_add_uniform)(scratch, member);
     return (value){ buffer_span(scratch), json_is_object(member) || json_is_array(member)
                                               ? SHAPE_DOCUMENT
                                               : SHAPE_SCALAR };

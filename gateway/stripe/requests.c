@@ -1,6 +1,8 @@
 #include <ctype.h>
 #include <stdio.h>
 
+#include "core/json.h"
+#include "gateway/data.h"
 #include "gateway/form.h"
 #include "gateway/stripe/parts.h"
 
@@ -47,7 +49,21 @@ static bool add_own_id(const call_summary *about, const char *action, outgoing_r
     return true;
 }
 
-static bool put_amount_and_names(const call_order *order, buffer *body, fault *problem)
+static bool put_metadata(call_order *order, buffer *body, fault *problem)
+{
+    json_t *pairs = data_metadata(order, problem);
+    if (pairs == NULL)
+        return false;
+    for (void *at = json_object_iter(pairs); at != NULL; at = json_object_iter_next(pairs, at)) {
+        char name[64];
+        snprintf(name, sizeof name, "metadata[%s]", json_object_iter_key(at));
+        form_put_span(body, name, json_span(json_object_iter_value(at)));
+    }
+    json_decref(pairs);
+    return true;
+}
+
+static bool put_amount_and_names(call_order *order, buffer *body, fault *problem)
 {
     int64_t units = 0;
     if (!amount_by_table(order->about->amount, stripe_exponents, &units, problem))
@@ -55,7 +71,7 @@ static bool put_amount_and_names(const call_order *order, buffer *body, fault *p
     form_put_integer(body, "amount", units);
     form_put_text(body, "metadata[" STRIPE_KEY_NAME "]", order->about->key.text);
     form_put_text(body, "metadata[" STRIPE_JOB_NAME "]", order->request->id.text);
-    return true;
+    return put_metadata(order, body, problem);
 }
 
 static bool put_data(call_order *order, const char *name, size_t most_bytes, buffer *body,
@@ -90,7 +106,8 @@ static bool build_create(call_order *order, outgoing_request *request, fault *pr
            put_data(order, "customer", MOST_ID_BYTES, body, problem) &&
            put_data(order, "payment_method", MOST_ID_BYTES, body, problem) &&
            (!order_has(order, "description") ||
-            put_data(order, "description", MOST_DESCRIPTION_BYTES, body, problem));
+            put_data(order, "description", MOST_DESCRIPTION_BYTES, body, problem)) &&
+           data_put_details(order, form_put_span, body, problem);
 }
 
 static bool build_for_charge(call_order *order, outgoing_request *request, fault *problem)
@@ -115,7 +132,7 @@ static bool build_for_charge(call_order *order, outgoing_request *request, fault
     }
 }
 
-static bool build_for_refund(const call_order *order, outgoing_request *request, fault *problem)
+static bool build_for_refund(call_order *order, outgoing_request *request, fault *problem)
 {
     const call_summary *about = order->about;
     if (about->call == CALL_QUERY && about->id.text[0] != '\0') {

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/crypto.h"
+#include "gateway/data.h"
 
 static const int64_t most_fen = INT64_C(10000000000);
 
@@ -54,7 +55,8 @@ static bool put_payment(call_order *order, buffer *body, fault *problem)
         json_put_text(body, "notify_url", notify_url);
     return put_subject(order, body, problem) && put_payer(order, body, problem) &&
            wallet_put_any(order, "product_code", 64, "product_code", body, problem) &&
-           wallet_put_any(order, "store_id", 32, "store_id", body, problem);
+           wallet_put_any(order, "store_id", 32, "store_id", body, problem) &&
+           data_put_details(order, json_put_span, body, problem);
 }
 
 static bool put_charge_call(call_order *order, outgoing_request *request, fault *problem)

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "core/crypto.h"
+#include "gateway/data.h"
 
 static const wechatpay_settings *settings_of(const call_order *order)
 {
@@ -12,7 +13,12 @@ static const wechatpay_settings *settings_of(const call_order *order)
 
 static bool put_qr_code_order(call_order *order, outgoing_request *request, fault *problem)
 {
-    (void)problem;
+    json_t *data = order_data(order);
+    for (void *at = json_object_iter(data); at != NULL; at = json_object_iter_next(data, at))
+        if (order->about->sends_details &&
+            data_picks_way(order->about->gateway, json_object_iter_key(at)) &&
+            !data_check_way_is_picked(order, json_object_iter_key(at), problem))
+            return false;
     buffer *body = &request->body;
     buffer_add_text(&request->path, "/v3/pay/transactions/native");
     json_put_word(body, "mchid", settings_of(order)->merchant_id);
@@ -67,7 +73,8 @@ static bool put_order(call_order *order, outgoing_request *request, fault *probl
     put_amount(order->about->amount, body);
     json_close(body, '}');
     return wallet_put(order, "description", 127, "description", body, problem) &&
-           ways[order->about->variant](order, request, problem);
+           ways[order->about->variant](order, request, problem) &&
+           data_put_details(order, json_put_span, body, problem);
 }
 
 /* A barcode order cannot be closed, only reversed. */

@@ -1,0 +1,30 @@
+/* Which members of a job's `data` each gateway is sent. */
+#pragma once
+
+#include "gateway/adapter.h"
+
+typedef enum {
+    DATA_UNSENT,
+    DATA_PASSED_ON, /* within the whole of `data`; nothing says that the gateway knows the name */
+    DATA_READ,
+} data_use;
+
+/* For a member at the top of `data`. With no gateway, it is the most that any type would do. */
+data_use data_use_at(const gateway_settings *gateway, const char *name);
+
+/* Adds the names that are DATA_READ, with commas between. */
+void data_add_names(const gateway_settings *gateway, buffer *out);
+
+/* Whether a charge is made in another way for want of this member. */
+bool data_picks_way(const gateway_settings *gateway, const char *name);
+/* For a charge that leaves such a member blank: refuses it unless another picks the way. */
+bool data_check_way_is_picked(call_order *order, const char *blank, fault *problem);
+
+/* The optional members that version 0.1.0 did not send. A job that it stored has none, so that a
+ * replay is the same request. */
+typedef void detail_putter(buffer *body, const char *name, span text);
+bool data_put_details(call_order *order, detail_putter *put, buffer *body, fault *problem);
+
+/* Likewise the members of `data.metadata`, and those named `metadata.NAME`, as an object of strings
+ * within the gateway's limits. The caller owns it. NULL on failure. */
+json_t *data_metadata(call_order *order, fault *problem);
