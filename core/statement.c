@@ -7,7 +7,7 @@ const char *difference_name(difference_kind kind)
 {
     static const char *const names[DIFFERENCE_KINDS] = {
         "matched",        "missing_in_ledger", "missing_in_statement", "amount_mismatch",
-        "state_mismatch", "duplicate",         "settles_doubt",
+        "state_mismatch", "duplicate",         "settles_doubt",        "other_type",
     };
     return names[kind];
 }
@@ -52,6 +52,8 @@ difference_kind statement_judge(const statement_row *row, const row_context *kno
 {
     const job *subject = known->subject;
     bool confirms = statement_confirms(row, known);
+    if (row->standing == STANDING_OTHER)
+        return subject != NULL ? DIFFERENCE_OTHER_TYPE : DIFFERENCE_NONE;
     if (row->standing == STANDING_REVERSAL)
         return confirms && job_is_paid(subject) ? DIFFERENCE_STATE : DIFFERENCE_NONE;
     if (known->reversed && !confirms)

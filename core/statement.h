@@ -8,10 +8,16 @@ typedef enum {
     STANDING_SETTLED,
     STANDING_PROVISIONAL, /* the gateway had it, and had not decided */
     STANDING_REVERSAL,    /* the payment under this key was undone, or failed after all */
+    STANDING_OTHER,       /* neither a charge nor a refund: a chargeback, or a word not known */
     ROW_STANDINGS
 } row_standing;
 
-/* A row that could be one of our jobs. It has a key, an id, or both. */
+typedef struct {
+    char text[33];
+} row_type;
+
+/* A row that could be about one of our jobs. It has a key, an id, or both; one of STANDING_OTHER
+ * may instead name only a charge. */
 typedef struct {
     uint64_t line;
     job_kind kind; /* KIND_CHARGE, or KIND_REFUND, which also stands for a void */
@@ -23,7 +29,18 @@ typedef struct {
     /* Of a refund, as far as the row tells. */
     idempotency_key charge_key;
     gateway_id charge_id;
+    duration time_doubt; /* how much later than `at` it may be, as when it has only a date */
+    /* Of STANDING_OTHER, whose amount keeps its sign, and whose kind is that of the job that it is
+     * most likely about. */
+    row_type type;
+    bool takes_back; /* the type is known to undo such a job's payment */
 } statement_row;
+
+/* The latest that it can be from; 0 if it has no time. */
+static inline wall_time statement_row_latest(const statement_row *row)
+{
+    return (wall_time){ row->at.unix_ms + row->time_doubt.ms };
+}
 
 typedef enum {
     DIFFERENCE_NONE,
@@ -33,10 +50,18 @@ typedef enum {
     DIFFERENCE_STATE,
     DIFFERENCE_DUPLICATE,
     DIFFERENCE_SETTLES_DOUBT,
+    DIFFERENCE_OTHER_TYPE,
     DIFFERENCE_KINDS
 } difference_kind;
 
 const char *difference_name(difference_kind kind);
+
+/* Whether --apply gives its row to the state machine. */
+static inline bool difference_can_be_applied(difference_kind kind)
+{
+    return kind == DIFFERENCE_STATE || kind == DIFFERENCE_SETTLES_DOUBT ||
+           kind == DIFFERENCE_OTHER_TYPE;
+}
 
 typedef struct {
     difference_kind kind;

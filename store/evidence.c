@@ -18,6 +18,11 @@ static void check_row(key_check *check, statement_row *row, uint32_t attempt)
     const party_name *gateway = &check->subject->request.gateway;
     sighting seen;
     row->kind = check->subject->request.kind == KIND_CHARGE ? KIND_CHARGE : KIND_REFUND;
+    if (sightings_have_other(check->open, gateway,
+                             row->key.text[0] != '\0' ? row->key.text : row->id.text)) {
+        check->any = true;
+        check->paid |= attempt_bit(attempt);
+    }
     if (!sightings_read(check->open, gateway, row, false, &seen))
         return;
     check->any = true;

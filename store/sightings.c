@@ -29,7 +29,19 @@ static const record_field set_words_fields[] = {
 _Static_assert(COUNT_OF(set_words_fields) * sizeof(uint64_t) == CELL_BYTES, "every word is there");
 const record_schema set_words_schema = RECORD_SCHEMA(set_words_fields);
 
-/* An id can be longer than a key of the table, so both kinds of name stand as a digest. */
+/* An id can be longer than a key of the table, so both kinds of name stand as a digest. Frees the
+ * name. */
+static void key_of_name(table_key *key, buffer *name)
+{
+    sha256_sum sum = sha256_of(buffer_span(name));
+    buffer_free(name);
+    uint64_t halves[2];
+    memcpy(halves, sum.bytes, sizeof halves);
+    key_start(key, TAG_SIGHTING);
+    key_add_number(key, be64toh(halves[0]) >> 1);
+    key_add_number(key, be64toh(halves[1]) >> 1);
+}
+
 static void sighting_key(table_key *key, const party_name *gateway, const statement_row *row,
                          bool reversal)
 {
@@ -37,13 +49,35 @@ static void sighting_key(table_key *key, const party_name *gateway, const statem
     buffer name = { 0 };
     buffer_printf(&name, "%s %d%d%d %s", gateway->text, row->kind, reversal, has_key,
                   has_key ? row->key.text : row->id.text);
-    sha256_sum sum = sha256_of(buffer_span(&name));
-    buffer_free(&name);
-    uint64_t halves[2];
-    memcpy(halves, sum.bytes, sizeof halves);
-    key_start(key, TAG_SIGHTING);
-    key_add_number(key, be64toh(halves[0]) >> 1);
-    key_add_number(key, be64toh(halves[1]) >> 1);
+    key_of_name(key, &name);
+}
+
+static void other_key(table_key *key, const party_name *gateway, const char *text)
+{
+    buffer name = { 0 };
+    buffer_printf(&name, "%s other %s", gateway->text, text);
+    key_of_name(key, &name);
+}
+
+void sightings_write_other(transaction *open, const party_name *gateway, const statement_row *row)
+{
+    const char *const names[] = { row->key.text, row->id.text, row->charge_key.text,
+                                  row->charge_id.text };
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (names[i][0] == '\0')
+            continue;
+        table_key key;
+        other_key(&key, gateway, names[i]);
+        table_write(open, TABLE_META, &key, &sighting_schema, &(sighting){ .id = row->id });
+    }
+}
+
+bool sightings_have_other(transaction *open, const party_name *gateway, const char *name)
+{
+    table_key key;
+    sighting found;
+    other_key(&key, gateway, name);
+    return table_read(open, TABLE_META, &key, &sighting_schema, &found) != FAULT_NOT_FOUND;
 }
 
 bool sightings_read(transaction *open, const party_name *gateway, const statement_row *row,

@@ -20,6 +20,11 @@ bool sightings_read(transaction *open, const party_name *gateway, const statemen
 void sightings_write(transaction *open, const party_name *gateway, const statement_row *row,
                      bool reversal);
 
+/* Rows of STANDING_OTHER are remembered apart, by each of their names and whatever their kind.
+ * `name` is a key or a gateway id. */
+void sightings_write_other(transaction *open, const party_name *gateway, const statement_row *row);
+bool sightings_have_other(transaction *open, const party_name *gateway, const char *name);
+
 /* The job of that kind that has, had or would come to have the key. A refund may be a void.
  * FAULT_NOT_FOUND has no text. */
 bool sightings_find_by_key(transaction *open, const party_name *gateway, job_kind kind,

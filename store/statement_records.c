@@ -13,7 +13,10 @@
         RECORD_FIELD(RECORD_UNSIGNED, owner, prefix kind, KIND_REFUND + 1),   \
         RECORD_FIELD(RECORD_UNSIGNED, owner, prefix standing, ROW_STANDINGS), \
         RECORD_FIELD(RECORD_TEXT, owner, prefix charge_key.text, 0),          \
-        RECORD_FIELD(RECORD_TEXT, owner, prefix charge_id.text, 0)
+        RECORD_FIELD(RECORD_TEXT, owner, prefix charge_id.text, 0),           \
+        RECORD_FIELD(RECORD_SIGNED, owner, prefix time_doubt.ms, 0),          \
+        RECORD_FIELD(RECORD_TEXT, owner, prefix type.text, 0),                \
+        RECORD_FIELD(RECORD_BOOL, owner, prefix takes_back, 0)
 
 static const record_field row_fields[] = { ROW_FIELDS(statement_row, ) };
 static const record_schema row_schema = RECORD_SCHEMA(row_fields);

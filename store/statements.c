@@ -61,7 +61,8 @@ static bool find_job(const matching *run, const statement_row *row, job *found, 
 
 static void note_stated(matching *run, const statement_row *row, nearby_match job_named)
 {
-    period dated = row->at.unix_ms != 0 ? (period){ row->at, row->at, false } : run->step->covered;
+    period dated = row->at.unix_ms != 0 ? (period){ row->at, statement_row_latest(row), false }
+                                        : run->step->covered;
     int64_t slack = STATEMENT_CLOCK_SLACK.ms;
     buffer_add(&run->stated, &job_named.number, sizeof job_named.number);
     if (dated.to.unix_ms + slack < job_named.known.from.unix_ms ||
@@ -97,10 +98,28 @@ static gateway_id consult_sightings(const matching *run, const statement_row *ro
 
 static void add_account(buffer *note, const statement_row *row)
 {
-    buffer_printf(note, "%s %s %s under key \"%s\" and id \"%s\".",
-                  row->standing == STANDING_REVERSAL ? "Reversed:" : "Settled:",
-                  money_format(row->amount).text, row->amount.currency.code, row->key.text,
-                  row->id.text);
+    if (row->standing == STANDING_OTHER)
+        buffer_printf(note, "Listed as \"%s\":", row->type.text);
+    else
+        buffer_add_text(note, row->standing == STANDING_REVERSAL ? "Reversed:" : "Settled:");
+    buffer_printf(note, " %s %s under key \"%s\" and id \"%s\".", money_format(row->amount).text,
+                  row->amount.currency.code, row->key.text, row->id.text);
+}
+
+static answer answer_of(const statement_row *row, const row_context *known)
+{
+    /* Its id may be a dispute's, and must not become the job's. */
+    if (row->standing == STANDING_OTHER) {
+        bool undoes = row->takes_back &&
+                      (row->kind == KIND_CHARGE) == (known->subject->request.kind == KIND_CHARGE);
+        return (answer){ .verdict = undoes ? VERDICT_REVERSED : VERDICT_UNKNOWN };
+    }
+    answer said = { .verdict =
+                        row->standing == STANDING_REVERSAL ? VERDICT_REVERSED : VERDICT_SUCCEEDED,
+                    .id = row->id };
+    if (known->by_key && job_is_presumed(known->subject))
+        said.key = row->key;
+    return said;
 }
 
 /* A row is fed once, so that it cannot overturn what a person has since decided. But a job that is
@@ -108,44 +127,50 @@ static void add_account(buffer *note, const statement_row *row)
 static bool feed(const matching *run, const statement_row *row, const row_context *known,
                  job *subject)
 {
-    bool reversal = row->standing == STANDING_REVERSAL;
     buffer note = { 0 };
     add_account(&note, row);
-    bool at_rest = job_state_is_outcome(subject->status.state) || job_is_paid(subject);
+    bool once = job_state_is_outcome(subject->status.state) || job_is_paid(subject) ||
+                row->standing == STANDING_OTHER;
     bool fed =
-        !at_rest || !sightings_were_told(run->open, subject, FACT_STATEMENT, buffer_span(&note));
+        !once || !sightings_were_told(run->open, subject, FACT_STATEMENT, buffer_span(&note));
     if (run->step->reason.length > 0)
         buffer_printf(&note, " %.*s", SPAN_ARGUMENTS(run->step->reason));
     fact told = {
         .kind = FACT_STATEMENT,
         .attempt = known->attempt,
-        .answer = { .verdict = reversal ? VERDICT_REVERSED : VERDICT_SUCCEEDED, .id = row->id },
+        .answer = answer_of(row, known),
         .particulars = { .actor = run->actor, .note = buffer_span(&note) },
     };
-    if (known->by_key && job_is_presumed(subject))
-        told.answer.key = row->key;
     fault unreadable;
     fed = fed && ledger_apply(run->open, subject, &told, &unreadable);
     buffer_free(&note);
     return fed;
 }
 
+static void note_unknown_key(ledger_head *head, const idempotency_key *key)
+{
+    head->has_unknown_key |= key->text[0] != '\0';
+    head->has_unknown_derived_key |= key_is_derived(key->text);
+}
+
+static void note_untraced(const matching *run, const statement_row *row)
+{
+    wall_time end = run->step->covered.to;
+    if (end.unix_ms == 0 || end.unix_ms > run->open->now.wall.unix_ms)
+        end = run->open->now.wall;
+    untraced_note(run->open, &run->step->gateway, row,
+                  row->at.unix_ms != 0 ? statement_row_latest(row) : end);
+}
+
 /* Applied or not, the row must keep a job that is not paid from being sent. */
 static void guard_against_resend(const matching *run, const statement_row *row,
                                  const row_context *known, job *subject, difference_kind differs)
 {
-    ledger_head *head = &run->open->head;
-    if (differs == DIFFERENCE_MISSING_IN_LEDGER && row->key.text[0] != '\0') {
-        head->has_unknown_key = true;
-        head->has_unknown_derived_key |= key_is_derived(row->key.text);
-    }
-    if (known->subject == NULL || (row->kind == KIND_REFUND && !statement_confirms(row, known))) {
-        wall_time end = run->step->covered.to;
-        if (end.unix_ms == 0 || end.unix_ms > run->open->now.wall.unix_ms)
-            end = run->open->now.wall;
-        untraced_note(run->open, &run->step->gateway, row, row->at.unix_ms != 0 ? row->at : end);
-    }
-    if (known->subject == NULL || row->standing != STANDING_SETTLED || job_is_paid(subject) ||
+    if (differs == DIFFERENCE_MISSING_IN_LEDGER)
+        note_unknown_key(&run->open->head, &row->key);
+    if (known->subject == NULL || (row->kind == KIND_REFUND && !statement_confirms(row, known)))
+        note_untraced(run, row);
+    if (known->subject == NULL || row->standing == STANDING_PROVISIONAL || job_is_paid(subject) ||
         subject->status.state == STATE_COMPENSATED || job_is_disputed(subject) ||
         (subject->status.listed & attempt_bit(known->attempt)) != 0)
         return;
@@ -193,12 +218,29 @@ static void describe(const matching *run, const job *subject, difference *found)
         return;
     }
     found->has_job = true;
+    found->row.kind = subject->request.kind == KIND_CHARGE ? KIND_CHARGE : KIND_REFUND;
     found->id = subject->request.id;
     found->charge = subject->request.charge;
     found->state = found->state_after = subject->status.state;
     found->amount = subject->request.amount;
     if (found->other_id.text[0] == '\0')
         found->other_id = subject->status.gateway_id;
+}
+
+static void report_difference(matching *run, const statement_row *row, const row_context *known,
+                              job *subject, difference *found)
+{
+    describe(run, known->subject, found);
+    if (run->step->apply && known->subject != NULL && difference_can_be_applied(found->kind)) {
+        found->applied = feed(run, row, known, subject);
+        found->state_after = subject->status.state;
+    }
+    if (row->standing != STANDING_REVERSAL)
+        guard_against_resend(run, row, known, subject, found->kind);
+    /* As the row leaves it, so that the same statement again has the same result. */
+    if (found->has_job && !found->applied)
+        found->state = found->state_after = subject->status.state;
+    difference_pack(found, &run->differences);
 }
 
 /* Returns the flags of the row's entry. */
@@ -218,18 +260,62 @@ static uint64_t take_slow_row(matching *run, const statement_row *row, row_conte
             (void)feed(run, row, known, subject);
         return is_record ? 0 : STATEMENT_ASIDE;
     }
-    describe(run, known->subject, &found);
-    if (may_feed && (found.kind == DIFFERENCE_STATE || found.kind == DIFFERENCE_SETTLES_DOUBT)) {
-        found.applied = feed(run, row, known, subject);
-        found.state_after = subject->status.state;
-    }
-    if (row->standing != STANDING_REVERSAL)
-        guard_against_resend(run, row, known, subject, found.kind);
-    /* As the row leaves it, so that the same statement again has the same result. */
-    if (found.has_job && !found.applied)
-        found.state = found.state_after = subject->status.state;
-    difference_pack(&found, &run->differences);
+    report_difference(run, row, known, subject, &found);
     return STATEMENT_DIFFERS;
+}
+
+/* Whatever its type, it may be about a charge or about a refund. */
+static bool find_job_of_other(const matching *run, const statement_row *row, job *found,
+                              row_context *known, fault *problem)
+{
+    statement_row names[] = {
+        *row, *row, { .kind = KIND_CHARGE, .key = row->charge_key, .id = row->charge_id }
+    };
+    names[1].kind = row->kind == KIND_CHARGE ? KIND_REFUND : KIND_CHARGE;
+    known->subject = NULL;
+    for (size_t i = 0; i < COUNT_OF(names) && known->subject == NULL; i++)
+        if (!find_job(run, &names[i], found, known, problem))
+            return false;
+    return true;
+}
+
+/* It may be a payment under a word that we do not know, so it is never taken as silence. */
+static void remember_other(const matching *run, const statement_row *row, const row_context *known)
+{
+    sightings_write_other(run->open, &run->step->gateway, row);
+    if (!known->by_key) {
+        note_unknown_key(&run->open->head, &row->key);
+        note_unknown_key(&run->open->head, &row->charge_key);
+    }
+    if (known->subject == NULL || known->subject->request.kind != KIND_CHARGE)
+        return;
+    /* It could be a refund of that charge, which the ledger has forgotten. */
+    statement_row refund = *row;
+    refund.standing = STANDING_SETTLED;
+    refund.kind = KIND_REFUND;
+    refund.charge_id = known->subject->status.gateway_id;
+    TEXT_COPY(refund.charge_key.text, span_of(job_key(known->subject)));
+    if (refund.charge_id.text[0] != '\0' || refund.charge_key.text[0] != '\0')
+        note_untraced(run, &refund);
+}
+
+/* It is no record of a payment, so the job that it names may still be missing in the statement. */
+static bool take_other_row(matching *run, const statement_row *row, fault *problem)
+{
+    job subject;
+    row_context known;
+    if (!find_job_of_other(run, row, &subject, &known, problem))
+        return false;
+    run->slow_rows++;
+    remember_other(run, row, &known);
+    difference found = { .row = *row, .kind = statement_judge(row, &known) };
+    uint64_t entry = found.kind != DIFFERENCE_NONE ? STATEMENT_DIFFERS : 0;
+    if (found.kind != DIFFERENCE_NONE)
+        report_difference(run, row, &known, &subject, &found);
+    else
+        note_untraced(run, row);
+    buffer_add(&run->jobs, &entry, sizeof entry);
+    return true;
 }
 
 static bool is_plain_match(const statement_row *row, const row_context *known)
@@ -241,6 +327,8 @@ static bool is_plain_match(const statement_row *row, const row_context *known)
 
 static bool take_row(matching *run, const statement_row *row, fault *problem)
 {
+    if (row->standing == STANDING_OTHER)
+        return take_other_row(run, row, problem);
     nearby_match near;
     if (row->standing != STANDING_REVERSAL && nearby_find(run->ahead, row, &near)) {
         note_stated(run, row, near);

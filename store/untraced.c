@@ -1,6 +1,7 @@
 #include "store/untraced.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <xxhash.h>
 
@@ -14,7 +15,10 @@ static const record_field untraced_fields[] = {
 };
 const record_schema untraced_schema = RECORD_SCHEMA(untraced_fields);
 
-/* The rows that one job would have to look at: charges by their amount, refunds by their charge. */
+/* The rows that one job would have to look at: charges by their amount, refunds by their charge,
+ * and those of other types, which could be either, by their amount. */
+#define OTHER_TYPES JOB_KINDS
+
 typedef struct {
     const party_name *gateway;
     job_kind kind;
@@ -32,7 +36,7 @@ static size_t start_key(table_key *key, const row_group *group, wall_time at)
 {
     uint64_t digest = digest_of(group->gateway->text, group->kind);
     key_start(key, TAG_UNTRACED);
-    key_add_number(key, group->kind == KIND_CHARGE
+    key_add_number(key, group->kind != KIND_REFUND
                             ? digest_of(group->amount.currency.code,
                                         digest + (uint64_t)group->amount.minor_units)
                             : digest_of(group->charge, digest));
@@ -55,7 +59,11 @@ void untraced_note(transaction *open, const party_name *gateway, const statement
                    wall_time dated)
 {
     row_group group = { gateway, row->kind, row->amount, row->charge_id.text };
-    if (row->kind == KIND_CHARGE) {
+    if (row->standing == STANDING_OTHER) {
+        group.kind = OTHER_TYPES;
+        group.amount.minor_units = llabs(row->amount.minor_units);
+    }
+    if (group.kind != KIND_REFUND) {
         if (row->key.text[0] == '\0' || key_is_derived(row->key.text))
             note_in(open, &group, row, dated);
         return;
@@ -117,7 +125,10 @@ static bool has_row(transaction *open, const row_group *group, wall_time since)
 
 bool untraced_may_concern(transaction *open, const job *subject, const job *charge, wall_time since)
 {
-    row_group group = { &subject->request.gateway, KIND_CHARGE, subject->request.amount, "" };
+    row_group group = { &subject->request.gateway, OTHER_TYPES, subject->request.amount, "" };
+    if (has_row(open, &group, since))
+        return true;
+    group.kind = KIND_CHARGE;
     if (charge == NULL)
         return has_row(open, &group, since);
     /* A row may know the charge only by the id under which it was paid. */

@@ -1,6 +1,6 @@
 /* Rows of statements that name no job, and yet could be the payment of one that has a blind spot: a
- * charge with no key or a derived one, and a refund under any id. While such a row stands, a
- * statement's silence about a job that it could belong to proves nothing. */
+ * charge or a row of another type with no key or a derived one, and a refund under any id. While
+ * such a row stands, a statement's silence about a job that it could belong to proves nothing. */
 #pragma once
 
 #include "core/statement.h"
@@ -18,7 +18,8 @@ extern const record_schema untraced_schema;
 void untraced_note(transaction *open, const party_name *gateway, const statement_row *row,
                    wall_time dated);
 
-/* Whether one from `since` or later is a charge of the job's amount or, for a refund, another
- * refund of its `charge`. Those that have come to name a job are dropped on the way. */
+/* Whether one from `since` or later could be the job's: a charge or a row of another type of its
+ * amount or, for a refund, another refund of its `charge`. Those that have come to name a job are
+ * dropped on the way. */
 bool untraced_may_concern(transaction *open, const job *subject, const job *charge,
                           wall_time since);

@@ -50,22 +50,38 @@ static const gateway_settings *choose_gateway(const invocation *given, fault *pr
     return found;
 }
 
+static bool read_time_style(const invocation *given, time_style *style, fault *problem)
+{
+    const char *zone = option_text(given, "zone");
+    const char *dates = option_text(given, "date-form");
+    const char *culprit = NULL;
+    if (zone != NULL && !time_zone_parse(span_of(zone), &style->zone, problem))
+        culprit = "--zone";
+    else if (dates != NULL && !date_form_parse(span_of(dates), &style->dates, problem))
+        culprit = "--date-form";
+    if (culprit != NULL)
+        fault_prefix(problem, "%s", culprit);
+    return culprit == NULL;
+}
+
+static const char *account_of(const gateway_settings *gateway)
+{
+    if (gateway->type == GATEWAY_ADYEN)
+        return gateway->as.adyen.merchant_account;
+    return gateway->type == GATEWAY_WECHATPAY ? gateway->as.wechatpay.merchant_id : NULL;
+}
+
 static bool read_file_options(reconciling *state, fault *problem)
 {
     const invocation *given = state->given;
     statement_options *options = &state->reading;
-    const char *zone = option_text(given, "zone");
-    wall_time tried;
     *options = (statement_options){
         .format = state->gateway->type,
         .encoding = option_text(given, "encoding"),
-        .zone = zone != NULL && strcmp(zone, "UTC") == 0 ? "Z" : zone,
+        .account = account_of(state->gateway),
     };
-    if (zone != NULL &&
-        (strlen(zone) > strlen("+08:00") || strchr("+-UZ", zone[0]) == NULL ||
-         !zoned_time_parse(SPAN_LITERAL("2030-01-31 00:00:00"), options->zone, &tried, problem)))
-        return usage_fault(given, problem, "--zone is UTC or an offset such as +08:00");
-    return option_decimal_mark(given, &options->decimal, problem) &&
+    return read_time_style(given, &options->times, problem) &&
+           option_decimal_mark(given, &options->decimal, problem) &&
            (!option_is_set(given, "format") ||
             statement_format_parse(span_of(option_text(given, "format")), &options->format,
                                    problem)) &&
@@ -81,11 +97,12 @@ static bool read_end(const reconciling *state, const char *name, bool is_last, w
     period day;
     if (text.length == 0)
         return true;
-    if (statement_day(text, statement_zone(&state->reading), &day)) {
+    time_style days = statement_days(&state->reading);
+    if (statement_day(text, &days, &day)) {
         *time = is_last ? day.to : day.from;
         return true;
     }
-    if (wall_time_parse(text, time, problem))
+    if (written_moment_parse(text, &state->reading.times, time, problem))
         return true;
     fault_prefix(problem, "--%s", name);
     return false;
@@ -195,7 +212,7 @@ static void take_difference(void *reporter, const difference *found)
 static wall_time complete_until(const reconciling *state)
 {
     wall_time end = period_of(state).to;
-    wall_time last_row = state->contents.spanned.to;
+    wall_time last_row = state->contents.reached;
     if (!comparison_is_evidence(&state->run))
         return (wall_time){ 0 };
     if (end.unix_ms != 0 && end.unix_ms <= state->written.unix_ms)
@@ -236,8 +253,8 @@ static void tell_of_forgotten_jobs(const reconciling *state)
     const char *cause =
         "statements must cover all of the forgotten time, from five minutes before it until "
         "settle_time and the lag after, and review_after more at a gateway that decides later; a "
-        "gateway that can be asked must have been; and no payment that is missing_in_ledger may be "
-        "one that could be theirs";
+        "gateway that can be asked must have been; and no row that is missing_in_ledger or of "
+        "another type may be one that could be theirs";
     if (run->terms.covered.from.unix_ms == 0)
         cause = "this statement does not say when it begins; give --from and --to";
     else if (run->terms.covered.inferred)
@@ -270,11 +287,14 @@ static void tell(const reconciling *state, const json_t *summary, const json_t *
         report_add_text(&out, summary, json_object_get(result, "differences"));
         output_take(&out);
     }
-    const int64_t *counts = state->run.counts;
+    int64_t applicable = 0;
+    for (difference_kind kind = 0; kind < DIFFERENCE_KINDS; kind++)
+        applicable += difference_can_be_applied(kind) ? state->run.counts[kind] : 0;
     if (!is_new)
         output_note("This statement had the same result before, so nothing more was recorded.");
-    if (!state->run.terms.apply && counts[DIFFERENCE_STATE] + counts[DIFFERENCE_SETTLES_DOUBT] > 0)
-        output_note("With --apply, settles_doubt and state_mismatch are recorded in their jobs.");
+    if (!state->run.terms.apply && applicable > 0)
+        output_note("With --apply, settles_doubt, state_mismatch and other_type are recorded in "
+                    "their jobs.");
     tell_of_forgotten_jobs(state);
     given->needs_attention = member_integer(summary, "difference_count") > 0;
 }
@@ -334,12 +354,13 @@ static const command_option options[] = {
     { "fetch", "DATE", "download that day's statement: 2030-01-31, yesterday or today" },
     { "from", "TIME", "when the period begins: an RFC 3339 time, or its first day" },
     { "to", "TIME", "when it ends, or its last day; default for both: as the file says" },
-    { "apply", NULL, "record settles_doubt and state_mismatch in their jobs" },
+    { "apply", NULL, "record settles_doubt, state_mismatch and other_type in their jobs" },
     REASON_OPTION,
     { "csv", NULL, "print the differences as CSV, which `adopt` can read" },
     { "lag", "DURATION",
       "how much later than we do the gateway may date a payment; default 5m, for adyen 4d" },
-    { "zone", "OFFSET", "of times in the file that give none: UTC or such as +08:00" },
+    { "zone", "ZONE", "of times that give none: UTC, +08:00 or a name such as Europe/Madrid" },
+    { "date-form", "FORM", "such as DD/MM/YYYY, so that 03/04/2030 can be read" },
     { "currency", "CODE", "for rows that name none" },
     { "decimal", "point|comma", "what stands before the decimals, so that 1,234 can be read" },
     { "encoding", "NAME", "of the file; default UTF-8, for alipay GB18030" },

@@ -16,44 +16,49 @@ enum {
     NET_CREDIT,
     CREATED,
     ZONE,
+    ACCOUNT,
     COLUMNS
 };
 
 /* Not CST or IST, which each stand for several. */
 static const struct {
     const char *names;
-    const char *offset;
+    int hours;
 } zones[] = {
-    { " UTC GMT WET ", "Z" },
-    { " CET BST WEST ", "+01:00" },
-    { " CEST EET SAST ", "+02:00" },
-    { " EEST MSK ", "+03:00" },
-    { " SGT HKT MYT AWST ", "+08:00" },
-    { " JST KST ", "+09:00" },
-    { " AEST ", "+10:00" },
-    { " AEDT ", "+11:00" },
-    { " NZST ", "+12:00" },
-    { " NZDT ", "+13:00" },
-    { " BRT ", "-03:00" },
-    { " EDT ", "-04:00" },
-    { " EST CDT ", "-05:00" },
-    { " MDT ", "-06:00" },
-    { " MST PDT ", "-07:00" },
-    { " PST ", "-08:00" },
+    { " UTC GMT WET ", 0 },
+    { " CET BST WEST ", 1 },
+    { " CEST EET SAST ", 2 },
+    { " EEST MSK ", 3 },
+    { " SGT HKT MYT AWST ", 8 },
+    { " JST KST ", 9 },
+    { " AEST ", 10 },
+    { " AEDT ", 11 },
+    { " NZST ", 12 },
+    { " NZDT ", 13 },
+    { " BRT ", -3 },
+    { " EDT ", -4 },
+    { " EST CDT ", -5 },
+    { " MDT ", -6 },
+    { " MST PDT ", -7 },
+    { " PST ", -8 },
 };
 
-static bool read_time(const table_reading *reading, wall_time *time, fault *problem)
+static bool read_time(const table_reading *reading, statement_row *row, fault *problem)
 {
     span name = table_cell(reading, ZONE);
-    const char *zone = NULL;
-    for (size_t i = 0; i < COUNT_OF(zones) && zone == NULL; i++)
-        zone = word_is_among(name, zones[i].names) ? zones[i].offset : NULL;
-    if (zone == NULL && reading->zone == NULL && name.length > 0)
+    for (size_t i = 0; i < COUNT_OF(zones); i++) {
+        if (!word_is_among(name, zones[i].names))
+            continue;
+        time_style own = { .zone = { .name = "its own", .offset = HOURS(zones[i].hours) },
+                           .dates = reading->times.dates };
+        return table_time(reading, CREATED, &own, row, problem);
+    }
+    if (!time_zone_is_known(&reading->times.zone) && name.length > 0)
         return FAIL(problem, FAULT_INVALID,
                     "the time zone \"%.*s\" is not known, or could be several: give its offset "
-                    "with --zone",
+                    "or name with --zone",
                     CELL_ARGUMENTS(name));
-    return table_time(reading, CREATED, zone != NULL ? zone : reading->zone, time, problem);
+    return table_time(reading, CREATED, &reading->times, row, problem);
 }
 
 /* A currency's column is followed by those of its debit and its credit. */
@@ -72,7 +77,9 @@ static bool read_amount(const table_reading *reading, size_t code, money *amount
 
 static bool read_refund(const table_reading *reading, statement_row *row, fault *problem)
 {
-    return (span_is(table_cell(reading, MODIFICATION_KEY), "<auto>") ||
+    /* One that was made at Adyen's console repeats its charge's reference, and has no key. */
+    span key = table_cell(reading, MODIFICATION_KEY);
+    return (span_is(key, "<auto>") || span_equals(key, table_cell(reading, MERCHANT_REFERENCE)) ||
             TABLE_TEXT(reading, MODIFICATION_KEY, row->key.text, problem)) &&
            TABLE_TEXT(reading, MODIFICATION, row->id.text, problem) &&
            TABLE_TEXT(reading, MERCHANT_REFERENCE, row->charge_key.text, problem) &&
@@ -83,24 +90,25 @@ static bool take_row(table_reading *reading, void *state, fault *problem)
 {
     (void)state;
     span type = table_cell(reading, TYPE);
-    bool is_charge = word_is_among(type, " Settled SettledExternally SettledReversed ");
-    bool is_job =
-        is_charge || word_is_among(type, " Refunded RefundedExternally RefundedReversed ");
+    bool is_job = word_is_among(type, " Settled SettledExternally SettledReversed Refunded "
+                                      "RefundedExternally RefundedReversed ");
     statement_row row = {
-        .kind = is_charge ? KIND_CHARGE : KIND_REFUND,
+        .kind = span_begins_with(type, "Refund") ? KIND_REFUND : KIND_CHARGE,
         .standing = word_is_among(type, " SettledReversed RefundedReversed ") ? STANDING_REVERSAL
                                                                               : STANDING_SETTLED,
     };
     bool has_net = table_cell(reading, NET_CURRENCY).length > 0;
     if (!read_amount(reading, is_job || !has_net ? GROSS_CURRENCY : NET_CURRENCY, &row.amount,
-                     problem) ||
-        !read_time(reading, &row.at, problem))
+                     problem))
         return false;
-    if (!is_job)
-        return statement_add_other(reading->into, type, row.amount, row.at, problem);
-    return (is_charge ? TABLE_TEXT(reading, MERCHANT_REFERENCE, row.key.text, problem) &&
-                            TABLE_TEXT(reading, PSP_REFERENCE, row.id.text, problem)
-                      : read_refund(reading, &row, problem)) &&
+    if (table_is_of_another_account(reading, ACCOUNT))
+        return statement_add_foreign(reading->into, row.amount, problem);
+    return read_time(reading, &row, problem) &&
+           (is_job || table_other_type(reading, TYPE, &row, problem)) &&
+           (row.kind == KIND_CHARGE
+                ? TABLE_TEXT(reading, MERCHANT_REFERENCE, row.key.text, problem) &&
+                      TABLE_TEXT(reading, PSP_REFERENCE, row.id.text, problem)
+                : read_refund(reading, &row, problem)) &&
            table_add_row(reading, &row, problem);
 }
 
@@ -110,7 +118,7 @@ bool adyen_statement_read(table_reading *reading, fault *problem)
         .names = { { "psp_reference", "merchant_reference", "type", "modification_reference",
                      "gross_currency", "gross_debit_(gc)", "gross_credit_(gc)",
                      "modification_merchant_reference", "net_currency", "net_debit_(nc)",
-                     "net_credit_(nc)", "creation_date", "time_zone" },
+                     "net_credit_(nc)", "creation_date", "time_zone", "merchant_account" },
                    COLUMNS },
         .needed = GROSS_CREDIT + 1,
         .take_row = take_row,

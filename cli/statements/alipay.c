@@ -1,23 +1,13 @@
 /* Alipay's bill of trades (业务明细). */
 #include "cli/files/words.h"
 #include "cli/statements/bill.h"
+#include "cli/statements/commas.h"
 
-enum {
-    TRADE_ID,
-    ORDER_KEY,
-    TYPE,
-    AMOUNT,
-    FINISHED,
-    RECEIVED,
-    REFUND_KEY,
-    SUBJECT,
-    CREATED,
-    COLUMNS
-};
+enum { TRADE_ID, ORDER_KEY, TYPE, AMOUNT, FINISHED, RECEIVED, REFUND_KEY, COLUMNS };
 
 static const sheet_names names = {
     { "支付宝交易号", "商户订单号", "业务类型", "订单金额（元）", "完成时间", "商家实收（元）",
-      "退款批次号/请求号", "商品名称", "创建时间" },
+      "退款批次号/请求号" },
     COLUMNS,
 };
 
@@ -34,6 +24,7 @@ typedef struct {
 
 typedef struct {
     bill_table grid;
+    cell_shape shapes[BILL_MOST_CELLS];
     bool has_header;
     section sections[2];
 } alipay_bill;
@@ -66,7 +57,7 @@ static bool read_title_time(const table_reading *reading, span text, wall_time *
         if (is_digit(text.bytes[0]))
             plain[at++] = text.bytes[0];
     }
-    return zoned_time_parse(span_of(plain), reading->zone, time, problem);
+    return written_moment_parse(span_of(plain), &reading->times, time, problem);
 }
 
 static bool take_dates(table_reading *reading, span line, fault *problem)
@@ -113,26 +104,21 @@ static bool take_remark(table_reading *reading, alipay_bill *bill, span line, fa
     return true;
 }
 
-static bool looks_like_time(span cell)
+/* Merchants choose their columns, and any that is not known to be something else may be text. */
+static void learn_shapes(alipay_bill *bill)
 {
-    return cell.length == sizeof "2030-01-31 09:00:00" - 1 && leading_digits(cell) == 4 &&
-           cell.bytes[4] == '-' && cell.bytes[13] == ':';
-}
-
-/* A comma in the name of the product moves every cell after it. The time that follows it shows by
- * how many, and the bill's totals would show a mistake. */
-static void undo_shift(bill_table *grid)
-{
-    size_t subject = grid->column_of[SUBJECT];
-    if (subject == NO_COLUMN || grid->column_of[CREATED] != subject + 1)
-        return;
-    for (size_t shift = 0; grid->width + shift <= grid->row.count; shift++) {
-        if (!looks_like_time(grid->cells[subject + 1 + shift]))
-            continue;
-        grid->row.count -= shift;
-        memmove(&grid->cells[subject + 1], &grid->cells[subject + 1 + shift],
-                (grid->row.count - subject - 1) * sizeof(span));
-        return;
+    const bill_table *grid = &bill->grid;
+    for (size_t column = 0; column < grid->width; column++) {
+        span heading = grid->cells[column];
+        bool is_read = false;
+        for (size_t i = 0; i < COLUMNS; i++)
+            is_read |= grid->column_of[i] == column;
+        if (span_contains(heading, "（元）"))
+            bill->shapes[column] = SHAPE_AMOUNT;
+        else if (span_contains(heading, "时间"))
+            bill->shapes[column] = SHAPE_TIME;
+        else
+            bill->shapes[column] = is_read ? SHAPE_WORD : SHAPE_TEXT;
     }
 }
 
@@ -157,7 +143,8 @@ static bool take_row(table_reading *reading, alipay_bill *bill, span line, fault
         return FAIL(problem, FAULT_INVALID,
                     "the row has only %zu of the header's %zu cells: is the file cut short?",
                     grid->row.count, grid->width);
-    undo_shift(grid);
+    if (!commas_rejoin(grid, bill->shapes, &names, problem))
+        return false;
     span type = table_cell(reading, TYPE);
     statement_row row = { .kind =
                               span_is(type, bill->sections[0].type) ? KIND_CHARGE : KIND_REFUND };
@@ -165,10 +152,13 @@ static bool take_row(table_reading *reading, alipay_bill *bill, span line, fault
     money received;
     if (!table_amount(reading, AMOUNT, yuan, &row.amount, problem) ||
         !table_amount(reading, RECEIVED, yuan, &received, problem) ||
-        !table_time(reading, FINISHED, reading->zone, &row.at, problem))
+        !table_time(reading, FINISHED, &reading->times, &row, problem))
         return false;
-    if (!span_is(type, part->type))
-        return statement_add_other(reading->into, type, row.amount, row.at, problem);
+    if (!span_is(type, part->type)) {
+        row.kind = table_cell(reading, REFUND_KEY).length > 0 ? KIND_REFUND : KIND_CHARGE;
+        return table_other_type(reading, TYPE, &row, problem) &&
+               read_names(reading, &row, problem) && table_add_row(reading, &row, problem);
+    }
     part->count++;
     part->received += received.minor_units;
     part->checked = false;
@@ -182,6 +172,7 @@ static bool take_line(table_reading *reading, alipay_bill *bill, span line, faul
     if (bill->has_header)
         return take_row(reading, bill, line, problem);
     bill->has_header = bill_take_header(reading, &bill->grid, line, &names, FINISHED + 1, problem);
+    learn_shapes(bill);
     return bill->has_header;
 }
 

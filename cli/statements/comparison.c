@@ -46,6 +46,7 @@ static bool was_told(progress *state, statement_row row)
     buffer packed = { 0 };
     row.line = 0;
     row.at = (wall_time){ 0 };
+    row.time_doubt = (duration){ 0 };
     statement_row_pack(&row, &packed);
     uint64_t *digest = must_have(malloc(sizeof *digest));
     *digest = XXH3_64bits(packed.bytes, packed.length);
@@ -113,7 +114,8 @@ static bool take_difference(progress *state, span *differences, fault *problem)
     difference found;
     if (!difference_unpack(differences, &found))
         return refuse_reply(problem);
-    if (was_told(state, found.row))
+    /* Two chargebacks of one payment can look the same. */
+    if (found.kind != DIFFERENCE_OTHER_TYPE && was_told(state, found.row))
         return count_repeat(state, &found.row, problem);
     statement_recount(state->run->contents, difference_name(found.kind), &found.row);
     note_difference(state, &found);

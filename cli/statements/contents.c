@@ -4,7 +4,6 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "cli/files/words.h"
 #include "store/statements.h"
 
 enum { CHUNK_MOST_BYTES = 1024 * 1024 };
@@ -25,15 +24,27 @@ static bool close_chunk(statement *contents, row_store *store, fault *problem)
     return added;
 }
 
-static bool note_row(statement *contents, wall_time at, fault *problem)
+static void note_time(statement *contents, const statement_row *row)
 {
-    period *spanned = &contents->spanned;
     /* Times are given to the second. */
-    int64_t end_ms = at.unix_ms - at.unix_ms % 1000 + 1000;
-    if (at.unix_ms != 0 && (spanned->to.unix_ms == 0 || at.unix_ms < spanned->from.unix_ms))
-        spanned->from = at;
-    if (at.unix_ms != 0 && end_ms > spanned->to.unix_ms)
-        spanned->to.unix_ms = end_ms;
+    wall_time reached = { row->at.unix_ms - row->at.unix_ms % 1000 + 1000 };
+    period shown = { .from = row->at, .to = reached };
+    /* A date stands for its day. Of an hour that came twice, neither turn is surely covered. */
+    if (row->time_doubt.ms > HOURS(12).ms)
+        shown.to.unix_ms = statement_row_latest(row).unix_ms + 1;
+    else
+        shown.from = statement_row_latest(row);
+    period *spanned = &contents->spanned;
+    if (spanned->to.unix_ms == 0 || shown.from.unix_ms < spanned->from.unix_ms)
+        spanned->from = shown.from;
+    if (shown.to.unix_ms > spanned->to.unix_ms)
+        spanned->to = shown.to;
+    if (reached.unix_ms > contents->reached.unix_ms)
+        contents->reached = reached;
+}
+
+static bool count_row(statement *contents, fault *problem)
+{
     return contents->row_count++ < STATEMENT_MOST_ROWS ||
            FAIL(problem, FAULT_TOO_LARGE, "a statement may have at most %d rows",
                 STATEMENT_MOST_ROWS);
@@ -60,7 +71,14 @@ static void add_to_total(statement *contents, const char *result, const char *ty
 
 static const char *type_of(const statement_row *row)
 {
+    if (row->standing == STANDING_OTHER)
+        return row->type.text;
     return row->standing == STANDING_REVERSAL ? "reversal" : job_kind_name(row->kind);
+}
+
+static const char *first_result(const statement_row *row)
+{
+    return row->standing == STANDING_OTHER ? result_other : result_matched;
 }
 
 void statement_count(statement *contents, const char *result, const statement_row *row)
@@ -70,44 +88,62 @@ void statement_count(statement *contents, const char *result, const statement_ro
 
 void statement_recount(statement *contents, const char *result, const statement_row *row)
 {
-    add_to_total(contents, result_matched, type_of(row), row->amount, -1);
+    add_to_total(contents, first_result(row), type_of(row), row->amount, -1);
     statement_count(contents, result, row);
+}
+
+static bool count_type(statement *contents, const row_type *type, fault *problem)
+{
+    size_t same = 0;
+    while (same < contents->total_count &&
+           strcmp(contents->totals[same].type.text, type->text) != 0)
+        same++;
+    return same < contents->total_count || contents->other_types++ < STATEMENT_MOST_TYPES ||
+           FAIL(problem, FAULT_TOO_LARGE, "a statement may have at most %d types of row",
+                STATEMENT_MOST_TYPES);
+}
+
+static bool names_anything(const statement_row *row)
+{
+    return row->key.text[0] != '\0' || row->id.text[0] != '\0' || row->charge_key.text[0] != '\0' ||
+           row->charge_id.text[0] != '\0';
 }
 
 bool statement_add_row(statement *contents, const statement_row *row, fault *problem)
 {
-    row_store *store = row->standing == STANDING_REVERSAL ? &contents->reversals : &contents->rows;
+    bool is_other = row->standing == STANDING_OTHER;
+    if (!count_row(contents, problem) || (is_other && !count_type(contents, &row->type, problem)))
+        return false;
+    statement_count(contents, first_result(row), row);
+    if (row->at.unix_ms != 0)
+        note_time(contents, row);
+    if (!names_anything(row))
+        return true;
+    row_store *store = is_other ? &contents->others : &contents->rows;
+    if (row->standing == STANDING_REVERSAL)
+        store = &contents->reversals;
     statement_row_pack(row, &store->open);
-    statement_count(contents, result_matched, row);
-    contents->has_derived_key = contents->has_derived_key || key_is_derived(row->key.text);
+    contents->has_derived_key = contents->has_derived_key || key_is_derived(row->key.text) ||
+                                (is_other && key_is_derived(row->charge_key.text));
     bool full = ++store->open_rows == STATEMENT_CHUNK_ROWS || store->open.length > CHUNK_MOST_BYTES;
-    return note_row(contents, row->at, problem) && (!full || close_chunk(contents, store, problem));
+    return !full || close_chunk(contents, store, problem);
 }
 
-bool statement_add_other(statement *contents, span type, money amount, wall_time at, fault *problem)
+bool statement_add_foreign(statement *contents, money amount, fault *problem)
 {
-    buffer lower = { 0 };
-    row_type name;
-    buffer_add_lower(&lower, type);
-    bool is_word =
-        type.length > 0 && text_is_printable(type) && TEXT_COPY(name.text, buffer_span(&lower));
-    buffer_free(&lower);
-    if (!is_word)
-        return FAIL(problem, FAULT_INVALID, "\"%.*s\" is not a type of row", CELL_ARGUMENTS(type));
-    size_t same = 0;
-    while (same < contents->total_count && strcmp(contents->totals[same].type.text, name.text) != 0)
-        same++;
-    if (same == contents->total_count && contents->other_types++ == STATEMENT_MOST_TYPES)
-        return FAIL(problem, FAULT_TOO_LARGE, "a statement may have at most %d types of row",
-                    STATEMENT_MOST_TYPES);
-    add_to_total(contents, result_other, name.text, amount, 1);
-    return note_row(contents, at, problem);
+    contents->foreign_rows++;
+    add_to_total(contents, result_other, "another account", amount, 1);
+    return count_row(contents, problem);
 }
 
 bool statement_finish(statement *contents, fault *problem)
 {
+    period *spanned = &contents->spanned;
+    if (spanned->to.unix_ms != 0 && spanned->from.unix_ms >= spanned->to.unix_ms)
+        spanned->from.unix_ms = spanned->to.unix_ms - 1;
     return close_chunk(contents, &contents->reversals, problem) &&
-           close_chunk(contents, &contents->rows, problem);
+           close_chunk(contents, &contents->rows, problem) &&
+           close_chunk(contents, &contents->others, problem);
 }
 
 static void free_store(row_store *store)
@@ -120,6 +156,7 @@ void statement_free(statement *contents)
 {
     free_store(&contents->reversals);
     free_store(&contents->rows);
+    free_store(&contents->others);
     free(contents->totals);
     *contents = (statement){ 0 };
 }
@@ -146,5 +183,6 @@ bool statement_each_chunk(const statement *contents, chunk_visitor *visit, void 
                           fault *problem)
 {
     return each_chunk_of(&contents->reversals.chunks, visit, visitor, problem) &&
-           each_chunk_of(&contents->rows.chunks, visit, visitor, problem);
+           each_chunk_of(&contents->rows.chunks, visit, visitor, problem) &&
+           each_chunk_of(&contents->others.chunks, visit, visitor, problem);
 }

@@ -1,5 +1,5 @@
 /* What a statement holds, between reading it and holding it against the ledger. The rows that could
- * be jobs are in scratch files; of the others only totals are kept. */
+ * be about jobs are in scratch files; of those with no key or id only totals are kept. */
 #pragma once
 
 #include "cli/files/scratch.h"
@@ -10,10 +10,6 @@ enum {
     STATEMENT_MOST_TYPES = 32, /* of rows that are no jobs */
     STATEMENT_CHUNK_ROWS = 8192,
 };
-
-typedef struct {
-    char text[33];
-} row_type;
 
 /* The rows of one type and currency that came to one result. */
 typedef struct {
@@ -37,30 +33,34 @@ typedef struct {
 typedef struct {
     row_store reversals;
     row_store rows;
+    row_store others;
     uint64_t row_count; /* of every type */
     bool has_derived_key;
-    period stated;  /* as the file gives it; `to` is 0 if it does not */
-    period spanned; /* by the rows' times; the same */
+    period stated;         /* as the file gives it; `to` is 0 if it does not */
+    period spanned;        /* by the rows' times; the same */
+    wall_time reached;     /* it has a row from this time or later */
+    uint64_t foreign_rows; /* of other merchant accounts */
     uint64_t digest;
 
-    result_total *totals; /* a row is first counted as matched */
+    result_total *totals; /* a row is first counted as matched, or as other */
     size_t total_count;
     size_t other_types;
 } statement;
 
+/* A row of STANDING_OTHER comes with the gateway's word for its type, and may have no key or id. */
 bool statement_add_row(statement *contents, const statement_row *row, fault *problem);
-/* `type` is the gateway's word for it, and the amount may be negative or zero. */
-bool statement_add_other(statement *contents, span type, money amount, wall_time at,
-                         fault *problem);
+/* Counts a row of another merchant account, which says nothing of ours. */
+bool statement_add_foreign(statement *contents, money amount, fault *problem);
 /* Ends the adding. */
 bool statement_finish(statement *contents, fault *problem);
 void statement_free(statement *contents);
 
-/* Counts a row under a result, and moves one there that was counted as matched. */
+/* Counts a row under a result, and moves one there from where it was first counted. */
 void statement_count(statement *contents, const char *result, const statement_row *row);
 void statement_recount(statement *contents, const char *result, const statement_row *row);
 
-/* Gives the reversals and then the other rows, a chunk at a time, until the visitor fails. */
+/* Gives the reversals, the charges and refunds, and then the other types, a chunk at a time, until
+ * the visitor fails. */
 typedef bool chunk_visitor(void *visitor, span rows, fault *problem);
 bool statement_each_chunk(const statement *contents, chunk_visitor *visit, void *visitor,
                           fault *problem);

@@ -1,53 +1,26 @@
 #include "cli/statements/days.h"
 
-#include <stdio.h>
-
-#include "cli/files/words.h"
-
-bool zoned_time_parse(span text, const char *zone, wall_time *time, fault *problem)
+static period period_of(written_time day)
 {
-    enum { DATE_BYTES = sizeof "2030-01-31" - 1 };
-    span clock = span_after(text, DATE_BYTES);
-    if (clock.length == 0 || !is_digit(clock.bytes[clock.length - 1]) || span_has(clock, '+') ||
-        span_has(clock, '-'))
-        return wall_time_parse(text, time, problem);
-    char zoned[64];
-    if (zone != NULL && text_copy(zoned, sizeof zoned - strlen(zone), text)) {
-        memcpy(zoned + text.length, zone, strlen(zone) + 1);
-        if (wall_time_parse(span_of(zoned), time, problem))
-            return true;
-    }
-    (void)wall_time_parse(text, time, problem);
-    if (zone == NULL)
-        fault_set(problem, FAULT_INVALID, "%s; --zone gives one to every time", problem->text);
-    return false;
+    return (period){ .from = day.first, .to = { day.last.unix_ms + 1 } };
 }
 
-duration zone_offset(const char *zone)
+period statement_day_of(wall_time time, const time_zone *zone)
 {
-    wall_time midnight = { 0 };
+    return period_of(time_zone_day(zone, time));
+}
+
+bool statement_day(span text, const time_style *style, period *day)
+{
+    *day = statement_day_of(clock_wall(), &style->zone);
+    if (span_is(text, "yesterday"))
+        *day = statement_day_of((wall_time){ day->from.unix_ms - 1 }, &style->zone);
+    if (span_is(text, "yesterday") || span_is(text, "today"))
+        return true;
+    written_time written;
     fault unused;
-    return zoned_time_parse(SPAN_LITERAL("1970-01-03 00:00:00"), zone, &midnight, &unused)
-               ? MILLISECONDS(DAYS(2).ms - midnight.unix_ms)
-               : MILLISECONDS(0);
-}
-
-period statement_day_of(wall_time time, const char *zone)
-{
-    int64_t from = time.unix_ms - (time.unix_ms + zone_offset(zone).ms) % DAYS(1).ms;
-    return (period){ .from = { from }, .to = { from + DAYS(1).ms } };
-}
-
-bool statement_day(span text, const char *zone, period *day)
-{
-    wall_time time = clock_wall();
-    char noon[sizeof "2030-01-31 12:00:00"];
-    fault unused;
-    time.unix_ms -= span_is(text, "yesterday") ? DAYS(1).ms : 0;
-    bool is_day = span_is(text, "yesterday") || span_is(text, "today") ||
-                  (snprintf(noon, sizeof noon, "%.*s 12:00:00", SPAN_ARGUMENTS(text)) ==
-                       (int)sizeof noon - 1 &&
-                   zoned_time_parse(span_of(noon), zone, &time, &unused));
-    *day = statement_day_of(time, zone);
-    return is_day;
+    if (!written_time_parse(text, style, &written, &unused) || written.kind != WRITTEN_DAY)
+        return false;
+    *day = period_of(written);
+    return true;
 }

@@ -1,14 +1,12 @@
-/* Times and days in a zone, which is "Z" or an offset such as "+08:00". */
+/* A statement's days. */
 #pragma once
 
+#include "core/calendar.h"
 #include "core/statement.h"
 
-/* RFC 3339, where `zone`, unless it is NULL, stands in for one that is left out. */
-bool zoned_time_parse(span text, const char *zone, wall_time *time, fault *problem);
+/* Where Alipay's and WeChat Pay's days begin. */
+#define ZONE_CHINA ((time_zone){ .name = "+08:00", .offset = { 8 * 3600 * 1000 } })
 
-/* How far the zone is ahead of UTC. */
-duration zone_offset(const char *zone);
-
-period statement_day_of(wall_time time, const char *zone);
-/* Whether the text is a date, "yesterday" or "today"; and if so, that day. */
-bool statement_day(span text, const char *zone, period *day);
+period statement_day_of(wall_time time, const time_zone *zone);
+/* Whether the text is a date, "yesterday" or "today"; and if so, that day. The zone is known. */
+bool statement_day(span text, const time_style *style, period *day);

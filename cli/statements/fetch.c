@@ -187,18 +187,19 @@ bool statement_fetch(const gateway_settings *gateway, const char *date,
                      const statement_options *options, statement *contents, buffer *source,
                      fault *problem)
 {
-    const char *zone = statement_zone(options);
+    time_style style = statement_days(options);
     period day;
     if (statement_source_for(gateway->type) == NULL)
         return FAIL(problem, FAULT_INVALID,
                     "--fetch is for stripe, alipay and wechatpay: download the statement of "
                     "gateway %s, and give it as FILE",
                     gateway->party.name.text);
-    if (!statement_day(span_of(date), zone, &day))
+    if (!statement_day(span_of(date), &style, &day))
         return FAIL(problem, FAULT_INVALID,
                     "--fetch takes a date such as 2030-01-31, yesterday or today");
     statement_order order = { .gateway = gateway, .from = day.from, .to = day.to };
-    time_text local = wall_time_format((wall_time){ day.from.unix_ms + zone_offset(zone).ms });
+    time_text local = wall_time_format(
+        (wall_time){ day.from.unix_ms + time_zone_offset(&style.zone, day.from).ms });
     TEXT_COPY(order.date, ((span){ local.text, sizeof order.date - 1 }));
     buffer_printf(source, "the statement of %s", order.date);
 

@@ -13,20 +13,26 @@
 #include "cli/statements/table.h"
 #include "conf/types/profile.h"
 
-enum { BLOCK_BYTES = 64 * 1024 };
+enum {
+    BLOCK_BYTES = 64 * 1024,
+    /* A sheet that is saved with all of its million empty rows stays below this. */
+    MOST_IDLE_BYTES = 80 * 1024 * 1024,
+    LINE_BREAK_BYTES =
+        16, /* what one counts for, since a short line is as much work as a long one */
+    ROW_ALLOWANCE_BYTES = 8 * 1024,
+};
 
 #define DAMAGED "it is damaged or cut short"
 
 static const struct {
     bool (*read)(table_reading *reading, fault *problem);
     const char *encoding;
-    const char *zone;
 } formats[GATEWAY_TYPES] = {
-    [GATEWAY_HTTP] = { plain_statement_read, NULL, NULL },
-    [GATEWAY_STRIPE] = { stripe_statement_read, NULL, "Z" },
-    [GATEWAY_ADYEN] = { adyen_statement_read, NULL, NULL },
-    [GATEWAY_ALIPAY] = { alipay_statement_read, "GB18030", "+08:00" },
-    [GATEWAY_WECHATPAY] = { wechatpay_statement_read, NULL, "+08:00" },
+    [GATEWAY_HTTP] = { plain_statement_read, NULL },
+    [GATEWAY_STRIPE] = { stripe_statement_read, NULL },
+    [GATEWAY_ADYEN] = { adyen_statement_read, NULL },
+    [GATEWAY_ALIPAY] = { alipay_statement_read, "GB18030" },
+    [GATEWAY_WECHATPAY] = { wechatpay_statement_read, NULL },
 };
 
 const char *statement_format_name(gateway_type format)
@@ -42,14 +48,24 @@ bool statement_format_parse(span text, gateway_type *format, fault *problem)
     return FAIL(problem, FAULT_INVALID, "--format is csv, stripe, adyen, alipay or wechatpay");
 }
 
-static const char *zone_if_any(const statement_options *options)
+static time_style style_of(const statement_options *options)
 {
-    return options->zone != NULL ? options->zone : formats[options->format].zone;
+    time_style style = options->times;
+    if (time_zone_is_known(&style.zone))
+        return style;
+    if (options->format == GATEWAY_STRIPE)
+        style.zone = ZONE_UTC;
+    else if (options->format == GATEWAY_ALIPAY || options->format == GATEWAY_WECHATPAY)
+        style.zone = ZONE_CHINA;
+    return style;
 }
 
-const char *statement_zone(const statement_options *options)
+time_style statement_days(const statement_options *options)
 {
-    return zone_if_any(options) != NULL ? zone_if_any(options) : "Z";
+    time_style style = style_of(options);
+    if (!time_zone_is_known(&style.zone))
+        style.zone = ZONE_UTC;
+    return style;
 }
 
 typedef struct {
@@ -60,6 +76,9 @@ typedef struct {
     int64_t most_bytes;
     char start[8]; /* of the present member */
     size_t start_length;
+    const statement *into;
+    uint64_t rows_seen;
+    int64_t idle_bytes; /* that rows do not account for */
 } unpacking;
 
 static bool refuse_archive(const unpacking *source, fault *problem)
@@ -71,6 +90,22 @@ static bool refuse_archive(const unpacking *source, fault *problem)
 static bool is_zip(const unpacking *source)
 {
     return (archive_format(source->archive) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_ZIP;
+}
+
+/* Blank lines, remarks and repeated headers are passed over, and gzip packs millions of them into
+ * a few kilobytes. */
+static bool is_making_progress(unpacking *source, span block, fault *problem)
+{
+    uint64_t new_rows = source->into->row_count - source->rows_seen;
+    source->rows_seen += new_rows;
+    source->idle_bytes -= (int64_t)new_rows * ROW_ALLOWANCE_BYTES;
+    source->idle_bytes = (source->idle_bytes > 0 ? source->idle_bytes : 0) + (int64_t)block.length;
+    for (size_t i = 0; i < block.length && new_rows == 0; i++)
+        source->idle_bytes +=
+            block.bytes[i] == '\n' || block.bytes[i] == '\r' ? LINE_BREAK_BYTES : 0;
+    return source->idle_bytes <= MOST_IDLE_BYTES ||
+           FAIL(problem, FAULT_TOO_LARGE,
+                "it goes on for millions of lines or bytes with next to no rows");
 }
 
 static ptrdiff_t supply(void *owner, char *bytes, size_t room, fault *problem)
@@ -85,7 +120,8 @@ static ptrdiff_t supply(void *owner, char *bytes, size_t room, fault *problem)
         (count >= 0 || refuse_archive(source, problem)) &&
         (source->bytes <= source->most_bytes ||
          FAIL(problem, FAULT_TOO_LARGE, "it unpacks to more than the limit of %" PRId64 " bytes",
-              source->most_bytes));
+              source->most_bytes)) &&
+        is_making_progress(source, (span){ bytes, (size_t)count }, problem);
     return good ? count : -1;
 }
 
@@ -211,16 +247,28 @@ static bool open_archive(unpacking *source, int file, fault *problem)
     return status == ARCHIVE_OK || refuse_archive(source, problem);
 }
 
+/* Its silence would pass for proof that nothing of ours was paid. */
+static bool check_account(const table_reading *reading, fault *problem)
+{
+    const statement *contents = reading->into;
+    return contents->foreign_rows == 0 || contents->foreign_rows < contents->row_count ||
+           FAIL(problem, FAULT_INVALID,
+                "all of its rows are of another merchant account than this gateway's, which is "
+                "%s: is it the right file and --gateway?",
+                reading->options->account);
+}
+
 bool statement_read(int file, const char *name, const statement_options *options,
                     statement *contents, fault *problem)
 {
     unpacking source = { .archive = must_have(archive_read_new()),
+                         .into = contents,
                          .most_bytes = options->most_unpacked_bytes != 0
                                            ? options->most_unpacked_bytes
                                            : STATEMENT_MOST_UNPACKED_BYTES };
-    table_reading reading = { .options = options, .zone = zone_if_any(options), .into = contents };
+    table_reading reading = { .options = options, .times = style_of(options), .into = contents };
     bool read = open_archive(&source, file, problem) && read_entries(&source, &reading, problem) &&
-                statement_finish(contents, problem);
+                check_account(&reading, problem) && statement_finish(contents, problem);
     archive_read_free(source.archive);
     (void)gzclose(source.input);
     if (!read)

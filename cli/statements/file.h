@@ -5,6 +5,7 @@
 #include "cli/files/amounts.h"
 #include "cli/statements/contents.h"
 #include "conf/settings.h"
+#include "core/calendar.h"
 
 enum { STATEMENT_MOST_ENTRIES = 100 /* in a ZIP file */ };
 #define STATEMENT_MOST_UNPACKED_BYTES (INT64_C(8) << 30)
@@ -16,14 +17,15 @@ bool statement_format_parse(span text, gateway_type *format, fault *problem);
 typedef struct {
     gateway_type format;
     const char *encoding; /* NULL for the format's own */
-    const char *zone;     /* of times that give none: "Z" or "+08:00"; NULL for the format's own */
+    time_style times;     /* with no zone, the format's own is taken */
+    const char *account; /* ours, where rows name their merchant account; NULL if it is not known */
     decimal_mark decimal; /* these two are for the plain format */
     currency currency;
     int64_t most_unpacked_bytes; /* 0 for STATEMENT_MOST_UNPACKED_BYTES */
 } statement_options;
 
-/* Where the format's days begin: "Z" or "+08:00". */
-const char *statement_zone(const statement_options *options);
+/* For telling where its days begin: with UTC if no zone is known. */
+time_style statement_days(const statement_options *options);
 
 /* Reads all of it from an open descriptor, and stops at the first fault, whose text gives `name`
  * and the line. Free `contents` even then. */

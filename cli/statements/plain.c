@@ -4,7 +4,7 @@
 #include "cli/files/words.h"
 #include "cli/statements/table.h"
 
-enum { TYPE, KEY, GATEWAY_ID, AMOUNT, AMOUNT_MINOR, CURRENCY, TIME, CHARGE, STATUS, STATE };
+enum { TYPE, KEY, GATEWAY_ID, AMOUNT, AMOUNT_MINOR, CURRENCY, TIME, CHARGE, STATUS, STATE, DATE };
 
 typedef struct {
     bool commas_part_cells;
@@ -196,17 +196,34 @@ static bool check_executed(const table_reading *reading, size_t column, fault *p
                 reading->names[column], CELL_ARGUMENTS(cell));
 }
 
+/* Beside a date, `time` may be only the time of day. */
+static bool read_time(const table_reading *reading, statement_row *row, fault *problem)
+{
+    span date = table_cell(reading, DATE);
+    span time = table_cell(reading, TIME);
+    size_t hour_digits = leading_digits(time);
+    if (date.length == 0 || hour_digits > 2 ||
+        !span_begins_with(span_after(time, hour_digits), ":"))
+        return table_time(reading, time.length > 0 ? TIME : DATE, &reading->times, row, problem);
+    buffer both = { 0 };
+    buffer_printf(&both, "%.*s %.*s", SPAN_ARGUMENTS(date), SPAN_ARGUMENTS(time));
+    bool read = row_read_time(buffer_span(&both), &reading->times, row, problem);
+    buffer_free(&both);
+    return table_blame(read, reading, DATE, problem);
+}
+
 static bool take_row(table_reading *reading, void *state, fault *problem)
 {
     plain_habits *habits = state;
-    span type = table_cell(reading, TYPE);
     statement_row row;
-    row.kind = kind_of(type);
+    row.kind = kind_of(table_cell(reading, TYPE));
     row.standing = STANDING_SETTLED;
+    row.type.text[0] = '\0';
+    row.takes_back = false;
     if (row.kind == JOB_KINDS && is_total_row(reading, habits))
         return take_total(reading, habits, problem);
     if (!read_amount(reading, habits, reading->options->currency, &row.amount, problem) ||
-        !table_time(reading, TIME, reading->zone, &row.at, problem))
+        !read_time(reading, &row, problem))
         return false;
     int64_t written = row.amount.minor_units;
     habits->last_unit = row.amount.currency;
@@ -214,9 +231,11 @@ static bool take_row(table_reading *reading, void *state, fault *problem)
         habits->sums[i][0] += written;
         habits->sums[i][1] += row.kind == KIND_REFUND && written > 0 ? -written : written;
     }
-    if (row.kind == JOB_KINDS)
-        return table_blame(statement_add_other(reading->into, type, row.amount, row.at, problem),
-                           reading, TYPE, problem);
+    if (row.kind == JOB_KINDS) {
+        row.kind = KIND_CHARGE;
+        return table_other_type(reading, TYPE, &row, problem) &&
+               read_names(reading, habits, &row, problem) && table_add_row(reading, &row, problem);
+    }
     if (row.kind == KIND_CHARGE && written < 0)
         return FAIL(problem, FAULT_INVALID,
                     "amount: a charge cannot be negative; if it is a refund, say so under type");
@@ -235,8 +254,8 @@ bool plain_statement_read(table_reading *reading, fault *problem)
 {
     static const sheet_layout layout = {
         .names = { { "type", "key", "gateway_id", "amount", "amount_minor", "currency", "time",
-                     "charge", "status", "state" },
-                   STATE + 1 },
+                     "charge", "status", "state", "date" },
+                   DATE + 1 },
         .needed = 1,
         .check_header = check_header,
         .take_row = take_row,

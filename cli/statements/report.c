@@ -22,6 +22,8 @@ static void add_meaning(buffer *out, const difference *found)
                       found->amount.currency.code);
     else if (found->kind == DIFFERENCE_DUPLICATE)
         buffer_printf(out, "this key also has the id %s", found->other_id.text);
+    else if (found->kind == DIFFERENCE_OTHER_TYPE)
+        buffer_printf(out, "listed as \"%s\" there, %s here", found->row.type.text, state);
     else if (found->row.standing == STANDING_REVERSAL)
         buffer_printf(out, "reversed there, %s here", state);
     else if (found->kind == DIFFERENCE_STATE && !job_state_is_unpaid(found->state))
@@ -46,8 +48,9 @@ static void put_ledger_side(buffer *out, const difference *found)
 
 void report_add_difference(buffer *out, const difference *found, const party_name *gateway)
 {
-    static const char *const states[ROW_STANDINGS] = { "succeeded", "unknown", "reversed" };
     const statement_row *row = &found->row;
+    const char *const states[ROW_STANDINGS] = { "succeeded", "unknown", "reversed",
+                                                row->type.text };
     bool has_row = found->kind != DIFFERENCE_MISSING_IN_STATEMENT;
     json_open(out, NULL, '{');
     json_put_word(out, "difference", difference_name(found->kind));

@@ -23,11 +23,23 @@ static bool check_header(const table_reading *reading, const sheet_header *heade
 {
     (void)header;
     (void)state;
-    return reading->column_of[INTENT] != NO_COLUMN ||
-           reading->column_of[PAYMENT_KEY] != NO_COLUMN ||
-           FAIL(problem, FAULT_INVALID,
-                "the report needs the column payment_intent_id or payment_metadata[" STRIPE_KEY_NAME
-                "], and best has both");
+    static const size_t wanted[] = { SOURCE,     INTENT,      PAYMENT_KEY,
+                                     REFUND_KEY, PAID_AMOUNT, PAID_CURRENCY };
+    const size_t *column_of = reading->column_of;
+    if (column_of[SOURCE] != NO_COLUMN &&
+        (column_of[INTENT] != NO_COLUMN || column_of[PAYMENT_KEY] != NO_COLUMN))
+        return true;
+    buffer lacking = { 0 };
+    for (size_t i = 0; i < COUNT_OF(wanted); i++)
+        if (column_of[wanted[i]] == NO_COLUMN)
+            buffer_printf(&lacking, "%s%s", lacking.length > 0 ? ", " : "",
+                          reading->names[wanted[i]]);
+    fault_set(problem, FAULT_INVALID,
+              "these columns, like Stripe's default ones, do not say which payment a row is: make "
+              "the report again and add %s; or use --fetch, which asks for them",
+              buffer_text(&lacking));
+    buffer_free(&lacking);
+    return false;
 }
 
 /* What the customer paid, where the balance is in another currency. */
@@ -60,6 +72,18 @@ static bool read_refund(const table_reading *reading, statement_row *row, fault 
            TABLE_TEXT(reading, INTENT, row->charge_id.text, problem);
 }
 
+/* Its source is a dispute, a payout or the like, and no name that a job could have. */
+static bool read_other(const table_reading *reading, statement_row *row, fault *problem)
+{
+    bool is_of_refund = table_cell(reading, REFUND_KEY).length > 0 ||
+                        span_begins_with(table_cell(reading, SOURCE), "re_");
+    row->kind = is_of_refund ? KIND_REFUND : KIND_CHARGE;
+    return table_other_type(reading, CATEGORY, row, problem) &&
+           (is_of_refund ? read_refund(reading, row, problem)
+                         : TABLE_TEXT(reading, PAYMENT_KEY, row->key.text, problem) &&
+                               TABLE_TEXT(reading, INTENT, row->id.text, problem));
+}
+
 static bool take_row(table_reading *reading, void *state, fault *problem)
 {
     (void)state;
@@ -71,12 +95,12 @@ static bool take_row(table_reading *reading, void *state, fault *problem)
         .standing = span_has(category, '_') ? STANDING_REVERSAL : STANDING_SETTLED,
     };
     bool in_utc = reading->column_of[CREATED_UTC] != NO_COLUMN;
+    time_style style = { in_utc ? ZONE_UTC : reading->times.zone, reading->times.dates };
     if (!read_amount(reading, is_job, &row.amount, problem) ||
-        !table_time(reading, in_utc ? CREATED_UTC : CREATED, in_utc ? "Z" : reading->zone, &row.at,
-                    problem))
+        !table_time(reading, in_utc ? CREATED_UTC : CREATED, &style, &row, problem))
         return false;
     if (!is_job)
-        return statement_add_other(reading->into, category, row.amount, row.at, problem);
+        return read_other(reading, &row, problem) && table_add_row(reading, &row, problem);
     return (is_charge ? read_charge : read_refund)(reading, &row, problem) &&
            table_add_row(reading, &row, problem);
 }
@@ -89,7 +113,7 @@ bool stripe_statement_read(table_reading *reading, fault *problem)
                      ("payment_metadata[" STRIPE_KEY_NAME "]"),
                      ("refund_metadata[" STRIPE_KEY_NAME "]") },
                    COLUMNS },
-        .needed = SOURCE + 1,
+        .needed = CURRENCY + 1,
         .check_header = check_header,
         .take_row = take_row,
     };

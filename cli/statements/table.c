@@ -69,13 +69,66 @@ bool table_text(const table_reading *reading, size_t column, char *name, size_t 
     return table_blame(good, reading, column, problem);
 }
 
-bool table_time(const table_reading *reading, size_t column, const char *zone, wall_time *time,
-                fault *problem)
+bool row_read_time(span text, const time_style *style, statement_row *row, fault *problem)
 {
-    span cell = table_cell(reading, column);
-    time->unix_ms = 0;
-    return cell.length == 0 ||
-           table_blame(zoned_time_parse(cell, zone, time, problem), reading, column, problem);
+    written_time written = { .first = { 0 } };
+    bool read = text.length == 0 || written_time_parse(text, style, &written, problem);
+    row->at = written.first;
+    row->time_doubt = MILLISECONDS(written.last.unix_ms - written.first.unix_ms);
+    return read;
+}
+
+bool table_time(const table_reading *reading, size_t column, const time_style *style,
+                statement_row *row, fault *problem)
+{
+    return table_blame(row_read_time(table_cell(reading, column), style, row, problem), reading,
+                       column, problem);
+}
+
+/* A word that is missing here is still raised; it only leaves the job's state to a person. */
+static bool takes_back(span type)
+{
+    static const char *const words[] = {
+        "chargeback",
+        "second_chargeback",
+        "chargeback_externally",
+        "dispute",
+        "return",
+        "returned",
+        "ach_return",
+        "reversal",
+        "reversed",
+        "capture_failed",
+        "refund_failed",
+    };
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (heading_is(type, words[i]))
+            return true;
+    return false;
+}
+
+bool table_other_type(const table_reading *reading, size_t column, statement_row *row,
+                      fault *problem)
+{
+    span type = table_cell(reading, column);
+    buffer lower = { 0 };
+    buffer_add_lower(&lower, type);
+    bool is_word = type.length > 0 && text_is_printable(type) &&
+                   TEXT_COPY(row->type.text, buffer_span(&lower));
+    buffer_free(&lower);
+    row->standing = STANDING_OTHER;
+    row->takes_back = takes_back(type);
+    if (heading_is(type, "refund_failed"))
+        row->kind = KIND_REFUND;
+    return is_word || FAIL(problem, FAULT_INVALID, "%s: \"%.*s\" is not a type of row",
+                           reading->names[column], CELL_ARGUMENTS(type));
+}
+
+bool table_is_of_another_account(const table_reading *reading, size_t column)
+{
+    span named = table_cell(reading, column);
+    const char *ours = reading->options->account;
+    return named.length > 0 && ours != NULL && !span_is(named, ours);
 }
 
 bool signed_decimal_parse(span text, int decimals, int64_t *minor_units, fault *problem)
@@ -101,6 +154,8 @@ bool table_amount(const table_reading *reading, size_t column, currency unit, mo
 bool table_add_row(const table_reading *reading, statement_row *row, fault *problem)
 {
     row->line = reading->line;
+    if (row->standing == STANDING_OTHER)
+        return statement_add_row(reading->into, row, problem);
     row->amount.minor_units *= row->amount.minor_units < 0 ? -1 : 1;
     if (row->key.text[0] == '\0' && row->id.text[0] == '\0')
         return FAIL(problem, FAULT_INVALID, "the row has neither a key nor a gateway id");

@@ -7,7 +7,7 @@
 
 typedef struct {
     const statement_options *options;
-    const char *zone; /* of times that give none; NULL if it is not known */
+    time_style times;
     line_source *source;
     statement *into;
 
@@ -57,9 +57,17 @@ bool table_text(const table_reading *reading, size_t column, char *name, size_t 
 #define TABLE_TEXT(reading, column, array, problem) \
     table_text((reading), (column), (array), sizeof(array), (problem))
 
-/* An empty cell gives 0. `zone` is for a time that gives none, and may be NULL. */
-bool table_time(const table_reading *reading, size_t column, const char *zone, wall_time *time,
-                fault *problem);
+/* Gives the row its time. An empty cell gives none. */
+bool table_time(const table_reading *reading, size_t column, const time_style *style,
+                statement_row *row, fault *problem);
+bool row_read_time(span text, const time_style *style, statement_row *row, fault *problem);
+
+/* Makes it a row of STANDING_OTHER, whose type is the word in that column. */
+bool table_other_type(const table_reading *reading, size_t column, statement_row *row,
+                      fault *problem);
+
+/* Whether the cell names a merchant account, and not ours. */
+bool table_is_of_another_account(const table_reading *reading, size_t column);
 
 /* Major units as a program writes them, with a minus sign or without. An empty cell gives 0. */
 bool table_amount(const table_reading *reading, size_t column, currency unit, money *amount,

@@ -28,12 +28,17 @@ static void sow(seed_taker *take)
 static bool check_rows(void *visitor, span rows, fault *problem)
 {
     (void)problem;
-    for (statement_row row; rows.length > 0; ++*(uint64_t *)visitor)
-        INVARIANT(statement_row_unpack(&rows, &row) && row.amount.minor_units >= 0 &&
-                      (row.key.text[0] != '\0' || row.id.text[0] != '\0') &&
-                      text_is_printable(span_of(row.key.text)) &&
+    for (statement_row row; rows.length > 0;) {
+        INVARIANT(statement_row_unpack(&rows, &row) && text_is_printable(span_of(row.key.text)) &&
                       text_is_printable(span_of(row.id.text)),
-                  "a row has a printable name, and no negative amount");
+                  "a row's names are printable");
+        if (row.standing == STANDING_OTHER)
+            continue;
+        INVARIANT(row.amount.minor_units >= 0 &&
+                      (row.key.text[0] != '\0' || row.id.text[0] != '\0'),
+                  "a payment has a name, and no negative amount");
+        ++*(uint64_t *)visitor;
+    }
     return true;
 }
 

@@ -3,6 +3,7 @@
 #include <archive_entry.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/statements/file.h"
@@ -11,18 +12,20 @@
 
 static bool add_rows(void *visitor, span rows, fault *problem)
 {
-    static const char *const standings[] = { "", "provisional ", "reversed " };
+    static const char *const standings[] = { "", "provisional ", "reversed ", "other " };
     (void)problem;
     for (statement_row row; statement_row_unpack(&rows, &row);)
         buffer_printf(visitor, "%s%s %s/%s %s %s %.19s%s%s; ", standings[row.standing],
-                      job_kind_name(row.kind), row.key.text, row.id.text,
-                      money_format(row.amount).text, row.amount.currency.code,
+                      row.standing == STANDING_OTHER ? row.type.text : job_kind_name(row.kind),
+                      row.key.text, row.id.text, money_format(row.amount).text,
+                      row.amount.currency.code,
                       row.at.unix_ms != 0 ? wall_time_format(row.at).text : "-",
                       row.charge_key.text[0] != '\0' ? " of " : "", row.charge_key.text);
     return true;
 }
 
 static period stated;
+static period spanned;
 
 /* The rows and the other totals, or else the fault. */
 static const char *read_path(const char *path, statement_options options)
@@ -41,6 +44,7 @@ static const char *read_path(const char *path, statement_options options)
     }
     close(file);
     stated = contents.stated;
+    spanned = contents.spanned;
     statement_free(&contents);
     return keep_text(&out);
 }
@@ -204,6 +208,162 @@ static void a_row_that_was_declined_is_not_read_as_a_payment(void)
     assert_contains(read_as(GATEWAY_HTTP, replaced(text, "Status", "state")), "line 2: state");
 }
 
+static void a_row_of_another_type_keeps_its_names_in_every_format(void)
+{
+    static const struct {
+        gateway_type format;
+        const char *old, *new, *read;
+    } rows[] = {
+        { GATEWAY_HTTP, ";;fee", "a;g7;Chargeback", "other chargeback a/g7 -0.30 EUR" },
+        { GATEWAY_STRIPE, "payout,po_1,", "dispute,dp_1,pi_1", "other dispute /pi_1 -40.00 USD" },
+        { GATEWAY_STRIPE, "refund_failure", "other_adjustment",
+          "other other_adjustment r/re_1 0.50" },
+        { GATEWAY_ADYEN, "CEST,Refunded", "CEST,Chargeback", "other chargeback a/P1 -75.00 EUR" },
+        { GATEWAY_ADYEN, "CEST,Refunded", "CEST,RefundFailed", "other refundfailed r/M1 -75.00" },
+        { GATEWAY_ALIPAY, "#交易合计",
+          "T1,pay_1,扣回,,2026-03-01 10:00:00,2026-03-01 12:00:00,-1.00,-1.00,,\r\n#交易合计",
+          "other 扣回 pay_1/T1 -1.00 CNY" },
+        { GATEWAY_WECHATPAY, "`SUCCESS", "`FROZEN", "other frozen pay_1/W1 10.00 CNY" },
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        assert_contains(read_as(rows[i].format, replaced(sample_statement(rows[i].format),
+                                                         rows[i].old, rows[i].new)),
+                        rows[i].read);
+}
+
+static const char older_bill[] =
+    "交易时间,公众账号ID,商户号,子商户号,设备号,微信订单号,商户订单号,用户标识,交易类型,交易状态,"
+    "付款银行,货币种类,总金额,代金券或立减优惠金额,微信退款单号,商户退款单号,退款金额,"
+    "代金券或立减优惠退款金额,退款类型,退款状态,商品名称,商户数据包,手续费,费率\r\n"
+    "`2026-05-02 08:00:00,`wx7,`16001,`0,`,`W7,`dues_7,`u,`NATIVE,`SUCCESS,`CMB,`CNY,`88.00,`8.00,"
+    "`0,`0,`0.00,`0.00,`,`,`年费,`,`0.53000,`0.60%\r\n"
+    "`2026-05-02 09:00:00,`wx7,`16001,`0,`,`W7,`dues_7,`u,`NATIVE,`REFUND,`CMB,`CNY,`0.00,`0.00,"
+    "`R7,`back_7,`11.00,`1.00,`ORIGINAL,`SUCCESS,`年费,`,`-0.07000,`0.60%\r\n"
+    "总交易单数,总交易额,总退款金额,总代金券或立减优惠退款金额,手续费总金额\r\n"
+    "`2,`88.00,`11.00,`1.00,`0.46000\r\n";
+
+static void the_bill_of_24_columns_is_read_and_held_to_its_totals(void)
+{
+    assert_string_equal(read_as(GATEWAY_WECHATPAY, older_bill),
+                        "charge dues_7/W7 88.00 CNY 2026-05-02T00:00:00; "
+                        "refund back_7/R7 11.00 CNY 2026-05-02T01:00:00 of dues_7; ");
+    assert_contains(read_as(GATEWAY_WECHATPAY, replaced(older_bill, "`2,`88", "`2,`89")),
+                    "总交易额");
+}
+
+static const char *read_for(const char *account, gateway_type format, const char *text)
+{
+    write_file("statement", text);
+    return read_path("statement", (statement_options){ .format = format, .account = account });
+}
+
+static void a_bill_of_another_merchant_is_not_ours(void)
+{
+    assert_contains(read_for("16001", GATEWAY_WECHATPAY, older_bill), "charge dues_7/");
+    assert_contains(read_for("16002", GATEWAY_WECHATPAY, older_bill), "another merchant account");
+    assert_string_equal(
+        read_for("16002", GATEWAY_WECHATPAY, replaced(older_bill, "`16001,`0", "`16001,`16002")),
+        "charge dues_7/W7 88.00 CNY 2026-05-02T00:00:00; another account 11.00; ");
+}
+
+static const char *alipay_bill_of(const char *header, const char *refund)
+{
+    return formatted("%s\r\n%s\r\n#交易合计：0笔，商家实收共0.00元\r\n"
+                     "#退款合计：1笔，商家实收退款共-5.00元\r\n",
+                     header, refund);
+}
+
+static void a_comma_in_any_text_of_an_alipay_row_moves_nothing(void)
+{
+    const char *header =
+        "支付宝交易号,商户订单号,业务类型,商品名称,创建时间,完成时间,门店编号,门店名称,操作员,"
+        "终端号,"
+        "对方账户,订单金额（元）,商家实收（元）,支付宝红包（元）,集分宝（元）,支付宝优惠（元）,"
+        "商家优惠（元）,券核销金额（元）,券名称,商家红包消费金额（元）,卡消费金额（元）,"
+        "退款批次号/请求号,服务费（元）,分润（元）,备注";
+    enum { TEXTS = 8 };
+    for (const char *const *text = WORDS("a,b", "满1,000,减50", ",", "券,100"); *text != NULL;
+         text++) {
+        for (unsigned chosen = 0; chosen < 1U << TEXTS; chosen++) {
+            const char *in[TEXTS];
+            for (size_t i = 0; i < TEXTS; i++)
+                in[i] = (chosen >> i & 1) != 0 ? *text : "";
+            const char *row = formatted(
+                "T1\t,pay_1\t,退款\t,%s,2026-03-01 10:00:00,2026-03-01 11:30:00,%s,%s,%s,%s,%s,"
+                "-5.00,-5.00,0.00,0.00,0.00,0.00,0.00,%s,0.00\t,0.00,20260301\t,0.03,0.00,%s",
+                in[0], in[1], in[2], in[3], in[4], in[5], in[6], in[7]);
+            assert_string_equal(read_as(GATEWAY_ALIPAY, alipay_bill_of(header, row)),
+                                "refund 20260301/ 5.00 CNY 2026-03-01T03:30:00 of pay_1; ");
+        }
+    }
+    /* With text on both sides of the key, nothing shows where the comma is. */
+    header = "支付宝交易号,商户订单号,业务类型,完成时间,订单金额（元）,商家实收（元）,券名称,"
+             "退款批次号/请求号,备注";
+    const char *row = "T1,pay_1,退款,2026-03-01 11:30:00,-5.00,-5.00,a,b,ref_1,c";
+    assert_contains(read_as(GATEWAY_ALIPAY, alipay_bill_of(header, row)), "unclear which cell");
+}
+
+static void the_columns_that_stripes_default_report_lacks_are_named(void)
+{
+    assert_contains(
+        read_as(GATEWAY_STRIPE, "balance_transaction_id,created,available_on,currency,"
+                                "gross,fee,net,reporting_category,description\n"),
+        "add source_id, payment_intent_id, payment_metadata[bursar_key], "
+        "refund_metadata[bursar_key], customer_facing_amount, customer_facing_currency");
+}
+
+static const char *read_in_madrid(date_form dates, const char *columns, const char *cells)
+{
+    statement_options options = { .times.dates = dates };
+    fault problem;
+    assert_true(time_zone_parse(SPAN_LITERAL("Europe/Madrid"), &options.times.zone, &problem));
+    write_file("statement",
+               formatted("key,type,amount,currency,%s\na,charge,1.00,EUR,%s\n", columns, cells));
+    return read_path("statement", options);
+}
+
+static void times_are_read_as_people_write_them(void)
+{
+    assert_contains(read_in_madrid(DATES_UNSTATED, "time", "2026/7/1 9:30"), "2026-07-01T07:30:00");
+    assert_contains(read_in_madrid(DATES_UNSTATED, "Date,Time", "31/01/2026,9:30"),
+                    "2026-01-31T08:30:00");
+    assert_contains(read_in_madrid(DATES_UNSTATED, "Date", "03/04/2026"),
+                    "line 2: date: \"03/04/2026\" could");
+    assert_contains(read_in_madrid(DATES_DAY_FIRST, "Date", "03/04/2026"), "2026-04-02T22:00:00");
+    assert_contains(read_in_madrid(DATES_UNSTATED, "time", "2026-03-29 02:30"), "never came");
+    read_in_madrid(DATES_UNSTATED, "Date", "2026-10-25");
+    assert_int_equal(spanned.to.unix_ms - spanned.from.unix_ms, HOURS(25).ms);
+    /* It claims to cover neither turn of the hour. */
+    assert_contains(read_in_madrid(DATES_UNSTATED, "time", "2026-10-25 02:30"), "charge a/");
+    assert_int_equal(spanned.to.unix_ms - spanned.from.unix_ms, 1);
+}
+
+/* The writer ends when the reader closes the pipe. */
+static const char *read_endless(gateway_type format, const char *start, const char *line)
+{
+    assert_int_equal(mkfifo("endless", 0600), 0);
+    write_file("start", start);
+    process *writer = process_start(
+        (launch){ .words = WORDS("sh", "-c", "(cat start; yes \"$0\") | gzip -1 >endless", line) });
+    const char *said =
+        read_path("endless", (statement_options){ .format = format, .encoding = "UTF-8" });
+    finish(writer);
+    assert_int_equal(unlink("endless"), 0);
+    return said;
+}
+
+static void a_file_that_never_ends_is_refused(void)
+{
+    const char *header = "key,type,amount,currency\n";
+    assert_contains(read_endless(GATEWAY_HTTP, header, ""), "next to no rows");
+    assert_contains(read_endless(GATEWAY_HTTP, header, "key,type,amount,currency"),
+                    "next to no rows");
+    assert_contains(read_endless(GATEWAY_HTTP, header, "a,charge,much,EUR"), "line 2: amount");
+    assert_contains(read_endless(GATEWAY_HTTP, "", ""), "there is no header");
+    assert_contains(read_endless(GATEWAY_ALIPAY, "", "# a remark, and then another"),
+                    "next to no rows");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -213,6 +373,13 @@ int main(void)
         SYSTEM_TEST(what_cannot_be_read_exactly_is_refused_by_name),
         SYSTEM_TEST(no_file_of_an_archive_that_may_have_rows_is_passed_over),
         SYSTEM_TEST(an_archive_is_held_to_its_limit_and_must_be_whole),
+        SYSTEM_TEST(a_row_of_another_type_keeps_its_names_in_every_format),
+        SYSTEM_TEST(the_bill_of_24_columns_is_read_and_held_to_its_totals),
+        SYSTEM_TEST(a_bill_of_another_merchant_is_not_ours),
+        SYSTEM_TEST(a_comma_in_any_text_of_an_alipay_row_moves_nothing),
+        SYSTEM_TEST(the_columns_that_stripes_default_report_lacks_are_named),
+        SYSTEM_TEST(times_are_read_as_people_write_them),
+        SYSTEM_TEST(a_file_that_never_ends_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

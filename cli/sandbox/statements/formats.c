@@ -90,15 +90,15 @@ static void write_adyen(const payment_list *list, buffer *out)
         currency unit = currency_of(each->currency);
         const char *debit = charge != NULL ? amount.text : "";
         const char *credit = charge != NULL ? "" : amount.text;
-        buffer_printf(out, "Sandbox,Shop,%s,%s,visa,%s,CET,%s,%s,%s,%s,%s,1,%s,%s,%s,%s,1\r\n",
-                      charge != NULL ? charge->id : each->id,
+        buffer_printf(out, "Sandbox,%s,%s,%s,visa,%s,CET,%s,%s,%s,%s,%s,1,%s,%s,%s,%s,1\r\n",
+                      list->merchant, charge != NULL ? charge->id : each->id,
                       charge != NULL ? charge->key : each->key, clock_text(each->time, 1).text,
                       charge != NULL ? "Refunded" : "Settled", each->id, unit.code, debit, credit,
                       unit.code, debit, credit, charge != NULL ? each->key : "<auto>");
     }
     if (list->count > 0)
-        buffer_printf(out, "Sandbox,Shop,,,,%s,CET,Fee,Transaction Fees,,,,,EUR,0.25,,,1\r\n",
-                      clock_text(last_time(list), 1).text);
+        buffer_printf(out, "Sandbox,%s,,,,%s,CET,Fee,Transaction Fees,,,,,EUR,0.25,,,1\r\n",
+                      list->merchant, clock_text(last_time(list), 1).text);
 }
 
 /* "[2030年01月31日 00:00:00]" */
@@ -163,9 +163,10 @@ static void write_wechatpay(const payment_list *list, buffer *out)
         const char *refunded = charge != NULL ? amount.text : "0.00";
         sums[charge != NULL] += each->amount_minor;
         buffer_printf(out,
-                      "`%s,`1900000001,`%s,`%s,`NATIVE,`%s,`%s,`%s,`%s,`%s,`%s,`%s,`会员, \"金卡\","
+                      "`%s,`%s,`%s,`%s,`NATIVE,`%s,`%s,`%s,`%s,`%s,`%s,`%s,`会员, \"金卡\","
                       "`0.00000,`%s,`%s,`\r\n",
-                      clock_text(each->time, 8).text, charge != NULL ? charge->id : each->id,
+                      clock_text(each->time, 8).text, list->merchant,
+                      charge != NULL ? charge->id : each->id,
                       charge != NULL ? charge->key : each->key,
                       charge != NULL ? "REFUND" : "SUCCESS", currency_of(each->currency).code, paid,
                       charge != NULL ? each->id : "0", charge != NULL ? each->key : "0", refunded,

@@ -205,7 +205,9 @@ size_t statement_write(const bank *gateway, gateway_type format, statement_range
     buffer encoded = { 0 };
     list_payments(gateway, range, &payments);
     payment_list list = { (const listed_payment *)(void *)payments.bytes,
-                          payments.length / sizeof(listed_payment), range, gateway->type };
+                          payments.length / sizeof(listed_payment), range, gateway->type,
+                          gateway->credentials.merchant != NULL ? gateway->credentials.merchant
+                                                                : "" };
     statement_write_text(format, &list, &text);
     if (format == GATEWAY_ALIPAY)
         add_gb18030(&encoded, buffer_span(&text));
@@ -224,7 +226,8 @@ bool statement_range_of(span date, gateway_type format, statement_range *range)
 {
     bool in_china = format == GATEWAY_ALIPAY || format == GATEWAY_WECHATPAY;
     period day;
-    bool is_date = statement_day(date, in_china ? "+08:00" : "Z", &day);
+    bool is_date =
+        statement_day(date, &(time_style){ .zone = in_china ? ZONE_CHINA : ZONE_UTC }, &day);
     *range = (statement_range){ day.from, day.to };
     return is_date;
 }

@@ -43,7 +43,8 @@ typedef struct {
     const listed_payment *payments;
     size_t count;
     statement_range range;
-    gateway_type units; /* of the amounts in the books */
+    gateway_type units;   /* of the amounts in the books */
+    const char *merchant; /* empty if the sandbox takes any */
 } payment_list;
 
 void statement_write_text(gateway_type format, const payment_list *list, buffer *out);
