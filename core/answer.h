@@ -44,6 +44,23 @@ typedef struct {
     char text[513];
 } payment_link;
 
+/* What a callback says of a payment besides any verdict (rule 13). */
+typedef enum {
+    CONCERN_NONE,
+    CONCERN_UNKNOWN_EVENT,
+    CONCERN_CHARGEBACK,     /* a dispute or return has begun, moved money or ended */
+    CONCERN_OUTSIDE_REFUND, /* it has a refund that is no job */
+    CONCERN_REFUNDED_TOTAL, /* the answer's amount is all that has been refunded of it */
+    CONCERN_FAILURE,        /* it was not paid, which for a paid job means VERDICT_REVERSED */
+    CONCERN_FAILED_FOR_NOW, /* it has failed, and the gateway may try again by itself */
+    CONCERN_CAPTURED,       /* with VERDICT_SUCCEEDED: this success outranks such a failure */
+} concern;
+
+/* An event's type, and what tells it from others of that type. The same at each delivery. */
+typedef struct {
+    char text[129];
+} event_name;
+
 typedef struct {
     verdict verdict;
     gateway_id id;
@@ -60,11 +77,17 @@ typedef struct {
     bool key_is_spoiled;
     bool close_refunds; /* closing this order gives the money back, if it has been paid */
     bool is_replay;     /* the gateway says that it has answered this key before */
+    bool is_slow; /* with VERDICT_ACCEPTED: it may take weeks to decide, as a bank debit does */
     /* Of a callback only. */
-    kind_set kinds;     /* those that it can be about; 0 for any */
-    bool even_if_paid;  /* with VERDICT_DECLINED: for a paid job it means VERDICT_REVERSED */
-    bool if_accepted;   /* with VERDICT_DECLINED: it may be of a send that was turned away */
-    bool key_is_a_hint; /* the key counts only if its job has no id, and no other has this one */
+    kind_set kinds;    /* those that it can be about; 0 for any */
+    bool even_if_paid; /* with VERDICT_DECLINED: for a paid job it means VERDICT_REVERSED */
+    bool if_accepted;  /* with VERDICT_DECLINED: it may be of a send that was turned away */
+    /* The key counts only if no job has the id, and its own has none or has left that attempt. */
+    bool key_is_a_hint;
+    bool may_be_anothers; /* so it is not worth keeping if it matches no job */
+    concern concern;
+    event_name event;
+    gateway_id charge_id; /* of a refund or void */
 } answer;
 
 /* What an exchange says of the gateway as a whole. */

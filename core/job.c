@@ -34,7 +34,23 @@ static const struct {
     [REVIEW_SECOND_SUCCESS] = { "second_success",
                                 "the gateway reports a second payment for it; check both, and "
                                 "return one at the gateway" },
-    [REVIEW_REVERSED] = { "reversed", "the gateway has undone it; check where the money is now" },
+    [REVIEW_REVERSED] = { "reversed", "the gateway has undone it, or says that it failed after "
+                                      "all; look it up there, and resolve it as failed only if the "
+                                      "gateway has not paid it since and will not try again" },
+    [REVIEW_UNKNOWN_EVENT] = { "unknown_event",
+                               "the gateway sent an event about it that bursar does not know; read "
+                               "that in the history, and look the payment up at the gateway" },
+    [REVIEW_CHARGEBACK] = { "chargeback",
+                            "it is disputed, charged back or returned, or its dispute has moved "
+                            "on; look it up at the gateway, and resolve it as failed only once the "
+                            "money is lost for good" },
+    [REVIEW_OUTSIDE_REFUND] = { "outside_refund",
+                                "it has a refund that bursar did not make; cancel any refund here "
+                                "that would repeat that one, and resolve it as succeeded" },
+    [REVIEW_GATEWAY_MAY_RETRY] = { "gateway_may_retry",
+                                   "it failed at the gateway, which may try again by itself for 10 "
+                                   "days; do not pay it in another way, and look it up there once "
+                                   "those have passed" },
     [REVIEW_COMPENSATION_FAILED] = { "compensation_failed",
                                      "it was paid, and the refund that should undo it failed; "
                                      "compensate it again, or resolve it as succeeded" },

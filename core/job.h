@@ -92,6 +92,12 @@ typedef enum {
     REVIEW_DUPLICATE_ID,
     /* As the first four. */
     REVIEW_LISTED,
+    /* Only a person settles these (rule 13). */
+    REVIEW_UNKNOWN_EVENT,
+    REVIEW_CHARGEBACK,
+    REVIEW_OUTSIDE_REFUND,
+    /* And this, or news that the gateway has captured it. */
+    REVIEW_GATEWAY_MAY_RETRY,
     REVIEW_REASONS
 } review_reason;
 
@@ -162,6 +168,9 @@ typedef struct {
     bool close_refunds;
     bool close_may_run;      /* one has left that was not turned away */
     steady_time seen_unpaid; /* by a query, since it has been closing */
+
+    bool is_slow;                        /* the gateway has said that it may take weeks to decide */
+    steady_time gateway_may_retry_until; /* before this, not even a person may call it unpaid */
 
     uint64_t vouched_account; /* a person has said that it knows this refund's charge */
 

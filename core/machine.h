@@ -14,6 +14,7 @@ typedef struct {
      * for a refund, another of its charge. */
     statement_reach clear;
     bool may_omit_undecided; /* the gateway has been seen to accept a job and decide it later */
+    bool may_omit_slow;      /* and to say that this would be slow */
 } statement_evidence;
 
 /* All that is known from outside the job. */

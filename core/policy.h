@@ -42,7 +42,8 @@ typedef struct {
     duration timeout;
     duration lease_grace;
     duration review_after;
-    duration expire_after; /* 0 for never */
+    duration slow_review_after; /* of what the gateway says is slow to decide, if that is longer */
+    duration expire_after;      /* 0 for never */
     backoff backoff;
     bool voids;         /* it can undo a whole charge by a void, which is tried before a refund */
     int64_t max_amount; /* with MAX_AMOUNT_DECIMALS; 0 for no limit */

@@ -5,6 +5,7 @@
 
 #include "core/crypto.h"
 #include "gateway/amounts.h"
+#include "gateway/events.h"
 #include "gateway/http/templates.h"
 #include "gateway/reading.h"
 
@@ -201,6 +202,9 @@ static bool read_callback(const gateway_settings *gateway, const incoming_messag
     answer said = { .verdict = VERDICT_UNKNOWN };
     incoming_message as_reply = { .status = 200, .body = callback->body };
     read_answer(gateway, &table->operations[HTTP_CALLBACK], &as_reply, (currency){ "" }, &said);
+    answer_name_event(&said, message.id, (span){ 0 });
+    if (said.verdict == VERDICT_UNKNOWN)
+        said.concern = CONCERN_UNKNOWN_EVENT;
     take(taker, &said, callback->body);
     return true;
 }

@@ -276,8 +276,10 @@ static bool take_step(transaction *open, job *subject, const fact *happened, buf
     else
         indexes_update(open, subject, &before);
     tell_others(open, subject, &before, &to_do, is_new, sequels);
-    if (subject->status.current.accepted && !before.current.accepted)
-        gateways_note_late_decision(open, &subject->request.gateway);
+    const attempt_record *current = &subject->status.current;
+    if (current->accepted &&
+        (!before.current.accepted || current->is_slow != before.current.is_slow))
+        gateways_note_late_decision(open, &subject->request.gateway, current->is_slow);
     count_spot_check(open, subject, &found.around, &to_do);
     return true;
 }

@@ -79,7 +79,10 @@ statement_evidence evidence_gather(transaction *open, const job *subject, const 
     if (found.clear.until.unix_ms != 0 &&
         (check.any || untraced_may_concern(open, subject, around->charge, since)))
         found.clear = (statement_reach){ .until = { 0 } };
-    found.may_omit_undecided = found.clear.until.unix_ms != 0 &&
-                               gateways_read(open, &subject->request.gateway).decides_later;
+    if (found.clear.until.unix_ms != 0) {
+        gateway_record gateway = gateways_read(open, &subject->request.gateway);
+        found.may_omit_undecided = gateway.decides_later;
+        found.may_omit_slow = gateway.decides_slowly;
+    }
     return found;
 }

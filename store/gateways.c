@@ -5,8 +5,7 @@
 
 #include "store/announce.h"
 #include "store/apply.h"
-#include "store/indexes.h"
-#include "store/jobs.h"
+#include "store/callbacks.h"
 #include "store/room.h"
 #include "store/schemas.h"
 
@@ -79,11 +78,12 @@ void gateways_keep_pause(transaction *open, const party_name *gateway)
     write_record(open, gateway, &record);
 }
 
-void gateways_note_late_decision(transaction *open, const party_name *gateway)
+void gateways_note_late_decision(transaction *open, const party_name *gateway, bool is_slow)
 {
     gateway_record record = gateways_read(open, gateway);
-    if (record.decides_later)
+    if (record.decides_later && (record.decides_slowly || !is_slow))
         return;
+    record.decides_slowly |= is_slow;
     record.decides_later = true;
     write_record(open, gateway, &record);
 }
@@ -140,47 +140,6 @@ static void keep_stray(transaction *open, const party_name *gateway, span body)
     write_record(open, gateway, &record);
 }
 
-static bool can_be_about(const answer *said, const job *subject)
-{
-    return said->kinds == 0 || (said->kinds & KIND_BIT(subject->request.kind)) != 0;
-}
-
-static bool find_by_id(transaction *open, const party_name *gateway, const answer *said, job *found)
-{
-    job_filter filter = { .gateway = *gateway, .gateway_id = said->id };
-    size_t matches = 0;
-    for (job other = { .number = { 0 } };
-         (other.number = jobs_next(open, &filter, other.number)).value != 0;) {
-        fault unreadable;
-        if (!jobs_read(open, other.number, &other, &unreadable))
-            return false;
-        if (can_be_about(said, &other) && matches++ == 0)
-            *found = other;
-    }
-    return matches == 1;
-}
-
-static bool find_subject(transaction *open, const party_name *gateway, fact *news, job *found)
-{
-    answer *said = &news->answer;
-    fault unmatched;
-    if (said->key.text[0] != '\0') {
-        bool is_known =
-            jobs_find_by_key(open, gateway, &said->key, found, &news->attempt, &unmatched);
-        if (!is_known && !said->key_is_a_hint)
-            return false;
-        /* Else only the id can tell, as for news of a refund that bears its charge's key. */
-        if (is_known && can_be_about(said, found) &&
-            (!said->key_is_a_hint || (found->status.gateway_id.text[0] == '\0' &&
-                                      !indexes_gateway_id_elsewhere(open, found, &said->id))))
-            return true;
-    }
-    if (said->id.text[0] == '\0' || !find_by_id(open, gateway, said, found))
-        return false;
-    news->attempt = found->status.attempt;
-    return TEXT_COPY(said->key.text, span_of(job_key(found)));
-}
-
 bool gateways_take_callback(transaction *open, const party_name *gateway, const answer *said,
                             span body, fault *problem)
 {
@@ -190,9 +149,16 @@ bool gateways_take_callback(transaction *open, const party_name *gateway, const 
     fact news = { .kind = FACT_CALLBACK, .answer = *said, .particulars.answer_body = body };
     job subject;
     fault unmatched;
-    if (!find_subject(open, gateway, &news, &subject) ||
-        !ledger_apply(open, &subject, &news, &unmatched))
+    if (!callbacks_address(open, gateway, &news, &subject)) {
+        if (!said->may_be_anothers)
+            keep_stray(open, gateway, body);
+        return true;
+    }
+    buffer note = { 0 };
+    callbacks_note_event(open, &subject, &news, &note);
+    if (!ledger_apply(open, &subject, &news, &unmatched))
         keep_stray(open, gateway, body);
+    buffer_free(&note);
     return true;
 }
 

@@ -19,7 +19,8 @@ typedef struct {
     uint32_t restores; /* how many the ledger had had when this was written */
     bool halted;       /* paused after a spot check failed, which stops queries too */
     spot_check_count spot_checks;
-    bool decides_later; /* it has accepted a job without deciding it */
+    bool decides_later;  /* it has accepted a job without deciding it */
+    bool decides_slowly; /* and has said of one that this could take weeks */
 } gateway_record;
 
 /* All zero for a gateway of which nothing is recorded. But during a recovery every gateway, even
@@ -33,7 +34,7 @@ void gateways_pause(transaction *open, const party_name *gateway, bool paused, s
 /* Writes down a pause that follows from the recovery, so that it outlasts it. */
 void gateways_keep_pause(transaction *open, const party_name *gateway);
 
-void gateways_note_late_decision(transaction *open, const party_name *gateway);
+void gateways_note_late_decision(transaction *open, const party_name *gateway, bool is_slow);
 
 void gateways_set_spot_checks(transaction *open, const party_name *gateway, spot_check_count count);
 /* Whether it is owed a spot check. Cheap enough to ask for every job. */
@@ -43,8 +44,8 @@ bool gateways_owed_spot_check(transaction *open, const party_name *gateway);
 bool gateways_announce(transaction *open, const party_name *gateway, bool down, const char *cause);
 
 /* Applies a verified callback, to the job that has its key or, if it has none, to the one job that
- * has its gateway id. One that matches no job of its kinds is kept and counted. `body` is
- * printable. Fails only if the callback could not be kept. */
+ * has its gateway id. One that matches no job of its kinds is kept and counted, unless it
+ * `may_be_anothers`. `body` is printable. Fails only if the callback could not be kept. */
 bool gateways_take_callback(transaction *open, const party_name *gateway, const answer *said,
                             span body, fault *problem);
 

@@ -34,6 +34,7 @@ static const record_field report_fields[] = {
     RECORD_FIELD(RECORD_BOOL, report, happened.answer.key_is_spoiled, 0),
     RECORD_FIELD(RECORD_BOOL, report, happened.answer.close_refunds, 0),
     RECORD_FIELD(RECORD_BOOL, report, happened.answer.is_replay, 0),
+    RECORD_FIELD(RECORD_BOOL, report, happened.answer.is_slow, 0),
 };
 static const record_schema report_schema = RECORD_SCHEMA_WITH_SPANS(report_fields);
 

@@ -191,6 +191,8 @@ static const record_field status_fields[] = {
     RECORD_FIELD(RECORD_BOOL, job_status, search.is_proof, 0),
     RECORD_FIELD(RECORD_BOOL, job_status, search.is_complete, 0),
     RECORD_FIELD(RECORD_BOOL, job_status, sends_details, 0),
+    RECORD_FIELD(RECORD_BOOL, job_status, current.is_slow, 0),
+    RECORD_FIELD(RECORD_SIGNED, job_status, current.gateway_may_retry_until.ms, 0),
 };
 const record_schema status_schema = RECORD_SCHEMA(status_fields);
 
@@ -257,6 +259,7 @@ static const record_field gateway_fields[] = {
     RECORD_FIELD(RECORD_UNSIGNED, gateway_record, spot_checks.owed, 0),
     RECORD_FIELD(RECORD_BOOL, gateway_record, spot_checks.any_passed, 0),
     RECORD_FIELD(RECORD_BOOL, gateway_record, decides_later, 0),
+    RECORD_FIELD(RECORD_BOOL, gateway_record, decides_slowly, 0),
 };
 const record_schema gateway_schema = RECORD_SCHEMA(gateway_fields);
 

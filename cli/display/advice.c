@@ -40,6 +40,19 @@ void advice_add_retry(buffer *out, const invocation *given, const json_t *failed
     add_action(out, given, "retry", failed, NULL);
 }
 
+/* The gateway has executed these, so none is to be sent again as it is. */
+static const struct {
+    review_reason reason;
+    const char *if_paid;
+    const char *if_unpaid;
+} after_payment[] = {
+    { REVIEW_REVERSED, "If the gateway has paid it after all", "If it is undone for good" },
+    { REVIEW_CHARGEBACK, "If the dispute is open, or won", "If the money is lost for good" },
+    { REVIEW_OUTSIDE_REFUND, "Once no refund here repeats it", NULL },
+    { REVIEW_GATEWAY_MAY_RETRY, "If the gateway has paid it after all",
+      "If it has not, 10 days after the failure" },
+};
+
 static void add_verdicts(buffer *out, const invocation *given, const json_t *subject)
 {
     const char *reason = member_text(subject, "code");
@@ -55,6 +68,17 @@ static void add_verdicts(buffer *out, const invocation *given, const json_t *sub
         add_action(out, given, "resolve", subject, "--as succeeded --reason TEXT");
         buffer_add_text(out, "  If its row says failed or cancelled:\n");
         add_action(out, given, "resolve", subject, "--as failed --reason TEXT");
+        return;
+    }
+    for (size_t i = 0; i < COUNT_OF(after_payment); i++) {
+        if (strcmp(reason, review_reason_name(after_payment[i].reason)) != 0)
+            continue;
+        buffer_printf(out, "  %s:\n", after_payment[i].if_paid);
+        add_action(out, given, "resolve", subject, "--as succeeded --reason TEXT");
+        if (after_payment[i].if_unpaid != NULL) {
+            buffer_printf(out, "  %s:\n", after_payment[i].if_unpaid);
+            add_action(out, given, "resolve", subject, "--as failed --reason TEXT");
+        }
         return;
     }
     buffer_add_text(out, "  If the gateway executed it:\n");

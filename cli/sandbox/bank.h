@@ -80,6 +80,8 @@ typedef struct bank {
     name_index queries_by_key;
     name_index steps_by_key;
     name_index refunds_by_charge;
+    name_index event_names; /* the texts of the events that were asked for */
+    int64_t event_count;
     LIST_HEAD(, errand) errands;
 } bank;
 

@@ -139,6 +139,8 @@ entry_result books_enter(books *kept, const instruction *asked, booking_status s
 void books_move(books *kept, booking *entry, booking_status status)
 {
     tally(kept, entry, -1);
+    if (entry->status == BOOKING_PROCESSING)
+        entry->decided = clock_wall();
     entry->before = entry->status;
     entry->status = status;
     tally(kept, entry, 1);

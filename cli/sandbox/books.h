@@ -18,7 +18,7 @@ typedef enum {
     BOOKING_STATUSES
 } booking_status;
 
-enum { BOOK_NAME_BYTES = 256, BOOK_ID_BYTES = 72 };
+enum { BOOK_NAME_BYTES = 256, BOOK_ID_BYTES = 72, MOST_EVENT_BYTES = 100 };
 
 /* What a send asks for. */
 typedef struct {
@@ -50,7 +50,12 @@ struct booking {
     uint64_t body_digest;
     wall_time time;
     int64_t boot_us;
+    wall_time decided; /* when it left BOOKING_PROCESSING; 0 if it never has */
     booking *next;
+
+    /* Only in the copy that a callback is written from, if that event was asked for. */
+    const char *event;
+    const char *event_id;
 };
 
 typedef struct {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/sandbox/dialect.h"
+#include "cli/sandbox/events.h"
 #include "cli/sandbox/statements/statement.h"
 #include "core/json.h"
 
@@ -165,6 +166,11 @@ static void post_move(practice_gateway *box, const sandbox_request *request, san
     obey(move_booking, &box->bank, request, reply);
 }
 
+static void post_event(practice_gateway *box, const sandbox_request *request, sandbox_reply *reply)
+{
+    obey(events_post, &box->bank, request, reply);
+}
+
 static void post_plant(practice_gateway *box, const sandbox_request *request, sandbox_reply *reply)
 {
     obey(statements_plant, &box->bank, request, reply);
@@ -247,6 +253,7 @@ void control_serve(void *owner, const sandbox_request *request, sandbox_reply *r
         { "POST", "/sandbox/release", post_release },
         { "POST", "/sandbox/scripts", post_scripts },
         { "POST", "/sandbox/move", post_move },
+        { "POST", "/sandbox/event", post_event },
         { "POST", "/sandbox/plant", post_plant },
         { "GET", "/sandbox/statement", get_statement },
         { "POST", "/sandbox/hook", post_hook },

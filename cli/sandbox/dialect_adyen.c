@@ -8,6 +8,7 @@
 #include "cli/sandbox/memory.h"
 #include "core/crypto.h"
 #include "core/json.h"
+#include "core/scan.h"
 
 enum { MOST_REFERENCE_BYTES = 80, MOST_KEY_BYTES = 64 };
 static const int64_t most_value = INT64_MAX / 1000;
@@ -236,6 +237,19 @@ static void serve(bank *gateway, const sandbox_request *request, sandbox_reply *
     bank_conclude(gateway, request, &asked, &met, reply);
 }
 
+/* These have the payment's own id, and no original. */
+static bool is_of_the_payment_itself(const char *event)
+{
+    static const char *const events[] = { "AUTHORISATION",      "EXPIRE",
+                                          "OFFER_CLOSED",       "CHARGEBACK_REVERSED",
+                                          "SECOND_CHARGEBACK",  "PREARBITRATION_WON",
+                                          "PREARBITRATION_LOST" };
+    for (size_t i = 0; i < COUNT_OF(events); i++)
+        if (strcmp(event, events[i]) == 0)
+            return true;
+    return false;
+}
+
 static void write_webhook(bank *gateway, const booking *entry, outgoing_request *post)
 {
     static const char *const outcomes[] = { "AUTHORISATION", "REFUND", "CANCEL_OR_REFUND" };
@@ -245,9 +259,16 @@ static void write_webhook(bank *gateway, const booking *entry, outgoing_request 
     const char *success = is_undone || entry->status == BOOKING_SUCCEEDED ? "true" : "false";
     const char *original = entry->charge != NULL ? entry->charge->id : "";
     const char *id = entry->id;
-    if (is_undone && entry->kind == BOOK_CHARGE) {
+    char asked[MOST_EVENT_BYTES + 1];
+    if (entry->event != NULL) {
+        span rest = span_of(entry->event);
+        TEXT_COPY(asked, span_take_until(&rest, ":"));
+        event = asked;
+        success = span_is(rest, "false") ? "false" : "true";
+    }
+    if (entry->kind == BOOK_CHARGE && !is_of_the_payment_itself(event)) {
         original = entry->id;
-        id = "CAPTURE000000001";
+        id = entry->event != NULL ? entry->event_id : "CAPTURE000000001";
     }
     const char *merchant = gateway->credentials.merchant;
     buffer text = { 0 };

@@ -242,21 +242,30 @@ static void write_callback(bank *gateway, const booking *entry, outgoing_request
     nonce_text notice = nonce_make();
     amount_text returned = decimal_format(trade->returned_minor, 2);
     amount_text total = decimal_format(trade->amount_minor, 2);
+    /* An event that was asked for is a trade's status, a message's method or a notify_type. */
+    const char *asked = entry->event;
+    bool is_status = asked != NULL && asked[0] >= 'A' && asked[0] <= 'Z';
+    bool is_message = asked != NULL && !is_status && strchr(asked, '.') != NULL;
+    const char *type = asked == NULL || is_status ? "trade_status_sync" : asked;
+    buffer content = { 0 };
+    buffer_printf(&content, "{\"trade_no\":\"%s\",\"out_trade_no\":\"%s\"}", trade->id, trade->key);
     /* In the order in which they are signed. */
     const char *const fields[][2] = {
         { "app_id", gateway->credentials.merchant },
+        { "biz_content", is_message ? buffer_text(&content) : NULL },
         { "charset", "utf-8" },
         { "gmt_payment", was_paid(trade) ? when.text : NULL },
         { "gmt_refund", is_refund ? when.text : NULL },
-        { "notify_id", notice.text },
-        { "notify_type", "trade_status_sync" },
+        { "msg_method", is_message ? asked : NULL },
+        { "notify_id", asked != NULL ? entry->event_id : notice.text },
+        { "notify_type", is_message ? NULL : type },
         { "out_biz_no", is_refund ? entry->key : NULL },
         { "out_trade_no", trade->key },
         { "refund_fee", is_refund ? returned.text : NULL },
         { "subject", "沙箱 + 100%" },
         { "total_amount", total.text },
         { "trade_no", trade->id },
-        { "trade_status", status_of(trade) },
+        { "trade_status", is_status ? asked : status_of(trade) },
     };
     buffer text = { 0 };
     buffer signature = { 0 };
@@ -270,6 +279,7 @@ static void write_callback(bank *gateway, const booking *entry, outgoing_request
     form_put_text(&post->body, "sign_type", "RSA2");
     form_put_span(&post->body, "sign", buffer_span(&signature));
     request_add_header(post, "Content-Type: ", "application/x-www-form-urlencoded; charset=utf-8");
+    buffer_free(&content);
     buffer_free(&signature);
     buffer_free(&text);
 }

@@ -71,8 +71,8 @@ static void write_booking(const booking *entry, buffer *body)
     json_open(body, NULL, '{');
     json_put_word(body, "id", entry->id);
     json_put_text(body, "key", entry->key);
-    json_put_word(body, "status",
-                  is_reversed(entry) ? "reversed" : booking_status_name(entry->status));
+    const char *status = is_reversed(entry) ? "reversed" : booking_status_name(entry->status);
+    json_put_word(body, "status", entry->event != NULL ? entry->event : status);
     if (entry->status == BOOKING_FAILED && !is_reversed(entry))
         json_put_word(body, "code", "insufficient_funds");
     if (entry->kind != BOOK_CALL) {
@@ -226,7 +226,8 @@ static void close_bank(bank *gateway)
 static void write_callback(bank *gateway, const booking *entry, outgoing_request *post)
 {
     char id[BOOK_ID_BYTES + 32];
-    snprintf(id, sizeof id, "msg_%s%s", entry->id, is_reversed(entry) ? "_reversed" : "");
+    snprintf(id, sizeof id, "msg_%s%s", entry->event != NULL ? entry->event_id : entry->id,
+             is_reversed(entry) ? "_reversed" : "");
     write_booking(entry, &post->body);
     request_sign_as_webhook(post, gateway->own, id, clock_wall());
 }

@@ -4,6 +4,7 @@
 
 #include "core/crypto.h"
 #include "core/json.h"
+#include "core/scan.h"
 
 order_notes *wechat_notes_on(bank *gateway, const char *key)
 {
@@ -51,6 +52,8 @@ void wechat_write_order(bank *gateway, const booking *order, buffer *out)
 
 static const char *refund_state_of(const booking *refund)
 {
+    if (span_begins_with(span_of(refund->event), "REFUND."))
+        return refund->event + strlen("REFUND.");
     if (refund->status == BOOKING_PROCESSING)
         return "PROCESSING";
     return refund->status == BOOKING_SUCCEEDED ? "SUCCESS" : "CLOSED";
@@ -104,7 +107,8 @@ void wechat_write_callback(bank *gateway, const booking *entry, outgoing_request
     json_open(&post->body, NULL, '{');
     json_put_word(&post->body, "id", nonce_make().text);
     json_put_word(&post->body, "create_time", china_time(clock_wall(), true).text);
-    json_put_word(&post->body, "event_type", is_refund ? refund_event : "TRANSACTION.SUCCESS");
+    const char *usual_event = is_refund ? refund_event : "TRANSACTION.SUCCESS";
+    json_put_word(&post->body, "event_type", entry->event != NULL ? entry->event : usual_event);
     put_resource(gateway, is_refund ? "refund" : "transaction", buffer_span(&plain), &post->body);
     json_close(&post->body, '}');
     buffer_free(&plain);

@@ -10,7 +10,9 @@ static bool read_stripe(const section *part, gateway_settings *gateway, buffer *
     char *callback_secret = gateway->as.stripe.callback_secret;
     if (!setting_require_secret(part, "api_key", problem) ||
         !gateway_read_secret(part, "api_key", gateway, gateway->api_key, problem) ||
-        !gateway_read_secret(part, "callback_secret", gateway, callback_secret, problem))
+        !gateway_read_secret(part, "callback_secret", gateway, callback_secret, problem) ||
+        !setting_duration(part, "debit_review_after", (duration){ 1 },
+                          &gateway->policy.slow_review_after, problem))
         return false;
     if (span_begins_with(span_of(gateway->api_key), "pk_"))
         return REFUSE(
@@ -22,7 +24,7 @@ static bool read_stripe(const section *part, gateway_settings *gateway, buffer *
 }
 
 static const char *const names[] = { SECRET_NAMES("api_key"), SECRET_NAMES("callback_secret"),
-                                     NULL };
+                                     "debit_review_after", NULL };
 
 /* No settle_time: after a 500, Stripe may complete a request at any later time. */
 const gateway_profile stripe_profile = {
@@ -37,6 +39,7 @@ const gateway_profile stripe_profile = {
             .prepares = true,
         },
         .timeout = { 80000 }, /* as long as Stripe's own libraries wait */
+        .slow_review_after = { 25 * INT64_C(86400000) }, /* 14 working days, and holidays */
         .queried_by_id = KIND_BIT(KIND_CHARGE),
         .keeps_declines = true,
         .closes = true,

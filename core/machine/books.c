@@ -11,11 +11,19 @@ static bool is_foreign(const step *at)
 
 void take_statement_row(const step *at)
 {
+    verdict said = at->happened->answer.verdict;
     /* Nothing is disputed about it: the other system just did not know. */
-    if (at->status->review == REVIEW_ADOPTED && is_foreign(at) &&
-        at->happened->answer.verdict == VERDICT_SUCCEEDED)
+    if (at->status->review == REVIEW_ADOPTED && is_foreign(at) && said != VERDICT_REVERSED)
         at->status->review = REVIEW_NO_RULE;
-    take_callback(at);
+    /* A statement lists a debit from its start, so only the gateway can say that one has ended. */
+    bool is_undecided_there = is_slow(at) && job_state_is_open(at->status->state) &&
+                              !is_disputed(at) && at->happened->attempt == at->status->attempt;
+    if (said == VERDICT_ACCEPTED)
+        take_payment_under_way(at);
+    else if (said == VERDICT_SUCCEEDED && is_undecided_there && !names_another_id(at))
+        due_now(at);
+    else
+        take_callback(at);
 }
 
 /* Whether nothing that was done here stands against the other system's word. */

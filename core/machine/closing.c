@@ -37,6 +37,8 @@ void fix_order_expiry(const step *at)
 
 void begin_closing(const step *at)
 {
+    if (is_slow(at))
+        at->status->review_at = (steady_time){ 0 };
     at->current->accepted = true;
     at->current->closing = true;
     at->status->link.text[0] = '\0';

@@ -60,6 +60,17 @@ bool is_undecided(const step *at)
     return at->current->doubt || at->current->accepted || at->current->closing;
 }
 
+bool is_slow(const step *at)
+{
+    return at->current->is_slow && at->current->accepted && !at->current->closing;
+}
+
+duration patience(const step *at, bool slow)
+{
+    return (duration){ larger(at->policy->review_after.ms,
+                              slow ? at->policy->slow_review_after.ms : 0) };
+}
+
 bool is_disputed(const step *at)
 {
     return job_is_disputed(at->subject);

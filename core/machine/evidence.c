@@ -14,7 +14,7 @@ static bool differ(const char *said, const char *known)
     return said[0] != '\0' && known != NULL && known[0] != '\0' && strcmp(said, known) != 0;
 }
 
-static bool amount_agrees(const step *at)
+bool amount_agrees(const step *at)
 {
     const answer *said = &at->happened->answer;
     money asked = at->subject->request.amount;
@@ -29,7 +29,7 @@ bool names_another_key(const step *at)
     return differ(at->happened->answer.key.text, job_key(at->subject));
 }
 
-static bool names_another_id(const step *at)
+bool names_another_id(const step *at)
 {
     return differ(at->happened->answer.id.text, at->status->gateway_id.text);
 }
@@ -47,7 +47,7 @@ static bool awaits_verdict(const step *at)
     return job_state_is_open(at->status->state) && !job_is_paid(at->subject);
 }
 
-static void keep_gateway_id(const step *at)
+void keep_gateway_id(const step *at)
 {
     if (at->status->gateway_id.text[0] == '\0' && !at->around->gateway_id_elsewhere)
         at->status->gateway_id = at->happened->answer.id;
@@ -82,6 +82,10 @@ static void take_accepted(const step *at)
 {
     const payment_link *link = &at->happened->answer.link;
     at->current->accepted = true;
+    if (at->happened->answer.is_slow && !at->current->is_slow) {
+        at->current->is_slow = true;
+        at->status->review_at = (steady_time){ 0 };
+    }
     if (link->text[0] != '\0' && !at->current->closing)
         at->status->link = *link;
     back_off(at);
@@ -140,6 +144,9 @@ static void take_verdict(const step *at, verdict said)
     if (said == VERDICT_SUCCEEDED) {
         enter_final(at, STATE_SUCCEEDED);
     } else if (said == VERDICT_DECLINED) {
+        /* A statement that listed it did so before it was decided. */
+        if (at->current->accepted)
+            at->status->listed &= ~attempt_bit(at->status->attempt);
         at->current->spent = true;
         enter_unpaid(at);
     } else if (said == VERDICT_PREPARED) {
@@ -179,9 +186,9 @@ static void take_news(const step *at, verdict said)
     bool is_present = is_about_present_attempt(at);
     bool undoes =
         said == VERDICT_REVERSED || (said == VERDICT_DECLINED && at->happened->answer.even_if_paid);
-    if (is_disputed(at) && awaits_verdict(at))
-        return;
-    if (said == VERDICT_SUCCEEDED) {
+    if (is_disputed(at) && awaits_verdict(at)) {
+        take_verdict_in_dispute(at, said, undoes);
+    } else if (said == VERDICT_SUCCEEDED) {
         take_success(at);
     } else if (awaits_verdict(at)) {
         /* Until a send is accepted under that id, another may be on its way, and be paid. */
@@ -196,6 +203,19 @@ static void take_news(const step *at, verdict said)
         /* After a late success, what was paid belongs to an earlier attempt. */
         dispute(at, REVIEW_REVERSED);
     }
+}
+
+void take_payment_under_way(const step *at)
+{
+    follow_news_to_its_key(at);
+    if (is_disputed(at) || job_is_paid(at->subject) || at->status->state == STATE_COMPENSATED)
+        return;
+    if (!awaits_verdict(at) || !is_about_present_attempt(at)) {
+        take_success(at); /* It was given up, so that calls a person. */
+        return;
+    }
+    take_verdict(at, VERDICT_ACCEPTED);
+    due_now(at);
 }
 
 bool tells_of_the_payment(verdict said)
@@ -215,6 +235,8 @@ static void take_hint(const step *at)
 
 void take_callback(const step *at)
 {
+    if (take_concern(at))
+        return;
     if (tells_of_the_payment(at->happened->answer.verdict))
         take_news(at, at->happened->answer.verdict);
     take_hint(at);

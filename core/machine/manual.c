@@ -264,6 +264,13 @@ static bool may_be_called_unpaid(const step *at, fault *problem)
 {
     if (job_is_paid(at->subject))
         return refuse(at, problem, "it is known to have been paid");
+    duration left = { at->current->gateway_may_retry_until.ms - at->now.steady.ms };
+    if (at->current->gateway_may_retry_until.ms != 0 && left.ms > 0) {
+        refuse(at, problem, "the gateway may yet try it again by itself");
+        return FAIL(problem, FAULT_CONFLICT, "%s, for another %s; look it up again then",
+                    problem->text,
+                    duration_format(HOURS((left.ms + HOURS(1).ms - 1) / HOURS(1).ms)).text);
+    }
     /* Its order could still be paid, or be made by a request that is on its way. */
     wall_time end = at->current->payable_until;
     if (is_undecided(at) && end.unix_ms != 0 && !has_surely_come(at->now, end)) {
@@ -288,6 +295,7 @@ static bool key_is_taken(const step *at)
     bool disagrees = reason == REVIEW_MISMATCH && at->status->announced[STATE_REVIEW] > 1;
     return at->current->spent || at->current->accepted || at->current->spoiled || disagrees ||
            reason == REVIEW_REVERSED || reason == REVIEW_SECOND_SUCCESS ||
+           (is_in_review_over_news(at) && reason != REVIEW_UNKNOWN_EVENT) ||
            (at->status->adopted && at->status->attempt == 1) ||
            (at->status->listed & attempt_bit(at->status->attempt)) != 0;
 }

@@ -12,11 +12,23 @@ void due_now(const step *at)
     at->status->due = at->now.steady;
 }
 
+/* A pause of a quarter of its age learns of a quick decision soon, and of a slow one cheaply. */
+static int64_t slow_pause_ms(const step *at)
+{
+    const attempt_record *current = at->current;
+    steady_time sent =
+        current->last_send_end.ms != 0 ? current->last_send_end : current->first_lease;
+    int64_t pause_ms = (at->now.steady.ms - sent.ms) / 4;
+    return pause_ms < HOURS(12).ms ? pause_ms : HOURS(12).ms;
+}
+
 void back_off(const step *at)
 {
     if (at->status->setbacks < UINT32_MAX)
         at->status->setbacks++;
     duration wait = backoff_wait(at->policy->backoff, at->status->setbacks, at->around->dice);
+    if (is_slow(at) && wait.ms < slow_pause_ms(at))
+        wait.ms = slow_pause_ms(at);
     /* A job may stay in review for years, and each answer is less likely to be news. */
     int64_t in_review_ms = at->now.steady.ms - at->status->in_review_since.ms;
     if (at->status->state == STATE_REVIEW && at->status->in_review_since.ms != 0 &&

@@ -104,7 +104,7 @@ static void plan_undecided(const step *at)
         return;
     }
     if (status->review_at.ms == 0)
-        status->review_at = steady_after(at->now.steady, at->policy->review_after);
+        status->review_at = steady_after(at->now.steady, patience(at, is_slow(at)));
     if (account_has_changed(at))
         enter_review(at, REVIEW_ACCOUNT_CHANGED);
     else if (at->now.steady.ms >= status->review_at.ms)

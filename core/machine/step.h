@@ -42,6 +42,10 @@ void declare_unpaid(const step *at);
  * from then on. A gateway that has forgotten a payment does not recall it after a reload. */
 void note_promises(const step *at);
 bool is_undecided(const step *at);
+/* Whether it waits for a decision that the gateway has said is slow. */
+bool is_slow(const step *at);
+/* How long a job may stay undecided before it goes to a person. */
+duration patience(const step *at, bool slow);
 bool is_disputed(const step *at);
 bool is_expired(const step *at);
 bool account_has_changed(const step *at);
@@ -122,12 +126,24 @@ bool may_be_anothers_payment(const step *at);
 
 /* evidence.c: FACT_ANSWER, FACT_CALLBACK, FACT_LEASE_LOST. */
 bool names_another_key(const step *at);
+bool names_another_id(const step *at);
+bool amount_agrees(const step *at);
+void keep_gateway_id(const step *at);
+/* For a statement's row of a payment that the gateway had not decided. */
+void take_payment_under_way(const step *at);
 bool tells_of_the_payment(verdict said);
 /* After a query or a step that shows no payment. */
 void send_or_wait(const step *at);
 void take_answer(const step *at);
 void take_callback(const step *at);
 void take_lost_lease(const step *at);
+
+/* concerns.c */
+bool is_in_review_over_news(const step *at);
+/* Returns whether that is all that the callback has to say. */
+bool take_concern(const step *at);
+/* For a job in dispute, which no verdict settles. One can still change what a person must see. */
+void take_verdict_in_dispute(const step *at, verdict said, bool undoes);
 
 /* books.c: FACT_STATEMENT, FACT_ADOPT. */
 void take_statement_row(const step *at);

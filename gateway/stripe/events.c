@@ -40,19 +40,6 @@ static bool is_genuine(const char *secret, const incoming_message *event)
     return matches;
 }
 
-/* An event shows its object as it was then, and events come in any order. So only what is final
- * is taken at its word; after the rest the object is read afresh. */
-static void read_event(json_t *object, job_kind kind, answer *said)
-{
-    stripe_read_object(object, kind, said);
-    said->kinds = KIND_BIT(kind);
-    said->even_if_paid = kind == KIND_REFUND;
-    if (said->verdict == VERDICT_SUCCEEDED || said->verdict == VERDICT_DECLINED)
-        return;
-    said->verdict = VERDICT_UNKNOWN;
-    said->ask_now = true;
-}
-
 static bool read_callback(const gateway_settings *gateway, const incoming_message *callback,
                           callback_taker *take, void *taker)
 {
@@ -60,17 +47,10 @@ static bool read_callback(const gateway_settings *gateway, const incoming_messag
         return false;
     fault unreadable;
     json_t *event = json_read(callback->body, &unreadable);
-    json_t *object = json_at(event, "/data/object");
-    span type = json_text_at(object, "/object");
-    bool is_intent = span_is(type, "payment_intent");
-    /* A connected account can put what it likes into its own objects' metadata. */
-    bool is_ours = (is_intent || span_is(type, "refund")) && json_at(event, "/account") == NULL &&
-                   json_at(object, "/metadata/" STRIPE_KEY_NAME) != NULL &&
-                   !span_is(json_text_at(event, "/type"), "payment_intent.created");
     answer said = { 0 };
-    if (is_ours)
-        read_event(object, is_intent ? KIND_CHARGE : KIND_REFUND, &said);
-    if (is_ours || object == NULL)
+    /* A connected account can put what it likes into its own objects' metadata. */
+    if (json_at(event, "/data/object") == NULL ||
+        (json_at(event, "/account") == NULL && stripe_read_event(event, &said)))
         take(taker, &said, callback->body);
     json_decref(event);
     return true;

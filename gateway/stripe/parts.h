@@ -20,3 +20,6 @@ void stripe_probe(const gateway_settings *gateway, outgoing_request *request);
 trouble stripe_read_reply(const call_summary *about, const incoming_message *reply, answer *said);
 /* Of an intent, for a charge; else of a refund. The verdict is unknown unless it is whole. */
 void stripe_read_object(json_t *object, job_kind kind, answer *said);
+
+/* False if the event names no payment. */
+bool stripe_read_event(json_t *event, answer *said);

@@ -47,6 +47,7 @@ void stripe_read_object(json_t *object, job_kind kind, answer *said)
         answer_set_units(said, json_integer_value(units), json_text_at(object, "/currency"),
                          stripe_exponents);
     said->verdict = is_whole ? claimed : VERDICT_UNKNOWN;
+    said->is_slow = is_intent && span_is(json_text_at(object, "/status"), "processing");
     if (claimed == VERDICT_DECLINED || claimed == VERDICT_UNPAID)
         read_code(object, reasons, said);
 }

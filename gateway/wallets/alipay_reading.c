@@ -195,26 +195,25 @@ static bool add_signed_fields(json_t *fields, buffer *out)
     return is_plain;
 }
 
-/* Alipay signs for other apps with the same key. And it tells of a refund by repeating the trade,
- * status and all. */
-static bool is_news_of_our_trade(const alipay_settings *own, json_t *fields)
+/* Alipay signs for other apps with the same key. A message to the app names no seller. */
+static bool is_for_us(const alipay_settings *own, json_t *fields)
 {
     return span_is(json_text_at(fields, "/app_id"), own->wallet.app_id) &&
-           (own->seller_id[0] == '\0' ||
-            span_is(json_text_at(fields, "/seller_id"), own->seller_id)) &&
-           json_at(fields, "/trade_status") != NULL && json_at(fields, "/out_biz_no") == NULL &&
-           json_at(fields, "/gmt_refund") == NULL && json_at(fields, "/refund_fee") == NULL;
+           (own->seller_id[0] == '\0' || json_at(fields, "/msg_method") != NULL ||
+            span_is(json_text_at(fields, "/seller_id"), own->seller_id));
 }
 
-/* Only a payment is taken from a notification. For the rest, a query says more. */
-static answer read_news(json_t *fields, bool is_plain)
+/* Of verdicts, only a payment is taken from a notification. For the rest, a query says more. */
+static bool read_news(json_t *fields, bool is_plain, answer *said)
 {
-    answer said = { .kinds = KIND_BIT(KIND_CHARGE) };
-    if (is_plain && is_paid(fields))
-        said.verdict = read_status(NULL, fields, &said);
-    else
-        said.ask_now = READ_GIVEN(fields, "/out_trade_no", said.key.text);
-    return said;
+    if (!alipay_read_event(fields, said))
+        return false;
+    if (is_plain && is_paid(fields) && said->concern == CONCERN_NONE &&
+        said->kinds == KIND_BIT(KIND_CHARGE) && json_at(fields, "/msg_method") == NULL) {
+        said->verdict = read_status(NULL, fields, said);
+        said->ask_now = said->verdict != VERDICT_SUCCEEDED;
+    }
+    return true;
 }
 
 bool alipay_read_notification(const gateway_settings *gateway, const incoming_message *callback,
@@ -226,10 +225,9 @@ bool alipay_read_notification(const gateway_settings *gateway, const incoming_me
     bool is_plain = add_signed_fields(fields, &text);
     bool genuine = fields != NULL &&
                    wallet_verify(&own->wallet, buffer_span(&text), json_text_at(fields, "/sign"));
-    if (genuine && is_news_of_our_trade(own, fields)) {
-        answer said = read_news(fields, is_plain);
+    answer said;
+    if (genuine && is_for_us(own, fields) && read_news(fields, is_plain, &said))
         take(taker, &said, buffer_span(&text));
-    }
     buffer_free(&text);
     json_decref(fields);
     return genuine;

@@ -4,6 +4,7 @@
 #include "core/crypto.h"
 #include "core/scan.h"
 #include "gateway/amounts.h"
+#include "gateway/events.h"
 #include "gateway/wallets/wechatpay.h"
 
 const proof_headers wechatpay_proof_headers = { "Wechatpay-Timestamp", "Wechatpay-Nonce",
@@ -187,22 +188,49 @@ static bool decrypt(const wechatpay_settings *own, json_t *resource, buffer *pla
     return good;
 }
 
-/* False if it is none of our business. */
-static bool read_news(span event, json_t *record, answer *said)
+/* Of verdicts, only a payment is taken from a notification. For the rest, a query says more. */
+static void read_order_news(json_t *record, answer *said)
 {
-    if (span_begins_with(event, "TRANSACTION.")) {
-        said->kinds = KIND_BIT(KIND_CHARGE);
-        /* Only a payment is taken from a notification. For the rest, a query says more. */
-        said->ask_now = read_record(&order_layout, record, said) != VERDICT_SUCCEEDED;
-        said->verdict = said->ask_now ? VERDICT_UNKNOWN : VERDICT_SUCCEEDED;
-    } else if (span_begins_with(event, "REFUND.")) {
-        record_layout notified = refund_layout;
-        notified.state = "/refund_status";
-        said->kinds = KIND_BIT(KIND_REFUND);
-        said->verdict = read_record(&notified, record, said);
-        said->even_if_paid = true;
-    }
-    return said->kinds != 0;
+    verdict shown = read_record(&order_layout, record, said);
+    said->ask_now = shown != VERDICT_SUCCEEDED;
+    said->verdict = said->ask_now ? VERDICT_UNKNOWN : VERDICT_SUCCEEDED;
+    if (shown == VERDICT_DECLINED || shown == VERDICT_UNPAID)
+        said->concern = CONCERN_FAILURE;
+}
+
+static void read_refund_news(json_t *record, answer *said)
+{
+    record_layout notified = refund_layout;
+    notified.state = "/refund_status";
+    said->verdict = read_record(&notified, record, said);
+    said->even_if_paid = true;
+    if (span_is(json_text_at(record, notified.state), "ABNORMAL"))
+        said->concern = CONCERN_FAILURE;
+    else if (said->verdict == VERDICT_UNKNOWN)
+        said->concern = CONCERN_UNKNOWN_EVENT;
+}
+
+/* False if it names no order or refund. */
+static bool read_news(json_t *notification, json_t *record, answer *said)
+{
+    span event = json_text_at(notification, "/event_type");
+    bool is_refund = json_at(record, refund_layout.key) != NULL;
+    const record_layout *layout = is_refund ? &refund_layout : &order_layout;
+    said->kinds = KIND_BIT(is_refund ? KIND_REFUND : KIND_CHARGE);
+    answer_name_event(said, event, json_text_at(notification, "/id"));
+    (void)READ_NAME(json_at(record, layout->key), said->key.text);
+    (void)READ_NAME(json_at(record, layout->id), said->id.text);
+    if (is_refund)
+        (void)READ_NAME(json_at(record, order_layout.id), said->charge_id.text);
+    if (!is_refund && (span_is(event, "TRANSACTION.SUCCESS") || span_is(event, "TRANSACTION.FAIL")))
+        read_order_news(record, said);
+    else if (is_refund && (span_is(event, "REFUND.SUCCESS") || span_is(event, "REFUND.CLOSED") ||
+                           span_is(event, "REFUND.ABNORMAL")))
+        read_refund_news(record, said);
+    else
+        said->concern = CONCERN_UNKNOWN_EVENT;
+    return said->key.text[0] != '\0' || said->id.text[0] != '\0' ||
+           span_begins_with(event, "TRANSACTION.") || span_begins_with(event, "REFUND.");
 }
 
 /* One that cannot be decrypted is refused too, so that it comes again when the key is put right. */
@@ -218,8 +246,7 @@ bool wechatpay_read_notification(const gateway_settings *gateway, const incoming
     bool genuine = decrypt(own, json_at(body, "/resource"), &plain);
     json_t *record = json_read(buffer_span(&plain), &unreadable);
     answer said = { .verdict = VERDICT_UNKNOWN };
-    if (genuine && is_ours(gateway, record) &&
-        read_news(json_text_at(body, "/event_type"), record, &said))
+    if (genuine && is_ours(gateway, record) && read_news(body, record, &said))
         take(taker, &said, buffer_span(&plain));
     json_decref(record);
     buffer_free(&plain);

@@ -175,6 +175,11 @@ static bool has_cause_for_review(const world *sim, const sim_job *subject, revie
         return subject->was_crossed || was_reversed || subject->was_adopted;
     case REVIEW_REVERSED:
         return was_reversed;
+    case REVIEW_UNKNOWN_EVENT:
+    case REVIEW_CHARGEBACK:
+    case REVIEW_OUTSIDE_REFUND:
+    case REVIEW_GATEWAY_MAY_RETRY:
+        return subject->had_concern;
     case REVIEW_LISTED:
         return subject->was_listed;
     case REVIEW_ADOPTED:

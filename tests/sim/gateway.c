@@ -37,6 +37,7 @@ static void describe(const payment *entry, answer *said)
     said->key = entry->under->key;
     said->has_amount = subject->asked.kind != KIND_CALL;
     said->amount = subject->asked.amount;
+    said->is_slow = entry->state == PAYMENT_PENDING && subject->number.value % 2 == 0;
     if (entry->state == PAYMENT_DECLINED || entry->state == PAYMENT_UNPAID)
         TEXT_COPY(said->code.text, SPAN_LITERAL("no_funds"));
 }
@@ -66,6 +67,29 @@ static void call_back(world *sim, const payment *entry)
     } while (strikes(sim, MISHAP_REPEATED_CALLBACK));
 }
 
+/* News that is no verdict. The payment stands, whatever it says. */
+static void raise_concern(world *sim, const payment *entry)
+{
+    static const concern concerns[] = { CONCERN_UNKNOWN_EVENT, CONCERN_CHARGEBACK,
+                                        CONCERN_OUTSIDE_REFUND, CONCERN_FAILED_FOR_NOW };
+    callback *news = world_allocate(sim, sizeof *news);
+    news->from = entry->under->job->gateway;
+    news->about = entry->under;
+    describe(entry, &news->said);
+    news->said.verdict = VERDICT_UNKNOWN;
+    news->said.concern = concerns[pick(sim, COUNT_OF(concerns))];
+    entry->under->job->had_concern = true;
+    after(sim, &news->arrival, roll(sim, 0, 20000), receive_callback, news);
+    if (news->said.concern != CONCERN_FAILED_FOR_NOW || one_in(sim, 2))
+        return;
+    callback *capture = world_allocate(sim, sizeof *capture);
+    capture->from = news->from;
+    capture->about = news->about;
+    describe(entry, &capture->said);
+    capture->said.concern = CONCERN_CAPTURED;
+    after(sim, &capture->arrival, roll(sim, 0, 60000), receive_callback, capture);
+}
+
 void gateway_send_stray(world *sim)
 {
     callback *news = world_allocate(sim, sizeof *news);
@@ -92,6 +116,9 @@ static void enter(world *sim, payment *entry, payment_state state)
         after(sim, &entry->next_change, roll(sim, 1, one_in(sim, 2) ? 3000 : 90000), move_on,
               entry);
     call_back(sim, entry);
+    if (state == PAYMENT_PAID && sim->phase == PHASE_FAULTS && sim->rates[MISHAP_REVERSAL] == 0 &&
+        strikes(sim, MISHAP_LATER_NEWS))
+        raise_concern(sim, entry);
 }
 
 static void move_on(world *sim, void *subject)

@@ -23,6 +23,7 @@
     ROW(LEFT_UNPAID, 3000)                         \
     ROW(BARE_REFUSAL, 2000)                        \
     ROW(REVERSAL, 3000)                            \
+    ROW(LATER_NEWS, 1000)                          \
     /* For each callback. */                       \
     ROW(LOST_CALLBACK, 7000)                       \
     ROW(MERE_HINT, 5000)                           \

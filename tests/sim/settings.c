@@ -38,6 +38,7 @@ static void draw_patience(world *sim, policy *rules)
     rules->query_first = one_in(sim, 5);
     rules->timeout = some_ms(sim, 1000, 5000);
     rules->review_after = some_ms(sim, SIM_LEAST_REVIEW_AFTER_MS, 240000);
+    rules->slow_review_after = (duration){ 240000 };
     rules->expire_after = one_in(sim, 5) ? some_ms(sim, 10000, 200000) : MILLISECONDS(0);
     rules->backoff = draw_backoff(sim);
 }

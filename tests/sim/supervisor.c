@@ -106,6 +106,9 @@ static void take_callback(world *sim, transaction *open, const callback *news)
         &(fact){ .kind = FACT_CALLBACK, .attempt = news->about->attempt, .answer = news->said });
     watch_job(sim, open, subject, &stored);
     check_news_counts(sim, news->about, news->said.verdict, &stored);
+    REQUIRE(news->said.concern == CONCERN_NONE || news->said.concern == CONCERN_CAPTURED ||
+                news->said.concern == CONCERN_FAILED_FOR_NOW || job_is_disputed(&stored),
+            sim, subject, "rule 13: news that bears on its money calls nobody");
 }
 
 static lease_fate judge_lease(void *evidence, board_place place, fence number)

@@ -118,7 +118,8 @@ struct sim_job {
     bool was_crossed;
     bool was_stopped;
     bool to_be_undone;
-    bool was_listed; /* on a statement */
+    bool had_concern; /* its gateway has sent news that is no verdict */
+    bool was_listed;  /* on a statement */
 
     /* As last seen in the ledger. */
     job_state state;

@@ -72,11 +72,11 @@ static void only_a_webhook_settles_a_refund_and_another_can_undo_it(void)
     assert_at(shown("r"), "state", "succeeded");
     audit(bank, 2);
     sandbox_move(bank, "r", "failed");
-    assert_at(await_state("r", "review"), "code", "reversed");
+    assert_at(await_state("r", "review"), "code", "gateway_may_retry");
     assert_at(shown("a"), "state", "succeeded");
 }
 
-static void somebody_elses_refund_is_not_news_of_the_charge_and_crowds_out_ours(void)
+static void somebody_elses_refund_is_raised_and_crowds_out_ours(void)
 {
     sandbox bank = serve_charge(true, "'sandbox': 'ok'");
     const char *payment = text_at(await_state("a", "succeeded"), "gateway_id");
@@ -86,9 +86,8 @@ static void somebody_elses_refund_is_not_news_of_the_charge_and_crowds_out_ours(
                                         "'amount': {'value': 1000, 'currency': 'EUR'}}")),
                   201);
     decide(bank, 1);
-    assert_at(shown("a"), "state", "succeeded");
-    assert_int_equal(
-        json_array_size(value_at(api_get("/v1/gateways/main/callbacks").json, "callbacks")), 1);
+    assert_at(shown("a"), "code", "outside_refund");
+    assert_exit(bursar("resolve a --as succeeded --reason seen"), 0);
     submit("r", REFUND);
     await_state("r", "failed");
 }
@@ -150,7 +149,7 @@ static void a_capture_that_fails_calls_a_person(void)
     sandbox bank = serve_charge(true, "'sandbox': 'ok'");
     await_state("a", "succeeded");
     sandbox_move(bank, "a", "failed");
-    assert_at(await_state("a", "review"), "code", "reversed");
+    assert_at(await_state("a", "review"), "code", "gateway_may_retry");
 }
 
 int main(void)
@@ -162,7 +161,7 @@ int main(void)
         SYSTEM_TEST(a_webhook_settles_it_instead),
         SYSTEM_TEST(a_payment_that_was_received_can_be_refused_by_webhook),
         SYSTEM_TEST(only_a_webhook_settles_a_refund_and_another_can_undo_it),
-        SYSTEM_TEST(somebody_elses_refund_is_not_news_of_the_charge_and_crowds_out_ours),
+        SYSTEM_TEST(somebody_elses_refund_is_raised_and_crowds_out_ours),
         SYSTEM_TEST(news_of_a_refund_is_matched_by_its_id_and_does_no_harm_twice),
         SYSTEM_TEST(a_reversal_compensates_and_its_later_failure_calls_a_person),
         SYSTEM_TEST(a_capture_that_fails_calls_a_person),

@@ -241,8 +241,6 @@ static void an_item_that_is_not_plainly_ours_is_passed_over(void)
 {
     const char *const items[] = {
         ITEM("AUTHORISATION", "true", "", "Other", "a", NULL),
-        ITEM("REPORT_AVAILABLE", "true", "", "Shop", "a", NULL),
-        ITEM("CANCELLATION", "false", "P0", "Shop", "a", NULL),
         /* Signed for the reference "Shop:a" of the merchant "Other". */
         ITEM("AUTHORISATION", "true", ":Other", "Shop", "a", NULL),
     };
@@ -277,11 +275,17 @@ static void each_event_has_its_verdict_for_its_kind_of_job(void)
     assert_false(heard("REFUND", "false", "declined Refused", refunds).even_if_paid);
     heard("CANCEL_OR_REFUND", "true", "succeeded", voids);
     heard("CANCEL_OR_REFUND", "false", "declined Refused", voids);
-    for (const char *const *event = WORDS("REFUND_FAILED", "REFUNDED_REVERSED"); *event != NULL;
-         event++)
-        assert_true(
-            heard(*event, "true", formatted("declined %s", *event), refunds | voids).even_if_paid);
-    for (const char *const *event = WORDS("CAPTURE_FAILED", "CANCELLATION", "TECHNICAL_CANCEL");
+    assert_true(heard("REFUNDED_REVERSED", "true", "declined REFUNDED_REVERSED", refunds | voids)
+                    .even_if_paid);
+    assert_int_equal(
+        heard("REFUND_FAILED", "true", "declined REFUND_FAILED", refunds | voids).concern,
+        CONCERN_FAILED_FOR_NOW);
+    assert_true(heard("REPORT_AVAILABLE", "true", "unknown", charges).may_be_anothers);
+    /* A person may type any reference for a refund. */
+    answer typed =
+        posted(adyen(), ITEM("REFUND", "true", "P0", "Shop", "why: broken", NULL)).items[0];
+    assert_string_equal(typed.charge_id.text, "P0");
+    for (const char *const *event = WORDS("EXPIRE", "CANCELLATION", "TECHNICAL_CANCEL");
          *event != NULL; event++) {
         answer undone = heard(*event, "true", "reversed", charges);
         assert_string_equal(undone.id.text, "P0");

@@ -268,12 +268,19 @@ static void a_notification_of_payment_counts_only_if_it_is_signed(void)
     assert_false(items_of(wallet_with("alipay", ""), message_with(0, "", NULL)).is_genuine);
 }
 
-static void a_notification_of_a_refund_or_for_another_merchant_says_nothing(void)
+static void a_notification_of_a_refund_or_for_another_merchant_is_no_payment(void)
 {
-    static const char *const texts[] = {
+    static const char *const refunds[] = {
         OURS "gmt_refund=1&out_trade_no=a&seller_id=7&" PAID,
         OURS "out_biz_no=r&out_trade_no=a&seller_id=7&" PAID,
         OURS "out_trade_no=a&refund_fee=1.00&seller_id=7&" PAID,
+    };
+    for (size_t i = 0; i < COUNT_OF(refunds); i++) {
+        read_items heard = notified("seller_id = 7", refunds[i], NULL);
+        assert_int_equal(heard.count, 1);
+        assert_int_equal(heard.items[0].verdict, VERDICT_UNKNOWN);
+    }
+    static const char *const texts[] = {
         OURS "out_trade_no=a&seller_id=8&" PAID,
         "app_id=2&out_trade_no=a&seller_id=7&" PAID,
         OURS "notify_type=dut_user_sign&seller_id=7",
@@ -313,7 +320,7 @@ int main(void)
         SYSTEM_TEST(each_answer_to_a_refund_has_its_verdict),
         SYSTEM_TEST(each_answer_about_a_refund_has_its_verdict),
         SYSTEM_TEST(a_notification_of_payment_counts_only_if_it_is_signed),
-        SYSTEM_TEST(a_notification_of_a_refund_or_for_another_merchant_says_nothing),
+        SYSTEM_TEST(a_notification_of_a_refund_or_for_another_merchant_is_no_payment),
         SYSTEM_TEST(a_notification_that_is_closed_or_can_be_read_two_ways_only_prompts_a_query),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

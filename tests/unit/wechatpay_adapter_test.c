@@ -73,7 +73,8 @@ static void a_job_that_wechat_pay_cannot_take_is_refused_at_submit(void)
                     "data.store_id is missing");
     assert_contains(vetting_of(gateway, JOB(", 'auth_code': '13', 'contract_id': '7'"), NULL),
                     "only one of");
-    assert_string_equal(vetting_of(gateway, JOB(", 'auth_code': '', 'store_id': 's'"), NULL), "");
+    assert_contains(vetting_of(gateway, JOB(", 'auth_code': '', 'store_id': 's'"), NULL),
+                    "auth_code is blank");
 }
 
 static void a_mistake_in_the_settings_is_named(void)
@@ -268,7 +269,7 @@ static void a_notification_counts_only_if_it_is_signed_sealed_and_ours(void)
                           message_with(0, "{}", WORDS("Wechatpay-Signature: WECHATPAY/SIGNTEST/x")))
                      .is_genuine);
     read_items ignored[] = { notified(event, PAID_WITH("SUCCESS", ", 'appid': 'wx02'")),
-                             notified("COUPON.USE", PAID) };
+                             notified("COUPON.USE", "{'coupon_id': '1'}") };
     for (size_t i = 0; i < COUNT_OF(ignored); i++)
         assert_true(ignored[i].is_genuine && ignored[i].count == 0);
     heard = notified("TRANSACTION.FAIL", UNPAID("PAYERROR"));

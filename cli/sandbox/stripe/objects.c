@@ -6,6 +6,7 @@
 
 #include "core/crypto.h"
 #include "core/json.h"
+#include "core/scan.h"
 
 /* Each status of a booking: what an intent and a refund then say, and the events that tell of it.
  */
@@ -119,17 +120,53 @@ void stripe_refuse(const stripe_account *account, stripe_error error, sandbox_re
     json_close(out, '}');
 }
 
+/* An event that was asked for shows an object of its own type, in the status that it implies. */
+static void put_object_of_event(const stripe_account *account, const booking *entry, buffer *out)
+{
+    span type = span_of(entry->event);
+    booking shown = *entry;
+    bool is_refund = entry->kind == BOOK_REFUND;
+    for (booking_status status = 0; status < BOOKING_STATUSES; status++)
+        if (words[entry->kind][status].event != NULL &&
+            span_is(type, words[entry->kind][status].event))
+            shown.status = status;
+    if (is_refund ? span_begins_with(type, "refund.") || span_is(type, "charge.refund.updated")
+                  : span_begins_with(type, "payment_intent.")) {
+        stripe_put_object(account, "object", &shown, out);
+        return;
+    }
+    const booking *intent = is_refund ? entry->charge : entry;
+    json_open(out, "object", '{');
+    json_put_word(out, "id", entry->event_id);
+    json_put_span(out, "object",
+                  span_begins_with(type, "charge.dispute.") ? SPAN_LITERAL("dispute")
+                                                            : span_take_until(&type, "."));
+    json_put_word(out, "payment_intent", intent->id);
+    json_put_integer(out, "amount", intent->amount_minor);
+    json_put_integer(out, "amount_refunded",
+                     intent->returned_minor + (is_refund && strcmp(entry->key, entry->id) == 0
+                                                   ? entry->amount_minor
+                                                   : 0));
+    json_put_word(out, "currency", intent->currency);
+    json_close(out, '}');
+}
+
 void stripe_write_event(bank *gateway, const booking *entry, outgoing_request *post)
 {
     char id[BOOK_ID_BYTES + 32];
-    snprintf(id, sizeof id, "evt_%s_%s", entry->id, booking_status_name(entry->status));
+    snprintf(id, sizeof id, "evt_%s_%s", entry->id,
+             entry->event != NULL ? entry->event_id : booking_status_name(entry->status));
     buffer *out = &post->body;
     json_open(out, NULL, '{');
     json_put_word(out, "id", id);
     json_put_word(out, "object", "event");
-    json_put_word(out, "type", words[entry->kind][entry->status].event);
+    json_put_word(out, "type",
+                  entry->event != NULL ? entry->event : words[entry->kind][entry->status].event);
     json_open(out, "data", '{');
-    stripe_put_object(gateway->own, "object", entry, out);
+    if (entry->event != NULL)
+        put_object_of_event(gateway->own, entry, out);
+    else
+        stripe_put_object(gateway->own, "object", entry, out);
     json_close(out, '}');
     json_close(out, '}');
 

@@ -1,0 +1,127 @@
+/* Rule 13: news that bears on a payment without being a verdict on it, and that a person must see.
+ */
+#include "core/machine/step.h"
+
+/* How long Adyen, the one gateway that does so, may go on trying. */
+static const duration gateway_retry_time = { 10 * INT64_C(86400000) };
+
+bool is_in_review_over_news(const step *at)
+{
+    review_reason reason = at->status->review;
+    return reason == REVIEW_UNKNOWN_EVENT || reason == REVIEW_CHARGEBACK ||
+           reason == REVIEW_OUTSIDE_REFUND || reason == REVIEW_GATEWAY_MAY_RETRY;
+}
+
+static bool has_been_paid(const step *at)
+{
+    return job_is_paid(at->subject) || at->status->state == STATE_COMPENSATED ||
+           (is_in_review_over_news(at) && at->status->announced[STATE_SUCCEEDED] > 0);
+}
+
+/* After a late success, what was paid belongs to an earlier attempt. */
+static bool is_about_its_payment(const step *at)
+{
+    return at->status->gateway_id.text[0] != '\0' ? !names_another_id(at)
+                                                  : at->happened->attempt == at->status->attempt;
+}
+
+static review_reason reason_to_raise(const step *at)
+{
+    const answer *said = &at->happened->answer;
+    bool is_of_what_was_paid = has_been_paid(at) && is_about_its_payment(at);
+    switch (said->concern) {
+    case CONCERN_UNKNOWN_EVENT:
+        return REVIEW_UNKNOWN_EVENT;
+    case CONCERN_CHARGEBACK:
+        return REVIEW_CHARGEBACK;
+    case CONCERN_OUTSIDE_REFUND:
+        return REVIEW_OUTSIDE_REFUND;
+    case CONCERN_REFUNDED_TOTAL:
+        return is_of_what_was_paid && said->amount.minor_units > at->status->refunds_reserved_minor
+                   ? REVIEW_OUTSIDE_REFUND
+                   : REVIEW_NONE;
+    case CONCERN_FAILURE:
+        return is_of_what_was_paid ? REVIEW_REVERSED : REVIEW_NONE;
+    case CONCERN_FAILED_FOR_NOW:
+        return is_about_its_payment(at) && !job_state_is_unpaid(at->status->state)
+                   ? REVIEW_GATEWAY_MAY_RETRY
+                   : REVIEW_NONE;
+    default:
+        return REVIEW_NONE;
+    }
+}
+
+/* A capture ends REVIEW_GATEWAY_MAY_RETRY by itself, so that must hide no other reason. */
+static bool gives_way_to(const step *at, review_reason reason)
+{
+    return !is_disputed(at) || job_is_paid(at->subject) ||
+           (is_in_review_over_news(at) && reason != REVIEW_GATEWAY_MAY_RETRY &&
+            (reason != REVIEW_UNKNOWN_EVENT || at->status->review == REVIEW_GATEWAY_MAY_RETRY));
+}
+
+static void call_a_person(const step *at, review_reason reason)
+{
+    /* A verdict that was reached before this news must not be taken after it. */
+    if (at->status->state == STATE_REVIEW)
+        at->status->changes++;
+    if (!gives_way_to(at, reason))
+        return;
+    /* The money may have been given back by hand, so another try needs a person's word again. */
+    if (at->status->review == REVIEW_COMPENSATION_FAILED) {
+        at->status->undo = false;
+    } else if (job_state_is_open(at->status->state) && !is_disputed(at)) {
+        if (at->current->terms.value == 0)
+            fix_terms(at);
+        raise_doubt(at, at->current->last_send_end);
+    }
+    if (is_about_its_payment(at))
+        keep_gateway_id(at);
+    enter_review(at, reason);
+}
+
+/* For a job that is in dispute. */
+static void take_capture(const step *at)
+{
+    review_reason reason = at->status->review;
+    bool agrees = is_about_its_payment(at) && amount_agrees(at);
+    if (reason == REVIEW_GATEWAY_MAY_RETRY && agrees) {
+        at->current->gateway_may_retry_until = (steady_time){ 0 };
+        enter_final(at, STATE_SUCCEEDED);
+        set_code(at, "");
+    } else if (reason == REVIEW_REVERSED) {
+        enter_review(at, REVIEW_LATE_SUCCESS);
+    } else if (!agrees) {
+        call_a_person(at, is_about_its_payment(at) ? REVIEW_MISMATCH : REVIEW_SECOND_SUCCESS);
+    } else {
+        at->status->changes++;
+    }
+}
+
+bool take_concern(const step *at)
+{
+    if (at->happened->answer.concern == CONCERN_CAPTURED && is_disputed(at) &&
+        !job_is_paid(at->subject)) {
+        take_capture(at);
+        return true;
+    }
+    review_reason reason = reason_to_raise(at);
+    if (reason == REVIEW_GATEWAY_MAY_RETRY)
+        at->current->gateway_may_retry_until = steady_after(at->now.steady, gateway_retry_time);
+    if (reason != REVIEW_NONE)
+        call_a_person(at, reason);
+    return reason != REVIEW_NONE;
+}
+
+void take_verdict_in_dispute(const step *at, verdict said, bool undoes)
+{
+    if (!is_in_review_over_news(at))
+        return;
+    if (undoes && is_about_its_payment(at)) {
+        at->current->gateway_may_retry_until = (steady_time){ 0 };
+        enter_review(at, REVIEW_REVERSED);
+    } else if (said == VERDICT_SUCCEEDED && !is_about_its_payment(at)) {
+        enter_review(at, REVIEW_SECOND_SUCCESS);
+    } else if (said == VERDICT_SUCCEEDED && at->happened->kind == FACT_CALLBACK) {
+        at->status->changes++;
+    }
+}

@@ -1,0 +1,292 @@
+/* What gateways say of a payment after it was made, from their sandboxes. */
+#include <string.h>
+
+#include "tests/support/types.h"
+#include "tests/support/vendor_events.h"
+
+static const gateway_row *row;
+static sandbox bank;
+
+static void begin(const char *type)
+{
+    row = row_of(type);
+    gateway_row heard = *row;
+    heard.calls_back = true;
+    bank = stand_up(&heard, strcmp(type, "http") == 0 ? "--callback-secret " TEST_SECRET : "", "");
+    serve();
+}
+
+static void await_callbacks(void)
+{
+    WAIT_UNTIL(sandbox_count(bank, "callbacks_pending") == 0);
+}
+
+static void pay(const char *id)
+{
+    submit(id, row->members);
+    /* A QR code waits for its customer. */
+    if (strcmp(row->type, "wechatpay") == 0) {
+        await_state(id, "submitted");
+        sandbox_move(bank, id, "succeeded");
+    }
+    await_state(id, "succeeded");
+    await_callbacks();
+}
+
+/* `members` are added to the order. */
+static void tell_with(const char *key, const char *event, const char *members)
+{
+    const char *order = formatted("{'key': '%s', 'event': '%s'%s}", key, event, members);
+    assert_status(HTTP(.url = formatted("%s/sandbox/event", bank.url), .body = requoted(order)),
+                  204);
+    await_callbacks();
+}
+
+static void tell(const char *key, const char *event)
+{
+    tell_with(key, event, "");
+}
+
+/* Its code if it is in review, and else its state. */
+static const char *standing_of(const char *id)
+{
+    json_t *found = shown(id);
+    return text_at(found, is_at(found, "state", "review") ? "code" : "state");
+}
+
+static const char *version_of(const char *id)
+{
+    return formatted("--if-version %lld", json_integer_value(value_at(shown(id), "version")));
+}
+
+static size_t callbacks_of(const char *id)
+{
+    return count_where(value_at(shown(id), "history"), "type", "callback");
+}
+
+/* What each event makes of a paid charge. A table ends with { 0 }. */
+typedef struct {
+    const char *standing;
+    const char *events; /* each between spaces */
+} outcome;
+
+static void check_event(size_t nth, const char *event, const outcome *table)
+{
+    const char *id = formatted("job_%04zu", nth);
+    while (table->standing != NULL && !contains(table->events, formatted(" %s ", event)))
+        table++;
+    const char *wanted = table->standing != NULL ? table->standing : "unknown_event";
+    pay(id);
+    size_t heard = callbacks_of(id);
+    bool is_stripes_refund = contains(event, "refund.") && !contains(event, "application_fee") &&
+                             strcmp(row->type, "stripe") == 0;
+    tell_with(id, event, is_stripes_refund ? ", 'refund_minor': 100" : "");
+    if (strcmp(standing_of(id), wanted) != 0)
+        fail_msg("%s leaves a paid charge as %s, not %s", event, standing_of(id), wanted);
+    if (callbacks_of(id) != heard + 1)
+        fail_msg("%s is not in the history", event);
+}
+
+/* Any that the table does not have must call a person. */
+static void check_events(const char *type, const char *const *events, const char *const *more,
+                         const outcome *table)
+{
+    size_t count = 0;
+    begin(type);
+    for (; *events != NULL; events++)
+        check_event(count++, *events, table);
+    for (; *more != NULL; more++)
+        check_event(count++, *more, table);
+}
+
+static void each_of_stripes_events_is_understood_or_raised(void)
+{
+    static const outcome table[] = {
+        { "succeeded",
+          " payment_intent.created payment_intent.processing payment_intent.succeeded "
+          "payment_intent.requires_action payment_intent.amount_capturable_updated "
+          "payment_intent.partially_funded charge.pending charge.succeeded charge.captured "
+          "charge.updated charge.dispute.updated radar.early_fraud_warning.created "
+          "radar.early_fraud_warning.updated review.opened review.closed "
+          /* With nothing given back. */
+          "charge.refunded refund.failed " },
+        { "outside_refund", " refund.created refund.updated charge.refund.updated " },
+        { "reversed",
+          " payment_intent.payment_failed payment_intent.canceled charge.failed charge.expired " },
+        { "chargeback", " charge.dispute.created charge.dispute.closed "
+                        "charge.dispute.funds_withdrawn charge.dispute.funds_reinstated " },
+        { 0 },
+    };
+    check_events("stripe", stripe_events, WORDS("payment_intent.new_this_year"), table);
+}
+
+static void each_of_adyens_events_is_understood_or_raised(void)
+{
+    static const outcome table[] = {
+        { "succeeded",
+          " AUTHORISATION CAPTURE MANUAL_REVIEW_ACCEPT POSTPONED_REFUND RECURRING_CONTRACT "
+          "AUTHENTICATION NOTIFICATION_OF_FRAUD REQUEST_FOR_INFORMATION INFORMATION_SUPPLIED "
+          "ISSUER_COMMENTS ACH_NOTIFICATION_OF_CHANGE DIRECT_DEBIT_NOTICE_OF_CHANGE_NOTIFICATION "
+          "REPORT_AVAILABLE CANCELLATION:false TECHNICAL_CANCEL:false "
+          /* Of refunds that are not ours, and gave nothing back. */
+          "REFUND:false CANCEL_OR_REFUND:false REFUND_FAILED REFUNDED_REVERSED " },
+        { "gateway_may_retry", " CAPTURE_FAILED CAPTURE:false " },
+        { "reversed", " EXPIRE MANUAL_REVIEW_REJECT CANCELLATION TECHNICAL_CANCEL " },
+        { "outside_refund", " REFUND CANCEL_OR_REFUND " },
+        { "chargeback",
+          " NOTIFICATION_OF_CHARGEBACK CHARGEBACK CHARGEBACK_REVERSED SECOND_CHARGEBACK "
+          "PREARBITRATION_OPEN PREARBITRATION_ACCEPTED PREARBITRATION_DECLINED "
+          "PREARBITRATION_ISSUER_WITHDRAWN PREARBITRATION_WON PREARBITRATION_LOST "
+          "SCHEME_ARBITRATION SCHEME_ARBITRATION_WON SCHEME_ARBITRATION_LOST "
+          "DISPUTE_DEFENSE_PERIOD_ENDED ISSUER_RESPONSE_TIMEFRAME_EXPIRED " },
+        { 0 },
+    };
+    check_events("adyen", adyen_events,
+                 WORDS("CAPTURE:false", "CANCELLATION:false", "TECHNICAL_CANCEL:false",
+                       "REFUND:false", "CANCEL_OR_REFUND:false", "EXPIRE:false", "NEW_THIS_YEAR"),
+                 table);
+}
+
+static void each_of_alipays_events_is_understood_or_raised(void)
+{
+    static const outcome table[] = {
+        { "succeeded", " WAIT_BUYER_PAY TRADE_SUCCESS TRADE_FINISHED trade_status_sync "
+                       "alipay.trade.refund.depositback.completed " },
+        { "outside_refund", " TRADE_CLOSED " },
+        { 0 },
+    };
+    check_events("alipay", alipay_events, WORDS("TRADE_NEW", "alipay.trade.new.changed"), table);
+}
+
+static void each_of_wechat_pays_events_is_understood_or_raised(void)
+{
+    static const outcome table[] = {
+        { "succeeded", " TRANSACTION.SUCCESS TRANSACTION.FAIL " }, /* the order says SUCCESS */
+        { 0 },
+    };
+    check_events("wechatpay", wechatpay_events, WORDS("TRANSACTION.NEW"), table);
+    static const char *const refunds[][2] = { { "REFUND.SUCCESS", "succeeded" },
+                                              { "REFUND.CLOSED", "reversed" },
+                                              { "REFUND.ABNORMAL", "reversed" },
+                                              { "REFUND.NEW", "unknown_event" } };
+    for (size_t i = 0; i < COUNT_OF(refunds); i++) {
+        const char *refund = formatted("refund_%zu", i);
+        pay(formatted("charge_%zu", i));
+        assert_exit(bursar("refund charge_%zu --id %s --amount 4.00", i, refund), 0);
+        await_state(refund, "succeeded");
+        await_callbacks();
+        tell(refund, refunds[i][0]);
+        assert_string_equal(standing_of(refund), refunds[i][1]);
+    }
+}
+
+static void a_callback_that_no_rule_reads_is_raised(void)
+{
+    static const outcome table[] = { { "succeeded", " succeeded processing " },
+                                     { "reversed", " reversed " },
+                                     { 0 } };
+    check_events("http", WORDS("succeeded", "processing", "reversed"), WORDS("charged_back"),
+                 table);
+}
+
+static void check_outside_refund(const char *type, const char *event)
+{
+    begin(type);
+    pay("charge_1");
+    assert_exit(bursar("refund charge_1 --id refund_1 --amount 4.00"), 0);
+    await_state("refund_1", "succeeded");
+    await_callbacks();
+    tell("refund_1", event);
+    assert_string_equal(standing_of("charge_1"), "succeeded");
+    tell_with("charge_1", event, ", 'refund_minor': 100");
+    assert_string_equal(standing_of("charge_1"), "outside_refund");
+    assert_lacks(bursar("show charge_1")->out, "--as failed");
+    assert_exit(bursar("resolve charge_1 --as succeeded --reason seen"), 0);
+    assert_string_equal(standing_of("refund_1"), "succeeded");
+}
+
+static void a_refund_at_stripes_console_is_raised(void)
+{
+    check_outside_refund("stripe", "refund.updated");
+}
+
+static void so_is_a_refunded_total_beyond_ours(void)
+{
+    check_outside_refund("stripe", "charge.refunded");
+}
+
+static void a_refund_at_adyens_console_is_raised(void)
+{
+    check_outside_refund("adyen", "REFUND");
+}
+
+static void a_refund_at_alipays_console_is_raised(void)
+{
+    check_outside_refund("alipay", "TRADE_SUCCESS");
+}
+
+static void a_refund_at_wechat_pays_console_is_raised(void)
+{
+    check_outside_refund("wechatpay", "REFUND.SUCCESS");
+}
+
+static void a_failed_capture_is_not_charged_again_and_adyens_own_try_settles_it(void)
+{
+    begin("adyen");
+    pay("a");
+    tell("a", "CAPTURE_FAILED");
+    tell("a", "AUTHORISATION");
+    assert_string_equal(standing_of("a"), "gateway_may_retry");
+    assert_lacks(bursar("show a")->out, "not-executed");
+    assert_contains(bursar("resolve a --as failed --reason x %s", version_of("a"))->err,
+                    "may yet try it again");
+    tell("a", "CAPTURE");
+    assert_string_equal(standing_of("a"), "succeeded");
+    audit(bank, 1);
+}
+
+static void a_capture_of_a_payment_that_was_given_up_is_a_late_success(void)
+{
+    begin("adyen");
+    pay("a");
+    tell("a", "EXPIRE");
+    assert_exit(bursar("resolve a --as failed --reason expired"), 0);
+    assert_exit(bursar("pause"), 0);
+    assert_exit(bursar("retry a"), 0);
+    tell("a", "CAPTURE");
+    assert_string_equal(standing_of("a"), "late_success");
+}
+
+static void a_chargeback_holds_refunds_and_later_news_outdates_a_verdict(void)
+{
+    begin("stripe");
+    pay("a");
+    tell("a", "charge.dispute.created");
+    submit("r", "'kind': 'refund', 'charge': 'a', 'amount': '4.00'");
+    assert_contains(text_at(shown("r"), "waiting_for"), "charge");
+    const char *seen = version_of("a");
+    tell("a", "charge.dispute.funds_reinstated");
+    assert_contains(bursar("resolve a --as failed --reason lost %s", seen)->err, "has changed");
+    assert_exit(bursar("resolve a --as succeeded --reason won %s", version_of("a")), 0);
+    await_state("r", "succeeded");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SYSTEM_TEST(each_of_stripes_events_is_understood_or_raised),
+        SYSTEM_TEST(each_of_adyens_events_is_understood_or_raised),
+        SYSTEM_TEST(each_of_alipays_events_is_understood_or_raised),
+        SYSTEM_TEST(each_of_wechat_pays_events_is_understood_or_raised),
+        SYSTEM_TEST(a_callback_that_no_rule_reads_is_raised),
+        SYSTEM_TEST(a_refund_at_stripes_console_is_raised),
+        SYSTEM_TEST(so_is_a_refunded_total_beyond_ours),
+        SYSTEM_TEST(a_refund_at_adyens_console_is_raised),
+        SYSTEM_TEST(a_refund_at_alipays_console_is_raised),
+        SYSTEM_TEST(a_refund_at_wechat_pays_console_is_raised),
+        SYSTEM_TEST(a_failed_capture_is_not_charged_again_and_adyens_own_try_settles_it),
+        SYSTEM_TEST(a_capture_of_a_payment_that_was_given_up_is_a_late_success),
+        SYSTEM_TEST(a_chargeback_holds_refunds_and_later_news_outdates_a_verdict),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
