@@ -14,15 +14,20 @@ typedef enum {
     EXIT_ATTENTION = 3, /* done, but something needs attention */
 } exit_status;
 
-/* A table of options ends with { 0 }. Each may be given once. Every command has --config, --json
- * and --help besides. */
+/* A table of options ends with { 0 }. Each may be given once, unless its `value` ends in "...".
+ * Every command has --config, --json and --help besides. */
 typedef struct {
     const char *name;  /* without the dashes */
     const char *value; /* what --help calls its value, as in "FILE"; NULL for a switch */
     const char *help;  /* a phrase in lower case; --help wraps it */
 } command_option;
 
-enum { COMMAND_MOST_TABLES = 3, COMMAND_MOST_OPTIONS = 48, ANY_NUMBER = INT_MAX };
+enum {
+    COMMAND_MOST_TABLES = 4,
+    COMMAND_MOST_OPTIONS = 48,
+    COMMAND_MOST_REPEATS = 512,
+    ANY_NUMBER = INT_MAX
+};
 
 typedef struct invocation invocation;
 
@@ -36,7 +41,7 @@ typedef struct {
     const char *examples;    /* whole lines, each ending in "\n" */
     const command_option *options[COMMAND_MOST_TABLES];
     bool standalone;             /* it needs no configuration and no ledger */
-    const char *standalone_with; /* a switch that makes it standalone; may be NULL */
+    const char *standalone_with; /* a switch with which it does without either; may be NULL */
     bool needs_no_ledger;        /* but it does need the configuration */
     /* On failure main reports the fault on standard error, and exits with EXIT_BAD_INPUT for
      * FAULT_INVALID and FAULT_TOO_LARGE, and EXIT_REFUSED for the rest. */
@@ -59,12 +64,18 @@ struct invocation {
     bool needs_attention;
 
     const char *values[COMMAND_MOST_OPTIONS]; /* read these through the functions below */
+    struct {
+        const char *name, *value;
+    } repeats[COMMAND_MOST_REPEATS]; /* the second and later values of options */
+    size_t repeat_count;
 };
 
 /* The option's value, or NULL if it was not given. `name` must be in the command's tables. A value
  * is never empty, so that an unset shell variable cannot pass for "no filter". */
 const char *option_text(const invocation *given, const char *name);
 bool option_is_set(const invocation *given, const char *name);
+/* The `nth` value, counted from 0, of one that may be repeated; NULL if there are fewer. */
+const char *option_nth(const invocation *given, const char *name, size_t nth);
 
 /* These leave `value` alone if the option was not given. A fault names the option. */
 bool option_integer(const invocation *given, const char *name, int64_t least, int64_t most,

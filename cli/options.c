@@ -88,6 +88,19 @@ static bool is_spelled_out(const parser *reading, span name)
     return false;
 }
 
+static bool take_repeat(invocation *given, int code, span name, fault *problem)
+{
+    const command_option *option =
+        code >= CODE_OWN ? command_option_at(given->command, (size_t)(code - CODE_OWN)) : NULL;
+    if (option == NULL || option->value == NULL || strstr(option->value, "...") == NULL)
+        return usage_fault(given, problem, "%.*s is given twice", SPAN_ARGUMENTS(name));
+    if (given->repeat_count == COMMAND_MOST_REPEATS)
+        return usage_fault(given, problem, "%.*s is given too often", SPAN_ARGUMENTS(name));
+    given->repeats[given->repeat_count].name = option->name;
+    given->repeats[given->repeat_count++].value = optarg;
+    return true;
+}
+
 static bool take_option(parser *reading, int code, const char *word, fault *problem)
 {
     invocation *given = reading->given;
@@ -109,7 +122,7 @@ static bool take_option(parser *reading, int code, const char *word, fault *prob
         const char **value =
             code == CODE_CONFIG ? &given->config_option : &given->values[code - CODE_OWN];
         if (*value != NULL)
-            return usage_fault(given, problem, "%.*s is given twice", SPAN_ARGUMENTS(name));
+            return take_repeat(given, code, name, problem);
         *value = optarg != NULL ? optarg : "";
     }
     return true;
@@ -174,6 +187,14 @@ const char *option_text(const invocation *given, const char *name)
 bool option_is_set(const invocation *given, const char *name)
 {
     return option_text(given, name) != NULL;
+}
+
+const char *option_nth(const invocation *given, const char *name, size_t nth)
+{
+    for (size_t i = 0; nth > 0 && i < given->repeat_count; i++)
+        if (strcmp(given->repeats[i].name, name) == 0 && --nth == 0)
+            return given->repeats[i].value;
+    return nth == 0 ? option_text(given, name) : NULL;
 }
 
 bool option_integer(const invocation *given, const char *name, int64_t least, int64_t most,

@@ -7,23 +7,32 @@
 #include "cli/files/chunks.h"
 #include "cli/files/job_file.h"
 #include "cli/files/listing.h"
+#include "gateway/adapter.h"
 #include "master/ops/operations.h"
+#include "store/admit.h"
 
 struct submission {
     spool *jobs;
     findings found;
     bool adopting;
+    decimal_mark decimal;
 };
 
 const command_option submission_options[] = {
     { "yes", NULL, "do not ask before storing" },
     { "expect-total", "SUM",
       "refuse the files unless their amounts add up to this: 1234.50, or '1234.50 EUR + 500 JPY'" },
+    { 0 },
+};
+
+const command_option job_file_options[] = {
     { "currency", "CODE", "for jobs that name none" },
     { "batch", "LABEL", "for jobs that name none" },
     { "gateway", "NAME", "for jobs that name none" },
     { "decimal", "point|comma", "what stands before the decimals, so that 1,234 can be read" },
     { "encoding", "NAME", "of the files, such as WINDOWS-1252 or UTF-16; default UTF-8" },
+    { "zone", "ZONE", "of times that give none, such as Europe/Madrid or +08:00" },
+    { "date-form", "FORM", "the order of day, month and year, such as DD/MM/YYYY" },
     { "format", "csv|jsonl", "default: by the file's extension, or else by its first character" },
     { 0 },
 };
@@ -70,17 +79,35 @@ static bool read_defaults(const invocation *given, request_texts *defaults, faul
     return false;
 }
 
+static bool read_time_style(const invocation *given, time_style *times, fault *problem)
+{
+    span zone = span_of(option_text(given, "zone"));
+    span dates = span_of(option_text(given, "date-form"));
+    bool has_zone = zone.length == 0 || time_zone_parse(zone, &times->zone, problem);
+    if (has_zone && (dates.length == 0 || date_form_parse(dates, &times->dates, problem)))
+        return true;
+    fault_prefix(problem, has_zone ? "--date-form" : "--zone");
+    return false;
+}
+
+/* An option comes before the layout's setting. Free the layout even if this fails. */
 static bool read_options(const invocation *given, file_options *options, fault *problem)
 {
     static const file_format formats[] = { FORMAT_UNSTATED, FORMAT_CSV, FORMAT_JSON_LINES };
     size_t format = 0;
-    decimal_mark mark = MARK_UNSTATED;
+    const file_layout *layout = &options->layout;
     if (!option_either(given, "format", "csv", "jsonl", &format, problem) ||
-        !option_decimal_mark(given, &mark, problem))
+        !option_decimal_mark(given, &options->decimal, problem) ||
+        !option_layout(given, &options->layout, problem) ||
+        !read_time_style(given, &options->layout.times, problem))
         return false;
-    *options = (file_options){ .format = formats[format],
-                               .encoding = option_text(given, "encoding"),
-                               .decimal = mark };
+    options->config = given->config;
+    options->format = formats[format];
+    options->encoding = option_text(given, "encoding");
+    if (options->encoding == NULL && layout->encoding[0] != '\0')
+        options->encoding = layout->encoding;
+    if (options->decimal == MARK_UNSTATED)
+        options->decimal = (decimal_mark)layout->decimal_mark;
     return read_defaults(given, &options->defaults, problem);
 }
 
@@ -89,6 +116,7 @@ static bool refuse_input(const findings *found, fault *problem)
 {
     if (found->fault_count > 1)
         listing_tell_faults(found);
+    listing_tell_advice(found);
     *problem = found->faults[0].cause;
     fault_prefix(problem, "%s", findings_place(found, found->faults[0].where).text);
     if (found->fault_count > 1)
@@ -99,24 +127,22 @@ static bool refuse_input(const findings *found, fault *problem)
     return false;
 }
 
-static bool read_files(submission *input, const invocation *given, fault *problem)
+static bool read_files(submission *input, const invocation *given, uint32_t count, fault *problem)
 {
-    file_reading reading = { .jobs = input->jobs, .found = &input->found };
-    if (!read_options(given, &reading.options, problem))
-        return false;
-    reading.options.adopting = input->adopting;
-    for (; reading.file < (uint32_t)given->argument_count; reading.file++)
-        if (!job_file_read(&reading, problem))
-            return false;
-    if (!spool_finish(input->jobs, &input->found, problem))
+    file_reading reading = { .options.adopting = input->adopting,
+                             .jobs = input->jobs,
+                             .found = &input->found };
+    bool read = read_options(given, &reading.options, problem);
+    for (; read && reading.file < count; reading.file++)
+        read = job_file_read(&reading, problem);
+    input->decimal = reading.options.decimal;
+    layout_free(&reading.options.layout);
+    if (!read || !spool_finish(input->jobs, &input->found, problem))
         return false;
     if (input->found.fault_count > 0)
         return refuse_input(&input->found, problem);
-    const census *sums = spool_census(input->jobs);
-    listing_tell_notices(&input->found, sums);
-    const char *expected = option_text(given, "expect-total");
-    return expected == NULL ||
-           census_check_expected(sums, expected, reading.options.decimal, problem);
+    listing_tell_notices(&input->found, spool_census(input->jobs));
+    return true;
 }
 
 submission *submission_read(const invocation *given, fault *problem)
@@ -127,37 +153,60 @@ submission *submission_read(const invocation *given, fault *problem)
     input->jobs = spool_new();
     input->adopting = given->command == &command_adopt;
     input->found.paths = given->arguments;
-    if (read_files(input, given, problem))
+    const char *expected = option_text(given, "expect-total");
+    if (read_files(input, given, (uint32_t)given->argument_count, problem) &&
+        (expected == NULL ||
+         census_check_expected(spool_census(input->jobs), expected, input->decimal, problem)))
         return input;
     submission_free(input);
     return NULL;
 }
 
 typedef struct {
-    request_visitor *visit;
-    const void *context;
-} request_visit;
+    const submission *input;
+    const invocation *given;
+    request_visitor *visit; /* may be NULL */
+    rulebook rules;
+} vetting;
 
-static bool visit_request(void *context, const spooled_job *item, fault *problem)
+static bool vet_job(void *context, const spooled_job *item, fault *problem)
 {
-    const request_visit *visiting = context;
+    const vetting *run = context;
     job_request request;
-    return spooled_request(item, &request, problem) &&
-           visiting->visit(visiting->context, &request, problem);
+    if (!spooled_request(item, &request, problem))
+        return false;
+    job_request stand_in = { .id = request.charge, .amount = request.amount, .data = request.data };
+    const job_request *charge = request.kind == KIND_REFUND ? &stand_in : NULL;
+    /* Only the ledger could tell the gateway of its charge. */
+    if (run->visit == NULL && charge != NULL && request.gateway.text[0] == '\0' &&
+        run->rules.gateway_count > 1)
+        return true;
+    bool is_to_be_sent = !run->input->adopting;
+    bool fit = admit_choose_gateway(&run->rules, &request, is_to_be_sent, problem);
+    const gateway_settings *gateway = settings_gateway(run->given->config, &request.gateway);
+    if (fit && (!is_to_be_sent || adapter_vet(gateway, &request, charge, problem)))
+        return run->visit == NULL || run->visit(run->given, gateway, &request, charge, problem);
+    fault_prefix(problem, "%s", findings_place(&run->input->found, item->where).text);
+    return false;
 }
 
-bool submission_visit_file(const char *path, request_visitor *visit, const void *context,
+/* Refuses what the configuration alone shows that the ledger would. */
+static bool vet_jobs(const submission *input, const invocation *given, request_visitor *visit,
+                     fault *problem)
+{
+    vetting run = { .input = input, .given = given, .visit = visit };
+    settings_rulebook(given->config, &run.rules);
+    return spool_each(input->jobs, ORDER_AS_READ, vet_job, &run, problem);
+}
+
+bool submission_visit_file(const invocation *given, const char *path, request_visitor *visit,
                            fault *problem)
 {
     char *paths[] = { (char *)path };
-    findings found = { .paths = paths };
-    file_reading reading = { .jobs = spool_new(), .found = &found };
-    bool done = job_file_read(&reading, problem) && spool_finish(reading.jobs, &found, problem) &&
-                (found.fault_count == 0 || refuse_input(&found, problem)) &&
-                spool_each(reading.jobs, ORDER_AS_READ, visit_request,
-                           &(request_visit){ visit, context }, problem);
-    spool_free(reading.jobs);
-    findings_free(&found);
+    submission input = { .jobs = spool_new(), .found.paths = paths };
+    bool done = read_files(&input, given, 1, problem) && vet_jobs(&input, given, visit, problem);
+    spool_free(input.jobs);
+    findings_free(&input.found);
     return done;
 }
 
@@ -175,13 +224,18 @@ static chunk_route route_of(const submission *input, const invocation *given)
                           input->adopting ? option_text(given, "reason") : NULL };
 }
 
-static bool confirm(const submission *input, invocation *given, const chunk_counts *checked,
-                    fault *problem)
+static void tell_totals(const submission *input, const chunk_counts *checked)
 {
     listing_tell_totals(spool_census(input->jobs));
     if (checked->repeated > 0)
         output_note("%s of these %s in the ledger already, and will not be stored again.",
                     group_count(checked->repeated).text, checked->repeated == 1 ? "is" : "are");
+}
+
+static bool confirm(const submission *input, invocation *given, const chunk_counts *checked,
+                    fault *problem)
+{
+    tell_totals(input, checked);
     buffer question = { 0 };
     buffer_printf(&question, "%s %s new job%s?", input->adopting ? "Adopt" : "Submit",
                   group_count(checked->created).text, plural(checked->created));
@@ -256,23 +310,50 @@ json_t *submission_outcome(submission *input, invocation *given, fault *problem)
     return NULL;
 }
 
-static bool print_jobs(submission *input, bool json, fault *problem)
+/* A dry run uses whatever there is of an installation. main closes what this opens. */
+static bool open_if_present(invocation *given, fault *problem)
 {
-    if (!listing_print_jobs(input->jobs, json, problem))
+    const char *named = getenv("BURSAR_CONFIG");
+    bool is_needed = given->config_option != NULL || (named != NULL && named[0] != '\0') ||
+                     option_is_set(given, "layout");
+    if (!is_needed && path_is_absent(command_config_path(given)))
+        return true;
+    if (!command_load_settings(given, problem))
         return false;
-    listing_tell_totals(spool_census(input->jobs));
-    output_note("This was a dry run: nothing was stored, or compared with the ledger.");
+    given->ledger = client_open(given->config, problem);
+    return given->ledger != NULL || problem->kind == FAULT_NOT_FOUND;
+}
+
+static bool rehearse(submission *input, invocation *given, fault *problem)
+{
+    chunk_route route = route_of(input, given);
+    chunk_counts checked = { 0 };
+    bool fit = given->ledger != NULL
+                   ? chunks_check(&route, &checked, NULL, problem)
+                   : given->config == NULL || vet_jobs(input, given, NULL, problem);
+    if (!fit || !listing_print_jobs(input->jobs, given->json, input->adopting, problem))
+        return false;
+    tell_totals(input, &checked);
+    submission_note_other_account(given,
+                                  (submission_counts){ .other_account = checked.other_account });
+    output_note("This was a dry run: nothing was stored.%s",
+                given->ledger != NULL ? ""
+                : given->config != NULL
+                    ? " There is no ledger to compare it with."
+                    : " There is no configuration or ledger to check it against.");
     return true;
 }
 
 bool submission_take(invocation *given, bool (*store)(submission *, invocation *, fault *),
                      fault *problem)
 {
+    bool is_dry = option_is_set(given, "dry-run");
+    if (is_dry && !open_if_present(given, problem))
+        return false;
     submission *input = submission_read(given, problem);
     if (input == NULL)
         return false;
-    bool done = option_is_set(given, "dry-run") ? print_jobs(input, given->json, problem)
-                                                : store(input, given, problem);
+    bool done = (is_dry ? rehearse : store)(input, given, problem);
     submission_free(input);
     return done;
 }

@@ -6,11 +6,14 @@
 
 #include "cli/command.h"
 #include "cli/files/amounts.h"
+#include "cli/layouts.h"
 
 typedef struct submission submission;
 
-/* --yes, --expect-total, --batch, --gateway, --currency, --decimal, --encoding and --format. */
+/* --yes and --expect-total. */
 extern const command_option submission_options[];
+/* How job files are read, but for layout_options. A command that reads them has both. */
+extern const command_option job_file_options[];
 
 /* --decimal, for any command that has it. */
 bool option_decimal_mark(const invocation *given, decimal_mark *mark, fault *problem);
@@ -41,11 +44,15 @@ bool submission_store(submission *input, invocation *given, submission_counts *c
  * over the whole input. The caller owns it. */
 json_t *submission_outcome(submission *input, invocation *given, fault *problem);
 
-/* Reads one file with no options, and if it is sound gives each job until the visitor fails. */
-typedef bool request_visitor(const void *context, const job_request *request, fault *problem);
-bool submission_visit_file(const char *path, request_visitor *visit, const void *context,
+/* Reads one file, and if it is sound and the configuration allows its jobs, gives each with its
+ * gateway until the visitor fails. No ledger is read, so for a refund `charge` is made up of the
+ * refund's own amount and data. Otherwise it is NULL. */
+typedef bool request_visitor(const invocation *given, const gateway_settings *gateway,
+                             const job_request *request, const job_request *charge, fault *problem);
+bool submission_visit_file(const invocation *given, const char *path, request_visitor *visit,
                            fault *problem);
 
-/* Reads the files, and prints them under --dry-run, or else gives them to `store`. */
+/* Reads the files, and gives them to `store`. Under --dry-run it checks them against as much of the
+ * configuration and the ledger as there is, and prints them. */
 bool submission_take(invocation *given, bool (*store)(submission *, invocation *, fault *),
                      fault *problem);

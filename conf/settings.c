@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "conf/address.h"
+#include "conf/layout_section.h"
 #include "conf/parties.h"
 #include "conf/postgres.h"
 #include "conf/values.h"
@@ -24,10 +25,9 @@ static const section_form top_form = { .settings = top_names };
 static const section_form api_form = { .name = "api", .settings = api_names };
 static const section_form callbacks_form = { .name = "callbacks", .settings = callbacks_names };
 
-static const section_form *const forms[] = { &top_form,       &api_form,
-                                             &callbacks_form, &gateway_form,
-                                             &operation_form, &receiver_form,
-                                             &postgres_form,  NULL };
+static const section_form *const forms[] = { &top_form,      &api_form,       &callbacks_form,
+                                             &gateway_form,  &operation_form, &receiver_form,
+                                             &postgres_form, &layout_form,    NULL };
 
 enum { LEAST_CORES = 2, MOST_DEFAULT_WORKERS = 8 };
 
@@ -145,6 +145,39 @@ static bool make_absolute(const char *path, char absolute[PATH_MAX], fault *prob
            FAIL(problem, FAULT_INVALID, "the path of the configuration is too long");
 }
 
+static bool check_layouts(const document *file, fault *problem)
+{
+    bool good = true;
+    const section *part = NULL;
+    for (uint32_t i = 0; good && (part = document_section(file, &layout_form, i)) != NULL; i++) {
+        file_layout layout;
+        good = layout_read(part, &layout, problem);
+        layout_free(&layout);
+    }
+    return good;
+}
+
+bool settings_load_layout(const settings *config, const char *name, file_layout *layout,
+                          fault *problem)
+{
+    *layout = (file_layout){ 0 };
+    document *file = document_read(config->path, forms, problem);
+    if (file == NULL)
+        return false;
+    buffer others = { 0 };
+    const section *part = NULL;
+    for (uint32_t i = 0;
+         (part = document_section(file, &layout_form, i)) != NULL && strcmp(part->title, name) != 0;
+         i++)
+        buffer_printf(&others, "%s\"%s\"", i > 0 ? ", " : ", only ", part->title);
+    bool good = part != NULL ? layout_read(part, layout, problem)
+                             : FAIL(problem, FAULT_INVALID, "%s has no layout \"%s\"%s",
+                                    config->path, name, buffer_text(&others));
+    buffer_free(&others);
+    document_free(file);
+    return good;
+}
+
 static bool read_file(settings *config, fault *problem)
 {
     document *file = document_read(config->path, forms, problem);
@@ -155,7 +188,7 @@ static bool read_file(settings *config, fault *problem)
                 read_callbacks(document_section(file, &callbacks_form, 0), config, problem) &&
                 postgres_settings_read(document_section(file, &postgres_form, 0), &config->postgres,
                                        problem) &&
-                read_parties(file, config, problem);
+                read_parties(file, config, problem) && check_layouts(file, problem);
     document_free(file);
     return good;
 }

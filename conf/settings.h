@@ -6,6 +6,7 @@
 
 #include <limits.h>
 
+#include "conf/layout.h"
 #include "conf/sizes.h"
 #include "conf/types/adyen.h"
 #include "conf/types/http.h"
@@ -102,6 +103,11 @@ typedef struct {
 /* Reads and checks the file. A fault is FAULT_INVALID, and gives the file, the line and the cause,
  * but never a secret. Release the result with free(). */
 settings *settings_load(const char *path, fault *problem);
+
+/* Layouts are checked with the rest but not kept, since no worker needs them: this reads the file
+ * again. Free `layout` even if it fails. */
+bool settings_load_layout(const settings *config, const char *name, file_layout *layout,
+                          fault *problem);
 
 /* NULL if none has that name. */
 const gateway_settings *settings_gateway(const settings *config, const party_name *name);

@@ -51,6 +51,15 @@ bool adoption_move_into_data(json_t *object, fault *problem)
     return true;
 }
 
+void adoption_move_out_of_data(json_t *object)
+{
+    json_t *data = json_object_get(object, "data");
+    for (size_t i = 0; i < OWN_MEMBERS; i++) {
+        json_object_set(object, owned[i], json_object_get(data, owned[i]));
+        json_object_del(data, owned[i]);
+    }
+}
+
 static bool read_state(span text, job_state *state, fault *problem)
 {
     static const struct {

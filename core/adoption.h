@@ -1,6 +1,5 @@
 /* What another system says of a payment that it made. On its way from a file to the ledger this
- * travels among the job's data, where a job file's reader puts the columns that it does not know.
- */
+ * travels among the job's data. */
 #pragma once
 
 #include "core/job.h"
@@ -18,6 +17,8 @@ bool adoption_owns(const char *name, bool in_report);
 
 /* Moves the first four from a job in JSON into its data. */
 bool adoption_move_into_data(json_t *object, fault *problem);
+/* And back, so that a job in JSON is again one that only `adopt` takes. */
+void adoption_move_out_of_data(json_t *object);
 /* Whether adoption_extract would take it. */
 bool adoption_check(const job_request *request, fault *problem);
 

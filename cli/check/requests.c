@@ -76,28 +76,17 @@ static bool print_call(const gateway_settings *gateway, const job_request *asked
     return built;
 }
 
-static bool print_job(const void *context, const job_request *asked, fault *problem)
+static bool print_job(const invocation *given, const gateway_settings *gateway,
+                      const job_request *asked, const job_request *charge, fault *problem)
 {
-    const invocation *given = context;
-    const settings *config = given->config;
-    bool takes_the_only_one = asked->gateway.text[0] == '\0' && config->gateway_count == 1;
-    const gateway_settings *gateway =
-        takes_the_only_one ? config->gateways : settings_gateway(config, &asked->gateway);
-    if (gateway == NULL)
-        return FAIL(problem, FAULT_INVALID, "job \"%s\" must name a gateway that is configured",
-                    asked->id.text);
-    /* No ledger is read, so a refund's own amount and data stand in for those of its charge. */
-    job_request stand_in = { .id = asked->charge, .amount = asked->amount, .data = asked->data };
-    const job_request *charge = asked->kind == KIND_REFUND ? &stand_in : NULL;
     bool prepares = gateway->policy.terms.prepares && asked->kind == KIND_CHARGE;
-    return adapter_vet(gateway, asked, charge, problem) &&
-           (!prepares || print_call(gateway, asked, charge, CALL_PREPARE, given->json, problem)) &&
+    return (!prepares || print_call(gateway, asked, charge, CALL_PREPARE, given->json, problem)) &&
            print_call(gateway, asked, charge, CALL_SEND, given->json, problem);
 }
 
 bool print_requests(const invocation *given, const char *path, fault *problem)
 {
-    if (!submission_visit_file(path, print_job, given, problem))
+    if (!submission_visit_file(given, path, print_job, problem))
         return false;
     output_note("Nothing was sent or stored.");
     return true;

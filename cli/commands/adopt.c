@@ -38,7 +38,7 @@ static bool adopt(invocation *given, fault *problem)
 }
 
 static const command_option options[] = {
-    { "dry-run", NULL, "print the payments as read, and store nothing; needs no ledger" },
+    { "dry-run", NULL, "check and print the payments, and store nothing" },
     REASON_OPTION,
     { 0 },
 };
@@ -58,7 +58,7 @@ const command command_adopt = {
     .examples = "bursar adopt charged-so-far.csv --reason 'moving from the cron job'\n"
                 "bursar reconcile statement.csv --csv >differences.csv\n"
                 "bursar adopt differences.csv\n",
-    .options = { options, submission_options },
+    .options = { options, submission_options, job_file_options, layout_options },
     .standalone_with = "dry-run",
     .run = adopt,
 };

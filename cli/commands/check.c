@@ -5,6 +5,7 @@
 #include "cli/check/report.h"
 #include "cli/display/output.h"
 #include "cli/reply.h"
+#include "cli/submission.h"
 #include "conf/types/profile.h"
 #include "postgres/admin.h"
 
@@ -171,11 +172,12 @@ const command command_check = {
                    "gateway, and says what happens there when an answer is lost. It needs no "
                    "ledger, and exits with 3 if it "
                    "finds a fault.\n\n"
-                   "With --job, secrets and signatures are masked, and ids that the gateway would "
+                   "With --job, the file is read as submit reads it, with the same options. "
+                   "Secrets and signatures are masked, and ids that the gateway would "
                    "give are made up.",
     .examples = "bursar check\n"
                 "bursar check --job one-payment.jsonl\n",
-    .options = { options },
+    .options = { options, job_file_options, layout_options },
     .needs_no_ledger = true,
     .run = check,
 };

@@ -6,6 +6,7 @@
 #include "cli/display/progress.h"
 #include "cli/display/summary.h"
 #include "cli/greeting.h"
+#include "cli/options.h"
 #include "cli/reply.h"
 #include "cli/submission.h"
 #include "core/log.h"
@@ -139,7 +140,8 @@ static bool run(invocation *given, fault *problem)
     if (given->argument_count > 0)
         return run_files(given, problem);
     /* Ignoring `--batch january` would send every job to someone who meant to send those. */
-    for (const command_option *option = submission_options; option->name != NULL; option++)
+    const command_option *option = NULL;
+    for (size_t i = 0; (option = command_option_at(given->command, i)) != NULL; i++)
         if (option->value != NULL && option_is_set(given, option->name))
             return usage_fault(given, problem,
                                "--%s describes a FILE and does not choose jobs: run sends all that "
@@ -164,6 +166,6 @@ const command command_run = {
     .examples = "bursar run payments.csv\n"
                 "bursar run january.csv --currency EUR --expect-total 18240.50 --yes\n"
                 "bursar run\n",
-    .options = { submission_options },
+    .options = { submission_options, job_file_options, layout_options },
     .run = run,
 };

@@ -38,7 +38,7 @@ static bool submit(invocation *given, fault *problem)
 }
 
 static const command_option options[] = {
-    { "dry-run", NULL, "print the jobs as read, and store nothing; needs no ledger" },
+    { "dry-run", NULL, "check and print the jobs, and store nothing" },
     { 0 },
 };
 
@@ -55,12 +55,14 @@ const command command_submit = {
         "A CSV file needs the columns id, amount and currency, in any order. It may also have "
         "kind, "
         "amount_minor, gateway, charge, run_at, expires_at, priority, batch, order_key and data. "
-        "Other columns go to the gateway as data.",
+        "Any other must be one that the gateway reads, be named data.NAME, or be mapped or "
+        "skipped.",
     .examples = "bursar submit january.csv --dry-run\n"
                 "bursar submit january.csv --batch january --expect-total 18240.50\n"
                 "bursar submit rechnungen.csv --currency EUR --decimal comma --encoding CP1252\n"
+                "bursar submit export.csv --column 'Invoice No=id' --skip-column Notes\n"
                 "export-invoices | bursar submit - --format jsonl\n",
-    .options = { options, submission_options },
+    .options = { options, submission_options, job_file_options, layout_options },
     .standalone_with = "dry-run",
     .run = submit,
 };

@@ -262,3 +262,50 @@ bool amount_read(span text, currency unit, decimal_mark stated, written_amount *
                          problem) &&
            money_from_minor(minor_units, unit, &amount->value, problem);
 }
+
+/* A currency's sign may stand outside the minus. False if there is no minus. */
+static bool take_sign(span cell, char *bare, size_t size)
+{
+    static const char *const signs[] = { "-", "−", "(", ")" };
+    bool negative = false;
+    size_t length = 0;
+    while (cell.length > 0 && length + 1 < size) {
+        size_t skip = 0;
+        bool among_digits = has_digit((span){ bare, length }) && has_digit(cell);
+        for (size_t i = 0; i < COUNT_OF(signs) && !among_digits; i++)
+            skip = span_begins_with(cell, signs[i]) ? strlen(signs[i]) : skip;
+        negative |= skip > 0;
+        if (skip == 0)
+            bare[length++] = cell.bytes[0];
+        cell = span_after(cell, skip > 0 ? skip : 1);
+    }
+    bare[length] = '\0';
+    return negative && cell.length == 0;
+}
+
+/* Zero has no reading of its own, so "0,00 €" is tried as "1,00 €". */
+static bool read_zero(span text, currency unit, decimal_mark stated, written_amount *amount)
+{
+    char one[2 * MOST_CHARACTERS];
+    if (!TEXT_COPY(one, text) || strpbrk(one, "123456789") != NULL || !has_digit(text))
+        return false;
+    *strchr(one, '0') = '1';
+    bool is_amount = amount_read(span_of(one), unit, stated, amount, &(fault){ 0 });
+    *amount =
+        (written_amount){ .value.currency = unit, .decimals = is_amount ? amount->decimals : 0 };
+    return is_amount || is_bare_number(text);
+}
+
+bool signed_amount_read(span text, currency unit, decimal_mark stated, written_amount *amount,
+                        fault *problem)
+{
+    char bare[2 * MOST_CHARACTERS];
+    bool negative = !is_bare_number(text) && take_sign(text, bare, sizeof bare);
+    span magnitude = negative ? span_trimmed(span_of(bare)) : text;
+    if (read_zero(magnitude, unit, stated, amount))
+        return true;
+    if (!amount_read(magnitude, unit, stated, amount, problem))
+        return false;
+    amount->value.minor_units *= negative ? -1 : 1;
+    return true;
+}

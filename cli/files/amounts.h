@@ -26,3 +26,7 @@ void amount_fault_ambiguous(span text, fault *problem);
 
 /* Digits, with nothing among them but points and commas. */
 bool is_bare_number(span text);
+
+/* Like amount_read, but also takes zero, and "-5.00", "−5.00", "5.00-" or "(5.00)" as negative. */
+bool signed_amount_read(span text, currency unit, decimal_mark stated, written_amount *amount,
+                        fault *problem);

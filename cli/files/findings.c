@@ -30,17 +30,25 @@ void findings_notice(findings *found, origin where, const char *text)
     fault_set(&found->notices[at].cause, FAULT_NONE, "%s", text);
 }
 
-void findings_note_data_column(findings *found, const char *name)
+bool findings_lack_member(const findings *found, const char *name)
 {
-    if (found->data_columns == NULL)
-        found->data_columns = must_have(json_object());
-    json_object_set_new(found->data_columns, name, json_true());
+    return json_object_size(found->members) < FINDINGS_MOST_MEMBERS &&
+           json_object_get(found->members, name) == NULL;
+}
+
+void findings_note_member(findings *found, const char *name, const char *takers)
+{
+    if (found->members == NULL)
+        found->members = must_have(json_object());
+    json_object_set_new(found->members, name, takers != NULL ? json_string(takers) : json_null());
 }
 
 void findings_free(findings *found)
 {
-    json_decref(found->data_columns);
-    found->data_columns = NULL;
+    json_decref(found->members);
+    found->members = NULL;
+    left_out_free(&found->passed_over);
+    buffer_free(&found->advice);
 }
 
 origin_text findings_place(const findings *found, origin where)

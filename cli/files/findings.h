@@ -4,9 +4,9 @@
 
 #include <jansson.h>
 
-#include "core/text.h"
+#include "cli/files/mapping.h"
 
-enum { FINDINGS_MOST_FAULTS = 10, FINDINGS_MOST_NOTICES = 10 };
+enum { FINDINGS_MOST_FAULTS = 10, FINDINGS_MOST_NOTICES = 10, FINDINGS_MOST_MEMBERS = 100 };
 
 /* Where a job was read. */
 typedef struct {
@@ -26,12 +26,17 @@ typedef struct {
     uint64_t fault_count;
     finding notices[FINDINGS_MOST_NOTICES];
     uint64_t notice_count;
-    json_t *data_columns; /* an object with a member for each; NULL if there are none */
+    json_t *members; /* of the jobs' data, as findings_note_member has them; may be NULL */
+    left_out passed_over;
+    buffer advice; /* whole lines, on how to mend the faults */
 } findings;
 
 void findings_refuse(findings *found, origin where, const fault *cause);
 void findings_notice(findings *found, origin where, const char *text);
-void findings_note_data_column(findings *found, const char *name);
+/* Whether a member of the jobs' data is yet to be noted, and there is room. */
+bool findings_lack_member(const findings *found, const char *name);
+/* `takers` are the gateways that are sent it: empty for all of them, and NULL for none. */
+void findings_note_member(findings *found, const char *name, const char *takers);
 void findings_free(findings *found);
 
 /* "january.csv, line 7". */

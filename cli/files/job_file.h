@@ -3,6 +3,7 @@
 
 #include "cli/files/lines.h"
 #include "cli/files/spool.h"
+#include "conf/settings.h"
 
 typedef enum { FORMAT_UNSTATED, FORMAT_CSV, FORMAT_JSON_LINES } file_format;
 
@@ -12,6 +13,8 @@ typedef struct {
     decimal_mark decimal;
     request_texts defaults; /* for the fields that a row leaves empty */
     bool adopting;          /* the jobs are as core/adoption.h describes */
+    file_layout layout;     /* its encoding and decimal mark are not used: see above */
+    const settings *config; /* which says what the gateways read; NULL if there is none */
 } file_options;
 
 typedef struct {

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "cli/files/headings.h"
+#include "cli/files/last_cells.h"
 #include "cli/files/mangled.h"
 #include "cli/files/sums.h"
 #include "cli/files/words.h"
@@ -13,9 +15,10 @@
 typedef struct {
     bool shows_point;
     bool shows_comma;
-    bool some_short;     /* one has fewer decimals than its currency */
-    size_t decimals;     /* of the last */
-    uint64_t doubt_line; /* of the first that assumes a point; 0 for none */
+    bool some_short;      /* one has fewer decimals than its currency */
+    size_t decimals;      /* of the last */
+    size_t fewest_digits; /* before the decimals; 0 until there is one */
+    uint64_t doubt_line;  /* of the first that assumes a point; 0 for none */
     fault doubt;
 } amount_habits;
 
@@ -28,13 +31,18 @@ typedef struct {
     long_ids ids;
     buffer data;
     bool told_of_title;
-    size_t difference_column; /* of a reconciliation's report that is adopted; else NO_COLUMN */
+    last_cells last_column;
+    size_t state_column; /* these two are an adoption's; else NO_COLUMN */
+    size_t time_column;
+    span *translated; /* room for a row in our own words; NULL if the layout has none of its own */
+    time_text times[3];
 } sheet_reading;
 
 /* A row's amount, which is needed both to tell a total and to make a job. */
 typedef struct {
     currency stated_unit; /* empty unless the row has one of its own */
     written_amount written;
+    money with_sign; /* also where that is zero or negative; with no currency if it is unreadable */
     bool refused;
     fault cause;
 } row_amount;
@@ -72,12 +80,72 @@ static void read_amount(const sheet_reading *state, const cell_row *row, row_amo
         unit = state->sums.all.unit; /* good for a total; a job is refused for its currency */
     span major = field_cell(state, row, FIELD_AMOUNT);
     money *value = &amount->written.value;
-    if (major.length > 0)
-        amount->refused =
-            !amount_read(major, unit, options->decimal, &amount->written, &amount->cause);
-    else if (span_to_integer(field_cell(state, row, FIELD_AMOUNT_MINOR), 1, MONEY_MOST_MINOR_UNITS,
-                             &value->minor_units))
-        value->currency = unit;
+    if (major.length == 0) {
+        if (span_to_integer(field_cell(state, row, FIELD_AMOUNT_MINOR), -MONEY_MOST_MINOR_UNITS,
+                            MONEY_MOST_MINOR_UNITS, &amount->with_sign.minor_units))
+            amount->with_sign.currency = unit;
+        *value = amount->with_sign.minor_units > 0 ? amount->with_sign : *value;
+        return;
+    }
+    amount->refused = !amount_read(major, unit, options->decimal, &amount->written, &amount->cause);
+    written_amount other;
+    if (!amount->refused)
+        amount->with_sign = *value;
+    else if (signed_amount_read(major, unit, options->decimal, &other, &(fault){ 0 })) {
+        amount->with_sign = other.value;
+        amount->written = other;
+        value->minor_units = 0;
+    }
+}
+
+/* Where a layout says that refunds are negative, the sign and the kind must agree. */
+static bool take_refund_sign(const sheet_reading *state, const cell_row *row, row_amount *amount,
+                             fault *problem)
+{
+    if (!state->reading->options.layout.negative_refunds || amount->with_sign.minor_units == 0 ||
+        !heading_is(field_cell(state, row, FIELD_KIND), job_kind_name(KIND_REFUND)))
+        return true;
+    if (amount->with_sign.minor_units > 0) {
+        fault_set(problem, FAULT_INVALID, "the layout has negative refunds, and this one is not");
+        return blame(state, FIELD_AMOUNT, problem);
+    }
+    amount->written.value = (money){ -amount->with_sign.minor_units, amount->with_sign.currency };
+    amount->refused = false;
+    return true;
+}
+
+static bool translate_word(sheet_reading *state, layout_rule_kind kind, size_t column,
+                           fault *problem)
+{
+    return column == NO_COLUMN ||
+           layout_translate(&state->reading->options.layout, kind, &state->translated[column],
+                            problem) ||
+           columns_blame(&state->columns, column, problem);
+}
+
+/* Makes `row`, which fits the header, one with our own words for kinds, states and times. */
+static bool translate(sheet_reading *state, cell_row *row, fault *problem)
+{
+    if (state->translated == NULL)
+        return true;
+    span *cells = state->translated;
+    memcpy(cells, row->cells, row->count * sizeof *cells);
+    row->cells = cells;
+    const size_t columns[COUNT_OF(state->times)] = { state->column_of[FIELD_RUN_AT],
+                                                     state->column_of[FIELD_EXPIRES_AT],
+                                                     state->time_column };
+    for (size_t i = 0; i < COUNT_OF(columns); i++) {
+        wall_time time;
+        if (row_cell(row, columns[i]).length == 0)
+            continue;
+        if (!written_moment_parse(cells[columns[i]], &state->reading->options.layout.times, &time,
+                                  problem))
+            return columns_blame(&state->columns, columns[i], problem);
+        state->times[i] = wall_time_format(time);
+        cells[columns[i]] = span_of(state->times[i].text);
+    }
+    return translate_word(state, LAYOUT_KIND, state->column_of[FIELD_KIND], problem) &&
+           translate_word(state, LAYOUT_STATE, state->state_column, problem);
 }
 
 static bool check_cells(const sheet_reading *state, const cell_row *row, fault *problem)
@@ -115,9 +183,18 @@ static bool read_request(sheet_reading *state, const cell_row *row, const row_am
     amount_text plain = money_format(amount->written.value);
     if (texts.of[FIELD_AMOUNT].length > 0)
         texts.of[FIELD_AMOUNT] = span_of(plain.text);
+    if (amount->with_sign.minor_units < 0 && amount->written.value.minor_units > 0 &&
+        span_begins_with(texts.of[FIELD_AMOUNT_MINOR], "-"))
+        texts.of[FIELD_AMOUNT_MINOR] = span_after(texts.of[FIELD_AMOUNT_MINOR], 1);
+    const file_options *options = &state->reading->options;
     request_field culprit = FIELD_ID;
     if (request_from_texts(&texts, request, &culprit, problem))
-        return !state->reading->options.adopting || adoption_check(request, problem);
+        return options->adopting
+                   ? adoption_check(request, problem)
+                   : columns_check_blanks(&state->columns, row, options->config, request, problem);
+    if ((culprit == FIELD_RUN_AT || culprit == FIELD_EXPIRES_AT) && state->translated == NULL &&
+        !wall_time_parse(texts.of[culprit], &(wall_time){ 0 }, &(fault){ 0 }))
+        fault_set(problem, FAULT_INVALID, "%s; other forms are read with --zone", problem->text);
     if (culprit == FIELD_AMOUNT && amount->refused && request->kind != KIND_CALL)
         *problem = amount->cause;
     return blame(state, culprit, problem);
@@ -139,21 +216,53 @@ static bool check_not_shifted(const sheet_reading *state, const sheet_row *next,
     return true;
 }
 
-/* A file that was cut inside its last cell looks whole, but for the missing line break. */
+static size_t whole_digits(money amount)
+{
+    size_t digits = 0;
+    for (int64_t rest = amount.minor_units; rest != 0; rest /= 10)
+        digits++;
+    size_t decimals = (size_t)currency_decimals(amount.currency);
+    return digits > decimals ? digits - decimals : 1;
+}
+
+static bool amount_looks_cut(const amount_habits *above, const row_amount *amount)
+{
+    size_t wanted = (size_t)currency_decimals(amount->with_sign.currency);
+    if (wanted > 0 && amount->written.decimals >= wanted)
+        return false;
+    return (wanted > 0 && !above->some_short && above->decimals > 0) ||
+           (amount->written.decimals == 0 &&
+            whole_digits(amount->with_sign) < above->fewest_digits);
+}
+
+static bool last_cell_looks_cut(const sheet_reading *state, const cell_row *row,
+                                const row_amount *amount)
+{
+    size_t column = row->count - 1;
+    span cell = row->cells[column];
+    if (cell.length > 0 && column == state->column_of[FIELD_AMOUNT])
+        return amount_looks_cut(&state->habits, amount);
+    if (cell.length > 0 && column == state->column_of[FIELD_AMOUNT_MINOR])
+        return cell.length < state->last_column.shortest;
+    return last_cells_suggest_cut(&state->last_column, cell);
+}
+
 static bool check_not_cut(const sheet_reading *state, const cell_row *row, const row_amount *amount,
                           fault *problem)
 {
     if (row->ended)
         return true;
-    const written_amount *last = &amount->written;
-    if (state->column_of[FIELD_AMOUNT] == row->count - 1 && last->value.minor_units > 0 &&
-        !state->habits.some_short && state->habits.decimals > 0 &&
-        last->decimals < (size_t)currency_decimals(last->value.currency)) {
+    size_t column = row->count - 1;
+    span heading = row_cell(&state->columns.header->row, column);
+    const file_layout *layout = &state->reading->options.layout;
+    bool is_unread = heading.length == 0 || (mapping_rule(layout, LAYOUT_SKIP, heading) != NULL &&
+                                             mapping_rule(layout, LAYOUT_TAKE, heading) == NULL);
+    if (!row->closed && !is_unread && last_cell_looks_cut(state, row, amount)) {
         fault_set(problem, FAULT_INVALID,
-                  "the file ends in \"%.*s\", which has fewer decimals than the amounts above: is "
-                  "it cut short? If it is whole, end the line with a line break",
-                  CELL_ARGUMENTS(row->cells[row->count - 1]));
-        return blame(state, FIELD_AMOUNT, problem);
+                  "the file ends in \"%.*s\", which is shorter than the cells above: is it cut "
+                  "short? If it is whole, end the line with a line break",
+                  CELL_ARGUMENTS(row->cells[column]));
+        return columns_blame(&state->columns, column, problem);
     }
     findings_notice(state->reading->found, origin_at(state, row->line),
                     "no line break ends the file: make sure that this last row is whole");
@@ -167,6 +276,10 @@ static void note_habits(sheet_reading *state, const cell_row *row, const written
     habits->shows_comma |= amount->shown == MARK_COMMA;
     habits->some_short |= amount->decimals < (size_t)currency_decimals(amount->value.currency);
     habits->decimals = amount->decimals > 0 ? amount->decimals : habits->decimals;
+    size_t digits = whole_digits(amount->value);
+    if (amount->value.minor_units > 0 &&
+        (habits->fewest_digits == 0 || digits < habits->fewest_digits))
+        habits->fewest_digits = digits;
     if (amount->assumes_point && habits->doubt_line == 0) {
         habits->doubt_line = row->line;
         amount_fault_ambiguous(field_cell(state, row, FIELD_AMOUNT), &habits->doubt);
@@ -197,6 +310,18 @@ static bool take_title(sheet_reading *state, const cell_row *row, const row_amou
     return true;
 }
 
+static bool take_job(sheet_reading *state, cell_row row, row_amount *amount, job_request *request,
+                     fault *problem)
+{
+    if (!translate(state, &row, problem) || !take_refund_sign(state, &row, amount, problem) ||
+        !read_request(state, &row, amount, request, problem))
+        return false;
+    sums_add_job(&state->sums, &state->columns, &row, amount->with_sign);
+    note_habits(state, &row, &amount->written);
+    long_ids_note(&state->ids, field_cell(state, &row, FIELD_ID), row.line);
+    return true;
+}
+
 typedef enum { TAKEN_AS_JOB, PASSED_OVER, REFUSED } row_outcome;
 
 /* For a misfit, `problem` comes with the reason. */
@@ -204,13 +329,14 @@ static row_outcome take_row(sheet_reading *state, const sheet_row *next, sheet_r
                             job_request *request, fault *problem)
 {
     const cell_row *row = &next->row;
-    if (fit == SHEET_ROW && state->difference_column != NO_COLUMN &&
-        !span_is(row->cells[state->difference_column],
+    if (fit == SHEET_ROW && state->columns.difference != NO_COLUMN &&
+        !span_is(row->cells[state->columns.difference],
                  difference_name(DIFFERENCE_MISSING_IN_LEDGER)))
         return PASSED_OVER;
     row_amount amount;
     amount.stated_unit = (currency){ 0 };
     amount.written = (written_amount){ 0 };
+    amount.with_sign = (money){ 0 };
     amount.refused = false;
     read_amount(state, row, &amount);
     if (fit == SHEET_TITLE)
@@ -224,14 +350,16 @@ static row_outcome take_row(sheet_reading *state, const sheet_row *next, sheet_r
         return PASSED_OVER;
     }
     if (nature == ROW_IS_DOUBTFUL || fit == SHEET_MISFIT ||
-        !check_not_shifted(state, next, problem) ||
-        !read_request(state, row, &amount, request, problem) ||
-        !check_not_cut(state, row, &amount, problem))
+        !check_not_shifted(state, next, problem) || !check_not_cut(state, row, &amount, problem))
         return REFUSED;
-    sums_add_job(&state->sums, &state->columns, row, request->amount);
-    note_habits(state, row, &amount.written);
-    long_ids_note(&state->ids, field_cell(state, row, FIELD_ID), row->line);
-    return TAKEN_AS_JOB;
+    last_cells_note(&state->last_column, row_cell(row, state->columns.header->row.count - 1));
+    if (mapping_leaves_out(&state->reading->options.layout, &state->columns.header->row, row,
+                           amount.with_sign, &state->reading->found->passed_over)) {
+        /* The export's own total still counts it. */
+        sums_add_job(&state->sums, &state->columns, row, amount.with_sign);
+        return PASSED_OVER;
+    }
+    return take_job(state, *row, &amount, request, problem) ? TAKEN_AS_JOB : REFUSED;
 }
 
 /* What no single row can show. */
@@ -279,30 +407,40 @@ static bool read_rows(sheet_reading *state, sheet *grid, fault *problem)
 
 static void note_data_columns(const sheet_reading *state)
 {
-    for (size_t i = 0; i < state->columns.data_count; i++) {
-        const char *name = buffer_text(&state->columns.data[i].name);
-        if (!state->reading->options.adopting ||
-            !adoption_owns(name, state->difference_column != NO_COLUMN))
-            findings_note_data_column(state->reading->found, name);
-    }
+    for (size_t i = 0; !state->reading->options.adopting && i < state->columns.data_count; i++)
+        headings_note_member(state->reading, buffer_text(&state->columns.data[i].name));
+}
+
+static bool plan_translation(sheet_reading *state, fault *problem)
+{
+    const file_options *options = &state->reading->options;
+    const file_layout *layout = &options->layout;
+    state->state_column =
+        options->adopting ? columns_find_data(&state->columns, "state") : NO_COLUMN;
+    state->time_column = options->adopting ? columns_find_data(&state->columns, "time") : NO_COLUMN;
+    if (layout_has(layout, LAYOUT_KIND) && state->column_of[FIELD_KIND] == NO_COLUMN)
+        return FAIL(problem, FAULT_INVALID,
+                    "the layout has kinds, and no column is mapped to kind");
+    if (layout_has(layout, LAYOUT_KIND) || layout_has(layout, LAYOUT_STATE) ||
+        time_zone_is_known(&layout->times.zone) || layout->times.dates != DATES_UNSTATED)
+        state->translated = must_have(calloc(ROW_MOST_CELLS, sizeof *state->translated));
+    return true;
 }
 
 bool job_sheet_read(const file_reading *reading, line_source *source, fault *problem)
 {
-    sheet_names names = job_column_names();
+    sheet_names names = job_column_names(&reading->options.layout);
     origin where = { .file = reading->file };
     fault cause;
-    sheet *grid = sheet_open(source, &names, &where.line, &cause);
+    sheet *grid = sheet_open_any(source, &names, &where.line, &cause);
     if (grid == NULL) {
         findings_refuse(reading->found, where, &cause);
         return true;
     }
     sheet_reading state = { .reading = reading, .column_of = sheet_header_of(grid)->column_of };
-    state.difference_column = reading->options.adopting
-                                  ? sheet_find_column(&sheet_header_of(grid)->row, 0, "difference")
-                                  : NO_COLUMN;
     bool spooled = true;
-    if (columns_plan(sheet_header_of(grid), &state.columns, &cause)) {
+    if (columns_plan(reading, sheet_header_of(grid), &state.columns, &cause) &&
+        plan_translation(&state, &cause)) {
         note_data_columns(&state);
         spooled = read_rows(&state, grid, problem);
     } else {
@@ -310,6 +448,7 @@ bool job_sheet_read(const file_reading *reading, line_source *source, fault *pro
     }
     columns_free(&state.columns);
     buffer_free(&state.data);
+    free(state.translated);
     sheet_close(grid);
     return spooled;
 }

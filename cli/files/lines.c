@@ -9,6 +9,7 @@
 #include <unistr.h>
 
 #include "cli/files/words.h"
+#include "cli/files/writers.h"
 
 enum { BLOCK_BYTES = 64 * 1024 };
 
@@ -16,6 +17,8 @@ struct line_source {
     byte_supplier *supply;
     void *owner;
     int file; /* negative unless it reads one of its own */
+    struct stat as_opened;
+    bool in_mid_line; /* the last line that was given has no line break */
     iconv_t decoder;
     bool has_decoder;
     const char *encoding;
@@ -84,10 +87,17 @@ line_source *lines_open(const char *path, const char *encoding, fault *problem)
         return NULL;
     source->owner = source;
     source->file = lines_open_file(path, problem);
-    if (source->file >= 0)
+    if (source->file >= 0 && writers_check_none(source->file, &source->as_opened, problem))
         return source;
+    if (source->file >= 0)
+        fault_prefix(problem, "%s", lines_name_of(path));
     lines_close(source);
     return NULL;
+}
+
+bool lines_check_unchanged(const line_source *source, fault *problem)
+{
+    return writers_check_unchanged(source->file, &source->as_opened, source->in_mid_line, problem);
 }
 
 void lines_close(line_source *source)
@@ -189,6 +199,7 @@ read_result lines_next(line_source *source, text_line *line, fault *problem)
         return refuse_bytes(source, false, problem);
     if (!line->ended && length == 0)
         return READ_END;
+    source->in_mid_line = !line->ended;
     source->place.offset += length;
     if (line->ended)
         source->place.offset += start[length] == '\r' && start[length + 1] == '\n' ? 2 : 1;

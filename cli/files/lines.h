@@ -16,8 +16,10 @@ typedef struct {
 } text_line;
 
 /* `path` is borrowed, and "-" is standard input. `encoding` is a name that iconv knows, or NULL for
- * UTF-8. */
+ * UTF-8. A file that is open for writing is refused. */
 line_source *lines_open(const char *path, const char *encoding, fault *problem);
+/* Once such a file has been read: refuses it if it was still being written. */
+bool lines_check_unchanged(const line_source *source, fault *problem);
 /* Gives up to `room` more bytes, and none at the end. Negative on failure. */
 typedef ptrdiff_t byte_supplier(void *owner, char *bytes, size_t room, fault *problem);
 /* The same for bytes that are not a file's own, such as those unpacked from it. */

@@ -2,13 +2,16 @@
 
 #include "cli/display/output.h"
 #include "cli/display/table.h"
+#include "core/adoption.h"
 #include "core/json.h"
 #include "core/render.h"
+#include "core/scan.h"
 
-enum { PAGE_ROWS = 1000, MOST_NAMED_COLUMNS = 40 };
+enum { PAGE_ROWS = 1000 };
 
 typedef struct {
     bool json;
+    bool adopting;
     table grid;
     size_t rows;
     buffer out;
@@ -23,7 +26,7 @@ static void add_json(listing *page, const job_request *request)
     json_open(line, NULL, '{');
     render_request_members(line, request, NULL);
     json_close(line, '}');
-    if (text_is_printable(request->data)) {
+    if (!page->adopting && text_is_printable(request->data)) {
         buffer_add_span(&page->out, buffer_span(line));
         buffer_add_text(&page->out, "\n");
         return;
@@ -31,6 +34,8 @@ static void add_json(listing *page, const job_request *request)
     fault problem;
     json_t *object = json_read(buffer_span(line), &problem);
     INVARIANT(object != NULL, "a job is valid JSON");
+    if (page->adopting)
+        adoption_move_out_of_data(object);
     output_add_json(&page->out, object);
     json_decref(object);
 }
@@ -87,9 +92,9 @@ static bool list_job(void *context, const spooled_job *item, fault *problem)
     return ++page->rows % PAGE_ROWS != 0 || flush_page(page);
 }
 
-bool listing_print_jobs(spool *jobs, bool json, fault *problem)
+bool listing_print_jobs(spool *jobs, bool json, bool adopting, fault *problem)
 {
-    listing page = { .json = json, .grid.layout = "llrll" };
+    listing page = { .json = json, .adopting = adopting, .grid.layout = "llrll" };
     if (!json)
         table_add_headings(&page.grid, "ID\tKIND\tAMOUNT\tCURRENCY\tDETAILS");
     bool listed = spool_each(jobs, ORDER_AS_READ, list_job, &page, problem) || page.reader_left;
@@ -112,24 +117,37 @@ void listing_tell_faults(const findings *found)
     tell_each(found, found->faults, found->fault_count, FINDINGS_MOST_FAULTS);
 }
 
-static void tell_data_columns(json_t *columns)
+void listing_tell_advice(const findings *found)
+{
+    for (span rest = buffer_span(&found->advice); rest.length > 0;) {
+        span line = span_take_until(&rest, "\n");
+        output_note("%.*s", SPAN_ARGUMENTS(line));
+    }
+}
+
+static void tell_members(json_t *members, bool sent, const char *opening)
 {
     buffer names = { 0 };
-    size_t count = 0;
-    for (void *at = json_object_iter(columns); at != NULL && count < MOST_NAMED_COLUMNS;
-         at = json_object_iter_next(columns, at))
-        buffer_printf(&names, "%s%s", count++ > 0 ? ", " : "", json_object_iter_key(at));
-    if (json_object_size(columns) > count)
-        buffer_printf(&names, " and %zu more", json_object_size(columns) - count);
-    if (count > 0)
-        output_note("Columns that go to the gateway as data: %s.", buffer_text(&names));
+    for (void *at = json_object_iter(members); at != NULL;
+         at = json_object_iter_next(members, at)) {
+        const char *takers = json_string_value(json_object_iter_value(at));
+        if ((takers != NULL) != sent)
+            continue;
+        buffer_printf(&names, "%s%s", names.length > 0 ? ", " : "", json_object_iter_key(at));
+        if (sent && takers[0] != '\0')
+            buffer_printf(&names, " (only to %s)", takers);
+    }
+    if (names.length > 0)
+        output_note("%s: %s.", opening, buffer_text(&names));
     buffer_free(&names);
 }
 
 void listing_tell_notices(const findings *found, const census *sums)
 {
     tell_each(found, found->notices, found->notice_count, FINDINGS_MOST_NOTICES);
-    tell_data_columns(found->data_columns);
+    tell_members(found->members, true, "Columns that go to the gateway as data");
+    tell_members(found->members, false, "Data that is kept with the job, and is not sent");
+    left_out_tell(&found->passed_over);
     if (sums->repeats > 0)
         output_note("%s row%s the same as an earlier one. Each job counts once.",
                     group_count(sums->repeats).text, sums->repeats == 1 ? " is" : "s are");

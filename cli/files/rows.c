@@ -67,6 +67,7 @@ static read_result read_lines(row_reader *reader, line_source *source, cell_row 
             return refuse_row(reader, "its quotation mark is not closed within 256 kB", problem);
         length += line.text.length + 1;
         row->ended = line.ended;
+        row->closed = line.text.length > 0 && line.text.bytes[line.text.length - 1] == '"';
         if (!feed(reader, line.text) || !feed(reader, SPAN_LITERAL("\n")))
             return refuse_row(reader,
                               "a quotation mark is out of place: a cell that holds one must be "

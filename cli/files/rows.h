@@ -12,6 +12,7 @@ typedef struct {
     size_t count;
     uint64_t line; /* on which it begins */
     bool ended;    /* a line break follows it */
+    bool closed;   /* it ends in a quotation mark, so its last cell is whole */
 } cell_row;
 
 typedef struct {

@@ -8,6 +8,7 @@
 struct sheet {
     line_source *source;
     sheet_names names;
+    bool takes_any_header;
     sheet_header header;
     row_reader header_reader;
     row_reader reader;
@@ -24,6 +25,7 @@ typedef struct {
     char separator;
     size_t known; /* how many of the caller's names it has */
     bool certain;
+    size_t words; /* its cells, if there are several and they could all be headings */
 } candidate;
 
 size_t sheet_find_column(const cell_row *row, size_t from, const char *name)
@@ -57,6 +59,25 @@ static char stated_separator(span line)
     return line.bytes[4];
 }
 
+static size_t count_words(const cell_row *row)
+{
+    size_t words = 0;
+    for (size_t column = 0; column < row->count; column++) {
+        if (leading_digits(row->cells[column]) > 0)
+            return 0;
+        words += row->cells[column].length > 0;
+    }
+    return words > 1 ? words : 0;
+}
+
+static bool is_likelier(const candidate *one, const candidate *other)
+{
+    if (one->certain != other->certain)
+        return one->certain;
+    return one->known != other->known ? one->known > other->known
+                                      : !one->certain && one->words > other->words;
+}
+
 /* Whatever cannot be read as a row is no header. Bad text is reported when its line is reached. */
 static void consider(sheet *grid, line_place place, char separator, candidate *best)
 {
@@ -65,8 +86,9 @@ static void consider(sheet *grid, line_place place, char separator, candidate *b
     lines_seek(grid->source, place);
     if (rows_next(&grid->reader, grid->source, separator, &row, &ignored) != READ_ONE)
         return;
-    candidate found = { place, separator, count_known(grid, &row), is_header(grid, &row) };
-    if (found.certain == best->certain ? found.known > best->known : found.certain)
+    candidate found = { place, separator, count_known(grid, &row), is_header(grid, &row),
+                        grid->takes_any_header ? count_words(&row) : 0 };
+    if (is_likelier(&found, best))
         *best = found;
 }
 
@@ -113,7 +135,7 @@ static bool read_header(sheet *grid, uint64_t *line, fault *problem)
     if (!find_header(grid, &best, line, problem))
         return false;
     *line = 0;
-    if (best.known == 0)
+    if (best.known == 0 && best.words == 0)
         return FAIL(problem, FAULT_INVALID,
                     "there is no header: none of the first %d lines names a column \"%s\", set "
                     "apart by commas, semicolons or tabs",
@@ -130,17 +152,29 @@ static bool read_header(sheet *grid, uint64_t *line, fault *problem)
     return map_columns(grid, problem);
 }
 
-sheet *sheet_open(line_source *source, const sheet_names *names, uint64_t *line, fault *problem)
+static sheet *open_sheet(line_source *source, const sheet_names *names, bool takes_any_header,
+                         uint64_t *line, fault *problem)
 {
     sheet *grid = must_have(calloc(1, sizeof *grid));
     grid->source = source;
     grid->names = *names;
+    grid->takes_any_header = takes_any_header;
     rows_start(&grid->header_reader);
     rows_start(&grid->reader);
     if (read_header(grid, line, problem))
         return grid;
     sheet_close(grid);
     return NULL;
+}
+
+sheet *sheet_open(line_source *source, const sheet_names *names, uint64_t *line, fault *problem)
+{
+    return open_sheet(source, names, false, line, problem);
+}
+
+sheet *sheet_open_any(line_source *source, const sheet_names *names, uint64_t *line, fault *problem)
+{
+    return open_sheet(source, names, true, line, problem);
 }
 
 void sheet_close(sheet *grid)

@@ -16,6 +16,9 @@ typedef struct {
     size_t count;
 } sheet_names;
 
+/* A name that no cell has. */
+#define SHEET_NO_HEADING "\n"
+
 typedef struct {
     char separator;
     cell_row row;
@@ -46,6 +49,10 @@ typedef struct sheet sheet;
 /* Borrows `source`, which must not be settled. On failure `line` says where, or is 0 for the whole
  * file. No fault's text names the file or its own line. */
 sheet *sheet_open(line_source *source, const sheet_names *names, uint64_t *line, fault *problem);
+/* The same, but where no row has any of the names, the header is the widest row with no number. So
+ * the caller can say which headings the file does have. */
+sheet *sheet_open_any(line_source *source, const sheet_names *names, uint64_t *line,
+                      fault *problem);
 void sheet_close(sheet *grid);
 
 const sheet_header *sheet_header_of(const sheet *grid);

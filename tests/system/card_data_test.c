@@ -24,10 +24,10 @@ static void assert_refused(const char *command, const char *file)
 static void try_every_command(void)
 {
     static const char *const files[] = {
-        "id,amount,currency,card number\nb,1.00,EUR,4242 4242 4242 4242\n",
-        "id,amount,currency,cvc\nb,1.00,EUR,4242\n",
+        "id,amount,currency,data.card number\nb,1.00,EUR,4242 4242 4242 4242\n",
+        "id,amount,currency,data.cvc\nb,1.00,EUR,4242\n",
         "id,amount,currency,data\nb,1.00,EUR,\"{\"\"a\"\": [" CARD "]}\"\n",
-        "id,amount,currency,note\nb," CARD ",EUR,shifted\n",
+        "id,amount,currency,data.note\nb," CARD ",EUR,shifted\n",
         "id,amount,currency\nb,1.00," CARD "\n",
         "id,amount,currency,batch\nb,1.00,EUR,card " CARD "\n",
         "id,amount,currency\nvisa-" CARD ",1.00,EUR\n",
@@ -37,7 +37,7 @@ static void try_every_command(void)
     };
     for (size_t i = 0; i < COUNT_OF(files); i++)
         assert_refused("submit jobs", files[i]);
-    assert_refused("adopt jobs", "id,amount,currency,state,pan\nb,1.00,EUR,failed," CARD "\n");
+    assert_refused("adopt jobs", "id,amount,currency,state,data.pan\nb,1.00,EUR,failed," CARD "\n");
     assert_refused("adopt jobs --reason " CARD, "id,amount,currency,state\nb,1.00,EUR,failed\n");
     assert_refused("retry declined --data '" DATA "'", "");
     assert_refused("refund paid --id r --data '" DATA "'", "");
@@ -76,7 +76,7 @@ static void a_file_of_long_order_numbers_is_taken_whole(void)
     enum { ROWS = 100000 };
     CONFIGURE(.url = sandbox_start("").url);
     buffer rows = { 0 };
-    buffer_add_text(&rows, "id,amount,currency,Order number,description\n");
+    buffer_add_text(&rows, "id,amount,currency,data.Order number,description\n");
     unsigned seed = 1;
     for (int row = 0; row < ROWS; row++) {
         char number[20] = { (char)('1' + rand_r(&seed) % 9) };

@@ -19,7 +19,7 @@ static void configure_without_gateway(const char *settings)
 static void write_large(const char *path, const char *first_rows, const char *last_rows)
 {
     buffer rows = { 0 };
-    buffer_printf(&rows, "id,kind,amount,currency,charge,note\n%s", first_rows);
+    buffer_printf(&rows, "id,kind,amount,currency,charge,description\n%s", first_rows);
     for (int nth = 1; nth <= MANY; nth++)
         buffer_printf(&rows, "big-%d,,10.00,EUR,,a note that takes up room\n", nth);
     buffer_add_text(&rows, last_rows);
@@ -180,10 +180,10 @@ static void on_a_terminal_nothing_is_stored_without_a_yes(void)
 {
     configure_without_gateway(NULL);
     submit("old", "");
-    write_file("a.csv", "id,kind,amount,currency,charge,who\nold,,10,EUR,,\na,,1200,EUR,,x\n"
+    write_file("a.csv", "id,kind,amount,currency,charge,email\nold,,10,EUR,,\na,,1200,EUR,,x\n"
                         "b,,500,JPY,,y\nr,refund,3,EUR,old,\n");
     const char *screen = assert_exit(submit_on_terminal("a.csv", "n\n"), 1)->out;
-    assert_contains(screen, "as data: who.");
+    assert_contains(screen, "as data: email.");
     assert_contains(screen, "2 charges for 1,210.00 EUR; the largest is 1,200.00 (a)");
     assert_contains(screen, "1 charge for 500 JPY");
     assert_contains(screen, "1 refund for 3.00 EUR");

@@ -1,6 +1,9 @@
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/files/job_file.h"
+#include "cli/files/writers.h"
 #include "tests/support/rig.h"
 
 #define HEAD "id,amount,currency\n"
@@ -90,7 +93,7 @@ static void a_file_gives_the_same_jobs_however_it_was_saved(void)
         { "\ufeffid,amount,currency\r\na-1,10.00,EUR\r\na-2,5.50,EUR\r\n", TWO_READ },
         { "id,amount,currency\ra-1,10.00,EUR\ra-2,5.50,EUR", TWO_READ },
         { "id;amount;currency\na-1;10,00;EUR\na-2;5,5;EUR\n", TWO_READ },
-        { "id\tnote\tamount\tcurrency\na-1\t\t10\tEUR\na-2\t\t5.5\teur\n", TWO_READ },
+        { "id\temail\tamount\tcurrency\na-1\t\t10\tEUR\na-2\t\t5.5\teur\n", TWO_READ },
         { "sep=:\nid:amount:currency\na-1:10:EUR\na-2:5.5:EUR\n", TWO_READ },
         { " Currency , Amount-Minor ,\" ID \"\nEUR, 1000 , a-1\u00a0\nEUR,550,\" a-2\"\n",
           TWO_READ },
@@ -112,9 +115,9 @@ static void a_row_that_may_have_shifted_or_been_cut_is_refused(void)
 {
     static const example rows[] = {
         { TWO "a-3,1,234.50,EUR\n", "4: the row has 4 cells and the header 3" },
-        { "id,currency,amount,note\na-1,EUR,5,\na-2,EUR,1,234,\n", "3: the row has 5 cells" },
-        { "id,currency,amount,note\na-1,EUR,19,99,\n", "2: column 3 (amount): a number follows" },
-        { "id,currency,amount,note,\na-1,EUR,5,x\na-2,EUR,1,234,\n", "3: column 3 (amount): a n" },
+        { "id,currency,amount,email\na-1,EUR,5,\na-2,EUR,1,234,\n", "3: the row has 5 cells" },
+        { "id,currency,amount,email\na-1,EUR,19,99,\n", "2: column 3 (amount): a number follows" },
+        { "id,currency,amount,email,\na-1,EUR,5,x\na-2,EUR,1,234,\n", "3: column 3 (amount): a n" },
         { "id,currency,amount,\na-1,EUR,1,234\n", "2: column 4: it holds \"234\" but has no name" },
         { HEAD "a-1,10.00,EUR,\na-2,5.50,EUR\n", "3: the row has 3 cells and line 2 has 4" },
         { TWO "a-3,7", "4: the row has only 2 of the header's 3 cells: is the file cut short?" },
@@ -135,34 +138,88 @@ static void a_header_that_could_be_misunderstood_is_refused(void)
         { "", "0: it is empty" },
         { "a-1,10.00,EUR\n", "0: there is no header" },
         { "id,amount,currency,Amount\n", "1: columns 2 and 4 are both named amount" },
-        { "id,amount,Note,note\n", "1: columns 3 and 4 are both named note" },
-        { "name,amount,currency\n", "1: the header has no column named id" },
-        { "id,fee,currency\n", "1: the header has no column named amount" },
-        { "id,amount_cents,currency\n", "1: column 2 (amount_cents): there is no column named am" },
-        { "Title\nid;Amount (EUR)\n",
-          "2: column 2 (Amount (EUR)): there is no column named amount" },
-        { "id,amount,curency\n", "1: column 3 (curency): there is no column named currency" },
-        { "id,amount,Währung\n", "1: column 3 (Währung): there is no column named currency" },
-        { "id,amount,Scheduled at\n",
-          "1: column 3 (Scheduled at): there is no column named run_at" },
-        { "id,amount,expire_at\n", "1: column 3 (expire_at): there is no column named expires_at" },
-        { "id,amount,currency,type\na,1,EUR,Refund\n", "2: column 4 (type): it says refund" },
+        { "id,amount,Email,email\n", "1: columns 3 and 4 are both named email" },
+        { "email,amount,currency\n", "1: the header has no column named id" },
+        { "id,email,currency\n", "1: the header has no column named amount" },
     };
     ASSERT_REFUSED(rows);
+}
+
+#define UNKNOWN "a column is not understood, and may bear on what is paid: "
+
+static void a_column_that_nothing_accounts_for_stops_the_file(void)
+{
+    static const example rows[] = {
+        { "id,amount,currency,类型\na,1,CNY,退款\n", "1: " UNKNOWN "\"类型\"" },
+        { "id,amount,currency,Type\na,1,EUR,Credit Note\n", "1: " UNKNOWN "\"Type\"" },
+        { "id,amount,currency,Status\na,1,EUR,Paid\n", "1: " UNKNOWN "\"Status\"" },
+        { "id,amount,currency,Notes\na,1,EUR,Void\n", "1: " UNKNOWN "\"Notes\"" },
+        { "id,amount,Curr.\na,1,USD\n", "1: " UNKNOWN "\"Curr.\"" },
+        { "id,amount,Execution Date\na,1,2039-03-01\n", "1: " UNKNOWN "\"Execution Date\"" },
+        { "id,amount_cents,currency\n", "1: " UNKNOWN "\"amount_cents\"" },
+        { "Title\nid;Amount (EUR)\n", "2: " UNKNOWN "\"Amount (EUR)\"" },
+        { "Open items; May\nNr.;Betrag;Währung\nR-1;5,00;EUR\n",
+          "2: columns are not understood, and may bear on what is paid: \"Nr.\", \"Betrag\", " },
+        { "id,amount,currency,state\na,1,EUR,succeeded\n", "1: column 4 (state): state tells of" },
+        { "{\"id\":\"a\",\"kind\":\"call\",\"gateway_id\":\"x\"}\n", "1: gateway_id tells of" },
+        { "{\"id\":\"a\",\"kind\":\"call\",\"status\":\"x\"}\n", "1: \"status\" is not a field" },
+    };
+    ASSERT_REFUSED(rows);
+}
+
+static void a_last_cell_that_looks_cut_beside_those_above_is_refused(void)
+{
+    static const example cut[] = {
+        { "amount,currency,id\n19.99,EUR,inv-1001\n25.00,EUR,inv-10",
+          "3: column 3 (id): the file" },
+        { "amount,currency,id\n1,EUR,i-9\n5,EUR,i-1001\n2,EUR,i-10", "4: column 3 (id): the file" },
+        { "id,currency,amount\na-1,JPY,12000\na-2,JPY,15", "3: column 3 (amount): the file ends" },
+        { "id,currency,amount_minor\na-1,EUR,1200\na-2,EUR,15",
+          "3: column 3 (amount_minor): the f" },
+        { "id,kind,customer\na-1,call,cus_8f2\na-2,call,cus_3",
+          "3: column 3 (customer): the file" },
+        { "id,kind,batch\na-1,call,january\na-2,call,jan", "3: column 3 (batch): the file ends" },
+        { "id,kind,run_at\na-1,call,2039-01-01T00:00:00Z\na-2,call,",
+          "3: column 3 (run_at): the f" },
+    };
+    static const example whole[] = {
+        { "amount,currency,id\n1,EUR,i-9\n2,EUR,i-10", "i-9=1.00EUR i-10=2.00EUR" },
+        { "amount,currency,id\n1,EUR,i-100\n2,EUR,\"i-1\"", "i-100=1.00EUR i-1=2.00EUR" },
+        { "id,currency,amount\na,EUR,120.00\nb,EUR,5.50", "a=120.00EUR b=5.50EUR" },
+        { "id,currency,amount\na,USD,19.99\nb,JPY,500", "a=19.99USD b=500JPY" },
+        { "id,kind,batch\na,call,january\nb,call,may", "a=0 b=0" },
+    };
+    ASSERT_REFUSED(cut);
+    ASSERT_READ(whole);
+}
+
+static void a_file_that_grows_while_it_is_read_is_refused(void)
+{
+    write_file("jobs", TWO);
+    int file = open("jobs", O_RDONLY | O_CLOEXEC);
+    struct stat before;
+    fault problem;
+    assert_true(writers_check_none(file, &before, &problem));
+    assert_true(writers_check_unchanged(file, &before, false, &problem));
+    write_file("jobs", TWO "a-3,1,EUR\n");
+    assert_false(writers_check_unchanged(file, &before, false, &problem));
+    assert_contains(problem.text, "it changed while it was being read");
+    close(file);
 }
 
 static void other_columns_become_data(void)
 {
     static const example rows[] = {
-        { "id,amount,currency,Customer  ID,shopperReference,NOTE,data.Expires\na,1,EUR,007,s,,x\n",
+        { "id,amount,currency,Customer  "
+          "ID,data.shopperReference,EMAIL,data.Expires\na,1,EUR,007,s,,x\n",
           "a=1.00EUR{'Expires':'x','customer_id':'007','shopperReference':'s'}" },
-        { "id,amount,currency,data,b\na,1,EUR,\"{\"\"c\"\": [1], \"\"a\"\": 2}\",x\n",
+        { "id,amount,currency,data,data.b\na,1,EUR,\"{\"\"c\"\": [1], \"\"a\"\": 2}\",x\n",
           "a=1.00EUR{'a':2,'b':'x','c':[1]}" },
-        { "id,amount,currency,\"Long\r\nnote\"\r\na,1,EUR,\"x,\r\n\r\ny\"\r\n",
-          "a=1.00EUR{'long_note':'x,\\n\\ny'}" },
+        { "id,amount,currency,\"Customer\r\nID\"\r\na,1,EUR,\"x,\r\n\r\ny\"\r\n",
+          "a=1.00EUR{'customer_id':'x,\\n\\ny'}" },
     };
     static const example refused[] = {
-        { "id,amount,currency,data,b\na,1,EUR,\"{\"\"b\"\": 2}\",x\n",
+        { "id,amount,currency,data,data.b\na,1,EUR,\"{\"\"b\"\": 2}\",x\n",
           "2: column 4 (data): its \"b\" disagrees with column 5" },
         { "id,amount,currency,data\na,1,EUR,[1]\n", "2: column 4 (data): it must be an object" },
     };
@@ -172,8 +229,9 @@ static void other_columns_become_data(void)
 
 static void data_from_columns_has_the_bytes_of_data_from_json(void)
 {
-    file_result from_csv = read_text("id,amount,currency,é,z,ab,a,data.B,a_,\"q\"\"\"\n"
-                                     "a,1,EUR,\"\"\"\\/\",\x01\x7f,支付😀,\"l\n\tm\",5,6,7\n");
+    file_result from_csv =
+        read_text("id,amount,currency,data.é,data.z,data.ab,data.a,data.B,data.a_,\"data.q\"\"\"\n"
+                  "a,1,EUR,\"\"\"\\/\",\x01\x7f,支付😀,\"l\n\tm\",5,6,7\n");
     file_result from_json = read_text(
         requoted("{'id':'a','amount':'1','currency':'EUR','data':{'é':'\\'\\\\/','ab':'支付😀',"
                  "'z':'\\u0001\\u007f','a':'l\\n\\tm','B':'5','a_':'6','q\\'':'7'}}\n"));
@@ -253,7 +311,7 @@ static void a_row_that_may_be_a_total_is_neither_charged_nor_dropped(void)
         { TWO "Total for May,15.50,EUR\n", "4: this may be a totals row, since" },
         { TWO "total-bob,15.50,EUR\n", "4: this may be a totals row, since" },
         { TWO "Heildarupphæð,15.50,EUR\n", "4: this may be a totals row, since" },
-        { "id,amount,currency,who\na-1,1,EUR,x\na-2,2,EUR,y\n2,3,EUR,\n",
+        { "id,amount,currency,email\na-1,1,EUR,x\na-2,2,EUR,y\n2,3,EUR,\n",
           "4: this may be a total" },
         { TWO ",7.00,EUR\n", "4: column 1 (id): it is missing" },
         { HEAD "a-1,7.00,EUR\n,7.00,EUR\n", "3: column 1 (id): it is missing" },
@@ -262,8 +320,8 @@ static void a_row_that_may_be_a_total_is_neither_charged_nor_dropped(void)
         { TWO "a-3,15.50,EUR\n", TWO_READ " a-3=15.50EUR" },
         { HEAD "total-1,5,EUR\ntotal-2,5,EUR\ntotally,7,EUR\n",
           "total-1=5.00EUR total-2=5.00EUR totally=7.00EUR" },
-        { "id,amount,currency,who\nTotal Gym 7,5,EUR,Total\n",
-          "Total Gym 7=5.00EUR{'who':'Total'}" },
+        { "id,amount,currency,email\nTotal Gym 7,5,EUR,Total\n",
+          "Total Gym 7=5.00EUR{'email':'Total'}" },
     };
     ASSERT_REFUSED(rows);
     ASSERT_READ(jobs);
@@ -271,7 +329,7 @@ static void a_row_that_may_be_a_total_is_neither_charged_nor_dropped(void)
 
 static void faults_come_in_order_with_their_true_lines(void)
 {
-    file_result result = read_text("Title\r\n\r\nid,amount,currency,note\r\n"
+    file_result result = read_text("Title\r\n\r\nid,amount,currency,email\r\n"
                                    "a,1,EUR,\"two\r\nlines\"\r\na,2,EUR,\r\n\r\nb,0,EUR,\r\n");
     assert_string_equal(result.faults,
                         "6: the id \"a\" is also at jobs, line 4, and the amount differs\n"
@@ -331,7 +389,8 @@ static void what_is_not_a_file_of_jobs_gets_one_clear_fault(void)
         { "{\"id\":\"a\",\"amount\":5,\"currency\":\"EUR\"}\n", "1: amount: a number could mean" },
         { formatted(TWO "%0*d\n", LINE_MOST_BYTES + 1, 0), "4: the line is longer than the limit" },
         { formatted(TWO "b,\"%0200000d\n%0200000d\n", 0, 0), "4: column 2: its quotation mark" },
-        { formatted("id,kind,note\na,call,%0*d\n", JOB_DATA_MOST_BYTES, 0), "2: column 3 (note)" },
+        { formatted("id,kind,email\na,call,%0*d\n", JOB_DATA_MOST_BYTES, 0),
+          "2: column 3 (email)" },
     };
     ASSERT_REFUSED(rows);
     for (size_t i = 0; i < COUNT_OF(rows); i++)
@@ -352,6 +411,9 @@ int main(void)
         SYSTEM_TEST(a_file_gives_the_same_jobs_however_it_was_saved),
         SYSTEM_TEST(a_row_that_may_have_shifted_or_been_cut_is_refused),
         SYSTEM_TEST(a_header_that_could_be_misunderstood_is_refused),
+        SYSTEM_TEST(a_column_that_nothing_accounts_for_stops_the_file),
+        SYSTEM_TEST(a_last_cell_that_looks_cut_beside_those_above_is_refused),
+        SYSTEM_TEST(a_file_that_grows_while_it_is_read_is_refused),
         SYSTEM_TEST(other_columns_become_data),
         SYSTEM_TEST(data_from_columns_has_the_bytes_of_data_from_json),
         SYSTEM_TEST(a_point_before_three_decimals_needs_support_from_the_file),
