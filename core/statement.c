@@ -48,6 +48,13 @@ bool statement_contradicts_id(const statement_row *row, const row_context *known
            !job_state_is_unpaid(known->subject->status.state);
 }
 
+bool statement_lists_known_debit(const statement_row *row, const row_context *known)
+{
+    return row->standing == STANDING_UNCONFIRMED && known->subject != NULL &&
+           known->subject->status.current.is_slow && is_present_attempt(known) &&
+           is_same_payment(row, known);
+}
+
 difference_kind statement_judge(const statement_row *row, const row_context *known)
 {
     const job *subject = known->subject;

@@ -9,6 +9,7 @@ typedef enum {
     STANDING_PROVISIONAL, /* the gateway had it, and had not decided */
     STANDING_REVERSAL,    /* the payment under this key was undone, or failed after all */
     STANDING_OTHER,       /* neither a charge nor a refund: a chargeback, or a word not known */
+    STANDING_UNCONFIRMED, /* listed from its start, as a debit is: it may be paid, or yet fail */
     ROW_STANDINGS
 } row_standing;
 
@@ -89,6 +90,9 @@ typedef struct {
 bool statement_confirms(const statement_row *row, const row_context *known);
 /* Whether the job has another id for what was, or may be, paid under the row's key. */
 bool statement_contradicts_id(const statement_row *row, const row_context *known);
+/* Whether it lists a debit that the gateway has itself told the job of, and is deciding or has
+ * declined. Such a row counts as STANDING_PROVISIONAL. */
+bool statement_lists_known_debit(const statement_row *row, const row_context *known);
 difference_kind statement_judge(const statement_row *row, const row_context *known);
 
 /* From `from` up to, but without, `to`. A `from` of 0 is the beginning of time. */

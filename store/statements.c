@@ -87,7 +87,7 @@ static gateway_id consult_sightings(const matching *run, const statement_row *ro
         return (gateway_id){ "" };
     if (!sightings_read(run->open, gateway, row, false, &first) ||
         (first.id.text[0] == '\0' && row->id.text[0] != '\0') ||
-        (first.is_provisional && row->standing == STANDING_SETTLED &&
+        (first.is_provisional && row->standing != STANDING_PROVISIONAL &&
          strcmp(first.id.text, row->id.text) == 0)) {
         sightings_write(run->open, gateway, row, false);
         return (gateway_id){ "" };
@@ -100,6 +100,8 @@ static void add_account(buffer *note, const statement_row *row)
 {
     if (row->standing == STANDING_OTHER)
         buffer_printf(note, "Listed as \"%s\":", row->type.text);
+    else if (row->standing == STANDING_UNCONFIRMED)
+        buffer_add_text(note, "Begun:");
     else
         buffer_add_text(note, row->standing == STANDING_REVERSAL ? "Reversed:" : "Settled:");
     buffer_printf(note, " %s %s under key \"%s\" and id \"%s\".", money_format(row->amount).text,
@@ -114,8 +116,9 @@ static answer answer_of(const statement_row *row, const row_context *known)
                       (row->kind == KIND_CHARGE) == (known->subject->request.kind == KIND_CHARGE);
         return (answer){ .verdict = undoes ? VERDICT_REVERSED : VERDICT_UNKNOWN };
     }
-    answer said = { .verdict =
-                        row->standing == STANDING_REVERSAL ? VERDICT_REVERSED : VERDICT_SUCCEEDED,
+    answer said = { .verdict = row->standing == STANDING_REVERSAL      ? VERDICT_REVERSED
+                               : row->standing == STANDING_UNCONFIRMED ? VERDICT_ACCEPTED
+                                                                       : VERDICT_SUCCEEDED,
                     .id = row->id };
     if (known->by_key && job_is_presumed(known->subject))
         said.key = row->key;
@@ -255,8 +258,10 @@ static uint64_t take_slow_row(matching *run, const statement_row *row, row_conte
         row->standing != STANDING_REVERSAL && (!known->reversed || statement_confirms(row, known));
     if (found.kind == DIFFERENCE_NONE) {
         /* A paid job cannot be refunded until it has an id. */
-        if (may_feed && row->standing == STANDING_SETTLED && row->id.text[0] != '\0' &&
-            statement_confirms(row, known) && subject->status.gateway_id.text[0] == '\0')
+        bool is_payment =
+            row->standing == STANDING_SETTLED || row->standing == STANDING_UNCONFIRMED;
+        if (may_feed && is_payment && row->id.text[0] != '\0' && statement_confirms(row, known) &&
+            subject->status.gateway_id.text[0] == '\0')
             (void)feed(run, row, known, subject);
         return is_record ? 0 : STATEMENT_ASIDE;
     }
@@ -348,8 +353,12 @@ static bool take_row(matching *run, const statement_row *row, fault *problem)
                     (nearby_match){ subject.number,
                                     { .from = subject.status.current.first_lease_wall,
                                       .to = subject.status.updated_at } });
-    if (!is_plain_match(row, &known))
-        entry |= take_slow_row(run, row, &known, &subject);
+    if (!is_plain_match(row, &known)) {
+        statement_row judged = *row;
+        if (statement_lists_known_debit(row, &known))
+            judged.standing = STANDING_PROVISIONAL;
+        entry |= take_slow_row(run, &judged, &known, &subject);
+    }
     buffer_add(&run->jobs, &entry, sizeof entry);
     return true;
 }

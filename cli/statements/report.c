@@ -13,6 +13,7 @@ enum { MOST_TOTALS = 300, MOST_SHOWN = 50 };
 static void add_meaning(buffer *out, const difference *found)
 {
     const char *state = job_state_name(found->state);
+    const char *there = found->row.standing == STANDING_UNCONFIRMED ? "paid or pending" : "settled";
     if (found->kind == DIFFERENCE_MISSING_IN_LEDGER)
         buffer_add_text(out, "no job has this key or id");
     else if (found->kind == DIFFERENCE_MISSING_IN_STATEMENT)
@@ -27,9 +28,9 @@ static void add_meaning(buffer *out, const difference *found)
     else if (found->row.standing == STANDING_REVERSAL)
         buffer_printf(out, "reversed there, %s here", state);
     else if (found->kind == DIFFERENCE_STATE && !job_state_is_unpaid(found->state))
-        buffer_add_text(out, "settled there, under the key of another attempt");
+        buffer_printf(out, "%s there, under the key of another attempt", there);
     else
-        buffer_printf(out, "settled there, %s here", state);
+        buffer_printf(out, "%s there, %s here", there, state);
     if (found->applied)
         buffer_printf(out, "; now %s", job_state_name(found->state_after));
 }
@@ -49,8 +50,8 @@ static void put_ledger_side(buffer *out, const difference *found)
 void report_add_difference(buffer *out, const difference *found, const party_name *gateway)
 {
     const statement_row *row = &found->row;
-    const char *const states[ROW_STANDINGS] = { "succeeded", "unknown", "reversed",
-                                                row->type.text };
+    const char *const states[ROW_STANDINGS] = { "succeeded", "unknown", "reversed", row->type.text,
+                                                "unknown" };
     bool has_row = found->kind != DIFFERENCE_MISSING_IN_STATEMENT;
     json_open(out, NULL, '{');
     json_put_word(out, "difference", difference_name(found->kind));

@@ -208,10 +208,9 @@ static void take_news(const step *at, verdict said)
 void take_payment_under_way(const step *at)
 {
     follow_news_to_its_key(at);
-    if (is_disputed(at) || job_is_paid(at->subject) || at->status->state == STATE_COMPENSATED)
-        return;
-    if (!awaits_verdict(at) || !is_about_present_attempt(at)) {
-        take_success(at); /* It was given up, so that calls a person. */
+    if (is_disputed(at) || !awaits_verdict(at) || !is_about_present_attempt(at)) {
+        /* It may well be paid, and here that can settle nothing, but only call a person. */
+        take_news(at, VERDICT_SUCCEEDED);
         return;
     }
     take_verdict(at, VERDICT_ACCEPTED);

@@ -346,6 +346,7 @@ static void resolve_as_failed(const step *at)
 {
     bool keeps_its_code = at->current->given_up || at->status->state == STATE_FAILED;
     at->current->spent = person_may_retire_key(at);
+    at->current->is_slow = false; /* so a statement's row of it is news again */
     declare_unpaid(at);
     if (!keeps_its_code)
         set_code(at, "resolved");

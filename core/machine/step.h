@@ -129,7 +129,7 @@ bool names_another_key(const step *at);
 bool names_another_id(const step *at);
 bool amount_agrees(const step *at);
 void keep_gateway_id(const step *at);
-/* For a statement's row of a payment that the gateway had not decided. */
+/* For a statement's row of a payment that the gateway may not have decided. */
 void take_payment_under_way(const step *at);
 bool tells_of_the_payment(verdict said);
 /* After a query or a step that shows no payment. */

@@ -29,6 +29,11 @@ const payment *payment_once_paid(const sim_job *subject, const gateway_id *id)
     return NULL;
 }
 
+bool payment_is_slow(const payment *entry)
+{
+    return entry->state == PAYMENT_PENDING && entry->under->job->number.value % 2 == 0;
+}
+
 static void describe(const payment *entry, answer *said)
 {
     const sim_job *subject = entry->under->job;
@@ -37,7 +42,7 @@ static void describe(const payment *entry, answer *said)
     said->key = entry->under->key;
     said->has_amount = subject->asked.kind != KIND_CALL;
     said->amount = subject->asked.amount;
-    said->is_slow = entry->state == PAYMENT_PENDING && subject->number.value % 2 == 0;
+    said->is_slow = payment_is_slow(entry);
     if (entry->state == PAYMENT_DECLINED || entry->state == PAYMENT_UNPAID)
         TEXT_COPY(said->code.text, SPAN_LITERAL("no_funds"));
 }

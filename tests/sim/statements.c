@@ -15,6 +15,8 @@ static difference_kind match_row(world *sim, transaction *open, const sim_job *s
                                  const payment *listed, bool apply)
 {
     statement_row row = { .kind = subject->asked.kind == KIND_CHARGE ? KIND_CHARGE : KIND_REFUND,
+                          .standing = listed->state == PAYMENT_PENDING ? STANDING_UNCONFIRMED
+                                                                       : STANDING_SETTLED,
                           .key = listed->under->key,
                           .id = listed->id,
                           .amount = subject->asked.amount };
@@ -59,7 +61,11 @@ static void reconcile_payment(world *sim, transaction *open, sim_job *subject, j
         if (entry.kind == FACT_STATEMENT || entry.kind == FACT_LISTED)
             watch_expect(sim, subject, &(fact){ .kind = entry.kind });
     watch_job(sim, open, subject, stored);
-    if (apply && found != DIFFERENCE_DUPLICATE)
+    /* Rule 13: only the gateway ends a debit. */
+    bool awaits_gateway =
+        listed->state == PAYMENT_PENDING ||
+        (stored->status.current.is_slow && stored->status.state == STATE_SUBMITTED);
+    if (apply && found != DIFFERENCE_DUPLICATE && !awaits_gateway)
         check_news_counts(sim, listed->under, VERDICT_SUCCEEDED, stored);
 
     before = stored->status.history;
@@ -73,8 +79,10 @@ static void reconcile_job(world *sim, transaction *open, sim_job *subject, job *
 {
     watch_job(sim, open, subject, stored);
     for (const payment *each = subject->payments; each != NULL; each = each->earlier)
-        /* One that was reversed may be on a statement from before that. */
-        if ((each->state == PAYMENT_PAID || each->state == PAYMENT_REVERSED) &&
+        /* One that was reversed may be on a statement from before that, and a debit is on one
+         * from its start. */
+        if ((each->state == PAYMENT_PAID || each->state == PAYMENT_REVERSED ||
+             payment_is_slow(each)) &&
             subject->asked.kind != KIND_CALL)
             reconcile_payment(sim, open, subject, stored, each);
 }

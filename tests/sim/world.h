@@ -181,6 +181,8 @@ void gateway_send_stray(world *sim);
 const payment *standing_payment(const sim_job *subject);
 /* The payment of that id, or of any if it is empty, that was paid, even if reversed since. */
 const payment *payment_once_paid(const sim_job *subject, const gateway_id *id);
+/* Whether it is being decided, as a bank debit is. */
+bool payment_is_slow(const payment *entry);
 
 /* clients.c */
 void clients_submit(world *sim, transaction *open);

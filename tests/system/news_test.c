@@ -271,6 +271,50 @@ static void a_chargeback_holds_refunds_and_later_news_outdates_a_verdict(void)
     await_state("r", "succeeded");
 }
 
+/* As the shipped timer does, but for today. */
+static void reconcile_today(int status)
+{
+    assert_exit(bursar("reconcile --fetch today --apply"), status);
+}
+
+static void a_debit_on_stripes_report_is_not_yet_paid_and_its_failure_is_heeded(void)
+{
+    WAIT_UNTIL((clock_wall().unix_ms + MINUTES(1).ms) % DAYS(1).ms > MINUTES(1).ms);
+    row = row_without_callbacks("stripe");
+    bank = stand_up(row, "--decide-after 1h", "");
+    sandbox_script(bank, "a", "'sandbox': 'accept'");
+    submit("a", row->members);
+    serve();
+    await_state("a", "submitted");
+    reconcile_today(0);
+    assert_string_equal(standing_of("a"), "submitted");
+    sandbox_move(bank, "a", "failed");
+    await_state("a", "failed");
+    assert_contains(HTTP(.url = formatted("%s/sandbox/statement", bank.url)).body,
+                    "charge_failure");
+    reconcile_today(0);
+    assert_exit(bursar("retry a"), 0);
+}
+
+static void only_a_cards_row_settles_a_job_that_has_heard_nothing_from_stripe(void)
+{
+    row = row_without_callbacks("stripe");
+    stand_up(row, "", "");
+    submit("card", row->members);
+    submit("debit", row->members);
+    const char *amount =
+        formatted("%s,%s", text_at(shown("card"), "amount"), text_at(shown("card"), "currency"));
+    write_file("report.csv",
+               formatted("reporting_category,gross,currency,source_id,payment_intent_id,"
+                         "payment_metadata[bursar_key]\n"
+                         "charge,%s,ch_1,pi_1,card\ncharge,%s,py_2,pi_2,debit\n",
+                         amount, amount));
+    assert_contains(bursar("reconcile report.csv --apply")->out, "paid or pending there");
+    assert_string_equal(standing_of("card"), "succeeded");
+    assert_string_equal(standing_of("debit"), "submitted");
+    assert_at(shown("debit"), "gateway_id", "pi_2");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -287,6 +331,8 @@ int main(void)
         SYSTEM_TEST(a_failed_capture_is_not_charged_again_and_adyens_own_try_settles_it),
         SYSTEM_TEST(a_capture_of_a_payment_that_was_given_up_is_a_late_success),
         SYSTEM_TEST(a_chargeback_holds_refunds_and_later_news_outdates_a_verdict),
+        SYSTEM_TEST(a_debit_on_stripes_report_is_not_yet_paid_and_its_failure_is_heeded),
+        SYSTEM_TEST(only_a_cards_row_settles_a_job_that_has_heard_nothing_from_stripe),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

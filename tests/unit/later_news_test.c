@@ -1,4 +1,5 @@
 /* Slow decisions, and news that is no verdict, before the state machine. */
+#include "core/statement.h"
 #include "store/gateways.h"
 #include "tests/support/desk.h"
 #include "tests/support/trial.h"
@@ -75,6 +76,38 @@ static void no_statement_ends_a_debit_that_the_gateway_is_deciding(void)
         (fact){ .kind = FACT_STATEMENT, .attempt = 1, .answer = answer_of(VERDICT_SUCCEEDED) }));
     assert_state(on, "submitted");
     assert_int_equal(trial_lease_now(on), CALL_QUERY);
+}
+
+static void list_as_begun(trial *on)
+{
+    assert_true(trial_try(
+        on, (fact){ .kind = FACT_STATEMENT, .attempt = 1, .answer = answer_of(VERDICT_ACCEPTED) }));
+}
+
+static void a_debits_row_has_a_job_in_doubt_read_and_one_that_was_given_up_raised(void)
+{
+    trial *on = debit();
+    trial_answer(on, answer_of(VERDICT_UNKNOWN));
+    list_as_begun(on);
+    assert_state(on, "submitted");
+    assert_int_equal(trial_lease_now(on), CALL_QUERY);
+    trial_answer(on, answer_of(VERDICT_DECLINED));
+    assert_state(on, "failed");
+    list_as_begun(on);
+    assert_review(on, "late_success");
+}
+
+static void a_debits_row_is_no_news_until_a_person_has_given_it_up(void)
+{
+    trial *on = debit();
+    trial_answer(on, processing());
+    statement_row row = { .standing = STANDING_UNCONFIRMED, .id = on->job.status.gateway_id };
+    row_context known = { .subject = &on->job, .attempt = 1 };
+    assert_true(statement_lists_known_debit(&row, &known));
+    trial_wait(on, DAYS(26));
+    trial_take(on, FACT_RECONSIDER);
+    assert_true(trial_resolve(on, RESOLVE_FAILED, ""));
+    assert_false(statement_lists_known_debit(&row, &known));
 }
 
 /* Whether statements that reach so far past its blind spot let a forgotten job be sent. */
@@ -206,6 +239,8 @@ int main(void)
         SYSTEM_TEST(all_else_that_is_undecided_reaches_review_after_a_day),
         SYSTEM_TEST(so_does_a_debit_that_has_failed_and_cannot_be_closed),
         SYSTEM_TEST(no_statement_ends_a_debit_that_the_gateway_is_deciding),
+        SYSTEM_TEST(a_debits_row_has_a_job_in_doubt_read_and_one_that_was_given_up_raised),
+        SYSTEM_TEST(a_debits_row_is_no_news_until_a_person_has_given_it_up),
         SYSTEM_TEST(statements_clear_a_forgotten_job_only_once_a_debit_would_have_ended),
         SYSTEM_TEST(nobody_may_call_unpaid_what_the_gateway_may_try_again),
         SYSTEM_TEST(a_cancellation_ends_that_wait_and_a_capture_outdates_a_reversal),

@@ -64,12 +64,15 @@ static void write_stripe(const payment_list *list, buffer *out)
     for (size_t i = 0; i < list->count; i++) {
         const listed_payment *each = &list->payments[i];
         const booking *charge = each->charge;
+        bool is_outgoing = charge != NULL || each->is_failure;
+        const char *category = each->is_failure ? "charge_failure" : "charge";
+        const char *prefix = each->is_debit ? "py_" : "ch_";
         /* The balance is in dollars, whatever the customer paid. */
         buffer_printf(out, "txn_%zu,%s,usd,%s,%s,%s%s,%s,%s,%s,%s,%s\n", i,
-                      clock_text(each->time, 0).text, charge != NULL ? "-1" : "1.5",
-                      charge != NULL ? "refund" : "charge", charge != NULL ? "" : "ch_", each->id,
+                      clock_text(each->time, 0).text, is_outgoing ? "-1" : "1.5",
+                      charge != NULL ? "refund" : category, charge != NULL ? "" : prefix, each->id,
                       charge != NULL ? charge->id : each->id,
-                      major(list, each, charge != NULL ? -1 : 1).text, each->currency,
+                      major(list, each, is_outgoing ? -1 : 1).text, each->currency,
                       charge != NULL ? charge->key : each->key, charge != NULL ? each->key : "");
     }
     if (list->count > 0)

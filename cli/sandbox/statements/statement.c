@@ -108,19 +108,27 @@ static void list_payment(buffer *payments, listed_payment payment, statement_ran
         buffer_add(payments, &payment, sizeof payment);
 }
 
-static void list_booking(const bank *gateway, const booking *entry, statement_range range,
-                         buffer *payments)
+static void list_booking(const bank *gateway, const booking *entry, gateway_type format,
+                         statement_range range, buffer *payments)
 {
-    bool settled = entry->status == BOOKING_SUCCEEDED ||
+    bool is_debit = format == GATEWAY_STRIPE && entry->kind == BOOK_CHARGE &&
+                    (entry->status == BOOKING_PROCESSING || entry->decided.unix_ms != 0);
+    bool settled = entry->status == BOOKING_SUCCEEDED || is_debit ||
                    planted_under(gateway, entry->key, PLANT_SETTLE) != NULL;
     if ((entry->kind != BOOK_CHARGE && entry->kind != BOOK_REFUND) || !settled ||
         is_voided(entry) || planted_under(gateway, entry->key, PLANT_OMIT) != NULL)
         return;
-    listed_payment payment = { entry->key,          entry->id,       entry->charge,
-                               entry->amount_minor, entry->currency, entry->time };
+    listed_payment payment = { entry->key,      entry->id,   entry->charge, entry->amount_minor,
+                               entry->currency, entry->time, is_debit,      false };
     if (planted_under(gateway, entry->key, PLANT_AMOUNT) != NULL)
         payment.amount_minor += 100;
     list_payment(payments, payment, range);
+    if (is_debit && entry->status != BOOKING_PROCESSING && entry->status != BOOKING_SUCCEEDED) {
+        listed_payment failure = payment;
+        failure.is_failure = true;
+        failure.time = entry->decided;
+        list_payment(payments, failure, range);
+    }
     const plant *twice = planted_under(gateway, entry->key, PLANT_TWICE);
     if (twice != NULL) {
         payment.id = twice->id;
@@ -128,17 +136,18 @@ static void list_booking(const bank *gateway, const booking *entry, statement_ra
     }
 }
 
-static void list_payments(const bank *gateway, statement_range range, buffer *payments)
+static void list_payments(const bank *gateway, gateway_type format, statement_range range,
+                          buffer *payments)
 {
     for (const booking *entry = gateway->books.first; entry != NULL; entry = entry->next)
-        list_booking(gateway, entry, range, payments);
+        list_booking(gateway, entry, format, range, payments);
     size_t count = 0;
     const plant *plants = plants_of(gateway, &count);
     for (const plant *each = plants; count-- > 0; each++)
         if (each->kind == PLANT_ADD)
             list_payment(payments,
                          (listed_payment){ each->key, each->id, NULL, each->amount_minor,
-                                           each->currency, each->time },
+                                           each->currency, each->time, false, false },
                          range);
 }
 
@@ -203,7 +212,7 @@ size_t statement_write(const bank *gateway, gateway_type format, statement_range
     buffer payments = { 0 };
     buffer text = { 0 };
     buffer encoded = { 0 };
-    list_payments(gateway, range, &payments);
+    list_payments(gateway, format, range, &payments);
     payment_list list = { (const listed_payment *)(void *)payments.bytes,
                           payments.length / sizeof(listed_payment), range, gateway->type,
                           gateway->credentials.merchant != NULL ? gateway->credentials.merchant

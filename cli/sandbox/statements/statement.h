@@ -36,6 +36,8 @@ typedef struct {
     int64_t amount_minor;
     const char *currency;
     wall_time time;
+    bool is_debit;   /* only in Stripe's format, which lists one before it is decided */
+    bool is_failure; /* the second row of such a debit */
 } listed_payment;
 
 /* formats.c. Each adds a whole file, in UTF-8. */
