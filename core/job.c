@@ -134,6 +134,12 @@ bool job_is_disputed(const job *subject)
     return reason >= REVIEW_MISMATCH && reason != REVIEW_FORGOTTEN && reason != REVIEW_LISTED;
 }
 
+bool job_is_slow(const job *subject)
+{
+    const job_status *status = &subject->status;
+    return status->state == STATE_SUBMITTED && status->current.is_slow && !status->current.closing;
+}
+
 bool job_is_presumed(const job *subject)
 {
     return subject->status.current.doubt && subject->status.current.presumed;

@@ -275,6 +275,8 @@ bool job_is_paid(const job *subject);
 bool job_awaits_its_paid_id(const job *subject);
 /* Whether it is in review for a reason that no answer or callback can settle. */
 bool job_is_disputed(const job *subject);
+/* Whether the gateway has it, and has said that it may take weeks to decide. */
+bool job_is_slow(const job *subject);
 /* Whether it is in doubt because of its blind spot. */
 bool job_is_presumed(const job *subject);
 /* Whether a statement has a payment for it that nobody has overruled. */

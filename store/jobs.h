@@ -52,7 +52,7 @@ typedef struct {
 } undecided_job;
 
 typedef struct {
-    undecided_job any; /* submitted, unknown or in review */
+    undecided_job any; /* submitted, unknown or in review, and not job_is_slow */
     undecided_job unknown;
 } oldest_jobs;
 

@@ -164,7 +164,9 @@ static void consider_undecided(transaction *open, job_number number, oldest_jobs
     fault unreadable;
     if (!jobs_read(open, number, &subject, &unreadable))
         return;
-    keep_if_older(&oldest->any, &subject);
+    /* Weeks are usual for a debit, and its age would hide that of a job which is stuck. */
+    if (!job_is_slow(&subject))
+        keep_if_older(&oldest->any, &subject);
     if (subject.status.state == STATE_UNKNOWN)
         keep_if_older(&oldest->unknown, &subject);
 }

@@ -288,6 +288,7 @@ static void a_debit_on_stripes_report_is_not_yet_paid_and_its_failure_is_heeded(
     await_state("a", "submitted");
     reconcile_today(0);
     assert_string_equal(standing_of("a"), "submitted");
+    assert_at(status_now(), "oldest_undecided", "null");
     sandbox_move(bank, "a", "failed");
     await_state("a", "failed");
     assert_contains(HTTP(.url = formatted("%s/sandbox/statement", bank.url)).body,
@@ -313,6 +314,9 @@ static void only_a_cards_row_settles_a_job_that_has_heard_nothing_from_stripe(vo
     assert_string_equal(standing_of("card"), "succeeded");
     assert_string_equal(standing_of("debit"), "submitted");
     assert_at(shown("debit"), "gateway_id", "pi_2");
+    size_t entries = json_array_size(value_at(shown("debit"), "history"));
+    assert_exit(bursar("reconcile report.csv --apply"), 3);
+    assert_int_equal(json_array_size(value_at(shown("debit"), "history")), entries);
 }
 
 int main(void)

@@ -17,9 +17,21 @@ const VERDICTS = [
 /** Another machine has its row, so all that is left here is to note the outcome. */
 const isReleased = (/** @type {Job} */ job) => job.state === "review" && job.code === "released";
 
+/**
+ * The verdicts that cannot be true of a job which is in review with this code.
+ * @type {Record<string, string[] | undefined>}
+ */
+const RULED_OUT = {
+  released: ["not_executed"],
+  reversed: ["not_executed"],
+  chargeback: ["not_executed"],
+  gateway_may_retry: ["not_executed"],
+  outside_refund: ["not_executed", "failed"],
+};
+
 /** @param {Job} job */
 function verdictFields(job) {
-  const verdicts = VERDICTS.filter(([value]) => value !== "not_executed" || !isReleased(job));
+  const verdicts = VERDICTS.filter(([value]) => !RULED_OUT[job.code ?? ""]?.includes(value));
   const choices = verdicts.map(([value, name, meaning]) =>
     element(
       "label",
