@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "tests/support/rig.h"
+#include "tests/support/types.h"
 
 #define HEAD "id,amount,currency\n"
 
@@ -196,6 +196,18 @@ static void a_column_is_known_if_a_template_reads_it(void)
     assert_at(shown("a"), "data.mandate", "m");
 }
 
+static void a_blank_cell_under_contract_id_is_no_qr_code(void)
+{
+    stand_up(row_without_callbacks("wechatpay"), "", "");
+    const char *start = "id,amount,currency,description,contract_id\ninv-001,5,CNY,d,7\n";
+    assert_contains(refusal_of("submit", formatted("%sinv-002,5,CNY,d,\n", start)),
+                    "line 3: column 5 (contract_id): contract_id is blank");
+    write_file("export.csv", "id,amount,currency,description,contract_id,auth_code,store_id\n"
+                             "inv-001,5,CNY,d,7,,\ninv-002,5,CNY,d,,13,s\n");
+    assert_exit(bursar("submit export.csv"), 0);
+    assert_int_equal(jobs_in("pending"), 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -208,6 +220,7 @@ int main(void)
         SYSTEM_TEST(a_file_that_is_open_for_writing_is_refused),
         SYSTEM_TEST(a_dry_run_refuses_what_submit_would),
         SYSTEM_TEST(a_column_is_known_if_a_template_reads_it),
+        SYSTEM_TEST(a_blank_cell_under_contract_id_is_no_qr_code),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
