@@ -132,6 +132,16 @@ void data_add_names(const gateway_settings *gateway, buffer *out)
     json_decref(names);
 }
 
+bool data_names_payer(const char *name)
+{
+    static const char *const names[] = { "customer",     "customer_id", "payment_method",
+                                         "agreement_no", "contract_id", "auth_code" };
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(names[i], name) == 0)
+            return true;
+    return false;
+}
+
 bool data_picks_way(const gateway_settings *gateway, const char *name)
 {
     return gateway->type == GATEWAY_WECHATPAY &&

@@ -15,6 +15,9 @@ data_use data_use_at(const gateway_settings *gateway, const char *name);
 /* Adds the names that are DATA_READ, with commas between. */
 void data_add_names(const gateway_settings *gateway, buffer *out);
 
+/* Whether the member says who pays, or with what, at some type of gateway. */
+bool data_names_payer(const char *name);
+
 /* Whether a charge is made in another way for want of this member. */
 bool data_picks_way(const gateway_settings *gateway, const char *name);
 /* For a charge that leaves such a member blank: refuses it unless another picks the way. */

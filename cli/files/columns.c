@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "cli/files/headings.h"
-#include "cli/files/mangled.h"
 #include "cli/files/words.h"
 #include "core/json.h"
 #include "core/sensitive.h"
@@ -33,14 +32,19 @@ static bool has_field(const sheet_header *header, request_field field)
 static heading_use plan_data_column(const file_options *options, job_columns *columns,
                                     size_t column, fault *problem)
 {
-    data_column entry = { .column = column };
+    data_column entry = { .column = column, .check = cell_check_intact };
     heading_use use = heading_account(options, columns->header->row.cells[column],
                                       columns->difference != NO_COLUMN, &entry.name, problem);
     if (use != HEADING_DATA) {
         buffer_free(&entry.name);
         return use;
     }
-    json_add_string(&entry.member, buffer_span(&entry.name));
+    span name = buffer_span(&entry.name);
+    if (options->adopting && (span_is(name, "gateway_id") || span_is(name, "key")))
+        entry.check = cell_check_id;
+    else if (data_names_payer(buffer_text(&entry.name)))
+        entry.check = cell_check_unformatted;
+    json_add_string(&entry.member, name);
     buffer_add_text(&entry.member, ":");
     for (uint32_t i = 0; options->config != NULL && i < options->config->gateway_count; i++)
         entry.picks_way |= data_picks_way(&options->config->gateways[i], buffer_text(&entry.name));
@@ -122,6 +126,13 @@ void columns_free(job_columns *columns)
     *columns = (job_columns){ 0 };
 }
 
+void columns_note_ids(job_columns *columns, const cell_row *row)
+{
+    for (size_t i = 0; i < columns->data_count; i++)
+        if (columns->data[i].check != cell_check_intact)
+            long_ids_note(&columns->data[i].ids, row->cells[columns->data[i].column], row->line);
+}
+
 size_t columns_find_data(const job_columns *columns, const char *name)
 {
     for (size_t i = 0; i < columns->data_count; i++)
@@ -201,9 +212,12 @@ static bool write_flat(const job_columns *columns, const cell_row *row, buffer *
 bool columns_write_data(const job_columns *columns, const cell_row *row, buffer *out,
                         fault *problem)
 {
-    for (size_t i = 0; i < columns->data_count; i++)
-        if (!cell_check_intact(row->cells[columns->data[i].column], problem))
-            return columns_blame(columns, columns->data[i].column, problem);
+    for (size_t i = 0; i < columns->data_count; i++) {
+        const data_column *entry = &columns->data[i];
+        span cell = row->cells[entry->column];
+        if (cell.length > 0 && !entry->check(cell, problem))
+            return columns_blame(columns, entry->column, problem);
+    }
     buffer_cut(out, 0);
     size_t column = columns->header->column_of[FIELD_DATA];
     return row_cell(row, column).length > 0 ? write_merged(columns, row, column, out, problem)

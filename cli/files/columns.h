@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/files/job_file.h"
+#include "cli/files/mangled.h"
 #include "cli/files/sheet.h"
 
 typedef struct {
@@ -9,6 +10,8 @@ typedef struct {
     buffer name;    /* in the data */
     buffer member;  /* the name as JSON, and a colon */
     bool picks_way; /* at some gateway, a charge without it is made in another way */
+    bool (*check)(span cell, fault *problem); /* that a spreadsheet has not changed it */
+    long_ids ids;                             /* if it holds ids */
 } data_column;
 
 typedef struct {
@@ -30,6 +33,9 @@ void columns_free(job_columns *columns);
  */
 bool columns_write_data(const job_columns *columns, const cell_row *row, buffer *out,
                         fault *problem);
+
+/* Notes the ids in a job's data, for what only their whole column can show. */
+void columns_note_ids(job_columns *columns, const cell_row *row);
 
 /* The column that is that member of the data; NO_COLUMN if there is none. */
 size_t columns_find_data(const job_columns *columns, const char *name);

@@ -319,6 +319,7 @@ static bool take_job(sheet_reading *state, cell_row row, row_amount *amount, job
     sums_add_job(&state->sums, &state->columns, &row, amount->with_sign);
     note_habits(state, &row, &amount->written);
     long_ids_note(&state->ids, field_cell(state, &row, FIELD_ID), row.line);
+    columns_note_ids(&state->columns, &row);
     return true;
 }
 
@@ -362,6 +363,15 @@ static row_outcome take_row(sheet_reading *state, const sheet_row *next, sheet_r
     return take_job(state, *row, &amount, request, problem) ? TAKEN_AS_JOB : REFUSED;
 }
 
+static void check_not_rounded(const sheet_reading *state, const long_ids *ids, size_t column)
+{
+    fault cause;
+    if (long_ids_check(ids, &cause))
+        return;
+    columns_blame(&state->columns, column, &cause);
+    findings_refuse(state->reading->found, origin_at(state, ids->first_line), &cause);
+}
+
 /* What no single row can show. */
 static void check_whole_sheet(sheet_reading *state)
 {
@@ -375,11 +385,9 @@ static void check_whole_sheet(sheet_reading *state)
         findings_refuse(state->reading->found, origin_at(state, habits->doubt_line),
                         &habits->doubt);
     }
-    fault cause;
-    if (!long_ids_check(&state->ids, &cause)) {
-        blame(state, FIELD_ID, &cause);
-        findings_refuse(state->reading->found, origin_at(state, state->ids.first_line), &cause);
-    }
+    check_not_rounded(state, &state->ids, state->column_of[FIELD_ID]);
+    for (size_t i = 0; i < state->columns.data_count; i++)
+        check_not_rounded(state, &state->columns.data[i].ids, state->columns.data[i].column);
 }
 
 static bool read_rows(sheet_reading *state, sheet *grid, fault *problem)

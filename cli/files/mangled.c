@@ -50,18 +50,34 @@ bool cell_check_intact(span text, fault *problem)
                 CELL_ARGUMENTS(text));
 }
 
-/* "1001.0", "1001,00" or "1,001". */
+static bool is_zero_fraction(span text)
+{
+    return word_is_among(text, " .0 .00 ,0 ,00 ");
+}
+
+/* "1001.0", "1001,00", "1,001" or "8.815.329.842.815". */
 static bool has_number_format(span text)
 {
+    static const struct {
+        const char *mark;
+        size_t least_groups; /* after the first: people, too, write ids such as "12.001" */
+    } groupings[] = { { ",", 1 }, { "\u00a0", 1 }, { "\u202f", 1 }, { ".", 4 },
+                      { " ", 4 }, { "'", 4 },      { "’", 4 } };
     size_t digits = leading_digits(text);
-    span rest = span_after(text, digits);
-    if (digits == 0 || rest.length == 0)
+    if (digits == 0 || digits == text.length)
         return false;
-    if (word_is_among(rest, " .0 .00 ,0 ,00 "))
-        return true;
-    while (span_begins_with(rest, ",") && leading_digits(span_after(rest, 1)) == 3)
-        rest = span_after(rest, 4);
-    return digits <= 3 && rest.length == 0;
+    for (size_t i = 0; digits <= 3 && i < COUNT_OF(groupings); i++) {
+        size_t width = strlen(groupings[i].mark);
+        size_t groups = 0;
+        span rest = span_after(text, digits);
+        for (; span_begins_with(rest, groupings[i].mark) &&
+               leading_digits(span_after(rest, width)) == 3;
+             groups++)
+            rest = span_after(rest, width + 3);
+        if (groups >= groupings[i].least_groups && (rest.length == 0 || is_zero_fraction(rest)))
+            return true;
+    }
+    return is_zero_fraction(span_after(text, digits));
 }
 
 static bool is_day_and_month(span day, char between, span month)
@@ -82,14 +98,20 @@ static bool has_date_format(span text)
             is_day_and_month(span_after(text, 4), text.bytes[3], (span){ text.bytes, 3 }));
 }
 
-bool cell_check_id(span text, fault *problem)
+bool cell_check_unformatted(span text, fault *problem)
 {
     if (!cell_check_intact(text, problem))
         return false;
-    if (has_number_format(text) || has_date_format(text))
-        return FAIL(problem, FAULT_INVALID,
-                    "\"%.*s\" is an id that has been taken for a number or a date: " SAVE_AS_TEXT,
-                    CELL_ARGUMENTS(text));
+    return !(has_number_format(text) || has_date_format(text)) ||
+           FAIL(problem, FAULT_INVALID,
+                "\"%.*s\" is an id that has been taken for a number or a date: " SAVE_AS_TEXT,
+                CELL_ARGUMENTS(text));
+}
+
+bool cell_check_id(span text, fault *problem)
+{
+    if (!cell_check_unformatted(text, problem))
+        return false;
     if (span_begins_with(text, "=") || span_begins_with(text, "'"))
         return FAIL(problem, FAULT_INVALID,
                     "the %c that begins \"%.*s\" may be meant for a spreadsheet, or be part of the "

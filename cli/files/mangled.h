@@ -7,8 +7,12 @@
 /* Refuses text that has plainly been destroyed: "1.23457E+17", "#REF!". For any cell. */
 bool cell_check_intact(span text, fault *problem);
 
-/* For a cell that holds a job's id. Also refuses the marks of a number or date format, of a formula
- * and of a missing value: "1001.0", "1,001", "1-Feb", "'007", "NULL". */
+/* For a cell that names a payer. Also refuses the marks of a number or date format: "1001.0",
+ * "1,001", "1-Feb". */
+bool cell_check_unformatted(span text, fault *problem);
+
+/* For a cell that names a payment. Also refuses the marks of a formula and of a missing value:
+ * "'007", "NULL". */
 bool cell_check_id(span text, fault *problem);
 
 /* A spreadsheet keeps 15 digits of a number, and writes zeros for the rest. One id cannot show

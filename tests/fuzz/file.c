@@ -16,7 +16,7 @@ static void sow(seed_taker *take)
               "|id\tkind\tcharge\tamount_minor\tcurrency\nr\trefund\tc\t5\tJPY\nc\t\t\t9\tJPY",
               "|id,kind,Run At,priority,order_key,data,data.Note\n"
               "a,call,2030-01-31 09:00:00+08,3,k,'{''x'':1}','two\nlines'\n",
-              "we,|id;amount;name\n1001;1.234,50;M\xfcller\n",
+              "we,|id;amount;customer\n1001;1.234,50;M\xfcller\n",
               ".|" HEAD "a,1.250,KWD\n" HEAD "b,'2,000',KWD\n",
               "|{'id':'a','amount':'10','currency':'EUR'}\r\n\n{'id':'b','kind':'call'}"));
     sow_texts(take, false,

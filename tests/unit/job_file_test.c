@@ -268,6 +268,11 @@ static void what_a_spreadsheet_has_mangled_is_refused(void)
         { HEAD "#REF!,1,EUR\n", "2: column 1 (id): \"#REF!\" is a spreadsheet's error" },
         { HEAD "1001.0,1,EUR\n", "2: column 1 (id): \"1001.0\" is an id that has been taken" },
         { HEAD "\"1,001\",1,EUR\n", "2: column 1 (id): \"1,001\" is an id that has been taken" },
+        { HEAD "1\u00a0001,1,EUR\n", "2: column 1 (id): \"1\u00a0001\" is an id that has been" },
+        { HEAD "\"1,001.00\",1,EUR\n", "2: column 1 (id): \"1,001.00\" is an id that has been" },
+        { "id,kind,customer\na,call,18.0\n", "2: column 3 (customer): \"18.0\" is an id that" },
+        { "id,kind,agreement_no\na,call,20265512345678900000\n",
+          "2: column 3 (agreement_no): every long number here" },
         { HEAD "1-Feb,1,EUR\n", "2: column 1 (id): \"1-Feb\" is an id that has been taken" },
         { HEAD "'007,1,EUR\n", "2: column 1 (id): the ' that begins" },
         { HEAD "NULL,1,EUR\n", "2: column 1 (id): \"NULL\" stands for a missing value" },
@@ -275,12 +280,35 @@ static void what_a_spreadsheet_has_mangled_is_refused(void)
         { "{\"id\":\"1.2E+17\",\"kind\":\"call\"}\n", "1: id: \"1.2E+17\" is a long number" },
     };
     static const example whole[] = {
+        { HEAD "12.001,1,EUR\n12 002,3,EUR\n", "12.001=1.00EUR 12 002=3.00EUR" },
+        { "id,kind,customer,description\na,call,N/A,2.0\n",
+          "a=0{'customer':'N/A','description':'2.0'}" },
         { HEAD "12e45,1,EUR\n#1001,3,EUR\n007,5,EUR\n", "12e45=1.00EUR #1001=3.00EUR 007=5.00EUR" },
         { HEAD "123456789012345000,1,EUR\n123456789012345001,2,EUR\n",
           "123456789012345000=1.00EUR 123456789012345001=2.00EUR" },
     };
     ASSERT_REFUSED(rows);
     ASSERT_READ(whole);
+}
+
+static void an_adopted_payments_key_and_gateway_id_are_checked_as_ids(void)
+{
+    static const example rows[] = {
+        { "8815329842815468.0,", "column 5 (gateway_id): \"8815329842815468.0\" is an id that" },
+        { "4\u202f200\u202f001,", "is an id that has been taken for a number" },
+        { "8.815.329.842.815.468,", "is an id that has been taken for a number" },
+        { "4200001234202600000000000000,", "column 5 (gateway_id): every long number here" },
+        { "NULL,", "column 5 (gateway_id): \"NULL\" stands for a missing value" },
+        { ",1001.0", "column 6 (key): \"1001.0\" is an id that" },
+    };
+    const char *start = "id,amount,currency,state,gateway_id,key\na,1,EUR,succeeded,";
+    file_options options = { .adopting = true };
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        assert_contains(
+            read_with(span_of(formatted("%s%s\n", start, rows[i].text)), options).faults,
+            rows[i].expected);
+    assert_contains(read_with(span_of(formatted("%s8815329842815460,\n", start)), options).jobs,
+                    "\"gateway_id\":\"8815329842815460\"");
 }
 
 static void a_totals_row_that_adds_up_is_passed_over(void)
@@ -418,6 +446,7 @@ int main(void)
         SYSTEM_TEST(data_from_columns_has_the_bytes_of_data_from_json),
         SYSTEM_TEST(a_point_before_three_decimals_needs_support_from_the_file),
         SYSTEM_TEST(what_a_spreadsheet_has_mangled_is_refused),
+        SYSTEM_TEST(an_adopted_payments_key_and_gateway_id_are_checked_as_ids),
         SYSTEM_TEST(a_totals_row_that_adds_up_is_passed_over),
         SYSTEM_TEST(a_row_that_may_be_a_total_is_neither_charged_nor_dropped),
         SYSTEM_TEST(faults_come_in_order_with_their_true_lines),
