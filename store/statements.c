@@ -133,7 +133,7 @@ static bool feed(const matching *run, const statement_row *row, const row_contex
     buffer note = { 0 };
     add_account(&note, row);
     bool once = job_state_is_outcome(subject->status.state) || job_is_paid(subject) ||
-                row->standing == STANDING_OTHER || job_is_slow(subject) ||
+                row->standing == STANDING_OTHER || subject->status.current.is_slow ||
                 (row->standing == STANDING_UNCONFIRMED && subject->status.current.accepted);
     bool fed =
         !once || !sightings_were_told(run->open, subject, FACT_STATEMENT, buffer_span(&note));

@@ -16,7 +16,7 @@ void take_statement_row(const step *at)
     if (at->status->review == REVIEW_ADOPTED && is_foreign(at) && said != VERDICT_REVERSED)
         at->status->review = REVIEW_NO_RULE;
     /* A statement lists a debit from its start, so only the gateway can say that one has ended. */
-    bool is_undecided_there = is_slow(at) && job_state_is_open(at->status->state) &&
+    bool is_undecided_there = at->current->is_slow && job_state_is_open(at->status->state) &&
                               !is_disputed(at) && at->happened->attempt == at->status->attempt;
     if (said == VERDICT_ACCEPTED)
         take_payment_under_way(at);

@@ -78,6 +78,17 @@ static void no_statement_ends_a_debit_that_the_gateway_is_deciding(void)
     assert_int_equal(trial_lease_now(on), CALL_QUERY);
 }
 
+static void nor_one_that_has_failed_and_is_being_closed(void)
+{
+    trial *on = debit();
+    trial_answer(on, processing());
+    assert_exchange(on, CALL_QUERY, VERDICT_UNPAID);
+    assert_true(trial_try(
+        on,
+        (fact){ .kind = FACT_STATEMENT, .attempt = 1, .answer = answer_of(VERDICT_SUCCEEDED) }));
+    assert_state(on, "submitted");
+}
+
 static void list_as_begun(trial *on)
 {
     assert_true(trial_try(
@@ -239,6 +250,7 @@ int main(void)
         SYSTEM_TEST(all_else_that_is_undecided_reaches_review_after_a_day),
         SYSTEM_TEST(so_does_a_debit_that_has_failed_and_cannot_be_closed),
         SYSTEM_TEST(no_statement_ends_a_debit_that_the_gateway_is_deciding),
+        SYSTEM_TEST(nor_one_that_has_failed_and_is_being_closed),
         SYSTEM_TEST(a_debits_row_has_a_job_in_doubt_read_and_one_that_was_given_up_raised),
         SYSTEM_TEST(a_debits_row_is_no_news_until_a_person_has_given_it_up),
         SYSTEM_TEST(statements_clear_a_forgotten_job_only_once_a_debit_would_have_ended),
