@@ -20,11 +20,23 @@ static bool add_rules(const invocation *given, const char *option, layout_rule_k
     return true;
 }
 
+static bool read_time_style(const invocation *given, time_style *times, fault *problem)
+{
+    span zone = span_of(option_text(given, "zone"));
+    span dates = span_of(option_text(given, "date-form"));
+    bool has_zone = zone.length == 0 || time_zone_parse(zone, &times->zone, problem);
+    if (has_zone && (dates.length == 0 || date_form_parse(dates, &times->dates, problem)))
+        return true;
+    fault_prefix(problem, has_zone ? "--date-form" : "--zone");
+    return false;
+}
+
 bool option_layout(const invocation *given, file_layout *layout, fault *problem)
 {
     const char *name = option_text(given, "layout");
     *layout = (file_layout){ 0 };
     return (name == NULL || settings_load_layout(given->config, name, layout, problem)) &&
            add_rules(given, "column", LAYOUT_COLUMN, layout, problem) &&
-           add_rules(given, "skip-column", LAYOUT_SKIP, layout, problem);
+           add_rules(given, "skip-column", LAYOUT_SKIP, layout, problem) &&
+           read_time_style(given, &layout->times, problem);
 }

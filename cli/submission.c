@@ -79,17 +79,6 @@ static bool read_defaults(const invocation *given, request_texts *defaults, faul
     return false;
 }
 
-static bool read_time_style(const invocation *given, time_style *times, fault *problem)
-{
-    span zone = span_of(option_text(given, "zone"));
-    span dates = span_of(option_text(given, "date-form"));
-    bool has_zone = zone.length == 0 || time_zone_parse(zone, &times->zone, problem);
-    if (has_zone && (dates.length == 0 || date_form_parse(dates, &times->dates, problem)))
-        return true;
-    fault_prefix(problem, has_zone ? "--date-form" : "--zone");
-    return false;
-}
-
 /* An option comes before the layout's setting. Free the layout even if this fails. */
 static bool read_options(const invocation *given, file_options *options, fault *problem)
 {
@@ -98,8 +87,7 @@ static bool read_options(const invocation *given, file_options *options, fault *
     const file_layout *layout = &options->layout;
     if (!option_either(given, "format", "csv", "jsonl", &format, problem) ||
         !option_decimal_mark(given, &options->decimal, problem) ||
-        !option_layout(given, &options->layout, problem) ||
-        !read_time_style(given, &options->layout.times, problem))
+        !option_layout(given, &options->layout, problem))
         return false;
     options->config = given->config;
     options->format = formats[format];

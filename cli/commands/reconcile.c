@@ -7,6 +7,8 @@
 #include "cli/display/output.h"
 #include "cli/files/lines.h"
 #include "cli/files/words.h"
+#include "cli/files/writers.h"
+#include "cli/layouts.h"
 #include "cli/reply.h"
 #include "cli/statements/days.h"
 #include "cli/statements/fetch.h"
@@ -50,20 +52,6 @@ static const gateway_settings *choose_gateway(const invocation *given, fault *pr
     return found;
 }
 
-static bool read_time_style(const invocation *given, time_style *style, fault *problem)
-{
-    const char *zone = option_text(given, "zone");
-    const char *dates = option_text(given, "date-form");
-    const char *culprit = NULL;
-    if (zone != NULL && !time_zone_parse(span_of(zone), &style->zone, problem))
-        culprit = "--zone";
-    else if (dates != NULL && !date_form_parse(span_of(dates), &style->dates, problem))
-        culprit = "--date-form";
-    if (culprit != NULL)
-        fault_prefix(problem, "%s", culprit);
-    return culprit == NULL;
-}
-
 static const char *account_of(const gateway_settings *gateway)
 {
     if (gateway->type == GATEWAY_ADYEN)
@@ -71,6 +59,18 @@ static const char *account_of(const gateway_settings *gateway)
     return gateway->type == GATEWAY_WECHATPAY ? gateway->as.wechatpay.merchant_id : NULL;
 }
 
+/* A gateway's own format would ignore the layout, and take the rows that it leaves out. */
+static bool check_layout_suits_format(const reconciling *state, fault *problem)
+{
+    for (const command_option *each = layout_options; each->name != NULL; each++)
+        if (state->reading.format != GATEWAY_HTTP && option_is_set(state->given, each->name))
+            return usage_fault(state->given, problem,
+                               "--%s is for plain statements: give --format csv if this is one",
+                               each->name);
+    return true;
+}
+
+/* An option comes before the layout's setting. */
 static bool read_file_options(reconciling *state, fault *problem)
 {
     const invocation *given = state->given;
@@ -80,9 +80,15 @@ static bool read_file_options(reconciling *state, fault *problem)
         .encoding = option_text(given, "encoding"),
         .account = account_of(state->gateway),
     };
-    return read_time_style(given, &options->times, problem) &&
-           option_decimal_mark(given, &options->decimal, problem) &&
-           (!option_is_set(given, "format") ||
+    if (!option_layout(given, &options->layout, problem) ||
+        !option_decimal_mark(given, &options->decimal, problem))
+        return false;
+    options->times = options->layout.times;
+    if (options->encoding == NULL && options->layout.encoding[0] != '\0')
+        options->encoding = options->layout.encoding;
+    if (options->decimal == MARK_UNSTATED)
+        options->decimal = (decimal_mark)options->layout.decimal_mark;
+    return (!option_is_set(given, "format") ||
             statement_format_parse(span_of(option_text(given, "format")), &options->format,
                                    problem)) &&
            (!option_is_set(given, "currency") ||
@@ -117,8 +123,27 @@ static bool read_options(reconciling *state, fault *problem)
     if ((given->argument_count == 1) == option_is_set(given, "fetch"))
         return usage_fault(given, problem, "give a FILE or --fetch DATE");
     return input_check_reason(reason, "--reason", problem) && read_file_options(state, problem) &&
+           check_layout_suits_format(state, problem) &&
            read_end(state, "from", false, &state->asked.from, problem) &&
            read_end(state, "to", true, &state->asked.to, problem);
+}
+
+/* What a half-written statement lacks would pass for unpaid. */
+static bool read_file(reconciling *state, int file, fault *problem)
+{
+    const char *name = buffer_text(&state->source);
+    struct stat facts;
+    if (writers_check_none(file, &facts, problem)) {
+        int64_t changed_ms = facts.st_mtim.tv_sec * 1000 + facts.st_mtim.tv_nsec / 1000000;
+        if (S_ISREG(facts.st_mode) && changed_ms < state->written.unix_ms)
+            state->written.unix_ms = changed_ms;
+        if (!statement_read(file, name, &state->reading, &state->contents, problem))
+            return false;
+        if (writers_check_unchanged(file, &facts, false, problem))
+            return true;
+    }
+    fault_prefix(problem, "%s", name);
+    return false;
 }
 
 static bool read_statement(reconciling *state, fault *problem)
@@ -132,15 +157,14 @@ static bool read_statement(reconciling *state, fault *problem)
     int file = lines_open_file(given->arguments[0], problem);
     if (file < 0)
         return false;
-    struct stat facts;
-    if (fstat(file, &facts) == 0 && S_ISREG(facts.st_mode)) {
-        int64_t changed_ms = facts.st_mtim.tv_sec * 1000 + facts.st_mtim.tv_nsec / 1000000;
-        if (changed_ms < state->written.unix_ms)
-            state->written.unix_ms = changed_ms;
-    }
-    bool read = statement_read(file, buffer_text(&state->source), &state->reading, &state->contents,
-                               problem);
+    bool read = read_file(state, file, problem);
     close(file);
+    for (span rest = buffer_span(&state->contents.advice); !read && rest.length > 0;) {
+        span line = span_take_until(&rest, "\n");
+        output_note("%.*s", SPAN_ARGUMENTS(line));
+    }
+    if (read)
+        left_out_tell(&state->contents.left_out);
     return read;
 }
 
@@ -259,6 +283,9 @@ static void tell_of_forgotten_jobs(const reconciling *state)
         cause = "this statement does not say when it begins; give --from and --to";
     else if (run->terms.covered.inferred)
         cause = "this statement's period is known only from its rows; give --from and --to";
+    else if (state->contents.is_selection)
+        cause = "the layout leaves rows of this statement out, which could be theirs; say what the "
+                "rows are with kinds and states instead of take";
     else if (!comparison_is_evidence(run))
         cause = "this statement lacks payments that the ledger knows of, so it may lack others";
     else if (complete_until(state).unix_ms != period_of(state).to.unix_ms &&
@@ -342,6 +369,7 @@ static bool reconcile(invocation *given, fault *problem)
     bool done = read_options(&state, problem) && read_statement(&state, problem) &&
                 set_terms(&state, began, problem) && compare(&state, problem);
     statement_free(&state.contents);
+    layout_free(&state.reading.layout);
     buffer_free(&state.source);
     buffer_free(&state.kept);
     return done;
@@ -374,14 +402,17 @@ const command command_reconcile = {
     .summary = "compare a gateway's statement with the ledger",
     .description =
         "Accounts for every row of the statement, which may be in a ZIP or gzip file, and for "
-        "every "
-        "job that was paid in its period. The result is kept, and has an event. The exit status is "
+        "every job that was paid in its period. The result is kept, and has an event. The exit "
+        "status is "
         "3 if there are differences; with --json or --csv only those are printed.\n\n"
         "The format csv has the columns key, gateway_id, type (charge or refund), amount, currency "
-        "and, if you like, time. It never moves money, and running it again is always safe.",
+        "and, if you like, time, date, charge and status. Any other column must be mapped or "
+        "skipped, by flags or by a layout.\n\n"
+        "It never moves money, and running it again is always safe.",
     .examples = "bursar reconcile january.csv --from 2030-01-01 --to 2030-01-31\n"
                 "bursar reconcile --gateway cards --fetch yesterday --apply\n"
+                "bursar reconcile export.csv --column Reference=key --skip-column Fee\n"
                 "bursar reconcile bill.zip --gateway alipay --csv >differences.csv\n",
-    .options = { options },
+    .options = { options, layout_options },
     .run = reconcile,
 };

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 
-#include "cli/display/output.h"
 #include "cli/files/mapping.h"
 #include "cli/files/words.h"
 #include "core/adoption.h"
@@ -102,25 +101,15 @@ heading_use heading_account(const file_options *options, span heading, bool in_r
     return HEADING_REFUSED;
 }
 
-static void add_flag(buffer *out, const char *flag, span heading, const char *meaning)
-{
-    buffer word = { 0 };
-    buffer_printf(&word, "%.*s%s%s", SPAN_ARGUMENTS(heading), meaning[0] != '\0' ? "=" : "",
-                  meaning);
-    buffer_printf(out, "  --%s ", flag);
-    output_add_shell_word(out, buffer_span(&word));
-    buffer_free(&word);
-}
-
 static void add_choices(buffer *out, span heading)
 {
     buffer name = { 0 };
     buffer kept = { 0 };
     set_member_name(&name, heading);
     buffer_printf(&kept, "%s%s", data_prefix, buffer_text(&name));
-    add_flag(out, "column", heading, "NAME");
-    add_flag(out, "column", heading, buffer_text(&kept));
-    add_flag(out, "skip-column", heading, "");
+    mapping_add_flag(out, "column", heading, "NAME");
+    mapping_add_flag(out, "column", heading, buffer_text(&kept));
+    mapping_add_flag(out, "skip-column", heading, "");
     buffer_add_text(out, "\n");
     buffer_free(&name);
     buffer_free(&kept);

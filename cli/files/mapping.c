@@ -52,6 +52,16 @@ void mapping_add_headings(buffer *out, const cell_row *header)
     }
 }
 
+void mapping_add_flag(buffer *out, const char *flag, span heading, const char *meaning)
+{
+    buffer word = { 0 };
+    buffer_printf(&word, "%.*s%s%s", SPAN_ARGUMENTS(heading), meaning[0] != '\0' ? "=" : "",
+                  meaning);
+    buffer_printf(out, "  --%s ", flag);
+    output_add_shell_word(out, buffer_span(&word));
+    buffer_free(&word);
+}
+
 bool mapping_check_header(const file_layout *layout, const cell_row *header, fault *problem)
 {
     for (size_t i = 0; i < layout->rule_count; i++) {

@@ -21,6 +21,8 @@ bool mapping_check_header(const file_layout *layout, const cell_row *header, fau
 
 /* Adds the cells, each in quotation marks, with commas between. */
 void mapping_add_headings(buffer *out, const cell_row *header);
+/* Adds two spaces and a flag to copy, such as --column 'Invoice No=id'. `meaning` may be empty. */
+void mapping_add_flag(buffer *out, const char *flag, span heading, const char *meaning);
 
 typedef struct {
     char reason[320]; /* as it follows "12 rows" */

@@ -205,7 +205,7 @@ bool comparison_foresee_keys(client *link, const party_name *gateway, fault *pro
 bool comparison_is_evidence(const comparison *run)
 {
     return run->terms.apply && run->terms.covered.from.unix_ms != 0 &&
-           run->counts[DIFFERENCE_MISSING_IN_STATEMENT] == 0;
+           !run->contents->is_selection && run->counts[DIFFERENCE_MISSING_IN_STATEMENT] == 0;
 }
 
 bool comparison_clear_unpaid(comparison *run, fault *problem)

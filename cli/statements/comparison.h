@@ -31,7 +31,7 @@ bool comparison_make(comparison *run, fault *problem);
 bool comparison_foresee_keys(client *link, const party_name *gateway, fault *problem);
 
 /* Whether what the statement lacks may be taken as not paid: it was applied, says when it begins,
- * and lacks no payment that the ledger knows of. */
+ * was read whole, and lacks no payment that the ledger knows of. */
 bool comparison_is_evidence(const comparison *run);
 /* Once it has been kept, as statements_clear_unpaid describes it. */
 bool comparison_clear_unpaid(comparison *run, fault *problem);

@@ -129,11 +129,20 @@ bool statement_add_row(statement *contents, const statement_row *row, fault *pro
     return !full || close_chunk(contents, store, problem);
 }
 
+bool statement_add_aside(statement *contents, const char *type, const statement_row *row,
+                         fault *problem)
+{
+    add_to_total(contents, result_other, type, row->amount, 1);
+    if (row->at.unix_ms != 0)
+        note_time(contents, row);
+    return count_row(contents, problem);
+}
+
 bool statement_add_foreign(statement *contents, money amount, fault *problem)
 {
     contents->foreign_rows++;
-    add_to_total(contents, result_other, "another account", amount, 1);
-    return count_row(contents, problem);
+    return statement_add_aside(contents, "another account", &(statement_row){ .amount = amount },
+                               problem);
 }
 
 bool statement_finish(statement *contents, fault *problem)
@@ -158,6 +167,8 @@ void statement_free(statement *contents)
     free_store(&contents->rows);
     free_store(&contents->others);
     free(contents->totals);
+    left_out_free(&contents->left_out);
+    buffer_free(&contents->advice);
     *contents = (statement){ 0 };
 }
 

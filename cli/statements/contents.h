@@ -2,6 +2,7 @@
  * be about jobs are in scratch files; of those with no key or id only totals are kept. */
 #pragma once
 
+#include "cli/files/mapping.h"
 #include "cli/files/scratch.h"
 #include "core/statement.h"
 
@@ -45,10 +46,17 @@ typedef struct {
     result_total *totals; /* a row is first counted as matched, or as other */
     size_t total_count;
     size_t other_types;
+    left_out left_out; /* by a layout */
+    bool is_selection; /* some of those had an amount, and so may be payments */
+    buffer advice;     /* on a file that was refused, where the fault has no room for it */
 } statement;
 
 /* A row of STANDING_OTHER comes with the gateway's word for its type, and may have no key or id. */
 bool statement_add_row(statement *contents, const statement_row *row, fault *problem);
+/* Counts a row that is not to be compared, as `other` and of that type. Its time still counts for
+ * the period, so that a paid job which has no other row is found missing. */
+bool statement_add_aside(statement *contents, const char *type, const statement_row *row,
+                         fault *problem);
 /* Counts a row of another merchant account, which says nothing of ours. */
 bool statement_add_foreign(statement *contents, money amount, fault *problem);
 /* Ends the adding. */

@@ -258,6 +258,17 @@ static bool check_account(const table_reading *reading, fault *problem)
                 reading->options->account);
 }
 
+/* As above; a word that is misspelled in `take` would do it. */
+static bool check_some_taken(const statement *contents, fault *problem)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; i < contents->left_out.count; i++)
+        count += (uint64_t)contents->left_out.lines[i].rows;
+    return count == 0 || count < contents->row_count ||
+           FAIL(problem, FAULT_INVALID, "the layout leaves out all of its rows, such as those %s",
+                contents->left_out.lines[0].reason);
+}
+
 bool statement_read(int file, const char *name, const statement_options *options,
                     statement *contents, fault *problem)
 {
@@ -268,7 +279,8 @@ bool statement_read(int file, const char *name, const statement_options *options
                                            : STATEMENT_MOST_UNPACKED_BYTES };
     table_reading reading = { .options = options, .times = style_of(options), .into = contents };
     bool read = open_archive(&source, file, problem) && read_entries(&source, &reading, problem) &&
-                check_account(&reading, problem) && statement_finish(contents, problem);
+                check_account(&reading, problem) && check_some_taken(contents, problem) &&
+                statement_finish(contents, problem);
     archive_read_free(source.archive);
     (void)gzclose(source.input);
     if (!read)

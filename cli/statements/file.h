@@ -19,8 +19,9 @@ typedef struct {
     const char *encoding; /* NULL for the format's own */
     time_style times;     /* with no zone, the format's own is taken */
     const char *account; /* ours, where rows name their merchant account; NULL if it is not known */
-    decimal_mark decimal; /* these two are for the plain format */
+    decimal_mark decimal; /* these three are for the plain format */
     currency currency;
+    file_layout layout; /* for its columns, words and rows; the rest of it is in the fields above */
     int64_t most_unpacked_bytes; /* 0 for STATEMENT_MOST_UNPACKED_BYTES */
 } statement_options;
 

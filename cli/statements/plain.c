@@ -1,13 +1,15 @@
 /* The plain format, which people and their spreadsheets write. */
+#include "cli/files/last_cells.h"
 #include "cli/files/mangled.h"
 #include "cli/files/sums.h"
 #include "cli/files/words.h"
-#include "cli/statements/table.h"
+#include "cli/statements/plain_columns.h"
 
-enum { TYPE, KEY, GATEWAY_ID, AMOUNT, AMOUNT_MINOR, CURRENCY, TIME, CHARGE, STATUS, STATE, DATE };
+static const char left_out_type[] = "left out", not_executed_type[] = "not executed";
 
 typedef struct {
-    bool commas_part_cells;
+    const sheet_header *header;
+    last_cells last_column;
     decimal_mark shown; /* by the amounts so far */
     long_ids keys;
     long_ids ids;
@@ -17,78 +19,60 @@ typedef struct {
     currency last_unit;
 } plain_habits;
 
-static bool has(const table_reading *reading, size_t column)
-{
-    return reading->column_of[column] != NO_COLUMN;
-}
-
 static bool check_header(const table_reading *reading, const sheet_header *header, void *state,
                          fault *problem)
 {
-    ((plain_habits *)state)->commas_part_cells = header->separator == ',';
-    if (!has(reading, KEY) && !has(reading, GATEWAY_ID))
-        return FAIL(problem, FAULT_INVALID, "the header has no column named key or gateway_id");
-    if (!has(reading, AMOUNT) && !has(reading, AMOUNT_MINOR))
-        return FAIL(problem, FAULT_INVALID, "the header has no column named amount");
-    return has(reading, CURRENCY) || reading->options->currency.code[0] != '\0' ||
-           FAIL(problem, FAULT_INVALID,
-                "the header has no column named currency: add one, or give --currency");
+    ((plain_habits *)state)->header = header;
+    return plain_columns_check(reading, header, problem);
 }
 
-/* "-5.00", "−5.00", "5.00-" and "(5.00)". A currency's sign may stand outside. */
-static bool take_sign(span cell, char *bare, size_t size)
+static bool is_last_of_unended_row(const table_reading *reading, size_t column)
 {
-    static const char *const signs[] = { "-", "−", "(", ")" };
-    bool negative = false;
-    size_t length = 0;
-    while (cell.length > 0 && length + 1 < size) {
-        size_t skip = 0;
-        bool among_digits = has_digit((span){ bare, length }) && has_digit(cell);
-        for (size_t i = 0; i < COUNT_OF(signs) && !among_digits; i++)
-            skip = span_begins_with(cell, signs[i]) ? strlen(signs[i]) : skip;
-        negative |= skip > 0;
-        if (skip == 0)
-            bare[length++] = cell.bytes[0];
-        cell = span_after(cell, skip > 0 ? skip : 1);
-    }
-    bare[length] = '\0';
-    return negative;
+    const cell_row *row = reading->row;
+    return !row->ended && !row->closed && reading->column_of[column] == row->count - 1;
 }
 
-static bool is_zero(span text)
+static bool refuse_cut(span cell, fault *problem)
 {
-    for (size_t i = 0; i < text.length; i++)
-        if (is_digit(text.bytes[i]) && text.bytes[i] != '0')
-            return false;
-    return is_bare_number(text);
+    return FAIL(problem, FAULT_INVALID,
+                "the file ends in \"%.*s\": is it cut short? If it is whole, end the line with a "
+                "line break",
+                CELL_ARGUMENTS(cell));
+}
+
+/* Half a key could be another job's. An amount with decimals shows a cut by those. */
+static bool check_not_cut(const table_reading *reading, plain_habits *habits, currency unit,
+                          fault *problem)
+{
+    span cell = reading->row->cells[reading->row->count - 1];
+    for (size_t column = 0; column < PLAIN_COLUMNS; column++)
+        if (is_last_of_unended_row(reading, column) &&
+            (column != AMOUNT || currency_decimals(unit) == 0) &&
+            last_cells_suggest_cut(&habits->last_column, cell))
+            return table_blame(refuse_cut(cell, problem), reading, column, problem);
+    last_cells_note(&habits->last_column, cell);
+    return true;
 }
 
 static bool read_major(const table_reading *reading, plain_habits *habits, money *amount,
                        fault *problem)
 {
     span cell = table_cell(reading, AMOUNT);
-    char bare[128];
-    bool negative = !is_bare_number(cell) && take_sign(cell, bare, sizeof bare);
-    span magnitude = negative ? span_trimmed(span_of(bare)) : cell;
-    if (is_zero(magnitude))
-        return true;
     written_amount written;
-    if (!amount_read(magnitude, amount->currency, reading->options->decimal, &written, problem))
+    if (!signed_amount_read(cell, amount->currency, reading->options->decimal, &written, problem))
         return false;
-    if (written.assumes_point && !habits->commas_part_cells && habits->shown != MARK_POINT) {
+    if (written.value.minor_units == 0)
+        return true;
+    if (written.assumes_point && habits->header->separator != ',' && habits->shown != MARK_POINT) {
         amount_fault_ambiguous(cell, problem);
         return false;
     }
     bool is_short = written.decimals < (size_t)currency_decimals(amount->currency);
-    if (is_short && !habits->some_short && !reading->row->ended &&
-        reading->column_of[AMOUNT] + 1 == reading->row->count)
-        return FAIL(problem, FAULT_INVALID,
-                    "the file ends in \"%.*s\": is it cut short? If it is whole, end the line with "
-                    "a line break",
-                    CELL_ARGUMENTS(cell));
+    if (is_short && !habits->some_short && is_last_of_unended_row(reading, AMOUNT))
+        return refuse_cut(cell, problem);
     habits->some_short |= is_short;
     habits->shown = written.shown != MARK_UNSTATED ? written.shown : habits->shown;
-    amount->minor_units = negative ? -written.value.minor_units : written.value.minor_units;
+    amount->minor_units = written.value.minor_units;
     return true;
 }
 
@@ -100,7 +84,7 @@ static bool read_amount(const table_reading *reading, plain_habits *habits, curr
     if ((code.length > 0 || fallback.code[0] == '\0') &&
         !currency_parse(code, &amount->currency, problem))
         return table_blame(false, reading, CURRENCY, problem);
-    if (table_cell(reading, AMOUNT).length > 0 || !has(reading, AMOUNT_MINOR))
+    if (table_cell(reading, AMOUNT).length > 0 || !table_has(reading, AMOUNT_MINOR))
         return table_blame(read_major(reading, habits, amount, problem), reading, AMOUNT, problem);
     return span_to_integer(table_cell(reading, AMOUNT_MINOR), -MONEY_MOST_MINOR_UNITS,
                            MONEY_MOST_MINOR_UNITS, &amount->minor_units) ||
@@ -113,19 +97,25 @@ static bool is_total_row(const table_reading *reading, const plain_habits *habit
     span type = table_cell(reading, TYPE);
     if (type.length > 0)
         return is_total_label(type, habits->last_unit);
+    /* Where no row has a type, a remark such as "Total" must not make a total of a payment. */
     for (size_t i = 0; i < row->count; i++)
-        if (is_total_label(row->cells[i], habits->last_unit))
+        if (is_total_label(row->cells[i], habits->last_unit) &&
+            (table_has(reading, TYPE) || i == reading->column_of[KEY] ||
+             i == reading->column_of[GATEWAY_ID]))
             return true;
     return table_cell(reading, KEY).length == 0 && table_cell(reading, GATEWAY_ID).length == 0;
 }
 
-static bool agrees_with_totals(const statement *contents, money stated)
+/* An export's total may or may not count the rows that are set aside. */
+static bool agrees_with_totals(const statement *contents, money stated, bool with_aside)
 {
     minor_total gross = 0;
     minor_total net = 0;
     for (size_t i = 0; i < contents->total_count; i++) {
         const result_total *total = &contents->totals[i];
-        if (!currency_equals(total->currency, stated.currency))
+        bool is_aside = strcmp(total->type.text, left_out_type) == 0 ||
+                        strcmp(total->type.text, not_executed_type) == 0;
+        if (!currency_equals(total->currency, stated.currency) || (is_aside && !with_aside))
             continue;
         gross += total->sum;
         net += strcmp(total->type.text, job_kind_name(KIND_REFUND)) == 0 ? -total->sum : total->sum;
@@ -138,7 +128,8 @@ static bool take_total(table_reading *reading, plain_habits *habits, fault *prob
     money stated;
     if (!read_amount(reading, habits, habits->last_unit, &stated, problem))
         return false;
-    bool agrees = agrees_with_totals(reading->into, stated);
+    bool agrees = agrees_with_totals(reading->into, stated, true) ||
+                  agrees_with_totals(reading->into, stated, false);
     for (size_t i = 0; i < 4; i++)
         agrees |= habits->sums[i / 2][i % 2] == stated.minor_units;
     habits->sums[0][0] = habits->sums[0][1] = 0;
@@ -180,20 +171,37 @@ static bool read_names(const table_reading *reading, plain_habits *habits, state
     return true;
 }
 
+/* In the order in which one column's word outweighs another's. */
+typedef enum { ROW_EXECUTED, ROW_UNDECIDED, ROW_NOT_EXECUTED } row_outcome;
+
 /* A dashboard's export lists what was declined too, and such a row would pass for a payment. */
-static bool check_executed(const table_reading *reading, size_t column, fault *problem)
+static bool read_outcome(const table_reading *reading, size_t column, row_outcome *outcome,
+                         fault *problem)
 {
-    static const char *const words[] = { "succeeded", "success",  "successful", "settled",
-                                         "paid",      "captured", "completed",  "refunded" };
-    span cell = table_cell(reading, column);
-    bool executed = !has(reading, column);
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        executed |= heading_is(cell, words[i]);
-    return executed ||
-           FAIL(problem, FAULT_INVALID,
-                "%s: \"%.*s\" does not say that it was executed, and a statement lists only what "
-                "was: remove such rows, or rename the column if it means something else",
-                reading->names[column], CELL_ARGUMENTS(cell));
+    static const char *const words[] = {
+        [ROW_EXECUTED] = " succeeded success successful settled paid captured completed refunded ",
+        [ROW_UNDECIDED] = " unknown pending processing ",
+        [ROW_NOT_EXECUTED] = " failed declined refused cancelled canceled ",
+    };
+    span word = table_cell(reading, column);
+    if (!table_has(reading, column))
+        return true;
+    if (!layout_translate(&reading->options->layout, LAYOUT_STATE, &word, problem))
+        return table_blame(false, reading, column, problem);
+    buffer lower = { 0 };
+    buffer_add_lower(&lower, word);
+    row_outcome said = ROW_EXECUTED;
+    while (said < COUNT_OF(words) && !word_is_among(buffer_span(&lower), words[said]))
+        said++;
+    buffer_free(&lower);
+    if (said == COUNT_OF(words))
+        return FAIL(problem, FAULT_INVALID,
+                    "%s: \"%.*s\" is not succeeded, failed, cancelled or pending: say which it "
+                    "means in a layout section, as in states = { \"%.*s=failed\", ... }",
+                    reading->names[column], CELL_ARGUMENTS(word),
+                    CELL_ARGUMENTS(table_cell(reading, column)));
+    *outcome = said > *outcome ? said : *outcome;
+    return true;
 }
 
 /* Beside a date, `time` may be only the time of day. */
@@ -212,51 +220,110 @@ static bool read_time(const table_reading *reading, statement_row *row, fault *p
     return table_blame(read, reading, DATE, problem);
 }
 
+static bool take_payment(table_reading *reading, plain_habits *habits, statement_row *row,
+                         fault *problem)
+{
+    row_outcome outcome = ROW_EXECUTED;
+    if (!read_outcome(reading, STATUS, &outcome, problem) ||
+        !read_outcome(reading, STATE, &outcome, problem))
+        return false;
+    if (outcome == ROW_NOT_EXECUTED)
+        return read_time(reading, row, problem) &&
+               statement_add_aside(reading->into, not_executed_type, row, problem);
+    if (row->kind == KIND_CHARGE && row->amount.minor_units < 0)
+        return FAIL(problem, FAULT_INVALID,
+                    "amount: a charge cannot be negative; if it is a refund, say so under type");
+    if (row->kind == KIND_REFUND && row->amount.minor_units > 0 &&
+        reading->options->layout.negative_refunds)
+        return FAIL(problem, FAULT_INVALID,
+                    "amount: the layout has negative refunds, and this one is not");
+    row->standing = outcome == ROW_UNDECIDED ? STANDING_UNCONFIRMED : STANDING_SETTLED;
+    return read_time(reading, row, problem) && read_names(reading, habits, row, problem) &&
+           table_add_row(reading, row, problem);
+}
+
+/* It need not be readable. XXX is ISO 4217's code for no currency. */
+static bool leave_out(const table_reading *reading, statement_row *row, bool has_amount,
+                      fault *problem)
+{
+    if (!read_time(reading, row, &(fault){ 0 }))
+        row->at = (wall_time){ 0 };
+    if (!has_amount)
+        row->amount.currency = (currency){ "XXX" };
+    reading->into->is_selection |= !has_amount || row->amount.minor_units != 0;
+    return statement_add_aside(reading->into, left_out_type, row, problem);
+}
+
+static void add_to_sums(plain_habits *habits, money amount, job_kind kind)
+{
+    int64_t written = amount.minor_units;
+    for (size_t i = 0; i < 2; i++) {
+        habits->sums[i][0] += written;
+        habits->sums[i][1] += kind == KIND_REFUND && written > 0 ? -written : written;
+    }
+    if (amount.currency.code[0] != '\0')
+        habits->last_unit = amount.currency;
+}
+
+/* Whether the row's type is one that makes it a charge or a refund, and so no total. */
+static bool is_typed_as_payment(const table_reading *reading)
+{
+    span type = table_cell(reading, TYPE);
+    return layout_translate(&reading->options->layout, LAYOUT_KIND, &type, &(fault){ 0 }) &&
+           kind_of(type) != JOB_KINDS;
+}
+
 static bool take_row(table_reading *reading, void *state, fault *problem)
 {
     plain_habits *habits = state;
+    const file_layout *layout = &reading->options->layout;
+    if (!is_typed_as_payment(reading) && is_total_row(reading, habits))
+        return take_total(reading, habits, problem);
     statement_row row;
-    row.kind = kind_of(table_cell(reading, TYPE));
-    row.standing = STANDING_SETTLED;
     row.type.text[0] = '\0';
     row.takes_back = false;
-    if (row.kind == JOB_KINDS && is_total_row(reading, habits))
-        return take_total(reading, habits, problem);
-    if (!read_amount(reading, habits, reading->options->currency, &row.amount, problem) ||
-        !read_time(reading, &row, problem))
+    bool has_amount =
+        read_amount(reading, habits, reading->options->currency, &row.amount, problem);
+    if (!has_amount)
+        row.amount = (money){ 0 };
+    span type = table_cell(reading, TYPE);
+    if (!table_has(reading, TYPE))
+        type = span_of(job_kind_name(row.amount.minor_units < 0 ? KIND_REFUND : KIND_CHARGE));
+    fault unlisted;
+    bool has_type = layout_translate(layout, LAYOUT_KIND, &type, &unlisted);
+    row.kind = kind_of(type);
+    add_to_sums(habits, row.amount, row.kind);
+    if (has_amount && !check_not_cut(reading, habits, row.amount.currency, problem))
         return false;
-    int64_t written = row.amount.minor_units;
-    habits->last_unit = row.amount.currency;
-    for (size_t i = 0; i < 2; i++) {
-        habits->sums[i][0] += written;
-        habits->sums[i][1] += row.kind == KIND_REFUND && written > 0 ? -written : written;
+    if (mapping_leaves_out(layout, &habits->header->row, reading->row, row.amount,
+                           &reading->into->left_out))
+        return leave_out(reading, &row, has_amount, problem);
+    if (!has_amount)
+        return false;
+    if (!has_type) {
+        *problem = unlisted;
+        return table_blame(false, reading, TYPE, problem);
     }
-    if (row.kind == JOB_KINDS) {
-        row.kind = KIND_CHARGE;
-        return table_other_type(reading, TYPE, &row, problem) &&
-               read_names(reading, habits, &row, problem) && table_add_row(reading, &row, problem);
-    }
-    if (row.kind == KIND_CHARGE && written < 0)
-        return FAIL(problem, FAULT_INVALID,
-                    "amount: a charge cannot be negative; if it is a refund, say so under type");
-    return check_executed(reading, STATUS, problem) && check_executed(reading, STATE, problem) &&
+    if (row.kind != JOB_KINDS)
+        return take_payment(reading, habits, &row, problem);
+    row.kind = KIND_CHARGE;
+    return read_time(reading, &row, problem) &&
+           table_blame(row_take_other_type(type, &row, problem), reading, TYPE, problem) &&
            read_names(reading, habits, &row, problem) && table_add_row(reading, &row, problem);
 }
 
 /* A spreadsheet may leave out the empty cells at the end of a total. */
 static bool take_misfit(table_reading *reading, void *state, fault *problem)
 {
-    return kind_of(table_cell(reading, TYPE)) == JOB_KINDS && is_total_row(reading, state) &&
+    return !is_typed_as_payment(reading) && is_total_row(reading, state) &&
            table_cell(reading, AMOUNT).length > 0 && take_total(reading, state, problem);
 }
 
 bool plain_statement_read(table_reading *reading, fault *problem)
 {
-    static const sheet_layout layout = {
-        .names = { { "type", "key", "gateway_id", "amount", "amount_minor", "currency", "time",
-                     "charge", "status", "state", "date" },
-                   DATE + 1 },
-        .needed = 1,
+    const sheet_layout layout = {
+        .names = plain_column_names,
+        .state_bytes = sizeof(plain_habits),
         .check_header = check_header,
         .take_row = take_row,
         .take_misfit = take_misfit,

@@ -1,5 +1,7 @@
 #include "cli/statements/table.h"
 
+#include <stdlib.h>
+
 #include "cli/files/mangled.h"
 #include "cli/files/words.h"
 
@@ -13,6 +15,25 @@ bool table_has_columns(const table_reading *reading, size_t needed, fault *probl
     return true;
 }
 
+/* A sort that took in the header leaves rows above it. */
+static bool check_title(const table_reading *reading, const sheet_layout *layout, const void *state,
+                        fault *problem)
+{
+    statement kept = { 0 };
+    table_reading trial = *reading;
+    trial.into = &kept;
+    void *copy = state != NULL
+                     ? memcpy(must_have(malloc(layout->state_bytes)), state, layout->state_bytes)
+                     : NULL;
+    bool is_row = layout->take_row(&trial, copy, &(fault){ 0 }) &&
+                  kept.rows.open_rows + kept.reversals.open_rows + kept.others.open_rows > 0;
+    free(copy);
+    statement_free(&kept);
+    return !is_row ||
+           FAIL(problem, FAULT_INVALID,
+                "this looks like a row, but stands above the header: move it or remove it");
+}
+
 static bool read_rows(table_reading *reading, sheet *grid, const sheet_layout *layout, void *state,
                       fault *problem)
 {
@@ -21,7 +42,7 @@ static bool read_rows(table_reading *reading, sheet *grid, const sheet_layout *l
         sheet_result fit = sheet_next(grid, &next, problem);
         reading->row = &next.row;
         reading->line = fit != SHEET_END ? next.row.line : 0;
-        bool going = fit == SHEET_TITLE ||
+        bool going = (fit == SHEET_TITLE && check_title(reading, layout, state, problem)) ||
                      (fit == SHEET_ROW && layout->take_row(reading, state, problem)) ||
                      (fit == SHEET_MISFIT && layout->take_misfit != NULL &&
                       layout->take_misfit(reading, state, problem));
@@ -34,7 +55,9 @@ static bool read_rows(table_reading *reading, sheet *grid, const sheet_layout *l
 bool table_read_sheet(table_reading *reading, const sheet_layout *layout, void *state,
                       fault *problem)
 {
-    sheet *grid = sheet_open(reading->source, &layout->names, &reading->line, problem);
+    sheet_names sought = mapping_names(&reading->options->layout, layout->names);
+    sheet *grid = (layout->needed > 0 ? sheet_open : sheet_open_any)(reading->source, &sought,
+                                                                     &reading->line, problem);
     if (grid == NULL)
         return false;
     const sheet_header *header = sheet_header_of(grid);
@@ -107,10 +130,8 @@ static bool takes_back(span type)
     return false;
 }
 
-bool table_other_type(const table_reading *reading, size_t column, statement_row *row,
-                      fault *problem)
+bool row_take_other_type(span type, statement_row *row, fault *problem)
 {
-    span type = table_cell(reading, column);
     buffer lower = { 0 };
     buffer_add_lower(&lower, type);
     bool is_word = type.length > 0 && text_is_printable(type) &&
@@ -120,8 +141,15 @@ bool table_other_type(const table_reading *reading, size_t column, statement_row
     row->takes_back = takes_back(type);
     if (heading_is(type, "refund_failed"))
         row->kind = KIND_REFUND;
-    return is_word || FAIL(problem, FAULT_INVALID, "%s: \"%.*s\" is not a type of row",
-                           reading->names[column], CELL_ARGUMENTS(type));
+    return is_word ||
+           FAIL(problem, FAULT_INVALID, "\"%.*s\" is not a type of row", CELL_ARGUMENTS(type));
+}
+
+bool table_other_type(const table_reading *reading, size_t column, statement_row *row,
+                      fault *problem)
+{
+    return table_blame(row_take_other_type(table_cell(reading, column), row, problem), reading,
+                       column, problem);
 }
 
 bool table_is_of_another_account(const table_reading *reading, size_t column)

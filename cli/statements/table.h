@@ -27,7 +27,9 @@ bool wechatpay_statement_read(table_reading *reading, fault *problem);
 
 typedef struct {
     sheet_names names;
-    size_t needed; /* how many of the first of them every file has */
+    /* How many of the first of them every file has. If none, the header may have any headings. */
+    size_t needed;
+    size_t state_bytes; /* the state is a value, of which take_row may be given a copy */
     /* Optional: may refuse the header. */
     bool (*check_header)(const table_reading *reading, const sheet_header *header, void *state,
                          fault *problem);
@@ -42,6 +44,11 @@ bool table_read_sheet(table_reading *reading, const sheet_layout *layout, void *
 
 /* Refuses a header that lacks one of the first `needed` columns. */
 bool table_has_columns(const table_reading *reading, size_t needed, fault *problem);
+
+static inline bool table_has(const table_reading *reading, size_t column)
+{
+    return reading->column_of[column] != NO_COLUMN;
+}
 
 static inline span table_cell(const table_reading *reading, size_t column)
 {
@@ -65,6 +72,7 @@ bool row_read_time(span text, const time_style *style, statement_row *row, fault
 /* Makes it a row of STANDING_OTHER, whose type is the word in that column. */
 bool table_other_type(const table_reading *reading, size_t column, statement_row *row,
                       fault *problem);
+bool row_take_other_type(span type, statement_row *row, fault *problem);
 
 /* Whether the cell names a merchant account, and not ours. */
 bool table_is_of_another_account(const table_reading *reading, size_t column);

@@ -113,7 +113,7 @@ static void what_cannot_be_read_exactly_is_refused_by_name(void)
         { GATEWAY_HTTP, "+01:00", "", "--zone" },
         { GATEWAY_HTTP, "g1", "4,2E+27", "rounded" },
         { GATEWAY_HTTP, "a;g1", ";", "neither a key nor" },
-        { GATEWAY_HTTP, "Type", "Art", "no column named type" },
+        { GATEWAY_HTTP, "Type", "Art", "not understood, and may bear on what was paid: \"Art\"" },
         { GATEWAY_STRIPE, "2500,jpy", "2500.5,jpy", "customer_facing_amount" },
         { GATEWAY_ADYEN, "CET", "CST", "give its offset" },
         { GATEWAY_ALIPAY, "10.00,9.00", "10.00,9.01", "商家实收" },
@@ -203,9 +203,42 @@ static void a_row_that_was_declined_is_not_read_as_a_payment(void)
 {
     const char *text = "key,type,amount,currency,Status\na,charge,1.00,EUR,Settled\n";
     assert_string_equal(read_as(GATEWAY_HTTP, text), "charge a/ 1.00 EUR -; ");
+    assert_contains(read_as(GATEWAY_HTTP, replaced(text, "Settled", "On hold")),
+                    "line 2: status: \"On hold\"");
     text = replaced(text, "Settled", "Declined");
-    assert_contains(read_as(GATEWAY_HTTP, text), "line 2: status: \"Declined\"");
-    assert_contains(read_as(GATEWAY_HTTP, replaced(text, "Status", "state")), "line 2: state");
+    assert_string_equal(read_as(GATEWAY_HTTP, text), "not executed 1.00; ");
+    assert_string_equal(read_as(GATEWAY_HTTP, replaced(text, "Status", "state")),
+                        "not executed 1.00; ");
+    assert_contains(read_as(GATEWAY_HTTP, replaced(text, "Status", "Transaction Status")),
+                    "paid: \"Transaction Status\"");
+    assert_string_equal(
+        read_as(GATEWAY_HTTP, formatted("%sb,charge,2.00,EUR,Paid\nTotal,,2.00,EUR,\n", text)),
+        "charge b/ 2.00 EUR -; not executed 1.00; ");
+}
+
+static void a_row_above_the_header_is_not_taken_for_a_title(void)
+{
+    static const gateway_type formats[] = { GATEWAY_STRIPE, GATEWAY_ADYEN };
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        const char *whole = sample_statement(formats[i]);
+        assert_contains(read_as(formats[i], formatted("%s%s", strchr(whole, '\n') + 1, whole)),
+                        "line 1: this looks like a row");
+    }
+    const char *table = "key,type,amount,currency\nb,charge,2.00,EUR\nTotal,,2.00,EUR\n";
+    assert_contains(read_as(GATEWAY_HTTP, formatted("a,charge,1.00,EUR\n%s", table)),
+                    "above the header");
+    assert_string_equal(read_as(GATEWAY_HTTP, formatted("Opening balance,,9.00,EUR\n%s", table)),
+                        "charge b/ 2.00 EUR -; ");
+}
+
+static void a_last_cell_that_looks_cut_is_refused(void)
+{
+    const char *start = "type,amount,currency,key\ncharge,1.00,EUR,inv-1001\ncharge,1.00,EUR,";
+    assert_contains(read_as(GATEWAY_HTTP, formatted("%sinv-10", start)), "cut short");
+    assert_contains(read_as(GATEWAY_HTTP, formatted("%sinv-1002", start)), "charge inv-1002/");
+    assert_contains(
+        read_as(GATEWAY_HTTP, "key,type,currency,amount\na,charge,JPY,12000\nb,charge,JPY,15"),
+        "cut short");
 }
 
 static void a_row_of_another_type_keeps_its_names_in_every_format(void)
@@ -369,6 +402,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SYSTEM_TEST(each_format_gives_its_rows_in_utc),
         SYSTEM_TEST(a_row_that_was_declined_is_not_read_as_a_payment),
+        SYSTEM_TEST(a_row_above_the_header_is_not_taken_for_a_title),
+        SYSTEM_TEST(a_last_cell_that_looks_cut_is_refused),
         SYSTEM_TEST(a_bill_that_is_cut_short_anywhere_is_refused),
         SYSTEM_TEST(what_cannot_be_read_exactly_is_refused_by_name),
         SYSTEM_TEST(no_file_of_an_archive_that_may_have_rows_is_passed_over),
