@@ -34,7 +34,8 @@ typedef struct {
     /* Of STANDING_OTHER, whose amount keeps its sign, and whose kind is that of the job that it is
      * most likely about. */
     row_type type;
-    bool takes_back; /* the type is known to undo such a job's payment */
+    bool takes_back;     /* the type is known to undo such a job's payment */
+    bool may_be_retried; /* and the gateway may then try it again by itself */
 } statement_row;
 
 /* The latest that it can be from; 0 if it has no time. */

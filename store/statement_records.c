@@ -18,7 +18,10 @@
         RECORD_FIELD(RECORD_TEXT, owner, prefix type.text, 0),                \
         RECORD_FIELD(RECORD_BOOL, owner, prefix takes_back, 0)
 
-static const record_field row_fields[] = { ROW_FIELDS(statement_row, ) };
+static const record_field row_fields[] = {
+    ROW_FIELDS(statement_row, ),
+    RECORD_FIELD(RECORD_BOOL, statement_row, may_be_retried, 0),
+};
 static const record_schema row_schema = RECORD_SCHEMA(row_fields);
 
 static const record_field difference_fields[] = {

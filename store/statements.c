@@ -114,6 +114,8 @@ static answer answer_of(const statement_row *row, const row_context *known)
     if (row->standing == STANDING_OTHER) {
         bool undoes = row->takes_back &&
                       (row->kind == KIND_CHARGE) == (known->subject->request.kind == KIND_CHARGE);
+        if (undoes && row->may_be_retried)
+            return (answer){ .concern = CONCERN_FAILED_FOR_NOW };
         return (answer){ .verdict = undoes ? VERDICT_REVERSED : VERDICT_UNKNOWN };
     }
     answer said = { .verdict = row->standing == STANDING_REVERSAL      ? VERDICT_REVERSED

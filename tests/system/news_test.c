@@ -245,6 +245,29 @@ static void a_failed_capture_is_not_charged_again_and_adyens_own_try_settles_it(
     audit(bank, 1);
 }
 
+static void a_failed_capture_on_adyens_report_is_waited_for_too(void)
+{
+    begin("adyen");
+    for (const char *const *id = WORDS("told", "untold"); *id != NULL; id++) {
+        pay(*id);
+        if (strcmp(*id, "told") == 0)
+            tell(*id, "CAPTURE_FAILED");
+        json_t *paid = shown(*id);
+        write_file("report.csv",
+                   formatted("Psp Reference,Merchant Reference,Type,Modification Reference,"
+                             "Gross Currency,Gross Debit (GC),Gross Credit (GC)\n"
+                             "%s,%s,CaptureFailed,M1,%s,%s,\n",
+                             text_at(paid, "gateway_id"), *id, text_at(paid, "currency"),
+                             text_at(paid, "amount")));
+        assert_exit(bursar("reconcile report.csv --apply"), 3);
+        assert_string_equal(standing_of(*id), "gateway_may_retry");
+        assert_contains(bursar("resolve %s --as failed --reason x %s", *id, version_of(*id))->err,
+                        "may yet try it again");
+        tell(*id, "CAPTURE");
+        assert_string_equal(standing_of(*id), "succeeded");
+    }
+}
+
 static void a_capture_of_a_payment_that_was_given_up_is_a_late_success(void)
 {
     begin("adyen");
@@ -333,6 +356,7 @@ int main(void)
         SYSTEM_TEST(a_refund_at_alipays_console_is_raised),
         SYSTEM_TEST(a_refund_at_wechat_pays_console_is_raised),
         SYSTEM_TEST(a_failed_capture_is_not_charged_again_and_adyens_own_try_settles_it),
+        SYSTEM_TEST(a_failed_capture_on_adyens_report_is_waited_for_too),
         SYSTEM_TEST(a_capture_of_a_payment_that_was_given_up_is_a_late_success),
         SYSTEM_TEST(a_chargeback_holds_refunds_and_later_news_outdates_a_verdict),
         SYSTEM_TEST(a_debit_on_stripes_report_is_not_yet_paid_and_its_failure_is_heeded),
