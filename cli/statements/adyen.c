@@ -1,4 +1,5 @@
 /* Adyen's settlement details report. */
+#include "cli/files/mangled.h"
 #include "cli/files/words.h"
 #include "cli/statements/table.h"
 
@@ -86,9 +87,21 @@ static bool read_refund(const table_reading *reading, statement_row *row, fault 
            TABLE_TEXT(reading, PSP_REFERENCE, row->charge_id.text, problem);
 }
 
+/* Older references are numbers of 16 digits, which is one more than a spreadsheet keeps. */
+static bool check_payment(const table_reading *reading, job_kind kind, long_ids *references,
+                          fault *problem)
+{
+    size_t column = kind == KIND_CHARGE ? PSP_REFERENCE : MODIFICATION;
+    span reference = table_cell(reading, column);
+    long_ids_note(references, reference, reading->line);
+    return (table_cell(reading, GROSS_DEBIT).length > 0 ||
+            table_check_filled(reading, GROSS_CREDIT, problem)) &&
+           (reference.length == 0 ||
+            table_blame(cell_check_unformatted(reference, problem), reading, column, problem));
+}
+
 static bool take_row(table_reading *reading, void *state, fault *problem)
 {
-    (void)state;
     span type = table_cell(reading, TYPE);
     bool is_job = word_is_among(type, " Settled SettledExternally SettledReversed Refunded "
                                       "RefundedExternally RefundedReversed ");
@@ -105,7 +118,8 @@ static bool take_row(table_reading *reading, void *state, fault *problem)
     if (table_is_of_another_account(reading, ACCOUNT))
         return statement_add_foreign(reading->into, row.amount, problem);
     return read_time(reading, &row, problem) &&
-           (is_job || table_other_type(reading, TYPE, &row, problem)) &&
+           (is_job ? check_payment(reading, row.kind, state, problem)
+                   : table_other_type(reading, TYPE, &row, problem)) &&
            (row.kind == KIND_CHARGE
                 ? TABLE_TEXT(reading, MERCHANT_REFERENCE, row.key.text, problem) &&
                       TABLE_TEXT(reading, PSP_REFERENCE, row.id.text, problem)
@@ -122,7 +136,10 @@ bool adyen_statement_read(table_reading *reading, fault *problem)
                      "net_credit_(nc)", "creation_date", "time_zone", "merchant_account" },
                    COLUMNS },
         .needed = GROSS_CREDIT + 1,
+        .state_bytes = sizeof(long_ids),
         .take_row = take_row,
     };
-    return table_read_sheet(reading, &layout, NULL, problem);
+    long_ids references = { 0 };
+    return table_read_sheet(reading, &layout, &references, problem) &&
+           table_blame(long_ids_check(&references, problem), reading, PSP_REFERENCE, problem);
 }

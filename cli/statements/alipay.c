@@ -162,7 +162,8 @@ static bool take_row(table_reading *reading, alipay_bill *bill, span line, fault
     part->count++;
     part->received += received.minor_units;
     part->checked = false;
-    return read_names(reading, &row, problem) && table_add_row(reading, &row, problem);
+    return table_check_filled(reading, AMOUNT, problem) && read_names(reading, &row, problem) &&
+           table_add_row(reading, &row, problem);
 }
 
 static bool take_line(table_reading *reading, alipay_bill *bill, span line, fault *problem)

@@ -2,6 +2,13 @@
 
 #include "cli/files/words.h"
 
+span bill_without_padding(span line)
+{
+    while (line.length > 0 && line.bytes[line.length - 1] == ',')
+        line.length--;
+    return line;
+}
+
 read_result bill_next_line(table_reading *reading, span *text, fault *problem)
 {
     text_line line;
@@ -10,7 +17,7 @@ read_result bill_next_line(table_reading *reading, span *text, fault *problem)
     do {
         result = lines_next(reading->source, &line, problem);
         *text = span_trimmed(line.text);
-    } while (result == READ_ONE && text->length == 0);
+    } while (result == READ_ONE && bill_without_padding(*text).length == 0);
     reading->line = result != READ_END ? line.number : 0;
     return result;
 }

@@ -13,6 +13,9 @@ typedef struct {
     size_t width; /* of the header */
 } bill_table;
 
+/* Without the commas with which a spreadsheet makes its lines equally wide. */
+span bill_without_padding(span line);
+
 /* The next line that is not blank, which becomes the reading's. */
 read_result bill_next_line(table_reading *reading, span *text, fault *problem);
 

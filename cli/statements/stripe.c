@@ -51,6 +51,7 @@ static bool read_amount(const table_reading *reading, bool is_job, money *amount
     currency unit;
     return table_blame(currency_parse(table_cell(reading, code), &unit, problem), reading, code,
                        problem) &&
+           (!is_job || as_paid || table_check_filled(reading, GROSS, problem)) &&
            table_amount(reading, as_paid ? PAID_AMOUNT : GROSS, unit, amount, problem);
 }
 

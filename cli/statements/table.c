@@ -10,7 +10,8 @@ bool table_has_columns(const table_reading *reading, size_t needed, fault *probl
     for (size_t i = 0; i < needed; i++)
         if (reading->column_of[i] == NO_COLUMN)
             return FAIL(problem, FAULT_INVALID,
-                        "the header has no column named %s: is %s the right --format?",
+                        "the header has no column named %s: is %s the right --format, and is the "
+                        "file as the gateway made it?",
                         reading->names[i], statement_format_name(reading->options->format));
     return true;
 }
@@ -63,6 +64,7 @@ bool table_read_sheet(table_reading *reading, const sheet_layout *layout, void *
     const sheet_header *header = sheet_header_of(grid);
     reading->column_of = header->column_of;
     reading->names = layout->names.of;
+    reading->separator = header->separator;
     bool read =
         table_has_columns(reading, layout->needed, problem) &&
         (layout->check_header == NULL || layout->check_header(reading, header, state, problem)) &&
@@ -170,10 +172,28 @@ bool signed_decimal_parse(span text, int decimals, int64_t *minor_units, fault *
     return true;
 }
 
+bool table_check_filled(const table_reading *reading, size_t column, fault *problem)
+{
+    return table_cell(reading, column).length > 0 ||
+           FAIL(problem, FAULT_INVALID, "%s: it is empty", reading->names[column]);
+}
+
+/* "15.000". A spreadsheet that parts cells by semicolons means 15,000 by it. */
+static bool may_mark_thousands(const table_reading *reading, span cell, currency unit)
+{
+    return reading->separator != '\0' && reading->separator != ',' && currency_decimals(unit) < 3 &&
+           span_find(cell, ".") + 4 == cell.length;
+}
+
 bool table_amount(const table_reading *reading, size_t column, currency unit, money *amount,
                   fault *problem)
 {
     amount->currency = unit;
+    if (may_mark_thousands(reading, table_cell(reading, column), unit))
+        return FAIL(
+            problem, FAULT_INVALID,
+            "%s: the point in \"%.*s\" could mark thousands: give the file as the gateway made it",
+            reading->names[column], CELL_ARGUMENTS(table_cell(reading, column)));
     return table_blame(signed_decimal_parse(table_cell(reading, column), currency_decimals(unit),
                                             &amount->minor_units, problem),
                        reading, column, problem);

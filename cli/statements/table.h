@@ -14,6 +14,7 @@ typedef struct {
     /* Set by the reader. */
     bool is_summary; /* and so was refused: it only adds up the table that it comes with */
     uint64_t line;   /* that is being read; 0 for the table as a whole */
+    char separator;  /* of a table that is CSV; otherwise 0 */
     const cell_row *row;
     const size_t *column_of;
     const char *const *names; /* of the columns, which the functions below take by their index */
@@ -80,6 +81,8 @@ bool table_is_of_another_account(const table_reading *reading, size_t column);
 /* Major units as a program writes them, with a minus sign or without. An empty cell gives 0. */
 bool table_amount(const table_reading *reading, size_t column, currency unit, money *amount,
                   fault *problem);
+/* Refuses an empty cell. */
+bool table_check_filled(const table_reading *reading, size_t column, fault *problem);
 bool signed_decimal_parse(span text, int decimals, int64_t *minor_units, fault *problem);
 
 /* Adds the row, with its line. Its amount may have either sign. */

@@ -118,6 +118,9 @@ static bool take_row(table_reading *reading, wechatpay_bill *bill, span line, fa
 static bool need_line(table_reading *reading, span *line, fault *problem)
 {
     read_result result = bill_next_line(reading, line, problem);
+    /* Even an empty cell has its backtick. */
+    if (result == READ_ONE)
+        *line = bill_without_padding(*line);
     return result == READ_ONE ||
            (result == READ_END && FAIL(problem, FAULT_INVALID, BILL_IS_CUT_SHORT));
 }
@@ -164,7 +167,10 @@ bool wechatpay_statement_read(table_reading *reading, fault *problem)
     span line;
     if (!need_line(reading, &line, problem))
         return false;
-    wechatpay_bill bill = { .form = span_contains(line, ",总金额,") ? &older_form : &present_form };
+    wechatpay_bill bill = { .form = span_contains(line, "总金额") &&
+                                            !span_contains(line, "应结订单金额")
+                                        ? &older_form
+                                        : &present_form };
     bool going = bill_take_header(reading, &bill.grid, line, &bill.form->rows, CURRENCY, problem);
     while (going && (going = need_line(reading, &line, problem)) && line.bytes[0] == '`')
         going = take_row(reading, &bill, line, problem);

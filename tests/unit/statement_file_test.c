@@ -115,6 +115,10 @@ static void what_cannot_be_read_exactly_is_refused_by_name(void)
         { GATEWAY_HTTP, "a;g1", ";", "neither a key nor" },
         { GATEWAY_HTTP, "Type", "Art", "not understood, and may bear on what was paid: \"Art\"" },
         { GATEWAY_STRIPE, "2500,jpy", "2500.5,jpy", "customer_facing_amount" },
+        { GATEWAY_STRIPE, ",25,USD", ",,USD", "gross: it is empty" },
+        { GATEWAY_ADYEN, "469.9", "", "it is empty" },
+        { GATEWAY_ADYEN, "P1,a", "8815000000000011.0,a", "taken for a number" },
+        { GATEWAY_ALIPAY, "-5.00,-5.00", ",-5.00", "it is empty" },
         { GATEWAY_ADYEN, "CET", "CST", "give its offset" },
         { GATEWAY_ALIPAY, "10.00,9.00", "10.00,9.01", "商家实收" },
         { GATEWAY_ALIPAY, "退款合计：1", "退款合计：2", "cut short or changed" },
@@ -284,6 +288,31 @@ static void the_bill_of_24_columns_is_read_and_held_to_its_totals(void)
                     "总交易额");
 }
 
+static void a_bill_that_a_spreadsheet_has_padded_reads_the_same(void)
+{
+    const char *padded = replaced(older_bill, "手续费总金额", "手续费总金额,,,,");
+    assert_string_equal(
+        read_as(GATEWAY_WECHATPAY, replaced(padded, "0.46000", "0.46000,,,,\r\n,,,,")),
+        read_as(GATEWAY_WECHATPAY, older_bill));
+    const char *bill = sample_statement(GATEWAY_ALIPAY);
+    assert_string_equal(read_as(GATEWAY_ALIPAY, formatted("%s,,,,,,,,,\r\n", bill)),
+                        read_as(GATEWAY_ALIPAY, bill));
+}
+
+static void a_report_that_a_spreadsheet_has_changed_is_refused(void)
+{
+    const char *header = "Psp Reference;Merchant Reference;Type;Modification Reference;"
+                         "Gross Currency;Gross Debit (GC);Gross Credit (GC)\n";
+    assert_contains(read_as(GATEWAY_ADYEN, formatted("%sP1;a;Settled;C1;JPY;;15.000\n", header)),
+                    "could mark thousands");
+    const char *rounded =
+        formatted("%s8815000000000010;a;Settled;;JPY;;1\n8815000000000020;b;Settled;;JPY;;1\n"
+                  "8815000000000030;c;Settled;;JPY;;1\n",
+                  header);
+    assert_contains(read_as(GATEWAY_ADYEN, rounded), "after its 15th digit");
+    assert_contains(read_as(GATEWAY_ADYEN, replaced(rounded, "030;", "031;")), "charge c/");
+}
+
 static const char *read_for(const char *account, gateway_type format, const char *text)
 {
     write_file("statement", text);
@@ -410,6 +439,8 @@ int main(void)
         SYSTEM_TEST(an_archive_is_held_to_its_limit_and_must_be_whole),
         SYSTEM_TEST(a_row_of_another_type_keeps_its_names_in_every_format),
         SYSTEM_TEST(the_bill_of_24_columns_is_read_and_held_to_its_totals),
+        SYSTEM_TEST(a_bill_that_a_spreadsheet_has_padded_reads_the_same),
+        SYSTEM_TEST(a_report_that_a_spreadsheet_has_changed_is_refused),
         SYSTEM_TEST(a_bill_of_another_merchant_is_not_ours),
         SYSTEM_TEST(a_comma_in_any_text_of_an_alipay_row_moves_nothing),
         SYSTEM_TEST(the_columns_that_stripes_default_report_lacks_are_named),
