@@ -256,7 +256,8 @@ bool submission_store(submission *input, invocation *given, submission_counts *c
         chunk_counts checked = { 0 };
         if (!chunks_check(&route, &checked, NULL, problem))
             return tell_how_far(input, &(chunk_counts){ 0 }, problem);
-        *counts = (submission_counts){ 0, checked.repeated, checked.other_account };
+        *counts = (submission_counts){ 0, checked.repeated, checked.other_account,
+                                       checked.without_charge };
         if (checked.created == 0)
             return true;
         if (asking && !confirm(input, given, &checked, problem))
@@ -264,7 +265,8 @@ bool submission_store(submission *input, invocation *given, submission_counts *c
     }
     chunk_counts stored = { 0 };
     bool whole = chunks_store(&route, &stored, problem);
-    *counts = (submission_counts){ stored.created, stored.repeated, stored.other_account };
+    *counts = (submission_counts){ stored.created, stored.repeated, stored.other_account,
+                                   stored.without_charge };
     return whole || tell_how_far(input, &stored, problem);
 }
 
@@ -286,6 +288,17 @@ void submission_note_other_account(invocation *given, submission_counts counts)
                 "and will not be sent to this one. If that was a test account they are unpaid: run "
                 "`bursar init` in a new folder, and submit them there.",
                 group_count(counts.other_account).text);
+}
+
+void submission_note_without_charge(invocation *given, int64_t count)
+{
+    if (count == 0)
+        return;
+    given->needs_attention = true;
+    output_note("warning: passed over, since neither the ledger nor the file has the charge: %s "
+                "refund%s. Reconcile and adopt the statement that has it, and then adopt this "
+                "file again.",
+                group_count(count).text, plural(count));
 }
 
 json_t *submission_outcome(submission *input, invocation *given, fault *problem)
@@ -324,6 +337,7 @@ static bool rehearse(submission *input, invocation *given, fault *problem)
     tell_totals(input, &checked);
     submission_note_other_account(given,
                                   (submission_counts){ .other_account = checked.other_account });
+    submission_note_without_charge(given, checked.without_charge);
     output_note("This was a dry run: nothing was stored.%s",
                 given->ledger != NULL ? ""
                 : given->config != NULL

@@ -24,8 +24,9 @@ void submission_free(submission *input);
 
 typedef struct {
     int64_t created;
-    int64_t repeated;      /* were in the ledger already */
-    int64_t other_account; /* those of them whose outcome came from another account */
+    int64_t repeated;       /* were in the ledger already */
+    int64_t other_account;  /* those of them whose outcome came from another account */
+    int64_t without_charge; /* refunds of a report that were not adopted, for lack of one */
 } submission_counts;
 
 /* Adds them as a sentence, with no newline. */
@@ -33,6 +34,9 @@ void submission_add_counts(buffer *out, submission_counts counts);
 
 /* The command needs attention if any repeat had its outcome from another account. */
 void submission_note_other_account(invocation *given, submission_counts counts);
+
+/* And if any refund was passed over. */
+void submission_note_without_charge(invocation *given, int64_t count);
 
 /* On a terminal, shows what would be stored and asks, unless --yes was given or nothing is new.
  * Then stores the jobs. If any is at odds with the ledger, none is stored. If storing itself stops

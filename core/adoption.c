@@ -115,7 +115,8 @@ bool adoption_extract(job_request *request, adoption *told, buffer *storage, fau
     *told = (adoption){ .state = STATE_REVIEW };
     json_t *data = json_read(request->data, problem);
     bool read = data != NULL && read_members(data, told, problem);
-    size_t count = owned_count(json_object_get(data, "difference") != NULL);
+    told->in_report = json_object_get(data, "difference") != NULL;
+    size_t count = owned_count(told->in_report);
     for (size_t i = 0; i < count; i++)
         json_object_del(data, owned[i]);
     buffer_cut(storage, 0);

@@ -9,6 +9,7 @@ typedef struct {
     gateway_id id;
     idempotency_key key; /* empty if it was not given */
     wall_time at;
+    bool in_report; /* it is a row of a reconciliation's report */
 } adoption;
 
 /* Whether a member of that name is no data of the job's: state, gateway_id, key, time and, in a

@@ -36,8 +36,9 @@ typedef struct {
     /* Out. */
     uint64_t created;
     uint64_t repeated;
-    uint64_t other_account; /* repeats whose outcome came from another account */
-    uint64_t culprit;       /* on failure, the index of the request at fault */
+    uint64_t other_account;  /* repeats whose outcome came from another account */
+    uint64_t without_charge; /* refunds that ledger_adopt passed over */
+    uint64_t culprit;        /* on failure, the index of the request at fault */
 } admission;
 
 /* Stores the requests that are new. One that is there already, with the same content, is a repeat.

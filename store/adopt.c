@@ -1,5 +1,7 @@
 #include "store/adopt.h"
 
+#include <search.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/adoption.h"
@@ -93,10 +95,36 @@ static bool resolve_name(transaction *open, const job_request *request, job_kind
     return problem->kind == FAULT_NOT_FOUND;
 }
 
-/* Packs the requests as the ledger will know them, and keeps the adoptions in the same order. */
-static bool separate(transaction *open, admission *intake, buffer *requests, buffer *adoptions,
-                     fault *problem)
+static int compare_ids(const void *left, const void *right)
 {
+    return strcmp(left, right);
+}
+
+/* A tree for tfind. */
+static void *ids_of_charges(span packed)
+{
+    void *ids = NULL;
+    for (job_request request; request_unpack(&packed, &request);)
+        if (request.kind == KIND_CHARGE && tfind(request.id.text, &ids, compare_ids) == NULL)
+            must_have(tsearch(must_have(strdup(request.id.text)), &ids, compare_ids));
+    return ids;
+}
+
+static bool lacks_its_charge(transaction *open, const job_request *request, void *const *charges)
+{
+    job charge;
+    fault problem;
+    return request->kind == KIND_REFUND &&
+           tfind(request->charge.text, charges, compare_ids) == NULL &&
+           !jobs_find(open, &request->charge, &charge, &problem) && problem.kind == FAULT_NOT_FOUND;
+}
+
+/* Packs the requests as the ledger will know them, and keeps in the same order their adoptions and
+ * their places among those that were given. */
+static bool separate(transaction *open, admission *intake, buffer *requests, buffer *adoptions,
+                     buffer *places, fault *problem)
+{
+    void *charges = ids_of_charges(intake->packed);
     buffer data = { 0 };
     bool fit = true;
     for (span rest = intake->packed; fit && rest.length > 0; intake->culprit += fit) {
@@ -113,12 +141,16 @@ static bool separate(transaction *open, admission *intake, buffer *requests, buf
               (request.kind != KIND_REFUND ||
                resolve_name(open, &request, KIND_CHARGE, request.charge.text, &request.charge,
                             problem));
-        if (fit) {
+        if (fit && told.in_report && lacks_its_charge(open, &request, &charges)) {
+            intake->without_charge++;
+        } else if (fit) {
             request_pack(&request, requests);
+            buffer_add(places, &intake->culprit, sizeof intake->culprit);
             buffer_add(adoptions, &told, sizeof told);
         }
     }
     buffer_free(&data);
+    tdestroy(charges, free);
     return fit;
 }
 
@@ -196,9 +228,10 @@ bool ledger_adopt(transaction *open, admission *intake, fault *problem)
 {
     buffer requests = { 0 };
     buffer adoptions = { 0 };
-    intake->created = intake->repeated = intake->culprit = 0;
+    buffer places = { 0 };
+    intake->created = intake->repeated = intake->without_charge = intake->culprit = 0;
     bool fit =
-        separate(open, intake, &requests, &adoptions, problem) &&
+        separate(open, intake, &requests, &adoptions, &places, problem) &&
         (intake->check_only || room_for_new_work(open, intake->culprit * ADOPTION_BYTES, problem));
     teller turn = { open, intake, buffer_span(&requests), (const void *)adoptions.bytes };
     admission plain = { .packed = turn.rest,
@@ -206,13 +239,16 @@ bool ledger_adopt(transaction *open, admission *intake, fault *problem)
                         .adoptions = turn.next,
                         .visit = tell_when_stored,
                         .visitor = &turn };
-    if (fit) {
+    if (fit && requests.length > 0) {
         fit = ledger_admit(open, &plain, problem);
-        intake->culprit = plain.culprit;
+        size_t at = plain.culprit * sizeof intake->culprit;
+        if (!fit && at < places.length)
+            memcpy(&intake->culprit, places.bytes + at, sizeof intake->culprit);
     }
     if (fit)
         tell_up_to(&turn, NULL);
     buffer_free(&requests);
     buffer_free(&adoptions);
+    buffer_free(&places);
     return fit;
 }

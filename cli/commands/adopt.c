@@ -29,6 +29,7 @@ static bool store(submission *input, invocation *given, fault *problem)
     output_take(&out);
     if (counts.created > 0 && !given->json)
         output_note("Any that are in doubt, or at odds with the ledger, are now in review.");
+    submission_note_without_charge(given, counts.without_charge);
     return true;
 }
 
@@ -54,7 +55,8 @@ const command command_adopt = {
         "or unknown) and gateway_id, and if you like key and time. Nothing in them is sent, even "
         "if it is pending here or is submitted later. Those in doubt go to review. Adopted charges "
         "can be refunded and reconciled.\n\n"
-        "Of a file from `reconcile --csv` it takes the rows that are missing_in_ledger.",
+        "Of a file from `reconcile --csv` it takes the rows that are missing_in_ledger. A refund "
+        "among them whose charge is not known is passed over, with exit status 3.",
     .examples = "bursar adopt charged-so-far.csv --reason 'moving from the cron job'\n"
                 "bursar reconcile statement.csv --csv >differences.csv\n"
                 "bursar adopt differences.csv\n",

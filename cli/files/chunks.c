@@ -94,6 +94,7 @@ static bool send_chunk(chunk *next, fault *problem)
         next->counts->created += member_integer(reply, "created");
         next->counts->repeated += member_integer(reply, "repeated");
         next->counts->other_account += member_integer(reply, "other_account");
+        next->counts->without_charge += member_integer(reply, "without_charge");
     } else {
         name_culprit(next, reply, problem);
     }

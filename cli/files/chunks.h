@@ -20,6 +20,7 @@ typedef struct {
     int64_t created;
     int64_t repeated;
     int64_t other_account;
+    int64_t without_charge;
     bool unanswered; /* the last chunk may or may not have been stored */
 } chunk_counts;
 

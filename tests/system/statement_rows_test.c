@@ -150,6 +150,30 @@ static void refunds_made_at_adyens_console_are_no_duplicates_and_can_be_adopted(
     assert_contains(finish(bursar("refund a --id more --amount 5.00"))->err, "only 4.00 EUR");
 }
 
+static void a_refund_whose_charge_is_on_an_earlier_report_waits_for_it_to_be_adopted(void)
+{
+    begin_at_adyen();
+    write_report("EUR,Shop,P0,old,Refunded,M1,1,,old\nEUR,Shop,P1,new,Settled,C1,,5,\n"
+                 "EUR,Shop,P1,new,Refunded,M2,2,,new\n");
+    const char *later = assert_exit(bursar("reconcile report.csv --csv"), 3)->out;
+    write_file("later.csv", later);
+    assert_contains(assert_exit(bursar("adopt later.csv --dry-run"), 3)->err, "charge: 1 refund.");
+    assert_at(assert_exit(bursar("adopt later.csv --json"), 3)->json, "adopted", "2");
+    write_file("rest.csv", assert_exit(bursar("reconcile report.csv --csv"), 3)->out);
+    assert_at(assert_exit(bursar("adopt rest.csv --json"), 3)->json, "adopted", "0");
+
+    write_report("EUR,Shop,P0,old,Refunded,M1,1,,old\nEUR,Shop,P1,new,Refunded,M3,4,,new\n");
+    write_file("much.csv", assert_exit(bursar("reconcile report.csv --csv"), 3)->out);
+    assert_contains(finish(bursar("adopt much.csv"))->err, "much.csv, line 3");
+    write_file("own.csv", "id,kind,charge,amount,currency,state\nr,refund,old,1,EUR,succeeded\n");
+    assert_contains(assert_exit(bursar("adopt own.csv"), 2)->err, "there is no charge");
+
+    write_report("EUR,Shop,P0,old,Settled,C0,,5,\n");
+    write_file("earlier.csv", assert_exit(bursar("reconcile report.csv --csv"), 3)->out);
+    assert_exit(bursar("adopt earlier.csv"), 0);
+    assert_at(assert_exit(bursar("adopt later.csv --json"), 0)->json, "adopted", "1");
+}
+
 static void a_day_of_a_named_zone_has_its_own_length(void)
 {
     begin();
@@ -184,6 +208,7 @@ int main(void)
         SYSTEM_TEST(such_a_row_keeps_a_forgotten_job_from_being_cleared),
         SYSTEM_TEST(a_row_of_another_merchant_account_settles_nothing),
         SYSTEM_TEST(refunds_made_at_adyens_console_are_no_duplicates_and_can_be_adopted),
+        SYSTEM_TEST(a_refund_whose_charge_is_on_an_earlier_report_waits_for_it_to_be_adopted),
         SYSTEM_TEST(a_day_of_a_named_zone_has_its_own_length),
         SYSTEM_TEST(a_row_with_only_todays_date_does_not_vouch_for_the_day),
     };
