@@ -59,8 +59,10 @@ difference_kind statement_judge(const statement_row *row, const row_context *kno
 {
     const job *subject = known->subject;
     bool confirms = statement_confirms(row, known);
+    /* Money that came in under a key may be a payment that the ledger lacks, whatever its word. */
+    bool may_be_payment = row->key.text[0] != '\0' && row->amount.minor_units > 0;
     if (row->standing == STANDING_OTHER)
-        return subject != NULL ? DIFFERENCE_OTHER_TYPE : DIFFERENCE_NONE;
+        return subject != NULL || may_be_payment ? DIFFERENCE_OTHER_TYPE : DIFFERENCE_NONE;
     if (row->standing == STANDING_REVERSAL)
         return confirms && job_is_paid(subject) ? DIFFERENCE_STATE : DIFFERENCE_NONE;
     if (known->reversed && !confirms)

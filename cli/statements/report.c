@@ -23,6 +23,8 @@ static void add_meaning(buffer *out, const difference *found)
                       found->amount.currency.code);
     else if (found->kind == DIFFERENCE_DUPLICATE)
         buffer_printf(out, "this key also has the id %s", found->other_id.text);
+    else if (found->kind == DIFFERENCE_OTHER_TYPE && !found->has_job)
+        buffer_printf(out, "listed as \"%s\" there, and no job has this key", found->row.type.text);
     else if (found->kind == DIFFERENCE_OTHER_TYPE)
         buffer_printf(out, "listed as \"%s\" there, %s here", found->row.type.text, state);
     else if (found->row.standing == STANDING_REVERSAL)
