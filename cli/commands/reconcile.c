@@ -380,7 +380,7 @@ static const command_option options[] = {
     { "format", "FORMAT",
       "csv, stripe, adyen, alipay or wechatpay; default: by the gateway's type" },
     { "fetch", "DATE", "download that day's statement: 2030-01-31, yesterday or today" },
-    { "from", "TIME", "when the period begins: an RFC 3339 time, or its first day" },
+    { "from", "TIME", "when the period begins: a time, or its first day" },
     { "to", "TIME", "when it ends, or its last day; default for both: as the file says" },
     { "apply", NULL, "record settles_doubt, state_mismatch and other_type in their jobs" },
     REASON_OPTION,
