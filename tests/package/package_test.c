@@ -94,6 +94,8 @@ static void the_manuals_have_every_command_and_option_and_the_settings(void)
           "    grep -qe $option bursar.1 || { echo $name $option; exit 1; }; done; done");
     assert_contains(read_file("bursar.conf.5"), "       drain_timeout\n");
     assert_contains(read_file("bursar.conf.5"), "Default: 30s\n");
+    assert_contains(read_file("prefix/share/man/man5/bursar.conf.5"),
+                    "\\fBskip_columns\\fR\nheadings that have no bearing, as in \\fB{");
 }
 
 static const char *completed(const char *words)
