@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "core/render.h"
@@ -38,6 +39,8 @@ const char *as_file(span content)
     INVARIANT(ftruncate(file, 0) == 0 &&
                   pwrite(file, content.bytes, content.length, 0) == (ssize_t)content.length,
               "the input can be written to memory");
+    /* A reader waits to see whether a new file grows. */
+    INVARIANT(futimens(file, (struct timespec[2]){ 0 }) == 0, "the input can be made old");
     return path;
 }
 

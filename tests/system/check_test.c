@@ -84,7 +84,8 @@ static void the_request_that_is_printed_is_the_one_that_is_sent(void)
               text_at(printed, "body"));
 
     CONFIGURE(.url = bank.url, .gateway = "operation charge { form = 'card={data.card}' }");
-    assert_contains(assert_exit(bursar("check --job jobs.csv"), 2)->err, "data.card is missing");
+    assert_contains(assert_exit(bursar("check --job jobs.csv --skip-column customer"), 2)->err,
+                    "data.card is missing");
 }
 
 int main(void)
