@@ -35,7 +35,8 @@ static void sow_stripe(seed_taker *take)
                     "200\n\n{'object':'list','data':[" STRIPE_OBJECT("refund", "pending") "]}",
                     "402\nIdempotent-Replayed: true\n\n"
                     "{'error':{'type':'card_error','decline_code':'sk_test_hush'}}",
-                    STRIPE_EVENT "{'data':{'object':" STRIPE_OBJECT("refund", "failed") "}}"));
+                    STRIPE_EVENT "{'type':'refund.failed','data':{'object':" STRIPE_OBJECT(
+                        "refund", "failed") "}}"));
     sow_texts(take, false, WORDS(STRIPE_EVENT "{'data':[]}"));
 }
 
