@@ -70,6 +70,8 @@ typedef struct {
     money amount;        /* its currency is empty if none was repeated */
     idempotency_key key; /* the attempt's; empty if none was repeated */
 
+    char flaw[128]; /* with VERDICT_UNKNOWN: why the reply could not be read, for the history */
+
     payment_link link; /* with VERDICT_ACCEPTED to a send */
     bool ask_now;      /* of a send or a callback: a query would tell more at once */
     /* With VERDICT_UNKNOWN: this request must not be made again under its key. A prepare then takes

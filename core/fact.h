@@ -47,6 +47,7 @@ typedef struct {
     int64_t reserved_change_minor;
     int64_t paid_change_minor;
     bool compensation_failed;
+    refund_turn turn; /* zero for no change */
 } refund_move;
 
 /* The row that a job stands for. */

@@ -191,6 +191,13 @@ typedef struct {
     bool is_complete; /* one has ended, having found nothing and proved nothing */
 } key_search;
 
+/* What a charge remembers of the last of its refunds to be sent, where there is a refund_interval.
+ */
+typedef struct {
+    uint64_t last_key;   /* a digest */
+    steady_time next_at; /* when one under another key may follow; 0 if none has been sent */
+} refund_turn;
+
 typedef struct {
     job_state state;
     uint32_t attempt;
@@ -217,6 +224,8 @@ typedef struct {
     uint32_t compensations;
     int64_t refunds_reserved_minor; /* by refunds that are not failed or cancelled */
     int64_t refunds_paid_minor;
+    refund_turn refund_turn;
+    bool awaits_refund_turn; /* of a refund: that is what it is due by */
 
     blind_spot blind_spot; /* until it is accounted for; a paid charge's goes to its refunds */
     key_search search;

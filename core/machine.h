@@ -47,6 +47,7 @@ typedef struct {
     /* If the amount is not zero, submit the charge's next compensation. It is reserved already. */
     money compensate_amount;
     job_kind compensate_kind;
+    refund_turn refund_turn; /* unless it is zero, pass it to the charge in a FACT_REFUND_MOVED */
 } effects;
 
 /* Moves `subject->status` by one fact. A manual action that is not safe now is refused with

@@ -56,6 +56,8 @@ typedef struct {
     bool closes;             /* a charge that it has prepared or accepted can be closed */
     duration order_lifetime; /* and then stays payable this long; 0 if it is given no expiry */
     duration close_after;    /* the least time from a send to a close */
+
+    duration refund_interval; /* the least time between the sends of two refunds of one charge */
 } policy;
 
 /* `max_amount` has no currency: it is in major units of whichever a job has. */

@@ -7,6 +7,9 @@ static void describe_turn(buffer *out, const job_status *status, const job_surro
 {
     if (status->spot_check)
         buffer_add_text(out, "a query, to check that the gateway does not know it already");
+    else if (status->awaits_refund_turn)
+        buffer_add_text(out,
+                        "refund_interval to pass, since another refund of its charge was sent");
     else
         buffer_add_text(out, status->setbacks > 0 ? "its next try" : "its turn");
     if (around->obstacle != NULL)

@@ -188,6 +188,8 @@ bool adapter_sign(const call_summary *about, wall_time now, outgoing_request *re
 trouble adapter_read_reply(const call_summary *about, const incoming_message *reply, answer *said)
 {
     trouble cause = adapter_for(about->gateway->type)->read_reply(about, reply, said);
+    if (said->verdict != VERDICT_UNKNOWN)
+        said->flaw[0] = '\0';
     adapter_clean_answer(about->gateway, said);
     said->is_replay = span_is(message_header(reply, "Idempotent-Replayed"), "true");
     return cause;

@@ -93,6 +93,8 @@ typedef struct {
     /* `said` starts as zero, which is VERDICT_UNKNOWN. Trouble counts against the whole gateway, so
      * an answer about this job alone has none, even if it is unknown. */
     trouble (*read_reply)(const call_summary *about, const incoming_message *reply, answer *said);
+    /* Optional: that of a reply which is not UTF-8 and names no other. */
+    const char *usual_encoding;
 
     /* False, having given no item, if the callback is not the gateway's own. A genuine one that is
      * none of our business has no items; one that cannot be understood has an empty one. */
@@ -140,5 +142,7 @@ void adapter_strike_secrets(const gateway_settings *gateway, span text, size_t m
 /* The same for as much of what a gateway sent as the history keeps. */
 enum { GATEWAY_MOST_KEPT_BYTES = 1024 };
 void adapter_keep_body(const gateway_settings *gateway, span body, buffer *out);
+void adapter_keep_reply(const gateway_settings *gateway, const incoming_message *reply,
+                        buffer *out);
 /* And for an answer's code. */
 void adapter_clean_answer(const gateway_settings *gateway, answer *said);

@@ -51,18 +51,18 @@ static char *unescape(const char *text)
     return NULL;
 }
 
-static bool add_field(json_t *fields, char *field)
+static bool add_field(json_t *fields, char *field, json_t *(*make_string)(const char *))
 {
     char *name = unescape(strsep(&field, "="));
     char *value = unescape(field != NULL ? field : "");
     bool added = name != NULL && value != NULL && json_object_get(fields, name) == NULL &&
-                 json_object_set_new(fields, name, json_string(value)) == 0;
+                 json_object_set_new(fields, name, make_string(value)) == 0;
     curl_free(name);
     curl_free(value);
     return added;
 }
 
-json_t *form_read(span text)
+static json_t *read_fields(span text, json_t *(*make_string)(const char *))
 {
     buffer copy = { 0 };
     buffer_add_span(&copy, text);
@@ -72,11 +72,21 @@ json_t *form_read(span text)
     bool good = strlen(copy.bytes) == text.length;
     for (char *rest = copy.bytes; good && rest != NULL;) {
         char *field = strsep(&rest, "&");
-        good = field[0] == '\0' || add_field(fields, field);
+        good = field[0] == '\0' || add_field(fields, field, make_string);
     }
     buffer_free(&copy);
     if (good)
         return fields;
     json_decref(fields);
     return NULL;
+}
+
+json_t *form_read(span text)
+{
+    return read_fields(text, json_string);
+}
+
+json_t *form_read_bytes(span text)
+{
+    return read_fields(text, json_string_nocheck);
 }

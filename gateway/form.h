@@ -20,3 +20,5 @@ void form_put_integer(buffer *out, const char *name, int64_t value);
 /* An object of strings, which the caller owns. NULL if a name is repeated, or if a name or value is
  * not UTF-8 or holds a NUL. */
 json_t *form_read(span text);
+/* The same, but a value may be in any encoding. */
+json_t *form_read_bytes(span text);

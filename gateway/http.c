@@ -5,6 +5,7 @@
 
 #include "core/crypto.h"
 #include "gateway/amounts.h"
+#include "gateway/body.h"
 #include "gateway/events.h"
 #include "gateway/http/templates.h"
 #include "gateway/reading.h"
@@ -82,7 +83,7 @@ static void sign(const call_summary *about, wall_time now, outgoing_request *req
 typedef struct {
     const http_settings *table;
     const http_operation *operation;
-    json_t *body; /* NULL if it is not JSON */
+    json_t *body; /* NULL if it could not be read */
 } reading;
 
 static bool is_among(span text, const char *values)
@@ -115,19 +116,32 @@ static bool meets(const reading *at, const http_condition *condition)
     return met;
 }
 
-static verdict first_ruling(const reading *at, uint32_t status)
+static bool is_refusal(verdict ruled)
 {
+    return ruled == VERDICT_REJECTED || ruled == VERDICT_NOT_EXECUTED;
+}
+
+/* No condition holds of a body that was not read. But one might have, so a later line can then give
+ * only a refusal, which a proxy words as it likes, and which ends no doubt. */
+static verdict first_ruling(const reading *at, const incoming_message *message, answer *said)
+{
+    uint32_t status = message->status;
+    bool is_open = false;
     for (size_t nth = 0; nth < at->operation->rules.count; nth++) {
         const http_rule *rule = &at->table->rules[at->operation->rules.first + nth];
         bool applies = false;
         for (size_t i = 0; i < HTTP_RULE_STATUSES && rule->statuses[i] != 0; i++)
             applies |= rule->statuses[i] == status || rule->statuses[i] == status / 100;
+        if (applies && at->body == NULL && rule->conditions.count > 0) {
+            is_open = message->body.length > 0;
+            continue;
+        }
         for (size_t i = 0; applies && i < rule->conditions.count; i++)
             applies = meets(at, &at->table->conditions[rule->conditions.first + i]);
         if (applies)
-            return rule->verdict;
+            return is_open && !is_refusal(rule->verdict) ? VERDICT_UNKNOWN : rule->verdict;
     }
-    return VERDICT_UNKNOWN;
+    return answer_is_flawed(said, "no line of answers fits it");
 }
 
 static json_t *spotted(const reading *at, http_spot spot)
@@ -161,29 +175,43 @@ static bool read_amount(const reading *at, currency usual, answer *said)
     return readable;
 }
 
+/* What is there and cannot be read cannot be held against the job. NULL if there is no flaw. */
+static const char *read_particulars(const reading *at, verdict ruled, currency usual, answer *said)
+{
+    if (!READ_NAME(spotted(at, SPOT_KEY), said->key.text))
+        return "its key cannot be read";
+    bool needs_id = ruled == VERDICT_SUCCEEDED && at->operation->spots[SPOT_ID].count > 0;
+    if (!READ_NAME(spotted(at, SPOT_ID), said->id.text) || (needs_id && said->id.text[0] == '\0'))
+        return "its id is missing or cannot be read";
+    return read_amount(at, usual, said) ? NULL : "its amount or currency cannot be read";
+}
+
 static void read_answer(const gateway_settings *gateway, const http_operation *operation,
                         const incoming_message *message, currency usual, answer *said)
 {
-    fault unreadable;
-    reading at = { &gateway->as.http, operation, json_read(message->body, &unreadable) };
-    verdict ruled = first_ruling(&at, message->status);
+    reading at = { &gateway->as.http, operation, body_read(message, NULL, said) };
+    verdict ruled = first_ruling(&at, message, said);
     READ_NAME(spotted(&at, SPOT_CODE), said->code.text);
     READ_NAME(spotted(&at, SPOT_CODE_URL), said->link.text);
-    /* What is there and cannot be read cannot be held against the job. */
-    bool is_whole = READ_NAME(spotted(&at, SPOT_KEY), said->key.text) &&
-                    READ_NAME(spotted(&at, SPOT_ID), said->id.text) &&
-                    read_amount(&at, usual, said) &&
-                    (ruled != VERDICT_SUCCEEDED || said->id.text[0] != '\0' ||
-                     operation->spots[SPOT_ID].count == 0);
-    bool is_refusal = ruled == VERDICT_REJECTED || ruled == VERDICT_NOT_EXECUTED;
-    said->verdict = is_whole || is_refusal ? ruled : VERDICT_UNKNOWN;
+    const char *flaw = read_particulars(&at, ruled, usual, said);
+    said->verdict = flaw == NULL || is_refusal(ruled) ? ruled : answer_is_flawed(said, flaw);
     json_decref(at.body);
+}
+
+/* Whether an answer that decides nothing is about this job, and so shows a gateway that works. */
+static bool is_about_the_job(uint32_t status, const answer *said)
+{
+    bool names_it = said->id.text[0] != '\0' || said->key.text[0] != '\0';
+    if (status / 100 == 4 && trouble_of_status(status) == TROUBLE_FAILING)
+        return names_it || said->code.text[0] != '\0';
+    return status / 100 == 2 && names_it;
 }
 
 static trouble read_reply(const call_summary *about, const incoming_message *reply, answer *said)
 {
     read_answer(about->gateway, operation_of(about), reply, about->amount.currency, said);
-    bool tells = said->verdict != VERDICT_UNKNOWN && said->verdict != VERDICT_NOT_EXECUTED;
+    bool tells = said->verdict == VERDICT_UNKNOWN ? is_about_the_job(reply->status, said)
+                                                  : said->verdict != VERDICT_NOT_EXECUTED;
     return tells ? TROUBLE_NONE : trouble_of_status(reply->status);
 }
 
@@ -200,7 +228,8 @@ static bool read_callback(const gateway_settings *gateway, const incoming_messag
     if (!webhook_verify(&table->callback_secret, &message, callback->at))
         return false;
     answer said = { .verdict = VERDICT_UNKNOWN };
-    incoming_message as_reply = { .status = 200, .body = callback->body };
+    incoming_message as_reply = *callback;
+    as_reply.status = 200;
     read_answer(gateway, &table->operations[HTTP_CALLBACK], &as_reply, (currency){ "" }, &said);
     answer_name_event(&said, message.id, (span){ 0 });
     if (said.verdict == VERDICT_UNKNOWN)

@@ -56,6 +56,20 @@ verdict verdict_of_status(const status_meaning *table, span status)
     return table->verdict;
 }
 
+verdict answer_is_flawed(answer *said, const char *flaw)
+{
+    if (said->flaw[0] == '\0')
+        TEXT_COPY(said->flaw, span_of(flaw));
+    return VERDICT_UNKNOWN;
+}
+
+verdict answer_has_unlisted_state(answer *said, const json_t *state)
+{
+    bool is_named = READ_NAME(state, said->code.text) && said->code.text[0] != '\0';
+    return answer_is_flawed(said, is_named ? "its state is not one that bursar knows"
+                                           : "its state is missing or cannot be read");
+}
+
 trouble trouble_of_status(uint32_t status)
 {
     if (status == 429)

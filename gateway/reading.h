@@ -24,5 +24,11 @@ typedef struct {
 /* VERDICT_UNKNOWN if it is not in the table. */
 verdict verdict_of_status(const status_meaning *table, span status);
 
+/* For a reply that lacks what a verdict needs, or has it in a form that cannot be read. Notes
+ * `flaw` unless another has been, and returns VERDICT_UNKNOWN. */
+verdict answer_is_flawed(answer *said, const char *flaw);
+/* The same for a state that is in no table, which becomes the code. */
+verdict answer_has_unlisted_state(answer *said, const json_t *state);
+
 /* What a reply that tells nothing of the payment says of the gateway, going by its status alone. */
 trouble trouble_of_status(uint32_t status);

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "gateway/adapter.h"
+#include "gateway/body.h"
 
 /* How many bytes at the start of `text` spell the character: as itself, or as JSON or a URL may
  * escape it. 0 if they do not. */
@@ -91,6 +92,14 @@ void adapter_strike_secrets(const gateway_settings *gateway, span text, size_t m
 void adapter_keep_body(const gateway_settings *gateway, span body, buffer *out)
 {
     adapter_strike_secrets(gateway, body, GATEWAY_MOST_KEPT_BYTES, out);
+}
+
+void adapter_keep_reply(const gateway_settings *gateway, const incoming_message *reply, buffer *out)
+{
+    buffer storage = { 0 };
+    const char *encoding = adapter_for(gateway->type)->usual_encoding;
+    adapter_keep_body(gateway, body_text(reply, encoding, &storage), out);
+    buffer_free(&storage);
 }
 
 void adapter_clean_answer(const gateway_settings *gateway, answer *said)

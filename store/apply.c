@@ -171,7 +171,8 @@ static int64_t paid_by(const job *refund, job_state state)
     return state == STATE_SUCCEEDED ? refund->request.amount.minor_units : 0;
 }
 
-static void tell_charge(const job *refund, job_state before, bool is_new, buffer *sequels)
+static void tell_charge(const job *refund, job_state before, refund_turn turn, bool is_new,
+                        buffer *sequels)
 {
     job_state after = refund->status.state;
     bool compensates = is_compensation_id(&refund->request.id);
@@ -183,8 +184,9 @@ static void tell_charge(const job *refund, job_state before, bool is_new, buffer
             reserved_by(refund, after) - (is_new && !compensates ? 0 : reserved_by(refund, before)),
         .paid_change_minor = paid_by(refund, after) - paid_by(refund, before),
         .compensation_failed = compensates && gives_up,
+        .turn = turn,
     };
-    if (move.reserved_change_minor != 0 || move.paid_change_minor != 0)
+    if (move.reserved_change_minor != 0 || move.paid_change_minor != 0 || turn.next_at.ms != 0)
         add_sequel(
             sequels,
             (sequel){ .number = refund->status.charge, .kind = FACT_REFUND_MOVED, .refund = move });
@@ -209,7 +211,7 @@ static void tell_others(transaction *open, const job *subject, const job_status 
                         const effects *to_do, bool is_new, buffer *sequels)
 {
     if (subject->status.charge.value != 0)
-        tell_charge(subject, before->state, is_new, sequels);
+        tell_charge(subject, before->state, to_do->refund_turn, is_new, sequels);
     else
         tell_refunds(open, subject, before, sequels);
     if (to_do->again)

@@ -193,6 +193,9 @@ static const record_field status_fields[] = {
     RECORD_FIELD(RECORD_BOOL, job_status, sends_details, 0),
     RECORD_FIELD(RECORD_BOOL, job_status, current.is_slow, 0),
     RECORD_FIELD(RECORD_SIGNED, job_status, current.gateway_may_retry_until.ms, 0),
+    RECORD_FIELD(RECORD_UNSIGNED, job_status, refund_turn.last_key, 0),
+    RECORD_FIELD(RECORD_SIGNED, job_status, refund_turn.next_at.ms, 0),
+    RECORD_FIELD(RECORD_BOOL, job_status, awaits_refund_turn, 0),
 };
 const record_schema status_schema = RECORD_SCHEMA(status_fields);
 

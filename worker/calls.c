@@ -123,7 +123,8 @@ static trouble read_answer(const call *leased, const exchange_result *result, an
     }
     trouble cause = adapter_read_reply(&leased->about, &result->reply, said);
     note_kind_of_gateway(leased->way, is_sandbox, said->verdict);
-    if (said->code.text[0] == '\0' && (cause != TROUBLE_NONE || said->verdict == VERDICT_REJECTED))
+    if (said->code.text[0] == '\0' &&
+        (cause != TROUBLE_NONE || said->verdict == VERDICT_REJECTED || said->flaw[0] != '\0'))
         name_status(&said->code, result->reply.status);
     return cause;
 }
@@ -141,7 +142,8 @@ static trouble read_receipt(const exchange_result *result, report *told)
     return status == 429 ? TROUBLE_THROTTLING : TROUBLE_FAILING;
 }
 
-static particulars describe(const call *leased, const exchange_result *result, int64_t now_us)
+static particulars describe(const call *leased, const exchange_result *result, const answer *said,
+                            int64_t now_us)
 {
     buffer *kept = &leased->way->self->kept;
     buffer_cut(kept, 0);
@@ -149,7 +151,7 @@ static particulars describe(const call *leased, const exchange_result *result, i
     buffer_add_text(kept, " ");
     buffer_add_span(kept, buffer_span(&leased->request.path));
     size_t line_length = kept->length;
-    adapter_keep_body(leased->way->gateway, result->reply.body, kept);
+    adapter_keep_reply(leased->way->gateway, &result->reply, kept);
     return (particulars){
         .began = leased->began,
         .took_us = now_us - leased->began_us,
@@ -158,7 +160,7 @@ static particulars describe(const call *leased, const exchange_result *result, i
         .request_line = { kept->bytes, line_length },
         .request_body = buffer_span(&leased->request.body),
         .answer_body = { kept->bytes + line_length, kept->length - line_length },
-        .note = span_of(result->cause),
+        .note = span_of(result->whole ? said->flaw : result->cause),
     };
 }
 
@@ -197,7 +199,7 @@ static void end_call(void *subject, const exchange_result *result)
     if (way->gateway != NULL) {
         note_health(leased, read_answer(leased, result, &told.happened.answer), result->retry_after,
                     now_us);
-        told.happened.particulars = describe(leased, result, now_us);
+        told.happened.particulars = describe(leased, result, &told.happened.answer, now_us);
         if (leased->wants_time && result->whole)
             way->gate->peer_time_ms = transport_peer_time(result->reply.source).unix_ms;
         meter_note_call(&way->self->seat->meters[way->gate_index], told.happened.answer.verdict,

@@ -3,6 +3,8 @@
 #include <curl/curl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
+#include <zlib.h>
 
 #include "worker/pool.h"
 
@@ -26,6 +28,7 @@ typedef struct exchange {
     unsigned sends; /* that libcurl has asked to make */
     bool left;
     bool too_long;
+    bool is_damaged; /* its gzip */
     size_t header_bytes;
     buffer path; /* that the handle is aimed at */
     CURLU *url;
@@ -165,10 +168,38 @@ static exchange *exchange_new(transport *carrier, station *home)
     return call;
 }
 
+/* We ask for no compression, but some servers compress anyway. libcurl could undo it, but it would
+ * also refuse every reply with a Content-Encoding that is none, such as "UTF-8", and it takes a
+ * gzip that has been cut short. Returns whether the body is whole. */
+static bool unpack(exchange *call)
+{
+    const char *encoding = transport_find_header(call->handle, "Content-Encoding");
+    if (encoding == NULL || call->body.length == 0 ||
+        (strcasecmp(encoding, "gzip") != 0 && strcasecmp(encoding, "x-gzip") != 0))
+        return true;
+    enum { GZIP_WRAPPER = 16, ROOM = GATEWAY_MOST_BODY_BYTES + 1 };
+    buffer plain = { 0 };
+    z_stream stream = { .next_in = (Bytef *)call->body.bytes,
+                        .avail_in = (uInt)call->body.length,
+                        .next_out = (Bytef *)buffer_reserve(&plain, ROOM),
+                        .avail_out = ROOM };
+    INVARIANT(inflateInit2(&stream, MAX_WBITS + GZIP_WRAPPER) == Z_OK, "zlib can be started");
+    bool ended = inflate(&stream, Z_FINISH) == Z_STREAM_END && stream.avail_in == 0;
+    call->too_long = stream.avail_out == 0;
+    call->is_damaged = !ended && !call->too_long;
+    buffer_cut(&call->body, 0);
+    buffer_add(&call->body, plain.bytes, ROOM - stream.avail_out);
+    inflateEnd(&stream);
+    buffer_free(&plain);
+    return ended && !call->too_long;
+}
+
 static const char *failure_code(const exchange *call, CURLcode status)
 {
     if (call->too_long)
         return "answer_too_long";
+    if (call->is_damaged)
+        return "answer_damaged";
     if (call->left)
         return status == CURLE_OPERATION_TIMEDOUT ? "timeout" : "connection_lost";
     if (status == CURLE_PEER_FAILED_VERIFICATION || status == CURLE_SSL_CONNECT_ERROR ||
@@ -181,6 +212,8 @@ static const char *failure_cause(const exchange *call, CURLcode status)
 {
     if (call->too_long)
         return "the answer was too long, and was cut off";
+    if (call->is_damaged)
+        return "the answer's gzip is damaged";
     if (call->sends > 1)
         return "the connection was closed before an answer came";
     return call->cause[0] != '\0' ? call->cause : curl_easy_strerror(status);
@@ -195,16 +228,17 @@ static void end_exchange(CURL *handle, CURLcode status)
     curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &http_status);
     curl_easy_getinfo(handle, CURLINFO_RETRY_AFTER, &retry_after);
     exchange *call = (exchange *)(void *)own;
+    bool whole = status == CURLE_OK && unpack(call);
     exchange_result result = {
         .left = call->left,
-        .whole = status == CURLE_OK,
+        .whole = whole,
         .reply = { call->left ? (uint32_t)http_status : 0, buffer_span(&call->body),
                    transport_find_header, handle, clock_wall() },
         .retry_after = SECONDS(call->left && retry_after > 0
                                    ? (retry_after < INT32_MAX ? retry_after : INT32_MAX)
                                    : 0),
         .code = failure_code(call, status),
-        .cause = status == CURLE_OK ? "" : failure_cause(call, status),
+        .cause = whole ? "" : failure_cause(call, status),
     };
     call->carrier->hooks.ended(call->subject, &result);
     call->next_idle = call->home->idle;
@@ -307,7 +341,7 @@ void transport_start(transport *carrier, const outgoing_request *request, durati
     call->subject = subject;
     call->sends = 0;
     call->header_bytes = 0;
-    call->left = call->too_long = false;
+    call->left = call->too_long = call->is_damaged = false;
     call->cause[0] = '\0';
     buffer_cut(&call->body, 0);
     aim(call, buffer_span(&request->path));

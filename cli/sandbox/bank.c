@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/sandbox/dialect.h"
+#include "cli/sandbox/rewording.h"
 #include "core/json.h"
 
 /* How often something has been asked for, and the script that a send left for it. */
@@ -118,6 +119,8 @@ entry_result bank_send(bank *gateway, const petition *asked, const fate *met, bo
     bool waits =
         asked->is_decided_later || effect == EFFECT_SUCCEED_LATER || effect == EFFECT_DECLINE_LATER;
 
+    if (effect == EFFECT_STAY_UNDECIDED)
+        return enter(gateway, asked, &order, BOOKING_PROCESSING, entry);
     entry_result result =
         enter(gateway, asked, &order, waits ? BOOKING_PROCESSING : decision, entry);
     if (result == ENTRY_MADE && waits) {
@@ -226,6 +229,7 @@ void bank_conclude(bank *gateway, const sandbox_request *request, const petition
     met = met != NULL ? met : &none;
     if (met->wording == SAY_PAGE)
         buffer_cut(&reply->headers, 0);
+    reword_reply(gateway->type, met, reply);
     faults_spoil(&gateway->faults, met, reply);
     if (gateway->records)
         record(gateway, request, &asked->instruction, met);

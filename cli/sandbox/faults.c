@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "core/money.h"
+#include "core/scan.h"
 
 enum { PERCENT_DECIMALS = 4, WHOLE_SHARE = 1000000 };
 
@@ -73,6 +74,28 @@ bool fate_is_ok(const fate *met)
     return fate_number(met) == 0;
 }
 
+const char *fate_word(const fate *met)
+{
+    return strchr(met->name, ':') + 1;
+}
+
+static bool read_worded_fate(span name, fate *met)
+{
+    static const char alphabet[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
+    span word = name;
+    span head = span_take_until(&word, ":");
+    int64_t status = 0;
+    if (span_is(head, "state"))
+        *met = (fate){ .effect = EFFECT_STAY_UNDECIDED, .wording = SAY_STATE };
+    else if (span_to_integer(head, 400, 599, &status))
+        *met = (fate){ .wording = SAY_ERROR, .status = (unsigned)status };
+    else
+        return false;
+    return word.length > 0 && TEXT_COPY(met->name, name) &&
+           strspn(fate_word(met), alphabet) == word.length;
+}
+
 /* Takes the first fate of `rest`, and the comma after it. */
 static bool take_fate(const char **rest, fate *met)
 {
@@ -87,6 +110,8 @@ static bool take_fate(const char **rest, fate *met)
         *met = named_fates[number];
         return true;
     }
+    if (span_has(name, ':'))
+        return read_worded_fate(name, met);
     if (!span_to_integer(name, 300, 599, &status))
         return false;
     *met = (fate){ .wording = SAY_PAGE, .status = (unsigned)status };
@@ -105,8 +130,8 @@ bool script_parse(span text, script *steps, fault *problem)
     for (size_t i = 0; i < NAMED_FATES; i++)
         buffer_printf(&names, "%s, ", named_fates[i].name);
     fault_set(problem, FAULT_INVALID,
-              "a script is under %zu bytes of fates with commas between: %sor a status of 300 "
-              "to 599",
+              "a script is under %zu bytes of fates with commas between: %sSTATUS:CODE, "
+              "state:NAME, or a status of 300 to 599",
               sizeof steps->text, buffer_text(&names));
     buffer_free(&names);
     return false;

@@ -14,6 +14,7 @@ typedef enum {
     EFFECT_LAND_LATE,
     EFFECT_WRONG_AMOUNT,
     EFFECT_SAME_ID,
+    EFFECT_STAY_UNDECIDED,
 } fate_effect;
 
 typedef enum {
@@ -21,10 +22,12 @@ typedef enum {
     SAY_PAGE, /* the fate's status, and HTML */
     SAY_INVALID,
     SAY_NOT_FOUND,
+    SAY_ERROR, /* the fate's status, and its word as the code */
+    SAY_STATE, /* the truth, but with its word as the state */
 } fate_wording;
 
 typedef struct {
-    char name[16];
+    char name[80];
     fate_effect effect;
     fate_wording wording;
     unsigned status;
@@ -34,9 +37,11 @@ typedef struct {
 enum { NAMED_FATES = 19 };
 extern const fate named_fates[NAMED_FATES];
 
-/* Its place in named_fates; NAMED_FATES for a bare status. */
+/* Its place in named_fates; NAMED_FATES for a bare status, or one with a word. */
 size_t fate_number(const fate *met);
 bool fate_is_ok(const fate *met);
+/* What follows the colon in "400:CODE" or "state:NAME". */
+const char *fate_word(const fate *met);
 
 /* Fates with commas between them, checked. Empty for no script. */
 typedef struct {

@@ -8,6 +8,7 @@
 #include <time.h>
 #include <xxhash.h>
 
+#include "cli/sandbox/rewording.h"
 #include "core/crypto.h"
 #include "core/scan.h"
 #include "gateway/reading.h"
@@ -133,6 +134,11 @@ static void meet_fate(const wallet_manner *manner, const wallet_route *route, vi
         visit_refuse(call, manner->broken, "there are no queries");
     else if (route->asks != ASKS_STEP || call->met.effect != EFFECT_NONE)
         route->answer(call);
+    /* The signature must cover the new words, so this cannot be left to bank_conclude. */
+    if (call->met.wording == SAY_ERROR || call->met.wording == SAY_STATE) {
+        reword_reply(call->gateway->type, &call->met, call->reply);
+        call->met.wording = SAY_TRUTH;
+    }
 }
 
 void wallet_serve(const wallet_manner *manner, visit call)

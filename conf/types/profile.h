@@ -14,8 +14,8 @@ typedef struct {
     double rate;     /* the default; 0 for no limit */
 
     /* What the gateway promises and can do: the terms' promises, key_form and prepares, and voids,
-     * queried_by_id, closes, order_lifetime and close_after. Also the defaults of timeout and
-     * review_after, unless they are 0. */
+     * queried_by_id, closes, order_lifetime, close_after and refund_interval. Also the defaults of
+     * timeout and review_after, unless they are 0. */
     policy policy;
     bool needs_callbacks; /* some outcomes come in no other way */
 

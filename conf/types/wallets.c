@@ -16,7 +16,12 @@
         .idempotency_window = { 30 * INT64_C(86400000) }, .query = true \
     }
 
-enum { ORDER_LIFETIME_MS = 15 * 60000, REVERSAL_WAIT_MS = 15000, API_V3_KEY_BYTES = 32 };
+enum {
+    ORDER_LIFETIME_MS = 15 * 60000,
+    REVERSAL_WAIT_MS = 15000,
+    REFUND_WAIT_MS = 60000,
+    API_V3_KEY_BYTES = 32
+};
 
 static bool read_id(const section *part, const char *name, char value[WALLET_ID_BYTES],
                     fault *problem)
@@ -160,6 +165,20 @@ static bool read_certificate_mode(const section *part, alipay_settings *own, wal
            REFUSE(part, "app_certificate", problem, "it is not that of private_key");
 }
 
+/* The usual one adds nothing to the wording, which stays that of jobs sent by version 0.1.0. */
+static bool read_product_code(const section *part, gateway_settings *gateway, fault *problem)
+{
+    static const char usual[] = "GENERAL_WITHHOLDING";
+    char *code = gateway->as.alipay.product_code;
+    if (!read_id(part, "product_code", code, problem))
+        return false;
+    if (code[0] == '\0')
+        memcpy(code, usual, sizeof usual);
+    if (strcmp(code, usual) != 0)
+        gateway_add_wording(gateway, KIND_BIT(KIND_CHARGE), span_of(code));
+    return true;
+}
+
 static bool read_alipay(const section *part, gateway_settings *gateway, buffer *merchant,
                         fault *problem)
 {
@@ -169,12 +188,14 @@ static bool read_alipay(const section *part, gateway_settings *gateway, buffer *
         return false;
     gateway_add_wording(gateway, KIND_BIT(KIND_CHARGE), span_of(own->wallet.notify_url));
     return read_id(part, "seller_id", own->seller_id, problem) &&
+           read_product_code(part, gateway, problem) &&
            read_certificate_mode(part, own, &gateway->certificate_expires, problem);
 }
 
 const gateway_profile alipay_profile = {
     .name = "alipay",
-    .settings = (const char *const[]){ WALLET_NAMES, "seller_id", SECRET_NAMES("app_certificate"),
+    .settings = (const char *const[]){ WALLET_NAMES, "seller_id", "product_code",
+                                       SECRET_NAMES("app_certificate"),
                                        SECRET_NAMES("root_certificate"), NULL },
     .url = "https://openapi.alipay.com",
     .rate = 25,
@@ -195,13 +216,16 @@ static bool read_api_v3_key(const section *part, gateway_settings *gateway, faul
             REFUSE(part, "api_v3_key", problem, "it must have %d characters", API_V3_KEY_BYTES));
 }
 
-/* WeChat Pay forbids a reversal hard on the heels of its charge. A rehearsal need not wait. */
-static bool read_close_after(const section *part, gateway_settings *gateway, fault *problem)
+/* WeChat Pay forbids a reversal hard on the heels of its charge, and wants a minute between two
+ * refunds of one order. A rehearsal need not wait. */
+static bool read_waits(const section *part, gateway_settings *gateway, fault *problem)
 {
     web_address url;
     bool is_local = address_parse_url(gateway->party.url, &url, problem) && url.loopback;
     return setting_duration(part, "close_after", MILLISECONDS(is_local ? 1 : REVERSAL_WAIT_MS),
-                            &gateway->policy.close_after, problem);
+                            &gateway->policy.close_after, problem) &&
+           setting_duration(part, "refund_interval", MILLISECONDS(is_local ? 1 : REFUND_WAIT_MS),
+                            &gateway->policy.refund_interval, problem);
 }
 
 static bool read_wechatpay(const section *part, gateway_settings *gateway, buffer *merchant,
@@ -221,13 +245,14 @@ static bool read_wechatpay(const section *part, gateway_settings *gateway, buffe
     return read_id(part, "serial_no", own->serial_no, problem) &&
            (is_certificate || setting_require(part, "public_key_id", problem)) &&
            read_id(part, "public_key_id", own->public_key_id, problem) &&
-           read_api_v3_key(part, gateway, problem) && read_close_after(part, gateway, problem);
+           read_api_v3_key(part, gateway, problem) && read_waits(part, gateway, problem);
 }
 
 const gateway_profile wechatpay_profile = {
     .name = "wechatpay",
-    .settings = (const char *const[]){ WALLET_NAMES, "merchant_id", "serial_no", "public_key_id",
-                                       SECRET_NAMES("api_v3_key"), "close_after", NULL },
+    .settings =
+        (const char *const[]){ WALLET_NAMES, "merchant_id", "serial_no", "public_key_id",
+                               SECRET_NAMES("api_v3_key"), "close_after", "refund_interval", NULL },
     .url = "https://api.mch.weixin.qq.com",
     .rate = 25,
     .policy = { .terms.promises = WALLET_PROMISES,
@@ -235,6 +260,7 @@ const gateway_profile wechatpay_profile = {
                 .keeps_declines = true,
                 .closes = true,
                 .order_lifetime = { ORDER_LIFETIME_MS },
-                .close_after = { REVERSAL_WAIT_MS } },
+                .close_after = { REVERSAL_WAIT_MS },
+                .refund_interval = { REFUND_WAIT_MS } },
     .read = read_wechatpay,
 };

@@ -17,7 +17,8 @@ typedef struct {
 
 typedef struct {
     wallet_settings wallet;
-    char seller_id[WALLET_ID_BYTES]; /* may be empty */
+    char seller_id[WALLET_ID_BYTES];    /* may be empty */
+    char product_code[WALLET_ID_BYTES]; /* of a mandate, unless its job has one */
     /* Alipay's names for our certificate and for its roots. Both are empty in public-key mode. */
     char app_certificate[CERTIFICATE_NAME_BYTES];
     char root_certificates[8 * CERTIFICATE_NAME_BYTES];

@@ -74,6 +74,8 @@ static void take_refund_move(const step *at)
 {
     at->status->refunds_reserved_minor += at->happened->refund.reserved_change_minor;
     at->status->refunds_paid_minor += at->happened->refund.paid_change_minor;
+    if (at->happened->refund.turn.next_at.ms != 0)
+        at->status->refund_turn = at->happened->refund.turn;
     if (at->happened->refund.compensation_failed && at->status->state == STATE_COMPENSATING)
         enter_review(at, REVIEW_COMPENSATION_FAILED);
 }
@@ -197,6 +199,7 @@ bool machine_step(job *subject, const fact *happened, const circumstances *aroun
         .to_do = to_do,
     };
     job_state state_before = status->state;
+    call_kind leased_before = status->lease.call;
     const job_outline before = outline_of(subject);
     *to_do = (effects){ 0 };
     uint64_t row_before = status->tenure.value != 0 ? row_content(status) : 0;
@@ -207,6 +210,7 @@ bool machine_step(job *subject, const fact *happened, const circumstances *aroun
     if (status->tenure.value != 0)
         settle_row(&at, state_before, row_before);
     hold_for_row(&at);
+    take_refund_turn(&at, leased_before);
     check(&at);
     note_changes(&at, &before);
     return true;

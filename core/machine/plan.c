@@ -199,4 +199,5 @@ void plan(const step *at)
     if (status->next == CALL_QUERY)
         wake_for_order_expiry(at);
     drop_needless_spot_check(at);
+    await_refund_turn(at);
 }

@@ -184,6 +184,12 @@ typedef struct {
 job_outline outline_of(const job *subject);
 void note_changes(const step *at, const job_outline *before);
 
+/* spacing.c */
+/* Puts off a planned send until the refund_interval has passed. */
+void await_refund_turn(const step *at);
+/* For a step that has begun or ended the lease of a send. */
+void take_refund_turn(const step *at, call_kind leased_before);
+
 /* plan.c */
 void plan(const step *at);
 /* Plans the next step toward a send, once the job's time and turn have come. */

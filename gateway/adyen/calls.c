@@ -1,5 +1,7 @@
+#include "core/scan.h"
 #include "gateway/adyen/parts.h"
 #include "gateway/amounts.h"
+#include "gateway/body.h"
 #include "gateway/data.h"
 #include "gateway/form.h"
 #include "gateway/reading.h"
@@ -135,6 +137,8 @@ static bool read_particulars(json_t *body, const char *key_pointer, answer *said
            READ_NAME(json_at(body, key_pointer), said->key.text) && adyen_read_amount(body, said);
 }
 
+static const char unreadable[] = "its references or amount are missing, wrong or cannot be read";
+
 static verdict read_payment(json_t *body, answer *said)
 {
     static const status_meaning results[] = {
@@ -157,15 +161,36 @@ static verdict read_payment(json_t *body, answer *said)
         (void)READ_NAME(json_at(body, "/resultCode"), said->code.text);
     bool is_whole = read_particulars(body, "/merchantReference", said) &&
                     (claimed != VERDICT_SUCCEEDED || said->id.text[0] != '\0');
-    return is_whole ? claimed : VERDICT_UNKNOWN;
+    if (!is_whole)
+        return answer_is_flawed(said, unreadable);
+    return claimed != VERDICT_UNKNOWN
+               ? claimed
+               : answer_has_unlisted_state(said, json_at(body, "/resultCode"));
 }
 
 static verdict read_modification(const call_summary *about, json_t *body, answer *said)
 {
     bool is_whole = read_particulars(body, "/reference", said) && said->id.text[0] != '\0' &&
-                    span_is(json_text_at(body, "/status"), "received") &&
                     span_is(json_text_at(body, "/paymentPspReference"), about->charge_id.text);
-    return is_whole ? VERDICT_ACCEPTED : VERDICT_UNKNOWN;
+    if (!is_whole)
+        return answer_is_flawed(said, unreadable);
+    json_t *state = json_at(body, "/status");
+    return span_is(json_span(state), "received") ? VERDICT_ACCEPTED
+                                                 : answer_has_unlisted_state(said, state);
+}
+
+/* The credential lacks a role, or the merchant account is not one that it may use. */
+static bool is_of_the_account(span code)
+{
+    return span_is(code, "010") || span_is(code, "901");
+}
+
+/* No stored card was found, or no acquirer takes it, so nothing has reached an issuer. Adyen may
+ * give these with a 500. */
+static bool is_of_the_card(span code)
+{
+    return span_is(code, "800") || span_is(code, "803") || span_is(code, "905") ||
+           span_begins_with(code, "905_");
 }
 
 static trouble read_error(const incoming_message *reply, json_t *body, answer *said)
@@ -184,26 +209,33 @@ static trouble read_error(const incoming_message *reply, json_t *body, answer *s
     /* Without a code it is not Adyen that speaks, but something on the way to it. */
     if (code.length == 0 || is_transient)
         return cause;
-    if (reply->status == 400 || reply->status == 422) {
+    if (is_of_the_account(code)) {
+        said->verdict = VERDICT_NOT_EXECUTED;
+        return TROUBLE_MISCONFIGURED;
+    }
+    if (reply->status == 400 || reply->status == 422 || is_of_the_card(code)) {
         said->verdict = VERDICT_REJECTED;
         return TROUBLE_NONE;
     }
     /* The issuer may have acted, and Adyen says not to try again. */
     said->key_is_spoiled = reply->status / 100 == 5;
-    return cause;
+    span type = json_text_at(body, "/errorType");
+    bool is_of_the_request =
+        reply->status / 100 == 4 || span_is(type, "validation") || span_is(type, "configuration");
+    return is_of_the_request ? TROUBLE_NONE : cause;
 }
 
 static trouble read_reply(const call_summary *about, const incoming_message *reply, answer *said)
 {
-    fault unreadable;
-    json_t *body = json_read(reply->body, &unreadable);
+    json_t *body = body_read(reply, NULL, said);
     trouble cause = TROUBLE_NONE;
     if (reply->status / 100 != 2) {
         cause = read_error(reply, body, said);
     } else {
         said->verdict = about->kind == KIND_CHARGE ? read_payment(body, said)
                                                    : read_modification(about, body, said);
-        if (said->verdict == VERDICT_UNKNOWN && json_at(body, "/resultCode") == NULL)
+        if (said->verdict == VERDICT_UNKNOWN && said->code.text[0] == '\0' &&
+            json_at(body, "/resultCode") == NULL)
             cause = TROUBLE_FAILING;
     }
     json_decref(body);

@@ -1,3 +1,4 @@
+#include "gateway/body.h"
 #include "gateway/reading.h"
 #include "gateway/stripe/parts.h"
 
@@ -46,7 +47,13 @@ void stripe_read_object(json_t *object, job_kind kind, answer *said)
         json_is_integer(units) &&
         answer_set_units(said, json_integer_value(units), json_text_at(object, "/currency"),
                          stripe_exponents);
-    said->verdict = is_whole ? claimed : VERDICT_UNKNOWN;
+    if (!is_whole)
+        said->verdict =
+            answer_is_flawed(said, "its object, id or amount is missing or cannot be read");
+    else if (claimed == VERDICT_UNKNOWN)
+        said->verdict = answer_has_unlisted_state(said, json_at(object, "/status"));
+    else
+        said->verdict = claimed;
     said->is_slow = is_intent && span_is(json_text_at(object, "/status"), "processing");
     if (claimed == VERDICT_DECLINED || claimed == VERDICT_UNPAID)
         read_code(object, reasons, said);
@@ -74,18 +81,42 @@ static trouble read_result(const call_summary *about, json_t *body, answer *said
     /* A confirm that leaves its intent unconfirmed would only be answered so again. */
     if (about->call == CALL_SEND && said->verdict == VERDICT_PREPARED)
         said->verdict = VERDICT_ACCEPTED;
-    return said->verdict == VERDICT_UNKNOWN ? TROUBLE_FAILING : TROUBLE_NONE;
+    bool tells = said->verdict != VERDICT_UNKNOWN || said->code.text[0] != '\0';
+    return tells ? TROUBLE_NONE : TROUBLE_FAILING;
 }
 
 typedef enum {
     ERROR_OPAQUE,    /* it says nothing of the request */
     ERROR_AT_DOOR,   /* the request was not looked at */
+    ERROR_ACCOUNT,   /* it moved no money, and none like it can until the account is put right */
+    ERROR_NO_FUNDS,  /* a refund that the account's balance does not cover yet */
+    ERROR_UNLISTED,  /* it is about this request, but we do not know what it means */
     ERROR_REFUSAL,   /* the request was looked at, and moved no money */
     ERROR_KEY_TAKEN, /* by another request */
     ERROR_OVERTAKEN, /* something has happened to the object, perhaps by our earlier request */
 } error_class;
 
-static error_class classify(uint32_t status, json_t *error)
+static bool is_of_the_account(span code)
+{
+    static const char *const codes[] = {
+        "account_invalid",
+        "api_key_expired",
+        "capability_not_active",
+        "livemode_mismatch",
+        "payment_method_unactivated",
+        "platform_account_required",
+        "platform_api_key_expired",
+        "secret_key_required",
+        "testmode_charges_only",
+        "tls_version_unsupported",
+    };
+    for (size_t i = 0; i < COUNT_OF(codes); i++)
+        if (span_is(code, codes[i]))
+            return true;
+    return false;
+}
+
+static error_class classify(job_kind kind, uint32_t status, json_t *error)
 {
     span type = json_text_at(error, "/type");
     span code = json_text_at(error, "/code");
@@ -101,9 +132,16 @@ static error_class classify(uint32_t status, json_t *error)
         return status / 100 == 4 ? ERROR_OVERTAKEN : ERROR_OPAQUE;
     if (status == 400 && span_is(type, "idempotency_error"))
         return ERROR_KEY_TAKEN;
-    bool is_invalid = (status == 400 || status == 404) && span_is(type, "invalid_request_error");
-    return is_invalid || (status == 402 && span_is(type, "card_error")) ? ERROR_REFUSAL
-                                                                        : ERROR_OPAQUE;
+    bool is_invalid =
+        (status == 400 || status == 402 || status == 404) && span_is(type, "invalid_request_error");
+    if (is_invalid && is_of_the_account(code))
+        return ERROR_ACCOUNT;
+    if (is_invalid && kind == KIND_REFUND && span_is(code, "balance_insufficient"))
+        return ERROR_NO_FUNDS;
+    if (is_invalid || (status == 402 && span_is(type, "card_error")))
+        return ERROR_REFUSAL;
+    /* A 424 is the failure of something that Stripe depends on. */
+    return status / 100 == 4 && status != 424 && code.length > 0 ? ERROR_UNLISTED : ERROR_OPAQUE;
 }
 
 static verdict verdict_of_refusal(const call_summary *about, uint32_t status)
@@ -121,19 +159,25 @@ static void read_stored_error(const call_summary *about, uint32_t status, error_
                               answer *said)
 {
     bool was_refused = status != 409 && (class == ERROR_REFUSAL || class == ERROR_OVERTAKEN);
-    if (about->kind == KIND_REFUND && was_refused)
+    if (class == ERROR_ACCOUNT || class == ERROR_NO_FUNDS) {
+        /* The account may be well by now. A send keeps its key, and waits for Stripe to forget it.
+         */
+        said->verdict = VERDICT_NOT_EXECUTED;
+        said->key_is_spoiled = about->call == CALL_PREPARE;
+    } else if (about->kind == KIND_REFUND && was_refused) {
         said->verdict = VERDICT_DECLINED;
-    else if (about->call == CALL_PREPARE || about->kind == KIND_REFUND)
+    } else if (about->call == CALL_PREPARE || about->kind == KIND_REFUND) {
         said->key_is_spoiled = true;
-    else if (class == ERROR_REFUSAL)
+    } else if (class == ERROR_REFUSAL) {
         said->verdict = VERDICT_UNPAID;
+    }
 }
 
 static trouble read_error(const call_summary *about, const incoming_message *reply, json_t *error,
                           answer *said)
 {
     static const char *const reasons[] = { "/decline_code", "/code", "/type", NULL };
-    error_class class = classify(reply->status, error);
+    error_class class = classify(about->kind, reply->status, error);
     read_code(error, reasons, said);
     if (span_is(message_header(reply, "Idempotent-Replayed"), "true")) {
         read_stored_error(about, reply->status, class, said);
@@ -143,6 +187,12 @@ static trouble read_error(const call_summary *about, const incoming_message *rep
     case ERROR_AT_DOOR:
         said->verdict = VERDICT_NOT_EXECUTED;
         return trouble_of_status(reply->status == 400 ? 429 : reply->status);
+    case ERROR_ACCOUNT:
+    case ERROR_NO_FUNDS:
+        said->verdict = VERDICT_NOT_EXECUTED;
+        return class == ERROR_ACCOUNT ? TROUBLE_MISCONFIGURED : TROUBLE_NONE;
+    case ERROR_UNLISTED:
+        return TROUBLE_NONE;
     case ERROR_REFUSAL:
         said->verdict = verdict_of_refusal(about, reply->status);
         return TROUBLE_NONE;
@@ -160,8 +210,7 @@ static trouble read_error(const call_summary *about, const incoming_message *rep
 
 trouble stripe_read_reply(const call_summary *about, const incoming_message *reply, answer *said)
 {
-    fault unreadable;
-    json_t *body = json_read(reply->body, &unreadable);
+    json_t *body = body_read(reply, NULL, said);
     trouble cause = reply->status == 200 ? read_result(about, body, said)
                                          : read_error(about, reply, json_at(body, "/error"), said);
     json_decref(body);

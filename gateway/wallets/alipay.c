@@ -27,7 +27,7 @@ static bool put_payer(call_order *order, buffer *body, fault *problem)
         return wallet_put(order, "auth_code", 64, "auth_code", body, problem);
     }
     if (!order_has(order, "product_code"))
-        json_put_word(body, "product_code", "GENERAL_WITHHOLDING");
+        json_put_word(body, "product_code", order->about->gateway->as.alipay.product_code);
     json_open(body, "agreement_params", '{');
     bool good = wallet_put(order, "agreement_no", 64, "agreement_no", body, problem);
     json_close(body, '}');
@@ -125,6 +125,7 @@ const adapter alipay_adapter = {
     .build = build,
     .sign = sign,
     .read_reply = alipay_read_reply,
+    .usual_encoding = ALIPAY_ENCODING,
     .read_callback = alipay_read_notification,
     .acknowledgement = { 200, "text/plain", "success" },
     .refusal = { 401, "text/plain", "fail" },

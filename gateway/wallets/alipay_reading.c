@@ -1,59 +1,11 @@
-/* Alipay's answers and notifications. The misspelt codes are Alipay's own. */
+/* Alipay's answers and notifications. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "gateway/amounts.h"
+#include "gateway/body.h"
 #include "gateway/form.h"
 #include "gateway/wallets/alipay.h"
-
-static const code_meaning door[] = {
-    { "ACQ.SYSTEM_ERROR AQC.SYSTEM_ERROR unknow-error isp.unknow-error", .cause = TROUBLE_FAILING },
-    { "app-call-limited method-call-limited", VERDICT_NOT_EXECUTED, TROUBLE_THROTTLING },
-    { "invalid-signature* missing-signature* invalid-timestamp illegal-timestamp invalid-app-id "
-      "invalid-app-state illegal-client-ip insufficient-isv-permissions forbidden-api "
-      "unsupported-expired-app-key-sign app-key-security-risk* app-cert-* alipay-cert-not-exist "
-      "missing-app-cert-sn missing-alipay-* invalid-alipay-root-cert-sn ACQ.PARTNER_ERROR",
-      VERDICT_NOT_EXECUTED, TROUBLE_MISCONFIGURED },
-    { "invalid-parameter illegal-json ACQ.INVALID_PARAMETER ACQ.ACCESS_FORBIDDEN",
-      .verdict = VERDICT_REJECTED },
-    { 0 },
-};
-
-static const code_meaning payment_errors[] = {
-    /* A trade of this number exists. */
-    { "ACQ.TRADE_HAS_SUCCESS ACQ.TRADE_HAS_CLOSE ACQ.TRADE_STATUS_ERROR ACQ.CONTEXT_INCONSISTENT "
-      "ACQ.TRADE_BUYER_NOT_MATCH",
-      .verdict = VERDICT_UNKNOWN },
-    { "ACQ.PAYMENT_AUTH_CODE_INVALID ACQ.TOTAL_FEE_EXCEED ACQ.AGREEMENT_* ACQ.MERCHANT_AGREEMENT_* "
-      "ACQ.CYCLE_PAY_* ACQ.EXIST_FORBIDDEN_WORD ACQ.INVALID_STORE_ID "
-      "ACQ.NOW_TIME_AFTER_EXPIRE_TIME_ERROR",
-      .verdict = VERDICT_REJECTED },
-    /* Any of these may leave a trade that the customer can still pay. */
-    { "ACQ.BUYER_* ACQ.NO_PAYMENT_INSTRUMENTS_AVAILABLE ACQ.PAYMENT_FAIL "
-      "ACQ.PAYMENT_REQUEST_HAS_RISK ACQ.ERROR_BALANCE_PAYMENT_DISABLE "
-      "ACQ.ERROR_BUYER_CERTIFY_LEVEL_LIMIT ACQ.PULL_MOBILE_CASHIER_FAIL "
-      "ACQ.MOBILE_PAYMENT_SWITCH_OFF ACQ.USER_FACE_PAYMENT_SWITCH_OFF ACQ.BEYOND_* "
-      "ACQ.SELLER_BEEN_BLOCKED ACQ.MERCHANT_STATUS_NOT_NORMAL ACQ.MERCHANT_PERM_RECEIPT_* "
-      "ACQ.PRODUCT_AMOUNT_LIMIT_ERROR ACQ.NOT_CERTIFIED_USER ACQ.CERT_EXPIRED "
-      "ACQ.NOT_SUPPORT_PAYMENT_INST ACQ.OVER_MAX_DEDUCT_COUNT ACQ.OVER_DEDUCT_PERIOD "
-      "ACQ.OVER_MERCHANT_DAILY_DEDUCT_AMOUNT",
-      .verdict = VERDICT_UNPAID },
-    { 0 },
-};
-
-static const code_meaning look_up_errors[] = {
-    { "ACQ.TRADE_NOT_EXIST TRADE_NOT_EXIST", .verdict = VERDICT_NOT_FOUND },
-    { 0 },
-};
-
-static const code_meaning refund_errors[] = {
-    { "ACQ.SELLER_BALANCE_NOT_ENOUGH", .verdict = VERDICT_NOT_EXECUTED },
-    { "ACQ.TRADE_HAS_CLOSE ACQ.DISCORDANT_REPEAT_REQUEST", .verdict = VERDICT_UNKNOWN },
-    { "ACQ.TRADE_HAS_FINISHED ACQ.TRADE_NOT_ALLOW_REFUND ACQ.REFUND_AMT_NOT_EQUAL_TOTAL "
-      "ACQ.REASON_TRADE_REFUND_FEE_ERR ACQ.TRADE_NOT_EXIST",
-      .verdict = VERDICT_REJECTED },
-    { 0 },
-};
 
 /* Alipay's libraries have amounts as strings, and its examples have them as numbers. */
 static bool read_yuan(json_t *body, const char *pointer, answer *said)
@@ -101,7 +53,7 @@ static verdict read_status(const call_summary *about, json_t *body, answer *said
         return said->has_amount && said->id.text[0] != '\0' ? VERDICT_SUCCEEDED : VERDICT_UNKNOWN;
     bool waits = span_is(status, "WAIT_BUYER_PAY");
     if (!waits && !span_is(status, "TRADE_CLOSED"))
-        return VERDICT_UNKNOWN;
+        return answer_has_unlisted_state(said, json_at(body, "/trade_status"));
     TEXT_COPY(said->code.text, status);
     if (waits)
         return VERDICT_ACCEPTED;
@@ -145,11 +97,12 @@ static verdict read_refund_status(const call_summary *about, json_t *body, answe
     /* Not received, failed or not finished: Alipay's remedy for each is to send it again. */
     if (json_is_object(body) && json_at(body, "/refund_status") == NULL)
         return VERDICT_NOT_FOUND;
-    if (span_is(json_text_at(body, "/refund_status"), "REFUND_SUCCESS") &&
-        names_the_charge(about, body) && READ_GIVEN(body, "/out_request_no", said->key.text) &&
-        read_yuan(body, "/refund_amount", said))
-        return refund_succeeded(said->key.text, said);
-    return VERDICT_UNKNOWN;
+    if (!names_the_charge(about, body) || !READ_GIVEN(body, "/out_request_no", said->key.text))
+        return VERDICT_UNKNOWN;
+    if (!span_is(json_text_at(body, "/refund_status"), "REFUND_SUCCESS"))
+        return answer_has_unlisted_state(said, json_at(body, "/refund_status"));
+    return read_yuan(body, "/refund_amount", said) ? refund_succeeded(said->key.text, said)
+                                                   : VERDICT_UNKNOWN;
 }
 
 const proof_headers alipay_proof_headers = { "alipay-timestamp", "alipay-nonce",
@@ -158,14 +111,15 @@ const proof_headers alipay_proof_headers = { "alipay-timestamp", "alipay-nonce",
 trouble alipay_read_reply(const call_summary *about, const incoming_message *reply, answer *said)
 {
     static const reply_reader readers[JOB_KINDS][CALL_KINDS] = {
-        [KIND_CHARGE][CALL_SEND] = { read_payment, payment_errors },
-        [KIND_CHARGE][CALL_QUERY] = { read_status, look_up_errors },
-        [KIND_CHARGE][CALL_CLOSE] = { read_closure, look_up_errors },
-        [KIND_REFUND][CALL_SEND] = { read_refund, refund_errors },
-        [KIND_REFUND][CALL_QUERY] = { read_refund_status, look_up_errors },
+        [KIND_CHARGE][CALL_SEND] = { read_payment, alipay_payment_errors },
+        [KIND_CHARGE][CALL_QUERY] = { read_status, alipay_look_up_errors },
+        [KIND_CHARGE][CALL_CLOSE] = { read_closure, alipay_look_up_errors },
+        [KIND_REFUND][CALL_SEND] = { read_refund, alipay_refund_errors },
+        [KIND_REFUND][CALL_QUERY] = { read_refund_status, alipay_look_up_errors },
     };
     proof proved = wallet_proof(&about->gateway->as.alipay.wallet, &alipay_proof_headers, reply);
-    return wallet_read_reply(&readers[about->kind][about->call], door, proved, about, reply, said);
+    return wallet_read_reply(&readers[about->kind][about->call], alipay_common_errors, proved,
+                             about, reply, said);
 }
 
 static int compare_names(const void *left, const void *right)
@@ -216,18 +170,32 @@ static bool read_news(json_t *fields, bool is_plain, answer *said)
     return true;
 }
 
+static void decode_values(json_t *fields, buffer *storage)
+{
+    for (void *at = json_object_iter(fields); at != NULL; at = json_object_iter_next(fields, at)) {
+        json_t *value = json_object_iter_value(at);
+        span text = body_decode(json_span(value), ALIPAY_ENCODING, storage);
+        if (text.bytes == storage->bytes)
+            json_string_setn(value, text.bytes, text.length);
+    }
+}
+
+/* The signature is of the bytes as they came, which may be GBK. */
 bool alipay_read_notification(const gateway_settings *gateway, const incoming_message *callback,
                               callback_taker *take, void *taker)
 {
     const alipay_settings *own = &gateway->as.alipay;
-    json_t *fields = form_read(callback->body);
+    json_t *fields = form_read_bytes(callback->body);
     buffer text = { 0 };
     bool is_plain = add_signed_fields(fields, &text);
     bool genuine = fields != NULL &&
                    wallet_verify(&own->wallet, buffer_span(&text), json_text_at(fields, "/sign"));
+    buffer decoded = { 0 };
+    decode_values(fields, &decoded);
     answer said;
     if (genuine && is_for_us(own, fields) && read_news(fields, is_plain, &said))
-        take(taker, &said, buffer_span(&text));
+        take(taker, &said, body_decode(buffer_span(&text), ALIPAY_ENCODING, &decoded));
+    buffer_free(&decoded);
     buffer_free(&text);
     json_decref(fields);
     return genuine;

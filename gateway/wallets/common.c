@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "core/crypto.h"
+#include "gateway/body.h"
 
 bool wallet_takes(const call_summary *about, fault *problem)
 {
@@ -149,15 +150,18 @@ trouble wallet_read_reply(const reply_reader *reader, const code_meaning *door, 
                   span_of(proved == PROOF_FALSE ? "bad_signature" : "stale_signature"));
         return TROUBLE_MISCONFIGURED;
     }
-    fault unreadable;
-    json_t *body = json_read(reply->body, &unreadable);
+    json_t *body = body_read(reply, adapter_for(about->gateway->type)->usual_encoding, said);
     trouble cause = TROUBLE_FAILING;
     if (reply->status >= 400) {
         cause = read_error(reader->errors, door, reply->status, body, said);
-    } else if (reply->status / 100 == 2 && proved == PROOF_GOOD) {
+    } else if (proved != PROOF_GOOD) {
+        answer_is_flawed(said, "it is not signed");
+    } else if (reply->status / 100 == 2 && (json_is_object(body) || reply->body.length == 0)) {
         said->verdict = reader->read(about, body, said);
-        if (said->verdict != VERDICT_UNKNOWN || said->ask_now)
+        if (said->verdict != VERDICT_UNKNOWN || said->ask_now || said->code.text[0] != '\0')
             cause = TROUBLE_NONE;
+        else
+            answer_is_flawed(said, "its order, id or amount is missing, wrong or cannot be read");
     }
     json_decref(body);
     /* Errors may come unsigned, but such a one must not end a doubt. */

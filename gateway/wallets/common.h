@@ -43,7 +43,8 @@ typedef struct {
 
 /* How the reply to one kind of call is read. Zero for a call that is never made. */
 typedef struct {
-    /* Of a 2xx that is proved genuine. Fills in all but the verdict. `body` may be NULL. */
+    /* Of a 2xx that is proved genuine. Fills in all but the verdict. `body` is NULL if it is empty.
+     */
     verdict (*read)(const call_summary *about, json_t *body, answer *said);
     const code_meaning *errors;
 } reply_reader;

@@ -12,19 +12,20 @@ const proof_headers wechatpay_proof_headers = { "Wechatpay-Timestamp", "Wechatpa
 
 static const code_meaning door[] = {
     { "SYSTEM_ERROR", .cause = TROUBLE_FAILING },
-    { "FREQUENCY_LIMITED", VERDICT_NOT_EXECUTED, TROUBLE_THROTTLING },
-    { "SIGN_ERROR MCH_NOT_EXISTS APPID_MCHID_NOT_MATCH", VERDICT_NOT_EXECUTED,
-      TROUBLE_MISCONFIGURED },
-    { "PARAM_ERROR INVALID_REQUEST NO_AUTH", .verdict = VERDICT_REJECTED },
+    { "FREQUENCY_LIMITED RATELIMIT_EXCEEDED INVALID_REQ_TOO_MUCH", VERDICT_NOT_EXECUTED,
+      TROUBLE_THROTTLING },
+    { "SIGN_ERROR NO_AUTH MCH_NOT_EXISTS MCHID_NOT_EXIST APPID_NOT_EXIST APPID_MCHID_NOT_MATCH",
+      VERDICT_NOT_EXECUTED, TROUBLE_MISCONFIGURED },
+    { "PARAM_ERROR INVALID_REQUEST", .verdict = VERDICT_REJECTED },
     { 0 },
 };
 
 static const code_meaning order_errors[] = {
-    { "BANK_ERROR ORDER_PAID OUT_TRADE_NO_USED", .verdict = VERDICT_UNKNOWN },
+    { "BANK_ERROR ORDER_PAID ORDER_ACCEPTED OUT_TRADE_NO_USED", .verdict = VERDICT_UNKNOWN },
     { "USERPAYING", .verdict = VERDICT_ACCEPTED },
     { "ORDER_CLOSED ORDER_REVERSED", .verdict = VERDICT_DECLINED },
     { "NOT_ENOUGH TRADE_ERROR ACCOUNT_ERROR RULE_LIMIT AUTH_CODE_INVALID AUTH_CODE_ERROR "
-      "AUTH_CODE_EXPIRE NOT_SUPORT_CARD",
+      "AUTH_CODE_EXPIRE NOT_SUPORT_CARD CONTRACT_NOT_EXIST CONTRACT_ERROR",
       .verdict = VERDICT_UNPAID },
     { "OPENID_MISMATCH INVALID_TRANSACTIONID", .verdict = VERDICT_REJECTED },
     { 0 },
@@ -37,7 +38,8 @@ static const code_meaning order_look_up_errors[] = {
 
 static const code_meaning refund_errors[] = {
     { "NOT_ENOUGH", .verdict = VERDICT_NOT_EXECUTED },
-    { "USER_ACCOUNT_ABNORMAL RESOURCE_NOT_EXISTS", .verdict = VERDICT_REJECTED },
+    { "USER_ACCOUNT_ABNORMAL RESOURCE_NOT_EXISTS INVALID_TRANSACTIONID TRADE_OVERDUE",
+      .verdict = VERDICT_REJECTED },
     { 0 },
 };
 
@@ -50,6 +52,7 @@ static const status_meaning trade_states[] = {
     { "SUCCESS", VERDICT_SUCCEEDED }, { "REFUND", VERDICT_SUCCEEDED },
     { "NOTPAY", VERDICT_ACCEPTED },   { "USERPAYING", VERDICT_ACCEPTED },
     { "CLOSED", VERDICT_DECLINED },   { "REVOKED", VERDICT_DECLINED },
+    { "ACCEPT", VERDICT_ACCEPTED },   { "PAY_FAIL", VERDICT_DECLINED },
     { "PAYERROR", VERDICT_UNPAID },   { 0 },
 };
 
@@ -104,10 +107,12 @@ static verdict read_record(const record_layout *layout, json_t *record, answer *
 {
     span state = json_text_at(record, layout->state);
     verdict shown = verdict_of_status(layout->states, state);
-    if (!READ_GIVEN(record, layout->key, said->key.text) || shown == VERDICT_UNKNOWN ||
+    if (!READ_GIVEN(record, layout->key, said->key.text) ||
         !read_fen(record, layout->amount, said) ||
         !READ_NAME(json_at(record, layout->id), said->id.text))
         return VERDICT_UNKNOWN;
+    if (shown == VERDICT_UNKNOWN)
+        return answer_has_unlisted_state(said, json_at(record, layout->state));
     if (shown != VERDICT_SUCCEEDED)
         TEXT_COPY(said->code.text, state);
     else if (!said->has_amount || said->id.text[0] == '\0')

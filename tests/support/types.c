@@ -14,7 +14,7 @@
         .type = "wechatpay", .flags = WALLET_FLAGS " --callback-secret " TEST_API_V3_KEY,         \
         .settings = WALLET_SETTINGS "merchant_id = 1900000001\n app_id = wx01\n serial_no = 5A\n" \
                                     "public_key_id = PUB_KEY_ID_SANDBOX\n close_after = '1ms'\n"  \
-                                    "api_v3_key = " TEST_API_V3_KEY,                              \
+                                    "refund_interval = '1ms'\n api_v3_key = " TEST_API_V3_KEY,    \
         .members = "'currency': 'CNY', 'data': {'description': '会员'" data "}",                  \
         .calls_back = true, .secrets = WORDS(TEST_API_V3_KEY),                                    \
     }

@@ -176,7 +176,7 @@ static void received_does_not_mean_refunded(void)
     static const reply_row rows[] = {
         { 201, MODIFIED("CHARGE_GATEWAY_ID", "received"), "accepted", TROUBLE_NONE },
         { 201, MODIFIED("P9", "received"), "unknown", TROUBLE_FAILING },
-        { 201, MODIFIED("CHARGE_GATEWAY_ID", "done"), "unknown", TROUBLE_FAILING },
+        { 201, MODIFIED("CHARGE_GATEWAY_ID", "done"), "unknown done", TROUBLE_NONE },
         { 200, RESULT("Authorised"), "unknown", TROUBLE_NONE },
         { 422, ERROR("167"), "rejected 167", TROUBLE_NONE },
     };

@@ -139,7 +139,10 @@ static void anything_else_is_unknown(void)
         answer said;
         trouble cause = read_reply(i % 2 == 0 ? CALL_SEND : CALL_QUERY, rows[i / 2].status,
                                    rows[i / 2].body, &said);
-        if (said.verdict != VERDICT_UNKNOWN || cause == TROUBLE_NONE)
+        uint32_t status = rows[i / 2].status;
+        bool names_the_payment =
+            (status == 200 || status == 400 || status == 402) && said.id.text[0] != '\0';
+        if (said.verdict != VERDICT_UNKNOWN || (cause == TROUBLE_NONE) != names_the_payment)
             give_up("%u %s: %s", rows[i / 2].status, rows[i / 2].body, verdict_name(said.verdict));
     }
 }

@@ -184,7 +184,7 @@ static void each_answer_to_a_confirm_has_its_verdict(void)
         { 504, INTENT("'succeeded'"), "unknown", TROUBLE_FAILING },
         { 400, "<html>", "unknown", TROUBLE_FAILING },
         { 402, "", "unknown", TROUBLE_FAILING },
-        { 200, INTENT("'paid'"), "unknown", TROUBLE_FAILING },
+        { 200, INTENT("'paid'"), "unknown paid", TROUBLE_NONE },
         { 200, RETURN("'succeeded'"), "unknown", TROUBLE_FAILING },
         { 200, OBJECT("payment_intent", "", "a", "'succeeded'"), "unknown", TROUBLE_FAILING },
         { 200, "{'id':'pi_1','object':'payment_intent','status':'succeeded'}", "unknown",

@@ -115,7 +115,7 @@ static void each_answer_to_a_charge_has_its_verdict(void)
           VERDICT_UNPAID, TROUBLE_NONE },
         /* A rejection leaves the doubt of an earlier send standing. */
         { 400, "PARAM_ERROR INVALID_REQUEST", VERDICT_REJECTED, TROUBLE_NONE },
-        { 403, "NO_AUTH", VERDICT_REJECTED, TROUBLE_NONE },
+        { 403, "NO_AUTH", VERDICT_NOT_EXECUTED, TROUBLE_MISCONFIGURED },
         { 500, "OPENID_MISMATCH INVALID_TRANSACTIONID", VERDICT_REJECTED, TROUBLE_NONE },
         { 400, "APPID_MCHID_NOT_MATCH MCH_NOT_EXISTS", VERDICT_NOT_EXECUTED,
           TROUBLE_MISCONFIGURED },
@@ -206,7 +206,7 @@ static void each_answer_to_a_refund_has_its_verdict(void)
     };
     static const answer_row sends[] = {
         { 403, "NOT_ENOUGH", VERDICT_NOT_EXECUTED, TROUBLE_NONE },
-        { 403, "USER_ACCOUNT_ABNORMAL INVALID_REQUEST NO_AUTH PARAM_ERROR RESOURCE_NOT_EXISTS",
+        { 403, "USER_ACCOUNT_ABNORMAL INVALID_REQUEST PARAM_ERROR RESOURCE_NOT_EXISTS",
           VERDICT_REJECTED, TROUBLE_NONE },
     };
     call_summary about = call_of(CALL_SEND, REFUND).about;

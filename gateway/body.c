@@ -1,0 +1,134 @@
+#include "gateway/body.h"
+
+#include <iconv.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistr.h>
+
+#include "core/scan.h"
+
+static bool is_utf8(span text)
+{
+    return text.length == 0 || u8_check((const uint8_t *)text.bytes, text.length) == NULL;
+}
+
+span body_decode(span bytes, const char *encoding, buffer *storage)
+{
+    if (encoding == NULL || is_utf8(bytes))
+        return bytes;
+    iconv_t decoder = iconv_open("UTF-8", encoding);
+    if ((intptr_t)decoder == -1)
+        return bytes;
+    char *from = (char *)bytes.bytes;
+    size_t unread = bytes.length;
+    size_t room = 4 * bytes.length;
+    buffer_cut(storage, 0);
+    char *to = buffer_reserve(storage, room);
+    bool decoded = iconv(decoder, &from, &unread, &to, &room) != (size_t)-1;
+    iconv_close(decoder);
+    buffer_cut(storage, 4 * bytes.length - room);
+    return decoded ? buffer_span(storage) : bytes;
+}
+
+enum { CHARSET_BYTES = 32 };
+
+static bool read_charset(const incoming_message *message, char name[CHARSET_BYTES])
+{
+    static const char parameter[] = "charset=";
+    span type = message_header(message, "Content-Type");
+    const char *value = type.length > 0 ? strcasestr(type.bytes, parameter) : NULL;
+    if (value == NULL)
+        return false;
+    value += strlen(parameter);
+    value += *value == '"';
+    /* After a slash come iconv's ways to drop or replace what it cannot read. */
+    return text_copy(name, CHARSET_BYTES, (span){ value, strcspn(value, "\"; /") }) &&
+           name[0] != '\0';
+}
+
+span body_text(const incoming_message *message, const char *usual_encoding, buffer *storage)
+{
+    span bytes = message->body;
+    if (is_utf8(bytes))
+        return bytes;
+    if (span_begins_with(bytes, "\xff\xfe") || span_begins_with(bytes, "\xfe\xff"))
+        return body_decode(bytes, "UTF-16", storage);
+    char charset[CHARSET_BYTES];
+    span text = read_charset(message, charset) ? body_decode(bytes, charset, storage) : bytes;
+    return body_decode(text, usual_encoding, storage);
+}
+
+/* The length of the string, the number or the other one byte that `text` begins with. */
+static size_t token_length(span text)
+{
+    size_t end = 1;
+    if (text.bytes[0] == '"') {
+        while (end < text.length && text.bytes[end] != '"')
+            end += text.bytes[end] == '\\' ? 2 : 1;
+        return end < text.length ? end + 1 : text.length;
+    }
+    if (span_has(SPAN_LITERAL("-0123456789"), text.bytes[0]))
+        while (end < text.length && span_has(SPAN_LITERAL("0123456789+-.eE"), text.bytes[end]))
+            end++;
+    return end;
+}
+
+static bool is_long_integer(span token)
+{
+    span digits = span_after(token, token.bytes[0] == '-' ? 1 : 0);
+    for (size_t i = 0; i < digits.length; i++)
+        if (digits.bytes[i] < (i == 0 ? '1' : '0') || digits.bytes[i] > '9')
+            return false;
+    int64_t value = 0;
+    return digits.length > 0 && !span_to_integer(token, INT64_MIN, INT64_MAX, &value);
+}
+
+/* jansson can only refuse these, or round every integer to a double. */
+static void quote_long_integers(span text, buffer *out)
+{
+    while (text.length > 0) {
+        span token = { text.bytes, token_length(text) };
+        const char *quote = is_long_integer(token) ? "\"" : "";
+        buffer_add_text(out, quote);
+        buffer_add_span(out, token);
+        buffer_add_text(out, quote);
+        text = span_after(text, token.length);
+    }
+}
+
+static json_t *parse(span text, fault *problem)
+{
+    static const char mark[] = "\xef\xbb\xbf";
+    if (span_begins_with(text, mark))
+        text = span_after(text, strlen(mark));
+    json_t *body = json_read(text, problem);
+    if (body != NULL)
+        return body;
+    buffer quoted = { 0 };
+    quote_long_integers(text, &quoted);
+    if (quoted.length > text.length)
+        body = json_read(buffer_span(&quoted), problem);
+    buffer_free(&quoted);
+    /* What jansson quotes has lost its name, and may be a part of a secret. */
+    char *quote = body == NULL ? strstr(problem->text, " near '") : NULL;
+    if (quote != NULL)
+        *quote = '\0';
+    return body;
+}
+
+json_t *body_read(const incoming_message *message, const char *usual_encoding, answer *said)
+{
+    buffer storage = { 0 };
+    fault problem;
+    json_t *body = parse(body_text(message, usual_encoding, &storage), &problem);
+    buffer_free(&storage);
+    if (json_is_object(body) || json_is_array(body))
+        return body;
+    if (body != NULL)
+        TEXT_COPY(said->flaw, SPAN_LITERAL("its body is not an object or an array"));
+    else
+        snprintf(said->flaw, sizeof said->flaw, "its body cannot be read: %.100s",
+                 message->body.length > 0 ? problem.text : "it is empty");
+    json_decref(body);
+    return NULL;
+}
