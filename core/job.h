@@ -219,13 +219,13 @@ typedef struct {
     wall_time expires_at;
     uint32_t revision; /* how often a retry has replaced the data */
 
-    bool adopted; /* another system made its first attempt */
-    bool undo;    /* a person has asked for it to be compensated */
+    bool adopted;            /* another system made its first attempt */
+    bool undo;               /* a person has asked for it to be compensated */
+    bool awaits_refund_turn; /* of a refund: that is what it is due by */
     uint32_t compensations;
     int64_t refunds_reserved_minor; /* by refunds that are not failed or cancelled */
     int64_t refunds_paid_minor;
     refund_turn refund_turn;
-    bool awaits_refund_turn; /* of a refund: that is what it is due by */
 
     blind_spot blind_spot; /* until it is accounted for; a paid charge's goes to its refunds */
     key_search search;
@@ -254,10 +254,10 @@ typedef struct {
     event_number event;     /* its newest */
     uint64_t order_ticket;  /* its place among the jobs of its order key; 0 when it has none */
     uint32_t undelivered;   /* events times receivers */
-    wall_time notified_at;
-    uint64_t fingerprint; /* of its data as submitted, once retention has pruned that; else 0 */
     /* False for a job that version 0.1.0 stored, whose requests must stay as that built them. */
     bool sends_details;
+    wall_time notified_at;
+    uint64_t fingerprint; /* of its data as submitted, once retention has pruned that; else 0 */
 } job_status;
 
 typedef struct {
