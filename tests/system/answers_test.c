@@ -54,7 +54,8 @@ static void a_gzip_that_is_cut_says_nothing(void)
 {
     span body = gzipped(PAID);
     body.length--;
-    assert_contains(text_at(answered("gzip", body, "review"), "history.1.reason"), "gzip is damaged");
+    assert_contains(text_at(answered("gzip", body, "review"), "history.1.reason"),
+                    "gzip is damaged");
 }
 
 static void a_gzip_is_unpacked_only_up_to_the_limit(void)
@@ -106,6 +107,21 @@ static void an_error_of_the_account_at_alipay_fails_no_job(void)
 static void an_error_of_the_account_at_wechat_pay_fails_no_job(void)
 {
     check_held("wechatpay", "403", "NO_AUTH");
+}
+
+static void neither_an_error_of_the_account_nor_a_refusal_ends_a_doubt(void)
+{
+    const gateway_row *row = row_without_callbacks("adyen");
+    sandbox bank = stand_up(row, "", "");
+    sandbox_script(bank, "order1", "'sandbox': 'lose_answer,500:901,500:905,ok'");
+    submit("order1", row->members);
+    serve();
+    json_t *record = await_state("order1", "succeeded");
+    assert_at(record, "history.2.code", "901");
+    assert_at(record, "history.2.state", "unknown");
+    assert_at(record, "history.3.code", "905");
+    assert_at(record, "history.3.state", "unknown");
+    audit(bank, 1);
 }
 
 /* With backoffs of an hour, a gateway that went down would leave the rest of the batch waiting. */
@@ -165,6 +181,7 @@ int main(void)
         SYSTEM_TEST(an_error_of_the_account_at_adyen_fails_no_job),
         SYSTEM_TEST(an_error_of_the_account_at_alipay_fails_no_job),
         SYSTEM_TEST(an_error_of_the_account_at_wechat_pay_fails_no_job),
+        SYSTEM_TEST(neither_an_error_of_the_account_nor_a_refusal_ends_a_doubt),
         SYSTEM_TEST(adyens_905_fails_its_job_and_no_other_waits),
         SYSTEM_TEST(an_unlisted_state_leaves_the_gateway_up),
         SYSTEM_TEST(a_plain_refusal_is_sent_once),
