@@ -196,14 +196,15 @@ static void every_error_of_stripe_has_its_reading(void)
         { 400, more_stripe_refusals, VERDICT_REJECTED, TROUBLE_NONE },
         { 400, "balance_insufficient", VERDICT_NOT_EXECUTED, TROUBLE_NONE },
     };
-    call_summary calls[] = { summary_of("stripe", CALL_PREPARE, CARD, NULL),
-                             summary_of("stripe", CALL_SEND, CARD, NULL),
-                             summary_of("stripe", CALL_SEND, REFUND, CARD) };
+    call_summary create = summary_of("stripe", CALL_PREPARE, CARD, NULL);
+    call_summary confirm = summary_of("stripe", CALL_SEND, CARD, NULL);
+    call_summary refund = summary_of("stripe", CALL_SEND, REFUND, CARD);
+    const call_summary *calls[] = { &create, &confirm, &refund };
     for (size_t i = 0; i < COUNT_OF(calls); i++)
-        CHECK_NAMES(calls[i], "", of_any_call);
-    CHECK_NAMES(calls[0], "", of_a_create);
-    CHECK_NAMES(calls[1], "", of_a_confirm);
-    CHECK_NAMES(calls[2], "", of_a_refund);
+        CHECK_NAMES(*calls[i], "", of_any_call);
+    CHECK_NAMES(create, "", of_a_create);
+    CHECK_NAMES(confirm, "", of_a_confirm);
+    CHECK_NAMES(refund, "", of_a_refund);
 }
 
 static void an_error_of_the_account_that_stripe_has_stored_holds_only_its_job(void)
@@ -486,16 +487,17 @@ static void every_error_of_wechat_pay_has_its_reading(void)
                                              TROUBLE_NONE } };
     static const answer_row no_refund[] = { { 404, "RESOURCE_NOT_EXISTS", VERDICT_NOT_FOUND,
                                               TROUBLE_NONE } };
-    call_summary calls[] = { summary_of("wechatpay", CALL_SEND, DEDUCTION, NULL),
-                             summary_of("wechatpay", CALL_QUERY, DEDUCTION, NULL),
-                             summary_of("wechatpay", CALL_SEND, REFUND, DEDUCTION),
-                             summary_of("wechatpay", CALL_QUERY, REFUND, DEDUCTION) };
+    call_summary order = summary_of("wechatpay", CALL_SEND, DEDUCTION, NULL);
+    call_summary order_query = summary_of("wechatpay", CALL_QUERY, DEDUCTION, NULL);
+    call_summary refund = summary_of("wechatpay", CALL_SEND, REFUND, DEDUCTION);
+    call_summary refund_query = summary_of("wechatpay", CALL_QUERY, REFUND, DEDUCTION);
+    const call_summary *calls[] = { &order, &order_query, &refund, &refund_query };
     for (size_t i = 0; i < COUNT_OF(calls); i++)
-        CHECK_NAMES(calls[i], "", of_any_call);
-    CHECK_NAMES(calls[0], "", orders);
-    CHECK_NAMES(calls[1], "", no_order);
-    CHECK_NAMES(calls[2], "", refunds);
-    CHECK_NAMES(calls[3], "", no_refund);
+        CHECK_NAMES(*calls[i], "", of_any_call);
+    CHECK_NAMES(order, "", orders);
+    CHECK_NAMES(order_query, "", no_order);
+    CHECK_NAMES(refund, "", refunds);
+    CHECK_NAMES(refund_query, "", no_refund);
 }
 
 static void every_state_of_wechat_pay_has_its_reading(void)
