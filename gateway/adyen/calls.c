@@ -248,5 +248,4 @@ const adapter adyen_adapter = {
     .read_callback = adyen_read_callback,
     .acknowledgement = { 200, "text/plain", "[accepted]" },
     .probe = probe,
-    /* It covers no time, so whoever has it can post that item again for good. */
 };
