@@ -96,11 +96,25 @@ static void quote_long_integers(span text, buffer *out)
     }
 }
 
-static json_t *parse(span text, fault *problem)
+static span without_mark(span text)
 {
     static const char mark[] = "\xef\xbb\xbf";
-    if (span_begins_with(text, mark))
-        text = span_after(text, strlen(mark));
+    return span_begins_with(text, mark) ? span_after(text, strlen(mark)) : text;
+}
+
+bool body_begins_as_json(const incoming_message *message)
+{
+    buffer storage = { 0 };
+    span text = without_mark(body_text(message, NULL, &storage));
+    while (text.length > 0 && span_has(SPAN_LITERAL(" \t\r\n"), text.bytes[0]))
+        text = span_after(text, 1);
+    bool begins = span_begins_with(text, "{") || span_begins_with(text, "[");
+    buffer_free(&storage);
+    return begins;
+}
+
+static json_t *parse(span text, fault *problem)
+{
     json_t *body = json_read(text, problem);
     if (body != NULL)
         return body;
@@ -120,7 +134,7 @@ json_t *body_read(const incoming_message *message, const char *usual_encoding, a
 {
     buffer storage = { 0 };
     fault problem;
-    json_t *body = parse(body_text(message, usual_encoding, &storage), &problem);
+    json_t *body = parse(without_mark(body_text(message, usual_encoding, &storage)), &problem);
     buffer_free(&storage);
     if (json_is_object(body) || json_is_array(body))
         return body;

@@ -14,6 +14,9 @@ span body_decode(span bytes, const char *encoding, buffer *storage);
  * or else is `usual_encoding`, which may be NULL. */
 span body_text(const incoming_message *message, const char *usual_encoding, buffer *storage);
 
+/* Whether it opens an object or an array, however it goes on. */
+bool body_begins_as_json(const incoming_message *message);
+
 /* Reads an object or an array, which the caller owns. Unlike json_read, it passes over a byte-order
  * mark, and an integer that does not fit 64 bits becomes the string of its digits. NULL if the body
  * is anything else; `said->flaw` then tells why, quoting nothing of it. */

@@ -122,7 +122,8 @@ static bool is_refusal(verdict ruled)
 }
 
 /* No condition holds of a body that was not read. But one might have, so a later line can then give
- * only a refusal, which a proxy words as it likes, and which ends no doubt. */
+ * only a refusal, which a proxy words as it likes, and which ends no doubt. Broken JSON is more
+ * likely the gateway's own, and may say that the key has been paid, so it gives nothing. */
 static verdict first_ruling(const reading *at, const incoming_message *message, answer *said)
 {
     uint32_t status = message->status;
@@ -138,8 +139,10 @@ static verdict first_ruling(const reading *at, const incoming_message *message, 
         }
         for (size_t i = 0; applies && i < rule->conditions.count; i++)
             applies = meets(at, &at->table->conditions[rule->conditions.first + i]);
+        if (applies && is_open && (!is_refusal(rule->verdict) || body_begins_as_json(message)))
+            return VERDICT_UNKNOWN;
         if (applies)
-            return is_open && !is_refusal(rule->verdict) ? VERDICT_UNKNOWN : rule->verdict;
+            return rule->verdict;
     }
     return answer_is_flawed(said, "no line of answers fits it");
 }

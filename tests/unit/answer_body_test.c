@@ -41,6 +41,23 @@ static void no_condition_holds_of_a_body_that_was_not_read(void)
                      VERDICT_SUCCEEDED);
 }
 
+static void json_that_cannot_be_read_is_no_refusal_where_a_condition_might_have_held(void)
+{
+    static const char *const unread[] = { "{'status': 'succeeded', 'note': 'd\xe9j\xe0 pay\xe9'}",
+                                          MARK "\r\n {'status': 'succeeded', 'id': 1, 'id': 1}",
+                                          "[{'status': 'succ" };
+    for (size_t i = 0; i < COUNT_OF(unread); i++) {
+        assert_int_equal(http_answer("", 400, unread[i]).said.verdict, VERDICT_UNKNOWN);
+        assert_int_equal(http_answer("", 403, unread[i]).said.verdict, VERDICT_UNKNOWN);
+        assert_int_equal(
+            http_answer(charge_answers("'200 -> succeeded', '400 -> rejected'"), 400, unread[i])
+                .said.verdict,
+            VERDICT_REJECTED);
+    }
+    assert_int_equal(http_answer("", 400, "<html>").said.verdict, VERDICT_REJECTED);
+    assert_int_equal(http_answer("", 429, "Slow down").said.verdict, VERDICT_NOT_EXECUTED);
+}
+
 static void a_signed_page_closes_no_order(void)
 {
     call_summary about =
@@ -187,6 +204,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SYSTEM_TEST(no_condition_holds_of_a_body_that_was_not_read),
+        SYSTEM_TEST(json_that_cannot_be_read_is_no_refusal_where_a_condition_might_have_held),
         SYSTEM_TEST(a_signed_page_closes_no_order),
         SYSTEM_TEST(marks_and_long_integers_are_read),
         SYSTEM_TEST(a_body_is_read_in_the_encoding_that_it_names),
