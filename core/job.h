@@ -229,10 +229,11 @@ typedef struct {
 
     blind_spot blind_spot; /* until it is accounted for; a paid charge's goes to its refunds */
     key_search search;
-    bool was_forgotten;    /* it has had a blind spot */
-    bool spot_check;       /* its next query is one (rule 12) */
-    attempt_set listed;    /* a statement has a payment under the key of these, */
-    attempt_set overruled; /* and of these a person has said that it does not stand */
+    bool was_forgotten;      /* it has had a blind spot */
+    bool had_news_in_review; /* which a verdict that names no version may have missed */
+    bool spot_check;         /* its next query is one (rule 12) */
+    attempt_set listed;      /* a statement has a payment under the key of these, */
+    attempt_set overruled;   /* and of these a person has said that it does not stand */
 
     uint64_t changes; /* those that raise its version and have no event */
     steady_time in_review_since;

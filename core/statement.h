@@ -17,6 +17,15 @@ typedef struct {
     char text[33];
 } row_type;
 
+/* What a row's type is known to do to a payment. */
+typedef enum {
+    EFFECT_UNKNOWN,
+    EFFECT_REVERSAL,
+    EFFECT_CHARGEBACK,
+    EFFECT_FAILED_FOR_NOW, /* the gateway may try it again by itself */
+    ROW_EFFECTS
+} row_effect;
+
 /* A row that could be about one of our jobs. It has a key, an id, or both; one of STANDING_OTHER
  * may instead name only a charge. */
 typedef struct {
@@ -25,17 +34,16 @@ typedef struct {
     row_standing standing;
     idempotency_key key;
     gateway_id id;
-    money amount;
-    wall_time at;
     /* Of a refund, as far as the row tells. */
     idempotency_key charge_key;
     gateway_id charge_id;
+    money amount;
+    wall_time at;
     duration time_doubt; /* how much later than `at` it may be, as when it has only a date */
     /* Of STANDING_OTHER, whose amount keeps its sign, and whose kind is that of the job that it is
      * most likely about. */
+    row_effect effect;
     row_type type;
-    bool takes_back;     /* the type is known to undo such a job's payment */
-    bool may_be_retried; /* and the gateway may then try it again by itself */
 } statement_row;
 
 /* The latest that it can be from; 0 if it has no time. */

@@ -196,6 +196,7 @@ static const record_field status_fields[] = {
     RECORD_FIELD(RECORD_UNSIGNED, job_status, refund_turn.last_key, 0),
     RECORD_FIELD(RECORD_SIGNED, job_status, refund_turn.next_at.ms, 0),
     RECORD_FIELD(RECORD_BOOL, job_status, awaits_refund_turn, 0),
+    RECORD_FIELD(RECORD_BOOL, job_status, had_news_in_review, 0),
 };
 const record_schema status_schema = RECORD_SCHEMA(status_fields);
 

@@ -16,12 +16,9 @@
         RECORD_FIELD(RECORD_TEXT, owner, prefix charge_id.text, 0),           \
         RECORD_FIELD(RECORD_SIGNED, owner, prefix time_doubt.ms, 0),          \
         RECORD_FIELD(RECORD_TEXT, owner, prefix type.text, 0),                \
-        RECORD_FIELD(RECORD_BOOL, owner, prefix takes_back, 0)
+        RECORD_FIELD(RECORD_UNSIGNED, owner, prefix effect, ROW_EFFECTS)
 
-static const record_field row_fields[] = {
-    ROW_FIELDS(statement_row, ),
-    RECORD_FIELD(RECORD_BOOL, statement_row, may_be_retried, 0),
-};
+static const record_field row_fields[] = { ROW_FIELDS(statement_row, ) };
 static const record_schema row_schema = RECORD_SCHEMA(row_fields);
 
 static const record_field difference_fields[] = {

@@ -112,11 +112,13 @@ static answer answer_of(const statement_row *row, const row_context *known)
 {
     /* Its id may be a dispute's, and must not become the job's. */
     if (row->standing == STANDING_OTHER) {
-        bool undoes = row->takes_back &&
-                      (row->kind == KIND_CHARGE) == (known->subject->request.kind == KIND_CHARGE);
-        if (undoes && row->may_be_retried)
-            return (answer){ .concern = CONCERN_FAILED_FOR_NOW };
-        return (answer){ .verdict = undoes ? VERDICT_REVERSED : VERDICT_UNKNOWN };
+        bool is_of_its_kind =
+            (row->kind == KIND_CHARGE) == (known->subject->request.kind == KIND_CHARGE);
+        row_effect effect = is_of_its_kind ? row->effect : EFFECT_UNKNOWN;
+        return (answer){ .verdict = effect == EFFECT_REVERSAL ? VERDICT_REVERSED : VERDICT_UNKNOWN,
+                         .concern = effect == EFFECT_CHARGEBACK       ? CONCERN_CHARGEBACK
+                                    : effect == EFFECT_FAILED_FOR_NOW ? CONCERN_FAILED_FOR_NOW
+                                                                      : CONCERN_NONE };
     }
     answer said = { .verdict = row->standing == STANDING_REVERSAL      ? VERDICT_REVERSED
                                : row->standing == STANDING_UNCONFIRMED ? VERDICT_ACCEPTED

@@ -109,7 +109,6 @@ static bool take_row(table_reading *reading, void *state, fault *problem)
         .kind = span_begins_with(type, "Refund") ? KIND_REFUND : KIND_CHARGE,
         .standing = word_is_among(type, " SettledReversed RefundedReversed ") ? STANDING_REVERSAL
                                                                               : STANDING_SETTLED,
-        .may_be_retried = word_is_among(type, " CaptureFailed RefundFailed "),
     };
     bool has_net = table_cell(reading, NET_CURRENCY).length > 0;
     if (!read_amount(reading, is_job || !has_net ? GROSS_CURRENCY : NET_CURRENCY, &row.amount,

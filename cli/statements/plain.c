@@ -281,7 +281,7 @@ static bool take_row(table_reading *reading, void *state, fault *problem)
         return take_total(reading, habits, problem);
     statement_row row;
     row.type.text[0] = '\0';
-    row.takes_back = false;
+    row.effect = EFFECT_UNKNOWN;
     bool has_amount =
         read_amount(reading, habits, reading->options->currency, &row.amount, problem);
     if (!has_amount)

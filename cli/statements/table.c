@@ -111,25 +111,28 @@ bool table_time(const table_reading *reading, size_t column, const time_style *s
 }
 
 /* A word that is missing here is still raised; it only leaves the job's state to a person. */
-static bool takes_back(span type)
+static row_effect effect_of(span type)
 {
-    static const char *const words[] = {
-        "chargeback",
-        "second_chargeback",
-        "chargeback_externally",
-        "dispute",
-        "return",
-        "returned",
-        "ach_return",
-        "reversal",
-        "reversed",
-        "capture_failed",
-        "refund_failed",
+    static const struct {
+        const char *word;
+        row_effect effect;
+    } words[] = {
+        { "chargeback", EFFECT_CHARGEBACK },
+        { "second_chargeback", EFFECT_CHARGEBACK },
+        { "chargeback_externally", EFFECT_CHARGEBACK },
+        { "dispute", EFFECT_CHARGEBACK },
+        { "return", EFFECT_CHARGEBACK },
+        { "returned", EFFECT_CHARGEBACK },
+        { "ach_return", EFFECT_CHARGEBACK },
+        { "reversal", EFFECT_REVERSAL },
+        { "reversed", EFFECT_REVERSAL },
+        { "capture_failed", EFFECT_FAILED_FOR_NOW },
+        { "refund_failed", EFFECT_FAILED_FOR_NOW },
     };
     for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (heading_is(type, words[i]))
-            return true;
-    return false;
+        if (heading_is(type, words[i].word))
+            return words[i].effect;
+    return EFFECT_UNKNOWN;
 }
 
 bool row_take_other_type(span type, statement_row *row, fault *problem)
@@ -140,7 +143,7 @@ bool row_take_other_type(span type, statement_row *row, fault *problem)
                    TEXT_COPY(row->type.text, buffer_span(&lower));
     buffer_free(&lower);
     row->standing = STANDING_OTHER;
-    row->takes_back = takes_back(type);
+    row->effect = effect_of(type);
     if (heading_is(type, "refund_failed"))
         row->kind = KIND_REFUND;
     return is_word ||

@@ -59,11 +59,17 @@ static bool gives_way_to(const step *at, review_reason reason)
             (reason != REVIEW_UNKNOWN_EVENT || at->status->review == REVIEW_GATEWAY_MAY_RETRY));
 }
 
+/* A verdict that was reached before this news must not be taken after it. */
+static void outdate_verdicts(const step *at)
+{
+    at->status->changes++;
+    at->status->had_news_in_review = true;
+}
+
 static void call_a_person(const step *at, review_reason reason)
 {
-    /* A verdict that was reached before this news must not be taken after it. */
     if (at->status->state == STATE_REVIEW)
-        at->status->changes++;
+        outdate_verdicts(at);
     if (!gives_way_to(at, reason))
         return;
     /* The money may have been given back by hand, so another try needs a person's word again. */
@@ -89,11 +95,12 @@ static void take_capture(const step *at)
         enter_final(at, STATE_SUCCEEDED);
         set_code(at, "");
     } else if (reason == REVIEW_REVERSED) {
+        outdate_verdicts(at);
         enter_review(at, REVIEW_LATE_SUCCESS);
     } else if (!agrees) {
         call_a_person(at, is_about_its_payment(at) ? REVIEW_MISMATCH : REVIEW_SECOND_SUCCESS);
     } else {
-        at->status->changes++;
+        outdate_verdicts(at);
     }
 }
 
@@ -118,10 +125,15 @@ void take_verdict_in_dispute(const step *at, verdict said, bool undoes)
         return;
     if (undoes && is_about_its_payment(at)) {
         at->current->gateway_may_retry_until = (steady_time){ 0 };
+        outdate_verdicts(at);
         enter_review(at, REVIEW_REVERSED);
     } else if (said == VERDICT_SUCCEEDED && !is_about_its_payment(at)) {
+        outdate_verdicts(at);
         enter_review(at, REVIEW_SECOND_SUCCESS);
-    } else if (said == VERDICT_SUCCEEDED && at->happened->kind == FACT_CALLBACK) {
-        at->status->changes++;
+    } else if (said == VERDICT_SUCCEEDED &&
+               (at->happened->kind == FACT_CALLBACK ||
+                (!has_been_paid(at) && !at->status->had_news_in_review))) {
+        /* A statement may be applied again and again, so its row counts only once. */
+        outdate_verdicts(at);
     }
 }

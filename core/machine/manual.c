@@ -24,7 +24,7 @@ static bool refuse(const step *at, fault *problem, const char *reason)
 static bool may_have_been_judged(const step *at)
 {
     return at->status->announced[STATE_REVIEW] > 1 || at->status->was_forgotten ||
-           (job_is_listed(at->subject) && !is_disputed(at));
+           at->status->had_news_in_review || (job_is_listed(at->subject) && !is_disputed(at));
 }
 
 /* A verdict on many jobs reads their versions for itself, so they do not keep a repeat from judging
@@ -51,8 +51,9 @@ bool action_is_current(const step *at, fault *problem)
         (job_is_paid(at->subject) && at->status->state != STATE_REVIEW))
         return true;
     return refuse(at, problem,
-                  "this may not be its first verdict, so it must name the version of the job that "
-                  "it is about; look at the job and at the gateway again, and give --if-version "
+                  "this may not be its first verdict, or news has come since its review began, so "
+                  "it must name the version of the job that it is about; look at the job and at "
+                  "the gateway again, and give --if-version "
                   "(in the API, if_version)");
 }
 

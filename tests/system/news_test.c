@@ -268,6 +268,72 @@ static void a_failed_capture_on_adyens_report_is_waited_for_too(void)
     }
 }
 
+static void apply_plain_row(const char *id, const char *type)
+{
+    write_file("plain.csv", formatted("key,type,amount,currency\n%s,%s,-1.00,%s\n", id, type,
+                                      text_at(shown(id), "currency")));
+    assert_exit(bursar("reconcile plain.csv --format csv --apply"), 3);
+}
+
+static void assert_is_waited_for(const char *id)
+{
+    assert_contains(bursar("resolve %s --as failed --reason x %s", id, version_of(id))->err,
+                    "may yet try it again");
+}
+
+static void no_row_of_a_plain_statement_cuts_that_wait_short(void)
+{
+    begin("adyen");
+    pay("a");
+    apply_plain_row("a", "capture_failed");
+    assert_string_equal(standing_of("a"), "gateway_may_retry");
+    assert_is_waited_for("a");
+    apply_plain_row("a", "chargeback");
+    assert_string_equal(standing_of("a"), "chargeback");
+    assert_is_waited_for("a");
+}
+
+static void a_failed_refund_on_adyens_report_is_waited_for(void)
+{
+    begin("adyen");
+    pay("a");
+    assert_exit(bursar("refund a --id r --amount 4.00"), 0);
+    await_state("r", "succeeded");
+    await_callbacks();
+    write_file("report.csv",
+               formatted("Psp Reference,Merchant Reference,Type,Modification Reference,"
+                         "Gross Currency,Gross Debit (GC),Gross Credit (GC)\n"
+                         "%s,a,RefundFailed,%s,%s,,4.00\n",
+                         text_at(shown("a"), "gateway_id"), text_at(shown("r"), "gateway_id"),
+                         text_at(shown("a"), "currency")));
+    assert_exit(bursar("reconcile report.csv --apply"), 3);
+    assert_string_equal(standing_of("a"), "succeeded");
+    assert_string_equal(standing_of("r"), "gateway_may_retry");
+    assert_is_waited_for("r");
+}
+
+static void a_verdict_that_names_no_version_is_refused_after_further_news(void)
+{
+    begin("stripe");
+    pay("a");
+    tell("a", "charge.dispute.created");
+    tell("a", "charge.dispute.funds_reinstated");
+    assert_contains(bursar("resolve a --as failed --reason lost")->err, "--if-version");
+    assert_string_equal(standing_of("a"), "chargeback");
+    assert_exit(bursar("resolve a --as succeeded --reason won %s", version_of("a")), 0);
+}
+
+static void a_debit_is_overdue_after_debit_review_after(void)
+{
+    row = row_without_callbacks("stripe");
+    bank = stand_up(row, "--decide-after 1h", "review_after = 1s\n debit_review_after = 2s");
+    sandbox_script(bank, "a", "'sandbox': 'accept'");
+    submit("a", row->members);
+    serve();
+    await_state("a", "review");
+    assert_string_equal(standing_of("a"), "overdue");
+}
+
 static void a_capture_of_a_payment_that_was_given_up_is_a_late_success(void)
 {
     begin("adyen");
@@ -357,6 +423,10 @@ int main(void)
         SYSTEM_TEST(a_refund_at_wechat_pays_console_is_raised),
         SYSTEM_TEST(a_failed_capture_is_not_charged_again_and_adyens_own_try_settles_it),
         SYSTEM_TEST(a_failed_capture_on_adyens_report_is_waited_for_too),
+        SYSTEM_TEST(no_row_of_a_plain_statement_cuts_that_wait_short),
+        SYSTEM_TEST(a_failed_refund_on_adyens_report_is_waited_for),
+        SYSTEM_TEST(a_verdict_that_names_no_version_is_refused_after_further_news),
+        SYSTEM_TEST(a_debit_is_overdue_after_debit_review_after),
         SYSTEM_TEST(a_capture_of_a_payment_that_was_given_up_is_a_late_success),
         SYSTEM_TEST(a_chargeback_holds_refunds_and_later_news_outdates_a_verdict),
         SYSTEM_TEST(a_debit_on_stripes_report_is_not_yet_paid_and_its_failure_is_heeded),

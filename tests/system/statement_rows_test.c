@@ -59,7 +59,7 @@ static void a_chargeback_that_is_applied_puts_its_charge_in_review_once(void)
     assert_string_equal(differences("s.csv"), "other_type:null");
     assert_at(shown("a"), "state", "succeeded");
     assert_string_equal(differences("s.csv --apply"), "other_type:null");
-    assert_at(shown("a"), "code", "reversed");
+    assert_at(shown("a"), "code", "chargeback");
     assert_exit(bursar("resolve a --as succeeded --reason 'we won' --if-version %s",
                        text_at(shown("a"), "version")),
                 0);

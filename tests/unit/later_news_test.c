@@ -178,9 +178,21 @@ static void a_cancellation_ends_that_wait_and_a_capture_outdates_a_reversal(void
     hear(on, VERDICT_REVERSED, CONCERN_NONE);
     assert_review(on, "reversed");
     trial later = *on;
-    assert_true(trial_resolve(on, RESOLVE_FAILED, ""));
+    assert_true(trial_try(on, (fact){ .kind = FACT_RESOLVE,
+                                      .resolution = RESOLVE_FAILED,
+                                      .seen = job_version_of(&on->job.status) }));
     hear(&later, VERDICT_SUCCEEDED, CONCERN_CAPTURED);
     assert_review(&later, "late_success");
+}
+
+static void a_capture_refuses_the_first_verdict_on_a_reversal(void)
+{
+    trial *on = trial_sent(OFFERS_KEYS, VERDICT_SUCCEEDED);
+    hear(on, VERDICT_REVERSED, CONCERN_NONE);
+    trial unheard = *on;
+    assert_true(trial_resolve(&unheard, RESOLVE_FAILED, ""));
+    hear(on, VERDICT_SUCCEEDED, CONCERN_CAPTURED);
+    assert_false(trial_resolve(on, RESOLVE_FAILED, ""));
 }
 
 static void a_capture_hides_no_other_news(void)
@@ -193,6 +205,24 @@ static void a_capture_hides_no_other_news(void)
         hear(on, VERDICT_UNKNOWN, orders[i][1]);
         hear(on, VERDICT_SUCCEEDED, CONCERN_CAPTURED);
         assert_review(on, "chargeback");
+    }
+}
+
+static void a_success_that_comes_during_a_review_outdates_a_verdict(void)
+{
+    const fact_kind sources[] = { FACT_CALLBACK, FACT_STATEMENT };
+    for (size_t i = 0; i < COUNT_OF(sources); i++) {
+        trial *on = trial_sent(OFFERS_KEYS, VERDICT_ACCEPTED);
+        const fact unpaid = { .kind = FACT_RESOLVE, .resolution = RESOLVE_NOT_EXECUTED };
+        hear(on, VERDICT_UNKNOWN, CONCERN_UNKNOWN_EVENT);
+        trial_wait(on, DAYS(1));
+        trial unheard = *on;
+        assert_true(trial_try(&unheard, unpaid));
+        assert_true(trial_try(
+            on,
+            (fact){ .kind = sources[i], .attempt = 1, .answer = answer_of(VERDICT_SUCCEEDED) }));
+        assert_false(trial_try(on, unpaid));
+        assert_review(on, "unknown_event");
     }
 }
 
@@ -256,7 +286,9 @@ int main(void)
         SYSTEM_TEST(statements_clear_a_forgotten_job_only_once_a_debit_would_have_ended),
         SYSTEM_TEST(nobody_may_call_unpaid_what_the_gateway_may_try_again),
         SYSTEM_TEST(a_cancellation_ends_that_wait_and_a_capture_outdates_a_reversal),
+        SYSTEM_TEST(a_capture_refuses_the_first_verdict_on_a_reversal),
         SYSTEM_TEST(a_capture_hides_no_other_news),
+        SYSTEM_TEST(a_success_that_comes_during_a_review_outdates_a_verdict),
         SYSTEM_TEST(the_failure_of_another_order_under_its_key_undoes_nothing),
         SYSTEM_TEST(an_event_calls_a_person_once_however_often_it_comes),
         SYSTEM_TEST(routine_news_of_other_payments_is_not_kept),
