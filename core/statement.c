@@ -63,7 +63,7 @@ difference_kind statement_judge(const statement_row *row, const row_context *kno
     bool may_be_payment = row->key.text[0] != '\0' && row->amount.minor_units > 0;
     if (row->standing == STANDING_OTHER)
         return subject != NULL || may_be_payment ? DIFFERENCE_OTHER_TYPE : DIFFERENCE_NONE;
-    if (row->standing == STANDING_REVERSAL)
+    if (statement_row_denies(row))
         return confirms && job_is_paid(subject) ? DIFFERENCE_STATE : DIFFERENCE_NONE;
     if (known->reversed && !confirms)
         return DIFFERENCE_NONE;

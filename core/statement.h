@@ -10,6 +10,7 @@ typedef enum {
     STANDING_REVERSAL,    /* the payment under this key was undone, or failed after all */
     STANDING_OTHER,       /* neither a charge nor a refund: a chargeback, or a word not known */
     STANDING_UNCONFIRMED, /* listed from its start, as a debit is: it may be paid, or yet fail */
+    STANDING_DECLINED, /* not executed; it bears only on a job that is paid by that very payment */
     ROW_STANDINGS
 } row_standing;
 
@@ -27,7 +28,7 @@ typedef enum {
 } row_effect;
 
 /* A row that could be about one of our jobs. It has a key, an id, or both; one of STANDING_OTHER
- * may instead name only a charge. */
+ * or STANDING_DECLINED may instead name only a charge. */
 typedef struct {
     uint64_t line;
     job_kind kind; /* KIND_CHARGE, or KIND_REFUND, which also stands for a void */
@@ -50,6 +51,12 @@ typedef struct {
 static inline wall_time statement_row_latest(const statement_row *row)
 {
     return (wall_time){ row->at.unix_ms + row->time_doubt.ms };
+}
+
+/* Whether it says that the payment which it names does not stand. */
+static inline bool statement_row_denies(const statement_row *row)
+{
+    return row->standing == STANDING_REVERSAL || row->standing == STANDING_DECLINED;
 }
 
 typedef enum {

@@ -102,6 +102,8 @@ static void add_account(buffer *note, const statement_row *row)
         buffer_printf(note, "Listed as \"%s\":", row->type.text);
     else if (row->standing == STANDING_UNCONFIRMED)
         buffer_add_text(note, "Begun:");
+    else if (row->standing == STANDING_DECLINED)
+        buffer_add_text(note, "Not executed:");
     else
         buffer_add_text(note, row->standing == STANDING_REVERSAL ? "Reversed:" : "Settled:");
     buffer_printf(note, " %s %s under key \"%s\" and id \"%s\".", money_format(row->amount).text,
@@ -120,7 +122,7 @@ static answer answer_of(const statement_row *row, const row_context *known)
                                     : effect == EFFECT_FAILED_FOR_NOW ? CONCERN_FAILED_FOR_NOW
                                                                       : CONCERN_NONE };
     }
-    answer said = { .verdict = row->standing == STANDING_REVERSAL      ? VERDICT_REVERSED
+    answer said = { .verdict = statement_row_denies(row)               ? VERDICT_REVERSED
                                : row->standing == STANDING_UNCONFIRMED ? VERDICT_ACCEPTED
                                                                        : VERDICT_SUCCEEDED,
                     .id = row->id };
@@ -243,7 +245,7 @@ static void report_difference(matching *run, const statement_row *row, const row
         found->applied = feed(run, row, known, subject);
         found->state_after = subject->status.state;
     }
-    if (row->standing != STANDING_REVERSAL)
+    if (!statement_row_denies(row))
         guard_against_resend(run, row, known, subject, found->kind);
     /* As the row leaves it, so that the same statement again has the same result. */
     if (found->has_job && !found->applied)
@@ -328,6 +330,23 @@ static bool take_other_row(matching *run, const statement_row *row, fault *probl
     return true;
 }
 
+/* It leaves no sighting, since another request under its key may have been paid. */
+static bool take_declined_row(matching *run, const statement_row *row, fault *problem)
+{
+    job subject;
+    row_context known;
+    if (!find_job(run, row, &subject, &known, problem))
+        return false;
+    difference found = { .row = *row, .kind = statement_judge(row, &known) };
+    uint64_t entry = found.kind != DIFFERENCE_NONE ? STATEMENT_DIFFERS : 0;
+    if (found.kind != DIFFERENCE_NONE) {
+        run->slow_rows++;
+        report_difference(run, row, &known, &subject, &found);
+    }
+    buffer_add(&run->jobs, &entry, sizeof entry);
+    return true;
+}
+
 static bool is_plain_match(const statement_row *row, const row_context *known)
 {
     return known->subject != NULL && row->standing != STANDING_REVERSAL &&
@@ -339,6 +358,8 @@ static bool take_row(matching *run, const statement_row *row, fault *problem)
 {
     if (row->standing == STANDING_OTHER)
         return take_other_row(run, row, problem);
+    if (row->standing == STANDING_DECLINED)
+        return take_declined_row(run, row, problem);
     nearby_match near;
     if (row->standing != STANDING_REVERSAL && nearby_find(run->ahead, row, &near)) {
         note_stated(run, row, near);

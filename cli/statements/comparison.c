@@ -114,8 +114,9 @@ static bool take_difference(progress *state, span *differences, fault *problem)
     difference found;
     if (!difference_unpack(differences, &found))
         return refuse_reply(problem);
-    /* Two chargebacks of one payment can look the same. */
-    if (found.kind != DIFFERENCE_OTHER_TYPE && was_told(state, found.row))
+    /* Two chargebacks of one payment can look the same, and so can two declines. */
+    if (found.kind != DIFFERENCE_OTHER_TYPE && found.row.standing != STANDING_DECLINED &&
+        was_told(state, found.row))
         return count_repeat(state, &found.row, problem);
     statement_recount(state->run->contents, difference_name(found.kind), &found.row);
     note_difference(state, &found);

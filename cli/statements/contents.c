@@ -69,16 +69,21 @@ static void add_to_total(statement *contents, const char *result, const char *ty
     contents->totals[at].sum += (minor_total)sign * amount.minor_units;
 }
 
+static bool is_no_payment(const statement_row *row)
+{
+    return row->standing == STANDING_OTHER || row->standing == STANDING_DECLINED;
+}
+
 static const char *type_of(const statement_row *row)
 {
-    if (row->standing == STANDING_OTHER)
+    if (is_no_payment(row))
         return row->type.text;
     return row->standing == STANDING_REVERSAL ? "reversal" : job_kind_name(row->kind);
 }
 
 static const char *first_result(const statement_row *row)
 {
-    return row->standing == STANDING_OTHER ? result_other : result_matched;
+    return is_no_payment(row) ? result_other : result_matched;
 }
 
 void statement_count(statement *contents, const char *result, const statement_row *row)
@@ -119,7 +124,7 @@ bool statement_add_row(statement *contents, const statement_row *row, fault *pro
         note_time(contents, row);
     if (!names_anything(row))
         return true;
-    row_store *store = is_other ? &contents->others : &contents->rows;
+    row_store *store = is_no_payment(row) ? &contents->others : &contents->rows;
     if (row->standing == STANDING_REVERSAL)
         store = &contents->reversals;
     statement_row_pack(row, &store->open);

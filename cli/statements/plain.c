@@ -84,11 +84,20 @@ static bool read_amount(const table_reading *reading, plain_habits *habits, curr
     if ((code.length > 0 || fallback.code[0] == '\0') &&
         !currency_parse(code, &amount->currency, problem))
         return table_blame(false, reading, CURRENCY, problem);
-    if (table_cell(reading, AMOUNT).length > 0 || !table_has(reading, AMOUNT_MINOR))
-        return table_blame(read_major(reading, habits, amount, problem), reading, AMOUNT, problem);
-    return span_to_integer(table_cell(reading, AMOUNT_MINOR), -MONEY_MOST_MINOR_UNITS,
-                           MONEY_MOST_MINOR_UNITS, &amount->minor_units) ||
-           FAIL(problem, FAULT_INVALID, "amount_minor: it is not a whole number of minor units");
+    span minor = table_cell(reading, AMOUNT_MINOR);
+    bool has_major = table_cell(reading, AMOUNT).length > 0 || !table_has(reading, AMOUNT_MINOR);
+    if (has_major && !read_major(reading, habits, amount, problem))
+        return table_blame(false, reading, AMOUNT, problem);
+    if (has_major && minor.length == 0)
+        return true;
+    int64_t major = amount->minor_units;
+    if (!span_to_integer(minor, -MONEY_MOST_MINOR_UNITS, MONEY_MOST_MINOR_UNITS,
+                         &amount->minor_units))
+        return FAIL(problem, FAULT_INVALID,
+                    "amount_minor: it is not a whole number of minor units");
+    return !has_major || major == amount->minor_units ||
+           FAIL(problem, FAULT_INVALID,
+                "amount and amount_minor disagree: skip one of the columns");
 }
 
 static bool is_total_row(const table_reading *reading, const plain_habits *habits)
@@ -227,9 +236,13 @@ static bool take_payment(table_reading *reading, plain_habits *habits, statement
     if (!read_outcome(reading, STATUS, &outcome, problem) ||
         !read_outcome(reading, STATE, &outcome, problem))
         return false;
-    if (outcome == ROW_NOT_EXECUTED)
-        return read_time(reading, row, problem) &&
-               statement_add_aside(reading->into, not_executed_type, row, problem);
+    if (outcome == ROW_NOT_EXECUTED) {
+        row->standing = STANDING_DECLINED;
+        row->line = reading->line;
+        TEXT_COPY(row->type.text, span_of(not_executed_type));
+        return read_time(reading, row, problem) && read_names(reading, habits, row, problem) &&
+               statement_add_row(reading->into, row, problem);
+    }
     if (row->kind == KIND_CHARGE && row->amount.minor_units < 0)
         return FAIL(problem, FAULT_INVALID,
                     "amount: a charge cannot be negative; if it is a refund, say so under type");

@@ -27,6 +27,8 @@ static void add_meaning(buffer *out, const difference *found)
         buffer_printf(out, "listed as \"%s\" there, and no job has this key", found->row.type.text);
     else if (found->kind == DIFFERENCE_OTHER_TYPE)
         buffer_printf(out, "listed as \"%s\" there, %s here", found->row.type.text, state);
+    else if (found->row.standing == STANDING_DECLINED)
+        buffer_printf(out, "not executed there, %s here", state);
     else if (found->row.standing == STANDING_REVERSAL)
         buffer_printf(out, "reversed there, %s here", state);
     else if (found->kind == DIFFERENCE_STATE && !job_state_is_unpaid(found->state))
@@ -52,8 +54,8 @@ static void put_ledger_side(buffer *out, const difference *found)
 void report_add_difference(buffer *out, const difference *found, const party_name *gateway)
 {
     const statement_row *row = &found->row;
-    const char *const states[ROW_STANDINGS] = { "succeeded", "unknown", "reversed", row->type.text,
-                                                "unknown" };
+    const char *const states[ROW_STANDINGS] = { "succeeded",    "unknown", "reversed",
+                                                row->type.text, "unknown", "failed" };
     bool has_row = found->kind != DIFFERENCE_MISSING_IN_STATEMENT;
     json_open(out, NULL, '{');
     json_put_word(out, "difference", difference_name(found->kind));

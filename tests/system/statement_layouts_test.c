@@ -55,7 +55,38 @@ static void a_paid_job_whose_only_row_was_declined_is_missing(void)
     write_file("s.csv", "key,type,amount,currency,status,time\n"
                         ",fee,1.00,EUR,,2020-01-01T00:00:00Z\n"
                         "a,charge,10.00,EUR,failed,2999-01-01T00:00:00Z\n");
-    assert_string_equal(differences("s.csv"), "missing_in_statement:a");
+    assert_string_equal(differences("s.csv"), "missing_in_statement:a state_mismatch:a");
+}
+
+static void a_payment_that_a_later_statement_calls_failed_is_raised(void)
+{
+    begin();
+    submit("a", "");
+    assert_exit(bursar("run"), 0);
+    submit("b", "");
+    const char *others = "key,gateway_id,type,amount,currency,status,time\n"
+                         "a,another,charge,10.00,EUR,failed,2999-01-01T00:00:00Z\n"
+                         "b,g2,charge,10.00,EUR,failed,2999-01-01T00:00:00Z\n"
+                         ",,charge,10.00,EUR,failed,2999-01-01T00:00:00Z\n";
+    write_file("s.csv", others);
+    assert_string_equal(differences("s.csv --apply"), "");
+    assert_at(last_reconciliation(), "other", "3");
+    write_file("s.csv", formatted("%sa,%s,charge,10.00,EUR,failed,2999-01-01T00:00:00Z\n", others,
+                                  text_at(shown("a"), "gateway_id")));
+    assert_contains(assert_exit(bursar("reconcile s.csv"), 3)->out,
+                    "not executed there, succeeded here");
+    assert_string_equal(differences("s.csv --apply"), "state_mismatch:a");
+    assert_at(shown("a"), "code", "reversed");
+    assert_exit(bursar("resolve a --as succeeded --reason 'paid' --if-version %s",
+                       text_at(shown("a"), "version")),
+                0);
+    differences("s.csv --apply");
+    assert_at(shown("a"), "state", "succeeded");
+    /* A decline hides no payment under its key. */
+    assert_string_equal(
+        differences_in("b,,charge,10.00,EUR\n", "--from 2999-01-01 --to 2999-01-02"),
+        "settles_doubt:b");
+    assert_exit(bursar("verify"), 0);
 }
 
 static void a_pending_row_makes_no_job_paid_and_keeps_it_from_being_sent(void)
@@ -164,6 +195,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SYSTEM_TEST(a_declined_row_settles_nothing_whatever_its_column_is_called),
         SYSTEM_TEST(a_paid_job_whose_only_row_was_declined_is_missing),
+        SYSTEM_TEST(a_payment_that_a_later_statement_calls_failed_is_raised),
         SYSTEM_TEST(a_pending_row_makes_no_job_paid_and_keeps_it_from_being_sent),
         SYSTEM_TEST(a_layout_reads_an_export_and_totals_the_rows_that_it_leaves_out),
         SYSTEM_TEST(what_a_layout_does_not_explain_is_refused),

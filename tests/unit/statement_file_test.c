@@ -12,7 +12,8 @@
 
 static bool add_rows(void *visitor, span rows, fault *problem)
 {
-    static const char *const standings[] = { "", "provisional ", "reversed ", "other " };
+    static const char *const standings[ROW_STANDINGS] = { "",       "provisional ", "reversed ",
+                                                          "other ", "unconfirmed ", "declined " };
     (void)problem;
     for (statement_row row; statement_row_unpack(&rows, &row);)
         buffer_printf(visitor, "%s%s %s/%s %s %s %.19s%s%s; ", standings[row.standing],
@@ -210,14 +211,24 @@ static void a_row_that_was_declined_is_not_read_as_a_payment(void)
     assert_contains(read_as(GATEWAY_HTTP, replaced(text, "Settled", "On hold")),
                     "line 2: status: \"On hold\"");
     text = replaced(text, "Settled", "Declined");
-    assert_string_equal(read_as(GATEWAY_HTTP, text), "not executed 1.00; ");
+    assert_string_equal(read_as(GATEWAY_HTTP, text),
+                        "declined charge a/ 1.00 EUR -; not executed 1.00; ");
     assert_string_equal(read_as(GATEWAY_HTTP, replaced(text, "Status", "state")),
-                        "not executed 1.00; ");
+                        "declined charge a/ 1.00 EUR -; not executed 1.00; ");
     assert_contains(read_as(GATEWAY_HTTP, replaced(text, "Status", "Transaction Status")),
                     "paid: \"Transaction Status\"");
     assert_string_equal(
         read_as(GATEWAY_HTTP, formatted("%sb,charge,2.00,EUR,Paid\nTotal,,2.00,EUR,\n", text)),
-        "charge b/ 2.00 EUR -; not executed 1.00; ");
+        "charge b/ 2.00 EUR -; declined charge a/ 1.00 EUR -; not executed 1.00; ");
+}
+
+static void two_amounts_of_one_row_must_agree(void)
+{
+    const char *text = "key,type,amount,amount_minor,currency\na,charge,1.00,100,EUR\n";
+    assert_string_equal(read_as(GATEWAY_HTTP, text), "charge a/ 1.00 EUR -; ");
+    assert_string_equal(read_as(GATEWAY_HTTP, replaced(text, "100", "")), "charge a/ 1.00 EUR -; ");
+    assert_contains(read_as(GATEWAY_HTTP, replaced(text, "100", "50")),
+                    "line 2: amount and amount_minor disagree");
 }
 
 static void a_row_above_the_header_is_not_taken_for_a_title(void)
@@ -431,6 +442,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SYSTEM_TEST(each_format_gives_its_rows_in_utc),
         SYSTEM_TEST(a_row_that_was_declined_is_not_read_as_a_payment),
+        SYSTEM_TEST(two_amounts_of_one_row_must_agree),
         SYSTEM_TEST(a_row_above_the_header_is_not_taken_for_a_title),
         SYSTEM_TEST(a_last_cell_that_looks_cut_is_refused),
         SYSTEM_TEST(a_bill_that_is_cut_short_anywhere_is_refused),
