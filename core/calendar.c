@@ -14,7 +14,7 @@ static const int64_t year_10000_ms = INT64_C(253402300800000);
 static bool take(span *rest, const char *word)
 {
     size_t length = strlen(word);
-    if (rest->length < length || strncasecmp(rest->bytes, word, length) != 0)
+    if (rest->bytes == NULL || rest->length < length || strncasecmp(rest->bytes, word, length) != 0)
         return false;
     *rest = span_after(*rest, length);
     return true;

@@ -1,8 +1,9 @@
 #include "gateway/body.h"
 
-#include <iconv.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <uniconv.h>
 #include <unistr.h>
 
 #include "core/scan.h"
@@ -16,18 +17,15 @@ span body_decode(span bytes, const char *encoding, buffer *storage)
 {
     if (encoding == NULL || is_utf8(bytes))
         return bytes;
-    iconv_t decoder = iconv_open("UTF-8", encoding);
-    if ((intptr_t)decoder == -1)
+    size_t length = 0;
+    uint8_t *decoded = u8_conv_from_encoding(encoding, iconveh_error, bytes.bytes, bytes.length,
+                                             NULL, NULL, &length);
+    if (decoded == NULL)
         return bytes;
-    char *from = (char *)bytes.bytes;
-    size_t unread = bytes.length;
-    size_t room = 4 * bytes.length;
     buffer_cut(storage, 0);
-    char *to = buffer_reserve(storage, room);
-    bool decoded = iconv(decoder, &from, &unread, &to, &room) != (size_t)-1;
-    iconv_close(decoder);
-    buffer_cut(storage, 4 * bytes.length - room);
-    return decoded ? buffer_span(storage) : bytes;
+    buffer_add_span(storage, (span){ (const char *)decoded, length });
+    free(decoded);
+    return buffer_span(storage);
 }
 
 enum { CHARSET_BYTES = 32 };

@@ -287,9 +287,10 @@ static bool take_sign(span cell, char *bare, size_t size)
 static bool read_zero(span text, currency unit, decimal_mark stated, written_amount *amount)
 {
     char one[2 * MOST_CHARACTERS];
-    if (!TEXT_COPY(one, text) || strpbrk(one, "123456789") != NULL || !has_digit(text))
+    char *zero = TEXT_COPY(one, text) ? strchr(one, '0') : NULL;
+    if (zero == NULL || strpbrk(one, "123456789") != NULL)
         return false;
-    *strchr(one, '0') = '1';
+    *zero = '1';
     bool is_amount = amount_read(span_of(one), unit, stated, amount, &(fault){ 0 });
     *amount =
         (written_amount){ .value.currency = unit, .decimals = is_amount ? amount->decimals : 0 };

@@ -5,7 +5,7 @@
 #include "core/statement.h"
 
 /* Where Alipay's and WeChat Pay's days begin. */
-#define ZONE_CHINA ((time_zone){ .name = "+08:00", .offset = { 8 * 3600 * 1000 } })
+#define ZONE_CHINA ((time_zone){ .name = "+08:00", .offset = { INT64_C(8) * 3600 * 1000 } })
 
 period statement_day_of(wall_time time, const time_zone *zone);
 /* Whether the text is a date, "yesterday" or "today"; and if so, that day. The zone is known. */

@@ -97,6 +97,23 @@ static uint64_t digest_of_id(const step *at)
     return XXH3_64bits(id, strlen(id));
 }
 
+static void take_decline(const step *at)
+{
+    /* A statement that listed it did so before it was decided. */
+    if (at->current->accepted)
+        at->status->listed &= ~attempt_bit(at->status->attempt);
+    at->current->spent = true;
+    enter_unpaid(at);
+}
+
+/* What is said of an order that is being closed does not tell why; the code that it has does. */
+static bool code_stands(const step *at, verdict said)
+{
+    if (at->status->state == STATE_REVIEW)
+        return said != VERDICT_DECLINED;
+    return at->current->closing || at->current->given_up;
+}
+
 /* Takes in a verdict on an open job's present key, however it came. */
 static void take_verdict(const step *at, verdict said)
 {
@@ -129,12 +146,7 @@ static void take_verdict(const step *at, verdict said)
         return;
     }
     keep_gateway_id(at);
-    /* What is said of an order that is being closed does not tell why; the code that it has does.
-     */
-    bool code_stands = at->status->state == STATE_REVIEW
-                           ? said != VERDICT_DECLINED
-                           : at->current->closing || at->current->given_up;
-    if (!code_stands || said == VERDICT_SUCCEEDED)
+    if (!code_stands(at, said) || said == VERDICT_SUCCEEDED)
         at->status->code = at->happened->answer.code;
 
     if (said == VERDICT_ACCEPTED && at->current->early_decline == digest_of_id(at)) {
@@ -144,11 +156,7 @@ static void take_verdict(const step *at, verdict said)
     if (said == VERDICT_SUCCEEDED) {
         enter_final(at, STATE_SUCCEEDED);
     } else if (said == VERDICT_DECLINED) {
-        /* A statement that listed it did so before it was decided. */
-        if (at->current->accepted)
-            at->status->listed &= ~attempt_bit(at->status->attempt);
-        at->current->spent = true;
-        enter_unpaid(at);
+        take_decline(at);
     } else if (said == VERDICT_PREPARED) {
         take_prepared(at);
     } else if (said == VERDICT_UNPAID && !at->current->closing) {
@@ -306,15 +314,21 @@ static steady_time declines_count_from(const step *at)
     return settled.ms > current->last_send_end.ms ? settled : steady_after(settled, margin);
 }
 
+/* Rule 7: of an answer that comes after its lease, only news of a payment counts. */
+static void take_stale_answer(const step *at, verdict said)
+{
+    at->to_do->stale = true;
+    if ((said == VERDICT_SUCCEEDED || said == VERDICT_REVERSED) && !may_be_anothers_payment(at))
+        take_news(at, said);
+}
+
 void take_answer(const step *at)
 {
     verdict said = at->happened->answer.verdict;
     lease ended = at->status->lease;
     steady_time due = at->status->due;
     if (ended.fence.value == 0 || ended.fence.value != at->happened->lease.fence.value) {
-        at->to_do->stale = true;
-        if ((said == VERDICT_SUCCEEDED || said == VERDICT_REVERSED) && !may_be_anothers_payment(at))
-            take_news(at, said);
+        take_stale_answer(at, said);
         return;
     }
     bool searched = machine_searched_attempt(at->status) != 0;

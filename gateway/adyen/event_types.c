@@ -9,8 +9,8 @@ typedef struct {
     kind_set kinds;      /* of the job that the item itself is; 0 if it only names a charge */
     verdict verdict;
     concern concern;
-    const char *code;
     bool undoes; /* it can follow a success */
+    const char *code;
 } event_meaning;
 
 #define CHARGES KIND_BIT(KIND_CHARGE)
