@@ -72,7 +72,7 @@ static bool read_offset(span text, duration *offset)
         return false;
     if ((take_one_of(&text, ":") != 0 || text.length > 0) && take_digits(&text, 2, &minutes) != 2)
         return false;
-    *offset = MINUTES((hours * 60 + minutes) * (sign == '-' ? -1 : 1));
+    *offset = MINUTES(((int64_t)hours * 60 + minutes) * (sign == '-' ? -1 : 1));
     return text.length == 0 && hours < 24 && minutes < 60;
 }
 

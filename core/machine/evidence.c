@@ -114,6 +114,20 @@ static bool code_stands(const step *at, verdict said)
     return at->current->closing || at->current->given_up;
 }
 
+static void follow_verdict(const step *at, verdict said)
+{
+    if (said == VERDICT_SUCCEEDED)
+        enter_final(at, STATE_SUCCEEDED);
+    else if (said == VERDICT_DECLINED)
+        take_decline(at);
+    else if (said == VERDICT_PREPARED)
+        take_prepared(at);
+    else if (said == VERDICT_UNPAID && !at->current->closing)
+        begin_closing(at);
+    else
+        take_accepted(at);
+}
+
 /* Takes in a verdict on an open job's present key, however it came. */
 static void take_verdict(const step *at, verdict said)
 {
@@ -153,17 +167,7 @@ static void take_verdict(const step *at, verdict said)
         said = VERDICT_DECLINED;
         set_code(at, "declined");
     }
-    if (said == VERDICT_SUCCEEDED) {
-        enter_final(at, STATE_SUCCEEDED);
-    } else if (said == VERDICT_DECLINED) {
-        take_decline(at);
-    } else if (said == VERDICT_PREPARED) {
-        take_prepared(at);
-    } else if (said == VERDICT_UNPAID && !at->current->closing) {
-        begin_closing(at);
-    } else {
-        take_accepted(at);
-    }
+    follow_verdict(at, said);
 }
 
 /* Rule 7: proof of success counts whenever it comes, and for whichever attempt. */
