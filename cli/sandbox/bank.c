@@ -264,4 +264,5 @@ void bank_close(bank *gateway)
     index_free(&gateway->steps_by_key);
     index_free(&gateway->scripts_by_name);
     index_free(&gateway->refunds_by_charge);
+    index_free(&gateway->event_names);
 }
