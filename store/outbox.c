@@ -21,9 +21,9 @@ typedef struct {
 _Static_assert(sizeof(outbox_cell) <= CELL_BYTES, "the figures fit a cell");
 
 static const record_field outbox_fields[] = {
-    RECORD_FIELD(RECORD_UNSIGNED, outbox_cell, delivered, 0),
-    RECORD_FIELD(RECORD_UNSIGNED, outbox_cell, failures, 0),
-    RECORD_FIELD(RECORD_TEXT, outbox_cell, last_error.text, 0),
+    RECORD_FIELD(outbox_cell, delivered, "delivered"),
+    RECORD_FIELD(outbox_cell, failures, "failures"),
+    RECORD_FIELD(outbox_cell, last_error.text, "last_error.text"),
 };
 const record_schema outbox_schema = RECORD_SCHEMA(outbox_fields);
 

@@ -8,21 +8,21 @@
 #include "store/tables.h"
 
 static const record_field reconciliation_fields[] = {
-    RECORD_FIELD(RECORD_UNSIGNED, reconciliation, number, 0),
-    RECORD_FIELD(RECORD_TEXT, reconciliation, gateway.text, 0),
-    RECORD_FIELD(RECORD_SIGNED, reconciliation, covered.from.unix_ms, 0),
-    RECORD_FIELD(RECORD_SIGNED, reconciliation, covered.to.unix_ms, 0),
-    RECORD_FIELD(RECORD_BOOL, reconciliation, covered.inferred, 0),
-    RECORD_FIELD(RECORD_UNSIGNED, reconciliation, digest, 0),
-    RECORD_FIELD(RECORD_SPAN, reconciliation, summary, 0),
-    RECORD_FIELD(RECORD_SIGNED, reconciliation, complete_until.unix_ms, 0),
-    RECORD_FIELD(RECORD_SIGNED, reconciliation, lag.ms, 0),
-    RECORD_FIELD(RECORD_SIGNED, reconciliation, kept_at.ms, 0),
+    RECORD_FIELD(reconciliation, number, "number"),
+    RECORD_FIELD(reconciliation, gateway.text, "gateway.text"),
+    RECORD_FIELD(reconciliation, covered.from.unix_ms, "covered.from.unix_ms"),
+    RECORD_FIELD(reconciliation, covered.to.unix_ms, "covered.to.unix_ms"),
+    RECORD_FIELD(reconciliation, covered.inferred, "covered.inferred"),
+    RECORD_FIELD(reconciliation, digest, "digest"),
+    RECORD_FIELD(reconciliation, summary, "summary"),
+    RECORD_FIELD(reconciliation, complete_until.unix_ms, "complete_until.unix_ms"),
+    RECORD_FIELD(reconciliation, lag.ms, "lag.ms"),
+    RECORD_FIELD(reconciliation, kept_at.ms, "kept_at.ms"),
 };
 const record_schema reconciliation_schema = RECORD_SCHEMA_WITH_SPANS(reconciliation_fields);
 
 static const record_field kept_differences_fields[] = {
-    RECORD_FIELD(RECORD_SPAN, kept_differences, json, 0),
+    RECORD_FIELD(kept_differences, json, "json"),
 };
 const record_schema kept_differences_schema = RECORD_SCHEMA_WITH_SPANS(kept_differences_fields);
 

@@ -247,19 +247,19 @@ bool record_decode(const record_schema *schema, span key, span record, void *tar
 }
 
 static const record_field request_fields[] = {
-    RECORD_FIELD(RECORD_TEXT, job_request, id.text, 0),
-    RECORD_FIELD(RECORD_UNSIGNED, job_request, kind, JOB_KINDS),
-    RECORD_FIELD(RECORD_SIGNED, job_request, amount.minor_units, 0),
-    RECORD_FIELD(RECORD_TEXT, job_request, amount.currency.code, 0),
-    RECORD_FIELD(RECORD_TEXT, job_request, gateway.text, 0),
-    RECORD_FIELD(RECORD_SPAN, job_request, data, 0),
-    RECORD_FIELD(RECORD_TEXT, job_request, batch.text, 0),
-    RECORD_FIELD(RECORD_TEXT, job_request, charge.text, 0),
-    RECORD_FIELD(RECORD_SIGNED, job_request, priority, 0),
-    RECORD_FIELD(RECORD_TEXT, job_request, order_key.text, 0),
-    RECORD_FIELD(RECORD_SIGNED, job_request, run_at.unix_ms, 0),
-    RECORD_FIELD(RECORD_SIGNED, job_request, expires_at.unix_ms, 0),
-    RECORD_FIELD(RECORD_TEXT, job_request, trace.text, 0),
+    RECORD_FIELD(job_request, id.text, "id.text"),
+    RECORD_ENUM(job_request, kind, "kind", JOB_KINDS),
+    RECORD_FIELD(job_request, amount.minor_units, "amount.minor_units"),
+    RECORD_FIELD(job_request, amount.currency.code, "amount.currency.code"),
+    RECORD_FIELD(job_request, gateway.text, "gateway.text"),
+    RECORD_FIELD(job_request, data, "data"),
+    RECORD_FIELD(job_request, batch.text, "batch.text"),
+    RECORD_FIELD(job_request, charge.text, "charge.text"),
+    RECORD_FIELD(job_request, priority, "priority"),
+    RECORD_FIELD(job_request, order_key.text, "order_key.text"),
+    RECORD_FIELD(job_request, run_at.unix_ms, "run_at.unix_ms"),
+    RECORD_FIELD(job_request, expires_at.unix_ms, "expires_at.unix_ms"),
+    RECORD_FIELD(job_request, trace.text, "trace.text"),
 };
 
 const record_schema request_schema = RECORD_SCHEMA_WITH_SPANS(request_fields);

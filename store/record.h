@@ -20,7 +20,8 @@ typedef struct {
     uint16_t offset;
     uint16_t size;
     uint32_t limit;   /* an unsigned field must be below it; 0 for no limit */
-    const char *name; /* the member's; an export has it, so it must not change */
+    const char *name; /* exports and their checksums have it, so it never changes; NULL if the
+                         record is never stored */
 } record_field;
 
 typedef struct {
@@ -32,10 +33,17 @@ typedef struct {
 /* Well above the largest record that the limits on jobs and answers allow. */
 enum { RECORD_MOST_BYTES = 256 * 1024 };
 
-#define RECORD_FIELD(type, owner, member, limit)                                           \
-    {                                                                                      \
-        (type), offsetof(owner, member), sizeof(((owner *)NULL)->member), (limit), #member \
+/* clang-format off */
+#define RECORD_TYPE_OF(member) \
+    _Generic((member), uint32_t: RECORD_UNSIGNED, uint64_t: RECORD_UNSIGNED, int32_t: RECORD_SIGNED, \
+             int64_t: RECORD_SIGNED, bool: RECORD_BOOL, char *: RECORD_TEXT, span: RECORD_SPAN)
+/* clang-format on */
+#define RECORD_ENUM(owner, member, name, limit)                           \
+    {                                                                     \
+        RECORD_TYPE_OF(((owner *)NULL)->member), offsetof(owner, member), \
+            sizeof(((owner *)NULL)->member), (limit), (name)              \
     }
+#define RECORD_FIELD(owner, member, name) RECORD_ENUM(owner, member, name, 0)
 #define RECORD_SCHEMA(fields)             \
     {                                     \
         (fields), COUNT_OF(fields), false \

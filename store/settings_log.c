@@ -5,12 +5,12 @@
 #include "store/job_records.h"
 
 static const record_field settings_entry_fields[] = {
-    RECORD_FIELD(RECORD_UNSIGNED, settings_entry, terms.value, 0),
-    RECORD_FIELD(RECORD_BOOL, settings_entry, keeps_declines, 0),
-    RECORD_FIELD(RECORD_UNSIGNED, settings_entry, wording[KIND_CHARGE], 0),
-    RECORD_FIELD(RECORD_UNSIGNED, settings_entry, wording[KIND_REFUND], 0),
-    RECORD_FIELD(RECORD_UNSIGNED, settings_entry, wording[KIND_VOID], 0),
-    RECORD_FIELD(RECORD_UNSIGNED, settings_entry, wording[KIND_CALL], 0),
+    RECORD_FIELD(settings_entry, terms.value, "terms.value"),
+    RECORD_FIELD(settings_entry, keeps_declines, "keeps_declines"),
+    RECORD_FIELD(settings_entry, wording[KIND_CHARGE], "wording[KIND_CHARGE]"),
+    RECORD_FIELD(settings_entry, wording[KIND_REFUND], "wording[KIND_REFUND]"),
+    RECORD_FIELD(settings_entry, wording[KIND_VOID], "wording[KIND_VOID]"),
+    RECORD_FIELD(settings_entry, wording[KIND_CALL], "wording[KIND_CALL]"),
 };
 _Static_assert(COUNT_OF(settings_entry_fields) == 2 + JOB_KINDS, "every kind's wording is kept");
 const record_schema settings_entry_schema = RECORD_SCHEMA(settings_entry_fields);

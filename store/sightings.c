@@ -16,12 +16,12 @@
 enum { FORESEEN_KEY_BYTES = 32, MOST_FORESEEN_KEYS = 4 * STATEMENT_MOST_READS };
 
 static const record_field sighting_fields[] = {
-    RECORD_FIELD(RECORD_TEXT, sighting, id.text, 0),
-    RECORD_FIELD(RECORD_BOOL, sighting, is_provisional, 0),
+    RECORD_FIELD(sighting, id.text, "id.text"),
+    RECORD_FIELD(sighting, is_provisional, "is_provisional"),
 };
 const record_schema sighting_schema = RECORD_SCHEMA(sighting_fields);
 
-#define WORD(nth) RECORD_FIELD(RECORD_UNSIGNED, set_words, of[nth], 0)
+#define WORD(nth) RECORD_FIELD(set_words, of[nth], "of[" #nth "]")
 static const record_field set_words_fields[] = {
     WORD(0), WORD(1), WORD(2),  WORD(3),  WORD(4),  WORD(5),  WORD(6),  WORD(7),
     WORD(8), WORD(9), WORD(10), WORD(11), WORD(12), WORD(13), WORD(14), WORD(15),

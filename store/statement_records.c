@@ -3,58 +3,57 @@
 #include "store/record.h"
 #include "store/statements.h"
 
-#define ROW_FIELDS(owner, prefix)                                             \
-    RECORD_FIELD(RECORD_UNSIGNED, owner, prefix line, 0),                     \
-        RECORD_FIELD(RECORD_TEXT, owner, prefix key.text, 0),                 \
-        RECORD_FIELD(RECORD_TEXT, owner, prefix id.text, 0),                  \
-        RECORD_FIELD(RECORD_SIGNED, owner, prefix amount.minor_units, 0),     \
-        RECORD_FIELD(RECORD_TEXT, owner, prefix amount.currency.code, 0),     \
-        RECORD_FIELD(RECORD_SIGNED, owner, prefix at.unix_ms, 0),             \
-        RECORD_FIELD(RECORD_UNSIGNED, owner, prefix kind, KIND_REFUND + 1),   \
-        RECORD_FIELD(RECORD_UNSIGNED, owner, prefix standing, ROW_STANDINGS), \
-        RECORD_FIELD(RECORD_TEXT, owner, prefix charge_key.text, 0),          \
-        RECORD_FIELD(RECORD_TEXT, owner, prefix charge_id.text, 0),           \
-        RECORD_FIELD(RECORD_SIGNED, owner, prefix time_doubt.ms, 0),          \
-        RECORD_FIELD(RECORD_TEXT, owner, prefix type.text, 0),                \
-        RECORD_FIELD(RECORD_UNSIGNED, owner, prefix effect, ROW_EFFECTS)
+#define ROW_FIELDS(owner, prefix)                                                       \
+    RECORD_FIELD(owner, prefix line, NULL), RECORD_FIELD(owner, prefix key.text, NULL), \
+        RECORD_FIELD(owner, prefix id.text, NULL),                                      \
+        RECORD_FIELD(owner, prefix amount.minor_units, NULL),                           \
+        RECORD_FIELD(owner, prefix amount.currency.code, NULL),                         \
+        RECORD_FIELD(owner, prefix at.unix_ms, NULL),                                   \
+        RECORD_ENUM(owner, prefix kind, NULL, KIND_REFUND + 1),                         \
+        RECORD_ENUM(owner, prefix standing, NULL, ROW_STANDINGS),                       \
+        RECORD_FIELD(owner, prefix charge_key.text, NULL),                              \
+        RECORD_FIELD(owner, prefix charge_id.text, NULL),                               \
+        RECORD_FIELD(owner, prefix time_doubt.ms, NULL),                                \
+        RECORD_FIELD(owner, prefix type.text, NULL),                                    \
+        RECORD_ENUM(owner, prefix effect, NULL, ROW_EFFECTS)
 
 static const record_field row_fields[] = { ROW_FIELDS(statement_row, ) };
 static const record_schema row_schema = RECORD_SCHEMA(row_fields);
 
 static const record_field difference_fields[] = {
     ROW_FIELDS(difference, row.),
-    RECORD_FIELD(RECORD_UNSIGNED, difference, kind, DIFFERENCE_KINDS),
-    RECORD_FIELD(RECORD_TEXT, difference, id.text, 0),
-    RECORD_FIELD(RECORD_TEXT, difference, charge.text, 0),
-    RECORD_FIELD(RECORD_BOOL, difference, has_job, 0),
-    RECORD_FIELD(RECORD_UNSIGNED, difference, state, JOB_STATES),
-    RECORD_FIELD(RECORD_SIGNED, difference, amount.minor_units, 0),
-    RECORD_FIELD(RECORD_TEXT, difference, amount.currency.code, 0),
-    RECORD_FIELD(RECORD_TEXT, difference, other_id.text, 0),
-    RECORD_FIELD(RECORD_BOOL, difference, applied, 0),
-    RECORD_FIELD(RECORD_UNSIGNED, difference, state_after, JOB_STATES),
+    RECORD_ENUM(difference, kind, NULL, DIFFERENCE_KINDS),
+    RECORD_FIELD(difference, id.text, NULL),
+    RECORD_FIELD(difference, charge.text, NULL),
+    RECORD_FIELD(difference, has_job, NULL),
+    RECORD_ENUM(difference, state, NULL, JOB_STATES),
+    RECORD_FIELD(difference, amount.minor_units, NULL),
+    RECORD_FIELD(difference, amount.currency.code, NULL),
+    RECORD_FIELD(difference, other_id.text, NULL),
+    RECORD_FIELD(difference, applied, NULL),
+    RECORD_ENUM(difference, state_after, NULL, JOB_STATES),
 };
 static const record_schema difference_schema = RECORD_SCHEMA(difference_fields);
 
 static const record_field step_fields[] = {
-    RECORD_FIELD(RECORD_TEXT, statement_step, gateway.text, 0),
-    RECORD_FIELD(RECORD_SIGNED, statement_step, covered.from.unix_ms, 0),
-    RECORD_FIELD(RECORD_SIGNED, statement_step, covered.to.unix_ms, 0),
-    RECORD_FIELD(RECORD_BOOL, statement_step, covered.inferred, 0),
-    RECORD_FIELD(RECORD_SIGNED, statement_step, lag.ms, 0),
-    RECORD_FIELD(RECORD_SIGNED, statement_step, began.unix_ms, 0),
-    RECORD_FIELD(RECORD_BOOL, statement_step, apply, 0),
-    RECORD_FIELD(RECORD_SPAN, statement_step, reason, 0),
-    RECORD_FIELD(RECORD_UNSIGNED, statement_step, from.value, 0),
+    RECORD_FIELD(statement_step, gateway.text, NULL),
+    RECORD_FIELD(statement_step, covered.from.unix_ms, NULL),
+    RECORD_FIELD(statement_step, covered.to.unix_ms, NULL),
+    RECORD_FIELD(statement_step, covered.inferred, NULL),
+    RECORD_FIELD(statement_step, lag.ms, NULL),
+    RECORD_FIELD(statement_step, began.unix_ms, NULL),
+    RECORD_FIELD(statement_step, apply, NULL),
+    RECORD_FIELD(statement_step, reason, NULL),
+    RECORD_FIELD(statement_step, from.value, NULL),
 };
 static const record_schema step_schema = RECORD_SCHEMA_WITH_SPANS(step_fields);
 
 static const record_field result_fields[] = {
-    RECORD_FIELD(RECORD_SPAN, statement_result, jobs, 0),
-    RECORD_FIELD(RECORD_UNSIGNED, statement_result, next.value, 0),
-    RECORD_FIELD(RECORD_UNSIGNED, statement_result, waiting, 0),
-    RECORD_FIELD(RECORD_UNSIGNED, statement_result, cleared, 0),
-    RECORD_FIELD(RECORD_UNSIGNED, statement_result, still_forgotten, 0),
+    RECORD_FIELD(statement_result, jobs, NULL),
+    RECORD_FIELD(statement_result, next.value, NULL),
+    RECORD_FIELD(statement_result, waiting, NULL),
+    RECORD_FIELD(statement_result, cleared, NULL),
+    RECORD_FIELD(statement_result, still_forgotten, NULL),
 };
 static const record_schema result_schema = RECORD_SCHEMA_WITH_SPANS(result_fields);
 

@@ -8,10 +8,10 @@
 #include "store/sightings.h"
 
 static const record_field untraced_fields[] = {
-    RECORD_FIELD(RECORD_TEXT, untraced_row, key.text, 0),
-    RECORD_FIELD(RECORD_TEXT, untraced_row, id.text, 0),
-    RECORD_FIELD(RECORD_SIGNED, untraced_row, amount.minor_units, 0),
-    RECORD_FIELD(RECORD_TEXT, untraced_row, amount.currency.code, 0),
+    RECORD_FIELD(untraced_row, key.text, "key.text"),
+    RECORD_FIELD(untraced_row, id.text, "id.text"),
+    RECORD_FIELD(untraced_row, amount.minor_units, "amount.minor_units"),
+    RECORD_FIELD(untraced_row, amount.currency.code, "amount.currency.code"),
 };
 const record_schema untraced_schema = RECORD_SCHEMA(untraced_fields);
 

@@ -11,19 +11,19 @@
 enum { MOST_ORDER_BYTES = 64 << 20, MOST_SURVEY_BYTES = 4 << 20 };
 
 static const record_field row_update_fields[] = {
-    RECORD_FIELD(RECORD_UNSIGNED, row_update, job.value, 0),
-    RECORD_FIELD(RECORD_UNSIGNED, row_update, version, 0),
-    RECORD_FIELD(RECORD_SPAN, row_update, id, 0),
-    RECORD_FIELD(RECORD_SPAN, row_update, gateway, 0),
-    RECORD_FIELD(RECORD_UNSIGNED, row_update, state, JOB_STATES),
-    RECORD_FIELD(RECORD_UNSIGNED, row_update, attempt, 0),
-    RECORD_FIELD(RECORD_SPAN, row_update, gateway_id, 0),
-    RECORD_FIELD(RECORD_SPAN, row_update, code, 0),
-    RECORD_FIELD(RECORD_BOOL, row_update, undone, 0),
-    RECORD_FIELD(RECORD_SPAN, row_update, request, 0),
-    RECORD_FIELD(RECORD_SPAN, row_update, charge, 0),
-    RECORD_FIELD(RECORD_UNSIGNED, row_update, digest, 0),
-    RECORD_FIELD(RECORD_SIGNED, row_update, known_since.unix_ms, 0),
+    RECORD_FIELD(row_update, job.value, NULL),
+    RECORD_FIELD(row_update, version, NULL),
+    RECORD_FIELD(row_update, id, NULL),
+    RECORD_FIELD(row_update, gateway, NULL),
+    RECORD_ENUM(row_update, state, NULL, JOB_STATES),
+    RECORD_FIELD(row_update, attempt, NULL),
+    RECORD_FIELD(row_update, gateway_id, NULL),
+    RECORD_FIELD(row_update, code, NULL),
+    RECORD_FIELD(row_update, undone, NULL),
+    RECORD_FIELD(row_update, request, NULL),
+    RECORD_FIELD(row_update, charge, NULL),
+    RECORD_FIELD(row_update, digest, NULL),
+    RECORD_FIELD(row_update, known_since.unix_ms, NULL),
 };
 const record_schema row_update_schema = RECORD_SCHEMA_WITH_SPANS(row_update_fields);
 
