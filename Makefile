@@ -43,7 +43,8 @@ LIBRARIES := $(call pkg-config,--libs $(MODULES)) -lev -lcsv -lunistring -lm -pt
 COMPILE := $(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) -fPIE $(CFLAGS)
 LINK := $(CC) $(CFLAGS) -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
 
-FOLDERS := core conf store shm gateway worker master postgres cli
+FOLDERS := base core conf store shm tabular gateway worker ops console master client postgres \
+	intake reconcile sandbox cli
 C_FILES := $(sort $(shell find $(FOLDERS) tests -name '*.[ch]'))
 SOURCES := $(filter-out tests/%,$(filter %.c,$(C_FILES)))
 SCRIPTS := $(wildcard scripts/* packaging/*.bash packaging/debian/p*) .ci/run
@@ -52,11 +53,11 @@ programs = $(patsubst %.c,$(BUILD)/%,$(wildcard $(1)))
 
 SYSTEM_TESTS := $(call programs,tests/faults/*_test.c tests/system/*_test.c)
 INTEROP_TESTS := $(call programs,tests/interop/*_test.c)
-TESTS := $(SYSTEM_TESTS) $(call programs,tests/unit/*_test.c tests/sim/*_test.c)
+TESTS := $(SYSTEM_TESTS) $(call programs,tests/unit/*/*_test.c tests/fuzz/*_test.c tests/sim/*_test.c)
 CHOSEN_TESTS := $(foreach test,$(TESTS),$(if $(findstring $(or $(ONLY),_test),$(test:$(BUILD)/%=%)),$(test)))
 ARCHIVES := $(BUILD)/libsupport.a $(BUILD)/libbursar.a
 NODE := $(BUILD)/node
-WEB_FILES := $(wildcard master/console/web/*)
+WEB_FILES := $(wildcard console/web/*)
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
@@ -133,7 +134,7 @@ $(BUILD)/%.o: %.c $(BUILD)/flags
 
 # Files that the assembler embeds, which the compiler's lists of dependencies miss.
 $(BUILD)/master/api/description.o: master/api/openapi.json
-$(BUILD)/master/console/console.o: $(WEB_FILES)
+$(BUILD)/console/console.o: $(WEB_FILES)
 $(BUILD)/postgres/admin.o: $(wildcard postgres/sql/*)
 
 $(BUILD)/bursar: $(call objects,$(SOURCES)) $(BUILD)/sources
@@ -192,7 +193,7 @@ lint-shell:
 	shellcheck $(SCRIPTS)
 
 lint-node: $(NODE_FILES)
-	@rm -rf $(NODE)/web && cp -r master/console/web $(NODE)/web
+	@rm -rf $(NODE)/web && cp -r console/web $(NODE)/web
 	cd $(NODE) && npm run --silent lint
 
 -include $(patsubst %.o,%.d,$(call objects,$(C_FILES)))

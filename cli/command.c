@@ -10,7 +10,7 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "cli/display/output.h"
+#include "base/output.h"
 
 bool usage_fault(const invocation *given, fault *problem, const char *pattern, ...)
 {

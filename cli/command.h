@@ -3,7 +3,7 @@
  * A command's tables are the only description of it: they drive the parsing and its --help. */
 #pragma once
 
-#include "cli/client.h"
+#include "client/client.h"
 
 #define BURSAR_VERSION "0.1.0"
 

@@ -8,10 +8,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/display/output.h"
+#include "base/json.h"
+#include "base/output.h"
 #include "cli/display/table.h"
 #include "cli/options.h"
-#include "core/json.h"
 
 enum { HELP_COLUMN = 24 };
 

@@ -4,10 +4,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/bridge.h"
-#include "cli/display/output.h"
+#include "base/output.h"
 #include "cli/help.h"
 #include "cli/options.h"
+#include "postgres/client_main.h"
 #include "worker/worker.h"
 
 static const command *const commands[] = {

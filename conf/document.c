@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "conf/file.h"
 #include "conf/parser.h"
+#include "conf/text_file.h"
 
 struct document {
     const char *path; /* absolute */

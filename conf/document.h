@@ -6,7 +6,7 @@
 
 #include <limits.h>
 
-#include "core/text.h"
+#include "base/text.h"
 
 typedef struct section_form {
     const char *name;            /* NULL for the top of the file */

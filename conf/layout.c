@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "base/scan.h"
 #include "conf/layout_section.h"
 #include "conf/values.h"
-#include "core/scan.h"
 
 #define LIST_NAMES "columns", "skip_columns", "take", "kinds", "states"
 

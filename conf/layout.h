@@ -1,7 +1,7 @@
 /* A layout: how another program's export is to be read, so that nobody has to edit it. */
 #pragma once
 
-#include "core/calendar.h"
+#include "base/calendar.h"
 
 typedef enum {
     LAYOUT_COLUMN, /* "Invoice No=id" */

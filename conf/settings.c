@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #include "conf/address.h"
+#include "conf/endpoints.h"
 #include "conf/layout_section.h"
-#include "conf/parties.h"
-#include "conf/postgres.h"
+#include "conf/postgres_section.h"
 #include "conf/values.h"
 
 #define LISTENER_NAMES "listen", "tls_cert", "tls_key", "behind_proxy"

@@ -6,14 +6,14 @@
 
 #include <limits.h>
 
+#include "base/webhook.h"
 #include "conf/layout.h"
 #include "conf/sizes.h"
-#include "conf/types/adyen.h"
-#include "conf/types/http.h"
-#include "conf/types/stripe.h"
-#include "conf/types/wallets.h"
 #include "core/policy.h"
-#include "core/webhook.h"
+#include "gateway/adyen/settings.h"
+#include "gateway/http/settings.h"
+#include "gateway/stripe/settings.h"
+#include "gateway/wallet/settings.h"
 
 /* Somewhere that workers call: a gateway or a receiver. */
 typedef struct {

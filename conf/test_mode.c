@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "base/scan.h"
 #include "conf/address.h"
-#include "core/scan.h"
 
 static bool host_ends_with(const char *url, const char *ending)
 {

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "conf/file.h"
+#include "conf/text_file.h"
 #include "core/money.h"
 
 bool setting_require(const section *part, const char *name, fault *problem)

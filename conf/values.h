@@ -4,9 +4,9 @@
  * fault gives the file, the line and the setting. */
 #pragma once
 
+#include "base/rsa.h"
 #include "conf/document.h"
 #include "conf/settings.h"
-#include "core/rsa.h"
 
 /* Refuses a section that lacks the setting. */
 bool setting_require(const section *part, const char *name, fault *problem);

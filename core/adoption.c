@@ -3,7 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "core/json.h"
+#include "base/json.h"
 
 static const char *const owned[] = {
     "state",

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "core/fact.h"
+#include "core/input.h"
 
 static const char *const state_names[JOB_STATES] = {
     "pending",   "processing", "retrying",  "submitted",    "unknown",     "review",

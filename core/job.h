@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/answer.h"
-#include "core/blind_spot.h"
 #include "core/policy.h"
+#include "core/recovery_gap.h"
 
 /* Jobs, history entries and events are each numbered from 1 in the order stored. 0 is "none". */
 typedef struct {

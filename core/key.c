@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "core/crypto.h"
+#include "base/crypto.h"
 
 /* 120 bits: no two inputs will ever share them. */
 enum { DERIVED_BYTES = 15, DERIVED_DIGITS = 2 * DERIVED_BYTES };

@@ -4,7 +4,7 @@
  * rules of doubt that it keeps; comments here cite them by number. */
 #pragma once
 
-#include "core/fact.h"
+#include "core/input.h"
 #include "core/statement.h"
 
 /* What the gateway's statements say of a job. */

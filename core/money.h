@@ -1,7 +1,7 @@
 /* Amounts of money: whole minor units of an ISO 4217 currency. Nothing is ever rounded. */
 #pragma once
 
-#include "core/text.h"
+#include "base/text.h"
 
 /* Upper case. Empty where there is no amount. */
 typedef struct {

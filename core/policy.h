@@ -1,7 +1,7 @@
 /* What a gateway promises, and how patient we are with it. */
 #pragma once
 
-#include "core/clock.h"
+#include "base/clock.h"
 #include "core/key.h"
 
 /* A duration of 0 means that the promise is not made. */

@@ -1,7 +1,7 @@
 #include "core/render.h"
 
-#include "core/json.h"
-#include "core/sensitive.h"
+#include "base/json.h"
+#include "base/sensitive/sensitive.h"
 
 static void describe_turn(buffer *out, const job_status *status, const job_surroundings *around)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/event.h"
-#include "core/fact.h"
+#include "core/input.h"
 
 /* What a job's own record cannot tell. */
 typedef struct {

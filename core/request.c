@@ -6,10 +6,10 @@
 #include <string.h>
 #include <strings.h>
 
-#include "core/card.h"
-#include "core/json.h"
+#include "base/json.h"
+#include "base/sensitive/card.h"
+#include "base/sensitive/sensitive.h"
 #include "core/key.h"
-#include "core/sensitive.h"
 
 static const char *const kind_names[JOB_KINDS] = { "charge", "refund", "call", "void" };
 

@@ -3,9 +3,9 @@
 
 #include <jansson.h>
 
-#include "core/clock.h"
+#include "base/clock.h"
+#include "base/traceparent.h"
 #include "core/money.h"
-#include "core/trace.h"
 
 enum {
     JOB_ID_MOST_BYTES = 128,

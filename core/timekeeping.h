@@ -5,7 +5,7 @@
  * is confirmed, the true time is taken to lie anywhere between the two. */
 #pragma once
 
-#include "core/clock.h"
+#include "base/clock.h"
 
 /* Two clocks that differ by no more than this agree. */
 #define CLOCK_TOLERANCE MINUTES(5)

@@ -2,12 +2,12 @@
 
 #include <stdio.h>
 
-#include "core/crypto.h"
-#include "core/json.h"
-#include "gateway/adyen.h"
-#include "gateway/http.h"
-#include "gateway/stripe.h"
-#include "gateway/wallets/wallets.h"
+#include "base/crypto.h"
+#include "base/json.h"
+#include "gateway/adyen/adyen.h"
+#include "gateway/http/http.h"
+#include "gateway/stripe/stripe.h"
+#include "gateway/wallet/wallets.h"
 
 const adapter *adapter_for(gateway_type type)
 {

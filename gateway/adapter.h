@@ -19,8 +19,8 @@
  * A success needs an id that no other job of its kind has, and that every later answer repeats. */
 #pragma once
 
+#include "base/sensitive/sensitive.h"
 #include "core/job.h"
-#include "core/sensitive.h"
 #include "gateway/message.h"
 
 /* What is known of a call from its lease to its reply. */

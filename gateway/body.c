@@ -6,7 +6,7 @@
 #include <uniconv.h>
 #include <unistr.h>
 
-#include "core/scan.h"
+#include "base/scan.h"
 
 static bool is_utf8(span text)
 {

@@ -2,8 +2,8 @@
  * they came, so it is checked before any of this. */
 #pragma once
 
+#include "base/json.h"
 #include "core/answer.h"
-#include "core/json.h"
 #include "gateway/message.h"
 
 /* `bytes` as UTF-8. They are returned as they are if they are that already, or are not in

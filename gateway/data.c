@@ -1,7 +1,7 @@
 #include "gateway/data.h"
 
-#include "core/json.h"
-#include "core/scan.h"
+#include "base/json.h"
+#include "base/scan.h"
 
 static const char metadata_prefix[] = "metadata.";
 

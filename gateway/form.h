@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "core/text.h"
+#include "base/text.h"
 
 /* Adds `text` with all but letters, digits and "-._~" escaped. */
 void percent_add(buffer *out, span text);

@@ -1,8 +1,8 @@
 /* What every adapter needs to read a gateway's words. */
 #pragma once
 
+#include "base/json.h"
 #include "core/answer.h"
-#include "core/json.h"
 
 /* The value that a JSON Pointer such as "/error/code" names. NULL if there is none, or if it is
  * null. `root` may be NULL. */

@@ -3,12 +3,12 @@
 #pragma once
 
 #include "master/api/api.h"
-#include "master/clerk.h"
-#include "master/crew.h"
-#include "master/keeper.h"
+#include "master/child_supervisor.h"
 #include "master/supervisor.h"
 #include "master/systemd.h"
 #include "master/watchdog.h"
+#include "master/worker_pool.h"
+#include "master/writer_thread.h"
 
 typedef enum {
     STAGE_SERVING,

@@ -4,10 +4,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "core/log.h"
+#include "base/log.h"
+#include "master/rehearsal_check.h"
 #include "master/service.h"
-#include "master/vetting.h"
-#include "shm/nudge.h"
+#include "shm/wake_up.h"
 
 static const double progress_interval_seconds = 0.2;
 

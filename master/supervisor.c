@@ -4,11 +4,11 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "core/log.h"
+#include "base/log.h"
+#include "master/rehearsal_check.h"
 #include "master/service.h"
-#include "master/vetting.h"
-#include "shm/memory.h"
-#include "store/ownership.h"
+#include "shm/shared_memory.h"
+#include "store/db/ownership.h"
 
 enum { OWN_DESCRIPTORS = 32, DESCRIPTORS_FOR_A_WORKER = 4 };
 

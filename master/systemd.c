@@ -7,8 +7,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "master/ops/parties.h"
-#include "master/ops/tally.h"
+#include "ops/endpoints.h"
+#include "ops/tally.h"
 
 enum {
     SLOWEST_PULSE_US = 5000000,

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "master/thread.h"
-#include "shm/memory.h"
-#include "shm/nudge.h"
+#include "shm/shared_memory.h"
+#include "shm/wake_up.h"
 #include "store/ledger.h"
 
 enum {

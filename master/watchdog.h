@@ -6,7 +6,7 @@
  * long as every worker is idle. */
 #pragma once
 
-#include "master/crew.h"
+#include "master/worker_pool.h"
 
 typedef struct watchdog watchdog;
 

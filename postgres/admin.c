@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "core/json.h"
-#include "master/embed.h"
+#include "base/embed.h"
+#include "base/json.h"
 #include "postgres/database.h"
 
 EMBED_TEXT(sql_tables, "postgres/sql/tables.sql");

@@ -3,9 +3,9 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "core/json.h"
+#include "base/json.h"
+#include "postgres/client_state.h"
 #include "postgres/row.h"
-#include "postgres/state.h"
 
 enum {
     /* A window is what a gateway takes at once, and what it has finished in about this time. */

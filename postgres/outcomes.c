@@ -1,7 +1,7 @@
 /* Bringing rows up to date with their jobs. */
 #include <xxhash.h>
 
-#include "postgres/state.h"
+#include "postgres/client_state.h"
 
 void outcomes_note_refusal(bridge *self, int64_t number, span cause, bool in_doubt)
 {

@@ -1,7 +1,7 @@
 /* Having the ids of jobs with no row reserved. postgres/sql/reservations.sql decides. */
 #include <string.h>
 
-#include "postgres/state.h"
+#include "postgres/client_state.h"
 
 enum { OBSTACLE_PAUSE_US = 100000 };
 

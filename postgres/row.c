@@ -1,6 +1,6 @@
 #include "postgres/row.h"
 
-#include "core/json.h"
+#include "base/json.h"
 
 bool row_read_job(const settings *config, const PGresult *rows, int row, job_request *request,
                   buffer *storage, fault *problem)

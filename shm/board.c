@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "shm/memory.h"
+#include "shm/shared_memory.h"
 
 _Static_assert(BOARD_GATES >= 2 * (MOST_GATEWAYS + MOST_RECEIVERS),
                "old and new workers have gates side by side after a reload");

@@ -8,8 +8,8 @@
 #include <stdalign.h>
 
 #include "core/job.h"
-#include "shm/gate.h"
-#include "shm/meters.h"
+#include "shm/counters.h"
+#include "shm/limiter.h"
 
 enum { BOARD_GATES = 128, SEAT_SLOTS = 16384 };
 

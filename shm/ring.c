@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "shm/memory.h"
+#include "shm/shared_memory.h"
 
 _Static_assert(ATOMIC_LONG_LOCK_FREE == 2, "a hidden lock would not be shared between processes");
 

@@ -7,7 +7,7 @@
 
 #include <stdatomic.h>
 
-#include "core/text.h"
+#include "base/text.h"
 
 typedef struct ring_memory ring_memory;
 

@@ -11,16 +11,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "store/cells.h"
-#include "store/drafts.h"
-#include "store/folder.h"
-#include "store/lookup.h"
-#include "store/place.h"
-#include "store/room.h"
-#include "store/schemas.h"
-#include "store/tables.h"
-#include "store/upgrade.h"
-#include "store/witness.h"
+#include "store/backup/staging.h"
+#include "store/db/blocks.h"
+#include "store/db/disk_space.h"
+#include "store/db/file_identity.h"
+#include "store/db/folder.h"
+#include "store/db/high_water_mark.h"
+#include "store/db/schemas.h"
+#include "store/db/tables.h"
+#include "store/db/upgrade.h"
+#include "store/jobs/lookup.h"
 
 _Static_assert(MDB_VERSION_MAJOR == 0, "LMDB 1 has another file format");
 

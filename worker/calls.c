@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "core/rehearsal.h"
-#include "store/reports.h"
-#include "worker/state.h"
+#include "store/jobs/reports.h"
+#include "worker/worker_state.h"
 
 enum {
     /* A call that has waited this many horizons is given back: the gateway has slowed down. */

@@ -4,11 +4,11 @@
 #include <string.h>
 
 #include "core/render.h"
-#include "shm/memory.h"
-#include "store/membership.h"
-#include "store/rehearsal.h"
-#include "store/reports.h"
-#include "worker/state.h"
+#include "shm/shared_memory.h"
+#include "store/jobs/rehearsal.h"
+#include "store/jobs/reports.h"
+#include "store/postgres/membership.h"
+#include "worker/worker_state.h"
 
 enum {
     /* A lease costs two flushes however many jobs it holds, so it should hold several times as much

@@ -6,7 +6,7 @@
 #include <strings.h>
 #include <zlib.h>
 
-#include "worker/pool.h"
+#include "worker/connection_pool.h"
 
 enum {
     /* libcurl walks all of a pool's connections for each request, so pools are kept small. */

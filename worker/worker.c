@@ -5,11 +5,11 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "conf/test_mode.h"
-#include "core/log.h"
-#include "shm/memory.h"
-#include "shm/nudge.h"
-#include "worker/state.h"
+#include "shm/shared_memory.h"
+#include "shm/wake_up.h"
+#include "worker/worker_state.h"
 
 typedef struct {
     worker self;

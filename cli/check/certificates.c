@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/check/report.h"
+#include "cli/check/remarks.h"
 
 /* Without one, OpenSSL would ask the terminal. */
 static char no_passphrase[] = "";

@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "cli/check/report.h"
+#include "cli/check/remarks.h"
 #include "worker/transport.h"
 
 enum { QUOTED_BYTES = 200 };

@@ -1,12 +1,12 @@
 /* The commands that act on one job: retry, cancel, resolve, refund and compensate. */
 
-#include "cli/calls.h"
+#include "base/json.h"
+#include "base/output.h"
 #include "cli/commands/bulk.h"
-#include "cli/display/output.h"
-#include "cli/reply.h"
-#include "cli/rows.h"
-#include "core/json.h"
-#include "master/ops/operations.h"
+#include "cli/invoke.h"
+#include "cli/unclaimed_rows.h"
+#include "client/reply.h"
+#include "ops/operations.h"
 
 static void print_job(const invocation *given, const json_t *subject)
 {

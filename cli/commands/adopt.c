@@ -1,8 +1,8 @@
-#include "cli/bridge.h"
-#include "cli/calls.h"
-#include "cli/display/output.h"
-#include "cli/statements/comparison.h"
-#include "cli/submission.h"
+#include "base/output.h"
+#include "cli/invoke.h"
+#include "intake/submission.h"
+#include "postgres/client_main.h"
+#include "reconcile/comparison.h"
 
 static bool store(submission *input, invocation *given, fault *problem)
 {

@@ -1,8 +1,8 @@
-#include "cli/calls.h"
-#include "cli/display/output.h"
+#include "base/output.h"
 #include "cli/display/pages.h"
-#include "cli/reply.h"
-#include "master/ops/operations.h"
+#include "cli/invoke.h"
+#include "client/reply.h"
+#include "ops/operations.h"
 
 static void add_action(table *grid, const json_t *action)
 {

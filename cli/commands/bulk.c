@@ -3,11 +3,11 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/calls.h"
-#include "cli/display/output.h"
-#include "cli/reply.h"
-#include "cli/rows.h"
-#include "master/ops/operations.h"
+#include "base/output.h"
+#include "cli/invoke.h"
+#include "cli/unclaimed_rows.h"
+#include "client/reply.h"
+#include "ops/operations.h"
 
 enum { MOST_REFUSALS_TOLD = 20 };
 

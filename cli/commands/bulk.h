@@ -1,7 +1,7 @@
 /* `retry`, `cancel` and `resolve` on all the jobs that filters choose. */
 #pragma once
 
-#include "cli/calls.h"
+#include "cli/invoke.h"
 
 typedef struct bulk_action bulk_action;
 extern const bulk_action bulk_retry, bulk_cancel, bulk_resolve;

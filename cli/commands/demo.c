@@ -1,16 +1,16 @@
 /* bursar demo: the whole product against a gateway that misbehaves, and the audit of it. */
 #include <string.h>
 
-#include "cli/calls.h"
-#include "cli/demo/audit.h"
-#include "cli/demo/live.h"
-#include "cli/demo/play.h"
-#include "cli/display/output.h"
+#include "base/json.h"
+#include "base/output.h"
+#include "base/scan.h"
 #include "cli/display/table.h"
-#include "cli/reply.h"
-#include "core/json.h"
-#include "core/scan.h"
-#include "master/ops/operations.h"
+#include "cli/invoke.h"
+#include "client/reply.h"
+#include "ops/operations.h"
+#include "sandbox/demo/audit.h"
+#include "sandbox/demo/live.h"
+#include "sandbox/demo/scenario.h"
 
 enum { USUAL_COUNT = 10000, MOST_COUNT = 1000000 };
 

@@ -1,10 +1,10 @@
 #include <unistd.h>
 
-#include "cli/calls.h"
-#include "cli/display/output.h"
+#include "base/output.h"
 #include "cli/display/pages.h"
-#include "cli/reply.h"
-#include "master/ops/operations.h"
+#include "cli/invoke.h"
+#include "client/reply.h"
+#include "ops/operations.h"
 
 /* A service holds an empty page until there is news. Without one, the ledger is looked at again
  * after a pause. */

@@ -1,9 +1,9 @@
-#include "cli/calls.h"
-#include "cli/display/output.h"
+#include "base/output.h"
 #include "cli/display/pages.h"
 #include "cli/display/spreadsheet.h"
-#include "cli/reply.h"
-#include "cli/rows.h"
+#include "cli/invoke.h"
+#include "cli/unclaimed_rows.h"
+#include "client/reply.h"
 
 static const char *const columns[] = {
     "id",         "kind",       "state",       "amount",   "currency", "refunded_minor",

@@ -1,10 +1,10 @@
 /* pause and resume. */
 #include <string.h>
 
-#include "cli/calls.h"
-#include "cli/display/output.h"
-#include "cli/reply.h"
-#include "master/ops/operations.h"
+#include "base/output.h"
+#include "cli/invoke.h"
+#include "client/reply.h"
+#include "ops/operations.h"
 
 static bool switch_gateway(invocation *given, const operation *wanted, const char *name,
                            json_t *body, fault *problem)

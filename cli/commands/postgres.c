@@ -1,9 +1,9 @@
 #include <string.h>
 
+#include "base/output.h"
 #include "cli/command.h"
-#include "cli/display/output.h"
 #include "cli/display/table.h"
-#include "cli/reply.h"
+#include "client/reply.h"
 #include "postgres/admin.h"
 
 static bool print_schema(invocation *given, fault *problem)

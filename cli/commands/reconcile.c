@@ -3,20 +3,20 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-#include "cli/calls.h"
-#include "cli/display/output.h"
-#include "cli/files/lines.h"
-#include "cli/files/words.h"
-#include "cli/files/writers.h"
+#include "base/json.h"
+#include "base/output.h"
+#include "cli/invoke.h"
 #include "cli/layouts.h"
-#include "cli/reply.h"
-#include "cli/statements/days.h"
-#include "cli/statements/fetch.h"
-#include "cli/statements/report.h"
-#include "cli/submission.h"
-#include "core/json.h"
-#include "master/ops/input.h"
-#include "store/reconciliations.h"
+#include "client/reply.h"
+#include "gateway/statements/days.h"
+#include "intake/submission.h"
+#include "ops/parameters.h"
+#include "reconcile/download.h"
+#include "reconcile/result.h"
+#include "store/reconcile/reconciliations.h"
+#include "tabular/cell_text.h"
+#include "tabular/lines.h"
+#include "tabular/unfinished.h"
 
 /* Adyen books a payment when it settles, and a weekend may come between. */
 #define ADYEN_LAG DAYS(4)

@@ -1,9 +1,9 @@
-#include "cli/calls.h"
-#include "cli/display/output.h"
+#include "base/output.h"
 #include "cli/display/pages.h"
-#include "cli/reply.h"
-#include "cli/statements/report.h"
-#include "master/ops/operations.h"
+#include "cli/invoke.h"
+#include "client/reply.h"
+#include "ops/operations.h"
+#include "reconcile/result.h"
 
 static void add_run(table *grid, const json_t *run)
 {

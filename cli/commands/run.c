@@ -1,15 +1,15 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "cli/calls.h"
-#include "cli/display/output.h"
+#include "base/log.h"
+#include "base/output.h"
 #include "cli/display/progress.h"
 #include "cli/display/summary.h"
-#include "cli/greeting.h"
+#include "cli/invoke.h"
 #include "cli/options.h"
-#include "cli/reply.h"
-#include "cli/submission.h"
-#include "core/log.h"
+#include "cli/sandbox_probe.h"
+#include "client/reply.h"
+#include "intake/submission.h"
 #include "master/supervisor.h"
 
 enum { FOLLOW_PAUSE_US = 200 * 1000 };

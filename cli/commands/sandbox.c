@@ -3,14 +3,14 @@
 #include <string.h>
 #include <sys/random.h>
 
-#include "cli/display/output.h"
-#include "cli/sandbox/control.h"
-#include "cli/sandbox/dialect.h"
+#include "base/output.h"
 #include "conf/address.h"
-#include "conf/file.h"
-#include "conf/template.h"
-#include "conf/types/profile.h"
+#include "conf/profile.h"
+#include "conf/starter.h"
+#include "conf/text_file.h"
 #include "master/supervisor.h"
+#include "sandbox/control.h"
+#include "sandbox/protocol.h"
 
 static const command_option options[] = {
     { "type", "TYPE", "the type of gateway to play (http)" },

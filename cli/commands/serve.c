@@ -1,8 +1,8 @@
 #include <stdlib.h>
 
+#include "base/log.h"
 #include "cli/command.h"
-#include "cli/greeting.h"
-#include "core/log.h"
+#include "cli/sandbox_probe.h"
 #include "master/supervisor.h"
 
 static bool serve(invocation *given, fault *problem)

@@ -1,13 +1,13 @@
 #include <string.h>
 
-#include "cli/calls.h"
+#include "base/json.h"
+#include "base/output.h"
 #include "cli/display/advice.h"
-#include "cli/display/output.h"
 #include "cli/display/table.h"
-#include "cli/reply.h"
-#include "cli/rows.h"
-#include "core/json.h"
-#include "master/ops/operations.h"
+#include "cli/invoke.h"
+#include "cli/unclaimed_rows.h"
+#include "client/reply.h"
+#include "ops/operations.h"
 
 enum { HISTORY_INDENT = 23 }; /* past an entry's time */
 

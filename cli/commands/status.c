@@ -1,14 +1,14 @@
 #include <unistd.h>
 
-#include "cli/calls.h"
+#include "base/output.h"
 #include "cli/display/advice.h"
-#include "cli/display/output.h"
 #include "cli/display/screen.h"
 #include "cli/display/table.h"
 #include "cli/display/totals.h"
-#include "cli/reply.h"
-#include "cli/rows.h"
-#include "master/ops/operations.h"
+#include "cli/invoke.h"
+#include "cli/unclaimed_rows.h"
+#include "client/reply.h"
+#include "ops/operations.h"
 
 static void add_service(table *grid, const json_t *status)
 {

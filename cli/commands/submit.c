@@ -1,7 +1,7 @@
-#include "cli/calls.h"
-#include "cli/display/output.h"
-#include "cli/submission.h"
-#include "core/json.h"
+#include "base/json.h"
+#include "base/output.h"
+#include "cli/invoke.h"
+#include "intake/submission.h"
 
 static void print_counts(const invocation *given, submission_counts counts)
 {

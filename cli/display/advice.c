@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "cli/display/output.h"
-#include "cli/reply.h"
+#include "base/output.h"
+#include "client/reply.h"
 
 void advice_add_command(buffer *out, const invocation *given, const char *verb, const char *id,
                         const char *options)

@@ -1,6 +1,6 @@
 #include "cli/display/pages.h"
 
-#include "cli/display/output.h"
+#include "base/output.h"
 
 bool page_print(void *printer, const json_t *page)
 {

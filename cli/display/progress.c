@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "cli/display/output.h"
-#include "cli/reply.h"
-#include "core/json.h"
+#include "base/json.h"
+#include "base/output.h"
+#include "client/reply.h"
 
 /* A reason goes to a log only once it has lasted, so that one which flickers does not fill it. */
 enum { STEADY_REASON_US = 1000 * 1000, LEAST_RATE_SPAN_US = 500 * 1000 };

@@ -6,7 +6,7 @@
 
 #include <jansson.h>
 
-#include "core/text.h"
+#include "base/text.h"
 
 enum { PROGRESS_SAMPLES = 32 };
 

@@ -3,9 +3,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "cli/display/output.h"
-#include "core/clock.h"
-#include "core/scan.h"
+#include "base/clock.h"
+#include "base/output.h"
+#include "base/scan.h"
 
 #define GO_HOME "\033[H"
 #define ERASE_LINE "\033[K"

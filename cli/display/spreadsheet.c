@@ -3,7 +3,7 @@
 #include <csv.h>
 #include <string.h>
 
-#include "core/json.h"
+#include "base/json.h"
 
 static bool begins_formula(const char *text)
 {

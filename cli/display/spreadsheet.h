@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "core/text.h"
+#include "base/text.h"
 
 /* A column for each of the names, which end with NULL. */
 void spreadsheet_add_headings(buffer *out, const char *const *names);

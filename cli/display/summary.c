@@ -1,12 +1,12 @@
 #include "cli/display/summary.h"
 
-#include "cli/calls.h"
+#include "base/output.h"
 #include "cli/display/advice.h"
-#include "cli/display/output.h"
 #include "cli/display/table.h"
 #include "cli/display/totals.h"
-#include "cli/reply.h"
-#include "master/ops/operations.h"
+#include "cli/invoke.h"
+#include "client/reply.h"
+#include "ops/operations.h"
 
 enum { MOST_EXAMPLES = 5 };
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/display/output.h"
+#include "base/output.h"
 
 enum { COLUMN_GAP = 2 };
 

@@ -1,7 +1,7 @@
 /* Columns of text for people, aligned by display width. Cells may hold outside text. */
 #pragma once
 
-#include "core/text.h"
+#include "base/text.h"
 
 enum { TABLE_MOST_COLUMNS = 12 };
 

@@ -1,8 +1,8 @@
 #include "cli/display/totals.h"
 
-#include "cli/display/output.h"
+#include "base/output.h"
 #include "cli/display/table.h"
-#include "cli/reply.h"
+#include "client/reply.h"
 
 void totals_add_table(buffer *out, const json_t *totals)
 {

@@ -1,6 +1,6 @@
 /* What each of Adyen's events says of the payment that it names. */
+#include "gateway/event_types.h"
 #include "gateway/adyen/parts.h"
-#include "gateway/events.h"
 #include "gateway/reading.h"
 
 typedef struct {

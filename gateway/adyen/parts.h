@@ -1,7 +1,7 @@
 /* What the parts of the Adyen adapter share. */
 #pragma once
 
-#include "gateway/adyen.h"
+#include "gateway/adyen/adyen.h"
 
 /* calls.c. False if the message has an amount that cannot be read. */
 bool adyen_read_amount(json_t *message, answer *said);

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "core/crypto.h"
+#include "base/crypto.h"
 #include "gateway/form.h"
 #include "gateway/reading.h"
 

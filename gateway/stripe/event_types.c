@@ -1,5 +1,5 @@
 /* What each type of event says of the payment that it names. */
-#include "gateway/events.h"
+#include "gateway/event_types.h"
 #include "gateway/reading.h"
 #include "gateway/stripe/parts.h"
 

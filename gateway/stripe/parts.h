@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gateway/amounts.h"
-#include "gateway/stripe.h"
+#include "gateway/stripe/stripe.h"
 
 /* The names in an object's metadata, which events and reports repeat. */
 #define STRIPE_KEY_NAME "bursar_key"

@@ -1,7 +1,7 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#include "core/json.h"
+#include "base/json.h"
 #include "gateway/data.h"
 #include "gateway/form.h"
 #include "gateway/stripe/parts.h"

@@ -5,7 +5,7 @@
 
 #include <ev.h>
 
-#include "master/ops/ops.h"
+#include "ops/ops.h"
 
 typedef struct api api;
 

@@ -1,6 +1,6 @@
 #include "master/api/description.h"
 
-#include "master/embed.h"
+#include "base/embed.h"
 
 EMBED_TEXT(openapi_document, "master/api/openapi.json");
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "master/api/api.h"
-#include "master/api/client.h"
+#include "master/api/connections.h"
 #include "master/api/listener.h"
 #include "master/api/route.h"
 

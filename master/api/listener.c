@@ -7,8 +7,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "conf/file.h"
-#include "core/log.h"
+#include "base/log.h"
+#include "conf/text_file.h"
 
 enum {
     CONNECTION_BYTES = 16 * 1024, /* for the request's line and headers; cleared for each request */

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <strings.h>
 
+#include "console/console.h"
 #include "master/api/description.h"
-#include "master/console/console.h"
-#include "master/ops/operations.h"
+#include "ops/operations.h"
 
 /* The time taken depends on the length of what was given, and on nothing about the token: the
  * terminator is compared with the rest, in place of the lengths. */

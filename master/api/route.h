@@ -3,7 +3,7 @@
 
 #include <microhttpd.h>
 
-#include "master/ops/ops.h"
+#include "ops/ops.h"
 
 /* The ways in. */
 typedef enum { DOOR_LOCAL, DOOR_API, DOOR_CALLBACKS, DOORS } door;

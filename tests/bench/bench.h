@@ -4,7 +4,7 @@
  * hands its figures to `record`. */
 #pragma once
 
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 enum { BENCH_CONNECTIONS = 64 };
 /* Multiples of `jobs`: a million and ten million by default. */

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "conf/settings.h"
-#include "store/admit.h"
-#include "store/record.h"
+#include "store/db/record.h"
+#include "store/jobs/admit.h"
 #include "tests/bench/workload.h"
 
 enum { SAMPLES = 200, REST_MS = 10, MOST_SOCKETS = 256, PATIENCE_MS = 60000 };

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "tests/bench/bench.h"
-#include "tests/support/types.h"
+#include "tests/support/gateway_types.h"
 
 /* A signature costs as much as twenty plain requests. */
 enum { FRACTION_OF_THE_JOBS = 20 };

@@ -2,7 +2,7 @@
  * receiver heard against each other. It streams them, and keeps some 40 bytes for each job. */
 #pragma once
 
-#include "tests/chaos/trial.h"
+#include "tests/chaos/chaos_state.h"
 
 /* The service must be running and at rest. Reports, and complains of whatever does not agree. */
 void audit_trial(trial *run);

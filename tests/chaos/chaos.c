@@ -5,9 +5,9 @@
 #include <sys/resource.h>
 
 #include "tests/chaos/audit.h"
-#include "tests/chaos/mayhem.h"
+#include "tests/chaos/environment.h"
+#include "tests/chaos/fault_injector.h"
 #include "tests/chaos/receiver.h"
-#include "tests/chaos/stage.h"
 
 enum { TICK_MS = 3, NEWS_SECONDS = 20, STALL_SECONDS = 60 };
 

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 typedef struct {
     int64_t seed;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/job.h"
-#include "tests/chaos/trial.h"
+#include "tests/chaos/chaos_state.h"
 
 /* Visits each row of "jobs" or "events", a page at a time. For any thread. */
 void each_row(trial *run, const char *list, void (*visit)(void *visitor, const json_t *row),

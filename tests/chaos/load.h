@@ -4,7 +4,7 @@
  * usually repeated, as the manual tells clients to, and sometimes given up. */
 #pragma once
 
-#include "tests/chaos/trial.h"
+#include "tests/chaos/chaos_state.h"
 
 typedef struct load load;
 

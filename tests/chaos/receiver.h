@@ -2,7 +2,7 @@
  * millions of events would not allow. */
 #pragma once
 
-#include "tests/chaos/trial.h"
+#include "tests/chaos/chaos_state.h"
 
 /* Listens on the trial's receiver_port, in a thread of its own, until the test ends. It refuses a
  * few events at random, and all of them while the trial says that it is deaf. */

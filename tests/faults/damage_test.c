@@ -8,10 +8,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "store/admit.h"
-#include "store/leases.h"
-#include "store/record.h"
-#include "tests/faults/takings.h"
+#include "store/db/record.h"
+#include "store/jobs/admit.h"
+#include "store/jobs/leases.h"
+#include "tests/faults/payment_audit.h"
 
 enum {
     PAGE_BYTES = 4096,

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <sys/resource.h>
 
-#include "tests/faults/takings.h"
+#include "tests/faults/payment_audit.h"
 
 /* What it has open stays open. */
 static void limit_descriptors(pid_t pid, bool exhausted)

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "master/watchdog.h"
-#include "tests/faults/takings.h"
+#include "tests/faults/payment_audit.h"
 
 static takings begin(const char *more)
 {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "store/ledger.h"
-#include "tests/faults/plan.h"
-#include "tests/support/rig.h"
+#include "tests/faults/fault_plan.h"
+#include "tests/support/harness.h"
 
 #define LEDGER_FILE "ledger/ledger.mdb"
 

@@ -1,5 +1,5 @@
 /* Processes that stop at every crash point, for longer than any lease. */
-#include "tests/faults/tour.h"
+#include "tests/faults/crash_points.h"
 
 static void outlast_leases(void)
 {

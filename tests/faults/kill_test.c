@@ -1,7 +1,7 @@
 /* Sudden death at every crash point. */
 #include <unistd.h>
 
-#include "tests/faults/tour.h"
+#include "tests/faults/crash_points.h"
 
 static void kill_workers(const scene *at)
 {

@@ -4,7 +4,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "tests/faults/takings.h"
+#include "tests/faults/payment_audit.h"
 
 static takings begin(const char *gateway, const char *more)
 {

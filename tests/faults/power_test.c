@@ -5,9 +5,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "store/jobs.h"
-#include "tests/faults/platter.h"
-#include "tests/faults/takings.h"
+#include "store/jobs/jobs.h"
+#include "tests/faults/disk_model.h"
+#include "tests/faults/payment_audit.h"
 
 enum {
     FILED_JOBS = 4,

@@ -1,7 +1,7 @@
 /* Amounts, in the API's form and in a spreadsheet's. The input is a currency, '|' and an amount. */
 #include <ctype.h>
 
-#include "cli/files/amounts.h"
+#include "tabular/cell_amounts.h"
 #include "tests/fuzz/target.h"
 
 static void sow(seed_taker *take)

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "store/backup.h"
+#include "store/backup/backup.h"
 #include "tests/fuzz/target.h"
 
 /* Written by the first version, and so a check that every later one can read it. */

@@ -1,7 +1,7 @@
 /* Job files, in CSV and JSON Lines. The input is letters that stand for options, '|' and the file.
  */
-#include "cli/files/job_file.h"
-#include "cli/files/words.h"
+#include "intake/job_file.h"
+#include "tabular/cell_text.h"
 #include "tests/fuzz/target.h"
 
 #define HEAD "id,amount,currency\n"

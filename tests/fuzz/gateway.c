@@ -2,11 +2,11 @@
  * call and as a callback. gateway_seeds.h has its form. */
 #include <string.h>
 
-#include "conf/types/profile.h"
+#include "conf/profile.h"
 #include "tests/fuzz/gateway_seeds.h"
 #include "tests/fuzz/stand_ins.h"
 #include "tests/support/adapters.h"
-#include "tests/support/types.h"
+#include "tests/support/gateway_types.h"
 
 static const gateway_settings *gateways[GATEWAY_TYPES];
 

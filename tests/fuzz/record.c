@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "store/reconciliations.h"
-#include "store/schemas.h"
-#include "store/sightings.h"
+#include "store/db/schemas.h"
+#include "store/reconcile/reconciliations.h"
+#include "store/reconcile/seen_rows.h"
 #include "tests/fuzz/target.h"
 
 static const record_schema *const schemas[] = {

@@ -4,11 +4,11 @@
 #include <unistd.h>
 
 #include "shm/ring.h"
-#include "store/record.h"
-#include "store/reports.h"
-#include "store/tables.h"
+#include "store/db/record.h"
+#include "store/db/tables.h"
+#include "store/jobs/reports.h"
 #include "tests/fuzz/target.h"
-#include "tests/support/desk.h"
+#include "tests/support/ledger_fixture.h"
 
 enum { SMALL_RING_BYTES = 61, RING_BYTES = 8191, JOBS = 7 };
 

@@ -2,7 +2,7 @@
 # for the next run, and so is an input that breaks it.
 
 FUZZ_SECONDS ?= 20
-FUZZ_SOURCES := $(filter-out %/main.c,$(wildcard tests/fuzz/*.c))
+FUZZ_SOURCES := $(filter-out %/main.c %_test.c,$(wildcard tests/fuzz/*.c))
 FUZZ_TARGETS := $(shell sed -n 's/^const fuzz_target fuzz_\([a-z_]*\) =.*/\1/p' $(FUZZ_SOURCES))
 FUZZ_WRAPS := $(shell sed -n 's/^WRAP(\(.*\));$$/-Wl,--wrap=\1/p' tests/fuzz/stand_ins.c)
 FUZZ_RUNS := $(foreach name,$(FUZZ_TARGETS),$(if $(findstring $(or $(ONLY),$(name)),$(name)),fuzz-$(name)))
@@ -30,5 +30,5 @@ $(FUZZ_RUNS): fuzz-%: $(BUILD)/tests/fuzz/fuzzer
 $(BUILD)/tests/fuzz/fuzzer: $(call objects,$(FUZZ_SOURCES) tests/fuzz/main.c) $(ARCHIVES)
 	$(call say,link) $(LINK) -fsanitize=fuzzer $(FUZZ_WRAPS) -o $@ $^ -lcmocka $(LIBRARIES)
 
-$(BUILD)/tests/unit/fuzz_seeds_test: $(call objects,$(FUZZ_SOURCES))
-$(BUILD)/tests/unit/fuzz_seeds_test: private LINK += $(FUZZ_WRAPS)
+$(BUILD)/tests/fuzz/seeds_test: $(call objects,$(FUZZ_SOURCES))
+$(BUILD)/tests/fuzz/seeds_test: private LINK += $(FUZZ_WRAPS)

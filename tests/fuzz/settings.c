@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "conf/template.h"
+#include "conf/starter.h"
 #include "gateway/adapter.h"
 #include "tests/fuzz/stand_ins.h"
 #include "tests/fuzz/target.h"

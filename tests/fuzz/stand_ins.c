@@ -3,8 +3,8 @@
 #include <openssl/crypto.h>
 #include <string.h>
 
-#include "conf/file.h"
-#include "core/rsa.h"
+#include "base/rsa.h"
+#include "conf/text_file.h"
 
 /* rules.mk finds these lines, and gives the linker a --wrap for each. */
 #define WRAP(name)                                         \

@@ -2,12 +2,12 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "cli/files/words.h"
-#include "cli/sandbox/statements/statement.h"
-#include "cli/statements/file.h"
-#include "store/statements.h"
+#include "reconcile/statement_file.h"
+#include "sandbox/statements/statement.h"
+#include "store/reconcile/statements.h"
+#include "tabular/cell_text.h"
 #include "tests/fuzz/target.h"
-#include "tests/support/samples.h"
+#include "tests/support/sample_statements.h"
 
 static void sow(seed_taker *take)
 {

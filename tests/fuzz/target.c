@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "core/render.h"
-#include "store/record.h"
+#include "store/db/record.h"
 
 const fuzz_target *const fuzz_targets[] = {
     &fuzz_amount, &fuzz_export,   &fuzz_file,      &fuzz_gateway, &fuzz_job, &fuzz_record,

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "core/request.h"
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 /* `sound` is whether the target must accept the seed. */
 typedef void seed_taker(span input, bool sound);

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tests/support/types.h"
+#include "tests/support/gateway_types.h"
 
 static process *start_script(const char *mode, const char *first, const char *second)
 {

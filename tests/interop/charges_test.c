@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 enum { CHARGES = 20, REFUNDS = 5 };
 

@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 #define TOKEN "a-token-for-everything-0123456789"
 #define READ_TOKEN "a-token-only-for-reading-0123456789"

@@ -2,7 +2,7 @@
  * between bursar and the sandbox. `make interop` runs this. */
 #include <stdlib.h>
 
-#include "tests/support/types.h"
+#include "tests/support/gateway_types.h"
 
 static process *start_relay(const char *type, int port, sandbox bank, int callback_port)
 {

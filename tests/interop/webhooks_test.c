@@ -1,7 +1,7 @@
 /* Our Standard Webhooks signatures against the reference library's. `make interop` runs this. */
 #include <stdlib.h>
 
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 static process *start_reference(const char *mode, const char *argument)
 {

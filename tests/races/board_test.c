@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "shm/board.h"
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 enum { WORKERS = 4, ROUNDS = 2000, TURNS = 20000, START_US = 1000000000 };
 

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "shm/ring.h"
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 enum { MESSAGES = 200000, MOST_MESSAGE_BYTES = 90 };
 

@@ -1,12 +1,12 @@
 /* The end of a run: whether all has settled, and whether the whole ledger adds up. */
 #include <string.h>
 
-#include "store/gateways.h"
-#include "store/jobs.h"
-#include "store/leases.h"
-#include "store/order.h"
-#include "store/totals.h"
-#include "store/verify.h"
+#include "store/backup/verify.h"
+#include "store/jobs/gateways.h"
+#include "store/jobs/jobs.h"
+#include "store/jobs/leases.h"
+#include "store/jobs/order.h"
+#include "store/jobs/totals.h"
 #include "tests/sim/world.h"
 
 static sim_job *read_job(world *sim, transaction *open, job_number number, job *stored)

@@ -1,9 +1,9 @@
 /* Applications, which submit jobs, refund them, and repeat themselves. */
 #include <stdio.h>
 
-#include "store/admit.h"
-#include "store/jobs.h"
-#include "store/record.h"
+#include "store/db/record.h"
+#include "store/jobs/admit.h"
+#include "store/jobs/jobs.h"
 #include "tests/sim/world.h"
 
 enum { MOST_AT_ONCE = 24, DATA_BYTES = 32 };

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "core/fault.h"
+#include "base/error.h"
 
 #define FOLDER_PATTERN "/dev/shm/bursar-sim-XXXXXX"
 

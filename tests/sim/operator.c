@@ -2,9 +2,9 @@
  * show it. A verdict may be given long after they showed that, and more than once. */
 #include <string.h>
 
-#include "store/apply.h"
-#include "store/gateways.h"
-#include "store/jobs.h"
+#include "store/jobs/apply.h"
+#include "store/jobs/gateways.h"
+#include "store/jobs/jobs.h"
 #include "tests/sim/world.h"
 
 typedef struct {

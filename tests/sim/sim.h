@@ -4,7 +4,7 @@
  * step is checked against the gateways' own books. world.h shows how the parts fit. */
 #pragma once
 
-#include "tests/sim/tally.h"
+#include "tests/sim/coverage.h"
 
 /* With the steps that it takes to settle afterwards, a seed has 10,000 or more on average. */
 enum { SIM_USUAL_STEPS = 9000 };

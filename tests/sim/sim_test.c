@@ -1,6 +1,6 @@
 /* A quick run of the simulator. `make sim` runs more. */
 #include "tests/sim/sim.h"
-#include "tests/support/scratch.h"
+#include "tests/support/test_folder.h"
 
 enum { QUICK_SEEDS = 60 };
 

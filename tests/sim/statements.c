@@ -1,9 +1,9 @@
 /* Other books: a gateway's statement, which lists what was really paid, and an older system that
  * may have paid too. */
-#include "store/statements.h"
+#include "store/reconcile/statements.h"
 
-#include "store/apply.h"
-#include "store/jobs.h"
+#include "store/jobs/apply.h"
+#include "store/jobs/jobs.h"
 #include "tests/sim/world.h"
 
 static bool has_other_payment(const sim_job *subject, const payment *listed)

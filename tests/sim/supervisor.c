@@ -1,11 +1,11 @@
 /* The supervisor: its rounds of commits, and its deaths. */
 #include <unistd.h>
 
-#include "store/gateways.h"
-#include "store/jobs.h"
-#include "store/leases.h"
-#include "store/recovery.h"
-#include "store/spot_checks.h"
+#include "store/jobs/gateways.h"
+#include "store/jobs/jobs.h"
+#include "store/jobs/leases.h"
+#include "store/recovery/recovery.h"
+#include "store/recovery/spot_checks.h"
 #include "tests/sim/disk.h"
 #include "tests/sim/world.h"
 

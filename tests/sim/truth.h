@@ -3,8 +3,8 @@
 
 #include <sys/queue.h>
 
-#include "store/reports.h"
-#include "tests/sim/agenda.h"
+#include "store/jobs/reports.h"
+#include "tests/sim/timers.h"
 
 typedef struct sim_job sim_job;
 typedef struct sim_worker sim_worker;

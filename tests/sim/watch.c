@@ -2,7 +2,7 @@
  * long the run has been. */
 #include <string.h>
 
-#include "store/jobs.h"
+#include "store/jobs/jobs.h"
 #include "tests/sim/world.h"
 
 enum { RECENT_JOBS = 60 };

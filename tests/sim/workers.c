@@ -1,7 +1,7 @@
 /* Workers: how they lease, freeze and die. calls.c has what they do with a lease. */
 #include <string.h>
 
-#include "store/leases.h"
+#include "store/jobs/leases.h"
 #include "tests/sim/world.h"
 
 static const duration delivery_lease = { 5000 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gateway/adapter.h"
-#include "tests/support/trial.h"
+#include "tests/support/machine_fixture.h"
 
 /* Load a gateway with these lines, and with a loopback url unless they have one. The second returns
  * the fault's text, and fails the test if there is none. */

@@ -3,7 +3,7 @@
 
 #include <libpq-fe.h>
 
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 typedef struct {
     const char *folder;

@@ -1,8 +1,8 @@
 /* Looking into JSON by path: "history.0.state". A negative index counts from the end. */
 #pragma once
 
-#include "core/json.h"
-#include "tests/support/scratch.h"
+#include "base/json.h"
+#include "tests/support/test_folder.h"
 
 /* NULL if it is not JSON. */
 json_t *parsed(const char *text);

@@ -1,7 +1,7 @@
 /* What can befall the ledger in ./ledger, behind the back of a bursar that is not running. */
 #pragma once
 
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 /* Leaves no data_dir. */
 void lose_the_ledger(void);

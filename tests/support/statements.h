@@ -1,7 +1,7 @@
 /* Statements for system tests, and what `reconcile` finds in them. */
 #pragma once
 
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 /* sandbox_plant(bank, "duplicate", "a", ""). `members` are added to the order. */
 void sandbox_plant(sandbox bank, const char *difference, const char *key, const char *members);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tests/support/adapters.h"
-#include "tests/support/types.h"
+#include "tests/support/gateway_types.h"
 
 /* Configured as in its row, with more settings. The second returns why that is refused, after
  * putting `replacement` for the first `original`. */

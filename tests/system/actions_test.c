@@ -1,8 +1,8 @@
 /* What a person can do through the API, and what is refused as unsafe. */
 #include <unistd.h>
 
-#include "master/ops/operations.h"
-#include "tests/support/rig.h"
+#include "ops/operations.h"
+#include "tests/support/harness.h"
 
 #define LATER "'run_at': '2999-01-01T00:00:00Z'"
 #define DECLINED "'data': {'sandbox': 'decline'}"

@@ -1,8 +1,8 @@
 /* The adyen gateway type against its sandbox: each way that a charge, refund or reversal can go. */
 #include <string.h>
 
-#include "core/crypto.h"
-#include "tests/support/types.h"
+#include "base/crypto.h"
+#include "tests/support/gateway_types.h"
 
 #define REFUND "'kind': 'refund', 'charge': 'a', 'amount': '4.00'"
 

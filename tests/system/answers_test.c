@@ -5,7 +5,7 @@
 #include <zlib.h>
 
 #include "gateway/message.h"
-#include "tests/support/types.h"
+#include "tests/support/gateway_types.h"
 
 #define PAID "{\"id\": \"tx_1\", \"status\": \"succeeded\"}"
 

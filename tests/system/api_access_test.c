@@ -1,7 +1,7 @@
 /* Who gets into the API on TCP: tokens, TLS, and how a reload changes them. */
 #include <sys/stat.h>
 
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 #define TOKEN "full-0123456789abcdef0123456789abcdef"
 #define READ_TOKEN "read-0123456789abcdef0123456789abcdef"

@@ -5,9 +5,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "master/api/client.h"
-#include "master/ops/operations.h"
-#include "tests/support/rig.h"
+#include "master/api/connections.h"
+#include "ops/operations.h"
+#include "tests/support/harness.h"
 
 #define TOKEN "full-0123456789abcdef0123456789abcdef"
 #define HEADERS " HTTP/1.1\r\nHost: bursar\r\nAuthorization: Bearer " TOKEN "\r\n"

@@ -3,8 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "master/ops/operations.h"
-#include "tests/support/rig.h"
+#include "ops/operations.h"
+#include "tests/support/harness.h"
 
 #define EUROS(id, amount) "{'id': '" id "', 'amount': '" amount "', 'currency': 'EUR'}"
 

@@ -1,7 +1,7 @@
 /* Callbacks from a gateway: proved, stored, matched by our key, and harmless when repeated. */
-#include "core/webhook.h"
+#include "base/webhook.h"
 #include "gateway/adapter.h"
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 #define OTHER_SECRET "whsec_AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8="
 

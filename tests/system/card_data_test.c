@@ -3,8 +3,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "core/webhook.h"
-#include "tests/support/types.h"
+#include "base/webhook.h"
+#include "tests/support/gateway_types.h"
 
 #define CARD "4242424242424242"
 #define DATA "{\"card\": {\"number\": " CARD "}}"

@@ -1,6 +1,6 @@
 /* Charges, refunds and compensations at Stripe's and Adyen's sandboxes, through faults and kills.
  */
-#include "tests/support/types.h"
+#include "tests/support/gateway_types.h"
 
 enum { CHARGES = 300, REFUNDS = 100, UNDONE = 60, KILLS = 6 };
 

@@ -1,5 +1,5 @@
 /* bursar check. Every gateway here is on loopback. */
-#include "tests/support/types.h"
+#include "tests/support/gateway_types.h"
 
 static void a_sound_gateway_passes_and_nothing_is_executed(const gateway_row *row)
 {

@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "store/ownership.h"
-#include "tests/support/rig.h"
+#include "store/db/ownership.h"
+#include "tests/support/harness.h"
 
 #define LATER "'run_at': '2999-01-01T00:00:00Z'"
 #define DECLINED "'data': {'sandbox': 'decline'}"

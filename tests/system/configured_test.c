@@ -1,5 +1,5 @@
 /* Jobs at a gateway whose operations are configured, across changes to them. */
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 #define BODY(data)                                                                                \
     "operation charge { json = "                                                                  \

@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "tests/support/gateway_types.h"
 #include "tests/support/losses.h"
 #include "tests/support/statements.h"
-#include "tests/support/types.h"
 
 /* More than are spot-checked. */
 enum { JOBS = 30 };

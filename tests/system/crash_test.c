@@ -1,5 +1,5 @@
 /* Processes that are killed or frozen with calls in flight. */
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 enum { HELD = 8 };
 

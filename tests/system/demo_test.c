@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 static process *start_demo(const char *flags)
 {

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "gateway/adapter.h"
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 #define DECLINE "{'status': 'failed', 'code': 'insufficient_funds', 'more': "
 

@@ -1,5 +1,5 @@
 /* Limits hold over all workers, and nothing starves anything else. */
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 static void the_rate_holds_over_all_workers_with_no_burst(void)
 {

@@ -1,8 +1,8 @@
 /* What the lost ledger did after its backup. The operator restores, resumes and says yes to
  * everything. */
+#include "tests/support/gateway_types.h"
 #include "tests/support/losses.h"
 #include "tests/support/statements.h"
-#include "tests/support/types.h"
 
 #define QUICK_QUERIES "query = true\n settle_time = '100ms'\n"
 #define ALL_TIME "--from 2020-01-01 --to 2999-01-01 --lag 0s"

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "tests/support/types.h"
+#include "tests/support/gateway_types.h"
 
 #define HEAD "id,amount,currency\n"
 

@@ -1,7 +1,7 @@
 /* What gateways say of a payment after it was made, from their sandboxes. */
 #include <string.h>
 
-#include "tests/support/types.h"
+#include "tests/support/gateway_types.h"
 #include "tests/support/vendor_events.h"
 
 static const gateway_row *row;

@@ -1,5 +1,5 @@
 /* What the console stands on: its files, and the API's ways to look at jobs and at the service. */
-#include "tests/support/desk.h"
+#include "tests/support/ledger_fixture.h"
 
 #define TOKEN "a-token-for-everything-0123456789"
 #define READ_TOKEN "a-token-only-for-reading-0123456789"

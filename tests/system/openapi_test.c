@@ -2,10 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/fact.h"
-#include "core/webhook.h"
+#include "base/webhook.h"
+#include "core/input.h"
 #include "master/api/description.h"
-#include "master/ops/operations.h"
+#include "ops/operations.h"
 #include "tests/support/cluster.h"
 
 static json_t *document;

@@ -1,5 +1,5 @@
 /* A gateway that is down, throttles us or refuses our credentials. */
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 enum { JOBS = 300, CONCURRENCY = 4 };
 

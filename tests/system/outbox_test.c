@@ -1,5 +1,5 @@
 /* Telling receivers of outcomes. */
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 enum { JOBS = 40 };
 

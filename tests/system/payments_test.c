@@ -1,5 +1,5 @@
 /* Paying a file, and what is kept of it. */
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 static void a_file_is_paid_once_however_often_it_is_run(void)
 {

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "conf/test_mode.h"
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 typedef struct {
     int listener;

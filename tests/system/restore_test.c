@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "tests/support/gateway_types.h"
 #include "tests/support/losses.h"
-#include "tests/support/types.h"
 
 enum { JOBS = 40, LEDGER_PAGE_BYTES = 4096 };
 

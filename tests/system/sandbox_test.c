@@ -2,8 +2,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "core/webhook.h"
-#include "tests/support/rig.h"
+#include "base/webhook.h"
+#include "tests/support/harness.h"
 
 /* The key is also the reference. */
 static const char *body_of(const char *key, const char *members)

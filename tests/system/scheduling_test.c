@@ -1,5 +1,5 @@
 /* When a job is sent, and in what order. */
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 static const char *from_now(duration wait)
 {

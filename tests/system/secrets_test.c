@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "tests/support/types.h"
+#include "tests/support/gateway_types.h"
 
 enum { JOBS = 30 };
 

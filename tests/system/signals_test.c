@@ -1,5 +1,5 @@
 /* What each signal does to a supervisor. */
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 enum { IN_FLIGHT = 4, JOBS = 10 };
 

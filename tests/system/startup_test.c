@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 static const char data_file[] = "ledger/ledger.mdb";
 

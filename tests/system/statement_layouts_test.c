@@ -2,9 +2,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "tests/support/gateway_types.h"
 #include "tests/support/losses.h"
 #include "tests/support/statements.h"
-#include "tests/support/types.h"
 
 #define LAYOUTS                                                                            \
     "layout 'bank' {\n encoding = 'WINDOWS-1252'\n decimal = 'comma'\n"                    \

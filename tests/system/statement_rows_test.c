@@ -1,8 +1,8 @@
 /* Rows that are no plain charge or refund of ours: chargebacks, words that are not known, other
  * merchant accounts, and refunds that were made by hand. */
+#include "tests/support/gateway_types.h"
 #include "tests/support/losses.h"
 #include "tests/support/statements.h"
-#include "tests/support/types.h"
 
 #define ALL_TIME "--from 2020-01-01 --to 2999-01-01 --lag 0s"
 

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "tests/support/types.h"
+#include "tests/support/gateway_types.h"
 
 static const gateway_row *row;
 

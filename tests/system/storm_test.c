@@ -1,6 +1,6 @@
 /* Many jobs at once through faults and kills, at each kind of gateway. The sandbox keeps only the
  * promises that are configured, so a repeat that the rules do not allow shows in its books. */
-#include "tests/support/types.h"
+#include "tests/support/gateway_types.h"
 
 enum { JOBS = 1000, KILLS = 9 };
 

@@ -1,5 +1,5 @@
 /* The stripe gateway type against its sandbox: each way that a charge or a refund can go. */
-#include "tests/support/types.h"
+#include "tests/support/gateway_types.h"
 
 #define REFUND "'kind': 'refund', 'charge': 'a', 'amount': '4.00'"
 

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "store/ledger.h"
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 static int manager;
 static buffer heard;

@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 static bool has_a_caller(int listener)
 {

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "core/scan.h"
-#include "store/drafts.h"
+#include "base/scan.h"
+#include "store/backup/staging.h"
 #include "tests/support/losses.h"
 
 static char archive[PATH_MAX];

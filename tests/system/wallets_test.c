@@ -1,5 +1,5 @@
 /* Alipay and WeChat Pay against their sandboxes: orders that stay payable, and refunds. */
-#include "tests/support/types.h"
+#include "tests/support/gateway_types.h"
 
 #define ALIPAY "'subject': 'x', 'agreement_no': '7'"
 #define QR_CODE "'description': 'x'"

@@ -1,5 +1,5 @@
 /* Queries about jobs in review go on for good, and must not get in the way of payments. */
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 static void failing_queries_about_jobs_in_review_are_no_outage(void)
 {

@@ -16,7 +16,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "tests/faults/seams/seams.h"
 
 WRAP(open);

@@ -2,7 +2,7 @@
  * function that is named in a WRAP to wrap_NAME, from which real_NAME is the function itself. */
 #pragma once
 
-#include "tests/faults/plan.h"
+#include "tests/faults/fault_plan.h"
 
 /* rules.mk finds these lines. */
 #define WRAP(name)                                         \

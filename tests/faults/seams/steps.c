@@ -2,14 +2,14 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "master/crew.h"
-#include "master/ops/operations.h"
-#include "store/admit.h"
-#include "store/leases.h"
-#include "store/reports.h"
+#include "master/worker_pool.h"
+#include "ops/operations.h"
+#include "store/jobs/admit.h"
+#include "store/jobs/leases.h"
+#include "store/jobs/reports.h"
 #include "tests/faults/seams/seams.h"
-#include "worker/state.h"
 #include "worker/worker.h"
+#include "worker/worker_state.h"
 
 static void enrol(void)
 {

@@ -5,7 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "core/fault.h"
+#include "base/error.h"
 #include "tests/faults/seams/seams.h"
 
 fault_plan *the_plan;

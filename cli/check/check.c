@@ -1,0 +1,183 @@
+/* bursar check: tries the configuration before any money depends on it. */
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/output.h"
+#include "cli/check/remarks.h"
+#include "client/reply.h"
+#include "conf/profile.h"
+#include "intake/submission.h"
+#include "postgres/admin.h"
+
+static const char *const level_names[] = { "ok", "warning", "fault" };
+
+void report_add(check_report *found, remark_level level, const char *pattern, ...)
+{
+    char text[2 * PATH_MAX];
+    va_list arguments;
+    va_start(arguments, pattern);
+    vsnprintf(text, sizeof text, pattern, arguments);
+    va_end(arguments);
+    buffer printable = { 0 };
+    buffer_add_printable(&printable, span_of(text));
+    if (found->remarks == NULL)
+        found->remarks = must_have(json_array());
+    json_array_append_new(found->remarks, json_pack("{ss ss}", "level", level_names[level], "text",
+                                                    buffer_text(&printable)));
+    found->has_fault |= level == REMARK_FAULT;
+    buffer_free(&printable);
+}
+
+static void add_line(buffer *out, const char *heading, const char *text)
+{
+    enum { INDENT = 11 };
+    buffer_printf(out, "  %-*s", INDENT - 2, heading);
+    output_add_wrapped(out, span_of(text), INDENT);
+}
+
+static void add_as_text(buffer *out, const json_t *part)
+{
+    const json_t *remarks = json_object_get(part, "remarks");
+    buffer_add_text(out, member_text(part, "section"));
+    if (member_text(part, "name")[0] != '\0')
+        buffer_printf(out, " %s", member_text(part, "name"));
+    if (member_text(part, "type")[0] != '\0')
+        buffer_printf(out, ": %s at %s", member_text(part, "type"), member_text(part, "url"));
+    buffer_add_text(out, "\n");
+    for (size_t i = 0; i < json_array_size(remarks); i++)
+        add_line(out, member_text(json_array_get(remarks, i), "level"),
+                 member_text(json_array_get(remarks, i), "text"));
+    if (member_text(part, "lost_answer")[0] != '\0') {
+        buffer_add_text(out, "  When an answer is lost:\n");
+        add_line(out, "", member_text(part, "lost_answer"));
+    }
+}
+
+/* Takes `part` and the remarks. */
+static void print_part(invocation *given, json_t *part, check_report *found)
+{
+    buffer out = { 0 };
+    json_object_set_new(part, "ok", json_boolean(!found->has_fault));
+    json_object_set_new(part, "remarks", found->remarks != NULL ? found->remarks : json_array());
+    (given->json ? output_add_json : add_as_text)(&out, part);
+    output_take(&out);
+    json_decref(part);
+    given->needs_attention |= found->has_fault;
+}
+
+static void print_if_remarked(invocation *given, const char *section_name, const char *name,
+                              check_report *found)
+{
+    if (found->remarks != NULL)
+        print_part(given, must_have(json_pack("{ss ss?}", "section", section_name, "name", name)),
+                   found);
+}
+
+static void check_party(check_report *found, const party_settings *party)
+{
+    check_authorities(found, party->ca_file);
+    check_identity(found, "The client certificate", party->client_cert, party->client_key);
+}
+
+static void check_gateways(invocation *given)
+{
+    const settings *config = given->config;
+    check_report found[MOST_GATEWAYS] = { 0 };
+    for (uint32_t i = 0; i < config->gateway_count; i++) {
+        check_party(&found[i], &config->gateways[i].party);
+        check_expiry(&found[i], "A certificate of its signatures",
+                     config->gateways[i].certificate_expires);
+        check_promises(&found[i], config, &config->gateways[i]);
+    }
+    if (!option_is_set(given, "offline"))
+        probe_gateways(config, found);
+    for (uint32_t i = 0; i < config->gateway_count; i++) {
+        const gateway_settings *gateway = &config->gateways[i];
+        buffer story = { 0 };
+        add_lost_answer_story(&story, gateway);
+        print_part(
+            given,
+            must_have(json_pack("{ss ss ss ss ss}", "section", "gateway", "name",
+                                gateway->party.name.text, "type", profile_of(gateway->type)->name,
+                                "url", gateway->party.url, "lost_answer", buffer_text(&story))),
+            &found[i]);
+        buffer_free(&story);
+    }
+}
+
+static void check_listener(invocation *given, const char *section_name,
+                           const listener_settings *listener)
+{
+    check_report found = { 0 };
+    check_identity(&found, "Its certificate", listener->tls_cert, listener->tls_key);
+    print_if_remarked(given, section_name, NULL, &found);
+}
+
+static void check_postgres(invocation *given)
+{
+    check_report found = { 0 };
+    fault problem;
+    json_t *overview = postgres_overview(&given->config->postgres, &problem);
+    const json_t *machines = json_object_get(overview, "machines");
+    if (overview == NULL)
+        report_add(&found, REMARK_FAULT, "%s", problem.text);
+    else if (member_integer(overview, "version") != POSTGRES_SCHEMA_VERSION)
+        report_add(
+            &found, REMARK_FAULT,
+            "Its tables are of another version: run the SQL that `bursar postgres schema` prints.");
+    else if (!member_is_true(overview, "fsync"))
+        report_add(&found, REMARK_FAULT, "With fsync off, the database may forget who has a row.");
+    else
+        report_add(&found, REMARK_OK, "It answers, and has bursar's tables.");
+    for (size_t i = 0; i < json_array_size(machines); i++) {
+        const json_t *machine = json_array_get(machines, i);
+        if (!span_is(span_of(member_text(machine, "state")), "up"))
+            report_add(&found, REMARK_WARNING, "Machine %s is %s.", member_text(machine, "name"),
+                       member_text(machine, "state"));
+    }
+    json_decref(overview);
+    print_if_remarked(given, "postgres", NULL, &found);
+}
+
+static bool check(invocation *given, fault *problem)
+{
+    const settings *config = given->config;
+    if (option_is_set(given, "job"))
+        return print_requests(given, option_text(given, "job"), problem);
+    check_gateways(given);
+    for (uint32_t i = 0; i < config->receiver_count; i++) {
+        check_report found = { 0 };
+        check_party(&found, &config->receivers[i].party);
+        print_if_remarked(given, "notify", config->receivers[i].party.name.text, &found);
+    }
+    check_listener(given, "api", &config->api.listener);
+    check_listener(given, "callbacks", &config->callbacks);
+    if (settings_have_postgres(config) && !option_is_set(given, "offline"))
+        check_postgres(given);
+    output_note(given->needs_attention ? "There are faults to mend." : "No fault was found.");
+    return true;
+}
+
+static const command_option options[] = {
+    { "job", "FILE", "print the requests that the jobs of this file would make, and call nobody" },
+    { "offline", NULL, "do not call the gateways or PostgreSQL" },
+    { 0 },
+};
+
+const command command_check = {
+    .name = "check",
+    .summary = "try the configuration, keys and gateways",
+    .description = "Reads the configuration with its keys and certificates, makes one call that "
+                   "changes nothing to each "
+                   "gateway, and says what happens there when an answer is lost. It needs no "
+                   "ledger, and exits with 3 if it "
+                   "finds a fault.\n\n"
+                   "With --job, the file is read as submit reads it, with the same options. "
+                   "Secrets and signatures are masked, and ids that the gateway would "
+                   "give are made up.",
+    .examples = "bursar check\n"
+                "bursar check --job one-payment.jsonl\n",
+    .options = { options, job_file_options, layout_options },
+    .needs_no_ledger = true,
+    .run = check,
+};

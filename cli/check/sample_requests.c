@@ -1,0 +1,93 @@
+#include <string.h>
+
+#include "base/json.h"
+#include "base/output.h"
+#include "cli/check/remarks.h"
+#include "gateway/adapter.h"
+#include "intake/submission.h"
+
+typedef struct {
+    const job_request *asked;
+    call_summary about;
+    outgoing_request request;
+    buffer url;
+    buffer headers; /* as in the request, but masked */
+} shown_request;
+
+/* A signed request is as good as a credential for as long as the gateway takes it. */
+static void sign_and_mask(shown_request *shown)
+{
+    const buffer *headers = &shown->request.headers;
+    size_t signed_from = headers->length;
+    adapter_sign(&shown->about, clock_wall(), &shown->request);
+    for (size_t at = 0; at < headers->length; at += strlen(headers->bytes + at) + 1) {
+        const char *line = headers->bytes + at;
+        if (at < signed_from)
+            adapter_strike_secrets(shown->about.gateway, span_of(line), GATEWAY_MOST_REQUEST_BYTES,
+                                   &shown->headers);
+        else
+            buffer_printf(&shown->headers, "%.*s: " ADAPTER_MASK, (int)strcspn(line, ":"), line);
+        buffer_add(&shown->headers, "", 1);
+    }
+}
+
+static void add_as_json(buffer *out, const shown_request *shown)
+{
+    json_t *headers = must_have(json_array());
+    for (size_t at = 0; at < shown->headers.length; at += strlen(shown->headers.bytes + at) + 1)
+        json_array_append_new(headers, json_string(shown->headers.bytes + at));
+    json_t *whole = must_have(
+        json_pack("{ss ss ss ss ss so ss}", "id", shown->asked->id.text, "gateway",
+                  shown->about.gateway->party.name.text, "call", call_kind_name(shown->about.call),
+                  "method", shown->request.method, "url", buffer_text(&shown->url), "headers",
+                  headers, "body", buffer_text(&shown->request.body)));
+    output_add_json(out, whole);
+    json_decref(whole);
+}
+
+static void add_as_text(buffer *out, const shown_request *shown)
+{
+    buffer_printf(out, "# %s: %s\n%s %s\n", shown->asked->id.text,
+                  call_kind_name(shown->about.call), shown->request.method,
+                  buffer_text(&shown->url));
+    for (size_t at = 0; at < shown->headers.length; at += strlen(shown->headers.bytes + at) + 1)
+        buffer_printf(out, "%s\n", shown->headers.bytes + at);
+    buffer_add_text(out, "\n");
+    buffer_add_printable(out, buffer_span(&shown->request.body));
+    buffer_add_text(out, "\n\n");
+}
+
+static bool print_call(const gateway_settings *gateway, const job_request *asked,
+                       const job_request *charge, call_kind call, bool json, fault *problem)
+{
+    shown_request shown = { .asked = asked };
+    bool built =
+        adapter_rehearse(gateway, asked, charge, call, &shown.request, &shown.about, problem);
+    if (built) {
+        buffer out = { 0 };
+        buffer_printf(&shown.url, "%s%s", gateway->party.url, buffer_text(&shown.request.path));
+        sign_and_mask(&shown);
+        (json ? add_as_json : add_as_text)(&out, &shown);
+        output_take(&out);
+    }
+    request_free(&shown.request);
+    buffer_free(&shown.url);
+    buffer_free(&shown.headers);
+    return built;
+}
+
+static bool print_job(const invocation *given, const gateway_settings *gateway,
+                      const job_request *asked, const job_request *charge, fault *problem)
+{
+    bool prepares = gateway->policy.terms.prepares && asked->kind == KIND_CHARGE;
+    return (!prepares || print_call(gateway, asked, charge, CALL_PREPARE, given->json, problem)) &&
+           print_call(gateway, asked, charge, CALL_SEND, given->json, problem);
+}
+
+bool print_requests(const invocation *given, const char *path, fault *problem)
+{
+    if (!submission_visit_file(given, path, print_job, problem))
+        return false;
+    output_note("Nothing was sent or stored.");
+    return true;
+}

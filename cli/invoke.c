@@ -1,0 +1,108 @@
+#include "cli/invoke.h"
+
+#include <string.h>
+
+#include "base/json.h"
+#include "base/output.h"
+#include "cli/display/advice.h"
+#include "client/reply.h"
+#include "ops/operations.h"
+#include "store/db/ownership.h"
+
+const command_option filter_options[] = {
+    { "state", "STATE",
+      "pending, processing, retrying, submitted, unknown, review, succeeded, failed, cancelled, "
+      "compensating or compensated" },
+    { "kind", "KIND", "charge, refund, void or call" },
+    { "gateway", "NAME", "jobs for this gateway" },
+    { "gateway-id", "ID", "the job that the gateway knows by this id" },
+    { "batch", "LABEL", "jobs of this batch" },
+    { "code", "CODE", "jobs with this code, such as a decline's" },
+    { "from", "TIME", "submitted at or after this time (RFC 3339)" },
+    { "to", "TIME", "submitted before this time" },
+    { 0 },
+};
+
+const command_option reason_options[] = { REASON_OPTION, { 0 } };
+
+bool option_into(const invocation *given, const char *name, json_t *members, fault *problem)
+{
+    const char *value = option_text(given, name);
+    if (value == NULL)
+        return true;
+    char member[32];
+    TEXT_COPY(member, span_of(name));
+    for (char *dash = member; (dash = strchr(dash, '-')) != NULL;)
+        *dash = '_';
+    return json_object_set_new(members, member, json_string(value)) == 0 ||
+           FAIL(problem, FAULT_INVALID, "--%s is not UTF-8", name);
+}
+
+bool filters_into(const invocation *given, json_t *query, fault *problem)
+{
+    for (const command_option *filter = filter_options; filter->name != NULL; filter++)
+        if (!option_into(given, filter->name, query, problem))
+            return false;
+    return true;
+}
+
+json_t *call_operation(invocation *given, const operation *wanted, const char *subject,
+                       json_t *members, fault *problem)
+{
+    op_call call = { .operation = wanted };
+    if (subject != NULL && !job_id_parse(span_of(subject), &call.subject, problem)) {
+        fault_prefix(problem, "\"%.200s\" is not an id or a name", subject);
+        return NULL;
+    }
+    if (strcmp(wanted->method, "GET") == 0)
+        call.parameters = json_incref(members);
+    else if (members != NULL)
+        json_add_canonical(&call.body, members);
+    json_t *reply = client_fetch(given->ledger, &call, problem);
+    client_release(given->ledger);
+    return reply;
+}
+
+bool call_each_page(invocation *given, const operation *wanted, const char *subject,
+                    option_filler *filter, bool (*visit)(void *visitor, const json_t *page),
+                    void *visitor, fault *problem)
+{
+    json_t *query = must_have(json_pack("{so}", "limit", json_sprintf("%d", OP_MOST_PAGE_ROWS)));
+    bool done = filter == NULL || filter(given, query, problem);
+    bool rehearsal = false;
+    for (bool more = done; more;) {
+        json_t *page = call_operation(given, wanted, subject, query, problem);
+        done = page != NULL;
+        note_damage(given, page);
+        rehearsal |= member_is_true(json_array_get(json_object_get(page, "jobs"), 0), "rehearsal");
+        json_t *next = json_object_get(page, "next");
+        more = done && visit(visitor, page) && json_is_string(next);
+        if (more)
+            json_object_set(query, "after", next);
+        json_decref(page);
+    }
+    if (rehearsal && !given->json)
+        output_note("Note: " REHEARSAL_NOTICE ".");
+    json_decref(query);
+    return done;
+}
+
+void note_damage(invocation *given, const json_t *page)
+{
+    const json_t *damaged = json_object_get(page, "damaged");
+    for (size_t i = 0; i < json_array_size(damaged); i++) {
+        output_note("bursar: left out: %s", json_string_value(json_array_get(damaged, i)));
+        given->needs_attention = true;
+    }
+}
+
+void note_if_no_service(const invocation *given)
+{
+    pid_t pid = 0;
+    if (supervisor_present(given->config->data_dir, &pid))
+        return;
+    buffer program = { 0 };
+    command_add_program(&program, given);
+    output_note("No service is running, so nothing is sent until `%s run`.", buffer_text(&program));
+    buffer_free(&program);
+}

@@ -1,0 +1,195 @@
+/* backup and export. */
+#include "store/backup/backup.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/json.h"
+#include "base/output.h"
+#include "cli/ledger/isolated.h"
+#include "cli/ledger/verification.h"
+#include "store/db/folder.h"
+
+typedef struct {
+    const settings *config;
+    bool is_export;
+    const char *target; /* NULL for standard output */
+    file_path draft;    /* beside it */
+    int file;
+    verification found;
+} copying;
+
+static file_path folder_of(const char *path)
+{
+    file_path whole;
+    file_path folder;
+    snprintf(whole.text, sizeof whole.text, "%s", path);
+    snprintf(folder.text, sizeof folder.text, "%s", dirname(whole.text));
+    return folder;
+}
+
+static bool is_in_folder(const char *path, const char *folder)
+{
+    struct stat own;
+    struct stat other;
+    return stat(folder_of(path).text, &own) == 0 && stat(folder, &other) == 0 &&
+           own.st_dev == other.st_dev && own.st_ino == other.st_ino;
+}
+
+/* A slip of the keys must not replace the job file, the configuration or another ledger. */
+static bool may_be_replaced(const copying *work, fault *problem)
+{
+    struct stat file;
+    if (work->target == NULL || lstat(work->target, &file) != 0)
+        return true;
+    return (S_ISREG(file.st_mode) &&
+            (file.st_size == 0 ||
+             (work->is_export ? export_recognise : backup_recognise)(work->target))) ||
+           FAIL(problem, FAULT_CONFLICT, "%s exists and is not an earlier %s, so it is left alone",
+                work->target, work->is_export ? "export" : "backup");
+}
+
+static bool write_export(ledger *book, copying *work, fault *problem)
+{
+    FILE *out = fdopen(work->file, "w");
+    if (out == NULL)
+        return FAIL_ERRNO(problem, "cannot write the export");
+    bool done = export_write(book, out, &work->found, problem);
+    (void)fclose(out);
+    return done;
+}
+
+static bool copy_out(void *task, fault *problem)
+{
+    copying *work = task;
+    rulebook rules;
+    settings_rulebook(work->config, &rules);
+    ledger *book = may_be_replaced(work, problem)
+                       ? ledger_open(work->config->data_dir, &rules, problem)
+                       : NULL;
+    bool done = book != NULL &&
+                (work->is_export ? write_export(book, work, problem)
+                                 : backup_write(book, work->draft.text, &work->found, problem));
+    ledger_close(book);
+    return done;
+}
+
+static bool begin_file(copying *work, fault *problem)
+{
+    if (is_in_folder(work->target, work->config->data_dir))
+        return FAIL(problem, FAULT_INVALID,
+                    "%s is in the ledger's own folder; put it elsewhere, best on another disk",
+                    work->target);
+    snprintf(work->draft.text, sizeof work->draft.text, "%s.partial-XXXXXX", work->target);
+    work->file = mkostemp(work->draft.text, O_CLOEXEC);
+    return work->file >= 0 || FAIL_ERRNO(problem, "cannot create %s", work->target);
+}
+
+/* Until it is on the disk, whatever had the name keeps it. */
+static bool end_file(const copying *work, bool keeping, fault *problem)
+{
+    bool kept =
+        keeping && ((fsync(work->file) == 0 && rename(work->draft.text, work->target) == 0) ||
+                    FAIL_ERRNO(problem, "cannot write %s", work->target));
+    close(work->file);
+    if (!kept)
+        unlink(work->draft.text);
+    return kept && folder_flush(folder_of(work->target).text, problem);
+}
+
+static void report(const invocation *given, const copying *work)
+{
+    buffer out = { 0 };
+    if (given->json) {
+        json_open(&out, NULL, '{');
+        json_put_text(&out, "file", work->target);
+        verification_put(&out, &work->found);
+        json_close(&out, '}');
+    } else {
+        buffer_add_text(&out, work->is_export ? "Exported " : "Backed up and verified ");
+        verification_add_counts(&out, &work->found);
+        buffer_add_text(&out, " to ");
+        buffer_add_printable(&out, span_of(work->target));
+        buffer_add_text(&out, ".");
+    }
+    buffer_add_text(&out, "\n");
+    output_take(&out);
+}
+
+static bool take_copy(invocation *given, copying *work, fault *problem)
+{
+    if (work->target != NULL && !begin_file(work, problem))
+        return false;
+    bool done = run_isolated(copy_out, work, sizeof *work, problem);
+    verification_note(&work->found);
+    given->needs_attention = !verification_is_clean(&work->found);
+    if (done && given->needs_attention && !work->is_export &&
+        !option_is_set(given, "accept-damage"))
+        done = FAIL(
+            problem, FAULT_DAMAGED,
+            "the ledger is damaged, so no backup was kept; --accept-damage keeps one as it is");
+    if (work->target == NULL)
+        return done;
+    if (!end_file(work, done, problem))
+        return false;
+    report(given, work);
+    return true;
+}
+
+static bool back_up(invocation *given, fault *problem)
+{
+    copying work = { .config = given->config, .target = given->arguments[0] };
+    if (strcmp(work.target, "-") == 0)
+        return usage_fault(
+            given, problem,
+            "a backup is verified, so it needs a file; `bursar export` can write to a pipe");
+    return take_copy(given, &work, problem);
+}
+
+static bool export_ledger(invocation *given, fault *problem)
+{
+    copying work = { .config = given->config, .is_export = true, .file = STDOUT_FILENO };
+    if (given->argument_count > 0 && strcmp(given->arguments[0], "-") != 0)
+        work.target = given->arguments[0];
+    return take_copy(given, &work, problem);
+}
+
+static const command_option backup_options[] = {
+    ACCEPT_DAMAGE_OPTION("keep the backup even if it is damaged, and exit with 3"),
+    { 0 },
+};
+
+const command command_backup = {
+    .name = "backup",
+    .arguments = "FILE",
+    .least_arguments = 1,
+    .most_arguments = 1,
+    .summary = "copy the ledger to a file, also while a service runs",
+    .description = "Copies the ledger as it is at one moment, without holding up payments. The "
+                   "copy is verified and flushed before it gets its name, so FILE is always a "
+                   "whole backup. An earlier backup of that name is replaced; no other file is.\n\n"
+                   "It holds every job's data and no credentials, and is readable by you alone. "
+                   "Keep the configuration with it.",
+    .examples = "bursar backup /backups/ledger.bak\n",
+    .options = { backup_options },
+    .run = back_up,
+};
+
+const command command_export = {
+    .name = "export",
+    .arguments = "[FILE]",
+    .most_arguments = 1,
+    .summary = "write the whole ledger as JSON Lines",
+    .description =
+        "Writes every record of the ledger, as it is at one moment, to FILE or to standard output, "
+        "for `bursar import`. Unlike a backup it does not depend on LMDB's version or the kind of "
+        "machine. For jobs to read or to process, use `bursar list`.",
+    .examples = "bursar export ledger.jsonl\n"
+                "bursar export | gzip > ledger.jsonl.gz\n",
+    .run = export_ledger,
+};

@@ -1,0 +1,69 @@
+#include "cli/ledger/verification.h"
+
+#include <string.h>
+
+#include "base/json.h"
+#include "base/output.h"
+
+static uint64_t told_of(const findings *list)
+{
+    return list->count < FINDINGS_MOST_TOLD ? list->count : FINDINGS_MOST_TOLD;
+}
+
+void verification_add_counts(buffer *out, const verification *found)
+{
+    buffer_printf(out, "%s job%s, %s history entr%s and %s event%s",
+                  group_count((int64_t)found->jobs).text, plural((int64_t)found->jobs),
+                  group_count((int64_t)found->history_entries).text,
+                  found->history_entries == 1 ? "y" : "ies",
+                  group_count((int64_t)found->events).text, plural((int64_t)found->events));
+}
+
+static void add_list(buffer *out, const findings *list)
+{
+    for (uint64_t i = 0; i < told_of(list); i++) {
+        buffer_add_text(out, "  ");
+        buffer_add_printable(out, span_of(list->told[i]));
+        buffer_add_text(out, "\n");
+    }
+    if (list->count > told_of(list))
+        buffer_printf(out, "  and %s more\n",
+                      group_count((int64_t)(list->count - told_of(list))).text);
+}
+
+void verification_add_lines(buffer *out, const verification *found)
+{
+    add_list(out, &found->damage);
+    add_list(out, &found->set_aside);
+}
+
+void verification_note(const verification *found)
+{
+    buffer lines = { 0 };
+    verification_add_lines(&lines, found);
+    for (const char *line = buffer_text(&lines); *line != '\0'; line += strcspn(line, "\n") + 1)
+        output_note("%.*s", (int)strcspn(line, "\n"), line);
+    buffer_free(&lines);
+}
+
+static void put_list(buffer *out, const char *name, const findings *list)
+{
+    json_open(out, name, '[');
+    for (uint64_t i = 0; i < told_of(list); i++)
+        json_put_text(out, NULL, list->told[i]);
+    json_close(out, ']');
+}
+
+void verification_put(buffer *out, const verification *found)
+{
+    json_put_bool(out, "sound", verification_is_clean(found));
+    json_put_time(out, "taken_at", found->taken_at);
+    json_put_integer(out, "jobs", (int64_t)found->jobs);
+    json_put_integer(out, "history_entries", (int64_t)found->history_entries);
+    json_put_integer(out, "events", (int64_t)found->events);
+    json_put_integer(out, "records", (int64_t)found->records);
+    json_put_integer(out, "damage_count", (int64_t)found->damage.count);
+    put_list(out, "damage", &found->damage);
+    json_put_integer(out, "set_aside_count", (int64_t)found->set_aside.count);
+    put_list(out, "set_aside", &found->set_aside);
+}

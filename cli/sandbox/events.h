@@ -1,7 +1,0 @@
-/* Any event about a booking, on request. It changes nothing in the books. */
-#pragma once
-
-#include "cli/sandbox/bank.h"
-
-/* Takes {"key", "event", "refund_minor"?}, and posts that callback. */
-bool events_post(bank *gateway, json_t *order, fault *problem);

@@ -1,0 +1,330 @@
+#include "cli/unclaimed_rows.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/json.h"
+#include "base/output.h"
+#include "cli/invoke.h"
+#include "client/reply.h"
+#include "core/render.h"
+#include "ops/list.h"
+#include "ops/operations.h"
+#include "postgres/admin.h"
+#include "postgres/client_main.h"
+#include "postgres/unclaimed.h"
+#include "store/db/ownership.h"
+
+static bool allows(const char *wanted, const char *text)
+{
+    return wanted[0] == '\0' || strcmp(wanted, text) == 0;
+}
+
+static bool matches(const job_filter *filter, const table_row *row)
+{
+    int64_t at = row->inserted_at.unix_ms;
+    return (!filter->has_state || filter->state == row->state) &&
+           (!filter->has_kind || filter->kind == row->request.kind) &&
+           allows(filter->gateway.text, row->request.gateway.text) &&
+           allows(filter->batch.text, row->request.batch.text) &&
+           allows(filter->code.text, row->code.text) &&
+           allows(filter->gateway_id.text, row->gateway_id.text) && at >= filter->from.unix_ms &&
+           (filter->to.unix_ms == 0 || at < filter->to.unix_ms);
+}
+
+static json_t *wait_of(const table_row *row)
+{
+    if (row->machine.length > 0 && !job_state_is_final(row->state))
+        return json_sprintf("machine %.*s, which has its row", SPAN_ARGUMENTS(row->machine));
+    if (job_state_is_final(row->state))
+        return json_null();
+    if (row->request.run_at.unix_ms > clock_wall().unix_ms)
+        return json_sprintf("its run_at, %s, and a machine to claim its row",
+                            wall_time_format(row->request.run_at).text);
+    return json_string("a machine to claim its row");
+}
+
+/* As text, which takes a tenth of the memory. */
+static json_t *text_of(const table_row *row)
+{
+    const job unsent = { .request = row->request,
+                         .status = { .attempt = 1,
+                                     .code = row->code,
+                                     .gateway_id = row->gateway_id,
+                                     .run_at = row->request.run_at,
+                                     .expires_at = row->request.expires_at,
+                                     .created_at = row->inserted_at,
+                                     .updated_at = row->inserted_at } };
+    buffer text = { 0 };
+    json_open(&text, NULL, '{');
+    render_job_members(&text, &unsent, &(job_surroundings){ 0 });
+    json_put_integer(&text, "row", row->number);
+    json_put_span(&text, "machine", row->machine);
+    json_put_span(&text, "cancelled_by", row->cancelled_by);
+    json_close(&text, '}');
+    json_t *shown = must_have(json_read(buffer_span(&text), &(fault){ 0 }));
+    json_object_set_new(shown, "state", json_string(job_state_name(row->state)));
+    json_object_set_new(shown, "waiting_for", wait_of(row));
+    buffer_cut(&text, 0);
+    output_add_json(&text, shown);
+    json_decref(shown);
+    json_t *kept = must_have(json_stringn_nocheck(text.bytes, text.length));
+    buffer_free(&text);
+    return kept;
+}
+
+static json_t *job_of(const json_t *text)
+{
+    return must_have(json_read(json_span(text), &(fault){ 0 }));
+}
+
+typedef struct {
+    job_filter filter;
+    bool to_cancel;
+    found_rows *found;
+} collector;
+
+static void collect(void *visitor, const table_row *row)
+{
+    const collector *into = visitor;
+    found_rows *found = into->found;
+    if (!matches(&into->filter, row))
+        return;
+    json_object_set_new_nocheck(found->jobs, row->request.id.text, text_of(row));
+    if (!into->to_cancel)
+        return;
+    row_cancellation order = unclaimed_cancellation_of(row);
+    json_object_set_new_nocheck(
+        found->places, row->request.id.text,
+        json_integer((json_int_t)(found->cancellations.length / sizeof order)));
+    buffer_add(&found->cancellations, &order, sizeof order);
+}
+
+/* `id` is NULL for all. */
+static bool search(const invocation *given, const char *id, collector *into, fault *problem)
+{
+    *into->found = (found_rows){ must_have(json_object()), must_have(json_object()), { 0 } };
+    const row_search wanted = { id, into->to_cancel, collect, into };
+    if (!settings_have_postgres(given->config) || unclaimed_find(given->config, &wanted, problem))
+        return true;
+    fault_prefix(problem, "the rows in PostgreSQL that no machine has claimed cannot be read");
+    return false;
+}
+
+/* Before a cancel, does what a service would have done. A job whose id is not yet reserved could
+ * still be paid elsewhere, and after a restart of the database no row is surely unpaid until each
+ * ledger has looked. If this fails, the ledger's jobs must still be stopped. */
+static void catch_up(invocation *given)
+{
+    pid_t service = 0;
+    if (settings_have_postgres(given->config) &&
+        !supervisor_present(given->config->data_dir, &service))
+        (void)bridge_reserve_for(given, &(fault){ 0 });
+}
+
+static void search_all(invocation *given, collector *into)
+{
+    fault unread;
+    if (search(given, NULL, into, &unread))
+        return;
+    output_note("bursar: left out: %s", unread.text);
+    given->needs_attention = true;
+}
+
+typedef struct {
+    found_rows *found;
+    bool (*visit)(void *visitor, const json_t *page);
+    void *visitor;
+    bool wants_more;
+} listing;
+
+/* A row may have been claimed since it was found. */
+static bool visit_ledger_page(void *visitor, const json_t *page)
+{
+    listing *pages = visitor;
+    const json_t *jobs = json_object_get(page, "jobs");
+    for (size_t i = 0; i < json_array_size(jobs); i++) {
+        json_object_del(pages->found->jobs, member_text(json_array_get(jobs, i), "id"));
+        json_object_del(pages->found->places, member_text(json_array_get(jobs, i), "id"));
+    }
+    return pages->wants_more = pages->visit(pages->visitor, page);
+}
+
+static void visit_rows(listing *pages)
+{
+    json_t *rows = pages->found->jobs;
+    for (void *next = json_object_iter(rows); pages->wants_more && next != NULL;) {
+        json_t *jobs = must_have(json_array());
+        for (; next != NULL && json_array_size(jobs) < OP_MOST_PAGE_ROWS;
+             next = json_object_iter_next(rows, next))
+            json_array_append_new(jobs, job_of(json_object_iter_value(next)));
+        json_t *page = must_have(json_pack("{so}", "jobs", jobs));
+        pages->wants_more = pages->visit(pages->visitor, page);
+        json_decref(page);
+    }
+}
+
+bool rows_each_page(invocation *given, found_rows *to_cancel,
+                    bool (*visit)(void *visitor, const json_t *page), void *visitor, fault *problem)
+{
+    found_rows to_show = { 0 };
+    collector into = { .to_cancel = to_cancel != NULL,
+                       .found = to_cancel != NULL ? to_cancel : &to_show };
+    json_t *query = must_have(json_object());
+    bool well =
+        filters_into(given, query, problem) && list_read_filter(query, &into.filter, problem);
+    json_decref(query);
+    if (well && to_cancel != NULL)
+        catch_up(given);
+    /* The table first, so that a row that is claimed meanwhile is not missed. */
+    if (well)
+        search_all(given, &into);
+    listing pages = { into.found, visit, visitor, true };
+    well = well &&
+           call_each_page(given, &op_list, NULL, filters_into, visit_ledger_page, &pages, problem);
+    if (well)
+        visit_rows(&pages);
+    rows_free(&to_show);
+    return well;
+}
+
+void rows_free(found_rows *found)
+{
+    json_decref(found->jobs);
+    json_decref(found->places);
+    buffer_free(&found->cancellations);
+}
+
+static json_t *result_of(const row_cancellation *row)
+{
+    const char *id = row->id.text;
+    if (row->fate == ROW_CANCELLED || row->fate == ROW_IN_DOUBT)
+        return json_pack("{sssssn}", "id", id, "state",
+                         row->fate == ROW_CANCELLED ? "cancelled" : "review", "error");
+    json_t *error =
+        row->fate == ROW_CLAIMED
+            ? json_sprintf("machine %s has job \"%s\": cancel it there", row->machine, id)
+            : json_sprintf("the row of job \"%s\" is locked by a transaction, or was deleted", id);
+    return json_pack("{sssnso}", "id", id, "state", "error", error);
+}
+
+static bool cancel_in_table(invocation *given, row_cancellation *rows, size_t count, fault *problem)
+{
+    op_call user = { 0 };
+    op_set_user(&user, geteuid());
+    buffer actor = { 0 };
+    buffer_add_text(&actor, user.actor);
+    if (option_is_set(given, "reason"))
+        buffer_printf(&actor, ": %s", option_text(given, "reason"));
+    bool done = unclaimed_cancel(given->config, buffer_span(&actor), rows, count, problem);
+    buffer_free(&actor);
+    return done;
+}
+
+json_t *rows_cancel(invocation *given, const found_rows *found, json_t *jobs, fault *problem)
+{
+    const row_cancellation *known = (const void *)found->cancellations.bytes;
+    buffer chosen = { 0 };
+    for (size_t i = 0; i < json_array_size(jobs); i++) {
+        const json_t *place =
+            json_object_get(found->places, member_text(json_array_get(jobs, i), "id"));
+        if (place != NULL)
+            buffer_add(&chosen, known + json_integer_value(place), sizeof *known);
+    }
+    row_cancellation *row = (void *)chosen.bytes;
+    json_t *results = NULL;
+    if (chosen.length == 0 || cancel_in_table(given, row, chosen.length / sizeof *row, problem))
+        results = must_have(json_array());
+    for (size_t i = 0; results != NULL && row != NULL && i < json_array_size(jobs);) {
+        const row_cancellation *its = NULL;
+        if (json_object_get(found->places, member_text(json_array_get(jobs, i), "id")) != NULL)
+            its = row++;
+        if (its == NULL || strcmp(its->machine, given->config->postgres.machine) == 0) {
+            i++;
+            continue;
+        }
+        json_array_append_new(results, must_have(result_of(its)));
+        json_array_remove(jobs, i);
+    }
+    buffer_free(&chosen);
+    return results;
+}
+
+static bool cancel_one(invocation *given, const found_rows *found, fault *problem)
+{
+    json_t *jobs = must_have(json_pack("[{ss}]", "id", given->arguments[0]));
+    json_t *results = rows_cancel(given, found, jobs, problem);
+    const char *error = member_text(json_array_get(results, 0), "error");
+    if (results != NULL && json_array_size(results) == 0)
+        fault_set(
+            problem, FAULT_CONFLICT,
+            "this machine has just claimed job \"%s\": cancel it again, with the service running",
+            given->arguments[0]);
+    else if (error[0] != '\0')
+        fault_set(problem, FAULT_CONFLICT, "%s", error);
+    bool done = json_array_size(results) > 0 && error[0] == '\0';
+    json_decref(results);
+    json_decref(jobs);
+    return done;
+}
+
+/* Leaves `problem` as it is if there is no such row. */
+static json_t *from_table(invocation *given, bool to_cancel, fault *problem)
+{
+    const char *id = given->arguments[0];
+    found_rows found;
+    bool well = search(given, id, &(collector){ .to_cancel = to_cancel, .found = &found }, problem);
+    if (well && to_cancel && json_object_size(found.jobs) > 0 &&
+        (well = cancel_one(given, &found, problem))) {
+        rows_free(&found);
+        well = search(given, id, &(collector){ .found = &found }, problem);
+    }
+    const json_t *text = json_object_get(found.jobs, id);
+    json_t *subject = well && text != NULL ? job_of(text) : NULL;
+    rows_free(&found);
+    return subject;
+}
+
+json_t *rows_or_ledger(invocation *given, const operation *wanted, json_t *body, fault *problem)
+{
+    if (wanted == &op_cancel)
+        catch_up(given);
+    json_t *subject = call_operation(given, wanted, given->arguments[0], body, problem);
+    if (subject != NULL || problem->kind != FAULT_NOT_FOUND ||
+        !settings_have_postgres(given->config))
+        return subject;
+    fault_set(problem, FAULT_NOT_FOUND, "there is no job \"%s\" in the ledger or in PostgreSQL",
+              given->arguments[0]);
+    return from_table(given, wanted == &op_cancel, problem);
+}
+
+void rows_add_to_status(const invocation *given, json_t *status)
+{
+    json_t *part = json_object_get(status, "postgres");
+    if (part == NULL || !settings_have_postgres(given->config))
+        return;
+    fault unread;
+    json_t *overview = postgres_overview(&given->config->postgres, &unread);
+    json_object_set_new(part, "read_error",
+                        overview == NULL ? json_string(unread.text) : json_null());
+    static const char *const counts[] = { "unclaimed_rows", "later_rows" };
+    for (size_t i = 0; i < COUNT_OF(counts); i++)
+        json_object_set_new(part, counts[i],
+                            overview != NULL ? json_integer(member_integer(overview, counts[i]))
+                                             : json_null());
+    json_decref(overview);
+}
+
+void rows_note_batch(invocation *given, const char *batch)
+{
+    found_rows found;
+    collector into = { .found = &found };
+    TEXT_COPY(into.filter.batch.text, span_of(batch));
+    search_all(given, &into);
+    int64_t count = (int64_t)json_object_size(found.jobs);
+    if (count > 0)
+        output_note(
+            "Not counted: %s row%s in PostgreSQL that no machine has claimed, which `list` shows.",
+            group_count(count).text, plural(count));
+    rows_free(&found);
+}

@@ -1,0 +1,38 @@
+/* How a command reaches the ledger: over the supervisor's socket if one runs, and otherwise by
+ * owning the ledger and running the operation itself. The choice is made afresh whenever the
+ * ledger is not held, so a service may start or stop between two calls.
+ *
+ * It waits for a service that is starting or stopping, and for another command that has the ledger,
+ * and after a while says so on standard error. SIGPIPE must be ignored, as main sees to. */
+#pragma once
+
+#include "ops/ops.h"
+
+typedef struct client client;
+
+/* Fails if there is no ledger. Takes no lock yet. `config` is borrowed until client_close. */
+client *client_open(const settings *config, fault *problem);
+void client_close(client *link);
+
+/* The caller fills in the call's operation, and its subject, parameters and body if it has them,
+ * and afterwards calls op_release.
+ *
+ * True once the operation has succeeded and what it wrote is on disk: see `status` and `reply`.
+ * If it was refused, `status` is 400 or more, `reply` is the problem document, and the fault has
+ * its kind and text. If no answer came, `status` is 0 and a write may or may not have been made:
+ * it is never sent twice.
+ *
+ * With no service, a call that asks to wait is answered at once. */
+bool client_perform(client *link, op_call *call, fault *problem);
+
+/* The same, then op_release. Returns the parsed reply, which the caller owns, or NULL. */
+json_t *client_fetch(client *link, op_call *call, fault *problem);
+
+/* The ledger is kept from one call to the next, and no service can start meanwhile. So release it
+ * before anything that can block: printing, asking, or reading a pipe. The next call takes it
+ * again. */
+void client_release(client *link);
+
+/* Sets a parameter of the call's query, unless `value` is NULL. Text that is not UTF-8 is
+ * refused. */
+bool call_set_parameter(op_call *call, const char *name, const char *value, fault *problem);

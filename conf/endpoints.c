@@ -1,0 +1,201 @@
+#include "conf/endpoints.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+#include "conf/address.h"
+#include "conf/profile.h"
+
+enum { RATE_DECIMALS = 3, RATE_UNIT = 1000, MOST_RATE = 1000000, MOST_SENDS = 1000000 };
+
+static const duration not_zero = { 1 };
+
+/* clang-format off */
+#define PARTY_NAMES \
+    "url", "allow_plain_http", "ca_file", "client_cert", "client_key", "timeout", "concurrency", \
+    "backoff_min", "backoff_max"
+
+static const char *const gateway_names[] = {
+    "type", PARTY_NAMES, "rate", "max_sends", "review_after", "expire_after", "max_amount",
+    "key_prefix", NULL,
+};
+/* clang-format on */
+static const char *const receiver_names[] = { PARTY_NAMES, SECRET_NAMES("secret"), NULL };
+
+static const char *const *names_of_type(size_t type)
+{
+    return type < GATEWAY_TYPES ? profile_of((gateway_type)type)->settings : NULL;
+}
+
+const section_form gateway_form = {
+    .name = "gateway", .titled = true, .settings = gateway_names, .further = names_of_type
+};
+const section_form receiver_form = { .name = "notify", .titled = true, .settings = receiver_names };
+
+/* A gateway's URL is a `base`, to which paths are added. */
+static bool read_url(const section *part, bool base, party_settings *party, fault *problem)
+{
+    bool plain_allowed = false;
+    web_address url;
+    const char *text = section_text(part, "url");
+    if ((party->url[0] == '\0' && !setting_require(part, "url", problem)) ||
+        !setting_switch(part, "allow_plain_http", &plain_allowed, problem))
+        return false;
+    if (!address_parse_url(text != NULL ? text : party->url, &url, problem))
+        return BLAME(part, "url", problem);
+    if (base && !url.bare)
+        return REFUSE(part, "url", problem,
+                      "it must have no user name, query or fragment; a credential goes in api_key");
+    if (!url.encrypted && !url.loopback && !plain_allowed)
+        return REFUSE(part, "url", problem,
+                      "plain HTTP beyond this machine can be read and forged on the way: "
+                      "use https://, or set allow_plain_http = true");
+    span kept = span_of(url.text);
+    while (base && kept.bytes[kept.length - 1] == '/')
+        kept.length--;
+    return TEXT_COPY(party->url, kept);
+}
+
+static bool read_backoff(const section *part, backoff *pace, fault *problem)
+{
+    if (!setting_duration(part, "backoff_min", not_zero, &pace->least, problem) ||
+        !setting_duration(part, "backoff_max", not_zero, &pace->most, problem))
+        return false;
+    const char *culprit = section_text(part, "backoff_min") != NULL ? "backoff_min" : "backoff_max";
+    return pace->least.ms <= pace->most.ms ||
+           REFUSE(part, culprit, problem, "backoff_min (%s) must not be over backoff_max (%s)",
+                  duration_format(pace->least).text, duration_format(pace->most).text);
+}
+
+static bool read_tls(const section *part, party_settings *party, fault *problem)
+{
+    if (!setting_file(part, "ca_file", party->ca_file, problem) ||
+        !setting_file(part, "client_cert", party->client_cert, problem) ||
+        !setting_file(part, "client_key", party->client_key, problem))
+        return false;
+    bool mutual = party->client_cert[0] != '\0';
+    if (mutual != (party->client_key[0] != '\0'))
+        return REFUSE(part, mutual ? "client_cert" : "client_key", problem,
+                      "mutual TLS needs both client_cert and client_key");
+    return !mutual || strncmp(party->url, "https:", strlen("https:")) == 0 ||
+           REFUSE(part, "client_cert", problem, "it needs a url that begins with https://");
+}
+
+static bool read_party(const section *part, party_settings *party, fault *problem)
+{
+    if (!party_name_parse(span_of(part->title), &party->name, problem))
+        return BLAME(part, part->form->name, problem);
+    return read_url(part, part->form == &gateway_form, party, problem) &&
+           read_tls(part, party, problem) &&
+           setting_duration(part, "timeout", not_zero, &party->timeout, problem) &&
+           setting_count(part, "concurrency", SETTINGS_MOST_CONCURRENCY, &party->concurrency,
+                         problem) &&
+           read_backoff(part, &party->backoff, problem);
+}
+
+static bool is_promise(const char *name)
+{
+    static const char *const names[] = { PROMISE_NAMES, NULL };
+    return name_in_list(names, name) != NULL;
+}
+
+static bool read_type(const section *part, gateway_type *type, fault *problem)
+{
+    const char *name = section_text(part, "type");
+    *type = GATEWAY_HTTP;
+    if (name != NULL && !gateway_type_parse(span_of(name), type, problem))
+        return BLAME(part, "type", problem);
+    const gateway_profile *profile = profile_of(*type);
+    if (*type != GATEWAY_HTTP && section_within(part, 0) != NULL)
+        return REFUSE(section_within(part, 0), "operation", problem, "only the type http takes it");
+    for (uint32_t i = 0; (name = section_setting(part, i)) != NULL; i++)
+        if (name_in_list(gateway_names, name) == NULL &&
+            name_in_list(profile->settings, name) == NULL)
+            return REFUSE(part, name, problem, "the type %s %s", profile->name,
+                          is_promise(name) ? "knows what its gateway promises: leave this out"
+                                           : "has no such setting");
+    return true;
+}
+
+static bool read_rate(const section *part, double *rate, fault *problem)
+{
+    int64_t units = (int64_t)(*rate * RATE_UNIT);
+    if (!setting_decimal(part, "rate", RATE_DECIMALS, &units, problem))
+        return false;
+    *rate = (double)units / RATE_UNIT;
+    return *rate <= MOST_RATE || REFUSE(part, "rate", problem, "it must be at most %d", MOST_RATE);
+}
+
+static bool read_key_prefix(const section *part, key_prefix *prefix, fault *problem)
+{
+    const char *text = section_text(part, "key_prefix");
+    party_name word = { "" };
+    if (text != NULL && !party_name_parse(span_of(text), &word, problem))
+        return BLAME(part, "key_prefix", problem);
+    return TEXT_COPY(prefix->text, span_of(word.text));
+}
+
+/* Ledgers store this, so the way that it is derived must never change. */
+static uint64_t account_of(const gateway_settings *gateway, const char *merchant)
+{
+    buffer text = { 0 };
+    buffer_printf(&text, "%s\n%s%s%s", profile_of(gateway->type)->name, gateway->party.url,
+                  merchant[0] != '\0' ? "\n" : "", merchant);
+    uint64_t account = XXH3_64bits(text.bytes, text.length);
+    buffer_free(&text);
+    return account;
+}
+
+static bool read_policy(const section *part, policy *rules, fault *problem)
+{
+    return read_key_prefix(part, &rules->terms.prefix, problem) &&
+           setting_count(part, "max_sends", MOST_SENDS, &rules->max_sends, problem) &&
+           setting_duration(part, "review_after", not_zero, &rules->review_after, problem) &&
+           setting_duration(part, "expire_after", not_zero, &rules->expire_after, problem) &&
+           setting_decimal(part, "max_amount", MAX_AMOUNT_DECIMALS, &rules->max_amount, problem);
+}
+
+static bool read_own_settings(const section *part, gateway_settings *gateway, fault *problem)
+{
+    buffer merchant = { 0 };
+    bool good = profile_of(gateway->type)->read(part, gateway, &merchant, problem);
+    gateway->policy.terms.account = account_of(gateway, buffer_text(&merchant));
+    terms_seal(&gateway->policy.terms);
+    buffer_free(&merchant);
+    return good;
+}
+
+bool gateway_settings_read(const section *part, duration lease_grace, gateway_settings *gateway,
+                           fault *problem)
+{
+    if (!read_type(part, &gateway->type, problem))
+        return false;
+    const gateway_profile *profile = profile_of(gateway->type);
+    party_settings *party = &gateway->party;
+    TEXT_COPY(party->url, span_of(profile->url));
+    party->timeout = profile->policy.timeout.ms != 0 ? profile->policy.timeout : SECONDS(30);
+    party->concurrency = 64;
+    party->rate = profile->rate;
+    party->backoff = (backoff){ SECONDS(1), MINUTES(10) };
+    if (!read_party(part, party, problem) || !read_rate(part, &party->rate, problem))
+        return false;
+
+    policy *rules = &gateway->policy;
+    *rules = profile->policy;
+    rules->max_sends = 10;
+    rules->timeout = party->timeout;
+    rules->lease_grace = lease_grace;
+    rules->review_after = rules->review_after.ms != 0 ? rules->review_after : HOURS(24);
+    rules->backoff = party->backoff;
+    return read_policy(part, rules, problem) && read_own_settings(part, gateway, problem);
+}
+
+bool receiver_settings_read(const section *part, receiver_settings *receiver, fault *problem)
+{
+    receiver->party.timeout = SECONDS(15);
+    receiver->party.concurrency = 32;
+    receiver->party.backoff = (backoff){ SECONDS(5), HOURS(1) };
+    return read_party(part, &receiver->party, problem) &&
+           setting_webhook_secret(part, "secret", &receiver->secret, problem) &&
+           (receiver->secret.length > 0 || setting_require(part, "secret", problem));
+}

@@ -1,0 +1,55 @@
+#include "conf/profile.h"
+
+#include <xxhash.h>
+
+const gateway_profile *profile_of(gateway_type type)
+{
+    static const gateway_profile *const profiles[GATEWAY_TYPES] = {
+        [GATEWAY_HTTP] = &http_profile,           [GATEWAY_STRIPE] = &stripe_profile,
+        [GATEWAY_ADYEN] = &adyen_profile,         [GATEWAY_ALIPAY] = &alipay_profile,
+        [GATEWAY_WECHATPAY] = &wechatpay_profile,
+    };
+    return profiles[type];
+}
+
+bool gateway_type_parse(span text, gateway_type *type, fault *problem)
+{
+    for (*type = 0; *type < GATEWAY_TYPES; ++*type)
+        if (span_is(text, profile_of(*type)->name))
+            return true;
+    buffer names = { 0 };
+    for (gateway_type each = 0; each < GATEWAY_TYPES; each++)
+        buffer_printf(&names, "%s%s", each > 0 ? ", " : "", profile_of(each)->name);
+    fault_set(problem, FAULT_INVALID, "\"%.*s\" is not supported: the types are %s",
+              SPAN_ARGUMENTS(text), buffer_text(&names));
+    buffer_free(&names);
+    return false;
+}
+
+bool gateway_add_secret(gateway_settings *gateway, span secret)
+{
+    for (uint32_t i = 0; i < gateway->secret_count; i++)
+        if (span_is(secret, gateway->secrets[i]))
+            return true;
+    if (gateway->secret_count == GATEWAY_MOST_SECRETS ||
+        !TEXT_COPY(gateway->secrets[gateway->secret_count], secret))
+        return false;
+    gateway->secret_count += secret.length > 0;
+    return true;
+}
+
+bool gateway_read_secret(const section *part, const char *name, gateway_settings *gateway,
+                         char value[SETTINGS_SECRET_BYTES], fault *problem)
+{
+    return setting_secret(part, name, value, problem) &&
+           (gateway_add_secret(gateway, span_of(value)) ||
+            REFUSE(part, name, problem, "a gateway has at most %d secrets", GATEWAY_MOST_SECRETS));
+}
+
+void gateway_add_wording(gateway_settings *gateway, kind_set kinds, span text)
+{
+    uint64_t *wording = gateway->policy.wording;
+    for (job_kind kind = 0; kind < JOB_KINDS; kind++)
+        if ((kinds & KIND_BIT(kind)) != 0)
+            wording[kind] = XXH3_64bits_withSeed(text.bytes, text.length, wording[kind]);
+}

@@ -1,0 +1,57 @@
+#include "conf/starter.h"
+
+static const char before_token[] =
+    "# bursar's configuration. A setting that is commented out shows its default, or an example.\n"
+    "# Durations are a whole number and ms, s, m, h or d. Paths are relative to this file.\n"
+    "# A secret can be \"${VARIABLE}\", or be in a file: api_key_file, token_file, secret_file.\n"
+    "\n"
+    "# The record of what has been paid. Keep it on a local disk that lasts, and never delete it.\n"
+    "data_dir = \"ledger\"\n"
+    "\n"
+    "# workers       = 2      # default: one for each core, from 2 to 8\n"
+    "# drain_timeout = \"30s\"  # how long a stop waits for calls in flight\n"
+    "# retention     = \"400d\" # prune data, history and events this old; default: never\n"
+    "\n"
+    "gateway \"main\" {\n"
+    "  type = \"http\"\n"
+    "  # This is `bursar sandbox`, the practice gateway. Rehearse on a ledger of its own: jobs\n"
+    "  # that the sandbox has paid stay paid when the URL changes.\n"
+    "  url = \"http://" SANDBOX_DEFAULT_ADDRESS "\"\n"
+    "  # api_key = \"${GATEWAY_API_KEY}\"\n"
+    "\n"
+    "  # What the gateway promises. With none, a payment whose answer is lost waits for a person.\n"
+    "  # With them, bursar settles it alone. State only what the gateway's own documents do:\n"
+    "  # A PROMISE THAT IT DOES NOT KEEP CAN CHARGE SOMEONE TWICE. The sandbox keeps all four.\n"
+    "  # idempotency_window = \"24h\"  # it executes one key only once, for this long\n"
+    "  # keeps_declines     = true   # and for as long declines again a key that it declined\n"
+    "  # query              = true   # it can be asked what became of a key\n"
+    "  # settle_time        = \"5m\"   # a request that it does not know by then will never run\n"
+    "\n"
+    "  # timeout      = \"30s\"\n"
+    "  # concurrency  = 64         # calls in flight\n"
+    "  # rate         = 100        # calls a second; default: no limit\n"
+    "  # max_amount   = \"5000.00\"  # larger jobs are refused; default: no limit\n"
+    "  # review_after = \"24h\"      # a payment still undecided by then goes to a person\n"
+    "}\n"
+    "\n"
+    "# The HTTP API is always on the Unix socket in data_dir. `listen` opens it on TCP too.\n"
+    "api {\n"
+    "  # listen = \"127.0.0.1:7411\"\n"
+    "  token = \"";
+
+static const char after_token[] =
+    "\"\n"
+    "}\n"
+    "\n"
+    "# Tells your application each outcome. For a secret: echo whsec_$(openssl rand -base64 32)\n"
+    "# notify \"orders\" {\n"
+    "#   url    = \"https://shop.example.com/hooks/bursar\"\n"
+    "#   secret = \"${ORDERS_SECRET}\"\n"
+    "# }\n";
+
+void template_write(buffer *out, const char *token)
+{
+    buffer_add_text(out, before_token);
+    buffer_add_text(out, token);
+    buffer_add_text(out, after_token);
+}

@@ -1,0 +1,11 @@
+/* The configuration that a new installation starts from. */
+#pragma once
+
+#include "base/text.h"
+
+/* Where `bursar sandbox` listens unless told otherwise, and so where the template points. */
+#define SANDBOX_DEFAULT_ADDRESS "127.0.0.1:7410"
+
+/* Adds the text of a commented configuration file, which loads as it stands. `token` is the API's,
+ * made of letters, digits, '-' and '_'. It is a secret, so give the file the mode 0600. */
+void template_write(buffer *out, const char *token);

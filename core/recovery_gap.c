@@ -1,0 +1,43 @@
+#include "core/recovery_gap.h"
+
+static int64_t least(int64_t left, int64_t right)
+{
+    return left < right ? left : right;
+}
+
+blind_spot blind_spot_between(instant now, wall_time first, bool first_synchronised, wall_time last)
+{
+    int64_t age_ms = now.wall.unix_ms - first.unix_ms;
+    int64_t ahead_ms = last.unix_ms > now.wall.unix_ms ? last.unix_ms - now.wall.unix_ms : 0;
+    blind_spot spot = {
+        .first_wall = first,
+        .first = { now.steady.ms - age_ms },
+        .first_synchronised = first_synchronised && age_ms >= 0,
+        .last = { now.steady.ms + ahead_ms },
+    };
+    /* It is put before the last reboot, where no age is believed without two good clocks. */
+    if (!spot.first_synchronised || !now.wall_synchronised)
+        spot.first.ms = now.boot_began.ms - 1;
+    return spot;
+}
+
+blind_spot blind_spot_join(blind_spot left, blind_spot right)
+{
+    if (!blind_spot_exists(&left) || !blind_spot_exists(&right))
+        return blind_spot_exists(&left) ? left : right;
+    return (blind_spot){
+        .first_wall = { least(left.first_wall.unix_ms, right.first_wall.unix_ms) },
+        .first = { least(left.first.ms, right.first.ms) },
+        .first_synchronised = left.first_synchronised && right.first_synchronised,
+        .last = left.last.ms > right.last.ms ? left.last : right.last,
+        .attempts = left.attempts == right.attempts ? left.attempts : ANY_ATTEMPT,
+    };
+}
+
+bool terms_give_same_keys(const terms *left, const terms *right)
+{
+    return strcmp(left->prefix.text, right->prefix.text) == 0 &&
+           left->key_form.least_bytes == right->key_form.least_bytes &&
+           left->key_form.most_bytes == right->key_form.most_bytes &&
+           strcmp(left->key_form.punctuation, right->key_form.punctuation) == 0;
+}

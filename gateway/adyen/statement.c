@@ -1,0 +1,144 @@
+/* Adyen's settlement details report. */
+#include "gateway/statements/reader.h"
+#include "tabular/cell_text.h"
+#include "tabular/mangled.h"
+
+enum {
+    PSP_REFERENCE,
+    MERCHANT_REFERENCE,
+    TYPE,
+    MODIFICATION,
+    GROSS_CURRENCY,
+    GROSS_DEBIT,
+    GROSS_CREDIT,
+    MODIFICATION_KEY,
+    NET_CURRENCY,
+    NET_DEBIT,
+    NET_CREDIT,
+    CREATED,
+    ZONE,
+    ACCOUNT,
+    COLUMNS
+};
+
+/* Not CST or IST, which each stand for several. */
+static const struct {
+    const char *names;
+    int hours;
+} zones[] = {
+    { " UTC GMT WET ", 0 },
+    { " CET BST WEST ", 1 },
+    { " CEST EET SAST ", 2 },
+    { " EEST MSK ", 3 },
+    { " SGT HKT MYT AWST ", 8 },
+    { " JST KST ", 9 },
+    { " AEST ", 10 },
+    { " AEDT ", 11 },
+    { " NZST ", 12 },
+    { " NZDT ", 13 },
+    { " BRT ", -3 },
+    { " EDT ", -4 },
+    { " EST CDT ", -5 },
+    { " MDT ", -6 },
+    { " MST PDT ", -7 },
+    { " PST ", -8 },
+};
+
+static bool read_time(const table_reading *reading, statement_row *row, fault *problem)
+{
+    span name = table_cell(reading, ZONE);
+    for (size_t i = 0; i < COUNT_OF(zones); i++) {
+        if (!word_is_among(name, zones[i].names))
+            continue;
+        time_style own = { .zone = { .name = "its own", .offset = HOURS(zones[i].hours) },
+                           .dates = reading->times.dates };
+        return table_time(reading, CREATED, &own, row, problem);
+    }
+    if (!time_zone_is_known(&reading->times.zone) && name.length > 0)
+        return FAIL(problem, FAULT_INVALID,
+                    "the time zone \"%.*s\" is not known, or could be several: give its offset "
+                    "or name with --zone",
+                    CELL_ARGUMENTS(name));
+    return table_time(reading, CREATED, &reading->times, row, problem);
+}
+
+/* A currency's column is followed by those of its debit and its credit. */
+static bool read_amount(const table_reading *reading, size_t code, money *amount, fault *problem)
+{
+    currency unit;
+    money debit;
+    if (!table_blame(currency_parse(table_cell(reading, code), &unit, problem), reading, code,
+                     problem) ||
+        !table_amount(reading, code + 1, unit, &debit, problem) ||
+        !table_amount(reading, code + 2, unit, amount, problem))
+        return false;
+    amount->minor_units -= debit.minor_units;
+    return true;
+}
+
+static bool read_refund(const table_reading *reading, statement_row *row, fault *problem)
+{
+    /* One that was made at Adyen's console repeats its charge's reference, and has no key. */
+    span key = table_cell(reading, MODIFICATION_KEY);
+    return (span_is(key, "<auto>") || span_equals(key, table_cell(reading, MERCHANT_REFERENCE)) ||
+            TABLE_TEXT(reading, MODIFICATION_KEY, row->key.text, problem)) &&
+           TABLE_TEXT(reading, MODIFICATION, row->id.text, problem) &&
+           TABLE_TEXT(reading, MERCHANT_REFERENCE, row->charge_key.text, problem) &&
+           TABLE_TEXT(reading, PSP_REFERENCE, row->charge_id.text, problem);
+}
+
+/* Older references are numbers of 16 digits, which is one more than a spreadsheet keeps. */
+static bool check_payment(const table_reading *reading, job_kind kind, long_ids *references,
+                          fault *problem)
+{
+    size_t column = kind == KIND_CHARGE ? PSP_REFERENCE : MODIFICATION;
+    span reference = table_cell(reading, column);
+    long_ids_note(references, reference, reading->line);
+    return (table_cell(reading, GROSS_DEBIT).length > 0 ||
+            table_check_filled(reading, GROSS_CREDIT, problem)) &&
+           (reference.length == 0 ||
+            table_blame(cell_check_unformatted(reference, problem), reading, column, problem));
+}
+
+static bool take_row(table_reading *reading, void *state, fault *problem)
+{
+    span type = table_cell(reading, TYPE);
+    bool is_job = word_is_among(type, " Settled SettledExternally SettledReversed Refunded "
+                                      "RefundedExternally RefundedReversed ");
+    statement_row row = {
+        .kind = span_begins_with(type, "Refund") ? KIND_REFUND : KIND_CHARGE,
+        .standing = word_is_among(type, " SettledReversed RefundedReversed ") ? STANDING_REVERSAL
+                                                                              : STANDING_SETTLED,
+    };
+    bool has_net = table_cell(reading, NET_CURRENCY).length > 0;
+    if (!read_amount(reading, is_job || !has_net ? GROSS_CURRENCY : NET_CURRENCY, &row.amount,
+                     problem))
+        return false;
+    if (table_is_of_another_account(reading, ACCOUNT))
+        return statement_add_foreign(reading->into, row.amount, problem);
+    return read_time(reading, &row, problem) &&
+           (is_job ? check_payment(reading, row.kind, state, problem)
+                   : table_other_type(reading, TYPE, &row, problem)) &&
+           (row.kind == KIND_CHARGE
+                ? TABLE_TEXT(reading, MERCHANT_REFERENCE, row.key.text, problem) &&
+                      TABLE_TEXT(reading, PSP_REFERENCE, row.id.text, problem)
+                : read_refund(reading, &row, problem)) &&
+           table_add_row(reading, &row, problem);
+}
+
+bool adyen_statement_read(table_reading *reading, fault *problem)
+{
+    static const sheet_layout layout = {
+        .names = { { "psp_reference", "merchant_reference", "type", "modification_reference",
+                     "gross_currency", "gross_debit_(gc)", "gross_credit_(gc)",
+                     "modification_merchant_reference", "net_currency", "net_debit_(nc)",
+                     "net_credit_(nc)", "creation_date", "time_zone", "merchant_account" },
+                   COLUMNS },
+        .needed = GROSS_CREDIT + 1,
+        .state_bytes = sizeof(long_ids),
+        .take_row = take_row,
+    };
+    long_ids references = { 0 };
+    return table_read_sheet(reading, &layout, &references, problem) &&
+           table_blame(long_ids_check(&references, problem), reading, PSP_REFERENCE, problem);
+}

@@ -1,0 +1,191 @@
+/* Alipay's bill of trades (业务明细). */
+#include "gateway/alipay/commas.h"
+#include "gateway/wallet/bill.h"
+#include "tabular/cell_text.h"
+
+enum { TRADE_ID, ORDER_KEY, TYPE, AMOUNT, FINISHED, RECEIVED, REFUND_KEY, COLUMNS };
+
+static const sheet_names names = {
+    { "支付宝交易号", "商户订单号", "业务类型", "订单金额（元）", "完成时间", "商家实收（元）",
+      "退款批次号/请求号" },
+    COLUMNS,
+};
+
+static const currency yuan = { "CNY" };
+
+/* The footer has a line for trades and one for refunds. */
+typedef struct {
+    const char *type;
+    const char *label;
+    int64_t count;
+    minor_total received;
+    bool checked;
+} section;
+
+typedef struct {
+    bill_table grid;
+    cell_shape shapes[BILL_MOST_CELLS];
+    bool has_header;
+    section sections[2];
+} alipay_bill;
+
+/* What follows the first `mark`; empty if there is none. */
+static span after(span text, const char *mark)
+{
+    return span_after(text, span_find(text, mark) + strlen(mark));
+}
+
+/* The number that comes first in the text. */
+static span first_number(span text)
+{
+    while (text.length > 0 && !is_digit(text.bytes[0]) && text.bytes[0] != '-')
+        text = span_after(text, 1);
+    size_t length = 0;
+    while (length < text.length && (is_digit(text.bytes[length]) || text.bytes[length] == '.' ||
+                                    (length == 0 && text.bytes[0] == '-')))
+        length++;
+    return (span){ text.bytes, length };
+}
+
+/* "[2026年03月01日 00:00:00]" */
+static bool read_title_time(const table_reading *reading, span text, wall_time *time,
+                            fault *problem)
+{
+    char plain[] = "0000-00-00 00:00:00";
+    for (size_t at = 0; at + 1 < sizeof plain && text.length > 0; text = span_after(text, 1)) {
+        at += plain[at] != '0';
+        if (is_digit(text.bytes[0]))
+            plain[at++] = text.bytes[0];
+    }
+    return written_moment_parse(span_of(plain), &reading->times, time, problem);
+}
+
+static bool take_dates(table_reading *reading, span line, fault *problem)
+{
+    period own = { .inferred = false };
+    if (!read_title_time(reading, after(line, "起始日期"), &own.from, problem) ||
+        !read_title_time(reading, after(line, "终止日期"), &own.to, problem))
+        return false;
+    period *stated = &reading->into->stated;
+    if (stated->to.unix_ms == 0 || own.from.unix_ms < stated->from.unix_ms)
+        stated->from = own.from;
+    if (own.to.unix_ms > stated->to.unix_ms)
+        stated->to = own.to;
+    return true;
+}
+
+static bool check_section(const alipay_bill *bill, section *part, span line, fault *problem)
+{
+    int64_t count = 0;
+    int64_t received = 0;
+    part->checked = true;
+    span amount = first_number(after(line, "商家实收"));
+    if (!signed_decimal_parse(first_number(line), 0, &count, problem) ||
+        !signed_decimal_parse(amount, 2, &received, problem))
+        return false;
+    if (after(line, "笔").length == 0 || amount.length == 0)
+        return FAIL(problem, FAULT_INVALID, BILL_IS_CUT_SHORT);
+    return bill_check_figure(part->label, count, part->count, 0, problem) &&
+           (bill->grid.column_of[RECEIVED] == NO_COLUMN ||
+            bill_check_figure("商家实收", received, part->received, 2, problem));
+}
+
+static bool take_remark(table_reading *reading, alipay_bill *bill, span line, fault *problem)
+{
+    reading->is_summary = !bill->has_header && span_begins_with(line, "#支付宝业务汇总");
+    if (reading->is_summary)
+        return FAIL(problem, FAULT_INVALID,
+                    "this is the summary (汇总): give the 业务明细 beside it");
+    if (span_begins_with(line, "#起始日期"))
+        return take_dates(reading, line, problem);
+    for (size_t i = 0; i < COUNT_OF(bill->sections) && bill->has_header; i++)
+        if (span_begins_with(span_after(line, 1), bill->sections[i].label))
+            return check_section(bill, &bill->sections[i], line, problem);
+    return true;
+}
+
+/* Merchants choose their columns, and any that is not known to be something else may be text. */
+static void learn_shapes(alipay_bill *bill)
+{
+    const bill_table *grid = &bill->grid;
+    for (size_t column = 0; column < grid->width; column++) {
+        span heading = grid->cells[column];
+        bool is_read = false;
+        for (size_t i = 0; i < COLUMNS; i++)
+            is_read |= grid->column_of[i] == column;
+        if (span_contains(heading, "（元）"))
+            bill->shapes[column] = SHAPE_AMOUNT;
+        else if (span_contains(heading, "时间"))
+            bill->shapes[column] = SHAPE_TIME;
+        else
+            bill->shapes[column] = is_read ? SHAPE_WORD : SHAPE_TEXT;
+    }
+}
+
+static bool read_names(const table_reading *reading, statement_row *row, fault *problem)
+{
+    if (row->kind == KIND_CHARGE)
+        return TABLE_TEXT(reading, ORDER_KEY, row->key.text, problem) &&
+               TABLE_TEXT(reading, TRADE_ID, row->id.text, problem);
+    /* A refund has no id of its own. One of a whole trade may have no number either. */
+    return TABLE_TEXT(reading, table_cell(reading, REFUND_KEY).length > 0 ? REFUND_KEY : TRADE_ID,
+                      row->key.text, problem) &&
+           TABLE_TEXT(reading, ORDER_KEY, row->charge_key.text, problem) &&
+           TABLE_TEXT(reading, TRADE_ID, row->charge_id.text, problem);
+}
+
+static bool take_row(table_reading *reading, alipay_bill *bill, span line, fault *problem)
+{
+    bill_table *grid = &bill->grid;
+    if (!bill_split(reading, grid, line, ",", problem))
+        return false;
+    if (grid->row.count < grid->width)
+        return FAIL(problem, FAULT_INVALID,
+                    "the row has only %zu of the header's %zu cells: is the file cut short?",
+                    grid->row.count, grid->width);
+    if (!commas_rejoin(grid, bill->shapes, &names, problem))
+        return false;
+    span type = table_cell(reading, TYPE);
+    statement_row row = { .kind =
+                              span_is(type, bill->sections[0].type) ? KIND_CHARGE : KIND_REFUND };
+    section *part = &bill->sections[row.kind == KIND_REFUND];
+    money received;
+    if (!table_amount(reading, AMOUNT, yuan, &row.amount, problem) ||
+        !table_amount(reading, RECEIVED, yuan, &received, problem) ||
+        !table_time(reading, FINISHED, &reading->times, &row, problem))
+        return false;
+    if (!span_is(type, part->type)) {
+        row.kind = table_cell(reading, REFUND_KEY).length > 0 ? KIND_REFUND : KIND_CHARGE;
+        return table_other_type(reading, TYPE, &row, problem) &&
+               read_names(reading, &row, problem) && table_add_row(reading, &row, problem);
+    }
+    part->count++;
+    part->received += received.minor_units;
+    part->checked = false;
+    return table_check_filled(reading, AMOUNT, problem) && read_names(reading, &row, problem) &&
+           table_add_row(reading, &row, problem);
+}
+
+static bool take_line(table_reading *reading, alipay_bill *bill, span line, fault *problem)
+{
+    if (span_begins_with(line, "#"))
+        return take_remark(reading, bill, line, problem);
+    if (bill->has_header)
+        return take_row(reading, bill, line, problem);
+    bill->has_header = bill_take_header(reading, &bill->grid, line, &names, FINISHED + 1, problem);
+    learn_shapes(bill);
+    return bill->has_header;
+}
+
+bool alipay_statement_read(table_reading *reading, fault *problem)
+{
+    alipay_bill bill = { .sections = { { .type = "交易", .label = "交易合计" },
+                                       { .type = "退款", .label = "退款合计" } } };
+    span line;
+    read_result result = READ_END;
+    while ((result = bill_next_line(reading, &line, problem)) == READ_ONE)
+        if (!take_line(reading, &bill, line, problem))
+            return false;
+    return result == READ_END && ((bill.sections[0].checked && bill.sections[1].checked) ||
+                                  FAIL(problem, FAULT_INVALID, BILL_IS_CUT_SHORT));
+}

@@ -1,0 +1,72 @@
+/* Compiling the table of `type = "http"`. */
+#pragma once
+
+#include "conf/profile.h"
+
+typedef uint32_t fill_set;
+#define FILL_BIT(fill) (UINT32_C(1) << (fill))
+/* From one to another, both included. */
+#define FILL_RANGE(first, last) (FILL_BIT((last) + 1) - FILL_BIT(first))
+
+typedef enum { AS_PATH, AS_HEADER, AS_FORM_FIELD, AS_JSON, AS_MESSAGE } template_kind;
+
+/* templates.c. These faults, and those of rules.c, have no place in the file yet. */
+bool http_add_text(http_settings *table, span text, http_text *place, fault *problem);
+bool http_table_is_full(fault *problem);
+/* Those that the text names. */
+fill_set template_fills(const char *text);
+/* Adds the text's pieces to `run`, which is empty or ends the table. */
+bool template_compile(http_settings *table, const char *text, template_kind kind, fill_set allowed,
+                      http_run *run, fault *problem);
+/* A JSON Pointer, as a condition on its own. */
+bool http_add_pointer(http_settings *table, span pointer, http_run *run, fault *problem);
+
+/* rules.c: adds a line of `answers` to `run`, unless it could make a guess of an outcome. */
+bool rule_compile(http_settings *table, const char *text, call_kind call, bool closes,
+                  http_run *run, fault *problem);
+
+/* defaults.c */
+typedef struct {
+    const char *name;
+    call_kind call;
+    job_kind kind;
+    const char *method; /* each of these is NULL if there is none */
+    const char *path;
+    const char *header;
+    const char *json;
+    const char *const *answers;
+} operation_defaults;
+
+typedef struct {
+    const char *name;
+    const char *pointer; /* or NULL */
+} spot_defaults;
+
+extern const operation_defaults http_defaults[HTTP_OPERATIONS];
+extern const spot_defaults http_spots[SPOTS];
+
+/* One operation, while it is read. */
+typedef struct {
+    gateway_settings *gateway;
+    const operation_defaults *usual;
+    const section *own;   /* NULL if it has no section */
+    const section *all;   /* the same for the section "all" */
+    const section *place; /* its own, or else the gateway's: where its faults are */
+    const char *authorization;
+    http_operation *made;
+    fill_set fills; /* that its request has */
+} operation_reading;
+
+/* requests.c */
+bool request_read(operation_reading *at, fault *problem);
+const char *operation_path(const operation_reading *at);
+
+/* operations.c */
+bool says_none(const char *text);
+/* From its own section; NULL if that does not set it. */
+const char *operation_text(const operation_reading *at, const char *name);
+const section *operation_section(const section *gateway, const char *title);
+/* Reads the gateway's `operation` sections over the defaults. `authorization` is a header for all
+ * of them, or empty. */
+bool operations_read(const section *part, const char *authorization, gateway_settings *gateway,
+                     fault *problem);

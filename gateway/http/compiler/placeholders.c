@@ -1,0 +1,250 @@
+#include <ctype.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "gateway/http/compiler/compiler.h"
+
+/* clang-format off */
+static const char *const fill_names[FILLS] = {
+    [FILL_TEXT] = "", [FILL_KEY] = "key", [FILL_KIND] = "kind", [FILL_ATTEMPT] = "attempt",
+    [FILL_AMOUNT] = "amount", [FILL_AMOUNT_MINOR] = "amount_minor", [FILL_CURRENCY] = "currency",
+    [FILL_CURRENCY_LOWER] = "currency_lower", [FILL_GATEWAY_ID] = "gateway_id",
+    [FILL_PAYABLE_UNTIL] = "payable_until", [FILL_CHARGE_GATEWAY_ID] = "charge.gateway_id",
+    [FILL_CHARGE_KEY] = "charge.key", [FILL_API_KEY] = "api_key", [FILL_ID] = "id",
+    [FILL_BATCH] = "batch", [FILL_ORDER_KEY] = "order_key", [FILL_DATA] = "data",
+    [FILL_CHARGE_ID] = "charge.id", [FILL_CHARGE_DATA] = "charge.data",
+    [FILL_TIMESTAMP] = "timestamp", [FILL_TIMESTAMP_MS] = "timestamp_ms", [FILL_NONCE] = "nonce",
+    [FILL_BODY_SHA256] = "body_sha256", [FILL_SIGNATURE] = "signature", [FILL_METHOD] = "method",
+    [FILL_PATH] = "path", [FILL_BODY] = "body", [FILL_NEWLINE] = "newline",
+};
+/* clang-format on */
+
+/* A stretch of plain text, or one placeholder. */
+typedef struct {
+    span text;      /* of a placeholder, its name */
+    span members;   /* ".a.b" of {data.a.b} */
+    http_fill fill; /* FILLS if it is not known */
+    bool is_optional;
+} token;
+
+bool http_table_is_full(fault *problem)
+{
+    return FAIL(problem, FAULT_INVALID, "the gateway's operations are too long, all together");
+}
+
+bool http_add_text(http_settings *table, span text, http_text *place, fault *problem)
+{
+    if (table->text_bytes == 0)
+        table->text_bytes = 1;
+    for (*place = 0; *place < table->text_bytes;
+         *place += (http_text)(strlen(table->texts + *place) + 1))
+        if (span_is(text, table->texts + *place))
+            return true;
+    if (*place == sizeof table->texts ||
+        !text_copy(table->texts + *place, sizeof table->texts - *place, text))
+        return http_table_is_full(problem);
+    table->text_bytes += (uint16_t)(text.length + 1);
+    return true;
+}
+
+bool http_add_pointer(http_settings *table, span pointer, http_run *run, fault *problem)
+{
+    if (pointer.length == 0 || pointer.bytes[0] != '/')
+        return FAIL(problem, FAULT_INVALID, "\"%.*s\" is not a JSON Pointer, such as /error/code",
+                    SPAN_ARGUMENTS(pointer));
+    if (table->condition_count == COUNT_OF(table->conditions))
+        return http_table_is_full(problem);
+    if (run->count++ == 0)
+        run->first = table->condition_count;
+    return http_add_text(table, pointer, &table->conditions[table->condition_count++].pointer,
+                         problem);
+}
+
+/* In JSON, a brace is followed by a letter only inside a string. */
+static bool begins_placeholder(const char *text)
+{
+    return text[0] == '{' && isalpha((unsigned char)text[1]);
+}
+
+static http_fill fill_named(span name, span *members)
+{
+    for (http_fill fill = FILL_KEY; fill < FILLS; fill++) {
+        size_t length = strlen(fill_names[fill]);
+        if (name.length < length || memcmp(name.bytes, fill_names[fill], length) != 0)
+            continue;
+        *members = (span){ name.bytes + length, name.length - length };
+        bool has_members = fill == FILL_DATA || fill == FILL_CHARGE_DATA;
+        if (members->length == 0 ||
+            (has_members && members->length > 1 && members->bytes[0] == '.'))
+            return fill;
+    }
+    return FILLS;
+}
+
+/* Takes the first off `rest`, which is not empty. */
+static token take_token(const char **rest)
+{
+    const char *start = *rest;
+    if (!begins_placeholder(start)) {
+        while (**rest != '\0' && !begins_placeholder(*rest))
+            ++*rest;
+        return (token){ .fill = FILL_TEXT, .text = { start, (size_t)(*rest - start) } };
+    }
+    token found = { .text = { start + 1, strcspn(start + 1, "{}\"?") } };
+    *rest = found.text.bytes + found.text.length;
+    found.is_optional = **rest == '?';
+    *rest += found.is_optional;
+    found.fill = **rest == '}' ? fill_named(found.text, &found.members) : FILLS;
+    *rest += **rest == '}';
+    return found;
+}
+
+fill_set template_fills(const char *text)
+{
+    fill_set fills = 0;
+    while (*text != '\0')
+        fills |= FILL_BIT(take_token(&text).fill);
+    return fills & ~FILL_BIT(FILL_TEXT);
+}
+
+static bool add_members(http_settings *table, span members, http_text *place, fault *problem)
+{
+    buffer pointer = { 0 };
+    for (size_t i = 0; i < members.length; i++) {
+        char letter = members.bytes[i];
+        if (letter == '~' || letter == '/')
+            buffer_add_text(&pointer, letter == '~' ? "~0" : "~1");
+        else
+            buffer_add(&pointer, letter == '.' ? "/" : &letter, 1);
+    }
+    bool added = http_add_text(table, buffer_span(&pointer), place, problem);
+    buffer_free(&pointer);
+    return added;
+}
+
+typedef struct {
+    http_settings *table;
+    http_run *run;
+    template_kind kind;
+    fill_set allowed;
+    bool begins_line;
+    bool in_query;
+    bool in_string;
+    buffer sample; /* of JSON, with stand-ins for the values */
+} compiler;
+
+static bool add_piece(compiler *at, token next, http_landing landing, fault *problem)
+{
+    http_settings *table = at->table;
+    if (table->piece_count == COUNT_OF(table->pieces))
+        return http_table_is_full(problem);
+    if (at->run->count++ == 0)
+        at->run->first = table->piece_count;
+    http_piece *piece = &table->pieces[table->piece_count++];
+    *piece = (http_piece){
+        (uint8_t)next.fill, (uint8_t)landing, next.is_optional, at->begins_line, 0, 0
+    };
+    at->begins_line = false;
+    return http_add_text(table, next.text, &piece->text, problem) &&
+           add_members(table, next.members, &piece->pointer, problem);
+}
+
+static bool add_text(compiler *at, token next, fault *problem)
+{
+    for (size_t i = 0; i < next.text.length; i++) {
+        unsigned char letter = (unsigned char)next.text.bytes[i];
+        if (at->kind == AS_PATH && !isalnum(letter) &&
+            strchr("-._~!$&'()*+,;=:@/?%[]", letter) == NULL)
+            return FAIL(problem, FAULT_INVALID, "it has a character that must be percent-escaped");
+        at->in_query |= letter == '?';
+        at->in_string ^= letter == '"';
+        i += at->kind == AS_JSON && letter == '\\';
+    }
+    buffer_add_span(&at->sample, next.text);
+    return add_piece(at, next, at->kind == AS_FORM_FIELD ? LANDS_IN_FIELD : LANDS_AS_IS, problem);
+}
+
+static http_landing landing_of(const compiler *at, http_fill fill)
+{
+    if (at->kind == AS_JSON)
+        return at->in_string ? LANDS_IN_STRING : LANDS_AS_JSON;
+    if (at->kind == AS_MESSAGE || fill == FILL_API_KEY || fill == FILL_SIGNATURE)
+        return LANDS_AS_IS;
+    return at->kind == AS_PATH && !at->in_query ? LANDS_IN_SEGMENT : LANDS_IN_FIELD;
+}
+
+static bool add_placeholder(compiler *at, token next, fault *problem)
+{
+    http_landing landing = landing_of(at, next.fill);
+    if (next.fill == FILLS)
+        return FAIL(problem, FAULT_INVALID,
+                    "{%.*s} is not a placeholder, such as {key} or {data.customer}",
+                    SPAN_ARGUMENTS(next.text));
+    if ((at->allowed & FILL_BIT(next.fill)) == 0)
+        return FAIL(problem, FAULT_INVALID, "{%.*s} cannot be used here",
+                    SPAN_ARGUMENTS(next.text));
+    if (next.is_optional && landing == LANDS_IN_SEGMENT)
+        return FAIL(problem, FAULT_INVALID, "a part of a path cannot be optional");
+    /* Wherever these are sound, every value is. No setting can hold the first, so it is known
+     * again. */
+    buffer_add_text(&at->sample, at->in_string ? "\x7f" : "null");
+    return add_piece(at, next, landing, problem);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): json_read bounds the depth */
+static bool has_placeholder_in_a_name(json_t *value)
+{
+    bool found = false;
+    for (size_t i = 0; i < json_array_size(value); i++)
+        found |= has_placeholder_in_a_name(json_array_get(value, i));
+    for (void *at = json_object_iter(value); at != NULL; at = json_object_iter_next(value, at))
+        found |= strchr(json_object_iter_key(at), '\x7f') != NULL ||
+                 has_placeholder_in_a_name(json_object_iter_value(at));
+    return found;
+}
+
+static bool check_json(span sample, fault *problem)
+{
+    json_t *value = json_read(sample, problem);
+    bool good = value != NULL &&
+                (!has_placeholder_in_a_name(value) ||
+                 FAIL(problem, FAULT_INVALID, "a member's name cannot hold a placeholder"));
+    /* jansson quotes the text, which may hold a secret that was put there by mistake. */
+    if (value == NULL)
+        fault_set(problem, FAULT_INVALID,
+                  "it is not JSON, with each placeholder as a value or inside a string");
+    json_decref(value);
+    return good;
+}
+
+/* Checks the name of a header. That of a form's field it takes off `rest`, with the '='. */
+static bool add_name(compiler *at, const char **rest, fault *problem)
+{
+    bool is_header = at->kind == AS_HEADER;
+    token name = { .text = { *rest, strcspn(*rest, is_header ? ":{ \"(),/;<=>?@[\\]}" : "={") } };
+    if (name.text.length == 0 || (*rest)[name.text.length] != (is_header ? ':' : '='))
+        return FAIL(problem, FAULT_INVALID, "each must be %s, with no placeholder in the name",
+                    is_header ? "\"Name: value\"" : "\"name=value\"");
+    at->begins_line = true;
+    if (is_header)
+        return true;
+    *rest += name.text.length + 1;
+    return add_piece(at, name, LANDS_IN_FIELD, problem) &&
+           add_piece(at, (token){ .text = SPAN_LITERAL("=") }, LANDS_AS_IS, problem);
+}
+
+bool template_compile(http_settings *table, const char *text, template_kind kind, fill_set allowed,
+                      http_run *run, fault *problem)
+{
+    compiler at = { .table = table, .run = run, .kind = kind, .allowed = allowed };
+    if (kind == AS_PATH && text[0] != '/')
+        return FAIL(problem, FAULT_INVALID, "it must begin with /");
+    bool good = (kind != AS_HEADER && kind != AS_FORM_FIELD) || add_name(&at, &text, problem);
+    while (good && *text != '\0') {
+        token next = take_token(&text);
+        good = (next.fill == FILL_TEXT ? add_text : add_placeholder)(&at, next, problem);
+    }
+    good = good && (kind != AS_JSON || check_json(buffer_span(&at.sample), problem));
+    buffer_free(&at.sample);
+    return good;
+}

@@ -1,0 +1,252 @@
+#include "gateway/http/http.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/crypto.h"
+#include "gateway/amounts.h"
+#include "gateway/body.h"
+#include "gateway/event_types.h"
+#include "gateway/http/templates.h"
+#include "gateway/reading.h"
+
+static const http_operation *operation_of(const call_summary *about)
+{
+    const http_operation *operations = about->gateway->as.http.operations;
+    if (about->call == CALL_SEND || about->call == CALL_QUERY)
+        return &operations[(about->call == CALL_SEND ? HTTP_SEND : HTTP_QUERY) + about->kind];
+    return &operations[about->call == CALL_CLOSE ? HTTP_CLOSE : HTTP_PROBE];
+}
+
+static bool fill_request(const filling *from, outgoing_request *request, fault *problem)
+{
+    const http_operation *wanted = operation_of(from->about);
+    if (wanted->method[0] == '\0')
+        return FAIL(problem, FAULT_INVALID, "it has no operation for that %s",
+                    job_kind_name(from->about->kind));
+    request->method = wanted->method;
+    return template_fill(wanted->path, from, false, &request->path, problem) &&
+           template_fill(wanted->headers, from, true, &request->headers, problem) &&
+           template_fill(wanted->body, from, false, &request->body, problem);
+}
+
+static bool build(call_order *order, outgoing_request *request, fault *problem)
+{
+    return fill_request(&(filling){ .about = order->about, .order = order }, request, problem);
+}
+
+static bool takes_all(const gateway_settings *gateway, job_kind kind)
+{
+    const http_operation *operations = gateway->as.http.operations;
+    return operations[HTTP_SEND + kind].takes_all &&
+           (operations[HTTP_QUERY + kind].takes_all || !gateway->policy.terms.promises.query) &&
+           (operations[HTTP_CLOSE].takes_all || !gateway->policy.closes);
+}
+
+static void probe(const gateway_settings *gateway, outgoing_request *request)
+{
+    fault never;
+    call_summary about = { .gateway = gateway };
+    bool built = fill_request(&(filling){ .about = &about }, request, &never);
+    INVARIANT(built, "a probe needs nothing of a job");
+}
+
+static void write_signature(const filling *from, buffer *out)
+{
+    const http_settings *table = &from->about->gateway->as.http;
+    fault never;
+    template_fill(table->hmac_message, from, false, out, &never);
+    sha256_sum sum = hmac_sha256(span_of(table->hmac_secret), buffer_span(out));
+    buffer_cut(out, 0);
+    if (table->hmac_in_base64)
+        base64_add(out, sum_span(&sum));
+    else
+        buffer_add_hex(out, sum.bytes, sizeof sum.bytes);
+}
+
+static void sign(const call_summary *about, wall_time now, outgoing_request *request)
+{
+    http_run headers = operation_of(about)->signed_headers;
+    if (headers.count == 0)
+        return;
+    nonce_text nonce = nonce_make();
+    filling from = { .about = about, .request = request, .now = now, .nonce = span_of(nonce.text) };
+    buffer signature = { 0 };
+    write_signature(&from, &signature);
+    from.signature = buffer_span(&signature);
+    /* Should a value be missing, the request goes unsigned, and is refused. */
+    fault missing;
+    template_fill(headers, &from, true, &request->headers, &missing);
+    buffer_free(&signature);
+}
+
+typedef struct {
+    const http_settings *table;
+    const http_operation *operation;
+    json_t *body; /* NULL if it could not be read */
+} reading;
+
+static bool is_among(span text, const char *values)
+{
+    for (;; values++) {
+        span each = { values, strcspn(values, "|") };
+        values += each.length;
+        if (span_equals(text, each) || *values == '\0')
+            return span_equals(text, each);
+    }
+}
+
+/* A string as it is, and anything else as JSON. */
+static span text_of(json_t *found, buffer *storage)
+{
+    if (json_is_string(found))
+        return json_span(found);
+    json_add_canonical(storage, found);
+    return buffer_span(storage);
+}
+
+static bool meets(const reading *at, const http_condition *condition)
+{
+    json_t *found = json_at(at->body, at->table->texts + condition->pointer);
+    if (found == NULL || condition->values == 0)
+        return (found == NULL) == condition->is_absent;
+    buffer storage = { 0 };
+    bool met = is_among(text_of(found, &storage), at->table->texts + condition->values);
+    buffer_free(&storage);
+    return met;
+}
+
+static bool is_refusal(verdict ruled)
+{
+    return ruled == VERDICT_REJECTED || ruled == VERDICT_NOT_EXECUTED;
+}
+
+/* No condition holds of a body that was not read. But one might have, so a later line can then give
+ * only a refusal, which a proxy words as it likes, and which ends no doubt. Broken JSON is more
+ * likely the gateway's own, and may say that the key has been paid, so it gives nothing. */
+static verdict first_ruling(const reading *at, const incoming_message *message, answer *said)
+{
+    uint32_t status = message->status;
+    bool is_open = false;
+    for (size_t nth = 0; nth < at->operation->rules.count; nth++) {
+        const http_rule *rule = &at->table->rules[at->operation->rules.first + nth];
+        bool applies = false;
+        for (size_t i = 0; i < HTTP_RULE_STATUSES && rule->statuses[i] != 0; i++)
+            applies |= rule->statuses[i] == status || rule->statuses[i] == status / 100;
+        if (applies && at->body == NULL && rule->conditions.count > 0) {
+            is_open = message->body.length > 0;
+            continue;
+        }
+        for (size_t i = 0; applies && i < rule->conditions.count; i++)
+            applies = meets(at, &at->table->conditions[rule->conditions.first + i]);
+        if (applies && is_open && (!is_refusal(rule->verdict) || body_begins_as_json(message)))
+            return VERDICT_UNKNOWN;
+        if (applies)
+            return rule->verdict;
+    }
+    return answer_is_flawed(said, "no line of answers fits it");
+}
+
+static json_t *spotted(const reading *at, http_spot spot)
+{
+    http_run pointers = at->operation->spots[spot];
+    json_t *found = NULL;
+    for (size_t i = 0; found == NULL && i < pointers.count; i++)
+        found =
+            json_at(at->body, at->table->texts + at->table->conditions[pointers.first + i].pointer);
+    return found;
+}
+
+/* Major units are read in the answer's currency, or else in `usual`. */
+static bool read_amount(const reading *at, currency usual, answer *said)
+{
+    currency *unit = &said->amount.currency;
+    if (!READ_NAME(spotted(at, SPOT_CURRENCY), unit->code))
+        return false;
+    for (char *letter = unit->code; *letter != '\0'; letter++)
+        *letter = (char)toupper((unsigned char)*letter);
+    json_t *minor = spotted(at, SPOT_AMOUNT_MINOR);
+    json_t *major = spotted(at, SPOT_AMOUNT);
+    said->has_amount = json_is_integer(minor);
+    said->amount.minor_units = json_integer_value(minor);
+    if (minor != NULL || major == NULL)
+        return said->has_amount || minor == NULL;
+    buffer storage = { 0 };
+    currency named = unit->code[0] != '\0' ? *unit : usual;
+    bool readable = answer_set_decimal(said, text_of(major, &storage), span_of(named.code));
+    buffer_free(&storage);
+    return readable;
+}
+
+/* What is there and cannot be read cannot be held against the job. NULL if there is no flaw. */
+static const char *read_particulars(const reading *at, verdict ruled, currency usual, answer *said)
+{
+    if (!READ_NAME(spotted(at, SPOT_KEY), said->key.text))
+        return "its key cannot be read";
+    bool needs_id = ruled == VERDICT_SUCCEEDED && at->operation->spots[SPOT_ID].count > 0;
+    if (!READ_NAME(spotted(at, SPOT_ID), said->id.text) || (needs_id && said->id.text[0] == '\0'))
+        return "its id is missing or cannot be read";
+    return read_amount(at, usual, said) ? NULL : "its amount or currency cannot be read";
+}
+
+static void read_answer(const gateway_settings *gateway, const http_operation *operation,
+                        const incoming_message *message, currency usual, answer *said)
+{
+    reading at = { &gateway->as.http, operation, body_read(message, NULL, said) };
+    verdict ruled = first_ruling(&at, message, said);
+    READ_NAME(spotted(&at, SPOT_CODE), said->code.text);
+    READ_NAME(spotted(&at, SPOT_CODE_URL), said->link.text);
+    const char *flaw = read_particulars(&at, ruled, usual, said);
+    said->verdict = flaw == NULL || is_refusal(ruled) ? ruled : answer_is_flawed(said, flaw);
+    json_decref(at.body);
+}
+
+/* Whether an answer that decides nothing is about this job, and so shows a gateway that works. */
+static bool is_about_the_job(uint32_t status, const answer *said)
+{
+    bool names_it = said->id.text[0] != '\0' || said->key.text[0] != '\0';
+    if (status / 100 == 4 && trouble_of_status(status) == TROUBLE_FAILING)
+        return names_it || said->code.text[0] != '\0';
+    return status / 100 == 2 && names_it;
+}
+
+static trouble read_reply(const call_summary *about, const incoming_message *reply, answer *said)
+{
+    read_answer(about->gateway, operation_of(about), reply, about->amount.currency, said);
+    bool tells = said->verdict == VERDICT_UNKNOWN ? is_about_the_job(reply->status, said)
+                                                  : said->verdict != VERDICT_NOT_EXECUTED;
+    return tells ? TROUBLE_NONE : trouble_of_status(reply->status);
+}
+
+static bool read_callback(const gateway_settings *gateway, const incoming_message *callback,
+                          callback_taker *take, void *taker)
+{
+    const http_settings *table = &gateway->as.http;
+    webhook_message message = {
+        .id = message_header(callback, "webhook-id"),
+        .timestamp = message_header(callback, "webhook-timestamp"),
+        .signatures = message_header(callback, "webhook-signature"),
+        .body = callback->body,
+    };
+    if (!webhook_verify(&table->callback_secret, &message, callback->at))
+        return false;
+    answer said = { .verdict = VERDICT_UNKNOWN };
+    incoming_message as_reply = *callback;
+    as_reply.status = 200;
+    read_answer(gateway, &table->operations[HTTP_CALLBACK], &as_reply, (currency){ "" }, &said);
+    answer_name_event(&said, message.id, (span){ 0 });
+    if (said.verdict == VERDICT_UNKNOWN)
+        said.concern = CONCERN_UNKNOWN_EVENT;
+    take(taker, &said, callback->body);
+    return true;
+}
+
+const adapter http_adapter = {
+    .build = build,
+    .takes_all = takes_all,
+    .sign = sign,
+    .read_reply = read_reply,
+    .read_callback = read_callback,
+    .acknowledgement = { 200, "application/json", "{\"stored\":true}" },
+    .probe = probe,
+};

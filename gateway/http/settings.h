@@ -1,0 +1,134 @@
+/* The settings of `type = "http"`: a table of operations, compiled from the configuration and the
+ * defaults. Its parts refer to each other by index, so that it stays plain bytes. */
+#pragma once
+
+#include "base/webhook.h"
+#include "conf/sizes.h"
+#include "core/answer.h"
+
+/* What stands at one place in a template. */
+typedef enum {
+    FILL_TEXT,
+    /* Known at the lease and at the signing. */
+    FILL_KEY,
+    FILL_KIND,
+    FILL_ATTEMPT,
+    FILL_AMOUNT,
+    FILL_AMOUNT_MINOR,
+    FILL_CURRENCY,
+    FILL_CURRENCY_LOWER,
+    FILL_GATEWAY_ID,
+    FILL_PAYABLE_UNTIL,
+    FILL_CHARGE_GATEWAY_ID,
+    FILL_CHARGE_KEY,
+    FILL_API_KEY,
+    /* At the lease only. */
+    FILL_ID,
+    FILL_BATCH,
+    FILL_ORDER_KEY,
+    FILL_DATA,
+    FILL_CHARGE_ID,
+    FILL_CHARGE_DATA,
+    /* At the signing only. */
+    FILL_TIMESTAMP,
+    FILL_TIMESTAMP_MS,
+    FILL_NONCE,
+    FILL_BODY_SHA256,
+    FILL_SIGNATURE,
+    FILL_METHOD,
+    FILL_PATH,
+    FILL_BODY,
+    FILL_NEWLINE,
+    FILLS
+} http_fill;
+
+/* Where a value lands, which says how it is escaped. */
+typedef enum {
+    LANDS_AS_IS,
+    LANDS_IN_SEGMENT, /* of a path */
+    LANDS_IN_FIELD,   /* of a query or a form, or in a header */
+    LANDS_AS_JSON,    /* as a whole value */
+    LANDS_IN_STRING,  /* between JSON's quotes */
+} http_landing;
+
+/* An offset into the table's texts. 0 is the empty text. */
+typedef uint16_t http_text;
+
+typedef struct {
+    uint16_t first;
+    uint16_t count;
+} http_run;
+
+typedef struct {
+    uint8_t fill;    /* an http_fill */
+    uint8_t landing; /* an http_landing */
+    bool is_optional;
+    bool begins_line;  /* a header or a form's field, which an absent optional value leaves out */
+    http_text text;    /* the text itself, or else the placeholder's name */
+    http_text pointer; /* into the data */
+} http_piece;
+
+typedef struct {
+    http_text pointer;
+    http_text values; /* with '|' between them; empty for any value */
+    bool is_absent;   /* there must be no value */
+} http_condition;
+
+enum { HTTP_RULE_STATUSES = 8 };
+
+typedef struct {
+    uint16_t statuses[HTTP_RULE_STATUSES]; /* 2 stands for all of 2xx; 0 for none */
+    http_run conditions;
+    verdict verdict;
+} http_rule;
+
+/* What is read from an answer. */
+typedef enum {
+    SPOT_ID,
+    SPOT_KEY,
+    SPOT_CODE,
+    SPOT_AMOUNT,
+    SPOT_AMOUNT_MINOR,
+    SPOT_CURRENCY,
+    SPOT_CODE_URL,
+    SPOTS
+} http_spot;
+
+typedef struct {
+    char method[8]; /* empty if the gateway has no such operation */
+    /* Runs of pieces. */
+    http_run path;
+    http_run headers;
+    http_run signed_headers;
+    http_run body;
+    bool takes_all; /* no job's fields can keep it from being built */
+
+    http_run rules;
+    http_run spots[SPOTS]; /* runs of conditions, whose pointers are tried in turn */
+} http_operation;
+
+enum {
+    HTTP_SEND,                          /* plus the job's kind */
+    HTTP_QUERY = HTTP_SEND + JOB_KINDS, /* the same */
+    HTTP_CLOSE = HTTP_QUERY + JOB_KINDS,
+    HTTP_CALLBACK,
+    HTTP_PROBE,
+    HTTP_OPERATIONS
+};
+
+typedef struct {
+    http_operation operations[HTTP_OPERATIONS];
+    http_run hmac_message;
+    bool hmac_in_base64;
+    char hmac_secret[SETTINGS_SECRET_BYTES];
+    webhook_secret callback_secret;
+
+    uint16_t text_bytes;
+    uint16_t piece_count;
+    uint16_t condition_count;
+    uint16_t rule_count;
+    char texts[8192];
+    http_piece pieces[640];
+    http_condition conditions[320];
+    http_rule rules[160];
+} http_settings;

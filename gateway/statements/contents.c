@@ -1,0 +1,204 @@
+#include "gateway/statements/contents.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "store/reconcile/statements.h"
+
+enum { CHUNK_MOST_BYTES = 1024 * 1024 };
+
+const char result_matched[] = "matched", result_repeated[] = "repeated",
+           result_reversed[] = "reversed", result_other[] = "other";
+
+static bool close_chunk(statement *contents, row_store *store, fault *problem)
+{
+    uint64_t length = store->open.length;
+    contents->digest = XXH3_64bits_withSeed(store->open.bytes, length, contents->digest);
+    bool added =
+        length == 0 ||
+        (scratch_add(&store->chunks, (span){ (const char *)&length, sizeof length }, problem) &&
+         scratch_add(&store->chunks, buffer_span(&store->open), problem));
+    buffer_cut(&store->open, 0);
+    store->open_rows = 0;
+    return added;
+}
+
+static void note_time(statement *contents, const statement_row *row)
+{
+    /* Times are given to the second. */
+    wall_time reached = { row->at.unix_ms - row->at.unix_ms % 1000 + 1000 };
+    period shown = { .from = row->at, .to = reached };
+    /* A date stands for its day. Of an hour that came twice, neither turn is surely covered. */
+    if (row->time_doubt.ms > HOURS(12).ms)
+        shown.to.unix_ms = statement_row_latest(row).unix_ms + 1;
+    else
+        shown.from = statement_row_latest(row);
+    period *spanned = &contents->spanned;
+    if (spanned->to.unix_ms == 0 || shown.from.unix_ms < spanned->from.unix_ms)
+        spanned->from = shown.from;
+    if (shown.to.unix_ms > spanned->to.unix_ms)
+        spanned->to = shown.to;
+    if (reached.unix_ms > contents->reached.unix_ms)
+        contents->reached = reached;
+}
+
+static bool count_row(statement *contents, fault *problem)
+{
+    return contents->row_count++ < STATEMENT_MOST_ROWS ||
+           FAIL(problem, FAULT_TOO_LARGE, "a statement may have at most %d rows",
+                STATEMENT_MOST_ROWS);
+}
+
+static void add_to_total(statement *contents, const char *result, const char *type, money amount,
+                         int sign)
+{
+    size_t at = 0;
+    while (at < contents->total_count &&
+           (contents->totals[at].result != result ||
+            !currency_equals(contents->totals[at].currency, amount.currency) ||
+            strcmp(contents->totals[at].type.text, type) != 0))
+        at++;
+    if (at == contents->total_count) {
+        contents->totals = must_have(
+            reallocarray(contents->totals, ++contents->total_count, sizeof(result_total)));
+        contents->totals[at] = (result_total){ .result = result, .currency = amount.currency };
+        TEXT_COPY(contents->totals[at].type.text, span_of(type));
+    }
+    contents->totals[at].count += sign;
+    contents->totals[at].sum += (minor_total)sign * amount.minor_units;
+}
+
+static bool is_no_payment(const statement_row *row)
+{
+    return row->standing == STANDING_OTHER || row->standing == STANDING_DECLINED;
+}
+
+static const char *type_of(const statement_row *row)
+{
+    if (is_no_payment(row))
+        return row->type.text;
+    return row->standing == STANDING_REVERSAL ? "reversal" : job_kind_name(row->kind);
+}
+
+static const char *first_result(const statement_row *row)
+{
+    return is_no_payment(row) ? result_other : result_matched;
+}
+
+void statement_count(statement *contents, const char *result, const statement_row *row)
+{
+    add_to_total(contents, result, type_of(row), row->amount, 1);
+}
+
+void statement_recount(statement *contents, const char *result, const statement_row *row)
+{
+    add_to_total(contents, first_result(row), type_of(row), row->amount, -1);
+    statement_count(contents, result, row);
+}
+
+static bool count_type(statement *contents, const row_type *type, fault *problem)
+{
+    size_t same = 0;
+    while (same < contents->total_count &&
+           strcmp(contents->totals[same].type.text, type->text) != 0)
+        same++;
+    return same < contents->total_count || contents->other_types++ < STATEMENT_MOST_TYPES ||
+           FAIL(problem, FAULT_TOO_LARGE, "a statement may have at most %d types of row",
+                STATEMENT_MOST_TYPES);
+}
+
+static bool names_anything(const statement_row *row)
+{
+    return row->key.text[0] != '\0' || row->id.text[0] != '\0' || row->charge_key.text[0] != '\0' ||
+           row->charge_id.text[0] != '\0';
+}
+
+bool statement_add_row(statement *contents, const statement_row *row, fault *problem)
+{
+    bool is_other = row->standing == STANDING_OTHER;
+    if (!count_row(contents, problem) || (is_other && !count_type(contents, &row->type, problem)))
+        return false;
+    statement_count(contents, first_result(row), row);
+    if (row->at.unix_ms != 0)
+        note_time(contents, row);
+    if (!names_anything(row))
+        return true;
+    row_store *store = is_no_payment(row) ? &contents->others : &contents->rows;
+    if (row->standing == STANDING_REVERSAL)
+        store = &contents->reversals;
+    statement_row_pack(row, &store->open);
+    contents->has_derived_key = contents->has_derived_key || key_is_derived(row->key.text) ||
+                                (is_other && key_is_derived(row->charge_key.text));
+    bool full = ++store->open_rows == STATEMENT_CHUNK_ROWS || store->open.length > CHUNK_MOST_BYTES;
+    return !full || close_chunk(contents, store, problem);
+}
+
+bool statement_add_aside(statement *contents, const char *type, const statement_row *row,
+                         fault *problem)
+{
+    add_to_total(contents, result_other, type, row->amount, 1);
+    if (row->at.unix_ms != 0)
+        note_time(contents, row);
+    return count_row(contents, problem);
+}
+
+bool statement_add_foreign(statement *contents, money amount, fault *problem)
+{
+    contents->foreign_rows++;
+    return statement_add_aside(contents, "another account", &(statement_row){ .amount = amount },
+                               problem);
+}
+
+bool statement_finish(statement *contents, fault *problem)
+{
+    period *spanned = &contents->spanned;
+    if (spanned->to.unix_ms != 0 && spanned->from.unix_ms >= spanned->to.unix_ms)
+        spanned->from.unix_ms = spanned->to.unix_ms - 1;
+    return close_chunk(contents, &contents->reversals, problem) &&
+           close_chunk(contents, &contents->rows, problem) &&
+           close_chunk(contents, &contents->others, problem);
+}
+
+static void free_store(row_store *store)
+{
+    scratch_free(&store->chunks);
+    buffer_free(&store->open);
+}
+
+void statement_free(statement *contents)
+{
+    free_store(&contents->reversals);
+    free_store(&contents->rows);
+    free_store(&contents->others);
+    free(contents->totals);
+    left_out_free(&contents->left_out);
+    buffer_free(&contents->advice);
+    *contents = (statement){ 0 };
+}
+
+static bool each_chunk_of(const scratch *chunks, chunk_visitor *visit, void *visitor,
+                          fault *problem)
+{
+    scratch_window window = { .ahead = 0 };
+    bool going = true;
+    for (uint64_t at = 0, length = 0; going && at < scratch_length(chunks);
+         at += sizeof length + length) {
+        const char *bytes = scratch_view(chunks, &window, at, sizeof length, problem);
+        if (bytes != NULL) {
+            memcpy(&length, bytes, sizeof length);
+            bytes = scratch_view(chunks, &window, at + sizeof length, length, problem);
+        }
+        going = bytes != NULL && visit(visitor, (span){ bytes, length }, problem);
+    }
+    buffer_free(&window.bytes);
+    return going;
+}
+
+bool statement_each_chunk(const statement *contents, chunk_visitor *visit, void *visitor,
+                          fault *problem)
+{
+    return each_chunk_of(&contents->reversals.chunks, visit, visitor, problem) &&
+           each_chunk_of(&contents->rows.chunks, visit, visitor, problem) &&
+           each_chunk_of(&contents->others.chunks, visit, visitor, problem);
+}

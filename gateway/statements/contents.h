@@ -1,0 +1,74 @@
+/* What a statement holds, between reading it and holding it against the ledger. The rows that could
+ * be about jobs are in scratch files; of those with no key or id only totals are kept. */
+#pragma once
+
+#include "core/statement.h"
+#include "tabular/mapping.h"
+#include "tabular/scratch_file.h"
+
+enum {
+    STATEMENT_MOST_ROWS = 100 * 1000 * 1000,
+    STATEMENT_MOST_TYPES = 32, /* of rows that are no jobs */
+    STATEMENT_CHUNK_ROWS = 8192,
+};
+
+/* The rows of one type and currency that came to one result. */
+typedef struct {
+    const char *result; /* a difference's name, or one of those below */
+    row_type type;
+    currency currency;
+    int64_t count;
+    minor_total sum;
+} result_total;
+
+extern const char result_matched[], result_repeated[], result_reversed[], result_other[];
+
+/* Chunks of rows from statement_row_pack. */
+typedef struct {
+    scratch chunks;
+    buffer open;
+    size_t open_rows;
+} row_store;
+
+/* Starts as { 0 }. */
+typedef struct {
+    row_store reversals;
+    row_store rows;
+    row_store others;
+    uint64_t row_count; /* of every type */
+    bool has_derived_key;
+    period stated;         /* as the file gives it; `to` is 0 if it does not */
+    period spanned;        /* by the rows' times; the same */
+    wall_time reached;     /* it has a row from this time or later */
+    uint64_t foreign_rows; /* of other merchant accounts */
+    uint64_t digest;
+
+    result_total *totals; /* a row is first counted as matched, or as other */
+    size_t total_count;
+    size_t other_types;
+    left_out left_out; /* by a layout */
+    bool is_selection; /* some of those had an amount, and so may be payments */
+    buffer advice;     /* on a file that was refused, where the fault has no room for it */
+} statement;
+
+/* A row of STANDING_OTHER comes with the gateway's word for its type, and may have no key or id. */
+bool statement_add_row(statement *contents, const statement_row *row, fault *problem);
+/* Counts a row that is not to be compared, as `other` and of that type. Its time still counts for
+ * the period, so that a paid job which has no other row is found missing. */
+bool statement_add_aside(statement *contents, const char *type, const statement_row *row,
+                         fault *problem);
+/* Counts a row of another merchant account, which says nothing of ours. */
+bool statement_add_foreign(statement *contents, money amount, fault *problem);
+/* Ends the adding. */
+bool statement_finish(statement *contents, fault *problem);
+void statement_free(statement *contents);
+
+/* Counts a row under a result, and moves one there from where it was first counted. */
+void statement_count(statement *contents, const char *result, const statement_row *row);
+void statement_recount(statement *contents, const char *result, const statement_row *row);
+
+/* Gives the reversals, the charges and refunds, and then the other types, a chunk at a time, until
+ * the visitor fails. */
+typedef bool chunk_visitor(void *visitor, span rows, fault *problem);
+bool statement_each_chunk(const statement *contents, chunk_visitor *visit, void *visitor,
+                          fault *problem);

@@ -1,0 +1,126 @@
+/* Stripe's itemized reports of balance changes and of payouts. */
+#include "gateway/statements/reader.h"
+#include "gateway/stripe/parts.h"
+#include "tabular/cell_text.h"
+
+enum {
+    CATEGORY,
+    GROSS,
+    CURRENCY,
+    SOURCE,
+    INTENT,
+    CREATED_UTC,
+    CREATED,
+    PAID_AMOUNT,
+    PAID_CURRENCY,
+    PAYMENT_KEY,
+    REFUND_KEY,
+    COLUMNS
+};
+
+static bool check_header(const table_reading *reading, const sheet_header *header, void *state,
+                         fault *problem)
+{
+    (void)header;
+    (void)state;
+    static const size_t wanted[] = { SOURCE,     INTENT,      PAYMENT_KEY,
+                                     REFUND_KEY, PAID_AMOUNT, PAID_CURRENCY };
+    const size_t *column_of = reading->column_of;
+    if (column_of[SOURCE] != NO_COLUMN &&
+        (column_of[INTENT] != NO_COLUMN || column_of[PAYMENT_KEY] != NO_COLUMN))
+        return true;
+    buffer lacking = { 0 };
+    for (size_t i = 0; i < COUNT_OF(wanted); i++)
+        if (column_of[wanted[i]] == NO_COLUMN)
+            buffer_printf(&lacking, "%s%s", lacking.length > 0 ? ", " : "",
+                          reading->names[wanted[i]]);
+    fault_set(problem, FAULT_INVALID,
+              "these columns, like Stripe's default ones, do not say which payment a row is: make "
+              "the report again and add %s; or use --fetch, which asks for them",
+              buffer_text(&lacking));
+    buffer_free(&lacking);
+    return false;
+}
+
+/* What the customer paid, where the balance is in another currency. */
+static bool read_amount(const table_reading *reading, bool is_job, money *amount, fault *problem)
+{
+    bool as_paid = is_job && table_cell(reading, PAID_AMOUNT).length > 0 &&
+                   table_cell(reading, PAID_CURRENCY).length > 0;
+    size_t code = as_paid ? PAID_CURRENCY : CURRENCY;
+    currency unit;
+    return table_blame(currency_parse(table_cell(reading, code), &unit, problem), reading, code,
+                       problem) &&
+           (!is_job || as_paid || table_check_filled(reading, GROSS, problem)) &&
+           table_amount(reading, as_paid ? PAID_AMOUNT : GROSS, unit, amount, problem);
+}
+
+/* A charge goes by its intent. One that was made without an intent has only its own id. */
+static bool read_charge(const table_reading *reading, statement_row *row, fault *problem)
+{
+    bool has_intents = reading->column_of[INTENT] != NO_COLUMN;
+    return TABLE_TEXT(reading, PAYMENT_KEY, row->key.text, problem) &&
+           TABLE_TEXT(reading, INTENT, row->id.text, problem) &&
+           (row->id.text[0] != '\0' || (!has_intents && row->key.text[0] != '\0') ||
+            TABLE_TEXT(reading, SOURCE, row->id.text, problem));
+}
+
+static bool read_refund(const table_reading *reading, statement_row *row, fault *problem)
+{
+    return TABLE_TEXT(reading, REFUND_KEY, row->key.text, problem) &&
+           TABLE_TEXT(reading, SOURCE, row->id.text, problem) &&
+           TABLE_TEXT(reading, PAYMENT_KEY, row->charge_key.text, problem) &&
+           TABLE_TEXT(reading, INTENT, row->charge_id.text, problem);
+}
+
+/* Its source is a dispute, a payout or the like, and no name that a job could have. */
+static bool read_other(const table_reading *reading, statement_row *row, fault *problem)
+{
+    bool is_of_refund = table_cell(reading, REFUND_KEY).length > 0 ||
+                        span_begins_with(table_cell(reading, SOURCE), "re_");
+    row->kind = is_of_refund ? KIND_REFUND : KIND_CHARGE;
+    return table_other_type(reading, CATEGORY, row, problem) &&
+           (is_of_refund ? read_refund(reading, row, problem)
+                         : TABLE_TEXT(reading, PAYMENT_KEY, row->key.text, problem) &&
+                               TABLE_TEXT(reading, INTENT, row->id.text, problem));
+}
+
+static bool take_row(table_reading *reading, void *state, fault *problem)
+{
+    (void)state;
+    span category = table_cell(reading, CATEGORY);
+    bool is_charge = word_is_among(category, " charge charge_failure ");
+    bool is_job = is_charge || word_is_among(category, " refund refund_failure ");
+    statement_row row = {
+        .kind = is_charge ? KIND_CHARGE : KIND_REFUND,
+        .standing = span_has(category, '_') ? STANDING_REVERSAL : STANDING_SETTLED,
+    };
+    /* Such an id is of a payment that is not by card, and a debit has its row while pending. */
+    if (is_charge && row.standing == STANDING_SETTLED &&
+        span_begins_with(table_cell(reading, SOURCE), "py_"))
+        row.standing = STANDING_UNCONFIRMED;
+    bool in_utc = reading->column_of[CREATED_UTC] != NO_COLUMN;
+    time_style style = { in_utc ? ZONE_UTC : reading->times.zone, reading->times.dates };
+    if (!read_amount(reading, is_job, &row.amount, problem) ||
+        !table_time(reading, in_utc ? CREATED_UTC : CREATED, &style, &row, problem))
+        return false;
+    if (!is_job)
+        return read_other(reading, &row, problem) && table_add_row(reading, &row, problem);
+    return (is_charge ? read_charge : read_refund)(reading, &row, problem) &&
+           table_add_row(reading, &row, problem);
+}
+
+bool stripe_statement_read(table_reading *reading, fault *problem)
+{
+    static const sheet_layout layout = {
+        .names = { { "reporting_category", "gross", "currency", "source_id", "payment_intent_id",
+                     "created_utc", "created", "customer_facing_amount", "customer_facing_currency",
+                     ("payment_metadata[" STRIPE_KEY_NAME "]"),
+                     ("refund_metadata[" STRIPE_KEY_NAME "]") },
+                   COLUMNS },
+        .needed = CURRENCY + 1,
+        .check_header = check_header,
+        .take_row = take_row,
+    };
+    return table_read_sheet(reading, &layout, NULL, problem);
+}

@@ -1,0 +1,61 @@
+#include "gateway/wallet/bill.h"
+
+#include "tabular/cell_text.h"
+
+span bill_without_padding(span line)
+{
+    while (line.length > 0 && line.bytes[line.length - 1] == ',')
+        line.length--;
+    return line;
+}
+
+read_result bill_next_line(table_reading *reading, span *text, fault *problem)
+{
+    text_line line;
+    read_result result = READ_END;
+    lines_settle(reading->source);
+    do {
+        result = lines_next(reading->source, &line, problem);
+        *text = span_trimmed(line.text);
+    } while (result == READ_ONE && bill_without_padding(*text).length == 0);
+    reading->line = result != READ_END ? line.number : 0;
+    return result;
+}
+
+bool bill_split(table_reading *reading, bill_table *grid, span line, const char *separator,
+                fault *problem)
+{
+    grid->row = (cell_row){ .cells = grid->cells, .line = reading->line };
+    reading->row = &grid->row;
+    while (grid->row.count < BILL_MOST_CELLS) {
+        size_t length = span_find(line, separator);
+        grid->cells[grid->row.count++] = span_trimmed((span){ line.bytes, length });
+        if (length == line.length)
+            return true;
+        line = span_after(line, length + strlen(separator));
+    }
+    return FAIL(problem, FAULT_INVALID, "the row has more than %d cells", BILL_MOST_CELLS);
+}
+
+bool bill_take_header(table_reading *reading, bill_table *grid, span line, const sheet_names *names,
+                      size_t needed, fault *problem)
+{
+    if (!bill_split(reading, grid, line, ",", problem))
+        return false;
+    grid->width = grid->row.count;
+    for (size_t i = 0; i < names->count; i++)
+        grid->column_of[i] = sheet_find_column(&grid->row, 0, names->of[i]);
+    reading->column_of = grid->column_of;
+    reading->names = names->of;
+    return table_has_columns(reading, needed, problem);
+}
+
+bool bill_check_figure(const char *name, int64_t stated, minor_total found, int decimals,
+                       fault *problem)
+{
+    return stated == found ||
+           FAIL(problem, FAULT_INVALID,
+                "its own totals give %s as %s, but its rows come to %s, so it has been cut short "
+                "or changed",
+                name, decimal_format(stated, decimals).text, decimal_format(found, decimals).text);
+}

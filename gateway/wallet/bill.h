@@ -1,0 +1,34 @@
+/* The bills of Alipay and WeChat Pay. They are not CSV: nothing in them is quoted, so a quotation
+ * mark in the name of a product is just that. */
+#pragma once
+
+#include "gateway/statements/reader.h"
+
+enum { BILL_MOST_CELLS = 128 };
+
+typedef struct {
+    span cells[BILL_MOST_CELLS];
+    cell_row row;
+    size_t column_of[SHEET_MOST_NAMES];
+    size_t width; /* of the header */
+} bill_table;
+
+/* Without the commas with which a spreadsheet makes its lines equally wide. */
+span bill_without_padding(span line);
+
+/* The next line that is not blank, which becomes the reading's. */
+read_result bill_next_line(table_reading *reading, span *text, fault *problem);
+
+/* Splits the line at each `separator`, and makes it the reading's row. */
+bool bill_split(table_reading *reading, bill_table *grid, span line, const char *separator,
+                fault *problem);
+
+/* Takes the line as a header, which must have the first `needed` of the names. */
+bool bill_take_header(table_reading *reading, bill_table *grid, span line, const sheet_names *names,
+                      size_t needed, fault *problem);
+
+/* Holds a figure of the bill's own against what its rows come to. */
+bool bill_check_figure(const char *name, int64_t stated, minor_total found, int decimals,
+                       fault *problem);
+
+#define BILL_IS_CUT_SHORT "it ends without its totals, so it has been cut short"

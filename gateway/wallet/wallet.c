@@ -1,0 +1,173 @@
+#include "gateway/wallet/wallet.h"
+
+#include <string.h>
+#include <time.h>
+
+#include "base/crypto.h"
+#include "gateway/body.h"
+
+bool wallet_takes(const call_summary *about, fault *problem)
+{
+    if (about->kind != KIND_CHARGE && about->kind != KIND_REFUND)
+        return FAIL(problem, FAULT_INVALID, "it takes only charges and refunds");
+    return strcmp(about->amount.currency.code, "CNY") == 0 ||
+           FAIL(problem, FAULT_INVALID, "it takes only CNY, not %s", about->amount.currency.code);
+}
+
+bool wallet_put(call_order *order, const char *member, size_t most_bytes, const char *name,
+                buffer *body, fault *problem)
+{
+    span text;
+    if (!order_text(order, member, most_bytes, &text, problem))
+        return false;
+    json_put_span(body, name, text);
+    return true;
+}
+
+bool wallet_put_any(call_order *order, const char *member, size_t most_bytes, const char *name,
+                    buffer *body, fault *problem)
+{
+    return !order_has(order, member) || wallet_put(order, member, most_bytes, name, body, problem);
+}
+
+time_text beijing_time(wall_time time)
+{
+    time_t seconds = (time.unix_ms + 999 + HOURS(8).ms) / 1000;
+    struct tm parts;
+    time_text written = { "" };
+    if (gmtime_r(&seconds, &parts) != NULL)
+        strftime(written.text, sizeof written.text, "%Y-%m-%dT%H:%M:%S+08:00", &parts);
+    return written;
+}
+
+void wallet_add_json_headers(outgoing_request *request)
+{
+    request_add_header(request, "Accept: ", "application/json");
+    if (request->body.length > 0)
+        request_add_header(request, "Content-Type: ", "application/json");
+}
+
+bool wallet_verify(const wallet_settings *own, span text, span signature)
+{
+    return rsa_verify(&own->public_keys[0], text, signature) ||
+           rsa_verify(&own->public_keys[1], text, signature);
+}
+
+/* WeChat Pay counts seconds. Alipay does not say, but has milliseconds in its requests. */
+static bool is_recent(span timestamp, wall_time now)
+{
+    enum { MILLISECOND_DIGITS = 13 };
+    timestamp.length -= timestamp.length == MILLISECOND_DIGITS ? 3 : 0;
+    return signature_time_is_recent(timestamp, now);
+}
+
+proof wallet_proof(const wallet_settings *own, const proof_headers *names,
+                   const incoming_message *message)
+{
+    span signature = message_header(message, names->signature);
+    if (signature.length == 0)
+        return PROOF_ABSENT;
+    span timestamp = message_header(message, names->timestamp);
+    span lines[] = { timestamp, message_header(message, names->nonce), message->body };
+    buffer text = { 0 };
+    for (size_t i = 0; i < COUNT_OF(lines); i++) {
+        buffer_add_span(&text, lines[i]);
+        buffer_add_text(&text, "\n");
+    }
+    bool genuine = wallet_verify(own, buffer_span(&text), signature);
+    buffer_free(&text);
+    if (!genuine)
+        return PROOF_FALSE;
+    return is_recent(timestamp, message->at) ? PROOF_GOOD : PROOF_STALE;
+}
+
+/* `pattern` ends at a space, or with its text. */
+static bool code_matches(const char *pattern, span code)
+{
+    for (size_t at = 0;; at++, pattern++) {
+        pattern += strspn(pattern, "_");
+        while (at < code.length && code.bytes[at] == '_')
+            at++;
+        if (*pattern == '*')
+            return true;
+        if (*pattern == ' ' || *pattern == '\0')
+            return at == code.length;
+        if (at == code.length || code.bytes[at] != *pattern)
+            return false;
+    }
+}
+
+/* NULL if the table lacks the code. The first row that has it wins. */
+static const code_meaning *code_look_up(const code_meaning *table, span code)
+{
+    for (; table->codes != NULL; table++)
+        for (const char *next = table->codes; *next != '\0'; next += strspn(next, " ")) {
+            if (code_matches(next, code))
+                return table;
+            next += strcspn(next, " ");
+        }
+    return NULL;
+}
+
+bool read_given(json_t *body, const char *pointer, char *name, size_t size)
+{
+    return read_name(json_at(body, pointer), name, size) && name[0] != '\0';
+}
+
+/* One with a code that we do not know may mean anything. One with none is not the gateway's own. */
+static trouble read_unlisted_error(uint32_t status, answer *said)
+{
+    trouble cause = trouble_of_status(status);
+    bool has_code = said->code.text[0] != '\0';
+    if (status == 401 || status == 429 || (cause == TROUBLE_MISCONFIGURED && !has_code)) {
+        said->verdict = VERDICT_NOT_EXECUTED;
+        return cause;
+    }
+    return has_code && status < 500 ? TROUBLE_NONE : TROUBLE_FAILING;
+}
+
+static trouble read_error(const code_meaning *errors, const code_meaning *door, uint32_t status,
+                          json_t *body, answer *said)
+{
+    if (!READ_NAME(json_at(body, "/code"), said->code.text))
+        return TROUBLE_FAILING;
+    span code = span_of(said->code.text);
+    const code_meaning *meaning = code_look_up(errors, code);
+    if (meaning == NULL && (meaning = code_look_up(door, code)) == NULL)
+        return read_unlisted_error(status, said);
+    said->verdict = meaning->verdict;
+    said->ask_now = meaning->verdict == VERDICT_UNKNOWN && meaning->cause == TROUBLE_NONE;
+    return meaning->cause;
+}
+
+trouble wallet_read_reply(const reply_reader *reader, const code_meaning *door, proof proved,
+                          const call_summary *about, const incoming_message *reply, answer *said)
+{
+    if (reader->read == NULL)
+        return TROUBLE_NONE;
+    if (proved == PROOF_FALSE || proved == PROOF_STALE) {
+        TEXT_COPY(said->code.text,
+                  span_of(proved == PROOF_FALSE ? "bad_signature" : "stale_signature"));
+        return TROUBLE_MISCONFIGURED;
+    }
+    json_t *body = body_read(reply, adapter_for(about->gateway->type)->usual_encoding, said);
+    trouble cause = TROUBLE_FAILING;
+    if (reply->status >= 400) {
+        cause = read_error(reader->errors, door, reply->status, body, said);
+    } else if (proved != PROOF_GOOD) {
+        answer_is_flawed(said, "it is not signed");
+    } else if (reply->status / 100 == 2 && (json_is_object(body) || reply->body.length == 0)) {
+        said->verdict = reader->read(about, body, said);
+        if (said->verdict != VERDICT_UNKNOWN || said->ask_now || said->code.text[0] != '\0')
+            cause = TROUBLE_NONE;
+        else
+            answer_is_flawed(said, "its order, id or amount is missing, wrong or cannot be read");
+    }
+    json_decref(body);
+    /* Errors may come unsigned, but such a one must not end a doubt. */
+    if (proved == PROOF_ABSENT && said->verdict == VERDICT_DECLINED) {
+        said->verdict = VERDICT_UNKNOWN;
+        said->ask_now = true;
+    }
+    return cause;
+}

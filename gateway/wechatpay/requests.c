@@ -1,0 +1,189 @@
+/* Requests to WeChat Pay's API v3. A key needs no escaping in a path. */
+#include "gateway/wechatpay/wechatpay.h"
+
+#include <inttypes.h>
+
+#include "base/crypto.h"
+#include "gateway/data.h"
+
+static const wechatpay_settings *settings_of(const call_order *order)
+{
+    return &order->about->gateway->as.wechatpay;
+}
+
+static bool put_qr_code_order(call_order *order, outgoing_request *request, fault *problem)
+{
+    json_t *data = order_data(order);
+    for (void *at = json_object_iter(data); at != NULL; at = json_object_iter_next(data, at))
+        if (order->about->sends_details &&
+            data_picks_way(order->about->gateway, json_object_iter_key(at)) &&
+            !data_check_way_is_picked(order, json_object_iter_key(at), problem))
+            return false;
+    buffer *body = &request->body;
+    buffer_add_text(&request->path, "/v3/pay/transactions/native");
+    json_put_word(body, "mchid", settings_of(order)->merchant_id);
+    json_put_word(body, "time_expire", beijing_time(order->about->payable_until).text);
+    json_put_text(body, "notify_url", settings_of(order)->wallet.notify_url);
+    return true;
+}
+
+static bool put_barcode_order(call_order *order, outgoing_request *request, fault *problem)
+{
+    if (order_has(order, "contract_id"))
+        return FAIL(problem, FAULT_INVALID, "data may have only one of auth_code and contract_id");
+    buffer *body = &request->body;
+    buffer_add_text(&request->path, "/v3/pay/transactions/codepay");
+    json_put_word(body, "mchid", settings_of(order)->merchant_id);
+    json_open(body, "payer", '{');
+    bool good = wallet_put(order, "auth_code", 32, "auth_code", body, problem);
+    json_close(body, '}');
+    json_open(body, "scene_info", '{');
+    json_open(body, "store_info", '{');
+    good = good && wallet_put(order, "store_id", 64, "out_id", body, problem);
+    json_close(body, '}');
+    json_close(body, '}');
+    return good;
+}
+
+static bool put_mandate_order(call_order *order, outgoing_request *request, fault *problem)
+{
+    buffer_add_text(&request->path, "/v3/papay/pay/transactions/apply");
+    json_put_text(&request->body, "transaction_notify_url", settings_of(order)->wallet.notify_url);
+    return wallet_put(order, "contract_id", 64, "contract_id", &request->body, problem);
+}
+
+/* Leaves the object open. */
+static void put_amount(money total, buffer *body)
+{
+    json_open(body, "amount", '{');
+    json_put_integer(body, "total", total.minor_units);
+    json_put_word(body, "currency", total.currency.code);
+}
+
+static bool put_order(call_order *order, outgoing_request *request, fault *problem)
+{
+    static bool (*const ways[])(call_order *, outgoing_request *, fault *) = {
+        [PAY_BY_QR_CODE] = put_qr_code_order,
+        [PAY_BY_BARCODE] = put_barcode_order,
+        [PAY_BY_MANDATE] = put_mandate_order,
+    };
+    buffer *body = &request->body;
+    json_put_word(body, "appid", settings_of(order)->wallet.app_id);
+    json_put_word(body, "out_trade_no", order->about->key.text);
+    put_amount(order->about->amount, body);
+    json_close(body, '}');
+    return wallet_put(order, "description", 127, "description", body, problem) &&
+           ways[order->about->variant](order, request, problem) &&
+           data_put_details(order, json_put_span, body, problem);
+}
+
+/* A barcode order cannot be closed, only reversed. */
+static void put_closure(call_order *order, outgoing_request *request)
+{
+    bool reverses = order->about->variant == PAY_BY_BARCODE;
+    buffer_printf(&request->path, "/v3/pay/transactions/out-trade-no/%s/%s", order->about->key.text,
+                  reverses ? "reverse" : "close");
+    if (reverses)
+        json_put_word(&request->body, "appid", settings_of(order)->wallet.app_id);
+    json_put_word(&request->body, "mchid", settings_of(order)->merchant_id);
+}
+
+static bool put_refund(call_order *order, outgoing_request *request, fault *problem)
+{
+    const call_summary *about = order->about;
+    buffer *body = &request->body;
+    buffer_add_text(&request->path, "/v3/refund/domestic/refunds");
+    json_put_text(body, "transaction_id", about->charge_id.text);
+    json_put_word(body, "out_refund_no", about->key.text);
+    put_amount(about->charge_amount, body);
+    json_put_integer(body, "refund", about->amount.minor_units);
+    json_close(body, '}');
+    json_put_text(body, "notify_url", settings_of(order)->wallet.notify_url);
+    return wallet_put_any(order, "reason", 80, "reason", body, problem);
+}
+
+static void build_query(call_order *order, outgoing_request *request)
+{
+    const char *key = order->about->key.text;
+    request->method = "GET";
+    if (order->about->kind == KIND_REFUND)
+        buffer_printf(&request->path, "/v3/refund/domestic/refunds/%s", key);
+    else
+        buffer_printf(&request->path, "/v3/pay/transactions/out-trade-no/%s?mchid=%s", key,
+                      settings_of(order)->merchant_id);
+}
+
+static bool build_post(call_order *order, outgoing_request *request, fault *problem)
+{
+    bool good = true;
+    json_open(&request->body, NULL, '{');
+    if (order->about->kind == KIND_REFUND)
+        good = put_refund(order, request, problem);
+    else if (order->about->call == CALL_CLOSE)
+        put_closure(order, request);
+    else
+        good = put_order(order, request, problem);
+    json_close(&request->body, '}');
+    return good;
+}
+
+static wechatpay_way way_of(call_order *order)
+{
+    if (order_has(order, "auth_code"))
+        return PAY_BY_BARCODE;
+    return order_has(order, "contract_id") ? PAY_BY_MANDATE : PAY_BY_QR_CODE;
+}
+
+void wechatpay_add_headers(const gateway_settings *gateway, outgoing_request *request)
+{
+    wallet_add_json_headers(request);
+    /* A merchant who has both kinds of key chooses by this which one signs the answer. */
+    if (gateway->as.wechatpay.public_key_id[0] != '\0')
+        request_add_header(request, "Wechatpay-Serial: ", gateway->as.wechatpay.public_key_id);
+}
+
+static bool build(call_order *order, outgoing_request *request, fault *problem)
+{
+    if (!wallet_takes(order->about, problem))
+        return false;
+    order->about->variant = (int)way_of(order);
+    if (order->about->call == CALL_QUERY)
+        build_query(order, request);
+    else if (!build_post(order, request, problem))
+        return false;
+    wechatpay_add_headers(order->about->gateway, request);
+    return true;
+}
+
+static void sign(const call_summary *about, wall_time now, outgoing_request *request)
+{
+    const wechatpay_settings *own = &about->gateway->as.wechatpay;
+    nonce_text nonce = nonce_make();
+    int64_t seconds = now.unix_ms / 1000;
+    buffer text = { 0 };
+    buffer_printf(&text, "%s\n", request->method);
+    request_add_target(&text, &about->gateway->party, request);
+    buffer_printf(&text, "\n%" PRId64 "\n%s\n%s\n", seconds, nonce.text,
+                  buffer_text(&request->body));
+
+    buffer claim = { 0 };
+    buffer_printf(&claim,
+                  "mchid=\"%s\",nonce_str=\"%s\",timestamp=\"%" PRId64
+                  "\",serial_no=\"%s\",signature=\"",
+                  own->merchant_id, nonce.text, seconds, own->serial_no);
+    rsa_sign(&own->wallet.private_key, buffer_span(&text), &claim);
+    buffer_add_text(&claim, "\"");
+    request_add_header(request, "Authorization: WECHATPAY2-SHA256-RSA2048 ", claim.bytes);
+    buffer_free(&claim);
+    buffer_free(&text);
+}
+
+const adapter wechatpay_adapter = {
+    .build = build,
+    .sign = sign,
+    .read_reply = wechatpay_read_reply,
+    .read_callback = wechatpay_read_notification,
+    .acknowledgement = { 200, "application/json", "{\"code\":\"SUCCESS\"}" },
+    .refusal = { 401, "application/json",
+                 "{\"code\":\"FAIL\",\"message\":\"it cannot be verified or decrypted\"}" },
+};

@@ -1,0 +1,179 @@
+/* WeChat Pay's bill of trades (交易账单), of the type ALL. */
+#include "gateway/wallet/bill.h"
+#include "tabular/cell_text.h"
+
+enum {
+    TIME,
+    ORDER_ID,
+    ORDER_KEY,
+    STATUS,
+    REFUND_ID,
+    REFUND_KEY,
+    REFUND_STATUS,
+    /* The summary adds up these four. The first two are net of coupons. */
+    SETTLED,
+    REFUNDED,
+    ORDERED,
+    REFUND_ASKED,
+    CURRENCY,
+    MERCHANT,
+    SUBMERCHANT,
+    COLUMNS
+};
+
+enum { SUMS = REFUND_ASKED + 1 - SETTLED };
+
+typedef struct {
+    sheet_names rows;
+    sheet_names summary;
+} bill_form;
+
+static const bill_form present_form = {
+    { { "交易时间", "微信订单号", "商户订单号", "交易状态", "微信退款单号", "商户退款单号",
+        "退款状态", "应结订单金额", "退款金额", "订单金额", "申请退款金额", "货币种类", "商户号",
+        "特约商户号" },
+      COLUMNS },
+    { { "总交易单数", "应结订单总金额", "退款总金额", "订单总金额", "申请退款总金额" }, 1 + SUMS },
+};
+
+/* The bill of 24 columns has no amounts net of coupons, so each of its two stands for both. */
+static const bill_form older_form = {
+    { { "交易时间", "微信订单号", "商户订单号", "交易状态", "微信退款单号", "商户退款单号",
+        "退款状态", "总金额", "退款金额", "总金额", "退款金额", "货币种类", "商户号", "子商户号" },
+      COLUMNS },
+    { { "总交易单数", "总交易额", "总退款金额", "总交易额", "总退款金额" }, 1 + SUMS },
+};
+
+typedef struct {
+    const bill_form *form;
+    bill_table grid;
+    int64_t count;
+    minor_total sums[SUMS];
+} wechatpay_bill;
+
+static bool split(table_reading *reading, bill_table *grid, span line, fault *problem)
+{
+    return bill_split(reading, grid, span_after(line, 1), ",`", problem) &&
+           (grid->row.count == grid->width ||
+            FAIL(problem, FAULT_INVALID, "the row has %zu cells and the header %zu%s",
+                 grid->row.count, grid->width,
+                 grid->row.count < grid->width ? ": is the file cut short?" : ""));
+}
+
+static bool read_amounts(const table_reading *reading, wechatpay_bill *bill, money amounts[SUMS],
+                         fault *problem)
+{
+    currency unit = { "CNY" };
+    span code = table_cell(reading, CURRENCY);
+    if (code.length > 0 && !currency_parse(code, &unit, problem))
+        return table_blame(false, reading, CURRENCY, problem);
+    for (size_t i = 0; i < SUMS; i++) {
+        if (!table_amount(reading, SETTLED + i, unit, &amounts[i], problem))
+            return false;
+        bill->sums[i] += amounts[i].minor_units;
+    }
+    return true;
+}
+
+/* A refund is listed when it is accepted, and stays as it was when the bill was made. */
+static bool read_refund(const table_reading *reading, statement_row *row, fault *problem)
+{
+    span status = table_cell(reading, REFUND_STATUS);
+    if (!span_is(status, "SUCCESS"))
+        row->standing = span_is(status, "FAIL") ? STANDING_REVERSAL : STANDING_PROVISIONAL;
+    return TABLE_TEXT(reading, REFUND_KEY, row->key.text, problem) &&
+           TABLE_TEXT(reading, REFUND_ID, row->id.text, problem) &&
+           TABLE_TEXT(reading, ORDER_KEY, row->charge_key.text, problem) &&
+           TABLE_TEXT(reading, ORDER_ID, row->charge_id.text, problem);
+}
+
+static bool take_row(table_reading *reading, wechatpay_bill *bill, span line, fault *problem)
+{
+    money amounts[SUMS] = { { 0 } };
+    statement_row row = { .kind = KIND_CHARGE };
+    bill->count++;
+    if (!split(reading, &bill->grid, line, problem) ||
+        !read_amounts(reading, bill, amounts, problem) ||
+        !table_time(reading, TIME, &reading->times, &row, problem))
+        return false;
+    span status = table_cell(reading, STATUS);
+    row.amount =
+        amounts[(word_is_among(status, " REFUND REVOKED ") ? REFUND_ASKED : ORDERED) - SETTLED];
+    /* A service provider's bill has the merchant's number in the second of these. */
+    if (table_is_of_another_account(reading, MERCHANT) &&
+        !span_is(table_cell(reading, SUBMERCHANT), reading->options->account))
+        return statement_add_foreign(reading->into, row.amount, problem);
+    if (span_is(status, "REFUND")) {
+        row.kind = KIND_REFUND;
+        return read_refund(reading, &row, problem) && table_add_row(reading, &row, problem);
+    }
+    row.standing = span_is(status, "REVOKED") ? STANDING_REVERSAL : STANDING_SETTLED;
+    return (word_is_among(status, " SUCCESS REVOKED ") ||
+            table_other_type(reading, STATUS, &row, problem)) &&
+           TABLE_TEXT(reading, ORDER_KEY, row.key.text, problem) &&
+           TABLE_TEXT(reading, ORDER_ID, row.id.text, problem) &&
+           table_add_row(reading, &row, problem);
+}
+
+static bool need_line(table_reading *reading, span *line, fault *problem)
+{
+    read_result result = bill_next_line(reading, line, problem);
+    /* Even an empty cell has its backtick. */
+    if (result == READ_ONE)
+        *line = bill_without_padding(*line);
+    return result == READ_ONE ||
+           (result == READ_END && FAIL(problem, FAULT_INVALID, BILL_IS_CUT_SHORT));
+}
+
+static bool check_summary(table_reading *reading, wechatpay_bill *bill, span header, fault *problem)
+{
+    const sheet_names *summary_names = &bill->form->summary;
+    span line;
+    if (!span_begins_with(header, summary_names->of[0]))
+        return FAIL(problem, FAULT_INVALID,
+                    "the row does not begin with a backtick, and is not the header of the totals");
+    if (!bill_take_header(reading, &bill->grid, header, summary_names, 1 + SUMS, problem) ||
+        !need_line(reading, &line, problem) || !split(reading, &bill->grid, line, problem))
+        return false;
+    for (size_t i = 0; i < 1 + SUMS; i++) {
+        int64_t stated = 0;
+        int decimals = i == 0 ? 0 : 2;
+        if (!table_blame(signed_decimal_parse(table_cell(reading, i), decimals, &stated, problem),
+                         reading, i, problem) ||
+            !bill_check_figure(summary_names->of[i], stated,
+                               i == 0 ? bill->count : bill->sums[i - 1], decimals, problem))
+            return false;
+    }
+    read_result result = bill_next_line(reading, &line, problem);
+    return result == READ_END ||
+           (result == READ_ONE &&
+            FAIL(problem, FAULT_INVALID,
+                 "this follows the totals: put each bill in a file of its own"));
+}
+
+/* A bill is of whole days, however few its rows. */
+static void state_days(const table_reading *reading)
+{
+    statement *contents = reading->into;
+    wall_time last = { contents->spanned.to.unix_ms - 1 };
+    if (contents->spanned.to.unix_ms == 0)
+        return;
+    contents->stated.from = statement_day_of(contents->spanned.from, &reading->times.zone).from;
+    contents->stated.to = statement_day_of(last, &reading->times.zone).to;
+}
+
+bool wechatpay_statement_read(table_reading *reading, fault *problem)
+{
+    span line;
+    if (!need_line(reading, &line, problem))
+        return false;
+    wechatpay_bill bill = { .form = span_contains(line, "总金额") &&
+                                            !span_contains(line, "应结订单金额")
+                                        ? &older_form
+                                        : &present_form };
+    bool going = bill_take_header(reading, &bill.grid, line, &bill.form->rows, CURRENCY, problem);
+    while (going && (going = need_line(reading, &line, problem)) && line.bytes[0] == '`')
+        going = take_row(reading, &bill, line, problem);
+    state_days(reading);
+    return going && check_summary(reading, &bill, line, problem);
+}

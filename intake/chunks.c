@@ -1,0 +1,171 @@
+#include "intake/chunks.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/json.h"
+#include "base/output.h"
+#include "client/reply.h"
+#include "ops/operations.h"
+#include "tabular/cell_text.h"
+
+typedef struct {
+    const chunk_route *route;
+    bool check_only;
+    chunk_counts *counts;
+    json_t *outcome;
+    buffer packed;
+    buffer origins; /* of each job in `packed` */
+} chunk;
+
+bool chunks_are_one(const spool *jobs)
+{
+    return spool_packed_bytes(jobs) <= CHUNK_BYTES;
+}
+
+/* A total may have more digits than an amount. It has exactly its currency's decimals. */
+static minor_total minor_units_of(const json_t *total)
+{
+    minor_total minor_units = 0;
+    for (const char *next = member_text(total, "amount"); *next != '\0'; next++)
+        if (is_digit(*next))
+            minor_units = minor_units * 10 + (*next - '0');
+    return minor_units;
+}
+
+static bool same_member(const json_t *left, const json_t *right, const char *name)
+{
+    return strcmp(member_text(left, name), member_text(right, name)) == 0;
+}
+
+static void merge_total(json_t *totals, json_t *more)
+{
+    for (size_t i = 0; i < json_array_size(totals); i++) {
+        json_t *total = json_array_get(totals, i);
+        if (!same_member(total, more, "state") || !same_member(total, more, "kind") ||
+            !same_member(total, more, "currency"))
+            continue;
+        json_integer_set(json_object_get(total, "count"),
+                         member_integer(total, "count") + member_integer(more, "count"));
+        currency unit;
+        if (TEXT_COPY(unit.code, span_of(member_text(total, "currency"))) && unit.code[0] != '\0') {
+            minor_total sum = minor_units_of(total) + minor_units_of(more);
+            json_string_set(json_object_get(total, "amount"),
+                            decimal_format(sum, currency_decimals(unit)).text);
+        }
+        return;
+    }
+    json_array_append(totals, more);
+}
+
+static void merge_outcome(json_t *outcome, const json_t *reply)
+{
+    const json_t *totals = json_object_get(reply, "totals");
+    for (size_t i = 0; i < json_array_size(totals); i++)
+        merge_total(json_object_get(outcome, "totals"), json_array_get(totals, i));
+    const json_t *more = json_object_get(reply, "unpaid");
+    json_t *unpaid = json_object_get(outcome, "unpaid");
+    for (size_t i = 0; i < json_array_size(more) && json_array_size(unpaid) < OP_MOST_UNPAID; i++)
+        json_array_append(unpaid, json_array_get(more, i));
+}
+
+static void name_culprit(const chunk *next, const json_t *document, fault *problem)
+{
+    origin where;
+    const json_t *index = json_object_get(document, "index");
+    size_t at = (size_t)json_integer_value(index);
+    if (!json_is_integer(index) || at >= next->origins.length / sizeof where)
+        return;
+    memcpy(&where, next->origins.bytes + at * sizeof where, sizeof where);
+    fault_prefix(problem, "%s", findings_place(next->route->found, where).text);
+}
+
+static bool send_chunk(chunk *next, fault *problem)
+{
+    op_call call = { .operation = next->route->taker, .body = next->packed };
+    next->packed = (buffer){ 0 };
+    bool done = call_set_parameter(&call, "check", next->check_only ? "true" : NULL, problem) &&
+                call_set_parameter(&call, "reason", next->route->reason, problem) &&
+                client_perform(next->route->ledger, &call, problem);
+    fault unreadable;
+    json_t *reply = json_read(buffer_span(&call.reply), done ? problem : &unreadable);
+    next->counts->unanswered = !next->check_only && (done ? reply == NULL : call.status == 0);
+    if (done) {
+        next->counts->created += member_integer(reply, "created");
+        next->counts->repeated += member_integer(reply, "repeated");
+        next->counts->other_account += member_integer(reply, "other_account");
+        next->counts->without_charge += member_integer(reply, "without_charge");
+    } else {
+        name_culprit(next, reply, problem);
+    }
+    if (done && next->outcome != NULL)
+        merge_outcome(next->outcome, reply);
+    done = done && reply != NULL;
+    json_decref(reply);
+    op_release(&call);
+    buffer_cut(&next->origins, 0);
+    return done;
+}
+
+static void show_progress(const chunk *next)
+{
+    if (!isatty(STDERR_FILENO))
+        return;
+    client_release(next->route->ledger);
+    buffer line = { 0 };
+    buffer_printf(&line, "%s %s of %s jobs", next->check_only ? "Checked" : "Stored",
+                  group_count(next->counts->created + next->counts->repeated).text,
+                  group_count(spool_census(next->route->jobs)->jobs).text);
+    output_progress(buffer_span(&line));
+    buffer_free(&line);
+}
+
+static bool add_job(void *context, const spooled_job *item, fault *problem)
+{
+    chunk *next = context;
+    if (next->packed.length >= CHUNK_BYTES && !item->tied_to_previous) {
+        if (!send_chunk(next, problem))
+            return false;
+        show_progress(next);
+    }
+    if (next->packed.length + item->packed.length > OP_MOST_PACKED_BYTES)
+        return FAIL(problem, FAULT_TOO_LARGE,
+                    "%s: the refunds of this one charge take more than %d bytes: submit them in "
+                    "several files",
+                    findings_place(next->route->found, item->where).text,
+                    OP_MOST_PACKED_BYTES - CHUNK_BYTES);
+    buffer_add_span(&next->packed, item->packed);
+    buffer_add(&next->origins, &item->where, sizeof item->where);
+    return true;
+}
+
+static bool send_all(chunk *next, fault *problem)
+{
+    /* One chunk is judged as a whole in any order, and the file's own gives the better messages. */
+    spool_order order = next->check_only && !chunks_are_one(next->route->jobs) ? ORDER_FOR_CHECKING
+                                                                               : ORDER_FOR_STORING;
+    bool sent = spool_each(next->route->jobs, order, add_job, next, problem) &&
+                (next->packed.length == 0 || send_chunk(next, problem));
+    client_release(next->route->ledger);
+    if (!chunks_are_one(next->route->jobs))
+        output_progress((span){ 0 });
+    buffer_free(&next->packed);
+    buffer_free(&next->origins);
+    return sent;
+}
+
+bool chunks_check(const chunk_route *route, chunk_counts *counts, json_t *outcome, fault *problem)
+{
+    if (outcome != NULL) {
+        json_object_set_new(outcome, "totals", must_have(json_array()));
+        json_object_set_new(outcome, "unpaid", must_have(json_array()));
+    }
+    chunk next = { .route = route, .check_only = true, .counts = counts, .outcome = outcome };
+    return send_all(&next, problem);
+}
+
+bool chunks_store(const chunk_route *route, chunk_counts *counts, fault *problem)
+{
+    chunk next = { .route = route, .counts = counts };
+    return send_all(&next, problem);
+}

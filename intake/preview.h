@@ -1,0 +1,16 @@
+/* An input, shown to the person who is submitting it. */
+#pragma once
+
+#include "intake/spool.h"
+
+/* The jobs on standard output, as a table or as JSON Lines that can be submitted, or
+ * adopted, again. */
+bool listing_print_jobs(spool *jobs, bool json, bool adopting, fault *problem);
+
+/* These write to standard error. */
+void listing_tell_faults(const findings *found);
+void listing_tell_advice(const findings *found);
+/* With what goes to data, and the rows that were left out or were repeats. */
+void listing_tell_notices(const findings *found, const census *sums);
+/* Count, total and largest amount, by kind and currency. */
+void listing_tell_totals(const census *sums);

@@ -1,0 +1,305 @@
+#include "intake/spool.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "store/db/record.h"
+#include "tabular/scratch_file.h"
+#include "tabular/sorter.h"
+
+/* The top bit of a row's offset. In the index it says that the key is that of the row's charge, and
+ * so sorts refunds after the charge itself. In `families` it marks the first row of each. */
+static const uint64_t flag = UINT64_C(1) << 63;
+
+typedef struct {
+    uint64_t line;
+    uint32_t file;
+    uint32_t number; /* from 0 */
+    uint32_t packed_length;
+    uint32_t kind;
+} row_head;
+
+typedef struct {
+    uint64_t offset;
+    row_head head;
+    spooled_job item;
+} spool_row;
+
+struct spool {
+    scratch rows;     /* each a row_head and a packed request */
+    sorter *index;    /* the hash of an id, and the offset of a row */
+    scratch families; /* offsets: each charge that has refunds, followed by them */
+    uint8_t *repeats; /* a bit for each row */
+    uint8_t *moved;   /* set for a charge that has refunds, and a refund that precedes its charge */
+    uint32_t row_count;
+    bool has_early_refund;
+    uint64_t packed_bytes;
+    census sums;
+    buffer record;
+};
+
+/* The rows whose id, or whose charge's id, has one hash. */
+typedef struct {
+    scratch_window window;
+    scratch_window other_window;
+    buffer firsts; /* offsets of the first row of each id: one, unless hashes collide */
+    bool has_family;
+} index_group;
+
+spool *spool_new(void)
+{
+    spool *jobs = must_have(calloc(1, sizeof *jobs));
+    jobs->index = sorter_new();
+    return jobs;
+}
+
+void spool_free(spool *jobs)
+{
+    if (jobs->index != NULL)
+        sorter_free(jobs->index);
+    scratch_free(&jobs->rows);
+    scratch_free(&jobs->families);
+    free(jobs->repeats);
+    free(jobs->moved);
+    census_free(&jobs->sums);
+    buffer_free(&jobs->record);
+    free(jobs);
+}
+
+const census *spool_census(const spool *jobs)
+{
+    return &jobs->sums;
+}
+
+uint64_t spool_packed_bytes(const spool *jobs)
+{
+    return jobs->packed_bytes;
+}
+
+static bool index_row(spool *jobs, const job_id *id, uint64_t offset, fault *problem)
+{
+    sort_pair pair = { XXH3_64bits(id->text, strlen(id->text)), offset };
+    return sorter_add(jobs->index, pair, problem);
+}
+
+bool spool_add(spool *jobs, const job_request *request, origin where, fault *problem)
+{
+    if (jobs->row_count == SPOOL_MOST_ROWS)
+        return FAIL(problem, FAULT_TOO_LARGE, "one submission takes at most %d jobs",
+                    SPOOL_MOST_ROWS);
+    row_head head = { where.line, where.file, jobs->row_count++, 0, request->kind };
+    buffer_cut(&jobs->record, 0);
+    buffer_add(&jobs->record, &head, sizeof head);
+    request_pack(request, &jobs->record);
+    head.packed_length = (uint32_t)(jobs->record.length - sizeof head);
+    memcpy(jobs->record.bytes, &head, sizeof head);
+    jobs->packed_bytes += head.packed_length;
+    census_add(&jobs->sums, request);
+    uint64_t offset = scratch_length(&jobs->rows);
+    return scratch_add(&jobs->rows, buffer_span(&jobs->record), problem) &&
+           index_row(jobs, &request->id, offset, problem) &&
+           (request->kind != KIND_REFUND ||
+            index_row(jobs, &request->charge, offset | flag, problem));
+}
+
+static bool load_row(const spool *jobs, scratch_window *window, uint64_t offset, spool_row *row,
+                     fault *problem)
+{
+    const char *bytes = scratch_view(&jobs->rows, window, offset, sizeof row->head, problem);
+    if (bytes == NULL)
+        return false;
+    memcpy(&row->head, bytes, sizeof row->head);
+    size_t length = row->head.packed_length;
+    bytes = scratch_view(&jobs->rows, window, offset + sizeof row->head, length, problem);
+    row->offset = offset;
+    row->item = (spooled_job){ { bytes, length }, { row->head.file, row->head.line }, false };
+    return bytes != NULL;
+}
+
+bool spooled_request(const spooled_job *item, job_request *request, fault *problem)
+{
+    span rest = item->packed;
+    return request_unpack(&rest, request) ||
+           FAIL(problem, FAULT_DAMAGED, "a temporary file does not hold what was written to it");
+}
+
+static bool bit_is_set(const uint8_t *bits, const spool_row *row)
+{
+    return (bits[row->head.number / 8] >> (row->head.number % 8) & 1) != 0;
+}
+
+static void set_bit(uint8_t *bits, const spool_row *row)
+{
+    bits[row->head.number / 8] |= (uint8_t)(1U << (row->head.number % 8));
+}
+
+static bool load_first(const spool *jobs, index_group *group, size_t at, spool_row *row,
+                       fault *problem)
+{
+    uint64_t offset = 0;
+    memcpy(&offset, group->firsts.bytes + at, sizeof offset);
+    return load_row(jobs, &group->other_window, offset, row, problem);
+}
+
+static bool judge_id(spool *jobs, index_group *group, const spool_row *row, findings *found,
+                     fault *problem)
+{
+    for (size_t at = 0; at < group->firsts.length; at += sizeof row->offset) {
+        spool_row first;
+        job_request earlier;
+        job_request later;
+        if (!load_first(jobs, group, at, &first, problem) ||
+            !spooled_request(&first.item, &earlier, problem) ||
+            !spooled_request(&row->item, &later, problem))
+            return false;
+        request_field field = request_difference(&earlier, &later);
+        if (field == FIELD_ID)
+            continue;
+        if (field == REQUEST_FIELDS) {
+            set_bit(jobs->repeats, row);
+            census_drop_repeat(&jobs->sums, &later);
+            return true;
+        }
+        fault cause;
+        fault_set(&cause, FAULT_INVALID, "the id \"%s\" is also at %s, and the %s differs",
+                  later.id.text, findings_place(found, first.item.where).text,
+                  request_field_name(field));
+        findings_refuse(found, row->item.where, &cause);
+        return true;
+    }
+    buffer_add(&group->firsts, &row->offset, sizeof row->offset);
+    return true;
+}
+
+static bool join_family(spool *jobs, index_group *group, const spool_row *row, fault *problem)
+{
+    uint64_t entry = group->has_family ? row->offset : row->offset | flag;
+    group->has_family = true;
+    return scratch_add(&jobs->families, (span){ (const char *)&entry, sizeof entry }, problem);
+}
+
+static bool place_refund(spool *jobs, index_group *group, const spool_row *refund, fault *problem)
+{
+    for (size_t at = 0; at < group->firsts.length; at += sizeof refund->offset) {
+        spool_row charge;
+        if (!load_first(jobs, group, at, &charge, problem))
+            return false;
+        if (charge.head.kind == KIND_REFUND)
+            continue;
+        if (!bit_is_set(jobs->moved, &charge) && !join_family(jobs, group, &charge, problem))
+            return false;
+        set_bit(jobs->moved, &charge);
+        if (refund->offset < charge.offset) {
+            set_bit(jobs->moved, refund);
+            jobs->has_early_refund = true;
+        }
+    }
+    return join_family(jobs, group, refund, problem);
+}
+
+static bool walk_index(spool *jobs, index_group *group, findings *found, fault *problem)
+{
+    sort_pair pair;
+    read_result result = READ_END;
+    for (uint64_t key = 0; (result = sorter_next(jobs->index, &pair, problem)) == READ_ONE;
+         key = pair.key) {
+        bool is_refund = (pair.value & flag) != 0;
+        if (pair.key != key) {
+            buffer_cut(&group->firsts, 0);
+            group->has_family = false;
+        }
+        /* Most ids are alone with their hash, and their rows need not be read. */
+        if (!is_refund && group->firsts.length == 0) {
+            buffer_add(&group->firsts, &pair.value, sizeof pair.value);
+            continue;
+        }
+        spool_row row;
+        if (!load_row(jobs, &group->window, pair.value & ~flag, &row, problem) ||
+            !(is_refund ? place_refund(jobs, group, &row, problem)
+                        : judge_id(jobs, group, &row, found, problem)))
+            return false;
+    }
+    return result == READ_END;
+}
+
+bool spool_finish(spool *jobs, findings *found, fault *problem)
+{
+    jobs->repeats = must_have(calloc(jobs->row_count / 8 + 1, 1));
+    jobs->moved = must_have(calloc(jobs->row_count / 8 + 1, 1));
+    index_group group = { .window.ahead = 512, .other_window.ahead = 512 };
+    bool walked = walk_index(jobs, &group, found, problem);
+    buffer_free(&group.window.bytes);
+    buffer_free(&group.other_window.bytes);
+    buffer_free(&group.firsts);
+    sorter_free(jobs->index);
+    jobs->index = NULL;
+    return walked;
+}
+
+typedef enum { PICK_ALL, PICK_IN_PLACE, PICK_EARLY_REFUNDS, PICK_WITHOUT_FAMILY } row_choice;
+
+static bool is_picked(const spool *jobs, const spool_row *row, row_choice choice)
+{
+    bool is_refund = row->head.kind == KIND_REFUND;
+    bool moved = bit_is_set(jobs->moved, row);
+    const bool picked[] = {
+        [PICK_ALL] = true,
+        [PICK_IN_PLACE] = !(is_refund && moved),
+        [PICK_EARLY_REFUNDS] = is_refund && moved,
+        [PICK_WITHOUT_FAMILY] = !is_refund && !moved,
+    };
+    return picked[choice] && !bit_is_set(jobs->repeats, row);
+}
+
+static bool visit_rows(const spool *jobs, row_choice choice, spool_visitor *visit, void *context,
+                       fault *problem)
+{
+    scratch_window window = { .ahead = (size_t)256 * 1024 };
+    spool_row row = { 0 };
+    bool going = true;
+    for (uint64_t offset = 0; going && offset < scratch_length(&jobs->rows);
+         offset += sizeof row.head + row.head.packed_length)
+        going = load_row(jobs, &window, offset, &row, problem) &&
+                (!is_picked(jobs, &row, choice) || visit(context, &row.item, problem));
+    buffer_free(&window.bytes);
+    return going;
+}
+
+static bool visit_families(const spool *jobs, spool_visitor *visit, void *context, fault *problem)
+{
+    scratch_window entries = { .ahead = 8192 };
+    scratch_window window = { .ahead = 512 };
+    bool going = true;
+    bool tied = false;
+    for (uint64_t at = 0; going && at < scratch_length(&jobs->families); at += sizeof at) {
+        uint64_t entry = 0;
+        const char *bytes = scratch_view(&jobs->families, &entries, at, sizeof entry, problem);
+        if (bytes != NULL)
+            memcpy(&entry, bytes, sizeof entry);
+        spool_row row;
+        going = bytes != NULL && load_row(jobs, &window, entry & ~flag, &row, problem);
+        tied &= (entry & flag) == 0;
+        if (going && is_picked(jobs, &row, PICK_ALL)) {
+            row.item.tied_to_previous = tied;
+            tied = true;
+            going = visit(context, &row.item, problem);
+        }
+    }
+    buffer_free(&entries.bytes);
+    buffer_free(&window.bytes);
+    return going;
+}
+
+bool spool_each(spool *jobs, spool_order order, spool_visitor *visit, void *context, fault *problem)
+{
+    INVARIANT(jobs->index == NULL, "a spool is finished before it is read");
+    if (order == ORDER_AS_READ)
+        return visit_rows(jobs, PICK_ALL, visit, context, problem);
+    if (order == ORDER_FOR_CHECKING)
+        return visit_rows(jobs, PICK_WITHOUT_FAMILY, visit, context, problem) &&
+               visit_families(jobs, visit, context, problem);
+    return visit_rows(jobs, PICK_IN_PLACE, visit, context, problem) &&
+           (!jobs->has_early_refund ||
+            visit_rows(jobs, PICK_EARLY_REFUNDS, visit, context, problem));
+}

@@ -1,0 +1,46 @@
+/* The jobs of an input, between reading and storing. Memory stays at a few megabytes and two bits
+ * a row: the rest is in scratch files. */
+#pragma once
+
+#include "intake/census.h"
+#include "tabular/findings.h"
+
+enum { SPOOL_MOST_ROWS = 100 * 1000 * 1000 };
+
+typedef struct spool spool;
+
+spool *spool_new(void);
+void spool_free(spool *jobs);
+
+bool spool_add(spool *jobs, const job_request *request, origin where, fault *problem);
+
+/* Ends the adding, and looks for repeated ids. A row that is the same job as an earlier one is
+ * dropped, and one with other content is refused in `found`. False only if the disk fails. */
+bool spool_finish(spool *jobs, findings *found, fault *problem);
+
+const census *spool_census(const spool *jobs);
+/* Of all the packed requests, repeats among them. */
+uint64_t spool_packed_bytes(const spool *jobs);
+
+typedef enum {
+    ORDER_AS_READ,
+    /* As read, but a refund that came before its charge comes last. */
+    ORDER_FOR_STORING,
+    /* All the refunds of a charge are together, after the charge if that is in the input. */
+    ORDER_FOR_CHECKING,
+} spool_order;
+
+typedef struct {
+    span packed; /* one request, as request_pack wrote it */
+    origin where;
+    bool tied_to_previous; /* in ORDER_FOR_CHECKING: it cannot be judged without that one */
+} spooled_job;
+
+/* The request borrows from the job. */
+bool spooled_request(const spooled_job *item, job_request *request, fault *problem);
+
+typedef bool spool_visitor(void *context, const spooled_job *item, fault *problem);
+
+/* After spool_finish. Gives each job once, until the visitor fails. */
+bool spool_each(spool *jobs, spool_order order, spool_visitor *visit, void *context,
+                fault *problem);

@@ -1,0 +1,66 @@
+/* A round: all that is waiting for the ledger, done in one commit.
+ *
+ * Reports are taken from the rings, the leases of workers that are gone are ended, deadlines are
+ * passed and operations are run. Only after the commit is ring space freed and a reply let go. */
+#pragma once
+
+#include "ops/ops.h"
+#include "shm/board.h"
+#include "shm/ring.h"
+#include "store/jobs/retention.h"
+
+/* Calls in the order that they came. Starts as { 0 }. */
+typedef struct {
+    op_call *first;
+    op_call *last;
+} call_queue;
+
+void call_queue_add(call_queue *queue, op_call *call);
+/* NULL if it is empty. */
+op_call *call_queue_take(call_queue *queue);
+
+/* What lasts from one round to the next. Whoever runs a round has it to itself. */
+typedef struct {
+    ledger *book; /* NULL while it cannot be opened */
+    board *board;
+    op_context context;
+    int64_t started_us;
+    bool until_idle;
+    bool follows_settings; /* a commit has been made under the present ones */
+    fault store_fault;
+    call_queue waiting; /* for an event, or for their time to be over */
+    event_number last_event;
+    bool receiver_down[BOARD_GATES];
+    bool clock_in_doubt; /* as last logged */
+    pruning retention;
+    buffer message;
+} bookkeeping;
+
+typedef struct {
+    ring *results; /* NULL for a free seat */
+    bool gone;     /* its worker has been reaped */
+    bool corrupt;  /* out: its ring holds something that is no report */
+    ring_pass pass;
+} seat_in_round;
+
+typedef struct {
+    /* In. */
+    call_queue calls;
+    bool must_write; /* something has happened that no call or ring shows */
+    bool first;      /* an earlier supervisor's leases may be left */
+    bool last;       /* end every wait */
+    seat_in_round seats[BOARD_SEATS];
+    /* Out. */
+    call_queue finished;
+    bool wrote;       /* a write transaction ended well; only then are the next three set */
+    bool more_is_due; /* some work is due sooner than the workers knew */
+    bool work_remains;
+    int64_t deadline_us;
+    int64_t wait_over_us; /* of the first call that waits; NEVER_US if none does */
+} ledger_round;
+
+/* Opens the ledger, or opens it anew. */
+bool bookkeeping_open(bookkeeping *books, fault *problem);
+void bookkeeping_close(bookkeeping *books);
+
+void round_run(bookkeeping *books, ledger_round *work);

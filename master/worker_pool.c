@@ -1,0 +1,329 @@
+#include "master/worker_pool.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "master/systemd.h"
+#include "shm/shared_memory.h"
+
+enum {
+    RING_LEAST_BYTES = 4 << 20,
+    RING_BYTES_FOR_A_PARTY = 256 << 10,
+    RING_BYTES_FOR_A_CALL = 4 << 10,
+    INHERITED = WORKER_DESCRIPTORS_END - WORKER_SETTINGS,
+    /* A worker that ends sooner than this probably cannot work at all. */
+    QUICK_DEATH_US = 1000000,
+    QUICK_DEATHS_FORGIVEN = 3,
+};
+
+static const backoff restart_pace = { { 25 }, { 5000 } };
+
+/* Between fork and exec in a process with threads: nothing here may allocate or lock. */
+static _Noreturn void become_child(const char *role, const int *descriptors, char **environment,
+                                   pid_t supervisor)
+{
+    /* A signal to the whole process group is the supervisor's to act on. */
+    static const int ignored[] = { SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGPIPE };
+    for (size_t i = 0; i < COUNT_OF(ignored); i++)
+        (void)signal(ignored[i], SIG_IGN);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    /* The supervisor may have died just before the request took effect. */
+    bool ready = prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == supervisor;
+
+    /* First out of the way, since one may stand where another must go. */
+    int moved[INHERITED];
+    for (int i = 0; i < INHERITED; i++)
+        moved[i] = fcntl(descriptors[i], F_DUPFD_CLOEXEC, WORKER_DESCRIPTORS_END);
+    for (int i = 0; i < INHERITED; i++)
+        ready = ready && moved[i] >= 0 && dup2(moved[i], WORKER_SETTINGS + i) >= 0;
+    closefrom(WORKER_DESCRIPTORS_END);
+    /* By way of /proc, so that it is this very program even after an upgrade has replaced the file.
+     */
+    if (ready)
+        execle("/proc/self/exe", program_invocation_name, role, (char *)NULL, environment);
+    _exit(127);
+}
+
+pid_t crew_fork(const crew *team, const char *role, int ring_memory_descriptor, int bell)
+{
+    const int descriptors[INHERITED] = {
+        team->settings_memory, team->board_memory,  ring_memory_descriptor, bell,
+        team->supervisor_bell, team->watchdog_bell, team->ownership,
+    };
+    pid_t supervisor = getpid();
+    char **environment = systemd_worker_environment();
+    /* Until the child has set its own handling, a signal would run our handler in it. */
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pid_t pid = fork();
+    if (pid == 0)
+        become_child(role, descriptors, environment, supervisor);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    free(environment);
+    return pid;
+}
+
+static void free_seat(crew_member *member)
+{
+    if (member->bell >= 0)
+        close(member->bell);
+    ring_detach(&member->results);
+    member->stage = SEAT_FREE;
+}
+
+static bool start_worker(crew *team, uint32_t index, fault *problem)
+{
+    crew_member *member = &team->members[index];
+    board_clear_seat(team->board, index);
+    member->bell = bell_create(problem);
+    int memory =
+        member->bell >= 0 ? ring_create(&member->results, team->ring_bytes, index, problem) : -1;
+    pid_t pid = memory >= 0 ? crew_fork(team, "worker", memory, member->bell) : -1;
+    if (memory >= 0 && pid < 0)
+        fault_set_errno(problem, "cannot fork");
+    if (memory >= 0)
+        close(memory);
+    if (pid < 0) {
+        free_seat(member);
+        return false;
+    }
+    char state_path[32];
+    snprintf(state_path, sizeof state_path, "/proc/%d/stat", (int)pid);
+    member->state_file = open(state_path, O_RDONLY | O_CLOEXEC);
+    member->stage = SEAT_WORKING;
+    member->draining = false;
+    member->killed_for = NULL;
+    member->started_us = clock_boot_us();
+    member->pid = team->board->seats[index].pid = pid;
+    crew_wake(team, index);
+    return true;
+}
+
+static void note_quick_death(crew *team)
+{
+    if (++team->quick_deaths <= QUICK_DEATHS_FORGIVEN || ev_is_active(&team->restart))
+        return;
+    duration wait = backoff_wait(restart_pace, team->quick_deaths - QUICK_DEATHS_FORGIVEN, 0);
+    ev_timer_set(&team->restart, duration_seconds(wait), 0);
+    ev_timer_start(team->loop, &team->restart);
+}
+
+static void fill(crew *team)
+{
+    if (team->resting)
+        return;
+    uint32_t working = 0;
+    for (uint32_t index = 0; index < BOARD_SEATS; index++)
+        working += team->members[index].stage == SEAT_WORKING && !team->members[index].draining;
+    for (uint32_t index = 0;
+         index < BOARD_SEATS && working < team->wanted && !ev_is_active(&team->restart); index++) {
+        fault problem;
+        if (team->members[index].stage != SEAT_FREE)
+            continue;
+        if (start_worker(team, index, &problem)) {
+            working++;
+        } else {
+            log_error("cannot start a worker: %s", problem.text);
+            note_quick_death(team);
+        }
+    }
+}
+
+static void on_restart(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    (void)loop, (void)events;
+    fill(timer->data);
+}
+
+void crew_init(crew *team)
+{
+    team->settings_memory = -1;
+    pthread_mutex_init(&team->reaping, NULL);
+    ev_init(&team->restart, on_restart);
+    team->restart.data = team;
+}
+
+void crew_release(crew *team)
+{
+    ev_timer_stop(team->loop, &team->restart);
+    for (uint32_t index = 0; index < BOARD_SEATS; index++)
+        if (team->members[index].stage != SEAT_FREE)
+            free_seat(&team->members[index]);
+    if (team->settings_memory >= 0)
+        close(team->settings_memory);
+    pthread_mutex_destroy(&team->reaping);
+}
+
+int crew_snapshot(const settings *config, fault *problem)
+{
+    int memory = memory_create("bursar-settings", sizeof *config, problem);
+    if (memory < 0 || pwrite(memory, config, sizeof *config, 0) == sizeof *config)
+        return memory;
+    fault_set_errno(problem, "cannot copy the settings for the workers");
+    close(memory);
+    return -1;
+}
+
+static size_t ring_bytes_for(const settings *config)
+{
+    size_t calls = 0;
+    for (uint32_t i = 0; i < config->gateway_count; i++)
+        calls += config->gateways[i].party.concurrency;
+    for (uint32_t i = 0; i < config->receiver_count; i++)
+        calls += config->receivers[i].party.concurrency;
+    calls = calls / config->workers < SEAT_SLOTS ? calls / config->workers : SEAT_SLOTS;
+    return RING_LEAST_BYTES + calls * RING_BYTES_FOR_A_CALL +
+           (size_t)(config->gateway_count + config->receiver_count) * RING_BYTES_FOR_A_PARTY;
+}
+
+void crew_adopt(crew *team, const settings *config, int snapshot)
+{
+    crew_drain(team);
+    if (team->settings_memory >= 0)
+        close(team->settings_memory);
+    team->settings_memory = snapshot;
+    team->wanted = config->workers;
+    team->ring_bytes = ring_bytes_for(config);
+    team->quick_deaths = 0;
+    fill(team);
+}
+
+static void send_away(crew *team)
+{
+    ev_timer_stop(team->loop, &team->restart);
+    for (uint32_t index = 0; index < BOARD_SEATS; index++) {
+        if (team->members[index].stage != SEAT_WORKING)
+            continue;
+        team->members[index].draining = true;
+        team->board->seats[index].draining = true;
+        crew_wake(team, index);
+    }
+}
+
+void crew_drain(crew *team)
+{
+    team->wanted = 0;
+    send_away(team);
+}
+
+void crew_rest(crew *team, bool resting)
+{
+    if (team->resting == resting)
+        return;
+    team->resting = resting;
+    (resting ? send_away : fill)(team);
+}
+
+static void note_end(crew *team, const crew_member *member, pid_t pid, int status)
+{
+    if (member->draining && WIFEXITED(status) && WEXITSTATUS(status) == 0)
+        return;
+    team->board->restarts++;
+    const char *killed_for = member->killed_for;
+    if (killed_for != NULL)
+        log_about(LEVEL_WARNING, ABOUT(.worker = pid, .reason = killed_for), "killed worker");
+    else if (WIFSIGNALED(status))
+        log_about(LEVEL_WARNING, ABOUT(.worker = pid, .reason = strsignal(WTERMSIG(status))),
+                  "a worker was ended by signal %d", WTERMSIG(status));
+    else
+        log_about(LEVEL_WARNING, ABOUT(.worker = pid), "a worker ended with status %d",
+                  WEXITSTATUS(status));
+    if (clock_boot_us() - member->started_us >= QUICK_DEATH_US)
+        team->quick_deaths = 0;
+    else if (!member->draining)
+        note_quick_death(team);
+}
+
+static bool reap(crew *team, uint32_t index)
+{
+    crew_member *member = &team->members[index];
+    pid_t pid = member->pid;
+    int status = 0;
+    pthread_mutex_lock(&team->reaping);
+    bool changed = waitpid(pid, &status, WNOHANG | WUNTRACED) == pid;
+    if (changed && !WIFSTOPPED(status))
+        member->pid = 0;
+    pthread_mutex_unlock(&team->reaping);
+    if (!changed)
+        return false;
+    /* A bell that goes unanswered has the watchdog look at it. */
+    if (WIFSTOPPED(status)) {
+        crew_wake(team, index);
+        return false;
+    }
+    if (member->state_file >= 0)
+        close(member->state_file);
+    member->stage = SEAT_GONE;
+    board_clear_seat(team->board, index);
+    note_end(team, member, pid, status);
+    return true;
+}
+
+bool crew_reap(crew *team)
+{
+    bool any = false;
+    for (uint32_t index = 0; index < BOARD_SEATS; index++)
+        if (team->members[index].stage == SEAT_WORKING)
+            any |= reap(team, index);
+    return any;
+}
+
+void crew_vacate(crew *team, uint32_t index)
+{
+    free_seat(&team->members[index]);
+    fill(team);
+}
+
+void crew_wake(crew *team, uint32_t index)
+{
+    team->board->seats[index].unanswered = true;
+    bell_ring(team->members[index].bell);
+    if (team->board->watchdog_asleep)
+        bell_ring(team->watchdog_bell);
+}
+
+void crew_signal(crew *team, uint32_t index, pid_t pid, int signal_number)
+{
+    pthread_mutex_lock(&team->reaping);
+    if (pid > 0 && team->members[index].pid == pid)
+        kill(pid, signal_number);
+    pthread_mutex_unlock(&team->reaping);
+}
+
+char crew_process_state(crew *team, uint32_t index)
+{
+    const crew_member *member = &team->members[index];
+    char text[512];
+    pthread_mutex_lock(&team->reaping);
+    ssize_t length = member->pid != 0 ? pread(member->state_file, text, sizeof text, 0) : 0;
+    pthread_mutex_unlock(&team->reaping);
+    /* The state follows the name, which is in brackets and may hold any character. */
+    const char *name_end = length > 2 ? memrchr(text, ')', (size_t)length - 2) : NULL;
+    return (char)(name_end != NULL ? name_end[2] : '?');
+}
+
+void crew_kill_all(crew *team)
+{
+    for (uint32_t index = 0; index < BOARD_SEATS; index++)
+        crew_signal(team, index, team->members[index].pid, SIGKILL);
+}
+
+uint32_t crew_count(const crew *team, seat_stage stage)
+{
+    uint32_t count = 0;
+    for (uint32_t index = 0; index < BOARD_SEATS; index++)
+        count += team->members[index].stage == stage;
+    return count;
+}

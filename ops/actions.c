@@ -1,0 +1,245 @@
+/* What a person can do to jobs. Whether it is safe is for the state machine to say. */
+
+#include <inttypes.h>
+
+#include "base/json.h"
+#include "gateway/adapter.h"
+#include "ops/replies.h"
+#include "store/jobs/apply.h"
+#include "store/jobs/jobs.h"
+
+/* `action` borrows `why`. */
+static bool read_motive(const op_call *call, fact *action, motive *why, fault *problem)
+{
+    if (!input_motive(call, why, problem))
+        return false;
+    action->particulars.actor = span_of(why->actor);
+    action->particulars.note = span_of(why->reason);
+    return action->kind != FACT_RESOLVE || why->reason[0] != '\0' ||
+           FAIL(problem, FAULT_INVALID, "reason: it is missing; say how you know the outcome");
+}
+
+static bool vet_new_data(transaction *open, const settings *config, const job *subject, span data,
+                         fault *problem)
+{
+    job_request revised = subject->request;
+    revised.data = data;
+    job charge;
+    bool has_charge = subject->status.charge.value != 0;
+    return (!has_charge || jobs_read(open, subject->status.charge, &charge, problem)) &&
+           adapter_vet(settings_gateway(config, &revised.gateway), &revised,
+                       has_charge ? &charge.request : NULL, problem);
+}
+
+static bool act(op_call *call, transaction *open, const op_context *context, fact action,
+                fault *problem)
+{
+    motive why;
+    job subject;
+    if (!read_motive(call, &action, &why, problem) ||
+        !input_version(call->document, &action.seen, problem) ||
+        !jobs_find(open, &call->subject, &subject, problem) ||
+        (action.data.length > 0 &&
+         !vet_new_data(open, context->config, &subject, action.data, problem)) ||
+        !ledger_apply(open, &subject, &action, problem))
+        return false;
+    if (action.kind == FACT_CANCEL && subject.status.state != STATE_CANCELLED)
+        call->status = 202;
+    output_reply_with_job(call, open, context, &subject);
+    return true;
+}
+
+#define JOB_ACTION(verb, ...)                                                     \
+    {                                                                             \
+        .method = "POST", .path = "/v1/jobs/*/" #verb, .access = LEDGER_WRITE,    \
+        .parameters = NAMES("wait"), .members = NAMES("if_version", __VA_ARGS__), \
+        .most_body_bytes = OP_MOST_ACTION_BYTES, .run = run_##verb,               \
+    }
+
+static bool run_cancel(op_call *call, transaction *open, const op_context *context, fault *problem)
+{
+    return act(call, open, context, (fact){ .kind = FACT_CANCEL }, problem);
+}
+
+const operation op_cancel = JOB_ACTION(cancel, WHY_MEMBERS);
+
+static bool run_compensate(op_call *call, transaction *open, const op_context *context,
+                           fault *problem)
+{
+    return act(call, open, context, (fact){ .kind = FACT_COMPENSATE }, problem);
+}
+
+const operation op_compensate = JOB_ACTION(compensate, WHY_MEMBERS);
+
+/* 0 if there is no precondition. */
+static bool read_attempt(json_t *object, uint32_t *attempt, fault *problem)
+{
+    int64_t count = 0;
+    bool valid = input_count(object, "attempt", UINT32_MAX, &count, problem);
+    *attempt = (uint32_t)count;
+    return valid;
+}
+
+/* `retry` borrows `storage`. */
+static bool read_retry(json_t *order, fact *retry, buffer *storage, fault *problem)
+{
+    json_t *data = json_object_get(order, "data");
+    span run_at = { 0 };
+    buffer_cut(storage, 0);
+    if (data != NULL && !json_is_null(data) && !request_write_data(data, storage, problem))
+        return input_blame(false, "data", problem);
+    retry->data = buffer_span(storage);
+    return read_attempt(order, &retry->attempt, problem) &&
+           input_text(order, "run_at", &run_at, problem) &&
+           (run_at.bytes == NULL ||
+            input_blame(wall_time_parse(run_at, &retry->run_at, problem), "run_at", problem));
+}
+
+static bool run_retry(op_call *call, transaction *open, const op_context *context, fault *problem)
+{
+    fact retry = { .kind = FACT_RETRY };
+    return read_retry(call->document, &retry, &call->prepared, problem) &&
+           act(call, open, context, retry, problem);
+}
+
+const operation op_retry = JOB_ACTION(retry, "data", "run_at", "attempt", WHY_MEMBERS);
+
+static bool read_resolution(json_t *order, resolution *ruling, fault *problem)
+{
+    static const char *const names[] = {
+        [RESOLVE_SUCCEEDED] = "succeeded",
+        [RESOLVE_FAILED] = "failed",
+        [RESOLVE_NOT_EXECUTED] = "not_executed",
+    };
+    for (*ruling = 0; *ruling < COUNT_OF(names); ++*ruling)
+        if (span_is(json_span(json_object_get(order, "state")), names[*ruling]))
+            return true;
+    return FAIL(problem, FAULT_INVALID, "state: it must be succeeded, failed or not_executed");
+}
+
+static bool read_gateway_id(json_t *order, gateway_id *id, fault *problem)
+{
+    span text = { 0 };
+    if (!input_text(order, "gateway_id", &text, problem))
+        return false;
+    return (text_is_printable(text) && TEXT_COPY(id->text, text)) ||
+           FAIL(problem, FAULT_INVALID, "gateway_id: it must be printable, and at most %zu bytes",
+                sizeof id->text - 1);
+}
+
+static bool run_resolve(op_call *call, transaction *open, const op_context *context, fault *problem)
+{
+    fact ruling = { .kind = FACT_RESOLVE };
+    return read_resolution(call->document, &ruling.resolution, problem) &&
+           read_gateway_id(call->document, &ruling.answer.id, problem) &&
+           act(call, open, context, ruling, problem);
+}
+
+const operation op_resolve = JOB_ACTION(resolve, "state", "gateway_id", WHY_MEMBERS);
+
+/* One job of a bulk action. */
+typedef struct {
+    job_id id;
+    uint32_t attempt;
+    job_version version;
+} target;
+
+static bool read_target(json_t *element, target *aim, fault *problem)
+{
+    span id = { 0 };
+    return input_has_only(element, NAMES("id", "attempt", "if_version"), problem) &&
+           input_text(element, "id", &id, problem) &&
+           input_blame(job_id_parse(id, &aim->id, problem), "id", problem) &&
+           read_attempt(element, &aim->attempt, problem) &&
+           input_version(element, &aim->version, problem);
+}
+
+static bool prepare_actions(op_call *call, const settings *config, fault *problem)
+{
+    (void)config;
+    json_t *jobs = json_object_get(call->document, "jobs");
+    if (!json_is_array(jobs))
+        return FAIL(problem, FAULT_INVALID, "jobs: it must be an array");
+    if (json_array_size(jobs) > OP_MOST_ACTIONS)
+        return FAIL(problem, FAULT_TOO_LARGE, "jobs: it has %zu, and the limit is %d",
+                    json_array_size(jobs), OP_MOST_ACTIONS);
+    for (size_t i = 0; i < json_array_size(jobs); i++) {
+        target aim = { 0 };
+        if (!read_target(json_array_get(jobs, i), &aim, problem)) {
+            call->culprit = i + 1;
+            return input_blame(false, "jobs", problem);
+        }
+        buffer_add(&call->prepared, &aim, sizeof aim);
+    }
+    return true;
+}
+
+static bool is_on_attempt(const job *subject, uint32_t attempt, fault *problem)
+{
+    return attempt == 0 || attempt == subject->status.attempt ||
+           FAIL(problem, FAULT_CONFLICT, "the job is on attempt %" PRIu32 ", not %" PRIu32,
+                subject->status.attempt, attempt);
+}
+
+/* Adds the result to `results`, and returns whether the action was taken. */
+static bool act_on_target(transaction *open, const target *aim, fact action, buffer *results)
+{
+    job subject;
+    fault problem;
+    action.seen = aim->version;
+    bool found = jobs_find(open, &aim->id, &subject, &problem);
+    bool done = found && is_on_attempt(&subject, aim->attempt, &problem) &&
+                ledger_apply(open, &subject, &action, &problem);
+    json_open(results, NULL, '{');
+    json_put_text(results, "id", aim->id.text);
+    json_put_word(results, "state", found ? job_state_name(subject.status.state) : "");
+    json_put_text(results, "error", done ? NULL : problem.text);
+    json_close(results, '}');
+    return done;
+}
+
+static bool read_bulk_action(json_t *order, fact *action, fault *problem)
+{
+    span verb = json_span(json_object_get(order, "action"));
+    if (span_is(verb, "resolve"))
+        return read_resolution(order, &action->resolution, problem);
+    if (!span_is(verb, "retry") && !span_is(verb, "cancel"))
+        return FAIL(problem, FAULT_INVALID, "action: it must be retry, cancel or resolve");
+    action->kind = span_is(verb, "retry") ? FACT_RETRY : FACT_CANCEL;
+    return json_object_get(order, "state") == NULL ||
+           FAIL(problem, FAULT_INVALID, "state: it goes only with resolve");
+}
+
+static bool run_actions(op_call *call, transaction *open, const op_context *context, fault *problem)
+{
+    (void)context;
+    fact action = { .kind = FACT_RESOLVE, .is_one_of_many = true };
+    motive why;
+    if (!read_bulk_action(call->document, &action, problem) ||
+        !read_motive(call, &action, &why, problem))
+        return false;
+
+    buffer *out = &call->reply;
+    const target *targets = (const target *)call->prepared.bytes;
+    int64_t count = (int64_t)(call->prepared.length / sizeof *targets);
+    int64_t done = 0;
+    json_open(out, NULL, '{');
+    json_open(out, "results", '[');
+    for (int64_t i = 0; i < count; i++)
+        done += act_on_target(open, &targets[i], action, out);
+    json_close(out, ']');
+    json_put_integer(out, "done", done);
+    json_put_integer(out, "refused", count - done);
+    json_close(out, '}');
+    return true;
+}
+
+const operation op_actions = {
+    .method = "POST",
+    .path = "/v1/actions",
+    .access = LEDGER_WRITE,
+    .members = NAMES("action", "state", "jobs", WHY_MEMBERS),
+    .most_body_bytes = OP_MOST_ACTION_BYTES,
+    .prepare = prepare_actions,
+    .run = run_actions,
+};

@@ -1,0 +1,248 @@
+#include "ops/endpoints.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "ops/replies.h"
+#include "ops/tally.h"
+#include "store/jobs/gateways.h"
+#include "store/jobs/jobs.h"
+#include "store/jobs/totals.h"
+#include "store/outbox/events.h"
+#include "store/recovery/spot_checks.h"
+
+static const char *const role_names[] = {
+    [PARTY_GATEWAY] = "gateway", [PARTY_RECEIVER] = "receiver"
+};
+
+static party_view view_of(const op_context *context, party_role role, const party_name *name)
+{
+    return context->board != NULL ? board_view_party(context->board, role, name)
+                                  : (party_view){ 0 };
+}
+
+static bool say(obstacle_text *found, party_role role, const party_name *name, const char *plight,
+                const char *cause)
+{
+    snprintf(found->text, sizeof found->text, "%s %s %s%s%s", role_names[role], name->text, plight,
+             cause != NULL ? ": " : "", cause != NULL ? cause : "");
+    return true;
+}
+
+/* The obstacles that gateways and receivers have in common. */
+static bool find_obstacle(const op_context *context, party_role role, const party_name *name,
+                          obstacle_text *found)
+{
+    if (context->board == NULL)
+        return TEXT_COPY(found->text, span_of("no service is running"));
+    if (context->draining)
+        return TEXT_COPY(found->text, span_of("the service is stopping"));
+    if (context->store_fault != NULL)
+        return TEXT_COPY(found->text, span_of("the ledger cannot be written"));
+    party_view view = view_of(context, role, name);
+    if (view.no_room)
+        return TEXT_COPY(found->text, span_of("the disk is full"));
+    if (view.down)
+        return say(found, role, name, "is down", view.cause);
+    return view.held_for.ms > 0 && say(found, role, name, "has asked for a rest", "Retry-After");
+}
+
+bool parties_gateway_obstacle(transaction *open, const op_context *context, const party_name *name,
+                              obstacle_text *found)
+{
+    if (settings_gateway(context->config, name) == NULL)
+        return say(found, PARTY_GATEWAY, name, "is not configured", NULL);
+    gateway_record record = gateways_read(open, name);
+    if (record.halted)
+        return say(found, PARTY_GATEWAY, name, "is stopped",
+                   "a spot check failed, as `bursar status` explains");
+    if (record.paused)
+        return say(found, PARTY_GATEWAY, name, "is paused", NULL);
+    if (find_obstacle(context, PARTY_GATEWAY, name, found))
+        return true;
+    job_id failing = { "" };
+    return spot_checks_are_pending(open, name, &failing) && failing.text[0] != '\0' &&
+           say(found, PARTY_GATEWAY, name, "has yet to answer the spot check of a job",
+               failing.text);
+}
+
+static void put_health(buffer *out, const op_context *context, party_role role,
+                       const party_name *name)
+{
+    party_view view = view_of(context, role, name);
+    const char *health = view.down ? "down" : "up";
+    json_put_word(out, "name", name->text);
+    json_put_word(out, "health", context->board != NULL ? health : "unknown");
+    json_put_text(out, "cause", view.cause);
+    json_put_integer(out, "in_flight", view.in_flight);
+}
+
+/* `party` is NULL if it is not configured. */
+static void put_limits(buffer *out, const party_settings *party)
+{
+    char rate[32] = "null";
+    if (party != NULL && party->rate > 0)
+        snprintf(rate, sizeof rate, "%.15g", party->rate);
+    json_put_integer(out, "concurrency", party != NULL ? party->concurrency : 0);
+    json_put_raw(out, "rate", span_of(rate));
+}
+
+static void put_calls(buffer *out, const board *shared, const party_name *gateway)
+{
+    calls_view calls = shared != NULL ? board_view_calls(shared, gateway) : (calls_view){ 0 };
+    json_open(out, "calls", '{');
+    for (verdict said = 0; said < VERDICTS; said++)
+        json_put_integer(out, verdict_name(said), (int64_t)calls.verdicts[said]);
+    json_close(out, '}');
+    output_histogram(out, "latency", &calls.latency);
+}
+
+/* The entry of that gateway in an array of censuses, which gets one if it has none. */
+static gateway_census *census_of(buffer *censuses, const party_name *gateway)
+{
+    size_t count = censuses->length / sizeof(gateway_census);
+    size_t at = 0;
+    while (at < count &&
+           strcmp(((gateway_census *)censuses->bytes)[at].gateway.text, gateway->text) != 0)
+        at++;
+    if (at == count)
+        buffer_add(censuses, &(gateway_census){ .gateway = *gateway }, sizeof(gateway_census));
+    return (gateway_census *)censuses->bytes + at;
+}
+
+static void count_total(void *censuses, const job_total *total)
+{
+    if (total->count > 0)
+        census_of(censuses, &total->gateway)->by_state[total->state] += total->count;
+}
+
+buffer parties_count_jobs(transaction *open, const settings *config)
+{
+    buffer censuses = { 0 };
+    for (uint32_t i = 0; i < config->gateway_count; i++)
+        census_of(&censuses, &config->gateways[i].party.name);
+    totals_visit(open, &(label){ 0 }, count_total, &censuses);
+    return censuses;
+}
+
+static int64_t backlog_of(const gateway_census *jobs)
+{
+    int64_t backlog = 0;
+    for (job_state state = 0; state < JOB_STATES; state++)
+        if (job_state_is_open(state) && state != STATE_REVIEW)
+            backlog += jobs->by_state[state];
+    return backlog;
+}
+
+typedef struct {
+    const party_name *gateway;
+    tally sums;
+} sendable;
+
+static void add_if_sendable(void *visitor, const job_total *total)
+{
+    sendable *found = visitor;
+    if (strcmp(total->gateway.text, found->gateway->text) == 0 &&
+        (total->state == STATE_PENDING || total->state == STATE_RETRYING ||
+         total->state == STATE_UNKNOWN))
+        tally_add_total(&found->sums, total);
+}
+
+/* What a resume lets go. */
+static void put_held_back(buffer *out, transaction *open, const party_name *gateway, bool paused)
+{
+    if (!paused) {
+        json_put_null(out, "held_back");
+        return;
+    }
+    sendable found = { .gateway = gateway };
+    totals_visit(open, &(label){ 0 }, add_if_sendable, &found);
+    json_open(out, "held_back", '{');
+    tally_put(out, &found.sums);
+    json_close(out, '}');
+    tally_free(&found.sums);
+}
+
+static void put_gateway(buffer *out, transaction *open, const op_context *context,
+                        const gateway_census *jobs)
+{
+    const party_name *name = &jobs->gateway;
+    const gateway_settings *configured = settings_gateway(context->config, name);
+    gateway_record record = gateways_read(open, name);
+    obstacle_text obstacle;
+    bool held_up = parties_gateway_obstacle(open, context, name, &obstacle) &&
+                   (backlog_of(jobs) > 0 || context->board != NULL || record.paused);
+
+    json_open(out, NULL, '{');
+    put_health(out, context, PARTY_GATEWAY, name);
+    put_limits(out, configured != NULL ? &configured->party : NULL);
+    json_put_integer(out, "backlog", backlog_of(jobs));
+    json_put_text(out, "waiting_for", held_up ? obstacle.text : NULL);
+    json_put_bool(out, "configured", configured != NULL);
+    json_put_bool(out, "paused", record.paused);
+    json_put_time(out, "paused_at", record.paused ? record.paused_at : (wall_time){ 0 });
+    json_put_text(out, "paused_by", record.paused ? record.paused_by : NULL);
+    json_put_text(out, "pause_reason", record.paused ? record.pause_reason : NULL);
+    json_put_bool(out, "halted", record.halted);
+    put_held_back(out, open, name, record.paused);
+    json_put_integer(out, "stray_callbacks", (int64_t)record.stray_callbacks);
+    put_calls(out, context->board, name);
+    json_close(out, '}');
+}
+
+void parties_put_gateway(buffer *out, transaction *open, const op_context *context,
+                         const party_name *name)
+{
+    buffer censuses = parties_count_jobs(open, context->config);
+    put_gateway(out, open, context, census_of(&censuses, name));
+    buffer_free(&censuses);
+}
+
+static void put_gateways(buffer *out, transaction *open, const op_context *context)
+{
+    buffer censuses = parties_count_jobs(open, context->config);
+    json_open(out, "gateways", '[');
+    for (size_t i = 0; i < censuses.length / sizeof(gateway_census); i++) {
+        const gateway_census *jobs = (gateway_census *)censuses.bytes + i;
+        if (i < context->config->gateway_count || backlog_of(jobs) > 0)
+            put_gateway(out, open, context, jobs);
+    }
+    json_close(out, ']');
+    buffer_free(&censuses);
+}
+
+static void put_receiver(buffer *out, transaction *open, const op_context *context,
+                         const party_settings *party)
+{
+    const party_name *name = &party->name;
+    outbox_figures outbox = outbox_measure(open, name);
+    obstacle_text obstacle;
+    bool held_up = outbox.backlog > 0 &&
+                   (find_obstacle(context, PARTY_RECEIVER, name, &obstacle) ||
+                    (outbox.failures > 0 &&
+                     say(&obstacle, PARTY_RECEIVER, name, "is failing", outbox.last_error.text)));
+
+    json_open(out, NULL, '{');
+    put_health(out, context, PARTY_RECEIVER, name);
+    put_limits(out, party);
+    json_put_integer(out, "backlog", (int64_t)outbox.backlog);
+    json_put_text(out, "waiting_for", held_up ? obstacle.text : NULL);
+    json_put_integer(out, "delivered", (int64_t)outbox.delivered);
+    json_put_integer(out, "failures", outbox.failures);
+    json_put_text(out, "last_error", outbox.last_error.text);
+    if (outbox.oldest.value != 0)
+        json_put_integer(out, "oldest_seq", (int64_t)outbox.oldest.value);
+    else
+        json_put_null(out, "oldest_seq");
+    json_close(out, '}');
+}
+
+void parties_put_all(buffer *out, transaction *open, const op_context *context)
+{
+    put_gateways(out, open, context);
+    json_open(out, "receivers", '[');
+    for (uint32_t i = 0; i < context->config->receiver_count; i++)
+        put_receiver(out, open, context, &context->config->receivers[i].party);
+    json_close(out, ']');
+}

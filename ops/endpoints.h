@@ -1,0 +1,28 @@
+/* Gateways and receivers as an operator sees them: their health, and what holds them up. */
+#pragma once
+
+#include "ops/ops.h"
+
+typedef struct {
+    char text[256];
+} obstacle_text;
+
+/* Whether something keeps the gateway from being sent to. If so, `found` says what. */
+bool parties_gateway_obstacle(transaction *open, const op_context *context, const party_name *name,
+                              obstacle_text *found);
+
+typedef struct {
+    party_name gateway;
+    int64_t by_state[JOB_STATES];
+} gateway_census;
+
+/* An array of gateway_census, for the caller to free: the configured gateways, then any others that
+ * have jobs. */
+buffer parties_count_jobs(transaction *open, const settings *config);
+
+/* Adds one gateway as an object. It need not be configured. */
+void parties_put_gateway(buffer *out, transaction *open, const op_context *context,
+                         const party_name *name);
+
+/* Adds the status' "gateways" and "receivers". */
+void parties_put_all(buffer *out, transaction *open, const op_context *context);

@@ -1,0 +1,180 @@
+/* Pausing gateways, and the callbacks that they send. */
+
+#include "store/jobs/gateways.h"
+
+#include <stdio.h>
+
+#include "base/json.h"
+#include "gateway/adapter.h"
+#include "ops/audit.h"
+#include "ops/endpoints.h"
+#include "ops/replies.h"
+#include "store/recovery/recovery.h"
+
+static bool set_paused(op_call *call, transaction *open, const op_context *context, bool paused,
+                       fault *problem)
+{
+    motive why;
+    const gateway_settings *gateway = input_gateway(call, context->config, problem);
+    if (gateway == NULL || !input_motive(call, &why, problem) ||
+        (!paused && !recovery_lets_resume(open, &gateway->party.name, problem)))
+        return false;
+    gateways_pause(open, &gateway->party.name, paused, span_of(why.actor), span_of(why.reason));
+    parties_put_gateway(&call->reply, open, context, &gateway->party.name);
+    char subject[64];
+    snprintf(subject, sizeof subject, "gateway %s", gateway->party.name.text);
+    record_action(open, paused ? "pause" : "resume", subject, &why);
+    return true;
+}
+
+static bool run_pause(op_call *call, transaction *open, const op_context *context, fault *problem)
+{
+    return set_paused(call, open, context, true, problem);
+}
+
+const operation op_pause = {
+    .method = "POST",
+    .path = "/v1/gateways/*/pause",
+    .access = LEDGER_WRITE,
+    .members = NAMES(WHY_MEMBERS),
+    .most_body_bytes = OP_MOST_ACTION_BYTES,
+    .run = run_pause,
+};
+
+static bool run_resume(op_call *call, transaction *open, const op_context *context, fault *problem)
+{
+    return set_paused(call, open, context, false, problem);
+}
+
+const operation op_resume = {
+    .method = "POST",
+    .path = "/v1/gateways/*/resume",
+    .access = LEDGER_WRITE,
+    .members = NAMES(WHY_MEMBERS),
+    .most_body_bytes = OP_MOST_ACTION_BYTES,
+    .run = run_resume,
+};
+
+/* What is prepared of a callback: one of these, and then one verified_item for each item. */
+typedef struct {
+    party_name gateway;
+    const receipt *acknowledgement;
+} verified_callback;
+
+typedef struct {
+    answer said;
+    char kept[GATEWAY_MOST_KEPT_BYTES + 1];
+} verified_item;
+
+typedef struct {
+    const gateway_settings *gateway;
+    buffer *prepared;
+} item_taker;
+
+static void take_item(void *owner, const answer *said, span text)
+{
+    const item_taker *taker = owner;
+    verified_item item = { .said = *said };
+    buffer kept = { 0 };
+    adapter_keep_body(taker->gateway, text, &kept);
+    TEXT_COPY(item.kept, buffer_span(&kept));
+    buffer_free(&kept);
+    adapter_clean_answer(taker->gateway, &item.said);
+    buffer_add(taker->prepared, &item, sizeof item);
+}
+
+static void reply_with_receipt(op_call *call, const receipt *wording)
+{
+    call->status = wording->status;
+    call->content_type = wording->content_type;
+    buffer_cut(&call->reply, 0);
+    buffer_add_text(&call->reply, wording->body);
+}
+
+static bool prepare_callback(op_call *call, const settings *config, fault *problem)
+{
+    const gateway_settings *gateway = input_gateway(call, config, problem);
+    if (gateway == NULL)
+        return false;
+    const adapter *reader = adapter_for(gateway->type);
+    verified_callback verified = { gateway->party.name, &reader->acknowledgement };
+    buffer_add(&call->prepared, &verified, sizeof verified);
+    incoming_message message = {
+        .body = buffer_span(&call->body),
+        .header = call->header,
+        .source = call->header_source,
+        .at = clock_wall(),
+    };
+    if (reader->read_callback(gateway, &message, take_item,
+                              &(item_taker){ gateway, &call->prepared }))
+        return true;
+    op_refuse(call, 401, "the signature is missing, wrong or out of date");
+    if (reader->refusal.status != 0)
+        reply_with_receipt(call, &reader->refusal);
+    return false;
+}
+
+/* If the disk fills between two items, the gateway sends all again, and a repeat changes nothing.
+ */
+static bool run_callback(op_call *call, transaction *open, const op_context *context,
+                         fault *problem)
+{
+    (void)context;
+    const verified_callback *verified = (const verified_callback *)call->prepared.bytes;
+    const verified_item *items = (const verified_item *)(verified + 1);
+    for (size_t i = 0; i < (call->prepared.length - sizeof *verified) / sizeof *items; i++)
+        if (!gateways_take_callback(open, &verified->gateway, &items[i].said,
+                                    span_of(items[i].kept), problem))
+            return false;
+    reply_with_receipt(call, verified->acknowledgement);
+    return true;
+}
+
+const operation op_callback = {
+    .method = "POST",
+    .path = "/callbacks/*",
+    .access = LEDGER_WRITE,
+    .audience = AUDIENCE_GATEWAY,
+    .most_body_bytes = GATEWAY_MOST_BODY_BYTES,
+    .prepare = prepare_callback,
+    .run = run_callback,
+};
+
+static void put_stray(buffer *out, transaction *open, const party_name *gateway, uint64_t number)
+{
+    stray_callback stray;
+    if (!gateways_stray_callback(open, gateway, number, &stray))
+        stray = (stray_callback){ 0 };
+    json_open(out, NULL, '{');
+    json_put_integer(out, "number", (int64_t)number);
+    json_put_time(out, "at", stray.at);
+    json_put_span(out, "body", stray.body);
+    json_close(out, '}');
+}
+
+static bool run_strays(op_call *call, transaction *open, const op_context *context, fault *problem)
+{
+    page_order page;
+    const gateway_settings *gateway = input_gateway(call, context->config, problem);
+    if (gateway == NULL || !input_page(call, &page, problem))
+        return false;
+    buffer *out = &call->reply;
+    uint64_t newest = gateways_read(open, &gateway->party.name).stray_callbacks;
+    uint64_t last = page.after;
+    json_open(out, NULL, '{');
+    json_open(out, "callbacks", '[');
+    while (last < newest && output_page_has_room(&page, last - page.after, out))
+        put_stray(out, open, &gateway->party.name, ++last);
+    json_close(out, ']');
+    output_cursor(out, last < newest ? last : 0);
+    json_close(out, '}');
+    return true;
+}
+
+const operation op_stray_callbacks = {
+    .method = "GET",
+    .path = "/v1/gateways/*/callbacks",
+    .access = LEDGER_READ,
+    .parameters = NAMES("after", "limit"),
+    .run = run_strays,
+};

@@ -1,0 +1,276 @@
+/* The metrics, in Prometheus's text format. The only outside text in a label is the name of a
+ * gateway or a receiver, which has no character that needs escaping. */
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/statvfs.h>
+
+#include "ops/endpoints.h"
+#include "ops/operations.h"
+#include "store/jobs/gateways.h"
+#include "store/jobs/jobs.h"
+#include "store/jobs/rehearsal.h"
+#include "store/outbox/events.h"
+#include "store/postgres/membership.h"
+
+typedef struct {
+    buffer *out;
+    transaction *open;
+    const op_context *context;
+    const char *family; /* the one being written */
+} scrape;
+
+typedef struct {
+    char text[128];
+} label_list;
+
+static const label_list no_labels = { "" };
+
+static label_list with_label(label_list labels, const char *name, const char *value)
+{
+    size_t length = strlen(labels.text);
+    snprintf(labels.text + length, sizeof labels.text - length, "%s%s=\"%s\"",
+             length > 0 ? "," : "", name, value);
+    return labels;
+}
+
+static void begin_family(scrape *page, const char *name, const char *type, const char *help)
+{
+    page->family = name;
+    buffer_printf(page->out, "# HELP bursar_%s %s\n# TYPE bursar_%s %s\n", name, help, name, type);
+}
+
+static void put_sample(const scrape *page, const char *suffix, label_list labels, double value)
+{
+    bool labelled = labels.text[0] != '\0';
+    buffer_printf(page->out, "bursar_%s%s%s%s%s %.15g\n", page->family, suffix, labelled ? "{" : "",
+                  labels.text, labelled ? "}" : "", value);
+}
+
+static void put_gauge(scrape *page, const char *name, const char *help, double value)
+{
+    begin_family(page, name, "gauge", help);
+    put_sample(page, "", no_labels, value);
+}
+
+static void put_histogram(const scrape *page, label_list labels, const histogram *times)
+{
+    uint64_t so_far = 0;
+    for (size_t i = 0; i < HISTOGRAM_BUCKETS; i++) {
+        char bound[24] = "+Inf";
+        if (i < HISTOGRAM_BOUNDS)
+            snprintf(bound, sizeof bound, "%g", (double)histogram_bounds_us[i] / 1e6);
+        so_far += times->counts[i];
+        put_sample(page, "_bucket", with_label(labels, "le", bound), (double)so_far);
+    }
+    put_sample(page, "_sum", labels, (double)times->sum_us / 1e6);
+    put_sample(page, "_count", labels, (double)so_far);
+}
+
+static double seconds_since(const scrape *page, wall_time then)
+{
+    int64_t age_ms = ledger_now(page->open).wall.unix_ms - then.unix_ms;
+    return age_ms > 0 ? (double)age_ms / 1e3 : 0;
+}
+
+static void put_jobs(scrape *page)
+{
+    begin_family(page, "jobs", "gauge", "Jobs in the ledger.");
+    buffer censuses = parties_count_jobs(page->open, page->context->config);
+    for (size_t i = 0; i < censuses.length / sizeof(gateway_census); i++) {
+        const gateway_census *each = (gateway_census *)censuses.bytes + i;
+        label_list labels = with_label(no_labels, "gateway", each->gateway.text);
+        for (job_state state = 0; state < JOB_STATES; state++)
+            put_sample(page, "", with_label(labels, "state", job_state_name(state)),
+                       (double)each->by_state[state]);
+    }
+    buffer_free(&censuses);
+
+    wall_time since = jobs_oldest_undecided(page->open).any.since;
+    put_gauge(page, "oldest_undecided_age_seconds",
+              "Time since the first send of the oldest job that is submitted, unknown or in "
+              "review, but for debits that Stripe is processing. With over 100 in one state, a "
+              "lower bound.",
+              since.unix_ms != 0 ? seconds_since(page, since) : 0);
+}
+
+/* Writes the samples of one gateway or receiver. */
+typedef void party_writer(const scrape *page, const party_settings *party, label_list labels);
+
+static void put_calls(const scrape *page, const party_settings *party, label_list labels)
+{
+    calls_view calls = board_view_calls(page->context->board, &party->name);
+    for (verdict said = 0; said < VERDICTS; said++)
+        put_sample(page, "", with_label(labels, "verdict", verdict_name(said)),
+                   (double)calls.verdicts[said]);
+}
+
+static void put_call_times(const scrape *page, const party_settings *party, label_list labels)
+{
+    calls_view calls = board_view_calls(page->context->board, &party->name);
+    put_histogram(page, labels, &calls.latency);
+}
+
+static void put_gateway_up(const scrape *page, const party_settings *party, label_list labels)
+{
+    put_sample(page, "", labels,
+               !board_view_party(page->context->board, PARTY_GATEWAY, &party->name).down);
+}
+
+static void put_paused(const scrape *page, const party_settings *party, label_list labels)
+{
+    put_sample(page, "", labels, gateways_read(page->open, &party->name).paused);
+}
+
+static void put_in_flight(const scrape *page, const party_settings *party, label_list labels)
+{
+    put_sample(page, "", labels,
+               board_view_party(page->context->board, PARTY_GATEWAY, &party->name).in_flight);
+}
+
+static void put_concurrency(const scrape *page, const party_settings *party, label_list labels)
+{
+    put_sample(page, "", labels, party->concurrency);
+}
+
+static void put_strays(const scrape *page, const party_settings *party, label_list labels)
+{
+    put_sample(page, "", labels, (double)gateways_read(page->open, &party->name).stray_callbacks);
+}
+
+static void put_receiver_up(const scrape *page, const party_settings *party, label_list labels)
+{
+    put_sample(page, "", labels,
+               !board_view_party(page->context->board, PARTY_RECEIVER, &party->name).down);
+}
+
+static void put_backlog(const scrape *page, const party_settings *party, label_list labels)
+{
+    put_sample(page, "", labels, (double)outbox_measure(page->open, &party->name).backlog);
+}
+
+static void put_delivered(const scrape *page, const party_settings *party, label_list labels)
+{
+    put_sample(page, "", labels, (double)outbox_measure(page->open, &party->name).delivered);
+}
+
+static void put_lag(const scrape *page, const party_settings *party, label_list labels)
+{
+    event_number number = outbox_measure(page->open, &party->name).oldest;
+    event oldest;
+    fault unread;
+    bool owed = number.value != 0 && events_read(page->open, number, &oldest, &unread);
+    put_sample(page, "", labels, owed ? seconds_since(page, oldest.at) : 0);
+}
+
+static const struct {
+    party_role role;
+    const char *name;
+    const char *type;
+    party_writer *put;
+    const char *help;
+} party_families[] = {
+    { PARTY_GATEWAY, "calls_total", "counter", put_calls, "Calls to a gateway, by verdict." },
+    { PARTY_GATEWAY, "call_duration_seconds", "histogram", put_call_times,
+      "How long calls to a gateway took." },
+    { PARTY_GATEWAY, "calls_in_flight", "gauge", put_in_flight, "Calls to a gateway under way." },
+    { PARTY_GATEWAY, "calls_in_flight_limit", "gauge", put_concurrency,
+      "The gateway's concurrency setting." },
+    { PARTY_GATEWAY, "gateway_up", "gauge", put_gateway_up,
+      "0 while the breaker is open and only probes are sent." },
+    { PARTY_GATEWAY, "gateway_paused", "gauge", put_paused, "1 while sends are paused." },
+    { PARTY_GATEWAY, "stray_callbacks_total", "counter", put_strays,
+      "Signed callbacks that matched no job." },
+    { PARTY_RECEIVER, "receiver_up", "gauge", put_receiver_up,
+      "0 while the breaker is open and only probes are sent." },
+    { PARTY_RECEIVER, "outbox_backlog", "gauge", put_backlog, "Deliveries owed to a receiver." },
+    { PARTY_RECEIVER, "outbox_lag_seconds", "gauge", put_lag,
+      "Age of the event that a receiver has been owed longest." },
+    { PARTY_RECEIVER, "outbox_delivered_total", "counter", put_delivered, "Events delivered." },
+};
+
+static void put_parties(scrape *page, party_role role, party_writer *put)
+{
+    const settings *config = page->context->config;
+    bool gateways = role == PARTY_GATEWAY;
+    for (uint32_t i = 0; i < (gateways ? config->gateway_count : config->receiver_count); i++) {
+        const party_settings *party =
+            gateways ? &config->gateways[i].party : &config->receivers[i].party;
+        put(page, party,
+            with_label(no_labels, gateways ? "gateway" : "receiver", party->name.text));
+    }
+}
+
+static void put_service(scrape *page)
+{
+    const board *shared = page->context->board;
+    uint32_t workers = 0;
+    for (uint32_t seat = 0; seat < BOARD_SEATS; seat++)
+        workers += board_view_worker(shared, seat, &(worker_view){ 0 });
+    put_gauge(page, "start_time_seconds", "When the supervisor started, in Unix time.",
+              (double)page->context->started_at.unix_ms / 1e3);
+    put_gauge(page, "workers", "Worker processes.", workers);
+    begin_family(page, "worker_restarts_total", "counter", "Workers that ended unasked.");
+    put_sample(page, "", no_labels, (double)board_view_restarts(shared));
+    begin_family(page, "commit_duration_seconds", "histogram", "How long commits took.");
+    histogram commits = board_view_commits(shared);
+    put_histogram(page, no_labels, &commits);
+}
+
+static void put_ledger(scrape *page)
+{
+    ledger_figures figures = ledger_measure(page->open);
+    put_gauge(page, "ledger_used_bytes", "The part of the ledger's file that is in use.",
+              (double)figures.used_bytes);
+    put_gauge(page, "ledger_allocated_bytes", "The disk space that the ledger has taken.",
+              (double)figures.allocated_bytes);
+    struct statvfs disk;
+    if (statvfs(page->context->config->data_dir, &disk) == 0)
+        put_gauge(page, "ledger_disk_free_bytes", "Room left on the ledger's disk.",
+                  (double)disk.f_bavail * (double)disk.f_frsize);
+    put_gauge(page, "ledger_full", "1 while new jobs are refused for lack of room.", figures.full);
+    put_gauge(page, "ledger_writable", "0 while commits fail.", page->context->store_fault == NULL);
+    put_gauge(page, "rehearsal", "1 if the ledger has had answers from a sandbox.",
+              rehearsal_read(page->open).rehearsed);
+    put_gauge(page, "clock_in_doubt", "1 while a jump of the wall clock awaits confirmation.",
+              ledger_now(page->open).wall_doubt.ms != 0);
+    put_gauge(page, "damaged_jobs", "Jobs that are set aside because their records are damaged.",
+              (double)figures.damaged_jobs);
+}
+
+static void put_postgres(scrape *page)
+{
+    membership ours = membership_read(page->open);
+    put_gauge(page, "postgres_member", "0 while jobs from PostgreSQL may not be sent.",
+              membership_is_current(page->open));
+    put_gauge(page, "postgres_trouble", "1 while rows cannot be claimed, or only in doubt.",
+              ours.trouble[0] != '\0');
+    put_gauge(page, "postgres_machines", "Machines that share the table.", ours.machines);
+    put_gauge(page, "postgres_silent_machines", "Those that are not renewing their membership.",
+              ours.silent_machines);
+}
+
+static bool run_metrics(op_call *call, transaction *open, const op_context *context, fault *problem)
+{
+    if (context->board == NULL)
+        return FAIL(problem, FAULT_UNAVAILABLE, "no service is running");
+    scrape page = { .out = &call->reply, .open = open, .context = context };
+    put_jobs(&page);
+    for (size_t i = 0; i < COUNT_OF(party_families); i++) {
+        begin_family(&page, party_families[i].name, party_families[i].type, party_families[i].help);
+        put_parties(&page, party_families[i].role, party_families[i].put);
+    }
+    put_service(&page);
+    put_ledger(&page);
+    if (settings_have_postgres(context->config))
+        put_postgres(&page);
+    call->content_type = "text/plain; version=0.0.4; charset=utf-8";
+    return true;
+}
+
+const operation op_metrics = {
+    .method = "GET",
+    .path = "/metrics",
+    .access = LEDGER_READ,
+    .run = run_metrics,
+};

@@ -1,0 +1,112 @@
+#include "ops/ops.h"
+
+#include <microhttpd.h>
+
+#include "base/json.h"
+#include "base/scan.h"
+#include "ops/parameters.h"
+
+static const unsigned statuses[] = {
+    [FAULT_NONE] = 500,      [FAULT_INVALID] = 400, [FAULT_NOT_FOUND] = 404,
+    [FAULT_CONFLICT] = 409,  [FAULT_DAMAGED] = 500, [FAULT_UNAVAILABLE] = 503,
+    [FAULT_TOO_LARGE] = 413, [FAULT_GONE] = 410,
+};
+
+fault_kind op_fault_kind(unsigned status)
+{
+    for (fault_kind kind = FAULT_NONE + 1; kind < COUNT_OF(statuses); kind++)
+        if (statuses[kind] == status)
+            return kind;
+    return FAULT_UNAVAILABLE;
+}
+
+static void clear_reply(op_call *call)
+{
+    call->status = 0;
+    call->content_type = NULL;
+    buffer_cut(&call->reply, 0);
+    call->await = NULL;
+    call->wait_until_us = 0;
+}
+
+void op_refuse(op_call *call, unsigned status, const char *detail)
+{
+    /* A detail may quote the caller, and a command shows it on a terminal. */
+    buffer printable = { 0 };
+    buffer_add_printable(&printable, span_of(detail));
+
+    clear_reply(call);
+    call->status = status;
+    json_open(&call->reply, NULL, '{');
+    json_put_word(&call->reply, "title", MHD_get_reason_phrase_for(status));
+    json_put_integer(&call->reply, "status", status);
+    json_put_span(&call->reply, "detail", buffer_span(&printable));
+    if (call->culprit != 0)
+        json_put_integer(&call->reply, "index", (int64_t)call->culprit - 1);
+    json_close(&call->reply, '}');
+    call->culprit = 0;
+    buffer_free(&printable);
+}
+
+void op_fail(op_call *call, const fault *problem)
+{
+    /* The cause can name our files, which are no business of a caller without a token. */
+    const operation *wanted = call->operation;
+    bool withheld = problem->kind == FAULT_UNAVAILABLE && wanted != NULL &&
+                    (wanted->audience == AUDIENCE_ANYONE || wanted->audience == AUDIENCE_GATEWAY);
+    op_refuse(call, statuses[problem->kind],
+              withheld ? "nothing can be stored now; the status and the log say why"
+                       : problem->text);
+}
+
+bool op_body_fits(const operation *wanted, uint64_t length, fault *problem)
+{
+    if (length <= wanted->most_body_bytes)
+        return true;
+    if (wanted->most_body_bytes == 0)
+        return FAIL(problem, FAULT_TOO_LARGE, "this request takes no body");
+    return FAIL(problem, FAULT_TOO_LARGE, "the body is over the limit of %zu bytes",
+                wanted->most_body_bytes);
+}
+
+bool op_prepare(op_call *call, const settings *config)
+{
+    const operation *wanted = call->operation;
+    fault problem;
+    clear_reply(call);
+    buffer_cut(&call->prepared, 0);
+    if (op_body_fits(wanted, call->body.length, &problem) && input_check(call, &problem) &&
+        (wanted->prepare == NULL || wanted->prepare(call, config, &problem)))
+        return true;
+    if (call->status == 0)
+        op_fail(call, &problem);
+    return false;
+}
+
+bool op_run(op_call *call, transaction *open, const op_context *context)
+{
+    fault problem;
+    clear_reply(call);
+    call->status = 200;
+    if (call->operation->run(call, open, context, &problem))
+        return true;
+    if (problem.kind == FAULT_NOT_FOUND && settings_have_postgres(context->config) &&
+        span_begins_with(span_of(call->operation->path), "/v1/jobs/*"))
+        fault_set(&problem, FAULT_NOT_FOUND,
+                  "%s. It may be a row in PostgreSQL that this machine has not claimed, which "
+                  "`bursar show` and `bursar cancel` reach",
+                  problem.text);
+    op_fail(call, &problem);
+    return false;
+}
+
+void op_release(op_call *call)
+{
+    json_decref(call->parameters);
+    json_decref(call->document);
+    call->parameters = NULL;
+    call->document = NULL;
+    buffer_free(&call->body);
+    buffer_free(&call->reply);
+    buffer_free(&call->prepared);
+}

@@ -1,0 +1,82 @@
+/* A recovery: how it stands, and ending it. */
+
+#include "ops/recovery.h"
+
+#include "base/json.h"
+#include "ops/audit.h"
+#include "store/recovery/forget.h"
+#include "store/recovery/recovery.h"
+#include "store/recovery/spot_checks.h"
+
+void recovery_put(buffer *out, transaction *open)
+{
+    const rulebook *rules = ledger_rules(open);
+    recovery_figures recovery = recovery_measure(open);
+    if (!recovery.active) {
+        json_put_null(out, "recovery");
+        return;
+    }
+    json_open(out, "recovery", '{');
+    json_put_time(out, "since", recovery.since);
+    json_put_time(out, "restored_at", recovery.restored_at);
+    json_put_text(out, "failed_spot_check", recovery.failed_spot_check.text);
+    json_open(out, "unreconciled", '[');
+    for (uint32_t i = 0; i < rules->gateway_count; i++)
+        if (!recovery_is_reconciled(open, &rules->gateways[i].name))
+            json_put_word(out, NULL, rules->gateways[i].name.text);
+    json_close(out, ']');
+    json_close(out, '}');
+}
+
+/* NULL if there is none. */
+static const party_name *first_unreconciled(transaction *open)
+{
+    const rulebook *rules = ledger_rules(open);
+    for (uint32_t i = 0; i < rules->gateway_count; i++)
+        if (!recovery_is_reconciled(open, &rules->gateways[i].name))
+            return &rules->gateways[i].name;
+    return NULL;
+}
+
+static bool run_end_recovery(op_call *call, transaction *open, const op_context *context,
+                             fault *problem)
+{
+    (void)context;
+    motive why;
+    const json_t *force = json_object_get(call->document, "force");
+    if (!input_motive(call, &why, problem))
+        return false;
+    if (force != NULL && !json_is_boolean(force) && !json_is_null(force))
+        return FAIL(problem, FAULT_INVALID, "force: it must be true or false");
+    recovery_figures recovery = recovery_measure(open);
+    const party_name *unreconciled = recovery.active ? first_unreconciled(open) : NULL;
+    if (unreconciled != NULL && !json_is_true(force))
+        return FAIL(problem, FAULT_CONFLICT,
+                    "no statement of gateway %s has covered the time from %s to %s",
+                    unreconciled->text, wall_time_format(recovery.since).text,
+                    wall_time_format(recovery.restored_at).text);
+    if (forget_has_jobs_left(open))
+        return FAIL(
+            problem, FAULT_CONFLICT,
+            "the recovery has yet to reach every job; let `run` or `serve` finish that first");
+    if (recovery.active) {
+        recovery_end(open);
+        spot_checks_begin(open);
+        record_action(
+            open, "end-recovery",
+            unreconciled != NULL ? "with the gap not reconciled" : "with the gap reconciled", &why);
+    }
+    json_open(&call->reply, NULL, '{');
+    json_put_bool(&call->reply, "ended", recovery.active);
+    json_close(&call->reply, '}');
+    return true;
+}
+
+const operation op_end_recovery = {
+    .method = "POST",
+    .path = "/v1/recovery/end",
+    .access = LEDGER_WRITE,
+    .members = NAMES("force", WHY_MEMBERS),
+    .most_body_bytes = OP_MOST_ACTION_BYTES,
+    .run = run_end_recovery,
+};

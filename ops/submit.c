@@ -1,0 +1,329 @@
+/* New jobs: from JSON, from a command's packed requests, and refunds by way of their charge. */
+
+#include <string.h>
+
+#include "base/json.h"
+#include "ops/replies.h"
+#include "ops/tally.h"
+#include "store/db/record.h"
+#include "store/jobs/adopt.h"
+#include "store/jobs/audit.h"
+#include "store/recovery/spot_checks.h"
+
+typedef struct {
+    op_call *call;
+    transaction *open;
+    const op_context *context;
+} reply_order;
+
+/* Here and now, since a new job's data is borrowed only for the visit. */
+static void reply_with_job(void *visitor, const job *subject, bool is_new)
+{
+    const reply_order *order = visitor;
+    order->call->status = is_new ? 201 : 200;
+    output_reply_with_job(order->call, order->open, order->context, subject);
+}
+
+static bool admit(const op_call *call, transaction *open, const op_context *context,
+                  admission *intake, fault *problem)
+{
+    intake->trace = call->trace;
+    intake->vet = input_vet;
+    intake->vetter = context->config;
+    return ledger_admit(open, intake, problem);
+}
+
+/* Admits one request, and replies with its job. */
+static bool admit_one(op_call *call, transaction *open, const op_context *context, admission intake,
+                      fault *problem)
+{
+    reply_order order = { call, open, context };
+    intake.visit = reply_with_job;
+    intake.visitor = &order;
+    return admit(call, open, context, &intake, problem);
+}
+
+/* Begins the reply to a batch with its counts, or else notes the request at fault. Returns
+ * `admitted`. */
+static bool begin_counts(op_call *call, bool admitted, const admission *intake,
+                         const fault *problem)
+{
+    if (!admitted) {
+        call->culprit = problem->kind != FAULT_UNAVAILABLE ? intake->culprit + 1 : 0;
+        return false;
+    }
+    call->status = intake->check_only ? 200 : 201;
+    json_open(&call->reply, NULL, '{');
+    json_put_integer(&call->reply, "created", (int64_t)intake->created);
+    json_put_integer(&call->reply, "repeated", (int64_t)intake->repeated);
+    if (intake->other_account > 0)
+        json_put_integer(&call->reply, "other_account", (int64_t)intake->other_account);
+    if (intake->without_charge > 0)
+        json_put_integer(&call->reply, "without_charge", (int64_t)intake->without_charge);
+    return true;
+}
+
+static bool pack_object(json_t *object, const request_texts *defaults, buffer *packed,
+                        fault *problem)
+{
+    buffer data = { 0 };
+    job_request request;
+    bool valid = request_from_json(object, defaults, &request, &data, problem);
+    if (valid)
+        request_pack(&request, packed);
+    buffer_free(&data);
+    return valid;
+}
+
+static bool pack_array(op_call *call, json_t *array, fault *problem)
+{
+    if (json_array_size(array) > OP_MOST_BATCH_JOBS)
+        return FAIL(problem, FAULT_TOO_LARGE, "the array has %zu jobs, and the limit is %d",
+                    json_array_size(array), OP_MOST_BATCH_JOBS);
+    if (call->wait.ms > 0)
+        return FAIL(problem, FAULT_INVALID, "wait: it is for one job, not for an array");
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        if (!pack_object(json_array_get(array, i), NULL, &call->prepared, problem)) {
+            call->culprit = i + 1;
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool read_trace(op_call *call, const settings *config, fault *problem)
+{
+    (void)config, (void)problem;
+    if (call->header != NULL)
+        call->trace = trace_parent_parse(span_of(call->header(call->header_source, TRACE_HEADER)));
+    return true;
+}
+
+static bool prepare_submit(op_call *call, const settings *config, fault *problem)
+{
+    (void)read_trace(call, config, problem);
+    json_t *body = json_read(buffer_span(&call->body), problem);
+    bool packed =
+        body != NULL && (json_is_array(body) ? pack_array(call, body, problem)
+                                             : pack_object(body, NULL, &call->prepared, problem));
+    json_decref(body);
+    return packed;
+}
+
+static bool is_array(const buffer *json)
+{
+    return json->bytes[strspn(json->bytes, " \t\r\n")] == '[';
+}
+
+static bool run_submit(op_call *call, transaction *open, const op_context *context, fault *problem)
+{
+    admission intake = { .packed = buffer_span(&call->prepared) };
+    if (!is_array(&call->body))
+        return admit_one(call, open, context, intake, problem);
+    if (!begin_counts(call, admit(call, open, context, &intake, problem), &intake, problem))
+        return false;
+    json_close(&call->reply, '}');
+    return true;
+}
+
+const operation op_submit = {
+    .method = "POST",
+    .path = "/v1/jobs",
+    .access = LEDGER_WRITE,
+    .parameters = NAMES("wait"),
+    .most_body_bytes = OP_MOST_BODY_BYTES,
+    .prepare = prepare_submit,
+    .run = run_submit,
+};
+
+/* What a check finds of the jobs that exist already. */
+typedef struct {
+    tally sums;
+    job_number unpaid[OP_MOST_UNPAID];
+    size_t unpaid_count;
+} survey;
+
+static void survey_job(void *visitor, const job *subject, bool is_new)
+{
+    survey *found = visitor;
+    job_state state = subject->status.state;
+    if (is_new)
+        return;
+    tally_add_job(&found->sums, subject);
+    if (state != STATE_SUCCEEDED && state != STATE_COMPENSATED &&
+        found->unpaid_count < OP_MOST_UNPAID)
+        found->unpaid[found->unpaid_count++] = subject->number;
+}
+
+static void put_survey(buffer *out, transaction *open, const op_context *context, survey *found)
+{
+    tally_put(out, &found->sums);
+    json_open(out, "unpaid", '[');
+    for (size_t i = 0; i < found->unpaid_count; i++) {
+        job subject;
+        fault unread;
+        if (jobs_read(open, found->unpaid[i], &subject, &unread))
+            output_job(out, open, context, &subject);
+    }
+    json_close(out, ']');
+}
+
+static bool run_packed(op_call *call, transaction *open, const op_context *context, fault *problem)
+{
+    span check = input_parameter(call, "check");
+    if (json_object_size(call->parameters) > 0 && !span_is(check, "true"))
+        return FAIL(problem, FAULT_INVALID, "check: it must be true, or left out");
+    survey found = { 0 };
+    admission intake = {
+        .packed = buffer_span(&call->body),
+        .check_only = check.length > 0,
+        .visit = check.length > 0 ? survey_job : NULL,
+        .visitor = &found,
+    };
+    if (!intake.check_only)
+        spot_checks_renew(open);
+    bool admitted =
+        begin_counts(call, admit(call, open, context, &intake, problem), &intake, problem);
+    if (admitted && intake.check_only)
+        put_survey(&call->reply, open, context, &found);
+    json_close(&call->reply, '}');
+    tally_free(&found.sums);
+    return admitted;
+}
+
+const operation op_submit_packed = {
+    .method = "POST",
+    .path = "/local/jobs",
+    .access = LEDGER_WRITE,
+    .audience = AUDIENCE_LOCAL,
+    .parameters = NAMES("check"),
+    .most_body_bytes = OP_MOST_PACKED_BYTES,
+    .run = run_packed,
+};
+
+static bool run_adopt(op_call *call, transaction *open, const op_context *context, fault *problem)
+{
+    (void)context;
+    admission intake = {
+        .packed = buffer_span(&call->body),
+        .check_only = span_is(input_parameter(call, "check"), "true"),
+        .actor = span_of(call->actor),
+        .reason = input_parameter(call, "reason"),
+    };
+    if (!input_check_reason(intake.reason, "reason", problem) ||
+        !begin_counts(call, ledger_adopt(open, &intake, problem), &intake, problem))
+        return false;
+    json_close(&call->reply, '}');
+    if (intake.created == 0 || intake.check_only)
+        return true;
+    buffer subject = { 0 };
+    buffer_printf(&subject, "payments: %lld", (long long)intake.created);
+    audit_add(open, &(audit_entry){ .action = SPAN_LITERAL("adopt"),
+                                    .subject = buffer_span(&subject),
+                                    .actor = intake.actor,
+                                    .reason = intake.reason });
+    buffer_free(&subject);
+    return true;
+}
+
+const operation op_adopt_packed = {
+    .method = "POST",
+    .path = "/local/adoptions",
+    .access = LEDGER_WRITE,
+    .audience = AUDIENCE_LOCAL,
+    .parameters = NAMES("check", "reason"),
+    .most_body_bytes = OP_MOST_PACKED_BYTES,
+    .run = run_adopt,
+};
+
+/* The amount of a refund that names none. A repeat has the amount that it had the first time. */
+static bool find_whole_amount(transaction *open, json_t *order, const job *charge, money *amount,
+                              fault *problem)
+{
+    job_id id;
+    job earlier;
+    if (job_id_parse(json_span(json_object_get(order, "id")), &id, problem) &&
+        jobs_find(open, &id, &earlier, problem)) {
+        *amount =
+            earlier.request.kind == KIND_REFUND ? earlier.request.amount : charge->request.amount;
+        return true;
+    }
+    *amount = job_refundable(charge);
+    return amount->minor_units > 0 ||
+           FAIL(problem, FAULT_CONFLICT, "nothing is left to refund of \"%s\"",
+                charge->request.id.text);
+}
+
+static bool pack_refund(op_call *call, transaction *open, const job *charge, fault *problem)
+{
+    request_texts defaults = { .of = {
+                                   [FIELD_KIND] = span_of(job_kind_name(KIND_REFUND)),
+                                   [FIELD_CHARGE] = span_of(charge->request.id.text),
+                                   [FIELD_CURRENCY] = span_of(charge->request.amount.currency.code),
+                               } };
+    amount_text whole;
+    /* An amount that is null or empty is a mistake, and must not come to mean "everything". */
+    if (json_object_get(call->document, "amount") == NULL &&
+        json_object_get(call->document, "amount_minor") == NULL) {
+        money amount;
+        if (!find_whole_amount(open, call->document, charge, &amount, problem))
+            return false;
+        whole =
+            decimal_format(amount.minor_units, currency_decimals(charge->request.amount.currency));
+        defaults.of[FIELD_AMOUNT] = span_of(whole.text);
+    }
+    json_t *fields = must_have(json_copy(call->document));
+    json_object_del(fields, "reason");
+    json_object_del(fields, "actor");
+    json_object_del(fields, "if_version");
+    buffer_cut(&call->prepared, 0);
+    bool packed = pack_object(fields, &defaults, &call->prepared, problem);
+    json_decref(fields);
+    return packed;
+}
+
+/* A refund changes its charge's version, and a repeat of it must stay harmless. */
+static bool charge_is_as_seen(const op_call *call, transaction *open, const job *charge,
+                              fault *problem)
+{
+    job_version seen;
+    job_id id;
+    job earlier;
+    if (!input_version(call->document, &seen, problem))
+        return false;
+    return seen.value == 0 ||
+           (TEXT_COPY(id.text, json_span(json_object_get(call->document, "id"))) &&
+            jobs_find(open, &id, &earlier, problem)) ||
+           job_is_at_version(charge, seen, problem);
+}
+
+static bool run_refund(op_call *call, transaction *open, const op_context *context, fault *problem)
+{
+    motive why;
+    job charge;
+    if (!input_motive(call, &why, problem) || !jobs_find(open, &call->subject, &charge, problem))
+        return false;
+    if (charge.request.kind != KIND_CHARGE)
+        return FAIL(problem, FAULT_CONFLICT, "\"%s\" is a %s, and only a charge can be refunded",
+                    charge.request.id.text, job_kind_name(charge.request.kind));
+    if (!charge_is_as_seen(call, open, &charge, problem) ||
+        !pack_refund(call, open, &charge, problem))
+        return false;
+    admission intake = {
+        .packed = buffer_span(&call->prepared),
+        .actor = span_of(why.actor),
+        .reason = span_of(why.reason),
+    };
+    return admit_one(call, open, context, intake, problem);
+}
+
+const operation op_refund = {
+    .method = "POST",
+    .path = "/v1/jobs/*/refund",
+    .access = LEDGER_WRITE,
+    .parameters = NAMES("wait"),
+    .members = NAMES("id", "amount", "amount_minor", "data", "if_version", WHY_MEMBERS),
+    .most_body_bytes = OP_MOST_ACTION_BYTES,
+    .prepare = read_trace,
+    .run = run_refund,
+};

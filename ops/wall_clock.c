@@ -1,0 +1,52 @@
+/* A jump of the wall clock: how it stands, and a person's word for it. */
+
+#include "ops/wall_clock.h"
+
+#include "base/json.h"
+#include "ops/audit.h"
+#include "store/db/wall_clock.h"
+
+void wall_clock_put(buffer *out, const transaction *open)
+{
+    wall_clock_figures clock = wall_clock_measure(open);
+    if (clock.jump.ms == 0) {
+        json_put_null(out, "clock_jump");
+        return;
+    }
+    json_open(out, "clock_jump", '{');
+    json_put_time(out, "reads", clock.reads);
+    json_put_time(out, "expected", clock.expected);
+    json_close(out, '}');
+}
+
+static bool run_confirm_clock(op_call *call, transaction *open, const op_context *context,
+                              fault *problem)
+{
+    (void)context;
+    motive why;
+    wall_time said;
+    const json_t *now = json_object_get(call->document, "now");
+    if (!input_motive(call, &why, problem))
+        return false;
+    if (!json_is_string(now) || !wall_time_parse(span_of(json_string_value(now)), &said, problem))
+        return FAIL(problem, FAULT_INVALID, "now: it must be the time, as in 2027-03-04T09:30:00Z");
+    wall_clock_figures clock = wall_clock_measure(open);
+    if (!wall_clock_vouch(open, VOUCHER_PERSON, said))
+        return FAIL(problem, FAULT_CONFLICT, "the clock reads %s, not %s: set it right first",
+                    wall_time_format(clock.reads).text, wall_time_format(said).text);
+    if (clock.jump.ms != 0)
+        record_action(open, "confirm-clock", wall_time_format(clock.reads).text, &why);
+    json_open(&call->reply, NULL, '{');
+    json_put_bool(&call->reply, "confirmed", clock.jump.ms != 0);
+    json_close(&call->reply, '}');
+    return true;
+}
+
+const operation op_confirm_clock = {
+    .method = "POST",
+    .path = "/v1/clock/confirm",
+    .access = LEDGER_WRITE,
+    .members = NAMES("now", WHY_MEMBERS),
+    .most_body_bytes = OP_MOST_ACTION_BYTES,
+    .run = run_confirm_clock,
+};

@@ -1,0 +1,98 @@
+/* The inside of the bridge. Times are readings of clock_boot_us.
+ *
+ * Each turn (bridge.c) surveys the ledger, changes the database (member.c, reservations.c,
+ * outcomes.c, claims.c), and then tells the ledger of it in one commit. After any failure the
+ * bridge joins anew, and both sides say again what the other may have missed. */
+#pragma once
+
+#include "ops/postgres_rows.h"
+#include "postgres/database.h"
+#include "postgres/db_client.h"
+
+/* Rows as the ledger takes them. */
+typedef struct {
+    buffer numbers;      /* int64_t */
+    buffer inheritances; /* inherited_row */
+    buffer packed;
+} row_batch;
+
+typedef struct {
+    const settings *config;
+    ledger_caller *perform;
+    void *caller;
+    database link;
+
+    bool is_ready; /* it has told of its ids on this connection, and joined if it is to */
+    id_choice ids;
+    job_number told;
+
+    rows_survey survey;
+    op_call survey_call; /* its reply holds the ids and the updates */
+    span id_requests;
+    span updates;
+
+    /* What the ledger is told at the end of the turn. */
+    membership ours;
+    int64_t until_us;
+    duration doubt;
+    bool checks_anew;
+    buffer rulings;
+    buffer receipts;
+    row_batch claimed;
+
+    bool may_hold_rows;   /* the ledger is not known to have stored the last claim */
+    sql_array refused[3]; /* as bursar_refuse_claimed takes them, before the next claim */
+
+    int64_t renew_at_us;
+    bool is_obstructed;
+    bool is_recovering;
+    int64_t reserve_at_us;   /* after an obstacle */
+    int64_t held_up_from_us; /* when reservations first met it; 0 if there is none */
+    fault hindrance;
+    uint64_t locked_out; /* a digest of the last updates, if others had locked all their rows */
+
+    double recent_outcomes[MOST_GATEWAYS]; /* a count that fades */
+    int64_t faded_us;
+    gateway_counts windows;
+    uint32_t exhausted;   /* a bit for each gateway that the table had nothing for */
+    uint32_t passed_over; /* by the last claim */
+    uint64_t fruitless;   /* a digest of the rows of the last claim, if it got none of them */
+} bridge;
+
+/* bridge.c */
+/* Tells the ledger all that this turn has gathered. */
+bool bridge_tell_ledger(bridge *self, fault *problem);
+/* The index of a gateway in the settings; MOST_GATEWAYS if there is none of that name. */
+uint32_t bridge_gateway(const bridge *self, span name);
+
+/* member.c */
+/* Connects, and learns whether the database has lost anything of this ledger's. */
+bool member_greet(bridge *self, fault *problem);
+/* Becomes a member if it may. */
+bool member_join(bridge *self, fault *problem);
+bool member_renew(bridge *self, fault *problem);
+/* Begins the call of a function that changes the database. */
+void member_begin_change(const bridge *self, sql_call *call, const char *function);
+void member_add_clock(sql_call *call);
+/* Makes that call, as database_call does. */
+PGresult *member_change(bridge *self, sql_call *call, fault *problem);
+
+/* reservations.c */
+/* Tells the table of the survey's ids, which are in use. After the last, `ids` is IDS_AWAITED. */
+bool reservations_tell(bridge *self, fault *problem);
+/* Asks for the survey's ids, unless it has just been told to wait. */
+bool reservations_ask(bridge *self, fault *problem);
+
+/* outcomes.c */
+void outcomes_note_refusal(bridge *self, int64_t number, span cause, bool in_doubt);
+/* Writes the refusals, and the updates of the survey. */
+bool outcomes_write(bridge *self, fault *problem);
+
+/* claims.c */
+/* Sets the windows: how many jobs should be waiting for each gateway. */
+void claims_set_windows(bridge *self);
+bool claims_are_wanted(const bridge *self);
+/* Each fills `claimed`: with new rows, or with those of the last claim. */
+bool claims_make(bridge *self, fault *problem);
+bool claims_read_in_hand(bridge *self, fault *problem);
+void batch_empty(row_batch *batch);

@@ -1,0 +1,19 @@
+/* A reconciliation's result: as JSON, which is kept, and from that as CSV and for people. */
+#pragma once
+
+#include <jansson.h>
+
+#include "reconcile/comparison.h"
+
+/* Each adds one object. The caller opens the summary's, and puts what names the statement. */
+void report_add_difference(buffer *out, const difference *found, const party_name *gateway);
+void report_put_findings(buffer *out, const comparison *run);
+
+/* `adopt` takes these rows as they are. */
+void report_add_csv_header(buffer *out);
+void report_add_csv_row(buffer *out, const json_t *found);
+
+/* For people. `differences` may be NULL, or hold only the first. */
+void report_add_text(buffer *out, const json_t *summary, const json_t *differences);
+/* One line of it: how many rows, and what came of them. */
+void report_add_verdict(buffer *out, const json_t *summary);

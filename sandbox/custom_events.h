@@ -1,0 +1,7 @@
+/* Any event about a booking, on request. It changes nothing in the books. */
+#pragma once
+
+#include "sandbox/mock_gateway.h"
+
+/* Takes {"key", "event", "refund_minor"?}, and posts that callback. */
+bool events_post(bank *gateway, json_t *order, fault *problem);

@@ -1,0 +1,148 @@
+#include "sandbox/demo/live.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <netinet/in.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/crypto.h"
+#include "base/output.h"
+#include "cli/invoke.h"
+#include "master/api/sockets.h"
+#include "ops/operations.h"
+#include "sandbox/demo/scenario.h"
+
+#define HOST "127.0.0.1"
+
+enum { USUAL_PER_SECOND = 30, LEGACY_EVERY = 25, REFUND_EVERY = 40, MOST_AT_ONCE = 200 };
+
+typedef struct {
+    unsigned port;
+    nonce_text token;
+} entrance;
+
+static bool find_free_port(unsigned *port, fault *problem)
+{
+    int probe = socket_listen_tcp(&(listener_settings){ .host = HOST }, problem);
+    if (probe < 0)
+        return false;
+    struct sockaddr_in bound = { 0 };
+    bool named = getsockname(probe, (struct sockaddr *)&bound, &(socklen_t){ sizeof bound }) == 0 ||
+                 FAIL_ERRNO(problem, "cannot find a free port");
+    close(probe);
+    *port = ntohs(bound.sin_port);
+    return named;
+}
+
+/* The second gateway promises nothing, so each answer that it loses needs a person. */
+static bool install(play *show, const entrance *way_in, fault *problem)
+{
+    buffer more = { 0 };
+    buffer_printf(&more,
+                  "gateway \"legacy\" {\n  url = \"%s\"\n  rate = 20\n}\n"
+                  "api {\n  listen = \"" HOST ":%u\"\n  token = \"%s\"\n}\n"
+                  "notify \"shop\" {\n  url = \"%s/sandbox/hook\"\n  secret = \"whsec_%s\"\n}\n",
+                  show->url, way_in->port, way_in->token.text, show->url, nonce_make().text);
+    bool installed = play_install(show, buffer_span(&more), problem);
+    buffer_free(&more);
+    return installed;
+}
+
+static bool await_service(play *show, fault *problem)
+{
+    for (bool up = false; !up;) {
+        json_t *status =
+            stage_pause(problem) && stage_check(&show->stage, "serve", &show->stage.engine, problem)
+                ? call_operation(&show->inspector, &op_status, NULL, NULL, problem)
+                : NULL;
+        if (status == NULL)
+            return false;
+        up = json_array_size(json_object_get(status, "workers")) > 0;
+        json_decref(status);
+    }
+    return true;
+}
+
+static void invite(const entrance *way_in, bool as_json)
+{
+    buffer out = { 0 };
+    output_note("Payments are flowing through a practice gateway. No real money moves.");
+    output_note("Open the console and sign in with the token. Ctrl-C ends the demo.");
+    buffer_printf(&out,
+                  as_json ? "{\"url\":\"http://" HOST ":%u/\",\"token\":\"%s\"}\n"
+                          : "\n  Console  http://" HOST ":%u/\n  Token    %s\n",
+                  way_in->port, way_in->token.text);
+    output_take(&out);
+    (void)fflush(stdout);
+}
+
+/* The first few go wrong for certain, so that there is something to review from the start. */
+static void add_payment(json_t *jobs, int64_t nth)
+{
+    static const char *const openers[] = { "lose_answer", "wrong_amount", "lose_request" };
+    bool opener = nth < (int64_t)COUNT_OF(openers);
+    json_t *id = json_sprintf("order-%" PRId64, 100001 + nth);
+    const char *code = nth % 5 == 4 ? "USD" : "EUR";
+    json_array_append_new(
+        jobs, json_pack("{sO sI ss ss s{so ss*}}", "id", id, "amount_minor",
+                        (json_int_t)(499 + (nth + 1) * 7919 % 20000), "currency", code, "gateway",
+                        opener || nth % LEGACY_EVERY == 0 ? "legacy" : "sandbox", "data",
+                        "customer", json_sprintf("cus_%" PRId64, 1000 + nth * 31 % 9000), "sandbox",
+                        opener ? openers[nth] : NULL));
+    if (nth % REFUND_EVERY == REFUND_EVERY - 1)
+        json_array_append_new(jobs, json_pack("{so ss sO si ss}", "id",
+                                              json_sprintf("%s-refund", json_string_value(id)),
+                                              "kind", "refund", "charge", id, "amount_minor", 450,
+                                              "currency", code));
+    json_decref(id);
+}
+
+/* How many are due by now, at a rate that swells and ebbs. */
+static int64_t due_by_now(const play *show)
+{
+    double seconds = (double)(clock_boot_us() - show->began_us) / 1e6;
+    return (int64_t)(USUAL_PER_SECOND * (seconds + 4 * sin(seconds / 11) + sin(seconds / 4) / 2));
+}
+
+static bool submit_due(play *show, int64_t count, int64_t *made, fault *problem)
+{
+    json_t *jobs = must_have(json_array());
+    while (*made < count && *made < due_by_now(show) && json_array_size(jobs) < MOST_AT_ONCE)
+        add_payment(jobs, (*made)++);
+    json_t *reply = json_array_size(jobs) > 0
+                        ? call_operation(&show->inspector, &op_submit, NULL, jobs, problem)
+                        : json_null();
+    bool submitted = reply != NULL;
+    json_decref(reply);
+    json_decref(jobs);
+    return submitted;
+}
+
+static bool trickle(play *show, int64_t count, fault *problem)
+{
+    stage *set = &show->stage;
+    int64_t made = 0;
+    fault interruption;
+    show->began_us = clock_boot_us();
+    while (stage_pause(&interruption))
+        if (!stage_check(set, "sandbox", &set->sandbox, problem) ||
+            !stage_check(set, "serve", &set->engine, problem) ||
+            !submit_due(show, count, &made, problem))
+            return false;
+    return true;
+}
+
+bool live_run(int64_t count, bool as_json, fault *problem)
+{
+    play show = { 0 };
+    entrance way_in = { .token = nonce_make() };
+    bool ready = play_open(&show, problem) && find_free_port(&way_in.port, problem) &&
+                 install(&show, &way_in, problem) && play_start_engine(&show, problem) &&
+                 await_service(&show, problem);
+    if (ready)
+        invite(&way_in, as_json);
+    bool ended_well = ready && trickle(&show, count, problem);
+    play_close(&show);
+    return ended_well;
+}

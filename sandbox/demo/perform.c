@@ -1,0 +1,129 @@
+/* Watches the engine work, and kills parts of it. */
+#include <inttypes.h>
+
+#include "base/output.h"
+#include "cli/invoke.h"
+#include "client/reply.h"
+#include "ops/operations.h"
+#include "sandbox/demo/scenario.h"
+
+enum { BAR_WIDTH = 20, STALL_SECONDS = 120 };
+
+/* Each comes when that share of the jobs is done, so it lands on a fast or a slow machine alike. */
+static const struct {
+    int64_t percent;
+    bool supervisor;
+} kills[] = { { 6, false },  { 15, false }, { 24, false }, { 33, true }, { 43, false },
+              { 52, false }, { 62, true },  { 72, false }, { 80, false } };
+
+typedef struct {
+    int64_t paid;
+    int64_t declined;
+    int64_t done;
+    int64_t in_doubt;
+    int64_t in_flight;
+    pid_t busiest;
+    int64_t busiest_in_flight;
+} snapshot;
+
+static bool take_snapshot(play *show, snapshot *seen, fault *problem)
+{
+    json_t *status = call_operation(&show->inspector, &op_status, NULL, NULL, problem);
+    if (status == NULL)
+        return false;
+    const json_t *jobs = json_object_get(status, "jobs");
+    *seen = (snapshot){ .paid = member_integer(jobs, "succeeded"),
+                        .declined = member_integer(jobs, "failed"),
+                        .in_doubt = member_integer(jobs, "unknown") };
+    for (job_state state = 0; state < JOB_STATES; state++)
+        if (job_state_is_outcome(state))
+            seen->done += member_integer(jobs, job_state_name(state));
+
+    const json_t *workers = json_object_get(status, "workers");
+    for (size_t i = 0; i < json_array_size(workers); i++) {
+        int64_t in_flight = member_integer(json_array_get(workers, i), "in_flight");
+        seen->in_flight += in_flight;
+        if (in_flight > seen->busiest_in_flight) {
+            seen->busiest = (pid_t)member_integer(json_array_get(workers, i), "pid");
+            seen->busiest_in_flight = in_flight;
+        }
+    }
+    json_decref(status);
+    return true;
+}
+
+static void draw(const play *show, const snapshot *seen)
+{
+    buffer line = { 0 };
+    buffer_add_text(&line, "  [");
+    for (int64_t i = 0; i < BAR_WIDTH; i++)
+        buffer_add_text(&line, i < seen->done * BAR_WIDTH / show->count ? "#" : "-");
+    buffer_printf(&line, "] %s paid, %s declined, %s in doubt, %s in flight",
+                  group_count(seen->paid).text, group_count(seen->declined).text,
+                  group_count(seen->in_doubt).text, group_count(seen->in_flight).text);
+    output_progress(buffer_span(&line));
+    buffer_free(&line);
+}
+
+static void tell(const play *show, const snapshot *seen, const char *victim, pid_t pid,
+                 int64_t calls)
+{
+    output_note("  %4.1f s  %2" PRId64 "%%  kill -9 %s %d, with %" PRId64 " call%s in flight",
+                (double)(clock_boot_us() - show->began_us) / 1e6, seen->done * 100 / show->count,
+                victim, (int)pid, calls, plural(calls));
+}
+
+static bool kill_if_due(play *show, const snapshot *seen, pid_t *last_victim, fault *problem)
+{
+    size_t next = (size_t)(show->workers_killed + show->supervisors_killed);
+    if (next == COUNT_OF(kills) || seen->done * 100 < kills[next].percent * show->count ||
+        seen->in_flight == 0 || seen->busiest == *last_victim)
+        return true;
+    if (kills[next].supervisor) {
+        pid_t supervisor = show->stage.engine;
+        stage_kill(&show->stage.engine);
+        tell(show, seen, "the SUPERVISOR", supervisor, seen->in_flight);
+        show->supervisors_killed++;
+        show->calls_cut_off += seen->in_flight;
+        return play_start_engine(show, problem);
+    }
+    if (stage_kill_worker(&show->stage, seen->busiest)) {
+        tell(show, seen, "worker", seen->busiest, seen->busiest_in_flight);
+        show->workers_killed++;
+        show->calls_cut_off += seen->busiest_in_flight;
+        *last_victim = seen->busiest;
+    }
+    return true;
+}
+
+static bool watch(play *show, fault *problem)
+{
+    stage *set = &show->stage;
+    snapshot seen = { 0 };
+    pid_t last_victim = 0;
+    int64_t progressed_us = clock_boot_us();
+    while (seen.done < show->count) {
+        int64_t done_before = seen.done;
+        if (!stage_pause(problem) || !stage_check(set, "sandbox", &set->sandbox, problem) ||
+            !stage_check(set, "serve", &set->engine, problem) ||
+            !take_snapshot(show, &seen, problem) ||
+            !kill_if_due(show, &seen, &last_victim, problem))
+            return false;
+        draw(show, &seen);
+        if (seen.done > done_before)
+            progressed_us = clock_boot_us();
+        /* The audit will say what was left. */
+        if (clock_boot_us() - progressed_us > SECONDS(STALL_SECONDS).ms * 1000)
+            break;
+    }
+    return true;
+}
+
+bool play_perform(play *show, fault *problem)
+{
+    show->began_us = clock_boot_us();
+    bool watched = play_start_engine(show, problem) && watch(show, problem);
+    show->ended_us = clock_boot_us();
+    output_progress((span){ 0 });
+    return watched;
+}

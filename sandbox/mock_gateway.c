@@ -1,0 +1,268 @@
+#include "sandbox/mock_gateway.h"
+
+#include <stdlib.h>
+
+#include "base/json.h"
+#include "sandbox/protocol.h"
+#include "sandbox/rewording.h"
+
+/* How often something has been asked for, and the script that a send left for it. */
+typedef struct {
+    uint64_t count;
+    script script;
+} scripted_count;
+
+/* Something to do later: decide a booking, or else land a late instruction. */
+typedef struct errand {
+    LIST_ENTRY(errand) link;
+    ev_timer timer;
+    bank *gateway;
+    booking *undecided;
+    booking_status decision;
+    petition late;
+} errand;
+
+static void announce(bank *gateway, const booking *entry)
+{
+    bool is_news = gateway->dialect->note_change != NULL
+                       ? gateway->dialect->note_change(gateway, entry)
+                       : entry->status == BOOKING_SUCCEEDED || entry->status == BOOKING_FAILED;
+    if (is_news && gateway->callbacks != NULL)
+        callbacks_add(gateway->callbacks, entry);
+}
+
+void bank_move(bank *gateway, booking *entry, booking_status status)
+{
+    books_move(&gateway->books, entry, status);
+    announce(gateway, entry);
+}
+
+static void leave_script(name_index *index, const char *name, const script *steps)
+{
+    if (steps->text[0] != '\0')
+        ((scripted_count *)index_get(index, name, sizeof(scripted_count)))->script = *steps;
+}
+
+static void drop_errand(errand *task)
+{
+    ev_timer_stop(task->gateway->loop, &task->timer);
+    LIST_REMOVE(task, link);
+    free(task);
+}
+
+static void run_errand(errand *task)
+{
+    bank *gateway = task->gateway;
+    booking *entry = task->undecided;
+    if (entry == NULL) {
+        bank_send(gateway, &task->late, &named_fates[0], &entry);
+        gateway->figures.late_pending--;
+    } else if (entry->status == BOOKING_PROCESSING) {
+        bank_move(gateway, entry, task->decision);
+    }
+    drop_errand(task);
+}
+
+static void on_errand_due(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    (void)loop;
+    (void)events;
+    run_errand(timer->data);
+}
+
+static errand *add_errand(bank *gateway, duration wait)
+{
+    errand *task = must_have(calloc(1, sizeof *task));
+    task->gateway = gateway;
+    LIST_INSERT_HEAD(&gateway->errands, task, link);
+    ev_timer_init(&task->timer, on_errand_due, duration_seconds(wait), 0);
+    task->timer.data = task;
+    ev_now_update(gateway->loop);
+    ev_timer_start(gateway->loop, &task->timer);
+    return task;
+}
+
+static entry_result enter(bank *gateway, const petition *asked, const instruction *order,
+                          booking_status status, booking **entry)
+{
+    entry_result result = books_enter(&gateway->books, order, status, entry);
+    gateway->figures.replays += result == ENTRY_REPLAYED;
+    gateway->figures.changed_bodies += result == ENTRY_KEY_REUSED;
+    if (result == ENTRY_MADE) {
+        leave_script(&gateway->refunds_by_charge, (*entry)->id, &asked->scripts.refunds);
+        announce(gateway, *entry);
+    }
+    return result;
+}
+
+entry_result bank_make_order(bank *gateway, const petition *asked, booking **entry)
+{
+    return enter(gateway, asked, &asked->instruction, BOOKING_OPEN, entry);
+}
+
+entry_result bank_send(bank *gateway, const petition *asked, const fate *met, booking **entry)
+{
+    fate_effect effect = met->effect;
+    if (effect == EFFECT_LAND_LATE) {
+        add_errand(gateway, gateway->faults.late_by)->late = *asked;
+        gateway->figures.late_pending++;
+    }
+    if (effect == EFFECT_NONE || effect == EFFECT_LAND_LATE)
+        return ENTRY_NOT_NOW;
+    instruction order = asked->instruction;
+    order.amount_minor *= effect == EFFECT_WRONG_AMOUNT ? 100 : 1;
+    if (effect == EFFECT_SAME_ID)
+        TEXT_COPY(order.id, SPAN_LITERAL("tx_same"));
+    booking_status decision = BOOKING_SUCCEEDED;
+    if (effect == EFFECT_DECLINE || effect == EFFECT_DECLINE_LATER)
+        decision = asked->stays_payable ? BOOKING_REFUSED : BOOKING_FAILED;
+    bool waits =
+        asked->is_decided_later || effect == EFFECT_SUCCEED_LATER || effect == EFFECT_DECLINE_LATER;
+
+    if (effect == EFFECT_STAY_UNDECIDED)
+        return enter(gateway, asked, &order, BOOKING_PROCESSING, entry);
+    entry_result result =
+        enter(gateway, asked, &order, waits ? BOOKING_PROCESSING : decision, entry);
+    if (result == ENTRY_MADE && waits) {
+        errand *task = add_errand(gateway, gateway->faults.decide_after);
+        task->undecided = *entry;
+        task->decision = decision;
+    }
+    return result;
+}
+
+bool scripts_read(const json_t *data, job_scripts *scripts, fault *problem)
+{
+    const struct {
+        const char *member;
+        script *steps;
+    } places[] = {
+        { "sandbox", &scripts->sends },
+        { "sandbox_query", &scripts->queries },
+        { "sandbox_refund", &scripts->refunds },
+        { "sandbox_step", &scripts->steps },
+    };
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        const json_t *given = json_object_get(data, places[i].member);
+        bool is_blank = given == NULL || (json_is_string(given) && json_string_length(given) == 0);
+        if (!is_blank && !script_parse(json_span(given), places[i].steps, problem)) {
+            fault_prefix(problem, "data.%s", places[i].member);
+            return false;
+        }
+    }
+    return true;
+}
+
+static fate fate_of_send(bank *gateway, const petition *asked, sandbox_reply *reply)
+{
+    const instruction *order = &asked->instruction;
+    scripted_count *refunds = index_find(&gateway->refunds_by_charge, order->charge);
+    uint64_t *count =
+        refunds != NULL ? &refunds->count
+                        : index_get(&gateway->sends_by_reference, order->reference, sizeof *count);
+    const script *own = refunds != NULL ? &refunds->script : &asked->scripts.sends;
+    fate met = faults_fate_of_send(&gateway->faults, own, order->reference, *count);
+    reply->delay = faults_delay(&gateway->faults, order->reference, (*count)++);
+    gateway->figures.fates[fate_number(&met)]++;
+    return met;
+}
+
+static fate fate_of_query(bank *gateway, const char *key, sandbox_reply *reply)
+{
+    scripted_count *asked = index_get(&gateway->queries_by_key, key, sizeof *asked);
+    fate met = faults_fate_of_query(&gateway->faults, &asked->script, key, asked->count);
+    reply->delay = faults_delay(&gateway->faults, key, asked->count++);
+    return met;
+}
+
+/* A step meets the faults of a send, by dice of its own. It is never late. */
+static fate fate_of_step(bank *gateway, const char *key, sandbox_reply *reply)
+{
+    scripted_count *taken = index_get(&gateway->steps_by_key, key, sizeof *taken);
+    buffer subject = { 0 };
+    buffer_printf(&subject, "step of %s", key);
+    fate met = faults_fate_of_send(&gateway->faults, &taken->script, subject.bytes, taken->count);
+    reply->delay = faults_delay(&gateway->faults, subject.bytes, taken->count++);
+    buffer_free(&subject);
+    if (met.effect == EFFECT_LAND_LATE)
+        met.effect = EFFECT_NONE;
+    return met;
+}
+
+fate bank_choose_fate(bank *gateway, petition *asked, sandbox_reply *reply)
+{
+    const char *key = asked->instruction.key;
+    const job_scripts *given = index_find(&gateway->scripts_by_name, asked->instruction.reference);
+    if (given != NULL || (given = index_find(&gateway->scripts_by_name, key)) != NULL)
+        asked->scripts = *given;
+    leave_script(&gateway->queries_by_key, key, &asked->scripts.queries);
+    leave_script(&gateway->steps_by_key, key, &asked->scripts.steps);
+    if (asked->asks == ASKS_SEND)
+        return fate_of_send(gateway, asked, reply);
+    return (asked->asks == ASKS_QUERY ? fate_of_query : fate_of_step)(gateway, key, reply);
+}
+
+static void record(bank *gateway, const sandbox_request *request, const instruction *order,
+                   const fate *met)
+{
+    buffer *out = &gateway->requests;
+    json_open(out, NULL, '{');
+    json_put_time(out, "time", clock_wall());
+    json_put_text(out, "method", request->method);
+    json_put_text(out, "path", request->path);
+    json_put_text(out, "key", order->key);
+    json_put_text(out, "reference", order->reference);
+    json_put_word(out, "fate", met->name);
+    json_put_span(out, "body", request->body);
+    buffer_add_text(out, "}\n");
+}
+
+void bank_conclude(bank *gateway, const sandbox_request *request, const petition *asked,
+                   const fate *met, sandbox_reply *reply)
+{
+    static const fate none = { .name = "" };
+    bank_figures *figures = &gateway->figures;
+    figures->sends += asked->asks == ASKS_SEND;
+    figures->queries += asked->asks == ASKS_QUERY;
+    figures->steps += asked->asks == ASKS_STEP;
+    reply->counted = true;
+    met = met != NULL ? met : &none;
+    if (met->wording == SAY_PAGE)
+        buffer_cut(&reply->headers, 0);
+    reword_reply(gateway->type, met, reply);
+    faults_spoil(&gateway->faults, met, reply);
+    if (gateway->records)
+        record(gateway, request, &asked->instruction, met);
+}
+
+static void for_each_errand(bank *gateway, void (*end)(errand *task))
+{
+    for (errand *next = LIST_FIRST(&gateway->errands); next != NULL;) {
+        errand *task = next;
+        next = LIST_NEXT(task, link);
+        end(task);
+    }
+}
+
+void bank_release(bank *gateway)
+{
+    for_each_errand(gateway, run_errand);
+}
+
+void bank_close(bank *gateway)
+{
+    for_each_errand(gateway, drop_errand);
+    if (gateway->callbacks != NULL)
+        callbacks_stop(gateway->callbacks);
+    if (gateway->dialect != NULL && gateway->dialect->close != NULL)
+        gateway->dialect->close(gateway);
+    books_free(&gateway->books);
+    buffer_free(&gateway->requests);
+    buffer_free(&gateway->planted.differences);
+    index_free(&gateway->sends_by_reference);
+    index_free(&gateway->queries_by_key);
+    index_free(&gateway->steps_by_key);
+    index_free(&gateway->scripts_by_name);
+    index_free(&gateway->refunds_by_charge);
+    index_free(&gateway->event_names);
+}

@@ -1,0 +1,111 @@
+/* The gateway itself: gives each request its fate, and carries that out in the books. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "base/rsa.h"
+#include "sandbox/callbacks.h"
+#include "sandbox/faults.h"
+
+typedef struct dialect dialect;
+
+/* From the flags. What was not given is NULL, or has the length 0. */
+typedef struct {
+    const char *api_key;
+    const char *callback_secret;
+    const char *merchant;
+    rsa_key merchant_key; /* public: verifies requests */
+    rsa_key gateway_key;  /* private: signs answers and callbacks */
+} bank_credentials;
+
+typedef enum {
+    ASKS_SEND,
+    ASKS_QUERY,
+    ASKS_STEP, /* one that moves no money: making an order, or closing one */
+} petition_kind;
+
+/* The fates that a job has asked for. */
+typedef struct {
+    script sends;
+    script queries;
+    script refunds;
+    script steps;
+} job_scripts;
+
+/* What a request asks of the gateway. */
+typedef struct {
+    petition_kind asks;
+    instruction instruction; /* of a query or a close, the kind and the key are enough */
+    job_scripts scripts;     /* where the request can carry them */
+    bool is_decided_later;   /* whatever its fate, a send is first only accepted */
+    bool stays_payable;      /* a send that is declined is BOOKING_REFUSED, not BOOKING_FAILED */
+} petition;
+
+typedef struct {
+    int64_t sends;
+    int64_t queries;
+    int64_t steps;
+    int64_t replays;
+    int64_t changed_bodies;
+    int64_t late_pending;
+    int64_t fates[NAMED_FATES + 1]; /* of sends, by fate_number */
+    callback_figures callbacks;
+} bank_figures;
+
+/* What is to be wrong with its statements. */
+typedef struct {
+    buffer differences;
+    char link[256]; /* where a download is said to be; empty for the sandbox itself */
+    bool wrong_hash;
+} planted_faults;
+
+typedef struct bank {
+    /* Set by the owner. The rest starts as zero. */
+    struct ev_loop *loop;
+    gateway_type type;
+    const dialect *dialect;
+    books books;
+    faults faults;
+    bool refuses_queries;
+    bool records;
+    bank_credentials credentials;
+    callback_sender *callbacks; /* or NULL; bank_close stops it */
+
+    void *own; /* the dialect's */
+    bank_figures figures;
+    planted_faults planted;
+    buffer requests;            /* JSON Lines, if it records */
+    name_index scripts_by_name; /* job_scripts, under a reference or a key */
+    name_index sends_by_reference;
+    name_index queries_by_key;
+    name_index steps_by_key;
+    name_index refunds_by_charge;
+    name_index event_names; /* the texts of the events that were asked for */
+    int64_t event_count;
+    LIST_HEAD(, errand) errands;
+} bank;
+
+/* Reads the members "sandbox", "sandbox_query", "sandbox_refund" and "sandbox_step". */
+bool scripts_read(const json_t *data, job_scripts *scripts, fault *problem);
+
+/* For a request that is well formed and authorised. Sets the reply's delay. A fate whose effect is
+ * EFFECT_NONE changes nothing; the dialect words SAY_INVALID and SAY_NOT_FOUND in its own way. A
+ * step is to be taken if the effect is any other. */
+fate bank_choose_fate(bank *gateway, petition *asked, sandbox_reply *reply);
+
+/* Does to the books what the fate of a send says. `entry` is set if it was made or replayed. */
+entry_result bank_send(bank *gateway, const petition *asked, const fate *met, booking **entry);
+/* Makes an order that is BOOKING_OPEN, for a later send to name. */
+entry_result bank_make_order(bank *gateway, const petition *asked, booking **entry);
+/* Pays, closes or reverses a booking. A decision that it was waiting for is dropped. */
+void bank_move(bank *gateway, booking *entry, booking_status status);
+
+/* Counts and records the request, and spoils the reply as its fate says. `met` is NULL for a
+ * request that was refused before it had one. */
+void bank_conclude(bank *gateway, const sandbox_request *request, const petition *asked,
+                   const fate *met, sandbox_reply *reply);
+
+/* Lands what is late and decides what is accepted, without waiting any longer. */
+void bank_release(bank *gateway);
+
+void bank_close(bank *gateway);

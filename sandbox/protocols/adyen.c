@@ -1,0 +1,330 @@
+/* Adyen's Checkout: stored-card payments, and the refunds and reversals that only a webhook ends.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/crypto.h"
+#include "base/json.h"
+#include "base/scan.h"
+#include "sandbox/protocol.h"
+#include "sandbox/replays.h"
+
+enum { MOST_REFERENCE_BYTES = 80, MOST_KEY_BYTES = 64 };
+static const int64_t most_value = INT64_MAX / 1000;
+
+typedef struct {
+    answer_memory answers;
+    name_index refused_references; /* of what is not in the books, for its webhook */
+    buffer hmac_key;
+} adyen_account;
+
+static void refuse(sandbox_reply *reply, unsigned status, const char *code, const char *message)
+{
+    buffer *out = &reply->body;
+    reply->status = status;
+    buffer_cut(out, 0);
+    json_open(out, NULL, '{');
+    json_put_integer(out, "status", status);
+    json_put_word(out, "errorCode", code);
+    json_put_text(out, "message", message);
+    json_put_word(out, "errorType",
+                  status >= 500 ? "internal"
+                                : (status == 401 || status == 403 ? "security" : "validation"));
+    json_close(out, '}');
+}
+
+static void put_amount(const booking *entry, buffer *out)
+{
+    json_open(out, "amount", '{');
+    json_put_word(out, "currency", entry->currency);
+    json_put_integer(out, "value", entry->amount_minor);
+    json_close(out, '}');
+}
+
+static void tell_of_payment(const booking *entry, sandbox_reply *reply)
+{
+    static const char *const results[BOOKING_STATUSES] = { [BOOKING_SUCCEEDED] = "Authorised",
+                                                           [BOOKING_FAILED] = "Refused",
+                                                           [BOOKING_PROCESSING] = "Received" };
+    buffer *out = &reply->body;
+    reply->status = 200;
+    json_open(out, NULL, '{');
+    json_put_word(out, "pspReference", entry->id);
+    json_put_word(out, "resultCode", results[entry->status]);
+    json_put_text(out, "merchantReference", entry->reference);
+    if (entry->status == BOOKING_FAILED) {
+        json_put_word(out, "refusalReason", "Not enough balance");
+        json_put_word(out, "refusalReasonCode", "12");
+    } else {
+        put_amount(entry, out);
+    }
+    json_close(out, '}');
+}
+
+static void tell_of_modification(const booking *entry, sandbox_reply *reply)
+{
+    buffer *out = &reply->body;
+    reply->status = 201;
+    json_open(out, NULL, '{');
+    json_put_word(out, "paymentPspReference", entry->charge->id);
+    json_put_word(out, "pspReference", entry->id);
+    json_put_text(out, "reference", entry->reference);
+    json_put_word(out, "status", "received");
+    if (entry->kind == BOOK_REFUND)
+        put_amount(entry, out);
+    json_close(out, '}');
+}
+
+/* One for more than is left is received like any other, and refused by webhook. */
+static void refuse_later(bank *gateway, const instruction *order, sandbox_reply *reply)
+{
+    adyen_account *account = gateway->own;
+    booking refused = {
+        .kind = order->kind,
+        .status = BOOKING_FAILED,
+        .before = BOOKING_PROCESSING,
+        .reference = index_name(index_get(&account->refused_references, order->reference, 1)),
+        .amount_minor = order->amount_minor,
+        .charge = books_find_id(&gateway->books, order->charge),
+    };
+    memcpy(refused.id, order->id, sizeof refused.id);
+    memcpy(refused.currency, order->currency, sizeof refused.currency);
+    tell_of_modification(&refused, reply);
+    if (gateway->callbacks != NULL)
+        callbacks_add(gateway->callbacks, &refused);
+}
+
+static void execute(bank *gateway, const petition *asked, const fate *met, sandbox_reply *reply)
+{
+    booking *entry = NULL;
+    entry_result result = bank_send(gateway, asked, met, &entry);
+    if (entry != NULL)
+        (entry->kind == BOOK_CHARGE ? tell_of_payment : tell_of_modification)(entry, reply);
+    else if (result == ENTRY_EXCEEDS_CHARGE)
+        refuse_later(gateway, &asked->instruction, reply);
+    else if (result != ENTRY_NOT_NOW)
+        refuse(reply, 422, "167", "Original pspReference required for this operation");
+}
+
+/* An error before the issuer was reached is transient. One after that is stored under the key. */
+static void serve_send(bank *gateway, const sandbox_request *request, const petition *asked,
+                       fate *met, sandbox_reply *reply)
+{
+    answer_memory *answers = &((adyen_account *)gateway->own)->answers;
+    bool fails = fate_is_own_error(met);
+    if (fails)
+        met->wording = SAY_TRUTH;
+    if (met->effect == EFFECT_NONE) {
+        if (fails)
+            reply_add_header(reply, "transient-error", "true");
+        refuse(reply, fails ? 500 : 422, fails ? "903" : "800",
+               fails ? "Internal error" : "Contract not found");
+        return;
+    }
+    recollection found = memory_recall(answers, gateway, request, reply);
+    if (found == RECALL_RUNNING)
+        refuse(reply, 409, "704", "request already processed or in progress");
+    if (found != RECALL_NOTHING)
+        return;
+    execute(gateway, asked, met, reply);
+    if (fails)
+        refuse(reply, 500, "903", "Internal error");
+    if (met->effect != EFFECT_LAND_LATE)
+        memory_store(answers, request, reply);
+}
+
+static span text_of(const json_t *object, const char *name)
+{
+    return json_span(json_object_get(object, name));
+}
+
+static bool names_stored_card(const json_t *body)
+{
+    const json_t *method = json_object_get(body, "paymentMethod");
+    return span_is(text_of(method, "type"), "scheme") &&
+           text_of(method, "storedPaymentMethodId").length > 0 &&
+           text_of(body, "shopperReference").length >= 3 && text_of(body, "returnUrl").length > 0 &&
+           span_is(text_of(body, "shopperInteraction"), "ContAuth") &&
+           text_of(body, "recurringProcessingModel").length > 0;
+}
+
+/* What is wrong with it; NULL if nothing is. */
+static const char *read_instruction(const bank *gateway, const sandbox_request *request,
+                                    const json_t *body, instruction *order)
+{
+    const json_t *amount = json_object_get(body, "amount");
+    const booking *payment = books_find_id(&gateway->books, order->charge);
+    span reference = text_of(body, "reference");
+    memory_key_of(request, order);
+    snprintf(order->id, sizeof order->id, "%.16s", nonce_make().text);
+    if (strlen(order->key) > MOST_KEY_BYTES || reference.length == 0 ||
+        reference.length > MOST_REFERENCE_BYTES || !TEXT_COPY(order->reference, reference))
+        return "The reference or the Idempotency-Key is missing or too long";
+    if (order->kind == BOOK_VOID) {
+        order->amount_minor = payment != NULL ? payment->amount_minor : 0;
+        TEXT_COPY(order->currency, span_of(payment != NULL ? payment->currency : NULL));
+        return NULL;
+    }
+    order->amount_minor = json_integer_value(json_object_get(amount, "value"));
+    TEXT_COPY(order->currency, text_of(amount, "currency"));
+    if (order->amount_minor <= 0 || order->amount_minor > most_value ||
+        strspn(order->currency, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") != 3)
+        return "Invalid amount specified";
+    return order->kind == BOOK_REFUND || names_stored_card(body)
+               ? NULL
+               : "A field that a stored card needs is missing";
+}
+
+static bool read_route(const sandbox_request *request, petition *asked)
+{
+    static const char payments[] = "/payments/";
+    instruction *order = &asked->instruction;
+    const char *path = request->path + (strncmp(request->path, "/v72/", 5) == 0 ? 4 : 0);
+    if (strcmp(request->method, "POST") != 0)
+        return false;
+    if (strncmp(path, payments, strlen(payments)) != 0) {
+        asked->asks = strcmp(path, "/payments") == 0 ? ASKS_SEND : ASKS_QUERY;
+        return asked->asks == ASKS_SEND || strcmp(path, "/paymentMethods") == 0;
+    }
+    span payment = { path + strlen(payments), strcspn(path + strlen(payments), "/") };
+    const char *action = payment.bytes + payment.length;
+    order->kind = strcmp(action, "/refunds") == 0 ? BOOK_REFUND : BOOK_VOID;
+    asked->is_decided_later = true;
+    return TEXT_COPY(order->charge, payment) &&
+           (order->kind == BOOK_REFUND || strcmp(action, "/reversals") == 0);
+}
+
+static bool admit(const bank *gateway, const sandbox_request *request, petition *asked,
+                  sandbox_reply *reply)
+{
+    const bank_credentials *known = &gateway->credentials;
+    fault unreadable;
+    json_t *body = json_read(request->body, &unreadable);
+    span merchant = text_of(body, "merchantAccount");
+    const char *flaw = asked->asks == ASKS_SEND
+                           ? read_instruction(gateway, request, body, &asked->instruction)
+                           : NULL;
+    if (known->api_key != NULL && !span_is(request_header(request, "X-API-Key"), known->api_key))
+        refuse(reply, 401, "000", "HTTP Status Response - Unauthorized");
+    else if (body == NULL)
+        refuse(reply, 400, "702", "The body is not JSON");
+    else if (known->merchant != NULL ? !span_is(merchant, known->merchant) : merchant.length == 0)
+        refuse(reply, 403, "901", "Invalid Merchant Account");
+    else if (flaw != NULL)
+        refuse(reply, 422, "702", flaw);
+    json_decref(body);
+    return reply->body.length == 0;
+}
+
+static void serve(bank *gateway, const sandbox_request *request, sandbox_reply *reply)
+{
+    petition asked = { .asks = ASKS_SEND };
+    fate met = { .name = "" };
+    if (!read_route(request, &asked)) {
+        refuse(reply, 404, "000", "HTTP Status Response - Not Found");
+        return;
+    }
+    if (admit(gateway, request, &asked, reply)) {
+        met = bank_choose_fate(gateway, &asked, reply);
+        if (asked.asks == ASKS_SEND) {
+            serve_send(gateway, request, &asked, &met, reply);
+        } else {
+            reply->status = 200;
+            buffer_add_text(&reply->body, "{\"paymentMethods\":[{\"type\":\"scheme\"}]}");
+        }
+    }
+    bank_conclude(gateway, request, &asked, &met, reply);
+}
+
+/* These have the payment's own id, and no original. */
+static bool is_of_the_payment_itself(const char *event)
+{
+    static const char *const events[] = { "AUTHORISATION",      "EXPIRE",
+                                          "OFFER_CLOSED",       "CHARGEBACK_REVERSED",
+                                          "SECOND_CHARGEBACK",  "PREARBITRATION_WON",
+                                          "PREARBITRATION_LOST" };
+    for (size_t i = 0; i < COUNT_OF(events); i++)
+        if (strcmp(event, events[i]) == 0)
+            return true;
+    return false;
+}
+
+static void write_webhook(bank *gateway, const booking *entry, outgoing_request *post)
+{
+    static const char *const outcomes[] = { "AUTHORISATION", "REFUND", "CANCEL_OR_REFUND" };
+    static const char *const undoings[] = { "CAPTURE_FAILED", "REFUND_FAILED", "REFUND_FAILED" };
+    bool is_undone = entry->before == BOOKING_SUCCEEDED && entry->status == BOOKING_FAILED;
+    const char *event = (is_undone ? undoings : outcomes)[entry->kind];
+    const char *success = is_undone || entry->status == BOOKING_SUCCEEDED ? "true" : "false";
+    const char *original = entry->charge != NULL ? entry->charge->id : "";
+    const char *id = entry->id;
+    char asked[MOST_EVENT_BYTES + 1];
+    if (entry->event != NULL) {
+        span rest = span_of(entry->event);
+        TEXT_COPY(asked, span_take_until(&rest, ":"));
+        event = asked;
+        success = span_is(rest, "false") ? "false" : "true";
+    }
+    if (entry->kind == BOOK_CHARGE && !is_of_the_payment_itself(event)) {
+        original = entry->id;
+        id = entry->event != NULL ? entry->event_id : "CAPTURE000000001";
+    }
+    const char *merchant = gateway->credentials.merchant;
+    buffer text = { 0 };
+    buffer_printf(&text, "%s:%s:%s:%s:%lld:%s:%s:%s", id, original, merchant, entry->reference,
+                  (long long)entry->amount_minor, entry->currency, event, success);
+    sha256_sum sum =
+        hmac_sha256(buffer_span(&((adyen_account *)gateway->own)->hmac_key), buffer_span(&text));
+    buffer_cut(&text, 0);
+    base64_add(&text, sum_span(&sum));
+
+    buffer *out = &post->body;
+    request_add_header(post, "Content-Type: ", "application/json");
+    buffer_add_text(out, "{\"live\":\"false\",\"notificationItems\":[{");
+    json_open(out, "NotificationRequestItem", '{');
+    json_open(out, "additionalData", '{');
+    json_put_span(out, "hmacSignature", buffer_span(&text));
+    json_close(out, '}');
+    put_amount(entry, out);
+    json_put_word(out, "eventCode", event);
+    json_put_time(out, "eventDate", clock_wall());
+    json_put_text(out, "merchantAccountCode", merchant);
+    json_put_text(out, "merchantReference", entry->reference);
+    if (original[0] != '\0')
+        json_put_word(out, "originalReference", original);
+    json_put_word(out, "pspReference", id);
+    json_put_word(out, "success", success);
+    buffer_add_text(out, "}}]}");
+    buffer_free(&text);
+}
+
+static bool open_account(bank *gateway, fault *problem)
+{
+    const bank_credentials *known = &gateway->credentials;
+    adyen_account *account = gateway->own = must_have(calloc(1, sizeof *account));
+    return gateway->callbacks == NULL ||
+           (known->merchant != NULL && known->callback_secret != NULL &&
+            hex_read(span_of(known->callback_secret), &account->hmac_key)) ||
+           FAIL(problem, FAULT_INVALID,
+                "--callback-url needs --merchant, and a --callback-secret of hexadecimal digits");
+}
+
+static void close_account(bank *gateway)
+{
+    adyen_account *account = gateway->own;
+    if (account == NULL)
+        return;
+    memory_free(&account->answers);
+    index_free(&account->refused_references);
+    buffer_free(&account->hmac_key);
+    free(account);
+}
+
+const dialect adyen_dialect = {
+    .key_window = { 7 * INT64_C(86400000) },
+    .open = open_account,
+    .close = close_account,
+    .serve = serve,
+    .write_callback = write_webhook,
+};

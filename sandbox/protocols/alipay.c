@@ -1,0 +1,294 @@
+/* Alipay's OpenAPI v3. */
+#include <string.h>
+
+#include "base/crypto.h"
+#include "core/money.h"
+#include "gateway/form.h"
+#include "gateway/reading.h"
+#include "sandbox/statements/downloads.h"
+
+#define NO_TRADE                   \
+    {                              \
+        400, "ACQ.TRADE_NOT_EXIST" \
+    }
+
+static bool refuse(visit *call, const char *code)
+{
+    return visit_refuse(call, (wallet_error){ 400, code }, "see the code");
+}
+
+static bool admit(visit *call)
+{
+    static const char scheme[] = "ALIPAY-SHA256withRSA ";
+    const sandbox_request *request = call->request;
+    span header = request_header(request, "Authorization");
+    const char *end = header.length > 0 ? strstr(header.bytes, ",sign=") : NULL;
+    if (end == NULL || strncmp(header.bytes, scheme, strlen(scheme)) != 0)
+        return visit_refuse(call, (wallet_error){ 401, "missing-signature" }, "sign it");
+    span claim = { header.bytes + strlen(scheme), (size_t)(end - header.bytes) - strlen(scheme) };
+    if (!span_is(parameter_in(claim, "app_id"), call->gateway->credentials.merchant))
+        return refuse(call, "invalid-app-id");
+    if (!timestamp_is_fresh(parameter_in(claim, "timestamp"), 1))
+        return refuse(call, "invalid-timestamp");
+    buffer text = { 0 };
+    buffer_printf(&text, "%.*s\n%s\n%s\n%.*s\n", SPAN_ARGUMENTS(claim), request->method,
+                  request->target, SPAN_ARGUMENTS(request->body));
+    bool good = parameter_in(claim, "nonce").length > 0 &&
+                visit_is_signed(call, buffer_span(&text), parameter_in(span_of(end), "sign"));
+    buffer_free(&text);
+    return good || visit_refuse(call, (wallet_error){ 401, "invalid-signature" }, "it is wrong");
+}
+
+static void sign(visit *call)
+{
+    wallet_seal seal = wallet_seal_of(call->gateway, buffer_span(&call->reply->body), 1);
+    reply_add_header(call->reply, "alipay-timestamp", seal.timestamp);
+    reply_add_header(call->reply, "alipay-nonce", seal.nonce);
+    reply_add_header(call->reply, "alipay-signature", seal.signature);
+}
+
+static bool read_yuan(visit *call, const char *pointer, fault *problem)
+{
+    int64_t *fen = &call->asked.instruction.amount_minor;
+    return (decimal_parse(json_text_at(call->body, pointer), 2, false, fen, problem) && *fen > 0 &&
+            *fen <= INT64_C(10000000000)) ||
+           FAIL(problem, FAULT_INVALID, "%s must be a string from 0.01 to 100000000", pointer);
+}
+
+static bool read_trade_number(visit *call, fault *problem)
+{
+    return visit_take_key(call, json_text_at(call->body, "/out_trade_no"), 1, 64, "_", problem);
+}
+
+static bool read_payment(visit *call, fault *problem)
+{
+    bool is_barcode = span_is(json_text_at(call->body, "/scene"), "bar_code");
+    return read_trade_number(call, problem) && read_yuan(call, "/total_amount", problem) &&
+           visit_needs(call, "/subject", 256, problem) &&
+           (is_barcode ? visit_needs(call, "/auth_code", 64, problem)
+                       : visit_needs(call, "/product_code", 64, problem) &&
+                             visit_needs(call, "/agreement_params/agreement_no", 64, problem));
+}
+
+/* A refund has no id but its number. */
+static bool read_refund_number(visit *call, fault *problem)
+{
+    instruction *order = &call->asked.instruction;
+    return visit_take_key(call, json_text_at(call->body, "/out_request_no"), 1, 64, "_", problem) &&
+           visit_needs(call, "/trade_no", 64, problem) &&
+           TEXT_COPY(order->charge, json_text_at(call->body, "/trade_no")) &&
+           TEXT_COPY(order->id, span_of(order->key));
+}
+
+static bool read_refund(visit *call, fault *problem)
+{
+    return read_refund_number(call, problem) && read_yuan(call, "/refund_amount", problem);
+}
+
+static bool was_paid(const booking *trade)
+{
+    return trade->status == BOOKING_SUCCEEDED || trade->before == BOOKING_SUCCEEDED;
+}
+
+static const char *status_of(const booking *trade)
+{
+    if (trade->status == BOOKING_FAILED || trade->returned_minor == trade->amount_minor)
+        return "TRADE_CLOSED";
+    return trade->status == BOOKING_SUCCEEDED ? "TRADE_SUCCESS" : "WAIT_BUYER_PAY";
+}
+
+static buffer *open_answer(visit *call, const booking *trade)
+{
+    buffer *out = &call->reply->body;
+    json_open(out, NULL, '{');
+    json_put_word(out, "trade_no", trade->id);
+    json_put_word(out, "out_trade_no", trade->key);
+    return out;
+}
+
+static void put_yuan(buffer *out, const char *name, int64_t fen)
+{
+    json_put_word(out, name, decimal_format(fen, 2).text);
+}
+
+static void answer_payment(visit *call)
+{
+    const char *expiry = json_string_value(json_at(call->body, "/time_expire"));
+    if (expiry != NULL && strcmp(expiry, china_time(clock_wall(), false).text) < 0) {
+        refuse(call, "ACQ.NOW_TIME_AFTER_EXPIRE_TIME_ERROR");
+        return;
+    }
+    booking *trade = NULL;
+    entry_result result = visit_send(call, &trade);
+    if (trade == NULL) {
+        refuse(call, result == ENTRY_KEY_REUSED ? "ACQ.CONTEXT_INCONSISTENT" : "ACQ.SYSTEM_ERROR");
+    } else if (trade->status == BOOKING_REFUSED) {
+        refuse(call, "ACQ.BUYER_BALANCE_NOT_ENOUGH");
+    } else if (strcmp(status_of(trade), "TRADE_CLOSED") == 0) {
+        refuse(call, "ACQ.TRADE_HAS_CLOSE");
+    } else if (result == ENTRY_REPLAYED && was_paid(trade)) {
+        refuse(call, "ACQ.TRADE_HAS_SUCCESS");
+    } else {
+        buffer *out = open_answer(call, trade);
+        put_yuan(out, "total_amount", trade->amount_minor);
+        json_close(out, '}');
+    }
+}
+
+static void answer_query(visit *call)
+{
+    const booking *trade = visit_find(call, (wallet_error)NO_TRADE);
+    if (trade == NULL)
+        return;
+    buffer *out = open_answer(call, trade);
+    json_put_word(out, "trade_status", status_of(trade));
+    put_yuan(out, "total_amount", trade->amount_minor);
+    if (was_paid(trade))
+        json_put_word(out, "send_pay_date", china_time(trade->time, false).text);
+    json_close(out, '}');
+}
+
+static void answer_close(visit *call)
+{
+    booking *trade = visit_find(call, (wallet_error)NO_TRADE);
+    if (trade == NULL)
+        return;
+    if (strcmp(status_of(trade), "WAIT_BUYER_PAY") != 0) {
+        refuse(call, "ACQ.TRADE_STATUS_ERROR");
+        return;
+    }
+    bank_move(call->gateway, trade, BOOKING_FAILED);
+    json_close(open_answer(call, trade), '}');
+}
+
+static void answer_refund(visit *call)
+{
+    static const char *const refusals[] = {
+        [ENTRY_NOT_NOW] = "ACQ.SYSTEM_ERROR",
+        [ENTRY_KEY_REUSED] = "ACQ.DISCORDANT_REPEAT_REQUEST",
+        [ENTRY_NO_SUCH_CHARGE] = "ACQ.TRADE_NOT_EXIST",
+        [ENTRY_EXCEEDS_CHARGE] = "ACQ.REASON_TRADE_REFUND_FEE_ERR",
+    };
+    booking *refund = NULL;
+    entry_result result = visit_send(call, &refund);
+    if (refund == NULL) {
+        refuse(call, refusals[result]);
+    } else if (refund->status != BOOKING_SUCCEEDED) {
+        refuse(call, refund->status == BOOKING_FAILED ? "ACQ.TRADE_NOT_ALLOW_REFUND"
+                                                      : "ACQ.SYSTEM_ERROR");
+    } else {
+        buffer *out = open_answer(call, refund->charge);
+        json_put_word(out, "fund_change", result == ENTRY_MADE ? "Y" : "N");
+        put_yuan(out, "refund_fee", refund->charge->returned_minor);
+        json_close(out, '}');
+    }
+}
+
+static void answer_refund_query(visit *call)
+{
+    const instruction *order = &call->asked.instruction;
+    const booking *trade = books_find_id(&call->gateway->books, order->charge);
+    const booking *refund = books_look_up(&call->gateway->books, BOOK_REFUND, order->key);
+    if (trade == NULL) {
+        refuse(call, "TRADE_NOT_EXIST");
+    } else if (refund == NULL || refund->charge != trade || refund->status != BOOKING_SUCCEEDED) {
+        buffer_add_text(&call->reply->body, "{}");
+    } else {
+        buffer *out = open_answer(call, trade);
+        json_put_word(out, "out_request_no", refund->key);
+        json_put_word(out, "refund_status", "REFUND_SUCCESS");
+        put_yuan(out, "total_amount", trade->amount_minor);
+        put_yuan(out, "refund_amount", refund->amount_minor);
+        json_close(out, '}');
+    }
+}
+
+static void serve(bank *gateway, const sandbox_request *request, sandbox_reply *reply)
+{
+    static const wallet_route routes[] = {
+        { "POST", "/v3/alipay/trade/pay", ASKS_SEND, BOOK_CHARGE, read_payment, answer_payment,
+          NO_TRADE },
+        { "POST", "/v3/alipay/trade/query", ASKS_QUERY, BOOK_CHARGE, read_trade_number,
+          answer_query, NO_TRADE },
+        { "POST", "/v3/alipay/trade/close", ASKS_STEP, BOOK_CHARGE, read_trade_number, answer_close,
+          NO_TRADE },
+        { "POST", "/v3/alipay/trade/refund", ASKS_SEND, BOOK_REFUND, read_refund, answer_refund,
+          NO_TRADE },
+        { "POST", "/v3/alipay/trade/fastpay/refund/query", ASKS_QUERY, BOOK_REFUND,
+          read_refund_number, answer_refund_query, NO_TRADE },
+        { "GET", "/v3/alipay/data/dataservice/bill/downloadurl/query", ASKS_QUERY, BOOK_CALL,
+          bill_read_date, alipay_answer_bill, NO_TRADE },
+        { 0 },
+    };
+    static const wallet_manner manner = {
+        routes, admit, sign, { 400, "ACQ.INVALID_PARAMETER" }, { 400, "ACQ.SYSTEM_ERROR" },
+    };
+    wallet_serve(&manner, (visit){ .gateway = gateway, .request = request, .reply = reply });
+}
+
+static bool note_change(bank *gateway, const booking *entry)
+{
+    (void)gateway;
+    return entry->status == BOOKING_SUCCEEDED ||
+           (entry->kind == BOOK_CHARGE && entry->status == BOOKING_FAILED);
+}
+
+/* A refund is told as its trade, with three more fields. */
+static void write_callback(bank *gateway, const booking *entry, outgoing_request *post)
+{
+    bool is_refund = entry->kind == BOOK_REFUND;
+    const booking *trade = is_refund ? entry->charge : entry;
+    time_text when = china_time(entry->time, false);
+    nonce_text notice = nonce_make();
+    amount_text returned = decimal_format(trade->returned_minor, 2);
+    amount_text total = decimal_format(trade->amount_minor, 2);
+    /* An event that was asked for is a trade's status, a message's method or a notify_type. */
+    const char *asked = entry->event;
+    bool is_status = asked != NULL && asked[0] >= 'A' && asked[0] <= 'Z';
+    bool is_message = asked != NULL && !is_status && strchr(asked, '.') != NULL;
+    const char *type = asked == NULL || is_status ? "trade_status_sync" : asked;
+    buffer content = { 0 };
+    buffer_printf(&content, "{\"trade_no\":\"%s\",\"out_trade_no\":\"%s\"}", trade->id, trade->key);
+    /* In the order in which they are signed. */
+    const char *const fields[][2] = {
+        { "app_id", gateway->credentials.merchant },
+        { "biz_content", is_message ? buffer_text(&content) : NULL },
+        { "charset", "utf-8" },
+        { "gmt_payment", was_paid(trade) ? when.text : NULL },
+        { "gmt_refund", is_refund ? when.text : NULL },
+        { "msg_method", is_message ? asked : NULL },
+        { "notify_id", asked != NULL ? entry->event_id : notice.text },
+        { "notify_type", is_message ? NULL : type },
+        { "out_biz_no", is_refund ? entry->key : NULL },
+        { "out_trade_no", trade->key },
+        { "refund_fee", is_refund ? returned.text : NULL },
+        { "subject", "沙箱 + 100%" },
+        { "total_amount", total.text },
+        { "trade_no", trade->id },
+        { "trade_status", is_status ? asked : status_of(trade) },
+    };
+    buffer text = { 0 };
+    buffer signature = { 0 };
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        if (fields[i][1] == NULL)
+            continue;
+        buffer_printf(&text, "%s%s=%s", i > 0 ? "&" : "", fields[i][0], fields[i][1]);
+        form_put_text(&post->body, fields[i][0], fields[i][1]);
+    }
+    rsa_sign(&gateway->credentials.gateway_key, buffer_span(&text), &signature);
+    form_put_text(&post->body, "sign_type", "RSA2");
+    form_put_span(&post->body, "sign", buffer_span(&signature));
+    request_add_header(post, "Content-Type: ", "application/x-www-form-urlencoded; charset=utf-8");
+    buffer_free(&content);
+    buffer_free(&signature);
+    buffer_free(&text);
+}
+
+const dialect alipay_dialect = {
+    .key_window = { 36500 * INT64_C(86400000) },
+    .open = wallet_open,
+    .serve = serve,
+    .note_change = note_change,
+    .write_callback = write_callback,
+    .acknowledgement = "success",
+};

@@ -1,0 +1,241 @@
+#include "sandbox/protocol.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "base/json.h"
+
+/* Leaves room for the fate that multiplies an amount. */
+static const int64_t most_amount_minor = INT64_MAX / 1000;
+
+/* Returns what follows "/charges" or its like; NULL if the path begins with none of them. */
+static const char *take_collection(const char *path, booking_kind *kind)
+{
+    static const char *const collections[BOOK_KINDS] = { "/charges", "/refunds", "/voids",
+                                                         "/calls" };
+    for (*kind = 0; *kind < BOOK_KINDS; ++*kind)
+        if (strncmp(path, collections[*kind], strlen(collections[*kind])) == 0)
+            return path + strlen(collections[*kind]);
+    return NULL;
+}
+
+static bool read_name(const json_t *body, const char *member, char name[BOOK_NAME_BYTES],
+                      fault *problem)
+{
+    span text = json_span(json_object_get(body, member));
+    return (text.length > 0 && text_copy(name, BOOK_NAME_BYTES, text)) ||
+           FAIL(problem, FAULT_INVALID, "%s must be a string of 1 to %d bytes", member,
+                BOOK_NAME_BYTES - 1);
+}
+
+static bool read_amount(const json_t *body, instruction *asked, fault *problem)
+{
+    asked->amount_minor = json_integer_value(json_object_get(body, "amount_minor"));
+    if (asked->amount_minor <= 0 || asked->amount_minor > most_amount_minor)
+        return FAIL(problem, FAULT_INVALID, "amount_minor must be a positive integer");
+    TEXT_COPY(asked->currency, json_span(json_object_get(body, "currency")));
+    return strspn(asked->currency, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") == 3 ||
+           FAIL(problem, FAULT_INVALID, "currency must be three capital letters");
+}
+
+static bool read_members(const json_t *body, petition *asked, fault *problem)
+{
+    instruction *order = &asked->instruction;
+    bool undoes = order->kind == BOOK_REFUND || order->kind == BOOK_VOID;
+    return read_name(body, "key", order->key, problem) &&
+           read_name(body, "reference", order->reference, problem) &&
+           (order->kind == BOOK_CALL || read_amount(body, order, problem)) &&
+           (!undoes || read_name(body, "charge", order->charge, problem)) &&
+           scripts_read(json_object_get(body, "data"), &asked->scripts, problem);
+}
+
+static bool read_send(const sandbox_request *request, petition *asked, fault *problem)
+{
+    json_t *body = json_read(request->body, problem);
+    bool good = body != NULL && read_members(body, asked, problem);
+    json_decref(body);
+    asked->instruction.body_digest = XXH3_64bits(request->body.bytes, request->body.length);
+    return good && (span_is(request_header(request, "Idempotency-Key"), asked->instruction.key) ||
+                    FAIL(problem, FAULT_INVALID, "the Idempotency-Key header must equal key"));
+}
+
+static bool is_reversed(const booking *entry)
+{
+    return entry->before == BOOKING_SUCCEEDED && entry->status == BOOKING_FAILED;
+}
+
+static void write_booking(const booking *entry, buffer *body)
+{
+    json_open(body, NULL, '{');
+    json_put_word(body, "id", entry->id);
+    json_put_text(body, "key", entry->key);
+    const char *status = is_reversed(entry) ? "reversed" : booking_status_name(entry->status);
+    json_put_word(body, "status", entry->event != NULL ? entry->event : status);
+    if (entry->status == BOOKING_FAILED && !is_reversed(entry))
+        json_put_word(body, "code", "insufficient_funds");
+    if (entry->kind != BOOK_CALL) {
+        json_put_integer(body, "amount_minor", entry->amount_minor);
+        json_put_word(body, "currency", entry->currency);
+    }
+    json_close(body, '}');
+}
+
+typedef enum {
+    REFUSAL_NO_ROUTE,
+    REFUSAL_UNAUTHORISED,
+    REFUSAL_INVALID,
+    REFUSAL_NO_QUERIES,
+    REFUSAL_NOT_FOUND,
+    REFUSAL_KEY_REUSED,
+    REFUSAL_NO_SUCH_CHARGE,
+    REFUSAL_EXCEEDS_CHARGE,
+    REFUSALS
+} refusal;
+
+static void refuse(refusal why, const char *detail, sandbox_reply *reply)
+{
+    static const struct {
+        unsigned status;
+        const char *code;
+    } words[REFUSALS] = {
+        [REFUSAL_NO_ROUTE] = { 404, "no_such_route" },
+        [REFUSAL_UNAUTHORISED] = { 401, "unauthorized" },
+        [REFUSAL_INVALID] = { 400, "invalid_request" },
+        [REFUSAL_NO_QUERIES] = { 501, "no_queries" },
+        [REFUSAL_NOT_FOUND] = { 404, "not_found" },
+        [REFUSAL_KEY_REUSED] = { 422, "key_reused" },
+        [REFUSAL_NO_SUCH_CHARGE] = { 422, "no_such_charge" },
+        [REFUSAL_EXCEEDS_CHARGE] = { 422, "exceeds_charge" },
+    };
+    reply->status = words[why].status;
+    json_open(&reply->body, NULL, '{');
+    json_put_word(&reply->body, why == REFUSAL_NOT_FOUND ? "status" : "code", words[why].code);
+    if (detail != NULL)
+        json_put_text(&reply->body, "message", detail);
+    json_close(&reply->body, '}');
+}
+
+static void serve_send(bank *gateway, const petition *asked, const fate *met, sandbox_reply *reply)
+{
+    static const unsigned statuses[BOOKING_STATUSES] = {
+        [BOOKING_SUCCEEDED] = 200, [BOOKING_FAILED] = 402, [BOOKING_PROCESSING] = 202
+    };
+    static const refusal refusals[] = {
+        [ENTRY_KEY_REUSED] = REFUSAL_KEY_REUSED,
+        [ENTRY_NO_SUCH_CHARGE] = REFUSAL_NO_SUCH_CHARGE,
+        [ENTRY_EXCEEDS_CHARGE] = REFUSAL_EXCEEDS_CHARGE,
+    };
+    booking *entry = NULL;
+    entry_result result = bank_send(gateway, asked, met, &entry);
+    if (entry != NULL) {
+        reply->status = statuses[entry->status];
+        write_booking(entry, &reply->body);
+    } else if (result != ENTRY_NOT_NOW) {
+        refuse(refusals[result], NULL, reply);
+    }
+}
+
+static void close_order(bank *gateway, const char *key)
+{
+    booking *entry = books_find_key(&gateway->books, key);
+    if (entry != NULL && entry->status == BOOKING_PROCESSING)
+        bank_move(gateway, entry, BOOKING_FAILED);
+}
+
+static void serve_query(const bank *gateway, const instruction *order, sandbox_reply *reply)
+{
+    const booking *entry = books_look_up(&gateway->books, order->kind, order->key);
+    reply->status = 200;
+    if (gateway->refuses_queries)
+        refuse(REFUSAL_NO_QUERIES, NULL, reply);
+    else if (entry == NULL)
+        refuse(REFUSAL_NOT_FOUND, NULL, reply);
+    else
+        write_booking(entry, &reply->body);
+}
+
+static fate serve_petition(bank *gateway, petition *asked, sandbox_reply *reply)
+{
+    fate met = bank_choose_fate(gateway, asked, reply);
+    if (asked->asks == ASKS_STEP && met.effect != EFFECT_NONE)
+        close_order(gateway, asked->instruction.key);
+    if (met.wording == SAY_INVALID || met.wording == SAY_NOT_FOUND)
+        refuse(met.wording == SAY_INVALID ? REFUSAL_INVALID : REFUSAL_NOT_FOUND, NULL, reply);
+    else if (asked->asks == ASKS_SEND)
+        serve_send(gateway, asked, &met, reply);
+    else
+        serve_query(gateway, &asked->instruction, reply);
+    return met;
+}
+
+/* False if there is no such route. `key` is that of a query or a close. */
+static bool read_route(const sandbox_request *request, petition *asked, span *key)
+{
+    const char *rest = take_collection(request->path, &asked->instruction.kind);
+    bool is_post = strcmp(request->method, "POST") == 0;
+    if (rest == NULL || rest[0] != '/')
+        return rest != NULL && rest[0] == '\0' && is_post;
+    asked->asks = is_post ? ASKS_STEP : ASKS_QUERY;
+    *key = (span){ rest + 1, is_post ? strcspn(rest + 1, "/") : strlen(rest + 1) };
+    return is_post ? strcmp(key->bytes + key->length, "/close") == 0
+                   : strcmp(request->method, "GET") == 0;
+}
+
+static void serve(bank *gateway, const sandbox_request *request, sandbox_reply *reply)
+{
+    petition asked = { .asks = ASKS_SEND };
+    span key = { 0 };
+    if (!read_route(request, &asked, &key)) {
+        refuse(REFUSAL_NO_ROUTE, NULL, reply);
+        return;
+    }
+    fault problem;
+    bool well_formed = asked.asks == ASKS_SEND
+                           ? read_send(request, &asked, &problem)
+                           : TEXT_COPY(asked.instruction.key, key) ||
+                                 FAIL(&problem, FAULT_INVALID, "the key is too long");
+    fate met = { .name = "" };
+    if (!request_has_bearer(request, gateway->credentials.api_key))
+        refuse(REFUSAL_UNAUTHORISED, NULL, reply);
+    else if (!well_formed)
+        refuse(REFUSAL_INVALID, problem.text, reply);
+    else
+        met = serve_petition(gateway, &asked, reply);
+    bank_conclude(gateway, request, &asked, &met, reply);
+}
+
+static bool open_bank(bank *gateway, fault *problem)
+{
+    const char *text = gateway->credentials.callback_secret;
+    if ((text != NULL) != (gateway->callbacks != NULL))
+        return FAIL(problem, FAULT_INVALID, "--callback-url and --callback-secret go together");
+    gateway->own = must_have(calloc(1, sizeof(webhook_secret)));
+    if (text == NULL || webhook_secret_parse(span_of(text), gateway->own, problem))
+        return true;
+    fault_prefix(problem, "--callback-secret");
+    return false;
+}
+
+static void close_bank(bank *gateway)
+{
+    free(gateway->own);
+}
+
+static void write_callback(bank *gateway, const booking *entry, outgoing_request *post)
+{
+    char id[BOOK_ID_BYTES + 32];
+    snprintf(id, sizeof id, "msg_%s%s", entry->event != NULL ? entry->event_id : entry->id,
+             is_reversed(entry) ? "_reversed" : "");
+    write_booking(entry, &post->body);
+    request_sign_as_webhook(post, gateway->own, id, clock_wall());
+}
+
+const dialect http_dialect = {
+    .key_window = { 24 * INT64_C(3600000) },
+    .open = open_bank,
+    .close = close_bank,
+    .serve = serve,
+    .write_callback = write_callback,
+};

@@ -1,0 +1,183 @@
+#include "sandbox/protocols/stripe_objects.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/crypto.h"
+#include "base/json.h"
+#include "base/scan.h"
+
+/* Each status of a booking: what an intent and a refund then say, and the events that tell of it.
+ */
+static const struct {
+    const char *status;
+    const char *event;
+} words[2][BOOKING_STATUSES] = {
+    [BOOK_CHARGE] = {
+        [BOOKING_OPEN] = { "requires_confirmation", "payment_intent.created" },
+        [BOOKING_PROCESSING] = { "processing", "payment_intent.processing" },
+        [BOOKING_REFUSED] = { "requires_payment_method", "payment_intent.payment_failed" },
+        [BOOKING_SUCCEEDED] = { "succeeded", "payment_intent.succeeded" },
+        [BOOKING_FAILED] = { "canceled", "payment_intent.canceled" },
+    },
+    [BOOK_REFUND] = {
+        [BOOKING_PROCESSING] = { "pending", "refund.created" },
+        [BOOKING_SUCCEEDED] = { "succeeded", "refund.updated" },
+        [BOOKING_FAILED] = { "failed", "refund.failed" },
+    },
+};
+
+static json_t *metadata_in(json_t *form)
+{
+    static const char opening[] = "metadata[";
+    const size_t skipped = strlen(opening);
+    json_t *metadata = must_have(json_object());
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach(form, name, value) if (strncmp(name, opening, skipped) == 0)
+        json_object_setn(metadata, name + skipped, strcspn(name + skipped, "]"), value);
+    return metadata;
+}
+
+void stripe_name_object(stripe_account *account, json_t *form, instruction *order)
+{
+    snprintf(order->id, sizeof order->id, "%s_%.24s", order->kind == BOOK_CHARGE ? "pi" : "re",
+             nonce_make().text);
+    json_t *metadata = metadata_in(form);
+    buffer text = { 0 };
+    json_add_canonical(&text, metadata);
+    memcpy(index_get(&account->metadata_by_id, order->id, text.length + 1), buffer_text(&text),
+           text.length);
+    buffer_free(&text);
+    json_decref(metadata);
+}
+
+static void put_decline(buffer *out)
+{
+    json_put_word(out, "type", "card_error");
+    json_put_word(out, "code", "card_declined");
+    json_put_word(out, "decline_code", "insufficient_funds");
+}
+
+static void put_intent_members(const booking *entry, buffer *out)
+{
+    char secret[BOOK_ID_BYTES + 32];
+    snprintf(secret, sizeof secret, "%s_secret_ofTheSandbox", entry->id);
+    json_put_word(out, "client_secret", secret);
+    json_put_integer(out, "amount_received",
+                     entry->status == BOOKING_SUCCEEDED ? entry->amount_minor : 0);
+    if (entry->status != BOOKING_REFUSED) {
+        json_put_null(out, "last_payment_error");
+        return;
+    }
+    json_open(out, "last_payment_error", '{');
+    put_decline(out);
+    json_close(out, '}');
+}
+
+void stripe_put_object(const stripe_account *account, const char *name, const booking *entry,
+                       buffer *out)
+{
+    char lower[sizeof entry->currency];
+    for (size_t i = 0; i < sizeof lower; i++)
+        lower[i] = (char)tolower((unsigned char)entry->currency[i]);
+    const char *metadata = index_find(&account->metadata_by_id, entry->id);
+    json_open(out, name, '{');
+    json_put_word(out, "id", entry->id);
+    json_put_word(out, "object", entry->kind == BOOK_CHARGE ? "payment_intent" : "refund");
+    json_put_integer(out, "amount", entry->amount_minor);
+    json_put_integer(out, "created", entry->time.unix_ms / 1000);
+    json_put_word(out, "currency", lower);
+    json_put_raw(out, "metadata", span_of(metadata != NULL ? metadata : "{}"));
+    json_put_word(out, "status", words[entry->kind][entry->status].status);
+    if (entry->kind == BOOK_CHARGE)
+        put_intent_members(entry, out);
+    else
+        json_put_word(out, "payment_intent", entry->charge->id);
+    if (entry->kind == BOOK_REFUND && entry->status == BOOKING_FAILED)
+        json_put_word(out, "failure_reason", "expired_or_canceled_card");
+    json_close(out, '}');
+}
+
+void stripe_refuse(const stripe_account *account, stripe_error error, sandbox_reply *reply)
+{
+    buffer *out = &reply->body;
+    reply->status = error.status;
+    buffer_cut(out, 0);
+    json_open(out, NULL, '{');
+    json_open(out, "error", '{');
+    if (error.status == 402)
+        put_decline(out);
+    else
+        json_put_word(out, "type", error.type != NULL ? error.type : "invalid_request_error");
+    if (error.code != NULL)
+        json_put_word(out, "code", error.code);
+    json_put_text(out, "message", error.message);
+    if (error.intent != NULL)
+        stripe_put_object(account, "payment_intent", error.intent, out);
+    json_close(out, '}');
+    json_close(out, '}');
+}
+
+/* An event that was asked for shows an object of its own type, in the status that it implies. */
+static void put_object_of_event(const stripe_account *account, const booking *entry, buffer *out)
+{
+    span type = span_of(entry->event);
+    booking shown = *entry;
+    bool is_refund = entry->kind == BOOK_REFUND;
+    for (booking_status status = 0; status < BOOKING_STATUSES; status++)
+        if (words[entry->kind][status].event != NULL &&
+            span_is(type, words[entry->kind][status].event))
+            shown.status = status;
+    if (is_refund ? span_begins_with(type, "refund.") || span_is(type, "charge.refund.updated")
+                  : span_begins_with(type, "payment_intent.")) {
+        stripe_put_object(account, "object", &shown, out);
+        return;
+    }
+    const booking *intent = is_refund ? entry->charge : entry;
+    json_open(out, "object", '{');
+    json_put_word(out, "id", entry->event_id);
+    json_put_span(out, "object",
+                  span_begins_with(type, "charge.dispute.") ? SPAN_LITERAL("dispute")
+                                                            : span_take_until(&type, "."));
+    json_put_word(out, "payment_intent", intent->id);
+    json_put_integer(out, "amount", intent->amount_minor);
+    json_put_integer(out, "amount_refunded",
+                     intent->returned_minor + (is_refund && strcmp(entry->key, entry->id) == 0
+                                                   ? entry->amount_minor
+                                                   : 0));
+    json_put_word(out, "currency", intent->currency);
+    json_close(out, '}');
+}
+
+void stripe_write_event(bank *gateway, const booking *entry, outgoing_request *post)
+{
+    char id[BOOK_ID_BYTES + 32];
+    snprintf(id, sizeof id, "evt_%s_%s", entry->id,
+             entry->event != NULL ? entry->event_id : booking_status_name(entry->status));
+    buffer *out = &post->body;
+    json_open(out, NULL, '{');
+    json_put_word(out, "id", id);
+    json_put_word(out, "object", "event");
+    json_put_word(out, "type",
+                  entry->event != NULL ? entry->event : words[entry->kind][entry->status].event);
+    json_open(out, "data", '{');
+    if (entry->event != NULL)
+        put_object_of_event(gateway->own, entry, out);
+    else
+        stripe_put_object(gateway->own, "object", entry, out);
+    json_close(out, '}');
+    json_close(out, '}');
+
+    long long seconds = clock_wall().unix_ms / 1000;
+    buffer text = { 0 };
+    buffer_printf(&text, "%lld.%s", seconds, buffer_text(out));
+    sha256_sum sum = hmac_sha256(span_of(gateway->credentials.callback_secret), buffer_span(&text));
+    buffer_cut(&text, 0);
+    buffer_printf(&text, "t=%lld,v1=", seconds);
+    buffer_add_hex(&text, sum.bytes, sizeof sum.bytes);
+    request_add_header(post, "Content-Type: ", "application/json");
+    request_add_header(post, "Stripe-Signature: ", buffer_text(&text));
+    buffer_free(&text);
+}

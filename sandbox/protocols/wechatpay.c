@@ -1,0 +1,309 @@
+/* WeChat Pay's API v3. As there, only a 2xx is signed. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/crypto.h"
+#include "gateway/reading.h"
+#include "sandbox/protocols/wechatpay_records.h"
+#include "sandbox/statements/downloads.h"
+
+#define NO_ORDER               \
+    {                          \
+        404, "ORDER_NOT_EXIST" \
+    }
+#define NO_RESOURCE                \
+    {                              \
+        404, "RESOURCE_NOT_EXISTS" \
+    }
+#define ORDERS "/v3/pay/transactions/out-trade-no/"
+#define REFUNDS "/v3/refund/domestic/refunds"
+
+static bool refuse(visit *call, unsigned status, const char *code)
+{
+    return visit_refuse(call, (wallet_error){ status, code }, "see the code");
+}
+
+static bool admit(visit *call)
+{
+    static const char scheme[] = "WECHATPAY2-SHA256-RSA2048 ";
+    const sandbox_request *request = call->request;
+    span header = request_header(request, "Authorization");
+    if (header.length == 0 || strncmp(header.bytes, scheme, strlen(scheme)) != 0)
+        return refuse(call, 401, "SIGN_ERROR");
+    span claim = span_of(header.bytes + strlen(scheme));
+    span timestamp = parameter_in(claim, "timestamp");
+    span nonce = parameter_in(claim, "nonce_str");
+    buffer text = { 0 };
+    buffer_printf(&text, "%s\n%s\n%.*s\n%.*s\n%.*s\n", request->method, request->target,
+                  SPAN_ARGUMENTS(timestamp), SPAN_ARGUMENTS(nonce), SPAN_ARGUMENTS(request->body));
+    bool good = span_is(parameter_in(claim, "mchid"), call->gateway->credentials.merchant) &&
+                parameter_in(claim, "serial_no").length > 0 && nonce.length > 0 &&
+                timestamp_is_fresh(timestamp, 1000) &&
+                visit_is_signed(call, buffer_span(&text), parameter_in(claim, "signature"));
+    buffer_free(&text);
+    if (!good)
+        return refuse(call, 401, "SIGN_ERROR");
+    return (request_header(request, "Accept").length > 0 &&
+            request_header(request, "User-Agent").length > 0) ||
+           refuse(call, 400, "INVALID_REQUEST");
+}
+
+static void sign(visit *call)
+{
+    if (call->reply->status >= 300)
+        return;
+    wallet_seal seal = wallet_seal_of(call->gateway, buffer_span(&call->reply->body), 1000);
+    reply_add_header(call->reply, "Wechatpay-Timestamp", seal.timestamp);
+    reply_add_header(call->reply, "Wechatpay-Nonce", seal.nonce);
+    reply_add_header(call->reply, "Wechatpay-Signature", seal.signature);
+    reply_add_header(call->reply, "Wechatpay-Serial", WECHAT_PUBLIC_KEY_ID);
+}
+
+static bool read_fen(visit *call, const char *pointer, fault *problem)
+{
+    int64_t fen = json_integer_value(json_at(call->body, pointer));
+    call->asked.instruction.amount_minor = fen;
+    return (fen > 0 && fen < INT64_MAX / 1000) ||
+           FAIL(problem, FAULT_INVALID, "%s must be a positive integer", pointer);
+}
+
+static bool names_merchant(const visit *call, span given, fault *problem)
+{
+    return span_is(given, call->gateway->credentials.merchant) ||
+           FAIL(problem, FAULT_INVALID, "mchid is not the signer's");
+}
+
+static bool read_order(visit *call, const char *trade_type, fault *problem)
+{
+    if (!visit_take_key(call, json_text_at(call->body, "/out_trade_no"), 6, 32, "_-|*", problem) ||
+        !visit_needs(call, "/appid", 32, problem) ||
+        !visit_needs(call, "/description", 127, problem) ||
+        !read_fen(call, "/amount/total", problem))
+        return false;
+    const char *key = call->asked.instruction.key;
+    if (books_find_key(&call->gateway->books, key) == NULL) {
+        wechat_notes_on(call->gateway, key)->trade_type = trade_type;
+        TEXT_COPY(wechat_notes_on(call->gateway, key)->app_id, json_text_at(call->body, "/appid"));
+    }
+    return true;
+}
+
+static bool read_native(visit *call, fault *problem)
+{
+    wall_time expiry;
+    call->asked.is_decided_later = true;
+    return names_merchant(call, json_text_at(call->body, "/mchid"), problem) &&
+           visit_needs(call, "/notify_url", 255, problem) &&
+           (json_at(call->body, "/time_expire") == NULL ||
+            wall_time_parse(json_text_at(call->body, "/time_expire"), &expiry, problem)) &&
+           read_order(call, "NATIVE", problem);
+}
+
+static bool read_barcode(visit *call, fault *problem)
+{
+    return names_merchant(call, json_text_at(call->body, "/mchid"), problem) &&
+           visit_needs(call, "/payer/auth_code", 32, problem) &&
+           visit_needs(call, "/scene_info/store_info/out_id", 64, problem) &&
+           read_order(call, "MICROPAY", problem);
+}
+
+static bool read_mandate(visit *call, fault *problem)
+{
+    call->asked.is_decided_later = true;
+    return visit_needs(call, "/contract_id", 64, problem) &&
+           visit_needs(call, "/transaction_notify_url", 256, problem) &&
+           read_order(call, "PAP", problem);
+}
+
+static bool read_order_path(visit *call, fault *problem)
+{
+    const char *number = call->request->path + strlen(ORDERS);
+    const char *query = strchr(call->request->target, '?');
+    span merchant = query != NULL ? parameter_in(span_of(query + 1), "mchid")
+                                  : json_text_at(call->body, "/mchid");
+    return names_merchant(call, merchant, problem) &&
+           visit_take_key(call, (span){ number, strcspn(number, "/") }, 6, 32, "_-|*", problem);
+}
+
+static bool read_refund(visit *call, fault *problem)
+{
+    instruction *order = &call->asked.instruction;
+    TEXT_COPY(order->charge, json_text_at(call->body, "/transaction_id"));
+    const booking *charge = books_find_id(&call->gateway->books, order->charge);
+    json_int_t total = json_integer_value(json_at(call->body, "/amount/total"));
+    return visit_take_key(call, json_text_at(call->body, "/out_refund_no"), 1, 64, "_-|*@",
+                          problem) &&
+           visit_needs(call, "/amount/currency", 3, problem) &&
+           read_fen(call, "/amount/refund", problem) &&
+           (charge == NULL || charge->amount_minor == total ||
+            FAIL(problem, FAULT_INVALID, "/amount/total is not the order's"));
+}
+
+static bool read_refund_path(visit *call, fault *problem)
+{
+    return visit_take_key(call, span_of(call->request->path + strlen(REFUNDS "/")), 1, 64, "_-|*@",
+                          problem);
+}
+
+/* NULL, having refused it, unless the order is new or still waits. */
+static const booking *place_order(visit *call)
+{
+    booking *order = NULL;
+    entry_result result = visit_send(call, &order);
+    if (order == NULL)
+        refuse(call, 403, "OUT_TRADE_NO_USED");
+    else if (order->status == BOOKING_REFUSED)
+        refuse(call, 403, wechat_is_barcode(call->gateway, order) ? "NOT_ENOUGH" : "RULE_LIMIT");
+    else if (order->status == BOOKING_FAILED)
+        refuse(call, 400,
+               wechat_is_barcode(call->gateway, order) ? "ORDERREVERSED" : "ORDER_CLOSED");
+    else if (order->status == BOOKING_SUCCEEDED && result == ENTRY_REPLAYED)
+        refuse(call, 400, "ORDERPAID");
+    return call->reply->status == 200 ? order : NULL;
+}
+
+static void answer_native(visit *call)
+{
+    if (place_order(call) != NULL)
+        buffer_printf(&call->reply->body, "{\"code_url\":\"weixin://wxpay/bizpayurl?pr=%.9s\"}",
+                      nonce_make().text);
+}
+
+static void answer_barcode(visit *call)
+{
+    const booking *order = place_order(call);
+    if (order != NULL && order->status == BOOKING_PROCESSING)
+        refuse(call, 202, "USERPAYING");
+    else if (order != NULL)
+        wechat_write_order(call->gateway, order, &call->reply->body);
+}
+
+static void answer_mandate(visit *call)
+{
+    const booking *order = place_order(call);
+    if (order != NULL)
+        buffer_printf(&call->reply->body,
+                      "{\"out_trade_no\":\"%s\",\"amount\":{\"total\":%lld,\"currency\":\"CNY\"}}",
+                      order->key, (long long)order->amount_minor);
+}
+
+static void answer_query(visit *call)
+{
+    const booking *order = visit_find(call, (wallet_error)NO_ORDER);
+    if (order != NULL)
+        wechat_write_order(call->gateway, order, &call->reply->body);
+}
+
+static void end_order(visit *call, booking *order)
+{
+    if (order->status != BOOKING_FAILED)
+        bank_move(call->gateway, order, BOOKING_FAILED);
+}
+
+static void answer_close(visit *call)
+{
+    booking *order = visit_find(call, (wallet_error)NO_ORDER);
+    if (order == NULL)
+        return;
+    if (wechat_is_barcode(call->gateway, order) || order->status == BOOKING_SUCCEEDED) {
+        refuse(call, 400, order->status == BOOKING_SUCCEEDED ? "ORDERPAID" : "INVALID_REQUEST");
+        return;
+    }
+    end_order(call, order);
+    call->reply->status = 204;
+}
+
+/* It gives the money back if the order was paid. */
+static void answer_reverse(visit *call)
+{
+    booking *order = visit_find(call, (wallet_error)NO_ORDER);
+    if (order == NULL)
+        return;
+    if (!wechat_is_barcode(call->gateway, order) || order->returned_minor > 0) {
+        refuse(call, 400, "INVALID_REQUEST");
+        return;
+    }
+    end_order(call, order);
+    buffer_printf(&call->reply->body, "{\"out_trade_no\":\"%s\"}", order->key);
+}
+
+static void answer_refund(visit *call)
+{
+    booking *refund = NULL;
+    entry_result result = visit_send(call, &refund);
+    if (refund != NULL)
+        wechat_write_refund(refund, "status", &call->reply->body);
+    else if (result == ENTRY_NO_SUCH_CHARGE)
+        visit_refuse(call, (wallet_error)NO_RESOURCE, "there is no such paid order");
+    else
+        refuse(call, 400, "INVALID_REQUEST");
+}
+
+static void answer_refund_query(visit *call)
+{
+    const booking *refund = visit_find(call, (wallet_error)NO_RESOURCE);
+    if (refund != NULL)
+        wechat_write_refund(refund, "status", &call->reply->body);
+}
+
+static void serve(bank *gateway, const sandbox_request *request, sandbox_reply *reply)
+{
+    static const wallet_route routes[] = {
+        { "POST", "/v3/pay/transactions/native", ASKS_SEND, BOOK_CHARGE, read_native, answer_native,
+          NO_ORDER },
+        { "POST", "/v3/pay/transactions/codepay", ASKS_SEND, BOOK_CHARGE, read_barcode,
+          answer_barcode, NO_ORDER },
+        { "POST", "/v3/papay/pay/transactions/apply", ASKS_SEND, BOOK_CHARGE, read_mandate,
+          answer_mandate, NO_ORDER },
+        { "GET", ORDERS "*", ASKS_QUERY, BOOK_CHARGE, read_order_path, answer_query, NO_ORDER },
+        { "POST", ORDERS "*/close", ASKS_STEP, BOOK_CHARGE, read_order_path, answer_close,
+          NO_ORDER },
+        { "POST", ORDERS "*/reverse", ASKS_STEP, BOOK_CHARGE, read_order_path, answer_reverse,
+          NO_ORDER },
+        { "POST", REFUNDS, ASKS_SEND, BOOK_REFUND, read_refund, answer_refund, NO_RESOURCE },
+        { "GET", REFUNDS "/*", ASKS_QUERY, BOOK_REFUND, read_refund_path, answer_refund_query,
+          NO_RESOURCE },
+        { "GET", "/v3/bill/tradebill", ASKS_QUERY, BOOK_CALL, bill_read_date, wechatpay_answer_bill,
+          NO_RESOURCE },
+        { "GET", "/v3/billdownload/file", ASKS_QUERY, BOOK_CALL, bill_read_date,
+          wechatpay_answer_download, NO_RESOURCE },
+        { 0 },
+    };
+    static const wallet_manner manner = {
+        routes, admit, sign, { 400, "PARAM_ERROR" }, { 500, "SYSTEM_ERROR" },
+    };
+    wallet_serve(&manner, (visit){ .gateway = gateway, .request = request, .reply = reply });
+}
+
+static bool note_change(bank *gateway, const booking *entry)
+{
+    if (entry->kind == BOOK_REFUND)
+        return entry->status != BOOKING_PROCESSING;
+    return entry->status == BOOKING_SUCCEEDED && !wechat_is_barcode(gateway, entry);
+}
+
+static bool open_bank(bank *gateway, fault *problem)
+{
+    gateway->own = must_have(calloc(1, sizeof(name_index)));
+    return wallet_open(gateway, problem) &&
+           (gateway->callbacks == NULL ||
+            span_of(gateway->credentials.callback_secret).length == 32 ||
+            FAIL(problem, FAULT_INVALID,
+                 "--callback-url needs --callback-secret: the API v3 key, of 32 characters"));
+}
+
+static void close_bank(bank *gateway)
+{
+    if (gateway->own != NULL)
+        index_free(gateway->own);
+    free(gateway->own);
+}
+
+const dialect wechatpay_dialect = {
+    .key_window = { 36500 * INT64_C(86400000) },
+    .open = open_bank,
+    .close = close_bank,
+    .serve = serve,
+    .note_change = note_change,
+    .write_callback = wechat_write_callback,
+};

@@ -1,0 +1,273 @@
+#include "sandbox/statements/statement.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <iconv.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "gateway/statements/days.h"
+#include "reconcile/statement_file.h"
+#include "tabular/cell_text.h"
+
+typedef enum {
+    PLANT_NOTHING,
+    PLANT_ADD,
+    PLANT_OMIT,
+    PLANT_AMOUNT,
+    PLANT_TWICE,
+    PLANT_SETTLE
+} plant_kind;
+
+typedef struct {
+    plant_kind kind;
+    char key[BOOK_NAME_BYTES];
+    char id[BOOK_ID_BYTES];
+    char currency[4];
+    int64_t amount_minor;
+    wall_time time;
+} plant;
+
+static plant_kind plant_named(span name)
+{
+    static const struct {
+        const char *name;
+        plant_kind kind;
+    } names[] = {
+        { "missing_in_ledger", PLANT_ADD },  { "missing_in_statement", PLANT_OMIT },
+        { "amount_mismatch", PLANT_AMOUNT }, { "duplicate", PLANT_TWICE },
+        { "state_mismatch", PLANT_SETTLE },  { "settles_doubt", PLANT_SETTLE },
+    };
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (span_is(name, names[i].name))
+            return names[i].kind;
+    return PLANT_NOTHING;
+}
+
+bool statements_plant(bank *gateway, json_t *order, fault *problem)
+{
+    planted_faults *planted = &gateway->planted;
+    if (json_object_get(order, "difference") == NULL) {
+        planted->wrong_hash = json_is_true(json_object_get(order, "wrong_hash"));
+        return TEXT_COPY(planted->link, json_span(json_object_get(order, "link"))) ||
+               FAIL(problem, FAULT_INVALID, "link is too long");
+    }
+    plant wanted = { .kind = plant_named(json_span(json_object_get(order, "difference"))),
+                     .amount_minor = json_integer_value(json_object_get(order, "amount_minor")),
+                     .time = clock_wall() };
+    span key = json_span(json_object_get(order, "key"));
+    if (wanted.kind == PLANT_NOTHING || key.length == 0 || !TEXT_COPY(wanted.key, key) ||
+        strpbrk(wanted.key, ",\"\r\n") != NULL)
+        return FAIL(problem, FAULT_INVALID, "give a difference by its name, and a plain key");
+    bool is_booked = books_find_key(&gateway->books, wanted.key) != NULL;
+    if (wanted.kind == PLANT_SETTLE && !is_booked)
+        wanted.kind = PLANT_ADD;
+    if (wanted.kind != PLANT_ADD && !is_booked)
+        return FAIL(problem, FAULT_INVALID, "that key is not in the books");
+    if (wanted.kind == PLANT_ADD &&
+        (wanted.amount_minor <= 0 ||
+         !TEXT_COPY(wanted.currency, json_span(json_object_get(order, "currency"))) ||
+         wanted.currency[0] == '\0'))
+        return FAIL(problem, FAULT_INVALID,
+                    "a key that is not in the books needs amount_minor and currency");
+    snprintf(wanted.id, sizeof wanted.id, "planted%zu",
+             planted->differences.length / sizeof wanted + 1);
+    buffer_add(&planted->differences, &wanted, sizeof wanted);
+    return true;
+}
+
+static const plant *plants_of(const bank *gateway, size_t *count)
+{
+    *count = gateway->planted.differences.length / sizeof(plant);
+    return (const plant *)(const void *)gateway->planted.differences.bytes;
+}
+
+static const plant *planted_under(const bank *gateway, const char *key, plant_kind kind)
+{
+    size_t count = 0;
+    const plant *plants = plants_of(gateway, &count);
+    for (size_t i = 0; i < count; i++)
+        if (plants[i].kind == kind && strcmp(plants[i].key, key) == 0)
+            return &plants[i];
+    return NULL;
+}
+
+static bool is_voided(const booking *entry)
+{
+    for (const booking *back = entry->last_return; back != NULL; back = back->earlier_return)
+        if (back->kind == BOOK_VOID && back->status == BOOKING_SUCCEEDED)
+            return true;
+    return false;
+}
+
+static void list_payment(buffer *payments, listed_payment payment, statement_range range)
+{
+    if (payment.time.unix_ms >= range.from.unix_ms &&
+        (range.to.unix_ms == 0 || payment.time.unix_ms < range.to.unix_ms))
+        buffer_add(payments, &payment, sizeof payment);
+}
+
+static void list_booking(const bank *gateway, const booking *entry, gateway_type format,
+                         statement_range range, buffer *payments)
+{
+    bool is_debit = format == GATEWAY_STRIPE && entry->kind == BOOK_CHARGE &&
+                    (entry->status == BOOKING_PROCESSING || entry->decided.unix_ms != 0);
+    bool settled = entry->status == BOOKING_SUCCEEDED || is_debit ||
+                   planted_under(gateway, entry->key, PLANT_SETTLE) != NULL;
+    if ((entry->kind != BOOK_CHARGE && entry->kind != BOOK_REFUND) || !settled ||
+        is_voided(entry) || planted_under(gateway, entry->key, PLANT_OMIT) != NULL)
+        return;
+    listed_payment payment = { entry->key,      entry->id,   entry->charge, entry->amount_minor,
+                               entry->currency, entry->time, is_debit,      false };
+    if (planted_under(gateway, entry->key, PLANT_AMOUNT) != NULL)
+        payment.amount_minor += 100;
+    list_payment(payments, payment, range);
+    if (is_debit && entry->status != BOOKING_PROCESSING && entry->status != BOOKING_SUCCEEDED) {
+        listed_payment failure = payment;
+        failure.is_failure = true;
+        failure.time = entry->decided;
+        list_payment(payments, failure, range);
+    }
+    const plant *twice = planted_under(gateway, entry->key, PLANT_TWICE);
+    if (twice != NULL) {
+        payment.id = twice->id;
+        list_payment(payments, payment, range);
+    }
+}
+
+static void list_payments(const bank *gateway, gateway_type format, statement_range range,
+                          buffer *payments)
+{
+    for (const booking *entry = gateway->books.first; entry != NULL; entry = entry->next)
+        list_booking(gateway, entry, format, range, payments);
+    size_t count = 0;
+    const plant *plants = plants_of(gateway, &count);
+    for (const plant *each = plants; count-- > 0; each++)
+        if (each->kind == PLANT_ADD)
+            list_payment(payments,
+                         (listed_payment){ each->key, each->id, NULL, each->amount_minor,
+                                           each->currency, each->time, false, false },
+                         range);
+}
+
+static void add_gb18030(buffer *out, span text)
+{
+    iconv_t encoder = iconv_open("GB18030", "UTF-8");
+    INVARIANT((intptr_t)encoder != -1, "iconv knows GB18030");
+    buffer source = { 0 };
+    buffer_add_span(&source, text);
+    char *in = source.bytes;
+    size_t room = 2 * text.length;
+    char *end = buffer_reserve(out, room);
+    (void)iconv(encoder, &in, &text.length, &end, &room);
+    buffer_cut(out, (size_t)(end - out->bytes));
+    buffer_free(&source);
+    iconv_close(encoder);
+}
+
+static la_ssize_t take_packed(struct archive *packer, void *out, const void *bytes, size_t length)
+{
+    (void)packer;
+    buffer_add(out, bytes, length);
+    return (la_ssize_t)length;
+}
+
+static void add_entry(struct archive *packer, const char *name, span content)
+{
+    struct archive_entry *entry = must_have(archive_entry_new());
+    archive_entry_set_pathname(entry, name);
+    archive_entry_set_mode(entry, AE_IFREG | 0644);
+    archive_entry_set_size(entry, (la_int64_t)content.length);
+    archive_write_header(packer, entry);
+    archive_write_data(packer, content.bytes, content.length);
+    archive_entry_free(entry);
+}
+
+static void pack(span content, gateway_type format, statement_packing packing, buffer *out)
+{
+    struct archive *packer = must_have(archive_write_new());
+    if (packing == PACK_GZIP)
+        archive_write_add_filter_gzip(packer);
+    (packing == PACK_GZIP ? archive_write_set_format_raw : archive_write_set_format_zip)(packer);
+    archive_write_set_bytes_in_last_block(packer, 1);
+    archive_write_open(packer, out, NULL, take_packed, NULL);
+    if (packing == PACK_ZIP && format == GATEWAY_ALIPAY) {
+        /* Their names are in GBK: 业务明细(汇总).csv and 业务明细.csv. */
+        buffer summary = { 0 };
+        add_gb18030(&summary, span_of(alipay_summary_text));
+        add_entry(packer, "\xd2\xb5\xce\xf1\xc3\xf7\xcf\xb8(\xbb\xe3\xd7\xdc).csv",
+                  buffer_span(&summary));
+        add_entry(packer, "\xd2\xb5\xce\xf1\xc3\xf7\xcf\xb8.csv", content);
+        buffer_free(&summary);
+    } else {
+        add_entry(packer, "statement.csv", content);
+    }
+    archive_write_free(packer);
+}
+
+size_t statement_write(const bank *gateway, gateway_type format, statement_range range,
+                       statement_packing packing, buffer *out)
+{
+    buffer payments = { 0 };
+    buffer text = { 0 };
+    buffer encoded = { 0 };
+    list_payments(gateway, format, range, &payments);
+    payment_list list = { (const listed_payment *)(void *)payments.bytes,
+                          payments.length / sizeof(listed_payment), range, gateway->type,
+                          gateway->credentials.merchant != NULL ? gateway->credentials.merchant
+                                                                : "" };
+    statement_write_text(format, &list, &text);
+    if (format == GATEWAY_ALIPAY)
+        add_gb18030(&encoded, buffer_span(&text));
+    span content = buffer_span(format == GATEWAY_ALIPAY ? &encoded : &text);
+    if (packing == PACK_NONE)
+        buffer_add_span(out, content);
+    else
+        pack(content, format, packing, out);
+    buffer_free(&payments);
+    buffer_free(&text);
+    buffer_free(&encoded);
+    return list.count;
+}
+
+bool statement_range_of(span date, gateway_type format, statement_range *range)
+{
+    bool in_china = format == GATEWAY_ALIPAY || format == GATEWAY_WECHATPAY;
+    period day;
+    bool is_date =
+        statement_day(date, &(time_style){ .zone = in_china ? ZONE_CHINA : ZONE_UTC }, &day);
+    *range = (statement_range){ day.from, day.to };
+    return is_date;
+}
+
+void statement_add_origin(const bank *gateway, const sandbox_request *request, buffer *out)
+{
+    if (gateway->planted.link[0] != '\0')
+        buffer_add_text(out, gateway->planted.link);
+    else
+        buffer_printf(out, "http://%.*s", SPAN_ARGUMENTS(request_header(request, "Host")));
+}
+
+void statement_serve(const bank *gateway, const sandbox_request *request, sandbox_reply *reply)
+{
+    json_t *query = request_query(request);
+    span name = json_span(json_object_get(query, "format"));
+    span date = json_span(json_object_get(query, "date"));
+    span packed = json_span(json_object_get(query, "pack"));
+    statement_packing packing = span_is(packed, "zip") ? PACK_ZIP : PACK_GZIP;
+    gateway_type format = gateway->type;
+    statement_range range = { .to = { 0 } };
+    fault unused;
+    if ((name.length == 0 || statement_format_parse(name, &format, &unused)) &&
+        (date.length == 0 || statement_range_of(date, format, &range)) &&
+        (packed.length == 0 || word_is_among(packed, " zip gzip "))) {
+        reply->content_type = "application/octet-stream";
+        statement_write(gateway, format, range, packed.length > 0 ? packing : PACK_NONE,
+                        &reply->body);
+    } else {
+        reply->status = 400;
+        buffer_add_text(&reply->body, "{\"error\":\"it takes format, date and pack=zip or gzip\"}");
+    }
+    json_decref(query);
+}

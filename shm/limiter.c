@@ -1,0 +1,108 @@
+#include "shm/limiter.h"
+
+#include <math.h>
+
+/* Timers fire a little late. A call may make up this much, or a high rate would never be reached.
+ */
+enum { CATCH_UP_US = 3000 };
+
+/* Whatever it asks for, we look in again after this long. */
+static const duration longest_retry_after = { 3600000 };
+
+static int64_t later(int64_t left, int64_t right)
+{
+    return left > right ? left : right;
+}
+
+bool gate_is_down(const gate *shared)
+{
+    return shared->failures >= GATE_FAILURES_TO_TRIP;
+}
+
+trouble gate_cause(const gate *shared)
+{
+    unsigned cause = shared->cause;
+    return cause < TROUBLES ? (trouble)cause : TROUBLE_FAILING;
+}
+
+void gate_trip(gate *shared)
+{
+    shared->cause = TROUBLE_FAILING;
+    shared->failures = GATE_FAILURES_TO_TRIP;
+}
+
+static void keep_quiet(gate *shared, duration wait, int64_t now_us)
+{
+    int64_t until =
+        now_us + (wait.ms < longest_retry_after.ms ? wait.ms : longest_retry_after.ms) * 1000;
+    int64_t known = shared->quiet_until_us;
+    while (known < until && !atomic_compare_exchange_weak(&shared->quiet_until_us, &known, until))
+        continue;
+}
+
+/* Returns whether this was the failure that trips the breaker. */
+static bool count_failure(gate *shared, uint64_t subject)
+{
+    unsigned count = shared->failures;
+    do {
+        if (count >= GATE_FAILURES_TO_TRIP)
+            return false;
+        /* One job that the gateway cannot stomach is no outage, however often it fails. */
+        for (unsigned i = 0; i < count; i++)
+            if (shared->failed[i] == subject)
+                return false;
+    } while (!atomic_compare_exchange_weak(&shared->failures, &count, count + 1));
+    shared->failed[count] = subject;
+    return count + 1 == GATE_FAILURES_TO_TRIP;
+}
+
+void gate_note(gate *shared, const call_health *health, backoff pace, int64_t now_us)
+{
+    if (health->cause == TROUBLE_NONE) {
+        /* Read first: a write for every call would pull the cache line from core to core. */
+        if (shared->cause != TROUBLE_NONE || shared->failures != 0) {
+            shared->failures = 0;
+            shared->probes = 0;
+            shared->cause = TROUBLE_NONE;
+        }
+        return;
+    }
+    shared->cause = health->cause;
+    if (health->retry_after.ms > 0)
+        keep_quiet(shared, health->retry_after, now_us);
+    /* The same few jobs in review are asked about for good, and may fail for good. In a quiet spell
+     * they would pass for an outage, and hold up the next payment. */
+    if ((!health->was_watch && count_failure(shared, health->subject)) || health->was_probe)
+        shared->probe_at_us =
+            now_us + backoff_wait(pace, ++shared->probes, (uint64_t)now_us).ms * 1000;
+}
+
+int64_t gate_opens_us(const gate *shared)
+{
+    int64_t opens = later(shared->due_us, shared->quiet_until_us);
+    return gate_is_down(shared) ? later(opens, shared->probe_at_us) : opens;
+}
+
+int64_t gate_rate_free_us(const gate *shared, int64_t now_us)
+{
+    return later(now_us, later(shared->lease_pace_us, shared->start_pace_us));
+}
+
+void gate_promise_rate(gate *shared, uint32_t calls, double interval_us, int64_t now_us)
+{
+    if (interval_us > 0 && calls > 0)
+        shared->lease_pace_us = gate_rate_free_us(shared, now_us) + (int64_t)(calls * interval_us);
+}
+
+int64_t gate_take_turn(gate *shared, double interval_us, int64_t now_us)
+{
+    int64_t turn = shared->start_pace_us;
+    while (interval_us > 0) {
+        if (turn > now_us)
+            return turn;
+        int64_t next = later(turn, now_us - CATCH_UP_US) + (int64_t)ceil(interval_us);
+        if (atomic_compare_exchange_weak(&shared->start_pace_us, &turn, next))
+            break;
+    }
+    return 0;
+}

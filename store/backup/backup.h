@@ -1,0 +1,57 @@
+/* Copying a ledger out while it is in use, as a backup or an export, and making one from a copy.
+ *
+ * A copy is one snapshot. Taking it holds up no writer, but while it lasts the ledger cannot use
+ * its free pages again. As for verify.h, call these in a process that can be lost. */
+#pragma once
+
+#include <stdio.h>
+
+#include "store/backup/verify.h"
+
+/* Each writes to an empty file, or to a stream, and leaves flushing and naming it to the caller.
+ * A backup is verified once it is written, and is whole whatever that finds. An export is refused,
+ * with FAULT_DAMAGED and before its first byte, if records are lost. */
+bool backup_write(ledger *book, const char *path, verification *found, fault *problem);
+bool export_write(ledger *book, FILE *out, verification *found, fault *problem);
+
+/* Whether the file is what backup_write, or export_write, writes. */
+bool backup_recognise(const char *path);
+bool export_recognise(const char *path);
+
+typedef struct {
+    /* In. With none of these three, the ledger begins empty. */
+    bool is_in_place; /* the folder's own ledger is the copy */
+    const char *backup;
+    FILE *export;
+    const char *export_name;
+    /* All from this time on is forgotten. 0, or a later time, leaves it to the copy to say. */
+    wall_time since;
+    bool accept_damage; /* in a backup */
+    const rulebook *rules;
+    span actor;
+    span reason;
+    clock_reading (*read_clock)(void *source); /* NULL for the machine's */
+    void *clock_source;
+
+    /* Out. */
+    verification found;
+    wall_time forgotten_since;
+    uint64_t in_doubt;
+    bool age_is_known; /* of the keys that may have been used since */
+    /* For each gateway of the rules, how the copy had it otherwise: in another account or with
+     * other requests, and with another key_prefix. */
+    bool is_unfamiliar[MOST_GATEWAYS];
+    bool has_former_prefix[MOST_GATEWAYS];
+    key_prefix former_prefix[MOST_GATEWAYS];
+} restoration;
+
+/* Makes a ledger that is in recovery, in a folder that has none (else FAULT_CONFLICT). Until it is
+ * whole there is no ledger at all. With `is_in_place` it begins a recovery in the one that is
+ * there.
+ */
+bool ledger_restore(const char *folder, restoration *order, fault *problem);
+
+/* A ledger that is closed for a move is refused everywhere, so a copy of it has missed nothing. The
+ * one that arrives is the ledger from then on. Neither step is taken beside a service. */
+typedef enum { MOVE_LEAVE, MOVE_ARRIVE } move_step;
+bool ledger_move(const char *folder, move_step step, fault *problem);

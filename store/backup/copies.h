@@ -1,0 +1,44 @@
+/* What backups, exports, imports and restores share. */
+#pragma once
+
+#include <jansson.h>
+
+#include "store/backup/backup.h"
+#include "store/backup/staging.h"
+#include "store/db/catalogue.h"
+
+enum {
+    EXPORT_VERSION = 1,
+    /* In each transaction on a draft. It bounds the memory. */
+    DRAFT_STEP_RECORDS = 16384,
+};
+
+#define EXPORT_FIRST_RECORD "bursar-export"
+#define EXPORT_LAST_RECORD "end"
+
+bool copy_file(ledger *book, const char *path, bool compacting, fault *problem);
+
+/* Fills an empty draft from an export, and makes its indexes. A fault names the line. */
+bool import_read(ledger *draft, FILE *in, fault *problem);
+
+/* record_lines.c: a record as a line of an export. */
+
+/* The event of a job holds the job's status record, which a line shows as fields of its own. */
+bool holds_a_status(const record_schema *schema, const record_field *field,
+                    const any_struct *source);
+bool status_of_event(const stored_event *told, any_struct *status);
+
+/* `record` is sound. False if its key, or a record within it, is not. */
+bool record_line_write(const record_kind *kind, const table_key *key, span record, buffer *out);
+/* Adds the record to `record`, and sets its key. */
+bool record_line_read(const record_kind *kind, json_t *line, table_key *key, buffer *record,
+                      fault *problem);
+
+/* What the last line says of those before it. It is of the fields by name, however a line
+ * spells them or a ledger lays them out. */
+typedef struct {
+    uint64_t records;
+    uint64_t checksum;
+} export_sum;
+
+void export_sum_add(export_sum *sum, const record_kind *kind, const table_key *key, span record);

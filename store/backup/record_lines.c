@@ -1,0 +1,253 @@
+/* A line is {"record": kind, "key": [...], "fields": {...}}, without the fields that are zero.
+ *
+ * The names are those in the schemas.
+ * A number that a double cannot hold is a string, and bytes that are no text are {"hex": ...}. */
+#include <endian.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistr.h>
+
+#include "base/crypto.h"
+#include "base/json.h"
+#include "store/backup/copies.h"
+#include "store/db/schemas.h"
+
+typedef struct {
+    char text[96];
+} field_name;
+
+/* Without the last part of "id.text" or "history.value", which tells nothing. */
+static field_name name_of(const record_field *field)
+{
+    field_name name;
+    INVARIANT(TEXT_COPY(name.text, span_of(field->name)), "a field's name is short");
+    char *last = strrchr(name.text, '.');
+    if (last != NULL && (strcmp(last, ".text") == 0 || strcmp(last, ".value") == 0))
+        *last = '\0';
+    return name;
+}
+
+bool holds_a_status(const record_schema *schema, const record_field *field,
+                    const any_struct *source)
+{
+    return schema == &event_schema && field->offset == offsetof(stored_event, status) &&
+           source->event.kind == EVENT_JOB;
+}
+
+bool status_of_event(const stored_event *told, any_struct *status)
+{
+    table_key key;
+    key_of_number(&key, told->job.value);
+    return record_decode(&status_schema, key_span(&key), told->status, status);
+}
+
+static void put_unsigned(buffer *out, const char *name, uint64_t value)
+{
+    char digits[24];
+    if (value < UINT64_C(1) << 53) {
+        json_put_integer(out, name, (int64_t)value);
+        return;
+    }
+    snprintf(digits, sizeof digits, "%" PRIu64, value);
+    json_put_word(out, name, digits);
+}
+
+static void put_bytes(buffer *out, const char *name, span bytes)
+{
+    if (u8_check((const uint8_t *)bytes.bytes, bytes.length) == NULL &&
+        memchr(bytes.bytes, '\0', bytes.length) == NULL) {
+        json_put_span(out, name, bytes);
+        return;
+    }
+    json_open(out, name, '{');
+    json_open(out, "hex", '"');
+    buffer_add_hex(out, bytes.bytes, bytes.length);
+    json_close(out, '"');
+    json_close(out, '}');
+}
+
+static bool put_key(buffer *out, const record_kind *kind, const table_key *key)
+{
+    span rest = { key->bytes + (kind->tag != 0 ? 1 : 0), key->length - (kind->tag != 0 ? 1 : 0) };
+    json_open(out, "key", '[');
+    for (const char *part = kind->layout; *part != '\0'; part++) {
+        uint64_t number = 0;
+        size_t length = *part == 'n' ? sizeof number : strnlen(rest.bytes, rest.length) + 1;
+        if (length > rest.length)
+            return false;
+        if (*part == 'n') {
+            memcpy(&number, rest.bytes, sizeof number);
+            put_unsigned(out, NULL, be64toh(number));
+        } else {
+            json_put_span(out, NULL, (span){ rest.bytes, length - 1 });
+        }
+        rest = (span){ rest.bytes + length, rest.length - length };
+    }
+    json_close(out, ']');
+    return rest.length == 0;
+}
+
+static void put_fields(buffer *out, const record_schema *schema, const any_struct *source)
+{
+    for (const record_field *field = schema->fields; field < schema->fields + schema->count;
+         field++) {
+        record_value value = record_field_value(field, source);
+        if ((value.number == 0 && value.text.length == 0) || holds_a_status(schema, field, source))
+            continue;
+        field_name name = name_of(field);
+        if (value.text.length > 0)
+            put_bytes(out, name.text, value.text);
+        else if (field->type == RECORD_BOOL)
+            json_put_bool(out, name.text, true);
+        else if (field->type == RECORD_SIGNED)
+            json_put_integer(out, name.text, (int64_t)value.number);
+        else
+            put_unsigned(out, name.text, value.number);
+    }
+}
+
+static bool put_status(buffer *out, const stored_event *told)
+{
+    any_struct status;
+    if (told->kind != EVENT_JOB)
+        return true;
+    if (!status_of_event(told, &status))
+        return false;
+    json_open(out, "status", '{');
+    put_fields(out, &status_schema, &status);
+    json_close(out, '}');
+    return true;
+}
+
+bool record_line_write(const record_kind *kind, const table_key *key, span record, buffer *out)
+{
+    any_struct decoded;
+    json_open(out, NULL, '{');
+    json_put_word(out, "record", kind->name);
+    if (!put_key(out, kind, key) || !record_decode(kind->schema, key_span(key), record, &decoded))
+        return false;
+    json_open(out, "fields", '{');
+    put_fields(out, kind->schema, &decoded);
+    json_close(out, '}');
+    bool whole = kind->schema != &event_schema || put_status(out, &decoded.event);
+    json_close(out, '}');
+    buffer_add_text(out, "\n");
+    return whole;
+}
+
+static bool read_unsigned(const json_t *value, uint64_t *number)
+{
+    const char *digits = json_string_value(value);
+    char *end = NULL;
+    if (digits == NULL) {
+        *number = (uint64_t)json_integer_value(value);
+        return json_is_integer(value) && json_integer_value(value) >= 0;
+    }
+    errno = 0;
+    *number = strtoull(digits, &end, 10);
+    return digits[0] >= '0' && digits[0] <= '9' && *end == '\0' && errno == 0;
+}
+
+static bool read_key(const record_kind *kind, const json_t *parts, table_key *key)
+{
+    key->length = 0;
+    if (kind->tag != 0)
+        key_start(key, kind->tag);
+    for (size_t i = 0; kind->layout[i] != '\0'; i++) {
+        const json_t *part = json_array_get(parts, i);
+        uint64_t number = 0;
+        party_name name;
+        fault invalid;
+        if (kind->layout[i] == 'n' && read_unsigned(part, &number))
+            key_add_number(key, number);
+        else if (kind->layout[i] == 't' && party_name_parse(json_span(part), &name, &invalid))
+            key_add_text(key, name.text);
+        else
+            return false;
+    }
+    return json_array_size(parts) == strlen(kind->layout);
+}
+
+/* What is decoded from hex takes the place of its text, so that it lasts as long as the line. */
+static bool read_bytes(json_t *value, span *bytes)
+{
+    json_t *hex = json_object_get(value, "hex");
+    *bytes = json_span(value);
+    if (!json_is_string(hex))
+        return json_is_string(value);
+    buffer decoded = { 0 };
+    bool valid = hex_read(json_span(hex), &decoded) &&
+                 json_string_setn_nocheck(hex, buffer_text(&decoded), decoded.length) == 0;
+    buffer_free(&decoded);
+    *bytes = json_span(hex);
+    return valid;
+}
+
+static bool read_field(const record_field *field, json_t *given, any_struct *target)
+{
+    record_value value = { .number = 0 };
+    bool valid = true;
+    if (given != NULL && (field->type == RECORD_TEXT || field->type == RECORD_SPAN)) {
+        valid = read_bytes(given, &value.text);
+    } else if (given != NULL && field->type == RECORD_UNSIGNED) {
+        valid = read_unsigned(given, &value.number);
+    } else if (given != NULL) {
+        valid = field->type == RECORD_BOOL ? json_is_boolean(given) : json_is_integer(given);
+        value.number = json_is_true(given) ? 1 : (uint64_t)json_integer_value(given);
+    }
+    return valid && record_field_set(field, value, target);
+}
+
+static bool read_fields(const record_schema *schema, json_t *fields, any_struct *target,
+                        fault *problem)
+{
+    size_t known = 0;
+    if (!json_is_object(fields))
+        return FAIL(problem, FAULT_INVALID, "it has no object of fields");
+    for (const record_field *field = schema->fields; field < schema->fields + schema->count;
+         field++) {
+        field_name name = name_of(field);
+        json_t *given =
+            known < json_object_size(fields) ? json_object_get(fields, name.text) : NULL;
+        known += given != NULL ? 1 : 0;
+        if (!read_field(field, given, target))
+            return FAIL(problem, FAULT_INVALID, "the field \"%s\" cannot have that value",
+                        name.text);
+    }
+    return known == json_object_size(fields) ||
+           FAIL(problem, FAULT_INVALID,
+                "it has a field that this bursar does not know; was it exported by a newer one?");
+}
+
+static bool read_status(json_t *fields, stored_event *told, buffer *record, fault *problem)
+{
+    table_key key;
+    any_struct status;
+    if (!read_fields(&status_schema, fields, &status, problem))
+        return false;
+    key_of_number(&key, told->job.value);
+    record_encode(&status_schema, key_span(&key), &status, record);
+    told->status = buffer_span(record);
+    return true;
+}
+
+bool record_line_read(const record_kind *kind, json_t *line, table_key *key, buffer *record,
+                      fault *problem)
+{
+    any_struct decoded;
+    decoded.event = (stored_event){ .kind = EVENT_JOB };
+    buffer status = { 0 };
+    json_t *status_fields = kind->schema == &event_schema ? json_object_get(line, "status") : NULL;
+    bool done =
+        (read_key(kind, json_object_get(line, "key"), key) ||
+         FAIL(problem, FAULT_INVALID, "its key is not that of a %s record", kind->name)) &&
+        read_fields(kind->schema, json_object_get(line, "fields"), &decoded, problem) &&
+        (status_fields == NULL || read_status(status_fields, &decoded.event, &status, problem));
+    if (done)
+        record_encode(kind->schema, key_span(key), &decoded, record);
+    buffer_free(&status);
+    return done && (record->length <= RECORD_MOST_BYTES ||
+                    FAIL(problem, FAULT_TOO_LARGE, "it is larger than any record"));
+}

@@ -1,0 +1,184 @@
+/* The records themselves. verify_indexes.c has what follows from them. */
+#include "store/backup/verify.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "store/backup/staging.h"
+#include "store/backup/verify_indexes.h"
+#include "store/db/catalogue.h"
+#include "store/jobs/gateways.h"
+#include "store/jobs/job_records.h"
+#include "store/jobs/jobs.h"
+#include "store/outbox/events.h"
+
+void findings_add(findings *list, const char *pattern, ...)
+{
+    if (list->count++ >= FINDINGS_MOST_TOLD)
+        return;
+    va_list arguments;
+    va_start(arguments, pattern);
+    vsnprintf(list->told[list->count - 1], sizeof list->told[0], pattern, arguments);
+    va_end(arguments);
+}
+
+void verify_count(verification *found, const char *what, uint64_t present, uint64_t wanted)
+{
+    if (present != wanted)
+        findings_add(&found->damage, "there are %" PRIu64 " %s, and there should be %" PRIu64,
+                     present, what, wanted);
+}
+
+/* Those of the other tables are found where they are needed, and so can be named better. */
+static bool is_checked_by_use(table which)
+{
+    return which >= TABLE_REQUESTS && which <= TABLE_EVENTS;
+}
+
+static void verify_table(transaction *open, table which, verification *found)
+{
+    table_key key = { 0 };
+    span value;
+    uint64_t count = 0;
+    for (; table_walk(open, which, &key, &value); count++) {
+        const record_kind *kind = catalogue_kind_of(which, &key);
+        if (is_checked_by_use(which) || (kind != NULL && catalogue_is_sound(kind, &key, value)))
+            continue;
+        findings_add(&found->damage, "record %" PRIu64 " of the table %s (%s) is damaged",
+                     count + 1, table_name(which), kind != NULL ? kind->name : "of no known kind");
+        found->records_lost |= kind == NULL || kind->schema != NULL;
+    }
+    found->records += count;
+    if (count != table_count(open, which) && !transaction_failed(open)) {
+        findings_add(&found->damage,
+                     "the table %s has %" PRIu64 " records, and should have %" PRIu64,
+                     table_name(which), count, table_count(open, which));
+        found->records_lost = true;
+    }
+}
+
+static bool verify_job(transaction *open, const job *subject, verification *found, fault *problem)
+{
+    terms fixed;
+    job_request earlier;
+    terms_id id = subject->status.current.terms;
+    if (id.value != 0 && !job_records_terms(open, id, &fixed, problem))
+        return false;
+    for (uint32_t revision = 0; revision < subject->status.revision; revision++)
+        if (!job_records_request(open, subject->number, revision, &earlier, problem))
+            return false;
+    history_entry entry = { .previous = subject->status.history };
+    for (; entry.previous.value != 0; found->history_entries++)
+        if (!jobs_history(open, entry.previous, &entry, problem))
+            return false;
+    return true;
+}
+
+static void verify_jobs(transaction *open, verification *found)
+{
+    found->jobs = open->head.last_job.value;
+    verify_count(found, "requests", table_count(open, TABLE_REQUESTS), found->jobs);
+    verify_count(found, "statuses", table_count(open, TABLE_STATUSES), found->jobs);
+    for (job_number number = { 1 }; number.value <= found->jobs && !transaction_failed(open);
+         number.value++) {
+        job subject;
+        fault problem;
+        if (!jobs_read(open, number, &subject, &problem) ||
+            !verify_job(open, &subject, found, &problem))
+            findings_add(&found->damage, "%s%s", verify_name_of(open, number).text, problem.text);
+    }
+}
+
+job_name verify_name_of(transaction *open, job_number number)
+{
+    job_name name = { "" };
+    job_request request;
+    fault unreadable;
+    if (job_records_request(open, number, 0, &request, &unreadable))
+        snprintf(name.text, sizeof name.text, "job \"%s\": ", request.id.text);
+    return name;
+}
+
+static void verify_events(transaction *open, verification *found)
+{
+    event_number number = { 0 };
+    while (!transaction_failed(open) && (number = events_next(open, number)).value != 0) {
+        event told;
+        fault problem;
+        /* With the record of a jump missing, there would be billions to miss. */
+        if (found->events++ > table_count(open, TABLE_EVENTS) + FINDINGS_MOST_TOLD)
+            break;
+        if (!events_read(open, number, &told, &problem))
+            findings_add(&found->damage, "%s", problem.text);
+    }
+    verify_count(found, "events", table_count(open, TABLE_EVENTS), found->events);
+}
+
+/* Those that are numbered from 1, so that one that is missing shows. */
+static void verify_logs(transaction *open, verification *found)
+{
+    uint64_t counts[UCHAR_MAX + 1] = { 0 };
+    uint64_t callbacks = 0;
+    table_key key = { 0 };
+    while (table_walk(open, TABLE_META, &key, NULL)) {
+        party_name gateway = key_party(&key);
+        counts[(unsigned char)key.bytes[0]]++;
+        if (key.bytes[0] == TAG_GATEWAY)
+            callbacks += gateways_read(open, &gateway).stray_callbacks;
+    }
+    verify_count(found, "manual actions", counts[TAG_AUDIT], open->head.last_audit);
+    verify_count(found, "records of settings", counts[TAG_SETTINGS], open->head.settings_entries);
+    verify_count(found, "callbacks that matched no job", counts[TAG_STRAY], callbacks);
+}
+
+void verify_records(transaction *open, verification *found)
+{
+    found->taken_at = open->book->identity.copied.wall;
+    for (table which = 0; which < TABLES; which++)
+        verify_table(open, which, found);
+    uint64_t before = found->damage.count;
+    verify_jobs(open, found);
+    if (found->damage.count == before)
+        verify_count(found, "history entries", table_count(open, TABLE_HISTORY),
+                     found->history_entries);
+    verify_logs(open, found);
+    verify_events(open, found);
+    found->records_lost |= found->damage.count != before;
+}
+
+bool verification_take_fault(verification *found, const fault *problem)
+{
+    if (problem->kind != FAULT_DAMAGED)
+        return false;
+    findings_add(&found->damage, "%s", problem->text);
+    found->records_lost = true;
+    return true;
+}
+
+bool verify_ledger(ledger *book, verification *found, fault *problem)
+{
+    transaction *open = ledger_begin(book, LEDGER_READ, problem);
+    if (open == NULL)
+        return verification_take_fault(found, problem);
+    verify_records(open, found);
+    bool records_were_read = !transaction_failed(open);
+    verify_list_set_aside(open, found);
+    /* After damage to a record, all that follows from it would be told as well. */
+    if (found->damage.count == 0)
+        verify_indexes(open, found);
+    bool records_lost = found->records_lost || !records_were_read;
+    bool done = ledger_end(open, problem) || verification_take_fault(found, problem);
+    found->records_lost = records_lost;
+    return done;
+}
+
+bool verify_backup(const char *path, verification *found, fault *problem)
+{
+    ledger *book = draft_open(path, LEDGER_READ, problem);
+    bool done = book != NULL ? verify_ledger(book, found, problem)
+                             : verification_take_fault(found, problem);
+    ledger_close(book);
+    return done;
+}

@@ -1,0 +1,290 @@
+/* Each job is looked for in every index, the way that commands look. Then the entries of each index
+ * are counted: if there are no more than the jobs called for, there are no wrong ones. */
+#include "store/backup/verify_indexes.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "store/db/blocks.h"
+#include "store/jobs/indexes.h"
+#include "store/jobs/jobs.h"
+#include "store/jobs/lookup.h"
+#include "store/jobs/order.h"
+#include "store/jobs/queue.h"
+#include "store/jobs/totals.h"
+#include "store/outbox/events.h"
+
+typedef struct {
+    uint64_t entries[UCHAR_MAX + 1]; /* by their tag */
+    uint64_t members[UCHAR_MAX + 1]; /* by the kind of their set */
+    uint64_t undelivered;
+    uint64_t totals; /* a sum that is the same however the jobs are grouped into counters */
+} census;
+
+static uint64_t weigh(const char *batch, const job_total *total)
+{
+    uint64_t weight =
+        XXH3_64bits_withSeed(batch, strlen(batch), total->state * JOB_KINDS + total->kind);
+    weight = XXH3_64bits_withSeed(total->gateway.text, strlen(total->gateway.text), weight);
+    weight = XXH3_64bits_withSeed(total->currency.code, strlen(total->currency.code), weight);
+    return (weight | 1) * (uint64_t)total->count +
+           (XXH3_64bits(&weight, sizeof weight) | 1) * (uint64_t)total->minor_units;
+}
+
+static bool is_in_set(transaction *open, const job *subject, set_name name, bool belongs,
+                      census *wanted)
+{
+    wanted->members[name.kind] += belongs ? 1 : 0;
+    return !belongs || set_has(open, name, subject->number.value);
+}
+
+static bool is_in_its_sets(transaction *open, const job *subject, census *wanted)
+{
+    const job_request *request = &subject->request;
+    const job_status *status = &subject->status;
+    const set_name named[] = {
+        { SET_STATE, job_state_name(status->state) },
+        { SET_KIND, job_kind_name(request->kind) },
+        { SET_GATEWAY, request->gateway.text },
+        { SET_BATCH, request->batch.text },
+        { SET_CODE, status->code.text },
+    };
+    bool whole = true;
+    for (size_t i = 0; i < COUNT_OF(named); i++)
+        whole &= is_in_set(open, subject, named[i], named[i].text[0] != '\0', wanted);
+    whole &= is_in_set(open, subject, (set_name){ SET_LEASED, "" }, job_is_leased(subject), wanted);
+    whole &= is_in_set(open, subject, (set_name){ SET_PRUNED, "" },
+                       job_is_pruned(subject) && status->history.value == 0, wanted);
+    whole &= is_in_set(open, subject, (set_name){ SET_LAPSED, "" }, status->hold == HOLD_MEMBERSHIP,
+                       wanted);
+    whole &= is_in_set(open, subject, (set_name){ SET_CLOCK_HELD, "" }, status->hold == HOLD_CLOCK,
+                       wanted);
+    whole &= is_in_set(open, subject, (set_name){ SET_ROW_BEHIND, "" }, job_row_is_behind(status),
+                       wanted);
+    whole &= is_in_set(open, subject, (set_name){ SET_SPOT_CHECK, request->gateway.text },
+                       status->spot_check, wanted);
+    return whole;
+}
+
+static job_number before(const job *subject)
+{
+    return (job_number){ subject->number.value - 1 };
+}
+
+static bool is_found_by(transaction *open, const job *subject, name_kind kind, const char *name)
+{
+    return name[0] == '\0' ||
+           lookup_next(open, kind, name, before(subject)).value == subject->number.value;
+}
+
+static bool is_found_by_its_names(transaction *open, const job *subject)
+{
+    job first;
+    fault unread;
+    return jobs_find(open, &subject->request.id, &first, &unread) &&
+           first.number.value == subject->number.value &&
+           is_found_by(open, subject, NAME_KEY, subject->status.current.key.text) &&
+           is_found_by(open, subject, NAME_GATEWAY_ID, subject->status.gateway_id.text);
+}
+
+static bool is_linked(transaction *open, const job *subject, census *wanted)
+{
+    const job_status *status = &subject->status;
+    bool in_line = job_stands_in_line(subject);
+    wanted->entries[TAG_ORDER] += in_line ? 1 : 0;
+    wanted->entries[TAG_REFUND] += status->charge.value != 0 ? 1 : 0;
+    return (in_line ? order_holds(open, subject) : status->order_ticket == 0) &&
+           (status->charge.value == 0 ||
+            jobs_next_refund(open, status->charge, before(subject)).value == subject->number.value);
+}
+
+static bool refunds_add_up(transaction *open, const job *charge)
+{
+    int64_t reserved = charge->status.refunds_reserved_minor;
+    int64_t paid = charge->status.refunds_paid_minor;
+    job_number number = { 0 };
+    while ((number = jobs_next_refund(open, charge->number, number)).value != 0) {
+        job refund;
+        fault unread;
+        if (!jobs_read(open, number, &refund, &unread))
+            return false;
+        reserved -=
+            job_state_is_unpaid(refund.status.state) ? 0 : refund.request.amount.minor_units;
+        paid -= refund.status.state == STATE_SUCCEEDED ? refund.request.amount.minor_units : 0;
+    }
+    return reserved == 0 && paid == 0;
+}
+
+static bool was_created_in(created_range range, const job *subject)
+{
+    int64_t at_ms = subject->status.created_at.unix_ms;
+    return range.earliest.unix_ms <= at_ms && at_ms <= range.latest.unix_ms;
+}
+
+static void verify_job(transaction *open, const job *subject, census *wanted, verification *found)
+{
+    const job_request *request = &subject->request;
+    const struct {
+        bool holds;
+        const char *otherwise;
+    } checks[] = {
+        { is_in_its_sets(open, subject, wanted), "an index leaves it out" },
+        { was_created_in(indexes_created_around(open, subject->number), subject) &&
+              was_created_in(indexes_created_in_era(open, subject->number), subject),
+          "the index of times leaves it out" },
+        { is_found_by_its_names(open, subject), "it is not found by its id, key or gateway id" },
+        { queue_has_entries(open, subject, &wanted->entries[TAG_CALL]), "it is not in the queue" },
+        { is_linked(open, subject, wanted), "it is not linked to its order key or its charge" },
+        { refunds_add_up(open, subject), "its sums differ from its refunds" },
+    };
+    for (size_t i = 0; i < COUNT_OF(checks) && !transaction_failed(open); i++)
+        if (!checks[i].holds)
+            findings_add(&found->damage, "job \"%s\": %s", request->id.text, checks[i].otherwise);
+    job_total own = { request->gateway,
+                      subject->status.state,
+                      request->kind,
+                      request->amount.currency,
+                      1,
+                      request->amount.minor_units };
+    wanted->totals +=
+        weigh("", &own) + (request->batch.text[0] != '\0' ? weigh(request->batch.text, &own) : 0);
+    wanted->undelivered += subject->status.undelivered;
+}
+
+typedef struct {
+    label batch;
+    uint64_t sum;
+} weighing;
+
+static void weigh_counter(void *visitor, const job_total *total)
+{
+    weighing *scale = visitor;
+    scale->sum += weigh(scale->batch.text, total);
+}
+
+static uint64_t weigh_counters(transaction *open)
+{
+    weighing scale = { .sum = 0 };
+    table_key key;
+    key_start(&key, TAG_TOTAL);
+    while (cells_seek(open, &key, 1)) {
+        key.length = 1 + strnlen(key.bytes + 1, key.length - 1);
+        if (TEXT_COPY(scale.batch.text, ((span){ key.bytes + 1, key.length - 1 })))
+            totals_visit(open, &scale.batch, weigh_counter, &scale);
+        key_add_byte(&key, 1);
+    }
+    return scale.sum;
+}
+
+static void count_entries(transaction *open, table which, census *present)
+{
+    table_key key = { 0 };
+    while (table_walk(open, which, &key, NULL)) {
+        present->entries[(unsigned char)key.bytes[0]]++;
+        if (which != TABLE_CELLS || key.bytes[0] != TAG_SET)
+            continue;
+        const uint64_t *words = cell_read(open, &key);
+        for (size_t i = 0; i < CELL_BYTES / sizeof *words; i++)
+            present->members[(unsigned char)key.bytes[1]] +=
+                (uint64_t)__builtin_popcountll(words[i]);
+    }
+}
+
+/* Of each job's deliveries to a receiver, one is due or leased. */
+static void verify_deliveries(transaction *open, census *wanted, census *present,
+                              verification *found)
+{
+    table_key key;
+    table_key last = { 0 };
+    key_start(&key, TAG_OWED);
+    for (; table_seek_after(open, TABLE_LINKS, &key, 1, NULL); last = key) {
+        party_name receiver = key_party(&key);
+        event_number number = { key_number_from_end(&key, 0) };
+        uint64_t subject = key_number_from_end(&key, 1);
+        event told;
+        fault unread;
+        if (!events_read(open, number, &told, &unread) || told.job.number.value != subject ||
+            !set_has(open, (set_name){ SET_OWED, receiver.text }, number.value))
+            findings_add(&found->damage,
+                         "the delivery of event %" PRIu64 " to %s does not agree with the feed",
+                         number.value, receiver.text);
+        bool is_first = key.length != last.length || key.length < sizeof number ||
+                        memcmp(key.bytes, last.bytes, key.length - sizeof number) != 0;
+        wanted->entries[TAG_DELIVERY] += is_first ? 1 : 0;
+        wanted->members[SET_OWED]++;
+        present->undelivered += subject != 0 ? 1 : 0;
+    }
+    uint64_t backlog = 0;
+    for (key_start(&key, TAG_OUTBOX); cells_seek(open, &key, 1); key_add_byte(&key, 0)) {
+        party_name receiver = key_party(&key);
+        backlog += outbox_measure(open, &receiver).backlog;
+    }
+    verify_count(found, "deliveries in the backlogs", backlog, wanted->members[SET_OWED]);
+}
+
+static void compare(const transaction *open, const census *present, const census *wanted,
+                    verification *found)
+{
+    static const struct {
+        set_kind kind;
+        const char *what;
+    } sets[] = {
+        { SET_STATE, "jobs in the index of states" },
+        { SET_KIND, "jobs in the index of kinds" },
+        { SET_GATEWAY, "jobs in the index of gateways" },
+        { SET_BATCH, "jobs in the index of batches" },
+        { SET_CODE, "jobs in the index of codes" },
+        { SET_LEASED, "jobs in the index of leases" },
+        { SET_PRUNED, "jobs marked as pruned" },
+        { SET_LAPSED, "jobs marked as held for the membership" },
+        { SET_CLOCK_HELD, "jobs marked as held for the clock" },
+        { SET_ROW_BEHIND, "jobs marked as ahead of their rows" },
+        { SET_SPOT_CHECK, "jobs marked for a spot check" },
+        { SET_OWED, "events marked as owed" },
+    };
+    const uint64_t *entries = present->entries;
+    for (size_t i = 0; i < COUNT_OF(sets); i++)
+        verify_count(found, sets[i].what, present->members[sets[i].kind],
+                     wanted->members[sets[i].kind]);
+    verify_count(found, "calls and deadlines queued", entries[TAG_CALL] + entries[TAG_DEADLINE],
+                 wanted->entries[TAG_CALL]);
+    verify_count(found, "deliveries queued", entries[TAG_DELIVERY] + entries[TAG_DELIVERY_LEASE],
+                 wanted->entries[TAG_DELIVERY]);
+    verify_count(found, "places in the lines of order keys", entries[TAG_ORDER],
+                 wanted->entries[TAG_ORDER]);
+    verify_count(found, "links to refunds", entries[TAG_REFUND], wanted->entries[TAG_REFUND]);
+    verify_count(found, "deliveries owed for jobs", present->undelivered, wanted->undelivered);
+    verify_count(found, "leases counted", open->head.leases, wanted->members[SET_LEASED]);
+    verify_count(found, "jobs counted as set aside", open->head.damaged_jobs,
+                 present->members[SET_DAMAGED]);
+    if (present->totals != wanted->totals)
+        findings_add(&found->damage, "the totals by state differ from the jobs");
+}
+
+void verify_indexes(transaction *open, verification *found)
+{
+    census wanted = { .totals = 0 };
+    census present = { .totals = weigh_counters(open) };
+    lookup_verify(open);
+    job subject;
+    fault unread;
+    for (job_number number = { 1 }; jobs_read(open, number, &subject, &unread); number.value++)
+        verify_job(open, &subject, &wanted, found);
+    count_entries(open, TABLE_QUEUE, &present);
+    count_entries(open, TABLE_LINKS, &present);
+    count_entries(open, TABLE_CELLS, &present);
+    verify_deliveries(open, &wanted, &present, found);
+    if (!transaction_failed(open))
+        compare(open, &present, &wanted, found);
+}
+
+void verify_list_set_aside(transaction *open, verification *found)
+{
+    job_number number = { 0 };
+    while ((number.value = set_next(open, (set_name){ SET_DAMAGED, "" }, number.value + 1)) != 0)
+        findings_add(&found->set_aside,
+                     "%sjob number %" PRIu64 " is set aside, and will not be sent",
+                     verify_name_of(open, number).text, number.value);
+}

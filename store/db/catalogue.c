@@ -1,0 +1,70 @@
+#include "store/db/catalogue.h"
+
+#include "store/db/blocks.h"
+#include "store/db/schemas.h"
+#include "store/reconcile/reconciliations.h"
+#include "store/reconcile/seen_rows.h"
+#include "store/recovery/settings_log.h"
+#include "store/recovery/untraced.h"
+
+static const record_kind kinds[] = {
+    { "identity", TABLE_META, TAG_IDENTITY, "", FORM_RECORD, &identity_schema },
+    { "head", TABLE_META, TAG_HEAD, "", FORM_RECORD, &head_schema },
+    { "terms", TABLE_META, TAG_TERMS, "n", FORM_RECORD, &terms_schema },
+    { "gateway", TABLE_META, TAG_GATEWAY, "t", FORM_RECORD, &gateway_schema },
+    { "callback", TABLE_META, TAG_STRAY, "tn", FORM_RECORD, &stray_schema },
+    { "revision", TABLE_META, TAG_REVISION, "nn", FORM_RECORD, &revision_schema },
+    { "action", TABLE_META, TAG_AUDIT, "n", FORM_RECORD, &audit_schema },
+    { "jump", TABLE_META, TAG_JUMP, "n", FORM_RECORD, &jump_schema },
+    { "reconciliation", TABLE_META, TAG_RECONCILIATION, "n", FORM_RECORD, &reconciliation_schema },
+    { "differences", TABLE_META, TAG_DIFFERENCES, "n", FORM_RECORD, &kept_differences_schema },
+    { "sighting", TABLE_META, TAG_SIGHTING, "nn", FORM_RECORD, &sighting_schema },
+    { "untraced", TABLE_META, TAG_UNTRACED, "nnn", FORM_RECORD, &untraced_schema },
+    { "settings", TABLE_META, TAG_SETTINGS, "tn", FORM_RECORD, &settings_entry_schema },
+    { "request", TABLE_REQUESTS, 0, "n", FORM_RECORD, &request_schema },
+    { "status", TABLE_STATUSES, 0, "n", FORM_RECORD, &status_schema },
+    { "history", TABLE_HISTORY, 0, "n", FORM_RECORD, &history_schema },
+    { "event", TABLE_EVENTS, 0, "n", FORM_RECORD, &event_schema },
+    { "delivery", TABLE_LINKS, TAG_OWED, "tnn", FORM_RECORD, &owed_schema },
+    { "receiver", TABLE_CELLS, TAG_OUTBOX, "t", FORM_CELL, &outbox_schema },
+    { "stated", TABLE_CELLS, TAG_STATED, "tn", FORM_CELL, &set_words_schema },
+
+    { "call", TABLE_QUEUE, TAG_CALL, "", FORM_KEY, NULL },
+    { "deadline", TABLE_QUEUE, TAG_DEADLINE, "", FORM_KEY, NULL },
+    { "due delivery", TABLE_QUEUE, TAG_DELIVERY, "", FORM_KEY, NULL },
+    { "leased delivery", TABLE_QUEUE, TAG_DELIVERY_LEASE, "", FORM_SEALED, NULL },
+    { "place in line", TABLE_LINKS, TAG_ORDER, "", FORM_KEY, NULL },
+    { "link to a refund", TABLE_LINKS, TAG_REFUND, "", FORM_KEY, NULL },
+    { "index", TABLE_CELLS, TAG_SET, "", FORM_SEALED, NULL },
+    { "counter", TABLE_CELLS, TAG_TOTAL, "", FORM_SEALED, NULL },
+    { "index of times", TABLE_CELLS, TAG_CREATED, "", FORM_SEALED, NULL },
+    { "journal of ids", TABLE_JOURNAL, 0, "", FORM_SEALED, NULL },
+    { "bucket of ids", TABLE_LOOKUP, 0, "", FORM_BUCKET, NULL },
+};
+
+const record_kind *catalogue_kind_of(table home, const table_key *key)
+{
+    for (const record_kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++)
+        if (kind->home == home && (kind->tag == 0 || (char)kind->tag == key->bytes[0]))
+            return kind;
+    return NULL;
+}
+
+const record_kind *catalogue_kind_named(span name)
+{
+    for (const record_kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++)
+        if (kind->schema != NULL && span_is(name, kind->name))
+            return kind;
+    return NULL;
+}
+
+bool catalogue_is_sound(const record_kind *kind, const table_key *key, span value)
+{
+    any_struct decoded;
+    if (kind->form == FORM_RECORD)
+        return record_decode(kind->schema, key_span(key), value, &decoded);
+    if (kind->form == FORM_KEY || kind->form == FORM_BUCKET)
+        return kind->form == FORM_BUCKET || value.length == 0;
+    return record_unseal(key_span(key), &value) &&
+           (kind->home != TABLE_CELLS || value.length <= CELL_BYTES);
+}

@@ -1,0 +1,17 @@
+/* Telling a ledger from a copy of it.
+ *
+ * A ledger remembers when its file was created, which no way of copying a file keeps, and which
+ * lasts through renames, reboots and mounts. */
+#pragma once
+
+#include "store/db/tables.h"
+
+/* Of the open file. Never 0. */
+uint64_t place_of(const ledger *book);
+
+/* Whether the ledger may be used as it is: it is no backup, no copy, not being moved, and not
+ * behind its witness. The fault says what takes it in. */
+bool place_admits(ledger *book, const char *folder, fault *problem);
+
+/* Makes the open file the ledger's own. */
+void place_take(transaction *open);

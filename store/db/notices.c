@@ -1,0 +1,77 @@
+#include "store/db/notices.h"
+
+#include "base/log.h"
+
+static const struct {
+    log_level level;
+    const char *of_one;
+    const char *of_more;
+} wordings[NOTICE_KINDS] = {
+    [NOTICE_REVIEW] = { LEVEL_WARNING, "a job needs review",
+                        "more jobs need review, which `bursar list --state review` shows" },
+    [NOTICE_SET_ASIDE] = { LEVEL_ERROR, "a job is set aside and will not be sent",
+                           "more jobs are set aside, which `bursar status` counts" },
+    [NOTICE_EVENT_LOST] = { LEVEL_ERROR, "a receiver will not get an event",
+                            "more events cannot be delivered" },
+    [NOTICE_SPOT_CHECK] = { LEVEL_ERROR,
+                            "a gateway knows a key that this ledger never sent: the ledger has "
+                            "gone back in time, or another installation uses its ids. Every "
+                            "gateway is stopped, and a recovery has begun; see `bursar status`",
+                            "gateways know more keys that this ledger never sent" },
+};
+
+typedef struct {
+    int64_t ends_us;
+    uint64_t count;
+} period;
+
+/* Not the ledger's, which is opened anew after a failure. */
+static period periods[NOTICE_KINDS];
+
+void notices_hold(held_notices *held, notice_kind kind, const notice *news)
+{
+    uint64_t place = held->counts[kind]++;
+    if (place < NOTICES_IN_A_PERIOD)
+        held->first[kind][place] = *news;
+}
+
+void notices_hold_review(held_notices *held, const job *subject)
+{
+    notice news = { .job = subject->request.id, .gateway = subject->request.gateway };
+    TEXT_COPY(news.why.text, span_of(review_reason_name(subject->status.review)));
+    notices_hold(held, NOTICE_REVIEW, &news);
+}
+
+static void write_one(notice_kind kind, const notice *news)
+{
+    log_about(wordings[kind].level,
+              ABOUT(.job = news->job.text, .job_number = news->number.value,
+                    .gateway = news->gateway.text, .receiver = news->receiver.text,
+                    .event = news->event.value, .reason = news->why.text),
+              "%s", wordings[kind].of_one);
+}
+
+static void write_kind(const held_notices *held, notice_kind kind)
+{
+    period *present = &periods[kind];
+    int64_t now_us = clock_boot_us();
+    if (now_us >= present->ends_us)
+        *present = (period){ .ends_us = now_us + MINUTES(NOTICE_PERIOD_MINUTES).ms * 1000 };
+    for (uint64_t i = 0; i < held->counts[kind] && present->count <= NOTICES_IN_A_PERIOD; i++) {
+        if (present->count++ < NOTICES_IN_A_PERIOD)
+            write_one(kind, &held->first[kind][i]);
+        else
+            log_about(wordings[kind].level, ABOUT(0),
+                      "%s; they are not logged for up to %d minutes", wordings[kind].of_more,
+                      NOTICE_PERIOD_MINUTES);
+    }
+}
+
+void notices_release(held_notices *held, bool committed)
+{
+    for (notice_kind kind = 0; kind < NOTICE_KINDS; kind++) {
+        if (committed && held->counts[kind] > 0)
+            write_kind(held, kind);
+        held->counts[kind] = 0;
+    }
+}

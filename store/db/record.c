@@ -1,0 +1,320 @@
+#include "store/db/record.h"
+
+#include <endian.h>
+#include <msgpack.h>
+#include <pthread.h>
+#include <string.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+static uint32_t checksum(span key, span content)
+{
+    XXH64_hash_t seed = XXH3_64bits(key.bytes, key.length);
+    return htole32((uint32_t)XXH3_64bits_withSeed(content.bytes, content.length, seed));
+}
+
+void record_seal(span key, buffer *out, size_t start)
+{
+    uint32_t sum = checksum(key, (span){ buffer_text(out) + start, out->length - start });
+    buffer_add(out, &sum, sizeof sum);
+}
+
+bool record_unseal(span key, span *record)
+{
+    uint32_t sum = 0;
+    if (record->length < sizeof sum)
+        return false;
+    record->length -= sizeof sum;
+    memcpy(&sum, record->bytes + record->length, sizeof sum);
+    return sum == checksum(key, *record);
+}
+
+static span text_at(const record_field *field, const char *member)
+{
+    span text;
+    if (field->type == RECORD_TEXT)
+        return (span){ member, strnlen(member, field->size) };
+    memcpy(&text, member, sizeof text);
+    return text;
+}
+
+/* The bits of a number or a bool, widened with their sign. */
+static uint64_t number_at(const record_field *field, const char *member)
+{
+    uint64_t wide = 0;
+    uint32_t narrow = 0;
+    if (field->type == RECORD_BOOL)
+        return *member != 0;
+    if (field->size == sizeof wide) {
+        memcpy(&wide, member, sizeof wide);
+        return wide;
+    }
+    memcpy(&narrow, member, sizeof narrow);
+    return field->type == RECORD_SIGNED ? (uint64_t)(int32_t)narrow : narrow;
+}
+
+static bool is_text(const record_field *field)
+{
+    return field->type == RECORD_TEXT || field->type == RECORD_SPAN;
+}
+
+static bool is_zero(const record_field *field, const char *source)
+{
+    const char *member = source + field->offset;
+    if (field->type == RECORD_TEXT)
+        return *member == '\0';
+    return is_text(field) ? text_at(field, member).length == 0 : number_at(field, member) == 0;
+}
+
+/* Into room that has been made. */
+static int add_piece(void *end, const char *bytes, size_t length)
+{
+    *(char **)end = mempcpy(*(char **)end, bytes, length);
+    return 0;
+}
+
+static void encode_field(const record_field *field, const char *member, msgpack_packer *packer)
+{
+    if (is_text(field)) {
+        span text = text_at(field, member);
+        msgpack_pack_str(packer, text.length);
+        if (text.length > 0)
+            msgpack_pack_str_body(packer, text.bytes, text.length);
+    } else if (field->type == RECORD_SIGNED) {
+        msgpack_pack_int64(packer, (int64_t)number_at(field, member));
+    } else {
+        msgpack_pack_uint64(packer, number_at(field, member));
+    }
+}
+
+static size_t most_bytes(const record_field *fields, size_t count, const char *source)
+{
+    enum { MOST_HEAD_BYTES = 9 }; /* of an array, a text or a number */
+    size_t bytes = (count + 1) * MOST_HEAD_BYTES;
+    for (const record_field *field = fields; field < fields + count; field++)
+        bytes += field->type == RECORD_SPAN ? text_at(field, source + field->offset).length
+                                            : field->size;
+    return bytes;
+}
+
+/* Flattened, the packer's callback becomes a plain store. */
+__attribute__((flatten)) void record_encode(const record_schema *schema, span key,
+                                            const void *source, buffer *out)
+{
+    size_t start = out->length;
+    size_t count = schema->count;
+    while (count > 0 && is_zero(&schema->fields[count - 1], source))
+        count--;
+    char *end = buffer_reserve(out, most_bytes(schema->fields, count, source));
+    msgpack_packer packer = { .data = (void *)&end, .callback = add_piece };
+    msgpack_pack_array(&packer, count);
+    for (size_t i = 0; i < count; i++)
+        encode_field(&schema->fields[i], (const char *)source + schema->fields[i].offset, &packer);
+    out->length = (size_t)(end - out->bytes);
+    record_seal(key, out, start);
+}
+
+static bool decode_text(const record_field *field, const msgpack_object *value, char *member)
+{
+    if (value->type != MSGPACK_OBJECT_STR)
+        return false;
+    span text = { value->via.str.ptr, value->via.str.size };
+    if (field->type == RECORD_TEXT)
+        return text_copy(member, field->size, text);
+    memcpy(member, &text, sizeof text);
+    return true;
+}
+
+static bool number_fits(const record_field *field, const msgpack_object *value)
+{
+    bool wide = field->size == sizeof(uint64_t);
+    if (value->type == MSGPACK_OBJECT_NEGATIVE_INTEGER)
+        return field->type == RECORD_SIGNED && (wide || value->via.i64 >= INT32_MIN);
+    if (value->type != MSGPACK_OBJECT_POSITIVE_INTEGER)
+        return false;
+    if (field->type == RECORD_BOOL)
+        return value->via.u64 <= 1;
+    if (field->type == RECORD_SIGNED)
+        return value->via.u64 <= (wide ? INT64_MAX : INT32_MAX);
+    return field->limit != 0 ? value->via.u64 < field->limit : wide || value->via.u64 <= UINT32_MAX;
+}
+
+static bool decode_number(const record_field *field, const msgpack_object *value, char *member)
+{
+    if (!number_fits(field, value))
+        return false;
+    uint64_t wide = value->via.u64;
+    uint32_t narrow = (uint32_t)wide;
+    if (field->type == RECORD_BOOL)
+        *member = (char)wide;
+    else if (field->size == sizeof wide)
+        memcpy(member, &wide, sizeof wide);
+    else
+        memcpy(member, &narrow, sizeof narrow);
+    return true;
+}
+
+record_value record_field_value(const record_field *field, const void *source)
+{
+    const char *member = (const char *)source + field->offset;
+    return is_text(field) ? (record_value){ .text = text_at(field, member) }
+                          : (record_value){ .number = number_at(field, member) };
+}
+
+bool record_field_set(const record_field *field, record_value value, void *target)
+{
+    char *member = (char *)target + field->offset;
+    if (is_text(field)) {
+        msgpack_object text = { .type = MSGPACK_OBJECT_STR,
+                                .via.str = { (uint32_t)value.text.length, value.text.bytes } };
+        return decode_text(field, &text, member);
+    }
+    bool negative = field->type == RECORD_SIGNED && (int64_t)value.number < 0;
+    msgpack_object number = { .type = negative ? MSGPACK_OBJECT_NEGATIVE_INTEGER
+                                               : MSGPACK_OBJECT_POSITIVE_INTEGER,
+                              .via.u64 = value.number };
+    return decode_number(field, &number, member);
+}
+
+static void clear_field(const record_field *field, char *member)
+{
+    if (field->type == RECORD_BOOL || field->type == RECORD_TEXT)
+        *member = 0;
+    else if (field->type == RECORD_SPAN)
+        memset(member, 0, sizeof(span));
+    else if (field->size == sizeof(uint64_t))
+        memset(member, 0, sizeof(uint64_t));
+    else
+        memset(member, 0, sizeof(uint32_t));
+}
+
+__attribute__((flatten)) static bool decode_fields(const record_schema *schema,
+                                                   msgpack_object_array values, char *target)
+{
+    const record_field *field = schema->fields;
+    const record_field *end = field + schema->count;
+    if (values.size > schema->count)
+        return false;
+    for (const msgpack_object *value = values.ptr; field < schema->fields + values.size;
+         field++, value++)
+        if (is_text(field) ? !decode_text(field, value, target + field->offset)
+                           : !decode_number(field, value, target + field->offset))
+            return false;
+    for (; field < end; field++)
+        clear_field(field, target + field->offset);
+    return true;
+}
+
+static pthread_key_t zone_owner;
+
+static void free_zone(void *zone)
+{
+    msgpack_zone_free(zone);
+}
+
+static void make_zone_owner(void)
+{
+    INVARIANT(pthread_key_create(&zone_owner, free_zone) == 0, "a thread key is to be had");
+}
+
+/* Each thread has one for decoding, which is freed when the thread ends. */
+static msgpack_zone *own_zone(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static _Thread_local msgpack_zone *zone;
+    if (zone == NULL) {
+        zone = must_have(msgpack_zone_new(MSGPACK_ZONE_CHUNK_SIZE));
+        pthread_once(&once, make_zone_owner);
+        pthread_setspecific(zone_owner, zone);
+    }
+    return zone;
+}
+
+bool record_decode(const record_schema *schema, span key, span record, void *target)
+{
+    /* msgpack allocates whatever a header declares, so it sees only what passed the checksum. */
+    if (record.length > RECORD_MOST_BYTES || !record_unseal(key, &record))
+        return false;
+    msgpack_zone *zone = own_zone();
+    msgpack_object array;
+    size_t used = 0;
+    bool whole = msgpack_unpack(record.bytes, record.length, &used, zone, &array) ==
+                     MSGPACK_UNPACK_SUCCESS &&
+                 array.type == MSGPACK_OBJECT_ARRAY &&
+                 decode_fields(schema, array.via.array, target);
+    msgpack_zone_clear(zone);
+    return whole;
+}
+
+static const record_field request_fields[] = {
+    RECORD_FIELD(job_request, id.text, "id.text"),
+    RECORD_ENUM(job_request, kind, "kind", JOB_KINDS),
+    RECORD_FIELD(job_request, amount.minor_units, "amount.minor_units"),
+    RECORD_FIELD(job_request, amount.currency.code, "amount.currency.code"),
+    RECORD_FIELD(job_request, gateway.text, "gateway.text"),
+    RECORD_FIELD(job_request, data, "data"),
+    RECORD_FIELD(job_request, batch.text, "batch.text"),
+    RECORD_FIELD(job_request, charge.text, "charge.text"),
+    RECORD_FIELD(job_request, priority, "priority"),
+    RECORD_FIELD(job_request, order_key.text, "order_key.text"),
+    RECORD_FIELD(job_request, run_at.unix_ms, "run_at.unix_ms"),
+    RECORD_FIELD(job_request, expires_at.unix_ms, "expires_at.unix_ms"),
+    RECORD_FIELD(job_request, trace.text, "trace.text"),
+};
+
+const record_schema request_schema = RECORD_SCHEMA_WITH_SPANS(request_fields);
+
+void record_pack(const record_schema *schema, const void *source, buffer *out)
+{
+    uint32_t length = 0;
+    size_t start = out->length;
+    buffer_add(out, &length, sizeof length);
+    record_encode(schema, (span){ 0 }, source, out);
+    length = (uint32_t)(out->length - start - sizeof length);
+    memcpy(out->bytes + start, &length, sizeof length);
+}
+
+bool record_take(span *rest, span *record)
+{
+    uint32_t length = 0;
+    if (rest->length < sizeof length)
+        return false;
+    memcpy(&length, rest->bytes, sizeof length);
+    if (length > rest->length - sizeof length)
+        return false;
+    *record = (span){ rest->bytes + sizeof length, length };
+    *rest = (span){ record->bytes + length, rest->length - sizeof length - length };
+    return true;
+}
+
+span record_take_many(span *rest, uint64_t most)
+{
+    span all = *rest;
+    for (span record; most > 0 && record_take(rest, &record);)
+        most--;
+    return (span){ all.bytes, all.length - rest->length };
+}
+
+bool record_unpack(const record_schema *schema, span *rest, void *target)
+{
+    span record;
+    return record_take(rest, &record) && record_decode(schema, (span){ 0 }, record, target);
+}
+
+void request_pack(const job_request *request, buffer *out)
+{
+    record_pack(&request_schema, request, out);
+}
+
+bool request_unpack(span *rest, job_request *request)
+{
+    return record_unpack(&request_schema, rest, request);
+}
+
+size_t request_count(span packed)
+{
+    size_t count = 0;
+    for (span record; record_take(&packed, &record);)
+        count++;
+    return count;
+}

@@ -1,0 +1,118 @@
+/* The inside of the ledger: its tables, and the few things that can be done to them.
+ *
+ * docs/architecture.md describes what each table holds. */
+#pragma once
+
+#include <lmdb.h>
+#include <msgpack.h>
+
+#include "core/statement.h"
+#include "store/db/head.h"
+#include "store/db/notices.h"
+#include "store/db/record.h"
+#include "store/db/table_keys.h"
+
+typedef enum {
+    TABLE_META,     /* identity, head, terms, gateways, stray callbacks, revised data */
+    TABLE_REQUESTS, /* job -> what it asks for; appended */
+    TABLE_STATUSES, /* job -> where it stands */
+    TABLE_HISTORY,  /* appended; each entry points to its job's entry before it */
+    TABLE_EVENTS,   /* appended */
+    TABLE_QUEUE,    /* whatever is due at some time */
+    TABLE_LINKS,    /* order keys, refunds, the outbox */
+    TABLE_CELLS,    /* sets and counters */
+    TABLE_JOURNAL,  /* recent additions to the lookup; appended */
+    TABLE_LOOKUP,   /* digests of names -> jobs */
+    TABLES
+} table;
+
+typedef struct cell_cache cell_cache;
+typedef struct lookup lookup;
+
+struct transaction {
+    ledger *book;
+    MDB_txn *handle; /* NULL between transactions */
+    MDB_cursor *cursors[TABLES];
+    bool writable;
+    bool written;
+    fault failure; /* the first; of kind FAULT_NONE until then */
+    ledger_head head;
+    uint64_t progress_before;
+    instant now;
+    int64_t now_boot_us;
+    uint64_t used_bytes; /* with what this transaction has claimed */
+    terms_id terms_kept;
+    uint64_t rules_digest;       /* 0 until it is needed */
+    uint32_t owed_no_spot_check; /* a bit for each configured gateway that is known not to be */
+    struct {
+        party_name gateway;
+        wall_time from;
+        statement_reach found;
+    } reach; /* the last result of reconciliations_reach */
+};
+
+struct ledger {
+    MDB_env *environment;
+    MDB_dbi tables[TABLES];
+    int file;
+    int witness;
+    uint64_t page_bytes;
+    uint64_t allocated_bytes;
+    ledger_identity identity;
+    rulebook rules;
+    bool rules_are_logged;
+    /* Begins each write, unless NULL. */
+    void (*upgrade)(transaction *open);
+    void (*entering)(void *watcher, write_phase phase);
+    void *watcher;
+    clock_reading (*read_clock)(void *source);
+    void *clock_source;
+    transaction open;
+    msgpack_zone *kept; /* what has been read in this transaction */
+    buffer scratch;     /* the record being written */
+    cell_cache *cells;
+    lookup *lookup;
+    held_notices notices;
+};
+
+clock_reading ledger_read_clock(const ledger *book);
+
+/* Of what LMDB returns. */
+bool status_means_damage(int status);
+
+/* Each makes the transaction fail, unless it has failed already. */
+void transaction_fail(transaction *open, int status, const char *doing);
+void transaction_damaged(transaction *open, const char *what);
+bool transaction_failed(const transaction *open);
+
+/* A value lasts only until the next write to its table. */
+bool table_get(transaction *open, table which, const table_key *key, span *value);
+void table_put(transaction *open, table which, const table_key *key, span value);
+/* For a key that is after all others. It fills pages to the brim. */
+void table_append(transaction *open, table which, const table_key *key, span value);
+void table_delete(transaction *open, table which, const table_key *key);
+
+/* Moves `key` to the first key that is not before it, if that shares its first `prefix` bytes.
+ * `value` may be NULL. */
+bool table_seek(transaction *open, table which, table_key *key, size_t prefix, span *value);
+/* The same for the first key after it. */
+bool table_seek_after(transaction *open, table which, table_key *key, size_t prefix, span *value);
+
+/* Moves `key`, which begins empty, to the table's next record. */
+bool table_walk(transaction *open, table which, table_key *key, span *value);
+/* How many records LMDB says that the table has. */
+uint64_t table_count(transaction *open, table which);
+const char *table_name(table which);
+
+/* Encodes a record, which lasts until the next is encoded. */
+span table_encode(transaction *open, const record_schema *schema, const table_key *key,
+                  const void *source);
+void table_write(transaction *open, table which, const table_key *key, const record_schema *schema,
+                 const void *source);
+
+/* Returns FAULT_NONE, FAULT_NOT_FOUND or FAULT_DAMAGED. Spans last until the transaction ends. */
+fault_kind table_read(transaction *open, table which, const table_key *key,
+                      const record_schema *schema, void *target);
+
+/* Copies bytes so that they last until the transaction ends. */
+span transaction_keep(transaction *open, span bytes);

@@ -1,0 +1,242 @@
+/* Beginning and ending transactions, and the time that each one sees. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "store/db/blocks.h"
+#include "store/db/disk_space.h"
+#include "store/db/high_water_mark.h"
+#include "store/db/schemas.h"
+#include "store/db/tables.h"
+#include "store/jobs/lookup.h"
+#include "store/ledger.h"
+
+/* Returns how many bytes it read: none if there is no such file. */
+static size_t read_beginning(const char *path, char *bytes, size_t size)
+{
+    FILE *file = fopen(path, "re");
+    if (file == NULL) {
+        INVARIANT(errno == ENOENT, "/proc can be read");
+        return 0;
+    }
+    size_t length = fread(bytes, 1, size, file);
+    (void)fclose(file);
+    return length;
+}
+
+/* A time namespace shifts the clock since boot, so entering another must count as a reboot. Else a
+ * restarted container could find that a settle_time had passed when it had not. */
+static void read_boot_id(char boot_id[BOOT_ID_BYTES])
+{
+    char boot[36];
+    char offsets[256];
+    INVARIANT(read_beginning("/proc/sys/kernel/random/boot_id", boot, sizeof boot) == sizeof boot,
+              "/proc is mounted");
+    size_t length = read_beginning("/proc/self/timens_offsets", offsets, sizeof offsets);
+    snprintf(boot_id, BOOT_ID_BYTES, "%.*s/%016" PRIx64, (int)sizeof boot, boot,
+             (uint64_t)XXH3_64bits(offsets, length));
+}
+
+static clock_reading read_machine_clock(void)
+{
+    static _Thread_local clock_reading reading;
+    static _Thread_local int64_t next_check_us;
+    if (reading.boot_id[0] == '\0')
+        read_boot_id(reading.boot_id);
+    reading.boot_us = clock_boot_us();
+    if (reading.boot_us >= next_check_us) {
+        reading.wall_synchronised = clock_wall_is_synchronised();
+        next_check_us = reading.boot_us + 1000000;
+    }
+    reading.wall = clock_wall();
+    return reading;
+}
+
+clock_reading ledger_read_clock(const ledger *book)
+{
+    return book->read_clock != NULL ? book->read_clock(book->clock_source) : read_machine_clock();
+}
+
+static void set_time(transaction *open)
+{
+    ledger_head *head = &open->head;
+    clock_reading reading = ledger_read_clock(open->book);
+    int64_t boot_ms = reading.boot_us / 1000;
+    /* After a reboot, steady time goes on from the last write: it never counts time that it cannot
+     * vouch for. Nor does it go back, should a machine be rolled back to a snapshot. */
+    if (strcmp(reading.boot_id, head->boot_id) != 0 ||
+        boot_ms + head->steady_offset_ms < head->last_write.ms) {
+        memcpy(head->boot_id, reading.boot_id, sizeof head->boot_id);
+        head->boot_began = steady_after(head->last_write, MILLISECONDS(1));
+        head->steady_offset_ms = head->boot_began.ms - boot_ms;
+        open->written = open->writable;
+    }
+    open->now_boot_us = reading.boot_us;
+    instant read = {
+        .wall = reading.wall,
+        .steady = { boot_ms + head->steady_offset_ms },
+        .boot_began = head->boot_began,
+        .wall_synchronised = reading.wall_synchronised,
+    };
+    timekeeping before = head->time;
+    open->now = timekeeping_judge(&head->time, read);
+    if (head->time.jump.ms != before.jump.ms || before.believed.unix_ms == 0)
+        open->written = open->writable;
+}
+
+static void enter(const ledger *book, write_phase phase)
+{
+    if (book->entering != NULL)
+        book->entering(book->watcher, phase);
+}
+
+static uint64_t measure_use(const ledger *book, size_t *last_commit)
+{
+    MDB_envinfo info = { 0 };
+    mdb_env_info(book->environment, &info);
+    *last_commit = info.me_last_txnid;
+    return (info.me_last_pgno + 1) * book->page_bytes;
+}
+
+static void read_head(transaction *open)
+{
+    /* A new ledger's first commit makes its tables, and its second writes its head. */
+    const size_t first_with_head = 2;
+    size_t last_commit = 0;
+    open->used_bytes = measure_use(open->book, &last_commit);
+    /* A tool that opens the file without taking its turn can leave LMDB's lock file behind the
+     * data. */
+    if (open->writable && mdb_txn_id(open->handle) != last_commit + 1)
+        transaction_fail(open, MDB_BAD_TXN, "trust the lock file of");
+    table_key key;
+    key_start(&key, TAG_HEAD);
+    if (table_read(open, TABLE_META, &key, &head_schema, &open->head) != FAULT_NONE &&
+        last_commit >= first_with_head)
+        transaction_damaged(open, "its head record");
+    open->progress_before = witness_progress(&open->head);
+}
+
+transaction *ledger_begin(ledger *book, ledger_access access, fault *problem)
+{
+    transaction *open = &book->open;
+    INVARIANT(open->handle == NULL, "a ledger has one transaction at a time");
+    *open = (transaction){ .book = book, .writable = access == LEDGER_WRITE };
+    if (open->writable)
+        enter(book, WRITE_WAITING);
+    int status =
+        mdb_txn_begin(book->environment, NULL, open->writable ? 0 : MDB_RDONLY, &open->handle);
+    if (open->writable)
+        enter(book, status == 0 ? WRITE_HOLDING : WRITE_NONE);
+    if (status != 0) {
+        open->handle = NULL;
+        transaction_fail(open, status, "begin a transaction on");
+        *problem = open->failure;
+        return NULL;
+    }
+    read_head(open);
+    set_time(open);
+    if (open->writable && book->upgrade != NULL)
+        book->upgrade(open);
+    if (!transaction_failed(open))
+        return open;
+    (void)ledger_end(open, problem);
+    return NULL;
+}
+
+static void write_what_was_held_back(transaction *open)
+{
+    cells_flush(open);
+    lookup_flush(open);
+    if (!open->written)
+        return;
+    table_key key;
+    key_start(&key, TAG_HEAD);
+    open->head.last_write = open->now.steady;
+    open->head.last_write_wall = earliest_wall(open->now);
+    open->head.last_write_synchronised = open->now.wall_synchronised;
+    table_write(open, TABLE_META, &key, &head_schema, &open->head);
+}
+
+static void commit(transaction *open)
+{
+    enter(open->book, WRITE_FLUSHING);
+    int status = mdb_txn_commit(open->handle);
+    size_t last_commit = 0;
+    if (status != 0) {
+        transaction_fail(open, status, "commit to");
+        return;
+    }
+    if (witness_progress(&open->head) != open->progress_before)
+        witness_note(open->book, witness_progress(&open->head));
+    room_cover(open->book, measure_use(open->book, &last_commit));
+}
+
+bool ledger_end(transaction *open, fault *problem)
+{
+    ledger *book = open->book;
+    if (open->writable)
+        write_what_was_held_back(open);
+    for (table which = 0; which < TABLES; which++)
+        if (open->cursors[which] != NULL)
+            mdb_cursor_close(open->cursors[which]);
+    if (open->written && !transaction_failed(open))
+        commit(open);
+    else
+        mdb_txn_abort(open->handle);
+    open->handle = NULL;
+    if (open->writable)
+        enter(book, WRITE_NONE);
+
+    notices_release(&book->notices, !transaction_failed(open));
+    cells_forget(book->cells);
+    msgpack_zone_clear(book->kept);
+    if (!transaction_failed(open))
+        return true;
+    lookup_forget(book->lookup);
+    book->rules_are_logged = false;
+    *problem = open->failure;
+    return false;
+}
+
+void ledger_free_dead_readers(ledger *book)
+{
+    int freed = 0;
+    mdb_reader_check(book->environment, &freed);
+}
+
+instant ledger_now(const transaction *open)
+{
+    return open->now;
+}
+
+const rulebook *ledger_rules(const transaction *open)
+{
+    return &open->book->rules;
+}
+
+int64_t ledger_steady_as_boot_us(const transaction *open, steady_time time)
+{
+    return (time.ms - open->head.steady_offset_ms) * 1000;
+}
+
+int64_t ledger_wall_as_boot_us(const transaction *open, wall_time time)
+{
+    return open->now_boot_us + (time.unix_ms - earliest_wall(open->now).unix_ms) * 1000;
+}
+
+ledger_figures ledger_measure(transaction *open)
+{
+    fault ignored;
+    bool full = !room_for_new_work(open, 0, &ignored);
+    return (ledger_figures){
+        .used_bytes = open->used_bytes,
+        .allocated_bytes = open->book->allocated_bytes,
+        .jobs = open->head.last_job.value,
+        .events = open->head.last_event.value - open->head.events_skipped,
+        .leases = open->head.leases,
+        .damaged_jobs = open->head.damaged_jobs,
+        .full = full,
+    };
+}

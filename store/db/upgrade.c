@@ -1,0 +1,64 @@
+#include "store/db/upgrade.h"
+
+#include <string.h>
+
+#include "store/backup/staging.h"
+#include "store/db/blocks.h"
+#include "store/db/file_identity.h"
+#include "store/jobs/jobs.h"
+#include "store/jobs/totals.h"
+#include "store/recovery/settings_log.h"
+
+static void add_gateway(void *names, const job_total *total)
+{
+    const party_name *each = (const void *)((buffer *)names)->bytes;
+    for (size_t i = 0; i < ((buffer *)names)->length / sizeof *each; i++)
+        if (strcmp(each[i].text, total->gateway.text) == 0)
+            return;
+    buffer_add(names, &total->gateway, sizeof total->gateway);
+}
+
+/* Of the newest job in each state, the one that was first leased last. */
+static void infer_settings(transaction *open, const party_name *gateway)
+{
+    job latest = { .number = { 0 } };
+    for (job_state state = 0; state < JOB_STATES; state++) {
+        job_filter filter = { .has_state = true, .state = state, .gateway = *gateway };
+        job newest;
+        fault unreadable;
+        if (jobs_read(open, jobs_previous(open, &filter, (job_number){ 0 }), &newest,
+                      &unreadable) &&
+            newest.status.current.terms.value != 0 &&
+            newest.status.current.first_lease.ms >= latest.status.current.first_lease.ms)
+            latest = newest;
+    }
+    if (latest.number.value != 0)
+        settings_log_infer(open, &latest);
+}
+
+/* Format 2 keeps its gateways' settings, the file that it is in, and what it has seen of keys. */
+static void upgrade_from_1(transaction *open)
+{
+    buffer names = { 0 };
+    totals_visit(open, NULL, add_gateway, &names);
+    const party_name *each = (const void *)names.bytes;
+    for (size_t i = 0; i < names.length / sizeof *each; i++)
+        infer_settings(open, &each[i]);
+    buffer_free(&names);
+    table_key key;
+    key_start(&key, TAG_SIGHTING);
+    open->head.has_unknown_key = table_seek_after(open, TABLE_META, &key, 1, NULL);
+    open->head.has_unknown_derived_key |=
+        open->head.has_unknown_key || set_next(open, (set_name){ SET_FOREIGN_KEY, "" }, 1) != 0;
+}
+
+void upgrade_format(transaction *open)
+{
+    ledger_identity identity = open->book->identity;
+    if (identity.format == LEDGER_FORMAT)
+        return;
+    upgrade_from_1(open);
+    identity.format = LEDGER_FORMAT;
+    identity.place = place_of(open->book);
+    draft_set_identity(open, &identity);
+}

@@ -1,0 +1,297 @@
+#include "store/jobs/admit.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "store/db/disk_space.h"
+#include "store/jobs/adopt.h"
+#include "store/jobs/apply.h"
+#include "store/jobs/job_records.h"
+#include "store/jobs/jobs.h"
+#include "store/jobs/rehearsal.h"
+#include "store/recovery/settings_log.h"
+
+/* What a job's status and index entries add to its request. */
+enum { OVERHEAD_BYTES = 256 };
+
+/* An id that the requests have mentioned, as a job or as a refund's charge. */
+typedef struct {
+    uint64_t digest;       /* 0 in a free place */
+    size_t fresh_end;      /* 0 unless it is new; then its request ends here in `fresh`, */
+    size_t fresh_start;    /* and starts here */
+    int64_t claimed_minor; /* by the new refunds so far */
+} mention;
+
+/* Every request is judged before any is stored, since a transaction cannot be undone in part. */
+typedef struct {
+    transaction *open;
+    admission *intake;
+    buffer fresh; /* the new requests, packed, each with its gateway */
+    mention *mentions;
+    size_t places;    /* a power of two */
+    bool has_aliases; /* a new id may be that of a payment adopted under its key */
+} judgement;
+
+static bool fresh_request(const judgement *court, const mention *seen, job_request *request)
+{
+    span packed = { buffer_text(&court->fresh) + seen->fresh_start,
+                    seen->fresh_end - seen->fresh_start };
+    return seen->fresh_end != 0 && request_unpack(&packed, request);
+}
+
+static mention *mention_of(judgement *court, const job_id *id)
+{
+    uint64_t seed = court->open->book->identity.secret_seed;
+    uint64_t digest = XXH3_64bits_withSeed(id->text, strlen(id->text), seed) | UINT64_C(1) << 63;
+    for (size_t place = digest;; place++) {
+        mention *seen = &court->mentions[place & (court->places - 1)];
+        job_request earlier;
+        if (seen->digest == 0)
+            seen->digest = digest;
+        if (seen->digest == digest &&
+            (!fresh_request(court, seen, &earlier) || strcmp(earlier.id.text, id->text) == 0))
+            return seen;
+    }
+}
+
+static bool check_repeat(job_request *request, const job_request *earlier, const char *where,
+                         fault *problem)
+{
+    if (request->gateway.text[0] == '\0')
+        request->gateway = earlier->gateway;
+    request_field field = request_difference(request, earlier);
+    return field == REQUEST_FIELDS ||
+           FAIL(problem, FAULT_CONFLICT, "job \"%s\" %s with another %s", request->id.text, where,
+                field == FIELD_DATA ? "value in its data" : request_field_name(field));
+}
+
+/* Two systems that describe one payment agree on no more than this. */
+static job_request with_payment_of(job_request request, const job_request *other)
+{
+    request.kind = other->kind;
+    request.amount = other->amount;
+    request.gateway = other->gateway;
+    return request;
+}
+
+static bool judge_stored(judgement *court, job_request *request, const job *stored, fault *problem)
+{
+    /* A retry may have replaced the data, and the file that it came from can still be run again. */
+    job_request submitted = stored->request;
+    if (stored->status.revision != 0 &&
+        !job_records_request(court->open, stored->number, 0, &submitted, problem))
+        return false;
+    if (job_is_pruned(stored))
+        submitted.data =
+            job_records_fingerprint(court->open, request->data) == stored->status.fingerprint
+                ? request->data
+                : (span){ 0 };
+    if (stored->status.adopted || court->intake->adoptions != NULL)
+        submitted = with_payment_of(*request, &submitted);
+    /* Only an adoption is sure to call a refund's charge what the ledger calls it. */
+    if (court->intake->adoptions != NULL)
+        submitted.charge = stored->request.charge;
+    if (!check_repeat(request, &submitted, "exists already", problem))
+        return false;
+    court->intake->other_account += outcome_is_of_another_account(court->open, stored) ? 1 : 0;
+    if (court->intake->visit != NULL)
+        court->intake->visit(court->intake->visitor, stored, false);
+    return true;
+}
+
+static bool find_charge(judgement *court, const mention *seen, const job_id *id, job *charge,
+                        fault *problem)
+{
+    charge->status = (job_status){ 0 };
+    if (fresh_request(court, seen, &charge->request) || jobs_find(court->open, id, charge, problem))
+        return charge->request.kind == KIND_CHARGE ||
+               FAIL(problem, FAULT_INVALID, "job \"%s\" is not a charge", id->text);
+    if (problem->kind == FAULT_NOT_FOUND)
+        fault_set(problem, FAULT_INVALID, "there is no charge \"%s\" to refund", id->text);
+    return false;
+}
+
+/* Rule 11. Another machine may be refunding a charge whose row was released. */
+static bool is_of_this_tenure(const judgement *court, const job *charge)
+{
+    tenure_id claimed = court->intake->claim.tenure;
+    return claimed.value != 0
+               ? charge->status.tenure.value == claimed.value
+               : membership_standing(court->open, charge->status.tenure) != TENURE_RELEASED;
+}
+
+/* Rule 8. */
+static bool judge_refund(judgement *court, job_request *refund, job_request *refunded,
+                         fault *problem)
+{
+    mention *seen = mention_of(court, &refund->charge);
+    const char *name = refund->charge.text;
+    job charge;
+    if (!find_charge(court, seen, &refund->charge, &charge, problem))
+        return false;
+    if (refund->gateway.text[0] == '\0')
+        refund->gateway = charge.request.gateway;
+    if (strcmp(refund->gateway.text, charge.request.gateway.text) != 0)
+        return FAIL(problem, FAULT_INVALID, "charge \"%s\" was made at gateway %s", name,
+                    charge.request.gateway.text);
+    money left = job_refundable(&charge);
+    left.minor_units -= seen->claimed_minor;
+    if (!currency_equals(left.currency, refund->amount.currency))
+        return FAIL(problem, FAULT_INVALID, "charge \"%s\" is in %s", name, left.currency.code);
+    if (seen->fresh_end == 0 && !is_of_this_tenure(court, &charge))
+        return FAIL(problem, FAULT_CONFLICT,
+                    "charge \"%s\" has no row in PostgreSQL that this machine holds; insert the "
+                    "refund there, to reach the machine that does",
+                    name);
+    *refunded = charge.request;
+    const adoption *told = court->intake->adoptions;
+    if (told != NULL && job_state_is_unpaid(told[court->intake->culprit].state))
+        return true;
+    bool is_limited = !court->intake->unconditional;
+    if (is_limited && job_state_is_unpaid(charge.status.state))
+        return FAIL(problem, FAULT_CONFLICT, "charge \"%s\" is %s: there is nothing to refund",
+                    name, job_state_name(charge.status.state));
+    if (is_limited && refund->amount.minor_units > left.minor_units)
+        return FAIL(problem, FAULT_CONFLICT, "only %s %s of charge \"%s\" is left to refund",
+                    money_format(left).text, left.currency.code, name);
+    seen->claimed_minor += refund->amount.minor_units;
+    return true;
+}
+
+bool admit_choose_gateway(const rulebook *rules, job_request *request, bool is_to_be_sent,
+                          fault *problem)
+{
+    if (request->gateway.text[0] == '\0' && rules->gateway_count != 1)
+        return FAIL(problem, FAULT_INVALID, "job \"%s\" names no gateway, and %u are configured",
+                    request->id.text, rules->gateway_count);
+    if (request->gateway.text[0] == '\0')
+        request->gateway = rules->gateways[0].name;
+    const policy *limits = rulebook_policy(rules, &request->gateway);
+    if (limits == NULL)
+        return FAIL(problem, FAULT_INVALID, "no gateway named \"%s\" is configured",
+                    request->gateway.text);
+    if (limits->max_amount == 0 || !is_to_be_sent)
+        return true;
+    minor_total scaled = request->amount.minor_units;
+    for (int i = currency_decimals(request->amount.currency); i < MAX_AMOUNT_DECIMALS; i++)
+        scaled *= 10;
+    return scaled <= limits->max_amount ||
+           FAIL(problem, FAULT_INVALID,
+                "job \"%s\" is for %s %s, over the max_amount of gateway %s", request->id.text,
+                money_format(request->amount).text, request->amount.currency.code,
+                request->gateway.text);
+}
+
+static bool judge_new(judgement *court, job_request *request, fault *problem)
+{
+    const admission *intake = court->intake;
+    bool is_refund = request->kind == KIND_REFUND;
+    job_request charge;
+    if (is_refund && !judge_refund(court, request, &charge, problem))
+        return false;
+    if (intake->unconditional && request->gateway.text[0] != '\0')
+        return true;
+    return admit_choose_gateway(ledger_rules(court->open), request, intake->adoptions == NULL,
+                                problem) &&
+           (intake->vet == NULL ||
+            intake->vet(intake->vetter, request, is_refund ? &charge : NULL, problem));
+}
+
+static bool judge(judgement *court, job_request *request, fault *problem)
+{
+    mention *seen = mention_of(court, &request->id);
+    job earlier;
+    if (fresh_request(court, seen, &earlier.request)) {
+        court->intake->repeated++;
+        return check_repeat(request, &earlier.request, "is given twice, once", problem);
+    }
+    if (jobs_find(court->open, &request->id, &earlier, problem) ||
+        (court->has_aliases && problem->kind == FAULT_NOT_FOUND &&
+         adopted_find_alias(court->open, request, &earlier, problem))) {
+        court->intake->repeated++;
+        return judge_stored(court, request, &earlier, problem);
+    }
+    if (problem->kind != FAULT_NOT_FOUND || !judge_new(court, request, problem))
+        return false;
+    seen->fresh_start = court->fresh.length;
+    request_pack(request, &court->fresh);
+    seen->fresh_end = court->fresh.length;
+    court->intake->created++;
+    return true;
+}
+
+static bool judge_all(judgement *court, fault *problem)
+{
+    admission *intake = court->intake;
+    for (span rest = intake->packed; rest.length > 0; intake->culprit++) {
+        job_request request;
+        if (!request_unpack(&rest, &request) || request.kind == KIND_VOID)
+            return FAIL(problem, FAULT_INVALID, "a packed job is damaged");
+        if (!judge(court, &request, problem))
+            return false;
+    }
+    return true;
+}
+
+static void store(transaction *open, const admission *intake, job *subject)
+{
+    fault problem;
+    job charge;
+    bool is_refund = subject->request.kind == KIND_REFUND;
+    bool done = !is_refund || jobs_find(open, &subject->request.charge, &charge, &problem);
+    if (done && is_refund)
+        subject->status.charge = charge.number;
+    fact submitted = { .kind = FACT_SUBMITTED,
+                       .blind_spot = blind_spot_join(intake->blind_spot, open->head.recovery) };
+    submitted.claim = intake->claim;
+    submitted.answer.id = intake->claimed_id;
+    if (done && is_refund && intake->claim.tenure.value == 0 && charge.status.tenure.value != 0)
+        submitted.claim = (row_claim){ .tenure = charge.status.tenure, .is_missing = true };
+    if (intake->adoptions != NULL) {
+        submitted.blind_spot = (blind_spot){ .last = { 0 } };
+        submitted.adopted_as = STATE_REVIEW;
+    }
+    done = done && ledger_apply(open, subject, &submitted, &problem);
+    if (done && is_refund && intake->actor.length > 0) {
+        fact manual = { .kind = FACT_REFUND,
+                        .particulars = { .actor = intake->actor, .note = intake->reason } };
+        done = ledger_apply(open, subject, &manual, &problem);
+    }
+    /* It was judged fit, and others may be stored already, so the whole transaction must fail. */
+    if (!done)
+        transaction_damaged(open, "a record that a new job needs");
+    else if (intake->visit != NULL)
+        intake->visit(intake->visitor, subject, true);
+}
+
+bool ledger_admit(transaction *open, admission *intake, fault *problem)
+{
+    intake->created = intake->repeated = intake->other_account = intake->culprit = 0;
+    judgement court = {
+        .open = open, .intake = intake, .places = 4, .has_aliases = adopted_under_other_keys(open)
+    };
+    /* Each request mentions at most two ids. */
+    for (size_t count = request_count(intake->packed); court.places < count * 3;)
+        court.places *= 2;
+    court.mentions = must_have(calloc(court.places, sizeof *court.mentions));
+    bool fit = judge_all(&court, problem);
+    free(court.mentions);
+
+    bool storing = fit && intake->created > 0 && !intake->check_only;
+    if (storing)
+        fit =
+            room_for_new_work(open, court.fresh.length + intake->created * OVERHEAD_BYTES, problem);
+    span rest = storing && fit ? buffer_span(&court.fresh) : (span){ 0 };
+    if (rest.length > 0)
+        settings_log_note(open);
+    while (rest.length > 0) {
+        job subject = { .number = { 0 } };
+        INVARIANT(request_unpack(&rest, &subject.request), "what was just packed can be unpacked");
+        subject.request.trace = intake->trace;
+        subject.status.sends_details = true;
+        store(open, intake, &subject);
+    }
+    buffer_free(&court.fresh);
+    return fit;
+}

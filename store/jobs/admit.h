@@ -1,0 +1,55 @@
+/* Taking in new jobs, all or none. */
+#pragma once
+
+#include "core/adoption.h"
+#include "core/input.h"
+#include "store/ledger.h"
+
+typedef struct {
+    /* In. */
+    span packed;     /* from request_pack, and checked by request_from_texts before that */
+    bool check_only; /* decide and count, but store nothing */
+    /* For ledger_adopt, which gives one for each request. These are not to be sent, so max_amount
+     * does not apply, and a refund that was not paid claims nothing. */
+    const adoption *adoptions;
+    /* If not NULL, sees each job that was submitted before, or is stored now. It may write only for
+     * the latter, and what the job borrows lasts only for the visit. */
+    void (*visit)(void *visitor, const job *subject, bool is_new);
+    void *visitor;
+    /* If not NULL, may refuse a request that is new. `charge` is a refund's, and else NULL. */
+    bool (*vet)(const void *vetter, const job_request *request, const job_request *charge,
+                fault *problem);
+    const void *vetter;
+    span actor; /* if not empty, each new refund is a manual action of theirs */
+    span reason;
+    trace_parent trace; /* for each new job */
+    /* If it exists, each new job starts in doubt, as one that may have been sent then (rule 10).
+     * That of a recovery is added to it. */
+    blind_spot blind_spot;
+    /* The row that each new job stands for, and the gateway id in it. With no tenure, a refund has
+     * that of its charge, and waits for a row of its own. */
+    row_claim claim;
+    gateway_id claimed_id;
+    /* They may have been paid elsewhere, and `claim` keeps them from being sent. So no limit
+     * applies, and their gateway need not be configured. */
+    bool unconditional;
+    /* Out. */
+    uint64_t created;
+    uint64_t repeated;
+    uint64_t other_account;  /* repeats whose outcome came from another account */
+    uint64_t without_charge; /* refunds that ledger_adopt passed over */
+    uint64_t culprit;        /* on failure, the index of the request at fault */
+} admission;
+
+/* Stores the requests that are new. One that is there already, with the same content, is a repeat.
+ * A request with no gateway gets its charge's, or the only one configured.
+ *
+ * Stores nothing if any request has a known id with other content or refunds more than is left
+ * (FAULT_CONFLICT), names no configured gateway or known charge, is over max_amount or fails `vet`
+ * (FAULT_INVALID), or if the disk has no room to spare (FAULT_UNAVAILABLE). */
+bool ledger_admit(transaction *open, admission *intake, fault *problem);
+
+/* The part of that which needs no ledger. Gives a request with no gateway the only one configured,
+ * and refuses one that names no configured gateway, or is to be sent and is over max_amount. */
+bool admit_choose_gateway(const rulebook *rules, job_request *request, bool is_to_be_sent,
+                          fault *problem);

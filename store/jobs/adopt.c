@@ -1,0 +1,254 @@
+#include "store/jobs/adopt.h"
+
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/adoption.h"
+#include "store/db/blocks.h"
+#include "store/db/disk_space.h"
+#include "store/jobs/apply.h"
+#include "store/jobs/jobs.h"
+#include "store/reconcile/seen_rows.h"
+#include "store/recovery/recovery.h"
+#include "store/recovery/settings_log.h"
+
+/* A history entry and an event. */
+enum { ADOPTION_BYTES = 1024 };
+
+bool adopted_under_other_keys(transaction *open)
+{
+    return set_next(open, (set_name){ SET_FOREIGN_KEY, "" }, 1) != 0;
+}
+
+static bool may_be_at(const job_request *request, const party_name *gateway)
+{
+    return request->gateway.text[0] == '\0' || strcmp(request->gateway.text, gateway->text) == 0;
+}
+
+/* At the request's gateway, or at any if it names none. */
+static bool find_by_key(transaction *open, const job_request *request, job_kind kind,
+                        const char *text, job *found, fault *problem)
+{
+    const rulebook *rules = ledger_rules(open);
+    idempotency_key key;
+    TEXT_COPY(key.text, span_of(text));
+    problem->kind = FAULT_NOT_FOUND;
+    for (uint32_t i = 0; i < rules->gateway_count && problem->kind == FAULT_NOT_FOUND; i++) {
+        uint32_t attempt = 0;
+        if (may_be_at(request, &rules->gateways[i].name) &&
+            sightings_find_by_key(open, &rules->gateways[i].name, kind, &key, found, &attempt,
+                                  problem))
+            return true;
+    }
+    return false;
+}
+
+static bool find_alias_at(transaction *open, const job_request *request, const party_name *gateway,
+                          job *found, fault *problem)
+{
+    const policy *rules = rulebook_policy(ledger_rules(open), gateway);
+    /* Only a derived key can be that of a later attempt, or hide a prefix. */
+    bool any_derived = open->head.has_unknown_derived_key;
+    former_settings former = { .count = 0 };
+    if (any_derived)
+        former = settings_log_read(open, gateway, request->kind, NULL);
+    const terms *source = NULL;
+    for (uint32_t i = 0; (source = settings_log_key_source(rules, &former, i)) != NULL; i++) {
+        for (uint32_t attempt = 1; attempt <= (any_derived ? MOST_ATTEMPTS : 1); attempt++) {
+            idempotency_key key =
+                key_for_attempt(&source->prefix, &source->key_form, &request->id, attempt);
+            uint32_t its_attempt = 0;
+            bool is_known = sightings_find_by_key(open, gateway, request->kind, &key, found,
+                                                  &its_attempt, problem);
+            if (is_known ? found->status.adopted : problem->kind != FAULT_NOT_FOUND)
+                return is_known;
+        }
+    }
+    problem->kind = FAULT_NOT_FOUND;
+    return false;
+}
+
+bool adopted_find_alias(transaction *open, const job_request *request, job *found, fault *problem)
+{
+    const rulebook *rules = ledger_rules(open);
+    problem->kind = FAULT_NOT_FOUND;
+    for (uint32_t i = 0; i < rules->gateway_count && problem->kind == FAULT_NOT_FOUND; i++)
+        if (may_be_at(request, &rules->gateways[i].name) &&
+            find_alias_at(open, request, &rules->gateways[i].name, found, problem))
+            return true;
+    return false;
+}
+
+/* Replaces a name that is no job's id, but the key of one, with that job's id. */
+static bool resolve_name(transaction *open, const job_request *request, job_kind kind,
+                         const char *key, job_id *name, fault *problem)
+{
+    job found;
+    if (jobs_find(open, name, &found, problem))
+        return true;
+    if (problem->kind == FAULT_NOT_FOUND &&
+        find_by_key(open, request, kind, key, &found, problem)) {
+        *name = found.request.id;
+        return true;
+    }
+    return problem->kind == FAULT_NOT_FOUND;
+}
+
+static int compare_ids(const void *left, const void *right)
+{
+    return strcmp(left, right);
+}
+
+/* A tree for tfind. */
+static void *ids_of_charges(span packed)
+{
+    void *ids = NULL;
+    for (job_request request; request_unpack(&packed, &request);)
+        if (request.kind == KIND_CHARGE && tfind(request.id.text, &ids, compare_ids) == NULL)
+            must_have(tsearch(must_have(strdup(request.id.text)), &ids, compare_ids));
+    return ids;
+}
+
+static bool lacks_its_charge(transaction *open, const job_request *request, void *const *charges)
+{
+    job charge;
+    fault problem;
+    return request->kind == KIND_REFUND &&
+           tfind(request->charge.text, charges, compare_ids) == NULL &&
+           !jobs_find(open, &request->charge, &charge, &problem) && problem.kind == FAULT_NOT_FOUND;
+}
+
+/* Packs the requests as the ledger will know them, and keeps in the same order their adoptions and
+ * their places among those that were given. */
+static bool separate(transaction *open, admission *intake, buffer *requests, buffer *adoptions,
+                     buffer *places, fault *problem)
+{
+    void *charges = ids_of_charges(intake->packed);
+    buffer data = { 0 };
+    bool fit = true;
+    for (span rest = intake->packed; fit && rest.length > 0; intake->culprit += fit) {
+        job_request request;
+        adoption told;
+        fit = (request_unpack(&rest, &request) ||
+               FAIL(problem, FAULT_INVALID, "a packed job is damaged")) &&
+              adoption_extract(&request, &told, &data, problem);
+        if (fit && told.key.text[0] == '\0' && key_is_derived(request.id.text))
+            TEXT_COPY(told.key.text, span_of(request.id.text));
+        fit = fit &&
+              (told.key.text[0] == '\0' ||
+               resolve_name(open, &request, request.kind, told.key.text, &request.id, problem)) &&
+              (request.kind != KIND_REFUND ||
+               resolve_name(open, &request, KIND_CHARGE, request.charge.text, &request.charge,
+                            problem));
+        if (fit && told.in_report && lacks_its_charge(open, &request, &charges)) {
+            intake->without_charge++;
+        } else if (fit) {
+            request_pack(&request, requests);
+            buffer_add(places, &intake->culprit, sizeof intake->culprit);
+            buffer_add(adoptions, &told, sizeof told);
+        }
+    }
+    buffer_free(&data);
+    tdestroy(charges, free);
+    return fit;
+}
+
+static void add_account(buffer *note, const adoption *told)
+{
+    buffer_printf(note, "Adopted as %s under key \"%s\" and id \"%s\".",
+                  told->state == STATE_REVIEW ? "unknown" : job_state_name(told->state),
+                  told->key.text, told->id.text);
+}
+
+/* Returns whether it is news. Under a check a job that would be new is not there. */
+static bool tell(transaction *open, const admission *intake, const job_request *request,
+                 const adoption *told)
+{
+    job subject;
+    fault problem;
+    bool found =
+        jobs_find(open, &request->id, &subject, &problem) ||
+        (problem.kind == FAULT_NOT_FOUND && adopted_find_alias(open, request, &subject, &problem));
+    buffer note = { 0 };
+    add_account(&note, told);
+    bool is_news = !found || !sightings_were_told(open, &subject, FACT_ADOPT, buffer_span(&note));
+    if (intake->reason.length > 0)
+        buffer_printf(&note, " %.*s", SPAN_ARGUMENTS(intake->reason));
+    if (is_news && !intake->check_only) {
+        fact news = {
+            .kind = FACT_ADOPT,
+            .attempt = found ? subject.status.attempt : 0,
+            .answer = { .verdict =
+                            told->state == STATE_SUCCEEDED ? VERDICT_SUCCEEDED : VERDICT_UNKNOWN,
+                        .id = told->id,
+                        .key = told->key },
+            .blind_spot = recovery_blind_spot(open),
+            .adopted_as = told->state,
+            .adopted_time = told->at,
+            .particulars = { .actor = intake->actor, .note = buffer_span(&note) },
+        };
+        /* Left as it is, a new job would be sent. So the whole transaction must fail. */
+        if (!found || !ledger_apply(open, &subject, &news, &problem))
+            transaction_damaged(open, "a record that an adopted job needs");
+    }
+    buffer_free(&note);
+    return is_news;
+}
+
+/* The requests that have yet to be told what became of them. */
+typedef struct {
+    transaction *open;
+    admission *intake;
+    span rest;
+    const adoption *next;
+} teller;
+
+/* `last` is NULL for all that are left. */
+static void tell_up_to(teller *turn, const job_id *last)
+{
+    admission *intake = turn->intake;
+    for (job_request request; request_unpack(&turn->rest, &request);) {
+        ++*(tell(turn->open, intake, &request, turn->next++) ? &intake->created
+                                                             : &intake->repeated);
+        if (last != NULL && strcmp(request.id.text, last->text) == 0)
+            return;
+    }
+}
+
+/* A refund is stored as pending, and so claims its amount. One that failed must give that back
+ * before the next is stored. */
+static void tell_when_stored(void *turn, const job *subject, bool is_new)
+{
+    if (is_new)
+        tell_up_to(turn, &subject->request.id);
+}
+
+bool ledger_adopt(transaction *open, admission *intake, fault *problem)
+{
+    buffer requests = { 0 };
+    buffer adoptions = { 0 };
+    buffer places = { 0 };
+    intake->created = intake->repeated = intake->without_charge = intake->culprit = 0;
+    bool fit =
+        separate(open, intake, &requests, &adoptions, &places, problem) &&
+        (intake->check_only || room_for_new_work(open, intake->culprit * ADOPTION_BYTES, problem));
+    teller turn = { open, intake, buffer_span(&requests), (const void *)adoptions.bytes };
+    admission plain = { .packed = turn.rest,
+                        .check_only = intake->check_only,
+                        .adoptions = turn.next,
+                        .visit = tell_when_stored,
+                        .visitor = &turn };
+    if (fit && requests.length > 0) {
+        fit = ledger_admit(open, &plain, problem);
+        size_t at = plain.culprit * sizeof intake->culprit;
+        if (!fit && at < places.length)
+            memcpy(&intake->culprit, places.bytes + at, sizeof intake->culprit);
+    }
+    if (fit)
+        tell_up_to(&turn, NULL);
+    buffer_free(&requests);
+    buffer_free(&adoptions);
+    buffer_free(&places);
+    return fit;
+}

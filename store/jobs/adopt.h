@@ -1,0 +1,18 @@
+/* Recording payments that another system made, all or none. */
+#pragma once
+
+#include "store/jobs/admit.h"
+
+/* As ledger_admit, for requests that carry what core/adoption.h describes. A job that is in the
+ * ledger already, under the request's id or its key, takes in what is said of it, once: `created`
+ * counts the jobs that are new or were told something new. Nothing is vetted, or sent.
+ * A report's refund of a charge that is neither there nor among these is only counted: the charge
+ * may be on an earlier statement, or be another system's. */
+bool ledger_adopt(transaction *open, admission *intake, fault *problem);
+
+/* Whether any job was adopted under a key that could belong to another id. */
+bool adopted_under_other_keys(transaction *open);
+
+/* Finds an adopted job with a key that `request` could be sent under. It is the same payment, under
+ * the only name that was known of it. FAULT_NOT_FOUND has no text. */
+bool adopted_find_alias(transaction *open, const job_request *request, job *found, fault *problem);

@@ -1,0 +1,171 @@
+#include "store/jobs/gateways.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "store/db/disk_space.h"
+#include "store/db/schemas.h"
+#include "store/jobs/apply.h"
+#include "store/jobs/callbacks.h"
+#include "store/outbox/announce.h"
+
+enum { CALLBACK_OVERHEAD_BYTES = 512 };
+
+static void start_key(table_key *key, key_tag tag, const party_name *gateway)
+{
+    key_start(key, tag);
+    key_add_text(key, gateway->text);
+}
+
+static void pause_for_recovery(const ledger_head *head, gateway_record *record)
+{
+    record->halted = head->failed_spot_check.text[0] != '\0';
+    if (record->paused && !record->halted)
+        return;
+    record->paused = true;
+    record->paused_at = head->restored_at;
+    TEXT_COPY(record->paused_by, SPAN_LITERAL("bursar"));
+    TEXT_COPY(record->pause_reason, SPAN_LITERAL("a recovery began"));
+    if (record->halted)
+        snprintf(
+            record->pause_reason, sizeof record->pause_reason,
+            "a gateway knows the key of job \"%s\", which this ledger never sent. If the "
+            "ledger was put back to an earlier state, resume it: queries or a statement then show "
+            "what was paid since. If another installation uses the same ids, resuming would take "
+            "its payments for this one's: first give this one its own key_prefix, `resolve --as "
+            "not-executed` the jobs in doubt, and `end-recovery --all-submitted`",
+            head->failed_spot_check.text);
+}
+
+gateway_record gateways_read(transaction *open, const party_name *gateway)
+{
+    table_key key;
+    start_key(&key, TAG_GATEWAY, gateway);
+    gateway_record record = { 0 };
+    /* It may have said "paused", so it does; resuming writes it anew. */
+    if (table_read(open, TABLE_META, &key, &gateway_schema, &record) == FAULT_DAMAGED)
+        record = (gateway_record){ .paused = true, .pause_reason = "its record is damaged" };
+    if (record.restores != open->head.restores && blind_spot_exists(&open->head.recovery))
+        pause_for_recovery(&open->head, &record);
+    record.restores = open->head.restores;
+    return record;
+}
+
+static void write_record(transaction *open, const party_name *gateway, const gateway_record *record)
+{
+    table_key key;
+    start_key(&key, TAG_GATEWAY, gateway);
+    table_write(open, TABLE_META, &key, &gateway_schema, record);
+}
+
+void gateways_pause(transaction *open, const party_name *gateway, bool paused, span actor,
+                    span reason)
+{
+    gateway_record record = gateways_read(open, gateway);
+    if (record.paused == paused)
+        return;
+    record.paused = paused;
+    record.halted = false;
+    record.paused_at = open->now.wall;
+    TEXT_COPY(record.paused_by, actor);
+    TEXT_COPY(record.pause_reason, reason);
+    write_record(open, gateway, &record);
+}
+
+void gateways_keep_pause(transaction *open, const party_name *gateway)
+{
+    gateway_record record = gateways_read(open, gateway);
+    write_record(open, gateway, &record);
+}
+
+void gateways_note_late_decision(transaction *open, const party_name *gateway, bool is_slow)
+{
+    gateway_record record = gateways_read(open, gateway);
+    if (record.decides_later && (record.decides_slowly || !is_slow))
+        return;
+    record.decides_slowly |= is_slow;
+    record.decides_later = true;
+    write_record(open, gateway, &record);
+}
+
+void gateways_set_spot_checks(transaction *open, const party_name *gateway, spot_check_count count)
+{
+    gateway_record record = gateways_read(open, gateway);
+    if (record.spot_checks.owed == count.owed && record.spot_checks.any_passed == count.any_passed)
+        return;
+    record.spot_checks = count;
+    write_record(open, gateway, &record);
+    open->owed_no_spot_check = 0;
+}
+
+bool gateways_owed_spot_check(transaction *open, const party_name *gateway)
+{
+    const rulebook *rules = ledger_rules(open);
+    for (uint32_t i = 0; i < rules->gateway_count; i++) {
+        uint32_t bit = UINT32_C(1) << i;
+        if ((open->owed_no_spot_check & bit) != 0 ||
+            strcmp(rules->gateways[i].name.text, gateway->text) != 0)
+            continue;
+        if (gateways_read(open, gateway).spot_checks.owed > 0)
+            return true;
+        open->owed_no_spot_check |= bit;
+    }
+    return false;
+}
+
+bool gateways_announce(transaction *open, const party_name *gateway, bool down, const char *cause)
+{
+    gateway_record record = gateways_read(open, gateway);
+    if (record.down == down)
+        return false;
+    record.down = down;
+    write_record(open, gateway, &record);
+    announce_gateway(open, down ? EVENT_GATEWAY_DOWN : EVENT_GATEWAY_UP, gateway, cause);
+    return true;
+}
+
+static void stray_key(table_key *key, const party_name *gateway, uint64_t number)
+{
+    start_key(key, TAG_STRAY, gateway);
+    key_add_number(key, number);
+}
+
+static void keep_stray(transaction *open, const party_name *gateway, span body)
+{
+    gateway_record record = gateways_read(open, gateway);
+    table_key key;
+    stray_key(&key, gateway, ++record.stray_callbacks);
+    table_write(open, TABLE_META, &key, &stray_schema,
+                &(stray_callback){ record.stray_callbacks, open->now.wall, body });
+    write_record(open, gateway, &record);
+}
+
+bool gateways_take_callback(transaction *open, const party_name *gateway, const answer *said,
+                            span body, fault *problem)
+{
+    /* The gateway sends it again, so it must not use up the room that is kept for results. */
+    if (!room_for_new_work(open, body.length + CALLBACK_OVERHEAD_BYTES, problem))
+        return false;
+    fact news = { .kind = FACT_CALLBACK, .answer = *said, .particulars.answer_body = body };
+    job subject;
+    fault unmatched;
+    if (!callbacks_address(open, gateway, &news, &subject)) {
+        if (!said->may_be_anothers)
+            keep_stray(open, gateway, body);
+        return true;
+    }
+    buffer note = { 0 };
+    callbacks_note_event(open, &subject, &news, &note);
+    if (!ledger_apply(open, &subject, &news, &unmatched))
+        keep_stray(open, gateway, body);
+    buffer_free(&note);
+    return true;
+}
+
+bool gateways_stray_callback(transaction *open, const party_name *gateway, uint64_t number,
+                             stray_callback *found)
+{
+    table_key key;
+    stray_key(&key, gateway, number);
+    return table_read(open, TABLE_META, &key, &stray_schema, found) == FAULT_NONE;
+}

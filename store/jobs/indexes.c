@@ -1,0 +1,196 @@
+#include "store/jobs/indexes.h"
+
+#include <string.h>
+
+#include "store/db/blocks.h"
+#include "store/jobs/job_records.h"
+#include "store/jobs/jobs.h"
+#include "store/jobs/lookup.h"
+#include "store/jobs/order.h"
+#include "store/jobs/queue.h"
+#include "store/jobs/totals.h"
+
+typedef struct {
+    created_range own;
+    created_range era; /* in an era's first cell */
+} created_cell;
+
+static void created_key(table_key *key, job_number number)
+{
+    key_start(key, TAG_CREATED);
+    key_add_number(key, number.value / SET_CELL_NUMBERS);
+}
+
+static void count_in_state(transaction *open, const job *subject, job_state state, int sign)
+{
+    set_mark(open, (set_name){ SET_STATE, job_state_name(state) }, subject->number.value, sign > 0);
+    totals_move(open, &subject->request, state, sign);
+}
+
+static void mark_if_named(transaction *open, set_name name, const job *subject, bool member)
+{
+    if (name.text[0] != '\0')
+        set_mark(open, name, subject->number.value, member);
+}
+
+static void refund_key(table_key *key, job_number charge, job_number refund)
+{
+    key_start(key, TAG_REFUND);
+    key_add_number(key, charge.value);
+    key_add_number(key, refund.value);
+}
+
+static void widen(created_range *range, wall_time at)
+{
+    if (range->earliest.unix_ms == 0 || at.unix_ms < range->earliest.unix_ms)
+        range->earliest = at;
+    if (at.unix_ms > range->latest.unix_ms)
+        range->latest = at;
+}
+
+static void note_creation(transaction *open, const job *subject)
+{
+    uint64_t number = subject->number.value;
+    table_key key;
+    created_key(&key, subject->number);
+    widen(&((created_cell *)cell_change(open, &key))->own, subject->status.created_at);
+    created_key(&key, (job_number){ number - number % ERA_JOBS });
+    created_range *era = &((created_cell *)cell_change(open, &key))->era;
+    /* It covers every job of the era, or is not kept. */
+    if (number == 1 || number % ERA_JOBS == 0 || era->latest.unix_ms != 0)
+        widen(era, subject->status.created_at);
+}
+
+void indexes_add(transaction *open, const job *subject)
+{
+    const job_request *request = &subject->request;
+    lookup_add(open, NAME_JOB_ID, request->id.text, subject->number);
+    mark_if_named(open, (set_name){ SET_KIND, job_kind_name(request->kind) }, subject, true);
+    mark_if_named(open, (set_name){ SET_GATEWAY, request->gateway.text }, subject, true);
+    mark_if_named(open, (set_name){ SET_BATCH, request->batch.text }, subject, true);
+    note_creation(open, subject);
+    if (subject->status.charge.value != 0) {
+        table_key key;
+        refund_key(&key, subject->status.charge, subject->number);
+        table_put(open, TABLE_LINKS, &key, (span){ 0 });
+    }
+    count_in_state(open, subject, subject->status.state, 1);
+    indexes_update(open, subject, &(job_status){ .state = subject->status.state });
+}
+
+static bool is_new_name(const char *name, const char *before)
+{
+    return name[0] != '\0' && strcmp(name, before) != 0;
+}
+
+static void note_if_foreign(transaction *open, const job *subject, const idempotency_key *key)
+{
+    if (!subject->status.adopted)
+        return;
+    bool is_derived = key_is_derived(key->text[0] != '\0' ? key->text : subject->request.id.text);
+    if (key->text[0] != '\0' || is_derived)
+        set_mark(open, (set_name){ SET_FOREIGN_KEY, "" }, subject->number.value, true);
+    /* The keys of its own later attempts lead to it already. */
+    open->head.has_unknown_derived_key |= is_derived && subject->status.attempt == 1;
+}
+
+void indexes_update(transaction *open, const job *subject, const job_status *before)
+{
+    const job_status *status = &subject->status;
+    if (status->state != before->state) {
+        count_in_state(open, subject, before->state, -1);
+        count_in_state(open, subject, status->state, 1);
+    }
+    if (strcmp(status->code.text, before->code.text) != 0) {
+        mark_if_named(open, (set_name){ SET_CODE, before->code.text }, subject, false);
+        mark_if_named(open, (set_name){ SET_CODE, status->code.text }, subject, true);
+    }
+    if (job_is_pruned(subject))
+        set_mark(open, (set_name){ SET_PRUNED, "" }, subject->number.value,
+                 status->history.value == 0);
+    bool leased = job_is_leased(subject);
+    if (leased != (before->lease.fence.value != 0) &&
+        set_mark(open, (set_name){ SET_LEASED, "" }, subject->number.value, leased))
+        open->head.leases = leased ? open->head.leases + 1 : open->head.leases - 1;
+    if (is_new_name(status->gateway_id.text, before->gateway_id.text))
+        lookup_add(open, NAME_GATEWAY_ID, status->gateway_id.text, subject->number);
+    if (is_new_name(status->current.key.text, before->current.key.text))
+        lookup_add(open, NAME_KEY, status->current.key.text, subject->number);
+    note_if_foreign(open, subject, &status->current.key);
+    if ((status->hold == HOLD_MEMBERSHIP) != (before->hold == HOLD_MEMBERSHIP))
+        set_mark(open, (set_name){ SET_LAPSED, "" }, subject->number.value,
+                 status->hold == HOLD_MEMBERSHIP);
+    if ((status->hold == HOLD_CLOCK) != (before->hold == HOLD_CLOCK))
+        set_mark(open, (set_name){ SET_CLOCK_HELD, "" }, subject->number.value,
+                 status->hold == HOLD_CLOCK);
+    if (job_row_is_behind(status) != job_row_is_behind(before))
+        set_mark(open, (set_name){ SET_ROW_BEHIND, "" }, subject->number.value,
+                 job_row_is_behind(status));
+    if (status->spot_check != before->spot_check)
+        set_mark(open, (set_name){ SET_SPOT_CHECK, subject->request.gateway.text },
+                 subject->number.value, status->spot_check);
+    queue_update(open, subject, before);
+}
+
+void indexes_rebuild(transaction *open, const job *subject)
+{
+    indexes_add(open, subject);
+    order_restore(open, subject);
+    for (uint32_t attempt = 1; attempt < subject->status.attempt; attempt++) {
+        idempotency_key earlier = job_records_earlier_key(open, subject, attempt);
+        if (earlier.text[0] != '\0')
+            lookup_add(open, NAME_KEY, earlier.text, subject->number);
+        note_if_foreign(open, subject, &earlier);
+    }
+}
+
+job_number jobs_next_refund(transaction *open, job_number charge, job_number after)
+{
+    table_key key;
+    refund_key(&key, charge, after);
+    bool found = table_seek_after(open, TABLE_LINKS, &key, key.length - sizeof after.value, NULL);
+    return (job_number){ found ? key_number_from_end(&key, 0) : 0 };
+}
+
+bool indexes_gateway_id_elsewhere(transaction *open, const job *subject, const gateway_id *id)
+{
+    job_number number = { 0 };
+    while ((number = lookup_next(open, NAME_GATEWAY_ID, id->text, number)).value != 0) {
+        job other;
+        fault unreadable;
+        if (number.value == subject->number.value)
+            continue;
+        /* A gateway may well count its charges and its refunds from 1 each. */
+        if (!jobs_read(open, number, &other, &unreadable) ||
+            (strcmp(other.status.gateway_id.text, id->text) == 0 &&
+             strcmp(other.request.gateway.text, subject->request.gateway.text) == 0 &&
+             other.request.kind == subject->request.kind))
+            return true;
+    }
+    return false;
+}
+
+created_range indexes_created_around(transaction *open, job_number number)
+{
+    table_key key;
+    created_key(&key, number);
+    return ((const created_cell *)cell_read(open, &key))->own;
+}
+
+created_range indexes_created_in_era(transaction *open, job_number number)
+{
+    table_key key;
+    created_key(&key, (job_number){ number.value - number.value % ERA_JOBS });
+    created_range era = ((const created_cell *)cell_read(open, &key))->era;
+    return era.latest.unix_ms != 0 ? era : (created_range){ .latest = { INT64_MAX } };
+}
+
+set_words indexes_paid(transaction *open, uint64_t number)
+{
+    static const job_state states[] = { STATE_SUCCEEDED, STATE_COMPENSATING, STATE_COMPENSATED };
+    set_words paid = { 0 };
+    for (size_t i = 0; i < COUNT_OF(states); i++)
+        set_words_add(&paid,
+                      set_read(open, (set_name){ SET_STATE, job_state_name(states[i]) }, number));
+    return paid;
+}

@@ -1,0 +1,27 @@
+/* The indexes and counters that follow from a job's record. jobs.h has the ways to read them. */
+#pragma once
+
+#include "store/db/blocks.h"
+
+/* For a new job, and for one that has changed from `before`. */
+void indexes_add(transaction *open, const job *subject);
+void indexes_update(transaction *open, const job *subject, const job_status *before);
+
+/* For a job whose records have come from an export. */
+void indexes_rebuild(transaction *open, const job *subject);
+
+/* Whether a job of the same gateway and kind has this gateway id. */
+bool indexes_gateway_id_elsewhere(transaction *open, const job *subject, const gateway_id *id);
+
+typedef struct {
+    wall_time earliest;
+    wall_time latest;
+} created_range;
+
+/* When the SET_CELL_NUMBERS jobs that share a cell with this one were created. */
+created_range indexes_created_around(transaction *open, job_number number);
+/* The same for its era, so that a search by time need not read every cell. */
+enum { ERA_JOBS = 64 * SET_CELL_NUMBERS };
+created_range indexes_created_in_era(transaction *open, job_number number);
+/* The jobs of its cell that are succeeded, compensating or compensated. */
+set_words indexes_paid(transaction *open, uint64_t number);

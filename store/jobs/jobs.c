@@ -1,0 +1,300 @@
+#include "store/jobs/jobs.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "base/json.h"
+#include "store/db/blocks.h"
+#include "store/db/schemas.h"
+#include "store/jobs/job_records.h"
+#include "store/jobs/lookup.h"
+
+static void revision_key(table_key *key, job_number number, uint32_t revision)
+{
+    key_start(key, TAG_REVISION);
+    key_add_number(key, number.value);
+    key_add_number(key, revision);
+}
+
+/* A record that the head says is there, and is not, is damage as much as one that fails its sum. */
+static bool read_part(transaction *open, table which, const table_key *key,
+                      const record_schema *schema, void *target, job_number number, fault *problem)
+{
+    if (number.value == 0 || number.value > open->head.last_job.value)
+        return FAIL(problem, FAULT_NOT_FOUND, "there is no job number %" PRIu64, number.value);
+    if (table_read(open, which, key, schema, target) == FAULT_NONE)
+        return true;
+    if (transaction_failed(open))
+        *problem = open->failure;
+    else
+        fault_set(problem, FAULT_DAMAGED, "the record of job number %" PRIu64 " is damaged",
+                  number.value);
+    return false;
+}
+
+bool job_records_request(transaction *open, job_number number, uint32_t revision,
+                         job_request *request, fault *problem)
+{
+    table_key key;
+    key_of_number(&key, number.value);
+    if (!read_part(open, TABLE_REQUESTS, &key, &request_schema, request, number, problem))
+        return false;
+    if (revision == 0)
+        return true;
+    revised_data revised = { 0 };
+    revision_key(&key, number, revision);
+    bool found = read_part(open, TABLE_META, &key, &revision_schema, &revised, number, problem);
+    request->data = revised.data;
+    return found;
+}
+
+bool jobs_read(transaction *open, job_number number, job *found, fault *problem)
+{
+    table_key key;
+    key_of_number(&key, number.value);
+    found->number = number;
+    memset(found->status.announced, 0, sizeof found->status.announced);
+    return read_part(open, TABLE_STATUSES, &key, &status_schema, &found->status, number, problem) &&
+           job_records_request(open, number, found->status.revision, &found->request, problem);
+}
+
+bool jobs_find(transaction *open, const job_id *id, job *found, fault *problem)
+{
+    job_number number = { 0 };
+    while ((number = lookup_next(open, NAME_JOB_ID, id->text, number)).value != 0) {
+        /* It may be the job that is wanted, so its id must not pass for one that is free. */
+        if (!jobs_read(open, number, found, problem)) {
+            fault_prefix(problem, "job \"%s\"", id->text);
+            return false;
+        }
+        if (strcmp(found->request.id.text, id->text) == 0)
+            return true;
+    }
+    /* Every new job comes this way, so the text is put together without printf. */
+    char *end = stpcpy(stpcpy(problem->text, "there is no job \""), id->text);
+    memcpy(end, "\"", sizeof "\"");
+    problem->kind = FAULT_NOT_FOUND;
+    return false;
+}
+
+/* Moves back to the next entry that tells the key of its attempt. */
+static bool earlier_entry_with_key(transaction *open, history_entry *entry)
+{
+    fault unreadable;
+    while (entry->previous.value != 0 && jobs_history(open, entry->previous, entry, &unreadable))
+        if (entry->call != CALL_NONE || entry->kind == FACT_CALLBACK || entry->kind == FACT_ADOPT)
+            return true;
+    return false;
+}
+
+idempotency_key job_records_derived_key(const transaction *open, const job *subject,
+                                        uint32_t attempt)
+{
+    const policy *rules = rulebook_policy(ledger_rules(open), &subject->request.gateway);
+    const job_id *id = &subject->request.id;
+    idempotency_key key = { "" };
+    if (rules != NULL)
+        key = key_for_attempt(&rules->terms.prefix, &rules->terms.key_form, id, attempt);
+    return strcmp(key.text, id->text) != 0 ? key : (idempotency_key){ "" };
+}
+
+idempotency_key job_records_earlier_key(transaction *open, const job *subject, uint32_t attempt)
+{
+    history_entry entry = { .previous = subject->status.history };
+    while (earlier_entry_with_key(open, &entry))
+        if (entry.attempt == attempt)
+            return entry.key;
+    return job_records_derived_key(open, subject, attempt);
+}
+
+uint32_t job_records_attempt_with_key(transaction *open, const job *subject, const char *key)
+{
+    const job_id *id = &subject->request.id;
+    const job_status *status = &subject->status;
+    const policy *rules = rulebook_policy(ledger_rules(open), &subject->request.gateway);
+    if (job_key(subject) != NULL && strcmp(job_key(subject), key) == 0)
+        return status->attempt;
+    history_entry entry = { .previous = status->history };
+    while (earlier_entry_with_key(open, &entry))
+        if (strcmp(entry.key.text[0] != '\0' ? entry.key.text : id->text, key) == 0)
+            return entry.attempt;
+    /* The history may be pruned; and a send leaves no entry if its lease was ended for it and its
+     * worker then died. News of such a key is still this job's. */
+    for (uint32_t attempt = 1; attempt < status->attempt; attempt++) {
+        idempotency_key earlier = job_records_derived_key(open, subject, attempt);
+        if (strcmp(earlier.text[0] != '\0' ? earlier.text : id->text, key) == 0)
+            return attempt;
+    }
+    if (job_key(subject) != NULL || rules == NULL)
+        return 0;
+    idempotency_key coming =
+        key_for_attempt(&rules->terms.prefix, &rules->terms.key_form, id, status->attempt);
+    return strcmp(coming.text, key) == 0 ? status->attempt : 0;
+}
+
+bool jobs_find_by_key(transaction *open, const party_name *gateway, const idempotency_key *key,
+                      job *found, uint32_t *attempt, fault *problem)
+{
+    /* A key that is the job's id has no entry of its own. */
+    static const name_kind kinds[] = { NAME_KEY, NAME_JOB_ID };
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        job_number number = { 0 };
+        while ((number = lookup_next(open, kinds[i], key->text, number)).value != 0) {
+            if (!jobs_read(open, number, found, problem))
+                return false;
+            if (strcmp(found->request.gateway.text, gateway->text) == 0 &&
+                (*attempt = job_records_attempt_with_key(open, found, key->text)) != 0)
+                return true;
+        }
+    }
+    return FAIL(problem, FAULT_NOT_FOUND, "no job has the key \"%s\"", key->text);
+}
+
+bool jobs_history(transaction *open, history_number number, history_entry *entry, fault *problem)
+{
+    table_key key;
+    key_of_number(&key, number.value);
+    return (table_read(open, TABLE_HISTORY, &key, &history_schema, entry) == FAULT_NONE &&
+            entry->previous.value < number.value) ||
+           FAIL(problem, FAULT_DAMAGED, "history entry %" PRIu64 " is damaged", number.value);
+}
+
+history_entry jobs_submission(const job *subject)
+{
+    return (history_entry){
+        .at = subject->status.created_at,
+        .kind = FACT_SUBMITTED,
+        .state = STATE_PENDING,
+        .attempt = 1,
+    };
+}
+
+void job_records_add(transaction *open, job *subject)
+{
+    table_key key;
+    subject->number.value = ++open->head.last_job.value;
+    key_of_number(&key, subject->number.value);
+    table_append(open, TABLE_REQUESTS, &key,
+                 table_encode(open, &request_schema, &key, &subject->request));
+}
+
+span job_records_write_status(transaction *open, const job *subject, bool is_new)
+{
+    table_key key;
+    key_of_number(&key, subject->number.value);
+    span record = table_encode(open, &status_schema, &key, &subject->status);
+    (is_new ? table_append : table_put)(open, TABLE_STATUSES, &key, record);
+    return record;
+}
+
+void job_records_revise(transaction *open, job *subject, span data)
+{
+    table_key key;
+    revision_key(&key, subject->number, subject->status.revision);
+    table_write(open, TABLE_META, &key, &revision_schema, &(revised_data){ data });
+    subject->request.data = transaction_keep(open, data);
+}
+
+void job_records_add_history(transaction *open, job *subject, history_entry *entry)
+{
+    table_key key;
+    entry->previous = subject->status.history;
+    subject->status.history.value = ++open->head.last_history.value;
+    key_of_number(&key, subject->status.history.value);
+    table_append(open, TABLE_HISTORY, &key, table_encode(open, &history_schema, &key, entry));
+}
+
+uint64_t job_records_fingerprint(const transaction *open, span data)
+{
+    buffer storage = { 0 };
+    data = json_uniform(data, &storage);
+    uint64_t sum = XXH3_64bits_withSeed(data.bytes, data.length, open->book->identity.secret_seed);
+    buffer_free(&storage);
+    return sum | 1;
+}
+
+/* Returns how many entries it went through, and one more; 0 if one is damaged. */
+static uint64_t walk_history(transaction *open, const job *subject, bool deleting)
+{
+    uint64_t count = 1;
+    fault unreadable;
+    for (history_entry entry = { .previous = subject->status.history }; entry.previous.value != 0;
+         count++) {
+        table_key key;
+        key_of_number(&key, entry.previous.value);
+        if (!jobs_history(open, entry.previous, &entry, &unreadable))
+            return 0;
+        if (deleting)
+            table_delete(open, TABLE_HISTORY, &key);
+    }
+    return count;
+}
+
+uint64_t job_records_prune(transaction *open, job *subject)
+{
+    job_request submitted;
+    fault unreadable;
+    if (!job_records_request(open, subject->number, 0, &submitted, &unreadable) ||
+        walk_history(open, subject, false) == 0)
+        return 0;
+    if (!job_is_pruned(subject))
+        subject->status.fingerprint = job_records_fingerprint(open, submitted.data);
+    table_key key;
+    key_of_number(&key, subject->number.value);
+    subject->request.data = submitted.data = SPAN_LITERAL("{}");
+    table_write(open, TABLE_REQUESTS, &key, &request_schema, &submitted);
+    /* They stay, empty, for the events that refer to them. */
+    for (uint32_t revision = 1; revision <= subject->status.revision; revision++) {
+        revision_key(&key, subject->number, revision);
+        table_write(open, TABLE_META, &key, &revision_schema, &(revised_data){ submitted.data });
+    }
+    uint64_t touched = walk_history(open, subject, true);
+    subject->status.history = (history_number){ 0 };
+    job_records_write_status(open, subject, false);
+    return touched;
+}
+
+static void terms_key(table_key *key, terms_id id)
+{
+    key_start(key, TAG_TERMS);
+    key_add_number(key, id.value);
+}
+
+void job_records_keep_terms(transaction *open, const terms *present)
+{
+    if (open->terms_kept.value == present->id.value)
+        return;
+    table_key key;
+    terms_key(&key, present->id);
+    if (!table_get(open, TABLE_META, &key, NULL))
+        table_write(open, TABLE_META, &key, &terms_schema, present);
+    open->terms_kept = present->id;
+}
+
+bool job_records_terms(transaction *open, terms_id id, terms *found, fault *problem)
+{
+    table_key key;
+    terms_key(&key, id);
+    return table_read(open, TABLE_META, &key, &terms_schema, found) == FAULT_NONE ||
+           FAIL(problem, FAULT_DAMAGED,
+                "the record of the terms that it was sent under is damaged");
+}
+
+void job_records_set_aside(transaction *open, job_number number, const fault *why)
+{
+    if (transaction_failed(open))
+        return;
+    if (set_mark(open, (set_name){ SET_LEASED, "" }, number.value, false))
+        open->head.leases--;
+    if (set_mark(open, (set_name){ SET_DAMAGED, "" }, number.value, true)) {
+        open->head.damaged_jobs++;
+        notice news = { .number = number, .why = *why };
+        job_request request;
+        if (job_records_request(open, number, 0, &request, &(fault){ 0 })) {
+            news.job = request.id;
+            news.gateway = request.gateway;
+        }
+        notices_hold(&open->book->notices, NOTICE_SET_ASIDE, &news);
+    }
+}

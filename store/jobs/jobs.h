@@ -1,0 +1,61 @@
+/* Reading jobs. Whatever a job or an entry borrows lasts until the transaction ends. */
+#pragma once
+
+#include "core/input.h"
+#include "store/ledger.h"
+
+/* FAULT_NOT_FOUND or FAULT_DAMAGED, with a text that names the job. */
+bool jobs_read(transaction *open, job_number number, job *found, fault *problem);
+bool jobs_find(transaction *open, const job_id *id, job *found, fault *problem);
+
+/* Whether a record that it needs was found damaged, so that nothing more is done about it. */
+bool jobs_is_set_aside(transaction *open, job_number number);
+
+/* The job that has, or once had, this key at this gateway, and the attempt that it belongs to. */
+bool jobs_find_by_key(transaction *open, const party_name *gateway, const idempotency_key *key,
+                      job *found, uint32_t *attempt, fault *problem);
+
+/* A charge's first refund or void after `after` (0 to begin); 0 if there is none. */
+job_number jobs_next_refund(transaction *open, job_number charge, job_number after);
+
+/* One entry. Begin with the job's `status.history`, and go back by `previous`. The oldest of all,
+ * its submission, is not stored: jobs_submission gives it. */
+bool jobs_history(transaction *open, history_number number, history_entry *entry, fault *problem);
+history_entry jobs_submission(const job *subject);
+
+/* Empty texts and zero times match every job. Each filter has an index. */
+typedef struct {
+    bool has_state;
+    job_state state;
+    bool has_kind;
+    job_kind kind;
+    party_name gateway;
+    label batch;
+    outcome_code code;
+    gateway_id gateway_id;
+    idempotency_key key; /* of any of its attempts */
+    wall_time from;      /* created at or after */
+    wall_time to;        /* created before */
+} job_filter;
+
+/* The first job after `after` (0 to begin) that matches; 0 if there is none. */
+job_number jobs_next(transaction *open, const job_filter *filter, job_number after);
+/* Whether one matches that can be read and is not set aside. */
+bool jobs_any_sound(transaction *open, const job_filter *filter);
+/* The last job before `before` (0 to begin) that matches; 0 if there is none. */
+job_number jobs_previous(transaction *open, const job_filter *filter, job_number before);
+
+typedef struct {
+    job_id id;
+    job_state state;
+    wall_time since; /* when its attempt was first sent; 0 if there is no such job */
+} undecided_job;
+
+typedef struct {
+    undecided_job any; /* submitted, unknown or in review, and not job_is_slow */
+    undecided_job unknown;
+} oldest_jobs;
+
+/* Those that were sent longest ago. No index has that order, so it looks at a hundred of each state
+ * in the order submitted, and at the hundred that are nearest to their review_after. */
+oldest_jobs jobs_oldest_undecided(transaction *open);

@@ -1,0 +1,224 @@
+#include "store/jobs/leases.h"
+
+#include <string.h>
+
+#include "core/machine.h"
+#include "store/db/blocks.h"
+#include "store/db/disk_space.h"
+#include "store/jobs/apply.h"
+#include "store/jobs/gateways.h"
+#include "store/jobs/job_records.h"
+#include "store/jobs/jobs.h"
+#include "store/jobs/queue.h"
+#include "store/outbox/announce.h"
+#include "store/recovery/spot_checks.h"
+
+enum {
+    /* Keeps a transaction short when a great many jobs expire or need no call after all. */
+    MOST_DECISIONS = 4096,
+    /* After this many failures in a row, `run` leaves a receiver's events for another time. */
+    RECEIVER_PATIENCE = 3,
+};
+
+/* How many of the lanes, from the first, are served. */
+static lane lanes_open(transaction *open, const party_name *gateway)
+{
+    gateway_record record = gateways_read(open, gateway);
+    if (record.halted || open->head.forgetting.value != 0)
+        return 0;
+    return record.paused || spot_checks_are_pending(open, gateway, NULL) ? LANE_FOLLOW : LANES;
+}
+
+/* Applies a fact to the job of a queue entry. An entry that cannot be followed is removed. */
+static bool follow_entry(transaction *open, const table_key *entry, const fact *happened,
+                         job *subject)
+{
+    fault problem;
+    job_number number = queue_entry_job(entry);
+    bool readable = jobs_read(open, number, subject, &problem);
+    bool current = readable && queue_entry_is_of(entry, subject);
+    if (current && ledger_apply(open, subject, happened, &problem))
+        return true;
+    if ((!readable || current) && problem.kind == FAULT_DAMAGED)
+        job_records_set_aside(open, number, &problem);
+    table_delete(open, TABLE_QUEUE, entry);
+    return false;
+}
+
+typedef struct {
+    const lease_request *request;
+    uint32_t taken;
+    uint32_t decisions; /* jobs that were due, and turned out to need no call */
+    bool worker_is_full;
+} leasing;
+
+static void hand_over(transaction *open, const lease_request *request, const job *leased)
+{
+    job charge;
+    fault problem;
+    bool has_charge = leased->status.charge.value != 0;
+    job ahead;
+    if (machine_searched_attempt(&leased->status) != 0) {
+        ahead = *leased;
+        ahead.status.attempt = machine_searched_attempt(&leased->status);
+        ahead.status.gateway_id = (gateway_id){ 0 };
+        ahead.status.current.key = leased->status.search.key;
+        leased = &ahead;
+    }
+    if (has_charge && !jobs_read(open, leased->status.charge, &charge, &problem))
+        transaction_damaged(open, "a charge that was just read");
+    else
+        request->take_job(request->worker, leased, has_charge ? &charge : NULL);
+}
+
+static void take_from_lane(transaction *open, leasing *so_far, lane which, uint32_t up_to)
+{
+    const lease_request *request = so_far->request;
+    fact offer = { .kind = FACT_LEASE };
+    table_key entry;
+    while (so_far->taken < up_to && so_far->decisions < MOST_DECISIONS && !so_far->worker_is_full &&
+           queue_first_due(open, &request->party, which, request->probing, &entry)) {
+        offer.lease.fence.value = ++open->head.last_fence.value;
+        so_far->worker_is_full =
+            !request->place(request->worker, offer.lease.fence, &offer.lease.place);
+        job subject;
+        if (!so_far->worker_is_full && follow_entry(open, &entry, &offer, &subject) &&
+            job_is_leased(&subject)) {
+            hand_over(open, request, &subject);
+            so_far->taken++;
+        } else {
+            so_far->decisions++;
+        }
+    }
+}
+
+uint32_t leases_take_jobs(transaction *open, const lease_request *request)
+{
+    uint32_t most = room_for_leases(open, request->most);
+    uint32_t lanes = lanes_open(open, &request->party);
+    leasing so_far = { .request = request };
+    if (lanes == 0)
+        return 0;
+    /* First each lane has its share; then, in the same order, what the others left. */
+    const uint32_t shares[] = { (most + lanes - 1) / lanes, most };
+    for (size_t pass = 0; pass < COUNT_OF(shares); pass++) {
+        for (uint32_t i = 0; i < lanes; i++) {
+            uint32_t up_to = so_far.taken + shares[pass];
+            take_from_lane(open, &so_far, (request->turn % lanes + i) % lanes,
+                           up_to < most ? up_to : most);
+        }
+    }
+    return so_far.taken;
+}
+
+int64_t leases_next_job_us(transaction *open, const party_name *gateway)
+{
+    int64_t earliest = NEVER_US;
+    lane lanes = lanes_open(open, gateway);
+    for (lane which = 0; which < lanes; which++) {
+        int64_t due = queue_next_due_us(open, gateway, which);
+        earliest = due < earliest ? due : earliest;
+    }
+    return earliest;
+}
+
+/* Returns whether that left the job in doubt. */
+static bool recover_job(transaction *open, job_number number, lease_judge *judge, void *board)
+{
+    job subject;
+    fault problem;
+    if (!jobs_read(open, number, &subject, &problem)) {
+        job_records_set_aside(open, number, &problem);
+        return false;
+    }
+    lease held = subject.status.lease;
+    lease_fate fate = judge != NULL ? judge(board, held.place, held.fence) : LEASE_LOST;
+    if (fate == LEASE_ALIVE || !job_is_leased(&subject))
+        return false;
+    fact ended = {
+        .kind = fate == LEASE_UNUSED ? FACT_LEASE_RETURNED : FACT_LEASE_LOST,
+        .lease = held,
+        .particulars.note = judge != NULL ? SPAN_LITERAL("its worker ended during the call")
+                                          : SPAN_LITERAL("the supervisor ended during the lease"),
+    };
+    return ledger_apply_to(open, number, &ended, &subject) && fate == LEASE_LOST &&
+           held.call == CALL_SEND;
+}
+
+uint64_t leases_recover(transaction *open, lease_judge *judge, void *board)
+{
+    uint64_t in_doubt = 0;
+    job_number number = { 0 };
+    while ((number.value = set_next(open, (set_name){ SET_LEASED, "" }, number.value + 1)) != 0)
+        in_doubt += recover_job(open, number, judge, board) ? 1 : 0;
+    outbox_recover(open, judge, board);
+    return in_doubt;
+}
+
+void leases_pass_deadlines(transaction *open)
+{
+    table_key entry;
+    job subject;
+    for (uint32_t i = 0;
+         i < MOST_DECISIONS && queue_first_deadline(open, &entry) <= open->now_boot_us; i++)
+        follow_entry(open, &entry, &(fact){ .kind = FACT_RECONSIDER }, &subject);
+}
+
+int64_t leases_next_deadline_us(transaction *open)
+{
+    table_key entry;
+    return queue_first_deadline(open, &entry);
+}
+
+static bool gateway_has_work(transaction *open, const party_name *gateway)
+{
+    lane lanes = lanes_open(open, gateway);
+    for (lane which = 0; which < lanes; which++)
+        if (which != LANE_WATCH && queue_has_work(open, gateway, which))
+            return true;
+    if (lanes == 0)
+        return false;
+    /* One that waits only for a callback has no call in the queue. */
+    job_filter undecided = { .has_state = true, .state = STATE_SUBMITTED, .gateway = *gateway };
+    return jobs_any_sound(open, &undecided);
+}
+
+/* Jobs in review are queried for as long as they stay there, so their leases do not count. */
+static bool has_lease_that_matters(transaction *open)
+{
+    uint64_t number = 0;
+    while ((number = set_next(open, (set_name){ SET_LEASED, "" }, number + 1)) != 0)
+        if (set_next(open, (set_name){ SET_STATE, job_state_name(STATE_REVIEW) }, number) != number)
+            return true;
+    return false;
+}
+
+bool leases_work_remains(transaction *open)
+{
+    const rulebook *rules = ledger_rules(open);
+    for (uint32_t i = 0; i < rules->gateway_count; i++)
+        if (gateway_has_work(open, &rules->gateways[i].name))
+            return true;
+    for (uint32_t i = 0; i < rules->receiver_count; i++) {
+        outbox_figures outbox = outbox_measure(open, &rules->receivers[i].name);
+        if (outbox.backlog > 0 && outbox.failures < RECEIVER_PATIENCE)
+            return true;
+    }
+    return open->head.forgetting.value != 0 || has_lease_that_matters(open) ||
+           leases_next_deadline_us(open) <= open->now_boot_us;
+}
+
+bool leases_review_query_overdue(transaction *open, const party_name *gateway, int64_t before_us)
+{
+    job_number number = { 0 };
+    while ((number.value = set_next(open, (set_name){ SET_LEASED, "" }, number.value + 1)) != 0) {
+        job leased;
+        fault unreadable;
+        if (jobs_read(open, number, &leased, &unreadable) &&
+            strcmp(leased.request.gateway.text, gateway->text) == 0 &&
+            ledger_steady_as_boot_us(open, leased.status.due) < before_us)
+            return true;
+    }
+    return lanes_open(open, gateway) > LANE_WATCH &&
+           queue_next_due_us(open, gateway, LANE_WATCH) < before_us;
+}

@@ -1,0 +1,190 @@
+/* Finding the jobs that match a filter, by way of the indexes. jobs.h has the contracts. */
+#include <string.h>
+
+#include "store/db/blocks.h"
+#include "store/jobs/indexes.h"
+#include "store/jobs/job_records.h"
+#include "store/jobs/jobs.h"
+#include "store/jobs/lookup.h"
+#include "store/jobs/queue.h"
+
+static bool overlaps(const job_filter *filter, created_range created)
+{
+    return created.latest.unix_ms >= filter->from.unix_ms &&
+           (filter->to.unix_ms == 0 || created.earliest.unix_ms < filter->to.unix_ms);
+}
+
+/* Each next_ function passes over jobs that its part of the filter rules out. It returns `from` if
+ * it allows that job, and 0 if it allows no later one. */
+
+static uint64_t next_in_sets(transaction *open, const job_filter *filter, uint64_t from)
+{
+    const set_name sets[] = {
+        { SET_STATE, filter->has_state ? job_state_name(filter->state) : "" },
+        { SET_KIND, filter->has_kind ? job_kind_name(filter->kind) : "" },
+        { SET_GATEWAY, filter->gateway.text },
+        { SET_BATCH, filter->batch.text },
+        { SET_CODE, filter->code.text },
+    };
+    for (size_t i = 0; i < COUNT_OF(sets) && from != 0; i++)
+        if (sets[i].text[0] != '\0')
+            from = set_next(open, sets[i], from);
+    if (from == 0)
+        return 0;
+    /* Sets whose members alternate would otherwise be passed one job at a time. */
+    uint64_t common = UINT64_MAX;
+    for (size_t i = 0; i < COUNT_OF(sets); i++)
+        if (sets[i].text[0] != '\0')
+            common &= set_bits(open, sets[i], from);
+    return common != 0 ? from + (uint64_t)__builtin_ctzll(common) : (from | 63) + 1;
+}
+
+static uint64_t next_in_period(transaction *open, const job_filter *filter, uint64_t from,
+                               uint64_t end)
+{
+    while (from < end) {
+        if (!overlaps(filter, indexes_created_in_era(open, (job_number){ from })))
+            from += ERA_JOBS - from % ERA_JOBS;
+        else if (!overlaps(filter, indexes_created_around(open, (job_number){ from })))
+            from += SET_CELL_NUMBERS - from % SET_CELL_NUMBERS;
+        else
+            return from;
+    }
+    return 0;
+}
+
+static uint64_t next_named(transaction *open, name_kind kind, const char *name, uint64_t from)
+{
+    return lookup_next(open, kind, name, (job_number){ from - 1 }).value;
+}
+
+/* A key that is the job's id has no entry of its own. */
+static uint64_t next_with_key(transaction *open, const char *key, uint64_t from)
+{
+    uint64_t by_key = next_named(open, NAME_KEY, key, from);
+    uint64_t by_id = next_named(open, NAME_JOB_ID, key, from);
+    return by_key == 0 || (by_id != 0 && by_id < by_key) ? by_id : by_key;
+}
+
+static uint64_t next_candidate(transaction *open, const job_filter *filter, uint64_t from,
+                               uint64_t end)
+{
+    if (filter->gateway_id.text[0] != '\0')
+        from = next_named(open, NAME_GATEWAY_ID, filter->gateway_id.text, from);
+    if (filter->key.text[0] != '\0' && from != 0)
+        from = next_with_key(open, filter->key.text, from);
+    from = next_in_sets(open, filter, from);
+    return from != 0 ? next_in_period(open, filter, from, end) : 0;
+}
+
+/* What the indexes only narrow down. A damaged job passes, so that the caller learns of it. */
+static bool record_matches(transaction *open, const job_filter *filter, job_number number)
+{
+    const char *id = filter->gateway_id.text;
+    const char *key = filter->key.text;
+    job found;
+    fault unreadable;
+    if ((id[0] == '\0' && key[0] == '\0' && filter->from.unix_ms == 0 && filter->to.unix_ms == 0) ||
+        !jobs_read(open, number, &found, &unreadable))
+        return true;
+    return (id[0] == '\0' || strcmp(id, found.status.gateway_id.text) == 0) &&
+           (key[0] == '\0' || job_records_attempt_with_key(open, &found, key) != 0) &&
+           overlaps(filter, (created_range){ found.status.created_at, found.status.created_at });
+}
+
+/* The first match that is `from` or later and before `end`; 0 if there is none. */
+static uint64_t first_match(transaction *open, const job_filter *filter, uint64_t from,
+                            uint64_t end)
+{
+    while (from != 0 && from < end && !transaction_failed(open)) {
+        uint64_t candidate = next_candidate(open, filter, from, end);
+        if (candidate == from && record_matches(open, filter, (job_number){ from }))
+            return from;
+        from = candidate == from ? from + 1 : candidate;
+    }
+    return 0;
+}
+
+job_number jobs_next(transaction *open, const job_filter *filter, job_number after)
+{
+    return (
+        job_number){ first_match(open, filter, after.value + 1, open->head.last_job.value + 1) };
+}
+
+bool jobs_is_set_aside(transaction *open, job_number number)
+{
+    return open->head.damaged_jobs > 0 &&
+           set_has(open, (set_name){ SET_DAMAGED, "" }, number.value);
+}
+
+bool jobs_any_sound(transaction *open, const job_filter *filter)
+{
+    job found;
+    fault unreadable;
+    for (job_number number = { 0 }; (number = jobs_next(open, filter, number)).value != 0;)
+        if (!jobs_is_set_aside(open, number) && jobs_read(open, number, &found, &unreadable))
+            return true;
+    return false;
+}
+
+/* The indexes go only forwards. So it looks in stretches that double, going back, until one has a
+ * match, and then halves that stretch. No stretch that had none is looked at again. */
+job_number jobs_previous(transaction *open, const job_filter *filter, job_number before)
+{
+    uint64_t end = open->head.last_job.value + 1;
+    if (before.value != 0 && before.value < end)
+        end = before.value;
+    uint64_t found = 0;
+    for (uint64_t reach = 1; found == 0 && end > 1; reach *= 2) {
+        uint64_t from = end > reach ? end - reach : 1;
+        found = first_match(open, filter, from, end);
+        end = found != 0 ? end : from;
+    }
+    while (found != 0 && found + 1 < end) {
+        uint64_t middle = found + (end - found + 1) / 2;
+        uint64_t later = first_match(open, filter, middle, end);
+        found = later != 0 ? later : found;
+        end = later != 0 ? end : middle;
+    }
+    return (job_number){ found };
+}
+
+static void keep_if_older(undecided_job *oldest, const job *subject)
+{
+    const job_status *status = &subject->status;
+    wall_time sent = status->current.first_lease_wall;
+    wall_time since = sent.unix_ms != 0 ? sent : status->created_at;
+    if (oldest->since.unix_ms == 0 || since.unix_ms < oldest->since.unix_ms)
+        *oldest = (undecided_job){ subject->request.id, status->state, since };
+}
+
+static void consider_undecided(transaction *open, job_number number, oldest_jobs *oldest)
+{
+    job subject;
+    fault unreadable;
+    if (!jobs_read(open, number, &subject, &unreadable))
+        return;
+    /* Weeks are usual for a debit, and its age would hide that of a job which is stuck. */
+    if (!job_is_slow(&subject))
+        keep_if_older(&oldest->any, &subject);
+    if (subject.status.state == STATE_UNKNOWN)
+        keep_if_older(&oldest->unknown, &subject);
+}
+
+oldest_jobs jobs_oldest_undecided(transaction *open)
+{
+    enum { MOST_SEEN = 100 };
+    static const job_state states[] = { STATE_SUBMITTED, STATE_UNKNOWN, STATE_REVIEW };
+    oldest_jobs oldest = { 0 };
+    for (size_t i = 0; i < COUNT_OF(states); i++) {
+        set_name members = { SET_STATE, job_state_name(states[i]) };
+        uint64_t number = 0;
+        for (int seen = 0; seen < MOST_SEEN && (number = set_next(open, members, number + 1)) != 0;
+             seen++)
+            consider_undecided(open, (job_number){ number }, &oldest);
+    }
+    table_key entry = { 0 };
+    for (int seen = 0; seen < MOST_SEEN && queue_next_review(open, &entry); seen++)
+        consider_undecided(open, queue_entry_job(&entry), &oldest);
+    return oldest;
+}

@@ -1,0 +1,274 @@
+#include "store/jobs/lookup.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
+
+enum {
+    BUCKET_BITS = 16,
+    BUCKETS = 1 << BUCKET_BITS,
+    JOB_BITS = 38, /* a bucket's entry is the job's number below 26 more bits of the digest */
+    ENTRIES_PER_SWEPT_BUCKET = 4,
+    LEAST_SWEEP = 256, /* buckets; fewer would not share their pages */
+};
+
+static const uint64_t job_mask = (UINT64_C(1) << JOB_BITS) - 1;
+
+/* A journal record is where the sweep stood, as a uint64_t, and a run of these. */
+typedef struct {
+    uint64_t bucket;
+    uint64_t entry;
+} addition;
+
+typedef struct {
+    uint64_t entry;
+    uint32_t next; /* an index into the links; 0 ends the chain */
+} chain_link;
+
+struct lookup {
+    buffer additions;         /* of the open transaction */
+    size_t additions_chained; /* in bytes */
+
+    /* The entries that no sweep has merged, by bucket. NULL until a name is looked up. */
+    uint32_t *chains;
+    buffer links;
+    uint32_t free_links;
+    uint64_t last_journal;
+    uint64_t swept;
+};
+
+lookup *lookup_new(void)
+{
+    return must_have(calloc(1, sizeof(lookup)));
+}
+
+static void drop_chains(lookup *index)
+{
+    free(index->chains);
+    buffer_free(&index->links);
+    *index = (lookup){ .additions = index->additions };
+}
+
+void lookup_forget(lookup *index)
+{
+    drop_chains(index);
+    buffer_free(&index->additions);
+}
+
+void lookup_free(lookup *index)
+{
+    lookup_forget(index);
+    free(index);
+}
+
+static addition digest(const transaction *open, name_kind kind, const char *name)
+{
+    uint64_t hash =
+        XXH3_64bits_withSeed(name, strlen(name), open->book->identity.secret_seed + kind);
+    return (addition){ hash >> (64 - BUCKET_BITS), hash << JOB_BITS };
+}
+
+static chain_link *link_at(const lookup *index, uint32_t number)
+{
+    return (chain_link *)(void *)index->links.bytes + (number - 1);
+}
+
+static void chain(lookup *index, addition added)
+{
+    uint32_t number = index->free_links;
+    if (number != 0) {
+        index->free_links = link_at(index, number)->next;
+    } else {
+        buffer_add(&index->links, &(chain_link){ 0 }, sizeof(chain_link));
+        number = (uint32_t)(index->links.length / sizeof(chain_link));
+    }
+    uint32_t *first = &index->chains[added.bucket % BUCKETS];
+    *link_at(index, number) = (chain_link){ added.entry, *first };
+    *first = number;
+}
+
+/* Chains the additions whose bucket the sweep has not passed since it stood at `swept_then`. */
+static void chain_unswept(lookup *index, span additions, uint64_t swept_then)
+{
+    addition added;
+    for (size_t at = 0; at + sizeof added <= additions.length; at += sizeof added) {
+        memcpy(&added, additions.bytes + at, sizeof added);
+        if ((added.bucket - swept_then) % BUCKETS >= index->swept - swept_then)
+            chain(index, added);
+    }
+}
+
+/* One that is missing is damage too: the ids in it would pass for free. */
+static bool read_journal(transaction *open, uint64_t number, span *additions, uint64_t *swept_then)
+{
+    table_key key;
+    key_of_number(&key, number);
+    if (!table_get(open, TABLE_JOURNAL, &key, additions) ||
+        !record_unseal(key_span(&key), additions) || additions->length < sizeof *swept_then) {
+        transaction_damaged(open, "the journal of ids");
+        return false;
+    }
+    memcpy(swept_then, additions->bytes, sizeof *swept_then);
+    *additions =
+        (span){ additions->bytes + sizeof *swept_then, additions->length - sizeof *swept_then };
+    return true;
+}
+
+/* Brings memory up to date with what any process has committed, and this transaction has added. */
+static lookup *catch_up(transaction *open)
+{
+    lookup *index = open->book->lookup;
+    if (index->chains == NULL || index->swept != open->head.lookup_swept) {
+        drop_chains(index);
+        index->chains = must_have(calloc(BUCKETS, sizeof *index->chains));
+        index->swept = open->head.lookup_swept;
+    }
+    if (index->last_journal < open->head.journal_dropped)
+        index->last_journal = open->head.journal_dropped;
+    span additions;
+    uint64_t swept_then = 0;
+    while (index->last_journal < open->head.last_journal &&
+           read_journal(open, ++index->last_journal, &additions, &swept_then))
+        chain_unswept(index, additions, swept_then);
+    span fresh = { buffer_text(&index->additions) + index->additions_chained,
+                   index->additions.length - index->additions_chained };
+    chain_unswept(index, fresh, index->swept);
+    index->additions_chained = index->additions.length;
+    return index;
+}
+
+void lookup_add(transaction *open, name_kind kind, const char *name, job_number number)
+{
+    INVARIANT(number.value <= job_mask, "a job's number fits an entry");
+    addition added = digest(open, kind, name);
+    added.entry |= number.value;
+    buffer_add(&open->book->lookup->additions, &added, sizeof added);
+}
+
+/* How often the sweep has passed the bucket. Each time writes it, even if it is empty, sealed with
+ * that count. So one that is missing, or out of date, cannot make a taken id pass for free. */
+static uint64_t times_swept(const lookup *index, uint64_t bucket)
+{
+    return (index->swept + BUCKETS - 1 - bucket) / BUCKETS;
+}
+
+static span read_bucket(transaction *open, const lookup *index, uint64_t bucket)
+{
+    const uint64_t seal[] = { bucket, times_swept(index, bucket) };
+    if (seal[1] == 0)
+        return (span){ 0 };
+    table_key key;
+    span entries;
+    key_of_number(&key, bucket);
+    if (table_get(open, TABLE_LOOKUP, &key, &entries) &&
+        record_unseal((span){ (const char *)seal, sizeof seal }, &entries))
+        return entries;
+    transaction_damaged(open, "the index of ids");
+    return (span){ 0 };
+}
+
+/* Lowers `least` to the entry, if that has the same digest as `after` and a later job. */
+static void consider(uint64_t entry, uint64_t after, uint64_t *least)
+{
+    if ((entry ^ after) <= job_mask && entry > after && (*least == 0 || entry < *least))
+        *least = entry;
+}
+
+job_number lookup_next(transaction *open, name_kind kind, const char *name, job_number after)
+{
+    const lookup *index = catch_up(open);
+    addition wanted = digest(open, kind, name);
+    wanted.entry |= after.value < job_mask ? after.value : job_mask;
+    uint64_t least = 0;
+    for (uint32_t at = index->chains[wanted.bucket]; at != 0; at = link_at(index, at)->next)
+        consider(link_at(index, at)->entry, wanted.entry, &least);
+
+    span entries = read_bucket(open, index, wanted.bucket);
+    uint64_t entry = 0;
+    for (size_t at = 0; at + sizeof entry <= entries.length; at += sizeof entry) {
+        memcpy(&entry, entries.bytes + at, sizeof entry);
+        consider(entry, wanted.entry, &least);
+    }
+    return (job_number){ least & job_mask };
+}
+
+void lookup_verify(transaction *open)
+{
+    const lookup *index = catch_up(open);
+    for (uint64_t bucket = 0; bucket < BUCKETS; bucket++)
+        read_bucket(open, index, bucket);
+}
+
+static void merge_bucket(transaction *open, lookup *index, uint64_t bucket)
+{
+    uint32_t *first = &index->chains[bucket];
+    buffer *record = &open->book->scratch;
+    buffer_cut(record, 0);
+    buffer_add_span(record, read_bucket(open, index, bucket));
+    while (*first != 0) {
+        uint32_t number = *first;
+        chain_link *link = link_at(index, number);
+        buffer_add(record, &link->entry, sizeof link->entry);
+        *first = link->next;
+        link->next = index->free_links;
+        index->free_links = number;
+    }
+    const uint64_t seal[] = { bucket, times_swept(index, bucket) + 1 };
+    record_seal((span){ (const char *)seal, sizeof seal }, record, 0);
+    table_key key;
+    key_of_number(&key, bucket);
+    table_put(open, TABLE_LOOKUP, &key, buffer_span(record));
+}
+
+static void sweep(transaction *open, lookup *index)
+{
+    uint64_t goal = open->head.lookup_entries / ENTRIES_PER_SWEPT_BUCKET;
+    if (goal < index->swept + LEAST_SWEEP)
+        return;
+    for (; index->swept < goal; index->swept++)
+        merge_bucket(open, index, index->swept % BUCKETS);
+    open->head.lookup_swept = index->swept;
+
+    ledger_head *head = &open->head;
+    span additions;
+    uint64_t swept_then = 0;
+    while (head->journal_dropped < head->last_journal &&
+           read_journal(open, head->journal_dropped + 1, &additions, &swept_then) &&
+           swept_then + BUCKETS <= index->swept) {
+        table_key key;
+        key_of_number(&key, ++head->journal_dropped);
+        table_delete(open, TABLE_JOURNAL, &key);
+    }
+}
+
+static void write_journal(transaction *open, span additions)
+{
+    ledger_head *head = &open->head;
+    table_key key;
+    key_of_number(&key, ++head->last_journal);
+    buffer *record = &open->book->scratch;
+    buffer_cut(record, 0);
+    buffer_add(record, &head->lookup_swept, sizeof head->lookup_swept);
+    buffer_add_span(record, additions);
+    record_seal(key_span(&key), record, 0);
+    table_append(open, TABLE_JOURNAL, &key, buffer_span(record));
+    head->lookup_entries += additions.length / sizeof(addition);
+}
+
+void lookup_flush(transaction *open)
+{
+    lookup *index = open->book->lookup;
+    if (index->additions.length == 0)
+        return;
+    /* A worker only adds. It leaves the memory, and so the sweep, to the ledger's owner. */
+    bool in_memory = index->chains != NULL;
+    if (in_memory)
+        catch_up(open);
+    write_journal(open, buffer_span(&index->additions));
+    buffer_cut(&index->additions, 0);
+    index->additions_chained = 0;
+    if (in_memory) {
+        index->last_journal = open->head.last_journal;
+        sweep(open, index);
+    }
+}

@@ -1,0 +1,58 @@
+#include "store/jobs/order.h"
+
+#include "store/db/tables.h"
+
+static void start_line(table_key *key, const label *order_key)
+{
+    key_start(key, TAG_ORDER);
+    key_add_text(key, order_key->text);
+}
+
+static void line_key(table_key *key, const job *subject)
+{
+    start_line(key, &subject->request.order_key);
+    key_add_number(key, subject->status.order_ticket);
+    key_add_number(key, subject->number.value);
+}
+
+bool order_keep(transaction *open, job *subject)
+{
+    uint64_t *ticket = &subject->status.order_ticket;
+    bool belongs = job_stands_in_line(subject);
+    if (belongs == (*ticket != 0))
+        return false;
+    if (belongs)
+        *ticket = ++open->head.last_ticket;
+    table_key key;
+    line_key(&key, subject);
+    if (belongs) {
+        table_put(open, TABLE_LINKS, &key, (span){ 0 });
+        return false;
+    }
+    table_delete(open, TABLE_LINKS, &key);
+    *ticket = 0;
+    return true;
+}
+
+void order_restore(transaction *open, const job *subject)
+{
+    table_key key;
+    line_key(&key, subject);
+    if (subject->status.order_ticket != 0)
+        table_put(open, TABLE_LINKS, &key, (span){ 0 });
+}
+
+bool order_holds(transaction *open, const job *subject)
+{
+    table_key key;
+    line_key(&key, subject);
+    return table_get(open, TABLE_LINKS, &key, NULL);
+}
+
+job_number order_first(transaction *open, const label *order_key)
+{
+    table_key key;
+    start_line(&key, order_key);
+    bool found = table_seek(open, TABLE_LINKS, &key, key.length, NULL);
+    return (job_number){ found ? key_number_from_end(&key, 0) : 0 };
+}

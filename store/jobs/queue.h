@@ -1,0 +1,49 @@
+/* The queue: an entry for each job's next call and next deadline, derived from its status.
+ *
+ * Calls are kept by gateway, lane, priority, clock and time, so that finding what is due costs the
+ * same however many jobs are paused, held or not due. */
+#pragma once
+
+#include "store/db/tables.h"
+
+/* Each lane gets its share of a gateway, so that a backlog in one starves no other. Stored. */
+typedef enum {
+    LANE_ASK,    /* queries and closes of undecided jobs, and spot checks */
+    LANE_WATCH,  /* queries of jobs in review */
+    LANE_FOLLOW, /* repeated sends, and later steps; this and those below stop during a pause */
+    LANE_UNDO,   /* refunds and voids */
+    LANE_FIRST,  /* first sends */
+    LANES
+} lane;
+
+/* Moves the job's entries from where `before` had them. */
+void queue_update(transaction *open, const job *subject, const job_status *before);
+
+/* Finds the entry that is first of those due in a lane: by priority, or else by time alone. */
+bool queue_first_due(transaction *open, const party_name *gateway, lane which, bool by_time,
+                     table_key *entry);
+/* When the lane's first entry is due, as a reading of clock_boot_us; NEVER_US if it has none. */
+int64_t queue_next_due_us(transaction *open, const party_name *gateway, lane which);
+/* Whether the lane has anything but jobs that wait for their run_at. */
+bool queue_has_work(transaction *open, const party_name *gateway, lane which);
+/* How many of its entries are due, or with backoffs wait for anything but run_at; counting no
+ * further than `most`. */
+uint32_t queue_count_work(transaction *open, const party_name *gateway, lane which,
+                          bool with_backoffs, uint32_t most);
+
+/* Adds the job_number of the `most` first of each priority, but for those whose run_at is ahead. */
+void queue_list_first(transaction *open, const party_name *gateway, lane which, uint32_t most,
+                      buffer *numbers);
+
+/* The earliest deadline, and when it is; NEVER_US if there is none. */
+int64_t queue_first_deadline(transaction *open, table_key *entry);
+
+/* Moves `entry`, which begins empty, to the next deadline at which a job goes to review. */
+bool queue_next_review(transaction *open, table_key *entry);
+
+/* Adds the number of entries that the job should have to `wanted`. False if one is missing. */
+bool queue_has_entries(transaction *open, const job *subject, uint64_t *wanted);
+
+job_number queue_entry_job(const table_key *entry);
+/* Whether the job's status accounts for the entry. Only damage makes one that it does not. */
+bool queue_entry_is_of(const table_key *entry, const job *subject);

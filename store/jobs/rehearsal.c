@@ -1,0 +1,31 @@
+#include "store/jobs/rehearsal.h"
+
+#include "store/jobs/job_records.h"
+
+ledger_use rehearsal_read(const transaction *open)
+{
+    return open->head.use;
+}
+
+void rehearsal_note(transaction *open, ledger_use seen)
+{
+    ledger_use *use = &open->head.use;
+    open->written |= (seen.rehearsed && !use->rehearsed) || (seen.live && !use->live);
+    use->rehearsed |= seen.rehearsed;
+    use->live |= seen.live;
+}
+
+bool outcome_is_of_another_account(transaction *open, const job *subject)
+{
+    const job_status *status = &subject->status;
+    terms_id used = status->current.terms;
+    /* No account has a say in a cancellation. */
+    if (job_state_is_open(status->state) || status->state == STATE_CANCELLED || used.value == 0)
+        return false;
+    const policy *rules = rulebook_policy(ledger_rules(open), &subject->request.gateway);
+    terms fixed;
+    fault unreadable;
+    return rules != NULL && used.value != rules->terms.id.value &&
+           job_records_terms(open, used, &fixed, &unreadable) &&
+           fixed.account != rules->terms.account;
+}

@@ -1,0 +1,23 @@
+/* Reports: how a leased call ended, as a worker tells the supervisor through its ring. */
+#pragma once
+
+#include "core/input.h"
+#include "store/outbox/events.h"
+
+typedef struct {
+    /* Of a job: FACT_ANSWER or FACT_LEASE_RETURNED. */
+    job_number job;
+    fact happened;
+    /* Or of a delivery, if `job` is 0. Why it failed is in happened.answer.code. */
+    delivery delivery;
+    delivery_outcome outcome;
+} report;
+
+/* A report is at most this much longer than the spans in its particulars. */
+enum { REPORT_OVERHEAD_BYTES = 768 + sizeof(payment_link) };
+
+void report_encode(const report *told, buffer *out);
+
+/* False, having changed nothing, if the message is no sound report. Applying one twice is harmless.
+ */
+bool report_apply(transaction *open, span message);

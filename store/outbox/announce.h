@@ -1,0 +1,25 @@
+/* Making events, for the rest of the ledger. events.h has the ways to read them from outside. */
+#pragma once
+
+#include "core/event.h"
+#include "store/db/tables.h"
+#include "store/jobs/leases.h"
+
+/* Writes the job's status, the event of its present state, and a delivery for each receiver. */
+void announce_and_write(transaction *open, job *subject, bool is_new);
+void announce_gateway(transaction *open, event_kind kind, const party_name *gateway,
+                      const char *cause);
+void announce_reconciliation(transaction *open, const party_name *gateway, span summary);
+
+/* Skips the numbers that a lost ledger may have given out, and makes a ledger.restored event. */
+void announce_restore(transaction *open, const char *cause);
+
+/* The event that any receiver, configured or not, has been owed longest; 0 if none is owed. */
+event_number outbox_oldest_owed(transaction *open);
+
+/* Notes that a receiver is owed an event of a job, or of none. False if it was owed it already. */
+bool outbox_owe(transaction *open, const party_name *receiver, job_number subject,
+                event_number number);
+
+/* As leases_recover, for deliveries. */
+void outbox_recover(transaction *open, lease_judge *judge, void *board);

@@ -1,0 +1,310 @@
+/* What each receiver is owed, by job and then by event. Of one job's events exactly one at a time
+ * is in the queue or leased, which keeps them in order while other jobs' events pass them. */
+#include <string.h>
+#include <xxhash.h>
+
+#include "store/db/blocks.h"
+#include "store/db/disk_space.h"
+#include "store/db/schemas.h"
+#include "store/jobs/job_records.h"
+#include "store/jobs/jobs.h"
+#include "store/outbox/announce.h"
+
+enum { DELIVERY_BYTES = 256 };
+
+typedef struct {
+    uint64_t backlog;
+    uint64_t delivered;
+    uint32_t failures;
+    outcome_code last_error;
+} outbox_cell;
+_Static_assert(sizeof(outbox_cell) <= CELL_BYTES, "the figures fit a cell");
+
+static const record_field outbox_fields[] = {
+    RECORD_FIELD(outbox_cell, delivered, "delivered"),
+    RECORD_FIELD(outbox_cell, failures, "failures"),
+    RECORD_FIELD(outbox_cell, last_error.text, "last_error.text"),
+};
+const record_schema outbox_schema = RECORD_SCHEMA(outbox_fields);
+
+/* One event that one receiver is owed. */
+typedef struct {
+    const party_name *receiver;
+    job_number job;
+    event_number event;
+} debt;
+
+static void start_key(table_key *key, key_tag tag, const party_name *receiver)
+{
+    key_start(key, tag);
+    key_add_text(key, receiver->text);
+}
+
+static void owed_key(table_key *key, const debt *owed)
+{
+    start_key(key, TAG_OWED, owed->receiver);
+    key_add_number(key, owed->job.value);
+    key_add_number(key, owed->event.value);
+}
+
+static void queue_key(table_key *key, const debt *owed, steady_time due)
+{
+    start_key(key, TAG_DELIVERY, owed->receiver);
+    key_add_number(key, (uint64_t)due.ms);
+    key_add_number(key, owed->event.value);
+    key_add_number(key, owed->job.value);
+}
+
+/* The job and the event follow. With all of the debt in the key, a lease whose record is damaged
+ * can still be ended. */
+static void start_lease_key(table_key *key, const party_name *receiver, fence number)
+{
+    start_key(key, TAG_DELIVERY_LEASE, receiver);
+    key_add_number(key, number.value);
+}
+
+static outbox_cell *figures_of(transaction *open, const party_name *receiver)
+{
+    table_key key;
+    start_key(&key, TAG_OUTBOX, receiver);
+    return cell_change(open, &key);
+}
+
+/* A record that is damaged reads as zero: it holds nothing but the pace of retries. */
+static bool read_owed(transaction *open, const debt *owed, owed_delivery *record)
+{
+    table_key key;
+    owed_key(&key, owed);
+    fault_kind found = table_read(open, TABLE_LINKS, &key, &owed_schema, record);
+    if (found != FAULT_NONE)
+        *record = (owed_delivery){ 0 };
+    return found != FAULT_NOT_FOUND;
+}
+
+static void write_owed(transaction *open, const debt *owed, owed_delivery record)
+{
+    table_key key;
+    owed_key(&key, owed);
+    table_write(open, TABLE_LINKS, &key, &owed_schema, &record);
+    queue_key(&key, owed, record.due);
+    if (record.due.ms != 0)
+        table_put(open, TABLE_QUEUE, &key, (span){ 0 });
+}
+
+/* The first event of the job that the receiver is owed; its number is 0 if there is none. */
+static debt first_owed(transaction *open, const party_name *receiver, job_number subject)
+{
+    debt first = { receiver, subject, { 0 } };
+    table_key key;
+    owed_key(&key, &first);
+    if (table_seek(open, TABLE_LINKS, &key, key.length - sizeof first.event.value, NULL))
+        first.event.value = key_number_from_end(&key, 0);
+    return first;
+}
+
+bool outbox_owe(transaction *open, const party_name *receiver, job_number subject,
+                event_number number)
+{
+    if (!set_mark(open, (set_name){ SET_OWED, receiver->text }, number.value, true))
+        return false;
+    bool is_alone = first_owed(open, receiver, subject).event.value == 0;
+    write_owed(open, &(debt){ receiver, subject, number },
+               (owed_delivery){ .due = is_alone ? open->now.steady : (steady_time){ 0 } });
+    figures_of(open, receiver)->backlog++;
+    return true;
+}
+
+static void count_undelivered(transaction *open, job_number number, bool one_more)
+{
+    job subject;
+    fault unreadable;
+    if (number.value == 0 || !jobs_read(open, number, &subject, &unreadable))
+        return;
+    if (one_more)
+        subject.status.undelivered++;
+    else if (subject.status.undelivered > 0 && --subject.status.undelivered == 0)
+        subject.status.notified_at = open->now.wall;
+    job_records_write_status(open, &subject, false);
+}
+
+bool outbox_send_again(transaction *open, const party_name *receiver, event_number number,
+                       fault *problem)
+{
+    event told;
+    if (!events_read(open, number, &told, problem) ||
+        !room_for_new_work(open, DELIVERY_BYTES, problem))
+        return false;
+    debt owed = { receiver, told.job.number, number };
+    owed_delivery record;
+    if (outbox_owe(open, receiver, owed.job, number)) {
+        count_undelivered(open, owed.job, true);
+    } else if (read_owed(open, &owed, &record) && record.due.ms != 0) {
+        table_key key;
+        queue_key(&key, &owed, record.due);
+        table_delete(open, TABLE_QUEUE, &key);
+        write_owed(open, &owed, (owed_delivery){ .due = open->now.steady });
+    }
+    return true;
+}
+
+outbox_figures outbox_measure(transaction *open, const party_name *receiver)
+{
+    table_key key;
+    start_key(&key, TAG_OUTBOX, receiver);
+    const outbox_cell *cell = cell_read(open, &key);
+    outbox_figures figures = {
+        cell->backlog, cell->delivered, cell->failures, cell->last_error, { 0 }
+    };
+    figures.oldest.value = set_next(open, (set_name){ SET_OWED, receiver->text }, 1);
+    return figures;
+}
+
+event_number outbox_oldest_owed(transaction *open)
+{
+    event_number oldest = { 0 };
+    table_key key;
+    for (key_start(&key, TAG_OUTBOX); cells_seek(open, &key, 1); key_add_byte(&key, 0)) {
+        party_name receiver = key_party(&key);
+        uint64_t first = set_next(open, (set_name){ SET_OWED, receiver.text }, 1);
+        if (first != 0 && (oldest.value == 0 || first < oldest.value))
+            oldest.value = first;
+    }
+    return oldest;
+}
+
+static backoff pace_of(const transaction *open, const party_name *receiver)
+{
+    const rulebook *rules = ledger_rules(open);
+    for (uint32_t i = 0; i < rules->receiver_count; i++)
+        if (strcmp(rules->receivers[i].name.text, receiver->text) == 0)
+            return rules->receivers[i].backoff;
+    return (backoff){ SECONDS(5), HOURS(1) };
+}
+
+static void queue_first_owed(transaction *open, const debt *ended, bool failed)
+{
+    debt first = first_owed(open, ended->receiver, ended->job);
+    owed_delivery record;
+    if (first.event.value == 0 || !read_owed(open, &first, &record))
+        return;
+    record.due = open->now.steady;
+    if (failed) {
+        uint64_t dice =
+            XXH3_64bits_withSeed(&first.event, sizeof first.event, (uint64_t)open->now_boot_us);
+        record.due = steady_after(
+            record.due, backoff_wait(pace_of(open, first.receiver), ++record.setbacks, dice));
+    }
+    write_owed(open, &first, record);
+}
+
+static void forget_debt(transaction *open, const debt *owed)
+{
+    table_key key;
+    owed_key(&key, owed);
+    table_delete(open, TABLE_LINKS, &key);
+    if (set_mark(open, (set_name){ SET_OWED, owed->receiver->text }, owed->event.value, false))
+        figures_of(open, owed->receiver)->backlog--;
+}
+
+void outbox_settle(transaction *open, const delivery *tried, delivery_outcome outcome,
+                   const outcome_code *error)
+{
+    table_key key;
+    start_lease_key(&key, &tried->receiver, tried->fence);
+    if (!table_seek(open, TABLE_QUEUE, &key, key.length, NULL) ||
+        key_number_from_end(&key, 0) != tried->event.value)
+        return;
+    table_delete(open, TABLE_QUEUE, &key);
+    debt owed = { &tried->receiver, { key_number_from_end(&key, 1) }, tried->event };
+    outbox_cell *figures = figures_of(open, owed.receiver);
+    if (outcome == DELIVERY_FAILED) {
+        figures->failures++;
+        TEXT_COPY(figures->last_error.text, span_of(error->text));
+    } else if (outcome == DELIVERY_DONE) {
+        *figures =
+            (outbox_cell){ .backlog = figures->backlog, .delivered = figures->delivered + 1 };
+        forget_debt(open, &owed);
+        count_undelivered(open, owed.job, false);
+    }
+    queue_first_owed(open, &owed, outcome == DELIVERY_FAILED);
+}
+
+void outbox_recover(transaction *open, lease_judge *judge, void *board)
+{
+    table_key key;
+    key_start(&key, TAG_DELIVERY_LEASE);
+    while (table_seek_after(open, TABLE_QUEUE, &key, 1, NULL)) {
+        delivery held = { .receiver = key_party(&key),
+                          .event = { key_number_from_end(&key, 0) },
+                          .fence = { key_number_from_end(&key, 2) } };
+        board_place place;
+        bool is_alive =
+            judge != NULL &&
+            table_read(open, TABLE_QUEUE, &key, &delivery_lease_schema, &place) == FAULT_NONE &&
+            judge(board, place, held.fence) == LEASE_ALIVE;
+        /* Whether or not it was sent, the receiver can drop a repeat. */
+        if (!is_alive)
+            outbox_settle(open, &held, DELIVERY_NOT_BEGUN, NULL);
+    }
+}
+
+static int64_t first_in_queue(transaction *open, const party_name *receiver, table_key *entry)
+{
+    start_key(entry, TAG_DELIVERY, receiver);
+    if (!table_seek(open, TABLE_QUEUE, entry, entry->length, NULL))
+        return NEVER_US;
+    const uint64_t latest_ms = UINT64_C(1) << 50;
+    return ledger_steady_as_boot_us(
+        open, (steady_time){ (int64_t)(key_number_from_end(entry, 2) % latest_ms) });
+}
+
+int64_t leases_next_delivery_us(transaction *open, const party_name *receiver)
+{
+    table_key entry;
+    return first_in_queue(open, receiver, &entry);
+}
+
+static bool lease_delivery(transaction *open, const lease_request *request, const debt *owed,
+                           board_place place)
+{
+    event told;
+    fault problem;
+    owed_delivery record;
+    if (!read_owed(open, owed, &record))
+        return false;
+    if (!events_read(open, owed->event, &told, &problem)) {
+        notices_hold(
+            &open->book->notices, NOTICE_EVENT_LOST,
+            &(notice){ .receiver = *owed->receiver, .event = owed->event, .why = problem });
+        forget_debt(open, owed);
+        queue_first_owed(open, owed, false);
+        return false;
+    }
+    write_owed(open, owed, (owed_delivery){ .setbacks = record.setbacks });
+    table_key key;
+    start_lease_key(&key, owed->receiver, open->head.last_fence);
+    key_add_number(&key, owed->job.value);
+    key_add_number(&key, owed->event.value);
+    table_write(open, TABLE_QUEUE, &key, &delivery_lease_schema, &place);
+    request->take_delivery(
+        request->worker, &(delivery){ *owed->receiver, owed->event, open->head.last_fence }, &told);
+    return true;
+}
+
+uint32_t leases_take_deliveries(transaction *open, const lease_request *request)
+{
+    uint32_t most = room_for_leases(open, request->most);
+    uint32_t taken = 0;
+    table_key entry;
+    board_place place;
+    while (taken < most && first_in_queue(open, &request->party, &entry) <= open->now_boot_us &&
+           request->place(request->worker, (fence){ open->head.last_fence.value + 1 }, &place)) {
+        open->head.last_fence.value++;
+        table_delete(open, TABLE_QUEUE, &entry);
+        debt owed = { &request->party,
+                      { key_number_from_end(&entry, 0) },
+                      { key_number_from_end(&entry, 1) } };
+        taken += lease_delivery(open, request, &owed, place) ? 1 : 0;
+    }
+    return taken;
+}

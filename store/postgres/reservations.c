@@ -1,0 +1,90 @@
+#include "store/postgres/reservations.h"
+
+#include <xxhash.h>
+
+#include "store/db/tables.h"
+#include "store/jobs/apply.h"
+#include "store/jobs/jobs.h"
+#include "store/postgres/rows.h"
+
+static bool may_be_paid(const job *subject)
+{
+    const job_status *status = &subject->status;
+    return !job_state_is_unpaid(status->state) &&
+           (status->current.left || job_is_leased(subject) || job_has_had_outcome(subject));
+}
+
+static bool is_chosen(const transaction *open, id_choice which, const job *subject)
+{
+    uint64_t tenure = subject->status.tenure.value;
+    /* A compensation is made only where its charge is. */
+    if (tenure == TENURE_OF_ANOTHER || is_compensation_id(&subject->request.id))
+        return false;
+    if (tenure != 0)
+        return which == IDS_IN_USE_OR_ROWS;
+    return which == IDS_AWAITED || may_be_paid(subject) ||
+           subject->number.value <= open->head.membership.reserved.value;
+}
+
+job_number reservations_gather(transaction *open, id_choice which, job_number after, uint32_t most,
+                               buffer *out)
+{
+    for (uint32_t count = 0; count < most && after.value < open->head.last_job.value; count++) {
+        job subject;
+        fault unreadable;
+        after.value++;
+        if (!jobs_read(open, after, &subject, &unreadable) || !is_chosen(open, which, &subject))
+            continue;
+        id_request wanted = { .job = after,
+                              .id = subject.request.id,
+                              .created_at = subject.status.created_at,
+                              .had_row = subject.status.tenure.value != 0,
+                              .is_forgetful = blind_spot_exists(&subject.status.blind_spot) };
+        if (job_is_paid(&subject))
+            wanted.gateway_id = subject.status.gateway_id;
+        buffer_add(out, &wanted, sizeof wanted);
+    }
+    return after;
+}
+
+static void yield(transaction *open, job *subject, const id_ruling *ruling)
+{
+    buffer note = { 0 };
+    if (ruling->machine[0] != '\0')
+        buffer_printf(&note, "Machine \"%s\" has this id.", ruling->machine);
+    else
+        buffer_add_text(&note, "A row in PostgreSQL has this id.");
+    fact taken = { .kind = FACT_CLAIMED,
+                   .claim.tenure = { TENURE_OF_ANOTHER },
+                   .answer.id = ruling->gateway_id,
+                   .particulars.note = buffer_span(&note) };
+    ledger_apply_to(open, ruling->job, &taken, subject);
+    rows_claim_refunds(open, ruling->job, taken.claim.tenure);
+    buffer_free(&note);
+}
+
+void reservations_take_ruling(transaction *open, const id_ruling *ruling)
+{
+    job subject;
+    fault unreadable;
+    if (!jobs_read(open, ruling->job, &subject, &unreadable) || subject.status.tenure.value != 0)
+        return;
+    if (ruling->is_taken) {
+        yield(open, &subject, ruling);
+    } else if (!job_is_paid(&subject)) {
+        fact unsure = {
+            .kind = FACT_FORGOTTEN,
+            .blind_spot = blind_spot_between(open->now, ruling->doubt_since, false, open->now.wall),
+        };
+        ledger_apply_to(open, ruling->job, &unsure, &subject);
+    }
+}
+
+/* It leaves out enough that the seed, which is a secret, cannot be had from it. */
+uint64_t reservations_origin(const transaction *open)
+{
+    const ledger_identity *identity = &open->book->identity;
+    return XXH3_64bits_withSeed(&identity->created_at, sizeof identity->created_at,
+                                identity->secret_seed) >>
+           24;
+}

@@ -1,0 +1,65 @@
+/* Jobs that stand for rows in PostgreSQL: taking them in, and keeping their rows up to date.
+ *
+ * A change that a row must show is marked in the transaction that makes it, and stays marked until
+ * the database has it. Unlike a place in the event feed, the mark covers a retry, which has no
+ * event, and retention cannot pass it by. */
+#pragma once
+
+#include "store/jobs/admit.h"
+
+/* Of all that a repeat must agree on, but the gateway, which a job may leave out. */
+uint64_t rows_digest(const job_request *request);
+
+/* What a job's row says: an outcome, `pending` before the first, and `retrying` after one. */
+job_state rows_state_of(const job *subject);
+/* What that means to the row's next owner. `undone` is whether it was ever to be compensated. */
+row_claim rows_claim_left(job_state state, span code, bool undone);
+
+/* What a released machine left in a row, which it may have sent at any time from `since`. */
+typedef struct {
+    wall_time since;
+    bool since_synchronised;
+    row_claim claim; /* but for its tenure */
+    gateway_id gateway_id;
+    bool may_lack_commits; /* so the row is no witness of what was done to its job */
+} inheritance;
+
+/* Takes in rows under the present tenure. A row that was taken in before changes nothing. */
+typedef struct {
+    admission intake; /* the caller sets `vet` and `vetter` */
+    uint64_t taken;   /* how many rows have been stored or refused so far */
+    /* Told of a row that is not stored; the others still are. With FAULT_DAMAGED it may have been
+     * paid. */
+    void (*refuse)(void *bridge, uint64_t index, const fault *why);
+    void *bridge;
+} row_intake;
+
+/* Each fails only if there is no room (FAULT_UNAVAILABLE), having stored some. A row that is
+ * inherited starts in doubt, and goes to review if it would be refused as a new job. */
+bool rows_inherit(transaction *open, row_intake *rows, span request, const inheritance *left,
+                  fault *problem);
+bool rows_admit(transaction *open, row_intake *rows, span packed, fault *problem);
+
+/* Gives a charge's refunds its new tenure. Those that were made before it had a row, or whose rows
+ * the database has lost, need rows too: the charge's next owner must count them. */
+void rows_claim_refunds(transaction *open, job_number charge, tenure_id tenure);
+
+/* Moves to the next job, from number 0, whose row is behind it. */
+bool rows_next_behind(transaction *open, job *subject);
+
+/* What came of writing a job's row. */
+typedef struct {
+    job_number job;
+    uint32_t version;
+    bool is_missing; /* no row with its id is this ledger's, and none could be made */
+} row_receipt;
+
+/* Lets go what waited for the row. A refund whose id another row has is cancelled, or if it is in
+ * doubt goes to review. */
+void rows_note_written(transaction *open, const row_receipt *receipt);
+
+/* How many jobs are in line to be sent to the gateway, counting no further than `most`. Those that
+ * wait for their run_at or for another job are not, nor those that back off unless the gateway
+ * `is_held_up`. */
+uint32_t rows_count_waiting(transaction *open, const party_name *gateway, bool is_held_up,
+                            uint32_t most);

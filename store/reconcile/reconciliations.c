@@ -1,0 +1,181 @@
+#include "store/reconcile/reconciliations.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "store/db/disk_space.h"
+#include "store/db/tables.h"
+#include "store/outbox/announce.h"
+
+static const record_field reconciliation_fields[] = {
+    RECORD_FIELD(reconciliation, number, "number"),
+    RECORD_FIELD(reconciliation, gateway.text, "gateway.text"),
+    RECORD_FIELD(reconciliation, covered.from.unix_ms, "covered.from.unix_ms"),
+    RECORD_FIELD(reconciliation, covered.to.unix_ms, "covered.to.unix_ms"),
+    RECORD_FIELD(reconciliation, covered.inferred, "covered.inferred"),
+    RECORD_FIELD(reconciliation, digest, "digest"),
+    RECORD_FIELD(reconciliation, summary, "summary"),
+    RECORD_FIELD(reconciliation, complete_until.unix_ms, "complete_until.unix_ms"),
+    RECORD_FIELD(reconciliation, lag.ms, "lag.ms"),
+    RECORD_FIELD(reconciliation, kept_at.ms, "kept_at.ms"),
+};
+const record_schema reconciliation_schema = RECORD_SCHEMA_WITH_SPANS(reconciliation_fields);
+
+static const record_field kept_differences_fields[] = {
+    RECORD_FIELD(kept_differences, json, "json"),
+};
+const record_schema kept_differences_schema = RECORD_SCHEMA_WITH_SPANS(kept_differences_fields);
+
+static void numbered_key(table_key *key, key_tag tag, uint64_t number)
+{
+    key_start(key, tag);
+    key_add_number(key, number);
+}
+
+static bool refuse_damaged(uint64_t number, fault *problem)
+{
+    return FAIL(problem, FAULT_DAMAGED, "the record of reconciliation %" PRIu64 " is damaged",
+                number);
+}
+
+bool reconciliations_next(transaction *open, uint64_t after, reconciliation *found, fault *problem)
+{
+    table_key key;
+    numbered_key(&key, TAG_RECONCILIATION, after);
+    if (!table_seek_after(open, TABLE_META, &key, 1, NULL))
+        return FAIL(problem, FAULT_NOT_FOUND, "there is no reconciliation %" PRIu64, after + 1);
+    bool whole = table_read(open, TABLE_META, &key, &reconciliation_schema, found) == FAULT_NONE;
+    found->number = key_number_from_end(&key, 0);
+    return whole || refuse_damaged(found->number, problem);
+}
+
+static bool has_one_after(transaction *open, uint64_t number)
+{
+    table_key key;
+    numbered_key(&key, TAG_RECONCILIATION, number);
+    return table_seek_after(open, TABLE_META, &key, 1, NULL);
+}
+
+/* Found a bit at a time, since the tables are read only forwards. */
+static uint64_t last_number(transaction *open)
+{
+    uint64_t last = 0;
+    for (uint64_t bit = UINT64_C(1) << 62; bit != 0; bit /= 2)
+        if (has_one_after(open, last + bit - 1))
+            last += bit;
+    return last;
+}
+
+bool reconciliations_previous(transaction *open, uint64_t before, reconciliation *found,
+                              fault *problem)
+{
+    uint64_t number =
+        before != 0 && has_one_after(open, before - 1) ? before - 1 : last_number(open);
+    if (number == 0)
+        return FAIL(problem, FAULT_NOT_FOUND, "there is no earlier reconciliation");
+    return reconciliations_next(open, number - 1, found, problem);
+}
+
+bool reconciliations_differences(transaction *open, uint64_t number, span *json, fault *problem)
+{
+    table_key key;
+    kept_differences kept;
+    numbered_key(&key, TAG_DIFFERENCES, number);
+    if (table_read(open, TABLE_META, &key, &kept_differences_schema, &kept) != FAULT_NONE)
+        return refuse_damaged(number, problem);
+    *json = kept.json;
+    return true;
+}
+
+/* Moves `run`, whose number begins as 0, to the gateway's next that is whole. At the end its number
+ * is that of the last of any gateway. */
+static bool next_of_gateway(transaction *open, const party_name *gateway, reconciliation *run)
+{
+    for (;;) {
+        fault problem;
+        bool whole = reconciliations_next(open, run->number, run, &problem);
+        if (whole ? strcmp(run->gateway.text, gateway->text) == 0 : problem.kind != FAULT_DAMAGED)
+            return whole;
+    }
+}
+
+bool reconciliations_find_same(transaction *open, const party_name *gateway, uint64_t digest,
+                               reconciliation *found)
+{
+    for (found->number = 0; next_of_gateway(open, gateway, found);)
+        if (found->digest == digest)
+            return true;
+    found->number++;
+    return false;
+}
+
+bool reconciliations_keep(transaction *open, const reconciliation *run, span differences,
+                          fault *problem)
+{
+    if (!room_for_new_work(open, 2 * run->summary.length + differences.length, problem))
+        return false;
+    table_key key;
+    numbered_key(&key, TAG_RECONCILIATION, run->number);
+    reconciliation dated = *run;
+    dated.kept_at = open->now.steady;
+    table_write(open, TABLE_META, &key, &reconciliation_schema, &dated);
+    numbered_key(&key, TAG_DIFFERENCES, run->number);
+    table_write(open, TABLE_META, &key, &kept_differences_schema,
+                &(kept_differences){ differences });
+    open->reach.gateway.text[0] = '\0';
+    announce_reconciliation(open, &run->gateway, run->summary);
+    return true;
+}
+
+static period *gather_periods(transaction *open, const party_name *gateway, buffer *periods)
+{
+    for (reconciliation run = { .number = 0 }; next_of_gateway(open, gateway, &run);)
+        buffer_add(periods, &run.covered, sizeof run.covered);
+    return (period *)(void *)periods->bytes;
+}
+
+bool reconciliations_cover(transaction *open, const party_name *gateway, wall_time from,
+                           wall_time to)
+{
+    buffer periods = { 0 };
+    period *each = gather_periods(open, gateway, &periods);
+    bool covered = periods_cover(each, periods.length / sizeof *each, (period){ from, to, false });
+    buffer_free(&periods);
+    return covered;
+}
+
+coverage reconciliations_around(transaction *open, const party_name *gateway, period own)
+{
+    buffer periods = { 0 };
+    period *each = gather_periods(open, gateway, &periods);
+    coverage found = coverage_of(own, each, periods.length / sizeof *each);
+    buffer_free(&periods);
+    return found;
+}
+
+static statement_reach find_reach(transaction *open, const party_name *gateway, wall_time from)
+{
+    buffer runs = { 0 };
+    for (reconciliation run = { .number = 0 }; next_of_gateway(open, gateway, &run);) {
+        if (run.complete_until.unix_ms < run.covered.to.unix_ms)
+            run.covered.to = run.complete_until;
+        if (run.covered.to.unix_ms != 0)
+            buffer_add(&runs, &(evidence_period){ run.covered, run.lag, run.kept_at },
+                       sizeof(evidence_period));
+    }
+    statement_reach reach = periods_reach((evidence_period *)(void *)runs.bytes,
+                                          runs.length / sizeof(evidence_period), from);
+    buffer_free(&runs);
+    return reach;
+}
+
+statement_reach reconciliations_reach(transaction *open, const party_name *gateway, wall_time from)
+{
+    if (strcmp(open->reach.gateway.text, gateway->text) != 0 ||
+        open->reach.from.unix_ms != from.unix_ms) {
+        open->reach.gateway = *gateway;
+        open->reach.from = from;
+        open->reach.found = find_reach(open, gateway, from);
+    }
+    return open->reach.found;
+}

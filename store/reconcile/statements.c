@@ -1,0 +1,438 @@
+/* A statement's rows, judged one by one. */
+#include "store/reconcile/statements.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "store/db/blocks.h"
+#include "store/db/disk_space.h"
+#include "store/jobs/apply.h"
+#include "store/jobs/job_records.h"
+#include "store/jobs/jobs.h"
+#include "store/reconcile/nearby.h"
+#include "store/reconcile/seen_rows.h"
+#include "store/recovery/untraced.h"
+
+/* At most what a row that is applied adds: a history entry, an event and a sighting. */
+enum { SLOW_ROW_BYTES = 4096 };
+
+typedef struct {
+    transaction *open;
+    const statement_step *step;
+    span actor;
+    buffer jobs;
+    buffer differences;
+    buffer stated;   /* job numbers */
+    buffer elsewhen; /* those of them that the gateway dates otherwise than we do */
+    size_t slow_rows;
+    nearby_jobs *ahead;
+} matching;
+
+/* At some gateways a refund's key is unique only within its charge, so others can use it too. */
+static bool refunds_another_charge(const matching *run, const statement_row *row, const job *refund)
+{
+    job charge;
+    fault unreadable;
+    if (row->kind != KIND_REFUND || row->charge_id.text[0] == '\0' ||
+        !jobs_read(run->open, refund->status.charge, &charge, &unreadable))
+        return false;
+    const char *paid_as = charge.status.gateway_id.text;
+    return paid_as[0] != '\0' && strcmp(paid_as, row->charge_id.text) != 0 &&
+           job_records_attempt_with_key(run->open, &charge, row->charge_key.text) == 0;
+}
+
+/* Leaves the subject NULL if there is none. False only if a record is damaged. */
+static bool find_job(const matching *run, const statement_row *row, job *found, row_context *known,
+                     fault *problem)
+{
+    *known = (row_context){ 0 };
+    problem->kind = FAULT_NOT_FOUND;
+    if (row->key.text[0] != '\0' &&
+        sightings_find_by_key(run->open, &run->step->gateway, row->kind, &row->key, found,
+                              &known->attempt, problem) &&
+        !refunds_another_charge(run, row, found))
+        *known = (row_context){ .subject = found, .attempt = known->attempt, .by_key = true };
+    else if (problem->kind == FAULT_NOT_FOUND && row->id.text[0] != '\0' &&
+             sightings_find_by_id(run->open, &run->step->gateway, row->kind, &row->id, found,
+                                  problem))
+        *known = (row_context){ .subject = found, .attempt = found->status.attempt };
+    return known->subject != NULL || problem->kind == FAULT_NOT_FOUND;
+}
+
+static void note_stated(matching *run, const statement_row *row, nearby_match job_named)
+{
+    period dated = row->at.unix_ms != 0 ? (period){ row->at, statement_row_latest(row), false }
+                                        : run->step->covered;
+    int64_t slack = STATEMENT_CLOCK_SLACK.ms;
+    buffer_add(&run->stated, &job_named.number, sizeof job_named.number);
+    if (dated.to.unix_ms + slack < job_named.known.from.unix_ms ||
+        dated.from.unix_ms - slack > job_named.known.to.unix_ms)
+        buffer_add(&run->elsewhen, &job_named.number, sizeof job_named.number);
+    nearby_follow(run->ahead, run->open, &run->step->gateway, job_named.number);
+}
+
+/* Returns the first id that a statement gave under the row's key, if that is another. */
+static gateway_id consult_sightings(const matching *run, const statement_row *row,
+                                    row_context *known)
+{
+    const party_name *gateway = &run->step->gateway;
+    bool reversal = row->standing == STANDING_REVERSAL;
+    sighting first = { .id = { "" } };
+    known->reversed = sightings_read(run->open, gateway, row, true, &first) &&
+                      (first.id.text[0] == '\0' || row->id.text[0] == '\0' ||
+                       strcmp(first.id.text, row->id.text) == 0);
+    if (reversal && !known->reversed)
+        sightings_write(run->open, gateway, row, true);
+    if (reversal || statement_contradicts_id(row, known))
+        return (gateway_id){ "" };
+    if (!sightings_read(run->open, gateway, row, false, &first) ||
+        (first.id.text[0] == '\0' && row->id.text[0] != '\0') ||
+        (first.is_provisional && row->standing != STANDING_PROVISIONAL &&
+         strcmp(first.id.text, row->id.text) == 0)) {
+        sightings_write(run->open, gateway, row, false);
+        return (gateway_id){ "" };
+    }
+    known->second_id = row->id.text[0] != '\0' && strcmp(first.id.text, row->id.text) != 0;
+    return known->second_id ? first.id : (gateway_id){ "" };
+}
+
+static void add_account(buffer *note, const statement_row *row)
+{
+    if (row->standing == STANDING_OTHER)
+        buffer_printf(note, "Listed as \"%s\":", row->type.text);
+    else if (row->standing == STANDING_UNCONFIRMED)
+        buffer_add_text(note, "Begun:");
+    else if (row->standing == STANDING_DECLINED)
+        buffer_add_text(note, "Not executed:");
+    else
+        buffer_add_text(note, row->standing == STANDING_REVERSAL ? "Reversed:" : "Settled:");
+    buffer_printf(note, " %s %s under key \"%s\" and id \"%s\".", money_format(row->amount).text,
+                  row->amount.currency.code, row->key.text, row->id.text);
+}
+
+static answer answer_of(const statement_row *row, const row_context *known)
+{
+    /* Its id may be a dispute's, and must not become the job's. */
+    if (row->standing == STANDING_OTHER) {
+        bool is_of_its_kind =
+            (row->kind == KIND_CHARGE) == (known->subject->request.kind == KIND_CHARGE);
+        row_effect effect = is_of_its_kind ? row->effect : EFFECT_UNKNOWN;
+        return (answer){ .verdict = effect == EFFECT_REVERSAL ? VERDICT_REVERSED : VERDICT_UNKNOWN,
+                         .concern = effect == EFFECT_CHARGEBACK       ? CONCERN_CHARGEBACK
+                                    : effect == EFFECT_FAILED_FOR_NOW ? CONCERN_FAILED_FOR_NOW
+                                                                      : CONCERN_NONE };
+    }
+    answer said = { .verdict = statement_row_denies(row)               ? VERDICT_REVERSED
+                               : row->standing == STANDING_UNCONFIRMED ? VERDICT_ACCEPTED
+                                                                       : VERDICT_SUCCEEDED,
+                    .id = row->id };
+    if (known->by_key && job_is_presumed(known->subject))
+        said.key = row->key;
+    return said;
+}
+
+/* A row is fed once, so that it cannot overturn what a person has since decided. But a job that is
+ * to be sent again must hear of it again. */
+static bool feed(const matching *run, const statement_row *row, const row_context *known,
+                 job *subject)
+{
+    buffer note = { 0 };
+    add_account(&note, row);
+    bool once = job_state_is_outcome(subject->status.state) || job_is_paid(subject) ||
+                row->standing == STANDING_OTHER || subject->status.current.is_slow ||
+                (row->standing == STANDING_UNCONFIRMED && subject->status.current.accepted);
+    bool fed =
+        !once || !sightings_were_told(run->open, subject, FACT_STATEMENT, buffer_span(&note));
+    if (run->step->reason.length > 0)
+        buffer_printf(&note, " %.*s", SPAN_ARGUMENTS(run->step->reason));
+    fact told = {
+        .kind = FACT_STATEMENT,
+        .attempt = known->attempt,
+        .answer = answer_of(row, known),
+        .particulars = { .actor = run->actor, .note = buffer_span(&note) },
+    };
+    fault unreadable;
+    fed = fed && ledger_apply(run->open, subject, &told, &unreadable);
+    buffer_free(&note);
+    return fed;
+}
+
+static void note_unknown_key(ledger_head *head, const idempotency_key *key)
+{
+    head->has_unknown_key |= key->text[0] != '\0';
+    head->has_unknown_derived_key |= key_is_derived(key->text);
+}
+
+static void note_untraced(const matching *run, const statement_row *row)
+{
+    wall_time end = run->step->covered.to;
+    if (end.unix_ms == 0 || end.unix_ms > run->open->now.wall.unix_ms)
+        end = run->open->now.wall;
+    untraced_note(run->open, &run->step->gateway, row,
+                  row->at.unix_ms != 0 ? statement_row_latest(row) : end);
+}
+
+/* Applied or not, the row must keep a job that is not paid from being sent. */
+static void guard_against_resend(const matching *run, const statement_row *row,
+                                 const row_context *known, job *subject, difference_kind differs)
+{
+    if (differs == DIFFERENCE_MISSING_IN_LEDGER)
+        note_unknown_key(&run->open->head, &row->key);
+    if (known->subject == NULL || (row->kind == KIND_REFUND && !statement_confirms(row, known)))
+        note_untraced(run, row);
+    if (known->subject == NULL || row->standing == STANDING_PROVISIONAL || job_is_paid(subject) ||
+        subject->status.state == STATE_COMPENSATED || job_is_disputed(subject) ||
+        (subject->status.listed & attempt_bit(known->attempt)) != 0)
+        return;
+    buffer note = { 0 };
+    add_account(&note, row);
+    fact listed = { .kind = FACT_LISTED,
+                    .attempt = known->attempt,
+                    .particulars = { .actor = run->actor, .note = buffer_span(&note) } };
+    ledger_apply_to(run->open, subject->number, &listed, subject);
+    buffer_free(&note);
+}
+
+/* Its key, which is most likely the id that the job had. But not one that no job may be given. */
+static job_id id_to_adopt(transaction *open, const statement_row *row)
+{
+    job_id id;
+    job other;
+    fault absent;
+    TEXT_COPY(id.text, span_of(row->key.text));
+    if (id.text[0] == '\0' || is_compensation_id(&id) || jobs_find(open, &id, &other, &absent))
+        TEXT_COPY(id.text, span_of(row->id.text));
+    if (id.text[0] == '\0')
+        TEXT_COPY(id.text, span_of(key_for_step(&row->key, "adopt").text));
+    return id;
+}
+
+static job_id charge_of_row(const matching *run, const statement_row *refund)
+{
+    /* A plain statement has one column for whichever of the two it knows. */
+    statement_row row = { .kind = KIND_CHARGE, .key = refund->charge_key, .id = refund->charge_id };
+    job charge;
+    row_context known;
+    fault unreadable;
+    if (row.key.text[0] == '\0' && row.id.text[0] == '\0')
+        return (job_id){ "" };
+    bool found = find_job(run, &row, &charge, &known, &unreadable) && known.subject != NULL;
+    return found ? charge.request.id : id_to_adopt(run->open, &row);
+}
+
+static void describe(const matching *run, const job *subject, difference *found)
+{
+    if (subject == NULL) {
+        found->id = id_to_adopt(run->open, &found->row);
+        found->charge = charge_of_row(run, &found->row);
+        return;
+    }
+    found->has_job = true;
+    found->row.kind = subject->request.kind == KIND_CHARGE ? KIND_CHARGE : KIND_REFUND;
+    found->id = subject->request.id;
+    found->charge = subject->request.charge;
+    found->state = found->state_after = subject->status.state;
+    found->amount = subject->request.amount;
+    if (found->other_id.text[0] == '\0')
+        found->other_id = subject->status.gateway_id;
+}
+
+static void report_difference(matching *run, const statement_row *row, const row_context *known,
+                              job *subject, difference *found)
+{
+    describe(run, known->subject, found);
+    if (run->step->apply && known->subject != NULL && difference_can_be_applied(found->kind)) {
+        found->applied = feed(run, row, known, subject);
+        found->state_after = subject->status.state;
+    }
+    if (!statement_row_denies(row))
+        guard_against_resend(run, row, known, subject, found->kind);
+    /* As the row leaves it, so that the same statement again has the same result. */
+    if (found->has_job && !found->applied)
+        found->state = found->state_after = subject->status.state;
+    difference_pack(found, &run->differences);
+}
+
+/* Returns the flags of the row's entry. */
+static uint64_t take_slow_row(matching *run, const statement_row *row, row_context *known,
+                              job *subject)
+{
+    run->slow_rows++;
+    bool may_feed = run->step->apply && known->subject != NULL;
+    difference found = { .row = *row, .other_id = consult_sightings(run, row, known) };
+    found.kind = statement_judge(row, known);
+    bool is_record =
+        row->standing != STANDING_REVERSAL && (!known->reversed || statement_confirms(row, known));
+    if (found.kind == DIFFERENCE_NONE) {
+        /* A paid job cannot be refunded until it has an id. */
+        bool is_payment =
+            row->standing == STANDING_SETTLED || row->standing == STANDING_UNCONFIRMED;
+        if (may_feed && is_payment && row->id.text[0] != '\0' && statement_confirms(row, known) &&
+            subject->status.gateway_id.text[0] == '\0')
+            (void)feed(run, row, known, subject);
+        return is_record ? 0 : STATEMENT_ASIDE;
+    }
+    report_difference(run, row, known, subject, &found);
+    return STATEMENT_DIFFERS;
+}
+
+/* Whatever its type, it may be about a charge or about a refund. */
+static bool find_job_of_other(const matching *run, const statement_row *row, job *found,
+                              row_context *known, fault *problem)
+{
+    statement_row names[] = {
+        *row, *row, { .kind = KIND_CHARGE, .key = row->charge_key, .id = row->charge_id }
+    };
+    names[1].kind = row->kind == KIND_CHARGE ? KIND_REFUND : KIND_CHARGE;
+    known->subject = NULL;
+    for (size_t i = 0; i < COUNT_OF(names) && known->subject == NULL; i++)
+        if (!find_job(run, &names[i], found, known, problem))
+            return false;
+    return true;
+}
+
+/* It may be a payment under a word that we do not know, so it is never taken as silence. */
+static void remember_other(const matching *run, const statement_row *row, const row_context *known)
+{
+    sightings_write_other(run->open, &run->step->gateway, row);
+    if (!known->by_key) {
+        note_unknown_key(&run->open->head, &row->key);
+        note_unknown_key(&run->open->head, &row->charge_key);
+    }
+    if (known->subject == NULL || known->subject->request.kind != KIND_CHARGE)
+        return;
+    /* It could be a refund of that charge, which the ledger has forgotten. */
+    statement_row refund = *row;
+    refund.standing = STANDING_SETTLED;
+    refund.kind = KIND_REFUND;
+    refund.charge_id = known->subject->status.gateway_id;
+    TEXT_COPY(refund.charge_key.text, span_of(job_key(known->subject)));
+    if (refund.charge_id.text[0] != '\0' || refund.charge_key.text[0] != '\0')
+        note_untraced(run, &refund);
+}
+
+/* It is no record of a payment, so the job that it names may still be missing in the statement. */
+static bool take_other_row(matching *run, const statement_row *row, fault *problem)
+{
+    job subject;
+    row_context known;
+    if (!find_job_of_other(run, row, &subject, &known, problem))
+        return false;
+    run->slow_rows++;
+    remember_other(run, row, &known);
+    difference found = { .row = *row, .kind = statement_judge(row, &known) };
+    uint64_t entry = found.kind != DIFFERENCE_NONE ? STATEMENT_DIFFERS : 0;
+    if (found.kind != DIFFERENCE_NONE)
+        report_difference(run, row, &known, &subject, &found);
+    else
+        note_untraced(run, row);
+    buffer_add(&run->jobs, &entry, sizeof entry);
+    return true;
+}
+
+/* It leaves no sighting, since another request under its key may have been paid. */
+static bool take_declined_row(matching *run, const statement_row *row, fault *problem)
+{
+    job subject;
+    row_context known;
+    if (!find_job(run, row, &subject, &known, problem))
+        return false;
+    difference found = { .row = *row, .kind = statement_judge(row, &known) };
+    uint64_t entry = found.kind != DIFFERENCE_NONE ? STATEMENT_DIFFERS : 0;
+    if (found.kind != DIFFERENCE_NONE) {
+        run->slow_rows++;
+        report_difference(run, row, &known, &subject, &found);
+    }
+    buffer_add(&run->jobs, &entry, sizeof entry);
+    return true;
+}
+
+static bool is_plain_match(const statement_row *row, const row_context *known)
+{
+    return known->subject != NULL && row->standing != STANDING_REVERSAL &&
+           statement_confirms(row, known) && known->subject->status.gateway_id.text[0] != '\0' &&
+           money_equals(row->amount, known->subject->request.amount);
+}
+
+static bool take_row(matching *run, const statement_row *row, fault *problem)
+{
+    if (row->standing == STANDING_OTHER)
+        return take_other_row(run, row, problem);
+    if (row->standing == STANDING_DECLINED)
+        return take_declined_row(run, row, problem);
+    nearby_match near;
+    if (row->standing != STANDING_REVERSAL && nearby_find(run->ahead, row, &near)) {
+        note_stated(run, row, near);
+        buffer_add(&run->jobs, &near.number, sizeof near.number);
+        return true;
+    }
+    job subject;
+    row_context known;
+    if (!find_job(run, row, &subject, &known, problem))
+        return false;
+    /* A payment under an earlier key does not show that the present one was made. */
+    bool names_job = known.subject != NULL &&
+                     (known.attempt == subject.status.attempt || statement_confirms(row, &known));
+    uint64_t entry = names_job ? subject.number.value : 0;
+    if (names_job)
+        note_stated(run, row,
+                    (nearby_match){ subject.number,
+                                    { .from = subject.status.current.first_lease_wall,
+                                      .to = subject.status.updated_at } });
+    if (!is_plain_match(row, &known)) {
+        statement_row judged = *row;
+        if (statement_lists_known_debit(row, &known))
+            judged.standing = STANDING_PROVISIONAL;
+        entry |= take_slow_row(run, &judged, &known, &subject);
+    }
+    buffer_add(&run->jobs, &entry, sizeof entry);
+    return true;
+}
+
+static int compare_numbers(const void *left, const void *right)
+{
+    uint64_t one = *(const uint64_t *)left;
+    uint64_t other = *(const uint64_t *)right;
+    return (one > other) - (one < other);
+}
+
+/* In order, so that each of the set's cells is read and written once. Frees the numbers. */
+static void mark_all(transaction *open, set_kind kind, buffer *numbers)
+{
+    uint64_t *each = (uint64_t *)(void *)numbers->bytes;
+    size_t count = numbers->length / sizeof *each;
+    if (count > 0)
+        qsort(each, count, sizeof *each, compare_numbers);
+    for (size_t i = 0; i < count; i++)
+        set_mark(open, (set_name){ kind, "" }, each[i], true);
+    buffer_free(numbers);
+}
+
+bool statements_match(transaction *open, const statement_step *step, span actor, buffer *out,
+                      fault *problem)
+{
+    if (!room_for_new_work(open, (uint64_t)STATEMENT_MOST_SLOW_ROWS * SLOW_ROW_BYTES, problem))
+        return false;
+    matching run = { .open = open, .step = step, .actor = actor, .ahead = nearby_new() };
+    bool going = true;
+    for (span rest = step->items; going && rest.length > 0 &&
+                                  run.slow_rows < STATEMENT_MOST_SLOW_ROWS &&
+                                  run.jobs.length < RECORD_MOST_BYTES / 2;) {
+        statement_row row;
+        going = (statement_row_unpack(&rest, &row) ||
+                 FAIL(problem, FAULT_INVALID, "a packed row is damaged")) &&
+                take_row(&run, &row, problem);
+    }
+    /* A fault waits for the step that begins with its row, since this one has written. */
+    bool done = going || run.jobs.length > 0;
+    mark_all(open, SET_STATED, &run.stated);
+    mark_all(open, SET_STATED_ELSEWHEN, &run.elsewhen);
+    if (done)
+        statement_result_encode(&(statement_result){ .jobs = buffer_span(&run.jobs),
+                                                     .differences = buffer_span(&run.differences) },
+                                out);
+    free(run.ahead);
+    buffer_free(&run.jobs);
+    buffer_free(&run.differences);
+    return done;
+}

@@ -1,0 +1,160 @@
+/* The paid jobs that a statement lacks. */
+#include <string.h>
+
+#include "store/db/blocks.h"
+#include "store/jobs/indexes.h"
+#include "store/jobs/jobs.h"
+#include "store/reconcile/reconciliations.h"
+#include "store/reconcile/seen_rows.h"
+#include "store/reconcile/statements.h"
+
+typedef struct {
+    transaction *open;
+    const statement_step *step;
+    coverage around;
+    buffer differences;
+    uint64_t waiting;
+    size_t reads;
+} search;
+
+/* When the job entered `succeeded`; its last change if the history does not tell. */
+static wall_time known_paid_at(transaction *open, const job *subject)
+{
+    wall_time found = subject->status.updated_at;
+    fault unreadable;
+    history_entry entry = { .previous = subject->status.history };
+    while (entry.previous.value != 0 && jobs_history(open, entry.previous, &entry, &unreadable) &&
+           entry.attempt == subject->status.attempt)
+        if (entry.state == STATE_SUCCEEDED)
+            found = entry.at;
+    return found;
+}
+
+static period when_paid(transaction *open, const job *subject)
+{
+    wall_time first = subject->status.current.first_lease_wall;
+    bool dated_by_others =
+        subject->status.adopted && subject->status.current.sends == 0 && first.unix_ms != 0;
+    return (period){ .from = first, .to = dated_by_others ? first : known_paid_at(open, subject) };
+}
+
+/* A payment that is voided is never settled. */
+static bool was_voided(transaction *open, const job *charge)
+{
+    job undoing = { .number = { 0 } };
+    fault unreadable;
+    while ((undoing.number = jobs_next_refund(open, charge->number, undoing.number)).value != 0)
+        if (jobs_read(open, undoing.number, &undoing, &unreadable) &&
+            undoing.request.kind == KIND_VOID && !job_state_is_unpaid(undoing.status.state))
+            return true;
+    return false;
+}
+
+static statement_row row_expected_of(const job *subject, wall_time at)
+{
+    statement_row row = { .kind = subject->request.kind,
+                          .id = subject->status.gateway_id,
+                          .amount = subject->request.amount,
+                          .at = at };
+    TEXT_COPY(row.key.text, span_of(job_key(subject)));
+    return row;
+}
+
+/* Whether a statement had it before the ledger did, as one has what is adopted from its report. */
+static bool was_sighted(const search *run, statement_row row)
+{
+    sighting first;
+    if (sightings_read(run->open, &run->step->gateway, &row, false, &first))
+        return true;
+    row.key.text[0] = '\0';
+    return sightings_read(run->open, &run->step->gateway, &row, false, &first);
+}
+
+static void judge(search *run, const job *subject, bool stated)
+{
+    const statement_step *step = run->step;
+    job_kind kind = subject->request.kind;
+    if (kind != KIND_CHARGE && kind != KIND_REFUND)
+        return;
+    period paid = when_paid(run->open, subject);
+    absence ruling = coverage_judge(&run->around, paid, step->lag, stated);
+    if (ruling == ABSENCE_ELSEWHERE || paid.to.unix_ms > step->began.unix_ms ||
+        was_voided(run->open, subject))
+        return;
+    statement_row row = row_expected_of(subject, paid.to);
+    if (!stated && was_sighted(run, row))
+        ruling = coverage_judge(&run->around, paid, step->lag, true);
+    run->waiting += ruling == ABSENCE_WAITING;
+    if (ruling != ABSENCE_MISSING)
+        return;
+    difference found = { .kind = DIFFERENCE_MISSING_IN_STATEMENT,
+                         .row = row,
+                         .id = subject->request.id,
+                         .charge = subject->request.charge,
+                         .has_job = true,
+                         .state = subject->status.state,
+                         .state_after = subject->status.state,
+                         .amount = row.amount,
+                         .other_id = row.id };
+    difference_pack(&found, &run->differences);
+}
+
+/* Of the jobs that another statement has shown, only those of this period need another look. */
+static set_words suspects(const search *run, uint64_t number, const set_words *stated)
+{
+    transaction *open = run->open;
+    const statement_step *step = run->step;
+    set_words named = { 0 };
+    size_t offset = number % STATEMENT_WINDOW_JOBS / SET_CELL_NUMBERS * sizeof named;
+    if (offset + sizeof named <= step->items.length)
+        memcpy(&named, step->items.bytes + offset, sizeof named);
+    set_words found = indexes_paid(open, number);
+    set_words_keep(&found, set_read(open, (set_name){ SET_GATEWAY, step->gateway.text }, number));
+    set_words_remove(&found, named);
+    set_words_remove(&found, set_read(open, (set_name){ SET_STATED_ELSEWHEN, "" }, number));
+    created_range created = indexes_created_around(open, (job_number){ number });
+    if (created.latest.unix_ms < step->covered.from.unix_ms ||
+        created.earliest.unix_ms >= step->covered.to.unix_ms)
+        set_words_remove(&found, *stated);
+    return found;
+}
+
+/* Goes through the rest of the cell that holds `*from`, or as far as one step may. */
+static bool search_cell(search *run, uint64_t *from, fault *problem)
+{
+    uint64_t end = *from + SET_CELL_NUMBERS - *from % SET_CELL_NUMBERS;
+    set_words stated = set_read(run->open, (set_name){ SET_STATED, "" }, *from);
+    set_words wanted = suspects(run, *from, &stated);
+    for (uint64_t number = 0; *from < end && (number = set_words_next(&wanted, *from)) != 0;) {
+        job subject;
+        if (run->reads++ == STATEMENT_MOST_READS)
+            return true;
+        if (!jobs_read(run->open, (job_number){ number }, &subject, problem))
+            return false;
+        judge(run, &subject, set_words_next(&stated, number) == number);
+        *from = number + 1;
+    }
+    *from = end;
+    return true;
+}
+
+bool statements_find_missing(transaction *open, const statement_step *step, buffer *out,
+                             fault *problem)
+{
+    search run = { .open = open,
+                   .step = step,
+                   .around = reconciliations_around(open, &step->gateway, step->covered) };
+    uint64_t from = step->from.value;
+    uint64_t window_end = from + STATEMENT_WINDOW_JOBS - from % STATEMENT_WINDOW_JOBS;
+    bool going = true;
+    while (going && from < window_end && from <= open->head.last_job.value &&
+           run.reads <= STATEMENT_MOST_READS)
+        going = search_cell(&run, &from, problem);
+    statement_result result = { .differences = buffer_span(&run.differences),
+                                .next = { from <= open->head.last_job.value ? from : 0 },
+                                .waiting = run.waiting };
+    if (going)
+        statement_result_encode(&result, out);
+    buffer_free(&run.differences);
+    return going;
+}

@@ -1,0 +1,27 @@
+#include "store/recovery/forget.h"
+
+#include "store/db/tables.h"
+#include "store/jobs/apply.h"
+
+/* Newest first: a charge that moves has its refunds reconsidered, so they must be in doubt by then.
+ */
+uint64_t forget_jobs(transaction *open, uint32_t most, span actor, span reason)
+{
+    const fact forgotten = { .kind = FACT_FORGOTTEN,
+                             .blind_spot = open->head.recovery,
+                             .particulars = { .actor = actor, .note = reason } };
+    uint64_t in_doubt = 0;
+    for (uint32_t count = 0; count < most && forget_has_jobs_left(open); count++) {
+        job subject;
+        job_number number = { open->head.forgetting.value-- };
+        open->written = true;
+        if (ledger_apply_to(open, number, &forgotten, &subject))
+            in_doubt += subject.status.current.doubt ? 1 : 0;
+    }
+    return in_doubt;
+}
+
+bool forget_has_jobs_left(const transaction *open)
+{
+    return open->head.forgetting.value != 0;
+}

@@ -1,0 +1,105 @@
+#include "store/recovery/recovery.h"
+
+#include "store/db/tables.h"
+#include "store/jobs/audit.h"
+#include "store/jobs/gateways.h"
+#include "store/jobs/jobs.h"
+#include "store/jobs/totals.h"
+#include "store/outbox/announce.h"
+#include "store/reconcile/reconciliations.h"
+#include "store/recovery/settings_log.h"
+
+/* A ledger that was made in the wrong folder can have jobs that were paid before it existed. */
+static const duration time_before_creation = { 31 * INT64_C(86400000) };
+
+void recovery_begin(transaction *open, blind_spot spot, const recovery_cause *cause)
+{
+    ledger_head *head = &open->head;
+    head->recovery = blind_spot_join(head->recovery, spot);
+    head->restored_at = open->now.wall;
+    head->restores++;
+    head->forgetting = head->last_job;
+    /* Only a resume lifts the halt that one began. */
+    if (cause->failed_spot_check.text[0] != '\0')
+        head->failed_spot_check = cause->failed_spot_check;
+    announce_restore(open, cause->action);
+    buffer subject = { 0 };
+    buffer_printf(&subject, "the ledger as of %s",
+                  wall_time_format(head->recovery.first_wall).text);
+    audit_add(open, &(audit_entry){ .action = span_of(cause->action),
+                                    .subject = buffer_span(&subject),
+                                    .actor = cause->actor,
+                                    .reason = cause->reason });
+    buffer_free(&subject);
+}
+
+blind_spot recovery_blind_spot_of_all_time(const transaction *open)
+{
+    const rulebook *rules = ledger_rules(open);
+    /* Calls that are in flight go on. */
+    duration longest_call = { 0 };
+    for (uint32_t i = 0; open->head.leases > 0 && i < rules->gateway_count; i++) {
+        const policy *each = &rules->gateways[i].policy;
+        if (longest_call.ms < each->timeout.ms + each->lease_grace.ms)
+            longest_call.ms = each->timeout.ms + each->lease_grace.ms;
+    }
+    int64_t created_ms = open->book->identity.created_at.unix_ms;
+    int64_t first_ms = created_ms < open->now.wall.unix_ms ? created_ms : open->now.wall.unix_ms;
+    return (blind_spot){ .first_wall = { first_ms - time_before_creation.ms },
+                         .last = steady_after(open->now.steady, longest_call) };
+}
+
+recovery_figures recovery_measure(transaction *open)
+{
+    const ledger_head *head = &open->head;
+    return (recovery_figures){ blind_spot_exists(&head->recovery), head->recovery.first_wall,
+                               head->restored_at, head->failed_spot_check };
+}
+
+blind_spot recovery_blind_spot(transaction *open)
+{
+    return open->head.recovery;
+}
+
+bool recovery_is_reconciled(transaction *open, const party_name *gateway)
+{
+    recovery_figures gap = recovery_measure(open);
+    return reconciliations_cover(open, gateway, gap.since, gap.restored_at);
+}
+
+bool recovery_lets_resume(transaction *open, const party_name *gateway, fault *problem)
+{
+    gateway_record record = gateways_read(open, gateway);
+    steady_time now = open->now.steady;
+    const blind_spot since_halt = {
+        .first = { now.ms - (open->now.wall.unix_ms - record.paused_at.unix_ms) }, .last = now
+    };
+    const job_filter in_doubt = { .has_state = true, .state = STATE_UNKNOWN, .gateway = *gateway };
+    return !record.halted ||
+           settings_log_read(open, gateway, KIND_CHARGE, &since_halt).count == 0 ||
+           (!recovery_measure(open).active &&
+            jobs_next(open, &in_doubt, (job_number){ 0 }).value == 0) ||
+           FAIL(problem, FAULT_CONFLICT,
+                "gateway %s has had its key_prefix changed since it was halted, and what was paid "
+                "under the old one would be taken for this ledger's. If that was another "
+                "installation's, first `resolve --as not-executed` the jobs in doubt, and "
+                "`end-recovery --all-submitted`. If it was this one's, put the key_prefix back",
+                gateway->text);
+}
+
+static void keep_pause_if_used(void *open, const job_total *total)
+{
+    gateways_keep_pause(open, &total->gateway);
+}
+
+void recovery_end(transaction *open)
+{
+    const rulebook *rules = ledger_rules(open);
+    for (uint32_t i = 0; i < rules->gateway_count; i++)
+        gateways_keep_pause(open, &rules->gateways[i].name);
+    totals_visit(open, NULL, keep_pause_if_used, open);
+    open->head.recovery = (blind_spot){ 0 };
+    open->head.restored_at = (wall_time){ 0 };
+    open->head.failed_spot_check = (job_id){ "" };
+    open->written = true;
+}

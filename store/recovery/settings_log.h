@@ -1,0 +1,33 @@
+/* How each gateway has been configured over time. A restored ledger looks for its forgotten keys
+ * under these settings, whatever the configuration beside it says. */
+#pragma once
+
+#include "core/job.h"
+#include "store/db/record.h"
+#include "store/ledger.h"
+
+/* In force from the time in its key until the gateway's next entry. */
+typedef struct {
+    terms_id terms;
+    bool keeps_declines;
+    uint64_t wording[JOB_KINDS]; /* 0 if it is not known */
+} settings_entry;
+
+extern const record_schema settings_entry_schema;
+
+/* Adds an entry for each gateway whose settings have changed. For the ledger's owner alone, since
+ * workers may still have older ones. */
+void settings_log_note(transaction *open);
+
+/* For a ledger of format 1, which kept none: goes by a job that was sent lately. */
+void settings_log_infer(transaction *open, const job *sent);
+
+/* Those in force at some time in the blind spot, or at any time if that is NULL. An entry that
+ * cannot be read counts as another account. */
+former_settings settings_log_read(transaction *open, const party_name *gateway, job_kind kind,
+                                  const blind_spot *spot);
+
+/* The terms that give keys of their own: those of `present` first, unless it is NULL, and then the
+ * former ones. NULL past the last. */
+const terms *settings_log_key_source(const policy *present, const former_settings *former,
+                                     uint32_t index);

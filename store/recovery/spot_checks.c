@@ -1,0 +1,80 @@
+#include "store/recovery/spot_checks.h"
+
+#include "store/db/blocks.h"
+#include "store/jobs/apply.h"
+#include "store/jobs/gateways.h"
+#include "store/jobs/jobs.h"
+#include "store/jobs/queue.h"
+
+enum {
+    /* More than it takes to find a gateway down, since nothing else is tried meanwhile. */
+    JOBS_CHECKED = 8,
+    JOBS_CHECKED_OF_A_FILE = 2,
+    /* After this many failed queries a job holds up only itself, if another has passed. */
+    PATIENCE = 3,
+};
+
+static void check_next_jobs(transaction *open, const party_name *gateway)
+{
+    /* Each priority has its own first jobs, so later submissions cannot push them aside. */
+    buffer numbers = { 0 };
+    for (lane which = LANE_FOLLOW; which < LANES; which++)
+        queue_list_first(open, gateway, which, JOBS_CHECKED, &numbers);
+    const job_number *each = (const void *)numbers.bytes;
+    for (size_t i = 0; i < numbers.length / sizeof *each; i++) {
+        job subject;
+        ledger_apply_to(open, each[i], &(fact){ .kind = FACT_SPOT_CHECK }, &subject);
+    }
+    buffer_free(&numbers);
+}
+
+void spot_checks_begin(transaction *open)
+{
+    const rulebook *rules = ledger_rules(open);
+    for (uint32_t i = 0; i < rules->gateway_count; i++) {
+        if (!rules->gateways[i].policy.terms.promises.query)
+            continue;
+        gateways_set_spot_checks(open, &rules->gateways[i].name,
+                                 (spot_check_count){ .owed = JOBS_CHECKED });
+        check_next_jobs(open, &rules->gateways[i].name);
+    }
+}
+
+void spot_checks_renew(transaction *open)
+{
+    const rulebook *rules = ledger_rules(open);
+    for (uint32_t i = 0; i < rules->gateway_count; i++) {
+        const party_name *gateway = &rules->gateways[i].name;
+        spot_check_count count = gateways_read(open, gateway).spot_checks;
+        if (!rules->gateways[i].policy.terms.promises.query || count.owed >= JOBS_CHECKED_OF_A_FILE)
+            continue;
+        count.owed = JOBS_CHECKED_OF_A_FILE;
+        gateways_set_spot_checks(open, gateway, count);
+    }
+}
+
+/* Where some kinds of job cannot be asked about, there may be none that could pass. */
+static bool has_shown_enough(transaction *open, const party_name *gateway)
+{
+    const policy *rules = rulebook_policy(ledger_rules(open), gateway);
+    return gateways_read(open, gateway).spot_checks.any_passed ||
+           (rules != NULL && rules->queried_by_id != 0);
+}
+
+bool spot_checks_are_pending(transaction *open, const party_name *gateway, job_id *failing)
+{
+    const set_name marked = { SET_SPOT_CHECK, gateway->text };
+    for (job_number number = { 0 };
+         (number.value = set_next(open, marked, number.value + 1)) != 0;) {
+        job subject;
+        fault unreadable;
+        if (!jobs_read(open, number, &subject, &unreadable) || subject.status.hold != HOLD_NONE ||
+            set_has(open, (set_name){ SET_DAMAGED, "" }, number.value) ||
+            (subject.status.setbacks >= PATIENCE && has_shown_enough(open, gateway)))
+            continue;
+        if (failing != NULL && subject.status.setbacks > 0)
+            *failing = subject.request.id;
+        return true;
+    }
+    return false;
+}

@@ -1,0 +1,160 @@
+#include "tabular/mapping.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/output.h"
+#include "tabular/cell_text.h"
+
+/* Past this many, rows are told apart by currency alone. */
+enum { MOST_REASONS = 20 };
+
+const layout_rule *mapping_rule(const file_layout *layout, layout_rule_kind kind, span heading)
+{
+    for (size_t i = 0; i < layout->rule_count; i++)
+        if (layout->rules[i].kind == kind && heading_is(heading, layout->rules[i].folded))
+            return &layout->rules[i];
+    return NULL;
+}
+
+bool mapping_passes_over(const file_layout *layout, span heading)
+{
+    return mapping_rule(layout, LAYOUT_COLUMN, heading) == NULL &&
+           (mapping_rule(layout, LAYOUT_SKIP, heading) != NULL ||
+            mapping_rule(layout, LAYOUT_TAKE, heading) != NULL);
+}
+
+static const char *heading_for(const file_layout *layout, const char *name)
+{
+    for (size_t i = 0; i < layout->rule_count; i++)
+        if (layout->rules[i].kind == LAYOUT_COLUMN && strcmp(layout->rules[i].meaning, name) == 0)
+            return layout->rules[i].folded;
+    bool is_given_away = mapping_rule(layout, LAYOUT_COLUMN, span_of(name)) != NULL ||
+                         mapping_rule(layout, LAYOUT_SKIP, span_of(name)) != NULL;
+    return is_given_away ? SHEET_NO_HEADING : name;
+}
+
+sheet_names mapping_names(const file_layout *layout, sheet_names own)
+{
+    for (size_t i = 0; i < own.count; i++)
+        own.of[i] = heading_for(layout, own.of[i]);
+    return own;
+}
+
+void mapping_add_headings(buffer *out, const cell_row *header)
+{
+    const char *comma = "";
+    for (size_t i = 0; i < header->count; i++) {
+        if (header->cells[i].length == 0)
+            continue;
+        buffer_printf(out, "%s\"%.*s\"", comma, CELL_ARGUMENTS(header->cells[i]));
+        comma = ", ";
+    }
+}
+
+void mapping_add_flag(buffer *out, const char *flag, span heading, const char *meaning)
+{
+    buffer word = { 0 };
+    buffer_printf(&word, "%.*s%s%s", SPAN_ARGUMENTS(heading), meaning[0] != '\0' ? "=" : "",
+                  meaning);
+    buffer_printf(out, "  --%s ", flag);
+    output_add_shell_word(out, buffer_span(&word));
+    buffer_free(&word);
+}
+
+bool mapping_check_header(const file_layout *layout, const cell_row *header, fault *problem)
+{
+    for (size_t i = 0; i < layout->rule_count; i++) {
+        const layout_rule *rule = &layout->rules[i];
+        if (rule->kind != LAYOUT_COLUMN && rule->kind != LAYOUT_TAKE)
+            continue;
+        size_t first = sheet_find_column(header, 0, rule->folded);
+        if (first != NO_COLUMN && sheet_find_column(header, first + 1, rule->folded) == NO_COLUMN)
+            continue;
+        buffer found = { 0 };
+        mapping_add_headings(&found, header);
+        fault_set(problem, FAULT_INVALID, "%s column is headed \"%s\": the headings are %s",
+                  first == NO_COLUMN ? "no" : "more than one", rule->subject, buffer_text(&found));
+        buffer_free(&found);
+        return false;
+    }
+    return true;
+}
+
+static bool is_listed(const file_layout *layout, const char *folded, span cell)
+{
+    for (size_t i = 0; i < layout->rule_count; i++) {
+        const layout_rule *rule = &layout->rules[i];
+        if (rule->kind == LAYOUT_TAKE && strcmp(rule->folded, folded) == 0 &&
+            layout_word_is(cell, rule->meaning))
+            return true;
+    }
+    return false;
+}
+
+static left_out_line *find_line(left_out *tally, const left_out_line *like)
+{
+    for (size_t i = 0; i < tally->count; i++)
+        if (currency_equals(tally->lines[i].unit, like->unit) &&
+            strcmp(tally->lines[i].reason, like->reason) == 0)
+            return &tally->lines[i];
+    return NULL;
+}
+
+static void count_row(left_out *tally, left_out_line *like, money amount)
+{
+    like->unit = amount.currency;
+    if (tally->count >= MOST_REASONS && find_line(tally, like) == NULL)
+        TEXT_COPY(like->reason, SPAN_LITERAL("with other values"));
+    left_out_line *line = find_line(tally, like);
+    if (line == NULL) {
+        tally->lines = must_have(reallocarray(tally->lines, tally->count + 1, sizeof *line));
+        line = &tally->lines[tally->count++];
+        *line = *like;
+    }
+    line->rows++;
+    line->total += amount.minor_units;
+}
+
+bool mapping_leaves_out(const file_layout *layout, const cell_row *header, const cell_row *row,
+                        money amount, left_out *tally)
+{
+    for (size_t i = 0; i < layout->rule_count; i++) {
+        const layout_rule *rule = &layout->rules[i];
+        if (rule->kind != LAYOUT_TAKE)
+            continue;
+        span cell = row_cell(row, sheet_find_column(header, 0, rule->folded));
+        if (is_listed(layout, rule->folded, cell))
+            continue;
+        left_out_line like = { .rows = 0 };
+        snprintf(like.reason, sizeof like.reason, "with \"%.*s\" under %.*s", CELL_ARGUMENTS(cell),
+                 CELL_ARGUMENTS(span_of(rule->subject)));
+        count_row(tally, &like, amount);
+        return true;
+    }
+    if (!layout->skip_zero || amount.minor_units != 0 || amount.currency.code[0] == '\0')
+        return false;
+    count_row(tally, &(left_out_line){ .reason = "with an amount of zero" }, amount);
+    return true;
+}
+
+void left_out_tell(const left_out *tally)
+{
+    for (size_t i = 0; i < tally->count; i++) {
+        const left_out_line *line = &tally->lines[i];
+        amount_text total = decimal_format(line->total, currency_decimals(line->unit));
+        if (line->unit.code[0] == '\0')
+            output_note("Left out: %s row%s %s, and no amount that can be read.",
+                        group_count(line->rows).text, plural(line->rows), line->reason);
+        else
+            output_note("Left out: %s row%s %s, for %s %s.", group_count(line->rows).text,
+                        plural(line->rows), line->reason, group_digits(total.text).text,
+                        line->unit.code);
+    }
+}
+
+void left_out_free(left_out *tally)
+{
+    free(tally->lines);
+    *tally = (left_out){ 0 };
+}

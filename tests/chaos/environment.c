@@ -1,0 +1,93 @@
+#include "tests/chaos/environment.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* In percent of the sends. */
+#define FATES                                                                                  \
+    "--decline 3 --reject 0.2 --throttle 0.2 --lose-request 0.1 --lose-answer 0.1 --late 0.1 " \
+    "--hang-before 0.02 --hang-after 0.02 --error-before 0.2 --error-after 0.2 --junk 0.1 "    \
+    "--cut 0.1 --retry-after 0s --late-by 200ms --decide-after 200ms"
+#define FATES_FOR_QUERIES "--accept 0.5 --accept-decline 0.1 --query-error 5"
+
+static sandbox start_bank(const trial *run, const bank_kind *kind)
+{
+    const char *callbacks = formatted("--callback-url http://127.0.0.1:%d/callbacks/%s "
+                                      "--callback-secret " TEST_SECRET,
+                                      run->callback_port, kind->name);
+    return sandbox_start(formatted("--seed %" PRId64 " " FATES " %s %s %s", run->options.seed,
+                                   kind->keys ? "" : "--idempotency-window none",
+                                   kind->queries ? FATES_FOR_QUERIES : "--query-window none",
+                                   kind->calls_back ? callbacks : ""));
+}
+
+void stage_build(trial *run)
+{
+    run->api_port = free_port();
+    run->callback_port = free_port();
+    run->receiver_port = free_port();
+    for (int bank = 0; bank < BANKS; bank++)
+        run->banks[bank] = start_bank(run, &bank_kinds[bank]);
+    stage_configure(run, &(uint64_t){ (uint64_t)run->options.seed });
+    assert_exit(bursar("init"), 0);
+}
+
+void stage_configure(const trial *run, uint64_t *dice)
+{
+    static const char pace[] = "timeout = '1s'\n backoff_min = '20ms'\n backoff_max = '500ms'";
+    buffer text = { 0 };
+    buffer_printf(&text,
+                  "workers = %d\n lease_grace = '500ms'\n"
+                  "api { listen = '127.0.0.1:%d'\n token = '" CHAOS_TOKEN "' }\n"
+                  "callbacks { listen = '127.0.0.1:%d' }\n"
+                  "notify 'shop' { url = 'http://127.0.0.1:%d/'\n secret = '" TEST_SECRET "'\n"
+                  "concurrency = 128\n %s }\n",
+                  2 + (int)roll(dice, 2), run->api_port, run->callback_port, run->receiver_port,
+                  pace);
+    for (int bank = 0; bank < BANKS; bank++) {
+        const bank_kind *kind = &bank_kinds[bank];
+        /* The settle_time is a promise, which a sandbox must keep even on a starved machine. */
+        buffer_printf(&text,
+                      "gateway '%s' { url = '%s'\n callback_secret = '" TEST_SECRET "'\n"
+                      "concurrency = %d\n max_sends = 1000\n %s\n %s %s }\n",
+                      kind->name, run->banks[bank].url,
+                      16 + kind->percent_of_jobs + (int)roll(dice, 32), pace,
+                      kind->keys ? PROMISES_KEYS : "",
+                      kind->queries ? "query = true\n settle_time = '3s'" : "");
+    }
+    /* A command or a reload may be reading the old one. */
+    write_file("next.conf", keep_text(&text));
+    assert_int_equal(rename("next.conf", "bursar.conf"), 0);
+}
+
+void weather_clear(weather *sky)
+{
+    if (sky->failing != NULL)
+        sandbox_set(*sky->failing, "{'outage': 'none', 'retry_after': '0s'}");
+    sky->failing = NULL;
+}
+
+void weather_tick(weather *sky, trial *run)
+{
+    static const char *const outages[] = { "503",          "401",         "429",
+                                           "lose_request", "lose_answer", "hang_before",
+                                           "hang_after" };
+    int64_t now_us = clock_boot_us();
+    if (now_us < sky->change_us)
+        return;
+    if (sky->failing != NULL) {
+        weather_clear(sky);
+        sky->change_us = now_us + roll(&sky->dice, 3000000);
+        return;
+    }
+    sky->outages++;
+    sky->change_us = now_us + roll(&sky->dice, 500000);
+    int64_t victim = roll(&sky->dice, BANKS + 1);
+    if (victim == BANKS) {
+        run->deaf_until_us = sky->change_us;
+        return;
+    }
+    sky->failing = &run->banks[victim];
+    sandbox_set(*sky->failing, formatted("{'outage': '%s', 'retry_after': '1s'}",
+                                         outages[roll(&sky->dice, COUNT_OF(outages))]));
+}

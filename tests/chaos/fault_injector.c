@@ -1,0 +1,268 @@
+#include "tests/chaos/fault_injector.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "tests/chaos/environment.h"
+#include "tests/chaos/resource_usage.h"
+
+enum { MOST_WORKERS = 32, MOST_FROZEN = 16, BLOWS_PER_RELOAD = 8 };
+
+typedef enum { SPARE_NOBODY, SPARE_SUPERVISOR, SPARE_A_WORKER_TOO } mercy;
+typedef enum { A_WORKER, ALL_WORKERS, SUPERVISOR, EVERYONE, SUBMIT_COMMAND } victim;
+
+static const struct {
+    const char *name;
+    victim victim;
+    int signal_number;
+    int weight;
+    mercy most_mercy; /* under which it is still struck */
+} blows[] = {
+    { "a worker killed", A_WORKER, SIGKILL, 30, SPARE_A_WORKER_TOO },
+    { "all workers killed", ALL_WORKERS, SIGKILL, 5, SPARE_SUPERVISOR },
+    { "the supervisor killed", SUPERVISOR, SIGKILL, 15, SPARE_NOBODY },
+    { "supervisor and workers killed", EVERYONE, SIGKILL, 10, SPARE_NOBODY },
+    { "a submit command killed", SUBMIT_COMMAND, SIGKILL, 20, SPARE_A_WORKER_TOO },
+    { "a worker frozen", A_WORKER, SIGSTOP, 20, SPARE_A_WORKER_TOO },
+    { "all workers frozen", ALL_WORKERS, SIGSTOP, 3, SPARE_SUPERVISOR },
+    { "the supervisor frozen", SUPERVISOR, SIGSTOP, 8, SPARE_A_WORKER_TOO },
+    { "supervisor and workers frozen", EVERYONE, SIGSTOP, 4, SPARE_SUPERVISOR },
+    { "the service drained and started again", EVERYONE, SIGTERM, 3, SPARE_NOBODY },
+};
+
+typedef struct {
+    pid_t pid; /* 0 for none */
+    int64_t thaw_us;
+} frozen_process;
+
+struct mayhem {
+    trial *run;
+    const load *submits;
+    uint64_t dice;
+    process *service;
+    int ending_signal; /* that the service has been sent; or 0 */
+    int64_t restart_us;
+    int64_t next_blow;    /* in events heard */
+    bool awaits_a_submit; /* since few blows would fall on one by chance */
+    frozen_process frozen[MOST_FROZEN];
+    vitals supervisor;
+    vitals worker;
+    int64_t struck[COUNT_OF(blows)];
+    int64_t reloads;
+    int64_t killed_by_watchdog;
+};
+
+static mercy mercy_now(const trial *run)
+{
+    double progress = trial_progress(run);
+    if (progress < 0.25 || progress >= 0.75)
+        return SPARE_NOBODY;
+    return progress < 0.5 ? SPARE_SUPERVISOR : SPARE_A_WORKER_TOO;
+}
+
+/* Oldest first. The status would tell too, but not while the supervisor is held up. */
+static size_t list_workers(const mayhem *self, pid_t workers[MOST_WORKERS])
+{
+    char text[512];
+    size_t count = 0;
+    char name[48];
+    snprintf(name, sizeof name, "task/%d/children", (int)self->service->pid);
+    read_about_process(self->service->pid, name, text, sizeof text);
+    for (char *at = text; count < MOST_WORKERS && *at >= '0' && *at <= '9'; at++)
+        workers[count++] = (pid_t)strtol(at, &at, 10);
+    return count;
+}
+
+/* A worker's pid is free for a stranger once it is reaped. The service's group id never is. */
+static void signal_member(const mayhem *self, pid_t pid, int signal_number)
+{
+    if (getpgid(abs(pid)) == self->service->pid)
+        send_signal(pid, signal_number);
+}
+
+static void thaw(mayhem *self, int64_t now_us)
+{
+    for (frozen_process *each = self->frozen; each < self->frozen + MOST_FROZEN; each++) {
+        if (each->pid != 0 && each->thaw_us <= now_us) {
+            signal_member(self, each->pid, SIGCONT);
+            each->pid = 0;
+        }
+    }
+}
+
+/* Most are brief. The rest last about as long as a lease, to end just before or after it does. */
+static int64_t time_to_thaw(mayhem *self)
+{
+    return clock_boot_us() + (roll(&self->dice, 8) == 0 ? 1000000 + roll(&self->dice, 1200000)
+                                                        : roll(&self->dice, 200000));
+}
+
+static void hit(mayhem *self, pid_t pid, int signal_number)
+{
+    signal_member(self, pid, signal_number);
+    if (signal_number != SIGSTOP)
+        return;
+    frozen_process *place = &self->frozen[roll(&self->dice, MOST_FROZEN)];
+    if (place->pid != 0 && place->pid != pid)
+        signal_member(self, place->pid, SIGCONT);
+    *place = (frozen_process){ pid, time_to_thaw(self) };
+}
+
+static bool hit_workers(mayhem *self, victim whom, int signal_number)
+{
+    pid_t workers[MOST_WORKERS];
+    size_t count = list_workers(self, workers);
+    if (count == 0)
+        return false;
+    if (whom == ALL_WORKERS) {
+        for (size_t i = 0; i < count; i++)
+            hit(self, workers[i], signal_number);
+        return true;
+    }
+    pid_t chosen = workers[roll(&self->dice, (int64_t)count)];
+    if (is_gone(chosen) || (chosen == self->worker.pid && mercy_now(self->run) != SPARE_NOBODY))
+        return false;
+    hit(self, chosen, signal_number);
+    return true;
+}
+
+/* False if there is nobody to strike. */
+static bool strike(mayhem *self, victim whom, int signal_number)
+{
+    if (whom == A_WORKER || whom == ALL_WORKERS)
+        return hit_workers(self, whom, signal_number);
+    if (whom == SUBMIT_COMMAND) {
+        const process *command = load_command(self->submits);
+        if (command != NULL)
+            send_signal(command->pid, signal_number);
+        return command != NULL;
+    }
+    hit(self, whom == EVERYONE ? -self->service->pid : self->service->pid, signal_number);
+    if (signal_number != SIGSTOP) {
+        self->ending_signal = signal_number;
+        self->restart_us = clock_boot_us() + roll(&self->dice, 100000);
+    }
+    return true;
+}
+
+static bool try_a_blow(mayhem *self, mercy shown)
+{
+    size_t kind = (size_t)roll(&self->dice, COUNT_OF(blows));
+    if (roll(&self->dice, 30) >= blows[kind].weight || shown > blows[kind].most_mercy ||
+        !strike(self, blows[kind].victim, blows[kind].signal_number))
+        return false;
+    self->struck[kind]++;
+    return true;
+}
+
+static void strike_if_due(mayhem *self, mercy shown)
+{
+    pid_t workers[MOST_WORKERS];
+    /* A supervisor that has a worker is also ready for a signal. */
+    if (self->ending_signal != 0 || self->run->events_heard < self->next_blow ||
+        list_workers(self, workers) == 0)
+        return;
+    if (self->awaits_a_submit && (load_command(self->submits) == NULL || roll(&self->dice, 8) != 0))
+        return;
+    if (shown != SPARE_A_WORKER_TOO && roll(&self->dice, BLOWS_PER_RELOAD) == 0) {
+        stage_configure(self->run, &self->dice);
+        send_signal(self->service->pid, SIGHUP);
+        self->reloads++;
+        return;
+    }
+    while (!try_a_blow(self, shown))
+        continue;
+    self->awaits_a_submit = roll(&self->dice, 4) == 0;
+    self->next_blow += 1 + roll(&self->dice, 2 * self->run->options.jobs_per_blow);
+}
+
+static void read_log_line(mayhem *self, const char *line)
+{
+    self->killed_by_watchdog += contains(line, "killed worker");
+    if (contains(line, "level=error") || contains(line, "ended with status") ||
+        (contains(line, "ended by signal") && !contains(line, "signal 9\"")))
+        complain(self->run, "the service logged: %s", line);
+}
+
+static void bury_service(mayhem *self)
+{
+    const process *ended = finish(self->service);
+    if (self->ending_signal == 0 ||
+        ended->status != (self->ending_signal == SIGKILL ? 128 + SIGKILL : 0))
+        complain(self->run, "a supervisor ended with %d: %s", ended->status, ended->err);
+    char *rest = keep(must_have(strdup(ended->err)), free);
+    while (rest != NULL)
+        read_log_line(self, strsep(&rest, "\n"));
+}
+
+static void restart_if_due(mayhem *self, int64_t now_us)
+{
+    if (now_us < self->restart_us || !has_ended(self->service))
+        return;
+    bury_service(self);
+    self->service = bursar_start("serve");
+    self->ending_signal = 0;
+}
+
+static void watch_the_spared(mayhem *self, mercy shown)
+{
+    if (shown == SPARE_NOBODY || self->ending_signal != 0)
+        return;
+    vitals_sample(&self->supervisor, self->service->pid, self->run->events_heard);
+    if (shown != SPARE_A_WORKER_TOO)
+        return;
+    /* The one chosen may have been doomed by an earlier blow or reload. */
+    pid_t workers[MOST_WORKERS];
+    if (self->worker.pid != 0 && !is_gone(self->worker.pid))
+        vitals_sample(&self->worker, self->worker.pid, self->run->events_heard);
+    else if (list_workers(self, workers) > 0)
+        vitals_sample(&self->worker, workers[0], self->run->events_heard);
+}
+
+void mayhem_tick(mayhem *self)
+{
+    int64_t now_us = clock_boot_us();
+    mercy shown = mercy_now(self->run);
+    thaw(self, now_us);
+    restart_if_due(self, now_us);
+    watch_the_spared(self, shown);
+    strike_if_due(self, shown);
+}
+
+mayhem *mayhem_start(trial *run, const load *submits)
+{
+    mayhem *self = keep(must_have(calloc(1, sizeof *self)), free);
+    self->run = run;
+    self->submits = submits;
+    self->dice = (uint64_t)run->options.seed + 3;
+    self->service = bursar_start("serve");
+    return self;
+}
+
+void mayhem_end(mayhem *self)
+{
+    thaw(self, NEVER_US);
+    if (self->ending_signal != 0)
+        finish(self->service);
+    restart_if_due(self, NEVER_US);
+    await_ready(self->service);
+}
+
+void mayhem_finish(mayhem *self, chaos_result *result)
+{
+    self->ending_signal = SIGTERM;
+    send_signal(self->service->pid, SIGTERM);
+    bury_service(self);
+    for (size_t kind = 0; kind < COUNT_OF(blows); kind++) {
+        report_line("%8" PRId64 " times %s", self->struck[kind], blows[kind].name);
+        result->kills += blows[kind].signal_number == SIGKILL ? self->struck[kind] : 0;
+        result->freezes += blows[kind].signal_number == SIGSTOP ? self->struck[kind] : 0;
+    }
+    report_line("%8" PRId64 " times the configuration reloaded", self->reloads);
+    report_line("%8" PRId64 " workers killed by the watchdog", self->killed_by_watchdog);
+    vitals_judge(&self->supervisor, "supervisor", self->run);
+    vitals_judge(&self->worker, "worker", self->run);
+}

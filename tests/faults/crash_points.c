@@ -1,0 +1,120 @@
+#include "tests/faults/crash_points.h"
+
+/* The steps of every transaction: before its commit, inside LMDB's, and after it. */
+#define COMMIT "decided writing flushed sealed committed"
+#define CALL "starting connected marked answered reported"
+
+/* What must happen for the deed to be done at all: a death while a call is in flight, or a start,
+ * after which the first queries are spot checks. */
+typedef enum { NO_PRELUDE, WORKERS_DIE, SERVICE_DIES, SERVICE_STARTS } prelude;
+
+static const struct {
+    const char *deed;
+    const char *steps;
+    prelude before;
+} points[] = {
+    { "submit", "received " COMMIT " answered", NO_PRELUDE },
+    { "owner", "waiting holding", NO_PRELUDE },
+    { "worker", "waiting holding", NO_PRELUDE },
+    { "lease send", COMMIT, NO_PRELUDE },
+    { "send", CALL, NO_PRELUDE },
+    { "record outcome", COMMIT " freed", NO_PRELUDE },
+    { "lease query", "decided sealed committed", NO_PRELUDE },
+    { "query", "marked answered reported", NO_PRELUDE },
+    { "lease query", "decided sealed committed", SERVICE_STARTS },
+    { "query", "marked answered reported", SERVICE_STARTS },
+    { "lease delivery", COMMIT, NO_PRELUDE },
+    { "deliver", CALL, NO_PRELUDE },
+    { "record delivery", COMMIT " freed", NO_PRELUDE },
+    { "recover worker", "reaped " COMMIT " replaced", WORKERS_DIE },
+    { "worker", "opening", WORKERS_DIE },
+    { "recover all", COMMIT, SERVICE_DIES },
+};
+
+typedef struct {
+    takings all;
+    process *service;
+    process *past_spot_checks; /* the last service to have made all of its own */
+    void (*strike)(const scene *at);
+} tour;
+
+static void strike_and_restore(tour *round)
+{
+    round->strike(&(scene){ round->service, trap_await() });
+    if (has_ended(round->service))
+        round->service = faulty_serve();
+}
+
+/* Otherwise they would spring the traps that are meant for other calls. */
+static void get_past_spot_checks(tour *round)
+{
+    if (round->past_spot_checks == round->service)
+        return;
+    const char *batch = takings_batch(&round->all, "checked", "ok ok ok ok ok ok ok ok");
+    assert_status(api_post("/v1/jobs", batch), 201);
+    takings_settle(&round->all);
+    round->past_spot_checks = round->service;
+}
+
+static void start_again(tour *round)
+{
+    kill_service(round->service);
+    round->service = faulty_serve();
+}
+
+static void visit_in_passing(tour *round, const char *deed, const char *step)
+{
+    const char *batch =
+        takings_batch(&round->all, formatted("%s %s", deed, step), "ok ok decline lose_answer");
+    trap_set(deed, step);
+    int client = post_begin("/v1/jobs", batch);
+    strike_and_restore(round);
+    /* A client that got no answer asks again, and finds all of its jobs or none. */
+    bool acknowledged = post_finish(client) == 201;
+    json_t *again = assert_status(api_post("/v1/jobs", batch), 201);
+    if (acknowledged || !is_at(again, "created", "4"))
+        assert_at(again, "repeated", "4");
+}
+
+static void visit_in_recovery(tour *round, const char *deed, const char *step, prelude before)
+{
+    takings *all = &round->all;
+    int64_t held = sandbox_count(all->bank, "fates.hold");
+    assert_status(api_post("/v1/jobs", takings_batch(all, formatted("%s %s", deed, step), "hold")),
+                  201);
+    WAIT_UNTIL(sandbox_count(all->bank, "fates.hold") > held);
+    if (before == SERVICE_DIES)
+        kill_service(round->service);
+    trap_set(deed, step);
+    if (before == SERVICE_DIES)
+        round->service = faulty_start("serve");
+    else
+        signal_workers(round->service, SIGKILL);
+    strike_and_restore(round);
+    await_ready(round->service);
+}
+
+void tour_crash_points(void (*strike)(const scene *at))
+{
+    /* With no settle_time, a query can find a payment but never permits another send. */
+    setup wanted = { .promises = "query = true",
+                     .gateway = "concurrency = 4\n backoff_min = '1ms'" };
+    tour round = { .all = takings_begin(wanted), .strike = strike };
+    round.service = faulty_serve();
+    for (size_t i = 0; i < COUNT_OF(points); i++) {
+        for (const char *const *step = split_words(points[i].steps); *step != NULL; step++) {
+            /* Workers that die young are replaced ever more slowly. */
+            skip_time(SECONDS(2));
+            if (points[i].before == SERVICE_STARTS)
+                start_again(&round);
+            else
+                get_past_spot_checks(&round);
+            if (points[i].before == NO_PRELUDE || points[i].before == SERVICE_STARTS)
+                visit_in_passing(&round, points[i].deed, *step);
+            else
+                visit_in_recovery(&round, points[i].deed, *step, points[i].before);
+            takings_settle(&round.all);
+        }
+    }
+    takings_audit(&round.all);
+}

@@ -1,0 +1,14 @@
+/* A tour of every crash point, from a submit to the delivery of its event and inside recovery. */
+#pragma once
+
+#include "tests/faults/payment_audit.h"
+
+typedef struct {
+    process *service;
+    pid_t caught; /* the supervisor or a worker, held at the point */
+} scene;
+
+/* At each point in turn, holds whoever reaches it and has `strike` do its worst, which includes
+ * trap_release. Starts the service again if it has ended, sees the work through, and at last audits
+ * it all. */
+void tour_crash_points(void (*strike)(const scene *at));

@@ -1,0 +1,98 @@
+#include "tests/faults/disk_model.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { SECTOR_BYTES = 512, IMAGE_BYTES = 1 << 20 };
+
+typedef struct {
+    size_t offset;
+    span bytes; /* within one sector */
+} sector;
+
+static void release(void *thing)
+{
+    platter *disk = thing;
+    buffer_free(&disk->durable);
+    buffer_free(&disk->unflushed);
+    free(disk);
+}
+
+platter *platter_load(void)
+{
+    platter *disk = keep(must_have(calloc(1, sizeof *disk)), release);
+    disk->rest = read_bytes(JOURNAL_FILE);
+    memset(buffer_reserve(&disk->durable, IMAGE_BYTES), 0, IMAGE_BYTES);
+    return disk;
+}
+
+static void hold_back(platter *disk, size_t offset, span bytes)
+{
+    assert_in_range(offset + bytes.length, 0, IMAGE_BYTES);
+    disk->last_write = disk->unflushed.length;
+    for (size_t at = 0, length = 0; at < bytes.length; at += length) {
+        length = SECTOR_BYTES - (offset + at) % SECTOR_BYTES;
+        length = length < bytes.length - at ? length : bytes.length - at;
+        buffer_add(&disk->unflushed, &(sector){ offset + at, { bytes.bytes + at, length } },
+                   sizeof(sector));
+    }
+}
+
+static sector sector_at(const platter *disk, size_t place)
+{
+    sector found;
+    memcpy(&found, disk->unflushed.bytes + place, sizeof found);
+    return found;
+}
+
+static void land(char *image, sector part)
+{
+    memcpy(image + part.offset, part.bytes.bytes, part.bytes.length);
+}
+
+static void flush_from(platter *disk, size_t first)
+{
+    for (size_t place = first; place < disk->unflushed.length; place += sizeof(sector))
+        land(disk->durable.bytes, sector_at(disk, place));
+    buffer_cut(&disk->unflushed, first);
+}
+
+bool platter_advance(platter *disk, span *said)
+{
+    journal_note note;
+    if (disk->rest.length == 0)
+        return false;
+    memcpy(&note, disk->rest.bytes, sizeof note);
+    span bytes = { disk->rest.bytes + sizeof note, note.length };
+    disk->rest =
+        (span){ bytes.bytes + bytes.length, disk->rest.length - sizeof note - note.length };
+    disk->position += sizeof note + note.length;
+
+    *said = note.kind == NOTE_SAID ? bytes : (span){ 0 };
+    if (note.kind == NOTE_WRITE)
+        hold_back(disk, (size_t)note.offset, bytes);
+    else if (note.kind == NOTE_FLUSH || note.kind == NOTE_WRITE_FLUSHED)
+        flush_from(disk, note.kind == NOTE_FLUSH ? 0 : disk->last_write);
+    else if (note.kind != NOTE_SAID)
+        disk->name_unflushed = note.kind == NOTE_RENAME;
+    return true;
+}
+
+void platter_cut_power(const platter *disk, unsigned percent)
+{
+    static char image[IMAGE_BYTES];
+    memcpy(image, disk->durable.bytes, sizeof image);
+    size_t count = disk->unflushed.length / sizeof(sector);
+    size_t first = count > 0 && percent < 100 ? roll(count) : 0;
+    for (size_t i = 0; i < count; i++)
+        if (roll(100) < percent)
+            land(image, sector_at(disk, (first + i) % count * sizeof(sector)));
+    int file = open(LEDGER_FILE, O_WRONLY | O_CLOEXEC);
+    assert_int_equal(write(file, image, sizeof image), sizeof image);
+    assert_return_code(close(file), errno);
+    /* The witness is never flushed. At its worst it is empty, and objects to nothing. */
+    assert_return_code(truncate("ledger/witness", 0), errno);
+}

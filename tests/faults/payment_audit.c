@@ -1,0 +1,92 @@
+#include "tests/faults/payment_audit.h"
+
+takings takings_begin(setup wanted)
+{
+    takings all = { .bank = sandbox_start("--idempotency-window none"), .plan = plan_begin() };
+    wanted.url = all.bank.url;
+    wanted.more = formatted("%s\n%s", wanted.more != NULL ? wanted.more : "",
+                            notify_section("shop", formatted("%s/sandbox/hook", all.bank.url), ""));
+    configure(wanted);
+    return all;
+}
+
+const char *takings_batch(takings *all, const char *name, const char *fates)
+{
+    buffer batch = { 0 };
+    for (const char *const *fate = split_words(fates); *fate != NULL; fate++) {
+        all->jobs++;
+        buffer_printf(&batch,
+                      "%c{'id': '%s %zu', 'amount_minor': %zu, 'currency': 'EUR', "
+                      "'data': {'sandbox': '%s'}}",
+                      batch.length == 0 ? '[' : ',', name, all->jobs, 1000 + all->jobs, *fate);
+    }
+    buffer_add_text(&batch, "]");
+    return keep_text(&batch);
+}
+
+static size_t resolve_unexecuted(const takings *all)
+{
+    json_t *records = value_at(assert_status(api_get("/v1/jobs?state=review"), 200), "jobs");
+    json_t *books = sandbox_rows(all->bank, "books");
+    size_t resolved = 0;
+    for (size_t i = 0; i < json_array_size(records); i++) {
+        json_t *record = json_array_get(records, i);
+        const char *id = text_at(record, "id");
+        const char *verdict =
+            formatted("{'state': 'not_executed', 'reason': 'not in the books', 'if_version': %s}",
+                      text_at(record, "version"));
+        if (count_where(books, "reference", id) == 0)
+            resolved +=
+                api_post(formatted("/v1/jobs/%s/resolve", escaped(id)), verdict).status == 200;
+    }
+    return resolved;
+}
+
+size_t takings_settle(const takings *all)
+{
+    size_t resolved = 0;
+    for (int64_t began_us = clock_boot_us();;) {
+        json_t *status = status_now();
+        int64_t ended = integer_at(status, "jobs.succeeded") + integer_at(status, "jobs.failed");
+        if (ended == (int64_t)all->jobs && is_at(status, "receivers.0.backlog", "0"))
+            return resolved;
+        if (integer_at(status, "jobs.review") > 0)
+            resolved += resolve_unexecuted(all);
+        wait_a_little(began_us,
+                      formatted("the end of %zu jobs, after the point \"%s: %s\", in %s", all->jobs,
+                                all->plan->trap.deed, all->plan->trap.step, dumped(status)),
+                      __FILE__, __LINE__);
+    }
+}
+
+/* An object with a member for each value that the rows have at `path`. */
+static json_t *index_by(json_t *rows, const char *path)
+{
+    json_t *index = parsed("{}");
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        json_object_set(index, text_at(json_array_get(rows, i), path), json_array_get(rows, i));
+    return index;
+}
+
+void takings_audit(const takings *all)
+{
+    audit(all->bank, all->jobs);
+    assert_int_equal(sandbox_count(all->bank, "executions"), all->jobs);
+
+    json_t *events = all_events();
+    json_t *hooks = rows_where(sandbox_rows(all->bank, "hooks"), "accepted", "true");
+    json_t *taken = index_by(hooks, "headers.webhook-id");
+    for (size_t i = 0; i < json_array_size(events); i++)
+        if (json_object_get(taken, text_at(json_array_get(events, i), "id")) == NULL)
+            give_up("an event was never delivered: %s", dumped(json_array_get(events, i)));
+
+    json_t *last_events = index_by(events, "data.id");
+    json_t *records = assert_exit(bursar("list --json"), 0)->lines;
+    for (size_t i = 0; i < json_array_size(records); i++) {
+        json_t *record = json_array_get(records, i);
+        const char *state = is_at(record, "data.sandbox", "decline") ? "failed" : "succeeded";
+        assert_at(record, "state", state);
+        assert_at(json_object_get(last_events, text_at(record, "id")), "data.state", state);
+        assert_true(unix_ms_at(record, "notified_at") > 0);
+    }
+}

@@ -1,0 +1,67 @@
+/* Counts of what the simulator has exercised, so that a run cannot pass by reaching nothing. */
+#pragma once
+
+#include <stdio.h>
+
+#include "core/input.h"
+#include "tests/sim/faults.h"
+
+/* Situations that no single fact, verdict or state shows. */
+#define EACH_SIGHT(ROW)        \
+    ROW(REPLAY_ABSORBED)       \
+    ROW(SENT_AFTER_ABSENCE)    \
+    ROW(KEY_FORGOTTEN)         \
+    ROW(PAYMENT_FORGOTTEN)     \
+    ROW(RAN_AFTER_TIME_OUT)    \
+    ROW(PAID_BEFORE_CLOSE)     \
+    ROW(CLOSED_WHILE_WAITING)  \
+    ROW(CLOSED_BEFORE_SEND)    \
+    ROW(SEND_MET_CLOSED_ORDER) \
+    ROW(NOTHING_TO_CLOSE)      \
+    ROW(REWORDED)              \
+    ROW(STALE_REPORT)          \
+    ROW(REPORT_FROM_THE_DEAD)  \
+    ROW(UNUSED_LEASE)          \
+    ROW(STALE_CLOCK_AT_BOOT)   \
+    ROW(GATEWAY_DOWN)          \
+    ROW(PROBE)                 \
+    ROW(NEW_ATTEMPT)           \
+    ROW(ACTION_REFUSED)        \
+    ROW(REFUND_REFUSED)        \
+    ROW(EXPIRED)               \
+    ROW(RESTORE)               \
+    ROW(IMPORT)                \
+    ROW(COPY_TAKEN_IN)         \
+    ROW(ROLLBACK_NOTICED)      \
+    ROW(OTHER_PREFIX)          \
+    ROW(TENTH_KEY_FOUND)       \
+    ROW(DECLINE_FORGOTTEN)     \
+    ROW(CLEARED_BY_STATEMENT)  \
+    ROW(LOST_REFUND_ADOPTED)   \
+    ROW(STALE_VERDICT_REFUSED) \
+    ROW(SAME_ANSWER_NOT_KEPT)  \
+    ROW(PRUNED_JOB_REPEATED)   \
+    ROW(DELIVERY_REPEATED)
+
+#define SIGHT_CONSTANT(name) SIGHT_##name,
+typedef enum { EACH_SIGHT(SIGHT_CONSTANT) SIGHTS } sight;
+
+typedef struct {
+    uint64_t seeds;
+    uint64_t steps;
+    uint64_t commits;
+    uint64_t jobs;
+    uint64_t facts[FACT_KINDS];
+    uint64_t calls[CALL_KINDS];
+    uint64_t verdicts[VERDICTS];
+    uint64_t states[JOB_STATES];
+    uint64_t reviews[REVIEW_REASONS];
+    uint64_t paid[JOB_KINDS];
+    uint64_t mishaps[MISHAPS];
+    uint64_t sights[SIGHTS];
+} tally;
+
+/* Returns how many of the counts are zero. */
+uint32_t tally_print(const tally *counts, FILE *out);
+
+const char *mishap_name(mishap which);

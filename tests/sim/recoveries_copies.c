@@ -1,0 +1,239 @@
+/* Backups and snapshots, and the ways in which one comes to stand for the ledger. */
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "store/backup/backup.h"
+#include "store/db/folder.h"
+#include "store/db/high_water_mark.h"
+#include "store/jobs/jobs.h"
+#include "store/jobs/leases.h"
+#include "store/recovery/recovery.h"
+#include "store/recovery/spot_checks.h"
+#include "tests/sim/recoveries.h"
+
+void lives_take_backup(lives *story)
+{
+    world *sim = story->sim;
+    file_path path = folder_file(sim->folder, "backup");
+    verification *found = world_allocate(sim, sizeof *found);
+    fault problem;
+    FILE *file = must_have(fopen(path.text, "we"));
+    story->copy = one_in(sim, 3) ? COPY_EXPORT : COPY_BACKUP;
+    REQUIRE(story->copy == COPY_EXPORT ? export_write(sim->book, file, found, &problem)
+                                       : backup_write(sim->book, path.text, found, &problem),
+            sim, NULL, "%s", problem.text);
+    (void)fclose(file);
+    TRACE(sim, "a backup is taken");
+    REQUIRE(verification_is_clean(found), sim, NULL, "%s", found->damage.told[0]);
+}
+
+void lives_take_snapshot(lives *story)
+{
+    world *sim = story->sim;
+    /* So that there is work waiting in it. */
+    story->open = world_begin(sim, LEDGER_WRITE, false);
+    for (uint32_t count = pick(sim, 5); count > 0; count--)
+        lives_submit_new(story);
+    world_end(sim, story->open);
+    transaction *open = world_begin(sim, LEDGER_READ, false);
+    size_t bytes = ledger_measure(open).used_bytes;
+    world_end(sim, open);
+    FILE *file = must_have(fopen(folder_file(sim->folder, "ledger.mdb").text, "re"));
+    buffer_cut(&story->snapshot, 0);
+    buffer_cut(&story->snapshot, fread(buffer_reserve(&story->snapshot, bytes), 1, bytes, file));
+    (void)fclose(file);
+    story->copy = COPY_SNAPSHOT;
+    TRACE(sim, "a snapshot is taken");
+}
+
+static void carry_out(lives *story, restoration *wanted)
+{
+    world *sim = story->sim;
+    wanted->rules = &sim->rules;
+    wanted->read_clock = clocks_read;
+    wanted->clock_source = sim;
+    fault problem;
+    REQUIRE(ledger_restore(sim->folder, wanted, &problem), sim, NULL, "%s: %s", problem.text,
+            wanted->found.damage.told[0]);
+    sim->counts->facts[FACT_FORGOTTEN] += wanted->in_doubt;
+    story->is_resumed = false;
+}
+
+void lives_restore(lives *story, wall_time began)
+{
+    world *sim = story->sim;
+    file_path path = folder_file(sim->folder, "backup");
+    restoration *wanted = world_allocate(sim, sizeof *wanted);
+    wanted->backup = story->copy == COPY_BACKUP ? path.text : NULL;
+    wanted->export = story->copy == COPY_EXPORT ? must_have(fopen(path.text, "re")) : NULL;
+    wanted->export_name = path.text;
+    wanted->since = story->copy != COPY_NONE ? (wall_time){ 0 } : began;
+    unlink(folder_file(sim->folder, "ledger.mdb").text);
+    carry_out(story, wanted);
+    if (wanted->export != NULL)
+        (void)fclose(wanted->export);
+    sim->counts->sights[wanted->export != NULL ? SIGHT_IMPORT : SIGHT_RESTORE]++;
+}
+
+static void write_snapshot(const lives *story)
+{
+    const world *sim = story->sim;
+    int file = open(folder_file(sim->folder, "ledger.mdb").text, O_WRONLY | O_CREAT, 0600);
+    REQUIRE(write(file, story->snapshot.bytes, story->snapshot.length) ==
+                    (ssize_t)story->snapshot.length &&
+                ftruncate(file, (off_t)1 << 26) == 0,
+            sim, NULL, "the snapshot cannot be written");
+    close(file);
+    witness_clear(sim->folder);
+}
+
+static bool opens(const lives *story)
+{
+    fault problem;
+    ledger *book = ledger_open(story->sim->folder, &story->sim->rules, &problem);
+    ledger_close(book);
+    return book != NULL;
+}
+
+static void take_in(lives *story)
+{
+    restoration *wanted = world_allocate(story->sim, sizeof *wanted);
+    wanted->is_in_place = true;
+    carry_out(story, wanted);
+    story->sim->counts->sights[SIGHT_COPY_TAKEN_IN]++;
+}
+
+/* A file's birth is timed to some milliseconds, in which the simulator can live through days. */
+static void put_back_as_a_copy(lives *story)
+{
+    int64_t deadline_us = clock_boot_us() + 1000000;
+    do {
+        REQUIRE(clock_boot_us() < deadline_us, story->sim, NULL, "a copy passes for the ledger");
+        unlink(folder_file(story->sim->folder, "ledger.mdb").text);
+        write_snapshot(story);
+    } while (opens(story));
+    take_in(story);
+}
+
+static bool is_plainly_next(const job *subject, wall_time now)
+{
+    const job_status *status = &subject->status;
+    return status->state == STATE_PENDING && status->hold == HOLD_NONE && !status->was_forgotten &&
+           status->announced[STATE_REVIEW] == 0 && status->due.ms != 0 && !status->current.asked &&
+           status->run_at.unix_ms <= now.unix_ms && subject->request.kind == KIND_CHARGE;
+}
+
+static bool gateway_can_tell(const lives *story, transaction *open, const sim_party *gateway)
+{
+    const policy *rules = gateway->policy;
+    const terms *present = &rules->terms;
+    if (!present->promises.query || present->promises.query_window.ms != 0 || rules->query_first ||
+        rules->queried_by_id != 0 || rules->expire_after.ms != 0)
+        return false;
+    job_filter waiting = { .has_state = true, .state = STATE_PENDING, .gateway = gateway->name };
+    job first;
+    fault absent;
+    gateway_id named;
+    if (!jobs_read(open, jobs_next(open, &waiting, (job_number){ 0 }), &first, &absent) ||
+        !is_plainly_next(&first, ledger_now(open).wall))
+        return false;
+    const booking *paid = lives_payment_of(story, &first.request.id, &named);
+    idempotency_key key = key_for_attempt(&present->prefix, &present->key_form, &first.request.id,
+                                          first.status.attempt);
+    return paid != NULL && strcmp(paid->key.text, key.text) == 0;
+}
+
+/* The promise: wherever something has been paid since, the job that is next in line was, and its
+ * gateway can be asked. Of any other rollback the operator must know. */
+static bool rollback_must_be_noticed(lives *story)
+{
+    world *sim = story->sim;
+    transaction *open = world_begin(sim, LEDGER_READ, false);
+    bool any = false;
+    bool all = sim->rates[MISHAP_EXPIRY] == 0 && !recovery_measure(open).active;
+    for (uint32_t i = 0; i < sim->rules.gateway_count; i++) {
+        const booking *entry = NULL;
+        bool has_paid = lives_any_is_on_its_way(story);
+        for (size_t at = 0; (entry = lives_booking_at(story, at)) != NULL; at++)
+            has_paid |= strcmp(entry->asked.gateway.text, sim->parties[i].name.text) == 0;
+        any |= has_paid;
+        all &= !has_paid || gateway_can_tell(story, open, &sim->parties[i]);
+    }
+    world_end(sim, open);
+    return any && all;
+}
+
+static void roll_back_in_place(lives *story)
+{
+    world *sim = story->sim;
+    write_snapshot(story);
+    if (opens(story)) {
+        world_open_ledger(sim);
+        story->awaits_alarm = rollback_must_be_noticed(story);
+        ledger_close(sim->book);
+        sim->book = NULL;
+    }
+    TRACE(sim, "it is rolled back, %s", story->awaits_alarm ? "unnoticed" : "and taken in");
+    if (!story->awaits_alarm)
+        take_in(story);
+}
+
+/* Once, since no copy could know of a prefix that came and went after it. */
+static void restore_another_configuration(lives *story)
+{
+    world *sim = story->sim;
+    terms *offered = &sim->rules.gateways[pick(sim, sim->rules.gateway_count)].policy.terms;
+    TEXT_COPY(offered->prefix.text, span_of(offered->prefix.text[0] == '\0' ? "eu" : ""));
+    terms_seal(offered);
+    story->has_other_prefix = true;
+    sim->counts->sights[SIGHT_OTHER_PREFIX]++;
+}
+
+static void check_feed(lives *story)
+{
+    world *sim = story->sim;
+    /* Nothing but the clock tells one restore of a backup from an earlier one. */
+    story->restored_by_a_wrong_clock |= sim->wall_error_ms != 0;
+    if (story->restored_by_a_wrong_clock || story->awaits_alarm)
+        return;
+    transaction *open = world_begin(sim, LEDGER_READ, false);
+    event told = { .kind = EVENT_JOB };
+    fault problem;
+    REQUIRE(events_read(open, events_next(open, story->highest_event), &told, &problem) &&
+                told.kind == EVENT_LEDGER_RESTORED,
+            sim, NULL, "always told: a reader of the feed misses what follows a restore");
+    world_end(sim, open);
+}
+
+void lives_lose_the_ledger(lives *story, wall_time began)
+{
+    world *sim = story->sim;
+    TRACE(sim, "the ledger is lost");
+    story->was_lost = true;
+    ledger_close(sim->book);
+    sim->book = NULL;
+    buffer_cut(&story->in_flight, 0);
+    int64_t away_ms = roll(sim, 1, one_in(sim, 4) ? 200000 : 3000);
+    sim->now += away_ms;
+    if (one_in(sim, 2))
+        clocks_boot(sim, away_ms);
+    story->awaits_alarm = false;
+    if (story->copy != COPY_NONE && story->copy != COPY_SNAPSHOT && !story->has_other_prefix &&
+        one_in(sim, 6))
+        restore_another_configuration(story);
+    if (story->copy != COPY_SNAPSHOT)
+        lives_restore(story, began);
+    else if (one_in(sim, 4))
+        put_back_as_a_copy(story);
+    else
+        roll_back_in_place(story);
+    world_open_ledger(sim);
+    story->retention = (pruning){ .in_pass = false };
+    check_feed(story);
+    transaction *open = world_begin(sim, LEDGER_WRITE, false);
+    leases_recover(open, NULL, NULL);
+    spot_checks_begin(open);
+    world_end(sim, open);
+}

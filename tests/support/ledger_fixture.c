@@ -1,0 +1,278 @@
+#include "tests/support/ledger_fixture.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "store/db/record.h"
+
+static void insist(bool done, const fault *problem)
+{
+    if (!done)
+        give_up("%s", problem->text);
+}
+
+static clock_reading read_clock(void *source)
+{
+    return ((const desk *)source)->clock;
+}
+
+static void begin(desk *at)
+{
+    if (at->book == NULL)
+        at->book = ledger_open("ledger", &at->rules, &at->problem);
+    insist(at->book != NULL, &at->problem);
+    ledger_set_clock(at->book, read_clock, at);
+    ledger_set_rules(at->book, &at->rules);
+    at->open = ledger_begin(at->book, LEDGER_WRITE, &at->problem);
+    insist(at->open != NULL, &at->problem);
+}
+
+static bool end(desk *at)
+{
+    transaction *open = at->open;
+    at->open = NULL;
+    return open == NULL || ledger_end(open, &at->problem);
+}
+
+static void release(void *thing)
+{
+    desk *at = thing;
+    (void)end(at);
+    ledger_close(at->book);
+    free(at);
+}
+
+desk *desk_new(void)
+{
+    desk *at = keep(must_have(calloc(1, sizeof *at)), release);
+    policy usual = {
+        .terms = { .account = 1,
+                   .key_form = { 1, 128, "-" },
+                   .promises = { HOURS(1), true, DAYS(1), MINUTES(5) } },
+        .max_sends = 5,
+        .timeout = SECONDS(30),
+        .lease_grace = SECONDS(5),
+        .review_after = HOURS(24),
+        .backoff = { SECONDS(1), SECONDS(8) },
+    };
+    terms_seal(&usual.terms);
+    at->rules = (rulebook){
+        .gateway_count = 2,
+        .gateways = { { { "main" }, usual }, { { "spare" }, usual } },
+        .receiver_count = 1,
+        .receivers = { { { "shop" }, { SECONDS(5), SECONDS(5) } } },
+    };
+    at->clock = (clock_reading){ "first", 1000000, { 1700000000000 }, true };
+    bool created = false;
+    insist(ledger_create("ledger", &created, &at->problem), &at->problem);
+    begin(at);
+    return at;
+}
+
+void desk_commit(desk *at)
+{
+    insist(end(at), &at->problem);
+    begin(at);
+}
+
+void desk_wait(desk *at, duration length)
+{
+    at->clock.boot_us += length.ms * 1000;
+    at->clock.wall.unix_ms += length.ms;
+    desk_commit(at);
+}
+
+void desk_reopen(desk *at)
+{
+    insist(end(at), &at->problem);
+    ledger_close(at->book);
+    at->book = NULL;
+    begin(at);
+}
+
+void desk_leave(desk *at)
+{
+    insist(end(at), &at->problem);
+}
+
+void desk_restore(desk *at, restoration *order)
+{
+    desk_leave(at);
+    ledger_close(at->book);
+    at->book = NULL;
+    assert_int_equal(unlink("ledger/ledger.mdb"), 0);
+    order->rules = &at->rules;
+    order->read_clock = read_clock;
+    order->clock_source = at;
+    insist(ledger_restore("ledger", order, &at->problem), &at->problem);
+    begin(at);
+}
+
+bool desk_try_admit(desk *at, const char *jobs)
+{
+    const request_texts defaults = {
+        .of = { [FIELD_CURRENCY] = SPAN_LITERAL("USD"), [FIELD_GATEWAY] = SPAN_LITERAL("main") }
+    };
+    json_t *array = parsed(requoted(formatted("[%s]", jobs)));
+    assert_non_null(array);
+    buffer packed = { 0 };
+    buffer storage = { 0 };
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        job_request request;
+        insist(request_from_json(json_array_get(array, i), &defaults, &request, &storage,
+                                 &at->problem),
+               &at->problem);
+        request_pack(&request, &packed);
+    }
+    at->intake.packed = buffer_span(&packed);
+    bool admitted = ledger_admit(at->open, &at->intake, &at->problem);
+    buffer_free(&packed);
+    buffer_free(&storage);
+    return admitted;
+}
+
+void desk_admit(desk *at, const char *jobs)
+{
+    insist(desk_try_admit(at, jobs), &at->problem);
+}
+
+void desk_charge(desk *at, const char *ids, const char *members)
+{
+    for (size_t length = 0; *ids != '\0'; ids += length + strspn(ids + length, " ")) {
+        length = strcspn(ids, " ");
+        desk_admit(at, formatted("{'id': '%.*s', 'amount': '10.00'%s%s}", (int)length, ids,
+                                 members[0] != '\0' ? ", " : "", members));
+    }
+}
+
+job desk_job(desk *at, const char *id)
+{
+    job_id wanted;
+    job found;
+    TEXT_COPY(wanted.text, span_of(id));
+    insist(jobs_find(at->open, &wanted, &found, &at->problem), &at->problem);
+    return found;
+}
+
+bool desk_try(desk *at, const char *id, fact happened)
+{
+    job subject = desk_job(at, id);
+    return ledger_apply(at->open, &subject, &happened, &at->problem);
+}
+
+bool desk_resolve(desk *at, const char *id, resolution as)
+{
+    job seen = desk_job(at, id);
+    return desk_try(
+        at, id,
+        (fact){ .kind = FACT_RESOLVE, .resolution = as, .seen = job_version_of(&seen.status) });
+}
+
+static bool place_lease(void *worker, fence number, board_place *place)
+{
+    (void)number;
+    const desk *at = worker;
+    *place = (board_place){ .slot = at->count };
+    return at->count < DESK_MOST_LEASES;
+}
+
+static void take_job(void *worker, const job *leased, const job *charge)
+{
+    desk *at = worker;
+    assert_int_equal(charge != NULL, leased->request.charge.text[0] != '\0');
+    at->leased[at->count++] = *leased;
+}
+
+static void take_delivery(void *worker, const delivery *leased, const event *told)
+{
+    desk *at = worker;
+    assert_int_equal(told->number.value, leased->event.value);
+    at->deliveries[at->count++] = *leased;
+}
+
+static lease_request request_for(desk *at, party_name party, uint32_t most)
+{
+    at->count = 0;
+    return (lease_request){ .party = party,
+                            .most = most,
+                            .turn = at->turn++,
+                            .worker = at,
+                            .place = place_lease,
+                            .take_job = take_job,
+                            .take_delivery = take_delivery };
+}
+
+static void add_word(buffer *list, const char *word)
+{
+    buffer_printf(list, "%s%s", list->length > 0 ? " " : "", word);
+}
+
+const char *desk_lease(desk *at, uint32_t most)
+{
+    lease_request request = request_for(at, (party_name){ "main" }, most);
+    uint32_t taken = leases_take_jobs(at->open, &request);
+    assert_int_equal(taken, at->count);
+    buffer list = { 0 };
+    for (uint32_t i = 0; i < taken; i++)
+        add_word(&list, at->leased[i].request.id.text);
+    return keep_text(&list);
+}
+
+const char *desk_lease_deliveries(desk *at)
+{
+    lease_request request = request_for(at, (party_name){ "shop" }, DESK_MOST_LEASES);
+    uint32_t taken = leases_take_deliveries(at->open, &request);
+    assert_int_equal(taken, at->count);
+    buffer list = { 0 };
+    for (uint32_t i = 0; i < taken; i++)
+        add_word(&list, formatted("%" PRIu64, at->deliveries[i].event.value));
+    return keep_text(&list);
+}
+
+fact desk_answer_to(const job *leased, verdict said)
+{
+    fact answered = { .kind = FACT_ANSWER,
+                      .lease = leased->status.lease,
+                      .attempt = leased->status.attempt,
+                      .answer.verdict = said,
+                      .left = true };
+    if (said == VERDICT_SUCCEEDED)
+        TEXT_COPY(answered.answer.id.text, span_of(formatted("g-%s", leased->request.id.text)));
+    else
+        TEXT_COPY(answered.answer.code.text, span_of(verdict_name(said)));
+    return answered;
+}
+
+void desk_answer(desk *at, const char *id, verdict said)
+{
+    job leased = desk_job(at, id);
+    assert_true(job_is_leased(&leased));
+    insist(desk_try(at, id, desk_answer_to(&leased, said)), &at->problem);
+}
+
+const char *desk_list(desk *at, job_filter filter)
+{
+    buffer list = { 0 };
+    job found = { .number = { 0 } };
+    for (job_number next; (next = jobs_next(at->open, &filter, found.number)).value != 0;) {
+        insist(jobs_read(at->open, next, &found, &at->problem), &at->problem);
+        add_word(&list, found.request.id.text);
+    }
+    return keep_text(&list);
+}
+
+const char *desk_events(desk *at)
+{
+    buffer list = { 0 };
+    for (event_number next = { 1 }; next.value <= events_last(at->open).value; next.value++) {
+        event told;
+        insist(events_read(at->open, next, &told, &at->problem), &at->problem);
+        const char *health = told.kind == EVENT_GATEWAY_DOWN ? "down" : "up";
+        add_word(&list, told.kind == EVENT_JOB ? formatted("%s:%s", told.job.request.id.text,
+                                                           job_state_name(told.job.status.state))
+                                               : formatted("%s:%s", told.gateway.text, health));
+    }
+    return keep_text(&list);
+}

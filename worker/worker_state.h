@@ -1,0 +1,115 @@
+/* The inside of a worker. Times are readings of clock_boot_us.
+ *
+ * A call is leased (leasing.c), waits a moment for its turn, is made and is reported (calls.c). The
+ * loop (worker.c) does whatever has become possible each time before it sleeps. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "shm/board.h"
+#include "shm/ring.h"
+#include "store/jobs/leases.h"
+#include "worker/transport.h"
+
+typedef struct worker worker;
+typedef struct route route;
+
+/* One lease. Its buffers are kept for the next one in its slot. */
+typedef struct call {
+    TAILQ_ENTRY(call) line;
+    route *way;
+    uint32_t slot;
+    fence fence;
+    size_t ring_bytes; /* set aside for its report */
+    bool is_probe;
+    bool is_watch;  /* a query about a job in review */
+    bool kept_back; /* by the last check before sending */
+    int64_t expires_us;
+    int64_t leased_us;
+    int64_t began_us;
+    wall_time began;
+    outgoing_request request;
+
+    /* A job's. */
+    job_number job;
+    call_summary about;
+    bool is_unfit;   /* no request could be built; its body says why */
+    bool wants_time; /* the wall clock is in doubt, and the gateway may confirm it */
+    bool is_live;    /* the ledger has paid for real */
+    wall_time not_after;
+    int64_t member_until_us; /* NEVER_US unless it needs the membership in PostgreSQL */
+
+    /* Or a delivery's. */
+    event_number event;
+    event_id event_id;
+} call;
+
+typedef TAILQ_HEAD(call_line, call) call_line;
+
+/* The way to one gateway or receiver. */
+struct route {
+    worker *self;
+    const party_settings *party;
+    const gateway_settings *gateway; /* one of these two is NULL */
+    const receiver_settings *receiver;
+    bool is_local; /* a gateway on loopback, which could be the sandbox */
+    bool is_test_mode;
+    uint32_t gate_index;
+    gate *gate;
+    transport *carrier;
+    call_line waiting; /* each in the order leased, and so of expiry */
+    call_line flying;
+    uint32_t waiting_count;
+    uint32_t flying_count;
+    uint32_t share; /* of the concurrency: the most permits that it takes */
+    uint32_t permits;
+    uint32_t turn;
+    double interval_us; /* between calls; 0 for no limit */
+    double latency_us;  /* a running mean; 0 until a call has gone well */
+};
+
+struct worker {
+    const settings *config;
+    board *board;
+    uint32_t seat_index;
+    seat *seat;
+    pid_t pid;
+    ring results;
+    ledger *book; /* NULL once it has failed; then the worker leaves as soon as it can */
+    struct ev_loop *loop;
+    route routes[MOST_GATEWAYS + MOST_RECEIVERS];
+    uint32_t route_count;
+
+    call_line spare;
+    uint32_t slots_made;
+    uint32_t leased;
+    uint64_t calls;
+    size_t ring_promised; /* bytes */
+    buffer message;
+    buffer kept;
+
+    int64_t wake_us;        /* the earliest time that anything has asked to be woken at */
+    int64_t unannounced_us; /* when the oldest report was pushed that no bell has told of; or 0 */
+    int64_t no_lease_before_us;
+    int64_t giving_way_since_us;
+    double commit_us; /* a running mean of what a lease costs, the wait for the lock included */
+    uint32_t lease_turn;
+};
+
+void wake_at(worker *self, int64_t time_us);
+/* Tells the board what the worker holds. */
+void worker_publish(worker *self);
+
+/* leasing.c */
+/* How far ahead the worker leases, and how long it lets reports gather. */
+int64_t leasing_horizon_us(const worker *self);
+/* Leases for every route that has run out of calls. False if the ledger failed; the leases taken
+ * before then still stand. */
+bool leasing_refill(worker *self, int64_t now_us, fault *problem);
+/* Gives back the permits that a route has no calls for. */
+void leasing_release_permits(route *way);
+
+/* calls.c */
+extern const transport_hooks call_hooks;
+/* Starts the waiting calls that can start, and gives back those that should not wait. */
+void calls_advance(route *way, int64_t now_us);
