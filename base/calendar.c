@@ -93,7 +93,7 @@ static bool is_in_tzdata(const char *name)
     return found;
 }
 
-bool time_zone_parse(span text, time_zone *zone, fault *problem)
+bool time_zone_parse(span text, time_zone *zone, error *problem)
 {
     *zone = (time_zone){ 0 };
     if (TEXT_COPY(zone->name, text) && read_offset(text, &zone->offset))
@@ -104,7 +104,7 @@ bool time_zone_parse(span text, time_zone *zone, fault *problem)
     if (zone->has_rules)
         return true;
     *zone = (time_zone){ 0 };
-    return FAIL(problem, FAULT_INVALID,
+    return FAIL(problem, ERROR_INVALID,
                 "\"%.*s\" is not a time zone: write UTC, an offset such as +08:00, or a name that "
                 "this system's tzdata has, such as Europe/Madrid",
                 SPAN_ARGUMENTS(text));
@@ -220,7 +220,7 @@ written_time time_zone_day(const time_zone *zone, wall_time time)
 
 /* Dates. */
 
-bool date_form_parse(span text, date_form *form, fault *problem)
+bool date_form_parse(span text, date_form *form, error *problem)
 {
     static const char *const orders[] = {
         [DATES_DAY_FIRST] = "dmy", [DATES_MONTH_FIRST] = "mdy", [DATES_YEAR_FIRST] = "ymd"
@@ -240,7 +240,7 @@ bool date_form_parse(span text, date_form *form, fault *problem)
             return true;
         }
     }
-    return FAIL(problem, FAULT_INVALID,
+    return FAIL(problem, ERROR_INVALID,
                 "\"%.*s\" is not a date form: write DD/MM/YYYY, MM/DD/YYYY or YYYY/MM/DD",
                 SPAN_ARGUMENTS(text));
 }
@@ -387,12 +387,12 @@ static bool take_time_of_day(span *rest, bool compact, int64_t *ms)
     return hour < 24 && minute < 60 && second < 60;
 }
 
-static bool refuse(span text, const char *reason, fault *problem)
+static bool refuse(span text, const char *reason, error *problem)
 {
-    return FAIL(problem, FAULT_INVALID, "\"%.*s\" %s", SPAN_ARGUMENTS(text), reason);
+    return FAIL(problem, ERROR_INVALID, "\"%.*s\" %s", SPAN_ARGUMENTS(text), reason);
 }
 
-bool written_time_parse(span text, const time_style *style, written_time *time, fault *problem)
+bool written_time_parse(span text, const time_style *style, written_time *time, error *problem)
 {
     static const char *const reasons[] = {
         [DATE_BAD] = "is not a date or time such as 2030-01-31, 2030/1/31 9:00 or "
@@ -429,7 +429,7 @@ bool written_time_parse(span text, const time_style *style, written_time *time, 
         *time = find_day(zone, local_ms);
     if (is_day ? time->last.unix_ms < time->first.unix_ms
                : !find_moments(zone, local_ms + of_day_ms, time))
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "\"%.*s\" never came in %s, where the clocks were put forward: is that the "
                     "right zone?",
                     SPAN_ARGUMENTS(text), zone->name);
@@ -441,14 +441,14 @@ bool written_time_parse(span text, const time_style *style, written_time *time, 
     return true;
 }
 
-bool written_moment_parse(span text, const time_style *style, wall_time *time, fault *problem)
+bool written_moment_parse(span text, const time_style *style, wall_time *time, error *problem)
 {
     written_time written;
     if (!written_time_parse(text, style, &written, problem))
         return false;
     *time = written.first;
     return written.kind != WRITTEN_TWICE ||
-           FAIL(problem, FAULT_INVALID,
+           FAIL(problem, ERROR_INVALID,
                 "\"%.*s\" came twice in %s, where the clocks were put back: end it with its offset",
                 SPAN_ARGUMENTS(text), style->zone.name);
 }

@@ -19,7 +19,7 @@ static inline bool time_zone_is_known(const time_zone *zone)
 
 /* UTC, an offset such as +08:00, or a name such as Europe/Madrid. Abbreviations are refused, since
  * CST is three zones and tzdata's CET is not the fixed offset that a report means by it. */
-bool time_zone_parse(span text, time_zone *zone, fault *problem);
+bool time_zone_parse(span text, time_zone *zone, error *problem);
 
 /* How far a known zone is ahead of UTC at that time. The C library has one zone for the whole
  * process, so with a named one this and what follows set TZ for a moment: no other thread may read
@@ -29,7 +29,7 @@ duration time_zone_offset(const time_zone *zone, wall_time time);
 typedef enum { DATES_UNSTATED, DATES_DAY_FIRST, DATES_MONTH_FIRST, DATES_YEAR_FIRST } date_form;
 
 /* Such as DD/MM/YYYY, M/D/YY or dmy. Only the order counts. */
-bool date_form_parse(span text, date_form *form, fault *problem);
+bool date_form_parse(span text, date_form *form, error *problem);
 
 /* What a file's times leave unsaid. */
 typedef struct {
@@ -58,8 +58,8 @@ written_time time_zone_day(const time_zone *zone, wall_time time);
  *
  * It refuses what needs the style and is not told: no zone, 03/04/2030, or a year of two digits.
  * It also refuses a time that the zone's clocks skipped. Years are from 1970 to 9999. */
-bool written_time_parse(span text, const time_style *style, written_time *time, fault *problem);
+bool written_time_parse(span text, const time_style *style, written_time *time, error *problem);
 
 /* The same for a caller that needs one moment. A date alone is the start of its day, and a time
  * that came twice is refused. */
-bool written_moment_parse(span text, const time_style *style, wall_time *time, fault *problem);
+bool written_moment_parse(span text, const time_style *style, wall_time *time, error *problem);

@@ -50,7 +50,7 @@ static span skip(span text, size_t length)
     return length < text.length ? (span){ text.bytes + length, text.length - length } : (span){ 0 };
 }
 
-bool duration_parse(span text, duration *length, fault *problem)
+bool duration_parse(span text, duration *length, error *problem)
 {
     span digits = { text.bytes, count_digits(text) };
     for (size_t i = 0; i < COUNT_OF(units) && digits.length > 0; i++) {
@@ -58,12 +58,12 @@ bool duration_parse(span text, duration *length, fault *problem)
             continue;
         int64_t count = 0;
         if (!span_to_integer(digits, 0, longest_duration_ms / units[i].ms, &count))
-            return FAIL(problem, FAULT_INVALID, "\"%.*s\" is longer than 36500d",
+            return FAIL(problem, ERROR_INVALID, "\"%.*s\" is longer than 36500d",
                         SPAN_ARGUMENTS(text));
         length->ms = count * units[i].ms;
         return true;
     }
-    return FAIL(problem, FAULT_INVALID,
+    return FAIL(problem, ERROR_INVALID,
                 "\"%.*s\" is not a duration: write a whole number and ms, s, m, h or d, as in 30s",
                 SPAN_ARGUMENTS(text));
 }
@@ -144,7 +144,7 @@ static bool read_offset(span text, int64_t *offset_ms)
     return hours < 24 && minutes < 60;
 }
 
-bool wall_time_parse(span text, wall_time *time, fault *problem)
+bool wall_time_parse(span text, wall_time *time, error *problem)
 {
     span rest = text;
     int64_t local_ms = 0;
@@ -152,15 +152,15 @@ bool wall_time_parse(span text, wall_time *time, fault *problem)
     bool well_formed = take_date_and_time(&rest, &local_ms);
     local_ms += take_fraction_ms(&rest);
     if (well_formed && rest.length == 0)
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "\"%.*s\" has no time zone: end it with Z or an offset such as +08:00",
                     SPAN_ARGUMENTS(text));
     if (!well_formed || !read_offset(rest, &offset_ms))
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "\"%.*s\" is not an RFC 3339 time such as 2030-01-31T09:00:00Z",
                     SPAN_ARGUMENTS(text));
     if (local_ms - offset_ms < 0 || local_ms - offset_ms >= year_10000_ms)
-        return FAIL(problem, FAULT_INVALID, "\"%.*s\" is not between 1970 and 9999",
+        return FAIL(problem, ERROR_INVALID, "\"%.*s\" is not between 1970 and 9999",
                     SPAN_ARGUMENTS(text));
     /* 0 would stand for "none", and an expiry long past would become no expiry at all. */
     time->unix_ms = local_ms == offset_ms ? 1 : local_ms - offset_ms;

@@ -67,7 +67,7 @@ int64_t clock_boot_us(void);
 bool clock_wall_is_synchronised(void);
 
 /* A whole number and a unit: ms, s, m, h or d. At most 36500d. */
-bool duration_parse(span text, duration *length, fault *problem);
+bool duration_parse(span text, duration *length, error *problem);
 
 typedef struct {
     char text[32];
@@ -78,6 +78,6 @@ time_text duration_format(duration length);
 
 /* RFC 3339, from 1970 to 9999; an offset may also be +0800 or +08. A time with no offset from UTC
  * is refused as ambiguous. The first millisecond of 1970 is read as the second. */
-bool wall_time_parse(span text, wall_time *time, fault *problem);
+bool wall_time_parse(span text, wall_time *time, error *problem);
 /* RFC 3339 in UTC, to the millisecond. */
 time_text wall_time_format(wall_time time);

@@ -121,7 +121,7 @@ nonce_text nonce_make(void)
 }
 
 /* `tag` is written when sealing, and read when opening. */
-static bool run_gcm(const gcm_terms *given, bool sealing, span input, char *tag, buffer *out)
+static bool run_gcm(const gcm_parameters *given, bool sealing, span input, char *tag, buffer *out)
 {
     if (given->key.length != GCM_KEY_BYTES || given->nonce.length != GCM_NONCE_BYTES)
         return false;
@@ -142,7 +142,7 @@ static bool run_gcm(const gcm_terms *given, bool sealing, span input, char *tag,
     return good;
 }
 
-bool aes_gcm_seal(const gcm_terms *given, span plain, buffer *out)
+bool aes_gcm_seal(const gcm_parameters *given, span plain, buffer *out)
 {
     char tag[GCM_TAG_BYTES];
     if (!run_gcm(given, true, plain, tag, out))
@@ -151,7 +151,7 @@ bool aes_gcm_seal(const gcm_terms *given, span plain, buffer *out)
     return true;
 }
 
-bool aes_gcm_open(const gcm_terms *given, span sealed, buffer *out)
+bool aes_gcm_open(const gcm_parameters *given, span sealed, buffer *out)
 {
     char tag[GCM_TAG_BYTES];
     if (sealed.length < sizeof tag)

@@ -39,8 +39,8 @@ typedef struct {
     span key;   /* 32 bytes */
     span nonce; /* 12 bytes */
     span associated;
-} gcm_terms;
+} gcm_parameters;
 
 /* Each adds to `out`. False, adding nothing, if a length is wrong or the tag does not match. */
-bool aes_gcm_seal(const gcm_terms *given, span plain, buffer *out);
-bool aes_gcm_open(const gcm_terms *given, span sealed, buffer *out);
+bool aes_gcm_seal(const gcm_parameters *given, span plain, buffer *out);
+bool aes_gcm_open(const gcm_parameters *given, span sealed, buffer *out);

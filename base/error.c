@@ -8,12 +8,12 @@
 
 #include "base/sensitive/sensitive.h"
 
-static void write_text(fault *problem, const char *pattern, va_list arguments, const char *ending)
+static void write_text(error *problem, const char *pattern, va_list arguments, const char *ending)
     PRINTF_LIKE(2, 0);
 
-static void write_text(fault *problem, const char *pattern, va_list arguments, const char *ending)
+static void write_text(error *problem, const char *pattern, va_list arguments, const char *ending)
 {
-    /* Built apart, since the arguments and the ending may be the fault's own text. */
+    /* Built apart, since the arguments and the ending may be the error's own text. */
     char text[sizeof problem->text];
     int length = vsnprintf(text, sizeof text, pattern, arguments);
     if (ending[0] != '\0' && length >= 0 && (size_t)length + 3 < sizeof text) {
@@ -24,13 +24,13 @@ static void write_text(fault *problem, const char *pattern, va_list arguments, c
 }
 
 /* A refusal quotes its input, where a card number may have strayed into any field. */
-static void mask_cards(fault *problem)
+static void mask_cards(error *problem)
 {
-    if (problem->kind == FAULT_INVALID)
+    if (problem->kind == ERROR_INVALID)
         sensitive_mask_in_place(problem->text, sizeof problem->text);
 }
 
-void fault_set(fault *problem, fault_kind kind, const char *pattern, ...)
+void error_set(error *problem, error_kind kind, const char *pattern, ...)
 {
     va_list arguments;
     va_start(arguments, pattern);
@@ -40,17 +40,17 @@ void fault_set(fault *problem, fault_kind kind, const char *pattern, ...)
     mask_cards(problem);
 }
 
-void fault_set_errno(fault *problem, const char *pattern, ...)
+void error_set_errno(error *problem, const char *pattern, ...)
 {
     const char *cause = strerror(errno);
     va_list arguments;
     va_start(arguments, pattern);
     write_text(problem, pattern, arguments, cause);
     va_end(arguments);
-    problem->kind = FAULT_UNAVAILABLE;
+    problem->kind = ERROR_UNAVAILABLE;
 }
 
-void fault_prefix(fault *problem, const char *pattern, ...)
+void error_prefix(error *problem, const char *pattern, ...)
 {
     va_list arguments;
     va_start(arguments, pattern);

@@ -9,7 +9,7 @@
 typedef struct {
     int depth;
     bool needs_17_digits;
-} survey;
+} ledger_poll;
 
 static bool survives_15_digits(double real)
 {
@@ -19,7 +19,7 @@ static bool survives_15_digits(double real)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): it stops just past JSON_MOST_DEPTH */
-static void take_survey(json_t *value, int depth, survey *found)
+static void take_poll(json_t *value, int depth, ledger_poll *found)
 {
     if (json_is_real(value) && !survives_15_digits(json_real_value(value)))
         found->needs_17_digits = true;
@@ -30,33 +30,34 @@ static void take_survey(json_t *value, int depth, survey *found)
     if (depth > JSON_MOST_DEPTH)
         return;
     for (size_t i = 0; i < json_array_size(value); i++)
-        take_survey(json_array_get(value, i), depth + 1, found);
+        take_poll(json_array_get(value, i), depth + 1, found);
     for (void *at = json_object_iter(value); at != NULL; at = json_object_iter_next(value, at))
-        take_survey(json_object_iter_value(at), depth + 1, found);
+        take_poll(json_object_iter_value(at), depth + 1, found);
 }
 
 int json_depth(json_t *value)
 {
-    survey found = { 0 };
-    take_survey(value, 1, &found);
+    ledger_poll found = { 0 };
+    take_poll(value, 1, &found);
     return found.depth;
 }
 
-json_t *json_read(span text, fault *problem)
+json_t *json_read(span text, error *problem)
 {
-    json_error_t error;
+    json_error_t reported;
     json_t *value = json_loadb(text.length > 0 ? text.bytes : "", text.length,
-                               JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &error);
+                               JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &reported);
     if (value == NULL) {
         /* What it quotes has lost its name, and may be a security code or part of a card number. */
-        char *quote = strstr(error.text, " near '");
+        char *quote = strstr(reported.text, " near '");
         if (quote != NULL && strpbrk(quote, "0123456789") != NULL)
             *quote = '\0';
-        fault_set(problem, FAULT_INVALID, "bad JSON at column %d: %s", error.column, error.text);
+        error_set(problem, ERROR_INVALID, "bad JSON at column %d: %s", reported.column,
+                  reported.text);
         return NULL;
     }
     if (json_depth(value) > JSON_MOST_DEPTH) {
-        fault_set(problem, FAULT_INVALID, "the JSON is nested more than %d deep", JSON_MOST_DEPTH);
+        error_set(problem, ERROR_INVALID, "the JSON is nested more than %d deep", JSON_MOST_DEPTH);
         json_decref(value);
         return NULL;
     }
@@ -83,8 +84,8 @@ static void dump(buffer *out, const json_t *value, size_t flags)
 /* With jansson's usual 17 digits, a caller's 19.99 would go out as 19.989999999999998. */
 static size_t precision_for(json_t *value)
 {
-    survey found = { 0 };
-    take_survey(value, 1, &found);
+    ledger_poll found = { 0 };
+    take_poll(value, 1, &found);
     return JSON_REAL_PRECISION(found.needs_17_digits ? 17U : 15U);
 }
 
@@ -156,7 +157,7 @@ span json_uniform(span canonical, buffer *storage)
     size_t run = 0;
     for (size_t i = 0; i < canonical.length && run <= 15; i++)
         run = isdigit((unsigned char)canonical.bytes[i]) || canonical.bytes[i] == '.' ? run + 1 : 0;
-    json_t *value = run > 15 ? json_read(canonical, &(fault){ 0 }) : NULL;
+    json_t *value = run > 15 ? json_read(canonical, &(error){ 0 }) : NULL;
     if (value == NULL)
         return canonical;
     json_add_uniform(storage, value);

@@ -27,11 +27,11 @@ static span format_wanted(void)
     return span_of(getenv(LOG_FORMAT_VARIABLE));
 }
 
-bool log_check_format(fault *problem)
+bool log_check_format(error *problem)
 {
     span format = format_wanted();
     return format.length == 0 || span_is(format, "logfmt") || span_is(format, "json") ||
-           FAIL(problem, FAULT_INVALID, LOG_FORMAT_VARIABLE " must be logfmt or json");
+           FAIL(problem, ERROR_INVALID, LOG_FORMAT_VARIABLE " must be logfmt or json");
 }
 
 static void add_name(log_line *line, const char *name)

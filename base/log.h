@@ -44,8 +44,8 @@ void log_about(log_level level, const log_fields *about, const char *pattern, ..
 /* Writes a line that has a form of its own, with its newline. */
 void log_verbatim(span line);
 
-/* FAULT_INVALID if the environment asks for a format that there is not. */
-bool log_check_format(fault *problem);
+/* ERROR_INVALID if the environment asks for a format that there is not. */
+bool log_check_format(error *problem);
 
 /* For a command that reports progress in its own way: leaves only warnings and errors. */
 void log_drop_info(void);

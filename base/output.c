@@ -41,7 +41,7 @@ bool output_take(buffer *text)
     return written;
 }
 
-bool output_succeeded(fault *problem)
+bool output_succeeded(error *problem)
 {
     errno = write_failure;
     return write_failure == 0 || write_failure == EPIPE ||

@@ -20,7 +20,7 @@ bool output_json(const json_t *value);
 bool output_json_each(const json_t *array);
 
 /* Whether every write has succeeded, or met a closed pipe. */
-bool output_succeeded(fault *problem);
+bool output_succeeded(error *problem);
 
 /* One line on standard error, made printable, in place of any progress line. */
 void output_note(const char *pattern, ...) PRINTF_LIKE(1, 2);

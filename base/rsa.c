@@ -107,7 +107,7 @@ static bool keep_bytes(const EVP_PKEY *found, rsa_key *key)
     return true;
 }
 
-bool rsa_key_parse(span text, rsa_half half, rsa_key *key, fault *problem)
+bool rsa_key_parse(span text, rsa_half half, rsa_key *key, error *problem)
 {
     *key = (rsa_key){ .half = half };
     EVP_PKEY *found = read_key(text, key);
@@ -116,7 +116,7 @@ bool rsa_key_parse(span text, rsa_half half, rsa_key *key, fault *problem)
                 keep_bytes(found, key);
     EVP_PKEY_free(found);
     ERR_clear_error();
-    return good || FAIL(problem, FAULT_INVALID, "it must be an RSA %s of %d to %d bits, in PEM%s",
+    return good || FAIL(problem, ERROR_INVALID, "it must be an RSA %s of %d to %d bits, in PEM%s",
                         half == RSA_PRIVATE ? "private key" : "public key or certificate",
                         LEAST_BITS, MOST_BITS, half == RSA_PRIVATE ? ", with no passphrase" : "");
 }
@@ -149,7 +149,7 @@ bool rsa_verify(const rsa_key *public_key, span message, span signature)
                 EVP_DigestVerify(verifier, (const unsigned char *)bytes.bytes, bytes.length,
                                  (const unsigned char *)message.bytes, message.length) == 1;
     EVP_MD_CTX_free(verifier);
-    /* libcurl would take what is left on this thread's queue for a fault of its own TLS. */
+    /* libcurl would take what is left on this thread's queue for an error of its own TLS. */
     ERR_clear_error();
     buffer_free(&bytes);
     return good;

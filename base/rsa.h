@@ -18,9 +18,9 @@ typedef struct {
 } rsa_key;
 
 /* Takes a key of 2048 to 4096 bits with no passphrase: in PEM, or as the one line of base64 that
- * some gateways hand out. A public key may be a certificate in PEM. The fault never repeats the
+ * some gateways hand out. A public key may be a certificate in PEM. The error never repeats the
  * text. */
-bool rsa_key_parse(span text, rsa_half half, rsa_key *key, fault *problem);
+bool rsa_key_parse(span text, rsa_half half, rsa_key *key, error *problem);
 
 /* Whether two keys are halves of one pair. */
 bool rsa_keys_match(const rsa_key *one, const rsa_key *other);

@@ -7,7 +7,7 @@
 
 enum { SECRET_LEAST_BYTES = 24, SECRET_MOST_BYTES = 64 };
 
-bool webhook_secret_parse(span text, webhook_secret *secret, fault *problem)
+bool webhook_secret_parse(span text, webhook_secret *secret, error *problem)
 {
     static const char mark[] = "whsec_";
     const size_t skip = sizeof mark - 1;
@@ -21,7 +21,7 @@ bool webhook_secret_parse(span text, webhook_secret *secret, fault *problem)
     }
     buffer_free(&bytes);
     if (!good)
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "it must be whsec_ and the base64 of 24 to 64 random bytes, as from: "
                     "echo whsec_$(openssl rand -base64 32)");
     return true;

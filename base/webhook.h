@@ -22,8 +22,8 @@ typedef struct {
     span body;
 } webhook_message;
 
-/* Takes "whsec_" and the base64 of 24 to 64 bytes. The fault never repeats the text. */
-bool webhook_secret_parse(span text, webhook_secret *secret, fault *problem);
+/* Takes "whsec_" and the base64 of 24 to 64 bytes. The error never repeats the text. */
+bool webhook_secret_parse(span text, webhook_secret *secret, error *problem);
 
 /* Signs the message's id, timestamp and body. */
 webhook_signature webhook_sign(const webhook_secret *secret, const webhook_message *message);

@@ -12,14 +12,14 @@
 
 #include "base/output.h"
 
-bool usage_fault(const invocation *given, fault *problem, const char *pattern, ...)
+bool usage_error(const invocation *given, error *problem, const char *pattern, ...)
 {
     char cause[512];
     va_list arguments;
     va_start(arguments, pattern);
     vsnprintf(cause, sizeof cause, pattern, arguments);
     va_end(arguments);
-    return FAIL(problem, FAULT_INVALID, "%s; see `bursar help%s%s`", cause,
+    return FAIL(problem, ERROR_INVALID, "%s; see `bursar help%s%s`", cause,
                 given->command != NULL ? " " : "",
                 given->command != NULL ? given->command->name : "");
 }
@@ -29,12 +29,12 @@ bool command_can_ask(void)
     return isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
 }
 
-bool command_confirm(invocation *given, const char *question, fault *problem)
+bool command_confirm(invocation *given, const char *question, error *problem)
 {
     if (option_is_set(given, "yes"))
         return true;
     if (!command_can_ask())
-        return FAIL(problem, FAULT_CONFLICT,
+        return FAIL(problem, ERROR_CONFLICT,
                     "there is no terminal to ask on, so nothing was changed; add --yes");
     if (given->ledger != NULL)
         client_release(given->ledger);
@@ -45,7 +45,7 @@ bool command_confirm(invocation *given, const char *question, fault *problem)
     if (fgets(reply, sizeof reply, stdin) == NULL)
         fputs("\n", stderr);
     return strcasecmp(reply, "y\n") == 0 || strcasecmp(reply, "yes\n") == 0 ||
-           FAIL(problem, FAULT_CONFLICT, "not confirmed; nothing was changed");
+           FAIL(problem, ERROR_CONFLICT, "not confirmed; nothing was changed");
 }
 
 void command_add_program(buffer *out, const invocation *given)
@@ -68,13 +68,13 @@ bool path_is_absent(const char *path)
     return lstat(path, &details) != 0 && errno == ENOENT;
 }
 
-bool path_is_filled_file(const char *path, fault *problem)
+bool path_is_filled_file(const char *path, error *problem)
 {
     struct stat file;
     if (stat(path, &file) != 0)
-        return FAIL(problem, FAULT_INVALID, "cannot read %s: %s", path, strerror(errno));
+        return FAIL(problem, ERROR_INVALID, "cannot read %s: %s", path, strerror(errno));
     return (S_ISREG(file.st_mode) && file.st_size > 0) ||
-           FAIL(problem, FAULT_INVALID, "%s is %s", path,
+           FAIL(problem, ERROR_INVALID, "%s is %s", path,
                 S_ISREG(file.st_mode) ? "empty" : "not a plain file");
 }
 
@@ -90,11 +90,11 @@ const char *command_config_path(const invocation *given)
     return path_is_absent(here) && !path_is_absent(system_wide) ? system_wide : here;
 }
 
-bool command_load_settings(invocation *given, fault *problem)
+bool command_load_settings(invocation *given, error *problem)
 {
     const char *path = command_config_path(given);
     if (path_is_absent(path))
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "there is no configuration at %s; name one with -c FILE or $BURSAR_CONFIG, or "
                     "write one with `bursar init`",
                     path);

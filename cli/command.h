@@ -43,9 +43,9 @@ typedef struct {
     bool standalone;             /* it needs no configuration and no ledger */
     const char *standalone_with; /* a switch with which it does without either; may be NULL */
     bool needs_no_ledger;        /* but it does need the configuration */
-    /* On failure main reports the fault on standard error, and exits with EXIT_BAD_INPUT for
-     * FAULT_INVALID and FAULT_TOO_LARGE, and EXIT_REFUSED for the rest. */
-    bool (*run)(invocation *given, fault *problem);
+    /* On failure main reports the error on standard error, and exits with EXIT_BAD_INPUT for
+     * ERROR_INVALID and ERROR_TOO_LARGE, and EXIT_REFUSED for the rest. */
+    bool (*run)(invocation *given, error *problem);
 } command;
 
 struct invocation {
@@ -77,27 +77,27 @@ bool option_is_set(const invocation *given, const char *name);
 /* The `nth` value, counted from 0, of one that may be repeated; NULL if there are fewer. */
 const char *option_nth(const invocation *given, const char *name, size_t nth);
 
-/* These leave `value` alone if the option was not given. A fault names the option. */
+/* These leave `value` alone if the option was not given. An error names the option. */
 bool option_integer(const invocation *given, const char *name, int64_t least, int64_t most,
-                    int64_t *value, fault *problem);
-bool option_duration(const invocation *given, const char *name, duration *value, fault *problem);
+                    int64_t *value, error *problem);
+bool option_duration(const invocation *given, const char *name, duration *value, error *problem);
 
-/* Sets FAULT_INVALID, with a pointer to the command's --help. Returns false. */
-bool usage_fault(const invocation *given, fault *problem, const char *pattern, ...)
+/* Sets ERROR_INVALID, with a pointer to the command's --help. Returns false. */
+bool usage_error(const invocation *given, error *problem, const char *pattern, ...)
     PRINTF_LIKE(3, 4);
 
 /* Whether there is a person to ask: standard input and standard error are both terminals. */
 bool command_can_ask(void);
 
 /* Unless --yes was given, releases the ledger and asks "QUESTION [y/N] " on standard error.
- * Anything but a yes, or having nobody to ask, is FAULT_CONFLICT. */
-bool command_confirm(invocation *given, const char *question, fault *problem);
+ * Anything but a yes, or having nobody to ask, is ERROR_CONFLICT. */
+bool command_confirm(invocation *given, const char *question, error *problem);
 
 /* Adds "bursar", with the -c that this invocation had: the start of a command to copy. */
 void command_add_program(buffer *out, const invocation *given);
 
 /* Sets `config`, as main does for a command that is not standalone. */
-bool command_load_settings(invocation *given, fault *problem);
+bool command_load_settings(invocation *given, error *problem);
 
 /* A copy of the settings, for supervisor_run to take. */
 settings *command_copy_settings(const invocation *given);
@@ -106,8 +106,8 @@ settings *command_copy_settings(const invocation *given);
 const char *command_config_path(const invocation *given);
 /* Whether nothing has that name: not even a broken link, or a file that is hidden from us. */
 bool path_is_absent(const char *path);
-/* FAULT_INVALID unless it is a plain file that is not empty. */
-bool path_is_filled_file(const char *path, fault *problem);
+/* ERROR_INVALID unless it is a plain file that is not empty. */
+bool path_is_filled_file(const char *path, error *problem);
 
 extern const command command_init, command_check, command_submit, command_run, command_serve,
     command_status, command_list, command_show, command_events, command_callbacks, command_retry,

@@ -25,7 +25,7 @@ const command_option filter_options[] = {
 
 const command_option reason_options[] = { REASON_OPTION, { 0 } };
 
-bool option_into(const invocation *given, const char *name, json_t *members, fault *problem)
+bool option_into(const invocation *given, const char *name, json_t *members, error *problem)
 {
     const char *value = option_text(given, name);
     if (value == NULL)
@@ -35,10 +35,10 @@ bool option_into(const invocation *given, const char *name, json_t *members, fau
     for (char *dash = member; (dash = strchr(dash, '-')) != NULL;)
         *dash = '_';
     return json_object_set_new(members, member, json_string(value)) == 0 ||
-           FAIL(problem, FAULT_INVALID, "--%s is not UTF-8", name);
+           FAIL(problem, ERROR_INVALID, "--%s is not UTF-8", name);
 }
 
-bool filters_into(const invocation *given, json_t *query, fault *problem)
+bool filters_into(const invocation *given, json_t *query, error *problem)
 {
     for (const command_option *filter = filter_options; filter->name != NULL; filter++)
         if (!option_into(given, filter->name, query, problem))
@@ -47,11 +47,11 @@ bool filters_into(const invocation *given, json_t *query, fault *problem)
 }
 
 json_t *call_operation(invocation *given, const operation *wanted, const char *subject,
-                       json_t *members, fault *problem)
+                       json_t *members, error *problem)
 {
     op_call call = { .operation = wanted };
     if (subject != NULL && !job_id_parse(span_of(subject), &call.subject, problem)) {
-        fault_prefix(problem, "\"%.200s\" is not an id or a name", subject);
+        error_prefix(problem, "\"%.200s\" is not an id or a name", subject);
         return NULL;
     }
     if (strcmp(wanted->method, "GET") == 0)
@@ -65,7 +65,7 @@ json_t *call_operation(invocation *given, const operation *wanted, const char *s
 
 bool call_each_page(invocation *given, const operation *wanted, const char *subject,
                     option_filler *filter, bool (*visit)(void *visitor, const json_t *page),
-                    void *visitor, fault *problem)
+                    void *visitor, error *problem)
 {
     json_t *query = must_have(json_pack("{so}", "limit", json_sprintf("%d", OP_MOST_PAGE_ROWS)));
     bool done = filter == NULL || filter(given, query, problem);

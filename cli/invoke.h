@@ -6,15 +6,15 @@
 
 /* If the option was given, sets its value as a string in `members`, under its name with '_' for
  * '-'. Text that is not UTF-8 is refused. */
-bool option_into(const invocation *given, const char *name, json_t *members, fault *problem);
+bool option_into(const invocation *given, const char *name, json_t *members, error *problem);
 
 /* Adds to a query or a body what the command's options say. */
-typedef bool option_filler(const invocation *given, json_t *members, fault *problem);
+typedef bool option_filler(const invocation *given, json_t *members, error *problem);
 
 /* `subject` is NULL if the operation has none. `members` is borrowed and may be NULL: it is the
  * query of a GET, and the body of anything else. The caller owns the reply. */
 json_t *call_operation(invocation *given, const operation *wanted, const char *subject,
-                       json_t *members, fault *problem);
+                       json_t *members, error *problem);
 
 /* Tells of the records that a page left out as damaged, which make the command need attention. */
 void note_damage(invocation *given, const json_t *page);
@@ -23,11 +23,11 @@ void note_damage(invocation *given, const json_t *page);
  * `filter` may be NULL. */
 bool call_each_page(invocation *given, const operation *wanted, const char *subject,
                     option_filler *filter, bool (*visit)(void *visitor, const json_t *page),
-                    void *visitor, fault *problem);
+                    void *visitor, error *problem);
 
 /* The options that choose jobs, as op_list takes them. */
 extern const command_option filter_options[];
-bool filters_into(const invocation *given, json_t *query, fault *problem);
+bool filters_into(const invocation *given, json_t *query, error *problem);
 
 /* --reason, which every manual action takes. */
 #define REASON_OPTION                           \

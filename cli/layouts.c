@@ -8,30 +8,30 @@ const command_option layout_options[] = {
 };
 
 static bool add_rules(const invocation *given, const char *option, layout_rule_kind kind,
-                      file_layout *layout, fault *problem)
+                      file_layout *layout, error *problem)
 {
     const char *text = NULL;
     for (size_t i = 0; (text = option_nth(given, option, i)) != NULL; i++) {
         if (!layout_add_rule(layout, kind, text, problem)) {
-            fault_prefix(problem, "--%s", option);
+            error_prefix(problem, "--%s", option);
             return false;
         }
     }
     return true;
 }
 
-static bool read_time_style(const invocation *given, time_style *times, fault *problem)
+static bool read_time_style(const invocation *given, time_style *times, error *problem)
 {
     span zone = span_of(option_text(given, "zone"));
     span dates = span_of(option_text(given, "date-form"));
     bool has_zone = zone.length == 0 || time_zone_parse(zone, &times->zone, problem);
     if (has_zone && (dates.length == 0 || date_form_parse(dates, &times->dates, problem)))
         return true;
-    fault_prefix(problem, has_zone ? "--date-form" : "--zone");
+    error_prefix(problem, has_zone ? "--date-form" : "--zone");
     return false;
 }
 
-bool option_layout(const invocation *given, file_layout *layout, fault *problem)
+bool option_layout(const invocation *given, file_layout *layout, error *problem)
 {
     const char *name = option_text(given, "layout");
     *layout = (file_layout){ 0 };

@@ -49,7 +49,7 @@ static const command *const commands[] = {
 
 /* If a standard stream is closed, the next file to be opened takes its number, and a line meant for
  * the terminal could land in the ledger. The stand-in is read-only, so writes to it still fail. */
-static bool occupy_standard_streams(fault *problem)
+static bool occupy_standard_streams(error *problem)
 {
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
         if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDONLY) != stream)
@@ -57,7 +57,7 @@ static bool occupy_standard_streams(fault *problem)
     return true;
 }
 
-static bool open_installation(invocation *given, fault *problem)
+static bool open_installation(invocation *given, error *problem)
 {
     if (!command_load_settings(given, problem))
         return false;
@@ -67,7 +67,7 @@ static bool open_installation(invocation *given, fault *problem)
     return given->ledger != NULL;
 }
 
-static bool run_command(invocation *given, fault *problem)
+static bool run_command(invocation *given, error *problem)
 {
     const command *chosen = given->command;
     bool standalone = chosen->standalone || (chosen->standalone_with != NULL &&
@@ -79,7 +79,7 @@ static bool run_command(invocation *given, fault *problem)
     return done;
 }
 
-static bool carry_out(invocation *given, command_line_wish wish, fault *problem)
+static bool carry_out(invocation *given, command_line_wish wish, error *problem)
 {
     if (wish == WANT_RUN)
         return run_command(given, problem);
@@ -99,14 +99,14 @@ int main(int count, char **words)
     if (count == 2 && strcmp(words[1], "worker") == 0)
         return worker_main();
     if (count == 2 && strcmp(words[1], "bridge") == 0)
-        return bridge_main();
+        return db_client_main();
 
     /* Each is then an error of the call that caused it. Workers inherit this. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     invocation given = { 0 };
     command_line_wish wish = WANT_RUN;
-    fault problem = { 0 };
+    error problem = { 0 };
     bool done = occupy_standard_streams(&problem) &&
                 command_line_read(count, words, commands, &given, &wish, &problem) &&
                 carry_out(&given, wish, &problem) && output_succeeded(&problem);
@@ -114,6 +114,6 @@ int main(int count, char **words)
     if (done)
         return given.needs_attention ? EXIT_ATTENTION : EXIT_DONE;
     output_note("bursar: %s", problem.text);
-    return problem.kind == FAULT_INVALID || problem.kind == FAULT_TOO_LARGE ? EXIT_BAD_INPUT
+    return problem.kind == ERROR_INVALID || problem.kind == ERROR_TOO_LARGE ? EXIT_BAD_INPUT
                                                                             : EXIT_REFUSED;
 }

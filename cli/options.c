@@ -57,7 +57,7 @@ static void learn_options(parser *reading, const command *chosen)
     }
 }
 
-static bool take_word(parser *reading, char *word, fault *problem)
+static bool take_word(parser *reading, char *word, error *problem)
 {
     invocation *given = reading->given;
     if (given->command != NULL) {
@@ -75,7 +75,7 @@ static bool take_word(parser *reading, char *word, fault *problem)
             return true;
         }
     }
-    return usage_fault(given, problem, "\"%s\" is not a command", word);
+    return usage_error(given, problem, "\"%s\" is not a command", word);
 }
 
 /* getopt_long takes any unambiguous beginning of a name, which a later option could make mean
@@ -88,31 +88,31 @@ static bool is_spelled_out(const parser *reading, span name)
     return false;
 }
 
-static bool take_repeat(invocation *given, int code, span name, fault *problem)
+static bool take_repeat(invocation *given, int code, span name, error *problem)
 {
     const command_option *option =
         code >= CODE_OWN ? command_option_at(given->command, (size_t)(code - CODE_OWN)) : NULL;
     if (option == NULL || option->value == NULL || strstr(option->value, "...") == NULL)
-        return usage_fault(given, problem, "%.*s is given twice", SPAN_ARGUMENTS(name));
+        return usage_error(given, problem, "%.*s is given twice", SPAN_ARGUMENTS(name));
     if (given->repeat_count == COMMAND_MOST_REPEATS)
-        return usage_fault(given, problem, "%.*s is given too often", SPAN_ARGUMENTS(name));
+        return usage_error(given, problem, "%.*s is given too often", SPAN_ARGUMENTS(name));
     given->repeats[given->repeat_count].name = option->name;
     given->repeats[given->repeat_count++].value = optarg;
     return true;
 }
 
-static bool take_option(parser *reading, int code, const char *word, fault *problem)
+static bool take_option(parser *reading, int code, const char *word, error *problem)
 {
     invocation *given = reading->given;
     bool is_long = word[1] == '-';
     span name = { word, strcspn(word, "=") };
     if (is_long ? !is_spelled_out(reading, name) : code == CODE_UNKNOWN)
-        return usage_fault(given, problem, "unknown option %.*s%s", SPAN_ARGUMENTS(name),
+        return usage_error(given, problem, "unknown option %.*s%s", SPAN_ARGUMENTS(name),
                            given->command == NULL ? " before the command" : "");
     if (code == CODE_UNKNOWN)
-        return usage_fault(given, problem, "%.*s takes no value", SPAN_ARGUMENTS(name));
+        return usage_error(given, problem, "%.*s takes no value", SPAN_ARGUMENTS(name));
     if (code == CODE_NO_VALUE || (optarg != NULL && optarg[0] == '\0'))
-        return usage_fault(given, problem, "%.*s needs a value", SPAN_ARGUMENTS(name));
+        return usage_error(given, problem, "%.*s needs a value", SPAN_ARGUMENTS(name));
 
     if (code == CODE_JSON) {
         given->json = true;
@@ -128,21 +128,21 @@ static bool take_option(parser *reading, int code, const char *word, fault *prob
     return true;
 }
 
-static bool check_arguments(const invocation *given, fault *problem)
+static bool check_arguments(const invocation *given, error *problem)
 {
     const command *chosen = given->command;
     if (chosen == NULL)
-        return usage_fault(given, problem, "no command was given");
+        return usage_error(given, problem, "no command was given");
     if (given->argument_count < chosen->least_arguments)
-        return usage_fault(given, problem, "%s needs %s", chosen->name, chosen->arguments);
+        return usage_error(given, problem, "%s needs %s", chosen->name, chosen->arguments);
     if (given->argument_count > chosen->most_arguments)
-        return usage_fault(given, problem, "unexpected argument \"%s\"",
+        return usage_error(given, problem, "unexpected argument \"%s\"",
                            given->arguments[chosen->most_arguments]);
     return true;
 }
 
 bool command_line_read(int count, char **words, const command *const *commands, invocation *given,
-                       command_line_wish *wish, fault *problem)
+                       command_line_wish *wish, error *problem)
 {
     *given = (invocation){ .arguments = must_have(calloc((size_t)count + 1, sizeof *words)) };
     parser reading = {
@@ -198,24 +198,24 @@ const char *option_nth(const invocation *given, const char *name, size_t nth)
 }
 
 bool option_integer(const invocation *given, const char *name, int64_t least, int64_t most,
-                    int64_t *value, fault *problem)
+                    int64_t *value, error *problem)
 {
     const char *text = option_text(given, name);
     if (text == NULL || span_to_integer(span_of(text), least, most, value))
         return true;
     if (most == INT64_MAX)
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "--%s: \"%s\" is not a whole number from %" PRId64 " up", name, text, least);
-    return FAIL(problem, FAULT_INVALID,
+    return FAIL(problem, ERROR_INVALID,
                 "--%s: \"%s\" is not a whole number from %" PRId64 " to %" PRId64, name, text,
                 least, most);
 }
 
-bool option_duration(const invocation *given, const char *name, duration *value, fault *problem)
+bool option_duration(const invocation *given, const char *name, duration *value, error *problem)
 {
     const char *text = option_text(given, name);
     if (text == NULL || duration_parse(span_of(text), value, problem))
         return true;
-    fault_prefix(problem, "--%s", name);
+    error_prefix(problem, "--%s", name);
     return false;
 }

@@ -14,4 +14,4 @@ typedef enum { WANT_RUN, WANT_HELP, WANT_VERSION } command_line_wish;
 /* `commands` ends with NULL. Only a wish to run is sure to have a command. Whatever the result,
  * the caller frees `given->arguments`. */
 bool command_line_read(int count, char **words, const command *const *commands, invocation *given,
-                       command_line_wish *wish, fault *problem);
+                       command_line_wish *wish, error *problem);

@@ -6,12 +6,12 @@
 /* The supervisor waits for it. */
 enum { MOST_WAIT_MS = 3000 };
 
-greeting greet_gateway(const party_settings *party)
+greeting greet_gateway(const endpoint_settings *endpoint)
 {
     transport_prepare_process();
     CURL *handle = must_have(curl_easy_init());
-    transport_secure(handle, party);
-    curl_easy_setopt(handle, CURLOPT_URL, party->url);
+    transport_secure(handle, endpoint);
+    curl_easy_setopt(handle, CURLOPT_URL, endpoint->url);
     curl_easy_setopt(handle, CURLOPT_NOBODY, 1L);
     curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(handle, CURLOPT_TIMEOUT_MS, (long)MOST_WAIT_MS);

@@ -3,4 +3,4 @@
 
 #include "master/supervisor.h"
 
-greeting greet_gateway(const party_settings *party);
+greeting greet_gateway(const endpoint_settings *endpoint);

@@ -62,7 +62,7 @@ static json_t *text_of(const table_row *row)
     json_put_span(&text, "machine", row->machine);
     json_put_span(&text, "cancelled_by", row->cancelled_by);
     json_close(&text, '}');
-    json_t *shown = must_have(json_read(buffer_span(&text), &(fault){ 0 }));
+    json_t *shown = must_have(json_read(buffer_span(&text), &(error){ 0 }));
     json_object_set_new(shown, "state", json_string(job_state_name(row->state)));
     json_object_set_new(shown, "waiting_for", wait_of(row));
     buffer_cut(&text, 0);
@@ -75,7 +75,7 @@ static json_t *text_of(const table_row *row)
 
 static json_t *job_of(const json_t *text)
 {
-    return must_have(json_read(json_span(text), &(fault){ 0 }));
+    return must_have(json_read(json_span(text), &(error){ 0 }));
 }
 
 typedef struct {
@@ -101,13 +101,13 @@ static void collect(void *visitor, const table_row *row)
 }
 
 /* `id` is NULL for all. */
-static bool search(const invocation *given, const char *id, collector *into, fault *problem)
+static bool search(const invocation *given, const char *id, collector *into, error *problem)
 {
     *into->found = (found_rows){ must_have(json_object()), must_have(json_object()), { 0 } };
     const row_search wanted = { id, into->to_cancel, collect, into };
     if (!settings_have_postgres(given->config) || unclaimed_find(given->config, &wanted, problem))
         return true;
-    fault_prefix(problem, "the rows in PostgreSQL that no machine has claimed cannot be read");
+    error_prefix(problem, "the rows in PostgreSQL that no machine has claimed cannot be read");
     return false;
 }
 
@@ -119,12 +119,12 @@ static void catch_up(invocation *given)
     pid_t service = 0;
     if (settings_have_postgres(given->config) &&
         !supervisor_present(given->config->data_dir, &service))
-        (void)bridge_reserve_for(given, &(fault){ 0 });
+        (void)db_client_reserve_for(given, &(error){ 0 });
 }
 
 static void search_all(invocation *given, collector *into)
 {
-    fault unread;
+    error unread;
     if (search(given, NULL, into, &unread))
         return;
     output_note("bursar: left out: %s", unread.text);
@@ -165,7 +165,7 @@ static void visit_rows(listing *pages)
 }
 
 bool rows_each_page(invocation *given, found_rows *to_cancel,
-                    bool (*visit)(void *visitor, const json_t *page), void *visitor, fault *problem)
+                    bool (*visit)(void *visitor, const json_t *page), void *visitor, error *problem)
 {
     found_rows to_show = { 0 };
     collector into = { .to_cancel = to_cancel != NULL,
@@ -198,17 +198,17 @@ void rows_free(found_rows *found)
 static json_t *result_of(const row_cancellation *row)
 {
     const char *id = row->id.text;
-    if (row->fate == ROW_CANCELLED || row->fate == ROW_IN_DOUBT)
+    if (row->fault == ROW_CANCELLED || row->fault == ROW_IN_DOUBT)
         return json_pack("{sssssn}", "id", id, "state",
-                         row->fate == ROW_CANCELLED ? "cancelled" : "review", "error");
-    json_t *error =
-        row->fate == ROW_CLAIMED
+                         row->fault == ROW_CANCELLED ? "cancelled" : "review", "error");
+    json_t *reported =
+        row->fault == ROW_CLAIMED
             ? json_sprintf("machine %s has job \"%s\": cancel it there", row->machine, id)
             : json_sprintf("the row of job \"%s\" is locked by a transaction, or was deleted", id);
-    return json_pack("{sssnso}", "id", id, "state", "error", error);
+    return json_pack("{sssnso}", "id", id, "state", "error", reported);
 }
 
-static bool cancel_in_table(invocation *given, row_cancellation *rows, size_t count, fault *problem)
+static bool cancel_in_table(invocation *given, row_cancellation *rows, size_t count, error *problem)
 {
     op_call user = { 0 };
     op_set_user(&user, geteuid());
@@ -221,7 +221,7 @@ static bool cancel_in_table(invocation *given, row_cancellation *rows, size_t co
     return done;
 }
 
-json_t *rows_cancel(invocation *given, const found_rows *found, json_t *jobs, fault *problem)
+json_t *rows_cancel(invocation *given, const found_rows *found, json_t *jobs, error *problem)
 {
     const row_cancellation *known = (const void *)found->cancellations.bytes;
     buffer chosen = { 0 };
@@ -250,26 +250,26 @@ json_t *rows_cancel(invocation *given, const found_rows *found, json_t *jobs, fa
     return results;
 }
 
-static bool cancel_one(invocation *given, const found_rows *found, fault *problem)
+static bool cancel_one(invocation *given, const found_rows *found, error *problem)
 {
     json_t *jobs = must_have(json_pack("[{ss}]", "id", given->arguments[0]));
     json_t *results = rows_cancel(given, found, jobs, problem);
-    const char *error = member_text(json_array_get(results, 0), "error");
+    const char *reported = member_text(json_array_get(results, 0), "error");
     if (results != NULL && json_array_size(results) == 0)
-        fault_set(
-            problem, FAULT_CONFLICT,
+        error_set(
+            problem, ERROR_CONFLICT,
             "this machine has just claimed job \"%s\": cancel it again, with the service running",
             given->arguments[0]);
-    else if (error[0] != '\0')
-        fault_set(problem, FAULT_CONFLICT, "%s", error);
-    bool done = json_array_size(results) > 0 && error[0] == '\0';
+    else if (reported[0] != '\0')
+        error_set(problem, ERROR_CONFLICT, "%s", reported);
+    bool done = json_array_size(results) > 0 && reported[0] == '\0';
     json_decref(results);
     json_decref(jobs);
     return done;
 }
 
 /* Leaves `problem` as it is if there is no such row. */
-static json_t *from_table(invocation *given, bool to_cancel, fault *problem)
+static json_t *from_table(invocation *given, bool to_cancel, error *problem)
 {
     const char *id = given->arguments[0];
     found_rows found;
@@ -285,15 +285,15 @@ static json_t *from_table(invocation *given, bool to_cancel, fault *problem)
     return subject;
 }
 
-json_t *rows_or_ledger(invocation *given, const operation *wanted, json_t *body, fault *problem)
+json_t *rows_or_ledger(invocation *given, const operation *wanted, json_t *body, error *problem)
 {
     if (wanted == &op_cancel)
         catch_up(given);
     json_t *subject = call_operation(given, wanted, given->arguments[0], body, problem);
-    if (subject != NULL || problem->kind != FAULT_NOT_FOUND ||
+    if (subject != NULL || problem->kind != ERROR_NOT_FOUND ||
         !settings_have_postgres(given->config))
         return subject;
-    fault_set(problem, FAULT_NOT_FOUND, "there is no job \"%s\" in the ledger or in PostgreSQL",
+    error_set(problem, ERROR_NOT_FOUND, "there is no job \"%s\" in the ledger or in PostgreSQL",
               given->arguments[0]);
     return from_table(given, wanted == &op_cancel, problem);
 }
@@ -303,7 +303,7 @@ void rows_add_to_status(const invocation *given, json_t *status)
     json_t *part = json_object_get(status, "postgres");
     if (part == NULL || !settings_have_postgres(given->config))
         return;
-    fault unread;
+    error unread;
     json_t *overview = postgres_overview(&given->config->postgres, &unread);
     json_object_set_new(part, "read_error",
                         overview == NULL ? json_string(unread.text) : json_null());

@@ -17,16 +17,16 @@ typedef struct {
  * NULL, gets the rows, among them the unfinished ones of every machine. */
 bool rows_each_page(invocation *given, found_rows *to_cancel,
                     bool (*visit)(void *visitor, const json_t *page), void *visitor,
-                    fault *problem);
+                    error *problem);
 void rows_free(found_rows *found);
 
 /* Cancels the rows of those `jobs` ({"id"}, as op_actions takes them) that are among the found, and
  * removes them, unless this machine has claimed them meanwhile. Returns a result for each, as
  * op_actions does, or NULL. */
-json_t *rows_cancel(invocation *given, const found_rows *found, json_t *jobs, fault *problem);
+json_t *rows_cancel(invocation *given, const found_rows *found, json_t *jobs, error *problem);
 
 /* As call_operation, for op_show or op_cancel of the command's argument. */
-json_t *rows_or_ledger(invocation *given, const operation *wanted, json_t *body, fault *problem);
+json_t *rows_or_ledger(invocation *given, const operation *wanted, json_t *body, error *problem);
 
 /* Adds to the status' "postgres" its "unclaimed_rows" and "later_rows", or else the "read_error".
  */

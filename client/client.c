@@ -33,12 +33,12 @@ struct client {
 
 typedef enum { TRY_ANSWERED, TRY_AGAIN, TRY_FAILED } try_result;
 
-client *client_open(const settings *config, fault *problem)
+client *client_open(const settings *config, error *problem)
 {
     if (!ledger_exists(config->data_dir, problem)) {
-        if (problem->kind == FAULT_NOT_FOUND)
-            fault_set(
-                problem, FAULT_NOT_FOUND,
+        if (problem->kind == ERROR_NOT_FOUND)
+            error_set(
+                problem, ERROR_NOT_FOUND,
                 "there is no ledger in %s. If it is lost, see `bursar restore`. If this is a new "
                 "installation, run `bursar init`. Nothing else creates one that is empty, because "
                 "with a wrong folder or a missing volume it would charge everyone again",
@@ -93,7 +93,7 @@ static bool came_too_late(const op_call *call)
 {
     if (call->status != 503)
         return false;
-    json_t *document = json_read(buffer_span(&call->reply), &(fault){ 0 });
+    json_t *document = json_read(buffer_span(&call->reply), &(error){ 0 });
     bool too_late = span_is(span_of(member_text(document, "detail")), OP_TOO_LATE);
     json_decref(document);
     return too_late;
@@ -105,7 +105,7 @@ static bool is_repeatable(const operation *asked)
     return asked->access == LEDGER_READ || asked->audience == AUDIENCE_LOCAL;
 }
 
-static try_result try_service(client *link, op_call *call, fault *problem)
+static try_result try_service(client *link, op_call *call, error *problem)
 {
     if (link->service == NULL)
         link->service = remote_open(link->config->data_dir, while_service_is_silent, link, problem);
@@ -124,7 +124,7 @@ static try_result try_service(client *link, op_call *call, fault *problem)
         return TRY_FAILED;
     if (is_repeatable(call->operation))
         return ++link->lost_replies < MOST_LOST_REPLIES ? TRY_AGAIN : TRY_FAILED;
-    fault_set(problem, FAULT_UNAVAILABLE,
+    error_set(problem, ERROR_UNAVAILABLE,
               "%s, so this may or may not have been done; look before you repeat it",
               problem->text);
     return TRY_FAILED;
@@ -135,7 +135,7 @@ static try_result try_service(client *link, op_call *call, fault *problem)
  */
 static void end_orphaned_leases(ledger *book)
 {
-    fault ignored;
+    error ignored;
     transaction *open = ledger_begin(book, LEDGER_WRITE, &ignored);
     if (open == NULL)
         return;
@@ -144,11 +144,11 @@ static void end_orphaned_leases(ledger *book)
     (void)ledger_end(open, &ignored);
 }
 
-static bool open_ledger(client *link, fault *problem)
+static bool open_ledger(client *link, error *problem)
 {
     log_drop_info(); /* what a service would log, a command says in its own words */
-    rulebook *rules = must_have(malloc(sizeof *rules));
-    settings_rulebook(link->config, rules);
+    policies *rules = must_have(malloc(sizeof *rules));
+    settings_policies(link->config, rules);
     link->book = ledger_open(link->config->data_dir, rules, problem);
     free(rules);
     if (link->book == NULL) {
@@ -159,7 +159,7 @@ static bool open_ledger(client *link, fault *problem)
     return true;
 }
 
-static try_result run_here(client *link, op_call *call, fault *problem)
+static try_result run_here(client *link, op_call *call, error *problem)
 {
     op_set_user(call, geteuid());
     if (!op_prepare(call, link->config))
@@ -171,7 +171,7 @@ static try_result run_here(client *link, op_call *call, fault *problem)
     return ledger_end(open, problem) ? TRY_ANSWERED : TRY_FAILED;
 }
 
-static try_result try_once(client *link, op_call *call, fault *problem)
+static try_result try_once(client *link, op_call *call, error *problem)
 {
     if (link->book != NULL)
         return run_here(link, call, problem);
@@ -182,7 +182,7 @@ static try_result try_once(client *link, op_call *call, fault *problem)
     link->ownership = ownership_take(link->config->data_dir, false, problem);
     if (link->ownership >= 0)
         return open_ledger(link, problem) ? run_here(link, call, problem) : TRY_FAILED;
-    if (problem->kind != FAULT_CONFLICT)
+    if (problem->kind != ERROR_CONFLICT)
         return TRY_FAILED;
     if (is_time_to_speak(link))
         output_note("Waiting for the ledger in %s: another command has it, or the workers of a "
@@ -191,18 +191,18 @@ static try_result try_once(client *link, op_call *call, fault *problem)
     return TRY_AGAIN;
 }
 
-static void read_refusal(const op_call *call, fault *problem)
+static void read_refusal(const op_call *call, error *problem)
 {
     json_t *document = json_read(buffer_span(&call->reply), problem);
     const char *detail = member_text(document, "detail");
     if (detail[0] != '\0')
-        fault_set(problem, op_fault_kind(call->status), "%s", detail);
+        error_set(problem, op_error_kind(call->status), "%s", detail);
     else
-        fault_set(problem, FAULT_UNAVAILABLE, "the service answered HTTP %u", call->status);
+        error_set(problem, ERROR_UNAVAILABLE, "the service answered HTTP %u", call->status);
     json_decref(document);
 }
 
-bool client_perform(client *link, op_call *call, fault *problem)
+bool client_perform(client *link, op_call *call, error *problem)
 {
     bool asks_to_wait = json_object_get(call->parameters, "wait") != NULL;
     link->speak_at_us = asks_to_wait ? NEVER_US : clock_boot_us() + SILENT_WAIT_US;
@@ -218,24 +218,24 @@ bool client_perform(client *link, op_call *call, fault *problem)
     return result == TRY_ANSWERED && call->status < 400;
 }
 
-json_t *client_fetch(client *link, op_call *call, fault *problem)
+json_t *client_fetch(client *link, op_call *call, error *problem)
 {
     json_t *reply = NULL;
     if (client_perform(link, call, problem)) {
         reply = json_read(buffer_span(&call->reply), problem);
         if (reply == NULL)
-            fault_set(problem, FAULT_UNAVAILABLE, "cannot read the reply: %s", problem->text);
+            error_set(problem, ERROR_UNAVAILABLE, "cannot read the reply: %s", problem->text);
     }
     op_release(call);
     return reply;
 }
 
-bool call_set_parameter(op_call *call, const char *name, const char *value, fault *problem)
+bool call_set_parameter(op_call *call, const char *name, const char *value, error *problem)
 {
     if (value == NULL)
         return true;
     if (call->parameters == NULL)
         call->parameters = must_have(json_object());
     return json_object_set_new(call->parameters, name, json_string(value)) == 0 ||
-           FAIL(problem, FAULT_INVALID, "%s is not UTF-8", name);
+           FAIL(problem, ERROR_INVALID, "%s is not UTF-8", name);
 }

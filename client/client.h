@@ -11,22 +11,22 @@
 typedef struct client client;
 
 /* Fails if there is no ledger. Takes no lock yet. `config` is borrowed until client_close. */
-client *client_open(const settings *config, fault *problem);
+client *client_open(const settings *config, error *problem);
 void client_close(client *link);
 
 /* The caller fills in the call's operation, and its subject, parameters and body if it has them,
  * and afterwards calls op_release.
  *
  * True once the operation has succeeded and what it wrote is on disk: see `status` and `reply`.
- * If it was refused, `status` is 400 or more, `reply` is the problem document, and the fault has
+ * If it was refused, `status` is 400 or more, `reply` is the problem document, and the error has
  * its kind and text. If no answer came, `status` is 0 and a write may or may not have been made:
  * it is never sent twice.
  *
  * With no service, a call that asks to wait is answered at once. */
-bool client_perform(client *link, op_call *call, fault *problem);
+bool client_perform(client *link, op_call *call, error *problem);
 
 /* The same, then op_release. Returns the parsed reply, which the caller owns, or NULL. */
-json_t *client_fetch(client *link, op_call *call, fault *problem);
+json_t *client_fetch(client *link, op_call *call, error *problem);
 
 /* The ledger is kept from one call to the next, and no service can start meanwhile. So release it
  * before anything that can block: printing, asking, or reading a pipe. The next call takes it
@@ -35,4 +35,4 @@ void client_release(client *link);
 
 /* Sets a parameter of the call's query, unless `value` is NULL. Text that is not UTF-8 is
  * refused. */
-bool call_set_parameter(op_call *call, const char *name, const char *value, fault *problem);
+bool call_set_parameter(op_call *call, const char *name, const char *value, error *problem);

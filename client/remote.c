@@ -60,11 +60,11 @@ static bool configure(remote *link)
 }
 
 remote *remote_open(const char *folder, void (*while_waiting)(void *watcher), void *watcher,
-                    fault *problem)
+                    error *problem)
 {
     int descriptor = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (descriptor < 0) {
-        fault_set_errno(problem, "cannot open %s", folder);
+        error_set_errno(problem, "cannot open %s", folder);
         return NULL;
     }
     remote *link = must_have(malloc(sizeof *link));
@@ -74,7 +74,7 @@ remote *remote_open(const char *folder, void (*while_waiting)(void *watcher), vo
                       .watcher = watcher };
     if (configure(link))
         return link;
-    fault_set(problem, FAULT_UNAVAILABLE, "libcurl must be 7.80 or newer, with Unix sockets");
+    error_set(problem, ERROR_UNAVAILABLE, "libcurl must be 7.80 or newer, with Unix sockets");
     remote_close(link);
     return NULL;
 }
@@ -106,22 +106,22 @@ static void set_url(CURL *transfer, const op_call *call)
     buffer_free(&url);
 }
 
-static remote_result explain(const remote *link, CURLcode code, fault *problem)
+static remote_result explain(const remote *link, CURLcode code, error *problem)
 {
     if (link->sends > 0) {
-        fault_set(problem, FAULT_UNAVAILABLE, "the service closed the connection before answering");
+        error_set(problem, ERROR_UNAVAILABLE, "the service closed the connection before answering");
         return REMOTE_LOST;
     }
     long cause = 0;
     curl_easy_getinfo(link->transfer, CURLINFO_OS_ERRNO, &cause);
-    fault_set(problem, FAULT_UNAVAILABLE, "cannot connect to the service's socket: %s",
+    error_set(problem, ERROR_UNAVAILABLE, "cannot connect to the service's socket: %s",
               cause != 0 ? strerror((int)cause) : curl_easy_strerror(code));
     bool may_pass = cause == 0 || cause == ENOENT || cause == ECONNREFUSED || cause == EAGAIN ||
                     cause == ECONNRESET;
     return code == CURLE_COULDNT_CONNECT && may_pass ? REMOTE_ABSENT : REMOTE_FAILED;
 }
 
-remote_result remote_exchange(remote *link, op_call *call, fault *problem)
+remote_result remote_exchange(remote *link, op_call *call, error *problem)
 {
     CURL *transfer = link->transfer;
     set_url(transfer, call);

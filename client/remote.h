@@ -7,7 +7,7 @@ typedef struct remote remote;
 
 /* Connects to nothing yet. `while_waiting` is called about once a second until an answer comes. */
 remote *remote_open(const char *folder, void (*while_waiting)(void *watcher), void *watcher,
-                    fault *problem);
+                    error *problem);
 void remote_close(remote *link);
 
 typedef enum {
@@ -17,5 +17,5 @@ typedef enum {
     REMOTE_FAILED,   /* nothing was sent, and waiting will not help */
 } remote_result;
 
-/* Sends the call at most once. The fault is set unless it was answered. */
-remote_result remote_exchange(remote *link, op_call *call, fault *problem);
+/* Sends the call at most once. The error is set unless it was answered. */
+remote_result remote_exchange(remote *link, op_call *call, error *problem);

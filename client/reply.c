@@ -24,7 +24,7 @@ bool member_is_true(const json_t *object, const char *name)
 job_state member_state(const json_t *object)
 {
     job_state state = JOB_STATES;
-    fault ignored;
+    error ignored;
     return job_state_parse(span_of(member_text(object, "state")), &state, &ignored) ? state
                                                                                     : JOB_STATES;
 }

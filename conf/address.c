@@ -15,7 +15,7 @@ static span without_brackets(span host)
     return is_bracketed(host) ? (span){ host.bytes + 1, host.length - 2 } : host;
 }
 
-bool address_parse(const char *text, listener_settings *listener, fault *problem)
+bool address_parse(const char *text, listener_settings *listener, error *problem)
 {
     const char *colon = strrchr(text, ':');
     span host = { text, colon != NULL ? (size_t)(colon - text) : 0 };
@@ -26,7 +26,7 @@ bool address_parse(const char *text, listener_settings *listener, fault *problem
     if (colon == NULL || !span_to_integer(span_of(colon + 1), 0, UINT16_MAX, &port) ||
         !TEXT_COPY(listener->host, without_brackets(host)) ||
         inet_pton(is_bracketed(host) ? AF_INET6 : AF_INET, listener->host, &numeric) != 1)
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "it must be a numeric address and a port, as in 127.0.0.1:7411 or [::1]:7411");
     listener->port = (uint16_t)port;
     return true;
@@ -53,13 +53,13 @@ static bool copy_part(CURLU *parsed, CURLUPart part, char target[SETTINGS_URL_BY
     return copied;
 }
 
-static bool describe_url(CURLU *parsed, const char *text, web_address *url, fault *problem)
+static bool describe_url(CURLU *parsed, const char *text, web_address *url, error *problem)
 {
     char part[SETTINGS_URL_BYTES] = "";
     copy_part(parsed, CURLUPART_SCHEME, part);
     url->encrypted = strcmp(part, "https") == 0;
     if (!url->encrypted && strcmp(part, "http") != 0)
-        return FAIL(problem, FAULT_INVALID, "it must begin with https:// or http://");
+        return FAIL(problem, ERROR_INVALID, "it must begin with https:// or http://");
     url->bare = !copy_part(parsed, CURLUPART_USER, part) && strpbrk(text, "?#") == NULL;
 
     copy_part(parsed, CURLUPART_HOST, part);
@@ -71,18 +71,18 @@ static bool describe_url(CURLU *parsed, const char *text, web_address *url, faul
     if (curl_url_set(parsed, CURLUPART_HOST, part, 0) != CURLUE_OK ||
         curl_url_set(parsed, CURLUPART_FRAGMENT, NULL, 0) != CURLUE_OK ||
         !copy_part(parsed, CURLUPART_URL, url->text))
-        return FAIL(problem, FAULT_INVALID, "it must have a host, and be under %d bytes",
+        return FAIL(problem, ERROR_INVALID, "it must have a host, and be under %d bytes",
                     SETTINGS_URL_BYTES);
     return true;
 }
 
-bool address_parse_url(const char *text, web_address *url, fault *problem)
+bool address_parse_url(const char *text, web_address *url, error *problem)
 {
     CURLU *parsed = must_have(curl_url());
     CURLUcode result = curl_url_set(parsed, CURLUPART_URL, text, CURLU_NON_SUPPORT_SCHEME);
     bool good = result == CURLUE_OK
                     ? describe_url(parsed, text, url, problem)
-                    : FAIL(problem, FAULT_INVALID, "it is not a URL like https://example.com (%s)",
+                    : FAIL(problem, ERROR_INVALID, "it is not a URL like https://example.com (%s)",
                            curl_url_strerror(result));
     curl_url_cleanup(parsed);
     return good;

@@ -48,10 +48,10 @@ static size_t find_statement(const document *file, uint32_t statement)
     return low;
 }
 
-static void blame_offset(const document *file, size_t offset, fault *problem)
+static void blame_offset(const document *file, size_t offset, error *problem)
 {
-    fault_prefix(problem, "%s:%u", file->path, line_at(file, offset));
-    problem->kind = FAULT_INVALID;
+    error_prefix(problem, "%s:%u", file->path, line_at(file, offset));
+    problem->kind = ERROR_INVALID;
 }
 
 /* An unknown word may be a piece of a secret that lost its quotes. It is safe to repeat only if it
@@ -74,7 +74,7 @@ static bool lacks_value(const char *line)
     return line[0] == '=' && line[1 + strspn(line + 1, " \t\r")] == '\n';
 }
 
-static bool check_syntax(document *file, fault *problem)
+static bool check_syntax(document *file, error *problem)
 {
     parse_text(buffer_span(&file->text), file->forms, &file->parsed);
     if (!file->parsed.failed)
@@ -85,22 +85,22 @@ static bool check_syntax(document *file, fault *problem)
     *problem = file->parsed.problem;
     if (lacks_value(file->text.bytes + offset_before)) {
         offset = offset_before;
-        fault_set(problem, FAULT_INVALID, "the value after = is missing");
+        error_set(problem, ERROR_INVALID, "the value after = is missing");
     } else if (memmem(line, strcspn(line, "\n"), NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)) != NULL) {
-        fault_set(problem, FAULT_INVALID, "the line has a non-breaking space: type a plain one");
+        error_set(problem, ERROR_INVALID, "the line has a non-breaking space: type a plain one");
     } else if (is_plainly_a_name(file->parsed.unknown_word, line)) {
-        fault_prefix(problem, "%s", file->parsed.unknown_word);
+        error_prefix(problem, "%s", file->parsed.unknown_word);
     }
     blame_offset(file, offset, problem);
     return false;
 }
 
 /* libconfuse takes a bare carriage return for a space, so a comment would swallow what follows. */
-static bool check_line_ends(const document *file, fault *problem)
+static bool check_line_ends(const document *file, error *problem)
 {
     for (const char *at = file->text.bytes; (at = strchr(at, '\r')) != NULL; at++) {
         if (at[1] != '\n' && at[1] != '\r' && at[1] != '\0') {
-            fault_set(problem, FAULT_INVALID, "a line ends in CR alone: save it with LF or CRLF");
+            error_set(problem, ERROR_INVALID, "a line ends in CR alone: save it with LF or CRLF");
             blame_offset(file, (size_t)(at - file->text.bytes), problem);
             return false;
         }
@@ -110,7 +110,7 @@ static bool check_line_ends(const document *file, fault *problem)
 
 /* A file that was cut short would lose its last settings unseen. One more brace is an error only if
  * nothing is open. */
-static bool check_closed(const document *file, fault *problem)
+static bool check_closed(const document *file, error *problem)
 {
     buffer longer = { 0 };
     buffer_printf(&longer, "%s\n}", file->text.bytes);
@@ -120,20 +120,20 @@ static bool check_closed(const document *file, fault *problem)
     parsed_text_free(&trial);
     buffer_free(&longer);
     if (!closed) {
-        fault_set(problem, FAULT_INVALID, "the file ends inside a section, a quote or a comment");
+        error_set(problem, ERROR_INVALID, "the file ends inside a section, a quote or a comment");
         blame_offset(file, file->text.length - 1, problem);
     }
     return closed;
 }
 
-document *document_read(const char *path, const section_form *const *forms, fault *problem)
+document *document_read(const char *path, const section_form *const *forms, error *problem)
 {
     document *file = must_have(calloc(1, sizeof *file));
     file->path = path;
     file->forms = forms;
     bool readable = text_file_read(path, &file->text, problem);
     if (!readable)
-        fault_prefix(problem, "%s", path);
+        error_prefix(problem, "%s", path);
     if (!readable || !check_line_ends(file, problem) || !check_syntax(file, problem) ||
         !check_closed(file, problem)) {
         document_free(file);
@@ -202,13 +202,13 @@ bool section_resolve(const section *part, const char *path, char absolute[PATH_M
     return snprintf(absolute, PATH_MAX, "%.*s%s", folder_length, file, path) < PATH_MAX;
 }
 
-void section_blame(const section *part, const char *name, fault *problem)
+void section_blame(const section *part, const char *name, error *problem)
 {
     const document *file = part->document;
     const parsed_setting *setting = NULL;
     if (name != NULL) {
         setting = parsed_text_find(&file->parsed, part, name, 0);
-        fault_prefix(problem, "%s", name);
+        error_prefix(problem, "%s", name);
     }
     uint32_t statement = setting != NULL ? setting->statement : part->statement;
     blame_offset(file, find_statement(file, statement), problem);

@@ -30,7 +30,7 @@ typedef struct {
 
 /* `forms` begins with the top of the file and ends with NULL. It and `path`, which is absolute, are
  * borrowed. */
-document *document_read(const char *path, const section_form *const *forms, fault *problem);
+document *document_read(const char *path, const section_form *const *forms, error *problem);
 void document_free(document *file);
 
 /* The `nth` section of that form, counted from 0; NULL if there are fewer. */
@@ -54,11 +54,11 @@ const char *name_in_list(const char *const *list, const char *name);
 /* Makes `path` absolute, taking it from the folder of the file. False if it is too long. */
 bool section_resolve(const section *part, const char *path, char absolute[PATH_MAX]);
 
-/* Puts the file, the line and `name` before the fault's text. The line is the section's if `name`
+/* Puts the file, the line and `name` before the error's text. The line is the section's if `name`
  * is NULL or is not set. */
-void section_blame(const section *part, const char *name, fault *problem);
+void section_blame(const section *part, const char *name, error *problem);
 
-/* Expressions that are false, like FAIL: for a fault that is set already, and for a new one. */
+/* Expressions that are false, like FAIL: for an error that is set already, and for a new one. */
 #define BLAME(part, name, problem) (section_blame((part), (name), (problem)), false)
 #define REFUSE(part, name, problem, ...) \
-    (fault_set((problem), FAULT_INVALID, __VA_ARGS__), BLAME((part), (name), (problem)))
+    (error_set((problem), ERROR_INVALID, __VA_ARGS__), BLAME((part), (name), (problem)))

@@ -11,16 +11,16 @@ enum { RATE_DECIMALS = 3, RATE_UNIT = 1000, MOST_RATE = 1000000, MOST_SENDS = 10
 static const duration not_zero = { 1 };
 
 /* clang-format off */
-#define PARTY_NAMES \
+#define ENDPOINT_NAMES \
     "url", "allow_plain_http", "ca_file", "client_cert", "client_key", "timeout", "concurrency", \
     "backoff_min", "backoff_max"
 
 static const char *const gateway_names[] = {
-    "type", PARTY_NAMES, "rate", "max_sends", "review_after", "expire_after", "max_amount",
+    "type", ENDPOINT_NAMES, "rate", "max_sends", "review_after", "expire_after", "max_amount",
     "key_prefix", NULL,
 };
 /* clang-format on */
-static const char *const receiver_names[] = { PARTY_NAMES, SECRET_NAMES("secret"), NULL };
+static const char *const receiver_names[] = { ENDPOINT_NAMES, SECRET_NAMES("secret"), NULL };
 
 static const char *const *names_of_type(size_t type)
 {
@@ -33,15 +33,15 @@ const section_form gateway_form = {
 const section_form receiver_form = { .name = "notify", .titled = true, .settings = receiver_names };
 
 /* A gateway's URL is a `base`, to which paths are added. */
-static bool read_url(const section *part, bool base, party_settings *party, fault *problem)
+static bool read_url(const section *part, bool base, endpoint_settings *endpoint, error *problem)
 {
     bool plain_allowed = false;
     web_address url;
     const char *text = section_text(part, "url");
-    if ((party->url[0] == '\0' && !setting_require(part, "url", problem)) ||
+    if ((endpoint->url[0] == '\0' && !setting_require(part, "url", problem)) ||
         !setting_switch(part, "allow_plain_http", &plain_allowed, problem))
         return false;
-    if (!address_parse_url(text != NULL ? text : party->url, &url, problem))
+    if (!address_parse_url(text != NULL ? text : endpoint->url, &url, problem))
         return BLAME(part, "url", problem);
     if (base && !url.bare)
         return REFUSE(part, "url", problem,
@@ -53,10 +53,10 @@ static bool read_url(const section *part, bool base, party_settings *party, faul
     span kept = span_of(url.text);
     while (base && kept.bytes[kept.length - 1] == '/')
         kept.length--;
-    return TEXT_COPY(party->url, kept);
+    return TEXT_COPY(endpoint->url, kept);
 }
 
-static bool read_backoff(const section *part, backoff *pace, fault *problem)
+static bool read_backoff(const section *part, backoff *pace, error *problem)
 {
     if (!setting_duration(part, "backoff_min", not_zero, &pace->least, problem) ||
         !setting_duration(part, "backoff_max", not_zero, &pace->most, problem))
@@ -67,39 +67,39 @@ static bool read_backoff(const section *part, backoff *pace, fault *problem)
                   duration_format(pace->least).text, duration_format(pace->most).text);
 }
 
-static bool read_tls(const section *part, party_settings *party, fault *problem)
+static bool read_tls(const section *part, endpoint_settings *endpoint, error *problem)
 {
-    if (!setting_file(part, "ca_file", party->ca_file, problem) ||
-        !setting_file(part, "client_cert", party->client_cert, problem) ||
-        !setting_file(part, "client_key", party->client_key, problem))
+    if (!setting_file(part, "ca_file", endpoint->ca_file, problem) ||
+        !setting_file(part, "client_cert", endpoint->client_cert, problem) ||
+        !setting_file(part, "client_key", endpoint->client_key, problem))
         return false;
-    bool mutual = party->client_cert[0] != '\0';
-    if (mutual != (party->client_key[0] != '\0'))
+    bool mutual = endpoint->client_cert[0] != '\0';
+    if (mutual != (endpoint->client_key[0] != '\0'))
         return REFUSE(part, mutual ? "client_cert" : "client_key", problem,
                       "mutual TLS needs both client_cert and client_key");
-    return !mutual || strncmp(party->url, "https:", strlen("https:")) == 0 ||
+    return !mutual || strncmp(endpoint->url, "https:", strlen("https:")) == 0 ||
            REFUSE(part, "client_cert", problem, "it needs a url that begins with https://");
 }
 
-static bool read_party(const section *part, party_settings *party, fault *problem)
+static bool read_endpoint(const section *part, endpoint_settings *endpoint, error *problem)
 {
-    if (!party_name_parse(span_of(part->title), &party->name, problem))
+    if (!endpoint_name_parse(span_of(part->title), &endpoint->name, problem))
         return BLAME(part, part->form->name, problem);
-    return read_url(part, part->form == &gateway_form, party, problem) &&
-           read_tls(part, party, problem) &&
-           setting_duration(part, "timeout", not_zero, &party->timeout, problem) &&
-           setting_count(part, "concurrency", SETTINGS_MOST_CONCURRENCY, &party->concurrency,
+    return read_url(part, part->form == &gateway_form, endpoint, problem) &&
+           read_tls(part, endpoint, problem) &&
+           setting_duration(part, "timeout", not_zero, &endpoint->timeout, problem) &&
+           setting_count(part, "concurrency", SETTINGS_MOST_CONCURRENCY, &endpoint->concurrency,
                          problem) &&
-           read_backoff(part, &party->backoff, problem);
+           read_backoff(part, &endpoint->backoff, problem);
 }
 
-static bool is_promise(const char *name)
+static bool is_capability(const char *name)
 {
-    static const char *const names[] = { PROMISE_NAMES, NULL };
+    static const char *const names[] = { CAPABILITY_NAMES, NULL };
     return name_in_list(names, name) != NULL;
 }
 
-static bool read_type(const section *part, gateway_type *type, fault *problem)
+static bool read_type(const section *part, gateway_type *type, error *problem)
 {
     const char *name = section_text(part, "type");
     *type = GATEWAY_HTTP;
@@ -112,12 +112,12 @@ static bool read_type(const section *part, gateway_type *type, fault *problem)
         if (name_in_list(gateway_names, name) == NULL &&
             name_in_list(profile->settings, name) == NULL)
             return REFUSE(part, name, problem, "the type %s %s", profile->name,
-                          is_promise(name) ? "knows what its gateway promises: leave this out"
-                                           : "has no such setting");
+                          is_capability(name) ? "knows what its gateway promises: leave this out"
+                                              : "has no such setting");
     return true;
 }
 
-static bool read_rate(const section *part, double *rate, fault *problem)
+static bool read_rate(const section *part, double *rate, error *problem)
 {
     int64_t units = (int64_t)(*rate * RATE_UNIT);
     if (!setting_decimal(part, "rate", RATE_DECIMALS, &units, problem))
@@ -126,11 +126,11 @@ static bool read_rate(const section *part, double *rate, fault *problem)
     return *rate <= MOST_RATE || REFUSE(part, "rate", problem, "it must be at most %d", MOST_RATE);
 }
 
-static bool read_key_prefix(const section *part, key_prefix *prefix, fault *problem)
+static bool read_key_prefix(const section *part, key_prefix *prefix, error *problem)
 {
     const char *text = section_text(part, "key_prefix");
-    party_name word = { "" };
-    if (text != NULL && !party_name_parse(span_of(text), &word, problem))
+    endpoint_name word = { "" };
+    if (text != NULL && !endpoint_name_parse(span_of(text), &word, problem))
         return BLAME(part, "key_prefix", problem);
     return TEXT_COPY(prefix->text, span_of(word.text));
 }
@@ -139,63 +139,63 @@ static bool read_key_prefix(const section *part, key_prefix *prefix, fault *prob
 static uint64_t account_of(const gateway_settings *gateway, const char *merchant)
 {
     buffer text = { 0 };
-    buffer_printf(&text, "%s\n%s%s%s", profile_of(gateway->type)->name, gateway->party.url,
+    buffer_printf(&text, "%s\n%s%s%s", profile_of(gateway->type)->name, gateway->endpoint.url,
                   merchant[0] != '\0' ? "\n" : "", merchant);
     uint64_t account = XXH3_64bits(text.bytes, text.length);
     buffer_free(&text);
     return account;
 }
 
-static bool read_policy(const section *part, policy *rules, fault *problem)
+static bool read_policy(const section *part, policy *rules, error *problem)
 {
-    return read_key_prefix(part, &rules->terms.prefix, problem) &&
+    return read_key_prefix(part, &rules->pinned.prefix, problem) &&
            setting_count(part, "max_sends", MOST_SENDS, &rules->max_sends, problem) &&
            setting_duration(part, "review_after", not_zero, &rules->review_after, problem) &&
            setting_duration(part, "expire_after", not_zero, &rules->expire_after, problem) &&
            setting_decimal(part, "max_amount", MAX_AMOUNT_DECIMALS, &rules->max_amount, problem);
 }
 
-static bool read_own_settings(const section *part, gateway_settings *gateway, fault *problem)
+static bool read_own_settings(const section *part, gateway_settings *gateway, error *problem)
 {
     buffer merchant = { 0 };
     bool good = profile_of(gateway->type)->read(part, gateway, &merchant, problem);
-    gateway->policy.terms.account = account_of(gateway, buffer_text(&merchant));
-    terms_seal(&gateway->policy.terms);
+    gateway->policy.pinned.account = account_of(gateway, buffer_text(&merchant));
+    pinned_set_id(&gateway->policy.pinned);
     buffer_free(&merchant);
     return good;
 }
 
 bool gateway_settings_read(const section *part, duration lease_grace, gateway_settings *gateway,
-                           fault *problem)
+                           error *problem)
 {
     if (!read_type(part, &gateway->type, problem))
         return false;
     const gateway_profile *profile = profile_of(gateway->type);
-    party_settings *party = &gateway->party;
-    TEXT_COPY(party->url, span_of(profile->url));
-    party->timeout = profile->policy.timeout.ms != 0 ? profile->policy.timeout : SECONDS(30);
-    party->concurrency = 64;
-    party->rate = profile->rate;
-    party->backoff = (backoff){ SECONDS(1), MINUTES(10) };
-    if (!read_party(part, party, problem) || !read_rate(part, &party->rate, problem))
+    endpoint_settings *endpoint = &gateway->endpoint;
+    TEXT_COPY(endpoint->url, span_of(profile->url));
+    endpoint->timeout = profile->policy.timeout.ms != 0 ? profile->policy.timeout : SECONDS(30);
+    endpoint->concurrency = 64;
+    endpoint->rate = profile->rate;
+    endpoint->backoff = (backoff){ SECONDS(1), MINUTES(10) };
+    if (!read_endpoint(part, endpoint, problem) || !read_rate(part, &endpoint->rate, problem))
         return false;
 
     policy *rules = &gateway->policy;
     *rules = profile->policy;
     rules->max_sends = 10;
-    rules->timeout = party->timeout;
+    rules->timeout = endpoint->timeout;
     rules->lease_grace = lease_grace;
     rules->review_after = rules->review_after.ms != 0 ? rules->review_after : HOURS(24);
-    rules->backoff = party->backoff;
+    rules->backoff = endpoint->backoff;
     return read_policy(part, rules, problem) && read_own_settings(part, gateway, problem);
 }
 
-bool receiver_settings_read(const section *part, receiver_settings *receiver, fault *problem)
+bool receiver_settings_read(const section *part, receiver_settings *receiver, error *problem)
 {
-    receiver->party.timeout = SECONDS(15);
-    receiver->party.concurrency = 32;
-    receiver->party.backoff = (backoff){ SECONDS(5), HOURS(1) };
-    return read_party(part, &receiver->party, problem) &&
+    receiver->endpoint.timeout = SECONDS(15);
+    receiver->endpoint.concurrency = 32;
+    receiver->endpoint.backoff = (backoff){ SECONDS(5), HOURS(1) };
+    return read_endpoint(part, &receiver->endpoint, problem) &&
            setting_webhook_secret(part, "secret", &receiver->secret, problem) &&
            (receiver->secret.length > 0 || setting_require(part, "secret", problem));
 }

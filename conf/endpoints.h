@@ -8,5 +8,5 @@ extern const section_form gateway_form, operation_form, receiver_form;
 
 /* Each fills in settings that start as zero. */
 bool gateway_settings_read(const section *part, duration lease_grace, gateway_settings *gateway,
-                           fault *problem);
-bool receiver_settings_read(const section *part, receiver_settings *receiver, fault *problem);
+                           error *problem);
+bool receiver_settings_read(const section *part, receiver_settings *receiver, error *problem);

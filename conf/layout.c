@@ -39,7 +39,7 @@ static void fold(span text, char *folded)
     *folded = '\0';
 }
 
-static bool split_rule(const char *text, layout_rule *rule, fault *problem)
+static bool split_rule(const char *text, layout_rule *rule, error *problem)
 {
     static const char *const examples[] = { "Invoice No=id", "Notes", "Status=Open",
                                             "Credit Note=refund", "Paid=succeeded" };
@@ -55,7 +55,7 @@ static bool split_rule(const char *text, layout_rule *rule, fault *problem)
     fold(span_of(rule->subject), rule->folded);
     return (whole && (is_word || rule->folded[0] != '\0') &&
             (!needs_meaning || rule->meaning[0] != '\0')) ||
-           FAIL(problem, FAULT_INVALID, "\"%.100s\" is not of the form \"%s\"", text,
+           FAIL(problem, ERROR_INVALID, "\"%.100s\" is not of the form \"%s\"", text,
                 examples[rule->kind]);
 }
 
@@ -67,7 +67,7 @@ static bool are_rivals(const layout_rule *one, const layout_rule *other)
            layout_word_is(span_of(one->subject), other->subject);
 }
 
-bool layout_add_rule(file_layout *layout, layout_rule_kind kind, const char *text, fault *problem)
+bool layout_add_rule(file_layout *layout, layout_rule_kind kind, const char *text, error *problem)
 {
     layout_rule rule = { .kind = kind };
     if (!split_rule(text, &rule, problem))
@@ -76,9 +76,9 @@ bool layout_add_rule(file_layout *layout, layout_rule_kind kind, const char *tex
          old != NULL && old < layout->rules + layout->rule_count; old++) {
         if (are_rivals(old, &rule))
             return strcmp(old->meaning, rule.meaning) == 0 ||
-                   FAIL(problem, FAULT_INVALID, "\"%s\" is given two meanings", rule.subject);
+                   FAIL(problem, ERROR_INVALID, "\"%s\" is given two meanings", rule.subject);
         if (kind == LAYOUT_COLUMN && old->kind == kind && strcmp(old->meaning, rule.meaning) == 0)
-            return FAIL(problem, FAULT_INVALID, "\"%.100s\" and \"%.100s\" cannot both be %.100s",
+            return FAIL(problem, ERROR_INVALID, "\"%.100s\" and \"%.100s\" cannot both be %.100s",
                         old->subject, rule.subject, rule.meaning);
     }
     layout->rules = must_have(reallocarray(layout->rules, layout->rule_count + 1, sizeof rule));
@@ -86,7 +86,7 @@ bool layout_add_rule(file_layout *layout, layout_rule_kind kind, const char *tex
     return true;
 }
 
-static bool read_rules(const section *part, file_layout *layout, fault *problem)
+static bool read_rules(const section *part, file_layout *layout, error *problem)
 {
     for (layout_rule_kind kind = 0; list_names[kind] != NULL; kind++) {
         const char *text = NULL;
@@ -97,7 +97,7 @@ static bool read_rules(const section *part, file_layout *layout, fault *problem)
     return true;
 }
 
-bool layout_read(const section *part, file_layout *layout, fault *problem)
+bool layout_read(const section *part, file_layout *layout, error *problem)
 {
     span decimal = span_of(section_text(part, "decimal"));
     span zone = span_of(section_text(part, "zone"));
@@ -137,7 +137,7 @@ bool layout_word_is(span word, const char *listed)
            (word.length == 0 || strncasecmp(word.bytes, listed, word.length) == 0);
 }
 
-bool layout_translate(const file_layout *layout, layout_rule_kind kind, span *word, fault *problem)
+bool layout_translate(const file_layout *layout, layout_rule_kind kind, span *word, error *problem)
 {
     for (size_t i = 0; i < layout->rule_count; i++) {
         if (layout->rules[i].kind == kind && layout_word_is(*word, layout->rules[i].subject)) {
@@ -146,6 +146,6 @@ bool layout_translate(const file_layout *layout, layout_rule_kind kind, span *wo
         }
     }
     return !layout_has(layout, kind) ||
-           FAIL(problem, FAULT_INVALID, "\"%.*s\" is not among the layout's %s",
+           FAIL(problem, ERROR_INVALID, "\"%.*s\" is not among the layout's %s",
                 SPAN_ARGUMENTS(*word), list_names[kind]);
 }

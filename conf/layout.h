@@ -34,13 +34,13 @@ typedef struct {
 void layout_free(file_layout *layout);
 
 /* Takes a rule as it is written above. Refuses a second meaning for a heading or a word. */
-bool layout_add_rule(file_layout *layout, layout_rule_kind kind, const char *text, fault *problem);
+bool layout_add_rule(file_layout *layout, layout_rule_kind kind, const char *text, error *problem);
 
 bool layout_has(const file_layout *layout, layout_rule_kind kind);
 
 /* What a word means, whatever its case, by the rules of LAYOUT_KIND or LAYOUT_STATE. If there are
  * none it means itself; if there are some, a word that they lack is refused. */
-bool layout_translate(const file_layout *layout, layout_rule_kind kind, span *word, fault *problem);
+bool layout_translate(const file_layout *layout, layout_rule_kind kind, span *word, error *problem);
 
 /* Whether the texts differ in no more than the case of ASCII letters. */
 bool layout_word_is(span word, const char *listed);

@@ -7,4 +7,4 @@
 extern const section_form layout_form;
 
 /* Free `layout` even if this fails. */
-bool layout_read(const section *part, file_layout *layout, fault *problem);
+bool layout_read(const section *part, file_layout *layout, error *problem);

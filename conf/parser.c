@@ -14,14 +14,14 @@ static struct {
     const cfg_t *entered[PARSER_MOST_SECTIONS]; /* by the index of their section */
 } pass;
 
-static bool is_first_fault(void)
+static bool is_first_error(void)
 {
     bool first = !pass.result->failed;
     pass.result->failed = true;
     return first;
 }
 
-#define STOP(...) (is_first_fault() && FAIL(&pass.result->problem, FAULT_INVALID, __VA_ARGS__))
+#define STOP(...) (is_first_error() && FAIL(&pass.result->problem, ERROR_INVALID, __VA_ARGS__))
 
 static uint32_t index_of(const cfg_t *part)
 {
@@ -171,13 +171,13 @@ static const char *explain(const char *pattern)
 
 static void on_error(cfg_t *part, const char *pattern, va_list arguments)
 {
-    if (!enter(part) || !is_first_fault())
+    if (!enter(part) || !is_first_error())
         return;
-    fault *problem = &pass.result->problem;
+    error *problem = &pass.result->problem;
     pass.result->ends_early =
         form_of(part)->lists != NULL && strstr(pattern, "end of file") != NULL;
     if (strcmp(pattern, "no such option '%s'") != 0) {
-        fault_set(problem, FAULT_INVALID, "%s", explain(pattern));
+        error_set(problem, ERROR_INVALID, "%s", explain(pattern));
         return;
     }
     TEXT_COPY(pass.result->unknown_word, span_of(va_arg(arguments, const char *)));
@@ -188,7 +188,7 @@ static void on_error(cfg_t *part, const char *pattern, va_list arguments)
             buffer_printf(&known, "%s%s", known.length > 0 ? ", " : "", option->name);
     if (form->further != NULL)
         buffer_add_text(&known, ", and those of its type");
-    fault_set(problem, FAULT_INVALID, "no such setting in %s%s, which takes: %s",
+    error_set(problem, ERROR_INVALID, "no such setting in %s%s, which takes: %s",
               part == pass.top ? "the top level" : "the section ",
               part == pass.top ? "" : part->name, buffer_text(&known));
     buffer_free(&known);
@@ -242,8 +242,8 @@ void parse_text(span text, const section_form *const *forms, parsed_text *result
     pass.result = result;
     pass.forms = forms;
     pass.entered[0] = pass.top = top;
-    if (cfg_parse_buf(top, terminated.bytes) != CFG_SUCCESS && is_first_fault())
-        fault_set(&result->problem, FAULT_INVALID, "%s", explain(""));
+    if (cfg_parse_buf(top, terminated.bytes) != CFG_SUCCESS && is_first_error())
+        error_set(&result->problem, ERROR_INVALID, "%s", explain(""));
     pass.result = NULL;
     cfg_free(top);
     buffer_free(&terminated);

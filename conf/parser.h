@@ -23,8 +23,8 @@ typedef struct {
 
     bool failed;           /* at the next statement */
     bool ends_early;       /* which is why, in a section that has lists */
-    fault problem;         /* has no place yet, and none of the text's values */
-    char unknown_word[33]; /* what stood in place of a setting's name, if that was the fault */
+    error problem;         /* has no place yet, and none of the text's values */
+    char unknown_word[33]; /* what stood in place of a setting's name, if that was the error */
 } parsed_text;
 
 /* Free the result even if it failed. */

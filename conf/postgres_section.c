@@ -19,7 +19,7 @@ static bool has_unescaped_password(const char *url)
     return last_at != NULL && last_at != rest + strcspn(rest, "@/?");
 }
 
-static bool read_url(const section *part, postgres_settings *postgres, fault *problem)
+static bool read_url(const section *part, postgres_settings *postgres, error *problem)
 {
     if (!setting_require_secret(part, "url", problem) ||
         !setting_secret(part, "url", postgres->url, problem))
@@ -32,7 +32,7 @@ static bool read_url(const section *part, postgres_settings *postgres, fault *pr
                   "in a name or a password, write %%40 for @, %%2F for / and %%3F for ?");
 }
 
-static bool read_machine(const section *part, postgres_settings *postgres, fault *problem)
+static bool read_machine(const section *part, postgres_settings *postgres, error *problem)
 {
     (void)gethostname(postgres->machine, sizeof postgres->machine - 1);
     if (!SETTING_TEXT(part, "machine", postgres->machine, problem))
@@ -45,7 +45,7 @@ static bool read_machine(const section *part, postgres_settings *postgres, fault
                   "\"%s\" is not a name of letters, digits, '-', '_' and '.'", postgres->machine);
 }
 
-bool postgres_settings_read(const section *part, postgres_settings *postgres, fault *problem)
+bool postgres_settings_read(const section *part, postgres_settings *postgres, error *problem)
 {
     postgres->membership_timeout = SECONDS(15);
     return part == NULL ||

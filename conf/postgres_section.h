@@ -7,4 +7,4 @@
 extern const section_form postgres_form;
 
 /* `part` is NULL if the file has no such section. */
-bool postgres_settings_read(const section *part, postgres_settings *postgres, fault *problem);
+bool postgres_settings_read(const section *part, postgres_settings *postgres, error *problem);

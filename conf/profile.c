@@ -12,7 +12,7 @@ const gateway_profile *profile_of(gateway_type type)
     return profiles[type];
 }
 
-bool gateway_type_parse(span text, gateway_type *type, fault *problem)
+bool gateway_type_parse(span text, gateway_type *type, error *problem)
 {
     for (*type = 0; *type < GATEWAY_TYPES; ++*type)
         if (span_is(text, profile_of(*type)->name))
@@ -20,7 +20,7 @@ bool gateway_type_parse(span text, gateway_type *type, fault *problem)
     buffer names = { 0 };
     for (gateway_type each = 0; each < GATEWAY_TYPES; each++)
         buffer_printf(&names, "%s%s", each > 0 ? ", " : "", profile_of(each)->name);
-    fault_set(problem, FAULT_INVALID, "\"%.*s\" is not supported: the types are %s",
+    error_set(problem, ERROR_INVALID, "\"%.*s\" is not supported: the types are %s",
               SPAN_ARGUMENTS(text), buffer_text(&names));
     buffer_free(&names);
     return false;
@@ -39,17 +39,18 @@ bool gateway_add_secret(gateway_settings *gateway, span secret)
 }
 
 bool gateway_read_secret(const section *part, const char *name, gateway_settings *gateway,
-                         char value[SETTINGS_SECRET_BYTES], fault *problem)
+                         char value[SETTINGS_SECRET_BYTES], error *problem)
 {
     return setting_secret(part, name, value, problem) &&
            (gateway_add_secret(gateway, span_of(value)) ||
             REFUSE(part, name, problem, "a gateway has at most %d secrets", GATEWAY_MOST_SECRETS));
 }
 
-void gateway_add_wording(gateway_settings *gateway, kind_set kinds, span text)
+void gateway_add_fingerprint(gateway_settings *gateway, kind_set kinds, span text)
 {
-    uint64_t *wording = gateway->policy.wording;
+    uint64_t *request_fingerprint = gateway->policy.request_fingerprint;
     for (job_kind kind = 0; kind < JOB_KINDS; kind++)
         if ((kinds & KIND_BIT(kind)) != 0)
-            wording[kind] = XXH3_64bits_withSeed(text.bytes, text.length, wording[kind]);
+            request_fingerprint[kind] =
+                XXH3_64bits_withSeed(text.bytes, text.length, request_fingerprint[kind]);
 }

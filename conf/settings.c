@@ -39,7 +39,7 @@ static uint32_t count_cores(void)
     return cores < LEAST_CORES ? LEAST_CORES : (uint32_t)cores;
 }
 
-static bool read_top(const section *top, settings *config, fault *problem)
+static bool read_top(const section *top, settings *config, error *problem)
 {
     config->cores = count_cores();
     config->workers = config->cores < MOST_DEFAULT_WORKERS ? config->cores : MOST_DEFAULT_WORKERS;
@@ -54,7 +54,7 @@ static bool read_top(const section *top, settings *config, fault *problem)
            setting_duration(top, "lease_grace", MILLISECONDS(100), &config->lease_grace, problem);
 }
 
-static bool read_listener(const section *part, listener_settings *listener, fault *problem)
+static bool read_listener(const section *part, listener_settings *listener, error *problem)
 {
     bool behind_proxy = false;
     if (!setting_switch(part, "behind_proxy", &behind_proxy, problem) ||
@@ -78,7 +78,7 @@ static bool read_listener(const section *part, listener_settings *listener, faul
                   "or behind_proxy = true if a proxy in front ends TLS");
 }
 
-static bool read_api(const section *part, api_settings *api, fault *problem)
+static bool read_api(const section *part, api_settings *api, error *problem)
 {
     if (part == NULL)
         return true;
@@ -92,7 +92,7 @@ static bool read_api(const section *part, api_settings *api, fault *problem)
            REFUSE(part, "read_token", problem, "it is the same as token, and so could do anything");
 }
 
-static bool read_callbacks(const section *part, settings *config, fault *problem)
+static bool read_callbacks(const section *part, settings *config, error *problem)
 {
     if (part == NULL)
         return true;
@@ -105,7 +105,7 @@ static bool read_callbacks(const section *part, settings *config, fault *problem
 
 /* Sets `count` to the number of sections of that form. */
 static bool count_sections(const document *file, const section_form *form, uint32_t most,
-                           uint32_t *count, fault *problem)
+                           uint32_t *count, error *problem)
 {
     while (*count < most && document_section(file, form, *count) != NULL)
         ++*count;
@@ -113,7 +113,7 @@ static bool count_sections(const document *file, const section_form *form, uint3
     return extra == NULL || REFUSE(extra, form->name, problem, "there can be at most %u", most);
 }
 
-static bool read_parties(const document *file, settings *config, fault *problem)
+static bool read_endpoints(const document *file, settings *config, error *problem)
 {
     if (!count_sections(file, &gateway_form, MOST_GATEWAYS, &config->gateway_count, problem) ||
         !count_sections(file, &receiver_form, MOST_RECEIVERS, &config->receiver_count, problem))
@@ -132,20 +132,20 @@ static bool read_parties(const document *file, settings *config, fault *problem)
 }
 
 /* Links are left alone: a reload must follow one that has been pointed at a new file. */
-static bool make_absolute(const char *path, char absolute[PATH_MAX], fault *problem)
+static bool make_absolute(const char *path, char absolute[PATH_MAX], error *problem)
 {
     char folder[PATH_MAX] = "";
     if (path[0] != '/' && getcwd(folder, sizeof folder) == NULL)
-        return FAIL(problem, FAULT_INVALID, "%s: cannot tell the current folder: %s", path,
+        return FAIL(problem, ERROR_INVALID, "%s: cannot tell the current folder: %s", path,
                     strerror(errno));
     if (strncmp(path, "./", 2) == 0)
         path += 2;
     const char *slash = path[0] == '/' || strcmp(folder, "/") == 0 ? "" : "/";
     return snprintf(absolute, PATH_MAX, "%s%s%s", folder, slash, path) < PATH_MAX ||
-           FAIL(problem, FAULT_INVALID, "the path of the configuration is too long");
+           FAIL(problem, ERROR_INVALID, "the path of the configuration is too long");
 }
 
-static bool check_layouts(const document *file, fault *problem)
+static bool check_layouts(const document *file, error *problem)
 {
     bool good = true;
     const section *part = NULL;
@@ -158,7 +158,7 @@ static bool check_layouts(const document *file, fault *problem)
 }
 
 bool settings_load_layout(const settings *config, const char *name, file_layout *layout,
-                          fault *problem)
+                          error *problem)
 {
     *layout = (file_layout){ 0 };
     document *file = document_read(config->path, forms, problem);
@@ -171,14 +171,14 @@ bool settings_load_layout(const settings *config, const char *name, file_layout 
          i++)
         buffer_printf(&others, "%s\"%s\"", i > 0 ? ", " : ", only ", part->title);
     bool good = part != NULL ? layout_read(part, layout, problem)
-                             : FAIL(problem, FAULT_INVALID, "%s has no layout \"%s\"%s",
+                             : FAIL(problem, ERROR_INVALID, "%s has no layout \"%s\"%s",
                                     config->path, name, buffer_text(&others));
     buffer_free(&others);
     document_free(file);
     return good;
 }
 
-static bool read_file(settings *config, fault *problem)
+static bool read_file(settings *config, error *problem)
 {
     document *file = document_read(config->path, forms, problem);
     if (file == NULL)
@@ -188,12 +188,12 @@ static bool read_file(settings *config, fault *problem)
                 read_callbacks(document_section(file, &callbacks_form, 0), config, problem) &&
                 postgres_settings_read(document_section(file, &postgres_form, 0), &config->postgres,
                                        problem) &&
-                read_parties(file, config, problem) && check_layouts(file, problem);
+                read_endpoints(file, config, problem) && check_layouts(file, problem);
     document_free(file);
     return good;
 }
 
-settings *settings_load(const char *path, fault *problem)
+settings *settings_load(const char *path, error *problem)
 {
     settings *config = must_have(calloc(1, sizeof *config));
     if (make_absolute(path, config->path, problem) && read_file(config, problem))
@@ -202,33 +202,33 @@ settings *settings_load(const char *path, fault *problem)
     return NULL;
 }
 
-const gateway_settings *settings_gateway(const settings *config, const party_name *name)
+const gateway_settings *settings_gateway(const settings *config, const endpoint_name *name)
 {
     for (uint32_t i = 0; i < config->gateway_count; i++)
-        if (strcmp(config->gateways[i].party.name.text, name->text) == 0)
+        if (strcmp(config->gateways[i].endpoint.name.text, name->text) == 0)
             return &config->gateways[i];
     return NULL;
 }
 
-const receiver_settings *settings_receiver(const settings *config, const party_name *name)
+const receiver_settings *settings_receiver(const settings *config, const endpoint_name *name)
 {
     for (uint32_t i = 0; i < config->receiver_count; i++)
-        if (strcmp(config->receivers[i].party.name.text, name->text) == 0)
+        if (strcmp(config->receivers[i].endpoint.name.text, name->text) == 0)
             return &config->receivers[i];
     return NULL;
 }
 
-void settings_rulebook(const settings *config, rulebook *rules)
+void settings_policies(const settings *config, policies *rules)
 {
-    *rules = (rulebook){ .gateway_count = config->gateway_count,
+    *rules = (policies){ .gateway_count = config->gateway_count,
                          .receiver_count = config->receiver_count,
                          .shares_table = settings_have_postgres(config) };
     for (uint32_t i = 0; i < config->gateway_count; i++) {
-        rules->gateways[i].name = config->gateways[i].party.name;
+        rules->gateways[i].name = config->gateways[i].endpoint.name;
         rules->gateways[i].policy = config->gateways[i].policy;
     }
     for (uint32_t i = 0; i < config->receiver_count; i++) {
-        rules->receivers[i].name = config->receivers[i].party.name;
-        rules->receivers[i].backoff = config->receivers[i].party.backoff;
+        rules->receivers[i].name = config->receivers[i].endpoint.name;
+        rules->receivers[i].backoff = config->receivers[i].endpoint.backoff;
     }
 }

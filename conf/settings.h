@@ -17,7 +17,7 @@
 
 /* Somewhere that workers call: a gateway or a receiver. */
 typedef struct {
-    party_name name;
+    endpoint_name name;
     char url[SETTINGS_URL_BYTES]; /* a gateway's has no final slash, query or user name */
     char ca_file[PATH_MAX];       /* absolute; empty for the system's authorities */
     char client_cert[PATH_MAX];   /* absolute; both empty unless TLS is mutual */
@@ -26,7 +26,7 @@ typedef struct {
     uint32_t concurrency; /* calls in flight, over all workers */
     double rate;          /* calls a second, over all workers; 0 for no limit */
     backoff backoff;
-} party_settings;
+} endpoint_settings;
 
 typedef enum {
     GATEWAY_HTTP,
@@ -38,9 +38,9 @@ typedef enum {
 } gateway_type;
 
 typedef struct {
-    party_settings party;
+    endpoint_settings endpoint;
     gateway_type type;
-    policy policy;                       /* its timeout and backoff are the party's */
+    policy policy;                       /* its timeout and backoff are the endpoint's */
     char api_key[SETTINGS_SECRET_BYTES]; /* empty unless its type takes one */
 
     wall_time certificate_expires; /* the first of those that its signatures rest on; 0 for none */
@@ -60,7 +60,7 @@ typedef struct {
 } gateway_settings;
 
 typedef struct {
-    party_settings party;
+    endpoint_settings endpoint;
     webhook_secret secret;
 } receiver_settings;
 
@@ -100,22 +100,22 @@ typedef struct {
     receiver_settings receivers[MOST_RECEIVERS];
 } settings;
 
-/* Reads and checks the file. A fault is FAULT_INVALID, and gives the file, the line and the cause,
+/* Reads and checks the file. An error is ERROR_INVALID, and gives the file, the line and the cause,
  * but never a secret. Release the result with free(). */
-settings *settings_load(const char *path, fault *problem);
+settings *settings_load(const char *path, error *problem);
 
 /* Layouts are checked with the rest but not kept, since no worker needs them: this reads the file
  * again. Free `layout` even if it fails. */
 bool settings_load_layout(const settings *config, const char *name, file_layout *layout,
-                          fault *problem);
+                          error *problem);
 
 /* NULL if none has that name. */
-const gateway_settings *settings_gateway(const settings *config, const party_name *name);
-const receiver_settings *settings_receiver(const settings *config, const party_name *name);
+const gateway_settings *settings_gateway(const settings *config, const endpoint_name *name);
+const receiver_settings *settings_receiver(const settings *config, const endpoint_name *name);
 
 static inline bool settings_have_postgres(const settings *config)
 {
     return config->postgres.url[0] != '\0';
 }
 
-void settings_rulebook(const settings *config, rulebook *rules);
+void settings_policies(const settings *config, policies *rules);

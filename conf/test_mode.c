@@ -16,8 +16,8 @@ static bool host_ends_with(const char *url, const char *ending)
 
 bool gateway_is_in_test_mode(const gateway_settings *gateway)
 {
-    if (host_ends_with(gateway->party.url, "-test.adyen.com") ||
-        host_ends_with(gateway->party.url, ".alipaydev.com"))
+    if (host_ends_with(gateway->endpoint.url, "-test.adyen.com") ||
+        host_ends_with(gateway->endpoint.url, ".alipaydev.com"))
         return true;
     span key = span_of(gateway->api_key);
     return span_begins_with(key, "sk_test_") || span_begins_with(key, "rk_test_");
@@ -26,6 +26,6 @@ bool gateway_is_in_test_mode(const gateway_settings *gateway)
 bool gateway_is_on_loopback(const gateway_settings *gateway)
 {
     web_address url;
-    fault unused;
-    return address_parse_url(gateway->party.url, &url, &unused) && url.loopback;
+    error unused;
+    return address_parse_url(gateway->endpoint.url, &url, &unused) && url.loopback;
 }

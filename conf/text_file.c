@@ -6,22 +6,22 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool read_whole(int file, buffer *text, fault *problem)
+static bool read_whole(int file, buffer *text, error *problem)
 {
     struct stat about;
     if (fstat(file, &about) != 0 || !S_ISREG(about.st_mode))
-        return FAIL(problem, FAULT_INVALID, "it is not a regular file");
+        return FAIL(problem, ERROR_INVALID, "it is not a regular file");
     for (;;) {
         enum { STEP = 16 * 1024 };
         ssize_t got = read(file, buffer_reserve(text, STEP), STEP);
         if (got < 0)
-            return FAIL(problem, FAULT_INVALID, "%s", strerror(errno));
+            return FAIL(problem, ERROR_INVALID, "%s", strerror(errno));
         buffer_cut(text, text->length + (size_t)got);
         if (text->length > TEXT_FILE_MOST_BYTES)
-            return FAIL(problem, FAULT_INVALID, "it is over %d kB", TEXT_FILE_MOST_BYTES / 1024);
+            return FAIL(problem, ERROR_INVALID, "it is over %d kB", TEXT_FILE_MOST_BYTES / 1024);
         if (got == 0)
             return memchr(text->bytes, '\0', text->length) == NULL ||
-                   FAIL(problem, FAULT_INVALID, "it is not text: save it as UTF-8");
+                   FAIL(problem, ERROR_INVALID, "it is not text: save it as UTF-8");
     }
 }
 
@@ -35,17 +35,17 @@ static void drop_byte_order_mark(buffer *text)
     buffer_cut(text, text->length - length);
 }
 
-bool text_file_read(const char *path, buffer *text, fault *problem)
+bool text_file_read(const char *path, buffer *text, error *problem)
 {
     /* Opening a named pipe would otherwise wait for a writer. */
     int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file < 0)
-        return FAIL(problem, FAULT_INVALID, "cannot read the file: %s", strerror(errno));
+        return FAIL(problem, ERROR_INVALID, "cannot read the file: %s", strerror(errno));
     bool whole = read_whole(file, text, problem);
     close(file);
     if (whole)
         drop_byte_order_mark(text);
     else
-        fault_prefix(problem, "cannot read the file");
+        error_prefix(problem, "cannot read the file");
     return whole;
 }

@@ -5,6 +5,6 @@
 
 enum { TEXT_FILE_MOST_BYTES = 256 * 1024 };
 
-/* Fills the empty `text` with a regular file, less its byte-order mark. A fault is FAULT_INVALID
+/* Fills the empty `text` with a regular file, less its byte-order mark. An error is ERROR_INVALID
  * and does not name the file. Free `text` either way. */
-bool text_file_read(const char *path, buffer *text, fault *problem);
+bool text_file_read(const char *path, buffer *text, error *problem);

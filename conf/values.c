@@ -9,20 +9,20 @@
 #include "conf/text_file.h"
 #include "core/money.h"
 
-bool setting_require(const section *part, const char *name, fault *problem)
+bool setting_require(const section *part, const char *name, error *problem)
 {
     return section_text(part, name) != NULL ||
            REFUSE(part, name, problem, "the section %s needs it", part->form->name);
 }
 
-bool setting_text(const section *part, const char *name, char *value, size_t size, fault *problem)
+bool setting_text(const section *part, const char *name, char *value, size_t size, error *problem)
 {
     const char *text = section_text(part, name);
     return text == NULL || text_copy(value, size, span_of(text)) ||
            REFUSE(part, name, problem, "it is over %zu bytes", size - 1);
 }
 
-bool setting_switch(const section *part, const char *name, bool *value, fault *problem)
+bool setting_switch(const section *part, const char *name, bool *value, error *problem)
 {
     const char *text = section_text(part, name);
     if (text == NULL)
@@ -33,7 +33,7 @@ bool setting_switch(const section *part, const char *name, bool *value, fault *p
 }
 
 bool setting_count(const section *part, const char *name, uint32_t most, uint32_t *value,
-                   fault *problem)
+                   error *problem)
 {
     const char *text = section_text(part, name);
     int64_t count = *value;
@@ -44,7 +44,7 @@ bool setting_count(const section *part, const char *name, uint32_t most, uint32_
 }
 
 bool setting_decimal(const section *part, const char *name, int decimals, int64_t *value,
-                     fault *problem)
+                     error *problem)
 {
     const char *text = section_text(part, name);
     if (text == NULL)
@@ -57,7 +57,7 @@ bool setting_decimal(const section *part, const char *name, int decimals, int64_
 }
 
 bool setting_duration(const section *part, const char *name, duration least, duration *value,
-                      fault *problem)
+                      error *problem)
 {
     const char *text = section_text(part, name);
     if (text == NULL)
@@ -68,7 +68,7 @@ bool setting_duration(const section *part, const char *name, duration least, dur
            REFUSE(part, name, problem, "it must be at least %s", duration_format(least).text);
 }
 
-bool setting_path(const section *part, const char *name, char value[PATH_MAX], fault *problem)
+bool setting_path(const section *part, const char *name, char value[PATH_MAX], error *problem)
 {
     const char *text = section_text(part, name);
     if (text != NULL && text[0] == '~')
@@ -77,7 +77,7 @@ bool setting_path(const section *part, const char *name, char value[PATH_MAX], f
            REFUSE(part, name, problem, "the path is too long");
 }
 
-bool setting_file(const section *part, const char *name, char value[PATH_MAX], fault *problem)
+bool setting_file(const section *part, const char *name, char value[PATH_MAX], error *problem)
 {
     struct stat about;
     if (section_text(part, name) == NULL)
@@ -89,17 +89,17 @@ bool setting_file(const section *part, const char *name, char value[PATH_MAX], f
     return S_ISREG(about.st_mode) || REFUSE(part, name, problem, "%s is not a regular file", value);
 }
 
-static bool copy_secret(span text, char value[SETTINGS_SECRET_BYTES], fault *problem)
+static bool copy_secret(span text, char value[SETTINGS_SECRET_BYTES], error *problem)
 {
     if (text.length == 0)
-        return FAIL(problem, FAULT_INVALID, "the secret is empty");
+        return FAIL(problem, ERROR_INVALID, "the secret is empty");
     if (!text_is_printable(text))
-        return FAIL(problem, FAULT_INVALID, "the secret must be one line of printable text");
+        return FAIL(problem, ERROR_INVALID, "the secret must be one line of printable text");
     /* HTTP drops them from a header, so the secret would never match. */
     if (text.bytes[0] == ' ' || text.bytes[text.length - 1] == ' ')
-        return FAIL(problem, FAULT_INVALID, "the secret begins or ends with a space");
+        return FAIL(problem, ERROR_INVALID, "the secret begins or ends with a space");
     return text_copy(value, SETTINGS_SECRET_BYTES, text) ||
-           FAIL(problem, FAULT_INVALID, "the secret is over %d bytes", SETTINGS_SECRET_BYTES - 1);
+           FAIL(problem, ERROR_INVALID, "the secret is over %d bytes", SETTINGS_SECRET_BYTES - 1);
 }
 
 typedef struct {
@@ -121,18 +121,18 @@ static bool is_set(const section *part, const char *name)
     return section_text(part, secret_source(part, name).text) != NULL;
 }
 
-static bool blame_source(const section *part, const char *name, fault *problem)
+static bool blame_source(const section *part, const char *name, error *problem)
 {
     return BLAME(part, secret_source(part, name).text, problem);
 }
 
-bool setting_require_secret(const section *part, const char *name, fault *problem)
+bool setting_require_secret(const section *part, const char *name, error *problem)
 {
     return is_set(part, name) || REFUSE(part, name, problem, "the section %s needs it, or %s_file",
                                         part->form->name, name);
 }
 
-bool setting_pem(const section *part, const char *name, buffer *value, fault *problem)
+bool setting_pem(const section *part, const char *name, buffer *value, error *problem)
 {
     const char *text = section_text(part, name);
     setting_name source = secret_source(part, name);
@@ -145,7 +145,7 @@ bool setting_pem(const section *part, const char *name, buffer *value, fault *pr
     char path[PATH_MAX];
     if (!setting_path(part, source.text, path, problem))
         return false;
-    /* The fault leaves out the path, which may be the secret itself under the wrong name. */
+    /* The error leaves out the path, which may be the secret itself under the wrong name. */
     if (!text_file_read(path, value, problem))
         return blame_source(part, name, problem);
     while (value->length > 0 && strchr("\r\n", value->bytes[value->length - 1]) != NULL)
@@ -154,7 +154,7 @@ bool setting_pem(const section *part, const char *name, buffer *value, fault *pr
 }
 
 bool setting_secret(const section *part, const char *name, char value[SETTINGS_SECRET_BYTES],
-                    fault *problem)
+                    error *problem)
 {
     buffer text = { 0 };
     bool good =
@@ -166,7 +166,7 @@ bool setting_secret(const section *part, const char *name, char value[SETTINGS_S
 }
 
 bool setting_rsa_key(const section *part, const char *name, rsa_half half, rsa_key *value,
-                     fault *problem)
+                     error *problem)
 {
     buffer text = { 0 };
     bool good = !is_set(part, name) || (setting_pem(part, name, &text, problem) &&
@@ -177,7 +177,7 @@ bool setting_rsa_key(const section *part, const char *name, rsa_half half, rsa_k
 }
 
 bool setting_webhook_secret(const section *part, const char *name, webhook_secret *value,
-                            fault *problem)
+                            error *problem)
 {
     char text[SETTINGS_SECRET_BYTES] = "";
     return setting_secret(part, name, text, problem) &&

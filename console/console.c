@@ -43,7 +43,7 @@ static const struct {
     const char *text;
 } files[] = { WEB_FILES(ROW) };
 
-static bool serve(op_call *call, const settings *config, fault *problem)
+static bool serve(op_call *call, const settings *config, error *problem)
 {
     (void)config;
     const char *name = call->operation == &op_console_page ? "index.html" : call->subject.text;
@@ -55,7 +55,7 @@ static bool serve(op_call *call, const settings *config, fault *problem)
             return true;
         }
     }
-    return FAIL(problem, FAULT_NOT_FOUND, "the console has no such file");
+    return FAIL(problem, ERROR_NOT_FOUND, "the console has no such file");
 }
 
 const operation op_console_page = {

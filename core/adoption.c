@@ -36,14 +36,14 @@ bool adoption_owns(const char *name, bool in_report)
     return false;
 }
 
-bool adoption_move_into_data(json_t *object, fault *problem)
+bool adoption_move_into_data(json_t *object, error *problem)
 {
     json_t *data = json_object_get(object, "data");
     if (json_is_object(object) && (data == NULL || json_is_null(data)))
         json_object_set_new(object, "data", data = must_have(json_object()));
     for (size_t i = 0; i < OWN_MEMBERS; i++) {
         if (json_object_get(data, owned[i]) != NULL)
-            return FAIL(problem, FAULT_INVALID,
+            return FAIL(problem, ERROR_INVALID,
                         "data: in a job to adopt it may have no member \"%s\"", owned[i]);
         json_object_set(data, owned[i], json_object_get(object, owned[i]));
         json_object_del(object, owned[i]);
@@ -60,7 +60,7 @@ void adoption_move_out_of_data(json_t *object)
     }
 }
 
-static bool read_state(span text, job_state *state, fault *problem)
+static bool read_state(span text, job_state *state, error *problem)
 {
     static const struct {
         const char *word;
@@ -79,25 +79,25 @@ static bool read_state(span text, job_state *state, fault *problem)
             return true;
     }
     if (text.length == 0)
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "state: it is missing: write succeeded, failed, cancelled or unknown");
-    return FAIL(problem, FAULT_INVALID,
+    return FAIL(problem, ERROR_INVALID,
                 "state: \"%.*s\" is not succeeded, failed, cancelled or unknown",
                 (int)(text.length < 64 ? text.length : 64), text.bytes);
 }
 
 static bool read_name(const json_t *data, const char *member, char *name, size_t size,
-                      fault *problem)
+                      error *problem)
 {
     const json_t *value = json_object_get(data, member);
     span text = json_span(value);
     return ((value == NULL || json_is_null(value) || json_is_string(value)) &&
             text_is_printable(text) && !text_is_padded(text) && text_copy(name, size, text)) ||
-           FAIL(problem, FAULT_INVALID, "%s: it must be printable text of at most %zu bytes",
+           FAIL(problem, ERROR_INVALID, "%s: it must be printable text of at most %zu bytes",
                 member, size - 1);
 }
 
-static bool read_members(const json_t *data, adoption *told, fault *problem)
+static bool read_members(const json_t *data, adoption *told, error *problem)
 {
     span time = json_span(json_object_get(data, "time"));
     if (!read_state(json_span(json_object_get(data, "state")), &told->state, problem) ||
@@ -106,11 +106,11 @@ static bool read_members(const json_t *data, adoption *told, fault *problem)
         return false;
     if (time.length == 0 || wall_time_parse(time, &told->at, problem))
         return true;
-    fault_prefix(problem, "time");
+    error_prefix(problem, "time");
     return false;
 }
 
-bool adoption_extract(job_request *request, adoption *told, buffer *storage, fault *problem)
+bool adoption_extract(job_request *request, adoption *told, buffer *storage, error *problem)
 {
     *told = (adoption){ .state = STATE_REVIEW };
     json_t *data = json_read(request->data, problem);
@@ -128,7 +128,7 @@ bool adoption_extract(job_request *request, adoption *told, buffer *storage, fau
     return read;
 }
 
-bool adoption_check(const job_request *request, fault *problem)
+bool adoption_check(const job_request *request, error *problem)
 {
     job_request copy = *request;
     buffer storage = { 0 };

@@ -17,13 +17,13 @@ typedef struct {
 bool adoption_owns(const char *name, bool in_report);
 
 /* Moves the first four from a job in JSON into its data. */
-bool adoption_move_into_data(json_t *object, fault *problem);
+bool adoption_move_into_data(json_t *object, error *problem);
 /* And back, so that a job in JSON is again one that only `adopt` takes. */
 void adoption_move_out_of_data(json_t *object);
 /* Whether adoption_extract would take it. */
-bool adoption_check(const job_request *request, fault *problem);
+bool adoption_check(const job_request *request, error *problem);
 
 /* Takes them all out of the request's data, and with them what only matters to a job that is to be
- * sent. `request` then borrows `storage`, which is emptied first. The fault names the member.
+ * sent. `request` then borrows `storage`, which is emptied first. The error names the member.
  */
-bool adoption_extract(job_request *request, adoption *told, buffer *storage, fault *problem);
+bool adoption_extract(job_request *request, adoption *told, buffer *storage, error *problem);

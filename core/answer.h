@@ -1,5 +1,5 @@
-/* The calls that a job makes, and what a gateway says to them, in terms that hold for every
- * gateway. */
+/* The calls that a job makes, and what a gateway says to them, in pinned settings that hold for
+ * every gateway. */
 #pragma once
 
 #include "core/key.h"
@@ -76,7 +76,7 @@ typedef struct {
     bool ask_now;      /* of a send or a callback: a query would tell more at once */
     /* With VERDICT_UNKNOWN: this request must not be made again under its key. A prepare then takes
      * another; a send is left to queries, callbacks and people. */
-    bool key_is_spoiled;
+    bool key_is_poisoned;
     bool close_refunds; /* closing this order gives the money back, if it has been paid */
     bool is_replay;     /* the gateway says that it has answered this key before */
     bool is_slow; /* with VERDICT_ACCEPTED: it may take weeks to decide, as a bank debit does */
@@ -94,15 +94,15 @@ typedef struct {
 
 /* What an exchange says of the gateway as a whole. */
 typedef enum {
-    TROUBLE_NONE,
-    TROUBLE_UNREACHABLE,   /* the request could not leave */
-    TROUBLE_SILENT,        /* no whole reply came */
-    TROUBLE_FAILING,       /* a reply came that says nothing */
-    TROUBLE_THROTTLING,    /* it asks us to slow down */
-    TROUBLE_MISCONFIGURED, /* it refuses our credentials or URL */
-    TROUBLES
-} trouble;
+    FAILURE_NONE,
+    FAILURE_UNREACHABLE,   /* the request could not leave */
+    FAILURE_SILENT,        /* no whole reply came */
+    FAILURE_FAILING,       /* a reply came that says nothing */
+    FAILURE_THROTTLING,    /* it asks us to slow down */
+    FAILURE_MISCONFIGURED, /* it refuses our credentials or URL */
+    FAILURE_CLASSES
+} failure_class;
 
-const char *trouble_name(trouble cause);
+const char *failure_class_name(failure_class cause);
 const char *call_kind_name(call_kind call);
 const char *verdict_name(verdict said);

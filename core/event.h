@@ -19,7 +19,7 @@ typedef struct {
     wall_time at;
     job job;               /* EVENT_JOB: as it was then */
     event_number previous; /* EVENT_JOB: the job's event before this one */
-    party_name gateway;    /* the other kinds */
+    endpoint_name gateway; /* the other kinds */
     outcome_code cause;
     span summary;   /* EVENT_RECONCILED: a JSON object */
     bool rehearsal; /* its ledger has rehearsed */

@@ -17,8 +17,8 @@ static const struct {
     [REVIEW_NO_RULE] = { "outcome_unknown",
                          "no clear answer came, and the gateway's promises do not make another "
                          "send safe; look its key up at the gateway" },
-    [REVIEW_SENDS_SPENT] = { "sends_spent", "it was sent max_sends times with no clear answer; "
-                                            "look its key up at the gateway" },
+    [REVIEW_SENDS_USED_UP] = { "sends_spent", "it was sent max_sends times with no clear answer; "
+                                              "look its key up at the gateway" },
     [REVIEW_OVERDUE] = { "overdue", "it stayed undecided past review_after; look its key up at "
                                     "the gateway" },
     [REVIEW_ACCOUNT_CHANGED] = { "account_changed",
@@ -81,12 +81,12 @@ const char *job_state_name(job_state state)
     return state_names[state];
 }
 
-bool job_state_parse(span text, job_state *state, fault *problem)
+bool job_state_parse(span text, job_state *state, error *problem)
 {
     for (*state = 0; *state < JOB_STATES; ++*state)
         if (span_is(text, state_names[*state]))
             return true;
-    return FAIL(problem, FAULT_INVALID,
+    return FAIL(problem, ERROR_INVALID,
                 "\"%.*s\" is not a state: pending, processing, retrying, submitted, unknown, "
                 "review, succeeded, failed, cancelled, compensating or compensated",
                 SPAN_ARGUMENTS(text));
@@ -159,10 +159,10 @@ job_version job_version_of(const job_status *status)
     return version;
 }
 
-bool job_is_at_version(const job *subject, job_version seen, fault *problem)
+bool job_is_at_version(const job *subject, job_version seen, error *problem)
 {
     job_version present = job_version_of(&subject->status);
-    return seen.value == present.value || FAIL(problem, FAULT_CONFLICT,
+    return seen.value == present.value || FAIL(problem, ERROR_CONFLICT,
                                                "job \"%s\" has changed: it is at version %" PRIu64
                                                ", not %" PRIu64 "; look at it again",
                                                subject->request.id.text, present.value, seen.value);
@@ -209,7 +209,7 @@ bool job_is_overdrawn(const job *charge)
 const char *job_key(const job *subject)
 {
     const attempt_record *current = &subject->status.current;
-    if (current->terms.value == 0)
+    if (current->pinned.value == 0)
         return NULL;
     return current->key.text[0] != '\0' ? current->key.text : subject->request.id.text;
 }
@@ -239,26 +239,26 @@ const char *verdict_name(verdict said)
     return names[said];
 }
 
-const char *fact_kind_name(fact_kind kind)
+const char *input_kind_name(input_kind kind)
 {
-    static const char *const names[FACT_KINDS] = {
-        [FACT_SUBMITTED] = "submitted",   [FACT_LEASE] = "decision",
-        [FACT_ANSWER] = "exchange",       [FACT_LEASE_RETURNED] = "decision",
-        [FACT_LEASE_LOST] = "lease_lost", [FACT_CALLBACK] = "callback",
-        [FACT_RECONSIDER] = "decision",   [FACT_REFUND_MOVED] = "decision",
-        [FACT_CANCEL] = "cancel",         [FACT_COMPENSATE] = "compensate",
-        [FACT_RETRY] = "retry",           [FACT_RESOLVE] = "resolve",
-        [FACT_REFUND] = "refund",         [FACT_FORGOTTEN] = "presumed_sent",
-        [FACT_STATEMENT] = "statement",   [FACT_ADOPT] = "adopt",
-        [FACT_CLAIMED] = "claimed",       [FACT_SPOT_CHECK] = "decision",
-        [FACT_LISTED] = "statement",
+    static const char *const names[INPUT_KINDS] = {
+        [INPUT_SUBMITTED] = "submitted",   [INPUT_LEASE] = "decision",
+        [INPUT_ANSWER] = "exchange",       [INPUT_LEASE_RETURNED] = "decision",
+        [INPUT_LEASE_LOST] = "lease_lost", [INPUT_CALLBACK] = "callback",
+        [INPUT_RECONSIDER] = "decision",   [INPUT_REFUND_MOVED] = "decision",
+        [INPUT_CANCEL] = "cancel",         [INPUT_COMPENSATE] = "compensate",
+        [INPUT_RETRY] = "retry",           [INPUT_RESOLVE] = "resolve",
+        [INPUT_REFUND] = "refund",         [INPUT_FORGOTTEN] = "presumed_sent",
+        [INPUT_STATEMENT] = "statement",   [INPUT_ADOPT] = "adopt",
+        [INPUT_CLAIMED] = "claimed",       [INPUT_SPOT_CHECK] = "decision",
+        [INPUT_LISTED] = "statement",
     };
     return names[kind];
 }
 
-const char *trouble_name(trouble cause)
+const char *failure_class_name(failure_class cause)
 {
-    static const char *const names[TROUBLES] = {
+    static const char *const names[FAILURE_CLASSES] = {
         "",
         "unreachable",
         "not answering",

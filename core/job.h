@@ -39,18 +39,18 @@ static inline attempt_set attempt_bit(uint32_t attempt)
 /* One unbroken time for which a ledger is among the machines that share a table. 0 is "none". */
 typedef struct {
     uint64_t value;
-} tenure_id;
+} membership_epoch;
 
 /* No ledger's own: that of a job whose id the table has given to another. */
-#define TENURE_OF_ANOTHER UINT64_MAX
+#define EPOCH_OF_ANOTHER UINT64_MAX
 
 /* Whether a job is this ledger's to send, among those that share a table (rule 11). */
 typedef enum {
-    TENURE_HELD,     /* it is, as is every job where there is no table */
-    TENURE_AWAITED,  /* it has no row, and the table has yet to reserve its id */
-    TENURE_LAPSED,   /* that is not known until the membership is renewed */
-    TENURE_RELEASED, /* its tenure is over */
-} tenure_standing;
+    EPOCH_HELD,     /* it is, as is every job where there is no table */
+    EPOCH_AWAITED,  /* it has no row, and the table has yet to reserve its id */
+    EPOCH_LAPSED,   /* that is not known until the membership is renewed */
+    EPOCH_RELEASED, /* its epoch is over */
+} epoch_standing;
 
 /* Stored: add at the end. */
 typedef enum {
@@ -73,7 +73,7 @@ typedef enum {
     REVIEW_NONE,
     /* The outcome is not known. A clear answer or callback still settles these. */
     REVIEW_NO_RULE,
-    REVIEW_SENDS_SPENT,
+    REVIEW_SENDS_USED_UP,
     REVIEW_OVERDUE,
     REVIEW_ACCOUNT_CHANGED,
     /* What is known does not add up. Only a person settles these. */
@@ -115,30 +115,31 @@ typedef enum {
 
 /* Where on the job board a lease is kept. */
 typedef struct {
-    uint32_t seat;
+    uint32_t worker_slot;
     uint32_t slot;
-} board_place;
+} lease_slot;
 
 typedef struct {
     fence fence;
     call_kind call;
     job_state state_before;
-    board_place place;
+    lease_slot place;
     steady_time began;
     steady_time expires;
 } lease;
 
-/* The promises under which calls were leased while the terms were not those first fixed. */
+/* The promises under which calls were leased while the pinned settings were not those first fixed.
+ */
 typedef struct {
     bool any;
-    promises weakest;
+    capabilities weakest;
     duration longest_settle_time;
-} interim_promises;
+} interim_capabilities;
 
 /* What is known of the present key. It starts afresh with each attempt. */
 typedef struct {
-    terms_id terms;                /* 0 until the first lease fixes the terms and the key */
-    idempotency_key key;           /* empty if the key is the job's id */
+    pinned_id pinned;    /* 0 until the first lease fixes the pinned settings and the key */
+    idempotency_key key; /* empty if the key is the job's id */
     bool first_lease_synchronised; /* the wall clock was known to be right at the first lease */
     wall_time first_lease_wall;
     steady_time first_lease;
@@ -148,15 +149,16 @@ typedef struct {
     bool doubt;     /* a send may have been executed, or may yet be */
     bool asked;     /* the last that we heard was "not found" */
     bool prepared;
-    bool accepted;             /* the gateway has it: never send it again */
-    bool closing;              /* to be closed before it can fail */
-    bool spent;                /* this key can never execute: another try needs another attempt */
-    bool spoiled;              /* the gateway has said not to send under this key again */
-    uint32_t spoiled_prepares; /* how many of the prepare's keys have been given up */
-    uint64_t early_decline;    /* a digest of the id in a decline that awaits its acceptance */
-    interim_promises interim;
-    uint64_t wording;          /* the policy's, at the sends that may have been executed */
-    bool asked_in_other_words; /* the last query was leased under another wording */
+    bool accepted;              /* the gateway has it: never send it again */
+    bool closing;               /* to be closed before it can fail */
+    bool spent;                 /* this key can never execute: another try needs another attempt */
+    bool key_poisoned;          /* the gateway has said not to send under this key again */
+    uint32_t poisoned_prepares; /* how many of the prepare's keys have been given up */
+    uint64_t early_decline;     /* a digest of the id in a decline that awaits its acceptance */
+    interim_capabilities interim;
+    uint64_t request_fingerprint;      /* the policy's, at the sends that may have been executed */
+    bool asked_with_other_fingerprint; /* the last query was leased under another request
+                                          fingerprint */
 
     /* Of an order that stays payable until it is closed. */
     wall_time payable_until; /* 0 if it is given no expiry */
@@ -174,19 +176,19 @@ typedef struct {
 
     uint64_t vouched_account; /* a person has said that it knows this refund's charge */
 
-    /* Of a job with a blind spot. */
-    steady_time accounted_until; /* the end of the blind spot, once that has been presumed */
+    /* Of a job with a recovery gap. */
+    steady_time accounted_until; /* the end of the recovery gap, once that has been presumed */
     steady_time missed_at;       /* only format 1 used it */
     bool presumed;               /* the doubt is that it may have been sent there */
     bool given_up;               /* not to be sent: the job ends unpaid unless it is found paid */
     bool failure_was_told;       /* before the doubt arose, so it needs no second event */
 } attempt_record;
 
-/* A pass of queries over the other keys that a job could have had in its blind spot. */
+/* A pass of queries over the other keys that a job could have had in its recovery gap. */
 typedef struct {
     uint32_t position; /* of the key to ask about next; 0 between passes */
     idempotency_key key;
-    terms_id under;   /* the configured terms when it began */
+    pinned_id under;  /* the configured pinned settings when it began */
     bool is_proof;    /* if it finds nothing */
     bool is_complete; /* one has ended, having found nothing and proved nothing */
 } key_search;
@@ -207,9 +209,9 @@ typedef struct {
     review_reason review;
     payment_link link; /* while it waits for the customer */
 
-    call_kind next;    /* CALL_NONE if it waits for something other than time */
-    steady_time due;   /* of the next call; 0 while it waits for run_at */
-    uint32_t setbacks; /* calls in a row that settled nothing; sets the backoff */
+    call_kind next;                /* CALL_NONE if it waits for something other than time */
+    steady_time due;               /* of the next call; 0 while it waits for run_at */
+    uint32_t consecutive_failures; /* calls in a row that settled nothing; sets the backoff */
     job_hold hold;
     steady_time review_at;
     lease lease;
@@ -227,9 +229,9 @@ typedef struct {
     int64_t refunds_paid_minor;
     refund_turn refund_turn;
 
-    blind_spot blind_spot; /* until it is accounted for; a paid charge's goes to its refunds */
+    recovery_gap recovery_gap; /* until it is accounted for; a paid charge's goes to its refunds */
     key_search search;
-    bool was_forgotten;      /* it has had a blind spot */
+    bool was_forgotten;      /* it has had a recovery gap */
     bool had_news_in_review; /* which a verdict that names no version may have missed */
     bool spot_check;         /* its next query is one (rule 12) */
     attempt_set listed;      /* a statement has a payment under the key of these, */
@@ -240,10 +242,10 @@ typedef struct {
     uint64_t last_heard; /* a digest of the answer to its last query, while it is undecided */
 
     /* Of a job that stands for a row, and of its refunds and compensations. */
-    tenure_id tenure;     /* under which the row was claimed; 0 for any other job */
-    job_state withheld;   /* failed or cancelled, as it is once its row says so; else pending */
-    uint32_t row_version; /* rises with each change that the row must show */
-    uint32_t row_written; /* the last of those that it does show */
+    membership_epoch epoch; /* under which the row was claimed; 0 for any other job */
+    job_state withheld;     /* failed or cancelled, as it is once its row says so; else pending */
+    uint32_t row_version;   /* rises with each change that the row must show */
+    uint32_t row_written;   /* the last of those that it does show */
 
     wall_time created_at;
     wall_time updated_at;
@@ -268,7 +270,7 @@ typedef struct {
 } job;
 
 const char *job_state_name(job_state state);
-bool job_state_parse(span text, job_state *state, fault *problem);
+bool job_state_parse(span text, job_state *state, error *problem);
 
 /* Succeeded, failed, cancelled or compensated. */
 bool job_state_is_final(job_state state);
@@ -287,7 +289,7 @@ bool job_awaits_its_paid_id(const job *subject);
 bool job_is_disputed(const job *subject);
 /* Whether the gateway has it, and has said that it may take weeks to decide. */
 bool job_is_slow(const job *subject);
-/* Whether it is in doubt because of its blind spot. */
+/* Whether it is in doubt because of its recovery gap. */
 bool job_is_presumed(const job *subject);
 /* Whether a statement has a payment for it that nobody has overruled. */
 bool job_is_listed(const job *subject);
@@ -311,8 +313,8 @@ money job_refundable(const job *charge);
 bool job_is_overdrawn(const job *charge);
 
 job_version job_version_of(const job_status *status);
-/* FAULT_CONFLICT if it is at another. */
-bool job_is_at_version(const job *subject, job_version seen, fault *problem);
+/* ERROR_CONFLICT if it is at another. */
+bool job_is_at_version(const job *subject, job_version seen, error *problem);
 
 /* The key of the present attempt; NULL until the first lease has fixed it. */
 const char *job_key(const job *subject);

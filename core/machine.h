@@ -10,7 +10,7 @@
 /* What the gateway's statements say of a job. */
 typedef struct {
     attempt_set listed; /* the attempts under whose keys they have a payment */
-    /* From the beginning of its blind spot. Nowhere, if they have a row that could be its own or,
+    /* From the beginning of its recovery gap. Nowhere, if they have a row that could be its own or,
      * for a refund, another of its charge. */
     statement_reach clear;
     bool may_omit_undecided; /* the gateway has been seen to accept a job and decide it later */
@@ -20,45 +20,45 @@ typedef struct {
 /* All that is known from outside the job. */
 typedef struct {
     instant now;
-    uint64_t dice;             /* any number; for jitter */
-    const policy *policy;      /* NULL if its gateway is no longer configured */
-    const terms *fixed;        /* those that the job's attempt refers to; NULL if it has none */
-    const job *charge;         /* of a refund or void; else NULL */
-    uint64_t charge_account;   /* the one that that charge was made in; 0 if it is not known */
-    bool behind_another;       /* another job is first in the line of its order key */
-    bool gateway_id_elsewhere; /* the id in the fact's answer belongs to another job */
-    tenure_standing standing;  /* of the job's tenure, or of the one that the fact gives it */
-    former_settings former;    /* during machine_blind_spot */
-    statement_evidence stated; /* only for the facts that machine_needs_statements names */
-    bool wants_spot_check;     /* its gateway is owed one, of a job that is submitted or retried */
-    bool is_halted;            /* a spot check has failed, and nobody has resumed its gateway */
-} circumstances;
+    uint64_t dice;                /* any number; for jitter */
+    const policy *policy;         /* NULL if its gateway is no longer configured */
+    const pinned_settings *fixed; /* those that the job's attempt refers to; NULL if it has none */
+    const job *charge;            /* of a refund or void; else NULL */
+    uint64_t charge_account;      /* the one that that charge was made in; 0 if it is not known */
+    bool behind_another;          /* another job is first in the line of its order key */
+    bool gateway_id_elsewhere;    /* the id in the input's answer belongs to another job */
+    epoch_standing standing;      /* of the job's epoch, or of the one that the input gives it */
+    former_settings former;       /* during machine_recovery_gap */
+    statement_evidence stated;    /* only for the inputs that machine_needs_statements names */
+    bool wants_spot_check; /* its gateway is owed one, of a job that is submitted or retried */
+    bool is_halted;        /* a spot check has failed, and nobody has resumed its gateway */
+} job_context;
 
 /* What the ledger must do besides storing the job. */
 typedef struct {
-    bool record;   /* add the fact to the history */
+    bool record;   /* add the input to the history */
     bool stale;    /* and mark it as having come after its lease */
     bool announce; /* make an event of the new state */
-    bool revise;   /* the fact's data replaces the job's */
-    bool again;    /* there is more to do at once: follow with FACT_RECONSIDER */
+    bool revise;   /* the input's data replaces the job's */
+    bool again;    /* there is more to do at once: follow with INPUT_RECONSIDER */
     bool spot_check_passed;
     /* The gateway knows a key that this ledger never used: begin a recovery, and send nothing. */
     bool spot_check_failed;
     /* If the amount is not zero, submit the charge's next compensation. It is reserved already. */
     money compensate_amount;
     job_kind compensate_kind;
-    refund_turn refund_turn; /* unless it is zero, pass it to the charge in a FACT_REFUND_MOVED */
+    refund_turn refund_turn; /* unless it is zero, pass it to the charge in a INPUT_REFUND_MOVED */
 } effects;
 
-/* Moves `subject->status` by one fact. A manual action that is not safe now is refused with
- * FAULT_CONFLICT, which says why, and changes nothing; no other fact is ever refused. After
- * FACT_LEASE the job is leased only if a call is due and allowed. */
-bool machine_step(job *subject, const fact *happened, const circumstances *around, effects *to_do,
-                  fault *problem);
+/* Moves `subject->status` by one input. A manual action that is not safe now is refused with
+ * ERROR_CONFLICT, which says why, and changes nothing; no other input is ever refused. After
+ * INPUT_LEASE the job is leased only if a call is due and allowed. */
+bool machine_step(job *subject, const job_input *input, const job_context *context, effects *to_do,
+                  error *problem);
 
-/* The blind spot that the job has once it has taken in the fact. `charge` may be NULL. */
-blind_spot machine_blind_spot(const job *subject, const fact *happened, const job *charge);
-bool machine_needs_statements(const job *subject, const fact *happened);
+/* The recovery gap that the job has once it has taken in the input. `charge` may be NULL. */
+recovery_gap machine_recovery_gap(const job *subject, const job_input *input, const job *charge);
+bool machine_needs_statements(const job *subject, const job_input *input);
 
 /* The attempt that a leased query is about, if it is for `search.key` and not for the job's own key
  * (rule 10); else 0. */

@@ -34,13 +34,13 @@ static const char *find_currency(currency unit)
                    compare_codes);
 }
 
-bool currency_parse(span text, currency *unit, fault *problem)
+bool currency_parse(span text, currency *unit, error *problem)
 {
     *unit = (currency){ { 0 } };
     for (size_t i = 0; i < 3 && text.length == 3; i++)
         unit->code[i] = (char)toupper((unsigned char)text.bytes[i]);
     return find_currency(*unit) != NULL ||
-           FAIL(problem, FAULT_INVALID, "\"%.*s\" is not an ISO 4217 currency code such as USD",
+           FAIL(problem, ERROR_INVALID, "\"%.*s\" is not an ISO 4217 currency code such as USD",
                 SPAN_ARGUMENTS(text));
 }
 
@@ -73,18 +73,18 @@ static bool split_at_point(span text, span *whole, span *fraction)
     return point != NULL;
 }
 
-bool decimal_parse(span text, int decimals, bool spare_zeros, int64_t *minor_units, fault *problem)
+bool decimal_parse(span text, int decimals, bool spare_zeros, int64_t *minor_units, error *problem)
 {
     span whole;
     span fraction;
     bool has_point = split_at_point(text, &whole, &fraction);
     if (!is_digits(whole) || (has_point && !is_digits(fraction)))
-        return FAIL(problem, FAULT_INVALID, "\"%.*s\" is not an amount such as 19.99",
+        return FAIL(problem, ERROR_INVALID, "\"%.*s\" is not an amount such as 19.99",
                     SPAN_ARGUMENTS(text));
     for (size_t i = (size_t)decimals; i < fraction.length; i++)
         if (!spare_zeros || fraction.bytes[i] != '0')
             return FAIL(
-                problem, FAULT_INVALID,
+                problem, ERROR_INVALID,
                 "\"%.*s\" has too many decimals: its currency has %d, and nothing is rounded",
                 SPAN_ARGUMENTS(text), decimals);
     bool fits = span_to_integer(whole, 0, MONEY_MOST_MINOR_UNITS, minor_units);
@@ -92,14 +92,14 @@ bool decimal_parse(span text, int decimals, bool spare_zeros, int64_t *minor_uni
         *minor_units = *minor_units * 10 + (i < fraction.length ? fraction.bytes[i] - '0' : 0);
         fits = *minor_units <= MONEY_MOST_MINOR_UNITS;
     }
-    return fits || FAIL(problem, FAULT_INVALID, "\"%.*s\" is too large: the limit is 15 digits",
+    return fits || FAIL(problem, ERROR_INVALID, "\"%.*s\" is too large: the limit is 15 digits",
                         SPAN_ARGUMENTS(text));
 }
 
-bool money_parse(span text, currency unit, money *amount, fault *problem)
+bool money_parse(span text, currency unit, money *amount, error *problem)
 {
     if (text.length > 0 && text.bytes[0] == '-')
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "\"%.*s\" is negative: to give money back, submit a refund",
                     SPAN_ARGUMENTS(text));
     span whole;
@@ -112,15 +112,15 @@ bool money_parse(span text, currency unit, money *amount, fault *problem)
            money_from_minor(minor_units, unit, amount, problem);
 }
 
-bool money_from_minor(int64_t minor_units, currency unit, money *amount, fault *problem)
+bool money_from_minor(int64_t minor_units, currency unit, money *amount, error *problem)
 {
     if (minor_units == 0)
-        return FAIL(problem, FAULT_INVALID, "the amount is zero");
+        return FAIL(problem, ERROR_INVALID, "the amount is zero");
     if (minor_units < 0)
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "the amount is negative: to give money back, submit a refund");
     if (minor_units > MONEY_MOST_MINOR_UNITS)
-        return FAIL(problem, FAULT_INVALID, "the amount is too large: the limit is 15 digits");
+        return FAIL(problem, ERROR_INVALID, "the amount is too large: the limit is 15 digits");
     *amount = (money){ minor_units, unit };
     return true;
 }

@@ -21,20 +21,20 @@ typedef struct {
 __extension__ typedef __int128 minor_total;
 
 /* Takes a known code in either case. */
-bool currency_parse(span text, currency *unit, fault *problem);
+bool currency_parse(span text, currency *unit, error *problem);
 /* 2 for "EUR", 0 for "JPY", 3 for "KWD". 0 for a code that is empty or not known. */
 int currency_decimals(currency unit);
 bool currency_equals(currency left, currency right);
 
 /* Reads major units: digits, then optionally a point and at most `decimals` more. With
  * `spare_zeros` any further decimals may be zeros. The result may be 0. */
-bool decimal_parse(span text, int decimals, bool spare_zeros, int64_t *minor_units, fault *problem);
+bool decimal_parse(span text, int decimals, bool spare_zeros, int64_t *minor_units, error *problem);
 
 /* Reads a positive amount in major units, such as "19.99". Zeros past the currency's decimals are
  * taken ("500.00" JPY), except where the point could be marking thousands ("1.000" EUR). */
-bool money_parse(span text, currency unit, money *amount, fault *problem);
+bool money_parse(span text, currency unit, money *amount, error *problem);
 /* Checks that `minor_units` is positive and within the limit. */
-bool money_from_minor(int64_t minor_units, currency unit, money *amount, fault *problem);
+bool money_from_minor(int64_t minor_units, currency unit, money *amount, error *problem);
 bool money_equals(money left, money right);
 
 typedef struct {

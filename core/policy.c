@@ -4,9 +4,9 @@
 #include <string.h>
 #include <xxhash.h>
 
-void terms_seal(terms *unsealed)
+void pinned_set_id(pinned_settings *unsealed)
 {
-    const promises *made = &unsealed->promises;
+    const capabilities *made = &unsealed->capabilities;
     const key_form *form = &unsealed->key_form;
     buffer text = { 0 };
     buffer_printf(&text, "%" PRIu64 "\n%s\n%u %u %s\n%" PRId64 " %d %" PRId64 " %" PRId64 "\n%d",
@@ -17,7 +17,7 @@ void terms_seal(terms *unsealed)
     buffer_free(&text);
 }
 
-const policy *rulebook_policy(const rulebook *rules, const party_name *gateway)
+const policy *policies_find(const policies *rules, const endpoint_name *gateway)
 {
     for (uint32_t i = 0; i < rules->gateway_count; i++)
         if (strcmp(rules->gateways[i].name.text, gateway->text) == 0)
@@ -27,14 +27,15 @@ const policy *rulebook_policy(const rulebook *rules, const party_name *gateway)
 
 uint64_t policy_keys(const policy *rules)
 {
-    terms keys = rules->terms;
-    keys.promises = (promises){ .query = false };
-    terms_seal(&keys);
-    uint64_t rest = XXH3_64bits_withSeed(rules->wording, sizeof rules->wording, keys.id.value);
+    pinned_settings keys = rules->pinned;
+    keys.capabilities = (capabilities){ .query = false };
+    pinned_set_id(&keys);
+    uint64_t rest = XXH3_64bits_withSeed(rules->request_fingerprint,
+                                         sizeof rules->request_fingerprint, keys.id.value);
     return (keys.account & ~(uint64_t)UINT32_MAX) | (rest & UINT32_MAX);
 }
 
-uint64_t rulebook_digest(const rulebook *rules)
+uint64_t policies_digest(const policies *rules)
 {
     uint64_t digest = 0;
     for (uint32_t i = 0; i < rules->gateway_count; i++) {
@@ -58,11 +59,11 @@ static duration longer(duration left, duration right)
     return left.ms > right.ms ? left : right;
 }
 
-promises promises_in_common(promises left, promises right)
+capabilities capabilities_in_common(capabilities left, capabilities right)
 {
     bool one_remembers_for_good = left.query_window.ms == 0 || right.query_window.ms == 0;
     bool both_settle = left.settle_time.ms != 0 && right.settle_time.ms != 0;
-    return (promises){
+    return (capabilities){
         .idempotency_window = shorter(left.idempotency_window, right.idempotency_window),
         .query = left.query && right.query,
         .query_window =
@@ -77,10 +78,11 @@ duration replay_reach(const policy *rules, duration window, duration settle_time
     return (duration){ rules->timeout.ms + rules->lease_grace.ms + margin.ms };
 }
 
-duration backoff_wait(backoff pace, uint32_t setbacks, uint64_t dice)
+duration backoff_wait(backoff pace, uint32_t consecutive_failures, uint64_t dice)
 {
     duration ceiling = pace.least;
-    for (uint32_t i = 0; i < setbacks && ceiling.ms > 0 && ceiling.ms < pace.most.ms; i++)
+    for (uint32_t i = 0; i < consecutive_failures && ceiling.ms > 0 && ceiling.ms < pace.most.ms;
+         i++)
         ceiling.ms *= 2;
     ceiling = shorter(ceiling, pace.most);
     duration floor = longer(pace.least, (duration){ ceiling.ms / 2 });

@@ -10,7 +10,7 @@ typedef struct {
     bool query;                  /* it can be asked about a key */
     duration query_window;       /* and remembers one this long; here 0 means for good */
     duration settle_time;        /* a request that it does not know after this long never runs */
-} promises;
+} capabilities;
 
 /* Waits double from `least` up to `most`. */
 typedef struct {
@@ -20,20 +20,21 @@ typedef struct {
 
 typedef struct {
     uint64_t value;
-} terms_id;
+} pinned_id;
 
-/* What the first lease of an attempt fixes. Terms are stored once, and jobs refer to them. */
+/* What the first lease of an attempt fixes. Pinned settings are stored once, and jobs refer to
+ * them. */
 typedef struct {
-    terms_id id;      /* a digest of the other fields; never 0 */
+    pinned_id id;     /* a digest of the other fields; never 0 */
     uint64_t account; /* a digest of the gateway's type, URL and merchant; holds no secret */
     key_prefix prefix;
     key_form key_form;
-    promises promises;
+    capabilities capabilities;
     bool prepares; /* a step that moves no money comes before a charge's send */
-} terms;
+} pinned_settings;
 
 typedef struct {
-    terms terms;
+    pinned_settings pinned;
     bool query_first;
     /* Within its window, a key that it has declined is declined again. Only then can a replay tell
      * a restored ledger whether a later key may have been used. */
@@ -51,7 +52,7 @@ typedef struct {
     kind_set queried_by_id; /* these can be asked about only once their gateway id is known */
     /* For each kind, a digest of the settings that shape a send. A key that may have been executed
      * is never sent again under others. */
-    uint64_t wording[JOB_KINDS];
+    uint64_t request_fingerprint[JOB_KINDS];
 
     bool closes;             /* a charge that it has prepared or accepted can be closed */
     duration order_lifetime; /* and then stays payable this long; 0 if it is given no expiry */
@@ -71,30 +72,30 @@ typedef struct {
     uint32_t receiver_count;
     bool shares_table; /* in PostgreSQL, with other ledgers */
     struct {
-        party_name name;
+        endpoint_name name;
         policy policy;
     } gateways[MOST_GATEWAYS];
     struct {
-        party_name name;
+        endpoint_name name;
         backoff backoff;
     } receivers[MOST_RECEIVERS];
-} rulebook;
+} policies;
 
 /* NULL if no gateway has that name. */
-const policy *rulebook_policy(const rulebook *rules, const party_name *gateway);
+const policy *policies_find(const policies *rules, const endpoint_name *gateway);
 
 /* A digest of all that decides under which key, in which account and in what words a job is sent.
  * Its upper half is of the account alone. */
 uint64_t policy_keys(const policy *rules);
 
 /* A digest of each gateway's keys and of how long its calls can last. Never 0. */
-uint64_t rulebook_digest(const rulebook *rules);
+uint64_t policies_digest(const policies *rules);
 
 /* Sets the id from the other fields. */
-void terms_seal(terms *unsealed);
+void pinned_set_id(pinned_settings *unsealed);
 
 /* Each promise only as far as both sides make it. */
-promises promises_in_common(promises left, promises right);
+capabilities capabilities_in_common(capabilities left, capabilities right);
 
 /* How much of a key's window must be left for a replay: the longest that the send can take, and a
  * margin for a request that lingers on its way. */
@@ -102,4 +103,4 @@ duration replay_reach(const policy *rules, duration window, duration settle_time
 
 /* The wait after `setbacks` failures in a row (1 or more): between a half and the whole of the
  * doubled wait, as `dice` falls, but never less than `least`. */
-duration backoff_wait(backoff pace, uint32_t setbacks, uint64_t dice);
+duration backoff_wait(backoff pace, uint32_t consecutive_failures, uint64_t dice);

@@ -5,11 +5,12 @@ static int64_t least(int64_t left, int64_t right)
     return left < right ? left : right;
 }
 
-blind_spot blind_spot_between(instant now, wall_time first, bool first_synchronised, wall_time last)
+recovery_gap recovery_gap_between(instant now, wall_time first, bool first_synchronised,
+                                  wall_time last)
 {
     int64_t age_ms = now.wall.unix_ms - first.unix_ms;
     int64_t ahead_ms = last.unix_ms > now.wall.unix_ms ? last.unix_ms - now.wall.unix_ms : 0;
-    blind_spot spot = {
+    recovery_gap spot = {
         .first_wall = first,
         .first = { now.steady.ms - age_ms },
         .first_synchronised = first_synchronised && age_ms >= 0,
@@ -21,11 +22,11 @@ blind_spot blind_spot_between(instant now, wall_time first, bool first_synchroni
     return spot;
 }
 
-blind_spot blind_spot_join(blind_spot left, blind_spot right)
+recovery_gap recovery_gap_join(recovery_gap left, recovery_gap right)
 {
-    if (!blind_spot_exists(&left) || !blind_spot_exists(&right))
-        return blind_spot_exists(&left) ? left : right;
-    return (blind_spot){
+    if (!recovery_gap_exists(&left) || !recovery_gap_exists(&right))
+        return recovery_gap_exists(&left) ? left : right;
+    return (recovery_gap){
         .first_wall = { least(left.first_wall.unix_ms, right.first_wall.unix_ms) },
         .first = { least(left.first.ms, right.first.ms) },
         .first_synchronised = left.first_synchronised && right.first_synchronised,
@@ -34,7 +35,7 @@ blind_spot blind_spot_join(blind_spot left, blind_spot right)
     };
 }
 
-bool terms_give_same_keys(const terms *left, const terms *right)
+bool pinned_give_same_keys(const pinned_settings *left, const pinned_settings *right)
 {
     return strcmp(left->prefix.text, right->prefix.text) == 0 &&
            left->key_form.least_bytes == right->key_form.least_bytes &&

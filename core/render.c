@@ -3,7 +3,7 @@
 #include "base/json.h"
 #include "base/sensitive/sensitive.h"
 
-static void describe_turn(buffer *out, const job_status *status, const job_surroundings *around)
+static void describe_turn(buffer *out, const job_status *status, const job_surroundings *context)
 {
     if (status->spot_check)
         buffer_add_text(out, "a query, to check that the gateway does not know it already");
@@ -11,19 +11,19 @@ static void describe_turn(buffer *out, const job_status *status, const job_surro
         buffer_add_text(out,
                         "refund_interval to pass, since another refund of its charge was sent");
     else
-        buffer_add_text(out, status->setbacks > 0 ? "its next try" : "its turn");
-    if (around->obstacle != NULL)
-        buffer_printf(out, "; %s", around->obstacle);
+        buffer_add_text(out, status->consecutive_failures > 0 ? "its next try" : "its turn");
+    if (context->obstacle != NULL)
+        buffer_printf(out, "; %s", context->obstacle);
 }
 
-static void describe_unsent(buffer *out, const job *subject, const job_surroundings *around)
+static void describe_unsent(buffer *out, const job *subject, const job_surroundings *context)
 {
     const job_status *status = &subject->status;
     if (status->hold == HOLD_CHARGE)
         buffer_printf(out,
                       "its charge \"%s\" to be paid, with a gateway id and enough left to refund",
                       subject->request.charge.text);
-    else if (status->hold == HOLD_MEMBERSHIP && status->tenure.value == 0)
+    else if (status->hold == HOLD_MEMBERSHIP && status->epoch.value == 0)
         buffer_add_text(out, "PostgreSQL to reserve its id for this machine");
     else if (status->hold == HOLD_MEMBERSHIP)
         buffer_add_text(out, "the service to renew this machine's membership in PostgreSQL");
@@ -35,26 +35,26 @@ static void describe_unsent(buffer *out, const job *subject, const job_surroundi
     else if (status->hold == HOLD_EVIDENCE)
         buffer_add_text(out, "a statement or a person to show that it was not paid in the time "
                              "that this ledger has no record of");
-    else if (status->hold == HOLD_ORDER && around->ahead != NULL)
-        buffer_printf(out, "job \"%s\", which is ahead of it under its order key", around->ahead);
+    else if (status->hold == HOLD_ORDER && context->ahead != NULL)
+        buffer_printf(out, "job \"%s\", which is ahead of it under its order key", context->ahead);
     else if (status->hold == HOLD_ORDER)
         buffer_add_text(out, "the job ahead of it under its order key");
     else if (status->hold == HOLD_CLOCK)
         buffer_add_text(out, "the clock to be confirmed, since its expires_at may have passed");
-    else if (status->due.ms == 0 && around->awaits_clock)
+    else if (status->due.ms == 0 && context->awaits_clock)
         buffer_add_text(out, "the clock to be confirmed, since its run_at may not have come");
     else if (status->due.ms == 0)
         buffer_printf(out, "its run_at, %s", wall_time_format(status->run_at).text);
     else
-        describe_turn(out, status, around);
+        describe_turn(out, status, context);
 }
 
-static void describe_undecided(buffer *out, const job *subject, const job_surroundings *around)
+static void describe_undecided(buffer *out, const job *subject, const job_surroundings *context)
 {
     const job_status *status = &subject->status;
     bool awaits_run_at = status->next != CALL_NONE && status->due.ms == 0;
     if (status->hold != HOLD_NONE || awaits_run_at) {
-        describe_unsent(out, subject, around);
+        describe_unsent(out, subject, context);
         return;
     }
     if (status->next == CALL_NONE)
@@ -73,11 +73,11 @@ static void describe_undecided(buffer *out, const job *subject, const job_surrou
         buffer_add_text(out, "settle_time to pass, since the gateway does not know it yet");
     else
         buffer_add_text(out, "a query to the gateway");
-    if (status->next != CALL_NONE && around->obstacle != NULL)
-        buffer_printf(out, "; %s", around->obstacle);
+    if (status->next != CALL_NONE && context->obstacle != NULL)
+        buffer_printf(out, "; %s", context->obstacle);
 }
 
-static void describe_wait(buffer *out, const job *subject, const job_surroundings *around)
+static void describe_wait(buffer *out, const job *subject, const job_surroundings *context)
 {
     job_state state = subject->status.state;
     if (state == STATE_REVIEW)
@@ -85,9 +85,9 @@ static void describe_wait(buffer *out, const job *subject, const job_surrounding
     else if (job_is_leased(subject))
         buffer_add_text(out, "the gateway's answer");
     else if (state == STATE_PENDING || state == STATE_RETRYING)
-        describe_unsent(out, subject, around);
+        describe_unsent(out, subject, context);
     else if (state == STATE_UNKNOWN || state == STATE_SUBMITTED)
-        describe_undecided(out, subject, around);
+        describe_undecided(out, subject, context);
     else if (state == STATE_COMPENSATING)
         buffer_add_text(out, "its refunds");
 }
@@ -116,7 +116,7 @@ void render_request_members(buffer *out, const job_request *request, const char 
     json_put_text(out, "order_key", request->order_key.text);
 }
 
-void render_job_members(buffer *out, const job *subject, const job_surroundings *around)
+void render_job_members(buffer *out, const job *subject, const job_surroundings *context)
 {
     const job_status *status = &subject->status;
     job_request present = subject->request;
@@ -134,21 +134,21 @@ void render_job_members(buffer *out, const job *subject, const job_surroundings 
         json_put_null(out, "refunded_minor");
     json_put_integer(out, "version", (int64_t)job_version_of(status).value);
     json_put_integer(out, "attempt", status->attempt);
-    json_put_text(out, "key", job_key(subject) != NULL ? job_key(subject) : around->key);
+    json_put_text(out, "key", job_key(subject) != NULL ? job_key(subject) : context->key);
     json_put_text(out, "gateway_id", status->gateway_id.text);
     json_put_text(out, "code", status->code.text);
     json_put_text(out, "code_url", status->link.text);
     buffer wait = { 0 };
-    describe_wait(&wait, subject, around);
+    describe_wait(&wait, subject, context);
     json_put_span(out, "waiting_for", buffer_span(&wait));
     buffer_free(&wait);
     json_put_time(out, "created_at", status->created_at);
     json_put_time(out, "updated_at", status->updated_at);
     json_put_time(out, "notified_at", status->notified_at);
     json_put_bool(out, "pruned", job_is_pruned(subject));
-    if (around->rehearsal)
+    if (context->rehearsal)
         json_put_bool(out, "rehearsal", true);
-    if (around->other_account)
+    if (context->other_account)
         json_put_bool(out, "other_account", true);
 }
 
@@ -162,7 +162,7 @@ static void put_masked(buffer *out, const char *name, span text)
 
 static void put_exchange(buffer *out, const history_entry *entry)
 {
-    const particulars *detail = &entry->particulars;
+    const input_details *detail = &entry->details;
     json_put_time(out, "began_at", detail->began);
     json_put_raw(out, "took_ms", span_of(decimal_format(detail->took_us, 3).text));
     json_put_integer(out, "worker", detail->worker_pid);
@@ -177,21 +177,21 @@ static void put_exchange(buffer *out, const history_entry *entry)
 
 void render_history_entry(buffer *out, const job *subject, const history_entry *entry)
 {
-    const particulars *detail = &entry->particulars;
+    const input_details *detail = &entry->details;
     json_open(out, NULL, '{');
     json_put_time(out, "at", entry->at);
-    json_put_word(out, "type", fact_kind_name(entry->kind));
+    json_put_word(out, "type", input_kind_name(entry->kind));
     json_put_word(out, "state", job_state_name(entry->state));
     json_put_integer(out, "attempt", entry->attempt);
     json_put_text(out, "code", entry->code.text);
     if (entry->call != CALL_NONE)
         json_put_word(out, "call", call_kind_name(entry->call));
-    if (entry->call != CALL_NONE || entry->kind == FACT_CALLBACK)
+    if (entry->call != CALL_NONE || entry->kind == INPUT_CALLBACK)
         json_put_text(out, "key",
                       entry->key.text[0] != '\0' ? entry->key.text : subject->request.id.text);
-    if (entry->kind == FACT_ANSWER)
+    if (entry->kind == INPUT_ANSWER)
         put_exchange(out, entry);
-    if (entry->kind == FACT_ANSWER || entry->kind == FACT_CALLBACK) {
+    if (entry->kind == INPUT_ANSWER || entry->kind == INPUT_CALLBACK) {
         json_put_word(out, "verdict", verdict_name(entry->verdict));
         put_masked(out, "answer_body", detail->answer_body);
     }

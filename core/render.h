@@ -19,7 +19,7 @@ typedef struct {
 void render_request_members(buffer *out, const job_request *request, const char *state);
 
 /* Adds the job's members to an object that the caller has opened, and will close. */
-void render_job_members(buffer *out, const job *subject, const job_surroundings *around);
+void render_job_members(buffer *out, const job *subject, const job_surroundings *context);
 
 /* Each adds one object. */
 void render_history_entry(buffer *out, const job *subject, const history_entry *entry);

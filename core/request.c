@@ -29,12 +29,12 @@ static bool names_kind(span text, job_kind kind)
            strncasecmp(text.bytes, kind_names[kind], text.length) == 0;
 }
 
-bool job_kind_parse(span text, job_kind *kind, fault *problem)
+bool job_kind_parse(span text, job_kind *kind, error *problem)
 {
     for (*kind = 0; *kind < KIND_VOID; ++*kind)
         if (names_kind(text, *kind))
             return true;
-    return FAIL(problem, FAULT_INVALID, "\"%.*s\" is not charge, refund or call",
+    return FAIL(problem, ERROR_INVALID, "\"%.*s\" is not charge, refund or call",
                 SPAN_ARGUMENTS(text));
 }
 
@@ -51,70 +51,70 @@ request_field request_field_named(span name)
     return field;
 }
 
-static bool read_name(span text, char name[static JOB_ID_MOST_BYTES + 1], fault *problem)
+static bool read_name(span text, char name[static JOB_ID_MOST_BYTES + 1], error *problem)
 {
     if (text.length > JOB_ID_MOST_BYTES)
-        return FAIL(problem, FAULT_INVALID, "it has %zu bytes, and the limit is %d", text.length,
+        return FAIL(problem, ERROR_INVALID, "it has %zu bytes, and the limit is %d", text.length,
                     JOB_ID_MOST_BYTES);
     if (!text_is_printable(text))
-        return FAIL(problem, FAULT_INVALID, "it holds a character that cannot be printed");
+        return FAIL(problem, ERROR_INVALID, "it holds a character that cannot be printed");
     /* "inv-1 " would look like "inv-1" to everybody, and be charged beside it. */
     if (text_is_padded(text))
-        return FAIL(problem, FAULT_INVALID, "\"%.*s\" begins or ends with a space",
+        return FAIL(problem, ERROR_INVALID, "\"%.*s\" begins or ends with a space",
                     SPAN_ARGUMENTS(text));
     return text_copy(name, JOB_ID_MOST_BYTES + 1, text);
 }
 
-bool job_id_parse(span text, job_id *id, fault *problem)
+bool job_id_parse(span text, job_id *id, error *problem)
 {
     if (text.length == 0)
-        return FAIL(problem, FAULT_INVALID, "it is missing");
+        return FAIL(problem, ERROR_INVALID, "it is missing");
     return read_name(text, id->text, problem);
 }
 
-bool party_name_parse(span text, party_name *name, fault *problem)
+bool endpoint_name_parse(span text, endpoint_name *name, error *problem)
 {
     bool valid = text.length > 0 && TEXT_COPY(name->text, text);
     for (size_t i = 0; valid && i < text.length; i++)
         valid = isalnum((unsigned char)text.bytes[i]) || strchr("-_", text.bytes[i]) != NULL;
-    return valid || FAIL(problem, FAULT_INVALID,
+    return valid || FAIL(problem, ERROR_INVALID,
                          "\"%.*s\" is not a name of 1 to %zu letters, digits, '-' and '_'",
                          SPAN_ARGUMENTS(text), sizeof name->text - 1);
 }
 
-static bool read_own_id(span text, job_id *id, fault *problem)
+static bool read_own_id(span text, job_id *id, error *problem)
 {
     return job_id_parse(text, id, problem) &&
            (!is_compensation_id(id) ||
-            FAIL(problem, FAULT_INVALID, "ids of this form are kept for compensations"));
+            FAIL(problem, ERROR_INVALID, "ids of this form are kept for compensations"));
 }
 
-static bool read_amount_minor(span text, job_request *request, fault *problem)
+static bool read_amount_minor(span text, job_request *request, error *problem)
 {
     int64_t minor_units = 0;
     if (!span_to_integer(text, INT64_MIN, INT64_MAX, &minor_units))
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "\"%.*s\" is not a whole number of minor units, of at most 15 digits",
                     SPAN_ARGUMENTS(text));
     money in_major_units = request->amount;
     if (!money_from_minor(minor_units, request->amount.currency, &request->amount, problem))
         return false;
     return in_major_units.minor_units == 0 || money_equals(in_major_units, request->amount) ||
-           FAIL(problem, FAULT_INVALID, "%" PRId64 " disagrees with the amount %s", minor_units,
+           FAIL(problem, ERROR_INVALID, "%" PRId64 " disagrees with the amount %s", minor_units,
                 money_format(in_major_units).text);
 }
 
-static bool read_priority(span text, int32_t *priority, fault *problem)
+static bool read_priority(span text, int32_t *priority, error *problem)
 {
     int64_t value = 0;
     if (!span_to_integer(text, -JOB_MOST_PRIORITY, JOB_MOST_PRIORITY, &value))
-        return FAIL(problem, FAULT_INVALID, "\"%.*s\" is not a whole number from -9 to 9",
+        return FAIL(problem, ERROR_INVALID, "\"%.*s\" is not a whole number from -9 to 9",
                     SPAN_ARGUMENTS(text));
     *priority = (int32_t)value;
     return true;
 }
 
-static bool read_field(request_field field, span text, job_request *request, fault *problem)
+static bool read_field(request_field field, span text, job_request *request, error *problem)
 {
     switch (field) {
     case FIELD_ID:
@@ -128,7 +128,7 @@ static bool read_field(request_field field, span text, job_request *request, fau
     case FIELD_AMOUNT_MINOR:
         return read_amount_minor(text, request, problem);
     case FIELD_GATEWAY:
-        return party_name_parse(text, &request->gateway, problem);
+        return endpoint_name_parse(text, &request->gateway, problem);
     case FIELD_CHARGE:
         return job_id_parse(text, &request->charge, problem);
     case FIELD_RUN_AT:
@@ -136,7 +136,7 @@ static bool read_field(request_field field, span text, job_request *request, fau
     case FIELD_EXPIRES_AT:
         return wall_time_parse(text, &request->expires_at, problem) &&
                (request->expires_at.unix_ms > request->run_at.unix_ms ||
-                FAIL(problem, FAULT_INVALID, "it is not later than run_at"));
+                FAIL(problem, ERROR_INVALID, "it is not later than run_at"));
     case FIELD_PRIORITY:
         return read_priority(text, &request->priority, problem);
     case FIELD_BATCH:
@@ -150,7 +150,7 @@ static bool read_field(request_field field, span text, job_request *request, fau
 }
 
 /* A name that is just a long number is a name. Data was checked as it was written. */
-static bool check_no_card(request_field field, span text, fault *problem)
+static bool check_no_card(request_field field, span text, error *problem)
 {
     bool is_name = field == FIELD_ID || field == FIELD_BATCH || field == FIELD_ORDER_KEY;
     return !is_name || text.length <= CARD_LEAST_DIGITS ||
@@ -174,7 +174,7 @@ static const char *presence_complaint(request_field field, const request_texts *
 }
 
 bool request_from_texts(const request_texts *texts, job_request *request, request_field *culprit,
-                        fault *problem)
+                        error *problem)
 {
     /* Each is read after those that it depends on. */
     static const request_field order[REQUEST_FIELDS] = {
@@ -187,7 +187,7 @@ bool request_from_texts(const request_texts *texts, job_request *request, reques
         *culprit = order[i];
         const char *complaint = presence_complaint(order[i], texts, request->kind);
         if (complaint != NULL)
-            return FAIL(problem, FAULT_INVALID, "%s", complaint);
+            return FAIL(problem, ERROR_INVALID, "%s", complaint);
         span text = texts->of[order[i]];
         if (text.length > 0 && !(check_no_card(order[i], text, problem) &&
                                  read_field(order[i], text, request, problem)))
@@ -196,17 +196,17 @@ bool request_from_texts(const request_texts *texts, job_request *request, reques
     return true;
 }
 
-bool request_write_data(json_t *data, buffer *out, fault *problem)
+bool request_write_data(json_t *data, buffer *out, error *problem)
 {
     if (!json_is_object(data))
-        return FAIL(problem, FAULT_INVALID, "it must be an object");
+        return FAIL(problem, ERROR_INVALID, "it must be an object");
     if (json_depth(data) > JOB_DATA_MOST_DEPTH)
-        return FAIL(problem, FAULT_INVALID, "it is nested more than %d deep", JOB_DATA_MOST_DEPTH);
+        return FAIL(problem, ERROR_INVALID, "it is nested more than %d deep", JOB_DATA_MOST_DEPTH);
     size_t before = out->length;
     json_add_canonical(out, data);
     span written = { out->bytes + before, out->length - before };
     if (written.length > JOB_DATA_MOST_BYTES)
-        return FAIL(problem, FAULT_TOO_LARGE, "it has %zu bytes, and the limit is %d",
+        return FAIL(problem, ERROR_TOO_LARGE, "it has %zu bytes, and the limit is %d",
                     written.length, JOB_DATA_MOST_BYTES);
     return sensitive_refuse(written, SENSITIVE_CARD_DATA, problem);
 }
@@ -218,7 +218,7 @@ typedef struct {
 } json_fields;
 
 static bool take_member(request_field field, json_t *value, json_fields *fields, buffer *storage,
-                        fault *problem)
+                        error *problem)
 {
     span *text = &fields->texts.of[field];
     if (field == FIELD_DATA) {
@@ -230,17 +230,17 @@ static bool take_member(request_field field, json_t *value, json_fields *fields,
         snprintf(fields->digits[field], sizeof fields->digits[field], "%" JSON_INTEGER_FORMAT,
                  json_integer_value(value));
         *text = span_of(fields->digits[field]);
-        return json_is_integer(value) || FAIL(problem, FAULT_INVALID, "it must be an integer");
+        return json_is_integer(value) || FAIL(problem, ERROR_INVALID, "it must be an integer");
     }
     if (field == FIELD_AMOUNT && json_is_number(value))
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "a number could mean major or minor units: write a string such as \"19.99\", "
                     "or use amount_minor");
     *text = json_span(value);
-    return json_is_string(value) || FAIL(problem, FAULT_INVALID, "it must be a string");
+    return json_is_string(value) || FAIL(problem, ERROR_INVALID, "it must be a string");
 }
 
-static bool take_members(json_t *object, json_fields *fields, buffer *storage, fault *problem)
+static bool take_members(json_t *object, json_fields *fields, buffer *storage, error *problem)
 {
     for (void *at = json_object_iter(object); at != NULL; at = json_object_iter_next(object, at)) {
         const char *name = json_object_iter_key(at);
@@ -248,10 +248,10 @@ static bool take_members(json_t *object, json_fields *fields, buffer *storage, f
         request_field field = request_field_named(span_of(name));
         if (field == REQUEST_FIELDS)
             return FAIL(
-                problem, FAULT_INVALID,
+                problem, ERROR_INVALID,
                 "\"%.64s\" is not a field of a job: what the gateway needs goes in \"data\"", name);
         if (!json_is_null(value) && !take_member(field, value, fields, storage, problem)) {
-            fault_prefix(problem, "%s", name);
+            error_prefix(problem, "%s", name);
             return false;
         }
     }
@@ -259,10 +259,10 @@ static bool take_members(json_t *object, json_fields *fields, buffer *storage, f
 }
 
 bool request_from_json(json_t *object, const request_texts *defaults, job_request *request,
-                       buffer *storage, fault *problem)
+                       buffer *storage, error *problem)
 {
     if (!json_is_object(object))
-        return FAIL(problem, FAULT_INVALID, "a job must be a JSON object");
+        return FAIL(problem, ERROR_INVALID, "a job must be a JSON object");
     buffer_cut(storage, 0);
     json_fields fields;
     fields.texts = defaults != NULL ? *defaults : (request_texts){ 0 };
@@ -274,7 +274,7 @@ bool request_from_json(json_t *object, const request_texts *defaults, job_reques
     request_field culprit = FIELD_ID;
     if (request_from_texts(&fields.texts, request, &culprit, problem))
         return true;
-    fault_prefix(problem, "%s", field_names[culprit]);
+    error_prefix(problem, "%s", field_names[culprit]);
     return false;
 }
 

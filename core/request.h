@@ -26,7 +26,7 @@ typedef struct {
 /* The name of a gateway or a receiver in the configuration. */
 typedef struct {
     char text[33];
-} party_name;
+} endpoint_name;
 
 /* Stored: add at the end. A void is never submitted: only a compensation makes one. */
 typedef enum { KIND_CHARGE, KIND_REFUND, KIND_CALL, KIND_VOID, JOB_KINDS } job_kind;
@@ -38,9 +38,9 @@ typedef unsigned kind_set;
 typedef struct {
     job_id id;
     job_kind kind;
-    money amount;       /* zero, with no currency, for a call */
-    party_name gateway; /* empty until submit chooses, if the caller left it out */
-    job_id charge;      /* for a refund or a void */
+    money amount;          /* zero, with no currency, for a call */
+    endpoint_name gateway; /* empty until submit chooses, if the caller left it out */
+    job_id charge;         /* for a refund or a void */
     wall_time run_at;
     wall_time expires_at;
     int32_t priority;
@@ -74,30 +74,30 @@ typedef struct {
 } request_texts;
 
 const char *job_kind_name(job_kind kind);
-bool job_kind_parse(span text, job_kind *kind, fault *problem);
+bool job_kind_parse(span text, job_kind *kind, error *problem);
 
 const char *request_field_name(request_field field);
 /* REQUEST_FIELDS if there is none of that name. */
 request_field request_field_named(span name);
 
-/* Checks every field and how they go together. On failure `culprit` is the field at fault, which
- * the fault's text does not name. `request` borrows the data. */
+/* Checks every field and how they go together. On failure `culprit` is the field in error, which
+ * the error's text does not name. `request` borrows the data. */
 bool request_from_texts(const request_texts *texts, job_request *request, request_field *culprit,
-                        fault *problem);
+                        error *problem);
 
 /* The same for a JSON object, whose absent and null fields are taken from `defaults` (or NULL). The
- * fault's text names the field. `request` borrows `storage`, which is emptied first. */
+ * error's text names the field. `request` borrows `storage`, which is emptied first. */
 bool request_from_json(json_t *object, const request_texts *defaults, job_request *request,
-                       buffer *storage, fault *problem);
+                       buffer *storage, error *problem);
 
 /* Adds a job's `data` to `out` in canonical form, if it is an object within the limits
  * that holds no card number or security code. */
-bool request_write_data(json_t *data, buffer *out, fault *problem);
+bool request_write_data(json_t *data, buffer *out, error *problem);
 
 /* Printable, with no space at either end, and at most JOB_ID_MOST_BYTES. */
-bool job_id_parse(span text, job_id *id, fault *problem);
+bool job_id_parse(span text, job_id *id, error *problem);
 /* Letters, digits, '-' and '_'. */
-bool party_name_parse(span text, party_name *name, fault *problem);
+bool endpoint_name_parse(span text, endpoint_name *name, error *problem);
 
 /* The first field in which two requests differ, or REQUEST_FIELDS if they are the same job. */
 request_field request_difference(const job_request *left, const job_request *right);

@@ -167,23 +167,23 @@ static bool meets(period one, period other)
     return one.from.unix_ms < other.to.unix_ms && other.from.unix_ms <= one.to.unix_ms;
 }
 
-absence coverage_judge(const coverage *around, period paid, duration lag, bool stated_before)
+absence coverage_judge(const coverage *context, period paid, duration lag, bool stated_before)
 {
     int64_t earliest = paid.from.unix_ms - STATEMENT_CLOCK_SLACK.ms;
     period dated = { .from = { earliest > 0 ? earliest : 0 }, .to = { paid.to.unix_ms + lag.ms } };
-    if (holds(around->own, dated))
+    if (holds(context->own, dated))
         return ABSENCE_MISSING;
     if (stated_before)
         return ABSENCE_ELSEWHERE;
     /* A statement answers for the gap that it closes too. */
-    period reach = around->own;
-    if (around->joined.from.unix_ms < reach.from.unix_ms &&
-        around->before.to.unix_ms < reach.from.unix_ms)
-        reach.from = around->before.to;
-    if (meets(dated, reach) && holds(around->joined, dated))
+    period reach = context->own;
+    if (context->joined.from.unix_ms < reach.from.unix_ms &&
+        context->before.to.unix_ms < reach.from.unix_ms)
+        reach.from = context->before.to;
+    if (meets(dated, reach) && holds(context->joined, dated))
         return ABSENCE_MISSING;
     /* It waited at an edge of the statement before, and this one has not brought it. */
-    if (paid.from.unix_ms != 0 && meets(paid, around->previous) && !holds(around->before, dated))
-        return dated.to.unix_ms < around->own.to.unix_ms ? ABSENCE_MISSING : ABSENCE_WAITING;
+    if (paid.from.unix_ms != 0 && meets(paid, context->previous) && !holds(context->before, dated))
+        return dated.to.unix_ms < context->own.to.unix_ms ? ABSENCE_MISSING : ABSENCE_WAITING;
     return paid.from.unix_ms != 0 && meets(dated, reach) ? ABSENCE_WAITING : ABSENCE_ELSEWHERE;
 }

@@ -159,4 +159,4 @@ typedef enum {
 
 /* Judges a paid job that this statement lacks. By our clock it was paid between `paid.from` and
  * `paid.to`, and the gateway may date it up to `lag` later. */
-absence coverage_judge(const coverage *around, period paid, duration lag, bool stated_before);
+absence coverage_judge(const coverage *context, period paid, duration lag, bool stated_before);

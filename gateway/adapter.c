@@ -21,7 +21,7 @@ const adapter *adapter_for(gateway_type type)
 
 static json_t *data_of(const job_request *request, json_t **parsed)
 {
-    fault unreadable;
+    error unreadable;
     if (*parsed == NULL && request != NULL)
         *parsed = json_read(request->data, &unreadable);
     return *parsed;
@@ -44,17 +44,17 @@ bool order_has(call_order *order, const char *name)
                                  : value != NULL && !json_is_null(value);
 }
 
-bool order_text(call_order *order, const char *name, size_t most_bytes, span *text, fault *problem)
+bool order_text(call_order *order, const char *name, size_t most_bytes, span *text, error *problem)
 {
     *text = json_span(json_object_get(order_data(order), name));
     if (!order_has(order, name))
-        return FAIL(problem, FAULT_INVALID, "data.%s is missing", name);
+        return FAIL(problem, ERROR_INVALID, "data.%s is missing", name);
     return (text->length > 0 && text->length <= most_bytes && text_is_printable(*text)) ||
-           FAIL(problem, FAULT_INVALID, "data.%s must be a printable string of at most %zu bytes",
+           FAIL(problem, ERROR_INVALID, "data.%s must be a printable string of at most %zu bytes",
                 name, most_bytes);
 }
 
-static bool build(call_order order, outgoing_request *request, fault *problem)
+static bool build(call_order order, outgoing_request *request, error *problem)
 {
     request_clear(request);
     bool built = adapter_for(order.about->gateway->type)->build(&order, request, problem);
@@ -62,7 +62,7 @@ static bool build(call_order order, outgoing_request *request, fault *problem)
     json_decref(order.parsed[1]);
     if (built && request->path.length + request->headers.length + request->body.length >
                      GATEWAY_MOST_REQUEST_BYTES)
-        built = FAIL(problem, FAULT_INVALID, "its request would be over %d kB",
+        built = FAIL(problem, ERROR_INVALID, "its request would be over %d kB",
                      GATEWAY_MOST_REQUEST_BYTES / 1024);
     if (!built)
         request_clear(request);
@@ -70,7 +70,7 @@ static bool build(call_order order, outgoing_request *request, fault *problem)
 }
 
 bool adapter_build(const gateway_settings *gateway, const job *leased, const job *charge,
-                   outgoing_request *request, call_summary *about, fault *problem)
+                   outgoing_request *request, call_summary *about, error *problem)
 {
     const job_status *status = &leased->status;
     *about = (call_summary){
@@ -79,7 +79,7 @@ bool adapter_build(const gateway_settings *gateway, const job *leased, const job
         .call = status->lease.call,
         .attempt = status->attempt,
         .revision = status->revision,
-        .spoiled_prepares = status->current.spoiled_prepares,
+        .poisoned_prepares = status->current.poisoned_prepares,
         .amount = leased->request.amount,
         .id = status->gateway_id,
         .payable_until = status->current.payable_until,
@@ -102,15 +102,15 @@ bool adapter_build(const gateway_settings *gateway, const job *leased, const job
 
 static bool is_prepared_first(const policy *rules, job_kind kind)
 {
-    return rules->terms.prepares && kind == KIND_CHARGE;
+    return rules->pinned.prepares && kind == KIND_CHARGE;
 }
 
 bool adapter_rehearse(const gateway_settings *gateway, const job_request *asked,
                       const job_request *charge, call_kind call, outgoing_request *request,
-                      call_summary *about, fault *problem)
+                      call_summary *about, error *problem)
 {
     const policy *rules = &gateway->policy;
-    const terms *present = &rules->terms;
+    const pinned_settings *present = &rules->pinned;
     *about = (call_summary){
         .gateway = gateway,
         .kind = asked->kind,
@@ -136,7 +136,7 @@ bool adapter_rehearse(const gateway_settings *gateway, const job_request *asked,
 }
 
 bool adapter_vet(const gateway_settings *gateway, const job_request *request,
-                 const job_request *charge, fault *problem)
+                 const job_request *charge, error *problem)
 {
     const adapter *builder = gateway != NULL ? adapter_for(gateway->type) : NULL;
     if (builder == NULL ||
@@ -149,24 +149,24 @@ bool adapter_vet(const gateway_settings *gateway, const job_request *request,
         (!is_prepared_first(rules, request->kind) ||
          adapter_rehearse(gateway, request, charge, CALL_PREPARE, &trial, &about, problem)) &&
         adapter_rehearse(gateway, request, charge, CALL_SEND, &trial, &about, problem) &&
-        (!rules->terms.promises.query ||
+        (!rules->pinned.capabilities.query ||
          adapter_rehearse(gateway, request, charge, CALL_QUERY, &trial, &about, problem));
     request_free(&trial);
     if (!fit)
-        fault_prefix(problem, "gateway %s cannot take job \"%s\"", gateway->party.name.text,
+        error_prefix(problem, "gateway %s cannot take job \"%s\"", gateway->endpoint.name.text,
                      request->id.text);
     return fit;
 }
 
 bool adapter_build_probe(const gateway_settings *gateway, outgoing_request *request,
-                         call_summary *about, fault *problem)
+                         call_summary *about, error *problem)
 {
     const policy *rules = &gateway->policy;
     const adapter *builder = adapter_for(gateway->type);
     job_request made_up = { .amount = { 100, { "CNY" } }, .data = SPAN_LITERAL("{}") };
     snprintf(made_up.id.text, sizeof made_up.id.text, "check%.24s", nonce_make().text);
-    fault_set(problem, FAULT_INVALID, "its type has no request that changes nothing");
-    if (rules->terms.promises.query && (rules->queried_by_id & KIND_BIT(KIND_CHARGE)) == 0 &&
+    error_set(problem, ERROR_INVALID, "its type has no request that changes nothing");
+    if (rules->pinned.capabilities.query && (rules->queried_by_id & KIND_BIT(KIND_CHARGE)) == 0 &&
         adapter_rehearse(gateway, &made_up, NULL, CALL_QUERY, request, about, problem))
         return true;
     *about = (call_summary){ .gateway = gateway };
@@ -185,9 +185,10 @@ bool adapter_sign(const call_summary *about, wall_time now, outgoing_request *re
     return request->headers.length != before;
 }
 
-trouble adapter_read_reply(const call_summary *about, const incoming_message *reply, answer *said)
+failure_class adapter_read_reply(const call_summary *about, const incoming_message *reply,
+                                 answer *said)
 {
-    trouble cause = adapter_for(about->gateway->type)->read_reply(about, reply, said);
+    failure_class cause = adapter_for(about->gateway->type)->read_reply(about, reply, said);
     if (said->verdict != VERDICT_UNKNOWN)
         said->flaw[0] = '\0';
     adapter_clean_answer(about->gateway, said);

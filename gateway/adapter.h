@@ -3,18 +3,17 @@
  *
  * What each call may be answered, and what follows. Any other verdict counts as unknown.
  *
- *   prepare  Only for a charge, where the terms say so. PREPARED, with the order's id; REJECTED;
- *            NOT_EXECUTED. An unknown one is simply made again.
- *   send     SUCCEEDED, ACCEPTED; DECLINED only if the key can never execute, else UNPAID, which is
- *            followed by a close; REJECTED only if this request left nothing behind; NOT_EXECUTED.
- *   query    SUCCEEDED, ACCEPTED, DECLINED, UNPAID, REVERSED. NOT_FOUND permits a replay within the
- *            key's window, and proves something only where settle_time is promised. PREPARED is an
- *            order that no send has paid yet: it permits a replay, and when none is possible the
- *            order is closed. For a job that was accepted, both only mean "ask again".
- *   close    DECLINED once it can never be paid. NOT_FOUND fails the job if its one send was
- *            answered UNPAID, and else calls a person. After anything that decides nothing, such
- *            as "already paid", a query follows, and then another close. If it refunds an order
- *            that was paid, every answer about the order must say `close_refunds`.
+ *   prepare  Only for a charge, where the pinned settings say so. PREPARED, with the order's id;
+ * REJECTED; NOT_EXECUTED. An unknown one is simply made again. send     SUCCEEDED, ACCEPTED;
+ * DECLINED only if the key can never execute, else UNPAID, which is followed by a close; REJECTED
+ * only if this request left nothing behind; NOT_EXECUTED. query    SUCCEEDED, ACCEPTED, DECLINED,
+ * UNPAID, REVERSED. NOT_FOUND permits a replay within the key's window, and proves something only
+ * where settle_time is promised. PREPARED is an order that no send has paid yet: it permits a
+ * replay, and when none is possible the order is closed. For a job that was accepted, both only
+ * mean "ask again". close    DECLINED once it can never be paid. NOT_FOUND fails the job if its one
+ * send was answered UNPAID, and else calls a person. After anything that decides nothing, such as
+ * "already paid", a query follows, and then another close. If it refunds an order that was paid,
+ * every answer about the order must say `close_refunds`.
  *
  * A success needs an id that no other job of its kind has, and that every later answer repeats. */
 #pragma once
@@ -30,7 +29,7 @@ typedef struct {
     call_kind call;
     uint32_t attempt;
     uint32_t revision; /* how often its data has been replaced */
-    uint32_t spoiled_prepares;
+    uint32_t poisoned_prepares;
     money amount;
     idempotency_key key;     /* the attempt's; key_for_step gives those of other steps */
     gateway_id id;           /* empty until the gateway has given one */
@@ -62,7 +61,7 @@ json_t *order_data(call_order *order);
 json_t *order_charge_data(call_order *order);
 
 /* A member of the job's data that must be printable text of 1 to `most_bytes`. */
-bool order_text(call_order *order, const char *name, size_t most_bytes, span *text, fault *problem);
+bool order_text(call_order *order, const char *name, size_t most_bytes, span *text, error *problem);
 /* Whether the data has the member. An empty text or a null, as from a blank cell, does not count.
  */
 bool order_has(call_order *order, const char *name);
@@ -82,9 +81,9 @@ typedef struct {
     /* Adds to an empty POST. A send must be the same whenever its order is: no clock, no chance,
      * and no setting that the profile has not noted as wording.
      *
-     * False, with FAULT_INVALID, if the gateway cannot take the job: its kind, currency, amount or
+     * False, with ERROR_INVALID, if the gateway cannot take the job: its kind, currency, amount or
      * data. A job is tried at submit, with made-up ids, so that is when it is refused. */
-    bool (*build)(call_order *order, outgoing_request *request, fault *problem);
+    bool (*build)(call_order *order, outgoing_request *request, error *problem);
     /* Optional: true if `build` takes every job of that kind, so that none need be tried. */
     bool (*takes_all)(const gateway_settings *gateway, job_kind kind);
     /* Optional. Adds headers, and nothing else, just before the request leaves and with no
@@ -92,7 +91,8 @@ typedef struct {
     void (*sign)(const call_summary *about, wall_time now, outgoing_request *request);
     /* `said` starts as zero, which is VERDICT_UNKNOWN. Trouble counts against the whole gateway, so
      * an answer about this job alone has none, even if it is unknown. */
-    trouble (*read_reply)(const call_summary *about, const incoming_message *reply, answer *said);
+    failure_class (*read_reply)(const call_summary *about, const incoming_message *reply,
+                                answer *said);
     /* Optional: that of a reply which is not UTF-8 and names no other. */
     const char *usual_encoding;
 
@@ -113,25 +113,26 @@ const adapter *adapter_for(gateway_type type);
 
 /* The rest is how the program calls an adapter. */
 
-/* FAULT_INVALID, naming the job, if its gateway could not take it. `gateway` may be NULL. */
+/* ERROR_INVALID, naming the job, if its gateway could not take it. `gateway` may be NULL. */
 bool adapter_vet(const gateway_settings *gateway, const job_request *request,
-                 const job_request *charge, fault *problem);
+                 const job_request *charge, error *problem);
 
 /* Builds the call that the job is leased for. `about` is set even on failure; `request` is then
  * empty. */
 bool adapter_build(const gateway_settings *gateway, const job *leased, const job *charge,
-                   outgoing_request *request, call_summary *about, fault *problem);
+                   outgoing_request *request, call_summary *about, error *problem);
 /* The same for a job's first attempt, with made-up ids where the gateway would have given one. */
 bool adapter_rehearse(const gateway_settings *gateway, const job_request *asked,
                       const job_request *charge, call_kind call, outgoing_request *request,
-                      call_summary *about, fault *problem);
+                      call_summary *about, error *problem);
 /* A request that changes nothing. `about->call` is CALL_QUERY if it is one, and else CALL_NONE. */
 bool adapter_build_probe(const gateway_settings *gateway, outgoing_request *request,
-                         call_summary *about, fault *problem);
+                         call_summary *about, error *problem);
 
 /* Whether it added anything. */
 bool adapter_sign(const call_summary *about, wall_time now, outgoing_request *request);
-trouble adapter_read_reply(const call_summary *about, const incoming_message *reply, answer *said);
+failure_class adapter_read_reply(const call_summary *about, const incoming_message *reply,
+                                 answer *said);
 
 #define ADAPTER_MASK SENSITIVE_MASK
 

@@ -26,22 +26,22 @@ static bool rescale(int64_t *units, int from, int to)
     return true;
 }
 
-bool amount_by_table(money amount, const currency_exponent *table, int64_t *units, fault *problem)
+bool amount_by_table(money amount, const currency_exponent *table, int64_t *units, error *problem)
 {
     if (currency_decimals(amount.currency) != 2 && row_of(amount.currency, table) == NULL)
-        return FAIL(problem, FAULT_INVALID, "it is not known how the gateway counts %s",
+        return FAIL(problem, ERROR_INVALID, "it is not known how the gateway counts %s",
                     amount.currency.code);
     int decimals = decimals_at_gateway(amount.currency, table);
     *units = amount.minor_units;
     return rescale(units, currency_decimals(amount.currency), decimals) ||
-           FAIL(problem, FAULT_INVALID,
+           FAIL(problem, ERROR_INVALID,
                 "the gateway counts %s with %d decimals, and cannot take %s", amount.currency.code,
                 decimals, money_format(amount).text);
 }
 
 bool answer_set_units(answer *said, int64_t units, span code, const currency_exponent *departures)
 {
-    fault unknown;
+    error unknown;
     currency *unit = &said->amount.currency;
     said->has_amount =
         currency_parse(code, unit, &unknown) &&
@@ -52,7 +52,7 @@ bool answer_set_units(answer *said, int64_t units, span code, const currency_exp
 
 bool answer_set_decimal(answer *said, span major_units, span code)
 {
-    fault unreadable;
+    error unreadable;
     said->has_amount = currency_parse(code, &said->amount.currency, &unreadable) &&
                        decimal_parse(major_units, currency_decimals(said->amount.currency), true,
                                      &said->amount.minor_units, &unreadable);

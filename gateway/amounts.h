@@ -9,10 +9,10 @@ typedef struct {
     int decimals;
 } currency_exponent;
 
-/* In the gateway's own smallest unit; FAULT_INVALID if that cannot say the amount exactly. The
+/* In the gateway's own smallest unit; ERROR_INVALID if that cannot say the amount exactly. The
  * table has every currency that the gateway does not count in hundredths. One that is neither there
  * nor has two decimals is refused: a guess could be wrong a hundredfold. */
-bool amount_by_table(money amount, const currency_exponent *table, int64_t *units, fault *problem);
+bool amount_by_table(money amount, const currency_exponent *table, int64_t *units, error *problem);
 
 /* These set the amount that an answer repeats: from the gateway's units, or from major units such
  * as "19.99". The currency's code may be in either case. False if that is no amount of ours; the

@@ -111,7 +111,7 @@ bool body_begins_as_json(const incoming_message *message)
     return begins;
 }
 
-static json_t *parse(span text, fault *problem)
+static json_t *parse(span text, error *problem)
 {
     json_t *body = json_read(text, problem);
     if (body != NULL)
@@ -131,7 +131,7 @@ static json_t *parse(span text, fault *problem)
 json_t *body_read(const incoming_message *message, const char *usual_encoding, answer *said)
 {
     buffer storage = { 0 };
-    fault problem;
+    error problem;
     json_t *body = parse(without_mark(body_text(message, usual_encoding, &storage)), &problem);
     buffer_free(&storage);
     if (json_is_object(body) || json_is_array(body))

@@ -148,16 +148,16 @@ bool data_picks_way(const gateway_settings *gateway, const char *name)
            (strcmp(name, "contract_id") == 0 || strcmp(name, "auth_code") == 0);
 }
 
-bool data_check_way_is_picked(call_order *order, const char *blank, fault *problem)
+bool data_check_way_is_picked(call_order *order, const char *blank, error *problem)
 {
     return order_has(order, "contract_id") || order_has(order, "auth_code") ||
-           FAIL(problem, FAULT_INVALID,
+           FAIL(problem, ERROR_INVALID,
                 "%s is blank, so this would be a QR code for the customer to scan. If that is "
                 "meant, submit it with no %s at all",
                 blank, blank);
 }
 
-bool data_put_details(call_order *order, detail_putter *put, buffer *body, fault *problem)
+bool data_put_details(call_order *order, detail_putter *put, buffer *body, error *problem)
 {
     const detail *each = forms[order->about->gateway->type].details;
     for (; order->about->sends_details && each->member != NULL; each++) {
@@ -172,14 +172,14 @@ bool data_put_details(call_order *order, detail_putter *put, buffer *body, fault
 }
 
 static bool add_pair(const data_form *form, const char *name, json_t *value, json_t *pairs,
-                     fault *problem)
+                     error *problem)
 {
     if (json_is_null(value) || (json_is_string(value) && json_string_length(value) == 0))
         return true;
     if (name[0] == '\0' || strlen(name) > form->metadata.most_name_bytes ||
         strpbrk(name, "[]") != NULL || span_begins_with(span_of(name), "bursar_") ||
         json_object_get(pairs, name) != NULL)
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "data.metadata.%.64s must be given once, and its name must have 1 to %zu "
                     "bytes, no [ or ], and not begin with bursar_",
                     name, form->metadata.most_name_bytes);
@@ -193,16 +193,16 @@ static bool add_pair(const data_form *form, const char *name, json_t *value, jso
         json_object_set_new(pairs, name, must_have(json_stringn(text.bytes, text.length)));
     buffer_free(&text);
     if (!fits)
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "data.metadata.%s must be a number, or a string of at most %zu bytes", name,
                     form->metadata.most_value_bytes);
     return json_object_size(pairs) <= form->metadata.most_pairs ||
-           FAIL(problem, FAULT_INVALID, "data.metadata may have at most %zu members",
+           FAIL(problem, ERROR_INVALID, "data.metadata may have at most %zu members",
                 form->metadata.most_pairs);
 }
 
 static bool add_pairs(const data_form *form, json_t *object, const char *prefix, json_t *pairs,
-                      fault *problem)
+                      error *problem)
 {
     for (void *at = json_object_iter(object); at != NULL; at = json_object_iter_next(object, at)) {
         const char *name = json_object_iter_key(at);
@@ -213,7 +213,7 @@ static bool add_pairs(const data_form *form, json_t *object, const char *prefix,
     return true;
 }
 
-json_t *data_metadata(call_order *order, fault *problem)
+json_t *data_metadata(call_order *order, error *problem)
 {
     json_t *pairs = must_have(json_object());
     if (!order->about->sends_details || !span_contains(order->request->data, "\"metadata"))
@@ -221,7 +221,7 @@ json_t *data_metadata(call_order *order, fault *problem)
     const data_form *form = &forms[order->about->gateway->type];
     json_t *nested = json_object_get(order_data(order), "metadata");
     if ((!order_has(order, "metadata") || json_is_object(nested) ||
-         FAIL(problem, FAULT_INVALID, "data.metadata must be an object")) &&
+         FAIL(problem, ERROR_INVALID, "data.metadata must be an object")) &&
         add_pairs(form, nested, "", pairs, problem) &&
         add_pairs(form, order_data(order), metadata_prefix, pairs, problem))
         return pairs;

@@ -21,13 +21,13 @@ bool data_names_payer(const char *name);
 /* Whether a charge is made in another way for want of this member. */
 bool data_picks_way(const gateway_settings *gateway, const char *name);
 /* For a charge that leaves such a member blank: refuses it unless another picks the way. */
-bool data_check_way_is_picked(call_order *order, const char *blank, fault *problem);
+bool data_check_way_is_picked(call_order *order, const char *blank, error *problem);
 
 /* The optional members that version 0.1.0 did not send. A job that it stored has none, so that a
  * replay is the same request. */
 typedef void detail_putter(buffer *body, const char *name, span text);
-bool data_put_details(call_order *order, detail_putter *put, buffer *body, fault *problem);
+bool data_put_details(call_order *order, detail_putter *put, buffer *body, error *problem);
 
 /* Likewise the members of `data.metadata`, and those named `metadata.NAME`, as an object of strings
  * within the gateway's limits. The caller owns it. NULL on failure. */
-json_t *data_metadata(call_order *order, fault *problem);
+json_t *data_metadata(call_order *order, error *problem);

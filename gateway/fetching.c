@@ -16,17 +16,17 @@ const statement_source *statement_source_for(gateway_type type)
 }
 
 fetch_step statement_take_url(statement_order *order, json_t *body, const char *pointer,
-                              fault *problem)
+                              error *problem)
 {
     if (READ_NAME(json_at(body, pointer), order->url) && order->url[0] != '\0')
         return FETCH_DOWNLOAD;
-    fault_set(problem, FAULT_UNAVAILABLE, "its answer has no link to the statement");
+    error_set(problem, ERROR_UNAVAILABLE, "its answer has no link to the statement");
     return FETCH_FAILED;
 }
 
-fetch_step statement_refused(const incoming_message *reply, fault *problem)
+fetch_step statement_refused(const incoming_message *reply, error *problem)
 {
-    fault_set(problem, FAULT_UNAVAILABLE, "it answered HTTP %u", reply->status);
+    error_set(problem, ERROR_UNAVAILABLE, "it answered HTTP %u", reply->status);
     return FETCH_FAILED;
 }
 
@@ -73,14 +73,14 @@ static bool is_listed(const url_origin *origin, const char *hosts)
     return listed;
 }
 
-bool statement_download_place(const statement_order *order, download_place *place, fault *problem)
+bool statement_download_place(const statement_order *order, download_place *place, error *problem)
 {
     const statement_source *source = statement_source_for(order->gateway->type);
     url_origin home;
     url_origin link;
-    if (!take_apart(order->gateway->party.url, &home, NULL) ||
+    if (!take_apart(order->gateway->endpoint.url, &home, NULL) ||
         !take_apart(order->url, &link, &place->target))
-        return FAIL(problem, FAULT_UNAVAILABLE, "its link to the statement is no HTTP URL");
+        return FAIL(problem, ERROR_UNAVAILABLE, "its link to the statement is no HTTP URL");
     /* Alipay's links are plain HTTP, and a statement can settle jobs. */
     bool secure = strcmp(home.scheme, "https") == 0;
     if (secure)
@@ -92,7 +92,7 @@ bool statement_download_place(const statement_order *order, download_place *plac
     buffer_printf(&place->origin, "%s://%s%s%s", link.scheme, link.host,
                   link.port[0] != '\0' ? ":" : "", link.port);
     return place->is_own || (secure && source->authorise == NULL) ||
-           FAIL(problem, FAULT_UNAVAILABLE,
+           FAIL(problem, ERROR_UNAVAILABLE,
                 "its link to the statement leads to %s, which is not the gateway's own host, so it "
                 "was not followed",
                 place->origin.bytes);

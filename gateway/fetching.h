@@ -26,8 +26,8 @@ typedef enum {
 typedef struct {
     /* Adds to an empty POST, which adapter_sign then signs. */
     void (*ask)(const statement_order *order, outgoing_request *request);
-    /* On failure the fault does not quote the reply. */
-    fetch_step (*read)(statement_order *order, const incoming_message *reply, fault *problem);
+    /* On failure the error does not quote the reply. */
+    fetch_step (*read)(statement_order *order, const incoming_message *reply, error *problem);
     /* Makes an empty POST a download, with credentials and no path, which adapter_sign then signs.
      * NULL if the URL is all that a download needs. */
     void (*authorise)(const gateway_settings *gateway, outgoing_request *request);
@@ -45,11 +45,11 @@ typedef struct {
 
 /* Judges the order's URL. Credentials go only to the configured host or, if that is one of the
  * gateway's own, over TLS to another of those. Free the buffers even on failure. */
-bool statement_download_place(const statement_order *order, download_place *place, fault *problem);
+bool statement_download_place(const statement_order *order, download_place *place, error *problem);
 
 /* For the sources: takes the URL at that pointer of a reply's body. */
 fetch_step statement_take_url(statement_order *order, json_t *body, const char *pointer,
-                              fault *problem);
-fetch_step statement_refused(const incoming_message *reply, fault *problem);
+                              error *problem);
+fetch_step statement_refused(const incoming_message *reply, error *problem);
 
 extern const statement_source stripe_statements, alipay_statements, wechatpay_statements;

@@ -9,9 +9,10 @@ void request_add_header(outgoing_request *request, const char *beginning, const 
     buffer_add(&request->headers, ending, strlen(ending) + 1);
 }
 
-void request_add_target(buffer *out, const party_settings *party, const outgoing_request *request)
+void request_add_target(buffer *out, const endpoint_settings *endpoint,
+                        const outgoing_request *request)
 {
-    const char *host = party->url + strcspn(party->url, "/");
+    const char *host = endpoint->url + strcspn(endpoint->url, "/");
     host += strspn(host, "/");
     buffer_add_text(out, host + strcspn(host, "/"));
     buffer_add_span(out, buffer_span(&request->path));

@@ -22,7 +22,8 @@ typedef struct {
 void request_add_header(outgoing_request *request, const char *beginning, const char *ending);
 
 /* Adds the path and query as they are sent, which is what gets signed. */
-void request_add_target(buffer *out, const party_settings *party, const outgoing_request *request);
+void request_add_target(buffer *out, const endpoint_settings *endpoint,
+                        const outgoing_request *request);
 
 /* Adds the headers of a JSON body that is signed as in Standard Webhooks. */
 void request_sign_as_webhook(outgoing_request *request, const webhook_secret *secret,

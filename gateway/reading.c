@@ -70,10 +70,10 @@ verdict answer_has_unlisted_state(answer *said, const json_t *state)
                                            : "its state is missing or cannot be read");
 }
 
-trouble trouble_of_status(uint32_t status)
+failure_class failure_class_of_status(uint32_t status)
 {
     if (status == 429)
-        return TROUBLE_THROTTLING;
-    bool at_the_door = status == 401 || status == 403 || status == 404 || status == 405;
-    return at_the_door ? TROUBLE_MISCONFIGURED : TROUBLE_FAILING;
+        return FAILURE_THROTTLING;
+    bool not_admitted = status == 401 || status == 403 || status == 404 || status == 405;
+    return not_admitted ? FAILURE_MISCONFIGURED : FAILURE_FAILING;
 }

@@ -31,4 +31,4 @@ verdict answer_is_flawed(answer *said, const char *flaw);
 verdict answer_has_unlisted_state(answer *said, const json_t *state);
 
 /* What a reply that tells nothing of the payment says of the gateway, going by its status alone. */
-trouble trouble_of_status(uint32_t status);
+failure_class failure_class_of_status(uint32_t status);

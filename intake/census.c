@@ -81,14 +81,14 @@ static span part_for(const char *expected, currency unit)
 }
 
 bool census_check_expected(const census *sums, const char *expected, decimal_mark stated,
-                           fault *problem)
+                           error *problem)
 {
     size_t parts = 1;
     for (const char *at = expected; *at != '\0'; at++)
         parts += *at == '+';
     size_t currencies = 0;
     bool agrees = true;
-    fault unreadable = { FAULT_NONE };
+    error unreadable = { ERROR_NONE };
     buffer actual = { 0 };
     for (size_t i = 0; i < sums->line_count; i++) {
         currency unit = sums->lines[i].largest.currency;
@@ -105,10 +105,10 @@ bool census_check_expected(const census *sums, const char *expected, decimal_mar
                   amount.value.minor_units == total;
     }
     agrees = currencies > 0 ? agrees && parts == currencies : strcmp(expected, "0") == 0;
-    if (!agrees && currencies == 1 && parts == 1 && unreadable.kind != FAULT_NONE)
-        fault_set(problem, FAULT_INVALID, "--expect-total: %s", unreadable.text);
+    if (!agrees && currencies == 1 && parts == 1 && unreadable.kind != ERROR_NONE)
+        error_set(problem, ERROR_INVALID, "--expect-total: %s", unreadable.text);
     else if (!agrees)
-        fault_set(problem, FAULT_INVALID, "the amounts add up to %s, but --expect-total is %.200s",
+        error_set(problem, ERROR_INVALID, "the amounts add up to %s, but --expect-total is %.200s",
                   currencies > 0 ? buffer_text(&actual) : "0", expected);
     buffer_free(&actual);
     return agrees;

@@ -28,4 +28,4 @@ void census_free(census *sums);
 /* Holds --expect-total against the sum of the amounts, refunds among them, in each currency. It is
  * "1234.50", or with several currencies "1234.50 EUR + 500 JPY". */
 bool census_check_expected(const census *sums, const char *expected, decimal_mark stated,
-                           fault *problem);
+                           error *problem);

@@ -69,7 +69,7 @@ static void merge_outcome(json_t *outcome, const json_t *reply)
         json_array_append(unpaid, json_array_get(more, i));
 }
 
-static void name_culprit(const chunk *next, const json_t *document, fault *problem)
+static void name_culprit(const chunk *next, const json_t *document, error *problem)
 {
     origin where;
     const json_t *index = json_object_get(document, "index");
@@ -77,17 +77,17 @@ static void name_culprit(const chunk *next, const json_t *document, fault *probl
     if (!json_is_integer(index) || at >= next->origins.length / sizeof where)
         return;
     memcpy(&where, next->origins.bytes + at * sizeof where, sizeof where);
-    fault_prefix(problem, "%s", findings_place(next->route->found, where).text);
+    error_prefix(problem, "%s", findings_place(next->route->found, where).text);
 }
 
-static bool send_chunk(chunk *next, fault *problem)
+static bool send_chunk(chunk *next, error *problem)
 {
     op_call call = { .operation = next->route->taker, .body = next->packed };
     next->packed = (buffer){ 0 };
     bool done = call_set_parameter(&call, "check", next->check_only ? "true" : NULL, problem) &&
                 call_set_parameter(&call, "reason", next->route->reason, problem) &&
                 client_perform(next->route->ledger, &call, problem);
-    fault unreadable;
+    error unreadable;
     json_t *reply = json_read(buffer_span(&call.reply), done ? problem : &unreadable);
     next->counts->unanswered = !next->check_only && (done ? reply == NULL : call.status == 0);
     if (done) {
@@ -120,7 +120,7 @@ static void show_progress(const chunk *next)
     buffer_free(&line);
 }
 
-static bool add_job(void *context, const spooled_job *item, fault *problem)
+static bool add_job(void *context, const spooled_job *item, error *problem)
 {
     chunk *next = context;
     if (next->packed.length >= CHUNK_BYTES && !item->tied_to_previous) {
@@ -129,7 +129,7 @@ static bool add_job(void *context, const spooled_job *item, fault *problem)
         show_progress(next);
     }
     if (next->packed.length + item->packed.length > OP_MOST_PACKED_BYTES)
-        return FAIL(problem, FAULT_TOO_LARGE,
+        return FAIL(problem, ERROR_TOO_LARGE,
                     "%s: the refunds of this one charge take more than %d bytes: submit them in "
                     "several files",
                     findings_place(next->route->found, item->where).text,
@@ -139,7 +139,7 @@ static bool add_job(void *context, const spooled_job *item, fault *problem)
     return true;
 }
 
-static bool send_all(chunk *next, fault *problem)
+static bool send_all(chunk *next, error *problem)
 {
     /* One chunk is judged as a whole in any order, and the file's own gives the better messages. */
     spool_order order = next->check_only && !chunks_are_one(next->route->jobs) ? ORDER_FOR_CHECKING
@@ -154,7 +154,7 @@ static bool send_all(chunk *next, fault *problem)
     return sent;
 }
 
-bool chunks_check(const chunk_route *route, chunk_counts *counts, json_t *outcome, fault *problem)
+bool chunks_check(const chunk_route *route, chunk_counts *counts, json_t *outcome, error *problem)
 {
     if (outcome != NULL) {
         json_object_set_new(outcome, "totals", must_have(json_array()));
@@ -164,7 +164,7 @@ bool chunks_check(const chunk_route *route, chunk_counts *counts, json_t *outcom
     return send_all(&next, problem);
 }
 
-bool chunks_store(const chunk_route *route, chunk_counts *counts, fault *problem)
+bool chunks_store(const chunk_route *route, chunk_counts *counts, error *problem)
 {
     chunk next = { .route = route, .counts = counts };
     return send_all(&next, problem);

@@ -29,7 +29,7 @@ bool chunks_are_one(const spool *jobs);
 
 /* Stores nothing, but fails as storing would. `outcome` may be NULL, or is an object that gains
  * "totals" and "unpaid" for the jobs that exist already. */
-bool chunks_check(const chunk_route *route, chunk_counts *counts, json_t *outcome, fault *problem);
+bool chunks_check(const chunk_route *route, chunk_counts *counts, json_t *outcome, error *problem);
 
 /* On failure the counts are of the chunks that were stored before it. */
-bool chunks_store(const chunk_route *route, chunk_counts *counts, fault *problem);
+bool chunks_store(const chunk_route *route, chunk_counts *counts, error *problem);

@@ -16,9 +16,9 @@ sheet_names job_column_names(const file_layout *layout)
     return mapping_names(layout, names);
 }
 
-bool columns_blame(const job_columns *columns, size_t column, fault *problem)
+bool columns_blame(const job_columns *columns, size_t column, error *problem)
 {
-    fault_prefix(problem, "column %zu (%.*s)", column + 1,
+    error_prefix(problem, "column %zu (%.*s)", column + 1,
                  CELL_ARGUMENTS(columns->header->row.cells[column]));
     return false;
 }
@@ -30,7 +30,7 @@ static bool has_field(const sheet_header *header, request_field field)
 }
 
 static heading_use plan_data_column(const file_options *options, job_columns *columns,
-                                    size_t column, fault *problem)
+                                    size_t column, error *problem)
 {
     data_column entry = { .column = column, .check = cell_check_intact };
     heading_use use = heading_account(options, columns->header->row.cells[column],
@@ -68,7 +68,7 @@ static bool is_field_column(const sheet_header *header, size_t column)
     return false;
 }
 
-static bool account_for_all(const file_reading *reading, job_columns *columns, fault *problem)
+static bool account_for_all(const file_reading *reading, job_columns *columns, error *problem)
 {
     const cell_row *row = &columns->header->row;
     span *unknown = must_have(calloc(row->count, sizeof *unknown));
@@ -89,7 +89,7 @@ static bool account_for_all(const file_reading *reading, job_columns *columns, f
 }
 
 bool columns_plan(const file_reading *reading, const sheet_header *header, job_columns *columns,
-                  fault *problem)
+                  error *problem)
 {
     /* Another program's column of differences must not keep its rows from being adopted. */
     bool is_report = reading->options.adopting &&
@@ -103,15 +103,15 @@ bool columns_plan(const file_reading *reading, const sheet_header *header, job_c
         !account_for_all(reading, columns, problem))
         return false;
     if (!has_field(header, FIELD_ID))
-        return FAIL(problem, FAULT_INVALID, "the header has no column named id");
+        return FAIL(problem, ERROR_INVALID, "the header has no column named id");
     if (!has_field(header, FIELD_AMOUNT) && !has_field(header, FIELD_KIND))
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "the header has no column named amount or amount_minor");
     data_column *data = columns->data;
     qsort(data, columns->data_count, sizeof *data, compare_names);
     for (size_t i = 1; i < columns->data_count; i++)
         if (span_equals(buffer_span(&data[i - 1].name), buffer_span(&data[i].name)))
-            return FAIL(problem, FAULT_INVALID, "columns %zu and %zu are both named %.64s",
+            return FAIL(problem, ERROR_INVALID, "columns %zu and %zu are both named %.64s",
                         data[i - 1].column + 1, data[i].column + 1, buffer_text(&data[i].name));
     return true;
 }
@@ -142,7 +142,7 @@ size_t columns_find_data(const job_columns *columns, const char *name)
 }
 
 bool columns_check_blanks(const job_columns *columns, const cell_row *row, const settings *config,
-                          const job_request *request, fault *problem)
+                          const job_request *request, error *problem)
 {
     for (size_t i = 0; request->kind == KIND_CHARGE && i < columns->data_count; i++) {
         const data_column *entry = &columns->data[i];
@@ -160,7 +160,7 @@ bool columns_check_blanks(const job_columns *columns, const cell_row *row, const
 }
 
 static bool add_members(const job_columns *columns, const cell_row *row, json_t *object,
-                        fault *problem)
+                        error *problem)
 {
     for (size_t i = 0; i < columns->data_count; i++) {
         const char *name = buffer_text(&columns->data[i].name);
@@ -169,7 +169,7 @@ static bool add_members(const job_columns *columns, const cell_row *row, json_t 
             continue;
         const json_t *other = json_object_get(object, name);
         if (other != NULL && !span_equals(json_span(other), cell))
-            return FAIL(problem, FAULT_INVALID, "its \"%.64s\" disagrees with column %zu", name,
+            return FAIL(problem, ERROR_INVALID, "its \"%.64s\" disagrees with column %zu", name,
                         columns->data[i].column + 1);
         json_object_set_new(object, name, must_have(json_stringn(cell.bytes, cell.length)));
     }
@@ -177,7 +177,7 @@ static bool add_members(const job_columns *columns, const cell_row *row, json_t 
 }
 
 static bool write_merged(const job_columns *columns, const cell_row *row, size_t column,
-                         buffer *out, fault *problem)
+                         buffer *out, error *problem)
 {
     json_t *object = json_read(row->cells[column], problem);
     bool written = object != NULL &&
@@ -188,7 +188,7 @@ static bool write_merged(const job_columns *columns, const cell_row *row, size_t
 }
 
 /* With the names sorted beforehand, plain strings need no tree. */
-static bool write_flat(const job_columns *columns, const cell_row *row, buffer *out, fault *problem)
+static bool write_flat(const job_columns *columns, const cell_row *row, buffer *out, error *problem)
 {
     buffer_add(out, "{", 1);
     for (size_t i = 0; i < columns->data_count; i++) {
@@ -200,7 +200,7 @@ static bool write_flat(const job_columns *columns, const cell_row *row, buffer *
         buffer_add_span(out, buffer_span(&entry->member));
         json_add_string(out, row->cells[entry->column]);
         if (out->length >= JOB_DATA_MOST_BYTES) {
-            fault_set(problem, FAULT_TOO_LARGE, "the job's data passes the limit of %d bytes",
+            error_set(problem, ERROR_TOO_LARGE, "the job's data passes the limit of %d bytes",
                       JOB_DATA_MOST_BYTES);
             return columns_blame(columns, entry->column, problem);
         }
@@ -210,7 +210,7 @@ static bool write_flat(const job_columns *columns, const cell_row *row, buffer *
 }
 
 bool columns_write_data(const job_columns *columns, const cell_row *row, buffer *out,
-                        fault *problem)
+                        error *problem)
 {
     for (size_t i = 0; i < columns->data_count; i++) {
         const data_column *entry = &columns->data[i];

@@ -10,7 +10,7 @@ typedef struct {
     buffer name;    /* in the data */
     buffer member;  /* the name as JSON, and a colon */
     bool picks_way; /* at some gateway, a charge without it is made in another way */
-    bool (*check)(span cell, fault *problem); /* that a spreadsheet has not changed it */
+    bool (*check)(span cell, error *problem); /* that a spreadsheet has not changed it */
     long_ids ids;                             /* if it holds ids */
 } data_column;
 
@@ -26,13 +26,13 @@ sheet_names job_column_names(const file_layout *layout);
 /* Refuses a header without an id or an amount, with two columns of one name, or with a column that
  * is not accounted for. Free `columns` even then. */
 bool columns_plan(const file_reading *reading, const sheet_header *header, job_columns *columns,
-                  fault *problem);
+                  error *problem);
 void columns_free(job_columns *columns);
 
 /* Replaces `out` with the row's data, in the bytes of request_write_data. Empty cells are left out.
  */
 bool columns_write_data(const job_columns *columns, const cell_row *row, buffer *out,
-                        fault *problem);
+                        error *problem);
 
 /* Notes the ids in a job's data, for what only their whole column can show. */
 void columns_note_ids(job_columns *columns, const cell_row *row);
@@ -42,7 +42,7 @@ size_t columns_find_data(const job_columns *columns, const char *name);
 
 /* Refuses a charge that, for a blank cell, would be made in another way than its file intends. */
 bool columns_check_blanks(const job_columns *columns, const cell_row *row, const settings *config,
-                          const job_request *request, fault *problem);
+                          const job_request *request, error *problem);
 
-/* Puts the column's number and heading before the fault's text. Returns false. */
-bool columns_blame(const job_columns *columns, size_t column, fault *problem);
+/* Puts the column's number and heading before the error's text. Returns false. */
+bool columns_blame(const job_columns *columns, size_t column, error *problem);

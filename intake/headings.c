@@ -47,7 +47,7 @@ static bool set_member_name(buffer *name, span heading)
     return is_explicit;
 }
 
-const gateway_settings *gateway_of_job(const settings *config, const party_name *name)
+const gateway_settings *gateway_of_job(const settings *config, const endpoint_name *name)
 {
     if (config == NULL)
         return NULL;
@@ -68,16 +68,16 @@ bool is_adoption_member(const char *name)
     return strcmp(name, "state") == 0 || strcmp(name, "gateway_id") == 0;
 }
 
-bool refuse_adoption(const char *name, fault *problem)
+bool refuse_adoption(const char *name, error *problem)
 {
-    return FAIL(problem, FAULT_INVALID,
+    return FAIL(problem, ERROR_INVALID,
                 "%s tells of payments that were made already, so this is for `bursar adopt`, "
                 "which sends nothing. If it means something else here, map it: --column %s=data.%s",
                 name, name, name);
 }
 
 heading_use heading_account(const file_options *options, span heading, bool in_report, buffer *name,
-                            fault *problem)
+                            error *problem)
 {
     const layout_rule *rule = mapping_rule(&options->layout, LAYOUT_COLUMN, heading);
     if (mapping_passes_over(&options->layout, heading))
@@ -94,7 +94,7 @@ heading_use heading_account(const file_options *options, span heading, bool in_r
         return HEADING_DATA;
     if (rule == NULL)
         return HEADING_UNKNOWN;
-    fault_set(problem, FAULT_INVALID,
+    error_set(problem, ERROR_INVALID,
               "it is mapped to \"%.64s\", which is no field and is read by no gateway: for other "
               "data, write %s%.64s",
               rule->meaning, data_prefix, rule->meaning);
@@ -126,18 +126,18 @@ static void add_names(buffer *out, const file_options *options)
         buffer names = { 0 };
         data_add_names(gateway, &names);
         if (names.length > 0)
-            buffer_printf(out, "Or it is read by gateway %s: %s.\n", gateway->party.name.text,
+            buffer_printf(out, "Or it is read by gateway %s: %s.\n", gateway->endpoint.name.text,
                           buffer_text(&names));
         buffer_free(&names);
     }
 }
 
 void headings_refuse(const file_reading *reading, const cell_row *header, const cell_row *unknown,
-                     fault *problem)
+                     error *problem)
 {
     buffer names = { 0 };
     mapping_add_headings(&names, unknown);
-    fault_set(problem, FAULT_INVALID, "%s not understood, and may bear on what is paid: %s",
+    error_set(problem, ERROR_INVALID, "%s not understood, and may bear on what is paid: %s",
               unknown->count == 1 ? "a column is" : "columns are", buffer_text(&names));
     buffer_free(&names);
 
@@ -166,7 +166,7 @@ void headings_note_member(const file_reading *reading, const char *name)
     for (uint32_t i = 0; config != NULL && i < config->gateway_count; i++)
         if (data_use_at(&config->gateways[i], name) != DATA_UNSENT)
             buffer_printf(&takers, "%s%s", count++ > 0 ? ", " : "",
-                          config->gateways[i].party.name.text);
+                          config->gateways[i].endpoint.name.text);
     bool to_all = config == NULL || count == config->gateway_count;
     findings_note_member(reading->found, name, to_all ? "" : takers.bytes);
     buffer_free(&takers);

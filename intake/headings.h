@@ -9,24 +9,24 @@ typedef enum {
     HEADING_DATA,
     HEADING_PASSED_OVER, /* the user has said so */
     HEADING_UNKNOWN,
-    HEADING_REFUSED, /* as the fault says */
+    HEADING_REFUSED, /* as the error says */
 } heading_use;
 
 /* For HEADING_DATA, sets the empty `name` to that of its member. */
 heading_use heading_account(const file_options *options, span heading, bool in_report, buffer *name,
-                            fault *problem);
+                            error *problem);
 
-/* Sets the fault for the unknown headings, and gives the findings advice with the flags to add. */
+/* Sets the error for the unknown headings, and gives the findings advice with the flags to add. */
 void headings_refuse(const file_reading *reading, const cell_row *header, const cell_row *unknown,
-                     fault *problem);
+                     error *problem);
 
 /* Whether `adopt` takes the member, and so must never be lost on a job that is sent. */
 bool is_adoption_member(const char *name);
-/* Sets the fault for a file that has such a member and is not being adopted. Returns false. */
-bool refuse_adoption(const char *name, fault *problem);
+/* Sets the error for a file that has such a member and is not being adopted. Returns false. */
+bool refuse_adoption(const char *name, error *problem);
 
 /* Notes which gateways are sent that member of `data`, for the person to be told. */
 void headings_note_member(const file_reading *reading, const char *name);
 
 /* The gateway of a job, which may be left empty; NULL if there is none or it is not yet known. */
-const gateway_settings *gateway_of_job(const settings *config, const party_name *name);
+const gateway_settings *gateway_of_job(const settings *config, const endpoint_name *name);

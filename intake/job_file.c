@@ -12,7 +12,7 @@
 
 enum { MOST_LEADING_BLANK_LINES = 100 };
 
-static bool check_ids(const job_request *request, fault *problem)
+static bool check_ids(const job_request *request, error *problem)
 {
     request_field culprit = FIELD_ID;
     if (cell_check_intact(span_of(request->id.text), problem)) {
@@ -20,11 +20,11 @@ static bool check_ids(const job_request *request, fault *problem)
         if (cell_check_intact(span_of(request->charge.text), problem))
             return true;
     }
-    fault_prefix(problem, "%s", request_field_name(culprit));
+    error_prefix(problem, "%s", request_field_name(culprit));
     return false;
 }
 
-static bool put_member(json_t *object, const char *name, json_t *value, fault *problem)
+static bool put_member(json_t *object, const char *name, json_t *value, error *problem)
 {
     static const char prefix[] = "data.";
     json_t *into = object;
@@ -35,11 +35,11 @@ static bool put_member(json_t *object, const char *name, json_t *value, fault *p
         name += strlen(prefix);
     }
     return (json_object_get(into, name) == NULL && json_object_set(into, name, value) == 0) ||
-           FAIL(problem, FAULT_INVALID, "a member is mapped to \"%s\", which is taken", name);
+           FAIL(problem, ERROR_INVALID, "a member is mapped to \"%s\", which is taken", name);
 }
 
 /* Members at the top of a line are mapped and skipped as columns are. */
-static bool map_members(const file_layout *layout, json_t *object, fault *problem)
+static bool map_members(const file_layout *layout, json_t *object, error *problem)
 {
     if (layout->rule_count == 0 || !json_is_object(object))
         return true;
@@ -61,7 +61,7 @@ static bool map_members(const file_layout *layout, json_t *object, fault *proble
     return good;
 }
 
-static bool check_not_for_adoption(json_t *object, fault *problem)
+static bool check_not_for_adoption(json_t *object, error *problem)
 {
     for (void *at = json_object_iter(object); at != NULL; at = json_object_iter_next(object, at))
         if (is_adoption_member(json_object_iter_key(at)))
@@ -82,7 +82,7 @@ static void note_unsent_members(const file_reading *reading, json_t *object,
 }
 
 static bool read_json_line(const file_reading *reading, span text, job_request *request,
-                           buffer *storage, fault *problem)
+                           buffer *storage, error *problem)
 {
     const file_options *options = &reading->options;
     json_t *object = json_read(text, problem);
@@ -98,32 +98,32 @@ static bool read_json_line(const file_reading *reading, span text, job_request *
 }
 
 /* To read the lines without these rules would take rows that the layout leaves out. */
-static bool check_layout_suits_json(const file_layout *layout, fault *problem)
+static bool check_layout_suits_json(const file_layout *layout, error *problem)
 {
     return !(layout_has(layout, LAYOUT_TAKE) || layout_has(layout, LAYOUT_KIND) ||
              layout_has(layout, LAYOUT_STATE) || layout->skip_zero || layout->negative_refunds) ||
-           FAIL(problem, FAULT_INVALID,
+           FAIL(problem, ERROR_INVALID,
                 "this is JSON Lines, and a layout's take, kinds, states, skip_zero and "
                 "negative_refunds are for CSV");
 }
 
-/* Every further line of such a document would be one more fault with the same cause. */
-static bool check_not_a_document(span first, fault *problem)
+/* Every further line of such a document would be one more error with the same cause. */
+static bool check_not_a_document(span first, error *problem)
 {
     if (span_begins_with(first, "["))
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "this is a JSON array: write one job a line instead, as `jq -c '.[]'` does");
     return !span_is(first, "{") ||
-           FAIL(problem, FAULT_INVALID,
+           FAIL(problem, ERROR_INVALID,
                 "this JSON is spread over lines: write one job a line instead, as `jq -c .` does");
 }
 
-static bool read_json_lines(const file_reading *reading, line_source *source, fault *problem)
+static bool read_json_lines(const file_reading *reading, line_source *source, error *problem)
 {
     lines_settle(source);
     buffer storage = { 0 };
     text_line line;
-    fault cause;
+    error cause;
     bool spooled = true;
     read_result result = READ_END;
     while (spooled && (result = lines_next(source, &line, &cause)) == READ_ONE) {
@@ -157,7 +157,7 @@ static file_format format_by_name(const char *path)
 
 /* Looks at the first line that is not blank. On failure `line` says where. */
 static bool choose_format(const file_reading *reading, line_source *source, file_format *format,
-                          text_line *line, fault *problem)
+                          text_line *line, error *problem)
 {
     read_result result = READ_END;
     do
@@ -167,7 +167,7 @@ static bool choose_format(const file_reading *reading, line_source *source, file
     /* An export that failed leaves an empty file, and that must not pass for nothing to pay. */
     if (result == READ_END) {
         line->number = 0;
-        return FAIL(problem, FAULT_INVALID, "it is empty");
+        return FAIL(problem, ERROR_INVALID, "it is empty");
     }
     span first = span_trimmed(line->text);
     *format = reading->options.format;
@@ -177,13 +177,13 @@ static bool choose_format(const file_reading *reading, line_source *source, file
         *format = span_begins_with(first, "{") || span_begins_with(first, "[") ? FORMAT_JSON_LINES
                                                                                : FORMAT_CSV;
     if (result == READ_ONE && *format == FORMAT_CSV && span_begins_with(first, "{\""))
-        return FAIL(problem, FAULT_INVALID, "this is JSON, not CSV: give --format jsonl");
+        return FAIL(problem, ERROR_INVALID, "this is JSON, not CSV: give --format jsonl");
     return result == READ_ONE &&
            (*format == FORMAT_CSV || (check_not_a_document(first, problem) &&
                                       check_layout_suits_json(&reading->options.layout, problem)));
 }
 
-bool job_file_read(const file_reading *reading, fault *problem)
+bool job_file_read(const file_reading *reading, error *problem)
 {
     line_source *source =
         lines_open(reading->found->paths[reading->file], reading->options.encoding, problem);
@@ -191,7 +191,7 @@ bool job_file_read(const file_reading *reading, fault *problem)
         return false;
     file_format format = FORMAT_UNSTATED;
     text_line first;
-    fault cause;
+    error cause;
     bool spooled = true;
     if (choose_format(reading, source, &format, &first, &cause)) {
         lines_seek(source, (line_place){ 0 });

@@ -19,7 +19,7 @@ typedef struct {
     size_t decimals;      /* of the last */
     size_t fewest_digits; /* before the decimals; 0 until there is one */
     uint64_t doubt_line;  /* of the first that assumes a point; 0 for none */
-    fault doubt;
+    error doubt;
 } amount_habits;
 
 typedef struct {
@@ -44,7 +44,7 @@ typedef struct {
     written_amount written;
     money with_sign; /* also where that is zero or negative; with no currency if it is unreadable */
     bool refused;
-    fault cause;
+    error cause;
 } row_amount;
 
 static span field_cell(const sheet_reading *state, const cell_row *row, request_field field)
@@ -57,14 +57,14 @@ static origin origin_at(const sheet_reading *state, uint64_t line)
     return (origin){ state->reading->file, line };
 }
 
-static bool blame(const sheet_reading *state, request_field field, fault *problem)
+static bool blame(const sheet_reading *state, request_field field, error *problem)
 {
     if (field == FIELD_AMOUNT && state->column_of[field] == NO_COLUMN)
         field = FIELD_AMOUNT_MINOR;
     if (state->column_of[field] != NO_COLUMN)
         return columns_blame(&state->columns, state->column_of[field], problem);
-    fault_prefix(problem, "%s", request_field_name(field));
-    fault_set(problem, problem->kind, "%s: add a column named %s%s", problem->text,
+    error_prefix(problem, "%s", request_field_name(field));
+    error_set(problem, problem->kind, "%s: add a column named %s%s", problem->text,
               request_field_name(field), field == FIELD_CURRENCY ? ", or give --currency" : "");
     return false;
 }
@@ -91,7 +91,7 @@ static void read_amount(const sheet_reading *state, const cell_row *row, row_amo
     written_amount other;
     if (!amount->refused)
         amount->with_sign = *value;
-    else if (signed_amount_read(major, unit, options->decimal, &other, &(fault){ 0 })) {
+    else if (signed_amount_read(major, unit, options->decimal, &other, &(error){ 0 })) {
         amount->with_sign = other.value;
         amount->written = other;
         value->minor_units = 0;
@@ -100,13 +100,13 @@ static void read_amount(const sheet_reading *state, const cell_row *row, row_amo
 
 /* Where a layout says that refunds are negative, the sign and the kind must agree. */
 static bool take_refund_sign(const sheet_reading *state, const cell_row *row, row_amount *amount,
-                             fault *problem)
+                             error *problem)
 {
     if (!state->reading->options.layout.negative_refunds || amount->with_sign.minor_units == 0 ||
         !heading_is(field_cell(state, row, FIELD_KIND), job_kind_name(KIND_REFUND)))
         return true;
     if (amount->with_sign.minor_units > 0) {
-        fault_set(problem, FAULT_INVALID, "the layout has negative refunds, and this one is not");
+        error_set(problem, ERROR_INVALID, "the layout has negative refunds, and this one is not");
         return blame(state, FIELD_AMOUNT, problem);
     }
     amount->written.value = (money){ -amount->with_sign.minor_units, amount->with_sign.currency };
@@ -115,7 +115,7 @@ static bool take_refund_sign(const sheet_reading *state, const cell_row *row, ro
 }
 
 static bool translate_word(sheet_reading *state, layout_rule_kind kind, size_t column,
-                           fault *problem)
+                           error *problem)
 {
     return column == NO_COLUMN ||
            layout_translate(&state->reading->options.layout, kind, &state->translated[column],
@@ -124,7 +124,7 @@ static bool translate_word(sheet_reading *state, layout_rule_kind kind, size_t c
 }
 
 /* Makes `row`, which fits the header, one with our own words for kinds, states and times. */
-static bool translate(sheet_reading *state, cell_row *row, fault *problem)
+static bool translate(sheet_reading *state, cell_row *row, error *problem)
 {
     if (state->translated == NULL)
         return true;
@@ -148,7 +148,7 @@ static bool translate(sheet_reading *state, cell_row *row, fault *problem)
            translate_word(state, LAYOUT_STATE, state->state_column, problem);
 }
 
-static bool check_cells(const sheet_reading *state, const cell_row *row, fault *problem)
+static bool check_cells(const sheet_reading *state, const cell_row *row, error *problem)
 {
     static const request_field names[] = { FIELD_ID, FIELD_CHARGE, FIELD_BATCH, FIELD_ORDER_KEY };
     for (size_t i = 0; i < COUNT_OF(names); i++) {
@@ -173,7 +173,7 @@ static request_texts texts_of(const sheet_reading *state, const cell_row *row)
 }
 
 static bool read_request(sheet_reading *state, const cell_row *row, const row_amount *amount,
-                         job_request *request, fault *problem)
+                         job_request *request, error *problem)
 {
     if (!check_cells(state, row, problem) ||
         !columns_write_data(&state->columns, row, &state->data, problem))
@@ -193,22 +193,22 @@ static bool read_request(sheet_reading *state, const cell_row *row, const row_am
                    ? adoption_check(request, problem)
                    : columns_check_blanks(&state->columns, row, options->config, request, problem);
     if ((culprit == FIELD_RUN_AT || culprit == FIELD_EXPIRES_AT) && state->translated == NULL &&
-        !wall_time_parse(texts.of[culprit], &(wall_time){ 0 }, &(fault){ 0 }))
-        fault_set(problem, FAULT_INVALID, "%s; other forms are read with --zone", problem->text);
+        !wall_time_parse(texts.of[culprit], &(wall_time){ 0 }, &(error){ 0 }))
+        error_set(problem, ERROR_INVALID, "%s; other forms are read with --zone", problem->text);
     if (culprit == FIELD_AMOUNT && amount->refused && request->kind != KIND_CALL)
         *problem = amount->cause;
     return blame(state, culprit, problem);
 }
 
 /* A cell split in two would leave a part of the amount, or all of it, in the next column. */
-static bool check_not_shifted(const sheet_reading *state, const sheet_row *next, fault *problem)
+static bool check_not_shifted(const sheet_reading *state, const sheet_row *next, error *problem)
 {
     for (request_field field = FIELD_AMOUNT; next->overhangs && field <= FIELD_AMOUNT_MINOR;
          field++) {
         size_t column = state->column_of[field];
         if (column == NO_COLUMN || !is_bare_number(row_cell(&next->row, column + 1)))
             continue;
-        fault_set(problem, FAULT_INVALID,
+        error_set(problem, ERROR_INVALID,
                   "a number follows the amount, and the row has a cell to spare, so the cells may "
                   "have shifted: give every row as many cells as the header");
         return blame(state, field, problem);
@@ -248,7 +248,7 @@ static bool last_cell_looks_cut(const sheet_reading *state, const cell_row *row,
 }
 
 static bool check_not_cut(const sheet_reading *state, const cell_row *row, const row_amount *amount,
-                          fault *problem)
+                          error *problem)
 {
     if (row->ended)
         return true;
@@ -258,7 +258,7 @@ static bool check_not_cut(const sheet_reading *state, const cell_row *row, const
     bool is_unread = heading.length == 0 || (mapping_rule(layout, LAYOUT_SKIP, heading) != NULL &&
                                              mapping_rule(layout, LAYOUT_TAKE, heading) == NULL);
     if (!row->closed && !is_unread && last_cell_looks_cut(state, row, amount)) {
-        fault_set(problem, FAULT_INVALID,
+        error_set(problem, ERROR_INVALID,
                   "the file ends in \"%.*s\", which is shorter than the cells above: is it cut "
                   "short? If it is whole, end the line with a line break",
                   CELL_ARGUMENTS(row->cells[column]));
@@ -282,13 +282,13 @@ static void note_habits(sheet_reading *state, const cell_row *row, const written
         habits->fewest_digits = digits;
     if (amount->assumes_point && habits->doubt_line == 0) {
         habits->doubt_line = row->line;
-        amount_fault_ambiguous(field_cell(state, row, FIELD_AMOUNT), &habits->doubt);
+        amount_error_ambiguous(field_cell(state, row, FIELD_AMOUNT), &habits->doubt);
     }
 }
 
 /* A sort that took in the header leaves jobs above it. */
 static bool take_title(sheet_reading *state, const cell_row *row, const row_amount *amount,
-                       fault *problem)
+                       error *problem)
 {
     span id = field_cell(state, row, FIELD_ID);
     bool has_amount = amount->written.value.minor_units > 0 ||
@@ -299,7 +299,7 @@ static bool take_title(sheet_reading *state, const cell_row *row, const row_amou
                          state->reading->options.defaults.of[FIELD_CURRENCY].length > 0);
     if (id.length > 0 && has_amount && as_wide && has_currency &&
         !is_total_label(id, amount->written.value.currency))
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "this looks like a job, but stands above the header on line %" PRIu64
                     ": move it or remove it",
                     state->columns.header->row.line);
@@ -311,7 +311,7 @@ static bool take_title(sheet_reading *state, const cell_row *row, const row_amou
 }
 
 static bool take_job(sheet_reading *state, cell_row row, row_amount *amount, job_request *request,
-                     fault *problem)
+                     error *problem)
 {
     if (!translate(state, &row, problem) || !take_refund_sign(state, &row, amount, problem) ||
         !read_request(state, &row, amount, request, problem))
@@ -327,7 +327,7 @@ typedef enum { TAKEN_AS_JOB, PASSED_OVER, REFUSED } row_outcome;
 
 /* For a misfit, `problem` comes with the reason. */
 static row_outcome take_row(sheet_reading *state, const sheet_row *next, sheet_result fit,
-                            job_request *request, fault *problem)
+                            job_request *request, error *problem)
 {
     const cell_row *row = &next->row;
     if (fit == SHEET_ROW && state->columns.difference != NO_COLUMN &&
@@ -365,7 +365,7 @@ static row_outcome take_row(sheet_reading *state, const sheet_row *next, sheet_r
 
 static void check_not_rounded(const sheet_reading *state, const long_ids *ids, size_t column)
 {
-    fault cause;
+    error cause;
     if (long_ids_check(ids, &cause))
         return;
     columns_blame(&state->columns, column, &cause);
@@ -390,12 +390,12 @@ static void check_whole_sheet(sheet_reading *state)
         check_not_rounded(state, &state->columns.data[i].ids, state->columns.data[i].column);
 }
 
-static bool read_rows(sheet_reading *state, sheet *grid, fault *problem)
+static bool read_rows(sheet_reading *state, sheet *grid, error *problem)
 {
     for (;;) {
         sheet_row next;
         job_request request;
-        fault cause;
+        error cause;
         sheet_result fit = sheet_next(grid, &next, &cause);
         if (fit == SHEET_END) {
             check_whole_sheet(state);
@@ -419,7 +419,7 @@ static void note_data_columns(const sheet_reading *state)
         headings_note_member(state->reading, buffer_text(&state->columns.data[i].name));
 }
 
-static bool plan_translation(sheet_reading *state, fault *problem)
+static bool plan_translation(sheet_reading *state, error *problem)
 {
     const file_options *options = &state->reading->options;
     const file_layout *layout = &options->layout;
@@ -427,7 +427,7 @@ static bool plan_translation(sheet_reading *state, fault *problem)
         options->adopting ? columns_find_data(&state->columns, "state") : NO_COLUMN;
     state->time_column = options->adopting ? columns_find_data(&state->columns, "time") : NO_COLUMN;
     if (layout_has(layout, LAYOUT_KIND) && state->column_of[FIELD_KIND] == NO_COLUMN)
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "the layout has kinds, and no column is mapped to kind");
     if (layout_has(layout, LAYOUT_KIND) || layout_has(layout, LAYOUT_STATE) ||
         time_zone_is_known(&layout->times.zone) || layout->times.dates != DATES_UNSTATED)
@@ -435,11 +435,11 @@ static bool plan_translation(sheet_reading *state, fault *problem)
     return true;
 }
 
-bool job_sheet_read(const file_reading *reading, line_source *source, fault *problem)
+bool job_sheet_read(const file_reading *reading, line_source *source, error *problem)
 {
     sheet_names names = job_column_names(&reading->options.layout);
     origin where = { .file = reading->file };
-    fault cause;
+    error cause;
     sheet *grid = sheet_open_any(source, &names, &where.line, &cause);
     if (grid == NULL) {
         findings_refuse(reading->found, where, &cause);

@@ -4,4 +4,4 @@
 #include "intake/job_file.h"
 
 /* job_file_read, for CSV. */
-bool job_sheet_read(const file_reading *reading, line_source *source, fault *problem);
+bool job_sheet_read(const file_reading *reading, line_source *source, error *problem);

@@ -31,7 +31,7 @@ static void add_json(listing *page, const job_request *request)
         buffer_add_text(&page->out, "\n");
         return;
     }
-    fault problem;
+    error problem;
     json_t *object = json_read(buffer_span(line), &problem);
     INVARIANT(object != NULL, "a job is valid JSON");
     if (page->adopting)
@@ -82,7 +82,7 @@ static bool flush_page(listing *page)
     return !page->reader_left;
 }
 
-static bool list_job(void *context, const spooled_job *item, fault *problem)
+static bool list_job(void *context, const spooled_job *item, error *problem)
 {
     listing *page = context;
     job_request request;
@@ -92,7 +92,7 @@ static bool list_job(void *context, const spooled_job *item, fault *problem)
     return ++page->rows % PAGE_ROWS != 0 || flush_page(page);
 }
 
-bool listing_print_jobs(spool *jobs, bool json, bool adopting, fault *problem)
+bool listing_print_jobs(spool *jobs, bool json, bool adopting, error *problem)
 {
     listing page = { .json = json, .adopting = adopting, .grid.layout = "llrll" };
     if (!json)
@@ -112,9 +112,9 @@ static void tell_each(const findings *found, const finding *first, uint64_t coun
         output_note("... and %s more.", group_count((int64_t)(count - most)).text);
 }
 
-void listing_tell_faults(const findings *found)
+void listing_tell_errors(const findings *found)
 {
-    tell_each(found, found->faults, found->fault_count, FINDINGS_MOST_FAULTS);
+    tell_each(found, found->errors, found->error_count, FINDINGS_MOST_ERRORS);
 }
 
 void listing_tell_advice(const findings *found)

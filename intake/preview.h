@@ -5,10 +5,10 @@
 
 /* The jobs on standard output, as a table or as JSON Lines that can be submitted, or
  * adopted, again. */
-bool listing_print_jobs(spool *jobs, bool json, bool adopting, fault *problem);
+bool listing_print_jobs(spool *jobs, bool json, bool adopting, error *problem);
 
 /* These write to standard error. */
-void listing_tell_faults(const findings *found);
+void listing_tell_errors(const findings *found);
 void listing_tell_advice(const findings *found);
 /* With what goes to data, and the rows that were left out or were repeats. */
 void listing_tell_notices(const findings *found, const census *sums);

@@ -77,16 +77,16 @@ uint64_t spool_packed_bytes(const spool *jobs)
     return jobs->packed_bytes;
 }
 
-static bool index_row(spool *jobs, const job_id *id, uint64_t offset, fault *problem)
+static bool index_row(spool *jobs, const job_id *id, uint64_t offset, error *problem)
 {
     sort_pair pair = { XXH3_64bits(id->text, strlen(id->text)), offset };
     return sorter_add(jobs->index, pair, problem);
 }
 
-bool spool_add(spool *jobs, const job_request *request, origin where, fault *problem)
+bool spool_add(spool *jobs, const job_request *request, origin where, error *problem)
 {
     if (jobs->row_count == SPOOL_MOST_ROWS)
-        return FAIL(problem, FAULT_TOO_LARGE, "one submission takes at most %d jobs",
+        return FAIL(problem, ERROR_TOO_LARGE, "one submission takes at most %d jobs",
                     SPOOL_MOST_ROWS);
     row_head head = { where.line, where.file, jobs->row_count++, 0, request->kind };
     buffer_cut(&jobs->record, 0);
@@ -104,7 +104,7 @@ bool spool_add(spool *jobs, const job_request *request, origin where, fault *pro
 }
 
 static bool load_row(const spool *jobs, scratch_window *window, uint64_t offset, spool_row *row,
-                     fault *problem)
+                     error *problem)
 {
     const char *bytes = scratch_view(&jobs->rows, window, offset, sizeof row->head, problem);
     if (bytes == NULL)
@@ -117,11 +117,11 @@ static bool load_row(const spool *jobs, scratch_window *window, uint64_t offset,
     return bytes != NULL;
 }
 
-bool spooled_request(const spooled_job *item, job_request *request, fault *problem)
+bool spooled_request(const spooled_job *item, job_request *request, error *problem)
 {
     span rest = item->packed;
     return request_unpack(&rest, request) ||
-           FAIL(problem, FAULT_DAMAGED, "a temporary file does not hold what was written to it");
+           FAIL(problem, ERROR_DAMAGED, "a temporary file does not hold what was written to it");
 }
 
 static bool bit_is_set(const uint8_t *bits, const spool_row *row)
@@ -135,7 +135,7 @@ static void set_bit(uint8_t *bits, const spool_row *row)
 }
 
 static bool load_first(const spool *jobs, index_group *group, size_t at, spool_row *row,
-                       fault *problem)
+                       error *problem)
 {
     uint64_t offset = 0;
     memcpy(&offset, group->firsts.bytes + at, sizeof offset);
@@ -143,7 +143,7 @@ static bool load_first(const spool *jobs, index_group *group, size_t at, spool_r
 }
 
 static bool judge_id(spool *jobs, index_group *group, const spool_row *row, findings *found,
-                     fault *problem)
+                     error *problem)
 {
     for (size_t at = 0; at < group->firsts.length; at += sizeof row->offset) {
         spool_row first;
@@ -161,8 +161,8 @@ static bool judge_id(spool *jobs, index_group *group, const spool_row *row, find
             census_drop_repeat(&jobs->sums, &later);
             return true;
         }
-        fault cause;
-        fault_set(&cause, FAULT_INVALID, "the id \"%s\" is also at %s, and the %s differs",
+        error cause;
+        error_set(&cause, ERROR_INVALID, "the id \"%s\" is also at %s, and the %s differs",
                   later.id.text, findings_place(found, first.item.where).text,
                   request_field_name(field));
         findings_refuse(found, row->item.where, &cause);
@@ -172,14 +172,14 @@ static bool judge_id(spool *jobs, index_group *group, const spool_row *row, find
     return true;
 }
 
-static bool join_family(spool *jobs, index_group *group, const spool_row *row, fault *problem)
+static bool join_family(spool *jobs, index_group *group, const spool_row *row, error *problem)
 {
     uint64_t entry = group->has_family ? row->offset : row->offset | flag;
     group->has_family = true;
     return scratch_add(&jobs->families, (span){ (const char *)&entry, sizeof entry }, problem);
 }
 
-static bool place_refund(spool *jobs, index_group *group, const spool_row *refund, fault *problem)
+static bool place_refund(spool *jobs, index_group *group, const spool_row *refund, error *problem)
 {
     for (size_t at = 0; at < group->firsts.length; at += sizeof refund->offset) {
         spool_row charge;
@@ -198,7 +198,7 @@ static bool place_refund(spool *jobs, index_group *group, const spool_row *refun
     return join_family(jobs, group, refund, problem);
 }
 
-static bool walk_index(spool *jobs, index_group *group, findings *found, fault *problem)
+static bool walk_index(spool *jobs, index_group *group, findings *found, error *problem)
 {
     sort_pair pair;
     read_result result = READ_END;
@@ -223,7 +223,7 @@ static bool walk_index(spool *jobs, index_group *group, findings *found, fault *
     return result == READ_END;
 }
 
-bool spool_finish(spool *jobs, findings *found, fault *problem)
+bool spool_finish(spool *jobs, findings *found, error *problem)
 {
     jobs->repeats = must_have(calloc(jobs->row_count / 8 + 1, 1));
     jobs->moved = must_have(calloc(jobs->row_count / 8 + 1, 1));
@@ -253,7 +253,7 @@ static bool is_picked(const spool *jobs, const spool_row *row, row_choice choice
 }
 
 static bool visit_rows(const spool *jobs, row_choice choice, spool_visitor *visit, void *context,
-                       fault *problem)
+                       error *problem)
 {
     scratch_window window = { .ahead = (size_t)256 * 1024 };
     spool_row row = { 0 };
@@ -266,7 +266,7 @@ static bool visit_rows(const spool *jobs, row_choice choice, spool_visitor *visi
     return going;
 }
 
-static bool visit_families(const spool *jobs, spool_visitor *visit, void *context, fault *problem)
+static bool visit_families(const spool *jobs, spool_visitor *visit, void *context, error *problem)
 {
     scratch_window entries = { .ahead = 8192 };
     scratch_window window = { .ahead = 512 };
@@ -291,7 +291,7 @@ static bool visit_families(const spool *jobs, spool_visitor *visit, void *contex
     return going;
 }
 
-bool spool_each(spool *jobs, spool_order order, spool_visitor *visit, void *context, fault *problem)
+bool spool_each(spool *jobs, spool_order order, spool_visitor *visit, void *context, error *problem)
 {
     INVARIANT(jobs->index == NULL, "a spool is finished before it is read");
     if (order == ORDER_AS_READ)

@@ -12,11 +12,11 @@ typedef struct spool spool;
 spool *spool_new(void);
 void spool_free(spool *jobs);
 
-bool spool_add(spool *jobs, const job_request *request, origin where, fault *problem);
+bool spool_add(spool *jobs, const job_request *request, origin where, error *problem);
 
 /* Ends the adding, and looks for repeated ids. A row that is the same job as an earlier one is
  * dropped, and one with other content is refused in `found`. False only if the disk fails. */
-bool spool_finish(spool *jobs, findings *found, fault *problem);
+bool spool_finish(spool *jobs, findings *found, error *problem);
 
 const census *spool_census(const spool *jobs);
 /* Of all the packed requests, repeats among them. */
@@ -37,10 +37,10 @@ typedef struct {
 } spooled_job;
 
 /* The request borrows from the job. */
-bool spooled_request(const spooled_job *item, job_request *request, fault *problem);
+bool spooled_request(const spooled_job *item, job_request *request, error *problem);
 
-typedef bool spool_visitor(void *context, const spooled_job *item, fault *problem);
+typedef bool spool_visitor(void *context, const spooled_job *item, error *problem);
 
 /* After spool_finish. Gives each job once, until the visitor fails. */
 bool spool_each(spool *jobs, spool_order order, spool_visitor *visit, void *context,
-                fault *problem);
+                error *problem);

@@ -39,7 +39,7 @@ const command_option job_file_options[] = {
 
 /* `chosen` is 0 if the option was not given, 1 for the first word and 2 for the second. */
 static bool option_either(const invocation *given, const char *name, const char *first,
-                          const char *second, size_t *chosen, fault *problem)
+                          const char *second, size_t *chosen, error *problem)
 {
     const char *value = option_text(given, name);
     *chosen = 0;
@@ -47,10 +47,10 @@ static bool option_either(const invocation *given, const char *name, const char 
         return true;
     *chosen = strcmp(value, first) == 0 ? 1 : 2;
     return *chosen == 1 || strcmp(value, second) == 0 ||
-           usage_fault(given, problem, "--%s is %s or %s", name, first, second);
+           usage_error(given, problem, "--%s is %s or %s", name, first, second);
 }
 
-bool option_decimal_mark(const invocation *given, decimal_mark *mark, fault *problem)
+bool option_decimal_mark(const invocation *given, decimal_mark *mark, error *problem)
 {
     static const decimal_mark marks[] = { MARK_UNSTATED, MARK_POINT, MARK_COMMA };
     size_t chosen = 0;
@@ -59,8 +59,8 @@ bool option_decimal_mark(const invocation *given, decimal_mark *mark, fault *pro
     return known;
 }
 
-/* They are tried on a job of our own, so that a bad one is one fault and not one for each row. */
-static bool read_defaults(const invocation *given, request_texts *defaults, fault *problem)
+/* They are tried on a job of our own, so that a bad one is one error and not one for each row. */
+static bool read_defaults(const invocation *given, request_texts *defaults, error *problem)
 {
     static const request_field fields[] = { FIELD_CURRENCY, FIELD_BATCH, FIELD_GATEWAY };
     request_texts trial = { .of = { [FIELD_ID] = SPAN_LITERAL("id"),
@@ -75,12 +75,12 @@ static bool read_defaults(const invocation *given, request_texts *defaults, faul
     request_field culprit = FIELD_ID;
     if (request_from_texts(&trial, &request, &culprit, problem))
         return true;
-    fault_prefix(problem, "--%s", request_field_name(culprit));
+    error_prefix(problem, "--%s", request_field_name(culprit));
     return false;
 }
 
 /* An option comes before the layout's setting. Free the layout even if this fails. */
-static bool read_options(const invocation *given, file_options *options, fault *problem)
+static bool read_options(const invocation *given, file_options *options, error *problem)
 {
     static const file_format formats[] = { FORMAT_UNSTATED, FORMAT_CSV, FORMAT_JSON_LINES };
     size_t format = 0;
@@ -99,23 +99,23 @@ static bool read_options(const invocation *given, file_options *options, fault *
     return read_defaults(given, &options->defaults, problem);
 }
 
-/* The fault has the first cause, for whoever sees only the last line. Returns false. */
-static bool refuse_input(const findings *found, fault *problem)
+/* The error has the first cause, for whoever sees only the last line. Returns false. */
+static bool refuse_input(const findings *found, error *problem)
 {
-    if (found->fault_count > 1)
-        listing_tell_faults(found);
+    if (found->error_count > 1)
+        listing_tell_errors(found);
     listing_tell_advice(found);
-    *problem = found->faults[0].cause;
-    fault_prefix(problem, "%s", findings_place(found, found->faults[0].where).text);
-    if (found->fault_count > 1)
-        fault_prefix(problem, "nothing was stored, for %s faults. The first",
-                     group_count((int64_t)found->fault_count).text);
+    *problem = found->errors[0].cause;
+    error_prefix(problem, "%s", findings_place(found, found->errors[0].where).text);
+    if (found->error_count > 1)
+        error_prefix(problem, "nothing was stored, for %s faults. The first",
+                     group_count((int64_t)found->error_count).text);
     else
-        fault_prefix(problem, "nothing was stored");
+        error_prefix(problem, "nothing was stored");
     return false;
 }
 
-static bool read_files(submission *input, const invocation *given, uint32_t count, fault *problem)
+static bool read_files(submission *input, const invocation *given, uint32_t count, error *problem)
 {
     file_reading reading = { .options.adopting = input->adopting,
                              .jobs = input->jobs,
@@ -127,13 +127,13 @@ static bool read_files(submission *input, const invocation *given, uint32_t coun
     layout_free(&reading.options.layout);
     if (!read || !spool_finish(input->jobs, &input->found, problem))
         return false;
-    if (input->found.fault_count > 0)
+    if (input->found.error_count > 0)
         return refuse_input(&input->found, problem);
     listing_tell_notices(&input->found, spool_census(input->jobs));
     return true;
 }
 
-submission *submission_read(const invocation *given, fault *problem)
+submission *submission_read(const invocation *given, error *problem)
 {
     if (given->ledger != NULL)
         client_release(given->ledger);
@@ -154,12 +154,12 @@ typedef struct {
     const submission *input;
     const invocation *given;
     request_visitor *visit; /* may be NULL */
-    rulebook rules;
-} vetting;
+    policies rules;
+} rehearsal_check;
 
-static bool vet_job(void *context, const spooled_job *item, fault *problem)
+static bool vet_job(void *context, const spooled_job *item, error *problem)
 {
-    const vetting *run = context;
+    const rehearsal_check *run = context;
     job_request request;
     if (!spooled_request(item, &request, problem))
         return false;
@@ -174,21 +174,21 @@ static bool vet_job(void *context, const spooled_job *item, fault *problem)
     const gateway_settings *gateway = settings_gateway(run->given->config, &request.gateway);
     if (fit && (!is_to_be_sent || adapter_vet(gateway, &request, charge, problem)))
         return run->visit == NULL || run->visit(run->given, gateway, &request, charge, problem);
-    fault_prefix(problem, "%s", findings_place(&run->input->found, item->where).text);
+    error_prefix(problem, "%s", findings_place(&run->input->found, item->where).text);
     return false;
 }
 
 /* Refuses what the configuration alone shows that the ledger would. */
 static bool vet_jobs(const submission *input, const invocation *given, request_visitor *visit,
-                     fault *problem)
+                     error *problem)
 {
-    vetting run = { .input = input, .given = given, .visit = visit };
-    settings_rulebook(given->config, &run.rules);
+    rehearsal_check run = { .input = input, .given = given, .visit = visit };
+    settings_policies(given->config, &run.rules);
     return spool_each(input->jobs, ORDER_AS_READ, vet_job, &run, problem);
 }
 
 bool submission_visit_file(const invocation *given, const char *path, request_visitor *visit,
-                           fault *problem)
+                           error *problem)
 {
     char *paths[] = { (char *)path };
     submission input = { .jobs = spool_new(), .found.paths = paths };
@@ -221,7 +221,7 @@ static void tell_totals(const submission *input, const chunk_counts *checked)
 }
 
 static bool confirm(const submission *input, invocation *given, const chunk_counts *checked,
-                    fault *problem)
+                    error *problem)
 {
     tell_totals(input, checked);
     buffer question = { 0 };
@@ -232,14 +232,14 @@ static bool confirm(const submission *input, invocation *given, const chunk_coun
     return confirmed;
 }
 
-/* Adds to the fault how far storing came. Returns false. */
-static bool tell_how_far(const submission *input, const chunk_counts *stored, fault *problem)
+/* Adds to the error how far storing came. Returns false. */
+static bool tell_how_far(const submission *input, const chunk_counts *stored, error *problem)
 {
     if (stored->created == 0 && !stored->unanswered)
         return FAIL(problem, problem->kind, "%s; nothing was stored", problem->text);
     /* The input was sound, whatever the ledger now says of it. */
     return FAIL(
-        problem, FAULT_UNAVAILABLE,
+        problem, ERROR_UNAVAILABLE,
         "%.560s; storing stopped with %s%s of the %s jobs in the ledger. Running this again "
         "is safe, and stores the rest",
         problem->text, stored->unanswered ? "at least " : "",
@@ -248,7 +248,7 @@ static bool tell_how_far(const submission *input, const chunk_counts *stored, fa
 }
 
 bool submission_store(submission *input, invocation *given, submission_counts *counts,
-                      fault *problem)
+                      error *problem)
 {
     chunk_route route = route_of(input, given);
     bool asking = command_can_ask() && !option_is_set(given, "yes");
@@ -301,7 +301,7 @@ void submission_note_without_charge(invocation *given, int64_t count)
                 group_count(count).text, plural(count));
 }
 
-json_t *submission_outcome(submission *input, invocation *given, fault *problem)
+json_t *submission_outcome(submission *input, invocation *given, error *problem)
 {
     chunk_route route = route_of(input, given);
     json_t *outcome = must_have(json_object());
@@ -312,7 +312,7 @@ json_t *submission_outcome(submission *input, invocation *given, fault *problem)
 }
 
 /* A dry run uses whatever there is of an installation. main closes what this opens. */
-static bool open_if_present(invocation *given, fault *problem)
+static bool open_if_present(invocation *given, error *problem)
 {
     const char *named = getenv("BURSAR_CONFIG");
     bool is_needed = given->config_option != NULL || (named != NULL && named[0] != '\0') ||
@@ -322,10 +322,10 @@ static bool open_if_present(invocation *given, fault *problem)
     if (!command_load_settings(given, problem))
         return false;
     given->ledger = client_open(given->config, problem);
-    return given->ledger != NULL || problem->kind == FAULT_NOT_FOUND;
+    return given->ledger != NULL || problem->kind == ERROR_NOT_FOUND;
 }
 
-static bool rehearse(submission *input, invocation *given, fault *problem)
+static bool rehearse(submission *input, invocation *given, error *problem)
 {
     chunk_route route = route_of(input, given);
     chunk_counts checked = { 0 };
@@ -346,8 +346,8 @@ static bool rehearse(submission *input, invocation *given, fault *problem)
     return true;
 }
 
-bool submission_take(invocation *given, bool (*store)(submission *, invocation *, fault *),
-                     fault *problem)
+bool submission_take(invocation *given, bool (*store)(submission *, invocation *, error *),
+                     error *problem)
 {
     bool is_dry = option_is_set(given, "dry-run");
     if (is_dry && !open_if_present(given, problem))

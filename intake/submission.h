@@ -1,7 +1,7 @@
 /* Job files on their way into the ledger, for `submit`, `run` and `adopt`.
  *
  * The files are read and checked whole before the ledger is touched, and the ledger is released
- * before each of these functions returns. Notices and the rows at fault go to standard error. */
+ * before each of these functions returns. Notices and the rows in error go to standard error. */
 #pragma once
 
 #include "cli/command.h"
@@ -16,10 +16,10 @@ extern const command_option submission_options[];
 extern const command_option job_file_options[];
 
 /* --decimal, for any command that has it. */
-bool option_decimal_mark(const invocation *given, decimal_mark *mark, fault *problem);
+bool option_decimal_mark(const invocation *given, decimal_mark *mark, error *problem);
 
 /* Reads the files that are the command's arguments, and holds them against --expect-total. */
-submission *submission_read(const invocation *given, fault *problem);
+submission *submission_read(const invocation *given, error *problem);
 void submission_free(submission *input);
 
 typedef struct {
@@ -40,23 +40,23 @@ void submission_note_without_charge(invocation *given, int64_t count);
 
 /* On a terminal, shows what would be stored and asks, unless --yes was given or nothing is new.
  * Then stores the jobs. If any is at odds with the ledger, none is stored. If storing itself stops
- * part-way, the fault says how far it came. */
+ * part-way, the error says how far it came. */
 bool submission_store(submission *input, invocation *given, submission_counts *counts,
-                      fault *problem);
+                      error *problem);
 
 /* How the jobs of these files now stand: {"totals", "unpaid"} as op_submit_packed gives them, but
  * over the whole input. The caller owns it. */
-json_t *submission_outcome(submission *input, invocation *given, fault *problem);
+json_t *submission_outcome(submission *input, invocation *given, error *problem);
 
 /* Reads one file, and if it is sound and the configuration allows its jobs, gives each with its
  * gateway until the visitor fails. No ledger is read, so for a refund `charge` is made up of the
  * refund's own amount and data. Otherwise it is NULL. */
 typedef bool request_visitor(const invocation *given, const gateway_settings *gateway,
-                             const job_request *request, const job_request *charge, fault *problem);
+                             const job_request *request, const job_request *charge, error *problem);
 bool submission_visit_file(const invocation *given, const char *path, request_visitor *visit,
-                           fault *problem);
+                           error *problem);
 
 /* Reads the files, and gives them to `store`. Under --dry-run it checks them against as much of the
  * configuration and the ledger as there is, and prints them. */
-bool submission_take(invocation *given, bool (*store)(submission *, invocation *, fault *),
-                     fault *problem);
+bool submission_take(invocation *given, bool (*store)(submission *, invocation *, error *),
+                     error *problem);

@@ -10,85 +10,88 @@
 static const double restart_seconds = 0.5;
 static const double parting_seconds = 3;
 
-static void set_timer(bridge_keeper *keeper, double seconds)
+static void set_timer(db_client_supervisor *child_supervisor, double seconds)
 {
-    ev_timer_stop(keeper->team->loop, &keeper->timer);
-    ev_timer_set(&keeper->timer, seconds, 0);
-    ev_timer_start(keeper->team->loop, &keeper->timer);
+    ev_timer_stop(child_supervisor->team->loop, &child_supervisor->timer);
+    ev_timer_set(&child_supervisor->timer, seconds, 0);
+    ev_timer_start(child_supervisor->team->loop, &child_supervisor->timer);
 }
 
-static void start(bridge_keeper *keeper)
+static void start(db_client_supervisor *child_supervisor)
 {
-    fault problem;
-    keeper->killed = false;
-    keeper->bell = bell_create(&problem);
-    pid_t pid =
-        keeper->bell >= 0 ? crew_fork(keeper->team, "bridge", keeper->bell, keeper->bell) : -1;
+    error problem;
+    child_supervisor->killed = false;
+    child_supervisor->wake_fd = wake_fd_create(&problem);
+    pid_t pid = child_supervisor->wake_fd >= 0
+                    ? worker_pool_fork(child_supervisor->team, "bridge", child_supervisor->wake_fd,
+                                       child_supervisor->wake_fd)
+                    : -1;
     if (pid > 0) {
-        keeper->pid = pid;
+        child_supervisor->pid = pid;
         return;
     }
-    if (keeper->bell >= 0) {
-        fault_set_errno(&problem, "cannot fork");
-        close(keeper->bell);
+    if (child_supervisor->wake_fd >= 0) {
+        error_set_errno(&problem, "cannot fork");
+        close(child_supervisor->wake_fd);
     }
     log_error("cannot start the bridge to PostgreSQL: %s", problem.text);
-    set_timer(keeper, restart_seconds);
+    set_timer(child_supervisor, restart_seconds);
 }
 
-static void end(bridge_keeper *keeper)
+static void end(db_client_supervisor *child_supervisor)
 {
-    keeper->killed = true;
-    kill(keeper->pid, SIGKILL);
+    child_supervisor->killed = true;
+    kill(child_supervisor->pid, SIGKILL);
 }
 
 static void on_timer(struct ev_loop *loop, ev_timer *timer, int events)
 {
     (void)loop, (void)events;
-    bridge_keeper *keeper = timer->data;
-    if (keeper->pid != 0)
-        end(keeper);
-    else if (keeper->wanted)
-        start(keeper);
+    db_client_supervisor *child_supervisor = timer->data;
+    if (child_supervisor->pid != 0)
+        end(child_supervisor);
+    else if (child_supervisor->wanted)
+        start(child_supervisor);
 }
 
-void keeper_renew(bridge_keeper *keeper, crew *team, bool wanted)
+void child_supervisor_renew(db_client_supervisor *child_supervisor, worker_pool *team, bool wanted)
 {
-    if (keeper->team == NULL) {
-        keeper->team = team;
-        ev_init(&keeper->timer, on_timer);
-        keeper->timer.data = keeper;
+    if (child_supervisor->team == NULL) {
+        child_supervisor->team = team;
+        ev_init(&child_supervisor->timer, on_timer);
+        child_supervisor->timer.data = child_supervisor;
     }
-    keeper->wanted = wanted;
-    ev_timer_stop(team->loop, &keeper->timer);
-    on_timer(team->loop, &keeper->timer, 0);
+    child_supervisor->wanted = wanted;
+    ev_timer_stop(team->loop, &child_supervisor->timer);
+    on_timer(team->loop, &child_supervisor->timer, 0);
 }
 
-void keeper_wake(const bridge_keeper *keeper)
+void child_supervisor_wake(const db_client_supervisor *child_supervisor)
 {
-    if (keeper->pid != 0)
-        bell_ring(keeper->bell);
+    if (child_supervisor->pid != 0)
+        wake_fd_signal(child_supervisor->wake_fd);
 }
 
-void keeper_reap(bridge_keeper *keeper)
+void child_supervisor_reap(db_client_supervisor *child_supervisor)
 {
     int status = 0;
-    if (keeper->pid == 0 || waitpid(keeper->pid, &status, WNOHANG) != keeper->pid)
+    if (child_supervisor->pid == 0 ||
+        waitpid(child_supervisor->pid, &status, WNOHANG) != child_supervisor->pid)
         return;
-    keeper->pid = 0;
-    close(keeper->bell);
+    child_supervisor->pid = 0;
+    close(child_supervisor->wake_fd);
     bool has_drained = WIFEXITED(status) && WEXITSTATUS(status) == 0;
-    if (has_drained || !keeper->wanted)
+    if (has_drained || !child_supervisor->wanted)
         return;
-    if (!keeper->killed)
+    if (!child_supervisor->killed)
         log_warning("the bridge to PostgreSQL has ended, and is started again");
-    set_timer(keeper, keeper->killed ? 0 : restart_seconds);
+    set_timer(child_supervisor, child_supervisor->killed ? 0 : restart_seconds);
 }
 
-bool keeper_dismiss(bridge_keeper *keeper)
+bool child_supervisor_dismiss(db_client_supervisor *child_supervisor)
 {
-    if (keeper->wanted)
-        set_timer(keeper, parting_seconds);
-    keeper->wanted = false;
-    return keeper->pid == 0;
+    if (child_supervisor->wanted)
+        set_timer(child_supervisor, parting_seconds);
+    child_supervisor->wanted = false;
+    return child_supervisor->pid == 0;
 }

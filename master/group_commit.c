@@ -13,7 +13,7 @@
 #include "store/recovery/settings_log.h"
 #include "store/recovery/spot_checks.h"
 
-enum { JOBS_FORGOTTEN_IN_A_ROUND = 4096 };
+enum { JOBS_FORGOTTEN_IN_A_COMMIT = 4096 };
 
 void call_queue_add(call_queue *queue, op_call *call)
 {
@@ -35,13 +35,13 @@ static void enter_write_phase(void *watcher, write_phase phase)
     board *shared = watcher;
     shared->commit_waiting = phase == WRITE_WAITING;
     shared->committing = phase != WRITE_NONE;
-    meter_note_flushing(&shared->commits, phase == WRITE_FLUSHING);
+    counters_note_flushing(&shared->commits, phase == WRITE_FLUSHING);
 }
 
-bool bookkeeping_open(bookkeeping *books, fault *problem)
+bool writer_state_open(writer_state *books, error *problem)
 {
-    rulebook rules;
-    settings_rulebook(books->context.config, &rules);
+    policies rules;
+    settings_policies(books->context.config, &rules);
     ledger_close(books->book);
     books->follows_settings = false;
     books->book = ledger_open(books->context.config->data_dir, &rules, problem);
@@ -50,13 +50,13 @@ bool bookkeeping_open(bookkeeping *books, fault *problem)
     return books->book != NULL;
 }
 
-void bookkeeping_close(bookkeeping *books)
+void writer_state_close(writer_state *books)
 {
     ledger_close(books->book);
     buffer_free(&books->message);
 }
 
-static void take_reports(bookkeeping *books, transaction *open, seat_in_round *each)
+static void take_reports(writer_state *books, transaction *open, worker_in_commit *each)
 {
     ring_finding found = RING_END;
     each->pass = ring_begin_pass(each->results);
@@ -67,22 +67,23 @@ static void take_reports(bookkeeping *books, transaction *open, seat_in_round *e
 
 typedef struct {
     const board *board;
-    const ledger_round *work;
+    const group_commit *work;
 } inquest;
 
-static lease_fate judge_lease(void *evidence, board_place place, fence number)
+static lease_outcome judge_lease(void *evidence, lease_slot place, fence number)
 {
     const inquest *held = evidence;
-    if (place.seat < BOARD_SEATS && !held->work->seats[place.seat].gone)
+    if (place.worker_slot < BOARD_WORKERS && !held->work->worker_slots[place.worker_slot].gone)
         return LEASE_ALIVE;
     return board_lease_unused(held->board, place, number) ? LEASE_UNUSED : LEASE_LOST;
 }
 
 /* Returns how many jobs are in doubt by it. A dead worker's ring is read before its leases move. */
-static uint64_t settle_with_workers(bookkeeping *books, transaction *open, ledger_round *work)
+static uint64_t settle_with_workers(writer_state *books, transaction *open, group_commit *work)
 {
     bool any_gone = false;
-    for (seat_in_round *each = work->seats; each < work->seats + BOARD_SEATS; each++) {
+    for (worker_in_commit *each = work->worker_slots; each < work->worker_slots + BOARD_WORKERS;
+         each++) {
         if (each->results != NULL)
             take_reports(books, open, each);
         any_gone |= each->gone;
@@ -93,15 +94,16 @@ static uint64_t settle_with_workers(bookkeeping *books, transaction *open, ledge
     return leases_recover(open, work->first ? NULL : judge_lease, &(inquest){ books->board, work });
 }
 
-static gate *gate_of(const bookkeeping *books, party_role role, const party_name *name)
+static limiter *limiter_of(const writer_state *books, endpoint_role role, const endpoint_name *name)
 {
-    /* A worker could have written over the name. Then it is the wrong gate, and not a wild one. */
-    return &books->board->gates[board_find_gate(books->board, role, name) % BOARD_GATES];
+    /* A worker could have written over the name. Then it is the wrong limiter, and not a wild one.
+     */
+    return &books->board->limiters[board_find_limiter(books->board, role, name) % BOARD_LIMITERS];
 }
 
-static void log_health(const char *role, log_fields *about, const gate *its, bool down)
+static void log_health(const char *role, log_fields *about, const limiter *its, bool down)
 {
-    about->reason = down ? trouble_name(gate_cause(its)) : NULL;
+    about->reason = down ? failure_class_name(limiter_cause(its)) : NULL;
     if (down)
         log_about(LEVEL_WARNING, about, "a %s is down: only probes are sent until it answers",
                   role);
@@ -109,22 +111,22 @@ static void log_health(const char *role, log_fields *about, const gate *its, boo
         log_about(LEVEL_INFO, about, "a %s is up again", role);
 }
 
-static void announce_health(bookkeeping *books, transaction *open, bool first)
+static void announce_health(writer_state *books, transaction *open, bool first)
 {
-    const rulebook *rules = ledger_rules(open);
+    const policies *rules = ledger_rules(open);
     for (uint32_t i = 0; i < rules->gateway_count; i++) {
-        const party_name *name = &rules->gateways[i].name;
-        gate *its = gate_of(books, PARTY_GATEWAY, name);
+        const endpoint_name *name = &rules->gateways[i].name;
+        limiter *its = limiter_of(books, ENDPOINT_GATEWAY, name);
         if (first && gateways_read(open, name).down)
-            gate_trip(its);
-        bool down = gate_is_down(its);
-        if (gateways_announce(open, name, down, down ? trouble_name(gate_cause(its)) : ""))
+            limiter_trip(its);
+        bool down = limiter_is_down(its);
+        if (gateways_announce(open, name, down, down ? failure_class_name(limiter_cause(its)) : ""))
             log_health("gateway", ABOUT(.gateway = name->text), its, down);
     }
     for (uint32_t i = 0; i < rules->receiver_count; i++) {
-        const gate *its = gate_of(books, PARTY_RECEIVER, &rules->receivers[i].name);
-        bool *known_down = &books->receiver_down[its - books->board->gates];
-        if (*known_down != gate_is_down(its)) {
+        const limiter *its = limiter_of(books, ENDPOINT_RECEIVER, &rules->receivers[i].name);
+        bool *known_down = &books->receiver_down[its - books->board->limiters];
+        if (*known_down != limiter_is_down(its)) {
             *known_down = !*known_down;
             log_health("receiver", ABOUT(.receiver = rules->receivers[i].name.text), its,
                        *known_down);
@@ -132,19 +134,19 @@ static void announce_health(bookkeeping *books, transaction *open, bool first)
     }
 }
 
-static void hear_from_gateways(const bookkeeping *books, transaction *open)
+static void hear_from_gateways(const writer_state *books, transaction *open)
 {
-    const rulebook *rules = ledger_rules(open);
+    const policies *rules = ledger_rules(open);
     for (uint32_t i = 0; i < rules->gateway_count; i++) {
-        gate *its = gate_of(books, PARTY_GATEWAY, &rules->gateways[i].name);
+        limiter *its = limiter_of(books, ENDPOINT_GATEWAY, &rules->gateways[i].name);
         wall_time theirs = { atomic_exchange(&its->peer_time_ms, 0) };
         if (theirs.unix_ms > 0)
             (void)wall_clock_vouch(open, VOUCHER_GATEWAY, theirs);
-        vetting_take_news(open, &rules->gateways[i].name, its);
+        rehearsal_check_take_news(open, &rules->gateways[i].name, its);
     }
 }
 
-static void announce_clock(bookkeeping *books, const transaction *open)
+static void announce_clock(writer_state *books, const transaction *open)
 {
     wall_clock_figures clock = wall_clock_measure(open);
     if (books->clock_in_doubt == (clock.jump.ms != 0))
@@ -161,67 +163,67 @@ static void announce_clock(bookkeeping *books, const transaction *open)
         log_info("the clock is believed again");
 }
 
-static bool set_due(gate *its, int64_t due_us)
+static bool set_due(limiter *its, int64_t due_us)
 {
     return atomic_exchange(&its->due_us, due_us) > due_us;
 }
 
 /* Tells the board what the ledger holds. Returns whether anything is due sooner than it said. */
-static bool publish(const bookkeeping *books, transaction *open)
+static bool publish(const writer_state *books, transaction *open)
 {
-    const rulebook *rules = ledger_rules(open);
+    const policies *rules = ledger_rules(open);
     bool sooner = false;
     for (uint32_t i = 0; i < rules->gateway_count; i++) {
-        const party_name *name = &rules->gateways[i].name;
-        gate *its = gate_of(books, PARTY_GATEWAY, name);
+        const endpoint_name *name = &rules->gateways[i].name;
+        limiter *its = limiter_of(books, ENDPOINT_GATEWAY, name);
         its->paused = gateways_read(open, name).paused;
         sooner |= set_due(its, leases_next_job_us(open, name));
     }
     for (uint32_t i = 0; i < rules->receiver_count; i++) {
-        const party_name *name = &rules->receivers[i].name;
-        sooner |=
-            set_due(gate_of(books, PARTY_RECEIVER, name), leases_next_delivery_us(open, name));
+        const endpoint_name *name = &rules->receivers[i].name;
+        sooner |= set_due(limiter_of(books, ENDPOINT_RECEIVER, name),
+                          leases_next_delivery_us(open, name));
     }
     return sooner;
 }
 
-static bool work_remains(const bookkeeping *books, transaction *open)
+static bool work_remains(const writer_state *books, transaction *open)
 {
     if (leases_work_remains(open) || membership_awaits_ids(open) || books->retention.in_pass)
         return true;
     /* Where there is no service, each run is the only chance for jobs in review to be asked about.
      */
-    const rulebook *rules = ledger_rules(open);
+    const policies *rules = ledger_rules(open);
     for (uint32_t i = 0; i < rules->gateway_count; i++) {
-        const party_name *name = &rules->gateways[i].name;
-        if (gate_cause(gate_of(books, PARTY_GATEWAY, name)) == TROUBLE_NONE &&
+        const endpoint_name *name = &rules->gateways[i].name;
+        if (limiter_cause(limiter_of(books, ENDPOINT_GATEWAY, name)) == FAILURE_NONE &&
             leases_review_query_overdue(open, name, books->started_us))
             return true;
     }
     return false;
 }
 
-static transaction *begin(bookkeeping *books, ledger_access access, fault *problem)
+static transaction *begin(writer_state *books, ledger_access access, error *problem)
 {
-    if (books->book == NULL && !bookkeeping_open(books, problem))
+    if (books->book == NULL && !writer_state_open(books, problem))
         return NULL;
     return ledger_begin(books->book, access, problem);
 }
 
-static void run_calls(const bookkeeping *books, transaction *open, const call_queue *calls)
+static void run_calls(const writer_state *books, transaction *open, const call_queue *calls)
 {
     for (op_call *call = calls->first; call != NULL; call = call->next)
         (void)op_run(call, open, &books->context);
 }
 
-static void fail_calls(const call_queue *calls, const fault *problem)
+static void fail_calls(const call_queue *calls, const error *problem)
 {
     for (op_call *call = calls->first; call != NULL; call = call->next)
         op_fail(call, problem);
 }
 
-static bool write_all(bookkeeping *books, ledger_round *work, const call_queue *calls,
-                      fault *problem)
+static bool write_all(writer_state *books, group_commit *work, const call_queue *calls,
+                      error *problem)
 {
     transaction *open = begin(books, LEDGER_WRITE, problem);
     if (open == NULL)
@@ -235,7 +237,7 @@ static bool write_all(bookkeeping *books, ledger_round *work, const call_queue *
     hear_from_gateways(books, open);
     if (work->first)
         spot_checks_begin(open);
-    in_doubt += forget_jobs(open, JOBS_FORGOTTEN_IN_A_ROUND, SPAN_LITERAL("bursar"), (span){ 0 });
+    in_doubt += forget_jobs(open, JOBS_FORGOTTEN_IN_A_COMMIT, SPAN_LITERAL("bursar"), (span){ 0 });
     run_calls(books, open, calls);
     announce_clock(books, open);
     int64_t clock_due_us = wall_clock_release_jobs(open);
@@ -254,7 +256,8 @@ static bool write_all(bookkeeping *books, ledger_round *work, const call_queue *
     if (!ledger_end(open, problem))
         return false;
     books->follows_settings = true;
-    for (seat_in_round *each = work->seats; each < work->seats + BOARD_SEATS; each++)
+    for (worker_in_commit *each = work->worker_slots; each < work->worker_slots + BOARD_WORKERS;
+         each++)
         if (each->results != NULL)
             ring_free(each->results, &each->pass);
     if (in_doubt > 0)
@@ -265,30 +268,30 @@ static bool write_all(bookkeeping *books, ledger_round *work, const call_queue *
 
 /* After a failed commit nothing is leased, reports stay in their rings, and the ledger is opened
  * anew: LMDB may refuse a handle for good. */
-static void note_outcome(bookkeeping *books, const fault *problem)
+static void note_outcome(writer_state *books, const error *problem)
 {
-    bool was_failing = books->context.store_fault != NULL;
+    bool was_failing = books->context.store_error != NULL;
     books->board->halted = problem != NULL;
-    books->context.store_fault = problem != NULL ? books->store_fault.text : NULL;
+    books->context.store_error = problem != NULL ? books->store_error.text : NULL;
     if (problem == NULL) {
         if (was_failing)
             log_info("the ledger can be written again");
         return;
     }
-    if (!was_failing || strcmp(problem->text, books->store_fault.text) != 0)
+    if (!was_failing || strcmp(problem->text, books->store_error.text) != 0)
         log_error("%s; nothing is sent until a commit succeeds", problem->text);
-    books->store_fault = *problem;
+    books->store_error = *problem;
     ledger_close(books->book);
     books->book = NULL;
 }
 
-static void sort_out(call_queue *calls, bookkeeping *books, ledger_round *work)
+static void sort_out(call_queue *calls, writer_state *books, group_commit *work)
 {
     for (op_call *call; (call = call_queue_take(calls)) != NULL;)
         call_queue_add(call->await != NULL ? &books->waiting : &work->finished, call);
 }
 
-static void look_again(bookkeeping *books, transaction *open, const ledger_round *work)
+static void look_again(writer_state *books, transaction *open, const group_commit *work)
 {
     int64_t now_us = clock_boot_us();
     bool news = events_last(open).value != books->last_event.value;
@@ -300,9 +303,9 @@ static void look_again(bookkeeping *books, transaction *open, const ledger_round
     }
 }
 
-static void read_all(bookkeeping *books, ledger_round *work, call_queue *calls)
+static void read_all(writer_state *books, group_commit *work, call_queue *calls)
 {
-    fault problem;
+    error problem;
     transaction *open = begin(books, LEDGER_READ, &problem);
     if (open != NULL)
         run_calls(books, open, calls);
@@ -321,14 +324,14 @@ static void read_all(bookkeeping *books, ledger_round *work, call_queue *calls)
     sort_out(&waited, books, work);
 }
 
-void round_run(bookkeeping *books, ledger_round *work)
+void group_commit_run(writer_state *books, group_commit *work)
 {
     call_queue writes = { 0 };
     call_queue reads = { 0 };
     for (op_call *call; (call = call_queue_take(&work->calls)) != NULL;)
         call_queue_add(call->operation->access == LEDGER_WRITE ? &writes : &reads, call);
     if (work->must_write || writes.first != NULL) {
-        fault problem;
+        error problem;
         work->wrote = write_all(books, work, &writes, &problem);
         if (!work->wrote)
             fail_calls(&writes, &problem);

@@ -1,4 +1,4 @@
-/* A round: all that is waiting for the ledger, done in one commit.
+/* A commit: all that is waiting for the ledger, done in one commit.
  *
  * Reports are taken from the rings, the leases of workers that are gone are ended, deadlines are
  * passed and operations are run. Only after the commit is ring space freed and a reply let go. */
@@ -19,7 +19,7 @@ void call_queue_add(call_queue *queue, op_call *call);
 /* NULL if it is empty. */
 op_call *call_queue_take(call_queue *queue);
 
-/* What lasts from one round to the next. Whoever runs a round has it to itself. */
+/* What lasts from one commit to the next. Whoever runs a commit has it to itself. */
 typedef struct {
     ledger *book; /* NULL while it cannot be opened */
     board *board;
@@ -27,21 +27,21 @@ typedef struct {
     int64_t started_us;
     bool until_idle;
     bool follows_settings; /* a commit has been made under the present ones */
-    fault store_fault;
+    error store_error;
     call_queue waiting; /* for an event, or for their time to be over */
     event_number last_event;
-    bool receiver_down[BOARD_GATES];
+    bool receiver_down[BOARD_LIMITERS];
     bool clock_in_doubt; /* as last logged */
     pruning retention;
     buffer message;
-} bookkeeping;
+} writer_state;
 
 typedef struct {
-    ring *results; /* NULL for a free seat */
+    ring *results; /* NULL for a free worker slot */
     bool gone;     /* its worker has been reaped */
     bool corrupt;  /* out: its ring holds something that is no report */
     ring_pass pass;
-} seat_in_round;
+} worker_in_commit;
 
 typedef struct {
     /* In. */
@@ -49,7 +49,7 @@ typedef struct {
     bool must_write; /* something has happened that no call or ring shows */
     bool first;      /* an earlier supervisor's leases may be left */
     bool last;       /* end every wait */
-    seat_in_round seats[BOARD_SEATS];
+    worker_in_commit worker_slots[BOARD_WORKERS];
     /* Out. */
     call_queue finished;
     bool wrote;       /* a write transaction ended well; only then are the next three set */
@@ -57,10 +57,10 @@ typedef struct {
     bool work_remains;
     int64_t deadline_us;
     int64_t wait_over_us; /* of the first call that waits; NEVER_US if none does */
-} ledger_round;
+} group_commit;
 
 /* Opens the ledger, or opens it anew. */
-bool bookkeeping_open(bookkeeping *books, fault *problem);
-void bookkeeping_close(bookkeeping *books);
+bool writer_state_open(writer_state *books, error *problem);
+void writer_state_close(writer_state *books);
 
-void round_run(bookkeeping *books, ledger_round *work);
+void group_commit_run(writer_state *books, group_commit *work);

@@ -8,12 +8,12 @@
 #include "store/jobs/rehearsal.h"
 
 static bool check_gateway(const gateway_settings *gateway, ledger_use use, gateway_greeter *greet,
-                          fault *problem)
+                          error *problem)
 {
-    const char *name = gateway->party.name.text;
+    const char *name = gateway->endpoint.name.text;
     if (gateway_is_in_test_mode(gateway))
         return !use.live ||
-               FAIL(problem, FAULT_INVALID,
+               FAIL(problem, ERROR_INVALID,
                     "this ledger has paid for real, and gateway %s is in its vendor's test mode, "
                     "where jobs succeed unpaid. Put its live settings back; to rehearse, run "
                     "`bursar init` in a new folder",
@@ -21,10 +21,10 @@ static bool check_gateway(const gateway_settings *gateway, ledger_use use, gatew
     if (!use_refuses_real_gateways(use))
         return true;
     greeting found =
-        gateway_is_on_loopback(gateway) ? greet(&gateway->party) : (greeting){ .reached = true };
+        gateway_is_on_loopback(gateway) ? greet(&gateway->endpoint) : (greeting){ .reached = true };
     return !found.reached || found.is_sandbox ||
            FAIL(
-               problem, FAULT_INVALID,
+               problem, ERROR_INVALID,
                "this ledger has rehearsed, so jobs that it calls succeeded are unpaid, and gateway "
                "%s is neither the sandbox nor in test mode. No job was sent to it. To pay for "
                "real, run `bursar init` in a new folder, configure the gateway there, and submit "
@@ -37,16 +37,16 @@ static bool was_live_unrecorded(transaction *open, const gateway_settings *gatew
 {
     job_filter paid = { .has_state = true,
                         .state = STATE_SUCCEEDED,
-                        .gateway = gateway->party.name };
+                        .gateway = gateway->endpoint.name };
     job first;
-    fault none;
+    error none;
     return !rehearsal_read(open).rehearsed && !gateway_is_on_loopback(gateway) &&
            !gateway_is_in_test_mode(gateway) &&
            jobs_read(open, jobs_next(open, &paid, (job_number){ 0 }), &first, &none) &&
            !outcome_is_of_another_account(open, &first);
 }
 
-static bool take_time(ledger *book, wall_time theirs, fault *problem)
+static bool take_time(ledger *book, wall_time theirs, error *problem)
 {
     transaction *open = ledger_begin(book, LEDGER_WRITE, problem);
     if (open == NULL)
@@ -55,10 +55,10 @@ static bool take_time(ledger *book, wall_time theirs, fault *problem)
     return ledger_end(open, problem);
 }
 
-bool vetting_check_gateways(bookkeeping *books, const settings *config, gateway_greeter *greet,
-                            fault *problem)
+bool rehearsal_check_gateways(writer_state *books, const settings *config, gateway_greeter *greet,
+                              error *problem)
 {
-    if (books->book == NULL && !bookkeeping_open(books, problem))
+    if (books->book == NULL && !writer_state_open(books, problem))
         return false;
     transaction *open = ledger_begin(books->book, LEDGER_WRITE, problem);
     if (open == NULL)
@@ -74,14 +74,14 @@ bool vetting_check_gateways(bookkeeping *books, const settings *config, gateway_
         if (!check_gateway(each, use, greet, problem))
             return false;
     for (const gateway_settings *each = config->gateways; wants_time && each < end; each++) {
-        wall_time theirs = greet(&each->party).time;
+        wall_time theirs = greet(&each->endpoint).time;
         if (theirs.unix_ms != 0)
             return take_time(books->book, theirs, problem);
     }
     return true;
 }
 
-void vetting_take_news(transaction *open, const party_name *name, gate *its)
+void rehearsal_check_take_news(transaction *open, const endpoint_name *name, limiter *its)
 {
     ledger_use before = rehearsal_read(open);
     bool refused = atomic_exchange(&its->refused_as_live, false);

@@ -4,10 +4,10 @@
 #include "master/group_commit.h"
 #include "master/supervisor.h"
 
-/* Before any worker has `config`; no round may be running. FAULT_INVALID if a gateway is of the
+/* Before any worker has `config`; no commit may be running. ERROR_INVALID if a gateway is of the
  * wrong kind for the ledger. While the wall clock is in doubt it also asks each for the time. */
-bool vetting_check_gateways(bookkeeping *books, const settings *config, gateway_greeter *greet,
-                            fault *problem);
+bool rehearsal_check_gateways(writer_state *books, const settings *config, gateway_greeter *greet,
+                              error *problem);
 
 /* Records what kind of gateway the workers have heard from, and pauses one of the wrong kind. */
-void vetting_take_news(transaction *open, const party_name *name, gate *its);
+void rehearsal_check_take_news(transaction *open, const endpoint_name *name, limiter *its);

@@ -1,5 +1,5 @@
 /* The inside of a running supervisor: supervisor.c sets it up and takes it down, rounds.c keeps the
- * clerk supplied, and signals.c acts on signals. All of it runs in the loop's thread. */
+ * writer thread supplied, and signals.c acts on signals. All of it runs in the loop's thread. */
 #pragma once
 
 #include "master/api/api.h"
@@ -13,7 +13,7 @@
 typedef enum {
     STAGE_SERVING,
     STAGE_DRAINING, /* no new leases; calls in flight may finish */
-    STAGE_CLOSING,  /* every worker is gone, and the last round is under way */
+    STAGE_CLOSING,  /* every worker is gone, and the last commit is under way */
     STAGE_ENDED,
 } service_stage;
 
@@ -34,17 +34,17 @@ struct service {
     service_stage stage;
     int mark;
     struct ev_loop *loop;
-    bookkeeping books;
-    crew team;
-    bridge_keeper bridge;
-    clerk clerk;
+    writer_state books;
+    worker_pool team;
+    db_client_supervisor db_client;
+    writer_thread writer_thread;
     watchdog *dog;
     api *listeners;
 
-    ledger_round work;
-    call_queue calls; /* for the next round */
+    group_commit work;
+    call_queue calls; /* for the next commit */
     uint32_t call_count;
-    bool any_abandoned; /* since the last round began */
+    bool any_abandoned; /* since the last commit began */
     bool write_wanted;
     bool read_wanted;
     bool reload_wanted;
@@ -52,7 +52,7 @@ struct service {
     uint32_t failed_commits; /* in a row */
 
     ev_prepare before_sleep;
-    ev_io bell;
+    ev_io wake_fd;
     ev_timer write_alarm;
     ev_timer read_alarm;
     ev_periodic clock_watch;
@@ -61,15 +61,15 @@ struct service {
     ev_signal signals[SERVICE_SIGNALS];
     own_status dump;
     own_status progress;
-    systemd_pulse pulse;
+    systemd_heartbeat heartbeat;
 };
 
 /* rounds.c */
 /* Ends an earlier supervisor's leases, before there is any worker or clerk. */
-bool rounds_recover(service *self, fault *problem);
-bool rounds_start(service *self, fault *problem);
-void rounds_take_call(void *owner, op_call *call);
-call_taker rounds_taker(service *self);
+bool commit_loop_recover(service *self, error *problem);
+bool commit_loop_start(service *self, error *problem);
+void commit_loop_take_call(void *owner, op_call *call);
+call_taker commit_loop_taker(service *self);
 
 /* signals.c */
 /* Holds back the signals that would end a process that is not ready for them. */
@@ -77,7 +77,7 @@ void signals_hold(void);
 void signals_start(service *self);
 void signals_stop(service *self);
 void service_drain(service *self);
-/* Has workers, and the bridge if there is to be one, start with the present settings. */
+/* Has workers, and the database client if there is to be one, start with the present settings. */
 void service_staff(service *self, int snapshot);
-/* Only between rounds. */
+/* Only between commits. */
 void service_reload(service *self);

@@ -15,15 +15,15 @@ static void on_drain_limit(struct ev_loop *loop, ev_timer *timer, int events)
 {
     (void)loop, (void)events;
     service *self = timer->data;
-    if (crew_count(&self->team, SEAT_WORKING) > 0)
+    if (worker_pool_count(&self->team, WORKER_SLOT_WORKING) > 0)
         log_warning("drain_timeout has passed: the calls still in flight are left unknown");
-    crew_kill_all(&self->team);
+    worker_pool_kill_all(&self->team);
 }
 
 void service_staff(service *self, int snapshot)
 {
-    crew_adopt(&self->team, self->config, snapshot);
-    keeper_renew(&self->bridge, &self->team, settings_have_postgres(self->config));
+    worker_pool_adopt(&self->team, self->config, snapshot);
+    child_supervisor_renew(&self->db_client, &self->team, settings_have_postgres(self->config));
 }
 
 void service_drain(service *self)
@@ -32,8 +32,8 @@ void service_drain(service *self)
         return;
     self->stage = STAGE_DRAINING;
     systemd_say_stopping(self->config->drain_timeout);
-    crew_drain(&self->team);
-    keeper_wake(&self->bridge);
+    worker_pool_drain(&self->team);
+    child_supervisor_wake(&self->db_client);
     ev_timer_init(&self->drain_limit, on_drain_limit, duration_seconds(self->config->drain_timeout),
                   0);
     self->drain_limit.data = self;
@@ -44,7 +44,7 @@ static void stop(service *self)
 {
     if (self->signalled) {
         log_warning("stopping at once: the calls in flight are left unknown");
-        crew_kill_all(&self->team);
+        worker_pool_kill_all(&self->team);
         return;
     }
     self->signalled = true;
@@ -54,15 +54,15 @@ static void stop(service *self)
 }
 
 /* Returns the workers' snapshot of the new settings, or -1 with nothing changed. */
-static int try_settings(service *self, const settings *fresh, fault *problem)
+static int try_settings(service *self, const settings *fresh, error *problem)
 {
     if (strcmp(fresh->data_dir, self->config->data_dir) != 0) {
-        fault_set(problem, FAULT_INVALID, "data_dir cannot change without a restart");
+        error_set(problem, ERROR_INVALID, "data_dir cannot change without a restart");
         return -1;
     }
-    if (!vetting_check_gateways(&self->books, fresh, self->options.greet, problem))
+    if (!rehearsal_check_gateways(&self->books, fresh, self->options.greet, problem))
         return -1;
-    int snapshot = crew_snapshot(fresh, problem);
+    int snapshot = worker_pool_snapshot(fresh, problem);
     if (snapshot < 0 || api_reload(self->listeners, fresh, problem))
         return snapshot;
     close(snapshot);
@@ -71,7 +71,7 @@ static int try_settings(service *self, const settings *fresh, fault *problem)
 
 static void take_new_settings(service *self)
 {
-    fault problem;
+    error problem;
     settings *fresh = settings_load(self->config->path, &problem);
     int snapshot = fresh != NULL ? try_settings(self, fresh, &problem) : -1;
     if (snapshot < 0) {
@@ -82,12 +82,12 @@ static void take_new_settings(service *self)
     }
     free(self->config);
     self->books.context.config = self->config = fresh;
-    rulebook rules;
-    settings_rulebook(fresh, &rules);
+    policies rules;
+    settings_policies(fresh, &rules);
     if (self->books.book != NULL)
         ledger_set_rules(self->books.book, &rules);
     self->books.follows_settings = false;
-    board_open_gates(self->team.board, &rules);
+    board_open_limiters(self->team.board, &rules);
     service_staff(self, snapshot);
     self->write_wanted = true;
     log_info("reloaded the configuration");
@@ -115,7 +115,7 @@ static void ask_status(service *self, own_status *asking, void (*done)(op_call *
     *asking = (own_status){ .call = { .operation = &op_status, .done = done },
                             .owner = self,
                             .under_way = true };
-    rounds_take_call(self, &asking->call);
+    commit_loop_take_call(self, &asking->call);
 }
 
 static void end_status(op_call *call)
@@ -155,8 +155,8 @@ static void on_progress_tick(struct ev_loop *loop, ev_timer *timer, int events)
 
 static void reap(service *self)
 {
-    self->write_wanted |= crew_reap(&self->team);
-    keeper_reap(&self->bridge);
+    self->write_wanted |= worker_pool_reap(&self->team);
+    child_supervisor_reap(&self->db_client);
 }
 
 static const struct {
@@ -180,7 +180,7 @@ void signals_hold(void)
     sigemptyset(&held);
     sigaddset(&held, SIGHUP);
     sigaddset(&held, SIGUSR1);
-    sigaddset(&held, NUDGE_SIGNAL); /* for good: it is the clerk's */
+    sigaddset(&held, WAKE_UP_SIGNAL); /* for good: it is the writer thread's */
     sigprocmask(SIG_BLOCK, &held, NULL);
     (void)signal(SIGPIPE, SIG_IGN);
 }

@@ -23,46 +23,46 @@ uint64_t allow_many_descriptors(void)
 
 /* Each call in flight and each client takes one more. Those can wait their turn, but libev aborts
  * if it cannot have its own. Workers inherit the limit. */
-static bool secure_descriptors(const settings *config, fault *problem)
+static bool secure_descriptors(const settings *config, error *problem)
 {
     uint64_t allowed = allow_many_descriptors();
     uint32_t needed = OWN_DESCRIPTORS + DESCRIPTORS_FOR_A_WORKER * config->workers;
     return allowed >= needed ||
-           FAIL(problem, FAULT_UNAVAILABLE,
+           FAIL(problem, ERROR_UNAVAILABLE,
                 "the limit on open files (ulimit -n) is %u, and at least %u are needed",
                 (unsigned)allowed, needed);
 }
 
 /* Whoever has the ledger now is a command, or a dead supervisor's worker that is about to follow
  * it. */
-static bool take_ledger(service *self, fault *problem)
+static bool take_ledger(service *self, error *problem)
 {
     const char *folder = self->config->data_dir;
     if (!ledger_exists(folder, problem) || (self->mark = supervisor_claim(folder, problem)) < 0)
         return false;
     self->team.ownership = ownership_take(folder, false, problem);
-    if (self->team.ownership < 0 && problem->kind == FAULT_CONFLICT) {
+    if (self->team.ownership < 0 && problem->kind == ERROR_CONFLICT) {
         log_info("waiting for another process to finish with the ledger");
         self->team.ownership = ownership_take(folder, true, problem);
     }
     return self->team.ownership >= 0;
 }
 
-static bool make_shared_things(service *self, fault *problem)
+static bool make_shared_things(service *self, error *problem)
 {
-    crew *team = &self->team;
+    worker_pool *team = &self->team;
     self->loop = team->loop = ev_loop_new(EVFLAG_NOENV);
     if (self->loop == NULL)
         return FAIL_ERRNO(problem, "cannot create an event loop");
-    crew_init(team);
-    if ((team->supervisor_bell = bell_create(problem)) < 0 ||
-        (team->watchdog_bell = bell_create(problem)) < 0 ||
+    worker_pool_init(team);
+    if ((team->supervisor_wake_fd = wake_fd_create(problem)) < 0 ||
+        (team->watchdog_wake_fd = wake_fd_create(problem)) < 0 ||
         (team->board = board_create(&team->board_memory, problem)) == NULL)
         return false;
-    rulebook rules;
-    settings_rulebook(self->config, &rules);
-    board_open_gates(team->board, &rules);
-    self->books = (bookkeeping){
+    policies rules;
+    settings_policies(self->config, &rules);
+    board_open_limiters(team->board, &rules);
+    self->books = (writer_state){
         .board = team->board,
         .context = { .config = self->config,
                      .board = team->board,
@@ -74,23 +74,23 @@ static bool make_shared_things(service *self, fault *problem)
     return true;
 }
 
-static bool start(service *self, fault *problem)
+static bool start(service *self, error *problem)
 {
     if (!log_check_format(problem) || !secure_descriptors(self->config, problem) ||
         !take_ledger(self, problem) || !make_shared_things(self, problem))
         return false;
     signals_start(self);
-    if (!bookkeeping_open(&self->books, problem) ||
-        !vetting_check_gateways(&self->books, self->config, self->options.greet, problem) ||
-        !rounds_recover(self, problem))
+    if (!writer_state_open(&self->books, problem) ||
+        !rehearsal_check_gateways(&self->books, self->config, self->options.greet, problem) ||
+        !commit_loop_recover(self, problem))
         return false;
-    self->listeners = api_start(self->loop, self->config, rounds_taker(self), problem);
+    self->listeners = api_start(self->loop, self->config, commit_loop_taker(self), problem);
     if (self->listeners == NULL || (self->dog = watchdog_start(&self->team, problem)) == NULL ||
-        !rounds_start(self, problem))
+        !commit_loop_start(self, problem))
         return false;
     if (self->stage != STAGE_SERVING)
         return true;
-    int snapshot = crew_snapshot(self->config, problem);
+    int snapshot = worker_pool_snapshot(self->config, problem);
     if (snapshot >= 0)
         service_staff(self, snapshot);
     return snapshot >= 0;
@@ -105,33 +105,33 @@ static void close_if_open(int descriptor)
 /* In the reverse of the order that things were set up in, however far that came. */
 static void take_down(service *self)
 {
-    crew *team = &self->team;
-    clerk_stop(&self->clerk);
+    worker_pool *team = &self->team;
+    writer_thread_stop(&self->writer_thread);
     watchdog_stop(self->dog);
     if (self->listeners != NULL)
         api_stop(self->listeners);
-    bookkeeping_close(&self->books);
+    writer_state_close(&self->books);
     if (self->loop != NULL) {
         signals_stop(self);
-        crew_release(team);
+        worker_pool_release(team);
         ev_loop_destroy(self->loop);
     }
     board_detach(team->board);
-    const int descriptors[] = { team->board_memory, team->watchdog_bell, team->supervisor_bell,
-                                team->ownership, self->mark };
+    const int descriptors[] = { team->board_memory, team->watchdog_wake_fd,
+                                team->supervisor_wake_fd, team->ownership, self->mark };
     for (size_t i = 0; i < COUNT_OF(descriptors); i++)
         close_if_open(descriptors[i]);
     free(self->config);
     free(self);
 }
 
-bool supervisor_run(settings *config, const supervisor_options *options, fault *problem)
+bool supervisor_run(settings *config, const supervisor_options *options, error *problem)
 {
     service *self = must_have(calloc(1, sizeof *self));
     self->config = config;
     self->options = *options;
     self->mark = self->team.ownership = self->team.board_memory = -1;
-    self->team.supervisor_bell = self->team.watchdog_bell = -1;
+    self->team.supervisor_wake_fd = self->team.watchdog_wake_fd = -1;
     signals_hold();
 
     bool well = start(self, problem);
@@ -139,12 +139,12 @@ bool supervisor_run(settings *config, const supervisor_options *options, fault *
         log_info("serving the ledger in %s with %u workers", config->data_dir, config->workers);
         if (self->stage == STAGE_SERVING)
             systemd_say_ready();
-        systemd_start_pulse(&self->pulse, self->loop, rounds_taker(self));
+        systemd_start_heartbeat(&self->heartbeat, self->loop, commit_loop_taker(self));
         ev_run(self->loop, 0);
         well =
-            crew_count(&self->team, SEAT_GONE) == 0 ||
-            FAIL(problem, FAULT_UNAVAILABLE, "%s; the calls that were in flight are left unknown",
-                 self->books.store_fault.text);
+            worker_pool_count(&self->team, WORKER_SLOT_GONE) == 0 ||
+            FAIL(problem, ERROR_UNAVAILABLE, "%s; the calls that were in flight are left unknown",
+                 self->books.store_error.text);
         log_info("stopped");
     }
     take_down(self);

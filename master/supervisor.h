@@ -10,7 +10,7 @@ typedef struct {
 } greeting;
 
 /* Sends a HEAD request with no credentials to a gateway's URL, and waits for the answer. */
-typedef greeting gateway_greeter(const party_settings *party);
+typedef greeting gateway_greeter(const endpoint_settings *endpoint);
 
 typedef struct {
     gateway_greeter *greet;
@@ -21,11 +21,11 @@ typedef struct {
 } supervisor_options;
 
 /* Runs until it is signalled or idle, and every worker is gone. Takes `config` and frees it. False
- * if it could not start, with FAULT_CONFLICT if the ledger has a supervisor already, or if at the
+ * if it could not start, with ERROR_CONFLICT if the ledger has a supervisor already, or if at the
  * end there were results that it could not commit.
  *
  * Workers are this program again, run as `bursar worker`: main must hand that to worker_main. */
-bool supervisor_run(settings *config, const supervisor_options *options, fault *problem);
+bool supervisor_run(settings *config, const supervisor_options *options, error *problem);
 
 /* Raises this process's limit on open files as far as it may, and returns it. */
 uint64_t allow_many_descriptors(void);

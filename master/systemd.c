@@ -11,8 +11,8 @@
 #include "ops/tally.h"
 
 enum {
-    SLOWEST_PULSE_US = 5000000,
-    PULSES_IN_A_WATCHDOG_PERIOD = 4,
+    SLOWEST_HEARTBEAT_US = 5000000,
+    HEARTBEATS_IN_A_WATCHDOG_PERIOD = 4,
     /* After the drain, for the last commit. */
     CLOSING_SECONDS = 60,
 };
@@ -21,8 +21,8 @@ static void add_first_obstacle(buffer *out, transaction *open, const op_context 
 {
     for (uint32_t i = 0; i < context->config->gateway_count; i++) {
         obstacle_text obstacle;
-        if (parties_gateway_obstacle(open, context, &context->config->gateways[i].party.name,
-                                     &obstacle)) {
+        if (endpoints_gateway_obstacle(open, context, &context->config->gateways[i].endpoint.name,
+                                       &obstacle)) {
             buffer_printf(out, "; %s", obstacle.text);
             return;
         }
@@ -30,7 +30,8 @@ static void add_first_obstacle(buffer *out, transaction *open, const op_context 
 }
 
 /* The reply is the line that `systemctl status` shows. */
-static bool run_pulse(op_call *call, transaction *open, const op_context *context, fault *problem)
+static bool run_heartbeat(op_call *call, transaction *open, const op_context *context,
+                          error *problem)
 {
     (void)problem;
     tally sums = { 0 };
@@ -46,43 +47,43 @@ static bool run_pulse(op_call *call, transaction *open, const op_context *contex
     return true;
 }
 
-static const operation op_pulse = { .access = LEDGER_READ, .run = run_pulse };
+static const operation op_heartbeat = { .access = LEDGER_READ, .run = run_heartbeat };
 
 /* A ledger that fails still counts as progress: the supervisor is trying it again, and a restart
  * would lose the results that it holds. */
-static void on_pulse_returned(op_call *call)
+static void on_heartbeat_returned(op_call *call)
 {
-    systemd_pulse *pulse = (systemd_pulse *)call;
-    (void)sd_notifyf(0, "%sSTATUS=%s", pulse->feeds_watchdog ? "WATCHDOG=1\n" : "",
+    systemd_heartbeat *heartbeat = (systemd_heartbeat *)call;
+    (void)sd_notifyf(0, "%sSTATUS=%s", heartbeat->feeds_watchdog ? "WATCHDOG=1\n" : "",
                      call->status < 400 ? buffer_text(&call->reply) : "the ledger is unavailable");
     op_release(call);
-    pulse->under_way = false;
+    heartbeat->under_way = false;
 }
 
 static void on_tick(struct ev_loop *loop, ev_timer *timer, int events)
 {
     (void)loop, (void)events;
-    systemd_pulse *pulse = timer->data;
-    if (pulse->under_way)
+    systemd_heartbeat *heartbeat = timer->data;
+    if (heartbeat->under_way)
         return;
-    pulse->under_way = true;
-    pulse->call = (op_call){ .operation = &op_pulse, .done = on_pulse_returned };
-    pulse->rounds.take(pulse->rounds.owner, &pulse->call);
+    heartbeat->under_way = true;
+    heartbeat->call = (op_call){ .operation = &op_heartbeat, .done = on_heartbeat_returned };
+    heartbeat->commits.take(heartbeat->commits.owner, &heartbeat->call);
 }
 
-void systemd_start_pulse(systemd_pulse *pulse, struct ev_loop *loop, call_taker rounds)
+void systemd_start_heartbeat(systemd_heartbeat *heartbeat, struct ev_loop *loop, call_taker commits)
 {
     if (getenv("NOTIFY_SOCKET") == NULL)
         return;
     uint64_t period_us = 0;
-    pulse->feeds_watchdog = sd_watchdog_enabled(0, &period_us) > 0;
-    uint64_t interval_us = period_us / PULSES_IN_A_WATCHDOG_PERIOD;
-    if (!pulse->feeds_watchdog || interval_us > SLOWEST_PULSE_US)
-        interval_us = SLOWEST_PULSE_US;
-    pulse->rounds = rounds;
-    ev_timer_init(&pulse->tick, on_tick, 0, (double)interval_us / 1e6);
-    pulse->tick.data = pulse;
-    ev_timer_start(loop, &pulse->tick);
+    heartbeat->feeds_watchdog = sd_watchdog_enabled(0, &period_us) > 0;
+    uint64_t interval_us = period_us / HEARTBEATS_IN_A_WATCHDOG_PERIOD;
+    if (!heartbeat->feeds_watchdog || interval_us > SLOWEST_HEARTBEAT_US)
+        interval_us = SLOWEST_HEARTBEAT_US;
+    heartbeat->commits = commits;
+    ev_timer_init(&heartbeat->tick, on_tick, 0, (double)interval_us / 1e6);
+    heartbeat->tick.data = heartbeat;
+    ev_timer_start(loop, &heartbeat->tick);
 }
 
 void systemd_say_ready(void)

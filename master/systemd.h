@@ -1,7 +1,7 @@
 /* What a supervisor tells systemd. With no NOTIFY_SOCKET none of it does anything.
  *
- * The pulse is a call that goes through a round like any other. So systemd's watchdog is fed only
- * while both the loop and the clerk go on, whether or not there is work. */
+ * The pulse is a call that goes through a commit like any other. So systemd's watchdog is fed only
+ * while both the loop and the writer thread go on, whether or not there is work. */
 #pragma once
 
 #include <ev.h>
@@ -12,12 +12,13 @@ typedef struct {
     op_call call; /* first, so that the call leads back to the pulse */
     bool under_way;
     bool feeds_watchdog;
-    call_taker rounds;
+    call_taker commits;
     ev_timer tick;
-} systemd_pulse;
+} systemd_heartbeat;
 
 /* `pulse` starts as { 0 }, and lasts as long as the loop. */
-void systemd_start_pulse(systemd_pulse *pulse, struct ev_loop *loop, call_taker rounds);
+void systemd_start_heartbeat(systemd_heartbeat *heartbeat, struct ev_loop *loop,
+                             call_taker commits);
 
 void systemd_say_ready(void);
 /* To be followed by systemd_say_ready, however the reload ends. */

@@ -4,7 +4,7 @@
 #include <signal.h>
 
 bool thread_start(pthread_t *thread, const char *name, void *(*run)(void *argument), void *argument,
-                  fault *problem)
+                  error *problem)
 {
     sigset_t all;
     sigset_t before;

@@ -7,4 +7,4 @@
 
 /* Starts a thread that takes no signals, which are the loop's to handle. */
 bool thread_start(pthread_t *thread, const char *name, void *(*run)(void *argument), void *argument,
-                  fault *problem);
+                  error *problem);

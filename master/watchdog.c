@@ -28,11 +28,11 @@ typedef struct {
 } watched_worker;
 
 struct watchdog {
-    crew *team;
+    worker_pool *team;
     pthread_t thread;
     atomic_bool stopping;
-    bool clerk_was_waiting;
-    watched_worker workers[BOARD_SEATS];
+    bool writer_was_waiting;
+    watched_worker workers[BOARD_WORKERS];
 };
 
 const char *watchdog_verdict(const worker_signs *signs)
@@ -52,15 +52,15 @@ const char *watchdog_verdict(const worker_signs *signs)
     return NULL;
 }
 
-static bool is_busy(const seat *watched)
+static bool is_busy(const worker_slot *watched)
 {
     return watched->write_phase != WRITE_NONE || watched->first_expiry_us != 0 ||
            watched->unanswered;
 }
 
-static void observe(watched_worker *worker, crew *team, uint32_t index)
+static void observe(watched_worker *worker, worker_pool *team, uint32_t index)
 {
-    const seat *watched = &team->board->seats[index];
+    const worker_slot *watched = &team->board->worker_slots[index];
     worker_signs *signs = &worker->signs;
     uint64_t heartbeat = watched->heartbeat;
     int64_t expiry_us = watched->first_expiry_us;
@@ -68,7 +68,7 @@ static void observe(watched_worker *worker, crew *team, uint32_t index)
     worker->heartbeat = heartbeat;
     signs->write_phase = watched->write_phase;
     signs->has_leases = expiry_us != 0;
-    signs->process_state = (char)(silent ? crew_process_state(team, index) : 'R');
+    signs->process_state = (char)(silent ? worker_pool_process_state(team, index) : 'R');
     bool stopped = signs->process_state == 'T' || signs->process_state == 't';
     bool overdue =
         signs->has_leases && clock_boot_us() > expiry_us && signs->write_phase == WRITE_NONE;
@@ -80,7 +80,7 @@ static void observe(watched_worker *worker, crew *team, uint32_t index)
 static void judge(watchdog *dog, uint32_t index)
 {
     watched_worker *worker = &dog->workers[index];
-    const seat *watched = &dog->team->board->seats[index];
+    const worker_slot *watched = &dog->team->board->worker_slots[index];
     pid_t pid = dog->team->members[index].pid;
     if (pid == 0 || pid != worker->pid || !is_busy(watched)) {
         *worker = (watched_worker){ .pid = pid };
@@ -88,37 +88,37 @@ static void judge(watchdog *dog, uint32_t index)
     }
     observe(worker, dog->team, index);
     if (worker->signs.write_phase == WRITE_WAITING && worker->signs.silent_ticks > 0)
-        crew_signal(dog->team, index, pid, NUDGE_SIGNAL);
+        worker_pool_signal(dog->team, index, pid, WAKE_UP_SIGNAL);
     const char *reason = watchdog_verdict(&worker->signs);
     if (reason == NULL || worker->killed)
         return;
     /* The loop logs it: a log that nobody reads could block us. */
     dog->team->members[index].killed_for = reason;
-    crew_signal(dog->team, index, pid, SIGKILL);
+    worker_pool_signal(dog->team, index, pid, SIGKILL);
     worker->killed = true;
 }
 
 static bool any_is_busy(const watchdog *dog)
 {
-    for (uint32_t index = 0; index < BOARD_SEATS; index++)
-        if (dog->team->members[index].pid != 0 && is_busy(&dog->team->board->seats[index]))
+    for (uint32_t index = 0; index < BOARD_WORKERS; index++)
+        if (dog->team->members[index].pid != 0 && is_busy(&dog->team->board->worker_slots[index]))
             return true;
     return dog->team->board->commit_waiting;
 }
 
-static void watch_clerk(watchdog *dog)
+static void watch_writer_thread(watchdog *dog)
 {
     bool waiting = dog->team->board->commit_waiting;
-    if (waiting && dog->clerk_was_waiting)
-        kill(getpid(), NUDGE_SIGNAL);
-    dog->clerk_was_waiting = waiting;
+    if (waiting && dog->writer_was_waiting)
+        kill(getpid(), WAKE_UP_SIGNAL);
+    dog->writer_was_waiting = waiting;
 }
 
-static void wait_for_bell(const watchdog *dog, int most_ms)
+static void wait_for_wake_fd(const watchdog *dog, int most_ms)
 {
-    struct pollfd bell = { .fd = dog->team->watchdog_bell, .events = POLLIN };
-    if (poll(&bell, 1, most_ms) > 0)
-        bell_hush(bell.fd);
+    struct pollfd wake_fd = { .fd = dog->team->watchdog_wake_fd, .events = POLLIN };
+    if (poll(&wake_fd, 1, most_ms) > 0)
+        wake_fd_drain(wake_fd.fd);
 }
 
 static void *keep_watch(void *argument)
@@ -130,26 +130,26 @@ static void *keep_watch(void *argument)
     while (!dog->stopping) {
         int64_t now_us = clock_boot_us();
         if (now_us < tick_us) {
-            wait_for_bell(dog, (int)((tick_us - now_us) / 1000) + 1);
+            wait_for_wake_fd(dog, (int)((tick_us - now_us) / 1000) + 1);
             continue;
         }
         tick_us = now_us + (int64_t)TICK_MS * 1000;
-        for (uint32_t index = 0; index < BOARD_SEATS; index++)
+        for (uint32_t index = 0; index < BOARD_WORKERS; index++)
             judge(dog, index);
-        watch_clerk(dog);
+        watch_writer_thread(dog);
         idle_ticks = any_is_busy(dog) ? 0 : idle_ticks + 1;
         if (idle_ticks < TICKS_BEFORE_SLEEP)
             continue;
         shared->watchdog_asleep = true;
         if (!any_is_busy(dog))
-            wait_for_bell(dog, -1);
+            wait_for_wake_fd(dog, -1);
         shared->watchdog_asleep = false;
         idle_ticks = 0;
     }
     return NULL;
 }
 
-watchdog *watchdog_start(crew *team, fault *problem)
+watchdog *watchdog_start(worker_pool *team, error *problem)
 {
     watchdog *dog = must_have(calloc(1, sizeof *dog));
     dog->team = team;
@@ -164,7 +164,7 @@ void watchdog_stop(watchdog *dog)
     if (dog == NULL)
         return;
     dog->stopping = true;
-    bell_ring(dog->team->watchdog_bell);
+    wake_fd_signal(dog->team->watchdog_wake_fd);
     pthread_join(dog->thread, NULL);
     free(dog);
 }

@@ -10,7 +10,7 @@
 
 typedef struct watchdog watchdog;
 
-watchdog *watchdog_start(crew *team, fault *problem);
+watchdog *watchdog_start(worker_pool *team, error *problem);
 void watchdog_stop(watchdog *dog);
 
 /* What the watchdog has seen of a worker. It counts its own ticks and not time, so that nobody is

@@ -16,7 +16,7 @@
 
 enum {
     RING_LEAST_BYTES = 4 << 20,
-    RING_BYTES_FOR_A_PARTY = 256 << 10,
+    RING_BYTES_FOR_AN_ENDPOINT = 256 << 10,
     RING_BYTES_FOR_A_CALL = 4 << 10,
     INHERITED = WORKER_DESCRIPTORS_END - WORKER_SETTINGS,
     /* A worker that ends sooner than this probably cannot work at all. */
@@ -54,11 +54,12 @@ static _Noreturn void become_child(const char *role, const int *descriptors, cha
     _exit(127);
 }
 
-pid_t crew_fork(const crew *team, const char *role, int ring_memory_descriptor, int bell)
+pid_t worker_pool_fork(const worker_pool *team, const char *role, int ring_memory_descriptor,
+                       int wake_fd)
 {
     const int descriptors[INHERITED] = {
-        team->settings_memory, team->board_memory,  ring_memory_descriptor, bell,
-        team->supervisor_bell, team->watchdog_bell, team->ownership,
+        team->settings_memory,    team->board_memory,     ring_memory_descriptor, wake_fd,
+        team->supervisor_wake_fd, team->watchdog_wake_fd, team->ownership,
     };
     pid_t supervisor = getpid();
     char **environment = systemd_worker_environment();
@@ -75,43 +76,43 @@ pid_t crew_fork(const crew *team, const char *role, int ring_memory_descriptor, 
     return pid;
 }
 
-static void free_seat(crew_member *member)
+static void free_worker_slot(worker_process *member)
 {
-    if (member->bell >= 0)
-        close(member->bell);
+    if (member->wake_fd >= 0)
+        close(member->wake_fd);
     ring_detach(&member->results);
-    member->stage = SEAT_FREE;
+    member->stage = WORKER_SLOT_FREE;
 }
 
-static bool start_worker(crew *team, uint32_t index, fault *problem)
+static bool start_worker(worker_pool *team, uint32_t index, error *problem)
 {
-    crew_member *member = &team->members[index];
-    board_clear_seat(team->board, index);
-    member->bell = bell_create(problem);
+    worker_process *member = &team->members[index];
+    board_clear_worker_slot(team->board, index);
+    member->wake_fd = wake_fd_create(problem);
     int memory =
-        member->bell >= 0 ? ring_create(&member->results, team->ring_bytes, index, problem) : -1;
-    pid_t pid = memory >= 0 ? crew_fork(team, "worker", memory, member->bell) : -1;
+        member->wake_fd >= 0 ? ring_create(&member->results, team->ring_bytes, index, problem) : -1;
+    pid_t pid = memory >= 0 ? worker_pool_fork(team, "worker", memory, member->wake_fd) : -1;
     if (memory >= 0 && pid < 0)
-        fault_set_errno(problem, "cannot fork");
+        error_set_errno(problem, "cannot fork");
     if (memory >= 0)
         close(memory);
     if (pid < 0) {
-        free_seat(member);
+        free_worker_slot(member);
         return false;
     }
     char state_path[32];
     snprintf(state_path, sizeof state_path, "/proc/%d/stat", (int)pid);
     member->state_file = open(state_path, O_RDONLY | O_CLOEXEC);
-    member->stage = SEAT_WORKING;
+    member->stage = WORKER_SLOT_WORKING;
     member->draining = false;
     member->killed_for = NULL;
     member->started_us = clock_boot_us();
-    member->pid = team->board->seats[index].pid = pid;
-    crew_wake(team, index);
+    member->pid = team->board->worker_slots[index].pid = pid;
+    worker_pool_wake(team, index);
     return true;
 }
 
-static void note_quick_death(crew *team)
+static void note_quick_death(worker_pool *team)
 {
     if (++team->quick_deaths <= QUICK_DEATHS_FORGIVEN || ev_is_active(&team->restart))
         return;
@@ -120,17 +121,19 @@ static void note_quick_death(crew *team)
     ev_timer_start(team->loop, &team->restart);
 }
 
-static void fill(crew *team)
+static void fill(worker_pool *team)
 {
     if (team->resting)
         return;
     uint32_t working = 0;
-    for (uint32_t index = 0; index < BOARD_SEATS; index++)
-        working += team->members[index].stage == SEAT_WORKING && !team->members[index].draining;
+    for (uint32_t index = 0; index < BOARD_WORKERS; index++)
+        working +=
+            team->members[index].stage == WORKER_SLOT_WORKING && !team->members[index].draining;
     for (uint32_t index = 0;
-         index < BOARD_SEATS && working < team->wanted && !ev_is_active(&team->restart); index++) {
-        fault problem;
-        if (team->members[index].stage != SEAT_FREE)
+         index < BOARD_WORKERS && working < team->wanted && !ev_is_active(&team->restart);
+         index++) {
+        error problem;
+        if (team->members[index].stage != WORKER_SLOT_FREE)
             continue;
         if (start_worker(team, index, &problem)) {
             working++;
@@ -147,7 +150,7 @@ static void on_restart(struct ev_loop *loop, ev_timer *timer, int events)
     fill(timer->data);
 }
 
-void crew_init(crew *team)
+void worker_pool_init(worker_pool *team)
 {
     team->settings_memory = -1;
     pthread_mutex_init(&team->reaping, NULL);
@@ -155,23 +158,23 @@ void crew_init(crew *team)
     team->restart.data = team;
 }
 
-void crew_release(crew *team)
+void worker_pool_release(worker_pool *team)
 {
     ev_timer_stop(team->loop, &team->restart);
-    for (uint32_t index = 0; index < BOARD_SEATS; index++)
-        if (team->members[index].stage != SEAT_FREE)
-            free_seat(&team->members[index]);
+    for (uint32_t index = 0; index < BOARD_WORKERS; index++)
+        if (team->members[index].stage != WORKER_SLOT_FREE)
+            free_worker_slot(&team->members[index]);
     if (team->settings_memory >= 0)
         close(team->settings_memory);
     pthread_mutex_destroy(&team->reaping);
 }
 
-int crew_snapshot(const settings *config, fault *problem)
+int worker_pool_snapshot(const settings *config, error *problem)
 {
     int memory = memory_create("bursar-settings", sizeof *config, problem);
     if (memory < 0 || pwrite(memory, config, sizeof *config, 0) == sizeof *config)
         return memory;
-    fault_set_errno(problem, "cannot copy the settings for the workers");
+    error_set_errno(problem, "cannot copy the settings for the workers");
     close(memory);
     return -1;
 }
@@ -180,17 +183,18 @@ static size_t ring_bytes_for(const settings *config)
 {
     size_t calls = 0;
     for (uint32_t i = 0; i < config->gateway_count; i++)
-        calls += config->gateways[i].party.concurrency;
+        calls += config->gateways[i].endpoint.concurrency;
     for (uint32_t i = 0; i < config->receiver_count; i++)
-        calls += config->receivers[i].party.concurrency;
-    calls = calls / config->workers < SEAT_SLOTS ? calls / config->workers : SEAT_SLOTS;
+        calls += config->receivers[i].endpoint.concurrency;
+    calls =
+        calls / config->workers < LEASES_PER_WORKER ? calls / config->workers : LEASES_PER_WORKER;
     return RING_LEAST_BYTES + calls * RING_BYTES_FOR_A_CALL +
-           (size_t)(config->gateway_count + config->receiver_count) * RING_BYTES_FOR_A_PARTY;
+           (size_t)(config->gateway_count + config->receiver_count) * RING_BYTES_FOR_AN_ENDPOINT;
 }
 
-void crew_adopt(crew *team, const settings *config, int snapshot)
+void worker_pool_adopt(worker_pool *team, const settings *config, int snapshot)
 {
-    crew_drain(team);
+    worker_pool_drain(team);
     if (team->settings_memory >= 0)
         close(team->settings_memory);
     team->settings_memory = snapshot;
@@ -200,25 +204,25 @@ void crew_adopt(crew *team, const settings *config, int snapshot)
     fill(team);
 }
 
-static void send_away(crew *team)
+static void send_away(worker_pool *team)
 {
     ev_timer_stop(team->loop, &team->restart);
-    for (uint32_t index = 0; index < BOARD_SEATS; index++) {
-        if (team->members[index].stage != SEAT_WORKING)
+    for (uint32_t index = 0; index < BOARD_WORKERS; index++) {
+        if (team->members[index].stage != WORKER_SLOT_WORKING)
             continue;
         team->members[index].draining = true;
-        team->board->seats[index].draining = true;
-        crew_wake(team, index);
+        team->board->worker_slots[index].draining = true;
+        worker_pool_wake(team, index);
     }
 }
 
-void crew_drain(crew *team)
+void worker_pool_drain(worker_pool *team)
 {
     team->wanted = 0;
     send_away(team);
 }
 
-void crew_rest(crew *team, bool resting)
+void worker_pool_rest(worker_pool *team, bool resting)
 {
     if (team->resting == resting)
         return;
@@ -226,7 +230,7 @@ void crew_rest(crew *team, bool resting)
     (resting ? send_away : fill)(team);
 }
 
-static void note_end(crew *team, const crew_member *member, pid_t pid, int status)
+static void note_end(worker_pool *team, const worker_process *member, pid_t pid, int status)
 {
     if (member->draining && WIFEXITED(status) && WEXITSTATUS(status) == 0)
         return;
@@ -246,9 +250,9 @@ static void note_end(crew *team, const crew_member *member, pid_t pid, int statu
         note_quick_death(team);
 }
 
-static bool reap(crew *team, uint32_t index)
+static bool reap(worker_pool *team, uint32_t index)
 {
-    crew_member *member = &team->members[index];
+    worker_process *member = &team->members[index];
     pid_t pid = member->pid;
     int status = 0;
     pthread_mutex_lock(&team->reaping);
@@ -258,43 +262,43 @@ static bool reap(crew *team, uint32_t index)
     pthread_mutex_unlock(&team->reaping);
     if (!changed)
         return false;
-    /* A bell that goes unanswered has the watchdog look at it. */
+    /* A eventfd that goes unanswered has the watchdog look at it. */
     if (WIFSTOPPED(status)) {
-        crew_wake(team, index);
+        worker_pool_wake(team, index);
         return false;
     }
     if (member->state_file >= 0)
         close(member->state_file);
-    member->stage = SEAT_GONE;
-    board_clear_seat(team->board, index);
+    member->stage = WORKER_SLOT_GONE;
+    board_clear_worker_slot(team->board, index);
     note_end(team, member, pid, status);
     return true;
 }
 
-bool crew_reap(crew *team)
+bool worker_pool_reap(worker_pool *team)
 {
     bool any = false;
-    for (uint32_t index = 0; index < BOARD_SEATS; index++)
-        if (team->members[index].stage == SEAT_WORKING)
+    for (uint32_t index = 0; index < BOARD_WORKERS; index++)
+        if (team->members[index].stage == WORKER_SLOT_WORKING)
             any |= reap(team, index);
     return any;
 }
 
-void crew_vacate(crew *team, uint32_t index)
+void worker_pool_vacate(worker_pool *team, uint32_t index)
 {
-    free_seat(&team->members[index]);
+    free_worker_slot(&team->members[index]);
     fill(team);
 }
 
-void crew_wake(crew *team, uint32_t index)
+void worker_pool_wake(worker_pool *team, uint32_t index)
 {
-    team->board->seats[index].unanswered = true;
-    bell_ring(team->members[index].bell);
+    team->board->worker_slots[index].unanswered = true;
+    wake_fd_signal(team->members[index].wake_fd);
     if (team->board->watchdog_asleep)
-        bell_ring(team->watchdog_bell);
+        wake_fd_signal(team->watchdog_wake_fd);
 }
 
-void crew_signal(crew *team, uint32_t index, pid_t pid, int signal_number)
+void worker_pool_signal(worker_pool *team, uint32_t index, pid_t pid, int signal_number)
 {
     pthread_mutex_lock(&team->reaping);
     if (pid > 0 && team->members[index].pid == pid)
@@ -302,9 +306,9 @@ void crew_signal(crew *team, uint32_t index, pid_t pid, int signal_number)
     pthread_mutex_unlock(&team->reaping);
 }
 
-char crew_process_state(crew *team, uint32_t index)
+char worker_pool_process_state(worker_pool *team, uint32_t index)
 {
-    const crew_member *member = &team->members[index];
+    const worker_process *member = &team->members[index];
     char text[512];
     pthread_mutex_lock(&team->reaping);
     ssize_t length = member->pid != 0 ? pread(member->state_file, text, sizeof text, 0) : 0;
@@ -314,16 +318,16 @@ char crew_process_state(crew *team, uint32_t index)
     return (char)(name_end != NULL ? name_end[2] : '?');
 }
 
-void crew_kill_all(crew *team)
+void worker_pool_kill_all(worker_pool *team)
 {
-    for (uint32_t index = 0; index < BOARD_SEATS; index++)
-        crew_signal(team, index, team->members[index].pid, SIGKILL);
+    for (uint32_t index = 0; index < BOARD_WORKERS; index++)
+        worker_pool_signal(team, index, team->members[index].pid, SIGKILL);
 }
 
-uint32_t crew_count(const crew *team, seat_stage stage)
+uint32_t worker_pool_count(const worker_pool *team, worker_slot_stage stage)
 {
     uint32_t count = 0;
-    for (uint32_t index = 0; index < BOARD_SEATS; index++)
+    for (uint32_t index = 0; index < BOARD_WORKERS; index++)
         count += team->members[index].stage == stage;
     return count;
 }

@@ -1,8 +1,8 @@
-/* The clerk: the thread that runs rounds, one at a time.
+/* The writer thread: the thread that runs commits, one at a time.
  *
  * While it waits for the disk or the write lock, the supervisor's loop goes on reading requests,
- * taking signals and reaping workers. The two share nothing but the round that is handed over and
- * back; between rounds the loop may use the books itself. */
+ * taking signals and reaping workers. The two share nothing but the commit that is handed over and
+ * back; between commits the loop may use the books itself. */
 #pragma once
 
 #include <ev.h>
@@ -13,20 +13,20 @@
 
 typedef struct {
     struct ev_loop *loop;
-    bookkeeping *books;
-    void (*returned)(void *owner); /* called from the loop when the round is done */
+    writer_state *books;
+    void (*returned)(void *owner); /* called from the loop when the commit is done */
     void *owner;
 
-    ledger_round *work; /* NULL between rounds */
+    group_commit *work; /* NULL between commits */
     pthread_t thread;
     bool running;
     sem_t handed_over;
     sem_t handed_back;
     ev_async done;
-} clerk;
+} writer_thread;
 
 /* The caller has set the first four fields. */
-bool clerk_start(clerk *self, fault *problem);
-/* Only between rounds. */
-void clerk_stop(clerk *self);
-void clerk_hand_over(clerk *self, ledger_round *work);
+bool writer_thread_start(writer_thread *self, error *problem);
+/* Only between commits. */
+void writer_thread_stop(writer_thread *self);
+void writer_thread_hand_over(writer_thread *self, group_commit *work);

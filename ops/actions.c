@@ -9,18 +9,19 @@
 #include "store/jobs/jobs.h"
 
 /* `action` borrows `why`. */
-static bool read_motive(const op_call *call, fact *action, motive *why, fault *problem)
+static bool read_actor_and_reason(const op_call *call, job_input *action, actor_and_reason *why,
+                                  error *problem)
 {
-    if (!input_motive(call, why, problem))
+    if (!param_actor_and_reason(call, why, problem))
         return false;
-    action->particulars.actor = span_of(why->actor);
-    action->particulars.note = span_of(why->reason);
-    return action->kind != FACT_RESOLVE || why->reason[0] != '\0' ||
-           FAIL(problem, FAULT_INVALID, "reason: it is missing; say how you know the outcome");
+    action->details.actor = span_of(why->actor);
+    action->details.note = span_of(why->reason);
+    return action->kind != INPUT_RESOLVE || why->reason[0] != '\0' ||
+           FAIL(problem, ERROR_INVALID, "reason: it is missing; say how you know the outcome");
 }
 
 static bool vet_new_data(transaction *open, const settings *config, const job *subject, span data,
-                         fault *problem)
+                         error *problem)
 {
     job_request revised = subject->request;
     revised.data = data;
@@ -31,19 +32,19 @@ static bool vet_new_data(transaction *open, const settings *config, const job *s
                        has_charge ? &charge.request : NULL, problem);
 }
 
-static bool act(op_call *call, transaction *open, const op_context *context, fact action,
-                fault *problem)
+static bool act(op_call *call, transaction *open, const op_context *context, job_input action,
+                error *problem)
 {
-    motive why;
+    actor_and_reason why;
     job subject;
-    if (!read_motive(call, &action, &why, problem) ||
-        !input_version(call->document, &action.seen, problem) ||
+    if (!read_actor_and_reason(call, &action, &why, problem) ||
+        !param_version(call->document, &action.seen, problem) ||
         !jobs_find(open, &call->subject, &subject, problem) ||
         (action.data.length > 0 &&
          !vet_new_data(open, context->config, &subject, action.data, problem)) ||
         !ledger_apply(open, &subject, &action, problem))
         return false;
-    if (action.kind == FACT_CANCEL && subject.status.state != STATE_CANCELLED)
+    if (action.kind == INPUT_CANCEL && subject.status.state != STATE_CANCELLED)
         call->status = 202;
     output_reply_with_job(call, open, context, &subject);
     return true;
@@ -56,55 +57,55 @@ static bool act(op_call *call, transaction *open, const op_context *context, fac
         .most_body_bytes = OP_MOST_ACTION_BYTES, .run = run_##verb,               \
     }
 
-static bool run_cancel(op_call *call, transaction *open, const op_context *context, fault *problem)
+static bool run_cancel(op_call *call, transaction *open, const op_context *context, error *problem)
 {
-    return act(call, open, context, (fact){ .kind = FACT_CANCEL }, problem);
+    return act(call, open, context, (job_input){ .kind = INPUT_CANCEL }, problem);
 }
 
 const operation op_cancel = JOB_ACTION(cancel, WHY_MEMBERS);
 
 static bool run_compensate(op_call *call, transaction *open, const op_context *context,
-                           fault *problem)
+                           error *problem)
 {
-    return act(call, open, context, (fact){ .kind = FACT_COMPENSATE }, problem);
+    return act(call, open, context, (job_input){ .kind = INPUT_COMPENSATE }, problem);
 }
 
 const operation op_compensate = JOB_ACTION(compensate, WHY_MEMBERS);
 
 /* 0 if there is no precondition. */
-static bool read_attempt(json_t *object, uint32_t *attempt, fault *problem)
+static bool read_attempt(json_t *object, uint32_t *attempt, error *problem)
 {
     int64_t count = 0;
-    bool valid = input_count(object, "attempt", UINT32_MAX, &count, problem);
+    bool valid = param_count(object, "attempt", UINT32_MAX, &count, problem);
     *attempt = (uint32_t)count;
     return valid;
 }
 
 /* `retry` borrows `storage`. */
-static bool read_retry(json_t *order, fact *retry, buffer *storage, fault *problem)
+static bool read_retry(json_t *order, job_input *retry, buffer *storage, error *problem)
 {
     json_t *data = json_object_get(order, "data");
     span run_at = { 0 };
     buffer_cut(storage, 0);
     if (data != NULL && !json_is_null(data) && !request_write_data(data, storage, problem))
-        return input_blame(false, "data", problem);
+        return param_blame(false, "data", problem);
     retry->data = buffer_span(storage);
     return read_attempt(order, &retry->attempt, problem) &&
-           input_text(order, "run_at", &run_at, problem) &&
+           param_text(order, "run_at", &run_at, problem) &&
            (run_at.bytes == NULL ||
-            input_blame(wall_time_parse(run_at, &retry->run_at, problem), "run_at", problem));
+            param_blame(wall_time_parse(run_at, &retry->run_at, problem), "run_at", problem));
 }
 
-static bool run_retry(op_call *call, transaction *open, const op_context *context, fault *problem)
+static bool run_retry(op_call *call, transaction *open, const op_context *context, error *problem)
 {
-    fact retry = { .kind = FACT_RETRY };
+    job_input retry = { .kind = INPUT_RETRY };
     return read_retry(call->document, &retry, &call->prepared, problem) &&
            act(call, open, context, retry, problem);
 }
 
 const operation op_retry = JOB_ACTION(retry, "data", "run_at", "attempt", WHY_MEMBERS);
 
-static bool read_resolution(json_t *order, resolution *ruling, fault *problem)
+static bool read_resolution(json_t *order, resolution *ruling, error *problem)
 {
     static const char *const names[] = {
         [RESOLVE_SUCCEEDED] = "succeeded",
@@ -114,22 +115,22 @@ static bool read_resolution(json_t *order, resolution *ruling, fault *problem)
     for (*ruling = 0; *ruling < COUNT_OF(names); ++*ruling)
         if (span_is(json_span(json_object_get(order, "state")), names[*ruling]))
             return true;
-    return FAIL(problem, FAULT_INVALID, "state: it must be succeeded, failed or not_executed");
+    return FAIL(problem, ERROR_INVALID, "state: it must be succeeded, failed or not_executed");
 }
 
-static bool read_gateway_id(json_t *order, gateway_id *id, fault *problem)
+static bool read_gateway_id(json_t *order, gateway_id *id, error *problem)
 {
     span text = { 0 };
-    if (!input_text(order, "gateway_id", &text, problem))
+    if (!param_text(order, "gateway_id", &text, problem))
         return false;
     return (text_is_printable(text) && TEXT_COPY(id->text, text)) ||
-           FAIL(problem, FAULT_INVALID, "gateway_id: it must be printable, and at most %zu bytes",
+           FAIL(problem, ERROR_INVALID, "gateway_id: it must be printable, and at most %zu bytes",
                 sizeof id->text - 1);
 }
 
-static bool run_resolve(op_call *call, transaction *open, const op_context *context, fault *problem)
+static bool run_resolve(op_call *call, transaction *open, const op_context *context, error *problem)
 {
-    fact ruling = { .kind = FACT_RESOLVE };
+    job_input ruling = { .kind = INPUT_RESOLVE };
     return read_resolution(call->document, &ruling.resolution, problem) &&
            read_gateway_id(call->document, &ruling.answer.id, problem) &&
            act(call, open, context, ruling, problem);
@@ -144,48 +145,48 @@ typedef struct {
     job_version version;
 } target;
 
-static bool read_target(json_t *element, target *aim, fault *problem)
+static bool read_target(json_t *element, target *aim, error *problem)
 {
     span id = { 0 };
-    return input_has_only(element, NAMES("id", "attempt", "if_version"), problem) &&
-           input_text(element, "id", &id, problem) &&
-           input_blame(job_id_parse(id, &aim->id, problem), "id", problem) &&
+    return param_has_only(element, NAMES("id", "attempt", "if_version"), problem) &&
+           param_text(element, "id", &id, problem) &&
+           param_blame(job_id_parse(id, &aim->id, problem), "id", problem) &&
            read_attempt(element, &aim->attempt, problem) &&
-           input_version(element, &aim->version, problem);
+           param_version(element, &aim->version, problem);
 }
 
-static bool prepare_actions(op_call *call, const settings *config, fault *problem)
+static bool prepare_actions(op_call *call, const settings *config, error *problem)
 {
     (void)config;
     json_t *jobs = json_object_get(call->document, "jobs");
     if (!json_is_array(jobs))
-        return FAIL(problem, FAULT_INVALID, "jobs: it must be an array");
+        return FAIL(problem, ERROR_INVALID, "jobs: it must be an array");
     if (json_array_size(jobs) > OP_MOST_ACTIONS)
-        return FAIL(problem, FAULT_TOO_LARGE, "jobs: it has %zu, and the limit is %d",
+        return FAIL(problem, ERROR_TOO_LARGE, "jobs: it has %zu, and the limit is %d",
                     json_array_size(jobs), OP_MOST_ACTIONS);
     for (size_t i = 0; i < json_array_size(jobs); i++) {
         target aim = { 0 };
         if (!read_target(json_array_get(jobs, i), &aim, problem)) {
             call->culprit = i + 1;
-            return input_blame(false, "jobs", problem);
+            return param_blame(false, "jobs", problem);
         }
         buffer_add(&call->prepared, &aim, sizeof aim);
     }
     return true;
 }
 
-static bool is_on_attempt(const job *subject, uint32_t attempt, fault *problem)
+static bool is_on_attempt(const job *subject, uint32_t attempt, error *problem)
 {
     return attempt == 0 || attempt == subject->status.attempt ||
-           FAIL(problem, FAULT_CONFLICT, "the job is on attempt %" PRIu32 ", not %" PRIu32,
+           FAIL(problem, ERROR_CONFLICT, "the job is on attempt %" PRIu32 ", not %" PRIu32,
                 subject->status.attempt, attempt);
 }
 
 /* Adds the result to `results`, and returns whether the action was taken. */
-static bool act_on_target(transaction *open, const target *aim, fact action, buffer *results)
+static bool act_on_target(transaction *open, const target *aim, job_input action, buffer *results)
 {
     job subject;
-    fault problem;
+    error problem;
     action.seen = aim->version;
     bool found = jobs_find(open, &aim->id, &subject, &problem);
     bool done = found && is_on_attempt(&subject, aim->attempt, &problem) &&
@@ -198,25 +199,25 @@ static bool act_on_target(transaction *open, const target *aim, fact action, buf
     return done;
 }
 
-static bool read_bulk_action(json_t *order, fact *action, fault *problem)
+static bool read_bulk_action(json_t *order, job_input *action, error *problem)
 {
     span verb = json_span(json_object_get(order, "action"));
     if (span_is(verb, "resolve"))
         return read_resolution(order, &action->resolution, problem);
     if (!span_is(verb, "retry") && !span_is(verb, "cancel"))
-        return FAIL(problem, FAULT_INVALID, "action: it must be retry, cancel or resolve");
-    action->kind = span_is(verb, "retry") ? FACT_RETRY : FACT_CANCEL;
+        return FAIL(problem, ERROR_INVALID, "action: it must be retry, cancel or resolve");
+    action->kind = span_is(verb, "retry") ? INPUT_RETRY : INPUT_CANCEL;
     return json_object_get(order, "state") == NULL ||
-           FAIL(problem, FAULT_INVALID, "state: it goes only with resolve");
+           FAIL(problem, ERROR_INVALID, "state: it goes only with resolve");
 }
 
-static bool run_actions(op_call *call, transaction *open, const op_context *context, fault *problem)
+static bool run_actions(op_call *call, transaction *open, const op_context *context, error *problem)
 {
     (void)context;
-    fact action = { .kind = FACT_RESOLVE, .is_one_of_many = true };
-    motive why;
+    job_input action = { .kind = INPUT_RESOLVE, .is_one_of_many = true };
+    actor_and_reason why;
     if (!read_bulk_action(call->document, &action, problem) ||
-        !read_motive(call, &action, &why, problem))
+        !read_actor_and_reason(call, &action, &why, problem))
         return false;
 
     buffer *out = &call->reply;

@@ -5,7 +5,8 @@
 #include "ops/replies.h"
 #include "store/jobs/audit.h"
 
-void record_action(transaction *open, const char *action, const char *subject, const motive *why)
+void record_action(transaction *open, const char *action, const char *subject,
+                   const actor_and_reason *why)
 {
     audit_add(open, &(audit_entry){ .action = span_of(action),
                                     .subject = span_of(subject),
@@ -30,11 +31,11 @@ static void put_action(buffer *out, transaction *open, uint64_t number)
     json_close(out, '}');
 }
 
-static bool run_audit(op_call *call, transaction *open, const op_context *context, fault *problem)
+static bool run_audit(op_call *call, transaction *open, const op_context *context, error *problem)
 {
     (void)context;
     page_order page;
-    if (!input_page(call, &page, problem))
+    if (!param_page(call, &page, problem))
         return false;
     buffer *out = &call->reply;
     uint64_t last = page.after;

@@ -4,4 +4,5 @@
 #include "ops/parameters.h"
 
 /* Adds to it, and to the process's log. */
-void record_action(transaction *open, const char *action, const char *subject, const motive *why);
+void record_action(transaction *open, const char *action, const char *subject,
+                   const actor_and_reason *why);

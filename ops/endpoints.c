@@ -13,17 +13,18 @@
 #include "store/recovery/spot_checks.h"
 
 static const char *const role_names[] = {
-    [PARTY_GATEWAY] = "gateway", [PARTY_RECEIVER] = "receiver"
+    [ENDPOINT_GATEWAY] = "gateway", [ENDPOINT_RECEIVER] = "receiver"
 };
 
-static party_view view_of(const op_context *context, party_role role, const party_name *name)
+static endpoint_view view_of(const op_context *context, endpoint_role role,
+                             const endpoint_name *name)
 {
-    return context->board != NULL ? board_view_party(context->board, role, name)
-                                  : (party_view){ 0 };
+    return context->board != NULL ? board_view_endpoint(context->board, role, name)
+                                  : (endpoint_view){ 0 };
 }
 
-static bool say(obstacle_text *found, party_role role, const party_name *name, const char *plight,
-                const char *cause)
+static bool say(obstacle_text *found, endpoint_role role, const endpoint_name *name,
+                const char *plight, const char *cause)
 {
     snprintf(found->text, sizeof found->text, "%s %s %s%s%s", role_names[role], name->text, plight,
              cause != NULL ? ": " : "", cause != NULL ? cause : "");
@@ -31,16 +32,16 @@ static bool say(obstacle_text *found, party_role role, const party_name *name, c
 }
 
 /* The obstacles that gateways and receivers have in common. */
-static bool find_obstacle(const op_context *context, party_role role, const party_name *name,
+static bool find_obstacle(const op_context *context, endpoint_role role, const endpoint_name *name,
                           obstacle_text *found)
 {
     if (context->board == NULL)
         return TEXT_COPY(found->text, span_of("no service is running"));
     if (context->draining)
         return TEXT_COPY(found->text, span_of("the service is stopping"));
-    if (context->store_fault != NULL)
+    if (context->store_error != NULL)
         return TEXT_COPY(found->text, span_of("the ledger cannot be written"));
-    party_view view = view_of(context, role, name);
+    endpoint_view view = view_of(context, role, name);
     if (view.no_room)
         return TEXT_COPY(found->text, span_of("the disk is full"));
     if (view.down)
@@ -48,29 +49,29 @@ static bool find_obstacle(const op_context *context, party_role role, const part
     return view.held_for.ms > 0 && say(found, role, name, "has asked for a rest", "Retry-After");
 }
 
-bool parties_gateway_obstacle(transaction *open, const op_context *context, const party_name *name,
-                              obstacle_text *found)
+bool endpoints_gateway_obstacle(transaction *open, const op_context *context,
+                                const endpoint_name *name, obstacle_text *found)
 {
     if (settings_gateway(context->config, name) == NULL)
-        return say(found, PARTY_GATEWAY, name, "is not configured", NULL);
+        return say(found, ENDPOINT_GATEWAY, name, "is not configured", NULL);
     gateway_record record = gateways_read(open, name);
     if (record.halted)
-        return say(found, PARTY_GATEWAY, name, "is stopped",
+        return say(found, ENDPOINT_GATEWAY, name, "is stopped",
                    "a spot check failed, as `bursar status` explains");
     if (record.paused)
-        return say(found, PARTY_GATEWAY, name, "is paused", NULL);
-    if (find_obstacle(context, PARTY_GATEWAY, name, found))
+        return say(found, ENDPOINT_GATEWAY, name, "is paused", NULL);
+    if (find_obstacle(context, ENDPOINT_GATEWAY, name, found))
         return true;
     job_id failing = { "" };
     return spot_checks_are_pending(open, name, &failing) && failing.text[0] != '\0' &&
-           say(found, PARTY_GATEWAY, name, "has yet to answer the spot check of a job",
+           say(found, ENDPOINT_GATEWAY, name, "has yet to answer the spot check of a job",
                failing.text);
 }
 
-static void put_health(buffer *out, const op_context *context, party_role role,
-                       const party_name *name)
+static void put_health(buffer *out, const op_context *context, endpoint_role role,
+                       const endpoint_name *name)
 {
-    party_view view = view_of(context, role, name);
+    endpoint_view view = view_of(context, role, name);
     const char *health = view.down ? "down" : "up";
     json_put_word(out, "name", name->text);
     json_put_word(out, "health", context->board != NULL ? health : "unknown");
@@ -79,16 +80,16 @@ static void put_health(buffer *out, const op_context *context, party_role role,
 }
 
 /* `party` is NULL if it is not configured. */
-static void put_limits(buffer *out, const party_settings *party)
+static void put_limits(buffer *out, const endpoint_settings *endpoint)
 {
     char rate[32] = "null";
-    if (party != NULL && party->rate > 0)
-        snprintf(rate, sizeof rate, "%.15g", party->rate);
-    json_put_integer(out, "concurrency", party != NULL ? party->concurrency : 0);
+    if (endpoint != NULL && endpoint->rate > 0)
+        snprintf(rate, sizeof rate, "%.15g", endpoint->rate);
+    json_put_integer(out, "concurrency", endpoint != NULL ? endpoint->concurrency : 0);
     json_put_raw(out, "rate", span_of(rate));
 }
 
-static void put_calls(buffer *out, const board *shared, const party_name *gateway)
+static void put_calls(buffer *out, const board *shared, const endpoint_name *gateway)
 {
     calls_view calls = shared != NULL ? board_view_calls(shared, gateway) : (calls_view){ 0 };
     json_open(out, "calls", '{');
@@ -99,7 +100,7 @@ static void put_calls(buffer *out, const board *shared, const party_name *gatewa
 }
 
 /* The entry of that gateway in an array of censuses, which gets one if it has none. */
-static gateway_census *census_of(buffer *censuses, const party_name *gateway)
+static gateway_census *census_of(buffer *censuses, const endpoint_name *gateway)
 {
     size_t count = censuses->length / sizeof(gateway_census);
     size_t at = 0;
@@ -117,11 +118,11 @@ static void count_total(void *censuses, const job_total *total)
         census_of(censuses, &total->gateway)->by_state[total->state] += total->count;
 }
 
-buffer parties_count_jobs(transaction *open, const settings *config)
+buffer endpoints_count_jobs(transaction *open, const settings *config)
 {
     buffer censuses = { 0 };
     for (uint32_t i = 0; i < config->gateway_count; i++)
-        census_of(&censuses, &config->gateways[i].party.name);
+        census_of(&censuses, &config->gateways[i].endpoint.name);
     totals_visit(open, &(label){ 0 }, count_total, &censuses);
     return censuses;
 }
@@ -136,7 +137,7 @@ static int64_t backlog_of(const gateway_census *jobs)
 }
 
 typedef struct {
-    const party_name *gateway;
+    const endpoint_name *gateway;
     tally sums;
 } sendable;
 
@@ -150,7 +151,7 @@ static void add_if_sendable(void *visitor, const job_total *total)
 }
 
 /* What a resume lets go. */
-static void put_held_back(buffer *out, transaction *open, const party_name *gateway, bool paused)
+static void put_held_back(buffer *out, transaction *open, const endpoint_name *gateway, bool paused)
 {
     if (!paused) {
         json_put_null(out, "held_back");
@@ -167,16 +168,16 @@ static void put_held_back(buffer *out, transaction *open, const party_name *gate
 static void put_gateway(buffer *out, transaction *open, const op_context *context,
                         const gateway_census *jobs)
 {
-    const party_name *name = &jobs->gateway;
+    const endpoint_name *name = &jobs->gateway;
     const gateway_settings *configured = settings_gateway(context->config, name);
     gateway_record record = gateways_read(open, name);
     obstacle_text obstacle;
-    bool held_up = parties_gateway_obstacle(open, context, name, &obstacle) &&
+    bool held_up = endpoints_gateway_obstacle(open, context, name, &obstacle) &&
                    (backlog_of(jobs) > 0 || context->board != NULL || record.paused);
 
     json_open(out, NULL, '{');
-    put_health(out, context, PARTY_GATEWAY, name);
-    put_limits(out, configured != NULL ? &configured->party : NULL);
+    put_health(out, context, ENDPOINT_GATEWAY, name);
+    put_limits(out, configured != NULL ? &configured->endpoint : NULL);
     json_put_integer(out, "backlog", backlog_of(jobs));
     json_put_text(out, "waiting_for", held_up ? obstacle.text : NULL);
     json_put_bool(out, "configured", configured != NULL);
@@ -191,17 +192,17 @@ static void put_gateway(buffer *out, transaction *open, const op_context *contex
     json_close(out, '}');
 }
 
-void parties_put_gateway(buffer *out, transaction *open, const op_context *context,
-                         const party_name *name)
+void endpoints_put_gateway(buffer *out, transaction *open, const op_context *context,
+                           const endpoint_name *name)
 {
-    buffer censuses = parties_count_jobs(open, context->config);
+    buffer censuses = endpoints_count_jobs(open, context->config);
     put_gateway(out, open, context, census_of(&censuses, name));
     buffer_free(&censuses);
 }
 
 static void put_gateways(buffer *out, transaction *open, const op_context *context)
 {
-    buffer censuses = parties_count_jobs(open, context->config);
+    buffer censuses = endpoints_count_jobs(open, context->config);
     json_open(out, "gateways", '[');
     for (size_t i = 0; i < censuses.length / sizeof(gateway_census); i++) {
         const gateway_census *jobs = (gateway_census *)censuses.bytes + i;
@@ -213,19 +214,19 @@ static void put_gateways(buffer *out, transaction *open, const op_context *conte
 }
 
 static void put_receiver(buffer *out, transaction *open, const op_context *context,
-                         const party_settings *party)
+                         const endpoint_settings *endpoint)
 {
-    const party_name *name = &party->name;
+    const endpoint_name *name = &endpoint->name;
     outbox_figures outbox = outbox_measure(open, name);
     obstacle_text obstacle;
-    bool held_up = outbox.backlog > 0 &&
-                   (find_obstacle(context, PARTY_RECEIVER, name, &obstacle) ||
-                    (outbox.failures > 0 &&
-                     say(&obstacle, PARTY_RECEIVER, name, "is failing", outbox.last_error.text)));
+    bool held_up =
+        outbox.backlog > 0 && (find_obstacle(context, ENDPOINT_RECEIVER, name, &obstacle) ||
+                               (outbox.failures > 0 && say(&obstacle, ENDPOINT_RECEIVER, name,
+                                                           "is failing", outbox.last_error.text)));
 
     json_open(out, NULL, '{');
-    put_health(out, context, PARTY_RECEIVER, name);
-    put_limits(out, party);
+    put_health(out, context, ENDPOINT_RECEIVER, name);
+    put_limits(out, endpoint);
     json_put_integer(out, "backlog", (int64_t)outbox.backlog);
     json_put_text(out, "waiting_for", held_up ? obstacle.text : NULL);
     json_put_integer(out, "delivered", (int64_t)outbox.delivered);
@@ -238,11 +239,11 @@ static void put_receiver(buffer *out, transaction *open, const op_context *conte
     json_close(out, '}');
 }
 
-void parties_put_all(buffer *out, transaction *open, const op_context *context)
+void endpoints_put_all(buffer *out, transaction *open, const op_context *context)
 {
     put_gateways(out, open, context);
     json_open(out, "receivers", '[');
     for (uint32_t i = 0; i < context->config->receiver_count; i++)
-        put_receiver(out, open, context, &context->config->receivers[i].party);
+        put_receiver(out, open, context, &context->config->receivers[i].endpoint);
     json_close(out, ']');
 }

@@ -8,21 +8,21 @@ typedef struct {
 } obstacle_text;
 
 /* Whether something keeps the gateway from being sent to. If so, `found` says what. */
-bool parties_gateway_obstacle(transaction *open, const op_context *context, const party_name *name,
-                              obstacle_text *found);
+bool endpoints_gateway_obstacle(transaction *open, const op_context *context,
+                                const endpoint_name *name, obstacle_text *found);
 
 typedef struct {
-    party_name gateway;
+    endpoint_name gateway;
     int64_t by_state[JOB_STATES];
 } gateway_census;
 
 /* An array of gateway_census, for the caller to free: the configured gateways, then any others that
  * have jobs. */
-buffer parties_count_jobs(transaction *open, const settings *config);
+buffer endpoints_count_jobs(transaction *open, const settings *config);
 
 /* Adds one gateway as an object. It need not be configured. */
-void parties_put_gateway(buffer *out, transaction *open, const op_context *context,
-                         const party_name *name);
+void endpoints_put_gateway(buffer *out, transaction *open, const op_context *context,
+                           const endpoint_name *name);
 
 /* Adds the status' "gateways" and "receivers". */
-void parties_put_all(buffer *out, transaction *open, const op_context *context);
+void endpoints_put_all(buffer *out, transaction *open, const op_context *context);

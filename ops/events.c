@@ -20,7 +20,7 @@ static void put_page(buffer *out, transaction *open, const page_order *page)
     json_open(out, "events", '[');
     for (uint64_t rows = 0; last.value < newest && output_page_has_room(page, rows, out); rows++) {
         event told;
-        fault problem;
+        error problem;
         last = events_next(open, last);
         if (last.value == 0) {
             last.value = newest;
@@ -40,21 +40,21 @@ static void put_page(buffer *out, transaction *open, const page_order *page)
 }
 
 /* A reader that has missed events must not go on as if it had not. */
-static bool is_still_kept(transaction *open, event_number after, fault *problem)
+static bool is_still_kept(transaction *open, event_number after, error *problem)
 {
     uint64_t pruned = events_pruned(open).value;
     return after.value >= pruned ||
-           FAIL(problem, FAULT_GONE,
+           FAIL(problem, ERROR_GONE,
                 "retention has pruned the events up to %" PRIu64
                 "; the feed goes on after that one, and the jobs still show their outcomes",
                 pruned);
 }
 
-static bool prepare_events(op_call *call, const settings *config, fault *problem)
+static bool prepare_events(op_call *call, const settings *config, error *problem)
 {
     (void)config;
     page_order page;
-    if (!input_page(call, &page, problem))
+    if (!param_page(call, &page, problem))
         return false;
     buffer_add(&call->prepared, &page, sizeof page);
     return true;
@@ -71,7 +71,7 @@ static bool await_events(op_call *call, transaction *open, const op_context *con
     return true;
 }
 
-static bool run_events(op_call *call, transaction *open, const op_context *context, fault *problem)
+static bool run_events(op_call *call, transaction *open, const op_context *context, error *problem)
 {
     (void)context;
     const page_order *page = (const page_order *)call->prepared.bytes;
@@ -97,10 +97,10 @@ static uint64_t put_chain(buffer *out, transaction *open, event_number at, const
                           buffer *damaged)
 {
     event told;
-    fault problem;
+    error problem;
     for (uint64_t rows = 0; at.value != 0; at = told.previous) {
         if (!events_read(open, at, &told, &problem)) {
-            if (problem.kind == FAULT_DAMAGED)
+            if (problem.kind == ERROR_DAMAGED)
                 json_put_text(damaged, NULL, problem.text);
             return 0;
         }
@@ -114,12 +114,12 @@ static uint64_t put_chain(buffer *out, transaction *open, event_number at, const
 }
 
 static bool run_job_events(op_call *call, transaction *open, const op_context *context,
-                           fault *problem)
+                           error *problem)
 {
     (void)context;
     page_order page;
     job subject;
-    if (!input_page(call, &page, problem) || !jobs_find(open, &call->subject, &subject, problem))
+    if (!param_page(call, &page, problem) || !jobs_find(open, &call->subject, &subject, problem))
         return false;
     buffer *out = &call->reply;
     buffer damaged = { 0 };
@@ -141,32 +141,32 @@ const operation op_job_events = {
     .run = run_job_events,
 };
 
-static bool read_range(json_t *order, int64_t newest, int64_t *from, int64_t *to, fault *problem)
+static bool read_range(json_t *order, int64_t newest, int64_t *from, int64_t *to, error *problem)
 {
     *from = 0;
     *to = newest;
-    if (!input_count(order, "from", INT64_MAX, from, problem) ||
-        !input_count(order, "to", INT64_MAX, to, problem))
+    if (!param_count(order, "from", INT64_MAX, from, problem) ||
+        !param_count(order, "to", INT64_MAX, to, problem))
         return false;
     if (*from == 0)
-        return FAIL(problem, FAULT_INVALID, "from: it is missing");
+        return FAIL(problem, ERROR_INVALID, "from: it is missing");
     if (*from > newest || *to > newest)
-        return FAIL(problem, FAULT_NOT_FOUND,
+        return FAIL(problem, ERROR_NOT_FOUND,
                     "there is no event %" PRId64 ": the feed has %" PRId64,
                     *from > newest ? *from : *to, newest);
-    return *from <= *to || FAIL(problem, FAULT_INVALID, "to: it is before from");
+    return *from <= *to || FAIL(problem, ERROR_INVALID, "to: it is before from");
 }
 
-static bool run_resend(op_call *call, transaction *open, const op_context *context, fault *problem)
+static bool run_resend(op_call *call, transaction *open, const op_context *context, error *problem)
 {
-    motive why;
+    actor_and_reason why;
     int64_t from = 0;
     int64_t to = 0;
-    const receiver_settings *receiver = input_receiver(call, context->config, problem);
-    if (receiver == NULL || !input_motive(call, &why, problem) ||
+    const receiver_settings *receiver = param_receiver(call, context->config, problem);
+    if (receiver == NULL || !param_actor_and_reason(call, &why, problem) ||
         !read_range(call->document, (int64_t)events_last(open).value, &from, &to, problem))
         return false;
-    const party_name *name = &receiver->party.name;
+    const endpoint_name *name = &receiver->endpoint.name;
     int64_t resent = 0;
     event_number last = { (uint64_t)from - 1 };
     event_number next = events_next(open, last);

@@ -12,22 +12,22 @@
 #include "store/recovery/recovery.h"
 
 static bool set_paused(op_call *call, transaction *open, const op_context *context, bool paused,
-                       fault *problem)
+                       error *problem)
 {
-    motive why;
-    const gateway_settings *gateway = input_gateway(call, context->config, problem);
-    if (gateway == NULL || !input_motive(call, &why, problem) ||
-        (!paused && !recovery_lets_resume(open, &gateway->party.name, problem)))
+    actor_and_reason why;
+    const gateway_settings *gateway = param_gateway(call, context->config, problem);
+    if (gateway == NULL || !param_actor_and_reason(call, &why, problem) ||
+        (!paused && !recovery_lets_resume(open, &gateway->endpoint.name, problem)))
         return false;
-    gateways_pause(open, &gateway->party.name, paused, span_of(why.actor), span_of(why.reason));
-    parties_put_gateway(&call->reply, open, context, &gateway->party.name);
+    gateways_pause(open, &gateway->endpoint.name, paused, span_of(why.actor), span_of(why.reason));
+    endpoints_put_gateway(&call->reply, open, context, &gateway->endpoint.name);
     char subject[64];
-    snprintf(subject, sizeof subject, "gateway %s", gateway->party.name.text);
+    snprintf(subject, sizeof subject, "gateway %s", gateway->endpoint.name.text);
     record_action(open, paused ? "pause" : "resume", subject, &why);
     return true;
 }
 
-static bool run_pause(op_call *call, transaction *open, const op_context *context, fault *problem)
+static bool run_pause(op_call *call, transaction *open, const op_context *context, error *problem)
 {
     return set_paused(call, open, context, true, problem);
 }
@@ -41,7 +41,7 @@ const operation op_pause = {
     .run = run_pause,
 };
 
-static bool run_resume(op_call *call, transaction *open, const op_context *context, fault *problem)
+static bool run_resume(op_call *call, transaction *open, const op_context *context, error *problem)
 {
     return set_paused(call, open, context, false, problem);
 }
@@ -57,7 +57,7 @@ const operation op_resume = {
 
 /* What is prepared of a callback: one of these, and then one verified_item for each item. */
 typedef struct {
-    party_name gateway;
+    endpoint_name gateway;
     const receipt *acknowledgement;
 } verified_callback;
 
@@ -83,21 +83,21 @@ static void take_item(void *owner, const answer *said, span text)
     buffer_add(taker->prepared, &item, sizeof item);
 }
 
-static void reply_with_receipt(op_call *call, const receipt *wording)
+static void reply_with_receipt(op_call *call, const receipt *request_fingerprint)
 {
-    call->status = wording->status;
-    call->content_type = wording->content_type;
+    call->status = request_fingerprint->status;
+    call->content_type = request_fingerprint->content_type;
     buffer_cut(&call->reply, 0);
-    buffer_add_text(&call->reply, wording->body);
+    buffer_add_text(&call->reply, request_fingerprint->body);
 }
 
-static bool prepare_callback(op_call *call, const settings *config, fault *problem)
+static bool prepare_callback(op_call *call, const settings *config, error *problem)
 {
-    const gateway_settings *gateway = input_gateway(call, config, problem);
+    const gateway_settings *gateway = param_gateway(call, config, problem);
     if (gateway == NULL)
         return false;
     const adapter *reader = adapter_for(gateway->type);
-    verified_callback verified = { gateway->party.name, &reader->acknowledgement };
+    verified_callback verified = { gateway->endpoint.name, &reader->acknowledgement };
     buffer_add(&call->prepared, &verified, sizeof verified);
     incoming_message message = {
         .body = buffer_span(&call->body),
@@ -117,7 +117,7 @@ static bool prepare_callback(op_call *call, const settings *config, fault *probl
 /* If the disk fills between two items, the gateway sends all again, and a repeat changes nothing.
  */
 static bool run_callback(op_call *call, transaction *open, const op_context *context,
-                         fault *problem)
+                         error *problem)
 {
     (void)context;
     const verified_callback *verified = (const verified_callback *)call->prepared.bytes;
@@ -140,7 +140,7 @@ const operation op_callback = {
     .run = run_callback,
 };
 
-static void put_stray(buffer *out, transaction *open, const party_name *gateway, uint64_t number)
+static void put_stray(buffer *out, transaction *open, const endpoint_name *gateway, uint64_t number)
 {
     stray_callback stray;
     if (!gateways_stray_callback(open, gateway, number, &stray))
@@ -152,19 +152,19 @@ static void put_stray(buffer *out, transaction *open, const party_name *gateway,
     json_close(out, '}');
 }
 
-static bool run_strays(op_call *call, transaction *open, const op_context *context, fault *problem)
+static bool run_strays(op_call *call, transaction *open, const op_context *context, error *problem)
 {
     page_order page;
-    const gateway_settings *gateway = input_gateway(call, context->config, problem);
-    if (gateway == NULL || !input_page(call, &page, problem))
+    const gateway_settings *gateway = param_gateway(call, context->config, problem);
+    if (gateway == NULL || !param_page(call, &page, problem))
         return false;
     buffer *out = &call->reply;
-    uint64_t newest = gateways_read(open, &gateway->party.name).stray_callbacks;
+    uint64_t newest = gateways_read(open, &gateway->endpoint.name).stray_callbacks;
     uint64_t last = page.after;
     json_open(out, NULL, '{');
     json_open(out, "callbacks", '[');
     while (last < newest && output_page_has_room(&page, last - page.after, out))
-        put_stray(out, open, &gateway->party.name, ++last);
+        put_stray(out, open, &gateway->endpoint.name, ++last);
     json_close(out, ']');
     output_cursor(out, last < newest ? last : 0);
     json_close(out, '}');

@@ -9,23 +9,23 @@
 #include "ops/tally.h"
 #include "store/jobs/rehearsal.h"
 
-static bool read_kind(span text, job_kind *kind, fault *problem)
+static bool read_kind(span text, job_kind *kind, error *problem)
 {
     *kind = KIND_VOID; /* which can be listed, though never submitted */
     return span_is(text, job_kind_name(KIND_VOID)) || job_kind_parse(text, kind, problem);
 }
 
-static bool read_exact(span text, char *target, size_t size, fault *problem)
+static bool read_exact(span text, char *target, size_t size, error *problem)
 {
     return text_copy(target, size, text) ||
-           FAIL(problem, FAULT_INVALID, "it is over the limit of %zu bytes", size - 1);
+           FAIL(problem, ERROR_INVALID, "it is over the limit of %zu bytes", size - 1);
 }
 
-static bool read_condition(const char *name, span text, job_filter *filter, fault *problem)
+static bool read_condition(const char *name, span text, job_filter *filter, error *problem)
 {
     /* Most likely a variable that was never set, and it would match every job. */
     if (text.length == 0)
-        return FAIL(problem, FAULT_INVALID, "it is empty");
+        return FAIL(problem, ERROR_INVALID, "it is empty");
     if (strcmp(name, "state") == 0) {
         filter->has_state = true;
         return job_state_parse(text, &filter->state, problem);
@@ -35,7 +35,7 @@ static bool read_condition(const char *name, span text, job_filter *filter, faul
         return read_kind(text, &filter->kind, problem);
     }
     if (strcmp(name, "gateway") == 0)
-        return party_name_parse(text, &filter->gateway, problem);
+        return endpoint_name_parse(text, &filter->gateway, problem);
     if (strcmp(name, "gateway_id") == 0)
         return read_exact(text, filter->gateway_id.text, sizeof filter->gateway_id.text, problem);
     if (strcmp(name, "key") == 0)
@@ -49,27 +49,27 @@ static bool read_condition(const char *name, span text, job_filter *filter, faul
 
 #define FILTER_NAMES "state", "kind", "gateway", "gateway_id", "key", "batch", "code", "from", "to"
 
-bool list_read_filter(const json_t *parameters, job_filter *filter, fault *problem)
+bool list_read_filter(const json_t *parameters, job_filter *filter, error *problem)
 {
     static const char *const names[] = { FILTER_NAMES };
     *filter = (job_filter){ 0 };
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         const json_t *given = json_object_get(parameters, names[i]);
         if (given != NULL && !read_condition(names[i], json_span(given), filter, problem))
-            return input_blame(false, names[i], problem);
+            return param_blame(false, names[i], problem);
     }
     return true;
 }
 
 typedef job_number job_walk(transaction *open, const job_filter *filter, job_number last);
 
-static bool run_list(op_call *call, transaction *open, const op_context *context, fault *problem)
+static bool run_list(op_call *call, transaction *open, const op_context *context, error *problem)
 {
     job_filter filter;
     page_order page;
     bool newest_first = false;
     if (!list_read_filter(call->parameters, &filter, problem) ||
-        !input_newest_first(call, &newest_first, problem) || !input_page(call, &page, problem))
+        !param_newest_first(call, &newest_first, problem) || !param_page(call, &page, problem))
         return false;
     buffer *out = &call->reply;
     buffer damaged = { 0 };
@@ -103,7 +103,7 @@ const operation op_list = {
     .run = run_list,
 };
 
-static bool run_totals(op_call *call, transaction *open, const op_context *context, fault *problem)
+static bool run_totals(op_call *call, transaction *open, const op_context *context, error *problem)
 {
     (void)context;
     job_filter filter;

@@ -76,7 +76,7 @@ static double seconds_since(const scrape *page, wall_time then)
 static void put_jobs(scrape *page)
 {
     begin_family(page, "jobs", "gauge", "Jobs in the ledger.");
-    buffer censuses = parties_count_jobs(page->open, page->context->config);
+    buffer censuses = endpoints_count_jobs(page->open, page->context->config);
     for (size_t i = 0; i < censuses.length / sizeof(gateway_census); i++) {
         const gateway_census *each = (gateway_census *)censuses.bytes + i;
         label_list labels = with_label(no_labels, "gateway", each->gateway.text);
@@ -95,109 +95,115 @@ static void put_jobs(scrape *page)
 }
 
 /* Writes the samples of one gateway or receiver. */
-typedef void party_writer(const scrape *page, const party_settings *party, label_list labels);
+typedef void endpoint_writer(const scrape *page, const endpoint_settings *endpoint,
+                             label_list labels);
 
-static void put_calls(const scrape *page, const party_settings *party, label_list labels)
+static void put_calls(const scrape *page, const endpoint_settings *endpoint, label_list labels)
 {
-    calls_view calls = board_view_calls(page->context->board, &party->name);
+    calls_view calls = board_view_calls(page->context->board, &endpoint->name);
     for (verdict said = 0; said < VERDICTS; said++)
         put_sample(page, "", with_label(labels, "verdict", verdict_name(said)),
                    (double)calls.verdicts[said]);
 }
 
-static void put_call_times(const scrape *page, const party_settings *party, label_list labels)
+static void put_call_times(const scrape *page, const endpoint_settings *endpoint, label_list labels)
 {
-    calls_view calls = board_view_calls(page->context->board, &party->name);
+    calls_view calls = board_view_calls(page->context->board, &endpoint->name);
     put_histogram(page, labels, &calls.latency);
 }
 
-static void put_gateway_up(const scrape *page, const party_settings *party, label_list labels)
+static void put_gateway_up(const scrape *page, const endpoint_settings *endpoint, label_list labels)
 {
     put_sample(page, "", labels,
-               !board_view_party(page->context->board, PARTY_GATEWAY, &party->name).down);
+               !board_view_endpoint(page->context->board, ENDPOINT_GATEWAY, &endpoint->name).down);
 }
 
-static void put_paused(const scrape *page, const party_settings *party, label_list labels)
+static void put_paused(const scrape *page, const endpoint_settings *endpoint, label_list labels)
 {
-    put_sample(page, "", labels, gateways_read(page->open, &party->name).paused);
+    put_sample(page, "", labels, gateways_read(page->open, &endpoint->name).paused);
 }
 
-static void put_in_flight(const scrape *page, const party_settings *party, label_list labels)
+static void put_in_flight(const scrape *page, const endpoint_settings *endpoint, label_list labels)
 {
-    put_sample(page, "", labels,
-               board_view_party(page->context->board, PARTY_GATEWAY, &party->name).in_flight);
+    put_sample(
+        page, "", labels,
+        board_view_endpoint(page->context->board, ENDPOINT_GATEWAY, &endpoint->name).in_flight);
 }
 
-static void put_concurrency(const scrape *page, const party_settings *party, label_list labels)
+static void put_concurrency(const scrape *page, const endpoint_settings *endpoint,
+                            label_list labels)
 {
-    put_sample(page, "", labels, party->concurrency);
+    put_sample(page, "", labels, endpoint->concurrency);
 }
 
-static void put_strays(const scrape *page, const party_settings *party, label_list labels)
-{
-    put_sample(page, "", labels, (double)gateways_read(page->open, &party->name).stray_callbacks);
-}
-
-static void put_receiver_up(const scrape *page, const party_settings *party, label_list labels)
+static void put_strays(const scrape *page, const endpoint_settings *endpoint, label_list labels)
 {
     put_sample(page, "", labels,
-               !board_view_party(page->context->board, PARTY_RECEIVER, &party->name).down);
+               (double)gateways_read(page->open, &endpoint->name).stray_callbacks);
 }
 
-static void put_backlog(const scrape *page, const party_settings *party, label_list labels)
+static void put_receiver_up(const scrape *page, const endpoint_settings *endpoint,
+                            label_list labels)
 {
-    put_sample(page, "", labels, (double)outbox_measure(page->open, &party->name).backlog);
+    put_sample(page, "", labels,
+               !board_view_endpoint(page->context->board, ENDPOINT_RECEIVER, &endpoint->name).down);
 }
 
-static void put_delivered(const scrape *page, const party_settings *party, label_list labels)
+static void put_backlog(const scrape *page, const endpoint_settings *endpoint, label_list labels)
 {
-    put_sample(page, "", labels, (double)outbox_measure(page->open, &party->name).delivered);
+    put_sample(page, "", labels, (double)outbox_measure(page->open, &endpoint->name).backlog);
 }
 
-static void put_lag(const scrape *page, const party_settings *party, label_list labels)
+static void put_delivered(const scrape *page, const endpoint_settings *endpoint, label_list labels)
 {
-    event_number number = outbox_measure(page->open, &party->name).oldest;
+    put_sample(page, "", labels, (double)outbox_measure(page->open, &endpoint->name).delivered);
+}
+
+static void put_lag(const scrape *page, const endpoint_settings *endpoint, label_list labels)
+{
+    event_number number = outbox_measure(page->open, &endpoint->name).oldest;
     event oldest;
-    fault unread;
+    error unread;
     bool owed = number.value != 0 && events_read(page->open, number, &oldest, &unread);
     put_sample(page, "", labels, owed ? seconds_since(page, oldest.at) : 0);
 }
 
 static const struct {
-    party_role role;
+    endpoint_role role;
     const char *name;
     const char *type;
-    party_writer *put;
+    endpoint_writer *put;
     const char *help;
-} party_families[] = {
-    { PARTY_GATEWAY, "calls_total", "counter", put_calls, "Calls to a gateway, by verdict." },
-    { PARTY_GATEWAY, "call_duration_seconds", "histogram", put_call_times,
+} endpoint_families[] = {
+    { ENDPOINT_GATEWAY, "calls_total", "counter", put_calls, "Calls to a gateway, by verdict." },
+    { ENDPOINT_GATEWAY, "call_duration_seconds", "histogram", put_call_times,
       "How long calls to a gateway took." },
-    { PARTY_GATEWAY, "calls_in_flight", "gauge", put_in_flight, "Calls to a gateway under way." },
-    { PARTY_GATEWAY, "calls_in_flight_limit", "gauge", put_concurrency,
+    { ENDPOINT_GATEWAY, "calls_in_flight", "gauge", put_in_flight,
+      "Calls to a gateway under way." },
+    { ENDPOINT_GATEWAY, "calls_in_flight_limit", "gauge", put_concurrency,
       "The gateway's concurrency setting." },
-    { PARTY_GATEWAY, "gateway_up", "gauge", put_gateway_up,
+    { ENDPOINT_GATEWAY, "gateway_up", "gauge", put_gateway_up,
       "0 while the breaker is open and only probes are sent." },
-    { PARTY_GATEWAY, "gateway_paused", "gauge", put_paused, "1 while sends are paused." },
-    { PARTY_GATEWAY, "stray_callbacks_total", "counter", put_strays,
+    { ENDPOINT_GATEWAY, "gateway_paused", "gauge", put_paused, "1 while sends are paused." },
+    { ENDPOINT_GATEWAY, "stray_callbacks_total", "counter", put_strays,
       "Signed callbacks that matched no job." },
-    { PARTY_RECEIVER, "receiver_up", "gauge", put_receiver_up,
+    { ENDPOINT_RECEIVER, "receiver_up", "gauge", put_receiver_up,
       "0 while the breaker is open and only probes are sent." },
-    { PARTY_RECEIVER, "outbox_backlog", "gauge", put_backlog, "Deliveries owed to a receiver." },
-    { PARTY_RECEIVER, "outbox_lag_seconds", "gauge", put_lag,
+    { ENDPOINT_RECEIVER, "outbox_backlog", "gauge", put_backlog, "Deliveries owed to a receiver." },
+    { ENDPOINT_RECEIVER, "outbox_lag_seconds", "gauge", put_lag,
       "Age of the event that a receiver has been owed longest." },
-    { PARTY_RECEIVER, "outbox_delivered_total", "counter", put_delivered, "Events delivered." },
+    { ENDPOINT_RECEIVER, "outbox_delivered_total", "counter", put_delivered, "Events delivered." },
 };
 
-static void put_parties(scrape *page, party_role role, party_writer *put)
+static void put_endpoints(scrape *page, endpoint_role role, endpoint_writer *put)
 {
     const settings *config = page->context->config;
-    bool gateways = role == PARTY_GATEWAY;
+    bool gateways = role == ENDPOINT_GATEWAY;
     for (uint32_t i = 0; i < (gateways ? config->gateway_count : config->receiver_count); i++) {
-        const party_settings *party =
-            gateways ? &config->gateways[i].party : &config->receivers[i].party;
-        put(page, party,
-            with_label(no_labels, gateways ? "gateway" : "receiver", party->name.text));
+        const endpoint_settings *endpoint =
+            gateways ? &config->gateways[i].endpoint : &config->receivers[i].endpoint;
+        put(page, endpoint,
+            with_label(no_labels, gateways ? "gateway" : "receiver", endpoint->name.text));
     }
 }
 
@@ -205,8 +211,8 @@ static void put_service(scrape *page)
 {
     const board *shared = page->context->board;
     uint32_t workers = 0;
-    for (uint32_t seat = 0; seat < BOARD_SEATS; seat++)
-        workers += board_view_worker(shared, seat, &(worker_view){ 0 });
+    for (uint32_t worker_slot = 0; worker_slot < BOARD_WORKERS; worker_slot++)
+        workers += board_view_worker(shared, worker_slot, &(worker_view){ 0 });
     put_gauge(page, "start_time_seconds", "When the supervisor started, in Unix time.",
               (double)page->context->started_at.unix_ms / 1e3);
     put_gauge(page, "workers", "Worker processes.", workers);
@@ -229,7 +235,7 @@ static void put_ledger(scrape *page)
         put_gauge(page, "ledger_disk_free_bytes", "Room left on the ledger's disk.",
                   (double)disk.f_bavail * (double)disk.f_frsize);
     put_gauge(page, "ledger_full", "1 while new jobs are refused for lack of room.", figures.full);
-    put_gauge(page, "ledger_writable", "0 while commits fail.", page->context->store_fault == NULL);
+    put_gauge(page, "ledger_writable", "0 while commits fail.", page->context->store_error == NULL);
     put_gauge(page, "rehearsal", "1 if the ledger has had answers from a sandbox.",
               rehearsal_read(page->open).rehearsed);
     put_gauge(page, "clock_in_doubt", "1 while a jump of the wall clock awaits confirmation.",
@@ -244,21 +250,22 @@ static void put_postgres(scrape *page)
     put_gauge(page, "postgres_member", "0 while jobs from PostgreSQL may not be sent.",
               membership_is_current(page->open));
     put_gauge(page, "postgres_trouble", "1 while rows cannot be claimed, or only in doubt.",
-              ours.trouble[0] != '\0');
+              ours.failure[0] != '\0');
     put_gauge(page, "postgres_machines", "Machines that share the table.", ours.machines);
     put_gauge(page, "postgres_silent_machines", "Those that are not renewing their membership.",
               ours.silent_machines);
 }
 
-static bool run_metrics(op_call *call, transaction *open, const op_context *context, fault *problem)
+static bool run_metrics(op_call *call, transaction *open, const op_context *context, error *problem)
 {
     if (context->board == NULL)
-        return FAIL(problem, FAULT_UNAVAILABLE, "no service is running");
+        return FAIL(problem, ERROR_UNAVAILABLE, "no service is running");
     scrape page = { .out = &call->reply, .open = open, .context = context };
     put_jobs(&page);
-    for (size_t i = 0; i < COUNT_OF(party_families); i++) {
-        begin_family(&page, party_families[i].name, party_families[i].type, party_families[i].help);
-        put_parties(&page, party_families[i].role, party_families[i].put);
+    for (size_t i = 0; i < COUNT_OF(endpoint_families); i++) {
+        begin_family(&page, endpoint_families[i].name, endpoint_families[i].type,
+                     endpoint_families[i].help);
+        put_endpoints(&page, endpoint_families[i].role, endpoint_families[i].put);
     }
     put_service(&page);
     put_ledger(&page);

@@ -37,7 +37,7 @@ const operation *const operations[] = {
     &op_reconciliation_keep,
     &op_reconciliations,
     &op_reconciliation,
-    &op_rows_survey,
+    &op_rows_poll,
     &op_rows_take,
 };
 

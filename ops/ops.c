@@ -7,17 +7,17 @@
 #include "ops/parameters.h"
 
 static const unsigned statuses[] = {
-    [FAULT_NONE] = 500,      [FAULT_INVALID] = 400, [FAULT_NOT_FOUND] = 404,
-    [FAULT_CONFLICT] = 409,  [FAULT_DAMAGED] = 500, [FAULT_UNAVAILABLE] = 503,
-    [FAULT_TOO_LARGE] = 413, [FAULT_GONE] = 410,
+    [ERROR_NONE] = 500,      [ERROR_INVALID] = 400, [ERROR_NOT_FOUND] = 404,
+    [ERROR_CONFLICT] = 409,  [ERROR_DAMAGED] = 500, [ERROR_UNAVAILABLE] = 503,
+    [ERROR_TOO_LARGE] = 413, [ERROR_GONE] = 410,
 };
 
-fault_kind op_fault_kind(unsigned status)
+error_kind op_error_kind(unsigned status)
 {
-    for (fault_kind kind = FAULT_NONE + 1; kind < COUNT_OF(statuses); kind++)
+    for (error_kind kind = ERROR_NONE + 1; kind < COUNT_OF(statuses); kind++)
         if (statuses[kind] == status)
             return kind;
-    return FAULT_UNAVAILABLE;
+    return ERROR_UNAVAILABLE;
 }
 
 static void clear_reply(op_call *call)
@@ -48,34 +48,34 @@ void op_refuse(op_call *call, unsigned status, const char *detail)
     buffer_free(&printable);
 }
 
-void op_fail(op_call *call, const fault *problem)
+void op_fail(op_call *call, const error *problem)
 {
     /* The cause can name our files, which are no business of a caller without a token. */
     const operation *wanted = call->operation;
-    bool withheld = problem->kind == FAULT_UNAVAILABLE && wanted != NULL &&
+    bool withheld = problem->kind == ERROR_UNAVAILABLE && wanted != NULL &&
                     (wanted->audience == AUDIENCE_ANYONE || wanted->audience == AUDIENCE_GATEWAY);
     op_refuse(call, statuses[problem->kind],
               withheld ? "nothing can be stored now; the status and the log say why"
                        : problem->text);
 }
 
-bool op_body_fits(const operation *wanted, uint64_t length, fault *problem)
+bool op_body_fits(const operation *wanted, uint64_t length, error *problem)
 {
     if (length <= wanted->most_body_bytes)
         return true;
     if (wanted->most_body_bytes == 0)
-        return FAIL(problem, FAULT_TOO_LARGE, "this request takes no body");
-    return FAIL(problem, FAULT_TOO_LARGE, "the body is over the limit of %zu bytes",
+        return FAIL(problem, ERROR_TOO_LARGE, "this request takes no body");
+    return FAIL(problem, ERROR_TOO_LARGE, "the body is over the limit of %zu bytes",
                 wanted->most_body_bytes);
 }
 
 bool op_prepare(op_call *call, const settings *config)
 {
     const operation *wanted = call->operation;
-    fault problem;
+    error problem;
     clear_reply(call);
     buffer_cut(&call->prepared, 0);
-    if (op_body_fits(wanted, call->body.length, &problem) && input_check(call, &problem) &&
+    if (op_body_fits(wanted, call->body.length, &problem) && param_check(call, &problem) &&
         (wanted->prepare == NULL || wanted->prepare(call, config, &problem)))
         return true;
     if (call->status == 0)
@@ -85,14 +85,14 @@ bool op_prepare(op_call *call, const settings *config)
 
 bool op_run(op_call *call, transaction *open, const op_context *context)
 {
-    fault problem;
+    error problem;
     clear_reply(call);
     call->status = 200;
     if (call->operation->run(call, open, context, &problem))
         return true;
-    if (problem.kind == FAULT_NOT_FOUND && settings_have_postgres(context->config) &&
+    if (problem.kind == ERROR_NOT_FOUND && settings_have_postgres(context->config) &&
         span_begins_with(span_of(call->operation->path), "/v1/jobs/*"))
-        fault_set(&problem, FAULT_NOT_FOUND,
+        error_set(&problem, ERROR_NOT_FOUND,
                   "%s. It may be a row in PostgreSQL that this machine has not claimed, which "
                   "`bursar show` and `bursar cancel` reach",
                   problem.text);

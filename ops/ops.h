@@ -22,7 +22,7 @@ typedef struct {
     wall_time started_at; /* of the supervisor */
     bool takes_rows;      /* from PostgreSQL; a run would leave a silent member behind */
     bool draining;
-    const char *store_fault; /* why the supervisor's last commit failed; NULL if it did not */
+    const char *store_error; /* why the supervisor's last commit failed; NULL if it did not */
 } op_context;
 
 /* Who may call an operation. */
@@ -42,11 +42,11 @@ typedef struct {
     const char *const *members;    /* the same for a body that is a JSON object of its own */
     size_t most_body_bytes;
     /* Optional. Does what needs no ledger, such as parsing, outside the transaction. It may fail
-     * through op_refuse in place of the fault. */
-    bool (*prepare)(op_call *call, const settings *config, fault *problem);
+     * through op_refuse in place of the error. */
+    bool (*prepare)(op_call *call, const settings *config, error *problem);
     /* Sets the reply, and the status unless it is 200. On failure it has written nothing to the
      * ledger. */
-    bool (*run)(op_call *call, transaction *open, const op_context *context, fault *problem);
+    bool (*run)(op_call *call, transaction *open, const op_context *context, error *problem);
 } operation;
 
 struct op_call {
@@ -79,7 +79,7 @@ struct op_call {
     duration wait;      /* the parameter of that name; 0 if it was not given */
     trace_parent trace; /* from the header of that name, if the operation makes jobs */
     job_number job;
-    uint64_t culprit; /* which element of a batch is at fault, counted from 1; 0 for none */
+    uint64_t culprit; /* which element of a batch is in error, counted from 1; 0 for none */
 
     /* For whoever has the call in hand. */
     void (*done)(op_call *call);
@@ -100,21 +100,21 @@ void op_set_user(op_call *call, uid_t user);
  */
 struct sockaddr_un op_socket_address(int folder);
 
-/* FAULT_TOO_LARGE unless the operation takes a body of that length. op_prepare asks this too. */
-bool op_body_fits(const operation *wanted, uint64_t length, fault *problem);
+/* ERROR_TOO_LARGE unless the operation takes a body of that length. op_prepare asks this too. */
+bool op_body_fits(const operation *wanted, uint64_t length, error *problem);
 
 /* Each returns false after making the failure the call's reply. */
 bool op_prepare(op_call *call, const settings *config);
 bool op_run(op_call *call, transaction *open, const op_context *context);
 
 /* Replaces the reply with a problem document, and ends any wait. */
-void op_fail(op_call *call, const fault *problem);
+void op_fail(op_call *call, const error *problem);
 
-/* The same for a refusal that is no fault of an operation's, such as 401. */
+/* The same for a refusal that is no error of an operation's, such as 401. */
 void op_refuse(op_call *call, unsigned status, const char *detail);
 
-/* The kind of fault that op_fail gives that status for. */
-fault_kind op_fault_kind(unsigned status);
+/* The kind of error that op_fail gives that status for. */
+error_kind op_error_kind(unsigned status);
 
 /* Frees what the call owns. */
 void op_release(op_call *call);

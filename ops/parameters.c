@@ -16,18 +16,18 @@ static bool is_among(const char *name, const char *const *names)
 }
 
 static bool refuse_stranger(const char *name, const char *noun, const char *const *names,
-                            fault *problem)
+                            error *problem)
 {
     buffer known = { 0 };
     for (; names != NULL && *names != NULL; names++)
         buffer_printf(&known, "%s%s", known.length > 0 ? ", " : "", *names);
-    fault_set(problem, FAULT_INVALID, "\"%.64s\" is not a %s of this request, which takes %s", name,
+    error_set(problem, ERROR_INVALID, "\"%.64s\" is not a %s of this request, which takes %s", name,
               noun, known.length > 0 ? known.bytes : "none");
     buffer_free(&known);
     return false;
 }
 
-static bool has_only(json_t *object, const char *noun, const char *const *names, fault *problem)
+static bool has_only(json_t *object, const char *noun, const char *const *names, error *problem)
 {
     for (void *at = json_object_iter(object); at != NULL; at = json_object_iter_next(object, at))
         if (!is_among(json_object_iter_key(at), names))
@@ -35,71 +35,71 @@ static bool has_only(json_t *object, const char *noun, const char *const *names,
     return true;
 }
 
-bool input_has_only(json_t *object, const char *const *names, fault *problem)
+bool param_has_only(json_t *object, const char *const *names, error *problem)
 {
     if (!json_is_object(object))
-        return FAIL(problem, FAULT_INVALID, "a JSON object is needed");
+        return FAIL(problem, ERROR_INVALID, "a JSON object is needed");
     return has_only(object, "field", names, problem);
 }
 
-bool input_version(json_t *object, job_version *seen, fault *problem)
+bool param_version(json_t *object, job_version *seen, error *problem)
 {
     int64_t count = 0;
-    bool valid = input_count(object, "if_version", INT64_MAX, &count, problem);
+    bool valid = param_count(object, "if_version", INT64_MAX, &count, problem);
     seen->value = (uint64_t)count;
     return valid;
 }
 
-bool input_blame(bool good, const char *name, fault *problem)
+bool param_blame(bool good, const char *name, error *problem)
 {
     if (!good)
-        fault_prefix(problem, "%s", name);
+        error_prefix(problem, "%s", name);
     return good;
 }
 
-span input_parameter(const op_call *call, const char *name)
+span param_get(const op_call *call, const char *name)
 {
     return json_span(json_object_get(call->parameters, name));
 }
 
-static bool read_wait(op_call *call, fault *problem)
+static bool read_wait(op_call *call, error *problem)
 {
-    span text = input_parameter(call, "wait");
+    span text = param_get(call, "wait");
     call->wait = MILLISECONDS(0);
     if (text.length == 0 || span_is(text, "0"))
         return true;
     return duration_parse(text, &call->wait, problem) &&
            (call->wait.ms <= SECONDS(OP_MOST_WAIT_SECONDS).ms ||
-            FAIL(problem, FAULT_INVALID, "the limit is %ds", OP_MOST_WAIT_SECONDS));
+            FAIL(problem, ERROR_INVALID, "the limit is %ds", OP_MOST_WAIT_SECONDS));
 }
 
-static bool read_document(op_call *call, fault *problem)
+static bool read_document(op_call *call, error *problem)
 {
     json_decref(call->document);
     call->document = call->body.length > 0 ? json_read(buffer_span(&call->body), problem)
                                            : must_have(json_object());
     return call->document != NULL &&
-           input_has_only(call->document, call->operation->members, problem);
+           param_has_only(call->document, call->operation->members, problem);
 }
 
-bool input_check(op_call *call, fault *problem)
+bool param_check(op_call *call, error *problem)
 {
     const operation *wanted = call->operation;
     return has_only(call->parameters, "parameter", wanted->parameters, problem) &&
-           input_blame(read_wait(call, problem), "wait", problem) &&
+           param_blame(read_wait(call, problem), "wait", problem) &&
            (wanted->members == NULL || read_document(call, problem));
 }
 
 static bool read_whole_parameter(const op_call *call, const char *name, int64_t least,
-                                 int64_t *value, fault *problem)
+                                 int64_t *value, error *problem)
 {
-    span text = input_parameter(call, name);
+    span text = param_get(call, name);
     return text.length == 0 || span_to_integer(text, least, INT64_MAX, value) ||
-           FAIL(problem, FAULT_INVALID, "%s: it must be a whole number, %" PRId64 " or more", name,
+           FAIL(problem, ERROR_INVALID, "%s: it must be a whole number, %" PRId64 " or more", name,
                 least);
 }
 
-bool input_page(const op_call *call, page_order *page, fault *problem)
+bool param_page(const op_call *call, page_order *page, error *problem)
 {
     int64_t after = 0;
     int64_t rows = OP_USUAL_PAGE_ROWS;
@@ -111,53 +111,54 @@ bool input_page(const op_call *call, page_order *page, fault *problem)
     return true;
 }
 
-bool input_newest_first(const op_call *call, bool *newest_first, fault *problem)
+bool param_newest_first(const op_call *call, bool *newest_first, error *problem)
 {
     const json_t *given = json_object_get(call->parameters, "order");
     if (given == NULL)
         return true;
     *newest_first = span_is(json_span(given), "newest");
     return *newest_first || span_is(json_span(given), "oldest") ||
-           FAIL(problem, FAULT_INVALID, "order: it is neither oldest nor newest");
+           FAIL(problem, ERROR_INVALID, "order: it is neither oldest nor newest");
 }
 
-bool input_text(json_t *object, const char *name, span *text, fault *problem)
+bool param_text(json_t *object, const char *name, span *text, error *problem)
 {
     json_t *value = json_object_get(object, name);
     if (value == NULL || json_is_null(value))
         return true;
     *text = json_span(value);
-    return json_is_string(value) || FAIL(problem, FAULT_INVALID, "%s: it must be a string", name);
+    return json_is_string(value) || FAIL(problem, ERROR_INVALID, "%s: it must be a string", name);
 }
 
-bool input_count(json_t *object, const char *name, int64_t most, int64_t *count, fault *problem)
+bool param_count(json_t *object, const char *name, int64_t most, int64_t *count, error *problem)
 {
     json_t *value = json_object_get(object, name);
     if (value == NULL || json_is_null(value))
         return true;
     *count = json_integer_value(value);
     return (*count >= 1 && *count <= most) ||
-           FAIL(problem, FAULT_INVALID, "%s: it must be an integer from 1 to %" PRId64, name, most);
+           FAIL(problem, ERROR_INVALID, "%s: it must be an integer from 1 to %" PRId64, name, most);
 }
 
 /* Makes the member printable, and leaves it empty if it holds nothing but spaces. */
-static bool read_remark(json_t *object, const char *name, char *remark, size_t size, fault *problem)
+static bool read_remark(json_t *object, const char *name, char *remark, size_t size, error *problem)
 {
     span text = { 0 };
-    if (!input_text(object, name, &text, problem))
+    if (!param_text(object, name, &text, problem))
         return false;
     buffer printable = { 0 };
     buffer_add_printable(&printable, text);
     const char *start = buffer_text(&printable) + strspn(buffer_text(&printable), " ");
     bool fits = text_copy(remark, size, span_of(start));
-    /* Not refused, so that the wording of a reason never holds up a pause or a cancel. */
+    /* Not refused, so that the request fingerprint of a reason never holds up a pause or a cancel.
+     */
     sensitive_mask_in_place(remark, size);
     buffer_free(&printable);
     return fits ||
-           FAIL(problem, FAULT_INVALID, "%s: it is over the limit of %zu bytes", name, size - 1);
+           FAIL(problem, ERROR_INVALID, "%s: it is over the limit of %zu bytes", name, size - 1);
 }
 
-bool input_motive(const op_call *call, motive *why, fault *problem)
+bool param_actor_and_reason(const op_call *call, actor_and_reason *why, error *problem)
 {
     char claimed[OP_MOST_ACTOR_BYTES + 1];
     if (!read_remark(call->document, "reason", why->reason, sizeof why->reason, problem) ||
@@ -173,43 +174,43 @@ bool input_motive(const op_call *call, motive *why, fault *problem)
     return true;
 }
 
-bool input_check_reason(span reason, const char *name, fault *problem)
+bool param_check_reason(span reason, const char *name, error *problem)
 {
     if (reason.length > OP_MOST_REASON_BYTES || !text_is_printable(reason))
-        return FAIL(problem, FAULT_INVALID, "%s: it must be printable, and at most %d bytes", name,
+        return FAIL(problem, ERROR_INVALID, "%s: it must be printable, and at most %d bytes", name,
                     OP_MOST_REASON_BYTES);
-    return input_blame(sensitive_refuse(reason, SENSITIVE_CARD_DATA, problem), name, problem);
+    return param_blame(sensitive_refuse(reason, SENSITIVE_CARD_DATA, problem), name, problem);
 }
 
 /* Empty, which names nobody, if the subject is too long to be a name. */
-static party_name party_of(const op_call *call)
+static endpoint_name endpoint_of(const op_call *call)
 {
-    party_name name = { 0 };
+    endpoint_name name = { 0 };
     TEXT_COPY(name.text, span_of(call->subject.text));
     return name;
 }
 
-const gateway_settings *input_gateway(const op_call *call, const settings *config, fault *problem)
+const gateway_settings *param_gateway(const op_call *call, const settings *config, error *problem)
 {
-    party_name name = party_of(call);
+    endpoint_name name = endpoint_of(call);
     const gateway_settings *found = settings_gateway(config, &name);
     if (found == NULL)
-        fault_set(problem, FAULT_NOT_FOUND, "no gateway is named \"%s\"", call->subject.text);
+        error_set(problem, ERROR_NOT_FOUND, "no gateway is named \"%s\"", call->subject.text);
     return found;
 }
 
-const receiver_settings *input_receiver(const op_call *call, const settings *config, fault *problem)
+const receiver_settings *param_receiver(const op_call *call, const settings *config, error *problem)
 {
-    party_name name = party_of(call);
+    endpoint_name name = endpoint_of(call);
     const receiver_settings *found = settings_receiver(config, &name);
     if (found == NULL)
-        fault_set(problem, FAULT_NOT_FOUND, "no notify section is named \"%s\"",
+        error_set(problem, ERROR_NOT_FOUND, "no notify section is named \"%s\"",
                   call->subject.text);
     return found;
 }
 
-bool input_vet(const void *config, const job_request *request, const job_request *charge,
-               fault *problem)
+bool param_vet(const void *config, const job_request *request, const job_request *charge,
+               error *problem)
 {
     return adapter_vet(settings_gateway(config, &request->gateway), request, charge, problem);
 }

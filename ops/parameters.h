@@ -1,6 +1,6 @@
 /* Reading what a call was given: its parameters, the members of its body, and its subject.
  *
- * A reader leaves its result alone if nothing was given, and names the culprit in its fault. */
+ * A reader leaves its result alone if nothing was given, and names the culprit in its error. */
 #pragma once
 
 #include "core/input.h"
@@ -12,13 +12,13 @@
 
 /* Refuses parameters and members that the operation does not take. Sets the call's `wait` and
  * `document`. */
-bool input_check(op_call *call, fault *problem);
+bool param_check(op_call *call, error *problem);
 
-/* FAULT_INVALID unless `object` is an object with no members but those in `names`. */
-bool input_has_only(json_t *object, const char *const *names, fault *problem);
+/* ERROR_INVALID unless `object` is an object with no members but those in `names`. */
+bool param_has_only(json_t *object, const char *const *names, error *problem);
 
 /* Empty if it was not given. */
-span input_parameter(const op_call *call, const char *name);
+span param_get(const op_call *call, const char *name);
 
 typedef struct {
     uint64_t after;
@@ -26,38 +26,38 @@ typedef struct {
 } page_order;
 
 /* The parameters `after` and `limit`. */
-bool input_page(const op_call *call, page_order *page, fault *problem);
+bool param_page(const op_call *call, page_order *page, error *problem);
 
 /* The parameter `order`. */
-bool input_newest_first(const op_call *call, bool *newest_first, fault *problem);
+bool param_newest_first(const op_call *call, bool *newest_first, error *problem);
 
 /* Members of `object`, for which null is the same as absent. */
-bool input_text(json_t *object, const char *name, span *text, fault *problem);
-bool input_count(json_t *object, const char *name, int64_t most, int64_t *count, fault *problem);
+bool param_text(json_t *object, const char *name, span *text, error *problem);
+bool param_count(json_t *object, const char *name, int64_t most, int64_t *count, error *problem);
 
 /* The member `if_version`. */
-bool input_version(json_t *object, job_version *seen, fault *problem);
+bool param_version(json_t *object, job_version *seen, error *problem);
 
-/* Returns `good`. If it is false, first puts the name before the fault's text. */
-bool input_blame(bool good, const char *name, fault *problem);
+/* Returns `good`. If it is false, first puts the name before the error's text. */
+bool param_blame(bool good, const char *name, error *problem);
 
 /* Who took a manual action, and why. Both are printable. */
 typedef struct {
     char actor[sizeof((op_call *)NULL)->actor + OP_MOST_ACTOR_BYTES + 8];
     char reason[OP_MOST_REASON_BYTES + 1];
-} motive;
+} actor_and_reason;
 
-bool input_motive(const op_call *call, motive *why, fault *problem);
+bool param_actor_and_reason(const op_call *call, actor_and_reason *why, error *problem);
 
-/* For a reason that comes as it was typed, and not in a document. `name` is what the fault calls
+/* For a reason that comes as it was typed, and not in a document. `name` is what the error calls
  * it. */
-bool input_check_reason(span reason, const char *name, fault *problem);
+bool param_check_reason(span reason, const char *name, error *problem);
 
-/* The gateway or receiver that the call's subject names. NULL and FAULT_NOT_FOUND for none. */
-const gateway_settings *input_gateway(const op_call *call, const settings *config, fault *problem);
-const receiver_settings *input_receiver(const op_call *call, const settings *config,
-                                        fault *problem);
+/* The gateway or receiver that the call's subject names. NULL and ERROR_NOT_FOUND for none. */
+const gateway_settings *param_gateway(const op_call *call, const settings *config, error *problem);
+const receiver_settings *param_receiver(const op_call *call, const settings *config,
+                                        error *problem);
 
 /* An admission's `vet`, whose vetter is the settings: whether the gateway can take the job. */
-bool input_vet(const void *config, const job_request *request, const job_request *charge,
-               fault *problem);
+bool param_vet(const void *config, const job_request *request, const job_request *charge,
+               error *problem);

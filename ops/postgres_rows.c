@@ -8,7 +8,7 @@
 #include "store/jobs/gateways.h"
 #include "store/recovery/spot_checks.h"
 
-enum { MOST_ORDER_BYTES = 64 << 20, MOST_SURVEY_BYTES = 4 << 20 };
+enum { MOST_ORDER_BYTES = 64 << 20, MOST_POLL_BYTES = 4 << 20 };
 
 static const record_field row_update_fields[] = {
     RECORD_FIELD(row_update, job.value, NULL),
@@ -28,10 +28,10 @@ static const record_field row_update_fields[] = {
 const record_schema row_update_schema = RECORD_SCHEMA_WITH_SPANS(row_update_fields);
 
 /* Takes the next struct off a body. */
-static bool take_struct(span *rest, void *target, size_t size, fault *problem)
+static bool take_struct(span *rest, void *target, size_t size, error *problem)
 {
     if (rest->length < size)
-        return FAIL(problem, FAULT_INVALID, "the body is cut short");
+        return FAIL(problem, ERROR_INVALID, "the body is cut short");
     memcpy(target, rest->bytes, size);
     *rest = (span){ rest->bytes + size, rest->length - size };
     return true;
@@ -70,57 +70,57 @@ static void put_update(buffer *out, const job *subject)
     buffer_free(&request);
 }
 
-static bool run_survey(op_call *call, transaction *open, const op_context *context, fault *problem)
+static bool run_poll(op_call *call, transaction *open, const op_context *context, error *problem)
 {
     ledger_figures figures = ledger_measure(open);
-    rows_survey survey = { .ours = membership_read(open),
-                           .origin = reservations_origin(open),
-                           .is_served = context->board != NULL,
-                           .takes_rows = context->takes_rows,
-                           .last_job = { figures.jobs },
-                           .draining = context->draining,
-                           .has_leases = figures.leases > 0,
-                           .is_full = figures.full };
+    rows_poll ledger_poll = { .ours = membership_read(open),
+                              .origin = reservations_origin(open),
+                              .is_served = context->board != NULL,
+                              .takes_rows = context->takes_rows,
+                              .last_job = { figures.jobs },
+                              .draining = context->draining,
+                              .has_leases = figures.leases > 0,
+                              .is_full = figures.full };
     span body = buffer_span(&call->body);
     rows_inquiry asked;
     if (!take_struct(&body, &asked, sizeof asked, problem))
         return false;
-    survey.room = asked.windows;
+    ledger_poll.room = asked.windows;
     for (uint32_t i = 0; i < context->config->gateway_count; i++) {
-        const party_name *name = &context->config->gateways[i].party.name;
-        party_view view = context->board != NULL
-                              ? board_view_party(context->board, PARTY_GATEWAY, name)
-                              : (party_view){ 0 };
-        uint32_t *room = &survey.room.of[i];
+        const endpoint_name *name = &context->config->gateways[i].endpoint.name;
+        endpoint_view view = context->board != NULL
+                                 ? board_view_endpoint(context->board, ENDPOINT_GATEWAY, name)
+                                 : (endpoint_view){ 0 };
+        uint32_t *room = &ledger_poll.room.of[i];
         *room -= gateways_read(open, name).paused
                      ? *room
                      : rows_count_waiting(open, name, view.down || view.held_for.ms > 0, *room);
     }
     call->content_type = "application/octet-stream";
     buffer ids = { 0 };
-    survey.ids_through = reservations_gather(
-        open, asked.ids, asked.ids == IDS_AWAITED ? survey.ours.reserved : asked.told,
+    ledger_poll.ids_through = reservations_gather(
+        open, asked.ids, asked.ids == IDS_AWAITED ? ledger_poll.ours.reserved : asked.told,
         ROWS_MOST_AT_ONCE, &ids);
-    survey.ids = (uint32_t)(ids.length / sizeof(id_request));
-    buffer_add(&call->reply, &survey, sizeof survey);
+    ledger_poll.ids = (uint32_t)(ids.length / sizeof(id_request));
+    buffer_add(&call->reply, &ledger_poll, sizeof ledger_poll);
     buffer_add_span(&call->reply, buffer_span(&ids));
     buffer_free(&ids);
     job behind = { .number = { 0 } };
     for (uint32_t count = 0;
-         survey.takes_rows && count < ROWS_MOST_AT_ONCE && call->reply.length < MOST_SURVEY_BYTES &&
-         rows_next_behind(open, &behind);
+         ledger_poll.takes_rows && count < ROWS_MOST_AT_ONCE &&
+         call->reply.length < MOST_POLL_BYTES && rows_next_behind(open, &behind);
          count++)
         put_update(&call->reply, &behind);
     return true;
 }
 
-const operation op_rows_survey = {
+const operation op_rows_poll = {
     .method = "POST",
     .path = "/local/rows/survey",
     .access = LEDGER_READ,
     .audience = AUDIENCE_LOCAL,
     .most_body_bytes = sizeof(rows_inquiry),
-    .run = run_survey,
+    .run = run_poll,
 };
 
 #define TERMINATE(array) ((array)[sizeof(array) - 1] = '\0')
@@ -130,9 +130,9 @@ static void write_membership(transaction *open, const rows_order *order)
     membership before = membership_read(open);
     membership next = order->next;
     TERMINATE(next.silent_names);
-    TERMINATE(next.trouble);
+    TERMINATE(next.failure);
     next.renewed = next.until = (steady_time){ 0 };
-    if (next.tenure.value == before.tenure.value) {
+    if (next.epoch.value == before.epoch.value) {
         next.serial = next.serial > before.serial ? next.serial : before.serial;
         next.renewed = before.renewed;
         next.until = before.until;
@@ -149,19 +149,19 @@ static void write_membership(transaction *open, const rows_order *order)
     membership_write(open, &next);
 }
 
-static void put_refusal(void *out, uint64_t index, const fault *why)
+static void put_refusal(void *out, uint64_t index, const error *why)
 {
     json_open(out, NULL, '{');
     json_put_integer(out, "index", (int64_t)index);
     json_put_text(out, "cause", why->text);
-    json_put_bool(out, "in_doubt", why->kind == FAULT_DAMAGED);
+    json_put_bool(out, "in_doubt", why->kind == ERROR_DAMAGED);
     json_close(out, '}');
 }
 
-static bool take_rows(transaction *open, row_intake *rows, span inheritances, span packed,
-                      fault *problem)
+static bool take_rows(transaction *open, row_intake *rows, span takeovers, span packed,
+                      error *problem)
 {
-    for (inherited_row row; take_struct(&inheritances, &row, sizeof row, problem);) {
+    for (inherited_row row; take_struct(&takeovers, &row, sizeof row, problem);) {
         TERMINATE(row.left.gateway_id.text);
         row.left.claim.review %= REVIEW_REASONS;
         if (!rows_admit(open, rows, record_take_many(&packed, row.index - rows->taken), problem) ||
@@ -171,18 +171,18 @@ static bool take_rows(transaction *open, row_intake *rows, span inheritances, sp
     return rows_admit(open, rows, packed, problem);
 }
 
-static bool run_take(op_call *call, transaction *open, const op_context *context, fault *problem)
+static bool run_take(op_call *call, transaction *open, const op_context *context, error *problem)
 {
     span rest = buffer_span(&call->body);
     rows_order order;
     if (!take_struct(&rest, &order, sizeof order, problem))
         return false;
-    size_t inherited_bytes = order.inheritances * sizeof(inherited_row);
+    size_t inherited_bytes = order.takeovers * sizeof(inherited_row);
     if (rest.length <
         order.rulings * sizeof(id_ruling) + order.receipts * sizeof(row_receipt) + inherited_bytes)
-        return FAIL(problem, FAULT_INVALID, "the body is cut short");
-    if (order.tenure.value != membership_read(open).tenure.value || order.next.tenure.value == 0)
-        return FAIL(problem, FAULT_CONFLICT, "the ledger has another tenure");
+        return FAIL(problem, ERROR_INVALID, "the body is cut short");
+    if (order.epoch.value != membership_read(open).epoch.value || order.next.epoch.value == 0)
+        return FAIL(problem, ERROR_CONFLICT, "the ledger has another tenure");
     if (order.doubt.ms > 0)
         membership_doubt(open, order.doubt);
     for (id_ruling ruling;
@@ -199,9 +199,9 @@ static bool run_take(op_call *call, transaction *open, const op_context *context
         rows_note_written(open, &receipt);
 
     buffer *out = &call->reply;
-    row_intake rows = { .intake = { .vet = input_vet, .vetter = context->config },
+    row_intake rows = { .intake = { .vet = param_vet, .vetter = context->config },
                         .refuse = put_refusal,
-                        .bridge = out };
+                        .db_client = out };
     json_open(out, NULL, '{');
     json_open(out, "refused", '[');
     job_number last_before = { ledger_measure(open).jobs };
@@ -227,14 +227,14 @@ const operation op_rows_take = {
 void rows_put_status(buffer *out, transaction *open, const settings *config)
 {
     membership ours = membership_read(open);
-    if (!settings_have_postgres(config) && ours.tenure.value == 0) {
+    if (!settings_have_postgres(config) && ours.epoch.value == 0) {
         json_put_null(out, "postgres");
         return;
     }
     json_open(out, "postgres", '{');
     json_put_text(out, "machine", config->postgres.machine);
     json_put_bool(out, "member", membership_is_current(open));
-    json_put_text(out, "trouble", ours.trouble);
+    json_put_text(out, "trouble", ours.failure);
     json_put_integer(out, "machines", ours.machines);
     json_put_integer(out, "silent_machines", ours.silent_machines);
     json_put_text(out, "silent_names", ours.silent_names);

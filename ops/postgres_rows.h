@@ -1,5 +1,5 @@
-/* The two operations by which the bridge to PostgreSQL works on the ledger. The bridge is the
- * supervisor's own program, so they exchange structs as they lie in memory. */
+/* The two operations by which the database client to PostgreSQL works on the ledger. The database
+ * client is the supervisor's own program, so they exchange structs as they lie in memory. */
 #pragma once
 
 #include "ops/ops.h"
@@ -24,7 +24,7 @@ typedef struct {
 typedef struct {
     membership ours;
     uint64_t origin;
-    bool is_served;  /* by a supervisor, which has a bridge of its own */
+    bool is_served;  /* by a supervisor, which has a database client of its own */
     bool takes_rows; /* else it only reserves ids, and is no member */
     job_number last_job;
     job_number ids_through; /* the last job that was looked at for the ids */
@@ -33,7 +33,7 @@ typedef struct {
     bool has_leases;
     bool is_full;
     gateway_counts room; /* what is left of each window; none at a gateway that is paused */
-} rows_survey;
+} rows_poll;
 
 /* What a job's row must show. */
 typedef struct {
@@ -56,24 +56,24 @@ typedef struct {
 extern const record_schema row_update_schema;
 
 /* POST /local/rows/survey
- * The body is a rows_inquiry. The reply is a rows_survey, that many id_request structs,
+ * The body is a rows_inquiry. The reply is a rows_poll, that many id_request structs,
  * and a run of up to ROWS_MOST_AT_ONCE row_update records. */
-extern const operation op_rows_survey;
+extern const operation op_rows_poll;
 
 typedef struct {
-    tenure_id tenure; /* that the ledger must have */
-    membership next;  /* but for its times, and `serial` and `reserved` unless higher */
-    int64_t until_us; /* the deadline, as a reading of clock_boot_us; 0 to leave it */
-    duration doubt;   /* for membership_doubt; 0 for none */
-    bool checks_anew; /* spot checks, since the database may have changed unseen */
+    membership_epoch epoch; /* that the ledger must have */
+    membership next;        /* but for its times, and `serial` and `reserved` unless higher */
+    int64_t until_us;       /* the deadline, as a reading of clock_boot_us; 0 to leave it */
+    duration doubt;         /* for membership_doubt; 0 for none */
+    bool checks_anew;       /* spot checks, since the database may have changed unseen */
     uint32_t rulings;
     uint32_t receipts;
-    uint32_t inheritances;
+    uint32_t takeovers;
 } rows_order;
 
 typedef struct {
     uint64_t index; /* among the requests, rising */
-    inheritance left;
+    takeover left;
 } inherited_row;
 
 /* POST /local/rows

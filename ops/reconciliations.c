@@ -8,38 +8,38 @@
 #include "store/reconcile/statements.h"
 
 static bool read_step(op_call *call, const op_context *context, statement_step *step,
-                      fault *problem)
+                      error *problem)
 {
     if (!statement_step_decode(buffer_span(&call->body), step) ||
-        !input_check_reason(step->reason, "reason", problem))
-        return FAIL(problem, FAULT_INVALID, "a packed step is damaged");
+        !param_check_reason(step->reason, "reason", problem))
+        return FAIL(problem, ERROR_INVALID, "a packed step is damaged");
     call->content_type = "application/octet-stream";
     return settings_gateway(context->config, &step->gateway) != NULL ||
-           FAIL(problem, FAULT_NOT_FOUND, "no gateway is named \"%s\"", step->gateway.text);
+           FAIL(problem, ERROR_NOT_FOUND, "no gateway is named \"%s\"", step->gateway.text);
 }
 
-static bool run_foresee(op_call *call, transaction *open, const op_context *context, fault *problem)
+static bool run_foresee(op_call *call, transaction *open, const op_context *context, error *problem)
 {
     statement_step step;
     return read_step(call, context, &step, problem) &&
            statements_foresee(open, &step, &call->reply, problem);
 }
 
-static bool run_match(op_call *call, transaction *open, const op_context *context, fault *problem)
+static bool run_match(op_call *call, transaction *open, const op_context *context, error *problem)
 {
     statement_step step;
     return read_step(call, context, &step, problem) &&
            statements_match(open, &step, span_of(call->actor), &call->reply, problem);
 }
 
-static bool run_missing(op_call *call, transaction *open, const op_context *context, fault *problem)
+static bool run_missing(op_call *call, transaction *open, const op_context *context, error *problem)
 {
     statement_step step;
     return read_step(call, context, &step, problem) &&
            statements_find_missing(open, &step, &call->reply, problem);
 }
 
-static bool run_unpaid(op_call *call, transaction *open, const op_context *context, fault *problem)
+static bool run_unpaid(op_call *call, transaction *open, const op_context *context, error *problem)
 {
     statement_step step;
     return read_step(call, context, &step, problem) &&
@@ -57,27 +57,27 @@ const operation op_statement_rows = STEP_OPERATION("rows", LEDGER_WRITE, run_mat
 const operation op_statement_missing = STEP_OPERATION("missing", LEDGER_READ, run_missing);
 const operation op_statement_unpaid = STEP_OPERATION("unpaid", LEDGER_WRITE, run_unpaid);
 
-static bool read_time(json_t *summary, const char *name, wall_time *time, fault *problem)
+static bool read_time(json_t *summary, const char *name, wall_time *time, error *problem)
 {
     span text = { 0 };
-    return input_text(summary, name, &text, problem) &&
-           (text.length == 0 || input_blame(wall_time_parse(text, time, problem), name, problem));
+    return param_text(summary, name, &text, problem) &&
+           (text.length == 0 || param_blame(wall_time_parse(text, time, problem), name, problem));
 }
 
-static bool read_run(const op_call *call, reconciliation *run, fault *problem)
+static bool read_run(const op_call *call, reconciliation *run, error *problem)
 {
     json_t *summary = json_object_get(call->document, "summary");
     span gateway = { 0 };
     run->digest = (uint64_t)json_integer_value(json_object_get(call->document, "digest"));
     run->lag.ms = json_integer_value(json_object_get(call->document, "lag_ms"));
     run->covered.inferred = json_is_true(json_object_get(summary, "period_inferred"));
-    return input_text(summary, "gateway", &gateway, problem) &&
-           party_name_parse(gateway, &run->gateway, problem) &&
+    return param_text(summary, "gateway", &gateway, problem) &&
+           endpoint_name_parse(gateway, &run->gateway, problem) &&
            read_time(summary, "from", &run->covered.from, problem) &&
            read_time(summary, "to", &run->covered.to, problem) &&
            read_time(summary, "complete_until", &run->complete_until, problem) &&
            (json_is_array(json_object_get(call->document, "differences")) ||
-            FAIL(problem, FAULT_INVALID, "differences: it must be an array"));
+            FAIL(problem, ERROR_INVALID, "differences: it must be an array"));
 }
 
 /* Adds the members of the JSON object `summary` to an object that is open. */
@@ -100,7 +100,7 @@ static void write_summary(buffer *out, const op_call *call, uint64_t number, wal
     buffer_free(&given);
 }
 
-static bool keep(op_call *call, transaction *open, reconciliation *run, fault *problem)
+static bool keep(op_call *call, transaction *open, reconciliation *run, error *problem)
 {
     wall_time now = ledger_now(open).wall;
     /* No statement vouches for the future. */
@@ -112,7 +112,7 @@ static bool keep(op_call *call, transaction *open, reconciliation *run, fault *p
     run->summary = buffer_span(&call->reply);
     bool kept = ((run->summary.length <= RECONCILIATION_MOST_SUMMARY_BYTES &&
                   differences.length <= RECONCILIATION_MOST_DIFFERENCE_BYTES) ||
-                 FAIL(problem, FAULT_TOO_LARGE, "the result is too large to keep")) &&
+                 FAIL(problem, ERROR_TOO_LARGE, "the result is too large to keep")) &&
                 reconciliations_keep(open, run, buffer_span(&differences), problem);
     buffer_free(&differences);
     call->status = 201;
@@ -120,7 +120,7 @@ static bool keep(op_call *call, transaction *open, reconciliation *run, fault *p
 }
 
 static void audit_applying(const op_call *call, transaction *open, const reconciliation *run,
-                           const motive *why)
+                           const actor_and_reason *why)
 {
     json_t *summary = json_object_get(call->document, "summary");
     if (json_integer_value(json_object_get(summary, "applied")) == 0)
@@ -132,13 +132,13 @@ static void audit_applying(const op_call *call, transaction *open, const reconci
     buffer_free(&subject);
 }
 
-static bool run_keep(op_call *call, transaction *open, const op_context *context, fault *problem)
+static bool run_keep(op_call *call, transaction *open, const op_context *context, error *problem)
 {
     (void)context;
     reconciliation run = { .number = 0 };
     reconciliation same;
-    motive why;
-    if (!read_run(call, &run, problem) || !input_motive(call, &why, problem))
+    actor_and_reason why;
+    if (!read_run(call, &run, problem) || !param_actor_and_reason(call, &why, problem))
         return false;
     if (reconciliations_find_same(open, &run.gateway, run.digest, &same)) {
         buffer_add_span(&call->reply, same.summary);
@@ -161,13 +161,13 @@ const operation op_reconciliation_keep = {
     .run = run_keep,
 };
 
-static bool run_list(op_call *call, transaction *open, const op_context *context, fault *problem)
+static bool run_list(op_call *call, transaction *open, const op_context *context, error *problem)
 {
     (void)context;
     page_order page;
-    span gateway = input_parameter(call, "gateway");
+    span gateway = param_get(call, "gateway");
     bool newest_first = false;
-    if (!input_page(call, &page, problem) || !input_newest_first(call, &newest_first, problem))
+    if (!param_page(call, &page, problem) || !param_newest_first(call, &newest_first, problem))
         return false;
     buffer *out = &call->reply;
     buffer damaged = { 0 };
@@ -178,7 +178,7 @@ static bool run_list(op_call *call, transaction *open, const op_context *context
     for (uint64_t rows = 0; more && output_page_has_room(&page, rows, out);) {
         bool whole = (newest_first ? reconciliations_previous
                                    : reconciliations_next)(open, run.number, &run, problem);
-        more = whole || problem->kind == FAULT_DAMAGED;
+        more = whole || problem->kind == ERROR_DAMAGED;
         if (whole && (gateway.length == 0 || span_is(gateway, run.gateway.text))) {
             json_put_raw(out, NULL, run.summary);
             rows++;
@@ -201,14 +201,14 @@ const operation op_reconciliations = {
     .run = run_list,
 };
 
-static bool run_show(op_call *call, transaction *open, const op_context *context, fault *problem)
+static bool run_show(op_call *call, transaction *open, const op_context *context, error *problem)
 {
     (void)context;
     int64_t number = 0;
     reconciliation run;
     span differences;
     if (!span_to_integer(span_of(call->subject.text), 1, INT64_MAX, &number))
-        return FAIL(problem, FAULT_NOT_FOUND, "there is no reconciliation \"%s\"",
+        return FAIL(problem, ERROR_NOT_FOUND, "there is no reconciliation \"%s\"",
                     call->subject.text);
     if (!reconciliations_next(open, (uint64_t)number - 1, &run, problem) ||
         !reconciliations_differences(open, (uint64_t)number, &differences, problem))

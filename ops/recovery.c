@@ -10,7 +10,7 @@
 
 void recovery_put(buffer *out, transaction *open)
 {
-    const rulebook *rules = ledger_rules(open);
+    const policies *rules = ledger_rules(open);
     recovery_figures recovery = recovery_measure(open);
     if (!recovery.active) {
         json_put_null(out, "recovery");
@@ -29,9 +29,9 @@ void recovery_put(buffer *out, transaction *open)
 }
 
 /* NULL if there is none. */
-static const party_name *first_unreconciled(transaction *open)
+static const endpoint_name *first_unreconciled(transaction *open)
 {
-    const rulebook *rules = ledger_rules(open);
+    const policies *rules = ledger_rules(open);
     for (uint32_t i = 0; i < rules->gateway_count; i++)
         if (!recovery_is_reconciled(open, &rules->gateways[i].name))
             return &rules->gateways[i].name;
@@ -39,25 +39,25 @@ static const party_name *first_unreconciled(transaction *open)
 }
 
 static bool run_end_recovery(op_call *call, transaction *open, const op_context *context,
-                             fault *problem)
+                             error *problem)
 {
     (void)context;
-    motive why;
+    actor_and_reason why;
     const json_t *force = json_object_get(call->document, "force");
-    if (!input_motive(call, &why, problem))
+    if (!param_actor_and_reason(call, &why, problem))
         return false;
     if (force != NULL && !json_is_boolean(force) && !json_is_null(force))
-        return FAIL(problem, FAULT_INVALID, "force: it must be true or false");
+        return FAIL(problem, ERROR_INVALID, "force: it must be true or false");
     recovery_figures recovery = recovery_measure(open);
-    const party_name *unreconciled = recovery.active ? first_unreconciled(open) : NULL;
+    const endpoint_name *unreconciled = recovery.active ? first_unreconciled(open) : NULL;
     if (unreconciled != NULL && !json_is_true(force))
-        return FAIL(problem, FAULT_CONFLICT,
+        return FAIL(problem, ERROR_CONFLICT,
                     "no statement of gateway %s has covered the time from %s to %s",
                     unreconciled->text, wall_time_format(recovery.since).text,
                     wall_time_format(recovery.restored_at).text);
     if (forget_has_jobs_left(open))
         return FAIL(
-            problem, FAULT_CONFLICT,
+            problem, ERROR_CONFLICT,
             "the recovery has yet to reach every job; let `run` or `serve` finish that first");
     if (recovery.active) {
         recovery_end(open);

@@ -11,7 +11,7 @@ static bool find_job_ahead(transaction *open, const job *subject, job *ahead)
 {
     if (subject->status.hold != HOLD_ORDER)
         return false;
-    fault unread;
+    error unread;
     job_number first = order_first(open, &subject->request.order_key);
     return first.value != 0 && first.value != subject->number.value &&
            jobs_read(open, first, ahead, &unread);
@@ -29,14 +29,14 @@ void output_job_members(buffer *out, transaction *open, const op_context *contex
     obstacle_text obstacle;
     job ahead;
 
-    const policy *rules = rulebook_policy(ledger_rules(open), &request->gateway);
+    const policy *rules = policies_find(ledger_rules(open), &request->gateway);
     if (job_key(subject) == NULL && rules != NULL) {
-        key = key_for_attempt(&rules->terms.prefix, &rules->terms.key_form, &request->id,
+        key = key_for_attempt(&rules->pinned.prefix, &rules->pinned.key_form, &request->id,
                               subject->status.attempt);
         around.key = key.text;
     }
     if (job_state_is_open(subject->status.state) &&
-        parties_gateway_obstacle(open, context, &request->gateway, &obstacle))
+        endpoints_gateway_obstacle(open, context, &request->gateway, &obstacle))
         around.obstacle = obstacle.text;
     if (jobs_is_set_aside(open, subject->number))
         around.obstacle = "it is set aside, since a record that it needs is damaged";
@@ -66,7 +66,7 @@ bool output_await_outcome(op_call *call, transaction *open, const op_context *co
                           job_writer *write)
 {
     job subject;
-    fault problem;
+    error problem;
     if (!jobs_read(open, call->job, &subject, &problem)) {
         op_fail(call, &problem);
         return true;

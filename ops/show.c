@@ -10,7 +10,7 @@ enum { MOST_HISTORY_BYTES = 8 * 1024 * 1024 };
 
 static size_t size_of(const history_entry *entry)
 {
-    const particulars *detail = &entry->particulars;
+    const input_details *detail = &entry->details;
     return sizeof *entry + detail->request_line.length + detail->request_body.length +
            detail->answer_body.length + detail->note.length;
 }
@@ -21,7 +21,7 @@ static bool collect_history(transaction *open, const job *subject, buffer *entri
     size_t size = 0;
     for (history_number at = subject->status.history; at.value != 0;) {
         history_entry entry;
-        fault unread;
+        error unread;
         if (size > MOST_HISTORY_BYTES || !jobs_history(open, at, &entry, &unread))
             return false;
         buffer_add(entries, &entry, sizeof entry);
@@ -52,7 +52,7 @@ static void put_refunds(buffer *out, transaction *open, job_number charge)
     for (job_number at = jobs_next_refund(open, charge, (job_number){ 0 }); at.value != 0;
          at = jobs_next_refund(open, charge, at)) {
         job refund;
-        fault unread;
+        error unread;
         if (jobs_read(open, at, &refund, &unread))
             json_put_text(out, NULL, refund.request.id.text);
     }
@@ -74,7 +74,7 @@ static bool await_show(op_call *call, transaction *open, const op_context *conte
     return output_await_outcome(call, open, context, last, put_whole_job);
 }
 
-static bool run_show(op_call *call, transaction *open, const op_context *context, fault *problem)
+static bool run_show(op_call *call, transaction *open, const op_context *context, error *problem)
 {
     job subject;
     if (!jobs_find(open, &call->subject, &subject, problem))

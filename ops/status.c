@@ -49,7 +49,7 @@ static void put_supervisor(buffer *out, const op_context *context)
     json_put_integer(out, "pid", getpid());
     json_put_time(out, "started_at", context->started_at);
     json_put_bool(out, "draining", context->draining);
-    json_put_text(out, "store_fault", context->store_fault);
+    json_put_text(out, "store_fault", context->store_error);
     json_put_integer(out, "worker_restarts", (int64_t)board_view_restarts(context->board));
     histogram commits = board_view_commits(context->board);
     output_histogram(out, "commit_latency", &commits);
@@ -59,9 +59,9 @@ static void put_supervisor(buffer *out, const op_context *context)
 static void put_workers(buffer *out, const board *shared)
 {
     json_open(out, "workers", '[');
-    for (uint32_t seat = 0; shared != NULL && seat < BOARD_SEATS; seat++) {
+    for (uint32_t worker_slot = 0; shared != NULL && worker_slot < BOARD_WORKERS; worker_slot++) {
         worker_view worker;
-        if (!board_view_worker(shared, seat, &worker))
+        if (!board_view_worker(shared, worker_slot, &worker))
             continue;
         json_open(out, NULL, '{');
         json_put_integer(out, "pid", worker.pid);
@@ -88,7 +88,7 @@ static void put_ledger(buffer *out, transaction *open)
     json_close(out, '}');
 }
 
-static bool run_status(op_call *call, transaction *open, const op_context *context, fault *problem)
+static bool run_status(op_call *call, transaction *open, const op_context *context, error *problem)
 {
     (void)problem;
     buffer *out = &call->reply;
@@ -103,7 +103,7 @@ static bool run_status(op_call *call, transaction *open, const op_context *conte
     put_undecided(out, "oldest_unknown", &oldest.unknown, ledger_now(open).wall);
     put_supervisor(out, context);
     put_workers(out, context->board);
-    parties_put_all(out, open, context);
+    endpoints_put_all(out, open, context);
     put_ledger(out, open);
     recovery_put(out, open);
     wall_clock_put(out, open);
@@ -119,10 +119,10 @@ const operation op_status = {
     .run = run_status,
 };
 
-static bool run_health(op_call *call, transaction *open, const op_context *context, fault *problem)
+static bool run_health(op_call *call, transaction *open, const op_context *context, error *problem)
 {
-    if (context->store_fault != NULL || ledger_measure(open).full)
-        return FAIL(problem, FAULT_UNAVAILABLE, "the ledger cannot store");
+    if (context->store_error != NULL || ledger_measure(open).full)
+        return FAIL(problem, ERROR_UNAVAILABLE, "the ledger cannot store");
     buffer_add_text(&call->reply, "{\"status\":\"ok\"}");
     return true;
 }

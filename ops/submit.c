@@ -25,17 +25,17 @@ static void reply_with_job(void *visitor, const job *subject, bool is_new)
 }
 
 static bool admit(const op_call *call, transaction *open, const op_context *context,
-                  admission *intake, fault *problem)
+                  admission *intake, error *problem)
 {
     intake->trace = call->trace;
-    intake->vet = input_vet;
+    intake->vet = param_vet;
     intake->vetter = context->config;
     return ledger_admit(open, intake, problem);
 }
 
 /* Admits one request, and replies with its job. */
 static bool admit_one(op_call *call, transaction *open, const op_context *context, admission intake,
-                      fault *problem)
+                      error *problem)
 {
     reply_order order = { call, open, context };
     intake.visit = reply_with_job;
@@ -43,13 +43,13 @@ static bool admit_one(op_call *call, transaction *open, const op_context *contex
     return admit(call, open, context, &intake, problem);
 }
 
-/* Begins the reply to a batch with its counts, or else notes the request at fault. Returns
+/* Begins the reply to a batch with its counts, or else notes the request in error. Returns
  * `admitted`. */
 static bool begin_counts(op_call *call, bool admitted, const admission *intake,
-                         const fault *problem)
+                         const error *problem)
 {
     if (!admitted) {
-        call->culprit = problem->kind != FAULT_UNAVAILABLE ? intake->culprit + 1 : 0;
+        call->culprit = problem->kind != ERROR_UNAVAILABLE ? intake->culprit + 1 : 0;
         return false;
     }
     call->status = intake->check_only ? 200 : 201;
@@ -64,7 +64,7 @@ static bool begin_counts(op_call *call, bool admitted, const admission *intake,
 }
 
 static bool pack_object(json_t *object, const request_texts *defaults, buffer *packed,
-                        fault *problem)
+                        error *problem)
 {
     buffer data = { 0 };
     job_request request;
@@ -75,13 +75,13 @@ static bool pack_object(json_t *object, const request_texts *defaults, buffer *p
     return valid;
 }
 
-static bool pack_array(op_call *call, json_t *array, fault *problem)
+static bool pack_array(op_call *call, json_t *array, error *problem)
 {
     if (json_array_size(array) > OP_MOST_BATCH_JOBS)
-        return FAIL(problem, FAULT_TOO_LARGE, "the array has %zu jobs, and the limit is %d",
+        return FAIL(problem, ERROR_TOO_LARGE, "the array has %zu jobs, and the limit is %d",
                     json_array_size(array), OP_MOST_BATCH_JOBS);
     if (call->wait.ms > 0)
-        return FAIL(problem, FAULT_INVALID, "wait: it is for one job, not for an array");
+        return FAIL(problem, ERROR_INVALID, "wait: it is for one job, not for an array");
     for (size_t i = 0; i < json_array_size(array); i++) {
         if (!pack_object(json_array_get(array, i), NULL, &call->prepared, problem)) {
             call->culprit = i + 1;
@@ -91,7 +91,7 @@ static bool pack_array(op_call *call, json_t *array, fault *problem)
     return true;
 }
 
-static bool read_trace(op_call *call, const settings *config, fault *problem)
+static bool read_trace(op_call *call, const settings *config, error *problem)
 {
     (void)config, (void)problem;
     if (call->header != NULL)
@@ -99,7 +99,7 @@ static bool read_trace(op_call *call, const settings *config, fault *problem)
     return true;
 }
 
-static bool prepare_submit(op_call *call, const settings *config, fault *problem)
+static bool prepare_submit(op_call *call, const settings *config, error *problem)
 {
     (void)read_trace(call, config, problem);
     json_t *body = json_read(buffer_span(&call->body), problem);
@@ -115,7 +115,7 @@ static bool is_array(const buffer *json)
     return json->bytes[strspn(json->bytes, " \t\r\n")] == '[';
 }
 
-static bool run_submit(op_call *call, transaction *open, const op_context *context, fault *problem)
+static bool run_submit(op_call *call, transaction *open, const op_context *context, error *problem)
 {
     admission intake = { .packed = buffer_span(&call->prepared) };
     if (!is_array(&call->body))
@@ -141,11 +141,11 @@ typedef struct {
     tally sums;
     job_number unpaid[OP_MOST_UNPAID];
     size_t unpaid_count;
-} survey;
+} ledger_poll;
 
-static void survey_job(void *visitor, const job *subject, bool is_new)
+static void poll_job(void *visitor, const job *subject, bool is_new)
 {
-    survey *found = visitor;
+    ledger_poll *found = visitor;
     job_state state = subject->status.state;
     if (is_new)
         return;
@@ -155,29 +155,29 @@ static void survey_job(void *visitor, const job *subject, bool is_new)
         found->unpaid[found->unpaid_count++] = subject->number;
 }
 
-static void put_survey(buffer *out, transaction *open, const op_context *context, survey *found)
+static void put_poll(buffer *out, transaction *open, const op_context *context, ledger_poll *found)
 {
     tally_put(out, &found->sums);
     json_open(out, "unpaid", '[');
     for (size_t i = 0; i < found->unpaid_count; i++) {
         job subject;
-        fault unread;
+        error unread;
         if (jobs_read(open, found->unpaid[i], &subject, &unread))
             output_job(out, open, context, &subject);
     }
     json_close(out, ']');
 }
 
-static bool run_packed(op_call *call, transaction *open, const op_context *context, fault *problem)
+static bool run_packed(op_call *call, transaction *open, const op_context *context, error *problem)
 {
-    span check = input_parameter(call, "check");
+    span check = param_get(call, "check");
     if (json_object_size(call->parameters) > 0 && !span_is(check, "true"))
-        return FAIL(problem, FAULT_INVALID, "check: it must be true, or left out");
-    survey found = { 0 };
+        return FAIL(problem, ERROR_INVALID, "check: it must be true, or left out");
+    ledger_poll found = { 0 };
     admission intake = {
         .packed = buffer_span(&call->body),
         .check_only = check.length > 0,
-        .visit = check.length > 0 ? survey_job : NULL,
+        .visit = check.length > 0 ? poll_job : NULL,
         .visitor = &found,
     };
     if (!intake.check_only)
@@ -185,7 +185,7 @@ static bool run_packed(op_call *call, transaction *open, const op_context *conte
     bool admitted =
         begin_counts(call, admit(call, open, context, &intake, problem), &intake, problem);
     if (admitted && intake.check_only)
-        put_survey(&call->reply, open, context, &found);
+        put_poll(&call->reply, open, context, &found);
     json_close(&call->reply, '}');
     tally_free(&found.sums);
     return admitted;
@@ -201,16 +201,16 @@ const operation op_submit_packed = {
     .run = run_packed,
 };
 
-static bool run_adopt(op_call *call, transaction *open, const op_context *context, fault *problem)
+static bool run_adopt(op_call *call, transaction *open, const op_context *context, error *problem)
 {
     (void)context;
     admission intake = {
         .packed = buffer_span(&call->body),
-        .check_only = span_is(input_parameter(call, "check"), "true"),
+        .check_only = span_is(param_get(call, "check"), "true"),
         .actor = span_of(call->actor),
-        .reason = input_parameter(call, "reason"),
+        .reason = param_get(call, "reason"),
     };
-    if (!input_check_reason(intake.reason, "reason", problem) ||
+    if (!param_check_reason(intake.reason, "reason", problem) ||
         !begin_counts(call, ledger_adopt(open, &intake, problem), &intake, problem))
         return false;
     json_close(&call->reply, '}');
@@ -238,7 +238,7 @@ const operation op_adopt_packed = {
 
 /* The amount of a refund that names none. A repeat has the amount that it had the first time. */
 static bool find_whole_amount(transaction *open, json_t *order, const job *charge, money *amount,
-                              fault *problem)
+                              error *problem)
 {
     job_id id;
     job earlier;
@@ -250,11 +250,11 @@ static bool find_whole_amount(transaction *open, json_t *order, const job *charg
     }
     *amount = job_refundable(charge);
     return amount->minor_units > 0 ||
-           FAIL(problem, FAULT_CONFLICT, "nothing is left to refund of \"%s\"",
+           FAIL(problem, ERROR_CONFLICT, "nothing is left to refund of \"%s\"",
                 charge->request.id.text);
 }
 
-static bool pack_refund(op_call *call, transaction *open, const job *charge, fault *problem)
+static bool pack_refund(op_call *call, transaction *open, const job *charge, error *problem)
 {
     request_texts defaults = { .of = {
                                    [FIELD_KIND] = span_of(job_kind_name(KIND_REFUND)),
@@ -284,12 +284,12 @@ static bool pack_refund(op_call *call, transaction *open, const job *charge, fau
 
 /* A refund changes its charge's version, and a repeat of it must stay harmless. */
 static bool charge_is_as_seen(const op_call *call, transaction *open, const job *charge,
-                              fault *problem)
+                              error *problem)
 {
     job_version seen;
     job_id id;
     job earlier;
-    if (!input_version(call->document, &seen, problem))
+    if (!param_version(call->document, &seen, problem))
         return false;
     return seen.value == 0 ||
            (TEXT_COPY(id.text, json_span(json_object_get(call->document, "id"))) &&
@@ -297,14 +297,15 @@ static bool charge_is_as_seen(const op_call *call, transaction *open, const job 
            job_is_at_version(charge, seen, problem);
 }
 
-static bool run_refund(op_call *call, transaction *open, const op_context *context, fault *problem)
+static bool run_refund(op_call *call, transaction *open, const op_context *context, error *problem)
 {
-    motive why;
+    actor_and_reason why;
     job charge;
-    if (!input_motive(call, &why, problem) || !jobs_find(open, &call->subject, &charge, problem))
+    if (!param_actor_and_reason(call, &why, problem) ||
+        !jobs_find(open, &call->subject, &charge, problem))
         return false;
     if (charge.request.kind != KIND_CHARGE)
-        return FAIL(problem, FAULT_CONFLICT, "\"%s\" is a %s, and only a charge can be refunded",
+        return FAIL(problem, ERROR_CONFLICT, "\"%s\" is a %s, and only a charge can be refunded",
                     charge.request.id.text, job_kind_name(charge.request.kind));
     if (!charge_is_as_seen(call, open, &charge, problem) ||
         !pack_refund(call, open, &charge, problem))

@@ -20,19 +20,19 @@ void wall_clock_put(buffer *out, const transaction *open)
 }
 
 static bool run_confirm_clock(op_call *call, transaction *open, const op_context *context,
-                              fault *problem)
+                              error *problem)
 {
     (void)context;
-    motive why;
+    actor_and_reason why;
     wall_time said;
     const json_t *now = json_object_get(call->document, "now");
-    if (!input_motive(call, &why, problem))
+    if (!param_actor_and_reason(call, &why, problem))
         return false;
     if (!json_is_string(now) || !wall_time_parse(span_of(json_string_value(now)), &said, problem))
-        return FAIL(problem, FAULT_INVALID, "now: it must be the time, as in 2027-03-04T09:30:00Z");
+        return FAIL(problem, ERROR_INVALID, "now: it must be the time, as in 2027-03-04T09:30:00Z");
     wall_clock_figures clock = wall_clock_measure(open);
     if (!wall_clock_vouch(open, VOUCHER_PERSON, said))
-        return FAIL(problem, FAULT_CONFLICT, "the clock reads %s, not %s: set it right first",
+        return FAIL(problem, ERROR_CONFLICT, "the clock reads %s, not %s: set it right first",
                     wall_time_format(clock.reads).text, wall_time_format(said).text);
     if (clock.jump.ms != 0)
         record_action(open, "confirm-clock", wall_time_format(clock.reads).text, &why);

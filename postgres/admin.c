@@ -18,7 +18,7 @@ const char *const postgres_schema[] = { sql_tables,       sql_members,   sql_cla
 
 /* On a connection of its own, since one that is left idle for the wait may be cut. These functions
  * read the whole table, so they have no time limit. */
-static PGresult *call_alone(const postgres_settings *config, sql_call *call, fault *problem)
+static PGresult *call_alone(const postgres_settings *config, sql_call *call, error *problem)
 {
     database link;
     if (!database_open_for_long(&link, config, problem))
@@ -28,7 +28,7 @@ static PGresult *call_alone(const postgres_settings *config, sql_call *call, fau
     return result;
 }
 
-json_t *postgres_overview(const postgres_settings *config, fault *problem)
+json_t *postgres_overview(const postgres_settings *config, error *problem)
 {
     PGresult *result = call_alone(config, &(sql_call){ .function = "overview" }, problem);
     json_t *overview = result != NULL ? json_read(result_text(result, 0, 0), problem) : NULL;
@@ -36,7 +36,7 @@ json_t *postgres_overview(const postgres_settings *config, fault *problem)
     return overview;
 }
 
-bool postgres_end_recovery(const postgres_settings *config, bool *ended, fault *problem)
+bool postgres_end_recovery(const postgres_settings *config, bool *ended, error *problem)
 {
     PGresult *result = call_alone(config, &(sql_call){ .function = "end_recovery" }, problem);
     *ended = result != NULL && result_is_true(result, 0, 0);
@@ -52,7 +52,7 @@ static void wait_out(duration length)
         usleep(STEP_US);
 }
 
-bool postgres_release(const postgres_settings *config, release_order *order, fault *problem)
+bool postgres_release(const postgres_settings *config, release_order *order, error *problem)
 {
     sql_call begin = { .function = "begin_release" };
     sql_add_text(&begin, order->machine);

@@ -14,7 +14,7 @@ extern const char *const postgres_schema[];
  * "later_rows", "stranded_rows", "recovery_since", "version", "fsync"}. A state is "up", "silent"
  * or "releasing". Unclaimed rows are those that are due, later ones are not, and stranded ones
  * those that no member may claim. The caller owns it. */
-json_t *postgres_overview(const postgres_settings *config, fault *problem);
+json_t *postgres_overview(const postgres_settings *config, error *problem);
 
 typedef struct {
     /* In. */
@@ -28,7 +28,7 @@ typedef struct {
 
 /* Makes the machine's renewals fail, waits until no send of its can be under way, and gives up its
  * rows. It can be interrupted, and run again, at any point. */
-bool postgres_release(const postgres_settings *config, release_order *order, fault *problem);
+bool postgres_release(const postgres_settings *config, release_order *order, error *problem);
 
 /* Rows that are inserted from now on are no longer in doubt. `ended` is whether they were. */
-bool postgres_end_recovery(const postgres_settings *config, bool *ended, fault *problem);
+bool postgres_end_recovery(const postgres_settings *config, bool *ended, error *problem);

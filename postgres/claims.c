@@ -31,40 +31,41 @@ enum {
     IS_UNSURE
 };
 
-void claims_set_windows(bridge *self)
+void claims_set_windows(db_client *self)
 {
     int64_t now_us = clock_boot_us();
     double fading = exp((double)(self->faded_us - now_us) / PACE_US);
     self->faded_us = now_us;
     for (uint32_t i = 0; i < self->config->gateway_count; i++) {
-        const party_settings *party = &self->config->gateways[i].party;
-        double at_once =
-            party->rate > 0 ? fmin(party->concurrency, ceil(party->rate)) : party->concurrency;
+        const endpoint_settings *endpoint = &self->config->gateways[i].endpoint;
+        double at_once = endpoint->rate > 0 ? fmin(endpoint->concurrency, ceil(endpoint->rate))
+                                            : endpoint->concurrency;
         self->recent_outcomes[i] *= fading;
         self->windows.of[i] = (uint32_t)fmin(at_once + self->recent_outcomes[i], MOST_WINDOW);
     }
 }
 
 /* A bit for each gateway that has room enough to be worth a claim. */
-static uint32_t hungry_gateways(const bridge *self)
+static uint32_t hungry_gateways(const db_client *self)
 {
     uint32_t hungry = 0;
     for (uint32_t i = 0; i < self->config->gateway_count; i++)
-        if (self->survey.room.of[i] > self->windows.of[i] / LEAST_ROOM_PART)
+        if (self->ledger_poll.room.of[i] > self->windows.of[i] / LEAST_ROOM_PART)
             hungry |= 1U << i;
     return hungry;
 }
 
-bool claims_are_wanted(const bridge *self)
+bool claims_are_wanted(const db_client *self)
 {
-    return self->survey.takes_rows && !self->survey.draining && !self->survey.is_full &&
-           !self->is_obstructed && (hungry_gateways(self) & ~self->exhausted) != 0;
+    return self->ledger_poll.takes_rows && !self->ledger_poll.draining &&
+           !self->ledger_poll.is_full && !self->is_obstructed &&
+           (hungry_gateways(self) & ~self->exhausted) != 0;
 }
 
 void batch_empty(row_batch *batch)
 {
     buffer_cut(&batch->numbers, 0);
-    buffer_cut(&batch->inheritances, 0);
+    buffer_cut(&batch->takeovers, 0);
     buffer_cut(&batch->packed, 0);
 }
 
@@ -75,9 +76,9 @@ static void add_to_batch(row_batch *batch, int64_t number, const job_request *re
 }
 
 /* Whether it was sent under other keys than this machine would use. */
-static bool is_foreign(const bridge *self, const PGresult *rows, int row, bool paid)
+static bool is_foreign(const db_client *self, const PGresult *rows, int row, bool paid)
 {
-    uint32_t gateway = bridge_gateway(self, result_text(rows, row, GATEWAY));
+    uint32_t gateway = db_client_gateway(self, result_text(rows, row, GATEWAY));
     if (gateway == MOST_GATEWAYS)
         return true;
     uint64_t difference = policy_keys(&self->config->gateways[gateway].policy) ^
@@ -86,10 +87,10 @@ static bool is_foreign(const bridge *self, const PGresult *rows, int row, bool p
     return (paid ? difference >> 32 : difference) != 0;
 }
 
-static void add_inheritance(bridge *self, const PGresult *rows, int row)
+static void add_takeover(db_client *self, const PGresult *rows, int row)
 {
     job_state state = STATE_UNKNOWN;
-    if (!job_state_parse(result_text(rows, row, STATE), &state, &(fault){ 0 }))
+    if (!job_state_parse(result_text(rows, row, STATE), &state, &(error){ 0 }))
         state = STATE_UNKNOWN;
     inherited_row inherited = {
         .index = self->claimed.numbers.length / sizeof(int64_t),
@@ -105,13 +106,13 @@ static void add_inheritance(bridge *self, const PGresult *rows, int row)
         left->review = REVIEW_INHERITED;
     if (left->paid || state == STATE_REVIEW)
         TEXT_COPY(inherited.left.gateway_id.text, result_text(rows, row, GATEWAY_ID));
-    buffer_add(&self->claimed.inheritances, &inherited, sizeof inherited);
+    buffer_add(&self->claimed.takeovers, &inherited, sizeof inherited);
 }
 
-bool claims_read_in_hand(bridge *self, fault *problem)
+bool claims_read_in_hand(db_client *self, error *problem)
 {
     sql_call call = { .function = "in_hand" };
-    sql_add_integer(&call, (int64_t)self->ours.tenure.value);
+    sql_add_integer(&call, (int64_t)self->ours.epoch.value);
     PGresult *rows = database_call(&self->link, &call, problem);
     if (rows == NULL)
         return false;
@@ -120,19 +121,19 @@ bool claims_read_in_hand(bridge *self, fault *problem)
     bool lacks_one = false;
     for (int row = 0; row < PQntuples(rows); row++) {
         job_request request;
-        fault why;
+        error why;
         if (!row_read_job(self->config, rows, row, &request, &storage, &why)) {
             outcomes_note_refusal(self, result_integer(rows, row, NUMBER), span_of(why.text), true);
             lacks_one = true;
             continue;
         }
         if (!PQgetisnull(rows, row, CLAIMED_MS))
-            add_inheritance(self, rows, row);
+            add_takeover(self, rows, row);
         add_to_batch(&self->claimed, result_integer(rows, row, NUMBER), &request);
     }
     /* It may be a refund of any of them. */
-    inherited_row *inherited = (inherited_row *)(void *)self->claimed.inheritances.bytes;
-    for (size_t i = 0; lacks_one && i < self->claimed.inheritances.length / sizeof *inherited; i++)
+    inherited_row *inherited = (inherited_row *)(void *)self->claimed.takeovers.bytes;
+    for (size_t i = 0; lacks_one && i < self->claimed.takeovers.length / sizeof *inherited; i++)
         inherited[i].left.claim.review = REVIEW_INHERITED;
     buffer_free(&storage);
     PQclear(rows);
@@ -163,21 +164,21 @@ typedef struct {
     sql_array columns[COLUMNS];
 } claim;
 
-static PGresult *find_candidates(bridge *self, claim *making, fault *problem)
+static PGresult *find_candidates(db_client *self, claim *making, error *problem)
 {
     uint32_t hungry = hungry_gateways(self);
     sql_array wanted[2] = { 0 };
     for (uint32_t i = 0; i < self->config->gateway_count; i++) {
-        making->room.of[i] = (hungry >> i & 1) != 0 ? self->survey.room.of[i] : 0;
+        making->room.of[i] = (hungry >> i & 1) != 0 ? self->ledger_poll.room.of[i] : 0;
         making->total_room += making->room.of[i];
-        array_add_text(&wanted[0], span_of(self->config->gateways[i].party.name.text));
+        array_add_text(&wanted[0], span_of(self->config->gateways[i].endpoint.name.text));
         array_add_integer(&wanted[1], making->room.of[i]);
     }
     /* Reading further each time gets it quickly past rows that are not due, or not its own. */
     uint32_t most = making->total_room + 2 * self->passed_over;
     sql_call call = { .function = "candidates" };
-    sql_add_integer(&call, (int64_t)self->ours.tenure.value);
-    sql_add_integer(&call, (int64_t)self->ours.lineage);
+    sql_add_integer(&call, (int64_t)self->ours.epoch.value);
+    sql_add_integer(&call, (int64_t)self->ours.ledger_id);
     sql_add_arrays(&call, wanted, COUNT_OF(wanted));
     sql_add_integer(&call, most < ROWS_MOST_AT_ONCE ? most : ROWS_MOST_AT_ONCE);
     sql_add_integer(&call, ROW_MOST_JOB_BYTES);
@@ -203,15 +204,15 @@ static bool is_first_with_id(claim *making, const job_id *id)
     return json_object_size(making->ids) > before;
 }
 
-static void add_candidate(bridge *self, claim *making, const PGresult *rows, int row)
+static void add_candidate(db_client *self, claim *making, const PGresult *rows, int row)
 {
     job_request request;
-    fault why;
+    error why;
     bool valid = row_read_job(self->config, rows, row, &request, &making->storage, &why);
     if (!valid)
         request = (job_request){ .kind = KIND_CALL };
     span stored_gateway = result_text(rows, row, GATEWAY);
-    uint32_t gateway = bridge_gateway(
+    uint32_t gateway = db_client_gateway(
         self, stored_gateway.length > 0 ? stored_gateway : span_of(request.gateway.text));
     sql_array *columns = making->columns;
     array_add_integer(&columns[NUMBERS], result_integer(rows, row, NUMBER));
@@ -231,7 +232,7 @@ static void add_candidate(bridge *self, claim *making, const PGresult *rows, int
 
 /* Rows that another transaction has locked are found again and again, so they are left for later.
  */
-static void note_yield(bridge *self, uint32_t asked, uint32_t taken)
+static void note_yield(db_client *self, uint32_t asked, uint32_t taken)
 {
     uint64_t digest =
         taken == 0 ? XXH3_64bits(self->claimed.numbers.bytes, self->claimed.numbers.length) : 0;
@@ -241,7 +242,7 @@ static void note_yield(bridge *self, uint32_t asked, uint32_t taken)
     self->passed_over = asked > taken ? asked - taken : 0;
 }
 
-static bool ask_for(bridge *self, claim *making, fault *problem)
+static bool ask_for(db_client *self, claim *making, error *problem)
 {
     uint32_t asked = making->columns[NUMBERS].count;
     if (asked == 0) {
@@ -264,7 +265,7 @@ static bool ask_for(bridge *self, claim *making, fault *problem)
     return as_asked || taken == 0 || claims_read_in_hand(self, problem);
 }
 
-bool claims_make(bridge *self, fault *problem)
+bool claims_make(db_client *self, error *problem)
 {
     claim making = { .now = clock_wall() };
     PGresult *rows = find_candidates(self, &making, problem);

@@ -12,30 +12,30 @@ static void keep_waiting(void *unused)
     (void)unused;
 }
 
-static bool perform(void *service, op_call *call, fault *problem)
+static bool perform(void *service, op_call *call, error *problem)
 {
     if (remote_exchange(service, call, problem) != REMOTE_ANSWERED)
         return false;
     return call->status < 400 ||
-           FAIL(problem, FAULT_UNAVAILABLE, "the ledger refuses: %s", buffer_text(&call->reply));
+           FAIL(problem, ERROR_UNAVAILABLE, "the ledger refuses: %s", buffer_text(&call->reply));
 }
 
-static bool perform_for_command(void *link, op_call *call, fault *problem)
+static bool perform_for_command(void *link, op_call *call, error *problem)
 {
     return client_perform(link, call, problem);
 }
 
-bool bridge_reserve_for(invocation *given, fault *problem)
+bool db_client_reserve_for(invocation *given, error *problem)
 {
-    bool done = bridge_reserve_ids(given->config, perform_for_command, given->ledger, problem);
+    bool done = db_client_reserve_ids(given->config, perform_for_command, given->ledger, problem);
     client_release(given->ledger);
     return done;
 }
 
-int bridge_main(void)
+int db_client_main(void)
 {
     prctl(PR_SET_NAME, "bursar-bridge");
-    fault problem;
+    error problem;
     size_t size = 0;
     const settings *config = memory_map(WORKER_SETTINGS, &size, &problem);
     if (config == NULL || size != sizeof *config) {
@@ -47,7 +47,7 @@ int bridge_main(void)
         log_error("the bridge cannot start: %s", problem.text);
         return 1;
     }
-    bridge_run(config, WORKER_OWN_BELL, perform, service);
+    db_client_run(config, WORKER_OWN_WAKE_FD, perform, service);
     remote_close(service);
     return 0;
 }

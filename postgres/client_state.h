@@ -1,8 +1,8 @@
-/* The inside of the bridge. Times are readings of clock_boot_us.
+/* The inside of the database client. Times are readings of clock_boot_us.
  *
- * Each turn (bridge.c) surveys the ledger, changes the database (member.c, reservations.c,
+ * Each turn (bridge.c) polls the ledger, changes the database (member.c, reservations.c,
  * outcomes.c, claims.c), and then tells the ledger of it in one commit. After any failure the
- * bridge joins anew, and both sides say again what the other may have missed. */
+ * database client joins anew, and both sides say again what the other may have missed. */
 #pragma once
 
 #include "ops/postgres_rows.h"
@@ -11,8 +11,8 @@
 
 /* Rows as the ledger takes them. */
 typedef struct {
-    buffer numbers;      /* int64_t */
-    buffer inheritances; /* inherited_row */
+    buffer numbers;   /* int64_t */
+    buffer takeovers; /* inherited_row */
     buffer packed;
 } row_batch;
 
@@ -26,8 +26,8 @@ typedef struct {
     id_choice ids;
     job_number told;
 
-    rows_survey survey;
-    op_call survey_call; /* its reply holds the ids and the updates */
+    rows_poll ledger_poll;
+    op_call poll_call; /* its reply holds the ids and the updates */
     span id_requests;
     span updates;
 
@@ -48,7 +48,7 @@ typedef struct {
     bool is_recovering;
     int64_t reserve_at_us;   /* after an obstacle */
     int64_t held_up_from_us; /* when reservations first met it; 0 if there is none */
-    fault hindrance;
+    error hindrance;
     uint64_t locked_out; /* a digest of the last updates, if others had locked all their rows */
 
     double recent_outcomes[MOST_GATEWAYS]; /* a count that fades */
@@ -57,42 +57,42 @@ typedef struct {
     uint32_t exhausted;   /* a bit for each gateway that the table had nothing for */
     uint32_t passed_over; /* by the last claim */
     uint64_t fruitless;   /* a digest of the rows of the last claim, if it got none of them */
-} bridge;
+} db_client;
 
 /* bridge.c */
 /* Tells the ledger all that this turn has gathered. */
-bool bridge_tell_ledger(bridge *self, fault *problem);
+bool db_client_tell_ledger(db_client *self, error *problem);
 /* The index of a gateway in the settings; MOST_GATEWAYS if there is none of that name. */
-uint32_t bridge_gateway(const bridge *self, span name);
+uint32_t db_client_gateway(const db_client *self, span name);
 
 /* member.c */
 /* Connects, and learns whether the database has lost anything of this ledger's. */
-bool member_greet(bridge *self, fault *problem);
+bool member_greet(db_client *self, error *problem);
 /* Becomes a member if it may. */
-bool member_join(bridge *self, fault *problem);
-bool member_renew(bridge *self, fault *problem);
+bool member_join(db_client *self, error *problem);
+bool member_renew(db_client *self, error *problem);
 /* Begins the call of a function that changes the database. */
-void member_begin_change(const bridge *self, sql_call *call, const char *function);
+void member_begin_change(const db_client *self, sql_call *call, const char *function);
 void member_add_clock(sql_call *call);
 /* Makes that call, as database_call does. */
-PGresult *member_change(bridge *self, sql_call *call, fault *problem);
+PGresult *member_change(db_client *self, sql_call *call, error *problem);
 
 /* reservations.c */
-/* Tells the table of the survey's ids, which are in use. After the last, `ids` is IDS_AWAITED. */
-bool reservations_tell(bridge *self, fault *problem);
-/* Asks for the survey's ids, unless it has just been told to wait. */
-bool reservations_ask(bridge *self, fault *problem);
+/* Tells the table of the poll's ids, which are in use. After the last, `ids` is IDS_AWAITED. */
+bool reservations_tell(db_client *self, error *problem);
+/* Asks for the poll's ids, unless it has just been told to wait. */
+bool reservations_ask(db_client *self, error *problem);
 
 /* outcomes.c */
-void outcomes_note_refusal(bridge *self, int64_t number, span cause, bool in_doubt);
-/* Writes the refusals, and the updates of the survey. */
-bool outcomes_write(bridge *self, fault *problem);
+void outcomes_note_refusal(db_client *self, int64_t number, span cause, bool in_doubt);
+/* Writes the refusals, and the updates of the poll. */
+bool outcomes_write(db_client *self, error *problem);
 
 /* claims.c */
 /* Sets the windows: how many jobs should be waiting for each gateway. */
-void claims_set_windows(bridge *self);
-bool claims_are_wanted(const bridge *self);
+void claims_set_windows(db_client *self);
+bool claims_are_wanted(const db_client *self);
 /* Each fills `claimed`: with new rows, or with those of the last claim. */
-bool claims_make(bridge *self, fault *problem);
-bool claims_read_in_hand(bridge *self, fault *problem);
+bool claims_make(db_client *self, error *problem);
+bool claims_read_in_hand(db_client *self, error *problem);
 void batch_empty(row_batch *batch);

@@ -24,21 +24,21 @@ static const char session_settings[] =
     "SET lock_timeout = 0; SET jit = off; SET enable_seqscan = off; SET enable_bitmapscan = off;"
     "SET enable_hashjoin = off; SET enable_mergejoin = off; SET client_min_messages = error;";
 
-static bool fail_with(const char *message, fault *problem)
+static bool fail_with(const char *message, error *problem)
 {
     buffer line = { 0 };
     buffer_add_printable(&line, (span){ message, strcspn(message, "\n") });
-    fault_set(problem, FAULT_UNAVAILABLE, "%s", buffer_text(&line));
+    error_set(problem, ERROR_UNAVAILABLE, "%s", buffer_text(&line));
     buffer_free(&line);
     return false;
 }
 
-static bool fail_on(const database *link, fault *problem)
+static bool fail_on(const database *link, error *problem)
 {
     return fail_with(PQerrorMessage(link->connection), problem);
 }
 
-static bool set_up_session(database *link, fault *problem)
+static bool set_up_session(database *link, error *problem)
 {
     buffer statements = { 0 };
     buffer_printf(&statements, "%s SET statement_timeout = %" PRId64, session_settings,
@@ -50,11 +50,11 @@ static bool set_up_session(database *link, fault *problem)
 }
 
 static bool open_with(database *link, const postgres_settings *config, duration limit,
-                      fault *problem)
+                      error *problem)
 {
     *link = (database){ connection_make(config->url), limit };
     if (link->connection == NULL)
-        return FAIL(problem, FAULT_INVALID, "postgres: libpq cannot read the url");
+        return FAIL(problem, ERROR_INVALID, "postgres: libpq cannot read the url");
     bool open = (PQstatus(link->connection) == CONNECTION_OK &&
                  PQsetnonblocking(link->connection, 1) == 0) ||
                 fail_on(link, problem);
@@ -64,12 +64,12 @@ static bool open_with(database *link, const postgres_settings *config, duration 
     return false;
 }
 
-bool database_open(database *link, const postgres_settings *config, fault *problem)
+bool database_open(database *link, const postgres_settings *config, error *problem)
 {
     return open_with(link, config, statement_limit, problem);
 }
 
-bool database_open_for_long(database *link, const postgres_settings *config, fault *problem)
+bool database_open_for_long(database *link, const postgres_settings *config, error *problem)
 {
     return open_with(link, config, (duration){ 0 }, problem);
 }
@@ -146,7 +146,7 @@ void sql_add_arrays(sql_call *call, sql_array *arrays, size_t count)
     }
 }
 
-static bool await_result(const database *link, int64_t deadline_us, fault *problem)
+static bool await_result(const database *link, int64_t deadline_us, error *problem)
 {
     for (int unsent; (unsent = PQflush(link->connection)) != 0 || PQisBusy(link->connection);) {
         struct pollfd socket = { PQsocket(link->connection), unsent ? POLLIN | POLLOUT : POLLIN,
@@ -155,7 +155,7 @@ static bool await_result(const database *link, int64_t deadline_us, fault *probl
         if (unsent < 0)
             return fail_on(link, problem);
         if (link->limit.ms != 0 && left_ms <= 0)
-            return FAIL(problem, FAULT_UNAVAILABLE, "the database does not answer");
+            return FAIL(problem, ERROR_UNAVAILABLE, "the database does not answer");
         if (poll(&socket, 1, link->limit.ms != 0 ? (int)left_ms : -1) < 0 && errno != EINTR)
             return FAIL_ERRNO(problem, "cannot wait for the database");
         if (!PQconsumeInput(link->connection))
@@ -164,13 +164,13 @@ static bool await_result(const database *link, int64_t deadline_us, fault *probl
     return true;
 }
 
-static bool is_success(const PGresult *result, fault *problem)
+static bool is_success(const PGresult *result, error *problem)
 {
     ExecStatusType status = PQresultStatus(result);
     const char *message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
     span state = span_of(PQresultErrorField(result, PG_DIAG_SQLSTATE));
     if (span_is(state, "42883") || span_is(state, "42P01"))
-        fault_set(problem, FAULT_UNAVAILABLE,
+        error_set(problem, ERROR_UNAVAILABLE,
                   "%s: run the SQL that `bursar postgres schema` prints",
                   "the database lacks bursar's tables or functions, or has older ones");
     else if (status != PGRES_TUPLES_OK && status != PGRES_COMMAND_OK)
@@ -179,7 +179,7 @@ static bool is_success(const PGresult *result, fault *problem)
 }
 
 /* Rows arrive before the commit, so only the end of the results says that it has happened. */
-static PGresult *finish(const database *link, bool sent, fault *problem)
+static PGresult *finish(const database *link, bool sent, error *problem)
 {
     int64_t deadline_us = clock_boot_us() + (link->limit.ms + answer_grace.ms) * 1000;
     PGresult *last = NULL;
@@ -196,7 +196,7 @@ static PGresult *finish(const database *link, bool sent, fault *problem)
     return NULL;
 }
 
-PGresult *database_call(database *link, sql_call *call, fault *problem)
+PGresult *database_call(database *link, sql_call *call, error *problem)
 {
     buffer statement = { 0 };
     if (call->cursor != NULL)
@@ -213,12 +213,12 @@ PGresult *database_call(database *link, sql_call *call, fault *problem)
     return finish(link, sent, problem);
 }
 
-PGresult *database_query(database *link, const char *statement, fault *problem)
+PGresult *database_query(database *link, const char *statement, error *problem)
 {
     return finish(link, PQsendQuery(link->connection, statement), problem);
 }
 
-bool database_listen(database *link, bool *notified, fault *problem)
+bool database_listen(database *link, bool *notified, error *problem)
 {
     if (!PQconsumeInput(link->connection))
         return fail_on(link, problem);

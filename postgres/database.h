@@ -10,11 +10,11 @@ typedef struct {
     duration limit;     /* for a statement; 0 for none */
 } database;
 
-/* No fault repeats the URL. Commits on the connection are synchronous, whatever the server's
+/* No error repeats the URL. Commits on the connection are synchronous, whatever the server's
  * default. */
-bool database_open(database *link, const postgres_settings *config, fault *problem);
+bool database_open(database *link, const postgres_settings *config, error *problem);
 /* The same with no limit on a statement, for those that read the whole table. */
-bool database_open_for_long(database *link, const postgres_settings *config, fault *problem);
+bool database_open_for_long(database *link, const postgres_settings *config, error *problem);
 void database_close(database *link);
 
 /* One dimension of values of one type, in the binary form. Starts as { 0 }. */
@@ -52,11 +52,11 @@ void sql_add_arrays(sql_call *call, sql_array *arrays, size_t count);
 
 /* Each runs in a transaction of its own. The caller frees the result with PQclear. After NULL it is
  * not known whether it was committed, and the connection is good only for closing. */
-PGresult *database_call(database *link, sql_call *call, fault *problem);
-PGresult *database_query(database *link, const char *statement, fault *problem);
+PGresult *database_call(database *link, sql_call *call, error *problem);
+PGresult *database_query(database *link, const char *statement, error *problem);
 
 /* Reads what has arrived unasked. Sets `notified` if there was a NOTIFY. */
-bool database_listen(database *link, bool *notified, fault *problem);
+bool database_listen(database *link, bool *notified, error *problem);
 
 /* NULL reads as empty, 0 or false. */
 span result_text(const PGresult *result, int row, int column);

@@ -15,10 +15,10 @@
 
 enum { RENEWALS_IN_A_TIMEOUT = 5, LONGEST_RENEWAL_PAUSE_US = 1000000 };
 
-void member_begin_change(const bridge *self, sql_call *call, const char *function)
+void member_begin_change(const db_client *self, sql_call *call, const char *function)
 {
     *call = (sql_call){ .function = function };
-    sql_add_integer(call, (int64_t)self->ours.tenure.value);
+    sql_add_integer(call, (int64_t)self->ours.epoch.value);
     sql_add_integer(call, (int64_t)self->ours.serial);
 }
 
@@ -28,7 +28,7 @@ void member_add_clock(sql_call *call)
     sql_add_integer(call, clock_wall_is_synchronised());
 }
 
-PGresult *member_change(bridge *self, sql_call *call, fault *problem)
+PGresult *member_change(db_client *self, sql_call *call, error *problem)
 {
     PGresult *result = database_call(&self->link, call, problem);
     self->ours.serial += result != NULL ? 1 : 0;
@@ -43,19 +43,19 @@ static uint64_t new_name(void)
     return name >> 1 | 1;
 }
 
-/* The ledger has the tenure before the database does, so that none is left without its ledger. */
-static bool begin_tenure(bridge *self, uint64_t lineage, fault *problem)
+/* The ledger has the epoch before the database does, so that none is left without its ledger. */
+static bool begin_epoch(db_client *self, uint64_t ledger_id, error *problem)
 {
     self->ours = (membership){ .database = self->ours.database,
-                               .lineage = lineage,
-                               .tenure = { new_name() },
+                               .ledger_id = ledger_id,
+                               .epoch = { new_name() },
                                .holder = self->ours.holder,
                                .holder_serial = self->ours.holder_serial,
                                .reserved = self->ours.reserved };
-    return bridge_tell_ledger(self, problem);
+    return db_client_tell_ledger(self, problem);
 }
 
-static bool add_place(const bridge *self, sql_call *call, buffer *boot, fault *problem)
+static bool add_place(const db_client *self, sql_call *call, buffer *boot, error *problem)
 {
     file_path path = folder_file(self->config->data_dir, "ledger.mdb");
     struct statx file = { 0 };
@@ -82,13 +82,13 @@ static duration patience_of(const settings *config)
     return (duration){ config->postgres.membership_timeout.ms + longest_call.ms };
 }
 
-static void add_rules(bridge *self, sql_call *call, buffer *keys)
+static void add_rules(db_client *self, sql_call *call, buffer *keys)
 {
     const settings *config = self->config;
     json_open(keys, NULL, '{');
     for (uint32_t i = 0; i < config->gateway_count; i++) {
         const policy *rules = &config->gateways[i].policy;
-        json_put_integer(keys, config->gateways[i].party.name.text, (int64_t)policy_keys(rules));
+        json_put_integer(keys, config->gateways[i].endpoint.name.text, (int64_t)policy_keys(rules));
     }
     json_close(keys, '}');
     sql_add_text(call, buffer_text(keys));
@@ -96,23 +96,23 @@ static void add_rules(bridge *self, sql_call *call, buffer *keys)
     sql_add_integer(call, patience_of(config).ms);
 }
 
-static void add_introduction(const bridge *self, sql_call *call)
+static void add_introduction(const db_client *self, sql_call *call)
 {
     sql_add_integer(call, POSTGRES_SCHEMA_VERSION);
     sql_add_integer(call, (int64_t)self->ours.database);
-    sql_add_integer(call, (int64_t)self->ours.tenure.value);
+    sql_add_integer(call, (int64_t)self->ours.epoch.value);
     sql_add_integer(call, (int64_t)self->ours.serial);
     sql_add_text(call, self->config->postgres.machine);
 }
 
-static PGresult *ask_to_join(bridge *self, fault *problem)
+static PGresult *ask_to_join(db_client *self, error *problem)
 {
     sql_call call = { .function = "join" };
     buffer boot = { 0 };
     buffer keys = { 0 };
     PGresult *result = NULL;
     add_introduction(self, &call);
-    sql_add_integer(&call, (int64_t)self->ours.lineage);
+    sql_add_integer(&call, (int64_t)self->ours.ledger_id);
     if (add_place(self, &call, &boot, problem)) {
         add_rules(self, &call, &keys);
         sql_add_integer(&call, self->renew_at_us != 0);
@@ -126,7 +126,7 @@ static PGresult *ask_to_join(bridge *self, fault *problem)
 
 /* A ledger that was released stays barred from its old rows. One that only disagrees with the
  * database is as good as restored: it may have them back, in doubt. */
-static bool end_tenure(bridge *self, span ruling, fault *problem)
+static bool end_epoch(db_client *self, span ruling, error *problem)
 {
     bool released = span_is(ruling, "released");
     const char *cause = released                  ? "this machine was released"
@@ -137,21 +137,21 @@ static bool end_tenure(bridge *self, span ruling, fault *problem)
         self->ours.holder = self->ours.holder_serial = 0;
         self->ours.reserved = (job_number){ 0 };
     }
-    return begin_tenure(self, released ? self->ours.lineage : new_name(), problem) &&
-           FAIL(problem, FAULT_CONFLICT, "%s, so the rows that it had are no longer its to send",
+    return begin_epoch(self, released ? self->ours.ledger_id : new_name(), problem) &&
+           FAIL(problem, ERROR_CONFLICT, "%s, so the rows that it had are no longer its to send",
                 cause);
 }
 
-static bool name_ledger(bridge *self, fault *problem)
+static bool name_ledger(db_client *self, error *problem)
 {
     if (self->ours.holder != 0)
         return true;
     self->ours.holder = new_name();
-    return self->ours.tenure.value == 0 ? begin_tenure(self, new_name(), problem)
-                                        : bridge_tell_ledger(self, problem);
+    return self->ours.epoch.value == 0 ? begin_epoch(self, new_name(), problem)
+                                       : db_client_tell_ledger(self, problem);
 }
 
-bool member_greet(bridge *self, fault *problem)
+bool member_greet(db_client *self, error *problem)
 {
     enum { DATABASE, IS_FORGOTTEN, MUST_TELL, WITH_ROWS };
     if (!name_ledger(self, problem) ||
@@ -161,8 +161,8 @@ bool member_greet(bridge *self, fault *problem)
     add_introduction(self, &call);
     sql_add_integer(&call, (int64_t)self->ours.holder);
     sql_add_integer(&call, (int64_t)self->ours.holder_serial);
-    sql_add_integer(&call, (int64_t)self->survey.origin);
-    sql_add_integer(&call, self->survey.last_job.value > 0);
+    sql_add_integer(&call, (int64_t)self->ledger_poll.origin);
+    sql_add_integer(&call, self->ledger_poll.last_job.value > 0);
     sql_add_integer(&call, patience_of(self->config).ms);
     sql_add_integer(&call, self->renew_at_us != 0);
     PGresult *result = database_call(&self->link, &call, problem);
@@ -175,10 +175,10 @@ bool member_greet(bridge *self, fault *problem)
         self->ids = result_is_true(result, 0, WITH_ROWS) ? IDS_IN_USE_OR_ROWS : IDS_IN_USE;
     bool is_forgotten = result_is_true(result, 0, IS_FORGOTTEN);
     PQclear(result);
-    return !is_forgotten || end_tenure(self, SPAN_LITERAL("forgotten"), problem);
+    return !is_forgotten || end_epoch(self, SPAN_LITERAL("forgotten"), problem);
 }
 
-bool member_join(bridge *self, fault *problem)
+bool member_join(db_client *self, error *problem)
 {
     PGresult *result = database_query(&self->link, "LISTEN bursar_jobs", problem);
     if (result == NULL)
@@ -187,7 +187,7 @@ bool member_join(bridge *self, fault *problem)
     if ((result = ask_to_join(self, problem)) == NULL)
         return false;
     bool is_member = span_is(result_text(result, 0, 0), "member") ||
-                     end_tenure(self, result_text(result, 0, 0), problem);
+                     end_epoch(self, result_text(result, 0, 0), problem);
     if (is_member) {
         self->ours.serial = (uint64_t)result_integer(result, 0, 1);
         self->doubt.ms = result_integer(result, 0, 2);
@@ -197,49 +197,49 @@ bool member_join(bridge *self, fault *problem)
     return is_member;
 }
 
-static void take_news(bridge *self, const PGresult *result)
+static void take_news(db_client *self, const PGresult *result)
 {
     membership *ours = &self->ours;
-    const membership *before = &self->survey.ours;
-    snprintf(ours->trouble, sizeof ours->trouble, "%s", PQgetvalue(result, 0, 0));
+    const membership *before = &self->ledger_poll.ours;
+    snprintf(ours->failure, sizeof ours->failure, "%s", PQgetvalue(result, 0, 0));
     self->checks_anew |= self->is_recovering && !result_is_true(result, 0, 4);
     self->is_recovering = result_is_true(result, 0, 4);
-    self->is_obstructed = ours->trouble[0] != '\0';
+    self->is_obstructed = ours->failure[0] != '\0';
     if (!self->is_obstructed && self->held_up_from_us != 0)
-        snprintf(ours->trouble, sizeof ours->trouble, "%.*s", (int)sizeof ours->trouble - 1,
+        snprintf(ours->failure, sizeof ours->failure, "%.*s", (int)sizeof ours->failure - 1,
                  self->hindrance.text);
     else if (!self->is_obstructed && self->is_recovering)
-        TEXT_COPY(ours->trouble,
+        TEXT_COPY(ours->failure,
                   SPAN_LITERAL("the database may have lost commits, so rows are claimed in doubt "
                                "until `bursar postgres end-recovery`"));
     ours->has_unclaimed_rows = result_is_true(result, 0, 5);
     ours->machines = (uint32_t)result_integer(result, 0, 1);
     ours->silent_machines = (uint32_t)result_integer(result, 0, 2);
     snprintf(ours->silent_names, sizeof ours->silent_names, "%s", PQgetvalue(result, 0, 3));
-    if (ours->trouble[0] != '\0' && strcmp(ours->trouble, before->trouble) != 0)
-        log_about(LEVEL_WARNING, ABOUT(.reason = ours->trouble),
+    if (ours->failure[0] != '\0' && strcmp(ours->failure, before->failure) != 0)
+        log_about(LEVEL_WARNING, ABOUT(.reason = ours->failure),
                   "there is trouble with PostgreSQL");
     if (ours->silent_machines > 0 && strcmp(ours->silent_names, before->silent_names) != 0)
         log_about(LEVEL_WARNING, ABOUT(.subject = ours->silent_names),
                   "a machine is silent, and keeps its rows until it returns or is released");
 }
 
-bool member_renew(bridge *self, fault *problem)
+bool member_renew(db_client *self, error *problem)
 {
     /* Read before asking, so that the deadline is over here before it is over for the database. */
     int64_t asked_us = clock_boot_us();
     int64_t timeout_us = self->config->postgres.membership_timeout.ms * 1000;
     sql_call call;
     member_begin_change(self, &call, "renew");
-    sql_add_integer(&call, (int64_t)self->survey.ours.serial);
+    sql_add_integer(&call, (int64_t)self->ledger_poll.ours.serial);
     PGresult *result = member_change(self, &call, problem);
     if (result == NULL)
         return false;
     take_news(self, result);
     PQclear(result);
-    rulebook rules;
-    settings_rulebook(self->config, &rules);
-    self->ours.rules = rulebook_digest(&rules);
+    policies rules;
+    settings_policies(self->config, &rules);
+    self->ours.rules = policies_digest(&rules);
     self->until_us = asked_us + timeout_us;
     int64_t pause_us = timeout_us / RENEWALS_IN_A_TIMEOUT;
     self->renew_at_us =

@@ -3,21 +3,21 @@
 
 #include "postgres/client_state.h"
 
-void outcomes_note_refusal(bridge *self, int64_t number, span cause, bool in_doubt)
+void outcomes_note_refusal(db_client *self, int64_t number, span cause, bool in_doubt)
 {
     array_add_integer(&self->refused[0], number);
     array_add_printable(&self->refused[1], cause);
     array_add_bool(&self->refused[2], in_doubt);
 }
 
-static bool change(bridge *self, sql_call *call, fault *problem)
+static bool change(db_client *self, sql_call *call, error *problem)
 {
     PGresult *result = member_change(self, call, problem);
     PQclear(result);
     return result != NULL;
 }
 
-static bool write_refusals(bridge *self, fault *problem)
+static bool write_refusals(db_client *self, error *problem)
 {
     if (self->refused[0].count == 0)
         return true;
@@ -38,7 +38,7 @@ static void add_refund(sql_array *columns, const row_update *update)
     array_add_text(&columns[NEW_GATEWAYS], update->gateway);
 }
 
-static bool insert_refunds(bridge *self, sql_array *columns, fault *problem)
+static bool insert_refunds(db_client *self, sql_array *columns, error *problem)
 {
     if (columns[NEW_IDS].count == 0)
         return true;
@@ -51,7 +51,7 @@ static bool insert_refunds(bridge *self, sql_array *columns, fault *problem)
 
 enum { IDS, STATES, GATEWAY_IDS, CODES, ATTEMPTS, UNDONES, SINCES, DIGESTS, COLUMNS };
 
-static void add_update(bridge *self, sql_array *columns, const row_update *update)
+static void add_update(db_client *self, sql_array *columns, const row_update *update)
 {
     array_add_text(&columns[IDS], update->id);
     array_add_text(&columns[STATES], span_of(job_state_name(update->state)));
@@ -63,13 +63,13 @@ static void add_update(bridge *self, sql_array *columns, const row_update *updat
     array_add_integer(&columns[DIGESTS], (int64_t)update->digest);
     buffer_add(&self->receipts, &(row_receipt){ update->job, update->version, false },
                sizeof(row_receipt));
-    uint32_t gateway = bridge_gateway(self, update->gateway);
+    uint32_t gateway = db_client_gateway(self, update->gateway);
     if (gateway < MOST_GATEWAYS)
         self->recent_outcomes[gateway]++;
 }
 
 /* A row that is locked, or must wait, gets no receipt, and so comes up again. */
-static bool write_updates(bridge *self, sql_array *columns, uint64_t digest, fault *problem)
+static bool write_updates(db_client *self, sql_array *columns, uint64_t digest, error *problem)
 {
     if (columns[IDS].count == 0)
         return true;
@@ -94,7 +94,7 @@ static bool write_updates(bridge *self, sql_array *columns, uint64_t digest, fau
     return unwritten != NULL;
 }
 
-bool outcomes_write(bridge *self, fault *problem)
+bool outcomes_write(db_client *self, error *problem)
 {
     if (!write_refusals(self, problem))
         return false;

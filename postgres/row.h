@@ -12,4 +12,4 @@ enum { ROW_NUMBER, ROW_JOB, ROW_GATEWAY };
 /* As the API would. A job that names no gateway keeps the one that it was first given. `request`
  * borrows `storage`. */
 bool row_read_job(const settings *config, const PGresult *rows, int row, job_request *request,
-                  buffer *storage, fault *problem);
+                  buffer *storage, error *problem);

@@ -20,7 +20,7 @@ typedef struct {
 
 static bool read_row(scan *at, const PGresult *rows, int row, table_row *found)
 {
-    fault ignored;
+    error ignored;
     *found = (table_row){ .number = result_integer(rows, row, ROW_NUMBER),
                           .inserted_at = { result_integer(rows, row, INSERTED_MS) },
                           .machine = result_text(rows, row, MACHINE),
@@ -34,7 +34,7 @@ static bool read_row(scan *at, const PGresult *rows, int row, table_row *found)
 }
 
 /* Only a machine gives a row its id, so one that is unread may turn out to repeat another. */
-static bool visit_rows(scan *at, const PGresult *rows, fault *problem)
+static bool visit_rows(scan *at, const PGresult *rows, error *problem)
 {
     table_row found;
     sql_array asked[2] = { 0 };
@@ -57,7 +57,7 @@ static bool visit_rows(scan *at, const PGresult *rows, fault *problem)
     return repeats != NULL;
 }
 
-static bool fetch_all(scan *at, fault *problem)
+static bool fetch_all(scan *at, error *problem)
 {
     sql_call call = { .function = "unclaimed", .cursor = "found" };
     sql_add_text(&call, at->search->id);
@@ -76,7 +76,7 @@ static bool fetch_all(scan *at, fault *problem)
     return well;
 }
 
-bool unclaimed_find(const settings *config, const row_search *search, fault *problem)
+bool unclaimed_find(const settings *config, const row_search *search, error *problem)
 {
     scan at = { .config = config, .search = search, .seen = must_have(json_object()) };
     bool done =
@@ -96,7 +96,7 @@ row_cancellation unclaimed_cancellation_of(const table_row *row)
                                .digest = rows_digest(&row->request) };
 }
 
-static row_fate fate_named(span name)
+static row_outcome outcome_named(span name)
 {
     if (span_is(name, "cancelled"))
         return ROW_CANCELLED;
@@ -106,7 +106,7 @@ static row_fate fate_named(span name)
 }
 
 static bool cancel_some(database *link, const char *actor, row_cancellation *rows, size_t count,
-                        fault *problem)
+                        error *problem)
 {
     enum { NUMBERS, IDS, GATEWAYS, DIGESTS, CHARGES, COLUMNS };
     sql_array columns[COLUMNS] = { 0 };
@@ -120,17 +120,17 @@ static bool cancel_some(database *link, const char *actor, row_cancellation *row
     sql_call call = { .function = "cancel" };
     sql_add_text(&call, actor);
     sql_add_arrays(&call, columns, COLUMNS);
-    PGresult *fates = database_call(link, &call, problem);
-    for (size_t i = 0; fates != NULL && i < count; i++) {
-        rows[i].fate = fate_named(result_text(fates, (int)i, 0));
-        TEXT_COPY(rows[i].machine, result_text(fates, (int)i, 1));
+    PGresult *injected = database_call(link, &call, problem);
+    for (size_t i = 0; injected != NULL && i < count; i++) {
+        rows[i].fault = outcome_named(result_text(injected, (int)i, 0));
+        TEXT_COPY(rows[i].machine, result_text(injected, (int)i, 1));
     }
-    PQclear(fates);
-    return fates != NULL;
+    PQclear(injected);
+    return injected != NULL;
 }
 
 bool unclaimed_cancel(const settings *config, span actor, row_cancellation *rows, size_t count,
-                      fault *problem)
+                      error *problem)
 {
     database link = { 0 };
     buffer printable = { 0 };

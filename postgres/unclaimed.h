@@ -24,28 +24,28 @@ typedef struct {
 } row_search;
 
 /* Leaves out rows that hold no valid job. */
-bool unclaimed_find(const settings *config, const row_search *search, fault *problem);
+bool unclaimed_find(const settings *config, const row_search *search, error *problem);
 
 typedef enum {
     ROW_CANCELLED,
     ROW_IN_DOUBT, /* it may have been sent; now it is never sent unasked */
     ROW_CLAIMED,
     ROW_LOCKED, /* by another transaction, or deleted */
-} row_fate;
+} row_outcome;
 
 typedef struct {
     /* In. */
     int64_t number;
     job_id id;
-    party_name gateway;
+    endpoint_name gateway;
     job_id charge;
     uint64_t digest;
     /* Out. */
-    row_fate fate;
+    row_outcome fault;
     char machine[65]; /* that has claimed it */
 } row_cancellation;
 
 row_cancellation unclaimed_cancellation_of(const table_row *row);
 /* After a failure some may have been cancelled. */
 bool unclaimed_cancel(const settings *config, span actor, row_cancellation *rows, size_t count,
-                      fault *problem);
+                      error *problem);

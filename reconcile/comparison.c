@@ -57,9 +57,9 @@ static bool was_told(progress *state, statement_row row)
     return !is_new;
 }
 
-static bool refuse_reply(fault *problem)
+static bool refuse_reply(error *problem)
 {
-    return FAIL(problem, FAULT_UNAVAILABLE,
+    return FAIL(problem, ERROR_UNAVAILABLE,
                 "the service's reply cannot be read: is it of another version?");
 }
 
@@ -88,7 +88,7 @@ static void report_found(progress *state)
 
 /* `result` borrows from `call`, which the caller releases. */
 static bool perform(progress *state, const statement_step *step, op_call *call,
-                    statement_result *result, fault *problem)
+                    statement_result *result, error *problem)
 {
     enum { MOST_UNREPORTED_BYTES = 4 * 1024 * 1024 };
     if (state->found.length > MOST_UNREPORTED_BYTES)
@@ -99,17 +99,17 @@ static bool perform(progress *state, const statement_step *step, op_call *call,
 }
 
 /* Only a gateway id tells a payment that is listed twice from one that was made twice. */
-static bool count_repeat(progress *state, const statement_row *row, fault *problem)
+static bool count_repeat(progress *state, const statement_row *row, error *problem)
 {
     statement_recount(state->run->contents, result_repeated, row);
     return row->id.text[0] != '\0' ||
-           FAIL(problem, FAULT_INVALID,
+           FAIL(problem, ERROR_INVALID,
                 "line %" PRIu64 ": the key \"%s\" is on an earlier row too, and may have been paid "
                 "twice: add the gateway_id of both rows to tell",
                 row->line, row->key.text);
 }
 
-static bool take_difference(progress *state, span *differences, fault *problem)
+static bool take_difference(progress *state, span *differences, error *problem)
 {
     difference found;
     if (!difference_unpack(differences, &found))
@@ -125,7 +125,7 @@ static bool take_difference(progress *state, span *differences, fault *problem)
 
 /* Takes the first row off `rows`. */
 static bool take_entry(progress *state, uint64_t entry, span *rows, span *differences,
-                       fault *problem)
+                       error *problem)
 {
     uint64_t number = entry & ~(STATEMENT_DIFFERS | STATEMENT_ASIDE);
     span own = *rows;
@@ -146,12 +146,12 @@ static bool take_entry(progress *state, uint64_t entry, span *rows, span *differ
     return aside || count_repeat(state, &row, problem);
 }
 
-static bool match_chunk(void *visitor, span rows, fault *problem)
+static bool match_chunk(void *visitor, span rows, error *problem)
 {
     progress *state = visitor;
     bool going = true;
     while (going && rows.length > 0) {
-        statement_step step = state->run->terms;
+        statement_step step = state->run->pinned;
         op_call call = { .operation = &op_statement_rows };
         statement_result result;
         step.items = rows;
@@ -174,9 +174,9 @@ static span window_of(const buffer *bits, job_number from)
     return (span){ rest.bytes, rest.length < WINDOW_BYTES ? rest.length : WINDOW_BYTES };
 }
 
-static bool walk(progress *state, const operation *wanted, fault *problem)
+static bool walk(progress *state, const operation *wanted, error *problem)
 {
-    statement_step step = state->run->terms;
+    statement_step step = state->run->pinned;
     bool going = true;
     do {
         op_call call = { .operation = wanted };
@@ -197,24 +197,24 @@ static bool walk(progress *state, const operation *wanted, fault *problem)
     return going;
 }
 
-bool comparison_foresee_keys(client *link, const party_name *gateway, fault *problem)
+bool comparison_foresee_keys(client *link, const endpoint_name *gateway, error *problem)
 {
-    comparison run = { .ledger = link, .terms.gateway = *gateway };
+    comparison run = { .ledger = link, .pinned.gateway = *gateway };
     return walk(&(progress){ .run = &run }, &op_statement_keys, problem);
 }
 
 bool comparison_is_evidence(const comparison *run)
 {
-    return run->terms.apply && run->terms.covered.from.unix_ms != 0 &&
+    return run->pinned.apply && run->pinned.covered.from.unix_ms != 0 &&
            !run->contents->is_selection && run->counts[DIFFERENCE_MISSING_IN_STATEMENT] == 0;
 }
 
-bool comparison_clear_unpaid(comparison *run, fault *problem)
+bool comparison_clear_unpaid(comparison *run, error *problem)
 {
     return walk(&(progress){ .run = run }, &op_statement_unpaid, problem);
 }
 
-bool comparison_make(comparison *run, fault *problem)
+bool comparison_make(comparison *run, error *problem)
 {
     progress state = { .run = run };
     bool made = (!run->contents->has_derived_key || walk(&state, &op_statement_keys, problem)) &&

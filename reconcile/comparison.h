@@ -9,8 +9,8 @@
 typedef struct {
     /* In. */
     client *ledger;
-    statement *contents;  /* its totals are brought up to date */
-    statement_step terms; /* but for `from` and `items` */
+    statement *contents;   /* its totals are brought up to date */
+    statement_step pinned; /* but for `from` and `items` */
     /* Given each difference once, after the ledger has been released. */
     void (*report)(void *reporter, const difference *found);
     void *reporter;
@@ -25,13 +25,13 @@ typedef struct {
 } comparison;
 
 /* Releases the ledger before it returns. After a failure it can safely be made again. */
-bool comparison_make(comparison *run, fault *problem);
+bool comparison_make(comparison *run, error *problem);
 
 /* Its first step alone, as statements_foresee describes it. */
-bool comparison_foresee_keys(client *link, const party_name *gateway, fault *problem);
+bool comparison_foresee_keys(client *link, const endpoint_name *gateway, error *problem);
 
 /* Whether what the statement lacks may be taken as not paid: it was applied, says when it begins,
  * was read whole, and lacks no payment that the ledger knows of. */
 bool comparison_is_evidence(const comparison *run);
 /* Once it has been kept, as statements_clear_unpaid describes it. */
-bool comparison_clear_unpaid(comparison *run, fault *problem);
+bool comparison_clear_unpaid(comparison *run, error *problem);

@@ -18,7 +18,7 @@ typedef struct {
     buffer body;
     scratch *file;
     EVP_MD_CTX *sha1;
-    fault trouble;
+    error failure;
 } receiver;
 
 static size_t receive(char *bytes, size_t size, size_t count, void *owner)
@@ -31,21 +31,21 @@ static size_t receive(char *bytes, size_t size, size_t count, void *owner)
     bool taken =
         (to_file ? scratch_length(sink->file) + piece.length <= STATEMENT_MOST_DOWNLOAD_BYTES
                  : sink->body.length + piece.length <= GATEWAY_MOST_BODY_BYTES) ||
-        FAIL(&sink->trouble, FAULT_UNAVAILABLE, "its answer is too long");
+        FAIL(&sink->failure, ERROR_UNAVAILABLE, "its answer is too long");
     if (taken && to_file)
         taken = EVP_DigestUpdate(sink->sha1, bytes, piece.length) == 1 &&
-                scratch_add(sink->file, piece, &sink->trouble);
+                scratch_add(sink->file, piece, &sink->failure);
     else if (taken)
         buffer_add_span(&sink->body, piece);
     return taken ? piece.length : 0;
 }
 
-static struct curl_slist *set_request(CURL *handle, const party_settings *party,
+static struct curl_slist *set_request(CURL *handle, const endpoint_settings *endpoint,
                                       const outgoing_request *request)
 {
     struct curl_slist *headers = transfer_headers(request);
     buffer url = { 0 };
-    buffer_printf(&url, "%s%s", party->url, buffer_text(&request->path));
+    buffer_printf(&url, "%s%s", endpoint->url, buffer_text(&request->path));
     curl_easy_setopt(handle, CURLOPT_URL, url.bytes);
     buffer_free(&url);
     curl_easy_setopt(handle, CURLOPT_HTTPHEADER, headers);
@@ -57,22 +57,22 @@ static struct curl_slist *set_request(CURL *handle, const party_settings *party,
 /* Signs and makes the request, unless `request` has no headers: then it is a bare link. No redirect
  * is followed. `reply` borrows from the receiver. */
 static bool exchange(const gateway_settings *gateway, outgoing_request *request, receiver *sink,
-                     incoming_message *reply, fault *problem)
+                     incoming_message *reply, error *problem)
 {
-    const party_settings *party = &gateway->party;
+    const endpoint_settings *endpoint = &gateway->endpoint;
     CURL *handle = sink->handle;
     if (request->headers.length > 0)
         (void)adapter_sign(&(call_summary){ .gateway = gateway }, clock_wall(), request);
     curl_easy_reset(handle);
     buffer_cut(&sink->body, 0);
-    transport_secure(handle, party);
-    struct curl_slist *headers = set_request(handle, party, request);
+    transport_secure(handle, endpoint);
+    struct curl_slist *headers = set_request(handle, endpoint, request);
     curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(handle, CURLOPT_WRITEDATA, sink);
     curl_easy_setopt(handle, CURLOPT_TIMEOUT_MS,
-                     (long)(sink->file != NULL ? STATEMENT_MOST_FETCH_TIME : party->timeout).ms);
+                     (long)(sink->file != NULL ? STATEMENT_MOST_FETCH_TIME : endpoint->timeout).ms);
     curl_easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
-    curl_easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, (long)(party->timeout.ms / 1000 + 1));
+    curl_easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, (long)(endpoint->timeout.ms / 1000 + 1));
     CURLcode code = curl_easy_perform(handle);
     curl_slist_free_all(headers);
     long status = 0;
@@ -80,29 +80,29 @@ static bool exchange(const gateway_settings *gateway, outgoing_request *request,
     *reply = (incoming_message){ (uint32_t)status, buffer_span(&sink->body), transport_find_header,
                                  handle, clock_wall() };
     return code == CURLE_OK ||
-           FAIL(problem, FAULT_UNAVAILABLE, "%s",
-                sink->trouble.kind != FAULT_NONE ? sink->trouble.text : curl_easy_strerror(code));
+           FAIL(problem, ERROR_UNAVAILABLE, "%s",
+                sink->failure.kind != ERROR_NONE ? sink->failure.text : curl_easy_strerror(code));
 }
 
 /* Returns false. */
 static bool quote_reply(const gateway_settings *gateway, const incoming_message *reply,
-                        fault *problem)
+                        error *problem)
 {
     enum { MOST_QUOTED_BYTES = 300 };
     buffer quoted = { 0 };
     /* A link is as good as a credential. */
     if (reply->status / 100 != 2)
         adapter_strike_secrets(gateway, reply->body, MOST_QUOTED_BYTES, &quoted);
-    fault_set(problem, FAULT_UNAVAILABLE, "%s%s%s", problem->text, quoted.length > 0 ? ": " : "",
+    error_set(problem, ERROR_UNAVAILABLE, "%s%s%s", problem->text, quoted.length > 0 ? ": " : "",
               buffer_text(&quoted));
     buffer_free(&quoted);
     return false;
 }
 
-static fetch_step ask_for_link(statement_order *order, receiver *sink, fault *problem)
+static fetch_step ask_for_link(statement_order *order, receiver *sink, error *problem)
 {
     const statement_source *source = statement_source_for(order->gateway->type);
-    duration least = order->gateway->party.backoff.least;
+    duration least = order->gateway->endpoint.backoff.least;
     backoff pace = { least.ms < LONGEST_PAUSE.ms ? least : LONGEST_PAUSE, LONGEST_PAUSE };
     int64_t give_up_us = clock_boot_us() + STATEMENT_MOST_FETCH_TIME.ms * 1000;
     fetch_step step = FETCH_NOT_READY;
@@ -119,12 +119,12 @@ static fetch_step ask_for_link(statement_order *order, receiver *sink, fault *pr
         request_free(&request);
     }
     if (step == FETCH_NOT_READY)
-        fault_set(problem, FAULT_UNAVAILABLE, "it is not ready after %s",
+        error_set(problem, ERROR_UNAVAILABLE, "it is not ready after %s",
                   duration_format(STATEMENT_MOST_FETCH_TIME).text);
     return step;
 }
 
-static bool check_hash(const statement_order *order, EVP_MD_CTX *sha1, fault *problem)
+static bool check_hash(const statement_order *order, EVP_MD_CTX *sha1, error *problem)
 {
     unsigned char sum[EVP_MAX_MD_SIZE];
     unsigned length = 0;
@@ -133,11 +133,11 @@ static bool check_hash(const statement_order *order, EVP_MD_CTX *sha1, fault *pr
     buffer_add_hex(&hex, sum, length);
     bool agrees = order->sha1[0] == '\0' || strcasecmp(order->sha1, hex.bytes) == 0;
     buffer_free(&hex);
-    return agrees || FAIL(problem, FAULT_UNAVAILABLE,
+    return agrees || FAIL(problem, ERROR_UNAVAILABLE,
                           "the download does not have the hash that the gateway gave for it");
 }
 
-static bool download(const statement_order *order, receiver *sink, fault *problem)
+static bool download(const statement_order *order, receiver *sink, error *problem)
 {
     const statement_source *source = statement_source_for(order->gateway->type);
     download_place place = { .is_own = false };
@@ -145,12 +145,12 @@ static bool download(const statement_order *order, receiver *sink, fault *proble
     gateway_settings *there = must_have(malloc(sizeof *there));
     *there = *order->gateway;
     bool done = statement_download_place(order, &place, problem) &&
-                (TEXT_COPY(there->party.url, buffer_span(&place.origin)) ||
-                 FAIL(problem, FAULT_UNAVAILABLE, "its link to the statement is too long"));
+                (TEXT_COPY(there->endpoint.url, buffer_span(&place.origin)) ||
+                 FAIL(problem, ERROR_UNAVAILABLE, "its link to the statement is too long"));
     outgoing_request request = { .method = "GET", .path = place.target };
     incoming_message reply;
     if (!place.is_own)
-        there->party.client_cert[0] = '\0';
+        there->endpoint.client_cert[0] = '\0';
     else if (source->authorise != NULL)
         source->authorise(there, &request);
     done = done && exchange(there, &request, sink, &reply, problem);
@@ -164,7 +164,7 @@ static bool download(const statement_order *order, receiver *sink, fault *proble
     return done && check_hash(order, sink->sha1, problem);
 }
 
-static bool fetch_into(statement_order *order, scratch *file, bool *is_empty, fault *problem)
+static bool fetch_into(statement_order *order, scratch *file, bool *is_empty, error *problem)
 {
     transport_prepare_process();
     receiver sink = { .handle = must_have(curl_easy_init()), .sha1 = must_have(EVP_MD_CTX_new()) };
@@ -178,24 +178,24 @@ static bool fetch_into(statement_order *order, scratch *file, bool *is_empty, fa
     transport_finish_process();
     buffer_free(&sink.body);
     if (!fetched)
-        fault_prefix(problem, "cannot fetch the statement of %s from gateway %s", order->date,
-                     order->gateway->party.name.text);
+        error_prefix(problem, "cannot fetch the statement of %s from gateway %s", order->date,
+                     order->gateway->endpoint.name.text);
     return fetched;
 }
 
 bool statement_fetch(const gateway_settings *gateway, const char *date,
                      const statement_options *options, statement *contents, buffer *source,
-                     fault *problem)
+                     error *problem)
 {
     time_style style = statement_days(options);
     period day;
     if (statement_source_for(gateway->type) == NULL)
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "--fetch is for stripe, alipay and wechatpay: download the statement of "
                     "gateway %s, and give it as FILE",
-                    gateway->party.name.text);
+                    gateway->endpoint.name.text);
     if (!statement_day(span_of(date), &style, &day))
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "--fetch takes a date such as 2030-01-31, yesterday or today");
     statement_order order = { .gateway = gateway, .from = day.from, .to = day.to };
     time_text local = wall_time_format(

@@ -9,4 +9,4 @@
 /* Downloads and reads it, and adds a name for it to `source`. Free `contents` even on failure. */
 bool statement_fetch(const gateway_settings *gateway, const char *date,
                      const statement_options *options, statement *contents, buffer *source,
-                     fault *problem);
+                     error *problem);

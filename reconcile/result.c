@@ -51,7 +51,7 @@ static void put_ledger_side(buffer *out, const difference *found)
     json_put_text(out, "state_after", found->applied ? job_state_name(found->state_after) : "");
 }
 
-void report_add_difference(buffer *out, const difference *found, const party_name *gateway)
+void report_add_difference(buffer *out, const difference *found, const endpoint_name *gateway)
 {
     const statement_row *row = &found->row;
     const char *const states[ROW_STANDINGS] = { "succeeded",    "unknown", "reversed",

@@ -6,7 +6,7 @@
 #include "reconcile/comparison.h"
 
 /* Each adds one object. The caller opens the summary's, and puts what names the statement. */
-void report_add_difference(buffer *out, const difference *found, const party_name *gateway);
+void report_add_difference(buffer *out, const difference *found, const endpoint_name *gateway);
 void report_put_findings(buffer *out, const comparison *run);
 
 /* `adopt` takes these rows as they are. */

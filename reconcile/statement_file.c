@@ -25,7 +25,7 @@ enum {
 #define DAMAGED "it is damaged or cut short"
 
 static const struct {
-    bool (*read)(table_reading *reading, fault *problem);
+    bool (*read)(table_reading *reading, error *problem);
     const char *encoding;
 } formats[GATEWAY_TYPES] = {
     [GATEWAY_HTTP] = { plain_statement_read, NULL },
@@ -40,12 +40,12 @@ const char *statement_format_name(gateway_type format)
     return format == GATEWAY_HTTP ? "csv" : profile_of(format)->name;
 }
 
-bool statement_format_parse(span text, gateway_type *format, fault *problem)
+bool statement_format_parse(span text, gateway_type *format, error *problem)
 {
     for (*format = 0; *format < GATEWAY_TYPES; ++*format)
         if (span_is(text, statement_format_name(*format)))
             return true;
-    return FAIL(problem, FAULT_INVALID, "--format is csv, stripe, adyen, alipay or wechatpay");
+    return FAIL(problem, ERROR_INVALID, "--format is csv, stripe, adyen, alipay or wechatpay");
 }
 
 static time_style style_of(const statement_options *options)
@@ -81,10 +81,10 @@ typedef struct {
     int64_t idle_bytes; /* that rows do not account for */
 } unpacking;
 
-static bool refuse_archive(const unpacking *source, fault *problem)
+static bool refuse_archive(const unpacking *source, error *problem)
 {
     const char *cause = archive_error_string(source->archive);
-    return FAIL(problem, FAULT_INVALID, "it cannot be read: %s", cause != NULL ? cause : DAMAGED);
+    return FAIL(problem, ERROR_INVALID, "it cannot be read: %s", cause != NULL ? cause : DAMAGED);
 }
 
 static bool is_zip(const unpacking *source)
@@ -94,7 +94,7 @@ static bool is_zip(const unpacking *source)
 
 /* Blank lines, remarks and repeated headers are passed over, and gzip packs millions of them into
  * a few kilobytes. */
-static bool is_making_progress(unpacking *source, span block, fault *problem)
+static bool is_making_progress(unpacking *source, span block, error *problem)
 {
     uint64_t new_rows = source->into->row_count - source->rows_seen;
     source->rows_seen += new_rows;
@@ -104,11 +104,11 @@ static bool is_making_progress(unpacking *source, span block, fault *problem)
         source->idle_bytes +=
             block.bytes[i] == '\n' || block.bytes[i] == '\r' ? LINE_BREAK_BYTES : 0;
     return source->idle_bytes <= MOST_IDLE_BYTES ||
-           FAIL(problem, FAULT_TOO_LARGE,
+           FAIL(problem, ERROR_TOO_LARGE,
                 "it goes on for millions of lines or bytes with next to no rows");
 }
 
-static ptrdiff_t supply(void *owner, char *bytes, size_t room, fault *problem)
+static ptrdiff_t supply(void *owner, char *bytes, size_t room, error *problem)
 {
     unpacking *source = owner;
     la_ssize_t count = archive_read_data(source->archive, bytes, room);
@@ -119,14 +119,14 @@ static ptrdiff_t supply(void *owner, char *bytes, size_t room, fault *problem)
     bool good =
         (count >= 0 || refuse_archive(source, problem)) &&
         (source->bytes <= source->most_bytes ||
-         FAIL(problem, FAULT_TOO_LARGE, "it unpacks to more than the limit of %" PRId64 " bytes",
+         FAIL(problem, ERROR_TOO_LARGE, "it unpacks to more than the limit of %" PRId64 " bytes",
               source->most_bytes)) &&
         is_making_progress(source, (span){ bytes, (size_t)count }, problem);
     return good ? count : -1;
 }
 
 /* What is passed over counts against the limit too. */
-static bool drain(unpacking *source, fault *problem)
+static bool drain(unpacking *source, error *problem)
 {
     char block[BLOCK_BYTES];
     ptrdiff_t count = 1;
@@ -135,7 +135,7 @@ static bool drain(unpacking *source, fault *problem)
     return count == 0;
 }
 
-static bool read_entry(unpacking *source, table_reading *reading, fault *problem)
+static bool read_entry(unpacking *source, table_reading *reading, error *problem)
 {
     const statement_options *options = reading->options;
     const char *encoding =
@@ -163,22 +163,22 @@ static bool has_no_rows(const unpacking *source, struct archive_entry *entry,
            span_equals(start, SPAN_LITERAL(ds_store));
 }
 
-static void blame_line(const table_reading *reading, const char *name, fault *problem)
+static void blame_line(const table_reading *reading, const char *name, error *problem)
 {
     if (reading->line != 0)
-        fault_prefix(problem, "%.200s, line %" PRIu64, name, reading->line);
+        error_prefix(problem, "%.200s, line %" PRIu64, name, reading->line);
     else
-        fault_prefix(problem, "%.200s", name);
+        error_prefix(problem, "%.200s", name);
 }
 
 /* Returns false. */
 static bool blame_member(struct archive_entry *entry, size_t number, table_reading *reading,
-                         fault *problem)
+                         error *problem)
 {
     const char *path = archive_entry_pathname(entry);
     if (span_is(span_of(path), "[Content_Types].xml") || span_is(span_of(path), "mimetype") ||
         span_begins_with(span_of(path), "_rels/") || span_begins_with(span_of(path), "xl/")) {
-        fault_set(problem, FAULT_INVALID, "this is a workbook: save the sheet as CSV UTF-8");
+        error_set(problem, ERROR_INVALID, "this is a workbook: save the sheet as CSV UTF-8");
     } else {
         buffer name = { 0 };
         buffer_printf(&name, "its file %zu (", number);
@@ -191,7 +191,7 @@ static bool blame_member(struct archive_entry *entry, size_t number, table_readi
     return false;
 }
 
-static bool read_entries(unpacking *source, table_reading *reading, fault *problem)
+static bool read_entries(unpacking *source, table_reading *reading, error *problem)
 {
     size_t tables = 0;
     struct archive_entry *entry = NULL;
@@ -201,7 +201,7 @@ static bool read_entries(unpacking *source, table_reading *reading, fault *probl
          status == ARCHIVE_WARN;
          number++) {
         if (number > STATEMENT_MOST_ENTRIES)
-            return FAIL(problem, FAULT_TOO_LARGE, "it holds more than the limit of %d files",
+            return FAIL(problem, ERROR_TOO_LARGE, "it holds more than the limit of %d files",
                         STATEMENT_MOST_ENTRIES);
         if (read_entry(source, reading, problem))
             tables++;
@@ -213,7 +213,7 @@ static bool read_entries(unpacking *source, table_reading *reading, fault *probl
     }
     if (status != ARCHIVE_EOF)
         return refuse_archive(source, problem);
-    return tables > 0 || FAIL(problem, FAULT_INVALID, "%s",
+    return tables > 0 || FAIL(problem, ERROR_INVALID, "%s",
                               is_zip(source) ? "it holds no statement" : "it is empty");
 }
 
@@ -232,7 +232,7 @@ static la_ssize_t read_input(struct archive *archive, void *owner, const void **
 
 /* libarchive could unpack gzip too, but does not check its CRC. It gets any other file directly if
  * that can be read again, since a ZIP's directory is at its end. */
-static bool open_archive(unpacking *source, int file, fault *problem)
+static bool open_archive(unpacking *source, int file, error *problem)
 {
     off_t start = lseek(file, 0, SEEK_CUR);
     source->input = gzdopen(fcntl(file, F_DUPFD_CLOEXEC, 0), "r");
@@ -248,29 +248,29 @@ static bool open_archive(unpacking *source, int file, fault *problem)
 }
 
 /* Its silence would pass for proof that nothing of ours was paid. */
-static bool check_account(const table_reading *reading, fault *problem)
+static bool check_account(const table_reading *reading, error *problem)
 {
     const statement *contents = reading->into;
     return contents->foreign_rows == 0 || contents->foreign_rows < contents->row_count ||
-           FAIL(problem, FAULT_INVALID,
+           FAIL(problem, ERROR_INVALID,
                 "all of its rows are of another merchant account than this gateway's, which is "
                 "%s: is it the right file and --gateway?",
                 reading->options->account);
 }
 
 /* As above; a word that is misspelled in `take` would do it. */
-static bool check_some_taken(const statement *contents, fault *problem)
+static bool check_some_taken(const statement *contents, error *problem)
 {
     uint64_t count = 0;
     for (size_t i = 0; i < contents->left_out.count; i++)
         count += (uint64_t)contents->left_out.lines[i].rows;
     return count == 0 || count < contents->row_count ||
-           FAIL(problem, FAULT_INVALID, "the layout leaves out all of its rows, such as those %s",
+           FAIL(problem, ERROR_INVALID, "the layout leaves out all of its rows, such as those %s",
                 contents->left_out.lines[0].reason);
 }
 
 bool statement_read(int file, const char *name, const statement_options *options,
-                    statement *contents, fault *problem)
+                    statement *contents, error *problem)
 {
     unpacking source = { .archive = must_have(archive_read_new()),
                          .into = contents,

@@ -12,7 +12,7 @@ enum { STATEMENT_MOST_ENTRIES = 100 /* in a ZIP file */ };
 
 /* A format goes by the type of gateway whose own it is: the plain one is that of GATEWAY_HTTP. */
 const char *statement_format_name(gateway_type format);
-bool statement_format_parse(span text, gateway_type *format, fault *problem);
+bool statement_format_parse(span text, gateway_type *format, error *problem);
 
 typedef struct {
     gateway_type format;
@@ -28,7 +28,7 @@ typedef struct {
 /* For telling where its days begin: with UTC if no zone is known. */
 time_style statement_days(const statement_options *options);
 
-/* Reads all of it from an open descriptor, and stops at the first fault, whose text gives `name`
+/* Reads all of it from an open descriptor, and stops at the first error, whose text gives `name`
  * and the line. Free `contents` even then. */
 bool statement_read(int file, const char *name, const statement_options *options,
-                    statement *contents, fault *problem);
+                    statement *contents, error *problem);

@@ -189,7 +189,7 @@ static span text_of(const json_t *line, const char *name)
     return json_span(json_object_get(line, name));
 }
 
-bool books_read_line(books *kept, const json_t *line, fault *problem)
+bool books_read_line(books *kept, const json_t *line, error *problem)
 {
     span body = text_of(line, "body");
     instruction asked = {
@@ -209,10 +209,10 @@ bool books_read_line(books *kept, const json_t *line, fault *problem)
         !TEXT_COPY(asked.id, text_of(line, "id")) ||
         !TEXT_COPY(asked.charge, text_of(line, "charge")) ||
         !TEXT_COPY(asked.currency, text_of(line, "currency")))
-        return FAIL(problem, FAULT_INVALID, "the body must be one line of the books");
+        return FAIL(problem, ERROR_INVALID, "the body must be one line of the books");
     booking *entry = NULL;
     return books_enter(kept, &asked, status, &entry) == ENTRY_MADE ||
-           FAIL(problem, FAULT_INVALID, "its key is in use, or its charge does not allow it");
+           FAIL(problem, ERROR_INVALID, "its key is in use, or its charge does not allow it");
 }
 
 void books_free(books *kept)

@@ -83,7 +83,7 @@ typedef struct {
 typedef enum {
     ENTRY_MADE,
     ENTRY_REPLAYED,
-    ENTRY_NOT_NOW,      /* its fate is to be lost, refused or late */
+    ENTRY_NOT_NOW,      /* its fault is to be lost, refused or late */
     ENTRY_ORDER_CLOSED, /* or there is none of that id */
     ENTRY_KEY_REUSED,
     ENTRY_NO_SUCH_CHARGE,
@@ -109,5 +109,5 @@ const char *booking_status_name(booking_status status);
 /* Adds every booking, as JSON Lines. */
 void books_write(const books *kept, buffer *out);
 /* Enters one such line again, under its id. Its member `body`, if any, is the send that made it. */
-bool books_read_line(books *kept, const json_t *line, fault *problem);
+bool books_read_line(books *kept, const json_t *line, error *problem);
 void books_free(books *kept);

@@ -9,7 +9,7 @@
 
 static const char json_lines[] = "application/x-ndjson";
 
-static void refuse(const fault *problem, sandbox_reply *reply)
+static void refuse(const error *problem, sandbox_reply *reply)
 {
     reply->status = 400;
     json_open(&reply->body, NULL, '{');
@@ -22,19 +22,19 @@ static void get_books(practice_gateway *box, const sandbox_request *request, san
 {
     (void)request;
     reply->content_type = json_lines;
-    books_write(&box->bank.books, &reply->body);
+    books_write(&box->mock.books, &reply->body);
 }
 
 static void get_requests(practice_gateway *box, const sandbox_request *request,
                          sandbox_reply *reply)
 {
     (void)request;
-    if (!box->bank.records) {
-        refuse(&(fault){ FAULT_INVALID, "requests are kept only with --record" }, reply);
+    if (!box->mock.records) {
+        refuse(&(error){ ERROR_INVALID, "requests are kept only with --record" }, reply);
         return;
     }
     reply->content_type = json_lines;
-    buffer_add_span(&reply->body, buffer_span(&box->bank.requests));
+    buffer_add_span(&reply->body, buffer_span(&box->mock.requests));
 }
 
 static void get_hooks(practice_gateway *box, const sandbox_request *request, sandbox_reply *reply)
@@ -48,8 +48,8 @@ static void get_counters(practice_gateway *box, const sandbox_request *request,
                          sandbox_reply *reply)
 {
     (void)request;
-    const bank_figures *met = &box->bank.figures;
-    const book_figures *booked = &box->bank.books.figures;
+    const mock_figures *met = &box->mock.figures;
+    const book_figures *booked = &box->mock.books.figures;
     server_figures served = server_describe(box->server);
     buffer *out = &reply->body;
     json_open(out, NULL, '{');
@@ -71,16 +71,16 @@ static void get_counters(practice_gateway *box, const sandbox_request *request,
     json_put_integer(out, "callbacks_pending", met->callbacks.pending);
     json_put_integer(out, "callbacks_delivered", met->callbacks.delivered);
     json_open(out, "fates", '{');
-    for (size_t i = 0; i < NAMED_FATES; i++)
-        json_put_integer(out, named_fates[i].name, met->fates[i]);
+    for (size_t i = 0; i < NAMED_FAULTS; i++)
+        json_put_integer(out, named_faults[i].name, met->injected[i]);
     buffer_add_text(out, "}}\n");
 }
 
-static bool change_faults(bank *gateway, json_t *changes, fault *problem)
+static bool change_faults(mock_gateway *gateway, json_t *changes, error *problem)
 {
     faults plan = gateway->faults;
     if (!json_is_object(changes))
-        return FAIL(problem, FAULT_INVALID, "the body must be an object");
+        return FAIL(problem, ERROR_INVALID, "the body must be an object");
     const char *name = NULL;
     json_t *value = NULL;
     json_object_foreach(changes, name, value)
@@ -91,7 +91,7 @@ static bool change_faults(bank *gateway, json_t *changes, fault *problem)
             &plan, name, json_is_string(value) ? json_span(value) : buffer_span(&number), problem);
         buffer_free(&number);
         if (!good) {
-            fault_prefix(problem, "%s", name);
+            error_prefix(problem, "%s", name);
             return false;
         }
     }
@@ -101,43 +101,43 @@ static bool change_faults(bank *gateway, json_t *changes, fault *problem)
     return true;
 }
 
-static bool add_scripts(bank *gateway, json_t *order, fault *problem)
+static bool add_scripts(mock_gateway *gateway, json_t *order, error *problem)
 {
     job_scripts scripts = { 0 };
     const char *name = json_string_value(json_object_get(order, "job"));
     if (name == NULL || name[0] == '\0')
-        return FAIL(problem, FAULT_INVALID, "job must be a job's id or key");
+        return FAIL(problem, ERROR_INVALID, "job must be a job's id or key");
     if (!scripts_read(order, &scripts, problem))
         return false;
     *(job_scripts *)index_get(&gateway->scripts_by_name, name, sizeof scripts) = scripts;
     return true;
 }
 
-static bool move_booking(bank *gateway, json_t *order, fault *problem)
+static bool move_booking(mock_gateway *gateway, json_t *order, error *problem)
 {
     const char *key = json_string_value(json_object_get(order, "key"));
     booking *entry = key != NULL ? books_find_key(&gateway->books, key) : NULL;
     span status = json_span(json_object_get(order, "status"));
     bool pays = span_is(status, "succeeded");
     if (entry == NULL || (!pays && !span_is(status, "failed")))
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "key must be in the books, and status succeeded or failed");
     if (entry->status == BOOKING_FAILED || (pays && entry->status == BOOKING_SUCCEEDED))
-        return FAIL(problem, FAULT_INVALID, "it has %s already",
+        return FAIL(problem, ERROR_INVALID, "it has %s already",
                     booking_status_name(entry->status));
-    bank_move(gateway, entry, pays ? BOOKING_SUCCEEDED : BOOKING_FAILED);
+    mock_move(gateway, entry, pays ? BOOKING_SUCCEEDED : BOOKING_FAILED);
     return true;
 }
 
-static bool enter_booking(bank *gateway, json_t *line, fault *problem)
+static bool enter_booking(mock_gateway *gateway, json_t *line, error *problem)
 {
     return books_read_line(&gateway->books, line, problem);
 }
 
-static void obey(bool (*act)(bank *gateway, json_t *order, fault *problem), bank *gateway,
-                 const sandbox_request *request, sandbox_reply *reply)
+static void obey(bool (*act)(mock_gateway *gateway, json_t *order, error *problem),
+                 mock_gateway *gateway, const sandbox_request *request, sandbox_reply *reply)
 {
-    fault problem;
+    error problem;
     json_t *order = json_read(request->body, &problem);
     reply->status = 204;
     if (order == NULL || !act(gateway, order, &problem))
@@ -147,51 +147,52 @@ static void obey(bool (*act)(bank *gateway, json_t *order, fault *problem), bank
 
 static void post_books(practice_gateway *box, const sandbox_request *request, sandbox_reply *reply)
 {
-    obey(enter_booking, &box->bank, request, reply);
+    obey(enter_booking, &box->mock, request, reply);
 }
 
 static void post_faults(practice_gateway *box, const sandbox_request *request, sandbox_reply *reply)
 {
-    obey(change_faults, &box->bank, request, reply);
+    obey(change_faults, &box->mock, request, reply);
 }
 
 static void post_scripts(practice_gateway *box, const sandbox_request *request,
                          sandbox_reply *reply)
 {
-    obey(add_scripts, &box->bank, request, reply);
+    obey(add_scripts, &box->mock, request, reply);
 }
 
 static void post_move(practice_gateway *box, const sandbox_request *request, sandbox_reply *reply)
 {
-    obey(move_booking, &box->bank, request, reply);
+    obey(move_booking, &box->mock, request, reply);
 }
 
 static void post_event(practice_gateway *box, const sandbox_request *request, sandbox_reply *reply)
 {
-    obey(events_post, &box->bank, request, reply);
+    obey(events_post, &box->mock, request, reply);
 }
 
 static void post_plant(practice_gateway *box, const sandbox_request *request, sandbox_reply *reply)
 {
-    obey(statements_plant, &box->bank, request, reply);
+    obey(statements_plant, &box->mock, request, reply);
 }
 
 static void get_statement(practice_gateway *box, const sandbox_request *request,
                           sandbox_reply *reply)
 {
-    statement_serve(&box->bank, request, reply);
+    statement_serve(&box->mock, request, reply);
 }
 
 static void post_release(practice_gateway *box, const sandbox_request *request,
                          sandbox_reply *reply)
 {
     (void)request;
-    bank_release(&box->bank);
+    mock_release(&box->mock);
     server_release(box->server);
     reply->status = 204;
 }
 
-static void record_hook(practice_gateway *box, const sandbox_request *request, const fate *met)
+static void record_hook(practice_gateway *box, const sandbox_request *request,
+                        const injected_fault *met)
 {
     buffer *out = &box->hooks;
     box->hook_count++;
@@ -199,7 +200,7 @@ static void record_hook(practice_gateway *box, const sandbox_request *request, c
     json_put_time(out, "time", clock_wall());
     json_put_text(out, "path", request->path);
     json_put_word(out, "fate", met->name);
-    json_put_bool(out, "accepted", fate_is_ok(met));
+    json_put_bool(out, "accepted", fault_is_ok(met));
     json_t *headers = request_headers(request);
     json_put_raw(out, "headers", SPAN_LITERAL(""));
     json_add_canonical(out, headers);
@@ -223,18 +224,18 @@ static const char scripted_hook[] = "/sandbox/hook/";
 
 static void post_hook(practice_gateway *box, const sandbox_request *request, sandbox_reply *reply)
 {
-    script steps = box->bank.faults.hook;
-    fault problem;
+    script steps = box->mock.faults.hook;
+    error problem;
     if (strlen(request->path) > strlen(scripted_hook) &&
         !script_parse(span_of(request->path + strlen(scripted_hook)), &steps, &problem)) {
         refuse(&problem, reply);
         return;
     }
-    fate met = script_step(&steps, count_post(box, request));
+    injected_fault met = script_step(&steps, count_post(box, request));
     record_hook(box, request, &met);
     reply->status = met.wording == SAY_TRUTH ? 200 : 400;
     buffer_add_text(&reply->body, "{}");
-    faults_spoil(&box->bank.faults, &met, reply);
+    faults_spoil(&box->mock.faults, &met, reply);
 }
 
 void control_serve(void *owner, const sandbox_request *request, sandbox_reply *reply)
@@ -270,14 +271,14 @@ void control_serve(void *owner, const sandbox_request *request, sandbox_reply *r
             return;
         }
     }
-    box->bank.dialect->serve(&box->bank, request, reply);
+    box->mock.protocol->serve(&box->mock, request, reply);
 }
 
 void control_close(practice_gateway *box)
 {
     if (box->server != NULL)
         server_stop(box->server);
-    bank_close(&box->bank);
+    mock_close(&box->mock);
     buffer_free(&box->hooks);
     index_free(&box->posts_by_event);
 }

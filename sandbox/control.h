@@ -4,9 +4,9 @@
 #include "sandbox/mock_gateway.h"
 #include "sandbox/server.h"
 
-/* Starts as zero but for the bank. */
+/* Starts as zero but for the mock gateway. */
 typedef struct {
-    bank bank;
+    mock_gateway mock;
     sandbox_server *server;
     int64_t hook_count;
     buffer hooks; /* JSON Lines */

@@ -4,4 +4,4 @@
 #include "sandbox/mock_gateway.h"
 
 /* Takes {"key", "event", "refund_minor"?}, and posts that callback. */
-bool events_post(bank *gateway, json_t *order, fault *problem);
+bool events_post(mock_gateway *gateway, json_t *order, error *problem);

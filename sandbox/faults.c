@@ -8,7 +8,7 @@
 
 enum { PERCENT_DECIMALS = 4, WHOLE_SHARE = 1000000 };
 
-const fate named_fates[] = {
+const injected_fault named_faults[] = {
     { "ok", .effect = EFFECT_SUCCEED },
     { "decline", .effect = EFFECT_DECLINE },
     { "accept", .effect = EFFECT_SUCCEED_LATER },
@@ -59,27 +59,27 @@ const command_option fault_options[] = {
 static size_t number_of(span name)
 {
     size_t number = 0;
-    while (number < NAMED_FATES && !span_is(name, named_fates[number].name))
+    while (number < NAMED_FAULTS && !span_is(name, named_faults[number].name))
         number++;
     return number;
 }
 
-size_t fate_number(const fate *met)
+size_t fault_number(const injected_fault *met)
 {
     return number_of(span_of(met->name));
 }
 
-bool fate_is_ok(const fate *met)
+bool fault_is_ok(const injected_fault *met)
 {
-    return fate_number(met) == 0;
+    return fault_number(met) == 0;
 }
 
-const char *fate_word(const fate *met)
+const char *fault_word(const injected_fault *met)
 {
     return strchr(met->name, ':') + 1;
 }
 
-static bool read_worded_fate(span name, fate *met)
+static bool read_worded_fault(span name, injected_fault *met)
 {
     static const char alphabet[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
@@ -87,17 +87,17 @@ static bool read_worded_fate(span name, fate *met)
     span head = span_take_until(&word, ":");
     int64_t status = 0;
     if (span_is(head, "state"))
-        *met = (fate){ .effect = EFFECT_STAY_UNDECIDED, .wording = SAY_STATE };
+        *met = (injected_fault){ .effect = EFFECT_STAY_UNDECIDED, .wording = SAY_STATE };
     else if (span_to_integer(head, 400, 599, &status))
-        *met = (fate){ .wording = SAY_ERROR, .status = (unsigned)status };
+        *met = (injected_fault){ .wording = SAY_ERROR, .status = (unsigned)status };
     else
         return false;
     return word.length > 0 && TEXT_COPY(met->name, name) &&
-           strspn(fate_word(met), alphabet) == word.length;
+           strspn(fault_word(met), alphabet) == word.length;
 }
 
-/* Takes the first fate of `rest`, and the comma after it. */
-static bool take_fate(const char **rest, fate *met)
+/* Takes the first fault of `rest`, and the comma after it. */
+static bool take_fault(const char **rest, injected_fault *met)
 {
     const char *start = *rest + strspn(*rest, " ");
     span name = { start, strcspn(start, ", ") };
@@ -106,30 +106,30 @@ static bool take_fate(const char **rest, fate *met)
 
     size_t number = number_of(name);
     int64_t status = 0;
-    if (number < NAMED_FATES) {
-        *met = named_fates[number];
+    if (number < NAMED_FAULTS) {
+        *met = named_faults[number];
         return true;
     }
     if (span_has(name, ':'))
-        return read_worded_fate(name, met);
+        return read_worded_fault(name, met);
     if (!span_to_integer(name, 300, 599, &status))
         return false;
-    *met = (fate){ .wording = SAY_PAGE, .status = (unsigned)status };
+    *met = (injected_fault){ .wording = SAY_PAGE, .status = (unsigned)status };
     return TEXT_COPY(met->name, name);
 }
 
-bool script_parse(span text, script *steps, fault *problem)
+bool script_parse(span text, script *steps, error *problem)
 {
     bool good = text.length > 0 && TEXT_COPY(steps->text, text);
-    fate met;
+    injected_fault met;
     for (const char *rest = steps->text; good && *rest != '\0';)
-        good = take_fate(&rest, &met);
+        good = take_fault(&rest, &met);
     if (good)
         return true;
     buffer names = { 0 };
-    for (size_t i = 0; i < NAMED_FATES; i++)
-        buffer_printf(&names, "%s, ", named_fates[i].name);
-    fault_set(problem, FAULT_INVALID,
+    for (size_t i = 0; i < NAMED_FAULTS; i++)
+        buffer_printf(&names, "%s, ", named_faults[i].name);
+    error_set(problem, ERROR_INVALID,
               "a script is under %zu bytes of fates with commas between: %sSTATUS:CODE, "
               "state:NAME, or a status of 300 to 599",
               sizeof steps->text, buffer_text(&names));
@@ -137,12 +137,12 @@ bool script_parse(span text, script *steps, fault *problem)
     return false;
 }
 
-fate script_step(const script *steps, uint64_t nth)
+injected_fault script_step(const script *steps, uint64_t nth)
 {
-    fate met = named_fates[0];
+    injected_fault met = named_faults[0];
     const char *rest = steps->text;
     for (uint64_t i = 0; i <= nth && *rest != '\0'; i++)
-        take_fate(&rest, &met);
+        take_fault(&rest, &met);
     return met;
 }
 
@@ -155,21 +155,21 @@ faults faults_none(uint64_t seed)
                      .hook = { "ok" } };
 }
 
-static bool parse_share(span text, int64_t *share, fault *problem)
+static bool parse_share(span text, int64_t *share, error *problem)
 {
     if (text.length > 0 && text.bytes[text.length - 1] == '%')
         text.length--;
     return (decimal_parse(text, PERCENT_DECIMALS, true, share, problem) && *share <= WHOLE_SHARE) ||
-           FAIL(problem, FAULT_INVALID, "it must be a percentage from 0 to 100, such as 2.5");
+           FAIL(problem, ERROR_INVALID, "it must be a percentage from 0 to 100, such as 2.5");
 }
 
-static bool parse_outage(span text, script *outage, fault *problem)
+static bool parse_outage(span text, script *outage, error *problem)
 {
     *outage = (script){ "" };
     return span_is(text, "none") || script_parse(text, outage, problem);
 }
 
-bool faults_set(faults *plan, const char *name, span value, fault *problem)
+bool faults_set(faults *plan, const char *name, span value, error *problem)
 {
     char word[32];
     TEXT_COPY(word, span_of(name));
@@ -194,18 +194,18 @@ bool faults_set(faults *plan, const char *name, span value, fault *problem)
     if (strcmp(word, "query_error") == 0)
         return parse_share(value, &plan->query_error_share, problem);
     size_t number = number_of(span_of(word));
-    if (number == NAMED_FATES)
-        return FAIL(problem, FAULT_INVALID, "there is no such fault");
+    if (number == NAMED_FAULTS)
+        return FAIL(problem, ERROR_INVALID, "there is no such fault");
     return parse_share(value, &plan->shares[number], problem);
 }
 
-bool faults_check(const faults *plan, fault *problem)
+bool faults_check(const faults *plan, error *problem)
 {
     int64_t total = 0;
-    for (size_t i = 0; i < NAMED_FATES; i++)
+    for (size_t i = 0; i < NAMED_FAULTS; i++)
         total += plan->shares[i];
     return total <= WHOLE_SHARE ||
-           FAIL(problem, FAULT_INVALID, "the percentages of sends add up to more than 100");
+           FAIL(problem, ERROR_INVALID, "the percentages of sends add up to more than 100");
 }
 
 typedef enum { THROW_SEND, THROW_QUERY, THROW_DELAY } throw_purpose;
@@ -225,27 +225,29 @@ static const script *ruling_script(const faults *plan, const script *own)
     return plan->outage.text[0] != '\0' ? &plan->outage : own;
 }
 
-fate faults_fate_of_send(const faults *plan, const script *own, const char *subject, uint64_t nth)
+injected_fault faults_for_send(const faults *plan, const script *own, const char *subject,
+                               uint64_t nth)
 {
     const script *ruling = ruling_script(plan, own);
     if (ruling->text[0] != '\0')
         return script_step(ruling, nth);
     int64_t dice = throw_dice(plan, THROW_SEND, subject, nth, WHOLE_SHARE);
-    for (size_t i = 0; i < NAMED_FATES; i++) {
+    for (size_t i = 0; i < NAMED_FAULTS; i++) {
         dice -= plan->shares[i];
         if (dice < 0)
-            return named_fates[i];
+            return named_faults[i];
     }
-    return named_fates[0];
+    return named_faults[0];
 }
 
-fate faults_fate_of_query(const faults *plan, const script *own, const char *subject, uint64_t nth)
+injected_fault faults_for_query(const faults *plan, const script *own, const char *subject,
+                                uint64_t nth)
 {
     const script *ruling = ruling_script(plan, own);
     if (ruling->text[0] != '\0')
         return script_step(ruling, nth);
     bool fails = throw_dice(plan, THROW_QUERY, subject, nth, WHOLE_SHARE) < plan->query_error_share;
-    return named_fates[fails ? number_of(SPAN_LITERAL("error_before")) : 0];
+    return named_faults[fails ? number_of(SPAN_LITERAL("error_before")) : 0];
 }
 
 duration faults_delay(const faults *plan, const char *subject, uint64_t nth)
@@ -254,7 +256,7 @@ duration faults_delay(const faults *plan, const char *subject, uint64_t nth)
                        throw_dice(plan, THROW_DELAY, subject, nth, plan->jitter.ms + 1) };
 }
 
-void faults_spoil(const faults *plan, const fate *met, sandbox_reply *reply)
+void faults_spoil(const faults *plan, const injected_fault *met, sandbox_reply *reply)
 {
     reply->manner = met->manner;
     if (met->wording != SAY_PAGE)

@@ -1,4 +1,4 @@
-/* How the sandbox misbehaves: the fates that a request can meet, and which one it does. */
+/* How the sandbox misbehaves: the faults that a request can meet, and which one it does. */
 #pragma once
 
 #include "cli/command.h"
@@ -15,42 +15,42 @@ typedef enum {
     EFFECT_WRONG_AMOUNT,
     EFFECT_SAME_ID,
     EFFECT_STAY_UNDECIDED,
-} fate_effect;
+} fault_effect;
 
 typedef enum {
     SAY_TRUTH,
-    SAY_PAGE, /* the fate's status, and HTML */
+    SAY_PAGE, /* the fault's status, and HTML */
     SAY_INVALID,
     SAY_NOT_FOUND,
-    SAY_ERROR, /* the fate's status, and its word as the code */
+    SAY_ERROR, /* the fault's status, and its word as the code */
     SAY_STATE, /* the truth, but with its word as the state */
-} fate_wording;
+} fault_wording;
 
 typedef struct {
     char name[80];
-    fate_effect effect;
-    fate_wording wording;
+    fault_effect effect;
+    fault_wording wording;
     unsigned status;
     delivery_manner manner;
-} fate;
+} injected_fault;
 
-enum { NAMED_FATES = 19 };
-extern const fate named_fates[NAMED_FATES];
+enum { NAMED_FAULTS = 19 };
+extern const injected_fault named_faults[NAMED_FAULTS];
 
-/* Its place in named_fates; NAMED_FATES for a bare status, or one with a word. */
-size_t fate_number(const fate *met);
-bool fate_is_ok(const fate *met);
+/* Its place in named_faults; NAMED_FAULTS for a bare status, or one with a word. */
+size_t fault_number(const injected_fault *met);
+bool fault_is_ok(const injected_fault *met);
 /* What follows the colon in "400:CODE" or "state:NAME". */
-const char *fate_word(const fate *met);
+const char *fault_word(const injected_fault *met);
 
-/* Fates with commas between them, checked. Empty for no script. */
+/* Faults with commas between them, checked. Empty for no script. */
 typedef struct {
     char text[256];
 } script;
 
-bool script_parse(span text, script *steps, fault *problem);
-/* The fate of the `nth` time, from 0. The script is not empty. */
-fate script_step(const script *steps, uint64_t nth);
+bool script_parse(span text, script *steps, error *problem);
+/* The fault of the `nth` time, from 0. The script is not empty. */
+injected_fault script_step(const script *steps, uint64_t nth);
 
 typedef struct {
     uint64_t seed;
@@ -59,9 +59,9 @@ typedef struct {
     duration late_by;
     duration decide_after;
     duration retry_after;
-    script outage; /* one fate */
+    script outage; /* one fault */
     script hook;
-    int64_t shares[NAMED_FATES]; /* of the sends, in millionths */
+    int64_t shares[NAMED_FAULTS]; /* of the sends, in millionths */
     int64_t query_error_share;
 } faults;
 
@@ -70,15 +70,17 @@ extern const command_option fault_options[];
 
 faults faults_none(uint64_t seed);
 /* `name` is a flag's, with '-' or '_'. The fault's text does not repeat it. */
-bool faults_set(faults *plan, const char *name, span value, fault *problem);
+bool faults_set(faults *plan, const char *name, span value, error *problem);
 /* Whether the shares add up to no more than the whole. */
-bool faults_check(const faults *plan, fault *problem);
+bool faults_check(const faults *plan, error *problem);
 
 /* These depend only on the seed and their arguments, and so not on the order of arrivals. `subject`
  * is a reference or a key, `nth` counts its earlier sends or queries, and `own` may be empty. */
-fate faults_fate_of_send(const faults *plan, const script *own, const char *subject, uint64_t nth);
-fate faults_fate_of_query(const faults *plan, const script *own, const char *subject, uint64_t nth);
+injected_fault faults_for_send(const faults *plan, const script *own, const char *subject,
+                               uint64_t nth);
+injected_fault faults_for_query(const faults *plan, const script *own, const char *subject,
+                                uint64_t nth);
 duration faults_delay(const faults *plan, const char *subject, uint64_t nth);
 
-/* Sets how the reply is delivered, and replaces it if the fate is a page. */
-void faults_spoil(const faults *plan, const fate *met, sandbox_reply *reply);
+/* Sets how the reply is delivered, and replaces it if the fault is a page. */
+void faults_spoil(const faults *plan, const injected_fault *met, sandbox_reply *reply);

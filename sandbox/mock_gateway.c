@@ -16,22 +16,22 @@ typedef struct {
 typedef struct errand {
     LIST_ENTRY(errand) link;
     ev_timer timer;
-    bank *gateway;
+    mock_gateway *gateway;
     booking *undecided;
     booking_status decision;
-    petition late;
+    mock_request late;
 } errand;
 
-static void announce(bank *gateway, const booking *entry)
+static void announce(mock_gateway *gateway, const booking *entry)
 {
-    bool is_news = gateway->dialect->note_change != NULL
-                       ? gateway->dialect->note_change(gateway, entry)
+    bool is_news = gateway->protocol->note_change != NULL
+                       ? gateway->protocol->note_change(gateway, entry)
                        : entry->status == BOOKING_SUCCEEDED || entry->status == BOOKING_FAILED;
     if (is_news && gateway->callbacks != NULL)
         callbacks_add(gateway->callbacks, entry);
 }
 
-void bank_move(bank *gateway, booking *entry, booking_status status)
+void mock_move(mock_gateway *gateway, booking *entry, booking_status status)
 {
     books_move(&gateway->books, entry, status);
     announce(gateway, entry);
@@ -52,13 +52,13 @@ static void drop_errand(errand *task)
 
 static void run_errand(errand *task)
 {
-    bank *gateway = task->gateway;
+    mock_gateway *gateway = task->gateway;
     booking *entry = task->undecided;
     if (entry == NULL) {
-        bank_send(gateway, &task->late, &named_fates[0], &entry);
+        mock_send(gateway, &task->late, &named_faults[0], &entry);
         gateway->figures.late_pending--;
     } else if (entry->status == BOOKING_PROCESSING) {
-        bank_move(gateway, entry, task->decision);
+        mock_move(gateway, entry, task->decision);
     }
     drop_errand(task);
 }
@@ -70,7 +70,7 @@ static void on_errand_due(struct ev_loop *loop, ev_timer *timer, int events)
     run_errand(timer->data);
 }
 
-static errand *add_errand(bank *gateway, duration wait)
+static errand *add_errand(mock_gateway *gateway, duration wait)
 {
     errand *task = must_have(calloc(1, sizeof *task));
     task->gateway = gateway;
@@ -82,8 +82,8 @@ static errand *add_errand(bank *gateway, duration wait)
     return task;
 }
 
-static entry_result enter(bank *gateway, const petition *asked, const instruction *order,
-                          booking_status status, booking **entry)
+static entry_result enter(mock_gateway *gateway, const mock_request *asked,
+                          const instruction *order, booking_status status, booking **entry)
 {
     entry_result result = books_enter(&gateway->books, order, status, entry);
     gateway->figures.replays += result == ENTRY_REPLAYED;
@@ -95,14 +95,15 @@ static entry_result enter(bank *gateway, const petition *asked, const instructio
     return result;
 }
 
-entry_result bank_make_order(bank *gateway, const petition *asked, booking **entry)
+entry_result mock_make_order(mock_gateway *gateway, const mock_request *asked, booking **entry)
 {
     return enter(gateway, asked, &asked->instruction, BOOKING_OPEN, entry);
 }
 
-entry_result bank_send(bank *gateway, const petition *asked, const fate *met, booking **entry)
+entry_result mock_send(mock_gateway *gateway, const mock_request *asked, const injected_fault *met,
+                       booking **entry)
 {
-    fate_effect effect = met->effect;
+    fault_effect effect = met->effect;
     if (effect == EFFECT_LAND_LATE) {
         add_errand(gateway, gateway->faults.late_by)->late = *asked;
         gateway->figures.late_pending++;
@@ -131,7 +132,7 @@ entry_result bank_send(bank *gateway, const petition *asked, const fate *met, bo
     return result;
 }
 
-bool scripts_read(const json_t *data, job_scripts *scripts, fault *problem)
+bool scripts_read(const json_t *data, job_scripts *scripts, error *problem)
 {
     const struct {
         const char *member;
@@ -146,14 +147,15 @@ bool scripts_read(const json_t *data, job_scripts *scripts, fault *problem)
         const json_t *given = json_object_get(data, places[i].member);
         bool is_blank = given == NULL || (json_is_string(given) && json_string_length(given) == 0);
         if (!is_blank && !script_parse(json_span(given), places[i].steps, problem)) {
-            fault_prefix(problem, "data.%s", places[i].member);
+            error_prefix(problem, "data.%s", places[i].member);
             return false;
         }
     }
     return true;
 }
 
-static fate fate_of_send(bank *gateway, const petition *asked, sandbox_reply *reply)
+static injected_fault fault_of_send(mock_gateway *gateway, const mock_request *asked,
+                                    sandbox_reply *reply)
 {
     const instruction *order = &asked->instruction;
     scripted_count *refunds = index_find(&gateway->refunds_by_charge, order->charge);
@@ -161,27 +163,28 @@ static fate fate_of_send(bank *gateway, const petition *asked, sandbox_reply *re
         refunds != NULL ? &refunds->count
                         : index_get(&gateway->sends_by_reference, order->reference, sizeof *count);
     const script *own = refunds != NULL ? &refunds->script : &asked->scripts.sends;
-    fate met = faults_fate_of_send(&gateway->faults, own, order->reference, *count);
+    injected_fault met = faults_for_send(&gateway->faults, own, order->reference, *count);
     reply->delay = faults_delay(&gateway->faults, order->reference, (*count)++);
-    gateway->figures.fates[fate_number(&met)]++;
+    gateway->figures.injected[fault_number(&met)]++;
     return met;
 }
 
-static fate fate_of_query(bank *gateway, const char *key, sandbox_reply *reply)
+static injected_fault fault_of_query(mock_gateway *gateway, const char *key, sandbox_reply *reply)
 {
     scripted_count *asked = index_get(&gateway->queries_by_key, key, sizeof *asked);
-    fate met = faults_fate_of_query(&gateway->faults, &asked->script, key, asked->count);
+    injected_fault met = faults_for_query(&gateway->faults, &asked->script, key, asked->count);
     reply->delay = faults_delay(&gateway->faults, key, asked->count++);
     return met;
 }
 
 /* A step meets the faults of a send, by dice of its own. It is never late. */
-static fate fate_of_step(bank *gateway, const char *key, sandbox_reply *reply)
+static injected_fault fault_of_step(mock_gateway *gateway, const char *key, sandbox_reply *reply)
 {
     scripted_count *taken = index_get(&gateway->steps_by_key, key, sizeof *taken);
     buffer subject = { 0 };
     buffer_printf(&subject, "step of %s", key);
-    fate met = faults_fate_of_send(&gateway->faults, &taken->script, subject.bytes, taken->count);
+    injected_fault met =
+        faults_for_send(&gateway->faults, &taken->script, subject.bytes, taken->count);
     reply->delay = faults_delay(&gateway->faults, subject.bytes, taken->count++);
     buffer_free(&subject);
     if (met.effect == EFFECT_LAND_LATE)
@@ -189,7 +192,7 @@ static fate fate_of_step(bank *gateway, const char *key, sandbox_reply *reply)
     return met;
 }
 
-fate bank_choose_fate(bank *gateway, petition *asked, sandbox_reply *reply)
+injected_fault mock_choose_fault(mock_gateway *gateway, mock_request *asked, sandbox_reply *reply)
 {
     const char *key = asked->instruction.key;
     const job_scripts *given = index_find(&gateway->scripts_by_name, asked->instruction.reference);
@@ -198,12 +201,12 @@ fate bank_choose_fate(bank *gateway, petition *asked, sandbox_reply *reply)
     leave_script(&gateway->queries_by_key, key, &asked->scripts.queries);
     leave_script(&gateway->steps_by_key, key, &asked->scripts.steps);
     if (asked->asks == ASKS_SEND)
-        return fate_of_send(gateway, asked, reply);
-    return (asked->asks == ASKS_QUERY ? fate_of_query : fate_of_step)(gateway, key, reply);
+        return fault_of_send(gateway, asked, reply);
+    return (asked->asks == ASKS_QUERY ? fault_of_query : fault_of_step)(gateway, key, reply);
 }
 
-static void record(bank *gateway, const sandbox_request *request, const instruction *order,
-                   const fate *met)
+static void record(mock_gateway *gateway, const sandbox_request *request, const instruction *order,
+                   const injected_fault *met)
 {
     buffer *out = &gateway->requests;
     json_open(out, NULL, '{');
@@ -217,11 +220,11 @@ static void record(bank *gateway, const sandbox_request *request, const instruct
     buffer_add_text(out, "}\n");
 }
 
-void bank_conclude(bank *gateway, const sandbox_request *request, const petition *asked,
-                   const fate *met, sandbox_reply *reply)
+void mock_conclude(mock_gateway *gateway, const sandbox_request *request, const mock_request *asked,
+                   const injected_fault *met, sandbox_reply *reply)
 {
-    static const fate none = { .name = "" };
-    bank_figures *figures = &gateway->figures;
+    static const injected_fault none = { .name = "" };
+    mock_figures *figures = &gateway->figures;
     figures->sends += asked->asks == ASKS_SEND;
     figures->queries += asked->asks == ASKS_QUERY;
     figures->steps += asked->asks == ASKS_STEP;
@@ -235,7 +238,7 @@ void bank_conclude(bank *gateway, const sandbox_request *request, const petition
         record(gateway, request, &asked->instruction, met);
 }
 
-static void for_each_errand(bank *gateway, void (*end)(errand *task))
+static void for_each_errand(mock_gateway *gateway, void (*end)(errand *task))
 {
     for (errand *next = LIST_FIRST(&gateway->errands); next != NULL;) {
         errand *task = next;
@@ -244,18 +247,18 @@ static void for_each_errand(bank *gateway, void (*end)(errand *task))
     }
 }
 
-void bank_release(bank *gateway)
+void mock_release(mock_gateway *gateway)
 {
     for_each_errand(gateway, run_errand);
 }
 
-void bank_close(bank *gateway)
+void mock_close(mock_gateway *gateway)
 {
     for_each_errand(gateway, drop_errand);
     if (gateway->callbacks != NULL)
         callbacks_stop(gateway->callbacks);
-    if (gateway->dialect != NULL && gateway->dialect->close != NULL)
-        gateway->dialect->close(gateway);
+    if (gateway->protocol != NULL && gateway->protocol->close != NULL)
+        gateway->protocol->close(gateway);
     books_free(&gateway->books);
     buffer_free(&gateway->requests);
     buffer_free(&gateway->planted.differences);

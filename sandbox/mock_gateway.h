@@ -1,4 +1,4 @@
-/* The gateway itself: gives each request its fate, and carries that out in the books. */
+/* The gateway itself: gives each request its fault, and carries that out in the books. */
 #pragma once
 
 #include <sys/queue.h>
@@ -7,7 +7,7 @@
 #include "sandbox/callbacks.h"
 #include "sandbox/faults.h"
 
-typedef struct dialect dialect;
+typedef struct protocol protocol;
 
 /* From the flags. What was not given is NULL, or has the length 0. */
 typedef struct {
@@ -16,15 +16,15 @@ typedef struct {
     const char *merchant;
     rsa_key merchant_key; /* public: verifies requests */
     rsa_key gateway_key;  /* private: signs answers and callbacks */
-} bank_credentials;
+} mock_credentials;
 
 typedef enum {
     ASKS_SEND,
     ASKS_QUERY,
     ASKS_STEP, /* one that moves no money: making an order, or closing one */
-} petition_kind;
+} mock_request_kind;
 
-/* The fates that a job has asked for. */
+/* The faults that a job has asked for. */
 typedef struct {
     script sends;
     script queries;
@@ -34,12 +34,12 @@ typedef struct {
 
 /* What a request asks of the gateway. */
 typedef struct {
-    petition_kind asks;
+    mock_request_kind asks;
     instruction instruction; /* of a query or a close, the kind and the key are enough */
     job_scripts scripts;     /* where the request can carry them */
-    bool is_decided_later;   /* whatever its fate, a send is first only accepted */
+    bool is_decided_later;   /* whatever its fault, a send is first only accepted */
     bool stays_payable;      /* a send that is declined is BOOKING_REFUSED, not BOOKING_FAILED */
-} petition;
+} mock_request;
 
 typedef struct {
     int64_t sends;
@@ -48,9 +48,9 @@ typedef struct {
     int64_t replays;
     int64_t changed_bodies;
     int64_t late_pending;
-    int64_t fates[NAMED_FATES + 1]; /* of sends, by fate_number */
+    int64_t injected[NAMED_FAULTS + 1]; /* of sends, by fault_number */
     callback_figures callbacks;
-} bank_figures;
+} mock_figures;
 
 /* What is to be wrong with its statements. */
 typedef struct {
@@ -59,20 +59,20 @@ typedef struct {
     bool wrong_hash;
 } planted_faults;
 
-typedef struct bank {
+typedef struct mock_gateway {
     /* Set by the owner. The rest starts as zero. */
     struct ev_loop *loop;
     gateway_type type;
-    const dialect *dialect;
+    const protocol *protocol;
     books books;
     faults faults;
     bool refuses_queries;
     bool records;
-    bank_credentials credentials;
-    callback_sender *callbacks; /* or NULL; bank_close stops it */
+    mock_credentials credentials;
+    callback_sender *callbacks; /* or NULL; mock_close stops it */
 
-    void *own; /* the dialect's */
-    bank_figures figures;
+    void *own; /* the protocol's */
+    mock_figures figures;
     planted_faults planted;
     buffer requests;            /* JSON Lines, if it records */
     name_index scripts_by_name; /* job_scripts, under a reference or a key */
@@ -83,29 +83,30 @@ typedef struct bank {
     name_index event_names; /* the texts of the events that were asked for */
     int64_t event_count;
     LIST_HEAD(, errand) errands;
-} bank;
+} mock_gateway;
 
 /* Reads the members "sandbox", "sandbox_query", "sandbox_refund" and "sandbox_step". */
-bool scripts_read(const json_t *data, job_scripts *scripts, fault *problem);
+bool scripts_read(const json_t *data, job_scripts *scripts, error *problem);
 
-/* For a request that is well formed and authorised. Sets the reply's delay. A fate whose effect is
- * EFFECT_NONE changes nothing; the dialect words SAY_INVALID and SAY_NOT_FOUND in its own way. A
+/* For a request that is well formed and authorised. Sets the reply's delay. A fault whose effect is
+ * EFFECT_NONE changes nothing; the protocol words SAY_INVALID and SAY_NOT_FOUND in its own way. A
  * step is to be taken if the effect is any other. */
-fate bank_choose_fate(bank *gateway, petition *asked, sandbox_reply *reply);
+injected_fault mock_choose_fault(mock_gateway *gateway, mock_request *asked, sandbox_reply *reply);
 
-/* Does to the books what the fate of a send says. `entry` is set if it was made or replayed. */
-entry_result bank_send(bank *gateway, const petition *asked, const fate *met, booking **entry);
+/* Does to the books what the fault of a send says. `entry` is set if it was made or replayed. */
+entry_result mock_send(mock_gateway *gateway, const mock_request *asked, const injected_fault *met,
+                       booking **entry);
 /* Makes an order that is BOOKING_OPEN, for a later send to name. */
-entry_result bank_make_order(bank *gateway, const petition *asked, booking **entry);
+entry_result mock_make_order(mock_gateway *gateway, const mock_request *asked, booking **entry);
 /* Pays, closes or reverses a booking. A decision that it was waiting for is dropped. */
-void bank_move(bank *gateway, booking *entry, booking_status status);
+void mock_move(mock_gateway *gateway, booking *entry, booking_status status);
 
-/* Counts and records the request, and spoils the reply as its fate says. `met` is NULL for a
+/* Counts and records the request, and spoils the reply as its fault says. `met` is NULL for a
  * request that was refused before it had one. */
-void bank_conclude(bank *gateway, const sandbox_request *request, const petition *asked,
-                   const fate *met, sandbox_reply *reply);
+void mock_conclude(mock_gateway *gateway, const sandbox_request *request, const mock_request *asked,
+                   const injected_fault *met, sandbox_reply *reply);
 
 /* Lands what is late and decides what is accepted, without waiting any longer. */
-void bank_release(bank *gateway);
+void mock_release(mock_gateway *gateway);
 
-void bank_close(bank *gateway);
+void mock_close(mock_gateway *gateway);

@@ -1,11 +1,11 @@
 #include "sandbox/protocol.h"
 
-const dialect *dialect_for(gateway_type type)
+const protocol *protocol_for(gateway_type type)
 {
-    static const dialect *const dialects[GATEWAY_TYPES] = {
-        [GATEWAY_HTTP] = &http_dialect,           [GATEWAY_STRIPE] = &stripe_dialect,
-        [GATEWAY_ADYEN] = &adyen_dialect,         [GATEWAY_ALIPAY] = &alipay_dialect,
-        [GATEWAY_WECHATPAY] = &wechatpay_dialect,
+    static const protocol *const protocols[GATEWAY_TYPES] = {
+        [GATEWAY_HTTP] = &http_protocol,           [GATEWAY_STRIPE] = &stripe_protocol,
+        [GATEWAY_ADYEN] = &adyen_protocol,         [GATEWAY_ALIPAY] = &alipay_protocol,
+        [GATEWAY_WECHATPAY] = &wechatpay_protocol,
     };
-    return dialects[type];
+    return protocols[type];
 }

@@ -26,7 +26,7 @@ static uint64_t digest_of(const sandbox_request *request)
                                 XXH3_64bits(request->path, strlen(request->path)));
 }
 
-recollection memory_recall(const answer_memory *stored, bank *gateway,
+recollection memory_recall(const answer_memory *stored, mock_gateway *gateway,
                            const sandbox_request *request, sandbox_reply *reply)
 {
     char key[BOOK_NAME_BYTES];
@@ -66,9 +66,9 @@ void memory_free(answer_memory *stored)
     buffer_free(&stored->bodies);
 }
 
-bool fate_is_own_error(const fate *met)
+bool fault_is_own_error(const injected_fault *met)
 {
-    return met->status == 500 && fate_number(met) < NAMED_FATES;
+    return met->status == 500 && fault_number(met) < NAMED_FAULTS;
 }
 
 void memory_key_of(const sandbox_request *request, instruction *order)

@@ -17,15 +17,15 @@ typedef enum {
 } recollection;
 
 /* Counts the replay or the changed body. */
-recollection memory_recall(const answer_memory *stored, bank *gateway,
+recollection memory_recall(const answer_memory *stored, mock_gateway *gateway,
                            const sandbox_request *request, sandbox_reply *reply);
 /* Does nothing for a request with no key. */
 void memory_store(answer_memory *stored, const sandbox_request *request,
                   const sandbox_reply *reply);
 void memory_free(answer_memory *stored);
 
-/* Whether the fate is a 500 that the gateway gives itself, and not something on the way to it. */
-bool fate_is_own_error(const fate *met);
+/* Whether the fault is a 500 that the gateway gives itself, and not something on the way to it. */
+bool fault_is_own_error(const injected_fault *met);
 
 /* The key under which the books are to keep a send: its header's, or else one that is new. */
 void memory_key_of(const sandbox_request *request, instruction *order);

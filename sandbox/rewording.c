@@ -30,38 +30,38 @@ static void put_adyen_error(unsigned status, const char *code, buffer *out)
     json_put_word(out, "errorType", type);
 }
 
-static void say_error(gateway_type type, const fate *met, sandbox_reply *reply)
+static void say_error(gateway_type type, const injected_fault *met, sandbox_reply *reply)
 {
     buffer *out = &reply->body;
     reply->status = met->status;
     buffer_cut(out, 0);
     json_open(out, NULL, '{');
     if (type == GATEWAY_STRIPE)
-        put_stripe_error(met->status, fate_word(met), out);
+        put_stripe_error(met->status, fault_word(met), out);
     else if (type == GATEWAY_ADYEN)
-        put_adyen_error(met->status, fate_word(met), out);
+        put_adyen_error(met->status, fault_word(met), out);
     else
-        json_put_word(out, "code", fate_word(met));
+        json_put_word(out, "code", fault_word(met));
     json_close(out, '}');
 }
 
-static void say_state(const fate *met, sandbox_reply *reply)
+static void say_state(const injected_fault *met, sandbox_reply *reply)
 {
     static const char *const members[] = { "status", "resultCode", "trade_state", "trade_status",
                                            "refund_status" };
-    fault unreadable;
+    error unreadable;
     json_t *body = json_read(buffer_span(&reply->body), &unreadable);
     if (body == NULL)
         return;
     for (size_t i = 0; i < COUNT_OF(members); i++)
         if (json_object_get(body, members[i]) != NULL)
-            json_object_set_new(body, members[i], json_string(fate_word(met)));
+            json_object_set_new(body, members[i], json_string(fault_word(met)));
     buffer_cut(&reply->body, 0);
     json_add_compact(&reply->body, body);
     json_decref(body);
 }
 
-void reword_reply(gateway_type type, const fate *met, sandbox_reply *reply)
+void reword_reply(gateway_type type, const injected_fault *met, sandbox_reply *reply)
 {
     if (met->wording == SAY_ERROR)
         say_error(type, met, reply);

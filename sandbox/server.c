@@ -277,7 +277,7 @@ static uint16_t port_of(int socket)
 }
 
 sandbox_server *server_start(struct ev_loop *loop, const listener_settings *where,
-                             request_handler *handler, void *owner, fault *problem)
+                             request_handler *handler, void *owner, error *problem)
 {
     tls_identity identity;
     if (!tls_identity_load(where, &identity, problem))

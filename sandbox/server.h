@@ -18,7 +18,7 @@ typedef struct {
 } server_figures;
 
 sandbox_server *server_start(struct ev_loop *loop, const listener_settings *where,
-                             request_handler *handler, void *owner, fault *problem);
+                             request_handler *handler, void *owner, error *problem);
 server_figures server_describe(const sandbox_server *server);
 /* Sends the replies that are DELIVER_ON_RELEASE. */
 void server_release(sandbox_server *server);

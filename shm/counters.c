@@ -15,7 +15,7 @@ static void raise_by(_Atomic uint64_t *counter, uint64_t step)
     atomic_store_explicit(counter, reading(counter) + step, memory_order_relaxed);
 }
 
-static void note_time(time_meter *own, int64_t took_us)
+static void note_time(time_counters *own, int64_t took_us)
 {
     size_t bucket = 0;
     while (bucket < HISTOGRAM_BOUNDS && took_us > histogram_bounds_us[bucket])
@@ -24,34 +24,34 @@ static void note_time(time_meter *own, int64_t took_us)
     raise_by(&own->sum_us, took_us > 0 ? (uint64_t)took_us : 0);
 }
 
-static void read_times(const time_meter *meter, histogram *total)
+static void read_times(const time_counters *counters, histogram *total)
 {
     for (size_t bucket = 0; bucket < HISTOGRAM_BUCKETS; bucket++)
-        total->counts[bucket] += reading(&meter->counts[bucket]);
-    total->sum_us += reading(&meter->sum_us);
+        total->counts[bucket] += reading(&counters->counts[bucket]);
+    total->sum_us += reading(&counters->sum_us);
 }
 
-void meter_note_call(call_meter *own, verdict said, int64_t took_us)
+void counters_note_call(call_counters *own, verdict said, int64_t took_us)
 {
     raise_by(&own->verdicts[said], 1);
     note_time(&own->latency, took_us);
 }
 
-void meter_note_flushing(commit_meter *own, bool flushing)
+void counters_note_flushing(commit_counters *own, bool flushing)
 {
     int64_t began_us = atomic_exchange(&own->began_us, flushing ? clock_boot_us() : 0);
     if (!flushing && began_us > 0)
         note_time(&own->latency, clock_boot_us() - began_us);
 }
 
-void meter_read_calls(const call_meter *meter, calls_view *total)
+void counters_read_calls(const call_counters *counters, calls_view *total)
 {
     for (verdict said = 0; said < VERDICTS; said++)
-        total->verdicts[said] += reading(&meter->verdicts[said]);
-    read_times(&meter->latency, &total->latency);
+        total->verdicts[said] += reading(&counters->verdicts[said]);
+    read_times(&counters->latency, &total->latency);
 }
 
-void meter_read_commits(const commit_meter *meter, histogram *total)
+void counters_read_commits(const commit_counters *counters, histogram *total)
 {
-    read_times(&meter->latency, total);
+    read_times(&counters->latency, total);
 }

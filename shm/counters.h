@@ -1,4 +1,4 @@
-/* Meters: counters on the job board that only rise, for the status to read.
+/* Counters: counters on the job board that only rise, for the status to read.
  *
  * Each has one writer at a time and cache lines of its own, and nothing is decided by it. So,
  * unlike the rest of the board, it is read and written with no ordering, which costs no more than a
@@ -13,25 +13,25 @@
 typedef struct {
     _Atomic uint64_t counts[HISTOGRAM_BUCKETS];
     _Atomic uint64_t sum_us;
-} time_meter;
+} time_counters;
 
-/* One seat's calls to one gateway. */
+/* One worker slot's calls to one gateway. */
 typedef struct {
     alignas(64) _Atomic uint64_t verdicts[VERDICTS];
-    time_meter latency;
-} call_meter;
+    time_counters latency;
+} call_counters;
 
 /* One process's commits. */
 typedef struct {
-    alignas(64) time_meter latency;
+    alignas(64) time_counters latency;
     _Atomic int64_t began_us; /* 0 between commits */
-} commit_meter;
+} commit_counters;
 
-void meter_note_call(call_meter *own, verdict said, int64_t took_us);
+void counters_note_call(call_counters *own, verdict said, int64_t took_us);
 
 /* To be called at each change of write phase. */
-void meter_note_flushing(commit_meter *own, bool flushing);
+void counters_note_flushing(commit_counters *own, bool flushing);
 
-/* Each adds a meter's reading to `total`. */
-void meter_read_calls(const call_meter *meter, calls_view *total);
-void meter_read_commits(const commit_meter *meter, histogram *total);
+/* Each adds a counter's reading to `total`. */
+void counters_read_calls(const call_counters *counters, calls_view *total);
+void counters_read_commits(const commit_counters *counters, histogram *total);

@@ -14,24 +14,24 @@ static int64_t later(int64_t left, int64_t right)
     return left > right ? left : right;
 }
 
-bool gate_is_down(const gate *shared)
+bool limiter_is_down(const limiter *shared)
 {
-    return shared->failures >= GATE_FAILURES_TO_TRIP;
+    return shared->failures >= LIMITER_FAILURES_TO_TRIP;
 }
 
-trouble gate_cause(const gate *shared)
+failure_class limiter_cause(const limiter *shared)
 {
     unsigned cause = shared->cause;
-    return cause < TROUBLES ? (trouble)cause : TROUBLE_FAILING;
+    return cause < FAILURE_CLASSES ? (failure_class)cause : FAILURE_FAILING;
 }
 
-void gate_trip(gate *shared)
+void limiter_trip(limiter *shared)
 {
-    shared->cause = TROUBLE_FAILING;
-    shared->failures = GATE_FAILURES_TO_TRIP;
+    shared->cause = FAILURE_FAILING;
+    shared->failures = LIMITER_FAILURES_TO_TRIP;
 }
 
-static void keep_quiet(gate *shared, duration wait, int64_t now_us)
+static void keep_quiet(limiter *shared, duration wait, int64_t now_us)
 {
     int64_t until =
         now_us + (wait.ms < longest_retry_after.ms ? wait.ms : longest_retry_after.ms) * 1000;
@@ -41,11 +41,11 @@ static void keep_quiet(gate *shared, duration wait, int64_t now_us)
 }
 
 /* Returns whether this was the failure that trips the breaker. */
-static bool count_failure(gate *shared, uint64_t subject)
+static bool count_failure(limiter *shared, uint64_t subject)
 {
     unsigned count = shared->failures;
     do {
-        if (count >= GATE_FAILURES_TO_TRIP)
+        if (count >= LIMITER_FAILURES_TO_TRIP)
             return false;
         /* One job that the gateway cannot stomach is no outage, however often it fails. */
         for (unsigned i = 0; i < count; i++)
@@ -53,17 +53,17 @@ static bool count_failure(gate *shared, uint64_t subject)
                 return false;
     } while (!atomic_compare_exchange_weak(&shared->failures, &count, count + 1));
     shared->failed[count] = subject;
-    return count + 1 == GATE_FAILURES_TO_TRIP;
+    return count + 1 == LIMITER_FAILURES_TO_TRIP;
 }
 
-void gate_note(gate *shared, const call_health *health, backoff pace, int64_t now_us)
+void limiter_note(limiter *shared, const call_health *health, backoff pace, int64_t now_us)
 {
-    if (health->cause == TROUBLE_NONE) {
+    if (health->cause == FAILURE_NONE) {
         /* Read first: a write for every call would pull the cache line from core to core. */
-        if (shared->cause != TROUBLE_NONE || shared->failures != 0) {
+        if (shared->cause != FAILURE_NONE || shared->failures != 0) {
             shared->failures = 0;
             shared->probes = 0;
-            shared->cause = TROUBLE_NONE;
+            shared->cause = FAILURE_NONE;
         }
         return;
     }
@@ -77,24 +77,25 @@ void gate_note(gate *shared, const call_health *health, backoff pace, int64_t no
             now_us + backoff_wait(pace, ++shared->probes, (uint64_t)now_us).ms * 1000;
 }
 
-int64_t gate_opens_us(const gate *shared)
+int64_t limiter_opens_us(const limiter *shared)
 {
     int64_t opens = later(shared->due_us, shared->quiet_until_us);
-    return gate_is_down(shared) ? later(opens, shared->probe_at_us) : opens;
+    return limiter_is_down(shared) ? later(opens, shared->probe_at_us) : opens;
 }
 
-int64_t gate_rate_free_us(const gate *shared, int64_t now_us)
+int64_t limiter_rate_free_us(const limiter *shared, int64_t now_us)
 {
     return later(now_us, later(shared->lease_pace_us, shared->start_pace_us));
 }
 
-void gate_promise_rate(gate *shared, uint32_t calls, double interval_us, int64_t now_us)
+void limiter_set_rate(limiter *shared, uint32_t calls, double interval_us, int64_t now_us)
 {
     if (interval_us > 0 && calls > 0)
-        shared->lease_pace_us = gate_rate_free_us(shared, now_us) + (int64_t)(calls * interval_us);
+        shared->lease_pace_us =
+            limiter_rate_free_us(shared, now_us) + (int64_t)(calls * interval_us);
 }
 
-int64_t gate_take_turn(gate *shared, double interval_us, int64_t now_us)
+int64_t limiter_take_turn(limiter *shared, double interval_us, int64_t now_us)
 {
     int64_t turn = shared->start_pace_us;
     while (interval_us > 0) {

@@ -1,5 +1,5 @@
-/* A gate: what all workers must share about one gateway or receiver. It keeps the rate, Retry-After
- * and the breaker.
+/* A limiter: what all workers must share about one gateway or receiver. It keeps the rate,
+ * Retry-After and the breaker.
  *
  * Every field is one atomic word that makes sense alone, so a process may die between any two
  * instructions here. Times are readings of clock_boot_us. */
@@ -12,12 +12,12 @@
 #include "shm/view.h"
 
 /* Calls for this many different jobs must fail, with none going well between, before it is down. */
-enum { GATE_FAILURES_TO_TRIP = 5 };
+enum { LIMITER_FAILURES_TO_TRIP = 5 };
 
 typedef struct {
-    /* Written by the supervisor, before it starts a worker that uses the gate. */
-    party_name name;
-    party_role role;
+    /* Written by the supervisor, before it starts a worker that uses the limiter. */
+    endpoint_name name;
+    endpoint_role role;
     /* Written by the supervisor. */
     atomic_bool paused;
     /* Written by whoever holds the ledger's write lock. */
@@ -30,7 +30,7 @@ typedef struct {
     _Atomic int64_t probe_at_us;
     atomic_uint probes;
     atomic_uint failures;
-    _Atomic uint64_t failed[GATE_FAILURES_TO_TRIP];
+    _Atomic uint64_t failed[LIMITER_FAILURES_TO_TRIP];
     atomic_uint cause;
     /* Set by a worker before it reports, so that each is committed with the answer. */
     atomic_bool rehearsed; /* a sandbox or a test mode has answered */
@@ -38,32 +38,32 @@ typedef struct {
     /* Set by a worker before it reports, and cleared by the supervisor. */
     atomic_bool refused_as_live;  /* by the sandbox */
     _Atomic int64_t peer_time_ms; /* by the gateway's clock, while ours is in doubt */
-} gate;
+} limiter;
 
-bool gate_is_down(const gate *shared);
-trouble gate_cause(const gate *shared);
+bool limiter_is_down(const limiter *shared);
+failure_class limiter_cause(const limiter *shared);
 /* Has it start out down, with a probe due at once. */
-void gate_trip(gate *shared);
+void limiter_trip(limiter *shared);
 
 /* Takes in how a call went. `subject` tells one job or event from another. */
 typedef struct {
-    trouble cause;
+    failure_class cause;
     uint64_t subject;
     bool was_probe;
     bool was_watch; /* a query about a job in review */
     duration retry_after;
 } call_health;
-void gate_note(gate *shared, const call_health *health, backoff pace, int64_t now_us);
+void limiter_note(limiter *shared, const call_health *health, backoff pace, int64_t now_us);
 
 /* When a lease could next be had, as far as the ledger, Retry-After and the breaker go. */
-int64_t gate_opens_us(const gate *shared);
+int64_t limiter_opens_us(const limiter *shared);
 
 /* The rate is kept twice: at leasing, so that nothing is leased long before its turn; and at the
  * start of each call, so that calls are evenly spaced whatever delayed them. `interval_us` is the
  * time that one call uses up; 0 for no limit. */
 
 /* The first moment of the rate that is not promised away. */
-int64_t gate_rate_free_us(const gate *shared, int64_t now_us);
-void gate_promise_rate(gate *shared, uint32_t calls, double interval_us, int64_t now_us);
+int64_t limiter_rate_free_us(const limiter *shared, int64_t now_us);
+void limiter_set_rate(limiter *shared, uint32_t calls, double interval_us, int64_t now_us);
 /* Takes the next turn and returns 0, or returns when to ask again. */
-int64_t gate_take_turn(gate *shared, double interval_us, int64_t now_us);
+int64_t limiter_take_turn(limiter *shared, double interval_us, int64_t now_us);

@@ -12,24 +12,24 @@ _Static_assert(ATOMIC_LONG_LOCK_FREE == 2, "a hidden lock would not be shared be
 /* The counts are of bytes, and never wrap. Each message is its length, in 4 bytes, and its bytes.
  */
 struct ring_memory {
-    uint32_t seat;                       /* written by the supervisor, before the worker starts */
+    uint32_t worker_slot;                /* written by the supervisor, before the worker starts */
     alignas(64) _Atomic uint64_t pushed; /* written by the worker only */
     alignas(64) _Atomic uint64_t freed;  /* written by the supervisor only */
     alignas(64) char bytes[];
 };
 
-bool ring_attach(ring *attached, int descriptor, uint32_t *seat_index, fault *problem)
+bool ring_attach(ring *attached, int descriptor, uint32_t *worker_index, error *problem)
 {
     size_t size = 0;
     *attached = (ring){ .memory = memory_map(descriptor, &size, problem) };
     if (attached->memory == NULL)
         return false;
     attached->capacity = size - sizeof(ring_memory);
-    *seat_index = attached->memory->seat;
+    *worker_index = attached->memory->worker_slot;
     return true;
 }
 
-int ring_create(ring *made, size_t capacity, uint32_t seat_index, fault *problem)
+int ring_create(ring *made, size_t capacity, uint32_t worker_index, error *problem)
 {
     uint32_t unset = 0;
     int descriptor = memory_create("bursar-ring", sizeof(ring_memory) + capacity, problem);
@@ -39,7 +39,7 @@ int ring_create(ring *made, size_t capacity, uint32_t seat_index, fault *problem
         close(descriptor);
         return -1;
     }
-    made->memory->seat = seat_index;
+    made->memory->worker_slot = worker_index;
     return descriptor;
 }
 

@@ -21,9 +21,9 @@ typedef struct {
 enum { RING_MESSAGE_OVERHEAD_BYTES = 4 };
 
 /* For the supervisor. Returns the descriptor to hand to the worker, or -1. */
-int ring_create(ring *made, size_t capacity, uint32_t seat_index, fault *problem);
-/* For the worker, which learns its seat from it. */
-bool ring_attach(ring *attached, int descriptor, uint32_t *seat_index, fault *problem);
+int ring_create(ring *made, size_t capacity, uint32_t worker_index, error *problem);
+/* For the worker, which learns its worker slot from it. */
+bool ring_attach(ring *attached, int descriptor, uint32_t *worker_index, error *problem);
 void ring_detach(ring *attached);
 
 /* The writer. */

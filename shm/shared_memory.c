@@ -6,20 +6,20 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-int memory_create(const char *name, size_t bytes, fault *problem)
+int memory_create(const char *name, size_t bytes, error *problem)
 {
     /* Sealed, since a worker that shrank it would have the supervisor killed by SIGBUS. */
     int descriptor = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (descriptor >= 0 && ftruncate(descriptor, (off_t)bytes) == 0 &&
         fcntl(descriptor, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
         return descriptor;
-    fault_set_errno(problem, "cannot create shared memory for %s", name);
+    error_set_errno(problem, "cannot create shared memory for %s", name);
     if (descriptor >= 0)
         close(descriptor);
     return -1;
 }
 
-void *memory_map(int descriptor, size_t *bytes, fault *problem)
+void *memory_map(int descriptor, size_t *bytes, error *problem)
 {
     struct stat file;
     void *memory = MAP_FAILED;
@@ -29,25 +29,25 @@ void *memory_map(int descriptor, size_t *bytes, fault *problem)
     }
     if (memory != MAP_FAILED)
         return memory;
-    fault_set_errno(problem, "cannot map shared memory");
+    error_set_errno(problem, "cannot map shared memory");
     return NULL;
 }
 
-int bell_create(fault *problem)
+int wake_fd_create(error *problem)
 {
-    int bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (bell < 0)
-        fault_set_errno(problem, "cannot create an eventfd");
-    return bell;
+    int wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (wake_fd < 0)
+        error_set_errno(problem, "cannot create an eventfd");
+    return wake_fd;
 }
 
-void bell_ring(int bell)
+void wake_fd_signal(int wake_fd)
 {
-    (void)eventfd_write(bell, 1);
+    (void)eventfd_write(wake_fd, 1);
 }
 
-void bell_hush(int bell)
+void wake_fd_drain(int wake_fd)
 {
     eventfd_t rings = 0;
-    (void)eventfd_read(bell, &rings);
+    (void)eventfd_read(wake_fd, &rings);
 }

@@ -10,9 +10,9 @@
 typedef struct board board;
 
 /* Twice the most workers, since after a reload the old finish their calls beside the new. */
-enum { BOARD_SEATS = 128 };
+enum { BOARD_WORKERS = 128 };
 
-typedef enum { PARTY_GATEWAY, PARTY_RECEIVER } party_role;
+typedef enum { ENDPOINT_GATEWAY, ENDPOINT_RECEIVER } endpoint_role;
 
 typedef struct {
     pid_t pid;
@@ -22,7 +22,7 @@ typedef struct {
     bool draining;
 } worker_view;
 
-/* False if no worker has the seat. */
+/* False if no worker has the worker slot. */
 bool board_view_worker(const board *shared, uint32_t index, worker_view *view);
 
 typedef struct {
@@ -31,9 +31,10 @@ typedef struct {
     bool no_room;      /* nothing goes out, since the disk could not hold the results */
     const char *cause; /* of the last failure, as in "unreachable"; NULL if the last went well */
     duration held_for; /* what is left of a Retry-After */
-} party_view;
+} endpoint_view;
 
-party_view board_view_party(const board *shared, party_role role, const party_name *name);
+endpoint_view board_view_endpoint(const board *shared, endpoint_role role,
+                                  const endpoint_name *name);
 
 /* What follows counts from the supervisor's start. None of it falls when a worker is replaced or
  * the settings are reloaded. */
@@ -44,7 +45,7 @@ typedef struct {
 } calls_view;
 
 /* Of every kind of call to one gateway. */
-calls_view board_view_calls(const board *shared, const party_name *gateway);
+calls_view board_view_calls(const board *shared, const endpoint_name *gateway);
 
 /* How long the commits of the supervisor and the workers took, once they had the write lock. */
 histogram board_view_commits(const board *shared);

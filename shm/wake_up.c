@@ -2,17 +2,17 @@
 
 #include <stddef.h>
 
-static void on_nudge(int number)
+static void on_wake_up(int number)
 {
     (void)number;
 }
 
-void nudge_accept(void)
+void wake_up_accept(void)
 {
-    sigaction(NUDGE_SIGNAL, &(struct sigaction){ .sa_handler = on_nudge, .sa_flags = SA_RESTART },
-              NULL);
-    sigset_t nudge;
-    sigemptyset(&nudge);
-    sigaddset(&nudge, NUDGE_SIGNAL);
-    pthread_sigmask(SIG_UNBLOCK, &nudge, NULL);
+    sigaction(WAKE_UP_SIGNAL,
+              &(struct sigaction){ .sa_handler = on_wake_up, .sa_flags = SA_RESTART }, NULL);
+    sigset_t wake_up;
+    sigemptyset(&wake_up);
+    sigaddset(&wake_up, WAKE_UP_SIGNAL);
+    pthread_sigmask(SIG_UNBLOCK, &wake_up, NULL);
 }

@@ -39,17 +39,17 @@ const char *table_name(table which)
     return table_names[which];
 }
 
-static bool lmdb_did(int status, const char *path, fault *problem)
+static bool lmdb_did(int status, const char *path, error *problem)
 {
     bool damage = status == MDB_NOTFOUND || status_means_damage(status);
     return status == 0 ||
-           FAIL(problem, damage ? FAULT_DAMAGED : FAULT_UNAVAILABLE,
+           FAIL(problem, damage ? ERROR_DAMAGED : ERROR_UNAVAILABLE,
                 "cannot open the ledger %s: %s", path,
                 status == MDB_NOTFOUND ? "it is not one of ours" : mdb_strerror(status));
 }
 
 /* The sync flags stay at their defaults, and the map is read-only: nothing else is durable. */
-static bool open_environment(ledger *book, const char *path, unsigned flags, fault *problem)
+static bool open_environment(ledger *book, const char *path, unsigned flags, error *problem)
 {
     return lmdb_did(mdb_env_create(&book->environment), path, problem) &&
            lmdb_did(mdb_env_set_maxdbs(book->environment, TABLES), path, problem) &&
@@ -61,7 +61,7 @@ static bool open_environment(ledger *book, const char *path, unsigned flags, fau
            (fcntl(book->file, F_SETFD, FD_CLOEXEC) == 0 || FAIL_ERRNO(problem, "%s", path));
 }
 
-static bool open_tables(ledger *book, bool create, const char *path, fault *problem)
+static bool open_tables(ledger *book, bool create, const char *path, error *problem)
 {
     MDB_txn *handle = NULL;
     int status = mdb_txn_begin(book->environment, NULL, create ? 0 : MDB_RDONLY, &handle);
@@ -77,7 +77,7 @@ static bool open_tables(ledger *book, bool create, const char *path, fault *prob
 
 /* LMDB opens a file that was cut short without complaint, and the first read past its end is fatal.
  */
-static bool check_length(ledger *book, const char *path, fault *problem)
+static bool check_length(ledger *book, const char *path, error *problem)
 {
     MDB_envinfo info;
     MDB_stat tree;
@@ -90,15 +90,15 @@ static bool check_length(ledger *book, const char *path, fault *problem)
     book->page_bytes = tree.ms_psize;
     book->allocated_bytes = (uint64_t)file.st_size;
     return book->allocated_bytes / book->page_bytes > info.me_last_pgno ||
-           FAIL(problem, FAULT_DAMAGED, "the ledger %s has been cut short", path);
+           FAIL(problem, ERROR_DAMAGED, "the ledger %s has been cut short", path);
 }
 
-static ledger *open_file(const char *path, unsigned flags, bool create, fault *problem)
+static ledger *open_file(const char *path, unsigned flags, bool create, error *problem)
 {
     ledger *book = must_have(calloc(1, sizeof *book));
     book->kept = must_have(msgpack_zone_new(64 << 10));
-    book->witness = -1;
-    book->cells = cells_new();
+    book->high_water_mark = -1;
+    book->blocks = blocks_new();
     book->lookup = lookup_new();
     if (open_environment(book, path, flags, problem) && check_length(book, path, problem) &&
         open_tables(book, create, path, problem))
@@ -114,10 +114,10 @@ void ledger_close(ledger *book)
     INVARIANT(book->open.handle == NULL, "a ledger is closed between transactions");
     if (book->environment != NULL)
         mdb_env_close(book->environment);
-    if (book->witness >= 0)
-        close(book->witness);
+    if (book->high_water_mark >= 0)
+        close(book->high_water_mark);
     lookup_free(book->lookup);
-    free(book->cells);
+    free(book->blocks);
     msgpack_zone_free(book->kept);
     buffer_free(&book->scratch);
     free(book);
@@ -125,42 +125,42 @@ void ledger_close(ledger *book)
 
 /* LMDB's own locking fails if the first process to open the file dies while a second waits, and the
  * second then loses a commit. So processes open it one at a time. */
-static int wait_for_turn_to_open(const char *folder, fault *problem)
+static int wait_for_turn_to_open(const char *folder, error *problem)
 {
     return folder_lock(folder, "open.lock", LOCK_EX, problem);
 }
 
-static bool read_identity(ledger *book, const char *path, fault *problem)
+static bool read_identity(ledger *book, const char *path, error *problem)
 {
     transaction *open = ledger_begin(book, LEDGER_READ, problem);
     if (open == NULL)
         return false;
     table_key key;
     key_start(&key, TAG_IDENTITY);
-    fault_kind found = table_read(open, TABLE_META, &key, &identity_schema, &book->identity);
+    error_kind found = table_read(open, TABLE_META, &key, &identity_schema, &book->identity);
     if (!ledger_end(open, problem))
         return false;
-    if (found != FAULT_NONE)
-        return FAIL(problem, FAULT_DAMAGED, "the ledger %s has no sound identity record", path);
+    if (found != ERROR_NONE)
+        return FAIL(problem, ERROR_DAMAGED, "the ledger %s has no sound identity record", path);
     return upgrade_can_read(book->identity.format) ||
-           FAIL(problem, FAULT_UNAVAILABLE,
+           FAIL(problem, ERROR_UNAVAILABLE,
                 "the ledger %s has format %u, and this bursar reads formats 1 to %d", path,
                 book->identity.format, LEDGER_FORMAT);
 }
 
-bool ledger_exists(const char *folder, fault *problem)
+bool ledger_exists(const char *folder, error *problem)
 {
     file_path path = folder_file(folder, "ledger.mdb");
     struct stat file;
     if (stat(path.text, &file) != 0)
-        return errno == ENOENT ? FAIL(problem, FAULT_NOT_FOUND, "there is no ledger in %s", folder)
+        return errno == ENOENT ? FAIL(problem, ERROR_NOT_FOUND, "there is no ledger in %s", folder)
                                : FAIL_ERRNO(problem, "cannot open the ledger %s", path.text);
     /* LMDB would take an empty file for a new ledger, in which nobody has been charged yet. */
     return file.st_size > 0 ||
-           FAIL(problem, FAULT_DAMAGED, "the ledger %s is an empty file", path.text);
+           FAIL(problem, ERROR_DAMAGED, "the ledger %s is an empty file", path.text);
 }
 
-ledger *draft_open(const char *path, ledger_access access, fault *problem)
+ledger *staging_open(const char *path, ledger_access access, error *problem)
 {
     ledger *book =
         open_file(path, MDB_NOLOCK | (access == LEDGER_READ ? MDB_RDONLY : 0), false, problem);
@@ -170,7 +170,7 @@ ledger *draft_open(const char *path, ledger_access access, fault *problem)
     return NULL;
 }
 
-ledger *ledger_open_unchecked(const char *folder, const rulebook *rules, fault *problem)
+ledger *ledger_open_unchecked(const char *folder, const policies *rules, error *problem)
 {
     file_path path = folder_file(folder, "ledger.mdb");
     int turn = ledger_exists(folder, problem) ? wait_for_turn_to_open(folder, problem) : -1;
@@ -179,7 +179,7 @@ ledger *ledger_open_unchecked(const char *folder, const rulebook *rules, fault *
     ledger *book = open_file(path.text, 0, false, problem);
     close(turn);
     if (book != NULL &&
-        !(read_identity(book, path.text, problem) && witness_open(book, folder, problem))) {
+        !(read_identity(book, path.text, problem) && high_water_mark_open(book, folder, problem))) {
         ledger_close(book);
         return NULL;
     }
@@ -190,7 +190,7 @@ ledger *ledger_open_unchecked(const char *folder, const rulebook *rules, fault *
     return book;
 }
 
-ledger *ledger_open(const char *folder, const rulebook *rules, fault *problem)
+ledger *ledger_open(const char *folder, const policies *rules, error *problem)
 {
     ledger *book = ledger_open_unchecked(folder, rules, problem);
     if (book == NULL || place_admits(book, folder, problem))
@@ -199,7 +199,7 @@ ledger *ledger_open(const char *folder, const rulebook *rules, fault *problem)
     return NULL;
 }
 
-void draft_set_identity(transaction *open, const ledger_identity *identity)
+void staging_set_identity(transaction *open, const ledger_identity *identity)
 {
     table_key key;
     key_start(&key, TAG_IDENTITY);
@@ -207,7 +207,7 @@ void draft_set_identity(transaction *open, const ledger_identity *identity)
     open->book->identity = *identity;
 }
 
-static bool write_identity(ledger *book, fault *problem)
+static bool write_identity(ledger *book, error *problem)
 {
     ledger_identity identity = { .format = LEDGER_FORMAT,
                                  .created_at = clock_wall(),
@@ -217,12 +217,12 @@ static bool write_identity(ledger *book, fault *problem)
     transaction *open = ledger_begin(book, LEDGER_WRITE, problem);
     if (open == NULL)
         return false;
-    draft_set_identity(open, &identity);
+    staging_set_identity(open, &identity);
     return ledger_end(open, problem);
 }
 
 /* LMDB maps its lock file, so on a full disk a hole in it is fatal. */
-static bool allocate_lock_file(const file_path *path, fault *problem)
+static bool allocate_lock_file(const file_path *path, error *problem)
 {
     int file = open(path->text, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (file >= 0)
@@ -233,7 +233,7 @@ static bool allocate_lock_file(const file_path *path, fault *problem)
     return done;
 }
 
-ledger *draft_create(void *unused, const char *path, fault *problem)
+ledger *staging_create(void *unused, const char *path, error *problem)
 {
     (void)unused;
     ledger *book = open_file(path, MDB_NOLOCK, true, problem);
@@ -243,7 +243,7 @@ ledger *draft_create(void *unused, const char *path, fault *problem)
     return NULL;
 }
 
-static bool finish_draft(ledger *book, fault *problem)
+static bool finish_staging(ledger *book, error *problem)
 {
     errno = posix_fallocate(book->file, 0, ROOM_FIRST_BYTES);
     bool done = (errno == 0 && fsync(book->file) == 0) ||
@@ -253,55 +253,56 @@ static bool finish_draft(ledger *book, fault *problem)
 }
 
 /* It gets its name only once it is whole, so a death on the way leaves no ledger at all. */
-static bool create_file(const char *folder, draft_maker *make, void *maker, fault *problem)
+static bool create_file(const char *folder, staging_maker *make, void *maker, error *problem)
 {
-    file_path draft = folder_file(folder, "new.mdb");
+    file_path staging = folder_file(folder, "new.mdb");
     file_path lock = folder_file(folder, "ledger.mdb-lock");
-    unlink(draft.text);
-    ledger *book = make(maker, draft.text, problem);
+    unlink(staging.text);
+    ledger *book = make(maker, staging.text, problem);
     if (book != NULL)
-        witness_clear(folder);
-    bool done = book != NULL && finish_draft(book, problem) && allocate_lock_file(&lock, problem) &&
-                (rename(draft.text, folder_file(folder, "ledger.mdb").text) == 0 ||
+        high_water_mark_clear(folder);
+    bool done = book != NULL && finish_staging(book, problem) &&
+                allocate_lock_file(&lock, problem) &&
+                (rename(staging.text, folder_file(folder, "ledger.mdb").text) == 0 ||
                  FAIL_ERRNO(problem, "cannot name the ledger in %s", folder));
     if (!done)
-        unlink(draft.text);
+        unlink(staging.text);
     return done && folder_flush(folder, problem);
 }
 
-bool draft_install(const char *folder, draft_maker *make, void *maker, bool *created,
-                   fault *problem)
+bool staging_install(const char *folder, staging_maker *make, void *maker, bool *created,
+                     error *problem)
 {
     *created = false;
     int turn = folder_make(folder, problem) ? wait_for_turn_to_open(folder, problem) : -1;
     if (turn < 0)
         return false;
     bool done = ledger_exists(folder, problem);
-    if (!done && problem->kind == FAULT_NOT_FOUND)
+    if (!done && problem->kind == ERROR_NOT_FOUND)
         done = *created = create_file(folder, make, maker, problem);
     close(turn);
     return done;
 }
 
-static ledger *create_first(void *folder, const char *path, fault *problem)
+static ledger *create_first(void *folder, const char *path, error *problem)
 {
-    if (!witness_saw_work(folder))
-        return draft_create(NULL, path, problem);
-    fault_set(problem, FAULT_CONFLICT,
+    if (!high_water_mark_saw_work(folder))
+        return staging_create(NULL, path, problem);
+    error_set(problem, ERROR_CONFLICT,
               "a ledger in %s has had jobs, and an empty one would pay them again. Put it back, or "
               "use `bursar restore FILE`, or with no backup `bursar init --recover-since TIME`",
               (const char *)folder);
     return NULL;
 }
 
-bool ledger_create(const char *folder, bool *created, fault *problem)
+bool ledger_create(const char *folder, bool *created, error *problem)
 {
     char name[PATH_MAX];
     TEXT_COPY(name, span_of(folder));
-    return draft_install(folder, create_first, name, created, problem);
+    return staging_install(folder, create_first, name, created, problem);
 }
 
-void ledger_set_rules(ledger *book, const rulebook *rules)
+void ledger_set_rules(ledger *book, const policies *rules)
 {
     book->rules = *rules;
     book->rules_are_logged = false;

@@ -16,19 +16,19 @@ typedef struct ledger ledger;
 typedef struct transaction transaction;
 
 /* Makes the folder and an empty ledger in it, flushed to the disk. If there is a ledger already it
- * is left alone and `created` is false. FAULT_CONFLICT if there has been one with jobs. */
-bool ledger_create(const char *folder, bool *created, fault *problem);
+ * is left alone and `created` is false. ERROR_CONFLICT if there has been one with jobs. */
+bool ledger_create(const char *folder, bool *created, error *problem);
 
-/* FAULT_NOT_FOUND if the folder holds no ledger: nothing makes one unasked. */
-bool ledger_exists(const char *folder, fault *problem);
+/* ERROR_NOT_FOUND if the folder holds no ledger: nothing makes one unasked. */
+bool ledger_exists(const char *folder, error *problem);
 
 /* Refuses a ledger that is missing, cut short, of a later format, a copy, or older than it has
  * been. `rules` is copied. */
-ledger *ledger_open(const char *folder, const rulebook *rules, fault *problem);
+ledger *ledger_open(const char *folder, const policies *rules, error *problem);
 void ledger_close(ledger *book);
 
 /* For the transactions that follow. */
-void ledger_set_rules(ledger *book, const rulebook *rules);
+void ledger_set_rules(ledger *book, const policies *rules);
 
 /* How far a write has come. The watchdog must know, since a frozen writer blocks all others. */
 typedef enum { WRITE_NONE, WRITE_WAITING, WRITE_HOLDING, WRITE_FLUSHING } write_phase;
@@ -49,15 +49,15 @@ void ledger_set_clock(ledger *book, clock_reading (*read)(void *source), void *s
 /* Reading is for display: it can miss the last commit of a writer that has just died. Writing waits
  * for the lock that all processes share. */
 typedef enum { LEDGER_READ, LEDGER_WRITE } ledger_access;
-transaction *ledger_begin(ledger *book, ledger_access access, fault *problem);
+transaction *ledger_begin(ledger *book, ledger_access access, error *problem);
 
 /* Commits what was written, which then survives power loss, and frees everything that was read.
  * After a failure it is not known whether the commit took effect: read again before acting. */
-bool ledger_end(transaction *open, fault *problem);
+bool ledger_end(transaction *open, error *problem);
 
 /* The time at which the transaction began. */
 instant ledger_now(const transaction *open);
-const rulebook *ledger_rules(const transaction *open);
+const policies *ledger_rules(const transaction *open);
 
 /* The reading of clock_boot_us at which a steady time, or a wall time as the clock now runs, comes.
  */

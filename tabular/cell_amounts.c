@@ -56,19 +56,19 @@ typedef struct {
     size_t length;
 } numeral;
 
-static bool refuse(span cell, const char *cause, fault *problem)
+static bool refuse(span cell, const char *cause, error *problem)
 {
-    return FAIL(problem, FAULT_INVALID, "\"%.*s\" %s", CELL_ARGUMENTS(cell), cause);
+    return FAIL(problem, ERROR_INVALID, "\"%.*s\" %s", CELL_ARGUMENTS(cell), cause);
 }
 
-static bool refuse_form(span cell, fault *problem)
+static bool refuse_form(span cell, error *problem)
 {
     return refuse(cell, "is not an amount such as 19.99", problem);
 }
 
-void amount_fault_ambiguous(span text, fault *problem)
+void amount_error_ambiguous(span text, error *problem)
 {
-    fault_set(problem, FAULT_INVALID,
+    error_set(problem, ERROR_INVALID,
               "the %s in \"%.*s\" could mark thousands or decimals: say what comes before the "
               "decimals in this file, with --decimal point or --decimal comma",
               span_has(text, ',') ? "comma" : "point", CELL_ARGUMENTS(text));
@@ -98,7 +98,7 @@ static bool stands_for(span sign, currency unit)
 }
 
 /* Checks what stands before or after the digits. */
-static bool check_sign(span cell, span sign, currency unit, fault *problem)
+static bool check_sign(span cell, span sign, currency unit, error *problem)
 {
     sign = span_trimmed(sign);
     if (sign.length == 0 || stands_for(sign, unit))
@@ -107,7 +107,7 @@ static bool check_sign(span cell, span sign, currency unit, fault *problem)
         return refuse(cell, "is written as negative: to give money back, submit a refund", problem);
     if (is_mark(sign.bytes[0]))
         return refuse_form(cell, problem);
-    return FAIL(problem, FAULT_INVALID, "in \"%.*s\", \"%.*s\" does not stand for its currency, %s",
+    return FAIL(problem, ERROR_INVALID, "in \"%.*s\", \"%.*s\" does not stand for its currency, %s",
                 CELL_ARGUMENTS(cell), CELL_ARGUMENTS(sign), unit.code);
 }
 
@@ -121,7 +121,7 @@ static size_t leading_gap(span text)
     return (unsigned char)text.bytes[0] >= ' ' ? leading_space(text) : 0;
 }
 
-static bool take_digits(span digits, numeral *number, fault *problem)
+static bool take_digits(span digits, numeral *number, error *problem)
 {
     if (is_mark(digits.bytes[0]))
         number->form[number->length++] = '0';
@@ -146,7 +146,7 @@ static bool take_digits(span digits, numeral *number, fault *problem)
     return true;
 }
 
-static bool take_numeral(span cell, currency unit, numeral *number, fault *problem)
+static bool take_numeral(span cell, currency unit, numeral *number, error *problem)
 {
     *number = (numeral){ .cell = cell };
     span text = span_begins_with(cell, "+") ? span_after(cell, 1) : cell;
@@ -212,7 +212,7 @@ static bool find_mark(const numeral *number, decimal_mark *mark)
 }
 
 static bool choose_mark(const numeral *number, currency unit, decimal_mark stated,
-                        written_amount *amount, decimal_mark *mark, fault *problem)
+                        written_amount *amount, decimal_mark *mark, error *problem)
 {
     if (find_mark(number, mark)) {
         amount->shown = *mark;
@@ -229,14 +229,14 @@ static bool choose_mark(const numeral *number, currency unit, decimal_mark state
     amount->assumes_point = *mark == MARK_POINT && currency_decimals(unit) >= 3;
     if (amount->assumes_point)
         return true;
-    amount_fault_ambiguous(number->cell, problem);
+    amount_error_ambiguous(number->cell, problem);
     if (*mark == MARK_POINT && number->form[number->length - 1] != '0')
-        fault_prefix(problem, "too many decimals for %s, unless they are thousands", unit.code);
+        error_prefix(problem, "too many decimals for %s, unless they are thousands", unit.code);
     return false;
 }
 
 bool amount_read(span text, currency unit, decimal_mark stated, written_amount *amount,
-                 fault *problem)
+                 error *problem)
 {
     *amount = (written_amount){ 0 };
     numeral number;
@@ -291,14 +291,14 @@ static bool read_zero(span text, currency unit, decimal_mark stated, written_amo
     if (zero == NULL || strpbrk(one, "123456789") != NULL)
         return false;
     *zero = '1';
-    bool is_amount = amount_read(span_of(one), unit, stated, amount, &(fault){ 0 });
+    bool is_amount = amount_read(span_of(one), unit, stated, amount, &(error){ 0 });
     *amount =
         (written_amount){ .value.currency = unit, .decimals = is_amount ? amount->decimals : 0 };
     return is_amount || is_bare_number(text);
 }
 
 bool signed_amount_read(span text, currency unit, decimal_mark stated, written_amount *amount,
-                        fault *problem)
+                        error *problem)
 {
     char bare[2 * MOST_CHARACTERS];
     bool negative = !is_bare_number(text) && take_sign(text, bare, sizeof bare);

@@ -17,16 +17,16 @@ typedef struct {
 } written_amount;
 
 /* Reads a positive amount, with or without a sign or code that can stand for `unit`. `stated` is
- * what --decimal says, and the fault names that option where it would help. */
+ * what --decimal says, and the error names that option where it would help. */
 bool amount_read(span text, currency unit, decimal_mark stated, written_amount *amount,
-                 fault *problem);
+                 error *problem);
 
-/* Sets the fault for a mark that could stand before decimals or between thousands. */
-void amount_fault_ambiguous(span text, fault *problem);
+/* Sets the error for a mark that could stand before decimals or between thousands. */
+void amount_error_ambiguous(span text, error *problem);
 
 /* Digits, with nothing among them but points and commas. */
 bool is_bare_number(span text);
 
 /* Like amount_read, but also takes zero, and "-5.00", "−5.00", "5.00-" or "(5.00)" as negative. */
 bool signed_amount_read(span text, currency unit, decimal_mark stated, written_amount *amount,
-                        fault *problem);
+                        error *problem);

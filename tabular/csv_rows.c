@@ -44,14 +44,14 @@ static bool feed(row_reader *reader, span text)
            text.length;
 }
 
-static read_result refuse_row(row_reader *reader, const char *cause, fault *problem)
+static read_result refuse_row(row_reader *reader, const char *cause, error *problem)
 {
-    fault_set(problem, FAULT_INVALID, "column %zu: %s", reader->count + 1, cause);
+    error_set(problem, ERROR_INVALID, "column %zu: %s", reader->count + 1, cause);
     return READ_FAILED;
 }
 
 static read_result read_lines(row_reader *reader, line_source *source, cell_row *row,
-                              fault *problem)
+                              error *problem)
 {
     for (size_t length = 0; !reader->whole;) {
         text_line line;
@@ -79,7 +79,7 @@ static read_result read_lines(row_reader *reader, line_source *source, cell_row 
 }
 
 read_result rows_next(row_reader *reader, line_source *source, char separator, cell_row *row,
-                      fault *problem)
+                      error *problem)
 {
     if (!reader->whole) { /* libcsv may still be in the middle of a row */
         rows_end(reader);

@@ -27,9 +27,9 @@ void rows_start(row_reader *reader);
 void rows_end(row_reader *reader);
 
 /* Reads the row that begins on the next line, of at most LINE_MOST_BYTES. An empty line has no
- * cells. The cells last until the next call. On failure `row` has the line at fault. */
+ * cells. The cells last until the next call. On failure `row` has the line in error. */
 read_result rows_next(row_reader *reader, line_source *source, char separator, cell_row *row,
-                      fault *problem);
+                      error *problem);
 
 /* The cell in that column; empty if the row is shorter. */
 static inline span row_cell(const cell_row *row, size_t column)

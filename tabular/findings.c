@@ -10,15 +10,15 @@ static bool comes_before(origin left, origin right)
     return left.file != right.file ? left.file < right.file : left.line < right.line;
 }
 
-void findings_refuse(findings *found, origin where, const fault *cause)
+void findings_refuse(findings *found, origin where, const error *cause)
 {
-    uint64_t count = found->fault_count++;
-    size_t at = count < FINDINGS_MOST_FAULTS ? (size_t)count : FINDINGS_MOST_FAULTS;
-    for (; at > 0 && comes_before(where, found->faults[at - 1].where); at--)
-        if (at < FINDINGS_MOST_FAULTS)
-            found->faults[at] = found->faults[at - 1];
-    if (at < FINDINGS_MOST_FAULTS)
-        found->faults[at] = (finding){ where, *cause };
+    uint64_t count = found->error_count++;
+    size_t at = count < FINDINGS_MOST_ERRORS ? (size_t)count : FINDINGS_MOST_ERRORS;
+    for (; at > 0 && comes_before(where, found->errors[at - 1].where); at--)
+        if (at < FINDINGS_MOST_ERRORS)
+            found->errors[at] = found->errors[at - 1];
+    if (at < FINDINGS_MOST_ERRORS)
+        found->errors[at] = (finding){ where, *cause };
 }
 
 void findings_notice(findings *found, origin where, const char *text)
@@ -27,7 +27,7 @@ void findings_notice(findings *found, origin where, const char *text)
     if (at >= FINDINGS_MOST_NOTICES)
         return;
     found->notices[at].where = where;
-    fault_set(&found->notices[at].cause, FAULT_NONE, "%s", text);
+    error_set(&found->notices[at].cause, ERROR_NONE, "%s", text);
 }
 
 bool findings_lack_member(const findings *found, const char *name)

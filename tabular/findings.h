@@ -1,4 +1,4 @@
-/* What reading the files has to tell: the rows at fault, and notices. Only the first few of each
+/* What reading the files has to tell: the rows in error, and notices. Only the first few of each
  * are kept, and all are counted. */
 #pragma once
 
@@ -6,7 +6,7 @@
 
 #include "tabular/mapping.h"
 
-enum { FINDINGS_MOST_FAULTS = 10, FINDINGS_MOST_NOTICES = 10, FINDINGS_MOST_MEMBERS = 100 };
+enum { FINDINGS_MOST_ERRORS = 10, FINDINGS_MOST_NOTICES = 10, FINDINGS_MOST_MEMBERS = 100 };
 
 /* Where a job was read. */
 typedef struct {
@@ -16,22 +16,22 @@ typedef struct {
 
 typedef struct {
     origin where;
-    fault cause;
+    error cause;
 } finding;
 
 /* Starts as { .paths = ... }. */
 typedef struct {
     char *const *paths;
-    finding faults[FINDINGS_MOST_FAULTS]; /* in the order of the input */
-    uint64_t fault_count;
+    finding errors[FINDINGS_MOST_ERRORS]; /* in the order of the input */
+    uint64_t error_count;
     finding notices[FINDINGS_MOST_NOTICES];
     uint64_t notice_count;
     json_t *members; /* of the jobs' data, as findings_note_member has them; may be NULL */
     left_out passed_over;
-    buffer advice; /* whole lines, on how to mend the faults */
+    buffer advice; /* whole lines, on how to mend the errors */
 } findings;
 
-void findings_refuse(findings *found, origin where, const fault *cause);
+void findings_refuse(findings *found, origin where, const error *cause);
 void findings_notice(findings *found, origin where, const char *text);
 /* Whether a member of the jobs' data is yet to be noted, and there is room. */
 bool findings_lack_member(const findings *found, const char *name);

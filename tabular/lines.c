@@ -37,37 +37,37 @@ const char *lines_name_of(const char *path)
     return strcmp(path, "-") == 0 ? "standard input" : path;
 }
 
-int lines_open_file(const char *path, fault *problem)
+int lines_open_file(const char *path, error *problem)
 {
     int file = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                                       : open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0)
-        fault_set(problem, FAULT_INVALID, "cannot open %s: %s", lines_name_of(path),
+        error_set(problem, ERROR_INVALID, "cannot open %s: %s", lines_name_of(path),
                   strerror(errno));
     return file;
 }
 
-static ptrdiff_t read_file(void *owner, char *bytes, size_t room, fault *problem)
+static ptrdiff_t read_file(void *owner, char *bytes, size_t room, error *problem)
 {
     ssize_t count = TEMP_FAILURE_RETRY(read(((line_source *)owner)->file, bytes, room));
     if (count < 0)
-        fault_set(problem, FAULT_INVALID, "it cannot be read: %s", strerror(errno));
+        error_set(problem, ERROR_INVALID, "it cannot be read: %s", strerror(errno));
     return count;
 }
 
-static bool open_decoder(line_source *source, fault *problem)
+static bool open_decoder(line_source *source, error *problem)
 {
     /* After a slash come iconv's ways to drop or replace what it cannot read. */
     if (strchr(source->encoding, '/') == NULL)
         source->decoder = iconv_open("UTF-8", source->encoding);
     source->has_decoder = source->decoder != NULL && (intptr_t)source->decoder != -1;
     return source->has_decoder ||
-           FAIL(problem, FAULT_INVALID,
+           FAIL(problem, ERROR_INVALID,
                 "--encoding: \"%s\" is not one of the encodings that `iconv --list` names",
                 source->encoding);
 }
 
-line_source *lines_from(byte_supplier *supply, void *owner, const char *encoding, fault *problem)
+line_source *lines_from(byte_supplier *supply, void *owner, const char *encoding, error *problem)
 {
     line_source *source = must_have(calloc(1, sizeof *source));
     source->supply = supply;
@@ -80,7 +80,7 @@ line_source *lines_from(byte_supplier *supply, void *owner, const char *encoding
     return NULL;
 }
 
-line_source *lines_open(const char *path, const char *encoding, fault *problem)
+line_source *lines_open(const char *path, const char *encoding, error *problem)
 {
     line_source *source = lines_from(read_file, NULL, encoding, problem);
     if (source == NULL)
@@ -90,12 +90,12 @@ line_source *lines_open(const char *path, const char *encoding, fault *problem)
     if (source->file >= 0 && writers_check_none(source->file, &source->as_opened, problem))
         return source;
     if (source->file >= 0)
-        fault_prefix(problem, "%s", lines_name_of(path));
+        error_prefix(problem, "%s", lines_name_of(path));
     lines_close(source);
     return NULL;
 }
 
-bool lines_check_unchanged(const line_source *source, fault *problem)
+bool lines_check_unchanged(const line_source *source, error *problem)
 {
     return writers_check_unchanged(source->file, &source->as_opened, source->in_mid_line, problem);
 }
@@ -140,7 +140,7 @@ static bool is_workbook(span start)
     return span_begins_with(start, "PK\x03\x04") || span_begins_with(start, "\xd0\xcf\x11\xe0");
 }
 
-static bool read_block(line_source *source, fault *problem)
+static bool read_block(line_source *source, error *problem)
 {
     ptrdiff_t count = source->supply(source->owner, source->raw + source->raw_length,
                                      sizeof source->raw - source->raw_length, problem);
@@ -148,7 +148,7 @@ static bool read_block(line_source *source, fault *problem)
         return false;
     source->raw_length += (size_t)count;
     if (!source->began && is_workbook((span){ source->raw, source->raw_length }))
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "this is a workbook or an archive, not text: save the sheet as CSV UTF-8");
     source->began = true;
     drop_lines_read(source);
@@ -157,12 +157,12 @@ static bool read_block(line_source *source, fault *problem)
 }
 
 /* Reads until the text at `place` holds a whole line, or all that there is. A NUL ends it too. */
-static bool measure_line(line_source *source, size_t *length, fault *problem)
+static bool measure_line(line_source *source, size_t *length, error *problem)
 {
     for (*length = 0;;) {
         *length += strcspn(buffer_text(&source->text) + source->place.offset + *length, "\r\n");
         if (*length > LINE_MOST_BYTES)
-            return FAIL(problem, FAULT_TOO_LARGE, "the line is longer than the limit of %d bytes",
+            return FAIL(problem, ERROR_TOO_LARGE, "the line is longer than the limit of %d bytes",
                         LINE_MOST_BYTES);
         const char *end = buffer_text(&source->text) + source->place.offset + *length;
         size_t after = source->text.length - source->place.offset - *length;
@@ -174,16 +174,16 @@ static bool measure_line(line_source *source, size_t *length, fault *problem)
     }
 }
 
-static read_result refuse_bytes(const line_source *source, bool is_nul, fault *problem)
+static read_result refuse_bytes(const line_source *source, bool is_nul, error *problem)
 {
-    fault_set(problem, FAULT_INVALID,
+    error_set(problem, ERROR_INVALID,
               "%s not %s text: give the file's encoding with --encoding, such as WINDOWS-1252, "
               "UTF-16 or GB18030",
               is_nul ? "there is a NUL byte, so this is" : "these bytes are", source->encoding);
     return READ_FAILED;
 }
 
-read_result lines_next(line_source *source, text_line *line, fault *problem)
+read_result lines_next(line_source *source, text_line *line, error *problem)
 {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     *line = (text_line){ .number = source->place.lines_before + 1 };

@@ -17,24 +17,24 @@ typedef struct {
 
 /* `path` is borrowed, and "-" is standard input. `encoding` is a name that iconv knows, or NULL for
  * UTF-8. A file that is open for writing is refused. */
-line_source *lines_open(const char *path, const char *encoding, fault *problem);
+line_source *lines_open(const char *path, const char *encoding, error *problem);
 /* Once such a file has been read: refuses it if it was still being written. */
-bool lines_check_unchanged(const line_source *source, fault *problem);
+bool lines_check_unchanged(const line_source *source, error *problem);
 /* Gives up to `room` more bytes, and none at the end. Negative on failure. */
-typedef ptrdiff_t byte_supplier(void *owner, char *bytes, size_t room, fault *problem);
+typedef ptrdiff_t byte_supplier(void *owner, char *bytes, size_t room, error *problem);
 /* The same for bytes that are not a file's own, such as those unpacked from it. */
-line_source *lines_from(byte_supplier *supply, void *owner, const char *encoding, fault *problem);
+line_source *lines_from(byte_supplier *supply, void *owner, const char *encoding, error *problem);
 void lines_close(line_source *source);
 
 /* A descriptor for reading the path, which the caller closes; negative on failure. */
-int lines_open_file(const char *path, fault *problem);
+int lines_open_file(const char *path, error *problem);
 
 /* The path as messages give it. */
 const char *lines_name_of(const char *path);
 
 /* The line's text lasts until the next call. On failure the line's number says where, and the
- * fault's text names neither it nor the file. */
-read_result lines_next(line_source *source, text_line *line, fault *problem);
+ * error's text names neither it nor the file. */
+read_result lines_next(line_source *source, text_line *line, error *problem);
 
 /* All text is kept until lines_settle, so that a reader can look ahead to learn the file's shape.
  * Until then, lines_seek goes back to a place that lines_tell gave. { 0 } is the beginning. */

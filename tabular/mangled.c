@@ -39,14 +39,14 @@ static bool is_formula_error(span text)
            word_is_among(text, " #N/A #NV #N/D #N/B #Н/Д #SAKNAS #I/T #YOK #GETTING_DATA ");
 }
 
-bool cell_check_intact(span text, fault *problem)
+bool cell_check_intact(span text, error *problem)
 {
     if (has_exponent(text))
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "\"%.*s\" is a long number that a spreadsheet has rounded: " SAVE_AS_TEXT,
                     CELL_ARGUMENTS(text));
     return !is_formula_error(text) ||
-           FAIL(problem, FAULT_INVALID, "\"%.*s\" is a spreadsheet's error, and not a value",
+           FAIL(problem, ERROR_INVALID, "\"%.*s\" is a spreadsheet's error, and not a value",
                 CELL_ARGUMENTS(text));
 }
 
@@ -98,28 +98,28 @@ static bool has_date_format(span text)
             is_day_and_month(span_after(text, 4), text.bytes[3], (span){ text.bytes, 3 }));
 }
 
-bool cell_check_unformatted(span text, fault *problem)
+bool cell_check_unformatted(span text, error *problem)
 {
     if (!cell_check_intact(text, problem))
         return false;
     return !(has_number_format(text) || has_date_format(text)) ||
-           FAIL(problem, FAULT_INVALID,
+           FAIL(problem, ERROR_INVALID,
                 "\"%.*s\" is an id that has been taken for a number or a date: " SAVE_AS_TEXT,
                 CELL_ARGUMENTS(text));
 }
 
-bool cell_check_id(span text, fault *problem)
+bool cell_check_id(span text, error *problem)
 {
     if (!cell_check_unformatted(text, problem))
         return false;
     if (span_begins_with(text, "=") || span_begins_with(text, "'"))
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "the %c that begins \"%.*s\" may be meant for a spreadsheet, or be part of the "
                     "id: remove it, or submit this job as JSON Lines",
                     text.bytes[0], CELL_ARGUMENTS(text));
     return text.length > 9 || has_digit(text) ||
            !word_is_among(text, " NULL null None NaN nan NA N/A n/a \\N undefined - ") ||
-           FAIL(problem, FAULT_INVALID, "\"%.*s\" stands for a missing value",
+           FAIL(problem, ERROR_INVALID, "\"%.*s\" stands for a missing value",
                 CELL_ARGUMENTS(text));
 }
 
@@ -134,11 +134,11 @@ void long_ids_note(long_ids *seen, span id, uint64_t line)
         seen->cleared |= id.bytes[i] != '0';
 }
 
-bool long_ids_check(const long_ids *seen, fault *problem)
+bool long_ids_check(const long_ids *seen, error *problem)
 {
     /* Three zeros come by chance once in a thousand files. */
     return seen->cleared || seen->zeros < 3 ||
-           FAIL(problem, FAULT_INVALID,
+           FAIL(problem, ERROR_INVALID,
                 "every long number here has only zeros after its 15th digit, as when a spreadsheet "
                 "has rounded it: " SAVE_AS_TEXT ", or submit the jobs as JSON Lines");
 }

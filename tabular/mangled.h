@@ -5,15 +5,15 @@
 #include "base/text.h"
 
 /* Refuses text that has plainly been destroyed: "1.23457E+17", "#REF!". For any cell. */
-bool cell_check_intact(span text, fault *problem);
+bool cell_check_intact(span text, error *problem);
 
 /* For a cell that names a payer. Also refuses the marks of a number or date format: "1001.0",
  * "1,001", "1-Feb". */
-bool cell_check_unformatted(span text, fault *problem);
+bool cell_check_unformatted(span text, error *problem);
 
 /* For a cell that names a payment. Also refuses the marks of a formula and of a missing value:
  * "'007", "NULL". */
-bool cell_check_id(span text, fault *problem);
+bool cell_check_id(span text, error *problem);
 
 /* A spreadsheet keeps 15 digits of a number, and writes zeros for the rest. One id cannot show
  * that, but a column of them can. Starts as { 0 }. */
@@ -25,4 +25,4 @@ typedef struct {
 
 void long_ids_note(long_ids *seen, span id, uint64_t line);
 /* Once the column has been read. */
-bool long_ids_check(const long_ids *seen, fault *problem);
+bool long_ids_check(const long_ids *seen, error *problem);

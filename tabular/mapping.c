@@ -62,7 +62,7 @@ void mapping_add_flag(buffer *out, const char *flag, span heading, const char *m
     buffer_free(&word);
 }
 
-bool mapping_check_header(const file_layout *layout, const cell_row *header, fault *problem)
+bool mapping_check_header(const file_layout *layout, const cell_row *header, error *problem)
 {
     for (size_t i = 0; i < layout->rule_count; i++) {
         const layout_rule *rule = &layout->rules[i];
@@ -73,7 +73,7 @@ bool mapping_check_header(const file_layout *layout, const cell_row *header, fau
             continue;
         buffer found = { 0 };
         mapping_add_headings(&found, header);
-        fault_set(problem, FAULT_INVALID, "%s column is headed \"%s\": the headings are %s",
+        error_set(problem, ERROR_INVALID, "%s column is headed \"%s\": the headings are %s",
                   first == NO_COLUMN ? "no" : "more than one", rule->subject, buffer_text(&found));
         buffer_free(&found);
         return false;

@@ -17,7 +17,7 @@ bool mapping_passes_over(const file_layout *layout, span heading);
 
 /* Refuses a header that has not exactly one column for each heading that is mapped or that chooses
  * rows. One that is skipped may be absent. */
-bool mapping_check_header(const file_layout *layout, const cell_row *header, fault *problem);
+bool mapping_check_header(const file_layout *layout, const cell_row *header, error *problem);
 
 /* Adds the cells, each in quotation marks, with commas between. */
 void mapping_add_headings(buffer *out, const cell_row *header);

@@ -13,13 +13,13 @@ static const char *temporary_folder(void)
     return folder != NULL && folder[0] != '\0' ? folder : "/tmp";
 }
 
-static bool fail_to(const char *action, fault *problem)
+static bool fail_to(const char *action, error *problem)
 {
     return FAIL_ERRNO(problem, "cannot %s a temporary file in %s (TMPDIR chooses the folder)",
                       action, temporary_folder());
 }
 
-static bool make_file(scratch *store, fault *problem)
+static bool make_file(scratch *store, error *problem)
 {
     buffer path = { 0 };
     buffer_printf(&path, "%s/bursar-XXXXXX", temporary_folder());
@@ -30,7 +30,7 @@ static bool make_file(scratch *store, fault *problem)
     return made;
 }
 
-static bool spill(scratch *store, fault *problem)
+static bool spill(scratch *store, error *problem)
 {
     if (!store->has_file && !make_file(store, problem))
         return false;
@@ -46,7 +46,7 @@ static bool spill(scratch *store, fault *problem)
     return true;
 }
 
-bool scratch_add(scratch *store, span record, fault *problem)
+bool scratch_add(scratch *store, span record, error *problem)
 {
     buffer_add_span(&store->tail, record);
     return store->tail.length < MEMORY_BYTES || spill(store, problem);
@@ -57,7 +57,7 @@ uint64_t scratch_length(const scratch *store)
     return store->written + store->tail.length;
 }
 
-bool scratch_rewind(scratch *store, fault *problem)
+bool scratch_rewind(scratch *store, error *problem)
 {
     return spill(store, problem) &&
            (lseek(store->file, 0, SEEK_SET) == 0 || fail_to("read", problem));
@@ -72,7 +72,7 @@ void scratch_free(scratch *store)
 }
 
 const char *scratch_view(const scratch *store, scratch_window *window, uint64_t offset,
-                         size_t length, fault *problem)
+                         size_t length, error *problem)
 {
     INVARIANT(offset + length <= scratch_length(store), "only what was added is read back");
     if (offset >= store->written)

@@ -12,10 +12,10 @@ typedef struct {
     buffer tail;
 } scratch;
 
-bool scratch_add(scratch *store, span record, fault *problem);
+bool scratch_add(scratch *store, span record, error *problem);
 uint64_t scratch_length(const scratch *store);
 /* Ends the adding: all is then in `file`, to be read from its beginning. */
-bool scratch_rewind(scratch *store, fault *problem);
+bool scratch_rewind(scratch *store, error *problem);
 void scratch_free(scratch *store);
 
 /* A reader's copy of a part of the file. Starts as { .ahead = ... }; free its `bytes`. */
@@ -28,4 +28,4 @@ typedef struct {
 /* Bytes within one record, which need not be aligned. They last until the next use of the window
  * or addition to the store. NULL on failure. */
 const char *scratch_view(const scratch *store, scratch_window *window, uint64_t offset,
-                         size_t length, fault *problem);
+                         size_t length, error *problem);

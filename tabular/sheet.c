@@ -82,7 +82,7 @@ static bool is_likelier(const candidate *one, const candidate *other)
 static void consider(sheet *grid, line_place place, char separator, candidate *best)
 {
     cell_row row;
-    fault ignored;
+    error ignored;
     lines_seek(grid->source, place);
     if (rows_next(&grid->reader, grid->source, separator, &row, &ignored) != READ_ONE)
         return;
@@ -92,7 +92,7 @@ static void consider(sheet *grid, line_place place, char separator, candidate *b
         *best = found;
 }
 
-static bool find_header(sheet *grid, candidate *best, uint64_t *line_at_fault, fault *problem)
+static bool find_header(sheet *grid, candidate *best, uint64_t *line_in_error, error *problem)
 {
     char separators[] = ",;\t|";
     line_place place = { 0 };
@@ -100,7 +100,7 @@ static bool find_header(sheet *grid, candidate *best, uint64_t *line_at_fault, f
         text_line line;
         lines_seek(grid->source, place);
         read_result result = lines_next(grid->source, &line, problem);
-        *line_at_fault = line.number;
+        *line_in_error = line.number;
         if (result != READ_ONE)
             return result == READ_END;
         if (line.number == 1 && stated_separator(line.text) != '\0')
@@ -113,7 +113,7 @@ static bool find_header(sheet *grid, candidate *best, uint64_t *line_at_fault, f
     return true;
 }
 
-static bool map_columns(sheet *grid, fault *problem)
+static bool map_columns(sheet *grid, error *problem)
 {
     sheet_header *header = &grid->header;
     for (size_t i = 0; i < grid->names.count; i++) {
@@ -122,21 +122,21 @@ static bool map_columns(sheet *grid, fault *problem)
                             ? sheet_find_column(&header->row, first + 1, grid->names.of[i])
                             : first;
         if (second != NO_COLUMN)
-            return FAIL(problem, FAULT_INVALID, "columns %zu and %zu are both named %s", first + 1,
+            return FAIL(problem, ERROR_INVALID, "columns %zu and %zu are both named %s", first + 1,
                         second + 1, grid->names.of[i]);
         header->column_of[i] = first;
     }
     return true;
 }
 
-static bool read_header(sheet *grid, uint64_t *line, fault *problem)
+static bool read_header(sheet *grid, uint64_t *line, error *problem)
 {
     candidate best = { 0 };
     if (!find_header(grid, &best, line, problem))
         return false;
     *line = 0;
     if (best.known == 0 && best.words == 0)
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "there is no header: none of the first %d lines names a column \"%s\", set "
                     "apart by commas, semicolons or tabs",
                     SHEET_MOST_TITLE_LINES, grid->names.of[0]);
@@ -153,7 +153,7 @@ static bool read_header(sheet *grid, uint64_t *line, fault *problem)
 }
 
 static sheet *open_sheet(line_source *source, const sheet_names *names, bool takes_any_header,
-                         uint64_t *line, fault *problem)
+                         uint64_t *line, error *problem)
 {
     sheet *grid = must_have(calloc(1, sizeof *grid));
     grid->source = source;
@@ -167,12 +167,12 @@ static sheet *open_sheet(line_source *source, const sheet_names *names, bool tak
     return NULL;
 }
 
-sheet *sheet_open(line_source *source, const sheet_names *names, uint64_t *line, fault *problem)
+sheet *sheet_open(line_source *source, const sheet_names *names, uint64_t *line, error *problem)
 {
     return open_sheet(source, names, false, line, problem);
 }
 
-sheet *sheet_open_any(line_source *source, const sheet_names *names, uint64_t *line, fault *problem)
+sheet *sheet_open_any(line_source *source, const sheet_names *names, uint64_t *line, error *problem)
 {
     return open_sheet(source, names, true, line, problem);
 }
@@ -192,7 +192,7 @@ const sheet_header *sheet_header_of(const sheet *grid)
 /* A title is free text, which need not be good CSV, so each line is tried on its own. */
 static bool next_title(sheet *grid, cell_row *row)
 {
-    fault ignored;
+    error ignored;
     text_line line;
     line_place place = lines_tell(grid->source);
     while (place.lines_before + 1 < grid->header.row.line &&
@@ -229,7 +229,7 @@ static bool repeats_header(const sheet *grid, const cell_row *row)
     return same && row_filled_width(row) == grid->named_width;
 }
 
-static bool check_width(const sheet *grid, const cell_row *row, fault *problem)
+static bool check_width(const sheet *grid, const cell_row *row, error *problem)
 {
     size_t header_width = grid->header.row.count;
     /* Some exports end every row but the header with a separator. */
@@ -237,34 +237,34 @@ static bool check_width(const sheet *grid, const cell_row *row, fault *problem)
     bool too_many = row_filled_width(row) > header_width ||
                     (grid->first_width > 0 && row->count > header_width && !all_wider);
     if (too_many)
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "the row has %zu cells and the header %zu: a cell that holds the separator "
                     "must be within quotation marks",
                     row->count, header_width);
     if (row->count < grid->named_width)
-        return FAIL(problem, FAULT_INVALID, "the row has only %zu of the header's %zu cells%s",
+        return FAIL(problem, ERROR_INVALID, "the row has only %zu of the header's %zu cells%s",
                     row->count, grid->named_width, row->ended ? "" : ": is the file cut short?");
     return !all_wider || row->count == grid->first_width ||
-           FAIL(problem, FAULT_INVALID,
+           FAIL(problem, ERROR_INVALID,
                 "the row has %zu cells and line %" PRIu64 " has %zu: in one of them the cells may "
                 "have shifted",
                 row->count, grid->first_line, grid->first_width);
 }
 
-static bool check_fit(const sheet *grid, const cell_row *row, fault *problem)
+static bool check_fit(const sheet *grid, const cell_row *row, error *problem)
 {
     if (!check_width(grid, row, problem))
         return false;
     for (size_t column = 0; column < row->count; column++)
         if (row->cells[column].length > 0 && row_cell(&grid->header.row, column).length == 0)
-            return FAIL(problem, FAULT_INVALID,
+            return FAIL(problem, ERROR_INVALID,
                         "column %zu: it holds \"%.*s\" but has no name in the header: name it or "
                         "remove it",
                         column + 1, CELL_ARGUMENTS(row->cells[column]));
     return true;
 }
 
-static sheet_result judge_row(sheet *grid, sheet_row *next, fault *problem)
+static sheet_result judge_row(sheet *grid, sheet_row *next, error *problem)
 {
     const cell_row *row = &next->row;
     if (!check_fit(grid, row, problem))
@@ -278,7 +278,7 @@ static sheet_result judge_row(sheet *grid, sheet_row *next, fault *problem)
     return SHEET_ROW;
 }
 
-sheet_result sheet_next(sheet *grid, sheet_row *next, fault *problem)
+sheet_result sheet_next(sheet *grid, sheet_row *next, error *problem)
 {
     cell_row *row = &next->row;
     next->overhangs = false;
@@ -294,7 +294,7 @@ sheet_result sheet_next(sheet *grid, sheet_row *next, fault *problem)
         if (!is_header(grid, row))
             return judge_row(grid, next, problem);
         if (!repeats_header(grid, row)) {
-            fault_set(problem, FAULT_INVALID,
+            error_set(problem, ERROR_INVALID,
                       "this is a second header, with other columns than line %" PRIu64
                       ": put each table in a file of its own",
                       grid->header.row.line);

@@ -28,7 +28,7 @@ typedef struct {
 typedef enum {
     SHEET_ROW,    /* it has a cell for every named column, and nothing under the others */
     SHEET_TITLE,  /* it stands above the header */
-    SHEET_MISFIT, /* it does not fit the header, as the fault says; reading can go on */
+    SHEET_MISFIT, /* it does not fit the header, as the error says; reading can go on */
     SHEET_END,
     SHEET_FAILED,
 } sheet_result;
@@ -47,15 +47,15 @@ size_t sheet_find_column(const cell_row *row, size_t from, const char *name);
 typedef struct sheet sheet;
 
 /* Borrows `source`, which must not be settled. On failure `line` says where, or is 0 for the whole
- * file. No fault's text names the file or its own line. */
-sheet *sheet_open(line_source *source, const sheet_names *names, uint64_t *line, fault *problem);
+ * file. No error's text names the file or its own line. */
+sheet *sheet_open(line_source *source, const sheet_names *names, uint64_t *line, error *problem);
 /* The same, but where no row has any of the names, the header is the widest row with no number. So
  * the caller can say which headings the file does have. */
 sheet *sheet_open_any(line_source *source, const sheet_names *names, uint64_t *line,
-                      fault *problem);
+                      error *problem);
 void sheet_close(sheet *grid);
 
 const sheet_header *sheet_header_of(const sheet *grid);
 
 /* Passes over empty rows and repeats of the header. The cells last until the next call. */
-sheet_result sheet_next(sheet *grid, sheet_row *next, fault *problem);
+sheet_result sheet_next(sheet *grid, sheet_row *next, error *problem);

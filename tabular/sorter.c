@@ -43,7 +43,7 @@ static int compare_pairs(const void *left, const void *right)
     return (one->value > other->value) - (one->value < other->value);
 }
 
-static bool end_run(sorter *pairs, fault *problem)
+static bool end_run(sorter *pairs, error *problem)
 {
     span run = { (const char *)pairs->unsorted, pairs->unsorted_count * sizeof(sort_pair) };
     qsort(pairs->unsorted, pairs->unsorted_count, sizeof(sort_pair), compare_pairs);
@@ -51,14 +51,14 @@ static bool end_run(sorter *pairs, fault *problem)
     return scratch_add(&pairs->runs, run, problem);
 }
 
-bool sorter_add(sorter *pairs, sort_pair pair, fault *problem)
+bool sorter_add(sorter *pairs, sort_pair pair, error *problem)
 {
     INVARIANT(pairs->heap == NULL, "pairs are added before any is taken");
     pairs->unsorted[pairs->unsorted_count++] = pair;
     return pairs->unsorted_count < SORTER_RUN_PAIRS || end_run(pairs, problem);
 }
 
-static bool advance(const sorter *pairs, sorted_run *run, fault *problem)
+static bool advance(const sorter *pairs, sorted_run *run, error *problem)
 {
     const char *bytes =
         scratch_view(&pairs->runs, &run->window, run->next, sizeof run->least, problem);
@@ -84,7 +84,7 @@ static void sink(sorter *pairs, size_t at)
     }
 }
 
-static bool begin_merge(sorter *pairs, fault *problem)
+static bool begin_merge(sorter *pairs, error *problem)
 {
     if (!end_run(pairs, problem))
         return false;
@@ -104,7 +104,7 @@ static bool begin_merge(sorter *pairs, fault *problem)
     return true;
 }
 
-read_result sorter_next(sorter *pairs, sort_pair *pair, fault *problem)
+read_result sorter_next(sorter *pairs, sort_pair *pair, error *problem)
 {
     if (pairs->heap == NULL && !begin_merge(pairs, problem))
         return READ_FAILED;

@@ -16,7 +16,7 @@ typedef struct sorter sorter;
 sorter *sorter_new(void);
 void sorter_free(sorter *pairs);
 
-bool sorter_add(sorter *pairs, sort_pair pair, fault *problem);
+bool sorter_add(sorter *pairs, sort_pair pair, error *problem);
 
 /* Gives the pairs by key, and then by value. Nothing may be added after the first call. */
-read_result sorter_next(sorter *pairs, sort_pair *pair, fault *problem);
+read_result sorter_next(sorter *pairs, sort_pair *pair, error *problem);

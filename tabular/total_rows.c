@@ -148,15 +148,15 @@ static wording strongest_wording(const cell_row *row, currency unit)
     return strongest;
 }
 
-static row_nature doubt(const char *cause, fault *problem)
+static row_nature doubt(const char *cause, error *problem)
 {
-    fault_set(problem, FAULT_INVALID,
+    error_set(problem, ERROR_INVALID,
               "this may be a totals row, %s: remove it, or if it is a job, submit it as JSON Lines",
               cause);
     return ROW_IS_DOUBTFUL;
 }
 
-static row_nature doubt_sum(fault *problem)
+static row_nature doubt_sum(error *problem)
 {
     return doubt("but its amount is not the sum of the rows above", problem);
 }
@@ -179,8 +179,8 @@ typedef struct {
     bool bare;
 } row_signs;
 
-/* Such a row is never charged: reading it as a job gives the fault. */
-static row_nature judge_without_id(const row_signs *signs, fault *problem)
+/* Such a row is never charged: reading it as a job gives the error. */
+static row_nature judge_without_id(const row_signs *signs, error *problem)
 {
     if (signs->summed == 0)
         return signs->anywhere == WORDING_LABEL ? doubt_sum(problem) : ROW_IS_JOB;
@@ -199,7 +199,7 @@ static bool stands_out(const sheet_sums *sums, const row_signs *signs)
            (odd_id && signs->anywhere == WORDING_LABEL);
 }
 
-static row_nature judge_with_id(const sheet_sums *sums, const row_signs *signs, fault *problem)
+static row_nature judge_with_id(const sheet_sums *sums, const row_signs *signs, error *problem)
 {
     bool worded = signs->in_id == WORDING_LABEL || (signs->in_id == WORDING_PHRASE && signs->bare);
     if (signs->summed == 0)
@@ -213,7 +213,7 @@ static row_nature judge_with_id(const sheet_sums *sums, const row_signs *signs, 
 }
 
 row_nature sums_judge(const sheet_sums *sums, const job_columns *columns, const cell_row *row,
-                      money amount, fault *problem)
+                      money amount, error *problem)
 {
     span id = row_cell(row, columns->header->column_of[FIELD_ID]);
     uint64_t summed = amount.minor_units > 0 ? rows_summed(sums, amount) : 0;

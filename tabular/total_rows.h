@@ -28,10 +28,10 @@ typedef struct {
 
 typedef enum { ROW_IS_JOB, ROW_IS_TOTAL, ROW_IS_DOUBTFUL } row_nature;
 
-/* `amount` is the row's, or zero if it has none that can be read. For a doubtful row the fault says
+/* `amount` is the row's, or zero if it has none that can be read. For a doubtful row the error says
  * why. */
 row_nature sums_judge(const sheet_sums *sums, const job_columns *columns, const cell_row *row,
-                      money amount, fault *problem);
+                      money amount, error *problem);
 
 void sums_add_job(sheet_sums *sums, const job_columns *columns, const cell_row *row, money amount);
 /* After a totals row. If it named a currency, the sums of the others go on. */

@@ -36,12 +36,12 @@ static bool has_writer(int file)
     return false;
 }
 
-bool writers_check_none(int file, struct stat *before, fault *problem)
+bool writers_check_none(int file, struct stat *before, error *problem)
 {
     if (fstat(file, before) != 0)
         return FAIL_ERRNO(problem, "it cannot be examined");
     return !S_ISREG(before->st_mode) || !has_writer(file) ||
-           FAIL(problem, FAULT_INVALID,
+           FAIL(problem, ERROR_INVALID,
                 "a program has it open for writing, so it may not be whole: run this again once "
                 "that has closed it");
 }
@@ -54,7 +54,7 @@ static void wait_until_quiet(const struct stat *file)
         usleep((useconds_t)(QUIET_MS - (age_ms > 0 ? age_ms : 0)) * 1000);
 }
 
-bool writers_check_unchanged(int file, const struct stat *before, bool in_mid_line, fault *problem)
+bool writers_check_unchanged(int file, const struct stat *before, bool in_mid_line, error *problem)
 {
     if (!S_ISREG(before->st_mode))
         return true;
@@ -65,6 +65,6 @@ bool writers_check_unchanged(int file, const struct stat *before, bool in_mid_li
         return false;
     return (after.st_size == before->st_size && after.st_mtim.tv_sec == before->st_mtim.tv_sec &&
             after.st_mtim.tv_nsec == before->st_mtim.tv_nsec) ||
-           FAIL(problem, FAULT_INVALID,
+           FAIL(problem, ERROR_INVALID,
                 "it changed while it was being read: run this again once it has been written");
 }

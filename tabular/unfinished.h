@@ -8,8 +8,8 @@
 
 /* Before reading. Refuses a file that some process has open for writing, where the system can tell:
  * on a local file system, to the file's owner. Sets `before` for the next. */
-bool writers_check_none(int file, struct stat *before, fault *problem);
+bool writers_check_none(int file, struct stat *before, error *problem);
 
 /* After reading. Also refuses a file that has changed meanwhile. If it ends `in_mid_line`, it must
  * have stayed as it is for a second, which this waits for. */
-bool writers_check_unchanged(int file, const struct stat *before, bool in_mid_line, fault *problem);
+bool writers_check_unchanged(int file, const struct stat *before, bool in_mid_line, error *problem);

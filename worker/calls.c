@@ -7,8 +7,9 @@
 #include "worker/worker_state.h"
 
 enum {
-    /* A call that has waited this many horizons is given back: the gateway has slowed down. */
-    MOST_HORIZONS_WAITED = 10,
+    /* A call that has waited this many prefetch windows is given back: the gateway has slowed down.
+     */
+    MOST_PREFETCH_WINDOWS_WAITED = 10,
     /* A call ends this long before its lease does, so that it is reported in time. */
     REPORT_MARGIN_US = 20000,
 };
@@ -18,13 +19,13 @@ static bool moves_money(const call *leased)
     return leased->about.call == CALL_SEND || leased->about.call == CALL_PREPARE;
 }
 
-static report report_on(const call *leased, fact_kind kind)
+static report report_on(const call *leased, input_kind kind)
 {
     return (report){
         .job = leased->job,
-        .happened = { .kind = kind,
-                      .lease = { .fence = leased->fence, .call = leased->about.call },
-                      .attempt = leased->about.attempt },
+        .input = { .kind = kind,
+                   .lease = { .fence = leased->fence, .call = leased->about.call },
+                   .attempt = leased->about.attempt },
         .outcome = leased->job.value == 0 ? DELIVERY_NOT_BEGUN : DELIVERY_DONE,
     };
 }
@@ -33,11 +34,11 @@ static void push_report(call *leased, report *told, int64_t now_us)
 {
     worker *self = leased->way->self;
     if (leased->job.value == 0)
-        told->delivery = (delivery){ leased->way->party->name, leased->event, leased->fence };
+        told->delivery = (delivery){ leased->way->endpoint->name, leased->event, leased->fence };
     buffer_cut(&self->message, 0);
     report_encode(told, &self->message);
     ring_push(&self->results, buffer_span(&self->message));
-    board_mark_slot(self->seat, leased->slot, leased->fence, SLOT_REPORTED);
+    board_mark_slot(self->worker_slot, leased->slot, leased->fence, SLOT_REPORTED);
     self->ring_promised -= leased->ring_bytes;
     self->leased--;
     TAILQ_INSERT_HEAD(&self->spare, leased, line);
@@ -47,23 +48,23 @@ static void push_report(call *leased, report *told, int64_t now_us)
 
 static void give_back(call *leased, int64_t now_us)
 {
-    report told = report_on(leased, FACT_LEASE_RETURNED);
+    report told = report_on(leased, INPUT_LEASE_RETURNED);
     if (leased->is_probe)
-        leased->way->gate->probe_at_us = now_us;
+        leased->way->limiter->probe_at_us = now_us;
     push_report(leased, &told, now_us);
 }
 
 /* The settings have changed since the job was submitted, or the gateway gave an unusable id. */
 static void report_unfit(call *leased, int64_t now_us)
 {
-    report told = report_on(leased, FACT_ANSWER);
-    told.happened.answer.verdict = moves_money(leased) ? VERDICT_REJECTED : VERDICT_UNKNOWN;
-    TEXT_COPY(told.happened.answer.code.text, SPAN_LITERAL("unfit_for_gateway"));
-    told.happened.particulars = (particulars){ .began = clock_wall(),
-                                               .worker_pid = (uint32_t)leased->way->self->pid,
-                                               .note = buffer_span(&leased->request.body) };
+    report told = report_on(leased, INPUT_ANSWER);
+    told.input.answer.verdict = moves_money(leased) ? VERDICT_REJECTED : VERDICT_UNKNOWN;
+    TEXT_COPY(told.input.answer.code.text, SPAN_LITERAL("unfit_for_gateway"));
+    told.input.details = (input_details){ .began = clock_wall(),
+                                          .worker_pid = (uint32_t)leased->way->self->pid,
+                                          .note = buffer_span(&leased->request.body) };
     if (leased->is_probe)
-        leased->way->gate->probe_at_us = now_us;
+        leased->way->limiter->probe_at_us = now_us;
     push_report(leased, &told, now_us);
 }
 
@@ -72,7 +73,7 @@ static bool is_forbidden(const call *leased)
     if (leased->member_until_us != NEVER_US && clock_boot_us() >= leased->member_until_us)
         return true;
     return moves_money(leased) &&
-           (leased->way->gate->paused ||
+           (leased->way->limiter->paused ||
             (leased->not_after.unix_ms != 0 && clock_wall().unix_ms >= leased->not_after.unix_ms));
 }
 
@@ -82,7 +83,7 @@ static bool may_send(void *subject)
     call *leased = subject;
     leased->kept_back = clock_boot_us() >= leased->expires_us || is_forbidden(leased);
     if (!leased->kept_back)
-        board_mark_slot(leased->way->self->seat, leased->slot, leased->fence, SLOT_SENDING);
+        board_mark_slot(leased->way->self->worker_slot, leased->slot, leased->fence, SLOT_SENDING);
     return !leased->kept_back;
 }
 
@@ -91,59 +92,59 @@ static void name_status(outcome_code *code, uint32_t status)
     snprintf(code->text, sizeof code->text, "http_%u", status);
 }
 
-static trouble trouble_without_reply(const exchange_result *result, outcome_code *code)
+static failure_class failure_without_reply(const exchange_result *result, outcome_code *code)
 {
     TEXT_COPY(code->text, span_of(result->code));
-    return result->left ? TROUBLE_SILENT : TROUBLE_UNREACHABLE;
+    return result->left ? FAILURE_SILENT : FAILURE_UNREACHABLE;
 }
 
 static void note_kind_of_gateway(const route *way, bool is_sandbox, verdict said)
 {
     bool is_practice = is_sandbox || way->is_test_mode;
-    atomic_bool *flag = is_practice ? &way->gate->rehearsed : &way->gate->paid;
+    atomic_bool *flag = is_practice ? &way->limiter->rehearsed : &way->limiter->paid;
     bool counts = is_practice ? said != VERDICT_UNKNOWN && said != VERDICT_NOT_EXECUTED
                               : said == VERDICT_SUCCEEDED || said == VERDICT_ACCEPTED;
     if (counts && !*flag)
         *flag = true;
 }
 
-static trouble read_answer(const call *leased, const exchange_result *result, answer *said)
+static failure_class read_answer(const call *leased, const exchange_result *result, answer *said)
 {
     if (!result->whole) {
         said->verdict = result->left ? VERDICT_UNKNOWN : VERDICT_NOT_EXECUTED;
-        return trouble_without_reply(result, &said->code);
+        return failure_without_reply(result, &said->code);
     }
     bool is_sandbox =
         leased->way->is_local && message_header(&result->reply, SANDBOX_HEADER).length > 0;
     if (is_sandbox && leased->is_live) {
-        leased->way->gate->refused_as_live = true;
+        leased->way->limiter->refused_as_live = true;
         said->verdict = moves_money(leased) ? VERDICT_NOT_EXECUTED : VERDICT_UNKNOWN;
         TEXT_COPY(said->code.text, SPAN_LITERAL("sandbox"));
-        return TROUBLE_MISCONFIGURED;
+        return FAILURE_MISCONFIGURED;
     }
-    trouble cause = adapter_read_reply(&leased->about, &result->reply, said);
+    failure_class cause = adapter_read_reply(&leased->about, &result->reply, said);
     note_kind_of_gateway(leased->way, is_sandbox, said->verdict);
     if (said->code.text[0] == '\0' &&
-        (cause != TROUBLE_NONE || said->verdict == VERDICT_REJECTED || said->flaw[0] != '\0'))
+        (cause != FAILURE_NONE || said->verdict == VERDICT_REJECTED || said->flaw[0] != '\0'))
         name_status(&said->code, result->reply.status);
     return cause;
 }
 
-static trouble read_receipt(const exchange_result *result, report *told)
+static failure_class read_receipt(const exchange_result *result, report *told)
 {
     uint32_t status = result->reply.status;
-    outcome_code *code = &told->happened.answer.code;
+    outcome_code *code = &told->input.answer.code;
     told->outcome = status / 100 == 2 ? DELIVERY_DONE : DELIVERY_FAILED;
     if (told->outcome == DELIVERY_DONE)
-        return TROUBLE_NONE;
+        return FAILURE_NONE;
     if (status < 200)
-        return trouble_without_reply(result, code);
+        return failure_without_reply(result, code);
     name_status(code, status);
-    return status == 429 ? TROUBLE_THROTTLING : TROUBLE_FAILING;
+    return status == 429 ? FAILURE_THROTTLING : FAILURE_FAILING;
 }
 
-static particulars describe(const call *leased, const exchange_result *result, const answer *said,
-                            int64_t now_us)
+static input_details describe(const call *leased, const exchange_result *result, const answer *said,
+                              int64_t now_us)
 {
     buffer *kept = &leased->way->self->kept;
     buffer_cut(kept, 0);
@@ -152,7 +153,7 @@ static particulars describe(const call *leased, const exchange_result *result, c
     buffer_add_span(kept, buffer_span(&leased->request.path));
     size_t line_length = kept->length;
     adapter_keep_reply(leased->way->gateway, &result->reply, kept);
-    return (particulars){
+    return (input_details){
         .began = leased->began,
         .took_us = now_us - leased->began_us,
         .worker_pid = (uint32_t)leased->way->self->pid,
@@ -164,7 +165,8 @@ static particulars describe(const call *leased, const exchange_result *result, c
     };
 }
 
-static void note_health(const call *leased, trouble cause, duration retry_after, int64_t now_us)
+static void note_health(const call *leased, failure_class cause, duration retry_after,
+                        int64_t now_us)
 {
     route *way = leased->way;
     call_health health = {
@@ -174,10 +176,10 @@ static void note_health(const call *leased, trouble cause, duration retry_after,
         .was_watch = leased->is_watch,
         .retry_after = retry_after,
     };
-    gate_note(way->gate, &health, way->party->backoff, now_us);
+    limiter_note(way->limiter, &health, way->endpoint->backoff, now_us);
     /* After a failure nothing is leased ahead until a call has gone well again. */
     double took_us = (double)(now_us - leased->began_us + 1);
-    if (cause != TROUBLE_NONE)
+    if (cause != FAILURE_NONE)
         way->latency_us = 0;
     else
         way->latency_us += (took_us - way->latency_us) / (way->latency_us > 0 ? 32 : 1);
@@ -194,16 +196,16 @@ static void end_call(void *subject, const exchange_result *result)
         give_back(leased, now_us);
         return;
     }
-    report told = report_on(leased, FACT_ANSWER);
-    told.happened.left = result->left;
+    report told = report_on(leased, INPUT_ANSWER);
+    told.input.left = result->left;
     if (way->gateway != NULL) {
-        note_health(leased, read_answer(leased, result, &told.happened.answer), result->retry_after,
+        note_health(leased, read_answer(leased, result, &told.input.answer), result->retry_after,
                     now_us);
-        told.happened.particulars = describe(leased, result, &told.happened.answer, now_us);
+        told.input.details = describe(leased, result, &told.input.answer, now_us);
         if (leased->wants_time && result->whole)
-            way->gate->peer_time_ms = transport_peer_time(result->reply.source).unix_ms;
-        meter_note_call(&way->self->seat->meters[way->gate_index], told.happened.answer.verdict,
-                        told.happened.particulars.took_us);
+            way->limiter->peer_time_ms = transport_peer_time(result->reply.source).unix_ms;
+        counters_note_call(&way->self->worker_slot->counters[way->limiter_index],
+                           told.input.answer.verdict, told.input.details.took_us);
     } else {
         note_health(leased, read_receipt(result, &told), result->retry_after, now_us);
     }
@@ -227,26 +229,28 @@ static void start(call *leased, int64_t now_us)
     leased->began_us = now_us;
     duration left = { (leased->expires_us - REPORT_MARGIN_US - now_us) / 1000 };
     transport_start(way->carrier, &leased->request,
-                    left.ms < way->party->timeout.ms ? left : way->party->timeout, leased);
+                    left.ms < way->endpoint->timeout.ms ? left : way->endpoint->timeout, leased);
 }
 
 /* The last moment at which it is still worth starting. */
 static int64_t start_by_us(const call *leased)
 {
     const route *way = leased->way;
-    int64_t patience = leased->leased_us + MOST_HORIZONS_WAITED * leasing_horizon_us(way->self);
+    int64_t patience =
+        leased->leased_us + MOST_PREFETCH_WINDOWS_WAITED * leasing_prefetch_window_us(way->self);
     /* Any later, and its time-out would have to be cut. On a disk so slow that the lease's own
      * commit takes longer than that, it is, by up to half. */
-    int64_t whole = leased->expires_us - way->party->timeout.ms * 1000 - REPORT_MARGIN_US;
-    int64_t latest = whole > leased->leased_us ? whole : whole + way->party->timeout.ms * 500;
+    int64_t whole = leased->expires_us - way->endpoint->timeout.ms * 1000 - REPORT_MARGIN_US;
+    int64_t latest = whole > leased->leased_us ? whole : whole + way->endpoint->timeout.ms * 500;
     return patience < latest ? patience : latest;
 }
 
 static bool should_give_back(const call *leased, int64_t now_us)
 {
     const route *way = leased->way;
-    return way->self->seat->draining || is_forbidden(leased) || now_us > start_by_us(leased) ||
-           now_us < way->gate->quiet_until_us || (gate_is_down(way->gate) && !leased->is_probe);
+    return way->self->worker_slot->draining || is_forbidden(leased) ||
+           now_us > start_by_us(leased) || now_us < way->limiter->quiet_until_us ||
+           (limiter_is_down(way->limiter) && !leased->is_probe);
 }
 
 void calls_advance(route *way, int64_t now_us)
@@ -259,7 +263,7 @@ void calls_advance(route *way, int64_t now_us)
         int64_t turn_us = 0;
         if (!unwanted && !leased->is_unfit)
             turn_us = way->flying_count < way->permits
-                          ? gate_take_turn(way->gate, way->interval_us, now_us)
+                          ? limiter_take_turn(way->limiter, way->interval_us, now_us)
                           : NEVER_US;
         if (turn_us != 0) {
             wake_at(way->self, turn_us);

@@ -5,14 +5,14 @@
 
 #include "base/text.h"
 
-struct pool {
+struct connection_pool {
     struct ev_loop *loop;
     CURLM *multi;
     ev_timer timer;
     void (*ended)(CURL *handle, CURLcode status);
 };
 
-static void act(pool *connections, curl_socket_t socket, int events)
+static void act(connection_pool *connections, curl_socket_t socket, int events)
 {
     int count = 0;
     CURLMcode status = curl_multi_socket_action(connections->multi, socket, events, &count);
@@ -26,7 +26,7 @@ static void act(pool *connections, curl_socket_t socket, int events)
     }
 }
 
-void pool_kick(pool *connections)
+void pool_kick(connection_pool *connections)
 {
     act(connections, CURL_SOCKET_TIMEOUT, 0);
 }
@@ -49,7 +49,7 @@ static void on_socket(struct ev_loop *loop, ev_io *watcher, int events)
 static int set_timer(CURLM *multi, long wait_ms, void *owner)
 {
     (void)multi;
-    pool *connections = owner;
+    connection_pool *connections = owner;
     ev_timer_stop(connections->loop, &connections->timer);
     if (wait_ms >= 0) {
         /* libcurl asks once. If we called it early it would find nothing due, and not ask again. */
@@ -86,7 +86,7 @@ static int on_opened(void *owner, curl_socket_t socket, curlsocktype purpose)
 
 static int close_socket(void *owner, curl_socket_t socket)
 {
-    const pool *connections = owner;
+    const connection_pool *connections = owner;
     ev_io **watcher = lasting_watcher(socket);
     if (*watcher != NULL)
         ev_io_stop(connections->loop, *watcher);
@@ -99,7 +99,7 @@ static int close_socket(void *owner, curl_socket_t socket)
 static int watch_socket(CURL *handle, curl_socket_t socket, int wanted, void *owner, void *assigned)
 {
     (void)handle;
-    pool *connections = owner;
+    connection_pool *connections = owner;
     ev_io *watcher = assigned != NULL ? assigned : *lasting_watcher(socket);
     if (watcher != NULL)
         ev_io_stop(connections->loop, watcher);
@@ -118,11 +118,12 @@ static int watch_socket(CURL *handle, curl_socket_t socket, int wanted, void *ow
     return 0;
 }
 
-pool *pool_new(struct ev_loop *loop, long most_connections,
-               void (*ended)(CURL *handle, CURLcode status))
+connection_pool *pool_new(struct ev_loop *loop, long most_connections,
+                          void (*ended)(CURL *handle, CURLcode status))
 {
-    pool *connections = must_have(malloc(sizeof *connections));
-    *connections = (pool){ .loop = loop, .multi = must_have(curl_multi_init()), .ended = ended };
+    connection_pool *connections = must_have(malloc(sizeof *connections));
+    *connections =
+        (connection_pool){ .loop = loop, .multi = must_have(curl_multi_init()), .ended = ended };
     ev_init(&connections->timer, on_timer);
     connections->timer.data = connections;
     curl_multi_setopt(connections->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
@@ -134,14 +135,14 @@ pool *pool_new(struct ev_loop *loop, long most_connections,
     return connections;
 }
 
-void pool_free(pool *connections)
+void pool_free(connection_pool *connections)
 {
     curl_multi_cleanup(connections->multi);
     ev_timer_stop(connections->loop, &connections->timer);
     free(connections);
 }
 
-CURL *pool_new_handle(pool *connections)
+CURL *pool_new_handle(connection_pool *connections)
 {
     CURL *handle = must_have(curl_easy_init());
     curl_easy_setopt(handle, CURLOPT_SOCKOPTFUNCTION, on_opened);
@@ -150,7 +151,7 @@ CURL *pool_new_handle(pool *connections)
     return handle;
 }
 
-void pool_add(pool *connections, CURL *handle)
+void pool_add(connection_pool *connections, CURL *handle)
 {
     INVARIANT(curl_multi_add_handle(connections->multi, handle) == CURLM_OK,
               "a handle can be added");

@@ -4,17 +4,17 @@
 #include <curl/curl.h>
 #include <ev.h>
 
-typedef struct pool pool;
+typedef struct connection_pool connection_pool;
 
 /* `ended` is given each handle after it has left the pool. */
-pool *pool_new(struct ev_loop *loop, long most_connections,
-               void (*ended)(CURL *handle, CURLcode status));
+connection_pool *pool_new(struct ev_loop *loop, long most_connections,
+                          void (*ended)(CURL *handle, CURLcode status));
 /* It must be empty, and the loop must still exist. */
-void pool_free(pool *connections);
+void pool_free(connection_pool *connections);
 
 /* A handle for this pool alone. The caller cleans it up. */
-CURL *pool_new_handle(pool *connections);
+CURL *pool_new_handle(connection_pool *connections);
 
-void pool_add(pool *connections, CURL *handle);
+void pool_add(connection_pool *connections, CURL *handle);
 /* Starts what has been added now, and not at the loop's next turn. */
-void pool_kick(pool *connections);
+void pool_kick(connection_pool *connections);

@@ -13,9 +13,9 @@
 enum {
     /* A lease costs two flushes however many jobs it holds, so it should hold several times as much
      * work as they take. But all that is leased is in doubt if the supervisor dies. */
-    LEAST_HORIZON_US = 20000,
-    MOST_HORIZON_US = 200000,
-    HORIZON_IN_COMMITS = 8,
+    LEAST_PREFETCH_WINDOW_US = 20000,
+    MOST_PREFETCH_WINDOW_US = 200000,
+    PREFETCH_WINDOW_IN_COMMITS = 8,
     MOST_AHEAD = 4096,
     LEAST_TOP_UP = 64,
     MOST_GIVING_WAY_US = 20000,
@@ -25,12 +25,12 @@ enum {
     MOST_REPORT_BYTES = 128 * 1024,
 };
 
-int64_t leasing_horizon_us(const worker *self)
+int64_t leasing_prefetch_window_us(const worker *self)
 {
-    int64_t horizon = (int64_t)self->commit_us * HORIZON_IN_COMMITS;
-    if (horizon < LEAST_HORIZON_US)
-        return LEAST_HORIZON_US;
-    return horizon < MOST_HORIZON_US ? horizon : MOST_HORIZON_US;
+    int64_t prefetch_window = (int64_t)self->commit_us * PREFETCH_WINDOW_IN_COMMITS;
+    if (prefetch_window < LEAST_PREFETCH_WINDOW_US)
+        return LEAST_PREFETCH_WINDOW_US;
+    return prefetch_window < MOST_PREFETCH_WINDOW_US ? prefetch_window : MOST_PREFETCH_WINDOW_US;
 }
 
 static uint32_t smaller(uint32_t left, uint32_t right)
@@ -41,7 +41,7 @@ static uint32_t smaller(uint32_t left, uint32_t right)
 static void hold_permits(route *way, uint32_t permits)
 {
     if (way->permits != permits)
-        way->self->seat->permits[way->gate_index] = way->permits = permits;
+        way->self->worker_slot->permits[way->limiter_index] = way->permits = permits;
 }
 
 void leasing_release_permits(route *way)
@@ -51,15 +51,15 @@ void leasing_release_permits(route *way)
 
 static uint32_t permits_to_be_had(const route *way)
 {
-    uint32_t limit = way->party->concurrency;
+    uint32_t limit = way->endpoint->concurrency;
     uint32_t taken =
-        board_permits_elsewhere(way->self->board, way->gate_index, way->self->seat_index);
+        board_permits_elsewhere(way->self->board, way->limiter_index, way->self->worker_index);
     return smaller(way->share, taken < limit ? limit - taken : 0);
 }
 
 static bool has_room_to_report(const worker *self)
 {
-    return self->leased < SEAT_SLOTS &&
+    return self->leased < LEASES_PER_WORKER &&
            self->ring_promised + MOST_REPORT_BYTES <= ring_room(&self->results);
 }
 
@@ -69,16 +69,17 @@ static bool is_within_its_part(const route *way)
 {
     const worker *self = way->self;
     return way->waiting_count + way->flying_count == 0 ||
-           (self->leased + self->route_count < SEAT_SLOTS &&
+           (self->leased + self->route_count < LEASES_PER_WORKER &&
             self->ring_promised + (size_t)(self->route_count + 1) * MOST_REPORT_BYTES <=
                 self->results.capacity);
 }
 
-/* How many calls the permits get through in a horizon. */
+/* How many calls the permits get through in a prefetch window. */
 static double calls_ahead(const route *way, uint32_t permits)
 {
-    double ahead =
-        way->latency_us > 0 ? permits * (double)leasing_horizon_us(way->self) / way->latency_us : 0;
+    double ahead = way->latency_us > 0
+                       ? permits * (double)leasing_prefetch_window_us(way->self) / way->latency_us
+                       : 0;
     return ahead < MOST_AHEAD ? ahead : MOST_AHEAD;
 }
 
@@ -92,23 +93,24 @@ static bool runs_low(const route *way)
 {
     double ahead = calls_ahead(way, way->permits);
     return ahead >= LEAST_TOP_UP && way->waiting_count < ahead / 3 && way->interval_us == 0 &&
-           !gate_is_down(way->gate);
+           !limiter_is_down(way->limiter);
 }
 
-/* How many calls the route could start within the horizon. If none, says what to wait for. */
+/* How many calls the route could start within the prefetch window. If none, says what to wait for.
+ */
 static uint32_t appetite(route *way, int64_t now_us)
 {
     worker *self = way->self;
-    if (!(has_run_out(way) || runs_low(way)) || way->gate->due_us == NEVER_US)
+    if (!(has_run_out(way) || runs_low(way)) || way->limiter->due_us == NEVER_US)
         return 0;
-    int64_t horizon = leasing_horizon_us(self);
-    int64_t rate_free = gate_rate_free_us(way->gate, now_us);
-    int64_t opens = gate_opens_us(way->gate);
-    if (opens < rate_free - horizon / 2)
-        opens = rate_free - horizon / 2;
-    bool down = gate_is_down(way->gate);
+    int64_t prefetch_window = leasing_prefetch_window_us(self);
+    int64_t rate_free = limiter_rate_free_us(way->limiter, now_us);
+    int64_t opens = limiter_opens_us(way->limiter);
+    if (opens < rate_free - prefetch_window / 2)
+        opens = rate_free - prefetch_window / 2;
+    bool down = limiter_is_down(way->limiter);
     /* Set before looking: whoever makes room after we have looked sees it, and rings. */
-    self->seat->hungry |= down || opens <= now_us;
+    self->worker_slot->hungry |= down || opens <= now_us;
     if (opens > now_us) {
         wake_at(self, opens);
         return 0;
@@ -123,7 +125,7 @@ static uint32_t appetite(route *way, int64_t now_us)
     double wanted =
         fmax(0, permits - way->flying_count + calls_ahead(way, permits) - way->waiting_count);
     double paced = way->interval_us > 0
-                       ? 1 + (double)(now_us + horizon - rate_free) / way->interval_us
+                       ? 1 + (double)(now_us + prefetch_window - rate_free) / way->interval_us
                        : wanted;
     return (uint32_t)(paced < wanted ? paced : wanted);
 }
@@ -135,7 +137,7 @@ typedef struct {
     bool probing;
 } taking;
 
-static bool place_lease(void *taker, fence number, board_place *place)
+static bool place_lease(void *taker, fence number, lease_slot *place)
 {
     const taking *now = taker;
     worker *self = now->way->self;
@@ -146,8 +148,8 @@ static bool place_lease(void *taker, fence number, board_place *place)
         fresh->slot = self->slots_made++;
         TAILQ_INSERT_HEAD(&self->spare, fresh, line);
     }
-    *place = (board_place){ self->seat_index, TAILQ_FIRST(&self->spare)->slot };
-    board_mark_slot(self->seat, place->slot, number, SLOT_LEASED);
+    *place = (lease_slot){ self->worker_index, TAILQ_FIRST(&self->spare)->slot };
+    board_mark_slot(self->worker_slot, place->slot, number, SLOT_LEASED);
     return true;
 }
 
@@ -192,14 +194,14 @@ static void pass_on_trace(call *made, const job *subject)
 static void take_job(void *taker, const job *leased, const job *charge)
 {
     const taking *now = taker;
-    const lease *terms_of_lease = &leased->status.lease;
-    call *made = take_placed_call(now, terms_of_lease->fence, terms_of_lease->expires);
+    const lease *pinned_of_lease = &leased->status.lease;
+    call *made = take_placed_call(now, pinned_of_lease->fence, pinned_of_lease->expires);
     made->job = leased->number;
     made->is_watch = leased->status.state == STATE_REVIEW;
     made->wants_time = ledger_now(now->open).wall_doubt.ms != 0;
     made->not_after = leased->status.expires_at;
     made->member_until_us = membership_deadline_us(now->open, leased);
-    fault why;
+    error why;
     made->is_unfit =
         !adapter_build(now->way->gateway, leased, charge, &made->request, &made->about, &why);
     if (made->is_unfit)
@@ -215,7 +217,7 @@ static void take_job(void *taker, const job *leased, const job *charge)
 static void take_delivery(void *taker, const delivery *leased, const event *told)
 {
     const taking *now = taker;
-    duration length = { now->way->party->timeout.ms + now->way->self->config->lease_grace.ms };
+    duration length = { now->way->endpoint->timeout.ms + now->way->self->config->lease_grace.ms };
     call *made =
         take_placed_call(now, leased->fence, steady_after(ledger_now(now->open).steady, length));
     made->event = leased->event;
@@ -232,12 +234,12 @@ static bool lease_for(route *way, transaction *open)
 {
     /* Asked again under the lock, which is what keeps two workers from taking the same permits. */
     int64_t now_us = clock_boot_us();
-    taking now = { way, open, gate_is_down(way->gate) };
+    taking now = { way, open, limiter_is_down(way->limiter) };
     lease_request request = {
-        .party = way->party->name,
+        .endpoint = way->endpoint->name,
         .most = appetite(way, now_us),
         .probing = now.probing,
-        .turn = now.probing ? way->gate->probes : way->turn++,
+        .turn = now.probing ? way->limiter->probes : way->turn++,
         .worker = &now,
         .place = place_lease,
         .take_job = take_job,
@@ -248,17 +250,17 @@ static bool lease_for(route *way, transaction *open)
     bool of_jobs = way->gateway != NULL;
     uint32_t permits = permits_to_be_had(way);
     uint32_t taken = (of_jobs ? leases_take_jobs : leases_take_deliveries)(open, &request);
-    way->gate->due_us =
-        (of_jobs ? leases_next_job_us : leases_next_delivery_us)(open, &request.party);
-    bool no_room = taken == 0 && way->gate->due_us <= now_us && ledger_measure(open).full;
-    way->gate->no_room = no_room;
+    way->limiter->due_us =
+        (of_jobs ? leases_next_job_us : leases_next_delivery_us)(open, &request.endpoint);
+    bool no_room = taken == 0 && way->limiter->due_us <= now_us && ledger_measure(open).full;
+    way->limiter->no_room = no_room;
     if (taken == 0)
         return no_room;
     hold_permits(way, smaller(permits, way->waiting_count + way->flying_count));
-    gate_promise_rate(way->gate, taken, way->interval_us, now_us);
+    limiter_set_rate(way->limiter, taken, way->interval_us, now_us);
     /* One probe at a time. Its end sets the time of the next. */
     if (now.probing)
-        way->gate->probe_at_us = TAILQ_FIRST(&way->waiting)->expires_us;
+        way->limiter->probe_at_us = TAILQ_FIRST(&way->waiting)->expires_us;
     return false;
 }
 
@@ -274,11 +276,11 @@ static void forget_fresh_leases(route *way, int64_t now_us)
         way->waiting_count--;
         way->self->leased--;
         if (fresh->is_probe)
-            way->gate->probe_at_us = now_us;
+            way->limiter->probe_at_us = now_us;
     }
 }
 
-static bool lease_all(worker *self, fault *problem)
+static bool lease_all(worker *self, error *problem)
 {
     int64_t began_us = clock_boot_us();
     transaction *open = ledger_begin(self->book, LEDGER_WRITE, problem);
@@ -288,7 +290,7 @@ static bool lease_all(worker *self, fault *problem)
     uint32_t leased_before = self->leased;
     bool no_room = false;
     self->lease_turn++;
-    for (uint32_t i = 0; i < self->route_count && !self->seat->draining; i++)
+    for (uint32_t i = 0; i < self->route_count && !self->worker_slot->draining; i++)
         no_room |= lease_for(&self->routes[(self->lease_turn + i) % self->route_count], open);
     bool decided = events_last(open).value != last_event.value;
     /* Before the commit, so that there is no moment at which the watchdog misses a lease. */
@@ -300,7 +302,7 @@ static bool lease_all(worker *self, fault *problem)
             forget_fresh_leases(way, ended_us);
         worker_publish(self);
         /* The board may now hide work that is due, until the supervisor's next round. */
-        bell_ring(WORKER_SUPERVISOR_BELL);
+        wake_fd_signal(WORKER_SUPERVISOR_WAKE_FD);
         return false;
     }
     if (self->leased > leased_before)
@@ -310,7 +312,7 @@ static bool lease_all(worker *self, fault *problem)
     /* A job that expired at its lease has an event, and perhaps a successor, that nobody knows of.
      */
     if (decided)
-        bell_ring(WORKER_SUPERVISOR_BELL);
+        wake_fd_signal(WORKER_SUPERVISOR_WAKE_FD);
     return true;
 }
 
@@ -325,7 +327,7 @@ static bool gives_way(worker *self, int64_t now_us)
     return true;
 }
 
-bool leasing_refill(worker *self, int64_t now_us, fault *problem)
+bool leasing_refill(worker *self, int64_t now_us, error *problem)
 {
     if (now_us < self->no_lease_before_us) {
         wake_at(self, self->no_lease_before_us);

@@ -40,7 +40,7 @@ typedef struct exchange {
 
 /* A pool, and the handles that have been used with it. */
 struct station {
-    pool *connections;
+    connection_pool *connections;
     exchange *idle;
     uint32_t made;
     bool needs_kick;
@@ -49,7 +49,7 @@ struct station {
 
 struct transport {
     struct ev_loop *loop;
-    const party_settings *party;
+    const endpoint_settings *endpoint;
     transport_hooks hooks;
     station *stations;
 };
@@ -122,7 +122,7 @@ wall_time transport_peer_time(CURL *handle)
 #define SET_OPTION(handle, option, value) \
     INVARIANT(curl_easy_setopt(handle, option, value) == CURLE_OK, "libcurl takes " #option)
 
-void transport_secure(CURL *handle, const party_settings *party)
+void transport_secure(CURL *handle, const endpoint_settings *endpoint)
 {
     SET_OPTION(handle, CURLOPT_USERAGENT, "bursar");
     /* HTTP/2 has ways of its own to repeat a request, and one stream's trouble is all the others'.
@@ -135,11 +135,11 @@ void transport_secure(CURL *handle, const party_settings *party)
     SET_OPTION(handle, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
     /* A folder of authorities would turn off libcurl's cache of them, at 30 ms a connection. */
     SET_OPTION(handle, CURLOPT_CAPATH, (char *)NULL);
-    if (party->ca_file[0] != '\0')
-        SET_OPTION(handle, CURLOPT_CAINFO, party->ca_file);
-    if (party->client_cert[0] != '\0') {
-        SET_OPTION(handle, CURLOPT_SSLCERT, party->client_cert);
-        SET_OPTION(handle, CURLOPT_SSLKEY, party->client_key);
+    if (endpoint->ca_file[0] != '\0')
+        SET_OPTION(handle, CURLOPT_CAINFO, endpoint->ca_file);
+    if (endpoint->client_cert[0] != '\0') {
+        SET_OPTION(handle, CURLOPT_SSLCERT, endpoint->client_cert);
+        SET_OPTION(handle, CURLOPT_SSLKEY, endpoint->client_key);
         /* Without one, OpenSSL would ask the terminal. */
         SET_OPTION(handle, CURLOPT_KEYPASSWD, "");
     }
@@ -150,7 +150,7 @@ static exchange *exchange_new(transport *carrier, station *home)
     exchange *call = must_have(calloc(1, sizeof *call));
     CURL *handle = pool_new_handle(home->connections);
     *call = (exchange){ .carrier = carrier, .home = home, .handle = handle };
-    transport_secure(handle, carrier->party);
+    transport_secure(handle, carrier->endpoint);
     SET_OPTION(handle, CURLOPT_PREREQFUNCTION, guard_send);
     SET_OPTION(handle, CURLOPT_PREREQDATA, call);
     SET_OPTION(handle, CURLOPT_PRIVATE, call);
@@ -245,10 +245,11 @@ static void end_exchange(CURL *handle, CURLcode status)
     call->home->idle = call;
 }
 
-transport *transport_new(struct ev_loop *loop, const party_settings *party, transport_hooks hooks)
+transport *transport_new(struct ev_loop *loop, const endpoint_settings *endpoint,
+                         transport_hooks hooks)
 {
     transport *carrier = must_have(malloc(sizeof *carrier));
-    *carrier = (transport){ .loop = loop, .party = party, .hooks = hooks };
+    *carrier = (transport){ .loop = loop, .endpoint = endpoint, .hooks = hooks };
     return carrier;
 }
 
@@ -323,7 +324,7 @@ static void aim(exchange *call, span path)
         return;
     buffer *text = &call->path;
     buffer_cut(text, 0);
-    buffer_add_text(text, call->carrier->party->url);
+    buffer_add_text(text, call->carrier->endpoint->url);
     buffer_add_span(text, path);
     curl_url_cleanup(call->url);
     call->url = must_have(curl_url());

@@ -33,7 +33,8 @@ void transport_prepare_process(void);
 void transport_finish_process(void);
 
 /* `party` is borrowed. */
-transport *transport_new(struct ev_loop *loop, const party_settings *party, transport_hooks hooks);
+transport *transport_new(struct ev_loop *loop, const endpoint_settings *endpoint,
+                         transport_hooks hooks);
 /* No exchange may be under way. */
 void transport_free(transport *carrier);
 
@@ -45,7 +46,7 @@ void transport_kick(transport *carrier);
 
 /* For an exchange that moves no money, and is made without a transport. The first sets all that
  * says whom a handle may talk to, and how; the second is an incoming_message's `header`. */
-void transport_secure(CURL *handle, const party_settings *party);
+void transport_secure(CURL *handle, const endpoint_settings *endpoint);
 const char *transport_find_header(void *source, const char *name);
 
 /* The Date of the handle's last reply. 0 if it has none, or if it came from this machine's own

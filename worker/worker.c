@@ -15,7 +15,7 @@ typedef struct {
     worker self;
     ev_prepare before_sleep;
     ev_timer alarm;
-    ev_io bell;
+    ev_io wake_fd;
     int64_t alarm_us;
 } worker_loop;
 
@@ -29,15 +29,15 @@ static void alert_watchdog(const worker *self)
 {
     /* The watchdog says that it sleeps, and then looks once more. So one of us sees the other. */
     if (self->board->watchdog_asleep)
-        bell_ring(WORKER_WATCHDOG_BELL);
+        wake_fd_signal(WORKER_WATCHDOG_WAKE_FD);
 }
 
 static void enter_write_phase(void *watcher, write_phase phase)
 {
     worker *self = watcher;
-    self->seat->write_phase = phase;
-    meter_note_flushing(&self->seat->commits, phase == WRITE_FLUSHING);
-    self->seat->heartbeat++;
+    self->worker_slot->write_phase = phase;
+    counters_note_flushing(&self->worker_slot->commits, phase == WRITE_FLUSHING);
+    self->worker_slot->heartbeat++;
     alert_watchdog(self);
 }
 
@@ -54,13 +54,13 @@ void worker_publish(worker *self)
     int64_t earliest = 0;
     for (route *way = self->routes; way < self->routes + self->route_count; way++) {
         leasing_release_permits(way);
-        self->seat->in_flight[way->gate_index] = way->flying_count;
+        self->worker_slot->in_flight[way->limiter_index] = way->flying_count;
         earliest = first_expiry_us(way, earliest);
     }
-    self->seat->first_expiry_us = earliest;
-    self->seat->leased = self->leased;
-    self->seat->calls = self->calls;
-    self->seat->heartbeat++;
+    self->worker_slot->first_expiry_us = earliest;
+    self->worker_slot->leased = self->leased;
+    self->worker_slot->calls = self->calls;
+    self->worker_slot->heartbeat++;
     if (earliest != 0)
         alert_watchdog(self);
 }
@@ -75,13 +75,14 @@ static void announce_reports(worker *self, int64_t now_us)
         if (way->flying_count + way->waiting_count > 0 && way->latency_us > 0 &&
             way->latency_us / way->permits < soonest_us)
             soonest_us = way->latency_us / way->permits;
-    int64_t horizon = leasing_horizon_us(self);
-    if (soonest_us < (double)horizon / 4 && now_us < self->unannounced_us + horizon) {
-        wake_at(self, self->unannounced_us + horizon);
+    int64_t prefetch_window = leasing_prefetch_window_us(self);
+    if (soonest_us < (double)prefetch_window / 4 &&
+        now_us < self->unannounced_us + prefetch_window) {
+        wake_at(self, self->unannounced_us + prefetch_window);
         return;
     }
     self->unannounced_us = 0;
-    bell_ring(WORKER_SUPERVISOR_BELL);
+    wake_fd_signal(WORKER_SUPERVISOR_WAKE_FD);
 }
 
 static void advance_calls(worker *self)
@@ -108,7 +109,7 @@ static void set_alarm(worker_loop *running)
 
 /* LMDB may refuse a handle for good after a failure, so another worker must take over. But the
  * calls in flight are seen to their end first, or they would all be in doubt. */
-static void give_up_ledger(worker *self, const fault *problem)
+static void give_up_ledger(worker *self, const error *problem)
 {
     log_error("a worker stops once its calls have ended: %s", problem->text);
     ledger_close(self->book);
@@ -117,7 +118,7 @@ static void give_up_ledger(worker *self, const fault *problem)
 
 static bool is_leaving(const worker *self)
 {
-    return self->book == NULL || self->seat->draining;
+    return self->book == NULL || self->worker_slot->draining;
 }
 
 static void before_sleep(struct ev_loop *loop, ev_prepare *watcher, int events)
@@ -128,7 +129,7 @@ static void before_sleep(struct ev_loop *loop, ev_prepare *watcher, int events)
     self->wake_us = NEVER_US;
     advance_calls(self);
     uint32_t leased = self->leased;
-    fault problem;
+    error problem;
     if (!is_leaving(self) && !leasing_refill(self, clock_boot_us(), &problem))
         give_up_ledger(self, &problem);
     if (self->leased != leased)
@@ -144,16 +145,16 @@ static void on_alarm(struct ev_loop *loop, ev_timer *watcher, int events)
     (void)loop, (void)watcher, (void)events;
 }
 
-static void on_bell(struct ev_loop *loop, ev_io *watcher, int events)
+static void on_wake_fd(struct ev_loop *loop, ev_io *watcher, int events)
 {
     (void)loop, (void)events;
     worker *self = watcher->data;
-    bell_hush(WORKER_OWN_BELL);
-    self->seat->unanswered = false;
+    wake_fd_drain(WORKER_OWN_WAKE_FD);
+    self->worker_slot->unanswered = false;
 }
 
 /* Spread over many more workers than there are cores, each would wake for a few answers at a time,
- * and the switching would cost more than they add. The rest serve other parties, or stand by. */
+ * and the switching would cost more than they add. The rest serve other endpoints, or stand by. */
 static uint32_t count_sharers(const settings *config)
 {
     enum { MOST_FOR_A_CORE = 2 };
@@ -161,18 +162,18 @@ static uint32_t count_sharers(const settings *config)
     return config->workers < most ? config->workers : most;
 }
 
-static void add_route(worker *self, party_role role, route way)
+static void add_route(worker *self, endpoint_role role, route way)
 {
     way.self = self;
-    way.gate_index = board_find_gate(self->board, role, &way.party->name);
-    INVARIANT(way.gate_index < BOARD_GATES, "the supervisor opens a gate for each party");
-    way.gate = &self->board->gates[way.gate_index];
-    way.carrier = transport_new(self->loop, way.party, call_hooks);
-    way.interval_us = way.party->rate > 0 ? 1e6 / way.party->rate : 0;
+    way.limiter_index = board_find_limiter(self->board, role, &way.endpoint->name);
+    INVARIANT(way.limiter_index < BOARD_LIMITERS, "the supervisor opens a gate for each party");
+    way.limiter = &self->board->limiters[way.limiter_index];
+    way.carrier = transport_new(self->loop, way.endpoint, call_hooks);
+    way.interval_us = way.endpoint->rate > 0 ? 1e6 / way.endpoint->rate : 0;
     way.is_local = way.gateway != NULL && gateway_is_on_loopback(way.gateway);
     way.is_test_mode = way.gateway != NULL && gateway_is_in_test_mode(way.gateway);
     uint32_t sharers = count_sharers(self->config);
-    way.share = (way.party->concurrency + sharers - 1) / sharers;
+    way.share = (way.endpoint->concurrency + sharers - 1) / sharers;
     route *added = &self->routes[self->route_count++];
     *added = way;
     TAILQ_INIT(&added->waiting);
@@ -203,27 +204,28 @@ static void add_routes(worker *self)
     const settings *config = self->config;
     for (const gateway_settings *each = config->gateways;
          each < config->gateways + config->gateway_count; each++)
-        add_route(self, PARTY_GATEWAY, (route){ .party = &each->party, .gateway = each });
+        add_route(self, ENDPOINT_GATEWAY, (route){ .endpoint = &each->endpoint, .gateway = each });
     for (const receiver_settings *each = config->receivers;
          each < config->receivers + config->receiver_count; each++)
-        add_route(self, PARTY_RECEIVER, (route){ .party = &each->party, .receiver = each });
+        add_route(self, ENDPOINT_RECEIVER,
+                  (route){ .endpoint = &each->endpoint, .receiver = each });
     fit_shares_to_descriptors(self);
 }
 
-static bool attach(worker *self, fault *problem)
+static bool attach(worker *self, error *problem)
 {
     size_t size = 0;
     self->config = memory_map(WORKER_SETTINGS, &size, problem);
     if (self->config == NULL || size != sizeof *self->config ||
         (self->board = board_attach(WORKER_BOARD, problem)) == NULL ||
-        !ring_attach(&self->results, WORKER_RING, &self->seat_index, problem))
-        return FAIL(problem, FAULT_INVALID,
+        !ring_attach(&self->results, WORKER_RING, &self->worker_index, problem))
+        return FAIL(problem, ERROR_INVALID,
                     "only a supervisor can start a worker: use run or serve");
-    self->seat = &self->board->seats[self->seat_index];
+    self->worker_slot = &self->board->worker_slots[self->worker_index];
     self->pid = getpid();
     TAILQ_INIT(&self->spare);
-    rulebook rules;
-    settings_rulebook(self->config, &rules);
+    policies rules;
+    settings_policies(self->config, &rules);
     self->book = ledger_open(self->config->data_dir, &rules, problem);
     if (self->book == NULL)
         return false;
@@ -253,11 +255,11 @@ static void run(worker_loop *running)
     add_routes(self);
     ev_prepare_init(&running->before_sleep, before_sleep);
     ev_init(&running->alarm, on_alarm);
-    ev_io_init(&running->bell, on_bell, WORKER_OWN_BELL, EV_READ);
+    ev_io_init(&running->wake_fd, on_wake_fd, WORKER_OWN_WAKE_FD, EV_READ);
     running->before_sleep.data = running;
-    running->bell.data = self;
+    running->wake_fd.data = self;
     ev_prepare_start(self->loop, &running->before_sleep);
-    ev_io_start(self->loop, &running->bell);
+    ev_io_start(self->loop, &running->wake_fd);
     ev_run(self->loop, 0);
 }
 
@@ -267,8 +269,8 @@ int worker_main(void)
     static worker_loop running;
     prctl(PR_SET_NAME, "bursar-worker");
     transport_prepare_process();
-    nudge_accept();
-    fault problem;
+    wake_up_accept();
+    error problem;
     if (!attach(&running.self, &problem)) {
         log_error("a worker cannot start: %s", problem.text);
         return 1;

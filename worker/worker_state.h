@@ -49,13 +49,13 @@ typedef TAILQ_HEAD(call_line, call) call_line;
 /* The way to one gateway or receiver. */
 struct route {
     worker *self;
-    const party_settings *party;
+    const endpoint_settings *endpoint;
     const gateway_settings *gateway; /* one of these two is NULL */
     const receiver_settings *receiver;
     bool is_local; /* a gateway on loopback, which could be the sandbox */
     bool is_test_mode;
-    uint32_t gate_index;
-    gate *gate;
+    uint32_t limiter_index;
+    limiter *limiter;
     transport *carrier;
     call_line waiting; /* each in the order leased, and so of expiry */
     call_line flying;
@@ -71,8 +71,8 @@ struct route {
 struct worker {
     const settings *config;
     board *board;
-    uint32_t seat_index;
-    seat *seat;
+    uint32_t worker_index;
+    worker_slot *worker_slot;
     pid_t pid;
     ring results;
     ledger *book; /* NULL once it has failed; then the worker leaves as soon as it can */
@@ -88,8 +88,9 @@ struct worker {
     buffer message;
     buffer kept;
 
-    int64_t wake_us;        /* the earliest time that anything has asked to be woken at */
-    int64_t unannounced_us; /* when the oldest report was pushed that no bell has told of; or 0 */
+    int64_t wake_us; /* the earliest time that anything has asked to be woken at */
+    int64_t
+        unannounced_us; /* when the oldest report was pushed that no eventfd has told of; or 0 */
     int64_t no_lease_before_us;
     int64_t giving_way_since_us;
     double commit_us; /* a running mean of what a lease costs, the wait for the lock included */
@@ -102,10 +103,10 @@ void worker_publish(worker *self);
 
 /* leasing.c */
 /* How far ahead the worker leases, and how long it lets reports gather. */
-int64_t leasing_horizon_us(const worker *self);
+int64_t leasing_prefetch_window_us(const worker *self);
 /* Leases for every route that has run out of calls. False if the ledger failed; the leases taken
  * before then still stand. */
-bool leasing_refill(worker *self, int64_t now_us, fault *problem);
+bool leasing_refill(worker *self, int64_t now_us, error *problem);
 /* Gives back the permits that a route has no calls for. */
 void leasing_release_permits(route *way);
 

@@ -354,7 +354,7 @@ void sensitive_mask_in_place(char *text, size_t size)
     buffer_free(&masked);
 }
 
-bool sensitive_refuse(span text, sensitive_kinds wanted, fault *problem)
+bool sensitive_refuse(span text, sensitive_kinds wanted, error *problem)
 {
     if (!may_have(text, wanted))
         return true;
@@ -368,7 +368,7 @@ bool sensitive_refuse(span text, sensitive_kinds wanted, fault *problem)
     bool is_named = name.length > 0 && name.length <= 64;
     buffer_add_text(&subject, is_named ? "\"" : "it");
     buffer_add_printable(&subject, is_named ? name : (span){ 0 });
-    fault_set(problem, FAULT_INVALID,
+    error_set(problem, ERROR_INVALID,
               "%s holds %s, which must not be stored: use the gateway's token for the card%s",
               subject.bytes,
               kind == SENSITIVE_SECURITY_CODE ? "a card's security code" : "a card number",

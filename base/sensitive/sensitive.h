@@ -57,5 +57,5 @@ void sensitive_mask_json(span json, buffer *out);
 /* The same for a string, which is cut to `size` if it grows. */
 void sensitive_mask_in_place(char *text, size_t size);
 
-/* FAULT_INVALID if `text` has card data of those kinds. The fault names its member, if any. */
-bool sensitive_refuse(span text, sensitive_kinds wanted, fault *problem);
+/* ERROR_INVALID if `text` has card data of those kinds. The error names its member, if any. */
+bool sensitive_refuse(span text, sensitive_kinds wanted, error *problem);

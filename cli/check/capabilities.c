@@ -4,13 +4,13 @@
 
 static bool can_be_asked(const policy *rules)
 {
-    return rules->terms.promises.query &&
-           (rules->terms.prepares || (rules->queried_by_id & KIND_BIT(KIND_CHARGE)) == 0);
+    return rules->pinned.capabilities.query &&
+           (rules->pinned.prepares || (rules->queried_by_id & KIND_BIT(KIND_CHARGE)) == 0);
 }
 
 static bool can_replay(const policy *rules)
 {
-    const promises *made = &rules->terms.promises;
+    const capabilities *made = &rules->pinned.capabilities;
     duration reach = replay_reach(rules, made->idempotency_window, made->settle_time);
     return made->idempotency_window.ms > reach.ms;
 }
@@ -18,7 +18,7 @@ static bool can_replay(const policy *rules)
 void add_lost_answer_story(buffer *out, const gateway_settings *gateway)
 {
     const policy *rules = &gateway->policy;
-    const promises *made = &rules->terms.promises;
+    const capabilities *made = &rules->pinned.capabilities;
     bool settles = can_be_asked(rules) && made->settle_time.ms != 0;
     if (can_be_asked(rules))
         buffer_add_text(out, "bursar asks the gateway what became of the charge. ");
@@ -34,7 +34,7 @@ void add_lost_answer_story(buffer *out, const gateway_settings *gateway)
                       "last send. ",
                       can_replay(rules) ? "Later than that," : "If there is no sign of it,",
                       duration_format(made->settle_time).text);
-    if (rules->terms.prepares && rules->closes)
+    if (rules->pinned.prepares && rules->closes)
         buffer_add_text(
             out, "Later than that, an order that is still unpaid is closed, and the job fails. ");
     if (can_replay(rules) || settles)
@@ -49,15 +49,16 @@ void add_lost_answer_story(buffer *out, const gateway_settings *gateway)
             out, " This rests on the promises in the configuration, which bursar cannot test.");
 }
 
-void check_promises(check_report *found, const settings *config, const gateway_settings *gateway)
+void check_capabilities(check_report *found, const settings *config,
+                        const gateway_settings *gateway)
 {
     const policy *rules = &gateway->policy;
-    if (rules->terms.promises.idempotency_window.ms != 0 && !can_replay(rules))
+    if (rules->pinned.capabilities.idempotency_window.ms != 0 && !can_replay(rules))
         report_add(found, REMARK_WARNING,
                    "The key's window is too short for any replay, with this timeout, lease_grace "
                    "and settle_time.");
     if (profile_of(gateway->type)->needs_callbacks && config->callbacks.port == 0)
         report_add(
-            found, REMARK_FAULT,
+            found, REMARK_ERROR,
             "Some of its outcomes come only by callback, and there is no section callbacks.");
 }

@@ -13,7 +13,7 @@ static BIO *open_file(check_report *found, const char *path)
 {
     BIO *file = BIO_new_file(path, "r");
     if (file == NULL)
-        report_add(found, REMARK_FAULT, "%s cannot be read: %s.", path, strerror(errno));
+        report_add(found, REMARK_ERROR, "%s cannot be read: %s.", path, strerror(errno));
     return file;
 }
 
@@ -22,7 +22,7 @@ static X509 *read_certificate(check_report *found, const char *path)
     BIO *file = open_file(found, path);
     X509 *certificate = file != NULL ? PEM_read_bio_X509(file, NULL, NULL, no_passphrase) : NULL;
     if (file != NULL && certificate == NULL)
-        report_add(found, REMARK_FAULT, "%s holds no certificate in PEM.", path);
+        report_add(found, REMARK_ERROR, "%s holds no certificate in PEM.", path);
     BIO_free(file);
     return certificate;
 }
@@ -32,7 +32,7 @@ static EVP_PKEY *read_key(check_report *found, const char *path)
     BIO *file = open_file(found, path);
     EVP_PKEY *key = file != NULL ? PEM_read_bio_PrivateKey(file, NULL, NULL, no_passphrase) : NULL;
     if (file != NULL && key == NULL)
-        report_add(found, REMARK_FAULT, "%s holds no private key in PEM, or one with a passphrase.",
+        report_add(found, REMARK_ERROR, "%s holds no private key in PEM, or one with a passphrase.",
                    path);
     BIO_free(file);
     return key;
@@ -44,7 +44,7 @@ void check_expiry(check_report *found, const char *what, wall_time expires)
     if (expires.unix_ms == 0)
         return;
     if (left_ms <= 0)
-        report_add(found, REMARK_FAULT, "%s expired on %.10s.", what,
+        report_add(found, REMARK_ERROR, "%s expired on %.10s.", what,
                    wall_time_format(expires).text);
     else
         report_add(found, left_ms < DAYS(30).ms ? REMARK_WARNING : REMARK_OK,
@@ -60,7 +60,7 @@ void check_identity(check_report *found, const char *what, const char *certifica
     struct tm end;
     if (public_half != NULL && private_half != NULL &&
         X509_check_private_key(public_half, private_half) != 1)
-        report_add(found, REMARK_FAULT, "%s is not the key of %s.", key, certificate);
+        report_add(found, REMARK_ERROR, "%s is not the key of %s.", key, certificate);
     if (public_half != NULL && ASN1_TIME_to_tm(X509_get0_notAfter(public_half), &end) == 1)
         check_expiry(found, what, (wall_time){ (int64_t)timegm(&end) * 1000 });
     X509_free(public_half);

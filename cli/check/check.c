@@ -24,7 +24,7 @@ void report_add(check_report *found, remark_level level, const char *pattern, ..
         found->remarks = must_have(json_array());
     json_array_append_new(found->remarks, json_pack("{ss ss}", "level", level_names[level], "text",
                                                     buffer_text(&printable)));
-    found->has_fault |= level == REMARK_FAULT;
+    found->has_error |= level == REMARK_ERROR;
     buffer_free(&printable);
 }
 
@@ -57,12 +57,12 @@ static void add_as_text(buffer *out, const json_t *part)
 static void print_part(invocation *given, json_t *part, check_report *found)
 {
     buffer out = { 0 };
-    json_object_set_new(part, "ok", json_boolean(!found->has_fault));
+    json_object_set_new(part, "ok", json_boolean(!found->has_error));
     json_object_set_new(part, "remarks", found->remarks != NULL ? found->remarks : json_array());
     (given->json ? output_add_json : add_as_text)(&out, part);
     output_take(&out);
     json_decref(part);
-    given->needs_attention |= found->has_fault;
+    given->needs_attention |= found->has_error;
 }
 
 static void print_if_remarked(invocation *given, const char *section_name, const char *name,
@@ -73,10 +73,10 @@ static void print_if_remarked(invocation *given, const char *section_name, const
                    found);
 }
 
-static void check_party(check_report *found, const party_settings *party)
+static void check_endpoint(check_report *found, const endpoint_settings *endpoint)
 {
-    check_authorities(found, party->ca_file);
-    check_identity(found, "The client certificate", party->client_cert, party->client_key);
+    check_authorities(found, endpoint->ca_file);
+    check_identity(found, "The client certificate", endpoint->client_cert, endpoint->client_key);
 }
 
 static void check_gateways(invocation *given)
@@ -84,10 +84,10 @@ static void check_gateways(invocation *given)
     const settings *config = given->config;
     check_report found[MOST_GATEWAYS] = { 0 };
     for (uint32_t i = 0; i < config->gateway_count; i++) {
-        check_party(&found[i], &config->gateways[i].party);
+        check_endpoint(&found[i], &config->gateways[i].endpoint);
         check_expiry(&found[i], "A certificate of its signatures",
                      config->gateways[i].certificate_expires);
-        check_promises(&found[i], config, &config->gateways[i]);
+        check_capabilities(&found[i], config, &config->gateways[i]);
     }
     if (!option_is_set(given, "offline"))
         probe_gateways(config, found);
@@ -95,12 +95,12 @@ static void check_gateways(invocation *given)
         const gateway_settings *gateway = &config->gateways[i];
         buffer story = { 0 };
         add_lost_answer_story(&story, gateway);
-        print_part(
-            given,
-            must_have(json_pack("{ss ss ss ss ss}", "section", "gateway", "name",
-                                gateway->party.name.text, "type", profile_of(gateway->type)->name,
-                                "url", gateway->party.url, "lost_answer", buffer_text(&story))),
-            &found[i]);
+        print_part(given,
+                   must_have(json_pack("{ss ss ss ss ss}", "section", "gateway", "name",
+                                       gateway->endpoint.name.text, "type",
+                                       profile_of(gateway->type)->name, "url",
+                                       gateway->endpoint.url, "lost_answer", buffer_text(&story))),
+                   &found[i]);
         buffer_free(&story);
     }
 }
@@ -116,17 +116,17 @@ static void check_listener(invocation *given, const char *section_name,
 static void check_postgres(invocation *given)
 {
     check_report found = { 0 };
-    fault problem;
+    error problem;
     json_t *overview = postgres_overview(&given->config->postgres, &problem);
     const json_t *machines = json_object_get(overview, "machines");
     if (overview == NULL)
-        report_add(&found, REMARK_FAULT, "%s", problem.text);
+        report_add(&found, REMARK_ERROR, "%s", problem.text);
     else if (member_integer(overview, "version") != POSTGRES_SCHEMA_VERSION)
         report_add(
-            &found, REMARK_FAULT,
+            &found, REMARK_ERROR,
             "Its tables are of another version: run the SQL that `bursar postgres schema` prints.");
     else if (!member_is_true(overview, "fsync"))
-        report_add(&found, REMARK_FAULT, "With fsync off, the database may forget who has a row.");
+        report_add(&found, REMARK_ERROR, "With fsync off, the database may forget who has a row.");
     else
         report_add(&found, REMARK_OK, "It answers, and has bursar's tables.");
     for (size_t i = 0; i < json_array_size(machines); i++) {
@@ -139,7 +139,7 @@ static void check_postgres(invocation *given)
     print_if_remarked(given, "postgres", NULL, &found);
 }
 
-static bool check(invocation *given, fault *problem)
+static bool check(invocation *given, error *problem)
 {
     const settings *config = given->config;
     if (option_is_set(given, "job"))
@@ -147,8 +147,8 @@ static bool check(invocation *given, fault *problem)
     check_gateways(given);
     for (uint32_t i = 0; i < config->receiver_count; i++) {
         check_report found = { 0 };
-        check_party(&found, &config->receivers[i].party);
-        print_if_remarked(given, "notify", config->receivers[i].party.name.text, &found);
+        check_endpoint(&found, &config->receivers[i].endpoint);
+        print_if_remarked(given, "notify", config->receivers[i].endpoint.name.text, &found);
     }
     check_listener(given, "api", &config->api.listener);
     check_listener(given, "callbacks", &config->callbacks);

@@ -27,14 +27,14 @@ static void report_reply(const probe *made, remark_level level, const char *mean
 static void judge_query(const probe *made, const incoming_message *reply)
 {
     answer said = { .verdict = VERDICT_UNKNOWN };
-    trouble cause = adapter_read_reply(&made->about, reply, &said);
+    failure_class cause = adapter_read_reply(&made->about, reply, &said);
     if (said.verdict == VERDICT_NOT_FOUND)
         report_add(made->found, REMARK_OK,
                    "It takes our requests, and knows nothing of a made-up key.");
-    else if (cause == TROUBLE_MISCONFIGURED)
-        report_reply(made, REMARK_FAULT, "It refuses the credentials or the URL.", reply);
+    else if (cause == FAILURE_MISCONFIGURED)
+        report_reply(made, REMARK_ERROR, "It refuses the credentials or the URL.", reply);
     else
-        report_reply(made, REMARK_FAULT,
+        report_reply(made, REMARK_ERROR,
                      "A query for a made-up key did not come out as \"not found\".", reply);
 }
 
@@ -53,7 +53,7 @@ static void judge_other(const probe *made, const incoming_message *reply)
                      reply);
     else
         report_reply(
-            made, REMARK_FAULT,
+            made, REMARK_ERROR,
             refuses_us ? "It refuses the credentials." : "It does not answer as it should.", reply);
 }
 
@@ -68,7 +68,7 @@ static void end_probe(void *subject, const exchange_result *result)
     const probe *made = subject;
     --*made->under_way;
     if (!result->whole)
-        report_add(made->found, REMARK_FAULT, "%s: %s",
+        report_add(made->found, REMARK_ERROR, "%s: %s",
                    result->left ? "It did not answer" : "It cannot be reached", result->cause);
     else
         (made->about.call == CALL_QUERY ? judge_query : judge_other)(made, &result->reply);
@@ -76,15 +76,16 @@ static void end_probe(void *subject, const exchange_result *result)
 
 static void start_probe(struct ev_loop *loop, const gateway_settings *gateway, probe *made)
 {
-    fault why;
+    error why;
     if (!adapter_build_probe(gateway, &made->request, &made->about, &why)) {
         report_add(made->found, REMARK_WARNING, "It was not called: %s.", why.text);
         return;
     }
     adapter_sign(&made->about, clock_wall(), &made->request);
-    made->carrier = transport_new(loop, &gateway->party, (transport_hooks){ may_send, end_probe });
+    made->carrier =
+        transport_new(loop, &gateway->endpoint, (transport_hooks){ may_send, end_probe });
     ++*made->under_way;
-    transport_start(made->carrier, &made->request, gateway->party.timeout, made);
+    transport_start(made->carrier, &made->request, gateway->endpoint.timeout, made);
     transport_kick(made->carrier);
 }
 

@@ -3,12 +3,12 @@
 
 #include "cli/command.h"
 
-typedef enum { REMARK_OK, REMARK_WARNING, REMARK_FAULT } remark_level;
+typedef enum { REMARK_OK, REMARK_WARNING, REMARK_ERROR } remark_level;
 
 /* Starts as { 0 }. */
 typedef struct {
     json_t *remarks; /* an array of {"level", "text"}; NULL for none */
-    bool has_fault;
+    bool has_error;
 } check_report;
 
 void report_add(check_report *found, remark_level level, const char *pattern, ...)
@@ -25,7 +25,8 @@ void probe_gateways(const settings *config, check_report *found);
 
 /* promises.c */
 void add_lost_answer_story(buffer *out, const gateway_settings *gateway);
-void check_promises(check_report *found, const settings *config, const gateway_settings *gateway);
+void check_capabilities(check_report *found, const settings *config,
+                        const gateway_settings *gateway);
 
 /* requests.c: prints the requests that the jobs of a file would make. */
-bool print_requests(const invocation *given, const char *path, fault *problem);
+bool print_requests(const invocation *given, const char *path, error *problem);

@@ -36,11 +36,11 @@ static void add_as_json(buffer *out, const shown_request *shown)
     json_t *headers = must_have(json_array());
     for (size_t at = 0; at < shown->headers.length; at += strlen(shown->headers.bytes + at) + 1)
         json_array_append_new(headers, json_string(shown->headers.bytes + at));
-    json_t *whole = must_have(
-        json_pack("{ss ss ss ss ss so ss}", "id", shown->asked->id.text, "gateway",
-                  shown->about.gateway->party.name.text, "call", call_kind_name(shown->about.call),
-                  "method", shown->request.method, "url", buffer_text(&shown->url), "headers",
-                  headers, "body", buffer_text(&shown->request.body)));
+    json_t *whole = must_have(json_pack(
+        "{ss ss ss ss ss so ss}", "id", shown->asked->id.text, "gateway",
+        shown->about.gateway->endpoint.name.text, "call", call_kind_name(shown->about.call),
+        "method", shown->request.method, "url", buffer_text(&shown->url), "headers", headers,
+        "body", buffer_text(&shown->request.body)));
     output_add_json(out, whole);
     json_decref(whole);
 }
@@ -58,14 +58,14 @@ static void add_as_text(buffer *out, const shown_request *shown)
 }
 
 static bool print_call(const gateway_settings *gateway, const job_request *asked,
-                       const job_request *charge, call_kind call, bool json, fault *problem)
+                       const job_request *charge, call_kind call, bool json, error *problem)
 {
     shown_request shown = { .asked = asked };
     bool built =
         adapter_rehearse(gateway, asked, charge, call, &shown.request, &shown.about, problem);
     if (built) {
         buffer out = { 0 };
-        buffer_printf(&shown.url, "%s%s", gateway->party.url, buffer_text(&shown.request.path));
+        buffer_printf(&shown.url, "%s%s", gateway->endpoint.url, buffer_text(&shown.request.path));
         sign_and_mask(&shown);
         (json ? add_as_json : add_as_text)(&out, &shown);
         output_take(&out);
@@ -77,14 +77,14 @@ static bool print_call(const gateway_settings *gateway, const job_request *asked
 }
 
 static bool print_job(const invocation *given, const gateway_settings *gateway,
-                      const job_request *asked, const job_request *charge, fault *problem)
+                      const job_request *asked, const job_request *charge, error *problem)
 {
-    bool prepares = gateway->policy.terms.prepares && asked->kind == KIND_CHARGE;
+    bool prepares = gateway->policy.pinned.prepares && asked->kind == KIND_CHARGE;
     return (!prepares || print_call(gateway, asked, charge, CALL_PREPARE, given->json, problem)) &&
            print_call(gateway, asked, charge, CALL_SEND, given->json, problem);
 }
 
-bool print_requests(const invocation *given, const char *path, fault *problem)
+bool print_requests(const invocation *given, const char *path, error *problem)
 {
     if (!submission_visit_file(given, path, print_job, problem))
         return false;

@@ -28,7 +28,7 @@ static void print_job(const invocation *given, const json_t *subject)
 }
 
 /* A job from PostgreSQL is cancelled only once its row shows that. Takes `subject`. */
-static json_t *await_row(invocation *given, json_t *subject, fault *problem)
+static json_t *await_row(invocation *given, json_t *subject, error *problem)
 {
     json_t *query = must_have(json_pack("{ss}", "wait", "5s"));
     json_decref(subject);
@@ -38,7 +38,7 @@ static json_t *await_row(invocation *given, json_t *subject, fault *problem)
 }
 
 static bool count_into(const invocation *given, const char *option, int64_t most,
-                       const char *member, json_t *body, fault *problem)
+                       const char *member, json_t *body, error *problem)
 {
     int64_t count = 0;
     if (!option_integer(given, option, 1, most, &count, problem))
@@ -49,7 +49,7 @@ static bool count_into(const invocation *given, const char *option, int64_t most
 }
 
 /* `fill`, if not NULL, adds to the body what is particular to the action. */
-static bool act(invocation *given, const operation *wanted, option_filler *fill, fault *problem)
+static bool act(invocation *given, const operation *wanted, option_filler *fill, error *problem)
 {
     json_t *body = must_have(json_object());
     json_t *subject = NULL;
@@ -75,7 +75,7 @@ static bool act(invocation *given, const operation *wanted, option_filler *fill,
     return true;
 }
 
-static bool data_into(const invocation *given, json_t *body, fault *problem)
+static bool data_into(const invocation *given, json_t *body, error *problem)
 {
     const char *text = option_text(given, "data");
     if (text == NULL)
@@ -84,37 +84,37 @@ static bool data_into(const invocation *given, json_t *body, fault *problem)
     if (json_is_object(data))
         return json_object_set_new(body, "data", data) == 0;
     if (data != NULL)
-        fault_set(problem, FAULT_INVALID, "it must be a JSON object");
-    fault_prefix(problem, "--data");
+        error_set(problem, ERROR_INVALID, "it must be a JSON object");
+    error_prefix(problem, "--data");
     json_decref(data);
     return false;
 }
 
 /* Either an id or filters say which jobs are meant. `both`, if not NULL, names a filter that beside
  * an id has a meaning of its own. */
-static bool check_choice(const invocation *given, const char *both, fault *problem)
+static bool check_choice(const invocation *given, const char *both, error *problem)
 {
     bool filtered = false;
     for (const command_option *filter = filter_options; filter->name != NULL; filter++)
         filtered |= option_is_set(given, filter->name) &&
                     (given->argument_count == 0 || !span_is(span_of(both), filter->name));
     if (filtered && given->argument_count > 0)
-        return usage_fault(given, problem, "give an ID or filters, not both");
+        return usage_error(given, problem, "give an ID or filters, not both");
     if (filtered && option_is_set(given, "if-version"))
-        return usage_fault(given, problem, "--if-version needs an ID");
+        return usage_error(given, problem, "--if-version needs an ID");
     if (!filtered && given->argument_count == 0)
-        return usage_fault(given, problem, "%s needs an ID, or filters such as --state",
+        return usage_error(given, problem, "%s needs an ID, or filters such as --state",
                            given->command->name);
     return true;
 }
 
-static bool fill_retry(const invocation *given, json_t *body, fault *problem)
+static bool fill_retry(const invocation *given, json_t *body, error *problem)
 {
     return count_into(given, "attempt", UINT32_MAX, "attempt", body, problem) &&
            data_into(given, body, problem) && option_into(given, "run-at", body, problem);
 }
 
-static bool retry(invocation *given, fault *problem)
+static bool retry(invocation *given, error *problem)
 {
     if (!check_choice(given, NULL, problem))
         return false;
@@ -122,57 +122,57 @@ static bool retry(invocation *given, fault *problem)
         return act(given, &op_retry, fill_retry, problem);
     if (option_is_set(given, "data") || option_is_set(given, "run-at") ||
         option_is_set(given, "attempt"))
-        return usage_fault(given, problem, "--data, --run-at and --attempt need an ID");
+        return usage_error(given, problem, "--data, --run-at and --attempt need an ID");
     return bulk_act(given, &bulk_retry, NULL, problem);
 }
 
-static bool cancel(invocation *given, fault *problem)
+static bool cancel(invocation *given, error *problem)
 {
     return check_choice(given, NULL, problem) &&
            (given->argument_count > 0 ? act(given, &op_cancel, NULL, problem)
                                       : bulk_act(given, &bulk_cancel, NULL, problem));
 }
 
-static bool fill_resolve(const invocation *given, json_t *body, fault *problem)
+static bool fill_resolve(const invocation *given, json_t *body, error *problem)
 {
     const char *said = option_text(given, "as");
     if (span_is(span_of(said), "not-executed"))
         said = "not_executed";
     else if (!span_is(span_of(said), "succeeded") && !span_is(span_of(said), "failed"))
-        return usage_fault(given, problem, "resolve needs --as succeeded, failed or not-executed");
+        return usage_error(given, problem, "resolve needs --as succeeded, failed or not-executed");
     if (!option_is_set(given, "reason"))
-        return usage_fault(given, problem, "resolve needs --reason: what you checked");
+        return usage_error(given, problem, "resolve needs --reason: what you checked");
     json_object_set_new(body, "state", json_string(said));
     return true;
 }
 
-static bool fill_resolve_one(const invocation *given, json_t *body, fault *problem)
+static bool fill_resolve_one(const invocation *given, json_t *body, error *problem)
 {
     return fill_resolve(given, body, problem) && option_into(given, "gateway-id", body, problem);
 }
 
-static bool resolve(invocation *given, fault *problem)
+static bool resolve(invocation *given, error *problem)
 {
     return check_choice(given, "gateway-id", problem) &&
            (given->argument_count > 0 ? act(given, &op_resolve, fill_resolve_one, problem)
                                       : bulk_act(given, &bulk_resolve, fill_resolve, problem));
 }
 
-static bool fill_refund(const invocation *given, json_t *body, fault *problem)
+static bool fill_refund(const invocation *given, json_t *body, error *problem)
 {
     if (!option_is_set(given, "id"))
-        return usage_fault(given, problem,
+        return usage_error(given, problem,
                            "refund needs --id: a name of its own, which makes a repeat harmless");
     return option_into(given, "id", body, problem) && option_into(given, "amount", body, problem) &&
            data_into(given, body, problem);
 }
 
-static bool refund(invocation *given, fault *problem)
+static bool refund(invocation *given, error *problem)
 {
     return act(given, &op_refund, fill_refund, problem);
 }
 
-static bool compensate(invocation *given, fault *problem)
+static bool compensate(invocation *given, error *problem)
 {
     return act(given, &op_compensate, NULL, problem);
 }

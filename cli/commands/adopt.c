@@ -4,17 +4,17 @@
 #include "postgres/client_main.h"
 #include "reconcile/comparison.h"
 
-static bool store(submission *input, invocation *given, fault *problem)
+static bool store(submission *input, invocation *given, error *problem)
 {
     submission_counts counts = { 0 };
     for (uint32_t i = 0; i < given->config->gateway_count; i++)
-        if (!comparison_foresee_keys(given->ledger, &given->config->gateways[i].party.name,
+        if (!comparison_foresee_keys(given->ledger, &given->config->gateways[i].endpoint.name,
                                      problem))
             return false;
     if (!submission_store(input, given, &counts, problem))
         return false;
-    if (settings_have_postgres(given->config) && !bridge_reserve_for(given, problem))
-        return FAIL(problem, FAULT_UNAVAILABLE,
+    if (settings_have_postgres(given->config) && !db_client_reserve_for(given, problem))
+        return FAIL(problem, ERROR_UNAVAILABLE,
                     "the payments are adopted here, but other machines could still pay their ids, "
                     "which PostgreSQL has not reserved: %s. Run this again",
                     problem->text);
@@ -33,7 +33,7 @@ static bool store(submission *input, invocation *given, fault *problem)
     return true;
 }
 
-static bool adopt(invocation *given, fault *problem)
+static bool adopt(invocation *given, error *problem)
 {
     return submission_take(given, store, problem);
 }

@@ -13,7 +13,7 @@ static void add_action(table *grid, const json_t *action)
         table_add_text(grid, member_text(action, texts[i]));
 }
 
-static bool list_actions(invocation *given, fault *problem)
+static bool list_actions(invocation *given, error *problem)
 {
     page_printer shown = { "actions", "TIME (UTC)\tACTION\tSUBJECT\tBY\tREASON", add_action,
                            .grid.layout = "lllll", .as_json = given->json };

@@ -115,7 +115,7 @@ static void tell_count(const selection *chosen)
                     group_count(chosen->passed_over).text, plural(chosen->passed_over));
 }
 
-static bool confirm(invocation *given, const selection *chosen, fault *problem)
+static bool confirm(invocation *given, const selection *chosen, error *problem)
 {
     tell_count(chosen);
     char question[32];
@@ -145,19 +145,19 @@ static void take_results(const invocation *given, selection *chosen, const json_
     if (given->json)
         output_json_each(results);
     for (size_t i = 0; i < json_array_size(results); i++) {
-        const char *error = member_text(json_array_get(results, i), "error");
-        chosen->closing += error[0] == '\0' && chosen->action == &bulk_cancel &&
+        const char *reported = member_text(json_array_get(results, i), "error");
+        chosen->closing += reported[0] == '\0' && chosen->action == &bulk_cancel &&
                            member_state(json_array_get(results, i)) != STATE_CANCELLED;
-        if (error[0] == '\0')
+        if (reported[0] == '\0')
             chosen->done++;
         else if (chosen->refused++ < MOST_REFUSALS_TOLD && !given->json)
-            output_note("Refused: %s.", error);
+            output_note("Refused: %s.", reported);
     }
 }
 
 /* Takes `group`. */
 static bool apply_to_group(invocation *given, selection *chosen, json_t *body, json_t *group,
-                           fault *problem)
+                           error *problem)
 {
     json_object_set_new(body, "jobs", group);
     json_t *results = rows_cancel(given, &chosen->rows, group, problem);
@@ -175,12 +175,12 @@ static bool apply_to_group(invocation *given, selection *chosen, json_t *body, j
     return true;
 }
 
-static bool apply(invocation *given, selection *chosen, json_t *body, fault *problem)
+static bool apply(invocation *given, selection *chosen, json_t *body, error *problem)
 {
     for (size_t offset = 0; offset < chosen->jobs.length;) {
         if (!apply_to_group(given, chosen, body, next_group(chosen, &offset), problem)) {
             if (chosen->done > 0)
-                fault_prefix(problem, "after %s of %s jobs were done",
+                error_prefix(problem, "after %s of %s jobs were done",
                              group_count(chosen->done).text, group_count(chosen->count).text);
             return false;
         }
@@ -188,10 +188,10 @@ static bool apply(invocation *given, selection *chosen, json_t *body, fault *pro
     return true;
 }
 
-static bool conclude(invocation *given, const selection *chosen, fault *problem)
+static bool conclude(invocation *given, const selection *chosen, error *problem)
 {
     if (chosen->done == 0 && chosen->refused > 0)
-        return FAIL(problem, FAULT_CONFLICT, "every job was refused; nothing was changed");
+        return FAIL(problem, ERROR_CONFLICT, "every job was refused; nothing was changed");
     given->needs_attention |= chosen->refused > 0 || chosen->closing > 0;
     if (given->json || chosen->count == 0)
         return true;
@@ -212,7 +212,7 @@ static bool conclude(invocation *given, const selection *chosen, fault *problem)
     return true;
 }
 
-bool bulk_act(invocation *given, const bulk_action *action, option_filler *fill, fault *problem)
+bool bulk_act(invocation *given, const bulk_action *action, option_filler *fill, error *problem)
 {
     selection chosen = { .action = action };
     json_t *body = must_have(json_pack("{ss}", "action", action->name));

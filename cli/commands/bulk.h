@@ -12,4 +12,4 @@ extern const command_option bulk_options[];
 /* Counts the jobs, asks, and then touches only those that it counted, each only if it is still as
  * it was. If some are refused the command needs attention; if all are, it fails. `fill`, if not
  * NULL, adds to the request what is particular to the action. */
-bool bulk_act(invocation *given, const bulk_action *action, option_filler *fill, fault *problem);
+bool bulk_act(invocation *given, const bulk_action *action, option_filler *fill, error *problem);

@@ -12,7 +12,7 @@ static void add_stray(table *grid, const json_t *stray)
     table_add_text(grid, received.text[0] != '\0' ? member_text(stray, "body") : "(damaged)");
 }
 
-static bool list_strays(invocation *given, fault *problem)
+static bool list_strays(invocation *given, error *problem)
 {
     page_printer shown = { "callbacks", "NUMBER\tRECEIVED (UTC)\tBODY", add_stray,
                            .grid.layout = "rll", .as_json = given->json };

@@ -30,26 +30,26 @@ static void introduce(int64_t count)
 }
 
 /* The books are final only once every late request has landed. */
-static json_t *await_settled_counters(const play *show, fault *problem)
+static json_t *await_settled_counters(const scenario *show, error *problem)
 {
     for (;;) {
         buffer text = { 0 };
-        json_t *counters = play_ask_sandbox(show, "/sandbox/counters", &text, problem)
+        json_t *counters = scenario_ask_sandbox(show, "/sandbox/counters", &text, problem)
                                ? json_read(buffer_span(&text), problem)
                                : NULL;
         buffer_free(&text);
         if (member_integer(counters, "late_pending") + member_integer(counters, "undecided") == 0)
             return counters;
         json_decref(counters);
-        if (!stage_pause(problem))
+        if (!workspace_pause(problem))
             return NULL;
     }
 }
 
-static bool audit_books(const play *show, demo_audit *audit, fault *problem)
+static bool audit_books(const scenario *show, demo_audit *audit, error *problem)
 {
     buffer text = { 0 };
-    bool good = play_ask_sandbox(show, "/sandbox/books", &text, problem);
+    bool good = scenario_ask_sandbox(show, "/sandbox/books", &text, problem);
     for (span rest = buffer_span(&text); good && rest.length > 0;) {
         json_t *entry = json_read(span_take_until(&rest, "\n"), problem);
         good = entry != NULL;
@@ -68,7 +68,7 @@ static bool audit_page(void *audit, const json_t *page)
     return true;
 }
 
-static bool compare(play *show, demo_findings *found, fault *problem)
+static bool compare(scenario *show, demo_findings *found, error *problem)
 {
     demo_audit *audit = audit_begin(show->count);
     bool compared =
@@ -84,25 +84,27 @@ static void add_row(table *grid, int64_t count, const char *words)
     table_add_text(grid, words);
 }
 
-static void add_ordeal(buffer *out, table *grid, const play *show, const json_t *counters)
+static void add_ordeal(buffer *out, table *grid, const scenario *show, const json_t *counters)
 {
-    const json_t *fates = json_object_get(counters, "fates");
+    const json_t *injected = json_object_get(counters, "fates");
     buffer_printf(out, "\nWhat went wrong, in %.1f s:\n",
                   (double)(show->ended_us - show->began_us) / 1e6);
     add_row(grid, show->workers_killed, "workers killed");
     add_row(grid, show->supervisors_killed, "supervisors killed, each with all its workers");
     add_row(grid, show->calls_cut_off, "calls in flight at those kills");
     add_row(grid,
-            member_integer(fates, "lose_answer") + member_integer(fates, "error_after") +
-                member_integer(fates, "junk") + member_integer(fates, "cut"),
+            member_integer(injected, "lose_answer") + member_integer(injected, "error_after") +
+                member_integer(injected, "junk") + member_integer(injected, "cut"),
             "charges made, but the answer was lost, garbled or an error");
-    add_row(grid, member_integer(fates, "lose_request") + member_integer(fates, "error_before"),
+    add_row(grid,
+            member_integer(injected, "lose_request") + member_integer(injected, "error_before"),
             "charges not made, which looked just the same");
-    add_row(grid, member_integer(fates, "late"), "charges made after the connection had closed");
+    add_row(grid, member_integer(injected, "late"), "charges made after the connection had closed");
     table_flush(grid, out);
 }
 
-static void add_report(buffer *out, const play *show, json_t *counters, const demo_findings *found)
+static void add_report(buffer *out, const scenario *show, json_t *counters,
+                       const demo_findings *found)
 {
     /* Both tables are as wide as the largest number, so that they line up. */
     table grid = { .layout = "rl",
@@ -125,7 +127,7 @@ static void add_report(buffer *out, const play *show, json_t *counters, const de
                              "To pay a file of your own, begin with: bursar init\n");
 }
 
-static void add_json_report(buffer *out, const play *show, json_t *counters,
+static void add_json_report(buffer *out, const scenario *show, json_t *counters,
                             const demo_findings *found)
 {
     json_open(out, NULL, '{');
@@ -144,10 +146,10 @@ static void add_json_report(buffer *out, const play *show, json_t *counters,
     buffer_add_text(out, "}\n");
 }
 
-static bool run_demo(invocation *given, fault *problem)
+static bool run_demo(invocation *given, error *problem)
 {
     bool live = option_is_set(given, "console");
-    play show = { .count = live ? MOST_COUNT : USUAL_COUNT };
+    scenario show = { .count = live ? MOST_COUNT : USUAL_COUNT };
     if (!option_integer(given, "count", 1, MOST_COUNT, &show.count, problem))
         return false;
     if (live)
@@ -155,11 +157,11 @@ static bool run_demo(invocation *given, fault *problem)
     introduce(show.count);
     json_t *counters = NULL;
     demo_findings found = { 0 };
-    if (play_open(&show, problem) && play_install(&show, SPAN_LITERAL(""), problem) &&
-        play_submit_file(&show, problem) && play_perform(&show, problem))
+    if (scenario_open(&show, problem) && scenario_install(&show, SPAN_LITERAL(""), problem) &&
+        scenario_submit_file(&show, problem) && scenario_perform(&show, problem))
         counters = await_settled_counters(&show, problem);
     bool compared = counters != NULL && compare(&show, &found, problem);
-    play_close(&show);
+    scenario_close(&show);
 
     buffer out = { 0 };
     if (compared)
@@ -167,7 +169,7 @@ static bool run_demo(invocation *given, fault *problem)
     output_take(&out);
     json_decref(counters);
     return compared && (findings_are_clean(&found) ||
-                        FAIL(problem, FAULT_CONFLICT, "the books and the ledger do not agree"));
+                        FAIL(problem, ERROR_CONFLICT, "the books and the ledger do not agree"));
 }
 
 const command command_demo = {

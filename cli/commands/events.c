@@ -30,7 +30,7 @@ static void add_event(table *grid, const json_t *told)
     table_add_text(grid, member_text(data, about_job ? "code" : "cause"));
 }
 
-static json_t *fetch_page(invocation *given, const feed *reading, fault *problem)
+static json_t *fetch_page(invocation *given, const feed *reading, error *problem)
 {
     json_t *query = must_have(json_object());
     json_object_set_new(query, "after", json_sprintf("%lld", (long long)reading->after));
@@ -42,12 +42,12 @@ static json_t *fetch_page(invocation *given, const feed *reading, fault *problem
     return page;
 }
 
-static bool read_feed(invocation *given, feed *reading, fault *problem)
+static bool read_feed(invocation *given, feed *reading, error *problem)
 {
     for (bool more = true; more;) {
         int64_t before = reading->after;
         json_t *page = fetch_page(given, reading, problem);
-        if (page == NULL && (!reading->follow || problem->kind != FAULT_UNAVAILABLE))
+        if (page == NULL && (!reading->follow || problem->kind != ERROR_UNAVAILABLE))
             return false;
         if (page == NULL && !reading->failing)
             output_note("bursar: %s; trying again", problem->text);
@@ -78,14 +78,14 @@ static void print_resent(const invocation *given, const char *receiver, int64_t 
     output_take(&out);
 }
 
-static bool resend(invocation *given, const char *receiver, fault *problem)
+static bool resend(invocation *given, const char *receiver, error *problem)
 {
     int64_t from = 0;
     int64_t to = 0;
     if (option_is_set(given, "after") || option_is_set(given, "follow"))
-        return usage_fault(given, problem, "--after and --follow do not go with --resend");
+        return usage_error(given, problem, "--after and --follow do not go with --resend");
     if (!option_is_set(given, "from"))
-        return usage_fault(given, problem, "--resend needs --from SEQ");
+        return usage_error(given, problem, "--resend needs --from SEQ");
     if (!option_integer(given, "from", 1, INT64_MAX, &from, problem) ||
         !option_integer(given, "to", from, INT64_MAX, &to, problem))
         return false;
@@ -100,7 +100,7 @@ static bool resend(invocation *given, const char *receiver, fault *problem)
         json_t *reply = call_operation(given, &op_resend, receiver, body, problem);
         done = reply != NULL;
         if (!done && resent > 0)
-            fault_prefix(problem, "stopped at event %lld", (long long)from);
+            error_prefix(problem, "stopped at event %lld", (long long)from);
         resent += member_integer(reply, "resent");
         from = member_integer(reply, "next");
         json_decref(reply);
@@ -111,13 +111,13 @@ static bool resend(invocation *given, const char *receiver, fault *problem)
     return done;
 }
 
-static bool show_events(invocation *given, fault *problem)
+static bool show_events(invocation *given, error *problem)
 {
     if (option_is_set(given, "resend"))
         return resend(given, option_text(given, "resend"), problem);
     if (option_is_set(given, "from") || option_is_set(given, "to") ||
         option_is_set(given, "reason"))
-        return usage_fault(given, problem, "--from, --to and --reason go with --resend");
+        return usage_error(given, problem, "--from, --to and --reason go with --resend");
     /* The widths leave room for rows that are still to come. */
     table grid = { .layout = "rlllrl", .widths = { 5, 0, sizeof "job.compensated" - 1, 12, 12 } };
     feed reading = { .follow = option_is_set(given, "follow"),

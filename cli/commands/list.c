@@ -40,10 +40,10 @@ static bool print_csv(void *begun, const json_t *page)
     return output_take(&out);
 }
 
-static bool list_jobs(invocation *given, fault *problem)
+static bool list_jobs(invocation *given, error *problem)
 {
     if (given->json && option_is_set(given, "csv"))
-        return usage_fault(given, problem, "give --json or --csv, not both");
+        return usage_error(given, problem, "give --json or --csv, not both");
     if (option_is_set(given, "csv"))
         return rows_each_page(given, NULL, print_csv, &(bool){ false }, problem);
     page_printer shown = { "jobs", "ID\tKIND\tSTATE\tAMOUNT\tGATEWAY\tUPDATED (UTC)\tNOTE", add_row,

@@ -7,7 +7,7 @@
 #include "ops/operations.h"
 
 static bool switch_gateway(invocation *given, const operation *wanted, const char *name,
-                           json_t *body, fault *problem)
+                           json_t *body, error *problem)
 {
     json_t *gateway = call_operation(given, wanted, name, body, problem);
     if (gateway == NULL)
@@ -50,7 +50,7 @@ static bool tell_held_back(const json_t *gateway)
 }
 
 /* After a failed spot check a person must choose. After a restore one is asked if there is one. */
-static bool confirm_resume(invocation *given, const json_t *status, fault *problem)
+static bool confirm_resume(invocation *given, const json_t *status, error *problem)
 {
     const json_t *gateways = json_object_get(status, "gateways");
     const char *alarm = NULL;
@@ -76,7 +76,7 @@ static bool confirm_resume(invocation *given, const json_t *status, fault *probl
 
 /* The names come from the status, since a service may not have reloaded the file that we read. */
 static bool switch_all(invocation *given, const operation *wanted, const json_t *status,
-                       json_t *body, fault *problem)
+                       json_t *body, error *problem)
 {
     const json_t *gateways = json_object_get(status, "gateways");
     bool done = true;
@@ -88,7 +88,7 @@ static bool switch_all(invocation *given, const operation *wanted, const json_t 
     return done;
 }
 
-static bool switch_gateways(invocation *given, const operation *wanted, fault *problem)
+static bool switch_gateways(invocation *given, const operation *wanted, error *problem)
 {
     json_t *body = must_have(json_object());
     json_t *status = NULL;
@@ -103,12 +103,12 @@ static bool switch_gateways(invocation *given, const operation *wanted, fault *p
     return done;
 }
 
-static bool pause_gateways(invocation *given, fault *problem)
+static bool pause_gateways(invocation *given, error *problem)
 {
     return switch_gateways(given, &op_pause, problem);
 }
 
-static bool resume_gateways(invocation *given, fault *problem)
+static bool resume_gateways(invocation *given, error *problem)
 {
     return switch_gateways(given, &op_resume, problem);
 }

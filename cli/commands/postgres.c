@@ -6,7 +6,7 @@
 #include "client/reply.h"
 #include "postgres/admin.h"
 
-static bool print_schema(invocation *given, fault *problem)
+static bool print_schema(invocation *given, error *problem)
 {
     (void)given, (void)problem;
     for (const char *const *part = postgres_schema; *part != NULL; part++)
@@ -48,7 +48,7 @@ static void print_overview(const json_t *overview)
     output_take(&out);
 }
 
-static bool show_machines(invocation *given, fault *problem)
+static bool show_machines(invocation *given, error *problem)
 {
     json_t *overview = postgres_overview(&given->config->postgres, problem);
     if (overview == NULL)
@@ -73,7 +73,7 @@ static void note_wait(duration length)
                 duration_format(SECONDS((length.ms + 999) / 1000)).text);
 }
 
-static bool release(invocation *given, fault *problem)
+static bool release(invocation *given, error *problem)
 {
     release_order order = { .machine = given->arguments[1],
                             .even_if_up = option_is_set(given, "force"),
@@ -93,7 +93,7 @@ static bool release(invocation *given, fault *problem)
     return true;
 }
 
-static bool end_recovery(invocation *given, fault *problem)
+static bool end_recovery(invocation *given, error *problem)
 {
     bool ended = false;
     if (!postgres_end_recovery(&given->config->postgres, &ended, problem))
@@ -108,7 +108,7 @@ static bool end_recovery(invocation *given, fault *problem)
 
 static const struct {
     const char *name;
-    bool (*run)(invocation *given, fault *problem);
+    bool (*run)(invocation *given, error *problem);
 } verbs[] = {
     { "schema", print_schema },
     { "status", show_machines },
@@ -116,14 +116,14 @@ static const struct {
     { "end-recovery", end_recovery },
 };
 
-static bool load_section(invocation *given, fault *problem)
+static bool load_section(invocation *given, error *problem)
 {
     return command_load_settings(given, problem) &&
            (settings_have_postgres(given->config) ||
-            FAIL(problem, FAULT_INVALID, "%s has no postgres section", given->config->path));
+            FAIL(problem, ERROR_INVALID, "%s has no postgres section", given->config->path));
 }
 
-static bool run(invocation *given, fault *problem)
+static bool run(invocation *given, error *problem)
 {
     for (size_t i = 0; i < COUNT_OF(verbs); i++) {
         if (strcmp(given->arguments[0], verbs[i].name) != 0)
@@ -131,12 +131,12 @@ static bool run(invocation *given, fault *problem)
         bool releases = verbs[i].run == release;
         if (given->argument_count != (releases ? 2 : 1) ||
             (!releases && option_is_set(given, "force")))
-            return usage_fault(given, problem,
+            return usage_error(given, problem,
                                "release needs a MACHINE; only it takes one, or --force");
         return (verbs[i].run == print_schema || load_section(given, problem)) &&
                verbs[i].run(given, problem);
     }
-    return usage_fault(given, problem, "\"%s\" is not schema, status, release or end-recovery",
+    return usage_error(given, problem, "\"%s\" is not schema, status, release or end-recovery",
                        given->arguments[0]);
 }
 

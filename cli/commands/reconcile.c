@@ -36,19 +36,19 @@ typedef struct {
     buffer unwritten;
 } reconciling;
 
-static const gateway_settings *choose_gateway(const invocation *given, fault *problem)
+static const gateway_settings *choose_gateway(const invocation *given, error *problem)
 {
     const settings *config = given->config;
     const char *text = option_text(given, "gateway");
     if (text == NULL && config->gateway_count == 1)
         return &config->gateways[0];
-    party_name name;
+    endpoint_name name;
     TEXT_COPY(name.text, span_of(text));
     const gateway_settings *found = settings_gateway(config, &name);
     if (text == NULL)
-        (void)usage_fault(given, problem, "say whose statement it is with --gateway NAME");
+        (void)usage_error(given, problem, "say whose statement it is with --gateway NAME");
     else if (found == NULL)
-        fault_set(problem, FAULT_INVALID, "no gateway named \"%.64s\" is configured", text);
+        error_set(problem, ERROR_INVALID, "no gateway named \"%.64s\" is configured", text);
     return found;
 }
 
@@ -60,18 +60,18 @@ static const char *account_of(const gateway_settings *gateway)
 }
 
 /* A gateway's own format would ignore the layout, and take the rows that it leaves out. */
-static bool check_layout_suits_format(const reconciling *state, fault *problem)
+static bool check_layout_suits_format(const reconciling *state, error *problem)
 {
     for (const command_option *each = layout_options; each->name != NULL; each++)
         if (state->reading.format != GATEWAY_HTTP && option_is_set(state->given, each->name))
-            return usage_fault(state->given, problem,
+            return usage_error(state->given, problem,
                                "--%s is for plain statements: give --format csv if this is one",
                                each->name);
     return true;
 }
 
 /* An option comes before the layout's setting. */
-static bool read_file_options(reconciling *state, fault *problem)
+static bool read_file_options(reconciling *state, error *problem)
 {
     const invocation *given = state->given;
     statement_options *options = &state->reading;
@@ -97,7 +97,7 @@ static bool read_file_options(reconciling *state, fault *problem)
 
 /* A date stands for its whole day, in the statement's zone. */
 static bool read_end(const reconciling *state, const char *name, bool is_last, wall_time *time,
-                     fault *problem)
+                     error *problem)
 {
     span text = span_of(option_text(state->given, name));
     period day;
@@ -110,26 +110,26 @@ static bool read_end(const reconciling *state, const char *name, bool is_last, w
     }
     if (written_moment_parse(text, &state->reading.times, time, problem))
         return true;
-    fault_prefix(problem, "--%s", name);
+    error_prefix(problem, "--%s", name);
     return false;
 }
 
-static bool read_options(reconciling *state, fault *problem)
+static bool read_options(reconciling *state, error *problem)
 {
     const invocation *given = state->given;
     span reason = span_of(option_text(given, "reason"));
     if (given->json && option_is_set(given, "csv"))
-        return usage_fault(given, problem, "give only one of --json and --csv");
+        return usage_error(given, problem, "give only one of --json and --csv");
     if ((given->argument_count == 1) == option_is_set(given, "fetch"))
-        return usage_fault(given, problem, "give a FILE or --fetch DATE");
-    return input_check_reason(reason, "--reason", problem) && read_file_options(state, problem) &&
+        return usage_error(given, problem, "give a FILE or --fetch DATE");
+    return param_check_reason(reason, "--reason", problem) && read_file_options(state, problem) &&
            check_layout_suits_format(state, problem) &&
            read_end(state, "from", false, &state->asked.from, problem) &&
            read_end(state, "to", true, &state->asked.to, problem);
 }
 
 /* What a half-written statement lacks would pass for unpaid. */
-static bool read_file(reconciling *state, int file, fault *problem)
+static bool read_file(reconciling *state, int file, error *problem)
 {
     const char *name = buffer_text(&state->source);
     struct stat facts;
@@ -142,11 +142,11 @@ static bool read_file(reconciling *state, int file, fault *problem)
         if (writers_check_unchanged(file, &facts, false, problem))
             return true;
     }
-    fault_prefix(problem, "%s", name);
+    error_prefix(problem, "%s", name);
     return false;
 }
 
-static bool read_statement(reconciling *state, fault *problem)
+static bool read_statement(reconciling *state, error *problem)
 {
     const invocation *given = state->given;
     if (option_is_set(given, "fetch"))
@@ -181,16 +181,16 @@ static period period_of(const reconciling *state)
     return covered;
 }
 
-static bool set_terms(reconciling *state, wall_time began, fault *problem)
+static bool set_pinned(reconciling *state, wall_time began, error *problem)
 {
-    statement_step *wanted = &state->run.terms;
+    statement_step *wanted = &state->run.pinned;
     period covered = period_of(state);
     bool has_ended = covered.to.unix_ms != 0 && covered.to.unix_ms <= began.unix_ms;
     state->lag = state->reading.format == GATEWAY_ADYEN ? ADYEN_LAG : STATEMENT_CLOCK_SLACK;
     if (!option_duration(state->given, "lag", &state->lag, problem))
         return false;
     *wanted = (statement_step){
-        .gateway = state->gateway->party.name,
+        .gateway = state->gateway->endpoint.name,
         .covered = covered,
         .lag = has_ended || option_is_set(state->given, "lag") ? state->lag : STATEMENT_CLOCK_SLACK,
         .began = began,
@@ -200,13 +200,13 @@ static bool set_terms(reconciling *state, wall_time began, fault *problem)
     if (covered.to.unix_ms == 0)
         wanted->covered.to.unix_ms = INT64_MAX / 2;
     return covered.from.unix_ms < wanted->covered.to.unix_ms ||
-           FAIL(problem, FAULT_INVALID, "the period ends at %s, before it begins",
+           FAIL(problem, ERROR_INVALID, "the period ends at %s, before it begins",
                 wall_time_format(covered.to).text);
 }
 
 static void write_out(reconciling *state, span text)
 {
-    json_t *found = must_have(json_read(text, &(fault){ 0 }));
+    json_t *found = must_have(json_read(text, &(error){ 0 }));
     if (state->given->json)
         output_add_json(&state->unwritten, found);
     else
@@ -220,7 +220,7 @@ static void take_difference(void *reporter, const difference *found)
 {
     reconciling *state = reporter;
     buffer text = { 0 };
-    report_add_difference(&text, found, &state->gateway->party.name);
+    report_add_difference(&text, found, &state->gateway->endpoint.name);
     state->kept_enough |=
         state->kept.length + text.length + 4 > RECONCILIATION_MOST_DIFFERENCE_BYTES;
     if (!state->kept_enough)
@@ -251,7 +251,7 @@ static void write_result(const reconciling *state, buffer *out)
     period covered = period_of(state);
     json_open(out, NULL, '{');
     json_open(out, "summary", '{');
-    json_put_word(out, "gateway", state->gateway->party.name.text);
+    json_put_word(out, "gateway", state->gateway->endpoint.name.text);
     json_put_word(out, "format", statement_format_name(state->reading.format));
     json_put_time(out, "from", covered.from);
     json_put_time(out, "to", covered.to);
@@ -264,7 +264,7 @@ static void write_result(const reconciling *state, buffer *out)
     json_close(out, '}');
     json_put_integer(out, "digest", (int64_t)(digest >> 1));
     json_put_integer(out, "lag_ms", state->lag.ms);
-    json_put_span(out, "reason", state->run.terms.reason);
+    json_put_span(out, "reason", state->run.pinned.reason);
     json_open(out, "differences", '[');
     buffer_add_span(out, buffer_span(&state->kept));
     json_close(out, ']');
@@ -279,9 +279,9 @@ static void tell_of_forgotten_jobs(const reconciling *state)
         "settle_time and the lag after, and review_after more at a gateway that decides later; a "
         "gateway that can be asked must have been; and no row that is missing_in_ledger or of "
         "another type may be one that could be theirs";
-    if (run->terms.covered.from.unix_ms == 0)
+    if (run->pinned.covered.from.unix_ms == 0)
         cause = "this statement does not say when it begins; give --from and --to";
-    else if (run->terms.covered.inferred)
+    else if (run->pinned.covered.inferred)
         cause = "this statement's period is known only from its rows; give --from and --to";
     else if (state->contents.is_selection)
         cause = "the layout leaves rows of this statement out, which could be theirs; say what the "
@@ -319,21 +319,21 @@ static void tell(const reconciling *state, const json_t *summary, const json_t *
         applicable += difference_can_be_applied(kind) ? state->run.counts[kind] : 0;
     if (!is_new)
         output_note("This statement had the same result before, so nothing more was recorded.");
-    if (!state->run.terms.apply && applicable > 0)
+    if (!state->run.pinned.apply && applicable > 0)
         output_note("With --apply, settles_doubt, state_mismatch and other_type are recorded in "
                     "their jobs.");
     tell_of_forgotten_jobs(state);
     given->needs_attention = member_integer(summary, "difference_count") > 0;
 }
 
-static bool keep_and_tell(reconciling *state, fault *problem)
+static bool keep_and_tell(reconciling *state, error *problem)
 {
     op_call call = { .operation = &op_reconciliation_keep };
     write_result(state, &call.body);
     json_t *result = must_have(json_read(buffer_span(&call.body), problem));
     json_t *summary = client_fetch(state->given->ledger, &call, problem);
     bool done = summary != NULL &&
-                (!state->run.terms.apply || comparison_clear_unpaid(&state->run, problem));
+                (!state->run.pinned.apply || comparison_clear_unpaid(&state->run, problem));
     client_release(state->given->ledger);
     if (done)
         tell(state, summary, result, call.status == 201);
@@ -342,7 +342,7 @@ static bool keep_and_tell(reconciling *state, fault *problem)
     return done;
 }
 
-static bool compare(reconciling *state, fault *problem)
+static bool compare(reconciling *state, error *problem)
 {
     if (option_is_set(state->given, "csv"))
         report_add_csv_header(&state->unwritten);
@@ -353,13 +353,13 @@ static bool compare(reconciling *state, fault *problem)
     bool made = comparison_make(&state->run, problem);
     output_take(&state->unwritten);
     return (made ||
-            FAIL(problem, problem->kind == FAULT_INVALID ? FAULT_UNAVAILABLE : problem->kind,
+            FAIL(problem, problem->kind == ERROR_INVALID ? ERROR_UNAVAILABLE : problem->kind,
                  "%.640s; the comparison is not complete. Running it again is safe",
                  problem->text)) &&
            keep_and_tell(state, problem);
 }
 
-static bool reconcile(invocation *given, fault *problem)
+static bool reconcile(invocation *given, error *problem)
 {
     reconciling state = { .given = given, .gateway = choose_gateway(given, problem) };
     if (state.gateway == NULL)
@@ -367,7 +367,7 @@ static bool reconcile(invocation *given, fault *problem)
     wall_time began = clock_wall();
     state.written = began;
     bool done = read_options(&state, problem) && read_statement(&state, problem) &&
-                set_terms(&state, began, problem) && compare(&state, problem);
+                set_pinned(&state, began, problem) && compare(&state, problem);
     statement_free(&state.contents);
     layout_free(&state.reading.layout);
     buffer_free(&state.source);

@@ -17,12 +17,12 @@ static void add_run(table *grid, const json_t *run)
         table_add_text(grid, group_count(member_integer(run, figures[i])).text);
 }
 
-static bool gateway_into(const invocation *given, json_t *query, fault *problem)
+static bool gateway_into(const invocation *given, json_t *query, error *problem)
 {
     return option_into(given, "gateway", query, problem);
 }
 
-static bool list_runs(invocation *given, fault *problem)
+static bool list_runs(invocation *given, error *problem)
 {
     page_printer shown = { "reconciliations",
                            "NUMBER\tRUN (UTC)\tGATEWAY\tFROM\tTO\tROWS\tDIFFERENCES\tWAITING",
@@ -34,7 +34,7 @@ static bool list_runs(invocation *given, fault *problem)
     return done;
 }
 
-static bool show_runs(invocation *given, fault *problem)
+static bool show_runs(invocation *given, error *problem)
 {
     if (given->argument_count == 0)
         return list_runs(given, problem);

@@ -32,7 +32,7 @@ static void on_stop_signals(void (*handler)(int number))
 
 typedef enum { WORK_GOES_ON, WORK_ENDED, WORK_FAILED } work_state;
 
-static work_state supervise(const invocation *given, progress *shown, fault *problem)
+static work_state supervise(const invocation *given, progress *shown, error *problem)
 {
     log_drop_info();
     supervisor_options options = {
@@ -41,11 +41,11 @@ static work_state supervise(const invocation *given, progress *shown, fault *pro
     if (supervisor_run(command_copy_settings(given), &options, problem))
         return WORK_ENDED;
     /* Another supervisor began at the same moment, and is to be followed. */
-    return problem->kind == FAULT_CONFLICT ? WORK_GOES_ON : WORK_FAILED;
+    return problem->kind == ERROR_CONFLICT ? WORK_GOES_ON : WORK_FAILED;
 }
 
 /* Looks at the ledger once. `followed` is the pid of the supervisor last seen; 0 for none. */
-static work_state take_turn(invocation *given, progress *shown, int64_t *followed, fault *problem)
+static work_state take_turn(invocation *given, progress *shown, int64_t *followed, error *problem)
 {
     json_t *status = call_operation(given, &op_status, NULL, NULL, problem);
     if (status == NULL)
@@ -70,7 +70,7 @@ static work_state take_turn(invocation *given, progress *shown, int64_t *followe
     return WORK_GOES_ON;
 }
 
-static bool work(invocation *given, fault *problem)
+static bool work(invocation *given, error *problem)
 {
     progress shown = { 0 };
     int64_t followed = 0;
@@ -84,7 +84,7 @@ static bool work(invocation *given, fault *problem)
 }
 
 /* Takes `outcome`, which is NULL if it could not be had. */
-static bool conclude(invocation *given, json_t *outcome, fault *problem)
+static bool conclude(invocation *given, json_t *outcome, error *problem)
 {
     json_t *status =
         outcome != NULL ? call_operation(given, &op_status, NULL, NULL, problem) : NULL;
@@ -112,7 +112,7 @@ static void note_counts(submission_counts counts)
     buffer_free(&line);
 }
 
-static bool run_files(invocation *given, fault *problem)
+static bool run_files(invocation *given, error *problem)
 {
     submission *jobs = submission_read(given, problem);
     if (jobs == NULL)
@@ -121,7 +121,7 @@ static bool run_files(invocation *given, fault *problem)
     bool stored = submission_store(jobs, given, &counts, problem);
     if (stored)
         note_counts(counts);
-    else if (problem->kind == FAULT_DAMAGED)
+    else if (problem->kind == ERROR_DAMAGED)
         note_damage_advice(given);
     bool done = stored && work(given, problem) &&
                 conclude(given, submission_outcome(jobs, given, problem), problem);
@@ -131,7 +131,7 @@ static bool run_files(invocation *given, fault *problem)
     return done;
 }
 
-static bool run(invocation *given, fault *problem)
+static bool run(invocation *given, error *problem)
 {
     /* Asking for the status must not kill a run that is still reading its files, or following. */
     signal(SIGUSR1, SIG_IGN);
@@ -143,7 +143,7 @@ static bool run(invocation *given, fault *problem)
     const command_option *option = NULL;
     for (size_t i = 0; (option = command_option_at(given->command, i)) != NULL; i++)
         if (option->value != NULL && option_is_set(given, option->name))
-            return usage_fault(given, problem,
+            return usage_error(given, problem,
                                "--%s describes a FILE and does not choose jobs: run sends all that "
                                "are due",
                                option->name);

@@ -31,29 +31,29 @@ static const command_option options[] = {
     { 0 },
 };
 
-static bool blame_option(const char *name, fault *problem)
+static bool blame_option(const char *name, error *problem)
 {
-    fault_prefix(problem, "--%s", name);
+    error_prefix(problem, "--%s", name);
     return false;
 }
 
-static bool check_pair(const invocation *given, const char *one, const char *other, fault *problem)
+static bool check_pair(const invocation *given, const char *one, const char *other, error *problem)
 {
     return option_is_set(given, one) == option_is_set(given, other) ||
-           usage_fault(given, problem, "--%s and --%s go together", one, other);
+           usage_error(given, problem, "--%s and --%s go together", one, other);
 }
 
-static bool read_listener(const invocation *given, listener_settings *where, fault *problem)
+static bool read_listener(const invocation *given, listener_settings *where, error *problem)
 {
     const char *address = option_text(given, "listen");
     if (!address_parse(address != NULL ? address : SANDBOX_DEFAULT_ADDRESS, where, problem))
         return blame_option("listen", problem);
     if (!address_is_loopback(where->host))
-        return FAIL(problem, FAULT_INVALID, "--listen: the sandbox listens on loopback only");
+        return FAIL(problem, ERROR_INVALID, "--listen: the sandbox listens on loopback only");
     return check_pair(given, "tls-cert", "tls-key", problem) &&
            ((TEXT_COPY(where->tls_cert, span_of(option_text(given, "tls-cert"))) &&
              TEXT_COPY(where->tls_key, span_of(option_text(given, "tls-key")))) ||
-            FAIL(problem, FAULT_INVALID, "the path of the certificate or key is too long"));
+            FAIL(problem, ERROR_INVALID, "the path of the certificate or key is too long"));
 }
 
 static bool is_none(const invocation *given, const char *name)
@@ -62,7 +62,7 @@ static bool is_none(const invocation *given, const char *name)
 }
 
 /* "none" gives 0. */
-static bool read_window(const invocation *given, const char *name, duration *window, fault *problem)
+static bool read_window(const invocation *given, const char *name, duration *window, error *problem)
 {
     if (is_none(given, name)) {
         *window = (duration){ 0 };
@@ -70,7 +70,7 @@ static bool read_window(const invocation *given, const char *name, duration *win
     }
     return option_duration(given, name, window, problem) &&
            (window->ms > 0 || !option_is_set(given, name) ||
-            usage_fault(given, problem, "--%s must be longer than 0, or none", name));
+            usage_error(given, problem, "--%s must be longer than 0, or none", name));
 }
 
 static uint64_t random_number(void)
@@ -80,7 +80,7 @@ static uint64_t random_number(void)
     return number;
 }
 
-static bool read_faults(const invocation *given, faults *plan, fault *problem)
+static bool read_faults(const invocation *given, faults *plan, error *problem)
 {
     int64_t seed = (uint32_t)random_number();
     if (!option_integer(given, "seed", 0, INT64_MAX, &seed, problem))
@@ -96,10 +96,10 @@ static bool read_faults(const invocation *given, faults *plan, fault *problem)
 
 static void write_callback(void *gateway, const booking *entry, outgoing_request *post)
 {
-    ((bank *)gateway)->dialect->write_callback(gateway, entry, post);
+    ((mock_gateway *)gateway)->protocol->write_callback(gateway, entry, post);
 }
 
-static bool start_callbacks(const invocation *given, bank *gateway, fault *problem)
+static bool start_callbacks(const invocation *given, mock_gateway *gateway, error *problem)
 {
     const char *text = option_text(given, "callback-url");
     web_address url;
@@ -109,15 +109,15 @@ static bool start_callbacks(const invocation *given, bank *gateway, fault *probl
         return blame_option("callback-url", problem);
     /* A made-up outcome must not reach a real service elsewhere. */
     if (!url.loopback)
-        return FAIL(problem, FAULT_INVALID, "--callback-url: the sandbox calls loopback only");
-    callback_route route = { text, write_callback, gateway, gateway->dialect->acknowledgement,
+        return FAIL(problem, ERROR_INVALID, "--callback-url: the sandbox calls loopback only");
+    callback_route route = { text, write_callback, gateway, gateway->protocol->acknowledgement,
                              &gateway->figures.callbacks };
     gateway->callbacks = callbacks_start(gateway->loop, route);
     return true;
 }
 
 static bool read_key(const invocation *given, const char *name, rsa_half half, rsa_key *key,
-                     fault *problem)
+                     error *problem)
 {
     const char *path = option_text(given, name);
     buffer text = { 0 };
@@ -127,7 +127,7 @@ static bool read_key(const invocation *given, const char *name, rsa_half half, r
     return good || blame_option(name, problem);
 }
 
-static bool read_credentials(const invocation *given, bank_credentials *known, fault *problem)
+static bool read_credentials(const invocation *given, mock_credentials *known, error *problem)
 {
     known->api_key = option_text(given, "api-key");
     known->callback_secret = option_text(given, "callback-secret");
@@ -136,14 +136,14 @@ static bool read_credentials(const invocation *given, bank_credentials *known, f
            read_key(given, "gateway-key", RSA_PRIVATE, &known->gateway_key, problem);
 }
 
-static bool open_bank(const invocation *given, bank *gateway, fault *problem)
+static bool open_mock(const invocation *given, mock_gateway *gateway, error *problem)
 {
     gateway_type type = GATEWAY_HTTP;
     if (option_is_set(given, "type") &&
         !gateway_type_parse(span_of(option_text(given, "type")), &type, problem))
         return blame_option("type", problem);
     gateway->type = type;
-    const dialect *spoken = gateway->dialect = dialect_for(type);
+    const protocol *spoken = gateway->protocol = protocol_for(type);
     gateway->books = (books){ .key_window = spoken->key_window, .id_salt = random_number() };
     gateway->refuses_queries = is_none(given, "query-window");
     gateway->records = option_is_set(given, "record");
@@ -165,9 +165,9 @@ static void print_url(const listener_settings *where, uint16_t port, bool json)
     output_take(&line);
 }
 
-static void print_summary(const bank *gateway)
+static void print_summary(const mock_gateway *gateway)
 {
-    const bank_figures *met = &gateway->figures;
+    const mock_figures *met = &gateway->figures;
     const book_figures *booked = &gateway->books.figures;
     output_note("Sends: %s (%s replayed). Queries: %s. Seed: %llu.", group_count(met->sends).text,
                 group_count(met->replays).text, group_count(met->queries).text,
@@ -191,7 +191,7 @@ static void serve_until_signalled(const practice_gateway *box, const listener_se
                                   bool json)
 {
     static const int numbers[] = { SIGINT, SIGTERM };
-    struct ev_loop *loop = box->bank.loop;
+    struct ev_loop *loop = box->mock.loop;
     ev_signal watchers[COUNT_OF(numbers)];
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         ev_signal_init(&watchers[i], on_signal, numbers[i]);
@@ -202,16 +202,16 @@ static void serve_until_signalled(const practice_gateway *box, const listener_se
     ev_run(loop, 0);
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         ev_signal_stop(loop, &watchers[i]);
-    print_summary(&box->bank);
+    print_summary(&box->mock);
 }
 
-static bool run_sandbox(invocation *given, fault *problem)
+static bool run_sandbox(invocation *given, error *problem)
 {
     allow_many_descriptors(); /* each held request is an open connection */
     struct ev_loop *loop = must_have(ev_loop_new(EVFLAG_NOENV));
-    practice_gateway box = { .bank.loop = loop };
+    practice_gateway box = { .mock.loop = loop };
     listener_settings where = { 0 };
-    if (read_listener(given, &where, problem) && open_bank(given, &box.bank, problem))
+    if (read_listener(given, &where, problem) && open_mock(given, &box.mock, problem))
         box.server = server_start(loop, &where, control_serve, &box, problem);
     bool started = box.server != NULL;
     if (started)

@@ -5,7 +5,7 @@
 #include "cli/sandbox_probe.h"
 #include "master/supervisor.h"
 
-static bool serve(invocation *given, fault *problem)
+static bool serve(invocation *given, error *problem)
 {
     if (given->json && setenv(LOG_FORMAT_VARIABLE, "json", 1) != 0)
         return FAIL_ERRNO(problem, "cannot set " LOG_FORMAT_VARIABLE);

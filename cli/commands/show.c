@@ -11,7 +11,7 @@
 
 enum { HISTORY_INDENT = 23 }; /* past an entry's time */
 
-static void add_fact(table *grid, const char *name, const char *value)
+static void add_row(table *grid, const char *name, const char *value)
 {
     if (value[0] == '\0')
         return;
@@ -31,7 +31,7 @@ static void add_time(table *grid, const char *name, const json_t *subject, const
 static void add_number(table *grid, const char *name, int64_t value)
 {
     if (value != 0)
-        add_fact(grid, name, group_count(value).text);
+        add_row(grid, name, group_count(value).text);
 }
 
 static void add_refunds(table *grid, const json_t *subject)
@@ -56,38 +56,38 @@ static void add_data(table *grid, json_t *data)
         return;
     buffer text = { 0 };
     json_add_canonical(&text, data);
-    add_fact(grid, "Data", buffer_text(&text));
+    add_row(grid, "Data", buffer_text(&text));
     buffer_free(&text);
 }
 
 static void add_job(buffer *out, const json_t *subject)
 {
     table grid = { .layout = "ll" };
-    add_fact(&grid, "Job", member_text(subject, "id"));
-    add_fact(&grid, "State", member_text(subject, "state"));
+    add_row(&grid, "Job", member_text(subject, "id"));
+    add_row(&grid, "State", member_text(subject, "state"));
     if (member_is_true(subject, "rehearsal"))
-        add_fact(&grid, "Rehearsal", REHEARSAL_NOTICE);
+        add_row(&grid, "Rehearsal", REHEARSAL_NOTICE);
     if (member_is_true(subject, "other_account"))
-        add_fact(&grid, "Account", "it ended in another than its gateway has now");
-    add_fact(&grid, "Code", member_text(subject, "code"));
+        add_row(&grid, "Account", "it ended in another than its gateway has now");
+    add_row(&grid, "Code", member_text(subject, "code"));
     if (member_state(subject) != STATE_REVIEW)
-        add_fact(&grid, "Waiting for", member_text(subject, "waiting_for"));
-    add_fact(&grid, "Pay at", member_text(subject, "code_url"));
-    add_fact(&grid, "Kind", member_text(subject, "kind"));
-    add_fact(&grid, "Amount", member_money(subject).text);
-    add_fact(&grid, "Charge", member_text(subject, "charge"));
+        add_row(&grid, "Waiting for", member_text(subject, "waiting_for"));
+    add_row(&grid, "Pay at", member_text(subject, "code_url"));
+    add_row(&grid, "Kind", member_text(subject, "kind"));
+    add_row(&grid, "Amount", member_money(subject).text);
+    add_row(&grid, "Charge", member_text(subject, "charge"));
     add_refunds(&grid, subject);
-    add_fact(&grid, "Gateway", member_text(subject, "gateway"));
-    add_fact(&grid, "Gateway id", member_text(subject, "gateway_id"));
-    add_fact(&grid, "Key", member_text(subject, "key"));
+    add_row(&grid, "Gateway", member_text(subject, "gateway"));
+    add_row(&grid, "Gateway id", member_text(subject, "gateway_id"));
+    add_row(&grid, "Key", member_text(subject, "key"));
     add_number(&grid, "Attempt", member_integer(subject, "attempt"));
     table_add_text(&grid, "Version");
     table_printf(&grid, "%lld", (long long)member_integer(subject, "version"));
     add_number(&grid, "Row", member_integer(subject, "row"));
-    add_fact(&grid, "Machine", member_text(subject, "machine"));
-    add_fact(&grid, "Cancelled by", member_text(subject, "cancelled_by"));
-    add_fact(&grid, "Batch", member_text(subject, "batch"));
-    add_fact(&grid, "Order key", member_text(subject, "order_key"));
+    add_row(&grid, "Machine", member_text(subject, "machine"));
+    add_row(&grid, "Cancelled by", member_text(subject, "cancelled_by"));
+    add_row(&grid, "Batch", member_text(subject, "batch"));
+    add_row(&grid, "Order key", member_text(subject, "order_key"));
     add_number(&grid, "Priority", member_integer(subject, "priority"));
     add_time(&grid, "Run at", subject, "run_at");
     add_time(&grid, "Expires", subject, "expires_at");
@@ -144,17 +144,17 @@ static void add_history(buffer *out, const json_t *subject)
         const json_t *entry = json_array_get(history, i);
         add_headline(out, entry);
         if (strcmp(member_text(entry, "key"), member_text(subject, "key")) != 0)
-            add_fact(&grid, "key", member_text(entry, "key"));
+            add_row(&grid, "key", member_text(entry, "key"));
         if (member_text(entry, "request")[0] != '\0')
             add_exchange(&grid, entry);
         else
-            add_fact(&grid, "got", member_text(entry, "answer_body"));
-        add_fact(&grid, "why", member_text(entry, "reason"));
+            add_row(&grid, "got", member_text(entry, "answer_body"));
+        add_row(&grid, "why", member_text(entry, "reason"));
         table_flush(&grid, out);
     }
 }
 
-static bool show_job(invocation *given, fault *problem)
+static bool show_job(invocation *given, error *problem)
 {
     json_t *subject = rows_or_ledger(given, &op_show, NULL, problem);
     if (subject == NULL)

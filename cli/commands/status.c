@@ -110,19 +110,20 @@ static void add_remark(buffer *note, const char *remark)
         buffer_printf(note, "%s%s", note->length > 0 ? "; " : "", remark);
 }
 
-static void add_party_note(table *grid, const json_t *party)
+static void add_endpoint_note(table *grid, const json_t *endpoint)
 {
     buffer note = { 0 };
-    if (member_is_true(party, "paused")) {
-        const char *reason = member_text(party, "pause_reason");
-        buffer_printf(&note, "paused by %s at %s UTC%s%s", member_text(party, "paused_by"),
-                      member_time(party, "paused_at").text, reason[0] != '\0' ? ": " : "", reason);
+    if (member_is_true(endpoint, "paused")) {
+        const char *reason = member_text(endpoint, "pause_reason");
+        buffer_printf(&note, "paused by %s at %s UTC%s%s", member_text(endpoint, "paused_by"),
+                      member_time(endpoint, "paused_at").text, reason[0] != '\0' ? ": " : "",
+                      reason);
     } else {
-        add_remark(&note, member_text(party, "waiting_for"));
+        add_remark(&note, member_text(endpoint, "waiting_for"));
     }
     if (note.length == 0)
-        add_remark(&note, member_text(party, "last_error"));
-    int64_t strays = member_integer(party, "stray_callbacks");
+        add_remark(&note, member_text(endpoint, "last_error"));
+    int64_t strays = member_integer(endpoint, "stray_callbacks");
     if (strays > 0) {
         add_remark(&note, group_count(strays).text);
         buffer_printf(&note, " callback%s matched no job", plural(strays));
@@ -131,21 +132,21 @@ static void add_party_note(table *grid, const json_t *party)
     buffer_free(&note);
 }
 
-static void add_parties(buffer *out, const json_t *parties, const char *role)
+static void add_endpoints(buffer *out, const json_t *endpoints, const char *role)
 {
-    if (json_array_size(parties) == 0)
+    if (json_array_size(endpoints) == 0)
         return;
     table grid = { .layout = "llrrl" };
     table_add_text(&grid, role);
     table_add_headings(&grid, "HEALTH\tIN FLIGHT\tBACKLOG\tNOTE");
-    for (size_t i = 0; i < json_array_size(parties); i++) {
-        const json_t *party = json_array_get(parties, i);
-        table_add_text(&grid, member_text(party, "name"));
-        table_add_text(&grid, member_text(party, "health"));
-        table_printf(&grid, "%d of %d", (int)member_integer(party, "in_flight"),
-                     (int)member_integer(party, "concurrency"));
-        table_add_text(&grid, group_count(member_integer(party, "backlog")).text);
-        add_party_note(&grid, party);
+    for (size_t i = 0; i < json_array_size(endpoints); i++) {
+        const json_t *endpoint = json_array_get(endpoints, i);
+        table_add_text(&grid, member_text(endpoint, "name"));
+        table_add_text(&grid, member_text(endpoint, "health"));
+        table_printf(&grid, "%d of %d", (int)member_integer(endpoint, "in_flight"),
+                     (int)member_integer(endpoint, "concurrency"));
+        table_add_text(&grid, group_count(member_integer(endpoint, "backlog")).text);
+        add_endpoint_note(&grid, endpoint);
     }
     buffer_add_text(out, "\n");
     table_flush(&grid, out);
@@ -167,11 +168,11 @@ static void add_status(buffer *out, const json_t *status, const settings *config
         buffer_add_text(out, "\n");
         totals_add_table(out, totals);
     }
-    add_parties(out, json_object_get(status, "gateways"), "GATEWAY");
-    add_parties(out, json_object_get(status, "receivers"), "RECEIVER");
+    add_endpoints(out, json_object_get(status, "gateways"), "GATEWAY");
+    add_endpoints(out, json_object_get(status, "receivers"), "RECEIVER");
 }
 
-static bool add_report(buffer *out, invocation *given, fault *problem)
+static bool add_report(buffer *out, invocation *given, error *problem)
 {
     const char *batch = option_text(given, "batch");
     json_t *query = must_have(json_object());
@@ -205,14 +206,14 @@ static bool add_report(buffer *out, invocation *given, fault *problem)
 }
 
 /* A service that stops or starts meanwhile does not end it. */
-static bool watch_status(invocation *given, fault *problem)
+static bool watch_status(invocation *given, error *problem)
 {
     bool in_place = !given->json && isatty(STDOUT_FILENO);
     for (bool first = true;; first = false) {
         buffer out = { 0 };
         buffer_add_text(&out, first || in_place || given->json ? "" : "\n");
         bool known = add_report(&out, given, problem);
-        if (!known && problem->kind != FAULT_UNAVAILABLE) {
+        if (!known && problem->kind != ERROR_UNAVAILABLE) {
             buffer_free(&out);
             return false;
         }
@@ -226,7 +227,7 @@ static bool watch_status(invocation *given, fault *problem)
     }
 }
 
-static bool show_status(invocation *given, fault *problem)
+static bool show_status(invocation *given, error *problem)
 {
     if (option_is_set(given, "watch"))
         return watch_status(given, problem);

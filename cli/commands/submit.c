@@ -20,7 +20,7 @@ static void print_counts(const invocation *given, submission_counts counts)
     output_take(&out);
 }
 
-static bool store(submission *input, invocation *given, fault *problem)
+static bool store(submission *input, invocation *given, error *problem)
 {
     submission_counts counts = { 0 };
     if (!submission_store(input, given, &counts, problem))
@@ -32,7 +32,7 @@ static bool store(submission *input, invocation *given, fault *problem)
     return true;
 }
 
-static bool submit(invocation *given, fault *problem)
+static bool submit(invocation *given, error *problem)
 {
     return submission_take(given, store, problem);
 }

@@ -60,12 +60,12 @@ void progress_add_counts(buffer *line, progress *shown, const json_t *status, in
         buffer_printf(line, ", %s in doubt", group_count(count_in(status, STATE_UNKNOWN)).text);
 }
 
-static bool add_obstacle(buffer *line, const json_t *parties)
+static bool add_obstacle(buffer *line, const json_t *endpoints)
 {
-    for (size_t i = 0; i < json_array_size(parties); i++) {
-        const json_t *party = json_array_get(parties, i);
-        const char *obstacle = member_text(party, "waiting_for");
-        if (obstacle[0] != '\0' && member_integer(party, "backlog") > 0) {
+    for (size_t i = 0; i < json_array_size(endpoints); i++) {
+        const json_t *endpoint = json_array_get(endpoints, i);
+        const char *obstacle = member_text(endpoint, "waiting_for");
+        if (obstacle[0] != '\0' && member_integer(endpoint, "backlog") > 0) {
             buffer_add_text(line, obstacle);
             return true;
         }
@@ -134,7 +134,7 @@ void progress_show(progress *shown, const json_t *status)
 
 void progress_update(void *watcher, span status)
 {
-    fault ignored;
+    error ignored;
     json_t *document = json_read(status, &ignored);
     if (document != NULL)
         progress_show(watcher, document);

@@ -23,7 +23,7 @@ static const char *const meanings[JOB_STATES] = {
     [STATE_COMPENSATING] = "paid, and being undone.",
 };
 
-static bool fetch_examples(invocation *given, job_state state, json_t *outcome, fault *problem)
+static bool fetch_examples(invocation *given, job_state state, json_t *outcome, error *problem)
 {
     json_t *query = must_have(json_pack("{ssso}", "state", job_state_name(state), "limit",
                                         json_sprintf("%d", MOST_EXAMPLES)));
@@ -41,7 +41,7 @@ static bool fetch_examples(invocation *given, job_state state, json_t *outcome, 
     return true;
 }
 
-json_t *summary_of_ledger(invocation *given, fault *problem)
+json_t *summary_of_ledger(invocation *given, error *problem)
 {
     json_t *outcome = call_operation(given, &op_totals, NULL, NULL, problem);
     if (outcome == NULL)

@@ -5,7 +5,7 @@
 
 /* {"totals", "unpaid"} of the whole ledger, in the form of submission_outcome. The caller owns it.
  */
-json_t *summary_of_ledger(invocation *given, fault *problem);
+json_t *summary_of_ledger(invocation *given, error *problem);
 
 /* The command needs attention if a job is failed, in review or unfinished. */
 void summary_print(invocation *given, json_t *outcome, const json_t *status);

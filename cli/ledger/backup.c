@@ -19,7 +19,7 @@ typedef struct {
     const settings *config;
     bool is_export;
     const char *target; /* NULL for standard output */
-    file_path draft;    /* beside it */
+    file_path staging;  /* beside it */
     int file;
     verification found;
 } copying;
@@ -42,7 +42,7 @@ static bool is_in_folder(const char *path, const char *folder)
 }
 
 /* A slip of the keys must not replace the job file, the configuration or another ledger. */
-static bool may_be_replaced(const copying *work, fault *problem)
+static bool may_be_replaced(const copying *work, error *problem)
 {
     struct stat file;
     if (work->target == NULL || lstat(work->target, &file) != 0)
@@ -50,11 +50,11 @@ static bool may_be_replaced(const copying *work, fault *problem)
     return (S_ISREG(file.st_mode) &&
             (file.st_size == 0 ||
              (work->is_export ? export_recognise : backup_recognise)(work->target))) ||
-           FAIL(problem, FAULT_CONFLICT, "%s exists and is not an earlier %s, so it is left alone",
+           FAIL(problem, ERROR_CONFLICT, "%s exists and is not an earlier %s, so it is left alone",
                 work->target, work->is_export ? "export" : "backup");
 }
 
-static bool write_export(ledger *book, copying *work, fault *problem)
+static bool write_export(ledger *book, copying *work, error *problem)
 {
     FILE *out = fdopen(work->file, "w");
     if (out == NULL)
@@ -64,41 +64,41 @@ static bool write_export(ledger *book, copying *work, fault *problem)
     return done;
 }
 
-static bool copy_out(void *task, fault *problem)
+static bool copy_out(void *task, error *problem)
 {
     copying *work = task;
-    rulebook rules;
-    settings_rulebook(work->config, &rules);
+    policies rules;
+    settings_policies(work->config, &rules);
     ledger *book = may_be_replaced(work, problem)
                        ? ledger_open(work->config->data_dir, &rules, problem)
                        : NULL;
     bool done = book != NULL &&
                 (work->is_export ? write_export(book, work, problem)
-                                 : backup_write(book, work->draft.text, &work->found, problem));
+                                 : backup_write(book, work->staging.text, &work->found, problem));
     ledger_close(book);
     return done;
 }
 
-static bool begin_file(copying *work, fault *problem)
+static bool begin_file(copying *work, error *problem)
 {
     if (is_in_folder(work->target, work->config->data_dir))
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "%s is in the ledger's own folder; put it elsewhere, best on another disk",
                     work->target);
-    snprintf(work->draft.text, sizeof work->draft.text, "%s.partial-XXXXXX", work->target);
-    work->file = mkostemp(work->draft.text, O_CLOEXEC);
+    snprintf(work->staging.text, sizeof work->staging.text, "%s.partial-XXXXXX", work->target);
+    work->file = mkostemp(work->staging.text, O_CLOEXEC);
     return work->file >= 0 || FAIL_ERRNO(problem, "cannot create %s", work->target);
 }
 
 /* Until it is on the disk, whatever had the name keeps it. */
-static bool end_file(const copying *work, bool keeping, fault *problem)
+static bool end_file(const copying *work, bool keeping, error *problem)
 {
     bool kept =
-        keeping && ((fsync(work->file) == 0 && rename(work->draft.text, work->target) == 0) ||
+        keeping && ((fsync(work->file) == 0 && rename(work->staging.text, work->target) == 0) ||
                     FAIL_ERRNO(problem, "cannot write %s", work->target));
     close(work->file);
     if (!kept)
-        unlink(work->draft.text);
+        unlink(work->staging.text);
     return kept && folder_flush(folder_of(work->target).text, problem);
 }
 
@@ -121,7 +121,7 @@ static void report(const invocation *given, const copying *work)
     output_take(&out);
 }
 
-static bool take_copy(invocation *given, copying *work, fault *problem)
+static bool take_copy(invocation *given, copying *work, error *problem)
 {
     if (work->target != NULL && !begin_file(work, problem))
         return false;
@@ -131,7 +131,7 @@ static bool take_copy(invocation *given, copying *work, fault *problem)
     if (done && given->needs_attention && !work->is_export &&
         !option_is_set(given, "accept-damage"))
         done = FAIL(
-            problem, FAULT_DAMAGED,
+            problem, ERROR_DAMAGED,
             "the ledger is damaged, so no backup was kept; --accept-damage keeps one as it is");
     if (work->target == NULL)
         return done;
@@ -141,17 +141,17 @@ static bool take_copy(invocation *given, copying *work, fault *problem)
     return true;
 }
 
-static bool back_up(invocation *given, fault *problem)
+static bool back_up(invocation *given, error *problem)
 {
     copying work = { .config = given->config, .target = given->arguments[0] };
     if (strcmp(work.target, "-") == 0)
-        return usage_fault(
+        return usage_error(
             given, problem,
             "a backup is verified, so it needs a file; `bursar export` can write to a pipe");
     return take_copy(given, &work, problem);
 }
 
-static bool export_ledger(invocation *given, fault *problem)
+static bool export_ledger(invocation *given, error *problem)
 {
     copying work = { .config = given->config, .is_export = true, .file = STDOUT_FILENO };
     if (given->argument_count > 0 && strcmp(given->arguments[0], "-") != 0)

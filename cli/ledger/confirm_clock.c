@@ -3,7 +3,7 @@
 #include "client/reply.h"
 #include "ops/operations.h"
 
-static bool confirm_clock(invocation *given, fault *problem)
+static bool confirm_clock(invocation *given, error *problem)
 {
     json_t *body = must_have(json_object());
     json_object_set_new(body, "now", json_string(given->arguments[0]));

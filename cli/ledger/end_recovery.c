@@ -5,9 +5,9 @@
 
 /* Only a statement, or the operator's own knowledge, can tell that no paid job is still to come. A
  * question that can be answered with yes would tell nothing. */
-static bool refuse_gap(const json_t *recovery, fault *problem)
+static bool refuse_gap(const json_t *recovery, error *problem)
 {
-    return FAIL(problem, FAULT_CONFLICT,
+    return FAIL(problem, ERROR_CONFLICT,
                 "no statement of gateway %s has covered the time from %s to %s UTC, so a job that "
                 "was paid then may still be submitted. Reconcile one; or, if every job that the "
                 "lost ledger had is in this one, say so with --all-submitted",
@@ -26,7 +26,7 @@ static void report(const invocation *given, const json_t *reply)
         output_write(SPAN_LITERAL("The ledger is not in recovery.\n"));
 }
 
-static bool end_recovery(invocation *given, fault *problem)
+static bool end_recovery(invocation *given, error *problem)
 {
     json_t *status = call_operation(given, &op_status, NULL, NULL, problem);
     const json_t *recovery = json_object_get(status, "recovery");

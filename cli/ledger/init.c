@@ -12,7 +12,7 @@
 #include "conf/starter.h"
 
 /* Never replaces a file, and leaves none behind if it fails. */
-static bool write_private_file(const char *path, span text, fault *problem)
+static bool write_private_file(const char *path, span text, error *problem)
 {
     int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (file < 0)
@@ -25,7 +25,7 @@ static bool write_private_file(const char *path, span text, fault *problem)
     return written;
 }
 
-static bool write_configuration(const char *path, fault *problem)
+static bool write_configuration(const char *path, error *problem)
 {
     buffer text = { 0 };
     char token[2 * sizeof(nonce_text)];
@@ -78,7 +78,7 @@ static void add_report(buffer *out, const invocation *given, const settings *con
 }
 
 /* The configuration must be the real one by now, since it fixes the keys that are looked for. */
-static bool begin_recovery(invocation *given, fault *problem)
+static bool begin_recovery(invocation *given, error *problem)
 {
     restoration order = { .backup = NULL };
     if (!option_past_time(given, "recover-since", &order.since, problem))
@@ -89,12 +89,12 @@ static bool begin_recovery(invocation *given, fault *problem)
     return done;
 }
 
-static bool initialise(invocation *given, fault *problem)
+static bool initialise(invocation *given, error *problem)
 {
     if (option_is_set(given, "recover-since"))
         return begin_recovery(given, problem);
     if (option_is_set(given, "reason"))
-        return usage_fault(given, problem, "--reason goes with --recover-since");
+        return usage_error(given, problem, "--reason goes with --recover-since");
     const char *path = command_config_path(given);
     made created = { .configuration = path_is_absent(path) };
     if (created.configuration && !write_configuration(path, problem))

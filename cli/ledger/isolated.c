@@ -15,11 +15,11 @@ static const int interruptions[] = { SIGINT, SIGTERM, SIGHUP };
 typedef struct {
     bool finished;
     bool done;
-    fault problem;
+    error problem;
     max_align_t task[];
 } outcome;
 
-static _Noreturn void be_the_child(bool (*work)(void *, fault *), outcome *shared, pid_t parent)
+static _Noreturn void be_the_child(bool (*work)(void *, error *), outcome *shared, pid_t parent)
 {
     /* A core dump would hold the ledger, and the secrets of the configuration. */
     setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
@@ -45,7 +45,7 @@ static int await_child(pid_t child, const sigset_t *awaited)
     return interruption == 0 && WIFSIGNALED(status) ? WTERMSIG(status) : interruption;
 }
 
-static bool judge(const outcome *shared, int ending, fault *problem)
+static bool judge(const outcome *shared, int ending, error *problem)
 {
     if (shared->finished) {
         *problem = shared->problem;
@@ -53,9 +53,9 @@ static bool judge(const outcome *shared, int ending, fault *problem)
     }
     for (size_t i = 0; i < COUNT_OF(crashes); i++)
         if (ending == crashes[i])
-            return FAIL(problem, FAULT_DAMAGED, "a page is so damaged that it cannot be read (%s)",
+            return FAIL(problem, ERROR_DAMAGED, "a page is so damaged that it cannot be read (%s)",
                         strsignal(ending));
-    return FAIL(problem, FAULT_UNAVAILABLE, "stopped before the end (%s)", strsignal(ending));
+    return FAIL(problem, ERROR_UNAVAILABLE, "stopped before the end (%s)", strsignal(ending));
 }
 
 static sigset_t signals_to_await(void)
@@ -73,7 +73,7 @@ static sigset_t signals_to_await(void)
     return awaited;
 }
 
-bool run_isolated(bool (*work)(void *task, fault *problem), void *task, size_t size, fault *problem)
+bool run_isolated(bool (*work)(void *task, error *problem), void *task, size_t size, error *problem)
 {
     outcome *shared = mmap(NULL, sizeof *shared + size, PROT_READ | PROT_WRITE,
                            MAP_SHARED | MAP_ANONYMOUS, -1, 0);

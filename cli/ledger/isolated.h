@@ -6,7 +6,7 @@
 #include "base/error.h"
 
 /* Runs `work` on the `size` bytes at `task`, which come back as far as it got. The ledger must not
- * be open. If it crashes that is FAULT_DAMAGED; SIGINT, SIGTERM and SIGHUP end it as a failure, so
+ * be open. If it crashes that is ERROR_DAMAGED; SIGINT, SIGTERM and SIGHUP end it as a failure, so
  * that the caller can clear up. */
-bool run_isolated(bool (*work)(void *task, fault *problem), void *task, size_t size,
-                  fault *problem);
+bool run_isolated(bool (*work)(void *task, error *problem), void *task, size_t size,
+                  error *problem);

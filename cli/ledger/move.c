@@ -2,7 +2,7 @@
 #include "cli/display/advice.h"
 #include "store/backup/backup.h"
 
-static bool move(invocation *given, fault *problem)
+static bool move(invocation *given, error *problem)
 {
     bool arrives = option_is_set(given, "here");
     const char *folder = given->config->data_dir;

@@ -18,18 +18,18 @@ typedef struct {
     restoration order;
 } restoring;
 
-bool option_past_time(const invocation *given, const char *name, wall_time *time, fault *problem)
+bool option_past_time(const invocation *given, const char *name, wall_time *time, error *problem)
 {
     const char *text = option_text(given, name);
     bool valid = text == NULL || (wall_time_parse(span_of(text), time, problem) &&
                                   (time->unix_ms <= clock_wall().unix_ms ||
-                                   FAIL(problem, FAULT_INVALID, "%s is in the future", text)));
+                                   FAIL(problem, ERROR_INVALID, "%s is in the future", text)));
     if (!valid)
-        fault_prefix(problem, "--%s", name);
+        error_prefix(problem, "--%s", name);
     return valid;
 }
 
-static bool make_ledger(void *task, fault *problem)
+static bool make_ledger(void *task, error *problem)
 {
     restoring *work = task;
     return ledger_restore(work->folder, &work->order, problem);
@@ -92,18 +92,18 @@ static void add_json(buffer *out, const settings *config, const restoration *ord
 }
 
 bool restore_and_report(invocation *given, const settings *config, const restoration *wanted,
-                        fault *problem)
+                        error *problem)
 {
-    rulebook rules;
+    policies rules;
     op_call own = { .status = 0 };
-    settings_rulebook(config, &rules);
+    settings_policies(config, &rules);
     op_set_user(&own, geteuid());
     restoring work = { config->data_dir, *wanted };
     restoration *order = &work.order;
     order->rules = &rules;
     order->actor = span_of(own.actor);
     order->reason = span_of(option_text(given, "reason"));
-    if (!input_check_reason(order->reason, "--reason", problem))
+    if (!param_check_reason(order->reason, "--reason", problem))
         return false;
 
     bool done = run_isolated(make_ledger, &work, sizeof work, problem);
@@ -121,18 +121,18 @@ bool restore_and_report(invocation *given, const settings *config, const restora
     return true;
 }
 
-static bool restore(invocation *given, fault *problem)
+static bool restore(invocation *given, error *problem)
 {
     restoration order = { .backup = given->arguments[0],
                           .accept_damage = option_is_set(given, "accept-damage") };
     if (export_recognise(order.backup))
-        return FAIL(problem, FAULT_INVALID, "%s is an export: use `bursar import`", order.backup);
+        return FAIL(problem, ERROR_INVALID, "%s is an export: use `bursar import`", order.backup);
     return path_is_filled_file(order.backup, problem) &&
            option_past_time(given, "since", &order.since, problem) &&
            restore_and_report(given, given->config, &order, problem);
 }
 
-static bool recover(invocation *given, fault *problem)
+static bool recover(invocation *given, error *problem)
 {
     restoration order = { .is_in_place = true,
                           .accept_damage = option_is_set(given, "accept-damage") };
@@ -141,14 +141,14 @@ static bool recover(invocation *given, fault *problem)
            restore_and_report(given, given->config, &order, problem);
 }
 
-static bool import(invocation *given, fault *problem)
+static bool import(invocation *given, error *problem)
 {
     const char *path = given->arguments[0];
     bool is_piped = strcmp(path, "-") == 0;
     restoration order = { .export = is_piped ? stdin : fopen(path, "re"),
                           .export_name = is_piped ? "standard input" : path };
     if (order.export == NULL)
-        return FAIL(problem, FAULT_INVALID, "cannot read %s: %s", path, strerror(errno));
+        return FAIL(problem, ERROR_INVALID, "cannot read %s: %s", path, strerror(errno));
     bool done = restore_and_report(given, given->config, &order, problem);
     if (!is_piped)
         (void)fclose(order.export);

@@ -10,12 +10,12 @@ typedef struct {
     verification found;
 } inspection;
 
-static bool inspect(void *task, fault *problem)
+static bool inspect(void *task, error *problem)
 {
     inspection *work = task;
     if (work->backup != NULL)
         return verify_backup(work->backup, &work->found, problem);
-    ledger *book = ledger_open(work->folder, &(rulebook){ 0 }, problem);
+    ledger *book = ledger_open(work->folder, &(policies){ 0 }, problem);
     bool done = book != NULL && verify_ledger(book, &work->found, problem);
     ledger_close(book);
     return done;
@@ -44,17 +44,17 @@ static void add_report(buffer *out, const inspection *work)
                   "anew.\n");
 }
 
-static bool verify(invocation *given, fault *problem)
+static bool verify(invocation *given, error *problem)
 {
     inspection work = { .folder = given->config->data_dir,
                         .backup = given->argument_count > 0 ? given->arguments[0] : NULL };
     if (work.backup != NULL && !path_is_filled_file(work.backup, problem))
         return false;
     if (work.backup != NULL && export_recognise(work.backup))
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "%s is an export: to check it, import it into a spare folder", work.backup);
     if (!run_isolated(inspect, &work, sizeof work, problem) &&
-        !verification_take_fault(&work.found, problem))
+        !verification_take_error(&work.found, problem))
         return false;
     buffer out = { 0 };
     if (given->json) {

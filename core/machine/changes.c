@@ -34,24 +34,24 @@ static bool is_to_be_announced(const step *at, const job_outline *before)
     bool was_told = state == STATE_FAILED && at->current->failure_was_told;
     at->current->failure_was_told = false;
     /* What became of a released row is for its new owner to tell. */
-    bool is_moot = at->around->standing == TENURE_RELEASED &&
-                   (at->happened->kind == FACT_RESOLVE || at->status->review == REVIEW_RELEASED);
+    bool is_moot = at->context->standing == EPOCH_RELEASED &&
+                   (at->input->kind == INPUT_RESOLVE || at->status->review == REVIEW_RELEASED);
     return !was_told && !is_moot;
 }
 
 static void raise_version(const step *at, const job_outline *before, bool has_changed)
 {
-    fact_kind kind = at->happened->kind;
+    input_kind kind = at->input->kind;
     job_status *status = at->status;
-    bool is_news = has_changed || fact_is_manual(kind) || kind == FACT_ADOPT ||
-                   (kind == FACT_LEASE && status->lease.call == CALL_SEND && before->presumed);
+    bool is_news = has_changed || input_is_manual(kind) || kind == INPUT_ADOPT ||
+                   (kind == INPUT_LEASE && status->lease.call == CALL_SEND && before->presumed);
     if (at->to_do->announce)
         status->announced[status->state]++;
-    else if (is_news && kind != FACT_SUBMITTED)
+    else if (is_news && kind != INPUT_SUBMITTED)
         status->changes++;
-    /* The versions that were given out in a blind spot are not known, but they were far fewer than
-     * one for each millisecond. */
-    if (blind_spot_exists(&at->happened->blind_spot) &&
+    /* The versions that were given out in a recovery gap are not known, but they were far fewer
+     * than one for each millisecond. */
+    if (recovery_gap_exists(&at->input->recovery_gap) &&
         status->changes < (uint64_t)at->now.wall.unix_ms)
         status->changes = (uint64_t)at->now.wall.unix_ms;
 }
@@ -59,14 +59,14 @@ static void raise_version(const step *at, const job_outline *before, bool has_ch
 /* Whether it is the answer to a query, and the same as the last. */
 static bool repeats_last_answer(const step *at)
 {
-    const fact *happened = at->happened;
-    const answer *said = &happened->answer;
-    if (happened->kind != FACT_ANSWER || at->to_do->stale)
+    const job_input *input = at->input;
+    const answer *said = &input->answer;
+    if (input->kind != INPUT_ANSWER || at->to_do->stale)
         return false;
     uint64_t last = at->status->last_heard;
-    uint64_t seed = (uint64_t)happened->particulars.http_status * VERDICTS + said->verdict;
+    uint64_t seed = (uint64_t)input->details.http_status * VERDICTS + said->verdict;
     at->status->last_heard =
-        happened->lease.call != CALL_QUERY || !is_undecided(at)
+        input->lease.call != CALL_QUERY || !is_undecided(at)
             ? 0
             : XXH3_64bits_withSeed(said->code.text, strlen(said->code.text), seed) | 1;
     return last != 0 && last == at->status->last_heard;
@@ -76,16 +76,17 @@ static bool repeats_last_answer(const step *at)
  * review or to a search of its keys. The rest are recorded only if they decide something. */
 static bool is_worth_recording(const step *at, const job_outline *before, bool has_changed)
 {
-    fact_kind kind = at->happened->kind;
+    input_kind kind = at->input->kind;
     job_state state = at->status->state;
-    if (kind == FACT_FORGOTTEN)
+    if (kind == INPUT_FORGOTTEN)
         return job_state_is_open(state);
     if (repeats_last_answer(at) && (state == STATE_REVIEW || before->searching))
         return has_changed;
-    bool routine = kind == FACT_SUBMITTED || kind == FACT_LEASE || kind == FACT_LEASE_RETURNED ||
-                   kind == FACT_RECONSIDER || kind == FACT_REFUND_MOVED || kind == FACT_SPOT_CHECK;
+    bool routine = kind == INPUT_SUBMITTED || kind == INPUT_LEASE || kind == INPUT_LEASE_RETURNED ||
+                   kind == INPUT_RECONSIDER || kind == INPUT_REFUND_MOVED ||
+                   kind == INPUT_SPOT_CHECK;
     return !routine || before->presumed != is_presumed(at) ||
-           blind_spot_exists(&at->happened->blind_spot) ||
+           recovery_gap_exists(&at->input->recovery_gap) ||
            (state != before->state && (job_state_is_outcome(state) || state == STATE_COMPENSATING));
 }
 
@@ -102,6 +103,6 @@ void note_changes(const step *at, const job_outline *before)
     else if (status->in_review_since.ms == 0)
         status->in_review_since = at->now.steady;
     /* Retention and reconciliation go by when a decided job last changed. */
-    if (at->happened->kind != FACT_FORGOTTEN || at->to_do->record)
+    if (at->input->kind != INPUT_FORGOTTEN || at->to_do->record)
         status->updated_at = at->now.wall;
 }

@@ -3,14 +3,14 @@
 #include "core/machine/step.h"
 
 /* How long a query's word that an order is unpaid is good for. */
-static const duration sighting_life = { 30000 };
+static const duration seen_row_life = { 30000 };
 
-/* A key that is spoiled may have paid another order, so closing this one would prove nothing. */
+/* A key that is poisoned may have paid another order, so closing this one would prove nothing. */
 bool has_open_order(const step *at)
 {
     return at->policy->closes && at->subject->request.kind == KIND_CHARGE &&
            job_state_is_open(at->status->state) && !is_disputed(at) && !account_has_changed(at) &&
-           !at->current->spoiled && (at->current->accepted || at->current->prepared) &&
+           !at->current->key_poisoned && (at->current->accepted || at->current->prepared) &&
            (!at->current->given_up || at->current->cancelling);
 }
 
@@ -42,7 +42,7 @@ void begin_closing(const step *at)
     at->current->accepted = true;
     at->current->closing = true;
     at->status->link.text[0] = '\0';
-    at->status->setbacks = 0;
+    at->status->consecutive_failures = 0;
     due_now(at);
 }
 
@@ -107,7 +107,7 @@ static bool was_just_seen_unpaid(const step *at)
 {
     steady_time seen = at->current->seen_unpaid;
     return seen.ms != 0 && seen.ms >= at->now.boot_began.ms &&
-           at->now.steady.ms <= steady_after(seen, sighting_life).ms;
+           at->now.steady.ms <= steady_after(seen, seen_row_life).ms;
 }
 
 void plan_closing(const step *at)

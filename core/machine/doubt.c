@@ -8,33 +8,33 @@ static int64_t larger(int64_t left, int64_t right)
     return left > right ? left : right;
 }
 
-/* The terms of a key that is spent bind nothing: the doubt is about the keys after it. */
-static const terms *binding_terms(const step *at)
+/* The pinned settings of a key that is spent bind nothing: the doubt is about the keys after it. */
+static const pinned_settings *binding_settings(const step *at)
 {
-    terms_id id = at->current->terms;
+    pinned_id id = at->current->pinned;
     if (id.value == 0 || only_other_keys_are_in_doubt(at))
         return NULL;
     /* This step may have fixed them anew. */
-    return id.value == at->policy->terms.id.value ? &at->policy->terms : at->around->fixed;
+    return id.value == at->policy->pinned.id.value ? &at->policy->pinned : at->context->fixed;
 }
 
 /* Rule 5: of old and new promises the more cautious hold. */
-static promises promises_held(const step *at)
+static capabilities promises_held(const step *at)
 {
-    promises held = at->policy->terms.promises;
+    capabilities held = at->policy->pinned.capabilities;
     if (at->current->interim.any)
-        held = promises_in_common(held, at->current->interim.weakest);
-    const terms *fixed = binding_terms(at);
-    return fixed != NULL ? promises_in_common(held, fixed->promises) : held;
+        held = capabilities_in_common(held, at->current->interim.weakest);
+    const pinned_settings *fixed = binding_settings(at);
+    return fixed != NULL ? capabilities_in_common(held, fixed->capabilities) : held;
 }
 
-void note_promises(const step *at)
+void note_capabilities(const step *at)
 {
-    interim_promises *interim = &at->current->interim;
-    promises present = at->policy->terms.promises;
-    if (at->current->terms.value == at->policy->terms.id.value)
+    interim_capabilities *interim = &at->current->interim;
+    capabilities present = at->policy->pinned.capabilities;
+    if (at->current->pinned.value == at->policy->pinned.id.value)
         return;
-    interim->weakest = interim->any ? promises_in_common(interim->weakest, present) : present;
+    interim->weakest = interim->any ? capabilities_in_common(interim->weakest, present) : present;
     interim->longest_settle_time.ms =
         larger(interim->longest_settle_time.ms, present.settle_time.ms);
     interim->any = true;
@@ -84,9 +84,9 @@ bool is_expired(const step *at)
 
 bool account_has_changed(const step *at)
 {
-    const terms *fixed = binding_terms(at);
-    return (fixed != NULL && fixed->account != at->policy->terms.account) ||
-           (is_presumed(at) && at->around->former.other_account);
+    const pinned_settings *fixed = binding_settings(at);
+    return (fixed != NULL && fixed->account != at->policy->pinned.account) ||
+           (is_presumed(at) && at->context->former.other_account);
 }
 
 bool can_be_asked_by_key(const step *at)
@@ -103,33 +103,35 @@ bool can_be_asked(const step *at)
 }
 
 /* Rule 1. The body would be another, and the key may not even be where the gateway had it. */
-bool wording_has_changed(const step *at)
+bool fingerprint_has_changed(const step *at)
 {
-    return (is_presumed(at) && at->around->former.other_wording) ||
+    return (is_presumed(at) && at->context->former.other_fingerprint) ||
            (!only_other_keys_are_in_doubt(at) &&
-            at->current->wording != at->policy->wording[at->subject->request.kind]);
+            at->current->request_fingerprint !=
+                at->policy->request_fingerprint[at->subject->request.kind]);
 }
 
 bool needs_preparing(const step *at)
 {
-    return at->policy->terms.prepares && at->subject->request.kind == KIND_CHARGE &&
+    return at->policy->pinned.prepares && at->subject->request.kind == KIND_CHARGE &&
            (!at->current->prepared || account_has_changed(at));
 }
 
 /* Rule 4a. */
 bool key_is_honoured(const step *at)
 {
-    promises held = promises_held(at);
+    capabilities held = promises_held(at);
     duration settle_time = { last_send_settles_at(at).ms - at->current->last_send_end.ms };
     duration reach = replay_reach(at->policy, held.idempotency_window, settle_time);
-    return held.idempotency_window.ms != 0 && !at->current->spoiled && !account_has_changed(at) &&
-           !wording_has_changed(at) && is_within(at, reach, held.idempotency_window);
+    return held.idempotency_window.ms != 0 && !at->current->key_poisoned &&
+           !account_has_changed(at) && !fingerprint_has_changed(at) &&
+           is_within(at, reach, held.idempotency_window);
 }
 
 /* Rule 8. A refund names its charge by the gateway's id, so it must wait for that too. */
 bool charge_permits(const step *at)
 {
-    const job *charge = at->around->charge;
+    const job *charge = at->context->charge;
     return charge == NULL || (job_is_paid(charge) && charge->status.gateway_id.text[0] != '\0' &&
                               !job_is_overdrawn(charge));
 }
@@ -137,9 +139,9 @@ bool charge_permits(const step *at)
 /* In another account the charge's id names nothing, or somebody else's payment. */
 bool charge_is_elsewhere(const step *at)
 {
-    uint64_t present = at->policy->terms.account;
-    return at->around->policy != NULL && at->around->charge_account != 0 &&
-           at->around->charge_account != present && at->current->vouched_account != present;
+    uint64_t present = at->policy->pinned.account;
+    return at->context->policy != NULL && at->context->charge_account != 0 &&
+           at->context->charge_account != present && at->current->vouched_account != present;
 }
 
 /* A replay may be the first send to arrive, so it needs all that a first send does. */
@@ -147,7 +149,7 @@ bool is_replayable(const step *at)
 {
     return key_is_honoured(at) && !at->current->accepted && !is_expired(at) &&
            !order_has_lapsed(at) && !needs_preparing(at) && charge_permits(at) &&
-           blind_spot_allows_replay(at);
+           recovery_gap_allows_replay(at);
 }
 
 bool may_replay(const step *at)
@@ -158,20 +160,20 @@ bool may_replay(const step *at)
 /* Rule 4b. */
 steady_time absence_is_proof_from(const step *at)
 {
-    promises held = promises_held(at);
+    capabilities held = promises_held(at);
     steady_time from = steady_after(at->current->last_send_end, held.settle_time);
     duration reach = { larger(from.ms - at->now.steady.ms, 0) };
     bool remembered = held.query_window.ms == 0 || is_within(at, reach, held.query_window);
     bool possible = can_be_asked(at) && held.settle_time.ms != 0 && !at->current->accepted &&
-                    !wording_has_changed(at);
+                    !fingerprint_has_changed(at);
     return possible && remembered ? from : (steady_time){ 0 };
 }
 
 steady_time last_send_settles_at(const step *at)
 {
-    const terms *fixed = binding_terms(at);
-    duration longest = { larger(at->policy->terms.promises.settle_time.ms,
-                                fixed != NULL ? fixed->promises.settle_time.ms : 0) };
+    const pinned_settings *fixed = binding_settings(at);
+    duration longest = { larger(at->policy->pinned.capabilities.settle_time.ms,
+                                fixed != NULL ? fixed->capabilities.settle_time.ms : 0) };
     longest.ms = larger(longest.ms, at->current->interim.longest_settle_time.ms);
     return steady_after(at->current->last_send_end, longest);
 }

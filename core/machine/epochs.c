@@ -17,11 +17,11 @@ static bool has_had_its_say(const step *at)
 /* Whether the row says that it was paid under another id than the gateway has given here. */
 static bool is_another_payment(const step *at)
 {
-    const char *said = at->happened->answer.id.text;
+    const char *said = at->input->answer.id.text;
     const char *known = at->status->gateway_id.text;
     bool is_live = job_is_paid(at->subject) || at->status->state == STATE_COMPENSATED ||
                    (job_state_is_open(at->status->state) && at->current->accepted);
-    return at->happened->claim.paid && is_live && said[0] != '\0' && known[0] != '\0' &&
+    return at->input->claim.paid && is_live && said[0] != '\0' && known[0] != '\0' &&
            strcmp(said, known) != 0;
 }
 
@@ -29,9 +29,9 @@ static bool is_another_payment(const step *at)
 static bool reopen(const step *at)
 {
     job_status *status = at->status;
-    uint32_t attempt = at->happened->claim.attempt;
+    uint32_t attempt = at->input->claim.attempt;
     bool in_dispute = is_disputed(at) && status->review != REVIEW_RELEASED;
-    bool agree = at->happened->claim.paid ? !status->undo && !in_dispute : !has_had_its_say(at);
+    bool agree = at->input->claim.paid ? !status->undo && !in_dispute : !has_had_its_say(at);
     if (job_is_leased(at->subject))
         take_lost_lease(at);
     if (status->attempt < attempt) {
@@ -48,9 +48,9 @@ static bool reopen(const step *at)
 
 void take_word_of_row(const step *at)
 {
-    const row_claim *claim = &at->happened->claim;
-    if (at->happened->answer.id.text[0] != '\0' && !at->around->gateway_id_elsewhere)
-        at->status->gateway_id = at->happened->answer.id;
+    const row_claim *claim = &at->input->claim;
+    if (at->input->answer.id.text[0] != '\0' && !at->context->gateway_id_elsewhere)
+        at->status->gateway_id = at->input->answer.id;
     if (claim->review != REVIEW_NONE) {
         if (claim->paid && at->status->announced[STATE_SUCCEEDED] == 0)
             at->status->announced[STATE_SUCCEEDED] = 1;
@@ -60,10 +60,10 @@ void take_word_of_row(const step *at)
     }
 }
 
-/* The table has given its id to another ledger, whose gateway id the fact has if it is known. */
+/* The table has given its id to another ledger, whose gateway id the input has if it is known. */
 static void yield_id(const step *at)
 {
-    const char *theirs = at->happened->answer.id.text;
+    const char *theirs = at->input->answer.id.text;
     if (job_is_paid(at->subject)) {
         if (theirs[0] == '\0' || strcmp(theirs, at->status->gateway_id.text) != 0)
             enter_review(at, REVIEW_DUPLICATE_ID);
@@ -75,20 +75,20 @@ static void yield_id(const step *at)
 void take_claim(const step *at)
 {
     job_status *status = at->status;
-    status->tenure = at->happened->claim.tenure;
+    status->epoch = at->input->claim.epoch;
     status->row_version++;
-    if (at->happened->claim.is_missing)
+    if (at->input->claim.is_missing)
         status->row_written = 0;
-    if (status->tenure.value == TENURE_OF_ANOTHER)
+    if (status->epoch.value == EPOCH_OF_ANOTHER)
         yield_id(at);
-    if (!blind_spot_exists(&at->happened->blind_spot))
+    if (!recovery_gap_exists(&at->input->recovery_gap))
         return;
     bool agree = true;
     bool is_second = is_another_payment(at);
     if (job_is_paid(at->subject) || status->state == STATE_COMPENSATED) {
         take_forgotten(at);
         agree = status->state == STATE_COMPENSATED ||
-                (!status->undo && at->happened->claim.review != REVIEW_INHERITED);
+                (!status->undo && at->input->claim.review != REVIEW_INHERITED);
     } else {
         agree = reopen(at);
         take_word_of_row(at);
@@ -99,28 +99,28 @@ void take_claim(const step *at)
 
 static const char *objection(const step *at)
 {
-    if (at->around->standing == TENURE_HELD || !fact_is_manual(at->happened->kind))
+    if (at->context->standing == EPOCH_HELD || !input_is_manual(at->input->kind))
         return NULL;
-    if (at->around->standing == TENURE_LAPSED)
+    if (at->context->standing == EPOCH_LAPSED)
         return "this machine's membership in PostgreSQL has lapsed, so another may have its row";
     bool only_notes =
-        at->happened->kind == FACT_RESOLVE && at->happened->resolution != RESOLVE_NOT_EXECUTED;
+        at->input->kind == INPUT_RESOLVE && at->input->resolution != RESOLVE_NOT_EXECUTED;
     return only_notes ? NULL
                       : "its row in PostgreSQL was released, or its id is another machine's; act "
                         "on the machine that has it";
 }
 
-bool row_admits_fact(const step *at, fault *problem)
+bool row_admits_input(const step *at, error *problem)
 {
     job_status *status = at->status;
     const char *reason = objection(at);
     if (reason != NULL)
-        return FAIL(problem, FAULT_CONFLICT, "job \"%s\": %s", at->subject->request.id.text,
+        return FAIL(problem, ERROR_CONFLICT, "job \"%s\": %s", at->subject->request.id.text,
                     reason);
-    if (at->around->standing == TENURE_RELEASED && job_state_is_open(status->state) &&
+    if (at->context->standing == EPOCH_RELEASED && job_state_is_open(status->state) &&
         !is_disputed(at))
         enter_review(at, REVIEW_RELEASED);
-    else if (status->withheld != STATE_PENDING && at->happened->kind == FACT_FORGOTTEN)
+    else if (status->withheld != STATE_PENDING && at->input->kind == INPUT_FORGOTTEN)
         enter_review(at, REVIEW_FORGOTTEN); /* another machine may have paid it meanwhile */
     else if (status->withheld != STATE_PENDING)
         status->state = status->withheld;
@@ -140,14 +140,14 @@ uint64_t row_content(const job_status *status)
 void hold_for_row(const step *at)
 {
     job_status *status = at->status;
-    const job *charge = at->around->charge;
+    const job *charge = at->context->charge;
     /* A query before a first send waits as that does: it could find another machine's payment, and
      * take that for a sign that this ledger has gone back in time. */
     bool may_ask = is_undecided(at);
     if (status->next == CALL_NONE || (status->next == CALL_QUERY && may_ask) ||
         job_is_leased(at->subject))
         return;
-    if (at->around->standing != TENURE_HELD)
+    if (at->context->standing != EPOCH_HELD)
         status->hold = HOLD_MEMBERSHIP;
     else if (job_row_is_behind(status) || (charge != NULL && job_row_is_behind(&charge->status)))
         status->hold = HOLD_ROW;
@@ -162,14 +162,14 @@ static job_hold hold_on_failure(const step *at)
     if (job_row_is_behind(at->status))
         return HOLD_ROW;
     bool has_row = !is_compensation_id(&at->subject->request.id);
-    return !has_row && at->around->standing == TENURE_LAPSED ? HOLD_MEMBERSHIP : HOLD_NONE;
+    return !has_row && at->context->standing == EPOCH_LAPSED ? HOLD_MEMBERSHIP : HOLD_NONE;
 }
 
 void settle_row(const step *at, job_state state_before, uint64_t content_before)
 {
     job_status *status = at->status;
     /* A compensation has no row: its charge's tells of it. */
-    if (at->around->standing == TENURE_RELEASED || is_compensation_id(&at->subject->request.id))
+    if (at->context->standing == EPOCH_RELEASED || is_compensation_id(&at->subject->request.id))
         status->row_written = status->row_version;
     else if (row_content(status) != content_before)
         status->row_version++;

@@ -6,7 +6,7 @@
 
 static bool is_about_present_attempt(const step *at)
 {
-    return at->happened->attempt == at->status->attempt;
+    return at->input->attempt == at->status->attempt;
 }
 
 static bool differ(const char *said, const char *known)
@@ -16,7 +16,7 @@ static bool differ(const char *said, const char *known)
 
 bool amount_agrees(const step *at)
 {
-    const answer *said = &at->happened->answer;
+    const answer *said = &at->input->answer;
     money asked = at->subject->request.amount;
     if (at->subject->request.kind == KIND_CALL)
         return true;
@@ -26,19 +26,19 @@ bool amount_agrees(const step *at)
 
 bool names_another_key(const step *at)
 {
-    return differ(at->happened->answer.key.text, job_key(at->subject));
+    return differ(at->input->answer.key.text, job_key(at->subject));
 }
 
 bool names_another_id(const step *at)
 {
-    return differ(at->happened->answer.id.text, at->status->gateway_id.text);
+    return differ(at->input->answer.id.text, at->status->gateway_id.text);
 }
 
 /* Rule 6. */
 static bool agrees(const step *at)
 {
     return amount_agrees(at) && !names_another_key(at) && !names_another_id(at) &&
-           !at->around->gateway_id_elsewhere;
+           !at->context->gateway_id_elsewhere;
 }
 
 /* A charge whose compensation failed is in review, but there is no question that it was paid. */
@@ -49,8 +49,8 @@ static bool awaits_verdict(const step *at)
 
 void keep_gateway_id(const step *at)
 {
-    if (at->status->gateway_id.text[0] == '\0' && !at->around->gateway_id_elsewhere)
-        at->status->gateway_id = at->happened->answer.id;
+    if (at->status->gateway_id.text[0] == '\0' && !at->context->gateway_id_elsewhere)
+        at->status->gateway_id = at->input->answer.id;
 }
 
 static void dispute(const step *at, review_reason reason)
@@ -74,15 +74,15 @@ static void take_prepared(const step *at)
     at->current->prepared = true;
     at->current->asked = is_undecided(at);
     if (!is_undecided(at))
-        at->status->setbacks = 0;
+        at->status->consecutive_failures = 0;
     send_or_wait(at);
 }
 
 static void take_accepted(const step *at)
 {
-    const payment_link *link = &at->happened->answer.link;
+    const payment_link *link = &at->input->answer.link;
     at->current->accepted = true;
-    if (at->happened->answer.is_slow && !at->current->is_slow) {
+    if (at->input->answer.is_slow && !at->current->is_slow) {
         at->current->is_slow = true;
         at->status->review_at = (steady_time){ 0 };
     }
@@ -93,7 +93,7 @@ static void take_accepted(const step *at)
 
 static uint64_t digest_of_id(const step *at)
 {
-    const char *id = at->happened->answer.id.text;
+    const char *id = at->input->answer.id.text;
     return XXH3_64bits(id, strlen(id));
 }
 
@@ -131,26 +131,25 @@ static void follow_verdict(const step *at, verdict said)
 /* Takes in a verdict on an open job's present key, however it came. */
 static void take_verdict(const step *at, verdict said)
 {
-    if (at->current->terms.value == 0)
-        fix_terms(at);
+    if (at->current->pinned.value == 0)
+        pin_settings(at);
     if (only_other_keys_are_in_doubt(at) && said != VERDICT_SUCCEEDED && said != VERDICT_REVERSED)
         return;
     if (at->status->search.position != 0)
         abandon_pass(at);
-    /* It was tried again in its blind spot, and that try has its own outcome. */
+    /* It was tried again in its recovery gap, and that try has its own outcome. */
     if (at->current->given_up && !at->current->cancelling && said != VERDICT_PREPARED)
         at->current->given_up = at->current->failure_was_told = false;
     if (said == VERDICT_SUCCEEDED && payment_may_be_undone(at))
         said = VERDICT_UNPAID;
-    /* A key that is spoiled may have paid another order, whatever becomes of this one. */
-    if (at->current->spoiled && at->current->prepared &&
+    /* A key that is poisoned may have paid another order, whatever becomes of this one. */
+    if (at->current->key_poisoned && at->current->prepared &&
         (said == VERDICT_DECLINED || said == VERDICT_UNPAID))
         said = VERDICT_PREPARED;
     at->current->left = true;
-    at->current->close_refunds |= at->happened->answer.close_refunds;
-    at->current->refused_outright = said == VERDICT_UNPAID &&
-                                    at->happened->lease.call == CALL_SEND && !is_undecided(at) &&
-                                    !at->current->prepared;
+    at->current->close_refunds |= at->input->answer.close_refunds;
+    at->current->refused_outright = said == VERDICT_UNPAID && at->input->lease.call == CALL_SEND &&
+                                    !is_undecided(at) && !at->current->prepared;
     if (said == VERDICT_REVERSED || !agrees(at)) {
         raise_doubt(at, at->current->last_send_end);
         /* Under another key the id is another payment's, and no refund of this one may name it. */
@@ -161,7 +160,7 @@ static void take_verdict(const step *at, verdict said)
     }
     keep_gateway_id(at);
     if (!code_stands(at, said) || said == VERDICT_SUCCEEDED)
-        at->status->code = at->happened->answer.code;
+        at->status->code = at->input->answer.code;
 
     if (said == VERDICT_ACCEPTED && at->current->early_decline == digest_of_id(at)) {
         said = VERDICT_DECLINED;
@@ -183,7 +182,7 @@ static void take_success(const step *at)
         dispute(at, REVIEW_LATE_SUCCESS);
     } else if (names_another_id(at) || (is_nameless && !is_about_present_attempt(at))) {
         dispute(at, REVIEW_SECOND_SUCCESS);
-    } else if (!amount_agrees(at) || at->around->gateway_id_elsewhere) {
+    } else if (!amount_agrees(at) || at->context->gateway_id_elsewhere) {
         dispute(at, REVIEW_MISMATCH);
     } else {
         keep_gateway_id(at);
@@ -197,14 +196,14 @@ static void take_news(const step *at, verdict said)
         follow_news_to_its_key(at);
     bool is_present = is_about_present_attempt(at);
     bool undoes =
-        said == VERDICT_REVERSED || (said == VERDICT_DECLINED && at->happened->answer.even_if_paid);
+        said == VERDICT_REVERSED || (said == VERDICT_DECLINED && at->input->answer.even_if_paid);
     if (is_disputed(at) && awaits_verdict(at)) {
         take_verdict_in_dispute(at, said, undoes);
     } else if (said == VERDICT_SUCCEEDED) {
         take_success(at);
     } else if (awaits_verdict(at)) {
         /* Until a send is accepted under that id, another may be on its way, and be paid. */
-        if (is_present && at->happened->answer.if_accepted && !at->current->accepted)
+        if (is_present && at->input->answer.if_accepted && !at->current->accepted)
             at->current->early_decline = digest_of_id(at);
         else if (is_present)
             take_verdict(at, said);
@@ -237,8 +236,7 @@ bool tells_of_the_payment(verdict said)
 
 static void take_hint(const step *at)
 {
-    if (!at->happened->answer.ask_now || !awaits_verdict(at) || !is_undecided(at) ||
-        !can_be_asked(at))
+    if (!at->input->answer.ask_now || !awaits_verdict(at) || !is_undecided(at) || !can_be_asked(at))
         return;
     at->current->asked = false;
     due_now(at);
@@ -248,22 +246,22 @@ void take_callback(const step *at)
 {
     if (take_concern(at))
         return;
-    if (tells_of_the_payment(at->happened->answer.verdict))
-        take_news(at, at->happened->answer.verdict);
+    if (tells_of_the_payment(at->input->answer.verdict))
+        take_news(at, at->input->answer.verdict);
     take_hint(at);
 }
 
 /* A send or a prepare whose answer does not tell of the payment. */
-static void take_setback(const step *at, call_kind call, verdict said)
+static void count_failed_call(const step *at, call_kind call, verdict said)
 {
-    at->status->code = at->happened->answer.code;
+    at->status->code = at->input->answer.code;
     if (at->status->state == STATE_PENDING)
         at->status->state = STATE_RETRYING;
     back_off(at);
-    if (at->happened->answer.key_is_spoiled && call == CALL_PREPARE)
-        at->current->spoiled_prepares++;
-    else if (at->happened->answer.key_is_spoiled)
-        at->current->spoiled = true;
+    if (at->input->answer.key_is_poisoned && call == CALL_PREPARE)
+        at->current->poisoned_prepares++;
+    else if (at->input->answer.key_is_poisoned)
+        at->current->key_poisoned = true;
     /* Rule 2: being turned away now says nothing of an earlier send. */
     if (said == VERDICT_REJECTED && !is_undecided(at))
         give_up_as(at, STATE_FAILED, NULL);
@@ -277,7 +275,7 @@ static void take_not_found(const step *at, steady_time query_began)
     steady_time proof_from = absence_is_proof_from(at);
     at->current->asked = true;
     if (at->current->doubt && proof_from.ms != 0 && query_began.ms >= proof_from.ms &&
-        !at->current->asked_in_other_words)
+        !at->current->asked_with_other_fingerprint)
         at->current->doubt = false;
     send_or_wait(at);
 }
@@ -305,7 +303,7 @@ static bool shows_no_payment(verdict said)
     return said == VERDICT_ACCEPTED || said == VERDICT_UNPAID || said == VERDICT_NOT_FOUND;
 }
 
-/* A key that was used in a blind spot may be executed anew once the gateway has let go of it. So
+/* A key that was used in a recovery gap may be executed anew once the gateway has let go of it. So
  * until a send that is in doubt has arrived, a decline may be that of the earlier use. Returns from
  * when one counts. */
 static steady_time declines_count_from(const step *at)
@@ -314,7 +312,7 @@ static steady_time declines_count_from(const step *at)
     if (!at->status->was_forgotten || !current->doubt || is_presumed(at) || current->prepared)
         return (steady_time){ 0 };
     steady_time settled = last_send_settles_at(at);
-    duration margin = { at->policy->terms.promises.idempotency_window.ms / 10 };
+    duration margin = { at->policy->pinned.capabilities.idempotency_window.ms / 10 };
     return settled.ms > current->last_send_end.ms ? settled : steady_after(settled, margin);
 }
 
@@ -328,10 +326,10 @@ static void take_stale_answer(const step *at, verdict said)
 
 void take_answer(const step *at)
 {
-    verdict said = at->happened->answer.verdict;
+    verdict said = at->input->answer.verdict;
     lease ended = at->status->lease;
     steady_time due = at->status->due;
-    if (ended.fence.value == 0 || ended.fence.value != at->happened->lease.fence.value) {
+    if (ended.fence.value == 0 || ended.fence.value != at->input->lease.fence.value) {
         take_stale_answer(at, said);
         return;
     }
@@ -347,14 +345,14 @@ void take_answer(const step *at)
     at->current->close_may_run |= ended.call == CALL_CLOSE && !is_turned_away(said);
     bool prepared =
         said == VERDICT_PREPARED && (ended.call == CALL_PREPARE || ended.call == CALL_QUERY);
-    count_call(at, ended.call, at->happened->left, said != VERDICT_NOT_EXECUTED && !prepared);
+    count_call(at, ended.call, at->input->left, said != VERDICT_NOT_EXECUTED && !prepared);
     if (searched && !take_search_answer(at, tells_of_the_payment(said) || prepared, due))
         return;
     bool is_astray = said == VERDICT_NOT_FOUND && names_another_key(at);
     if (tells_of_the_payment(said) || prepared || is_astray)
         take_verdict(at, said);
     else if (ended.call == CALL_SEND || ended.call == CALL_PREPARE)
-        take_setback(at, ended.call, said);
+        count_failed_call(at, ended.call, said);
     else if (ended.call == CALL_QUERY && said == VERDICT_NOT_FOUND && is_presumed(at))
         take_own_key_missing(at, ended.began, due);
     else if (ended.call == CALL_QUERY && said == VERDICT_NOT_FOUND)
@@ -379,6 +377,6 @@ void take_lost_lease(const step *at)
         raise_doubt(at, at->now.steady);
     /* The gateway is not to blame, so the first time there is nothing to wait for. */
     back_off(at);
-    if (at->status->setbacks == 1)
+    if (at->status->consecutive_failures == 1)
         due_now(at);
 }

@@ -1,5 +1,5 @@
-/* Rule 10: jobs with a blind spot. Each is presumed to have been sent in it, under any key that it
- * could have had. It is neither sent nor called unpaid until it is accounted for: by queries for
+/* Rule 10: jobs with a recovery gap. Each is presumed to have been sent in it, under any key that
+ * it could have had. It is neither sent nor called unpaid until it is accounted for: by queries for
  * all those keys (search.c), by statements that cover the time, or by a person.
  *
  * The one exception is a replay, where the gateway's answer to one key tells of the later ones. */
@@ -17,53 +17,54 @@ bool only_other_keys_are_in_doubt(const step *at)
 
 static bool is_refund_of_a_forgotten_charge(const step *at)
 {
-    return at->around->charge != NULL &&
-           blind_spot_hides_actions(&at->around->charge->status.blind_spot);
+    return at->context->charge != NULL &&
+           recovery_gap_hides_actions(&at->context->charge->status.recovery_gap);
 }
 
-blind_spot machine_blind_spot(const job *subject, const fact *happened, const job *charge)
+recovery_gap machine_recovery_gap(const job *subject, const job_input *input, const job *charge)
 {
-    blind_spot spot = blind_spot_join(subject->status.blind_spot, happened->blind_spot);
-    if (fact_is_of_adoption(happened))
+    recovery_gap spot = recovery_gap_join(subject->status.recovery_gap, input->recovery_gap);
+    if (input_is_of_adoption(input))
         return spot;
     /* Whatever its id, a refund may have been made while its charge was out of sight. */
-    bool begins = happened->kind == FACT_SUBMITTED ||
-                  (happened->kind == FACT_RETRY && subject->status.state == STATE_FAILED);
-    if (begins && charge != NULL && blind_spot_hides_actions(&charge->status.blind_spot))
-        spot = blind_spot_join(spot, charge->status.blind_spot);
+    bool begins = input->kind == INPUT_SUBMITTED ||
+                  (input->kind == INPUT_RETRY && subject->status.state == STATE_FAILED);
+    if (begins && charge != NULL && recovery_gap_hides_actions(&charge->status.recovery_gap))
+        spot = recovery_gap_join(spot, charge->status.recovery_gap);
     return spot;
 }
 
-bool machine_needs_statements(const job *subject, const fact *happened)
+bool machine_needs_statements(const job *subject, const job_input *input)
 {
-    fact_kind kind = happened->kind;
-    if (kind == FACT_ANSWER)
-        return job_is_presumed(subject) && happened->answer.verdict == VERDICT_NOT_FOUND &&
+    input_kind kind = input->kind;
+    if (kind == INPUT_ANSWER)
+        return job_is_presumed(subject) && input->answer.verdict == VERDICT_NOT_FOUND &&
                subject->status.search.position == 0;
-    return kind == FACT_SUBMITTED || kind == FACT_RECONSIDER || kind == FACT_RETRY ||
-           kind == FACT_RESOLVE || kind == FACT_LISTED;
+    return kind == INPUT_SUBMITTED || kind == INPUT_RECONSIDER || kind == INPUT_RETRY ||
+           kind == INPUT_RESOLVE || kind == INPUT_LISTED;
 }
 
-/* A gateway that is not configured has no terms yet, and one in another account has the wrong ones.
+/* A gateway that is not configured has no pinned settings yet, and one in another account has the
+ * wrong ones.
  */
-static void fix_presumed_terms(const step *at)
+static void pin_presumed_settings(const step *at)
 {
-    if (at->policy->terms.id.value == 0 || at->around->former.other_account)
+    if (at->policy->pinned.id.value == 0 || at->context->former.other_account)
         return;
-    fix_terms(at);
-    at->current->wording = at->policy->wording[at->subject->request.kind];
+    pin_settings(at);
+    at->current->request_fingerprint = at->policy->request_fingerprint[at->subject->request.kind];
 }
 
-static blind_spot since_first_lease(const step *at)
+static recovery_gap since_first_lease(const step *at)
 {
     const attempt_record *current = at->current;
-    blind_spot spot = at->status->blind_spot;
-    return blind_spot_join(spot, (blind_spot){ current->first_lease_wall, current->first_lease,
-                                               current->first_lease_synchronised, spot.last,
-                                               spot.attempts });
+    recovery_gap spot = at->status->recovery_gap;
+    return recovery_gap_join(spot, (recovery_gap){ current->first_lease_wall, current->first_lease,
+                                                   current->first_lease_synchronised, spot.last,
+                                                   spot.attempts });
 }
 
-static void count_windows_from(const step *at, blind_spot spot)
+static void count_windows_from(const step *at, recovery_gap spot)
 {
     at->current->first_lease_wall = spot.first_wall;
     at->current->first_lease = spot.first;
@@ -75,37 +76,37 @@ static void presume_sent(const step *at)
     attempt_record *current = at->current;
     bool has_left = current->left && !current->spent;
     if (has_left && is_undecided(at) && !current->presumed)
-        at->status->blind_spot = since_first_lease(at);
-    count_windows_from(at, has_left ? since_first_lease(at) : at->status->blind_spot);
+        at->status->recovery_gap = since_first_lease(at);
+    count_windows_from(at, has_left ? since_first_lease(at) : at->status->recovery_gap);
     /* What was not in doubt would have been sent afresh, under the settings of the day. */
     if (has_left && !is_undecided(at)) {
-        current->wording = at->policy->wording[at->subject->request.kind];
-        if (account_has_changed(at) && !at->around->former.other_account) {
-            current->terms.value = 0;
+        current->request_fingerprint = at->policy->request_fingerprint[at->subject->request.kind];
+        if (account_has_changed(at) && !at->context->former.other_account) {
+            current->pinned.value = 0;
             current->prepared = false;
             at->status->gateway_id = (gateway_id){ 0 };
         }
     }
     if (!current->left && !current->spent)
-        current->terms.value = 0;
-    else if (has_left && current->terms.value != 0)
-        note_promises(at);
-    raise_doubt(at, at->status->blind_spot.last);
+        current->pinned.value = 0;
+    else if (has_left && current->pinned.value != 0)
+        note_capabilities(at);
+    raise_doubt(at, at->status->recovery_gap.last);
     current->presumed = true;
-    current->accounted_until = at->status->blind_spot.last;
+    current->accounted_until = at->status->recovery_gap.last;
     at->status->was_forgotten = true;
     at->status->search = (key_search){ 0 };
 }
 
 void keep_presumed(const step *at)
 {
-    const blind_spot *spot = &at->status->blind_spot;
-    if (!blind_spot_exists(spot) || !job_state_is_open(at->status->state) || is_disputed(at))
+    const recovery_gap *spot = &at->status->recovery_gap;
+    if (!recovery_gap_exists(spot) || !job_state_is_open(at->status->state) || is_disputed(at))
         return;
     if (!is_presumed(at) || at->current->accounted_until.ms < spot->last.ms)
         presume_sent(at);
-    if (at->current->terms.value == 0)
-        fix_presumed_terms(at);
+    if (at->current->pinned.value == 0)
+        pin_presumed_settings(at);
 }
 
 /* The attempt is over, and the job ends with it unless another was made. */
@@ -116,7 +117,7 @@ static void give_up_unless_paid(const step *at)
     at->status->state = STATE_UNKNOWN;
     at->status->review = REVIEW_NONE;
     at->status->link.text[0] = '\0';
-    at->status->setbacks = 0;
+    at->status->consecutive_failures = 0;
     current->given_up = true;
     if (current->spent)
         current->accepted = current->prepared = current->closing = current->close_refused = false;
@@ -127,12 +128,12 @@ bool awaits_other_attempts(const step *at)
 {
     if (!is_presumed(at))
         return false;
-    if (!blind_spot_hides_actions(&at->status->blind_spot)) {
-        at->status->blind_spot = (blind_spot){ 0 };
+    if (!recovery_gap_hides_actions(&at->status->recovery_gap)) {
+        at->status->recovery_gap = (recovery_gap){ 0 };
         return false;
     }
     give_up_unless_paid(at);
-    count_windows_from(at, at->status->blind_spot);
+    count_windows_from(at, at->status->recovery_gap);
     at->status->search = (key_search){ 0 };
     return true;
 }
@@ -150,16 +151,16 @@ static bool may_have_been_retried(const step *at)
 {
     const job_request *request = &at->subject->request;
     wall_time expiry = request->expires_at;
-    return at->status->state == STATE_FAILED && at->status->tenure.value == 0 &&
-           blind_spot_hides_actions(&at->happened->blind_spot) && !job_is_pruned(at->subject) &&
+    return at->status->state == STATE_FAILED && at->status->epoch.value == 0 &&
+           recovery_gap_hides_actions(&at->input->recovery_gap) && !job_is_pruned(at->subject) &&
            request->kind != KIND_VOID &&
-           (expiry.unix_ms == 0 || expiry.unix_ms > at->happened->blind_spot.first_wall.unix_ms);
+           (expiry.unix_ms == 0 || expiry.unix_ms > at->input->recovery_gap.first_wall.unix_ms);
 }
 
 void take_forgotten(const step *at)
 {
     job_status *status = at->status;
-    status->blind_spot = blind_spot_join(status->blind_spot, at->happened->blind_spot);
+    status->recovery_gap = recovery_gap_join(status->recovery_gap, at->input->recovery_gap);
     status->was_forgotten = true;
     if (may_have_been_retried(at)) {
         at->current->failure_was_told = true;
@@ -172,31 +173,32 @@ void take_forgotten(const step *at)
     if (job_is_leased(at->subject))
         take_lost_lease(at);
     if (is_disputed(at))
-        raise_doubt(at, status->blind_spot.last);
+        raise_doubt(at, status->recovery_gap.last);
     keep_presumed(at);
     status->review_at = (steady_time){ 0 };
-    status->setbacks = 0;
+    status->consecutive_failures = 0;
     due_now(at);
 }
 
 void account_for(const step *at)
 {
     job_status *status = at->status;
-    const terms *fixed = at->around->fixed;
+    const pinned_settings *fixed = at->context->fixed;
     end_lease(at);
-    status->blind_spot = (blind_spot){ 0 };
+    status->recovery_gap = (recovery_gap){ 0 };
     status->search = (key_search){ 0 };
     at->current->doubt = at->current->presumed = false;
-    status->setbacks = 0;
+    status->consecutive_failures = 0;
     due_now(at);
     if (at->current->given_up) {
         give_up_as(at, STATE_FAILED, NULL);
         return;
     }
-    if (fixed != NULL && !terms_give_same_keys(fixed, &at->policy->terms) && !at->current->prepared)
-        fix_terms(at);
+    if (fixed != NULL && !pinned_give_same_keys(fixed, &at->policy->pinned) &&
+        !at->current->prepared)
+        pin_settings(at);
     /* A row in review may have been cancelled, or given other data, by the machine that had it. */
-    if (status->review == REVIEW_FORGOTTEN && status->tenure.value == 0) {
+    if (status->review == REVIEW_FORGOTTEN && status->epoch.value == 0) {
         status->state = STATE_RETRYING;
         status->review = REVIEW_NONE;
         at->current->sends = 0;
@@ -207,12 +209,12 @@ void account_for(const step *at)
 /* Whether statements have all that a send which ended at `end` could have done. */
 static bool statements_reach(const step *at, steady_time end)
 {
-    statement_reach clear = at->around->stated.clear;
+    statement_reach clear = at->context->stated.clear;
     /* Steady time leaves out the time that the machine was off, so this errs on the late side. */
     int64_t end_ms = at->now.wall.unix_ms - (at->now.steady.ms - end.ms);
     duration undecided = at->policy->order_lifetime;
-    if (undecided.ms == 0 && at->around->stated.may_omit_undecided)
-        undecided = patience(at, at->around->stated.may_omit_slow);
+    if (undecided.ms == 0 && at->context->stated.may_omit_undecided)
+        undecided = patience(at, at->context->stated.may_omit_slow);
     /* A wall clock that is behind must not make an old statement pass for a new one. */
     return clear.until.unix_ms != 0 && at->subject->request.kind != KIND_CALL &&
            clear.reconciled.ms >= end.ms && clear.until.unix_ms >= end_ms + undecided.ms;
@@ -227,28 +229,28 @@ static bool has_yet_to_be_asked(const step *at)
 
 void weigh_statements(const step *at)
 {
-    if (is_presumed(at) && !is_disputed(at) && !at->current->accepted && !at->around->is_halted &&
+    if (is_presumed(at) && !is_disputed(at) && !at->current->accepted && !at->context->is_halted &&
         !has_yet_to_be_asked(at) && !account_has_changed(at) &&
         at->status->lease.call != CALL_SEND && statements_reach(at, last_send_settles_at(at)))
         account_for(at);
 }
 
-void begin_in_blind_spot(const step *at)
+void begin_in_recovery_gap(const step *at)
 {
-    const promises *made = &at->policy->terms.promises;
-    blind_spot spot = machine_blind_spot(at->subject, at->happened, at->around->charge);
+    const capabilities *made = &at->policy->pinned.capabilities;
+    recovery_gap spot = machine_recovery_gap(at->subject, at->input, at->context->charge);
     steady_time settled = steady_after(spot.last, made->settle_time);
     /* So long after, nothing that was sent then can still have a window open. */
-    bool is_past = blind_spot_exists(&spot) && statements_reach(at, settled) &&
-                   !at->around->former.other_account &&
+    bool is_past = recovery_gap_exists(&spot) && statements_reach(at, settled) &&
+                   !at->context->former.other_account &&
                    steady_after(settled, made->idempotency_window).ms <= at->now.steady.ms;
-    at->status->blind_spot = is_past ? (blind_spot){ 0 } : spot;
+    at->status->recovery_gap = is_past ? (recovery_gap){ 0 } : spot;
     keep_presumed(at);
 }
 
 static bool is_wanted(const step *at)
 {
-    const job *charge = at->around->charge;
+    const job *charge = at->context->charge;
     return !at->current->given_up && !at->status->undo &&
            !has_surely_come(at->now, at->status->expires_at) &&
            (charge == NULL || !job_state_is_unpaid(charge->status.state));
@@ -264,10 +266,10 @@ bool absence_would_account_for_it(const step *at)
 
 /* Where the gateway keeps its declines, a job moves on only from a key that the gateway holds. So a
  * replay is executed only if no later key was used. */
-bool blind_spot_allows_replay(const step *at)
+bool recovery_gap_allows_replay(const step *at)
 {
-    const former_settings *former = &at->around->former;
-    bool is_last_key = !blind_spot_hides_actions(&at->status->blind_spot) ||
+    const former_settings *former = &at->context->former;
+    bool is_last_key = !recovery_gap_hides_actions(&at->status->recovery_gap) ||
                        (at->policy->keeps_declines && former->kept_declines && former->count == 0);
     return !is_presumed(at) || (is_last_key && is_wanted(at) && !job_is_listed(at->subject) &&
                                 !is_refund_of_a_forgotten_charge(at));
@@ -276,13 +278,13 @@ bool blind_spot_allows_replay(const step *at)
 bool presumed_key_is_usable(const step *at)
 {
     return is_presumed(at) && key_is_honoured(at) && !at->current->accepted && !is_expired(at) &&
-           !order_has_lapsed(at) && blind_spot_allows_replay(at);
+           !order_has_lapsed(at) && recovery_gap_allows_replay(at);
 }
 
 /* Some gateways find a refund only by way of its charge. */
 static bool waits_for_its_charge(const step *at)
 {
-    return at->around->charge != NULL && job_awaits_its_paid_id(at->around->charge);
+    return at->context->charge != NULL && job_awaits_its_paid_id(at->context->charge);
 }
 
 /* Proof is preferred to a replay, and a replay waits for all that a first send does: the job may

@@ -22,12 +22,12 @@ static bool has_been_paid(const step *at)
 static bool is_about_its_payment(const step *at)
 {
     return at->status->gateway_id.text[0] != '\0' ? !names_another_id(at)
-                                                  : at->happened->attempt == at->status->attempt;
+                                                  : at->input->attempt == at->status->attempt;
 }
 
 static review_reason reason_to_raise(const step *at)
 {
-    const answer *said = &at->happened->answer;
+    const answer *said = &at->input->answer;
     bool is_of_what_was_paid = has_been_paid(at) && is_about_its_payment(at);
     switch (said->concern) {
     case CONCERN_UNKNOWN_EVENT:
@@ -76,8 +76,8 @@ static void call_a_person(const step *at, review_reason reason)
     if (at->status->review == REVIEW_COMPENSATION_FAILED) {
         at->status->undo = false;
     } else if (job_state_is_open(at->status->state) && !is_disputed(at)) {
-        if (at->current->terms.value == 0)
-            fix_terms(at);
+        if (at->current->pinned.value == 0)
+            pin_settings(at);
         raise_doubt(at, at->current->last_send_end);
     }
     if (is_about_its_payment(at))
@@ -106,7 +106,7 @@ static void take_capture(const step *at)
 
 bool take_concern(const step *at)
 {
-    if (at->happened->answer.concern == CONCERN_CAPTURED && is_disputed(at) &&
+    if (at->input->answer.concern == CONCERN_CAPTURED && is_disputed(at) &&
         !job_is_paid(at->subject)) {
         take_capture(at);
         return true;
@@ -131,7 +131,7 @@ void take_verdict_in_dispute(const step *at, verdict said, bool undoes)
         outdate_verdicts(at);
         enter_review(at, REVIEW_SECOND_SUCCESS);
     } else if (said == VERDICT_SUCCEEDED &&
-               (at->happened->kind == FACT_CALLBACK ||
+               (at->input->kind == INPUT_CALLBACK ||
                 (!has_been_paid(at) && !at->status->had_news_in_review))) {
         /* A statement may be applied again and again, so its row counts only once. */
         outdate_verdicts(at);

@@ -2,10 +2,10 @@
 
 /* Stands in for a gateway that has left the configuration. No worker serves its jobs, so all that
  * matters is that they keep their place and their deadlines until it is back. */
-static policy absent_policy(const terms *fixed)
+static policy absent_policy(const pinned_settings *fixed)
 {
     return (policy){
-        .terms = fixed != NULL ? *fixed : (terms){ 0 },
+        .pinned = fixed != NULL ? *fixed : (pinned_settings){ 0 },
         .max_sends = UINT32_MAX,
         .review_after = HOURS(24),
         .backoff = { SECONDS(1), MINUTES(10) },
@@ -14,7 +14,7 @@ static policy absent_policy(const terms *fixed)
 
 static void take_submission(const step *at)
 {
-    const row_claim *claim = &at->happened->claim;
+    const row_claim *claim = &at->input->claim;
     *at->status = (job_status){
         .state = STATE_PENDING,
         .attempt = claim->attempt > 1 ? claim->attempt : 1,
@@ -22,12 +22,12 @@ static void take_submission(const step *at)
         .run_at = at->subject->request.run_at,
         .created_at = at->now.wall,
         .charge = at->status->charge,
-        .tenure = claim->tenure,
+        .epoch = claim->epoch,
         .row_version = claim->is_missing ? 1 : 0,
     };
     start_expiry(at);
-    at->status->listed = at->around->stated.listed;
-    begin_in_blind_spot(at);
+    at->status->listed = at->context->stated.listed;
+    begin_in_recovery_gap(at);
     take_word_of_row(at);
 }
 
@@ -48,19 +48,20 @@ static void take_lease_offer(const step *at)
         status->gateway_id = (gateway_id){ 0 };
     }
     if (!is_undecided(at) && (!at->current->left || account_has_changed(at)))
-        fix_terms(at);
+        pin_settings(at);
     if (status->next == CALL_SEND || is_undecided(at))
-        note_promises(at);
-    at->current->asked_in_other_words =
-        status->next == CALL_QUERY && is_undecided(at) && wording_has_changed(at);
+        note_capabilities(at);
+    at->current->asked_with_other_fingerprint =
+        status->next == CALL_QUERY && is_undecided(at) && fingerprint_has_changed(at);
     if (status->next == CALL_SEND) {
         fix_order_expiry(at);
-        at->current->wording = at->policy->wording[at->subject->request.kind];
+        at->current->request_fingerprint =
+            at->policy->request_fingerprint[at->subject->request.kind];
     }
     duration length = { at->policy->timeout.ms + at->policy->lease_grace.ms };
     status->lease = (lease){
-        .fence = at->happened->lease.fence,
-        .place = at->happened->lease.place,
+        .fence = at->input->lease.fence,
+        .place = at->input->lease.place,
         .call = status->next,
         .state_before = status->state,
         .began = at->now.steady,
@@ -72,65 +73,65 @@ static void take_lease_offer(const step *at)
 
 static void take_refund_move(const step *at)
 {
-    at->status->refunds_reserved_minor += at->happened->refund.reserved_change_minor;
-    at->status->refunds_paid_minor += at->happened->refund.paid_change_minor;
-    if (at->happened->refund.turn.next_at.ms != 0)
-        at->status->refund_turn = at->happened->refund.turn;
-    if (at->happened->refund.compensation_failed && at->status->state == STATE_COMPENSATING)
+    at->status->refunds_reserved_minor += at->input->refund.reserved_change_minor;
+    at->status->refunds_paid_minor += at->input->refund.paid_change_minor;
+    if (at->input->refund.turn.next_at.ms != 0)
+        at->status->refund_turn = at->input->refund.turn;
+    if (at->input->refund.compensation_failed && at->status->state == STATE_COMPENSATING)
         enter_review(at, REVIEW_COMPENSATION_FAILED);
 }
 
-static bool take_fact(const step *at, fault *problem)
+static bool take_input(const step *at, error *problem)
 {
-    switch (at->happened->kind) {
-    case FACT_SUBMITTED:
+    switch (at->input->kind) {
+    case INPUT_SUBMITTED:
         take_submission(at);
         break;
-    case FACT_LEASE:
+    case INPUT_LEASE:
         INVARIANT(!job_is_leased(at->subject), "a job has one lease at a time");
         take_lease_offer(at);
         break;
-    case FACT_ANSWER:
+    case INPUT_ANSWER:
         take_answer(at);
         break;
-    case FACT_LEASE_RETURNED:
-        if (at->status->lease.fence.value == at->happened->lease.fence.value)
+    case INPUT_LEASE_RETURNED:
+        if (at->status->lease.fence.value == at->input->lease.fence.value)
             end_lease(at);
         break;
-    case FACT_LEASE_LOST:
+    case INPUT_LEASE_LOST:
         take_lost_lease(at);
         break;
-    case FACT_CALLBACK:
+    case INPUT_CALLBACK:
         take_callback(at);
         break;
-    case FACT_STATEMENT:
+    case INPUT_STATEMENT:
         take_statement_row(at);
         break;
-    case FACT_ADOPT:
+    case INPUT_ADOPT:
         take_adoption(at);
         break;
-    case FACT_CLAIMED:
+    case INPUT_CLAIMED:
         take_claim(at);
         break;
-    case FACT_REFUND_MOVED:
+    case INPUT_REFUND_MOVED:
         take_refund_move(at);
         break;
-    case FACT_FORGOTTEN:
+    case INPUT_FORGOTTEN:
         take_forgotten(at);
         break;
-    case FACT_SPOT_CHECK:
+    case INPUT_SPOT_CHECK:
         begin_spot_check(at);
         break;
-    case FACT_LISTED:
-        at->status->listed |= attempt_bit(at->happened->attempt);
+    case INPUT_LISTED:
+        at->status->listed |= attempt_bit(at->input->attempt);
         break;
-    case FACT_CANCEL:
+    case INPUT_CANCEL:
         return take_cancel(at, problem);
-    case FACT_COMPENSATE:
+    case INPUT_COMPENSATE:
         return take_compensate(at, problem);
-    case FACT_RETRY:
+    case INPUT_RETRY:
         return take_retry(at, problem);
-    case FACT_RESOLVE:
+    case INPUT_RESOLVE:
         return take_resolve(at, problem);
     default:
         if (at->status->state == STATE_SUCCEEDED && at->status->undo)
@@ -139,27 +140,27 @@ static bool take_fact(const step *at, fault *problem)
     return true;
 }
 
-static bool take_in(const step *at, fault *problem)
+static bool take_in(const step *at, error *problem)
 {
-    fact_kind kind = at->happened->kind;
-    at->status->listed |= at->around->stated.listed;
-    if ((fact_is_manual(kind) && !action_is_current(at, problem)) ||
-        (at->status->tenure.value != 0 && !row_admits_fact(at, problem)))
+    input_kind kind = at->input->kind;
+    at->status->listed |= at->context->stated.listed;
+    if ((input_is_manual(kind) && !action_is_current(at, problem)) ||
+        (at->status->epoch.value != 0 && !row_admits_input(at, problem)))
         return false;
-    /* Format 1 ended a doubt on less evidence, and left the blind spot. */
+    /* Format 1 ended a doubt on less evidence, and left the recovery gap. */
     keep_presumed(at);
-    if (!take_fact(at, problem))
+    if (!take_input(at, problem))
         return false;
     keep_presumed(at);
     weigh_statements(at);
-    if (at->around->wants_spot_check)
+    if (at->context->wants_spot_check)
         begin_spot_check(at);
     return true;
 }
 
-static bool take_in_or_change_nothing(const step *at, fault *problem)
+static bool take_in_or_change_nothing(const step *at, error *problem)
 {
-    if (!fact_is_manual(at->happened->kind))
+    if (!input_is_manual(at->input->kind))
         return take_in(at, problem);
     const job_status before = *at->status;
     bool taken = take_in(at, problem);
@@ -176,38 +177,38 @@ static void check(const step *at)
     INVARIANT((state == STATE_REVIEW) == (at->status->review != REVIEW_NONE),
               "a job is in review for a reason");
     INVARIANT(state != STATE_PROCESSING || job_is_leased(at->subject), "processing means leased");
-    INVARIANT(at->happened->kind != FACT_LEASE || at->status->lease.call != CALL_SEND ||
+    INVARIANT(at->input->kind != INPUT_LEASE || at->status->lease.call != CALL_SEND ||
                   !is_undecided(at) || may_replay(at),
               "a job in doubt is sent only under a key that the gateway still honours");
 }
 
-bool machine_step(job *subject, const fact *happened, const circumstances *around, effects *to_do,
-                  fault *problem)
+bool machine_step(job *subject, const job_input *input, const job_context *context, effects *to_do,
+                  error *problem)
 {
     policy stand_in;
-    if (around->policy == NULL)
-        stand_in = absent_policy(around->fixed);
+    if (context->policy == NULL)
+        stand_in = absent_policy(context->fixed);
     job_status *status = &subject->status;
     const step at = {
         .subject = subject,
         .status = status,
         .current = &status->current,
-        .happened = happened,
-        .around = around,
-        .policy = around->policy != NULL ? around->policy : &stand_in,
-        .now = around->now,
+        .input = input,
+        .context = context,
+        .policy = context->policy != NULL ? context->policy : &stand_in,
+        .now = context->now,
         .to_do = to_do,
     };
     job_state state_before = status->state;
     call_kind leased_before = status->lease.call;
     const job_outline before = outline_of(subject);
     *to_do = (effects){ 0 };
-    uint64_t row_before = status->tenure.value != 0 ? row_content(status) : 0;
+    uint64_t row_before = status->epoch.value != 0 ? row_content(status) : 0;
     if (!take_in_or_change_nothing(&at, problem))
         return false;
-    if (!job_is_leased(subject) && happened->kind != FACT_LEASE)
+    if (!job_is_leased(subject) && input->kind != INPUT_LEASE)
         plan(&at);
-    if (status->tenure.value != 0)
+    if (status->epoch.value != 0)
         settle_row(&at, state_before, row_before);
     hold_for_row(&at);
     take_refund_turn(&at, leased_before);

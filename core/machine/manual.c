@@ -12,9 +12,9 @@ static const char on_a_statement[] =
     "a statement shows it as paid; record that with `bursar reconcile --apply`, or resolve it if "
     "the statement is wrong";
 
-static bool refuse(const step *at, fault *problem, const char *reason)
+static bool refuse(const step *at, error *problem, const char *reason)
 {
-    return FAIL(problem, FAULT_CONFLICT, "job \"%s\" is %s%s: %s", at->subject->request.id.text,
+    return FAIL(problem, ERROR_CONFLICT, "job \"%s\" is %s%s: %s", at->subject->request.id.text,
                 at->status->state == STATE_REVIEW ? "in " : "", job_state_name(at->status->state),
                 reason);
 }
@@ -37,17 +37,16 @@ static bool needs_its_own_verdict(const step *at)
            (at->status->was_forgotten && !is_presumed(at));
 }
 
-bool action_is_current(const step *at, fault *problem)
+bool action_is_current(const step *at, error *problem)
 {
-    job_version seen = at->happened->seen;
-    if (at->happened->kind == FACT_RESOLVE && at->happened->is_one_of_many &&
-        needs_its_own_verdict(at))
+    job_version seen = at->input->seen;
+    if (at->input->kind == INPUT_RESOLVE && at->input->is_one_of_many && needs_its_own_verdict(at))
         return refuse(at, problem,
                       "it has been judged before, or what is known of it does not add up, so it "
                       "must be looked up and resolved by itself");
     if (seen.value != 0)
         return job_is_at_version(at->subject, seen, problem);
-    if (at->happened->kind != FACT_RESOLVE || !may_have_been_judged(at) ||
+    if (at->input->kind != INPUT_RESOLVE || !may_have_been_judged(at) ||
         (job_is_paid(at->subject) && at->status->state != STATE_REVIEW))
         return true;
     return refuse(at, problem,
@@ -78,10 +77,10 @@ static void cancel(const step *at, const char *code)
 static bool may_be_cancelled_in_doubt(const step *at)
 {
     return is_presumed(at) && !is_disputed(at) && !at->current->accepted &&
-           at->status->lease.call != CALL_SEND && at->status->tenure.value == 0;
+           at->status->lease.call != CALL_SEND && at->status->epoch.value == 0;
 }
 
-bool take_cancel(const step *at, fault *problem)
+bool take_cancel(const step *at, error *problem)
 {
     if (job_is_paid(at->subject) || at->status->state == STATE_COMPENSATED)
         return refuse(at, problem, "money has moved, and cancel never refunds");
@@ -102,7 +101,7 @@ bool take_cancel(const step *at, fault *problem)
     return true;
 }
 
-bool take_compensate(const step *at, fault *problem)
+bool take_compensate(const step *at, error *problem)
 {
     if (at->subject->request.kind != KIND_CHARGE)
         return refuse(at, problem, "only a charge can be compensated");
@@ -132,7 +131,7 @@ static void queue_again(const step *at, job_state state, bool under_new_key)
     at->status->search = (key_search){ 0 };
     at->status->state = state;
     at->status->review = REVIEW_NONE;
-    at->status->setbacks = 0;
+    at->status->consecutive_failures = 0;
     set_code(at, "");
     due_now(at);
 }
@@ -143,7 +142,7 @@ static const char *retry_obstacle(const step *at)
     const job_request *request = &at->subject->request;
     wall_time expiry = request->expires_at;
     if (expiry.unix_ms != 0 &&
-        (expiry.unix_ms <= at->now.wall.unix_ms || expiry.unix_ms <= at->happened->run_at.unix_ms))
+        (expiry.unix_ms <= at->now.wall.unix_ms || expiry.unix_ms <= at->input->run_at.unix_ms))
         return "it would be sent after its expires_at";
     if (job_is_listed(at->subject))
         return on_a_statement;
@@ -155,33 +154,33 @@ static const char *retry_obstacle(const step *at)
         return "a void is not retried; compensate its charge";
     if (at->status->refunds_reserved_minor != 0)
         return "it has refunds that may have been paid";
-    if (at->around->charge != NULL &&
-        request->amount.minor_units > job_refundable(at->around->charge).minor_units)
+    if (at->context->charge != NULL &&
+        request->amount.minor_units > job_refundable(at->context->charge).minor_units)
         return beyond_its_charge;
     return NULL;
 }
 
-static bool retry_failed(const step *at, fault *problem)
+static bool retry_failed(const step *at, error *problem)
 {
     const char *obstacle = retry_obstacle(at);
     if (obstacle != NULL)
         return refuse(at, problem, obstacle);
-    if (at->happened->data.length > 0) {
+    if (at->input->data.length > 0) {
         at->status->revision++;
         at->to_do->revise = true;
         at->current->prepared = false;
     }
-    if (at->happened->run_at.unix_ms != 0)
-        at->status->run_at = at->happened->run_at;
+    if (at->input->run_at.unix_ms != 0)
+        at->status->run_at = at->input->run_at;
     start_expiry(at);
-    at->status->blind_spot = machine_blind_spot(at->subject, at->happened, at->around->charge);
+    at->status->recovery_gap = machine_recovery_gap(at->subject, at->input, at->context->charge);
     queue_again(at, STATE_PENDING, at->current->spent);
-    begin_in_blind_spot(at);
+    begin_in_recovery_gap(at);
     return true;
 }
 
 /* Rule 5: a manual retry obeys the same rules as any other. All it adds is a new budget. */
-static bool retry_in_review(const step *at, fault *problem)
+static bool retry_in_review(const step *at, error *problem)
 {
     if (is_disputed(at) || (is_undecided(at) && account_has_changed(at)))
         return refuse(at, problem, review_reason_advice(at->status->review));
@@ -205,12 +204,12 @@ static bool retry_in_review(const step *at, fault *problem)
     return true;
 }
 
-bool take_retry(const step *at, fault *problem)
+bool take_retry(const step *at, error *problem)
 {
-    const fact *asked = at->happened;
+    const job_input *asked = at->input;
     job_state state = at->status->state;
     if (asked->attempt != 0 && asked->attempt != at->status->attempt)
-        return FAIL(problem, FAULT_CONFLICT, "job \"%s\" is at attempt %u, not %u",
+        return FAIL(problem, ERROR_CONFLICT, "job \"%s\" is at attempt %u, not %u",
                     at->subject->request.id.text, at->status->attempt, asked->attempt);
     if (state == STATE_FAILED)
         return retry_failed(at, problem);
@@ -226,22 +225,22 @@ bool take_retry(const step *at, fault *problem)
         if (!retry_in_review(at, problem))
             return false;
         if (vouches)
-            at->current->vouched_account = at->policy->terms.account;
+            at->current->vouched_account = at->policy->pinned.account;
         return true;
     }
     bool waiting = state == STATE_RETRYING || state == STATE_UNKNOWN || state == STATE_SUBMITTED;
     if (!waiting || at->status->next == CALL_NONE)
         return refuse(at, problem, "there is nothing to retry");
-    at->status->setbacks = 0;
+    at->status->consecutive_failures = 0;
     due_now(at);
     return true;
 }
 
-static bool resolve_as_succeeded(const step *at, fault *problem)
+static bool resolve_as_succeeded(const step *at, error *problem)
 {
-    const gateway_id *given = &at->happened->answer.id;
+    const gateway_id *given = &at->input->answer.id;
     gateway_id *known = &at->status->gateway_id;
-    if (at->around->gateway_id_elsewhere)
+    if (at->context->gateway_id_elsewhere)
         return refuse(at, problem, "that gateway id belongs to another job");
     /* A refund that may have been sent, and may be again, must keep its body. One that is paid has
      * no more use for the id. */
@@ -261,14 +260,14 @@ static bool resolve_as_succeeded(const step *at, fault *problem)
     return true;
 }
 
-static bool may_be_called_unpaid(const step *at, fault *problem)
+static bool may_be_called_unpaid(const step *at, error *problem)
 {
     if (job_is_paid(at->subject))
         return refuse(at, problem, "it is known to have been paid");
     duration left = { at->current->gateway_may_retry_until.ms - at->now.steady.ms };
     if (at->current->gateway_may_retry_until.ms != 0 && left.ms > 0) {
         refuse(at, problem, "the gateway may yet try it again by itself");
-        return FAIL(problem, FAULT_CONFLICT, "%s, for another %s; look it up again then",
+        return FAIL(problem, ERROR_CONFLICT, "%s, for another %s; look it up again then",
                     problem->text,
                     duration_format(HOURS((left.ms + HOURS(1).ms - 1) / HOURS(1).ms)).text);
     }
@@ -276,14 +275,14 @@ static bool may_be_called_unpaid(const step *at, fault *problem)
     wall_time end = at->current->payable_until;
     if (is_undecided(at) && end.unix_ms != 0 && !has_surely_come(at->now, end)) {
         refuse(at, problem, "its order is not known to be closed");
-        return FAIL(problem, FAULT_CONFLICT, "%s, and can be paid until %s", problem->text,
+        return FAIL(problem, ERROR_CONFLICT, "%s, and can be paid until %s", problem->text,
                     wall_time_format(end).text);
     }
     duration wait = { last_send_settles_at(at).ms - at->now.steady.ms };
     if (!is_undecided(at) || at->current->last_send_end.ms == 0 || wait.ms <= 0)
         return true;
     refuse(at, problem, "its last send may still arrive");
-    fault_set(problem, FAULT_CONFLICT, "%s; settle_time passes in %s; look it up again then",
+    error_set(problem, ERROR_CONFLICT, "%s; settle_time passes in %s; look it up again then",
               problem->text, duration_format(SECONDS((wait.ms + 999) / 1000)).text);
     return false;
 }
@@ -294,7 +293,7 @@ static bool key_is_taken(const step *at)
     review_reason reason = at->status->review;
     /* An answer that does not agree may be another request's. Then the key is tried once more. */
     bool disagrees = reason == REVIEW_MISMATCH && at->status->announced[STATE_REVIEW] > 1;
-    return at->current->spent || at->current->accepted || at->current->spoiled || disagrees ||
+    return at->current->spent || at->current->accepted || at->current->key_poisoned || disagrees ||
            reason == REVIEW_REVERSED || reason == REVIEW_SECOND_SUCCESS ||
            (is_in_review_over_news(at) && reason != REVIEW_UNKNOWN_EVENT) ||
            (at->status->adopted && at->status->attempt == 1) ||
@@ -305,19 +304,19 @@ static bool key_is_taken(const step *at)
  * replay. One that has been restored itself may take the key for older than it is. */
 static bool is_past_any_replay(const step *at)
 {
-    int64_t window_ms = at->policy->terms.promises.idempotency_window.ms;
+    int64_t window_ms = at->policy->pinned.capabilities.idempotency_window.ms;
     return !at->status->was_forgotten && at->current->left &&
            at->now.steady.ms - at->current->first_lease.ms + window_ms / 10 > window_ms;
 }
 
-/* Rule 1. A replay after a restore relies on it: see blind_spot_allows_replay. */
+/* Rule 1. A replay after a restore relies on it: see recovery_gap_allows_replay. */
 static bool person_may_retire_key(const step *at)
 {
     return key_is_taken(at) || ((!at->policy->keeps_declines || is_past_any_replay(at)) &&
                                 at->status->attempt < MOST_ATTEMPTS);
 }
 
-static bool resolve_as_not_executed(const step *at, fault *problem)
+static bool resolve_as_not_executed(const step *at, error *problem)
 {
     if (at->status->announced[STATE_SUCCEEDED] > 0)
         return refuse(at, problem, "it was executed once; resolve it as succeeded or failed");
@@ -327,7 +326,7 @@ static bool resolve_as_not_executed(const step *at, fault *problem)
         account_for(at);
         return true;
     }
-    if (at->around->charge != NULL && job_is_overdrawn(at->around->charge))
+    if (at->context->charge != NULL && job_is_overdrawn(at->context->charge))
         return refuse(at, problem, beyond_its_charge);
     /* While the gateway honours the key, keeping it makes a person's mistake harmless. After that
      * the key protects nobody, and a new one keeps old news apart from new. */
@@ -338,7 +337,7 @@ static bool resolve_as_not_executed(const step *at, fault *problem)
     if (is_presumed(at))
         account_for(at);
     at->current->doubt = false;
-    at->status->blind_spot = (blind_spot){ 0 };
+    at->status->recovery_gap = (recovery_gap){ 0 };
     queue_again(at, keep_key ? STATE_RETRYING : STATE_PENDING, !keep_key);
     return true;
 }
@@ -355,8 +354,8 @@ static void resolve_as_failed(const step *at)
 
 static bool can_be_resolved(const step *at)
 {
-    resolution as = at->happened->resolution;
-    const terms *fixed = at->around->fixed;
+    resolution as = at->input->resolution;
+    const pinned_settings *fixed = at->context->fixed;
     if (at->status->state == STATE_REVIEW)
         return true;
     if (at->status->state == STATE_FAILED)
@@ -364,18 +363,18 @@ static bool can_be_resolved(const step *at)
     /* A job that was resolved without its gateway id can be given one later, for its refunds. */
     if (job_is_paid(at->subject))
         return as == RESOLVE_SUCCEEDED && at->status->gateway_id.text[0] == '\0' &&
-               at->happened->answer.id.text[0] != '\0';
+               at->input->answer.id.text[0] != '\0';
     /* Nobody's word has a job sent while its keys are being looked for, unless those keys have been
      * left to another installation. */
-    bool has_new_keys = fixed != NULL && !terms_give_same_keys(fixed, &at->policy->terms);
+    bool has_new_keys = fixed != NULL && !pinned_give_same_keys(fixed, &at->policy->pinned);
     return at->status->state == STATE_UNKNOWN && is_presumed(at) &&
            (as != RESOLVE_NOT_EXECUTED || at->status->hold == HOLD_EVIDENCE ||
-            (at->around->is_halted && has_new_keys));
+            (at->context->is_halted && has_new_keys));
 }
 
-bool take_resolve(const step *at, fault *problem)
+bool take_resolve(const step *at, error *problem)
 {
-    resolution as = at->happened->resolution;
+    resolution as = at->input->resolution;
     if (!can_be_resolved(at))
         return refuse(at, problem, "only a job in review can be resolved");
     if (as == RESOLVE_SUCCEEDED)

@@ -24,9 +24,10 @@ static int64_t slow_pause_ms(const step *at)
 
 void back_off(const step *at)
 {
-    if (at->status->setbacks < UINT32_MAX)
-        at->status->setbacks++;
-    duration wait = backoff_wait(at->policy->backoff, at->status->setbacks, at->around->dice);
+    if (at->status->consecutive_failures < UINT32_MAX)
+        at->status->consecutive_failures++;
+    duration wait =
+        backoff_wait(at->policy->backoff, at->status->consecutive_failures, at->context->dice);
     if (is_slow(at) && wait.ms < slow_pause_ms(at))
         wait.ms = slow_pause_ms(at);
     /* A job may stay in review for years, and each answer is less likely to be news. */
@@ -37,12 +38,12 @@ void back_off(const step *at)
     at->status->due = steady_after(at->now.steady, wait);
 }
 
-void fix_terms(const step *at)
+void pin_settings(const step *at)
 {
-    const terms *present = &at->policy->terms;
+    const pinned_settings *present = &at->policy->pinned;
     const job_id *id = &at->subject->request.id;
-    at->current->terms = present->id;
-    at->current->interim = (interim_promises){ .any = false };
+    at->current->pinned = present->id;
+    at->current->interim = (interim_capabilities){ .any = false };
     at->current->key =
         key_for_attempt(&present->prefix, &present->key_form, id, at->status->attempt);
     if (strcmp(at->current->key.text, id->text) == 0)

@@ -16,7 +16,7 @@ static job_hold hold_on(const step *at)
 {
     if (!charge_permits(at))
         return HOLD_CHARGE;
-    if (at->around->behind_another)
+    if (at->context->behind_another)
         return HOLD_ORDER;
     /* It has expired by one clock only, so it may be neither sent nor cancelled. */
     return is_expired(at) ? HOLD_CLOCK : HOLD_NONE;
@@ -52,7 +52,7 @@ static bool is_crowded_out(const job *refund, const job *charge)
 /* No money has moved, and none can unless it is sent. */
 static void plan_unsent(const step *at)
 {
-    const job *charge = at->around->charge;
+    const job *charge = at->context->charge;
     at->status->review_at = (steady_time){ 0 };
     if (job_is_listed(at->subject)) {
         enter_review(at, REVIEW_LISTED);
@@ -88,7 +88,7 @@ static void plan_doubt(const step *at)
             status->due = proof_from;
     } else {
         bool spent = at->current->sends >= at->policy->max_sends;
-        enter_review(at, spent ? REVIEW_SENDS_SPENT : REVIEW_NO_RULE);
+        enter_review(at, spent ? REVIEW_SENDS_USED_UP : REVIEW_NO_RULE);
     }
 }
 
@@ -166,7 +166,7 @@ static void plan_decided(const step *at)
     /* A step of its own, so that the success has its event before the undoing begins. */
     at->to_do->again = status->state == STATE_SUCCEEDED && status->undo;
     status->due = status->review_at = (steady_time){ 0 };
-    status->setbacks = 0;
+    status->consecutive_failures = 0;
 }
 
 static bool is_under_way(job_state state)

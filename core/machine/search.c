@@ -1,4 +1,4 @@
-/* Rule 10: asking the gateway about every key that a job could have had in its blind spot.
+/* Rule 10: asking the gateway about every key that a job could have had in its recovery gap.
  *
  * A gateway may not find a key that it declined, so a miss says nothing of the keys after it. A
  * pass therefore begins with the job's own key, and goes on through each later attempt under each
@@ -7,30 +7,30 @@
 
 #include "core/machine/step.h"
 
-/* The present terms, those of the job's own key, and the former ones. */
+/* The present pinned settings, those of the job's own key, and the former ones. */
 enum { KEY_SOURCES = 2 + MOST_FORMER_PREFIXES };
 
 /* NULL if there are none at that index, or they give no keys of their own. */
-static const terms *source_of_keys(const step *at, uint32_t index)
+static const pinned_settings *source_of_keys(const step *at, uint32_t index)
 {
-    const terms *present = &at->policy->terms;
-    const terms *fixed = at->around->fixed;
-    const former_settings *former = &at->around->former;
+    const pinned_settings *present = &at->policy->pinned;
+    const pinned_settings *fixed = at->context->fixed;
+    const former_settings *former = &at->context->former;
     if (index == 0)
         return present;
     if (index >= 2)
         return index - 2 < former->count ? &former->prefixes[index - 2] : NULL;
     bool is_new = fixed != NULL && fixed->account == present->account &&
-                  !terms_give_same_keys(fixed, present);
+                  !pinned_give_same_keys(fixed, present);
     for (uint32_t i = 0; is_new && i < former->count; i++)
-        is_new = !terms_give_same_keys(fixed, &former->prefixes[i]);
+        is_new = !pinned_give_same_keys(fixed, &former->prefixes[i]);
     return is_new ? fixed : NULL;
 }
 
 /* False if the position has no key, or has the job's own. */
 static bool key_at(const step *at, uint32_t position, idempotency_key *key)
 {
-    const terms *source = source_of_keys(at, position % KEY_SOURCES);
+    const pinned_settings *source = source_of_keys(at, position % KEY_SOURCES);
     if (source == NULL)
         return false;
     *key = key_for_attempt(&source->prefix, &source->key_form, &at->subject->request.id,
@@ -42,7 +42,7 @@ static bool key_at(const step *at, uint32_t position, idempotency_key *key)
 static bool seek(const step *at, uint32_t position)
 {
     key_search *search = &at->status->search;
-    bool has_others = blind_spot_hides_actions(&at->status->blind_spot);
+    bool has_others = recovery_gap_hides_actions(&at->status->recovery_gap);
     for (; has_others && position / KEY_SOURCES <= MOST_ATTEMPTS; position++) {
         search->position = position;
         if (key_at(at, position, &search->key))
@@ -70,21 +70,22 @@ static void go_on_from(const step *at, uint32_t position, steady_time due)
         return;
     }
     at->status->due = due;
-    at->status->setbacks = 0;
+    at->status->consecutive_failures = 0;
     at->status->review_at = (steady_time){ 0 };
 }
 
 static bool wants_a_pass(const step *at)
 {
-    bool can_pass = can_be_asked_by_key(at) || (can_be_asked(at) && !at->current->spent &&
-                                                !blind_spot_hides_actions(&at->status->blind_spot));
+    bool can_pass =
+        can_be_asked_by_key(at) || (can_be_asked(at) && !at->current->spent &&
+                                    !recovery_gap_hides_actions(&at->status->recovery_gap));
     return can_pass && !at->current->prepared && !at->current->accepted &&
            (!at->status->search.is_complete || absence_would_account_for_it(at));
 }
 
 static void begin_pass(const step *at, bool is_proof, steady_time due)
 {
-    at->status->search = (key_search){ .under = at->policy->terms.id, .is_proof = is_proof };
+    at->status->search = (key_search){ .under = at->policy->pinned.id, .is_proof = is_proof };
     go_on_from(at, (at->status->attempt + (at->current->spent ? 1 : 0)) * KEY_SOURCES, due);
 }
 
@@ -96,7 +97,7 @@ void take_own_key_missing(const step *at, steady_time query_began, steady_time d
     if (!is_presumed(at))
         return;
     if (wants_a_pass(at) && query_began.ms >= proof_from.ms)
-        begin_pass(at, proof_from.ms != 0 && !at->current->asked_in_other_words, due);
+        begin_pass(at, proof_from.ms != 0 && !at->current->asked_with_other_fingerprint, due);
     else
         send_or_wait(at);
 }
@@ -106,9 +107,9 @@ bool plan_search(const step *at)
     job_status *status = at->status;
     steady_time proof_from = absence_is_proof_from(at);
     if (status->search.position != 0 &&
-        (status->search.under.value != at->policy->terms.id.value || !can_be_asked_by_key(at)))
+        (status->search.under.value != at->policy->pinned.id.value || !can_be_asked_by_key(at)))
         status->search = (key_search){ 0 };
-    bool asks_now = status->search.position != 0 || at->current->terms.value == 0 ||
+    bool asks_now = status->search.position != 0 || at->current->pinned.value == 0 ||
                     (!at->current->spent && can_be_asked(at) && !at->current->asked);
     if (account_has_changed(at) || (!asks_now && !wants_a_pass(at)))
         return false;
@@ -127,7 +128,7 @@ bool plan_search(const step *at)
 static void move_to(const step *at, uint32_t position, const idempotency_key *key)
 {
     attempt_record *current = at->current;
-    terms_id source = source_of_keys(at, position % KEY_SOURCES)->id;
+    pinned_id source = source_of_keys(at, position % KEY_SOURCES)->id;
     end_lease(at);
     at->status->attempt = position / KEY_SOURCES;
     at->status->gateway_id = (gateway_id){ 0 };
@@ -135,7 +136,7 @@ static void move_to(const step *at, uint32_t position, const idempotency_key *ke
                                  .given_up = current->cancelling,
                                  .last_send_end = current->last_send_end };
     keep_presumed(at);
-    current->terms = source;
+    current->pinned = source;
     current->key =
         strcmp(key->text, at->subject->request.id.text) != 0 ? *key : (idempotency_key){ "" };
 }
@@ -150,16 +151,16 @@ void abandon_pass(const step *at)
 bool take_search_answer(const step *at, bool key_is_known, steady_time due)
 {
     key_search *search = &at->status->search;
-    const answer *said = &at->happened->answer;
+    const answer *said = &at->input->answer;
     idempotency_key key;
     /* The settings have changed since its lease, and with them the keys. */
-    if (search->under.value != at->policy->terms.id.value || !key_at(at, search->position, &key) ||
+    if (search->under.value != at->policy->pinned.id.value || !key_at(at, search->position, &key) ||
         strcmp(key.text, search->key.text) != 0) {
         *search = (key_search){ 0 };
         due_now(at);
         return false;
     }
-    search->is_proof &= !at->current->asked_in_other_words;
+    search->is_proof &= !at->current->asked_with_other_fingerprint;
     if (key_is_known)
         move_to(at, search->position, &key);
     else if (said->verdict == VERDICT_NOT_FOUND &&
@@ -172,8 +173,8 @@ bool take_search_answer(const step *at, bool key_is_known, steady_time due)
 
 void follow_news_to_its_key(const step *at)
 {
-    uint32_t attempt = at->happened->attempt;
-    const char *named = at->happened->answer.key.text;
+    uint32_t attempt = at->input->attempt;
+    const char *named = at->input->answer.key.text;
     if (!is_presumed(at) || is_disputed(at) || at->status->lease.call == CALL_SEND ||
         attempt < at->status->attempt || attempt > MOST_ATTEMPTS)
         return;

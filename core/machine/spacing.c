@@ -7,7 +7,7 @@
 
 static bool is_spaced(const step *at)
 {
-    return at->policy->refund_interval.ms != 0 && at->around->charge != NULL;
+    return at->policy->refund_interval.ms != 0 && at->context->charge != NULL;
 }
 
 static uint64_t digest_of_key(const step *at)
@@ -22,7 +22,7 @@ void await_refund_turn(const step *at)
     status->awaits_refund_turn = false;
     if (!is_spaced(at) || status->next != CALL_SEND || status->due.ms == 0)
         return;
-    refund_turn turn = at->around->charge->status.refund_turn;
+    refund_turn turn = at->context->charge->status.refund_turn;
     /* To send one again under its key is not to make another refund. */
     if (turn.next_at.ms <= at->now.steady.ms || turn.last_key == digest_of_key(at))
         return;

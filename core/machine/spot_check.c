@@ -13,7 +13,7 @@ void begin_spot_check(const step *at)
     if (!is_taken_for_unpaid(at) || !can_be_asked_by_key(at) || job_is_leased(at->subject))
         return;
     at->status->spot_check = true;
-    at->status->setbacks = 0;
+    at->status->consecutive_failures = 0;
 }
 
 /* One that is not about to be sent would hold up all the others, and could tell nothing. */
@@ -27,11 +27,11 @@ void drop_needless_spot_check(const step *at)
 
 static bool shows_a_key_that_we_never_used(const step *at, call_kind call)
 {
-    const answer *said = &at->happened->answer;
+    const answer *said = &at->input->answer;
     /* A person's verdict may have been wrong, which tells nothing of the ledger. */
     if (!is_taken_for_unpaid(at) || (at->status->announced[STATE_REVIEW] > 0 && at->current->left))
         return false;
-    /* A gateway may keep a record of a request that it refused, here or in a blind spot. */
+    /* A gateway may keep a record of a request that it refused, here or in a recovery gap. */
     bool may_be_known = at->current->left || at->status->was_forgotten;
     if (may_be_known && said->verdict != VERDICT_SUCCEEDED)
         return false;
@@ -49,7 +49,7 @@ bool fails_spot_check(const step *at, call_kind call)
             raise_doubt(at, at->now.steady);
         return true;
     }
-    verdict said = at->happened->answer.verdict;
+    verdict said = at->input->answer.verdict;
     if (at->status->spot_check &&
         (said == VERDICT_NOT_FOUND || said == VERDICT_PREPARED || tells_of_the_payment(said))) {
         at->status->spot_check = false;
@@ -61,6 +61,6 @@ bool fails_spot_check(const step *at, call_kind call)
 /* Until a person has looked, it may be another installation's. */
 bool may_be_anothers_payment(const step *at)
 {
-    return at->around->is_halted &&
-           (at->happened->lease.call == CALL_QUERY || at->happened->answer.is_replay);
+    return at->context->is_halted &&
+           (at->input->lease.call == CALL_QUERY || at->input->answer.is_replay);
 }

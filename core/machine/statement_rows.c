@@ -11,13 +11,13 @@ static bool is_foreign(const step *at)
 
 void take_statement_row(const step *at)
 {
-    verdict said = at->happened->answer.verdict;
+    verdict said = at->input->answer.verdict;
     /* Nothing is disputed about it: the other system just did not know. */
     if (at->status->review == REVIEW_ADOPTED && is_foreign(at) && said != VERDICT_REVERSED)
         at->status->review = REVIEW_NO_RULE;
     /* A statement lists a debit from its start, so only the gateway can say that one has ended. */
     bool is_undecided_there = at->current->is_slow && job_state_is_open(at->status->state) &&
-                              !is_disputed(at) && at->happened->attempt == at->status->attempt;
+                              !is_disputed(at) && at->input->attempt == at->status->attempt;
     if (said == VERDICT_ACCEPTED)
         take_payment_under_way(at);
     else if (said == VERDICT_SUCCEEDED && is_undecided_there && !names_another_id(at))
@@ -31,7 +31,7 @@ static bool is_untouched(const step *at)
 {
     /* Rule 2: that one of its tries failed says nothing of another that it left in doubt. */
     if (is_foreign(at) && at->status->review == REVIEW_ADOPTED)
-        return !job_state_is_unpaid(at->happened->adopted_as);
+        return !job_state_is_unpaid(at->input->adopted_as);
     if (is_foreign(at))
         return job_state_is_unpaid(at->status->state) && !at->current->left;
     return job_state_is_open(at->status->state) && !is_undecided(at) && !is_disputed(at) &&
@@ -40,21 +40,22 @@ static bool is_untouched(const step *at)
 
 static void take_over(const step *at)
 {
-    const fact *told = at->happened;
+    const job_input *told = at->input;
     end_lease(at);
     *at->current = (attempt_record){ 0 };
-    fix_terms(at);
+    pin_settings(at);
     bool key_is_id = strcmp(told->answer.key.text, at->subject->request.id.text) == 0;
     at->current->key = key_is_id ? (idempotency_key){ "" } : told->answer.key;
     at->current->first_lease_wall = told->adopted_time;
     at->status->adopted = true;
-    at->status->blind_spot = blind_spot_join(at->status->blind_spot, told->blind_spot);
-    at->status->gateway_id = at->around->gateway_id_elsewhere ? (gateway_id){ 0 } : told->answer.id;
+    at->status->recovery_gap = recovery_gap_join(at->status->recovery_gap, told->recovery_gap);
+    at->status->gateway_id =
+        at->context->gateway_id_elsewhere ? (gateway_id){ 0 } : told->answer.id;
     set_code(at, told->adopted_as == STATE_SUCCEEDED ? "" : "adopted");
     if (job_state_is_unpaid(told->adopted_as)) {
         at->current->spent = true;
         enter_final(at, told->adopted_as);
-    } else if (told->adopted_as == STATE_SUCCEEDED && !at->around->gateway_id_elsewhere) {
+    } else if (told->adopted_as == STATE_SUCCEEDED && !at->context->gateway_id_elsewhere) {
         at->current->left = true;
         enter_final(at, STATE_SUCCEEDED);
     } else {
@@ -70,7 +71,7 @@ static bool agree(const char *told, const char *known)
 
 void take_adoption(const step *at)
 {
-    const fact *told = at->happened;
+    const job_input *told = at->input;
     bool paid = job_is_paid(at->subject) || at->status->state == STATE_COMPENSATED;
     bool same_payment = agree(told->answer.key.text, job_key(at->subject)) ||
                         agree(told->answer.id.text, at->status->gateway_id.text);

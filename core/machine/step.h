@@ -1,6 +1,6 @@
 /* The inside of the state machine: one step in progress, and the parts that work on it.
  *
- * A step has two halves. First the fact is taken in (evidence.c, manual.c), which changes what is
+ * A step has two halves. First the input is taken in (evidence.c, manual.c), which changes what is
  * known. Then plan.c derives from what is known the state and the next call. So whichever way a job
  * came to be in doubt, the same code decides whether it may be sent. */
 #pragma once
@@ -11,8 +11,8 @@ typedef struct {
     const job *subject;
     job_status *status;
     attempt_record *current;
-    const fact *happened;
-    const circumstances *around;
+    const job_input *input;
+    const job_context *context;
     const policy *policy; /* never NULL */
     instant now;
     effects *to_do;
@@ -22,8 +22,8 @@ typedef struct {
 void set_code(const step *at, const char *code);
 void due_now(const step *at);
 void back_off(const step *at);
-/* Fixes the terms and the key from the present policy. */
-void fix_terms(const step *at);
+/* Fixes the pinned settings and the key from the present policy. */
+void pin_settings(const step *at);
 /* Notes that a send ended, or must have ended, at `end` with nothing known of its outcome. */
 void raise_doubt(const step *at, steady_time end);
 /* Ends the lease, and puts back the state that it replaced. */
@@ -31,7 +31,7 @@ void end_lease(const step *at);
 /* These end any lease too, whose result will then be stale. */
 void enter_review(const step *at, review_reason reason);
 void enter_final(const step *at, job_state state);
-/* Failed; or cancelled, if that was asked for. The first waits until its blind spot is accounted
+/* Failed; or cancelled, if that was asked for. The first waits until its recovery gap is accounted
  * for.
  */
 void enter_unpaid(const step *at);
@@ -40,7 +40,7 @@ void declare_unpaid(const step *at);
 /* doubt.c: what the rules of doubt permit. */
 /* For each send that is leased, and each call about one: the promises of its time bind the attempt
  * from then on. A gateway that has forgotten a payment does not recall it after a reload. */
-void note_promises(const step *at);
+void note_capabilities(const step *at);
 bool is_undecided(const step *at);
 /* Whether it waits for a decision that the gateway has said is slow. */
 bool is_slow(const step *at);
@@ -49,7 +49,7 @@ duration patience(const step *at, bool slow);
 bool is_disputed(const step *at);
 bool is_expired(const step *at);
 bool account_has_changed(const step *at);
-bool wording_has_changed(const step *at);
+bool fingerprint_has_changed(const step *at);
 bool can_be_asked(const step *at);
 /* And so about a key of which the job knows nothing else. */
 bool can_be_asked_by_key(const step *at);
@@ -90,8 +90,8 @@ void take_refused_close(const step *at, verdict said);
 /* forgotten.c */
 void take_forgotten(const step *at);
 /* For a job that is submitted or retried. */
-void begin_in_blind_spot(const step *at);
-/* Puts the present attempt of an open job in doubt, if it has a blind spot. */
+void begin_in_recovery_gap(const step *at);
+/* Puts the present attempt of an open job in doubt, if it has a recovery gap. */
 void keep_presumed(const step *at);
 bool is_presumed(const step *at);
 bool only_other_keys_are_in_doubt(const step *at);
@@ -99,11 +99,11 @@ bool only_other_keys_are_in_doubt(const step *at);
  */
 bool awaits_other_attempts(const step *at);
 void cancel_unless_paid(const step *at);
-/* Nothing was paid in its blind spot. */
+/* Nothing was paid in its recovery gap. */
 void account_for(const step *at);
 void weigh_statements(const step *at);
 bool absence_would_account_for_it(const step *at);
-bool blind_spot_allows_replay(const step *at);
+bool recovery_gap_allows_replay(const step *at);
 bool presumed_key_is_usable(const step *at);
 void plan_presumed(const step *at);
 
@@ -124,7 +124,7 @@ void drop_needless_spot_check(const step *at);
 bool fails_spot_check(const step *at, call_kind call);
 bool may_be_anothers_payment(const step *at);
 
-/* evidence.c: FACT_ANSWER, FACT_CALLBACK, FACT_LEASE_LOST. */
+/* evidence.c: INPUT_ANSWER, INPUT_CALLBACK, INPUT_LEASE_LOST. */
 bool names_another_key(const step *at);
 bool names_another_id(const step *at);
 bool amount_agrees(const step *at);
@@ -145,16 +145,16 @@ bool take_concern(const step *at);
 /* For a job in dispute, which no verdict settles. One can still change what a person must see. */
 void take_verdict_in_dispute(const step *at, verdict said, bool undoes);
 
-/* books.c: FACT_STATEMENT, FACT_ADOPT. */
+/* books.c: INPUT_STATEMENT, INPUT_ADOPT. */
 void take_statement_row(const step *at);
 void take_adoption(const step *at);
 
-/* rows.c. All but the first two, and hold_for_row, are only for a job that has a tenure. */
+/* rows.c. All but the first two, and hold_for_row, are only for a job that has an epoch. */
 void take_claim(const step *at);
 /* Takes in what a released machine left in the row of a job that is now in doubt. */
 void take_word_of_row(const step *at);
-/* Comes before the fact is taken in, and may refuse a manual action. */
-bool row_admits_fact(const step *at, fault *problem);
+/* Comes before the input is taken in, and may refuse a manual action. */
+bool row_admits_input(const step *at, error *problem);
 /* A digest of what the row must show. */
 uint64_t row_content(const job_status *status);
 /* Takes back a planned call that may not be made now. */
@@ -164,11 +164,11 @@ void settle_row(const step *at, job_state state_before, uint64_t content_before)
 
 /* manual.c. Each refuses before it changes anything. */
 /* Whether it was decided on the job as it is now. */
-bool action_is_current(const step *at, fault *problem);
-bool take_cancel(const step *at, fault *problem);
-bool take_compensate(const step *at, fault *problem);
-bool take_retry(const step *at, fault *problem);
-bool take_resolve(const step *at, fault *problem);
+bool action_is_current(const step *at, error *problem);
+bool take_cancel(const step *at, error *problem);
+bool take_compensate(const step *at, error *problem);
+bool take_retry(const step *at, error *problem);
+bool take_resolve(const step *at, error *problem);
 
 /* changes.c: what a step has changed, for the job's version, its history and its events. */
 typedef struct {

@@ -74,7 +74,7 @@ bool adyen_read_callback(const gateway_settings *gateway, const incoming_message
                          callback_taker *take, void *taker)
 {
     const adyen_settings *own = &gateway->as.adyen;
-    fault unreadable;
+    error unreadable;
     json_t *body = json_read(callback->body, &unreadable);
     json_t *items = json_at(body, "/notificationItems");
     size_t count = json_array_size(items);

@@ -30,7 +30,7 @@ static void begin(const gateway_settings *gateway, const char *path, outgoing_re
     json_put_text(&request->body, "merchantAccount", gateway->as.adyen.merchant_account);
 }
 
-static bool put_amount(money amount, buffer *body, fault *problem)
+static bool put_amount(money amount, buffer *body, error *problem)
 {
     int64_t units = 0;
     if (!amount_by_table(amount, exponents, &units, problem))
@@ -42,7 +42,7 @@ static bool put_amount(money amount, buffer *body, fault *problem)
     return true;
 }
 
-static bool put_model(call_order *order, buffer *body, fault *problem)
+static bool put_model(call_order *order, buffer *body, error *problem)
 {
     span model = SPAN_LITERAL("UnscheduledCardOnFile");
     if (order_has(order, "recurring_model"))
@@ -50,11 +50,11 @@ static bool put_model(call_order *order, buffer *body, fault *problem)
     json_put_span(body, "recurringProcessingModel", model);
     return span_is(model, "UnscheduledCardOnFile") || span_is(model, "Subscription") ||
            span_is(model, "CardOnFile") ||
-           FAIL(problem, FAULT_INVALID,
+           FAIL(problem, ERROR_INVALID,
                 "data.recurring_model must be Subscription, UnscheduledCardOnFile or CardOnFile");
 }
 
-static bool put_metadata(call_order *order, buffer *body, fault *problem)
+static bool put_metadata(call_order *order, buffer *body, error *problem)
 {
     json_t *pairs = data_metadata(order, problem);
     if (pairs == NULL)
@@ -67,7 +67,7 @@ static bool put_metadata(call_order *order, buffer *body, fault *problem)
     return true;
 }
 
-static bool put_stored_card(call_order *order, buffer *body, fault *problem)
+static bool put_stored_card(call_order *order, buffer *body, error *problem)
 {
     span shopper;
     span card;
@@ -75,7 +75,7 @@ static bool put_stored_card(call_order *order, buffer *body, fault *problem)
         !order_text(order, "payment_method", MOST_NAME_BYTES, &card, problem))
         return false;
     if (shopper.length < LEAST_SHOPPER_BYTES)
-        return FAIL(problem, FAULT_INVALID, "data.customer must have at least %d characters",
+        return FAIL(problem, ERROR_INVALID, "data.customer must have at least %d characters",
                     LEAST_SHOPPER_BYTES);
     json_open(body, "paymentMethod", '{');
     json_put_word(body, "type", "scheme");
@@ -90,22 +90,22 @@ static bool put_stored_card(call_order *order, buffer *body, fault *problem)
            put_metadata(order, body, problem);
 }
 
-static bool name_payment(const call_summary *about, buffer *path, fault *problem)
+static bool name_payment(const call_summary *about, buffer *path, error *problem)
 {
     buffer_add_text(path, "/");
     if (!path_add_segment(path, span_of(about->charge_id.text)))
-        return FAIL(problem, FAULT_INVALID, "its charge's pspReference is not known");
+        return FAIL(problem, ERROR_INVALID, "its charge's pspReference is not known");
     /* A reversal cancels or refunds, so it need not be known whether the charge was captured. */
     buffer_add_text(path, about->kind == KIND_VOID ? "/reversals" : "/refunds");
     return true;
 }
 
-static bool build(call_order *order, outgoing_request *request, fault *problem)
+static bool build(call_order *order, outgoing_request *request, error *problem)
 {
     const call_summary *about = order->about;
     buffer *body = &request->body;
     if (about->kind == KIND_CALL)
-        return FAIL(problem, FAULT_INVALID, "Adyen takes only charges and refunds");
+        return FAIL(problem, ERROR_INVALID, "Adyen takes only charges and refunds");
     begin(about->gateway, "/payments", request);
     request_add_header(request, "Idempotency-Key: ", about->key.text);
     json_put_text(body, "reference", about->key.text);
@@ -131,7 +131,7 @@ bool adyen_read_amount(json_t *message, answer *said)
                              json_text_at(message, "/amount/currency"), exponents));
 }
 
-static bool read_particulars(json_t *body, const char *key_pointer, answer *said)
+static bool read_details(json_t *body, const char *key_pointer, answer *said)
 {
     return READ_NAME(json_at(body, "/pspReference"), said->id.text) &&
            READ_NAME(json_at(body, key_pointer), said->key.text) && adyen_read_amount(body, said);
@@ -159,7 +159,7 @@ static verdict read_payment(json_t *body, answer *said)
         (!READ_NAME(json_at(body, "/refusalReason"), said->code.text) ||
          said->code.text[0] == '\0'))
         (void)READ_NAME(json_at(body, "/resultCode"), said->code.text);
-    bool is_whole = read_particulars(body, "/merchantReference", said) &&
+    bool is_whole = read_details(body, "/merchantReference", said) &&
                     (claimed != VERDICT_SUCCEEDED || said->id.text[0] != '\0');
     if (!is_whole)
         return answer_is_flawed(said, unreadable);
@@ -170,7 +170,7 @@ static verdict read_payment(json_t *body, answer *said)
 
 static verdict read_modification(const call_summary *about, json_t *body, answer *said)
 {
-    bool is_whole = read_particulars(body, "/reference", said) && said->id.text[0] != '\0' &&
+    bool is_whole = read_details(body, "/reference", said) && said->id.text[0] != '\0' &&
                     span_is(json_text_at(body, "/paymentPspReference"), about->charge_id.text);
     if (!is_whole)
         return answer_is_flawed(said, unreadable);
@@ -193,16 +193,16 @@ static bool is_of_the_card(span code)
            span_begins_with(code, "905_");
 }
 
-static trouble read_error(const incoming_message *reply, json_t *body, answer *said)
+static failure_class read_error(const incoming_message *reply, json_t *body, answer *said)
 {
     span code = json_text_at(body, "/errorCode");
     bool is_transient = span_is(message_header(reply, "transient-error"), "true");
-    trouble cause = trouble_of_status(reply->status);
+    failure_class cause = failure_class_of_status(reply->status);
     (void)READ_NAME(json_at(body, "/errorCode"), said->code.text);
     /* The first request under this key is still running. */
     if (span_is(code, "704"))
-        return TROUBLE_NONE;
-    if (cause != TROUBLE_FAILING || (is_transient && span_is(code, "703"))) {
+        return FAILURE_NONE;
+    if (cause != FAILURE_FAILING || (is_transient && span_is(code, "703"))) {
         said->verdict = VERDICT_NOT_EXECUTED;
         return cause;
     }
@@ -211,24 +211,25 @@ static trouble read_error(const incoming_message *reply, json_t *body, answer *s
         return cause;
     if (is_of_the_account(code)) {
         said->verdict = VERDICT_NOT_EXECUTED;
-        return TROUBLE_MISCONFIGURED;
+        return FAILURE_MISCONFIGURED;
     }
     if (reply->status == 400 || reply->status == 422 || is_of_the_card(code)) {
         said->verdict = VERDICT_REJECTED;
-        return TROUBLE_NONE;
+        return FAILURE_NONE;
     }
     /* The issuer may have acted, and Adyen says not to try again. */
-    said->key_is_spoiled = reply->status / 100 == 5;
+    said->key_is_poisoned = reply->status / 100 == 5;
     span type = json_text_at(body, "/errorType");
     bool is_of_the_request =
         reply->status / 100 == 4 || span_is(type, "validation") || span_is(type, "configuration");
-    return is_of_the_request ? TROUBLE_NONE : cause;
+    return is_of_the_request ? FAILURE_NONE : cause;
 }
 
-static trouble read_reply(const call_summary *about, const incoming_message *reply, answer *said)
+static failure_class read_reply(const call_summary *about, const incoming_message *reply,
+                                answer *said)
 {
     json_t *body = body_read(reply, NULL, said);
-    trouble cause = TROUBLE_NONE;
+    failure_class cause = FAILURE_NONE;
     if (reply->status / 100 != 2) {
         cause = read_error(reply, body, said);
     } else {
@@ -236,7 +237,7 @@ static trouble read_reply(const call_summary *about, const incoming_message *rep
                                                    : read_modification(about, body, said);
         if (said->verdict == VERDICT_UNKNOWN && said->code.text[0] == '\0' &&
             json_at(body, "/resultCode") == NULL)
-            cause = TROUBLE_FAILING;
+            cause = FAILURE_FAILING;
     }
     json_decref(body);
     return cause;

@@ -5,7 +5,7 @@
 
 enum { LEAST_KEY_BYTES = 16 };
 
-static bool read_merchant(const section *part, adyen_settings *own, fault *problem)
+static bool read_merchant(const section *part, adyen_settings *own, error *problem)
 {
     const char *name = own->merchant_account;
     if (!setting_require(part, "merchant_account", problem) ||
@@ -15,7 +15,7 @@ static bool read_merchant(const section *part, adyen_settings *own, fault *probl
            REFUSE(part, "merchant_account", problem, "it must be a name with no colon in it");
 }
 
-static bool read_callback_key(const section *part, gateway_settings *gateway, fault *problem)
+static bool read_callback_key(const section *part, gateway_settings *gateway, error *problem)
 {
     char digits[SETTINGS_SECRET_BYTES] = "";
     if (!gateway_read_secret(part, "callback_secret", gateway, digits, problem))
@@ -35,7 +35,7 @@ static bool read_callback_key(const section *part, gateway_settings *gateway, fa
 }
 
 static bool read_adyen(const section *part, gateway_settings *gateway, buffer *merchant,
-                       fault *problem)
+                       error *problem)
 {
     bool good = setting_require_secret(part, "api_key", problem) &&
                 gateway_read_secret(part, "api_key", gateway, gateway->api_key, problem) &&
@@ -58,10 +58,10 @@ const gateway_profile adyen_profile = {
     .settings = names,
     .rate = 20,
     .policy = {
-        .terms = {
+        .pinned = {
             /* No colon, which is what parts the signed fields of a callback. */
             .key_form = { .least_bytes = 1, .most_bytes = 64, .punctuation = "-_." },
-            .promises.idempotency_window = { 7 * INT64_C(86400000) },
+            .capabilities.idempotency_window = { 7 * INT64_C(86400000) },
         },
         .timeout = { 60000 },
         .keeps_declines = true,

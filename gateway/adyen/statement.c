@@ -44,7 +44,7 @@ static const struct {
     { " PST ", -8 },
 };
 
-static bool read_time(const table_reading *reading, statement_row *row, fault *problem)
+static bool read_time(const table_reading *reading, statement_row *row, error *problem)
 {
     span name = table_cell(reading, ZONE);
     for (size_t i = 0; i < COUNT_OF(zones); i++) {
@@ -55,7 +55,7 @@ static bool read_time(const table_reading *reading, statement_row *row, fault *p
         return table_time(reading, CREATED, &own, row, problem);
     }
     if (!time_zone_is_known(&reading->times.zone) && name.length > 0)
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "the time zone \"%.*s\" is not known, or could be several: give its offset "
                     "or name with --zone",
                     CELL_ARGUMENTS(name));
@@ -63,7 +63,7 @@ static bool read_time(const table_reading *reading, statement_row *row, fault *p
 }
 
 /* A currency's column is followed by those of its debit and its credit. */
-static bool read_amount(const table_reading *reading, size_t code, money *amount, fault *problem)
+static bool read_amount(const table_reading *reading, size_t code, money *amount, error *problem)
 {
     currency unit;
     money debit;
@@ -76,7 +76,7 @@ static bool read_amount(const table_reading *reading, size_t code, money *amount
     return true;
 }
 
-static bool read_refund(const table_reading *reading, statement_row *row, fault *problem)
+static bool read_refund(const table_reading *reading, statement_row *row, error *problem)
 {
     /* One that was made at Adyen's console repeats its charge's reference, and has no key. */
     span key = table_cell(reading, MODIFICATION_KEY);
@@ -89,7 +89,7 @@ static bool read_refund(const table_reading *reading, statement_row *row, fault 
 
 /* Older references are numbers of 16 digits, which is one more than a spreadsheet keeps. */
 static bool check_payment(const table_reading *reading, job_kind kind, long_ids *references,
-                          fault *problem)
+                          error *problem)
 {
     size_t column = kind == KIND_CHARGE ? PSP_REFERENCE : MODIFICATION;
     span reference = table_cell(reading, column);
@@ -100,7 +100,7 @@ static bool check_payment(const table_reading *reading, job_kind kind, long_ids 
             table_blame(cell_check_unformatted(reference, problem), reading, column, problem));
 }
 
-static bool take_row(table_reading *reading, void *state, fault *problem)
+static bool take_row(table_reading *reading, void *state, error *problem)
 {
     span type = table_cell(reading, TYPE);
     bool is_job = word_is_among(type, " Settled SettledExternally SettledReversed Refunded "
@@ -126,7 +126,7 @@ static bool take_row(table_reading *reading, void *state, fault *problem)
            table_add_row(reading, &row, problem);
 }
 
-bool adyen_statement_read(table_reading *reading, fault *problem)
+bool adyen_statement_read(table_reading *reading, error *problem)
 {
     static const sheet_layout layout = {
         .names = { { "psp_reference", "merchant_reference", "type", "modification_reference",

@@ -13,7 +13,8 @@ extern const code_meaning alipay_payment_errors[];
 extern const code_meaning alipay_look_up_errors[];
 extern const code_meaning alipay_refund_errors[];
 
-trouble alipay_read_reply(const call_summary *about, const incoming_message *reply, answer *said);
+failure_class alipay_read_reply(const call_summary *about, const incoming_message *reply,
+                                answer *said);
 bool alipay_read_notification(const gateway_settings *gateway, const incoming_message *callback,
                               callback_taker *take, void *taker);
 /* All but the verdict of a notification. False if it names no trade. */

@@ -108,7 +108,8 @@ static verdict read_refund_status(const call_summary *about, json_t *body, answe
 const proof_headers alipay_proof_headers = { "alipay-timestamp", "alipay-nonce",
                                              "alipay-signature" };
 
-trouble alipay_read_reply(const call_summary *about, const incoming_message *reply, answer *said)
+failure_class alipay_read_reply(const call_summary *about, const incoming_message *reply,
+                                answer *said)
 {
     static const reply_reader readers[JOB_KINDS][CALL_KINDS] = {
         [KIND_CHARGE][CALL_SEND] = { read_payment, alipay_payment_errors },

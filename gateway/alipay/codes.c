@@ -2,9 +2,9 @@
 #include "gateway/alipay/alipay.h"
 
 const code_meaning alipay_common_errors[] = {
-    { "ACQ.SYSTEM_ERROR AQC.SYSTEM_ERROR unknow-error isp.unknow-error", .cause = TROUBLE_FAILING },
+    { "ACQ.SYSTEM_ERROR AQC.SYSTEM_ERROR unknow-error isp.unknow-error", .cause = FAILURE_FAILING },
     { "app-call-limited method-call-limited app-auth-invoke-limit", VERDICT_NOT_EXECUTED,
-      TROUBLE_THROTTLING },
+      FAILURE_THROTTLING },
     /* The app or its keys are refused. */
     { "invalid-signature* missing-signature* missing-default-signature-type invalid-timestamp "
       "illegal-timestamp missing-timestamp invalid-app-id missing-app-id invalid-app-state "
@@ -12,18 +12,18 @@ const code_meaning alipay_common_errors[] = {
       "alipay-cert-not-exist missing-app-cert-sn missing-alipay-* invalid-alipay-root-cert-sn "
       "decryption-error* missing-app-access-token missing-app-uid invalid-app-auth-* "
       "app-auth-token-time-out not-support-app-auth app-invalid-oid",
-      VERDICT_NOT_EXECUTED, TROUBLE_MISCONFIGURED },
+      VERDICT_NOT_EXECUTED, FAILURE_MISCONFIGURED },
     /* The app may not make this call. */
     { "insufficient-isv-permissions insufficient-user-permissions forbidden-api app-api-punished "
       "self-invoke-forbidden missing-method invalid-method invalid-app-method invalid-partnerid "
       "no-product-reg-by-partner sevice-not-been-subscribed-to invalid-subscribe-relations "
       "invalid-auth-relations invalid-product app-unbind-partner exceed-api-balance "
       "inner-app-no-access invalid-inner-invoke-scene ACQ.PARTNER_ERROR ACQ.ACCESS_FORBIDDEN",
-      VERDICT_NOT_EXECUTED, TROUBLE_MISCONFIGURED },
+      VERDICT_NOT_EXECUTED, FAILURE_MISCONFIGURED },
     /* The app is set to encrypt. It may be the answer that could not be, after the call was made.
      */
     { "missing-encrypt-type missing-encrypt-key invalid-encrypt-type invalid-encrypt",
-      .cause = TROUBLE_MISCONFIGURED },
+      .cause = FAILURE_MISCONFIGURED },
     { "invalid-parameter invalid-request-data illegal-json ACQ.INVALID_PARAMETER",
       .verdict = VERDICT_REJECTED },
     { 0 },
@@ -41,7 +41,7 @@ const code_meaning alipay_payment_errors[] = {
       "ACQ.RESTRICTED_MERCHANT_INDUSTRY ACQ.RISK_MERCHANT_IP_NOT_EXIST "
       "ACQ.PLATFORM_BUSINESS_ACQUIRE_MODE_MUST_MERCHANT_ID ACQ.SECONDARY_MERCHANT_* "
       "ACQ.SUB_MERCHANT_CREATE_FAIL ACQ.SUB_MERCHANT_TYPE_INVALID",
-      VERDICT_NOT_EXECUTED, TROUBLE_MISCONFIGURED },
+      VERDICT_NOT_EXECUTED, FAILURE_MISCONFIGURED },
     { "ACQ.PAYMENT_AUTH_CODE_INVALID ACQ.TOTAL_FEE_EXCEED ACQ.AGREEMENT_NOT_EXIST "
       "ACQ.AGREEMENT_INVALID ACQ.AGREEMENT_STATUS_NOT_NORMAL ACQ.AGREEMENT_ERROR "
       "ACQ.CYCLE_PAY_DATE_NOT_MATCH ACQ.CYCLE_PAY_SINGLE_FEE_EXCEED ACQ.CYCLE_PAY_TOTAL_FEE_EXCEED "

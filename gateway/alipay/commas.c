@@ -30,7 +30,7 @@ static bool has_shape(span cell, cell_shape shape, bool is_strict)
     if (cell.length == 0)
         return !is_strict;
     written_time time;
-    fault unused;
+    error unused;
     return shape == SHAPE_AMOUNT
                ? is_amount(cell, is_strict)
                : written_time_parse(cell, &(time_style){ ZONE_UTC, DATES_UNSTATED }, &time,
@@ -86,7 +86,7 @@ static bool read_column(const alignment *ways, size_t column, span *cell)
 }
 
 bool commas_rejoin(bill_table *grid, const cell_shape *shapes, const sheet_names *names,
-                   fault *problem)
+                   error *problem)
 {
     if (grid->row.count <= grid->width)
         return true;
@@ -97,7 +97,7 @@ bool commas_rejoin(bill_table *grid, const cell_shape *shapes, const sheet_names
     ways.is_strict = true;
     ways.is_strict = find_fits(&ways);
     if (!ways.is_strict && !find_fits(&ways))
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "the row has %zu cells and the header %zu, and commas in its text do not "
                     "account for that",
                     grid->row.count, grid->width);
@@ -107,7 +107,7 @@ bool commas_rejoin(bill_table *grid, const cell_shape *shapes, const sheet_names
         bool is_sure = read_column(&ways, column, &cell);
         for (size_t i = 0; i < names->count && !is_sure; i++)
             if (grid->column_of[i] == column)
-                return FAIL(problem, FAULT_INVALID,
+                return FAIL(problem, ERROR_INVALID,
                             "%s: commas in the row's text leave it unclear which cell this is: "
                             "take them out",
                             names->of[i]);

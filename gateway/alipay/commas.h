@@ -11,4 +11,4 @@ typedef enum { SHAPE_TEXT, SHAPE_WORD, SHAPE_AMOUNT, SHAPE_TIME } cell_shape;
  * there is no such way, or if two differ in a column of `names`. `shapes` has one for each column.
  */
 bool commas_rejoin(bill_table *grid, const cell_shape *shapes, const sheet_names *names,
-                   fault *problem);
+                   error *problem);

@@ -15,10 +15,10 @@ static bool names_trade(json_t *fields, answer *said)
     return said->key.text[0] != '\0' || said->id.text[0] != '\0';
 }
 
-/* A message to the app's gateway has its particulars as JSON in one field. */
+/* A message to the app's gateway has its details as JSON in one field. */
 static bool read_message(json_t *fields, answer *said)
 {
-    fault unreadable;
+    error unreadable;
     span method = json_text_at(fields, "/msg_method");
     json_t *content = json_read(json_text_at(fields, "/biz_content"), &unreadable);
     bool is_of_a_trade = names_trade(content, said);

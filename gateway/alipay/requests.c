@@ -9,19 +9,19 @@
 
 static const int64_t most_fen = INT64_C(10000000000);
 
-static bool put_subject(call_order *order, buffer *body, fault *problem)
+static bool put_subject(call_order *order, buffer *body, error *problem)
 {
     if (!wallet_put(order, "subject", 256, "subject", body, problem))
         return false;
     return strpbrk(json_text_at(order_data(order), "/subject").bytes, "/=&") == NULL ||
-           FAIL(problem, FAULT_INVALID, "data.subject may not hold /, = or &");
+           FAIL(problem, ERROR_INVALID, "data.subject may not hold /, = or &");
 }
 
-static bool put_payer(call_order *order, buffer *body, fault *problem)
+static bool put_payer(call_order *order, buffer *body, error *problem)
 {
     bool is_barcode = order_has(order, "auth_code");
     if (is_barcode == order_has(order, "agreement_no"))
-        return FAIL(problem, FAULT_INVALID, "data needs one of agreement_no and auth_code");
+        return FAIL(problem, ERROR_INVALID, "data needs one of agreement_no and auth_code");
     if (is_barcode) {
         json_put_word(body, "scene", "bar_code");
         return wallet_put(order, "auth_code", 64, "auth_code", body, problem);
@@ -43,12 +43,12 @@ static void put_expiry(wall_time end, buffer *body)
     json_put_word(body, "time_expire", written.text);
 }
 
-static bool put_payment(call_order *order, buffer *body, fault *problem)
+static bool put_payment(call_order *order, buffer *body, error *problem)
 {
     const call_summary *about = order->about;
     const char *notify_url = about->gateway->as.alipay.wallet.notify_url;
     if (about->amount.minor_units > most_fen)
-        return FAIL(problem, FAULT_INVALID, "it takes 100000000.00 CNY at most");
+        return FAIL(problem, ERROR_INVALID, "it takes 100000000.00 CNY at most");
     json_put_word(body, "total_amount", money_format(about->amount).text);
     put_expiry(about->payable_until, body);
     if (notify_url[0] != '\0')
@@ -59,7 +59,7 @@ static bool put_payment(call_order *order, buffer *body, fault *problem)
            data_put_details(order, json_put_span, body, problem);
 }
 
-static bool put_charge_call(call_order *order, outgoing_request *request, fault *problem)
+static bool put_charge_call(call_order *order, outgoing_request *request, error *problem)
 {
     json_put_word(&request->body, "out_trade_no", order->about->key.text);
     if (order->about->call == CALL_SEND) {
@@ -71,7 +71,7 @@ static bool put_charge_call(call_order *order, outgoing_request *request, fault 
     return true;
 }
 
-static bool put_refund_call(call_order *order, outgoing_request *request, fault *problem)
+static bool put_refund_call(call_order *order, outgoing_request *request, error *problem)
 {
     const call_summary *about = order->about;
     buffer *body = &request->body;
@@ -84,7 +84,7 @@ static bool put_refund_call(call_order *order, outgoing_request *request, fault 
     return wallet_put_any(order, "reason", 256, "refund_reason", body, problem);
 }
 
-static bool build(call_order *order, outgoing_request *request, fault *problem)
+static bool build(call_order *order, outgoing_request *request, error *problem)
 {
     if (!wallet_takes(order->about, problem))
         return false;
@@ -111,7 +111,7 @@ static void sign(const call_summary *about, wall_time now, outgoing_request *req
 
     buffer text = { 0 };
     buffer_printf(&text, "%s\n%s\n", claim.bytes, request->method);
-    request_add_target(&text, &about->gateway->party, request);
+    request_add_target(&text, &about->gateway->endpoint, request);
     buffer_printf(&text, "\n%s\n", buffer_text(&request->body));
     buffer_add_text(&claim, ",sign=");
     rsa_sign(&own->wallet.private_key, buffer_span(&text), &claim);

@@ -49,7 +49,7 @@ static span first_number(span text)
 
 /* "[2026年03月01日 00:00:00]" */
 static bool read_title_time(const table_reading *reading, span text, wall_time *time,
-                            fault *problem)
+                            error *problem)
 {
     char plain[] = "0000-00-00 00:00:00";
     for (size_t at = 0; at + 1 < sizeof plain && text.length > 0; text = span_after(text, 1)) {
@@ -60,7 +60,7 @@ static bool read_title_time(const table_reading *reading, span text, wall_time *
     return written_moment_parse(span_of(plain), &reading->times, time, problem);
 }
 
-static bool take_dates(table_reading *reading, span line, fault *problem)
+static bool take_dates(table_reading *reading, span line, error *problem)
 {
     period own = { .inferred = false };
     if (!read_title_time(reading, after(line, "起始日期"), &own.from, problem) ||
@@ -74,7 +74,7 @@ static bool take_dates(table_reading *reading, span line, fault *problem)
     return true;
 }
 
-static bool check_section(const alipay_bill *bill, section *part, span line, fault *problem)
+static bool check_section(const alipay_bill *bill, section *part, span line, error *problem)
 {
     int64_t count = 0;
     int64_t received = 0;
@@ -84,17 +84,17 @@ static bool check_section(const alipay_bill *bill, section *part, span line, fau
         !signed_decimal_parse(amount, 2, &received, problem))
         return false;
     if (after(line, "笔").length == 0 || amount.length == 0)
-        return FAIL(problem, FAULT_INVALID, BILL_IS_CUT_SHORT);
+        return FAIL(problem, ERROR_INVALID, BILL_IS_CUT_SHORT);
     return bill_check_figure(part->label, count, part->count, 0, problem) &&
            (bill->grid.column_of[RECEIVED] == NO_COLUMN ||
             bill_check_figure("商家实收", received, part->received, 2, problem));
 }
 
-static bool take_remark(table_reading *reading, alipay_bill *bill, span line, fault *problem)
+static bool take_remark(table_reading *reading, alipay_bill *bill, span line, error *problem)
 {
     reading->is_summary = !bill->has_header && span_begins_with(line, "#支付宝业务汇总");
     if (reading->is_summary)
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "this is the summary (汇总): give the 业务明细 beside it");
     if (span_begins_with(line, "#起始日期"))
         return take_dates(reading, line, problem);
@@ -122,7 +122,7 @@ static void learn_shapes(alipay_bill *bill)
     }
 }
 
-static bool read_names(const table_reading *reading, statement_row *row, fault *problem)
+static bool read_names(const table_reading *reading, statement_row *row, error *problem)
 {
     if (row->kind == KIND_CHARGE)
         return TABLE_TEXT(reading, ORDER_KEY, row->key.text, problem) &&
@@ -134,13 +134,13 @@ static bool read_names(const table_reading *reading, statement_row *row, fault *
            TABLE_TEXT(reading, TRADE_ID, row->charge_id.text, problem);
 }
 
-static bool take_row(table_reading *reading, alipay_bill *bill, span line, fault *problem)
+static bool take_row(table_reading *reading, alipay_bill *bill, span line, error *problem)
 {
     bill_table *grid = &bill->grid;
     if (!bill_split(reading, grid, line, ",", problem))
         return false;
     if (grid->row.count < grid->width)
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "the row has only %zu of the header's %zu cells: is the file cut short?",
                     grid->row.count, grid->width);
     if (!commas_rejoin(grid, bill->shapes, &names, problem))
@@ -166,7 +166,7 @@ static bool take_row(table_reading *reading, alipay_bill *bill, span line, fault
            table_add_row(reading, &row, problem);
 }
 
-static bool take_line(table_reading *reading, alipay_bill *bill, span line, fault *problem)
+static bool take_line(table_reading *reading, alipay_bill *bill, span line, error *problem)
 {
     if (span_begins_with(line, "#"))
         return take_remark(reading, bill, line, problem);
@@ -177,7 +177,7 @@ static bool take_line(table_reading *reading, alipay_bill *bill, span line, faul
     return bill->has_header;
 }
 
-bool alipay_statement_read(table_reading *reading, fault *problem)
+bool alipay_statement_read(table_reading *reading, error *problem)
 {
     alipay_bill bill = { .sections = { { .type = "交易", .label = "交易合计" },
                                        { .type = "退款", .label = "退款合计" } } };
@@ -187,5 +187,5 @@ bool alipay_statement_read(table_reading *reading, fault *problem)
         if (!take_line(reading, &bill, line, problem))
             return false;
     return result == READ_END && ((bill.sections[0].checked && bill.sections[1].checked) ||
-                                  FAIL(problem, FAULT_INVALID, BILL_IS_CUT_SHORT));
+                                  FAIL(problem, ERROR_INVALID, BILL_IS_CUT_SHORT));
 }

@@ -18,11 +18,11 @@ static const http_operation *operation_of(const call_summary *about)
     return &operations[about->call == CALL_CLOSE ? HTTP_CLOSE : HTTP_PROBE];
 }
 
-static bool fill_request(const filling *from, outgoing_request *request, fault *problem)
+static bool fill_request(const filling *from, outgoing_request *request, error *problem)
 {
     const http_operation *wanted = operation_of(from->about);
     if (wanted->method[0] == '\0')
-        return FAIL(problem, FAULT_INVALID, "it has no operation for that %s",
+        return FAIL(problem, ERROR_INVALID, "it has no operation for that %s",
                     job_kind_name(from->about->kind));
     request->method = wanted->method;
     return template_fill(wanted->path, from, false, &request->path, problem) &&
@@ -30,7 +30,7 @@ static bool fill_request(const filling *from, outgoing_request *request, fault *
            template_fill(wanted->body, from, false, &request->body, problem);
 }
 
-static bool build(call_order *order, outgoing_request *request, fault *problem)
+static bool build(call_order *order, outgoing_request *request, error *problem)
 {
     return fill_request(&(filling){ .about = order->about, .order = order }, request, problem);
 }
@@ -39,13 +39,14 @@ static bool takes_all(const gateway_settings *gateway, job_kind kind)
 {
     const http_operation *operations = gateway->as.http.operations;
     return operations[HTTP_SEND + kind].takes_all &&
-           (operations[HTTP_QUERY + kind].takes_all || !gateway->policy.terms.promises.query) &&
+           (operations[HTTP_QUERY + kind].takes_all ||
+            !gateway->policy.pinned.capabilities.query) &&
            (operations[HTTP_CLOSE].takes_all || !gateway->policy.closes);
 }
 
 static void probe(const gateway_settings *gateway, outgoing_request *request)
 {
-    fault never;
+    error never;
     call_summary about = { .gateway = gateway };
     bool built = fill_request(&(filling){ .about = &about }, request, &never);
     INVARIANT(built, "a probe needs nothing of a job");
@@ -54,7 +55,7 @@ static void probe(const gateway_settings *gateway, outgoing_request *request)
 static void write_signature(const filling *from, buffer *out)
 {
     const http_settings *table = &from->about->gateway->as.http;
-    fault never;
+    error never;
     template_fill(table->hmac_message, from, false, out, &never);
     sha256_sum sum = hmac_sha256(span_of(table->hmac_secret), buffer_span(out));
     buffer_cut(out, 0);
@@ -75,7 +76,7 @@ static void sign(const call_summary *about, wall_time now, outgoing_request *req
     write_signature(&from, &signature);
     from.signature = buffer_span(&signature);
     /* Should a value be missing, the request goes unsigned, and is refused. */
-    fault missing;
+    error missing;
     template_fill(headers, &from, true, &request->headers, &missing);
     buffer_free(&signature);
 }
@@ -179,7 +180,7 @@ static bool read_amount(const reading *at, currency usual, answer *said)
 }
 
 /* What is there and cannot be read cannot be held against the job. NULL if there is no flaw. */
-static const char *read_particulars(const reading *at, verdict ruled, currency usual, answer *said)
+static const char *read_details(const reading *at, verdict ruled, currency usual, answer *said)
 {
     if (!READ_NAME(spotted(at, SPOT_KEY), said->key.text))
         return "its key cannot be read";
@@ -196,7 +197,7 @@ static void read_answer(const gateway_settings *gateway, const http_operation *o
     verdict ruled = first_ruling(&at, message, said);
     READ_NAME(spotted(&at, SPOT_CODE), said->code.text);
     READ_NAME(spotted(&at, SPOT_CODE_URL), said->link.text);
-    const char *flaw = read_particulars(&at, ruled, usual, said);
+    const char *flaw = read_details(&at, ruled, usual, said);
     said->verdict = flaw == NULL || is_refusal(ruled) ? ruled : answer_is_flawed(said, flaw);
     json_decref(at.body);
 }
@@ -205,17 +206,18 @@ static void read_answer(const gateway_settings *gateway, const http_operation *o
 static bool is_about_the_job(uint32_t status, const answer *said)
 {
     bool names_it = said->id.text[0] != '\0' || said->key.text[0] != '\0';
-    if (status / 100 == 4 && trouble_of_status(status) == TROUBLE_FAILING)
+    if (status / 100 == 4 && failure_class_of_status(status) == FAILURE_FAILING)
         return names_it || said->code.text[0] != '\0';
     return status / 100 == 2 && names_it;
 }
 
-static trouble read_reply(const call_summary *about, const incoming_message *reply, answer *said)
+static failure_class read_reply(const call_summary *about, const incoming_message *reply,
+                                answer *said)
 {
     read_answer(about->gateway, operation_of(about), reply, about->amount.currency, said);
     bool tells = said->verdict == VERDICT_UNKNOWN ? is_about_the_job(reply->status, said)
                                                   : said->verdict != VERDICT_NOT_EXECUTED;
-    return tells ? TROUBLE_NONE : trouble_of_status(reply->status);
+    return tells ? FAILURE_NONE : failure_class_of_status(reply->status);
 }
 
 static bool read_callback(const gateway_settings *gateway, const incoming_message *callback,

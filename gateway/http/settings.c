@@ -5,9 +5,9 @@
 
 static const duration not_zero = { 1 };
 
-static bool read_promises(const section *part, policy *rules, fault *problem)
+static bool read_capabilities(const section *part, policy *rules, error *problem)
 {
-    promises *made = &rules->terms.promises;
+    capabilities *made = &rules->pinned.capabilities;
     if (!setting_duration(part, "idempotency_window", not_zero, &made->idempotency_window,
                           problem) ||
         !setting_switch(part, "query", &made->query, problem) ||
@@ -25,7 +25,7 @@ static bool read_promises(const section *part, policy *rules, fault *problem)
     return setting_duration(part, "query_window", not_zero, &made->query_window, problem);
 }
 
-static bool read_closing(const section *part, policy *rules, fault *problem)
+static bool read_closing(const section *part, policy *rules, error *problem)
 {
     rules->closes = operation_section(part, "close") != NULL;
     return (rules->closes || section_text(part, "order_lifetime") == NULL ||
@@ -34,7 +34,7 @@ static bool read_closing(const section *part, policy *rules, fault *problem)
 }
 
 static bool add_basic_header(const section *part, gateway_settings *gateway, buffer *header,
-                             fault *problem)
+                             error *problem)
 {
     const char *user = section_text(part, "api_user");
     if (user != NULL && strchr(user, ':') != NULL)
@@ -51,7 +51,7 @@ static bool add_basic_header(const section *part, gateway_settings *gateway, buf
 }
 
 static bool read_auth(const section *part, gateway_settings *gateway, buffer *header,
-                      fault *problem)
+                      error *problem)
 {
     const char *auth = section_text(part, "auth");
     bool is_basic = span_is(span_of(auth), "basic");
@@ -69,7 +69,7 @@ static bool read_auth(const section *part, gateway_settings *gateway, buffer *he
            (!is_basic || add_basic_header(part, gateway, header, problem));
 }
 
-static bool read_hmac(const section *part, gateway_settings *gateway, fault *problem)
+static bool read_hmac(const section *part, gateway_settings *gateway, error *problem)
 {
     const fill_set fills = FILL_BIT(FILL_KEY) | FILL_BIT(FILL_API_KEY) |
                            (FILL_RANGE(FILL_TIMESTAMP, FILL_NEWLINE) & ~FILL_BIT(FILL_SIGNATURE));
@@ -89,7 +89,7 @@ static bool read_hmac(const section *part, gateway_settings *gateway, fault *pro
             BLAME(part, "hmac_message", problem));
 }
 
-static bool read_callback_secret(const section *part, gateway_settings *gateway, fault *problem)
+static bool read_callback_secret(const section *part, gateway_settings *gateway, error *problem)
 {
     char text[SETTINGS_SECRET_BYTES] = "";
     return gateway_read_secret(part, "callback_secret", gateway, text, problem) &&
@@ -108,18 +108,18 @@ static void let_credentials_name_the_merchant(const section *part, gateway_setti
         span given = span_of(credentials[i]);
         sha256_sum sum = sha256_of(given);
         if (given.length > 0)
-            gateway_add_wording(gateway, KIND_BIT(JOB_KINDS) - 1,
-                                (span){ sum_span(&sum).bytes, 4 });
+            gateway_add_fingerprint(gateway, KIND_BIT(JOB_KINDS) - 1,
+                                    (span){ sum_span(&sum).bytes, 4 });
     }
 }
 
 static bool read_http(const section *part, gateway_settings *gateway, buffer *merchant,
-                      fault *problem)
+                      error *problem)
 {
     policy *rules = &gateway->policy;
     buffer authorization = { 0 };
     buffer_add_span(merchant, span_of(section_text(part, "account")));
-    bool good = read_promises(part, rules, problem) &&
+    bool good = read_capabilities(part, rules, problem) &&
                 setting_switch(part, "void", &rules->voids, problem) &&
                 read_closing(part, rules, problem) &&
                 read_auth(part, gateway, &authorization, problem) &&
@@ -135,7 +135,7 @@ static bool read_http(const section *part, gateway_settings *gateway, buffer *me
 
 /* clang-format off */
 static const char *const names[] = {
-    PROMISE_NAMES, "query_first", "void", "order_lifetime", "account", "auth", "api_user",
+    CAPABILITY_NAMES, "query_first", "void", "order_lifetime", "account", "auth", "api_user",
     SECRET_NAMES("api_key"), SECRET_NAMES("hmac_secret"), "hmac_message", "hmac_encoding",
     SECRET_NAMES("callback_secret"), NULL,
 };
@@ -144,6 +144,6 @@ static const char *const names[] = {
 const gateway_profile http_profile = {
     .name = "http",
     .settings = names,
-    .policy.terms.key_form = { .least_bytes = 1, .most_bytes = 128, .punctuation = "-_.:" },
+    .policy.pinned.key_form = { .least_bytes = 1, .most_bytes = 128, .punctuation = "-_.:" },
     .read = read_http,
 };

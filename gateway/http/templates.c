@@ -123,7 +123,7 @@ static value signing_value(http_fill fill, const filling *from, buffer *scratch)
     case FILL_METHOD:
         return word_value(from->request->method);
     case FILL_PATH:
-        request_add_target(scratch, &from->about->gateway->party, from->request);
+        request_add_target(scratch, &from->about->gateway->endpoint, from->request);
         return (value){ buffer_span(scratch), SHAPE_TEXT };
     case FILL_BODY:
         return (value){ body, SHAPE_TEXT };
@@ -182,18 +182,18 @@ static bool land(buffer *out, value given, http_landing landing)
 }
 
 static bool add_value(const http_piece *piece, value given, const char *name, buffer *out,
-                      fault *problem)
+                      error *problem)
 {
     if (given.text.length == 0 && !piece->is_optional && piece->landing != LANDS_AS_IS)
-        return FAIL(problem, FAULT_INVALID, "%s is missing", name);
+        return FAIL(problem, ERROR_INVALID, "%s is missing", name);
     if (given.shape == SHAPE_DOCUMENT && piece->pointer != 0 && piece->landing != LANDS_AS_JSON)
-        return FAIL(problem, FAULT_INVALID, "%s must not be an object or an array", name);
+        return FAIL(problem, ERROR_INVALID, "%s must not be an object or an array", name);
     return land(out, given, piece->landing) ||
-           FAIL(problem, FAULT_INVALID, "%s cannot be a part of a path", name);
+           FAIL(problem, ERROR_INVALID, "%s cannot be a part of a path", name);
 }
 
 bool template_fill(http_run pieces, const filling *from, bool are_headers, buffer *out,
-                   fault *problem)
+                   error *problem)
 {
     const http_settings *table = &from->about->gateway->as.http;
     const http_piece *end = table->pieces + pieces.first + pieces.count;

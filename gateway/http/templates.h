@@ -16,6 +16,6 @@ typedef struct {
 } filling;
 
 /* Adds the pieces to `out`. Lines are headers if `are_headers`, and else a form's fields. False,
- * with FAULT_INVALID, if a value is missing or cannot stand where it is wanted. */
+ * with ERROR_INVALID, if a value is missing or cannot stand where it is wanted. */
 bool template_fill(http_run pieces, const filling *from, bool are_headers, buffer *out,
-                   fault *problem);
+                   error *problem);

@@ -11,7 +11,7 @@ enum { CHUNK_MOST_BYTES = 1024 * 1024 };
 const char result_matched[] = "matched", result_repeated[] = "repeated",
            result_reversed[] = "reversed", result_other[] = "other";
 
-static bool close_chunk(statement *contents, row_store *store, fault *problem)
+static bool close_chunk(statement *contents, row_store *store, error *problem)
 {
     uint64_t length = store->open.length;
     contents->digest = XXH3_64bits_withSeed(store->open.bytes, length, contents->digest);
@@ -43,10 +43,10 @@ static void note_time(statement *contents, const statement_row *row)
         contents->reached = reached;
 }
 
-static bool count_row(statement *contents, fault *problem)
+static bool count_row(statement *contents, error *problem)
 {
     return contents->row_count++ < STATEMENT_MOST_ROWS ||
-           FAIL(problem, FAULT_TOO_LARGE, "a statement may have at most %d rows",
+           FAIL(problem, ERROR_TOO_LARGE, "a statement may have at most %d rows",
                 STATEMENT_MOST_ROWS);
 }
 
@@ -97,14 +97,14 @@ void statement_recount(statement *contents, const char *result, const statement_
     statement_count(contents, result, row);
 }
 
-static bool count_type(statement *contents, const row_type *type, fault *problem)
+static bool count_type(statement *contents, const row_type *type, error *problem)
 {
     size_t same = 0;
     while (same < contents->total_count &&
            strcmp(contents->totals[same].type.text, type->text) != 0)
         same++;
     return same < contents->total_count || contents->other_types++ < STATEMENT_MOST_TYPES ||
-           FAIL(problem, FAULT_TOO_LARGE, "a statement may have at most %d types of row",
+           FAIL(problem, ERROR_TOO_LARGE, "a statement may have at most %d types of row",
                 STATEMENT_MOST_TYPES);
 }
 
@@ -114,7 +114,7 @@ static bool names_anything(const statement_row *row)
            row->charge_id.text[0] != '\0';
 }
 
-bool statement_add_row(statement *contents, const statement_row *row, fault *problem)
+bool statement_add_row(statement *contents, const statement_row *row, error *problem)
 {
     bool is_other = row->standing == STANDING_OTHER;
     if (!count_row(contents, problem) || (is_other && !count_type(contents, &row->type, problem)))
@@ -135,7 +135,7 @@ bool statement_add_row(statement *contents, const statement_row *row, fault *pro
 }
 
 bool statement_add_aside(statement *contents, const char *type, const statement_row *row,
-                         fault *problem)
+                         error *problem)
 {
     add_to_total(contents, result_other, type, row->amount, 1);
     if (row->at.unix_ms != 0)
@@ -143,14 +143,14 @@ bool statement_add_aside(statement *contents, const char *type, const statement_
     return count_row(contents, problem);
 }
 
-bool statement_add_foreign(statement *contents, money amount, fault *problem)
+bool statement_add_foreign(statement *contents, money amount, error *problem)
 {
     contents->foreign_rows++;
     return statement_add_aside(contents, "another account", &(statement_row){ .amount = amount },
                                problem);
 }
 
-bool statement_finish(statement *contents, fault *problem)
+bool statement_finish(statement *contents, error *problem)
 {
     period *spanned = &contents->spanned;
     if (spanned->to.unix_ms != 0 && spanned->from.unix_ms >= spanned->to.unix_ms)
@@ -178,7 +178,7 @@ void statement_free(statement *contents)
 }
 
 static bool each_chunk_of(const scratch *chunks, chunk_visitor *visit, void *visitor,
-                          fault *problem)
+                          error *problem)
 {
     scratch_window window = { .ahead = 0 };
     bool going = true;
@@ -196,7 +196,7 @@ static bool each_chunk_of(const scratch *chunks, chunk_visitor *visit, void *vis
 }
 
 bool statement_each_chunk(const statement *contents, chunk_visitor *visit, void *visitor,
-                          fault *problem)
+                          error *problem)
 {
     return each_chunk_of(&contents->reversals.chunks, visit, visitor, problem) &&
            each_chunk_of(&contents->rows.chunks, visit, visitor, problem) &&

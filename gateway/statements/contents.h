@@ -48,19 +48,19 @@ typedef struct {
     size_t other_types;
     left_out left_out; /* by a layout */
     bool is_selection; /* some of those had an amount, and so may be payments */
-    buffer advice;     /* on a file that was refused, where the fault has no room for it */
+    buffer advice;     /* on a file that was refused, where the error has no room for it */
 } statement;
 
 /* A row of STANDING_OTHER comes with the gateway's word for its type, and may have no key or id. */
-bool statement_add_row(statement *contents, const statement_row *row, fault *problem);
+bool statement_add_row(statement *contents, const statement_row *row, error *problem);
 /* Counts a row that is not to be compared, as `other` and of that type. Its time still counts for
  * the period, so that a paid job which has no other row is found missing. */
 bool statement_add_aside(statement *contents, const char *type, const statement_row *row,
-                         fault *problem);
+                         error *problem);
 /* Counts a row of another merchant account, which says nothing of ours. */
-bool statement_add_foreign(statement *contents, money amount, fault *problem);
+bool statement_add_foreign(statement *contents, money amount, error *problem);
 /* Ends the adding. */
-bool statement_finish(statement *contents, fault *problem);
+bool statement_finish(statement *contents, error *problem);
 void statement_free(statement *contents);
 
 /* Counts a row under a result, and moves one there from where it was first counted. */
@@ -69,6 +69,6 @@ void statement_recount(statement *contents, const char *result, const statement_
 
 /* Gives the reversals, the charges and refunds, and then the other types, a chunk at a time, until
  * the visitor fails. */
-typedef bool chunk_visitor(void *visitor, span rows, fault *problem);
+typedef bool chunk_visitor(void *visitor, span rows, error *problem);
 bool statement_each_chunk(const statement *contents, chunk_visitor *visit, void *visitor,
-                          fault *problem);
+                          error *problem);

@@ -18,7 +18,7 @@ bool statement_day(span text, const time_style *style, period *day)
     if (span_is(text, "yesterday") || span_is(text, "today"))
         return true;
     written_time written;
-    fault unused;
+    error unused;
     if (!written_time_parse(text, style, &written, &unused) || written.kind != WRITTEN_DAY)
         return false;
     *day = period_of(written);

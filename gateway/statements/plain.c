@@ -20,7 +20,7 @@ typedef struct {
 } plain_habits;
 
 static bool check_header(const table_reading *reading, const sheet_header *header, void *state,
-                         fault *problem)
+                         error *problem)
 {
     ((plain_habits *)state)->header = header;
     return plain_columns_check(reading, header, problem);
@@ -32,9 +32,9 @@ static bool is_last_of_unended_row(const table_reading *reading, size_t column)
     return !row->ended && !row->closed && reading->column_of[column] == row->count - 1;
 }
 
-static bool refuse_cut(span cell, fault *problem)
+static bool refuse_cut(span cell, error *problem)
 {
-    return FAIL(problem, FAULT_INVALID,
+    return FAIL(problem, ERROR_INVALID,
                 "the file ends in \"%.*s\": is it cut short? If it is whole, end the line with a "
                 "line break",
                 CELL_ARGUMENTS(cell));
@@ -42,7 +42,7 @@ static bool refuse_cut(span cell, fault *problem)
 
 /* Half a key could be another job's. An amount with decimals shows a cut by those. */
 static bool check_not_cut(const table_reading *reading, plain_habits *habits, currency unit,
-                          fault *problem)
+                          error *problem)
 {
     span cell = reading->row->cells[reading->row->count - 1];
     for (size_t column = 0; column < PLAIN_COLUMNS; column++)
@@ -55,7 +55,7 @@ static bool check_not_cut(const table_reading *reading, plain_habits *habits, cu
 }
 
 static bool read_major(const table_reading *reading, plain_habits *habits, money *amount,
-                       fault *problem)
+                       error *problem)
 {
     span cell = table_cell(reading, AMOUNT);
     written_amount written;
@@ -64,7 +64,7 @@ static bool read_major(const table_reading *reading, plain_habits *habits, money
     if (written.value.minor_units == 0)
         return true;
     if (written.assumes_point && habits->header->separator != ',' && habits->shown != MARK_POINT) {
-        amount_fault_ambiguous(cell, problem);
+        amount_error_ambiguous(cell, problem);
         return false;
     }
     bool is_short = written.decimals < (size_t)currency_decimals(amount->currency);
@@ -77,7 +77,7 @@ static bool read_major(const table_reading *reading, plain_habits *habits, money
 }
 
 static bool read_amount(const table_reading *reading, plain_habits *habits, currency fallback,
-                        money *amount, fault *problem)
+                        money *amount, error *problem)
 {
     span code = table_cell(reading, CURRENCY);
     *amount = (money){ .currency = fallback };
@@ -93,10 +93,10 @@ static bool read_amount(const table_reading *reading, plain_habits *habits, curr
     int64_t major = amount->minor_units;
     if (!span_to_integer(minor, -MONEY_MOST_MINOR_UNITS, MONEY_MOST_MINOR_UNITS,
                          &amount->minor_units))
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "amount_minor: it is not a whole number of minor units");
     return !has_major || major == amount->minor_units ||
-           FAIL(problem, FAULT_INVALID,
+           FAIL(problem, ERROR_INVALID,
                 "amount and amount_minor disagree: skip one of the columns");
 }
 
@@ -132,7 +132,7 @@ static bool agrees_with_totals(const statement *contents, money stated, bool wit
     return stated.minor_units == gross || stated.minor_units == net;
 }
 
-static bool take_total(table_reading *reading, plain_habits *habits, fault *problem)
+static bool take_total(table_reading *reading, plain_habits *habits, error *problem)
 {
     money stated;
     if (!read_amount(reading, habits, habits->last_unit, &stated, problem))
@@ -142,7 +142,7 @@ static bool take_total(table_reading *reading, plain_habits *habits, fault *prob
     for (size_t i = 0; i < 4; i++)
         agrees |= habits->sums[i / 2][i % 2] == stated.minor_units;
     habits->sums[0][0] = habits->sums[0][1] = 0;
-    return agrees || FAIL(problem, FAULT_INVALID,
+    return agrees || FAIL(problem, ERROR_INVALID,
                           "this total of %s is not what the rows above add up to: is the file "
                           "cut short, or are rows missing?",
                           money_format(stated).text);
@@ -163,7 +163,7 @@ static job_kind kind_of(span type)
 }
 
 static bool read_names(const table_reading *reading, plain_habits *habits, statement_row *row,
-                       fault *problem)
+                       error *problem)
 {
     long_ids_note(&habits->keys, table_cell(reading, KEY), reading->line);
     long_ids_note(&habits->ids, table_cell(reading, GATEWAY_ID), reading->line);
@@ -185,7 +185,7 @@ typedef enum { ROW_EXECUTED, ROW_UNDECIDED, ROW_NOT_EXECUTED } row_outcome;
 
 /* A dashboard's export lists what was declined too, and such a row would pass for a payment. */
 static bool read_outcome(const table_reading *reading, size_t column, row_outcome *outcome,
-                         fault *problem)
+                         error *problem)
 {
     static const char *const words[] = {
         [ROW_EXECUTED] = " succeeded success successful settled paid captured completed refunded ",
@@ -204,7 +204,7 @@ static bool read_outcome(const table_reading *reading, size_t column, row_outcom
         said++;
     buffer_free(&lower);
     if (said == COUNT_OF(words))
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "%s: \"%.*s\" is not succeeded, failed, cancelled or pending: say which it "
                     "means in a layout section, as in states = { \"%.*s=failed\", ... }",
                     reading->names[column], CELL_ARGUMENTS(word),
@@ -214,7 +214,7 @@ static bool read_outcome(const table_reading *reading, size_t column, row_outcom
 }
 
 /* Beside a date, `time` may be only the time of day. */
-static bool read_time(const table_reading *reading, statement_row *row, fault *problem)
+static bool read_time(const table_reading *reading, statement_row *row, error *problem)
 {
     span date = table_cell(reading, DATE);
     span time = table_cell(reading, TIME);
@@ -230,7 +230,7 @@ static bool read_time(const table_reading *reading, statement_row *row, fault *p
 }
 
 static bool take_payment(table_reading *reading, plain_habits *habits, statement_row *row,
-                         fault *problem)
+                         error *problem)
 {
     row_outcome outcome = ROW_EXECUTED;
     if (!read_outcome(reading, STATUS, &outcome, problem) ||
@@ -244,11 +244,11 @@ static bool take_payment(table_reading *reading, plain_habits *habits, statement
                statement_add_row(reading->into, row, problem);
     }
     if (row->kind == KIND_CHARGE && row->amount.minor_units < 0)
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "amount: a charge cannot be negative; if it is a refund, say so under type");
     if (row->kind == KIND_REFUND && row->amount.minor_units > 0 &&
         reading->options->layout.negative_refunds)
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "amount: the layout has negative refunds, and this one is not");
     row->standing = outcome == ROW_UNDECIDED ? STANDING_UNCONFIRMED : STANDING_SETTLED;
     return read_time(reading, row, problem) && read_names(reading, habits, row, problem) &&
@@ -257,9 +257,9 @@ static bool take_payment(table_reading *reading, plain_habits *habits, statement
 
 /* It need not be readable. XXX is ISO 4217's code for no currency. */
 static bool leave_out(const table_reading *reading, statement_row *row, bool has_amount,
-                      fault *problem)
+                      error *problem)
 {
-    if (!read_time(reading, row, &(fault){ 0 }))
+    if (!read_time(reading, row, &(error){ 0 }))
         row->at = (wall_time){ 0 };
     if (!has_amount)
         row->amount.currency = (currency){ "XXX" };
@@ -282,11 +282,11 @@ static void add_to_sums(plain_habits *habits, money amount, job_kind kind)
 static bool is_typed_as_payment(const table_reading *reading)
 {
     span type = table_cell(reading, TYPE);
-    return layout_translate(&reading->options->layout, LAYOUT_KIND, &type, &(fault){ 0 }) &&
+    return layout_translate(&reading->options->layout, LAYOUT_KIND, &type, &(error){ 0 }) &&
            kind_of(type) != JOB_KINDS;
 }
 
-static bool take_row(table_reading *reading, void *state, fault *problem)
+static bool take_row(table_reading *reading, void *state, error *problem)
 {
     plain_habits *habits = state;
     const file_layout *layout = &reading->options->layout;
@@ -302,7 +302,7 @@ static bool take_row(table_reading *reading, void *state, fault *problem)
     span type = table_cell(reading, TYPE);
     if (!table_has(reading, TYPE))
         type = span_of(job_kind_name(row.amount.minor_units < 0 ? KIND_REFUND : KIND_CHARGE));
-    fault unlisted;
+    error unlisted;
     bool has_type = layout_translate(layout, LAYOUT_KIND, &type, &unlisted);
     row.kind = kind_of(type);
     add_to_sums(habits, row.amount, row.kind);
@@ -326,13 +326,13 @@ static bool take_row(table_reading *reading, void *state, fault *problem)
 }
 
 /* A spreadsheet may leave out the empty cells at the end of a total. */
-static bool take_misfit(table_reading *reading, void *state, fault *problem)
+static bool take_misfit(table_reading *reading, void *state, error *problem)
 {
     return !is_typed_as_payment(reading) && is_total_row(reading, state) &&
            table_cell(reading, AMOUNT).length > 0 && take_total(reading, state, problem);
 }
 
-bool plain_statement_read(table_reading *reading, fault *problem)
+bool plain_statement_read(table_reading *reading, error *problem)
 {
     const sheet_layout layout = {
         .names = plain_column_names,

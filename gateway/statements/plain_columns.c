@@ -25,7 +25,7 @@ static bool is_a_name(const char *meaning)
     return false;
 }
 
-static bool check_meanings(const file_layout *layout, fault *problem)
+static bool check_meanings(const file_layout *layout, error *problem)
 {
     for (size_t i = 0; i < layout->rule_count; i++) {
         const layout_rule *rule = &layout->rules[i];
@@ -33,7 +33,7 @@ static bool check_meanings(const file_layout *layout, fault *problem)
             continue;
         buffer names = { 0 };
         add_names(&names);
-        fault_set(problem, FAULT_INVALID,
+        error_set(problem, ERROR_INVALID,
                   "\"%.100s\" is mapped to \"%.64s\", and a statement's columns are %s",
                   rule->subject, rule->meaning, buffer_text(&names));
         buffer_free(&names);
@@ -70,7 +70,7 @@ static bool is_accounted_for(const file_layout *layout, const sheet_header *head
 }
 
 static bool account_for_all(const table_reading *reading, const sheet_header *header,
-                            fault *problem)
+                            error *problem)
 {
     span *cells = must_have(calloc(header->row.count, sizeof *cells));
     cell_row unknown = { .cells = cells };
@@ -80,7 +80,7 @@ static bool account_for_all(const table_reading *reading, const sheet_header *he
     if (unknown.count > 0) {
         buffer names = { 0 };
         mapping_add_headings(&names, &unknown);
-        fault_set(problem, FAULT_INVALID, "%s not understood, and may bear on what was paid: %s",
+        error_set(problem, ERROR_INVALID, "%s not understood, and may bear on what was paid: %s",
                   unknown.count == 1 ? "a column is" : "columns are", buffer_text(&names));
         buffer_free(&names);
         buffer_cut(&reading->into->advice, 0);
@@ -90,27 +90,27 @@ static bool account_for_all(const table_reading *reading, const sheet_header *he
     return unknown.count == 0;
 }
 
-static bool check_needed(const table_reading *reading, fault *problem)
+static bool check_needed(const table_reading *reading, error *problem)
 {
     const file_layout *layout = &reading->options->layout;
     if (!table_has(reading, TYPE) && (!layout->negative_refunds || layout_has(layout, LAYOUT_KIND)))
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "the header has no column named type: map one, or if only the sign tells "
                     "refunds from charges, use a layout with negative_refunds and no kinds");
     if (!table_has(reading, KEY) && !table_has(reading, GATEWAY_ID))
-        return FAIL(problem, FAULT_INVALID, "the header has no column named key or gateway_id");
+        return FAIL(problem, ERROR_INVALID, "the header has no column named key or gateway_id");
     if (!table_has(reading, AMOUNT) && !table_has(reading, AMOUNT_MINOR))
-        return FAIL(problem, FAULT_INVALID, "the header has no column named amount");
+        return FAIL(problem, ERROR_INVALID, "the header has no column named amount");
     if (layout_has(layout, LAYOUT_STATE) && !table_has(reading, STATUS) &&
         !table_has(reading, STATE))
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "the layout has states, and no column is mapped to status");
     return table_has(reading, CURRENCY) || reading->options->currency.code[0] != '\0' ||
-           FAIL(problem, FAULT_INVALID,
+           FAIL(problem, ERROR_INVALID,
                 "the header has no column named currency: add one, or give --currency");
 }
 
-bool plain_columns_check(const table_reading *reading, const sheet_header *header, fault *problem)
+bool plain_columns_check(const table_reading *reading, const sheet_header *header, error *problem)
 {
     const file_layout *layout = &reading->options->layout;
     return check_meanings(layout, problem) && mapping_check_header(layout, &header->row, problem) &&

@@ -22,4 +22,4 @@ enum {
 extern const sheet_names plain_column_names;
 
 /* Refuses a header that has a column which is not accounted for, or lacks one that is needed. */
-bool plain_columns_check(const table_reading *reading, const sheet_header *header, fault *problem);
+bool plain_columns_check(const table_reading *reading, const sheet_header *header, error *problem);

@@ -5,11 +5,11 @@
 #include "tabular/cell_text.h"
 #include "tabular/mangled.h"
 
-bool table_has_columns(const table_reading *reading, size_t needed, fault *problem)
+bool table_has_columns(const table_reading *reading, size_t needed, error *problem)
 {
     for (size_t i = 0; i < needed; i++)
         if (reading->column_of[i] == NO_COLUMN)
-            return FAIL(problem, FAULT_INVALID,
+            return FAIL(problem, ERROR_INVALID,
                         "the header has no column named %s: is %s the right --format, and is the "
                         "file as the gateway made it?",
                         reading->names[i], statement_format_name(reading->options->format));
@@ -18,7 +18,7 @@ bool table_has_columns(const table_reading *reading, size_t needed, fault *probl
 
 /* A sort that took in the header leaves rows above it. */
 static bool check_title(const table_reading *reading, const sheet_layout *layout, const void *state,
-                        fault *problem)
+                        error *problem)
 {
     statement kept = { 0 };
     table_reading trial = *reading;
@@ -26,17 +26,17 @@ static bool check_title(const table_reading *reading, const sheet_layout *layout
     void *copy = state != NULL
                      ? memcpy(must_have(malloc(layout->state_bytes)), state, layout->state_bytes)
                      : NULL;
-    bool is_row = layout->take_row(&trial, copy, &(fault){ 0 }) &&
+    bool is_row = layout->take_row(&trial, copy, &(error){ 0 }) &&
                   kept.rows.open_rows + kept.reversals.open_rows + kept.others.open_rows > 0;
     free(copy);
     statement_free(&kept);
     return !is_row ||
-           FAIL(problem, FAULT_INVALID,
+           FAIL(problem, ERROR_INVALID,
                 "this looks like a row, but stands above the header: move it or remove it");
 }
 
 static bool read_rows(table_reading *reading, sheet *grid, const sheet_layout *layout, void *state,
-                      fault *problem)
+                      error *problem)
 {
     for (;;) {
         sheet_row next;
@@ -54,7 +54,7 @@ static bool read_rows(table_reading *reading, sheet *grid, const sheet_layout *l
 }
 
 bool table_read_sheet(table_reading *reading, const sheet_layout *layout, void *state,
-                      fault *problem)
+                      error *problem)
 {
     sheet_names sought = mapping_names(&reading->options->layout, layout->names);
     sheet *grid = (layout->needed > 0 ? sheet_open : sheet_open_any)(reading->source, &sought,
@@ -74,15 +74,15 @@ bool table_read_sheet(table_reading *reading, const sheet_layout *layout, void *
     return read;
 }
 
-bool table_blame(bool good, const table_reading *reading, size_t column, fault *problem)
+bool table_blame(bool good, const table_reading *reading, size_t column, error *problem)
 {
     if (!good)
-        fault_prefix(problem, "%s", reading->names[column]);
+        error_prefix(problem, "%s", reading->names[column]);
     return good;
 }
 
 bool table_text(const table_reading *reading, size_t column, char *name, size_t size,
-                fault *problem)
+                error *problem)
 {
     span cell = table_cell(reading, column);
     name[0] = '\0';
@@ -90,11 +90,11 @@ bool table_text(const table_reading *reading, size_t column, char *name, size_t 
         cell.length == 0 ||
         (cell_check_intact(cell, problem) &&
          ((text_is_printable(cell) && text_copy(name, size, cell)) ||
-          FAIL(problem, FAULT_INVALID, "it must be printable, and at most %zu bytes", size - 1)));
+          FAIL(problem, ERROR_INVALID, "it must be printable, and at most %zu bytes", size - 1)));
     return table_blame(good, reading, column, problem);
 }
 
-bool row_read_time(span text, const time_style *style, statement_row *row, fault *problem)
+bool row_read_time(span text, const time_style *style, statement_row *row, error *problem)
 {
     written_time written = { .first = { 0 } };
     bool read = text.length == 0 || written_time_parse(text, style, &written, problem);
@@ -104,7 +104,7 @@ bool row_read_time(span text, const time_style *style, statement_row *row, fault
 }
 
 bool table_time(const table_reading *reading, size_t column, const time_style *style,
-                statement_row *row, fault *problem)
+                statement_row *row, error *problem)
 {
     return table_blame(row_read_time(table_cell(reading, column), style, row, problem), reading,
                        column, problem);
@@ -135,7 +135,7 @@ static row_effect effect_of(span type)
     return EFFECT_UNKNOWN;
 }
 
-bool row_take_other_type(span type, statement_row *row, fault *problem)
+bool row_take_other_type(span type, statement_row *row, error *problem)
 {
     buffer lower = { 0 };
     buffer_add_lower(&lower, type);
@@ -147,11 +147,11 @@ bool row_take_other_type(span type, statement_row *row, fault *problem)
     if (heading_is(type, "refund_failed"))
         row->kind = KIND_REFUND;
     return is_word ||
-           FAIL(problem, FAULT_INVALID, "\"%.*s\" is not a type of row", CELL_ARGUMENTS(type));
+           FAIL(problem, ERROR_INVALID, "\"%.*s\" is not a type of row", CELL_ARGUMENTS(type));
 }
 
 bool table_other_type(const table_reading *reading, size_t column, statement_row *row,
-                      fault *problem)
+                      error *problem)
 {
     return table_blame(row_take_other_type(table_cell(reading, column), row, problem), reading,
                        column, problem);
@@ -164,7 +164,7 @@ bool table_is_of_another_account(const table_reading *reading, size_t column)
     return named.length > 0 && ours != NULL && !span_is(named, ours);
 }
 
-bool signed_decimal_parse(span text, int decimals, int64_t *minor_units, fault *problem)
+bool signed_decimal_parse(span text, int decimals, int64_t *minor_units, error *problem)
 {
     bool negative = span_begins_with(text, "-");
     *minor_units = 0;
@@ -175,10 +175,10 @@ bool signed_decimal_parse(span text, int decimals, int64_t *minor_units, fault *
     return true;
 }
 
-bool table_check_filled(const table_reading *reading, size_t column, fault *problem)
+bool table_check_filled(const table_reading *reading, size_t column, error *problem)
 {
     return table_cell(reading, column).length > 0 ||
-           FAIL(problem, FAULT_INVALID, "%s: it is empty", reading->names[column]);
+           FAIL(problem, ERROR_INVALID, "%s: it is empty", reading->names[column]);
 }
 
 /* "15.000". A spreadsheet that parts cells by semicolons means 15,000 by it. */
@@ -189,12 +189,12 @@ static bool may_mark_thousands(const table_reading *reading, span cell, currency
 }
 
 bool table_amount(const table_reading *reading, size_t column, currency unit, money *amount,
-                  fault *problem)
+                  error *problem)
 {
     amount->currency = unit;
     if (may_mark_thousands(reading, table_cell(reading, column), unit))
         return FAIL(
-            problem, FAULT_INVALID,
+            problem, ERROR_INVALID,
             "%s: the point in \"%.*s\" could mark thousands: give the file as the gateway made it",
             reading->names[column], CELL_ARGUMENTS(table_cell(reading, column)));
     return table_blame(signed_decimal_parse(table_cell(reading, column), currency_decimals(unit),
@@ -202,13 +202,13 @@ bool table_amount(const table_reading *reading, size_t column, currency unit, mo
                        reading, column, problem);
 }
 
-bool table_add_row(const table_reading *reading, statement_row *row, fault *problem)
+bool table_add_row(const table_reading *reading, statement_row *row, error *problem)
 {
     row->line = reading->line;
     if (row->standing == STANDING_OTHER)
         return statement_add_row(reading->into, row, problem);
     row->amount.minor_units *= row->amount.minor_units < 0 ? -1 : 1;
     if (row->key.text[0] == '\0' && row->id.text[0] == '\0')
-        return FAIL(problem, FAULT_INVALID, "the row has neither a key nor a gateway id");
+        return FAIL(problem, ERROR_INVALID, "the row has neither a key nor a gateway id");
     return statement_add_row(reading->into, row, problem);
 }

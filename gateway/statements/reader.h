@@ -20,11 +20,11 @@ typedef struct {
     const char *const *names; /* of the columns, which the functions below take by their index */
 } table_reading;
 
-bool plain_statement_read(table_reading *reading, fault *problem);
-bool stripe_statement_read(table_reading *reading, fault *problem);
-bool adyen_statement_read(table_reading *reading, fault *problem);
-bool alipay_statement_read(table_reading *reading, fault *problem);
-bool wechatpay_statement_read(table_reading *reading, fault *problem);
+bool plain_statement_read(table_reading *reading, error *problem);
+bool stripe_statement_read(table_reading *reading, error *problem);
+bool adyen_statement_read(table_reading *reading, error *problem);
+bool alipay_statement_read(table_reading *reading, error *problem);
+bool wechatpay_statement_read(table_reading *reading, error *problem);
 
 typedef struct {
     sheet_names names;
@@ -33,18 +33,18 @@ typedef struct {
     size_t state_bytes; /* the state is a value, of which take_row may be given a copy */
     /* Optional: may refuse the header. */
     bool (*check_header)(const table_reading *reading, const sheet_header *header, void *state,
-                         fault *problem);
-    bool (*take_row)(table_reading *reading, void *state, fault *problem);
+                         error *problem);
+    bool (*take_row)(table_reading *reading, void *state, error *problem);
     /* Optional: may take a row that does not fit the header. `problem` comes with the reason. */
-    bool (*take_misfit)(table_reading *reading, void *state, fault *problem);
+    bool (*take_misfit)(table_reading *reading, void *state, error *problem);
 } sheet_layout;
 
 /* For the formats that are CSV. */
 bool table_read_sheet(table_reading *reading, const sheet_layout *layout, void *state,
-                      fault *problem);
+                      error *problem);
 
 /* Refuses a header that lacks one of the first `needed` columns. */
-bool table_has_columns(const table_reading *reading, size_t needed, fault *problem);
+bool table_has_columns(const table_reading *reading, size_t needed, error *problem);
 
 static inline bool table_has(const table_reading *reading, size_t column)
 {
@@ -56,34 +56,34 @@ static inline span table_cell(const table_reading *reading, size_t column)
     return row_cell(reading->row, reading->column_of[column]);
 }
 
-/* Returns `good`. If it is false, first puts the column's name before the fault's text. */
-bool table_blame(bool good, const table_reading *reading, size_t column, fault *problem);
+/* Returns `good`. If it is false, first puts the column's name before the error's text. */
+bool table_blame(bool good, const table_reading *reading, size_t column, error *problem);
 
 /* A key or an id. An empty cell gives the empty text. */
 bool table_text(const table_reading *reading, size_t column, char *name, size_t size,
-                fault *problem);
+                error *problem);
 #define TABLE_TEXT(reading, column, array, problem) \
     table_text((reading), (column), (array), sizeof(array), (problem))
 
 /* Gives the row its time. An empty cell gives none. */
 bool table_time(const table_reading *reading, size_t column, const time_style *style,
-                statement_row *row, fault *problem);
-bool row_read_time(span text, const time_style *style, statement_row *row, fault *problem);
+                statement_row *row, error *problem);
+bool row_read_time(span text, const time_style *style, statement_row *row, error *problem);
 
 /* Makes it a row of STANDING_OTHER, whose type is the word in that column. */
 bool table_other_type(const table_reading *reading, size_t column, statement_row *row,
-                      fault *problem);
-bool row_take_other_type(span type, statement_row *row, fault *problem);
+                      error *problem);
+bool row_take_other_type(span type, statement_row *row, error *problem);
 
 /* Whether the cell names a merchant account, and not ours. */
 bool table_is_of_another_account(const table_reading *reading, size_t column);
 
 /* Major units as a program writes them, with a minus sign or without. An empty cell gives 0. */
 bool table_amount(const table_reading *reading, size_t column, currency unit, money *amount,
-                  fault *problem);
+                  error *problem);
 /* Refuses an empty cell. */
-bool table_check_filled(const table_reading *reading, size_t column, fault *problem);
-bool signed_decimal_parse(span text, int decimals, int64_t *minor_units, fault *problem);
+bool table_check_filled(const table_reading *reading, size_t column, error *problem);
+bool signed_decimal_parse(span text, int decimals, int64_t *minor_units, error *problem);
 
 /* Adds the row, with its line. Its amount may have either sign. */
-bool table_add_row(const table_reading *reading, statement_row *row, fault *problem);
+bool table_add_row(const table_reading *reading, statement_row *row, error *problem);

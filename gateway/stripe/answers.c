@@ -72,7 +72,7 @@ static void read_refund_list(const call_summary *about, json_t *list, answer *sa
             stripe_read_object(json_array_get(refunds, i), KIND_REFUND, said);
 }
 
-static trouble read_result(const call_summary *about, json_t *body, answer *said)
+static failure_class read_result(const call_summary *about, json_t *body, answer *said)
 {
     if (about->kind == KIND_REFUND && about->call == CALL_QUERY && about->id.text[0] == '\0')
         read_refund_list(about, body, said);
@@ -82,18 +82,18 @@ static trouble read_result(const call_summary *about, json_t *body, answer *said
     if (about->call == CALL_SEND && said->verdict == VERDICT_PREPARED)
         said->verdict = VERDICT_ACCEPTED;
     bool tells = said->verdict != VERDICT_UNKNOWN || said->code.text[0] != '\0';
-    return tells ? TROUBLE_NONE : TROUBLE_FAILING;
+    return tells ? FAILURE_NONE : FAILURE_FAILING;
 }
 
 typedef enum {
-    ERROR_OPAQUE,    /* it says nothing of the request */
-    ERROR_AT_DOOR,   /* the request was not looked at */
-    ERROR_ACCOUNT,   /* it moved no money, and none like it can until the account is put right */
-    ERROR_NO_FUNDS,  /* a refund that the account's balance does not cover yet */
-    ERROR_UNLISTED,  /* it is about this request, but we do not know what it means */
-    ERROR_REFUSAL,   /* the request was looked at, and moved no money */
-    ERROR_KEY_TAKEN, /* by another request */
-    ERROR_OVERTAKEN, /* something has happened to the object, perhaps by our earlier request */
+    ERROR_OPAQUE,       /* it says nothing of the request */
+    ERROR_NOT_ADMITTED, /* the request was not looked at */
+    ERROR_ACCOUNT,      /* it moved no money, and none like it can until the account is put right */
+    ERROR_NO_FUNDS,     /* a refund that the account's balance does not cover yet */
+    ERROR_UNLISTED,     /* it is about this request, but we do not know what it means */
+    ERROR_REFUSAL,      /* the request was looked at, and moved no money */
+    ERROR_KEY_TAKEN,    /* by another request */
+    ERROR_OVERTAKEN,    /* something has happened to the object, perhaps by our earlier request */
 } error_class;
 
 static bool is_of_the_account(span code)
@@ -116,16 +116,16 @@ static bool is_of_the_account(span code)
     return false;
 }
 
-static error_class classify(job_kind kind, uint32_t status, json_t *error)
+static error_class classify(job_kind kind, uint32_t status, json_t *reported)
 {
-    span type = json_text_at(error, "/type");
-    span code = json_text_at(error, "/code");
+    span type = json_text_at(reported, "/type");
+    span code = json_text_at(reported, "/code");
     if (status == 401 || status == 403 || status == 429 ||
         (status == 400 && span_is(code, "rate_limit")))
-        return ERROR_AT_DOOR;
+        return ERROR_NOT_ADMITTED;
     /* Without that code it is the URL that is unknown. */
     if (status == 404 && !span_is(code, "resource_missing"))
-        return ERROR_AT_DOOR;
+        return ERROR_NOT_ADMITTED;
     if (status == 409 || span_is(code, "idempotency_key_in_use") ||
         span_is(code, "payment_intent_unexpected_state") ||
         span_is(code, "charge_already_refunded"))
@@ -163,56 +163,58 @@ static void read_stored_error(const call_summary *about, uint32_t status, error_
         /* The account may be well by now. A send keeps its key, and waits for Stripe to forget it.
          */
         said->verdict = VERDICT_NOT_EXECUTED;
-        said->key_is_spoiled = about->call == CALL_PREPARE;
+        said->key_is_poisoned = about->call == CALL_PREPARE;
     } else if (about->kind == KIND_REFUND && was_refused) {
         said->verdict = VERDICT_DECLINED;
     } else if (about->call == CALL_PREPARE || about->kind == KIND_REFUND) {
-        said->key_is_spoiled = true;
+        said->key_is_poisoned = true;
     } else if (class == ERROR_REFUSAL) {
         said->verdict = VERDICT_UNPAID;
     }
 }
 
-static trouble read_error(const call_summary *about, const incoming_message *reply, json_t *error,
-                          answer *said)
+static failure_class read_error(const call_summary *about, const incoming_message *reply,
+                                json_t *reported, answer *said)
 {
     static const char *const reasons[] = { "/decline_code", "/code", "/type", NULL };
-    error_class class = classify(about->kind, reply->status, error);
-    read_code(error, reasons, said);
+    error_class class = classify(about->kind, reply->status, reported);
+    read_code(reported, reasons, said);
     if (span_is(message_header(reply, "Idempotent-Replayed"), "true")) {
         read_stored_error(about, reply->status, class, said);
-        return TROUBLE_NONE;
+        return FAILURE_NONE;
     }
     switch (class) {
-    case ERROR_AT_DOOR:
+    case ERROR_NOT_ADMITTED:
         said->verdict = VERDICT_NOT_EXECUTED;
-        return trouble_of_status(reply->status == 400 ? 429 : reply->status);
+        return failure_class_of_status(reply->status == 400 ? 429 : reply->status);
     case ERROR_ACCOUNT:
     case ERROR_NO_FUNDS:
         said->verdict = VERDICT_NOT_EXECUTED;
-        return class == ERROR_ACCOUNT ? TROUBLE_MISCONFIGURED : TROUBLE_NONE;
+        return class == ERROR_ACCOUNT ? FAILURE_MISCONFIGURED : FAILURE_NONE;
     case ERROR_UNLISTED:
-        return TROUBLE_NONE;
+        return FAILURE_NONE;
     case ERROR_REFUSAL:
         said->verdict = verdict_of_refusal(about, reply->status);
-        return TROUBLE_NONE;
+        return FAILURE_NONE;
     case ERROR_KEY_TAKEN:
         /* That request may have paid this job through another intent. */
-        said->key_is_spoiled = about->call == CALL_SEND;
-        return TROUBLE_NONE;
+        said->key_is_poisoned = about->call == CALL_SEND;
+        return FAILURE_NONE;
     case ERROR_OVERTAKEN:
         said->ask_now = reply->status != 409;
-        return TROUBLE_NONE;
+        return FAILURE_NONE;
     default:
-        return TROUBLE_FAILING;
+        return FAILURE_FAILING;
     }
 }
 
-trouble stripe_read_reply(const call_summary *about, const incoming_message *reply, answer *said)
+failure_class stripe_read_reply(const call_summary *about, const incoming_message *reply,
+                                answer *said)
 {
     json_t *body = body_read(reply, NULL, said);
-    trouble cause = reply->status == 200 ? read_result(about, body, said)
-                                         : read_error(about, reply, json_at(body, "/error"), said);
+    failure_class cause = reply->status == 200
+                              ? read_result(about, body, said)
+                              : read_error(about, reply, json_at(body, "/error"), said);
     json_decref(body);
     return cause;
 }

@@ -45,7 +45,7 @@ static bool read_callback(const gateway_settings *gateway, const incoming_messag
 {
     if (!is_genuine(gateway->as.stripe.callback_secret, callback))
         return false;
-    fault unreadable;
+    error unreadable;
     json_t *event = json_read(callback->body, &unreadable);
     answer said = { 0 };
     /* A connected account can put what it likes into its own objects' metadata. */

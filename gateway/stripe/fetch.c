@@ -38,7 +38,7 @@ static void ask(const statement_order *order, outgoing_request *request)
     }
 }
 
-static fetch_step read_run(statement_order *order, json_t *run, fault *problem)
+static fetch_step read_run(statement_order *order, json_t *run, error *problem)
 {
     span status = json_text_at(run, "/status");
     if (span_is(status, "succeeded"))
@@ -46,11 +46,11 @@ static fetch_step read_run(statement_order *order, json_t *run, fault *problem)
     if (span_is(status, "pending") && READ_NAME(json_at(run, "/id"), order->report.text) &&
         order->report.text[0] != '\0')
         return FETCH_NOT_READY;
-    fault_set(problem, FAULT_UNAVAILABLE, "it did not make the report");
+    error_set(problem, ERROR_UNAVAILABLE, "it did not make the report");
     return FETCH_FAILED;
 }
 
-static fetch_step read_reply(statement_order *order, const incoming_message *reply, fault *problem)
+static fetch_step read_reply(statement_order *order, const incoming_message *reply, error *problem)
 {
     if (reply->status / 100 != 2)
         return statement_refused(reply, problem);

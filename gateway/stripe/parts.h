@@ -13,11 +13,12 @@ extern const currency_exponent stripe_exponents[];
 /* Sets the method, the path and the headers that every request has. */
 void stripe_begin(const gateway_settings *gateway, const char *method, const char *path,
                   outgoing_request *request);
-bool stripe_build(call_order *order, outgoing_request *request, fault *problem);
+bool stripe_build(call_order *order, outgoing_request *request, error *problem);
 void stripe_probe(const gateway_settings *gateway, outgoing_request *request);
 
 /* replies.c */
-trouble stripe_read_reply(const call_summary *about, const incoming_message *reply, answer *said);
+failure_class stripe_read_reply(const call_summary *about, const incoming_message *reply,
+                                answer *said);
 /* Of an intent, for a charge; else of a refund. The verdict is unknown unless it is whole. */
 void stripe_read_object(json_t *object, job_kind kind, answer *said);
 

@@ -41,15 +41,15 @@ static void begin_post(const call_summary *about, const char *path, const idempo
 }
 
 static bool add_own_id(const call_summary *about, const char *action, outgoing_request *request,
-                       fault *problem)
+                       error *problem)
 {
     if (!path_add_segment(&request->path, span_of(about->id.text)))
-        return FAIL(problem, FAULT_INVALID, "its id at Stripe is not known");
+        return FAIL(problem, ERROR_INVALID, "its id at Stripe is not known");
     buffer_add_text(&request->path, action);
     return true;
 }
 
-static bool put_metadata(call_order *order, buffer *body, fault *problem)
+static bool put_metadata(call_order *order, buffer *body, error *problem)
 {
     json_t *pairs = data_metadata(order, problem);
     if (pairs == NULL)
@@ -63,7 +63,7 @@ static bool put_metadata(call_order *order, buffer *body, fault *problem)
     return true;
 }
 
-static bool put_amount_and_names(call_order *order, buffer *body, fault *problem)
+static bool put_amount_and_names(call_order *order, buffer *body, error *problem)
 {
     int64_t units = 0;
     if (!amount_by_table(order->about->amount, stripe_exponents, &units, problem))
@@ -75,7 +75,7 @@ static bool put_amount_and_names(call_order *order, buffer *body, fault *problem
 }
 
 static bool put_data(call_order *order, const char *name, size_t most_bytes, buffer *body,
-                     fault *problem)
+                     error *problem)
 {
     span text;
     if (!order_text(order, name, most_bytes, &text, problem))
@@ -86,11 +86,11 @@ static bool put_data(call_order *order, const char *name, size_t most_bytes, buf
 
 /* Its key changes with the data, and when Stripe has stored an error under it. Both are repeated
  * by a restored ledger, which so comes to the same intent. */
-static bool build_create(call_order *order, outgoing_request *request, fault *problem)
+static bool build_create(call_order *order, outgoing_request *request, error *problem)
 {
     const call_summary *about = order->about;
     char step[40];
-    snprintf(step, sizeof step, "prepare %u %u", about->revision, about->spoiled_prepares);
+    snprintf(step, sizeof step, "prepare %u %u", about->revision, about->poisoned_prepares);
     idempotency_key key = key_for_step(&about->key, step);
     begin_post(about, "/v1/payment_intents", &key, request);
 
@@ -110,7 +110,7 @@ static bool build_create(call_order *order, outgoing_request *request, fault *pr
            data_put_details(order, form_put_span, body, problem);
 }
 
-static bool build_for_charge(call_order *order, outgoing_request *request, fault *problem)
+static bool build_for_charge(call_order *order, outgoing_request *request, error *problem)
 {
     static const char intents[] = "/v1/payment_intents/";
     const call_summary *about = order->about;
@@ -132,7 +132,7 @@ static bool build_for_charge(call_order *order, outgoing_request *request, fault
     }
 }
 
-static bool build_for_refund(call_order *order, outgoing_request *request, fault *problem)
+static bool build_for_refund(call_order *order, outgoing_request *request, error *problem)
 {
     const call_summary *about = order->about;
     if (about->call == CALL_QUERY && about->id.text[0] != '\0') {
@@ -140,7 +140,7 @@ static bool build_for_refund(call_order *order, outgoing_request *request, fault
         return add_own_id(about, "", request, problem);
     }
     if (about->charge_id.text[0] == '\0')
-        return FAIL(problem, FAULT_INVALID, "its charge's id at Stripe is not known");
+        return FAIL(problem, ERROR_INVALID, "its charge's id at Stripe is not known");
     if (about->call == CALL_QUERY) {
         stripe_begin(about->gateway, "GET", "/v1/refunds?limit=100", request);
         form_put_text(&request->path, "payment_intent", about->charge_id.text);
@@ -151,13 +151,13 @@ static bool build_for_refund(call_order *order, outgoing_request *request, fault
     return put_amount_and_names(order, &request->body, problem);
 }
 
-bool stripe_build(call_order *order, outgoing_request *request, fault *problem)
+bool stripe_build(call_order *order, outgoing_request *request, error *problem)
 {
     if (order->about->kind == KIND_CHARGE)
         return build_for_charge(order, request, problem);
     if (order->about->kind == KIND_REFUND)
         return build_for_refund(order, request, problem);
-    return FAIL(problem, FAULT_INVALID, "Stripe takes only charges and refunds");
+    return FAIL(problem, ERROR_INVALID, "Stripe takes only charges and refunds");
 }
 
 void stripe_probe(const gateway_settings *gateway, outgoing_request *request)

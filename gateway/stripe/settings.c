@@ -4,7 +4,7 @@
 /* Nothing names the merchant, and nothing need: each call that moves money names an intent, and
  * that exists in one account only. */
 static bool read_stripe(const section *part, gateway_settings *gateway, buffer *merchant,
-                        fault *problem)
+                        error *problem)
 {
     (void)merchant;
     char *callback_secret = gateway->as.stripe.callback_secret;
@@ -33,9 +33,9 @@ const gateway_profile stripe_profile = {
     .url = "https://api.stripe.com",
     .rate = 20, /* a test account is allowed 25 */
     .policy = {
-        .terms = {
+        .pinned = {
             .key_form = { .least_bytes = 1, .most_bytes = 128, .punctuation = "-_.:" },
-            .promises = { .idempotency_window = { 24 * INT64_C(3600000) }, .query = true },
+            .capabilities = { .idempotency_window = { 24 * INT64_C(3600000) }, .query = true },
             .prepares = true,
         },
         .timeout = { 80000 }, /* as long as Stripe's own libraries wait */

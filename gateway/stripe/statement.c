@@ -19,7 +19,7 @@ enum {
 };
 
 static bool check_header(const table_reading *reading, const sheet_header *header, void *state,
-                         fault *problem)
+                         error *problem)
 {
     (void)header;
     (void)state;
@@ -34,7 +34,7 @@ static bool check_header(const table_reading *reading, const sheet_header *heade
         if (column_of[wanted[i]] == NO_COLUMN)
             buffer_printf(&lacking, "%s%s", lacking.length > 0 ? ", " : "",
                           reading->names[wanted[i]]);
-    fault_set(problem, FAULT_INVALID,
+    error_set(problem, ERROR_INVALID,
               "these columns, like Stripe's default ones, do not say which payment a row is: make "
               "the report again and add %s; or use --fetch, which asks for them",
               buffer_text(&lacking));
@@ -43,7 +43,7 @@ static bool check_header(const table_reading *reading, const sheet_header *heade
 }
 
 /* What the customer paid, where the balance is in another currency. */
-static bool read_amount(const table_reading *reading, bool is_job, money *amount, fault *problem)
+static bool read_amount(const table_reading *reading, bool is_job, money *amount, error *problem)
 {
     bool as_paid = is_job && table_cell(reading, PAID_AMOUNT).length > 0 &&
                    table_cell(reading, PAID_CURRENCY).length > 0;
@@ -56,7 +56,7 @@ static bool read_amount(const table_reading *reading, bool is_job, money *amount
 }
 
 /* A charge goes by its intent. One that was made without an intent has only its own id. */
-static bool read_charge(const table_reading *reading, statement_row *row, fault *problem)
+static bool read_charge(const table_reading *reading, statement_row *row, error *problem)
 {
     bool has_intents = reading->column_of[INTENT] != NO_COLUMN;
     return TABLE_TEXT(reading, PAYMENT_KEY, row->key.text, problem) &&
@@ -65,7 +65,7 @@ static bool read_charge(const table_reading *reading, statement_row *row, fault 
             TABLE_TEXT(reading, SOURCE, row->id.text, problem));
 }
 
-static bool read_refund(const table_reading *reading, statement_row *row, fault *problem)
+static bool read_refund(const table_reading *reading, statement_row *row, error *problem)
 {
     return TABLE_TEXT(reading, REFUND_KEY, row->key.text, problem) &&
            TABLE_TEXT(reading, SOURCE, row->id.text, problem) &&
@@ -74,7 +74,7 @@ static bool read_refund(const table_reading *reading, statement_row *row, fault 
 }
 
 /* Its source is a dispute, a payout or the like, and no name that a job could have. */
-static bool read_other(const table_reading *reading, statement_row *row, fault *problem)
+static bool read_other(const table_reading *reading, statement_row *row, error *problem)
 {
     bool is_of_refund = table_cell(reading, REFUND_KEY).length > 0 ||
                         span_begins_with(table_cell(reading, SOURCE), "re_");
@@ -85,7 +85,7 @@ static bool read_other(const table_reading *reading, statement_row *row, fault *
                                TABLE_TEXT(reading, INTENT, row->id.text, problem));
 }
 
-static bool take_row(table_reading *reading, void *state, fault *problem)
+static bool take_row(table_reading *reading, void *state, error *problem)
 {
     (void)state;
     span category = table_cell(reading, CATEGORY);
@@ -110,7 +110,7 @@ static bool take_row(table_reading *reading, void *state, fault *problem)
            table_add_row(reading, &row, problem);
 }
 
-bool stripe_statement_read(table_reading *reading, fault *problem)
+bool stripe_statement_read(table_reading *reading, error *problem)
 {
     static const sheet_layout layout = {
         .names = { { "reporting_category", "gross", "currency", "source_id", "payment_intent_id",

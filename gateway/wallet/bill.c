@@ -9,7 +9,7 @@ span bill_without_padding(span line)
     return line;
 }
 
-read_result bill_next_line(table_reading *reading, span *text, fault *problem)
+read_result bill_next_line(table_reading *reading, span *text, error *problem)
 {
     text_line line;
     read_result result = READ_END;
@@ -23,7 +23,7 @@ read_result bill_next_line(table_reading *reading, span *text, fault *problem)
 }
 
 bool bill_split(table_reading *reading, bill_table *grid, span line, const char *separator,
-                fault *problem)
+                error *problem)
 {
     grid->row = (cell_row){ .cells = grid->cells, .line = reading->line };
     reading->row = &grid->row;
@@ -34,11 +34,11 @@ bool bill_split(table_reading *reading, bill_table *grid, span line, const char 
             return true;
         line = span_after(line, length + strlen(separator));
     }
-    return FAIL(problem, FAULT_INVALID, "the row has more than %d cells", BILL_MOST_CELLS);
+    return FAIL(problem, ERROR_INVALID, "the row has more than %d cells", BILL_MOST_CELLS);
 }
 
 bool bill_take_header(table_reading *reading, bill_table *grid, span line, const sheet_names *names,
-                      size_t needed, fault *problem)
+                      size_t needed, error *problem)
 {
     if (!bill_split(reading, grid, line, ",", problem))
         return false;
@@ -51,10 +51,10 @@ bool bill_take_header(table_reading *reading, bill_table *grid, span line, const
 }
 
 bool bill_check_figure(const char *name, int64_t stated, minor_total found, int decimals,
-                       fault *problem)
+                       error *problem)
 {
     return stated == found ||
-           FAIL(problem, FAULT_INVALID,
+           FAIL(problem, ERROR_INVALID,
                 "its own totals give %s as %s, but its rows come to %s, so it has been cut short "
                 "or changed",
                 name, decimal_format(stated, decimals).text, decimal_format(found, decimals).text);

@@ -17,18 +17,18 @@ typedef struct {
 span bill_without_padding(span line);
 
 /* The next line that is not blank, which becomes the reading's. */
-read_result bill_next_line(table_reading *reading, span *text, fault *problem);
+read_result bill_next_line(table_reading *reading, span *text, error *problem);
 
 /* Splits the line at each `separator`, and makes it the reading's row. */
 bool bill_split(table_reading *reading, bill_table *grid, span line, const char *separator,
-                fault *problem);
+                error *problem);
 
 /* Takes the line as a header, which must have the first `needed` of the names. */
 bool bill_take_header(table_reading *reading, bill_table *grid, span line, const sheet_names *names,
-                      size_t needed, fault *problem);
+                      size_t needed, error *problem);
 
 /* Holds a figure of the bill's own against what its rows come to. */
 bool bill_check_figure(const char *name, int64_t stated, minor_total found, int decimals,
-                       fault *problem);
+                       error *problem);
 
 #define BILL_IS_CUT_SHORT "it ends without its totals, so it has been cut short"

@@ -9,11 +9,11 @@ typedef struct {
 } bill_words;
 
 static fetch_step read_link(statement_order *order, const incoming_message *reply, json_t *body,
-                            proof proved, bill_words words, fault *problem)
+                            proof proved, bill_words words, error *problem)
 {
     bool is_error = reply->status / 100 != 2;
     if (proved != PROOF_GOOD && (!is_error || proved != PROOF_ABSENT)) {
-        fault_set(problem, FAULT_UNAVAILABLE, "its answer does not bear its signature");
+        error_set(problem, ERROR_UNAVAILABLE, "its answer does not bear its signature");
         return FETCH_FAILED;
     }
     if (!is_error)
@@ -32,7 +32,7 @@ static void ask_alipay(const statement_order *order, outgoing_request *request)
     wallet_add_json_headers(request);
 }
 
-static fetch_step read_alipay(statement_order *order, const incoming_message *reply, fault *problem)
+static fetch_step read_alipay(statement_order *order, const incoming_message *reply, error *problem)
 {
     json_t *body = json_read(reply->body, problem);
     proof proved = wallet_proof(&order->gateway->as.alipay.wallet, &alipay_proof_headers, reply);
@@ -57,7 +57,7 @@ static void ask_wechatpay(const statement_order *order, outgoing_request *reques
 }
 
 static fetch_step read_wechatpay(statement_order *order, const incoming_message *reply,
-                                 fault *problem)
+                                 error *problem)
 {
     json_t *body = json_read(reply->body, problem);
     proof proved =
@@ -67,7 +67,7 @@ static fetch_step read_wechatpay(statement_order *order, const incoming_message 
     /* The file itself comes unsigned. */
     if (step == FETCH_DOWNLOAD && !(span_is(json_text_at(body, "/hash_type"), "SHA1") &&
                                     READ_GIVEN(body, "/hash_value", order->sha1))) {
-        fault_set(problem, FAULT_UNAVAILABLE, "its answer has no SHA-1 hash of the bill");
+        error_set(problem, ERROR_UNAVAILABLE, "its answer has no SHA-1 hash of the bill");
         step = FETCH_FAILED;
     }
     json_decref(body);

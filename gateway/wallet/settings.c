@@ -11,7 +11,7 @@
 
 /* Neither gateway states an end to an order number's life. Neither says how long a request can
  * linger, so there is no settle_time, and "not found" never proves anything. */
-#define WALLET_PROMISES                                                 \
+#define WALLET_CAPABILITIES                                             \
     {                                                                   \
         .idempotency_window = { 30 * INT64_C(86400000) }, .query = true \
     }
@@ -24,7 +24,7 @@ enum {
 };
 
 static bool read_id(const section *part, const char *name, char value[WALLET_ID_BYTES],
-                    fault *problem)
+                    error *problem)
 {
     static const char alphabet[] =
         "0123456789_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
@@ -35,7 +35,7 @@ static bool read_id(const section *part, const char *name, char value[WALLET_ID_
 
 /* One that says whose account this is. */
 static bool read_account_id(const section *part, const char *name, char value[WALLET_ID_BYTES],
-                            buffer *merchant, fault *problem)
+                            buffer *merchant, error *problem)
 {
     if (!setting_require(part, name, problem) || !read_id(part, name, value, problem))
         return false;
@@ -44,7 +44,7 @@ static bool read_account_id(const section *part, const char *name, char value[WA
 }
 
 static bool read_public_key(const section *part, const char *name, const rsa_key *ours,
-                            rsa_key *key, fault *problem)
+                            rsa_key *key, error *problem)
 {
     return setting_rsa_key(part, name, RSA_PUBLIC, key, problem) &&
            (!rsa_keys_match(ours, key) ||
@@ -52,7 +52,7 @@ static bool read_public_key(const section *part, const char *name, const rsa_key
                    "this is the other half of your private key: it must be the gateway's own"));
 }
 
-static bool read_keys(const section *part, wallet_settings *own, fault *problem)
+static bool read_keys(const section *part, wallet_settings *own, error *problem)
 {
     const rsa_key *ours = &own->private_key;
     return setting_require_secret(part, "private_key", problem) &&
@@ -62,7 +62,7 @@ static bool read_keys(const section *part, wallet_settings *own, fault *problem)
            read_public_key(part, "second_public_key", ours, &own->public_keys[1], problem);
 }
 
-static bool read_notify_url(const section *part, wallet_settings *own, fault *problem)
+static bool read_notify_url(const section *part, wallet_settings *own, error *problem)
 {
     web_address url;
     if (!SETTING_TEXT(part, "notify_url", own->notify_url, problem))
@@ -75,7 +75,7 @@ static bool read_notify_url(const section *part, wallet_settings *own, fault *pr
 }
 
 static bool read_wallet(const section *part, gateway_settings *gateway, wallet_settings *own,
-                        duration longest_lifetime, fault *problem)
+                        duration longest_lifetime, error *problem)
 {
     duration *lifetime = &gateway->policy.order_lifetime;
     if (!read_keys(part, own, problem) || !read_notify_url(part, own, problem) ||
@@ -131,7 +131,7 @@ static void add_certificate_names(span pem, size_t most, buffer *names)
 }
 
 static bool read_certificate_names(const section *part, const char *name, char *value, size_t size,
-                                   fault *problem)
+                                   error *problem)
 {
     buffer pem = { 0 };
     buffer names = { 0 };
@@ -147,7 +147,7 @@ static bool read_certificate_names(const section *part, const char *name, char *
 }
 
 static bool read_certificate_mode(const section *part, alipay_settings *own, wall_time *expires,
-                                  fault *problem)
+                                  error *problem)
 {
     rsa_key certified = { .length = 0 };
     if (!setting_rsa_key(part, "app_certificate", RSA_PUBLIC, &certified, problem) ||
@@ -166,7 +166,7 @@ static bool read_certificate_mode(const section *part, alipay_settings *own, wal
 }
 
 /* The usual one adds nothing to the wording, which stays that of jobs sent by version 0.1.0. */
-static bool read_product_code(const section *part, gateway_settings *gateway, fault *problem)
+static bool read_product_code(const section *part, gateway_settings *gateway, error *problem)
 {
     static const char usual[] = "GENERAL_WITHHOLDING";
     char *code = gateway->as.alipay.product_code;
@@ -175,18 +175,18 @@ static bool read_product_code(const section *part, gateway_settings *gateway, fa
     if (code[0] == '\0')
         memcpy(code, usual, sizeof usual);
     if (strcmp(code, usual) != 0)
-        gateway_add_wording(gateway, KIND_BIT(KIND_CHARGE), span_of(code));
+        gateway_add_fingerprint(gateway, KIND_BIT(KIND_CHARGE), span_of(code));
     return true;
 }
 
 static bool read_alipay(const section *part, gateway_settings *gateway, buffer *merchant,
-                        fault *problem)
+                        error *problem)
 {
     alipay_settings *own = &gateway->as.alipay;
     if (!read_account_id(part, "app_id", own->wallet.app_id, merchant, problem) ||
         !read_wallet(part, gateway, &own->wallet, DAYS(15), problem))
         return false;
-    gateway_add_wording(gateway, KIND_BIT(KIND_CHARGE), span_of(own->wallet.notify_url));
+    gateway_add_fingerprint(gateway, KIND_BIT(KIND_CHARGE), span_of(own->wallet.notify_url));
     return read_id(part, "seller_id", own->seller_id, problem) &&
            read_product_code(part, gateway, problem) &&
            read_certificate_mode(part, own, &gateway->certificate_expires, problem);
@@ -199,15 +199,15 @@ const gateway_profile alipay_profile = {
                                        SECRET_NAMES("root_certificate"), NULL },
     .url = "https://openapi.alipay.com",
     .rate = 25,
-    .policy = { .terms.promises = WALLET_PROMISES,
-                .terms.key_form = { .least_bytes = 1, .most_bytes = 64, .punctuation = "_" },
+    .policy = { .pinned.capabilities = WALLET_CAPABILITIES,
+                .pinned.key_form = { .least_bytes = 1, .most_bytes = 64, .punctuation = "_" },
                 .keeps_declines = true,
                 .closes = true,
                 .order_lifetime = { ORDER_LIFETIME_MS } },
     .read = read_alipay,
 };
 
-static bool read_api_v3_key(const section *part, gateway_settings *gateway, fault *problem)
+static bool read_api_v3_key(const section *part, gateway_settings *gateway, error *problem)
 {
     char *key = gateway->as.wechatpay.api_v3_key;
     return setting_require_secret(part, "api_v3_key", problem) &&
@@ -218,10 +218,10 @@ static bool read_api_v3_key(const section *part, gateway_settings *gateway, faul
 
 /* WeChat Pay forbids a reversal hard on the heels of its charge, and wants a minute between two
  * refunds of one order. A rehearsal need not wait. */
-static bool read_waits(const section *part, gateway_settings *gateway, fault *problem)
+static bool read_waits(const section *part, gateway_settings *gateway, error *problem)
 {
     web_address url;
-    bool is_local = address_parse_url(gateway->party.url, &url, problem) && url.loopback;
+    bool is_local = address_parse_url(gateway->endpoint.url, &url, problem) && url.loopback;
     return setting_duration(part, "close_after", MILLISECONDS(is_local ? 1 : REVERSAL_WAIT_MS),
                             &gateway->policy.close_after, problem) &&
            setting_duration(part, "refund_interval", MILLISECONDS(is_local ? 1 : REFUND_WAIT_MS),
@@ -229,7 +229,7 @@ static bool read_waits(const section *part, gateway_settings *gateway, fault *pr
 }
 
 static bool read_wechatpay(const section *part, gateway_settings *gateway, buffer *merchant,
-                           fault *problem)
+                           error *problem)
 {
     wechatpay_settings *own = &gateway->as.wechatpay;
     if (!read_account_id(part, "merchant_id", own->merchant_id, merchant, problem) ||
@@ -239,8 +239,8 @@ static bool read_wechatpay(const section *part, gateway_settings *gateway, buffe
         /* A code_url is good for no longer. */
         !read_wallet(part, gateway, &own->wallet, HOURS(2), problem))
         return false;
-    gateway_add_wording(gateway, KIND_BIT(KIND_CHARGE) | KIND_BIT(KIND_REFUND),
-                        span_of(own->wallet.notify_url));
+    gateway_add_fingerprint(gateway, KIND_BIT(KIND_CHARGE) | KIND_BIT(KIND_REFUND),
+                            span_of(own->wallet.notify_url));
     bool is_certificate = own->wallet.public_keys[0].serial[0] != '\0';
     return read_id(part, "serial_no", own->serial_no, problem) &&
            (is_certificate || setting_require(part, "public_key_id", problem)) &&
@@ -255,8 +255,8 @@ const gateway_profile wechatpay_profile = {
                                SECRET_NAMES("api_v3_key"), "close_after", "refund_interval", NULL },
     .url = "https://api.mch.weixin.qq.com",
     .rate = 25,
-    .policy = { .terms.promises = WALLET_PROMISES,
-                .terms.key_form = { .least_bytes = 6, .most_bytes = 32, .punctuation = "_-" },
+    .policy = { .pinned.capabilities = WALLET_CAPABILITIES,
+                .pinned.key_form = { .least_bytes = 6, .most_bytes = 32, .punctuation = "_-" },
                 .keeps_declines = true,
                 .closes = true,
                 .order_lifetime = { ORDER_LIFETIME_MS },

@@ -6,16 +6,16 @@
 #include "base/crypto.h"
 #include "gateway/body.h"
 
-bool wallet_takes(const call_summary *about, fault *problem)
+bool wallet_takes(const call_summary *about, error *problem)
 {
     if (about->kind != KIND_CHARGE && about->kind != KIND_REFUND)
-        return FAIL(problem, FAULT_INVALID, "it takes only charges and refunds");
+        return FAIL(problem, ERROR_INVALID, "it takes only charges and refunds");
     return strcmp(about->amount.currency.code, "CNY") == 0 ||
-           FAIL(problem, FAULT_INVALID, "it takes only CNY, not %s", about->amount.currency.code);
+           FAIL(problem, ERROR_INVALID, "it takes only CNY, not %s", about->amount.currency.code);
 }
 
 bool wallet_put(call_order *order, const char *member, size_t most_bytes, const char *name,
-                buffer *body, fault *problem)
+                buffer *body, error *problem)
 {
     span text;
     if (!order_text(order, member, most_bytes, &text, problem))
@@ -25,7 +25,7 @@ bool wallet_put(call_order *order, const char *member, size_t most_bytes, const 
 }
 
 bool wallet_put_any(call_order *order, const char *member, size_t most_bytes, const char *name,
-                    buffer *body, fault *problem)
+                    buffer *body, error *problem)
 {
     return !order_has(order, member) || wallet_put(order, member, most_bytes, name, body, problem);
 }
@@ -115,51 +115,52 @@ bool read_given(json_t *body, const char *pointer, char *name, size_t size)
 }
 
 /* One with a code that we do not know may mean anything. One with none is not the gateway's own. */
-static trouble read_unlisted_error(uint32_t status, answer *said)
+static failure_class read_unlisted_error(uint32_t status, answer *said)
 {
-    trouble cause = trouble_of_status(status);
+    failure_class cause = failure_class_of_status(status);
     bool has_code = said->code.text[0] != '\0';
-    if (status == 401 || status == 429 || (cause == TROUBLE_MISCONFIGURED && !has_code)) {
+    if (status == 401 || status == 429 || (cause == FAILURE_MISCONFIGURED && !has_code)) {
         said->verdict = VERDICT_NOT_EXECUTED;
         return cause;
     }
-    return has_code && status < 500 ? TROUBLE_NONE : TROUBLE_FAILING;
+    return has_code && status < 500 ? FAILURE_NONE : FAILURE_FAILING;
 }
 
-static trouble read_error(const code_meaning *errors, const code_meaning *door, uint32_t status,
-                          json_t *body, answer *said)
+static failure_class read_error(const code_meaning *errors, const code_meaning *admission_errors,
+                                uint32_t status, json_t *body, answer *said)
 {
     if (!READ_NAME(json_at(body, "/code"), said->code.text))
-        return TROUBLE_FAILING;
+        return FAILURE_FAILING;
     span code = span_of(said->code.text);
     const code_meaning *meaning = code_look_up(errors, code);
-    if (meaning == NULL && (meaning = code_look_up(door, code)) == NULL)
+    if (meaning == NULL && (meaning = code_look_up(admission_errors, code)) == NULL)
         return read_unlisted_error(status, said);
     said->verdict = meaning->verdict;
-    said->ask_now = meaning->verdict == VERDICT_UNKNOWN && meaning->cause == TROUBLE_NONE;
+    said->ask_now = meaning->verdict == VERDICT_UNKNOWN && meaning->cause == FAILURE_NONE;
     return meaning->cause;
 }
 
-trouble wallet_read_reply(const reply_reader *reader, const code_meaning *door, proof proved,
-                          const call_summary *about, const incoming_message *reply, answer *said)
+failure_class wallet_read_reply(const reply_reader *reader, const code_meaning *admission_errors,
+                                proof proved, const call_summary *about,
+                                const incoming_message *reply, answer *said)
 {
     if (reader->read == NULL)
-        return TROUBLE_NONE;
+        return FAILURE_NONE;
     if (proved == PROOF_FALSE || proved == PROOF_STALE) {
         TEXT_COPY(said->code.text,
                   span_of(proved == PROOF_FALSE ? "bad_signature" : "stale_signature"));
-        return TROUBLE_MISCONFIGURED;
+        return FAILURE_MISCONFIGURED;
     }
     json_t *body = body_read(reply, adapter_for(about->gateway->type)->usual_encoding, said);
-    trouble cause = TROUBLE_FAILING;
+    failure_class cause = FAILURE_FAILING;
     if (reply->status >= 400) {
-        cause = read_error(reader->errors, door, reply->status, body, said);
+        cause = read_error(reader->errors, admission_errors, reply->status, body, said);
     } else if (proved != PROOF_GOOD) {
         answer_is_flawed(said, "it is not signed");
     } else if (reply->status / 100 == 2 && (json_is_object(body) || reply->body.length == 0)) {
         said->verdict = reader->read(about, body, said);
         if (said->verdict != VERDICT_UNKNOWN || said->ask_now || said->code.text[0] != '\0')
-            cause = TROUBLE_NONE;
+            cause = FAILURE_NONE;
         else
             answer_is_flawed(said, "its order, id or amount is missing, wrong or cannot be read");
     }

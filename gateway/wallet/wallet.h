@@ -6,13 +6,13 @@
 #include "gateway/wallet/wallets.h"
 
 /* Refuses all but a charge or a refund in CNY. */
-bool wallet_takes(const call_summary *about, fault *problem);
+bool wallet_takes(const call_summary *about, error *problem);
 
 /* Puts a member of the job's data under `name`. The second does so only if there is one. */
 bool wallet_put(call_order *order, const char *member, size_t most_bytes, const char *name,
-                buffer *body, fault *problem);
+                buffer *body, error *problem);
 bool wallet_put_any(call_order *order, const char *member, size_t most_bytes, const char *name,
-                    buffer *body, fault *problem);
+                    buffer *body, error *problem);
 
 /* "2026-03-01T18:00:00+08:00", rounded up to a second. */
 time_text beijing_time(wall_time time);
@@ -38,7 +38,7 @@ typedef struct {
      * use varies from one call to the next. */
     const char *codes;
     verdict verdict;
-    trouble cause;
+    failure_class cause;
 } code_meaning;
 
 /* How the reply to one kind of call is read. Zero for a call that is never made. */
@@ -50,8 +50,9 @@ typedef struct {
 } reply_reader;
 
 /* `door` has the errors that any call can meet. */
-trouble wallet_read_reply(const reply_reader *reader, const code_meaning *door, proof proved,
-                          const call_summary *about, const incoming_message *reply, answer *said);
+failure_class wallet_read_reply(const reply_reader *reader, const code_meaning *admission_errors,
+                                proof proved, const call_summary *about,
+                                const incoming_message *reply, answer *said);
 
 /* Copies a key, id or link that must be there. */
 bool read_given(json_t *body, const char *pointer, char *name, size_t size);

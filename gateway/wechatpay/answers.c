@@ -10,12 +10,12 @@
 const proof_headers wechatpay_proof_headers = { "Wechatpay-Timestamp", "Wechatpay-Nonce",
                                                 "Wechatpay-Signature" };
 
-static const code_meaning door[] = {
-    { "SYSTEM_ERROR", .cause = TROUBLE_FAILING },
+static const code_meaning admission_errors[] = {
+    { "SYSTEM_ERROR", .cause = FAILURE_FAILING },
     { "FREQUENCY_LIMITED RATELIMIT_EXCEEDED INVALID_REQ_TOO_MUCH", VERDICT_NOT_EXECUTED,
-      TROUBLE_THROTTLING },
+      FAILURE_THROTTLING },
     { "SIGN_ERROR NO_AUTH MCH_NOT_EXISTS MCHID_NOT_EXIST APPID_NOT_EXIST APPID_MCHID_NOT_MATCH",
-      VERDICT_NOT_EXECUTED, TROUBLE_MISCONFIGURED },
+      VERDICT_NOT_EXECUTED, FAILURE_MISCONFIGURED },
     { "PARAM_ERROR INVALID_REQUEST", .verdict = VERDICT_REJECTED },
     { 0 },
 };
@@ -65,7 +65,7 @@ static const status_meaning refund_states[] = {
     { 0 },
 };
 
-/* Where an order or a refund has its particulars. */
+/* Where an order or a refund has its details. */
 typedef struct {
     const char *state;
     const status_meaning *states;
@@ -161,7 +161,8 @@ static verdict read_refund(const call_summary *about, json_t *body, answer *said
                : VERDICT_UNKNOWN;
 }
 
-trouble wechatpay_read_reply(const call_summary *about, const incoming_message *reply, answer *said)
+failure_class wechatpay_read_reply(const call_summary *about, const incoming_message *reply,
+                                   answer *said)
 {
     static const reply_reader readers[JOB_KINDS][CALL_KINDS] = {
         [KIND_CHARGE][CALL_SEND] = { read_new_order, order_errors },
@@ -172,19 +173,19 @@ trouble wechatpay_read_reply(const call_summary *about, const incoming_message *
     };
     proof proved =
         wallet_proof(&about->gateway->as.wechatpay.wallet, &wechatpay_proof_headers, reply);
-    trouble cause =
-        wallet_read_reply(&readers[about->kind][about->call], door, proved, about, reply, said);
+    failure_class cause = wallet_read_reply(&readers[about->kind][about->call], admission_errors,
+                                            proved, about, reply, said);
     said->close_refunds = about->kind == KIND_CHARGE && about->variant == PAY_BY_BARCODE;
     /* WeChat Pay warns that a refund which it has throttled may be under way all the same. */
-    if (about->kind == KIND_REFUND && cause == TROUBLE_THROTTLING)
+    if (about->kind == KIND_REFUND && cause == FAILURE_THROTTLING)
         said->verdict = VERDICT_UNKNOWN;
     return cause;
 }
 
 static bool decrypt(const wechatpay_settings *own, json_t *resource, buffer *plain)
 {
-    gcm_terms given = { span_of(own->api_v3_key), json_text_at(resource, "/nonce"),
-                        json_text_at(resource, "/associated_data") };
+    gcm_parameters given = { span_of(own->api_v3_key), json_text_at(resource, "/nonce"),
+                             json_text_at(resource, "/associated_data") };
     buffer sealed = { 0 };
     bool good = span_is(json_text_at(resource, "/algorithm"), "AEAD_AES_256_GCM") &&
                 base64_read(json_text_at(resource, "/ciphertext"), &sealed) &&
@@ -245,7 +246,7 @@ bool wechatpay_read_notification(const gateway_settings *gateway, const incoming
     const wechatpay_settings *own = &gateway->as.wechatpay;
     if (wallet_proof(&own->wallet, &wechatpay_proof_headers, callback) != PROOF_GOOD)
         return false;
-    fault unreadable;
+    error unreadable;
     json_t *body = json_read(callback->body, &unreadable);
     buffer plain = { 0 };
     bool genuine = decrypt(own, json_at(body, "/resource"), &plain);

@@ -11,7 +11,7 @@ static const wechatpay_settings *settings_of(const call_order *order)
     return &order->about->gateway->as.wechatpay;
 }
 
-static bool put_qr_code_order(call_order *order, outgoing_request *request, fault *problem)
+static bool put_qr_code_order(call_order *order, outgoing_request *request, error *problem)
 {
     json_t *data = order_data(order);
     for (void *at = json_object_iter(data); at != NULL; at = json_object_iter_next(data, at))
@@ -27,10 +27,10 @@ static bool put_qr_code_order(call_order *order, outgoing_request *request, faul
     return true;
 }
 
-static bool put_barcode_order(call_order *order, outgoing_request *request, fault *problem)
+static bool put_barcode_order(call_order *order, outgoing_request *request, error *problem)
 {
     if (order_has(order, "contract_id"))
-        return FAIL(problem, FAULT_INVALID, "data may have only one of auth_code and contract_id");
+        return FAIL(problem, ERROR_INVALID, "data may have only one of auth_code and contract_id");
     buffer *body = &request->body;
     buffer_add_text(&request->path, "/v3/pay/transactions/codepay");
     json_put_word(body, "mchid", settings_of(order)->merchant_id);
@@ -45,7 +45,7 @@ static bool put_barcode_order(call_order *order, outgoing_request *request, faul
     return good;
 }
 
-static bool put_mandate_order(call_order *order, outgoing_request *request, fault *problem)
+static bool put_mandate_order(call_order *order, outgoing_request *request, error *problem)
 {
     buffer_add_text(&request->path, "/v3/papay/pay/transactions/apply");
     json_put_text(&request->body, "transaction_notify_url", settings_of(order)->wallet.notify_url);
@@ -60,9 +60,9 @@ static void put_amount(money total, buffer *body)
     json_put_word(body, "currency", total.currency.code);
 }
 
-static bool put_order(call_order *order, outgoing_request *request, fault *problem)
+static bool put_order(call_order *order, outgoing_request *request, error *problem)
 {
-    static bool (*const ways[])(call_order *, outgoing_request *, fault *) = {
+    static bool (*const ways[])(call_order *, outgoing_request *, error *) = {
         [PAY_BY_QR_CODE] = put_qr_code_order,
         [PAY_BY_BARCODE] = put_barcode_order,
         [PAY_BY_MANDATE] = put_mandate_order,
@@ -88,7 +88,7 @@ static void put_closure(call_order *order, outgoing_request *request)
     json_put_word(&request->body, "mchid", settings_of(order)->merchant_id);
 }
 
-static bool put_refund(call_order *order, outgoing_request *request, fault *problem)
+static bool put_refund(call_order *order, outgoing_request *request, error *problem)
 {
     const call_summary *about = order->about;
     buffer *body = &request->body;
@@ -113,7 +113,7 @@ static void build_query(call_order *order, outgoing_request *request)
                       settings_of(order)->merchant_id);
 }
 
-static bool build_post(call_order *order, outgoing_request *request, fault *problem)
+static bool build_post(call_order *order, outgoing_request *request, error *problem)
 {
     bool good = true;
     json_open(&request->body, NULL, '{');
@@ -142,7 +142,7 @@ void wechatpay_add_headers(const gateway_settings *gateway, outgoing_request *re
         request_add_header(request, "Wechatpay-Serial: ", gateway->as.wechatpay.public_key_id);
 }
 
-static bool build(call_order *order, outgoing_request *request, fault *problem)
+static bool build(call_order *order, outgoing_request *request, error *problem)
 {
     if (!wallet_takes(order->about, problem))
         return false;
@@ -162,7 +162,7 @@ static void sign(const call_summary *about, wall_time now, outgoing_request *req
     int64_t seconds = now.unix_ms / 1000;
     buffer text = { 0 };
     buffer_printf(&text, "%s\n", request->method);
-    request_add_target(&text, &about->gateway->party, request);
+    request_add_target(&text, &about->gateway->endpoint, request);
     buffer_printf(&text, "\n%" PRId64 "\n%s\n%s\n", seconds, nonce.text,
                   buffer_text(&request->body));
 

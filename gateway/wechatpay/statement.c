@@ -51,17 +51,17 @@ typedef struct {
     minor_total sums[SUMS];
 } wechatpay_bill;
 
-static bool split(table_reading *reading, bill_table *grid, span line, fault *problem)
+static bool split(table_reading *reading, bill_table *grid, span line, error *problem)
 {
     return bill_split(reading, grid, span_after(line, 1), ",`", problem) &&
            (grid->row.count == grid->width ||
-            FAIL(problem, FAULT_INVALID, "the row has %zu cells and the header %zu%s",
+            FAIL(problem, ERROR_INVALID, "the row has %zu cells and the header %zu%s",
                  grid->row.count, grid->width,
                  grid->row.count < grid->width ? ": is the file cut short?" : ""));
 }
 
 static bool read_amounts(const table_reading *reading, wechatpay_bill *bill, money amounts[SUMS],
-                         fault *problem)
+                         error *problem)
 {
     currency unit = { "CNY" };
     span code = table_cell(reading, CURRENCY);
@@ -76,7 +76,7 @@ static bool read_amounts(const table_reading *reading, wechatpay_bill *bill, mon
 }
 
 /* A refund is listed when it is accepted, and stays as it was when the bill was made. */
-static bool read_refund(const table_reading *reading, statement_row *row, fault *problem)
+static bool read_refund(const table_reading *reading, statement_row *row, error *problem)
 {
     span status = table_cell(reading, REFUND_STATUS);
     if (!span_is(status, "SUCCESS"))
@@ -87,7 +87,7 @@ static bool read_refund(const table_reading *reading, statement_row *row, fault 
            TABLE_TEXT(reading, ORDER_ID, row->charge_id.text, problem);
 }
 
-static bool take_row(table_reading *reading, wechatpay_bill *bill, span line, fault *problem)
+static bool take_row(table_reading *reading, wechatpay_bill *bill, span line, error *problem)
 {
     money amounts[SUMS] = { { 0 } };
     statement_row row = { .kind = KIND_CHARGE };
@@ -115,22 +115,22 @@ static bool take_row(table_reading *reading, wechatpay_bill *bill, span line, fa
            table_add_row(reading, &row, problem);
 }
 
-static bool need_line(table_reading *reading, span *line, fault *problem)
+static bool need_line(table_reading *reading, span *line, error *problem)
 {
     read_result result = bill_next_line(reading, line, problem);
     /* Even an empty cell has its backtick. */
     if (result == READ_ONE)
         *line = bill_without_padding(*line);
     return result == READ_ONE ||
-           (result == READ_END && FAIL(problem, FAULT_INVALID, BILL_IS_CUT_SHORT));
+           (result == READ_END && FAIL(problem, ERROR_INVALID, BILL_IS_CUT_SHORT));
 }
 
-static bool check_summary(table_reading *reading, wechatpay_bill *bill, span header, fault *problem)
+static bool check_summary(table_reading *reading, wechatpay_bill *bill, span header, error *problem)
 {
     const sheet_names *summary_names = &bill->form->summary;
     span line;
     if (!span_begins_with(header, summary_names->of[0]))
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "the row does not begin with a backtick, and is not the header of the totals");
     if (!bill_take_header(reading, &bill->grid, header, summary_names, 1 + SUMS, problem) ||
         !need_line(reading, &line, problem) || !split(reading, &bill->grid, line, problem))
@@ -147,7 +147,7 @@ static bool check_summary(table_reading *reading, wechatpay_bill *bill, span hea
     read_result result = bill_next_line(reading, &line, problem);
     return result == READ_END ||
            (result == READ_ONE &&
-            FAIL(problem, FAULT_INVALID,
+            FAIL(problem, ERROR_INVALID,
                  "this follows the totals: put each bill in a file of its own"));
 }
 
@@ -162,7 +162,7 @@ static void state_days(const table_reading *reading)
     contents->stated.to = statement_day_of(last, &reading->times.zone).to;
 }
 
-bool wechatpay_statement_read(table_reading *reading, fault *problem)
+bool wechatpay_statement_read(table_reading *reading, error *problem)
 {
     span line;
     if (!need_line(reading, &line, problem))

@@ -11,7 +11,7 @@ extern const proof_headers wechatpay_proof_headers;
 /* Those that every request has, once its body is written. */
 void wechatpay_add_headers(const gateway_settings *gateway, outgoing_request *request);
 
-trouble wechatpay_read_reply(const call_summary *about, const incoming_message *reply,
-                             answer *said);
+failure_class wechatpay_read_reply(const call_summary *about, const incoming_message *reply,
+                                   answer *said);
 bool wechatpay_read_notification(const gateway_settings *gateway, const incoming_message *callback,
                                  callback_taker *take, void *taker);

@@ -19,10 +19,10 @@ typedef struct {
 
 /* The caller owns the ledger, so a socket file left in its folder is stale. `config` is borrowed
  * until api_reload or api_stop. */
-api *api_start(struct ev_loop *loop, const settings *config, call_taker taker, fault *problem);
+api *api_start(struct ev_loop *loop, const settings *config, call_taker taker, error *problem);
 
 /* Takes new tokens, secrets, certificates and addresses. On failure all stays as it was. */
-bool api_reload(api *server, const settings *config, fault *problem);
+bool api_reload(api *server, const settings *config, error *problem);
 
 /* Sends the replies of the calls that are done. To be called after a run of `done`s, and not from
  * within `take`, which it may call for requests that have come meanwhile. */

@@ -31,7 +31,7 @@ static void on_hang_ups(struct ev_loop *loop, ev_io *hang_ups, int events)
 {
     (void)loop;
     (void)events;
-    const crowd *clients = hang_ups->data;
+    const connection_set *clients = hang_ups->data;
     struct epoll_event gone[64];
     int count = epoll_wait(hang_ups->fd, gone, COUNT_OF(gone), 0);
     for (int i = 0; i < count; i++)
@@ -40,14 +40,15 @@ static void on_hang_ups(struct ev_loop *loop, ev_io *hang_ups, int events)
         clients->taker.abandon(clients->taker.owner);
 }
 
-bool crowd_init(crowd *clients, struct ev_loop *loop, bool encrypted, call_taker taker,
-                fault *problem)
+bool connections_init(connection_set *clients, struct ev_loop *loop, bool encrypted,
+                      call_taker taker, error *problem)
 {
     int epoll = epoll_create1(EPOLL_CLOEXEC);
     if (epoll < 0)
         return FAIL_ERRNO(problem, "cannot watch for clients that hang up");
-    *clients =
-        (crowd){ .loop = loop, .encrypted = encrypted, .most = most_clients(), .taker = taker };
+    *clients = (connection_set){
+        .loop = loop, .encrypted = encrypted, .most = most_clients(), .taker = taker
+    };
     ev_io_init(&clients->hang_ups, on_hang_ups, epoll, EV_READ);
     clients->hang_ups.data = clients;
     ev_io_start(loop, &clients->hang_ups);
@@ -56,7 +57,7 @@ bool crowd_init(crowd *clients, struct ev_loop *loop, bool encrypted, call_taker
     return true;
 }
 
-bool crowd_is_empty(const crowd *clients)
+bool connections_is_empty(const connection_set *clients)
 {
     uint32_t count = 0;
     for (client_standing standing = 0; standing < STANDINGS; standing++)
@@ -67,29 +68,29 @@ bool crowd_is_empty(const crowd *clients)
 static void join(client *caller, client_standing standing)
 {
     caller->standing = standing;
-    TAILQ_INSERT_TAIL(&caller->crowd->lists[standing], caller, link);
-    caller->crowd->counts[standing]++;
+    TAILQ_INSERT_TAIL(&caller->connections->lists[standing], caller, link);
+    caller->connections->counts[standing]++;
 }
 
 static void leave(client *caller)
 {
-    TAILQ_REMOVE(&caller->crowd->lists[caller->standing], caller, link);
-    caller->crowd->counts[caller->standing]--;
+    TAILQ_REMOVE(&caller->connections->lists[caller->standing], caller, link);
+    caller->connections->counts[caller->standing]--;
 }
 
 static void destroy(client *caller)
 {
     leave(caller);
-    ev_timer_stop(caller->crowd->loop, &caller->deadline);
+    ev_timer_stop(caller->connections->loop, &caller->deadline);
     if (caller->phase == PHASE_LINGERING) {
-        ev_io_stop(caller->crowd->loop, &caller->leftovers);
+        ev_io_stop(caller->connections->loop, &caller->leftovers);
         close(caller->socket);
     }
     op_release(&caller->call);
     free(caller);
 }
 
-void crowd_clear(crowd *clients)
+void connections_clear(connection_set *clients)
 {
     for (client_standing standing = 0; standing < STANDINGS; standing++) {
         client *next = TAILQ_FIRST(&clients->lists[standing]);
@@ -133,7 +134,7 @@ static void on_deadline(struct ev_loop *loop, ev_timer *deadline, int events)
         destroy(caller);
         return;
     }
-    if (!caller->crowd->encrypted &&
+    if (!caller->connections->encrypted &&
         (caller->phase == PHASE_NEW || caller->phase == PHASE_RECEIVING))
         say_too_slow(caller);
     dismiss(caller);
@@ -143,21 +144,21 @@ void client_enter(client *caller, client_phase phase)
 {
     caller->phase = phase;
     caller->deadline.repeat = phase_seconds[phase];
-    ev_timer_again(caller->crowd->loop, &caller->deadline);
+    ev_timer_again(caller->connections->loop, &caller->deadline);
 }
 
-client *client_arrive(crowd *clients, struct MHD_Connection *connection)
+client *client_arrive(connection_set *clients, struct MHD_Connection *connection)
 {
-    if (clients->counts[STANDING_STRANGER] >= clients->most)
-        dismiss(TAILQ_FIRST(&clients->lists[STANDING_STRANGER]));
+    if (clients->counts[STANDING_UNAUTHENTICATED] >= clients->most)
+        dismiss(TAILQ_FIRST(&clients->lists[STANDING_UNAUTHENTICATED]));
     client *caller = must_have(calloc(1, sizeof *caller));
-    caller->crowd = clients;
+    caller->connections = clients;
     caller->connection = connection;
     caller->socket =
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     ev_init(&caller->deadline, on_deadline);
     caller->deadline.data = caller;
-    join(caller, STANDING_STRANGER);
+    join(caller, STANDING_UNAUTHENTICATED);
     client_enter(caller, PHASE_NEW);
     return caller;
 }
@@ -187,28 +188,28 @@ void client_depart(client *caller)
     shutdown(caller->socket, SHUT_WR);
     ev_io_init(&caller->leftovers, on_leftovers, caller->socket, EV_READ);
     caller->leftovers.data = caller;
-    ev_io_start(caller->crowd->loop, &caller->leftovers);
+    ev_io_start(caller->connections->loop, &caller->leftovers);
     client_enter(caller, PHASE_LINGERING);
 }
 
 bool client_admit(client *caller)
 {
-    if (caller->standing == STANDING_STRANGER &&
-        caller->crowd->counts[STANDING_MEMBER] < caller->crowd->most) {
+    if (caller->standing == STANDING_UNAUTHENTICATED &&
+        caller->connections->counts[STANDING_AUTHENTICATED] < caller->connections->most) {
         leave(caller);
-        join(caller, STANDING_MEMBER);
+        join(caller, STANDING_AUTHENTICATED);
     }
-    return caller->standing == STANDING_MEMBER;
+    return caller->standing == STANDING_AUTHENTICATED;
 }
 
 bool client_hold(client *caller, uint64_t bytes)
 {
     if (bytes <= CLIENT_SMALL_BYTES || bytes <= caller->held_bytes)
         return true;
-    uint64_t total = caller->crowd->held_bytes - caller->held_bytes + bytes;
+    uint64_t total = caller->connections->held_bytes - caller->held_bytes + bytes;
     if (total > CLIENTS_MOST_HELD_BYTES)
         return false;
-    caller->crowd->held_bytes = total;
+    caller->connections->held_bytes = total;
     caller->held_bytes = bytes;
     return true;
 }
@@ -217,9 +218,9 @@ bool client_wait(client *caller)
 {
     struct epoll_event hang_up = { .events = EPOLLRDHUP | EPOLLONESHOT, .data.ptr = caller };
     caller->waits =
-        caller->crowd->waiting < caller->crowd->most / 2 &&
-        epoll_ctl(caller->crowd->hang_ups.fd, EPOLL_CTL_ADD, caller->socket, &hang_up) == 0;
-    caller->crowd->waiting += caller->waits;
+        caller->connections->waiting < caller->connections->most / 2 &&
+        epoll_ctl(caller->connections->hang_ups.fd, EPOLL_CTL_ADD, caller->socket, &hang_up) == 0;
+    caller->connections->waiting += caller->waits;
     return caller->waits;
 }
 
@@ -238,9 +239,9 @@ static buffer salvage(buffer *used)
 void client_end_request(client *caller)
 {
     if (caller->waits)
-        epoll_ctl(caller->crowd->hang_ups.fd, EPOLL_CTL_DEL, caller->socket, NULL);
-    caller->crowd->held_bytes -= caller->held_bytes;
-    caller->crowd->waiting -= caller->waits;
+        epoll_ctl(caller->connections->hang_ups.fd, EPOLL_CTL_DEL, caller->socket, NULL);
+    caller->connections->held_bytes -= caller->held_bytes;
+    caller->connections->waiting -= caller->waits;
     caller->held_bytes = 0;
     caller->waits = false;
     buffer_free(&caller->allowed);

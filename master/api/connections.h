@@ -27,7 +27,12 @@ typedef enum {
     PHASE_LINGERING, /* refused, and still sending */
 } client_phase;
 
-typedef enum { STANDING_STRANGER, STANDING_MEMBER, STANDING_DISMISSED, STANDINGS } client_standing;
+typedef enum {
+    STANDING_UNAUTHENTICATED,
+    STANDING_AUTHENTICATED,
+    STANDING_DISMISSED,
+    STANDINGS
+} client_standing;
 
 typedef struct client client;
 
@@ -42,10 +47,10 @@ typedef struct {
     ev_io hang_ups; /* an epoll set of the sockets that wait */
     call_taker taker;
     uint64_t held_bytes;
-} crowd;
+} connection_set;
 
 struct client {
-    crowd *crowd;
+    connection_set *connections;
     TAILQ_ENTRY(client) link;
     client_standing standing;
     client_phase phase;
@@ -62,13 +67,13 @@ struct client {
     bool last_request; /* the connection ends with this reply */
 };
 
-bool crowd_init(crowd *clients, struct ev_loop *loop, bool encrypted, call_taker taker,
-                fault *problem);
-bool crowd_is_empty(const crowd *clients);
+bool connections_init(connection_set *clients, struct ev_loop *loop, bool encrypted,
+                      call_taker taker, error *problem);
+bool connections_is_empty(const connection_set *clients);
 /* Frees those that linger, once libmicrohttpd has closed the others, and ends the crowd. */
-void crowd_clear(crowd *clients);
+void connections_clear(connection_set *clients);
 
-client *client_arrive(crowd *clients, struct MHD_Connection *connection);
+client *client_arrive(connection_set *clients, struct MHD_Connection *connection);
 /* To be called just before libmicrohttpd closes the socket. */
 void client_depart(client *caller);
 

@@ -4,7 +4,7 @@
 
 EMBED_TEXT(openapi_document, "master/api/openapi.json");
 
-static bool describe(op_call *call, const settings *config, fault *problem)
+static bool describe(op_call *call, const settings *config, error *problem)
 {
     (void)config;
     (void)problem;

@@ -11,23 +11,23 @@
 #define OWNER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
 /* Looking a user up reads files, which is too slow to do for each connection. */
-static void name_user(reception *desk, client *caller)
+static void name_user(listener_context *site, client *caller)
 {
     struct ucred peer = { .uid = (uid_t)-1 };
     getsockopt(caller->socket, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof peer });
-    if (desk->user_name[0] == '\0' || desk->user != peer.uid) {
+    if (site->user_name[0] == '\0' || site->user != peer.uid) {
         op_set_user(&caller->call, peer.uid);
-        desk->user = peer.uid;
-        memcpy(desk->user_name, caller->call.actor, sizeof desk->user_name);
+        site->user = peer.uid;
+        memcpy(site->user_name, caller->call.actor, sizeof site->user_name);
     }
-    memcpy(caller->call.actor, desk->user_name, sizeof desk->user_name);
+    memcpy(caller->call.actor, site->user_name, sizeof site->user_name);
 }
 
-static void name_actor(reception *desk, client *caller)
+static void name_actor(listener_context *site, client *caller)
 {
     op_call *call = &caller->call;
-    if (desk->door == DOOR_LOCAL) {
-        name_user(desk, caller);
+    if (site->via == LISTENER_LOCAL) {
+        name_user(site, caller);
         return;
     }
     struct sockaddr_storage peer;
@@ -39,11 +39,11 @@ static void name_actor(reception *desk, client *caller)
     snprintf(call->actor, sizeof call->actor, "api@%s", known ? host : "unknown");
 }
 
-static void on_connection(void *desk, struct MHD_Connection *connection, void **context,
+static void on_connection(void *site, struct MHD_Connection *connection, void **context,
                           enum MHD_ConnectionNotificationCode change)
 {
     if (change == MHD_CONNECTION_NOTIFY_STARTED)
-        *context = client_arrive(&((reception *)desk)->clients, connection);
+        *context = client_arrive(&((listener_context *)site)->clients, connection);
     else
         client_depart(*context);
 }
@@ -58,11 +58,11 @@ static bool is_refused(const client *caller)
     return caller->call.status >= 400;
 }
 
-static void add_refusal_headers(const reception *desk, const client *caller,
+static void add_refusal_headers(const listener_context *site, const client *caller,
                                 struct MHD_Response *response)
 {
     unsigned status = caller->call.status;
-    if (status == 401 && desk->door == DOOR_API)
+    if (status == 401 && site->via == LISTENER_API)
         MHD_add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
     if (status == 405)
         MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, buffer_text(&caller->allowed));
@@ -70,7 +70,7 @@ static void add_refusal_headers(const reception *desk, const client *caller,
         MHD_add_response_header(response, MHD_HTTP_HEADER_RETRY_AFTER, "1");
 }
 
-static enum MHD_Result send_reply(const reception *desk, client *caller)
+static enum MHD_Result send_reply(const listener_context *site, client *caller)
 {
     op_call *call = &caller->call;
     struct MHD_Response *response = must_have(MHD_create_response_from_buffer(
@@ -78,11 +78,11 @@ static enum MHD_Result send_reply(const reception *desk, client *caller)
     const char *usual = is_refused(caller) ? "application/problem+json" : "application/json";
     MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,
                             call->content_type != NULL ? call->content_type : usual);
-    add_refusal_headers(desk, caller, response);
+    add_refusal_headers(site, caller, response);
     if (call->operation == &op_console_page || call->operation == &op_console_file)
         for (const char *const *header = console_headers; *header != NULL; header += 2)
             MHD_add_response_header(response, header[0], header[1]);
-    if (caller->last_request || desk->retired || desk->office->stopping)
+    if (caller->last_request || site->retired || site->office->stopping)
         MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
     client_enter(caller, PHASE_REPLYING);
     enum MHD_Result queued = MHD_queue_response(caller->connection, call->status, response);
@@ -110,7 +110,7 @@ static bool hold(client *caller, uint64_t bytes)
 
 static bool make_room_for_body(client *caller, uint64_t length)
 {
-    fault problem;
+    error problem;
     if (op_body_fits(caller->call.operation, length, &problem))
         return hold(caller, length);
     op_fail(&caller->call, &problem);
@@ -132,7 +132,7 @@ static uint64_t declared_length(client *caller)
     return (uint64_t)length;
 }
 
-static enum MHD_Result begin(const reception *desk, client *caller, const request_head *head)
+static enum MHD_Result begin(const listener_context *site, client *caller, const request_head *head)
 {
     client_enter(caller, PHASE_RECEIVING);
     uint64_t length = declared_length(caller);
@@ -145,7 +145,7 @@ static enum MHD_Result begin(const reception *desk, client *caller, const reques
         return MHD_YES;
     caller->unread = true;
     caller->last_request = true;
-    return send_reply(desk, caller);
+    return send_reply(site, caller);
 }
 
 static void receive(client *caller, span piece)
@@ -162,50 +162,51 @@ static void on_call_done(op_call *call)
     if (strcmp(call->operation->method, MHD_HTTP_METHOD_GET) == 0)
         hold(caller, call->reply.length);
     caller->phase = PHASE_ANSWERED;
-    listener_resume(OWNER_OF(caller->crowd, reception, clients)->listener, caller->connection);
+    listener_resume(OWNER_OF(caller->connections, listener_context, clients)->listener,
+                    caller->connection);
 }
 
 /* False if the call has its reply already. */
-static bool prepare(const reception *desk, client *caller)
+static bool prepare(const listener_context *site, client *caller)
 {
     op_call *call = &caller->call;
     call->header = header_of;
     call->header_source = caller->connection;
-    if (is_refused(caller) || !op_prepare(call, desk->office->config) ||
+    if (is_refused(caller) || !op_prepare(call, site->office->config) ||
         call->operation->run == NULL)
         return false;
-    if (desk->door == DOOR_CALLBACKS && !admit(caller))
+    if (site->via == LISTENER_CALLBACKS && !admit(caller))
         return false;
-    if (desk->office->stopping)
+    if (site->office->stopping)
         op_refuse(call, 503, OP_TOO_LATE);
     else if (call->wait.ms > 0 && !client_wait(caller))
         op_refuse(call, 429, "too many requests are waiting; ask again, or without wait");
     return !is_refused(caller);
 }
 
-static enum MHD_Result hand_over(reception *desk, client *caller)
+static enum MHD_Result hand_over(listener_context *site, client *caller)
 {
-    if (!prepare(desk, caller))
-        return send_reply(desk, caller);
+    if (!prepare(site, caller))
+        return send_reply(site, caller);
     if (caller->call.actor[0] == '\0')
-        name_actor(desk, caller);
+        name_actor(site, caller);
     caller->call.done = on_call_done;
     client_enter(caller, PHASE_CALLING);
     MHD_suspend_connection(caller->connection);
-    desk->office->taker.take(desk->office->taker.owner, &caller->call);
+    site->office->taker.take(site->office->taker.owner, &caller->call);
     return MHD_YES;
 }
 
 /* Called once with the headers, once for each piece of the body, once at its end, and once more
  * after the connection has been resumed. */
-static enum MHD_Result on_request(void *desk, struct MHD_Connection *connection, const char *path,
+static enum MHD_Result on_request(void *site, struct MHD_Connection *connection, const char *path,
                                   const char *method, const char *version, const char *piece,
                                   size_t *piece_length, void **context)
 {
     (void)version;
-    reception *here = desk;
+    listener_context *here = site;
     if (*context == NULL) {
-        request_head head = { here->door, &here->office->config->api, connection, method,
+        request_head head = { here->via, &here->office->config->api, connection, method,
                               span_of(path) };
         *context =
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
@@ -224,10 +225,10 @@ static enum MHD_Result on_request(void *desk, struct MHD_Connection *connection,
     return caller->phase == PHASE_ANSWERED ? send_reply(here, caller) : MHD_YES;
 }
 
-static void on_end(void *desk, struct MHD_Connection *connection, void **context,
+static void on_end(void *site, struct MHD_Connection *connection, void **context,
                    enum MHD_RequestTerminationCode cause)
 {
-    (void)desk;
+    (void)site;
     (void)connection;
     (void)cause;
     client *caller = *context;
@@ -239,7 +240,7 @@ static void on_end(void *desk, struct MHD_Connection *connection, void **context
     client_enter(caller, PHASE_IDLE);
 }
 
-listener_handlers exchange_handlers(reception *desk)
+listener_handlers exchange_handlers(listener_context *site)
 {
-    return (listener_handlers){ on_connection, on_request, on_end, desk, NULL };
+    return (listener_handlers){ on_connection, on_request, on_end, site, NULL };
 }

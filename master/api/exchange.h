@@ -14,15 +14,15 @@ typedef struct {
 } back_office;
 
 /* One listener, and what its exchanges share. */
-typedef struct reception {
+typedef struct listener_context {
     listener *listener;
-    crowd clients;
-    door door;
+    connection_set clients;
+    listener_kind via;
     const back_office *office;
     uid_t user; /* the last one on the Unix socket, and its name; empty before the first */
     char user_name[sizeof((op_call *)NULL)->actor];
     bool retired; /* a reload has replaced it: each connection ends with its next reply */
-    struct reception *next;
-} reception;
+    struct listener_context *next;
+} listener_context;
 
-listener_handlers exchange_handlers(reception *desk);
+listener_handlers exchange_handlers(listener_context *site);

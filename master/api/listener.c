@@ -29,16 +29,16 @@ struct listener {
     bool stirred; /* a connection has been resumed, and the daemon has not run since */
 };
 
-static bool read_pem(const char *path, buffer *contents, fault *problem)
+static bool read_pem(const char *path, buffer *contents, error *problem)
 {
     if (text_file_read(path, contents, problem) &&
-        (contents->length > 0 || FAIL(problem, FAULT_INVALID, "it is empty")))
+        (contents->length > 0 || FAIL(problem, ERROR_INVALID, "it is empty")))
         return true;
-    fault_prefix(problem, "%s", path);
+    error_prefix(problem, "%s", path);
     return false;
 }
 
-bool tls_identity_load(const listener_settings *where, tls_identity *identity, fault *problem)
+bool tls_identity_load(const listener_settings *where, tls_identity *identity, error *problem)
 {
     *identity = (tls_identity){ 0 };
     if (where->tls_cert[0] == '\0' || (read_pem(where->tls_cert, &identity->chain, problem) &&
@@ -175,7 +175,7 @@ static void start_watching(listener *server, int socket)
 }
 
 listener *listener_open(struct ev_loop *loop, int socket, tls_identity identity,
-                        listener_handlers handlers, fault *problem)
+                        listener_handlers handlers, error *problem)
 {
     listener *server = must_have(malloc(sizeof *server));
     *server = (listener){ .loop = loop, .identity = identity };
@@ -185,10 +185,10 @@ listener *listener_open(struct ev_loop *loop, int socket, tls_identity identity,
         return server;
     }
     if (identity.chain.length > 0)
-        fault_set(problem, FAULT_INVALID,
+        error_set(problem, ERROR_INVALID,
                   "tls_cert and tls_key are not a certificate and its unencrypted key, in PEM");
     else
-        fault_set_errno(problem, "cannot start the HTTP server");
+        error_set_errno(problem, "cannot start the HTTP server");
     close(socket);
     tls_identity_free(&server->identity);
     free(server);
@@ -201,11 +201,11 @@ bool listener_has_identity(const listener *server, const tls_identity *identity)
            span_equals(buffer_span(&server->identity.key), buffer_span(&identity->key));
 }
 
-int listener_share_socket(const listener *server, fault *problem)
+int listener_share_socket(const listener *server, error *problem)
 {
     int socket = fcntl(server->arrivals.fd, F_DUPFD_CLOEXEC, 0);
     if (socket < 0)
-        fault_set_errno(problem, "cannot keep the listening socket");
+        error_set_errno(problem, "cannot keep the listening socket");
     return socket;
 }
 

@@ -18,7 +18,7 @@ typedef struct {
     buffer key;
 } tls_identity;
 
-bool tls_identity_load(const listener_settings *where, tls_identity *identity, fault *problem);
+bool tls_identity_load(const listener_settings *where, tls_identity *identity, error *problem);
 void tls_identity_free(tls_identity *identity);
 
 /* libmicrohttpd's callbacks, each of which gets `owner` first. All but `on_request` may be NULL. */
@@ -33,11 +33,11 @@ typedef struct {
 
 /* Takes `socket` and `identity`, even if it fails. */
 listener *listener_open(struct ev_loop *loop, int socket, tls_identity identity,
-                        listener_handlers handlers, fault *problem);
+                        listener_handlers handlers, error *problem);
 
 bool listener_has_identity(const listener *server, const tls_identity *identity);
 /* Another descriptor of its socket, or -1. */
-int listener_share_socket(const listener *server, fault *problem);
+int listener_share_socket(const listener *server, error *problem);
 
 /* Resumes a suspended connection, which is served in the loop's next pass or by listener_flush. */
 void listener_resume(listener *server, struct MHD_Connection *connection);

@@ -19,8 +19,8 @@ static bool is_token(span given, const char token[static SETTINGS_SECRET_BYTES])
 right route_right_of(const request_head *head)
 {
     static const char scheme[] = "Bearer ";
-    if (head->door != DOOR_API)
-        return head->door == DOOR_LOCAL ? RIGHT_ALL : RIGHT_NONE;
+    if (head->via != LISTENER_API)
+        return head->via == LISTENER_LOCAL ? RIGHT_ALL : RIGHT_NONE;
     const char *header = MHD_lookup_connection_value(head->connection, MHD_HEADER_KIND,
                                                      MHD_HTTP_HEADER_AUTHORIZATION);
     if (header == NULL || strncasecmp(header, scheme, sizeof scheme - 1) != 0)
@@ -32,11 +32,11 @@ right route_right_of(const request_head *head)
     return is_token(given, head->tokens->read_token) ? RIGHT_READ : RIGHT_NONE;
 }
 
-static bool is_behind(const operation *candidate, door entrance)
+static bool is_behind(const operation *candidate, listener_kind entrance)
 {
-    if (candidate->audience == AUDIENCE_GATEWAY || entrance == DOOR_CALLBACKS)
-        return candidate->audience == AUDIENCE_GATEWAY && entrance == DOOR_CALLBACKS;
-    return candidate->audience != AUDIENCE_LOCAL || entrance == DOOR_LOCAL;
+    if (candidate->audience == AUDIENCE_GATEWAY || entrance == LISTENER_CALLBACKS)
+        return candidate->audience == AUDIENCE_GATEWAY && entrance == LISTENER_CALLBACKS;
+    return candidate->audience != AUDIENCE_LOCAL || entrance == LISTENER_LOCAL;
 }
 
 static bool is_get(const operation *candidate)
@@ -55,7 +55,7 @@ static const operation *find_operation(const request_head *head, span *subject, 
     for (size_t i = 0; i < operation_count + COUNT_OF(documents); i++) {
         const operation *candidate =
             i < operation_count ? operations[i] : documents[i - operation_count];
-        if (!is_behind(candidate, head->door) || !op_has_path(candidate, head->path, subject))
+        if (!is_behind(candidate, head->via) || !op_has_path(candidate, head->path, subject))
             continue;
         if (strcmp(method, candidate->method) == 0)
             return candidate;
@@ -87,12 +87,12 @@ static bool take_subject(span escaped, op_call *call)
     return valid || refuse(call, 404, "nothing has that name: it is too long, or not printable");
 }
 
-static bool add_parameter(op_call *call, const buffer *name, const buffer *value, fault *problem)
+static bool add_parameter(op_call *call, const buffer *name, const buffer *value, error *problem)
 {
     if (call->parameters == NULL)
         call->parameters = must_have(json_object());
     if (json_object_get(call->parameters, name->bytes) != NULL)
-        return FAIL(problem, FAULT_INVALID, "the parameter \"%.64s\" is given twice", name->bytes);
+        return FAIL(problem, ERROR_INVALID, "the parameter \"%.64s\" is given twice", name->bytes);
     json_object_set_new(call->parameters, name->bytes, must_have(json_string(value->bytes)));
     return true;
 }
@@ -103,10 +103,10 @@ static enum MHD_Result take_parameter(void *call, enum MHD_ValueKind kind, const
     (void)kind;
     buffer name = { 0 };
     buffer value = { 0 };
-    fault problem;
+    error problem;
     bool taken = decode(span_of(escaped_name), &name) && decode(span_of(escaped_value), &value)
                      ? add_parameter(call, &name, &value, &problem)
-                     : FAIL(&problem, FAULT_INVALID, "the query is not printable UTF-8");
+                     : FAIL(&problem, ERROR_INVALID, "the query is not printable UTF-8");
     if (!taken)
         op_fail(call, &problem);
     buffer_free(&name);
@@ -119,7 +119,7 @@ bool route_request(const request_head *head, right held, op_call *call, buffer *
     span subject = { 0 };
     const operation *wanted = find_operation(head, &subject, allowed);
     bool open_to_all = wanted != NULL && wanted->audience == AUDIENCE_ANYONE;
-    if (head->door == DOOR_API && held == RIGHT_NONE && !open_to_all)
+    if (head->via == LISTENER_API && held == RIGHT_NONE && !open_to_all)
         return refuse(call, 401, "send the API's token, as \"Authorization: Bearer TOKEN\"");
     if (wanted == NULL && allowed->length > 0)
         return refuse(call, 405, "this path does not take that method; see the Allow header");
@@ -133,7 +133,7 @@ bool route_request(const request_head *head, right held, op_call *call, buffer *
     if (subject.length > 0 && !take_subject(subject, call))
         return false;
     /* A gateway may add what it likes to its callback's URL, and no signature covers that. */
-    if (head->door != DOOR_CALLBACKS)
+    if (head->via != LISTENER_CALLBACKS)
         MHD_get_connection_values(head->connection, MHD_GET_ARGUMENT_KIND, take_parameter, call);
     return call->status == 0;
 }

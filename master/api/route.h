@@ -6,10 +6,10 @@
 #include "ops/ops.h"
 
 /* The ways in. */
-typedef enum { DOOR_LOCAL, DOOR_API, DOOR_CALLBACKS, DOORS } door;
+typedef enum { LISTENER_LOCAL, LISTENER_API, LISTENER_CALLBACKS, LISTENER_KINDS } listener_kind;
 
 typedef struct {
-    door door;
+    listener_kind via;
     const api_settings *tokens;
     struct MHD_Connection *connection;
     const char *method;

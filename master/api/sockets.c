@@ -18,7 +18,7 @@ static int give_up(int descriptor)
     return -1;
 }
 
-int socket_listen_tcp(const listener_settings *where, fault *problem)
+int socket_listen_tcp(const listener_settings *where, error *problem)
 {
     char port[8];
     snprintf(port, sizeof port, "%u", where->port);
@@ -27,7 +27,7 @@ int socket_listen_tcp(const listener_settings *where, fault *problem)
     struct addrinfo *address = NULL;
     int cause = getaddrinfo(where->host, port, &hints, &address);
     if (cause != 0) {
-        fault_set(problem, FAULT_INVALID, "cannot listen on %s: %s", where->host,
+        error_set(problem, ERROR_INVALID, "cannot listen on %s: %s", where->host,
                   gai_strerror(cause));
         return -1;
     }
@@ -37,14 +37,14 @@ int socket_listen_tcp(const listener_settings *where, fault *problem)
         setsockopt(descriptor, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) != 0 ||
         bind(descriptor, address->ai_addr, address->ai_addrlen) != 0 ||
         listen(descriptor, SOMAXCONN) != 0) {
-        fault_set_errno(problem, "cannot listen on %s port %s", where->host, port);
+        error_set_errno(problem, "cannot listen on %s port %s", where->host, port);
         descriptor = give_up(descriptor);
     }
     freeaddrinfo(address);
     return descriptor;
 }
 
-int socket_listen_local(int folder, fault *problem)
+int socket_listen_local(int folder, error *problem)
 {
     struct sockaddr_un address = op_socket_address(folder);
     unlinkat(folder, OP_SOCKET_NAME, 0);
@@ -53,7 +53,7 @@ int socket_listen_local(int folder, fault *problem)
     if (descriptor < 0 || bind(descriptor, (struct sockaddr *)&address, sizeof address) != 0 ||
         fchmodat(folder, OP_SOCKET_NAME, S_IRUSR | S_IWUSR, 0) != 0 ||
         listen(descriptor, SOMAXCONN) != 0) {
-        fault_set_errno(problem, "cannot listen on " OP_SOCKET_NAME " in data_dir");
+        error_set_errno(problem, "cannot listen on " OP_SOCKET_NAME " in data_dir");
         return give_up(descriptor);
     }
     return descriptor;

@@ -22,7 +22,7 @@ typedef struct {
     nonce_text token;
 } entrance;
 
-static bool find_free_port(unsigned *port, fault *problem)
+static bool find_free_port(unsigned *port, error *problem)
 {
     int probe = socket_listen_tcp(&(listener_settings){ .host = HOST }, problem);
     if (probe < 0)
@@ -36,7 +36,7 @@ static bool find_free_port(unsigned *port, fault *problem)
 }
 
 /* The second gateway promises nothing, so each answer that it loses needs a person. */
-static bool install(play *show, const entrance *way_in, fault *problem)
+static bool install(scenario *show, const entrance *way_in, error *problem)
 {
     buffer more = { 0 };
     buffer_printf(&more,
@@ -44,16 +44,17 @@ static bool install(play *show, const entrance *way_in, fault *problem)
                   "api {\n  listen = \"" HOST ":%u\"\n  token = \"%s\"\n}\n"
                   "notify \"shop\" {\n  url = \"%s/sandbox/hook\"\n  secret = \"whsec_%s\"\n}\n",
                   show->url, way_in->port, way_in->token.text, show->url, nonce_make().text);
-    bool installed = play_install(show, buffer_span(&more), problem);
+    bool installed = scenario_install(show, buffer_span(&more), problem);
     buffer_free(&more);
     return installed;
 }
 
-static bool await_service(play *show, fault *problem)
+static bool await_service(scenario *show, error *problem)
 {
     for (bool up = false; !up;) {
         json_t *status =
-            stage_pause(problem) && stage_check(&show->stage, "serve", &show->stage.engine, problem)
+            workspace_pause(problem) &&
+                    workspace_check(&show->workspace, "serve", &show->workspace.engine, problem)
                 ? call_operation(&show->inspector, &op_status, NULL, NULL, problem)
                 : NULL;
         if (status == NULL)
@@ -99,13 +100,13 @@ static void add_payment(json_t *jobs, int64_t nth)
 }
 
 /* How many are due by now, at a rate that swells and ebbs. */
-static int64_t due_by_now(const play *show)
+static int64_t due_by_now(const scenario *show)
 {
     double seconds = (double)(clock_boot_us() - show->began_us) / 1e6;
     return (int64_t)(USUAL_PER_SECOND * (seconds + 4 * sin(seconds / 11) + sin(seconds / 4) / 2));
 }
 
-static bool submit_due(play *show, int64_t count, int64_t *made, fault *problem)
+static bool submit_due(scenario *show, int64_t count, int64_t *made, error *problem)
 {
     json_t *jobs = must_have(json_array());
     while (*made < count && *made < due_by_now(show) && json_array_size(jobs) < MOST_AT_ONCE)
@@ -119,30 +120,30 @@ static bool submit_due(play *show, int64_t count, int64_t *made, fault *problem)
     return submitted;
 }
 
-static bool trickle(play *show, int64_t count, fault *problem)
+static bool trickle(scenario *show, int64_t count, error *problem)
 {
-    stage *set = &show->stage;
+    workspace *set = &show->workspace;
     int64_t made = 0;
-    fault interruption;
+    error interruption;
     show->began_us = clock_boot_us();
-    while (stage_pause(&interruption))
-        if (!stage_check(set, "sandbox", &set->sandbox, problem) ||
-            !stage_check(set, "serve", &set->engine, problem) ||
+    while (workspace_pause(&interruption))
+        if (!workspace_check(set, "sandbox", &set->sandbox, problem) ||
+            !workspace_check(set, "serve", &set->engine, problem) ||
             !submit_due(show, count, &made, problem))
             return false;
     return true;
 }
 
-bool live_run(int64_t count, bool as_json, fault *problem)
+bool live_run(int64_t count, bool as_json, error *problem)
 {
-    play show = { 0 };
+    scenario show = { 0 };
     entrance way_in = { .token = nonce_make() };
-    bool ready = play_open(&show, problem) && find_free_port(&way_in.port, problem) &&
-                 install(&show, &way_in, problem) && play_start_engine(&show, problem) &&
+    bool ready = scenario_open(&show, problem) && find_free_port(&way_in.port, problem) &&
+                 install(&show, &way_in, problem) && scenario_start_engine(&show, problem) &&
                  await_service(&show, problem);
     if (ready)
         invite(&way_in, as_json);
     bool ended_well = ready && trickle(&show, count, problem);
-    play_close(&show);
+    scenario_close(&show);
     return ended_well;
 }

@@ -7,4 +7,4 @@
 
 /* Prints the console's address and token, and runs until it is interrupted, which is a success. It
  * makes no more than `count` payments. */
-bool live_run(int64_t count, bool as_json, fault *problem);
+bool live_run(int64_t count, bool as_json, error *problem);

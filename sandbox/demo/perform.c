@@ -26,7 +26,7 @@ typedef struct {
     int64_t busiest_in_flight;
 } snapshot;
 
-static bool take_snapshot(play *show, snapshot *seen, fault *problem)
+static bool take_snapshot(scenario *show, snapshot *seen, error *problem)
 {
     json_t *status = call_operation(&show->inspector, &op_status, NULL, NULL, problem);
     if (status == NULL)
@@ -52,7 +52,7 @@ static bool take_snapshot(play *show, snapshot *seen, fault *problem)
     return true;
 }
 
-static void draw(const play *show, const snapshot *seen)
+static void draw(const scenario *show, const snapshot *seen)
 {
     buffer line = { 0 };
     buffer_add_text(&line, "  [");
@@ -65,7 +65,7 @@ static void draw(const play *show, const snapshot *seen)
     buffer_free(&line);
 }
 
-static void tell(const play *show, const snapshot *seen, const char *victim, pid_t pid,
+static void tell(const scenario *show, const snapshot *seen, const char *victim, pid_t pid,
                  int64_t calls)
 {
     output_note("  %4.1f s  %2" PRId64 "%%  kill -9 %s %d, with %" PRId64 " call%s in flight",
@@ -73,21 +73,21 @@ static void tell(const play *show, const snapshot *seen, const char *victim, pid
                 victim, (int)pid, calls, plural(calls));
 }
 
-static bool kill_if_due(play *show, const snapshot *seen, pid_t *last_victim, fault *problem)
+static bool kill_if_due(scenario *show, const snapshot *seen, pid_t *last_victim, error *problem)
 {
     size_t next = (size_t)(show->workers_killed + show->supervisors_killed);
     if (next == COUNT_OF(kills) || seen->done * 100 < kills[next].percent * show->count ||
         seen->in_flight == 0 || seen->busiest == *last_victim)
         return true;
     if (kills[next].supervisor) {
-        pid_t supervisor = show->stage.engine;
-        stage_kill(&show->stage.engine);
+        pid_t supervisor = show->workspace.engine;
+        workspace_kill(&show->workspace.engine);
         tell(show, seen, "the SUPERVISOR", supervisor, seen->in_flight);
         show->supervisors_killed++;
         show->calls_cut_off += seen->in_flight;
-        return play_start_engine(show, problem);
+        return scenario_start_engine(show, problem);
     }
-    if (stage_kill_worker(&show->stage, seen->busiest)) {
+    if (workspace_kill_worker(&show->workspace, seen->busiest)) {
         tell(show, seen, "worker", seen->busiest, seen->busiest_in_flight);
         show->workers_killed++;
         show->calls_cut_off += seen->busiest_in_flight;
@@ -96,16 +96,16 @@ static bool kill_if_due(play *show, const snapshot *seen, pid_t *last_victim, fa
     return true;
 }
 
-static bool watch(play *show, fault *problem)
+static bool watch(scenario *show, error *problem)
 {
-    stage *set = &show->stage;
+    workspace *set = &show->workspace;
     snapshot seen = { 0 };
     pid_t last_victim = 0;
     int64_t progressed_us = clock_boot_us();
     while (seen.done < show->count) {
         int64_t done_before = seen.done;
-        if (!stage_pause(problem) || !stage_check(set, "sandbox", &set->sandbox, problem) ||
-            !stage_check(set, "serve", &set->engine, problem) ||
+        if (!workspace_pause(problem) || !workspace_check(set, "sandbox", &set->sandbox, problem) ||
+            !workspace_check(set, "serve", &set->engine, problem) ||
             !take_snapshot(show, &seen, problem) ||
             !kill_if_due(show, &seen, &last_victim, problem))
             return false;
@@ -119,10 +119,10 @@ static bool watch(play *show, fault *problem)
     return true;
 }
 
-bool play_perform(play *show, fault *problem)
+bool scenario_perform(scenario *show, error *problem)
 {
     show->began_us = clock_boot_us();
-    bool watched = play_start_engine(show, problem) && watch(show, problem);
+    bool watched = scenario_start_engine(show, problem) && watch(show, problem);
     show->ended_us = clock_boot_us();
     output_progress((span){ 0 });
     return watched;

@@ -22,14 +22,15 @@ static const char *const sandbox_words[] = {
 };
 /* clang-format on */
 
-static bool start_sandbox(play *show, fault *problem)
+static bool start_sandbox(scenario *show, error *problem)
 {
-    stage *set = &show->stage;
+    workspace *set = &show->workspace;
     buffer said = { 0 };
-    bool good = stage_start(set, sandbox_words, &set->sandbox, problem);
+    bool good = workspace_start(set, sandbox_words, &set->sandbox, problem);
     while (good && strchr(buffer_text(&said), '\n') == NULL)
-        good = stage_pause(problem) && stage_check(set, "sandbox", &set->sandbox, problem) &&
-               stage_read(set, "sandbox.out", &said, problem);
+        good = workspace_pause(problem) &&
+               workspace_check(set, "sandbox", &set->sandbox, problem) &&
+               workspace_read(set, "sandbox.out", &said, problem);
     TEXT_COPY(show->url, ((span){ said.bytes, strcspn(buffer_text(&said), "\n") }));
     buffer_free(&said);
     return good;
@@ -44,17 +45,17 @@ static int64_t concurrency_for(int64_t count)
     return count / JOBS_PER_CALL > MOST ? MOST : count / JOBS_PER_CALL;
 }
 
-bool play_open(play *show, fault *problem)
+bool scenario_open(scenario *show, error *problem)
 {
     /* The children must never find the user's own installation. */
     setenv("BURSAR_CONFIG", CONFIGURATION, 1);
-    return stage_open(&show->stage, problem) && start_sandbox(show, problem);
+    return workspace_open(&show->workspace, problem) && start_sandbox(show, problem);
 }
 
-static bool open_ledger(play *show, fault *problem)
+static bool open_ledger(scenario *show, error *problem)
 {
     buffer path = { 0 };
-    buffer_printf(&path, "%s/" CONFIGURATION, show->stage.folder);
+    buffer_printf(&path, "%s/" CONFIGURATION, show->workspace.folder);
     show->inspector.config = settings_load(path.bytes, problem);
     buffer_free(&path);
     if (show->inspector.config != NULL)
@@ -62,7 +63,7 @@ static bool open_ledger(play *show, fault *problem)
     return show->inspector.ledger != NULL;
 }
 
-bool play_install(play *show, span more_settings, fault *problem)
+bool scenario_install(scenario *show, span more_settings, error *problem)
 {
     buffer text = { 0 };
     buffer_printf(&text,
@@ -78,37 +79,37 @@ bool play_install(play *show, span more_settings, fault *problem)
                   "}\n",
                   show->url, concurrency_for(show->count));
     buffer_add_span(&text, more_settings);
-    bool written = stage_write(&show->stage, CONFIGURATION, buffer_span(&text), problem);
+    bool written = workspace_write(&show->workspace, CONFIGURATION, buffer_span(&text), problem);
     buffer_free(&text);
-    return written && stage_run(&show->stage, (const char *[]){ "init", NULL }, problem) &&
+    return written && workspace_run(&show->workspace, (const char *[]){ "init", NULL }, problem) &&
            open_ledger(show, problem);
 }
 
-bool play_submit_file(const play *show, fault *problem)
+bool scenario_submit_file(const scenario *show, error *problem)
 {
     buffer text = { 0 };
     demo_write_payments(&text, show->count);
-    bool written = stage_write(&show->stage, PAYMENTS, buffer_span(&text), problem);
+    bool written = workspace_write(&show->workspace, PAYMENTS, buffer_span(&text), problem);
     buffer_free(&text);
-    return written &&
-           stage_run(&show->stage, (const char *[]){ "submit", "--yes", PAYMENTS, NULL }, problem);
+    return written && workspace_run(&show->workspace,
+                                    (const char *[]){ "submit", "--yes", PAYMENTS, NULL }, problem);
 }
 
-bool play_start_engine(play *show, fault *problem)
+bool scenario_start_engine(scenario *show, error *problem)
 {
-    return stage_start(&show->stage, (const char *[]){ "serve", NULL }, &show->stage.engine,
-                       problem);
+    return workspace_start(&show->workspace, (const char *[]){ "serve", NULL },
+                           &show->workspace.engine, problem);
 }
 
-void play_close(play *show)
+void scenario_close(scenario *show)
 {
     if (show->inspector.ledger != NULL)
         client_close(show->inspector.ledger);
     free(show->inspector.config);
-    stage_close(&show->stage);
+    workspace_close(&show->workspace);
 }
 
-bool play_ask_sandbox(const play *show, const char *path, buffer *body, fault *problem)
+bool scenario_ask_sandbox(const scenario *show, const char *path, buffer *body, error *problem)
 {
     buffer url = { 0 };
     buffer_printf(&url, "%s%s", show->url, path);
@@ -122,6 +123,6 @@ bool play_ask_sandbox(const play *show, const char *path, buffer *body, fault *p
     curl_easy_cleanup(transfer);
     buffer_free(&url);
     return result == CURLE_OK ||
-           FAIL(problem, FAULT_UNAVAILABLE, "cannot read the sandbox's %s: %s", path,
+           FAIL(problem, ERROR_UNAVAILABLE, "cannot read the sandbox's %s: %s", path,
                 curl_easy_strerror(result));
 }

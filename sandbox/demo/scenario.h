@@ -7,7 +7,7 @@
 /* Starts as zero but for the count. */
 typedef struct {
     int64_t count;
-    stage stage;
+    workspace workspace;
     char url[64];         /* of the sandbox */
     invocation inspector; /* has the demo's own configuration and ledger */
 
@@ -16,18 +16,18 @@ typedef struct {
     int64_t workers_killed;
     int64_t supervisors_killed;
     int64_t calls_cut_off; /* in flight just before a kill */
-} play;
+} scenario;
 
 /* Makes the folder and starts the sandbox. */
-bool play_open(play *show, fault *problem);
+bool scenario_open(scenario *show, error *problem);
 /* Makes a ledger, and a configuration with the gateway "sandbox" and whatever more is given. */
-bool play_install(play *show, span more_settings, fault *problem);
-bool play_submit_file(const play *show, fault *problem);
-bool play_start_engine(play *show, fault *problem);
+bool scenario_install(scenario *show, span more_settings, error *problem);
+bool scenario_submit_file(const scenario *show, error *problem);
+bool scenario_start_engine(scenario *show, error *problem);
 /* Returns once every job has an outcome. */
-bool play_perform(play *show, fault *problem);
+bool scenario_perform(scenario *show, error *problem);
 /* Undoes all of these, even if one failed. */
-void play_close(play *show);
+void scenario_close(scenario *show);
 
 /* Adds what the sandbox answers at `path`. */
-bool play_ask_sandbox(const play *show, const char *path, buffer *body, fault *problem);
+bool scenario_ask_sandbox(const scenario *show, const char *path, buffer *body, error *problem);

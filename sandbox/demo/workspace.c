@@ -25,9 +25,9 @@ static sigset_t stopping_signals(void)
     return signals;
 }
 
-bool stage_open(stage *set, fault *problem)
+bool workspace_open(workspace *set, error *problem)
 {
-    *set = (stage){ .folder_descriptor = -1 };
+    *set = (workspace){ .folder_descriptor = -1 };
     sigset_t signals = stopping_signals();
     sigprocmask(SIG_BLOCK, &signals, &set->mask_before);
     /* A killed supervisor's workers become ours, so that we can tell when the last has gone. */
@@ -54,10 +54,10 @@ static int remove_entry(const char *path, const struct stat *about, int kind, st
     return 0;
 }
 
-void stage_close(stage *set)
+void workspace_close(workspace *set)
 {
-    stage_kill(&set->engine);
-    stage_kill(&set->sandbox);
+    workspace_kill(&set->engine);
+    workspace_kill(&set->sandbox);
     /* Workers die with their supervisor. */
     while (wait(NULL) > 0 || errno == EINTR)
         continue;
@@ -68,21 +68,21 @@ void stage_close(stage *set)
     sigprocmask(SIG_SETMASK, &set->mask_before, NULL);
 }
 
-bool stage_pause(fault *problem)
+bool workspace_pause(error *problem)
 {
     sigset_t signals = stopping_signals();
     return sigtimedwait(&signals, NULL, &(struct timespec){ .tv_nsec = PAUSE_NS }) < 0 ||
-           FAIL(problem, FAULT_CONFLICT, "the demo was interrupted, and has left nothing behind");
+           FAIL(problem, ERROR_CONFLICT, "the demo was interrupted, and has left nothing behind");
 }
 
-static int create(const stage *set, const char *name, const char *ending)
+static int create(const workspace *set, const char *name, const char *ending)
 {
     char whole[NAME_MAX];
     snprintf(whole, sizeof whole, "%s%s", name, ending);
     return openat(set->folder_descriptor, whole, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 }
 
-bool stage_write(const stage *set, const char *name, span text, fault *problem)
+bool workspace_write(const workspace *set, const char *name, span text, error *problem)
 {
     int descriptor = create(set, name, "");
     FILE *file = descriptor >= 0 ? must_have(fdopen(descriptor, "w")) : NULL;
@@ -92,7 +92,7 @@ bool stage_write(const stage *set, const char *name, span text, fault *problem)
     return written || FAIL_ERRNO(problem, "cannot write %s/%s", set->folder, name);
 }
 
-bool stage_read(const stage *set, const char *name, buffer *text, fault *problem)
+bool workspace_read(const workspace *set, const char *name, buffer *text, error *problem)
 {
     buffer path = { 0 };
     buffer_printf(&path, "%s/%s", set->folder, name);
@@ -102,8 +102,8 @@ bool stage_read(const stage *set, const char *name, buffer *text, fault *problem
     return whole;
 }
 
-static _Noreturn void become(const stage *set, const char *const *words, pid_t parent, int output,
-                             int log)
+static _Noreturn void become(const workspace *set, const char *const *words, pid_t parent,
+                             int output, int log)
 {
     char *arguments[MOST_WORDS] = { (char *)"bursar" };
     for (size_t i = 0; words[i] != NULL && i + 2 < MOST_WORDS; i++)
@@ -118,7 +118,7 @@ static _Noreturn void become(const stage *set, const char *const *words, pid_t p
     _exit(EXIT_FAILURE);
 }
 
-bool stage_start(const stage *set, const char *const *words, pid_t *child, fault *problem)
+bool workspace_start(const workspace *set, const char *const *words, pid_t *child, error *problem)
 {
     int output = create(set, words[0], ".out");
     int log = create(set, words[0], ".log");
@@ -127,7 +127,7 @@ bool stage_start(const stage *set, const char *const *words, pid_t *child, fault
     if (made == 0)
         become(set, words, parent, output, log);
     if (made < 0)
-        fault_set_errno(problem, "cannot start `bursar %s`", words[0]);
+        error_set_errno(problem, "cannot start `bursar %s`", words[0]);
     else
         *child = made;
     if (output >= 0)
@@ -137,36 +137,36 @@ bool stage_start(const stage *set, const char *const *words, pid_t *child, fault
     return made > 0;
 }
 
-static bool blame_child(const stage *set, const char *command_name, fault *problem)
+static bool blame_child(const workspace *set, const char *command_name, error *problem)
 {
     char name[NAME_MAX];
     snprintf(name, sizeof name, "%s.log", command_name);
     buffer log = { 0 };
-    if (stage_read(set, name, &log, problem) && log.length > 0)
+    if (workspace_read(set, name, &log, problem) && log.length > 0)
         buffer_cut(&log, log.length - 1);
     const char *last = strrchr(buffer_text(&log), '\n');
-    fault_set(problem, FAULT_UNAVAILABLE, "`bursar %s` failed: %s", command_name,
+    error_set(problem, ERROR_UNAVAILABLE, "`bursar %s` failed: %s", command_name,
               last != NULL ? last + 1 : buffer_text(&log));
     buffer_free(&log);
     return false;
 }
 
-bool stage_run(const stage *set, const char *const *words, fault *problem)
+bool workspace_run(const workspace *set, const char *const *words, error *problem)
 {
     pid_t child = 0;
     int status = 0;
-    if (!stage_start(set, words, &child, problem))
+    if (!workspace_start(set, words, &child, problem))
         return false;
     while (waitpid(child, &status, WNOHANG) == 0) {
-        if (!stage_pause(problem)) {
-            stage_kill(&child);
+        if (!workspace_pause(problem)) {
+            workspace_kill(&child);
             return false;
         }
     }
     return status == 0 || blame_child(set, words[0], problem);
 }
 
-bool stage_check(const stage *set, const char *command_name, pid_t *child, fault *problem)
+bool workspace_check(const workspace *set, const char *command_name, pid_t *child, error *problem)
 {
     if (waitpid(*child, NULL, WNOHANG) == 0)
         return true;
@@ -174,7 +174,7 @@ bool stage_check(const stage *set, const char *command_name, pid_t *child, fault
     return blame_child(set, command_name, problem);
 }
 
-void stage_kill(pid_t *child)
+void workspace_kill(pid_t *child)
 {
     if (*child <= 0)
         return;
@@ -183,7 +183,7 @@ void stage_kill(pid_t *child)
     *child = 0;
 }
 
-bool stage_kill_worker(const stage *set, pid_t worker)
+bool workspace_kill_worker(const workspace *set, pid_t worker)
 {
     return worker > 0 && worker != set->engine && getpgid(worker) == set->engine &&
            kill(worker, SIGKILL) == 0;

@@ -77,7 +77,7 @@ static void tell_of_modification(const booking *entry, sandbox_reply *reply)
 }
 
 /* One for more than is left is received like any other, and refused by webhook. */
-static void refuse_later(bank *gateway, const instruction *order, sandbox_reply *reply)
+static void refuse_later(mock_gateway *gateway, const instruction *order, sandbox_reply *reply)
 {
     adyen_account *account = gateway->own;
     booking refused = {
@@ -95,10 +95,11 @@ static void refuse_later(bank *gateway, const instruction *order, sandbox_reply 
         callbacks_add(gateway->callbacks, &refused);
 }
 
-static void execute(bank *gateway, const petition *asked, const fate *met, sandbox_reply *reply)
+static void execute(mock_gateway *gateway, const mock_request *asked, const injected_fault *met,
+                    sandbox_reply *reply)
 {
     booking *entry = NULL;
-    entry_result result = bank_send(gateway, asked, met, &entry);
+    entry_result result = mock_send(gateway, asked, met, &entry);
     if (entry != NULL)
         (entry->kind == BOOK_CHARGE ? tell_of_payment : tell_of_modification)(entry, reply);
     else if (result == ENTRY_EXCEEDS_CHARGE)
@@ -108,11 +109,11 @@ static void execute(bank *gateway, const petition *asked, const fate *met, sandb
 }
 
 /* An error before the issuer was reached is transient. One after that is stored under the key. */
-static void serve_send(bank *gateway, const sandbox_request *request, const petition *asked,
-                       fate *met, sandbox_reply *reply)
+static void serve_send(mock_gateway *gateway, const sandbox_request *request,
+                       const mock_request *asked, injected_fault *met, sandbox_reply *reply)
 {
     answer_memory *answers = &((adyen_account *)gateway->own)->answers;
-    bool fails = fate_is_own_error(met);
+    bool fails = fault_is_own_error(met);
     if (fails)
         met->wording = SAY_TRUTH;
     if (met->effect == EFFECT_NONE) {
@@ -150,7 +151,7 @@ static bool names_stored_card(const json_t *body)
 }
 
 /* What is wrong with it; NULL if nothing is. */
-static const char *read_instruction(const bank *gateway, const sandbox_request *request,
+static const char *read_instruction(const mock_gateway *gateway, const sandbox_request *request,
                                     const json_t *body, instruction *order)
 {
     const json_t *amount = json_object_get(body, "amount");
@@ -176,7 +177,7 @@ static const char *read_instruction(const bank *gateway, const sandbox_request *
                : "A field that a stored card needs is missing";
 }
 
-static bool read_route(const sandbox_request *request, petition *asked)
+static bool read_route(const sandbox_request *request, mock_request *asked)
 {
     static const char payments[] = "/payments/";
     instruction *order = &asked->instruction;
@@ -195,11 +196,11 @@ static bool read_route(const sandbox_request *request, petition *asked)
            (order->kind == BOOK_REFUND || strcmp(action, "/reversals") == 0);
 }
 
-static bool admit(const bank *gateway, const sandbox_request *request, petition *asked,
+static bool admit(const mock_gateway *gateway, const sandbox_request *request, mock_request *asked,
                   sandbox_reply *reply)
 {
-    const bank_credentials *known = &gateway->credentials;
-    fault unreadable;
+    const mock_credentials *known = &gateway->credentials;
+    error unreadable;
     json_t *body = json_read(request->body, &unreadable);
     span merchant = text_of(body, "merchantAccount");
     const char *flaw = asked->asks == ASKS_SEND
@@ -217,16 +218,16 @@ static bool admit(const bank *gateway, const sandbox_request *request, petition 
     return reply->body.length == 0;
 }
 
-static void serve(bank *gateway, const sandbox_request *request, sandbox_reply *reply)
+static void serve(mock_gateway *gateway, const sandbox_request *request, sandbox_reply *reply)
 {
-    petition asked = { .asks = ASKS_SEND };
-    fate met = { .name = "" };
+    mock_request asked = { .asks = ASKS_SEND };
+    injected_fault met = { .name = "" };
     if (!read_route(request, &asked)) {
         refuse(reply, 404, "000", "HTTP Status Response - Not Found");
         return;
     }
     if (admit(gateway, request, &asked, reply)) {
-        met = bank_choose_fate(gateway, &asked, reply);
+        met = mock_choose_fault(gateway, &asked, reply);
         if (asked.asks == ASKS_SEND) {
             serve_send(gateway, request, &asked, &met, reply);
         } else {
@@ -234,7 +235,7 @@ static void serve(bank *gateway, const sandbox_request *request, sandbox_reply *
             buffer_add_text(&reply->body, "{\"paymentMethods\":[{\"type\":\"scheme\"}]}");
         }
     }
-    bank_conclude(gateway, request, &asked, &met, reply);
+    mock_conclude(gateway, request, &asked, &met, reply);
 }
 
 /* These have the payment's own id, and no original. */
@@ -250,7 +251,7 @@ static bool is_of_the_payment_itself(const char *event)
     return false;
 }
 
-static void write_webhook(bank *gateway, const booking *entry, outgoing_request *post)
+static void write_webhook(mock_gateway *gateway, const booking *entry, outgoing_request *post)
 {
     static const char *const outcomes[] = { "AUTHORISATION", "REFUND", "CANCEL_OR_REFUND" };
     static const char *const undoings[] = { "CAPTURE_FAILED", "REFUND_FAILED", "REFUND_FAILED" };
@@ -299,18 +300,18 @@ static void write_webhook(bank *gateway, const booking *entry, outgoing_request 
     buffer_free(&text);
 }
 
-static bool open_account(bank *gateway, fault *problem)
+static bool open_account(mock_gateway *gateway, error *problem)
 {
-    const bank_credentials *known = &gateway->credentials;
+    const mock_credentials *known = &gateway->credentials;
     adyen_account *account = gateway->own = must_have(calloc(1, sizeof *account));
     return gateway->callbacks == NULL ||
            (known->merchant != NULL && known->callback_secret != NULL &&
             hex_read(span_of(known->callback_secret), &account->hmac_key)) ||
-           FAIL(problem, FAULT_INVALID,
+           FAIL(problem, ERROR_INVALID,
                 "--callback-url needs --merchant, and a --callback-secret of hexadecimal digits");
 }
 
-static void close_account(bank *gateway)
+static void close_account(mock_gateway *gateway)
 {
     adyen_account *account = gateway->own;
     if (account == NULL)
@@ -321,7 +322,7 @@ static void close_account(bank *gateway)
     free(account);
 }
 
-const dialect adyen_dialect = {
+const protocol adyen_protocol = {
     .key_window = { 7 * INT64_C(86400000) },
     .open = open_account,
     .close = close_account,

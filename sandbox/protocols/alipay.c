@@ -47,20 +47,20 @@ static void sign(visit *call)
     reply_add_header(call->reply, "alipay-signature", seal.signature);
 }
 
-static bool read_yuan(visit *call, const char *pointer, fault *problem)
+static bool read_yuan(visit *call, const char *pointer, error *problem)
 {
     int64_t *fen = &call->asked.instruction.amount_minor;
     return (decimal_parse(json_text_at(call->body, pointer), 2, false, fen, problem) && *fen > 0 &&
             *fen <= INT64_C(10000000000)) ||
-           FAIL(problem, FAULT_INVALID, "%s must be a string from 0.01 to 100000000", pointer);
+           FAIL(problem, ERROR_INVALID, "%s must be a string from 0.01 to 100000000", pointer);
 }
 
-static bool read_trade_number(visit *call, fault *problem)
+static bool read_trade_number(visit *call, error *problem)
 {
     return visit_take_key(call, json_text_at(call->body, "/out_trade_no"), 1, 64, "_", problem);
 }
 
-static bool read_payment(visit *call, fault *problem)
+static bool read_payment(visit *call, error *problem)
 {
     bool is_barcode = span_is(json_text_at(call->body, "/scene"), "bar_code");
     return read_trade_number(call, problem) && read_yuan(call, "/total_amount", problem) &&
@@ -71,7 +71,7 @@ static bool read_payment(visit *call, fault *problem)
 }
 
 /* A refund has no id but its number. */
-static bool read_refund_number(visit *call, fault *problem)
+static bool read_refund_number(visit *call, error *problem)
 {
     instruction *order = &call->asked.instruction;
     return visit_take_key(call, json_text_at(call->body, "/out_request_no"), 1, 64, "_", problem) &&
@@ -80,7 +80,7 @@ static bool read_refund_number(visit *call, fault *problem)
            TEXT_COPY(order->id, span_of(order->key));
 }
 
-static bool read_refund(visit *call, fault *problem)
+static bool read_refund(visit *call, error *problem)
 {
     return read_refund_number(call, problem) && read_yuan(call, "/refund_amount", problem);
 }
@@ -157,7 +157,7 @@ static void answer_close(visit *call)
         refuse(call, "ACQ.TRADE_STATUS_ERROR");
         return;
     }
-    bank_move(call->gateway, trade, BOOKING_FAILED);
+    mock_move(call->gateway, trade, BOOKING_FAILED);
     json_close(open_answer(call, trade), '}');
 }
 
@@ -203,7 +203,7 @@ static void answer_refund_query(visit *call)
     }
 }
 
-static void serve(bank *gateway, const sandbox_request *request, sandbox_reply *reply)
+static void serve(mock_gateway *gateway, const sandbox_request *request, sandbox_reply *reply)
 {
     static const wallet_route routes[] = {
         { "POST", "/v3/alipay/trade/pay", ASKS_SEND, BOOK_CHARGE, read_payment, answer_payment,
@@ -226,7 +226,7 @@ static void serve(bank *gateway, const sandbox_request *request, sandbox_reply *
     wallet_serve(&manner, (visit){ .gateway = gateway, .request = request, .reply = reply });
 }
 
-static bool note_change(bank *gateway, const booking *entry)
+static bool note_change(mock_gateway *gateway, const booking *entry)
 {
     (void)gateway;
     return entry->status == BOOKING_SUCCEEDED ||
@@ -234,7 +234,7 @@ static bool note_change(bank *gateway, const booking *entry)
 }
 
 /* A refund is told as its trade, with three more fields. */
-static void write_callback(bank *gateway, const booking *entry, outgoing_request *post)
+static void write_callback(mock_gateway *gateway, const booking *entry, outgoing_request *post)
 {
     bool is_refund = entry->kind == BOOK_REFUND;
     const booking *trade = is_refund ? entry->charge : entry;
@@ -284,7 +284,7 @@ static void write_callback(bank *gateway, const booking *entry, outgoing_request
     buffer_free(&text);
 }
 
-const dialect alipay_dialect = {
+const protocol alipay_protocol = {
     .key_window = { 36500 * INT64_C(86400000) },
     .open = wallet_open,
     .serve = serve,

@@ -7,7 +7,7 @@
 
 #include "base/json.h"
 
-/* Leaves room for the fate that multiplies an amount. */
+/* Leaves room for the fault that multiplies an amount. */
 static const int64_t most_amount_minor = INT64_MAX / 1000;
 
 /* Returns what follows "/charges" or its like; NULL if the path begins with none of them. */
@@ -22,25 +22,25 @@ static const char *take_collection(const char *path, booking_kind *kind)
 }
 
 static bool read_name(const json_t *body, const char *member, char name[BOOK_NAME_BYTES],
-                      fault *problem)
+                      error *problem)
 {
     span text = json_span(json_object_get(body, member));
     return (text.length > 0 && text_copy(name, BOOK_NAME_BYTES, text)) ||
-           FAIL(problem, FAULT_INVALID, "%s must be a string of 1 to %d bytes", member,
+           FAIL(problem, ERROR_INVALID, "%s must be a string of 1 to %d bytes", member,
                 BOOK_NAME_BYTES - 1);
 }
 
-static bool read_amount(const json_t *body, instruction *asked, fault *problem)
+static bool read_amount(const json_t *body, instruction *asked, error *problem)
 {
     asked->amount_minor = json_integer_value(json_object_get(body, "amount_minor"));
     if (asked->amount_minor <= 0 || asked->amount_minor > most_amount_minor)
-        return FAIL(problem, FAULT_INVALID, "amount_minor must be a positive integer");
+        return FAIL(problem, ERROR_INVALID, "amount_minor must be a positive integer");
     TEXT_COPY(asked->currency, json_span(json_object_get(body, "currency")));
     return strspn(asked->currency, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") == 3 ||
-           FAIL(problem, FAULT_INVALID, "currency must be three capital letters");
+           FAIL(problem, ERROR_INVALID, "currency must be three capital letters");
 }
 
-static bool read_members(const json_t *body, petition *asked, fault *problem)
+static bool read_members(const json_t *body, mock_request *asked, error *problem)
 {
     instruction *order = &asked->instruction;
     bool undoes = order->kind == BOOK_REFUND || order->kind == BOOK_VOID;
@@ -51,14 +51,14 @@ static bool read_members(const json_t *body, petition *asked, fault *problem)
            scripts_read(json_object_get(body, "data"), &asked->scripts, problem);
 }
 
-static bool read_send(const sandbox_request *request, petition *asked, fault *problem)
+static bool read_send(const sandbox_request *request, mock_request *asked, error *problem)
 {
     json_t *body = json_read(request->body, problem);
     bool good = body != NULL && read_members(body, asked, problem);
     json_decref(body);
     asked->instruction.body_digest = XXH3_64bits(request->body.bytes, request->body.length);
     return good && (span_is(request_header(request, "Idempotency-Key"), asked->instruction.key) ||
-                    FAIL(problem, FAULT_INVALID, "the Idempotency-Key header must equal key"));
+                    FAIL(problem, ERROR_INVALID, "the Idempotency-Key header must equal key"));
 }
 
 static bool is_reversed(const booking *entry)
@@ -117,7 +117,8 @@ static void refuse(refusal why, const char *detail, sandbox_reply *reply)
     json_close(&reply->body, '}');
 }
 
-static void serve_send(bank *gateway, const petition *asked, const fate *met, sandbox_reply *reply)
+static void serve_send(mock_gateway *gateway, const mock_request *asked, const injected_fault *met,
+                       sandbox_reply *reply)
 {
     static const unsigned statuses[BOOKING_STATUSES] = {
         [BOOKING_SUCCEEDED] = 200, [BOOKING_FAILED] = 402, [BOOKING_PROCESSING] = 202
@@ -128,7 +129,7 @@ static void serve_send(bank *gateway, const petition *asked, const fate *met, sa
         [ENTRY_EXCEEDS_CHARGE] = REFUSAL_EXCEEDS_CHARGE,
     };
     booking *entry = NULL;
-    entry_result result = bank_send(gateway, asked, met, &entry);
+    entry_result result = mock_send(gateway, asked, met, &entry);
     if (entry != NULL) {
         reply->status = statuses[entry->status];
         write_booking(entry, &reply->body);
@@ -137,14 +138,14 @@ static void serve_send(bank *gateway, const petition *asked, const fate *met, sa
     }
 }
 
-static void close_order(bank *gateway, const char *key)
+static void close_order(mock_gateway *gateway, const char *key)
 {
     booking *entry = books_find_key(&gateway->books, key);
     if (entry != NULL && entry->status == BOOKING_PROCESSING)
-        bank_move(gateway, entry, BOOKING_FAILED);
+        mock_move(gateway, entry, BOOKING_FAILED);
 }
 
-static void serve_query(const bank *gateway, const instruction *order, sandbox_reply *reply)
+static void serve_query(const mock_gateway *gateway, const instruction *order, sandbox_reply *reply)
 {
     const booking *entry = books_look_up(&gateway->books, order->kind, order->key);
     reply->status = 200;
@@ -156,9 +157,10 @@ static void serve_query(const bank *gateway, const instruction *order, sandbox_r
         write_booking(entry, &reply->body);
 }
 
-static fate serve_petition(bank *gateway, petition *asked, sandbox_reply *reply)
+static injected_fault serve_mock_request(mock_gateway *gateway, mock_request *asked,
+                                         sandbox_reply *reply)
 {
-    fate met = bank_choose_fate(gateway, asked, reply);
+    injected_fault met = mock_choose_fault(gateway, asked, reply);
     if (asked->asks == ASKS_STEP && met.effect != EFFECT_NONE)
         close_order(gateway, asked->instruction.key);
     if (met.wording == SAY_INVALID || met.wording == SAY_NOT_FOUND)
@@ -171,7 +173,7 @@ static fate serve_petition(bank *gateway, petition *asked, sandbox_reply *reply)
 }
 
 /* False if there is no such route. `key` is that of a query or a close. */
-static bool read_route(const sandbox_request *request, petition *asked, span *key)
+static bool read_route(const sandbox_request *request, mock_request *asked, span *key)
 {
     const char *rest = take_collection(request->path, &asked->instruction.kind);
     bool is_post = strcmp(request->method, "POST") == 0;
@@ -183,47 +185,47 @@ static bool read_route(const sandbox_request *request, petition *asked, span *ke
                    : strcmp(request->method, "GET") == 0;
 }
 
-static void serve(bank *gateway, const sandbox_request *request, sandbox_reply *reply)
+static void serve(mock_gateway *gateway, const sandbox_request *request, sandbox_reply *reply)
 {
-    petition asked = { .asks = ASKS_SEND };
+    mock_request asked = { .asks = ASKS_SEND };
     span key = { 0 };
     if (!read_route(request, &asked, &key)) {
         refuse(REFUSAL_NO_ROUTE, NULL, reply);
         return;
     }
-    fault problem;
+    error problem;
     bool well_formed = asked.asks == ASKS_SEND
                            ? read_send(request, &asked, &problem)
                            : TEXT_COPY(asked.instruction.key, key) ||
-                                 FAIL(&problem, FAULT_INVALID, "the key is too long");
-    fate met = { .name = "" };
+                                 FAIL(&problem, ERROR_INVALID, "the key is too long");
+    injected_fault met = { .name = "" };
     if (!request_has_bearer(request, gateway->credentials.api_key))
         refuse(REFUSAL_UNAUTHORISED, NULL, reply);
     else if (!well_formed)
         refuse(REFUSAL_INVALID, problem.text, reply);
     else
-        met = serve_petition(gateway, &asked, reply);
-    bank_conclude(gateway, request, &asked, &met, reply);
+        met = serve_mock_request(gateway, &asked, reply);
+    mock_conclude(gateway, request, &asked, &met, reply);
 }
 
-static bool open_bank(bank *gateway, fault *problem)
+static bool open_mock(mock_gateway *gateway, error *problem)
 {
     const char *text = gateway->credentials.callback_secret;
     if ((text != NULL) != (gateway->callbacks != NULL))
-        return FAIL(problem, FAULT_INVALID, "--callback-url and --callback-secret go together");
+        return FAIL(problem, ERROR_INVALID, "--callback-url and --callback-secret go together");
     gateway->own = must_have(calloc(1, sizeof(webhook_secret)));
     if (text == NULL || webhook_secret_parse(span_of(text), gateway->own, problem))
         return true;
-    fault_prefix(problem, "--callback-secret");
+    error_prefix(problem, "--callback-secret");
     return false;
 }
 
-static void close_bank(bank *gateway)
+static void close_mock(mock_gateway *gateway)
 {
     free(gateway->own);
 }
 
-static void write_callback(bank *gateway, const booking *entry, outgoing_request *post)
+static void write_callback(mock_gateway *gateway, const booking *entry, outgoing_request *post)
 {
     char id[BOOK_ID_BYTES + 32];
     snprintf(id, sizeof id, "msg_%s%s", entry->event != NULL ? entry->event_id : entry->id,
@@ -232,10 +234,10 @@ static void write_callback(bank *gateway, const booking *entry, outgoing_request
     request_sign_as_webhook(post, gateway->own, id, clock_wall());
 }
 
-const dialect http_dialect = {
+const protocol http_protocol = {
     .key_window = { 24 * INT64_C(3600000) },
-    .open = open_bank,
-    .close = close_bank,
+    .open = open_mock,
+    .close = close_mock,
     .serve = serve,
     .write_callback = write_callback,
 };

@@ -14,7 +14,7 @@ typedef struct {
     const char *method;
     const char *collection;
     const char *action; /* what follows an id in the path; NULL if there is no id */
-    petition_kind asks;
+    mock_request_kind asks;
     booking_kind kind;
     void (*act)(stripe_errand *task);
 } route;
@@ -50,9 +50,9 @@ static span field(const stripe_errand *task, const char *name)
     return json_span(json_object_get(task->form, name));
 }
 
-static bool refuse(const stripe_errand *task, stripe_error error)
+static bool refuse(const stripe_errand *task, stripe_error reported)
 {
-    stripe_refuse(task->gateway->own, error, task->reply);
+    stripe_refuse(task->gateway->own, reported, task->reply);
     return false;
 }
 
@@ -137,8 +137,8 @@ static bool answer_from_memory(const sandbox_request *request, stripe_errand *ta
 static void serve_post(const sandbox_request *request, const route *way, stripe_errand *task)
 {
     stripe_account *account = task->gateway->own;
-    fate *met = &task->met;
-    bool fails = fate_is_own_error(met);
+    injected_fault *met = &task->met;
+    bool fails = fault_is_own_error(met);
     if (fails)
         met->wording = SAY_TRUTH;
     bool arrives = met->effect != EFFECT_NONE || fails || met->wording == SAY_INVALID;
@@ -155,7 +155,7 @@ static void serve_post(const sandbox_request *request, const route *way, stripe_
         memory_store(&account->answers, request, task->reply);
 }
 
-static void serve(bank *gateway, const sandbox_request *request, sandbox_reply *reply)
+static void serve(mock_gateway *gateway, const sandbox_request *request, sandbox_reply *reply)
 {
     if (stripe_serve_reports(gateway, request, reply))
         return;
@@ -166,10 +166,10 @@ static void serve(bank *gateway, const sandbox_request *request, sandbox_reply *
         refuse(&task, (stripe_error){ 404, .message = "Unrecognized request URL." });
         return;
     }
-    task.asked = (petition){ .asks = way->asks, .instruction.kind = way->kind };
+    task.asked = (mock_request){ .asks = way->asks, .instruction.kind = way->kind };
     task.form = way->asks != ASKS_QUERY ? form_read(request->body) : request_query(request);
     if (admit(request, way, id, &task)) {
-        task.met = bank_choose_fate(gateway, &task.asked, reply);
+        task.met = mock_choose_fault(gateway, &task.asked, reply);
         if (task.met.wording == SAY_NOT_FOUND)
             refuse_as_missing(&task);
         else if (way->asks != ASKS_QUERY)
@@ -179,18 +179,18 @@ static void serve(bank *gateway, const sandbox_request *request, sandbox_reply *
         else
             way->act(&task);
     }
-    bank_conclude(gateway, request, &task.asked, &task.met, reply);
+    mock_conclude(gateway, request, &task.asked, &task.met, reply);
     json_decref(task.form);
 }
 
-static bool open_account(bank *gateway, fault *problem)
+static bool open_account(mock_gateway *gateway, error *problem)
 {
     gateway->own = must_have(calloc(1, sizeof(stripe_account)));
     return gateway->callbacks == NULL || gateway->credentials.callback_secret != NULL ||
-           FAIL(problem, FAULT_INVALID, "--callback-url needs --callback-secret");
+           FAIL(problem, ERROR_INVALID, "--callback-url needs --callback-secret");
 }
 
-static void close_account(bank *gateway)
+static void close_account(mock_gateway *gateway)
 {
     stripe_account *account = gateway->own;
     if (account == NULL)
@@ -200,13 +200,13 @@ static void close_account(bank *gateway)
     free(account);
 }
 
-static bool has_event(bank *gateway, const booking *entry)
+static bool has_event(mock_gateway *gateway, const booking *entry)
 {
     (void)gateway;
     return entry->status != BOOKING_OPEN;
 }
 
-const dialect stripe_dialect = {
+const protocol stripe_protocol = {
     .key_window = { 24 * INT64_C(3600000) },
     .open = open_account,
     .close = close_account,

@@ -4,9 +4,9 @@
 
 #include "base/json.h"
 
-static void refuse(const stripe_errand *task, stripe_error error)
+static void refuse(const stripe_errand *task, stripe_error reported)
 {
-    stripe_refuse(task->gateway->own, error, task->reply);
+    stripe_refuse(task->gateway->own, reported, task->reply);
 }
 
 static void show(const stripe_errand *task, const booking *entry)
@@ -34,7 +34,7 @@ void stripe_create(stripe_errand *task)
     booking *intent = NULL;
     stripe_name_object(task->gateway->own, task->form, &task->asked.instruction);
     kept->key_window = (duration){ 0 };
-    bank_make_order(task->gateway, &task->asked, &intent);
+    mock_make_order(task->gateway, &task->asked, &intent);
     kept->key_window = window;
     show(task, intent);
 }
@@ -51,7 +51,7 @@ void stripe_confirm(stripe_errand *task)
         intent->amount_minor *= 100;
     TEXT_COPY(task->asked.instruction.order, span_of(intent->id));
     task->asked.stays_payable = true;
-    bank_send(task->gateway, &task->asked, &task->met, &intent);
+    mock_send(task->gateway, &task->asked, &task->met, &intent);
     if (intent->status == BOOKING_REFUSED)
         refuse(task, (stripe_error){ 402, .message = "The card was declined.", .intent = intent });
     else
@@ -62,7 +62,7 @@ void stripe_cancel(stripe_errand *task)
 {
     if (!is_payable(task))
         return;
-    bank_move(task->gateway, task->subject, BOOKING_FAILED);
+    mock_move(task->gateway, task->subject, BOOKING_FAILED);
     show(task, task->subject);
 }
 
@@ -76,7 +76,7 @@ void stripe_refund(stripe_errand *task)
     memcpy(order->currency, intent->currency, sizeof order->currency);
     stripe_name_object(task->gateway->own, task->form, order);
     entry_result result = order->amount_minor > 0
-                              ? bank_send(task->gateway, &task->asked, &task->met, &refund)
+                              ? mock_send(task->gateway, &task->asked, &task->met, &refund)
                               : ENTRY_EXCEEDS_CHARGE;
     if (refund != NULL)
         show(task, refund);

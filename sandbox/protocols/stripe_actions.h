@@ -4,11 +4,11 @@
 #include "sandbox/protocols/stripe_objects.h"
 
 typedef struct {
-    bank *gateway;
+    mock_gateway *gateway;
     json_t *form;     /* the body's fields, or the query's */
     booking *subject; /* what the path or the field payment_intent names; may be NULL */
-    petition asked;
-    fate met;
+    mock_request asked;
+    injected_fault met;
     sandbox_reply *reply;
 } stripe_errand;
 

@@ -100,22 +100,22 @@ void stripe_put_object(const stripe_account *account, const char *name, const bo
     json_close(out, '}');
 }
 
-void stripe_refuse(const stripe_account *account, stripe_error error, sandbox_reply *reply)
+void stripe_refuse(const stripe_account *account, stripe_error reported, sandbox_reply *reply)
 {
     buffer *out = &reply->body;
-    reply->status = error.status;
+    reply->status = reported.status;
     buffer_cut(out, 0);
     json_open(out, NULL, '{');
     json_open(out, "error", '{');
-    if (error.status == 402)
+    if (reported.status == 402)
         put_decline(out);
     else
-        json_put_word(out, "type", error.type != NULL ? error.type : "invalid_request_error");
-    if (error.code != NULL)
-        json_put_word(out, "code", error.code);
-    json_put_text(out, "message", error.message);
-    if (error.intent != NULL)
-        stripe_put_object(account, "payment_intent", error.intent, out);
+        json_put_word(out, "type", reported.type != NULL ? reported.type : "invalid_request_error");
+    if (reported.code != NULL)
+        json_put_word(out, "code", reported.code);
+    json_put_text(out, "message", reported.message);
+    if (reported.intent != NULL)
+        stripe_put_object(account, "payment_intent", reported.intent, out);
     json_close(out, '}');
     json_close(out, '}');
 }
@@ -151,7 +151,7 @@ static void put_object_of_event(const stripe_account *account, const booking *en
     json_close(out, '}');
 }
 
-void stripe_write_event(bank *gateway, const booking *entry, outgoing_request *post)
+void stripe_write_event(mock_gateway *gateway, const booking *entry, outgoing_request *post)
 {
     char id[BOOK_ID_BYTES + 32];
     snprintf(id, sizeof id, "evt_%s_%s", entry->id,

@@ -4,7 +4,7 @@
 #include "sandbox/protocol.h"
 #include "sandbox/replays.h"
 
-/* The bank's `own`. */
+/* The mock gateway's `own`. */
 typedef struct {
     answer_memory answers;
     name_index metadata_by_id; /* as JSON text */
@@ -26,6 +26,6 @@ typedef struct {
 } stripe_error;
 
 /* Replaces whatever the reply holds. */
-void stripe_refuse(const stripe_account *account, stripe_error error, sandbox_reply *reply);
+void stripe_refuse(const stripe_account *account, stripe_error reported, sandbox_reply *reply);
 
-void stripe_write_event(bank *gateway, const booking *entry, outgoing_request *post);
+void stripe_write_event(mock_gateway *gateway, const booking *entry, outgoing_request *post);

@@ -13,21 +13,21 @@
 #include "gateway/reading.h"
 #include "sandbox/rewording.h"
 
-bool wallet_open(bank *gateway, fault *problem)
+bool wallet_open(mock_gateway *gateway, error *problem)
 {
-    const bank_credentials *known = &gateway->credentials;
+    const mock_credentials *known = &gateway->credentials;
     return (known->merchant != NULL && known->merchant_key.length > 0 &&
             known->gateway_key.length > 0) ||
-           FAIL(problem, FAULT_INVALID,
+           FAIL(problem, ERROR_INVALID,
                 "this type needs --merchant, --merchant-key and --gateway-key");
 }
 
-bool visit_refuse(visit *call, wallet_error error, const char *message)
+bool visit_refuse(visit *call, wallet_error reported, const char *message)
 {
     buffer *out = &call->reply->body;
-    call->reply->status = error.status;
+    call->reply->status = reported.status;
     json_open(out, NULL, '{');
-    json_put_word(out, "code", error.code);
+    json_put_word(out, "code", reported.code);
     json_put_text(out, "message", message);
     json_close(out, '}');
     return false;
@@ -57,7 +57,7 @@ bool timestamp_is_fresh(span ticks, int64_t ms_each)
                            &now);
 }
 
-wallet_seal wallet_seal_of(const bank *gateway, span body, int64_t ms_each)
+wallet_seal wallet_seal_of(const mock_gateway *gateway, span body, int64_t ms_each)
 {
     wallet_seal seal;
     snprintf(seal.timestamp, sizeof seal.timestamp, "%" PRId64, clock_wall().unix_ms / ms_each);
@@ -72,23 +72,23 @@ wallet_seal wallet_seal_of(const bank *gateway, span body, int64_t ms_each)
     return seal;
 }
 
-bool visit_needs(const visit *call, const char *pointer, size_t most_bytes, fault *problem)
+bool visit_needs(const visit *call, const char *pointer, size_t most_bytes, error *problem)
 {
     size_t length = json_text_at(call->body, pointer).length;
     return (length > 0 && length <= most_bytes) ||
-           FAIL(problem, FAULT_INVALID, "%s must be a string of 1 to %zu bytes", pointer,
+           FAIL(problem, ERROR_INVALID, "%s must be a string of 1 to %zu bytes", pointer,
                 most_bytes);
 }
 
 bool visit_take_key(visit *call, span number, size_t least, size_t most, const char *punctuation,
-                    fault *problem)
+                    error *problem)
 {
     instruction *order = &call->asked.instruction;
     bool good = number.length >= least && number.length <= most && TEXT_COPY(order->key, number) &&
                 TEXT_COPY(order->reference, number);
     for (const char *next = order->key; good && *next != '\0'; next++)
         good = isalnum((unsigned char)*next) || strchr(punctuation, *next) != NULL;
-    return good || FAIL(problem, FAULT_INVALID,
+    return good || FAIL(problem, ERROR_INVALID,
                         "its number must be %zu to %zu letters, digits and any of %s", least, most,
                         punctuation);
 }
@@ -102,7 +102,7 @@ entry_result visit_send(visit *call, booking **entry)
         call->asked.stays_payable = true;
         call->asked.is_decided_later = false;
     }
-    return bank_send(call->gateway, &call->asked, &call->met, entry);
+    return mock_send(call->gateway, &call->asked, &call->met, entry);
 }
 
 booking *visit_find(visit *call, wallet_error not_found)
@@ -123,9 +123,9 @@ time_text china_time(wall_time time, bool with_offset)
     return written;
 }
 
-static void meet_fate(const wallet_manner *manner, const wallet_route *route, visit *call)
+static void meet_fault(const wallet_manner *manner, const wallet_route *route, visit *call)
 {
-    call->met = bank_choose_fate(call->gateway, &call->asked, call->reply);
+    call->met = mock_choose_fault(call->gateway, &call->asked, call->reply);
     if (call->met.wording == SAY_INVALID)
         visit_refuse(call, manner->invalid, "that is its fate");
     else if (call->met.wording == SAY_NOT_FOUND)
@@ -134,7 +134,7 @@ static void meet_fate(const wallet_manner *manner, const wallet_route *route, vi
         visit_refuse(call, manner->broken, "there are no queries");
     else if (route->asks != ASKS_STEP || call->met.effect != EFFECT_NONE)
         route->answer(call);
-    /* The signature must cover the new words, so this cannot be left to bank_conclude. */
+    /* The signature must cover the new words, so this cannot be left to mock_conclude. */
     if (call->met.wording == SAY_ERROR || call->met.wording == SAY_STATE) {
         reword_reply(call->gateway->type, &call->met, call->reply);
         call->met.wording = SAY_TRUTH;
@@ -151,17 +151,17 @@ void wallet_serve(const wallet_manner *manner, visit call)
         call.reply->status = 404;
         return;
     }
-    fault problem;
-    call.asked = (petition){ .asks = route->asks, .instruction.kind = route->kind };
+    error problem;
+    call.asked = (mock_request){ .asks = route->asks, .instruction.kind = route->kind };
     call.body = json_read(call.request->body, &problem);
     call.reply->status = 200;
     if (manner->admit(&call)) {
         if (route->read(&call, &problem))
-            meet_fate(manner, route, &call);
+            meet_fault(manner, route, &call);
         else
             visit_refuse(&call, manner->invalid, problem.text);
         manner->sign(&call);
     }
     json_decref(call.body);
-    bank_conclude(call.gateway, call.request, &call.asked, &call.met, call.reply);
+    mock_conclude(call.gateway, call.request, &call.asked, &call.met, call.reply);
 }

@@ -1,4 +1,4 @@
-/* What the dialects of Alipay and WeChat Pay share: signed requests and answers, errors with a
+/* What the protocols of Alipay and WeChat Pay share: signed requests and answers, errors with a
  * code, and orders that can be paid until they are closed. They share none of it with the adapters.
  */
 #pragma once
@@ -7,11 +7,11 @@
 
 /* A request, on its way to being answered. */
 typedef struct {
-    bank *gateway;
+    mock_gateway *gateway;
     const sandbox_request *request;
     json_t *body; /* NULL unless it is JSON */
-    petition asked;
-    fate met;
+    mock_request asked;
+    injected_fault met;
     sandbox_reply *reply;
 } visit;
 
@@ -23,9 +23,9 @@ typedef struct {
 typedef struct {
     const char *method;
     const char *path; /* for fnmatch */
-    petition_kind asks;
+    mock_request_kind asks;
     booking_kind kind;
-    bool (*read)(visit *call, fault *problem); /* fills in the instruction */
+    bool (*read)(visit *call, error *problem); /* fills in the instruction */
     void (*answer)(visit *call);
     wallet_error not_found;
 } wallet_route;
@@ -41,11 +41,11 @@ typedef struct {
 } wallet_manner;
 
 /* Checks for the flags that both need. */
-bool wallet_open(bank *gateway, fault *problem);
+bool wallet_open(mock_gateway *gateway, error *problem);
 void wallet_serve(const wallet_manner *manner, visit call);
 
 /* Always false. */
-bool visit_refuse(visit *call, wallet_error error, const char *message);
+bool visit_refuse(visit *call, wallet_error reported, const char *message);
 
 /* What follows `name=` in a list with commas, unquoted. */
 span parameter_in(span list, const char *name);
@@ -60,13 +60,13 @@ typedef struct {
     char signature[700];
 } wallet_seal;
 
-wallet_seal wallet_seal_of(const bank *gateway, span body, int64_t ms_each);
+wallet_seal wallet_seal_of(const mock_gateway *gateway, span body, int64_t ms_each);
 
 /* A string in the body that is not empty, and is within the limit. */
-bool visit_needs(const visit *call, const char *pointer, size_t most_bytes, fault *problem);
+bool visit_needs(const visit *call, const char *pointer, size_t most_bytes, error *problem);
 /* Takes the number of an order or a refund: letters, digits and `punctuation`. */
 bool visit_take_key(visit *call, span number, size_t least, size_t most, const char *punctuation,
-                    fault *problem);
+                    error *problem);
 
 /* Enters a send in CNY. A refusal on the spot leaves a charge payable. */
 entry_result visit_send(visit *call, booking **entry);

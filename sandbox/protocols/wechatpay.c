@@ -59,21 +59,21 @@ static void sign(visit *call)
     reply_add_header(call->reply, "Wechatpay-Serial", WECHAT_PUBLIC_KEY_ID);
 }
 
-static bool read_fen(visit *call, const char *pointer, fault *problem)
+static bool read_fen(visit *call, const char *pointer, error *problem)
 {
     int64_t fen = json_integer_value(json_at(call->body, pointer));
     call->asked.instruction.amount_minor = fen;
     return (fen > 0 && fen < INT64_MAX / 1000) ||
-           FAIL(problem, FAULT_INVALID, "%s must be a positive integer", pointer);
+           FAIL(problem, ERROR_INVALID, "%s must be a positive integer", pointer);
 }
 
-static bool names_merchant(const visit *call, span given, fault *problem)
+static bool names_merchant(const visit *call, span given, error *problem)
 {
     return span_is(given, call->gateway->credentials.merchant) ||
-           FAIL(problem, FAULT_INVALID, "mchid is not the signer's");
+           FAIL(problem, ERROR_INVALID, "mchid is not the signer's");
 }
 
-static bool read_order(visit *call, const char *trade_type, fault *problem)
+static bool read_order(visit *call, const char *trade_type, error *problem)
 {
     if (!visit_take_key(call, json_text_at(call->body, "/out_trade_no"), 6, 32, "_-|*", problem) ||
         !visit_needs(call, "/appid", 32, problem) ||
@@ -88,7 +88,7 @@ static bool read_order(visit *call, const char *trade_type, fault *problem)
     return true;
 }
 
-static bool read_native(visit *call, fault *problem)
+static bool read_native(visit *call, error *problem)
 {
     wall_time expiry;
     call->asked.is_decided_later = true;
@@ -99,7 +99,7 @@ static bool read_native(visit *call, fault *problem)
            read_order(call, "NATIVE", problem);
 }
 
-static bool read_barcode(visit *call, fault *problem)
+static bool read_barcode(visit *call, error *problem)
 {
     return names_merchant(call, json_text_at(call->body, "/mchid"), problem) &&
            visit_needs(call, "/payer/auth_code", 32, problem) &&
@@ -107,7 +107,7 @@ static bool read_barcode(visit *call, fault *problem)
            read_order(call, "MICROPAY", problem);
 }
 
-static bool read_mandate(visit *call, fault *problem)
+static bool read_mandate(visit *call, error *problem)
 {
     call->asked.is_decided_later = true;
     return visit_needs(call, "/contract_id", 64, problem) &&
@@ -115,7 +115,7 @@ static bool read_mandate(visit *call, fault *problem)
            read_order(call, "PAP", problem);
 }
 
-static bool read_order_path(visit *call, fault *problem)
+static bool read_order_path(visit *call, error *problem)
 {
     const char *number = call->request->path + strlen(ORDERS);
     const char *query = strchr(call->request->target, '?');
@@ -125,7 +125,7 @@ static bool read_order_path(visit *call, fault *problem)
            visit_take_key(call, (span){ number, strcspn(number, "/") }, 6, 32, "_-|*", problem);
 }
 
-static bool read_refund(visit *call, fault *problem)
+static bool read_refund(visit *call, error *problem)
 {
     instruction *order = &call->asked.instruction;
     TEXT_COPY(order->charge, json_text_at(call->body, "/transaction_id"));
@@ -136,10 +136,10 @@ static bool read_refund(visit *call, fault *problem)
            visit_needs(call, "/amount/currency", 3, problem) &&
            read_fen(call, "/amount/refund", problem) &&
            (charge == NULL || charge->amount_minor == total ||
-            FAIL(problem, FAULT_INVALID, "/amount/total is not the order's"));
+            FAIL(problem, ERROR_INVALID, "/amount/total is not the order's"));
 }
 
-static bool read_refund_path(visit *call, fault *problem)
+static bool read_refund_path(visit *call, error *problem)
 {
     return visit_take_key(call, span_of(call->request->path + strlen(REFUNDS "/")), 1, 64, "_-|*@",
                           problem);
@@ -197,7 +197,7 @@ static void answer_query(visit *call)
 static void end_order(visit *call, booking *order)
 {
     if (order->status != BOOKING_FAILED)
-        bank_move(call->gateway, order, BOOKING_FAILED);
+        mock_move(call->gateway, order, BOOKING_FAILED);
 }
 
 static void answer_close(visit *call)
@@ -246,7 +246,7 @@ static void answer_refund_query(visit *call)
         wechat_write_refund(refund, "status", &call->reply->body);
 }
 
-static void serve(bank *gateway, const sandbox_request *request, sandbox_reply *reply)
+static void serve(mock_gateway *gateway, const sandbox_request *request, sandbox_reply *reply)
 {
     static const wallet_route routes[] = {
         { "POST", "/v3/pay/transactions/native", ASKS_SEND, BOOK_CHARGE, read_native, answer_native,
@@ -275,34 +275,34 @@ static void serve(bank *gateway, const sandbox_request *request, sandbox_reply *
     wallet_serve(&manner, (visit){ .gateway = gateway, .request = request, .reply = reply });
 }
 
-static bool note_change(bank *gateway, const booking *entry)
+static bool note_change(mock_gateway *gateway, const booking *entry)
 {
     if (entry->kind == BOOK_REFUND)
         return entry->status != BOOKING_PROCESSING;
     return entry->status == BOOKING_SUCCEEDED && !wechat_is_barcode(gateway, entry);
 }
 
-static bool open_bank(bank *gateway, fault *problem)
+static bool open_mock(mock_gateway *gateway, error *problem)
 {
     gateway->own = must_have(calloc(1, sizeof(name_index)));
     return wallet_open(gateway, problem) &&
            (gateway->callbacks == NULL ||
             span_of(gateway->credentials.callback_secret).length == 32 ||
-            FAIL(problem, FAULT_INVALID,
+            FAIL(problem, ERROR_INVALID,
                  "--callback-url needs --callback-secret: the API v3 key, of 32 characters"));
 }
 
-static void close_bank(bank *gateway)
+static void close_mock(mock_gateway *gateway)
 {
     if (gateway->own != NULL)
         index_free(gateway->own);
     free(gateway->own);
 }
 
-const dialect wechatpay_dialect = {
+const protocol wechatpay_protocol = {
     .key_window = { 36500 * INT64_C(86400000) },
-    .open = open_bank,
-    .close = close_bank,
+    .open = open_mock,
+    .close = close_mock,
     .serve = serve,
     .note_change = note_change,
     .write_callback = wechat_write_callback,

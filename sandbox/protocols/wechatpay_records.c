@@ -6,17 +6,17 @@
 #include "base/json.h"
 #include "base/scan.h"
 
-order_notes *wechat_notes_on(bank *gateway, const char *key)
+order_notes *wechat_notes_on(mock_gateway *gateway, const char *key)
 {
     return index_get(gateway->own, key, sizeof(order_notes));
 }
 
-bool wechat_is_barcode(bank *gateway, const booking *order)
+bool wechat_is_barcode(mock_gateway *gateway, const booking *order)
 {
     return strcmp(wechat_notes_on(gateway, order->key)->trade_type, "MICROPAY") == 0;
 }
 
-static const char *state_of(bank *gateway, const booking *order)
+static const char *state_of(mock_gateway *gateway, const booking *order)
 {
     bool at_a_till = wechat_is_barcode(gateway, order);
     if (order->status == BOOKING_SUCCEEDED)
@@ -28,7 +28,7 @@ static const char *state_of(bank *gateway, const booking *order)
     return order->status == BOOKING_REFUSED ? "PAYERROR" : "USERPAYING";
 }
 
-void wechat_write_order(bank *gateway, const booking *order, buffer *out)
+void wechat_write_order(mock_gateway *gateway, const booking *order, buffer *out)
 {
     const order_notes *notes = wechat_notes_on(gateway, order->key);
     json_open(out, NULL, '{');
@@ -74,12 +74,12 @@ void wechat_write_refund(const booking *refund, const char *state_name, buffer *
     json_close(out, '}');
 }
 
-static void put_resource(const bank *gateway, const char *type, span plain, buffer *out)
+static void put_resource(const mock_gateway *gateway, const char *type, span plain, buffer *out)
 {
     nonce_text nonce = nonce_make();
-    gcm_terms given = { span_of(gateway->credentials.callback_secret),
-                        { nonce.text, 12 },
-                        span_of(type) };
+    gcm_parameters given = { span_of(gateway->credentials.callback_secret),
+                             { nonce.text, 12 },
+                             span_of(type) };
     buffer sealed = { 0 };
     buffer encoded = { 0 };
     INVARIANT(aes_gcm_seal(&given, plain, &sealed), "the key's length has been checked");
@@ -95,7 +95,7 @@ static void put_resource(const bank *gateway, const char *type, span plain, buff
     buffer_free(&sealed);
 }
 
-void wechat_write_callback(bank *gateway, const booking *entry, outgoing_request *post)
+void wechat_write_callback(mock_gateway *gateway, const booking *entry, outgoing_request *post)
 {
     bool is_refund = entry->kind == BOOK_REFUND;
     const char *refund_event = entry->status == BOOKING_FAILED ? "REFUND.CLOSED" : "REFUND.SUCCESS";

@@ -5,16 +5,16 @@
 
 #define WECHAT_PUBLIC_KEY_ID "PUB_KEY_ID_SANDBOX"
 
-/* What the books do not keep of an order. The bank's `own` is an index of these, by key. */
+/* What the books do not keep of an order. The mock gateway's `own` is an index of these, by key. */
 typedef struct {
     const char *trade_type;
     char app_id[33];
 } order_notes;
 
-order_notes *wechat_notes_on(bank *gateway, const char *key);
-bool wechat_is_barcode(bank *gateway, const booking *order);
+order_notes *wechat_notes_on(mock_gateway *gateway, const char *key);
+bool wechat_is_barcode(mock_gateway *gateway, const booking *order);
 
-void wechat_write_order(bank *gateway, const booking *order, buffer *out);
+void wechat_write_order(mock_gateway *gateway, const booking *order, buffer *out);
 /* An answer and a notification have different names for the refund's state. */
 void wechat_write_refund(const booking *refund, const char *state_name, buffer *out);
-void wechat_write_callback(bank *gateway, const booking *entry, outgoing_request *post);
+void wechat_write_callback(mock_gateway *gateway, const booking *entry, outgoing_request *post);

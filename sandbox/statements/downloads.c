@@ -8,7 +8,7 @@
 #include "sandbox/statements/statement.h"
 #include "tabular/cell_text.h"
 
-static void put_link(const bank *gateway, const sandbox_request *request, const char *name,
+static void put_link(const mock_gateway *gateway, const sandbox_request *request, const char *name,
                      const char *path, const char *ending, buffer *out)
 {
     buffer link = { 0 };
@@ -47,7 +47,8 @@ static void order_report(const sandbox_request *request, sandbox_reply *reply)
     json_decref(form);
 }
 
-bool stripe_serve_reports(const bank *gateway, const sandbox_request *request, sandbox_reply *reply)
+bool stripe_serve_reports(const mock_gateway *gateway, const sandbox_request *request,
+                          sandbox_reply *reply)
 {
     static const char runs[] = "/v1/reporting/report_runs";
     static const char files[] = "/v1/files/";
@@ -80,7 +81,7 @@ bool stripe_serve_reports(const bank *gateway, const sandbox_request *request, s
 }
 
 /* It is kept where the key of a payment would be. */
-bool bill_read_date(visit *call, fault *problem)
+bool bill_read_date(visit *call, error *problem)
 {
     json_t *query = request_query(call->request);
     span date = json_span(json_object_get(query, "bill_date"));
@@ -88,7 +89,7 @@ bool bill_read_date(visit *call, fault *problem)
     bool good = has_digit(date) && statement_range_of(date, GATEWAY_ALIPAY, &range) &&
                 TEXT_COPY(call->asked.instruction.key, date);
     json_decref(query);
-    return good || FAIL(problem, FAULT_INVALID, "bill_date must be like 2030-01-31");
+    return good || FAIL(problem, ERROR_INVALID, "bill_date must be like 2030-01-31");
 }
 
 static size_t write_bill(const visit *call, buffer *out)

@@ -45,13 +45,13 @@ static plant_kind plant_named(span name)
     return PLANT_NOTHING;
 }
 
-bool statements_plant(bank *gateway, json_t *order, fault *problem)
+bool statements_plant(mock_gateway *gateway, json_t *order, error *problem)
 {
     planted_faults *planted = &gateway->planted;
     if (json_object_get(order, "difference") == NULL) {
         planted->wrong_hash = json_is_true(json_object_get(order, "wrong_hash"));
         return TEXT_COPY(planted->link, json_span(json_object_get(order, "link"))) ||
-               FAIL(problem, FAULT_INVALID, "link is too long");
+               FAIL(problem, ERROR_INVALID, "link is too long");
     }
     plant wanted = { .kind = plant_named(json_span(json_object_get(order, "difference"))),
                      .amount_minor = json_integer_value(json_object_get(order, "amount_minor")),
@@ -59,17 +59,17 @@ bool statements_plant(bank *gateway, json_t *order, fault *problem)
     span key = json_span(json_object_get(order, "key"));
     if (wanted.kind == PLANT_NOTHING || key.length == 0 || !TEXT_COPY(wanted.key, key) ||
         strpbrk(wanted.key, ",\"\r\n") != NULL)
-        return FAIL(problem, FAULT_INVALID, "give a difference by its name, and a plain key");
+        return FAIL(problem, ERROR_INVALID, "give a difference by its name, and a plain key");
     bool is_booked = books_find_key(&gateway->books, wanted.key) != NULL;
     if (wanted.kind == PLANT_SETTLE && !is_booked)
         wanted.kind = PLANT_ADD;
     if (wanted.kind != PLANT_ADD && !is_booked)
-        return FAIL(problem, FAULT_INVALID, "that key is not in the books");
+        return FAIL(problem, ERROR_INVALID, "that key is not in the books");
     if (wanted.kind == PLANT_ADD &&
         (wanted.amount_minor <= 0 ||
          !TEXT_COPY(wanted.currency, json_span(json_object_get(order, "currency"))) ||
          wanted.currency[0] == '\0'))
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "a key that is not in the books needs amount_minor and currency");
     snprintf(wanted.id, sizeof wanted.id, "planted%zu",
              planted->differences.length / sizeof wanted + 1);
@@ -77,13 +77,13 @@ bool statements_plant(bank *gateway, json_t *order, fault *problem)
     return true;
 }
 
-static const plant *plants_of(const bank *gateway, size_t *count)
+static const plant *plants_of(const mock_gateway *gateway, size_t *count)
 {
     *count = gateway->planted.differences.length / sizeof(plant);
     return (const plant *)(const void *)gateway->planted.differences.bytes;
 }
 
-static const plant *planted_under(const bank *gateway, const char *key, plant_kind kind)
+static const plant *planted_under(const mock_gateway *gateway, const char *key, plant_kind kind)
 {
     size_t count = 0;
     const plant *plants = plants_of(gateway, &count);
@@ -108,7 +108,7 @@ static void list_payment(buffer *payments, listed_payment payment, statement_ran
         buffer_add(payments, &payment, sizeof payment);
 }
 
-static void list_booking(const bank *gateway, const booking *entry, gateway_type format,
+static void list_booking(const mock_gateway *gateway, const booking *entry, gateway_type format,
                          statement_range range, buffer *payments)
 {
     bool is_debit = format == GATEWAY_STRIPE && entry->kind == BOOK_CHARGE &&
@@ -136,7 +136,7 @@ static void list_booking(const bank *gateway, const booking *entry, gateway_type
     }
 }
 
-static void list_payments(const bank *gateway, gateway_type format, statement_range range,
+static void list_payments(const mock_gateway *gateway, gateway_type format, statement_range range,
                           buffer *payments)
 {
     for (const booking *entry = gateway->books.first; entry != NULL; entry = entry->next)
@@ -206,7 +206,7 @@ static void pack(span content, gateway_type format, statement_packing packing, b
     archive_write_free(packer);
 }
 
-size_t statement_write(const bank *gateway, gateway_type format, statement_range range,
+size_t statement_write(const mock_gateway *gateway, gateway_type format, statement_range range,
                        statement_packing packing, buffer *out)
 {
     buffer payments = { 0 };
@@ -241,7 +241,7 @@ bool statement_range_of(span date, gateway_type format, statement_range *range)
     return is_date;
 }
 
-void statement_add_origin(const bank *gateway, const sandbox_request *request, buffer *out)
+void statement_add_origin(const mock_gateway *gateway, const sandbox_request *request, buffer *out)
 {
     if (gateway->planted.link[0] != '\0')
         buffer_add_text(out, gateway->planted.link);
@@ -249,7 +249,8 @@ void statement_add_origin(const bank *gateway, const sandbox_request *request, b
         buffer_printf(out, "http://%.*s", SPAN_ARGUMENTS(request_header(request, "Host")));
 }
 
-void statement_serve(const bank *gateway, const sandbox_request *request, sandbox_reply *reply)
+void statement_serve(const mock_gateway *gateway, const sandbox_request *request,
+                     sandbox_reply *reply)
 {
     json_t *query = request_query(request);
     span name = json_span(json_object_get(query, "format"));
@@ -258,7 +259,7 @@ void statement_serve(const bank *gateway, const sandbox_request *request, sandbo
     statement_packing packing = span_is(packed, "zip") ? PACK_ZIP : PACK_GZIP;
     gateway_type format = gateway->type;
     statement_range range = { .to = { 0 } };
-    fault unused;
+    error unused;
     if ((name.length == 0 || statement_format_parse(name, &format, &unused)) &&
         (date.length == 0 || statement_range_of(date, format, &range)) &&
         (packed.length == 0 || word_is_among(packed, " zip gzip "))) {

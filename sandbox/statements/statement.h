@@ -5,7 +5,7 @@
 #include "sandbox/mock_gateway.h"
 
 /* Takes {"difference", "key", "amount_minor"?, "currency"?} or {"link"?, "wrong_hash"?}. */
-bool statements_plant(bank *gateway, json_t *order, fault *problem);
+bool statements_plant(mock_gateway *gateway, json_t *order, error *problem);
 
 /* A day's beginning and end; `to` is 0 for all time. */
 typedef struct {
@@ -19,14 +19,15 @@ bool statement_range_of(span date, gateway_type format, statement_range *range);
 typedef enum { PACK_NONE, PACK_GZIP, PACK_ZIP } statement_packing;
 
 /* Adds the file, and returns how many payments it lists. */
-size_t statement_write(const bank *gateway, gateway_type format, statement_range range,
+size_t statement_write(const mock_gateway *gateway, gateway_type format, statement_range range,
                        statement_packing packing, buffer *out);
 
 /* GET /sandbox/statement?format=&date=&pack= */
-void statement_serve(const bank *gateway, const sandbox_request *request, sandbox_reply *reply);
+void statement_serve(const mock_gateway *gateway, const sandbox_request *request,
+                     sandbox_reply *reply);
 
 /* Adds the start of a link to this sandbox, or to wherever it was told to send downloads. */
-void statement_add_origin(const bank *gateway, const sandbox_request *request, buffer *out);
+void statement_add_origin(const mock_gateway *gateway, const sandbox_request *request, buffer *out);
 
 /* A payment as it is listed. */
 typedef struct {

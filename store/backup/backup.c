@@ -8,7 +8,7 @@
 #include "store/recovery/settings_log.h"
 
 /* The plain way of copying holds the write lock for a moment, and for good if the target stalls. */
-bool copy_file(ledger *book, const char *path, bool compacting, fault *problem)
+bool copy_file(ledger *book, const char *path, bool compacting, error *problem)
 {
     int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     if (file < 0)
@@ -17,12 +17,12 @@ bool copy_file(ledger *book, const char *path, bool compacting, fault *problem)
     if (close(file) != 0 && status == 0)
         return FAIL_ERRNO(problem, "cannot write %s", path);
     if (status_means_damage(status))
-        return FAIL(problem, FAULT_DAMAGED, "the ledger is damaged: its pages do not add up");
-    return status == 0 || FAIL(problem, FAULT_UNAVAILABLE, "cannot copy the ledger to %s: %s", path,
+        return FAIL(problem, ERROR_DAMAGED, "the ledger is damaged: its pages do not add up");
+    return status == 0 || FAIL(problem, ERROR_UNAVAILABLE, "cannot copy the ledger to %s: %s", path,
                                mdb_strerror(status));
 }
 
-static bool mark_as_copy(ledger *copy, clock_reading taken, fault *problem)
+static bool mark_as_copy(ledger *copy, clock_reading taken, error *problem)
 {
     transaction *open = ledger_begin(copy, LEDGER_WRITE, problem);
     if (open == NULL)
@@ -32,7 +32,7 @@ static bool mark_as_copy(ledger *copy, clock_reading taken, fault *problem)
     settings_log_note(open);
     ledger_identity identity = copy->identity;
     identity.copied = taken;
-    draft_set_identity(open, &identity);
+    staging_set_identity(open, &identity);
     if (!ledger_end(open, problem))
         return false;
     /* A commit may set room aside, which a backup does not need. */
@@ -42,12 +42,12 @@ static bool mark_as_copy(ledger *copy, clock_reading taken, fault *problem)
            FAIL_ERRNO(problem, "cannot write the backup");
 }
 
-bool backup_write(ledger *book, const char *path, verification *found, fault *problem)
+bool backup_write(ledger *book, const char *path, verification *found, error *problem)
 {
     /* Before the snapshot, so that no send that it lacks is older. */
     clock_reading taken = ledger_read_clock(book);
     ledger *copy =
-        copy_file(book, path, true, problem) ? draft_open(path, LEDGER_WRITE, problem) : NULL;
+        copy_file(book, path, true, problem) ? staging_open(path, LEDGER_WRITE, problem) : NULL;
     if (copy == NULL)
         return false;
     ledger_set_rules(copy, &book->rules);
@@ -59,8 +59,8 @@ bool backup_write(ledger *book, const char *path, verification *found, fault *pr
 
 bool backup_recognise(const char *path)
 {
-    fault unreadable;
-    ledger *copy = draft_open(path, LEDGER_READ, &unreadable);
+    error unreadable;
+    ledger *copy = staging_open(path, LEDGER_READ, &unreadable);
     bool is_backup = copy != NULL && copy->identity.copied.wall.unix_ms != 0;
     ledger_close(copy);
     return is_backup;

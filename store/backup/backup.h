@@ -10,9 +10,9 @@
 
 /* Each writes to an empty file, or to a stream, and leaves flushing and naming it to the caller.
  * A backup is verified once it is written, and is whole whatever that finds. An export is refused,
- * with FAULT_DAMAGED and before its first byte, if records are lost. */
-bool backup_write(ledger *book, const char *path, verification *found, fault *problem);
-bool export_write(ledger *book, FILE *out, verification *found, fault *problem);
+ * with ERROR_DAMAGED and before its first byte, if records are lost. */
+bool backup_write(ledger *book, const char *path, verification *found, error *problem);
+bool export_write(ledger *book, FILE *out, verification *found, error *problem);
 
 /* Whether the file is what backup_write, or export_write, writes. */
 bool backup_recognise(const char *path);
@@ -27,7 +27,7 @@ typedef struct {
     /* All from this time on is forgotten. 0, or a later time, leaves it to the copy to say. */
     wall_time since;
     bool accept_damage; /* in a backup */
-    const rulebook *rules;
+    const policies *rules;
     span actor;
     span reason;
     clock_reading (*read_clock)(void *source); /* NULL for the machine's */
@@ -45,13 +45,13 @@ typedef struct {
     key_prefix former_prefix[MOST_GATEWAYS];
 } restoration;
 
-/* Makes a ledger that is in recovery, in a folder that has none (else FAULT_CONFLICT). Until it is
+/* Makes a ledger that is in recovery, in a folder that has none (else ERROR_CONFLICT). Until it is
  * whole there is no ledger at all. With `is_in_place` it begins a recovery in the one that is
  * there.
  */
-bool ledger_restore(const char *folder, restoration *order, fault *problem);
+bool ledger_restore(const char *folder, restoration *order, error *problem);
 
 /* A ledger that is closed for a move is refused everywhere, so a copy of it has missed nothing. The
  * one that arrives is the ledger from then on. Neither step is taken beside a service. */
 typedef enum { MOVE_LEAVE, MOVE_ARRIVE } move_step;
-bool ledger_move(const char *folder, move_step step, fault *problem);
+bool ledger_move(const char *folder, move_step step, error *problem);

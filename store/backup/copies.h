@@ -9,17 +9,17 @@
 
 enum {
     EXPORT_VERSION = 1,
-    /* In each transaction on a draft. It bounds the memory. */
-    DRAFT_STEP_RECORDS = 16384,
+    /* In each transaction on a staging file. It bounds the memory. */
+    STAGING_STEP_RECORDS = 16384,
 };
 
 #define EXPORT_FIRST_RECORD "bursar-export"
 #define EXPORT_LAST_RECORD "end"
 
-bool copy_file(ledger *book, const char *path, bool compacting, fault *problem);
+bool copy_file(ledger *book, const char *path, bool compacting, error *problem);
 
-/* Fills an empty draft from an export, and makes its indexes. A fault names the line. */
-bool import_read(ledger *draft, FILE *in, fault *problem);
+/* Fills an empty staging file from an export, and makes its indexes. An error names the line. */
+bool import_read(ledger *staging, FILE *in, error *problem);
 
 /* record_lines.c: a record as a line of an export. */
 
@@ -32,7 +32,7 @@ bool status_of_event(const stored_event *told, any_struct *status);
 bool record_line_write(const record_kind *kind, const table_key *key, span record, buffer *out);
 /* Adds the record to `record`, and sets its key. */
 bool record_line_read(const record_kind *kind, json_t *line, table_key *key, buffer *record,
-                      fault *problem);
+                      error *problem);
 
 /* What the last line says of those before it. It is of the fields by name, however a line
  * spells them or a ledger lays them out. */

@@ -20,8 +20,8 @@ static span record_to_export(const exporter *work, const record_kind *kind, cons
                              span stored)
 {
     transaction *open = work->open;
-    if (kind->form == FORM_CELL)
-        return table_encode(open, kind->schema, key, cell_read(open, key));
+    if (kind->form == FORM_BLOCK)
+        return table_encode(open, kind->schema, key, block_read(open, key));
     if (kind->schema != &identity_schema)
         return stored;
     ledger_identity identity = open->book->identity;
@@ -61,7 +61,7 @@ static void export_all(exporter *work)
                 work->sum.records, work->sum.checksum);
 }
 
-bool export_write(ledger *book, FILE *out, verification *found, fault *problem)
+bool export_write(ledger *book, FILE *out, verification *found, error *problem)
 {
     /* Before the snapshot, so that no send that it lacks is older. */
     exporter work = { .out = out, .taken = ledger_read_clock(book) };
@@ -77,7 +77,7 @@ bool export_write(ledger *book, FILE *out, verification *found, fault *problem)
         (fflush(out) == 0 && ferror(out) == 0) || FAIL_ERRNO(problem, "cannot write the export");
     return ledger_end(work.open, problem) && written &&
            (!found->records_lost ||
-            FAIL(problem, FAULT_DAMAGED,
+            FAIL(problem, ERROR_DAMAGED,
                  "the ledger has damaged records, so an export would lose them"));
 }
 

@@ -158,11 +158,11 @@ static bool read_key(const record_kind *kind, const json_t *parts, table_key *ke
     for (size_t i = 0; kind->layout[i] != '\0'; i++) {
         const json_t *part = json_array_get(parts, i);
         uint64_t number = 0;
-        party_name name;
-        fault invalid;
+        endpoint_name name;
+        error invalid;
         if (kind->layout[i] == 'n' && read_unsigned(part, &number))
             key_add_number(key, number);
-        else if (kind->layout[i] == 't' && party_name_parse(json_span(part), &name, &invalid))
+        else if (kind->layout[i] == 't' && endpoint_name_parse(json_span(part), &name, &invalid))
             key_add_text(key, name.text);
         else
             return false;
@@ -201,11 +201,11 @@ static bool read_field(const record_field *field, json_t *given, any_struct *tar
 }
 
 static bool read_fields(const record_schema *schema, json_t *fields, any_struct *target,
-                        fault *problem)
+                        error *problem)
 {
     size_t known = 0;
     if (!json_is_object(fields))
-        return FAIL(problem, FAULT_INVALID, "it has no object of fields");
+        return FAIL(problem, ERROR_INVALID, "it has no object of fields");
     for (const record_field *field = schema->fields; field < schema->fields + schema->count;
          field++) {
         field_name name = name_of(field);
@@ -213,15 +213,15 @@ static bool read_fields(const record_schema *schema, json_t *fields, any_struct 
             known < json_object_size(fields) ? json_object_get(fields, name.text) : NULL;
         known += given != NULL ? 1 : 0;
         if (!read_field(field, given, target))
-            return FAIL(problem, FAULT_INVALID, "the field \"%s\" cannot have that value",
+            return FAIL(problem, ERROR_INVALID, "the field \"%s\" cannot have that value",
                         name.text);
     }
     return known == json_object_size(fields) ||
-           FAIL(problem, FAULT_INVALID,
+           FAIL(problem, ERROR_INVALID,
                 "it has a field that this bursar does not know; was it exported by a newer one?");
 }
 
-static bool read_status(json_t *fields, stored_event *told, buffer *record, fault *problem)
+static bool read_status(json_t *fields, stored_event *told, buffer *record, error *problem)
 {
     table_key key;
     any_struct status;
@@ -234,7 +234,7 @@ static bool read_status(json_t *fields, stored_event *told, buffer *record, faul
 }
 
 bool record_line_read(const record_kind *kind, json_t *line, table_key *key, buffer *record,
-                      fault *problem)
+                      error *problem)
 {
     any_struct decoded;
     decoded.event = (stored_event){ .kind = EVENT_JOB };
@@ -242,12 +242,12 @@ bool record_line_read(const record_kind *kind, json_t *line, table_key *key, buf
     json_t *status_fields = kind->schema == &event_schema ? json_object_get(line, "status") : NULL;
     bool done =
         (read_key(kind, json_object_get(line, "key"), key) ||
-         FAIL(problem, FAULT_INVALID, "its key is not that of a %s record", kind->name)) &&
+         FAIL(problem, ERROR_INVALID, "its key is not that of a %s record", kind->name)) &&
         read_fields(kind->schema, json_object_get(line, "fields"), &decoded, problem) &&
         (status_fields == NULL || read_status(status_fields, &decoded.event, &status, problem));
     if (done)
         record_encode(kind->schema, key_span(key), &decoded, record);
     buffer_free(&status);
     return done && (record->length <= RECORD_MOST_BYTES ||
-                    FAIL(problem, FAULT_TOO_LARGE, "it is larger than any record"));
+                    FAIL(problem, ERROR_TOO_LARGE, "it is larger than any record"));
 }

@@ -1,4 +1,5 @@
-/* Rule 10. A copy is made into a draft, which becomes the ledger only when no job can be sent. */
+/* Rule 10. A copy is made into a staging file, which becomes the ledger only when no job can be
+ * sent. */
 #include <string.h>
 #include <unistd.h>
 
@@ -24,31 +25,32 @@ static const char *action_of(const restoration *order)
 }
 
 /* On the machine that took the copy, and with no reboot since, its age needs no wall clock. */
-static blind_spot blind_spot_since_copy(const transaction *open, const clock_reading *taken)
+static recovery_gap recovery_gap_since_copy(const transaction *open, const clock_reading *taken)
 {
     clock_reading now = ledger_read_clock(open->book);
     if (strcmp(now.boot_id, taken->boot_id) != 0 || now.boot_us < taken->boot_us)
-        return blind_spot_between(open->now, taken->wall, taken->wall_synchronised, open->now.wall);
+        return recovery_gap_between(open->now, taken->wall, taken->wall_synchronised,
+                                    open->now.wall);
     int64_t age_ms = (now.boot_us - taken->boot_us + 999) / 1000;
-    return (blind_spot){ taken->wall,
-                         { open->now.steady.ms - age_ms },
-                         taken->wall_synchronised,
-                         open->now.steady,
-                         ANY_ATTEMPT };
+    return (recovery_gap){ taken->wall,
+                           { open->now.steady.ms - age_ms },
+                           taken->wall_synchronised,
+                           open->now.steady,
+                           ANY_ATTEMPT };
 }
 
-static blind_spot whole_blind_spot(const transaction *open, const restoration *order,
-                                   const clock_reading *taken)
+static recovery_gap whole_recovery_gap(const transaction *open, const restoration *order,
+                                       const clock_reading *taken)
 {
-    blind_spot spot = { .last = { 0 } };
+    recovery_gap spot = { .last = { 0 } };
     if (taken->wall.unix_ms != 0)
-        spot = blind_spot_since_copy(open, taken);
+        spot = recovery_gap_since_copy(open, taken);
     else if (order->since.unix_ms == 0)
-        spot = recovery_blind_spot_of_all_time(open);
+        spot = recovery_gap_of_all_time(open);
     if (order->since.unix_ms != 0 &&
         (taken->wall.unix_ms == 0 || order->since.unix_ms < taken->wall.unix_ms))
-        spot = blind_spot_join(spot,
-                               blind_spot_between(open->now, order->since, true, open->now.wall));
+        spot = recovery_gap_join(
+            spot, recovery_gap_between(open->now, order->since, true, open->now.wall));
     return spot;
 }
 
@@ -65,19 +67,19 @@ static clock_reading last_write_of(const ledger_head *head)
 static void begin_recovery(transaction *open, restoration *order, const clock_reading *taken)
 {
     ledger_head *head = &open->head;
-    const blind_spot *spot = &head->recovery;
+    const recovery_gap *spot = &head->recovery;
     upgrade_format(open);
-    recovery_begin(open, whole_blind_spot(open, order, taken),
+    recovery_begin(open, whole_recovery_gap(open, order, taken),
                    &(recovery_cause){ action_of(order), order->actor, order->reason, { "" } });
     /* The original may have claimed and paid rows since, or may still be running. */
-    head->membership = (membership){ .tenure = { 0 } };
+    head->membership = (membership){ .epoch = { 0 } };
     order->forgotten_since = spot->first_wall;
     order->age_is_known = spot->first.ms >= open->now.boot_began.ms ||
                           (spot->first_synchronised && open->now.wall_synchronised);
     for (uint32_t i = 0; i < order->rules->gateway_count; i++) {
         former_settings former =
             settings_log_read(open, &order->rules->gateways[i].name, KIND_CHARGE, spot);
-        order->is_unfamiliar[i] = former.other_account || former.other_wording;
+        order->is_unfamiliar[i] = former.other_account || former.other_fingerprint;
         order->former_prefix[i] = former.prefixes[0].prefix;
         order->has_former_prefix[i] = former.count > 0;
     }
@@ -85,7 +87,7 @@ static void begin_recovery(transaction *open, restoration *order, const clock_re
 }
 
 /* From the first commit on it is a ledger of its own, in which nothing can be sent. */
-static bool enter_recovery(ledger *book, restoration *order, clock_reading taken, fault *problem)
+static bool enter_recovery(ledger *book, restoration *order, clock_reading taken, error *problem)
 {
     for (bool first = true, more = true; more; first = false) {
         transaction *open = ledger_begin(book, LEDGER_WRITE, problem);
@@ -95,7 +97,7 @@ static bool enter_recovery(ledger *book, restoration *order, clock_reading taken
             begin_recovery(open, order, &taken);
             place_take(open);
         }
-        order->in_doubt += forget_jobs(open, DRAFT_STEP_RECORDS, order->actor, order->reason);
+        order->in_doubt += forget_jobs(open, STAGING_STEP_RECORDS, order->actor, order->reason);
         more = forget_has_jobs_left(open);
         if (!ledger_end(open, problem))
             return false;
@@ -103,56 +105,56 @@ static bool enter_recovery(ledger *book, restoration *order, clock_reading taken
     return true;
 }
 
-static bool is_fit(ledger *copy, restoration *order, fault *problem)
+static bool is_fit(ledger *copy, restoration *order, error *problem)
 {
     return verify_ledger(copy, &order->found, problem) &&
            (verification_is_clean(&order->found) || order->accept_damage ||
-            FAIL(problem, FAULT_DAMAGED, "the copy is damaged, so nothing was restored"));
+            FAIL(problem, ERROR_DAMAGED, "the copy is damaged, so nothing was restored"));
 }
 
-static ledger *draft_from_backup(restoration *order, const char *path, fault *problem)
+static ledger *staging_from_backup(restoration *order, const char *path, error *problem)
 {
-    ledger *backup = draft_open(order->backup, LEDGER_READ, problem);
+    ledger *backup = staging_open(order->backup, LEDGER_READ, problem);
     bool done = backup != NULL &&
                 (backup->identity.copied.wall.unix_ms != 0 || order->since.unix_ms != 0 ||
-                 FAIL(problem, FAULT_INVALID,
+                 FAIL(problem, ERROR_INVALID,
                       "%s was not made by `bursar backup`, so it does not say when it was taken: "
                       "give a time before that with --since",
                       order->backup)) &&
                 is_fit(backup, order, problem) && copy_file(backup, path, false, problem);
     ledger_close(backup);
-    return done ? draft_open(path, LEDGER_WRITE, problem) : NULL;
+    return done ? staging_open(path, LEDGER_WRITE, problem) : NULL;
 }
 
-static bool fill_from_export(ledger *draft, restoration *order, fault *problem)
+static bool fill_from_export(ledger *staging, restoration *order, error *problem)
 {
-    if (import_read(draft, order->export, problem))
-        return is_fit(draft, order, problem);
-    fault_prefix(problem, "%s", order->export_name);
+    if (import_read(staging, order->export, problem))
+        return is_fit(staging, order, problem);
+    error_prefix(problem, "%s", order->export_name);
     return false;
 }
 
-static ledger *make_draft(void *maker, const char *path, fault *problem)
+static ledger *make_staging(void *maker, const char *path, error *problem)
 {
     restoration *order = maker;
-    ledger *draft = order->backup != NULL ? draft_from_backup(order, path, problem)
-                                          : draft_create(NULL, path, problem);
-    if (draft == NULL)
+    ledger *staging = order->backup != NULL ? staging_from_backup(order, path, problem)
+                                            : staging_create(NULL, path, problem);
+    if (staging == NULL)
         return NULL;
-    ledger_set_rules(draft, order->rules);
-    ledger_set_clock(draft, order->read_clock, order->clock_source);
-    if ((order->export == NULL || fill_from_export(draft, order, problem)) &&
-        enter_recovery(draft, order, draft->identity.copied, problem))
-        return draft;
-    ledger_close(draft);
+    ledger_set_rules(staging, order->rules);
+    ledger_set_clock(staging, order->read_clock, order->clock_source);
+    if ((order->export == NULL || fill_from_export(staging, order, problem)) &&
+        enter_recovery(staging, order, staging->identity.copied, problem))
+        return staging;
+    ledger_close(staging);
     return NULL;
 }
 
 /* A ledger that passes for itself may have been written to since it was put back. */
-static bool find_when_copied(ledger *book, const char *folder, clock_reading *taken, fault *problem)
+static bool find_when_copied(ledger *book, const char *folder, clock_reading *taken, error *problem)
 {
     *taken = book->identity.copied;
-    if (taken->wall.unix_ms != 0 || place_admits(book, folder, &(fault){ 0 }))
+    if (taken->wall.unix_ms != 0 || place_admits(book, folder, &(error){ 0 }))
         return true;
     transaction *open = ledger_begin(book, LEDGER_READ, problem);
     if (open == NULL)
@@ -160,12 +162,12 @@ static bool find_when_copied(ledger *book, const char *folder, clock_reading *ta
     ledger_head stored; /* the transaction's own has moved on to the present boot */
     table_key key;
     key_start(&key, TAG_HEAD);
-    if (table_read(open, TABLE_META, &key, &head_schema, &stored) == FAULT_NONE)
+    if (table_read(open, TABLE_META, &key, &head_schema, &stored) == ERROR_NONE)
         *taken = last_write_of(&stored);
     return ledger_end(open, problem);
 }
 
-static bool recover_in_place(const char *folder, restoration *order, fault *problem)
+static bool recover_in_place(const char *folder, restoration *order, error *problem)
 {
     ledger *book = ledger_open_unchecked(folder, order->rules, problem);
     if (book == NULL)
@@ -175,12 +177,12 @@ static bool recover_in_place(const char *folder, restoration *order, fault *prob
     bool done = find_when_copied(book, folder, &taken, problem) && is_fit(book, order, problem) &&
                 enter_recovery(book, order, taken, problem);
     if (done)
-        witness_clear(folder);
+        high_water_mark_clear(folder);
     ledger_close(book);
     return done;
 }
 
-bool ledger_restore(const char *folder, restoration *order, fault *problem)
+bool ledger_restore(const char *folder, restoration *order, error *problem)
 {
     INVARIANT(order->backup != NULL || order->export != NULL || order->since.unix_ms != 0 ||
                   order->is_in_place,
@@ -190,13 +192,14 @@ bool ledger_restore(const char *folder, restoration *order, fault *problem)
     if (owner < 0)
         return false;
     bool created = order->is_in_place;
-    bool done = order->is_in_place ? recover_in_place(folder, order, problem)
-                                   : draft_install(folder, make_draft, order, &created, problem);
+    bool done = order->is_in_place
+                    ? recover_in_place(folder, order, problem)
+                    : staging_install(folder, make_staging, order, &created, problem);
     close(owner);
     return done &&
            (created ||
             FAIL(
-                problem, FAULT_CONFLICT,
+                problem, ERROR_CONFLICT,
                 "there is a ledger in %s already, and it may know more: move the folder away first",
                 folder));
 }

@@ -4,18 +4,18 @@
 
 #include "store/db/tables.h"
 
-ledger *draft_open(const char *path, ledger_access access, fault *problem);
+ledger *staging_open(const char *path, ledger_access access, error *problem);
 
 /* Makes a ledger at `path`, where there is no file, and returns it open. */
-typedef ledger *draft_maker(void *maker, const char *path, fault *problem);
+typedef ledger *staging_maker(void *maker, const char *path, error *problem);
 /* One that is empty. */
-ledger *draft_create(void *unused, const char *path, fault *problem);
+ledger *staging_create(void *unused, const char *path, error *problem);
 
 /* As ledger_create, with what `make` makes. */
-bool draft_install(const char *folder, draft_maker *make, void *maker, bool *created,
-                   fault *problem);
+bool staging_install(const char *folder, staging_maker *make, void *maker, bool *created,
+                     error *problem);
 
-void draft_set_identity(transaction *open, const ledger_identity *identity);
+void staging_set_identity(transaction *open, const ledger_identity *identity);
 
 /* As ledger_open, but also of one that place_admits refuses. */
-ledger *ledger_open_unchecked(const char *folder, const rulebook *rules, fault *problem);
+ledger *ledger_open_unchecked(const char *folder, const policies *rules, error *problem);

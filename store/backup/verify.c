@@ -59,12 +59,12 @@ static void verify_table(transaction *open, table which, verification *found)
     }
 }
 
-static bool verify_job(transaction *open, const job *subject, verification *found, fault *problem)
+static bool verify_job(transaction *open, const job *subject, verification *found, error *problem)
 {
-    terms fixed;
+    pinned_settings fixed;
     job_request earlier;
-    terms_id id = subject->status.current.terms;
-    if (id.value != 0 && !job_records_terms(open, id, &fixed, problem))
+    pinned_id id = subject->status.current.pinned;
+    if (id.value != 0 && !job_records_pinned(open, id, &fixed, problem))
         return false;
     for (uint32_t revision = 0; revision < subject->status.revision; revision++)
         if (!job_records_request(open, subject->number, revision, &earlier, problem))
@@ -84,7 +84,7 @@ static void verify_jobs(transaction *open, verification *found)
     for (job_number number = { 1 }; number.value <= found->jobs && !transaction_failed(open);
          number.value++) {
         job subject;
-        fault problem;
+        error problem;
         if (!jobs_read(open, number, &subject, &problem) ||
             !verify_job(open, &subject, found, &problem))
             findings_add(&found->damage, "%s%s", verify_name_of(open, number).text, problem.text);
@@ -95,7 +95,7 @@ job_name verify_name_of(transaction *open, job_number number)
 {
     job_name name = { "" };
     job_request request;
-    fault unreadable;
+    error unreadable;
     if (job_records_request(open, number, 0, &request, &unreadable))
         snprintf(name.text, sizeof name.text, "job \"%s\": ", request.id.text);
     return name;
@@ -106,7 +106,7 @@ static void verify_events(transaction *open, verification *found)
     event_number number = { 0 };
     while (!transaction_failed(open) && (number = events_next(open, number)).value != 0) {
         event told;
-        fault problem;
+        error problem;
         /* With the record of a jump missing, there would be billions to miss. */
         if (found->events++ > table_count(open, TABLE_EVENTS) + FINDINGS_MOST_TOLD)
             break;
@@ -123,7 +123,7 @@ static void verify_logs(transaction *open, verification *found)
     uint64_t callbacks = 0;
     table_key key = { 0 };
     while (table_walk(open, TABLE_META, &key, NULL)) {
-        party_name gateway = key_party(&key);
+        endpoint_name gateway = key_endpoint(&key);
         counts[(unsigned char)key.bytes[0]]++;
         if (key.bytes[0] == TAG_GATEWAY)
             callbacks += gateways_read(open, &gateway).stray_callbacks;
@@ -148,20 +148,20 @@ void verify_records(transaction *open, verification *found)
     found->records_lost |= found->damage.count != before;
 }
 
-bool verification_take_fault(verification *found, const fault *problem)
+bool verification_take_error(verification *found, const error *problem)
 {
-    if (problem->kind != FAULT_DAMAGED)
+    if (problem->kind != ERROR_DAMAGED)
         return false;
     findings_add(&found->damage, "%s", problem->text);
     found->records_lost = true;
     return true;
 }
 
-bool verify_ledger(ledger *book, verification *found, fault *problem)
+bool verify_ledger(ledger *book, verification *found, error *problem)
 {
     transaction *open = ledger_begin(book, LEDGER_READ, problem);
     if (open == NULL)
-        return verification_take_fault(found, problem);
+        return verification_take_error(found, problem);
     verify_records(open, found);
     bool records_were_read = !transaction_failed(open);
     verify_list_set_aside(open, found);
@@ -169,16 +169,16 @@ bool verify_ledger(ledger *book, verification *found, fault *problem)
     if (found->damage.count == 0)
         verify_indexes(open, found);
     bool records_lost = found->records_lost || !records_were_read;
-    bool done = ledger_end(open, problem) || verification_take_fault(found, problem);
+    bool done = ledger_end(open, problem) || verification_take_error(found, problem);
     found->records_lost = records_lost;
     return done;
 }
 
-bool verify_backup(const char *path, verification *found, fault *problem)
+bool verify_backup(const char *path, verification *found, error *problem)
 {
-    ledger *book = draft_open(path, LEDGER_READ, problem);
+    ledger *book = staging_open(path, LEDGER_READ, problem);
     bool done = book != NULL ? verify_ledger(book, found, problem)
-                             : verification_take_fault(found, problem);
+                             : verification_take_error(found, problem);
     ledger_close(book);
     return done;
 }

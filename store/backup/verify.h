@@ -27,8 +27,8 @@ typedef struct {
 
 void findings_add(findings *list, const char *pattern, ...) PRINTF_LIKE(2, 3);
 
-/* Returns whether the fault is damage, and so has been added as a finding. */
-bool verification_take_fault(verification *found, const fault *problem);
+/* Returns whether the error is damage, and so has been added as a finding. */
+bool verification_take_error(verification *found, const error *problem);
 
 static inline bool verification_is_clean(const verification *found)
 {
@@ -36,8 +36,8 @@ static inline bool verification_is_clean(const verification *found)
 }
 
 /* These add to `found`. They fail only if the ledger could not be read for another cause. */
-bool verify_ledger(ledger *book, verification *found, fault *problem);
-bool verify_backup(const char *path, verification *found, fault *problem);
+bool verify_ledger(ledger *book, verification *found, error *problem);
+bool verify_backup(const char *path, verification *found, error *problem);
 
 /* The part that an export needs, within its own transaction. */
 void verify_records(transaction *open, verification *found);

@@ -82,7 +82,7 @@ static bool is_found_by(transaction *open, const job *subject, name_kind kind, c
 static bool is_found_by_its_names(transaction *open, const job *subject)
 {
     job first;
-    fault unread;
+    error unread;
     return jobs_find(open, &subject->request.id, &first, &unread) &&
            first.number.value == subject->number.value &&
            is_found_by(open, subject, NAME_KEY, subject->status.current.key.text) &&
@@ -107,7 +107,7 @@ static bool refunds_add_up(transaction *open, const job *charge)
     job_number number = { 0 };
     while ((number = jobs_next_refund(open, charge->number, number)).value != 0) {
         job refund;
-        fault unread;
+        error unread;
         if (!jobs_read(open, number, &refund, &unread))
             return false;
         reserved -=
@@ -169,7 +169,7 @@ static uint64_t weigh_counters(transaction *open)
     weighing scale = { .sum = 0 };
     table_key key;
     key_start(&key, TAG_TOTAL);
-    while (cells_seek(open, &key, 1)) {
+    while (blocks_seek(open, &key, 1)) {
         key.length = 1 + strnlen(key.bytes + 1, key.length - 1);
         if (TEXT_COPY(scale.batch.text, ((span){ key.bytes + 1, key.length - 1 })))
             totals_visit(open, &scale.batch, weigh_counter, &scale);
@@ -183,10 +183,10 @@ static void count_entries(transaction *open, table which, census *present)
     table_key key = { 0 };
     while (table_walk(open, which, &key, NULL)) {
         present->entries[(unsigned char)key.bytes[0]]++;
-        if (which != TABLE_CELLS || key.bytes[0] != TAG_SET)
+        if (which != TABLE_BLOCKS || key.bytes[0] != TAG_SET)
             continue;
-        const uint64_t *words = cell_read(open, &key);
-        for (size_t i = 0; i < CELL_BYTES / sizeof *words; i++)
+        const uint64_t *words = block_read(open, &key);
+        for (size_t i = 0; i < BLOCK_BYTES / sizeof *words; i++)
             present->members[(unsigned char)key.bytes[1]] +=
                 (uint64_t)__builtin_popcountll(words[i]);
     }
@@ -200,11 +200,11 @@ static void verify_deliveries(transaction *open, census *wanted, census *present
     table_key last = { 0 };
     key_start(&key, TAG_OWED);
     for (; table_seek_after(open, TABLE_LINKS, &key, 1, NULL); last = key) {
-        party_name receiver = key_party(&key);
+        endpoint_name receiver = key_endpoint(&key);
         event_number number = { key_number_from_end(&key, 0) };
         uint64_t subject = key_number_from_end(&key, 1);
         event told;
-        fault unread;
+        error unread;
         if (!events_read(open, number, &told, &unread) || told.job.number.value != subject ||
             !set_has(open, (set_name){ SET_OWED, receiver.text }, number.value))
             findings_add(&found->damage,
@@ -217,8 +217,8 @@ static void verify_deliveries(transaction *open, census *wanted, census *present
         present->undelivered += subject != 0 ? 1 : 0;
     }
     uint64_t backlog = 0;
-    for (key_start(&key, TAG_OUTBOX); cells_seek(open, &key, 1); key_add_byte(&key, 0)) {
-        party_name receiver = key_party(&key);
+    for (key_start(&key, TAG_OUTBOX); blocks_seek(open, &key, 1); key_add_byte(&key, 0)) {
+        endpoint_name receiver = key_endpoint(&key);
         backlog += outbox_measure(open, &receiver).backlog;
     }
     verify_count(found, "deliveries in the backlogs", backlog, wanted->members[SET_OWED]);
@@ -269,12 +269,12 @@ void verify_indexes(transaction *open, verification *found)
     census present = { .totals = weigh_counters(open) };
     lookup_verify(open);
     job subject;
-    fault unread;
+    error unread;
     for (job_number number = { 1 }; jobs_read(open, number, &subject, &unread); number.value++)
         verify_job(open, &subject, &wanted, found);
     count_entries(open, TABLE_QUEUE, &present);
     count_entries(open, TABLE_LINKS, &present);
-    count_entries(open, TABLE_CELLS, &present);
+    count_entries(open, TABLE_BLOCKS, &present);
     verify_deliveries(open, &wanted, &present, found);
     if (!transaction_failed(open))
         compare(open, &present, &wanted, found);

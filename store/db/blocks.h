@@ -1,25 +1,25 @@
-/* Cells: small values of a fixed size that change many times in one transaction, and so are kept in
- * memory and written once. Counters and sets are made of them. A cell that is all zero is not
+/* Blocks: small values of a fixed size that change many times in one transaction, and so are kept
+ * in memory and written once. Counters and sets are made of them. A block that is all zero is not
  * stored. */
 #pragma once
 
 #include "store/db/tables.h"
 
-enum { CELL_BYTES = 128 };
+enum { BLOCK_BYTES = 128 };
 
 /* Release it with free(). */
-cell_cache *cells_new(void);
+block_cache *blocks_new(void);
 
-/* CELL_BYTES bytes, aligned for any type, that last until the next call for a cell. */
-const void *cell_read(transaction *open, const table_key *key);
-void *cell_change(transaction *open, const table_key *key);
+/* BLOCK_BYTES bytes, aligned for any type, that last until the next call for a block. */
+const void *block_read(transaction *open, const table_key *key);
+void *block_change(transaction *open, const table_key *key);
 
-/* Moves `key` to the first stored cell that is not before it and shares its first `prefix` bytes.
+/* Moves `key` to the first stored block that is not before it and shares its first `prefix` bytes.
  */
-bool cells_seek(transaction *open, table_key *key, size_t prefix);
+bool blocks_seek(transaction *open, table_key *key, size_t prefix);
 
-void cells_flush(transaction *open);
-void cells_forget(cell_cache *cache);
+void blocks_flush(transaction *open);
+void blocks_forget(block_cache *cache);
 
 /* Sets of job or event numbers, as bitmaps. Stored: never change a kind. */
 typedef enum {
@@ -47,7 +47,7 @@ typedef struct {
     const char *text;
 } set_name;
 
-enum { SET_CELL_NUMBERS = CELL_BYTES * 8 };
+enum { SET_BLOCK_NUMBERS = BLOCK_BYTES * 8 };
 
 /* Returns whether that changed the set. */
 bool set_mark(transaction *open, set_name name, uint64_t number, bool member);
@@ -61,15 +61,15 @@ bool set_has(transaction *open, set_name name, uint64_t number);
 /* The membership of `from`, in the lowest bit, and of the numbers up to the next multiple of 64. */
 uint64_t set_bits(transaction *open, set_name name, uint64_t from);
 
-/* The part of a set that is in one cell. */
+/* The part of a set that is in one block. */
 typedef struct {
-    uint64_t of[CELL_BYTES / 8];
+    uint64_t of[BLOCK_BYTES / 8];
 } set_words;
 
-/* Of the cell that holds `number`. */
+/* Of the block that holds `number`. */
 set_words set_read(transaction *open, set_name name, uint64_t number);
 void set_words_add(set_words *words, set_words others);
 void set_words_keep(set_words *words, set_words others);
 void set_words_remove(set_words *words, set_words others);
-/* The first member that is `from` or more, where `from` is in their cell; 0 if there is none. */
+/* The first member that is `from` or more, where `from` is in their block; 0 if there is none. */
 uint64_t set_words_next(const set_words *words, uint64_t from);

@@ -10,7 +10,7 @@
 static const record_kind kinds[] = {
     { "identity", TABLE_META, TAG_IDENTITY, "", FORM_RECORD, &identity_schema },
     { "head", TABLE_META, TAG_HEAD, "", FORM_RECORD, &head_schema },
-    { "terms", TABLE_META, TAG_TERMS, "n", FORM_RECORD, &terms_schema },
+    { "terms", TABLE_META, TAG_PINNED, "n", FORM_RECORD, &pinned_schema },
     { "gateway", TABLE_META, TAG_GATEWAY, "t", FORM_RECORD, &gateway_schema },
     { "callback", TABLE_META, TAG_STRAY, "tn", FORM_RECORD, &stray_schema },
     { "revision", TABLE_META, TAG_REVISION, "nn", FORM_RECORD, &revision_schema },
@@ -18,7 +18,7 @@ static const record_kind kinds[] = {
     { "jump", TABLE_META, TAG_JUMP, "n", FORM_RECORD, &jump_schema },
     { "reconciliation", TABLE_META, TAG_RECONCILIATION, "n", FORM_RECORD, &reconciliation_schema },
     { "differences", TABLE_META, TAG_DIFFERENCES, "n", FORM_RECORD, &kept_differences_schema },
-    { "sighting", TABLE_META, TAG_SIGHTING, "nn", FORM_RECORD, &sighting_schema },
+    { "sighting", TABLE_META, TAG_SEEN_ROW, "nn", FORM_RECORD, &seen_row_schema },
     { "untraced", TABLE_META, TAG_UNTRACED, "nnn", FORM_RECORD, &untraced_schema },
     { "settings", TABLE_META, TAG_SETTINGS, "tn", FORM_RECORD, &settings_entry_schema },
     { "request", TABLE_REQUESTS, 0, "n", FORM_RECORD, &request_schema },
@@ -26,8 +26,8 @@ static const record_kind kinds[] = {
     { "history", TABLE_HISTORY, 0, "n", FORM_RECORD, &history_schema },
     { "event", TABLE_EVENTS, 0, "n", FORM_RECORD, &event_schema },
     { "delivery", TABLE_LINKS, TAG_OWED, "tnn", FORM_RECORD, &owed_schema },
-    { "receiver", TABLE_CELLS, TAG_OUTBOX, "t", FORM_CELL, &outbox_schema },
-    { "stated", TABLE_CELLS, TAG_STATED, "tn", FORM_CELL, &set_words_schema },
+    { "receiver", TABLE_BLOCKS, TAG_OUTBOX, "t", FORM_BLOCK, &outbox_schema },
+    { "stated", TABLE_BLOCKS, TAG_STATED, "tn", FORM_BLOCK, &set_words_schema },
 
     { "call", TABLE_QUEUE, TAG_CALL, "", FORM_KEY, NULL },
     { "deadline", TABLE_QUEUE, TAG_DEADLINE, "", FORM_KEY, NULL },
@@ -35,9 +35,9 @@ static const record_kind kinds[] = {
     { "leased delivery", TABLE_QUEUE, TAG_DELIVERY_LEASE, "", FORM_SEALED, NULL },
     { "place in line", TABLE_LINKS, TAG_ORDER, "", FORM_KEY, NULL },
     { "link to a refund", TABLE_LINKS, TAG_REFUND, "", FORM_KEY, NULL },
-    { "index", TABLE_CELLS, TAG_SET, "", FORM_SEALED, NULL },
-    { "counter", TABLE_CELLS, TAG_TOTAL, "", FORM_SEALED, NULL },
-    { "index of times", TABLE_CELLS, TAG_CREATED, "", FORM_SEALED, NULL },
+    { "index", TABLE_BLOCKS, TAG_SET, "", FORM_SEALED, NULL },
+    { "counter", TABLE_BLOCKS, TAG_TOTAL, "", FORM_SEALED, NULL },
+    { "index of times", TABLE_BLOCKS, TAG_CREATED, "", FORM_SEALED, NULL },
     { "journal of ids", TABLE_JOURNAL, 0, "", FORM_SEALED, NULL },
     { "bucket of ids", TABLE_LOOKUP, 0, "", FORM_BUCKET, NULL },
 };
@@ -65,6 +65,6 @@ bool catalogue_is_sound(const record_kind *kind, const table_key *key, span valu
         return record_decode(kind->schema, key_span(key), value, &decoded);
     if (kind->form == FORM_KEY || kind->form == FORM_BUCKET)
         return kind->form == FORM_BUCKET || value.length == 0;
-    return record_unseal(key_span(key), &value) &&
-           (kind->home != TABLE_CELLS || value.length <= CELL_BYTES);
+    return record_strip_checksum(key_span(key), &value) &&
+           (kind->home != TABLE_BLOCKS || value.length <= BLOCK_BYTES);
 }

@@ -44,11 +44,11 @@ static uint64_t spoken_for(const transaction *open)
     return open->used_bytes + FLOOR_BYTES + open->head.leases * RESULT_BYTES;
 }
 
-bool room_for_new_work(transaction *open, uint64_t bytes, fault *problem)
+bool room_for_new_work(transaction *open, uint64_t bytes, error *problem)
 {
     int status = allocate(open->book, spoken_for(open) + HEADWAY_BYTES + bytes);
     if (status != 0)
-        return FAIL(problem, FAULT_UNAVAILABLE, "the ledger cannot grow: %s", strerror(status));
+        return FAIL(problem, ERROR_UNAVAILABLE, "the ledger cannot grow: %s", strerror(status));
     open->used_bytes += bytes;
     return true;
 }

@@ -8,7 +8,7 @@
 enum { ROOM_FIRST_BYTES = 64 << 20 };
 
 /* Claims room for about `bytes` of new jobs or deliveries, growing the file if need be. */
-bool room_for_new_work(transaction *open, uint64_t bytes, fault *problem);
+bool room_for_new_work(transaction *open, uint64_t bytes, error *problem);
 
 /* How many more leases, up to `wanted`, there is room to record the results of. */
 uint32_t room_for_leases(transaction *open, uint32_t wanted);

@@ -27,35 +27,35 @@ uint64_t place_of(const ledger *book)
            1;
 }
 
-bool place_admits(ledger *book, const char *folder, fault *problem)
+bool place_admits(ledger *book, const char *folder, error *problem)
 {
     const ledger_identity *identity = &book->identity;
     if (identity->copied.wall.unix_ms != 0)
-        return FAIL(problem, FAULT_CONFLICT,
+        return FAIL(problem, ERROR_CONFLICT,
                     "ledger.mdb in %s is a backup, and not a ledger: take it in with `bursar "
                     "recover`",
                     folder);
     if (identity->moved_at.unix_ms != 0 && identity->place == place_of(book))
-        return FAIL(problem, FAULT_CONFLICT,
+        return FAIL(problem, ERROR_CONFLICT,
                     "the ledger in %s was closed for a move at %s, and this is the file that was "
                     "left behind, unless it was only renamed. Use the ledger at its new place, or "
                     "take this old one in with `bursar recover`. Only if no copy of it has ever "
                     "run, open it with `bursar move --here`",
                     folder, wall_time_format(identity->moved_at).text);
     if (identity->moved_at.unix_ms != 0)
-        return FAIL(problem, FAULT_CONFLICT,
+        return FAIL(problem, ERROR_CONFLICT,
                     "the ledger in %s was closed for a move at %s. If it has run nowhere since, "
                     "finish the move with `bursar move --here`. If it has, this is an old copy: "
                     "take it in with `bursar recover`",
                     folder, wall_time_format(identity->moved_at).text);
     if (identity->place != 0 && identity->place != place_of(book))
         return FAIL(
-            problem, FAULT_CONFLICT,
+            problem, ERROR_CONFLICT,
             "the ledger in %s is a copy, and would pay again whatever its original has paid "
             "since. Make sure that nothing runs on the original, and take it in with "
             "`bursar recover`",
             folder);
-    return witness_check(book, folder, problem);
+    return high_water_mark_check(book, folder, problem);
 }
 
 void place_take(transaction *open)
@@ -64,24 +64,24 @@ void place_take(transaction *open)
     identity.copied = (clock_reading){ .boot_us = 0 };
     identity.moved_at = (wall_time){ 0 };
     identity.place = place_of(open->book);
-    draft_set_identity(open, &identity);
+    staging_set_identity(open, &identity);
 }
 
-static bool may_arrive(ledger *book, const char *folder, fault *problem)
+static bool may_arrive(ledger *book, const char *folder, error *problem)
 {
     wall_time left = book->identity.moved_at;
     if (left.unix_ms == 0)
         return place_admits(book, folder, problem) &&
-               FAIL(problem, FAULT_CONFLICT, "the ledger in %s is not being moved", folder);
+               FAIL(problem, ERROR_CONFLICT, "the ledger in %s is not being moved", folder);
     return (ledger_read_clock(book).wall.unix_ms - left.unix_ms <= longest_move.ms ||
-            FAIL(problem, FAULT_CONFLICT,
+            FAIL(problem, ERROR_CONFLICT,
                  "the ledger in %s was closed for a move at %s, over a day ago, and may have run "
                  "elsewhere since: take it in with `bursar recover`",
                  folder, wall_time_format(left).text)) &&
-           witness_check(book, folder, problem);
+           high_water_mark_check(book, folder, problem);
 }
 
-static bool write_move(ledger *book, move_step step, fault *problem)
+static bool write_move(ledger *book, move_step step, error *problem)
 {
     transaction *open = ledger_begin(book, LEDGER_WRITE, problem);
     if (open == NULL)
@@ -91,16 +91,16 @@ static bool write_move(ledger *book, move_step step, fault *problem)
     if (step == MOVE_ARRIVE)
         place_take(open);
     else
-        draft_set_identity(open, &identity);
+        staging_set_identity(open, &identity);
     return ledger_end(open, problem);
 }
 
-bool ledger_move(const char *folder, move_step step, fault *problem)
+bool ledger_move(const char *folder, move_step step, error *problem)
 {
     int owner = ledger_exists(folder, problem) ? ownership_take(folder, false, problem) : -1;
     if (owner < 0)
         return false;
-    ledger *book = ledger_open_unchecked(folder, &(rulebook){ 0 }, problem);
+    ledger *book = ledger_open_unchecked(folder, &(policies){ 0 }, problem);
     bool done = book != NULL &&
                 (step == MOVE_ARRIVE ? may_arrive : place_admits)(book, folder, problem) &&
                 write_move(book, step, problem);

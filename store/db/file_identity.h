@@ -10,8 +10,8 @@
 uint64_t place_of(const ledger *book);
 
 /* Whether the ledger may be used as it is: it is no backup, no copy, not being moved, and not
- * behind its witness. The fault says what takes it in. */
-bool place_admits(ledger *book, const char *folder, fault *problem);
+ * behind its high-water mark. The error says what takes it in. */
+bool place_admits(ledger *book, const char *folder, error *problem);
 
 /* Makes the open file the ledger's own. */
 void place_take(transaction *open);

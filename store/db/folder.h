@@ -13,13 +13,13 @@ file_path folder_file(const char *folder, const char *name);
 
 /* Makes the folder, for its owner alone, unless it is there. The folder above must exist: if it
  * does not, a volume is probably missing. */
-bool folder_make(const char *folder, fault *problem);
+bool folder_make(const char *folder, error *problem);
 
 /* Puts the folder's entries, and its own entry in the folder above, on the disk. */
-bool folder_flush(const char *folder, fault *problem);
+bool folder_flush(const char *folder, error *problem);
 
 /* Opens a lock file, creating it if need be. Returns its descriptor, or -1. */
-int folder_open_lock(const char *folder, const char *name, fault *problem);
+int folder_open_lock(const char *folder, const char *name, error *problem);
 
-/* The same, and takes its flock. FAULT_CONFLICT if `how` has LOCK_NB and it is held. */
-int folder_lock(const char *folder, const char *name, int how, fault *problem);
+/* The same, and takes its flock. ERROR_CONFLICT if `how` has LOCK_NB and it is held. */
+int folder_lock(const char *folder, const char *name, int how, error *problem);

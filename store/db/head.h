@@ -28,7 +28,7 @@ typedef struct {
     event_number events_pruned; /* this one and all before it */
     uint64_t events_skipped;    /* by the jumps of restores */
     uint32_t restores;
-    blind_spot recovery; /* while one lasts */
+    recovery_gap recovery; /* while one lasts */
     wall_time restored_at;
     membership membership;
     wall_time last_write_wall;

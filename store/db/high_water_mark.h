@@ -1,24 +1,25 @@
-/* The witness: a small file beside the ledger, which says how far the ledger has been.
+/* The high-water mark: a small file beside the ledger, which says how far the ledger has been.
  *
  * One flipped bit in a meta page makes LMDB open the commit before the last, in which every
  * checksum is right; so does an old copy put in the ledger's place. Jobs that were sent since would
- * be sent again. The witness is written after a commit and never flushed, so it may be behind the
- * ledger, or missing, but is never ahead. */
+ * be sent again. The high-water mark is written after a commit and never flushed, so it may be
+ * behind the ledger, or missing, but is never ahead. */
 #pragma once
 
 #include "store/db/tables.h"
 
 /* A number that rises with every submission, lease, exchange and manual action. */
-uint64_t witness_progress(const ledger_head *head);
+uint64_t high_water_mark_progress(const ledger_head *head);
 
-bool witness_open(ledger *book, const char *folder, fault *problem);
-/* For a ledger whose identity has been read. FAULT_DAMAGED if it is behind its witness. */
-bool witness_check(ledger *book, const char *folder, fault *problem);
+bool high_water_mark_open(ledger *book, const char *folder, error *problem);
+/* For a ledger whose identity has been read. ERROR_DAMAGED if it is behind its high-water mark. */
+bool high_water_mark_check(ledger *book, const char *folder, error *problem);
 
 /* After a commit that reached `progress`. */
-void witness_note(ledger *book, uint64_t progress);
+void high_water_mark_note(ledger *book, uint64_t progress);
 
 /* Whether a ledger in that folder has ever had a job. */
-bool witness_saw_work(const char *folder);
-/* For a folder whose ledger is in recovery: the witness forgets how far the last one had been. */
-void witness_clear(const char *folder);
+bool high_water_mark_saw_work(const char *folder);
+/* For a folder whose ledger is in recovery: the high-water mark forgets how far the last one had
+ * been. */
+void high_water_mark_clear(const char *folder);

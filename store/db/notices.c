@@ -6,7 +6,7 @@ static const struct {
     log_level level;
     const char *of_one;
     const char *of_more;
-} wordings[NOTICE_KINDS] = {
+} request_fingerprints[NOTICE_KINDS] = {
     [NOTICE_REVIEW] = { LEVEL_WARNING, "a job needs review",
                         "more jobs need review, which `bursar list --state review` shows" },
     [NOTICE_SET_ASIDE] = { LEVEL_ERROR, "a job is set aside and will not be sent",
@@ -44,11 +44,11 @@ void notices_hold_review(held_notices *held, const job *subject)
 
 static void write_one(notice_kind kind, const notice *news)
 {
-    log_about(wordings[kind].level,
+    log_about(request_fingerprints[kind].level,
               ABOUT(.job = news->job.text, .job_number = news->number.value,
                     .gateway = news->gateway.text, .receiver = news->receiver.text,
                     .event = news->event.value, .reason = news->why.text),
-              "%s", wordings[kind].of_one);
+              "%s", request_fingerprints[kind].of_one);
 }
 
 static void write_kind(const held_notices *held, notice_kind kind)
@@ -61,9 +61,9 @@ static void write_kind(const held_notices *held, notice_kind kind)
         if (present->count++ < NOTICES_IN_A_PERIOD)
             write_one(kind, &held->first[kind][i]);
         else
-            log_about(wordings[kind].level, ABOUT(0),
-                      "%s; they are not logged for up to %d minutes", wordings[kind].of_more,
-                      NOTICE_PERIOD_MINUTES);
+            log_about(request_fingerprints[kind].level, ABOUT(0),
+                      "%s; they are not logged for up to %d minutes",
+                      request_fingerprints[kind].of_more, NOTICE_PERIOD_MINUTES);
     }
 }
 

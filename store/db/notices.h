@@ -21,10 +21,10 @@ enum { NOTICES_IN_A_PERIOD = 5, NOTICE_PERIOD_MINUTES = 10 };
 typedef struct {
     job_id job;
     job_number number;
-    party_name gateway;
-    party_name receiver;
+    endpoint_name gateway;
+    endpoint_name receiver;
     event_number event;
-    fault why; /* only its text */
+    error why; /* only its text */
 } notice;
 
 /* Starts as { 0 }. */

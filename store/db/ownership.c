@@ -18,7 +18,7 @@ static bool is_marked(int mark, pid_t *pid)
     return marked;
 }
 
-int supervisor_claim(const char *folder, fault *problem)
+int supervisor_claim(const char *folder, error *problem)
 {
     int mark = folder_open_lock(folder, mark_name, problem);
     pid_t other = 0;
@@ -27,11 +27,11 @@ int supervisor_claim(const char *folder, fault *problem)
         if (fcntl(mark, F_SETLK, &claim) == 0)
             return mark;
         if (errno != EACCES && errno != EAGAIN) {
-            fault_set_errno(problem, "cannot lock %s in %s", mark_name, folder);
+            error_set_errno(problem, "cannot lock %s in %s", mark_name, folder);
             break;
         }
         if (is_marked(mark, &other)) {
-            fault_set(problem, FAULT_CONFLICT,
+            error_set(problem, ERROR_CONFLICT,
                       "the ledger in %s already has a supervisor, with pid %d", folder, (int)other);
             break;
         }
@@ -52,7 +52,7 @@ bool supervisor_present(const char *folder, pid_t *pid)
     return present;
 }
 
-int ownership_take(const char *folder, bool wait, fault *problem)
+int ownership_take(const char *folder, bool wait, error *problem)
 {
     return folder_lock(folder, "owner.lock", wait ? LOCK_EX : LOCK_EX | LOCK_NB, problem);
 }

@@ -9,13 +9,13 @@
 #include "base/error.h"
 
 /* Marks this process as the folder's supervisor until it ends or closes the descriptor returned.
- * -1 and FAULT_CONFLICT, which gives the other's pid, if there is one already. */
-int supervisor_claim(const char *folder, fault *problem);
+ * -1 and ERROR_CONFLICT, which gives the other's pid, if there is one already. */
+int supervisor_claim(const char *folder, error *problem);
 
 /* Whether a supervisor is starting, running or stopping. `pid` is 0 if it is in another namespace.
  * Not to be called by the supervisor, whose mark it would drop. */
 bool supervisor_present(const char *folder, pid_t *pid);
 
 /* Returns a descriptor, which owns the ledger until it is closed. Without `wait`, -1 and
- * FAULT_CONFLICT if there is an owner. */
-int ownership_take(const char *folder, bool wait, fault *problem);
+ * ERROR_CONFLICT if there is an owner. */
+int ownership_take(const char *folder, bool wait, error *problem);

@@ -13,13 +13,13 @@ static uint32_t checksum(span key, span content)
     return htole32((uint32_t)XXH3_64bits_withSeed(content.bytes, content.length, seed));
 }
 
-void record_seal(span key, buffer *out, size_t start)
+void record_add_checksum(span key, buffer *out, size_t start)
 {
     uint32_t sum = checksum(key, (span){ buffer_text(out) + start, out->length - start });
     buffer_add(out, &sum, sizeof sum);
 }
 
-bool record_unseal(span key, span *record)
+bool record_strip_checksum(span key, span *record)
 {
     uint32_t sum = 0;
     if (record->length < sizeof sum)
@@ -111,7 +111,7 @@ __attribute__((flatten)) void record_encode(const record_schema *schema, span ke
     for (size_t i = 0; i < count; i++)
         encode_field(&schema->fields[i], (const char *)source + schema->fields[i].offset, &packer);
     out->length = (size_t)(end - out->bytes);
-    record_seal(key, out, start);
+    record_add_checksum(key, out, start);
 }
 
 static bool decode_text(const record_field *field, const msgpack_object *value, char *member)
@@ -233,7 +233,7 @@ static msgpack_zone *own_zone(void)
 bool record_decode(const record_schema *schema, span key, span record, void *target)
 {
     /* msgpack allocates whatever a header declares, so it sees only what passed the checksum. */
-    if (record.length > RECORD_MOST_BYTES || !record_unseal(key, &record))
+    if (record.length > RECORD_MOST_BYTES || !record_strip_checksum(key, &record))
         return false;
     msgpack_zone *zone = own_zone();
     msgpack_object array;

@@ -71,8 +71,8 @@ bool record_field_set(const record_field *field, record_value value, void *targe
 
 /* For bytes with a layout of their own: adds a checksum of `out` from `start` on, and checks and
  * strips one. */
-void record_seal(span key, buffer *out, size_t start);
-bool record_unseal(span key, span *record);
+void record_add_checksum(span key, buffer *out, size_t start);
+bool record_strip_checksum(span key, span *record);
 
 /* A run of records, each after its length. These add one, and take the first off `rest`: false if
  * it is damaged or cut short. Spans point into `rest`. */

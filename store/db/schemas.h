@@ -10,7 +10,7 @@ typedef struct {
     wall_time at;
     job_number job;
     span status; /* the job's status record as it was then, or a reconciliation's summary */
-    party_name gateway;
+    endpoint_name gateway;
     outcome_code cause;
     event_number previous;
 } stored_event;
@@ -18,7 +18,7 @@ typedef struct {
 /* An event that a receiver is owed. */
 typedef struct {
     steady_time due; /* 0 while it is leased, or waits behind another event of its job */
-    uint32_t setbacks;
+    uint32_t consecutive_failures;
 } owed_delivery;
 
 typedef struct {
@@ -27,15 +27,15 @@ typedef struct {
 
 extern const record_schema identity_schema;       /* ledger_identity */
 extern const record_schema head_schema;           /* ledger_head */
-extern const record_schema terms_schema;          /* terms */
+extern const record_schema pinned_schema;         /* pinned settings */
 extern const record_schema status_schema;         /* job_status */
 extern const record_schema revision_schema;       /* revised_data */
 extern const record_schema history_schema;        /* history_entry */
 extern const record_schema event_schema;          /* stored_event */
 extern const record_schema owed_schema;           /* owed_delivery */
-extern const record_schema delivery_lease_schema; /* board_place */
+extern const record_schema delivery_lease_schema; /* lease_slot */
 extern const record_schema gateway_schema;        /* gateway_record */
 extern const record_schema stray_schema;          /* stray_callback */
 extern const record_schema audit_schema;          /* audit_entry */
 extern const record_schema jump_schema; /* event_number: the first skipped; the key has the last */
-extern const record_schema outbox_schema; /* what no other record tells of a receiver's cell */
+extern const record_schema outbox_schema; /* what no other record tells of a receiver's block */

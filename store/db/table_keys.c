@@ -58,9 +58,9 @@ bool key_is_after(const table_key *key, const table_key *other)
     return order != 0 ? order > 0 : key->length > other->length;
 }
 
-party_name key_party(const table_key *key)
+endpoint_name key_endpoint(const table_key *key)
 {
-    party_name name;
+    endpoint_name name;
     TEXT_COPY(name.text, ((span){ key->bytes + 1, strnlen(key->bytes + 1, key->length - 1) }));
     return name;
 }

@@ -8,7 +8,7 @@
 typedef enum {
     TAG_IDENTITY = 'i',
     TAG_HEAD = 'h',
-    TAG_TERMS = 't',
+    TAG_PINNED = 't',
     TAG_GATEWAY = 'g',
     TAG_STRAY = 's',
     TAG_REVISION = 'v',
@@ -16,7 +16,7 @@ typedef enum {
     TAG_JUMP = 'j',
     TAG_RECONCILIATION = 'n',
     TAG_DIFFERENCES = 'd',
-    TAG_SIGHTING = 'k',
+    TAG_SEEN_ROW = 'k',
     TAG_UNTRACED = 'q',
     TAG_SETTINGS = 'u',
     TAG_CALL = 'C',
@@ -50,4 +50,4 @@ span key_span(const table_key *key);
 uint64_t key_number_from_end(const table_key *key, size_t back);
 bool key_is_after(const table_key *key, const table_key *other);
 /* The name that follows the key's tag. */
-party_name key_party(const table_key *key);
+endpoint_name key_endpoint(const table_key *key);

@@ -4,7 +4,7 @@
 
 bool transaction_failed(const transaction *open)
 {
-    return open->failure.kind != FAULT_NONE;
+    return open->failure.kind != ERROR_NONE;
 }
 
 bool status_means_damage(int status)
@@ -17,14 +17,14 @@ void transaction_fail(transaction *open, int status, const char *doing)
 {
     bool damage = status_means_damage(status);
     if (!transaction_failed(open))
-        fault_set(&open->failure, damage ? FAULT_DAMAGED : FAULT_UNAVAILABLE,
+        error_set(&open->failure, damage ? ERROR_DAMAGED : ERROR_UNAVAILABLE,
                   "cannot %s the ledger: %s", doing, mdb_strerror(status));
 }
 
 void transaction_damaged(transaction *open, const char *what)
 {
     if (!transaction_failed(open))
-        fault_set(&open->failure, FAULT_DAMAGED, "the ledger is damaged: %s fails its checksum",
+        error_set(&open->failure, ERROR_DAMAGED, "the ledger is damaged: %s fails its checksum",
                   what);
 }
 
@@ -163,14 +163,14 @@ span transaction_keep(transaction *open, span bytes)
     return (span){ memcpy(copy, bytes.bytes, bytes.length), bytes.length };
 }
 
-fault_kind table_read(transaction *open, table which, const table_key *key,
+error_kind table_read(transaction *open, table which, const table_key *key,
                       const record_schema *schema, void *target)
 {
     span record;
     if (!table_get(open, which, key, &record))
-        return FAULT_NOT_FOUND;
+        return ERROR_NOT_FOUND;
     /* A later write may move the page that the record's spans would point into. */
     if (open->writable && schema->borrows && record.length <= RECORD_MOST_BYTES)
         record = transaction_keep(open, record);
-    return record_decode(schema, key_span(key), record, target) ? FAULT_NONE : FAULT_DAMAGED;
+    return record_decode(schema, key_span(key), record, target) ? ERROR_NONE : ERROR_DAMAGED;
 }

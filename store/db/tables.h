@@ -13,20 +13,20 @@
 #include "store/db/table_keys.h"
 
 typedef enum {
-    TABLE_META,     /* identity, head, terms, gateways, stray callbacks, revised data */
+    TABLE_META,     /* identity, head, pinned settings, gateways, stray callbacks, revised data */
     TABLE_REQUESTS, /* job -> what it asks for; appended */
     TABLE_STATUSES, /* job -> where it stands */
     TABLE_HISTORY,  /* appended; each entry points to its job's entry before it */
     TABLE_EVENTS,   /* appended */
     TABLE_QUEUE,    /* whatever is due at some time */
     TABLE_LINKS,    /* order keys, refunds, the outbox */
-    TABLE_CELLS,    /* sets and counters */
+    TABLE_BLOCKS,   /* sets and counters */
     TABLE_JOURNAL,  /* recent additions to the lookup; appended */
     TABLE_LOOKUP,   /* digests of names -> jobs */
     TABLES
 } table;
 
-typedef struct cell_cache cell_cache;
+typedef struct block_cache block_cache;
 typedef struct lookup lookup;
 
 struct transaction {
@@ -35,17 +35,17 @@ struct transaction {
     MDB_cursor *cursors[TABLES];
     bool writable;
     bool written;
-    fault failure; /* the first; of kind FAULT_NONE until then */
+    error failure; /* the first; of kind ERROR_NONE until then */
     ledger_head head;
     uint64_t progress_before;
     instant now;
     int64_t now_boot_us;
     uint64_t used_bytes; /* with what this transaction has claimed */
-    terms_id terms_kept;
+    pinned_id pinned_kept;
     uint64_t rules_digest;       /* 0 until it is needed */
     uint32_t owed_no_spot_check; /* a bit for each configured gateway that is known not to be */
     struct {
-        party_name gateway;
+        endpoint_name gateway;
         wall_time from;
         statement_reach found;
     } reach; /* the last result of reconciliations_reach */
@@ -55,11 +55,11 @@ struct ledger {
     MDB_env *environment;
     MDB_dbi tables[TABLES];
     int file;
-    int witness;
+    int high_water_mark;
     uint64_t page_bytes;
     uint64_t allocated_bytes;
     ledger_identity identity;
-    rulebook rules;
+    policies rules;
     bool rules_are_logged;
     /* Begins each write, unless NULL. */
     void (*upgrade)(transaction *open);
@@ -70,7 +70,7 @@ struct ledger {
     transaction open;
     msgpack_zone *kept; /* what has been read in this transaction */
     buffer scratch;     /* the record being written */
-    cell_cache *cells;
+    block_cache *blocks;
     lookup *lookup;
     held_notices notices;
 };
@@ -110,8 +110,8 @@ span table_encode(transaction *open, const record_schema *schema, const table_ke
 void table_write(transaction *open, table which, const table_key *key, const record_schema *schema,
                  const void *source);
 
-/* Returns FAULT_NONE, FAULT_NOT_FOUND or FAULT_DAMAGED. Spans last until the transaction ends. */
-fault_kind table_read(transaction *open, table which, const table_key *key,
+/* Returns ERROR_NONE, ERROR_NOT_FOUND or ERROR_DAMAGED. Spans last until the transaction ends. */
+error_kind table_read(transaction *open, table which, const table_key *key,
                       const record_schema *schema, void *target);
 
 /* Copies bytes so that they last until the transaction ends. */

@@ -112,13 +112,13 @@ static void read_head(transaction *open)
         transaction_fail(open, MDB_BAD_TXN, "trust the lock file of");
     table_key key;
     key_start(&key, TAG_HEAD);
-    if (table_read(open, TABLE_META, &key, &head_schema, &open->head) != FAULT_NONE &&
+    if (table_read(open, TABLE_META, &key, &head_schema, &open->head) != ERROR_NONE &&
         last_commit >= first_with_head)
         transaction_damaged(open, "its head record");
-    open->progress_before = witness_progress(&open->head);
+    open->progress_before = high_water_mark_progress(&open->head);
 }
 
-transaction *ledger_begin(ledger *book, ledger_access access, fault *problem)
+transaction *ledger_begin(ledger *book, ledger_access access, error *problem)
 {
     transaction *open = &book->open;
     INVARIANT(open->handle == NULL, "a ledger has one transaction at a time");
@@ -147,7 +147,7 @@ transaction *ledger_begin(ledger *book, ledger_access access, fault *problem)
 
 static void write_what_was_held_back(transaction *open)
 {
-    cells_flush(open);
+    blocks_flush(open);
     lookup_flush(open);
     if (!open->written)
         return;
@@ -168,12 +168,12 @@ static void commit(transaction *open)
         transaction_fail(open, status, "commit to");
         return;
     }
-    if (witness_progress(&open->head) != open->progress_before)
-        witness_note(open->book, witness_progress(&open->head));
+    if (high_water_mark_progress(&open->head) != open->progress_before)
+        high_water_mark_note(open->book, high_water_mark_progress(&open->head));
     room_cover(open->book, measure_use(open->book, &last_commit));
 }
 
-bool ledger_end(transaction *open, fault *problem)
+bool ledger_end(transaction *open, error *problem)
 {
     ledger *book = open->book;
     if (open->writable)
@@ -190,7 +190,7 @@ bool ledger_end(transaction *open, fault *problem)
         enter(book, WRITE_NONE);
 
     notices_release(&book->notices, !transaction_failed(open));
-    cells_forget(book->cells);
+    blocks_forget(book->blocks);
     msgpack_zone_clear(book->kept);
     if (!transaction_failed(open))
         return true;
@@ -211,7 +211,7 @@ instant ledger_now(const transaction *open)
     return open->now;
 }
 
-const rulebook *ledger_rules(const transaction *open)
+const policies *ledger_rules(const transaction *open)
 {
     return &open->book->rules;
 }
@@ -228,7 +228,7 @@ int64_t ledger_wall_as_boot_us(const transaction *open, wall_time time)
 
 ledger_figures ledger_measure(transaction *open)
 {
-    fault ignored;
+    error ignored;
     bool full = !room_for_new_work(open, 0, &ignored);
     return (ledger_figures){
         .used_bytes = open->used_bytes,

@@ -11,7 +11,7 @@
 
 static void add_gateway(void *names, const job_total *total)
 {
-    const party_name *each = (const void *)((buffer *)names)->bytes;
+    const endpoint_name *each = (const void *)((buffer *)names)->bytes;
     for (size_t i = 0; i < ((buffer *)names)->length / sizeof *each; i++)
         if (strcmp(each[i].text, total->gateway.text) == 0)
             return;
@@ -19,16 +19,16 @@ static void add_gateway(void *names, const job_total *total)
 }
 
 /* Of the newest job in each state, the one that was first leased last. */
-static void infer_settings(transaction *open, const party_name *gateway)
+static void infer_settings(transaction *open, const endpoint_name *gateway)
 {
     job latest = { .number = { 0 } };
     for (job_state state = 0; state < JOB_STATES; state++) {
         job_filter filter = { .has_state = true, .state = state, .gateway = *gateway };
         job newest;
-        fault unreadable;
+        error unreadable;
         if (jobs_read(open, jobs_previous(open, &filter, (job_number){ 0 }), &newest,
                       &unreadable) &&
-            newest.status.current.terms.value != 0 &&
+            newest.status.current.pinned.value != 0 &&
             newest.status.current.first_lease.ms >= latest.status.current.first_lease.ms)
             latest = newest;
     }
@@ -41,12 +41,12 @@ static void upgrade_from_1(transaction *open)
 {
     buffer names = { 0 };
     totals_visit(open, NULL, add_gateway, &names);
-    const party_name *each = (const void *)names.bytes;
+    const endpoint_name *each = (const void *)names.bytes;
     for (size_t i = 0; i < names.length / sizeof *each; i++)
         infer_settings(open, &each[i]);
     buffer_free(&names);
     table_key key;
-    key_start(&key, TAG_SIGHTING);
+    key_start(&key, TAG_SEEN_ROW);
     open->head.has_unknown_key = table_seek_after(open, TABLE_META, &key, 1, NULL);
     open->head.has_unknown_derived_key |=
         open->head.has_unknown_key || set_next(open, (set_name){ SET_FOREIGN_KEY, "" }, 1) != 0;
@@ -60,5 +60,5 @@ void upgrade_format(transaction *open)
     upgrade_from_1(open);
     identity.format = LEDGER_FORMAT;
     identity.place = place_of(open->book);
-    draft_set_identity(open, &identity);
+    staging_set_identity(open, &identity);
 }

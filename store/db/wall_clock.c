@@ -40,7 +40,7 @@ int64_t wall_clock_release_jobs(transaction *open)
         job subject;
         if ((number.value = set_next(open, held, number.value + 1)) == 0)
             return NEVER_US;
-        (void)ledger_apply_to(open, number, &(fact){ .kind = FACT_RECONSIDER }, &subject);
+        (void)ledger_apply_to(open, number, &(job_input){ .kind = INPUT_RECONSIDER }, &subject);
     }
     return 0;
 }

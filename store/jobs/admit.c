@@ -56,13 +56,13 @@ static mention *mention_of(judgement *court, const job_id *id)
 }
 
 static bool check_repeat(job_request *request, const job_request *earlier, const char *where,
-                         fault *problem)
+                         error *problem)
 {
     if (request->gateway.text[0] == '\0')
         request->gateway = earlier->gateway;
     request_field field = request_difference(request, earlier);
     return field == REQUEST_FIELDS ||
-           FAIL(problem, FAULT_CONFLICT, "job \"%s\" %s with another %s", request->id.text, where,
+           FAIL(problem, ERROR_CONFLICT, "job \"%s\" %s with another %s", request->id.text, where,
                 field == FIELD_DATA ? "value in its data" : request_field_name(field));
 }
 
@@ -75,7 +75,7 @@ static job_request with_payment_of(job_request request, const job_request *other
     return request;
 }
 
-static bool judge_stored(judgement *court, job_request *request, const job *stored, fault *problem)
+static bool judge_stored(judgement *court, job_request *request, const job *stored, error *problem)
 {
     /* A retry may have replaced the data, and the file that it came from can still be run again. */
     job_request submitted = stored->request;
@@ -101,29 +101,29 @@ static bool judge_stored(judgement *court, job_request *request, const job *stor
 }
 
 static bool find_charge(judgement *court, const mention *seen, const job_id *id, job *charge,
-                        fault *problem)
+                        error *problem)
 {
     charge->status = (job_status){ 0 };
     if (fresh_request(court, seen, &charge->request) || jobs_find(court->open, id, charge, problem))
         return charge->request.kind == KIND_CHARGE ||
-               FAIL(problem, FAULT_INVALID, "job \"%s\" is not a charge", id->text);
-    if (problem->kind == FAULT_NOT_FOUND)
-        fault_set(problem, FAULT_INVALID, "there is no charge \"%s\" to refund", id->text);
+               FAIL(problem, ERROR_INVALID, "job \"%s\" is not a charge", id->text);
+    if (problem->kind == ERROR_NOT_FOUND)
+        error_set(problem, ERROR_INVALID, "there is no charge \"%s\" to refund", id->text);
     return false;
 }
 
 /* Rule 11. Another machine may be refunding a charge whose row was released. */
-static bool is_of_this_tenure(const judgement *court, const job *charge)
+static bool is_of_this_epoch(const judgement *court, const job *charge)
 {
-    tenure_id claimed = court->intake->claim.tenure;
+    membership_epoch claimed = court->intake->claim.epoch;
     return claimed.value != 0
-               ? charge->status.tenure.value == claimed.value
-               : membership_standing(court->open, charge->status.tenure) != TENURE_RELEASED;
+               ? charge->status.epoch.value == claimed.value
+               : membership_standing(court->open, charge->status.epoch) != EPOCH_RELEASED;
 }
 
 /* Rule 8. */
 static bool judge_refund(judgement *court, job_request *refund, job_request *refunded,
-                         fault *problem)
+                         error *problem)
 {
     mention *seen = mention_of(court, &refund->charge);
     const char *name = refund->charge.text;
@@ -133,14 +133,14 @@ static bool judge_refund(judgement *court, job_request *refund, job_request *ref
     if (refund->gateway.text[0] == '\0')
         refund->gateway = charge.request.gateway;
     if (strcmp(refund->gateway.text, charge.request.gateway.text) != 0)
-        return FAIL(problem, FAULT_INVALID, "charge \"%s\" was made at gateway %s", name,
+        return FAIL(problem, ERROR_INVALID, "charge \"%s\" was made at gateway %s", name,
                     charge.request.gateway.text);
     money left = job_refundable(&charge);
     left.minor_units -= seen->claimed_minor;
     if (!currency_equals(left.currency, refund->amount.currency))
-        return FAIL(problem, FAULT_INVALID, "charge \"%s\" is in %s", name, left.currency.code);
-    if (seen->fresh_end == 0 && !is_of_this_tenure(court, &charge))
-        return FAIL(problem, FAULT_CONFLICT,
+        return FAIL(problem, ERROR_INVALID, "charge \"%s\" is in %s", name, left.currency.code);
+    if (seen->fresh_end == 0 && !is_of_this_epoch(court, &charge))
+        return FAIL(problem, ERROR_CONFLICT,
                     "charge \"%s\" has no row in PostgreSQL that this machine holds; insert the "
                     "refund there, to reach the machine that does",
                     name);
@@ -150,26 +150,26 @@ static bool judge_refund(judgement *court, job_request *refund, job_request *ref
         return true;
     bool is_limited = !court->intake->unconditional;
     if (is_limited && job_state_is_unpaid(charge.status.state))
-        return FAIL(problem, FAULT_CONFLICT, "charge \"%s\" is %s: there is nothing to refund",
+        return FAIL(problem, ERROR_CONFLICT, "charge \"%s\" is %s: there is nothing to refund",
                     name, job_state_name(charge.status.state));
     if (is_limited && refund->amount.minor_units > left.minor_units)
-        return FAIL(problem, FAULT_CONFLICT, "only %s %s of charge \"%s\" is left to refund",
+        return FAIL(problem, ERROR_CONFLICT, "only %s %s of charge \"%s\" is left to refund",
                     money_format(left).text, left.currency.code, name);
     seen->claimed_minor += refund->amount.minor_units;
     return true;
 }
 
-bool admit_choose_gateway(const rulebook *rules, job_request *request, bool is_to_be_sent,
-                          fault *problem)
+bool admit_choose_gateway(const policies *rules, job_request *request, bool is_to_be_sent,
+                          error *problem)
 {
     if (request->gateway.text[0] == '\0' && rules->gateway_count != 1)
-        return FAIL(problem, FAULT_INVALID, "job \"%s\" names no gateway, and %u are configured",
+        return FAIL(problem, ERROR_INVALID, "job \"%s\" names no gateway, and %u are configured",
                     request->id.text, rules->gateway_count);
     if (request->gateway.text[0] == '\0')
         request->gateway = rules->gateways[0].name;
-    const policy *limits = rulebook_policy(rules, &request->gateway);
+    const policy *limits = policies_find(rules, &request->gateway);
     if (limits == NULL)
-        return FAIL(problem, FAULT_INVALID, "no gateway named \"%s\" is configured",
+        return FAIL(problem, ERROR_INVALID, "no gateway named \"%s\" is configured",
                     request->gateway.text);
     if (limits->max_amount == 0 || !is_to_be_sent)
         return true;
@@ -177,13 +177,13 @@ bool admit_choose_gateway(const rulebook *rules, job_request *request, bool is_t
     for (int i = currency_decimals(request->amount.currency); i < MAX_AMOUNT_DECIMALS; i++)
         scaled *= 10;
     return scaled <= limits->max_amount ||
-           FAIL(problem, FAULT_INVALID,
+           FAIL(problem, ERROR_INVALID,
                 "job \"%s\" is for %s %s, over the max_amount of gateway %s", request->id.text,
                 money_format(request->amount).text, request->amount.currency.code,
                 request->gateway.text);
 }
 
-static bool judge_new(judgement *court, job_request *request, fault *problem)
+static bool judge_new(judgement *court, job_request *request, error *problem)
 {
     const admission *intake = court->intake;
     bool is_refund = request->kind == KIND_REFUND;
@@ -198,7 +198,7 @@ static bool judge_new(judgement *court, job_request *request, fault *problem)
             intake->vet(intake->vetter, request, is_refund ? &charge : NULL, problem));
 }
 
-static bool judge(judgement *court, job_request *request, fault *problem)
+static bool judge(judgement *court, job_request *request, error *problem)
 {
     mention *seen = mention_of(court, &request->id);
     job earlier;
@@ -207,12 +207,12 @@ static bool judge(judgement *court, job_request *request, fault *problem)
         return check_repeat(request, &earlier.request, "is given twice, once", problem);
     }
     if (jobs_find(court->open, &request->id, &earlier, problem) ||
-        (court->has_aliases && problem->kind == FAULT_NOT_FOUND &&
+        (court->has_aliases && problem->kind == ERROR_NOT_FOUND &&
          adopted_find_alias(court->open, request, &earlier, problem))) {
         court->intake->repeated++;
         return judge_stored(court, request, &earlier, problem);
     }
-    if (problem->kind != FAULT_NOT_FOUND || !judge_new(court, request, problem))
+    if (problem->kind != ERROR_NOT_FOUND || !judge_new(court, request, problem))
         return false;
     seen->fresh_start = court->fresh.length;
     request_pack(request, &court->fresh);
@@ -221,13 +221,13 @@ static bool judge(judgement *court, job_request *request, fault *problem)
     return true;
 }
 
-static bool judge_all(judgement *court, fault *problem)
+static bool judge_all(judgement *court, error *problem)
 {
     admission *intake = court->intake;
     for (span rest = intake->packed; rest.length > 0; intake->culprit++) {
         job_request request;
         if (!request_unpack(&rest, &request) || request.kind == KIND_VOID)
-            return FAIL(problem, FAULT_INVALID, "a packed job is damaged");
+            return FAIL(problem, ERROR_INVALID, "a packed job is damaged");
         if (!judge(court, &request, problem))
             return false;
     }
@@ -236,26 +236,27 @@ static bool judge_all(judgement *court, fault *problem)
 
 static void store(transaction *open, const admission *intake, job *subject)
 {
-    fault problem;
+    error problem;
     job charge;
     bool is_refund = subject->request.kind == KIND_REFUND;
     bool done = !is_refund || jobs_find(open, &subject->request.charge, &charge, &problem);
     if (done && is_refund)
         subject->status.charge = charge.number;
-    fact submitted = { .kind = FACT_SUBMITTED,
-                       .blind_spot = blind_spot_join(intake->blind_spot, open->head.recovery) };
+    job_input submitted = { .kind = INPUT_SUBMITTED,
+                            .recovery_gap =
+                                recovery_gap_join(intake->recovery_gap, open->head.recovery) };
     submitted.claim = intake->claim;
     submitted.answer.id = intake->claimed_id;
-    if (done && is_refund && intake->claim.tenure.value == 0 && charge.status.tenure.value != 0)
-        submitted.claim = (row_claim){ .tenure = charge.status.tenure, .is_missing = true };
+    if (done && is_refund && intake->claim.epoch.value == 0 && charge.status.epoch.value != 0)
+        submitted.claim = (row_claim){ .epoch = charge.status.epoch, .is_missing = true };
     if (intake->adoptions != NULL) {
-        submitted.blind_spot = (blind_spot){ .last = { 0 } };
+        submitted.recovery_gap = (recovery_gap){ .last = { 0 } };
         submitted.adopted_as = STATE_REVIEW;
     }
     done = done && ledger_apply(open, subject, &submitted, &problem);
     if (done && is_refund && intake->actor.length > 0) {
-        fact manual = { .kind = FACT_REFUND,
-                        .particulars = { .actor = intake->actor, .note = intake->reason } };
+        job_input manual = { .kind = INPUT_REFUND,
+                             .details = { .actor = intake->actor, .note = intake->reason } };
         done = ledger_apply(open, subject, &manual, &problem);
     }
     /* It was judged fit, and others may be stored already, so the whole transaction must fail. */
@@ -265,7 +266,7 @@ static void store(transaction *open, const admission *intake, job *subject)
         intake->visit(intake->visitor, subject, true);
 }
 
-bool ledger_admit(transaction *open, admission *intake, fault *problem)
+bool ledger_admit(transaction *open, admission *intake, error *problem)
 {
     intake->created = intake->repeated = intake->other_account = intake->culprit = 0;
     judgement court = {

@@ -18,15 +18,15 @@ typedef struct {
     void *visitor;
     /* If not NULL, may refuse a request that is new. `charge` is a refund's, and else NULL. */
     bool (*vet)(const void *vetter, const job_request *request, const job_request *charge,
-                fault *problem);
+                error *problem);
     const void *vetter;
     span actor; /* if not empty, each new refund is a manual action of theirs */
     span reason;
     trace_parent trace; /* for each new job */
     /* If it exists, each new job starts in doubt, as one that may have been sent then (rule 10).
      * That of a recovery is added to it. */
-    blind_spot blind_spot;
-    /* The row that each new job stands for, and the gateway id in it. With no tenure, a refund has
+    recovery_gap recovery_gap;
+    /* The row that each new job stands for, and the gateway id in it. With no epoch, a refund has
      * that of its charge, and waits for a row of its own. */
     row_claim claim;
     gateway_id claimed_id;
@@ -38,18 +38,18 @@ typedef struct {
     uint64_t repeated;
     uint64_t other_account;  /* repeats whose outcome came from another account */
     uint64_t without_charge; /* refunds that ledger_adopt passed over */
-    uint64_t culprit;        /* on failure, the index of the request at fault */
+    uint64_t culprit;        /* on failure, the index of the request in error */
 } admission;
 
 /* Stores the requests that are new. One that is there already, with the same content, is a repeat.
  * A request with no gateway gets its charge's, or the only one configured.
  *
  * Stores nothing if any request has a known id with other content or refunds more than is left
- * (FAULT_CONFLICT), names no configured gateway or known charge, is over max_amount or fails `vet`
- * (FAULT_INVALID), or if the disk has no room to spare (FAULT_UNAVAILABLE). */
-bool ledger_admit(transaction *open, admission *intake, fault *problem);
+ * (ERROR_CONFLICT), names no configured gateway or known charge, is over max_amount or fails `vet`
+ * (ERROR_INVALID), or if the disk has no room to spare (ERROR_UNAVAILABLE). */
+bool ledger_admit(transaction *open, admission *intake, error *problem);
 
 /* The part of that which needs no ledger. Gives a request with no gateway the only one configured,
  * and refuses one that names no configured gateway, or is to be sent and is over max_amount. */
-bool admit_choose_gateway(const rulebook *rules, job_request *request, bool is_to_be_sent,
-                          fault *problem);
+bool admit_choose_gateway(const policies *rules, job_request *request, bool is_to_be_sent,
+                          error *problem);

@@ -21,59 +21,59 @@ bool adopted_under_other_keys(transaction *open)
     return set_next(open, (set_name){ SET_FOREIGN_KEY, "" }, 1) != 0;
 }
 
-static bool may_be_at(const job_request *request, const party_name *gateway)
+static bool may_be_at(const job_request *request, const endpoint_name *gateway)
 {
     return request->gateway.text[0] == '\0' || strcmp(request->gateway.text, gateway->text) == 0;
 }
 
 /* At the request's gateway, or at any if it names none. */
 static bool find_by_key(transaction *open, const job_request *request, job_kind kind,
-                        const char *text, job *found, fault *problem)
+                        const char *text, job *found, error *problem)
 {
-    const rulebook *rules = ledger_rules(open);
+    const policies *rules = ledger_rules(open);
     idempotency_key key;
     TEXT_COPY(key.text, span_of(text));
-    problem->kind = FAULT_NOT_FOUND;
-    for (uint32_t i = 0; i < rules->gateway_count && problem->kind == FAULT_NOT_FOUND; i++) {
+    problem->kind = ERROR_NOT_FOUND;
+    for (uint32_t i = 0; i < rules->gateway_count && problem->kind == ERROR_NOT_FOUND; i++) {
         uint32_t attempt = 0;
         if (may_be_at(request, &rules->gateways[i].name) &&
-            sightings_find_by_key(open, &rules->gateways[i].name, kind, &key, found, &attempt,
+            seen_rows_find_by_key(open, &rules->gateways[i].name, kind, &key, found, &attempt,
                                   problem))
             return true;
     }
     return false;
 }
 
-static bool find_alias_at(transaction *open, const job_request *request, const party_name *gateway,
-                          job *found, fault *problem)
+static bool find_alias_at(transaction *open, const job_request *request,
+                          const endpoint_name *gateway, job *found, error *problem)
 {
-    const policy *rules = rulebook_policy(ledger_rules(open), gateway);
+    const policy *rules = policies_find(ledger_rules(open), gateway);
     /* Only a derived key can be that of a later attempt, or hide a prefix. */
     bool any_derived = open->head.has_unknown_derived_key;
     former_settings former = { .count = 0 };
     if (any_derived)
         former = settings_log_read(open, gateway, request->kind, NULL);
-    const terms *source = NULL;
+    const pinned_settings *source = NULL;
     for (uint32_t i = 0; (source = settings_log_key_source(rules, &former, i)) != NULL; i++) {
         for (uint32_t attempt = 1; attempt <= (any_derived ? MOST_ATTEMPTS : 1); attempt++) {
             idempotency_key key =
                 key_for_attempt(&source->prefix, &source->key_form, &request->id, attempt);
             uint32_t its_attempt = 0;
-            bool is_known = sightings_find_by_key(open, gateway, request->kind, &key, found,
+            bool is_known = seen_rows_find_by_key(open, gateway, request->kind, &key, found,
                                                   &its_attempt, problem);
-            if (is_known ? found->status.adopted : problem->kind != FAULT_NOT_FOUND)
+            if (is_known ? found->status.adopted : problem->kind != ERROR_NOT_FOUND)
                 return is_known;
         }
     }
-    problem->kind = FAULT_NOT_FOUND;
+    problem->kind = ERROR_NOT_FOUND;
     return false;
 }
 
-bool adopted_find_alias(transaction *open, const job_request *request, job *found, fault *problem)
+bool adopted_find_alias(transaction *open, const job_request *request, job *found, error *problem)
 {
-    const rulebook *rules = ledger_rules(open);
-    problem->kind = FAULT_NOT_FOUND;
-    for (uint32_t i = 0; i < rules->gateway_count && problem->kind == FAULT_NOT_FOUND; i++)
+    const policies *rules = ledger_rules(open);
+    problem->kind = ERROR_NOT_FOUND;
+    for (uint32_t i = 0; i < rules->gateway_count && problem->kind == ERROR_NOT_FOUND; i++)
         if (may_be_at(request, &rules->gateways[i].name) &&
             find_alias_at(open, request, &rules->gateways[i].name, found, problem))
             return true;
@@ -82,17 +82,17 @@ bool adopted_find_alias(transaction *open, const job_request *request, job *foun
 
 /* Replaces a name that is no job's id, but the key of one, with that job's id. */
 static bool resolve_name(transaction *open, const job_request *request, job_kind kind,
-                         const char *key, job_id *name, fault *problem)
+                         const char *key, job_id *name, error *problem)
 {
     job found;
     if (jobs_find(open, name, &found, problem))
         return true;
-    if (problem->kind == FAULT_NOT_FOUND &&
+    if (problem->kind == ERROR_NOT_FOUND &&
         find_by_key(open, request, kind, key, &found, problem)) {
         *name = found.request.id;
         return true;
     }
-    return problem->kind == FAULT_NOT_FOUND;
+    return problem->kind == ERROR_NOT_FOUND;
 }
 
 static int compare_ids(const void *left, const void *right)
@@ -113,16 +113,16 @@ static void *ids_of_charges(span packed)
 static bool lacks_its_charge(transaction *open, const job_request *request, void *const *charges)
 {
     job charge;
-    fault problem;
+    error problem;
     return request->kind == KIND_REFUND &&
            tfind(request->charge.text, charges, compare_ids) == NULL &&
-           !jobs_find(open, &request->charge, &charge, &problem) && problem.kind == FAULT_NOT_FOUND;
+           !jobs_find(open, &request->charge, &charge, &problem) && problem.kind == ERROR_NOT_FOUND;
 }
 
 /* Packs the requests as the ledger will know them, and keeps in the same order their adoptions and
  * their places among those that were given. */
 static bool separate(transaction *open, admission *intake, buffer *requests, buffer *adoptions,
-                     buffer *places, fault *problem)
+                     buffer *places, error *problem)
 {
     void *charges = ids_of_charges(intake->packed);
     buffer data = { 0 };
@@ -131,7 +131,7 @@ static bool separate(transaction *open, admission *intake, buffer *requests, buf
         job_request request;
         adoption told;
         fit = (request_unpack(&rest, &request) ||
-               FAIL(problem, FAULT_INVALID, "a packed job is damaged")) &&
+               FAIL(problem, ERROR_INVALID, "a packed job is damaged")) &&
               adoption_extract(&request, &told, &data, problem);
         if (fit && told.key.text[0] == '\0' && key_is_derived(request.id.text))
             TEXT_COPY(told.key.text, span_of(request.id.text));
@@ -166,27 +166,27 @@ static bool tell(transaction *open, const admission *intake, const job_request *
                  const adoption *told)
 {
     job subject;
-    fault problem;
+    error problem;
     bool found =
         jobs_find(open, &request->id, &subject, &problem) ||
-        (problem.kind == FAULT_NOT_FOUND && adopted_find_alias(open, request, &subject, &problem));
+        (problem.kind == ERROR_NOT_FOUND && adopted_find_alias(open, request, &subject, &problem));
     buffer note = { 0 };
     add_account(&note, told);
-    bool is_news = !found || !sightings_were_told(open, &subject, FACT_ADOPT, buffer_span(&note));
+    bool is_news = !found || !seen_rows_were_told(open, &subject, INPUT_ADOPT, buffer_span(&note));
     if (intake->reason.length > 0)
         buffer_printf(&note, " %.*s", SPAN_ARGUMENTS(intake->reason));
     if (is_news && !intake->check_only) {
-        fact news = {
-            .kind = FACT_ADOPT,
+        job_input news = {
+            .kind = INPUT_ADOPT,
             .attempt = found ? subject.status.attempt : 0,
             .answer = { .verdict =
                             told->state == STATE_SUCCEEDED ? VERDICT_SUCCEEDED : VERDICT_UNKNOWN,
                         .id = told->id,
                         .key = told->key },
-            .blind_spot = recovery_blind_spot(open),
+            .recovery_gap = recovery_open_gap(open),
             .adopted_as = told->state,
             .adopted_time = told->at,
-            .particulars = { .actor = intake->actor, .note = buffer_span(&note) },
+            .details = { .actor = intake->actor, .note = buffer_span(&note) },
         };
         /* Left as it is, a new job would be sent. So the whole transaction must fail. */
         if (!found || !ledger_apply(open, &subject, &news, &problem))
@@ -224,7 +224,7 @@ static void tell_when_stored(void *turn, const job *subject, bool is_new)
         tell_up_to(turn, &subject->request.id);
 }
 
-bool ledger_adopt(transaction *open, admission *intake, fault *problem)
+bool ledger_adopt(transaction *open, admission *intake, error *problem)
 {
     buffer requests = { 0 };
     buffer adoptions = { 0 };

@@ -17,106 +17,106 @@
 /* Past this many, the jobs of one order key that have expired are left to their own deadlines. */
 enum { MOST_EXPIRIES_IN_A_ROW = 1000 };
 
-/* A fact that one job's change makes for another. They wait in a buffer, first in, first out. */
+/* An input that one job's change makes for another. They wait in a buffer, first in, first out. */
 typedef struct {
     job_number number;
-    fact_kind kind;
+    input_kind kind;
     refund_move refund;
     bool is_next_in_line;
     money compensate_amount; /* if not zero, submit a compensation for this charge instead */
     job_kind compensate_kind;
     uint32_t compensation;
-} sequel;
+} follow_up;
 
 /* What `circumstances` points to. */
 typedef struct {
-    circumstances around;
-    terms fixed;
+    job_context context;
+    pinned_settings fixed;
     job charge;
 } setting;
 
-static bool find_terms(transaction *open, const job *subject, setting *found, fault *problem)
+static bool find_pinned(transaction *open, const job *subject, setting *found, error *problem)
 {
-    terms_id id = subject->status.current.terms;
-    const policy *present = found->around.policy;
+    pinned_id id = subject->status.current.pinned;
+    const policy *present = found->context.policy;
     if (id.value == 0)
         return true;
-    bool unchanged = present != NULL && present->terms.id.value == id.value;
-    found->around.fixed = unchanged ? &present->terms : &found->fixed;
-    return unchanged || job_records_terms(open, id, &found->fixed, problem);
+    bool unchanged = present != NULL && present->pinned.id.value == id.value;
+    found->context.fixed = unchanged ? &present->pinned : &found->fixed;
+    return unchanged || job_records_pinned(open, id, &found->fixed, problem);
 }
 
-static bool find_charge(transaction *open, job_number number, setting *found, fault *problem)
+static bool find_charge(transaction *open, job_number number, setting *found, error *problem)
 {
-    const policy *present = found->around.policy;
-    terms paid_under = { 0 };
-    found->around.charge = &found->charge;
+    const policy *present = found->context.policy;
+    pinned_settings paid_under = { 0 };
+    found->context.charge = &found->charge;
     if (!jobs_read(open, number, &found->charge, problem))
         return false;
-    terms_id id = found->charge.status.current.terms;
-    if (present != NULL && present->terms.id.value == id.value)
-        paid_under = present->terms;
-    else if (id.value != 0 && !job_records_terms(open, id, &paid_under, problem))
+    pinned_id id = found->charge.status.current.pinned;
+    if (present != NULL && present->pinned.id.value == id.value)
+        paid_under = present->pinned;
+    else if (id.value != 0 && !job_records_pinned(open, id, &paid_under, problem))
         return false;
-    found->around.charge_account = paid_under.account;
+    found->context.charge_account = paid_under.account;
     return true;
 }
 
 /* All that bears on what may have been sent without this ledger's knowledge. */
-static void look_back(transaction *open, const job *subject, const fact *happened,
-                      circumstances *around)
+static void look_back(transaction *open, const job *subject, const job_input *input,
+                      job_context *context)
 {
-    const party_name *gateway = &subject->request.gateway;
-    fact_kind kind = happened->kind;
-    blind_spot spot = machine_blind_spot(subject, happened, around->charge);
-    if (blind_spot_exists(&spot) && !job_is_paid(subject))
-        around->former = settings_log_read(open, gateway, subject->request.kind, &spot);
-    if (machine_needs_statements(subject, happened))
-        around->stated = evidence_gather(open, subject, happened, &spot, around);
-    around->is_halted =
-        open->head.restores > 0 && blind_spot_exists(&spot) && gateways_read(open, gateway).halted;
-    around->wants_spot_check = (kind == FACT_SUBMITTED || kind == FACT_RETRY) &&
-                               !fact_is_of_adoption(happened) &&
-                               gateways_owed_spot_check(open, gateway);
+    const endpoint_name *gateway = &subject->request.gateway;
+    input_kind kind = input->kind;
+    recovery_gap spot = machine_recovery_gap(subject, input, context->charge);
+    if (recovery_gap_exists(&spot) && !job_is_paid(subject))
+        context->former = settings_log_read(open, gateway, subject->request.kind, &spot);
+    if (machine_needs_statements(subject, input))
+        context->stated = evidence_gather(open, subject, input, &spot, context);
+    context->is_halted = open->head.restores > 0 && recovery_gap_exists(&spot) &&
+                         gateways_read(open, gateway).halted;
+    context->wants_spot_check = (kind == INPUT_SUBMITTED || kind == INPUT_RETRY) &&
+                                !input_is_of_adoption(input) &&
+                                gateways_owed_spot_check(open, gateway);
 }
 
-static bool look_around(transaction *open, const job *subject, const fact *happened, setting *found,
-                        fault *problem)
+static bool look_around(transaction *open, const job *subject, const job_input *input,
+                        setting *found, error *problem)
 {
     const job_request *request = &subject->request;
-    const gateway_id *said_id = &happened->answer.id;
-    circumstances *around = &found->around;
-    *around = (circumstances){
+    const gateway_id *said_id = &input->answer.id;
+    job_context *context = &found->context;
+    *context = (job_context){
         .now = open->now,
         .dice = XXH3_64bits_withSeed(&subject->number, sizeof subject->number,
                                      (uint64_t)open->now_boot_us),
-        .policy = rulebook_policy(ledger_rules(open), &request->gateway),
+        .policy = policies_find(ledger_rules(open), &request->gateway),
     };
-    tenure_id tenure =
-        happened->claim.tenure.value != 0 ? happened->claim.tenure : subject->status.tenure;
-    around->standing = membership_standing_of(open, subject->number, tenure);
+    membership_epoch epoch =
+        input->claim.epoch.value != 0 ? input->claim.epoch : subject->status.epoch;
+    context->standing = membership_standing_of(open, subject->number, epoch);
     if (request->order_key.text[0] != '\0') {
         job_number first = order_first(open, &request->order_key);
-        around->behind_another = first.value != 0 && first.value != subject->number.value;
+        context->behind_another = first.value != 0 && first.value != subject->number.value;
     }
     if (said_id->text[0] != '\0' && strcmp(said_id->text, subject->status.gateway_id.text) != 0)
-        around->gateway_id_elsewhere = indexes_gateway_id_elsewhere(open, subject, said_id);
+        context->gateway_id_elsewhere = indexes_gateway_id_elsewhere(open, subject, said_id);
     job_number charge = subject->status.charge;
     if ((charge.value != 0 && !find_charge(open, charge, found, problem)) ||
-        !find_terms(open, subject, found, problem))
+        !find_pinned(open, subject, found, problem))
         return false;
-    look_back(open, subject, happened, around);
+    look_back(open, subject, input, context);
     return true;
 }
 
 /* An empty key stands for the job's id, so it must not also stand for a key that is not yet fixed.
  */
 static idempotency_key key_of_entry(transaction *open, const job *subject, const job_status *before,
-                                    const fact *happened, const history_entry *entry)
+                                    const job_input *input, const history_entry *entry)
 {
-    if (happened->kind == FACT_CALLBACK && happened->answer.key.text[0] != '\0')
-        return happened->answer.key;
-    if (happened->kind == FACT_CALLBACK || happened->kind == FACT_ADOPT)
+    if (input->kind == INPUT_CALLBACK && input->answer.key.text[0] != '\0')
+        return input->answer.key;
+    if (input->kind == INPUT_CALLBACK || input->kind == INPUT_ADOPT)
         return job_key(subject) != NULL ? subject->status.current.key
                                         : job_records_derived_key(open, subject, entry->attempt);
     if (entry->call == CALL_QUERY && !entry->stale && machine_searched_attempt(before) != 0)
@@ -132,33 +132,33 @@ static idempotency_key key_of_entry(transaction *open, const job *subject, const
                : job_records_derived_key(open, subject, entry->attempt);
 }
 
-static void record_fact(transaction *open, job *subject, const job_status *before,
-                        const fact *happened, const effects *to_do)
+static void record_input(transaction *open, job *subject, const job_status *before,
+                         const job_input *input, const effects *to_do)
 {
-    bool from_gateway = happened->kind == FACT_ANSWER || happened->kind == FACT_CALLBACK;
+    bool from_gateway = input->kind == INPUT_ANSWER || input->kind == INPUT_CALLBACK;
     history_entry entry = {
         .at = open->now.wall,
-        .kind =
-            happened->kind == FACT_SUBMITTED && !to_do->announce ? FACT_FORGOTTEN : happened->kind,
+        .kind = input->kind == INPUT_SUBMITTED && !to_do->announce ? INPUT_FORGOTTEN : input->kind,
         .state = subject->status.state,
-        .attempt = from_gateway ? happened->attempt : subject->status.attempt,
-        .verdict = happened->answer.verdict,
+        .attempt = from_gateway ? input->attempt : subject->status.attempt,
+        .verdict = input->answer.verdict,
         .stale = to_do->stale,
-        /* The job's code may be left over from an earlier call, unless this fact has decided it. */
-        .code = to_do->announce ? subject->status.code : happened->answer.code,
-        .particulars = happened->particulars,
+        /* The job's code may be left over from an earlier call, unless this input has decided it.
+         */
+        .code = to_do->announce ? subject->status.code : input->answer.code,
+        .details = input->details,
     };
-    if (happened->kind == FACT_LEASE_LOST && machine_searched_attempt(before) != 0)
+    if (input->kind == INPUT_LEASE_LOST && machine_searched_attempt(before) != 0)
         entry.attempt = machine_searched_attempt(before);
-    if (happened->kind == FACT_ANSWER || happened->kind == FACT_LEASE_LOST)
-        entry.call = from_gateway ? happened->lease.call : before->lease.call;
-    entry.key = key_of_entry(open, subject, before, happened, &entry);
+    if (input->kind == INPUT_ANSWER || input->kind == INPUT_LEASE_LOST)
+        entry.call = from_gateway ? input->lease.call : before->lease.call;
+    entry.key = key_of_entry(open, subject, before, input, &entry);
     job_records_add_history(open, subject, &entry);
 }
 
-static void add_sequel(buffer *sequels, sequel next)
+static void add_follow_up(buffer *follow_ups, follow_up next)
 {
-    buffer_add(sequels, &next, sizeof next);
+    buffer_add(follow_ups, &next, sizeof next);
 }
 
 static int64_t reserved_by(const job *refund, job_state state)
@@ -172,7 +172,7 @@ static int64_t paid_by(const job *refund, job_state state)
 }
 
 static void tell_charge(const job *refund, job_state before, refund_turn turn, bool is_new,
-                        buffer *sequels)
+                        buffer *follow_ups)
 {
     job_state after = refund->status.state;
     bool compensates = is_compensation_id(&refund->request.id);
@@ -187,13 +187,13 @@ static void tell_charge(const job *refund, job_state before, refund_turn turn, b
         .turn = turn,
     };
     if (move.reserved_change_minor != 0 || move.paid_change_minor != 0 || turn.next_at.ms != 0)
-        add_sequel(
-            sequels,
-            (sequel){ .number = refund->status.charge, .kind = FACT_REFUND_MOVED, .refund = move });
+        add_follow_up(follow_ups, (follow_up){ .number = refund->status.charge,
+                                               .kind = INPUT_REFUND_MOVED,
+                                               .refund = move });
 }
 
 static void tell_refunds(transaction *open, const job *charge, const job_status *before,
-                         buffer *sequels)
+                         buffer *follow_ups)
 {
     const job_status *status = &charge->status;
     bool was_overdrawn = before->refunds_reserved_minor > charge->request.amount.minor_units;
@@ -204,30 +204,31 @@ static void tell_refunds(transaction *open, const job *charge, const job_status 
         return;
     job_number refund = { 0 };
     while ((refund = jobs_next_refund(open, charge->number, refund)).value != 0)
-        add_sequel(sequels, (sequel){ .number = refund, .kind = FACT_RECONSIDER });
+        add_follow_up(follow_ups, (follow_up){ .number = refund, .kind = INPUT_RECONSIDER });
 }
 
 static void tell_others(transaction *open, const job *subject, const job_status *before,
-                        const effects *to_do, bool is_new, buffer *sequels)
+                        const effects *to_do, bool is_new, buffer *follow_ups)
 {
     if (subject->status.charge.value != 0)
-        tell_charge(subject, before->state, to_do->refund_turn, is_new, sequels);
+        tell_charge(subject, before->state, to_do->refund_turn, is_new, follow_ups);
     else
-        tell_refunds(open, subject, before, sequels);
+        tell_refunds(open, subject, before, follow_ups);
     if (to_do->again)
-        add_sequel(sequels, (sequel){ .number = subject->number, .kind = FACT_RECONSIDER });
+        add_follow_up(follow_ups,
+                      (follow_up){ .number = subject->number, .kind = INPUT_RECONSIDER });
     if (to_do->compensate_amount.minor_units != 0)
-        add_sequel(sequels, (sequel){ .number = subject->number,
-                                      .compensate_amount = to_do->compensate_amount,
-                                      .compensate_kind = to_do->compensate_kind,
-                                      .compensation = subject->status.compensations });
+        add_follow_up(follow_ups, (follow_up){ .number = subject->number,
+                                               .compensate_amount = to_do->compensate_amount,
+                                               .compensate_kind = to_do->compensate_kind,
+                                               .compensation = subject->status.compensations });
 }
 
-static void count_spot_check(transaction *open, const job *subject, const circumstances *around,
+static void count_spot_check(transaction *open, const job *subject, const job_context *context,
                              const effects *to_do)
 {
-    const party_name *gateway = &subject->request.gateway;
-    bool is_begun = around->wants_spot_check && subject->status.spot_check;
+    const endpoint_name *gateway = &subject->request.gateway;
+    bool is_begun = context->wants_spot_check && subject->status.spot_check;
     if (is_begun || to_do->spot_check_passed) {
         spot_check_count count = gateways_read(open, gateway).spot_checks;
         count.owed -= is_begun ? 1 : 0;
@@ -237,7 +238,7 @@ static void count_spot_check(transaction *open, const job *subject, const circum
     if (!to_do->spot_check_failed)
         return;
     recovery_begin(
-        open, recovery_blind_spot_of_all_time(open),
+        open, recovery_gap_of_all_time(open),
         &(recovery_cause){ "spot-check", SPAN_LITERAL("bursar"),
                            SPAN_LITERAL("a gateway knows a key that this ledger never sent"),
                            subject->request.id });
@@ -245,30 +246,31 @@ static void count_spot_check(transaction *open, const job *subject, const circum
                  &(notice){ .job = subject->request.id, .gateway = *gateway });
 }
 
-static bool take_step(transaction *open, job *subject, const fact *happened, buffer *sequels,
-                      fault *problem)
+static bool take_step(transaction *open, job *subject, const job_input *input, buffer *follow_ups,
+                      error *problem)
 {
-    bool is_new = happened->kind == FACT_SUBMITTED;
+    bool is_new = input->kind == INPUT_SUBMITTED;
     const job_status before = subject->status;
     setting found;
     effects to_do;
-    if (!look_around(open, subject, happened, &found, problem) ||
-        !machine_step(subject, happened, &found.around, &to_do, problem))
+    if (!look_around(open, subject, input, &found, problem) ||
+        !machine_step(subject, input, &found.context, &to_do, problem))
         return false;
 
     if (is_new)
         job_records_add(open, subject);
-    if (subject->status.current.terms.value != before.current.terms.value &&
-        subject->status.current.terms.value != 0)
-        job_records_keep_terms(open, &found.around.policy->terms);
+    if (subject->status.current.pinned.value != before.current.pinned.value &&
+        subject->status.current.pinned.value != 0)
+        job_records_keep_pinned(open, &found.context.policy->pinned);
     if (to_do.revise)
-        job_records_revise(open, subject, happened->data);
+        job_records_revise(open, subject, input->data);
     if (to_do.record)
-        record_fact(open, subject, &before, happened, &to_do);
+        record_input(open, subject, &before, input, &to_do);
     if (order_keep(open, subject))
-        add_sequel(sequels, (sequel){ .number = order_first(open, &subject->request.order_key),
-                                      .kind = FACT_RECONSIDER,
-                                      .is_next_in_line = true });
+        add_follow_up(follow_ups,
+                      (follow_up){ .number = order_first(open, &subject->request.order_key),
+                                   .kind = INPUT_RECONSIDER,
+                                   .is_next_in_line = true });
     if (to_do.announce)
         announce_and_write(open, subject, is_new);
     else
@@ -277,31 +279,32 @@ static bool take_step(transaction *open, job *subject, const fact *happened, buf
         indexes_add(open, subject);
     else
         indexes_update(open, subject, &before);
-    tell_others(open, subject, &before, &to_do, is_new, sequels);
+    tell_others(open, subject, &before, &to_do, is_new, follow_ups);
     const attempt_record *current = &subject->status.current;
     if (current->accepted &&
         (!before.current.accepted || current->is_slow != before.current.is_slow))
         gateways_note_late_decision(open, &subject->request.gateway, current->is_slow);
-    count_spot_check(open, subject, &found.around, &to_do);
+    count_spot_check(open, subject, &found.context, &to_do);
     return true;
 }
 
 /* Nothing is decided about a job that has yet to take in a recovery. */
-static bool apply_one(transaction *open, job *subject, const fact *happened, buffer *sequels,
-                      fault *problem)
+static bool apply_one(transaction *open, job *subject, const job_input *input, buffer *follow_ups,
+                      error *problem)
 {
     const ledger_head *head = &open->head;
     bool is_behind = subject->number.value != 0 &&
                      subject->number.value <= head->forgetting.value &&
-                     subject->status.blind_spot.last.ms < head->recovery.last.ms;
-    return (!is_behind || take_step(open, subject,
-                                    &(fact){ .kind = FACT_FORGOTTEN, .blind_spot = head->recovery },
-                                    sequels, problem)) &&
-           take_step(open, subject, happened, sequels, problem);
+                     subject->status.recovery_gap.last.ms < head->recovery.last.ms;
+    return (!is_behind ||
+            take_step(open, subject,
+                      &(job_input){ .kind = INPUT_FORGOTTEN, .recovery_gap = head->recovery },
+                      follow_ups, problem)) &&
+           take_step(open, subject, input, follow_ups, problem);
 }
 
 /* It is urgent, and stands in no order: its charge has left the line. */
-static job compensation_of(const job *charge, const sequel *next)
+static job compensation_of(const job *charge, const follow_up *next)
 {
     job undoing = { .status.charge = charge->number };
     undoing.request = (job_request){
@@ -318,7 +321,7 @@ static job compensation_of(const job *charge, const sequel *next)
     return undoing;
 }
 
-static bool is_worth_applying(const transaction *open, const job *subject, const sequel *next,
+static bool is_worth_applying(const transaction *open, const job *subject, const follow_up *next,
                               size_t count)
 {
     const job_status *status = &subject->status;
@@ -328,49 +331,49 @@ static bool is_worth_applying(const transaction *open, const job *subject, const
     return status->charge.value == 0 || job_state_is_open(status->state);
 }
 
-static void apply_sequel(transaction *open, const sequel *next, size_t count, buffer *sequels)
+static void apply_follow_up(transaction *open, const follow_up *next, size_t count,
+                            buffer *follow_ups)
 {
     job subject;
-    fault problem;
-    fact happened = { .kind = next->kind, .refund = next->refund };
+    error problem;
+    job_input input = { .kind = next->kind, .refund = next->refund };
     bool done = jobs_read(open, next->number, &subject, &problem);
     if (done && next->compensate_amount.minor_units != 0) {
         job undoing = compensation_of(&subject, next);
-        happened = (fact){ .kind = FACT_SUBMITTED,
-                           .blind_spot = subject.status.blind_spot,
-                           .claim.tenure = subject.status.tenure };
-        done = apply_one(open, &undoing, &happened, sequels, &problem);
+        input = (job_input){ .kind = INPUT_SUBMITTED,
+                             .recovery_gap = subject.status.recovery_gap,
+                             .claim.epoch = subject.status.epoch };
+        done = apply_one(open, &undoing, &input, follow_ups, &problem);
     } else if (done && is_worth_applying(open, &subject, next, count)) {
-        done = apply_one(open, &subject, &happened, sequels, &problem);
+        done = apply_one(open, &subject, &input, follow_ups, &problem);
     }
     if (!done)
         job_records_set_aside(open, next->number, &problem);
 }
 
-bool ledger_apply(transaction *open, job *subject, const fact *happened, fault *problem)
+bool ledger_apply(transaction *open, job *subject, const job_input *input, error *problem)
 {
-    buffer sequels = { 0 };
-    bool done = apply_one(open, subject, happened, &sequels, problem);
+    buffer follow_ups = { 0 };
+    bool done = apply_one(open, subject, input, &follow_ups, problem);
     bool touched_again = false;
-    for (size_t count = 0; count < sequels.length / sizeof(sequel) && !transaction_failed(open);
-         count++) {
-        sequel next;
-        memcpy(&next, sequels.bytes + count * sizeof next, sizeof next);
+    for (size_t count = 0;
+         count < follow_ups.length / sizeof(follow_up) && !transaction_failed(open); count++) {
+        follow_up next;
+        memcpy(&next, follow_ups.bytes + count * sizeof next, sizeof next);
         touched_again |= next.number.value == subject->number.value;
         if (next.number.value != 0)
-            apply_sequel(open, &next, count, &sequels);
+            apply_follow_up(open, &next, count, &follow_ups);
     }
-    buffer_free(&sequels);
+    buffer_free(&follow_ups);
     return done && (!touched_again || jobs_read(open, subject->number, subject, problem));
 }
 
-bool ledger_apply_to(transaction *open, job_number number, const fact *happened, job *subject)
+bool ledger_apply_to(transaction *open, job_number number, const job_input *input, job *subject)
 {
-    fault problem;
-    if (jobs_read(open, number, subject, &problem) &&
-        ledger_apply(open, subject, happened, &problem))
+    error problem;
+    if (jobs_read(open, number, subject, &problem) && ledger_apply(open, subject, input, &problem))
         return true;
-    if (problem.kind == FAULT_DAMAGED)
+    if (problem.kind == ERROR_DAMAGED)
         job_records_set_aside(open, number, &problem);
     return false;
 }

@@ -27,5 +27,5 @@ bool audit_read(transaction *open, uint64_t number, audit_entry *found)
 {
     table_key key;
     audit_key(&key, number);
-    return table_read(open, TABLE_META, &key, &audit_schema, found) == FAULT_NONE;
+    return table_read(open, TABLE_META, &key, &audit_schema, found) == ERROR_NONE;
 }

@@ -12,13 +12,14 @@ static bool can_be_about(const answer *said, const job *subject)
     return said->kinds == 0 || (said->kinds & KIND_BIT(subject->request.kind)) != 0;
 }
 
-static bool find_by_id(transaction *open, const party_name *gateway, const answer *said, job *found)
+static bool find_by_id(transaction *open, const endpoint_name *gateway, const answer *said,
+                       job *found)
 {
     job_filter filter = { .gateway = *gateway, .gateway_id = said->id };
     size_t matches = 0;
     for (job other = { .number = { 0 } };
          (other.number = jobs_next(open, &filter, other.number)).value != 0;) {
-        fault unreadable;
+        error unreadable;
         if (!jobs_read(open, other.number, &other, &unreadable))
             return false;
         if (can_be_about(said, &other) && matches++ == 0)
@@ -27,7 +28,7 @@ static bool find_by_id(transaction *open, const party_name *gateway, const answe
     return matches == 1;
 }
 
-static bool hint_holds(transaction *open, const fact *news, const job *named)
+static bool hint_holds(transaction *open, const job_input *news, const job *named)
 {
     const gateway_id *known = &named->status.gateway_id;
     bool has_moved_on =
@@ -36,10 +37,11 @@ static bool hint_holds(transaction *open, const fact *news, const job *named)
            !indexes_gateway_id_elsewhere(open, named, &news->answer.id);
 }
 
-static bool find_subject(transaction *open, const party_name *gateway, fact *news, job *found)
+static bool find_subject(transaction *open, const endpoint_name *gateway, job_input *news,
+                         job *found)
 {
     answer *said = &news->answer;
-    fault unmatched;
+    error unmatched;
     if (said->key.text[0] != '\0') {
         bool is_known =
             jobs_find_by_key(open, gateway, &said->key, found, &news->attempt, &unmatched);
@@ -74,7 +76,7 @@ static answer as_news_of_charge(const answer *refund)
     return said;
 }
 
-bool callbacks_address(transaction *open, const party_name *gateway, fact *news, job *found)
+bool callbacks_address(transaction *open, const endpoint_name *gateway, job_input *news, job *found)
 {
     if (find_subject(open, gateway, news, found))
         return true;
@@ -84,15 +86,15 @@ bool callbacks_address(transaction *open, const party_name *gateway, fact *news,
     return find_subject(open, gateway, news, found);
 }
 
-void callbacks_note_event(transaction *open, const job *subject, fact *news, buffer *note)
+void callbacks_note_event(transaction *open, const job *subject, job_input *news, buffer *note)
 {
     answer *said = &news->answer;
     if (said->event.text[0] == '\0')
         return;
     buffer_printf(note, "Event: %s.", said->event.text);
-    news->particulars.note = buffer_span(note);
+    news->details.note = buffer_span(note);
     if (said->concern != CONCERN_NONE &&
-        sightings_were_told(open, subject, FACT_CALLBACK, buffer_span(note))) {
+        seen_rows_were_told(open, subject, INPUT_CALLBACK, buffer_span(note))) {
         said->concern = CONCERN_NONE;
         said->verdict = VERDICT_UNKNOWN;
     }

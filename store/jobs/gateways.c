@@ -11,7 +11,7 @@
 
 enum { CALLBACK_OVERHEAD_BYTES = 512 };
 
-static void start_key(table_key *key, key_tag tag, const party_name *gateway)
+static void start_key(table_key *key, key_tag tag, const endpoint_name *gateway)
 {
     key_start(key, tag);
     key_add_text(key, gateway->text);
@@ -37,28 +37,29 @@ static void pause_for_recovery(const ledger_head *head, gateway_record *record)
             head->failed_spot_check.text);
 }
 
-gateway_record gateways_read(transaction *open, const party_name *gateway)
+gateway_record gateways_read(transaction *open, const endpoint_name *gateway)
 {
     table_key key;
     start_key(&key, TAG_GATEWAY, gateway);
     gateway_record record = { 0 };
     /* It may have said "paused", so it does; resuming writes it anew. */
-    if (table_read(open, TABLE_META, &key, &gateway_schema, &record) == FAULT_DAMAGED)
+    if (table_read(open, TABLE_META, &key, &gateway_schema, &record) == ERROR_DAMAGED)
         record = (gateway_record){ .paused = true, .pause_reason = "its record is damaged" };
-    if (record.restores != open->head.restores && blind_spot_exists(&open->head.recovery))
+    if (record.restores != open->head.restores && recovery_gap_exists(&open->head.recovery))
         pause_for_recovery(&open->head, &record);
     record.restores = open->head.restores;
     return record;
 }
 
-static void write_record(transaction *open, const party_name *gateway, const gateway_record *record)
+static void write_record(transaction *open, const endpoint_name *gateway,
+                         const gateway_record *record)
 {
     table_key key;
     start_key(&key, TAG_GATEWAY, gateway);
     table_write(open, TABLE_META, &key, &gateway_schema, record);
 }
 
-void gateways_pause(transaction *open, const party_name *gateway, bool paused, span actor,
+void gateways_pause(transaction *open, const endpoint_name *gateway, bool paused, span actor,
                     span reason)
 {
     gateway_record record = gateways_read(open, gateway);
@@ -72,13 +73,13 @@ void gateways_pause(transaction *open, const party_name *gateway, bool paused, s
     write_record(open, gateway, &record);
 }
 
-void gateways_keep_pause(transaction *open, const party_name *gateway)
+void gateways_keep_pause(transaction *open, const endpoint_name *gateway)
 {
     gateway_record record = gateways_read(open, gateway);
     write_record(open, gateway, &record);
 }
 
-void gateways_note_late_decision(transaction *open, const party_name *gateway, bool is_slow)
+void gateways_note_late_decision(transaction *open, const endpoint_name *gateway, bool is_slow)
 {
     gateway_record record = gateways_read(open, gateway);
     if (record.decides_later && (record.decides_slowly || !is_slow))
@@ -88,7 +89,8 @@ void gateways_note_late_decision(transaction *open, const party_name *gateway, b
     write_record(open, gateway, &record);
 }
 
-void gateways_set_spot_checks(transaction *open, const party_name *gateway, spot_check_count count)
+void gateways_set_spot_checks(transaction *open, const endpoint_name *gateway,
+                              spot_check_count count)
 {
     gateway_record record = gateways_read(open, gateway);
     if (record.spot_checks.owed == count.owed && record.spot_checks.any_passed == count.any_passed)
@@ -98,9 +100,9 @@ void gateways_set_spot_checks(transaction *open, const party_name *gateway, spot
     open->owed_no_spot_check = 0;
 }
 
-bool gateways_owed_spot_check(transaction *open, const party_name *gateway)
+bool gateways_owed_spot_check(transaction *open, const endpoint_name *gateway)
 {
-    const rulebook *rules = ledger_rules(open);
+    const policies *rules = ledger_rules(open);
     for (uint32_t i = 0; i < rules->gateway_count; i++) {
         uint32_t bit = UINT32_C(1) << i;
         if ((open->owed_no_spot_check & bit) != 0 ||
@@ -113,7 +115,8 @@ bool gateways_owed_spot_check(transaction *open, const party_name *gateway)
     return false;
 }
 
-bool gateways_announce(transaction *open, const party_name *gateway, bool down, const char *cause)
+bool gateways_announce(transaction *open, const endpoint_name *gateway, bool down,
+                       const char *cause)
 {
     gateway_record record = gateways_read(open, gateway);
     if (record.down == down)
@@ -124,13 +127,13 @@ bool gateways_announce(transaction *open, const party_name *gateway, bool down, 
     return true;
 }
 
-static void stray_key(table_key *key, const party_name *gateway, uint64_t number)
+static void stray_key(table_key *key, const endpoint_name *gateway, uint64_t number)
 {
     start_key(key, TAG_STRAY, gateway);
     key_add_number(key, number);
 }
 
-static void keep_stray(transaction *open, const party_name *gateway, span body)
+static void keep_stray(transaction *open, const endpoint_name *gateway, span body)
 {
     gateway_record record = gateways_read(open, gateway);
     table_key key;
@@ -140,15 +143,15 @@ static void keep_stray(transaction *open, const party_name *gateway, span body)
     write_record(open, gateway, &record);
 }
 
-bool gateways_take_callback(transaction *open, const party_name *gateway, const answer *said,
-                            span body, fault *problem)
+bool gateways_take_callback(transaction *open, const endpoint_name *gateway, const answer *said,
+                            span body, error *problem)
 {
     /* The gateway sends it again, so it must not use up the room that is kept for results. */
     if (!room_for_new_work(open, body.length + CALLBACK_OVERHEAD_BYTES, problem))
         return false;
-    fact news = { .kind = FACT_CALLBACK, .answer = *said, .particulars.answer_body = body };
+    job_input news = { .kind = INPUT_CALLBACK, .answer = *said, .details.answer_body = body };
     job subject;
-    fault unmatched;
+    error unmatched;
     if (!callbacks_address(open, gateway, &news, &subject)) {
         if (!said->may_be_anothers)
             keep_stray(open, gateway, body);
@@ -162,10 +165,10 @@ bool gateways_take_callback(transaction *open, const party_name *gateway, const 
     return true;
 }
 
-bool gateways_stray_callback(transaction *open, const party_name *gateway, uint64_t number,
+bool gateways_stray_callback(transaction *open, const endpoint_name *gateway, uint64_t number,
                              stray_callback *found)
 {
     table_key key;
     stray_key(&key, gateway, number);
-    return table_read(open, TABLE_META, &key, &stray_schema, found) == FAULT_NONE;
+    return table_read(open, TABLE_META, &key, &stray_schema, found) == ERROR_NONE;
 }

@@ -25,29 +25,31 @@ typedef struct {
 
 /* All zero for a gateway of which nothing is recorded. But during a recovery every gateway, even
  * one that is configured later, is paused until it has been resumed. */
-gateway_record gateways_read(transaction *open, const party_name *gateway);
+gateway_record gateways_read(transaction *open, const endpoint_name *gateway);
 
 /* Stops or starts its sends. Queries go on. The texts must fit the record. */
-void gateways_pause(transaction *open, const party_name *gateway, bool paused, span actor,
+void gateways_pause(transaction *open, const endpoint_name *gateway, bool paused, span actor,
                     span reason);
 
 /* Writes down a pause that follows from the recovery, so that it outlasts it. */
-void gateways_keep_pause(transaction *open, const party_name *gateway);
+void gateways_keep_pause(transaction *open, const endpoint_name *gateway);
 
-void gateways_note_late_decision(transaction *open, const party_name *gateway, bool is_slow);
+void gateways_note_late_decision(transaction *open, const endpoint_name *gateway, bool is_slow);
 
-void gateways_set_spot_checks(transaction *open, const party_name *gateway, spot_check_count count);
+void gateways_set_spot_checks(transaction *open, const endpoint_name *gateway,
+                              spot_check_count count);
 /* Whether it is owed a spot check. Cheap enough to ask for every job. */
-bool gateways_owed_spot_check(transaction *open, const party_name *gateway);
+bool gateways_owed_spot_check(transaction *open, const endpoint_name *gateway);
 
 /* Makes a gateway.down or gateway.up event, unless that is what was last announced. */
-bool gateways_announce(transaction *open, const party_name *gateway, bool down, const char *cause);
+bool gateways_announce(transaction *open, const endpoint_name *gateway, bool down,
+                       const char *cause);
 
 /* Applies a verified callback, to the job that has its key or, if it has none, to the one job that
  * has its gateway id. One that matches no job of its kinds is kept and counted, unless it
  * `may_be_anothers`. `body` is printable. Fails only if the callback could not be kept. */
-bool gateways_take_callback(transaction *open, const party_name *gateway, const answer *said,
-                            span body, fault *problem);
+bool gateways_take_callback(transaction *open, const endpoint_name *gateway, const answer *said,
+                            span body, error *problem);
 
 typedef struct {
     uint64_t number; /* from 1, for each gateway */
@@ -56,5 +58,5 @@ typedef struct {
 } stray_callback;
 
 /* False if there is none of that number, or it is damaged. */
-bool gateways_stray_callback(transaction *open, const party_name *gateway, uint64_t number,
+bool gateways_stray_callback(transaction *open, const endpoint_name *gateway, uint64_t number,
                              stray_callback *found);

@@ -12,13 +12,13 @@
 
 typedef struct {
     created_range own;
-    created_range era; /* in an era's first cell */
-} created_cell;
+    created_range era; /* in an era's first block */
+} created_block;
 
 static void created_key(table_key *key, job_number number)
 {
     key_start(key, TAG_CREATED);
-    key_add_number(key, number.value / SET_CELL_NUMBERS);
+    key_add_number(key, number.value / SET_BLOCK_NUMBERS);
 }
 
 static void count_in_state(transaction *open, const job *subject, job_state state, int sign)
@@ -53,9 +53,9 @@ static void note_creation(transaction *open, const job *subject)
     uint64_t number = subject->number.value;
     table_key key;
     created_key(&key, subject->number);
-    widen(&((created_cell *)cell_change(open, &key))->own, subject->status.created_at);
+    widen(&((created_block *)block_change(open, &key))->own, subject->status.created_at);
     created_key(&key, (job_number){ number - number % ERA_JOBS });
-    created_range *era = &((created_cell *)cell_change(open, &key))->era;
+    created_range *era = &((created_block *)block_change(open, &key))->era;
     /* It covers every job of the era, or is not kept. */
     if (number == 1 || number % ERA_JOBS == 0 || era->latest.unix_ms != 0)
         widen(era, subject->status.created_at);
@@ -157,7 +157,7 @@ bool indexes_gateway_id_elsewhere(transaction *open, const job *subject, const g
     job_number number = { 0 };
     while ((number = lookup_next(open, NAME_GATEWAY_ID, id->text, number)).value != 0) {
         job other;
-        fault unreadable;
+        error unreadable;
         if (number.value == subject->number.value)
             continue;
         /* A gateway may well count its charges and its refunds from 1 each. */
@@ -174,14 +174,14 @@ created_range indexes_created_around(transaction *open, job_number number)
 {
     table_key key;
     created_key(&key, number);
-    return ((const created_cell *)cell_read(open, &key))->own;
+    return ((const created_block *)block_read(open, &key))->own;
 }
 
 created_range indexes_created_in_era(transaction *open, job_number number)
 {
     table_key key;
     created_key(&key, (job_number){ number.value - number.value % ERA_JOBS });
-    created_range era = ((const created_cell *)cell_read(open, &key))->era;
+    created_range era = ((const created_block *)block_read(open, &key))->era;
     return era.latest.unix_ms != 0 ? era : (created_range){ .latest = { INT64_MAX } };
 }
 

@@ -18,10 +18,10 @@ typedef struct {
     wall_time latest;
 } created_range;
 
-/* When the SET_CELL_NUMBERS jobs that share a cell with this one were created. */
+/* When the SET_BLOCK_NUMBERS jobs that share a block with this one were created. */
 created_range indexes_created_around(transaction *open, job_number number);
-/* The same for its era, so that a search by time need not read every cell. */
-enum { ERA_JOBS = 64 * SET_CELL_NUMBERS };
+/* The same for its era, so that a search by time need not read every block. */
+enum { ERA_JOBS = 64 * SET_BLOCK_NUMBERS };
 created_range indexes_created_in_era(transaction *open, job_number number);
-/* The jobs of its cell that are succeeded, compensating or compensated. */
+/* The jobs of its block that are succeeded, compensating or compensated. */
 set_words indexes_paid(transaction *open, uint64_t number);

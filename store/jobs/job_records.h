@@ -7,7 +7,7 @@
 
 /* Reads what the job asks for as it was submitted, or with the data of a later revision. */
 bool job_records_request(transaction *open, job_number number, uint32_t revision,
-                         job_request *request, fault *problem);
+                         job_request *request, error *problem);
 
 /* Gives the job its number and stores its request. */
 void job_records_add(transaction *open, job *subject);
@@ -30,9 +30,9 @@ idempotency_key job_records_earlier_key(transaction *open, const job *subject, u
 /* The attempt under which the job had this key; 0 if it never had. */
 uint32_t job_records_attempt_with_key(transaction *open, const job *subject, const char *key);
 
-/* Stores a set of terms, if it is not there yet, and reads one back. */
-void job_records_keep_terms(transaction *open, const terms *present);
-bool job_records_terms(transaction *open, terms_id id, terms *found, fault *problem);
+/* Stores a set of pinned settings, if it is not there yet, and reads one back. */
+void job_records_keep_pinned(transaction *open, const pinned_settings *present);
+bool job_records_pinned(transaction *open, pinned_id id, pinned_settings *found, error *problem);
 
 /* Takes a job that cannot be read out of the way of the others. Its records stay as they are. */
-void job_records_set_aside(transaction *open, job_number number, const fault *why);
+void job_records_set_aside(transaction *open, job_number number, const error *why);

@@ -19,22 +19,22 @@ static void revision_key(table_key *key, job_number number, uint32_t revision)
 
 /* A record that the head says is there, and is not, is damage as much as one that fails its sum. */
 static bool read_part(transaction *open, table which, const table_key *key,
-                      const record_schema *schema, void *target, job_number number, fault *problem)
+                      const record_schema *schema, void *target, job_number number, error *problem)
 {
     if (number.value == 0 || number.value > open->head.last_job.value)
-        return FAIL(problem, FAULT_NOT_FOUND, "there is no job number %" PRIu64, number.value);
-    if (table_read(open, which, key, schema, target) == FAULT_NONE)
+        return FAIL(problem, ERROR_NOT_FOUND, "there is no job number %" PRIu64, number.value);
+    if (table_read(open, which, key, schema, target) == ERROR_NONE)
         return true;
     if (transaction_failed(open))
         *problem = open->failure;
     else
-        fault_set(problem, FAULT_DAMAGED, "the record of job number %" PRIu64 " is damaged",
+        error_set(problem, ERROR_DAMAGED, "the record of job number %" PRIu64 " is damaged",
                   number.value);
     return false;
 }
 
 bool job_records_request(transaction *open, job_number number, uint32_t revision,
-                         job_request *request, fault *problem)
+                         job_request *request, error *problem)
 {
     table_key key;
     key_of_number(&key, number.value);
@@ -49,7 +49,7 @@ bool job_records_request(transaction *open, job_number number, uint32_t revision
     return found;
 }
 
-bool jobs_read(transaction *open, job_number number, job *found, fault *problem)
+bool jobs_read(transaction *open, job_number number, job *found, error *problem)
 {
     table_key key;
     key_of_number(&key, number.value);
@@ -59,13 +59,13 @@ bool jobs_read(transaction *open, job_number number, job *found, fault *problem)
            job_records_request(open, number, found->status.revision, &found->request, problem);
 }
 
-bool jobs_find(transaction *open, const job_id *id, job *found, fault *problem)
+bool jobs_find(transaction *open, const job_id *id, job *found, error *problem)
 {
     job_number number = { 0 };
     while ((number = lookup_next(open, NAME_JOB_ID, id->text, number)).value != 0) {
         /* It may be the job that is wanted, so its id must not pass for one that is free. */
         if (!jobs_read(open, number, found, problem)) {
-            fault_prefix(problem, "job \"%s\"", id->text);
+            error_prefix(problem, "job \"%s\"", id->text);
             return false;
         }
         if (strcmp(found->request.id.text, id->text) == 0)
@@ -74,16 +74,16 @@ bool jobs_find(transaction *open, const job_id *id, job *found, fault *problem)
     /* Every new job comes this way, so the text is put together without printf. */
     char *end = stpcpy(stpcpy(problem->text, "there is no job \""), id->text);
     memcpy(end, "\"", sizeof "\"");
-    problem->kind = FAULT_NOT_FOUND;
+    problem->kind = ERROR_NOT_FOUND;
     return false;
 }
 
 /* Moves back to the next entry that tells the key of its attempt. */
 static bool earlier_entry_with_key(transaction *open, history_entry *entry)
 {
-    fault unreadable;
+    error unreadable;
     while (entry->previous.value != 0 && jobs_history(open, entry->previous, entry, &unreadable))
-        if (entry->call != CALL_NONE || entry->kind == FACT_CALLBACK || entry->kind == FACT_ADOPT)
+        if (entry->call != CALL_NONE || entry->kind == INPUT_CALLBACK || entry->kind == INPUT_ADOPT)
             return true;
     return false;
 }
@@ -91,11 +91,11 @@ static bool earlier_entry_with_key(transaction *open, history_entry *entry)
 idempotency_key job_records_derived_key(const transaction *open, const job *subject,
                                         uint32_t attempt)
 {
-    const policy *rules = rulebook_policy(ledger_rules(open), &subject->request.gateway);
+    const policy *rules = policies_find(ledger_rules(open), &subject->request.gateway);
     const job_id *id = &subject->request.id;
     idempotency_key key = { "" };
     if (rules != NULL)
-        key = key_for_attempt(&rules->terms.prefix, &rules->terms.key_form, id, attempt);
+        key = key_for_attempt(&rules->pinned.prefix, &rules->pinned.key_form, id, attempt);
     return strcmp(key.text, id->text) != 0 ? key : (idempotency_key){ "" };
 }
 
@@ -112,7 +112,7 @@ uint32_t job_records_attempt_with_key(transaction *open, const job *subject, con
 {
     const job_id *id = &subject->request.id;
     const job_status *status = &subject->status;
-    const policy *rules = rulebook_policy(ledger_rules(open), &subject->request.gateway);
+    const policy *rules = policies_find(ledger_rules(open), &subject->request.gateway);
     if (job_key(subject) != NULL && strcmp(job_key(subject), key) == 0)
         return status->attempt;
     history_entry entry = { .previous = status->history };
@@ -129,12 +129,12 @@ uint32_t job_records_attempt_with_key(transaction *open, const job *subject, con
     if (job_key(subject) != NULL || rules == NULL)
         return 0;
     idempotency_key coming =
-        key_for_attempt(&rules->terms.prefix, &rules->terms.key_form, id, status->attempt);
+        key_for_attempt(&rules->pinned.prefix, &rules->pinned.key_form, id, status->attempt);
     return strcmp(coming.text, key) == 0 ? status->attempt : 0;
 }
 
-bool jobs_find_by_key(transaction *open, const party_name *gateway, const idempotency_key *key,
-                      job *found, uint32_t *attempt, fault *problem)
+bool jobs_find_by_key(transaction *open, const endpoint_name *gateway, const idempotency_key *key,
+                      job *found, uint32_t *attempt, error *problem)
 {
     /* A key that is the job's id has no entry of its own. */
     static const name_kind kinds[] = { NAME_KEY, NAME_JOB_ID };
@@ -148,23 +148,23 @@ bool jobs_find_by_key(transaction *open, const party_name *gateway, const idempo
                 return true;
         }
     }
-    return FAIL(problem, FAULT_NOT_FOUND, "no job has the key \"%s\"", key->text);
+    return FAIL(problem, ERROR_NOT_FOUND, "no job has the key \"%s\"", key->text);
 }
 
-bool jobs_history(transaction *open, history_number number, history_entry *entry, fault *problem)
+bool jobs_history(transaction *open, history_number number, history_entry *entry, error *problem)
 {
     table_key key;
     key_of_number(&key, number.value);
-    return (table_read(open, TABLE_HISTORY, &key, &history_schema, entry) == FAULT_NONE &&
+    return (table_read(open, TABLE_HISTORY, &key, &history_schema, entry) == ERROR_NONE &&
             entry->previous.value < number.value) ||
-           FAIL(problem, FAULT_DAMAGED, "history entry %" PRIu64 " is damaged", number.value);
+           FAIL(problem, ERROR_DAMAGED, "history entry %" PRIu64 " is damaged", number.value);
 }
 
 history_entry jobs_submission(const job *subject)
 {
     return (history_entry){
         .at = subject->status.created_at,
-        .kind = FACT_SUBMITTED,
+        .kind = INPUT_SUBMITTED,
         .state = STATE_PENDING,
         .attempt = 1,
     };
@@ -218,7 +218,7 @@ uint64_t job_records_fingerprint(const transaction *open, span data)
 static uint64_t walk_history(transaction *open, const job *subject, bool deleting)
 {
     uint64_t count = 1;
-    fault unreadable;
+    error unreadable;
     for (history_entry entry = { .previous = subject->status.history }; entry.previous.value != 0;
          count++) {
         table_key key;
@@ -234,7 +234,7 @@ static uint64_t walk_history(transaction *open, const job *subject, bool deletin
 uint64_t job_records_prune(transaction *open, job *subject)
 {
     job_request submitted;
-    fault unreadable;
+    error unreadable;
     if (!job_records_request(open, subject->number, 0, &submitted, &unreadable) ||
         walk_history(open, subject, false) == 0)
         return 0;
@@ -255,33 +255,33 @@ uint64_t job_records_prune(transaction *open, job *subject)
     return touched;
 }
 
-static void terms_key(table_key *key, terms_id id)
+static void pinned_key(table_key *key, pinned_id id)
 {
-    key_start(key, TAG_TERMS);
+    key_start(key, TAG_PINNED);
     key_add_number(key, id.value);
 }
 
-void job_records_keep_terms(transaction *open, const terms *present)
+void job_records_keep_pinned(transaction *open, const pinned_settings *present)
 {
-    if (open->terms_kept.value == present->id.value)
+    if (open->pinned_kept.value == present->id.value)
         return;
     table_key key;
-    terms_key(&key, present->id);
+    pinned_key(&key, present->id);
     if (!table_get(open, TABLE_META, &key, NULL))
-        table_write(open, TABLE_META, &key, &terms_schema, present);
-    open->terms_kept = present->id;
+        table_write(open, TABLE_META, &key, &pinned_schema, present);
+    open->pinned_kept = present->id;
 }
 
-bool job_records_terms(transaction *open, terms_id id, terms *found, fault *problem)
+bool job_records_pinned(transaction *open, pinned_id id, pinned_settings *found, error *problem)
 {
     table_key key;
-    terms_key(&key, id);
-    return table_read(open, TABLE_META, &key, &terms_schema, found) == FAULT_NONE ||
-           FAIL(problem, FAULT_DAMAGED,
+    pinned_key(&key, id);
+    return table_read(open, TABLE_META, &key, &pinned_schema, found) == ERROR_NONE ||
+           FAIL(problem, ERROR_DAMAGED,
                 "the record of the terms that it was sent under is damaged");
 }
 
-void job_records_set_aside(transaction *open, job_number number, const fault *why)
+void job_records_set_aside(transaction *open, job_number number, const error *why)
 {
     if (transaction_failed(open))
         return;
@@ -291,7 +291,7 @@ void job_records_set_aside(transaction *open, job_number number, const fault *wh
         open->head.damaged_jobs++;
         notice news = { .number = number, .why = *why };
         job_request request;
-        if (job_records_request(open, number, 0, &request, &(fault){ 0 })) {
+        if (job_records_request(open, number, 0, &request, &(error){ 0 })) {
             news.job = request.id;
             news.gateway = request.gateway;
         }

@@ -4,23 +4,23 @@
 #include "core/input.h"
 #include "store/ledger.h"
 
-/* FAULT_NOT_FOUND or FAULT_DAMAGED, with a text that names the job. */
-bool jobs_read(transaction *open, job_number number, job *found, fault *problem);
-bool jobs_find(transaction *open, const job_id *id, job *found, fault *problem);
+/* ERROR_NOT_FOUND or ERROR_DAMAGED, with a text that names the job. */
+bool jobs_read(transaction *open, job_number number, job *found, error *problem);
+bool jobs_find(transaction *open, const job_id *id, job *found, error *problem);
 
 /* Whether a record that it needs was found damaged, so that nothing more is done about it. */
 bool jobs_is_set_aside(transaction *open, job_number number);
 
 /* The job that has, or once had, this key at this gateway, and the attempt that it belongs to. */
-bool jobs_find_by_key(transaction *open, const party_name *gateway, const idempotency_key *key,
-                      job *found, uint32_t *attempt, fault *problem);
+bool jobs_find_by_key(transaction *open, const endpoint_name *gateway, const idempotency_key *key,
+                      job *found, uint32_t *attempt, error *problem);
 
 /* A charge's first refund or void after `after` (0 to begin); 0 if there is none. */
 job_number jobs_next_refund(transaction *open, job_number charge, job_number after);
 
 /* One entry. Begin with the job's `status.history`, and go back by `previous`. The oldest of all,
  * its submission, is not stored: jobs_submission gives it. */
-bool jobs_history(transaction *open, history_number number, history_entry *entry, fault *problem);
+bool jobs_history(transaction *open, history_number number, history_entry *entry, error *problem);
 history_entry jobs_submission(const job *subject);
 
 /* Empty texts and zero times match every job. Each filter has an index. */
@@ -29,7 +29,7 @@ typedef struct {
     job_state state;
     bool has_kind;
     job_kind kind;
-    party_name gateway;
+    endpoint_name gateway;
     label batch;
     outcome_code code;
     gateway_id gateway_id;

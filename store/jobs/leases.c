@@ -21,7 +21,7 @@ enum {
 };
 
 /* How many of the lanes, from the first, are served. */
-static lane lanes_open(transaction *open, const party_name *gateway)
+static lane lanes_open(transaction *open, const endpoint_name *gateway)
 {
     gateway_record record = gateways_read(open, gateway);
     if (record.halted || open->head.forgetting.value != 0)
@@ -29,17 +29,17 @@ static lane lanes_open(transaction *open, const party_name *gateway)
     return record.paused || spot_checks_are_pending(open, gateway, NULL) ? LANE_FOLLOW : LANES;
 }
 
-/* Applies a fact to the job of a queue entry. An entry that cannot be followed is removed. */
-static bool follow_entry(transaction *open, const table_key *entry, const fact *happened,
+/* Applies an input to the job of a queue entry. An entry that cannot be followed is removed. */
+static bool follow_entry(transaction *open, const table_key *entry, const job_input *input,
                          job *subject)
 {
-    fault problem;
+    error problem;
     job_number number = queue_entry_job(entry);
     bool readable = jobs_read(open, number, subject, &problem);
     bool current = readable && queue_entry_is_of(entry, subject);
-    if (current && ledger_apply(open, subject, happened, &problem))
+    if (current && ledger_apply(open, subject, input, &problem))
         return true;
-    if ((!readable || current) && problem.kind == FAULT_DAMAGED)
+    if ((!readable || current) && problem.kind == ERROR_DAMAGED)
         job_records_set_aside(open, number, &problem);
     table_delete(open, TABLE_QUEUE, entry);
     return false;
@@ -55,7 +55,7 @@ typedef struct {
 static void hand_over(transaction *open, const lease_request *request, const job *leased)
 {
     job charge;
-    fault problem;
+    error problem;
     bool has_charge = leased->status.charge.value != 0;
     job ahead;
     if (machine_searched_attempt(&leased->status) != 0) {
@@ -74,10 +74,10 @@ static void hand_over(transaction *open, const lease_request *request, const job
 static void take_from_lane(transaction *open, leasing *so_far, lane which, uint32_t up_to)
 {
     const lease_request *request = so_far->request;
-    fact offer = { .kind = FACT_LEASE };
+    job_input offer = { .kind = INPUT_LEASE };
     table_key entry;
     while (so_far->taken < up_to && so_far->decisions < MOST_DECISIONS && !so_far->worker_is_full &&
-           queue_first_due(open, &request->party, which, request->probing, &entry)) {
+           queue_first_due(open, &request->endpoint, which, request->probing, &entry)) {
         offer.lease.fence.value = ++open->head.last_fence.value;
         so_far->worker_is_full =
             !request->place(request->worker, offer.lease.fence, &offer.lease.place);
@@ -95,7 +95,7 @@ static void take_from_lane(transaction *open, leasing *so_far, lane which, uint3
 uint32_t leases_take_jobs(transaction *open, const lease_request *request)
 {
     uint32_t most = room_for_leases(open, request->most);
-    uint32_t lanes = lanes_open(open, &request->party);
+    uint32_t lanes = lanes_open(open, &request->endpoint);
     leasing so_far = { .request = request };
     if (lanes == 0)
         return 0;
@@ -111,7 +111,7 @@ uint32_t leases_take_jobs(transaction *open, const lease_request *request)
     return so_far.taken;
 }
 
-int64_t leases_next_job_us(transaction *open, const party_name *gateway)
+int64_t leases_next_job_us(transaction *open, const endpoint_name *gateway)
 {
     int64_t earliest = NEVER_US;
     lane lanes = lanes_open(open, gateway);
@@ -126,22 +126,22 @@ int64_t leases_next_job_us(transaction *open, const party_name *gateway)
 static bool recover_job(transaction *open, job_number number, lease_judge *judge, void *board)
 {
     job subject;
-    fault problem;
+    error problem;
     if (!jobs_read(open, number, &subject, &problem)) {
         job_records_set_aside(open, number, &problem);
         return false;
     }
     lease held = subject.status.lease;
-    lease_fate fate = judge != NULL ? judge(board, held.place, held.fence) : LEASE_LOST;
-    if (fate == LEASE_ALIVE || !job_is_leased(&subject))
+    lease_outcome fault = judge != NULL ? judge(board, held.place, held.fence) : LEASE_LOST;
+    if (fault == LEASE_ALIVE || !job_is_leased(&subject))
         return false;
-    fact ended = {
-        .kind = fate == LEASE_UNUSED ? FACT_LEASE_RETURNED : FACT_LEASE_LOST,
+    job_input ended = {
+        .kind = fault == LEASE_UNUSED ? INPUT_LEASE_RETURNED : INPUT_LEASE_LOST,
         .lease = held,
-        .particulars.note = judge != NULL ? SPAN_LITERAL("its worker ended during the call")
-                                          : SPAN_LITERAL("the supervisor ended during the lease"),
+        .details.note = judge != NULL ? SPAN_LITERAL("its worker ended during the call")
+                                      : SPAN_LITERAL("the supervisor ended during the lease"),
     };
-    return ledger_apply_to(open, number, &ended, &subject) && fate == LEASE_LOST &&
+    return ledger_apply_to(open, number, &ended, &subject) && fault == LEASE_LOST &&
            held.call == CALL_SEND;
 }
 
@@ -161,7 +161,7 @@ void leases_pass_deadlines(transaction *open)
     job subject;
     for (uint32_t i = 0;
          i < MOST_DECISIONS && queue_first_deadline(open, &entry) <= open->now_boot_us; i++)
-        follow_entry(open, &entry, &(fact){ .kind = FACT_RECONSIDER }, &subject);
+        follow_entry(open, &entry, &(job_input){ .kind = INPUT_RECONSIDER }, &subject);
 }
 
 int64_t leases_next_deadline_us(transaction *open)
@@ -170,7 +170,7 @@ int64_t leases_next_deadline_us(transaction *open)
     return queue_first_deadline(open, &entry);
 }
 
-static bool gateway_has_work(transaction *open, const party_name *gateway)
+static bool gateway_has_work(transaction *open, const endpoint_name *gateway)
 {
     lane lanes = lanes_open(open, gateway);
     for (lane which = 0; which < lanes; which++)
@@ -195,7 +195,7 @@ static bool has_lease_that_matters(transaction *open)
 
 bool leases_work_remains(transaction *open)
 {
-    const rulebook *rules = ledger_rules(open);
+    const policies *rules = ledger_rules(open);
     for (uint32_t i = 0; i < rules->gateway_count; i++)
         if (gateway_has_work(open, &rules->gateways[i].name))
             return true;
@@ -208,12 +208,12 @@ bool leases_work_remains(transaction *open)
            leases_next_deadline_us(open) <= open->now_boot_us;
 }
 
-bool leases_review_query_overdue(transaction *open, const party_name *gateway, int64_t before_us)
+bool leases_review_query_overdue(transaction *open, const endpoint_name *gateway, int64_t before_us)
 {
     job_number number = { 0 };
     while ((number.value = set_next(open, (set_name){ SET_LEASED, "" }, number.value + 1)) != 0) {
         job leased;
-        fault unreadable;
+        error unreadable;
         if (jobs_read(open, number, &leased, &unreadable) &&
             strcmp(leased.request.gateway.text, gateway->text) == 0 &&
             ledger_steady_as_boot_us(open, leased.status.due) < before_us)

@@ -6,13 +6,13 @@
 
 /* A worker's request for calls to one gateway or receiver. */
 typedef struct {
-    party_name party;
+    endpoint_name endpoint;
     uint32_t most;
     bool probing;  /* it is down: take what has waited longest, whatever its priority */
     uint32_t turn; /* any number that rises; it decides which kind of work goes first */
     void *worker;
     /* Finds the place for a lease, before it is written. False ends the leasing. */
-    bool (*place)(void *worker, fence number, board_place *place);
+    bool (*place)(void *worker, fence number, lease_slot *place);
     /* Receives the lease that was last placed, if it came about. Nothing may be sent before the
      * transaction is committed. `charge` is for a refund or void, and else NULL. */
     void (*take_job)(void *worker, const job *leased, const job *charge);
@@ -25,16 +25,16 @@ uint32_t leases_take_jobs(transaction *open, const lease_request *request);
 uint32_t leases_take_deliveries(transaction *open, const lease_request *request);
 
 /* The reading of clock_boot_us at which there will be something to lease, or NEVER_US. */
-int64_t leases_next_job_us(transaction *open, const party_name *gateway);
-int64_t leases_next_delivery_us(transaction *open, const party_name *receiver);
+int64_t leases_next_job_us(transaction *open, const endpoint_name *gateway);
+int64_t leases_next_delivery_us(transaction *open, const endpoint_name *receiver);
 
 /* What the job board says of a lease. */
 typedef enum {
     LEASE_ALIVE,  /* its worker is running */
     LEASE_UNUSED, /* its worker is gone, and had not begun the call */
     LEASE_LOST,   /* its worker is gone, and may have */
-} lease_fate;
-typedef lease_fate lease_judge(void *board, board_place place, fence number);
+} lease_outcome;
+typedef lease_outcome lease_judge(void *board, lease_slot place, fence number);
 
 /* Ends every lease whose worker is gone. With no `judge`, as after the supervisor's own death, all
  * are lost. Returns how many jobs that left in doubt. */
@@ -50,4 +50,5 @@ int64_t leases_next_deadline_us(transaction *open);
 bool leases_work_remains(transaction *open);
 
 /* Whether a job in review still awaits a query that was due before a reading of clock_boot_us. */
-bool leases_review_query_overdue(transaction *open, const party_name *gateway, int64_t before_us);
+bool leases_review_query_overdue(transaction *open, const endpoint_name *gateway,
+                                 int64_t before_us);

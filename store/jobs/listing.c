@@ -46,7 +46,7 @@ static uint64_t next_in_period(transaction *open, const job_filter *filter, uint
         if (!overlaps(filter, indexes_created_in_era(open, (job_number){ from })))
             from += ERA_JOBS - from % ERA_JOBS;
         else if (!overlaps(filter, indexes_created_around(open, (job_number){ from })))
-            from += SET_CELL_NUMBERS - from % SET_CELL_NUMBERS;
+            from += SET_BLOCK_NUMBERS - from % SET_BLOCK_NUMBERS;
         else
             return from;
     }
@@ -83,7 +83,7 @@ static bool record_matches(transaction *open, const job_filter *filter, job_numb
     const char *id = filter->gateway_id.text;
     const char *key = filter->key.text;
     job found;
-    fault unreadable;
+    error unreadable;
     if ((id[0] == '\0' && key[0] == '\0' && filter->from.unix_ms == 0 && filter->to.unix_ms == 0) ||
         !jobs_read(open, number, &found, &unreadable))
         return true;
@@ -120,7 +120,7 @@ bool jobs_is_set_aside(transaction *open, job_number number)
 bool jobs_any_sound(transaction *open, const job_filter *filter)
 {
     job found;
-    fault unreadable;
+    error unreadable;
     for (job_number number = { 0 }; (number = jobs_next(open, filter, number)).value != 0;)
         if (!jobs_is_set_aside(open, number) && jobs_read(open, number, &found, &unreadable))
             return true;
@@ -161,7 +161,7 @@ static void keep_if_older(undecided_job *oldest, const job *subject)
 static void consider_undecided(transaction *open, job_number number, oldest_jobs *oldest)
 {
     job subject;
-    fault unreadable;
+    error unreadable;
     if (!jobs_read(open, number, &subject, &unreadable))
         return;
     /* Weeks are usual for a debit, and its age would hide that of a job which is stuck. */

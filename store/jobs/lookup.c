@@ -104,7 +104,8 @@ static bool read_journal(transaction *open, uint64_t number, span *additions, ui
     table_key key;
     key_of_number(&key, number);
     if (!table_get(open, TABLE_JOURNAL, &key, additions) ||
-        !record_unseal(key_span(&key), additions) || additions->length < sizeof *swept_then) {
+        !record_strip_checksum(key_span(&key), additions) ||
+        additions->length < sizeof *swept_then) {
         transaction_damaged(open, "the journal of ids");
         return false;
     }
@@ -154,14 +155,14 @@ static uint64_t times_swept(const lookup *index, uint64_t bucket)
 
 static span read_bucket(transaction *open, const lookup *index, uint64_t bucket)
 {
-    const uint64_t seal[] = { bucket, times_swept(index, bucket) };
-    if (seal[1] == 0)
+    const uint64_t checksum[] = { bucket, times_swept(index, bucket) };
+    if (checksum[1] == 0)
         return (span){ 0 };
     table_key key;
     span entries;
     key_of_number(&key, bucket);
     if (table_get(open, TABLE_LOOKUP, &key, &entries) &&
-        record_unseal((span){ (const char *)seal, sizeof seal }, &entries))
+        record_strip_checksum((span){ (const char *)checksum, sizeof checksum }, &entries))
         return entries;
     transaction_damaged(open, "the index of ids");
     return (span){ 0 };
@@ -213,8 +214,8 @@ static void merge_bucket(transaction *open, lookup *index, uint64_t bucket)
         link->next = index->free_links;
         index->free_links = number;
     }
-    const uint64_t seal[] = { bucket, times_swept(index, bucket) + 1 };
-    record_seal((span){ (const char *)seal, sizeof seal }, record, 0);
+    const uint64_t checksum[] = { bucket, times_swept(index, bucket) + 1 };
+    record_add_checksum((span){ (const char *)checksum, sizeof checksum }, record, 0);
     table_key key;
     key_of_number(&key, bucket);
     table_put(open, TABLE_LOOKUP, &key, buffer_span(record));
@@ -250,7 +251,7 @@ static void write_journal(transaction *open, span additions)
     buffer_cut(record, 0);
     buffer_add(record, &head->lookup_swept, sizeof head->lookup_swept);
     buffer_add_span(record, additions);
-    record_seal(key_span(&key), record, 0);
+    record_add_checksum(key_span(&key), record, 0);
     table_append(open, TABLE_JOURNAL, &key, buffer_span(record));
     head->lookup_entries += additions.length / sizeof(addition);
 }

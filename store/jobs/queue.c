@@ -12,7 +12,7 @@ static void add_tail(table_key *key, queue_clock clock, int64_t ms, job_number n
     key_add_number(key, number.value);
 }
 
-static void start_lane(table_key *key, const party_name *gateway, lane which)
+static void start_lane(table_key *key, const endpoint_name *gateway, lane which)
 {
     key_start(key, TAG_CALL);
     key_add_text(key, gateway->text);
@@ -147,21 +147,21 @@ static int64_t find_earliest(transaction *open, table_key *key, int64_t soon_eno
     return earliest;
 }
 
-bool queue_first_due(transaction *open, const party_name *gateway, lane which, bool by_time,
+bool queue_first_due(transaction *open, const endpoint_name *gateway, lane which, bool by_time,
                      table_key *entry)
 {
     start_lane(entry, gateway, which);
     return find_earliest(open, entry, by_time ? INT64_MIN : open->now_boot_us) <= open->now_boot_us;
 }
 
-int64_t queue_next_due_us(transaction *open, const party_name *gateway, lane which)
+int64_t queue_next_due_us(transaction *open, const endpoint_name *gateway, lane which)
 {
     table_key entry;
     start_lane(&entry, gateway, which);
     return find_earliest(open, &entry, INT64_MIN);
 }
 
-bool queue_has_work(transaction *open, const party_name *gateway, lane which)
+bool queue_has_work(transaction *open, const endpoint_name *gateway, lane which)
 {
     table_key run;
     start_lane(&run, gateway, which);
@@ -171,7 +171,7 @@ bool queue_has_work(transaction *open, const party_name *gateway, lane which)
     return false;
 }
 
-uint32_t queue_count_work(transaction *open, const party_name *gateway, lane which,
+uint32_t queue_count_work(transaction *open, const endpoint_name *gateway, lane which,
                           bool with_backoffs, uint32_t most)
 {
     uint32_t count = 0;
@@ -188,7 +188,7 @@ uint32_t queue_count_work(transaction *open, const party_name *gateway, lane whi
     return count;
 }
 
-void queue_list_first(transaction *open, const party_name *gateway, lane which, uint32_t most,
+void queue_list_first(transaction *open, const endpoint_name *gateway, lane which, uint32_t most,
                       buffer *numbers)
 {
     table_key run;

@@ -20,19 +20,19 @@ typedef enum {
 void queue_update(transaction *open, const job *subject, const job_status *before);
 
 /* Finds the entry that is first of those due in a lane: by priority, or else by time alone. */
-bool queue_first_due(transaction *open, const party_name *gateway, lane which, bool by_time,
+bool queue_first_due(transaction *open, const endpoint_name *gateway, lane which, bool by_time,
                      table_key *entry);
 /* When the lane's first entry is due, as a reading of clock_boot_us; NEVER_US if it has none. */
-int64_t queue_next_due_us(transaction *open, const party_name *gateway, lane which);
+int64_t queue_next_due_us(transaction *open, const endpoint_name *gateway, lane which);
 /* Whether the lane has anything but jobs that wait for their run_at. */
-bool queue_has_work(transaction *open, const party_name *gateway, lane which);
+bool queue_has_work(transaction *open, const endpoint_name *gateway, lane which);
 /* How many of its entries are due, or with backoffs wait for anything but run_at; counting no
  * further than `most`. */
-uint32_t queue_count_work(transaction *open, const party_name *gateway, lane which,
+uint32_t queue_count_work(transaction *open, const endpoint_name *gateway, lane which,
                           bool with_backoffs, uint32_t most);
 
 /* Adds the job_number of the `most` first of each priority, but for those whose run_at is ahead. */
-void queue_list_first(transaction *open, const party_name *gateway, lane which, uint32_t most,
+void queue_list_first(transaction *open, const endpoint_name *gateway, lane which, uint32_t most,
                       buffer *numbers);
 
 /* The earliest deadline, and when it is; NEVER_US if there is none. */

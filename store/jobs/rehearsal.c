@@ -18,14 +18,14 @@ void rehearsal_note(transaction *open, ledger_use seen)
 bool outcome_is_of_another_account(transaction *open, const job *subject)
 {
     const job_status *status = &subject->status;
-    terms_id used = status->current.terms;
+    pinned_id used = status->current.pinned;
     /* No account has a say in a cancellation. */
     if (job_state_is_open(status->state) || status->state == STATE_CANCELLED || used.value == 0)
         return false;
-    const policy *rules = rulebook_policy(ledger_rules(open), &subject->request.gateway);
-    terms fixed;
-    fault unreadable;
-    return rules != NULL && used.value != rules->terms.id.value &&
-           job_records_terms(open, used, &fixed, &unreadable) &&
-           fixed.account != rules->terms.account;
+    const policy *rules = policies_find(ledger_rules(open), &subject->request.gateway);
+    pinned_settings fixed;
+    error unreadable;
+    return rules != NULL && used.value != rules->pinned.id.value &&
+           job_records_pinned(open, used, &fixed, &unreadable) &&
+           fixed.account != rules->pinned.account;
 }

@@ -5,15 +5,15 @@
 #include "store/outbox/events.h"
 
 typedef struct {
-    /* Of a job: FACT_ANSWER or FACT_LEASE_RETURNED. */
+    /* Of a job: INPUT_ANSWER or INPUT_LEASE_RETURNED. */
     job_number job;
-    fact happened;
+    job_input input;
     /* Or of a delivery, if `job` is 0. Why it failed is in happened.answer.code. */
     delivery delivery;
     delivery_outcome outcome;
 } report;
 
-/* A report is at most this much longer than the spans in its particulars. */
+/* A report is at most this much longer than the spans in its details. */
 enum { REPORT_OVERHEAD_BYTES = 768 + sizeof(payment_link) };
 
 void report_encode(const report *told, buffer *out);

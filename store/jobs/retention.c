@@ -60,7 +60,7 @@ static bool prune_jobs(transaction *open, pruning *progress)
     job_number *number = &progress->last_seen;
     for (uint64_t touched = 0; touched < STEP_RECORDS; touched++) {
         job subject;
-        fault unreadable;
+        error unreadable;
         job_number next = { set_next_absent(open, (set_name){ SET_PRUNED, "" },
                                             number->value + 1) };
         if (next.value > open->head.last_job.value)
@@ -81,7 +81,7 @@ static bool prune_jobs(transaction *open, pruning *progress)
 static bool is_of_an_open_job(transaction *open, const event *told)
 {
     job subject;
-    fault unreadable;
+    error unreadable;
     return told->kind == EVENT_JOB && (!jobs_read(open, told->job.number, &subject, &unreadable) ||
                                        !job_state_is_final(subject.status.state));
 }
@@ -92,7 +92,7 @@ static bool prune_events(transaction *open, pruning *progress)
     for (uint32_t count = 0; count < STEP_RECORDS; count++) {
         event_number number = events_next(open, open->head.events_pruned);
         event told;
-        fault unreadable;
+        error unreadable;
         if (number.value == 0 || !events_read(open, number, &told, &unreadable) ||
             !is_old(open, told.at, progress))
             return true;

@@ -5,7 +5,7 @@
 typedef struct {
     minor_total minor_units;
     int64_t count;
-} total_cell;
+} total_block;
 
 static void start_total_key(table_key *key, const char *batch)
 {
@@ -22,7 +22,7 @@ static void count_under(transaction *open, const char *batch, const job_request 
     key_add_byte(&key, request->kind);
     key_add_text(&key, request->amount.currency.code);
     key_add_text(&key, request->gateway.text);
-    total_cell *total = cell_change(open, &key);
+    total_block *total = block_change(open, &key);
     total->count += sign;
     total->minor_units += (minor_total)sign * request->amount.minor_units;
 }
@@ -51,9 +51,9 @@ void totals_visit(transaction *open, const label *batch,
 {
     table_key key;
     start_total_key(&key, batch != NULL ? batch->text : "");
-    for (size_t prefix = key.length; cells_seek(open, &key, prefix); key_add_byte(&key, 0)) {
-        const total_cell *cell = cell_read(open, &key);
-        job_total total = { .count = cell->count, .minor_units = cell->minor_units };
+    for (size_t prefix = key.length; blocks_seek(open, &key, prefix); key_add_byte(&key, 0)) {
+        const total_block *block = block_read(open, &key);
+        job_total total = { .count = block->count, .minor_units = block->minor_units };
         if (read_total_key((span){ key.bytes + prefix, key.length - prefix }, &total))
             visit(visitor, &total);
     }

@@ -5,7 +5,7 @@
 #include "store/ledger.h"
 
 typedef struct {
-    party_name gateway;
+    endpoint_name gateway;
     job_state state;
     job_kind kind;
     currency currency;

@@ -7,9 +7,9 @@
 
 /* Writes the job's status, the event of its present state, and a delivery for each receiver. */
 void announce_and_write(transaction *open, job *subject, bool is_new);
-void announce_gateway(transaction *open, event_kind kind, const party_name *gateway,
+void announce_gateway(transaction *open, event_kind kind, const endpoint_name *gateway,
                       const char *cause);
-void announce_reconciliation(transaction *open, const party_name *gateway, span summary);
+void announce_reconciliation(transaction *open, const endpoint_name *gateway, span summary);
 
 /* Skips the numbers that a lost ledger may have given out, and makes a ledger.restored event. */
 void announce_restore(transaction *open, const char *cause);
@@ -18,7 +18,7 @@ void announce_restore(transaction *open, const char *cause);
 event_number outbox_oldest_owed(transaction *open);
 
 /* Notes that a receiver is owed an event of a job, or of none. False if it was owed it already. */
-bool outbox_owe(transaction *open, const party_name *receiver, job_number subject,
+bool outbox_owe(transaction *open, const endpoint_name *receiver, job_number subject,
                 event_number number);
 
 /* As leases_recover, for deliveries. */

@@ -13,7 +13,7 @@ static void add_event(transaction *open, stored_event *stored)
     stored->at = open->now.wall;
     key_of_number(&key, number.value);
     table_append(open, TABLE_EVENTS, &key, table_encode(open, &event_schema, &key, stored));
-    const rulebook *rules = ledger_rules(open);
+    const policies *rules = ledger_rules(open);
     for (uint32_t i = 0; i < rules->receiver_count; i++)
         outbox_owe(open, &rules->receivers[i].name, stored->job, number);
 }
@@ -32,7 +32,7 @@ void announce_and_write(transaction *open, job *subject, bool is_new)
     add_event(open, &stored);
 }
 
-void announce_gateway(transaction *open, event_kind kind, const party_name *gateway,
+void announce_gateway(transaction *open, event_kind kind, const endpoint_name *gateway,
                       const char *cause)
 {
     stored_event stored = { .kind = kind, .gateway = *gateway };
@@ -68,7 +68,7 @@ void announce_restore(transaction *open, const char *cause)
     table_write(open, TABLE_META, &key, &jump_schema, &(event_number){ last->value + 1 });
     open->head.events_skipped += beyond - last->value;
     last->value = beyond;
-    announce_gateway(open, EVENT_LEDGER_RESTORED, &(party_name){ "" }, cause);
+    announce_gateway(open, EVENT_LEDGER_RESTORED, &(endpoint_name){ "" }, cause);
 }
 
 event_number events_pruned(transaction *open)
@@ -88,7 +88,7 @@ event_number events_next(transaction *open, event_number after)
     jump_key(&key, after.value + 1);
     if (head->events_skipped == 0 || !table_seek(open, TABLE_META, &key, 1, NULL))
         return (event_number){ after.value + 1 };
-    if (table_read(open, TABLE_META, &key, &jump_schema, &first_skipped) != FAULT_NONE) {
+    if (table_read(open, TABLE_META, &key, &jump_schema, &first_skipped) != ERROR_NONE) {
         transaction_damaged(open, "the record of a jump in the events");
         return (event_number){ 0 };
     }
@@ -97,7 +97,7 @@ event_number events_next(transaction *open, event_number after)
                                : key_number_from_end(&key, 0) + 1 };
 }
 
-void announce_reconciliation(transaction *open, const party_name *gateway, span summary)
+void announce_reconciliation(transaction *open, const endpoint_name *gateway, span summary)
 {
     add_event(open,
               &(stored_event){ .kind = EVENT_RECONCILED, .gateway = *gateway, .status = summary });
@@ -109,7 +109,7 @@ event_number events_last(transaction *open)
 }
 
 static bool read_job_as_it_was(transaction *open, const stored_event *stored, job *found,
-                               fault *problem)
+                               error *problem)
 {
     table_key key;
     key_of_number(&key, stored->job.value);
@@ -119,20 +119,20 @@ static bool read_job_as_it_was(transaction *open, const stored_event *stored, jo
            job_records_request(open, stored->job, found->status.revision, &found->request, problem);
 }
 
-bool events_read(transaction *open, event_number number, event *found, fault *problem)
+bool events_read(transaction *open, event_number number, event *found, error *problem)
 {
     if (number.value == 0 || number.value > open->head.last_event.value)
-        return FAIL(problem, FAULT_NOT_FOUND, "there is no event %" PRIu64, number.value);
+        return FAIL(problem, ERROR_NOT_FOUND, "there is no event %" PRIu64, number.value);
     if (number.value <= open->head.events_pruned.value)
-        return FAIL(problem, FAULT_GONE, "retention has pruned the events up to %" PRIu64,
+        return FAIL(problem, ERROR_GONE, "retention has pruned the events up to %" PRIu64,
                     open->head.events_pruned.value);
     table_key key;
     key_of_number(&key, number.value);
     stored_event stored;
     found->job.number = (job_number){ 0 };
-    if (table_read(open, TABLE_EVENTS, &key, &event_schema, &stored) != FAULT_NONE ||
+    if (table_read(open, TABLE_EVENTS, &key, &event_schema, &stored) != ERROR_NONE ||
         (stored.kind == EVENT_JOB && !read_job_as_it_was(open, &stored, &found->job, problem)))
-        return FAIL(problem, FAULT_DAMAGED, "event %" PRIu64 " is damaged", number.value);
+        return FAIL(problem, ERROR_DAMAGED, "event %" PRIu64 " is damaged", number.value);
     found->number = number;
     found->kind = stored.kind;
     found->rehearsal = open->head.use.rehearsed;

@@ -16,9 +16,9 @@ event_number events_pruned(transaction *open);
 /* The first event after `after` that is still kept; 0 if there is none. */
 event_number events_next(transaction *open, event_number after);
 
-/* FAULT_NOT_FOUND, FAULT_GONE or FAULT_DAMAGED. For one job's events, begin with its `status.event`
+/* ERROR_NOT_FOUND, ERROR_GONE or ERROR_DAMAGED. For one job's events, begin with its `status.event`
  * and go back by `previous`. */
-bool events_read(transaction *open, event_number number, event *found, fault *problem);
+bool events_read(transaction *open, event_number number, event *found, error *problem);
 
 typedef struct {
     uint64_t backlog; /* deliveries owed */
@@ -28,16 +28,16 @@ typedef struct {
     event_number oldest;     /* the event that has been owed longest; 0 if none is */
 } outbox_figures;
 
-outbox_figures outbox_measure(transaction *open, const party_name *receiver);
+outbox_figures outbox_measure(transaction *open, const endpoint_name *receiver);
 
 /* Has an event sent to a receiver, again or for the first time. If it is still owed, the wait for
- * its next try ends. FAULT_UNAVAILABLE if the disk has no room to spare. */
-bool outbox_send_again(transaction *open, const party_name *receiver, event_number number,
-                       fault *problem);
+ * its next try ends. ERROR_UNAVAILABLE if the disk has no room to spare. */
+bool outbox_send_again(transaction *open, const endpoint_name *receiver, event_number number,
+                       error *problem);
 
 /* One leased try at handing an event to a receiver. */
 typedef struct {
-    party_name receiver;
+    endpoint_name receiver;
     event_number event;
     fence fence;
 } delivery;
@@ -46,4 +46,4 @@ typedef enum { DELIVERY_DONE, DELIVERY_FAILED, DELIVERY_NOT_BEGUN } delivery_out
 
 /* Ends the lease. A stale fence changes nothing. `error` says why it failed. */
 void outbox_settle(transaction *open, const delivery *tried, delivery_outcome outcome,
-                   const outcome_code *error);
+                   const outcome_code *reported);

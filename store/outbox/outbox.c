@@ -17,24 +17,24 @@ typedef struct {
     uint64_t delivered;
     uint32_t failures;
     outcome_code last_error;
-} outbox_cell;
-_Static_assert(sizeof(outbox_cell) <= CELL_BYTES, "the figures fit a cell");
+} outbox_block;
+_Static_assert(sizeof(outbox_block) <= BLOCK_BYTES, "the figures fit a cell");
 
 static const record_field outbox_fields[] = {
-    RECORD_FIELD(outbox_cell, delivered, "delivered"),
-    RECORD_FIELD(outbox_cell, failures, "failures"),
-    RECORD_FIELD(outbox_cell, last_error.text, "last_error.text"),
+    RECORD_FIELD(outbox_block, delivered, "delivered"),
+    RECORD_FIELD(outbox_block, failures, "failures"),
+    RECORD_FIELD(outbox_block, last_error.text, "last_error.text"),
 };
 const record_schema outbox_schema = RECORD_SCHEMA(outbox_fields);
 
 /* One event that one receiver is owed. */
 typedef struct {
-    const party_name *receiver;
+    const endpoint_name *receiver;
     job_number job;
     event_number event;
 } debt;
 
-static void start_key(table_key *key, key_tag tag, const party_name *receiver)
+static void start_key(table_key *key, key_tag tag, const endpoint_name *receiver)
 {
     key_start(key, tag);
     key_add_text(key, receiver->text);
@@ -57,17 +57,17 @@ static void queue_key(table_key *key, const debt *owed, steady_time due)
 
 /* The job and the event follow. With all of the debt in the key, a lease whose record is damaged
  * can still be ended. */
-static void start_lease_key(table_key *key, const party_name *receiver, fence number)
+static void start_lease_key(table_key *key, const endpoint_name *receiver, fence number)
 {
     start_key(key, TAG_DELIVERY_LEASE, receiver);
     key_add_number(key, number.value);
 }
 
-static outbox_cell *figures_of(transaction *open, const party_name *receiver)
+static outbox_block *figures_of(transaction *open, const endpoint_name *receiver)
 {
     table_key key;
     start_key(&key, TAG_OUTBOX, receiver);
-    return cell_change(open, &key);
+    return block_change(open, &key);
 }
 
 /* A record that is damaged reads as zero: it holds nothing but the pace of retries. */
@@ -75,10 +75,10 @@ static bool read_owed(transaction *open, const debt *owed, owed_delivery *record
 {
     table_key key;
     owed_key(&key, owed);
-    fault_kind found = table_read(open, TABLE_LINKS, &key, &owed_schema, record);
-    if (found != FAULT_NONE)
+    error_kind found = table_read(open, TABLE_LINKS, &key, &owed_schema, record);
+    if (found != ERROR_NONE)
         *record = (owed_delivery){ 0 };
-    return found != FAULT_NOT_FOUND;
+    return found != ERROR_NOT_FOUND;
 }
 
 static void write_owed(transaction *open, const debt *owed, owed_delivery record)
@@ -92,7 +92,7 @@ static void write_owed(transaction *open, const debt *owed, owed_delivery record
 }
 
 /* The first event of the job that the receiver is owed; its number is 0 if there is none. */
-static debt first_owed(transaction *open, const party_name *receiver, job_number subject)
+static debt first_owed(transaction *open, const endpoint_name *receiver, job_number subject)
 {
     debt first = { receiver, subject, { 0 } };
     table_key key;
@@ -102,7 +102,7 @@ static debt first_owed(transaction *open, const party_name *receiver, job_number
     return first;
 }
 
-bool outbox_owe(transaction *open, const party_name *receiver, job_number subject,
+bool outbox_owe(transaction *open, const endpoint_name *receiver, job_number subject,
                 event_number number)
 {
     if (!set_mark(open, (set_name){ SET_OWED, receiver->text }, number.value, true))
@@ -117,7 +117,7 @@ bool outbox_owe(transaction *open, const party_name *receiver, job_number subjec
 static void count_undelivered(transaction *open, job_number number, bool one_more)
 {
     job subject;
-    fault unreadable;
+    error unreadable;
     if (number.value == 0 || !jobs_read(open, number, &subject, &unreadable))
         return;
     if (one_more)
@@ -127,8 +127,8 @@ static void count_undelivered(transaction *open, job_number number, bool one_mor
     job_records_write_status(open, &subject, false);
 }
 
-bool outbox_send_again(transaction *open, const party_name *receiver, event_number number,
-                       fault *problem)
+bool outbox_send_again(transaction *open, const endpoint_name *receiver, event_number number,
+                       error *problem)
 {
     event told;
     if (!events_read(open, number, &told, problem) ||
@@ -147,13 +147,13 @@ bool outbox_send_again(transaction *open, const party_name *receiver, event_numb
     return true;
 }
 
-outbox_figures outbox_measure(transaction *open, const party_name *receiver)
+outbox_figures outbox_measure(transaction *open, const endpoint_name *receiver)
 {
     table_key key;
     start_key(&key, TAG_OUTBOX, receiver);
-    const outbox_cell *cell = cell_read(open, &key);
+    const outbox_block *block = block_read(open, &key);
     outbox_figures figures = {
-        cell->backlog, cell->delivered, cell->failures, cell->last_error, { 0 }
+        block->backlog, block->delivered, block->failures, block->last_error, { 0 }
     };
     figures.oldest.value = set_next(open, (set_name){ SET_OWED, receiver->text }, 1);
     return figures;
@@ -163,8 +163,8 @@ event_number outbox_oldest_owed(transaction *open)
 {
     event_number oldest = { 0 };
     table_key key;
-    for (key_start(&key, TAG_OUTBOX); cells_seek(open, &key, 1); key_add_byte(&key, 0)) {
-        party_name receiver = key_party(&key);
+    for (key_start(&key, TAG_OUTBOX); blocks_seek(open, &key, 1); key_add_byte(&key, 0)) {
+        endpoint_name receiver = key_endpoint(&key);
         uint64_t first = set_next(open, (set_name){ SET_OWED, receiver.text }, 1);
         if (first != 0 && (oldest.value == 0 || first < oldest.value))
             oldest.value = first;
@@ -172,9 +172,9 @@ event_number outbox_oldest_owed(transaction *open)
     return oldest;
 }
 
-static backoff pace_of(const transaction *open, const party_name *receiver)
+static backoff pace_of(const transaction *open, const endpoint_name *receiver)
 {
-    const rulebook *rules = ledger_rules(open);
+    const policies *rules = ledger_rules(open);
     for (uint32_t i = 0; i < rules->receiver_count; i++)
         if (strcmp(rules->receivers[i].name.text, receiver->text) == 0)
             return rules->receivers[i].backoff;
@@ -191,8 +191,8 @@ static void queue_first_owed(transaction *open, const debt *ended, bool failed)
     if (failed) {
         uint64_t dice =
             XXH3_64bits_withSeed(&first.event, sizeof first.event, (uint64_t)open->now_boot_us);
-        record.due = steady_after(
-            record.due, backoff_wait(pace_of(open, first.receiver), ++record.setbacks, dice));
+        record.due = steady_after(record.due, backoff_wait(pace_of(open, first.receiver),
+                                                           ++record.consecutive_failures, dice));
     }
     write_owed(open, &first, record);
 }
@@ -207,7 +207,7 @@ static void forget_debt(transaction *open, const debt *owed)
 }
 
 void outbox_settle(transaction *open, const delivery *tried, delivery_outcome outcome,
-                   const outcome_code *error)
+                   const outcome_code *reported)
 {
     table_key key;
     start_lease_key(&key, &tried->receiver, tried->fence);
@@ -216,13 +216,13 @@ void outbox_settle(transaction *open, const delivery *tried, delivery_outcome ou
         return;
     table_delete(open, TABLE_QUEUE, &key);
     debt owed = { &tried->receiver, { key_number_from_end(&key, 1) }, tried->event };
-    outbox_cell *figures = figures_of(open, owed.receiver);
+    outbox_block *figures = figures_of(open, owed.receiver);
     if (outcome == DELIVERY_FAILED) {
         figures->failures++;
-        TEXT_COPY(figures->last_error.text, span_of(error->text));
+        TEXT_COPY(figures->last_error.text, span_of(reported->text));
     } else if (outcome == DELIVERY_DONE) {
         *figures =
-            (outbox_cell){ .backlog = figures->backlog, .delivered = figures->delivered + 1 };
+            (outbox_block){ .backlog = figures->backlog, .delivered = figures->delivered + 1 };
         forget_debt(open, &owed);
         count_undelivered(open, owed.job, false);
     }
@@ -234,13 +234,13 @@ void outbox_recover(transaction *open, lease_judge *judge, void *board)
     table_key key;
     key_start(&key, TAG_DELIVERY_LEASE);
     while (table_seek_after(open, TABLE_QUEUE, &key, 1, NULL)) {
-        delivery held = { .receiver = key_party(&key),
+        delivery held = { .receiver = key_endpoint(&key),
                           .event = { key_number_from_end(&key, 0) },
                           .fence = { key_number_from_end(&key, 2) } };
-        board_place place;
+        lease_slot place;
         bool is_alive =
             judge != NULL &&
-            table_read(open, TABLE_QUEUE, &key, &delivery_lease_schema, &place) == FAULT_NONE &&
+            table_read(open, TABLE_QUEUE, &key, &delivery_lease_schema, &place) == ERROR_NONE &&
             judge(board, place, held.fence) == LEASE_ALIVE;
         /* Whether or not it was sent, the receiver can drop a repeat. */
         if (!is_alive)
@@ -248,7 +248,7 @@ void outbox_recover(transaction *open, lease_judge *judge, void *board)
     }
 }
 
-static int64_t first_in_queue(transaction *open, const party_name *receiver, table_key *entry)
+static int64_t first_in_queue(transaction *open, const endpoint_name *receiver, table_key *entry)
 {
     start_key(entry, TAG_DELIVERY, receiver);
     if (!table_seek(open, TABLE_QUEUE, entry, entry->length, NULL))
@@ -258,17 +258,17 @@ static int64_t first_in_queue(transaction *open, const party_name *receiver, tab
         open, (steady_time){ (int64_t)(key_number_from_end(entry, 2) % latest_ms) });
 }
 
-int64_t leases_next_delivery_us(transaction *open, const party_name *receiver)
+int64_t leases_next_delivery_us(transaction *open, const endpoint_name *receiver)
 {
     table_key entry;
     return first_in_queue(open, receiver, &entry);
 }
 
 static bool lease_delivery(transaction *open, const lease_request *request, const debt *owed,
-                           board_place place)
+                           lease_slot place)
 {
     event told;
-    fault problem;
+    error problem;
     owed_delivery record;
     if (!read_owed(open, owed, &record))
         return false;
@@ -280,7 +280,7 @@ static bool lease_delivery(transaction *open, const lease_request *request, cons
         queue_first_owed(open, owed, false);
         return false;
     }
-    write_owed(open, owed, (owed_delivery){ .setbacks = record.setbacks });
+    write_owed(open, owed, (owed_delivery){ .consecutive_failures = record.consecutive_failures });
     table_key key;
     start_lease_key(&key, owed->receiver, open->head.last_fence);
     key_add_number(&key, owed->job.value);
@@ -296,12 +296,12 @@ uint32_t leases_take_deliveries(transaction *open, const lease_request *request)
     uint32_t most = room_for_leases(open, request->most);
     uint32_t taken = 0;
     table_key entry;
-    board_place place;
-    while (taken < most && first_in_queue(open, &request->party, &entry) <= open->now_boot_us &&
+    lease_slot place;
+    while (taken < most && first_in_queue(open, &request->endpoint, &entry) <= open->now_boot_us &&
            request->place(request->worker, (fence){ open->head.last_fence.value + 1 }, &place)) {
         open->head.last_fence.value++;
         table_delete(open, TABLE_QUEUE, &entry);
-        debt owed = { &request->party,
+        debt owed = { &request->endpoint,
                       { key_number_from_end(&entry, 0) },
                       { key_number_from_end(&entry, 1) } };
         taken += lease_delivery(open, request, &owed, place) ? 1 : 0;

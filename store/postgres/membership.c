@@ -16,7 +16,7 @@ bool membership_is_current(transaction *open)
 {
     const membership *ours = &open->head.membership;
     if (open->rules_digest == 0)
-        open->rules_digest = rulebook_digest(ledger_rules(open));
+        open->rules_digest = policies_digest(ledger_rules(open));
     return open->now.steady.ms < ours->until.ms && ours->renewed.ms >= open->now.boot_began.ms &&
            ours->rules == open->rules_digest;
 }
@@ -24,50 +24,50 @@ bool membership_is_current(transaction *open)
 void membership_lapse(transaction *open)
 {
     membership *ours = &open->head.membership;
-    open->written |= ours->until.ms != 0 || ours->trouble[0] != '\0';
+    open->written |= ours->until.ms != 0 || ours->failure[0] != '\0';
     ours->until = (steady_time){ 0 };
-    ours->trouble[0] = '\0';
+    ours->failure[0] = '\0';
 }
 
-tenure_standing membership_standing(transaction *open, tenure_id tenure)
+epoch_standing membership_standing(transaction *open, membership_epoch epoch)
 {
-    if (tenure.value == 0)
-        return TENURE_HELD;
-    if (tenure.value != open->head.membership.tenure.value)
-        return TENURE_RELEASED;
-    return membership_is_current(open) ? TENURE_HELD : TENURE_LAPSED;
+    if (epoch.value == 0)
+        return EPOCH_HELD;
+    if (epoch.value != open->head.membership.epoch.value)
+        return EPOCH_RELEASED;
+    return membership_is_current(open) ? EPOCH_HELD : EPOCH_LAPSED;
 }
 
-tenure_standing membership_standing_of(transaction *open, job_number number, tenure_id tenure)
+epoch_standing membership_standing_of(transaction *open, job_number number, membership_epoch epoch)
 {
-    if (tenure.value != 0 || !ledger_rules(open)->shares_table)
-        return membership_standing(open, tenure);
+    if (epoch.value != 0 || !ledger_rules(open)->shares_table)
+        return membership_standing(open, epoch);
     return number.value != 0 && number.value <= open->head.membership.reserved.value
-               ? TENURE_HELD
-               : TENURE_AWAITED;
+               ? EPOCH_HELD
+               : EPOCH_AWAITED;
 }
 
 bool membership_awaits_ids(transaction *open)
 {
     const membership *ours = &open->head.membership;
     return ledger_rules(open)->shares_table && ours->reserved.value < open->head.last_job.value &&
-           (ours->trouble[0] == '\0' || membership_is_current(open));
+           (ours->failure[0] == '\0' || membership_is_current(open));
 }
 
 int64_t membership_deadline_us(const transaction *open, const job *leased)
 {
-    if (leased->status.tenure.value == 0 || leased->status.lease.call == CALL_QUERY)
+    if (leased->status.epoch.value == 0 || leased->status.lease.call == CALL_QUERY)
         return NEVER_US;
     return ledger_steady_as_boot_us(open, open->head.membership.until);
 }
 
-static void tell_rows_in(transaction *open, set_name members, const fact *news)
+static void tell_rows_in(transaction *open, set_name members, const job_input *news)
 {
     job_number number = { 0 };
     while ((number.value = set_next(open, members, number.value + 1)) != 0) {
         job subject;
-        fault unreadable;
-        if (jobs_read(open, number, &subject, &unreadable) && subject.status.tenure.value != 0)
+        error unreadable;
+        if (jobs_read(open, number, &subject, &unreadable) && subject.status.epoch.value != 0)
             ledger_apply_to(open, number, news, &subject);
     }
 }
@@ -79,9 +79,9 @@ static void let_go_for_ids(transaction *open, job_number after, job_number last)
     for (job_number number = after; (number.value = set_next(open, held, number.value + 1)) != 0 &&
                                     number.value <= last.value;) {
         job subject;
-        fault unreadable;
-        if (jobs_read(open, number, &subject, &unreadable) && subject.status.tenure.value == 0)
-            ledger_apply_to(open, number, &(fact){ .kind = FACT_RECONSIDER }, &subject);
+        error unreadable;
+        if (jobs_read(open, number, &subject, &unreadable) && subject.status.epoch.value == 0)
+            ledger_apply_to(open, number, &(job_input){ .kind = INPUT_RECONSIDER }, &subject);
     }
 }
 
@@ -97,7 +97,7 @@ void membership_follow_settings(transaction *open)
         let_go_for_ids(open, open->head.membership.reserved, open->head.last_job);
 }
 
-static void tell_open_rows(transaction *open, const fact *news)
+static void tell_open_rows(transaction *open, const job_input *news)
 {
     for (job_state state = 0; state < JOB_STATES; state++)
         if (job_state_is_open(state))
@@ -108,22 +108,22 @@ void membership_doubt(transaction *open, duration longer)
 {
     steady_time since = open->head.membership.renewed;
     wall_time wall_since = { open->now.wall.unix_ms - (open->now.steady.ms - since.ms) };
-    blind_spot spot = { wall_since, since, false, steady_after(open->now.steady, longer),
-                        ANY_ATTEMPT };
-    tell_open_rows(open, &(fact){ .kind = FACT_FORGOTTEN, .blind_spot = spot });
+    recovery_gap spot = { wall_since, since, false, steady_after(open->now.steady, longer),
+                          ANY_ATTEMPT };
+    tell_open_rows(open, &(job_input){ .kind = INPUT_FORGOTTEN, .recovery_gap = spot });
 }
 
 void membership_write(transaction *open, const membership *next)
 {
-    static const fact reconsider = { .kind = FACT_RECONSIDER };
-    tenure_id before = open->head.membership.tenure;
+    static const job_input reconsider = { .kind = INPUT_RECONSIDER };
+    membership_epoch before = open->head.membership.epoch;
     job_number reserved = open->head.membership.reserved;
     open->head.membership = *next;
     open->written = true;
     if (next->reserved.value > reserved.value)
         let_go_for_ids(open, reserved, next->reserved);
-    if (next->tenure.value != before.value) {
-        /* With no tenure before, it is new, or its restore has put such jobs in review. */
+    if (next->epoch.value != before.value) {
+        /* With no epoch before, it is new, or its restore has put such jobs in review. */
         if (before.value != 0)
             tell_open_rows(open, &reconsider);
         tell_rows_in(open, (set_name){ SET_ROW_BEHIND, "" }, &reconsider);

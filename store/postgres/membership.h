@@ -5,11 +5,12 @@
 #include "store/ledger.h"
 
 typedef struct {
-    uint64_t database; /* the one that it has joined; 0 until it has */
-    uint64_t lineage;  /* names this ledger there, from one tenure to the next */
-    tenure_id tenure; /* the present one, which may not have begun; 0 in a new or restored ledger */
-    uint64_t serial;  /* of the last change to the database that the ledger has taken in */
-    uint64_t rules;   /* rulebook_digest of the settings that the database was told of */
+    uint64_t database;  /* the one that it has joined; 0 until it has */
+    uint64_t ledger_id; /* names this ledger there, from one epoch to the next */
+    membership_epoch
+        epoch;       /* the present one, which may not have begun; 0 in a new or restored ledger */
+    uint64_t serial; /* of the last change to the database that the ledger has taken in */
+    uint64_t rules;  /* policies_digest of the settings that the database was told of */
     steady_time renewed;
     steady_time until; /* no send begins after this */
 
@@ -17,21 +18,21 @@ typedef struct {
     uint32_t machines;
     uint32_t silent_machines;
     char silent_names[128];
-    char trouble[320]; /* why it claims no rows, or only in doubt; else empty */
+    char failure[320]; /* why it claims no rows, or only in doubt; else empty */
     bool has_unclaimed_rows;
 
-    /* Of the ids of jobs that came by other routes, which it needs no tenure to reserve. */
+    /* Of the ids of jobs that came by other routes, which it needs no epoch to reserve. */
     uint64_t holder;        /* names this ledger in reservations; 0 in a new or restored one */
     uint64_t holder_serial; /* as `serial` */
     job_number reserved;    /* the table has ruled on the ids of the jobs up to this one */
 } membership;
 
 membership membership_read(transaction *open);
-/* Whether the jobs of its tenure may be sent now. */
+/* Whether the jobs of its epoch may be sent now. */
 bool membership_is_current(transaction *open);
 
 /* Replaces it. If that renews it, or reserves their ids, the jobs that were held go on. If the
- * tenure is another, the open jobs of the old one go to review, never to be sent under it. */
+ * epoch is another, the open jobs of the old one go to review, never to be sent under it. */
 void membership_write(transaction *open, const membership *next);
 
 /* Puts the open jobs of its rows in doubt, as ones that another machine may have sent since the
@@ -49,10 +50,10 @@ void membership_follow_settings(transaction *open);
 /* Whether jobs wait for their ids, and the table can be expected to answer. */
 bool membership_awaits_ids(transaction *open);
 
-/* Where the jobs of a tenure stand now. Those of none are always held by this ledger. */
-tenure_standing membership_standing(transaction *open, tenure_id tenure);
+/* Where the jobs of an epoch stand now. Those of none are always held by this ledger. */
+epoch_standing membership_standing(transaction *open, membership_epoch epoch);
 /* The same for one job, whose id may be awaited. A new job has the number 0. */
-tenure_standing membership_standing_of(transaction *open, job_number number, tenure_id tenure);
+epoch_standing membership_standing_of(transaction *open, job_number number, membership_epoch epoch);
 
 /* The reading of clock_boot_us from which no call for the job may begin but a query, or NEVER_US.
  */

@@ -16,11 +16,11 @@ static bool may_be_paid(const job *subject)
 
 static bool is_chosen(const transaction *open, id_choice which, const job *subject)
 {
-    uint64_t tenure = subject->status.tenure.value;
+    uint64_t epoch = subject->status.epoch.value;
     /* A compensation is made only where its charge is. */
-    if (tenure == TENURE_OF_ANOTHER || is_compensation_id(&subject->request.id))
+    if (epoch == EPOCH_OF_ANOTHER || is_compensation_id(&subject->request.id))
         return false;
-    if (tenure != 0)
+    if (epoch != 0)
         return which == IDS_IN_USE_OR_ROWS;
     return which == IDS_AWAITED || may_be_paid(subject) ||
            subject->number.value <= open->head.membership.reserved.value;
@@ -31,15 +31,15 @@ job_number reservations_gather(transaction *open, id_choice which, job_number af
 {
     for (uint32_t count = 0; count < most && after.value < open->head.last_job.value; count++) {
         job subject;
-        fault unreadable;
+        error unreadable;
         after.value++;
         if (!jobs_read(open, after, &subject, &unreadable) || !is_chosen(open, which, &subject))
             continue;
         id_request wanted = { .job = after,
                               .id = subject.request.id,
                               .created_at = subject.status.created_at,
-                              .had_row = subject.status.tenure.value != 0,
-                              .is_forgetful = blind_spot_exists(&subject.status.blind_spot) };
+                              .had_row = subject.status.epoch.value != 0,
+                              .is_forgetful = recovery_gap_exists(&subject.status.recovery_gap) };
         if (job_is_paid(&subject))
             wanted.gateway_id = subject.status.gateway_id;
         buffer_add(out, &wanted, sizeof wanted);
@@ -54,27 +54,28 @@ static void yield(transaction *open, job *subject, const id_ruling *ruling)
         buffer_printf(&note, "Machine \"%s\" has this id.", ruling->machine);
     else
         buffer_add_text(&note, "A row in PostgreSQL has this id.");
-    fact taken = { .kind = FACT_CLAIMED,
-                   .claim.tenure = { TENURE_OF_ANOTHER },
-                   .answer.id = ruling->gateway_id,
-                   .particulars.note = buffer_span(&note) };
+    job_input taken = { .kind = INPUT_CLAIMED,
+                        .claim.epoch = { EPOCH_OF_ANOTHER },
+                        .answer.id = ruling->gateway_id,
+                        .details.note = buffer_span(&note) };
     ledger_apply_to(open, ruling->job, &taken, subject);
-    rows_claim_refunds(open, ruling->job, taken.claim.tenure);
+    rows_claim_refunds(open, ruling->job, taken.claim.epoch);
     buffer_free(&note);
 }
 
 void reservations_take_ruling(transaction *open, const id_ruling *ruling)
 {
     job subject;
-    fault unreadable;
-    if (!jobs_read(open, ruling->job, &subject, &unreadable) || subject.status.tenure.value != 0)
+    error unreadable;
+    if (!jobs_read(open, ruling->job, &subject, &unreadable) || subject.status.epoch.value != 0)
         return;
     if (ruling->is_taken) {
         yield(open, &subject, ruling);
     } else if (!job_is_paid(&subject)) {
-        fact unsure = {
-            .kind = FACT_FORGOTTEN,
-            .blind_spot = blind_spot_between(open->now, ruling->doubt_since, false, open->now.wall),
+        job_input unsure = {
+            .kind = INPUT_FORGOTTEN,
+            .recovery_gap =
+                recovery_gap_between(open->now, ruling->doubt_since, false, open->now.wall),
         };
         ledger_apply_to(open, ruling->job, &unsure, &subject);
     }

@@ -18,7 +18,7 @@ typedef struct {
     gateway_id gateway_id; /* if it is paid */
     wall_time created_at;
     bool had_row;
-    bool is_forgetful; /* it has a blind spot */
+    bool is_forgetful; /* it has a recovery gap */
 } id_request;
 
 /* Looks at up to `most` jobs after `after`, and adds an id_request to `out` for each that is

@@ -16,7 +16,7 @@ enum { ROWS_AT_ONCE = 128 };
 uint64_t rows_digest(const job_request *request)
 {
     job_request content = *request;
-    content.gateway = (party_name){ "" };
+    content.gateway = (endpoint_name){ "" };
     content.trace = (trace_parent){ "" };
     buffer data = { 0 };
     content.data = json_uniform(content.data, &data);
@@ -39,7 +39,7 @@ job_state rows_state_of(const job *subject)
 /* Whether a query may still settle a row that is in review with this code. */
 static bool is_only_undecided(span code)
 {
-    static const review_reason reasons[] = { REVIEW_NO_RULE, REVIEW_SENDS_SPENT, REVIEW_OVERDUE,
+    static const review_reason reasons[] = { REVIEW_NO_RULE, REVIEW_SENDS_USED_UP, REVIEW_OVERDUE,
                                              REVIEW_FORGOTTEN };
     for (size_t i = 0; i < COUNT_OF(reasons); i++)
         if (span_is(code, review_reason_name(reasons[i])))
@@ -59,94 +59,94 @@ row_claim rows_claim_left(job_state state, span code, bool undone)
     return left;
 }
 
-void rows_claim_refunds(transaction *open, job_number charge, tenure_id tenure)
+void rows_claim_refunds(transaction *open, job_number charge, membership_epoch epoch)
 {
-    const fact claimed = { .kind = FACT_CLAIMED,
-                           .claim = { .tenure = tenure, .is_missing = true } };
+    const job_input claimed = { .kind = INPUT_CLAIMED,
+                                .claim = { .epoch = epoch, .is_missing = true } };
     for (job refund = { .number = { 0 } };
          (refund.number = jobs_next_refund(open, charge, refund.number)).value != 0;) {
-        fault unreadable;
+        error unreadable;
         if (jobs_read(open, refund.number, &refund, &unreadable) &&
-            refund.status.tenure.value != tenure.value &&
-            (refund.status.tenure.value == 0 || job_is_paid(&refund)))
+            refund.status.epoch.value != epoch.value &&
+            (refund.status.epoch.value == 0 || job_is_paid(&refund)))
             ledger_apply_to(open, refund.number, &claimed, &refund);
     }
 }
 
 static void leave_to_a_person(transaction *open, job *subject)
 {
-    fact unsure = {
-        .kind = FACT_CLAIMED,
-        .claim = { .tenure = subject->status.tenure, .review = REVIEW_INHERITED },
-        .blind_spot = blind_spot_between(open->now, open->now.wall, true, open->now.wall),
+    job_input unsure = {
+        .kind = INPUT_CLAIMED,
+        .claim = { .epoch = subject->status.epoch, .review = REVIEW_INHERITED },
+        .recovery_gap = recovery_gap_between(open->now, open->now.wall, true, open->now.wall),
     };
     ledger_apply_to(open, subject->number, &unsure, subject);
 }
 
 /* For a row whose job was here before it. */
 static bool claim_stored(transaction *open, const admission *intake, const job_id *id,
-                         fault *problem)
+                         error *problem)
 {
     job subject;
     if (!jobs_find(open, id, &subject, problem)) {
-        if (problem->kind == FAULT_NOT_FOUND)
-            fault_set(problem, FAULT_DAMAGED, "job \"%s\" was adopted under another id", id->text);
+        if (problem->kind == ERROR_NOT_FOUND)
+            error_set(problem, ERROR_DAMAGED, "job \"%s\" was adopted under another id", id->text);
         return false;
     }
-    tenure_id before = subject.status.tenure;
+    membership_epoch before = subject.status.epoch;
     /* A refund that was made here may turn out to be one that a released machine had. */
-    bool brings_doubt =
-        blind_spot_exists(&intake->blind_spot) && !blind_spot_exists(&subject.status.blind_spot);
-    if (before.value == intake->claim.tenure.value && !brings_doubt)
+    bool brings_doubt = recovery_gap_exists(&intake->recovery_gap) &&
+                        !recovery_gap_exists(&subject.status.recovery_gap);
+    if (before.value == intake->claim.epoch.value && !brings_doubt)
         return true;
-    fact claimed = { .kind = FACT_CLAIMED,
-                     .claim = intake->claim,
-                     .answer.id = intake->claimed_id,
-                     .blind_spot = intake->blind_spot };
+    job_input claimed = { .kind = INPUT_CLAIMED,
+                          .claim = intake->claim,
+                          .answer.id = intake->claimed_id,
+                          .recovery_gap = intake->recovery_gap };
     /* The row may not know that another machine could have had it, if the database lost commits. */
-    if (before.value != 0 && !blind_spot_exists(&claimed.blind_spot))
-        claimed.blind_spot =
-            blind_spot_between(open->now, subject.status.created_at, false, open->now.wall);
+    if (before.value != 0 && !recovery_gap_exists(&claimed.recovery_gap))
+        claimed.recovery_gap =
+            recovery_gap_between(open->now, subject.status.created_at, false, open->now.wall);
     if (!ledger_apply(open, &subject, &claimed, problem))
         return false;
-    rows_claim_refunds(open, subject.number, intake->claim.tenure);
+    rows_claim_refunds(open, subject.number, intake->claim.epoch);
     return true;
 }
 
-static bool admit_all(transaction *open, row_intake *rows, span packed, fault *problem)
+static bool admit_all(transaction *open, row_intake *rows, span packed, error *problem)
 {
     admission *intake = &rows->intake;
     intake->packed = packed;
-    intake->claim.tenure = open->head.membership.tenure;
+    intake->claim.epoch = open->head.membership.epoch;
     if (!ledger_admit(open, intake, problem))
         return false;
     job_request request;
     for (uint64_t nth = 0; intake->repeated > 0 && request_unpack(&packed, &request); nth++)
         if (!claim_stored(open, intake, &request.id, problem))
-            rows->refuse(rows->bridge, rows->taken + nth, problem);
+            rows->refuse(rows->db_client, rows->taken + nth, problem);
     rows->taken += intake->created + intake->repeated;
     return true;
 }
 
-static bool refuse_first(row_intake *rows, const fault *problem)
+static bool refuse_first(row_intake *rows, const error *problem)
 {
-    if (problem->kind == FAULT_UNAVAILABLE)
+    if (problem->kind == ERROR_UNAVAILABLE)
         return false;
-    rows->refuse(rows->bridge, rows->taken++, problem);
+    rows->refuse(rows->db_client, rows->taken++, problem);
     return true;
 }
 
-bool rows_admit(transaction *open, row_intake *rows, span packed, fault *problem)
+bool rows_admit(transaction *open, row_intake *rows, span packed, error *problem)
 {
     rows->intake = (admission){ .vet = rows->intake.vet, .vetter = rows->intake.vetter };
     for (uint64_t count = ROWS_AT_ONCE; packed.length > 0;) {
         span rest = packed;
         span some = record_take_many(&rest, count);
         if (some.length == 0)
-            return FAIL(problem, FAULT_INVALID, "a packed job is damaged");
+            return FAIL(problem, ERROR_INVALID, "a packed job is damaged");
         if (!admit_all(open, rows, some, problem)) {
             /* Those before the culprit go first: one of them may be what it lacks. */
-            count = problem->kind == FAULT_UNAVAILABLE ? 0 : rows->intake.culprit;
+            count = problem->kind == ERROR_UNAVAILABLE ? 0 : rows->intake.culprit;
             if (count > 0)
                 continue;
             if (!refuse_first(rows, problem))
@@ -160,24 +160,24 @@ bool rows_admit(transaction *open, row_intake *rows, span packed, fault *problem
     return true;
 }
 
-bool rows_inherit(transaction *open, row_intake *rows, span request, const inheritance *left,
-                  fault *problem)
+bool rows_inherit(transaction *open, row_intake *rows, span request, const takeover *left,
+                  error *problem)
 {
     rows->intake = (admission){
         .vet = rows->intake.vet,
         .vetter = rows->intake.vetter,
-        .blind_spot =
-            blind_spot_between(open->now, left->since, left->since_synchronised, open->now.wall),
+        .recovery_gap =
+            recovery_gap_between(open->now, left->since, left->since_synchronised, open->now.wall),
         .claim = left->claim,
         .claimed_id = left->gateway_id,
         .unconditional = left->claim.paid || left->claim.review == REVIEW_INHERITED,
     };
     /* A retry or a refund is sent only once the table shows it. */
     if (left->claim.review == REVIEW_NONE && !left->may_lack_commits)
-        rows->intake.blind_spot.attempts = PRESENT_ATTEMPT;
+        rows->intake.recovery_gap.attempts = PRESENT_ATTEMPT;
     if (admit_all(open, rows, request, problem))
         return true;
-    if (problem->kind == FAULT_UNAVAILABLE)
+    if (problem->kind == ERROR_UNAVAILABLE)
         return false;
     rows->intake.unconditional = true;
     rows->intake.claim.review = REVIEW_INHERITED;
@@ -186,9 +186,9 @@ bool rows_inherit(transaction *open, row_intake *rows, span request, const inher
     /* What is left of a charge is not known without each of its refunds. */
     job_request refund;
     job charge;
-    if (problem->kind != FAULT_UNAVAILABLE && request_unpack(&request, &refund) &&
-        jobs_find(open, &refund.charge, &charge, &(fault){ 0 }) &&
-        charge.status.tenure.value == open->head.membership.tenure.value)
+    if (problem->kind != ERROR_UNAVAILABLE && request_unpack(&request, &refund) &&
+        jobs_find(open, &refund.charge, &charge, &(error){ 0 }) &&
+        charge.status.epoch.value == open->head.membership.epoch.value)
         leave_to_a_person(open, &charge);
     return refuse_first(rows, problem);
 }
@@ -196,10 +196,10 @@ bool rows_inherit(transaction *open, row_intake *rows, span request, const inher
 bool rows_next_behind(transaction *open, job *subject)
 {
     job_number number = subject->number;
-    fault unreadable;
+    error unreadable;
     while ((number.value = set_next(open, (set_name){ SET_ROW_BEHIND, "" }, number.value + 1)) != 0)
         if (jobs_read(open, number, subject, &unreadable) &&
-            subject->status.tenure.value == open->head.membership.tenure.value)
+            subject->status.epoch.value == open->head.membership.epoch.value)
             return true;
     return false;
 }
@@ -207,17 +207,17 @@ bool rows_next_behind(transaction *open, job *subject)
 static void reconsider_if_held(transaction *open, job *subject)
 {
     if (subject->status.hold == HOLD_ROW)
-        ledger_apply_to(open, subject->number, &(fact){ .kind = FACT_RECONSIDER }, subject);
+        ledger_apply_to(open, subject->number, &(job_input){ .kind = INPUT_RECONSIDER }, subject);
 }
 
 /* False if it must wait for that. */
 static bool withdraw(transaction *open, job *refund)
 {
-    fault refusal;
-    fact cancel = { .kind = FACT_CANCEL,
-                    .particulars = { .actor = SPAN_LITERAL("bursar"),
-                                     .note = SPAN_LITERAL("a row in PostgreSQL has its id") } };
-    if (membership_standing(open, refund->status.tenure) != TENURE_HELD)
+    error refusal;
+    job_input cancel = { .kind = INPUT_CANCEL,
+                         .details = { .actor = SPAN_LITERAL("bursar"),
+                                      .note = SPAN_LITERAL("a row in PostgreSQL has its id") } };
+    if (membership_standing(open, refund->status.epoch) != EPOCH_HELD)
         return false;
     if (!ledger_apply(open, refund, &cancel, &refusal))
         leave_to_a_person(open, refund);
@@ -227,7 +227,7 @@ static bool withdraw(transaction *open, job *refund)
 void rows_note_written(transaction *open, const row_receipt *receipt)
 {
     job subject;
-    fault unreadable;
+    error unreadable;
     if (!jobs_read(open, receipt->job, &subject, &unreadable) ||
         subject.status.row_version != receipt->version)
         return;
@@ -247,7 +247,7 @@ void rows_note_written(transaction *open, const row_receipt *receipt)
             reconsider_if_held(open, &subject);
 }
 
-uint32_t rows_count_waiting(transaction *open, const party_name *gateway, bool is_held_up,
+uint32_t rows_count_waiting(transaction *open, const endpoint_name *gateway, bool is_held_up,
                             uint32_t most)
 {
     uint32_t count = 0;

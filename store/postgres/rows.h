@@ -19,30 +19,30 @@ row_claim rows_claim_left(job_state state, span code, bool undone);
 typedef struct {
     wall_time since;
     bool since_synchronised;
-    row_claim claim; /* but for its tenure */
+    row_claim claim; /* but for its epoch */
     gateway_id gateway_id;
-    bool may_lack_commits; /* so the row is no witness of what was done to its job */
-} inheritance;
+    bool may_lack_commits; /* so the row is no high-water mark of what was done to its job */
+} takeover;
 
-/* Takes in rows under the present tenure. A row that was taken in before changes nothing. */
+/* Takes in rows under the present epoch. A row that was taken in before changes nothing. */
 typedef struct {
     admission intake; /* the caller sets `vet` and `vetter` */
     uint64_t taken;   /* how many rows have been stored or refused so far */
-    /* Told of a row that is not stored; the others still are. With FAULT_DAMAGED it may have been
+    /* Told of a row that is not stored; the others still are. With ERROR_DAMAGED it may have been
      * paid. */
-    void (*refuse)(void *bridge, uint64_t index, const fault *why);
-    void *bridge;
+    void (*refuse)(void *db_client, uint64_t index, const error *why);
+    void *db_client;
 } row_intake;
 
-/* Each fails only if there is no room (FAULT_UNAVAILABLE), having stored some. A row that is
+/* Each fails only if there is no room (ERROR_UNAVAILABLE), having stored some. A row that is
  * inherited starts in doubt, and goes to review if it would be refused as a new job. */
-bool rows_inherit(transaction *open, row_intake *rows, span request, const inheritance *left,
-                  fault *problem);
-bool rows_admit(transaction *open, row_intake *rows, span packed, fault *problem);
+bool rows_inherit(transaction *open, row_intake *rows, span request, const takeover *left,
+                  error *problem);
+bool rows_admit(transaction *open, row_intake *rows, span packed, error *problem);
 
-/* Gives a charge's refunds its new tenure. Those that were made before it had a row, or whose rows
+/* Gives a charge's refunds its new epoch. Those that were made before it had a row, or whose rows
  * the database has lost, need rows too: the charge's next owner must count them. */
-void rows_claim_refunds(transaction *open, job_number charge, tenure_id tenure);
+void rows_claim_refunds(transaction *open, job_number charge, membership_epoch epoch);
 
 /* Moves to the next job, from number 0, whose row is behind it. */
 bool rows_next_behind(transaction *open, job *subject);
@@ -61,5 +61,5 @@ void rows_note_written(transaction *open, const row_receipt *receipt);
 /* How many jobs are in line to be sent to the gateway, counting no further than `most`. Those that
  * wait for their run_at or for another job are not, nor those that back off unless the gateway
  * `is_held_up`. */
-uint32_t rows_count_waiting(transaction *open, const party_name *gateway, bool is_held_up,
+uint32_t rows_count_waiting(transaction *open, const endpoint_name *gateway, bool is_held_up,
                             uint32_t most);

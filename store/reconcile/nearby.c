@@ -44,10 +44,10 @@ bool nearby_find(const nearby_jobs *ahead, const statement_row *row, nearby_matc
     return found->number.value != 0 && XXH128_isEqual(held->digest, digest) != 0;
 }
 
-static void read_ahead(nearby_jobs *ahead, transaction *open, const party_name *gateway)
+static void read_ahead(nearby_jobs *ahead, transaction *open, const endpoint_name *gateway)
 {
     job subject;
-    fault unreadable;
+    error unreadable;
     const job_status *status = &subject.status;
     if (!jobs_read(open, (job_number){ ++ahead->last_read }, &subject, &unreadable) ||
         status->state != STATE_SUCCEEDED || job_key(&subject) == NULL ||
@@ -62,7 +62,7 @@ static void read_ahead(nearby_jobs *ahead, transaction *open, const party_name *
     };
 }
 
-void nearby_follow(nearby_jobs *ahead, transaction *open, const party_name *gateway,
+void nearby_follow(nearby_jobs *ahead, transaction *open, const endpoint_name *gateway,
                    job_number matched)
 {
     uint64_t last = ahead->last_matched;

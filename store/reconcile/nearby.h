@@ -21,5 +21,5 @@ typedef struct {
 bool nearby_find(const nearby_jobs *ahead, const statement_row *row, nearby_match *found);
 
 /* Notes that a row matched this job, and reads on if the rows are keeping to the jobs' order. */
-void nearby_follow(nearby_jobs *ahead, transaction *open, const party_name *gateway,
+void nearby_follow(nearby_jobs *ahead, transaction *open, const endpoint_name *gateway,
                    job_number matched);

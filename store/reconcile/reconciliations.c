@@ -32,19 +32,19 @@ static void numbered_key(table_key *key, key_tag tag, uint64_t number)
     key_add_number(key, number);
 }
 
-static bool refuse_damaged(uint64_t number, fault *problem)
+static bool refuse_damaged(uint64_t number, error *problem)
 {
-    return FAIL(problem, FAULT_DAMAGED, "the record of reconciliation %" PRIu64 " is damaged",
+    return FAIL(problem, ERROR_DAMAGED, "the record of reconciliation %" PRIu64 " is damaged",
                 number);
 }
 
-bool reconciliations_next(transaction *open, uint64_t after, reconciliation *found, fault *problem)
+bool reconciliations_next(transaction *open, uint64_t after, reconciliation *found, error *problem)
 {
     table_key key;
     numbered_key(&key, TAG_RECONCILIATION, after);
     if (!table_seek_after(open, TABLE_META, &key, 1, NULL))
-        return FAIL(problem, FAULT_NOT_FOUND, "there is no reconciliation %" PRIu64, after + 1);
-    bool whole = table_read(open, TABLE_META, &key, &reconciliation_schema, found) == FAULT_NONE;
+        return FAIL(problem, ERROR_NOT_FOUND, "there is no reconciliation %" PRIu64, after + 1);
+    bool whole = table_read(open, TABLE_META, &key, &reconciliation_schema, found) == ERROR_NONE;
     found->number = key_number_from_end(&key, 0);
     return whole || refuse_damaged(found->number, problem);
 }
@@ -67,21 +67,21 @@ static uint64_t last_number(transaction *open)
 }
 
 bool reconciliations_previous(transaction *open, uint64_t before, reconciliation *found,
-                              fault *problem)
+                              error *problem)
 {
     uint64_t number =
         before != 0 && has_one_after(open, before - 1) ? before - 1 : last_number(open);
     if (number == 0)
-        return FAIL(problem, FAULT_NOT_FOUND, "there is no earlier reconciliation");
+        return FAIL(problem, ERROR_NOT_FOUND, "there is no earlier reconciliation");
     return reconciliations_next(open, number - 1, found, problem);
 }
 
-bool reconciliations_differences(transaction *open, uint64_t number, span *json, fault *problem)
+bool reconciliations_differences(transaction *open, uint64_t number, span *json, error *problem)
 {
     table_key key;
     kept_differences kept;
     numbered_key(&key, TAG_DIFFERENCES, number);
-    if (table_read(open, TABLE_META, &key, &kept_differences_schema, &kept) != FAULT_NONE)
+    if (table_read(open, TABLE_META, &key, &kept_differences_schema, &kept) != ERROR_NONE)
         return refuse_damaged(number, problem);
     *json = kept.json;
     return true;
@@ -89,17 +89,17 @@ bool reconciliations_differences(transaction *open, uint64_t number, span *json,
 
 /* Moves `run`, whose number begins as 0, to the gateway's next that is whole. At the end its number
  * is that of the last of any gateway. */
-static bool next_of_gateway(transaction *open, const party_name *gateway, reconciliation *run)
+static bool next_of_gateway(transaction *open, const endpoint_name *gateway, reconciliation *run)
 {
     for (;;) {
-        fault problem;
+        error problem;
         bool whole = reconciliations_next(open, run->number, run, &problem);
-        if (whole ? strcmp(run->gateway.text, gateway->text) == 0 : problem.kind != FAULT_DAMAGED)
+        if (whole ? strcmp(run->gateway.text, gateway->text) == 0 : problem.kind != ERROR_DAMAGED)
             return whole;
     }
 }
 
-bool reconciliations_find_same(transaction *open, const party_name *gateway, uint64_t digest,
+bool reconciliations_find_same(transaction *open, const endpoint_name *gateway, uint64_t digest,
                                reconciliation *found)
 {
     for (found->number = 0; next_of_gateway(open, gateway, found);)
@@ -110,7 +110,7 @@ bool reconciliations_find_same(transaction *open, const party_name *gateway, uin
 }
 
 bool reconciliations_keep(transaction *open, const reconciliation *run, span differences,
-                          fault *problem)
+                          error *problem)
 {
     if (!room_for_new_work(open, 2 * run->summary.length + differences.length, problem))
         return false;
@@ -127,14 +127,14 @@ bool reconciliations_keep(transaction *open, const reconciliation *run, span dif
     return true;
 }
 
-static period *gather_periods(transaction *open, const party_name *gateway, buffer *periods)
+static period *gather_periods(transaction *open, const endpoint_name *gateway, buffer *periods)
 {
     for (reconciliation run = { .number = 0 }; next_of_gateway(open, gateway, &run);)
         buffer_add(periods, &run.covered, sizeof run.covered);
     return (period *)(void *)periods->bytes;
 }
 
-bool reconciliations_cover(transaction *open, const party_name *gateway, wall_time from,
+bool reconciliations_cover(transaction *open, const endpoint_name *gateway, wall_time from,
                            wall_time to)
 {
     buffer periods = { 0 };
@@ -144,7 +144,7 @@ bool reconciliations_cover(transaction *open, const party_name *gateway, wall_ti
     return covered;
 }
 
-coverage reconciliations_around(transaction *open, const party_name *gateway, period own)
+coverage reconciliations_around(transaction *open, const endpoint_name *gateway, period own)
 {
     buffer periods = { 0 };
     period *each = gather_periods(open, gateway, &periods);
@@ -153,7 +153,7 @@ coverage reconciliations_around(transaction *open, const party_name *gateway, pe
     return found;
 }
 
-static statement_reach find_reach(transaction *open, const party_name *gateway, wall_time from)
+static statement_reach find_reach(transaction *open, const endpoint_name *gateway, wall_time from)
 {
     buffer runs = { 0 };
     for (reconciliation run = { .number = 0 }; next_of_gateway(open, gateway, &run);) {
@@ -169,7 +169,8 @@ static statement_reach find_reach(transaction *open, const party_name *gateway, 
     return reach;
 }
 
-statement_reach reconciliations_reach(transaction *open, const party_name *gateway, wall_time from)
+statement_reach reconciliations_reach(transaction *open, const endpoint_name *gateway,
+                                      wall_time from)
 {
     if (strcmp(open->reach.gateway.text, gateway->text) != 0 ||
         open->reach.from.unix_ms != from.unix_ms) {

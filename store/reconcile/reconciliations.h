@@ -13,7 +13,7 @@ enum {
 /* What it borrows lasts until the transaction ends. */
 typedef struct {
     uint64_t number;
-    party_name gateway;
+    endpoint_name gateway;
     period covered;           /* it ends no later than the run */
     uint64_t digest;          /* of the statement and of what was found */
     span summary;             /* a JSON object, as the API and the event give it */
@@ -29,26 +29,27 @@ typedef struct {
 extern const record_schema reconciliation_schema;
 extern const record_schema kept_differences_schema;
 
-/* The first after `after` (0 to begin). FAULT_NOT_FOUND at the end; if it is FAULT_DAMAGED, its
+/* The first after `after` (0 to begin). ERROR_NOT_FOUND at the end; if it is ERROR_DAMAGED, its
  * number is set. */
-bool reconciliations_next(transaction *open, uint64_t after, reconciliation *found, fault *problem);
+bool reconciliations_next(transaction *open, uint64_t after, reconciliation *found, error *problem);
 /* The same for the last before `before` (0 to begin). */
 bool reconciliations_previous(transaction *open, uint64_t before, reconciliation *found,
-                              fault *problem);
-bool reconciliations_differences(transaction *open, uint64_t number, span *json, fault *problem);
+                              error *problem);
+bool reconciliations_differences(transaction *open, uint64_t number, span *json, error *problem);
 
 /* True, with `found`, if a kept one has this gateway and digest. Otherwise `found->number` is the
  * one to keep the next under. */
-bool reconciliations_find_same(transaction *open, const party_name *gateway, uint64_t digest,
+bool reconciliations_find_same(transaction *open, const endpoint_name *gateway, uint64_t digest,
                                reconciliation *found);
 
 /* Keeps it, and makes its event. */
 bool reconciliations_keep(transaction *open, const reconciliation *run, span differences,
-                          fault *problem);
+                          error *problem);
 
 /* Whether the periods of the gateway's kept runs, joined, cover all from `from` to `to`. */
-bool reconciliations_cover(transaction *open, const party_name *gateway, wall_time from,
+bool reconciliations_cover(transaction *open, const endpoint_name *gateway, wall_time from,
                            wall_time to);
-coverage reconciliations_around(transaction *open, const party_name *gateway, period own);
+coverage reconciliations_around(transaction *open, const endpoint_name *gateway, period own);
 /* Of the runs that are evidence. */
-statement_reach reconciliations_reach(transaction *open, const party_name *gateway, wall_time from);
+statement_reach reconciliations_reach(transaction *open, const endpoint_name *gateway,
+                                      wall_time from);

@@ -15,18 +15,18 @@
 
 enum { FORESEEN_KEY_BYTES = 32, MOST_FORESEEN_KEYS = 4 * STATEMENT_MOST_READS };
 
-static const record_field sighting_fields[] = {
-    RECORD_FIELD(sighting, id.text, "id.text"),
-    RECORD_FIELD(sighting, is_provisional, "is_provisional"),
+static const record_field seen_row_fields[] = {
+    RECORD_FIELD(seen_row, id.text, "id.text"),
+    RECORD_FIELD(seen_row, is_provisional, "is_provisional"),
 };
-const record_schema sighting_schema = RECORD_SCHEMA(sighting_fields);
+const record_schema seen_row_schema = RECORD_SCHEMA(seen_row_fields);
 
 #define WORD(nth) RECORD_FIELD(set_words, of[nth], "of[" #nth "]")
 static const record_field set_words_fields[] = {
     WORD(0), WORD(1), WORD(2),  WORD(3),  WORD(4),  WORD(5),  WORD(6),  WORD(7),
     WORD(8), WORD(9), WORD(10), WORD(11), WORD(12), WORD(13), WORD(14), WORD(15),
 };
-_Static_assert(COUNT_OF(set_words_fields) * sizeof(uint64_t) == CELL_BYTES, "every word is there");
+_Static_assert(COUNT_OF(set_words_fields) * sizeof(uint64_t) == BLOCK_BYTES, "every word is there");
 const record_schema set_words_schema = RECORD_SCHEMA(set_words_fields);
 
 /* An id can be longer than a key of the table, so both kinds of name stand as a digest. Frees the
@@ -37,12 +37,12 @@ static void key_of_name(table_key *key, buffer *name)
     buffer_free(name);
     uint64_t halves[2];
     memcpy(halves, sum.bytes, sizeof halves);
-    key_start(key, TAG_SIGHTING);
+    key_start(key, TAG_SEEN_ROW);
     key_add_number(key, be64toh(halves[0]) >> 1);
     key_add_number(key, be64toh(halves[1]) >> 1);
 }
 
-static void sighting_key(table_key *key, const party_name *gateway, const statement_row *row,
+static void seen_row_key(table_key *key, const endpoint_name *gateway, const statement_row *row,
                          bool reversal)
 {
     bool has_key = row->key.text[0] != '\0';
@@ -52,14 +52,15 @@ static void sighting_key(table_key *key, const party_name *gateway, const statem
     key_of_name(key, &name);
 }
 
-static void other_key(table_key *key, const party_name *gateway, const char *text)
+static void other_key(table_key *key, const endpoint_name *gateway, const char *text)
 {
     buffer name = { 0 };
     buffer_printf(&name, "%s other %s", gateway->text, text);
     key_of_name(key, &name);
 }
 
-void sightings_write_other(transaction *open, const party_name *gateway, const statement_row *row)
+void seen_rows_write_other(transaction *open, const endpoint_name *gateway,
+                           const statement_row *row)
 {
     const char *const names[] = { row->key.text, row->id.text, row->charge_key.text,
                                   row->charge_id.text };
@@ -68,36 +69,37 @@ void sightings_write_other(transaction *open, const party_name *gateway, const s
             continue;
         table_key key;
         other_key(&key, gateway, names[i]);
-        table_write(open, TABLE_META, &key, &sighting_schema, &(sighting){ .id = row->id });
+        table_write(open, TABLE_META, &key, &seen_row_schema, &(seen_row){ .id = row->id });
     }
 }
 
-bool sightings_have_other(transaction *open, const party_name *gateway, const char *name)
+bool seen_rows_have_other(transaction *open, const endpoint_name *gateway, const char *name)
 {
     table_key key;
-    sighting found;
+    seen_row found;
     other_key(&key, gateway, name);
-    return table_read(open, TABLE_META, &key, &sighting_schema, &found) != FAULT_NOT_FOUND;
+    return table_read(open, TABLE_META, &key, &seen_row_schema, &found) != ERROR_NOT_FOUND;
 }
 
-bool sightings_read(transaction *open, const party_name *gateway, const statement_row *row,
-                    bool reversal, sighting *found)
+bool seen_rows_read(transaction *open, const endpoint_name *gateway, const statement_row *row,
+                    bool reversal, seen_row *found)
 {
     table_key key;
-    sighting_key(&key, gateway, row, reversal);
-    return table_read(open, TABLE_META, &key, &sighting_schema, found) == FAULT_NONE;
+    seen_row_key(&key, gateway, row, reversal);
+    return table_read(open, TABLE_META, &key, &seen_row_schema, found) == ERROR_NONE;
 }
 
-void sightings_write(transaction *open, const party_name *gateway, const statement_row *row,
+void seen_rows_write(transaction *open, const endpoint_name *gateway, const statement_row *row,
                      bool reversal)
 {
     table_key key;
-    sighting_key(&key, gateway, row, reversal);
-    table_write(open, TABLE_META, &key, &sighting_schema,
-                &(sighting){ row->id, row->standing == STANDING_PROVISIONAL });
+    seen_row_key(&key, gateway, row, reversal);
+    table_write(open, TABLE_META, &key, &seen_row_schema,
+                &(seen_row){ row->id, row->standing == STANDING_PROVISIONAL });
 }
 
-static idempotency_key key_of_attempt(const terms *source, const job *subject, uint32_t attempt)
+static idempotency_key key_of_attempt(const pinned_settings *source, const job *subject,
+                                      uint32_t attempt)
 {
     return key_for_attempt(&source->prefix, &source->key_form, &subject->request.id, attempt);
 }
@@ -110,12 +112,12 @@ static uint32_t attempt_of(transaction *open, const job *subject, const idempote
         return attempt;
     /* A history does not tell the earlier keys once it is pruned, nor those of forgotten sends. */
     bool has_gaps = job_is_pruned(subject) || subject->status.was_forgotten ||
-                    blind_spot_exists(&subject->status.blind_spot);
-    const policy *rules = rulebook_policy(ledger_rules(open), &request->gateway);
+                    recovery_gap_exists(&subject->status.recovery_gap);
+    const policy *rules = policies_find(ledger_rules(open), &request->gateway);
     former_settings former = { .count = 0 };
     if (has_gaps)
         former = settings_log_read(open, &request->gateway, request->kind, NULL);
-    const terms *source = NULL;
+    const pinned_settings *source = NULL;
     for (uint32_t i = 0; (source = settings_log_key_source(rules, &former, i)) != NULL; i++)
         for (attempt = has_gaps ? 1 : subject->status.attempt; attempt <= MOST_ATTEMPTS; attempt++)
             if (strcmp(key_of_attempt(source, subject, attempt).text, key->text) == 0)
@@ -123,14 +125,14 @@ static uint32_t attempt_of(transaction *open, const job *subject, const idempote
     return 0;
 }
 
-static bool is_of(const job *subject, const party_name *gateway, job_kind kind)
+static bool is_of(const job *subject, const endpoint_name *gateway, job_kind kind)
 {
     job_kind its_kind = subject->request.kind == KIND_VOID ? KIND_REFUND : subject->request.kind;
     return its_kind == kind && strcmp(subject->request.gateway.text, gateway->text) == 0;
 }
 
-bool sightings_find_by_id(transaction *open, const party_name *gateway, job_kind kind,
-                          const gateway_id *id, job *found, fault *problem)
+bool seen_rows_find_by_id(transaction *open, const endpoint_name *gateway, job_kind kind,
+                          const gateway_id *id, job *found, error *problem)
 {
     job_number number = { 0 };
     while ((number = lookup_next(open, NAME_GATEWAY_ID, id->text, number)).value != 0) {
@@ -139,13 +141,13 @@ bool sightings_find_by_id(transaction *open, const party_name *gateway, job_kind
         if (is_of(found, gateway, kind) && strcmp(found->status.gateway_id.text, id->text) == 0)
             return true;
     }
-    problem->kind = FAULT_NOT_FOUND;
+    problem->kind = ERROR_NOT_FOUND;
     return false;
 }
 
-bool sightings_find_by_key(transaction *open, const party_name *gateway, job_kind kind,
+bool seen_rows_find_by_key(transaction *open, const endpoint_name *gateway, job_kind kind,
                            const idempotency_key *key, job *found, uint32_t *attempt,
-                           fault *problem)
+                           error *problem)
 {
     /* Only the key of an adopted job can be under the other name, so the first is seldom wrong. */
     bool derived = key_is_derived(key->text);
@@ -160,17 +162,17 @@ bool sightings_find_by_key(transaction *open, const party_name *gateway, job_kin
                 return true;
         }
     }
-    problem->kind = FAULT_NOT_FOUND;
+    problem->kind = ERROR_NOT_FOUND;
     problem->text[0] = '\0';
     return false;
 }
 
-bool sightings_were_told(transaction *open, const job *subject, fact_kind kind, span account)
+bool seen_rows_were_told(transaction *open, const job *subject, input_kind kind, span account)
 {
-    fault unreadable;
+    error unreadable;
     history_entry entry = { .previous = subject->status.history };
     while (entry.previous.value != 0 && jobs_history(open, entry.previous, &entry, &unreadable)) {
-        span note = entry.particulars.note;
+        span note = entry.details.note;
         if (entry.kind == kind && note.length >= account.length &&
             span_equals((span){ note.bytes, account.length }, account))
             return true;
@@ -193,13 +195,13 @@ static size_t foresee_keys(transaction *open, const policy *rules, const job *su
     former_settings former = { .count = 0 };
     uint32_t last = job_key(subject) != NULL ? 0 : status->attempt;
     /* Only a ledger that has forgotten something can have missed whole attempts. */
-    if (blind_spot_hides_actions(&status->blind_spot)) {
+    if (recovery_gap_hides_actions(&status->recovery_gap)) {
         former = settings_log_read(open, &subject->request.gateway, subject->request.kind,
-                                   &status->blind_spot);
+                                   &status->recovery_gap);
         last = MOST_ATTEMPTS;
     }
     size_t count = 0;
-    const terms *source = NULL;
+    const pinned_settings *source = NULL;
     for (uint32_t i = 0; (source = settings_log_key_source(rules, &former, i)) != NULL; i++) {
         for (uint32_t attempt = status->attempt; attempt <= last; attempt++, count++) {
             idempotency_key key = key_of_attempt(source, subject, attempt);
@@ -209,9 +211,10 @@ static size_t foresee_keys(transaction *open, const policy *rules, const job *su
     return count;
 }
 
-static uint64_t next_unpaid(transaction *open, const party_name *gateway, uint64_t from)
+static uint64_t next_unpaid(transaction *open, const endpoint_name *gateway, uint64_t from)
 {
-    for (; from <= open->head.last_job.value; from += SET_CELL_NUMBERS - from % SET_CELL_NUMBERS) {
+    for (; from <= open->head.last_job.value;
+         from += SET_BLOCK_NUMBERS - from % SET_BLOCK_NUMBERS) {
         set_words unpaid = set_read(open, (set_name){ SET_GATEWAY, gateway->text }, from);
         set_words_remove(&unpaid, indexes_paid(open, from));
         uint64_t found = set_words_next(&unpaid, from);
@@ -221,16 +224,16 @@ static uint64_t next_unpaid(transaction *open, const party_name *gateway, uint64
     return 0;
 }
 
-bool statements_foresee(transaction *open, const statement_step *step, buffer *out, fault *problem)
+bool statements_foresee(transaction *open, const statement_step *step, buffer *out, error *problem)
 {
-    const policy *rules = rulebook_policy(ledger_rules(open), &step->gateway);
+    const policy *rules = policies_find(ledger_rules(open), &step->gateway);
     if (!room_for_new_work(open, (uint64_t)MOST_FORESEEN_KEYS * FORESEEN_KEY_BYTES, problem))
         return false;
     job subject = { .number = { next_unpaid(open, &step->gateway, step->from.value) } };
     for (size_t reads = 0, keys = 0;
          subject.number.value != 0 && reads < STATEMENT_MOST_READS && keys < MOST_FORESEEN_KEYS;
          reads++) {
-        fault unreadable;
+        error unreadable;
         if (rules != NULL && jobs_read(open, subject.number, &subject, &unreadable))
             keys += foresee_keys(open, rules, &subject);
         subject.number.value = next_unpaid(open, &step->gateway, subject.number.value + 1);

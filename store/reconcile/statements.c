@@ -13,7 +13,7 @@
 #include "store/reconcile/seen_rows.h"
 #include "store/recovery/untraced.h"
 
-/* At most what a row that is applied adds: a history entry, an event and a sighting. */
+/* At most what a row that is applied adds: a history entry, an event and a seen row. */
 enum { SLOW_ROW_BYTES = 4096 };
 
 typedef struct {
@@ -32,7 +32,7 @@ typedef struct {
 static bool refunds_another_charge(const matching *run, const statement_row *row, const job *refund)
 {
     job charge;
-    fault unreadable;
+    error unreadable;
     if (row->kind != KIND_REFUND || row->charge_id.text[0] == '\0' ||
         !jobs_read(run->open, refund->status.charge, &charge, &unreadable))
         return false;
@@ -43,20 +43,20 @@ static bool refunds_another_charge(const matching *run, const statement_row *row
 
 /* Leaves the subject NULL if there is none. False only if a record is damaged. */
 static bool find_job(const matching *run, const statement_row *row, job *found, row_context *known,
-                     fault *problem)
+                     error *problem)
 {
     *known = (row_context){ 0 };
-    problem->kind = FAULT_NOT_FOUND;
+    problem->kind = ERROR_NOT_FOUND;
     if (row->key.text[0] != '\0' &&
-        sightings_find_by_key(run->open, &run->step->gateway, row->kind, &row->key, found,
+        seen_rows_find_by_key(run->open, &run->step->gateway, row->kind, &row->key, found,
                               &known->attempt, problem) &&
         !refunds_another_charge(run, row, found))
         *known = (row_context){ .subject = found, .attempt = known->attempt, .by_key = true };
-    else if (problem->kind == FAULT_NOT_FOUND && row->id.text[0] != '\0' &&
-             sightings_find_by_id(run->open, &run->step->gateway, row->kind, &row->id, found,
+    else if (problem->kind == ERROR_NOT_FOUND && row->id.text[0] != '\0' &&
+             seen_rows_find_by_id(run->open, &run->step->gateway, row->kind, &row->id, found,
                                   problem))
         *known = (row_context){ .subject = found, .attempt = found->status.attempt };
-    return known->subject != NULL || problem->kind == FAULT_NOT_FOUND;
+    return known->subject != NULL || problem->kind == ERROR_NOT_FOUND;
 }
 
 static void note_stated(matching *run, const statement_row *row, nearby_match job_named)
@@ -72,24 +72,24 @@ static void note_stated(matching *run, const statement_row *row, nearby_match jo
 }
 
 /* Returns the first id that a statement gave under the row's key, if that is another. */
-static gateway_id consult_sightings(const matching *run, const statement_row *row,
+static gateway_id consult_seen_rows(const matching *run, const statement_row *row,
                                     row_context *known)
 {
-    const party_name *gateway = &run->step->gateway;
+    const endpoint_name *gateway = &run->step->gateway;
     bool reversal = row->standing == STANDING_REVERSAL;
-    sighting first = { .id = { "" } };
-    known->reversed = sightings_read(run->open, gateway, row, true, &first) &&
+    seen_row first = { .id = { "" } };
+    known->reversed = seen_rows_read(run->open, gateway, row, true, &first) &&
                       (first.id.text[0] == '\0' || row->id.text[0] == '\0' ||
                        strcmp(first.id.text, row->id.text) == 0);
     if (reversal && !known->reversed)
-        sightings_write(run->open, gateway, row, true);
+        seen_rows_write(run->open, gateway, row, true);
     if (reversal || statement_contradicts_id(row, known))
         return (gateway_id){ "" };
-    if (!sightings_read(run->open, gateway, row, false, &first) ||
+    if (!seen_rows_read(run->open, gateway, row, false, &first) ||
         (first.id.text[0] == '\0' && row->id.text[0] != '\0') ||
         (first.is_provisional && row->standing != STANDING_PROVISIONAL &&
          strcmp(first.id.text, row->id.text) == 0)) {
-        sightings_write(run->open, gateway, row, false);
+        seen_rows_write(run->open, gateway, row, false);
         return (gateway_id){ "" };
     }
     known->second_id = row->id.text[0] != '\0' && strcmp(first.id.text, row->id.text) != 0;
@@ -142,16 +142,16 @@ static bool feed(const matching *run, const statement_row *row, const row_contex
                 row->standing == STANDING_OTHER || subject->status.current.is_slow ||
                 (row->standing == STANDING_UNCONFIRMED && subject->status.current.accepted);
     bool fed =
-        !once || !sightings_were_told(run->open, subject, FACT_STATEMENT, buffer_span(&note));
+        !once || !seen_rows_were_told(run->open, subject, INPUT_STATEMENT, buffer_span(&note));
     if (run->step->reason.length > 0)
         buffer_printf(&note, " %.*s", SPAN_ARGUMENTS(run->step->reason));
-    fact told = {
-        .kind = FACT_STATEMENT,
+    job_input told = {
+        .kind = INPUT_STATEMENT,
         .attempt = known->attempt,
         .answer = answer_of(row, known),
-        .particulars = { .actor = run->actor, .note = buffer_span(&note) },
+        .details = { .actor = run->actor, .note = buffer_span(&note) },
     };
-    fault unreadable;
+    error unreadable;
     fed = fed && ledger_apply(run->open, subject, &told, &unreadable);
     buffer_free(&note);
     return fed;
@@ -186,9 +186,9 @@ static void guard_against_resend(const matching *run, const statement_row *row,
         return;
     buffer note = { 0 };
     add_account(&note, row);
-    fact listed = { .kind = FACT_LISTED,
-                    .attempt = known->attempt,
-                    .particulars = { .actor = run->actor, .note = buffer_span(&note) } };
+    job_input listed = { .kind = INPUT_LISTED,
+                         .attempt = known->attempt,
+                         .details = { .actor = run->actor, .note = buffer_span(&note) } };
     ledger_apply_to(run->open, subject->number, &listed, subject);
     buffer_free(&note);
 }
@@ -198,7 +198,7 @@ static job_id id_to_adopt(transaction *open, const statement_row *row)
 {
     job_id id;
     job other;
-    fault absent;
+    error absent;
     TEXT_COPY(id.text, span_of(row->key.text));
     if (id.text[0] == '\0' || is_compensation_id(&id) || jobs_find(open, &id, &other, &absent))
         TEXT_COPY(id.text, span_of(row->id.text));
@@ -213,7 +213,7 @@ static job_id charge_of_row(const matching *run, const statement_row *refund)
     statement_row row = { .kind = KIND_CHARGE, .key = refund->charge_key, .id = refund->charge_id };
     job charge;
     row_context known;
-    fault unreadable;
+    error unreadable;
     if (row.key.text[0] == '\0' && row.id.text[0] == '\0')
         return (job_id){ "" };
     bool found = find_job(run, &row, &charge, &known, &unreadable) && known.subject != NULL;
@@ -259,7 +259,7 @@ static uint64_t take_slow_row(matching *run, const statement_row *row, row_conte
 {
     run->slow_rows++;
     bool may_feed = run->step->apply && known->subject != NULL;
-    difference found = { .row = *row, .other_id = consult_sightings(run, row, known) };
+    difference found = { .row = *row, .other_id = consult_seen_rows(run, row, known) };
     found.kind = statement_judge(row, known);
     bool is_record =
         row->standing != STANDING_REVERSAL && (!known->reversed || statement_confirms(row, known));
@@ -278,7 +278,7 @@ static uint64_t take_slow_row(matching *run, const statement_row *row, row_conte
 
 /* Whatever its type, it may be about a charge or about a refund. */
 static bool find_job_of_other(const matching *run, const statement_row *row, job *found,
-                              row_context *known, fault *problem)
+                              row_context *known, error *problem)
 {
     statement_row names[] = {
         *row, *row, { .kind = KIND_CHARGE, .key = row->charge_key, .id = row->charge_id }
@@ -294,7 +294,7 @@ static bool find_job_of_other(const matching *run, const statement_row *row, job
 /* It may be a payment under a word that we do not know, so it is never taken as silence. */
 static void remember_other(const matching *run, const statement_row *row, const row_context *known)
 {
-    sightings_write_other(run->open, &run->step->gateway, row);
+    seen_rows_write_other(run->open, &run->step->gateway, row);
     if (!known->by_key) {
         note_unknown_key(&run->open->head, &row->key);
         note_unknown_key(&run->open->head, &row->charge_key);
@@ -312,7 +312,7 @@ static void remember_other(const matching *run, const statement_row *row, const 
 }
 
 /* It is no record of a payment, so the job that it names may still be missing in the statement. */
-static bool take_other_row(matching *run, const statement_row *row, fault *problem)
+static bool take_other_row(matching *run, const statement_row *row, error *problem)
 {
     job subject;
     row_context known;
@@ -330,8 +330,8 @@ static bool take_other_row(matching *run, const statement_row *row, fault *probl
     return true;
 }
 
-/* It leaves no sighting, since another request under its key may have been paid. */
-static bool take_declined_row(matching *run, const statement_row *row, fault *problem)
+/* It leaves no seen row, since another request under its key may have been paid. */
+static bool take_declined_row(matching *run, const statement_row *row, error *problem)
 {
     job subject;
     row_context known;
@@ -354,7 +354,7 @@ static bool is_plain_match(const statement_row *row, const row_context *known)
            money_equals(row->amount, known->subject->request.amount);
 }
 
-static bool take_row(matching *run, const statement_row *row, fault *problem)
+static bool take_row(matching *run, const statement_row *row, error *problem)
 {
     if (row->standing == STANDING_OTHER)
         return take_other_row(run, row, problem);
@@ -396,7 +396,7 @@ static int compare_numbers(const void *left, const void *right)
     return (one > other) - (one < other);
 }
 
-/* In order, so that each of the set's cells is read and written once. Frees the numbers. */
+/* In order, so that each of the set's blocks is read and written once. Frees the numbers. */
 static void mark_all(transaction *open, set_kind kind, buffer *numbers)
 {
     uint64_t *each = (uint64_t *)(void *)numbers->bytes;
@@ -409,7 +409,7 @@ static void mark_all(transaction *open, set_kind kind, buffer *numbers)
 }
 
 bool statements_match(transaction *open, const statement_step *step, span actor, buffer *out,
-                      fault *problem)
+                      error *problem)
 {
     if (!room_for_new_work(open, (uint64_t)STATEMENT_MOST_SLOW_ROWS * SLOW_ROW_BYTES, problem))
         return false;
@@ -420,10 +420,10 @@ bool statements_match(transaction *open, const statement_step *step, span actor,
                                   run.jobs.length < RECORD_MOST_BYTES / 2;) {
         statement_row row;
         going = (statement_row_unpack(&rest, &row) ||
-                 FAIL(problem, FAULT_INVALID, "a packed row is damaged")) &&
+                 FAIL(problem, ERROR_INVALID, "a packed row is damaged")) &&
                 take_row(&run, &row, problem);
     }
-    /* A fault waits for the step that begins with its row, since this one has written. */
+    /* An error waits for the step that begins with its row, since this one has written. */
     bool done = going || run.jobs.length > 0;
     mark_all(open, SET_STATED, &run.stated);
     mark_all(open, SET_STATED_ELSEWHEN, &run.elsewhen);

@@ -17,7 +17,7 @@ enum {
 
 /* One step, as a command asks for it. */
 typedef struct {
-    party_name gateway;
+    endpoint_name gateway;
     period covered;
     duration lag;
     wall_time began; /* the run; what was paid since then cannot be on its statement */
@@ -60,17 +60,17 @@ bool difference_unpack(span *rest, difference *found);
 
 /* Makes the keys known that the gateway's unpaid jobs have not used here, but may have used
  * elsewhere: no job can be worked out from a derived key. A walk. */
-bool statements_foresee(transaction *open, const statement_step *step, buffer *out, fault *problem);
+bool statements_foresee(transaction *open, const statement_step *step, buffer *out, error *problem);
 
 /* Judges rows, at least one. Reversals must come before the rows that they reverse. */
 bool statements_match(transaction *open, const statement_step *step, span actor, buffer *out,
-                      fault *problem);
+                      error *problem);
 
 /* Finds the paid jobs that the statement should have had. A walk that only reads. */
 bool statements_find_missing(transaction *open, const statement_step *step, buffer *out,
-                             fault *problem);
+                             error *problem);
 
-/* After a run has been kept: ends the doubt of the jobs with a blind spot that the
+/* After a run has been kept: ends the doubt of the jobs with a recovery gap that the
  * statements show were not paid in it. A walk. */
 bool statements_clear_unpaid(transaction *open, const statement_step *step, buffer *out,
-                             fault *problem);
+                             error *problem);

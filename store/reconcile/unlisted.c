@@ -6,7 +6,7 @@
 
 enum { MOST_JOBS_IN_A_STEP = 512, CLEARED_JOB_BYTES = 1024 };
 
-static job_number next_undecided(transaction *open, const party_name *gateway, job_number after)
+static job_number next_undecided(transaction *open, const endpoint_name *gateway, job_number after)
 {
     job_filter filter = { .has_state = true, .state = STATE_UNKNOWN, .gateway = *gateway };
     job_number unknown = jobs_next(open, &filter, after);
@@ -17,15 +17,15 @@ static job_number next_undecided(transaction *open, const party_name *gateway, j
 }
 
 bool statements_clear_unpaid(transaction *open, const statement_step *step, buffer *out,
-                             fault *problem)
+                             error *problem)
 {
     if (!room_for_new_work(open, (uint64_t)MOST_JOBS_IN_A_STEP * CLEARED_JOB_BYTES, problem))
         return false;
-    const fact weigh = { .kind = FACT_RECONSIDER };
+    const job_input weigh = { .kind = INPUT_RECONSIDER };
     statement_result result = { .next = step->from };
     for (size_t count = 0; count < MOST_JOBS_IN_A_STEP; count++) {
         job subject;
-        fault unreadable;
+        error unreadable;
         if ((result.next = next_undecided(open, &step->gateway, result.next)).value == 0)
             break;
         if (jobs_read(open, result.next, &subject, &unreadable) && job_is_presumed(&subject) &&

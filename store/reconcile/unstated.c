@@ -11,7 +11,7 @@
 typedef struct {
     transaction *open;
     const statement_step *step;
-    coverage around;
+    coverage context;
     buffer differences;
     uint64_t waiting;
     size_t reads;
@@ -21,7 +21,7 @@ typedef struct {
 static wall_time known_paid_at(transaction *open, const job *subject)
 {
     wall_time found = subject->status.updated_at;
-    fault unreadable;
+    error unreadable;
     history_entry entry = { .previous = subject->status.history };
     while (entry.previous.value != 0 && jobs_history(open, entry.previous, &entry, &unreadable) &&
            entry.attempt == subject->status.attempt)
@@ -42,7 +42,7 @@ static period when_paid(transaction *open, const job *subject)
 static bool was_voided(transaction *open, const job *charge)
 {
     job undoing = { .number = { 0 } };
-    fault unreadable;
+    error unreadable;
     while ((undoing.number = jobs_next_refund(open, charge->number, undoing.number)).value != 0)
         if (jobs_read(open, undoing.number, &undoing, &unreadable) &&
             undoing.request.kind == KIND_VOID && !job_state_is_unpaid(undoing.status.state))
@@ -63,11 +63,11 @@ static statement_row row_expected_of(const job *subject, wall_time at)
 /* Whether a statement had it before the ledger did, as one has what is adopted from its report. */
 static bool was_sighted(const search *run, statement_row row)
 {
-    sighting first;
-    if (sightings_read(run->open, &run->step->gateway, &row, false, &first))
+    seen_row first;
+    if (seen_rows_read(run->open, &run->step->gateway, &row, false, &first))
         return true;
     row.key.text[0] = '\0';
-    return sightings_read(run->open, &run->step->gateway, &row, false, &first);
+    return seen_rows_read(run->open, &run->step->gateway, &row, false, &first);
 }
 
 static void judge(search *run, const job *subject, bool stated)
@@ -77,13 +77,13 @@ static void judge(search *run, const job *subject, bool stated)
     if (kind != KIND_CHARGE && kind != KIND_REFUND)
         return;
     period paid = when_paid(run->open, subject);
-    absence ruling = coverage_judge(&run->around, paid, step->lag, stated);
+    absence ruling = coverage_judge(&run->context, paid, step->lag, stated);
     if (ruling == ABSENCE_ELSEWHERE || paid.to.unix_ms > step->began.unix_ms ||
         was_voided(run->open, subject))
         return;
     statement_row row = row_expected_of(subject, paid.to);
     if (!stated && was_sighted(run, row))
-        ruling = coverage_judge(&run->around, paid, step->lag, true);
+        ruling = coverage_judge(&run->context, paid, step->lag, true);
     run->waiting += ruling == ABSENCE_WAITING;
     if (ruling != ABSENCE_MISSING)
         return;
@@ -105,7 +105,7 @@ static set_words suspects(const search *run, uint64_t number, const set_words *s
     transaction *open = run->open;
     const statement_step *step = run->step;
     set_words named = { 0 };
-    size_t offset = number % STATEMENT_WINDOW_JOBS / SET_CELL_NUMBERS * sizeof named;
+    size_t offset = number % STATEMENT_WINDOW_JOBS / SET_BLOCK_NUMBERS * sizeof named;
     if (offset + sizeof named <= step->items.length)
         memcpy(&named, step->items.bytes + offset, sizeof named);
     set_words found = indexes_paid(open, number);
@@ -119,10 +119,10 @@ static set_words suspects(const search *run, uint64_t number, const set_words *s
     return found;
 }
 
-/* Goes through the rest of the cell that holds `*from`, or as far as one step may. */
-static bool search_cell(search *run, uint64_t *from, fault *problem)
+/* Goes through the rest of the block that holds `*from`, or as far as one step may. */
+static bool search_block(search *run, uint64_t *from, error *problem)
 {
-    uint64_t end = *from + SET_CELL_NUMBERS - *from % SET_CELL_NUMBERS;
+    uint64_t end = *from + SET_BLOCK_NUMBERS - *from % SET_BLOCK_NUMBERS;
     set_words stated = set_read(run->open, (set_name){ SET_STATED, "" }, *from);
     set_words wanted = suspects(run, *from, &stated);
     for (uint64_t number = 0; *from < end && (number = set_words_next(&wanted, *from)) != 0;) {
@@ -139,17 +139,17 @@ static bool search_cell(search *run, uint64_t *from, fault *problem)
 }
 
 bool statements_find_missing(transaction *open, const statement_step *step, buffer *out,
-                             fault *problem)
+                             error *problem)
 {
     search run = { .open = open,
                    .step = step,
-                   .around = reconciliations_around(open, &step->gateway, step->covered) };
+                   .context = reconciliations_around(open, &step->gateway, step->covered) };
     uint64_t from = step->from.value;
     uint64_t window_end = from + STATEMENT_WINDOW_JOBS - from % STATEMENT_WINDOW_JOBS;
     bool going = true;
     while (going && from < window_end && from <= open->head.last_job.value &&
            run.reads <= STATEMENT_MOST_READS)
-        going = search_cell(&run, &from, problem);
+        going = search_block(&run, &from, problem);
     statement_result result = { .differences = buffer_span(&run.differences),
                                 .next = { from <= open->head.last_job.value ? from : 0 },
                                 .waiting = run.waiting };

@@ -15,22 +15,22 @@ typedef struct {
 
 static void check_row(key_check *check, statement_row *row, uint32_t attempt)
 {
-    const party_name *gateway = &check->subject->request.gateway;
-    sighting seen;
+    const endpoint_name *gateway = &check->subject->request.gateway;
+    seen_row seen;
     row->kind = check->subject->request.kind == KIND_CHARGE ? KIND_CHARGE : KIND_REFUND;
-    if (sightings_have_other(check->open, gateway,
+    if (seen_rows_have_other(check->open, gateway,
                              row->key.text[0] != '\0' ? row->key.text : row->id.text)) {
         check->any = true;
         check->paid |= attempt_bit(attempt);
     }
-    if (!sightings_read(check->open, gateway, row, false, &seen))
+    if (!seen_rows_read(check->open, gateway, row, false, &seen))
         return;
     check->any = true;
-    if (!seen.is_provisional && !sightings_read(check->open, gateway, row, true, &seen))
+    if (!seen.is_provisional && !seen_rows_read(check->open, gateway, row, true, &seen))
         check->paid |= attempt_bit(attempt);
 }
 
-static void check_keys(key_check *check, const circumstances *around, uint32_t last_attempt)
+static void check_keys(key_check *check, const job_context *context, uint32_t last_attempt)
 {
     const job *subject = check->subject;
     statement_row row = { .id = subject->status.gateway_id };
@@ -38,9 +38,9 @@ static void check_keys(key_check *check, const circumstances *around, uint32_t l
         check_row(check, &row, subject->status.attempt);
     if (job_key(subject) != NULL && TEXT_COPY(row.key.text, span_of(job_key(subject))))
         check_row(check, &row, subject->status.attempt);
-    const terms *source = NULL;
+    const pinned_settings *source = NULL;
     for (uint32_t i = 0;
-         (source = settings_log_key_source(around->policy, &around->former, i)) != NULL; i++) {
+         (source = settings_log_key_source(context->policy, &context->former, i)) != NULL; i++) {
         for (uint32_t attempt = 1; attempt <= last_attempt; attempt++) {
             row.key =
                 key_for_attempt(&source->prefix, &source->key_form, &subject->request.id, attempt);
@@ -50,34 +50,34 @@ static void check_keys(key_check *check, const circumstances *around, uint32_t l
 }
 
 /* How many of its attempts a statement could have a row for. */
-static uint32_t attempts_to_check(const ledger_head *head, const job *subject, fact_kind kind)
+static uint32_t attempts_to_check(const ledger_head *head, const job *subject, input_kind kind)
 {
-    if (kind == FACT_SUBMITTED && head->has_unknown_derived_key && head->restores > 0)
+    if (kind == INPUT_SUBMITTED && head->has_unknown_derived_key && head->restores > 0)
         return MOST_ATTEMPTS;
-    if (kind == FACT_SUBMITTED)
+    if (kind == INPUT_SUBMITTED)
         return head->has_unknown_key ? 1 : 0;
-    return fact_is_manual(kind) ? subject->status.attempt : 0;
+    return input_is_manual(kind) ? subject->status.attempt : 0;
 }
 
-statement_evidence evidence_gather(transaction *open, const job *subject, const fact *happened,
-                                   const blind_spot *spot, const circumstances *around)
+statement_evidence evidence_gather(transaction *open, const job *subject, const job_input *input,
+                                   const recovery_gap *spot, const job_context *context)
 {
     statement_evidence found = { .listed = 0 };
     wall_time since = { spot->first_wall.unix_ms - STATEMENT_CLOCK_SLACK.ms };
-    uint32_t attempts = attempts_to_check(&open->head, subject, happened->kind);
-    if (blind_spot_exists(spot) && !job_is_paid(subject)) {
+    uint32_t attempts = attempts_to_check(&open->head, subject, input->kind);
+    if (recovery_gap_exists(spot) && !job_is_paid(subject)) {
         found.clear = reconciliations_reach(open, &subject->request.gateway, since);
         if (found.clear.until.unix_ms != 0 || (attempts > 0 && open->head.has_unknown_key) ||
-            fact_is_manual(happened->kind))
+            input_is_manual(input->kind))
             attempts = MOST_ATTEMPTS;
     }
-    if (attempts == 0 || subject->request.kind == KIND_CALL || fact_is_of_adoption(happened))
+    if (attempts == 0 || subject->request.kind == KIND_CALL || input_is_of_adoption(input))
         return (statement_evidence){ .listed = 0 };
     key_check check = { .open = open, .subject = subject };
-    check_keys(&check, around, attempts);
+    check_keys(&check, context, attempts);
     found.listed = check.paid;
     if (found.clear.until.unix_ms != 0 &&
-        (check.any || untraced_may_concern(open, subject, around->charge, since)))
+        (check.any || untraced_may_concern(open, subject, context->charge, since)))
         found.clear = (statement_reach){ .until = { 0 } };
     if (found.clear.until.unix_ms != 0) {
         gateway_record gateway = gateways_read(open, &subject->request.gateway);

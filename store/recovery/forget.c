@@ -7,9 +7,9 @@
  */
 uint64_t forget_jobs(transaction *open, uint32_t most, span actor, span reason)
 {
-    const fact forgotten = { .kind = FACT_FORGOTTEN,
-                             .blind_spot = open->head.recovery,
-                             .particulars = { .actor = actor, .note = reason } };
+    const job_input forgotten = { .kind = INPUT_FORGOTTEN,
+                                  .recovery_gap = open->head.recovery,
+                                  .details = { .actor = actor, .note = reason } };
     uint64_t in_doubt = 0;
     for (uint32_t count = 0; count < most && forget_has_jobs_left(open); count++) {
         job subject;

@@ -1,4 +1,4 @@
-/* Giving every job the blind spot of a recovery that has begun. */
+/* Giving every job the recovery gap of a recovery that has begun. */
 #pragma once
 
 #include "core/job.h"

@@ -12,10 +12,10 @@
 /* A ledger that was made in the wrong folder can have jobs that were paid before it existed. */
 static const duration time_before_creation = { 31 * INT64_C(86400000) };
 
-void recovery_begin(transaction *open, blind_spot spot, const recovery_cause *cause)
+void recovery_begin(transaction *open, recovery_gap spot, const recovery_cause *cause)
 {
     ledger_head *head = &open->head;
-    head->recovery = blind_spot_join(head->recovery, spot);
+    head->recovery = recovery_gap_join(head->recovery, spot);
     head->restored_at = open->now.wall;
     head->restores++;
     head->forgetting = head->last_job;
@@ -33,9 +33,9 @@ void recovery_begin(transaction *open, blind_spot spot, const recovery_cause *ca
     buffer_free(&subject);
 }
 
-blind_spot recovery_blind_spot_of_all_time(const transaction *open)
+recovery_gap recovery_gap_of_all_time(const transaction *open)
 {
-    const rulebook *rules = ledger_rules(open);
+    const policies *rules = ledger_rules(open);
     /* Calls that are in flight go on. */
     duration longest_call = { 0 };
     for (uint32_t i = 0; open->head.leases > 0 && i < rules->gateway_count; i++) {
@@ -45,33 +45,33 @@ blind_spot recovery_blind_spot_of_all_time(const transaction *open)
     }
     int64_t created_ms = open->book->identity.created_at.unix_ms;
     int64_t first_ms = created_ms < open->now.wall.unix_ms ? created_ms : open->now.wall.unix_ms;
-    return (blind_spot){ .first_wall = { first_ms - time_before_creation.ms },
-                         .last = steady_after(open->now.steady, longest_call) };
+    return (recovery_gap){ .first_wall = { first_ms - time_before_creation.ms },
+                           .last = steady_after(open->now.steady, longest_call) };
 }
 
 recovery_figures recovery_measure(transaction *open)
 {
     const ledger_head *head = &open->head;
-    return (recovery_figures){ blind_spot_exists(&head->recovery), head->recovery.first_wall,
+    return (recovery_figures){ recovery_gap_exists(&head->recovery), head->recovery.first_wall,
                                head->restored_at, head->failed_spot_check };
 }
 
-blind_spot recovery_blind_spot(transaction *open)
+recovery_gap recovery_open_gap(transaction *open)
 {
     return open->head.recovery;
 }
 
-bool recovery_is_reconciled(transaction *open, const party_name *gateway)
+bool recovery_is_reconciled(transaction *open, const endpoint_name *gateway)
 {
     recovery_figures gap = recovery_measure(open);
     return reconciliations_cover(open, gateway, gap.since, gap.restored_at);
 }
 
-bool recovery_lets_resume(transaction *open, const party_name *gateway, fault *problem)
+bool recovery_lets_resume(transaction *open, const endpoint_name *gateway, error *problem)
 {
     gateway_record record = gateways_read(open, gateway);
     steady_time now = open->now.steady;
-    const blind_spot since_halt = {
+    const recovery_gap since_halt = {
         .first = { now.ms - (open->now.wall.unix_ms - record.paused_at.unix_ms) }, .last = now
     };
     const job_filter in_doubt = { .has_state = true, .state = STATE_UNKNOWN, .gateway = *gateway };
@@ -79,7 +79,7 @@ bool recovery_lets_resume(transaction *open, const party_name *gateway, fault *p
            settings_log_read(open, gateway, KIND_CHARGE, &since_halt).count == 0 ||
            (!recovery_measure(open).active &&
             jobs_next(open, &in_doubt, (job_number){ 0 }).value == 0) ||
-           FAIL(problem, FAULT_CONFLICT,
+           FAIL(problem, ERROR_CONFLICT,
                 "gateway %s has had its key_prefix changed since it was halted, and what was paid "
                 "under the old one would be taken for this ledger's. If that was another "
                 "installation's, first `resolve --as not-executed` the jobs in doubt, and "
@@ -94,11 +94,11 @@ static void keep_pause_if_used(void *open, const job_total *total)
 
 void recovery_end(transaction *open)
 {
-    const rulebook *rules = ledger_rules(open);
+    const policies *rules = ledger_rules(open);
     for (uint32_t i = 0; i < rules->gateway_count; i++)
         gateways_keep_pause(open, &rules->gateways[i].name);
     totals_visit(open, NULL, keep_pause_if_used, open);
-    open->head.recovery = (blind_spot){ 0 };
+    open->head.recovery = (recovery_gap){ 0 };
     open->head.restored_at = (wall_time){ 0 };
     open->head.failed_spot_check = (job_id){ "" };
     open->written = true;

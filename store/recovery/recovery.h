@@ -19,25 +19,25 @@ typedef struct {
     job_id failed_spot_check;
 } recovery_cause;
 
-/* Pauses every gateway, and gives every job the blind spot, joined with that of a recovery that is
- * under way. Jobs take it in a few at a time (store/recovery/forget.h), or when they are next
+/* Pauses every gateway, and gives every job the recovery gap, joined with that of a recovery that
+ * is under way. Jobs take it in a few at a time (store/recovery/forget.h), or when they are next
  * touched, and nothing is leased until all have. */
-void recovery_begin(transaction *open, blind_spot spot, const recovery_cause *cause);
+void recovery_begin(transaction *open, recovery_gap spot, const recovery_cause *cause);
 
 /* For a ledger that has gone back in time, and cannot tell how far. */
-blind_spot recovery_blind_spot_of_all_time(const transaction *open);
+recovery_gap recovery_gap_of_all_time(const transaction *open);
 
 recovery_figures recovery_measure(transaction *open);
 
 /* What every new job is given. It does not exist outside a recovery. */
-blind_spot recovery_blind_spot(transaction *open);
+recovery_gap recovery_open_gap(transaction *open);
 
 /* Whether reconciled statements of the gateway cover all that is forgotten. */
-bool recovery_is_reconciled(transaction *open, const party_name *gateway);
+bool recovery_is_reconciled(transaction *open, const endpoint_name *gateway);
 
 /* Whether a halted gateway may be resumed. Not while it has been given a key_prefix of its own and
  * would still be asked about the old keys, which another installation has paid. */
-bool recovery_lets_resume(transaction *open, const party_name *gateway, fault *problem);
+bool recovery_lets_resume(transaction *open, const endpoint_name *gateway, error *problem);
 
 /* New jobs are new again. It clears no doubt, and resumes no gateway. */
 void recovery_end(transaction *open);

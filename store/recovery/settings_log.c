@@ -5,18 +5,18 @@
 #include "store/jobs/job_records.h"
 
 static const record_field settings_entry_fields[] = {
-    RECORD_FIELD(settings_entry, terms.value, "terms.value"),
+    RECORD_FIELD(settings_entry, pinned.value, "terms.value"),
     RECORD_FIELD(settings_entry, keeps_declines, "keeps_declines"),
-    RECORD_FIELD(settings_entry, wording[KIND_CHARGE], "wording[KIND_CHARGE]"),
-    RECORD_FIELD(settings_entry, wording[KIND_REFUND], "wording[KIND_REFUND]"),
-    RECORD_FIELD(settings_entry, wording[KIND_VOID], "wording[KIND_VOID]"),
-    RECORD_FIELD(settings_entry, wording[KIND_CALL], "wording[KIND_CALL]"),
+    RECORD_FIELD(settings_entry, request_fingerprint[KIND_CHARGE], "wording[KIND_CHARGE]"),
+    RECORD_FIELD(settings_entry, request_fingerprint[KIND_REFUND], "wording[KIND_REFUND]"),
+    RECORD_FIELD(settings_entry, request_fingerprint[KIND_VOID], "wording[KIND_VOID]"),
+    RECORD_FIELD(settings_entry, request_fingerprint[KIND_CALL], "wording[KIND_CALL]"),
 };
 _Static_assert(COUNT_OF(settings_entry_fields) == 2 + JOB_KINDS, "every kind's wording is kept");
 const record_schema settings_entry_schema = RECORD_SCHEMA(settings_entry_fields);
 
 /* Returns the length of what all of the gateway's keys begin with. */
-static size_t start_key(table_key *key, const party_name *gateway)
+static size_t start_key(table_key *key, const endpoint_name *gateway)
 {
     key_start(key, TAG_SETTINGS);
     key_add_text(key, gateway->text);
@@ -28,7 +28,7 @@ static steady_time time_of(const table_key *key)
     return (steady_time){ (int64_t)key_number_from_end(key, 0) };
 }
 
-static void write_entry(transaction *open, const party_name *gateway, steady_time from,
+static void write_entry(transaction *open, const endpoint_name *gateway, steady_time from,
                         const settings_entry *entry)
 {
     table_key key;
@@ -38,7 +38,7 @@ static void write_entry(transaction *open, const party_name *gateway, steady_tim
     open->head.settings_entries++;
 }
 
-static void note_gateway(transaction *open, const party_name *gateway, const policy *present)
+static void note_gateway(transaction *open, const endpoint_name *gateway, const policy *present)
 {
     table_key key;
     size_t prefix = start_key(&key, gateway);
@@ -48,14 +48,16 @@ static void note_gateway(transaction *open, const party_name *gateway, const pol
     settings_entry entry;
     bool has_entry = last.length > prefix;
     if (has_entry &&
-        table_read(open, TABLE_META, &last, &settings_entry_schema, &entry) == FAULT_NONE &&
-        entry.terms.value == present->terms.id.value &&
+        table_read(open, TABLE_META, &last, &settings_entry_schema, &entry) == ERROR_NONE &&
+        entry.pinned.value == present->pinned.id.value &&
         entry.keeps_declines == present->keeps_declines &&
-        memcmp(entry.wording, present->wording, sizeof entry.wording) == 0)
+        memcmp(entry.request_fingerprint, present->request_fingerprint,
+               sizeof entry.request_fingerprint) == 0)
         return;
-    entry = (settings_entry){ present->terms.id, present->keeps_declines, { 0 } };
-    memcpy(entry.wording, present->wording, sizeof entry.wording);
-    job_records_keep_terms(open, &present->terms);
+    entry = (settings_entry){ present->pinned.id, present->keeps_declines, { 0 } };
+    memcpy(entry.request_fingerprint, present->request_fingerprint,
+           sizeof entry.request_fingerprint);
+    job_records_keep_pinned(open, &present->pinned);
     bool is_taken = has_entry && time_of(&last).ms >= open->now.steady.ms;
     write_entry(open, gateway,
                 is_taken ? steady_after(time_of(&last), MILLISECONDS(1)) : open->now.steady,
@@ -64,7 +66,7 @@ static void note_gateway(transaction *open, const party_name *gateway, const pol
 
 void settings_log_note(transaction *open)
 {
-    const rulebook *rules = ledger_rules(open);
+    const policies *rules = ledger_rules(open);
     if (open->book->rules_are_logged)
         return;
     for (uint32_t i = 0; i < rules->gateway_count; i++)
@@ -74,16 +76,16 @@ void settings_log_note(transaction *open)
 
 void settings_log_infer(transaction *open, const job *sent)
 {
-    settings_entry entry = { .terms = sent->status.current.terms };
-    entry.wording[sent->request.kind] = sent->status.current.wording;
+    settings_entry entry = { .pinned = sent->status.current.pinned };
+    entry.request_fingerprint[sent->request.kind] = sent->status.current.request_fingerprint;
     write_entry(open, &sent->request.gateway, (steady_time){ 0 }, &entry);
 }
 
-static void add_prefix(former_settings *found, const policy *present, const terms *used)
+static void add_prefix(former_settings *found, const policy *present, const pinned_settings *used)
 {
-    const terms *known = NULL;
+    const pinned_settings *known = NULL;
     for (uint32_t i = 0; (known = settings_log_key_source(present, found, i)) != NULL; i++)
-        if (terms_give_same_keys(known, used))
+        if (pinned_give_same_keys(known, used))
             return;
     if (found->count < MOST_FORMER_PREFIXES)
         found->prefixes[found->count++] = *used;
@@ -95,25 +97,26 @@ static void take_entry(transaction *open, const table_key *key, const policy *pr
                        job_kind kind, former_settings *found)
 {
     settings_entry entry;
-    terms used;
-    if (table_read(open, TABLE_META, key, &settings_entry_schema, &entry) != FAULT_NONE ||
-        !job_records_terms(open, entry.terms, &used, &(fault){ 0 })) {
+    pinned_settings used;
+    if (table_read(open, TABLE_META, key, &settings_entry_schema, &entry) != ERROR_NONE ||
+        !job_records_pinned(open, entry.pinned, &used, &(error){ 0 })) {
         found->other_account = true;
         return;
     }
-    found->other_account |= used.account != present->terms.account;
-    found->other_wording |=
-        entry.wording[kind] != 0 && entry.wording[kind] != present->wording[kind];
+    found->other_account |= used.account != present->pinned.account;
+    found->other_fingerprint |=
+        entry.request_fingerprint[kind] != 0 &&
+        entry.request_fingerprint[kind] != present->request_fingerprint[kind];
     found->kept_declines &=
-        entry.keeps_declines &&
-        used.promises.idempotency_window.ms >= present->terms.promises.idempotency_window.ms;
+        entry.keeps_declines && used.capabilities.idempotency_window.ms >=
+                                    present->pinned.capabilities.idempotency_window.ms;
     add_prefix(found, present, &used);
 }
 
-former_settings settings_log_read(transaction *open, const party_name *gateway, job_kind kind,
-                                  const blind_spot *spot)
+former_settings settings_log_read(transaction *open, const endpoint_name *gateway, job_kind kind,
+                                  const recovery_gap *spot)
 {
-    const policy *present = rulebook_policy(ledger_rules(open), gateway);
+    const policy *present = policies_find(ledger_rules(open), gateway);
     former_settings found = { .kept_declines = true };
     table_key key;
     size_t prefix = start_key(&key, gateway);
@@ -131,10 +134,10 @@ former_settings settings_log_read(transaction *open, const party_name *gateway, 
     return found;
 }
 
-const terms *settings_log_key_source(const policy *present, const former_settings *former,
-                                     uint32_t index)
+const pinned_settings *settings_log_key_source(const policy *present, const former_settings *former,
+                                               uint32_t index)
 {
     if (present != NULL && index-- == 0)
-        return &present->terms;
+        return &present->pinned;
     return index < former->count ? &former->prefixes[index] : NULL;
 }

@@ -8,9 +8,9 @@
 
 /* In force from the time in its key until the gateway's next entry. */
 typedef struct {
-    terms_id terms;
+    pinned_id pinned;
     bool keeps_declines;
-    uint64_t wording[JOB_KINDS]; /* 0 if it is not known */
+    uint64_t request_fingerprint[JOB_KINDS]; /* 0 if it is not known */
 } settings_entry;
 
 extern const record_schema settings_entry_schema;
@@ -22,12 +22,12 @@ void settings_log_note(transaction *open);
 /* For a ledger of format 1, which kept none: goes by a job that was sent lately. */
 void settings_log_infer(transaction *open, const job *sent);
 
-/* Those in force at some time in the blind spot, or at any time if that is NULL. An entry that
+/* Those in force at some time in the recovery gap, or at any time if that is NULL. An entry that
  * cannot be read counts as another account. */
-former_settings settings_log_read(transaction *open, const party_name *gateway, job_kind kind,
-                                  const blind_spot *spot);
+former_settings settings_log_read(transaction *open, const endpoint_name *gateway, job_kind kind,
+                                  const recovery_gap *spot);
 
-/* The terms that give keys of their own: those of `present` first, unless it is NULL, and then the
- * former ones. NULL past the last. */
-const terms *settings_log_key_source(const policy *present, const former_settings *former,
-                                     uint32_t index);
+/* The pinned settings that give keys of their own: those of `present` first, unless it is NULL, and
+ * then the former ones. NULL past the last. */
+const pinned_settings *settings_log_key_source(const policy *present, const former_settings *former,
+                                               uint32_t index);

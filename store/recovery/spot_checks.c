@@ -14,7 +14,7 @@ enum {
     PATIENCE = 3,
 };
 
-static void check_next_jobs(transaction *open, const party_name *gateway)
+static void check_next_jobs(transaction *open, const endpoint_name *gateway)
 {
     /* Each priority has its own first jobs, so later submissions cannot push them aside. */
     buffer numbers = { 0 };
@@ -23,16 +23,16 @@ static void check_next_jobs(transaction *open, const party_name *gateway)
     const job_number *each = (const void *)numbers.bytes;
     for (size_t i = 0; i < numbers.length / sizeof *each; i++) {
         job subject;
-        ledger_apply_to(open, each[i], &(fact){ .kind = FACT_SPOT_CHECK }, &subject);
+        ledger_apply_to(open, each[i], &(job_input){ .kind = INPUT_SPOT_CHECK }, &subject);
     }
     buffer_free(&numbers);
 }
 
 void spot_checks_begin(transaction *open)
 {
-    const rulebook *rules = ledger_rules(open);
+    const policies *rules = ledger_rules(open);
     for (uint32_t i = 0; i < rules->gateway_count; i++) {
-        if (!rules->gateways[i].policy.terms.promises.query)
+        if (!rules->gateways[i].policy.pinned.capabilities.query)
             continue;
         gateways_set_spot_checks(open, &rules->gateways[i].name,
                                  (spot_check_count){ .owed = JOBS_CHECKED });
@@ -42,11 +42,12 @@ void spot_checks_begin(transaction *open)
 
 void spot_checks_renew(transaction *open)
 {
-    const rulebook *rules = ledger_rules(open);
+    const policies *rules = ledger_rules(open);
     for (uint32_t i = 0; i < rules->gateway_count; i++) {
-        const party_name *gateway = &rules->gateways[i].name;
+        const endpoint_name *gateway = &rules->gateways[i].name;
         spot_check_count count = gateways_read(open, gateway).spot_checks;
-        if (!rules->gateways[i].policy.terms.promises.query || count.owed >= JOBS_CHECKED_OF_A_FILE)
+        if (!rules->gateways[i].policy.pinned.capabilities.query ||
+            count.owed >= JOBS_CHECKED_OF_A_FILE)
             continue;
         count.owed = JOBS_CHECKED_OF_A_FILE;
         gateways_set_spot_checks(open, gateway, count);
@@ -54,25 +55,25 @@ void spot_checks_renew(transaction *open)
 }
 
 /* Where some kinds of job cannot be asked about, there may be none that could pass. */
-static bool has_shown_enough(transaction *open, const party_name *gateway)
+static bool has_shown_enough(transaction *open, const endpoint_name *gateway)
 {
-    const policy *rules = rulebook_policy(ledger_rules(open), gateway);
+    const policy *rules = policies_find(ledger_rules(open), gateway);
     return gateways_read(open, gateway).spot_checks.any_passed ||
            (rules != NULL && rules->queried_by_id != 0);
 }
 
-bool spot_checks_are_pending(transaction *open, const party_name *gateway, job_id *failing)
+bool spot_checks_are_pending(transaction *open, const endpoint_name *gateway, job_id *failing)
 {
     const set_name marked = { SET_SPOT_CHECK, gateway->text };
     for (job_number number = { 0 };
          (number.value = set_next(open, marked, number.value + 1)) != 0;) {
         job subject;
-        fault unreadable;
+        error unreadable;
         if (!jobs_read(open, number, &subject, &unreadable) || subject.status.hold != HOLD_NONE ||
             set_has(open, (set_name){ SET_DAMAGED, "" }, number.value) ||
-            (subject.status.setbacks >= PATIENCE && has_shown_enough(open, gateway)))
+            (subject.status.consecutive_failures >= PATIENCE && has_shown_enough(open, gateway)))
             continue;
-        if (failing != NULL && subject.status.setbacks > 0)
+        if (failing != NULL && subject.status.consecutive_failures > 0)
             *failing = subject.request.id;
         return true;
     }

@@ -15,4 +15,4 @@ void spot_checks_renew(transaction *open);
 
 /* Whether the gateway's sends must wait for them. `failing` may be NULL; else it gets the id of the
  * job that they wait for, if its query has failed, and is otherwise left alone. */
-bool spot_checks_are_pending(transaction *open, const party_name *gateway, job_id *failing);
+bool spot_checks_are_pending(transaction *open, const endpoint_name *gateway, job_id *failing);

@@ -20,7 +20,7 @@ const record_schema untraced_schema = RECORD_SCHEMA(untraced_fields);
 #define OTHER_TYPES JOB_KINDS
 
 typedef struct {
-    const party_name *gateway;
+    const endpoint_name *gateway;
     job_kind kind;
     money amount;
     const char *charge;
@@ -55,7 +55,7 @@ static void note_in(transaction *open, const row_group *group, const statement_r
                 &(untraced_row){ row->key, row->id, row->amount });
 }
 
-void untraced_note(transaction *open, const party_name *gateway, const statement_row *row,
+void untraced_note(transaction *open, const endpoint_name *gateway, const statement_row *row,
                    wall_time dated)
 {
     row_group group = { gateway, row->kind, row->amount, row->charge_id.text };
@@ -87,13 +87,13 @@ typedef enum {
 static row_owner owner_of(transaction *open, const row_group *group, const untraced_row *row)
 {
     job found;
-    fault unfound;
+    error unfound;
     uint32_t attempt = 0;
     bool is_named =
         (row->id.text[0] != '\0' &&
-         sightings_find_by_id(open, group->gateway, group->kind, &row->id, &found, &unfound)) ||
+         seen_rows_find_by_id(open, group->gateway, group->kind, &row->id, &found, &unfound)) ||
         (row->key.text[0] != '\0' &&
-         sightings_find_by_key(open, group->gateway, group->kind, &row->key, &found, &attempt,
+         seen_rows_find_by_key(open, group->gateway, group->kind, &row->key, &found, &attempt,
                                &unfound) &&
          (row->id.text[0] == '\0' || found.status.gateway_id.text[0] == '\0'));
     /* A refund counts against its charge only for its own amount, and only while it is not unpaid.
@@ -112,7 +112,7 @@ static bool has_row(transaction *open, const row_group *group, wall_time since)
     size_t prefix = start_key(&key, group, since);
     while (table_seek_after(open, TABLE_META, &key, prefix, NULL)) {
         untraced_row row;
-        if (table_read(open, TABLE_META, &key, &untraced_schema, &row) != FAULT_NONE)
+        if (table_read(open, TABLE_META, &key, &untraced_schema, &row) != ERROR_NONE)
             return true;
         row_owner owner = owner_of(open, group, &row);
         if (owner == OF_A_JOB)

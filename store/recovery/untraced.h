@@ -1,5 +1,5 @@
-/* Rows of statements that name no job, and yet could be the payment of one that has a blind spot: a
- * charge or a row of another type with no key or a derived one, and a refund under any id. While
+/* Rows of statements that name no job, and yet could be the payment of one that has a recovery gap:
+ * a charge or a row of another type with no key or a derived one, and a refund under any id. While
  * such a row stands, a statement's silence about a job that it could belong to proves nothing. */
 #pragma once
 
@@ -15,7 +15,7 @@ typedef struct {
 extern const record_schema untraced_schema;
 
 /* For a row that is no record of a job's payment. `dated` is the latest that it can be from. */
-void untraced_note(transaction *open, const party_name *gateway, const statement_row *row,
+void untraced_note(transaction *open, const endpoint_name *gateway, const statement_row *row,
                    wall_time dated);
 
 /* Whether one from `since` or later could be the job's: a charge or a row of another type of its

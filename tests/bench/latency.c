@@ -110,7 +110,7 @@ static void stage_open(stage *scene)
 
 static double time_commit_ms(ledger *book, int nth)
 {
-    fault problem;
+    error problem;
     payment charge = nth_payment(nth);
     request_texts texts = { .of = { [FIELD_ID] = span_of(charge.id),
                                     [FIELD_AMOUNT] = span_of("10.00"),
@@ -134,13 +134,13 @@ static double time_commit_ms(ledger *book, int nth)
 /* In a ledger of its own, beside the service's. */
 static ledger *open_spare_ledger(void)
 {
-    fault problem;
+    error problem;
     bool created = false;
-    rulebook rules;
+    policies rules;
     settings *config = keep(settings_load("bursar.conf", &problem), free);
     if (config == NULL || !ledger_create("spare", &created, &problem))
         give_up("%s", problem.text);
-    settings_rulebook(config, &rules);
+    settings_policies(config, &rules);
     ledger *book = ledger_open("spare", &rules, &problem);
     if (book == NULL)
         give_up("%s", problem.text);

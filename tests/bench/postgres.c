@@ -96,9 +96,9 @@ void bench_postgres(int jobs)
 static double rate_at_slow_gateway(int machines, int jobs)
 {
     start_afresh();
-    sandbox bank = sandbox_start("--latency 200ms");
-    double rate = rate_from_insertion(machines, jobs, bank.url);
-    assert_int_equal(sandbox_count(bank, "sends"), jobs);
+    sandbox mock = sandbox_start("--latency 200ms");
+    double rate = rate_from_insertion(machines, jobs, mock.url);
+    assert_int_equal(sandbox_count(mock, "sends"), jobs);
     return rate;
 }
 

@@ -1,4 +1,4 @@
-/* Each type of gateway over TLS, against its own dialect of the sandbox. */
+/* Each type of gateway over TLS, against its own protocol of the sandbox. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,7 +25,7 @@ static void pay_over_tls(const char *type, int all_jobs, bool signs)
     /* Only the calls are measured, and these answers settle a job without a callback. */
     row.calls_back = false;
     make_certificates();
-    sandbox bank = stand_up(&row, "--tls-cert cert.pem --tls-key key.pem --decide-after 0ms",
+    sandbox mock = stand_up(&row, "--tls-cert cert.pem --tls-key key.pem --decide-after 0ms",
                             formatted("ca_file = ca.pem\n concurrency = %d", BENCH_CONNECTIONS));
     submit_many("job", jobs, row.members);
     double signing_rate = signs ? openssl_signatures_a_second() : 0;
@@ -34,7 +34,7 @@ static void pay_over_tls(const char *type, int all_jobs, bool signs)
     assert_exit(bursar("run"), 0);
     double seconds = seconds_since(began_us);
     assert_int_equal(jobs_in("succeeded"), jobs);
-    double request_rate = (double)sandbox_count(bank, "requests") / seconds;
+    double request_rate = (double)sandbox_count(mock, "requests") / seconds;
     record("rate", "jobs/s", jobs / seconds);
     record("requests", "calls/s", request_rate);
     if (signs)

@@ -22,7 +22,7 @@ typedef struct {
 } dossier;
 
 typedef struct {
-    trial *run;
+    chaos_state *run;
     dossier *jobs;
     feed_audit feed;
     int64_t by_state[JOB_STATES];
@@ -40,7 +40,7 @@ static void demand(const auditor *self, int64_t number, bool holds, const char *
     if (holds)
         return;
     planned_job planned = plan_job(self->run->options.seed, number);
-    if (complain(self->run, "job %s at gateway %s %s", planned.id, bank_kinds[planned.bank].name,
+    if (complain(self->run, "job %s at gateway %s %s", planned.id, mock_kinds[planned.mock].name,
                  otherwise))
         report_line("%s", api_get("/v1/jobs/%s", planned.id).body);
 }
@@ -62,14 +62,14 @@ static bool is_as_planned(const planned_job *planned, const json_t *row)
            span_is(member(row, "kind"), planned->charge < 0 ? "charge" : "refund");
 }
 
-static void note_execution(auditor *self, int bank, uint32_t turn, const json_t *row)
+static void note_execution(auditor *self, int mock, uint32_t turn, const json_t *row)
 {
     int64_t number = identify(self, member(row, "reference"), "a sandbox");
     if (number < 0)
         return;
     planned_job planned = plan_job(self->run->options.seed, number);
     dossier *known = &self->jobs[number];
-    demand(self, number, planned.bank == bank && is_as_planned(&planned, row),
+    demand(self, number, planned.mock == mock && is_as_planned(&planned, row),
            "was not executed as it was submitted");
     demand(self, number, known->turn == 0, "was executed twice");
     demand(self, number,
@@ -82,21 +82,21 @@ static void note_execution(auditor *self, int bank, uint32_t turn, const json_t 
         known->payment_id = digest(member(row, "id"));
 }
 
-static void read_books(auditor *self, int bank)
+static void read_books(auditor *self, int mock)
 {
-    const char *url = formatted("%s/sandbox/books", self->run->banks[bank].url);
+    const char *url = formatted("%s/sandbox/books", self->run->mocks[mock].url);
     const char *const *words = WORDS("curl", "--silent", "--fail", "--noproxy", "*", url);
     assert_exit(process_start((launch){ .words = words, .output = "books" }), 0);
     FILE *books = must_have(fopen("books", "re"));
     char line[1024];
     for (uint32_t turn = 1; fgets(line, sizeof line, books) != NULL; turn++) {
         json_t *row = json_loads(line, 0, NULL);
-        note_execution(self, bank, turn, row);
+        note_execution(self, mock, turn, row);
         json_decref(row);
     }
     fclose(books);
-    if (sandbox_count(self->run->banks[bank], "changed_bodies") != 0)
-        complain(self->run, "gateway %s got two bodies under one key", bank_kinds[bank].name);
+    if (sandbox_count(self->run->mocks[mock], "changed_bodies") != 0)
+        complain(self->run, "gateway %s got two bodies under one key", mock_kinds[mock].name);
 }
 
 static void note_listed(void *visitor, const json_t *row)
@@ -108,7 +108,7 @@ static void note_listed(void *visitor, const json_t *row)
     planned_job planned = plan_job(self->run->options.seed, number);
     dossier *known = &self->jobs[number];
     job_state state = STATE_PENDING;
-    fault problem;
+    error problem;
     demand(self, number, !known->listed, "is in the ledger twice");
     demand(self, number,
            is_as_planned(&planned, row) && job_state_parse(member(row, "state"), &state, &problem),
@@ -134,7 +134,7 @@ static bool is_held(const auditor *self, int64_t number, const planned_job *plan
 static bool is_state_right(const auditor *self, int64_t number, const planned_job *planned)
 {
     const dossier *known = &self->jobs[number];
-    const bank_kind *gateway = &bank_kinds[planned->bank];
+    const mock_kind *gateway = &mock_kinds[planned->mock];
     switch (known->state) {
     case STATE_SUCCEEDED:
         return known->payment_id == known->ledger_id;
@@ -211,7 +211,7 @@ static void report(const auditor *self)
                 self->run->events_repeated);
 }
 
-void audit_trial(trial *run)
+void audit_run(chaos_state *run)
 {
     size_t count = (size_t)run->claimed;
     auditor *self = keep(must_have(calloc(1, sizeof *self)), free);
@@ -219,8 +219,8 @@ void audit_trial(trial *run)
     self->jobs = keep(must_have(calloc(count, sizeof *self->jobs)), free);
     self->feed.jobs = keep(must_have(calloc(count, sizeof *self->feed.jobs)), free);
 
-    for (int bank = 0; bank < BANKS; bank++)
-        read_books(self, bank);
+    for (int mock = 0; mock < MOCKS; mock++)
+        read_books(self, mock);
     pthread_t feed_reader;
     assert_int_equal(pthread_create(&feed_reader, NULL, audit_feed, &self->feed), 0);
     each_row(run, "jobs", note_listed, self);

@@ -5,4 +5,4 @@
 #include "tests/chaos/chaos_state.h"
 
 /* The service must be running and at rest. Reports, and complains of whatever does not agree. */
-void audit_trial(trial *run);
+void audit_run(chaos_state *run);

@@ -16,7 +16,7 @@ static int64_t seconds_since(int64_t then_us)
     return (clock_boot_us() - then_us) / 1000000;
 }
 
-static trial *new_trial(chaos_options options)
+static chaos_state *new_run(chaos_options options)
 {
     /* The rig holds two descriptors for each process that it has started. */
     struct rlimit limit;
@@ -24,7 +24,7 @@ static trial *new_trial(chaos_options options)
     limit.rlim_cur = limit.rlim_max;
     assert_int_equal(setrlimit(RLIMIT_NOFILE, &limit), 0);
 
-    trial *run = keep(must_have(calloc(1, sizeof *run)), free);
+    chaos_state *run = keep(must_have(calloc(1, sizeof *run)), free);
     run->options = options;
     /* Generous, since pages that are never touched cost nothing. */
     run->most_jobs = 2 * options.jobs + 1000000;
@@ -42,7 +42,7 @@ typedef struct {
 } pulse;
 
 /* Waits for a tick. False once a promise has been broken, or the events have stopped coming. */
-static bool goes_on(trial *run, pulse *last)
+static bool goes_on(chaos_state *run, pulse *last)
 {
     let_time_pass(MILLISECONDS(TICK_MS));
     if (last->moved_us == 0 || last->events != run->events_heard)
@@ -58,18 +58,18 @@ static bool goes_on(trial *run, pulse *last)
 }
 
 /* The gateways are asked first: once they have nothing more to do or say, rest is final. */
-static bool is_at_rest(const trial *run)
+static bool is_at_rest(const chaos_state *run)
 {
-    for (const sandbox *bank = run->banks; bank < run->banks + BANKS; bank++)
-        if (sandbox_count(*bank, "late_pending") + sandbox_count(*bank, "undecided") +
-                sandbox_count(*bank, "callbacks_pending") >
+    for (const sandbox *mock = run->mocks; mock < run->mocks + MOCKS; mock++)
+        if (sandbox_count(*mock, "late_pending") + sandbox_count(*mock, "undecided") +
+                sandbox_count(*mock, "callbacks_pending") >
             0)
             return false;
     json_t *status = status_now();
     return is_at(status, "busy", "false") && is_at(status, "receivers.0.backlog", "0");
 }
 
-static void await_rest(trial *run, pulse *last)
+static void await_rest(chaos_state *run, pulse *last)
 {
     /* Twice in a row, since the last sends may have left a gateway with something to do. */
     for (int quiet_looks = 0; quiet_looks < 2 && goes_on(run, last);) {
@@ -81,31 +81,31 @@ static void await_rest(trial *run, pulse *last)
 chaos_result chaos_run(chaos_options options)
 {
     report_line("seed %" PRId64, options.seed);
-    trial *run = new_trial(options);
-    stage_build(run);
+    chaos_state *run = new_run(options);
+    environment_build(run);
     receiver_start(run);
     run->began_us = clock_boot_us();
     load *submits = load_start(run);
-    mayhem *harm = mayhem_start(run, submits);
+    fault_injector *harm = fault_injector_start(run, submits);
     weather sky = { .dice = (uint64_t)options.seed + 4 };
     pulse last = { 0 };
 
     while (load_tick(submits) && goes_on(run, &last)) {
-        mayhem_tick(harm);
+        fault_injector_tick(harm);
         weather_tick(&sky, run);
     }
     weather_clear(&sky);
-    mayhem_end(harm);
+    fault_injector_end(harm);
     await_rest(run, &last);
     int64_t working_seconds = seconds_since(run->began_us);
     if (run->complaints == 0) {
         load_report(submits);
-        audit_trial(run);
+        audit_run(run);
     }
 
     chaos_result result = { .acknowledged = run->acknowledged };
     report_line("%8" PRId64 " outages of a gateway or the receiver", sky.outages);
-    mayhem_finish(harm, &result);
+    fault_injector_finish(harm, &result);
     report_line("%" PRId64 " jobs, %" PRId64 " kills and %" PRId64 " freezes in %" PRId64
                 " s, audited in %" PRId64 " s: %" PRId64 " broken promises",
                 result.acknowledged, result.kills, result.freezes, working_seconds,

@@ -1,6 +1,6 @@
 /* A chaos run: real processes under load, harmed at random, and audited at the end.
  *
- * The seed fixes the jobs, the sandboxes' fates and the dice that choose each harm. It cannot fix
+ * The seed fixes the jobs, the sandboxes' faults and the dice that choose each harm. It cannot fix
  * how the kernel schedules the processes, so a seed repeats a run's conditions and not its course.
  */
 #pragma once

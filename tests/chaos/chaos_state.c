@@ -7,7 +7,7 @@
 
 enum { COMPLAINTS_SHOWN = 10, PATIENCE_SECONDS = 60 };
 
-double trial_progress(const trial *run)
+double run_progress(const chaos_state *run)
 {
     double seconds = (double)(clock_boot_us() - run->began_us) / 1e6;
     return fmax((double)run->acknowledged / (double)run->options.jobs,
@@ -24,7 +24,7 @@ static void PRINTF_LIKE(2, 0) print_line(const char *heading, const char *patter
     funlockfile(stdout);
 }
 
-bool complain(trial *run, const char *pattern, ...)
+bool complain(chaos_state *run, const char *pattern, ...)
 {
     if (++run->complaints > COMPLAINTS_SHOWN)
         return false;
@@ -63,7 +63,7 @@ static curl_socket_t open_socket(void *nobody, curlsocktype purpose, struct curl
     return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
 }
 
-caller *caller_new(const trial *run)
+caller *caller_new(const chaos_state *run)
 {
     caller *line = must_have(calloc(1, sizeof *line));
     line->port = run->api_port;

@@ -11,7 +11,7 @@ typedef enum { NEVER_OFFERED, OFFERED, ACKNOWLEDGED } offer;
 
 typedef struct {
     chaos_options options;
-    sandbox banks[BANKS];
+    sandbox mocks[MOCKS];
     int api_port;
     int callback_port;
     int receiver_port;
@@ -31,20 +31,20 @@ typedef struct {
     _Atomic int64_t deaf_until_us; /* written by the main thread */
 
     _Atomic int64_t complaints;
-} trial;
+} chaos_state;
 
 /* From 0 to 1: how near the run is to its number of jobs or its time. */
-double trial_progress(const trial *run);
+double run_progress(const chaos_state *run);
 
 /* Notes a broken promise, from any thread. Returns whether it was among the few that are shown. */
-bool complain(trial *run, const char *pattern, ...) PRINTF_LIKE(2, 3);
+bool complain(chaos_state *run, const char *pattern, ...) PRINTF_LIKE(2, 3);
 
 /* A line of the run's report. */
 void report_line(const char *pattern, ...) PRINTF_LIKE(1, 2);
 
 /* A connection to the API for one thread. Unlike the rig's calls it keeps only the last reply. */
 typedef struct caller caller;
-caller *caller_new(const trial *run);
+caller *caller_new(const chaos_state *run);
 void caller_free(caller *line);
 /* A POST if there is a body. Returns the status, or 0 if no whole reply came. */
 long caller_call(caller *line, const char *path, span body, span *reply);

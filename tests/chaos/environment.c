@@ -4,35 +4,35 @@
 #include <stdio.h>
 
 /* In percent of the sends. */
-#define FATES                                                                                  \
+#define FAULTS                                                                                 \
     "--decline 3 --reject 0.2 --throttle 0.2 --lose-request 0.1 --lose-answer 0.1 --late 0.1 " \
     "--hang-before 0.02 --hang-after 0.02 --error-before 0.2 --error-after 0.2 --junk 0.1 "    \
     "--cut 0.1 --retry-after 0s --late-by 200ms --decide-after 200ms"
-#define FATES_FOR_QUERIES "--accept 0.5 --accept-decline 0.1 --query-error 5"
+#define FAULTS_FOR_QUERIES "--accept 0.5 --accept-decline 0.1 --query-error 5"
 
-static sandbox start_bank(const trial *run, const bank_kind *kind)
+static sandbox start_mock(const chaos_state *run, const mock_kind *kind)
 {
     const char *callbacks = formatted("--callback-url http://127.0.0.1:%d/callbacks/%s "
                                       "--callback-secret " TEST_SECRET,
                                       run->callback_port, kind->name);
-    return sandbox_start(formatted("--seed %" PRId64 " " FATES " %s %s %s", run->options.seed,
+    return sandbox_start(formatted("--seed %" PRId64 " " FAULTS " %s %s %s", run->options.seed,
                                    kind->keys ? "" : "--idempotency-window none",
-                                   kind->queries ? FATES_FOR_QUERIES : "--query-window none",
+                                   kind->queries ? FAULTS_FOR_QUERIES : "--query-window none",
                                    kind->calls_back ? callbacks : ""));
 }
 
-void stage_build(trial *run)
+void environment_build(chaos_state *run)
 {
     run->api_port = free_port();
     run->callback_port = free_port();
     run->receiver_port = free_port();
-    for (int bank = 0; bank < BANKS; bank++)
-        run->banks[bank] = start_bank(run, &bank_kinds[bank]);
-    stage_configure(run, &(uint64_t){ (uint64_t)run->options.seed });
+    for (int mock = 0; mock < MOCKS; mock++)
+        run->mocks[mock] = start_mock(run, &mock_kinds[mock]);
+    environment_configure(run, &(uint64_t){ (uint64_t)run->options.seed });
     assert_exit(bursar("init"), 0);
 }
 
-void stage_configure(const trial *run, uint64_t *dice)
+void environment_configure(const chaos_state *run, uint64_t *dice)
 {
     static const char pace[] = "timeout = '1s'\n backoff_min = '20ms'\n backoff_max = '500ms'";
     buffer text = { 0 };
@@ -44,15 +44,15 @@ void stage_configure(const trial *run, uint64_t *dice)
                   "concurrency = 128\n %s }\n",
                   2 + (int)roll(dice, 2), run->api_port, run->callback_port, run->receiver_port,
                   pace);
-    for (int bank = 0; bank < BANKS; bank++) {
-        const bank_kind *kind = &bank_kinds[bank];
+    for (int mock = 0; mock < MOCKS; mock++) {
+        const mock_kind *kind = &mock_kinds[mock];
         /* The settle_time is a promise, which a sandbox must keep even on a starved machine. */
         buffer_printf(&text,
                       "gateway '%s' { url = '%s'\n callback_secret = '" TEST_SECRET "'\n"
                       "concurrency = %d\n max_sends = 1000\n %s\n %s %s }\n",
-                      kind->name, run->banks[bank].url,
+                      kind->name, run->mocks[mock].url,
                       16 + kind->percent_of_jobs + (int)roll(dice, 32), pace,
-                      kind->keys ? PROMISES_KEYS : "",
+                      kind->keys ? CAPABILITIES_KEYS : "",
                       kind->queries ? "query = true\n settle_time = '3s'" : "");
     }
     /* A command or a reload may be reading the old one. */
@@ -67,7 +67,7 @@ void weather_clear(weather *sky)
     sky->failing = NULL;
 }
 
-void weather_tick(weather *sky, trial *run)
+void weather_tick(weather *sky, chaos_state *run)
 {
     static const char *const outages[] = { "503",          "401",         "429",
                                            "lose_request", "lose_answer", "hang_before",
@@ -82,12 +82,12 @@ void weather_tick(weather *sky, trial *run)
     }
     sky->outages++;
     sky->change_us = now_us + roll(&sky->dice, 500000);
-    int64_t victim = roll(&sky->dice, BANKS + 1);
-    if (victim == BANKS) {
+    int64_t victim = roll(&sky->dice, MOCKS + 1);
+    if (victim == MOCKS) {
         run->deaf_until_us = sky->change_us;
         return;
     }
-    sky->failing = &run->banks[victim];
+    sky->failing = &run->mocks[victim];
     sandbox_set(*sky->failing, formatted("{'outage': '%s', 'retry_after': '1s'}",
                                          outages[roll(&sky->dice, COUNT_OF(outages))]));
 }

@@ -4,9 +4,9 @@
 #include "tests/chaos/chaos_state.h"
 
 /* Chooses the ports, starts the sandboxes and creates the ledger. */
-void stage_build(trial *run);
+void environment_build(chaos_state *run);
 /* Writes the configuration, with a number of workers and limits as the dice fall. */
-void stage_configure(const trial *run, uint64_t *dice);
+void environment_configure(const chaos_state *run, uint64_t *dice);
 
 /* Starts as zero but for its dice. */
 typedef struct {
@@ -17,5 +17,5 @@ typedef struct {
 } weather;
 
 /* Begins or ends an outage of a gateway or of the receiver, if it is time to. */
-void weather_tick(weather *sky, trial *run);
+void weather_tick(weather *sky, chaos_state *run);
 void weather_clear(weather *sky);

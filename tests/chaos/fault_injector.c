@@ -38,8 +38,8 @@ typedef struct {
     int64_t thaw_us;
 } frozen_process;
 
-struct mayhem {
-    trial *run;
+struct fault_injector {
+    chaos_state *run;
     const load *submits;
     uint64_t dice;
     process *service;
@@ -48,23 +48,23 @@ struct mayhem {
     int64_t next_blow;    /* in events heard */
     bool awaits_a_submit; /* since few blows would fall on one by chance */
     frozen_process frozen[MOST_FROZEN];
-    vitals supervisor;
-    vitals worker;
+    resource_usage supervisor;
+    resource_usage worker;
     int64_t struck[COUNT_OF(blows)];
     int64_t reloads;
     int64_t killed_by_watchdog;
 };
 
-static mercy mercy_now(const trial *run)
+static mercy mercy_now(const chaos_state *run)
 {
-    double progress = trial_progress(run);
+    double progress = run_progress(run);
     if (progress < 0.25 || progress >= 0.75)
         return SPARE_NOBODY;
     return progress < 0.5 ? SPARE_SUPERVISOR : SPARE_A_WORKER_TOO;
 }
 
 /* Oldest first. The status would tell too, but not while the supervisor is held up. */
-static size_t list_workers(const mayhem *self, pid_t workers[MOST_WORKERS])
+static size_t list_workers(const fault_injector *self, pid_t workers[MOST_WORKERS])
 {
     char text[512];
     size_t count = 0;
@@ -77,13 +77,13 @@ static size_t list_workers(const mayhem *self, pid_t workers[MOST_WORKERS])
 }
 
 /* A worker's pid is free for a stranger once it is reaped. The service's group id never is. */
-static void signal_member(const mayhem *self, pid_t pid, int signal_number)
+static void signal_member(const fault_injector *self, pid_t pid, int signal_number)
 {
     if (getpgid(abs(pid)) == self->service->pid)
         send_signal(pid, signal_number);
 }
 
-static void thaw(mayhem *self, int64_t now_us)
+static void thaw(fault_injector *self, int64_t now_us)
 {
     for (frozen_process *each = self->frozen; each < self->frozen + MOST_FROZEN; each++) {
         if (each->pid != 0 && each->thaw_us <= now_us) {
@@ -94,13 +94,13 @@ static void thaw(mayhem *self, int64_t now_us)
 }
 
 /* Most are brief. The rest last about as long as a lease, to end just before or after it does. */
-static int64_t time_to_thaw(mayhem *self)
+static int64_t time_to_thaw(fault_injector *self)
 {
     return clock_boot_us() + (roll(&self->dice, 8) == 0 ? 1000000 + roll(&self->dice, 1200000)
                                                         : roll(&self->dice, 200000));
 }
 
-static void hit(mayhem *self, pid_t pid, int signal_number)
+static void hit(fault_injector *self, pid_t pid, int signal_number)
 {
     signal_member(self, pid, signal_number);
     if (signal_number != SIGSTOP)
@@ -111,7 +111,7 @@ static void hit(mayhem *self, pid_t pid, int signal_number)
     *place = (frozen_process){ pid, time_to_thaw(self) };
 }
 
-static bool hit_workers(mayhem *self, victim whom, int signal_number)
+static bool hit_workers(fault_injector *self, victim whom, int signal_number)
 {
     pid_t workers[MOST_WORKERS];
     size_t count = list_workers(self, workers);
@@ -130,7 +130,7 @@ static bool hit_workers(mayhem *self, victim whom, int signal_number)
 }
 
 /* False if there is nobody to strike. */
-static bool strike(mayhem *self, victim whom, int signal_number)
+static bool strike(fault_injector *self, victim whom, int signal_number)
 {
     if (whom == A_WORKER || whom == ALL_WORKERS)
         return hit_workers(self, whom, signal_number);
@@ -148,7 +148,7 @@ static bool strike(mayhem *self, victim whom, int signal_number)
     return true;
 }
 
-static bool try_a_blow(mayhem *self, mercy shown)
+static bool try_a_blow(fault_injector *self, mercy shown)
 {
     size_t kind = (size_t)roll(&self->dice, COUNT_OF(blows));
     if (roll(&self->dice, 30) >= blows[kind].weight || shown > blows[kind].most_mercy ||
@@ -158,7 +158,7 @@ static bool try_a_blow(mayhem *self, mercy shown)
     return true;
 }
 
-static void strike_if_due(mayhem *self, mercy shown)
+static void strike_if_due(fault_injector *self, mercy shown)
 {
     pid_t workers[MOST_WORKERS];
     /* A supervisor that has a worker is also ready for a signal. */
@@ -168,7 +168,7 @@ static void strike_if_due(mayhem *self, mercy shown)
     if (self->awaits_a_submit && (load_command(self->submits) == NULL || roll(&self->dice, 8) != 0))
         return;
     if (shown != SPARE_A_WORKER_TOO && roll(&self->dice, BLOWS_PER_RELOAD) == 0) {
-        stage_configure(self->run, &self->dice);
+        environment_configure(self->run, &self->dice);
         send_signal(self->service->pid, SIGHUP);
         self->reloads++;
         return;
@@ -179,7 +179,7 @@ static void strike_if_due(mayhem *self, mercy shown)
     self->next_blow += 1 + roll(&self->dice, 2 * self->run->options.jobs_per_blow);
 }
 
-static void read_log_line(mayhem *self, const char *line)
+static void read_log_line(fault_injector *self, const char *line)
 {
     self->killed_by_watchdog += contains(line, "killed worker");
     if (contains(line, "level=error") || contains(line, "ended with status") ||
@@ -187,7 +187,7 @@ static void read_log_line(mayhem *self, const char *line)
         complain(self->run, "the service logged: %s", line);
 }
 
-static void bury_service(mayhem *self)
+static void bury_service(fault_injector *self)
 {
     const process *ended = finish(self->service);
     if (self->ending_signal == 0 ||
@@ -198,7 +198,7 @@ static void bury_service(mayhem *self)
         read_log_line(self, strsep(&rest, "\n"));
 }
 
-static void restart_if_due(mayhem *self, int64_t now_us)
+static void restart_if_due(fault_injector *self, int64_t now_us)
 {
     if (now_us < self->restart_us || !has_ended(self->service))
         return;
@@ -207,22 +207,22 @@ static void restart_if_due(mayhem *self, int64_t now_us)
     self->ending_signal = 0;
 }
 
-static void watch_the_spared(mayhem *self, mercy shown)
+static void watch_the_spared(fault_injector *self, mercy shown)
 {
     if (shown == SPARE_NOBODY || self->ending_signal != 0)
         return;
-    vitals_sample(&self->supervisor, self->service->pid, self->run->events_heard);
+    resource_usage_sample(&self->supervisor, self->service->pid, self->run->events_heard);
     if (shown != SPARE_A_WORKER_TOO)
         return;
     /* The one chosen may have been doomed by an earlier blow or reload. */
     pid_t workers[MOST_WORKERS];
     if (self->worker.pid != 0 && !is_gone(self->worker.pid))
-        vitals_sample(&self->worker, self->worker.pid, self->run->events_heard);
+        resource_usage_sample(&self->worker, self->worker.pid, self->run->events_heard);
     else if (list_workers(self, workers) > 0)
-        vitals_sample(&self->worker, workers[0], self->run->events_heard);
+        resource_usage_sample(&self->worker, workers[0], self->run->events_heard);
 }
 
-void mayhem_tick(mayhem *self)
+void fault_injector_tick(fault_injector *self)
 {
     int64_t now_us = clock_boot_us();
     mercy shown = mercy_now(self->run);
@@ -232,9 +232,9 @@ void mayhem_tick(mayhem *self)
     strike_if_due(self, shown);
 }
 
-mayhem *mayhem_start(trial *run, const load *submits)
+fault_injector *fault_injector_start(chaos_state *run, const load *submits)
 {
-    mayhem *self = keep(must_have(calloc(1, sizeof *self)), free);
+    fault_injector *self = keep(must_have(calloc(1, sizeof *self)), free);
     self->run = run;
     self->submits = submits;
     self->dice = (uint64_t)run->options.seed + 3;
@@ -242,7 +242,7 @@ mayhem *mayhem_start(trial *run, const load *submits)
     return self;
 }
 
-void mayhem_end(mayhem *self)
+void fault_injector_end(fault_injector *self)
 {
     thaw(self, NEVER_US);
     if (self->ending_signal != 0)
@@ -251,7 +251,7 @@ void mayhem_end(mayhem *self)
     await_ready(self->service);
 }
 
-void mayhem_finish(mayhem *self, chaos_result *result)
+void fault_injector_finish(fault_injector *self, chaos_result *result)
 {
     self->ending_signal = SIGTERM;
     send_signal(self->service->pid, SIGTERM);
@@ -263,6 +263,6 @@ void mayhem_finish(mayhem *self, chaos_result *result)
     }
     report_line("%8" PRId64 " times the configuration reloaded", self->reloads);
     report_line("%8" PRId64 " workers killed by the watchdog", self->killed_by_watchdog);
-    vitals_judge(&self->supervisor, "supervisor", self->run);
-    vitals_judge(&self->worker, "worker", self->run);
+    resource_usage_judge(&self->supervisor, "supervisor", self->run);
+    resource_usage_judge(&self->worker, "worker", self->run);
 }

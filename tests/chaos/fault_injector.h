@@ -7,12 +7,12 @@
 
 #include "tests/chaos/load.h"
 
-typedef struct mayhem mayhem;
+typedef struct fault_injector fault_injector;
 
-mayhem *mayhem_start(trial *run, const load *submits);
+fault_injector *fault_injector_start(chaos_state *run, const load *submits);
 /* Does what is due, without waiting. */
-void mayhem_tick(mayhem *self);
+void fault_injector_tick(fault_injector *self);
 /* Thaws what is frozen, and returns once a service is running. */
-void mayhem_end(mayhem *self);
+void fault_injector_end(fault_injector *self);
 /* Stops the service, reports, and fills in the kills and freezes. */
-void mayhem_finish(mayhem *self, chaos_result *result);
+void fault_injector_finish(fault_injector *self, chaos_result *result);

@@ -15,7 +15,7 @@ int64_t integer_member(const json_t *row, const char *name)
     return json_integer_value(json_object_get(row, name));
 }
 
-void each_row(trial *run, const char *list, void (*visit)(void *visitor, const json_t *row),
+void each_row(chaos_state *run, const char *list, void (*visit)(void *visitor, const json_t *row),
               void *visitor)
 {
     caller *line = caller_new(run);
@@ -47,7 +47,7 @@ static void note_job_event(feed_audit *audit, const json_t *data)
 {
     int64_t number = plan_number_of(audit->run->options.seed, member(data, "id"));
     job_state state = STATE_PENDING;
-    fault problem;
+    error problem;
     if (number < 0 || number >= audit->run->claimed ||
         !job_state_parse(member(data, "state"), &state, &problem)) {
         complain(audit->run, "event %" PRId64 " is about no job of this run", audit->events);
@@ -62,7 +62,7 @@ static void note_job_event(feed_audit *audit, const json_t *data)
 static void check_event(void *visitor, const json_t *event)
 {
     feed_audit *audit = visitor;
-    trial *run = audit->run;
+    chaos_state *run = audit->run;
     int64_t seq = integer_member(event, "seq");
     if (seq != ++audit->events)
         complain(run, "the feed has %" PRId64 " in place of %" PRId64, seq, audit->events);

@@ -5,7 +5,7 @@
 #include "tests/chaos/chaos_state.h"
 
 /* Visits each row of "jobs" or "events", a page at a time. For any thread. */
-void each_row(trial *run, const char *list, void (*visit)(void *visitor, const json_t *row),
+void each_row(chaos_state *run, const char *list, void (*visit)(void *visitor, const json_t *row),
               void *visitor);
 
 span member(const json_t *row, const char *name);
@@ -19,7 +19,7 @@ typedef struct {
 } told_job;
 
 typedef struct {
-    trial *run;
+    chaos_state *run;
     told_job *jobs; /* zeroed, one for each number claimed */
     int64_t events;
 } feed_audit;

@@ -7,7 +7,7 @@
 
 #include "base/json.h"
 
-const bank_kind bank_kinds[BANKS] = {
+const mock_kind mock_kinds[MOCKS] = {
     { "both", 60, .keys = true, .queries = true },
     { "keys", 15, .keys = true },
     { "queries", 20, .queries = true },
@@ -31,8 +31,8 @@ planned_job plan_job(int64_t seed, int64_t number)
     uint64_t group = dice_for(~seed, first);
     uint64_t own = dice_for(seed, number);
     planned_job job = { .charge = -1, .ordered = roll(&group, 8) == 0 };
-    for (int64_t left = roll(&group, 100); (left -= bank_kinds[job.bank].percent_of_jobs) >= 0;)
-        job.bank++;
+    for (int64_t left = roll(&group, 100); (left -= mock_kinds[job.mock].percent_of_jobs) >= 0;)
+        job.mock++;
     if (roll(&group, 4) == 0 && number >= first + GROUP_JOBS - GROUP_REFUNDS)
         job.charge = first;
     /* Ids in no order are the hard case for an index. */
@@ -58,7 +58,7 @@ void plan_add_row(buffer *out, int64_t seed, int64_t number)
 {
     planned_job job = plan_job(seed, number);
     buffer_printf(out, "%s,%s,%" PRId64 ",EUR,%s,%s,%s,%d\n", job.id,
-                  job.charge < 0 ? "charge" : "refund", job.amount_minor, bank_kinds[job.bank].name,
+                  job.charge < 0 ? "charge" : "refund", job.amount_minor, mock_kinds[job.mock].name,
                   job.charge < 0 ? "" : plan_job(seed, job.charge).id,
                   job.ordered ? plan_job(seed, number - number % GROUP_JOBS).id : "", job.priority);
 }
@@ -70,7 +70,7 @@ void plan_add_json(buffer *out, int64_t seed, int64_t number)
     json_put_word(out, "id", job.id);
     json_put_integer(out, "amount_minor", job.amount_minor);
     json_put_word(out, "currency", "EUR");
-    json_put_word(out, "gateway", bank_kinds[job.bank].name);
+    json_put_word(out, "gateway", mock_kinds[job.mock].name);
     if (job.charge >= 0) {
         json_put_word(out, "kind", "refund");
         json_put_word(out, "charge", plan_job(seed, job.charge).id);

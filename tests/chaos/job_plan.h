@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-enum { BANKS = 4 };
+enum { MOCKS = 4 };
 
 /* A sandbox that keeps no more promises than are configured for it, so that a repeat which the
  * rules do not allow shows in its books. */
@@ -14,9 +14,9 @@ typedef struct {
     bool keys;
     bool queries;
     bool calls_back;
-} bank_kind;
+} mock_kind;
 
-extern const bank_kind bank_kinds[BANKS];
+extern const mock_kind mock_kinds[MOCKS];
 
 /* Jobs come in groups of consecutive numbers, with one gateway. In some groups all share an order
  * key, and in some the last two are refunds of the first. */
@@ -24,7 +24,7 @@ enum { GROUP_JOBS = 8, GROUP_REFUNDS = 2 };
 
 typedef struct {
     char id[32];
-    int bank;
+    int mock;
     int64_t amount_minor;
     int64_t charge; /* the number of what it refunds; -1 for a charge */
     bool ordered;

@@ -28,7 +28,7 @@ typedef struct {
 } client_figures;
 
 struct load {
-    trial *run;
+    chaos_state *run;
     pthread_t thread;
     atomic_bool stopping;
     atomic_bool thread_done;
@@ -40,18 +40,18 @@ struct load {
     process *command;
 };
 
-static int64_t backlog_limit(const trial *run)
+static int64_t backlog_limit(const chaos_state *run)
 {
     int64_t tenth = GROUP_JOBS + run->options.jobs / 10;
     return tenth < MOST_BACKLOG ? tenth : MOST_BACKLOG;
 }
 
-static bool has_room(const trial *run)
+static bool has_room(const chaos_state *run)
 {
     return run->acknowledged - run->events_heard < backlog_limit(run);
 }
 
-static batch claim(trial *run, client_figures *client, int64_t most_groups)
+static batch claim(chaos_state *run, client_figures *client, int64_t most_groups)
 {
     int64_t fitting = 1 + backlog_limit(run) / GROUP_JOBS / 4;
     int64_t groups = 1 + roll(&client->dice, fitting < most_groups ? fitting : most_groups);
@@ -64,7 +64,7 @@ static batch claim(trial *run, client_figures *client, int64_t most_groups)
     return taken;
 }
 
-static void acknowledge(trial *run, client_figures *client, batch stored)
+static void acknowledge(chaos_state *run, client_figures *client, batch stored)
 {
     for (int64_t i = 0; i < stored.count; i++)
         run->offers[stored.first + i] = ACKNOWLEDGED;
@@ -119,7 +119,7 @@ static void *submit_by_api(void *owner)
 {
     load *self = owner;
     caller *line = caller_new(self->run);
-    while (!self->stopping && trial_progress(self->run) < 1) {
+    while (!self->stopping && run_progress(self->run) < 1) {
         if (has_room(self->run))
             post_batch(self, line);
         else
@@ -168,7 +168,7 @@ bool load_tick(load *self)
     if (self->command != NULL && !has_ended(self->command))
         return true;
     bool again = self->command != NULL && conclude_command(self);
-    bool wanted = trial_progress(self->run) < 1;
+    bool wanted = run_progress(self->run) < 1;
     /* The API's small batches would take all the room, so the files keep level with them. */
     bool fresh = !again && wanted && self->claimed_by_file <= self->claimed_by_api;
     if (fresh)
@@ -190,7 +190,7 @@ static void load_stop(void *owner)
     pthread_join(self->thread, NULL);
 }
 
-load *load_start(trial *run)
+load *load_start(chaos_state *run)
 {
     load *self = keep(must_have(calloc(1, sizeof *self)), free);
     self->run = run;

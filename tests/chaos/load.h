@@ -8,7 +8,7 @@
 
 typedef struct load load;
 
-load *load_start(trial *run);
+load *load_start(chaos_state *run);
 /* Does what is due, without waiting. False once the last submit has ended. */
 bool load_tick(load *self);
 /* The `bursar submit` that is running, or NULL. It may be killed. */

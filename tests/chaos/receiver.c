@@ -9,7 +9,7 @@
 enum { REFUSES_ONE_IN = 200 };
 
 typedef struct {
-    trial *run;
+    chaos_state *run;
     uint64_t dice;
     struct MHD_Daemon *daemon;
     struct MHD_Response *empty;
@@ -20,7 +20,7 @@ uint32_t event_digest(span id)
     return (uint32_t)XXH3_64bits(id.bytes, id.length) | 1;
 }
 
-static void hear(trial *run, const char *id, const char *body)
+static void hear(chaos_state *run, const char *id, const char *body)
 {
     /* Parsing each event would take CPU time from what is being tested. */
     static const char member[] = "\"seq\":";
@@ -75,7 +75,7 @@ static void receiver_stop(void *owner)
     MHD_destroy_response(self->empty);
 }
 
-void receiver_start(trial *run)
+void receiver_start(chaos_state *run)
 {
     receiver *self = keep(must_have(calloc(1, sizeof *self)), free);
     self->run = run;

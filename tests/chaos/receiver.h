@@ -6,7 +6,7 @@
 
 /* Listens on the trial's receiver_port, in a thread of its own, until the test ends. It refuses a
  * few events at random, and all of them while the trial says that it is deaf. */
-void receiver_start(trial *run);
+void receiver_start(chaos_state *run);
 
 /* As in the trial's `heard`. Never 0. */
 uint32_t event_digest(span id);

@@ -46,26 +46,27 @@ static int64_t descriptors(pid_t pid)
     return count;
 }
 
-static void thin_out(vitals *chart)
+static void thin_out(resource_usage *chart)
 {
     chart->count /= 2;
     chart->events_between_samples *= 2;
-    for (vital kind = 0; kind < VITAL_KINDS; kind++)
+    for (resource kind = 0; kind < RESOURCE_KINDS; kind++)
         for (size_t i = 0; i < chart->count; i++)
             chart->samples[kind][i] = chart->samples[kind][2 * i];
 }
 
-void vitals_sample(vitals *chart, pid_t pid, int64_t events)
+void resource_usage_sample(resource_usage *chart, pid_t pid, int64_t events)
 {
     if (chart->pid != pid)
-        *chart = (vitals){ .pid = pid, .first_events = events, .events_between_samples = 256 };
+        *chart =
+            (resource_usage){ .pid = pid, .first_events = events, .events_between_samples = 256 };
     else if (events < chart->last_events + chart->events_between_samples)
         return;
-    if (chart->count == VITALS_MOST_SAMPLES)
+    if (chart->count == RESOURCE_USAGE_MOST_SAMPLES)
         thin_out(chart);
     chart->last_events = events;
-    chart->samples[VITAL_PRIVATE_KB][chart->count] = private_kb(pid);
-    chart->samples[VITAL_DESCRIPTORS][chart->count++] = descriptors(pid);
+    chart->samples[RESOURCE_PRIVATE_KB][chart->count] = private_kb(pid);
+    chart->samples[RESOURCE_DESCRIPTORS][chart->count++] = descriptors(pid);
 }
 
 static int compare_samples(const void *left, const void *right)
@@ -79,9 +80,9 @@ typedef struct {
     int64_t most;
 } level;
 
-static level level_in_quarter(const vitals *chart, vital kind, size_t quarter)
+static level level_in_quarter(const resource_usage *chart, resource kind, size_t quarter)
 {
-    int64_t sorted[VITALS_MOST_SAMPLES / QUARTERS];
+    int64_t sorted[RESOURCE_USAGE_MOST_SAMPLES / QUARTERS];
     size_t count = chart->count / QUARTERS;
     memcpy(sorted, chart->samples[kind] + quarter * count, count * sizeof *sorted);
     qsort(sorted, count, sizeof *sorted, compare_samples);
@@ -90,9 +91,9 @@ static level level_in_quarter(const vitals *chart, vital kind, size_t quarter)
 
 /* Memory rises while the pools fill, and descriptors come and go with connections. So the last
  * quarter is held against what was usual in the second, and against the most in the first. */
-static bool is_flat(const vitals *chart, vital kind)
+static bool is_flat(const resource_usage *chart, resource kind)
 {
-    static const char *const names[VITAL_KINDS] = { "private kB", "descriptors" };
+    static const char *const names[RESOURCE_KINDS] = { "private kB", "descriptors" };
     level levels[QUARTERS];
     buffer text = { 0 };
     for (size_t quarter = 0; quarter < QUARTERS; quarter++) {
@@ -101,12 +102,12 @@ static bool is_flat(const vitals *chart, vital kind)
                       levels[quarter].most);
     }
     report_line("  %-12s%s", names[kind], keep_text(&text));
-    return levels[QUARTERS - 1].median <= (kind == VITAL_PRIVATE_KB
+    return levels[QUARTERS - 1].median <= (kind == RESOURCE_PRIVATE_KB
                                                ? levels[1].median + SPARE_KB
                                                : levels[0].most + SPARE_DESCRIPTORS);
 }
 
-void vitals_judge(const vitals *chart, const char *role, trial *run)
+void resource_usage_judge(const resource_usage *chart, const char *role, chaos_state *run)
 {
     int64_t events = chart->last_events - chart->first_events;
     if (events < LEAST_EVENTS_TO_JUDGE || chart->count < QUARTERS) {
@@ -116,8 +117,8 @@ void vitals_judge(const vitals *chart, const char *role, trial *run)
         return;
     }
     report_line("one %s over %" PRId64 " events, median (and most) in each quarter:", role, events);
-    if (!is_flat(chart, VITAL_PRIVATE_KB))
+    if (!is_flat(chart, RESOURCE_PRIVATE_KB))
         complain(run, "the memory of a %s grows", role);
-    if (!is_flat(chart, VITAL_DESCRIPTORS))
+    if (!is_flat(chart, RESOURCE_DESCRIPTORS))
         complain(run, "the descriptors of a %s grow", role);
 }

@@ -3,9 +3,9 @@
 
 #include "tests/chaos/chaos_state.h"
 
-enum { VITALS_MOST_SAMPLES = 1024 };
+enum { RESOURCE_USAGE_MOST_SAMPLES = 1024 };
 
-typedef enum { VITAL_PRIVATE_KB, VITAL_DESCRIPTORS, VITAL_KINDS } vital;
+typedef enum { RESOURCE_PRIVATE_KB, RESOURCE_DESCRIPTORS, RESOURCE_KINDS } resource;
 
 /* Starts as zero. */
 typedef struct {
@@ -14,15 +14,15 @@ typedef struct {
     int64_t last_events;
     int64_t events_between_samples;
     size_t count;
-    int64_t samples[VITAL_KINDS][VITALS_MOST_SAMPLES];
-} vitals;
+    int64_t samples[RESOURCE_KINDS][RESOURCE_USAGE_MOST_SAMPLES];
+} resource_usage;
 
 /* Takes a sample if one is due. They are spread evenly over the events heard, which stand for the
  * work done. Another `pid` than before starts afresh. */
-void vitals_sample(vitals *chart, pid_t pid, int64_t events);
+void resource_usage_sample(resource_usage *chart, pid_t pid, int64_t events);
 
 /* Reports, and complains unless both are flat. A life too short to tell is only reported. */
-void vitals_judge(const vitals *chart, const char *role, trial *run);
+void resource_usage_judge(const resource_usage *chart, const char *role, chaos_state *run);
 
 /* The beginning of /proc/PID/NAME; empty if the process is gone. */
 void read_about_process(pid_t pid, const char *name, char *text, size_t size);

@@ -32,13 +32,13 @@ static const struct {
 };
 
 typedef struct {
-    takings all;
+    payment_audit all;
     process *service;
     process *past_spot_checks; /* the last service to have made all of its own */
     void (*strike)(const scene *at);
-} tour;
+} crash_points;
 
-static void strike_and_restore(tour *round)
+static void strike_and_restore(crash_points *round)
 {
     round->strike(&(scene){ round->service, trap_await() });
     if (has_ended(round->service))
@@ -46,26 +46,26 @@ static void strike_and_restore(tour *round)
 }
 
 /* Otherwise they would spring the traps that are meant for other calls. */
-static void get_past_spot_checks(tour *round)
+static void get_past_spot_checks(crash_points *round)
 {
     if (round->past_spot_checks == round->service)
         return;
-    const char *batch = takings_batch(&round->all, "checked", "ok ok ok ok ok ok ok ok");
+    const char *batch = payment_audit_batch(&round->all, "checked", "ok ok ok ok ok ok ok ok");
     assert_status(api_post("/v1/jobs", batch), 201);
-    takings_settle(&round->all);
+    payment_audit_settle(&round->all);
     round->past_spot_checks = round->service;
 }
 
-static void start_again(tour *round)
+static void start_again(crash_points *round)
 {
     kill_service(round->service);
     round->service = faulty_serve();
 }
 
-static void visit_in_passing(tour *round, const char *deed, const char *step)
+static void visit_in_passing(crash_points *round, const char *deed, const char *step)
 {
-    const char *batch =
-        takings_batch(&round->all, formatted("%s %s", deed, step), "ok ok decline lose_answer");
+    const char *batch = payment_audit_batch(&round->all, formatted("%s %s", deed, step),
+                                            "ok ok decline lose_answer");
     trap_set(deed, step);
     int client = post_begin("/v1/jobs", batch);
     strike_and_restore(round);
@@ -76,13 +76,15 @@ static void visit_in_passing(tour *round, const char *deed, const char *step)
         assert_at(again, "repeated", "4");
 }
 
-static void visit_in_recovery(tour *round, const char *deed, const char *step, prelude before)
+static void visit_in_recovery(crash_points *round, const char *deed, const char *step,
+                              prelude before)
 {
-    takings *all = &round->all;
-    int64_t held = sandbox_count(all->bank, "fates.hold");
-    assert_status(api_post("/v1/jobs", takings_batch(all, formatted("%s %s", deed, step), "hold")),
-                  201);
-    WAIT_UNTIL(sandbox_count(all->bank, "fates.hold") > held);
+    payment_audit *all = &round->all;
+    int64_t held = sandbox_count(all->mock, "fates.hold");
+    assert_status(
+        api_post("/v1/jobs", payment_audit_batch(all, formatted("%s %s", deed, step), "hold")),
+        201);
+    WAIT_UNTIL(sandbox_count(all->mock, "fates.hold") > held);
     if (before == SERVICE_DIES)
         kill_service(round->service);
     trap_set(deed, step);
@@ -94,12 +96,12 @@ static void visit_in_recovery(tour *round, const char *deed, const char *step, p
     await_ready(round->service);
 }
 
-void tour_crash_points(void (*strike)(const scene *at))
+void visit_crash_points(void (*strike)(const scene *at))
 {
     /* With no settle_time, a query can find a payment but never permits another send. */
-    setup wanted = { .promises = "query = true",
+    setup wanted = { .capabilities = "query = true",
                      .gateway = "concurrency = 4\n backoff_min = '1ms'" };
-    tour round = { .all = takings_begin(wanted), .strike = strike };
+    crash_points round = { .all = payment_audit_begin(wanted), .strike = strike };
     round.service = faulty_serve();
     for (size_t i = 0; i < COUNT_OF(points); i++) {
         for (const char *const *step = split_words(points[i].steps); *step != NULL; step++) {
@@ -113,8 +115,8 @@ void tour_crash_points(void (*strike)(const scene *at))
                 visit_in_passing(&round, points[i].deed, *step);
             else
                 visit_in_recovery(&round, points[i].deed, *step, points[i].before);
-            takings_settle(&round.all);
+            payment_audit_settle(&round.all);
         }
     }
-    takings_audit(&round.all);
+    payment_audit_check(&round.all);
 }

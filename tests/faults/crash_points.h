@@ -11,4 +11,4 @@ typedef struct {
 /* At each point in turn, holds whoever reaches it and has `strike` do its worst, which includes
  * trap_release. Starts the service again if it has ended, sees the work through, and at last audits
  * it all. */
-void tour_crash_points(void (*strike)(const scene *at));
+void visit_crash_points(void (*strike)(const scene *at));

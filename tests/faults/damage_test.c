@@ -52,7 +52,7 @@ static void flip(span sound, size_t offset, size_t bit)
 
 static void a_ledger_that_is_cut_short_or_empty_is_refused_and_left_alone(void)
 {
-    takings all = takings_begin((setup){ 0 });
+    payment_audit all = payment_audit_begin((setup){ 0 });
     write_payments("jobs.csv", "job", 50);
     assert_exit(bursar("run jobs.csv"), 0);
     size_t used = used_bytes();
@@ -64,20 +64,21 @@ static void a_ledger_that_is_cut_short_or_empty_is_refused_and_left_alone(void)
         assert_contains(assert_exit(bursar("serve"), 1)->err, LEDGER_FILE);
         assert_int_equal(size_of_file(LEDGER_FILE), lengths[i]);
     }
-    assert_int_equal(sandbox_count(all.bank, "sends"), 50);
+    assert_int_equal(sandbox_count(all.mock, "sends"), 50);
 }
 
 static void an_older_copy_in_the_place_of_the_ledger_is_refused(void)
 {
-    takings all = takings_begin((setup){ .promises = PROMISES_NONE });
+    payment_audit all = payment_audit_begin((setup){ .capabilities = CAPABILITIES_NONE });
     submit("job", "");
     span copy = read_start(used_bytes());
     assert_exit(bursar("run"), 0);
     overwrite(0, copy);
     assert_contains(assert_exit(bursar("run"), 1)->err, "lost its latest commits");
-    assert_int_equal(sandbox_count(all.bank, "sends"), 1);
+    assert_int_equal(sandbox_count(all.mock, "sends"), 1);
 
-    /* A new ledger must begin in recovery, and is then not held to the old one's witness. */
+    /* A new ledger must begin in recovery, and is then not held to the old one's high-water mark.
+     */
     assert_return_code(unlink(LEDGER_FILE), errno);
     assert_contains(assert_exit(bursar("init"), 1)->err, "has had jobs");
     assert_exit(bursar("init --recover-since 2020-01-01T00:00:00Z"), 0);
@@ -94,7 +95,7 @@ static void damage_landmarks(void)
 
 static void a_damaged_job_is_set_aside_and_the_others_are_paid(void)
 {
-    takings all = takings_begin((setup){ .promises = PROMISES_NONE });
+    payment_audit all = payment_audit_begin((setup){ .capabilities = CAPABILITIES_NONE });
     submit_many("before", 3, "");
     submit("victim", "'data': {'customer': 'a landmark'}");
     submit_many("after", 3, "");
@@ -109,14 +110,14 @@ static void a_damaged_job_is_set_aside_and_the_others_are_paid(void)
     write_file("again.jsonl", requoted("{'id': 'victim', 'amount': '10.00', 'currency': 'EUR'}\n"));
     assert_contains(assert_exit(bursar("run again.jsonl"), 1)->err, "damaged");
     assert_exit(bursar("run"), 3);
-    assert_int_equal(sandbox_count(all.bank, "sends"), 6);
+    assert_int_equal(sandbox_count(all.mock, "sends"), 6);
 }
 
 static void run_ends_and_says_what_helps_whatever_state_the_damaged_job_was_in(void)
 {
     static const struct {
         const char *state;
-        const char *fate;
+        const char *fault;
         const char *members;
     } rows[] = {
         { "pending", "ok", ", 'run_at': '2999-01-01T00:00:00Z'" },
@@ -126,11 +127,11 @@ static void run_ends_and_says_what_helps_whatever_state_the_damaged_job_was_in(v
         { "failed", "decline", "" },
     };
     plan_begin();
-    sandbox bank = sandbox_start("--decide-after 1h");
+    sandbox mock = sandbox_start("--decide-after 1h");
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
-        CONFIGURE(.url = bank.url, .promises = PROMISES_NONE);
+        CONFIGURE(.url = mock.url, .capabilities = CAPABILITIES_NONE);
         submit(rows[i].state, formatted("'data': {'customer': 'a landmark', 'sandbox': '%s'}%s",
-                                        rows[i].fate, rows[i].members));
+                                        rows[i].fault, rows[i].members));
         process *service = serve();
         await_state(rows[i].state, rows[i].state);
         kill_service(service);
@@ -148,7 +149,7 @@ static void run_ends_and_says_what_helps_whatever_state_the_damaged_job_was_in(v
  * the jobs are submitted again, and all that is due is leased. */
 
 typedef struct {
-    const rulebook *rules;
+    const policies *rules;
     span packed;
     span sound;
 } trial;
@@ -162,10 +163,10 @@ static job_request nth_request(int64_t nth)
     return request;
 }
 
-static bool place_anywhere(void *worst, fence number, board_place *place)
+static bool place_anywhere(void *worst, fence number, lease_slot *place)
 {
     (void)worst, (void)number;
-    *place = (board_place){ 0 };
+    *place = (lease_slot){ 0 };
     return true;
 }
 
@@ -183,7 +184,7 @@ static void judge_send(void *worst, const job *leased, const job *charge)
 
 static finding lease_everything(const trial *test)
 {
-    fault problem;
+    error problem;
     finding worst = HARMLESS;
     ledger *book = ledger_open("ledger", test->rules, &problem);
     transaction *open = book != NULL ? ledger_begin(book, LEDGER_WRITE, &problem) : NULL;
@@ -191,7 +192,7 @@ static finding lease_everything(const trial *test)
         return REFUSED;
     leases_recover(open, NULL, NULL);
     bool admitted = ledger_admit(open, &(admission){ .packed = test->packed }, &problem);
-    uint32_t taken = leases_take_jobs(open, &(lease_request){ .party = { "main" },
+    uint32_t taken = leases_take_jobs(open, &(lease_request){ .endpoint = { "main" },
                                                               .most = JOBS,
                                                               .worker = &worst,
                                                               .place = place_anywhere,
@@ -243,17 +244,17 @@ static void try_flip(const trial *test, size_t offset, size_t bit)
 /* Its last commit is a lease whose calls were made, so that losing even that one charges twice. */
 static trial prepare_trial(void)
 {
-    sandbox bank = sandbox_start("--idempotency-window none");
+    sandbox mock = sandbox_start("--idempotency-window none");
     plan_begin();
-    CONFIGURE(.url = bank.url, .promises = PROMISES_NONE,
+    CONFIGURE(.url = mock.url, .capabilities = CAPABILITIES_NONE,
               .gateway = formatted("concurrency = %d", LEASED_JOBS), .more = "workers = 1");
     write_payments("jobs.csv", "job", PAID_JOBS);
     assert_exit(faulty_start("run jobs.csv"), 0);
     write_payments("jobs.csv", "job", JOBS);
     assert_exit(bursar("submit jobs.csv"), 0);
-    sandbox_set(bank, "{'outage': 'hang_after'}");
+    sandbox_set(mock, "{'outage': 'hang_after'}");
     process *service = faulty_serve();
-    WAIT_UNTIL(sandbox_count(bank, "executions") == SENT_JOBS);
+    WAIT_UNTIL(sandbox_count(mock, "executions") == SENT_JOBS);
     size_t used = used_bytes();
     kill_service(service);
 

@@ -13,44 +13,45 @@ static void limit_descriptors(pid_t pid, bool exhausted)
     assert_return_code(prlimit(pid, RLIMIT_NOFILE, &limit, NULL), errno);
 }
 
-static takings begin(void)
+static payment_audit begin(void)
 {
-    return takings_begin((setup){ .promises = PROMISES_NONE, .more = "workers = 1" });
+    return payment_audit_begin((setup){ .capabilities = CAPABILITIES_NONE, .more = "workers = 1" });
 }
 
 /* Submits a batch, and returns the worker that is held at the point. */
-static pid_t catch_worker(takings *all, const char *fates, const char *deed, const char *step)
+static pid_t catch_worker(payment_audit *all, const char *injected, const char *deed,
+                          const char *step)
 {
     trap_set(deed, step);
-    assert_status(api_post("/v1/jobs", takings_batch(all, "job", fates)), 201);
+    assert_status(api_post("/v1/jobs", payment_audit_batch(all, "job", injected)), 201);
     return trap_await();
 }
 
 static void a_worker_without_descriptors_fails_nothing_and_doubts_nothing(void)
 {
-    takings all = begin();
+    payment_audit all = begin();
     process *service = faulty_serve();
     pid_t worker = catch_worker(&all, "ok ok ok ok ok ok", "lease send", "committed");
     limit_descriptors(worker, true);
     trap_release();
     WAIT_UNTIL(is_at(status_now(), "gateways.0.health", "down"));
     assert_does_not_spin(service);
-    assert_int_equal(sandbox_count(all.bank, "sends"), 0);
+    assert_int_equal(sandbox_count(all.mock, "sends"), 0);
 
     limit_descriptors(worker, false);
-    assert_int_equal(takings_settle(&all), 0);
-    takings_audit(&all);
+    assert_int_equal(payment_audit_settle(&all), 0);
+    payment_audit_check(&all);
 }
 
 static void a_supervisor_without_descriptors_keeps_clients_waiting_and_recovers(void)
 {
-    takings all = begin();
+    payment_audit all = begin();
     process *service = faulty_serve();
     pid_t worker = catch_worker(&all, "ok", "send", "reported");
     limit_descriptors(service->pid, true);
     send_signal(worker, SIGKILL);
     send_signal(service->pid, SIGHUP);
-    int client = post_begin("/v1/jobs", takings_batch(&all, "late", "ok ok"));
+    int client = post_begin("/v1/jobs", payment_audit_batch(&all, "late", "ok ok"));
     WAIT_UNTIL(contains(log_of(service), "cannot start a worker") &&
                contains(log_of(service), "reload failed") &&
                contains(log_of(service), "cannot accept connections"));
@@ -58,33 +59,33 @@ static void a_supervisor_without_descriptors_keeps_clients_waiting_and_recovers(
 
     limit_descriptors(service->pid, false);
     assert_int_equal(post_finish(client), 201);
-    assert_int_equal(takings_settle(&all), 0);
-    takings_audit(&all);
+    assert_int_equal(payment_audit_settle(&all), 0);
+    payment_audit_check(&all);
 }
 
 static void a_supervisor_without_descriptors_still_kills_a_worker_frozen_at_the_lock(void)
 {
-    takings all = begin();
+    payment_audit all = begin();
     process *service = faulty_serve();
     pid_t worker = catch_worker(&all, "ok", "lease send", "writing");
     limit_descriptors(service->pid, true);
     send_signal(worker, SIGSTOP);
     WAIT_UNTIL(is_gone(worker));
     limit_descriptors(service->pid, false);
-    assert_int_equal(takings_settle(&all), 0);
-    takings_audit(&all);
+    assert_int_equal(payment_audit_settle(&all), 0);
+    payment_audit_check(&all);
 }
 
 static void a_service_works_with_the_fewest_descriptors_that_it_asks_for(void)
 {
-    takings all = begin();
+    payment_audit all = begin();
     submit_many("job", 100, "");
     all.jobs = 100;
     assert_contains(assert_exit(limited_start("-n 35", "serve"), 1)->err,
                     "(ulimit -n) is 35, and at least 36 are needed");
     await_ready(limited_start("-n 36", "serve"));
-    assert_int_equal(takings_settle(&all), 0);
-    takings_audit(&all);
+    assert_int_equal(payment_audit_settle(&all), 0);
+    payment_audit_check(&all);
 }
 
 int main(void)

@@ -15,21 +15,21 @@ typedef struct {
 
 static void release(void *thing)
 {
-    platter *disk = thing;
+    disk_model *disk = thing;
     buffer_free(&disk->durable);
     buffer_free(&disk->unflushed);
     free(disk);
 }
 
-platter *platter_load(void)
+disk_model *disk_model_load(void)
 {
-    platter *disk = keep(must_have(calloc(1, sizeof *disk)), release);
+    disk_model *disk = keep(must_have(calloc(1, sizeof *disk)), release);
     disk->rest = read_bytes(JOURNAL_FILE);
     memset(buffer_reserve(&disk->durable, IMAGE_BYTES), 0, IMAGE_BYTES);
     return disk;
 }
 
-static void hold_back(platter *disk, size_t offset, span bytes)
+static void hold_back(disk_model *disk, size_t offset, span bytes)
 {
     assert_in_range(offset + bytes.length, 0, IMAGE_BYTES);
     disk->last_write = disk->unflushed.length;
@@ -41,7 +41,7 @@ static void hold_back(platter *disk, size_t offset, span bytes)
     }
 }
 
-static sector sector_at(const platter *disk, size_t place)
+static sector sector_at(const disk_model *disk, size_t place)
 {
     sector found;
     memcpy(&found, disk->unflushed.bytes + place, sizeof found);
@@ -53,14 +53,14 @@ static void land(char *image, sector part)
     memcpy(image + part.offset, part.bytes.bytes, part.bytes.length);
 }
 
-static void flush_from(platter *disk, size_t first)
+static void flush_from(disk_model *disk, size_t first)
 {
     for (size_t place = first; place < disk->unflushed.length; place += sizeof(sector))
         land(disk->durable.bytes, sector_at(disk, place));
     buffer_cut(&disk->unflushed, first);
 }
 
-bool platter_advance(platter *disk, span *said)
+bool disk_model_advance(disk_model *disk, span *said)
 {
     journal_note note;
     if (disk->rest.length == 0)
@@ -81,7 +81,7 @@ bool platter_advance(platter *disk, span *said)
     return true;
 }
 
-void platter_cut_power(const platter *disk, unsigned percent)
+void disk_model_cut_power(const disk_model *disk, unsigned percent)
 {
     static char image[IMAGE_BYTES];
     memcpy(image, disk->durable.bytes, sizeof image);
@@ -93,6 +93,6 @@ void platter_cut_power(const platter *disk, unsigned percent)
     int file = open(LEDGER_FILE, O_WRONLY | O_CLOEXEC);
     assert_int_equal(write(file, image, sizeof image), sizeof image);
     assert_return_code(close(file), errno);
-    /* The witness is never flushed. At its worst it is empty, and objects to nothing. */
+    /* The high-water mark is never flushed. At its worst it is empty, and objects to nothing. */
     assert_return_code(truncate("ledger/witness", 0), errno);
 }

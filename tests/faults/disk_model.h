@@ -10,14 +10,14 @@ typedef struct {
     buffer unflushed;  /* sectors, in the order written */
     size_t last_write; /* where its sectors begin in `unflushed` */
     bool name_unflushed;
-} platter;
+} disk_model;
 
 /* Lasts until the test ends. It has taken in nothing yet. */
-platter *platter_load(void);
+disk_model *disk_model_load(void);
 
 /* Takes in the next note. `said` is empty unless that is what the note holds. */
-bool platter_advance(platter *disk, span *said);
+bool disk_model_advance(disk_model *disk, span *said);
 
 /* Replaces the ledger with what is durable and about `percent` of the sectors that are not, which
  * land in any order. */
-void platter_cut_power(const platter *disk, unsigned percent);
+void disk_model_cut_power(const disk_model *disk, unsigned percent);

@@ -20,13 +20,13 @@ typedef struct {
 typedef enum { SIDE_OWNER, SIDE_WORKER, SIDES } side;
 
 typedef enum {
-    MISHAP_NONE,
-    MISHAP_NO_SPACE,
-    MISHAP_ERROR,
-    MISHAP_SHORT_WRITE,
-    MISHAP_ERROR_AFTER, /* the bytes are written, and it fails all the same */
-    MISHAPS
-} mishap;
+    INJECTION_NONE,
+    INJECTION_NO_SPACE,
+    INJECTION_ERROR,
+    INJECTION_SHORT_WRITE,
+    INJECTION_ERROR_AFTER, /* the bytes are written, and it fails all the same */
+    INJECTIONS
+} injection;
 
 enum { PLAN_WORKERS = 8 };
 
@@ -38,11 +38,11 @@ typedef struct {
     atomic_int caught;
 
     /* A side's writes and flushes count `countdown` down. The one that brings it to 0 meets the
-     * mishap `kind`, and all that follow meet `then`. */
+     * fault `kind`, and all that follow meet `then`. */
     struct {
         atomic_int countdown;
-        _Atomic mishap kind;
-        _Atomic mishap then;
+        _Atomic injection kind;
+        _Atomic injection then;
     } failing[SIDES];
     atomic_bool disk_full; /* the ledger's file cannot grow */
     atomic_int flush_ms;

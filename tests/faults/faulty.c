@@ -157,14 +157,14 @@ int post_finish(int connection)
     return got == sizeof line - 1 ? (int)strtol(strchr(line, ' '), NULL, 10) : 0;
 }
 
-const rulebook *configured_rules(void)
+const policies *configured_rules(void)
 {
-    fault problem;
+    error problem;
     settings *config = keep(settings_load("bursar.conf", &problem), free);
     if (config == NULL)
         give_up("%s", problem.text);
-    rulebook *rules = keep(must_have(malloc(sizeof *rules)), free);
-    settings_rulebook(config, rules);
+    policies *rules = keep(must_have(malloc(sizeof *rules)), free);
+    settings_policies(config, rules);
     return rules;
 }
 

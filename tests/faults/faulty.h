@@ -40,7 +40,7 @@ int post_begin(const char *path, const char *body);
 int post_finish(int connection);
 
 /* What bursar.conf says, for a test that opens the ledger itself. */
-const rulebook *configured_rules(void);
+const policies *configured_rules(void);
 
 /* A number below `bound`. The sequence is the same in every run. */
 size_t roll(size_t bound);

@@ -42,22 +42,23 @@ static void freeze_both(const scene *at)
 
 static void a_worker_may_freeze_at_any_point(void)
 {
-    tour_crash_points(freeze_worker);
+    visit_crash_points(freeze_worker);
 }
 
 static void the_supervisor_may_freeze_at_any_point(void)
 {
-    tour_crash_points(freeze_supervisor);
+    visit_crash_points(freeze_supervisor);
 }
 
 static void both_may_freeze_at_any_point(void)
 {
-    tour_crash_points(freeze_both);
+    visit_crash_points(freeze_both);
 }
 
 static void a_worker_that_wakes_after_its_lease_does_not_send(void)
 {
-    takings all = takings_begin((setup){ .promises = PROMISES_NONE, .more = "workers = 1" });
+    payment_audit all =
+        payment_audit_begin((setup){ .capabilities = CAPABILITIES_NONE, .more = "workers = 1" });
     process *service = faulty_serve();
     trap_set("send", "connected");
     submit("late", "");
@@ -67,23 +68,24 @@ static void a_worker_that_wakes_after_its_lease_does_not_send(void)
     skip_time(MINUTES(1));
     trap_set("send", "reported");
     trap_await();
-    assert_int_equal(sandbox_count(all.bank, "sends"), 0);
+    assert_int_equal(sandbox_count(all.mock, "sends"), 0);
     trap_release();
     send_signal(service->pid, SIGCONT);
     await_state("late", "succeeded");
-    audit(all.bank, 1);
+    audit(all.mock, 1);
 }
 
 static void a_worker_that_hangs_without_a_signal_loses_its_leases(void)
 {
-    takings all = takings_begin((setup){ .promises = PROMISES_NONE, .more = "workers = 1" });
+    payment_audit all =
+        payment_audit_begin((setup){ .capabilities = CAPABILITIES_NONE, .more = "workers = 1" });
     faulty_serve();
     trap_set("lease send", "committed");
     submit("stuck", "");
     trap_await();
     skip_time(MINUTES(1));
     await_state("stuck", "succeeded");
-    audit(all.bank, 1);
+    audit(all.mock, 1);
 }
 
 int main(void)

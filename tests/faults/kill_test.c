@@ -24,17 +24,17 @@ static void kill_both(const scene *at)
 
 static void workers_may_be_killed_at_any_point(void)
 {
-    tour_crash_points(kill_workers);
+    visit_crash_points(kill_workers);
 }
 
 static void the_supervisor_may_be_killed_at_any_point(void)
 {
-    tour_crash_points(kill_supervisor);
+    visit_crash_points(kill_supervisor);
 }
 
 static void both_may_be_killed_at_any_point(void)
 {
-    tour_crash_points(kill_both);
+    visit_crash_points(kill_both);
 }
 
 static void a_dead_worker_leaves_in_doubt_only_what_may_have_left(void)
@@ -49,7 +49,7 @@ static void a_dead_worker_leaves_in_doubt_only_what_may_have_left(void)
         { "send", "connected", "succeeded", 1 },     { "send", "marked", "review", 0 },
         { "send", "answered", "review", 1 },         { "send", "reported", "succeeded", 1 },
     };
-    takings all = takings_begin((setup){ .promises = PROMISES_NONE });
+    payment_audit all = payment_audit_begin((setup){ .capabilities = CAPABILITIES_NONE });
     faulty_serve();
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         skip_time(SECONDS(2));
@@ -58,7 +58,7 @@ static void a_dead_worker_leaves_in_doubt_only_what_may_have_left(void)
         send_signal(trap_await(), SIGKILL);
         await_outcomes();
         assert_at(shown(rows[i].step), "state", rows[i].state);
-        assert_int_equal(count_where(sandbox_rows(all.bank, "books"), "reference", rows[i].step),
+        assert_int_equal(count_where(sandbox_rows(all.mock, "books"), "reference", rows[i].step),
                          rows[i].charges);
     }
 }
@@ -71,7 +71,7 @@ static void a_killed_submit_stores_all_or_nothing(void)
     } rows[] = {
         { "decided", 0 }, { "writing", 0 }, { "flushed", 0 }, { "sealed", 50 }, { "committed", 50 },
     };
-    takings_begin((setup){ 0 });
+    payment_audit_begin((setup){ 0 });
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         int64_t before = jobs_in("pending");
         write_payments("jobs.csv", rows[i].step, 50);
@@ -85,7 +85,7 @@ static void a_killed_submit_stores_all_or_nothing(void)
 
 static void a_killed_init_leaves_no_ledger(void)
 {
-    takings_begin((setup){ 0 });
+    payment_audit_begin((setup){ 0 });
     const char *const *steps = WORDS("opening", "writing", "flushed", "sealed", "committed");
     for (; *steps != NULL; steps++) {
         unlink(LEDGER_FILE);

@@ -6,15 +6,16 @@
 
 #include "tests/faults/payment_audit.h"
 
-static takings begin(const char *gateway, const char *more)
+static payment_audit begin(const char *gateway, const char *more)
 {
-    return takings_begin((setup){ .promises = PROMISES_NONE, .gateway = gateway, .more = more });
+    return payment_audit_begin(
+        (setup){ .capabilities = CAPABILITIES_NONE, .gateway = gateway, .more = more });
 }
 
-static void pay(takings *all, const char *fates)
+static void pay(payment_audit *all, const char *injected)
 {
-    assert_status(api_post("/v1/jobs", takings_batch(all, "job", fates)), 201);
-    assert_int_equal(takings_settle(all), 0);
+    assert_status(api_post("/v1/jobs", payment_audit_batch(all, "job", injected)), 201);
+    assert_int_equal(payment_audit_settle(all), 0);
 }
 
 /* How /proc/locks shows the shared lock by which LMDB knows that the file is in use. */
@@ -38,9 +39,9 @@ static bool is_waiting_for_a_file_lock(pid_t pid)
  * ledger would reset the write lock under whoever holds it. */
 static void no_process_lets_go_of_the_lock_file_while_it_has_the_ledger(void)
 {
-    takings all = begin(NULL, "workers = 1");
+    payment_audit all = begin(NULL, "workers = 1");
     process *service = faulty_serve();
-    all.plan->failing[SIDE_OWNER].kind = MISHAP_ERROR;
+    all.plan->failing[SIDE_OWNER].kind = INJECTION_ERROR;
     all.plan->failing[SIDE_OWNER].countdown = 1;
     assert_status(api_post("/v1/gateways/main/pause", "{}"), 503);
     pid_t old_worker = worker_pid(0);
@@ -60,17 +61,17 @@ static void no_process_lets_go_of_the_lock_file_while_it_has_the_ledger(void)
 /* Then the supervisor and the next worker each have a lock file of their own, which is behind. */
 static void no_commit_is_lost_to_a_lock_file_that_was_deleted(void)
 {
-    takings all = begin(NULL, "workers = 1");
+    payment_audit all = begin(NULL, "workers = 1");
     process *service = faulty_serve();
     pay(&all, "ok");
     assert_return_code(unlink(LEDGER_FILE "-lock"), errno);
     trap_set("worker", "reading");
     send_signal(worker_pid(0), SIGKILL);
     trap_await();
-    assert_status(api_post("/v1/jobs", takings_batch(&all, "job", "ok")), 201);
+    assert_status(api_post("/v1/jobs", payment_audit_batch(&all, "job", "ok")), 201);
     trap_release();
-    assert_int_equal(takings_settle(&all), 0);
-    takings_audit(&all);
+    assert_int_equal(payment_audit_settle(&all), 0);
+    payment_audit_check(&all);
     assert_contains(log_of(service), "lock file");
 }
 
@@ -78,7 +79,7 @@ static void no_commit_is_lost_to_a_lock_file_that_was_deleted(void)
  * that was waiting inside LMDB would start from the commit before last. */
 static void no_commit_is_lost_when_the_first_to_open_the_ledger_dies(void)
 {
-    takings all = begin(NULL, NULL);
+    payment_audit all = begin(NULL, NULL);
     submit("earlier", "");
     for (int parity = 0; parity < 2; parity++) {
         trap_set("owner", "opening");
@@ -93,21 +94,21 @@ static void no_commit_is_lost_when_the_first_to_open_the_ledger_dies(void)
         assert_exit(second, 0);
     }
     assert_exit(bursar("run"), 0);
-    audit(all.bank, 3);
+    audit(all.mock, 3);
 }
 
 static void a_frozen_writer_is_killed_and_those_behind_it_are_spared(void)
 {
-    takings all = begin("concurrency = 2", NULL);
+    payment_audit all = begin("concurrency = 2", NULL);
     process *service = faulty_serve();
     trap_set("worker", "holding");
-    assert_status(api_post("/v1/jobs", takings_batch(&all, "job", "ok ok ok ok")), 201);
+    assert_status(api_post("/v1/jobs", payment_audit_batch(&all, "job", "ok ok ok ok")), 201);
     pid_t frozen = trap_await();
-    int client = post_begin("/v1/jobs", takings_batch(&all, "behind", "ok"));
+    int client = post_begin("/v1/jobs", payment_audit_batch(&all, "behind", "ok"));
     send_signal(frozen, SIGSTOP);
     assert_int_equal(post_finish(client), 201);
-    assert_int_equal(takings_settle(&all), 0);
-    takings_audit(&all);
+    assert_int_equal(payment_audit_settle(&all), 0);
+    payment_audit_check(&all);
     WAIT_UNTIL(
         contains(log_of(service), formatted("worker=%d reason=\"it is frozen at", (int)frozen)));
     WAIT_UNTIL(all.plan->workers_started >= 3);
@@ -117,40 +118,40 @@ static void a_frozen_writer_is_killed_and_those_behind_it_are_spared(void)
 /* A waiter that is frozen or killed just as it is woken takes the wake-up with it. */
 static void the_supervisor_gets_the_write_lock_though_its_wake_up_is_lost(void)
 {
-    takings all = begin(NULL, "workers = 1");
+    payment_audit all = begin(NULL, "workers = 1");
     faulty_serve();
     trap_set("lease send", "decided");
-    assert_status(api_post("/v1/jobs", takings_batch(&all, "job", "ok")), 201);
+    assert_status(api_post("/v1/jobs", payment_audit_batch(&all, "job", "ok")), 201);
     trap_await();
-    int client = post_begin("/v1/jobs", takings_batch(&all, "behind", "ok"));
+    int client = post_begin("/v1/jobs", payment_audit_batch(&all, "behind", "ok"));
     all.plan->lose_wake_up = true;
     trap_release();
     assert_int_equal(post_finish(client), 201);
     assert_false(all.plan->lose_wake_up);
-    assert_int_equal(takings_settle(&all), 0);
+    assert_int_equal(payment_audit_settle(&all), 0);
 }
 
 static void a_worker_gets_the_write_lock_though_its_wake_up_is_lost(void)
 {
-    takings all = begin(NULL, "workers = 1");
+    payment_audit all = begin(NULL, "workers = 1");
     faulty_serve();
     trap_set("worker", "waiting");
-    assert_status(api_post("/v1/jobs", takings_batch(&all, "job", "ok")), 201);
+    assert_status(api_post("/v1/jobs", payment_audit_batch(&all, "job", "ok")), 201);
     pid_t worker = trap_await();
     all.plan->lose_wake_up = true;
     /* The supervisor takes the lock, and gives it up only once the worker waits for it. */
-    int client = post_begin("/v1/jobs", takings_batch(&all, "ahead", "ok"));
+    int client = post_begin("/v1/jobs", payment_audit_batch(&all, "ahead", "ok"));
     WAIT_UNTIL(!all.plan->lose_wake_up);
     trap_release();
     assert_int_equal(post_finish(client), 201);
-    assert_int_equal(takings_settle(&all), 0);
+    assert_int_equal(payment_audit_settle(&all), 0);
     assert_false(is_gone(worker));
 }
 
 /* While a reader stands, no page that was freed after it began is used again. */
 static void check_that_pages_are_reused_after(int signal_number)
 {
-    takings all = begin(NULL, "workers = 1");
+    payment_audit all = begin(NULL, "workers = 1");
     trap_set("worker", "reading");
     faulty_serve();
     pid_t reader = trap_await();

@@ -1,33 +1,34 @@
 #include "tests/faults/payment_audit.h"
 
-takings takings_begin(setup wanted)
+payment_audit payment_audit_begin(setup wanted)
 {
-    takings all = { .bank = sandbox_start("--idempotency-window none"), .plan = plan_begin() };
-    wanted.url = all.bank.url;
+    payment_audit all = { .mock = sandbox_start("--idempotency-window none"),
+                          .plan = plan_begin() };
+    wanted.url = all.mock.url;
     wanted.more = formatted("%s\n%s", wanted.more != NULL ? wanted.more : "",
-                            notify_section("shop", formatted("%s/sandbox/hook", all.bank.url), ""));
+                            notify_section("shop", formatted("%s/sandbox/hook", all.mock.url), ""));
     configure(wanted);
     return all;
 }
 
-const char *takings_batch(takings *all, const char *name, const char *fates)
+const char *payment_audit_batch(payment_audit *all, const char *name, const char *injected)
 {
     buffer batch = { 0 };
-    for (const char *const *fate = split_words(fates); *fate != NULL; fate++) {
+    for (const char *const *fault = split_words(injected); *fault != NULL; fault++) {
         all->jobs++;
         buffer_printf(&batch,
                       "%c{'id': '%s %zu', 'amount_minor': %zu, 'currency': 'EUR', "
                       "'data': {'sandbox': '%s'}}",
-                      batch.length == 0 ? '[' : ',', name, all->jobs, 1000 + all->jobs, *fate);
+                      batch.length == 0 ? '[' : ',', name, all->jobs, 1000 + all->jobs, *fault);
     }
     buffer_add_text(&batch, "]");
     return keep_text(&batch);
 }
 
-static size_t resolve_unexecuted(const takings *all)
+static size_t resolve_unexecuted(const payment_audit *all)
 {
     json_t *records = value_at(assert_status(api_get("/v1/jobs?state=review"), 200), "jobs");
-    json_t *books = sandbox_rows(all->bank, "books");
+    json_t *books = sandbox_rows(all->mock, "books");
     size_t resolved = 0;
     for (size_t i = 0; i < json_array_size(records); i++) {
         json_t *record = json_array_get(records, i);
@@ -42,7 +43,7 @@ static size_t resolve_unexecuted(const takings *all)
     return resolved;
 }
 
-size_t takings_settle(const takings *all)
+size_t payment_audit_settle(const payment_audit *all)
 {
     size_t resolved = 0;
     for (int64_t began_us = clock_boot_us();;) {
@@ -68,13 +69,13 @@ static json_t *index_by(json_t *rows, const char *path)
     return index;
 }
 
-void takings_audit(const takings *all)
+void payment_audit_check(const payment_audit *all)
 {
-    audit(all->bank, all->jobs);
-    assert_int_equal(sandbox_count(all->bank, "executions"), all->jobs);
+    audit(all->mock, all->jobs);
+    assert_int_equal(sandbox_count(all->mock, "executions"), all->jobs);
 
     json_t *events = all_events();
-    json_t *hooks = rows_where(sandbox_rows(all->bank, "hooks"), "accepted", "true");
+    json_t *hooks = rows_where(sandbox_rows(all->mock, "hooks"), "accepted", "true");
     json_t *taken = index_by(hooks, "headers.webhook-id");
     for (size_t i = 0; i < json_array_size(events); i++)
         if (json_object_get(taken, text_at(json_array_get(events, i), "id")) == NULL)

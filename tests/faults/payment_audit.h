@@ -5,21 +5,21 @@
 #include "tests/faults/faulty.h"
 
 typedef struct {
-    sandbox bank; /* also the receiver of events */
+    sandbox mock; /* also the receiver of events */
     fault_plan *plan;
     size_t jobs;
-} takings;
+} payment_audit;
 
 /* Starts the sandbox, and writes the plan and the configuration. `wanted` needs no URL. */
-takings takings_begin(setup wanted);
+payment_audit payment_audit_begin(setup wanted);
 
-/* A JSON array with a new job for each of the sandbox's fates named, as in "ok decline". Their ids
+/* A JSON array with a new job for each of the sandbox's faults named, as in "ok decline". Their ids
  * begin with `name`, so that an audit that fails tells where. */
-const char *takings_batch(takings *all, const char *name, const char *fates);
+const char *payment_audit_batch(payment_audit *all, const char *name, const char *injected);
 
 /* Waits until every job is final and every event delivered. Like a person, it looks for each job in
  * review in the books, and resolves it if it is not there. Returns how many it resolved. */
-size_t takings_settle(const takings *all);
+size_t payment_audit_settle(const payment_audit *all);
 
-/* Each job was executed once and ended as its fate says, and the receiver took every event. */
-void takings_audit(const takings *all);
+/* Each job was executed once and ended as its fault says, and the receiver took every event. */
+void payment_audit_check(const payment_audit *all);

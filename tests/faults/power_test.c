@@ -18,8 +18,8 @@ enum {
 };
 
 typedef struct {
-    takings all;
-    const rulebook *rules;
+    payment_audit all;
+    const policies *rules;
     /* The length of the journal as each command ended. */
     size_t created_at;
     size_t filed_at;
@@ -29,13 +29,13 @@ typedef struct {
     json_t *told; /* its outcome */
 } life;
 
-static const char *single_job(takings *all, const char *fate)
+static const char *single_job(payment_audit *all, const char *fault)
 {
-    const char *batch = takings_batch(all, "posted", fate);
+    const char *batch = payment_audit_batch(all, "posted", fault);
     return formatted("%.*s", (int)strlen(batch) - 2, batch + 1);
 }
 
-static void post_waves(takings *all, buffer *everything)
+static void post_waves(payment_audit *all, buffer *everything)
 {
     for (int wave = 0; wave < WAVES; wave++) {
         int clients[WAVE_JOBS];
@@ -52,7 +52,7 @@ static void post_waves(takings *all, buffer *everything)
 static life record_life(void)
 {
     mkdir("ledger", 0700);
-    life past = { .all = takings_begin((setup){ .promises = PROMISES_NONE }),
+    life past = { .all = payment_audit_begin((setup){ .capabilities = CAPABILITIES_NONE }),
                   .acknowledged = parsed("{}"),
                   .sent = parsed("{}"),
                   .told = parsed("{}") };
@@ -73,7 +73,7 @@ static life record_life(void)
     process *service = faulty_serve();
     post_waves(&past.all, &everything);
     write_file("everything.jsonl", keep_text(&everything));
-    assert_int_equal(takings_settle(&past.all), 0);
+    assert_int_equal(payment_audit_settle(&past.all), 0);
     assert_int_equal(stop(service, SIGTERM)->status, 0);
     past.all.plan->journalling = false;
     past.all.plan->flush_ms = 0;
@@ -97,18 +97,18 @@ static const char *state_in(transaction *open, const char *id)
 {
     job_id wanted;
     job found;
-    fault problem;
+    error problem;
     TEXT_COPY(wanted.text, span_of(id));
     if (jobs_find(open, &wanted, &found, &problem))
         return job_state_name(found.status.state);
-    if (problem.kind != FAULT_NOT_FOUND)
+    if (problem.kind != ERROR_NOT_FOUND)
         give_up("a power cut damaged the ledger: %s", problem.text);
     return "";
 }
 
 static void hold_ledger_to_its_word(const life *past)
 {
-    fault problem;
+    error problem;
     ledger *book = ledger_open("ledger", past->rules, &problem);
     transaction *open = book != NULL ? ledger_begin(book, LEDGER_READ, &problem) : NULL;
     if (open == NULL)
@@ -130,13 +130,13 @@ static void hold_ledger_to_its_word(const life *past)
 /* The client, who has lost its own records too, submits everything again. */
 static void finish_after_reboot(const life *past)
 {
-    size_t old_lines = (size_t)sandbox_count(past->all.bank, "executions");
+    size_t old_lines = (size_t)sandbox_count(past->all.mock, "executions");
     TEXT_COPY(past->all.plan->boot_id, SPAN_LITERAL("another boot"));
     process *run = finish(faulty_start("run everything.jsonl"));
     assert_int_equal(run->status, 3);
 
     json_t *executed = parsed(dumped(past->sent));
-    json_t *books = sandbox_rows(past->all.bank, "books");
+    json_t *books = sandbox_rows(past->all.mock, "books");
     for (size_t i = old_lines; i < json_array_size(books); i++) {
         const char *id = text_at(json_array_get(books, i), "reference");
         if (value_at(executed, id) != NULL)
@@ -157,9 +157,9 @@ static void finish_after_reboot(const life *past)
 static void a_power_cut_takes_back_nothing_that_was_said(void)
 {
     life past = record_life();
-    platter *disk = platter_load();
+    disk_model *disk = disk_model_load();
     size_t reboot_at = past.filed_at;
-    for (span said; platter_advance(disk, &said);) {
+    for (span said; disk_model_advance(disk, &said);) {
         if (disk->position < past.created_at)
             continue;
         assert_false(disk->name_unflushed);
@@ -169,7 +169,7 @@ static void a_power_cut_takes_back_nothing_that_was_said(void)
 
         static const unsigned percents[] = { 0, 100, 90, 50 };
         for (size_t i = 0; i < (disk->unflushed.length > 0 ? COUNT_OF(percents) : 1); i++) {
-            platter_cut_power(disk, percents[i]);
+            disk_model_cut_power(disk, percents[i]);
             hold_ledger_to_its_word(&past);
         }
         if (disk->position >= reboot_at) {

@@ -32,49 +32,49 @@ static const char *time_in(duration wait)
 }
 
 /* Returns the worker that waits for the answer. */
-static pid_t hold_call(sandbox bank, const char *id)
+static pid_t hold_call(sandbox mock, const char *id)
 {
-    int64_t held = sandbox_count(bank, "fates.hold");
+    int64_t held = sandbox_count(mock, "fates.hold");
     submit(id, "'data': {'sandbox': 'hold,ok'}");
-    WAIT_UNTIL(sandbox_count(bank, "fates.hold") > held);
+    WAIT_UNTIL(sandbox_count(mock, "fates.hold") > held);
     return worker_pid(0);
 }
 
 static void a_jump_forwards_closes_the_window_of_a_key(void)
 {
-    sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url, .promises = PROMISES_KEYS, .more = "workers = 1");
+    sandbox mock = sandbox_start("");
+    CONFIGURE(.url = mock.url, .capabilities = CAPABILITIES_KEYS, .more = "workers = 1");
     serve_with_false_clock();
-    pid_t worker = hold_call(bank, "within");
+    pid_t worker = hold_call(mock, "within");
     set_wall_clock("+1h");
     send_signal(worker, SIGKILL);
     await_state("within", "succeeded");
-    assert_int_equal(sandbox_count(bank, "replays"), 1);
+    assert_int_equal(sandbox_count(mock, "replays"), 1);
 
-    worker = hold_call(bank, "beyond");
+    worker = hold_call(mock, "beyond");
     set_wall_clock("+26h");
     send_signal(worker, SIGKILL);
     assert_at(await_state("beyond", "review"), "code", "outcome_unknown");
-    assert_int_equal(sandbox_count(bank, "sends"), 3);
+    assert_int_equal(sandbox_count(mock, "sends"), 3);
 }
 
 static void a_jump_forwards_ends_no_lease(void)
 {
-    sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url, .promises = PROMISES_NONE, .more = "workers = 1");
+    sandbox mock = sandbox_start("");
+    CONFIGURE(.url = mock.url, .capabilities = CAPABILITIES_NONE, .more = "workers = 1");
     serve_with_false_clock();
-    pid_t worker = hold_call(bank, "job");
+    pid_t worker = hold_call(mock, "job");
     set_wall_clock("+365d");
     let_time_pass(MILLISECONDS(600));
-    sandbox_release(bank);
+    sandbox_release(mock);
     await_state("job", "succeeded");
     assert_false(is_gone(worker));
 }
 
 static void a_jump_forwards_brings_run_at_and_expires_at_once_it_is_confirmed(void)
 {
-    sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url);
+    sandbox mock = sandbox_start("");
+    CONFIGURE(.url = mock.url);
     process *service = serve_with_false_clock();
     const char *soon = formatted("'run_at': '%s'", time_in(HOURS(1)));
     submit("due", soon);
@@ -94,17 +94,17 @@ static void a_jump_forwards_brings_run_at_and_expires_at_once_it_is_confirmed(vo
     await_state("due", "succeeded");
     assert_at(await_state("missed", "cancelled"), "code", "expired");
     assert_at(status_now(), "clock_jump", "null");
-    audit(bank, 3);
+    audit(mock, 3);
 }
 
 static void a_run_that_starts_during_a_jump_sends_nothing_early(void)
 {
-    sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url);
+    sandbox mock = sandbox_start("");
+    CONFIGURE(.url = mock.url);
     submit("later", formatted("'run_at': '%s'", time_in(DAYS(30))));
     set_wall_clock("+365d");
     assert_contains(assert_exit(start_with_false_clock("bursar run"), 3)->out, "confirm-clock");
-    assert_int_equal(sandbox_count(bank, "sends"), 0);
+    assert_int_equal(sandbox_count(mock, "sends"), 0);
     assert_at(status_now(), "clock_jump", "null");
 }
 
@@ -129,31 +129,31 @@ static void after_a_month_off_only_a_gateway_at_another_address_confirms_the_clo
 
 static void a_jump_backwards_delays_no_backoff(void)
 {
-    sandbox bank = sandbox_start("--outage 429 --retry-after 0s");
-    CONFIGURE(.url = bank.url, .promises = PROMISES_KEYS);
+    sandbox mock = sandbox_start("--outage 429 --retry-after 0s");
+    CONFIGURE(.url = mock.url, .capabilities = CAPABILITIES_KEYS);
     serve_with_false_clock();
     submit("job", "");
     await_state("job", "retrying");
     set_wall_clock("-2d");
-    sandbox_set(bank, "{'outage': 'none'}");
+    sandbox_set(mock, "{'outage': 'none'}");
     json_t *record = await_state("job", "succeeded");
     assert_true(unix_ms_at(status_now(), "clock_jump.reads") < unix_ms_at(record, "created_at"));
     assert_true(unix_ms_at(record, "updated_at") >= unix_ms_at(record, "created_at"));
-    audit(bank, 1);
+    audit(mock, 1);
 }
 
 static void a_jump_backwards_delays_no_lease(void)
 {
-    sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url, .promises = "query = true", .gateway = "timeout = '1s'",
+    sandbox mock = sandbox_start("");
+    CONFIGURE(.url = mock.url, .capabilities = "query = true", .gateway = "timeout = '1s'",
               .more = "workers = 1\n lease_grace = '100ms'");
     serve_with_false_clock();
-    pid_t worker = hold_call(bank, "job");
+    pid_t worker = hold_call(mock, "job");
     send_signal(worker, SIGSTOP);
     set_wall_clock("-2d");
     WAIT_UNTIL(is_gone(worker));
     await_state("job", "succeeded");
-    audit(bank, 1);
+    audit(mock, 1);
 }
 
 int main(void)

@@ -41,10 +41,10 @@ static void check_reading(span text, money amount)
 /* Zero if it is refused. */
 static money read_cell(span text, currency unit, decimal_mark stated)
 {
-    fault problem;
+    error problem;
     written_amount amount;
     if (!amount_read(text, unit, stated, &amount, &problem)) {
-        check_fault(&problem);
+        check_error(&problem);
         return (money){ 0 };
     }
     check_reading(text, amount.value);
@@ -58,17 +58,17 @@ static bool agree(money one, money other)
 
 static bool try(span text)
 {
-    fault problem;
+    error problem;
     currency unit;
     if (!currency_parse(take_until(&text, '|'), &unit, &problem)) {
-        check_fault(&problem);
+        check_error(&problem);
         return false;
     }
     money plain = { 0 };
     if (money_parse(text, unit, &plain, &problem))
         check_reading(text, plain);
     else
-        check_fault(&problem);
+        check_error(&problem);
     money unstated = read_cell(text, unit, MARK_UNSTATED);
     money with_point = read_cell(text, unit, MARK_POINT);
     money with_comma = read_cell(text, unit, MARK_COMMA);

@@ -67,15 +67,15 @@ static void sow(seed_taker *take)
 
 static bool try(span input)
 {
-    static const rulebook no_rules;
-    fault problem;
+    static const policies no_rules;
+    error problem;
     restoration *order = must_have(calloc(1, sizeof *order));
     order->export = must_have(fopen(as_file(input), "re"));
     order->export_name = "input";
     order->rules = &no_rules;
     bool accepted = ledger_restore("imported", order, &problem);
     if (!accepted)
-        check_fault(&problem);
+        check_error(&problem);
     INVARIANT((unlink("imported/ledger.mdb") == 0) == accepted,
               "there is a ledger exactly if the import succeeded");
     (void)fclose(order->export);

@@ -46,7 +46,7 @@ typedef struct {
     minor_total total;
 } jobs_seen;
 
-static bool check_spooled(void *visitor, const spooled_job *item, fault *problem)
+static bool check_spooled(void *visitor, const spooled_job *item, error *problem)
 {
     jobs_seen *seen = visitor;
     job_request request;
@@ -60,7 +60,7 @@ static bool check_spooled(void *visitor, const spooled_job *item, fault *problem
 
 static void check_jobs(spool *jobs, spool_order order)
 {
-    fault problem;
+    error problem;
     jobs_seen seen = { must_have(json_object()), 0 };
     INVARIANT(spool_each(jobs, order, check_spooled, &seen, &problem), "a spool can be read");
     const census *sums = spool_census(jobs);
@@ -77,12 +77,12 @@ static bool try(span input)
     char *paths[] = { (char *)as_file(input) };
     findings found = { .paths = paths };
     file_reading reading = { options, 0, spool_new(), &found };
-    fault problem;
+    error problem;
     INVARIANT(job_file_read(&reading, &problem) && spool_finish(reading.jobs, &found, &problem),
               "what is wrong with a file goes to the findings");
-    for (uint64_t i = 0; i < found.fault_count && i < FINDINGS_MOST_FAULTS; i++)
-        check_fault(&found.faults[i].cause);
-    bool accepted = found.fault_count == 0;
+    for (uint64_t i = 0; i < found.error_count && i < FINDINGS_MOST_ERRORS; i++)
+        check_error(&found.errors[i].cause);
+    bool accepted = found.error_count == 0;
     for (spool_order order = ORDER_AS_READ; accepted && order <= ORDER_FOR_CHECKING; order++)
         check_jobs(reading.jobs, order);
     spool_free(reading.jobs);

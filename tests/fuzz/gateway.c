@@ -71,15 +71,15 @@ static bool try_as_reply(const gateway_settings *gateway, job_kind kind, call_ki
     bool undoes = kind == KIND_REFUND || kind == KIND_VOID;
     outgoing_request request = { 0 };
     call_summary about;
-    fault unfit;
+    error unfit;
     /* Even a job that lacks what this gateway needs gives a summary to read the reply by. */
     (void)adapter_rehearse(gateway, &asked, undoes ? &charge : NULL, call, &request, &about,
                            &unfit);
     request_free(&request);
 
     answer said = { .verdict = VERDICT_UNKNOWN };
-    trouble cause = adapter_read_reply(&about, reply, &said);
-    INVARIANT(cause < TROUBLES, "a trouble is one that we know");
+    failure_class cause = adapter_read_reply(&about, reply, &said);
+    INVARIANT(cause < FAILURE_CLASSES, "a trouble is one that we know");
     check_answer(&said);
     check_no_secret(gateway, said.code.text);
     INVARIANT(said.verdict != VERDICT_SUCCEEDED || reply->status / 100 == 2,

@@ -22,7 +22,7 @@ static void sow(seed_taker *take)
 
 static bool try(span text)
 {
-    fault problem;
+    error problem;
     job_request request;
     buffer storage = { 0 };
     json_t *object = json_read(text, &problem);
@@ -30,7 +30,7 @@ static bool try(span text)
     if (accepted)
         check_request(&request);
     else
-        check_fault(&problem);
+        check_error(&problem);
     json_decref(object);
     buffer_free(&storage);
     return accepted;

@@ -10,13 +10,13 @@
 
 static const record_schema *const schemas[] = {
     &identity_schema,       &head_schema,
-    &terms_schema,          &request_schema,
+    &pinned_schema,         &request_schema,
     &status_schema,         &revision_schema,
     &history_schema,        &event_schema,
     &owed_schema,           &delivery_lease_schema,
     &gateway_schema,        &stray_schema,
     &reconciliation_schema, &kept_differences_schema,
-    &sighting_schema,       &set_words_schema,
+    &seen_row_schema,       &set_words_schema,
     &audit_schema,          &jump_schema,
     &outbox_schema,
 };
@@ -50,7 +50,7 @@ static void sow(seed_taker *take)
         buffer record = { 0 };
         record_encode(schemas[i], key, filled, &record);
         span content = buffer_span(&record);
-        assert_true(record_unseal(key, &content));
+        assert_true(record_strip_checksum(key, &content));
         take(content, true);
         buffer_free(&record);
     }
@@ -106,7 +106,7 @@ static bool try(span input)
     try_as_packed(input);
     buffer record = { 0 };
     buffer_add_span(&record, input);
-    record_seal(key, &record, 0);
+    record_add_checksum(key, &record, 0);
     bool accepted = false;
     for (size_t i = 0; i < COUNT_OF(schemas); i++) {
         char *decoded = new_struct(schemas[i]);

@@ -17,9 +17,9 @@ typedef struct {
     int memory;
 } own_ring;
 
-static own_ring spoiled;
+static own_ring key_poisoned;
 static own_ring carrier;
-static desk *ledger_desk;
+static ledger_fixture *ledger_desk;
 
 static void close_ring(void *thing)
 {
@@ -30,7 +30,7 @@ static void close_ring(void *thing)
 
 static void open_ring(own_ring *made, size_t capacity)
 {
-    fault problem;
+    error problem;
     made->memory = ring_create(&made->handle, capacity, 0, &problem);
     assert_true(made->memory >= 0);
     keep(made, close_ring);
@@ -39,22 +39,22 @@ static void open_ring(own_ring *made, size_t capacity)
 /* Jobs that are paid, declined, leased for a query, a send and a refund, and never leased. */
 static void prepare(void)
 {
-    open_ring(&spoiled, SMALL_RING_BYTES);
+    open_ring(&key_poisoned, SMALL_RING_BYTES);
     open_ring(&carrier, RING_BYTES);
-    desk *at = ledger_desk = desk_new();
-    desk_charge(at, "paid declined asked", "");
-    desk_lease(at, JOBS);
-    desk_answer(at, "paid", VERDICT_SUCCEEDED);
-    desk_answer(at, "declined", VERDICT_DECLINED);
-    desk_answer(at, "asked", VERDICT_UNKNOWN);
-    desk_wait(at, MINUTES(1));
-    desk_charge(at, "sent behind", "'order_key': 'k'");
-    desk_admit(at, "{'id': 'back', 'kind': 'refund', 'charge': 'paid', 'amount': '1.00'}, "
-                   "{'id': 'later', 'kind': 'refund', 'charge': 'sent', 'amount': '1.00'}");
-    desk_lease_deliveries(at);
-    desk_lease(at, JOBS);
+    ledger_fixture *at = ledger_desk = fixture_new();
+    fixture_charge(at, "paid declined asked", "");
+    fixture_lease(at, JOBS);
+    fixture_answer(at, "paid", VERDICT_SUCCEEDED);
+    fixture_answer(at, "declined", VERDICT_DECLINED);
+    fixture_answer(at, "asked", VERDICT_UNKNOWN);
+    fixture_wait(at, MINUTES(1));
+    fixture_charge(at, "sent behind", "'order_key': 'k'");
+    fixture_admit(at, "{'id': 'back', 'kind': 'refund', 'charge': 'paid', 'amount': '1.00'}, "
+                      "{'id': 'later', 'kind': 'refund', 'charge': 'sent', 'amount': '1.00'}");
+    fixture_lease_deliveries(at);
+    fixture_lease(at, JOBS);
     assert_int_equal(at->count, 3);
-    desk_commit(at);
+    fixture_commit(at);
 }
 
 static void sow_report(seed_taker *take, report told)
@@ -62,7 +62,7 @@ static void sow_report(seed_taker *take, report told)
     buffer message = { 0 };
     report_encode(&told, &message);
     span content = buffer_span(&message);
-    assert_true(record_unseal((span){ 0 }, &content));
+    assert_true(record_strip_checksum((span){ 0 }, &content));
     take(content, true);
     buffer_free(&message);
 }
@@ -70,32 +70,32 @@ static void sow_report(seed_taker *take, report told)
 static void sow(seed_taker *take)
 {
     for (const job *leased = ledger_desk->leased; leased < ledger_desk->leased + 3; leased++) {
-        report told = { leased->number, .happened = desk_answer_to(leased, VERDICT_SUCCEEDED) };
+        report told = { leased->number, .input = fixture_answer_to(leased, VERDICT_SUCCEEDED) };
         sow_report(take, told);
-        told.happened.answer = (answer){ VERDICT_DECLINED, { "" }, { "no" }, true, .key = { "k" } };
-        told.happened.particulars.answer_body = SPAN_LITERAL("{}");
+        told.input.answer = (answer){ VERDICT_DECLINED, { "" }, { "no" }, true, .key = { "k" } };
+        told.input.details.answer_body = SPAN_LITERAL("{}");
         sow_report(take, told);
-        told.happened = (fact){ .kind = FACT_LEASE_RETURNED, .lease = leased->status.lease };
+        told.input = (job_input){ .kind = INPUT_LEASE_RETURNED, .lease = leased->status.lease };
         sow_report(take, told);
     }
     sow_report(take, (report){ .delivery = ledger_desk->deliveries[0] });
     sow_report(take,
                (report){ .delivery = ledger_desk->deliveries[1], .outcome = DELIVERY_FAILED });
 
-    ring_push(&spoiled.handle, SPAN_LITERAL("first"));
-    ring_push(&spoiled.handle, SPAN_LITERAL("second"));
-    take(read_bytes(formatted("/proc/self/fd/%d", spoiled.memory)), false);
+    ring_push(&key_poisoned.handle, SPAN_LITERAL("first"));
+    ring_push(&key_poisoned.handle, SPAN_LITERAL("second"));
+    take(read_bytes(formatted("/proc/self/fd/%d", key_poisoned.memory)), false);
 }
 
 static void try_as_ring_memory(span input)
 {
-    size_t size = (size_t)lseek(spoiled.memory, 0, SEEK_END);
-    if (input.length < size || pwrite(spoiled.memory, input.bytes, size, 0) != (ssize_t)size)
+    size_t size = (size_t)lseek(key_poisoned.memory, 0, SEEK_END);
+    if (input.length < size || pwrite(key_poisoned.memory, input.bytes, size, 0) != (ssize_t)size)
         return;
     buffer message = { 0 };
     size_t taken = 0;
-    ring_pass pass = ring_begin_pass(&spoiled.handle);
-    while (ring_read(&spoiled.handle, &pass, &message) == RING_MESSAGE) {
+    ring_pass pass = ring_begin_pass(&key_poisoned.handle);
+    while (ring_read(&key_poisoned.handle, &pass, &message) == RING_MESSAGE) {
         taken += RING_MESSAGE_OVERHEAD_BYTES + message.length;
         INVARIANT(taken <= SMALL_RING_BYTES, "a pass reads no more than the ring holds");
     }
@@ -122,7 +122,7 @@ static standing look(transaction *open)
     standing now = { .last_event = events_last(open) };
     for (uint64_t i = 0; i < JOBS; i++) {
         job found;
-        fault problem;
+        error problem;
         INVARIANT(jobs_read(open, (job_number){ i + 1 }, &found, &problem),
                   "no report damages a job");
         INVARIANT(found.status.refunds_paid_minor <= found.request.amount.minor_units,
@@ -142,7 +142,7 @@ static bool is_same(const standing *one, const standing *other)
 
 static bool apply_and_take_back(span message)
 {
-    desk *at = ledger_desk;
+    ledger_fixture *at = ledger_desk;
     standing before = look(at->open);
     bool accepted = report_apply(at->open, message);
     standing once = look(at->open);
@@ -168,7 +168,7 @@ static bool try(span input)
     buffer sealed = { 0 };
     buffer received = { 0 };
     buffer_add_span(&sealed, input);
-    record_seal((span){ 0 }, &sealed, 0);
+    record_add_checksum((span){ 0 }, &sealed, 0);
     send_through_ring(buffer_span(&sealed), &received);
     bool accepted = apply_and_take_back(buffer_span(&received));
     buffer_free(&received);

@@ -42,19 +42,21 @@ static void sow(seed_taker *take)
                     GATEWAY "api { listen = '127.0.0.1:7411' tls_cert = c.pem tls_key = k.pem }"));
 }
 
-static void check_party(const party_settings *party)
+static void check_endpoint(const endpoint_settings *endpoint)
 {
-    fault problem;
-    party_name name;
-    INVARIANT(party_name_parse(span_of(party->name.text), &name, &problem), "a party has a name");
-    INVARIANT(
-        text_is_printable(span_of(party->url)) && strchr(party->url, ' ') == NULL &&
-            (strncmp(party->url, "https://", 8) == 0 || strncmp(party->url, "http://", 7) == 0),
-        "a URL is of HTTP, and fits in a request line");
-    INVARIANT(party->timeout.ms > 0 && party->concurrency > 0 &&
-                  party->concurrency <= SETTINGS_MOST_CONCURRENCY && party->rate >= 0,
+    error problem;
+    endpoint_name name;
+    INVARIANT(endpoint_name_parse(span_of(endpoint->name.text), &name, &problem),
+              "a party has a name");
+    INVARIANT(text_is_printable(span_of(endpoint->url)) && strchr(endpoint->url, ' ') == NULL &&
+                  (strncmp(endpoint->url, "https://", 8) == 0 ||
+                   strncmp(endpoint->url, "http://", 7) == 0),
+              "a URL is of HTTP, and fits in a request line");
+    INVARIANT(endpoint->timeout.ms > 0 && endpoint->concurrency > 0 &&
+                  endpoint->concurrency <= SETTINGS_MOST_CONCURRENCY && endpoint->rate >= 0,
               "a party's limits let work through");
-    INVARIANT(party->backoff.least.ms > 0 && party->backoff.least.ms <= party->backoff.most.ms,
+    INVARIANT(endpoint->backoff.least.ms > 0 &&
+                  endpoint->backoff.least.ms <= endpoint->backoff.most.ms,
               "a backoff rises");
 }
 
@@ -78,7 +80,7 @@ static void check_requests(const gateway_settings *gateway)
                           .data = SPAN_LITERAL("{\"a\":\"\\\"\\r\\n #\",\"b\":1}") };
     outgoing_request request = { 0 };
     call_summary about;
-    fault unfit;
+    error unfit;
     for (asked.kind = 0; asked.kind < JOB_KINDS; asked.kind++) {
         bool undoes = asked.kind == KIND_REFUND || asked.kind == KIND_VOID;
         for (call_kind call = CALL_SEND; call <= CALL_QUERY; call++) {
@@ -103,28 +105,28 @@ static void check_settings(const settings *config)
               "the API is never open without a token");
     for (uint32_t i = 0; i < config->gateway_count; i++) {
         const gateway_settings *gateway = &config->gateways[i];
-        check_party(&gateway->party);
+        check_endpoint(&gateway->endpoint);
         check_requests(gateway);
-        INVARIANT(settings_gateway(config, &gateway->party.name) == gateway,
+        INVARIANT(settings_gateway(config, &gateway->endpoint.name) == gateway,
                   "no two gateways have one name");
         INVARIANT(text_is_printable(span_of(gateway->api_key)), "a key fits in a header");
-        INVARIANT(gateway->policy.max_sends > 0 && gateway->policy.terms.id.value != 0,
+        INVARIANT(gateway->policy.max_sends > 0 && gateway->policy.pinned.id.value != 0,
                   "a gateway has its terms");
     }
     for (uint32_t i = 0; i < config->receiver_count; i++) {
-        check_party(&config->receivers[i].party);
+        check_endpoint(&config->receivers[i].endpoint);
         INVARIANT(config->receivers[i].secret.length > 0, "no event goes unsigned");
     }
 }
 
 static bool try(span text)
 {
-    fault problem;
+    error problem;
     stand_ins.only_file = as_file(text);
     settings *config = settings_load(stand_ins.only_file, &problem);
     stand_ins.only_file = NULL;
     if (config == NULL) {
-        check_fault(&problem);
+        check_error(&problem);
         return false;
     }
     check_settings(config);

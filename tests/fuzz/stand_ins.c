@@ -14,7 +14,7 @@
 struct stand_in_switches stand_ins;
 
 WRAP(text_file_read);
-bool stand_in_text_file_read(const char *path, buffer *text, fault *problem)
+bool stand_in_text_file_read(const char *path, buffer *text, error *problem)
 {
     if (stand_ins.only_file == NULL || strcmp(path, stand_ins.only_file) == 0)
         return real_text_file_read(path, text, problem);

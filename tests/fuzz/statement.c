@@ -16,8 +16,8 @@ static void sow(seed_taker *take)
         for (statement_packing packing = PACK_GZIP; packing <= PACK_ZIP; packing++) {
             buffer packed = { 0 };
             buffer_add(&packed, &(char){ (char)format }, 1);
-            statement_write(&(bank){ .type = format }, format, (statement_range){ .to = { 0 } },
-                            packing, &packed);
+            statement_write(&(mock_gateway){ .type = format }, format,
+                            (statement_range){ .to = { 0 } }, packing, &packed);
             take(buffer_span(&packed), true);
             buffer_free(&packed);
         }
@@ -25,7 +25,7 @@ static void sow(seed_taker *take)
     sow_texts(take, false, WORDS("\x05", "\x05key,type\n", "\x09`1,`2\n"));
 }
 
-static bool check_rows(void *visitor, span rows, fault *problem)
+static bool check_rows(void *visitor, span rows, error *problem)
 {
     (void)problem;
     for (statement_row row; rows.length > 0;) {
@@ -49,7 +49,7 @@ static bool try(span input)
                                   .encoding = choice < GATEWAY_TYPES ? NULL : "UTF-8",
                                   .most_unpacked_bytes = 1 << 20 };
     statement contents = { 0 };
-    fault problem;
+    error problem;
     int file = open(as_file(span_after(input, 1)), O_RDONLY | O_CLOEXEC);
     bool read = statement_read(file, "file", &options, &contents, &problem);
     close(file);
@@ -61,7 +61,7 @@ static bool try(span input)
                       rows == contents.row_count,
                   "every row is accounted for");
     else
-        check_fault(&problem);
+        check_error(&problem);
     statement_free(&contents);
     return read;
 }

@@ -44,16 +44,16 @@ const char *as_file(span content)
     return path;
 }
 
-void check_fault(const fault *problem)
+void check_error(const error *problem)
 {
-    INVARIANT(problem->kind == FAULT_INVALID || problem->kind == FAULT_TOO_LARGE,
+    INVARIANT(problem->kind == ERROR_INVALID || problem->kind == ERROR_TOO_LARGE,
               "a refusal blames the input");
     INVARIANT(problem->text[0] != '\0', "a refusal gives its cause");
 }
 
 void check_money(money amount)
 {
-    fault problem;
+    error problem;
     money again = { 0 };
     currency unit;
     INVARIANT(amount.minor_units > 0 && amount.minor_units <= MONEY_MOST_MINOR_UNITS,
@@ -66,7 +66,7 @@ void check_money(money amount)
 
 void check_json(span text)
 {
-    fault problem;
+    error problem;
     json_t *value = json_read(text, &problem);
     INVARIANT(value != NULL, "what we write is JSON that we would take");
     json_decref(value);
@@ -91,7 +91,7 @@ static void check_resubmitting(const job_request *request)
     json_open(&shown, NULL, '{');
     render_request_members(&shown, request, NULL);
     json_close(&shown, '}');
-    fault problem;
+    error problem;
     job_request again;
     json_t *object = json_read(buffer_span(&shown), &problem);
     INVARIANT(object != NULL && request_from_json(object, NULL, &again, &storage, &problem) &&

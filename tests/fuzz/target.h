@@ -34,7 +34,7 @@ span take_until(span *rest, char separator);
 const char *as_file(span content);
 
 /* Properties that several targets share. */
-void check_fault(const fault *problem);
+void check_error(const error *problem);
 void check_money(money amount);
 void check_json(span text);
 void check_request(const job_request *request);

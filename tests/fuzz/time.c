@@ -16,11 +16,11 @@ static void sow(seed_taker *take)
 
 static bool try_time(span text)
 {
-    fault problem;
+    error problem;
     wall_time time;
     wall_time again;
     if (!wall_time_parse(text, &time, &problem)) {
-        check_fault(&problem);
+        check_error(&problem);
         return false;
     }
     time_text shown = wall_time_format(time);
@@ -37,11 +37,11 @@ static bool try_time(span text)
 
 static bool try_duration(span text)
 {
-    fault problem;
+    error problem;
     duration length;
     duration again;
     if (!duration_parse(text, &length, &problem)) {
-        check_fault(&problem);
+        check_error(&problem);
         return false;
     }
     INVARIANT(length.ms >= 0 && length.ms <= DAYS(36500).ms, "a duration is within its limits");

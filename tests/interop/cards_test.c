@@ -28,7 +28,7 @@ static void a_charge_is_made_once_on_the_emulator_and_an_unknown_customer_fails(
     process *emulator = start_script("emulate", formatted("%d", port), NULL);
     WAIT_UNTIL(HTTP(.url = url).status != 0 || has_ended(emulator));
     const char *customer = text_at(at_emulator(url, "/v1/customers", "name=Zoe"), "id");
-    CONFIGURE(.type = "stripe", .url = url, .promises = "api_key = sk_test_1");
+    CONFIGURE(.type = "stripe", .url = url, .capabilities = "api_key = sk_test_1");
     submit("Zoë & co", formatted("'data': {'customer': '%s', 'payment_method': 'pm_1'}", customer));
     submit("b", "'data': {'customer': 'cus_none', 'payment_method': 'pm_1'}");
     assert_exit(bursar("run"), 3);
@@ -48,9 +48,9 @@ static void a_charge_is_made_once_on_the_emulator_and_an_unknown_customer_fails(
 static const char *await_callback(const gateway_row *row)
 {
     int port = free_port();
-    sandbox bank = sandbox_start(
+    sandbox mock = sandbox_start(
         formatted("--type %s %s --accept 100 --decide-after 1h", row->type, row->flags));
-    CONFIGURE(.type = row->type, .url = bank.url, .promises = row->settings,
+    CONFIGURE(.type = row->type, .url = mock.url, .capabilities = row->settings,
               .more = formatted("callbacks { listen = '127.0.0.1:%d' }", port));
     submit("a", row->members);
     serve();
@@ -102,13 +102,13 @@ static const char *accepted_from_sandbox(const char *type)
     int port = free_port();
     process *receiver =
         start_script(formatted("receive-%s", type), row.secrets[1], formatted("%d", port));
-    sandbox bank = stand_up(
+    sandbox mock = stand_up(
         &row, formatted("--decide-after 1ms --callback-url http://127.0.0.1:%d/", port), "");
     submit("a", row.members);
     serve();
-    WAIT_UNTIL(sandbox_count(bank, "callbacks_delivered") == 1 || has_ended(receiver));
+    WAIT_UNTIL(sandbox_count(mock, "callbacks_delivered") == 1 || has_ended(receiver));
     submit("r", "'kind': 'refund', 'charge': 'a'");
-    WAIT_UNTIL(sandbox_count(bank, "callbacks_delivered") == 2 || has_ended(receiver));
+    WAIT_UNTIL(sandbox_count(mock, "callbacks_delivered") == 2 || has_ended(receiver));
     return column_of(stop(receiver, SIGTERM)->lines, "type");
 }
 

@@ -14,7 +14,7 @@ static int port;
 static void configure_console(const char *gateway_url, const char *lines)
 {
     port = free_port();
-    CONFIGURE(.url = gateway_url, .promises = PROMISES_NONE, .gateway = lines,
+    CONFIGURE(.url = gateway_url, .capabilities = CAPABILITIES_NONE, .gateway = lines,
               .more = formatted("api {\n listen = '127.0.0.1:%d'\n token = '" TOKEN "'\n"
                                 " read_token = '" READ_TOKEN "'\n}",
                                 port));
@@ -68,22 +68,22 @@ static void a_person_finds_and_resolves_a_job_and_markup_stays_text(void)
 
 static void a_verdict_from_a_dialog_that_was_opened_before_the_job_changed_is_refused(void)
 {
-    sandbox bank = sandbox_start("--idempotency-window none");
-    configure_console(bank.url, NULL);
+    sandbox mock = sandbox_start("--idempotency-window none");
+    configure_console(mock.url, NULL);
     submit("a", "'data': {'sandbox': 'lose_request,lose_answer'}");
     serve();
     await_state("a", "review");
     process *visitor = start_visit("linger", "a");
     WAIT_UNTIL(contains(output_of(visitor), "open") || has_ended(visitor));
     WAIT_UNTIL(bursar("resolve a --as not-executed --reason 'a colleague looked'")->status == 0);
-    WAIT_UNTIL(sandbox_count(bank, "executions") == 1);
+    WAIT_UNTIL(sandbox_count(mock, "executions") == 1);
     const char *version = text_at(await_state("a", "review"), "version");
     assert_exit(bursar("pause"), 0);
 
     assert_exit(visitor, 0);
     assert_at(shown("a"), "state", "review");
     assert_at(shown("a"), "version", version);
-    audit(bank, 1);
+    audit(mock, 1);
 }
 
 static void an_open_console_tells_of_a_lost_service_and_of_a_recovery(void)

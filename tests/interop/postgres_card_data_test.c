@@ -6,8 +6,8 @@
 static void a_row_with_card_data_is_invalid(void)
 {
     cluster *database = cluster_start("");
-    sandbox bank = sandbox_start("");
-    machine_configure("a", database->port, bank.url, "");
+    sandbox mock = sandbox_start("");
+    machine_configure("a", database->port, mock.url, "");
     process *service = machine_join("a");
     insert_job(database, "number", "'data': {'card': {'number': " CARD "}}");
     insert_job(database, "code", "'data': {'cvc': '4242'}");
@@ -17,7 +17,7 @@ static void a_row_with_card_data_is_invalid(void)
               "SELECT count(*) FROM bursar_jobs WHERE state = 'invalid' AND "
               "code LIKE '%must not be stored%' AND code NOT LIKE '%4242%'",
               "2");
-    assert_int_equal(sandbox_count(bank, "sends"), 1);
+    assert_int_equal(sandbox_count(mock, "sends"), 1);
     assert_lacks(stop(service, SIGTERM)->err, CARD);
     assert_exit(process_start((launch){ .words = WORDS("grep", "-raqF", CARD, "a") }), 1);
 }

@@ -10,13 +10,13 @@ static char released_schema[PATH_MAX];
 
 typedef struct {
     cluster *database;
-    sandbox bank;
+    sandbox mock;
 } stage;
 
 static stage set_up(void)
 {
     stage at = { cluster_start(""), sandbox_start(CARELESS) };
-    configure_pair(at.database, at.bank);
+    configure_pair(at.database, at.mock);
     return at;
 }
 
@@ -25,7 +25,7 @@ static const char *alone(stage at, const char *name)
 {
     const char *path = formatted("%s-alone.conf", name);
     write_file(path, formatted("data_dir = '%s'\nworkers = 1\ngateway 'main' {\nurl = '%s'\n%s}\n",
-                               name, at.bank.url, QUERIES));
+                               name, at.mock.url, QUERIES));
     return path;
 }
 
@@ -48,7 +48,7 @@ static void an_id_that_a_row_has_is_not_paid_by_another_route(void)
     assert_exit(bursar("-c b.conf resolve x-1 --as failed --reason r"), 0);
     assert_exit(bursar("-c b.conf retry x-1"), 1);
     assert_lacks(bursar("-c b.conf events --json")->out, "x-");
-    assert_int_equal(sandbox_count(at.bank, "sends"), 3);
+    assert_int_equal(sandbox_count(at.mock, "sends"), 3);
     assert_exit(bursar("-c b.conf verify"), 0);
 }
 
@@ -71,7 +71,7 @@ static void a_row_and_its_refund_go_to_the_ledger_that_has_the_id(void)
               "SELECT id, state FROM bursar_jobs WHERE repeat = 0 OR id = 'more' ORDER BY id",
               "more:invalid r:succeeded x:succeeded");
     await_sql(at.database, "SELECT count(*) FROM bursar_reservations", "0");
-    assert_string_equal(paid_at(at.bank), "x r");
+    assert_string_equal(paid_at(at.mock), "x r");
 }
 
 static void an_adopted_id_is_not_charged_as_a_row(void)
@@ -85,12 +85,12 @@ static void an_adopted_id_is_not_charged_as_a_row(void)
     await_sql(at.database, "SELECT code FROM bursar_jobs", "awaiting_its_machine");
     machine_join("a");
     await_sql(at.database, "SELECT state, gateway_id FROM bursar_jobs", "succeeded:old-x");
-    assert_int_equal(sandbox_count(at.bank, "sends"), 0);
+    assert_int_equal(sandbox_count(at.mock, "sends"), 0);
 
     /* The other way round it is too late, and is raised. */
     insert_job(at.database, "y", "");
     await_row(at.database, "y", "succeeded");
-    machine_configure("c", at.database->port, at.bank.url, QUERIES);
+    machine_configure("c", at.database->port, at.mock.url, QUERIES);
     assert_exit(
         bursar("-c c.conf adopt %s", job_file("y", "'state': 'succeeded', 'gateway_id': 'old-y'")),
         0);
@@ -110,7 +110,7 @@ static void a_race_by_three_routes_pays_each_id_once(void)
 {
     enum { JOBS = 600 };
     stage at = set_up();
-    machine_configure("c", at.database->port, at.bank.url, QUERIES);
+    machine_configure("c", at.database->port, at.mock.url, QUERIES);
     machine_join("a");
     machine_join("b");
     buffer lines = { 0 };
@@ -125,8 +125,8 @@ static void a_race_by_three_routes_pays_each_id_once(void)
         assert_true(finish(runs[i])->status == 0 || runs[i]->status == 3);
     machine_join("c");
     await_sql(at.database, UNFINISHED, "0");
-    audit_rows(at.database, at.bank);
-    assert_int_equal(sandbox_count(at.bank, "sends"), JOBS);
+    audit_rows(at.database, at.mock);
+    assert_int_equal(sandbox_count(at.mock, "sends"), JOBS);
 }
 
 static void a_ledger_that_joins_brings_the_ids_that_it_had(void)
@@ -142,7 +142,7 @@ static void a_ledger_that_joins_brings_the_ids_that_it_had(void)
     machine_join("a");
     await_job("a", "unsent", "review");
     assert_exit(bursar("-c b.conf run %s", job_file("paid", "")), 3);
-    assert_string_equal(paid_at(at.bank), "paid unsent");
+    assert_string_equal(paid_at(at.mock), "paid unsent");
 }
 
 static void with_no_database_a_run_ends_and_with_no_section_it_pays(void)
@@ -151,7 +151,7 @@ static void with_no_database_a_run_ends_and_with_no_section_it_pays(void)
     cluster_stop(at.database, SIGINT);
     process *run = assert_exit(bursar("-c a.conf run %s", job_file("x", "")), 3);
     assert_contains(run->err, "PostgreSQL");
-    assert_int_equal(sandbox_count(at.bank, "sends"), 0);
+    assert_int_equal(sandbox_count(at.mock, "sends"), 0);
     assert_exit(bursar("-c %s run x.jsonl", alone(at, "a")), 0);
 
     cluster_resume(at.database);
@@ -171,7 +171,7 @@ static void a_restored_ledger_has_its_ids_again(void)
     remove_folder("a");
     assert_true(bursar("-c a.conf restore saved")->status != 1);
     assert_exit(bursar("-c a.conf run before.jsonl since.jsonl"), 0);
-    assert_string_equal(paid_at(at.bank), "before since");
+    assert_string_equal(paid_at(at.mock), "before since");
     assert_string_not_equal(sql(at.database, "%s", holders), before);
     assert_string_equal(sql(at.database, "SELECT count(DISTINCT holder) FROM bursar_reservations"),
                         "1");
@@ -208,7 +208,7 @@ static void the_tables_of_the_last_release_are_upgraded_whole(void)
         sql(at.database, "%s", assert_exit(bursar("postgres schema"), 0)->out);
 
     /* It may have paid the third id by another route. */
-    await_trouble("a", "machine \"old\" has yet to tell");
+    await_failure("a", "machine \"old\" has yet to tell");
     assert_string_equal(sql(at.database, "%s", rows), before);
     assert_contains(
         try_sql(at.database,
@@ -217,7 +217,7 @@ static void the_tables_of_the_last_release_are_upgraded_whole(void)
     assert_exit(bursar("-c a.conf postgres release old --force"), 0);
     await_sql(at.database, "SELECT state FROM bursar_jobs ORDER BY number",
               "succeeded review succeeded");
-    assert_string_equal(paid_at(at.bank), "x-3");
+    assert_string_equal(paid_at(at.mock), "x-3");
 }
 
 int main(void)

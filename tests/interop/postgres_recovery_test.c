@@ -33,29 +33,29 @@ static void pay_at_b(const cluster *database, const char *id)
 static void a_machine_whose_release_was_lost_asks_before_it_sends(void)
 {
     cluster *database = cluster_start("");
-    sandbox bank = sandbox_start(CARELESS "--outage 429 --retry-after 0s");
-    configure_pair(database, bank);
+    sandbox mock = sandbox_start(CARELESS "--outage 429 --retry-after 0s");
+    configure_pair(database, mock);
     process *a = machine_join("a");
     insert_job(database, "x", "");
     WAIT_UNTIL(is_at(machine_status("a"), "ledger.jobs", "1"));
     stop(a, SIGTERM);
     take_snapshot(database);
     machine_release("a");
-    sandbox_set(bank, "{'outage': 'none'}");
+    sandbox_set(mock, "{'outage': 'none'}");
     process *b = machine_join("b");
     await_row(database, "x", "succeeded");
     stop(b, SIGTERM);
     fail_over_to_snapshot(database);
     machine_join("a");
     await_row(database, "x", "succeeded");
-    audit_rows(database, bank);
+    audit_rows(database, mock);
 }
 
 static void after_a_lossy_failover_every_row_is_in_doubt_until_a_person_says(void)
 {
     cluster *database = cluster_start("");
-    sandbox bank = sandbox_start(CARELESS);
-    configure_pair(database, bank);
+    sandbox mock = sandbox_start(CARELESS);
+    configure_pair(database, mock);
     stop(machine_join("a"), SIGTERM);
     sql(database, "%s", insertion("x", 20, ""));
     insert_job(database, "later", "'run_at': '2100-01-01T00:00:00Z'");
@@ -77,7 +77,7 @@ static void after_a_lossy_failover_every_row_is_in_doubt_until_a_person_says(voi
     await_row(database, "r", "review");
     await_row(database, "lost", "succeeded");
     await_sql(database, UNFINISHED, "1");
-    await_trouble("b", "end-recovery");
+    await_failure("b", "end-recovery");
     assert_contains(assert_exit(bursar("-c b.conf postgres status"), 3)->out, "may be lost");
     assert_exit(bursar("-c b.conf postgres end-recovery"), 0);
     insert_job(database, "fresh", "");
@@ -86,21 +86,21 @@ static void after_a_lossy_failover_every_row_is_in_doubt_until_a_person_says(voi
         sql(database, "SELECT id FROM bursar_jobs WHERE inherited IS NULL ORDER BY 1"), "fresh");
     sql(database,
         "SET session_replication_role = replica; DELETE FROM bursar_jobs WHERE id = 'later'");
-    audit_rows(database, bank);
+    audit_rows(database, mock);
 }
 
 static void a_failover_that_is_seen_to_lose_nothing_leaves_no_doubt(void)
 {
     cluster *database = cluster_start("");
-    sandbox bank = sandbox_start(CARELESS);
-    machine_configure("a", database->port, bank.url, "timeout = '10m'");
+    sandbox mock = sandbox_start(CARELESS);
+    machine_configure("a", database->port, mock.url, "timeout = '10m'");
     process *a = machine_join("a");
     send_signal(-a->pid, SIGSTOP);
     insert_job(database, "x", "");
     cluster_stop(database, SIGINT);
     cluster_promote(database);
     send_signal(-a->pid, SIGCONT);
-    await_trouble("a", "waited out");
+    await_failure("a", "waited out");
     skip_the_quiet(database);
     await_row(database, "x", "succeeded");
 
@@ -110,14 +110,14 @@ static void a_failover_that_is_seen_to_lose_nothing_leaves_no_doubt(void)
     cluster_promote(database);
     machine_join("a");
     skip_the_quiet(database);
-    await_trouble("a", "end-recovery");
+    await_failure("a", "end-recovery");
 }
 
 static void a_member_that_was_out_of_touch_does_not_vouch_for_a_failover(void)
 {
     cluster *database = cluster_start("");
-    sandbox bank = sandbox_start(CARELESS);
-    configure_pair(database, bank);
+    sandbox mock = sandbox_start(CARELESS);
+    configure_pair(database, mock);
     process *a = machine_join("a");
     send_signal(-a->pid, SIGSTOP);
     await_sql(database, "SELECT seen_at + patience < now() FROM bursar_machines", "t");
@@ -127,21 +127,21 @@ static void a_member_that_was_out_of_touch_does_not_vouch_for_a_failover(void)
     fail_over_to_snapshot(database);
     send_signal(-a->pid, SIGCONT);
     await_row(database, "x", "succeeded");
-    audit_rows(database, bank);
+    audit_rows(database, mock);
 }
 
 static void a_table_from_before_any_machine_joined_is_in_doubt_too(void)
 {
     cluster *database = cluster_start("");
-    sandbox bank = sandbox_start(CARELESS);
-    configure_pair(database, bank);
+    sandbox mock = sandbox_start(CARELESS);
+    configure_pair(database, mock);
     insert_job(database, "x", "");
     take_snapshot(database);
     pay_at_b(database, "x");
     fail_over_to_snapshot(database);
     machine_join("a");
     await_row(database, "x", "succeeded");
-    audit_rows(database, bank);
+    audit_rows(database, mock);
     assert_string_equal(sql(database, "SELECT doubt_since = created_at FROM bursar_database"), "t");
 }
 
@@ -155,8 +155,8 @@ static void a_twin_on_another_server_has_another_origin(void)
 static void a_job_whose_cancel_was_lost_is_not_sent_unasked(void)
 {
     cluster *database = cluster_start("");
-    sandbox bank = sandbox_start(CARELESS "--outage 429 --retry-after 0s");
-    configure_pair(database, bank);
+    sandbox mock = sandbox_start(CARELESS "--outage 429 --retry-after 0s");
+    configure_pair(database, mock);
     process *a = machine_join("a");
     insert_job(database, "x", "");
     WAIT_UNTIL(is_at(machine_status("a"), "ledger.jobs", "1"));
@@ -168,20 +168,20 @@ static void a_job_whose_cancel_was_lost_is_not_sent_unasked(void)
 
     /* Before any machine has connected, and so noticed the failover. */
     machine_release("a");
-    sandbox_set(bank, "{'outage': 'none'}");
+    sandbox_set(mock, "{'outage': 'none'}");
     machine_join("b");
     await_sql(database, UNFINISHED, "0");
     assert_string_equal(sql(database, "SELECT state, code FROM bursar_jobs"), "review:forgotten");
     insert_job(database, "fresh", "");
     await_row(database, "fresh", "succeeded");
-    assert_string_equal(column_of(sandbox_rows(bank, "books"), "reference"), "fresh");
+    assert_string_equal(column_of(sandbox_rows(mock, "books"), "reference"), "fresh");
 }
 
 static void a_lost_refund_that_is_made_again_at_another_machine_is_paid_once(void)
 {
     cluster *database = cluster_start("");
-    sandbox bank = sandbox_start(CARELESS);
-    configure_pair(database, bank);
+    sandbox mock = sandbox_start(CARELESS);
+    configure_pair(database, mock);
     process *a = machine_join("a");
     insert_job(database, "x", "");
     await_row(database, "x", "succeeded");
@@ -197,7 +197,7 @@ static void a_lost_refund_that_is_made_again_at_another_machine_is_paid_once(voi
     await_row(database, "x", "succeeded");
     assert_status(machine_call("b", "/v1/jobs/x/refund", refund), 201);
     await_row(database, "r", "succeeded");
-    audit_rows(database, bank);
+    audit_rows(database, mock);
 }
 
 static void every_row_is_in_doubt_however_late_its_run_at(void)
@@ -245,8 +245,8 @@ static void put_back(cluster *database, const cluster *copy)
 static void a_disk_that_is_put_back_pays_nothing_again_though_the_payer_is_away(void)
 {
     cluster *database = cluster_start("");
-    sandbox bank = sandbox_start(CARELESS);
-    configure_pair(database, bank);
+    sandbox mock = sandbox_start(CARELESS);
+    configure_pair(database, mock);
     stop(machine_join("a"), SIGTERM);
     stop(machine_join("b"), SIGTERM);
     sql(database, "%s", insertion("x", 20, ""));
@@ -258,18 +258,18 @@ static void a_disk_that_is_put_back_pays_nothing_again_though_the_payer_is_away(
     assert_string_equal(sql(database, "SELECT recoveries FROM bursar_database"), "0");
 
     put_back(database, snapshot);
-    machine_configure("c", database->port, bank.url, QUERIES);
+    machine_configure("c", database->port, mock.url, QUERIES);
     machine_join("c");
     await_sql(database, UNFINISHED, "0");
     assert_string_equal(sql(database, "SELECT count(*) FROM bursar_jobs WHERE inherited"), "20");
-    audit_rows(database, bank);
+    audit_rows(database, mock);
 }
 
 static void a_plain_restart_leaves_no_doubt(void)
 {
     cluster *database = cluster_start("");
-    sandbox bank = sandbox_start(CARELESS);
-    configure_pair(database, bank);
+    sandbox mock = sandbox_start(CARELESS);
+    configure_pair(database, mock);
     stop(machine_join("b"), SIGTERM);
     process *a = machine_join("a");
     send_signal(-a->pid, SIGSTOP);
@@ -295,8 +295,8 @@ static void a_plain_restart_leaves_no_doubt(void)
 static void what_was_lost_and_comes_again_after_the_recovery_is_not_paid_again(void)
 {
     cluster *database = cluster_start("");
-    sandbox bank = sandbox_start(CARELESS);
-    configure_pair(database, bank);
+    sandbox mock = sandbox_start(CARELESS);
+    configure_pair(database, mock);
     cluster *snapshot = copy_disk(database);
     process *a = machine_join("a");
     insert_job(database, "row", "");
@@ -313,14 +313,14 @@ static void what_was_lost_and_comes_again_after_the_recovery_is_not_paid_again(v
     insert_job(database, "row", "");
     await_row(database, "row", "succeeded");
     assert_exit(bursar("-c b.conf run %s", job_file("file", "")), 3);
-    assert_string_equal(paid_at(bank), "row file");
+    assert_string_equal(paid_at(mock), "row file");
 }
 
 static void two_primaries_do_not_both_pay_a_scheduled_row(void)
 {
     cluster *old = cluster_start("");
-    sandbox bank = sandbox_start(CARELESS);
-    machine_configure("a", old->port, bank.url, QUERIES);
+    sandbox mock = sandbox_start(CARELESS);
+    machine_configure("a", old->port, mock.url, QUERIES);
     stop(machine_join("a"), SIGTERM);
     insert_job(old, "x", "'run_at': '2100-01-01T00:00:00Z'");
     process *a = machine_join("a");
@@ -328,7 +328,7 @@ static void two_primaries_do_not_both_pay_a_scheduled_row(void)
     stop(a, SIGTERM);
     cluster *promoted = copy_disk(old);
     cluster_promote(promoted);
-    machine_configure("b", promoted->port, bank.url, QUERIES);
+    machine_configure("b", promoted->port, mock.url, QUERIES);
     process *b = machine_join("b");
     stop(b, SIGTERM);
 
@@ -344,14 +344,14 @@ static void two_primaries_do_not_both_pay_a_scheduled_row(void)
     sql(promoted, "%s", time_passes);
     machine_join("b");
     await_row(promoted, "x", "succeeded");
-    assert_string_equal(paid_at(bank), "x");
+    assert_string_equal(paid_at(mock), "x");
 }
 
 static void a_row_whose_retry_was_lost_is_not_called_failed(void)
 {
     cluster *database = cluster_start("");
-    sandbox bank = sandbox_start(CARELESS);
-    configure_pair(database, bank);
+    sandbox mock = sandbox_start(CARELESS);
+    configure_pair(database, mock);
     stop(machine_join("a"), SIGTERM);
     insert_job(database, "x", "'data': {'sandbox': 'decline,ok'}");
     take_snapshot(database);
@@ -364,15 +364,15 @@ static void a_row_whose_retry_was_lost_is_not_called_failed(void)
     machine_join("b");
     await_sql(database, UNFINISHED, "0");
     assert_string_equal(sql(database, "SELECT state, attempt FROM bursar_jobs"), "succeeded:2");
-    audit_rows(database, bank);
+    audit_rows(database, mock);
 }
 
 /* No ledger that the table knows is ahead of it, so only the gateway can tell. */
 static void after_each_new_connection_the_gateway_is_asked_first(void)
 {
     cluster *database = cluster_start("");
-    sandbox bank = sandbox_start(CARELESS);
-    configure_pair(database, bank);
+    sandbox mock = sandbox_start(CARELESS);
+    configure_pair(database, mock);
     process *a = machine_join("a");
     sql(database, "%s", insertion("x", 20, ""));
     await_sql(database, UNFINISHED, "0");
@@ -384,7 +384,7 @@ static void after_each_new_connection_the_gateway_is_asked_first(void)
     await_sql(database, formatted("SELECT joined > %s FROM bursar_machines", joined), "t");
     insert_job(database, "lost", "");
     WAIT_UNTIL(contains(log_of(a), "never sent"));
-    assert_int_equal(sandbox_count(bank, "sends"), 21);
+    assert_int_equal(sandbox_count(mock, "sends"), 21);
 }
 
 int main(void)

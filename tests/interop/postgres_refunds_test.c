@@ -9,9 +9,9 @@ static void await_renewals(const cluster *database)
 
 /* Leaves x paid, and r, a refund of 6.00 that was paid unknown to its row, behind the row `ahead`.
  * The connection that is returned keeps that from being claimed. */
-static PGconn *leave_a_refund_behind(const cluster *database, sandbox bank)
+static PGconn *leave_a_refund_behind(const cluster *database, sandbox mock)
 {
-    configure_pair(database, bank);
+    configure_pair(database, mock);
     process *a = machine_join("a");
     insert_job(database, "x", "");
     insert_job(database, "ahead", "'order_key': 'k'");
@@ -28,10 +28,10 @@ static PGconn *leave_a_refund_behind(const cluster *database, sandbox bank)
 static void lines_keep_their_order_and_refunds_find_their_charges(void)
 {
     cluster *database = cluster_start("");
-    sandbox bank = sandbox_start(CARELESS "--jitter 5ms");
+    sandbox mock = sandbox_start(CARELESS "--jitter 5ms");
     static const char *const names[] = { "a", "b", "c" };
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        machine_configure(names[i], database->port, bank.url, "concurrency = 2");
+        machine_configure(names[i], database->port, mock.url, "concurrency = 2");
         machine_join(names[i]);
     }
     sql(database, "%s", insertion("x", 300, ", 'order_key', 'k' || (n - 1) / 10 % 15"));
@@ -39,14 +39,14 @@ static void lines_keep_their_order_and_refunds_find_their_charges(void)
         insertion("r", 30,
                   ", 'kind', 'refund', 'charge', 'x-' || n * 10, 'order_key', 'j' || n % 10"));
     await_sql(database, UNFINISHED, "0");
-    audit_rows(database, bank);
+    audit_rows(database, mock);
     assert_string_equal(
         sql(database,
             "SELECT id FROM (SELECT j.id, state, number, lag(number) OVER (PARTITION BY order_key "
             "ORDER BY place) AS before FROM json_array_elements('%s') WITH ORDINALITY b (e, place) "
             "RIGHT JOIN bursar_jobs j ON j.id = e->>'reference') paid "
             "WHERE before > number OR state <> 'succeeded'",
-            dumped(sandbox_rows(bank, "books"))),
+            dumped(sandbox_rows(mock, "books"))),
         "");
     assert_string_equal(sql(database, "SELECT count(DISTINCT tenure) > 1 FROM bursar_jobs"), "t");
 }
@@ -54,8 +54,8 @@ static void lines_keep_their_order_and_refunds_find_their_charges(void)
 static void a_new_owner_knows_the_refunds_and_retries_of_the_old(void)
 {
     cluster *database = cluster_start("");
-    sandbox bank = sandbox_start(CARELESS);
-    configure_pair(database, bank);
+    sandbox mock = sandbox_start(CARELESS);
+    configure_pair(database, mock);
     process *a = machine_join("a");
     insert_job(database, "x", "");
     insert_refund(database, "r1", "x", "3.00");
@@ -64,7 +64,7 @@ static void a_new_owner_knows_the_refunds_and_retries_of_the_old(void)
     assert_status(machine_call("a", "/v1/jobs/x/refund?wait=60s", "{'id': 'r2', 'amount': '4.00'}"),
                   201);
     assert_status(machine_call("a", "/v1/jobs/y/retry", "{}"), 200);
-    WAIT_UNTIL(sandbox_count(bank, "sends") == 5);
+    WAIT_UNTIL(sandbox_count(mock, "sends") == 5);
     stop(a, SIGKILL);
     machine_release("a");
 
@@ -75,14 +75,14 @@ static void a_new_owner_knows_the_refunds_and_retries_of_the_old(void)
     await_row(database, "y", "succeeded");
     assert_contains(sql(database, "SELECT state, code FROM bursar_jobs WHERE id = 'r3'"),
                     "invalid:only 3.00 EUR");
-    audit_rows(database, bank);
+    audit_rows(database, mock);
 }
 
 static void a_lone_machine_can_refund_what_it_paid_before_a_release(void)
 {
     cluster *database = cluster_start("");
-    sandbox bank = sandbox_start(CARELESS);
-    machine_configure("a", database->port, bank.url, QUERIES);
+    sandbox mock = sandbox_start(CARELESS);
+    machine_configure("a", database->port, mock.url, QUERIES);
     process *a = machine_join("a");
     insert_job(database, "x", "");
     await_row(database, "x", "succeeded");
@@ -101,27 +101,27 @@ static void a_lone_machine_can_refund_what_it_paid_before_a_release(void)
 static void a_refund_keeps_its_place_in_line_through_a_release(void)
 {
     cluster *database = cluster_start("");
-    sandbox bank = sandbox_start(CARELESS "--outage 503");
-    configure_pair(database, bank);
+    sandbox mock = sandbox_start(CARELESS "--outage 503");
+    configure_pair(database, mock);
     process *a = machine_join("a");
     sql(database, "%s", insertion("x", 30, ", 'order_key', 'k'"));
     sql(database, "%s", insertion("r", 1, ", 'order_key', 'k', 'kind', 'refund', 'charge', 'x-1'"));
     await_row(database, "r-1", "pending");
     stop(a, SIGKILL);
     machine_release("a");
-    sandbox_set(bank, "{'outage': 'none'}");
-    machine_configure("b", database->port, bank.url, QUERIES "concurrency = 1");
+    sandbox_set(mock, "{'outage': 'none'}");
+    machine_configure("b", database->port, mock.url, QUERIES "concurrency = 1");
     machine_join("b");
     await_sql(database, UNFINISHED, "0");
-    assert_string_equal(column_of(sandbox_rows(bank, "books"), "reference"),
+    assert_string_equal(column_of(sandbox_rows(mock, "books"), "reference"),
                         sql(database, "SELECT id FROM bursar_jobs ORDER BY number"));
 }
 
 static void no_new_refund_is_sent_while_an_inherited_one_awaits_its_turn(void)
 {
     cluster *database = cluster_start("");
-    sandbox bank = sandbox_start(CARELESS);
-    PGconn *holder = leave_a_refund_behind(database, bank);
+    sandbox mock = sandbox_start(CARELESS);
+    PGconn *holder = leave_a_refund_behind(database, mock);
     machine_join("b");
     await_row(database, "small", "succeeded");
     insert_refund(database, "by-row", "x", "5.00");
@@ -133,14 +133,14 @@ static void no_new_refund_is_sent_while_an_inherited_one_awaits_its_turn(void)
     await_row(database, "by-row", "invalid");
     await_row(database, "r", "review");
     await_renewals(database);
-    assert_int_equal(sandbox_count(bank, "sends"), 4);
+    assert_int_equal(sandbox_count(mock, "sends"), 4);
 }
 
 static void nor_is_a_compensation(void)
 {
     cluster *database = cluster_start("");
-    sandbox bank = sandbox_start(CARELESS);
-    PGconn *holder = leave_a_refund_behind(database, bank);
+    sandbox mock = sandbox_start(CARELESS);
+    PGconn *holder = leave_a_refund_behind(database, mock);
     machine_join("b");
     await_row(database, "small", "succeeded");
     assert_status(machine_call("b", "/v1/jobs/x/compensate", "{}"), 200);
@@ -149,14 +149,14 @@ static void nor_is_a_compensation(void)
     await_row(database, "r", "review");
     await_row(database, "x", "compensating");
     await_renewals(database);
-    assert_int_equal(sandbox_count(bank, "sends"), 4);
+    assert_int_equal(sandbox_count(mock, "sends"), 4);
 }
 
 static void a_refund_that_is_made_again_before_its_row_arrives_is_the_same_refund(void)
 {
     cluster *database = cluster_start("");
-    sandbox bank = sandbox_start(CARELESS);
-    PGconn *holder = leave_a_refund_behind(database, bank);
+    sandbox mock = sandbox_start(CARELESS);
+    PGconn *holder = leave_a_refund_behind(database, mock);
     machine_join("b");
     await_row(database, "small", "succeeded");
     const char *again = sql(database, "SELECT job FROM bursar_jobs WHERE id = 'r'");
@@ -164,8 +164,8 @@ static void a_refund_that_is_made_again_before_its_row_arrives_is_the_same_refun
     await_renewals(database);
     PQfinish(holder);
     await_row(database, "r", "succeeded");
-    audit_rows(database, bank);
-    assert_int_equal(sandbox_count(bank, "sends"), 4);
+    audit_rows(database, mock);
+    assert_int_equal(sandbox_count(mock, "sends"), 4);
 }
 
 static void a_locked_charge_holds_up_only_its_own_refund(void)

@@ -6,9 +6,9 @@ static void a_machine_that_is_cut_off_stops_and_once_released_sends_none_of_its_
 {
     cluster *database = cluster_start("");
     relay *wire = relay_start(database->port);
-    sandbox bank = sandbox_start(CARELESS "--latency 100ms");
-    machine_configure("a", wire->port, bank.url, QUERIES);
-    machine_configure("b", database->port, bank.url, QUERIES);
+    sandbox mock = sandbox_start(CARELESS "--latency 100ms");
+    machine_configure("a", wire->port, mock.url, QUERIES);
+    machine_configure("b", database->port, mock.url, QUERIES);
     process *a = machine_join("a");
     sql(database, "%s", insertion("x", 60, ", 'order_key', 'k'"));
     WAIT_UNTIL(is_at(machine_status("a"), "ledger.jobs", "60"));
@@ -19,21 +19,21 @@ static void a_machine_that_is_cut_off_stops_and_once_released_sends_none_of_its_
     stop(interrupted, SIGINT);
     assert_exit(bursar("-c b.conf postgres release a"), 0);
     assert_contains(assert_exit(bursar("-c b.conf postgres release a"), 0)->out, "already");
-    int64_t sends = sandbox_count(bank, "sends");
+    int64_t sends = sandbox_count(mock, "sends");
     assert_contains(machine_call("a", "/v1/jobs?state=pending&limit=1", NULL).body, "membership");
 
     wire->is_cut = false;
     WAIT_UNTIL(contains(log_of(a), "was released"));
     insert_job(database, "fresh", "");
     await_row(database, "fresh", "succeeded");
-    assert_int_equal(sandbox_count(bank, "sends"), sends + 1);
+    assert_int_equal(sandbox_count(mock, "sends"), sends + 1);
     assert_contains(assert_exit(bursar("-c b.conf postgres release a"), 1)->err, "is renewing");
 
-    sandbox_set(bank, "{'latency': '0ms'}");
+    sandbox_set(mock, "{'latency': '0ms'}");
     machine_join("b");
     await_sql(database, UNFINISHED, "0");
-    audit_rows(database, bank);
-    assert_int_equal(sandbox_count(bank, "sends"), 61);
+    audit_rows(database, mock);
+    assert_int_equal(sandbox_count(mock, "sends"), 61);
     assert_at(machine_call("a", "/v1/jobs/x-60", NULL).json, "code", "released");
     const char *advice = bursar("-c a.conf show x-60")->out;
     assert_contains(advice, "If its row says");
@@ -66,25 +66,25 @@ static void a_send_that_was_leased_in_time_does_not_leave_late(void)
 static void machines_whose_keys_differ_do_not_share_rows(void)
 {
     cluster *database = cluster_start("");
-    sandbox bank = sandbox_start(CARELESS);
-    machine_configure("a", database->port, bank.url, QUERIES);
-    machine_configure("b", database->port, bank.url, QUERIES "key_prefix = 'other'");
+    sandbox mock = sandbox_start(CARELESS);
+    machine_configure("a", database->port, mock.url, QUERIES);
+    machine_configure("b", database->port, mock.url, QUERIES "key_prefix = 'other'");
     process *a = machine_join("a");
     machine_start("b");
-    await_trouble("b", "machine \"a\" has another account, key_prefix");
+    await_failure("b", "machine \"a\" has another account, key_prefix");
     insert_job(database, "x", "'data': {'sandbox': 'hold'}");
-    WAIT_UNTIL(sandbox_count(bank, "sends") == 1);
+    WAIT_UNTIL(sandbox_count(mock, "sends") == 1);
     stop(a, SIGKILL);
     machine_release("a");
     await_sql(database, "SELECT state, code FROM bursar_jobs", "review:inherited");
-    audit_rows(database, bank);
+    audit_rows(database, mock);
 }
 
 static void a_copied_or_restored_ledger_has_no_rows_until_the_original_is_released(void)
 {
     cluster *database = cluster_start("");
-    sandbox bank = sandbox_start(CARELESS "--latency 50ms");
-    machine_configure("a", database->port, bank.url, QUERIES);
+    sandbox mock = sandbox_start(CARELESS "--latency 50ms");
+    machine_configure("a", database->port, mock.url, QUERIES);
     process *a = machine_join("a");
     sql(database, "%s", insertion("x", 20, ", 'order_key', 'k'"));
     await_row(database, "x-1", "succeeded");
@@ -92,7 +92,7 @@ static void a_copied_or_restored_ledger_has_no_rows_until_the_original_is_releas
     assert_exit(bursar("-c a.conf backup saved"), 0);
     assert_exit(process_start((launch){ .words = WORDS("cp", "-a", "a", "copy") }), 0);
     a = machine_join("a");
-    machine_configure("copy", database->port, bank.url, QUERIES);
+    machine_configure("copy", database->port, mock.url, QUERIES);
     process *copy = machine_start("copy");
     WAIT_UNTIL(contains(log_of(copy), "is a copy"));
     stop(copy, SIGTERM);
@@ -103,12 +103,12 @@ static void a_copied_or_restored_ledger_has_no_rows_until_the_original_is_releas
     remove_folder("a");
     assert_true(bursar("-c a.conf restore saved")->status != 1);
     machine_start("a");
-    await_trouble("a", "another ledger is a member");
+    await_failure("a", "another ledger is a member");
     machine_release("a");
     assert_status(machine_call("a", "/v1/gateways/main/resume", "{}"), 200);
     await_sql(database, UNFINISHED, "0");
-    audit_rows(database, bank);
-    assert_int_equal(sandbox_count(bank, "sends"), 20);
+    audit_rows(database, mock);
+    assert_int_equal(sandbox_count(mock, "sends"), 20);
 }
 
 int main(void)

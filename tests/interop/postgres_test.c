@@ -5,14 +5,14 @@
 
 typedef struct {
     cluster *database;
-    sandbox bank;
+    sandbox mock;
     process *service;
 } stage;
 
 static stage set_up(const char *gateway_lines)
 {
     stage at = { cluster_start(""), sandbox_start("--idempotency-window none"), NULL };
-    machine_configure("a", at.database->port, at.bank.url, gateway_lines);
+    machine_configure("a", at.database->port, at.mock.url, gateway_lines);
     at.service = machine_join("a");
     return at;
 }
@@ -35,9 +35,9 @@ static void only_what_is_committed_is_paid_however_late(void)
     PQfinish(slow);
     await_row(at.database, "late", "succeeded");
 
-    assert_string_equal(paid_at(at.bank), "prompt late");
+    assert_string_equal(paid_at(at.mock), "prompt late");
     assert_string_equal(sql(at.database, "SELECT gateway_id FROM bursar_jobs ORDER BY number DESC"),
-                        column_of(sandbox_rows(at.bank, "books"), "id"));
+                        column_of(sandbox_rows(at.mock, "books"), "id"));
     assert_contains(try_sql(at.database, "DELETE FROM bursar_jobs"), "cannot be deleted");
     assert_contains(try_sql(at.database, "UPDATE bursar_jobs SET job = '{}'"), "cannot be changed");
 }
@@ -75,7 +75,7 @@ static void a_bad_row_is_marked_with_its_cause_and_blocks_nothing(void)
                         rows[i].cause);
     insert_job(at.database, "good", "");
     await_sql(at.database, "SELECT count(*) FROM bursar_jobs WHERE state = 'succeeded'", "2");
-    assert_string_equal(column_of(sandbox_rows(at.bank, "books"), "amount_minor"), "1999 1000");
+    assert_string_equal(column_of(sandbox_rows(at.mock, "books"), "amount_minor"), "1999 1000");
 }
 
 static void a_repeat_shows_the_outcome_and_other_content_is_refused(void)
@@ -90,7 +90,7 @@ static void a_repeat_shows_the_outcome_and_other_content_is_refused(void)
     insert_job(at.database, "x", "'gateway': 'main'");
     await_sql(at.database, "SELECT state, gateway_id IS NULL FROM bursar_jobs ORDER BY number",
               "succeeded:f succeeded:f invalid:t succeeded:f");
-    assert_string_equal(paid_at(at.bank), "x");
+    assert_string_equal(paid_at(at.mock), "x");
 }
 
 static void what_a_person_does_reaches_the_table(void)
@@ -108,7 +108,7 @@ static void what_a_person_does_reaches_the_table(void)
     assert_status(machine_call("a", "/v1/jobs/x/compensate", "{}"), 200);
     await_row(at.database, "x", "compensated");
     assert_string_equal(
-        column_of(rows_where(sandbox_rows(at.bank, "books"), "kind", "refund"), "amount_minor"),
+        column_of(rows_where(sandbox_rows(at.mock, "books"), "kind", "refund"), "amount_minor"),
         "400 600");
 }
 
@@ -116,7 +116,7 @@ static void a_cancel_is_done_once_the_row_shows_it(void)
 {
     stage at = set_up("");
     insert_job(at.database, "x", "'data': {'sandbox': '429'}");
-    WAIT_UNTIL(sandbox_count(at.bank, "sends") > 0);
+    WAIT_UNTIL(sandbox_count(at.mock, "sends") > 0);
     assert_status(machine_call("a", "/v1/gateways/main/pause", "{}"), 200);
     WAIT_UNTIL(is_at(machine_status("a"), "jobs.retrying", "1"));
     assert_exit(bursar("-c a.conf cancel x"), 0);
@@ -136,13 +136,13 @@ static void a_row_dates_from_the_job_that_was_there_before_it(void)
     assert_string_equal(
         sql(at.database, "SELECT claimed_at = '%s' FROM bursar_jobs", text_at(first, "created_at")),
         "t");
-    assert_string_equal(paid_at(at.bank), "x");
+    assert_string_equal(paid_at(at.mock), "x");
 }
 
 static void a_row_may_come_from_a_mapped_entity_in_a_prepared_transaction(void)
 {
     stage at = { cluster_start("-c max_prepared_transactions=1"), sandbox_start(""), NULL };
-    machine_configure("a", at.database->port, at.bank.url, "");
+    machine_configure("a", at.database->port, at.mock.url, "");
     machine_join("a");
     sql(at.database,
         "BEGIN; INSERT INTO bursar_jobs (id, state, due_at, job) SELECT 'mine', NULL, NULL, "
@@ -150,16 +150,16 @@ static void a_row_may_come_from_a_mapped_entity_in_a_prepared_transaction(void)
         "PREPARE TRANSACTION 'order'");
     sql(at.database, "COMMIT PREPARED 'order'");
     await_sql(at.database, "SELECT id, state FROM bursar_jobs", "x:succeeded x:succeeded");
-    assert_string_equal(paid_at(at.bank), "x");
+    assert_string_equal(paid_at(at.mock), "x");
 }
 
 static void a_row_that_the_application_has_locked_holds_up_no_other(void)
 {
     stage at = set_up("timeout = '50s'");
     insert_job(at.database, "x", "'data': {'sandbox': 'hold'}");
-    WAIT_UNTIL(sandbox_count(at.bank, "sends") == 1);
+    WAIT_UNTIL(sandbox_count(at.mock, "sends") == 1);
     PGconn *holder = cluster_begin(at.database, "SELECT FROM bursar_jobs FOR UPDATE");
-    sandbox_release(at.bank);
+    sandbox_release(at.mock);
     WAIT_UNTIL(is_at(machine_status("a"), "jobs.succeeded", "1"));
     insert_job(at.database, "y", "");
     await_sql(at.database, "SELECT state FROM bursar_jobs ORDER BY id", "pending succeeded");
@@ -203,7 +203,7 @@ static void rows_that_must_wait_hold_up_no_others(void)
                formatted("'run_at': '%s'",
                          wall_time_format((wall_time){ clock_wall().unix_ms + 500 }).text));
     await_row(at.database, "early", "succeeded");
-    assert_string_equal(paid_at(at.bank), "x early");
+    assert_string_equal(paid_at(at.mock), "x early");
     assert_at(machine_status("a"), "ledger.jobs", "2");
 }
 
@@ -231,20 +231,20 @@ static void a_drain_writes_the_last_outcomes_and_a_reload_goes_on(void)
     send_signal(at.service->pid, SIGHUP);
     WAIT_UNTIL(contains(log_of(at.service), "reloaded"));
     insert_job(at.database, "x", "'data': {'sandbox': 'hold'}");
-    WAIT_UNTIL(sandbox_count(at.bank, "sends") == 1);
+    WAIT_UNTIL(sandbox_count(at.mock, "sends") == 1);
     send_signal(at.service->pid, SIGTERM);
     WAIT_UNTIL(contains(log_of(at.service), "draining"));
-    sandbox_release(at.bank);
+    sandbox_release(at.mock);
     assert_exit(at.service, 0);
     assert_string_equal(sql(at.database, "SELECT state FROM bursar_jobs"),
                         text_at(bursar("-c a.conf show --json x")->json, "state"));
 
     insert_job(at.database, "y", "");
     assert_contains(bursar("-c a.conf run")->err, "Only `serve`");
-    assert_string_equal(paid_at(at.bank), "x");
+    assert_string_equal(paid_at(at.mock), "x");
 }
 
-static void trouble_is_shown_and_the_password_is_not(void)
+static void failure_is_shown_and_the_password_is_not(void)
 {
     stage at = set_up("");
     assert_contains(bursar("-c a.conf check")->out, "has bursar's tables");
@@ -274,10 +274,10 @@ static void a_url_whose_password_libpq_would_quote_is_refused(void)
     }
 }
 
-static const char *connected_with(sandbox bank, const char *url, const char *variable)
+static const char *connected_with(sandbox mock, const char *url, const char *variable)
 {
     write_file("bursar.conf",
-               formatted("postgres { url = '%s' }\ngateway 'main' { url = '%s' }", url, bank.url));
+               formatted("postgres { url = '%s' }\ngateway 'main' { url = '%s' }", url, mock.url));
     const process *asked = finish(process_start(
         (launch){ .words = split_words("bursar postgres status"),
                   .environment = WORDS("PGSERVICEFILE=services", "PGUSER=bursar", variable) }));
@@ -308,14 +308,14 @@ static void what_libpq_is_told_elsewhere_is_not_overridden(void)
         { "?service=absent", "NOTHING=", "\"absent\" not found" },
     };
     cluster *database = cluster_start("");
-    sandbox bank = sandbox_start("");
+    sandbox mock = sandbox_start("");
     write_file("services", "[strict]\nhost=127.0.0.1\nsslmode=require\n"
                            "[far]\nhost=127.0.0.1,127.0.0.1\n"
                            "[lax]\nhost=127.0.0.1,127.0.0.1\nsslmode=prefer\n");
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         const char *url = formatted("postgresql:///postgres%s%cport=%d", rows[i].url,
                                     rows[i].url[0] != '\0' ? '&' : '?', database->port);
-        assert_contains(connected_with(bank, url, rows[i].variable), rows[i].outcome);
+        assert_contains(connected_with(mock, url, rows[i].variable), rows[i].outcome);
     }
 }
 
@@ -328,15 +328,15 @@ static void a_ledger_sends_nothing_for_another_database(void)
     stop(at.service, SIGTERM);
     cluster *other = cluster_start("");
     insert_job(other, "y", "");
-    machine_configure("a", other->port, at.bank.url, "rate = 1");
+    machine_configure("a", other->port, at.mock.url, "rate = 1");
     process *astray = machine_start("a");
     WAIT_UNTIL(contains(text_at(machine_status("a"), "postgres.trouble"), "another database"));
     stop(astray, SIGTERM);
 
-    machine_configure("a", at.database->port, at.bank.url, "");
+    machine_configure("a", at.database->port, at.mock.url, "");
     machine_join("a");
     await_row(at.database, "x2", "succeeded");
-    assert_string_equal(paid_at(at.bank), "x0 x1 x2");
+    assert_string_equal(paid_at(at.mock), "x0 x1 x2");
 }
 
 int main(void)
@@ -354,7 +354,7 @@ int main(void)
         SYSTEM_TEST(rows_that_must_wait_hold_up_no_others),
         SYSTEM_TEST(placing_a_row_does_not_read_the_whole_of_its_line),
         SYSTEM_TEST(a_drain_writes_the_last_outcomes_and_a_reload_goes_on),
-        SYSTEM_TEST(trouble_is_shown_and_the_password_is_not),
+        SYSTEM_TEST(failure_is_shown_and_the_password_is_not),
         SYSTEM_TEST(a_url_whose_password_libpq_would_quote_is_refused),
         SYSTEM_TEST(what_libpq_is_told_elsewhere_is_not_overridden),
         SYSTEM_TEST(a_ledger_sends_nothing_for_another_database),

@@ -11,8 +11,8 @@ static const char *listed(const char *filters)
 static void a_bad_batch_is_cancelled_wherever_its_rows_are(void)
 {
     cluster *database = cluster_start("");
-    sandbox bank = sandbox_start(CARELESS);
-    configure_pair(database, bank);
+    sandbox mock = sandbox_start(CARELESS);
+    configure_pair(database, mock);
     process *a = machine_join("a");
     insert_job(database, "scheduled", LATER ", 'batch': 'bad', 'order_key': 'k'");
     insert_job(database, "behind", "'order_key': 'k'");
@@ -33,7 +33,7 @@ static void a_bad_batch_is_cancelled_wherever_its_rows_are(void)
     await_sql(database, "SELECT state, count(*) FROM bursar_jobs GROUP BY 1 ORDER BY 1",
               "cancelled:1506 succeeded:2");
     assert_exit(bursar("-c b.conf run %s", job_file("x-9", "")), 3);
-    assert_int_equal(sandbox_count(bank, "sends"), 2);
+    assert_int_equal(sandbox_count(mock, "sends"), 2);
     assert_contains(try_sql(database, "DELETE FROM bursar_jobs WHERE id = 'x-1'"),
                     "cannot be deleted");
 }
@@ -41,8 +41,8 @@ static void a_bad_batch_is_cancelled_wherever_its_rows_are(void)
 static void with_no_service_they_are_shown_listed_counted_and_cancelled(void)
 {
     cluster *database = cluster_start("");
-    sandbox bank = sandbox_start(CARELESS);
-    configure_pair(database, bank);
+    sandbox mock = sandbox_start(CARELESS);
+    configure_pair(database, mock);
     process *a = machine_join("a");
     insert_job(database, "paid", "");
     insert_job(database, "later", LATER);
@@ -77,14 +77,14 @@ static void with_no_service_they_are_shown_listed_counted_and_cancelled(void)
     machine_join("a");
     await_sql(database, "SELECT state FROM bursar_jobs ORDER BY number",
               "succeeded cancelled succeeded cancelled invalid invalid");
-    assert_string_equal(paid_at(bank), "paid");
+    assert_string_equal(paid_at(mock), "paid");
 }
 
 static void what_cannot_be_cancelled_here_is_said(void)
 {
     cluster *database = cluster_start("");
-    sandbox bank = sandbox_start(CARELESS "--outage 429 --retry-after 0s");
-    configure_pair(database, bank);
+    sandbox mock = sandbox_start(CARELESS "--outage 429 --retry-after 0s");
+    configure_pair(database, mock);
     process *b = machine_join("b");
     insert_job(database, "theirs", "'batch': 'bad'");
     await_row(database, "theirs", "pending");
@@ -101,12 +101,12 @@ static void what_cannot_be_cancelled_here_is_said(void)
     /* Once its machine is released it may have been sent, and so is only kept from being sent. */
     machine_release("b");
     assert_at(assert_exit(bursar("-c a.conf cancel theirs --json"), 3)->json, "state", "review");
-    sandbox_set(bank, "{'outage': 'none'}");
+    sandbox_set(mock, "{'outage': 'none'}");
     machine_join("a");
     WAIT_UNTIL(is_at(machine_status("a"), "jobs.review", "1"));
     insert_job(database, "fresh", "");
     await_row(database, "fresh", "succeeded");
-    assert_string_equal(paid_at(bank), "fresh");
+    assert_string_equal(paid_at(mock), "fresh");
 }
 
 static void a_database_that_cannot_be_reached_is_not_taken_for_empty(void)
@@ -133,8 +133,8 @@ static void a_database_that_cannot_be_reached_is_not_taken_for_empty(void)
 static void a_job_that_is_cancelled_here_is_not_paid_elsewhere_as_a_row(void)
 {
     cluster *database = cluster_start("");
-    sandbox bank = sandbox_start(CARELESS);
-    configure_pair(database, bank);
+    sandbox mock = sandbox_start(CARELESS);
+    configure_pair(database, mock);
     assert_exit(bursar("-c a.conf submit %s", job_file("x", "")), 0);
     insert_job(database, "x", "");
     assert_exit(bursar("-c a.conf cancel x"), 0);
@@ -142,7 +142,7 @@ static void a_job_that_is_cancelled_here_is_not_paid_elsewhere_as_a_row(void)
     await_sql(database, "SELECT code FROM bursar_jobs", "awaiting_its_machine");
     machine_join("a");
     await_row(database, "x", "cancelled");
-    assert_int_equal(sandbox_count(bank, "sends"), 0);
+    assert_int_equal(sandbox_count(mock, "sends"), 0);
 }
 
 int main(void)

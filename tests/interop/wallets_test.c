@@ -4,14 +4,14 @@
 
 #include "tests/support/gateway_types.h"
 
-static process *start_relay(const char *type, int port, sandbox bank, int callback_port)
+static process *start_relay(const char *type, int port, sandbox mock, int callback_port)
 {
     const char *folder = getenv("NODE_FOLDER");
     if (folder == NULL)
         give_up("NODE_FOLDER must name the folder with wallets.mjs and its packages");
     process *relay = process_start((launch){
         .words = WORDS("node", formatted("%s/wallets.mjs", folder), type, formatted("%d", port),
-                       bank.url, formatted("http://127.0.0.1:%d/callbacks/main", callback_port)) });
+                       mock.url, formatted("http://127.0.0.1:%d/callbacks/main", callback_port)) });
     WAIT_UNTIL(contains(output_of(relay), "\n") || has_ended(relay));
     if (has_ended(relay))
         give_up("the relay did not start:\n%s", log_of(relay));
@@ -19,7 +19,7 @@ static process *start_relay(const char *type, int port, sandbox bank, int callba
 }
 
 typedef struct {
-    sandbox bank;
+    sandbox mock;
     process *relay;
 } relayed;
 
@@ -29,19 +29,19 @@ static relayed place_order(const char *type, const char *settings)
     const gateway_row *row = row_of(type);
     int port = free_port();
     int callback_port = free_port();
-    sandbox bank = sandbox_start(
+    sandbox mock = sandbox_start(
         formatted("--type %s %s --decide-after 1h --callback-url http://127.0.0.1:%d/notify", type,
                   row->flags, port));
-    process *relay = start_relay(type, port, bank, callback_port);
+    process *relay = start_relay(type, port, mock, callback_port);
     CONFIGURE(.type = type, .url = formatted("http://127.0.0.1:%d", port),
-              .promises = row->settings, .gateway = settings,
+              .capabilities = row->settings, .gateway = settings,
               .more = formatted("callbacks { listen = '127.0.0.1:%d' }", callback_port));
-    sandbox_script(bank, "order1", "'sandbox': 'accept'");
+    sandbox_script(mock, "order1", "'sandbox': 'accept'");
     submit("order1", row->members);
     serve();
     WAIT_UNTIL(is_at(shown("order1"), "code", "WAIT_BUYER_PAY") ||
                !is_at(shown("order1"), "code_url", "null"));
-    return (relayed){ bank, relay };
+    return (relayed){ mock, relay };
 }
 
 /* Returns the notifications. */
@@ -60,12 +60,12 @@ static void relay_a_charge_and_a_refund(const char *type)
 {
     make_rsa_keys();
     relayed run = place_order(type, "backoff_min = '1h'\n backoff_max = '1h'");
-    sandbox_move(run.bank, "order1", "succeeded");
+    sandbox_move(run.mock, "order1", "succeeded");
     await_state("order1", "succeeded");
     assert_exit(bursar("refund order1 --id refund1 --amount 4.00"), 0);
     await_state("refund1", "succeeded");
-    WAIT_UNTIL(sandbox_count(run.bank, "callbacks_delivered") == 2);
-    audit(run.bank, 2);
+    WAIT_UNTIL(sandbox_count(run.mock, "callbacks_delivered") == 2);
+    audit(run.mock, 2);
     json_t *notifications = check_requests(run.relay);
     assert_string_equal(column_of(notifications, "status"), "200 200");
     assert_string_equal(column_of(notifications, "tampered"), "401 401");
@@ -77,8 +77,8 @@ static void relay_queries_and_a_close(const char *type, const char *settings)
     assert_exit(bursar("cancel order1"), 3);
     await_state("order1", "cancelled");
     /* One is the spot check, before the order. */
-    assert_true(sandbox_count(run.bank, "queries") > 1);
-    assert_string_equal(column_of(sandbox_rows(run.bank, "books"), "status"), "failed");
+    assert_true(sandbox_count(run.mock, "queries") > 1);
+    assert_string_equal(column_of(sandbox_rows(run.mock, "books"), "status"), "failed");
     check_requests(run.relay);
 }
 

@@ -50,7 +50,7 @@ static const char *success_with_id(const char *gateway_id)
 static void a_callback_signed_by_the_reference_is_taken_but_not_a_tampered_one(void)
 {
     int port = free_port();
-    CONFIGURE(.url = sandbox_start("--decide-after 1h").url, .promises = PROMISES_KEYS,
+    CONFIGURE(.url = sandbox_start("--decide-after 1h").url, .capabilities = CAPABILITIES_KEYS,
               .gateway = "callback_secret = '" TEST_SECRET "'",
               .more = formatted("callbacks { listen = '127.0.0.1:%d' }", port));
     submit("a", "'data': {'sandbox': 'accept'}");

@@ -28,16 +28,16 @@ static void collect_metrics(void)
 
 static void promtool_accepts_the_metrics_and_each_is_documented_and_alerts_use_no_other(void)
 {
-    sandbox bank = sandbox_start("");
-    const char *shop = notify_section("shop", formatted("%s/sandbox/hook", bank.url), "");
-    CONFIGURE(.url = bank.url, .more = shop);
+    sandbox mock = sandbox_start("");
+    const char *shop = notify_section("shop", formatted("%s/sandbox/hook", mock.url), "");
+    CONFIGURE(.url = mock.url, .more = shop);
     submit_many("job", 5, "");
     process *service = serve();
     await_outcomes();
     collect_metrics();
     stop(service, SIGTERM);
     /* Only now, since no job is sent while its database cannot be reached. */
-    CONFIGURE(.url = bank.url,
+    CONFIGURE(.url = mock.url,
               .more = formatted("%s%s", shop, postgres_section("a", free_port(), "")));
     serve();
     collect_metrics();
@@ -63,9 +63,9 @@ static void systemd_accepts_the_units(void)
 
 static void the_unit_permits_every_system_call_that_a_service_makes(void)
 {
-    sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url,
-              .more = notify_section("shop", formatted("%s/sandbox/hook", bank.url), ""));
+    sandbox mock = sandbox_start("");
+    CONFIGURE(.url = mock.url,
+              .more = notify_section("shop", formatted("%s/sandbox/hook", mock.url), ""));
     write_payments("payments.csv", "job", 20);
     shell("strace -fqc -U name -o traced \"$0\" run --yes payments.csv");
     assert_contains(read_file("traced"), "memfd_create");
@@ -132,11 +132,11 @@ static void the_package_holds_no_configuration_or_ledger_and_its_program_pays_a_
     assert_string_equal(shell("find root ! -type d ! -path 'root/usr/*' ! -path 'root/lib/systemd/"
                               "system/bursar*'"),
                         "");
-    sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url);
+    sandbox mock = sandbox_start("");
+    CONFIGURE(.url = mock.url);
     write_payments("payments.csv", "job", 20);
     shell("root/usr/bin/bursar run --yes payments.csv");
-    audit(bank, 20);
+    audit(mock, 20);
 }
 
 int main(void)

@@ -9,21 +9,21 @@
 
 enum { WORKERS = 4, ROUNDS = 2000, TURNS = 20000, START_US = 1000000000 };
 
-static const party_name gateway_name = { "main" };
+static const endpoint_name gateway_name = { "main" };
 static const backoff pace = { { 1000 }, { 8000 } };
 
 typedef struct crowd crowd;
 
 typedef struct {
     crowd *all;
-    uint32_t seat;
+    uint32_t worker_slot;
     pthread_t thread;
 } hand;
 
 struct crowd {
     board *board;
     int memory;
-    gate *gate;
+    limiter *limiter;
     hand hands[WORKERS];
     /* The workers meet the test's thread here at the start and the end of each round. */
     pthread_barrier_t meeting;
@@ -49,16 +49,17 @@ static void *labour(void *own)
 
 static void open_board(crowd *all)
 {
-    fault problem;
-    rulebook *rules = keep(must_have(calloc(1, sizeof *rules)), free);
+    error problem;
+    policies *rules = keep(must_have(calloc(1, sizeof *rules)), free);
     rules->gateway_count = 1;
     rules->gateways[0].name = gateway_name;
     all->board = must_have(board_create(&all->memory, &problem));
-    board_open_gates(all->board, rules);
-    all->gate = &all->board->gates[board_find_gate(all->board, PARTY_GATEWAY, &gateway_name)];
-    all->gate->due_us = 0;
+    board_open_limiters(all->board, rules);
+    all->limiter =
+        &all->board->limiters[board_find_limiter(all->board, ENDPOINT_GATEWAY, &gateway_name)];
+    all->limiter->due_us = 0;
     for (uint32_t index = 0; index < WORKERS; index++)
-        board_clear_seat(all->board, index);
+        board_clear_worker_slot(all->board, index);
 }
 
 /* `watch` runs beside the workers and may be NULL. `judge` runs after each round, alone. */
@@ -69,7 +70,7 @@ static void race(uint32_t rounds, void (*work)(const hand *self, uint32_t round)
     open_board(&all);
     pthread_barrier_init(&all.meeting, NULL, WORKERS + 1);
     for (uint32_t index = 0; index < WORKERS; index++) {
-        all.hands[index] = (hand){ .all = &all, .seat = index };
+        all.hands[index] = (hand){ .all = &all, .worker_slot = index };
         assert_int_equal(pthread_create(&all.hands[index].thread, NULL, labour, &all.hands[index]),
                          0);
     }
@@ -98,7 +99,7 @@ static int64_t time_of_round(uint32_t round)
 
 static void take_all_turns(const hand *self, uint32_t round)
 {
-    while (gate_take_turn(self->all->gate, INTERVAL_US, time_of_round(round)) == 0)
+    while (limiter_take_turn(self->all->limiter, INTERVAL_US, time_of_round(round)) == 0)
         self->all->count++;
 }
 
@@ -115,7 +116,7 @@ static void no_turn_of_the_rate_is_taken_twice_or_lost(void)
 
 static void note(const hand *self, call_health health)
 {
-    gate_note(self->all->gate, &health, pace, START_US);
+    limiter_note(self->all->limiter, &health, pace, START_US);
 }
 
 static void hear_retry_after(const hand *self, uint32_t round)
@@ -124,8 +125,8 @@ static void hear_retry_after(const hand *self, uint32_t round)
     static _Atomic int64_t longest_ms;
     for (int step = 0; step < TURNS; step++) {
         duration wait = { ++longest_ms };
-        note(self, (call_health){ TROUBLE_THROTTLING, .retry_after = wait });
-        if (gate_opens_us(self->all->gate) < START_US + wait.ms * 1000)
+        note(self, (call_health){ FAILURE_THROTTLING, .retry_after = wait });
+        if (limiter_opens_us(self->all->limiter) < START_US + wait.ms * 1000)
             self->all->count++;
     }
 }
@@ -144,21 +145,21 @@ static void a_retry_after_is_never_cut_short_by_another(void)
 static void fail_for_own_jobs(const hand *self, uint32_t round)
 {
     /* In every other round the jobs are one too few. */
-    uint64_t first = 1 + ((uint64_t)round * WORKERS + self->seat) * 2;
+    uint64_t first = 1 + ((uint64_t)round * WORKERS + self->worker_slot) * 2;
     for (int repeat = 0; repeat < 20; repeat++)
-        note(self, (call_health){ TROUBLE_SILENT, .subject = first });
-    if (round % 2 == 1 && self->seat == 0)
-        note(self, (call_health){ TROUBLE_SILENT, .subject = first + 1 });
+        note(self, (call_health){ FAILURE_SILENT, .subject = first });
+    if (round % 2 == 1 && self->worker_slot == 0)
+        note(self, (call_health){ FAILURE_SILENT, .subject = first + 1 });
 }
 
 static bool trips_for_enough_jobs(crowd *all, uint32_t round)
 {
-    _Static_assert(WORKERS + 1 == GATE_FAILURES_TO_TRIP, "one more job trips the breaker");
-    bool down = board_view_party(all->board, PARTY_GATEWAY, &gateway_name).down;
-    bool right = down == (round % 2 == 1) && all->gate->probes == (down ? 1 : 0) &&
-                 (!down || gate_opens_us(all->gate) > START_US);
-    note(&all->hands[0], (call_health){ TROUBLE_NONE });
-    return right && !gate_is_down(all->gate);
+    _Static_assert(WORKERS + 1 == LIMITER_FAILURES_TO_TRIP, "one more job trips the breaker");
+    bool down = board_view_endpoint(all->board, ENDPOINT_GATEWAY, &gateway_name).down;
+    bool right = down == (round % 2 == 1) && all->limiter->probes == (down ? 1 : 0) &&
+                 (!down || limiter_opens_us(all->limiter) > START_US);
+    note(&all->hands[0], (call_health){ FAILURE_NONE });
+    return right && !limiter_is_down(all->limiter);
 }
 
 static void the_breaker_trips_once_and_only_for_five_jobs(void)
@@ -169,21 +170,22 @@ static void the_breaker_trips_once_and_only_for_five_jobs(void)
 static void fail_and_succeed(const hand *self, uint32_t round)
 {
     for (uint64_t nth = 0; nth < 200; nth++)
-        note(self, (call_health){ nth % 16 == self->seat ? TROUBLE_NONE : TROUBLE_FAILING,
+        note(self, (call_health){ nth % 16 == self->worker_slot ? FAILURE_NONE : FAILURE_FAILING,
                                   .subject = round + nth });
 }
 
 static void watch_failures(crowd *all)
 {
     for (int look = 0; look < 200; look++)
-        all->count += all->gate->failures > GATE_FAILURES_TO_TRIP;
+        all->count += all->limiter->failures > LIMITER_FAILURES_TO_TRIP;
 }
 
 static bool one_success_opens(crowd *all, uint32_t round)
 {
     (void)round;
-    note(&all->hands[0], (call_health){ TROUBLE_NONE });
-    return all->count == 0 && !gate_is_down(all->gate) && gate_cause(all->gate) == TROUBLE_NONE;
+    note(&all->hands[0], (call_health){ FAILURE_NONE });
+    return all->count == 0 && !limiter_is_down(all->limiter) &&
+           limiter_cause(all->limiter) == FAILURE_NONE;
 }
 
 static void a_success_mends_the_breaker_whatever_it_raced_with(void)
@@ -196,14 +198,14 @@ static _Atomic uint64_t begun[WORKERS];
 
 static void lease_and_send(const hand *self, uint32_t round)
 {
-    seat *own = &self->all->board->seats[self->seat];
+    worker_slot *own = &self->all->board->worker_slots[self->worker_slot];
     own->pid = 1;
     for (uint64_t nth = 1; nth <= TURNS; nth++) {
         fence number = { (uint64_t)round * TURNS + nth };
         board_mark_slot(own, 0, number, SLOT_LEASED);
         own->permits[0] = own->in_flight[0] = 1;
         board_mark_slot(own, 0, number, SLOT_SENDING);
-        begun[self->seat] = number.value;
+        begun[self->worker_slot] = number.value;
         own->permits[0] = own->in_flight[0] = 0;
         board_mark_slot(own, 0, number, SLOT_REPORTED);
     }
@@ -212,11 +214,11 @@ static void lease_and_send(const hand *self, uint32_t round)
 static void watch_slots(crowd *all)
 {
     for (uint32_t look = 0; look < TURNS; look++) {
-        board_place place = { look % WORKERS, 0 };
+        lease_slot place = { look % WORKERS, 0 };
         worker_view worker = { 0 };
-        all->count += board_lease_unused(all->board, place, (fence){ begun[place.seat] });
-        all->count += board_permits_elsewhere(all->board, 0, place.seat) >= WORKERS;
-        if (look % 100 == 0 && board_view_worker(all->board, place.seat, &worker))
+        all->count += board_lease_unused(all->board, place, (fence){ begun[place.worker_slot] });
+        all->count += board_permits_elsewhere(all->board, 0, place.worker_slot) >= WORKERS;
+        if (look % 100 == 0 && board_view_worker(all->board, place.worker_slot, &worker))
             all->count += worker.in_flight > 1;
     }
 }

@@ -50,7 +50,7 @@ static uint32_t read_pass(const ring *watched, ring_pass *pass, uint32_t nth, bu
 
 static void pass_messages(size_t capacity)
 {
-    fault problem;
+    error problem;
     ring watched;
     int memory = ring_create(&watched, capacity, 0, &problem);
     assert_true(memory >= 0);

@@ -11,7 +11,7 @@
 
 static sim_job *read_job(world *sim, transaction *open, job_number number, job *stored)
 {
-    fault problem;
+    error problem;
     REQUIRE(jobs_read(open, number, stored, &problem), sim, NULL, "never lost: %s", problem.text);
     return watch_job_of(sim, stored);
 }
@@ -96,7 +96,7 @@ static void audit_indexes(world *sim, transaction *open, const sim_job *subject,
         .to = { stored->status.created_at.unix_ms + 1 },
     };
     job found;
-    fault problem;
+    error problem;
     REQUIRE(is_listed(open, &everything, subject->number), sim, subject, "an index leaves it out");
     REQUIRE(jobs_find(open, &asked->id, &found, &problem) &&
                 found.number.value == subject->number.value,
@@ -195,20 +195,20 @@ static void audit_state_index(world *sim, transaction *open, job_state state)
     }
 }
 
-static void audit_party(world *sim, transaction *open, const sim_party *party)
+static void audit_endpoint(world *sim, transaction *open, const sim_endpoint *endpoint)
 {
-    if (party->policy != NULL) {
-        REQUIRE(gateways_read(open, &party->name).stray_callbacks == party->strays, sim, NULL,
+    if (endpoint->policy != NULL) {
+        REQUIRE(gateways_read(open, &endpoint->name).stray_callbacks == endpoint->strays, sim, NULL,
                 "the count of callbacks that matched no job is wrong");
-        REQUIRE(leases_next_job_us(open, &party->name) == NEVER_US, sim, NULL,
+        REQUIRE(leases_next_job_us(open, &endpoint->name) == NEVER_US, sim, NULL,
                 "a call is left in the queue");
         return;
     }
     for (event_number number = { 1 }; number.value <= events_last(open).value; number.value++)
-        REQUIRE((watch_event(sim, number)->received >> party->index & 1) != 0, sim, NULL,
+        REQUIRE((watch_event(sim, number)->received >> endpoint->index & 1) != 0, sim, NULL,
                 "always told: event %" PRIu64 " is lost", number.value);
-    REQUIRE(outbox_measure(open, &party->name).oldest.value == 0 &&
-                leases_next_delivery_us(open, &party->name) == NEVER_US,
+    REQUIRE(outbox_measure(open, &endpoint->name).oldest.value == 0 &&
+                leases_next_delivery_us(open, &endpoint->name) == NEVER_US,
             sim, NULL, "a delivery is left in the queue");
 }
 
@@ -222,8 +222,8 @@ void audit_ledger(world *sim, transaction *open)
     audit_totals(sim, open, (label){ "batch0" });
     for (job_state state = 0; state < JOB_STATES; state++)
         audit_state_index(sim, open, state);
-    for (uint32_t i = 0; i < sim->party_count; i++)
-        audit_party(sim, open, &sim->parties[i]);
+    for (uint32_t i = 0; i < sim->endpoint_count; i++)
+        audit_endpoint(sim, open, &sim->endpoints[i]);
     for (int i = 0; i < SIM_ORDER_KEYS; i++)
         REQUIRE(order_first(open, &(label){ { (char)('a' + i) } }).value == 0, sim, NULL,
                 "a job is left in the line of an order key");
@@ -235,7 +235,7 @@ void audit_ledger(world *sim, transaction *open)
 void audit_by_verifying(world *sim)
 {
     verification *found = world_allocate(sim, sizeof *found);
-    fault problem;
+    error problem;
     REQUIRE(verify_ledger(sim->book, found, &problem), sim, NULL, "%s", problem.text);
     REQUIRE(verification_is_clean(found), sim, NULL, "verify: %s", found->damage.told[0]);
 }

@@ -18,37 +18,38 @@ static int64_t most_lingering_ms(const world *sim, const exchange *made)
         return made->promised.settle_time.ms;
     if (window.ms == 0)
         return 60000;
-    return (sim->rates[MISHAP_NEW_PROMISES] != 0 ? SIM_LEAST_WINDOW_MS : window.ms) / 10;
+    return (sim->rates[FAULT_NEW_CAPABILITIES] != 0 ? SIM_LEAST_WINDOW_MS : window.ms) / 10;
 }
 
 bool call_is_on_its_way(const world *sim, const exchange *made)
 {
     if (made->left)
-        return timer_is_set(&made->at_party);
+        return timer_is_set(&made->at_endpoint);
     return made->worker->slots[made->slot] == made && sim->now < made->ends;
 }
 
 report call_report(const exchange *made)
 {
-    report told = { .happened.kind = made->returned ? FACT_LEASE_RETURNED : FACT_ANSWER };
+    report told = { .input.kind = made->returned ? INPUT_LEASE_RETURNED : INPUT_ANSWER };
     if (made->about == NULL) {
-        told.delivery = (delivery){ made->party->name, made->event, made->fence };
-        told.outcome = made->cause == TROUBLE_NONE ? DELIVERY_DONE : DELIVERY_FAILED;
+        told.delivery = (delivery){ made->endpoint->name, made->event, made->fence };
+        told.outcome = made->cause == FAILURE_NONE ? DELIVERY_DONE : DELIVERY_FAILED;
         told.outcome = made->returned ? DELIVERY_NOT_BEGUN : told.outcome;
         return told;
     }
     told.job = made->about->job->number;
-    told.happened.lease = (lease){ .fence = made->fence, .call = made->call };
-    told.happened.attempt = made->about->attempt;
-    told.happened.left = made->left;
-    told.happened.answer = made->said;
-    told.happened.particulars.took_us = made->serial; /* so that its history entry can be known */
+    told.input.lease = (lease){ .fence = made->fence, .call = made->call };
+    told.input.attempt = made->about->attempt;
+    told.input.left = made->left;
+    told.input.answer = made->said;
+    told.input.details.took_us = made->serial; /* so that its history entry can be known */
     return told;
 }
 
 static void mark_slot(const world *sim, const exchange *made, slot_state state)
 {
-    board_mark_slot(&sim->board->seats[made->worker->seat_index], made->slot, made->fence, state);
+    board_mark_slot(&sim->board->worker_slots[made->worker->worker_index], made->slot, made->fence,
+                    state);
 }
 
 static void push_report(world *sim, exchange *made)
@@ -72,18 +73,18 @@ static bool is_put_off(world *sim, exchange *made)
 
 static void note_health(world *sim, const exchange *made)
 {
-    const sim_party *party = made->party;
+    const sim_endpoint *endpoint = made->endpoint;
     call_health health = {
         .cause = made->cause,
         .subject = made->about != NULL ? made->about->job->number.value : made->event.value,
         .was_probe = made->is_probe,
     };
-    if (made->cause == TROUBLE_THROTTLING && strikes(sim, MISHAP_RETRY_AFTER))
+    if (made->cause == FAILURE_THROTTLING && strikes(sim, FAULT_RETRY_AFTER))
         health.retry_after = MILLISECONDS(roll(sim, 1000, 10000));
-    gate_note(party->gate, &health,
-              party->policy != NULL ? party->policy->backoff
-                                    : sim->rules.receivers[party->index].backoff,
-              clocks_boot_us(sim));
+    limiter_note(endpoint->limiter, &health,
+                 endpoint->policy != NULL ? endpoint->policy->backoff
+                                          : sim->rules.receivers[endpoint->index].backoff,
+                 clocks_boot_us(sim));
 }
 
 static void call_end(world *sim, void *subject)
@@ -95,10 +96,10 @@ static void call_end(world *sim, void *subject)
         TRACE(sim, "#%" PRIu64 " call %u ends: %s", made->about->job->number.value, made->serial,
               verdict_name(made->said.verdict));
     note_health(sim, made);
-    bool dies = strikes(sim, MISHAP_DEATH_BEFORE_REPORT);
+    bool dies = strikes(sim, FAULT_DEATH_BEFORE_REPORT);
     if (!dies)
         push_report(sim, made);
-    if (dies || strikes(sim, MISHAP_DEATH_AFTER_REPORT))
+    if (dies || strikes(sim, FAULT_DEATH_AFTER_REPORT))
         worker_kill(sim, made->worker);
 }
 
@@ -107,8 +108,8 @@ static void arrive(world *sim, void *subject)
     exchange *made = subject;
     if (made->about != NULL)
         gateway_serve(sim, made);
-    else if (strikes(sim, MISHAP_RECEIVER_FAILS))
-        made->cause = TROUBLE_FAILING;
+    else if (strikes(sim, FAULT_RECEIVER_FAILS))
+        made->cause = FAILURE_FAILING;
     else
         check_receipt(sim, made);
 }
@@ -119,58 +120,59 @@ static void set_off(world *sim, exchange *made, duration timeout)
         made->expires - sim->now < timeout.ms ? made->expires - sim->now : timeout.ms;
     int64_t there_ms = roll(sim, 0, sim->latency_ms);
     int64_t back_ms = there_ms + roll(sim, 1, sim->latency_ms);
-    bool is_lost = sim->now < made->party->down_until || strikes(sim, MISHAP_LOST_REQUEST);
-    bool is_late = !is_lost && strikes(sim, MISHAP_LATE_REQUEST);
+    bool is_lost = sim->now < made->endpoint->down_until || strikes(sim, FAULT_LOST_REQUEST);
+    bool is_late = !is_lost && strikes(sim, FAULT_LATE_REQUEST);
     made->left = true;
     made->is_awaited =
-        !is_lost && !is_late && back_ms < patience_ms && !strikes(sim, MISHAP_LOST_ANSWER);
+        !is_lost && !is_late && back_ms < patience_ms && !strikes(sim, FAULT_LOST_ANSWER);
     if (!made->is_awaited) {
         /* Silence until the time-out, or a proxy's error well before. */
         back_ms = one_in(sim, 2) ? patience_ms : roll(sim, 1, patience_ms);
-        made->cause = TROUBLE_SILENT;
+        made->cause = FAILURE_SILENT;
     }
     made->ends = sim->now + back_ms;
     int64_t latest_ms = back_ms + most_lingering_ms(sim, made) - 1;
     if (is_late)
         there_ms = one_in(sim, 3) ? latest_ms : roll(sim, 0, latest_ms);
     if (!is_lost)
-        after(sim, &made->at_party, there_ms, arrive, made);
+        after(sim, &made->at_endpoint, there_ms, arrive, made);
     after(sim, &made->at_worker, back_ms, call_end, made);
 }
 
 static bool should_give_back(const world *sim, const exchange *made)
 {
-    const gate *its = made->party->gate;
+    const limiter *its = made->endpoint->limiter;
     bool expired =
         made->not_after.unix_ms != 0 && clocks_wall(sim).unix_ms >= made->not_after.unix_ms;
     return sim->now >= made->expires ||
            (call_is_toward_payment(made->call) && (its->paused || expired)) ||
-           clocks_boot_us(sim) < its->quiet_until_us || (gate_is_down(its) && !made->is_probe);
+           clocks_boot_us(sim) < its->quiet_until_us || (limiter_is_down(its) && !made->is_probe);
 }
 
 void call_start(world *sim, void *subject)
 {
     exchange *made = subject;
-    const sim_party *party = made->party;
+    const sim_endpoint *endpoint = made->endpoint;
     if (is_put_off(sim, made))
         return;
     if (should_give_back(sim, made)) {
         made->returned = true;
         if (made->is_probe)
-            party->gate->probe_at_us = clocks_boot_us(sim);
+            endpoint->limiter->probe_at_us = clocks_boot_us(sim);
         push_report(sim, made);
-    } else if ((sim->now < party->down_until && !one_in(sim, 4)) ||
-               strikes(sim, MISHAP_UNREACHABLE)) {
+    } else if ((sim->now < endpoint->down_until && !one_in(sim, 4)) ||
+               strikes(sim, FAULT_UNREACHABLE)) {
         made->said.verdict = VERDICT_NOT_EXECUTED;
-        made->cause = TROUBLE_UNREACHABLE;
+        made->cause = FAILURE_UNREACHABLE;
         made->ends = sim->now;
         after(sim, &made->at_worker, 1, call_end, made);
     } else {
         mark_slot(sim, made, SLOT_SENDING);
-        if (strikes(sim, MISHAP_DEATH_BEFORE_WRITE))
+        if (strikes(sim, FAULT_DEATH_BEFORE_WRITE))
             worker_kill(sim, made->worker);
         else
-            set_off(sim, made, party->policy != NULL ? party->policy->timeout : delivery_timeout);
+            set_off(sim, made,
+                    endpoint->policy != NULL ? endpoint->policy->timeout : delivery_timeout);
     }
 }
 
@@ -190,8 +192,8 @@ void call_abandon(world *sim, exchange *made)
     timer_stop(&made->at_worker);
     if (!had_ended)
         made->ends = sim->now;
-    if (made->at_party.at >= made->ends + most_lingering_ms(sim, made))
-        timer_stop(&made->at_party);
+    if (made->at_endpoint.at >= made->ends + most_lingering_ms(sim, made))
+        timer_stop(&made->at_endpoint);
     /* A real worker is reaped before its jobs move. The fencing number must hold even if not. */
     made->returned = made->at_worker.action == call_start && !made->left;
     if (made->worker->state == WORKER_FROZEN && (had_ended || made->returned))

@@ -40,7 +40,7 @@ static void check_body(world *sim, const exchange *made, const job *leased)
     if (subject->charge != NULL)
         REQUIRE(made->named.text[0] != '\0' && payment_once_paid(subject->charge, &made->named),
                 sim, subject, "it refunds a payment that its charge never made");
-    if (made->party->policy->terms.prepares && subject->asked.kind == KIND_CHARGE)
+    if (made->endpoint->policy->pinned.prepares && subject->asked.kind == KIND_CHARGE)
         REQUIRE(about->prepared.text[0] != '\0' &&
                     strcmp(leased->status.gateway_id.text, about->prepared.text) == 0,
                 sim, subject, "it is sent without the id that was prepared for it");
@@ -72,12 +72,14 @@ void check_lease(world *sim, const exchange *made, const job *leased)
             "never twice: it is sent again, though payment %s stands", standing->id.text);
     REQUIRE(rival == NULL || (rival->about == about && has_window), sim, subject,
             "never twice: it is sent again while call %u can still be executed", rival->serial);
-    uint64_t wording =
-        digest_with(made->wording, (uint64_t)leased->status.current.payable_until.unix_ms);
-    REQUIRE(wording == about->wording || (standing == NULL && rival == NULL), sim, subject,
-            "rule 1: a key that may have been executed is sent in other words");
-    sim->counts->sights[SIGHT_REWORDED] += about->wording != 0 && wording != about->wording;
-    made->about->wording = wording;
+    uint64_t request_fingerprint = digest_with(
+        made->request_fingerprint, (uint64_t)leased->status.current.payable_until.unix_ms);
+    REQUIRE(request_fingerprint == about->request_fingerprint ||
+                (standing == NULL && rival == NULL),
+            sim, subject, "rule 1: a key that may have been executed is sent in other words");
+    sim->counts->sights[SIGHT_REWORDED] +=
+        about->request_fingerprint != 0 && request_fingerprint != about->request_fingerprint;
+    made->about->request_fingerprint = request_fingerprint;
     const exchange *last = subject->sends;
     sim->counts->sights[SIGHT_SENT_AFTER_ABSENCE] += !has_window && last != NULL && last->left &&
                                                      !last->is_awaited &&
@@ -119,7 +121,7 @@ void check_close(world *sim, const exchange *made)
 {
     const sim_job *subject = made->about->job;
     const payment *entry = made->about->latest;
-    const policy *rules = made->party->policy;
+    const policy *rules = made->endpoint->policy;
     bool was_waiting = entry == NULL || entry->state == PAYMENT_PENDING;
     REQUIRE(!was_waiting || subject->was_stopped || subject->was_refused ||
                 subject->unclear_calls > 0 || rules->order_lifetime.ms != 0 ||
@@ -136,7 +138,7 @@ static bool has_cause_to_be_unpaid(const world *sim, const sim_job *subject, con
                subject->unclear_calls >= subject->gateway->policy->max_sends ||
                (subject->was_closed && subject->unclear_calls > 0);
     /* The wall clock may have gone back while its order was being closed. */
-    bool clock_jumps = sim->rates[MISHAP_CLOCK_JUMP] != 0 || sim->rates[MISHAP_REBOOT] != 0;
+    bool clock_jumps = sim->rates[FAULT_CLOCK_JUMP] != 0 || sim->rates[FAULT_REBOOT] != 0;
     return subject->was_stopped ||
            (expiry.unix_ms != 0 && subject->gateway->policy->closes && clock_jumps) ||
            (expiry.unix_ms != 0 && clocks_wall(sim).unix_ms >= expiry.unix_ms) ||
@@ -145,18 +147,18 @@ static bool has_cause_to_be_unpaid(const world *sim, const sim_job *subject, con
 
 static bool has_cause_for_review(const world *sim, const sim_job *subject, review_reason reason)
 {
-    const sim_party *gateway = subject->gateway;
-    const promises *made = &gateway->policy->terms.promises;
+    const sim_endpoint *gateway = subject->gateway;
+    const capabilities *made = &gateway->policy->pinned.capabilities;
     bool was_sent =
-        subject->sends != NULL || (gateway->policy->closes && gateway->policy->terms.prepares);
+        subject->sends != NULL || (gateway->policy->closes && gateway->policy->pinned.prepares);
     bool was_reversed = has_payment_that_is(subject, PAYMENT_REVERSED);
     bool absence_is_provable = made->query && made->query_window.ms == 0 &&
                                made->settle_time.ms != 0 &&
-                               gateway->promises_changed < subject->first_leased;
+                               gateway->capabilities_changed < subject->first_leased;
     switch (reason) {
     case REVIEW_NO_RULE:
         return subject->was_refused_bare || (was_sent && !absence_is_provable);
-    case REVIEW_SENDS_SPENT:
+    case REVIEW_SENDS_USED_UP:
         return subject->unclear_calls >= gateway->policy->max_sends && !absence_is_provable;
     case REVIEW_OVERDUE:
         return was_sent && sim->now >= subject->first_leased + SIM_LEAST_REVIEW_AFTER_MS;
@@ -198,7 +200,7 @@ static void check_unpaid(world *sim, const sim_job *subject, const job *told)
     REQUIRE(standing == NULL, sim, subject, "never guessed: payment %s stands", standing->id.text);
     REQUIRE(live == NULL, sim, subject, "never guessed: call %u can still be executed",
             live->serial);
-    const sim_party *gateway = subject->gateway;
+    const sim_endpoint *gateway = subject->gateway;
     bool can_close = gateway->policy->closes && !subject->was_resolved &&
                      gateway->account_changed < subject->first_leased;
     for (const order *each = subject->orders; each != NULL && can_close; each = each->earlier)
@@ -246,7 +248,7 @@ void check_news_counts(world *sim, const order *about, verdict said, const job *
 
 void check_receipt(world *sim, const exchange *made)
 {
-    uint32_t receiver = 1U << made->party->index;
+    uint32_t receiver = 1U << made->endpoint->index;
     sim_event *told = watch_event(sim, made->event);
     if ((told->received & receiver) != 0) {
         sim->counts->sights[SIGHT_DELIVERY_REPEATED]++;

@@ -20,23 +20,23 @@ static job_request new_request(world *sim, uint32_t nth)
 {
     job_request asked = { .data = clients_new_data(sim) };
     int64_t wall_ms = clocks_wall(sim).unix_ms;
-    const char *joint = strikes(sim, MISHAP_ID_UNFIT_FOR_KEY) ? " " : "-";
+    const char *joint = strikes(sim, FAULT_ID_UNFIT_FOR_KEY) ? " " : "-";
     snprintf(asked.id.text, sizeof asked.id.text, "job%s%" PRIu64, joint, sim->last_name + nth);
     if (one_in(sim, 3))
         snprintf(asked.batch.text, sizeof asked.batch.text, "batch%u", pick(sim, 2));
-    if (strikes(sim, MISHAP_ORDER_KEY))
+    if (strikes(sim, FAULT_ORDER_KEY))
         asked.order_key.text[0] = (char)('a' + pick(sim, SIM_ORDER_KEYS));
-    if (strikes(sim, MISHAP_PRIORITY))
+    if (strikes(sim, FAULT_PRIORITY))
         asked.priority = (int32_t)roll(sim, -2, 2) * JOB_MOST_PRIORITY / 2;
-    if (strikes(sim, MISHAP_RUN_AT))
+    if (strikes(sim, FAULT_RUN_AT))
         wall_ms = asked.run_at.unix_ms = wall_ms + roll(sim, -5000, 40000);
-    if (strikes(sim, MISHAP_EXPIRY))
+    if (strikes(sim, FAULT_EXPIRY))
         asked.expires_at.unix_ms = wall_ms + roll(sim, 1, 60000);
     return asked;
 }
 
 static bool admit(world *sim, transaction *open, const job_request *requests, uint32_t count,
-                  admission *intake, fault *problem)
+                  admission *intake, error *problem)
 {
     buffer_cut(&sim->scratch, 0);
     for (uint32_t i = 0; i < count; i++)
@@ -48,14 +48,14 @@ static bool admit(world *sim, transaction *open, const job_request *requests, ui
 static void acknowledge(world *sim, transaction *open, const job_request *asked, bool by_hand)
 {
     job stored;
-    fault problem;
+    error problem;
     REQUIRE(jobs_find(open, &asked->id, &stored, &problem), sim, NULL, "never lost: %s",
             problem.text);
     sim_job *subject = watch_new_job(sim, stored.number, asked);
     if (stored.status.charge.value != 0)
         watch_job_of(sim, &stored);
     if (by_hand)
-        watch_expect(sim, subject, &(fact){ .kind = FACT_REFUND });
+        watch_expect(sim, subject, &(job_input){ .kind = INPUT_REFUND });
 }
 
 static void submit_charges(world *sim, transaction *open, uint32_t count)
@@ -63,7 +63,7 @@ static void submit_charges(world *sim, transaction *open, uint32_t count)
     job_request *requests = world_allocate(sim, count * sizeof *requests);
     for (uint32_t i = 0; i < count; i++) {
         requests[i] = new_request(sim, i + 1);
-        requests[i].gateway = sim->parties[pick(sim, sim->rules.gateway_count)].name;
+        requests[i].gateway = sim->endpoints[pick(sim, sim->rules.gateway_count)].name;
         requests[i].kind = one_in(sim, 10) ? KIND_CALL : KIND_CHARGE;
         if (requests[i].kind == KIND_CHARGE) {
             requests[i].amount.minor_units = roll(sim, 1, 5000);
@@ -72,7 +72,7 @@ static void submit_charges(world *sim, transaction *open, uint32_t count)
         }
     }
     admission intake = { .check_only = false };
-    fault problem;
+    error problem;
     REQUIRE(admit(sim, open, requests, count, &intake, &problem), sim, NULL, "%s", problem.text);
     REQUIRE(intake.created == count, sim, NULL, "a new job is taken for a repeat");
     if (sim->commit_will_fail)
@@ -93,13 +93,13 @@ static void submit_refund(world *sim, transaction *open, const sim_job *charge)
     if (!one_in(sim, 3))
         asked.amount.minor_units = roll(sim, 1, asked.amount.minor_units);
     admission intake = { .actor = span_of(one_in(sim, 2) ? "operator" : "") };
-    fault problem;
+    error problem;
     sim->last_name++;
     if (admit(sim, open, &asked, 1, &intake, &problem)) {
         acknowledge(sim, open, &asked, intake.actor.length > 0);
         return;
     }
-    REQUIRE(problem.kind == FAULT_CONFLICT, sim, charge, "%s", problem.text);
+    REQUIRE(problem.kind == ERROR_CONFLICT, sim, charge, "%s", problem.text);
     REQUIRE(charge->last_refund != NULL || charge->to_be_undone ||
                 job_state_is_unpaid(charge->state),
             sim, charge, "its first refund is refused: %s", problem.text);
@@ -113,9 +113,9 @@ static void submit_again(world *sim, transaction *open, const sim_job *subject)
     bool is_same = one_in(sim, 2) || subject->was_adopted;
     asked.data = is_same ? subject->first_data : SPAN_LITERAL("{\"card\":null}");
     admission intake = { .check_only = false };
-    fault problem;
+    error problem;
     bool taken = admit(sim, open, &asked, 1, &intake, &problem);
-    REQUIRE(is_same ? taken && intake.repeated == 1 : !taken && problem.kind == FAULT_CONFLICT, sim,
+    REQUIRE(is_same ? taken && intake.repeated == 1 : !taken && problem.kind == ERROR_CONFLICT, sim,
             subject, "never twice: its id is not recognised when it is submitted again");
 }
 
@@ -133,9 +133,9 @@ void clients_submit(world *sim, transaction *open)
         if (earlier == NULL || is_compensation_id(&earlier->asked.id))
             continue;
         watch_events(sim, open);
-        if (earlier->asked.kind == KIND_CHARGE && strikes(sim, MISHAP_REFUND))
+        if (earlier->asked.kind == KIND_CHARGE && strikes(sim, FAULT_REFUND))
             submit_refund(sim, open, earlier);
-        else if (strikes(sim, MISHAP_RESUBMISSION))
+        else if (strikes(sim, FAULT_RESUBMISSION))
             submit_again(sim, open, earlier);
     }
 }

@@ -6,12 +6,12 @@
 
 enum { LINE_COLUMNS = 100, TITLE_COLUMNS = 9 };
 
-#define MISHAP_TEXT(name, most) #name,
+#define FAULT_TEXT(name, most) #name,
 #define SIGHT_TEXT(name) #name,
 
-const char *mishap_name(mishap which)
+const char *fault_name(sim_fault which)
 {
-    static const char *const names[] = { EACH_MISHAP(MISHAP_TEXT) };
+    static const char *const names[] = { EACH_FAULT(FAULT_TEXT) };
     return names[which];
 }
 
@@ -22,15 +22,15 @@ static const char *sight_name(sight which)
 }
 
 /* The history has one word for all of these. */
-static const char *exact_fact_name(fact_kind kind)
+static const char *exact_input_name(input_kind kind)
 {
-    static const char *const names[FACT_KINDS] = {
-        [FACT_LEASE] = "lease",
-        [FACT_LEASE_RETURNED] = "lease_returned",
-        [FACT_RECONSIDER] = "reconsider",
-        [FACT_REFUND_MOVED] = "refund_moved",
+    static const char *const names[INPUT_KINDS] = {
+        [INPUT_LEASE] = "lease",
+        [INPUT_LEASE_RETURNED] = "lease_returned",
+        [INPUT_RECONSIDER] = "reconsider",
+        [INPUT_REFUND_MOVED] = "refund_moved",
     };
-    return names[kind] != NULL ? names[kind] : fact_kind_name(kind);
+    return names[kind] != NULL ? names[kind] : input_kind_name(kind);
 }
 
 typedef struct {
@@ -59,16 +59,16 @@ static void print_count(page *sheet, const char *name, uint64_t count)
         fputc('\n', (sheet)->out);                                               \
     } while (false)
 
-uint32_t tally_print(const tally *counts, FILE *out)
+uint32_t coverage_print(const coverage_counts *counts, FILE *out)
 {
     page sheet = { .out = out };
-    PRINT_GROUP(&sheet, "facts", counts->facts, 0, exact_fact_name);
+    PRINT_GROUP(&sheet, "facts", counts->facts, 0, exact_input_name);
     PRINT_GROUP(&sheet, "calls", counts->calls, CALL_NONE + 1, call_kind_name);
     PRINT_GROUP(&sheet, "verdicts", counts->verdicts, 0, verdict_name);
     PRINT_GROUP(&sheet, "states", counts->states, 0, job_state_name);
     PRINT_GROUP(&sheet, "reviews", counts->reviews, REVIEW_NONE + 1, review_reason_name);
     PRINT_GROUP(&sheet, "paid", counts->paid, 0, job_kind_name);
-    PRINT_GROUP(&sheet, "mishaps", counts->mishaps, 0, mishap_name);
+    PRINT_GROUP(&sheet, "mishaps", counts->faults, 0, fault_name);
     PRINT_GROUP(&sheet, "seen", counts->sights, 0, sight_name);
     fprintf(out,
             "%" PRIu64 " steps, %" PRIu64 " commits and %" PRIu64 " jobs in %" PRIu64 " seeds\n",

@@ -6,7 +6,7 @@
 #include "core/input.h"
 #include "tests/sim/faults.h"
 
-/* Situations that no single fact, verdict or state shows. */
+/* Situations that no single input, verdict or state shows. */
 #define EACH_SIGHT(ROW)        \
     ROW(REPLAY_ABSORBED)       \
     ROW(SENT_AFTER_ABSENCE)    \
@@ -51,17 +51,17 @@ typedef struct {
     uint64_t steps;
     uint64_t commits;
     uint64_t jobs;
-    uint64_t facts[FACT_KINDS];
+    uint64_t facts[INPUT_KINDS];
     uint64_t calls[CALL_KINDS];
     uint64_t verdicts[VERDICTS];
     uint64_t states[JOB_STATES];
     uint64_t reviews[REVIEW_REASONS];
     uint64_t paid[JOB_KINDS];
-    uint64_t mishaps[MISHAPS];
+    uint64_t faults[FAULTS];
     uint64_t sights[SIGHTS];
-} tally;
+} coverage_counts;
 
 /* Returns how many of the counts are zero. */
-uint32_t tally_print(const tally *counts, FILE *out);
+uint32_t coverage_print(const coverage_counts *counts, FILE *out);
 
-const char *mishap_name(mishap which);
+const char *fault_name(sim_fault which);

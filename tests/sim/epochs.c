@@ -1,7 +1,7 @@
 /* A third story for each seed: jobs as rows of a table that outlasts one ledger after another.
  *
- * It has the second story's gateway and operator. The table and the bridge are stand-ins, for the
- * sake of the ledger's side of rule 11. */
+ * It has the second story's gateway and operator. The table and the database client are stand-ins,
+ * for the sake of the ledger's side of rule 11. */
 #include <string.h>
 
 #include "store/db/record.h"
@@ -15,7 +15,7 @@
 enum { ROUNDS = 160, MOST_CALM_ROUNDS = 2000, TERM_MS = 8000, LONGEST_CALL_MS = 5000 };
 
 typedef struct {
-    uint64_t tenure; /* 0 until it is first claimed */
+    uint64_t epoch; /* 0 until it is first claimed */
     bool is_refused;
     wall_time claimed_at;
     job_state state;
@@ -26,9 +26,9 @@ typedef struct {
 } table_row;
 
 typedef struct {
-    lives story;
-    table_row rows[LIVES_MOST_JOBS]; /* one for each of the story's jobs */
-    uint64_t tenure;
+    recoveries story;
+    table_row rows[RECOVERIES_MOST_JOBS]; /* one for each of the story's jobs */
+    uint64_t epoch;
     true_time member_until;
     true_time cut_off_until;
 } service;
@@ -38,15 +38,15 @@ static void renew(service *self)
     transaction *open = self->story.open;
     steady_time now = ledger_now(open).steady;
     self->member_until = self->story.sim->now + TERM_MS;
-    membership_write(open, &(membership){ .tenure = { self->tenure },
-                                          .rules = rulebook_digest(ledger_rules(open)),
+    membership_write(open, &(membership){ .epoch = { self->epoch },
+                                          .rules = policies_digest(ledger_rules(open)),
                                           .renewed = now,
                                           .until = { now.ms + TERM_MS } });
 }
 
 static void write_rows(service *self, bool is_acknowledged)
 {
-    lives *story = &self->story;
+    recoveries *story = &self->story;
     for (job behind = { .number = { 0 } }; rows_next_behind(story->open, &behind);) {
         uint32_t index = 0;
         while (strcmp(story->jobs[index].asked.id.text, behind.request.id.text) != 0)
@@ -63,7 +63,7 @@ static void write_rows(service *self, bool is_acknowledged)
     }
 }
 
-static void note_refusal(void *row, uint64_t index, const fault *why)
+static void note_refusal(void *row, uint64_t index, const error *why)
 {
     (void)index, (void)why;
     ((table_row *)row)->is_refused = true;
@@ -73,46 +73,45 @@ static void claim(service *self, table_row *row, const job_request *asked)
 {
     world *sim = self->story.sim;
     transaction *open = self->story.open;
-    row_intake intake = { .refuse = note_refusal, .bridge = row };
-    inheritance left = { .since = row->claimed_at,
-                         .since_synchronised = true,
-                         .claim =
-                             rows_claim_left(row->state, span_of(row->code.text), row->undone) };
+    row_intake intake = { .refuse = note_refusal, .db_client = row };
+    takeover left = { .since = row->claimed_at,
+                      .since_synchronised = true,
+                      .claim = rows_claim_left(row->state, span_of(row->code.text), row->undone) };
     left.claim.attempt = row->attempt;
     if (left.claim.paid || row->state == STATE_REVIEW)
         left.gateway_id = row->gateway_id;
     job earlier;
-    fault problem;
-    sim->counts->facts[FACT_CLAIMED] += jobs_find(open, &asked->id, &earlier, &problem);
+    error problem;
+    sim->counts->facts[INPUT_CLAIMED] += jobs_find(open, &asked->id, &earlier, &problem);
     sim->counts->reviews[REVIEW_INHERITED] += left.claim.review == REVIEW_INHERITED;
     buffer_cut(&sim->scratch, 0);
     request_pack(asked, &sim->scratch);
     span packed = buffer_span(&sim->scratch);
-    REQUIRE(row->tenure == 0 ? rows_admit(open, &intake, packed, &problem)
-                             : rows_inherit(open, &intake, packed, &left, &problem),
+    REQUIRE(row->epoch == 0 ? rows_admit(open, &intake, packed, &problem)
+                            : rows_inherit(open, &intake, packed, &left, &problem),
             sim, NULL, "%s", problem.text);
-    if (row->tenure == 0)
+    if (row->epoch == 0)
         row->claimed_at = clocks_wall(sim);
-    row->tenure = self->tenure;
+    row->epoch = self->epoch;
 }
 
 static void claim_rows(service *self)
 {
     for (uint32_t i = 0; i < self->story.job_count; i++) {
         table_row *row = &self->rows[i];
-        if (row->tenure != self->tenure && !row->is_refused && !job_state_is_unpaid(row->state))
+        if (row->epoch != self->epoch && !row->is_refused && !job_state_is_unpaid(row->state))
             claim(self, row, &self->story.jobs[i].asked);
     }
 }
 
 static void check_leases(const service *self)
 {
-    const lives *story = &self->story;
+    const recoveries *story = &self->story;
     const job *leased = (const void *)story->in_flight.bytes;
     for (size_t i = 0; i < story->in_flight.length / sizeof *leased; i++)
         REQUIRE(leased[i].status.lease.call == CALL_QUERY ||
                     (story->sim->now < self->member_until &&
-                     leased[i].status.tenure.value == self->tenure),
+                     leased[i].status.epoch.value == self->epoch),
                 story->sim, NULL, "never twice: \"%s\" is sent by a ledger that is no member",
                 leased[i].request.id.text);
 }
@@ -120,17 +119,17 @@ static void check_leases(const service *self)
 /* Returns whether every row is final. */
 static bool check_rows(service *self)
 {
-    lives *story = &self->story;
+    recoveries *story = &self->story;
     bool settled = true;
     for (uint32_t i = 0; i < story->job_count; i++) {
         const table_row *row = &self->rows[i];
         job stored;
-        fault unknown;
+        error unknown;
         settled &= row->is_refused || job_state_is_final(row->state);
         if (!jobs_find(story->open, &story->jobs[i].asked.id, &stored, &unknown))
             continue;
         story->sim->counts->reviews[REVIEW_RELEASED] += stored.status.review == REVIEW_RELEASED;
-        REQUIRE(stored.status.tenure.value != self->tenure ||
+        REQUIRE(stored.status.epoch.value != self->epoch ||
                     !job_state_is_unpaid(stored.status.state) || row->state != STATE_PENDING,
                 story->sim, NULL, "never guessed: \"%s\" is %s, and its next owner would send it",
                 stored.request.id.text, job_state_name(stored.status.state));
@@ -140,21 +139,21 @@ static bool check_rows(service *self)
 
 static bool play_round(service *self, bool calm)
 {
-    lives *story = &self->story;
+    recoveries *story = &self->story;
     world *sim = story->sim;
     sim->now += roll(sim, 1, story->in_flight.length > 0 ? 900 : 6000);
     story->open = world_begin(sim, LEDGER_WRITE, false);
-    lives_make_calls(story);
+    recoveries_make_calls(story);
     if (!calm && one_in(sim, 3))
-        lives_invent_job(story);
+        recoveries_invent_job(story);
     if (sim->now >= self->cut_off_until) {
         renew(self);
         write_rows(self, calm || !one_in(sim, 5));
         claim_rows(self);
     }
-    lives_operate(story, calm);
+    recoveries_operate(story, calm);
     leases_pass_deadlines(story->open);
-    lives_lease_all(story);
+    recoveries_lease_all(story);
     check_leases(self);
     bool settled = check_rows(self);
     world_end(sim, story->open);
@@ -165,24 +164,24 @@ static bool play_round(service *self, bool calm)
  */
 static void release(service *self)
 {
-    lives *story = &self->story;
+    recoveries *story = &self->story;
     world *sim = story->sim;
     self->cut_off_until = INT64_MAX;
     for (uint32_t rounds = pick(sim, 8); rounds > 0; rounds--)
         play_round(self, false);
-    TRACE(sim, "tenure %" PRIu64 " is released", self->tenure);
+    TRACE(sim, "tenure %" PRIu64 " is released", self->epoch);
     audit_by_verifying(sim);
     ledger_close(sim->book);
     sim->book = NULL;
     buffer_cut(&story->in_flight, 0);
     sim->now += TERM_MS + LONGEST_CALL_MS;
-    self->tenure++;
+    self->epoch++;
     self->cut_off_until = 0;
     if (story->copy == COPY_NONE || one_in(sim, 2)) {
-        lives_begin(sim);
+        recoveries_begin(sim);
         return;
     }
-    lives_restore(story, (wall_time){ 0 });
+    recoveries_restore(story, (wall_time){ 0 });
     world_open_ledger(sim);
     transaction *open = world_begin(sim, LEDGER_WRITE, false);
     for (uint32_t i = 0; i < sim->rules.gateway_count; i++)
@@ -195,12 +194,12 @@ static void release(service *self)
 
 static void audit(const service *self)
 {
-    const lives *story = &self->story;
+    const recoveries *story = &self->story;
     for (uint32_t i = 0; i < story->job_count; i++) {
         const table_row *row = &self->rows[i];
         const job_id *id = &story->jobs[i].asked.id;
         gateway_id paid;
-        lives_payment_of(story, id, &paid);
+        recoveries_payment_of(story, id, &paid);
         bool says_unpaid = row->is_refused || job_state_is_unpaid(row->state);
         REQUIRE(strcmp(paid.text, says_unpaid ? "" : row->gateway_id.text) == 0, story->sim, NULL,
                 "never guessed: the row of \"%s\" is %s, and its payment is \"%s\"", id->text,
@@ -208,19 +207,19 @@ static void audit(const service *self)
     }
 }
 
-void tenures_run(world *sim)
+void epochs_run(world *sim)
 {
     service *self = world_allocate(sim, sizeof *self);
-    lives *story = &self->story;
+    recoveries *story = &self->story;
     story->sim = sim;
     story->is_resumed = true;
-    self->tenure = 1;
+    self->epoch = 1;
     sim->book = NULL;
-    lives_begin(sim);
+    recoveries_begin(sim);
     for (uint32_t round = 0; round < ROUNDS; round++) {
         play_round(self, false);
         if (one_in(sim, 30))
-            lives_take_backup(story);
+            recoveries_take_backup(story);
         else if (one_in(sim, 20))
             self->cut_off_until = sim->now + roll(sim, 1, 3 * (int64_t)TERM_MS);
         else if (one_in(sim, 40))
@@ -231,5 +230,5 @@ void tenures_run(world *sim)
         REQUIRE(round < MOST_CALM_ROUNDS, sim, NULL, "never stuck: rows do not settle");
     audit(self);
     audit_by_verifying(sim);
-    lives_end(story);
+    recoveries_end(story);
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 /* The name, and the most that it strikes in 10,000 chances. */
-#define EACH_MISHAP(ROW)                           \
+#define EACH_FAULT(ROW)                            \
     /* For each call. */                           \
     ROW(UNREACHABLE, 1500)                         \
     ROW(TURNED_AWAY, 1500)                         \
@@ -42,7 +42,7 @@
     ROW(ID_UNFIT_FOR_KEY, 5000)                    \
     ROW(REFUND, 3000)                              \
     ROW(RESUBMISSION, 1000)                        \
-    /* For each turn of fate. */                   \
+    /* For each turn of fault. */                  \
     ROW(WORKER_DEATH, 1000)                        \
     ROW(WORKER_FREEZE, 2000)                       \
     ROW(SUPERVISOR_DEATH, 600)                     \
@@ -51,8 +51,8 @@
     ROW(OUTAGE, 400)                               \
     ROW(NEW_PATIENCE, 1000)                        \
     ROW(STRAY_CALLBACK, 500)                       \
-    ROW(NEW_PROMISES, 2500)                        \
-    ROW(NEW_WORDING, 2500)                         \
+    ROW(NEW_CAPABILITIES, 2500)                    \
+    ROW(NEW_FINGERPRINT, 2500)                     \
     ROW(NEW_PREFIX, 1000)                          \
     ROW(NEW_ACCOUNT, 600)                          \
     /* For each job that the operator looks at. */ \
@@ -68,5 +68,5 @@
     ROW(PAUSE, 100)                                \
     ROW(RESEND, 500)
 
-#define MISHAP_CONSTANT(name, most) MISHAP_##name,
-typedef enum { EACH_MISHAP(MISHAP_CONSTANT) MISHAPS } mishap;
+#define FAULT_CONSTANT(name, most) FAULT_##name,
+typedef enum { EACH_FAULT(FAULT_CONSTANT) FAULTS } sim_fault;

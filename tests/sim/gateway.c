@@ -55,21 +55,21 @@ static void receive_callback(world *sim, void *subject)
 
 static void call_back(world *sim, const payment *entry)
 {
-    sim_party *gateway = entry->under->job->gateway;
+    sim_endpoint *gateway = entry->under->job->gateway;
     /* A gateway that reverses payments must have some way to say so. */
-    if (!(gateway->calls_back || sim->rates[MISHAP_REVERSAL] != 0) ||
-        strikes(sim, MISHAP_LOST_CALLBACK))
+    if (!(gateway->calls_back || sim->rates[FAULT_REVERSAL] != 0) ||
+        strikes(sim, FAULT_LOST_CALLBACK))
         return;
     do {
         callback *news = world_allocate(sim, sizeof *news);
         news->from = gateway;
         news->about = entry->under;
         describe(entry, &news->said);
-        if (entry->state != PAYMENT_REVERSED && strikes(sim, MISHAP_MERE_HINT))
+        if (entry->state != PAYMENT_REVERSED && strikes(sim, FAULT_MERE_HINT))
             news->said = (answer){ .key = news->said.key, .ask_now = true };
-        int64_t most_ms = strikes(sim, MISHAP_LATE_CALLBACK) ? 240000 : 2 * sim->latency_ms;
+        int64_t most_ms = strikes(sim, FAULT_LATE_CALLBACK) ? 240000 : 2 * sim->latency_ms;
         after(sim, &news->arrival, roll(sim, 0, most_ms), receive_callback, news);
-    } while (strikes(sim, MISHAP_REPEATED_CALLBACK));
+    } while (strikes(sim, FAULT_REPEATED_CALLBACK));
 }
 
 /* News that is no verdict. The payment stands, whatever it says. */
@@ -98,7 +98,7 @@ static void raise_concern(world *sim, const payment *entry)
 void gateway_send_stray(world *sim)
 {
     callback *news = world_allocate(sim, sizeof *news);
-    news->from = &sim->parties[pick(sim, sim->rules.gateway_count)];
+    news->from = &sim->endpoints[pick(sim, sim->rules.gateway_count)];
     news->said = (answer){ .verdict = VERDICT_SUCCEEDED, .key = { "of-another-system" } };
     /* Or a key that is ours, but at another gateway. */
     const sim_job *other = watch_any_job(sim, true);
@@ -117,12 +117,12 @@ static void enter(world *sim, payment *entry, payment_state state)
           verdict_name(verdict_of[state]));
     sim->counts->paid[subject->asked.kind] += state == PAYMENT_PAID ? 1 : 0;
     timer_stop(&entry->next_change);
-    if (state < PAYMENT_PAID || (state == PAYMENT_PAID && strikes(sim, MISHAP_REVERSAL)))
+    if (state < PAYMENT_PAID || (state == PAYMENT_PAID && strikes(sim, FAULT_REVERSAL)))
         after(sim, &entry->next_change, roll(sim, 1, one_in(sim, 2) ? 3000 : 90000), move_on,
               entry);
     call_back(sim, entry);
-    if (state == PAYMENT_PAID && sim->phase == PHASE_FAULTS && sim->rates[MISHAP_REVERSAL] == 0 &&
-        strikes(sim, MISHAP_LATER_NEWS))
+    if (state == PAYMENT_PAID && sim->phase == PHASE_FAULTS && sim->rates[FAULT_REVERSAL] == 0 &&
+        strikes(sim, FAULT_LATER_NEWS))
         raise_concern(sim, entry);
 }
 
@@ -143,13 +143,13 @@ static void make_id(world *sim, gateway_id *id)
     snprintf(id->text, sizeof id->text, "pay_%" PRIu64, ++sim->last_name);
 }
 
-static payment_state first_state(world *sim, const sim_party *gateway)
+static payment_state first_state(world *sim, const sim_endpoint *gateway)
 {
-    if (strikes(sim, MISHAP_DECLINE))
+    if (strikes(sim, FAULT_DECLINE))
         return PAYMENT_DECLINED;
-    if (gateway->leaves_orders_payable && strikes(sim, MISHAP_LEFT_UNPAID))
+    if (gateway->leaves_orders_payable && strikes(sim, FAULT_LEFT_UNPAID))
         return PAYMENT_UNPAID;
-    return strikes(sim, MISHAP_DECIDED_LATER) ? PAYMENT_PENDING : PAYMENT_PAID;
+    return strikes(sim, FAULT_DECIDED_LATER) ? PAYMENT_PENDING : PAYMENT_PAID;
 }
 
 static void execute(world *sim, const exchange *made)
@@ -161,20 +161,20 @@ static void execute(world *sim, const exchange *made)
     entry->under = about;
     entry->seen_at = about->seen_at;
     entry->kept = about->kept;
-    entry->wording = made->wording;
+    entry->request_fingerprint = made->request_fingerprint;
     entry->id = about->prepared;
     if (entry->id.text[0] == '\0')
         make_id(sim, &entry->id);
     about->job->payments = about->latest = entry;
     sim->counts->sights[SIGHT_RAN_AFTER_TIME_OUT] += sim->now > made->ends ? 1 : 0;
-    enter(sim, entry, first_state(sim, made->party));
+    enter(sim, entry, first_state(sim, made->endpoint));
 }
 
 /* Returns whether the key's window is still open. If not, a new one begins. */
 static bool see_key(world *sim, const exchange *made)
 {
     order *about = made->about;
-    promises kept = promises_in_common(about->kept, made->promised);
+    capabilities kept = capabilities_in_common(about->kept, made->promised);
     bool is_open = about->seen_at != 0 && sim->now < about->seen_at + kept.idempotency_window.ms;
     sim->counts->sights[SIGHT_KEY_FORGOTTEN] +=
         !is_open && about->seen_at != 0 && kept.idempotency_window.ms != 0;
@@ -203,8 +203,8 @@ static void describe_order(const order *about, answer *said)
 static bool refuses_bare(world *sim, const exchange *made, answer *said)
 {
     const order *about = made->about;
-    if (!made->party->leaves_orders_payable || about->latest != NULL ||
-        about->prepared.text[0] != '\0' || !strikes(sim, MISHAP_BARE_REFUSAL))
+    if (!made->endpoint->leaves_orders_payable || about->latest != NULL ||
+        about->prepared.text[0] != '\0' || !strikes(sim, FAULT_BARE_REFUSAL))
         return false;
     said->verdict = VERDICT_UNPAID;
     about->job->was_refused = about->job->was_refused_bare = true;
@@ -235,11 +235,11 @@ static void serve_query(world *sim, const exchange *made, answer *said)
 {
     const payment *entry = made->about->latest;
     said->verdict = VERDICT_NOT_FOUND;
-    if (entry == NULL && made->about->prepared.text[0] != '\0' && made->party->policy->closes)
+    if (entry == NULL && made->about->prepared.text[0] != '\0' && made->endpoint->policy->closes)
         describe_order(made->about, said);
-    if (entry == NULL || entry->wording != made->wording)
+    if (entry == NULL || entry->request_fingerprint != made->request_fingerprint)
         return;
-    promises kept = promises_in_common(entry->kept, made->promised);
+    capabilities kept = capabilities_in_common(entry->kept, made->promised);
     if (kept.query &&
         (kept.query_window.ms == 0 || sim->now < entry->seen_at + kept.query_window.ms))
         describe(entry, said);
@@ -274,14 +274,14 @@ static void serve_close(world *sim, const exchange *made, answer *said)
 /* Any request may be refused, even the twin of one that was executed. */
 static bool refuses(world *sim, const exchange *made, answer *said)
 {
-    if (strikes(sim, MISHAP_TURNED_AWAY))
+    if (strikes(sim, FAULT_TURNED_AWAY))
         said->verdict = VERDICT_NOT_EXECUTED;
     else if (call_is_toward_payment(made->call) &&
-             (!names_something_known(made) || strikes(sim, MISHAP_REJECTION)))
+             (!names_something_known(made) || strikes(sim, FAULT_REJECTION)))
         said->verdict = VERDICT_REJECTED;
     else
         return false;
-    if (made->call == CALL_SEND && made->party->counts_refusals)
+    if (made->call == CALL_SEND && made->endpoint->counts_refusals)
         see_key(sim, made);
     return true;
 }
@@ -312,7 +312,7 @@ static answer crossed_answer(world *sim, const sim_job *subject)
     const sim_job *other = watch_any_job(sim, false);
     uint32_t sign = subject->asked.kind == KIND_CALL ? 0 : pick(sim, 4);
     /* Where payments are reversed, a job may give up its id before this answer is read. */
-    if (sign == 3 && sim->rates[MISHAP_REVERSAL] == 0 && sim->rates[MISHAP_RESOLVE] == 0 &&
+    if (sign == 3 && sim->rates[FAULT_REVERSAL] == 0 && sim->rates[FAULT_RESOLVE] == 0 &&
         other != NULL && other != subject && other->state == STATE_SUCCEEDED &&
         other->gateway == subject->gateway && other->asked.kind == subject->asked.kind)
         said.id = other->payments->id;
@@ -335,9 +335,9 @@ void gateway_serve(world *sim, exchange *made)
     if (!made->is_awaited)
         return;
     /* That would begin a recovery, which the second story has. */
-    made->is_crossed = !made->is_spot_check && strikes(sim, MISHAP_CROSSED_ANSWER);
+    made->is_crossed = !made->is_spot_check && strikes(sim, FAULT_CROSSED_ANSWER);
     made->said = made->is_crossed ? crossed_answer(sim, subject) : said;
     if (made->said.verdict == VERDICT_NOT_EXECUTED)
-        made->cause = TROUBLE_THROTTLING;
+        made->cause = FAILURE_THROTTLING;
     subject->was_crossed |= made->is_crossed;
 }

@@ -48,7 +48,7 @@ int main(int count, char **words)
     if (plan.seed == 0)
         plan.seed = 1;
 
-    tally counts = { 0 };
+    coverage_counts counts = { 0 };
     uint64_t digest = 0;
     int64_t began_us = clock_boot_us();
     for (; counts.seeds < seeds; plan.seed++) {
@@ -57,7 +57,7 @@ int main(int count, char **words)
             fprintf(stderr, "%" PRIu64 " seeds, %" PRIu64 " steps\n", counts.seeds, counts.steps);
     }
     double seconds = (double)(clock_boot_us() - began_us) / 1e6;
-    tally_print(&counts, stdout);
+    coverage_print(&counts, stdout);
     printf("Every promise held. %.1f s, %.0f steps a second, digest %016" PRIx64 "\n", seconds,
            (double)counts.steps / seconds, digest);
     return EXIT_SUCCESS;

@@ -9,28 +9,28 @@
 
 typedef struct {
     sim_job *subject;
-    fact ruling;
+    job_input ruling;
 } old_verdict;
 
-static bool act(world *sim, transaction *open, sim_job *subject, job *stored, fact *action)
+static bool act(world *sim, transaction *open, sim_job *subject, job *stored, job_input *action)
 {
-    fault problem;
+    error problem;
     job_state before = stored->status.state;
     uint32_t attempt = stored->status.attempt;
-    action->particulars.actor = SPAN_LITERAL("operator");
+    action->details.actor = SPAN_LITERAL("operator");
     bool done = ledger_apply(open, stored, action, &problem);
-    TRACE(sim, "#%" PRIu64 " %s %d: %s", subject->number.value, fact_kind_name(action->kind),
+    TRACE(sim, "#%" PRIu64 " %s %d: %s", subject->number.value, input_kind_name(action->kind),
           action->resolution, done ? "done" : problem.text);
-    REQUIRE(done || problem.kind == FAULT_CONFLICT, sim, subject, "%s", problem.text);
+    REQUIRE(done || problem.kind == ERROR_CONFLICT, sim, subject, "%s", problem.text);
     if (!done) {
         sim->counts->sights[SIGHT_ACTION_REFUSED]++;
         return false;
     }
     sim->counts->sights[SIGHT_NEW_ATTEMPT] += stored->status.attempt != attempt ? 1 : 0;
-    subject->was_stopped |= action->kind == FACT_CANCEL || action->kind == FACT_COMPENSATE;
-    subject->was_resolved |= action->kind == FACT_RESOLVE;
-    subject->to_be_undone |= action->kind == FACT_COMPENSATE;
-    subject->was_refused |= action->kind == FACT_RESOLVE && action->resolution == RESOLVE_FAILED;
+    subject->was_stopped |= action->kind == INPUT_CANCEL || action->kind == INPUT_COMPENSATE;
+    subject->was_resolved |= action->kind == INPUT_RESOLVE;
+    subject->to_be_undone |= action->kind == INPUT_COMPENSATE;
+    subject->was_refused |= action->kind == INPUT_RESOLVE && action->resolution == RESOLVE_FAILED;
     if (action->data.length > 0)
         subject->asked.data = action->data;
     if (action->run_at.unix_ms != 0)
@@ -56,9 +56,9 @@ static bool has_a_send_on_its_way(const world *sim, const sim_job *subject)
  * that has passed; without one, the operator must somehow know. */
 static bool knows_of_a_send(const world *sim, const sim_job *subject)
 {
-    const sim_party *gateway = subject->gateway;
-    return (gateway->policy->terms.promises.settle_time.ms == 0 ||
-            gateway->promises_changed >= subject->first_leased) &&
+    const sim_endpoint *gateway = subject->gateway;
+    return (gateway->policy->pinned.capabilities.settle_time.ms == 0 ||
+            gateway->capabilities_changed >= subject->first_leased) &&
            has_a_send_on_its_way(sim, subject);
 }
 
@@ -76,7 +76,7 @@ static void cancel_refunds(world *sim, transaction *open, sim_job *charge, job *
     for (sim_job *each = charge->last_refund; each != NULL; each = each->earlier_refund) {
         job refund;
         watch_job(sim, open, each, &refund);
-        act(sim, open, each, &refund, &(fact){ .kind = FACT_CANCEL });
+        act(sim, open, each, &refund, &(job_input){ .kind = INPUT_CANCEL });
     }
     watch_job(sim, open, charge, stored);
 }
@@ -84,7 +84,7 @@ static void cancel_refunds(world *sim, transaction *open, sim_job *charge, job *
 static void resolve(world *sim, transaction *open, sim_job *subject, job *stored)
 {
     const payment *standing = standing_payment(subject);
-    fact ruling = { .kind = FACT_RESOLVE, .resolution = RESOLVE_SUCCEEDED };
+    job_input ruling = { .kind = INPUT_RESOLVE, .resolution = RESOLVE_SUCCEEDED };
     if (standing != NULL && standing->state == PAYMENT_PAID) {
         const char *known = stored->status.gateway_id.text;
         if (known[0] != '\0' || !one_in(sim, 4))
@@ -104,8 +104,8 @@ static void resolve(world *sim, transaction *open, sim_job *subject, job *stored
         ruling.seen = job_version_of(&stored->status);
     bool may_wait = stored->status.state == STATE_REVIEW &&
                     ruling.resolution != RESOLVE_SUCCEEDED && !has_a_send_on_its_way(sim, subject);
-    bool is_put_off = may_wait && strikes(sim, MISHAP_OLD_VIEW);
-    if (is_put_off || (may_wait && strikes(sim, MISHAP_REPEATED_ACTION))) {
+    bool is_put_off = may_wait && strikes(sim, FAULT_OLD_VIEW);
+    if (is_put_off || (may_wait && strikes(sim, FAULT_REPEATED_ACTION))) {
         old_verdict *kept = world_allocate(sim, sizeof *kept);
         *kept = (old_verdict){ subject, ruling };
         list_add(&sim->verdicts, kept);
@@ -131,7 +131,7 @@ static void give_an_old_verdict(world *sim, transaction *open)
 
 static void retry(world *sim, transaction *open, sim_job *subject, job *stored)
 {
-    fact again = { .kind = FACT_RETRY };
+    job_input again = { .kind = INPUT_RETRY };
     if (stored->status.state == STATE_FAILED && one_in(sim, 2))
         again.data = clients_new_data(sim);
     if (stored->status.state == STATE_FAILED && one_in(sim, 4))
@@ -145,20 +145,20 @@ static void look_at(world *sim, transaction *open, sim_job *subject)
 {
     job stored;
     watch_job(sim, open, subject, &stored);
-    if (strikes(sim, MISHAP_STATEMENT))
+    if (strikes(sim, FAULT_STATEMENT))
         statements_reconcile(sim, open, subject, &stored);
-    if (strikes(sim, MISHAP_ADOPTION))
+    if (strikes(sim, FAULT_ADOPTION))
         statements_adopt(sim, open, subject, &stored);
     bool lacks_id = job_is_paid(&stored) && stored.status.gateway_id.text[0] == '\0';
-    if (strikes(sim, MISHAP_CANCEL))
-        act(sim, open, subject, &stored, &(fact){ .kind = FACT_CANCEL });
-    else if (strikes(sim, MISHAP_COMPENSATE))
-        act(sim, open, subject, &stored, &(fact){ .kind = FACT_COMPENSATE });
+    if (strikes(sim, FAULT_CANCEL))
+        act(sim, open, subject, &stored, &(job_input){ .kind = INPUT_CANCEL });
+    else if (strikes(sim, FAULT_COMPENSATE))
+        act(sim, open, subject, &stored, &(job_input){ .kind = INPUT_COMPENSATE });
     else if ((subject->state == STATE_REVIEW || lacks_id) &&
-             (sim->phase == PHASE_RESOLVING || strikes(sim, MISHAP_RESOLVE)))
+             (sim->phase == PHASE_RESOLVING || strikes(sim, FAULT_RESOLVE)))
         resolve(sim, open, subject, &stored);
     /* Perhaps of the job that has just been resolved as failed. */
-    if (strikes(sim, MISHAP_RETRY))
+    if (strikes(sim, FAULT_RETRY))
         retry(sim, open, subject, &stored);
 }
 
@@ -174,7 +174,7 @@ static sim_job *choose_job(world *sim, transaction *open)
     return found != NULL ? found : any;
 }
 
-static void set_pause(world *sim, transaction *open, sim_party *gateway, bool paused)
+static void set_pause(world *sim, transaction *open, sim_endpoint *gateway, bool paused)
 {
     TRACE(sim, "%s is %s", gateway->name.text, paused ? "paused" : "resumed");
     gateways_pause(open, &gateway->name, paused, SPAN_LITERAL("operator"), SPAN_LITERAL(""));
@@ -183,8 +183,9 @@ static void set_pause(world *sim, transaction *open, sim_party *gateway, bool pa
 
 static void resend(world *sim, transaction *open)
 {
-    fault problem;
-    const party_name *receiver = &sim->rules.receivers[pick(sim, sim->rules.receiver_count)].name;
+    error problem;
+    const endpoint_name *receiver =
+        &sim->rules.receivers[pick(sim, sim->rules.receiver_count)].name;
     uint64_t last = events_last(open).value;
     event_number number = { last - pick(sim, last < 50 ? last : 50) };
     REQUIRE(outbox_send_again(open, receiver, number, &problem), sim, NULL, "%s", problem.text);
@@ -203,7 +204,8 @@ static void resolve_all(world *sim, transaction *open)
 
 void operator_act(world *sim, transaction *open)
 {
-    for (sim_party *each = sim->parties; each < sim->parties + sim->rules.gateway_count; each++)
+    for (sim_endpoint *each = sim->endpoints; each < sim->endpoints + sim->rules.gateway_count;
+         each++)
         if (each->paused && (sim->phase != PHASE_FAULTS || one_in(sim, 10)))
             set_pause(sim, open, each, false);
     for (; sim->jobs_to_look_at > 0; sim->jobs_to_look_at--) {
@@ -212,10 +214,10 @@ void operator_act(world *sim, transaction *open)
             look_at(sim, open, subject);
         if (sim->phase == PHASE_FAULTS && list_count(&sim->verdicts) > 0)
             give_an_old_verdict(sim, open);
-        if (strikes(sim, MISHAP_PAUSE))
-            set_pause(sim, open, &sim->parties[pick(sim, sim->rules.gateway_count)], true);
+        if (strikes(sim, FAULT_PAUSE))
+            set_pause(sim, open, &sim->endpoints[pick(sim, sim->rules.gateway_count)], true);
         if (sim->rules.receiver_count > 0 && events_last(open).value > 0 &&
-            strikes(sim, MISHAP_RESEND))
+            strikes(sim, FAULT_RESEND))
             resend(sim, open);
     }
     if (sim->phase == PHASE_RESOLVING)

@@ -15,16 +15,16 @@
 
 enum { ROUNDS = 160, MOST_CALM_ROUNDS = 4000, MOST_IN_FLIGHT = 16 };
 
-static bool place_anywhere(void *worker, fence number, board_place *place)
+static bool place_anywhere(void *worker, fence number, lease_slot *place)
 {
     (void)worker, (void)number;
-    *place = (board_place){ 0 };
+    *place = (lease_slot){ 0 };
     return true;
 }
 
 static void take_job(void *worker, const job *leased, const job *charge)
 {
-    lives *story = worker;
+    recoveries *story = worker;
     const job_request *asked = &leased->request;
     bool is_first = asked->order_key.text[0] == '\0' ||
                     order_first(story->open, &asked->order_key).value == leased->number.value;
@@ -43,25 +43,25 @@ static void take_job(void *worker, const job *leased, const job *charge)
 static void take_delivery(void *worker, const delivery *leased, const event *told)
 {
     (void)told;
-    buffer_add(&((lives *)worker)->sim->scratch, leased, sizeof *leased);
+    buffer_add(&((recoveries *)worker)->sim->scratch, leased, sizeof *leased);
 }
 
-static void deliver(lives *story, lease_request *request)
+static void deliver(recoveries *story, lease_request *request)
 {
     world *sim = story->sim;
     buffer_cut(&sim->scratch, 0);
     for (uint32_t i = 0; i < sim->rules.receiver_count; i++) {
-        request->party = sim->rules.receivers[i].name;
+        request->endpoint = sim->rules.receivers[i].name;
         leases_take_deliveries(story->open, request);
     }
     const delivery *tried = (const void *)sim->scratch.bytes;
     for (size_t i = 0; i < sim->scratch.length / sizeof *tried; i++)
         outbox_settle(story->open, &tried[i],
-                      strikes(sim, MISHAP_RECEIVER_FAILS) ? DELIVERY_FAILED : DELIVERY_DONE,
+                      strikes(sim, FAULT_RECEIVER_FAILS) ? DELIVERY_FAILED : DELIVERY_DONE,
                       &(outcome_code){ "refused" });
 }
 
-void lives_lease_all(lives *story)
+void recoveries_lease_all(recoveries *story)
 {
     world *sim = story->sim;
     lease_request request = { .most = MOST_IN_FLIGHT,
@@ -71,13 +71,13 @@ void lives_lease_all(lives *story)
                               .take_job = take_job,
                               .take_delivery = take_delivery };
     for (uint32_t i = 0; i < sim->rules.gateway_count; i++) {
-        request.party = sim->rules.gateways[i].name;
+        request.endpoint = sim->rules.gateways[i].name;
         leases_take_jobs(story->open, &request);
     }
     deliver(story, &request);
 }
 
-static void recover(lives *story, bool calm)
+static void recover(recoveries *story, bool calm)
 {
     world *sim = story->sim;
     recovery_figures recovery = recovery_measure(story->open);
@@ -96,7 +96,7 @@ static void recover(lives *story, bool calm)
     }
     if (!one_in(sim, 8) && (!calm || !recovery.active))
         return;
-    lives_submit_all_again(story);
+    recoveries_submit_all_again(story);
     if ((calm || one_in(sim, 2)) && !forget_has_jobs_left(story->open)) {
         TRACE(sim, "any recovery is ended");
         recovery_end(story->open);
@@ -104,25 +104,25 @@ static void recover(lives *story, bool calm)
 }
 
 /* Returns whether every job is final. */
-static bool play_round(lives *story, bool calm)
+static bool play_round(recoveries *story, bool calm)
 {
     world *sim = story->sim;
     sim->now += roll(sim, 1, story->in_flight.length > 0 ? 900 : 6000);
     story->open = world_begin(sim, LEDGER_WRITE, false);
     settings_log_note(story->open);
-    lives_make_calls(story);
+    recoveries_make_calls(story);
     if (!calm && one_in(sim, 3))
-        lives_submit_new(story);
+        recoveries_submit_new(story);
     recover(story, calm);
     /* What a ledger decides before it has noticed a rollback, it decides on what it knows. */
     if (!story->awaits_alarm && one_in(sim, 12))
-        lives_reconcile(story);
+        recoveries_reconcile(story);
     if (!story->awaits_alarm)
-        lives_operate(story, calm);
+        recoveries_operate(story, calm);
     leases_pass_deadlines(story->open);
     if (!story->awaits_alarm)
         retention_step(story->open, story->keep, &story->retention);
-    lives_lease_all(story);
+    recoveries_lease_all(story);
     story->highest_event = events_last(story->open);
     job open_job = { .number = { 0 } };
     for (job_state state = 0; state < JOB_STATES && calm && open_job.number.value == 0; state++)
@@ -131,25 +131,25 @@ static bool play_round(lives *story, bool calm)
                 story->open, &(job_filter){ .has_state = true, .state = state }, (job_number){ 0 });
     bool settled =
         open_job.number.value == 0 && !story->awaits_alarm && !recovery_measure(story->open).active;
-    if (calm && jobs_read(story->open, open_job.number, &open_job, &(fault){ 0 }))
+    if (calm && jobs_read(story->open, open_job.number, &open_job, &(error){ 0 }))
         TRACE(sim, "\"%s\" is still %s, hold %d", open_job.request.id.text,
               job_state_name(open_job.status.state), open_job.status.hold);
     world_end(sim, story->open);
     return settled;
 }
 
-static void audit(lives *story)
+static void audit(recoveries *story)
 {
     world *sim = story->sim;
     transaction *open = world_begin(sim, LEDGER_READ, false);
     for (const client_job *own = story->jobs; own < story->jobs + story->job_count; own++) {
         job stored;
-        fault problem;
+        error problem;
         gateway_id paid;
         if (own->is_dropped)
             continue;
         REQUIRE(jobs_find(open, &own->asked.id, &stored, &problem), sim, NULL, "%s", problem.text);
-        bool has_paid = lives_payment_of(story, &own->asked.id, &paid) != NULL;
+        bool has_paid = recoveries_payment_of(story, &own->asked.id, &paid) != NULL;
         REQUIRE(job_state_is_unpaid(stored.status.state)
                     ? !has_paid
                     : strcmp(paid.text, stored.status.gateway_id.text) == 0,
@@ -161,25 +161,25 @@ static void audit(lives *story)
     audit_by_verifying(sim);
 }
 
-void lives_begin(world *sim)
+void recoveries_begin(world *sim)
 {
     bool created = false;
-    fault problem;
+    error problem;
     unlink(folder_file(sim->folder, "ledger.mdb").text);
     unlink(folder_file(sim->folder, "witness").text);
     REQUIRE(ledger_create(sim->folder, &created, &problem), sim, NULL, "%s", problem.text);
     for (uint32_t i = 0; i < sim->rules.gateway_count; i++) {
         policy *rules = &sim->rules.gateways[i].policy;
-        rules->queried_by_id = rules->terms.prepares ? KIND_BIT(KIND_CHARGE) : 0;
+        rules->queried_by_id = rules->pinned.prepares ? KIND_BIT(KIND_CHARGE) : 0;
         rules->closes = false;
     }
     /* So that the clock never claims to be right when it is not. */
-    sim->rates[MISHAP_REBOOT] = 1;
+    sim->rates[FAULT_REBOOT] = 1;
     world_open_ledger(sim);
     sim->phase = PHASE_FAULTS;
 }
 
-void lives_end(lives *story)
+void recoveries_end(recoveries *story)
 {
     ledger_close(story->sim->book);
     buffer_free(&story->bookings);
@@ -190,13 +190,13 @@ void lives_end(lives *story)
 }
 
 /* As when the ledger first joins a table, where another machine has a job of the same id. */
-static void lose_ids_to_another_machine(lives *story)
+static void lose_ids_to_another_machine(recoveries *story)
 {
     world *sim = story->sim;
     transaction *open = world_begin(sim, LEDGER_WRITE, false);
     job before;
     job after;
-    fault problem;
+    error problem;
     job_number number = { 1 + pick(sim, story->job_count) };
     if (jobs_read(open, number, &before, &problem) && before.status.state == STATE_SUCCEEDED) {
         reservations_take_ruling(open, &(id_ruling){ .job = number, .is_taken = true });
@@ -212,19 +212,19 @@ static void lose_ids_to_another_machine(lives *story)
 /* The drawn settings seldom have all that this takes. */
 static void let_rollbacks_be_noticed(world *sim)
 {
-    sim->rates[MISHAP_EXPIRY] = 0;
+    sim->rates[FAULT_EXPIRY] = 0;
     for (uint32_t i = 0; i < sim->rules.gateway_count; i++) {
         policy *rules = &sim->rules.gateways[i].policy;
-        rules->terms.promises.query = true;
-        rules->terms.promises.query_window = rules->expire_after = MILLISECONDS(0);
-        rules->terms.prepares = rules->query_first = false;
-        terms_seal(&rules->terms);
+        rules->pinned.capabilities.query = true;
+        rules->pinned.capabilities.query_window = rules->expire_after = MILLISECONDS(0);
+        rules->pinned.prepares = rules->query_first = false;
+        pinned_set_id(&rules->pinned);
     }
 }
 
-void lives_run(world *sim)
+void recoveries_run(world *sim)
 {
-    lives *story = world_allocate(sim, sizeof *story);
+    recoveries *story = world_allocate(sim, sizeof *story);
     story->sim = sim;
     story->is_resumed = true;
     story->keep.ms = one_in(sim, 2) ? roll(sim, 1000, 60000) : 0;
@@ -234,14 +234,14 @@ void lives_run(world *sim)
     wall_time began = clocks_wall(sim);
     if (one_in(sim, 4))
         let_rollbacks_be_noticed(sim);
-    lives_begin(sim);
+    recoveries_begin(sim);
     for (uint32_t round = 0; round < ROUNDS; round++) {
         play_round(story, false);
         /* A copy of a ledger that has yet to notice its rollback hides that for good. */
         if (one_in(sim, 20) && !story->awaits_alarm)
-            (one_in(sim, 2) ? lives_take_backup : lives_take_snapshot)(story);
+            (one_in(sim, 2) ? recoveries_take_backup : recoveries_take_snapshot)(story);
         else if (one_in(sim, 50))
-            lives_lose_the_ledger(story, began);
+            recoveries_lose_the_ledger(story, began);
         else if (one_in(sim, 20) && !clocks_read(sim).wall_synchronised)
             clocks_correct(sim);
     }
@@ -253,6 +253,6 @@ void lives_run(world *sim)
     audit(story);
     lose_ids_to_another_machine(story);
     if (one_in(sim, 4))
-        lives_begin_again_from_statements(story);
-    lives_end(story);
+        recoveries_begin_again_from_statements(story);
+    recoveries_end(story);
 }

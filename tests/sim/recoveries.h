@@ -8,7 +8,7 @@
 #include "store/jobs/retention.h"
 #include "tests/sim/world.h"
 
-enum { LIVES_MOST_JOBS = 80 };
+enum { RECOVERIES_MOST_JOBS = 80 };
 
 /* What a gateway has under one key, within one window. */
 typedef struct {
@@ -32,7 +32,7 @@ typedef struct {
 
 typedef struct {
     job_id id;
-    fact ruling;
+    job_input ruling;
 } kept_verdict;
 
 typedef enum { COPY_NONE, COPY_BACKUP, COPY_EXPORT, COPY_SNAPSHOT } copy_kind;
@@ -43,7 +43,7 @@ typedef struct {
     buffer bookings;  /* booking; a gateway id is its index */
     buffer late;      /* late_request */
     buffer in_flight; /* job, as leased */
-    client_job jobs[LIVES_MOST_JOBS];
+    client_job jobs[RECOVERIES_MOST_JOBS];
     uint32_t job_count;
     buffer verdicts;     /* kept_verdict: all that the operator has decided */
     bool hides_declines; /* from queries */
@@ -59,48 +59,48 @@ typedef struct {
     pruning retention;
     bool restored_by_a_wrong_clock;
     event_number highest_event; /* that any reader has seen */
-} lives;
+} recoveries;
 
 /* lives.c */
-void lives_run(world *sim);
+void recoveries_run(world *sim);
 /* Opens a new, empty ledger. */
-void lives_begin(world *sim);
-void lives_lease_all(lives *story);
-void lives_end(lives *story);
+void recoveries_begin(world *sim);
+void recoveries_lease_all(recoveries *story);
+void recoveries_end(recoveries *story);
 
-/* lives_copies.c */
-void lives_take_backup(lives *story);
-void lives_take_snapshot(lives *story);
+/* recoveries_copies.c */
+void recoveries_take_backup(recoveries *story);
+void recoveries_take_snapshot(recoveries *story);
 /* From the last backup, or with none as a recovery since `began`. */
-void lives_restore(lives *story, wall_time began);
+void recoveries_restore(recoveries *story, wall_time began);
 /* Puts the last copy of any kind in the ledger's place, and opens it. */
-void lives_lose_the_ledger(lives *story, wall_time began);
+void recoveries_lose_the_ledger(recoveries *story, wall_time began);
 
-/* lives_statements.c */
+/* recoveries_statements.c */
 /* Applies each gateway's statement of all time, and adopts some of the refunds that were lost. */
-void lives_reconcile(lives *story);
+void recoveries_reconcile(recoveries *story);
 /* In a ledger that is new and knows of no loss: no job whose key is on a statement is sent. */
-void lives_begin_again_from_statements(lives *story);
+void recoveries_begin_again_from_statements(recoveries *story);
 
 /* tenures.c */
-void tenures_run(world *sim);
+void epochs_run(world *sim);
 
-/* lives_gateway.c */
+/* recoveries_gateway.c */
 /* Makes the calls that were leased, and reports on most. */
-void lives_make_calls(lives *story);
-const booking *lives_payment_of(const lives *story, const job_id *id, gateway_id *named);
+void recoveries_make_calls(recoveries *story);
+const booking *recoveries_payment_of(const recoveries *story, const job_id *id, gateway_id *named);
 /* NULL past the last. */
-booking *lives_booking_at(const lives *story, size_t index);
-gateway_id lives_id_of(const lives *story, const booking *entry);
+booking *recoveries_booking_at(const recoveries *story, size_t index);
+gateway_id recoveries_id_of(const recoveries *story, const booking *entry);
 /* Whether a send of the job, or of a refund of the job, has yet to arrive. */
-bool lives_is_on_its_way(const lives *story, const job_id *id);
-bool lives_any_is_on_its_way(const lives *story);
+bool recoveries_is_on_its_way(const recoveries *story, const job_id *id);
+bool recoveries_any_is_on_its_way(const recoveries *story);
 
-/* lives_people.c */
+/* recoveries_people.c */
 /* Adds one to the story, unless that is full. */
-bool lives_invent_job(lives *story);
-void lives_submit_new(lives *story);
-client_job *lives_client_job(lives *story, const job_id *id);
-void lives_submit_all_again(lives *story);
+bool recoveries_invent_job(recoveries *story);
+void recoveries_submit_new(recoveries *story);
+client_job *recoveries_client_job(recoveries *story, const job_id *id);
+void recoveries_submit_all_again(recoveries *story);
 /* In the `calm` there are no more restores, and all that is in review is resolved. */
-void lives_operate(lives *story, bool calm);
+void recoveries_operate(recoveries *story, bool calm);

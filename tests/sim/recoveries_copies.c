@@ -13,12 +13,12 @@
 #include "store/recovery/spot_checks.h"
 #include "tests/sim/recoveries.h"
 
-void lives_take_backup(lives *story)
+void recoveries_take_backup(recoveries *story)
 {
     world *sim = story->sim;
     file_path path = folder_file(sim->folder, "backup");
     verification *found = world_allocate(sim, sizeof *found);
-    fault problem;
+    error problem;
     FILE *file = must_have(fopen(path.text, "we"));
     story->copy = one_in(sim, 3) ? COPY_EXPORT : COPY_BACKUP;
     REQUIRE(story->copy == COPY_EXPORT ? export_write(sim->book, file, found, &problem)
@@ -29,13 +29,13 @@ void lives_take_backup(lives *story)
     REQUIRE(verification_is_clean(found), sim, NULL, "%s", found->damage.told[0]);
 }
 
-void lives_take_snapshot(lives *story)
+void recoveries_take_snapshot(recoveries *story)
 {
     world *sim = story->sim;
     /* So that there is work waiting in it. */
     story->open = world_begin(sim, LEDGER_WRITE, false);
     for (uint32_t count = pick(sim, 5); count > 0; count--)
-        lives_submit_new(story);
+        recoveries_submit_new(story);
     world_end(sim, story->open);
     transaction *open = world_begin(sim, LEDGER_READ, false);
     size_t bytes = ledger_measure(open).used_bytes;
@@ -48,20 +48,20 @@ void lives_take_snapshot(lives *story)
     TRACE(sim, "a snapshot is taken");
 }
 
-static void carry_out(lives *story, restoration *wanted)
+static void carry_out(recoveries *story, restoration *wanted)
 {
     world *sim = story->sim;
     wanted->rules = &sim->rules;
     wanted->read_clock = clocks_read;
     wanted->clock_source = sim;
-    fault problem;
+    error problem;
     REQUIRE(ledger_restore(sim->folder, wanted, &problem), sim, NULL, "%s: %s", problem.text,
             wanted->found.damage.told[0]);
-    sim->counts->facts[FACT_FORGOTTEN] += wanted->in_doubt;
+    sim->counts->facts[INPUT_FORGOTTEN] += wanted->in_doubt;
     story->is_resumed = false;
 }
 
-void lives_restore(lives *story, wall_time began)
+void recoveries_restore(recoveries *story, wall_time began)
 {
     world *sim = story->sim;
     file_path path = folder_file(sim->folder, "backup");
@@ -77,7 +77,7 @@ void lives_restore(lives *story, wall_time began)
     sim->counts->sights[wanted->export != NULL ? SIGHT_IMPORT : SIGHT_RESTORE]++;
 }
 
-static void write_snapshot(const lives *story)
+static void write_snapshot(const recoveries *story)
 {
     const world *sim = story->sim;
     int file = open(folder_file(sim->folder, "ledger.mdb").text, O_WRONLY | O_CREAT, 0600);
@@ -86,18 +86,18 @@ static void write_snapshot(const lives *story)
                 ftruncate(file, (off_t)1 << 26) == 0,
             sim, NULL, "the snapshot cannot be written");
     close(file);
-    witness_clear(sim->folder);
+    high_water_mark_clear(sim->folder);
 }
 
-static bool opens(const lives *story)
+static bool opens(const recoveries *story)
 {
-    fault problem;
+    error problem;
     ledger *book = ledger_open(story->sim->folder, &story->sim->rules, &problem);
     ledger_close(book);
     return book != NULL;
 }
 
-static void take_in(lives *story)
+static void take_in(recoveries *story)
 {
     restoration *wanted = world_allocate(story->sim, sizeof *wanted);
     wanted->is_in_place = true;
@@ -106,7 +106,7 @@ static void take_in(lives *story)
 }
 
 /* A file's birth is timed to some milliseconds, in which the simulator can live through days. */
-static void put_back_as_a_copy(lives *story)
+static void put_back_as_a_copy(recoveries *story)
 {
     int64_t deadline_us = clock_boot_us() + 1000000;
     do {
@@ -125,21 +125,22 @@ static bool is_plainly_next(const job *subject, wall_time now)
            status->run_at.unix_ms <= now.unix_ms && subject->request.kind == KIND_CHARGE;
 }
 
-static bool gateway_can_tell(const lives *story, transaction *open, const sim_party *gateway)
+static bool gateway_can_tell(const recoveries *story, transaction *open,
+                             const sim_endpoint *gateway)
 {
     const policy *rules = gateway->policy;
-    const terms *present = &rules->terms;
-    if (!present->promises.query || present->promises.query_window.ms != 0 || rules->query_first ||
-        rules->queried_by_id != 0 || rules->expire_after.ms != 0)
+    const pinned_settings *present = &rules->pinned;
+    if (!present->capabilities.query || present->capabilities.query_window.ms != 0 ||
+        rules->query_first || rules->queried_by_id != 0 || rules->expire_after.ms != 0)
         return false;
     job_filter waiting = { .has_state = true, .state = STATE_PENDING, .gateway = gateway->name };
     job first;
-    fault absent;
+    error absent;
     gateway_id named;
     if (!jobs_read(open, jobs_next(open, &waiting, (job_number){ 0 }), &first, &absent) ||
         !is_plainly_next(&first, ledger_now(open).wall))
         return false;
-    const booking *paid = lives_payment_of(story, &first.request.id, &named);
+    const booking *paid = recoveries_payment_of(story, &first.request.id, &named);
     idempotency_key key = key_for_attempt(&present->prefix, &present->key_form, &first.request.id,
                                           first.status.attempt);
     return paid != NULL && strcmp(paid->key.text, key.text) == 0;
@@ -147,25 +148,25 @@ static bool gateway_can_tell(const lives *story, transaction *open, const sim_pa
 
 /* The promise: wherever something has been paid since, the job that is next in line was, and its
  * gateway can be asked. Of any other rollback the operator must know. */
-static bool rollback_must_be_noticed(lives *story)
+static bool rollback_must_be_noticed(recoveries *story)
 {
     world *sim = story->sim;
     transaction *open = world_begin(sim, LEDGER_READ, false);
     bool any = false;
-    bool all = sim->rates[MISHAP_EXPIRY] == 0 && !recovery_measure(open).active;
+    bool all = sim->rates[FAULT_EXPIRY] == 0 && !recovery_measure(open).active;
     for (uint32_t i = 0; i < sim->rules.gateway_count; i++) {
         const booking *entry = NULL;
-        bool has_paid = lives_any_is_on_its_way(story);
-        for (size_t at = 0; (entry = lives_booking_at(story, at)) != NULL; at++)
-            has_paid |= strcmp(entry->asked.gateway.text, sim->parties[i].name.text) == 0;
+        bool has_paid = recoveries_any_is_on_its_way(story);
+        for (size_t at = 0; (entry = recoveries_booking_at(story, at)) != NULL; at++)
+            has_paid |= strcmp(entry->asked.gateway.text, sim->endpoints[i].name.text) == 0;
         any |= has_paid;
-        all &= !has_paid || gateway_can_tell(story, open, &sim->parties[i]);
+        all &= !has_paid || gateway_can_tell(story, open, &sim->endpoints[i]);
     }
     world_end(sim, open);
     return any && all;
 }
 
-static void roll_back_in_place(lives *story)
+static void roll_back_in_place(recoveries *story)
 {
     world *sim = story->sim;
     write_snapshot(story);
@@ -181,17 +182,18 @@ static void roll_back_in_place(lives *story)
 }
 
 /* Once, since no copy could know of a prefix that came and went after it. */
-static void restore_another_configuration(lives *story)
+static void restore_another_configuration(recoveries *story)
 {
     world *sim = story->sim;
-    terms *offered = &sim->rules.gateways[pick(sim, sim->rules.gateway_count)].policy.terms;
+    pinned_settings *offered =
+        &sim->rules.gateways[pick(sim, sim->rules.gateway_count)].policy.pinned;
     TEXT_COPY(offered->prefix.text, span_of(offered->prefix.text[0] == '\0' ? "eu" : ""));
-    terms_seal(offered);
+    pinned_set_id(offered);
     story->has_other_prefix = true;
     sim->counts->sights[SIGHT_OTHER_PREFIX]++;
 }
 
-static void check_feed(lives *story)
+static void check_feed(recoveries *story)
 {
     world *sim = story->sim;
     /* Nothing but the clock tells one restore of a backup from an earlier one. */
@@ -200,14 +202,14 @@ static void check_feed(lives *story)
         return;
     transaction *open = world_begin(sim, LEDGER_READ, false);
     event told = { .kind = EVENT_JOB };
-    fault problem;
+    error problem;
     REQUIRE(events_read(open, events_next(open, story->highest_event), &told, &problem) &&
                 told.kind == EVENT_LEDGER_RESTORED,
             sim, NULL, "always told: a reader of the feed misses what follows a restore");
     world_end(sim, open);
 }
 
-void lives_lose_the_ledger(lives *story, wall_time began)
+void recoveries_lose_the_ledger(recoveries *story, wall_time began)
 {
     world *sim = story->sim;
     TRACE(sim, "the ledger is lost");
@@ -224,7 +226,7 @@ void lives_lose_the_ledger(lives *story, wall_time began)
         one_in(sim, 6))
         restore_another_configuration(story);
     if (story->copy != COPY_SNAPSHOT)
-        lives_restore(story, began);
+        recoveries_restore(story, began);
     else if (one_in(sim, 4))
         put_back_as_a_copy(story);
     else

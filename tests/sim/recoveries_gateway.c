@@ -6,42 +6,42 @@
 #include "store/jobs/apply.h"
 #include "tests/sim/recoveries.h"
 
-booking *lives_booking_at(const lives *story, size_t index)
+booking *recoveries_booking_at(const recoveries *story, size_t index)
 {
     return index < story->bookings.length / sizeof(booking)
                ? (booking *)(void *)story->bookings.bytes + index
                : NULL;
 }
 
-gateway_id lives_id_of(const lives *story, const booking *entry)
+gateway_id recoveries_id_of(const recoveries *story, const booking *entry)
 {
     gateway_id id;
-    snprintf(id.text, sizeof id.text, "%td", entry - lives_booking_at(story, 0));
+    snprintf(id.text, sizeof id.text, "%td", entry - recoveries_booking_at(story, 0));
     return id;
 }
 
-const booking *lives_payment_of(const lives *story, const job_id *id, gateway_id *named)
+const booking *recoveries_payment_of(const recoveries *story, const job_id *id, gateway_id *named)
 {
     const booking *entry = NULL;
-    for (size_t i = 0; (entry = lives_booking_at(story, i)) != NULL; i++)
+    for (size_t i = 0; (entry = recoveries_booking_at(story, i)) != NULL; i++)
         if (entry->outcome == VERDICT_SUCCEEDED && strcmp(entry->asked.id.text, id->text) == 0)
             break;
-    *named = entry != NULL ? lives_id_of(story, entry) : (gateway_id){ "" };
+    *named = entry != NULL ? recoveries_id_of(story, entry) : (gateway_id){ "" };
     return entry;
 }
 
 /* The latest under the key, if it is younger than `window`; 0 is for good. */
-static booking *find(const lives *story, const job *leased, duration window)
+static booking *find(const recoveries *story, const job *leased, duration window)
 {
     for (size_t i = story->bookings.length / sizeof(booking); i-- > 0;) {
-        booking *entry = must_have(lives_booking_at(story, i));
+        booking *entry = must_have(recoveries_booking_at(story, i));
         if (strcmp(entry->key.text, job_key(leased)) == 0 && !entry->is_forgotten)
             return window.ms == 0 || story->sim->now < entry->seen_at + window.ms ? entry : NULL;
     }
     return NULL;
 }
 
-static booking *find_or_add(lives *story, const job *leased, duration window)
+static booking *find_or_add(recoveries *story, const job *leased, duration window)
 {
     booking *entry = window.ms != 0 ? find(story, leased, window) : NULL;
     if (entry != NULL)
@@ -52,59 +52,59 @@ static booking *find_or_add(lives *story, const job *leased, duration window)
     fresh.asked.data = (span){ 0 };
     TEXT_COPY(fresh.key.text, span_of(job_key(leased)));
     buffer_add(&story->bookings, &fresh, sizeof fresh);
-    return lives_booking_at(story, story->bookings.length / sizeof fresh - 1);
+    return recoveries_booking_at(story, story->bookings.length / sizeof fresh - 1);
 }
 
-static int64_t refunded_minor(const lives *story, const job_id *charge)
+static int64_t refunded_minor(const recoveries *story, const job_id *charge)
 {
     int64_t sum = 0;
     const booking *entry = NULL;
-    for (size_t i = 0; (entry = lives_booking_at(story, i)) != NULL; i++)
+    for (size_t i = 0; (entry = recoveries_booking_at(story, i)) != NULL; i++)
         if (entry->outcome == VERDICT_SUCCEEDED &&
             strcmp(entry->asked.charge.text, charge->text) == 0)
             sum += entry->asked.amount.minor_units;
     return sum;
 }
 
-static void execute(lives *story, booking *entry, const policy *rules)
+static void execute(recoveries *story, booking *entry, const policy *rules)
 {
     world *sim = story->sim;
     const job_request *asked = &entry->asked;
     gateway_id earlier;
-    REQUIRE(lives_payment_of(story, &asked->id, &earlier) == NULL, sim, NULL,
+    REQUIRE(recoveries_payment_of(story, &asked->id, &earlier) == NULL, sim, NULL,
             "never twice: \"%s\" has payment %s, and is executed again under %s", asked->id.text,
             earlier.text, entry->key.text);
-    const booking *charge = lives_payment_of(story, &asked->charge, &earlier);
+    const booking *charge = recoveries_payment_of(story, &asked->charge, &earlier);
     REQUIRE(asked->kind == KIND_CHARGE || (charge != NULL && refunded_minor(story, &asked->charge) +
                                                                      asked->amount.minor_units <=
                                                                  charge->asked.amount.minor_units),
             sim, NULL, "never twice: \"%s\" refunds more than is left of \"%s\"", asked->id.text,
             asked->charge.text);
-    client_job *own = lives_client_job(story, &asked->id);
+    client_job *own = recoveries_client_job(story, &asked->id);
     bool is_stubborn = own != NULL && own->declines > 0;
     if (is_stubborn)
         own->declines--;
     entry->outcome =
-        is_stubborn || strikes(sim, MISHAP_DECLINE) ? VERDICT_DECLINED : VERDICT_SUCCEEDED;
+        is_stubborn || strikes(sim, FAULT_DECLINE) ? VERDICT_DECLINED : VERDICT_SUCCEEDED;
     /* Where a payment is prepared, it is named by its id and so cannot be forgotten. Nor is a key
      * while a request under it is on its way, or its decline would not have been one. */
     entry->is_forgotten = entry->outcome == VERDICT_DECLINED && story->hides_declines &&
-                          !rules->keeps_declines && !rules->terms.prepares &&
-                          !lives_is_on_its_way(story, &asked->id);
+                          !rules->keeps_declines && !rules->pinned.prepares &&
+                          !recoveries_is_on_its_way(story, &asked->id);
     sim->counts->sights[SIGHT_DECLINE_FORGOTTEN] += entry->is_forgotten;
 }
 
-static answer serve(lives *story, const job *leased)
+static answer serve(recoveries *story, const job *leased)
 {
-    const policy *rules = rulebook_policy(&story->sim->rules, &leased->request.gateway);
-    const promises *made = &rules->terms.promises;
+    const policy *rules = policies_find(&story->sim->rules, &leased->request.gateway);
+    const capabilities *made = &rules->pinned.capabilities;
     const char *named = leased->status.gateway_id.text;
     call_kind call = leased->status.lease.call;
     booking *entry = NULL;
-    if (rules->terms.prepares && leased->request.kind == KIND_CHARGE && call != CALL_PREPARE) {
+    if (rules->pinned.prepares && leased->request.kind == KIND_CHARGE && call != CALL_PREPARE) {
         REQUIRE(named[0] != '\0', story->sim, NULL, "\"%s\" is not prepared",
                 leased->request.id.text);
-        entry = lives_booking_at(story, strtoul(named, NULL, 10));
+        entry = recoveries_booking_at(story, strtoul(named, NULL, 10));
     } else {
         entry = call == CALL_QUERY ? find(story, leased, made->query_window)
                                    : find_or_add(story, leased, made->idempotency_window);
@@ -116,14 +116,14 @@ static answer serve(lives *story, const job *leased)
     if (call == CALL_SEND && !is_replay)
         execute(story, entry, rules);
     return (answer){ .verdict = call == CALL_PREPARE ? VERDICT_PREPARED : entry->outcome,
-                     .id = lives_id_of(story, entry),
+                     .id = recoveries_id_of(story, entry),
                      .has_amount = true,
                      .amount = entry->asked.amount,
                      .key = entry->key,
                      .is_replay = is_replay && story->marks_replays };
 }
 
-bool lives_is_on_its_way(const lives *story, const job_id *id)
+bool recoveries_is_on_its_way(const recoveries *story, const job_id *id)
 {
     const late_request *late = (const void *)story->late.bytes;
     for (size_t i = 0; i < story->late.length / sizeof *late; i++)
@@ -133,7 +133,7 @@ bool lives_is_on_its_way(const lives *story, const job_id *id)
     return false;
 }
 
-bool lives_any_is_on_its_way(const lives *story)
+bool recoveries_any_is_on_its_way(const recoveries *story)
 {
     const late_request *late = (const void *)story->late.bytes;
     for (size_t i = 0; i < story->late.length / sizeof *late; i++)
@@ -143,7 +143,7 @@ bool lives_any_is_on_its_way(const lives *story)
 }
 
 /* Each at its own time, which has passed. */
-static void let_late_requests_arrive(lives *story)
+static void let_late_requests_arrive(recoveries *story)
 {
     late_request *late = (void *)story->late.bytes;
     true_time now = story->sim->now;
@@ -157,16 +157,17 @@ static void let_late_requests_arrive(lives *story)
     story->sim->now = now;
 }
 
-static answer make_call(lives *story, const job *leased)
+static answer make_call(recoveries *story, const job *leased)
 {
     world *sim = story->sim;
-    const promises *made = &rulebook_policy(&sim->rules, &leased->request.gateway)->terms.promises;
+    const capabilities *made =
+        &policies_find(&sim->rules, &leased->request.gateway)->pinned.capabilities;
     const answer silence = { .verdict = VERDICT_UNKNOWN };
-    if (strikes(sim, MISHAP_LOST_REQUEST))
+    if (strikes(sim, FAULT_LOST_REQUEST))
         return silence;
-    if (leased->status.lease.call == CALL_SEND && strikes(sim, MISHAP_REJECTION))
+    if (leased->status.lease.call == CALL_SEND && strikes(sim, FAULT_REJECTION))
         return (answer){ .verdict = VERDICT_REJECTED };
-    if (leased->status.lease.call == CALL_SEND && strikes(sim, MISHAP_LATE_REQUEST)) {
+    if (leased->status.lease.call == CALL_SEND && strikes(sim, FAULT_LATE_REQUEST)) {
         late_request late = {
             *leased,
             sim->now + roll(sim, 1, made->settle_time.ms != 0 ? made->settle_time.ms - 1 : 500)
@@ -175,19 +176,19 @@ static answer make_call(lives *story, const job *leased)
         return silence;
     }
     answer said = serve(story, leased);
-    return strikes(sim, MISHAP_LOST_ANSWER) ? silence : said;
+    return strikes(sim, FAULT_LOST_ANSWER) ? silence : said;
 }
 
-void lives_make_calls(lives *story)
+void recoveries_make_calls(recoveries *story)
 {
     const job *leased = (const void *)story->in_flight.bytes;
     let_late_requests_arrive(story);
     for (size_t i = 0; i < story->in_flight.length / sizeof *leased; i++) {
-        fact ended = { .kind = FACT_ANSWER,
-                       .lease = leased[i].status.lease,
-                       .attempt = leased[i].status.attempt,
-                       .left = true,
-                       .answer = make_call(story, &leased[i]) };
+        job_input ended = { .kind = INPUT_ANSWER,
+                            .lease = leased[i].status.lease,
+                            .attempt = leased[i].status.attempt,
+                            .left = true,
+                            .answer = make_call(story, &leased[i]) };
         job after_it;
         ledger_apply_to(story->open, leased[i].number, &ended, &after_it);
         TRACE(story->sim, "\"%s\" %s of attempt %u: %s; now %s", leased[i].request.id.text,

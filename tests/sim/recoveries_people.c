@@ -8,11 +8,11 @@
 #include "store/jobs/jobs.h"
 #include "tests/sim/recoveries.h"
 
-static void submit(lives *story, client_job *own)
+static void submit(recoveries *story, client_job *own)
 {
     world *sim = story->sim;
     job earlier;
-    fault problem;
+    error problem;
     bool is_known = jobs_find(story->open, &own->asked.id, &earlier, &problem);
     sim->counts->sights[SIGHT_PRUNED_JOB_REPEATED] += is_known && job_is_pruned(&earlier);
     buffer_cut(&sim->scratch, 0);
@@ -26,10 +26,10 @@ static void submit(lives *story, client_job *own)
     REQUIRE(intake.created == 0 || !is_known, sim, NULL, "never twice: a repeat is taken for new");
 }
 
-bool lives_invent_job(lives *story)
+bool recoveries_invent_job(recoveries *story)
 {
     world *sim = story->sim;
-    if (story->job_count == LIVES_MOST_JOBS)
+    if (story->job_count == RECOVERIES_MOST_JOBS)
         return false;
     const job_request *other = &story->jobs[pick(sim, story->job_count)].asked;
     bool is_refund = story->job_count > 0 && other->kind == KIND_CHARGE && one_in(sim, 3);
@@ -43,24 +43,24 @@ bool lives_invent_job(lives *story)
         asked.amount.minor_units = other->amount.minor_units / roll(sim, 1, 2);
     }
     snprintf(asked.id.text, sizeof asked.id.text, "job-%u", story->job_count);
-    if (strikes(sim, MISHAP_ORDER_KEY))
+    if (strikes(sim, FAULT_ORDER_KEY))
         asked.order_key.text[0] = (char)('a' + pick(sim, 4));
-    if (strikes(sim, MISHAP_RUN_AT))
+    if (strikes(sim, FAULT_RUN_AT))
         asked.run_at.unix_ms = clocks_wall(sim).unix_ms + roll(sim, 1, 60000);
-    if (strikes(sim, MISHAP_EXPIRY))
+    if (strikes(sim, FAULT_EXPIRY))
         asked.expires_at.unix_ms = clocks_wall(sim).unix_ms + roll(sim, 60001, 120000);
     story->jobs[story->job_count++] =
         (client_job){ .asked = asked, .declines = one_in(sim, 6) ? pick(sim, 16) : 0 };
     return true;
 }
 
-void lives_submit_new(lives *story)
+void recoveries_submit_new(recoveries *story)
 {
-    if (lives_invent_job(story))
+    if (recoveries_invent_job(story))
         submit(story, &story->jobs[story->job_count - 1]);
 }
 
-client_job *lives_client_job(lives *story, const job_id *id)
+client_job *recoveries_client_job(recoveries *story, const job_id *id)
 {
     for (client_job *own = story->jobs; own < story->jobs + story->job_count; own++)
         if (strcmp(own->asked.id.text, id->text) == 0)
@@ -68,11 +68,11 @@ client_job *lives_client_job(lives *story, const job_id *id)
     return NULL;
 }
 
-void lives_submit_all_again(lives *story)
+void recoveries_submit_all_again(recoveries *story)
 {
     for (client_job *own = story->jobs; own < story->jobs + story->job_count; own++) {
         job stored;
-        fault absent;
+        error absent;
         own->is_dropped |= own->asked.kind == KIND_REFUND &&
                            !jobs_find(story->open, &own->asked.id, &stored, &absent) &&
                            one_in(story->sim, 2);
@@ -81,35 +81,35 @@ void lives_submit_all_again(lives *story)
     }
 }
 
-static bool act(lives *story, job *subject, fact action)
+static bool act(recoveries *story, job *subject, job_input action)
 {
-    fault problem;
+    error problem;
     bool done = ledger_apply(story->open, subject, &action, &problem);
-    TRACE(story->sim, "\"%s\" %s %d: %s", subject->request.id.text, fact_kind_name(action.kind),
+    TRACE(story->sim, "\"%s\" %s %d: %s", subject->request.id.text, input_kind_name(action.kind),
           action.resolution, done ? job_state_name(subject->status.state) : problem.text);
-    REQUIRE(done || problem.kind == FAULT_CONFLICT, story->sim, NULL, "%s", problem.text);
+    REQUIRE(done || problem.kind == ERROR_CONFLICT, story->sim, NULL, "%s", problem.text);
     return done;
 }
 
 /* As bursar advises when they name another gateway id than the one that was paid. */
-static void cancel_refunds(lives *story, job_number charge)
+static void cancel_refunds(recoveries *story, job_number charge)
 {
     job refund = { .number = { 0 } };
-    fault problem;
+    error problem;
     while (jobs_read(story->open, jobs_next_refund(story->open, charge, refund.number), &refund,
                      &problem))
         if (job_state_is_open(refund.status.state))
-            act(story, &refund, (fact){ .kind = FACT_CANCEL });
+            act(story, &refund, (job_input){ .kind = INPUT_CANCEL });
 }
 
 /* As bursar advises: whether the gateway has, or may get, a refund that the ledger does not count.
  */
-static bool charge_has_other_refunds(const lives *story, const job *refund)
+static bool charge_has_other_refunds(const recoveries *story, const job *refund)
 {
     const booking *entry = NULL;
-    for (size_t i = 0; (entry = lives_booking_at(story, i)) != NULL; i++) {
+    for (size_t i = 0; (entry = recoveries_booking_at(story, i)) != NULL; i++) {
         job known;
-        fault absent;
+        error absent;
         if (entry->outcome == VERDICT_SUCCEEDED &&
             strcmp(entry->asked.charge.text, refund->request.charge.text) == 0 &&
             (!jobs_find(story->open, &entry->asked.id, &known, &absent) ||
@@ -117,38 +117,38 @@ static bool charge_has_other_refunds(const lives *story, const job *refund)
              !money_equals(known.request.amount, entry->asked.amount)))
             return true;
     }
-    return lives_is_on_its_way(story, &refund->request.charge);
+    return recoveries_is_on_its_way(story, &refund->request.charge);
 }
 
-static void resolve(lives *story, job *subject, bool calm)
+static void resolve(recoveries *story, job *subject, bool calm)
 {
     world *sim = story->sim;
-    fact ruling = { .kind = FACT_RESOLVE, .resolution = RESOLVE_SUCCEEDED };
+    job_input ruling = { .kind = INPUT_RESOLVE, .resolution = RESOLVE_SUCCEEDED };
     if (calm || !one_in(sim, 3))
         ruling.seen = job_version_of(&subject->status);
     sim->counts->reviews[REVIEW_FORGOTTEN] += subject->status.review == REVIEW_FORGOTTEN;
-    if (lives_payment_of(story, &subject->request.id, &ruling.answer.id) != NULL) {
+    if (recoveries_payment_of(story, &subject->request.id, &ruling.answer.id) != NULL) {
         if (!act(story, subject, ruling))
             cancel_refunds(story, subject->number);
         return;
     }
-    if (lives_is_on_its_way(story, &subject->request.id))
+    if (recoveries_is_on_its_way(story, &subject->request.id))
         return;
     bool may_be_sent =
         subject->request.kind == KIND_CHARGE || !charge_has_other_refunds(story, subject);
     ruling.resolution = may_be_sent && one_in(sim, 2) ? RESOLVE_NOT_EXECUTED : RESOLVE_FAILED;
     kept_verdict kept = { subject->request.id, ruling };
     buffer_add(&story->verdicts, &kept, sizeof kept);
-    if (calm || !strikes(sim, MISHAP_OLD_VIEW))
+    if (calm || !strikes(sim, FAULT_OLD_VIEW))
         act(story, subject, ruling);
 }
 
-static void give_an_old_verdict(lives *story)
+static void give_an_old_verdict(recoveries *story)
 {
     const kept_verdict *all = (const void *)story->verdicts.bytes;
     size_t count = story->verdicts.length / sizeof *all;
     job subject;
-    fault absent;
+    error absent;
     const kept_verdict *kept = count > 0 ? &all[pick(story->sim, count)] : NULL;
     if (kept != NULL && jobs_find(story->open, &kept->id, &subject, &absent))
         act(story, &subject, kept->ruling);
@@ -159,28 +159,28 @@ static bool awaits_a_person(const job *subject)
     return subject->status.state == STATE_REVIEW || subject->status.hold == HOLD_EVIDENCE;
 }
 
-static void look_at(lives *story, const client_job *own)
+static void look_at(recoveries *story, const client_job *own)
 {
     world *sim = story->sim;
     job subject;
-    fault unknown;
+    error unknown;
     if (!jobs_find(story->open, &own->asked.id, &subject, &unknown))
         return;
     if (awaits_a_person(&subject))
         resolve(story, &subject, false);
     if (subject.status.state == STATE_FAILED)
-        act(story, &subject, (fact){ .kind = FACT_RETRY });
-    else if (one_in(sim, 8) && strikes(sim, MISHAP_COMPENSATE))
-        act(story, &subject, (fact){ .kind = FACT_COMPENSATE });
-    else if (one_in(sim, 8) && strikes(sim, MISHAP_CANCEL))
-        act(story, &subject, (fact){ .kind = FACT_CANCEL });
+        act(story, &subject, (job_input){ .kind = INPUT_RETRY });
+    else if (one_in(sim, 8) && strikes(sim, FAULT_COMPENSATE))
+        act(story, &subject, (job_input){ .kind = INPUT_COMPENSATE });
+    else if (one_in(sim, 8) && strikes(sim, FAULT_CANCEL))
+        act(story, &subject, (job_input){ .kind = INPUT_CANCEL });
 }
 
-void lives_operate(lives *story, bool calm)
+void recoveries_operate(recoveries *story, bool calm)
 {
     for (uint32_t i = 0; i < 6 && !calm && story->job_count > 0; i++) {
         look_at(story, &story->jobs[pick(story->sim, story->job_count)]);
-        if (strikes(story->sim, MISHAP_REPEATED_ACTION))
+        if (strikes(story->sim, FAULT_REPEATED_ACTION))
             give_an_old_verdict(story);
     }
     /* A customer who keeps trying. */
@@ -188,7 +188,7 @@ void lives_operate(lives *story, bool calm)
         if (own->declines > 0)
             look_at(story, own);
     job subject = { .number = { 0 } };
-    fault problem;
+    error problem;
     while (calm &&
            jobs_read(story->open, (job_number){ subject.number.value + 1 }, &subject, &problem))
         if (awaits_a_person(&subject))

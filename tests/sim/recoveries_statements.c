@@ -7,16 +7,16 @@
 #include "store/reconcile/statements.h"
 #include "tests/sim/recoveries.h"
 
-typedef bool walker(transaction *open, const statement_step *step, buffer *out, fault *problem);
+typedef bool walker(transaction *open, const statement_step *step, buffer *out, error *problem);
 
 /* Returns how many jobs it has cleared. */
-static uint64_t walk(lives *story, walker *take_step, statement_step step)
+static uint64_t walk(recoveries *story, walker *take_step, statement_step step)
 {
     uint64_t cleared = 0;
     buffer *reply = &story->sim->scratch;
     do {
         statement_result result = { .cleared = 0 };
-        fault problem;
+        error problem;
         buffer_cut(reply, 0);
         REQUIRE(take_step(story->open, &step, reply, &problem) &&
                     statement_result_decode(buffer_span(reply), &result),
@@ -27,18 +27,18 @@ static uint64_t walk(lives *story, walker *take_step, statement_step step)
     return cleared;
 }
 
-static void adopt_refund(lives *story, const booking *entry)
+static void adopt_refund(recoveries *story, const booking *entry)
 {
     world *sim = story->sim;
     job_request asked = entry->asked;
     buffer data = { 0 };
     buffer packed = { 0 };
     buffer_printf(&data, "{\"state\":\"succeeded\",\"key\":\"%s\",\"gateway_id\":\"%s\"}",
-                  entry->key.text, lives_id_of(story, entry).text);
+                  entry->key.text, recoveries_id_of(story, entry).text);
     asked.data = buffer_span(&data);
     request_pack(&asked, &packed);
     admission intake = { .packed = buffer_span(&packed) };
-    fault problem;
+    error problem;
     bool adopted = ledger_adopt(story->open, &intake, &problem);
     TRACE(sim, "\"%s\" is adopted: %s", asked.id.text, adopted ? "done" : problem.text);
     sim->counts->sights[SIGHT_LOST_REFUND_ADOPTED] += adopted;
@@ -46,21 +46,21 @@ static void adopt_refund(lives *story, const booking *entry)
     buffer_free(&packed);
 }
 
-static void match(lives *story, statement_step step, const booking *entry)
+static void match(recoveries *story, statement_step step, const booking *entry)
 {
     world *sim = story->sim;
     statement_row row = { .kind = entry->asked.kind == KIND_CHARGE ? KIND_CHARGE : KIND_REFUND,
                           .key = story->omits_keys ? (idempotency_key){ "" } : entry->key,
-                          .id = lives_id_of(story, entry),
+                          .id = recoveries_id_of(story, entry),
                           .amount = entry->asked.amount };
     if (row.kind == KIND_REFUND)
-        lives_payment_of(story, &entry->asked.charge, &row.charge_id);
+        recoveries_payment_of(story, &entry->asked.charge, &row.charge_id);
     buffer rows = { 0 };
     statement_row_pack(&row, &rows);
     step.items = buffer_span(&rows);
     statement_result result = { .cleared = 0 };
     difference found = { .kind = DIFFERENCE_NONE };
-    fault problem;
+    error problem;
     buffer_cut(&sim->scratch, 0);
     REQUIRE(
         statements_match(story->open, &step, SPAN_LITERAL("operator"), &sim->scratch, &problem) &&
@@ -68,17 +68,18 @@ static void match(lives *story, statement_step step, const booking *entry)
         sim, NULL, "%s", problem.text);
     (void)difference_unpack(&result.differences, &found);
     buffer_free(&rows);
-    const client_job *own = lives_client_job(story, &entry->asked.id);
+    const client_job *own = recoveries_client_job(story, &entry->asked.id);
     if (found.kind == DIFFERENCE_MISSING_IN_LEDGER && row.kind == KIND_REFUND && own != NULL &&
         own->is_dropped && one_in(sim, 2))
         adopt_refund(story, entry);
 }
 
-static void reconcile(lives *story, const sim_party *gateway)
+static void reconcile(recoveries *story, const sim_endpoint *gateway)
 {
     world *sim = story->sim;
     /* Nothing says when such a request will have arrived. */
-    if (gateway->policy->terms.promises.settle_time.ms == 0 && lives_any_is_on_its_way(story))
+    if (gateway->policy->pinned.capabilities.settle_time.ms == 0 &&
+        recoveries_any_is_on_its_way(story))
         return;
     statement_step step = { .gateway = gateway->name,
                             .covered = { { 1 }, ledger_now(story->open).wall, false },
@@ -86,12 +87,12 @@ static void reconcile(lives *story, const sim_party *gateway)
     TRACE(sim, "%s is reconciled", gateway->name.text);
     walk(story, statements_foresee, step);
     const booking *entry = NULL;
-    for (size_t i = 0; (entry = lives_booking_at(story, i)) != NULL; i++)
+    for (size_t i = 0; (entry = recoveries_booking_at(story, i)) != NULL; i++)
         if (entry->outcome == VERDICT_SUCCEEDED &&
             strcmp(entry->asked.gateway.text, gateway->name.text) == 0)
             match(story, step, entry);
     reconciliation run;
-    fault problem;
+    error problem;
     reconciliations_find_same(story->open, &gateway->name, 1, &run);
     run = (reconciliation){ .number = run.number,
                             .gateway = gateway->name,
@@ -103,26 +104,26 @@ static void reconcile(lives *story, const sim_party *gateway)
     sim->counts->sights[SIGHT_CLEARED_BY_STATEMENT] += walk(story, statements_clear_unpaid, step);
 }
 
-void lives_reconcile(lives *story)
+void recoveries_reconcile(recoveries *story)
 {
     for (uint32_t i = 0; i < story->sim->rules.gateway_count; i++)
-        if (story->sim->rates[MISHAP_STATEMENT] != 0)
-            reconcile(story, &story->sim->parties[i]);
+        if (story->sim->rates[FAULT_STATEMENT] != 0)
+            reconcile(story, &story->sim->endpoints[i]);
 }
 
-void lives_begin_again_from_statements(lives *story)
+void recoveries_begin_again_from_statements(recoveries *story)
 {
     world *sim = story->sim;
-    if (story->omits_keys || story->has_other_prefix || sim->rates[MISHAP_STATEMENT] == 0)
+    if (story->omits_keys || story->has_other_prefix || sim->rates[FAULT_STATEMENT] == 0)
         return;
     ledger_close(sim->book);
     sim->book = NULL;
-    lives_begin(sim);
+    recoveries_begin(sim);
     story->open = world_begin(sim, LEDGER_WRITE, false);
-    lives_submit_all_again(story);
+    recoveries_submit_all_again(story);
     const booking *entry = NULL;
-    for (size_t i = 0; (entry = lives_booking_at(story, i)) != NULL; i++) {
-        const terms *used = &rulebook_policy(&sim->rules, &entry->asked.gateway)->terms;
+    for (size_t i = 0; (entry = recoveries_booking_at(story, i)) != NULL; i++) {
+        const pinned_settings *used = &policies_find(&sim->rules, &entry->asked.gateway)->pinned;
         idempotency_key first =
             key_for_attempt(&used->prefix, &used->key_form, &entry->asked.id, 1);
         if (entry->outcome != VERDICT_SUCCEEDED || entry->asked.kind != KIND_CHARGE ||
@@ -133,7 +134,7 @@ void lives_begin_again_from_statements(lives *story)
         walk(story, statements_foresee, unapplied);
         match(story, unapplied, entry);
         job stored;
-        fault problem;
+        error problem;
         REQUIRE(jobs_find(story->open, &entry->asked.id, &stored, &problem) &&
                     stored.status.next != CALL_SEND && stored.status.next != CALL_PREPARE,
                 sim, NULL, "never twice: \"%s\" is on a statement, and is to be sent",

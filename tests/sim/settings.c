@@ -4,7 +4,7 @@
 
 #include "tests/sim/world.h"
 
-#define MISHAP_MOST(name, most) most,
+#define FAULT_MOST(name, most) most,
 
 static duration some_ms(world *sim, int64_t least, int64_t most)
 {
@@ -16,9 +16,9 @@ static duration some_ms_or_none(world *sim, int64_t least, int64_t most)
     return one_in(sim, 3) ? MILLISECONDS(0) : some_ms(sim, least, most);
 }
 
-static promises draw_promises(world *sim)
+static capabilities draw_capabilities(world *sim)
 {
-    promises made = { .query = !one_in(sim, 3) };
+    capabilities made = { .query = !one_in(sim, 3) };
     made.idempotency_window = some_ms_or_none(sim, SIM_LEAST_WINDOW_MS, 150000);
     made.settle_time = some_ms_or_none(sim, 1000, 25000);
     if (made.query)
@@ -43,41 +43,41 @@ static void draw_patience(world *sim, policy *rules)
     rules->backoff = draw_backoff(sim);
 }
 
-static void trace_policy(const world *sim, const sim_party *gateway)
+static void trace_policy(const world *sim, const sim_endpoint *gateway)
 {
     const policy *rules = gateway->policy;
-    const promises *made = &rules->terms.promises;
+    const capabilities *made = &rules->pinned.capabilities;
     TRACE(sim,
           "%s: account %" PRIu64 " prefix \"%s\" window %" PRId64 " query %d for %" PRId64
           " settle %" PRId64 " prepares %d closes %d timeout %" PRId64
           " max_sends %u review_after %" PRId64,
-          gateway->name.text, rules->terms.account, rules->terms.prefix.text,
+          gateway->name.text, rules->pinned.account, rules->pinned.prefix.text,
           made->idempotency_window.ms, made->query, made->query_window.ms, made->settle_time.ms,
-          rules->terms.prepares, rules->closes, rules->timeout.ms, rules->max_sends,
+          rules->pinned.prepares, rules->closes, rules->timeout.ms, rules->max_sends,
           rules->review_after.ms);
 }
 
-static sim_party *add_party(world *sim, const char *role, uint32_t index)
+static sim_endpoint *add_endpoint(world *sim, const char *role, uint32_t index)
 {
-    sim_party *party = &sim->parties[sim->party_count++];
-    party->index = index;
-    snprintf(party->name.text, sizeof party->name.text, "%s%u", role, index);
-    return party;
+    sim_endpoint *endpoint = &sim->endpoints[sim->endpoint_count++];
+    endpoint->index = index;
+    snprintf(endpoint->name.text, sizeof endpoint->name.text, "%s%u", role, index);
+    return endpoint;
 }
 
 static void draw_gateway(world *sim, uint32_t index)
 {
-    sim_party *gateway = add_party(sim, "gateway", index);
+    sim_endpoint *gateway = add_endpoint(sim, "gateway", index);
     policy *rules = gateway->policy = &sim->rules.gateways[index].policy;
     sim->rules.gateways[index].name = gateway->name;
     gateway->calls_back = one_in(sim, 2);
     gateway->leaves_orders_payable = one_in(sim, 2);
     gateway->counts_refusals = one_in(sim, 2);
-    rules->terms.key_form = (key_form){ 1, 64, "-_" };
-    rules->terms.promises = draw_promises(sim);
-    rules->terms.prepares = one_in(sim, 4);
-    terms_seal(&rules->terms);
-    rules->queried_by_id = rules->terms.prepares && one_in(sim, 2) ? KIND_BIT(KIND_CHARGE) : 0;
+    rules->pinned.key_form = (key_form){ 1, 64, "-_" };
+    rules->pinned.capabilities = draw_capabilities(sim);
+    rules->pinned.prepares = one_in(sim, 4);
+    pinned_set_id(&rules->pinned);
+    rules->queried_by_id = rules->pinned.prepares && one_in(sim, 2) ? KIND_BIT(KIND_CHARGE) : 0;
     rules->closes = one_in(sim, 2);
     if (rules->closes && one_in(sim, 2))
         rules->order_lifetime = some_ms(sim, 2000, 60000);
@@ -94,9 +94,9 @@ static void draw_gateway(world *sim, uint32_t index)
 
 void settings_draw(world *sim)
 {
-    static const uint32_t most[MISHAPS] = { EACH_MISHAP(MISHAP_MOST) };
+    static const uint32_t most[FAULTS] = { EACH_FAULT(FAULT_MOST) };
     uint32_t share = 1 + pick(sim, 4);
-    for (mishap which = 0; which < MISHAPS; which++)
+    for (sim_fault which = 0; which < FAULTS; which++)
         sim->rates[which] = pick(sim, 5) < share ? 1 + pick(sim, most[which]) : 0;
     sim->pace_ms = one_in(sim, 10) ? roll(sim, 5, 200) : roll(sim, 500, 2500);
     sim->latency_ms = roll(sim, 1, 400);
@@ -107,45 +107,45 @@ void settings_draw(world *sim)
         draw_gateway(sim, i);
     sim->rules.receiver_count = pick(sim, SIM_RECEIVERS + 1);
     for (uint32_t i = 0; i < sim->rules.receiver_count; i++) {
-        sim->rules.receivers[i].name = add_party(sim, "receiver", i)->name;
+        sim->rules.receivers[i].name = add_endpoint(sim, "receiver", i)->name;
         sim->rules.receivers[i].backoff = draw_backoff(sim);
     }
 }
 
 /* Returns whether anything changed. */
-static bool change_policy(world *sim, sim_party *gateway)
+static bool change_policy(world *sim, sim_endpoint *gateway)
 {
-    terms *offered = &gateway->policy->terms;
-    if (strikes(sim, MISHAP_NEW_PROMISES)) {
-        offered->promises = draw_promises(sim);
-        gateway->promises_changed = sim->now;
-    } else if (strikes(sim, MISHAP_NEW_WORDING)) {
+    pinned_settings *offered = &gateway->policy->pinned;
+    if (strikes(sim, FAULT_NEW_CAPABILITIES)) {
+        offered->capabilities = draw_capabilities(sim);
+        gateway->capabilities_changed = sim->now;
+    } else if (strikes(sim, FAULT_NEW_FINGERPRINT)) {
         for (job_kind kind = 0; kind < JOB_KINDS; kind++)
-            gateway->policy->wording[kind] = pick(sim, 2);
-        gateway->promises_changed = sim->now;
-    } else if (strikes(sim, MISHAP_NEW_PREFIX)) {
+            gateway->policy->request_fingerprint[kind] = pick(sim, 2);
+        gateway->capabilities_changed = sim->now;
+    } else if (strikes(sim, FAULT_NEW_PREFIX)) {
         TEXT_COPY(offered->prefix.text, span_of(offered->prefix.text[0] == '\0' ? "eu" : ""));
-    } else if (strikes(sim, MISHAP_NEW_ACCOUNT)) {
+    } else if (strikes(sim, FAULT_NEW_ACCOUNT)) {
         offered->account = (offered->account + 1 + pick(sim, 2)) % 3;
         gateway->account_changed = sim->now;
-    } else if (strikes(sim, MISHAP_NEW_PATIENCE)) {
+    } else if (strikes(sim, FAULT_NEW_PATIENCE)) {
         draw_patience(sim, gateway->policy);
     } else {
         return false;
     }
-    terms_seal(offered);
+    pinned_set_id(offered);
     return true;
 }
 
 void settings_maybe_reload(world *sim)
 {
-    sim_party *gateway = &sim->parties[pick(sim, sim->rules.gateway_count)];
+    sim_endpoint *gateway = &sim->endpoints[pick(sim, sim->rules.gateway_count)];
     if (!change_policy(sim, gateway))
         return;
     trace_policy(sim, gateway);
     if (sim->book == NULL)
         return;
     ledger_set_rules(sim->book, &sim->rules);
-    board_open_gates(sim->board, &sim->rules);
+    board_open_limiters(sim->board, &sim->rules);
     supervisor_wake(sim);
 }

@@ -12,26 +12,26 @@ static const duration time_to_settle_each = { 15000 };
 static void stir_processes(world *sim)
 {
     sim_worker *victim = &sim->workers[pick(sim, sim->worker_count)];
-    if (victim->state == WORKER_RUNNING && strikes(sim, MISHAP_WORKER_DEATH))
+    if (victim->state == WORKER_RUNNING && strikes(sim, FAULT_WORKER_DEATH))
         worker_kill(sim, victim);
-    else if (victim->state == WORKER_RUNNING && strikes(sim, MISHAP_WORKER_FREEZE))
+    else if (victim->state == WORKER_RUNNING && strikes(sim, FAULT_WORKER_FREEZE))
         worker_freeze(sim, victim);
-    else if (strikes(sim, MISHAP_SUPERVISOR_DEATH))
+    else if (strikes(sim, FAULT_SUPERVISOR_DEATH))
         supervisor_die(sim, false);
-    else if (strikes(sim, MISHAP_REBOOT))
+    else if (strikes(sim, FAULT_REBOOT))
         supervisor_die(sim, true);
 }
 
 static void stir(world *sim)
 {
-    if (strikes(sim, MISHAP_CLOCK_JUMP))
+    if (strikes(sim, FAULT_CLOCK_JUMP))
         clocks_jump(sim);
     settings_maybe_reload(sim);
-    if (strikes(sim, MISHAP_STRAY_CALLBACK))
+    if (strikes(sim, FAULT_STRAY_CALLBACK))
         gateway_send_stray(sim);
-    if (strikes(sim, MISHAP_OUTAGE)) {
-        sim_party *party = &sim->parties[pick(sim, sim->party_count)];
-        party->down_until = sim->now + roll(sim, 1000, 60000);
+    if (strikes(sim, FAULT_OUTAGE)) {
+        sim_endpoint *endpoint = &sim->endpoints[pick(sim, sim->endpoint_count)];
+        endpoint->down_until = sim->now + roll(sim, 1000, 60000);
     }
     sim->jobs_to_submit += pick(sim, 24);
     sim->jobs_to_look_at += pick(sim, 16);
@@ -78,13 +78,13 @@ static void take_turn(world *sim, void *unused)
 static void begin(world *sim)
 {
     bool created = false;
-    fault problem;
+    error problem;
     REQUIRE(ledger_create(sim->folder, &created, &problem), sim, NULL, "%s", problem.text);
     sim->memory = must_have(msgpack_zone_new(1 << 16));
     for (uint32_t i = 0; i < SIM_ORDER_KEYS; i++)
         TAILQ_INIT(&sim->lines[i]);
     for (uint32_t i = 0; i < SIM_WORKERS; i++)
-        sim->workers[i].seat_index = i;
+        sim->workers[i].worker_index = i;
     sim->now = 1000;
     sim->wall_synchronised = true;
     settings_draw(sim);
@@ -102,8 +102,8 @@ static void end(world *sim)
     world_end(sim, open);
     audit_by_verifying(sim);
     supervisor_stop(sim);
-    lives_run(sim);
-    tenures_run(sim);
+    recoveries_run(sim);
+    epochs_run(sim);
 
     buffer *const buffers[] = { &sim->coming.heap, &sim->reports, &sim->orphans, &sim->callbacks,
                                 &sim->scratch,     &sim->jobs,    &sim->events,  &sim->verdicts };
@@ -112,7 +112,7 @@ static void end(world *sim)
     msgpack_zone_free(sim->memory);
 }
 
-uint64_t sim_run(const sim_plan *plan, tally *counts)
+uint64_t sim_run(const sim_plan *plan, coverage_counts *counts)
 {
     char last_words[160];
     snprintf(last_words, sizeof last_words,
@@ -122,7 +122,7 @@ uint64_t sim_run(const sim_plan *plan, tally *counts)
     world sim = { .plan = plan, .counts = counts, .folder = disk_open(last_words) };
     begin(&sim);
     while (sim.phase != PHASE_OVER) {
-        const timer *due = agenda_next(&sim.coming);
+        const timer *due = timers_next(&sim.coming);
         sim.now = due->at;
         sim.steps++;
         due->action(&sim, due->subject);

@@ -17,4 +17,4 @@ typedef struct {
 
 /* Adds what it exercised to `counts`, and returns a digest of all that happened. If a promise is
  * broken it says which, and how to replay the seed, and ends the process. */
-uint64_t sim_run(const sim_plan *plan, tally *counts);
+uint64_t sim_run(const sim_plan *plan, coverage_counts *counts);

@@ -4,13 +4,13 @@
 
 enum { QUICK_SEEDS = 60 };
 
-static void every_promise_holds_through_every_kind_of_trouble(void **state)
+static void every_promise_holds_through_every_kind_of_failure(void **state)
 {
     (void)state;
-    tally counts = { 0 };
+    coverage_counts counts = { 0 };
     for (uint64_t seed = 1; seed <= QUICK_SEEDS; seed++)
         sim_run(&(sim_plan){ .seed = seed, .steps = SIM_USUAL_STEPS }, &counts);
-    uint32_t never_reached = tally_print(&counts, stdout);
+    uint32_t never_reached = coverage_print(&counts, stdout);
     assert_int_equal(never_reached, 0);
 }
 
@@ -21,8 +21,8 @@ static void a_seed_replays_exactly(void **state)
     uint64_t last = 0;
     for (uint64_t seed = 1; seed <= 5; seed++) {
         const sim_plan plan = { .seed = seed, .steps = SIM_USUAL_STEPS };
-        tally first = { 0 };
-        tally second = { 0 };
+        coverage_counts first = { 0 };
+        coverage_counts second = { 0 };
         uint64_t digest = sim_run(&plan, &first);
         assert_int_equal(sim_run(&plan, &second), digest);
         assert_memory_equal(&first, &second, sizeof first);
@@ -34,7 +34,7 @@ static void a_seed_replays_exactly(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_promise_holds_through_every_kind_of_trouble),
+        cmocka_unit_test(every_promise_holds_through_every_kind_of_failure),
         cmocka_unit_test(a_seed_replays_exactly),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -22,7 +22,7 @@ static difference_kind match_row(world *sim, transaction *open, const sim_job *s
                           .amount = subject->asked.amount };
     buffer rows = { 0 };
     buffer reply = { 0 };
-    fault problem;
+    error problem;
     statement_result result = { .waiting = 0 };
     difference found = { .kind = DIFFERENCE_NONE };
     statement_row_pack(&row, &rows);
@@ -42,7 +42,7 @@ static void reconcile_payment(world *sim, transaction *open, sim_job *subject, j
                               const payment *listed)
 {
     history_number before = stored->status.history;
-    bool apply = !strikes(sim, MISHAP_UNAPPLIED_STATEMENT);
+    bool apply = !strikes(sim, FAULT_UNAPPLIED_STATEMENT);
     subject->was_listed = true;
     difference_kind found = match_row(sim, open, subject, listed, apply);
     TRACE(sim, "#%" PRIu64 " statement row for attempt %u: %s", subject->number.value,
@@ -53,13 +53,13 @@ static void reconcile_payment(world *sim, transaction *open, sim_job *subject, j
                 subject->was_crossed,
             sim, subject, "its only payment is called a duplicate");
     job after;
-    fault problem;
+    error problem;
     REQUIRE(jobs_read(open, subject->number, &after, &problem), sim, subject, "%s", problem.text);
     history_entry entry = { .previous = after.status.history };
     while (entry.previous.value > before.value &&
            jobs_history(open, entry.previous, &entry, &problem))
-        if (entry.kind == FACT_STATEMENT || entry.kind == FACT_LISTED)
-            watch_expect(sim, subject, &(fact){ .kind = entry.kind });
+        if (entry.kind == INPUT_STATEMENT || entry.kind == INPUT_LISTED)
+            watch_expect(sim, subject, &(job_input){ .kind = entry.kind });
     watch_job(sim, open, subject, stored);
     /* Rule 13: only the gateway ends a debit. */
     bool awaits_gateway =
@@ -101,10 +101,10 @@ void statements_reconcile(world *sim, transaction *open, sim_job *subject, job *
 
 void statements_adopt(world *sim, transaction *open, sim_job *subject, job *stored)
 {
-    const terms *present = &subject->gateway->policy->terms;
-    fact told = { .kind = FACT_ADOPT,
-                  .attempt = stored->status.attempt,
-                  .adopted_as = STATE_REVIEW };
+    const pinned_settings *present = &subject->gateway->policy->pinned;
+    job_input told = { .kind = INPUT_ADOPT,
+                       .attempt = stored->status.attempt,
+                       .adopted_as = STATE_REVIEW };
     told.answer.key = key_for_attempt(&present->prefix, &present->key_form, &subject->asked.id,
                                       stored->status.attempt);
     /* Of a job that is paid here, it says that it has paid it too. */
@@ -112,7 +112,7 @@ void statements_adopt(world *sim, transaction *open, sim_job *subject, job *stor
         told.adopted_as = STATE_SUCCEEDED;
         told.answer = (answer){ .verdict = VERDICT_SUCCEEDED };
     }
-    fault problem;
+    error problem;
     subject->was_adopted = true;
     TRACE(sim, "#%" PRIu64 " is adopted", subject->number.value);
     REQUIRE(ledger_apply(open, stored, &told, &problem), sim, subject, "%s", problem.text);

@@ -11,7 +11,7 @@
 
 transaction *world_begin(world *sim, ledger_access access, bool will_fail)
 {
-    fault problem;
+    error problem;
     transaction *open = ledger_begin(sim->book, access, &problem);
     REQUIRE(open != NULL, sim, NULL, "%s", problem.text);
     sim->commit_will_fail = will_fail;
@@ -21,10 +21,10 @@ transaction *world_begin(world *sim, ledger_access access, bool will_fail)
 
 void world_end(world *sim, transaction *open)
 {
-    fault problem;
+    error problem;
     disk_fail_flushes(sim->commit_will_fail);
     bool ended = ledger_end(open, &problem);
-    REQUIRE(ended || (sim->commit_will_fail && problem.kind == FAULT_UNAVAILABLE), sim, NULL, "%s",
+    REQUIRE(ended || (sim->commit_will_fail && problem.kind == ERROR_UNAVAILABLE), sim, NULL, "%s",
             problem.text);
     disk_fail_flushes(false);
     sim->commit_will_fail = false;
@@ -32,7 +32,7 @@ void world_end(world *sim, transaction *open)
 
 void world_open_ledger(world *sim)
 {
-    fault problem;
+    error problem;
     ledger_close(sim->book);
     sim->book = ledger_open(sim->folder, &sim->rules, &problem);
     REQUIRE(sim->book != NULL, sim, NULL, "%s", problem.text);
@@ -42,15 +42,15 @@ void world_open_ledger(world *sim)
 static history_number newest_entry(transaction *open, job_number number)
 {
     job stored;
-    fault absent;
+    error absent;
     return jobs_read(open, number, &stored, &absent) ? stored.status.history
                                                      : (history_number){ 0 };
 }
 
 /* Only a query of a job in review may leave no entry, and only if the last had the same answer. */
-static void expect_exchange(world *sim, sim_job *subject, const fact *ended, bool has_entry)
+static void expect_exchange(world *sim, sim_job *subject, const job_input *ended, bool has_entry)
 {
-    bool is_query = ended->kind == FACT_ANSWER && ended->lease.call == CALL_QUERY;
+    bool is_query = ended->kind == INPUT_ANSWER && ended->lease.call == CALL_QUERY;
     if (is_query && !has_entry && subject->state == STATE_REVIEW &&
         subject->last_answer == ended->answer.verdict)
         sim->counts->sights[SIGHT_SAME_ANSWER_NOT_KEPT]++;
@@ -75,8 +75,7 @@ static void take_report(world *sim, transaction *open, const exchange *made)
     job stored;
     TRACE(sim, "#%" PRIu64 " report of call %u", subject->number.value, made->serial);
     sim->counts->sights[SIGHT_STALE_REPORT] += subject->lease != made ? 1 : 0;
-    expect_exchange(sim, subject, &told.happened,
-                    newest_entry(open, told.job).value != newest.value);
+    expect_exchange(sim, subject, &told.input, newest_entry(open, told.job).value != newest.value);
     watch_job(sim, open, subject, &stored);
     REQUIRE(other == NULL || subject->lease == other || job_state_is_outcome(subject->state) ||
                 subject->state == STATE_COMPENSATING,
@@ -87,7 +86,7 @@ static void take_report(world *sim, transaction *open, const exchange *made)
 
 static void take_callback(world *sim, transaction *open, const callback *news)
 {
-    fault problem;
+    error problem;
     REQUIRE(
         gateways_take_callback(open, &news->from->name, &news->said, SPAN_LITERAL("{}"), &problem),
         sim, NULL, "%s", problem.text);
@@ -101,9 +100,10 @@ static void take_callback(world *sim, transaction *open, const callback *news)
     job stored;
     TRACE(sim, "#%" PRIu64 " callback for attempt %u: %s", subject->number.value,
           news->about->attempt, verdict_name(news->said.verdict));
-    watch_expect(
-        sim, subject,
-        &(fact){ .kind = FACT_CALLBACK, .attempt = news->about->attempt, .answer = news->said });
+    watch_expect(sim, subject,
+                 &(job_input){ .kind = INPUT_CALLBACK,
+                               .attempt = news->about->attempt,
+                               .answer = news->said });
     watch_job(sim, open, subject, &stored);
     check_news_counts(sim, news->about, news->said.verdict, &stored);
     REQUIRE(news->said.concern == CONCERN_NONE || news->said.concern == CONCERN_CAPTURED ||
@@ -111,10 +111,10 @@ static void take_callback(world *sim, transaction *open, const callback *news)
             sim, subject, "rule 13: news that bears on its money calls nobody");
 }
 
-static lease_fate judge_lease(void *evidence, board_place place, fence number)
+static lease_outcome judge_lease(void *evidence, lease_slot place, fence number)
 {
     const world *sim = evidence;
-    if (sim->workers[place.seat].state != WORKER_GONE)
+    if (sim->workers[place.worker_slot].state != WORKER_GONE)
         return LEASE_ALIVE;
     return board_lease_unused(sim->board, place, number) ? LEASE_UNUSED : LEASE_LOST;
 }
@@ -152,19 +152,19 @@ static void recover_leases(world *sim, transaction *open)
     }
 }
 
-static void publish(world *sim, transaction *open, sim_party *party)
+static void publish(world *sim, transaction *open, sim_endpoint *endpoint)
 {
-    if (party->policy == NULL) {
-        party->gate->due_us = leases_next_delivery_us(open, &party->name);
+    if (endpoint->policy == NULL) {
+        endpoint->limiter->due_us = leases_next_delivery_us(open, &endpoint->name);
         return;
     }
-    gateway_record record = gateways_read(open, &party->name);
+    gateway_record record = gateways_read(open, &endpoint->name);
     if (sim->first_round && record.down)
-        gate_trip(party->gate);
-    if (record.down != gate_is_down(party->gate))
-        gateways_announce(open, &party->name, !record.down, "");
-    party->gate->paused = record.paused;
-    party->gate->due_us = leases_next_job_us(open, &party->name);
+        limiter_trip(endpoint->limiter);
+    if (record.down != limiter_is_down(endpoint->limiter))
+        gateways_announce(open, &endpoint->name, !record.down, "");
+    endpoint->limiter->paused = record.paused;
+    endpoint->limiter->due_us = leases_next_job_us(open, &endpoint->name);
 }
 
 static bool any_worker_is_gone(const world *sim)
@@ -192,8 +192,8 @@ static int64_t write_all(world *sim, bool will_fail)
     if (!will_fail)
         operator_act(sim, open);
     leases_pass_deadlines(open);
-    for (uint32_t i = 0; i < sim->party_count; i++)
-        publish(sim, open, &sim->parties[i]);
+    for (uint32_t i = 0; i < sim->endpoint_count; i++)
+        publish(sim, open, &sim->endpoints[i]);
     watch_events(sim, open);
     int64_t deadline_us = leases_next_deadline_us(open);
     world_end(sim, open);
@@ -218,10 +218,10 @@ static void follow_commit(world *sim)
 static void run_round(world *sim, void *unused)
 {
     (void)unused;
-    bool fails = strikes(sim, MISHAP_FAILED_COMMIT);
+    bool fails = strikes(sim, FAULT_FAILED_COMMIT);
     int64_t deadline_us = write_all(sim, fails);
     /* One that reports failure may have taken effect. Either way, all of it is done again. */
-    if (fails || strikes(sim, MISHAP_UNCONFIRMED_COMMIT)) {
+    if (fails || strikes(sim, FAULT_UNCONFIRMED_COMMIT)) {
         world_open_ledger(sim);
         supervisor_wake(sim);
         if (one_in(sim, 4))
@@ -244,17 +244,19 @@ void supervisor_wake(world *sim)
 void supervisor_start(world *sim, void *unused)
 {
     (void)unused;
-    fault problem;
+    error problem;
     int descriptor = -1;
     TRACE(sim, "the supervisor starts");
     world_open_ledger(sim);
     sim->board = board_create(&descriptor, &problem);
     REQUIRE(sim->board != NULL, sim, NULL, "%s", problem.text);
     close(descriptor);
-    board_open_gates(sim->board, &sim->rules);
-    for (sim_party *party = sim->parties; party < sim->parties + sim->party_count; party++) {
-        party_role role = party->policy != NULL ? PARTY_GATEWAY : PARTY_RECEIVER;
-        party->gate = &sim->board->gates[board_find_gate(sim->board, role, &party->name)];
+    board_open_limiters(sim->board, &sim->rules);
+    for (sim_endpoint *endpoint = sim->endpoints; endpoint < sim->endpoints + sim->endpoint_count;
+         endpoint++) {
+        endpoint_role role = endpoint->policy != NULL ? ENDPOINT_GATEWAY : ENDPOINT_RECEIVER;
+        endpoint->limiter =
+            &sim->board->limiters[board_find_limiter(sim->board, role, &endpoint->name)];
     }
     for (uint32_t i = 0; i < sim->worker_count; i++)
         sim->workers[i].state = WORKER_GONE;

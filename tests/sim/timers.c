@@ -12,7 +12,7 @@ static bool precedes(const entry *left, const entry *right)
     return left->at != right->at ? left->at < right->at : left->serial < right->serial;
 }
 
-void agenda_set(agenda *coming, timer *alarm, true_time at, timer_action *action, void *subject)
+void timers_set(timers *coming, timer *alarm, true_time at, timer_action *action, void *subject)
 {
     *alarm = (timer){ at, ++coming->last_serial, action, subject };
     const entry added = { at, alarm->serial, alarm };
@@ -34,7 +34,7 @@ bool timer_is_set(const timer *alarm)
     return alarm->serial != 0;
 }
 
-static entry take_first(agenda *coming)
+static entry take_first(timers *coming)
 {
     entry *heap = (void *)coming->heap.bytes;
     size_t count = coming->heap.length / sizeof(entry) - 1;
@@ -54,7 +54,7 @@ static entry take_first(agenda *coming)
     return first;
 }
 
-timer *agenda_next(agenda *coming)
+timer *timers_next(timers *coming)
 {
     while (coming->heap.length > 0) {
         entry first = take_first(coming);

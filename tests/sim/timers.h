@@ -20,12 +20,12 @@ typedef struct {
 typedef struct {
     buffer heap;
     uint64_t last_serial;
-} agenda;
+} timers;
 
 /* Replaces whatever the timer was set for. */
-void agenda_set(agenda *coming, timer *alarm, true_time at, timer_action *action, void *subject);
+void timers_set(timers *coming, timer *alarm, true_time at, timer_action *action, void *subject);
 void timer_stop(timer *alarm);
 bool timer_is_set(const timer *alarm);
 
 /* Stops and returns the earliest timer; NULL if none is set. */
-timer *agenda_next(agenda *coming);
+timer *timers_next(timers *coming);

@@ -8,7 +8,7 @@
 
 typedef struct sim_job sim_job;
 typedef struct sim_worker sim_worker;
-typedef struct sim_party sim_party;
+typedef struct sim_endpoint sim_endpoint;
 typedef struct payment payment;
 
 /* One key of one job, in one account of a gateway. */
@@ -18,12 +18,12 @@ typedef struct order {
     uint64_t account;
     idempotency_key key;
     uint32_t attempt;
-    uint64_t body;    /* a digest of what is sent under it; 0 while it may be built afresh */
-    uint64_t wording; /* of the last send, with its order's expiry */
+    uint64_t body; /* a digest of what is sent under it; 0 while it may be built afresh */
+    uint64_t request_fingerprint; /* of the last send, with its order's expiry */
 
     /* The gateway's side. */
     true_time seen_at; /* when the key's window began; 0 if it has not */
-    promises kept;     /* those that every request in that window was sent under */
+    capabilities kept; /* those that every request in that window was sent under */
     payment *latest;
     gateway_id prepared;
     bool is_closed; /* before any send arrived */
@@ -44,8 +44,8 @@ struct payment {
     gateway_id id;
     payment_state state;
     true_time seen_at; /* these two as its order had them */
-    promises kept;
-    uint64_t wording; /* under which a query finds it */
+    capabilities kept;
+    uint64_t request_fingerprint; /* under which a query finds it */
     timer next_change;
 };
 
@@ -54,14 +54,14 @@ typedef struct exchange {
     uint32_t serial;
     uint32_t slot;
     sim_worker *worker;
-    sim_party *party;
+    sim_endpoint *endpoint;
     fence fence;
     true_time expires;
 
     /* A job's. */
     order *about;
-    promises promised; /* by the configuration at its lease */
-    uint64_t wording;  /* the same */
+    capabilities promised;        /* by the configuration at its lease */
+    uint64_t request_fingerprint; /* the same */
     wall_time not_after;
     struct exchange *earlier; /* among its job's sends */
     gateway_id named;         /* the prepared payment, or a refund's charge */
@@ -70,11 +70,11 @@ typedef struct exchange {
     /* Or a delivery's. */
     event_number event;
 
-    timer at_worker; /* its start, and then its end */
-    timer at_party;  /* its arrival */
-    true_time ends;  /* for the worker; at the latest, until it has */
+    timer at_worker;   /* its start, and then its end */
+    timer at_endpoint; /* its arrival */
+    true_time ends;    /* for the worker; at the latest, until it has */
     answer said;
-    trouble cause;
+    failure_class cause;
     bool is_probe;
     bool is_spot_check;
     bool left;
@@ -85,7 +85,7 @@ typedef struct exchange {
 
 typedef struct {
     timer arrival;
-    sim_party *from;
+    sim_endpoint *from;
     order *about; /* NULL for a key that is nobody's */
     answer said;
 } callback;
@@ -96,7 +96,7 @@ struct sim_job {
     job_request asked; /* its data is the latest that was given */
     span first_data;
     wall_time run_at;
-    sim_party *gateway;
+    sim_endpoint *gateway;
     sim_job *charge;
     sim_job *last_refund;
     sim_job *earlier_refund; /* of the same charge */

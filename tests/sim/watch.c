@@ -28,7 +28,7 @@ sim_job *watch_new_job(world *sim, job_number number, const job_request *asked)
     subject->asked = *asked;
     subject->first_data = asked->data;
     subject->run_at = asked->run_at;
-    subject->gateway = sim->parties;
+    subject->gateway = sim->endpoints;
     while (strcmp(subject->gateway->name.text, asked->gateway.text) != 0)
         subject->gateway++;
     while (list_count(&sim->jobs) <= number.value)
@@ -38,7 +38,7 @@ sim_job *watch_new_job(world *sim, job_number number, const job_request *asked)
           job_kind_name(asked->kind), asked->id.text, asked->amount.minor_units,
           asked->order_key.text);
     sim->counts->jobs++;
-    sim->counts->facts[FACT_SUBMITTED]++;
+    sim->counts->facts[INPUT_SUBMITTED]++;
     subject->state = JOB_STATES;
     note_state(sim, subject, STATE_PENDING);
     return subject;
@@ -99,7 +99,7 @@ static sim_event take_job_event(world *sim, const event *told)
 
 static sim_event take_gateway_event(world *sim, const event *told)
 {
-    sim_party *gateway = sim->parties;
+    sim_endpoint *gateway = sim->endpoints;
     while (strcmp(gateway->name.text, told->gateway.text) != 0)
         gateway++;
     gateway->told_down = !gateway->told_down;
@@ -116,7 +116,7 @@ void watch_events(world *sim, transaction *open)
     REQUIRE(number.value <= events_last(open).value, sim, NULL, "always told: events are gone");
     while (number.value++ < events_last(open).value && !sim->commit_will_fail) {
         event told;
-        fault problem;
+        error problem;
         REQUIRE(events_read(open, number, &told, &problem), sim, NULL, "always told: %s",
                 problem.text);
         sim_event seen = (told.kind == EVENT_JOB ? take_job_event : take_gateway_event)(sim, &told);
@@ -127,26 +127,26 @@ void watch_events(world *sim, transaction *open)
 /* 0 for the entries that bursar makes of its own accord. */
 static uint64_t entry_digest(const history_entry *entry)
 {
-    bool from_gateway = entry->kind == FACT_ANSWER || entry->kind == FACT_CALLBACK;
+    bool from_gateway = entry->kind == INPUT_ANSWER || entry->kind == INPUT_CALLBACK;
     if (!from_gateway)
-        return entry->kind >= FACT_CANCEL && entry->kind != FACT_SPOT_CHECK
+        return entry->kind >= INPUT_CANCEL && entry->kind != INPUT_SPOT_CHECK
                    ? digest_with(entry->kind, 0)
                    : 0;
     uint64_t what = digest_with(digest_with(entry->kind, entry->call), entry->verdict);
-    return digest_with(digest_with(what, entry->attempt), (uint64_t)entry->particulars.took_us);
+    return digest_with(digest_with(what, entry->attempt), (uint64_t)entry->details.took_us);
 }
 
-void watch_expect(world *sim, sim_job *subject, const fact *happened)
+void watch_expect(world *sim, sim_job *subject, const job_input *input)
 {
-    call_kind call = happened->lease.call;
-    verdict said = happened->answer.verdict;
-    subject->history_owed += entry_digest(&(history_entry){ .kind = happened->kind,
-                                                            .attempt = happened->attempt,
+    call_kind call = input->lease.call;
+    verdict said = input->answer.verdict;
+    subject->history_owed += entry_digest(&(history_entry){ .kind = input->kind,
+                                                            .attempt = input->attempt,
                                                             .call = call,
                                                             .verdict = said,
-                                                            .particulars = happened->particulars });
-    sim->counts->facts[happened->kind]++;
-    if (happened->kind != FACT_ANSWER)
+                                                            .details = input->details });
+    sim->counts->facts[input->kind]++;
+    if (input->kind != INPUT_ANSWER)
         return;
     sim->counts->verdicts[said]++;
     subject->was_refused |= said == VERDICT_REJECTED;
@@ -158,12 +158,12 @@ static void read_new_history(world *sim, transaction *open, sim_job *subject, hi
 {
     history_entry entry = { .previous = newest };
     while (entry.previous.value > subject->history_read.value) {
-        fault problem;
+        error problem;
         REQUIRE(jobs_history(open, entry.previous, &entry, &problem), sim, subject, "%s",
                 problem.text);
         uint64_t digest = entry_digest(&entry);
         subject->history_found += digest;
-        subject->leases_lost += entry.kind == FACT_LEASE_LOST ? 1 : 0;
+        subject->leases_lost += entry.kind == INPUT_LEASE_LOST ? 1 : 0;
         /* The audit reads each entry a second time. */
         sim->counts->facts[entry.kind] += digest == 0 && sim->phase == PHASE_OVER;
     }
@@ -184,7 +184,7 @@ static bool shows_what_it_waits_for(const job *stored)
 void watch_job(world *sim, transaction *open, sim_job *subject, job *stored)
 {
     const job_status *status = &stored->status;
-    fault problem;
+    error problem;
     watch_events(sim, open);
     REQUIRE(jobs_read(open, subject->number, stored, &problem), sim, subject, "never lost: %s",
             problem.text);

@@ -6,26 +6,27 @@
 
 static const duration delivery_lease = { 5000 };
 
-/* One party's part of a lease transaction. */
+/* One endpoint's part of a lease transaction. */
 typedef struct {
     world *sim;
     sim_worker *taker;
-    sim_party *party;
+    sim_endpoint *endpoint;
     transaction *open;
     bool probing;
     uint32_t slot;
     int32_t priority; /* of the last first send */
 } taking;
 
-static bool place_lease(void *worker, fence number, board_place *place)
+static bool place_lease(void *worker, fence number, lease_slot *place)
 {
     taking *now = worker;
     while (now->slot < SIM_SLOTS && now->taker->slots[now->slot] != NULL)
         now->slot++;
     if (now->slot == SIM_SLOTS)
         return false;
-    *place = (board_place){ now->taker->seat_index, now->slot };
-    board_mark_slot(&now->sim->board->seats[place->seat], place->slot, number, SLOT_LEASED);
+    *place = (lease_slot){ now->taker->worker_index, now->slot };
+    board_mark_slot(&now->sim->board->worker_slots[place->worker_slot], place->slot, number,
+                    SLOT_LEASED);
     return true;
 }
 
@@ -34,7 +35,7 @@ static exchange *take_placed(const taking *now, fence number, duration length)
     world *sim = now->sim;
     exchange *made = world_allocate(sim, sizeof *made);
     made->serial = ++sim->exchanges;
-    made->party = now->party;
+    made->endpoint = now->endpoint;
     made->worker = now->taker;
     made->slot = now->slot;
     made->fence = number;
@@ -45,7 +46,7 @@ static exchange *take_placed(const taking *now, fence number, duration length)
     after(sim, &made->at_worker, roll(sim, 0, one_in(sim, 8) ? SIM_LEASE_GRACE_MS : 50), call_start,
           made);
     if (now->probing) {
-        now->party->gate->probe_at_us = clocks_boot_us(sim) + length.ms * 1000;
+        now->endpoint->limiter->probe_at_us = clocks_boot_us(sim) + length.ms * 1000;
         sim->counts->sights[SIGHT_PROBE]++;
     }
     return made;
@@ -53,7 +54,7 @@ static exchange *take_placed(const taking *now, fence number, duration length)
 
 static order *order_for(world *sim, sim_job *subject, const job *leased)
 {
-    uint64_t account = subject->gateway->policy->terms.account;
+    uint64_t account = subject->gateway->policy->pinned.account;
     const char *key = job_key(leased);
     REQUIRE(key != NULL, sim, subject, "it is leased without a key");
     order *found = subject->orders;
@@ -74,7 +75,7 @@ static order *order_for(world *sim, sim_job *subject, const job *leased)
 static void check_priority(taking *now, const sim_job *subject, const job *leased)
 {
     /* A spot check that can no longer be made puts its job back in line in the midst of a lease. */
-    bool may_be_requeued = now->party->promises_changed != 0;
+    bool may_be_requeued = now->endpoint->capabilities_changed != 0;
     if (now->probing || may_be_requeued || subject->first_leased != 0 ||
         leased->status.lease.state_before != STATE_PENDING || leased->status.spot_check ||
         subject->charge != NULL || leased->request.order_key.text[0] != '\0')
@@ -97,14 +98,14 @@ static void take_job(void *worker, const job *leased, const job *charge)
     made->about = order_for(sim, subject, leased);
     made->call = held->call;
     made->is_spot_check = leased->status.spot_check;
-    sim->counts->facts[FACT_SPOT_CHECK] += made->is_spot_check;
-    made->promised = now->party->policy->terms.promises;
-    made->wording = now->party->policy->wording[leased->request.kind];
+    sim->counts->facts[INPUT_SPOT_CHECK] += made->is_spot_check;
+    made->promised = now->endpoint->policy->pinned.capabilities;
+    made->request_fingerprint = now->endpoint->policy->request_fingerprint[leased->request.kind];
     made->not_after = leased->status.expires_at;
     made->named = (charge != NULL ? charge : leased)->status.gateway_id;
     TRACE(sim, "#%" PRIu64 " call %u is leased by worker %u: %s to %s, attempt %u, key %s",
-          subject->number.value, made->serial, now->taker->seat_index, call_kind_name(made->call),
-          now->party->name.text, leased->status.attempt, made->about->key.text);
+          subject->number.value, made->serial, now->taker->worker_index, call_kind_name(made->call),
+          now->endpoint->name.text, leased->status.attempt, made->about->key.text);
     check_priority(now, subject, leased);
     check_lease(sim, made, leased);
 
@@ -117,7 +118,7 @@ static void take_job(void *worker, const job *leased, const job *charge)
         made->earlier = subject->sends;
         subject->sends = made;
     }
-    sim->counts->facts[FACT_LEASE]++;
+    sim->counts->facts[INPUT_LEASE]++;
     sim->counts->calls[made->call]++;
     sim->counts->states[leased->status.state]++;
 }
@@ -135,16 +136,18 @@ static void take_delivery(void *worker, const delivery *leased, const event *tol
     take_placed(now, leased->fence, delivery_lease)->event = leased->event;
 }
 
-static bool is_open(const world *sim, const sim_party *party)
+static bool is_open(const world *sim, const sim_endpoint *endpoint)
 {
-    return gate_opens_us(party->gate) <= clocks_boot_us(sim);
+    return limiter_opens_us(endpoint->limiter) <= clocks_boot_us(sim);
 }
 
-static void lease_from(world *sim, sim_worker *taker, sim_party *party, transaction *open)
+static void lease_from(world *sim, sim_worker *taker, sim_endpoint *endpoint, transaction *open)
 {
-    taking now = { sim, taker, party, open, gate_is_down(party->gate), 0, JOB_MOST_PRIORITY };
+    taking now = {
+        sim, taker, endpoint, open, limiter_is_down(endpoint->limiter), 0, JOB_MOST_PRIORITY
+    };
     const lease_request request = {
-        .party = party->name,
+        .endpoint = endpoint->name,
         .most = now.probing ? 1 : 1 + pick(sim, SIM_SLOTS),
         .probing = now.probing,
         .turn = taker->turn,
@@ -153,36 +156,36 @@ static void lease_from(world *sim, sim_worker *taker, sim_party *party, transact
         .take_job = take_job,
         .take_delivery = take_delivery,
     };
-    bool of_jobs = party->policy != NULL;
+    bool of_jobs = endpoint->policy != NULL;
     (of_jobs ? leases_take_jobs : leases_take_deliveries)(open, &request);
-    party->gate->due_us =
-        (of_jobs ? leases_next_job_us : leases_next_delivery_us)(open, &party->name);
+    endpoint->limiter->due_us =
+        (of_jobs ? leases_next_job_us : leases_next_delivery_us)(open, &endpoint->name);
 }
 
 static void lease_all(world *sim, sim_worker *taker)
 {
-    bool dies = strikes(sim, MISHAP_DEATH_IN_LEASE);
+    bool dies = strikes(sim, FAULT_DEATH_IN_LEASE);
     transaction *open = world_begin(sim, LEDGER_WRITE, dies);
     event_number last_event = events_last(open);
     taker->turn++;
-    for (uint32_t i = 0; i < sim->party_count; i++) {
-        sim_party *party = &sim->parties[(taker->turn + i) % sim->party_count];
-        if (is_open(sim, party))
-            lease_from(sim, taker, party, open);
+    for (uint32_t i = 0; i < sim->endpoint_count; i++) {
+        sim_endpoint *endpoint = &sim->endpoints[(taker->turn + i) % sim->endpoint_count];
+        if (is_open(sim, endpoint))
+            lease_from(sim, taker, endpoint, open);
     }
     watch_events(sim, open);
     if (events_last(open).value != last_event.value)
         supervisor_wake(sim);
     world_end(sim, open);
-    if (dies || strikes(sim, MISHAP_DEATH_AFTER_LEASE))
+    if (dies || strikes(sim, FAULT_DEATH_AFTER_LEASE))
         worker_kill(sim, taker);
 }
 
 static int64_t first_opening_us(const world *sim)
 {
     int64_t first = NEVER_US;
-    for (uint32_t i = 0; i < sim->party_count; i++) {
-        int64_t opens = gate_opens_us(sim->parties[i].gate);
+    for (uint32_t i = 0; i < sim->endpoint_count; i++) {
+        int64_t opens = limiter_opens_us(sim->endpoints[i].limiter);
         first = opens < first ? opens : first;
     }
     return first;
@@ -209,14 +212,14 @@ void worker_wake(world *sim, sim_worker *sleeper)
 void worker_start(world *sim, void *subject)
 {
     sim_worker *fresh = subject;
-    TRACE(sim, "worker %u runs", fresh->seat_index);
+    TRACE(sim, "worker %u runs", fresh->worker_index);
     fresh->state = WORKER_RUNNING;
     worker_wake(sim, fresh);
 }
 
 void worker_kill(world *sim, sim_worker *victim)
 {
-    TRACE(sim, "worker %u dies", victim->seat_index);
+    TRACE(sim, "worker %u dies", victim->worker_index);
     for (uint32_t slot = 0; slot < SIM_SLOTS; slot++) {
         if (victim->slots[slot] != NULL)
             call_abandon(sim, victim->slots[slot]);
@@ -236,7 +239,7 @@ static void bark(world *sim, void *subject)
 
 void worker_freeze(world *sim, sim_worker *victim)
 {
-    TRACE(sim, "worker %u freezes", victim->seat_index);
+    TRACE(sim, "worker %u freezes", victim->worker_index);
     victim->state = WORKER_FROZEN;
     timer_stop(&victim->next_lease);
     after(sim, &victim->next_change, roll(sim, 1, 12000), worker_start, victim);

@@ -55,19 +55,19 @@ bool one_in(world *sim, uint32_t chances)
     return pick(sim, chances) == 0;
 }
 
-bool strikes(world *sim, mishap which)
+bool strikes(world *sim, sim_fault which)
 {
     if (sim->phase != PHASE_FAULTS || sim->rates[which] == 0 ||
         pick(sim, 10000) >= sim->rates[which])
         return false;
-    sim->counts->mishaps[which]++;
-    TRACE(sim, "%s", mishap_name(which));
+    sim->counts->faults[which]++;
+    TRACE(sim, "%s", fault_name(which));
     return true;
 }
 
 void after(world *sim, timer *alarm, int64_t wait_ms, timer_action *action, void *subject)
 {
-    agenda_set(&sim->coming, alarm, sim->now + (wait_ms > 0 ? wait_ms : 0), action, subject);
+    timers_set(&sim->coming, alarm, sim->now + (wait_ms > 0 ? wait_ms : 0), action, subject);
 }
 
 void by(world *sim, timer *alarm, true_time at, timer_action *action, void *subject)

@@ -25,18 +25,18 @@ enum {
 enum { SIM_LEAST_WINDOW_MS = 8000, SIM_LEAST_REVIEW_AFTER_MS = 20000, SIM_LEASE_GRACE_MS = 1500 };
 
 /* A gateway or a receiver. */
-struct sim_party {
-    party_name name;
+struct sim_endpoint {
+    endpoint_name name;
     uint32_t index; /* among those of its role */
     policy *policy; /* in the world's rules; NULL for a receiver */
-    gate *gate;
+    limiter *limiter;
     true_time down_until;
     bool calls_back;
     bool leaves_orders_payable;
     bool counts_refusals; /* a key's window begins even at a request that it turns away */
     bool paused;
     bool told_down;
-    true_time promises_changed;
+    true_time capabilities_changed;
     true_time account_changed;
     uint64_t strays;
 };
@@ -44,7 +44,7 @@ struct sim_party {
 typedef enum { WORKER_ABSENT, WORKER_RUNNING, WORKER_FROZEN, WORKER_GONE } worker_state;
 
 struct sim_worker {
-    uint32_t seat_index;
+    uint32_t worker_index;
     worker_state state;
     exchange *slots[SIM_SLOTS];
     uint32_t leased;
@@ -62,16 +62,16 @@ typedef enum {
 
 struct world {
     const sim_plan *plan;
-    tally *counts;
+    coverage_counts *counts;
     msgpack_zone *memory;
-    agenda coming;
+    timers coming;
     uint64_t dice;
     uint64_t digest;
     uint64_t steps;
     true_time now;
     phase phase;
     true_time phase_ends_by;
-    uint32_t rates[MISHAPS];
+    uint32_t rates[FAULTS];
     int64_t pace_ms;    /* the longest that a process lets work gather */
     int64_t latency_ms; /* the longest that a healthy network takes, one way */
     timer next_turn;
@@ -84,7 +84,7 @@ struct world {
     const char *folder;
 
     /* bursar. */
-    rulebook rules;
+    policies rules;
     ledger *book; /* this and the board are NULL while no supervisor runs */
     board *board;
     bool first_round;
@@ -100,8 +100,8 @@ struct world {
     buffer scratch;
 
     /* Outside. */
-    sim_party parties[SIM_GATEWAYS + SIM_RECEIVERS]; /* gateways first */
-    uint32_t party_count;
+    sim_endpoint endpoints[SIM_GATEWAYS + SIM_RECEIVERS]; /* gateways first */
+    uint32_t endpoint_count;
     uint64_t last_name;
     uint32_t jobs_to_submit;
     uint32_t jobs_to_look_at;
@@ -122,7 +122,7 @@ void *world_allocate(world *sim, size_t bytes);
 int64_t roll(world *sim, int64_t least, int64_t most);
 uint32_t pick(world *sim, size_t choices);
 bool one_in(world *sim, uint32_t chances);
-bool strikes(world *sim, mishap which);
+bool strikes(world *sim, sim_fault which);
 void after(world *sim, timer *alarm, int64_t wait_ms, timer_action *action, void *subject);
 /* The same at `at` or now, unless the timer is set for sooner. */
 void by(world *sim, timer *alarm, true_time at, timer_action *action, void *subject);
@@ -204,8 +204,8 @@ sim_event *watch_event(const world *sim, event_number number);
 void watch_events(world *sim, transaction *open);
 /* Reads the job into `stored`, and checks all that has become of it. */
 void watch_job(world *sim, transaction *open, sim_job *subject, job *stored);
-/* The job's history must now have an entry of this fact. */
-void watch_expect(world *sim, sim_job *subject, const fact *happened);
+/* The job's history must now have an entry of this input. */
+void watch_expect(world *sim, sim_job *subject, const job_input *input);
 
 /* checks.c: the promises. */
 void check_lease(world *sim, const exchange *made, const job *leased);

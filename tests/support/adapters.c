@@ -6,7 +6,7 @@
 
 static const wall_time the_time = { 1700000000000 };
 
-static const settings *load(const char *lines, fault *problem)
+static const settings *load(const char *lines, error *problem)
 {
     bool has_url = strncmp(lines, "url =", strlen("url =")) == 0 || contains(lines, " url =");
     write_file("adapter.conf", formatted("gateway main {\n%s %s\n}\n",
@@ -16,7 +16,7 @@ static const settings *load(const char *lines, fault *problem)
 
 const gateway_settings *gateway_with(const char *lines)
 {
-    fault problem;
+    error problem;
     const settings *config = load(lines, &problem);
     if (config == NULL)
         give_up("%s\nin:\n%s", problem.text, lines);
@@ -25,7 +25,7 @@ const gateway_settings *gateway_with(const char *lines)
 
 const char *gateway_refusal(const char *lines)
 {
-    fault problem;
+    error problem;
     if (load(lines, &problem) != NULL)
         give_up("this was accepted:\n%s", lines);
     return formatted("%s", problem.text);
@@ -38,16 +38,17 @@ static const job_request *request_from(const char *text)
         return NULL;
     job_request *request = keep(must_have(malloc(sizeof *request)), free);
     buffer data = { 0 };
-    fault problem;
+    error problem;
     if (!request_from_json(parsed(requoted(text)), NULL, request, &data, &problem))
         give_up("%s in: %s", problem.text, text);
     keep_text(&data);
     return request;
 }
 
-const char *vetting_of(const gateway_settings *gateway, const char *request, const char *charge)
+const char *rehearsal_check_of(const gateway_settings *gateway, const char *request,
+                               const char *charge)
 {
-    fault problem;
+    error problem;
     bool fit = adapter_vet(gateway, request_from(request), request_from(charge), &problem);
     return fit ? "" : formatted("%s", problem.text);
 }
@@ -72,19 +73,19 @@ built_call call_for(const gateway_settings *gateway, call_kind call, const char 
                     const char *charge)
 {
     built_call made = { .text = NULL };
-    fault problem;
+    error problem;
     if (!adapter_rehearse(gateway, request_from(request), request_from(charge), call, &made.request,
                           &made.about, &problem))
         give_up("%s", problem.text);
     return finished(made);
 }
 
-built_call call_of_trial(const gateway_settings *gateway, const trial *on)
+built_call call_of_machine_fixture(const gateway_settings *gateway, const machine_fixture *on)
 {
     built_call made = { .text = NULL };
     job_kind kind = on->job.request.kind;
     const job *charge = kind == KIND_REFUND || kind == KIND_VOID ? &on->charge : NULL;
-    fault problem;
+    error problem;
     if (!adapter_build(gateway, &on->job, charge, &made.request, &made.about, &problem))
         give_up("%s", problem.text);
     return finished(made);
@@ -106,7 +107,7 @@ incoming_message message_with(uint32_t status, const char *body, const char *con
 
 read_answer answer_to(const call_summary *about, incoming_message reply)
 {
-    read_answer read = { .cause = TROUBLE_NONE };
+    read_answer read = { .cause = FAILURE_NONE };
     read.cause = adapter_read_reply(about, &reply, &read.said);
     return read;
 }

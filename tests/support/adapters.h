@@ -11,7 +11,8 @@ const char *gateway_refusal(const char *lines);
 
 /* Why the gateway would refuse this job at submit; "" if it would not. The job is JSON with ' for
  * ". A refund's charge is the charge `charge`, which is NULL for any other kind. */
-const char *vetting_of(const gateway_settings *gateway, const char *request, const char *charge);
+const char *rehearsal_check_of(const gateway_settings *gateway, const char *request,
+                               const char *charge);
 
 typedef struct {
     call_summary about;
@@ -22,14 +23,14 @@ typedef struct {
 /* The call that a job would make in its first attempt; and the one that a trial is leased for. */
 built_call call_for(const gateway_settings *gateway, call_kind call, const char *request,
                     const char *charge);
-built_call call_of_trial(const gateway_settings *gateway, const trial *on);
+built_call call_of_machine_fixture(const gateway_settings *gateway, const machine_fixture *on);
 
 /* A message that came at 1700000000 seconds. `headers` is WORDS("Name: value"), or NULL. */
 incoming_message message_with(uint32_t status, const char *body, const char *const *headers);
 
 typedef struct {
     answer said;
-    trouble cause;
+    failure_class cause;
 } read_answer;
 
 read_answer answer_to(const call_summary *about, incoming_message reply);

@@ -8,9 +8,9 @@ const char *insertion(const char *prefix, int count, const char *members)
         prefix, members, count);
 }
 
-void audit_rows(const cluster *database, sandbox bank)
+void audit_rows(const cluster *database, sandbox mock)
 {
-    const char *books = dumped(rows_where(sandbox_rows(bank, "books"), "status", "succeeded"));
+    const char *books = dumped(rows_where(sandbox_rows(mock, "books"), "status", "succeeded"));
     assert_string_equal(
         sql(database,
             "CREATE TEMP TABLE books AS SELECT * FROM json_to_recordset('%s') "
@@ -27,10 +27,10 @@ void audit_rows(const cluster *database, sandbox bank)
         "");
 }
 
-void configure_pair(const cluster *database, sandbox bank)
+void configure_pair(const cluster *database, sandbox mock)
 {
-    machine_configure("a", database->port, bank.url, QUERIES);
-    machine_configure("b", database->port, bank.url, QUERIES);
+    machine_configure("a", database->port, mock.url, QUERIES);
+    machine_configure("b", database->port, mock.url, QUERIES);
 }
 
 json_t *machine_release(const char *name)
@@ -39,14 +39,14 @@ json_t *machine_release(const char *name)
         ->json;
 }
 
-void await_trouble(const char *name, const char *text)
+void await_failure(const char *name, const char *text)
 {
     WAIT_UNTIL(contains(text_at(machine_status(name), "postgres.trouble"), text));
 }
 
-const char *paid_at(sandbox bank)
+const char *paid_at(sandbox mock)
 {
-    return column_of(rows_where(sandbox_rows(bank, "books"), "status", "succeeded"), "reference");
+    return column_of(rows_where(sandbox_rows(mock, "books"), "status", "succeeded"), "reference");
 }
 
 const char *job_file(const char *id, const char *members)

@@ -26,8 +26,8 @@ static const gateway_row rows[] = {
     {
         .type = "http",
         .flags = "--api-key hush-api-key",
-        .settings = "api_key = hush-api-key\n callback_secret = '" TEST_SECRET "'\n" PROMISES_KEYS
-                    "query = true\n settle_time = '2s'",
+        .settings = "api_key = hush-api-key\n callback_secret = '" TEST_SECRET
+                    "'\n" CAPABILITIES_KEYS "query = true\n settle_time = '2s'",
         .members = "",
         .secrets = WORDS("hush-api-key", TEST_SECRET),
     },
@@ -109,12 +109,12 @@ sandbox stand_up(const gateway_row *row, const char *flags, const char *settings
         callbacks = formatted("--callback-url http://127.0.0.1:%d/callbacks/main", port);
         listener = formatted("callbacks { listen = '127.0.0.1:%d' }", port);
     }
-    sandbox bank =
+    sandbox mock =
         sandbox_start(formatted("--type %s %s %s %s", row->type, row->flags, callbacks, flags));
-    CONFIGURE(.type = row->type, .url = bank.url, .promises = row->settings, .more = listener,
+    CONFIGURE(.type = row->type, .url = mock.url, .capabilities = row->settings, .more = listener,
               .gateway = formatted("%s\n%s", contains(settings, "rate =") ? "" : "rate = 100000",
                                    settings));
-    return bank;
+    return mock;
 }
 
 static void (*body_in_hand)(const gateway_row *row);
@@ -132,8 +132,8 @@ int run_for_each_type(const char *name, void (*body)(const gateway_row *row))
     for (row_in_hand = rows; row_in_hand < rows + COUNT_OF(rows); row_in_hand++) {
         char title[160];
         snprintf(title, sizeof title, "%s_at_%s_%td", name, row_in_hand->type, row_in_hand - rows);
-        const struct CMUnitTest tests[] = { rig_test(title,
-                                                     &(system_test){ .body = run_in_hand }) };
+        const struct CMUnitTest tests[] = { harness_test(title,
+                                                         &(system_test){ .body = run_in_hand }) };
         failures += cmocka_run_group_tests(tests, NULL, NULL);
     }
     return failures;

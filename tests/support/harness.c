@@ -33,7 +33,7 @@ static void pass_over(void **state)
     skip();
 }
 
-struct CMUnitTest rig_test(const char *name, system_test *test)
+struct CMUnitTest harness_test(const char *name, system_test *test)
 {
     const char *wanted = getenv("TEST_NAME");
     if (wanted != NULL && !contains(name, wanted))

@@ -28,5 +28,5 @@ typedef struct {
 } system_test;
 
 /* With TEST_NAME in the environment, tests whose names lack that text are skipped. */
-#define SYSTEM_TEST(function) rig_test(#function, &(system_test){ .body = (function) })
-struct CMUnitTest rig_test(const char *name, system_test *test);
+#define SYSTEM_TEST(function) harness_test(#function, &(system_test){ .body = (function) })
+struct CMUnitTest harness_test(const char *name, system_test *test);

@@ -81,7 +81,7 @@ int64_t integer_at(json_t *value, const char *path)
 int64_t unix_ms_at(json_t *value, const char *path)
 {
     wall_time time;
-    fault problem;
+    error problem;
     if (!wall_time_parse(span_of(text_at(value, path)), &time, &problem))
         give_up("no time at %s in:\n%.4000s", path, dumped(value));
     return time.unix_ms;

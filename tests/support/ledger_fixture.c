@@ -7,7 +7,7 @@
 
 #include "store/db/record.h"
 
-static void insist(bool done, const fault *problem)
+static void insist(bool done, const error *problem)
 {
     if (!done)
         give_up("%s", problem->text);
@@ -15,10 +15,10 @@ static void insist(bool done, const fault *problem)
 
 static clock_reading read_clock(void *source)
 {
-    return ((const desk *)source)->clock;
+    return ((const ledger_fixture *)source)->clock;
 }
 
-static void begin(desk *at)
+static void begin(ledger_fixture *at)
 {
     if (at->book == NULL)
         at->book = ledger_open("ledger", &at->rules, &at->problem);
@@ -29,7 +29,7 @@ static void begin(desk *at)
     insist(at->open != NULL, &at->problem);
 }
 
-static bool end(desk *at)
+static bool end(ledger_fixture *at)
 {
     transaction *open = at->open;
     at->open = NULL;
@@ -38,27 +38,27 @@ static bool end(desk *at)
 
 static void release(void *thing)
 {
-    desk *at = thing;
+    ledger_fixture *at = thing;
     (void)end(at);
     ledger_close(at->book);
     free(at);
 }
 
-desk *desk_new(void)
+ledger_fixture *fixture_new(void)
 {
-    desk *at = keep(must_have(calloc(1, sizeof *at)), release);
+    ledger_fixture *at = keep(must_have(calloc(1, sizeof *at)), release);
     policy usual = {
-        .terms = { .account = 1,
-                   .key_form = { 1, 128, "-" },
-                   .promises = { HOURS(1), true, DAYS(1), MINUTES(5) } },
+        .pinned = { .account = 1,
+                    .key_form = { 1, 128, "-" },
+                    .capabilities = { HOURS(1), true, DAYS(1), MINUTES(5) } },
         .max_sends = 5,
         .timeout = SECONDS(30),
         .lease_grace = SECONDS(5),
         .review_after = HOURS(24),
         .backoff = { SECONDS(1), SECONDS(8) },
     };
-    terms_seal(&usual.terms);
-    at->rules = (rulebook){
+    pinned_set_id(&usual.pinned);
+    at->rules = (policies){
         .gateway_count = 2,
         .gateways = { { { "main" }, usual }, { { "spare" }, usual } },
         .receiver_count = 1,
@@ -71,20 +71,20 @@ desk *desk_new(void)
     return at;
 }
 
-void desk_commit(desk *at)
+void fixture_commit(ledger_fixture *at)
 {
     insist(end(at), &at->problem);
     begin(at);
 }
 
-void desk_wait(desk *at, duration length)
+void fixture_wait(ledger_fixture *at, duration length)
 {
     at->clock.boot_us += length.ms * 1000;
     at->clock.wall.unix_ms += length.ms;
-    desk_commit(at);
+    fixture_commit(at);
 }
 
-void desk_reopen(desk *at)
+void fixture_reopen(ledger_fixture *at)
 {
     insist(end(at), &at->problem);
     ledger_close(at->book);
@@ -92,14 +92,14 @@ void desk_reopen(desk *at)
     begin(at);
 }
 
-void desk_leave(desk *at)
+void fixture_leave(ledger_fixture *at)
 {
     insist(end(at), &at->problem);
 }
 
-void desk_restore(desk *at, restoration *order)
+void fixture_restore(ledger_fixture *at, restoration *order)
 {
-    desk_leave(at);
+    fixture_leave(at);
     ledger_close(at->book);
     at->book = NULL;
     assert_int_equal(unlink("ledger/ledger.mdb"), 0);
@@ -110,7 +110,7 @@ void desk_restore(desk *at, restoration *order)
     begin(at);
 }
 
-bool desk_try_admit(desk *at, const char *jobs)
+bool fixture_try_admit(ledger_fixture *at, const char *jobs)
 {
     const request_texts defaults = {
         .of = { [FIELD_CURRENCY] = SPAN_LITERAL("USD"), [FIELD_GATEWAY] = SPAN_LITERAL("main") }
@@ -133,21 +133,21 @@ bool desk_try_admit(desk *at, const char *jobs)
     return admitted;
 }
 
-void desk_admit(desk *at, const char *jobs)
+void fixture_admit(ledger_fixture *at, const char *jobs)
 {
-    insist(desk_try_admit(at, jobs), &at->problem);
+    insist(fixture_try_admit(at, jobs), &at->problem);
 }
 
-void desk_charge(desk *at, const char *ids, const char *members)
+void fixture_charge(ledger_fixture *at, const char *ids, const char *members)
 {
     for (size_t length = 0; *ids != '\0'; ids += length + strspn(ids + length, " ")) {
         length = strcspn(ids, " ");
-        desk_admit(at, formatted("{'id': '%.*s', 'amount': '10.00'%s%s}", (int)length, ids,
-                                 members[0] != '\0' ? ", " : "", members));
+        fixture_admit(at, formatted("{'id': '%.*s', 'amount': '10.00'%s%s}", (int)length, ids,
+                                    members[0] != '\0' ? ", " : "", members));
     }
 }
 
-job desk_job(desk *at, const char *id)
+job fixture_job(ledger_fixture *at, const char *id)
 {
     job_id wanted;
     job found;
@@ -156,46 +156,47 @@ job desk_job(desk *at, const char *id)
     return found;
 }
 
-bool desk_try(desk *at, const char *id, fact happened)
+bool fixture_try(ledger_fixture *at, const char *id, job_input input)
 {
-    job subject = desk_job(at, id);
-    return ledger_apply(at->open, &subject, &happened, &at->problem);
+    job subject = fixture_job(at, id);
+    return ledger_apply(at->open, &subject, &input, &at->problem);
 }
 
-bool desk_resolve(desk *at, const char *id, resolution as)
+bool fixture_resolve(ledger_fixture *at, const char *id, resolution as)
 {
-    job seen = desk_job(at, id);
-    return desk_try(
-        at, id,
-        (fact){ .kind = FACT_RESOLVE, .resolution = as, .seen = job_version_of(&seen.status) });
+    job seen = fixture_job(at, id);
+    return fixture_try(at, id,
+                       (job_input){ .kind = INPUT_RESOLVE,
+                                    .resolution = as,
+                                    .seen = job_version_of(&seen.status) });
 }
 
-static bool place_lease(void *worker, fence number, board_place *place)
+static bool place_lease(void *worker, fence number, lease_slot *place)
 {
     (void)number;
-    const desk *at = worker;
-    *place = (board_place){ .slot = at->count };
-    return at->count < DESK_MOST_LEASES;
+    const ledger_fixture *at = worker;
+    *place = (lease_slot){ .slot = at->count };
+    return at->count < FIXTURE_MOST_LEASES;
 }
 
 static void take_job(void *worker, const job *leased, const job *charge)
 {
-    desk *at = worker;
+    ledger_fixture *at = worker;
     assert_int_equal(charge != NULL, leased->request.charge.text[0] != '\0');
     at->leased[at->count++] = *leased;
 }
 
 static void take_delivery(void *worker, const delivery *leased, const event *told)
 {
-    desk *at = worker;
+    ledger_fixture *at = worker;
     assert_int_equal(told->number.value, leased->event.value);
     at->deliveries[at->count++] = *leased;
 }
 
-static lease_request request_for(desk *at, party_name party, uint32_t most)
+static lease_request request_for(ledger_fixture *at, endpoint_name endpoint, uint32_t most)
 {
     at->count = 0;
-    return (lease_request){ .party = party,
+    return (lease_request){ .endpoint = endpoint,
                             .most = most,
                             .turn = at->turn++,
                             .worker = at,
@@ -209,9 +210,9 @@ static void add_word(buffer *list, const char *word)
     buffer_printf(list, "%s%s", list->length > 0 ? " " : "", word);
 }
 
-const char *desk_lease(desk *at, uint32_t most)
+const char *fixture_lease(ledger_fixture *at, uint32_t most)
 {
-    lease_request request = request_for(at, (party_name){ "main" }, most);
+    lease_request request = request_for(at, (endpoint_name){ "main" }, most);
     uint32_t taken = leases_take_jobs(at->open, &request);
     assert_int_equal(taken, at->count);
     buffer list = { 0 };
@@ -220,9 +221,9 @@ const char *desk_lease(desk *at, uint32_t most)
     return keep_text(&list);
 }
 
-const char *desk_lease_deliveries(desk *at)
+const char *fixture_lease_deliveries(ledger_fixture *at)
 {
-    lease_request request = request_for(at, (party_name){ "shop" }, DESK_MOST_LEASES);
+    lease_request request = request_for(at, (endpoint_name){ "shop" }, FIXTURE_MOST_LEASES);
     uint32_t taken = leases_take_deliveries(at->open, &request);
     assert_int_equal(taken, at->count);
     buffer list = { 0 };
@@ -231,13 +232,13 @@ const char *desk_lease_deliveries(desk *at)
     return keep_text(&list);
 }
 
-fact desk_answer_to(const job *leased, verdict said)
+job_input fixture_answer_to(const job *leased, verdict said)
 {
-    fact answered = { .kind = FACT_ANSWER,
-                      .lease = leased->status.lease,
-                      .attempt = leased->status.attempt,
-                      .answer.verdict = said,
-                      .left = true };
+    job_input answered = { .kind = INPUT_ANSWER,
+                           .lease = leased->status.lease,
+                           .attempt = leased->status.attempt,
+                           .answer.verdict = said,
+                           .left = true };
     if (said == VERDICT_SUCCEEDED)
         TEXT_COPY(answered.answer.id.text, span_of(formatted("g-%s", leased->request.id.text)));
     else
@@ -245,14 +246,14 @@ fact desk_answer_to(const job *leased, verdict said)
     return answered;
 }
 
-void desk_answer(desk *at, const char *id, verdict said)
+void fixture_answer(ledger_fixture *at, const char *id, verdict said)
 {
-    job leased = desk_job(at, id);
+    job leased = fixture_job(at, id);
     assert_true(job_is_leased(&leased));
-    insist(desk_try(at, id, desk_answer_to(&leased, said)), &at->problem);
+    insist(fixture_try(at, id, fixture_answer_to(&leased, said)), &at->problem);
 }
 
-const char *desk_list(desk *at, job_filter filter)
+const char *fixture_list(ledger_fixture *at, job_filter filter)
 {
     buffer list = { 0 };
     job found = { .number = { 0 } };
@@ -263,7 +264,7 @@ const char *desk_list(desk *at, job_filter filter)
     return keep_text(&list);
 }
 
-const char *desk_events(desk *at)
+const char *fixture_events(ledger_fixture *at)
 {
     buffer list = { 0 };
     for (event_number next = { 1 }; next.value <= events_last(at->open).value; next.value++) {

@@ -11,56 +11,56 @@
 #include "store/jobs/leases.h"
 #include "tests/support/harness.h"
 
-enum { DESK_MOST_LEASES = 64 };
+enum { FIXTURE_MOST_LEASES = 64 };
 
 typedef struct {
-    rulebook rules; /* a change holds from the next commit */
+    policies rules; /* a change holds from the next commit */
     clock_reading clock;
     ledger *book;
     transaction *open;
-    fault problem;    /* of the last refusal */
+    error problem;    /* of the last refusal */
     admission intake; /* the last */
 
     /* The last leases handed out. */
     uint32_t count;
     uint32_t turn;
-    job leased[DESK_MOST_LEASES];
-    delivery deliveries[DESK_MOST_LEASES];
-} desk;
+    job leased[FIXTURE_MOST_LEASES];
+    delivery deliveries[FIXTURE_MOST_LEASES];
+} ledger_fixture;
 
-desk *desk_new(void);
-void desk_commit(desk *at);
+ledger_fixture *fixture_new(void);
+void fixture_commit(ledger_fixture *at);
 /* Each commits first. */
-void desk_wait(desk *at, duration length);
-void desk_reopen(desk *at);
-/* Leaves no transaction open, until the next desk_commit. */
-void desk_leave(desk *at);
-/* Deletes the ledger, and makes another by `order`, which gets the desk's rules and clock. */
-void desk_restore(desk *at, restoration *order);
+void fixture_wait(ledger_fixture *at, duration length);
+void fixture_reopen(ledger_fixture *at);
+/* Leaves no transaction open, until the next fixture_commit. */
+void fixture_leave(ledger_fixture *at);
+/* Deletes the ledger, and makes another by `order`, which gets the fixture's rules and clock. */
+void fixture_restore(ledger_fixture *at, restoration *order);
 
 /* `jobs` is the elements of an array. */
-bool desk_try_admit(desk *at, const char *jobs);
-void desk_admit(desk *at, const char *jobs);
+bool fixture_try_admit(ledger_fixture *at, const char *jobs);
+void fixture_admit(ledger_fixture *at, const char *jobs);
 /* Charges of 10.00, from ids with spaces between; each also gets `members`, if there are any. */
-void desk_charge(desk *at, const char *ids, const char *members);
+void fixture_charge(ledger_fixture *at, const char *ids, const char *members);
 
-job desk_job(desk *at, const char *id);
-bool desk_try(desk *at, const char *id, fact happened);
+job fixture_job(ledger_fixture *at, const char *id);
+bool fixture_try(ledger_fixture *at, const char *id, job_input input);
 /* A verdict on the job as it is now. */
-bool desk_resolve(desk *at, const char *id, resolution as);
+bool fixture_resolve(ledger_fixture *at, const char *id, resolution as);
 
 /* The ids of the jobs leased at "main", with spaces between. */
-const char *desk_lease(desk *at, uint32_t most);
+const char *fixture_lease(ledger_fixture *at, uint32_t most);
 /* The numbers of the events leased for "shop". */
-const char *desk_lease_deliveries(desk *at);
+const char *fixture_lease_deliveries(ledger_fixture *at);
 
 /* The answer to a job's lease. A success has the gateway id "g-" and the job's id. */
-fact desk_answer_to(const job *leased, verdict said);
-void desk_answer(desk *at, const char *id, verdict said);
+job_input fixture_answer_to(const job *leased, verdict said);
+void fixture_answer(ledger_fixture *at, const char *id, verdict said);
 
 /* The ids of the jobs that match; and every event, as "a:succeeded" or "main:down". */
-const char *desk_list(desk *at, job_filter filter);
-const char *desk_events(desk *at);
+const char *fixture_list(ledger_fixture *at, job_filter filter);
+const char *fixture_events(ledger_fixture *at);
 
 #define assert_job_state(at, id, name) \
-    assert_string_equal(job_state_name(desk_job(at, id).status.state), name)
+    assert_string_equal(job_state_name(fixture_job(at, id).status.state), name)

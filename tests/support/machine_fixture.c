@@ -3,15 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-trial *trial_draft(promises made)
+machine_fixture *machine_fixture_draft(capabilities made)
 {
-    trial *on = keep(must_have(calloc(1, sizeof *on)), free);
+    machine_fixture *on = keep(must_have(calloc(1, sizeof *on)), free);
     on->job.request = (job_request){ .id = { "a" },
                                      .amount = { 1000, { "USD" } },
                                      .gateway = { "main" },
                                      .data = SPAN_LITERAL("{}") };
     on->policy = (policy){
-        .terms = { .account = 1, .key_form = { 1, 128, "-" }, .promises = made },
+        .pinned = { .account = 1, .key_form = { 1, 128, "-" }, .capabilities = made },
         .max_sends = 5,
         .timeout = SECONDS(30),
         .lease_grace = SECONDS(5),
@@ -22,23 +22,23 @@ trial *trial_draft(promises made)
     return on;
 }
 
-trial *trial_new(promises made)
+machine_fixture *machine_fixture_new(capabilities made)
 {
-    trial *on = trial_draft(made);
-    trial_take(on, FACT_SUBMITTED);
+    machine_fixture *on = machine_fixture_draft(made);
+    machine_fixture_take(on, INPUT_SUBMITTED);
     return on;
 }
 
-trial *trial_sent(promises made, verdict said)
+machine_fixture *machine_fixture_sent(capabilities made, verdict said)
 {
-    trial *on = trial_new(made);
+    machine_fixture *on = machine_fixture_new(made);
     assert_exchange(on, CALL_SEND, said);
     return on;
 }
 
-trial *trial_refund(promises made, job_state charge_state)
+machine_fixture *machine_fixture_refund(capabilities made, job_state charge_state)
 {
-    trial *on = trial_draft(made);
+    machine_fixture *on = machine_fixture_draft(made);
     on->charge.request = on->job.request;
     on->charge.request.id = on->job.request.charge = (job_id){ "c" };
     on->charge.status.state = charge_state;
@@ -46,55 +46,55 @@ trial *trial_refund(promises made, job_state charge_state)
         on->charge.status.gateway_id = (gateway_id){ "g0" };
     on->job.request.kind = KIND_REFUND;
     on->job.request.amount.minor_units = 400;
-    trial_take(on, FACT_SUBMITTED);
+    machine_fixture_take(on, INPUT_SUBMITTED);
     on->charge.status.refunds_reserved_minor = 400;
     return on;
 }
 
-bool trial_try(trial *on, fact happened)
+bool machine_fixture_try(machine_fixture *on, job_input input)
 {
     job_status *status = &on->job.status;
     job_status before;
     memcpy(&before, status, sizeof before);
-    terms_seal(&on->policy.terms);
-    circumstances around = {
+    pinned_set_id(&on->policy.pinned);
+    job_context context = {
         .now = on->now,
         .policy = &on->policy,
-        .fixed = before.current.terms.value != 0 ? &on->fixed : NULL,
+        .fixed = before.current.pinned.value != 0 ? &on->fixed : NULL,
         .charge = on->job.request.kind == KIND_REFUND ? &on->charge : NULL,
         .behind_another = on->behind_another,
         .gateway_id_elsewhere = on->gateway_id_elsewhere,
     };
-    if (!machine_step(&on->job, &happened, &around, &on->to_do, &on->refusal)) {
-        assert_int_equal(on->refusal.kind, FAULT_CONFLICT);
+    if (!machine_step(&on->job, &input, &context, &on->to_do, &on->refusal)) {
+        assert_int_equal(on->refusal.kind, ERROR_CONFLICT);
         assert_memory_equal(&before, status, sizeof before);
         return false;
     }
-    if (status->current.terms.value != before.current.terms.value)
-        on->fixed = on->policy.terms;
+    if (status->current.pinned.value != before.current.pinned.value)
+        on->fixed = on->policy.pinned;
     return true;
 }
 
-void trial_take(trial *on, fact_kind kind)
+void machine_fixture_take(machine_fixture *on, input_kind kind)
 {
-    if (!trial_try(on, (fact){ .kind = kind, .lease = on->answer.lease }))
+    if (!machine_fixture_try(on, (job_input){ .kind = kind, .lease = on->answer.lease }))
         give_up("refused: %s", on->refusal.text);
 }
 
-bool trial_resolve(trial *on, resolution as, const char *id)
+bool machine_fixture_resolve(machine_fixture *on, resolution as, const char *id)
 {
-    fact verdict_of_person = { .kind = FACT_RESOLVE, .resolution = as };
+    job_input verdict_of_person = { .kind = INPUT_RESOLVE, .resolution = as };
     TEXT_COPY(verdict_of_person.answer.id.text, span_of(id));
-    return trial_try(on, verdict_of_person);
+    return machine_fixture_try(on, verdict_of_person);
 }
 
-void trial_wait(trial *on, duration length)
+void machine_fixture_wait(machine_fixture *on, duration length)
 {
     on->now.steady.ms += length.ms;
     on->now.wall.unix_ms += length.ms;
 }
 
-void trial_reboot(trial *on, duration wall_moves_by, bool synchronised)
+void machine_fixture_reboot(machine_fixture *on, duration wall_moves_by, bool synchronised)
 {
     on->now.steady.ms++;
     on->now.boot_began = on->now.steady;
@@ -102,26 +102,27 @@ void trial_reboot(trial *on, duration wall_moves_by, bool synchronised)
     on->now.wall_synchronised = synchronised;
 }
 
-call_kind trial_lease_now(trial *on)
+call_kind machine_fixture_lease_now(machine_fixture *on)
 {
     const job_status *status = &on->job.status;
-    fact offer = { .kind = FACT_LEASE, .lease.fence.value = on->answer.lease.fence.value + 1 };
+    job_input offer = { .kind = INPUT_LEASE,
+                        .lease.fence.value = on->answer.lease.fence.value + 1 };
     /* An offer that changes the plan leases nothing, and the queue then makes another. */
     for (int offers = 0; offers < 2 && !job_is_leased(&on->job); offers++)
-        assert_true(trial_try(on, offer));
+        assert_true(machine_fixture_try(on, offer));
     if (job_is_leased(&on->job))
-        on->answer = (fact){
-            .kind = FACT_ANSWER, .lease = status->lease, .attempt = status->attempt, .left = true
+        on->answer = (job_input){
+            .kind = INPUT_ANSWER, .lease = status->lease, .attempt = status->attempt, .left = true
         };
     return status->lease.call;
 }
 
-call_kind trial_lease(trial *on)
+call_kind machine_fixture_lease(machine_fixture *on)
 {
     duration wait = { on->job.status.due.ms - on->now.steady.ms };
     if (wait.ms > 0)
-        trial_wait(on, wait);
-    return trial_lease_now(on);
+        machine_fixture_wait(on, wait);
+    return machine_fixture_lease_now(on);
 }
 
 answer answer_with_id(verdict said, const char *id)
@@ -139,13 +140,14 @@ answer answer_of(verdict said)
     return answer_with_id(said, is_nameless ? "" : "g1");
 }
 
-void trial_answer(trial *on, answer said)
+void machine_fixture_answer(machine_fixture *on, answer said)
 {
     on->answer.answer = said;
-    assert_true(trial_try(on, on->answer));
+    assert_true(machine_fixture_try(on, on->answer));
 }
 
-void trial_callback(trial *on, uint32_t attempt, answer said)
+void machine_fixture_callback(machine_fixture *on, uint32_t attempt, answer said)
 {
-    assert_true(trial_try(on, (fact){ .kind = FACT_CALLBACK, .attempt = attempt, .answer = said }));
+    assert_true(machine_fixture_try(
+        on, (job_input){ .kind = INPUT_CALLBACK, .attempt = attempt, .answer = said }));
 }

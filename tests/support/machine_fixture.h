@@ -6,14 +6,14 @@
 
 /* What a gateway may promise. Keys are honoured for an hour, and requests settle in five minutes.
  */
-#define OFFERS_NOTHING ((promises){ .query = false })
-#define OFFERS_KEYS ((promises){ .idempotency_window = HOURS(1) })
-#define OFFERS_QUERY ((promises){ .query = true })
-#define OFFERS_SETTLING ((promises){ .query = true, .settle_time = MINUTES(5) })
+#define OFFERS_NOTHING ((capabilities){ .query = false })
+#define OFFERS_KEYS ((capabilities){ .idempotency_window = HOURS(1) })
+#define OFFERS_QUERY ((capabilities){ .query = true })
+#define OFFERS_SETTLING ((capabilities){ .query = true, .settle_time = MINUTES(5) })
 #define OFFERS_ALL \
-    ((promises){ .idempotency_window = HOURS(1), .query = true, .settle_time = MINUTES(5) })
+    ((capabilities){ .idempotency_window = HOURS(1), .query = true, .settle_time = MINUTES(5) })
 
-/* A test may change any of it between facts. */
+/* A test may change any of it between inputs. */
 typedef struct {
     job job;    /* "a", a charge of 10.00 USD */
     job charge; /* of a refund */
@@ -23,43 +23,43 @@ typedef struct {
     bool behind_another;
     bool gateway_id_elsewhere;
 
-    effects to_do; /* of the last fact */
-    fault refusal;
-    terms fixed;
-    fact answer; /* addressed to the last lease */
-} trial;
+    effects to_do; /* of the last input */
+    error refusal;
+    pinned_settings fixed;
+    job_input answer; /* addressed to the last lease */
+} machine_fixture;
 
 /* Not yet submitted. */
-trial *trial_draft(promises made);
+machine_fixture *machine_fixture_draft(capabilities made);
 /* Submitted; and then sent once, with this verdict. */
-trial *trial_new(promises made);
-trial *trial_sent(promises made, verdict said);
+machine_fixture *machine_fixture_new(capabilities made);
+machine_fixture *machine_fixture_sent(capabilities made, verdict said);
 /* A submitted refund of 4.00, of a charge of 10.00 that is in this state. */
-trial *trial_refund(promises made, job_state charge_state);
+machine_fixture *machine_fixture_refund(capabilities made, job_state charge_state);
 
 /* False if it was refused, in which case it must have changed nothing. */
-bool trial_try(trial *on, fact happened);
-void trial_take(trial *on, fact_kind kind);
-bool trial_resolve(trial *on, resolution as, const char *id);
+bool machine_fixture_try(machine_fixture *on, job_input input);
+void machine_fixture_take(machine_fixture *on, input_kind kind);
+bool machine_fixture_resolve(machine_fixture *on, resolution as, const char *id);
 
-void trial_wait(trial *on, duration length);
-void trial_reboot(trial *on, duration wall_moves_by, bool synchronised);
+void machine_fixture_wait(machine_fixture *on, duration length);
+void machine_fixture_reboot(machine_fixture *on, duration wall_moves_by, bool synchronised);
 
 /* The call that is leased now; or once it is due. CALL_NONE if there is none. */
-call_kind trial_lease_now(trial *on);
-call_kind trial_lease(trial *on);
+call_kind machine_fixture_lease_now(machine_fixture *on);
+call_kind machine_fixture_lease(machine_fixture *on);
 
 /* With the gateway id "g1" if the verdict is about a payment, and the verdict's name as its code.
  */
 answer answer_of(verdict said);
 answer answer_with_id(verdict said, const char *id);
-void trial_answer(trial *on, answer said);
-void trial_callback(trial *on, uint32_t attempt, answer said);
+void machine_fixture_answer(machine_fixture *on, answer said);
+void machine_fixture_callback(machine_fixture *on, uint32_t attempt, answer said);
 
-#define assert_exchange(on, call, said)          \
-    do {                                         \
-        assert_int_equal(trial_lease(on), call); \
-        trial_answer(on, answer_of(said));       \
+#define assert_exchange(on, call, said)                    \
+    do {                                                   \
+        assert_int_equal(machine_fixture_lease(on), call); \
+        machine_fixture_answer(on, answer_of(said));       \
     } while (0)
 #define assert_state(on, name) assert_string_equal(job_state_name((on)->job.status.state), name)
 #define assert_code(on, name) assert_string_equal((on)->job.status.code.text, name)

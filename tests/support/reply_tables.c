@@ -6,7 +6,7 @@ const char *reading_of(answer said)
 {
     return formatted("%s%s%s%s%s", verdict_name(said.verdict), said.code.text[0] != '\0' ? " " : "",
                      said.code.text, said.ask_now ? " +ask" : "",
-                     said.key_is_spoiled ? " +spoiled" : "");
+                     said.key_is_poisoned ? " +spoiled" : "");
 }
 
 void check_replies(call_summary about, const char *header, const reply_row *rows, size_t count)

@@ -11,7 +11,7 @@ typedef struct {
     uint32_t status;
     const char *body; /* with ' for " */
     const char *reading;
-    trouble cause;
+    failure_class cause;
 } reply_row;
 
 /* `header` is "Name: value", which every reply has; or NULL. */

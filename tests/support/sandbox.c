@@ -13,43 +13,43 @@ sandbox sandbox_start(const char *flags)
     return (sandbox){ server, formatted("%.*s", (int)strcspn(line, "\n"), line) };
 }
 
-static http_reply control(sandbox bank, const char *route, const char *body)
+static http_reply control(sandbox mock, const char *route, const char *body)
 {
-    return HTTP(.url = formatted("%s/sandbox/%s", bank.url, route), .body = body);
+    return HTTP(.url = formatted("%s/sandbox/%s", mock.url, route), .body = body);
 }
 
-void sandbox_set(sandbox bank, const char *faults)
+void sandbox_set(sandbox mock, const char *faults)
 {
-    assert_status(control(bank, "faults", requoted(faults)), 204);
+    assert_status(control(mock, "faults", requoted(faults)), 204);
 }
 
-void sandbox_release(sandbox bank)
+void sandbox_release(sandbox mock)
 {
-    assert_status(control(bank, "release", ""), 204);
+    assert_status(control(mock, "release", ""), 204);
 }
 
-void sandbox_script(sandbox bank, const char *id_or_key, const char *members)
+void sandbox_script(sandbox mock, const char *id_or_key, const char *members)
 {
     assert_status(
-        control(bank, "scripts", requoted(formatted("{'job': '%s', %s}", id_or_key, members))),
+        control(mock, "scripts", requoted(formatted("{'job': '%s', %s}", id_or_key, members))),
         204);
 }
 
-void sandbox_move(sandbox bank, const char *key, const char *status)
+void sandbox_move(sandbox mock, const char *key, const char *status)
 {
     assert_status(
-        control(bank, "move", requoted(formatted("{'key': '%s', 'status': '%s'}", key, status))),
+        control(mock, "move", requoted(formatted("{'key': '%s', 'status': '%s'}", key, status))),
         204);
 }
 
-int64_t sandbox_count(sandbox bank, const char *counter)
+int64_t sandbox_count(sandbox mock, const char *counter)
 {
-    return integer_at(assert_status(control(bank, "counters", NULL), 200), counter);
+    return integer_at(assert_status(control(mock, "counters", NULL), 200), counter);
 }
 
-json_t *sandbox_rows(sandbox bank, const char *list)
+json_t *sandbox_rows(sandbox mock, const char *list)
 {
-    http_reply reply = control(bank, list, NULL);
+    http_reply reply = control(mock, list, NULL);
     assert_status(reply, 200);
     return parsed_lines(reply.body);
 }
@@ -85,9 +85,9 @@ static void audit_order(json_t *record, json_t *order)
 }
 
 /* Each job's one execution that was not declined, by the job's id. */
-static json_t *executions_by_job(sandbox bank, json_t *records)
+static json_t *executions_by_job(sandbox mock, json_t *records)
 {
-    json_t *books = sandbox_rows(bank, "books");
+    json_t *books = sandbox_rows(mock, "books");
     json_t *named = jobs_by_name(records);
     json_t *found = parsed("{}");
     for (size_t i = 0; i < json_array_size(books); i++) {
@@ -125,11 +125,11 @@ static void audit_job(json_t *record, json_t *execution)
                record, execution);
 }
 
-void audit_gateway(sandbox bank, const char *gateway, size_t job_count)
+void audit_gateway(sandbox mock, const char *gateway, size_t job_count)
 {
-    WAIT_UNTIL(sandbox_count(bank, "late_pending") == 0);
+    WAIT_UNTIL(sandbox_count(mock, "late_pending") == 0);
     json_t *records = rows_where(assert_exit(bursar("list --json"), 0)->lines, "gateway", gateway);
-    json_t *executions = executions_by_job(bank, records);
+    json_t *executions = executions_by_job(mock, records);
     assert_int_equal(json_array_size(records), job_count);
     for (size_t i = 0; i < job_count; i++) {
         json_t *record = json_array_get(records, i);
@@ -140,7 +140,7 @@ void audit_gateway(sandbox bank, const char *gateway, size_t job_count)
            json_object_iter_value(json_object_iter(executions)));
 }
 
-void audit(sandbox bank, size_t job_count)
+void audit(sandbox mock, size_t job_count)
 {
-    audit_gateway(bank, "main", job_count);
+    audit_gateway(mock, "main", job_count);
 }

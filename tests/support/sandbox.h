@@ -19,22 +19,22 @@ typedef struct {
 sandbox sandbox_start(const char *flags);
 
 /* sandbox_set(bank, "{'outage': '503'}") */
-void sandbox_set(sandbox bank, const char *faults);
-void sandbox_release(sandbox bank);
+void sandbox_set(sandbox mock, const char *faults);
+void sandbox_release(sandbox mock);
 /* For a job that cannot carry its own: sandbox_script(bank, "a", "'sandbox': 'decline'") */
-void sandbox_script(sandbox bank, const char *id_or_key, const char *members);
+void sandbox_script(sandbox mock, const char *id_or_key, const char *members);
 /* As the customer or the gateway would: pays an order ("succeeded"), or closes or reverses it. */
-void sandbox_move(sandbox bank, const char *key, const char *status);
+void sandbox_move(sandbox mock, const char *key, const char *status);
 
 /* A counter, by path: "sends", "fates.lose_answer". */
-int64_t sandbox_count(sandbox bank, const char *counter);
+int64_t sandbox_count(sandbox mock, const char *counter);
 /* An array of the rows of "books", "requests" or "hooks". */
-json_t *sandbox_rows(sandbox bank, const char *list);
+json_t *sandbox_rows(sandbox mock, const char *list);
 
 /* Holds the ledger, which must be at rest, against the books. The gateway has exactly `job_count`
  * jobs; none was executed twice; every execution has its job; a paid job was executed, with its
  * kind, key, amount and gateway id; a job that is said not to have moved money has not, and
  * if it has failed or is cancelled, has left no order payable. */
-void audit_gateway(sandbox bank, const char *gateway, size_t job_count);
+void audit_gateway(sandbox mock, const char *gateway, size_t job_count);
 /* Of the gateway "main". */
-void audit(sandbox bank, size_t job_count);
+void audit(sandbox mock, size_t job_count);

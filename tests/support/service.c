@@ -13,7 +13,7 @@ static const char *usually(const char *lines, const char *name, const char *valu
     return contains(lines, formatted("%s =", name)) ? "" : formatted("%s = %s\n", name, value);
 }
 
-static const char *party_section(const char *heading, const char *url, const char *lines)
+static const char *endpoint_section(const char *heading, const char *url, const char *lines)
 {
     return formatted("%s {\nurl = '%s'\n%s\n%s%s}\n", heading, url, lines,
                      usually(lines, "backoff_min", "'20ms'"),
@@ -21,21 +21,22 @@ static const char *party_section(const char *heading, const char *url, const cha
 }
 
 static const char *promising_gateway(const char *name, const char *type, const char *url,
-                                     const char *promises, const char *lines)
+                                     const char *capabilities, const char *lines)
 {
-    return party_section(formatted("gateway '%s'", name), url,
-                         formatted("type = '%s'\n%s\n%s", type, promises, or_else(lines, "")));
+    return endpoint_section(
+        formatted("gateway '%s'", name), url,
+        formatted("type = '%s'\n%s\n%s", type, capabilities, or_else(lines, "")));
 }
 
 const char *gateway_section(const char *name, const char *url, const char *lines)
 {
-    return promising_gateway(name, "http", url, PROMISES_BOTH, lines);
+    return promising_gateway(name, "http", url, CAPABILITIES_BOTH, lines);
 }
 
 const char *notify_section(const char *name, const char *url, const char *lines)
 {
-    return party_section(formatted("notify '%s'", name), url,
-                         formatted("secret = '%s'\n%s", TEST_SECRET, or_else(lines, "")));
+    return endpoint_section(formatted("notify '%s'", name), url,
+                            formatted("secret = '%s'\n%s", TEST_SECRET, or_else(lines, "")));
 }
 
 void configure(setup wanted)
@@ -43,7 +44,7 @@ void configure(setup wanted)
     const char *more = or_else(wanted.more, "");
     const char *gateway =
         promising_gateway("main", or_else(wanted.type, "http"), wanted.url,
-                          or_else(wanted.promises, PROMISES_BOTH), wanted.gateway);
+                          or_else(wanted.capabilities, CAPABILITIES_BOTH), wanted.gateway);
     write_file("bursar.conf", formatted("data_dir = 'ledger'\n%s%s%s\n",
                                         usually(more, "workers", "2"), gateway, more));
     if (access("ledger", F_OK) != 0)

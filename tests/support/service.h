@@ -8,19 +8,19 @@
 #define SERVICE_SOCKET "ledger/bursar.sock"
 
 /* The four kinds of promise that a gateway can make. */
-#define PROMISES_KEYS "idempotency_window = '24h'\n"
-#define PROMISES_QUERIES "query = true\n settle_time = '1s'\n"
-#define PROMISES_BOTH PROMISES_KEYS PROMISES_QUERIES
-#define PROMISES_NONE ""
+#define CAPABILITIES_KEYS "idempotency_window = '24h'\n"
+#define CAPABILITIES_QUERIES "query = true\n settle_time = '1s'\n"
+#define CAPABILITIES_BOTH CAPABILITIES_KEYS CAPABILITIES_QUERIES
+#define CAPABILITIES_NONE ""
 
 /* Each is lines of configuration, or NULL. Unless they say otherwise there are two workers, and
  * backoffs are tens of milliseconds. */
 typedef struct {
-    const char *type;     /* NULL for http */
-    const char *url;      /* of the gateway "main" */
-    const char *promises; /* NULL for PROMISES_BOTH */
-    const char *gateway;  /* more settings of that gateway */
-    const char *more;     /* top-level settings and other sections */
+    const char *type;         /* NULL for http */
+    const char *url;          /* of the gateway "main" */
+    const char *capabilities; /* NULL for CAPABILITIES_BOTH */
+    const char *gateway;      /* more settings of that gateway */
+    const char *more;         /* top-level settings and other sections */
 } setup;
 
 /* CONFIGURE(.url = bank.url, .gateway = "rate = 5") writes bursar.conf, and the first time creates

@@ -3,17 +3,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-void sandbox_plant(sandbox bank, const char *difference, const char *key, const char *members)
+void sandbox_plant(sandbox mock, const char *difference, const char *key, const char *members)
 {
     const char *order = formatted("{'difference': '%s', 'key': '%s'%s%s}", difference, key,
                                   members[0] != '\0' ? ", " : "", members);
-    assert_status(HTTP(.url = formatted("%s/sandbox/plant", bank.url), .body = requoted(order)),
+    assert_status(HTTP(.url = formatted("%s/sandbox/plant", mock.url), .body = requoted(order)),
                   204);
 }
 
-void save_statement(sandbox bank, const char *query, const char *path)
+void save_statement(sandbox mock, const char *query, const char *path)
 {
-    const char *url = formatted("%s/sandbox/statement?%s", bank.url, query);
+    const char *url = formatted("%s/sandbox/statement?%s", mock.url, query);
     assert_exit(process_start(
                     (launch){ .words = WORDS("curl", "-sSf", "--noproxy", "*", "-o", path, url) }),
                 0);

@@ -4,9 +4,9 @@
 #include "tests/support/harness.h"
 
 /* sandbox_plant(bank, "duplicate", "a", ""). `members` are added to the order. */
-void sandbox_plant(sandbox bank, const char *difference, const char *key, const char *members);
+void sandbox_plant(sandbox mock, const char *difference, const char *key, const char *members);
 /* Writes the sandbox's statement to a file. `query` is as in "format=stripe&pack=zip", or "". */
-void save_statement(sandbox bank, const char *query, const char *path);
+void save_statement(sandbox mock, const char *query, const char *path);
 
 /* Runs `reconcile --json` with these arguments, and checks its exit status. Returns each difference
  * as "duplicate:KEY", sorted, with spaces between. */

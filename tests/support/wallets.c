@@ -22,7 +22,7 @@ const char *wallet_refusal(const char *type, const char *original, const char *r
 const char *signature_by(const char *signer, const char *text)
 {
     rsa_key key;
-    fault problem;
+    error problem;
     assert_true(
         rsa_key_parse(read_bytes(formatted("%s.key", signer)), RSA_PRIVATE, &key, &problem));
     buffer signature = { 0 };
@@ -53,7 +53,8 @@ static void check_read(const answer_row *row, const char *body, read_answer read
 {
     if (read.said.verdict != wanted || read.cause != row->cause)
         give_up("%u %s is %s (%s), not %s (%s)", row->status, body, verdict_name(read.said.verdict),
-                trouble_name(read.cause), verdict_name(wanted), trouble_name(row->cause));
+                failure_class_name(read.cause), verdict_name(wanted),
+                failure_class_name(row->cause));
 }
 
 static void check_body(const call_summary *about, const answer_row *row, const char *body)
@@ -83,7 +84,7 @@ static void check_unheard(const call_summary *about, incoming_message reply, con
 {
     read_answer read = answer_to(about, reply);
     assert_int_equal(read.said.verdict, VERDICT_UNKNOWN);
-    assert_int_not_equal(read.cause, TROUBLE_NONE);
+    assert_int_not_equal(read.cause, FAILURE_NONE);
     assert_string_equal(read.said.code.text, code);
 }
 

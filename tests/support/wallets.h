@@ -23,7 +23,7 @@ typedef struct {
     uint32_t status;
     const char *body; /* or, if it begins with a letter, error codes with spaces between */
     verdict verdict;
-    trouble cause;
+    failure_class cause;
 } answer_row;
 
 /* An error must mean the same whether it is signed or not, unless it declines. */

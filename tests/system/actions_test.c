@@ -9,10 +9,10 @@
 
 static sandbox start(const char *promised)
 {
-    sandbox bank = sandbox_start("--record");
-    CONFIGURE(.url = bank.url, .promises = promised);
+    sandbox mock = sandbox_start("--record");
+    CONFIGURE(.url = mock.url, .capabilities = promised);
     serve();
-    return bank;
+    return mock;
 }
 
 static void submit_until(const char *id, const char *members, const char *state)
@@ -32,9 +32,9 @@ static json_t *entry_of(const char *id, const char *type)
     return value_at(rows_where(value_at(shown(id), "history"), "type", type), "0");
 }
 
-static const char *booked(sandbox bank, const char *kind)
+static const char *booked(sandbox mock, const char *kind)
 {
-    return column_of(rows_where(sandbox_rows(bank, "books"), "kind", kind), "amount_minor");
+    return column_of(rows_where(sandbox_rows(mock, "books"), "kind", kind), "amount_minor");
 }
 
 static const char *own_name(void)
@@ -46,7 +46,7 @@ static const char *own_name(void)
 
 static void refunds_never_exceed_their_charge_and_repeats_are_harmless(void)
 {
-    sandbox bank = start(NULL);
+    sandbox mock = start(NULL);
     submit_until("a", "", "succeeded");
     const char *part = "{'id': 'part', 'amount': '3.50', 'reason': 'one item returned'}";
     assert_at(assert_status(act("a", "refund?wait=60s", part), 201), "state", "succeeded");
@@ -63,8 +63,8 @@ static void refunds_never_exceed_their_charge_and_repeats_are_harmless(void)
     assert_at(shown("a"), "refunded_minor", "1000");
     assert_at(entry_of("part", "refund"), "reason", "one item returned");
     assert_at(entry_of("part", "refund"), "actor", own_name());
-    assert_string_equal(booked(bank, "refund"), "350 650");
-    audit(bank, 3);
+    assert_string_equal(booked(mock, "refund"), "350 650");
+    audit(mock, 3);
 }
 
 static void a_mistake_in_a_refund_never_means_everything(void)
@@ -85,17 +85,17 @@ static void a_mistake_in_a_refund_never_means_everything(void)
         { "approval", "{'id': 'r'}", 409 },
         { "nobody", "{'id': 'r'}", 404 },
     };
-    sandbox bank = start(NULL);
+    sandbox mock = start(NULL);
     submit_until("a", "", "succeeded");
     submit_until("approval", "'kind': 'call'", "succeeded");
     for (size_t i = 0; i < COUNT_OF(rows); i++)
         assert_status(act(rows[i].charge, "refund", rows[i].body), rows[i].status);
-    audit(bank, 2);
+    audit(mock, 2);
 }
 
 static void cancel_works_only_while_no_money_can_have_moved(void)
 {
-    sandbox bank = start(NULL);
+    sandbox mock = start(NULL);
     submit("later", LATER);
     submit_until("declined", DECLINED, "failed");
     submit_until("held", "'data': {'sandbox': 'hold'}", "processing");
@@ -108,16 +108,16 @@ static void cancel_works_only_while_no_money_can_have_moved(void)
     assert_status(act("declined", "retry", ""), 409);
 
     assert_status(act("held", "cancel", ""), 409);
-    WAIT_UNTIL(sandbox_count(bank, "in_flight") == 1);
-    sandbox_release(bank);
+    WAIT_UNTIL(sandbox_count(mock, "in_flight") == 1);
+    sandbox_release(mock);
     await_state("held", "succeeded");
     assert_status(act("held", "cancel", ""), 409);
-    audit(bank, 3);
+    audit(mock, 3);
 }
 
 static void compensate_undoes_whatever_has_happened(void)
 {
-    sandbox bank = start(NULL);
+    sandbox mock = start(NULL);
     submit("later", LATER);
     assert_at(assert_status(act("later", "compensate", ""), 200), "state", "cancelled");
 
@@ -125,20 +125,20 @@ static void compensate_undoes_whatever_has_happened(void)
     assert_status(act("paid", "refund?wait=60s", "{'id': 'part', 'amount': '6.00'}"), 201);
     assert_at(act("paid", "compensate?wait=60s", "").json, "state", "compensated");
     assert_at(assert_status(act("paid", "compensate", ""), 200), "state", "compensated");
-    assert_string_equal(booked(bank, "refund"), "600 400");
+    assert_string_equal(booked(mock, "refund"), "600 400");
 
     submit_until("held", "'data': {'sandbox': 'hold'}", "processing");
     assert_status(act("held", "compensate", "{'reason': 'out of stock'}"), 200);
-    WAIT_UNTIL(sandbox_count(bank, "in_flight") == 1);
-    sandbox_release(bank);
+    WAIT_UNTIL(sandbox_count(mock, "in_flight") == 1);
+    sandbox_release(mock);
     await_state("held", "compensated");
     assert_at(entry_of("held", "compensate"), "reason", "out of stock");
-    audit(bank, 6);
+    audit(mock, 6);
 }
 
 static void a_declined_job_is_retried_with_new_data_under_its_own_id(void)
 {
-    sandbox bank = start(NULL);
+    sandbox mock = start(NULL);
     submit_until("a", DECLINED, "failed");
     assert_status(act("a", "retry", "{'data': 'card_2'}"), 400);
     assert_status(act("a", "retry", "{'run_at': ''}"), 400);
@@ -150,11 +150,11 @@ static void a_declined_job_is_retried_with_new_data_under_its_own_id(void)
     assert_at(paid, "state", "succeeded");
     assert_at(paid, "attempt", "3");
     assert_at(paid, "data.card", "card_2");
-    assert_contains(text_at(sandbox_rows(bank, "requests"), "-1.body"), "card_2");
+    assert_contains(text_at(sandbox_rows(mock, "requests"), "-1.body"), "card_2");
     assert_status(act("a", "retry", ""), 409);
     submit("a", DECLINED);
-    assert_int_equal(sandbox_count(bank, "sends"), 3);
-    audit(bank, 1);
+    assert_int_equal(sandbox_count(mock, "sends"), 3);
+    audit(mock, 1);
 }
 
 static void a_retry_can_be_put_off(void)
@@ -168,7 +168,7 @@ static void a_retry_can_be_put_off(void)
 
 static void a_person_resolves_a_review_and_must_say_why(void)
 {
-    sandbox bank = start("settle_time = '10ms'");
+    sandbox mock = start("settle_time = '10ms'");
     submit_until("paid", "'data': {'sandbox': 'lose_answer'}", "review");
     submit_until("lost", "'data': {'sandbox': 'lose_request,ok'}", "review");
     submit_until("unpaid", "'data': {'sandbox': 'lose_request'}", "review");
@@ -180,7 +180,7 @@ static void a_person_resolves_a_review_and_must_say_why(void)
     assert_status(act("paid", "resolve", "{'reason': 'no verdict'}"), 400);
 
     const char *found = formatted("{'state': 'succeeded', 'reason': 'seen', 'gateway_id': '%s'}",
-                                  text_at(sandbox_rows(bank, "books"), "0.id"));
+                                  text_at(sandbox_rows(mock, "books"), "0.id"));
     assert_at(assert_status(act("paid", "resolve", found), 200), "state", "succeeded");
     assert_at(entry_of("paid", "resolve"), "reason", "seen");
     assert_status(act("paid", "resolve", "{'state': 'failed', 'reason': 'after all'}"), 409);
@@ -189,12 +189,12 @@ static void a_person_resolves_a_review_and_must_say_why(void)
     WAIT_UNTIL(act("unpaid", "resolve", "{'state': 'failed', 'reason': 'x'}").status == 200);
     await_state("lost", "succeeded");
     assert_at(shown("unpaid"), "state", "failed");
-    audit(bank, 3);
+    audit(mock, 3);
 }
 
 static void each_job_of_a_bulk_action_is_judged_alone(void)
 {
-    sandbox bank = start(NULL);
+    sandbox mock = start(NULL);
     submit_many("a", 2, "'data': {'sandbox': 'decline,ok'}");
     submit("paid", "");
     await_outcomes();
@@ -218,13 +218,13 @@ static void each_job_of_a_bulk_action_is_judged_alone(void)
     assert_at(api_post("/v1/actions", "{'action': 'cancel', 'jobs': [{'id': 'a-2'}]}").json,
               "results.0.state", "cancelled");
     await_state("a-1", "succeeded");
-    audit(bank, 3);
+    audit(mock, 3);
 }
 
 static void a_pause_stops_sends_until_it_is_lifted_even_past_a_restart(void)
 {
-    sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url);
+    sandbox mock = sandbox_start("");
+    CONFIGURE(.url = mock.url);
     process *service = serve();
     assert_status(api_post("/v1/gateways/other/pause", ""), 404);
     json_t *gateway =
@@ -236,11 +236,11 @@ static void a_pause_stops_sends_until_it_is_lifted_even_past_a_restart(void)
     serve();
     assert_contains(text_at(api_get("/v1/jobs/a?wait=200ms").json, "waiting_for"),
                     "gateway main is paused");
-    assert_int_equal(sandbox_count(bank, "sends"), 0);
+    assert_int_equal(sandbox_count(mock, "sends"), 0);
 
     assert_at(api_post("/v1/gateways/main/resume", "").json, "paused", "false");
     await_state("a", "succeeded");
-    audit(bank, 1);
+    audit(mock, 1);
 }
 
 int main(void)

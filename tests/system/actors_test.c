@@ -15,8 +15,8 @@ static void assert_all_by_this_user(json_t *entries)
 
 static void take_every_action(bool with_service)
 {
-    sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url, .promises = PROMISES_NONE);
+    sandbox mock = sandbox_start("");
+    CONFIGURE(.url = mock.url, .capabilities = CAPABILITIES_NONE);
     submit("paid", "");
     submit("undone", "");
     submit("declined", "'data': {'sandbox': 'decline'}");

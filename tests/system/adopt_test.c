@@ -5,9 +5,9 @@
 
 static sandbox begin(const char *flags, const char *settings)
 {
-    sandbox bank = sandbox_start(flags);
-    CONFIGURE(.url = bank.url, .gateway = settings);
-    return bank;
+    sandbox mock = sandbox_start(flags);
+    CONFIGURE(.url = mock.url, .gateway = settings);
+    return mock;
 }
 
 static process *adopt(const char *text)
@@ -18,7 +18,7 @@ static process *adopt(const char *text)
 
 static void a_move_in_mid_month_charges_only_the_rest(void)
 {
-    sandbox bank = begin("--record", "max_amount = '50.00'");
+    sandbox mock = begin("--record", "max_amount = '50.00'");
     submit("queued", "");
     const char *old = HEADER "paid,99.00,EUR,Succeeded,g1\nqueued,10.00,EUR,succeeded,g2\n"
                              "doubt,10.00,EUR,unknown,\ndeclined,10.00,EUR,failed,\n";
@@ -27,8 +27,8 @@ static void a_move_in_mid_month_charges_only_the_rest(void)
     write_file("month.csv", "id,amount,currency,customer\npaid,99.00,EUR,c1\nqueued,10.00,EUR,c2\n"
                             "doubt,10.00,EUR,c3\ndeclined,10.00,EUR,c4\nrest,10.00,EUR,c5\n");
     assert_exit(bursar("run month.csv --batch march"), 3);
-    assert_string_equal(column_of(sandbox_rows(bank, "books"), "key"), "rest");
-    assert_string_equal(column_of(sandbox_rows(bank, "requests"), "key"), "rest rest");
+    assert_string_equal(column_of(sandbox_rows(mock, "books"), "key"), "rest");
+    assert_string_equal(column_of(sandbox_rows(mock, "requests"), "key"), "rest rest");
     assert_at(shown("doubt"), "code", "adopted_in_doubt");
     assert_exit(bursar("retry doubt"), 1);
 
@@ -36,7 +36,7 @@ static void a_move_in_mid_month_charges_only_the_rest(void)
     assert_at(assert_exit(adopt(old), 0)->json, "repeated", "4");
     assert_exit(bursar("retry declined"), 0);
     assert_exit(bursar("run"), 0);
-    assert_int_equal(sandbox_count(bank, "sends"), 3);
+    assert_int_equal(sandbox_count(mock, "sends"), 3);
 }
 
 static void one_bad_row_adopts_nothing(void)
@@ -110,15 +110,15 @@ static void a_statement_settles_what_the_old_system_did_not_know(void)
 /* The gateway ignores keys, so nothing but the ledger stands between a file and a second charge. */
 static void rebuild_a_lost_ledger_from_a_statement(const char *init)
 {
-    sandbox bank = sandbox_start("--idempotency-window none");
-    CONFIGURE(.url = bank.url, .promises = PROMISES_NONE);
+    sandbox mock = sandbox_start("--idempotency-window none");
+    CONFIGURE(.url = mock.url, .capabilities = CAPABILITIES_NONE);
     write_file("month.csv", "id,amount,currency\nplain,10.00,EUR\nwith space,10.00,EUR\n"
                             "also waiting,10.00,EUR\nundone,10.00,EUR\n");
     assert_exit(bursar("run month.csv"), 0);
     assert_exit(bursar("refund 'with space' --id 'refund one' --amount 4.00"), 0);
     assert_exit(bursar("compensate undone"), 0);
     assert_exit(bursar("run"), 0);
-    save_statement(bank, "", "statement.csv");
+    save_statement(mock, "", "statement.csv");
 
     assert_exit(process_start((launch){ .words = WORDS("mv", "ledger", "lost") }), 0);
     assert_exit(bursar("%s", init), 0);
@@ -127,14 +127,14 @@ static void rebuild_a_lost_ledger_from_a_statement(const char *init)
     assert_at(assert_exit(bursar("adopt differences.csv --json"), 0)->json, "adopted", "6");
     assert_at(shown("also waiting"), "state", "succeeded");
     assert_at(shown("undone"), "refunded_minor", "1000");
-    save_statement(bank, "", "statement.csv");
+    save_statement(mock, "", "statement.csv");
     assert_string_equal(
         differences("statement.csv --apply --from 2019-12-01 --to 2999-01-01 --lag 0s"), "");
 
     assert_exit(bursar("end-recovery"), 0);
     assert_exit(bursar("resume"), 0);
     assert_exit(bursar("run month.csv"), 0);
-    assert_int_equal(sandbox_count(bank, "sends"), 6);
+    assert_int_equal(sandbox_count(mock, "sends"), 6);
     assert_exit(bursar("refund plain --id back"), 0);
     assert_exit(bursar("run"), 0);
     assert_at(shown("plain"), "refunded_minor", "1000");

@@ -12,80 +12,80 @@ static sandbox serve_charge(bool calls_back, const char *scripts)
 {
     gateway_row chosen = *row;
     chosen.calls_back = calls_back;
-    sandbox bank = stand_up(&chosen, "--decide-after 1h --late-by 1h", "");
-    sandbox_script(bank, "a", scripts);
+    sandbox mock = stand_up(&chosen, "--decide-after 1h --late-by 1h", "");
+    sandbox_script(mock, "a", scripts);
     submit("a", row->members);
     serve();
-    return bank;
+    return mock;
 }
 
-static void await_callbacks(sandbox bank)
+static void await_callbacks(sandbox mock)
 {
-    WAIT_UNTIL(sandbox_count(bank, "callbacks_pending") == 0);
+    WAIT_UNTIL(sandbox_count(mock, "callbacks_pending") == 0);
 }
 
 /* Lets the sandbox decide what it has received, once `count` are waiting. */
-static void decide(sandbox bank, int64_t count)
+static void decide(sandbox mock, int64_t count)
 {
-    WAIT_UNTIL(sandbox_count(bank, "undecided") == count);
-    sandbox_release(bank);
-    await_callbacks(bank);
+    WAIT_UNTIL(sandbox_count(mock, "undecided") == count);
+    sandbox_release(mock);
+    await_callbacks(mock);
 }
 
 static void lost_and_late_requests_are_settled_by_replay(void)
 {
-    sandbox bank = serve_charge(false, "'sandbox': 'late,error_before,lose_answer,ok'");
+    sandbox mock = serve_charge(false, "'sandbox': 'late,error_before,lose_answer,ok'");
     await_state("a", "succeeded");
-    sandbox_release(bank);
-    assert_int_equal(sandbox_count(bank, "sends"), 4);
-    audit(bank, 1);
+    sandbox_release(mock);
+    assert_int_equal(sandbox_count(mock, "sends"), 4);
+    audit(mock, 1);
 }
 
 static void an_error_that_is_not_transient_is_not_replayed(void)
 {
-    sandbox bank = serve_charge(false, "'sandbox': 'error_after,ok'");
+    sandbox mock = serve_charge(false, "'sandbox': 'error_after,ok'");
     assert_at(await_state("a", "review"), "code", "outcome_unknown");
-    assert_int_equal(sandbox_count(bank, "sends"), 1);
+    assert_int_equal(sandbox_count(mock, "sends"), 1);
 }
 
 static void a_webhook_settles_it_instead(void)
 {
-    sandbox bank = serve_charge(true, "'sandbox': 'error_after,ok'");
+    sandbox mock = serve_charge(true, "'sandbox': 'error_after,ok'");
     await_state("a", "succeeded");
-    audit(bank, 1);
+    audit(mock, 1);
 }
 
 static void a_payment_that_was_received_can_be_refused_by_webhook(void)
 {
-    sandbox bank = serve_charge(true, "'sandbox': 'accept_decline'");
-    decide(bank, 1);
+    sandbox mock = serve_charge(true, "'sandbox': 'accept_decline'");
+    decide(mock, 1);
     await_state("a", "failed");
-    audit(bank, 1);
+    audit(mock, 1);
 }
 
 static void only_a_webhook_settles_a_refund_and_another_can_undo_it(void)
 {
-    sandbox bank = serve_charge(true, "'sandbox_refund': 'lose_answer,ok'");
+    sandbox mock = serve_charge(true, "'sandbox_refund': 'lose_answer,ok'");
     submit("r", REFUND);
     await_state("r", "submitted");
-    decide(bank, 1);
+    decide(mock, 1);
     assert_at(shown("r"), "state", "succeeded");
-    audit(bank, 2);
-    sandbox_move(bank, "r", "failed");
+    audit(mock, 2);
+    sandbox_move(mock, "r", "failed");
     assert_at(await_state("r", "review"), "code", "gateway_may_retry");
     assert_at(shown("a"), "state", "succeeded");
 }
 
 static void somebody_elses_refund_is_raised_and_crowds_out_ours(void)
 {
-    sandbox bank = serve_charge(true, "'sandbox': 'ok'");
+    sandbox mock = serve_charge(true, "'sandbox': 'ok'");
     const char *payment = text_at(await_state("a", "succeeded"), "gateway_id");
-    assert_status(HTTP(.url = formatted("%s/v72/payments/%s/refunds", bank.url, payment),
+    assert_status(HTTP(.url = formatted("%s/v72/payments/%s/refunds", mock.url, payment),
                        .headers = WORDS(formatted("X-API-Key: %s", row->secrets[0])),
                        .body = requoted("{'merchantAccount': 'Shop', 'reference': 'a', "
                                         "'amount': {'value': 1000, 'currency': 'EUR'}}")),
                   201);
-    decide(bank, 1);
+    decide(mock, 1);
     assert_at(shown("a"), "code", "outside_refund");
     assert_exit(bursar("resolve a --as succeeded --reason seen"), 0);
     submit("r", REFUND);
@@ -132,23 +132,23 @@ static void news_of_a_refund_is_matched_by_its_id_and_does_no_harm_twice(void)
 
 static void a_reversal_compensates_and_its_later_failure_calls_a_person(void)
 {
-    sandbox bank = serve_charge(true, "'sandbox': 'ok'");
+    sandbox mock = serve_charge(true, "'sandbox': 'ok'");
     await_state("a", "succeeded");
     assert_exit(bursar("compensate a --reason 'sent in error'"), 0);
-    decide(bank, 1);
+    decide(mock, 1);
     await_state("a", "compensated");
-    audit(bank, 2);
-    json_t *reversal = value_at(sandbox_rows(bank, "books"), "1");
+    audit(mock, 2);
+    json_t *reversal = value_at(sandbox_rows(mock, "books"), "1");
     assert_at(reversal, "kind", "void");
-    sandbox_move(bank, text_at(reversal, "key"), "failed");
+    sandbox_move(mock, text_at(reversal, "key"), "failed");
     assert_at(await_state("a", "review"), "code", "compensation_failed");
 }
 
 static void a_capture_that_fails_calls_a_person(void)
 {
-    sandbox bank = serve_charge(true, "'sandbox': 'ok'");
+    sandbox mock = serve_charge(true, "'sandbox': 'ok'");
     await_state("a", "succeeded");
-    sandbox_move(bank, "a", "failed");
+    sandbox_move(mock, "a", "failed");
     assert_at(await_state("a", "review"), "code", "gateway_may_retry");
 }
 

@@ -24,7 +24,7 @@ static span gzipped(const char *text)
 static json_t *answered(const char *encoding, span body, const char *state)
 {
     int port = free_port();
-    CONFIGURE(.url = formatted("http://127.0.0.1:%d", port), .promises = PROMISES_NONE);
+    CONFIGURE(.url = formatted("http://127.0.0.1:%d", port), .capabilities = CAPABILITIES_NONE);
     int listener = listen_on(port);
     submit("a", "");
     serve();
@@ -73,20 +73,20 @@ static void the_history_says_why_an_answer_was_not_read(void)
 static void check_held(const char *type, const char *status, const char *code)
 {
     const gateway_row *row = row_without_callbacks(type);
-    sandbox bank = stand_up(row, "--decide-after 1ms", "max_sends = 2");
-    const char *error = formatted("%s:%s", status, code);
+    sandbox mock = stand_up(row, "--decide-after 1ms", "max_sends = 2");
+    const char *reported = formatted("%s:%s", status, code);
     for (int i = 1; i <= BATCH; i++) {
         const char *id = formatted("order%d", i);
-        sandbox_script(bank, id,
-                       formatted("'sandbox': '%s,%s,%s,ok', 'sandbox_step': '%s,ok'", error, error,
-                                 error, error));
+        sandbox_script(mock, id,
+                       formatted("'sandbox': '%s,%s,%s,ok', 'sandbox_step': '%s,ok'", reported,
+                                 reported, reported, reported));
         submit(id, row->members);
     }
     serve();
     await_outcomes();
     assert_int_equal(jobs_in("succeeded"), BATCH);
     assert_contains(bursar("show order1")->out, code);
-    audit(bank, BATCH);
+    audit(mock, BATCH);
 }
 
 static void an_error_of_the_account_at_stripe_fails_no_job(void)
@@ -112,8 +112,8 @@ static void an_error_of_the_account_at_wechat_pay_fails_no_job(void)
 static void neither_an_error_of_the_account_nor_a_refusal_ends_a_doubt(void)
 {
     const gateway_row *row = row_without_callbacks("adyen");
-    sandbox bank = stand_up(row, "", "");
-    sandbox_script(bank, "order1", "'sandbox': 'lose_answer,500:901,500:905,ok'");
+    sandbox mock = stand_up(row, "", "");
+    sandbox_script(mock, "order1", "'sandbox': 'lose_answer,500:901,500:905,ok'");
     submit("order1", row->members);
     serve();
     json_t *record = await_state("order1", "succeeded");
@@ -121,22 +121,22 @@ static void neither_an_error_of_the_account_nor_a_refusal_ends_a_doubt(void)
     assert_at(record, "history.2.state", "unknown");
     assert_at(record, "history.3.code", "905");
     assert_at(record, "history.3.state", "unknown");
-    audit(bank, 1);
+    audit(mock, 1);
 }
 
 /* With backoffs of an hour, a gateway that went down would leave the rest of the batch waiting. */
 static sandbox run_batch(const char *type, const char *scripts, const char *state)
 {
-    sandbox bank = stand_up(row_without_callbacks(type), "",
+    sandbox mock = stand_up(row_without_callbacks(type), "",
                             "concurrency = 1\n backoff_min = 1h\n backoff_max = 1h");
     for (int i = 1; i <= BATCH; i++) {
-        sandbox_script(bank, formatted("order%d", i), scripts);
+        sandbox_script(mock, formatted("order%d", i), scripts);
         submit(formatted("order%d", i), row_of(type)->members);
     }
     serve();
     WAIT_UNTIL(jobs_in(state) == BATCH);
-    assert_int_equal(sandbox_count(bank, "sends"), BATCH);
-    return bank;
+    assert_int_equal(sandbox_count(mock, "sends"), BATCH);
+    return mock;
 }
 
 static void adyens_905_fails_its_job_and_no_other_waits(void)
@@ -159,13 +159,13 @@ static void a_plain_refusal_is_sent_once(void)
 
 static void a_deduction_waits_at_accept_and_fails_at_pay_fail(void)
 {
-    sandbox bank = stand_up(row_without_callbacks("wechatpay"), "", "");
-    sandbox_script(bank, "order1", "'sandbox': 'state:ACCEPT', 'sandbox_query': 'state:ACCEPT'");
+    sandbox mock = stand_up(row_without_callbacks("wechatpay"), "", "");
+    sandbox_script(mock, "order1", "'sandbox': 'state:ACCEPT', 'sandbox_query': 'state:ACCEPT'");
     submit("order1", "'currency': 'CNY', 'data': {'description': 'x', 'contract_id': '7'}");
     serve();
     WAIT_UNTIL(is_at(shown("order1"), "code", "ACCEPT"));
     assert_at(shown("order1"), "state", "submitted");
-    sandbox_script(bank, "order1", "'sandbox_query': 'state:PAY_FAIL'");
+    sandbox_script(mock, "order1", "'sandbox_query': 'state:PAY_FAIL'");
     assert_at(await_state("order1", "failed"), "code", "PAY_FAIL");
 }
 

@@ -19,13 +19,13 @@ static int port;
 
 static sandbox start(void)
 {
-    sandbox bank = sandbox_start("");
+    sandbox mock = sandbox_start("");
     port = free_port();
-    CONFIGURE(.url = bank.url,
+    CONFIGURE(.url = mock.url,
               .more = formatted("api {\n listen = '127.0.0.1:%d'\n token = '" TOKEN "'\n}", port));
     const char *script = formatted("ulimit -n %d && exec \"$0\" serve", DESCRIPTORS);
     await_ready(process_start((launch){ .words = WORDS("sh", "-c", script, bursar_path()) }));
-    return bank;
+    return mock;
 }
 
 static http_reply ask(const char *path, const char *body)
@@ -171,7 +171,7 @@ static void lengths_and_depths_are_taken_up_to_their_limits(void)
 
 static void silent_connections_keep_nobody_out(void)
 {
-    sandbox bank = start();
+    sandbox mock = start();
     int member = open_with("GET /v1/totals" HEADERS "\r\n");
     assert_int_equal(next_status(member), 200);
     int silent[3 * MOST_CONNECTIONS];
@@ -185,7 +185,7 @@ static void silent_connections_keep_nobody_out(void)
     assert_true(count_with_news(silent, COUNT_OF(silent)) >= COUNT_OF(silent) - MOST_CONNECTIONS);
     close_all(silent, COUNT_OF(silent));
     close(member);
-    audit(bank, 1);
+    audit(mock, 1);
 }
 
 static void a_connection_too_many_is_told_so(void)
@@ -283,7 +283,7 @@ static void a_client_that_dribbles_runs_out_of_time(void)
 
 static void requests_sent_back_to_back_are_each_answered(void)
 {
-    sandbox bank = start();
+    sandbox mock = start();
     buffer requests = { 0 };
     for (int i = 0; i < 20; i++)
         buffer_printf(&requests, "POST /v1/jobs" HEADERS "Content-Length: 50\r\n\r\n%s",
@@ -291,7 +291,7 @@ static void requests_sent_back_to_back_are_each_answered(void)
     int link = open_with(keep_text(&requests));
     WAIT_UNTIL(jobs_in("succeeded") == 20);
     close(link);
-    audit(bank, 20);
+    audit(mock, 20);
 }
 
 int main(void)

@@ -10,10 +10,10 @@
 
 static sandbox start(void)
 {
-    sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url);
+    sandbox mock = sandbox_start("");
+    CONFIGURE(.url = mock.url);
     serve();
-    return bank;
+    return mock;
 }
 
 static void assert_problem(http_reply reply, int status, const char *detail)
@@ -46,18 +46,18 @@ static void await_sent(const process *get)
 
 static void one_id_is_one_job(void)
 {
-    sandbox bank = start();
+    sandbox mock = start();
     json_t *made = assert_status(api_post("/v1/jobs?wait=60s", EUROS("a", "19.99")), 201);
     assert_at(made, "state", "succeeded");
     assert_at(made, "amount_minor", "1999");
     assert_at(assert_status(api_post("/v1/jobs", EUROS("a", "19.99")), 200), "state", "succeeded");
     assert_problem(api_post("/v1/jobs", EUROS("a", "20.00")), 409, "another amount");
-    audit(bank, 1);
+    audit(mock, 1);
 }
 
 static void an_array_is_stored_whole_or_not_at_all(void)
 {
-    sandbox bank = start();
+    sandbox mock = start();
     assert_status(api_post("/v1/jobs", EUROS("a", "1.00")), 201);
     http_reply bad = api_post("/v1/jobs", "[" EUROS("b", "1.00") "," EUROS("c", "1.001") "]");
     assert_problem(bad, 400, "amount");
@@ -71,7 +71,7 @@ static void an_array_is_stored_whole_or_not_at_all(void)
     assert_at(good.json, "repeated", "1");
     assert_at(assert_status(api_post("/v1/jobs", "[]"), 201), "created", "0");
     await_outcomes();
-    audit(bank, 2);
+    audit(mock, 2);
 }
 
 static void a_bad_request_is_refused_by_name(void)
@@ -150,15 +150,15 @@ static void an_id_in_a_path_is_decoded_exactly_once(void)
 
 static void a_wait_ends_with_the_outcome_or_with_its_time(void)
 {
-    sandbox bank = start();
+    sandbox mock = start();
     const char *held = "{'id': 'a', 'kind': 'call', 'data': {'sandbox': 'hold'}}";
     json_t *undecided = assert_status(api_post("/v1/jobs?wait=50ms", held), 201);
     assert_contains("pending processing", text_at(undecided, "state"));
 
     process *get = start_get("/v1/jobs/a?wait=120s");
     await_sent(get);
-    WAIT_UNTIL(sandbox_count(bank, "fates.hold") == 1);
-    sandbox_release(bank);
+    WAIT_UNTIL(sandbox_count(mock, "fates.hold") == 1);
+    sandbox_release(mock);
     json_t *outcome = assert_exit(get, 0)->json;
     assert_at(outcome, "state", "succeeded");
     assert_string_equal(column_of(value_at(outcome, "history"), "type"),
@@ -276,9 +276,9 @@ static void the_feed_has_no_gaps_and_can_be_waited_on(void)
 
 static void events_are_sent_again_on_request(void)
 {
-    sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url,
-              .more = notify_section("shop", formatted("%s/sandbox/hook", bank.url), ""));
+    sandbox mock = sandbox_start("");
+    CONFIGURE(.url = mock.url,
+              .more = notify_section("shop", formatted("%s/sandbox/hook", mock.url), ""));
     serve();
     submit_many("a", 3, "");
     WAIT_UNTIL(is_at(status_now(), "receivers.0.delivered", "3"));
@@ -290,17 +290,17 @@ static void events_are_sent_again_on_request(void)
     assert_at(reply, "resent", "2");
     assert_at(reply, "next", "null");
     WAIT_UNTIL(is_at(status_now(), "receivers.0.delivered", "5"));
-    json_t *hooks = sandbox_rows(bank, "hooks");
+    json_t *hooks = sandbox_rows(mock, "hooks");
     json_t *feed = api_get("/v1/events").json;
     assert_int_equal(count_where(hooks, "headers.webhook-id", text_at(feed, "events.0.id")), 1);
     assert_int_equal(count_where(hooks, "headers.webhook-id", text_at(feed, "events.2.id")), 2);
-    audit(bank, 3);
+    audit(mock, 3);
 }
 
 static void a_job_says_what_it_waits_for(void)
 {
-    sandbox bank = sandbox_start("--outage 401");
-    CONFIGURE(.url = bank.url);
+    sandbox mock = sandbox_start("--outage 401");
+    CONFIGURE(.url = mock.url);
     submit_many("a", 2, "'order_key': 'alice'");
     assert_contains(text_at(shown("a-1"), "waiting_for"), "no service is running");
     assert_at(shown("a-1"), "key", "a-1");

@@ -8,13 +8,13 @@
 static const char *listener;
 
 /* The gateway cannot be queried, so only a callback settles what it has accepted. */
-static process *start(sandbox bank, int port)
+static process *start(sandbox mock, int port)
 {
     listener = formatted("http://127.0.0.1:%d", port);
-    CONFIGURE(.url = bank.url, .promises = PROMISES_KEYS,
+    CONFIGURE(.url = mock.url, .capabilities = CAPABILITIES_KEYS,
               .gateway = "callback_secret = '" TEST_SECRET "'",
               .more = formatted("callbacks {\n listen = '127.0.0.1:%d'\n}\n%s", port,
-                                gateway_section("mute", bank.url, "")));
+                                gateway_section("mute", mock.url, "")));
     return serve();
 }
 
@@ -22,7 +22,7 @@ static const char *const *signed_headers(const char *secret_text, duration age, 
 {
     static const char *headers[4];
     webhook_secret secret;
-    fault problem;
+    error problem;
     assert_true(webhook_secret_parse(span_of(secret_text), &secret, &problem));
     const char *time = formatted("%lld", (long long)(clock_wall().unix_ms - age.ms) / 1000);
     webhook_message message = { .id = span_of("msg_1"),
@@ -45,9 +45,9 @@ static http_reply call_back(const char *body)
 }
 
 /* What the gateway would say of its first booking. */
-static const char *news(sandbox bank, const char *status)
+static const char *news(sandbox mock, const char *status)
 {
-    json_t *booking = value_at(sandbox_rows(bank, "books"), "0");
+    json_t *booking = value_at(sandbox_rows(mock, "books"), "0");
     return requoted(formatted("{'key': '%s', 'id': '%s', 'status': '%s'}", text_at(booking, "key"),
                               text_at(booking, "id"), status));
 }
@@ -61,24 +61,24 @@ static void submit_accepted(void)
 static void a_gateways_own_callbacks_settle_what_it_accepted(void)
 {
     int port = free_port();
-    sandbox bank = sandbox_start(formatted("--decide-after 50ms --callback-secret " TEST_SECRET
+    sandbox mock = sandbox_start(formatted("--decide-after 50ms --callback-secret " TEST_SECRET
                                            " --callback-url http://127.0.0.1:%d/callbacks/main",
                                            port));
-    start(bank, port);
+    start(mock, port);
     submit_many("paid", 5, "'gateway': 'main', 'data': {'sandbox': 'accept'}");
     submit_many("declined", 3, "'gateway': 'main', 'data': {'sandbox': 'accept_decline'}");
     await_outcomes();
     assert_int_equal(jobs_in("succeeded"), 5);
     assert_int_equal(jobs_in("failed"), 3);
-    audit(bank, 8);
+    audit(mock, 8);
 }
 
 static void a_callback_that_is_not_proved_changes_nothing(void)
 {
-    sandbox bank = sandbox_start("--decide-after 1h");
-    start(bank, free_port());
+    sandbox mock = sandbox_start("--decide-after 1h");
+    start(mock, free_port());
     submit_accepted();
-    const char *body = news(bank, "succeeded");
+    const char *body = news(mock, "succeeded");
     const char *path = "/callbacks/main";
     assert_status(post(path, NULL, body), 401);
     assert_status(post(path, signed_headers(OTHER_SECRET, SECONDS(0), body), body), 401);
@@ -93,33 +93,33 @@ static void a_callback_that_is_not_proved_changes_nothing(void)
 
 static void an_acknowledged_callback_survives_and_repeats_are_harmless(void)
 {
-    sandbox bank = sandbox_start("--decide-after 1h");
-    process *service = start(bank, free_port());
+    sandbox mock = sandbox_start("--decide-after 1h");
+    process *service = start(mock, free_port());
     submit_accepted();
-    assert_status(call_back(news(bank, "succeeded")), 200);
+    assert_status(call_back(news(mock, "succeeded")), 200);
     stop(service, SIGKILL);
     serve();
     assert_at(shown("a"), "state", "succeeded");
 
-    assert_status(call_back(news(bank, "succeeded")), 200);
-    assert_status(call_back(news(bank, "processing")), 200);
+    assert_status(call_back(news(mock, "succeeded")), 200);
+    assert_status(call_back(news(mock, "processing")), 200);
     assert_at(shown("a"), "state", "succeeded");
-    assert_at(shown("a"), "history.-1.answer_body", news(bank, "processing"));
+    assert_at(shown("a"), "history.-1.answer_body", news(mock, "processing"));
     assert_string_equal(column_of(all_events(), "type"), "job.succeeded");
 }
 
 static void a_callback_may_beat_the_answer(void)
 {
-    sandbox bank = sandbox_start("");
-    start(bank, free_port());
+    sandbox mock = sandbox_start("");
+    start(mock, free_port());
     submit("needs a/derived key", "'gateway': 'main', 'data': {'sandbox': 'hold'}");
-    WAIT_UNTIL(sandbox_count(bank, "executions") == 1);
-    assert_status(call_back(news(bank, "succeeded")), 200);
+    WAIT_UNTIL(sandbox_count(mock, "executions") == 1);
+    assert_status(call_back(news(mock, "succeeded")), 200);
     assert_int_equal(jobs_in("succeeded"), 1);
-    sandbox_release(bank);
+    sandbox_release(mock);
     WAIT_UNTIL(is_at(shown("needs a/derived key"), "history.-1.type", "exchange"));
     assert_string_equal(column_of(all_events(), "type"), "job.succeeded");
-    audit(bank, 1);
+    audit(mock, 1);
 }
 
 static void callbacks_that_match_no_job_are_kept_and_counted(void)

@@ -109,7 +109,7 @@ static void card_data_in_an_answer_is_masked(const gateway_row *row)
     int listener = listen_on(port);
     make_rsa_keys();
     CONFIGURE(.type = row->type, .url = formatted("http://127.0.0.1:%d", port),
-              .promises = row->settings, .gateway = "backoff_min = 1h\n backoff_max = 1h");
+              .capabilities = row->settings, .gateway = "backoff_min = 1h\n backoff_max = 1h");
     submit("a", row->members);
     process *service = serve();
     int connection = accept(listener, NULL, NULL);
@@ -128,7 +128,7 @@ static void card_data_in_a_stray_callback_is_masked(void)
               .more = formatted("callbacks {\n listen = '127.0.0.1:%d'\n}", port));
     serve();
     webhook_secret secret;
-    assert_true(webhook_secret_parse(SPAN_LITERAL(TEST_SECRET), &secret, &(fault){ 0 }));
+    assert_true(webhook_secret_parse(SPAN_LITERAL(TEST_SECRET), &secret, &(error){ 0 }));
     const char *body = requoted("{'key': 'k', 'status': 'failed', " CARELESS "}");
     const char *time = formatted("%lld", (long long)clock_wall().unix_ms / 1000);
     webhook_message message = { .id = span_of("m"),

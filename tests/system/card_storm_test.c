@@ -19,9 +19,9 @@ static void submit_all(const gateway_row *row)
 }
 
 /* Every fifth: some are paid by now, some in flight, and some not sent yet. */
-static void compensate_some(sandbox bank)
+static void compensate_some(sandbox mock)
 {
-    WAIT_UNTIL(sandbox_count(bank, "sends") >= CHARGES / 3);
+    WAIT_UNTIL(sandbox_count(mock, "sends") >= CHARGES / 3);
     for (int i = 1; i <= UNDONE; i++)
         assert_status(api_post(formatted("/v1/jobs/job-%d/compensate", i * CHARGES / UNDONE),
                                "{'reason': 'sent in error'}"),
@@ -50,23 +50,23 @@ static bool no_job_is_under_way(void)
     return count == 0;
 }
 
-static bool is_at_rest(sandbox bank)
+static bool is_at_rest(sandbox mock)
 {
-    return sandbox_count(bank, "late_pending") + sandbox_count(bank, "undecided") +
-               sandbox_count(bank, "callbacks_pending") ==
+    return sandbox_count(mock, "late_pending") + sandbox_count(mock, "undecided") +
+               sandbox_count(mock, "callbacks_pending") ==
            0;
 }
 
 /* Returns the jobs that are in review. */
-static json_t *judge(sandbox bank, process *service)
+static json_t *judge(sandbox mock, process *service)
 {
-    WAIT_UNTIL(no_job_is_under_way() && is_at_rest(bank) && no_job_is_under_way());
+    WAIT_UNTIL(no_job_is_under_way() && is_at_rest(mock) && no_job_is_under_way());
     assert_exit(stop(service, SIGTERM), 0);
     json_t *records = assert_exit(bursar("list --json"), 0)->lines;
-    json_t *books = sandbox_rows(bank, "books");
+    json_t *books = sandbox_rows(mock, "books");
     json_t *undone = rows_where(records, "state", "compensated");
-    audit(bank, json_array_size(records));
-    assert_int_equal(sandbox_count(bank, "changed_bodies"), 0);
+    audit(mock, json_array_size(records));
+    assert_int_equal(sandbox_count(mock, "changed_bodies"), 0);
     assert_in_range(json_array_size(undone), 1, UNDONE);
     for (size_t i = 0; i < json_array_size(undone); i++) {
         json_t *charge = json_array_get(undone, i);
@@ -78,16 +78,16 @@ static json_t *judge(sandbox bank, process *service)
 static void weather_faults(const char *type)
 {
     const gateway_row *row = row_of(type);
-    sandbox bank = stand_up(row,
+    sandbox mock = stand_up(row,
                             STORM_FLAGS " --accept 2 --accept-decline 2 "
                                         "--query-error 20",
                             "timeout = '1s'\n max_sends = 12");
     submit_all(row);
     process *service = serve();
-    compensate_some(bank);
-    json_t *left = judge(bank, service);
-    assert_true(sandbox_count(bank, "fates.lose_answer") > 0);
-    assert_true(sandbox_count(bank, "fates.late") > 0);
+    compensate_some(mock);
+    json_t *left = judge(mock, service);
+    assert_true(sandbox_count(mock, "fates.lose_answer") > 0);
+    assert_true(sandbox_count(mock, "fates.late") > 0);
     /* Only a compensation that was declined, and a refund under which Stripe has stored a 500. */
     size_t stored_errors =
         contains(type, "stripe")
@@ -100,16 +100,16 @@ static void weather_faults(const char *type)
 static void weather_kills(const char *type)
 {
     const gateway_row *row = row_of(type);
-    sandbox bank = stand_up(row, "--latency 20ms --jitter 20ms --decide-after 20ms --late-by 100ms",
+    sandbox mock = stand_up(row, "--latency 20ms --jitter 20ms --decide-after 20ms --late-by 100ms",
                             "concurrency = 16\n max_sends = 100");
     submit_all(row);
     process *service = serve();
-    compensate_some(bank);
+    compensate_some(mock);
     for (int64_t nth = 1; nth <= KILLS; nth++) {
-        WAIT_UNTIL(sandbox_count(bank, "sends") >= CHARGES / 3 + nth * CHARGES / KILLS / 2);
+        WAIT_UNTIL(sandbox_count(mock, "sends") >= CHARGES / 3 + nth * CHARGES / KILLS / 2);
         service = kill_in_turn(service, nth);
     }
-    assert_string_equal(dumped(judge(bank, service)), "[]");
+    assert_string_equal(dumped(judge(mock, service)), "[]");
     assert_int_equal(jobs_in("failed") + jobs_in("compensating"), 0);
 }
 

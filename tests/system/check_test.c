@@ -3,24 +3,24 @@
 
 static void a_sound_gateway_passes_and_nothing_is_executed(const gateway_row *row)
 {
-    sandbox bank = stand_up(row, "", "");
+    sandbox mock = stand_up(row, "", "");
     json_t *found = assert_exit(bursar("check --json"), 0)->json;
     assert_at(found, "type", row->type);
     assert_string_equal(column_of(value_at(found, "remarks"), "level"), "ok");
     assert_contains(text_at(found, "lost_answer"), "under the same key");
-    assert_int_equal(sandbox_count(bank, "sends") + sandbox_count(bank, "executions"), 0);
+    assert_int_equal(sandbox_count(mock, "sends") + sandbox_count(mock, "executions"), 0);
 
-    stop(bank.process, SIGTERM);
+    stop(mock.process, SIGTERM);
     assert_contains(assert_exit(bursar("check"), 3)->out, "It cannot be reached");
     assert_exit(bursar("check --offline"), 0);
 }
 
 static void wrong_credentials_and_a_wrong_path_are_faults(void)
 {
-    sandbox bank = sandbox_start("--api-key right");
-    CONFIGURE(.url = bank.url, .gateway = "api_key = wrong");
+    sandbox mock = sandbox_start("--api-key right");
+    CONFIGURE(.url = mock.url, .gateway = "api_key = wrong");
     assert_contains(assert_exit(bursar("check"), 3)->out, "It refuses the credentials");
-    CONFIGURE(.url = formatted("%s/v2", bank.url), .gateway = "api_key = right");
+    CONFIGURE(.url = formatted("%s/v2", mock.url), .gateway = "api_key = right");
     assert_contains(assert_exit(bursar("check"), 3)->out, "no_such_route");
 }
 
@@ -45,9 +45,9 @@ static void mutual_tls_shows_the_client_certificate(void)
                                        "-key key.pem -CAfile ca.pem -Verify 1 -verify_return_error",
                                        port)) });
     WAIT_UNTIL(contains(output_of(server), "ACCEPT"));
-    CONFIGURE(.url = url, .promises = PROMISES_NONE, .gateway = "ca_file = ca.pem");
+    CONFIGURE(.url = url, .capabilities = CAPABILITIES_NONE, .gateway = "ca_file = ca.pem");
     assert_exit(bursar("check"), 3);
-    CONFIGURE(.url = url, .promises = PROMISES_NONE,
+    CONFIGURE(.url = url, .capabilities = CAPABILITIES_NONE,
               .gateway = "ca_file = ca.pem client_cert = cert.pem client_key = key.pem");
     json_t *remarks = value_at(assert_exit(bursar("check --json"), 0)->json, "remarks");
     assert_string_equal(column_of(remarks, "level"), "warning ok");
@@ -70,20 +70,20 @@ static void keys_and_certificates_that_do_not_fit_are_faults(void)
 
 static void the_request_that_is_printed_is_the_one_that_is_sent(void)
 {
-    sandbox bank = sandbox_start("--record");
-    CONFIGURE(.url = bank.url, .gateway = "api_key = hush-hush hmac_secret = x operation all { "
+    sandbox mock = sandbox_start("--record");
+    CONFIGURE(.url = mock.url, .gateway = "api_key = hush-hush hmac_secret = x operation all { "
                                           "headers = 'Sign: {signature}' }");
     write_file("jobs.csv", "id,amount,currency,customer\nZoë 1,5.00,EUR,c1\n");
     json_t *printed = assert_exit(bursar("check --job jobs.csv --json"), 0)->json;
-    assert_at(printed, "url", formatted("%s/charges", bank.url));
+    assert_at(printed, "url", formatted("%s/charges", mock.url));
     assert_at(printed, "headers.0", "Authorization: Bearer [secret]");
     assert_at(printed, "headers.-1", "Sign: [secret]");
-    assert_int_equal(sandbox_count(bank, "requests") + jobs_in("pending"), 0);
+    assert_int_equal(sandbox_count(mock, "requests") + jobs_in("pending"), 0);
     assert_exit(bursar("run jobs.csv"), 0);
-    assert_at(rows_where(sandbox_rows(bank, "requests"), "method", "POST"), "0.body",
+    assert_at(rows_where(sandbox_rows(mock, "requests"), "method", "POST"), "0.body",
               text_at(printed, "body"));
 
-    CONFIGURE(.url = bank.url, .gateway = "operation charge { form = 'card={data.card}' }");
+    CONFIGURE(.url = mock.url, .gateway = "operation charge { form = 'card={data.card}' }");
     assert_contains(assert_exit(bursar("check --job jobs.csv --skip-column customer"), 2)->err,
                     "data.card is missing");
 }

@@ -43,12 +43,12 @@ static process *shell(const char *script)
 
 static sandbox set_up(bool served, setup wanted)
 {
-    sandbox bank = sandbox_start("");
-    wanted.url = bank.url;
+    sandbox mock = sandbox_start("");
+    wanted.url = mock.url;
     configure(wanted);
     if (served)
         serve();
-    return bank;
+    return mock;
 }
 
 static void work_off(void)
@@ -73,35 +73,35 @@ typedef struct {
 
 static void close_terminal(void *thing)
 {
-    terminal *seat = thing;
-    close(seat->keyboard);
-    buffer_free(&seat->screen);
-    free(seat);
+    terminal *worker_slot = thing;
+    close(worker_slot->keyboard);
+    buffer_free(&worker_slot->screen);
+    free(worker_slot);
 }
 
 /* Starts a command whose standard input and standard error are a terminal. */
 static terminal *on_terminal(const char *arguments)
 {
-    terminal *seat = keep(must_have(calloc(1, sizeof *seat)), close_terminal);
-    seat->keyboard = posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
-    assert_true(seat->keyboard >= 0 && grantpt(seat->keyboard) == 0 &&
-                unlockpt(seat->keyboard) == 0);
-    const char *name = ptsname(seat->keyboard);
-    seat->command = shell(formatted("exec \"$0\" %s <%s 2>%s", arguments, name, name));
-    return seat;
+    terminal *worker_slot = keep(must_have(calloc(1, sizeof *worker_slot)), close_terminal);
+    worker_slot->keyboard = posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+    assert_true(worker_slot->keyboard >= 0 && grantpt(worker_slot->keyboard) == 0 &&
+                unlockpt(worker_slot->keyboard) == 0);
+    const char *name = ptsname(worker_slot->keyboard);
+    worker_slot->command = shell(formatted("exec \"$0\" %s <%s 2>%s", arguments, name, name));
+    return worker_slot;
 }
 
-static bool shows(terminal *seat, const char *text)
+static bool shows(terminal *worker_slot, const char *text)
 {
     char bytes[4096];
-    for (ssize_t got = 0; (got = read(seat->keyboard, bytes, sizeof bytes)) > 0;)
-        buffer_add(&seat->screen, bytes, (size_t)got);
-    return contains(buffer_text(&seat->screen), text);
+    for (ssize_t got = 0; (got = read(worker_slot->keyboard, bytes, sizeof bytes)) > 0;)
+        buffer_add(&worker_slot->screen, bytes, (size_t)got);
+    return contains(buffer_text(&worker_slot->screen), text);
 }
 
-static void type(const terminal *seat, const char *keys)
+static void type(const terminal *worker_slot, const char *keys)
 {
-    assert_int_equal(write(seat->keyboard, keys, strlen(keys)), strlen(keys));
+    assert_int_equal(write(worker_slot->keyboard, keys, strlen(keys)), strlen(keys));
 }
 
 /* Setting up. */
@@ -230,7 +230,7 @@ static void a_pager_does_not_hold_up_a_service(void)
 
 static void a_job_in_review_is_settled_by_the_command_that_show_gives(bool served)
 {
-    sandbox bank = set_up(served, (setup){ .promises = PROMISES_NONE });
+    sandbox mock = set_up(served, (setup){ .capabilities = CAPABILITIES_NONE });
     submit("inv $1", "'data': {'sandbox': 'lose_answer'}");
     assert_contains(assert_exit(bursar("run"), 3)->out, "bursar show 'inv $1'\n");
     const char *page = said(bursar("show 'inv $1'"));
@@ -245,19 +245,19 @@ static void a_job_in_review_is_settled_by_the_command_that_show_gives(bool serve
     assert_refused(bursar("resolve 'inv $1' --as succeeded"), 2, "--reason");
     assert_refused(bursar("resolve 'inv $1' --as paid --reason x"), 2, "--as");
     assert_contains(said(bursar("%s --gateway-id %s --reason seen", verdict,
-                                text_at(sandbox_rows(bank, "books"), "0.id"))),
+                                text_at(sandbox_rows(mock, "books"), "0.id"))),
                     "is succeeded");
     json_t *entry = value_at(shown("inv $1"), "history.-1");
     assert_at(entry, "reason", "seen");
     assert_string_equal(formatted("%s\n", text_at(entry, "actor")),
                         finish(shell("id -un 2>/dev/null || echo uid $(id -u)"))->out);
-    audit(bank, 1);
+    audit(mock, 1);
 }
 BOTH_WAYS(a_job_in_review_is_settled_by_the_command_that_show_gives)
 
 static void a_charge_is_retried_refunded_and_compensated_once(bool served)
 {
-    sandbox bank = set_up(served, (setup){ 0 });
+    sandbox mock = set_up(served, (setup){ 0 });
     submit("a", DECLINED);
     assert_contains(assert_exit(bursar("run"), 3)->out, "bursar retry a --if-version 2\n");
     assert_refused(bursar("retry a --data '[]'"), 2, "--data");
@@ -276,7 +276,7 @@ static void a_charge_is_retried_refunded_and_compensated_once(bool served)
     assert_true(is_in("a", "compensated"));
     assert_contains(said(bursar("show a")), "Refunded    10.00 EUR");
     assert_refused(bursar("show b"), 1, "\"b\"");
-    audit(bank, 3);
+    audit(mock, 3);
 }
 BOTH_WAYS(a_charge_is_retried_refunded_and_compensated_once)
 
@@ -290,10 +290,10 @@ static void many_jobs_are_touched_only_after_a_yes(bool served)
     assert_refused(bursar("cancel"), 2, "needs an ID");
     assert_refused(bursar("cancel other --batch b --yes"), 2, "not both");
     assert_refused(bursar("cancel --batch b"), 1, "1,200 jobs to cancel");
-    terminal *seat = on_terminal("cancel --batch b");
-    WAIT_UNTIL(shows(seat, "[y/N]"));
-    type(seat, "\n");
-    assert_exit(seat->command, 1);
+    terminal *worker_slot = on_terminal("cancel --batch b");
+    WAIT_UNTIL(shows(worker_slot, "[y/N]"));
+    type(worker_slot, "\n");
+    assert_exit(worker_slot->command, 1);
     assert_int_equal(jobs_in("cancelled"), 0);
 
     assert_string_equal(said(bursar("cancel --batch b --yes")), "Cancelled 1,200 jobs.\n");
@@ -307,14 +307,14 @@ static void only_the_jobs_and_attempts_that_were_counted_are_retried(bool served
     set_up(served, (setup){ 0 });
     submit_many("a", 2, DECLINED);
     work_off();
-    terminal *seat = on_terminal("retry --state failed --json");
-    WAIT_UNTIL(shows(seat, "2 jobs to retry") && shows(seat, "[y/N]"));
+    terminal *worker_slot = on_terminal("retry --state failed --json");
+    WAIT_UNTIL(shows(worker_slot, "2 jobs to retry") && shows(worker_slot, "[y/N]"));
     submit("late", DECLINED);
     assert_exit(bursar("retry a-1"), 0);
     work_off();
 
-    type(seat, "y\n");
-    json_t *results = assert_exit(seat->command, 3)->lines;
+    type(worker_slot, "y\n");
+    json_t *results = assert_exit(worker_slot->command, 3)->lines;
     assert_contains(text_at(results, "0.error"), "attempt 2");
     assert_at(results, "1.error", "null");
     assert_string_equal(column_of(bursar("list --json")->lines, "attempt"), "2 2 1");
@@ -324,7 +324,7 @@ BOTH_WAYS(only_the_jobs_and_attempts_that_were_counted_are_retried)
 static void pause_with_no_name_stops_every_gateway(bool served)
 {
     sandbox other = sandbox_start("");
-    sandbox bank = set_up(served, (setup){ .more = gateway_section("other", other.url, NULL) });
+    sandbox mock = set_up(served, (setup){ .more = gateway_section("other", other.url, NULL) });
     assert_string_equal(column_of(bursar("pause --reason audit --json")->lines, "paused"),
                         "true true");
     submit("a", "'gateway': 'main'");
@@ -334,7 +334,7 @@ static void pause_with_no_name_stops_every_gateway(bool served)
     assert_exit(bursar("resume other"), 0);
     assert_contains(assert_exit(bursar("run"), 3)->out, "gateway main is paused");
     assert_true(is_in("b", "succeeded"));
-    assert_int_equal(sandbox_count(bank, "sends"), 0);
+    assert_int_equal(sandbox_count(mock, "sends"), 0);
     assert_exit(bursar("resume"), 0);
     assert_exit(bursar("run"), 0);
 }
@@ -397,7 +397,7 @@ static void callbacks_that_matched_no_job_are_listed(void)
 
 static void run_answers_for_the_jobs_of_its_files(bool served)
 {
-    sandbox bank = set_up(served, (setup){ 0 });
+    sandbox mock = set_up(served, (setup){ 0 });
     submit("old", DECLINED);
     write_payments("new.csv", "new", 20);
     for (int repeat = 0; repeat < 2; repeat++) {
@@ -416,16 +416,16 @@ static void run_answers_for_the_jobs_of_its_files(bool served)
     submit("later", LATER);
     assert_contains(assert_exit(bursar("run"), 3)->out, "its run_at");
     assert_refused(bursar("run --batch b"), 2, "does not choose jobs");
-    audit(bank, 22);
+    audit(mock, 22);
 }
 BOTH_WAYS(run_answers_for_the_jobs_of_its_files)
 
 static void run_follows_a_supervisor_and_takes_over_but_serve_is_refused(void)
 {
-    sandbox bank = set_up(false, (setup){ 0 });
+    sandbox mock = set_up(false, (setup){ 0 });
     submit("a", "'data': {'sandbox': 'hold'}");
     process *first = serve();
-    WAIT_UNTIL(sandbox_count(bank, "sends") == 1);
+    WAIT_UNTIL(sandbox_count(mock, "sends") == 1);
     const char *pid = formatted("pid %d", (int)first->pid);
     assert_refused(bursar("serve"), 1, pid);
 
@@ -435,33 +435,33 @@ static void run_follows_a_supervisor_and_takes_over_but_serve_is_refused(void)
     assert_contains(assert_exit(stop(impatient, SIGINT), 3)->err, "goes on sending");
     stop(first, SIGKILL);
     assert_contains(assert_exit(patient, 0)->err, "taking over");
-    audit(bank, 1);
+    audit(mock, 1);
 }
 
 static void run_says_why_it_waits_once_in_a_log_and_always_on_a_terminal(void)
 {
-    sandbox bank = set_up(false, (setup){ 0 });
-    sandbox_set(bank, "{'outage': '401'}");
+    sandbox mock = set_up(false, (setup){ 0 });
+    sandbox_set(mock, "{'outage': '401'}");
     submit_many("a", 20, "");
     process *logged = bursar_start("run");
     WAIT_UNTIL(contains(log_of(logged), "0 of 20 done; gateway main is down"));
-    terminal *seat = on_terminal("run");
-    WAIT_UNTIL(shows(seat, "\r0 of 20 done; gateway main is down"));
+    terminal *worker_slot = on_terminal("run");
+    WAIT_UNTIL(shows(worker_slot, "\r0 of 20 done; gateway main is down"));
     let_time_pass(MILLISECONDS(600));
     assert_int_equal(count_of(log_of(logged), "0 of 20 done; gateway main is down"), 1);
-    sandbox_set(bank, "{'outage': 'none'}");
+    sandbox_set(mock, "{'outage': 'none'}");
     assert_lacks(assert_exit(logged, 0)->err, "level=info");
-    assert_exit(seat->command, 0);
+    assert_exit(worker_slot->command, 0);
 }
 
 /* Reaching the ledger. */
 
 static void a_command_first_puts_a_dead_supervisors_leases_in_doubt(void)
 {
-    sandbox bank = set_up(false, (setup){ 0 });
+    sandbox mock = set_up(false, (setup){ 0 });
     submit("a", "'data': {'sandbox': 'hold'}");
     process *service = serve();
-    WAIT_UNTIL(sandbox_count(bank, "sends") == 1);
+    WAIT_UNTIL(sandbox_count(mock, "sends") == 1);
     stop(service, SIGKILL);
     assert_at(bursar("show a --json")->json, "state", "unknown");
     assert_refused(bursar("cancel a"), 1, "money may have moved");
@@ -470,7 +470,7 @@ static void a_command_first_puts_a_dead_supervisors_leases_in_doubt(void)
 static void a_command_waits_for_the_ledger_and_says_so(void)
 {
     set_up(false, (setup){ 0 });
-    fault problem;
+    error problem;
     int mark = supervisor_claim("ledger", &problem);
     process *behind_service = bursar_start("status");
     WAIT_UNTIL(contains(log_of(behind_service), "starting or stopping"));
@@ -488,15 +488,15 @@ static void when_the_service_dies_a_read_is_repeated_and_a_change_is_not(void)
     set_up(false, (setup){ 0 });
     submit("a", LATER);
     process *service = serve();
-    terminal *seat = on_terminal("cancel --state pending");
-    WAIT_UNTIL(shows(seat, "[y/N]"));
+    terminal *worker_slot = on_terminal("cancel --state pending");
+    WAIT_UNTIL(shows(worker_slot, "[y/N]"));
     send_signal(service->pid, SIGSTOP);
-    type(seat, "y\n");
+    type(worker_slot, "y\n");
     process *reader = bursar_start("show a --json");
-    WAIT_UNTIL(shows(seat, "to answer") && contains(log_of(reader), "to answer"));
+    WAIT_UNTIL(shows(worker_slot, "to answer") && contains(log_of(reader), "to answer"));
     stop(service, SIGKILL);
-    assert_exit(seat->command, 1);
-    assert_true(shows(seat, "may or may not have been done"));
+    assert_exit(worker_slot->command, 1);
+    assert_true(shows(worker_slot, "may or may not have been done"));
     assert_at(assert_exit(reader, 0)->json, "state", "pending");
     assert_true(is_in("a", "pending"));
 }

@@ -9,11 +9,11 @@
 
 static void a_job_that_lacks_a_field_is_refused_but_a_stored_one_can_be_repeated(void)
 {
-    sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url, .promises = PROMISES_KEYS);
+    sandbox mock = sandbox_start("");
+    CONFIGURE(.url = mock.url, .capabilities = CAPABILITIES_KEYS);
     write_file("old.csv", "id,amount,currency\nold,1.00,EUR\n");
     assert_exit(bursar("submit old.csv"), 0);
-    CONFIGURE(.url = bank.url, .promises = PROMISES_KEYS, .gateway = NEEDS_CARD);
+    CONFIGURE(.url = mock.url, .capabilities = CAPABILITIES_KEYS, .gateway = NEEDS_CARD);
     assert_exit(bursar("submit old.csv"), 0);
     write_file("new.csv", "id,amount,currency,card\na,1.00,EUR,c1\nb,1.00,EUR,\n");
     const char *complaint = assert_exit(bursar("submit new.csv"), 2)->err;
@@ -24,43 +24,43 @@ static void a_job_that_lacks_a_field_is_refused_but_a_stored_one_can_be_repeated
     assert_exit(bursar("run"), 3);
     assert_at(shown("old"), "code", "unfit_for_gateway");
     assert_at(shown("old"), "history.-1.reason", "data.card is missing");
-    assert_int_equal(sandbox_count(bank, "requests"), 0);
+    assert_int_equal(sandbox_count(mock, "requests"), 0);
     assert_contains(assert_exit(bursar("retry old --data '{\"other\": 1}'"), 2)->err,
                     "data.card is missing");
     assert_exit(bursar("retry old --data '{\"card\": 1}'"), 0);
     assert_exit(bursar("run"), 0);
-    audit(bank, 1);
+    audit(mock, 1);
 }
 
 static void a_job_in_doubt_waits_for_its_own_wording_to_come_back(void)
 {
-    sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url, .promises = PROMISES_KEYS);
+    sandbox mock = sandbox_start("");
+    CONFIGURE(.url = mock.url, .capabilities = CAPABILITIES_KEYS);
     submit("a", "'data': {'card': 'c1', 'sandbox': 'hold,ok'}");
     process *service = serve();
-    WAIT_UNTIL(sandbox_count(bank, "executions") == 1);
+    WAIT_UNTIL(sandbox_count(mock, "executions") == 1);
     stop(service, SIGKILL);
 
-    CONFIGURE(.url = bank.url, .promises = PROMISES_KEYS, .gateway = BODY("[]"));
+    CONFIGURE(.url = mock.url, .capabilities = CAPABILITIES_KEYS, .gateway = BODY("[]"));
     assert_exit(bursar("run"), 3);
     assert_at(shown("a"), "state", "review");
     assert_exit(bursar("retry a"), 1);
-    assert_int_equal(sandbox_count(bank, "sends"), 1);
+    assert_int_equal(sandbox_count(mock, "sends"), 1);
 
-    CONFIGURE(.url = bank.url, .promises = PROMISES_KEYS);
+    CONFIGURE(.url = mock.url, .capabilities = CAPABILITIES_KEYS);
     assert_exit(bursar("retry a"), 0);
     assert_exit(bursar("run"), 0);
-    assert_int_equal(sandbox_count(bank, "replays"), 1);
-    audit(bank, 1);
+    assert_int_equal(sandbox_count(mock, "replays"), 1);
+    audit(mock, 1);
 }
 
 static void a_waiting_order_is_closed_by_a_cancel_or_by_its_expiry(void)
 {
-    sandbox bank = sandbox_start("--decide-after 1h");
-    CONFIGURE(.url = bank.url,
+    sandbox mock = sandbox_start("--decide-after 1h");
+    CONFIGURE(.url = mock.url,
               .gateway = "operation close {} operation charge { code_url = '/id' }",
               .more =
-                  gateway_section("brief", bank.url, "operation close {} order_lifetime = 200ms"));
+                  gateway_section("brief", mock.url, "operation close {} order_lifetime = 200ms"));
     submit("a",
            "'gateway': 'main', 'data': {'sandbox': 'accept', 'sandbox_step': 'lose_answer,ok'}");
     submit("b", "'gateway': 'brief', 'data': {'sandbox': 'accept', 'sandbox_step': '503,ok'}");
@@ -76,7 +76,7 @@ static void a_waiting_order_is_closed_by_a_cancel_or_by_its_expiry(void)
     assert_status(api_post("/v1/jobs/a/cancel", ""), 202);
     assert_at(await_state("a", "cancelled"), "code_url", "null");
     assert_at(await_state("b", "failed"), "code", "order_expired");
-    assert_string_equal(column_of(sandbox_rows(bank, "books"), "status"), "failed failed failed");
+    assert_string_equal(column_of(sandbox_rows(mock, "books"), "status"), "failed failed failed");
 }
 
 int main(void)

@@ -15,10 +15,10 @@ enum { JOBS = 30 };
 /* It ignores keys, so any send too many is in its books. */
 static sandbox gateway_with_queries(void)
 {
-    sandbox bank = sandbox_start("--idempotency-window none");
-    CONFIGURE(.url = bank.url, .promises = QUICK_QUERIES, .gateway = "timeout = '1s'",
+    sandbox mock = sandbox_start("--idempotency-window none");
+    CONFIGURE(.url = mock.url, .capabilities = QUICK_QUERIES, .gateway = "timeout = '1s'",
               .more = "lease_grace = '100ms'");
-    return bank;
+    return mock;
 }
 
 static void pay_after_a_copy(const char *members)
@@ -39,12 +39,12 @@ static void assert_refused(const char *command, const char *advice)
     assert_contains(assert_exit(bursar("%s", command), 1)->err, advice);
 }
 
-static void assert_all_are_paid_once(sandbox bank, int count)
+static void assert_all_are_paid_once(sandbox mock, int count)
 {
     assert_exit(bursar("run"), 0);
     assert_int_equal(jobs_in("succeeded"), count);
-    assert_int_equal(sandbox_count(bank, "sends"), count);
-    audit(bank, (size_t)count);
+    assert_int_equal(sandbox_count(mock, "sends"), count);
+    audit(mock, (size_t)count);
 }
 
 static void assert_run_is_stopped(void)
@@ -61,7 +61,7 @@ static void a_copy_is_refused_until_recover_takes_it_in(void)
 {
     static const char *const commands[] = { "run",    "serve", "submit submitted.jsonl",
                                             "resume", "move",  "move --here" };
-    sandbox bank = gateway_with_queries();
+    sandbox mock = gateway_with_queries();
     pay_after_a_copy("");
     use_folder("copy");
     for (size_t i = 0; i < COUNT_OF(commands); i++)
@@ -73,12 +73,12 @@ static void a_copy_is_refused_until_recover_takes_it_in(void)
     assert_int_equal(jobs_in("unknown"), JOBS);
     submit("new", "");
     assert_exit(bursar("resume"), 0);
-    assert_all_are_paid_once(bank, JOBS + 1);
+    assert_all_are_paid_once(mock, JOBS + 1);
 }
 
 static void a_moved_ledger_goes_on_with_no_recovery_and_its_original_does_not(void)
 {
-    sandbox bank = gateway_with_queries();
+    sandbox mock = gateway_with_queries();
     submit_many("job", JOBS, "");
     assert_contains(assert_exit(bursar("move"), 0)->out, "bursar move --here");
     assert_refused("run", "closed for a move");
@@ -87,7 +87,7 @@ static void a_moved_ledger_goes_on_with_no_recovery_and_its_original_does_not(vo
     assert_refused("run", "`bursar move --here`");
     assert_exit(bursar("move --here"), 0);
     assert_at(status_now(), "recovery", "null");
-    assert_all_are_paid_once(bank, JOBS);
+    assert_all_are_paid_once(mock, JOBS);
 
     copy_folder("ledger", "copy");
     use_folder("copy");
@@ -96,7 +96,7 @@ static void a_moved_ledger_goes_on_with_no_recovery_and_its_original_does_not(vo
 
 static void a_move_waits_for_the_service_to_stop_and_can_be_called_off(void)
 {
-    sandbox bank = gateway_with_queries();
+    sandbox mock = gateway_with_queries();
     assert_refused("move --here", "is not being moved");
     process *service = serve();
     assert_exit(bursar("move"), 1);
@@ -104,12 +104,12 @@ static void a_move_waits_for_the_service_to_stop_and_can_be_called_off(void)
     submit("a", "");
     assert_exit(bursar("move"), 0);
     assert_exit(bursar("move --here"), 0);
-    assert_all_are_paid_once(bank, 1);
+    assert_all_are_paid_once(mock, 1);
 }
 
 static void a_rename_or_a_restart_is_no_copy(void)
 {
-    sandbox bank = gateway_with_queries();
+    sandbox mock = gateway_with_queries();
     submit("before", "");
     process *service = serve();
     await_state("before", "succeeded");
@@ -120,13 +120,13 @@ static void a_rename_or_a_restart_is_no_copy(void)
     assert_return_code(rename("ledger", "renamed"), errno);
     assert_return_code(symlink("renamed", "ledger"), errno);
     assert_exit(process_start((launch){ .words = WORDS("touch", "renamed/ledger.mdb") }), 0);
-    assert_all_are_paid_once(bank, JOBS + 1);
+    assert_all_are_paid_once(mock, JOBS + 1);
     assert_at(status_now(), "recovery", "null");
 }
 
-static void init_makes_no_empty_ledger_beside_a_witness(void)
+static void init_makes_no_empty_ledger_beside_a_high_water_mark(void)
 {
-    sandbox bank = gateway_with_queries();
+    sandbox mock = gateway_with_queries();
     write_payments("all.csv", "job", JOBS);
     assert_exit(bursar("run all.csv"), 0);
     assert_return_code(unlink("ledger/ledger.mdb"), errno);
@@ -136,23 +136,23 @@ static void init_makes_no_empty_ledger_beside_a_witness(void)
     assert_exit(bursar("init --recover-since 2020-01-01T00:00:00Z"), 0);
     assert_exit(bursar("submit all.csv"), 0);
     assert_exit(bursar("resume"), 0);
-    assert_all_are_paid_once(bank, JOBS);
+    assert_all_are_paid_once(mock, JOBS);
 }
 
 static void a_rollback_in_place_is_noticed_by_a_query(void)
 {
-    sandbox bank = gateway_with_queries();
+    sandbox mock = gateway_with_queries();
     pay_after_a_copy("");
     roll_back_to("copy");
     assert_int_equal(jobs_in("pending"), JOBS);
     assert_run_is_stopped();
     assert_exit(bursar("resume --yes"), 0);
-    assert_all_are_paid_once(bank, JOBS);
+    assert_all_are_paid_once(mock, JOBS);
 }
 
 static void jobs_that_were_once_forgotten_show_a_later_rollback(void)
 {
-    sandbox bank = gateway_with_queries();
+    sandbox mock = gateway_with_queries();
     submit_many("job", 2, "");
     assert_exit(bursar("recover"), 0);
     assert_exit(bursar("run"), 3);
@@ -163,7 +163,7 @@ static void jobs_that_were_once_forgotten_show_a_later_rollback(void)
     roll_back_to("copy");
     assert_run_is_stopped();
     assert_exit(bursar("resume --yes"), 0);
-    assert_all_are_paid_once(bank, 2);
+    assert_all_are_paid_once(mock, 2);
 }
 
 static void a_refund_that_cannot_be_checked_holds_up_no_charge_at_stripe(void)
@@ -180,21 +180,21 @@ static void a_refund_that_cannot_be_checked_holds_up_no_charge_at_stripe(void)
 
 static void new_jobs_that_go_first_do_not_hide_a_rollback(void)
 {
-    sandbox bank = gateway_with_queries();
+    sandbox mock = gateway_with_queries();
     pay_after_a_copy("");
     roll_back_to("copy");
     submit_many("urgent", JOBS, "'priority': 9");
     submit_many("new", JOBS, "");
     assert_run_is_stopped();
-    assert_int_equal(sandbox_count(bank, "sends"), JOBS);
+    assert_int_equal(sandbox_count(mock, "sends"), JOBS);
     assert_exit(bursar("resume --yes"), 0);
-    assert_all_are_paid_once(bank, 3 * JOBS);
+    assert_all_are_paid_once(mock, 3 * JOBS);
 }
 
 static void a_rollback_to_before_a_file_is_noticed_when_it_is_submitted_again(void)
 {
-    sandbox bank = gateway_with_queries();
-    /* So that the copy has a witness to put back. */
+    sandbox mock = gateway_with_queries();
+    /* So that the copy has a high-water mark to put back. */
     assert_exit(bursar("run"), 0);
     copy_folder("ledger", "copy");
     submit_many("job", JOBS, "");
@@ -204,26 +204,26 @@ static void a_rollback_to_before_a_file_is_noticed_when_it_is_submitted_again(vo
     submit_many("job", JOBS, "");
     WAIT_UNTIL(is_at(status_now(), "gateways.0.halted", "true"));
     assert_exit(bursar("resume --yes"), 0);
-    assert_all_are_paid_once(bank, JOBS);
+    assert_all_are_paid_once(mock, JOBS);
 }
 
 static void a_rollback_in_place_is_noticed_by_an_answer_that_is_marked_as_a_replay(void)
 {
     const gateway_row *stripe = row_without_callbacks("stripe");
-    sandbox bank = stand_up(stripe, "", "");
+    sandbox mock = stand_up(stripe, "", "");
     pay_after_a_copy(stripe->members);
     roll_back_to("copy");
     assert_run_is_stopped();
-    assert_true(sandbox_count(bank, "replays") > 0);
-    assert_int_equal(sandbox_count(bank, "sends"), JOBS);
+    assert_true(sandbox_count(mock, "replays") > 0);
+    assert_int_equal(sandbox_count(mock, "sends"), JOBS);
 
-    save_statement(bank, "", "statement.csv");
+    save_statement(mock, "", "statement.csv");
     assert_exit(bursar("reconcile statement.csv --apply"), 3);
     assert_exit(bursar("resume --yes"), 0);
     assert_exit(bursar("run"), 0);
     assert_int_equal(jobs_in("succeeded"), JOBS);
-    assert_int_equal(sandbox_count(bank, "executions"), JOBS);
-    audit(bank, JOBS);
+    assert_int_equal(sandbox_count(mock, "executions"), JOBS);
+    audit(mock, JOBS);
 }
 
 static void start_a_second_installation(const char *members)
@@ -250,21 +250,21 @@ static void recover_does_not_lift_a_halt(void)
 static void a_second_installation_takes_no_replay_for_its_own_payment(void)
 {
     const gateway_row *stripe = row_without_callbacks("stripe");
-    sandbox bank = stand_up(stripe, "", "");
+    sandbox mock = stand_up(stripe, "", "");
     start_a_second_installation(stripe->members);
-    assert_int_equal(sandbox_count(bank, "executions"), JOBS);
+    assert_int_equal(sandbox_count(mock, "executions"), JOBS);
 }
 
 static void a_second_installation_with_the_same_ids_pays_under_a_prefix_of_its_own(void)
 {
-    sandbox bank = gateway_with_queries();
+    sandbox mock = gateway_with_queries();
     submit("next-month", "");
     start_a_second_installation("");
-    assert_int_equal(sandbox_count(bank, "sends"), JOBS + 1);
+    assert_int_equal(sandbox_count(mock, "sends"), JOBS + 1);
     assert_contains(text_at(status_now(), "gateways.0.pause_reason"),
                     "key_prefix, `resolve --as not-executed` the jobs in doubt, and `end-recovery");
 
-    CONFIGURE(.url = bank.url, .promises = QUICK_QUERIES, .gateway = "key_prefix = 'second-'");
+    CONFIGURE(.url = mock.url, .capabilities = QUICK_QUERIES, .gateway = "key_prefix = 'second-'");
     assert_refused("resume --yes", "has had its key_prefix changed");
     /* It is refused until settle_time has passed. */
     WAIT_UNTIL(bursar("resolve --state unknown --as not-executed --reason theirs --yes")->status ==
@@ -275,7 +275,7 @@ static void a_second_installation_with_the_same_ids_pays_under_a_prefix_of_its_o
     submit("next-month", "");
     assert_exit(bursar("run"), 0);
     assert_int_equal(jobs_in("succeeded"), JOBS + 1);
-    assert_int_equal(sandbox_count(bank, "executions"), 2 * (JOBS + 1));
+    assert_int_equal(sandbox_count(mock, "executions"), 2 * (JOBS + 1));
 }
 
 int main(void)
@@ -285,7 +285,7 @@ int main(void)
         SYSTEM_TEST(a_moved_ledger_goes_on_with_no_recovery_and_its_original_does_not),
         SYSTEM_TEST(a_move_waits_for_the_service_to_stop_and_can_be_called_off),
         SYSTEM_TEST(a_rename_or_a_restart_is_no_copy),
-        SYSTEM_TEST(init_makes_no_empty_ledger_beside_a_witness),
+        SYSTEM_TEST(init_makes_no_empty_ledger_beside_a_high_water_mark),
         SYSTEM_TEST(a_rollback_in_place_is_noticed_by_a_query),
         SYSTEM_TEST(jobs_that_were_once_forgotten_show_a_later_rollback),
         SYSTEM_TEST(a_refund_that_cannot_be_checked_holds_up_no_charge_at_stripe),

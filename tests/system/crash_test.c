@@ -4,67 +4,67 @@
 enum { HELD = 8 };
 
 /* Returns a service with one worker, whose calls have been executed but not answered. */
-static process *serve_held_calls(sandbox bank, const char *promises, const char *settings)
+static process *serve_held_calls(sandbox mock, const char *capabilities, const char *settings)
 {
-    CONFIGURE(.url = bank.url, .promises = promises, .gateway = settings,
+    CONFIGURE(.url = mock.url, .capabilities = capabilities, .gateway = settings,
               .more = "workers = 1\n lease_grace = '500ms'");
     submit_many("held", HELD, "'data': {'sandbox': 'hold,ok'}");
     process *service = serve();
-    WAIT_UNTIL(sandbox_count(bank, "executions") == HELD);
+    WAIT_UNTIL(sandbox_count(mock, "executions") == HELD);
     return service;
 }
 
-static void assert_settled_by_asking(sandbox bank)
+static void assert_settled_by_asking(sandbox mock)
 {
     WAIT_UNTIL(jobs_in("succeeded") == HELD);
-    assert_int_equal(sandbox_count(bank, "sends"), HELD);
+    assert_int_equal(sandbox_count(mock, "sends"), HELD);
     assert_int_equal(count_where(value_at(shown("held-1"), "history"), "type", "lease_lost"), 1);
-    audit(bank, HELD);
+    audit(mock, HELD);
 }
 
 static void a_killed_workers_jobs_do_not_wait_for_their_leases(void)
 {
-    sandbox bank = sandbox_start("");
-    serve_held_calls(bank, PROMISES_BOTH, "timeout = '1h'");
+    sandbox mock = sandbox_start("");
+    serve_held_calls(mock, CAPABILITIES_BOTH, "timeout = '1h'");
     send_signal(worker_pid(0), SIGKILL);
-    assert_settled_by_asking(bank);
+    assert_settled_by_asking(mock);
 }
 
 static void a_killed_supervisors_jobs_are_settled_by_the_next(void)
 {
-    sandbox bank = sandbox_start("");
-    stop(serve_held_calls(bank, PROMISES_BOTH, "timeout = '1h'"), SIGKILL);
+    sandbox mock = sandbox_start("");
+    stop(serve_held_calls(mock, CAPABILITIES_BOTH, "timeout = '1h'"), SIGKILL);
     serve();
-    assert_settled_by_asking(bank);
+    assert_settled_by_asking(mock);
 }
 
 static void a_kill_puts_only_the_calls_that_began_in_doubt(void)
 {
-    sandbox bank = sandbox_start("--idempotency-window none --query-window none");
-    serve_held_calls(bank, PROMISES_NONE, formatted("concurrency = %d", HELD));
+    sandbox mock = sandbox_start("--idempotency-window none --query-window none");
+    serve_held_calls(mock, CAPABILITIES_NONE, formatted("concurrency = %d", HELD));
     submit_many("waiting", 50, "");
     send_signal(worker_pid(0), SIGKILL);
     await_outcomes();
     assert_int_equal(jobs_in("review"), HELD);
     assert_int_equal(jobs_in("succeeded"), 50);
-    audit(bank, HELD + 50);
+    audit(mock, HELD + 50);
 }
 
 static void a_frozen_worker_is_replaced_and_its_jobs_settle(void)
 {
-    sandbox bank = sandbox_start("");
-    serve_held_calls(bank, PROMISES_BOTH, "timeout = '3s'");
+    sandbox mock = sandbox_start("");
+    serve_held_calls(mock, CAPABILITIES_BOTH, "timeout = '3s'");
     pid_t frozen = worker_pid(0);
     send_signal(frozen, SIGSTOP);
-    assert_settled_by_asking(bank);
+    assert_settled_by_asking(mock);
     assert_true(is_gone(frozen));
     assert_int_not_equal(worker_pid(0), frozen);
 }
 
 static void a_worker_frozen_while_idle_holds_up_nothing(void)
 {
-    sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url, .more = "workers = 1");
+    sandbox mock = sandbox_start("");
+    CONFIGURE(.url = mock.url, .more = "workers = 1");
     serve();
     send_signal(worker_pid(0), SIGSTOP);
     submit("a", "");
@@ -75,8 +75,8 @@ static void a_worker_frozen_while_idle_holds_up_nothing(void)
 static void workers_frozen_at_full_speed_hold_up_nothing(void)
 {
     enum { JOBS = 6000, FREEZES = 3 };
-    sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url, .gateway = "timeout = '1s'\n concurrency = 4\n max_sends = 100",
+    sandbox mock = sandbox_start("");
+    CONFIGURE(.url = mock.url, .gateway = "timeout = '1s'\n concurrency = 4\n max_sends = 100",
               .more = "lease_grace = '200ms'");
     submit_many("job", JOBS, "");
     serve();
@@ -86,7 +86,7 @@ static void workers_frozen_at_full_speed_hold_up_nothing(void)
         send_signal(frozen, SIGSTOP);
     }
     WAIT_UNTIL(jobs_in("succeeded") == JOBS);
-    audit(bank, JOBS);
+    audit(mock, JOBS);
 }
 
 static void workers_die_with_their_supervisor_even_when_frozen(void)
@@ -105,8 +105,8 @@ static void workers_die_with_their_supervisor_even_when_frozen(void)
 
 static void a_job_that_was_acknowledged_survives_a_kill(void)
 {
-    sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url);
+    sandbox mock = sandbox_start("");
+    CONFIGURE(.url = mock.url);
     for (int i = 0; i < 5; i++) {
         process *service = serve();
         const char *body = formatted("{'id': 'job-%d', 'amount': '1.00', 'currency': 'EUR'}", i);
@@ -116,7 +116,7 @@ static void a_job_that_was_acknowledged_survives_a_kill(void)
     }
     assert_exit(bursar("run"), 0);
     assert_int_equal(jobs_in("succeeded"), 5);
-    audit(bank, 5);
+    audit(mock, 5);
 }
 
 int main(void)

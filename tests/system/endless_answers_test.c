@@ -25,7 +25,7 @@ static int take_the_send(const char *timeout)
 {
     static int sockets[2];
     int port = free_port();
-    CONFIGURE(.url = formatted("http://127.0.0.1:%d", port), .promises = PROMISES_KEYS,
+    CONFIGURE(.url = formatted("http://127.0.0.1:%d", port), .capabilities = CAPABILITIES_KEYS,
               .gateway = formatted("timeout = %s\n backoff_min = 1h\n backoff_max = 1h", timeout));
     sockets[0] = listen_on(port);
     submit("a", "");

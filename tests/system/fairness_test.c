@@ -4,8 +4,8 @@
 static void the_rate_holds_over_all_workers_with_no_burst(void)
 {
     enum { JOBS = 60, INTERVAL_MS = 20, SLACK_MS = 10 };
-    sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url, .gateway = "rate = 50", .more = "workers = 4");
+    sandbox mock = sandbox_start("");
+    CONFIGURE(.url = mock.url, .gateway = "rate = 50", .more = "workers = 4");
     assert_exit(bursar("pause"), 0);
     submit_many("job", JOBS, "");
     serve();
@@ -15,7 +15,7 @@ static void the_rate_holds_over_all_workers_with_no_burst(void)
     assert_status(api_post("/v1/gateways/main/resume", "{}"), 200);
     await_outcomes();
 
-    json_t *books = sandbox_rows(bank, "books");
+    json_t *books = sandbox_rows(mock, "books");
     for (int64_t i = 0; i < JOBS; i++)
         assert_in_range(unix_ms_at(json_array_get(books, (size_t)i), "time"),
                         resumed_ms + i * INTERVAL_MS - SLACK_MS, INT64_MAX);
@@ -23,23 +23,23 @@ static void the_rate_holds_over_all_workers_with_no_burst(void)
 
 static void concurrency_is_reached_and_never_passed_over_all_workers(void)
 {
-    sandbox bank = sandbox_start("--latency 5ms");
-    CONFIGURE(.url = bank.url, .gateway = "concurrency = 5", .more = "workers = 3");
+    sandbox mock = sandbox_start("--latency 5ms");
+    CONFIGURE(.url = mock.url, .gateway = "concurrency = 5", .more = "workers = 3");
     submit_many("held", 5, "'data': {'sandbox': 'hold'}");
     serve();
-    WAIT_UNTIL(sandbox_count(bank, "fates.hold") == 5);
+    WAIT_UNTIL(sandbox_count(mock, "fates.hold") == 5);
     submit_many("job", 300, "");
-    sandbox_release(bank);
+    sandbox_release(mock);
     await_outcomes();
-    assert_int_equal(sandbox_count(bank, "peak_in_flight"), 5);
-    audit(bank, 305);
+    assert_int_equal(sandbox_count(mock, "peak_in_flight"), 5);
+    audit(mock, 305);
 }
 
 /* Queues many urgent jobs for `stuck`, and then pays a few through another gateway. */
 static void pay_beside(sandbox stuck, bool paused)
 {
     sandbox other = sandbox_start("");
-    CONFIGURE(.url = stuck.url, .promises = PROMISES_KEYS,
+    CONFIGURE(.url = stuck.url, .capabilities = CAPABILITIES_KEYS,
               .gateway = "timeout = '1h'\n concurrency = 500",
               .more = formatted("workers = 1\n%s", gateway_section("other", other.url, "")));
     if (paused)
@@ -66,8 +66,8 @@ static void a_paused_gateway_does_not_starve_another(void)
 static void a_backlog_does_not_starve_its_own_queries_and_refunds(void)
 {
     enum { BACKLOG = 10000 };
-    sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url, .gateway = "rate = 50");
+    sandbox mock = sandbox_start("");
+    CONFIGURE(.url = mock.url, .gateway = "rate = 50");
     submit("doubtful", "'priority': 9, 'data': {'sandbox': 'lose_answer'}");
     submit_many("backlog", BACKLOG, "'priority': 9");
     serve();

@@ -10,9 +10,9 @@
 /* It ignores keys, so any send too many is in its books. */
 static sandbox gateway_with_queries(const char *settings)
 {
-    sandbox bank = sandbox_start("--idempotency-window none");
-    CONFIGURE(.url = bank.url, .promises = QUICK_QUERIES, .gateway = settings);
-    return bank;
+    sandbox mock = sandbox_start("--idempotency-window none");
+    CONFIGURE(.url = mock.url, .capabilities = QUICK_QUERIES, .gateway = settings);
+    return mock;
 }
 
 static void back_up(void)
@@ -44,7 +44,7 @@ static void pay_at_attempt(const char *id, int attempt)
 }
 
 /* The gateway never sees the first two keys, so nothing there leads to the third. */
-static void pay_after_giving_up_twice(sandbox bank)
+static void pay_after_giving_up_twice(sandbox mock)
 {
     submit("a", "'data': {'sandbox': 'lose_request,lose_request,ok'}");
     back_up();
@@ -55,50 +55,51 @@ static void pay_after_giving_up_twice(sandbox bank)
         assert_exit(bursar("retry a"), 0);
     }
     assert_exit(bursar("run"), 0);
-    assert_int_equal(sandbox_count(bank, "executions"), 1);
+    assert_int_equal(sandbox_count(mock, "executions"), 1);
 }
 
 static void a_job_that_gave_up_two_keys_is_found_under_the_third(void)
 {
-    sandbox bank = sandbox_start("--idempotency-window none");
-    CONFIGURE(.url = bank.url, .promises = PROMISES_NONE);
-    pay_after_giving_up_twice(bank);
+    sandbox mock = sandbox_start("--idempotency-window none");
+    CONFIGURE(.url = mock.url, .capabilities = CAPABILITIES_NONE);
+    pay_after_giving_up_twice(mock);
     assert_at(shown("a"), "attempt", "3");
-    CONFIGURE(.url = bank.url, .promises = QUICK_QUERIES);
+    CONFIGURE(.url = mock.url, .capabilities = QUICK_QUERIES);
     restore();
     resume_and_run(0);
     assert_at(shown("a"), "attempt", "3");
-    assert_int_equal(sandbox_count(bank, "sends"), 3);
-    audit(bank, 1);
+    assert_int_equal(sandbox_count(mock, "sends"), 3);
+    audit(mock, 1);
 }
 
-static void give_up_twice_where_keys_are_only_replayed(const char *promises, const char *state)
+static void give_up_twice_where_keys_are_only_replayed(const char *capabilities, const char *state)
 {
-    sandbox bank = sandbox_start("--query-window none");
-    CONFIGURE(.url = bank.url, .promises = promises, .gateway = "max_sends = 1");
-    pay_after_giving_up_twice(bank);
+    sandbox mock = sandbox_start("--query-window none");
+    CONFIGURE(.url = mock.url, .capabilities = capabilities, .gateway = "max_sends = 1");
+    pay_after_giving_up_twice(mock);
     restore();
     assert_exit(bursar("resume --yes"), 0);
     finish(bursar("run"));
     assert_at(shown("a"), "state", state);
-    assert_int_equal(sandbox_count(bank, "executions"), 1);
-    audit(bank, 1);
+    assert_int_equal(sandbox_count(mock, "executions"), 1);
+    audit(mock, 1);
 }
 
 static void where_declines_are_kept_a_job_that_was_given_up_has_one_key_to_replay(void)
 {
-    give_up_twice_where_keys_are_only_replayed(PROMISES_KEYS "keeps_declines = true", "succeeded");
+    give_up_twice_where_keys_are_only_replayed(CAPABILITIES_KEYS "keeps_declines = true",
+                                               "succeeded");
 }
 
 static void where_declines_may_be_forgotten_a_job_that_was_given_up_is_not_replayed(void)
 {
-    give_up_twice_where_keys_are_only_replayed(PROMISES_KEYS, "review");
+    give_up_twice_where_keys_are_only_replayed(CAPABILITIES_KEYS, "review");
 }
 
 static void a_replayed_decline_is_no_failure_until_a_statement_says_so(void)
 {
-    sandbox bank = sandbox_start("--query-window none");
-    CONFIGURE(.url = bank.url, .promises = PROMISES_KEYS "keeps_declines = true");
+    sandbox mock = sandbox_start("--query-window none");
+    CONFIGURE(.url = mock.url, .capabilities = CAPABILITIES_KEYS "keeps_declines = true");
     submit("a", "'data': {'sandbox': 'decline,ok'}");
     back_up();
     pay_at_attempt("a", 2);
@@ -107,17 +108,17 @@ static void a_replayed_decline_is_no_failure_until_a_statement_says_so(void)
     assert_at(shown("a"), "state", "unknown");
     assert_exit(bursar("retry a"), 1);
 
-    save_statement(bank, "", "statement.csv");
+    save_statement(mock, "", "statement.csv");
     assert_exit(bursar("reconcile statement.csv --apply " ALL_TIME), 3);
     assert_exit(bursar("run"), 0);
     assert_at(shown("a"), "state", "succeeded");
     assert_int_equal(count_where(all_events(), "data.state", "failed"), 0);
-    audit(bank, 1);
+    audit(mock, 1);
 }
 
 static void a_job_that_was_declined_retried_and_paid_is_not_announced_as_failed(void)
 {
-    sandbox bank = gateway_with_queries(NULL);
+    sandbox mock = gateway_with_queries(NULL);
     submit("early", "'data': {'sandbox': 'decline,ok'}");
     assert_exit(bursar("run"), 3);
     submit("late", "'data': {'sandbox': 'decline,ok'}");
@@ -132,14 +133,14 @@ static void a_job_that_was_declined_retried_and_paid_is_not_announced_as_failed(
                         "failed succeeded");
     assert_string_equal(column_of(rows_where(events, "data.id", "late"), "data.state"),
                         "succeeded");
-    assert_int_equal(sandbox_count(bank, "sends"), 4);
-    audit(bank, 2);
+    assert_int_equal(sandbox_count(mock, "sends"), 4);
+    audit(mock, 2);
 }
 
 /* Only a part is refunded, since the sandbox would itself refuse a second refund of the whole. */
 static sandbox forget_a_refund(void)
 {
-    sandbox bank = gateway_with_queries(NULL);
+    sandbox mock = gateway_with_queries(NULL);
     submit("a", "");
     assert_exit(bursar("run"), 0);
     back_up();
@@ -147,80 +148,80 @@ static sandbox forget_a_refund(void)
     assert_exit(bursar("run"), 0);
     restore();
     resume_and_run(0);
-    return bank;
+    return mock;
 }
 
-static void assert_nothing_more_is_refunded(sandbox bank)
+static void assert_nothing_more_is_refunded(sandbox mock)
 {
     assert_exit(bursar("run"), 3);
     assert_at(assert_exit(bursar("list --kind refund --json"), 0)->json, "code", "forgotten");
     finish(bursar("retry --state review --yes"));
     assert_exit(bursar("run"), 3);
     assert_int_equal(jobs_in("review"), 1);
-    assert_int_equal(sandbox_count(bank, "sends"), 2);
-    assert_string_equal(column_of(sandbox_rows(bank, "books"), "amount_minor"), "1000 400");
+    assert_int_equal(sandbox_count(mock, "sends"), 2);
+    assert_string_equal(column_of(sandbox_rows(mock, "books"), "amount_minor"), "1000 400");
 }
 
 static void a_charge_that_was_refunded_since_is_not_refunded_under_a_new_id(void)
 {
-    sandbox bank = forget_a_refund();
+    sandbox mock = forget_a_refund();
     assert_exit(bursar("refund a --id ticket-2 --amount 4.00"), 0);
-    assert_nothing_more_is_refunded(bank);
-    save_statement(bank, "", "statement.csv");
+    assert_nothing_more_is_refunded(mock);
+    save_statement(mock, "", "statement.csv");
     assert_string_equal(differences("statement.csv --apply " ALL_TIME),
                         "missing_in_ledger:ticket-1");
-    assert_nothing_more_is_refunded(bank);
+    assert_nothing_more_is_refunded(mock);
 }
 
 static void a_charge_that_was_refunded_since_is_not_compensated_even_after_the_recovery(void)
 {
-    sandbox bank = forget_a_refund();
+    sandbox mock = forget_a_refund();
     assert_exit(bursar("end-recovery --all-submitted"), 0);
     assert_exit(bursar("compensate a"), 0);
-    assert_nothing_more_is_refunded(bank);
+    assert_nothing_more_is_refunded(mock);
     assert_at(shown("a"), "state", "compensating");
 }
 
 static void payments_are_found_under_a_key_prefix_that_the_configuration_has_lost(void)
 {
-    sandbox bank = gateway_with_queries("key_prefix = 'shop-'");
+    sandbox mock = gateway_with_queries("key_prefix = 'shop-'");
     submit_many("known", 3, "");
     back_up();
     submit_many("later", 3, "");
     assert_exit(bursar("run"), 0);
-    CONFIGURE(.url = bank.url, .promises = QUICK_QUERIES);
+    CONFIGURE(.url = mock.url, .capabilities = QUICK_QUERIES);
     assert_contains(restore()->err, "key_prefix \"shop-\"");
     submit_many("later", 3, "");
     submit("new", "");
     resume_and_run(0);
-    assert_int_equal(sandbox_count(bank, "sends"), 7);
-    audit(bank, 7);
+    assert_int_equal(sandbox_count(mock, "sends"), 7);
+    audit(mock, 7);
 }
 
 static void nothing_is_replayed_under_another_key_prefix(void)
 {
     const gateway_row *stripe = row_without_callbacks("stripe");
-    sandbox bank = stand_up(stripe, "", "key_prefix = 'shop-'");
+    sandbox mock = stand_up(stripe, "", "key_prefix = 'shop-'");
     submit_many("job", 3, stripe->members);
     back_up();
     assert_exit(bursar("run"), 0);
-    CONFIGURE(.type = stripe->type, .url = bank.url, .promises = stripe->settings);
+    CONFIGURE(.type = stripe->type, .url = mock.url, .capabilities = stripe->settings);
     restore();
     resume_and_run(3);
     assert_int_equal(jobs_in("review"), 3);
-    assert_int_equal(sandbox_count(bank, "sends"), 3);
+    assert_int_equal(sandbox_count(mock, "sends"), 3);
 }
 
 static void a_job_paid_at_its_fifth_attempt_and_adopted_is_not_paid_when_submitted_again(void)
 {
     static const char script[] = "'data': {'sandbox': 'decline,decline,decline,decline,ok'}";
-    sandbox bank = sandbox_start("--idempotency-window none --query-window none");
-    CONFIGURE(.url = bank.url, .promises = PROMISES_NONE);
+    sandbox mock = sandbox_start("--idempotency-window none --query-window none");
+    CONFIGURE(.url = mock.url, .capabilities = CAPABILITIES_NONE);
     back_up();
     submit("a", script);
     pay_at_attempt("a", 5);
     restore();
-    save_statement(bank, "", "statement.csv");
+    save_statement(mock, "", "statement.csv");
     write_file("differences.csv", assert_exit(bursar("reconcile statement.csv --csv"), 3)->out);
     assert_at(assert_exit(bursar("adopt differences.csv --json"), 0)->json, "adopted", "1");
     assert_string_equal(differences("statement.csv --apply " ALL_TIME), "");
@@ -230,8 +231,8 @@ static void a_job_paid_at_its_fifth_attempt_and_adopted_is_not_paid_when_submitt
     submit("a", script);
     assert_exit(bursar("run"), 0);
     assert_string_equal(column_of(bursar("list --json")->lines, "state"), "succeeded");
-    assert_int_equal(sandbox_count(bank, "sends"), 5);
-    assert_int_equal(sandbox_count(bank, "succeeded"), 1);
+    assert_int_equal(sandbox_count(mock, "sends"), 5);
+    assert_int_equal(sandbox_count(mock, "succeeded"), 1);
 }
 
 enum { UNPAID = 700 };
@@ -240,20 +241,20 @@ enum { UNPAID = 700 };
 static sandbox forget_what_stripe_was_sent(void)
 {
     const gateway_row *stripe = row_without_callbacks("stripe");
-    sandbox bank = stand_up(stripe, "", "");
+    sandbox mock = stand_up(stripe, "", "");
     submit("paid", stripe->members);
     back_up();
     assert_exit(bursar("run"), 0);
     restore();
     submit_many("unpaid", UNPAID, stripe->members);
     assert_int_equal(jobs_in("unknown"), UNPAID + 1);
-    return bank;
+    return mock;
 }
 
 /* Returns what `reconcile` notes. */
-static const char *apply_statement(sandbox bank, const char *period)
+static const char *apply_statement(sandbox mock, const char *period)
 {
-    save_statement(bank, "", "statement.csv");
+    save_statement(mock, "", "statement.csv");
     process *run = bursar("reconcile statement.csv --apply %s", period);
     assert_true(run->status == 0 || run->status == 3);
     return run->err;
@@ -261,35 +262,35 @@ static const char *apply_statement(sandbox bank, const char *period)
 
 static void a_statement_that_covers_the_gap_clears_every_unpaid_job(void)
 {
-    sandbox bank = forget_what_stripe_was_sent();
-    assert_contains(apply_statement(bank, ""), "give --from and --to");
+    sandbox mock = forget_what_stripe_was_sent();
+    assert_contains(apply_statement(mock, ""), "give --from and --to");
     assert_int_equal(jobs_in("unknown"), UNPAID);
-    assert_contains(apply_statement(bank, ALL_TIME), "no longer in doubt: 700 forgotten jobs");
+    assert_contains(apply_statement(mock, ALL_TIME), "no longer in doubt: 700 forgotten jobs");
     assert_int_equal(jobs_in("retrying"), UNPAID);
     resume_and_run(0);
-    assert_int_equal(sandbox_count(bank, "sends"), UNPAID + 1);
-    audit(bank, UNPAID + 1);
+    assert_int_equal(sandbox_count(mock, "sends"), UNPAID + 1);
+    audit(mock, UNPAID + 1);
 }
 
 static void a_row_that_names_no_job_keeps_in_doubt_each_that_it_could_belong_to(void)
 {
-    sandbox bank = forget_what_stripe_was_sent();
+    sandbox mock = forget_what_stripe_was_sent();
     /* The key of some later attempt, which does not say whose it is. */
-    sandbox_plant(bank, "missing_in_ledger", "bk95600877a960afdbc14523414daf3b",
+    sandbox_plant(mock, "missing_in_ledger", "bk95600877a960afdbc14523414daf3b",
                   "'amount_minor': 1007, 'currency': 'EUR'");
-    assert_contains(apply_statement(bank, ALL_TIME), "Still in doubt: 1 forgotten job");
+    assert_contains(apply_statement(mock, ALL_TIME), "Still in doubt: 1 forgotten job");
     assert_at(shown("unpaid-7"), "state", "unknown");
     assert_int_equal(jobs_in("retrying"), UNPAID - 1);
     assert_exit(bursar("run"), 3);
-    assert_int_equal(sandbox_count(bank, "sends"), 1);
+    assert_int_equal(sandbox_count(mock, "sends"), 1);
 }
 
 /* Nothing but a statement or a person can account for a job there. */
-static sandbox gateway_with_no_promises(const char *flags)
+static sandbox gateway_with_no_capabilities(const char *flags)
 {
-    sandbox bank = sandbox_start(formatted("--idempotency-window none %s", flags));
-    CONFIGURE(.url = bank.url, .promises = PROMISES_NONE);
-    return bank;
+    sandbox mock = sandbox_start(formatted("--idempotency-window none %s", flags));
+    CONFIGURE(.url = mock.url, .capabilities = CAPABILITIES_NONE);
+    return mock;
 }
 
 static void assert_stays_in_doubt(const char *id, const char *arguments)
@@ -301,10 +302,10 @@ static void assert_stays_in_doubt(const char *id, const char *arguments)
 
 static void a_file_from_before_the_gap_ended_clears_nothing(void)
 {
-    sandbox bank = gateway_with_no_promises("");
+    sandbox mock = gateway_with_no_capabilities("");
     submit("a", "");
     back_up();
-    save_statement(bank, "", "stale.csv");
+    save_statement(mock, "", "stale.csv");
     assert_exit(bursar("run"), 0);
     restore();
     assert_stays_in_doubt("a", "stale.csv " ALL_TIME);
@@ -316,18 +317,18 @@ static void a_file_from_before_the_gap_ended_clears_nothing(void)
 static void an_adyen_report_clears_nothing_that_may_have_yet_to_settle(void)
 {
     const gateway_row *adyen = row_without_callbacks("adyen");
-    sandbox bank = stand_up(adyen, "", "");
+    sandbox mock = stand_up(adyen, "", "");
     submit("unsettled", adyen->members);
     back_up();
     restore();
-    save_statement(bank, "", "report.csv");
+    save_statement(mock, "", "report.csv");
     assert_exit(bursar("cancel unsettled"), 3);
     assert_stays_in_doubt("unsettled", "report.csv --from 2020-01-01 --to 2999-01-01");
 }
 
 static void a_statement_clears_nothing_that_the_gateway_may_still_be_deciding(void)
 {
-    sandbox bank = gateway_with_no_promises("--accept 100 --decide-after 1h");
+    sandbox mock = gateway_with_no_capabilities("--accept 100 --decide-after 1h");
     submit("earlier", "");
     process *service = serve();
     await_state("earlier", "submitted");
@@ -335,14 +336,14 @@ static void a_statement_clears_nothing_that_the_gateway_may_still_be_deciding(vo
     submit("a", "");
     back_up();
     restore();
-    assert_contains(apply_statement(bank, ALL_TIME), "a gateway that decides later");
+    assert_contains(apply_statement(mock, ALL_TIME), "a gateway that decides later");
     assert_at(shown("a"), "code", "forgotten");
 }
 
 static void a_statement_clears_a_job_only_once_its_gateway_has_been_asked(void)
 {
-    sandbox bank = sandbox_start("--idempotency-window none --accept 100 --decide-after 1h");
-    CONFIGURE(.url = bank.url, .promises = "query = true");
+    sandbox mock = sandbox_start("--idempotency-window none --accept 100 --decide-after 1h");
+    CONFIGURE(.url = mock.url, .capabilities = "query = true");
     submit("deciding", "");
     back_up();
     process *service = serve();
@@ -350,15 +351,15 @@ static void a_statement_clears_a_job_only_once_its_gateway_has_been_asked(void)
     assert_exit(stop(service, SIGTERM), 0);
     restore();
     submit("unsent", "");
-    assert_contains(apply_statement(bank, ALL_TIME), "Still in doubt: 2 ");
+    assert_contains(apply_statement(mock, ALL_TIME), "Still in doubt: 2 ");
     serve();
     await_state("deciding", "submitted");
-    assert_int_equal(sandbox_count(bank, "sends"), 1);
+    assert_int_equal(sandbox_count(mock, "sends"), 1);
 }
 
 static void a_row_with_no_key_could_be_any_jobs_even_once_it_is_adopted(void)
 {
-    gateway_with_no_promises("");
+    gateway_with_no_capabilities("");
     submit("a", "");
     back_up();
     assert_exit(bursar("run"), 0);
@@ -371,8 +372,8 @@ static void a_row_with_no_key_could_be_any_jobs_even_once_it_is_adopted(void)
 
 static void forgotten_jobs_are_resolved_all_at_once_but_not_by_a_repeat(void)
 {
-    sandbox bank = sandbox_start("--idempotency-window none --query-window none");
-    CONFIGURE(.url = bank.url, .promises = PROMISES_NONE);
+    sandbox mock = sandbox_start("--idempotency-window none --query-window none");
+    CONFIGURE(.url = mock.url, .capabilities = CAPABILITIES_NONE);
     submit_many("job", 3, "'data': {'sandbox': 'lose_answer,ok'}");
     back_up();
     restore();
@@ -383,12 +384,12 @@ static void forgotten_jobs_are_resolved_all_at_once_but_not_by_a_repeat(void)
     assert_exit(bursar("%s", verdict), 1);
     assert_exit(bursar("run"), 3);
     assert_int_equal(jobs_in("review"), 3);
-    assert_int_equal(sandbox_count(bank, "executions"), 3);
+    assert_int_equal(sandbox_count(mock, "executions"), 3);
 }
 
 static void resume_says_what_it_is_about_to_send(void)
 {
-    sandbox bank = gateway_with_queries(NULL);
+    sandbox mock = gateway_with_queries(NULL);
     submit("paid", "");
     back_up();
     assert_exit(bursar("run"), 0);
@@ -400,9 +401,9 @@ static void resume_says_what_it_is_about_to_send(void)
     assert_contains(said, "main will be sent 2 retrying charges for 20.03 EUR");
     assert_contains(said, "main may be sent 1 unknown charge for 10.00 EUR");
     assert_contains(said, "cancelled");
-    assert_int_equal(sandbox_count(bank, "sends"), 1);
+    assert_int_equal(sandbox_count(mock, "sends"), 1);
     assert_exit(bursar("run"), 0);
-    audit(bank, 4);
+    audit(mock, 4);
 
     assert_exit(bursar("pause"), 0);
     assert_string_equal(assert_exit(bursar("resume"), 0)->err, "");

@@ -160,7 +160,7 @@ static void a_file_that_is_open_for_writing_is_refused(void)
 static void a_dry_run_refuses_what_submit_would(void)
 {
     CONFIGURE(.type = "stripe", .url = formatted("http://127.0.0.1:%d", free_port()),
-              .promises = "", .gateway = "api_key = 'sk_test_1'\n max_amount = 500");
+              .capabilities = "", .gateway = "api_key = 'sk_test_1'\n max_amount = 500");
     write_file("dear.csv", "id,amount,currency,customer,payment_method\nb,501,EUR,c,p\n");
     write_file("bare.csv", "id,amount,currency,customer\nb,5,EUR,c\n");
     write_file("good.csv", "id,amount,currency,customer,payment_method,Receipt Email,data.row\n"

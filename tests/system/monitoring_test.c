@@ -26,8 +26,8 @@ static double metric(const char *series)
 
 static void metrics_count_what_happened_and_outlast_a_worker(void)
 {
-    sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url, .promises = PROMISES_NONE,
+    sandbox mock = sandbox_start("");
+    CONFIGURE(.url = mock.url, .capabilities = CAPABILITIES_NONE,
               .more = notify_section("gone", formatted("http://127.0.0.1:%d", free_port()), ""));
     serve();
     assert_true(metric("oldest_undecided_age_seconds") == 0);
@@ -47,7 +47,7 @@ static void metrics_count_what_happened_and_outlast_a_worker(void)
     assert_true(metric("jobs{gateway='main',state='pending'}") == 0);
     assert_true(metric("calls_total{gateway='main',verdict='succeeded'}") == 3);
     assert_true(metric("calls_total{gateway='main',verdict='declined'}") == 1);
-    double calls = (double)sandbox_count(bank, "requests");
+    double calls = (double)sandbox_count(mock, "requests");
     assert_true(metric("call_duration_seconds_count{gateway='main'}") == calls);
     assert_true(metric("call_duration_seconds_bucket{gateway='main',le='+Inf'}") == calls);
     assert_true(metric("commit_duration_seconds_count") > 0);
@@ -95,7 +95,7 @@ static void a_trace_reaches_the_gateway_and_the_receiver_and_is_no_part_of_the_j
     int port = free_port();
     int gateway = listen_on(port);
     sandbox shop = sandbox_start("");
-    CONFIGURE(.url = formatted("http://127.0.0.1:%d", port), .promises = PROMISES_KEYS,
+    CONFIGURE(.url = formatted("http://127.0.0.1:%d", port), .capabilities = CAPABILITIES_KEYS,
               .more = notify_section("shop", formatted("%s/sandbox/hook", shop.url), ""));
     process *service = serve();
     assert_exit(bursar("pause"), 0);
@@ -123,7 +123,7 @@ static void a_trace_reaches_the_gateway_and_the_receiver_and_is_no_part_of_the_j
 
 static void the_log_is_quiet_until_a_job_needs_review_and_then_names_it(void)
 {
-    CONFIGURE(.url = sandbox_start("").url, .promises = PROMISES_NONE);
+    CONFIGURE(.url = sandbox_start("").url, .capabilities = CAPABILITIES_NONE);
     process *service = serve();
     submit_many("paid", 50, "");
     await_outcomes();
@@ -137,7 +137,7 @@ static void the_log_is_quiet_until_a_job_needs_review_and_then_names_it(void)
 
 static void many_reviews_are_a_few_lines_of_json(void)
 {
-    CONFIGURE(.url = sandbox_start("").url, .promises = PROMISES_NONE);
+    CONFIGURE(.url = sandbox_start("").url, .capabilities = CAPABILITIES_NONE);
     submit_many("lost", 40, LOSE_ANSWER);
     process *service = await_ready(bursar_start("serve --json"));
     await_outcomes();
@@ -165,8 +165,8 @@ static bool yields(int source, buffer *so_far, const char *text)
 
 static void a_log_that_nobody_reads_stops_neither_the_watchdog_nor_payments(void)
 {
-    sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url);
+    sandbox mock = sandbox_start("");
+    CONFIGURE(.url = mock.url);
     assert_return_code(mkfifo("log", 0600), errno);
     int log = open("log", O_RDWR | O_NONBLOCK | O_CLOEXEC);
     while (write(log, "unread\n", strlen("unread\n")) > 0)
@@ -181,7 +181,7 @@ static void a_log_that_nobody_reads_stops_neither_the_watchdog_nor_payments(void
     }
     submit_many("job", 10, "");
     await_outcomes();
-    audit(bank, 10);
+    audit(mock, 10);
 
     buffer text = { 0 };
     assert_false(yields(log, &text, "level="));

@@ -5,20 +5,20 @@
 #include "tests/support/vendor_events.h"
 
 static const gateway_row *row;
-static sandbox bank;
+static sandbox mock;
 
 static void begin(const char *type)
 {
     row = row_of(type);
     gateway_row heard = *row;
     heard.calls_back = true;
-    bank = stand_up(&heard, strcmp(type, "http") == 0 ? "--callback-secret " TEST_SECRET : "", "");
+    mock = stand_up(&heard, strcmp(type, "http") == 0 ? "--callback-secret " TEST_SECRET : "", "");
     serve();
 }
 
 static void await_callbacks(void)
 {
-    WAIT_UNTIL(sandbox_count(bank, "callbacks_pending") == 0);
+    WAIT_UNTIL(sandbox_count(mock, "callbacks_pending") == 0);
 }
 
 static void pay(const char *id)
@@ -27,7 +27,7 @@ static void pay(const char *id)
     /* A QR code waits for its customer. */
     if (strcmp(row->type, "wechatpay") == 0) {
         await_state(id, "submitted");
-        sandbox_move(bank, id, "succeeded");
+        sandbox_move(mock, id, "succeeded");
     }
     await_state(id, "succeeded");
     await_callbacks();
@@ -37,7 +37,7 @@ static void pay(const char *id)
 static void tell_with(const char *key, const char *event, const char *members)
 {
     const char *order = formatted("{'key': '%s', 'event': '%s'%s}", key, event, members);
-    assert_status(HTTP(.url = formatted("%s/sandbox/event", bank.url), .body = requoted(order)),
+    assert_status(HTTP(.url = formatted("%s/sandbox/event", mock.url), .body = requoted(order)),
                   204);
     await_callbacks();
 }
@@ -242,7 +242,7 @@ static void a_failed_capture_is_not_charged_again_and_adyens_own_try_settles_it(
                     "may yet try it again");
     tell("a", "CAPTURE");
     assert_string_equal(standing_of("a"), "succeeded");
-    audit(bank, 1);
+    audit(mock, 1);
 }
 
 static void a_failed_capture_on_adyens_report_is_waited_for_too(void)
@@ -326,8 +326,8 @@ static void a_verdict_that_names_no_version_is_refused_after_further_news(void)
 static void a_debit_is_overdue_after_debit_review_after(void)
 {
     row = row_without_callbacks("stripe");
-    bank = stand_up(row, "--decide-after 1h", "review_after = 1s\n debit_review_after = 2s");
-    sandbox_script(bank, "a", "'sandbox': 'accept'");
+    mock = stand_up(row, "--decide-after 1h", "review_after = 1s\n debit_review_after = 2s");
+    sandbox_script(mock, "a", "'sandbox': 'accept'");
     submit("a", row->members);
     serve();
     await_state("a", "review");
@@ -370,17 +370,17 @@ static void a_debit_on_stripes_report_is_not_yet_paid_and_its_failure_is_heeded(
 {
     WAIT_UNTIL((clock_wall().unix_ms + MINUTES(1).ms) % DAYS(1).ms > MINUTES(1).ms);
     row = row_without_callbacks("stripe");
-    bank = stand_up(row, "--decide-after 1h", "");
-    sandbox_script(bank, "a", "'sandbox': 'accept'");
+    mock = stand_up(row, "--decide-after 1h", "");
+    sandbox_script(mock, "a", "'sandbox': 'accept'");
     submit("a", row->members);
     serve();
     await_state("a", "submitted");
     reconcile_today(0);
     assert_string_equal(standing_of("a"), "submitted");
     assert_at(status_now(), "oldest_undecided", "null");
-    sandbox_move(bank, "a", "failed");
+    sandbox_move(mock, "a", "failed");
     await_state("a", "failed");
-    assert_contains(HTTP(.url = formatted("%s/sandbox/statement", bank.url)).body,
+    assert_contains(HTTP(.url = formatted("%s/sandbox/statement", mock.url)).body,
                     "charge_failure");
     reconcile_today(0);
     assert_exit(bursar("retry a"), 0);

@@ -37,13 +37,13 @@ static void the_consoles_files_need_no_token_and_forbid_all_else(void)
 static void listing_backwards_gives_the_same_jobs_under_every_filter(void)
 {
     enum { JOBS = 2500 };
-    desk *at = desk_new();
+    ledger_fixture *at = fixture_new();
     for (int nth = 1; nth <= JOBS; nth++)
-        desk_charge(at, formatted("j%d", nth),
-                    formatted("'gateway': '%s', 'batch': '%s'", nth % 2 != 0 ? "main" : "spare",
-                              nth % 1024 <= 1 ? "rare"
-                              : nth % 2 != 0  ? "odd"
-                                              : "even"));
+        fixture_charge(at, formatted("j%d", nth),
+                       formatted("'gateway': '%s', 'batch': '%s'", nth % 2 != 0 ? "main" : "spare",
+                                 nth % 1024 <= 1 ? "rare"
+                                 : nth % 2 != 0  ? "odd"
+                                                 : "even"));
     static const struct {
         job_filter filter;
         size_t count;
@@ -122,23 +122,23 @@ static void reconciliations_are_paged_newest_first(void)
     assert_string_equal(runs_listed("order=newest&after=99"), "3 2 1");
 }
 
-static void send_next(desk *at, verdict said)
+static void send_next(ledger_fixture *at, verdict said)
 {
-    desk_answer(at, desk_lease(at, 1), said);
-    desk_wait(at, MILLISECONDS(1));
+    fixture_answer(at, fixture_lease(at, 1), said);
+    fixture_wait(at, MILLISECONDS(1));
 }
 
 static void the_oldest_undecided_job_is_the_one_sent_longest_ago(void)
 {
     enum { CROWD = 120 };
-    desk *at = desk_new();
+    ledger_fixture *at = fixture_new();
     at->rules.gateways[0].policy.backoff = (backoff){ HOURS(1), HOURS(1) };
-    at->rules.gateways[0].policy.terms.promises.query = false;
+    at->rules.gateways[0].policy.pinned.capabilities.query = false;
     for (int i = 0; i < CROWD; i++)
-        desk_charge(at, formatted("early%d", i), "");
-    desk_charge(at, "urgent", "'priority': 5");
-    desk_charge(at, "lost", "'priority': -5");
-    desk_wait(at, SECONDS(100));
+        fixture_charge(at, formatted("early%d", i), "");
+    fixture_charge(at, "urgent", "'priority': 5");
+    fixture_charge(at, "lost", "'priority': -5");
+    fixture_wait(at, SECONDS(100));
     assert_int_equal(jobs_oldest_undecided(at->open).any.since.unix_ms, 0);
     wall_time sent = ledger_now(at->open).wall;
     for (int i = 0; i <= CROWD; i++)
@@ -162,7 +162,7 @@ static int64_t total_at(json_t *status, const char *path, size_t first_bucket)
 
 static void meters_count_every_call_and_survive_their_workers_and_a_reload(void)
 {
-    CONFIGURE(.url = sandbox_start("--latency 30ms").url, .promises = PROMISES_KEYS);
+    CONFIGURE(.url = sandbox_start("--latency 30ms").url, .capabilities = CAPABILITIES_KEYS);
     process *service = serve();
     submit_many("paid", 20, "");
     submit_many("declined", 3, "'data': {'sandbox': 'decline'}");

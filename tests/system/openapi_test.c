@@ -13,13 +13,13 @@ static int callback_port;
 
 static void start(void)
 {
-    sandbox bank = sandbox_start("");
+    sandbox mock = sandbox_start("");
     callback_port = free_port();
-    CONFIGURE(.url = bank.url, .promises = PROMISES_NONE,
+    CONFIGURE(.url = mock.url, .capabilities = CAPABILITIES_NONE,
               .gateway = "callback_secret = '" TEST_SECRET "'",
               .more =
                   formatted("callbacks {\n listen = '127.0.0.1:%d'\n}\n%s%s%s", callback_port,
-                            notify_section("shop", formatted("%s/sandbox/hook", bank.url), ""),
+                            notify_section("shop", formatted("%s/sandbox/hook", mock.url), ""),
                             gateway_section("gone", formatted("http://127.0.0.1:%d", free_port()),
                                             "rate = 99.5"),
                             gateway_section("slow", sandbox_start("--decide-after 1h").url,
@@ -127,8 +127,8 @@ static void every_field_and_word_of_the_program_is_described(void)
     }
     for (job_kind kind = 0; kind < JOB_KINDS; kind++)
         assert_among("Kind.enum", job_kind_name(kind));
-    for (fact_kind kind = 0; kind < FACT_KINDS; kind++)
-        assert_among("HistoryEntry.properties.type.enum", fact_kind_name(kind));
+    for (input_kind kind = 0; kind < INPUT_KINDS; kind++)
+        assert_among("HistoryEntry.properties.type.enum", input_kind_name(kind));
     for (call_kind call = CALL_SEND; call < CALL_KINDS; call++)
         assert_among("HistoryEntry.properties.call.enum", call_kind_name(call));
     for (verdict said = 0; said < VERDICTS; said++)
@@ -232,7 +232,7 @@ static void check_all_seen(json_t *node, const char *where)
 static http_reply stray_callback(void)
 {
     webhook_secret secret;
-    fault problem;
+    error problem;
     assert_true(webhook_secret_parse(span_of(TEST_SECRET), &secret, &problem));
     const char *now = formatted("%lld", (long long)clock_wall().unix_ms / 1000);
     webhook_message message = { span_of("m"), span_of(now), { 0 }, span_of("{}") };

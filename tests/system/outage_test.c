@@ -6,7 +6,7 @@ enum { JOBS = 300, CONCURRENCY = 4 };
 /* With a budget of one send and no promises, a job would not outlive a call that counted. */
 static void serve_jobs(const char *url)
 {
-    CONFIGURE(.url = url, .promises = PROMISES_NONE,
+    CONFIGURE(.url = url, .capabilities = CAPABILITIES_NONE,
               .gateway = formatted("concurrency = %d\n max_sends = 1\n backoff_min = '200ms'\n"
                                    "backoff_max = '400ms'",
                                    CONCURRENCY));
@@ -38,23 +38,23 @@ static void assert_waits_with_few_calls(void)
     assert_contains(text_at(shown(formatted("job-%d", JOBS)), "waiting_for"), "main");
 }
 
-static void assert_recovers(sandbox bank)
+static void assert_recovers(sandbox mock)
 {
     await_outcomes();
     assert_int_equal(jobs_in("succeeded"), JOBS);
     WAIT_UNTIL(count_where(all_events(), "type", "gateway.up") > 0);
     assert_string_equal(column_of(rows_where(all_events(), "data.id", ""), "type"),
                         "gateway.down gateway.up");
-    audit(bank, JOBS);
+    audit(mock, JOBS);
 }
 
 static void sit_out(const char *outage)
 {
-    sandbox bank = sandbox_start(formatted("--outage %s --retry-after 0s", outage));
-    serve_jobs(bank.url);
+    sandbox mock = sandbox_start(formatted("--outage %s --retry-after 0s", outage));
+    serve_jobs(mock.url);
     assert_waits_with_few_calls();
-    sandbox_set(bank, "{'outage': 'none'}");
-    assert_recovers(bank);
+    sandbox_set(mock, "{'outage': 'none'}");
+    assert_recovers(mock);
 }
 
 static void a_gateway_that_is_down_fails_nothing(void)
@@ -77,39 +77,39 @@ static void throttling_fails_nothing(void)
 
 static void every_worker_obeys_retry_after(void)
 {
-    sandbox bank = sandbox_start("--record --retry-after 3s");
-    CONFIGURE(.url = bank.url, .promises = PROMISES_KEYS, .more = "workers = 4");
+    sandbox mock = sandbox_start("--record --retry-after 3s");
+    CONFIGURE(.url = mock.url, .capabilities = CAPABILITIES_KEYS, .more = "workers = 4");
     serve();
     submit("first", "'data': {'sandbox': 'throttle,ok'}");
     await_state("first", "retrying");
     submit_many("later", 50, "");
     await_outcomes();
 
-    json_t *requests = sandbox_rows(bank, "requests");
+    json_t *requests = sandbox_rows(mock, "requests");
     assert_true(unix_ms_at(requests, "1.time") - unix_ms_at(requests, "0.time") >= 2990);
     assert_int_equal(jobs_in("succeeded"), 51);
 }
 
 static void one_job_that_always_fails_is_no_outage(void)
 {
-    sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url, .promises = PROMISES_KEYS, .gateway = "max_sends = 8");
+    sandbox mock = sandbox_start("");
+    CONFIGURE(.url = mock.url, .capabilities = CAPABILITIES_KEYS, .gateway = "max_sends = 8");
     submit("poison", "'data': {'sandbox': 'error_before'}");
     assert_exit(bursar("run"), 3);
-    assert_int_equal(sandbox_count(bank, "sends"), 8);
+    assert_int_equal(sandbox_count(mock, "sends"), 8);
     assert_string_equal(column_of(all_events(), "type"), "job.review");
 }
 
 static void being_turned_away_does_not_end_doubt(void)
 {
-    sandbox bank = sandbox_start("--retry-after 0s");
-    CONFIGURE(.url = bank.url, .promises = PROMISES_KEYS);
+    sandbox mock = sandbox_start("--retry-after 0s");
+    CONFIGURE(.url = mock.url, .capabilities = CAPABILITIES_KEYS);
     submit("a", "'data': {'sandbox': 'lose_answer,401,throttle,reject,ok'}");
     assert_exit(bursar("run"), 0);
     assert_string_equal(
         column_of(rows_where(value_at(shown("a"), "history"), "call", "send"), "state"),
         "unknown unknown unknown unknown succeeded");
-    audit(bank, 1);
+    audit(mock, 1);
 }
 
 int main(void)

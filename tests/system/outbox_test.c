@@ -32,43 +32,43 @@ static size_t jobs_not_notified(void)
 
 static void each_retry_has_the_same_id_and_body_as_the_feed(void)
 {
-    sandbox bank = sandbox_start("--hook 500,lose_request,ok");
-    CONFIGURE(.url = bank.url, .more = receiver_at(bank, "shop", ""));
+    sandbox mock = sandbox_start("--hook 500,lose_request,ok");
+    CONFIGURE(.url = mock.url, .more = receiver_at(mock, "shop", ""));
     submit("a", "");
     serve();
     WAIT_UNTIL(jobs_not_notified() == 0);
 
-    json_t *posts = sandbox_rows(bank, "hooks");
+    json_t *posts = sandbox_rows(mock, "hooks");
     json_t *event = value_at(all_events(), "0");
     assert_string_equal(column_of(posts, "accepted"), "false false true");
     assert_int_equal(count_where(posts, "headers.webhook-id", text_at(event, "id")), 3);
     assert_int_equal(count_where(posts, "body", text_at(posts, "0.body")), 3);
     assert_true(json_equal(event_in(value_at(posts, "0")), event));
     assert_at(event, "type", "job.succeeded");
-    assert_int_equal(sandbox_count(bank, "sends"), 1);
+    assert_int_equal(sandbox_count(mock, "sends"), 1);
 }
 
 static void a_run_delivers_its_events_before_it_ends(void)
 {
-    sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url, .more = receiver_at(bank, "shop", ""));
+    sandbox mock = sandbox_start("");
+    CONFIGURE(.url = mock.url, .more = receiver_at(mock, "shop", ""));
     submit_many("job", JOBS, "");
     assert_exit(bursar("run"), 0);
-    assert_int_equal(sandbox_count(bank, "hooks"), JOBS);
-    assert_int_equal(events_taken(bank), JOBS);
+    assert_int_equal(sandbox_count(mock, "hooks"), JOBS);
+    assert_int_equal(events_taken(mock), JOBS);
     assert_int_equal(jobs_not_notified(), 0);
 }
 
 static void outlast_a_receiver(const char *misbehaviour, const char *settings)
 {
     enum { MANY = 300 };
-    sandbox bank = sandbox_start("");
+    sandbox mock = sandbox_start("");
     sandbox broken = sandbox_start(formatted("--hook %s", misbehaviour));
-    CONFIGURE(.url = bank.url, .more = formatted("%s%s", receiver_at(broken, "broken", settings),
-                                                 receiver_at(bank, "sound", "")));
+    CONFIGURE(.url = mock.url, .more = formatted("%s%s", receiver_at(broken, "broken", settings),
+                                                 receiver_at(mock, "sound", "")));
     submit_many("job", MANY, "");
     process *service = serve();
-    WAIT_UNTIL(jobs_in("succeeded") == MANY && events_taken(bank) == MANY);
+    WAIT_UNTIL(jobs_in("succeeded") == MANY && events_taken(mock) == MANY);
     assert_int_equal(jobs_not_notified(), MANY);
     assert_at(rows_where(value_at(status_now(), "receivers"), "name", "broken"), "0.backlog",
               "300");
@@ -77,7 +77,7 @@ static void outlast_a_receiver(const char *misbehaviour, const char *settings)
     sandbox_release(broken);
     WAIT_UNTIL(jobs_not_notified() == 0);
     assert_int_equal(events_taken(broken), MANY);
-    assert_int_equal(sandbox_count(bank, "sends"), MANY);
+    assert_int_equal(sandbox_count(mock, "sends"), MANY);
     assert_exit(stop(service, SIGTERM), 0);
 }
 
@@ -93,8 +93,8 @@ static void a_receiver_that_hangs_loses_nothing_and_holds_up_nobody(void)
 
 static void a_jobs_events_arrive_in_order(void)
 {
-    sandbox bank = sandbox_start("--hook 500");
-    CONFIGURE(.url = bank.url, .more = receiver_at(bank, "shop", ""));
+    sandbox mock = sandbox_start("--hook 500");
+    CONFIGURE(.url = mock.url, .more = receiver_at(mock, "shop", ""));
     submit_many("job", JOBS, "'data': {'sandbox': 'decline,ok'}");
     serve();
     await_outcomes();
@@ -103,10 +103,10 @@ static void a_jobs_events_arrive_in_order(void)
         assert_status(api_post(formatted("/v1/jobs/job-%d/compensate", nth), "{}"), 200);
     }
     WAIT_UNTIL(jobs_in("compensated") == JOBS);
-    sandbox_set(bank, "{'hook': 'ok'}");
+    sandbox_set(mock, "{'hook': 'ok'}");
     WAIT_UNTIL(jobs_not_notified() == 0);
 
-    json_t *posts = rows_where(sandbox_rows(bank, "hooks"), "accepted", "true");
+    json_t *posts = rows_where(sandbox_rows(mock, "hooks"), "accepted", "true");
     json_t *events = parsed("[]");
     for (size_t i = 0; i < json_array_size(posts); i++)
         json_array_append(events, event_in(json_array_get(posts, i)));
@@ -118,22 +118,22 @@ static void a_jobs_events_arrive_in_order(void)
 
 static void deliveries_survive_kills_of_a_worker_and_of_the_supervisor(void)
 {
-    sandbox bank = sandbox_start("--hook hang_before");
-    CONFIGURE(.url = bank.url,
+    sandbox mock = sandbox_start("--hook hang_before");
+    CONFIGURE(.url = mock.url,
               .more = formatted("workers = 1\n%s",
-                                receiver_at(bank, "shop", "timeout = '1h'\n concurrency = 4")));
+                                receiver_at(mock, "shop", "timeout = '1h'\n concurrency = 4")));
     submit_many("job", JOBS, "");
     process *service = serve();
-    WAIT_UNTIL(jobs_in("succeeded") == JOBS && sandbox_count(bank, "hooks") == 4);
+    WAIT_UNTIL(jobs_in("succeeded") == JOBS && sandbox_count(mock, "hooks") == 4);
     send_signal(worker_pid(0), SIGKILL);
-    WAIT_UNTIL(sandbox_count(bank, "hooks") == 8);
+    WAIT_UNTIL(sandbox_count(mock, "hooks") == 8);
     stop(service, SIGKILL);
 
-    sandbox_set(bank, "{'hook': 'ok'}");
+    sandbox_set(mock, "{'hook': 'ok'}");
     serve();
     WAIT_UNTIL(jobs_not_notified() == 0);
-    assert_int_equal(events_taken(bank), JOBS);
-    assert_int_equal(sandbox_count(bank, "sends"), JOBS);
+    assert_int_equal(events_taken(mock), JOBS);
+    assert_int_equal(sandbox_count(mock, "sends"), JOBS);
 }
 
 int main(void)

@@ -3,9 +3,9 @@
 
 static sandbox begin(void)
 {
-    sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url);
-    return bank;
+    sandbox mock = sandbox_start("");
+    CONFIGURE(.url = mock.url);
+    return mock;
 }
 
 static const char *id_of(const char *id)
@@ -48,7 +48,7 @@ static void the_same_file_again_changes_nothing_more(void)
 
 static void apply_moves_no_money_and_stops_a_second_charge(void)
 {
-    sandbox bank = begin();
+    sandbox mock = begin();
     submit("a", "");
     submit("a job with spaces", "");
     const char *derived = text_at(shown("a job with spaces"), "key");
@@ -59,7 +59,7 @@ static void apply_moves_no_money_and_stops_a_second_charge(void)
     differences_in(rows, "--apply");
     assert_exit(bursar("run"), 0);
     assert_int_equal(jobs_in("succeeded"), 2);
-    assert_int_equal(sandbox_count(bank, "sends"), 0);
+    assert_int_equal(sandbox_count(mock, "sends"), 0);
 }
 
 static void a_key_twice_with_no_gateway_id_is_never_taken_for_a_repeat(void)
@@ -111,13 +111,13 @@ static void a_payment_under_an_earlier_key_is_found(void)
 
 static void a_pruned_job_is_still_known_by_each_of_its_keys(void)
 {
-    sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url);
+    sandbox mock = sandbox_start("");
+    CONFIGURE(.url = mock.url);
     submit("a", "'data': {'sandbox': 'decline'}");
     submit("b", "");
     assert_exit(bursar("run"), 3);
     assert_exit(bursar("retry a --data '{}'"), 0);
-    CONFIGURE(.url = bank.url, .more = "retention = '1s'");
+    CONFIGURE(.url = mock.url, .more = "retention = '1s'");
     serve();
     WAIT_UNTIL(is_at(shown("a"), "pruned", "true") && is_at(shown("b"), "pruned", "true"));
     assert_string_equal(
@@ -184,9 +184,9 @@ static void a_bad_file_changes_nothing(void)
 
 static void the_result_is_kept_told_and_safe_in_a_spreadsheet(void)
 {
-    sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url,
-              .more = notify_section("shop", formatted("%s/sandbox/hook", bank.url), ""));
+    sandbox mock = sandbox_start("");
+    CONFIGURE(.url = mock.url,
+              .more = notify_section("shop", formatted("%s/sandbox/hook", mock.url), ""));
     serve();
     write_file("s.csv", "key,gateway_id,type,amount,currency\n@SUM(1),+g1,charge,1234.50,EUR\n");
     const char *report = assert_exit(bursar("reconcile s.csv"), 3)->out;
@@ -200,8 +200,8 @@ static void the_result_is_kept_told_and_safe_in_a_spreadsheet(void)
     assert_at(assert_status(api_get("/v1/reconciliations?gateway=none"), 200), "reconciliations",
               "[]");
     assert_status(api_get("/v1/reconciliations/2"), 404);
-    WAIT_UNTIL(json_array_size(sandbox_rows(bank, "hooks")) == 1);
-    json_t *told = parsed(text_at(sandbox_rows(bank, "hooks"), "0.body"));
+    WAIT_UNTIL(json_array_size(sandbox_rows(mock, "hooks")) == 1);
+    json_t *told = parsed(text_at(sandbox_rows(mock, "hooks"), "0.body"));
     assert_at(told, "type", "reconciliation.completed");
     assert_at(told, "data.counts.missing_in_ledger", "1");
 }

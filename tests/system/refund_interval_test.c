@@ -9,10 +9,10 @@ static sandbox pay(const char *interval, const char *flags)
     const char *hurried = must_have(strstr(row.settings, "refund_interval"));
     row.settings = formatted("%.*s%s\n%s", (int)(hurried - row.settings), row.settings, interval,
                              strchr(hurried, '\n'));
-    sandbox bank = stand_up(&row, formatted("--decide-after 1ms %s", flags), "");
+    sandbox mock = stand_up(&row, formatted("--decide-after 1ms %s", flags), "");
     submit("order1", row.members);
     submit("order2", row.members);
-    return bank;
+    return mock;
 }
 
 static void refund(const char *id, const char *charge)
@@ -23,28 +23,28 @@ static void refund(const char *id, const char *charge)
 
 static void refunds_of_one_order_arrive_an_interval_apart(void)
 {
-    sandbox bank = pay("refund_interval = '500ms'", "--latency 100ms");
+    sandbox mock = pay("refund_interval = '500ms'", "--latency 100ms");
     for (int i = 1; i <= 3; i++)
         refund(formatted("refund%d", i), "order1");
     assert_exit(bursar("run"), 0);
-    json_t *books = sandbox_rows(bank, "books");
+    json_t *books = sandbox_rows(mock, "books");
     wall_time last = { 0 };
     assert_string_equal(column_of(books, "kind"), "charge charge refund refund refund");
     for (size_t i = 2; i < json_array_size(books); i++) {
         wall_time made;
-        fault problem;
+        error problem;
         assert_true(
             wall_time_parse(span_of(text_at(json_array_get(books, i), "time")), &made, &problem));
         assert_true(made.unix_ms - last.unix_ms >= 500);
         last = made;
     }
-    audit(bank, 5);
+    audit(mock, 5);
 }
 
 static void the_minute_outlasts_a_crash_and_holds_up_no_other_order(void)
 {
-    sandbox bank = pay("", "");
-    sandbox_script(bank, "refund1", "'sandbox': 'lose_request,ok'");
+    sandbox mock = pay("", "");
+    sandbox_script(mock, "refund1", "'sandbox': 'lose_request,ok'");
     refund("refund1", "order1");
     process *service = serve();
     await_state("refund1", "succeeded");

@@ -36,7 +36,7 @@ static void pay_once(real_gateway real)
 static real_gateway pay_for_real(void)
 {
     real_gateway real = real_gateway_at(free_port());
-    CONFIGURE(.url = real.url, .promises = PROMISES_NONE);
+    CONFIGURE(.url = real.url, .capabilities = CAPABILITIES_NONE);
     write_payments("real.csv", "real", 1);
     process *run = bursar_start("run real.csv");
     pay_once(real);
@@ -46,11 +46,11 @@ static real_gateway pay_for_real(void)
 
 static sandbox rehearse(const char *flags)
 {
-    sandbox bank = sandbox_start(flags);
-    CONFIGURE(.url = bank.url, .promises = PROMISES_NONE);
+    sandbox mock = sandbox_start(flags);
+    CONFIGURE(.url = mock.url, .capabilities = CAPABILITIES_NONE);
     write_payments("jobs.csv", "job", 2);
     assert_contains(assert_exit(bursar("run jobs.csv"), 0)->out, "rehearsed");
-    return bank;
+    return mock;
 }
 
 static void a_ledger_that_has_rehearsed_says_so_everywhere_and_after_a_restore(void)
@@ -75,33 +75,33 @@ static void a_ledger_that_has_rehearsed_says_so_everywhere_and_after_a_restore(v
 
 static void it_refuses_a_real_gateway_at_a_start_and_at_a_reload(void)
 {
-    sandbox bank = rehearse("");
+    sandbox mock = rehearse("");
     real_gateway real = real_gateway_at(free_port());
     submit("new", "");
-    CONFIGURE(.url = real.url, .promises = PROMISES_NONE);
+    CONFIGURE(.url = real.url, .capabilities = CAPABILITIES_NONE);
     process *run = bursar_start("run");
     assert_contains(answer_once(real, "404 Not Found", ""), "HEAD / ");
     assert_contains(assert_exit(run, 2)->err, "`bursar init` in a new folder");
     assert_at(shown("new"), "state", "pending");
 
-    CONFIGURE(.url = bank.url, .promises = PROMISES_NONE);
+    CONFIGURE(.url = mock.url, .capabilities = CAPABILITIES_NONE);
     process *service = serve();
-    CONFIGURE(.url = real.url, .promises = PROMISES_NONE);
+    CONFIGURE(.url = real.url, .capabilities = CAPABILITIES_NONE);
     send_signal(service->pid, SIGHUP);
     assert_contains(answer_once(real, "404 Not Found", ""), "HEAD / ");
     WAIT_UNTIL(strstr(log_of(service), "has rehearsed") != NULL);
     submit("newer", "");
     await_state("newer", "succeeded");
-    audit(bank, 4);
+    audit(mock, 4);
     close(real.listener);
 }
 
 static void a_real_gateway_that_takes_the_place_of_the_sandbox_is_paused(void)
 {
     int port = free_port();
-    sandbox bank = rehearse(formatted("--listen 127.0.0.1:%d", port));
+    sandbox mock = rehearse(formatted("--listen 127.0.0.1:%d", port));
     serve();
-    stop(bank.process, SIGTERM);
+    stop(mock.process, SIGTERM);
     real_gateway real = real_gateway_at(port);
     submit("new", "");
     pay_once(real);
@@ -113,18 +113,18 @@ static void a_real_gateway_that_takes_the_place_of_the_sandbox_is_paused(void)
 static void a_ledger_that_has_paid_gets_nothing_from_the_sandbox_and_can_go_back(void)
 {
     real_gateway real = pay_for_real();
-    sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url, .promises = PROMISES_NONE);
+    sandbox mock = sandbox_start("");
+    CONFIGURE(.url = mock.url, .capabilities = CAPABILITIES_NONE);
     submit("new", "");
     assert_contains(assert_exit(bursar("run"), 3)->err, "it is a sandbox");
     assert_at(shown("new"), "state", "retrying");
-    assert_int_equal(sandbox_count(bank, "sends"), 0);
+    assert_int_equal(sandbox_count(mock, "sends"), 0);
     assert_at(status_now(), "rehearsal", "false");
 
-    CONFIGURE(.type = "stripe", .url = bank.url, .promises = "api_key = sk_test_1");
+    CONFIGURE(.type = "stripe", .url = mock.url, .capabilities = "api_key = sk_test_1");
     assert_contains(assert_exit(bursar("run"), 2)->err, "test mode");
 
-    CONFIGURE(.url = real.url, .promises = PROMISES_NONE);
+    CONFIGURE(.url = real.url, .capabilities = CAPABILITIES_NONE);
     assert_exit(bursar("resume main"), 0);
     process *run = bursar_start("run");
     answer_once(real, "200 OK", "{'id': 'tx_2', 'status': 'succeeded'}");
@@ -136,7 +136,7 @@ static void a_repeat_that_ended_in_another_account_is_reported(void)
 {
     real_gateway real = pay_for_real();
     assert_exit(bursar("run real.csv"), 0);
-    CONFIGURE(.url = real.url, .promises = PROMISES_NONE, .gateway = "account = 'another'");
+    CONFIGURE(.url = real.url, .capabilities = CAPABILITIES_NONE, .gateway = "account = 'another'");
     assert_contains(assert_exit(bursar("run real.csv"), 3)->err, "another account");
     assert_at(assert_exit(bursar("submit real.csv --json"), 3)->json, "other_account", "1");
     serve();
@@ -164,7 +164,7 @@ static void test_modes_are_known_by_their_keys_and_hosts(void)
     };
     static gateway_settings gateway;
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
-        TEXT_COPY(gateway.party.url, span_of(rows[i].url));
+        TEXT_COPY(gateway.endpoint.url, span_of(rows[i].url));
         TEXT_COPY(gateway.api_key, span_of(rows[i].key));
         assert_int_equal(gateway_is_in_test_mode(&gateway), rows[i].is_test);
     }

@@ -13,41 +13,41 @@
 enum { JOBS = 40, LEDGER_PAGE_BYTES = 4096 };
 
 #define SHORT_KEYS "idempotency_window = '3s'\n"
-#define LASTING_QUERIES PROMISES_QUERIES "query_window = '90d'\n"
+#define LASTING_QUERIES CAPABILITIES_QUERIES "query_window = '90d'\n"
 
-static void assert_no_draft_is_left(void)
+static void assert_no_staging_is_left(void)
 {
     glob_t found;
     assert_int_equal(glob("*.partial-*", 0, NULL, &found), GLOB_NOMATCH);
 }
 
 /* Half of the file is in the backup, unsent. The lost ledger then pays all of it. */
-static void pay_all_after_a_backup(sandbox bank)
+static void pay_all_after_a_backup(sandbox mock)
 {
     write_payments("half.csv", "job", JOBS / 2);
     write_payments("all.csv", "job", JOBS);
     assert_exit(bursar("submit half.csv"), 0);
     assert_exit(bursar("backup copy"), 0);
     assert_exit(bursar("run all.csv"), 0);
-    assert_int_equal(sandbox_count(bank, "executions"), JOBS);
+    assert_int_equal(sandbox_count(mock, "executions"), JOBS);
     lose_the_ledger();
 }
 
-static void restore_and_run_again(const char *promises, const char *flags, duration wait,
+static void restore_and_run_again(const char *capabilities, const char *flags, duration wait,
                                   const char *state)
 {
-    sandbox bank = sandbox_start(flags);
-    CONFIGURE(.url = bank.url, .promises = promises, .gateway = "timeout = '1s'",
+    sandbox mock = sandbox_start(flags);
+    CONFIGURE(.url = mock.url, .capabilities = capabilities, .gateway = "timeout = '1s'",
               .more = "lease_grace = '500ms'");
-    pay_all_after_a_backup(bank);
+    pay_all_after_a_backup(mock);
     let_time_pass(wait);
     assert_exit(bursar("restore copy"), 0);
     assert_exit(bursar("submit all.csv"), 0);
     assert_exit(bursar("resume"), 0);
     finish(bursar("run"));
     assert_int_equal(jobs_in(state), JOBS);
-    assert_int_equal(sandbox_count(bank, "executions"), JOBS);
-    audit(bank, JOBS);
+    assert_int_equal(sandbox_count(mock, "executions"), JOBS);
+    audit(mock, JOBS);
     assert_exit(bursar("verify"), 0);
 }
 
@@ -59,18 +59,19 @@ static void with_expired_keys_and_queries_every_job_is_found_paid(void)
 
 static void with_queries_alone_every_job_is_found_paid(void)
 {
-    restore_and_run_again(PROMISES_QUERIES, "--idempotency-window none", SECONDS(0), "succeeded");
+    restore_and_run_again(CAPABILITIES_QUERIES, "--idempotency-window none", SECONDS(0),
+                          "succeeded");
 }
 
 static void with_live_keys_alone_every_job_is_replayed(void)
 {
-    restore_and_run_again(PROMISES_KEYS "keeps_declines = true\n", "--query-window none",
+    restore_and_run_again(CAPABILITIES_KEYS "keeps_declines = true\n", "--query-window none",
                           SECONDS(0), "succeeded");
 }
 
 static void with_live_keys_that_may_forget_a_decline_every_job_goes_to_review(void)
 {
-    restore_and_run_again(PROMISES_KEYS, "--query-window none", SECONDS(0), "review");
+    restore_and_run_again(CAPABILITIES_KEYS, "--query-window none", SECONDS(0), "review");
 }
 
 static void with_expired_keys_alone_every_job_goes_to_review(void)
@@ -81,19 +82,19 @@ static void with_expired_keys_alone_every_job_goes_to_review(void)
 
 static void with_queries_that_have_forgotten_too_every_job_goes_to_review(void)
 {
-    restore_and_run_again(SHORT_KEYS PROMISES_QUERIES, "--idempotency-window 3s --query-window 3s",
-                          SECONDS(3), "review");
+    restore_and_run_again(SHORT_KEYS CAPABILITIES_QUERIES,
+                          "--idempotency-window 3s --query-window 3s", SECONDS(3), "review");
 }
 
-static void with_no_promises_every_job_goes_to_review(void)
+static void with_no_capabilities_every_job_goes_to_review(void)
 {
-    restore_and_run_again(PROMISES_NONE, "--idempotency-window none --query-window none",
+    restore_and_run_again(CAPABILITIES_NONE, "--idempotency-window none --query-window none",
                           SECONDS(0), "review");
 }
 
 static void each_type_of_gateway_pays_each_job_once_across_a_restore(const gateway_row *row)
 {
-    sandbox bank = stand_up(row, "", "");
+    sandbox mock = stand_up(row, "", "");
     assert_exit(bursar("backup copy"), 0);
     submit_many("paid", 5, row->members);
     process *service = serve();
@@ -106,14 +107,14 @@ static void each_type_of_gateway_pays_each_job_once_across_a_restore(const gatew
     serve();
     assert_exit(bursar("resume"), 0);
     WAIT_UNTIL(jobs_in("succeeded") == 10);
-    assert_int_equal(sandbox_count(bank, "executions"), 10);
+    assert_int_equal(sandbox_count(mock, "executions"), 10);
 }
 
 static void with_no_backup_a_recovery_finds_what_was_paid_and_pays_the_rest(void)
 {
-    sandbox bank = sandbox_start("--idempotency-window none");
-    CONFIGURE(.url = bank.url, .promises = PROMISES_QUERIES);
-    pay_all_after_a_backup(bank);
+    sandbox mock = sandbox_start("--idempotency-window none");
+    CONFIGURE(.url = mock.url, .capabilities = CAPABILITIES_QUERIES);
+    pay_all_after_a_backup(mock);
     assert_exit(bursar("init --recover-since 2999-01-01T00:00:00Z"), 2);
     assert_exit(bursar("init --recover-since 2020-01-01T00:00:00Z"), 0);
     assert_exit(bursar("init --recover-since 2020-01-01T00:00:00Z"), 1);
@@ -123,8 +124,8 @@ static void with_no_backup_a_recovery_finds_what_was_paid_and_pays_the_rest(void
     assert_exit(bursar("cancel job-%d", JOBS + 5), 0);
     assert_exit(bursar("resume"), 0);
     finish(bursar("run"));
-    assert_int_equal(sandbox_count(bank, "executions"), JOBS + 4);
-    audit(bank, JOBS + 5);
+    assert_int_equal(sandbox_count(mock, "executions"), JOBS + 4);
+    audit(mock, JOBS + 5);
 }
 
 static void a_recovery_shows_until_it_is_ended_and_every_step_is_on_record(void)
@@ -157,7 +158,7 @@ static void a_backup_is_no_ledger_and_replaces_only_a_backup(void)
     assert_exit(bursar("backup bursar.conf"), 1);
     assert_exit(bursar("export copy"), 1);
     assert_exit(bursar("backup ledger/ledger.mdb"), 2);
-    assert_no_draft_is_left();
+    assert_no_staging_is_left();
     assert_return_code(rename("ledger/ledger.mdb", "plain"), errno);
     write_bytes("ledger/ledger.mdb", read_bytes("copy"));
     assert_contains(assert_exit(bursar("run"), 1)->err, "`bursar recover`");
@@ -169,22 +170,22 @@ static void a_backup_is_no_ledger_and_replaces_only_a_backup(void)
 
 static void copies_are_sound_while_payments_flow(void)
 {
-    sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url, .gateway = "rate = 2000",
-              .more = notify_section("shop", formatted("%s/sandbox/hook", bank.url), NULL));
+    sandbox mock = sandbox_start("");
+    CONFIGURE(.url = mock.url, .gateway = "rate = 2000",
+              .more = notify_section("shop", formatted("%s/sandbox/hook", mock.url), NULL));
     submit_many("job", 4000, "");
     serve();
     do {
         assert_exit(bursar("backup copy"), 0);
         assert_exit(bursar("verify"), 0);
     } while (jobs_in("succeeded") < 4000);
-    audit(bank, 4000);
+    audit(mock, 4000);
 }
 
 static void a_stalled_copy_holds_up_no_payment(void)
 {
-    sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url);
+    sandbox mock = sandbox_start("");
+    CONFIGURE(.url = mock.url);
     submit_many("job", 2000, "");
     assert_return_code(mkfifo("pipe", 0600), errno);
     int unread = open("pipe", O_RDWR | O_CLOEXEC);
@@ -196,13 +197,13 @@ static void a_stalled_copy_holds_up_no_payment(void)
     assert_false(has_ended(stalled));
     assert_int_equal(stop(stalled, SIGTERM)->status, 1);
     close(unread);
-    audit(bank, 2000);
+    audit(mock, 2000);
 }
 
 static void an_export_that_is_cut_short_or_changed_leaves_no_ledger(void)
 {
-    sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url);
+    sandbox mock = sandbox_start("");
+    CONFIGURE(.url = mock.url);
     submit_many("job", JOBS, "");
     assert_exit(bursar("run"), 0);
     json_t *before = shown("job-7");
@@ -276,8 +277,8 @@ static void damage_to_any_page_of_a_backup_is_reported_without_a_crash(void)
 
 static void retention_prunes_in_the_background_and_the_feed_says_so(void)
 {
-    sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url, .more = "retention = '1s'");
+    sandbox mock = sandbox_start("");
+    CONFIGURE(.url = mock.url, .more = "retention = '1s'");
     submit_many("job", JOBS, "'data': {'customer': 'c'}");
     serve();
     WAIT_UNTIL(integer_at(api_get("/v1/events").json, "pruned") == JOBS &&
@@ -288,7 +289,7 @@ static void retention_prunes_in_the_background_and_the_feed_says_so(void)
     assert_contains(assert_exit(bursar("events --after 3"), 1)->err, "pruned");
     submit_many("job", JOBS, "'data': {'customer': 'c'}");
     assert_exit(bursar("verify"), 0);
-    audit(bank, JOBS);
+    audit(mock, JOBS);
 }
 
 int main(void)
@@ -300,7 +301,7 @@ int main(void)
         SYSTEM_TEST(with_live_keys_that_may_forget_a_decline_every_job_goes_to_review),
         SYSTEM_TEST(with_expired_keys_alone_every_job_goes_to_review),
         SYSTEM_TEST(with_queries_that_have_forgotten_too_every_job_goes_to_review),
-        SYSTEM_TEST(with_no_promises_every_job_goes_to_review),
+        SYSTEM_TEST(with_no_capabilities_every_job_goes_to_review),
         SYSTEM_TEST(with_no_backup_a_recovery_finds_what_was_paid_and_pays_the_rest),
         SYSTEM_TEST(a_recovery_shows_until_it_is_ended_and_every_step_is_on_record),
         SYSTEM_TEST(a_backup_is_no_ledger_and_replaces_only_a_backup),

@@ -11,9 +11,9 @@ static const char *body_of(const char *key, const char *members)
     return requoted(formatted("{'key': '%s', 'reference': '%s', %s}", key, key, members));
 }
 
-static http_reply post(sandbox bank, const char *collection, const char *key, const char *members)
+static http_reply post(sandbox mock, const char *collection, const char *key, const char *members)
 {
-    return HTTP(.url = formatted("%s/%s", bank.url, collection), .body = body_of(key, members),
+    return HTTP(.url = formatted("%s/%s", mock.url, collection), .body = body_of(key, members),
                 .headers = WORDS(formatted("Idempotency-Key: %s", key)));
 }
 
@@ -22,28 +22,28 @@ static const char *scripted(const char *data)
     return formatted("'amount_minor': 500, 'currency': 'EUR', 'data': {%s}", data);
 }
 
-static http_reply charge(sandbox bank, const char *key, const char *script)
+static http_reply charge(sandbox mock, const char *key, const char *script)
 {
-    return post(bank, "charges", key, scripted(formatted("'sandbox': '%s'", script)));
+    return post(mock, "charges", key, scripted(formatted("'sandbox': '%s'", script)));
 }
 
-static http_reply undo(sandbox bank, const char *collection, const char *key, const char *id,
+static http_reply undo(sandbox mock, const char *collection, const char *key, const char *id,
                        int amount)
 {
-    return post(bank, collection, key,
+    return post(mock, collection, key,
                 formatted("'charge': '%s', 'amount_minor': %d, 'currency': 'EUR'", id, amount));
 }
 
-static http_reply query(sandbox bank, const char *key)
+static http_reply query(sandbox mock, const char *key)
 {
-    return HTTP(.url = formatted("%s/charges/%s", bank.url, escaped(key)));
+    return HTTP(.url = formatted("%s/charges/%s", mock.url, escaped(key)));
 }
 
 /* Sends a charge, and returns the socket without waiting for the answer. */
-static int begin_charge(sandbox bank, const char *key, const char *script)
+static int begin_charge(sandbox mock, const char *key, const char *script)
 {
     int64_t port = 0;
-    assert_true(span_to_integer(span_of(strrchr(bank.url, ':') + 1), 1, UINT16_MAX, &port));
+    assert_true(span_to_integer(span_of(strrchr(mock.url, ':') + 1), 1, UINT16_MAX, &port));
     const char *body = body_of(key, scripted(formatted("'sandbox': '%s'", script)));
     const char *request = formatted("POST /charges HTTP/1.1\r\nHost: x\r\nIdempotency-Key: %s\r\n"
                                     "Content-Length: %zu\r\n\r\n%s",
@@ -55,49 +55,49 @@ static int begin_charge(sandbox bank, const char *key, const char *script)
 
 static void a_live_key_is_executed_once_and_refuses_another_body(void)
 {
-    sandbox bank = sandbox_start("--record");
-    const char *id = text_at(assert_status(charge(bank, "a:1", "ok"), 200), "id");
-    assert_at(charge(bank, "a:1", "ok").json, "id", id);
-    assert_at(assert_status(charge(bank, "a:1", "ok,ok"), 422), "code", "key_reused");
-    assert_at(assert_status(query(bank, "a:1"), 200), "id", id);
-    assert_at(assert_status(query(bank, "b"), 404), "status", "not_found");
+    sandbox mock = sandbox_start("--record");
+    const char *id = text_at(assert_status(charge(mock, "a:1", "ok"), 200), "id");
+    assert_at(charge(mock, "a:1", "ok").json, "id", id);
+    assert_at(assert_status(charge(mock, "a:1", "ok,ok"), 422), "code", "key_reused");
+    assert_at(assert_status(query(mock, "a:1"), 200), "id", id);
+    assert_at(assert_status(query(mock, "b"), 404), "status", "not_found");
 
-    json_t *books = sandbox_rows(bank, "books");
+    json_t *books = sandbox_rows(mock, "books");
     assert_string_equal(column_of(books, "id"), id);
     assert_at(books, "0.kind", "charge");
     assert_at(books, "0.amount_minor", "500");
-    assert_int_equal(sandbox_count(bank, "replays"), 1);
-    assert_int_equal(sandbox_count(bank, "changed_bodies"), 1);
-    assert_string_equal(column_of(sandbox_rows(bank, "requests"), "method"),
+    assert_int_equal(sandbox_count(mock, "replays"), 1);
+    assert_int_equal(sandbox_count(mock, "changed_bodies"), 1);
+    assert_string_equal(column_of(sandbox_rows(mock, "requests"), "method"),
                         "POST POST POST GET GET");
 }
 
-static void without_promises_a_repeat_is_a_second_charge_and_the_summary_says_so(void)
+static void without_capabilities_a_repeat_is_a_second_charge_and_the_summary_says_so(void)
 {
-    sandbox bank = sandbox_start("--idempotency-window none --query-window none");
+    sandbox mock = sandbox_start("--idempotency-window none --query-window none");
     for (int i = 0; i < 3; i++)
-        assert_status(charge(bank, "a", "ok"), 200);
-    assert_status(charge(bank, "b", "decline,ok"), 402);
-    assert_status(charge(bank, "b", "decline,ok"), 200);
-    assert_status(query(bank, "a"), 501);
-    assert_int_equal(sandbox_count(bank, "succeeded"), 4);
-    assert_int_equal(sandbox_count(bank, "executed_twice"), 1);
-    assert_contains(assert_exit(stop(bank.process, SIGINT), 0)->err, "more than once: 1.");
+        assert_status(charge(mock, "a", "ok"), 200);
+    assert_status(charge(mock, "b", "decline,ok"), 402);
+    assert_status(charge(mock, "b", "decline,ok"), 200);
+    assert_status(query(mock, "a"), 501);
+    assert_int_equal(sandbox_count(mock, "succeeded"), 4);
+    assert_int_equal(sandbox_count(mock, "executed_twice"), 1);
+    assert_contains(assert_exit(stop(mock.process, SIGINT), 0)->err, "more than once: 1.");
 }
 
 static void keys_are_forgotten_after_their_windows(void)
 {
-    sandbox bank = sandbox_start("--idempotency-window 20ms --query-window 20ms");
-    assert_status(charge(bank, "a", "ok"), 200);
-    WAIT_UNTIL(query(bank, "a").status == 404);
-    assert_status(charge(bank, "a", "ok"), 200);
-    assert_int_equal(sandbox_count(bank, "executed_twice"), 1);
+    sandbox mock = sandbox_start("--idempotency-window 20ms --query-window 20ms");
+    assert_status(charge(mock, "a", "ok"), 200);
+    WAIT_UNTIL(query(mock, "a").status == 404);
+    assert_status(charge(mock, "a", "ok"), 200);
+    assert_int_equal(sandbox_count(mock, "executed_twice"), 1);
 }
 
-static void each_fate_answers_and_executes_as_documented(void)
+static void each_fault_answers_and_executes_as_documented(void)
 {
     static const struct {
-        const char *fate;
+        const char *fault;
         int status;         /* 0 for no answer */
         const char *booked; /* "" for nothing */
     } rows[] = {
@@ -120,107 +120,107 @@ static void each_fate_answers_and_executes_as_documented(void)
         { "307", 307, "" },
         { "no_such_fate", 400, "" },
     };
-    sandbox bank = sandbox_start("--late-by 1h --decide-after 1h --retry-after 1500ms");
+    sandbox mock = sandbox_start("--late-by 1h --decide-after 1h --retry-after 1500ms");
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
-        int status = charge(bank, rows[i].fate, rows[i].fate).status;
+        int status = charge(mock, rows[i].fault, rows[i].fault).status;
         const char *booked =
-            column_of(rows_where(sandbox_rows(bank, "books"), "key", rows[i].fate), "status");
+            column_of(rows_where(sandbox_rows(mock, "books"), "key", rows[i].fault), "status");
         if (status != rows[i].status || strcmp(booked, rows[i].booked) != 0)
-            give_up("%s: answered %d, and booked \"%s\"", rows[i].fate, status, booked);
+            give_up("%s: answered %d, and booked \"%s\"", rows[i].fault, status, booked);
     }
-    assert_at(charge(bank, "throttle", "throttle").headers, "retry-after", "2");
-    assert_null(charge(bank, "junk", "junk").json);
-    assert_null(charge(bank, "cut", "cut").json);
-    assert_at(query(bank, "wrong_amount").json, "amount_minor", "50000");
-    assert_at(query(bank, "same_id").json, "id", "tx_same");
+    assert_at(charge(mock, "throttle", "throttle").headers, "retry-after", "2");
+    assert_null(charge(mock, "junk", "junk").json);
+    assert_null(charge(mock, "cut", "cut").json);
+    assert_at(query(mock, "wrong_amount").json, "amount_minor", "50000");
+    assert_at(query(mock, "same_id").json, "id", "tx_same");
 
-    assert_int_equal(sandbox_count(bank, "late_pending"), 1);
-    assert_int_equal(sandbox_count(bank, "undecided"), 2);
-    sandbox_release(bank);
-    assert_at(query(bank, "late").json, "status", "succeeded");
-    assert_at(query(bank, "accept").json, "status", "succeeded");
-    assert_at(query(bank, "accept_decline").json, "status", "failed");
-    assert_int_equal(sandbox_count(bank, "late_pending") + sandbox_count(bank, "undecided"), 0);
+    assert_int_equal(sandbox_count(mock, "late_pending"), 1);
+    assert_int_equal(sandbox_count(mock, "undecided"), 2);
+    sandbox_release(mock);
+    assert_at(query(mock, "late").json, "status", "succeeded");
+    assert_at(query(mock, "accept").json, "status", "succeeded");
+    assert_at(query(mock, "accept_decline").json, "status", "failed");
+    assert_int_equal(sandbox_count(mock, "late_pending") + sandbox_count(mock, "undecided"), 0);
 }
 
 static void what_is_late_or_accepted_settles_by_itself(void)
 {
-    sandbox bank = sandbox_start("--late-by 20ms --decide-after 20ms --latency 5ms --jitter 5ms");
-    charge(bank, "a", "late");
-    assert_status(charge(bank, "b", "accept"), 202);
-    WAIT_UNTIL(sandbox_count(bank, "succeeded") == 2);
+    sandbox mock = sandbox_start("--late-by 20ms --decide-after 20ms --latency 5ms --jitter 5ms");
+    charge(mock, "a", "late");
+    assert_status(charge(mock, "b", "accept"), 202);
+    WAIT_UNTIL(sandbox_count(mock, "succeeded") == 2);
 }
 
 static void refunds_and_voids_never_exceed_their_charge(void)
 {
-    sandbox bank = sandbox_start("");
-    const char *paid = text_at(charge(bank, "a", "ok").json, "id");
-    const char *declined = text_at(charge(bank, "b", "decline").json, "id");
-    assert_at(undo(bank, "refunds", "r0", declined, 1).json, "code", "no_such_charge");
-    assert_at(undo(bank, "voids", "v0", paid, 499).json, "code", "exceeds_charge");
-    assert_status(undo(bank, "refunds", "r1", paid, 300), 200);
-    assert_status(undo(bank, "refunds", "r1", paid, 300), 200);
-    assert_at(undo(bank, "refunds", "r2", paid, 201).json, "code", "exceeds_charge");
-    assert_at(undo(bank, "voids", "v1", paid, 500).json, "code", "exceeds_charge");
-    assert_status(undo(bank, "refunds", "r2", paid, 200), 200);
-    assert_status(HTTP(.url = formatted("%s/refunds/r2", bank.url)), 200);
-    assert_status(query(bank, "r2"), 404);
-    assert_status(post(bank, "calls", "c", "'data': {}"), 200);
-    assert_string_equal(column_of(sandbox_rows(bank, "books"), "kind"),
+    sandbox mock = sandbox_start("");
+    const char *paid = text_at(charge(mock, "a", "ok").json, "id");
+    const char *declined = text_at(charge(mock, "b", "decline").json, "id");
+    assert_at(undo(mock, "refunds", "r0", declined, 1).json, "code", "no_such_charge");
+    assert_at(undo(mock, "voids", "v0", paid, 499).json, "code", "exceeds_charge");
+    assert_status(undo(mock, "refunds", "r1", paid, 300), 200);
+    assert_status(undo(mock, "refunds", "r1", paid, 300), 200);
+    assert_at(undo(mock, "refunds", "r2", paid, 201).json, "code", "exceeds_charge");
+    assert_at(undo(mock, "voids", "v1", paid, 500).json, "code", "exceeds_charge");
+    assert_status(undo(mock, "refunds", "r2", paid, 200), 200);
+    assert_status(HTTP(.url = formatted("%s/refunds/r2", mock.url)), 200);
+    assert_status(query(mock, "r2"), 404);
+    assert_status(post(mock, "calls", "c", "'data': {}"), 200);
+    assert_string_equal(column_of(sandbox_rows(mock, "books"), "kind"),
                         "charge charge refund refund call");
 }
 
 static void a_charge_scripts_its_queries_and_refunds(void)
 {
-    sandbox bank = sandbox_start("");
+    sandbox mock = sandbox_start("");
     const char *data = "'sandbox_query': '503, not_found, ok', 'sandbox_refund': 'decline,ok'";
-    const char *id = text_at(post(bank, "charges", "a", scripted(data)).json, "id");
+    const char *id = text_at(post(mock, "charges", "a", scripted(data)).json, "id");
     static const int statuses[] = { 503, 404, 200, 200 };
     for (size_t i = 0; i < COUNT_OF(statuses); i++)
-        assert_status(query(bank, "a"), statuses[i]);
-    assert_status(undo(bank, "refunds", "r", id, 500), 402);
-    assert_status(undo(bank, "voids", "v", id, 500), 200);
+        assert_status(query(mock, "a"), statuses[i]);
+    assert_status(undo(mock, "refunds", "r", id, 500), 402);
+    assert_status(undo(mock, "voids", "v", id, 500), 200);
 }
 
 static void held_requests_are_in_flight_until_released_or_abandoned(void)
 {
     enum { CALLS = 300 };
-    sandbox bank = sandbox_start("");
+    sandbox mock = sandbox_start("");
     int sockets[CALLS];
     for (int i = 0; i < CALLS; i++)
-        sockets[i] = begin_charge(bank, formatted("k%d", i), i == 0 ? "hold" : "hang_before");
-    WAIT_UNTIL(sandbox_count(bank, "in_flight") == CALLS);
-    sandbox_release(bank);
+        sockets[i] = begin_charge(mock, formatted("k%d", i), i == 0 ? "hold" : "hang_before");
+    WAIT_UNTIL(sandbox_count(mock, "in_flight") == CALLS);
+    sandbox_release(mock);
     char start[sizeof "HTTP/1.1 200"] = "";
     assert_int_equal(read(sockets[0], start, sizeof start - 1), sizeof start - 1);
     assert_string_equal(start, "HTTP/1.1 200");
 
     for (int i = 0; i < CALLS - 1; i++)
         close(sockets[i]);
-    WAIT_UNTIL(sandbox_count(bank, "in_flight") == 1);
-    assert_int_equal(sandbox_count(bank, "peak_in_flight"), CALLS);
-    assert_int_equal(sandbox_count(bank, "executions"), 1);
-    assert_exit(stop(bank.process, SIGTERM), 0);
+    WAIT_UNTIL(sandbox_count(mock, "in_flight") == 1);
+    assert_int_equal(sandbox_count(mock, "peak_in_flight"), CALLS);
+    assert_int_equal(sandbox_count(mock, "executions"), 1);
+    assert_exit(stop(mock.process, SIGTERM), 0);
     close(sockets[CALLS - 1]);
 }
 
 static void faults_change_while_it_runs_and_a_bad_change_changes_nothing(void)
 {
-    sandbox bank = sandbox_start("");
-    sandbox_set(bank, "{'outage': 503}");
-    assert_status(charge(bank, "a", "ok"), 503);
-    assert_status(query(bank, "a"), 503);
-    assert_status(HTTP(.url = formatted("%s/sandbox/faults", bank.url),
+    sandbox mock = sandbox_start("");
+    sandbox_set(mock, "{'outage': 503}");
+    assert_status(charge(mock, "a", "ok"), 503);
+    assert_status(query(mock, "a"), 503);
+    assert_status(HTTP(.url = formatted("%s/sandbox/faults", mock.url),
                        .body = requoted("{'outage': 'none', 'decline': 60, 'late': 40.5}")),
                   400);
-    assert_status(query(bank, "a"), 503);
-    sandbox_set(bank, "{'outage': 'none', 'decline': 100, 'query_error': '100%'}");
-    assert_status(charge(bank, "a", ""), 402);
-    assert_status(charge(bank, "b", "ok"), 200);
-    assert_status(query(bank, "a"), 500);
+    assert_status(query(mock, "a"), 503);
+    sandbox_set(mock, "{'outage': 'none', 'decline': 100, 'query_error': '100%'}");
+    assert_status(charge(mock, "a", ""), 402);
+    assert_status(charge(mock, "b", "ok"), 200);
+    assert_status(query(mock, "a"), 500);
 }
 
-static void a_seed_gives_each_job_the_same_fate_in_any_order(void)
+static void a_seed_gives_each_job_the_same_fault_in_any_order(void)
 {
     enum { JOBS = 60 };
     sandbox first = sandbox_start("--seed 7 --decline 50");
@@ -235,24 +235,24 @@ static void a_seed_gives_each_job_the_same_fate_in_any_order(void)
 
 static void a_malformed_send_executes_nothing(void)
 {
-    sandbox bank = sandbox_start("");
-    const char *url = formatted("%s/charges", bank.url);
+    sandbox mock = sandbox_start("");
+    const char *url = formatted("%s/charges", mock.url);
     assert_status(HTTP(.url = url, .body = "{"), 400);
     assert_status(HTTP(.url = url, .body = body_of("no-header", scripted(""))), 400);
     assert_status(HTTP(.url = url, .body = formatted("%*s", 2 * 1024 * 1024, "")), 413);
-    assert_status(post(bank, "charges", "a", "'amount_minor': 5.5, 'currency': 'EUR'"), 400);
-    assert_status(post(bank, "charges", "a", "'amount_minor': 5, 'currency': 'euro'"), 400);
-    assert_status(post(bank, "payouts", "a", scripted("")), 404);
-    assert_int_equal(sandbox_count(bank, "executions"), 0);
+    assert_status(post(mock, "charges", "a", "'amount_minor': 5.5, 'currency': 'EUR'"), 400);
+    assert_status(post(mock, "charges", "a", "'amount_minor': 5, 'currency': 'euro'"), 400);
+    assert_status(post(mock, "payouts", "a", scripted("")), 404);
+    assert_int_equal(sandbox_count(mock, "executions"), 0);
 }
 
 static void it_can_demand_tls_and_an_api_key(void)
 {
     make_certificates();
-    sandbox bank = sandbox_start("--tls-cert cert.pem --tls-key key.pem --api-key sesame");
-    assert_contains(bank.url, "https://");
-    const char *url = formatted("%s/charges/a", bank.url);
-    assert_status(charge(bank, "a", "ok"), 401);
+    sandbox mock = sandbox_start("--tls-cert cert.pem --tls-key key.pem --api-key sesame");
+    assert_contains(mock.url, "https://");
+    const char *url = formatted("%s/charges/a", mock.url);
+    assert_status(charge(mock, "a", "ok"), 401);
     assert_status(HTTP(.url = url, .token = "other"), 401);
     assert_status(HTTP(.url = url, .token = "sesame"), 404);
 }
@@ -260,17 +260,17 @@ static void it_can_demand_tls_and_an_api_key(void)
 static void callbacks_are_signed_and_repeated_until_the_receiver_takes_them(void)
 {
     sandbox shop = sandbox_start("");
-    sandbox bank = sandbox_start(formatted("--decide-after 10ms --callback-secret " TEST_SECRET
+    sandbox mock = sandbox_start(formatted("--decide-after 10ms --callback-secret " TEST_SECRET
                                            " --callback-url %s/sandbox/hook/500,ok",
                                            shop.url));
-    assert_status(charge(bank, "a", "accept_decline"), 202);
-    WAIT_UNTIL(sandbox_count(bank, "callbacks_delivered") == 1);
+    assert_status(charge(mock, "a", "accept_decline"), 202);
+    WAIT_UNTIL(sandbox_count(mock, "callbacks_delivered") == 1);
     json_t *posts = sandbox_rows(shop, "hooks");
     assert_string_equal(column_of(posts, "accepted"), "false true");
     assert_at(parsed(text_at(posts, "1.body")), "status", "failed");
 
     webhook_secret secret;
-    fault problem;
+    error problem;
     assert_true(webhook_secret_parse(SPAN_LITERAL(TEST_SECRET), &secret, &problem));
     webhook_message message = { span_of(text_at(posts, "1.headers.webhook-id")),
                                 span_of(text_at(posts, "1.headers.webhook-timestamp")),
@@ -299,15 +299,15 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SYSTEM_TEST(a_live_key_is_executed_once_and_refuses_another_body),
-        SYSTEM_TEST(without_promises_a_repeat_is_a_second_charge_and_the_summary_says_so),
+        SYSTEM_TEST(without_capabilities_a_repeat_is_a_second_charge_and_the_summary_says_so),
         SYSTEM_TEST(keys_are_forgotten_after_their_windows),
-        SYSTEM_TEST(each_fate_answers_and_executes_as_documented),
+        SYSTEM_TEST(each_fault_answers_and_executes_as_documented),
         SYSTEM_TEST(what_is_late_or_accepted_settles_by_itself),
         SYSTEM_TEST(refunds_and_voids_never_exceed_their_charge),
         SYSTEM_TEST(a_charge_scripts_its_queries_and_refunds),
         SYSTEM_TEST(held_requests_are_in_flight_until_released_or_abandoned),
         SYSTEM_TEST(faults_change_while_it_runs_and_a_bad_change_changes_nothing),
-        SYSTEM_TEST(a_seed_gives_each_job_the_same_fate_in_any_order),
+        SYSTEM_TEST(a_seed_gives_each_job_the_same_fault_in_any_order),
         SYSTEM_TEST(a_malformed_send_executes_nothing),
         SYSTEM_TEST(it_can_demand_tls_and_an_api_key),
         SYSTEM_TEST(callbacks_are_signed_and_repeated_until_the_receiver_takes_them),

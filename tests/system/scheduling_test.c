@@ -6,53 +6,53 @@ static const char *from_now(duration wait)
     return formatted("%s", wall_time_format((wall_time){ clock_wall().unix_ms + wait.ms }).text);
 }
 
-static const char *order_of_execution(sandbox bank)
+static const char *order_of_execution(sandbox mock)
 {
-    return column_of(sandbox_rows(bank, "books"), "reference");
+    return column_of(sandbox_rows(mock, "books"), "reference");
 }
 
 static void a_job_is_not_sent_before_its_run_at(void)
 {
-    sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url);
+    sandbox mock = sandbox_start("");
+    CONFIGURE(.url = mock.url);
     submit("tomorrow", formatted("'run_at': '%s'", from_now(DAYS(1))));
     serve();
     submit("soon", formatted("'run_at': '%s'", from_now(SECONDS(1))));
     json_t *paid = await_state("soon", "succeeded");
-    assert_true(unix_ms_at(sandbox_rows(bank, "books"), "0.time") >= unix_ms_at(paid, "run_at"));
-    assert_string_equal(order_of_execution(bank), "soon");
+    assert_true(unix_ms_at(sandbox_rows(mock, "books"), "0.time") >= unix_ms_at(paid, "run_at"));
+    assert_string_equal(order_of_execution(mock), "soon");
     assert_contains(text_at(shown("tomorrow"), "waiting_for"), "run_at");
 }
 
 static void a_job_that_expired_while_nothing_ran_is_not_sent(void)
 {
-    sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url);
+    sandbox mock = sandbox_start("");
+    CONFIGURE(.url = mock.url);
     submit("a", formatted("'expires_at': '%s'", from_now(SECONDS(1))));
     int64_t expiry_ms = unix_ms_at(shown("a"), "expires_at");
     WAIT_UNTIL(clock_wall().unix_ms > expiry_ms);
     serve();
     assert_at(await_state("a", "cancelled"), "code", "expired");
-    assert_int_equal(sandbox_count(bank, "requests"), 0);
+    assert_int_equal(sandbox_count(mock, "requests"), 0);
 }
 
 static void expire_after_bounds_the_wait_of_a_job_with_no_expiry_of_its_own(void)
 {
-    sandbox bank = sandbox_start("--outage 401");
-    CONFIGURE(.url = bank.url, .gateway = "expire_after = '500ms'");
+    sandbox mock = sandbox_start("--outage 401");
+    CONFIGURE(.url = mock.url, .gateway = "expire_after = '500ms'");
     submit("patient", formatted("'expires_at': '%s'", from_now(DAYS(1))));
     submit("usual", "");
     serve();
     assert_at(await_state("usual", "cancelled"), "code", "expired");
-    sandbox_set(bank, "{'outage': 'none'}");
+    sandbox_set(mock, "{'outage': 'none'}");
     await_state("patient", "succeeded");
-    audit(bank, 2);
+    audit(mock, 2);
 }
 
 static void a_job_in_doubt_does_not_expire(void)
 {
-    sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url, .gateway = "expire_after = '2s'");
+    sandbox mock = sandbox_start("");
+    CONFIGURE(.url = mock.url, .gateway = "expire_after = '2s'");
     serve();
     submit("executed", "'data': {'sandbox': 'lose_answer', 'sandbox_query': '500'}");
     submit("lost", "'data': {'sandbox': 'lose_request,ok', 'sandbox_query': '500'}");
@@ -60,11 +60,11 @@ static void a_job_in_doubt_does_not_expire(void)
     WAIT_UNTIL(clock_wall().unix_ms > expiry_ms + 200);
     assert_int_equal(jobs_in("unknown"), 2);
 
-    sandbox_script(bank, "executed", "'sandbox_query': 'ok'");
-    sandbox_script(bank, "lost", "'sandbox_query': 'ok'");
+    sandbox_script(mock, "executed", "'sandbox_query': 'ok'");
+    sandbox_script(mock, "lost", "'sandbox_query': 'ok'");
     await_state("executed", "succeeded");
     assert_at(await_state("lost", "cancelled"), "code", "expired");
-    assert_int_equal(sandbox_count(bank, "sends"), 2);
+    assert_int_equal(sandbox_count(mock, "sends"), 2);
 }
 
 static void one_amount_over_max_amount_refuses_the_whole_file(void)
@@ -80,19 +80,19 @@ static void one_amount_over_max_amount_refuses_the_whole_file(void)
 
 static void higher_priority_goes_first_and_equals_keep_their_order(void)
 {
-    sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url, .gateway = "concurrency = 1", .more = "workers = 1");
+    sandbox mock = sandbox_start("");
+    CONFIGURE(.url = mock.url, .gateway = "concurrency = 1", .more = "workers = 1");
     submit_many("low", 2, "'priority': -9");
     submit_many("usual", 2, "");
     submit_many("high", 2, "'priority': 9");
     assert_exit(bursar("run"), 0);
-    assert_string_equal(order_of_execution(bank), "high-1 high-2 usual-1 usual-2 low-1 low-2");
+    assert_string_equal(order_of_execution(mock), "high-1 high-2 usual-1 usual-2 low-1 low-2");
 }
 
 static void an_order_key_holds_through_doubt_and_a_restart(void)
 {
-    sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url);
+    sandbox mock = sandbox_start("");
+    CONFIGURE(.url = mock.url);
     submit("first",
            "'order_key': 'k', 'data': {'sandbox': 'lose_request,ok', 'sandbox_query': '500'}");
     submit("second", "'order_key': 'k', 'priority': 9, 'data': {'sandbox': 'decline'}");
@@ -105,66 +105,67 @@ static void an_order_key_holds_through_doubt_and_a_restart(void)
     submit("unrelated", "'order_key': 'other'");
     await_state("unrelated", "succeeded");
     assert_contains(text_at(shown("second"), "waiting_for"), "\"first\"");
-    sandbox_script(bank, "first", "'sandbox_query': 'ok'");
+    sandbox_script(mock, "first", "'sandbox_query': 'ok'");
     await_outcomes();
-    assert_string_equal(order_of_execution(bank), "unrelated first second third");
+    assert_string_equal(order_of_execution(mock), "unrelated first second third");
 }
 
 static void a_review_holds_its_line_and_a_retry_joins_the_tail(void)
 {
-    sandbox bank = sandbox_start("--idempotency-window none --query-window none");
-    CONFIGURE(.url = bank.url, .promises = PROMISES_NONE);
+    sandbox mock = sandbox_start("--idempotency-window none --query-window none");
+    CONFIGURE(.url = mock.url, .capabilities = CAPABILITIES_NONE);
     submit("declined", "'order_key': 'k', 'data': {'sandbox': 'decline,ok'}");
     submit("doubtful", "'order_key': 'k', 'data': {'sandbox': 'lose_answer'}");
     submit("last", "'order_key': 'k'");
     assert_exit(bursar("run"), 3);
     assert_exit(bursar("retry declined"), 0);
     assert_exit(bursar("run"), 3);
-    assert_string_equal(order_of_execution(bank), "declined doubtful");
+    assert_string_equal(order_of_execution(mock), "declined doubtful");
 
     assert_exit(bursar("resolve doubtful --as succeeded --reason 'on the statement'"), 0);
     assert_exit(bursar("run"), 0);
-    assert_string_equal(order_of_execution(bank), "declined doubtful last declined");
+    assert_string_equal(order_of_execution(mock), "declined doubtful last declined");
 }
 
 static void query_first_finds_what_another_system_has_paid(void)
 {
-    sandbox bank = sandbox_start("--idempotency-window none --record");
+    sandbox mock = sandbox_start("--idempotency-window none --record");
     const char *body = requoted("{'key': 'paid', 'reference': 'paid', 'amount_minor': 1000, "
                                 "'currency': 'EUR', 'data': {}}");
-    assert_status(HTTP(.url = formatted("%s/charges", bank.url), .body = body,
+    assert_status(HTTP(.url = formatted("%s/charges", mock.url), .body = body,
                        .headers = WORDS("Idempotency-Key: paid")),
                   200);
-    CONFIGURE(.url = bank.url, .promises = PROMISES_QUERIES, .gateway = "query_first = true");
+    CONFIGURE(.url = mock.url, .capabilities = CAPABILITIES_QUERIES,
+              .gateway = "query_first = true");
     submit("paid", "");
     submit("fresh", "");
     assert_exit(bursar("run"), 0);
 
-    json_t *requests = sandbox_rows(bank, "requests");
+    json_t *requests = sandbox_rows(mock, "requests");
     assert_string_equal(column_of(rows_where(requests, "key", "paid"), "method"), "POST GET");
     assert_string_equal(column_of(rows_where(requests, "key", "fresh"), "method"), "GET POST");
-    audit(bank, 2);
+    audit(mock, 2);
 }
 
 static void a_pause_under_load_stops_sends_and_survives_a_kill(void)
 {
-    sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url, .gateway = "rate = 20");
+    sandbox mock = sandbox_start("");
+    CONFIGURE(.url = mock.url, .gateway = "rate = 20");
     submit_many("job", 1000, "");
     process *service = serve();
     WAIT_UNTIL(jobs_in("succeeded") > 0);
     assert_exit(bursar("pause main"), 0);
     WAIT_UNTIL(jobs_in("processing") == 0);
-    int64_t sends = sandbox_count(bank, "sends");
+    int64_t sends = sandbox_count(mock, "sends");
     stop(service, SIGKILL);
 
-    CONFIGURE(.url = bank.url);
+    CONFIGURE(.url = mock.url);
     serve();
     let_time_pass(MILLISECONDS(300));
-    assert_int_equal(sandbox_count(bank, "sends"), sends);
+    assert_int_equal(sandbox_count(mock, "sends"), sends);
     assert_exit(bursar("resume main"), 0);
     WAIT_UNTIL(jobs_in("succeeded") == 1000);
-    audit(bank, 1000);
+    audit(mock, 1000);
 }
 
 int main(void)

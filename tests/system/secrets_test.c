@@ -84,7 +84,7 @@ static void a_gateway_that_repeats_our_credentials_gets_none_shown(const gateway
     int listener = listen_on(port);
     make_rsa_keys();
     CONFIGURE(.type = row->type, .url = formatted("http://127.0.0.1:%d", port),
-              .promises = row->settings, .gateway = "backoff_min = 1h\n backoff_max = 1h");
+              .capabilities = row->settings, .gateway = "backoff_min = 1h\n backoff_max = 1h");
     process *check = bursar_start("check");
     echo_a_request(listener);
     buffer all = { 0 };

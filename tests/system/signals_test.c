@@ -4,14 +4,14 @@
 enum { IN_FLIGHT = 4, JOBS = 10 };
 
 /* Starts `command` with some calls in flight, which the sandbox holds, and more jobs waiting. */
-static process *start_with_held_calls(sandbox bank, const char *command, const char *drain_timeout)
+static process *start_with_held_calls(sandbox mock, const char *command, const char *drain_timeout)
 {
-    CONFIGURE(.url = bank.url, .promises = PROMISES_KEYS,
+    CONFIGURE(.url = mock.url, .capabilities = CAPABILITIES_KEYS,
               .gateway = formatted("concurrency = %d\n timeout = '1h'", IN_FLIGHT),
               .more = formatted("drain_timeout = '%s'", drain_timeout));
     submit_many("job", JOBS, "'data': {'sandbox': 'hold'}");
     process *service = await_ready(bursar_start("%s", command));
-    WAIT_UNTIL(sandbox_count(bank, "in_flight") == IN_FLIGHT);
+    WAIT_UNTIL(sandbox_count(mock, "in_flight") == IN_FLIGHT);
     return service;
 }
 
@@ -20,72 +20,72 @@ static void await_draining(void)
     WAIT_UNTIL(is_at(status_now(), "supervisor.draining", "true"));
 }
 
-static void assert_ends_with(sandbox bank, const char *state_of_calls)
+static void assert_ends_with(sandbox mock, const char *state_of_calls)
 {
     assert_int_equal(jobs_in(state_of_calls), IN_FLIGHT);
     assert_int_equal(jobs_in("pending"), JOBS - IN_FLIGHT);
-    assert_int_equal(sandbox_count(bank, "requests"), IN_FLIGHT);
-    audit(bank, JOBS);
+    assert_int_equal(sandbox_count(mock, "requests"), IN_FLIGHT);
+    audit(mock, JOBS);
 }
 
-static void assert_drains(sandbox bank, process *service, int status)
+static void assert_drains(sandbox mock, process *service, int status)
 {
     await_draining();
-    sandbox_release(bank);
+    sandbox_release(mock);
     assert_exit(service, status);
-    assert_ends_with(bank, "succeeded");
+    assert_ends_with(mock, "succeeded");
 }
 
 static void sigterm_finishes_the_calls_in_flight_and_starts_no_more(void)
 {
-    sandbox bank = sandbox_start("");
-    process *service = start_with_held_calls(bank, "serve", "1h");
+    sandbox mock = sandbox_start("");
+    process *service = start_with_held_calls(mock, "serve", "1h");
     send_signal(service->pid, SIGTERM);
-    assert_drains(bank, service, 0);
+    assert_drains(mock, service, 0);
 }
 
 static void sigterm_to_the_whole_group_drains_too(void)
 {
-    sandbox bank = sandbox_start("");
-    process *service = start_with_held_calls(bank, "serve", "1h");
+    sandbox mock = sandbox_start("");
+    process *service = start_with_held_calls(mock, "serve", "1h");
     send_signal(-service->pid, SIGTERM);
-    assert_drains(bank, service, 0);
+    assert_drains(mock, service, 0);
 }
 
 static void control_c_drains_a_run_which_says_that_jobs_are_left(void)
 {
-    sandbox bank = sandbox_start("");
-    process *run = start_with_held_calls(bank, "run", "1h");
+    sandbox mock = sandbox_start("");
+    process *run = start_with_held_calls(mock, "run", "1h");
     send_signal(-run->pid, SIGINT);
-    assert_drains(bank, run, 3);
+    assert_drains(mock, run, 3);
 }
 
 static void calls_that_outlast_drain_timeout_are_left_unknown(void)
 {
-    sandbox bank = sandbox_start("");
-    assert_exit(stop(start_with_held_calls(bank, "serve", "200ms"), SIGTERM), 0);
-    assert_ends_with(bank, "unknown");
+    sandbox mock = sandbox_start("");
+    assert_exit(stop(start_with_held_calls(mock, "serve", "200ms"), SIGTERM), 0);
+    assert_ends_with(mock, "unknown");
 }
 
 static void a_second_signal_stops_at_once(void)
 {
-    sandbox bank = sandbox_start("");
-    process *service = start_with_held_calls(bank, "serve", "1h");
+    sandbox mock = sandbox_start("");
+    process *service = start_with_held_calls(mock, "serve", "1h");
     send_signal(service->pid, SIGTERM);
     await_draining();
     assert_exit(stop(service, SIGINT), 0);
-    assert_ends_with(bank, "unknown");
+    assert_ends_with(mock, "unknown");
 }
 
 static void sigusr1_writes_the_status_once_and_disturbs_nothing(void)
 {
-    sandbox bank = sandbox_start("");
-    process *service = start_with_held_calls(bank, "serve", "1h");
+    sandbox mock = sandbox_start("");
+    process *service = start_with_held_calls(mock, "serve", "1h");
     WAIT_UNTIL(integer_at(status_now(), "gateways.0.in_flight") == IN_FLIGHT);
     send_signal(-service->pid, SIGUSR1);
     WAIT_UNTIL(json_array_size(parsed_lines(log_of(service))) > 0);
     send_signal(service->pid, SIGTERM);
-    assert_drains(bank, service, 0);
+    assert_drains(mock, service, 0);
 
     json_t *dumps = parsed_lines(service->err);
     assert_int_equal(json_array_size(dumps), 1);
@@ -98,11 +98,11 @@ static void sigusr1_writes_the_status_once_and_disturbs_nothing(void)
 
 static void sighup_takes_a_new_gateway_and_a_new_number_of_workers(void)
 {
-    sandbox bank = sandbox_start("");
+    sandbox mock = sandbox_start("");
     sandbox other = sandbox_start("");
-    CONFIGURE(.url = bank.url);
+    CONFIGURE(.url = mock.url);
     process *service = serve();
-    CONFIGURE(.url = bank.url,
+    CONFIGURE(.url = mock.url,
               .more = formatted("workers = 3\n%s", gateway_section("other", other.url, "")));
     send_signal(-service->pid, SIGHUP);
     WAIT_UNTIL(contains(log_of(service), "reloaded"));
@@ -115,8 +115,8 @@ static void sighup_takes_a_new_gateway_and_a_new_number_of_workers(void)
 
 static void sighup_with_a_bad_file_keeps_the_old_even_for_new_workers(void)
 {
-    sandbox bank = sandbox_start("");
-    CONFIGURE(.url = bank.url, .more = "workers = 1");
+    sandbox mock = sandbox_start("");
+    CONFIGURE(.url = mock.url, .more = "workers = 1");
     process *service = serve();
     write_file("bursar.conf", "data_dir = 'ledger'\nworkers = many\n");
     send_signal(service->pid, SIGHUP);
@@ -130,23 +130,24 @@ static void sighup_with_a_bad_file_keeps_the_old_even_for_new_workers(void)
 static void reloads_under_load_put_nothing_in_doubt_and_keep_the_limit(void)
 {
     enum { MANY = 1200, RELOADS = 8 };
-    sandbox bank = sandbox_start("--idempotency-window none --query-window none --latency 10ms");
-    CONFIGURE(.url = bank.url, .promises = PROMISES_NONE, .gateway = "concurrency = 8");
+    sandbox mock = sandbox_start("--idempotency-window none --query-window none --latency 10ms");
+    CONFIGURE(.url = mock.url, .capabilities = CAPABILITIES_NONE, .gateway = "concurrency = 8");
     submit_many("job", MANY, "");
     process *service = serve();
     for (int64_t nth = 1; nth <= RELOADS; nth++) {
-        WAIT_UNTIL(sandbox_count(bank, "sends") >= nth * 100);
+        WAIT_UNTIL(sandbox_count(mock, "sends") >= nth * 100);
         if (nth % 2 == 1)
             write_file("bursar.conf", "gateway {");
         else
-            CONFIGURE(.url = bank.url, .promises = PROMISES_NONE, .gateway = "concurrency = 8",
+            CONFIGURE(.url = mock.url, .capabilities = CAPABILITIES_NONE,
+                      .gateway = "concurrency = 8",
                       .more = formatted("workers = %d", (int)nth / 2));
         send_signal(service->pid, SIGHUP);
     }
     await_outcomes();
     assert_int_equal(jobs_in("succeeded"), MANY);
-    assert_in_range(sandbox_count(bank, "peak_in_flight"), 1, 8);
-    audit(bank, MANY);
+    assert_in_range(sandbox_count(mock, "peak_in_flight"), 1, 8);
+    audit(mock, MANY);
 }
 
 int main(void)

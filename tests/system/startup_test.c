@@ -8,14 +8,14 @@ static const char data_file[] = "ledger/ledger.mdb";
 
 static sandbox pay_a_file(void)
 {
-    sandbox bank = sandbox_start("--idempotency-window none --query-window none");
-    CONFIGURE(.url = bank.url, .promises = PROMISES_NONE);
+    sandbox mock = sandbox_start("--idempotency-window none --query-window none");
+    CONFIGURE(.url = mock.url, .capabilities = CAPABILITIES_NONE);
     write_payments("january.csv", "inv", 300);
     assert_exit(bursar("run january.csv"), 0);
-    return bank;
+    return mock;
 }
 
-static void assert_refused(sandbox bank)
+static void assert_refused(sandbox mock)
 {
     static const char *const commands[] = { "run january.csv", "submit january.csv", "serve" };
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
@@ -23,7 +23,7 @@ static void assert_refused(sandbox bank)
         assert_in_range(refused->status, 1, 2);
         assert_contains(refused->err, "ledger");
     }
-    assert_int_equal(sandbox_count(bank, "requests"), 300);
+    assert_int_equal(sandbox_count(mock, "requests"), 300);
 }
 
 static void a_second_supervisor_is_refused_with_the_first_ones_pid(void)
@@ -38,36 +38,36 @@ static void a_second_supervisor_is_refused_with_the_first_ones_pid(void)
 
 static void a_missing_folder_is_refused(void)
 {
-    sandbox bank = pay_a_file();
+    sandbox mock = pay_a_file();
     assert_int_equal(rename("ledger", "elsewhere"), 0);
-    assert_refused(bank);
+    assert_refused(mock);
     assert_int_equal(access("ledger", F_OK), -1);
 }
 
 static void a_missing_file_is_refused(void)
 {
-    sandbox bank = pay_a_file();
+    sandbox mock = pay_a_file();
     assert_int_equal(unlink(data_file), 0);
-    assert_refused(bank);
+    assert_refused(mock);
     assert_int_equal(access(data_file, F_OK), -1);
 }
 
 static void an_empty_file_is_refused_and_not_made_anew_by_init(void)
 {
-    sandbox bank = pay_a_file();
+    sandbox mock = pay_a_file();
     assert_int_equal(truncate(data_file, 0), 0);
-    assert_refused(bank);
+    assert_refused(mock);
     bursar("init");
-    assert_refused(bank);
+    assert_refused(mock);
 }
 
 static void a_file_cut_short_is_refused(void)
 {
-    sandbox bank = pay_a_file();
+    sandbox mock = pay_a_file();
     const off_t lengths[] = { integer_at(status_now(), "ledger.used_bytes") / 2, 8192, 4096, 100 };
     for (size_t i = 0; i < COUNT_OF(lengths); i++) {
         assert_int_equal(truncate(data_file, lengths[i]), 0);
-        assert_refused(bank);
+        assert_refused(mock);
     }
 }
 

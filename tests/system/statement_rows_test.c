@@ -8,9 +8,9 @@
 
 static sandbox begin(void)
 {
-    sandbox bank = sandbox_start("--idempotency-window none --query-window none");
-    CONFIGURE(.url = bank.url, .promises = PROMISES_NONE);
-    return bank;
+    sandbox mock = sandbox_start("--idempotency-window none --query-window none");
+    CONFIGURE(.url = mock.url, .capabilities = CAPABILITIES_NONE);
+    return mock;
 }
 
 static void back_up_and_restore(void)
@@ -70,7 +70,7 @@ static void a_chargeback_that_is_applied_puts_its_charge_in_review_once(void)
 
 static void such_a_row_keeps_a_job_from_being_sent_even_one_submitted_later(void)
 {
-    sandbox bank = begin();
+    sandbox mock = begin();
     submit("a", "");
     assert_string_equal(differences_in("a,g1,Purchase,10.00,EUR\nb,g2,Purchase,10.00,EUR\n", ""),
                         "other_type:a other_type:b");
@@ -80,12 +80,12 @@ static void such_a_row_keeps_a_job_from_being_sent_even_one_submitted_later(void
     assert_exit(bursar("run"), 3);
     assert_string_equal(column_of(bursar("list --json")->lines, "code"),
                         "on_statement on_statement");
-    assert_int_equal(sandbox_count(bank, "sends"), 0);
+    assert_int_equal(sandbox_count(mock, "sends"), 0);
 }
 
 static void such_a_row_keeps_a_forgotten_job_from_being_cleared(void)
 {
-    sandbox bank = begin();
+    sandbox mock = begin();
     submit("named", "'amount': '1.00'");
     submit("a derived key", "'amount': '2.00'");
     submit("same-amount", "'amount': '3.00'");
@@ -101,7 +101,7 @@ static void such_a_row_keeps_a_forgotten_job_from_being_cleared(void)
     assert_exit(bursar("resume --yes"), 0);
     assert_exit(bursar("run"), 3);
     assert_at(shown("unpaid"), "state", "succeeded");
-    assert_int_equal(sandbox_count(bank, "sends"), 1);
+    assert_int_equal(sandbox_count(mock, "sends"), 1);
 }
 
 static void begin_at_adyen(void)

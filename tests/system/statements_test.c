@@ -15,13 +15,13 @@ static void stay_clear_of_midnight(void)
     WAIT_UNTIL((clock_wall().unix_ms + margin) % HOURS(8).ms > margin);
 }
 
-static void pay(sandbox bank, const char *id)
+static void pay(sandbox mock, const char *id)
 {
     submit(id, row->members);
     /* A QR code waits for its customer. */
     if (strcmp(row->type, "wechatpay") == 0) {
         await_state(id, "submitted");
-        sandbox_move(bank, id, "succeeded");
+        sandbox_move(mock, id, "succeeded");
     }
     await_state(id, "succeeded");
 }
@@ -31,34 +31,34 @@ static sandbox do_business(const char *type)
 {
     stay_clear_of_midnight();
     row = row_of(type);
-    sandbox bank = stand_up(row, "", "");
+    sandbox mock = stand_up(row, "", "");
     serve();
     for (const char *const *id = WORDS("plain_1", "refunded", "omitted", "changed", "doubled");
          *id != NULL; id++)
-        pay(bank, *id);
+        pay(mock, *id);
     assert_exit(bursar("refund refunded --id refund_1 --amount 4.00"), 0);
     await_state("refund_1", "succeeded");
     assert_exit(bursar("pause"), 0);
     submit("given_up", row->members);
     submit("undecided", row->members);
     assert_exit(bursar("cancel given_up"), 0);
-    return bank;
+    return mock;
 }
 
 static const char *const planted =
     "amount_mismatch:changed duplicate:doubled missing_in_ledger:stranger "
     "missing_in_statement:omitted settles_doubt:undecided state_mismatch:given_up";
 
-static void plant_one_of_each(sandbox bank)
+static void plant_one_of_each(sandbox mock)
 {
     const char *amount =
         formatted("'amount_minor': 1000, 'currency': '%s'", text_at(shown("plain_1"), "currency"));
-    sandbox_plant(bank, "missing_in_statement", "omitted", "");
-    sandbox_plant(bank, "amount_mismatch", "changed", "");
-    sandbox_plant(bank, "duplicate", "doubled", "");
-    sandbox_plant(bank, "missing_in_ledger", "stranger", amount);
-    sandbox_plant(bank, "state_mismatch", "given_up", amount);
-    sandbox_plant(bank, "settles_doubt", "undecided", amount);
+    sandbox_plant(mock, "missing_in_statement", "omitted", "");
+    sandbox_plant(mock, "amount_mismatch", "changed", "");
+    sandbox_plant(mock, "duplicate", "doubled", "");
+    sandbox_plant(mock, "missing_in_ledger", "stranger", amount);
+    sandbox_plant(mock, "state_mismatch", "given_up", amount);
+    sandbox_plant(mock, "settles_doubt", "undecided", amount);
 }
 
 static const char *wide_period(void)
@@ -70,15 +70,15 @@ static const char *wide_period(void)
 
 static void find_each_planted_difference_once(const char *type)
 {
-    sandbox bank = do_business(type);
+    sandbox mock = do_business(type);
     const char *period = wide_period();
-    save_statement(bank, "", "clean");
+    save_statement(mock, "", "clean");
     assert_string_equal(differences("clean %s", period), "");
     assert_at(last_reconciliation(), "matched", "6");
 
-    plant_one_of_each(bank);
+    plant_one_of_each(mock);
     for (const char *const *pack = WORDS("", "pack=gzip", "pack=zip"); *pack != NULL; pack++) {
-        save_statement(bank, *pack, "planted");
+        save_statement(mock, *pack, "planted");
         assert_string_equal(differences("planted %s", period), planted);
     }
     json_t *result = last_reconciliation();
@@ -94,8 +94,8 @@ static void find_each_planted_difference_once(const char *type)
 
 static void fetch_and_find_each_planted_difference_once(const char *type)
 {
-    sandbox bank = do_business(type);
-    plant_one_of_each(bank);
+    sandbox mock = do_business(type);
+    plant_one_of_each(mock);
     assert_string_equal(differences("--fetch today %s", wide_period()), planted);
     assert_string_equal(differences("--fetch 2020-02-29"), "");
     assert_at(last_reconciliation(), "rows", "0");
@@ -105,7 +105,7 @@ static void fetch_and_find_each_planted_difference_once(const char *type)
 
     sandbox elsewhere = sandbox_start("");
     const char *order = requoted(formatted("{'link': '%s'}", elsewhere.url));
-    assert_status(HTTP(.url = formatted("%s/sandbox/plant", bank.url), .body = order), 204);
+    assert_status(HTTP(.url = formatted("%s/sandbox/plant", mock.url), .body = order), 204);
     assert_contains(assert_exit(bursar("reconcile --fetch today"), 1)->err,
                     "not the gateway's own host");
 }
@@ -127,9 +127,9 @@ FOR_TYPE(fetch_and_find_each_planted_difference_once, wechatpay)
 
 static void a_bill_that_lacks_its_hash_is_refused(void)
 {
-    sandbox bank = do_business("wechatpay");
+    sandbox mock = do_business("wechatpay");
     assert_status(
-        HTTP(.url = formatted("%s/sandbox/plant", bank.url), .body = "{\"wrong_hash\": true}"),
+        HTTP(.url = formatted("%s/sandbox/plant", mock.url), .body = "{\"wrong_hash\": true}"),
         204);
     assert_contains(assert_exit(bursar("reconcile --fetch today"), 1)->err,
                     "does not have the hash");
@@ -138,19 +138,19 @@ static void a_bill_that_lacks_its_hash_is_refused(void)
 
 static void a_refusal_to_fetch_says_why(void)
 {
-    sandbox bank = sandbox_start("--type stripe --api-key sk_test_other");
-    CONFIGURE(.type = "stripe", .url = bank.url, .promises = "api_key = sk_test_hush");
+    sandbox mock = sandbox_start("--type stripe --api-key sk_test_other");
+    CONFIGURE(.type = "stripe", .url = mock.url, .capabilities = "api_key = sk_test_hush");
     assert_contains(assert_exit(bursar("reconcile --fetch yesterday"), 1)->err, "HTTP 401");
     assert_contains(assert_exit(bursar("reconcile --fetch 2030-02-30"), 2)->err, "takes a date");
-    CONFIGURE(.url = bank.url);
+    CONFIGURE(.url = mock.url);
     assert_contains(assert_exit(bursar("reconcile --fetch yesterday"), 2)->err, "give it as FILE");
 }
 
 static void a_fetch_leaves_no_tls_keys_in_a_file(void)
 {
     make_certificates();
-    sandbox bank = sandbox_start("--type stripe --tls-cert cert.pem --tls-key key.pem");
-    CONFIGURE(.type = "stripe", .url = bank.url, .promises = "api_key = sk_test_hush",
+    sandbox mock = sandbox_start("--type stripe --tls-cert cert.pem --tls-key key.pem");
+    CONFIGURE(.type = "stripe", .url = mock.url, .capabilities = "api_key = sk_test_hush",
               .gateway = "ca_file = ca.pem");
     assert_exit(process_start((launch){ .words = split_words("bursar reconcile --fetch yesterday"),
                                         .environment = WORDS("SSLKEYLOGFILE=keys.log") }),

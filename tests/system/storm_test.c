@@ -13,29 +13,29 @@ typedef struct {
 static sandbox set_up(gateway_kind kind, const char *faults, const char *settings)
 {
     if (kind.row != NULL) {
-        sandbox bank = stand_up(kind.row, faults, settings);
+        sandbox mock = stand_up(kind.row, faults, settings);
         submit_many("job", JOBS, kind.row->members);
-        return bank;
+        return mock;
     }
-    sandbox bank = sandbox_start(formatted("%s %s %s", kind.keys ? "" : "--idempotency-window none",
+    sandbox mock = sandbox_start(formatted("%s %s %s", kind.keys ? "" : "--idempotency-window none",
                                            kind.queries ? "" : "--query-window none", faults));
-    CONFIGURE(.url = bank.url, .gateway = settings,
-              .promises = formatted("%s%s", kind.keys ? PROMISES_KEYS : "",
-                                    kind.queries ? "query = true\n settle_time = '2s'" : ""));
+    CONFIGURE(.url = mock.url, .gateway = settings,
+              .capabilities = formatted("%s%s", kind.keys ? CAPABILITIES_KEYS : "",
+                                        kind.queries ? "query = true\n settle_time = '2s'" : ""));
     submit_many("job", JOBS, "");
-    return bank;
+    return mock;
 }
 
 /* Any promise is enough to settle every job. With none, doubt must go to a person. */
-static void judge(gateway_kind kind, sandbox bank)
+static void judge(gateway_kind kind, sandbox mock)
 {
-    audit(bank, JOBS);
+    audit(mock, JOBS);
     int64_t in_review = jobs_in("review");
     assert_int_equal(jobs_in("succeeded") + jobs_in("failed") + in_review, JOBS);
-    assert_int_equal(sandbox_count(bank, "changed_bodies"), 0);
+    assert_int_equal(sandbox_count(mock, "changed_bodies"), 0);
     if (kind.keys || kind.queries) {
         assert_int_equal(in_review, 0);
-        assert_int_equal(jobs_in("succeeded"), sandbox_count(bank, "succeeded"));
+        assert_int_equal(jobs_in("succeeded"), sandbox_count(mock, "succeeded"));
     } else {
         assert_in_range(in_review, 1, JOBS - 1);
     }
@@ -45,25 +45,25 @@ static void weather_faults(gateway_kind kind)
 {
     const char *faults = formatted(
         STORM_FLAGS " %s", kind.queries ? "--accept 2 --accept-decline 2 --query-error 20" : "");
-    sandbox bank = set_up(kind, faults, "timeout = '1s'\n max_sends = 20");
+    sandbox mock = set_up(kind, faults, "timeout = '1s'\n max_sends = 20");
     assert_exit(bursar("run"), 3);
-    assert_true(sandbox_count(bank, "fates.lose_answer") > 0);
-    assert_true(sandbox_count(bank, "fates.late") > 0);
-    judge(kind, bank);
+    assert_true(sandbox_count(mock, "fates.lose_answer") > 0);
+    assert_true(sandbox_count(mock, "fates.late") > 0);
+    judge(kind, mock);
 }
 
 static void weather_kills(gateway_kind kind)
 {
-    sandbox bank = set_up(kind, "--latency 20ms --jitter 20ms --decide-after 100ms",
+    sandbox mock = set_up(kind, "--latency 20ms --jitter 20ms --decide-after 100ms",
                           "concurrency = 16\n max_sends = 100");
     process *service = serve();
     for (int64_t nth = 1; nth <= KILLS; nth++) {
-        WAIT_UNTIL(sandbox_count(bank, "sends") >= nth * JOBS / KILLS / 2);
+        WAIT_UNTIL(sandbox_count(mock, "sends") >= nth * JOBS / KILLS / 2);
         service = kill_in_turn(service, nth);
     }
     await_outcomes();
     assert_int_equal(jobs_in("failed"), 0);
-    judge(kind, bank);
+    judge(kind, mock);
 }
 
 static void faults_are_settled(const gateway_row *row)

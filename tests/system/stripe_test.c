@@ -15,105 +15,105 @@ static sandbox stand_up_deaf(const char *flags, const char *settings)
 
 static sandbox charge_with(const char *flags, const char *settings, const char *scripts)
 {
-    sandbox bank = stand_up_deaf(flags, settings);
-    sandbox_script(bank, "a", scripts);
+    sandbox mock = stand_up_deaf(flags, settings);
+    sandbox_script(mock, "a", scripts);
     submit("a", row->members);
-    return bank;
+    return mock;
 }
 
-static const char *statuses_in(sandbox bank)
+static const char *statuses_in(sandbox mock)
 {
-    return column_of(sandbox_rows(bank, "books"), "status");
+    return column_of(sandbox_rows(mock, "books"), "status");
 }
 
 static void a_lost_answer_is_settled_by_reading_the_intent(void)
 {
-    sandbox bank = charge_with("--idempotency-window none", "", "'sandbox': 'lose_answer,ok'");
+    sandbox mock = charge_with("--idempotency-window none", "", "'sandbox': 'lose_answer,ok'");
     assert_exit(bursar("run"), 0);
-    assert_int_equal(sandbox_count(bank, "sends"), 1);
+    assert_int_equal(sandbox_count(mock, "sends"), 1);
     assert_lacks(dumped(shown("a")), "_secret_");
-    audit(bank, 1);
+    audit(mock, 1);
 }
 
 static void a_confirm_that_arrives_after_its_replay_pays_nothing_more(void)
 {
-    sandbox bank =
+    sandbox mock =
         charge_with("--late-by 1h --idempotency-window none", "", "'sandbox': 'late,ok'");
     assert_exit(bursar("run"), 0);
-    sandbox_release(bank);
-    assert_string_equal(statuses_in(bank), "succeeded");
-    audit(bank, 1);
+    sandbox_release(mock);
+    assert_string_equal(statuses_in(mock), "succeeded");
+    audit(mock, 1);
 }
 
 static void a_confirm_that_arrives_after_the_cancel_pays_nothing(void)
 {
-    sandbox bank = charge_with("--late-by 1h", "max_sends = 2", "'sandbox': 'late'");
+    sandbox mock = charge_with("--late-by 1h", "max_sends = 2", "'sandbox': 'late'");
     assert_exit(bursar("run"), 3);
-    sandbox_release(bank);
+    sandbox_release(mock);
     assert_at(shown("a"), "state", "failed");
-    assert_string_equal(statuses_in(bank), "failed");
+    assert_string_equal(statuses_in(mock), "failed");
 }
 
 static void a_confirm_that_beats_the_cancel_is_a_success(void)
 {
-    sandbox bank =
+    sandbox mock =
         charge_with("--late-by 1h", "max_sends = 1", "'sandbox': 'late', 'sandbox_step': 'ok,503'");
     serve();
-    WAIT_UNTIL(sandbox_count(bank, "steps") > 1);
-    sandbox_release(bank);
+    WAIT_UNTIL(sandbox_count(mock, "steps") > 1);
+    sandbox_release(mock);
     await_state("a", "succeeded");
-    audit(bank, 1);
+    audit(mock, 1);
 }
 
 static void a_declined_intent_is_cancelled_and_a_retry_makes_another(void)
 {
-    sandbox bank =
+    sandbox mock =
         charge_with("", "", "'sandbox': 'decline,ok', 'sandbox_step': 'ok,lose_answer,ok'");
     assert_exit(bursar("run"), 3);
     assert_at(shown("a"), "code", "insufficient_funds");
-    assert_string_equal(statuses_in(bank), "failed");
-    sandbox_script(bank, "a", "'sandbox': 'ok'");
+    assert_string_equal(statuses_in(mock), "failed");
+    sandbox_script(mock, "a", "'sandbox': 'ok'");
     assert_exit(bursar("retry a --reason 'new card' --yes"), 0);
     assert_exit(bursar("run"), 0);
-    assert_string_equal(statuses_in(bank), "failed succeeded");
-    audit(bank, 1);
+    assert_string_equal(statuses_in(mock), "failed succeeded");
+    audit(mock, 1);
 }
 
 static void a_lost_create_is_replayed_to_the_same_intent(void)
 {
-    sandbox bank = charge_with("", "", "'sandbox_step': 'lose_answer,ok'");
+    sandbox mock = charge_with("", "", "'sandbox_step': 'lose_answer,ok'");
     assert_exit(bursar("run"), 0);
-    assert_string_equal(statuses_in(bank), "succeeded");
+    assert_string_equal(statuses_in(mock), "succeeded");
 }
 
 static void an_error_stored_under_a_create_does_not_fail_the_charge(void)
 {
-    sandbox bank = charge_with("", "", "'sandbox_step': 'error_after,ok'");
+    sandbox mock = charge_with("", "", "'sandbox_step': 'error_after,ok'");
     assert_exit(bursar("run"), 0);
-    assert_string_equal(statuses_in(bank), "open succeeded");
-    audit(bank, 1);
+    assert_string_equal(statuses_in(mock), "open succeeded");
+    audit(mock, 1);
 }
 
 static void an_error_stored_under_a_confirm_never_leads_to_a_new_key(void)
 {
-    sandbox bank = charge_with("", "max_sends = 3", "'sandbox': 'error_before,ok'");
+    sandbox mock = charge_with("", "max_sends = 3", "'sandbox': 'error_before,ok'");
     assert_exit(bursar("run"), 3);
     assert_at(shown("a"), "state", "failed");
-    assert_int_equal(sandbox_count(bank, "replays"), 2);
-    assert_string_equal(statuses_in(bank), "failed");
+    assert_int_equal(sandbox_count(mock, "replays"), 2);
+    assert_string_equal(statuses_in(mock), "failed");
 }
 
 static void a_key_that_another_request_has_used_calls_a_person(void)
 {
-    sandbox bank = charge_with("", "", "'sandbox': 'ok'");
+    sandbox mock = charge_with("", "", "'sandbox': 'ok'");
     assert_status(
-        HTTP(.url = formatted("%s/v1/payment_intents", bank.url), .token = row->secrets[0],
+        HTTP(.url = formatted("%s/v1/payment_intents", mock.url), .token = row->secrets[0],
              .headers = WORDS("Idempotency-Key: a"),
              .body = "amount=1&currency=eur&payment_method=pm_1&metadata[bursar_key]=other"),
         200);
     assert_exit(bursar("run"), 3);
     assert_at(shown("a"), "state", "review");
-    assert_int_equal(sandbox_count(bank, "sends"), 1);
+    assert_int_equal(sandbox_count(mock, "sends"), 1);
 }
 
 static void another_amount_calls_a_person(void)
@@ -125,29 +125,29 @@ static void another_amount_calls_a_person(void)
 
 static void a_refund_that_the_list_does_not_show_yet_is_not_made_twice(void)
 {
-    sandbox bank = charge_with("--late-by 1h", "", "'sandbox_refund': 'lose_answer,ok'");
+    sandbox mock = charge_with("--late-by 1h", "", "'sandbox_refund': 'lose_answer,ok'");
     submit("r", REFUND);
     assert_exit(bursar("run"), 0);
-    assert_int_equal(sandbox_count(bank, "replays"), 1);
-    audit(bank, 2);
+    assert_int_equal(sandbox_count(mock, "replays"), 1);
+    audit(mock, 2);
 }
 
 static void a_refund_behind_a_stored_error_waits_until_it_shows(void)
 {
-    sandbox bank = charge_with("--late-by 1h", "", "'sandbox_refund': 'error_after,ok'");
+    sandbox mock = charge_with("--late-by 1h", "", "'sandbox_refund': 'error_after,ok'");
     submit("r", REFUND);
     serve();
     await_state("r", "review");
-    sandbox_set(bank, "{'late_by': '1ms'}");
+    sandbox_set(mock, "{'late_by': '1ms'}");
     await_state("r", "succeeded");
-    audit(bank, 2);
+    audit(mock, 2);
 }
 
 static void a_refund_that_somebody_else_has_made_fails(void)
 {
-    sandbox bank = charge_with("--late-by 1ms", "", "'sandbox': 'ok'");
+    sandbox mock = charge_with("--late-by 1ms", "", "'sandbox': 'ok'");
     assert_exit(bursar("run"), 0);
-    assert_status(HTTP(.url = formatted("%s/v1/refunds", bank.url), .token = row->secrets[0],
+    assert_status(HTTP(.url = formatted("%s/v1/refunds", mock.url), .token = row->secrets[0],
                        .body = formatted("payment_intent=%s", text_at(shown("a"), "gateway_id"))),
                   200);
     submit("r", REFUND);
@@ -158,17 +158,17 @@ static void a_refund_that_somebody_else_has_made_fails(void)
 
 static void events_settle_what_is_processing_and_undo_a_refund_that_fails_later(void)
 {
-    sandbox bank = stand_up(row, "--decide-after 1h", "");
-    sandbox_script(bank, "a", "'sandbox': 'accept', 'sandbox_query': '503'");
+    sandbox mock = stand_up(row, "--decide-after 1h", "");
+    sandbox_script(mock, "a", "'sandbox': 'accept', 'sandbox_query': '503'");
     submit("a", row->members);
     submit("r", REFUND);
     serve();
     await_state("a", "submitted");
-    sandbox_release(bank);
+    sandbox_release(mock);
     await_state("r", "succeeded");
-    audit(bank, 2);
-    WAIT_UNTIL(sandbox_count(bank, "callbacks_pending") == 0);
-    sandbox_move(bank, "r", "failed");
+    audit(mock, 2);
+    WAIT_UNTIL(sandbox_count(mock, "callbacks_pending") == 0);
+    sandbox_move(mock, "r", "failed");
     assert_at(await_state("r", "review"), "code", "reversed");
     assert_at(shown("a"), "state", "succeeded");
 }
@@ -177,12 +177,12 @@ static void a_wrong_api_key_fails_nothing(void)
 {
     gateway_row wrong = *row;
     wrong.settings = "api_key = sk_test_wrong";
-    sandbox bank = stand_up(&wrong, "", "");
+    sandbox mock = stand_up(&wrong, "", "");
     submit("a", row->members);
     serve();
-    WAIT_UNTIL(sandbox_count(bank, "steps") > 2);
+    WAIT_UNTIL(sandbox_count(mock, "steps") > 2);
     await_state("a", "retrying");
-    assert_int_equal(sandbox_count(bank, "executions"), 0);
+    assert_int_equal(sandbox_count(mock, "executions"), 0);
 }
 
 int main(void)

@@ -91,8 +91,8 @@ static void the_watchdog_is_fed_while_idle_and_not_while_a_round_is_stuck(void)
         WAIT_UNTIL(hears("WATCHDOG=1"));
     }
 
-    fault problem;
-    ledger *book = ledger_open("ledger", keep(calloc(1, sizeof(rulebook)), free), &problem);
+    error problem;
+    ledger *book = ledger_open("ledger", keep(calloc(1, sizeof(policies)), free), &problem);
     assert_non_null(book);
     transaction *in_the_way = ledger_begin(book, LEDGER_WRITE, &problem);
     assert_non_null(in_the_way);

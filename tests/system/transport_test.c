@@ -15,7 +15,7 @@ static bool has_a_caller(int listener)
 static int play_gateway(const char *settings)
 {
     int port = free_port();
-    CONFIGURE(.url = formatted("http://127.0.0.1:%d", port), .promises = PROMISES_NONE,
+    CONFIGURE(.url = formatted("http://127.0.0.1:%d", port), .capabilities = CAPABILITIES_NONE,
               .gateway = settings, .more = "workers = 1");
     return listen_on(port);
 }
@@ -84,38 +84,38 @@ static sandbox start_tls_sandbox(void)
     return sandbox_start("--tls-cert cert.pem --tls-key key.pem");
 }
 
-static void assert_nothing_is_sent(sandbox bank)
+static void assert_nothing_is_sent(sandbox mock)
 {
     submit("a", "");
     serve();
     json_t *history = value_at(await_state("a", "retrying"), "history");
     assert_at(history, "-1.verdict", "not_executed");
     assert_contains(text_at(history, "-1.reason"), "certificate");
-    assert_int_equal(sandbox_count(bank, "requests"), 0);
+    assert_int_equal(sandbox_count(mock, "requests"), 0);
 }
 
 static void a_private_authority_is_trusted_through_ca_file(void)
 {
-    sandbox bank = start_tls_sandbox();
-    CONFIGURE(.url = bank.url, .gateway = "ca_file = 'ca.pem'");
+    sandbox mock = start_tls_sandbox();
+    CONFIGURE(.url = mock.url, .gateway = "ca_file = 'ca.pem'");
     submit_many("job", 20, "");
     assert_exit(bursar("run"), 0);
-    audit(bank, 20);
+    audit(mock, 20);
 }
 
 static void nothing_is_sent_under_an_unknown_authority(void)
 {
-    sandbox bank = start_tls_sandbox();
-    CONFIGURE(.url = bank.url, .promises = PROMISES_KEYS);
-    assert_nothing_is_sent(bank);
+    sandbox mock = start_tls_sandbox();
+    CONFIGURE(.url = mock.url, .capabilities = CAPABILITIES_KEYS);
+    assert_nothing_is_sent(mock);
 }
 
 static void nothing_is_sent_under_a_certificate_for_another_name(void)
 {
-    sandbox bank = start_tls_sandbox();
-    CONFIGURE(.url = formatted("https://localhost%s", strrchr(bank.url, ':')),
-              .promises = PROMISES_KEYS, .gateway = "ca_file = 'ca.pem'");
-    assert_nothing_is_sent(bank);
+    sandbox mock = start_tls_sandbox();
+    CONFIGURE(.url = formatted("https://localhost%s", strrchr(mock.url, ':')),
+              .capabilities = CAPABILITIES_KEYS, .gateway = "ca_file = 'ca.pem'");
+    assert_nothing_is_sent(mock);
 }
 
 static void proxies_and_key_logs_in_the_environment_are_ignored(void)

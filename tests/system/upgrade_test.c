@@ -22,7 +22,7 @@ static const struct {
 
 typedef struct {
     sandbox of[COUNT_OF(gateways)];
-} banks;
+} mocks;
 
 static void unpack(void)
 {
@@ -120,19 +120,19 @@ static sandbox start_when_free(const char *flags)
     }
 }
 
-static void enter_again(sandbox bank, json_t *execution, json_t *sends)
+static void enter_again(sandbox mock, json_t *execution, json_t *sends)
 {
     json_t *body = value_at(rows_where(sends, "key", text_at(execution, "key")), "0.body");
     json_object_set(execution, "body", body);
-    assert_status(HTTP(.url = formatted("%s/sandbox/books", bank.url), .body = dumped(execution)),
+    assert_status(HTTP(.url = formatted("%s/sandbox/books", mock.url), .body = dumped(execution)),
                   204);
     if (is_at(execution, "status", "processing"))
-        sandbox_move(bank, text_at(execution, "key"), "succeeded");
+        sandbox_move(mock, text_at(execution, "key"), "succeeded");
 }
 
-static banks open_gateways(const char *books_folder)
+static mocks open_gateways(const char *books_folder)
 {
-    banks opened;
+    mocks opened;
     for (size_t i = 0; i < COUNT_OF(gateways); i++) {
         opened.of[i] = start_when_free(gateways[i].flags);
         json_t *books = lines_of(formatted("%s/%s.jsonl", books_folder, gateways[i].name));
@@ -143,7 +143,7 @@ static banks open_gateways(const char *books_folder)
     return opened;
 }
 
-static void audit_all(banks opened, json_t *jobs)
+static void audit_all(mocks opened, json_t *jobs)
 {
     for (size_t i = 0; i < COUNT_OF(gateways); i++) {
         audit_gateway(opened.of[i], gateways[i].name,
@@ -191,8 +191,8 @@ static void a_ledger_opens_whole(void)
 
 static uint32_t stored_format(void)
 {
-    fault problem;
-    ledger *book = draft_open("ledger/ledger.mdb", LEDGER_READ, &problem);
+    error problem;
+    ledger *book = staging_open("ledger/ledger.mdb", LEDGER_READ, &problem);
     if (book == NULL)
         give_up("%s", problem.text);
     uint32_t format = book->identity.format;
@@ -219,7 +219,7 @@ static void a_ledger_keeps_its_format_until_its_first_write(void)
 static void work_goes_on_from_a_ledger(void)
 {
     unpack();
-    banks opened = open_gateways("books");
+    mocks opened = open_gateways("books");
     serve();
     await_the_unfinished();
     assert_at(shown("paused"), "state", "pending");
@@ -248,7 +248,7 @@ static void work_goes_on_from_a_copy(const char *command)
     lose_the_ledger();
     assert_exit(bursar("%s", command), 0);
     assert_whole("pending processing retrying submitted unknown review failed");
-    banks opened = open_gateways("later");
+    mocks opened = open_gateways("later");
     assert_exit(bursar("submit later/jobs.jsonl"), 0);
     serve();
     assert_exit(bursar("resume"), 0);

@@ -3,17 +3,17 @@
 
 static void failing_queries_about_jobs_in_review_are_no_outage(void)
 {
-    sandbox bank = sandbox_start("--idempotency-window none");
-    CONFIGURE(.url = bank.url, .promises = "query = true");
+    sandbox mock = sandbox_start("--idempotency-window none");
+    CONFIGURE(.url = mock.url, .capabilities = "query = true");
     process *service = serve();
     for (int nth = 0; nth < 6; nth++) {
         const char *id = formatted("lost-%d", nth);
         submit(id, "'data': {'sandbox': 'lose_request'}");
         await_state(id, "review");
     }
-    sandbox_set(bank, "{'query_error': 100}");
-    int64_t queries = sandbox_count(bank, "queries");
-    WAIT_UNTIL(sandbox_count(bank, "queries") >= queries + 18);
+    sandbox_set(mock, "{'query_error': 100}");
+    int64_t queries = sandbox_count(mock, "queries");
+    WAIT_UNTIL(sandbox_count(mock, "queries") >= queries + 18);
     assert_at(status_now(), "gateways.0.health", "up");
     assert_lacks(log_of(service), "is down");
 }

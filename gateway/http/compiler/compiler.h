@@ -10,20 +10,20 @@ typedef uint32_t fill_set;
 
 typedef enum { AS_PATH, AS_HEADER, AS_FORM_FIELD, AS_JSON, AS_MESSAGE } template_kind;
 
-/* templates.c. These faults, and those of rules.c, have no place in the file yet. */
-bool http_add_text(http_settings *table, span text, http_text *place, fault *problem);
-bool http_table_is_full(fault *problem);
+/* templates.c. These errors, and those of rules.c, have no place in the file yet. */
+bool http_add_text(http_settings *table, span text, http_text *place, error *problem);
+bool http_table_is_full(error *problem);
 /* Those that the text names. */
 fill_set template_fills(const char *text);
 /* Adds the text's pieces to `run`, which is empty or ends the table. */
 bool template_compile(http_settings *table, const char *text, template_kind kind, fill_set allowed,
-                      http_run *run, fault *problem);
+                      http_run *run, error *problem);
 /* A JSON Pointer, as a condition on its own. */
-bool http_add_pointer(http_settings *table, span pointer, http_run *run, fault *problem);
+bool http_add_pointer(http_settings *table, span pointer, http_run *run, error *problem);
 
 /* rules.c: adds a line of `answers` to `run`, unless it could make a guess of an outcome. */
 bool rule_compile(http_settings *table, const char *text, call_kind call, bool closes,
-                  http_run *run, fault *problem);
+                  http_run *run, error *problem);
 
 /* defaults.c */
 typedef struct {
@@ -51,14 +51,14 @@ typedef struct {
     const operation_defaults *usual;
     const section *own;   /* NULL if it has no section */
     const section *all;   /* the same for the section "all" */
-    const section *place; /* its own, or else the gateway's: where its faults are */
+    const section *place; /* its own, or else the gateway's: where its errors are */
     const char *authorization;
     http_operation *made;
     fill_set fills; /* that its request has */
 } operation_reading;
 
 /* requests.c */
-bool request_read(operation_reading *at, fault *problem);
+bool request_read(operation_reading *at, error *problem);
 const char *operation_path(const operation_reading *at);
 
 /* operations.c */
@@ -69,4 +69,4 @@ const section *operation_section(const section *gateway, const char *title);
 /* Reads the gateway's `operation` sections over the defaults. `authorization` is a header for all
  * of them, or empty. */
 bool operations_read(const section *part, const char *authorization, gateway_settings *gateway,
-                     fault *problem);
+                     error *problem);

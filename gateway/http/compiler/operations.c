@@ -33,7 +33,7 @@ const section *operation_section(const section *gateway, const char *title)
     return found;
 }
 
-static bool has_only(const section *part, const char *const *allowed, fault *problem)
+static bool has_only(const section *part, const char *const *allowed, error *problem)
 {
     const char *name = NULL;
     for (uint32_t i = 0; part != NULL && (name = section_setting(part, i)) != NULL; i++)
@@ -43,7 +43,7 @@ static bool has_only(const section *part, const char *const *allowed, fault *pro
     return true;
 }
 
-static bool check_sections(const section *part, fault *problem)
+static bool check_sections(const section *part, error *problem)
 {
     static const char *const of_all[] = { "headers", SPOT_NAMES, NULL };
     static const char *const of_callback[] = { "answers", SPOT_NAMES, NULL };
@@ -63,7 +63,7 @@ static bool check_sections(const section *part, fault *problem)
            has_only(operation_section(part, "probe"), of_probe, problem);
 }
 
-static bool read_spot(const operation_reading *at, http_spot spot, fault *problem)
+static bool read_spot(const operation_reading *at, http_spot spot, error *problem)
 {
     http_settings *table = &at->gateway->as.http;
     const spot_defaults *usual = &http_spots[spot];
@@ -80,7 +80,7 @@ static bool read_spot(const operation_reading *at, http_spot spot, fault *proble
     return true;
 }
 
-static bool read_answers(const operation_reading *at, fault *problem)
+static bool read_answers(const operation_reading *at, error *problem)
 {
     http_settings *table = &at->gateway->as.http;
     call_kind call = at->usual->call;
@@ -110,19 +110,21 @@ static bool has(const operation_reading *at, http_fill fill)
     return (at->fills & FILL_BIT(fill)) != 0;
 }
 
-static bool check_send(const operation_reading *at, fault *problem)
+static bool check_send(const operation_reading *at, error *problem)
 {
     const char *name = at->usual->name;
     if (at->gateway->as.http.hmac_secret[0] != '\0' && !has(at, FILL_SIGNATURE))
         return REFUSE(at->place, NULL, problem,
                       "hmac_secret is set, but no header of \"%s\" has {signature}", name);
-    return at->gateway->policy.terms.promises.idempotency_window.ms == 0 || has(at, FILL_KEY) ||
+    return at->gateway->policy.pinned.capabilities.idempotency_window.ms == 0 ||
+           has(at, FILL_KEY) ||
            REFUSE(at->place, NULL, problem,
                   "idempotency_window is promised, but \"%s\" never sends {key}", name);
 }
 
 /* An answer about the job's id, or about its customer, could be about another attempt. */
-static bool check_sequel(const operation_reading *at, const operation_reading *send, fault *problem)
+static bool check_follow_up(const operation_reading *at, const operation_reading *send,
+                            error *problem)
 {
     if (strcmp(at->made->method, send->made->method) == 0 &&
         strcmp(operation_path(at), operation_path(send)) == 0)
@@ -148,7 +150,7 @@ static const char *why_unused(const operation_reading *at)
     bool follows_a_send = usual->call == CALL_QUERY || usual->call == CALL_CLOSE;
     if (usual->kind == KIND_VOID && !rules->voids)
         return "it needs void = true";
-    if (follows_a_send && !rules->terms.promises.query)
+    if (follows_a_send && !rules->pinned.capabilities.query)
         return "it needs query = true";
     if (follows_a_send &&
         at->gateway->as.http.operations[HTTP_SEND + usual->kind].method[0] == '\0')
@@ -156,7 +158,7 @@ static const char *why_unused(const operation_reading *at)
     return usual->call == CALL_CLOSE && !rules->closes ? "" : NULL;
 }
 
-static bool read_operation(operation_reading *all, size_t index, fault *problem)
+static bool read_operation(operation_reading *all, size_t index, error *problem)
 {
     operation_reading *at = &all[index];
     call_kind call = at->usual->call;
@@ -172,11 +174,11 @@ static bool read_operation(operation_reading *all, size_t index, fault *problem)
         at->gateway->policy.queried_by_id |= KIND_BIT(at->usual->kind);
     if (call == CALL_SEND)
         return check_send(at, problem);
-    return call == CALL_NONE || check_sequel(at, &all[HTTP_SEND + at->usual->kind], problem);
+    return call == CALL_NONE || check_follow_up(at, &all[HTTP_SEND + at->usual->kind], problem);
 }
 
 bool operations_read(const section *part, const char *authorization, gateway_settings *gateway,
-                     fault *problem)
+                     error *problem)
 {
     operation_reading all[HTTP_OPERATIONS];
     bool good = check_sections(part, problem);

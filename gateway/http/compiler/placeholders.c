@@ -27,12 +27,12 @@ typedef struct {
     bool is_optional;
 } token;
 
-bool http_table_is_full(fault *problem)
+bool http_table_is_full(error *problem)
 {
-    return FAIL(problem, FAULT_INVALID, "the gateway's operations are too long, all together");
+    return FAIL(problem, ERROR_INVALID, "the gateway's operations are too long, all together");
 }
 
-bool http_add_text(http_settings *table, span text, http_text *place, fault *problem)
+bool http_add_text(http_settings *table, span text, http_text *place, error *problem)
 {
     if (table->text_bytes == 0)
         table->text_bytes = 1;
@@ -47,10 +47,10 @@ bool http_add_text(http_settings *table, span text, http_text *place, fault *pro
     return true;
 }
 
-bool http_add_pointer(http_settings *table, span pointer, http_run *run, fault *problem)
+bool http_add_pointer(http_settings *table, span pointer, http_run *run, error *problem)
 {
     if (pointer.length == 0 || pointer.bytes[0] != '/')
-        return FAIL(problem, FAULT_INVALID, "\"%.*s\" is not a JSON Pointer, such as /error/code",
+        return FAIL(problem, ERROR_INVALID, "\"%.*s\" is not a JSON Pointer, such as /error/code",
                     SPAN_ARGUMENTS(pointer));
     if (table->condition_count == COUNT_OF(table->conditions))
         return http_table_is_full(problem);
@@ -107,7 +107,7 @@ fill_set template_fills(const char *text)
     return fills & ~FILL_BIT(FILL_TEXT);
 }
 
-static bool add_members(http_settings *table, span members, http_text *place, fault *problem)
+static bool add_members(http_settings *table, span members, http_text *place, error *problem)
 {
     buffer pointer = { 0 };
     for (size_t i = 0; i < members.length; i++) {
@@ -133,7 +133,7 @@ typedef struct {
     buffer sample; /* of JSON, with stand-ins for the values */
 } compiler;
 
-static bool add_piece(compiler *at, token next, http_landing landing, fault *problem)
+static bool add_piece(compiler *at, token next, http_landing landing, error *problem)
 {
     http_settings *table = at->table;
     if (table->piece_count == COUNT_OF(table->pieces))
@@ -149,13 +149,13 @@ static bool add_piece(compiler *at, token next, http_landing landing, fault *pro
            add_members(table, next.members, &piece->pointer, problem);
 }
 
-static bool add_text(compiler *at, token next, fault *problem)
+static bool add_text(compiler *at, token next, error *problem)
 {
     for (size_t i = 0; i < next.text.length; i++) {
         unsigned char letter = (unsigned char)next.text.bytes[i];
         if (at->kind == AS_PATH && !isalnum(letter) &&
             strchr("-._~!$&'()*+,;=:@/?%[]", letter) == NULL)
-            return FAIL(problem, FAULT_INVALID, "it has a character that must be percent-escaped");
+            return FAIL(problem, ERROR_INVALID, "it has a character that must be percent-escaped");
         at->in_query |= letter == '?';
         at->in_string ^= letter == '"';
         i += at->kind == AS_JSON && letter == '\\';
@@ -173,18 +173,18 @@ static http_landing landing_of(const compiler *at, http_fill fill)
     return at->kind == AS_PATH && !at->in_query ? LANDS_IN_SEGMENT : LANDS_IN_FIELD;
 }
 
-static bool add_placeholder(compiler *at, token next, fault *problem)
+static bool add_placeholder(compiler *at, token next, error *problem)
 {
     http_landing landing = landing_of(at, next.fill);
     if (next.fill == FILLS)
-        return FAIL(problem, FAULT_INVALID,
+        return FAIL(problem, ERROR_INVALID,
                     "{%.*s} is not a placeholder, such as {key} or {data.customer}",
                     SPAN_ARGUMENTS(next.text));
     if ((at->allowed & FILL_BIT(next.fill)) == 0)
-        return FAIL(problem, FAULT_INVALID, "{%.*s} cannot be used here",
+        return FAIL(problem, ERROR_INVALID, "{%.*s} cannot be used here",
                     SPAN_ARGUMENTS(next.text));
     if (next.is_optional && landing == LANDS_IN_SEGMENT)
-        return FAIL(problem, FAULT_INVALID, "a part of a path cannot be optional");
+        return FAIL(problem, ERROR_INVALID, "a part of a path cannot be optional");
     /* Wherever these are sound, every value is. No setting can hold the first, so it is known
      * again. */
     buffer_add_text(&at->sample, at->in_string ? "\x7f" : "null");
@@ -203,27 +203,27 @@ static bool has_placeholder_in_a_name(json_t *value)
     return found;
 }
 
-static bool check_json(span sample, fault *problem)
+static bool check_json(span sample, error *problem)
 {
     json_t *value = json_read(sample, problem);
     bool good = value != NULL &&
                 (!has_placeholder_in_a_name(value) ||
-                 FAIL(problem, FAULT_INVALID, "a member's name cannot hold a placeholder"));
+                 FAIL(problem, ERROR_INVALID, "a member's name cannot hold a placeholder"));
     /* jansson quotes the text, which may hold a secret that was put there by mistake. */
     if (value == NULL)
-        fault_set(problem, FAULT_INVALID,
+        error_set(problem, ERROR_INVALID,
                   "it is not JSON, with each placeholder as a value or inside a string");
     json_decref(value);
     return good;
 }
 
 /* Checks the name of a header. That of a form's field it takes off `rest`, with the '='. */
-static bool add_name(compiler *at, const char **rest, fault *problem)
+static bool add_name(compiler *at, const char **rest, error *problem)
 {
     bool is_header = at->kind == AS_HEADER;
     token name = { .text = { *rest, strcspn(*rest, is_header ? ":{ \"(),/;<=>?@[\\]}" : "={") } };
     if (name.text.length == 0 || (*rest)[name.text.length] != (is_header ? ':' : '='))
-        return FAIL(problem, FAULT_INVALID, "each must be %s, with no placeholder in the name",
+        return FAIL(problem, ERROR_INVALID, "each must be %s, with no placeholder in the name",
                     is_header ? "\"Name: value\"" : "\"name=value\"");
     at->begins_line = true;
     if (is_header)
@@ -234,11 +234,11 @@ static bool add_name(compiler *at, const char **rest, fault *problem)
 }
 
 bool template_compile(http_settings *table, const char *text, template_kind kind, fill_set allowed,
-                      http_run *run, fault *problem)
+                      http_run *run, error *problem)
 {
     compiler at = { .table = table, .run = run, .kind = kind, .allowed = allowed };
     if (kind == AS_PATH && text[0] != '/')
-        return FAIL(problem, FAULT_INVALID, "it must begin with /");
+        return FAIL(problem, ERROR_INVALID, "it must begin with /");
     bool good = (kind != AS_HEADER && kind != AS_FORM_FIELD) || add_name(&at, &text, problem);
     while (good && *text != '\0') {
         token next = take_token(&text);

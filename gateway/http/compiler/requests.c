@@ -27,10 +27,10 @@ static fill_set fills_of(const operation_reading *at)
 }
 
 /* What is as in the default protocol leaves no mark, and so takes no room in a job's record. */
-static void note_wording(const operation_reading *at, const char *text)
+static void note_fingerprint(const operation_reading *at, const char *text)
 {
     if (at->usual->call == CALL_SEND)
-        gateway_add_wording(at->gateway, KIND_BIT(at->usual->kind), span_of(text));
+        gateway_add_fingerprint(at->gateway, KIND_BIT(at->usual->kind), span_of(text));
 }
 
 static bool holds_secret(const gateway_settings *gateway, const char *text)
@@ -44,11 +44,11 @@ static bool holds_secret(const gateway_settings *gateway, const char *text)
 
 /* A path or a body, or a part of one. `name` is the setting. */
 static bool add_kept(operation_reading *at, const char *name, const char *text, template_kind kind,
-                     fault *problem)
+                     error *problem)
 {
     http_operation *made = at->made;
     if (operation_text(at, name) != NULL)
-        note_wording(at, text);
+        note_fingerprint(at, text);
     if (holds_secret(at->gateway, text) || (template_fills(text) & FILL_BIT(FILL_API_KEY)) != 0)
         return REFUSE(at->place, name, problem,
                       "it is kept in the history, so a secret can go only in a header");
@@ -58,7 +58,7 @@ static bool add_kept(operation_reading *at, const char *name, const char *text, 
            BLAME(at->place, name, problem);
 }
 
-static bool read_form(operation_reading *at, fault *problem)
+static bool read_form(operation_reading *at, error *problem)
 {
     const char *field = NULL;
     for (uint32_t i = 0; (field = section_item(at->own, "form", i)) != NULL; i++)
@@ -67,7 +67,7 @@ static bool read_form(operation_reading *at, fault *problem)
     return true;
 }
 
-static bool read_json(operation_reading *at, fault *problem)
+static bool read_json(operation_reading *at, error *problem)
 {
     if (operation_text(at, "json") == NULL)
         return add_kept(at, "json", at->usual->json, AS_JSON, problem);
@@ -81,7 +81,7 @@ static bool read_json(operation_reading *at, fault *problem)
 }
 
 /* Sets `content_type` to a header, if there is a body. */
-static bool read_body(operation_reading *at, const char **content_type, fault *problem)
+static bool read_body(operation_reading *at, const char **content_type, error *problem)
 {
     const char *json = operation_text(at, "json");
     bool is_form = operation_text(at, "form") != NULL;
@@ -89,7 +89,7 @@ static bool read_body(operation_reading *at, const char **content_type, fault *p
     if (json != NULL && is_form)
         return REFUSE(at->place, "form", problem, "json is set too: keep one of them");
     if (says_none(json))
-        note_wording(at, json);
+        note_fingerprint(at, json);
     if (says_none(json) || (json == NULL && !is_form && (at->usual->json == NULL || is_get)))
         return true;
     if (is_get)
@@ -131,22 +131,22 @@ static const char *credential_in(const char *line)
     return NULL;
 }
 
-static bool check_header(const operation_reading *at, const char *line, fault *problem)
+static bool check_header(const operation_reading *at, const char *line, error *problem)
 {
     static const char *const reserved[] = { "Host:", "Content-Length:", "Transfer-Encoding:",
                                             "Connection:", "Expect:" };
     for (size_t i = 0; i < COUNT_OF(reserved); i++)
         if (is_named(line, reserved[i]))
-            return FAIL(problem, FAULT_INVALID, "%s is set by the connection", reserved[i]);
+            return FAIL(problem, ERROR_INVALID, "%s is set by the connection", reserved[i]);
     const char *credential = credential_in(line);
     if (credential == NULL && !holds_secret(at->gateway, line))
-        note_wording(at, line);
+        note_fingerprint(at, line);
     return gateway_add_secret(at->gateway, span_of(credential)) ||
-           FAIL(problem, FAULT_INVALID, "a gateway has at most %d secrets, each under %d bytes",
+           FAIL(problem, ERROR_INVALID, "a gateway has at most %d secrets, each under %d bytes",
                 GATEWAY_MOST_SECRETS, SETTINGS_SECRET_BYTES);
 }
 
-static bool add_header(operation_reading *at, header given, bool is_signed, fault *problem)
+static bool add_header(operation_reading *at, header given, bool is_signed, error *problem)
 {
     http_settings *table = &at->gateway->as.http;
     http_run *run = is_signed ? &at->made->signed_headers : &at->made->headers;
@@ -171,7 +171,7 @@ static bool add_header(operation_reading *at, header given, bool is_signed, faul
 
 /* Of those with one name, the last counts. */
 static bool add_headers(operation_reading *at, const header *given, size_t count, bool is_signed,
-                        fault *problem)
+                        error *problem)
 {
     for (size_t i = 0; i < count; i++) {
         bool counts = given[i].text != NULL && given[i].text[0] != '\0';
@@ -183,7 +183,7 @@ static bool add_headers(operation_reading *at, const header *given, size_t count
     return true;
 }
 
-static bool read_headers(operation_reading *at, const char *content_type, fault *problem)
+static bool read_headers(operation_reading *at, const char *content_type, error *problem)
 {
     header given[MOST_HEADERS] = { { at->authorization, NULL },
                                    { content_type, NULL },
@@ -204,13 +204,13 @@ static bool read_headers(operation_reading *at, const char *content_type, fault 
            add_headers(at, given, count, true, problem);
 }
 
-static bool read_method(const operation_reading *at, fault *problem)
+static bool read_method(const operation_reading *at, error *problem)
 {
     static const char *const methods[] = { "GET", "POST", "PUT", "PATCH", "DELETE", NULL };
     const char *method = operation_text(at, "method");
     call_kind call = at->usual->call;
     if (method != NULL)
-        note_wording(at, method);
+        note_fingerprint(at, method);
     else
         method = at->usual->method;
     if (name_in_list(methods, method) == NULL)
@@ -248,7 +248,7 @@ const char *operation_path(const operation_reading *at)
     return operation_text(at, "path") != NULL ? operation_text(at, "path") : at->usual->path;
 }
 
-bool request_read(operation_reading *at, fault *problem)
+bool request_read(operation_reading *at, error *problem)
 {
     const char *content_type = NULL;
     if (!read_method(at, problem) || !add_kept(at, "path", operation_path(at), AS_PATH, problem) ||

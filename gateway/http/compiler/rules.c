@@ -20,7 +20,7 @@ static span take_until(span *rest, const char *separator)
     return trimmed(taken);
 }
 
-static bool read_statuses(span list, http_rule *rule, fault *problem)
+static bool read_statuses(span list, http_rule *rule, error *problem)
 {
     for (size_t i = 0; i == 0 || list.length > 0; i++) {
         span word = take_until(&list, ",");
@@ -29,7 +29,7 @@ static bool read_statuses(span list, http_rule *rule, fault *problem)
         if (i == HTTP_RULE_STATUSES ||
             !(is_class ? span_to_integer((span){ word.bytes, 1 }, 2, 5, &status)
                        : span_to_integer(word, 200, 599, &status)))
-            return FAIL(problem, FAULT_INVALID,
+            return FAIL(problem, ERROR_INVALID,
                         "it must begin with up to %d statuses, as in 2xx,402", HTTP_RULE_STATUSES);
         rule->statuses[i] = (uint16_t)status;
     }
@@ -38,7 +38,7 @@ static bool read_statuses(span list, http_rule *rule, fault *problem)
 
 /* Sets `reads_body` if a page that is not the gateway's own could not meet it. */
 static bool read_condition(http_settings *table, span text, http_rule *rule, bool *reads_body,
-                           fault *problem)
+                           error *problem)
 {
     bool is_absent = span_begins_with(text, "!");
     bool has_values = span_contains(text, "=");
@@ -51,7 +51,7 @@ static bool read_condition(http_settings *table, span text, http_rule *rule, boo
         return false;
     if (is_odd || (has_values && (is_absent || text.length == 0)))
         return FAIL(
-            problem, FAULT_INVALID,
+            problem, ERROR_INVALID,
             "a condition is /pointer=value|value, /pointer or !/pointer, with \"and\" between two");
     http_condition *added = &table->conditions[table->condition_count - 1];
     added->is_absent = is_absent;
@@ -59,7 +59,7 @@ static bool read_condition(http_settings *table, span text, http_rule *rule, boo
     return http_add_text(table, text, &added->values, problem);
 }
 
-static bool read_verdict(span name, call_kind call, bool closes, verdict *said, fault *problem)
+static bool read_verdict(span name, call_kind call, bool closes, verdict *said, error *problem)
 {
     unsigned allowed = VERDICT_BIT(VERDICT_UNKNOWN) | VERDICT_BIT(VERDICT_SUCCEEDED) |
                        VERDICT_BIT(VERDICT_DECLINED) | VERDICT_BIT(VERDICT_ACCEPTED) |
@@ -79,7 +79,7 @@ static bool read_verdict(span name, call_kind call, bool closes, verdict *said, 
         buffer_printf(&names, "%s%s", names.length > 0 ? ", " : "", verdict_name(*said));
     }
     if (*said == VERDICTS)
-        fault_set(problem, FAULT_INVALID, "it must end with -> and, in this operation, one of: %s",
+        error_set(problem, ERROR_INVALID, "it must end with -> and, in this operation, one of: %s",
                   buffer_text(&names));
     buffer_free(&names);
     return *said != VERDICTS;
@@ -110,7 +110,7 @@ static bool status_suffices(unsigned status, call_kind call, verdict said)
 }
 
 bool rule_compile(http_settings *table, const char *text, call_kind call, bool closes,
-                  http_run *run, fault *problem)
+                  http_run *run, error *problem)
 {
     if (table->rule_count == COUNT_OF(table->rules))
         return http_table_is_full(problem);
@@ -126,11 +126,11 @@ bool rule_compile(http_settings *table, const char *text, call_kind call, bool c
     good = good && read_verdict(name, call, closes, &rule->verdict, problem);
     for (size_t i = 0; good && !reads_body && i < HTTP_RULE_STATUSES && rule->statuses[i] != 0; i++)
         good = status_suffices(rule->statuses[i], call, rule->verdict) ||
-               FAIL(problem, FAULT_INVALID,
+               FAIL(problem, ERROR_INVALID,
                     "that status alone does not prove \"%s\": add what the gateway's own answer "
                     "has, as in /status=failed",
                     verdict_name(rule->verdict));
     if (!good)
-        fault_prefix(problem, "\"%s\"", text);
+        error_prefix(problem, "\"%s\"", text);
     return good;
 }

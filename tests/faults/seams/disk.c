@@ -85,17 +85,17 @@ ssize_t wrap_pread(int file, void *bytes, size_t length, off_t offset)
     return real_pread(file, bytes, length, offset);
 }
 
-static mishap next_mishap(void)
+static injection next_injection(void)
 {
     __typeof__(&the_plan->failing[0]) failing = &the_plan->failing[own_side];
     if (failing->countdown == 0)
         return failing->then;
-    return --failing->countdown == 0 ? failing->kind : MISHAP_NONE;
+    return --failing->countdown == 0 ? failing->kind : INJECTION_NONE;
 }
 
-static int fail_with(mishap kind)
+static int fail_with(injection kind)
 {
-    errno = kind == MISHAP_NO_SPACE ? ENOSPC : EIO;
+    errno = kind == INJECTION_NO_SPACE ? ENOSPC : EIO;
     return -1;
 }
 
@@ -107,14 +107,15 @@ static bool lacks_room(int file, off_t end)
 
 static ssize_t write_ledger(int file, span bytes, off_t offset)
 {
-    mishap met = lacks_room(file, offset + (off_t)bytes.length) ? MISHAP_NO_SPACE : next_mishap();
-    if (met == MISHAP_NO_SPACE || met == MISHAP_ERROR)
+    injection met =
+        lacks_room(file, offset + (off_t)bytes.length) ? INJECTION_NO_SPACE : next_injection();
+    if (met == INJECTION_NO_SPACE || met == INJECTION_ERROR)
         return fail_with(met);
-    if (met == MISHAP_SHORT_WRITE)
+    if (met == INJECTION_SHORT_WRITE)
         bytes.length /= 2;
     note(NOTE_WRITE, offset, bytes);
     ssize_t written = real_pwrite(file, bytes.bytes, bytes.length, offset);
-    if (met == MISHAP_ERROR_AFTER)
+    if (met == INJECTION_ERROR_AFTER)
         return fail_with(met);
     if (file == flushing_file) {
         sleep_ms(the_plan->flush_ms);
@@ -148,8 +149,8 @@ int wrap_fdatasync(int file)
         note(NOTE_FOLDER_FLUSHED, 0, (span){ 0 });
         return 0;
     }
-    mishap met = next_mishap();
-    if (met != MISHAP_NONE)
+    injection met = next_injection();
+    if (met != INJECTION_NONE)
         return fail_with(met);
     sleep_ms(the_plan->flush_ms);
     note(NOTE_FLUSH, 0, (span){ 0 });

@@ -50,7 +50,7 @@ void wrap_ledger_watch_writes(ledger *book, void (*entering)(void *watcher, writ
 }
 
 WRAP(ledger_begin);
-transaction *wrap_ledger_begin(ledger *book, ledger_access access, fault *problem)
+transaction *wrap_ledger_begin(ledger *book, ledger_access access, error *problem)
 {
     const char *deed = own_side == SIDE_WORKER ? "worker" : "owner";
     drop_deeds();
@@ -63,7 +63,7 @@ transaction *wrap_ledger_begin(ledger *book, ledger_access access, fault *proble
 }
 
 WRAP(ledger_end);
-bool wrap_ledger_end(transaction *open, fault *problem)
+bool wrap_ledger_end(transaction *open, error *problem)
 {
     reach_step("decided");
     bool ended = real_ledger_end(open, problem);
@@ -90,7 +90,7 @@ void wrap_op_release(op_call *asked)
 }
 
 WRAP(ledger_admit);
-bool wrap_ledger_admit(transaction *open, admission *intake, fault *problem)
+bool wrap_ledger_admit(transaction *open, admission *intake, error *problem)
 {
     if (!intake->check_only)
         take_up("submit");
@@ -109,10 +109,10 @@ bool wrap_report_apply(transaction *open, span message)
 
 WRAP(outbox_settle);
 void wrap_outbox_settle(transaction *open, const delivery *tried, delivery_outcome outcome,
-                        const outcome_code *error)
+                        const outcome_code *reported)
 {
     take_up("record delivery");
-    real_outbox_settle(open, tried, outcome, error);
+    real_outbox_settle(open, tried, outcome, reported);
 }
 
 WRAP(ring_free);
@@ -131,19 +131,19 @@ uint64_t wrap_leases_recover(transaction *open, lease_judge *judge, void *eviden
     return in_doubt;
 }
 
-WRAP(crew_reap);
-bool wrap_crew_reap(crew *team)
+WRAP(worker_pool_reap);
+bool wrap_worker_pool_reap(worker_pool *team)
 {
-    bool any = real_crew_reap(team);
+    bool any = real_worker_pool_reap(team);
     if (any)
         reach("recover worker", "reaped");
     return any;
 }
 
-WRAP(crew_vacate);
-void wrap_crew_vacate(crew *team, uint32_t index)
+WRAP(worker_pool_vacate);
+void wrap_worker_pool_vacate(worker_pool *team, uint32_t index)
 {
-    real_crew_vacate(team, index);
+    real_worker_pool_vacate(team, index);
     reach("recover worker", "replaced");
 }
 
@@ -204,11 +204,11 @@ static void ended(void *subject, const exchange_result *result)
 }
 
 WRAP(transport_new);
-transport *wrap_transport_new(struct ev_loop *loop, const party_settings *party,
+transport *wrap_transport_new(struct ev_loop *loop, const endpoint_settings *endpoint,
                               transport_hooks hooks)
 {
     own_hooks = hooks;
-    return real_transport_new(loop, party, (transport_hooks){ may_send, ended });
+    return real_transport_new(loop, endpoint, (transport_hooks){ may_send, ended });
 }
 
 WRAP(transport_start);
@@ -243,7 +243,7 @@ static clock_reading read_after_reboot(void *unused)
 }
 
 WRAP(ledger_open);
-ledger *wrap_ledger_open(const char *folder, const rulebook *rules, fault *problem)
+ledger *wrap_ledger_open(const char *folder, const policies *rules, error *problem)
 {
     ledger *book = real_ledger_open(folder, rules, problem);
     if (book != NULL && the_plan->boot_id[0] != '\0')

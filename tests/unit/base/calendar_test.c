@@ -8,7 +8,7 @@
 static time_style style_of(const char *zone, const char *form)
 {
     time_style style = { 0 };
-    fault problem;
+    error problem;
     assert_true(zone == NULL || time_zone_parse(span_of(zone), &style.zone, &problem));
     assert_true(form == NULL || date_form_parse(span_of(form), &style.dates, &problem));
     return style;
@@ -17,7 +17,7 @@ static time_style style_of(const char *zone, const char *form)
 static void assert_is_at(wall_time time, const char *expected)
 {
     wall_time wanted;
-    fault problem;
+    error problem;
     assert_true(wall_time_parse(span_of(expected), &wanted, &problem));
     assert_string_equal(wall_time_format(time).text, wall_time_format(wanted).text);
 }
@@ -59,7 +59,7 @@ static void a_time_is_read_as_people_write_it(void)
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         time_style style = style_of(rows[i].zone, rows[i].form);
         wall_time time;
-        fault problem;
+        error problem;
         if (!written_moment_parse(span_of(rows[i].text), &style, &time, &problem))
             fail_msg("%s", problem.text);
         assert_is_at(time, rows[i].utc);
@@ -96,7 +96,7 @@ static void a_time_that_would_need_a_guess_is_refused(void)
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         time_style style = style_of(rows[i].zone, rows[i].form);
         wall_time time;
-        fault problem;
+        error problem;
         if (written_moment_parse(span_of(rows[i].text), &style, &time, &problem))
             fail_msg("%s was read", rows[i].text);
         if (strstr(problem.text, rows[i].cause) == NULL)
@@ -123,7 +123,7 @@ static void a_day_or_a_repeated_hour_is_read_as_all_that_it_could_be(void)
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         time_style style = style_of(rows[i].zone, NULL);
         written_time time;
-        fault problem;
+        error problem;
         assert_true(written_time_parse(span_of(rows[i].text), &style, &time, &problem));
         assert_int_equal(time.kind, rows[i].kind);
         assert_is_at(time.first, rows[i].first);
@@ -139,7 +139,7 @@ static void only_a_zone_that_exists_is_taken_and_the_process_keeps_its_own(void)
                                        "+8",     "right/Europe/Madrid", "+24:00", "Europe/../UTC",
                                        "+08:00x" };
     time_zone zone;
-    fault problem;
+    error problem;
     for (size_t i = 0; i < COUNT_OF(bad); i++)
         if (time_zone_parse(span_of(bad[i]), &zone, &problem))
             fail_msg("%s was taken", bad[i]);

@@ -23,7 +23,7 @@ static void a_time_is_read_with_its_offset_and_shown_in_utc(void)
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         wall_time time;
-        fault problem;
+        error problem;
         if (!wall_time_parse(span_of(rows[i].text), &time, &problem))
             give_up("%s", problem.text);
         assert_int_equal(time.unix_ms, rows[i].unix_ms);
@@ -45,7 +45,7 @@ static void a_time_that_would_need_a_guess_is_refused_with_its_cause(void)
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         wall_time time;
-        fault problem;
+        error problem;
         if (wall_time_parse(span_of(rows[i][0]), &time, &problem))
             give_up("%s was taken", rows[i][0]);
         assert_contains(problem.text, rows[i][1]);
@@ -67,7 +67,7 @@ static void a_duration_is_a_whole_number_and_a_unit(void)
         "", "30", "s", "1.5s", "-1s", "1 s", "1S", "1w", "1h30m", "36501d", "99999999999999999999ms"
     };
     duration length;
-    fault problem;
+    error problem;
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         assert_true(duration_parse(span_of(rows[i].text), &length, &problem));
         assert_int_equal(length.ms, rows[i].ms);
@@ -81,7 +81,7 @@ static void a_duration_is_a_whole_number_and_a_unit(void)
 static void backoff_doubles_with_jitter_between_its_bounds(void)
 {
     static const struct {
-        uint32_t setbacks;
+        uint32_t consecutive_failures;
         int64_t least;
         int64_t most;
     } rows[] = {
@@ -92,7 +92,8 @@ static void backoff_doubles_with_jitter_between_its_bounds(void)
         int64_t least = INT64_MAX;
         int64_t most = 0;
         for (uint64_t dice = UINT64_MAX - 2000; dice != 0; dice++) {
-            int64_t wait = backoff_wait((backoff){ { 100 }, { 1000 } }, rows[i].setbacks, dice).ms;
+            int64_t wait =
+                backoff_wait((backoff){ { 100 }, { 1000 } }, rows[i].consecutive_failures, dice).ms;
             least = wait < least ? wait : least;
             most = wait > most ? wait : most;
         }

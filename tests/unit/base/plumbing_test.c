@@ -18,10 +18,10 @@ static void malformed_encodings_are_refused_and_add_nothing(void)
     assert_string_equal(keep_text(&out), "abcjK");
 }
 
-static void a_ciphertext_opens_only_whole_and_with_its_own_terms(void)
+static void a_ciphertext_opens_only_whole_and_with_its_own_pinned(void)
 {
-    gcm_terms given = { span_of("0123456789abcdef0123456789abcdef"), span_of("0123456789ab"),
-                        span_of("transaction") };
+    gcm_parameters given = { span_of("0123456789abcdef0123456789abcdef"), span_of("0123456789ab"),
+                             span_of("transaction") };
     buffer sealed = { 0 };
     buffer plain = { 0 };
     assert_true(base64_read(span_of("4ouOXmHwun6DcXyMkSheRi/poaFj6lBaFL//ZF7LaxX08O3Oa3LtU0HfVto="),
@@ -52,7 +52,7 @@ static void rsa_agrees_with_the_openssl_command_in_every_form_of_key(void)
     const char *expected = openssl("base64 -A -in signature");
     rsa_key ours;
     rsa_key theirs;
-    fault problem;
+    error problem;
     assert_true(
         rsa_key_parse(span_of(openssl("base64 -A -in key.der")), RSA_PRIVATE, &ours, &problem));
     buffer signature = { 0 };
@@ -96,7 +96,7 @@ static void amounts_are_rescaled_exactly_or_not_at_all(void)
                                                     { { "IDR" }, 0 },
                                                     { { "" }, 0 } };
     int64_t units = 0;
-    fault problem;
+    error problem;
     answer said = { .verdict = VERDICT_UNKNOWN };
     assert_true(amount_by_table((money){ 5, { "ISK" } }, departures, &units, &problem) &&
                 units == 500);
@@ -114,7 +114,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SYSTEM_TEST(malformed_encodings_are_refused_and_add_nothing),
-        SYSTEM_TEST(a_ciphertext_opens_only_whole_and_with_its_own_terms),
+        SYSTEM_TEST(a_ciphertext_opens_only_whole_and_with_its_own_pinned),
         SYSTEM_TEST(rsa_agrees_with_the_openssl_command_in_every_form_of_key),
         SYSTEM_TEST(a_form_is_read_back_as_it_was_written),
         SYSTEM_TEST(amounts_are_rescaled_exactly_or_not_at_all),

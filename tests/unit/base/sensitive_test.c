@@ -7,7 +7,7 @@
 
 #define CARD "4242424242424242"
 
-static bool is_refused(const char *data, fault *problem)
+static bool is_refused(const char *data, error *problem)
 {
     buffer out = { 0 };
     json_t *object = json_read(span_of(data), problem);
@@ -52,7 +52,7 @@ static void card_data_is_refused_and_not_repeated(void)
         "{'note': 'cvv: 737'}",
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
-        fault problem;
+        error problem;
         if (!is_refused(requoted(rows[i]), &problem))
             fail_msg("%s is taken", rows[i]);
         assert_contains(problem.text, "must not be stored");
@@ -78,7 +78,7 @@ static void what_only_resembles_card_data_is_taken(void)
         "{'x': 'inv_10f69412-8daa-44cc-9576-795271979882'}",
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
-        fault problem;
+        error problem;
         if (is_refused(requoted(rows[i]), &problem))
             fail_msg("%s: %s", rows[i], problem.text);
     }
@@ -98,7 +98,7 @@ static int count_refusals(const char *name, const char *shape)
             if (*at == '#' || *at == 'N')
                 *at = (char)(*at == '#' ? '0' + rand_r(&seed) % 10 : '1' + rand_r(&seed) % 9);
         refused +=
-            !sensitive_refuse((span){ data, (size_t)length }, SENSITIVE_CARD_DATA, &(fault){ 0 });
+            !sensitive_refuse((span){ data, (size_t)length }, SENSITIVE_CARD_DATA, &(error){ 0 });
     }
     return refused;
 }

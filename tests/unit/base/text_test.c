@@ -68,13 +68,13 @@ static void a_buffer_keeps_all_that_is_added(void)
 
 static void a_fault_keeps_its_cause_behind_its_context(void)
 {
-    fault problem;
-    fault_set(&problem, FAULT_CONFLICT, "cause %d", 1);
-    fault_prefix(&problem, "line %d", 7);
+    error problem;
+    error_set(&problem, ERROR_CONFLICT, "cause %d", 1);
+    error_prefix(&problem, "line %d", 7);
     assert_string_equal(problem.text, "line 7: cause 1");
-    assert_int_equal(problem.kind, FAULT_CONFLICT);
+    assert_int_equal(problem.kind, ERROR_CONFLICT);
     for (int i = 0; i < 200; i++)
-        fault_prefix(&problem, "more");
+        error_prefix(&problem, "more");
     assert_int_equal(strlen(problem.text), sizeof problem.text - 1);
 }
 
@@ -92,7 +92,7 @@ static void json_that_could_be_read_two_ways_is_refused(void)
         "",           "{'a':1,'a':2}", "{'a':1,'\\u0061':2}", "{} {}",    "'\xff'",
         "'a\\u0000'", "{'a':1",        "9223372036854775808", nested(33), nested(100000),
     };
-    fault problem;
+    error problem;
     for (size_t i = 0; i < COUNT_OF(refused); i++)
         assert_null(json_read(span_of(requoted(refused[i])), &problem));
     json_t *deepest = json_read(span_of(nested(32)), &problem);

@@ -25,7 +25,7 @@ typedef struct {
     char line[256];
     invocation given;
     command_line_wish wish;
-    fault problem;
+    error problem;
 } reading;
 
 /* Spaces part the words. */
@@ -127,7 +127,7 @@ static void a_doubtful_command_line_is_refused_with_the_cause(void **fixture)
     };
     reading result = { 0 };
     for (size_t i = 0; i < COUNT_OF(rows); i++)
-        if (read_line(&result, rows[i].line) || result.problem.kind != FAULT_INVALID ||
+        if (read_line(&result, rows[i].line) || result.problem.kind != ERROR_INVALID ||
             strstr(result.problem.text, rows[i].cause) == NULL)
             fail_msg("\"%s\" gave: %s", rows[i].line, result.problem.text);
     free(result.given.arguments);

@@ -18,7 +18,7 @@
 static const settings *loaded(const char *text)
 {
     write_file("bursar.conf", text);
-    fault problem;
+    error problem;
     settings *config = settings_load("bursar.conf", &problem);
     if (config == NULL)
         give_up("%s\nin:\n%s", problem.text, text);
@@ -27,13 +27,13 @@ static const settings *loaded(const char *text)
 
 static const char *refusal_of_file(const char *path)
 {
-    fault problem;
+    error problem;
     settings *config = settings_load(path, &problem);
     if (config != NULL) {
         free(config);
         give_up("this was accepted:\n%s", read_file(path));
     }
-    assert_int_equal(problem.kind, FAULT_INVALID);
+    assert_int_equal(problem.kind, ERROR_INVALID);
     return formatted("%s", problem.text);
 }
 
@@ -48,7 +48,7 @@ static const char *here(const char *name)
     return formatted("%s/%s", (char *)keep(getcwd(NULL, 0), free), name);
 }
 
-static void a_bare_gateway_has_the_defaults_and_promises_nothing(void)
+static void a_bare_gateway_has_the_defaults_and_capabilities_nothing(void)
 {
     const settings *config =
         loaded(GATEWAY "notify \"shop\" {\n" URL "secret = '" TEST_SECRET "'}");
@@ -58,9 +58,9 @@ static void a_bare_gateway_has_the_defaults_and_promises_nothing(void)
     assert_int_equal(config->api.listener.port + config->callbacks.port, 0);
 
     const policy *rules = &config->gateways[0].policy;
-    assert_int_equal(rules->terms.promises.idempotency_window.ms, 0);
-    assert_int_equal(rules->terms.promises.settle_time.ms, 0);
-    assert_false(rules->terms.promises.query || rules->query_first || rules->voids);
+    assert_int_equal(rules->pinned.capabilities.idempotency_window.ms, 0);
+    assert_int_equal(rules->pinned.capabilities.settle_time.ms, 0);
+    assert_false(rules->pinned.capabilities.query || rules->query_first || rules->voids);
     assert_int_equal(rules->timeout.ms, 30000);
     assert_int_equal(rules->lease_grace.ms, 5000);
     assert_int_equal(rules->max_sends, 10);
@@ -68,17 +68,18 @@ static void a_bare_gateway_has_the_defaults_and_promises_nothing(void)
     assert_int_equal(rules->backoff.most.ms, 600000);
     assert_int_equal(rules->review_after.ms, HOURS(24).ms);
     assert_int_equal(rules->expire_after.ms + rules->max_amount, 0);
-    assert_int_equal(config->gateways[0].party.concurrency, 64);
-    assert_true(config->gateways[0].party.rate == 0);
+    assert_int_equal(config->gateways[0].endpoint.concurrency, 64);
+    assert_true(config->gateways[0].endpoint.rate == 0);
 
-    const party_settings *shop = &settings_receiver(config, &(party_name){ "shop" })->party;
+    const endpoint_settings *shop =
+        &settings_receiver(config, &(endpoint_name){ "shop" })->endpoint;
     assert_int_equal(shop->timeout.ms, 15000);
     assert_int_equal(shop->concurrency, 32);
     assert_int_equal(shop->backoff.least.ms, 5000);
     assert_int_equal(shop->backoff.most.ms, HOURS(1).ms);
 }
 
-static void every_setting_of_a_gateway_reaches_the_rulebook(void)
+static void every_setting_of_a_gateway_reaches_the_policies(void)
 {
     write_file("ca.pem", "");
     const settings *config = loaded(
@@ -88,23 +89,23 @@ static void every_setting_of_a_gateway_reaches_the_rulebook(void)
         "query_first = true void = true timeout = 7s concurrency = 010 rate = 0.5 max_sends = 3\n"
         "backoff_min = 2s backoff_max = 3s review_after = 4h expire_after = 2h\n"
         "max_amount = \"5000.01\" key_prefix = eu1 }");
-    const gateway_settings *gateway = settings_gateway(config, &(party_name){ "eu" });
-    assert_string_equal(gateway->party.ca_file, here("ca.pem"));
+    const gateway_settings *gateway = settings_gateway(config, &(endpoint_name){ "eu" });
+    assert_string_equal(gateway->endpoint.ca_file, here("ca.pem"));
     assert_string_equal(gateway->api_key, "k");
     assert_int_equal(gateway->as.http.callback_secret.length, 32);
-    assert_int_equal(gateway->party.concurrency, 10);
-    assert_true(gateway->party.rate == 0.5);
-    assert_null(settings_gateway(config, &(party_name){ "us" }));
+    assert_int_equal(gateway->endpoint.concurrency, 10);
+    assert_true(gateway->endpoint.rate == 0.5);
+    assert_null(settings_gateway(config, &(endpoint_name){ "us" }));
 
-    rulebook book;
-    settings_rulebook(config, &book);
-    const policy *rules = rulebook_policy(&book, &gateway->party.name);
-    assert_true(rules->terms.promises.query && rules->query_first && rules->voids);
-    assert_int_equal(rules->terms.promises.idempotency_window.ms, HOURS(24).ms);
-    assert_int_equal(rules->terms.promises.query_window.ms, DAYS(90).ms);
-    assert_int_equal(rules->terms.promises.settle_time.ms, MINUTES(5).ms);
-    assert_string_equal(rules->terms.prefix.text, "eu1");
-    assert_string_equal(rules->terms.key_form.punctuation, "-_.:");
+    policies book;
+    settings_policies(config, &book);
+    const policy *rules = policies_find(&book, &gateway->endpoint.name);
+    assert_true(rules->pinned.capabilities.query && rules->query_first && rules->voids);
+    assert_int_equal(rules->pinned.capabilities.idempotency_window.ms, HOURS(24).ms);
+    assert_int_equal(rules->pinned.capabilities.query_window.ms, DAYS(90).ms);
+    assert_int_equal(rules->pinned.capabilities.settle_time.ms, MINUTES(5).ms);
+    assert_string_equal(rules->pinned.prefix.text, "eu1");
+    assert_string_equal(rules->pinned.key_form.punctuation, "-_.:");
     assert_int_equal(rules->timeout.ms, 7000);
     assert_int_equal(rules->lease_grace.ms, 2000);
     assert_int_equal(rules->max_sends, 3);
@@ -113,33 +114,34 @@ static void every_setting_of_a_gateway_reaches_the_rulebook(void)
     assert_int_equal(rules->review_after.ms, HOURS(4).ms);
     assert_int_equal(rules->expire_after.ms, HOURS(2).ms);
     assert_int_equal(rules->max_amount, 50000100);
-    assert_int_not_equal(rules->terms.id.value, book.gateways[0].policy.terms.id.value);
+    assert_int_not_equal(rules->pinned.id.value, book.gateways[0].policy.pinned.id.value);
 }
 
-static terms terms_of(const char *text)
+static pinned_settings pinned_of(const char *text)
 {
-    return loaded(text)->gateways[0].policy.terms;
+    return loaded(text)->gateways[0].policy.pinned;
 }
 
 static void queries_are_remembered_for_the_key_window_or_else_for_good(void)
 {
-    assert_int_equal(
-        terms_of(GATEWAY_WITH("query = true idempotency_window = 1s")).promises.query_window.ms,
-        1000);
-    assert_int_equal(terms_of(GATEWAY_WITH("query = true")).promises.query_window.ms, 0);
+    assert_int_equal(pinned_of(GATEWAY_WITH("query = true idempotency_window = 1s"))
+                         .capabilities.query_window.ms,
+                     1000);
+    assert_int_equal(pinned_of(GATEWAY_WITH("query = true")).capabilities.query_window.ms, 0);
 }
 
 static void the_account_follows_the_url_but_not_its_spelling_or_the_credentials(void)
 {
-    uint64_t account = terms_of(GATEWAY).account;
+    uint64_t account = pinned_of(GATEWAY).account;
     /* Ledgers hold this number: another would send every open job to review. */
     assert_int_equal(account, UINT64_C(0x6c48581ffbdc066e));
-    assert_int_equal(terms_of(GATEWAY_AT("HTTPS://Pay.Example.com:443/")).account, account);
-    assert_int_equal(terms_of(GATEWAY_WITH("api_key = other")).account, account);
-    assert_int_not_equal(terms_of(GATEWAY_AT("https://pay.example.com:8443")).account, account);
-    assert_int_not_equal(terms_of(GATEWAY_AT("https://pay.example.com/v2")).account, account);
-    assert_string_equal(loaded(GATEWAY_AT("https://pay.example.com/V1//"))->gateways[0].party.url,
-                        "https://pay.example.com/V1");
+    assert_int_equal(pinned_of(GATEWAY_AT("HTTPS://Pay.Example.com:443/")).account, account);
+    assert_int_equal(pinned_of(GATEWAY_WITH("api_key = other")).account, account);
+    assert_int_not_equal(pinned_of(GATEWAY_AT("https://pay.example.com:8443")).account, account);
+    assert_int_not_equal(pinned_of(GATEWAY_AT("https://pay.example.com/v2")).account, account);
+    assert_string_equal(
+        loaded(GATEWAY_AT("https://pay.example.com/V1//"))->gateways[0].endpoint.url,
+        "https://pay.example.com/V1");
 }
 
 static void plain_http_is_for_loopback_unless_it_is_asked_for(void)
@@ -184,7 +186,7 @@ static void a_secret_comes_from_the_environment_or_a_file_beside_the_configurati
                    "api_key = '${kept}' callback_secret_file = hook") "api { token = "
                                                                       "\"${SETTINGS_TEST_TOKEN}\" "
                                                                       "read_token_file = read }");
-    fault problem;
+    error problem;
     const settings *config = keep(settings_load("etc/b.conf", &problem), free);
     assert_non_null(config);
     assert_string_equal(config->api.token, "from the \"environment\"");
@@ -322,13 +324,13 @@ static void what_is_not_a_small_file_is_refused_at_once(void)
                     ":33: gateway: there can be at most");
 }
 
-static void the_template_loads_promises_nothing_and_opens_no_port(void)
+static void the_template_loads_capabilities_nothing_and_opens_no_port(void)
 {
     buffer text = { 0 };
     template_write(&text, "a-token");
     const settings *config = loaded(keep_text(&text));
-    const promises *made = &config->gateways[0].policy.terms.promises;
-    assert_string_equal(config->gateways[0].party.url, "http://" SANDBOX_DEFAULT_ADDRESS);
+    const capabilities *made = &config->gateways[0].policy.pinned.capabilities;
+    assert_string_equal(config->gateways[0].endpoint.url, "http://" SANDBOX_DEFAULT_ADDRESS);
     assert_false(made->query || made->idempotency_window.ms != 0 || made->settle_time.ms != 0);
     assert_string_equal(config->api.token, "a-token");
     assert_string_equal(config->api.listener.host, "");
@@ -337,8 +339,8 @@ static void the_template_loads_promises_nothing_and_opens_no_port(void)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        SYSTEM_TEST(a_bare_gateway_has_the_defaults_and_promises_nothing),
-        SYSTEM_TEST(every_setting_of_a_gateway_reaches_the_rulebook),
+        SYSTEM_TEST(a_bare_gateway_has_the_defaults_and_capabilities_nothing),
+        SYSTEM_TEST(every_setting_of_a_gateway_reaches_the_policies),
         SYSTEM_TEST(queries_are_remembered_for_the_key_window_or_else_for_good),
         SYSTEM_TEST(the_account_follows_the_url_but_not_its_spelling_or_the_credentials),
         SYSTEM_TEST(plain_http_is_for_loopback_unless_it_is_asked_for),
@@ -349,7 +351,7 @@ int main(void)
         SYSTEM_TEST(no_refusal_repeats_a_secret),
         SYSTEM_TEST(a_file_saved_on_windows_reads_the_same),
         SYSTEM_TEST(what_is_not_a_small_file_is_refused_at_once),
-        SYSTEM_TEST(the_template_loads_promises_nothing_and_opens_no_port),
+        SYSTEM_TEST(the_template_loads_capabilities_nothing_and_opens_no_port),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

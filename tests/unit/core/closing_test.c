@@ -1,27 +1,27 @@
 /* Orders that stay payable, and keys whose requests have been reworded. */
 #include "tests/support/machine_fixture.h"
 
-#define OFFERS_REPLAY ((promises){ .idempotency_window = HOURS(1), .query = true })
+#define OFFERS_REPLAY ((capabilities){ .idempotency_window = HOURS(1), .query = true })
 
-static trial *closing_gateway(bool prepares)
+static machine_fixture *closing_gateway(bool prepares)
 {
-    trial *on = trial_draft(OFFERS_REPLAY);
+    machine_fixture *on = machine_fixture_draft(OFFERS_REPLAY);
     on->policy.closes = true;
-    on->policy.terms.prepares = prepares;
+    on->policy.pinned.prepares = prepares;
     on->policy.order_lifetime = prepares ? MINUTES(0) : MINUTES(10);
-    trial_take(on, FACT_SUBMITTED);
+    machine_fixture_take(on, INPUT_SUBMITTED);
     if (prepares)
         assert_exchange(on, CALL_PREPARE, VERDICT_PREPARED);
     return on;
 }
 
-static trial *waiting_order(void)
+static machine_fixture *waiting_order(void)
 {
-    trial *on = closing_gateway(false);
+    machine_fixture *on = closing_gateway(false);
     answer said = answer_of(VERDICT_ACCEPTED);
     said.link = (payment_link){ "pay://1" };
-    trial_lease(on);
-    trial_answer(on, said);
+    machine_fixture_lease(on);
+    machine_fixture_answer(on, said);
     assert_exchange(on, CALL_QUERY, VERDICT_PREPARED);
     assert_string_equal(on->job.status.link.text, "pay://1");
     return on;
@@ -29,42 +29,42 @@ static trial *waiting_order(void)
 
 static void an_order_is_closed_at_its_expiry_however_long_the_backoff(void)
 {
-    trial *on = waiting_order();
+    machine_fixture *on = waiting_order();
     on->policy.backoff = (backoff){ HOURS(1), HOURS(1) };
     assert_exchange(on, CALL_QUERY, VERDICT_ACCEPTED);
     assert_int_equal(on->job.status.due.ms - on->job.status.current.first_lease.ms, MINUTES(10).ms);
-    trial_wait(on, MINUTES(10));
-    trial_take(on, FACT_RECONSIDER);
+    machine_fixture_wait(on, MINUTES(10));
+    machine_fixture_take(on, INPUT_RECONSIDER);
     assert_string_equal(on->job.status.link.text, "");
     assert_exchange(on, CALL_CLOSE, VERDICT_DECLINED);
     assert_state(on, "failed");
     assert_code(on, "order_expired");
-    trial_take(on, FACT_RETRY);
+    machine_fixture_take(on, INPUT_RETRY);
     assert_int_equal(on->job.status.attempt, 2);
 }
 
 static void a_jump_of_the_clock_closes_no_order_until_it_is_confirmed(void)
 {
-    trial *on = waiting_order();
+    machine_fixture *on = waiting_order();
     on->now.wall.unix_ms += DAYS(365).ms;
     on->now.wall_doubt = DAYS(365);
-    trial_take(on, FACT_RECONSIDER);
+    machine_fixture_take(on, INPUT_RECONSIDER);
     assert_exchange(on, CALL_QUERY, VERDICT_ACCEPTED);
     assert_false(on->job.status.current.closing);
     on->now.wall_doubt.ms = 0;
-    trial_take(on, FACT_RECONSIDER);
-    assert_int_equal(trial_lease(on), CALL_CLOSE);
+    machine_fixture_take(on, INPUT_RECONSIDER);
+    assert_int_equal(machine_fixture_lease(on), CALL_CLOSE);
 }
 
 static void an_order_lives_no_longer_than_its_job(void)
 {
-    trial *on = closing_gateway(false);
+    machine_fixture *on = closing_gateway(false);
     on->job.status.expires_at.unix_ms = on->now.wall.unix_ms + MINUTES(1).ms;
     assert_exchange(on, CALL_SEND, VERDICT_ACCEPTED);
     assert_int_equal(on->job.status.current.payable_until.unix_ms,
                      on->job.status.expires_at.unix_ms);
-    trial_wait(on, MINUTES(1));
-    trial_take(on, FACT_RECONSIDER);
+    machine_fixture_wait(on, MINUTES(1));
+    machine_fixture_take(on, INPUT_RECONSIDER);
     assert_exchange(on, CALL_CLOSE, VERDICT_DECLINED);
     assert_state(on, "cancelled");
     assert_code(on, "expired");
@@ -72,31 +72,31 @@ static void an_order_lives_no_longer_than_its_job(void)
 
 static void the_expiry_moves_only_while_no_order_can_exist(void)
 {
-    trial *on = closing_gateway(false);
+    machine_fixture *on = closing_gateway(false);
     const wall_time *expiry = &on->job.status.current.payable_until;
     assert_exchange(on, CALL_SEND, VERDICT_NOT_EXECUTED);
     int64_t first = expiry->unix_ms;
     assert_exchange(on, CALL_SEND, VERDICT_NOT_EXECUTED);
     assert_int_equal(expiry->unix_ms, first);
-    trial_wait(on, MINUTES(9));
+    machine_fixture_wait(on, MINUTES(9));
     assert_exchange(on, CALL_SEND, VERDICT_UNKNOWN);
     int64_t second = expiry->unix_ms;
     assert_int_equal(second, on->now.wall.unix_ms + MINUTES(10).ms);
-    trial_wait(on, MINUTES(9));
+    machine_fixture_wait(on, MINUTES(9));
     assert_exchange(on, CALL_QUERY, VERDICT_NOT_FOUND);
     assert_exchange(on, CALL_SEND, VERDICT_UNKNOWN);
     assert_int_equal(expiry->unix_ms, second);
-    trial_wait(on, MINUTES(1));
+    machine_fixture_wait(on, MINUTES(1));
     assert_exchange(on, CALL_QUERY, VERDICT_NOT_FOUND);
     assert_review(on, "outcome_unknown");
 }
 
 static void a_cancel_closes_first_and_never_refunds(void)
 {
-    trial *on = waiting_order();
-    trial_take(on, FACT_CANCEL);
+    machine_fixture *on = waiting_order();
+    machine_fixture_take(on, INPUT_CANCEL);
     assert_state(on, "submitted");
-    trial quicker = *on;
+    machine_fixture quicker = *on;
     assert_exchange(on, CALL_CLOSE, VERDICT_DECLINED);
     assert_state(on, "cancelled");
     assert_code(on, "cancelled");
@@ -109,25 +109,25 @@ static void a_cancel_closes_first_and_never_refunds(void)
 
 static void a_compensation_closes_or_else_refunds(void)
 {
-    trial *on = waiting_order();
-    trial_take(on, FACT_COMPENSATE);
-    trial quicker = *on;
+    machine_fixture *on = waiting_order();
+    machine_fixture_take(on, INPUT_COMPENSATE);
+    machine_fixture quicker = *on;
     assert_exchange(on, CALL_CLOSE, VERDICT_DECLINED);
     assert_state(on, "cancelled");
     assert_exchange(&quicker, CALL_CLOSE, VERDICT_SUCCEEDED);
-    trial_take(&quicker, FACT_RECONSIDER);
+    machine_fixture_take(&quicker, INPUT_RECONSIDER);
     assert_int_equal(quicker.to_do.compensate_amount.minor_units, 1000);
 }
 
 static void nothing_to_close_fails_only_a_job_whose_one_send_was_refused(void)
 {
-    trial *refused = closing_gateway(false);
+    machine_fixture *refused = closing_gateway(false);
     assert_exchange(refused, CALL_SEND, VERDICT_UNPAID);
     assert_exchange(refused, CALL_CLOSE, VERDICT_NOT_FOUND);
     assert_state(refused, "failed");
     assert_code(refused, "unpaid");
 
-    trial *doubted = closing_gateway(false);
+    machine_fixture *doubted = closing_gateway(false);
     assert_exchange(doubted, CALL_SEND, VERDICT_UNKNOWN);
     assert_exchange(doubted, CALL_QUERY, VERDICT_NOT_FOUND);
     assert_exchange(doubted, CALL_SEND, VERDICT_UNPAID);
@@ -137,106 +137,106 @@ static void nothing_to_close_fails_only_a_job_whose_one_send_was_refused(void)
     assert_exchange(doubted, CALL_CLOSE, VERDICT_DECLINED);
     assert_state(doubted, "failed");
 
-    trial *accepted = waiting_order();
-    trial_take(accepted, FACT_CANCEL);
+    machine_fixture *accepted = waiting_order();
+    machine_fixture_take(accepted, INPUT_CANCEL);
     assert_exchange(accepted, CALL_CLOSE, VERDICT_NOT_FOUND);
     assert_review(accepted, "outcome_unknown");
 }
 
 /* Its close would refund it, and is due. */
-static trial *lapsed_barcode(void)
+static machine_fixture *lapsed_barcode(void)
 {
-    trial *on = closing_gateway(false);
-    trial_lease(on);
-    trial_answer(on, (answer){ .verdict = VERDICT_ACCEPTED, .close_refunds = true });
-    assert_false(trial_try(on, (fact){ .kind = FACT_CANCEL }));
+    machine_fixture *on = closing_gateway(false);
+    machine_fixture_lease(on);
+    machine_fixture_answer(on, (answer){ .verdict = VERDICT_ACCEPTED, .close_refunds = true });
+    assert_false(machine_fixture_try(on, (job_input){ .kind = INPUT_CANCEL }));
     assert_contains(on->refusal.text, "cancel never refunds");
-    trial_wait(on, HOURS(1));
-    trial_take(on, FACT_RECONSIDER);
+    machine_fixture_wait(on, HOURS(1));
+    machine_fixture_take(on, INPUT_RECONSIDER);
     return on;
 }
 
 static void a_close_that_refunds_leaves_only_just_after_the_order_was_seen_unpaid(void)
 {
-    trial *on = lapsed_barcode();
+    machine_fixture *on = lapsed_barcode();
     assert_exchange(on, CALL_QUERY, VERDICT_UNKNOWN);
     assert_exchange(on, CALL_QUERY, VERDICT_ACCEPTED);
-    trial delayed = *on;
-    assert_int_equal(trial_lease_now(on), CALL_CLOSE);
+    machine_fixture delayed = *on;
+    assert_int_equal(machine_fixture_lease_now(on), CALL_CLOSE);
 
-    trial_wait(&delayed, MINUTES(1));
+    machine_fixture_wait(&delayed, MINUTES(1));
     assert_exchange(&delayed, CALL_QUERY, VERDICT_SUCCEEDED);
     assert_state(&delayed, "succeeded");
 }
 
 static void a_payment_is_no_success_while_a_close_may_give_it_back(void)
 {
-    trial *on = lapsed_barcode();
+    machine_fixture *on = lapsed_barcode();
     assert_exchange(on, CALL_QUERY, VERDICT_ACCEPTED);
-    assert_int_equal(trial_lease(on), CALL_CLOSE);
-    trial_callback(on, 1, answer_of(VERDICT_SUCCEEDED));
-    trial turned_away = *on;
-    trial_take(on, FACT_LEASE_LOST);
-    trial_callback(on, 1, answer_of(VERDICT_SUCCEEDED));
+    assert_int_equal(machine_fixture_lease(on), CALL_CLOSE);
+    machine_fixture_callback(on, 1, answer_of(VERDICT_SUCCEEDED));
+    machine_fixture turned_away = *on;
+    machine_fixture_take(on, INPUT_LEASE_LOST);
+    machine_fixture_callback(on, 1, answer_of(VERDICT_SUCCEEDED));
     assert_exchange(on, CALL_CLOSE, VERDICT_UNKNOWN);
     assert_exchange(on, CALL_QUERY, VERDICT_SUCCEEDED);
     assert_exchange(on, CALL_CLOSE, VERDICT_DECLINED);
     assert_state(on, "failed");
 
-    trial_answer(&turned_away, answer_of(VERDICT_REJECTED));
+    machine_fixture_answer(&turned_away, answer_of(VERDICT_REJECTED));
     assert_exchange(&turned_away, CALL_QUERY, VERDICT_SUCCEEDED);
     assert_state(&turned_away, "succeeded");
 }
 
 static void nobody_can_call_a_job_unpaid_while_its_order_could_be_paid(void)
 {
-    trial *on = closing_gateway(false);
+    machine_fixture *on = closing_gateway(false);
     on->policy.max_sends = 1;
     assert_exchange(on, CALL_SEND, VERDICT_UNKNOWN);
     assert_exchange(on, CALL_QUERY, VERDICT_NOT_FOUND);
     assert_review(on, "sends_spent");
-    assert_false(trial_resolve(on, RESOLVE_NOT_EXECUTED, ""));
-    assert_false(trial_resolve(on, RESOLVE_FAILED, ""));
+    assert_false(machine_fixture_resolve(on, RESOLVE_NOT_EXECUTED, ""));
+    assert_false(machine_fixture_resolve(on, RESOLVE_FAILED, ""));
     assert_contains(on->refusal.text, "is not known to be closed, and can be paid until 2023-");
-    trial_wait(on, MINUTES(10));
-    assert_true(trial_resolve(on, RESOLVE_FAILED, ""));
+    machine_fixture_wait(on, MINUTES(10));
+    assert_true(machine_fixture_resolve(on, RESOLVE_FAILED, ""));
 }
 
 static void a_close_keeps_its_distance_from_the_send(void)
 {
-    trial *on = closing_gateway(false);
+    machine_fixture *on = closing_gateway(false);
     on->policy.close_after = SECONDS(15);
     assert_exchange(on, CALL_SEND, VERDICT_UNPAID);
-    trial_wait(on, SECONDS(14));
-    assert_int_equal(trial_lease_now(on), CALL_NONE);
-    trial_wait(on, SECONDS(1));
-    assert_int_equal(trial_lease_now(on), CALL_CLOSE);
+    machine_fixture_wait(on, SECONDS(14));
+    assert_int_equal(machine_fixture_lease_now(on), CALL_NONE);
+    machine_fixture_wait(on, SECONDS(1));
+    assert_int_equal(machine_fixture_lease_now(on), CALL_CLOSE);
 }
 
 static void a_prepared_order_that_is_given_up_is_closed(void)
 {
-    trial *on = closing_gateway(true);
-    trial cancelled = *on;
-    trial_lease(on);
-    assert_false(trial_try(on, (fact){ .kind = FACT_CANCEL }));
-    trial_answer(on, answer_of(VERDICT_REJECTED));
+    machine_fixture *on = closing_gateway(true);
+    machine_fixture cancelled = *on;
+    machine_fixture_lease(on);
+    assert_false(machine_fixture_try(on, (job_input){ .kind = INPUT_CANCEL }));
+    machine_fixture_answer(on, answer_of(VERDICT_REJECTED));
     assert_exchange(on, CALL_CLOSE, VERDICT_DECLINED);
     assert_state(on, "failed");
     assert_code(on, "rejected");
 
-    trial_take(&cancelled, FACT_CANCEL);
+    machine_fixture_take(&cancelled, INPUT_CANCEL);
     assert_exchange(&cancelled, CALL_CLOSE, VERDICT_DECLINED);
     assert_state(&cancelled, "cancelled");
 }
 
 static void doubt_about_a_prepared_order_outlives_its_key(void)
 {
-    trial *on = closing_gateway(true);
+    machine_fixture *on = closing_gateway(true);
     assert_exchange(on, CALL_SEND, VERDICT_UNKNOWN);
     assert_exchange(on, CALL_QUERY, VERDICT_PREPARED);
     assert_exchange(on, CALL_SEND, VERDICT_UNKNOWN);
-    trial_wait(on, HOURS(25));
-    trial_take(on, FACT_RECONSIDER);
+    machine_fixture_wait(on, HOURS(25));
+    machine_fixture_take(on, INPUT_RECONSIDER);
     assert_review(on, "overdue");
     assert_exchange(on, CALL_QUERY, VERDICT_PREPARED);
     assert_exchange(on, CALL_CLOSE, VERDICT_DECLINED);
@@ -245,51 +245,51 @@ static void doubt_about_a_prepared_order_outlives_its_key(void)
 
 static void a_gateway_that_needs_its_own_id_is_not_asked_without_one(void)
 {
-    trial *on = trial_new(OFFERS_ALL);
+    machine_fixture *on = machine_fixture_new(OFFERS_ALL);
     on->policy.queried_by_id = KIND_BIT(KIND_CHARGE);
     assert_exchange(on, CALL_SEND, VERDICT_UNKNOWN);
     assert_exchange(on, CALL_SEND, VERDICT_ACCEPTED);
-    assert_int_equal(trial_lease(on), CALL_QUERY);
+    assert_int_equal(machine_fixture_lease(on), CALL_QUERY);
 }
 
 static void a_hint_brings_the_query_forward_and_decides_nothing(void)
 {
-    trial *on = trial_sent(OFFERS_ALL, VERDICT_ACCEPTED);
-    assert_int_equal(trial_lease_now(on), CALL_NONE);
-    trial_callback(on, 1, (answer){ .ask_now = true });
+    machine_fixture *on = machine_fixture_sent(OFFERS_ALL, VERDICT_ACCEPTED);
+    assert_int_equal(machine_fixture_lease_now(on), CALL_NONE);
+    machine_fixture_callback(on, 1, (answer){ .ask_now = true });
     assert_state(on, "submitted");
-    assert_int_equal(trial_lease_now(on), CALL_QUERY);
+    assert_int_equal(machine_fixture_lease_now(on), CALL_QUERY);
 }
 
 static void a_key_in_doubt_is_never_sent_in_other_words(void)
 {
-    trial *on = trial_sent(OFFERS_ALL, VERDICT_UNKNOWN);
-    on->policy.wording[KIND_CHARGE] = 7;
-    trial_wait(on, MINUTES(6));
+    machine_fixture *on = machine_fixture_sent(OFFERS_ALL, VERDICT_UNKNOWN);
+    on->policy.request_fingerprint[KIND_CHARGE] = 7;
+    machine_fixture_wait(on, MINUTES(6));
     assert_exchange(on, CALL_QUERY, VERDICT_NOT_FOUND);
     assert_review(on, "outcome_unknown");
-    on->policy.wording[KIND_CHARGE] = 0;
-    trial_take(on, FACT_RETRY);
+    on->policy.request_fingerprint[KIND_CHARGE] = 0;
+    machine_fixture_take(on, INPUT_RETRY);
     assert_exchange(on, CALL_QUERY, VERDICT_NOT_FOUND);
-    assert_int_equal(trial_lease(on), CALL_SEND);
+    assert_int_equal(machine_fixture_lease(on), CALL_SEND);
 
-    trial *turned_away = trial_sent(OFFERS_KEYS, VERDICT_NOT_EXECUTED);
-    turned_away->policy.wording[KIND_CHARGE] = 7;
+    machine_fixture *turned_away = machine_fixture_sent(OFFERS_KEYS, VERDICT_NOT_EXECUTED);
+    turned_away->policy.request_fingerprint[KIND_CHARGE] = 7;
     assert_exchange(turned_away, CALL_SEND, VERDICT_UNKNOWN);
     assert_exchange(turned_away, CALL_SEND, VERDICT_UNKNOWN);
-    turned_away->policy.wording[KIND_CHARGE] = 0;
-    trial_take(turned_away, FACT_RECONSIDER);
+    turned_away->policy.request_fingerprint[KIND_CHARGE] = 0;
+    machine_fixture_take(turned_away, INPUT_RECONSIDER);
     assert_review(turned_away, "outcome_unknown");
 }
 
 static void absence_is_no_proof_if_it_was_asked_in_other_words(void)
 {
-    trial *on = trial_sent(OFFERS_SETTLING, VERDICT_UNKNOWN);
-    trial_wait(on, MINUTES(6));
-    on->policy.wording[KIND_CHARGE] = 7;
-    assert_int_equal(trial_lease(on), CALL_QUERY);
-    on->policy.wording[KIND_CHARGE] = 0;
-    trial_answer(on, answer_of(VERDICT_NOT_FOUND));
+    machine_fixture *on = machine_fixture_sent(OFFERS_SETTLING, VERDICT_UNKNOWN);
+    machine_fixture_wait(on, MINUTES(6));
+    on->policy.request_fingerprint[KIND_CHARGE] = 7;
+    assert_int_equal(machine_fixture_lease(on), CALL_QUERY);
+    on->policy.request_fingerprint[KIND_CHARGE] = 0;
+    machine_fixture_answer(on, answer_of(VERDICT_NOT_FOUND));
     assert_state(on, "unknown");
 }
 

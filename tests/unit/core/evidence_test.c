@@ -17,69 +17,71 @@ static void an_answer_that_disagrees_with_the_job_means_review(void)
     };
     static const verdict verdicts[] = { VERDICT_SUCCEEDED, VERDICT_DECLINED, VERDICT_ACCEPTED };
     for (size_t i = 0; i < COUNT_OF(rows) * COUNT_OF(verdicts); i++) {
-        trial *on = trial_new(OFFERS_ALL);
+        machine_fixture *on = machine_fixture_new(OFFERS_ALL);
         answer said = rows[i % COUNT_OF(rows)].said;
         said.verdict = verdicts[i / COUNT_OF(rows)];
-        trial_lease(on);
+        machine_fixture_lease(on);
         on->gateway_id_elsewhere = rows[i % COUNT_OF(rows)].id_elsewhere;
-        trial_answer(on, said);
-        if (on->job.status.review != REVIEW_MISMATCH || trial_lease(on) != CALL_NONE ||
-            trial_try(on, (fact){ .kind = FACT_RETRY }) ||
-            trial_try(on, (fact){ .kind = FACT_CANCEL }) || on->job.status.gateway_id.text[0] != 0)
+        machine_fixture_answer(on, said);
+        if (on->job.status.review != REVIEW_MISMATCH || machine_fixture_lease(on) != CALL_NONE ||
+            machine_fixture_try(on, (job_input){ .kind = INPUT_RETRY }) ||
+            machine_fixture_try(on, (job_input){ .kind = INPUT_CANCEL }) ||
+            on->job.status.gateway_id.text[0] != 0)
             give_up("%s with %s", verdict_name(said.verdict), rows[i % COUNT_OF(rows)].when);
     }
 }
 
 static void an_answer_may_repeat_what_the_job_says(void)
 {
-    trial *on = trial_new(OFFERS_ALL);
-    trial_lease(on);
-    trial_answer(on, (answer){ .verdict = VERDICT_SUCCEEDED,
-                               .id = { "g1" },
-                               .has_amount = true,
-                               .amount = { 1000, { "USD" } },
-                               .key = { "a" } });
+    machine_fixture *on = machine_fixture_new(OFFERS_ALL);
+    machine_fixture_lease(on);
+    machine_fixture_answer(on, (answer){ .verdict = VERDICT_SUCCEEDED,
+                                         .id = { "g1" },
+                                         .has_amount = true,
+                                         .amount = { 1000, { "USD" } },
+                                         .key = { "a" } });
     assert_state(on, "succeeded");
 }
 
 static void a_success_under_another_id_than_was_accepted_means_review(void)
 {
-    trial *on = trial_sent(OFFERS_ALL, VERDICT_ACCEPTED);
-    trial_callback(on, 1, answer_with_id(VERDICT_SUCCEEDED, "g2"));
+    machine_fixture *on = machine_fixture_sent(OFFERS_ALL, VERDICT_ACCEPTED);
+    machine_fixture_callback(on, 1, answer_with_id(VERDICT_SUCCEEDED, "g2"));
     assert_review(on, "answer_mismatch");
-    trial_callback(on, 1, answer_of(VERDICT_DECLINED));
+    machine_fixture_callback(on, 1, answer_of(VERDICT_DECLINED));
     assert_review(on, "answer_mismatch");
 }
 
 static void the_id_of_another_keys_payment_is_not_taken(void)
 {
-    trial *on = trial_new(OFFERS_ALL);
-    trial_lease(on);
-    trial_answer(on, (answer){ .verdict = VERDICT_SUCCEEDED, .id = { "g9" }, .key = { "b" } });
+    machine_fixture *on = machine_fixture_new(OFFERS_ALL);
+    machine_fixture_lease(on);
+    machine_fixture_answer(
+        on, (answer){ .verdict = VERDICT_SUCCEEDED, .id = { "g9" }, .key = { "b" } });
     assert_review(on, "answer_mismatch");
     assert_string_equal(on->job.status.gateway_id.text, "");
 }
 
 static void not_found_for_another_key_proves_nothing(void)
 {
-    trial *on = trial_sent(OFFERS_SETTLING, VERDICT_UNKNOWN);
-    trial_wait(on, MINUTES(6));
-    assert_int_equal(trial_lease(on), CALL_QUERY);
-    trial_answer(on, (answer){ .verdict = VERDICT_NOT_FOUND, .key = { "b" } });
+    machine_fixture *on = machine_fixture_sent(OFFERS_SETTLING, VERDICT_UNKNOWN);
+    machine_fixture_wait(on, MINUTES(6));
+    assert_int_equal(machine_fixture_lease(on), CALL_QUERY);
+    machine_fixture_answer(on, (answer){ .verdict = VERDICT_NOT_FOUND, .key = { "b" } });
     assert_review(on, "answer_mismatch");
-    assert_int_equal(trial_lease(on), CALL_NONE);
+    assert_int_equal(machine_fixture_lease(on), CALL_NONE);
 }
 
 static void of_stale_answers_only_success_and_reversal_count(void)
 {
     for (verdict said = 0; said < VERDICTS; said++) {
-        trial *on = trial_new(OFFERS_KEYS);
-        trial_lease(on);
-        fact stale = on->answer;
-        trial_take(on, FACT_LEASE_LOST);
-        assert_int_equal(trial_lease(on), CALL_SEND);
+        machine_fixture *on = machine_fixture_new(OFFERS_KEYS);
+        machine_fixture_lease(on);
+        job_input stale = on->answer;
+        machine_fixture_take(on, INPUT_LEASE_LOST);
+        assert_int_equal(machine_fixture_lease(on), CALL_SEND);
         stale.answer = answer_of(said);
-        assert_true(trial_try(on, stale));
+        assert_true(machine_fixture_try(on, stale));
         assert_true(on->to_do.stale && on->to_do.record);
         if (said == VERDICT_SUCCEEDED)
             assert_state(on, "succeeded");
@@ -91,8 +93,8 @@ static void of_stale_answers_only_success_and_reversal_count(void)
 static void nothing_but_a_reversal_undoes_a_success(void)
 {
     for (verdict said = 0; said < VERDICTS; said++) {
-        trial *on = trial_sent(OFFERS_ALL, VERDICT_SUCCEEDED);
-        trial_callback(on, 1, answer_of(said));
+        machine_fixture *on = machine_fixture_sent(OFFERS_ALL, VERDICT_SUCCEEDED);
+        machine_fixture_callback(on, 1, answer_of(said));
         assert_true(on->to_do.record);
         assert_int_equal(on->to_do.announce, said == VERDICT_REVERSED);
         assert_state(on, said == VERDICT_REVERSED ? "review" : "succeeded");
@@ -102,39 +104,39 @@ static void nothing_but_a_reversal_undoes_a_success(void)
 static void a_callback_may_beat_the_answer(void)
 {
     for (verdict said = 0; said < VERDICT_REVERSED; said++) {
-        trial *on = trial_new(OFFERS_NOTHING);
-        trial_lease(on);
-        trial_callback(on, 1, answer_of(VERDICT_SUCCEEDED));
+        machine_fixture *on = machine_fixture_new(OFFERS_NOTHING);
+        machine_fixture_lease(on);
+        machine_fixture_callback(on, 1, answer_of(VERDICT_SUCCEEDED));
         assert_true(on->to_do.announce);
-        trial_answer(on, answer_of(said));
+        machine_fixture_answer(on, answer_of(said));
         assert_state(on, "succeeded");
         assert_false(on->to_do.announce);
     }
-    trial *accepted = trial_new(OFFERS_NOTHING);
-    trial_lease(accepted);
-    trial_callback(accepted, 1, answer_of(VERDICT_ACCEPTED));
-    trial_answer(accepted, answer_of(VERDICT_REJECTED));
+    machine_fixture *accepted = machine_fixture_new(OFFERS_NOTHING);
+    machine_fixture_lease(accepted);
+    machine_fixture_callback(accepted, 1, answer_of(VERDICT_ACCEPTED));
+    machine_fixture_answer(accepted, answer_of(VERDICT_REJECTED));
     assert_state(accepted, "submitted");
 }
 
 static void a_callback_settles_a_job_in_review(void)
 {
-    trial *on = trial_sent(OFFERS_NOTHING, VERDICT_UNKNOWN);
-    trial declined = *on;
-    trial_callback(on, 1, answer_of(VERDICT_SUCCEEDED));
+    machine_fixture *on = machine_fixture_sent(OFFERS_NOTHING, VERDICT_UNKNOWN);
+    machine_fixture declined = *on;
+    machine_fixture_callback(on, 1, answer_of(VERDICT_SUCCEEDED));
     assert_state(on, "succeeded");
-    trial_callback(&declined, 1, answer_of(VERDICT_DECLINED));
+    machine_fixture_callback(&declined, 1, answer_of(VERDICT_DECLINED));
     assert_state(&declined, "failed");
 }
 
 static void success_for_a_job_called_unpaid_means_review_with_an_event(void)
 {
-    trial *cancelled = trial_new(OFFERS_ALL);
-    trial_take(cancelled, FACT_CANCEL);
-    trial *jobs[] = { cancelled, trial_sent(OFFERS_ALL, VERDICT_DECLINED),
-                      trial_sent(OFFERS_ALL, VERDICT_REJECTED) };
+    machine_fixture *cancelled = machine_fixture_new(OFFERS_ALL);
+    machine_fixture_take(cancelled, INPUT_CANCEL);
+    machine_fixture *jobs[] = { cancelled, machine_fixture_sent(OFFERS_ALL, VERDICT_DECLINED),
+                                machine_fixture_sent(OFFERS_ALL, VERDICT_REJECTED) };
     for (size_t i = 0; i < COUNT_OF(jobs); i++) {
-        trial_callback(jobs[i], 1, answer_with_id(VERDICT_SUCCEEDED, "g2"));
+        machine_fixture_callback(jobs[i], 1, answer_with_id(VERDICT_SUCCEEDED, "g2"));
         assert_review(jobs[i], "late_success");
         assert_true(jobs[i]->to_do.announce);
         assert_string_equal(jobs[i]->job.status.gateway_id.text, "g2");
@@ -143,120 +145,122 @@ static void success_for_a_job_called_unpaid_means_review_with_an_event(void)
 
 static void acceptance_is_news_after_a_rejection_and_not_after_a_decline(void)
 {
-    trial *rejected = trial_sent(OFFERS_ALL, VERDICT_REJECTED);
-    trial_callback(rejected, 1, answer_of(VERDICT_ACCEPTED));
+    machine_fixture *rejected = machine_fixture_sent(OFFERS_ALL, VERDICT_REJECTED);
+    machine_fixture_callback(rejected, 1, answer_of(VERDICT_ACCEPTED));
     assert_state(rejected, "review");
-    trial *declined = trial_sent(OFFERS_ALL, VERDICT_DECLINED);
-    trial_callback(declined, 1, answer_of(VERDICT_ACCEPTED));
+    machine_fixture *declined = machine_fixture_sent(OFFERS_ALL, VERDICT_DECLINED);
+    machine_fixture_callback(declined, 1, answer_of(VERDICT_ACCEPTED));
     assert_state(declined, "failed");
 }
 
-static trial *at_second_attempt(promises made)
+static machine_fixture *at_second_attempt(capabilities made)
 {
-    trial *on = trial_sent(made, VERDICT_DECLINED);
-    trial_take(on, FACT_RETRY);
+    machine_fixture *on = machine_fixture_sent(made, VERDICT_DECLINED);
+    machine_fixture_take(on, INPUT_RETRY);
     return on;
 }
 
 static void an_old_keys_decline_does_not_fail_the_new_attempt(void)
 {
-    trial *on = at_second_attempt(OFFERS_ALL);
+    machine_fixture *on = at_second_attempt(OFFERS_ALL);
     assert_exchange(on, CALL_SEND, VERDICT_UNKNOWN);
-    trial_callback(on, 1, answer_of(VERDICT_DECLINED));
+    machine_fixture_callback(on, 1, answer_of(VERDICT_DECLINED));
     assert_state(on, "unknown");
 }
 
 static void an_old_keys_success_stops_the_new_attempt(void)
 {
-    trial *on = at_second_attempt(OFFERS_ALL);
-    trial_callback(on, 1, answer_of(VERDICT_SUCCEEDED));
+    machine_fixture *on = at_second_attempt(OFFERS_ALL);
+    machine_fixture_callback(on, 1, answer_of(VERDICT_SUCCEEDED));
     assert_review(on, "late_success");
-    assert_int_equal(trial_lease(on), CALL_NONE);
+    assert_int_equal(machine_fixture_lease(on), CALL_NONE);
 
-    assert_true(trial_resolve(on, RESOLVE_SUCCEEDED, ""));
-    trial_callback(on, 1, answer_of(VERDICT_REVERSED));
+    assert_true(machine_fixture_resolve(on, RESOLVE_SUCCEEDED, ""));
+    machine_fixture_callback(on, 1, answer_of(VERDICT_REVERSED));
     assert_review(on, "reversed");
 }
 
 static void a_second_payment_is_never_taken_for_the_first(void)
 {
-    trial *paid = trial_sent(OFFERS_ALL, VERDICT_SUCCEEDED);
-    trial_callback(paid, 1, answer_with_id(VERDICT_SUCCEEDED, "g2"));
+    machine_fixture *paid = machine_fixture_sent(OFFERS_ALL, VERDICT_SUCCEEDED);
+    machine_fixture_callback(paid, 1, answer_with_id(VERDICT_SUCCEEDED, "g2"));
     assert_review(paid, "second_success");
     assert_string_equal(paid->job.status.gateway_id.text, "g1");
 
-    trial *overtaken = at_second_attempt(OFFERS_ALL);
-    trial_lease(overtaken);
-    trial_answer(overtaken, answer_with_id(VERDICT_ACCEPTED, "g2"));
-    trial_callback(overtaken, 1, answer_of(VERDICT_SUCCEEDED));
-    assert_true(trial_resolve(overtaken, RESOLVE_SUCCEEDED, ""));
-    trial_callback(overtaken, 2, answer_with_id(VERDICT_SUCCEEDED, "g2"));
+    machine_fixture *overtaken = at_second_attempt(OFFERS_ALL);
+    machine_fixture_lease(overtaken);
+    machine_fixture_answer(overtaken, answer_with_id(VERDICT_ACCEPTED, "g2"));
+    machine_fixture_callback(overtaken, 1, answer_of(VERDICT_SUCCEEDED));
+    assert_true(machine_fixture_resolve(overtaken, RESOLVE_SUCCEEDED, ""));
+    machine_fixture_callback(overtaken, 2, answer_with_id(VERDICT_SUCCEEDED, "g2"));
     assert_review(overtaken, "second_success");
 
-    trial *nameless = at_second_attempt(OFFERS_NOTHING);
+    machine_fixture *nameless = at_second_attempt(OFFERS_NOTHING);
     assert_exchange(nameless, CALL_SEND, VERDICT_UNKNOWN);
-    assert_true(trial_resolve(nameless, RESOLVE_SUCCEEDED, ""));
-    trial_callback(nameless, 1, answer_of(VERDICT_SUCCEEDED));
+    assert_true(machine_fixture_resolve(nameless, RESOLVE_SUCCEEDED, ""));
+    machine_fixture_callback(nameless, 1, answer_of(VERDICT_SUCCEEDED));
     assert_review(nameless, "second_success");
 }
 
 static void a_reversed_charge_is_not_refunded_after_its_compensation_failed(void)
 {
-    trial *on = trial_sent(OFFERS_ALL, VERDICT_SUCCEEDED);
-    trial_take(on, FACT_COMPENSATE);
-    assert_true(trial_try(on, (fact){ .kind = FACT_REFUND_MOVED, .refund = { -1000, 0, true } }));
-    trial_callback(on, 1, answer_of(VERDICT_SUCCEEDED));
-    trial_callback(on, 1, answer_of(VERDICT_DECLINED));
+    machine_fixture *on = machine_fixture_sent(OFFERS_ALL, VERDICT_SUCCEEDED);
+    machine_fixture_take(on, INPUT_COMPENSATE);
+    assert_true(machine_fixture_try(
+        on, (job_input){ .kind = INPUT_REFUND_MOVED, .refund = { -1000, 0, true } }));
+    machine_fixture_callback(on, 1, answer_of(VERDICT_SUCCEEDED));
+    machine_fixture_callback(on, 1, answer_of(VERDICT_DECLINED));
     assert_review(on, "compensation_failed");
-    trial_callback(on, 1, answer_of(VERDICT_REVERSED));
+    machine_fixture_callback(on, 1, answer_of(VERDICT_REVERSED));
     assert_review(on, "reversed");
-    trial_take(on, FACT_COMPENSATE);
+    machine_fixture_take(on, INPUT_COMPENSATE);
     assert_int_equal(on->to_do.compensate_amount.minor_units, 0);
 }
 
 static void a_refund_waits_for_its_charge_and_is_cancelled_if_that_is_not_paid(void)
 {
     for (job_state state = 0; state <= STATE_CANCELLED; state++) {
-        trial *on = trial_refund(OFFERS_ALL, state);
-        assert_int_equal(trial_lease(on), state == STATE_SUCCEEDED ? CALL_SEND : CALL_NONE);
+        machine_fixture *on = machine_fixture_refund(OFFERS_ALL, state);
+        assert_int_equal(machine_fixture_lease(on),
+                         state == STATE_SUCCEEDED ? CALL_SEND : CALL_NONE);
         if (state == STATE_FAILED || state == STATE_CANCELLED)
             assert_state(on, "cancelled");
         else if (state != STATE_SUCCEEDED)
             assert_state(on, "pending");
     }
-    trial *nameless = trial_refund(OFFERS_ALL, STATE_SUCCEEDED);
+    machine_fixture *nameless = machine_fixture_refund(OFFERS_ALL, STATE_SUCCEEDED);
     nameless->charge.status.gateway_id = (gateway_id){ "" };
-    assert_int_equal(trial_lease(nameless), CALL_NONE);
+    assert_int_equal(machine_fixture_lease(nameless), CALL_NONE);
 }
 
 static void a_refund_is_retried_only_if_enough_is_left(void)
 {
-    trial *on = trial_refund(OFFERS_ALL, STATE_SUCCEEDED);
+    machine_fixture *on = machine_fixture_refund(OFFERS_ALL, STATE_SUCCEEDED);
     assert_exchange(on, CALL_SEND, VERDICT_DECLINED);
     on->charge.status.refunds_reserved_minor = 601;
-    assert_false(trial_try(on, (fact){ .kind = FACT_RETRY }));
+    assert_false(machine_fixture_try(on, (job_input){ .kind = INPUT_RETRY }));
     on->charge.status.refunds_reserved_minor = 600;
-    trial_take(on, FACT_RETRY);
+    machine_fixture_take(on, INPUT_RETRY);
 }
 
 static void no_refund_is_sent_while_refunds_claim_more_than_the_charge(void)
 {
-    trial *unsent = trial_refund(OFFERS_KEYS, STATE_SUCCEEDED);
-    trial in_doubt = *unsent;
+    machine_fixture *unsent = machine_fixture_refund(OFFERS_KEYS, STATE_SUCCEEDED);
+    machine_fixture in_doubt = *unsent;
     unsent->charge.status.refunds_reserved_minor = 1001;
-    assert_int_equal(trial_lease(unsent), CALL_NONE);
+    assert_int_equal(machine_fixture_lease(unsent), CALL_NONE);
     assert_state(unsent, "pending");
     unsent->charge.status.refunds_paid_minor = 601;
-    trial_take(unsent, FACT_RECONSIDER);
+    machine_fixture_take(unsent, INPUT_RECONSIDER);
     assert_state(unsent, "cancelled");
     assert_code(unsent, "charge_already_refunded");
 
     assert_exchange(&in_doubt, CALL_SEND, VERDICT_UNKNOWN);
     in_doubt.charge.status.refunds_reserved_minor = 1001;
-    assert_int_equal(trial_lease(&in_doubt), CALL_NONE);
+    assert_int_equal(machine_fixture_lease(&in_doubt), CALL_NONE);
     assert_state(&in_doubt, "review");
-    assert_false(trial_try(&in_doubt, (fact){ .kind = FACT_RETRY }));
-    assert_false(trial_resolve(&in_doubt, RESOLVE_NOT_EXECUTED, ""));
+    assert_false(machine_fixture_try(&in_doubt, (job_input){ .kind = INPUT_RETRY }));
+    assert_false(machine_fixture_resolve(&in_doubt, RESOLVE_NOT_EXECUTED, ""));
 }
 
 int main(void)

@@ -80,23 +80,23 @@ static void moving_the_border_between_parts_gives_another_key(void)
         key.text, key_for_attempt(&(key_prefix){ "eu" }, &usual_form, &(job_id){ "1a11" }, 2).text);
 }
 
-static void terms_that_differ_in_anything_have_different_ids(void)
+static void pinned_that_differ_in_anything_have_different_ids(void)
 {
-    terms *rows[] = {
-        &(terms){ .account = 0 },
-        &(terms){ .account = 1 },
-        &(terms){ .prefix = { "a" } },
-        &(terms){ .key_form.least_bytes = 1 },
-        &(terms){ .key_form.most_bytes = 1 },
-        &(terms){ .key_form.punctuation = "-" },
-        &(terms){ .promises.idempotency_window = { 1 } },
-        &(terms){ .promises.query = true },
-        &(terms){ .promises.query_window = { 1 } },
-        &(terms){ .promises.settle_time = { 1 } },
-        &(terms){ .prepares = true },
+    pinned_settings *rows[] = {
+        &(pinned_settings){ .account = 0 },
+        &(pinned_settings){ .account = 1 },
+        &(pinned_settings){ .prefix = { "a" } },
+        &(pinned_settings){ .key_form.least_bytes = 1 },
+        &(pinned_settings){ .key_form.most_bytes = 1 },
+        &(pinned_settings){ .key_form.punctuation = "-" },
+        &(pinned_settings){ .capabilities.idempotency_window = { 1 } },
+        &(pinned_settings){ .capabilities.query = true },
+        &(pinned_settings){ .capabilities.query_window = { 1 } },
+        &(pinned_settings){ .capabilities.settle_time = { 1 } },
+        &(pinned_settings){ .prepares = true },
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
-        terms_seal(rows[i]);
+        pinned_set_id(rows[i]);
         assert_int_not_equal(rows[i]->id.value, 0);
         for (size_t earlier = 0; earlier < i; earlier++)
             assert_int_not_equal(rows[i]->id.value, rows[earlier]->id.value);
@@ -108,7 +108,7 @@ static void terms_that_differ_in_anything_have_different_ids(void)
 static webhook_secret sample_secret(void)
 {
     webhook_secret secret;
-    fault problem;
+    error problem;
     assert_true(webhook_secret_parse(span_of("whsec_AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8="),
                                      &secret, &problem));
     return secret;
@@ -169,7 +169,7 @@ static void a_secret_has_24_to_64_bytes_and_is_never_repeated_in_a_fault(void)
             buffer_add_text(&text, "QUFB");
         buffer_add_text(&text, endings[bytes % 3]);
         webhook_secret secret;
-        fault problem;
+        error problem;
         bool taken = webhook_secret_parse(span_of(keep_text(&text)), &secret, &problem);
         assert_int_equal(taken, bytes >= 24 && bytes <= 64);
         if (taken)
@@ -186,7 +186,7 @@ int main(void)
         SYSTEM_TEST(steps_compensations_and_events_have_fixed_names),
         SYSTEM_TEST(an_id_that_is_unsafe_as_a_key_is_never_one),
         SYSTEM_TEST(moving_the_border_between_parts_gives_another_key),
-        SYSTEM_TEST(terms_that_differ_in_anything_have_different_ids),
+        SYSTEM_TEST(pinned_that_differ_in_anything_have_different_ids),
         SYSTEM_TEST(a_signature_is_that_of_standard_webhooks),
         SYSTEM_TEST(a_message_is_genuine_only_unchanged_and_within_five_minutes),
         SYSTEM_TEST(with_no_secret_nothing_is_genuine),

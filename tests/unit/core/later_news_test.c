@@ -11,35 +11,35 @@ static answer processing(void)
     return said;
 }
 
-static trial *debit(void)
+static machine_fixture *debit(void)
 {
-    trial *on = trial_draft(OFFERS_ALL);
+    machine_fixture *on = machine_fixture_draft(OFFERS_ALL);
     on->policy.slow_review_after = DAYS(25);
     on->policy.backoff = (backoff){ SECONDS(1), MINUTES(10) };
     on->policy.closes = true;
-    trial_take(on, FACT_SUBMITTED);
-    assert_int_equal(trial_lease(on), CALL_SEND);
+    machine_fixture_take(on, INPUT_SUBMITTED);
+    assert_int_equal(machine_fixture_lease(on), CALL_SEND);
     return on;
 }
 
 /* Gives every call that answer, and returns how many there were. */
-static int calls_within(trial *on, duration length, answer said)
+static int calls_within(machine_fixture *on, duration length, answer said)
 {
     steady_time end = steady_after(on->now.steady, length);
     int calls = 0;
-    for (; on->job.status.due.ms < end.ms && trial_lease(on) != CALL_NONE; calls++)
-        trial_answer(on, said);
+    for (; on->job.status.due.ms < end.ms && machine_fixture_lease(on) != CALL_NONE; calls++)
+        machine_fixture_answer(on, said);
     return calls;
 }
 
 static void a_debit_waits_for_weeks_and_is_read_seldom(void)
 {
-    trial *on = debit();
-    trial_answer(on, processing());
+    machine_fixture *on = debit();
+    machine_fixture_answer(on, processing());
     assert_in_range(calls_within(on, DAYS(20), processing()), 40, 80);
     assert_state(on, "submitted");
-    trial_wait(on, DAYS(6));
-    trial_take(on, FACT_RECONSIDER);
+    machine_fixture_wait(on, DAYS(6));
+    machine_fixture_take(on, INPUT_RECONSIDER);
     assert_review(on, "overdue");
     assert_exchange(on, CALL_QUERY, VERDICT_SUCCEEDED);
     assert_state(on, "succeeded");
@@ -49,60 +49,61 @@ static void all_else_that_is_undecided_reaches_review_after_a_day(void)
 {
     const verdict verdicts[] = { VERDICT_UNKNOWN, VERDICT_ACCEPTED };
     for (size_t i = 0; i < COUNT_OF(verdicts); i++) {
-        trial *on = debit();
-        trial_answer(on, answer_of(verdicts[i]));
-        trial_wait(on, HOURS(24));
-        trial_take(on, FACT_RECONSIDER);
+        machine_fixture *on = debit();
+        machine_fixture_answer(on, answer_of(verdicts[i]));
+        machine_fixture_wait(on, HOURS(24));
+        machine_fixture_take(on, INPUT_RECONSIDER);
         assert_review(on, "overdue");
     }
 }
 
 static void so_does_a_debit_that_has_failed_and_cannot_be_closed(void)
 {
-    trial *on = debit();
-    trial_answer(on, processing());
+    machine_fixture *on = debit();
+    machine_fixture_answer(on, processing());
     assert_exchange(on, CALL_QUERY, VERDICT_UNPAID);
-    trial_wait(on, HOURS(24));
-    trial_take(on, FACT_RECONSIDER);
+    machine_fixture_wait(on, HOURS(24));
+    machine_fixture_take(on, INPUT_RECONSIDER);
     assert_review(on, "overdue");
 }
 
 static void no_statement_ends_a_debit_that_the_gateway_is_deciding(void)
 {
-    trial *on = debit();
-    trial_answer(on, processing());
-    assert_true(trial_try(
-        on,
-        (fact){ .kind = FACT_STATEMENT, .attempt = 1, .answer = answer_of(VERDICT_SUCCEEDED) }));
+    machine_fixture *on = debit();
+    machine_fixture_answer(on, processing());
+    assert_true(machine_fixture_try(on, (job_input){ .kind = INPUT_STATEMENT,
+                                                     .attempt = 1,
+                                                     .answer = answer_of(VERDICT_SUCCEEDED) }));
     assert_state(on, "submitted");
-    assert_int_equal(trial_lease_now(on), CALL_QUERY);
+    assert_int_equal(machine_fixture_lease_now(on), CALL_QUERY);
 }
 
 static void nor_one_that_has_failed_and_is_being_closed(void)
 {
-    trial *on = debit();
-    trial_answer(on, processing());
+    machine_fixture *on = debit();
+    machine_fixture_answer(on, processing());
     assert_exchange(on, CALL_QUERY, VERDICT_UNPAID);
-    assert_true(trial_try(
-        on,
-        (fact){ .kind = FACT_STATEMENT, .attempt = 1, .answer = answer_of(VERDICT_SUCCEEDED) }));
+    assert_true(machine_fixture_try(on, (job_input){ .kind = INPUT_STATEMENT,
+                                                     .attempt = 1,
+                                                     .answer = answer_of(VERDICT_SUCCEEDED) }));
     assert_state(on, "submitted");
 }
 
-static void list_as_begun(trial *on)
+static void list_as_begun(machine_fixture *on)
 {
-    assert_true(trial_try(
-        on, (fact){ .kind = FACT_STATEMENT, .attempt = 1, .answer = answer_of(VERDICT_ACCEPTED) }));
+    assert_true(machine_fixture_try(on, (job_input){ .kind = INPUT_STATEMENT,
+                                                     .attempt = 1,
+                                                     .answer = answer_of(VERDICT_ACCEPTED) }));
 }
 
 static void a_debits_row_has_a_job_in_doubt_read_and_one_that_was_given_up_raised(void)
 {
-    trial *on = debit();
-    trial_answer(on, answer_of(VERDICT_UNKNOWN));
+    machine_fixture *on = debit();
+    machine_fixture_answer(on, answer_of(VERDICT_UNKNOWN));
     list_as_begun(on);
     assert_state(on, "submitted");
-    assert_int_equal(trial_lease_now(on), CALL_QUERY);
-    trial_answer(on, answer_of(VERDICT_DECLINED));
+    assert_int_equal(machine_fixture_lease_now(on), CALL_QUERY);
+    machine_fixture_answer(on, answer_of(VERDICT_DECLINED));
     assert_state(on, "failed");
     list_as_begun(on);
     assert_review(on, "late_success");
@@ -110,34 +111,35 @@ static void a_debits_row_has_a_job_in_doubt_read_and_one_that_was_given_up_raise
 
 static void a_debits_row_is_no_news_until_a_person_has_given_it_up(void)
 {
-    trial *on = debit();
-    trial_answer(on, processing());
+    machine_fixture *on = debit();
+    machine_fixture_answer(on, processing());
     statement_row row = { .standing = STANDING_UNCONFIRMED, .id = on->job.status.gateway_id };
     row_context known = { .subject = &on->job, .attempt = 1 };
     assert_true(statement_lists_known_debit(&row, &known));
-    trial_wait(on, DAYS(26));
-    trial_take(on, FACT_RECONSIDER);
-    assert_true(trial_resolve(on, RESOLVE_FAILED, ""));
+    machine_fixture_wait(on, DAYS(26));
+    machine_fixture_take(on, INPUT_RECONSIDER);
+    assert_true(machine_fixture_resolve(on, RESOLVE_FAILED, ""));
     assert_false(statement_lists_known_debit(&row, &known));
 }
 
-/* Whether statements that reach so far past its blind spot let a forgotten job be sent. */
+/* Whether statements that reach so far past its recovery gap let a forgotten job be sent. */
 static bool is_cleared(duration past, bool has_had_debits)
 {
-    trial *on = trial_draft(OFFERS_NOTHING);
+    machine_fixture *on = machine_fixture_draft(OFFERS_NOTHING);
     on->policy.slow_review_after = DAYS(25);
-    trial_take(on, FACT_SUBMITTED);
-    blind_spot spot = blind_spot_between(on->now, on->now.wall, true, on->now.wall);
-    assert_true(trial_try(on, (fact){ .kind = FACT_FORGOTTEN, .blind_spot = spot }));
-    trial_wait(on, past);
-    circumstances around = { .now = on->now,
-                             .policy = &on->policy,
-                             .fixed = &on->policy.terms,
-                             .stated = { .clear = { on->now.wall, on->now.steady },
-                                         .may_omit_undecided = true,
-                                         .may_omit_slow = has_had_debits } };
-    assert_true(machine_step(&on->job, &(fact){ .kind = FACT_RECONSIDER }, &around, &on->to_do,
-                             &on->refusal));
+    machine_fixture_take(on, INPUT_SUBMITTED);
+    recovery_gap spot = recovery_gap_between(on->now, on->now.wall, true, on->now.wall);
+    assert_true(
+        machine_fixture_try(on, (job_input){ .kind = INPUT_FORGOTTEN, .recovery_gap = spot }));
+    machine_fixture_wait(on, past);
+    job_context context = { .now = on->now,
+                            .policy = &on->policy,
+                            .fixed = &on->policy.pinned,
+                            .stated = { .clear = { on->now.wall, on->now.steady },
+                                        .may_omit_undecided = true,
+                                        .may_omit_slow = has_had_debits } };
+    assert_true(machine_step(&on->job, &(job_input){ .kind = INPUT_RECONSIDER }, &context,
+                             &on->to_do, &on->refusal));
     return !job_is_presumed(&on->job);
 }
 
@@ -148,24 +150,24 @@ static void statements_clear_a_forgotten_job_only_once_a_debit_would_have_ended(
     assert_true(is_cleared(DAYS(26), true));
 }
 
-static void hear(trial *on, verdict said, concern what)
+static void hear(machine_fixture *on, verdict said, concern what)
 {
-    trial_callback(on, 1, (answer){ .verdict = said, .id = { "g1" }, .concern = what });
+    machine_fixture_callback(on, 1, (answer){ .verdict = said, .id = { "g1" }, .concern = what });
 }
 
 static void nobody_may_call_unpaid_what_the_gateway_may_try_again(void)
 {
     const verdict before[] = { VERDICT_SUCCEEDED, VERDICT_ACCEPTED, VERDICT_UNKNOWN };
     for (size_t i = 0; i < COUNT_OF(before); i++) {
-        trial *on = trial_sent(OFFERS_KEYS, before[i]);
+        machine_fixture *on = machine_fixture_sent(OFFERS_KEYS, before[i]);
         hear(on, VERDICT_DECLINED, CONCERN_FAILED_FOR_NOW);
         assert_review(on, "gateway_may_retry");
-        trial_wait(on, DAYS(9));
-        assert_false(trial_resolve(on, RESOLVE_FAILED, ""));
-        assert_false(trial_resolve(on, RESOLVE_NOT_EXECUTED, ""));
-        assert_false(trial_try(on, (fact){ .kind = FACT_RETRY }));
-        trial_wait(on, DAYS(1));
-        assert_true(trial_resolve(on, RESOLVE_FAILED, ""));
+        machine_fixture_wait(on, DAYS(9));
+        assert_false(machine_fixture_resolve(on, RESOLVE_FAILED, ""));
+        assert_false(machine_fixture_resolve(on, RESOLVE_NOT_EXECUTED, ""));
+        assert_false(machine_fixture_try(on, (job_input){ .kind = INPUT_RETRY }));
+        machine_fixture_wait(on, DAYS(1));
+        assert_true(machine_fixture_resolve(on, RESOLVE_FAILED, ""));
         hear(on, VERDICT_SUCCEEDED, CONCERN_CAPTURED);
         assert_review(on, "late_success");
     }
@@ -173,26 +175,26 @@ static void nobody_may_call_unpaid_what_the_gateway_may_try_again(void)
 
 static void a_cancellation_ends_that_wait_and_a_capture_outdates_a_reversal(void)
 {
-    trial *on = trial_sent(OFFERS_KEYS, VERDICT_SUCCEEDED);
+    machine_fixture *on = machine_fixture_sent(OFFERS_KEYS, VERDICT_SUCCEEDED);
     hear(on, VERDICT_UNKNOWN, CONCERN_FAILED_FOR_NOW);
     hear(on, VERDICT_REVERSED, CONCERN_NONE);
     assert_review(on, "reversed");
-    trial later = *on;
-    assert_true(trial_try(on, (fact){ .kind = FACT_RESOLVE,
-                                      .resolution = RESOLVE_FAILED,
-                                      .seen = job_version_of(&on->job.status) }));
+    machine_fixture later = *on;
+    assert_true(machine_fixture_try(on, (job_input){ .kind = INPUT_RESOLVE,
+                                                     .resolution = RESOLVE_FAILED,
+                                                     .seen = job_version_of(&on->job.status) }));
     hear(&later, VERDICT_SUCCEEDED, CONCERN_CAPTURED);
     assert_review(&later, "late_success");
 }
 
 static void a_capture_refuses_the_first_verdict_on_a_reversal(void)
 {
-    trial *on = trial_sent(OFFERS_KEYS, VERDICT_SUCCEEDED);
+    machine_fixture *on = machine_fixture_sent(OFFERS_KEYS, VERDICT_SUCCEEDED);
     hear(on, VERDICT_REVERSED, CONCERN_NONE);
-    trial unheard = *on;
-    assert_true(trial_resolve(&unheard, RESOLVE_FAILED, ""));
+    machine_fixture unheard = *on;
+    assert_true(machine_fixture_resolve(&unheard, RESOLVE_FAILED, ""));
     hear(on, VERDICT_SUCCEEDED, CONCERN_CAPTURED);
-    assert_false(trial_resolve(on, RESOLVE_FAILED, ""));
+    assert_false(machine_fixture_resolve(on, RESOLVE_FAILED, ""));
 }
 
 static void a_capture_hides_no_other_news(void)
@@ -200,7 +202,7 @@ static void a_capture_hides_no_other_news(void)
     const concern orders[][2] = { { CONCERN_CHARGEBACK, CONCERN_FAILED_FOR_NOW },
                                   { CONCERN_FAILED_FOR_NOW, CONCERN_CHARGEBACK } };
     for (size_t i = 0; i < COUNT_OF(orders); i++) {
-        trial *on = trial_sent(OFFERS_KEYS, VERDICT_SUCCEEDED);
+        machine_fixture *on = machine_fixture_sent(OFFERS_KEYS, VERDICT_SUCCEEDED);
         hear(on, VERDICT_UNKNOWN, orders[i][0]);
         hear(on, VERDICT_UNKNOWN, orders[i][1]);
         hear(on, VERDICT_SUCCEEDED, CONCERN_CAPTURED);
@@ -210,44 +212,44 @@ static void a_capture_hides_no_other_news(void)
 
 static void a_success_that_comes_during_a_review_outdates_a_verdict(void)
 {
-    const fact_kind sources[] = { FACT_CALLBACK, FACT_STATEMENT };
+    const input_kind sources[] = { INPUT_CALLBACK, INPUT_STATEMENT };
     for (size_t i = 0; i < COUNT_OF(sources); i++) {
-        trial *on = trial_sent(OFFERS_KEYS, VERDICT_ACCEPTED);
-        const fact unpaid = { .kind = FACT_RESOLVE, .resolution = RESOLVE_NOT_EXECUTED };
+        machine_fixture *on = machine_fixture_sent(OFFERS_KEYS, VERDICT_ACCEPTED);
+        const job_input unpaid = { .kind = INPUT_RESOLVE, .resolution = RESOLVE_NOT_EXECUTED };
         hear(on, VERDICT_UNKNOWN, CONCERN_UNKNOWN_EVENT);
-        trial_wait(on, DAYS(1));
-        trial unheard = *on;
-        assert_true(trial_try(&unheard, unpaid));
-        assert_true(trial_try(
-            on,
-            (fact){ .kind = sources[i], .attempt = 1, .answer = answer_of(VERDICT_SUCCEEDED) }));
-        assert_false(trial_try(on, unpaid));
+        machine_fixture_wait(on, DAYS(1));
+        machine_fixture unheard = *on;
+        assert_true(machine_fixture_try(&unheard, unpaid));
+        assert_true(machine_fixture_try(on, (job_input){ .kind = sources[i],
+                                                         .attempt = 1,
+                                                         .answer = answer_of(VERDICT_SUCCEEDED) }));
+        assert_false(machine_fixture_try(on, unpaid));
         assert_review(on, "unknown_event");
     }
 }
 
 static void the_failure_of_another_order_under_its_key_undoes_nothing(void)
 {
-    trial *on = trial_sent(OFFERS_KEYS, VERDICT_SUCCEEDED);
-    trial_callback(
+    machine_fixture *on = machine_fixture_sent(OFFERS_KEYS, VERDICT_SUCCEEDED);
+    machine_fixture_callback(
         on, 1, (answer){ .verdict = VERDICT_DECLINED, .id = { "g2" }, .concern = CONCERN_FAILURE });
     assert_state(on, "succeeded");
     hear(on, VERDICT_UNKNOWN, CONCERN_FAILURE);
     assert_review(on, "reversed");
 }
 
-static void post(desk *at, answer said)
+static void post(ledger_fixture *at, answer said)
 {
-    assert_true(gateways_take_callback(at->open, &(party_name){ "main" }, &said, SPAN_LITERAL("{}"),
-                                       &at->problem));
+    assert_true(gateways_take_callback(at->open, &(endpoint_name){ "main" }, &said,
+                                       SPAN_LITERAL("{}"), &at->problem));
 }
 
 static void an_event_calls_a_person_once_however_often_it_comes(void)
 {
-    desk *at = desk_new();
-    desk_charge(at, "a", "");
-    desk_lease(at, 1);
-    desk_answer(at, "a", VERDICT_SUCCEEDED);
+    ledger_fixture *at = fixture_new();
+    fixture_charge(at, "a", "");
+    fixture_lease(at, 1);
+    fixture_answer(at, "a", VERDICT_SUCCEEDED);
     const answer dispute = { .id = { "g-a" },
                              .concern = CONCERN_CHARGEBACK,
                              .event = { "dispute 1" } };
@@ -256,21 +258,22 @@ static void an_event_calls_a_person_once_however_often_it_comes(void)
                       .charge_id = { "g-a" },
                       .event = { "created 2" } };
     post(at, dispute);
-    assert_true(desk_resolve(at, "a", RESOLVE_SUCCEEDED));
+    assert_true(fixture_resolve(at, "a", RESOLVE_SUCCEEDED));
     post(at, refund);
-    assert_true(desk_resolve(at, "a", RESOLVE_SUCCEEDED));
+    assert_true(fixture_resolve(at, "a", RESOLVE_SUCCEEDED));
     post(at, dispute);
     refund.event = (event_name){ "updated 3" };
     post(at, refund);
-    assert_string_equal(desk_events(at), "a:succeeded a:review a:succeeded a:review a:succeeded");
+    assert_string_equal(fixture_events(at),
+                        "a:succeeded a:review a:succeeded a:review a:succeeded");
 }
 
 static void routine_news_of_other_payments_is_not_kept(void)
 {
-    desk *at = desk_new();
+    ledger_fixture *at = fixture_new();
     post(at, (answer){ .id = { "x" }, .may_be_anothers = true });
     post(at, (answer){ .id = { "x" }, .concern = CONCERN_CHARGEBACK });
-    assert_int_equal(gateways_read(at->open, &(party_name){ "main" }).stray_callbacks, 1);
+    assert_int_equal(gateways_read(at->open, &(endpoint_name){ "main" }).stray_callbacks, 1);
 }
 
 int main(void)

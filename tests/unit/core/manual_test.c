@@ -7,101 +7,105 @@ static void cancel_works_only_where_no_money_moved_or_can(void)
         [VERDICT_DECLINED] = true, [VERDICT_REJECTED] = true, [VERDICT_NOT_EXECUTED] = true
     };
     for (verdict said = 0; said < VERDICTS; said++) {
-        trial *on = trial_sent(OFFERS_ALL, said);
-        if (trial_try(on, (fact){ .kind = FACT_CANCEL }) != allowed[said] ||
+        machine_fixture *on = machine_fixture_sent(OFFERS_ALL, said);
+        if (machine_fixture_try(on, (job_input){ .kind = INPUT_CANCEL }) != allowed[said] ||
             (on->job.status.state == STATE_CANCELLED) != allowed[said])
             give_up("after %s", verdict_name(said));
     }
-    trial *on = trial_new(OFFERS_ALL);
-    trial_lease(on);
-    assert_false(trial_try(on, (fact){ .kind = FACT_CANCEL }));
+    machine_fixture *on = machine_fixture_new(OFFERS_ALL);
+    machine_fixture_lease(on);
+    assert_false(machine_fixture_try(on, (job_input){ .kind = INPUT_CANCEL }));
 }
 
 static void cancel_rules_out_retries_and_can_be_repeated(void)
 {
-    trial *on = trial_sent(OFFERS_ALL, VERDICT_DECLINED);
-    trial_take(on, FACT_CANCEL);
+    machine_fixture *on = machine_fixture_sent(OFFERS_ALL, VERDICT_DECLINED);
+    machine_fixture_take(on, INPUT_CANCEL);
     assert_code(on, "declined");
     assert_true(on->to_do.announce && on->to_do.record);
-    trial_take(on, FACT_CANCEL);
+    machine_fixture_take(on, INPUT_CANCEL);
     assert_false(on->to_do.announce);
-    assert_false(trial_try(on, (fact){ .kind = FACT_RETRY }));
+    assert_false(machine_fixture_try(on, (job_input){ .kind = INPUT_RETRY }));
 }
 
 static void only_a_failed_job_takes_new_data(void)
 {
-    fact with_data = { .kind = FACT_RETRY, .data = SPAN_LITERAL("{\"card\":2}") };
-    assert_false(trial_try(trial_sent(OFFERS_ALL, VERDICT_UNKNOWN), with_data));
-    assert_false(trial_try(trial_sent(OFFERS_ALL, VERDICT_NOT_EXECUTED), with_data));
-    trial *on = trial_sent(OFFERS_ALL, VERDICT_DECLINED);
-    assert_true(trial_try(on, with_data));
+    job_input with_data = { .kind = INPUT_RETRY, .data = SPAN_LITERAL("{\"card\":2}") };
+    assert_false(machine_fixture_try(machine_fixture_sent(OFFERS_ALL, VERDICT_UNKNOWN), with_data));
+    assert_false(
+        machine_fixture_try(machine_fixture_sent(OFFERS_ALL, VERDICT_NOT_EXECUTED), with_data));
+    machine_fixture *on = machine_fixture_sent(OFFERS_ALL, VERDICT_DECLINED);
+    assert_true(machine_fixture_try(on, with_data));
     assert_true(on->to_do.revise);
     assert_state(on, "pending");
 }
 
 static void a_repeated_retry_that_names_its_attempt_is_harmless(void)
 {
-    fact retry = { .kind = FACT_RETRY, .attempt = 1 };
-    trial *on = trial_sent(OFFERS_ALL, VERDICT_DECLINED);
-    assert_true(trial_try(on, retry));
+    job_input retry = { .kind = INPUT_RETRY, .attempt = 1 };
+    machine_fixture *on = machine_fixture_sent(OFFERS_ALL, VERDICT_DECLINED);
+    assert_true(machine_fixture_try(on, retry));
     assert_exchange(on, CALL_SEND, VERDICT_DECLINED);
-    assert_false(trial_try(on, retry));
+    assert_false(machine_fixture_try(on, retry));
     assert_contains(on->refusal.text, "at attempt 2, not 1");
 }
 
 static void a_paid_or_expired_job_cannot_be_retried(void)
 {
-    assert_false(
-        trial_try(trial_sent(OFFERS_ALL, VERDICT_SUCCEEDED), (fact){ .kind = FACT_RETRY }));
-    trial *on = trial_sent(OFFERS_ALL, VERDICT_DECLINED);
+    assert_false(machine_fixture_try(machine_fixture_sent(OFFERS_ALL, VERDICT_SUCCEEDED),
+                                     (job_input){ .kind = INPUT_RETRY }));
+    machine_fixture *on = machine_fixture_sent(OFFERS_ALL, VERDICT_DECLINED);
     on->job.request.expires_at = on->now.wall;
-    assert_false(trial_try(on, (fact){ .kind = FACT_RETRY }));
+    assert_false(machine_fixture_try(on, (job_input){ .kind = INPUT_RETRY }));
 }
 
 static void retry_takes_the_next_safe_step_now(void)
 {
-    trial *on = trial_sent(OFFERS_ALL, VERDICT_UNKNOWN);
-    assert_int_equal(trial_lease_now(on), CALL_NONE);
-    trial_take(on, FACT_RETRY);
-    assert_int_equal(trial_lease_now(on), CALL_QUERY);
+    machine_fixture *on = machine_fixture_sent(OFFERS_ALL, VERDICT_UNKNOWN);
+    assert_int_equal(machine_fixture_lease_now(on), CALL_NONE);
+    machine_fixture_take(on, INPUT_RETRY);
+    assert_int_equal(machine_fixture_lease_now(on), CALL_QUERY);
 }
 
 static void retry_in_review_obeys_the_rules_of_doubt(void)
 {
-    assert_false(
-        trial_try(trial_sent(OFFERS_NOTHING, VERDICT_UNKNOWN), (fact){ .kind = FACT_RETRY }));
+    assert_false(machine_fixture_try(machine_fixture_sent(OFFERS_NOTHING, VERDICT_UNKNOWN),
+                                     (job_input){ .kind = INPUT_RETRY }));
 
-    trial *unbounded = trial_sent(OFFERS_QUERY, VERDICT_UNKNOWN);
+    machine_fixture *unbounded = machine_fixture_sent(OFFERS_QUERY, VERDICT_UNKNOWN);
     assert_exchange(unbounded, CALL_QUERY, VERDICT_NOT_FOUND);
-    trial_take(unbounded, FACT_RETRY);
-    assert_int_equal(trial_lease_now(unbounded), CALL_QUERY);
+    machine_fixture_take(unbounded, INPUT_RETRY);
+    assert_int_equal(machine_fixture_lease_now(unbounded), CALL_QUERY);
 
-    trial *accepted = trial_new(OFFERS_KEYS);
+    machine_fixture *accepted = machine_fixture_new(OFFERS_KEYS);
     accepted->policy.review_after = MINUTES(1);
     assert_exchange(accepted, CALL_SEND, VERDICT_ACCEPTED);
-    trial_wait(accepted, MINUTES(1));
-    trial_take(accepted, FACT_RECONSIDER);
+    machine_fixture_wait(accepted, MINUTES(1));
+    machine_fixture_take(accepted, INPUT_RECONSIDER);
     assert_review(accepted, "overdue");
-    assert_false(trial_try(accepted, (fact){ .kind = FACT_RETRY }));
+    assert_false(machine_fixture_try(accepted, (job_input){ .kind = INPUT_RETRY }));
 
-    trial *spent = trial_new(OFFERS_KEYS);
+    machine_fixture *spent = machine_fixture_new(OFFERS_KEYS);
     spent->policy.max_sends = 1;
     assert_exchange(spent, CALL_SEND, VERDICT_UNKNOWN);
-    trial_take(spent, FACT_RETRY);
+    machine_fixture_take(spent, INPUT_RETRY);
     assert_exchange(spent, CALL_SEND, VERDICT_REJECTED);
     assert_review(spent, "sends_spent");
     assert_string_equal(job_key(&spent->job), "a");
-    trial_wait(spent, HOURS(1));
-    assert_false(trial_try(spent, (fact){ .kind = FACT_RETRY }));
+    machine_fixture_wait(spent, HOURS(1));
+    assert_false(machine_fixture_try(spent, (job_input){ .kind = INPUT_RETRY }));
 }
 
 static void only_a_job_in_review_can_be_resolved(void)
 {
     for (resolution as = RESOLVE_SUCCEEDED; as <= RESOLVE_NOT_EXECUTED; as++) {
-        assert_false(trial_resolve(trial_new(OFFERS_ALL), as, "g2"));
-        assert_false(trial_resolve(trial_sent(OFFERS_ALL, VERDICT_UNKNOWN), as, "g2"));
-        assert_false(trial_resolve(trial_sent(OFFERS_ALL, VERDICT_DECLINED), as, "g2"));
-        assert_false(trial_resolve(trial_sent(OFFERS_ALL, VERDICT_SUCCEEDED), as, "g2"));
+        assert_false(machine_fixture_resolve(machine_fixture_new(OFFERS_ALL), as, "g2"));
+        assert_false(
+            machine_fixture_resolve(machine_fixture_sent(OFFERS_ALL, VERDICT_UNKNOWN), as, "g2"));
+        assert_false(
+            machine_fixture_resolve(machine_fixture_sent(OFFERS_ALL, VERDICT_DECLINED), as, "g2"));
+        assert_false(
+            machine_fixture_resolve(machine_fixture_sent(OFFERS_ALL, VERDICT_SUCCEEDED), as, "g2"));
     }
 }
 
@@ -110,130 +114,132 @@ static void nobody_may_call_a_send_unpaid_before_settle_time(void)
     static const verdict verdicts[] = { VERDICT_UNKNOWN, VERDICT_ACCEPTED };
     for (size_t i = 0; i < 2 * COUNT_OF(verdicts); i++) {
         resolution as = i % 2 == 0 ? RESOLVE_FAILED : RESOLVE_NOT_EXECUTED;
-        trial *on = trial_new((promises){ .settle_time = MINUTES(5) });
+        machine_fixture *on = machine_fixture_new((capabilities){ .settle_time = MINUTES(5) });
         on->policy.review_after = MINUTES(1);
         assert_exchange(on, CALL_SEND, verdicts[i / 2]);
-        on->policy.terms.promises = OFFERS_NOTHING;
-        trial_wait(on, MINUTES(4));
-        trial_take(on, FACT_RECONSIDER);
-        assert_false(trial_resolve(on, as, ""));
+        on->policy.pinned.capabilities = OFFERS_NOTHING;
+        machine_fixture_wait(on, MINUTES(4));
+        machine_fixture_take(on, INPUT_RECONSIDER);
+        assert_false(machine_fixture_resolve(on, as, ""));
         assert_contains(on->refusal.text, "settle_time passes in 1m");
-        trial_wait(on, MINUTES(1));
-        assert_true(trial_resolve(on, as, ""));
+        machine_fixture_wait(on, MINUTES(1));
+        assert_true(machine_fixture_resolve(on, as, ""));
     }
 }
 
 static void a_send_that_is_still_in_flight_cannot_be_called_unpaid(void)
 {
-    trial *on = trial_new(OFFERS_SETTLING);
-    trial_lease(on);
-    trial_callback(on, 1, (answer){ .verdict = VERDICT_ACCEPTED, .has_amount = true });
+    machine_fixture *on = machine_fixture_new(OFFERS_SETTLING);
+    machine_fixture_lease(on);
+    machine_fixture_callback(on, 1, (answer){ .verdict = VERDICT_ACCEPTED, .has_amount = true });
     assert_state(on, "review");
-    trial_wait(on, SECONDS(35 + 300 - 1));
-    assert_false(trial_resolve(on, RESOLVE_NOT_EXECUTED, ""));
-    trial_wait(on, SECONDS(1));
-    assert_true(trial_resolve(on, RESOLVE_NOT_EXECUTED, ""));
+    machine_fixture_wait(on, SECONDS(35 + 300 - 1));
+    assert_false(machine_fixture_resolve(on, RESOLVE_NOT_EXECUTED, ""));
+    machine_fixture_wait(on, SECONDS(1));
+    assert_true(machine_fixture_resolve(on, RESOLVE_NOT_EXECUTED, ""));
 }
 
 static void not_executed_queues_the_job_again_without_announcing_a_failure(void)
 {
-    trial *blind = trial_sent(OFFERS_NOTHING, VERDICT_UNKNOWN);
-    assert_true(trial_resolve(blind, RESOLVE_NOT_EXECUTED, ""));
-    assert_false(blind->to_do.announce);
-    assert_int_equal(trial_lease_now(blind), CALL_SEND);
-    assert_int_equal(blind->job.status.attempt, 2);
+    machine_fixture *in_gap = machine_fixture_sent(OFFERS_NOTHING, VERDICT_UNKNOWN);
+    assert_true(machine_fixture_resolve(in_gap, RESOLVE_NOT_EXECUTED, ""));
+    assert_false(in_gap->to_do.announce);
+    assert_int_equal(machine_fixture_lease_now(in_gap), CALL_SEND);
+    assert_int_equal(in_gap->job.status.attempt, 2);
 
-    trial *honoured = trial_new(OFFERS_KEYS);
+    machine_fixture *honoured = machine_fixture_new(OFFERS_KEYS);
     honoured->policy.max_sends = 1;
     assert_exchange(honoured, CALL_SEND, VERDICT_UNKNOWN);
-    assert_true(trial_resolve(honoured, RESOLVE_NOT_EXECUTED, ""));
-    assert_int_equal(trial_lease_now(honoured), CALL_SEND);
+    assert_true(machine_fixture_resolve(honoured, RESOLVE_NOT_EXECUTED, ""));
+    assert_int_equal(machine_fixture_lease_now(honoured), CALL_SEND);
     assert_string_equal(job_key(&honoured->job), "a");
 }
 
 static void a_job_that_was_paid_cannot_be_called_not_executed(void)
 {
-    trial *on = trial_sent(OFFERS_NOTHING, VERDICT_SUCCEEDED);
-    trial_callback(on, 1, answer_with_id(VERDICT_SUCCEEDED, "g2"));
-    assert_false(trial_resolve(on, RESOLVE_NOT_EXECUTED, ""));
+    machine_fixture *on = machine_fixture_sent(OFFERS_NOTHING, VERDICT_SUCCEEDED);
+    machine_fixture_callback(on, 1, answer_with_id(VERDICT_SUCCEEDED, "g2"));
+    assert_false(machine_fixture_resolve(on, RESOLVE_NOT_EXECUTED, ""));
 }
 
 static void a_job_resolved_as_failed_is_retried_under_a_new_key(void)
 {
-    trial *on = trial_sent(OFFERS_NOTHING, VERDICT_UNKNOWN);
-    assert_true(trial_resolve(on, RESOLVE_FAILED, ""));
+    machine_fixture *on = machine_fixture_sent(OFFERS_NOTHING, VERDICT_UNKNOWN);
+    assert_true(machine_fixture_resolve(on, RESOLVE_FAILED, ""));
     assert_state(on, "failed");
     assert_true(on->to_do.announce);
-    trial_take(on, FACT_RETRY);
+    machine_fixture_take(on, INPUT_RETRY);
     assert_int_equal(on->job.status.attempt, 2);
 }
 
 static void a_gateway_id_can_be_supplied_once_and_never_another_jobs(void)
 {
-    trial *on = trial_sent(OFFERS_NOTHING, VERDICT_UNKNOWN);
+    machine_fixture *on = machine_fixture_sent(OFFERS_NOTHING, VERDICT_UNKNOWN);
     on->gateway_id_elsewhere = true;
-    assert_false(trial_resolve(on, RESOLVE_SUCCEEDED, "g9"));
+    assert_false(machine_fixture_resolve(on, RESOLVE_SUCCEEDED, "g9"));
     on->gateway_id_elsewhere = false;
-    assert_true(trial_resolve(on, RESOLVE_SUCCEEDED, ""));
+    assert_true(machine_fixture_resolve(on, RESOLVE_SUCCEEDED, ""));
     assert_state(on, "succeeded");
-    assert_true(trial_resolve(on, RESOLVE_SUCCEEDED, "g1"));
+    assert_true(machine_fixture_resolve(on, RESOLVE_SUCCEEDED, "g1"));
     assert_false(on->to_do.announce);
-    assert_false(trial_resolve(on, RESOLVE_SUCCEEDED, "g2"));
+    assert_false(machine_fixture_resolve(on, RESOLVE_SUCCEEDED, "g2"));
     assert_string_equal(on->job.status.gateway_id.text, "g1");
 }
 
 static void a_gateway_id_can_be_put_right_once_no_refund_may_still_name_the_old_one(void)
 {
-    trial *on = trial_sent(OFFERS_ALL, VERDICT_SUCCEEDED);
-    trial_callback(on, 1, answer_with_id(VERDICT_SUCCEEDED, "g2"));
+    machine_fixture *on = machine_fixture_sent(OFFERS_ALL, VERDICT_SUCCEEDED);
+    machine_fixture_callback(on, 1, answer_with_id(VERDICT_SUCCEEDED, "g2"));
     assert_review(on, "second_success");
     on->job.status.refunds_reserved_minor = 400;
-    assert_false(trial_resolve(on, RESOLVE_SUCCEEDED, "g2"));
+    assert_false(machine_fixture_resolve(on, RESOLVE_SUCCEEDED, "g2"));
     on->job.status.refunds_paid_minor = 400;
-    assert_true(trial_resolve(on, RESOLVE_SUCCEEDED, "g2"));
+    assert_true(machine_fixture_resolve(on, RESOLVE_SUCCEEDED, "g2"));
     assert_string_equal(on->job.status.gateway_id.text, "g2");
 }
 
 static void compensate_cancels_what_is_unpaid_and_only_takes_a_charge(void)
 {
-    trial *jobs[] = { trial_new(OFFERS_ALL), trial_sent(OFFERS_ALL, VERDICT_DECLINED) };
+    machine_fixture *jobs[] = { machine_fixture_new(OFFERS_ALL),
+                                machine_fixture_sent(OFFERS_ALL, VERDICT_DECLINED) };
     for (size_t i = 0; i < COUNT_OF(jobs); i++) {
-        trial_take(jobs[i], FACT_COMPENSATE);
+        machine_fixture_take(jobs[i], INPUT_COMPENSATE);
         assert_state(jobs[i], "cancelled");
         assert_int_equal(jobs[i]->to_do.compensate_amount.minor_units, 0);
     }
-    assert_false(
-        trial_try(trial_refund(OFFERS_ALL, STATE_SUCCEEDED), (fact){ .kind = FACT_COMPENSATE }));
+    assert_false(machine_fixture_try(machine_fixture_refund(OFFERS_ALL, STATE_SUCCEEDED),
+                                     (job_input){ .kind = INPUT_COMPENSATE }));
 }
 
 static void compensate_settles_the_outcome_first(void)
 {
-    trial *on = trial_sent(OFFERS_SETTLING, VERDICT_UNKNOWN);
-    trial_take(on, FACT_COMPENSATE);
+    machine_fixture *on = machine_fixture_sent(OFFERS_SETTLING, VERDICT_UNKNOWN);
+    machine_fixture_take(on, INPUT_COMPENSATE);
     assert_state(on, "unknown");
     assert_int_equal(on->to_do.compensate_amount.minor_units, 0);
-    trial unpaid = *on;
+    machine_fixture unpaid = *on;
     assert_exchange(on, CALL_QUERY, VERDICT_SUCCEEDED);
     assert_true(on->to_do.announce && on->to_do.again);
-    trial_take(on, FACT_RECONSIDER);
+    machine_fixture_take(on, INPUT_RECONSIDER);
     assert_state(on, "compensating");
     assert_int_equal(on->to_do.compensate_amount.minor_units, 1000);
 
-    trial_wait(&unpaid, MINUTES(5));
+    machine_fixture_wait(&unpaid, MINUTES(5));
     assert_exchange(&unpaid, CALL_QUERY, VERDICT_NOT_FOUND);
     assert_state(&unpaid, "cancelled");
 }
 
 static void compensating_twice_gives_the_money_back_once(void)
 {
-    trial *on = trial_sent(OFFERS_ALL, VERDICT_SUCCEEDED);
-    trial_take(on, FACT_COMPENSATE);
+    machine_fixture *on = machine_fixture_sent(OFFERS_ALL, VERDICT_SUCCEEDED);
+    machine_fixture_take(on, INPUT_COMPENSATE);
     assert_int_equal(on->to_do.compensate_amount.minor_units, 1000);
-    trial_take(on, FACT_COMPENSATE);
+    machine_fixture_take(on, INPUT_COMPENSATE);
     assert_int_equal(on->to_do.compensate_amount.minor_units, 0);
-    assert_true(trial_try(on, (fact){ .kind = FACT_REFUND_MOVED, .refund = { 0, 1000, false } }));
+    assert_true(machine_fixture_try(
+        on, (job_input){ .kind = INPUT_REFUND_MOVED, .refund = { 0, 1000, false } }));
     assert_state(on, "compensated");
-    trial_take(on, FACT_COMPENSATE);
+    machine_fixture_take(on, INPUT_COMPENSATE);
     assert_state(on, "compensated");
     assert_int_equal(on->to_do.compensate_amount.minor_units, 0);
 }

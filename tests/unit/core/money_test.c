@@ -6,7 +6,7 @@
 static currency unit_of(const char *code)
 {
     currency unit;
-    fault problem;
+    error problem;
     if (!currency_parse(span_of(code), &unit, &problem))
         give_up("%s", problem.text);
     return unit;
@@ -36,7 +36,7 @@ static void an_amount_is_read_exactly(void)
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         money amount;
-        fault problem;
+        error problem;
         if (!money_parse(span_of(rows[i].text), unit_of(rows[i].code), &amount, &problem))
             give_up("%s", problem.text);
         assert_int_equal(amount.minor_units, rows[i].minor_units);
@@ -67,7 +67,7 @@ static void an_amount_that_would_need_a_guess_is_refused_with_its_cause(void)
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         money amount;
-        fault problem;
+        error problem;
         if (money_parse(span_of(rows[i][0]), unit_of(rows[i][1]), &amount, &problem))
             give_up("%s %s was taken", rows[i][0], rows[i][1]);
         assert_contains(problem.text, rows[i][2]);
@@ -77,7 +77,7 @@ static void an_amount_that_would_need_a_guess_is_refused_with_its_cause(void)
 static void minor_units_are_positive_and_have_at_most_15_digits(void)
 {
     money amount;
-    fault problem;
+    error problem;
     assert_true(money_from_minor(999999999999999, unit_of("USD"), &amount, &problem));
     assert_false(money_from_minor(1000000000000000, unit_of("USD"), &amount, &problem));
     assert_false(money_from_minor(0, unit_of("USD"), &amount, &problem));
@@ -96,7 +96,7 @@ static void currencies_have_the_decimals_of_iso_4217(void)
     for (int i = 0; i < 26 * 26 * 26; i++) {
         char code[] = { (char)('A' + i / 676), (char)('A' + i / 26 % 26), (char)('A' + i % 26), 0 };
         currency unit;
-        fault problem;
+        error problem;
         if (currency_parse(span_of(code), &unit, &problem))
             buffer_printf(&found[currency_decimals(unit)], "%s ", code);
     }
@@ -114,7 +114,7 @@ static void what_is_no_currency_is_refused(void)
     static const char *const codes[] = { "", "US", "USDT", "XXX", "XAU", "RMB", "$", "840" };
     for (size_t i = 0; i < COUNT_OF(codes); i++) {
         currency unit;
-        fault problem;
+        error problem;
         assert_false(currency_parse(span_of(codes[i]), &unit, &problem));
     }
 }

@@ -9,7 +9,7 @@
 #define JOB "'id': 'a', " PRICE
 
 static bool read_members(const char *members, const request_texts *defaults, job_request *request,
-                         fault *problem)
+                         error *problem)
 {
     buffer storage = { 0 };
     json_t *object = parsed(requoted(formatted("{%s}", members)));
@@ -22,7 +22,7 @@ static bool read_members(const char *members, const request_texts *defaults, job
 static job_request request_of(const char *members, const request_texts *defaults)
 {
     job_request request;
-    fault problem;
+    error problem;
     if (!read_members(members, defaults, &request, &problem))
         give_up("%s", problem.text);
     return request;
@@ -31,7 +31,7 @@ static job_request request_of(const char *members, const request_texts *defaults
 static const char *refusal_of(const char *members)
 {
     job_request request;
-    fault problem;
+    error problem;
     if (read_members(members, NULL, &request, &problem))
         give_up("this was taken: %s", members);
     return formatted("%s", problem.text);

@@ -30,17 +30,17 @@ static built_call refund(void)
     return call_for(adyen(), CALL_SEND, UNDOING("refund"), charge_of("10.00", "EUR", CARD));
 }
 
-static void it_knows_its_promises_and_whose_account_it_is(void)
+static void it_knows_its_capabilities_and_whose_account_it_is(void)
 {
-    terms known = adyen()->policy.terms;
-    assert_int_equal(known.promises.idempotency_window.ms, DAYS(7).ms);
-    assert_false(known.promises.query);
+    pinned_settings known = adyen()->policy.pinned;
+    assert_int_equal(known.capabilities.idempotency_window.ms, DAYS(7).ms);
+    assert_false(known.capabilities.query);
     assert_int_equal(
         known.account,
-        gateway_with("type = adyen api_key = AQE2 merchant_account = Shop")->policy.terms.account);
-    assert_int_not_equal(
-        known.account,
-        gateway_with("type = adyen api_key = AQE1 merchant_account = Other")->policy.terms.account);
+        gateway_with("type = adyen api_key = AQE2 merchant_account = Shop")->policy.pinned.account);
+    assert_int_not_equal(known.account,
+                         gateway_with("type = adyen api_key = AQE1 merchant_account = Other")
+                             ->policy.pinned.account);
     assert_contains(gateway_refusal("type = adyen api_key = AQE1"), "merchant_account");
     assert_contains(gateway_refusal("type = adyen merchant_account = Shop"), "api_key");
     assert_contains(gateway_refusal(KEYED "callback_secret = whsec_abc"), "hexadecimal");
@@ -59,10 +59,10 @@ static void each_kind_makes_its_request(void)
     assert_string_equal(refund().text, requoted("POST /payments/CHARGE_GATEWAY_ID/refunds\n" HEADERS
                                                 "r\n{'merchantAccount':'Shop','reference':'r',"
                                                 "'amount':{'value':400,'currency':'EUR'}}"));
-    trial *on = trial_refund(OFFERS_KEYS, STATE_SUCCEEDED);
-    trial_lease(on);
+    machine_fixture *on = machine_fixture_refund(OFFERS_KEYS, STATE_SUCCEEDED);
+    machine_fixture_lease(on);
     on->job.request.kind = KIND_VOID;
-    assert_string_equal(call_of_trial(adyen(), on).text,
+    assert_string_equal(call_of_machine_fixture(adyen(), on).text,
                         requoted("POST /payments/g0/reversals\n" HEADERS
                                  "a\n{'merchantAccount':'Shop','reference':'a'}"));
 }
@@ -108,12 +108,14 @@ static void what_adyen_cannot_take_is_refused_at_submit(void)
     };
     const gateway_settings *gateway = adyen();
     for (size_t i = 0; i < COUNT_OF(rows); i++)
-        assert_contains(vetting_of(gateway, charge_of(rows[i][0], rows[i][1], rows[i][2]), NULL),
-                        rows[i][3]);
-    assert_contains(vetting_of(gateway, "{'id': 'a', 'kind': 'call'}", NULL), "only charges");
+        assert_contains(
+            rehearsal_check_of(gateway, charge_of(rows[i][0], rows[i][1], rows[i][2]), NULL),
+            rows[i][3]);
+    assert_contains(rehearsal_check_of(gateway, "{'id': 'a', 'kind': 'call'}", NULL),
+                    "only charges");
     assert_string_equal(
-        vetting_of(gateway, charge_of("5", "EUR", CARD ", 'recurring_model': 'Subscription'"),
-                   NULL),
+        rehearsal_check_of(gateway,
+                           charge_of("5", "EUR", CARD ", 'recurring_model': 'Subscription'"), NULL),
         "");
 }
 
@@ -123,44 +125,44 @@ static void what_adyen_cannot_take_is_refused_at_submit(void)
 static void each_answer_to_a_payment_has_its_verdict(void)
 {
     static const reply_row rows[] = {
-        { 200, RESULT("Authorised"), "succeeded", TROUBLE_NONE },
+        { 200, RESULT("Authorised"), "succeeded", FAILURE_NONE },
         { 200, RESULT("Refused','refusalReason':'Expired Card"), "declined Expired Card",
-          TROUBLE_NONE },
-        { 200, RESULT("Error"), "declined Error", TROUBLE_NONE },
-        { 200, RESULT("Cancelled"), "declined Cancelled", TROUBLE_NONE },
-        { 200, RESULT("Pending"), "accepted Pending", TROUBLE_NONE },
-        { 200, RESULT("Received"), "accepted Received", TROUBLE_NONE },
-        { 200, "{'resultCode':'RedirectShopper'}", "accepted RedirectShopper", TROUBLE_NONE },
-        { 200, RESULT("IdentifyShopper"), "accepted IdentifyShopper", TROUBLE_NONE },
-        { 200, RESULT("ChallengeShopper"), "accepted ChallengeShopper", TROUBLE_NONE },
-        { 200, RESULT("PresentToShopper"), "accepted PresentToShopper", TROUBLE_NONE },
-        { 200, RESULT("PartiallyAuthorised"), "unknown PartiallyAuthorised", TROUBLE_NONE },
-        { 200, RESULT("AuthenticationFinished"), "unknown AuthenticationFinished", TROUBLE_NONE },
+          FAILURE_NONE },
+        { 200, RESULT("Error"), "declined Error", FAILURE_NONE },
+        { 200, RESULT("Cancelled"), "declined Cancelled", FAILURE_NONE },
+        { 200, RESULT("Pending"), "accepted Pending", FAILURE_NONE },
+        { 200, RESULT("Received"), "accepted Received", FAILURE_NONE },
+        { 200, "{'resultCode':'RedirectShopper'}", "accepted RedirectShopper", FAILURE_NONE },
+        { 200, RESULT("IdentifyShopper"), "accepted IdentifyShopper", FAILURE_NONE },
+        { 200, RESULT("ChallengeShopper"), "accepted ChallengeShopper", FAILURE_NONE },
+        { 200, RESULT("PresentToShopper"), "accepted PresentToShopper", FAILURE_NONE },
+        { 200, RESULT("PartiallyAuthorised"), "unknown PartiallyAuthorised", FAILURE_NONE },
+        { 200, RESULT("AuthenticationFinished"), "unknown AuthenticationFinished", FAILURE_NONE },
         { 200, RESULT("AuthenticationNotRequired"), "unknown AuthenticationNotRequired",
-          TROUBLE_NONE },
-        { 200, RESULT("Success"), "unknown Success", TROUBLE_NONE },
-        { 200, "{'resultCode':'Authorised'}", "unknown", TROUBLE_NONE },
+          FAILURE_NONE },
+        { 200, RESULT("Success"), "unknown Success", FAILURE_NONE },
+        { 200, "{'resultCode':'Authorised'}", "unknown", FAILURE_NONE },
         { 200, "{'pspReference':'P1','resultCode':'Authorised','amount':10}", "unknown",
-          TROUBLE_NONE },
-        { 200, "<html>", "unknown", TROUBLE_FAILING },
-        { 409, ERROR("704"), "unknown 704", TROUBLE_NONE },
-        { 422, ERROR("704"), "unknown 704", TROUBLE_NONE },
-        { 400, ERROR("702"), "rejected 702", TROUBLE_NONE },
-        { 422, ERROR("800"), "rejected 800", TROUBLE_NONE },
-        { 400, "<html>", "unknown", TROUBLE_FAILING },
-        { 401, ERROR("000"), "not_executed 000", TROUBLE_MISCONFIGURED },
-        { 403, ERROR("901"), "not_executed 901", TROUBLE_MISCONFIGURED },
-        { 429, "", "not_executed", TROUBLE_THROTTLING },
-        { 500, ERROR("903"), "unknown 903 +spoiled", TROUBLE_FAILING },
-        { 503, ERROR("703"), "unknown 703 +spoiled", TROUBLE_FAILING },
-        { 502, "<html>", "unknown", TROUBLE_FAILING },
-        { 504, RESULT("Authorised"), "unknown", TROUBLE_FAILING },
+          FAILURE_NONE },
+        { 200, "<html>", "unknown", FAILURE_FAILING },
+        { 409, ERROR("704"), "unknown 704", FAILURE_NONE },
+        { 422, ERROR("704"), "unknown 704", FAILURE_NONE },
+        { 400, ERROR("702"), "rejected 702", FAILURE_NONE },
+        { 422, ERROR("800"), "rejected 800", FAILURE_NONE },
+        { 400, "<html>", "unknown", FAILURE_FAILING },
+        { 401, ERROR("000"), "not_executed 000", FAILURE_MISCONFIGURED },
+        { 403, ERROR("901"), "not_executed 901", FAILURE_MISCONFIGURED },
+        { 429, "", "not_executed", FAILURE_THROTTLING },
+        { 500, ERROR("903"), "unknown 903 +spoiled", FAILURE_FAILING },
+        { 503, ERROR("703"), "unknown 703 +spoiled", FAILURE_FAILING },
+        { 502, "<html>", "unknown", FAILURE_FAILING },
+        { 504, RESULT("Authorised"), "unknown", FAILURE_FAILING },
     };
     static const reply_row transient[] = {
-        { 503, ERROR("703"), "not_executed 703", TROUBLE_FAILING },
-        { 500, ERROR("903"), "unknown 903", TROUBLE_FAILING },
-        { 422, ERROR("704"), "unknown 704", TROUBLE_NONE },
-        { 422, ERROR("800"), "unknown 800", TROUBLE_FAILING },
+        { 503, ERROR("703"), "not_executed 703", FAILURE_FAILING },
+        { 500, ERROR("903"), "unknown 903", FAILURE_FAILING },
+        { 422, ERROR("704"), "unknown 704", FAILURE_NONE },
+        { 422, ERROR("800"), "unknown 800", FAILURE_FAILING },
     };
     CHECK_REPLIES(payment().about, NULL, rows);
     CHECK_REPLIES(payment().about, "transient-error: false", rows);
@@ -174,11 +176,11 @@ static void each_answer_to_a_payment_has_its_verdict(void)
 static void received_does_not_mean_refunded(void)
 {
     static const reply_row rows[] = {
-        { 201, MODIFIED("CHARGE_GATEWAY_ID", "received"), "accepted", TROUBLE_NONE },
-        { 201, MODIFIED("P9", "received"), "unknown", TROUBLE_FAILING },
-        { 201, MODIFIED("CHARGE_GATEWAY_ID", "done"), "unknown done", TROUBLE_NONE },
-        { 200, RESULT("Authorised"), "unknown", TROUBLE_NONE },
-        { 422, ERROR("167"), "rejected 167", TROUBLE_NONE },
+        { 201, MODIFIED("CHARGE_GATEWAY_ID", "received"), "accepted", FAILURE_NONE },
+        { 201, MODIFIED("P9", "received"), "unknown", FAILURE_FAILING },
+        { 201, MODIFIED("CHARGE_GATEWAY_ID", "done"), "unknown done", FAILURE_NONE },
+        { 200, RESULT("Authorised"), "unknown", FAILURE_NONE },
+        { 422, ERROR("167"), "rejected 167", FAILURE_NONE },
     };
     CHECK_REPLIES(refund().about, NULL, rows);
 }
@@ -296,7 +298,7 @@ static void each_event_has_its_verdict_for_its_kind_of_job(void)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        SYSTEM_TEST(it_knows_its_promises_and_whose_account_it_is),
+        SYSTEM_TEST(it_knows_its_capabilities_and_whose_account_it_is),
         SYSTEM_TEST(each_kind_makes_its_request),
         SYSTEM_TEST(an_id_that_is_long_or_has_a_colon_is_not_the_key),
         SYSTEM_TEST(amounts_are_in_adyens_own_units_both_ways),

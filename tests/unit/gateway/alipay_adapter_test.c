@@ -29,12 +29,12 @@ static void check_request(built_call made, const char *path, const char *body)
 static void each_call_makes_its_request(void)
 {
     const gateway_settings *gateway = wallet_with("alipay", "");
-    trial *on = trial_new(OFFERS_KEYS);
+    machine_fixture *on = machine_fixture_new(OFFERS_KEYS);
     on->job.request.amount = (money){ 1050, { "CNY" } };
     on->job.request.data = span_of(requoted("{'subject': 'x', 'agreement_no': '77'}"));
-    trial_lease(on);
+    machine_fixture_lease(on);
     on->job.status.current.payable_until = (wall_time){ 1700000000001 };
-    check_request(call_of_trial(gateway, on), "pay",
+    check_request(call_of_machine_fixture(gateway, on), "pay",
                   "{'out_trade_no':'a','total_amount':'10.50','time_expire':'2023-11-15 06:13:21',"
                   "'notify_url':'http://127.0.0.1:9/callbacks/main','subject':'x',"
                   "'product_code':'GENERAL_WITHHOLDING','agreement_params':{'agreement_no':'77'}}");
@@ -81,8 +81,8 @@ static void a_job_that_alipay_cannot_take_is_refused_at_submit(void)
     };
     const gateway_settings *gateway = wallet_with("alipay", "");
     for (size_t i = 0; i < COUNT_OF(rows); i++)
-        assert_contains(vetting_of(gateway, rows[i][0], NULL), rows[i][1]);
-    assert_string_equal(vetting_of(gateway, MANDATE, NULL), "");
+        assert_contains(rehearsal_check_of(gateway, rows[i][0], NULL), rows[i][1]);
+    assert_string_equal(rehearsal_check_of(gateway, MANDATE, NULL), "");
 }
 
 static void a_mistake_in_the_settings_is_named(void)
@@ -108,37 +108,37 @@ static void a_mistake_in_the_settings_is_named(void)
 static void each_answer_to_a_payment_has_its_verdict(void)
 {
     static const answer_row rows[] = {
-        { 200, TRADE(", 'gmt_payment': '2026-03-01 10:00:00'"), VERDICT_ACCEPTED, TROUBLE_NONE },
-        { 200, TRADE(", 'code': '10000'"), VERDICT_ACCEPTED, TROUBLE_NONE },
-        { 200, TRADE(", 'code': '10003'"), VERDICT_ACCEPTED, TROUBLE_NONE },
-        { 200, V2("10000"), VERDICT_UNKNOWN, TROUBLE_NONE },
-        { 200, V2("20000"), VERDICT_UNKNOWN, TROUBLE_NONE },
-        { 400, "ACQ.SYSTEM_ERROR unknow-error isp.unknow-error", VERDICT_UNKNOWN, TROUBLE_FAILING },
-        { 400, "{'code': '40004', 'sub_code': 'ACQ.SYSTEM_ERROR'}", VERDICT_UNKNOWN, TROUBLE_NONE },
+        { 200, TRADE(", 'gmt_payment': '2026-03-01 10:00:00'"), VERDICT_ACCEPTED, FAILURE_NONE },
+        { 200, TRADE(", 'code': '10000'"), VERDICT_ACCEPTED, FAILURE_NONE },
+        { 200, TRADE(", 'code': '10003'"), VERDICT_ACCEPTED, FAILURE_NONE },
+        { 200, V2("10000"), VERDICT_UNKNOWN, FAILURE_NONE },
+        { 200, V2("20000"), VERDICT_UNKNOWN, FAILURE_NONE },
+        { 400, "ACQ.SYSTEM_ERROR unknow-error isp.unknow-error", VERDICT_UNKNOWN, FAILURE_FAILING },
+        { 400, "{'code': '40004', 'sub_code': 'ACQ.SYSTEM_ERROR'}", VERDICT_UNKNOWN, FAILURE_NONE },
         { 400,
           "ACQ.TRADE_HAS_SUCCESS ACQ.TRADE_HAS_CLOSE ACQ.TRADE_STATUS_ERROR "
           "ACQ.CONTEXT_INCONSISTENT ACQ.TRADE_BUYER_NOT_MATCH",
-          VERDICT_UNKNOWN, TROUBLE_NONE },
+          VERDICT_UNKNOWN, FAILURE_NONE },
         { 400,
           "ACQ.BUYER_BALANCE_NOT_ENOUGH ACQ.BUYER_BANKCARD_BALANCE_NOT_ENOUGH "
           "ACQ.NO_PAYMENT_INSTRUMENTS_AVAILABLE ACQ.PAYMENT_FAIL ACQ.PAYMENT_REQUEST_HAS_RISK",
-          VERDICT_UNPAID, TROUBLE_NONE },
+          VERDICT_UNPAID, FAILURE_NONE },
         { 400,
           "ACQ.INVALID_PARAMETER ACQ.PAYMENT_AUTH_CODE_INVALID "
           "ACQ.TOTAL_FEE_EXCEED ACQ.AGREEMENT_NOT_EXIST ACQ.AGREEMENT_INVALID "
           "ACQ.AGREEMENT_STATUS_NOT_NORMAL ACQ.CYCLE_PAY_DATE_NOT_MATCH",
-          VERDICT_REJECTED, TROUBLE_NONE },
-        { 400, "app-call-limited method-call-limited", VERDICT_NOT_EXECUTED, TROUBLE_THROTTLING },
+          VERDICT_REJECTED, FAILURE_NONE },
+        { 400, "app-call-limited method-call-limited", VERDICT_NOT_EXECUTED, FAILURE_THROTTLING },
         { 400, "invalid-signature invalid-timestamp invalid-app-id", VERDICT_NOT_EXECUTED,
-          TROUBLE_MISCONFIGURED },
+          FAILURE_MISCONFIGURED },
         { 400, "ACQ.SOMETHING_NEW ACQ.PAYMENT_FAILING ACQ.PAYMENT invalid-response-data",
-          VERDICT_UNKNOWN, TROUBLE_NONE },
-        { 404, "ACQ.SOMETHING_NEW", VERDICT_UNKNOWN, TROUBLE_NONE },
-        { 503, "<html>", VERDICT_UNKNOWN, TROUBLE_FAILING },
-        { 400, "<html>", VERDICT_UNKNOWN, TROUBLE_FAILING },
-        { 302, TRADE(""), VERDICT_UNKNOWN, TROUBLE_FAILING },
-        { 429, "<html>", VERDICT_NOT_EXECUTED, TROUBLE_THROTTLING },
-        { 404, "<html>", VERDICT_NOT_EXECUTED, TROUBLE_MISCONFIGURED },
+          VERDICT_UNKNOWN, FAILURE_NONE },
+        { 404, "ACQ.SOMETHING_NEW", VERDICT_UNKNOWN, FAILURE_NONE },
+        { 503, "<html>", VERDICT_UNKNOWN, FAILURE_FAILING },
+        { 400, "<html>", VERDICT_UNKNOWN, FAILURE_FAILING },
+        { 302, TRADE(""), VERDICT_UNKNOWN, FAILURE_FAILING },
+        { 429, "<html>", VERDICT_NOT_EXECUTED, FAILURE_THROTTLING },
+        { 404, "<html>", VERDICT_NOT_EXECUTED, FAILURE_MISCONFIGURED },
     };
     call_summary about = charge_call(CALL_SEND).about;
     CHECK_ROWS(&about, rows);
@@ -149,23 +149,23 @@ static void each_answer_to_a_payment_has_its_verdict(void)
 static void each_answer_to_a_query_has_its_verdict(void)
 {
     static const answer_row rows[] = {
-        { 200, STATUS("TRADE_SUCCESS"), VERDICT_SUCCEEDED, TROUBLE_NONE },
-        { 200, STATUS("TRADE_FINISHED"), VERDICT_SUCCEEDED, TROUBLE_NONE },
-        { 200, STATUS("WAIT_BUYER_PAY"), VERDICT_ACCEPTED, TROUBLE_NONE },
-        { 200, STATUS("TRADE_CLOSED"), VERDICT_DECLINED, TROUBLE_NONE },
+        { 200, STATUS("TRADE_SUCCESS"), VERDICT_SUCCEEDED, FAILURE_NONE },
+        { 200, STATUS("TRADE_FINISHED"), VERDICT_SUCCEEDED, FAILURE_NONE },
+        { 200, STATUS("WAIT_BUYER_PAY"), VERDICT_ACCEPTED, FAILURE_NONE },
+        { 200, STATUS("TRADE_CLOSED"), VERDICT_DECLINED, FAILURE_NONE },
         { 200, TRADE(", 'trade_status': 'TRADE_CLOSED', 'send_pay_date': '2026-03-01 10:00:00'"),
-          VERDICT_REVERSED, TROUBLE_NONE },
-        { 400, "ACQ.TRADE_NOT_EXIST", VERDICT_NOT_FOUND, TROUBLE_NONE },
-        { 400, "ACQ.SYSTEM_ERROR", VERDICT_UNKNOWN, TROUBLE_FAILING },
-        { 200, STATUS("TRADE_PENDING"), VERDICT_UNKNOWN, TROUBLE_NONE },
-        { 200, "{'trade_status': 'TRADE_CLOSED'}", VERDICT_UNKNOWN, TROUBLE_FAILING },
+          VERDICT_REVERSED, FAILURE_NONE },
+        { 400, "ACQ.TRADE_NOT_EXIST", VERDICT_NOT_FOUND, FAILURE_NONE },
+        { 400, "ACQ.SYSTEM_ERROR", VERDICT_UNKNOWN, FAILURE_FAILING },
+        { 200, STATUS("TRADE_PENDING"), VERDICT_UNKNOWN, FAILURE_NONE },
+        { 200, "{'trade_status': 'TRADE_CLOSED'}", VERDICT_UNKNOWN, FAILURE_FAILING },
         { 200, "{'trade_status': 'TRADE_SUCCESS', 'out_trade_no': 'pay_1', 'trade_no': '2026'}",
-          VERDICT_UNKNOWN, TROUBLE_FAILING },
+          VERDICT_UNKNOWN, FAILURE_FAILING },
     };
     call_summary about = charge_call(CALL_QUERY).about;
     CHECK_ROWS(&about, rows);
     check_needs_signature(&about, STATUS("TRADE_SUCCESS"));
-    assert_int_equal(about.gateway->policy.terms.promises.settle_time.ms, 0);
+    assert_int_equal(about.gateway->policy.pinned.capabilities.settle_time.ms, 0);
 }
 
 static void the_trade_that_an_answer_names_is_handed_on(void)
@@ -183,12 +183,12 @@ static void the_trade_that_an_answer_names_is_handed_on(void)
 static void only_a_close_that_names_its_trade_declines(void)
 {
     static const answer_row rows[] = {
-        { 200, "{'out_trade_no': 'pay_1', 'trade_no': '2026'}", VERDICT_DECLINED, TROUBLE_NONE },
-        { 200, "{}", VERDICT_UNKNOWN, TROUBLE_FAILING },
-        { 200, STATUS("TRADE_SUCCESS"), VERDICT_UNKNOWN, TROUBLE_FAILING },
-        { 400, "ACQ.TRADE_STATUS_ERROR ACQ.REASON_ILLEGAL_STATUS", VERDICT_UNKNOWN, TROUBLE_NONE },
-        { 400, "ACQ.TRADE_NOT_EXIST", VERDICT_NOT_FOUND, TROUBLE_NONE },
-        { 400, "AQC.SYSTEM_ERROR", VERDICT_UNKNOWN, TROUBLE_FAILING },
+        { 200, "{'out_trade_no': 'pay_1', 'trade_no': '2026'}", VERDICT_DECLINED, FAILURE_NONE },
+        { 200, "{}", VERDICT_UNKNOWN, FAILURE_FAILING },
+        { 200, STATUS("TRADE_SUCCESS"), VERDICT_UNKNOWN, FAILURE_FAILING },
+        { 400, "ACQ.TRADE_STATUS_ERROR ACQ.REASON_ILLEGAL_STATUS", VERDICT_UNKNOWN, FAILURE_NONE },
+        { 400, "ACQ.TRADE_NOT_EXIST", VERDICT_NOT_FOUND, FAILURE_NONE },
+        { 400, "AQC.SYSTEM_ERROR", VERDICT_UNKNOWN, FAILURE_FAILING },
     };
     call_summary about = charge_call(CALL_CLOSE).about;
     CHECK_ROWS(&about, rows);
@@ -200,17 +200,17 @@ static void only_a_close_that_names_its_trade_declines(void)
 static void each_answer_to_a_refund_has_its_verdict(void)
 {
     static const answer_row rows[] = {
-        { 200, RETURNED("CHARGE_GATEWAY_ID", "Y", "4.00"), VERDICT_SUCCEEDED, TROUBLE_NONE },
-        { 200, RETURNED("CHARGE_GATEWAY_ID", "N", "4.00"), VERDICT_UNKNOWN, TROUBLE_NONE },
-        { 200, RETURNED("CHARGE_GATEWAY_ID", "Y", "3.99"), VERDICT_UNKNOWN, TROUBLE_NONE },
-        { 200, RETURNED("another", "Y", "4.00"), VERDICT_UNKNOWN, TROUBLE_NONE },
-        { 400, "ACQ.SYSTEM_ERROR", VERDICT_UNKNOWN, TROUBLE_FAILING },
-        { 400, "ACQ.TRADE_HAS_CLOSE ACQ.DISCORDANT_REPEAT_REQUEST", VERDICT_UNKNOWN, TROUBLE_NONE },
-        { 400, "ACQ.SELLER_BALANCE_NOT_ENOUGH", VERDICT_NOT_EXECUTED, TROUBLE_NONE },
+        { 200, RETURNED("CHARGE_GATEWAY_ID", "Y", "4.00"), VERDICT_SUCCEEDED, FAILURE_NONE },
+        { 200, RETURNED("CHARGE_GATEWAY_ID", "N", "4.00"), VERDICT_UNKNOWN, FAILURE_NONE },
+        { 200, RETURNED("CHARGE_GATEWAY_ID", "Y", "3.99"), VERDICT_UNKNOWN, FAILURE_NONE },
+        { 200, RETURNED("another", "Y", "4.00"), VERDICT_UNKNOWN, FAILURE_NONE },
+        { 400, "ACQ.SYSTEM_ERROR", VERDICT_UNKNOWN, FAILURE_FAILING },
+        { 400, "ACQ.TRADE_HAS_CLOSE ACQ.DISCORDANT_REPEAT_REQUEST", VERDICT_UNKNOWN, FAILURE_NONE },
+        { 400, "ACQ.SELLER_BALANCE_NOT_ENOUGH", VERDICT_NOT_EXECUTED, FAILURE_NONE },
         { 400,
           "ACQ.TRADE_HAS_FINISHED ACQ.TRADE_NOT_ALLOW_REFUND ACQ.REFUND_AMT_NOT_EQUAL_TOTAL "
           "ACQ.REASON_TRADE_REFUND_FEE_ERR",
-          VERDICT_REJECTED, TROUBLE_NONE },
+          VERDICT_REJECTED, FAILURE_NONE },
     };
     call_summary about = refund_call(CALL_SEND).about;
     CHECK_ROWS(&about, rows);
@@ -228,12 +228,12 @@ static void each_answer_to_a_refund_has_its_verdict(void)
 static void each_answer_about_a_refund_has_its_verdict(void)
 {
     static const answer_row rows[] = {
-        { 200, FOUND("CHARGE_GATEWAY_ID", DONE), VERDICT_SUCCEEDED, TROUBLE_NONE },
-        { 200, FOUND("another", DONE), VERDICT_UNKNOWN, TROUBLE_FAILING },
-        { 200, FOUND("CHARGE_GATEWAY_ID", ""), VERDICT_NOT_FOUND, TROUBLE_NONE },
-        { 200, "{}", VERDICT_NOT_FOUND, TROUBLE_NONE },
-        { 200, "{'refund_status': 'REFUND_PROCESSING'}", VERDICT_UNKNOWN, TROUBLE_FAILING },
-        { 400, "TRADE_NOT_EXIST", VERDICT_NOT_FOUND, TROUBLE_NONE },
+        { 200, FOUND("CHARGE_GATEWAY_ID", DONE), VERDICT_SUCCEEDED, FAILURE_NONE },
+        { 200, FOUND("another", DONE), VERDICT_UNKNOWN, FAILURE_FAILING },
+        { 200, FOUND("CHARGE_GATEWAY_ID", ""), VERDICT_NOT_FOUND, FAILURE_NONE },
+        { 200, "{}", VERDICT_NOT_FOUND, FAILURE_NONE },
+        { 200, "{'refund_status': 'REFUND_PROCESSING'}", VERDICT_UNKNOWN, FAILURE_FAILING },
+        { 400, "TRADE_NOT_EXIST", VERDICT_NOT_FOUND, FAILURE_NONE },
     };
     call_summary about = refund_call(CALL_QUERY).about;
     CHECK_ROWS(&about, rows);

@@ -130,13 +130,13 @@ static void an_answer_that_cannot_be_read_says_why(void)
     }
 }
 
-static void what_is_unlisted_about_one_job_is_no_trouble_of_the_gateway(void)
+static void what_is_unlisted_about_one_job_is_no_failure_of_the_gateway(void)
 {
     assert_int_equal(http_answer("", 200, "{'id': 'tx_1', 'status': 'on_hold'}").cause,
-                     TROUBLE_NONE);
-    assert_int_equal(http_answer("", 409, "{'code': 'in_progress'}").cause, TROUBLE_NONE);
-    assert_int_equal(http_answer("", 200, "{'message': 'back soon'}").cause, TROUBLE_FAILING);
-    assert_int_equal(http_answer("", 500, "{'code': 'internal'}").cause, TROUBLE_FAILING);
+                     FAILURE_NONE);
+    assert_int_equal(http_answer("", 409, "{'code': 'in_progress'}").cause, FAILURE_NONE);
+    assert_int_equal(http_answer("", 200, "{'message': 'back soon'}").cause, FAILURE_FAILING);
+    assert_int_equal(http_answer("", 500, "{'code': 'internal'}").cause, FAILURE_FAILING);
 }
 
 static void alipays_answer_in_gbk_is_verified_as_it_came(void)
@@ -178,9 +178,9 @@ static void alipays_notification_in_gbk_is_verified_as_it_came(void)
     assert_false(gbk_notification(SAME_IN_UTF8).is_genuine);
 }
 
-static uint64_t wording_with(const char *lines)
+static uint64_t fingerprint_with(const char *lines)
 {
-    return wallet_with("alipay", lines)->policy.wording[KIND_CHARGE];
+    return wallet_with("alipay", lines)->policy.request_fingerprint[KIND_CHARGE];
 }
 
 static void alipays_product_code_is_a_setting_that_a_job_can_overrule(void)
@@ -194,8 +194,8 @@ static void alipays_product_code_is_a_setting_that_a_job_can_overrule(void)
                  "CYCLE_PAY_AUTH");
     assert_lacks(call_for(gateway, CALL_SEND, JOB("'subject': 'x', 'auth_code': '28'"), NULL).text,
                  "product_code");
-    assert_int_not_equal(gateway->policy.wording[KIND_CHARGE], wording_with(""));
-    assert_int_equal(wording_with("product_code = GENERAL_WITHHOLDING"), wording_with(""));
+    assert_int_not_equal(gateway->policy.request_fingerprint[KIND_CHARGE], fingerprint_with(""));
+    assert_int_equal(fingerprint_with("product_code = GENERAL_WITHHOLDING"), fingerprint_with(""));
     assert_contains(wallet_refusal("alipay", "app_id", "product_code = 'a b'\n app_id"),
                     "product_code");
 }
@@ -209,7 +209,7 @@ int main(void)
         SYSTEM_TEST(marks_and_long_integers_are_read),
         SYSTEM_TEST(a_body_is_read_in_the_encoding_that_it_names),
         SYSTEM_TEST(an_answer_that_cannot_be_read_says_why),
-        SYSTEM_TEST(what_is_unlisted_about_one_job_is_no_trouble_of_the_gateway),
+        SYSTEM_TEST(what_is_unlisted_about_one_job_is_no_failure_of_the_gateway),
         SYSTEM_TEST(alipays_answer_in_gbk_is_verified_as_it_came),
         SYSTEM_TEST(alipays_notification_in_gbk_is_verified_as_it_came),
         SYSTEM_TEST(alipays_product_code_is_a_setting_that_a_job_can_overrule),

@@ -5,28 +5,28 @@
 
 #define KEYED "query = true api_key = 'sk/live+1=' callback_secret = '" TEST_SECRET "'"
 
-static const char *request_for(const char *lines, const trial *on)
+static const char *request_for(const char *lines, const machine_fixture *on)
 {
-    return call_of_trial(gateway_with(lines), on).text;
+    return call_of_machine_fixture(gateway_with(lines), on).text;
 }
 
 static void each_call_makes_the_request_of_the_protocol(void)
 {
-    trial *charge = trial_new(OFFERS_ALL);
+    machine_fixture *charge = machine_fixture_new(OFFERS_ALL);
     charge->job.request.data = SPAN_LITERAL("{\"card\":7}");
-    trial_lease(charge);
+    machine_fixture_lease(charge);
     assert_string_equal(
         request_for(KEYED, charge),
         requoted("POST /charges\nAuthorization: Bearer sk/live+1=\nContent-Type: application/json\n"
                  "Idempotency-Key: a\n{'key':'a','reference':'a','amount_minor':1000,"
                  "'currency':'USD','data':{'card':7}}"));
-    trial_answer(charge, answer_of(VERDICT_UNKNOWN));
-    trial_lease(charge);
+    machine_fixture_answer(charge, answer_of(VERDICT_UNKNOWN));
+    machine_fixture_lease(charge);
     assert_string_equal(request_for("query = true", charge),
                         "GET /charges/a\nCache-Control: no-cache\n");
 
-    trial *refund = trial_refund(OFFERS_ALL, STATE_SUCCEEDED);
-    trial_lease(refund);
+    machine_fixture *refund = machine_fixture_refund(OFFERS_ALL, STATE_SUCCEEDED);
+    machine_fixture_lease(refund);
     assert_contains(request_for("query = true", refund), "POST /refunds\n");
     assert_contains(request_for("query = true", refund),
                     requoted("'amount_minor':400,'currency':'USD','charge':'g0'"));
@@ -38,19 +38,19 @@ static void each_call_makes_the_request_of_the_protocol(void)
 
 static void an_odd_id_reaches_neither_a_path_nor_a_header(void)
 {
-    trial *on = trial_new(OFFERS_ALL);
+    machine_fixture *on = machine_fixture_new(OFFERS_ALL);
     on->job.request.id = (job_id){ "../x?\"y" };
-    trial_lease(on);
+    machine_fixture_lease(on);
     const char *key = formatted("%s", job_key(&on->job));
     assert_contains(request_for("query = true", on), formatted("Idempotency-Key: %s\n", key));
     assert_contains(request_for("query = true", on), "\"reference\":\"../x?\\\"y\"");
-    trial_answer(on, answer_of(VERDICT_UNKNOWN));
-    trial_lease(on);
+    machine_fixture_answer(on, answer_of(VERDICT_UNKNOWN));
+    machine_fixture_lease(on);
     assert_contains(request_for("query = true", on), formatted("GET /charges/%s\n", key));
     assert_lacks(key, ".");
 }
 
-static trouble read_reply(call_kind call, uint32_t status, const char *body, answer *said)
+static failure_class read_reply(call_kind call, uint32_t status, const char *body, answer *said)
 {
     call_summary about = { .gateway = gateway_with(KEYED), .call = call };
     read_answer read = answer_to(&about, message_with(status, requoted(body), NULL));
@@ -137,12 +137,12 @@ static void anything_else_is_unknown(void)
     };
     for (size_t i = 0; i < 2 * COUNT_OF(rows); i++) {
         answer said;
-        trouble cause = read_reply(i % 2 == 0 ? CALL_SEND : CALL_QUERY, rows[i / 2].status,
-                                   rows[i / 2].body, &said);
+        failure_class cause = read_reply(i % 2 == 0 ? CALL_SEND : CALL_QUERY, rows[i / 2].status,
+                                         rows[i / 2].body, &said);
         uint32_t status = rows[i / 2].status;
         bool names_the_payment =
             (status == 200 || status == 400 || status == 402) && said.id.text[0] != '\0';
-        if (said.verdict != VERDICT_UNKNOWN || (cause == TROUBLE_NONE) != names_the_payment)
+        if (said.verdict != VERDICT_UNKNOWN || (cause == FAILURE_NONE) != names_the_payment)
             give_up("%u %s: %s", rows[i / 2].status, rows[i / 2].body, verdict_name(said.verdict));
     }
 }
@@ -150,13 +150,13 @@ static void anything_else_is_unknown(void)
 static void only_what_concerns_every_job_counts_against_the_gateway(void)
 {
     answer said;
-    assert_int_equal(read_reply(CALL_SEND, 402, DECLINED, &said), TROUBLE_NONE);
-    assert_int_equal(read_reply(CALL_SEND, 422, "", &said), TROUBLE_NONE);
-    assert_int_equal(read_reply(CALL_QUERY, 404, ABSENT, &said), TROUBLE_NONE);
-    assert_int_equal(read_reply(CALL_SEND, 404, ABSENT, &said), TROUBLE_MISCONFIGURED);
-    assert_int_equal(read_reply(CALL_QUERY, 401, "", &said), TROUBLE_MISCONFIGURED);
-    assert_int_equal(read_reply(CALL_SEND, 429, "", &said), TROUBLE_THROTTLING);
-    assert_int_equal(read_reply(CALL_SEND, 503, "", &said), TROUBLE_FAILING);
+    assert_int_equal(read_reply(CALL_SEND, 402, DECLINED, &said), FAILURE_NONE);
+    assert_int_equal(read_reply(CALL_SEND, 422, "", &said), FAILURE_NONE);
+    assert_int_equal(read_reply(CALL_QUERY, 404, ABSENT, &said), FAILURE_NONE);
+    assert_int_equal(read_reply(CALL_SEND, 404, ABSENT, &said), FAILURE_MISCONFIGURED);
+    assert_int_equal(read_reply(CALL_QUERY, 401, "", &said), FAILURE_MISCONFIGURED);
+    assert_int_equal(read_reply(CALL_SEND, 429, "", &said), FAILURE_THROTTLING);
+    assert_int_equal(read_reply(CALL_SEND, 503, "", &said), FAILURE_FAILING);
 }
 
 static void what_an_answer_repeats_is_handed_on(void)

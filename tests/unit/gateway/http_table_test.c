@@ -88,7 +88,7 @@ static void a_job_that_cannot_be_worded_is_refused(void)
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++)
         assert_string_equal(
-            vetting_of(gateway, rows[i][0], NULL),
+            rehearsal_check_of(gateway, rows[i][0], NULL),
             i == 0 ? "" : formatted("gateway main cannot take job \"a\": %s", rows[i][1]));
 }
 
@@ -196,7 +196,7 @@ static void a_table_that_could_guess_or_leak_is_refused(void)
         { "operation void {}", "it needs void = true" },
         { "order_lifetime = 1h", "it needs an operation \"close\"" },
         { "query = true " CHARGE("headers = 'Idempotency-Key:' form = 'a=1'"), "never sends" },
-        { PROMISES_KEYS CHARGE("headers = 'idempotency-key: {id}' form = 'a=1'"),
+        { CAPABILITIES_KEYS CHARGE("headers = 'idempotency-key: {id}' form = 'a=1'"),
           "never sends {key}" },
         { CHARGE("method = GET"), "must not move money" },
         { CHARGE("json = '[{timestamp}]'"), "{timestamp} cannot be used here" },
@@ -238,12 +238,12 @@ static void a_fault_after_a_list_has_its_own_line(void)
                     "adapter.conf:7: path:");
 }
 
-static uint64_t wording_of(const char *lines, job_kind kind)
+static uint64_t fingerprint_of(const char *lines, job_kind kind)
 {
-    return gateway_with(lines)->policy.wording[kind];
+    return gateway_with(lines)->policy.request_fingerprint[kind];
 }
 
-static void only_what_shapes_a_send_is_its_wording(void)
+static void only_what_shapes_a_send_is_its_fingerprint(void)
 {
     static const char *const changes[] = {
         CHARGE("path = '/pay'"),
@@ -256,24 +256,25 @@ static void only_what_shapes_a_send_is_its_wording(void)
     };
     for (size_t i = 0; i < COUNT_OF(changes); i++)
         for (size_t j = 0; j <= i; j++)
-            assert_int_not_equal(wording_of(changes[i], KIND_CHARGE),
-                                 wording_of(j < i ? changes[j] : "", KIND_CHARGE));
-    assert_int_equal(wording_of(changes[0], KIND_REFUND), 0);
+            assert_int_not_equal(fingerprint_of(changes[i], KIND_CHARGE),
+                                 fingerprint_of(j < i ? changes[j] : "", KIND_CHARGE));
+    assert_int_equal(fingerprint_of(changes[0], KIND_REFUND), 0);
     assert_int_equal(
-        wording_of("account = a api_key = new " QUERY("path = '/q/{key}'") ANSWERS(
-                       "'402 -> declined'") "operation all { headers = 'X-Token: 0123456789' }",
-                   KIND_CHARGE),
+        fingerprint_of("account = a api_key = new " QUERY("path = '/q/{key}'") ANSWERS(
+                           "'402 -> declined'") "operation all { headers = 'X-Token: 0123456789' }",
+                       KIND_CHARGE),
         0);
-    assert_int_not_equal(gateway_with("account = a")->policy.terms.account,
-                         gateway_with("account = b")->policy.terms.account);
+    assert_int_not_equal(gateway_with("account = a")->policy.pinned.account,
+                         gateway_with("account = b")->policy.pinned.account);
 }
 
 static void new_credentials_may_be_another_merchants_unless_the_account_is_named(void)
 {
     for (job_kind kind = 0; kind < JOB_KINDS; kind++) {
-        assert_int_not_equal(wording_of("api_key = old", kind), wording_of("api_key = new", kind));
-        assert_int_equal(wording_of("account = a api_key = old", kind),
-                         wording_of("account = a api_key = new", kind));
+        assert_int_not_equal(fingerprint_of("api_key = old", kind),
+                             fingerprint_of("api_key = new", kind));
+        assert_int_equal(fingerprint_of("account = a api_key = old", kind),
+                         fingerprint_of("account = a api_key = new", kind));
     }
 }
 
@@ -290,7 +291,7 @@ int main(void)
         SYSTEM_TEST(the_first_line_that_fits_gives_the_verdict),
         SYSTEM_TEST(a_table_that_could_guess_or_leak_is_refused),
         SYSTEM_TEST(a_fault_after_a_list_has_its_own_line),
-        SYSTEM_TEST(only_what_shapes_a_send_is_its_wording),
+        SYSTEM_TEST(only_what_shapes_a_send_is_its_fingerprint),
         SYSTEM_TEST(new_credentials_may_be_another_merchants_unless_the_account_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

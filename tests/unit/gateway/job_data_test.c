@@ -26,7 +26,7 @@ static const char *charge_with(const char *members)
 /* The call that makes the charge, or at Stripe its intent. */
 static call_kind first_call(const gateway_settings *gateway)
 {
-    return gateway->policy.terms.prepares ? CALL_PREPARE : CALL_SEND;
+    return gateway->policy.pinned.prepares ? CALL_PREPARE : CALL_SEND;
 }
 
 static const char *request_for(const gateway_settings *gateway, const char *members)
@@ -36,13 +36,13 @@ static const char *request_for(const gateway_settings *gateway, const char *memb
 
 static const char *request_for_old_job(const gateway_settings *gateway, const char *members)
 {
-    trial *on = trial_new(OFFERS_ALL);
-    trial_lease(on);
+    machine_fixture *on = machine_fixture_new(OFFERS_ALL);
+    machine_fixture_lease(on);
     assert_false(on->job.status.sends_details);
     on->job.status.lease.call = first_call(gateway);
     on->job.request.amount.currency = (currency){ "CNY" };
     on->job.request.data = span_of(requoted(formatted("{%s}", members)));
-    return call_of_trial(gateway, on).text;
+    return call_of_machine_fixture(gateway, on).text;
 }
 
 static void optional_members_are_sent_but_not_for_a_job_that_the_first_version_stored(void)
@@ -87,9 +87,9 @@ static void a_member_that_the_gateway_would_refuse_is_refused_at_submit(void)
         { "adyen", "'metadata.twenty_one_characters': 'a'", "1 to 20 bytes" },
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++)
-        assert_contains(
-            vetting_of(gateway_of(rows[i][0]), charge_with(formatted(CARD "%s", rows[i][1])), NULL),
-            rows[i][2]);
+        assert_contains(rehearsal_check_of(gateway_of(rows[i][0]),
+                                           charge_with(formatted(CARD "%s", rows[i][1])), NULL),
+                        rows[i][2]);
 }
 
 static void a_blank_mandate_or_barcode_makes_no_qr_code(void)
@@ -99,7 +99,7 @@ static void a_blank_mandate_or_barcode_makes_no_qr_code(void)
                                           "'auth_code': ''" };
     for (size_t i = 0; i < COUNT_OF(blanks); i++) {
         const char *members = formatted("'description': 'd', %s", blanks[i]);
-        assert_contains(vetting_of(gateway, charge_with(members), NULL), "is blank");
+        assert_contains(rehearsal_check_of(gateway, charge_with(members), NULL), "is blank");
         assert_contains(request_for_old_job(gateway, members), "/native");
     }
     assert_contains(request_for(gateway, "'description': 'd', 'auth_code': '', 'contract_id': '7'"),
@@ -122,7 +122,7 @@ static void a_job_that_was_stored_with_longer_numbers_is_the_same_job(void)
     job_request stored = { .id = { "a" }, .data = SPAN_LITERAL(NUMBERS_AS_STORED) };
     assert_int_equal(request_difference(&now, &stored), REQUEST_FIELDS);
     assert_int_equal(rows_digest(&now), rows_digest(&stored));
-    const transaction *open = desk_new()->open;
+    const transaction *open = fixture_new()->open;
     assert_int_equal(job_records_fingerprint(open, now.data),
                      job_records_fingerprint(open, stored.data));
 

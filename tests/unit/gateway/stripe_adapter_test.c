@@ -16,12 +16,12 @@ static const gateway_settings *stripe(void)
     return gateway_with(KEYED "callback_secret = whsec_example");
 }
 
-static void it_knows_its_promises_and_refuses_credentials_of_the_wrong_sort(void)
+static void it_knows_its_capabilities_and_refuses_credentials_of_the_wrong_sort(void)
 {
     const gateway_settings *gateway = stripe();
-    assert_int_equal(gateway->policy.terms.promises.idempotency_window.ms, HOURS(24).ms);
-    assert_int_equal(gateway->policy.terms.promises.settle_time.ms, 0);
-    assert_true(gateway->party.rate > 0 && gateway->party.rate < 25);
+    assert_int_equal(gateway->policy.pinned.capabilities.idempotency_window.ms, HOURS(24).ms);
+    assert_int_equal(gateway->policy.pinned.capabilities.settle_time.ms, 0);
+    assert_true(gateway->endpoint.rate > 0 && gateway->endpoint.rate < 25);
     assert_contains(gateway_refusal("type = stripe"), "api_key");
     assert_contains(gateway_refusal("type = stripe api_key = pk_test_1"), "publishable");
     assert_contains(gateway_refusal(KEYED "callback_secret = sk_test_1"), "whsec_");
@@ -50,31 +50,31 @@ static void each_call_makes_its_request(void)
     assert_string_equal(call_for(gateway, CALL_QUERY, REFUND, CHARGE).text,
                         "GET /v1/refunds?limit=100&payment_intent=CHARGE_GATEWAY_ID\n" HEADERS);
 
-    trial *on = trial_new(OFFERS_KEYS);
-    trial_lease(on);
+    machine_fixture *on = machine_fixture_new(OFFERS_KEYS);
+    machine_fixture_lease(on);
     on->job.status.lease.call = CALL_CLOSE;
     on->job.status.gateway_id = (gateway_id){ "pi/1?" };
-    assert_string_equal(call_of_trial(gateway, on).text,
+    assert_string_equal(call_of_machine_fixture(gateway, on).text,
                         "POST /v1/payment_intents/pi%2F1%3F/cancel\n" HEADERS FORM
                         "cancellation_reason=abandoned");
 }
 
 static void a_create_has_a_new_key_only_with_new_data_or_after_a_stored_error(void)
 {
-    trial *on = trial_new(OFFERS_KEYS);
+    machine_fixture *on = machine_fixture_new(OFFERS_KEYS);
     on->job.request.data = SPAN_LITERAL("{\"customer\":\"c\",\"payment_method\":\"p\"}");
-    trial_lease(on);
+    machine_fixture_lease(on);
     on->job.status.lease.call = CALL_PREPARE;
-    const char *first = call_of_trial(stripe(), on).text;
+    const char *first = call_of_machine_fixture(stripe(), on).text;
     on->job.status.current.sends++;
-    assert_string_equal(call_of_trial(stripe(), on).text, first);
+    assert_string_equal(call_of_machine_fixture(stripe(), on).text, first);
     on->job.status.revision = 1;
-    const char *revised = call_of_trial(stripe(), on).text;
+    const char *revised = call_of_machine_fixture(stripe(), on).text;
     on->job.status.revision = 0;
-    on->job.status.current.spoiled_prepares = 1;
+    on->job.status.current.poisoned_prepares = 1;
     assert_string_not_equal(revised, first);
-    assert_string_not_equal(call_of_trial(stripe(), on).text, first);
-    assert_string_not_equal(call_of_trial(stripe(), on).text, revised);
+    assert_string_not_equal(call_of_machine_fixture(stripe(), on).text, first);
+    assert_string_not_equal(call_of_machine_fixture(stripe(), on).text, revised);
 }
 
 static void no_id_or_data_adds_a_field(void)
@@ -121,17 +121,21 @@ static void amounts_are_in_stripes_own_units_both_ways(void)
 static void what_stripe_cannot_take_is_refused_at_submit(void)
 {
     const gateway_settings *gateway = stripe();
-    assert_string_equal(vetting_of(gateway, CHARGE, NULL), "");
-    assert_string_equal(vetting_of(gateway, REFUND, CHARGE), "");
-    assert_contains(vetting_of(gateway, charge_of("5.50", "MGA"), NULL), "cannot take 5.50");
-    assert_contains(vetting_of(gateway, charge_of("5", "IQD"), NULL), "how the gateway counts IQD");
-    assert_contains(vetting_of(gateway, "{'id': 'a', 'kind': 'call'}", NULL), "only charges");
-    assert_contains(vetting_of(gateway, "{'id': 'a', 'amount': '1.00', 'currency': 'EUR'}", NULL),
-                    "data.customer is missing");
+    assert_string_equal(rehearsal_check_of(gateway, CHARGE, NULL), "");
+    assert_string_equal(rehearsal_check_of(gateway, REFUND, CHARGE), "");
+    assert_contains(rehearsal_check_of(gateway, charge_of("5.50", "MGA"), NULL),
+                    "cannot take 5.50");
+    assert_contains(rehearsal_check_of(gateway, charge_of("5", "IQD"), NULL),
+                    "how the gateway counts IQD");
+    assert_contains(rehearsal_check_of(gateway, "{'id': 'a', 'kind': 'call'}", NULL),
+                    "only charges");
     assert_contains(
-        vetting_of(gateway,
-                   "{'id': 'a', 'amount': '1.00', 'currency': 'EUR', 'data': {'customer': 'c'}}",
-                   NULL),
+        rehearsal_check_of(gateway, "{'id': 'a', 'amount': '1.00', 'currency': 'EUR'}", NULL),
+        "data.customer is missing");
+    assert_contains(
+        rehearsal_check_of(
+            gateway, "{'id': 'a', 'amount': '1.00', 'currency': 'EUR', 'data': {'customer': 'c'}}",
+            NULL),
         "data.payment_method is missing");
 }
 
@@ -153,42 +157,42 @@ static call_summary asking(job_kind kind, call_kind call)
 static void each_answer_to_a_confirm_has_its_verdict(void)
 {
     static const reply_row rows[] = {
-        { 200, INTENT("'succeeded'"), "succeeded", TROUBLE_NONE },
-        { 200, INTENT("'processing'"), "accepted", TROUBLE_NONE },
-        { 200, INTENT("'requires_capture'"), "accepted", TROUBLE_NONE },
-        { 200, INTENT("'requires_confirmation'"), "accepted", TROUBLE_NONE },
-        { 200, INTENT("'requires_action'"), "unpaid requires_action", TROUBLE_NONE },
+        { 200, INTENT("'succeeded'"), "succeeded", FAILURE_NONE },
+        { 200, INTENT("'processing'"), "accepted", FAILURE_NONE },
+        { 200, INTENT("'requires_capture'"), "accepted", FAILURE_NONE },
+        { 200, INTENT("'requires_confirmation'"), "accepted", FAILURE_NONE },
+        { 200, INTENT("'requires_action'"), "unpaid requires_action", FAILURE_NONE },
         { 200, INTENT("'requires_payment_method','last_payment_error':" NO_FUNDS),
-          "unpaid insufficient_funds", TROUBLE_NONE },
-        { 200, INTENT("'canceled'"), "declined canceled", TROUBLE_NONE },
-        { 402, "{'error':" NO_FUNDS "}", "unpaid insufficient_funds", TROUBLE_NONE },
+          "unpaid insufficient_funds", FAILURE_NONE },
+        { 200, INTENT("'canceled'"), "declined canceled", FAILURE_NONE },
+        { 402, "{'error':" NO_FUNDS "}", "unpaid insufficient_funds", FAILURE_NONE },
         { 402, ERROR("card_error", "authentication_required"), "unpaid authentication_required",
-          TROUBLE_NONE },
-        { 400, INVALID("amount_too_small"), "unpaid amount_too_small", TROUBLE_NONE },
-        { 404, INVALID("resource_missing"), "unpaid resource_missing", TROUBLE_NONE },
+          FAILURE_NONE },
+        { 400, INVALID("amount_too_small"), "unpaid amount_too_small", FAILURE_NONE },
+        { 404, INVALID("resource_missing"), "unpaid resource_missing", FAILURE_NONE },
         { 400, "{'error':{'type':'idempotency_error'}}", "unknown idempotency_error +spoiled",
-          TROUBLE_NONE },
+          FAILURE_NONE },
         { 400, INVALID("payment_intent_unexpected_state"),
-          "unknown payment_intent_unexpected_state +ask", TROUBLE_NONE },
-        { 400, INVALID("rate_limit"), "not_executed rate_limit", TROUBLE_THROTTLING },
-        { 401, INVALID("api_key_expired"), "not_executed api_key_expired", TROUBLE_MISCONFIGURED },
-        { 403, "", "not_executed", TROUBLE_MISCONFIGURED },
-        { 404, "<html>", "not_executed", TROUBLE_MISCONFIGURED },
-        { 409, INVALID("idempotency_key_in_use"), "unknown idempotency_key_in_use", TROUBLE_NONE },
-        { 429, INVALID("rate_limit"), "not_executed rate_limit", TROUBLE_THROTTLING },
-        { 429, INVALID("lock_timeout"), "not_executed lock_timeout", TROUBLE_THROTTLING },
-        { 424, "{'error':{'type':'api_error'}}", "unknown api_error", TROUBLE_FAILING },
-        { 500, "{'error':{'type':'api_error'}}", "unknown api_error", TROUBLE_FAILING },
-        { 502, "<html>", "unknown", TROUBLE_FAILING },
-        { 503, "", "unknown", TROUBLE_FAILING },
-        { 504, INTENT("'succeeded'"), "unknown", TROUBLE_FAILING },
-        { 400, "<html>", "unknown", TROUBLE_FAILING },
-        { 402, "", "unknown", TROUBLE_FAILING },
-        { 200, INTENT("'paid'"), "unknown paid", TROUBLE_NONE },
-        { 200, RETURN("'succeeded'"), "unknown", TROUBLE_FAILING },
-        { 200, OBJECT("payment_intent", "", "a", "'succeeded'"), "unknown", TROUBLE_FAILING },
+          "unknown payment_intent_unexpected_state +ask", FAILURE_NONE },
+        { 400, INVALID("rate_limit"), "not_executed rate_limit", FAILURE_THROTTLING },
+        { 401, INVALID("api_key_expired"), "not_executed api_key_expired", FAILURE_MISCONFIGURED },
+        { 403, "", "not_executed", FAILURE_MISCONFIGURED },
+        { 404, "<html>", "not_executed", FAILURE_MISCONFIGURED },
+        { 409, INVALID("idempotency_key_in_use"), "unknown idempotency_key_in_use", FAILURE_NONE },
+        { 429, INVALID("rate_limit"), "not_executed rate_limit", FAILURE_THROTTLING },
+        { 429, INVALID("lock_timeout"), "not_executed lock_timeout", FAILURE_THROTTLING },
+        { 424, "{'error':{'type':'api_error'}}", "unknown api_error", FAILURE_FAILING },
+        { 500, "{'error':{'type':'api_error'}}", "unknown api_error", FAILURE_FAILING },
+        { 502, "<html>", "unknown", FAILURE_FAILING },
+        { 503, "", "unknown", FAILURE_FAILING },
+        { 504, INTENT("'succeeded'"), "unknown", FAILURE_FAILING },
+        { 400, "<html>", "unknown", FAILURE_FAILING },
+        { 402, "", "unknown", FAILURE_FAILING },
+        { 200, INTENT("'paid'"), "unknown paid", FAILURE_NONE },
+        { 200, RETURN("'succeeded'"), "unknown", FAILURE_FAILING },
+        { 200, OBJECT("payment_intent", "", "a", "'succeeded'"), "unknown", FAILURE_FAILING },
         { 200, "{'id':'pi_1','object':'payment_intent','status':'succeeded'}", "unknown",
-          TROUBLE_FAILING },
+          FAILURE_FAILING },
     };
     CHECK_REPLIES(asking(KIND_CHARGE, CALL_SEND), "Stripe-Should-Retry: false", rows);
     CHECK_REPLIES(asking(KIND_CHARGE, CALL_SEND), "Stripe-Should-Retry: true", rows);
@@ -207,22 +211,22 @@ static void a_success_is_held_to_what_was_received(void)
 static void creating_reading_and_cancelling_an_intent_have_their_verdicts(void)
 {
     static const reply_row creates[] = {
-        { 200, INTENT("'requires_confirmation'"), "prepared", TROUBLE_NONE },
-        { 400, INVALID("resource_missing"), "rejected resource_missing", TROUBLE_NONE },
+        { 200, INTENT("'requires_confirmation'"), "prepared", FAILURE_NONE },
+        { 400, INVALID("resource_missing"), "rejected resource_missing", FAILURE_NONE },
         { 400, "{'error':{'type':'idempotency_error'}}", "unknown idempotency_error",
-          TROUBLE_NONE },
+          FAILURE_NONE },
     };
     static const reply_row queries[] = {
-        { 200, INTENT("'requires_confirmation'"), "prepared", TROUBLE_NONE },
-        { 200, INTENT("'succeeded'"), "succeeded", TROUBLE_NONE },
-        { 404, INVALID("resource_missing"), "unknown resource_missing", TROUBLE_NONE },
+        { 200, INTENT("'requires_confirmation'"), "prepared", FAILURE_NONE },
+        { 200, INTENT("'succeeded'"), "succeeded", FAILURE_NONE },
+        { 404, INVALID("resource_missing"), "unknown resource_missing", FAILURE_NONE },
     };
     static const reply_row closes[] = {
-        { 200, INTENT("'canceled'"), "declined canceled", TROUBLE_NONE },
+        { 200, INTENT("'canceled'"), "declined canceled", FAILURE_NONE },
         { 400, INVALID("payment_intent_unexpected_state"),
-          "unknown payment_intent_unexpected_state +ask", TROUBLE_NONE },
-        { 400, INVALID("other"), "unknown other", TROUBLE_NONE },
-        { 404, INVALID("resource_missing"), "not_found resource_missing", TROUBLE_NONE },
+          "unknown payment_intent_unexpected_state +ask", FAILURE_NONE },
+        { 400, INVALID("other"), "unknown other", FAILURE_NONE },
+        { 404, INVALID("resource_missing"), "not_found resource_missing", FAILURE_NONE },
     };
     CHECK_REPLIES(asking(KIND_CHARGE, CALL_PREPARE), NULL, creates);
     CHECK_REPLIES(asking(KIND_CHARGE, CALL_QUERY), NULL, queries);
@@ -232,22 +236,22 @@ static void creating_reading_and_cancelling_an_intent_have_their_verdicts(void)
 static void each_answer_about_a_refund_has_its_verdict(void)
 {
     static const reply_row sends[] = {
-        { 200, RETURN("'succeeded'"), "succeeded", TROUBLE_NONE },
-        { 200, RETURN("'pending'"), "accepted", TROUBLE_NONE },
-        { 200, RETURN("'requires_action'"), "accepted", TROUBLE_NONE },
-        { 200, RETURN("'failed','failure_reason':'declined'"), "declined declined", TROUBLE_NONE },
-        { 200, RETURN("'canceled'"), "declined canceled", TROUBLE_NONE },
-        { 400, INVALID("charge_disputed"), "rejected charge_disputed", TROUBLE_NONE },
+        { 200, RETURN("'succeeded'"), "succeeded", FAILURE_NONE },
+        { 200, RETURN("'pending'"), "accepted", FAILURE_NONE },
+        { 200, RETURN("'requires_action'"), "accepted", FAILURE_NONE },
+        { 200, RETURN("'failed','failure_reason':'declined'"), "declined declined", FAILURE_NONE },
+        { 200, RETURN("'canceled'"), "declined canceled", FAILURE_NONE },
+        { 400, INVALID("charge_disputed"), "rejected charge_disputed", FAILURE_NONE },
         { 400, INVALID("charge_already_refunded"), "unknown charge_already_refunded +ask",
-          TROUBLE_NONE },
-        { 200, INTENT("'succeeded'"), "unknown", TROUBLE_FAILING },
+          FAILURE_NONE },
+        { 200, INTENT("'succeeded'"), "unknown", FAILURE_FAILING },
     };
     static const reply_row lists[] = {
         { 200, LIST(OBJECT("refund", "re_0", "b", "'succeeded'") "," RETURN("'pending'")),
-          "accepted", TROUBLE_NONE },
-        { 200, LIST(OBJECT("refund", "re_0", "b", "'succeeded'")), "not_found", TROUBLE_NONE },
-        { 200, "{}", "unknown", TROUBLE_FAILING },
-        { 404, INVALID("resource_missing"), "unknown resource_missing", TROUBLE_NONE },
+          "accepted", FAILURE_NONE },
+        { 200, LIST(OBJECT("refund", "re_0", "b", "'succeeded'")), "not_found", FAILURE_NONE },
+        { 200, "{}", "unknown", FAILURE_FAILING },
+        { 404, INVALID("resource_missing"), "unknown resource_missing", FAILURE_NONE },
     };
     CHECK_REPLIES(asking(KIND_REFUND, CALL_SEND), NULL, sends);
     CHECK_REPLIES(asking(KIND_REFUND, CALL_QUERY), NULL, lists);
@@ -256,19 +260,19 @@ static void each_answer_about_a_refund_has_its_verdict(void)
 static void a_stored_error_is_the_last_word_of_its_key(void)
 {
     static const reply_row creates[] = {
-        { 500, "", "unknown +spoiled", TROUBLE_NONE },
-        { 400, INVALID("resource_missing"), "unknown resource_missing +spoiled", TROUBLE_NONE },
+        { 500, "", "unknown +spoiled", FAILURE_NONE },
+        { 400, INVALID("resource_missing"), "unknown resource_missing +spoiled", FAILURE_NONE },
     };
     static const reply_row confirms[] = {
-        { 500, "", "unknown", TROUBLE_NONE },
-        { 429, INVALID("lock_timeout"), "unknown lock_timeout", TROUBLE_NONE },
-        { 402, "{'error':" NO_FUNDS "}", "unpaid insufficient_funds", TROUBLE_NONE },
+        { 500, "", "unknown", FAILURE_NONE },
+        { 429, INVALID("lock_timeout"), "unknown lock_timeout", FAILURE_NONE },
+        { 402, "{'error':" NO_FUNDS "}", "unpaid insufficient_funds", FAILURE_NONE },
     };
     static const reply_row refunds[] = {
-        { 500, "", "unknown +spoiled", TROUBLE_NONE },
-        { 400, INVALID("charge_disputed"), "declined charge_disputed", TROUBLE_NONE },
+        { 500, "", "unknown +spoiled", FAILURE_NONE },
+        { 400, INVALID("charge_disputed"), "declined charge_disputed", FAILURE_NONE },
         { 400, INVALID("charge_already_refunded"), "declined charge_already_refunded",
-          TROUBLE_NONE },
+          FAILURE_NONE },
     };
     CHECK_REPLIES(asking(KIND_CHARGE, CALL_PREPARE), "idempotent-replayed: true", creates);
     CHECK_REPLIES(asking(KIND_CHARGE, CALL_SEND), "Idempotent-Replayed: true", confirms);
@@ -362,7 +366,7 @@ static void only_what_is_final_and_ours_is_taken_from_an_event(void)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        SYSTEM_TEST(it_knows_its_promises_and_refuses_credentials_of_the_wrong_sort),
+        SYSTEM_TEST(it_knows_its_capabilities_and_refuses_credentials_of_the_wrong_sort),
         SYSTEM_TEST(each_call_makes_its_request),
         SYSTEM_TEST(a_create_has_a_new_key_only_with_new_data_or_after_a_stored_error),
         SYSTEM_TEST(no_id_or_data_adds_a_field),

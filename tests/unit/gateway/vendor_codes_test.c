@@ -9,7 +9,7 @@
  *   WeChat Pay  wechatpay-apiv3/wechatpay-java for the states. Its SDKs have no list of error
  * codes: these are from wechatpay-apiv3/wechatpay-skills and its API reference
  *
- * The safe default is VERDICT_UNKNOWN with TROUBLE_NONE: the job is asked about, and no other
+ * The safe default is VERDICT_UNKNOWN with FAILURE_NONE: the job is asked about, and no other
  * waits.
  */
 #include <string.h>
@@ -31,12 +31,12 @@ static call_summary summary_of(const char *type, call_kind call, const char *req
     return call_for(wallet_with(type, ""), call, request, charge).about;
 }
 
-static read_answer read_fate(const call_summary *about, const char *name, const char *record)
+static read_answer read_fault(const call_summary *about, const char *name, const char *record)
 {
     script steps;
-    fault problem;
+    error problem;
     assert_true(script_parse(span_of(name), &steps, &problem));
-    fate met = script_step(&steps, 0);
+    injected_fault met = script_step(&steps, 0);
     sandbox_reply reply = { .status = 200 };
     buffer_add_text(&reply.body, requoted(record));
     gateway_type type = about->gateway->type;
@@ -58,11 +58,11 @@ static void check_names(call_summary about, const char *record, const answer_row
         for (span rest = span_of(row->body); rest.length > 0;) {
             span taken = span_take_until(&rest, " ");
             const char *name = formatted("%.*s", SPAN_ARGUMENTS(taken));
-            read_answer read = read_fate(&about, formatted("%s:%s", head, name), record);
+            read_answer read = read_fault(&about, formatted("%s:%s", head, name), record);
             if (read.said.verdict != row->verdict || read.cause != row->cause)
                 give_up("%s:%s is %s (%s), not %s (%s)", head, name,
-                        verdict_name(read.said.verdict), trouble_name(read.cause),
-                        verdict_name(row->verdict), trouble_name(row->cause));
+                        verdict_name(read.said.verdict), failure_class_name(read.cause),
+                        verdict_name(row->verdict), failure_class_name(row->cause));
             /* One of Stripe's is too long to be a job's code, and its type stands in for it. */
             if ((row->status != 200 || row->verdict == VERDICT_UNKNOWN) &&
                 taken.length < sizeof read.said.code.text)
@@ -166,35 +166,35 @@ static void every_error_of_stripe_has_its_reading(void)
           "account_invalid api_key_expired capability_not_active livemode_mismatch "
           "payment_method_unactivated platform_account_required platform_api_key_expired "
           "secret_key_required testmode_charges_only tls_version_unsupported",
-          VERDICT_NOT_EXECUTED, TROUBLE_MISCONFIGURED },
-        { 400, "rate_limit", VERDICT_NOT_EXECUTED, TROUBLE_THROTTLING },
-        { 429, "lock_timeout", VERDICT_NOT_EXECUTED, TROUBLE_THROTTLING },
-        { 409, "idempotency_key_in_use", VERDICT_UNKNOWN, TROUBLE_NONE },
+          VERDICT_NOT_EXECUTED, FAILURE_MISCONFIGURED },
+        { 400, "rate_limit", VERDICT_NOT_EXECUTED, FAILURE_THROTTLING },
+        { 429, "lock_timeout", VERDICT_NOT_EXECUTED, FAILURE_THROTTLING },
+        { 409, "idempotency_key_in_use", VERDICT_UNKNOWN, FAILURE_NONE },
         { 400, "payment_intent_unexpected_state charge_already_refunded", VERDICT_UNKNOWN,
-          TROUBLE_NONE },
+          FAILURE_NONE },
 
-        { 500, "api_error", VERDICT_UNKNOWN, TROUBLE_FAILING },
-        { 400, "idempotency_error", VERDICT_UNKNOWN, TROUBLE_NONE },
-        { 422, "something_new", VERDICT_UNKNOWN, TROUBLE_NONE },
+        { 500, "api_error", VERDICT_UNKNOWN, FAILURE_FAILING },
+        { 400, "idempotency_error", VERDICT_UNKNOWN, FAILURE_NONE },
+        { 422, "something_new", VERDICT_UNKNOWN, FAILURE_NONE },
     };
     static const answer_row of_a_create[] = {
-        { 400, stripe_refusals, VERDICT_REJECTED, TROUBLE_NONE },
-        { 400, more_stripe_refusals, VERDICT_REJECTED, TROUBLE_NONE },
-        { 400, "balance_insufficient invalid_request_error", VERDICT_REJECTED, TROUBLE_NONE },
+        { 400, stripe_refusals, VERDICT_REJECTED, FAILURE_NONE },
+        { 400, more_stripe_refusals, VERDICT_REJECTED, FAILURE_NONE },
+        { 400, "balance_insufficient invalid_request_error", VERDICT_REJECTED, FAILURE_NONE },
     };
     /* The intent is cancelled before its job fails. */
     static const answer_row of_a_confirm[] = {
-        { 400, stripe_refusals, VERDICT_UNPAID, TROUBLE_NONE },
-        { 400, more_stripe_refusals, VERDICT_UNPAID, TROUBLE_NONE },
-        { 402, stripe_refusals, VERDICT_UNPAID, TROUBLE_NONE },
-        { 402, more_stripe_refusals, VERDICT_UNPAID, TROUBLE_NONE },
+        { 400, stripe_refusals, VERDICT_UNPAID, FAILURE_NONE },
+        { 400, more_stripe_refusals, VERDICT_UNPAID, FAILURE_NONE },
+        { 402, stripe_refusals, VERDICT_UNPAID, FAILURE_NONE },
+        { 402, more_stripe_refusals, VERDICT_UNPAID, FAILURE_NONE },
         { 402, "balance_insufficient card_error invalid_request_error", VERDICT_UNPAID,
-          TROUBLE_NONE },
+          FAILURE_NONE },
     };
     static const answer_row of_a_refund[] = {
-        { 400, stripe_refusals, VERDICT_REJECTED, TROUBLE_NONE },
-        { 400, more_stripe_refusals, VERDICT_REJECTED, TROUBLE_NONE },
-        { 400, "balance_insufficient", VERDICT_NOT_EXECUTED, TROUBLE_NONE },
+        { 400, stripe_refusals, VERDICT_REJECTED, FAILURE_NONE },
+        { 400, more_stripe_refusals, VERDICT_REJECTED, FAILURE_NONE },
+        { 400, "balance_insufficient", VERDICT_NOT_EXECUTED, FAILURE_NONE },
     };
     call_summary create = summary_of("stripe", CALL_PREPARE, CARD, NULL);
     call_summary confirm = summary_of("stripe", CALL_SEND, CARD, NULL);
@@ -217,26 +217,26 @@ static void an_error_of_the_account_that_stripe_has_stored_holds_only_its_job(vo
         call_summary about = summary_of("stripe", call, CARD, NULL);
         read_answer read = answer_to(&about, stored);
         assert_int_equal(read.said.verdict, VERDICT_NOT_EXECUTED);
-        assert_int_equal(read.cause, TROUBLE_NONE);
-        assert_int_equal(read.said.key_is_spoiled, call == CALL_PREPARE);
+        assert_int_equal(read.cause, FAILURE_NONE);
+        assert_int_equal(read.said.key_is_poisoned, call == CALL_PREPARE);
     }
 }
 
 static void every_state_of_stripe_has_its_reading(void)
 {
     static const answer_row intents[] = {
-        { 200, "succeeded", VERDICT_SUCCEEDED, TROUBLE_NONE },
-        { 200, "canceled", VERDICT_DECLINED, TROUBLE_NONE },
-        { 200, "processing requires_capture", VERDICT_ACCEPTED, TROUBLE_NONE },
-        { 200, "requires_confirmation", VERDICT_PREPARED, TROUBLE_NONE },
-        { 200, "requires_action requires_payment_method", VERDICT_UNPAID, TROUBLE_NONE },
-        { 200, "something_new", VERDICT_UNKNOWN, TROUBLE_NONE },
+        { 200, "succeeded", VERDICT_SUCCEEDED, FAILURE_NONE },
+        { 200, "canceled", VERDICT_DECLINED, FAILURE_NONE },
+        { 200, "processing requires_capture", VERDICT_ACCEPTED, FAILURE_NONE },
+        { 200, "requires_confirmation", VERDICT_PREPARED, FAILURE_NONE },
+        { 200, "requires_action requires_payment_method", VERDICT_UNPAID, FAILURE_NONE },
+        { 200, "something_new", VERDICT_UNKNOWN, FAILURE_NONE },
     };
     static const answer_row refunds[] = {
-        { 200, "succeeded", VERDICT_SUCCEEDED, TROUBLE_NONE },
-        { 200, "failed canceled", VERDICT_DECLINED, TROUBLE_NONE },
-        { 200, "pending requires_action", VERDICT_ACCEPTED, TROUBLE_NONE },
-        { 200, "something_new", VERDICT_UNKNOWN, TROUBLE_NONE },
+        { 200, "succeeded", VERDICT_SUCCEEDED, FAILURE_NONE },
+        { 200, "failed canceled", VERDICT_DECLINED, FAILURE_NONE },
+        { 200, "pending requires_action", VERDICT_ACCEPTED, FAILURE_NONE },
+        { 200, "something_new", VERDICT_UNKNOWN, FAILURE_NONE },
     };
     CHECK_NAMES(summary_of("stripe", CALL_QUERY, CARD, NULL),
                 "{'object': 'payment_intent', 'id': 'pi_1', 'amount': 1000, 'currency': 'cny', "
@@ -251,31 +251,31 @@ static void every_state_of_stripe_has_its_reading(void)
 static void every_error_and_state_of_adyen_has_its_reading(void)
 {
     static const answer_row errors[] = {
-        { 400, "702", VERDICT_REJECTED, TROUBLE_NONE },
-        { 422, "14_030 187 999", VERDICT_REJECTED, TROUBLE_NONE },
-        { 500, "800 803 905 905_1", VERDICT_REJECTED, TROUBLE_NONE },
-        { 401, "000", VERDICT_NOT_EXECUTED, TROUBLE_MISCONFIGURED },
-        { 403, "010 901", VERDICT_NOT_EXECUTED, TROUBLE_MISCONFIGURED },
-        { 422, "010 901", VERDICT_NOT_EXECUTED, TROUBLE_MISCONFIGURED },
-        { 500, "010 901", VERDICT_NOT_EXECUTED, TROUBLE_MISCONFIGURED },
-        { 409, "704 999", VERDICT_UNKNOWN, TROUBLE_NONE },
-        { 500, "703 903", VERDICT_UNKNOWN, TROUBLE_FAILING },
+        { 400, "702", VERDICT_REJECTED, FAILURE_NONE },
+        { 422, "14_030 187 999", VERDICT_REJECTED, FAILURE_NONE },
+        { 500, "800 803 905 905_1", VERDICT_REJECTED, FAILURE_NONE },
+        { 401, "000", VERDICT_NOT_EXECUTED, FAILURE_MISCONFIGURED },
+        { 403, "010 901", VERDICT_NOT_EXECUTED, FAILURE_MISCONFIGURED },
+        { 422, "010 901", VERDICT_NOT_EXECUTED, FAILURE_MISCONFIGURED },
+        { 500, "010 901", VERDICT_NOT_EXECUTED, FAILURE_MISCONFIGURED },
+        { 409, "704 999", VERDICT_UNKNOWN, FAILURE_NONE },
+        { 500, "703 903", VERDICT_UNKNOWN, FAILURE_FAILING },
         /* The sandbox words this as an error of configuration, which we do not know. */
-        { 500, "9050", VERDICT_UNKNOWN, TROUBLE_NONE },
+        { 500, "9050", VERDICT_UNKNOWN, FAILURE_NONE },
     };
     static const answer_row payments[] = {
-        { 200, "Authorised", VERDICT_SUCCEEDED, TROUBLE_NONE },
-        { 200, "Cancelled Error Refused", VERDICT_DECLINED, TROUBLE_NONE },
+        { 200, "Authorised", VERDICT_SUCCEEDED, FAILURE_NONE },
+        { 200, "Cancelled Error Refused", VERDICT_DECLINED, FAILURE_NONE },
         { 200, "ChallengeShopper IdentifyShopper Pending PresentToShopper Received RedirectShopper",
-          VERDICT_ACCEPTED, TROUBLE_NONE },
+          VERDICT_ACCEPTED, FAILURE_NONE },
         { 200,
           "AuthenticationFinished AuthenticationNotRequired PartiallyAuthorised Success "
           "SomethingNew",
-          VERDICT_UNKNOWN, TROUBLE_NONE },
+          VERDICT_UNKNOWN, FAILURE_NONE },
     };
     static const answer_row refunds[] = {
-        { 200, "received", VERDICT_ACCEPTED, TROUBLE_NONE },
-        { 200, "something_new", VERDICT_UNKNOWN, TROUBLE_NONE },
+        { 200, "received", VERDICT_ACCEPTED, FAILURE_NONE },
+        { 200, "something_new", VERDICT_UNKNOWN, FAILURE_NONE },
     };
     call_summary payment = summary_of("adyen", CALL_SEND, CARD, NULL);
     call_summary refund = summary_of("adyen", CALL_SEND, REFUND, CARD);
@@ -290,11 +290,11 @@ static void every_error_and_state_of_adyen_has_its_reading(void)
 static void every_error_of_an_alipay_payment_has_its_reading(void)
 {
     static const answer_row payment[] = {
-        { 400, "ACQ.SYSTEM_ERROR", VERDICT_UNKNOWN, TROUBLE_FAILING },
+        { 400, "ACQ.SYSTEM_ERROR", VERDICT_UNKNOWN, FAILURE_FAILING },
         { 400,
           "ACQ.TRADE_HAS_SUCCESS ACQ.TRADE_HAS_CLOSE ACQ.TRADE_STATUS_ERROR "
           "ACQ.CONTEXT_INCONSISTENT ACQ.TRADE_BUYER_NOT_MATCH ACQ.TRADE_SETTLE_ERROR",
-          VERDICT_UNKNOWN, TROUBLE_NONE },
+          VERDICT_UNKNOWN, FAILURE_NONE },
         { 400,
           "ACQ.ACCESS_FORBIDDEN ACQ.PARTNER_ERROR ACQ.SELLER_BEEN_BLOCKED "
           "ACQ.SUB_MERCHANT_CREATE_FAIL ACQ.SUB_MERCHANT_TYPE_INVALID "
@@ -306,7 +306,7 @@ static void every_error_of_an_alipay_payment_has_its_reading(void)
           "ACQ.SECONDARY_MERCHANT_ISV_PUNISH_INDIRECT ACQ.RESTRICTED_MERCHANT_INDUSTRY "
           "ACQ.PLATFORM_BUSINESS_ACQUIRE_MODE_MUST_MERCHANT_ID "
           "ACQ.MERCHANT_PERM_RECEIPT_SUSPEND_LIMIT ACQ.RISK_MERCHANT_IP_NOT_EXIST",
-          VERDICT_NOT_EXECUTED, TROUBLE_MISCONFIGURED },
+          VERDICT_NOT_EXECUTED, FAILURE_MISCONFIGURED },
         { 400,
           "ACQ.INVALID_PARAMETER ACQ.EXIST_FORBIDDEN_WORD ACQ.TOTAL_FEE_EXCEED "
           "ACQ.PAYMENT_AUTH_CODE_INVALID ACQ.INVALID_STORE_ID ACQ.AGREEMENT_NOT_EXIST "
@@ -314,7 +314,7 @@ static void every_error_of_an_alipay_payment_has_its_reading(void)
           "ACQ.CYCLE_PAY_SINGLE_FEE_EXCEED ACQ.CYCLE_PAY_TOTAL_FEE_EXCEED "
           "ACQ.CYCLE_PAY_TOTAL_TIMES_EXCEED ACQ.AGREEMENT_ERROR "
           "ACQ.NOW_TIME_AFTER_EXPIRE_TIME_ERROR",
-          VERDICT_REJECTED, TROUBLE_NONE },
+          VERDICT_REJECTED, FAILURE_NONE },
         { 400,
           "ACQ.BUYER_BALANCE_NOT_ENOUGH ACQ.BUYER_BANKCARD_BALANCE_NOT_ENOUGH "
           "ACQ.ERROR_BALANCE_PAYMENT_DISABLE ACQ.BUYER_SELLER_EQUAL "
@@ -339,20 +339,20 @@ static void every_error_of_an_alipay_payment_has_its_reading(void)
           "ACQ.UN_SUPPORT_TRADE_SCENE ACQ.OVER_MAX_DEDUCT_COUNT "
           "ACQ.OVER_MAX_UNDER_WAY_DEDUCT_COUNT ACQ.OVER_DEDUCT_PERIOD "
           "ACQ.OVER_MERCHANT_DAILY_DEDUCT_AMOUNT",
-          VERDICT_UNPAID, TROUBLE_NONE },
+          VERDICT_UNPAID, FAILURE_NONE },
     };
     static const answer_row query[] = {
-        { 400, "ACQ.SYSTEM_ERROR", VERDICT_UNKNOWN, TROUBLE_FAILING },
-        { 400, "ACQ.INVALID_PARAMETER", VERDICT_REJECTED, TROUBLE_NONE },
-        { 400, "ACQ.TRADE_NOT_EXIST", VERDICT_NOT_FOUND, TROUBLE_NONE },
-        { 400, "ACQ.ENTERPRISE_PAY_BIZ_ERROR", VERDICT_UNKNOWN, TROUBLE_NONE },
+        { 400, "ACQ.SYSTEM_ERROR", VERDICT_UNKNOWN, FAILURE_FAILING },
+        { 400, "ACQ.INVALID_PARAMETER", VERDICT_REJECTED, FAILURE_NONE },
+        { 400, "ACQ.TRADE_NOT_EXIST", VERDICT_NOT_FOUND, FAILURE_NONE },
+        { 400, "ACQ.ENTERPRISE_PAY_BIZ_ERROR", VERDICT_UNKNOWN, FAILURE_NONE },
     };
     static const answer_row closure[] = {
-        { 400, "ACQ.SYSTEM_ERROR", VERDICT_UNKNOWN, TROUBLE_FAILING },
-        { 400, "ACQ.INVALID_PARAMETER", VERDICT_REJECTED, TROUBLE_NONE },
-        { 400, "ACQ.TRADE_NOT_EXIST", VERDICT_NOT_FOUND, TROUBLE_NONE },
+        { 400, "ACQ.SYSTEM_ERROR", VERDICT_UNKNOWN, FAILURE_FAILING },
+        { 400, "ACQ.INVALID_PARAMETER", VERDICT_REJECTED, FAILURE_NONE },
+        { 400, "ACQ.TRADE_NOT_EXIST", VERDICT_NOT_FOUND, FAILURE_NONE },
         { 400, "ACQ.TRADE_STATUS_ERROR ACQ.REASON_TRADE_STATUS_INVALID ACQ.REASON_ILLEGAL_STATUS",
-          VERDICT_UNKNOWN, TROUBLE_NONE },
+          VERDICT_UNKNOWN, FAILURE_NONE },
     };
     CHECK_NAMES(summary_of("alipay", CALL_SEND, TRADE, NULL), "", payment);
     CHECK_NAMES(summary_of("alipay", CALL_QUERY, TRADE, NULL), "", query);
@@ -362,12 +362,12 @@ static void every_error_of_an_alipay_payment_has_its_reading(void)
 static void every_error_of_an_alipay_refund_has_its_reading(void)
 {
     static const answer_row refund[] = {
-        { 400, "ACQ.SYSTEM_ERROR", VERDICT_UNKNOWN, TROUBLE_FAILING },
-        { 400, "ACQ.SELLER_BALANCE_NOT_ENOUGH", VERDICT_NOT_EXECUTED, TROUBLE_NONE },
+        { 400, "ACQ.SYSTEM_ERROR", VERDICT_UNKNOWN, FAILURE_FAILING },
+        { 400, "ACQ.SELLER_BALANCE_NOT_ENOUGH", VERDICT_NOT_EXECUTED, FAILURE_NONE },
         { 400,
           "ACQ.TRADE_HAS_CLOSE ACQ.DISCORDANT_REPEAT_REQUEST ACQ.TRADE_SETTLE_ERROR "
           "ACQ.REFUND_CHARGE_ERROR ACQ.ENTERPRISE_PAY_BIZ_ERROR",
-          VERDICT_UNKNOWN, TROUBLE_NONE },
+          VERDICT_UNKNOWN, FAILURE_NONE },
         { 400,
           "ACQ.INVALID_PARAMETER ACQ.REFUND_AMT_NOT_EQUAL_TOTAL ACQ.REASON_TRADE_BEEN_FREEZEN "
           "ACQ.TRADE_NOT_EXIST ACQ.TRADE_HAS_FINISHED ACQ.TRADE_STATUS_ERROR "
@@ -378,13 +378,13 @@ static void every_error_of_an_alipay_refund_has_its_reading(void)
           "ACQ.OVERDRAFT_ASSIGN_ACCOUNT_INVALID ACQ.OVERDRAFT_AGREEMENT_NOT_MATCH "
           "ACQ.REFUND_ACCOUNT_NOT_EXIST ACQ.CUSTOMER_VALIDATE_ERROR "
           "ACQ.REFUND_ROYALTY_PAYEE_ACCOUNT_NOT_EXIST ACQ.REFUNDALLOC_UNAUTH_LIMIT",
-          VERDICT_REJECTED, TROUBLE_NONE },
+          VERDICT_REJECTED, FAILURE_NONE },
     };
     static const answer_row query[] = {
-        { 400, "ACQ.SYSTEM_ERROR", VERDICT_UNKNOWN, TROUBLE_FAILING },
-        { 400, "ACQ.INVALID_PARAMETER", VERDICT_REJECTED, TROUBLE_NONE },
-        { 400, "TRADE_NOT_EXIST ACQ.TRADE_NOT_EXIST", VERDICT_NOT_FOUND, TROUBLE_NONE },
-        { 400, "ACQ.ENTERPRISE_PAY_BIZ_ERROR", VERDICT_UNKNOWN, TROUBLE_NONE },
+        { 400, "ACQ.SYSTEM_ERROR", VERDICT_UNKNOWN, FAILURE_FAILING },
+        { 400, "ACQ.INVALID_PARAMETER", VERDICT_REJECTED, FAILURE_NONE },
+        { 400, "TRADE_NOT_EXIST ACQ.TRADE_NOT_EXIST", VERDICT_NOT_FOUND, FAILURE_NONE },
+        { 400, "ACQ.ENTERPRISE_PAY_BIZ_ERROR", VERDICT_UNKNOWN, FAILURE_NONE },
     };
     CHECK_NAMES(summary_of("alipay", CALL_SEND, REFUND, TRADE), "", refund);
     CHECK_NAMES(summary_of("alipay", CALL_QUERY, REFUND, TRADE), "", query);
@@ -393,13 +393,13 @@ static void every_error_of_an_alipay_refund_has_its_reading(void)
 static void every_error_of_any_call_to_alipay_has_its_reading(void)
 {
     static const answer_row common[] = {
-        { 400, "unknow-error", VERDICT_UNKNOWN, TROUBLE_FAILING },
+        { 400, "unknow-error", VERDICT_UNKNOWN, FAILURE_FAILING },
         { 400, "app-call-limited method-call-limited app-auth-invoke-limit", VERDICT_NOT_EXECUTED,
-          TROUBLE_THROTTLING },
+          FAILURE_THROTTLING },
         { 400, "invalid-parameter invalid-request-data illegal-json", VERDICT_REJECTED,
-          TROUBLE_NONE },
+          FAILURE_NONE },
         { 400, "missing-encrypt-type missing-encrypt-key invalid-encrypt-type invalid-encrypt",
-          VERDICT_UNKNOWN, TROUBLE_MISCONFIGURED },
+          VERDICT_UNKNOWN, FAILURE_MISCONFIGURED },
         { 400,
           "upload-fail invalid-file-extension invalid-file-size file-check-fail missing-platform "
           "invalid-platform invalid-format invalid-response-data missing-session missing-version "
@@ -408,7 +408,7 @@ static void every_error_of_any_call_to_alipay_has_its_reading(void)
           "access-data-time-out unsupport-operation openid-error illegal-card-no unknown-sub-code "
           "suspected-attack method-forbidden-batch-invoke exist-blank-sub-request-id "
           "exist-repeated-sub-request-id invalid-app-api-field-config",
-          VERDICT_UNKNOWN, TROUBLE_NONE },
+          VERDICT_UNKNOWN, FAILURE_NONE },
         { 400,
           "insufficient-isv-permissions illegal-client-ip insufficient-user-permissions "
           "self-invoke-forbidden app-api-punished missing-method invalid-method forbidden-api "
@@ -427,7 +427,7 @@ static void every_error_of_any_call_to_alipay_has_its_reading(void)
           "missing-signature-config sevice-not-been-subscribed-to invalid-auth-relations "
           "invalid-product invalid-app-auth-relations app-unbind-partner app-invalid-oid "
           "exceed-api-balance inner-app-no-access invalid-inner-invoke-scene",
-          VERDICT_NOT_EXECUTED, TROUBLE_MISCONFIGURED },
+          VERDICT_NOT_EXECUTED, FAILURE_MISCONFIGURED },
     };
     CHECK_NAMES(summary_of("alipay", CALL_SEND, TRADE, NULL), "", common);
     CHECK_NAMES(summary_of("alipay", CALL_QUERY, REFUND, TRADE), "", common);
@@ -436,14 +436,14 @@ static void every_error_of_any_call_to_alipay_has_its_reading(void)
 static void every_state_of_alipay_has_its_reading(void)
 {
     static const answer_row trades[] = {
-        { 200, "TRADE_SUCCESS TRADE_FINISHED", VERDICT_SUCCEEDED, TROUBLE_NONE },
-        { 200, "WAIT_BUYER_PAY", VERDICT_ACCEPTED, TROUBLE_NONE },
-        { 200, "TRADE_CLOSED", VERDICT_DECLINED, TROUBLE_NONE },
-        { 200, "SOMETHING_NEW", VERDICT_UNKNOWN, TROUBLE_NONE },
+        { 200, "TRADE_SUCCESS TRADE_FINISHED", VERDICT_SUCCEEDED, FAILURE_NONE },
+        { 200, "WAIT_BUYER_PAY", VERDICT_ACCEPTED, FAILURE_NONE },
+        { 200, "TRADE_CLOSED", VERDICT_DECLINED, FAILURE_NONE },
+        { 200, "SOMETHING_NEW", VERDICT_UNKNOWN, FAILURE_NONE },
     };
     static const answer_row refunds[] = {
-        { 200, "REFUND_SUCCESS", VERDICT_SUCCEEDED, TROUBLE_NONE },
-        { 200, "SOMETHING_NEW", VERDICT_UNKNOWN, TROUBLE_NONE },
+        { 200, "REFUND_SUCCESS", VERDICT_SUCCEEDED, FAILURE_NONE },
+        { 200, "SOMETHING_NEW", VERDICT_UNKNOWN, FAILURE_NONE },
     };
     CHECK_NAMES(
         summary_of("alipay", CALL_QUERY, TRADE, NULL),
@@ -458,35 +458,35 @@ static void every_state_of_alipay_has_its_reading(void)
 static void every_error_of_wechat_pay_has_its_reading(void)
 {
     static const answer_row of_any_call[] = {
-        { 500, "SYSTEM_ERROR", VERDICT_UNKNOWN, TROUBLE_FAILING },
+        { 500, "SYSTEM_ERROR", VERDICT_UNKNOWN, FAILURE_FAILING },
         { 403,
           "SIGN_ERROR NO_AUTH MCH_NOT_EXISTS MCHID_NOT_EXIST APPID_NOT_EXIST APPID_MCHID_NOT_MATCH",
-          VERDICT_NOT_EXECUTED, TROUBLE_MISCONFIGURED },
-        { 400, "PARAM_ERROR INVALID_REQUEST", VERDICT_REJECTED, TROUBLE_NONE },
-        { 400, "ALREADY_EXISTS BIZERR_NEED_RETRY SOMETHING_NEW", VERDICT_UNKNOWN, TROUBLE_NONE },
+          VERDICT_NOT_EXECUTED, FAILURE_MISCONFIGURED },
+        { 400, "PARAM_ERROR INVALID_REQUEST", VERDICT_REJECTED, FAILURE_NONE },
+        { 400, "ALREADY_EXISTS BIZERR_NEED_RETRY SOMETHING_NEW", VERDICT_UNKNOWN, FAILURE_NONE },
     };
     static const answer_row orders[] = {
-        { 429, "FREQUENCY_LIMITED RATELIMIT_EXCEEDED", VERDICT_NOT_EXECUTED, TROUBLE_THROTTLING },
-        { 500, "BANK_ERROR", VERDICT_UNKNOWN, TROUBLE_NONE },
-        { 400, "ORDERPAID ORDER_ACCEPTED OUT_TRADE_NO_USED", VERDICT_UNKNOWN, TROUBLE_NONE },
-        { 400, "USERPAYING", VERDICT_ACCEPTED, TROUBLE_NONE },
-        { 400, "ORDER_CLOSED ORDERREVERSED", VERDICT_DECLINED, TROUBLE_NONE },
+        { 429, "FREQUENCY_LIMITED RATELIMIT_EXCEEDED", VERDICT_NOT_EXECUTED, FAILURE_THROTTLING },
+        { 500, "BANK_ERROR", VERDICT_UNKNOWN, FAILURE_NONE },
+        { 400, "ORDERPAID ORDER_ACCEPTED OUT_TRADE_NO_USED", VERDICT_UNKNOWN, FAILURE_NONE },
+        { 400, "USERPAYING", VERDICT_ACCEPTED, FAILURE_NONE },
+        { 400, "ORDER_CLOSED ORDERREVERSED", VERDICT_DECLINED, FAILURE_NONE },
         { 403,
           "NOT_ENOUGH TRADE_ERROR ACCOUNT_ERROR RULE_LIMIT RULELIMIT AUTH_CODE_INVALID "
           "AUTH_CODE_ERROR AUTHCODEEXPIRE NOTSUPORTCARD CONTRACT_NOT_EXIST CONTRACTERROR",
-          VERDICT_UNPAID, TROUBLE_NONE },
-        { 500, "OPENID_MISMATCH INVALID_TRANSACTIONID", VERDICT_REJECTED, TROUBLE_NONE },
+          VERDICT_UNPAID, FAILURE_NONE },
+        { 500, "OPENID_MISMATCH INVALID_TRANSACTIONID", VERDICT_REJECTED, FAILURE_NONE },
     };
     static const answer_row refunds[] = {
-        { 429, "FREQUENCY_LIMITED INVALID_REQ_TOO_MUCH", VERDICT_UNKNOWN, TROUBLE_THROTTLING },
-        { 403, "NOT_ENOUGH", VERDICT_NOT_EXECUTED, TROUBLE_NONE },
+        { 429, "FREQUENCY_LIMITED INVALID_REQ_TOO_MUCH", VERDICT_UNKNOWN, FAILURE_THROTTLING },
+        { 403, "NOT_ENOUGH", VERDICT_NOT_EXECUTED, FAILURE_NONE },
         { 403, "USER_ACCOUNT_ABNORMAL RESOURCE_NOT_EXISTS INVALID_TRANSACTIONID TRADE_OVERDUE",
-          VERDICT_REJECTED, TROUBLE_NONE },
+          VERDICT_REJECTED, FAILURE_NONE },
     };
     static const answer_row no_order[] = { { 404, "ORDER_NOT_EXIST", VERDICT_NOT_FOUND,
-                                             TROUBLE_NONE } };
+                                             FAILURE_NONE } };
     static const answer_row no_refund[] = { { 404, "RESOURCE_NOT_EXISTS", VERDICT_NOT_FOUND,
-                                              TROUBLE_NONE } };
+                                              FAILURE_NONE } };
     call_summary order = summary_of("wechatpay", CALL_SEND, DEDUCTION, NULL);
     call_summary order_query = summary_of("wechatpay", CALL_QUERY, DEDUCTION, NULL);
     call_summary refund = summary_of("wechatpay", CALL_SEND, REFUND, DEDUCTION);
@@ -503,17 +503,17 @@ static void every_error_of_wechat_pay_has_its_reading(void)
 static void every_state_of_wechat_pay_has_its_reading(void)
 {
     static const answer_row orders[] = {
-        { 200, "SUCCESS REFUND", VERDICT_SUCCEEDED, TROUBLE_NONE },
-        { 200, "NOTPAY USERPAYING ACCEPT", VERDICT_ACCEPTED, TROUBLE_NONE },
-        { 200, "CLOSED REVOKED PAY_FAIL", VERDICT_DECLINED, TROUBLE_NONE },
-        { 200, "PAYERROR", VERDICT_UNPAID, TROUBLE_NONE },
-        { 200, "SOMETHING_NEW", VERDICT_UNKNOWN, TROUBLE_NONE },
+        { 200, "SUCCESS REFUND", VERDICT_SUCCEEDED, FAILURE_NONE },
+        { 200, "NOTPAY USERPAYING ACCEPT", VERDICT_ACCEPTED, FAILURE_NONE },
+        { 200, "CLOSED REVOKED PAY_FAIL", VERDICT_DECLINED, FAILURE_NONE },
+        { 200, "PAYERROR", VERDICT_UNPAID, FAILURE_NONE },
+        { 200, "SOMETHING_NEW", VERDICT_UNKNOWN, FAILURE_NONE },
     };
     static const answer_row refunds[] = {
-        { 200, "SUCCESS", VERDICT_SUCCEEDED, TROUBLE_NONE },
-        { 200, "PROCESSING ABNORMAL", VERDICT_ACCEPTED, TROUBLE_NONE },
-        { 200, "CLOSED", VERDICT_DECLINED, TROUBLE_NONE },
-        { 200, "SOMETHING_NEW", VERDICT_UNKNOWN, TROUBLE_NONE },
+        { 200, "SUCCESS", VERDICT_SUCCEEDED, FAILURE_NONE },
+        { 200, "PROCESSING ABNORMAL", VERDICT_ACCEPTED, FAILURE_NONE },
+        { 200, "CLOSED", VERDICT_DECLINED, FAILURE_NONE },
+        { 200, "SOMETHING_NEW", VERDICT_UNKNOWN, FAILURE_NONE },
     };
     CHECK_NAMES(summary_of("wechatpay", CALL_QUERY, DEDUCTION, NULL),
                 "{'out_trade_no': 'order1', 'transaction_id': '1', 'amount': {'total': 1000}, "
@@ -530,7 +530,7 @@ static void the_sandbox_refuses_a_word_that_it_could_not_say(void)
     static const char *const names[] = { "400:", "state:", "200:a", "status:a", "400:a\"b", ":a" };
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         script steps;
-        fault problem;
+        error problem;
         assert_false(script_parse(span_of(names[i]), &steps, &problem));
         assert_contains(problem.text, "STATUS:CODE");
     }

@@ -67,13 +67,15 @@ static void a_request_is_signed_over_its_method_target_time_nonce_and_body(void)
 static void a_job_that_wechat_pay_cannot_take_is_refused_at_submit(void)
 {
     const gateway_settings *gateway = wallet_with("wechatpay", "");
-    assert_contains(vetting_of(gateway, "{'id': 'a', 'amount': '1', 'currency': 'CNY'}", NULL),
-                    "data.description is missing");
-    assert_contains(vetting_of(gateway, JOB(", 'auth_code': '13'"), NULL),
+    assert_contains(
+        rehearsal_check_of(gateway, "{'id': 'a', 'amount': '1', 'currency': 'CNY'}", NULL),
+        "data.description is missing");
+    assert_contains(rehearsal_check_of(gateway, JOB(", 'auth_code': '13'"), NULL),
                     "data.store_id is missing");
-    assert_contains(vetting_of(gateway, JOB(", 'auth_code': '13', 'contract_id': '7'"), NULL),
-                    "only one of");
-    assert_contains(vetting_of(gateway, JOB(", 'auth_code': '', 'store_id': 's'"), NULL),
+    assert_contains(
+        rehearsal_check_of(gateway, JOB(", 'auth_code': '13', 'contract_id': '7'"), NULL),
+        "only one of");
+    assert_contains(rehearsal_check_of(gateway, JOB(", 'auth_code': '', 'store_id': 's'"), NULL),
                     "auth_code is blank");
 }
 
@@ -100,27 +102,27 @@ static void a_mistake_in_the_settings_is_named(void)
 static void each_answer_to_a_charge_has_its_verdict(void)
 {
     static const answer_row rows[] = {
-        { 200, PAID, VERDICT_SUCCEEDED, TROUBLE_NONE },
-        { 202, UNPAID("USERPAYING"), VERDICT_ACCEPTED, TROUBLE_NONE },
-        { 202, "USERPAYING", VERDICT_ACCEPTED, TROUBLE_NONE },
-        { 200, "{}", VERDICT_UNKNOWN, TROUBLE_FAILING },
-        { 500, "SYSTEM_ERROR SYSTEMERROR", VERDICT_UNKNOWN, TROUBLE_FAILING },
-        { 500, "BANK_ERROR BANKERROR", VERDICT_UNKNOWN, TROUBLE_NONE },
-        { 400, "ORDERPAID ORDER_PAID", VERDICT_UNKNOWN, TROUBLE_NONE },
-        { 403, "OUT_TRADE_NO_USED SOMETHING_NEW", VERDICT_UNKNOWN, TROUBLE_NONE },
-        { 400, "ORDER_CLOSED ORDERREVERSED", VERDICT_DECLINED, TROUBLE_NONE },
+        { 200, PAID, VERDICT_SUCCEEDED, FAILURE_NONE },
+        { 202, UNPAID("USERPAYING"), VERDICT_ACCEPTED, FAILURE_NONE },
+        { 202, "USERPAYING", VERDICT_ACCEPTED, FAILURE_NONE },
+        { 200, "{}", VERDICT_UNKNOWN, FAILURE_FAILING },
+        { 500, "SYSTEM_ERROR SYSTEMERROR", VERDICT_UNKNOWN, FAILURE_FAILING },
+        { 500, "BANK_ERROR BANKERROR", VERDICT_UNKNOWN, FAILURE_NONE },
+        { 400, "ORDERPAID ORDER_PAID", VERDICT_UNKNOWN, FAILURE_NONE },
+        { 403, "OUT_TRADE_NO_USED SOMETHING_NEW", VERDICT_UNKNOWN, FAILURE_NONE },
+        { 400, "ORDER_CLOSED ORDERREVERSED", VERDICT_DECLINED, FAILURE_NONE },
         { 403,
           "NOT_ENOUGH TRADE_ERROR ACCOUNT_ERROR RULE_LIMIT AUTH_CODE_INVALID AUTH_CODE_ERROR "
           "AUTHCODEEXPIRE NOTSUPORTCARD",
-          VERDICT_UNPAID, TROUBLE_NONE },
+          VERDICT_UNPAID, FAILURE_NONE },
         /* A rejection leaves the doubt of an earlier send standing. */
-        { 400, "PARAM_ERROR INVALID_REQUEST", VERDICT_REJECTED, TROUBLE_NONE },
-        { 403, "NO_AUTH", VERDICT_NOT_EXECUTED, TROUBLE_MISCONFIGURED },
-        { 500, "OPENID_MISMATCH INVALID_TRANSACTIONID", VERDICT_REJECTED, TROUBLE_NONE },
+        { 400, "PARAM_ERROR INVALID_REQUEST", VERDICT_REJECTED, FAILURE_NONE },
+        { 403, "NO_AUTH", VERDICT_NOT_EXECUTED, FAILURE_MISCONFIGURED },
+        { 500, "OPENID_MISMATCH INVALID_TRANSACTIONID", VERDICT_REJECTED, FAILURE_NONE },
         { 400, "APPID_MCHID_NOT_MATCH MCH_NOT_EXISTS", VERDICT_NOT_EXECUTED,
-          TROUBLE_MISCONFIGURED },
-        { 401, "SIGN_ERROR", VERDICT_NOT_EXECUTED, TROUBLE_MISCONFIGURED },
-        { 429, "FREQUENCY_LIMITED", VERDICT_NOT_EXECUTED, TROUBLE_THROTTLING },
+          FAILURE_MISCONFIGURED },
+        { 401, "SIGN_ERROR", VERDICT_NOT_EXECUTED, FAILURE_MISCONFIGURED },
+        { 429, "FREQUENCY_LIMITED", VERDICT_NOT_EXECUTED, FAILURE_THROTTLING },
     };
     call_summary about = call_of(CALL_SEND, BARCODE).about;
     CHECK_ROWS(&about, rows);
@@ -145,23 +147,23 @@ static void a_qr_code_or_a_mandate_is_only_accepted(void)
 static void each_answer_to_a_query_has_its_verdict(void)
 {
     static const answer_row rows[] = {
-        { 200, PAID, VERDICT_SUCCEEDED, TROUBLE_NONE },
-        { 200, PAID_WITH("REFUND", ""), VERDICT_SUCCEEDED, TROUBLE_NONE },
-        { 200, UNPAID("NOTPAY"), VERDICT_ACCEPTED, TROUBLE_NONE },
-        { 200, UNPAID("USERPAYING"), VERDICT_ACCEPTED, TROUBLE_NONE },
-        { 200, UNPAID("CLOSED"), VERDICT_DECLINED, TROUBLE_NONE },
-        { 200, UNPAID("REVOKED"), VERDICT_DECLINED, TROUBLE_NONE },
-        { 200, UNPAID("PAYERROR"), VERDICT_UNPAID, TROUBLE_NONE },
-        { 404, "ORDER_NOT_EXIST ORDERNOTEXIST", VERDICT_NOT_FOUND, TROUBLE_NONE },
-        { 200, UNPAID("SUCCESS"), VERDICT_UNKNOWN, TROUBLE_FAILING },
-        { 200, "{'trade_state': 'CLOSED'}", VERDICT_UNKNOWN, TROUBLE_FAILING },
-        { 200, PAID_WITH("SUCCESS", ", 'appid': 'wx02'"), VERDICT_UNKNOWN, TROUBLE_FAILING },
-        { 200, PAID_WITH("SUCCESS", ", 'mchid': '2'"), VERDICT_UNKNOWN, TROUBLE_FAILING },
+        { 200, PAID, VERDICT_SUCCEEDED, FAILURE_NONE },
+        { 200, PAID_WITH("REFUND", ""), VERDICT_SUCCEEDED, FAILURE_NONE },
+        { 200, UNPAID("NOTPAY"), VERDICT_ACCEPTED, FAILURE_NONE },
+        { 200, UNPAID("USERPAYING"), VERDICT_ACCEPTED, FAILURE_NONE },
+        { 200, UNPAID("CLOSED"), VERDICT_DECLINED, FAILURE_NONE },
+        { 200, UNPAID("REVOKED"), VERDICT_DECLINED, FAILURE_NONE },
+        { 200, UNPAID("PAYERROR"), VERDICT_UNPAID, FAILURE_NONE },
+        { 404, "ORDER_NOT_EXIST ORDERNOTEXIST", VERDICT_NOT_FOUND, FAILURE_NONE },
+        { 200, UNPAID("SUCCESS"), VERDICT_UNKNOWN, FAILURE_FAILING },
+        { 200, "{'trade_state': 'CLOSED'}", VERDICT_UNKNOWN, FAILURE_FAILING },
+        { 200, PAID_WITH("SUCCESS", ", 'appid': 'wx02'"), VERDICT_UNKNOWN, FAILURE_FAILING },
+        { 200, PAID_WITH("SUCCESS", ", 'mchid': '2'"), VERDICT_UNKNOWN, FAILURE_FAILING },
     };
     call_summary about = call_of(CALL_QUERY, BARCODE).about;
     CHECK_ROWS(&about, rows);
     assert_int_equal(signed_answer_to(&about, 200, PAID).said.amount.minor_units, 1000);
-    assert_int_equal(about.gateway->policy.terms.promises.settle_time.ms, 0);
+    assert_int_equal(about.gateway->policy.pinned.capabilities.settle_time.ms, 0);
     assert_true(signed_answer_to(&about, 200, UNPAID("USERPAYING")).said.close_refunds);
 
     about = call_of(CALL_QUERY, QR_CODE).about;
@@ -174,12 +176,12 @@ static void each_answer_to_a_query_has_its_verdict(void)
 static void a_close_declines_by_itself_only_after_an_outright_refusal(void)
 {
     static const answer_row rows[] = {
-        { 204, "", VERDICT_DECLINED, TROUBLE_NONE },
-        { 200, "{'out_trade_no': 'pay-01'}", VERDICT_DECLINED, TROUBLE_NONE },
-        { 200, "{'out_trade_no': 'other'}", VERDICT_ACCEPTED, TROUBLE_NONE },
-        { 202, "USERPAYING", VERDICT_ACCEPTED, TROUBLE_NONE },
-        { 400, "ORDERPAID ORDER_CLOSED", VERDICT_UNKNOWN, TROUBLE_NONE },
-        { 404, "ORDER_NOT_EXIST", VERDICT_NOT_FOUND, TROUBLE_NONE },
+        { 204, "", VERDICT_DECLINED, FAILURE_NONE },
+        { 200, "{'out_trade_no': 'pay-01'}", VERDICT_DECLINED, FAILURE_NONE },
+        { 200, "{'out_trade_no': 'other'}", VERDICT_ACCEPTED, FAILURE_NONE },
+        { 202, "USERPAYING", VERDICT_ACCEPTED, FAILURE_NONE },
+        { 400, "ORDERPAID ORDER_CLOSED", VERDICT_UNKNOWN, FAILURE_NONE },
+        { 404, "ORDER_NOT_EXIST", VERDICT_NOT_FOUND, FAILURE_NONE },
     };
     call_summary about = call_of(CALL_CLOSE, BARCODE).about;
     assert_int_equal(signed_answer_to(&about, 204, "").said.verdict, VERDICT_ACCEPTED);
@@ -196,18 +198,18 @@ static void a_close_declines_by_itself_only_after_an_outright_refusal(void)
 static void each_answer_to_a_refund_has_its_verdict(void)
 {
     static const answer_row either[] = {
-        { 200, REFUND_IS("SUCCESS"), VERDICT_SUCCEEDED, TROUBLE_NONE },
-        { 200, REFUND_IS("PROCESSING"), VERDICT_ACCEPTED, TROUBLE_NONE },
-        { 200, REFUND_IS("CLOSED"), VERDICT_DECLINED, TROUBLE_NONE },
-        { 200, REFUND_IS("ABNORMAL"), VERDICT_ACCEPTED, TROUBLE_NONE },
-        { 200, REFUND_OF("another", "'status': 'SUCCESS'"), VERDICT_UNKNOWN, TROUBLE_FAILING },
-        { 500, "SYSTEM_ERROR", VERDICT_UNKNOWN, TROUBLE_FAILING },
-        { 429, "FREQUENCY_LIMITED", VERDICT_UNKNOWN, TROUBLE_THROTTLING },
+        { 200, REFUND_IS("SUCCESS"), VERDICT_SUCCEEDED, FAILURE_NONE },
+        { 200, REFUND_IS("PROCESSING"), VERDICT_ACCEPTED, FAILURE_NONE },
+        { 200, REFUND_IS("CLOSED"), VERDICT_DECLINED, FAILURE_NONE },
+        { 200, REFUND_IS("ABNORMAL"), VERDICT_ACCEPTED, FAILURE_NONE },
+        { 200, REFUND_OF("another", "'status': 'SUCCESS'"), VERDICT_UNKNOWN, FAILURE_FAILING },
+        { 500, "SYSTEM_ERROR", VERDICT_UNKNOWN, FAILURE_FAILING },
+        { 429, "FREQUENCY_LIMITED", VERDICT_UNKNOWN, FAILURE_THROTTLING },
     };
     static const answer_row sends[] = {
-        { 403, "NOT_ENOUGH", VERDICT_NOT_EXECUTED, TROUBLE_NONE },
+        { 403, "NOT_ENOUGH", VERDICT_NOT_EXECUTED, FAILURE_NONE },
         { 403, "USER_ACCOUNT_ABNORMAL INVALID_REQUEST PARAM_ERROR RESOURCE_NOT_EXISTS",
-          VERDICT_REJECTED, TROUBLE_NONE },
+          VERDICT_REJECTED, FAILURE_NONE },
     };
     call_summary about = call_of(CALL_SEND, REFUND).about;
     CHECK_ROWS(&about, either);
@@ -221,7 +223,8 @@ static void each_answer_to_a_refund_has_its_verdict(void)
 
 static const char *sealed_with(const char *key, const char *plain)
 {
-    gcm_terms given = { span_of(key), SPAN_LITERAL("0123456789ab"), SPAN_LITERAL("transaction") };
+    gcm_parameters given = { span_of(key), SPAN_LITERAL("0123456789ab"),
+                             SPAN_LITERAL("transaction") };
     buffer sealed = { 0 };
     buffer encoded = { 0 };
     assert_true(aes_gcm_seal(&given, span_of(requoted(plain)), &sealed));

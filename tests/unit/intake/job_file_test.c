@@ -12,9 +12,9 @@
 
 typedef struct {
     const char *jobs;    /* "a-1=10.00EUR{data} a-2=..." */
-    const char *faults;  /* a line for each: "LINE: cause" */
+    const char *errors;  /* a line for each: "LINE: cause" */
     const char *notices; /* the same */
-    uint64_t fault_count;
+    uint64_t error_count;
 } file_result;
 
 /* A file, and the jobs that it gives or the first fault that it has. */
@@ -23,7 +23,7 @@ typedef struct {
     const char *expected;
 } example;
 
-static bool describe_job(void *context, const spooled_job *item, fault *problem)
+static bool describe_job(void *context, const spooled_job *item, error *problem)
 {
     buffer *out = context;
     job_request request;
@@ -38,7 +38,7 @@ static bool describe_job(void *context, const spooled_job *item, fault *problem)
 static const char *describe_findings(const finding *first, uint64_t count)
 {
     buffer out = { 0 };
-    for (size_t i = 0; i < count && i < FINDINGS_MOST_FAULTS; i++)
+    for (size_t i = 0; i < count && i < FINDINGS_MOST_ERRORS; i++)
         buffer_printf(&out, "%d: %s\n", (int)first[i].where.line, first[i].cause.text);
     return keep_text(&out);
 }
@@ -50,15 +50,15 @@ static file_result read_with(span bytes, file_options options)
     write_bytes(path, bytes);
     findings found = { .paths = paths };
     file_reading reading = { options, 0, spool_new(), &found };
-    fault problem;
+    error problem;
     buffer jobs = { 0 };
     assert_true(job_file_read(&reading, &problem));
     assert_true(spool_finish(reading.jobs, &found, &problem));
     assert_true(spool_each(reading.jobs, ORDER_AS_READ, describe_job, &jobs, &problem));
     spool_free(reading.jobs);
     findings_free(&found);
-    return (file_result){ keep_text(&jobs), describe_findings(found.faults, found.fault_count),
-                          describe_findings(found.notices, found.notice_count), found.fault_count };
+    return (file_result){ keep_text(&jobs), describe_findings(found.errors, found.error_count),
+                          describe_findings(found.notices, found.notice_count), found.error_count };
 }
 
 static file_result read_text(const char *text)
@@ -71,8 +71,8 @@ static void assert_read(const example *rows, size_t count)
 {
     for (const example *row = rows; row < rows + count; row++) {
         file_result result = read_text(row->text);
-        if (result.fault_count > 0 || strcmp(result.jobs, requoted(row->expected)) != 0)
-            give_up("%s\ngave %s\n%s", row->text, result.jobs, result.faults);
+        if (result.error_count > 0 || strcmp(result.jobs, requoted(row->expected)) != 0)
+            give_up("%s\ngave %s\n%s", row->text, result.jobs, result.errors);
     }
 }
 
@@ -81,8 +81,8 @@ static void assert_refused(const example *rows, size_t count)
 {
     for (const example *row = rows; row < rows + count; row++) {
         file_result result = read_text(row->text);
-        if (strncmp(result.faults, row->expected, strlen(row->expected)) != 0)
-            give_up("%s\ngave %s\n%s", row->text, result.jobs, result.faults);
+        if (strncmp(result.errors, row->expected, strlen(row->expected)) != 0)
+            give_up("%s\ngave %s\n%s", row->text, result.jobs, result.errors);
     }
 }
 
@@ -198,7 +198,7 @@ static void a_file_that_grows_while_it_is_read_is_refused(void)
     write_file("jobs", TWO);
     int file = open("jobs", O_RDONLY | O_CLOEXEC);
     struct stat before;
-    fault problem;
+    error problem;
     assert_true(writers_check_none(file, &before, &problem));
     assert_true(writers_check_unchanged(file, &before, false, &problem));
     write_file("jobs", TWO "a-3,1,EUR\n");
@@ -235,7 +235,7 @@ static void data_from_columns_has_the_bytes_of_data_from_json(void)
     file_result from_json = read_text(
         requoted("{'id':'a','amount':'1','currency':'EUR','data':{'é':'\\'\\\\/','ab':'支付😀',"
                  "'z':'\\u0001\\u007f','a':'l\\n\\tm','B':'5','a_':'6','q\\'':'7'}}\n"));
-    assert_string_equal(from_csv.faults, "");
+    assert_string_equal(from_csv.errors, "");
     assert_contains(from_csv.jobs, "支付");
     assert_string_equal(from_csv.jobs, from_json.jobs);
 }
@@ -305,7 +305,7 @@ static void an_adopted_payments_key_and_gateway_id_are_checked_as_ids(void)
     file_options options = { .adopting = true };
     for (size_t i = 0; i < COUNT_OF(rows); i++)
         assert_contains(
-            read_with(span_of(formatted("%s%s\n", start, rows[i].text)), options).faults,
+            read_with(span_of(formatted("%s%s\n", start, rows[i].text)), options).errors,
             rows[i].expected);
     assert_contains(read_with(span_of(formatted("%s8815329842815460,\n", start)), options).jobs,
                     "\"gateway_id\":\"8815329842815460\"");
@@ -359,7 +359,7 @@ static void faults_come_in_order_with_their_true_lines(void)
 {
     file_result result = read_text("Title\r\n\r\nid,amount,currency,email\r\n"
                                    "a,1,EUR,\"two\r\nlines\"\r\na,2,EUR,\r\n\r\nb,0,EUR,\r\n");
-    assert_string_equal(result.faults,
+    assert_string_equal(result.errors,
                         "6: the id \"a\" is also at jobs, line 4, and the amount differs\n"
                         "8: column 2 (amount): the amount is zero\n");
     buffer text = { 0 };
@@ -367,25 +367,25 @@ static void faults_come_in_order_with_their_true_lines(void)
     for (int i = 0; i < 25; i++)
         buffer_printf(&text, "a-%d,1,XXY\n", i);
     result = read_text(keep_text(&text));
-    assert_int_equal(result.fault_count, 25);
-    assert_contains(result.faults, "\n11: column 3 (currency): \"XXY\" is not");
+    assert_int_equal(result.error_count, 25);
+    assert_contains(result.errors, "\n11: column 3 (currency): \"XXY\" is not");
 }
 
 static void text_is_utf8_unless_the_option_says_otherwise(void)
 {
     span latin = SPAN_LITERAL(HEAD "a,1,EUR\ncaf\xe9,2,EUR\n");
-    const char *faults = read_with(latin, (file_options){ 0 }).faults;
-    assert_contains(faults, "3: these bytes are not UTF-8");
-    assert_contains(faults, "--encoding");
+    const char *errors = read_with(latin, (file_options){ 0 }).errors;
+    assert_contains(errors, "3: these bytes are not UTF-8");
+    assert_contains(errors, "--encoding");
     assert_string_equal(read_with(latin, (file_options){ .encoding = "WINDOWS-1252" }).jobs,
                         "a=1.00EUR café=2.00EUR");
-    assert_contains(read_text(TWO "b,1,EUR\xe2\x82").faults, "4: these bytes are not UTF-8");
-    assert_contains(read_text(TWO "\xf4\x90\x80\x80,1,EUR\n").faults, "4: these bytes are not");
+    assert_contains(read_text(TWO "b,1,EUR\xe2\x82").errors, "4: these bytes are not UTF-8");
+    assert_contains(read_text(TWO "\xf4\x90\x80\x80,1,EUR\n").errors, "4: these bytes are not");
 
     buffer wide = { 0 };
     for (const char *next = TWO; *next != '\0'; next++)
         buffer_add(&wide, (char[]){ *next, 0 }, 2);
-    assert_contains(read_with(buffer_span(&wide), (file_options){ 0 }).faults, "--encoding");
+    assert_contains(read_with(buffer_span(&wide), (file_options){ 0 }).errors, "--encoding");
     file_options utf16 = { .encoding = "UTF-16LE" };
     assert_string_equal(read_with(buffer_span(&wide), utf16).jobs, TWO_READ);
     buffer_free(&wide);
@@ -404,7 +404,7 @@ static void characters_and_line_breaks_survive_the_ends_of_blocks(void)
     }
     buffer_add_text(&text, "z,,EUR\r\n");
     file_result result = read_text(keep_text(&text));
-    assert_string_equal(result.faults, "70002: column 2 (amount): it is missing\n");
+    assert_string_equal(result.errors, "70002: column 2 (amount): it is missing\n");
     assert_true(strcmp(result.jobs, keep_text(&expected)) == 0);
 }
 
@@ -422,7 +422,7 @@ static void what_is_not_a_file_of_jobs_gets_one_clear_fault(void)
     };
     ASSERT_REFUSED(rows);
     for (size_t i = 0; i < COUNT_OF(rows); i++)
-        assert_int_equal(read_text(rows[i].text).fault_count, 1);
+        assert_int_equal(read_text(rows[i].text).error_count, 1);
 }
 
 static void a_default_fills_only_what_a_row_lacks(void)
@@ -430,7 +430,7 @@ static void a_default_fills_only_what_a_row_lacks(void)
     file_options options = { .defaults.of[FIELD_CURRENCY] = SPAN_LITERAL("JPY") };
     span text = SPAN_LITERAL("id,kind,amount,currency\na,,5,\nb,,7,EUR\nc,Call,,\n");
     assert_string_equal(read_with(text, options).jobs, "a=5JPY b=7.00EUR c=0");
-    assert_contains(read_text("id,amount\na,5\n").faults, "--currency");
+    assert_contains(read_text("id,amount\na,5\n").errors, "--currency");
 }
 
 int main(void)

@@ -18,13 +18,13 @@ static void add(spool *jobs, const char *id, const char *charge, int64_t minor_u
     job_request request = { .kind = charge[0] != '\0' ? KIND_REFUND : KIND_CHARGE,
                             .amount = { minor_units, { "EUR" } },
                             .data = SPAN_LITERAL("{}") };
-    fault problem;
+    error problem;
     assert_true(TEXT_COPY(request.id.text, span_of(id)));
     assert_true(TEXT_COPY(request.charge.text, span_of(charge)));
     assert_true(spool_add(jobs, &request, (origin){ 0, line }, &problem));
 }
 
-static bool add_id(void *out, const spooled_job *item, fault *problem)
+static bool add_id(void *out, const spooled_job *item, error *problem)
 {
     job_request request;
     assert_true(spooled_request(item, &request, problem));
@@ -35,7 +35,7 @@ static bool add_id(void *out, const spooled_job *item, fault *problem)
 static const char *ids_in(spool *jobs, spool_order order)
 {
     buffer out = { 0 };
-    fault problem;
+    error problem;
     assert_true(spool_each(jobs, order, add_id, &out, &problem));
     return keep_text(&out);
 }
@@ -44,7 +44,7 @@ static void pairs_come_back_in_order_across_runs(void)
 {
     enum { COUNT = 5 * SORTER_RUN_PAIRS + 17, STRIDE = 1000003 /* a prime */ };
     sorter *pairs = sorter_new();
-    fault problem;
+    error problem;
     for (uint64_t i = 0; i < COUNT; i++) {
         uint64_t rank = i * STRIDE % COUNT;
         assert_true(sorter_add(pairs, (sort_pair){ rank / 3, rank }, &problem));
@@ -72,14 +72,14 @@ static void a_repeated_id_is_found_however_far_apart_its_rows_are(void)
     add(jobs, "a-2", "", 101, COUNT + 2);
     char path[] = "big.csv";
     findings found = { .paths = (char *[]){ path } };
-    fault problem;
+    error problem;
     assert_true(spool_finish(jobs, &found, &problem));
     assert_int_equal(unsetenv("TMPDIR"), 0);
 
     assert_int_equal(spool_census(jobs)->repeats, 1);
-    assert_int_equal(found.fault_count, 1);
-    assert_int_equal(found.faults[0].where.line, COUNT + 2);
-    assert_contains(found.faults[0].cause.text, "big.csv, line 2, and the amount differs");
+    assert_int_equal(found.error_count, 1);
+    assert_int_equal(found.errors[0].where.line, COUNT + 2);
+    assert_contains(found.errors[0].cause.text, "big.csv, line 2, and the amount differs");
     DIR *folder = opendir(".");
     for (const struct dirent *entry; (entry = readdir(folder)) != NULL;)
         assert_lacks(entry->d_name, "bursar");
@@ -99,9 +99,9 @@ static spool *spool_with_refunds(void)
     add(jobs, "b", "", 2000, 8);
     add(jobs, "early", "b", 100, 9);
     findings found = { 0 };
-    fault problem;
+    error problem;
     assert_true(spool_finish(jobs, &found, &problem));
-    assert_int_equal(found.fault_count, 0);
+    assert_int_equal(found.error_count, 0);
     return jobs;
 }
 
@@ -118,7 +118,7 @@ static void refunds_are_checked_with_their_charge_and_stored_after_it(void)
 static void the_expected_total_counts_each_job_once(void)
 {
     const census *sums = spool_census(spool_with_refunds());
-    fault problem;
+    error problem;
     assert_int_equal(sums->jobs, 7);
     assert_string_equal(sums->lines[0].largest_id.text, "b");
     assert_true(census_check_expected(sums, "33.53", MARK_UNSTATED, &problem));
@@ -133,7 +133,7 @@ static void the_expected_total_counts_each_job_once(void)
 static void with_several_currencies_each_total_must_be_named(void)
 {
     census sums = { 0 };
-    fault problem;
+    error problem;
     census_add(&sums, &(job_request){ .amount = { 500, { "JPY" } } });
     census_add(&sums, &(job_request){ .amount = { 50000, { "EUR" } } });
     assert_true(census_check_expected(&sums, "500 JPY + EUR 500.00", MARK_UNSTATED, &problem));

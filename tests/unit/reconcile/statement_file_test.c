@@ -10,7 +10,7 @@
 #include "store/reconcile/statements.h"
 #include "tests/support/sample_statements.h"
 
-static bool add_rows(void *visitor, span rows, fault *problem)
+static bool add_rows(void *visitor, span rows, error *problem)
 {
     static const char *const standings[ROW_STANDINGS] = { "",       "provisional ", "reversed ",
                                                           "other ", "unconfirmed ", "declined " };
@@ -32,7 +32,7 @@ static period spanned;
 static const char *read_path(const char *path, statement_options options)
 {
     statement contents = { 0 };
-    fault problem;
+    error problem;
     buffer out = { 0 };
     int file = open(path, O_RDONLY | O_CLOEXEC);
     if (statement_read(file, "file", &options, &contents, &problem)) {
@@ -388,7 +388,7 @@ static void the_columns_that_stripes_default_report_lacks_are_named(void)
 static const char *read_in_madrid(date_form dates, const char *columns, const char *cells)
 {
     statement_options options = { .times.dates = dates };
-    fault problem;
+    error problem;
     assert_true(time_zone_parse(SPAN_LITERAL("Europe/Madrid"), &options.times.zone, &problem));
     write_file("statement",
                formatted("key,type,amount,currency,%s\na,charge,1.00,EUR,%s\n", columns, cells));

@@ -1,4 +1,4 @@
-/* The rings, the job board and its gates, and the watchdog's judgement of what it sees there. */
+/* The rings, the job board and its limiters, and the watchdog's judgement of what it sees there. */
 #include <string.h>
 #include <unistd.h>
 
@@ -16,16 +16,16 @@ static void detach_ring(void *handle)
 static ring reader;
 static ring writer;
 
-static void make_ring(uint32_t seat_index)
+static void make_ring(uint32_t worker_index)
 {
-    fault problem;
+    error problem;
     uint32_t found = 0;
-    int descriptor = ring_create(&reader, RING_BYTES, seat_index, &problem);
+    int descriptor = ring_create(&reader, RING_BYTES, worker_index, &problem);
     assert_true(descriptor >= 0 && ring_attach(&writer, descriptor, &found, &problem));
     close(descriptor);
     keep(&reader, detach_ring);
     keep(&writer, detach_ring);
-    assert_int_equal(found, seat_index);
+    assert_int_equal(found, worker_index);
 }
 
 static const char *read_next(ring_pass *pass)
@@ -88,81 +88,81 @@ static void counts_and_lengths_that_cannot_be_true_are_noticed(void)
     assert_string_equal(read_next(&pass), "(corrupt)");
 }
 
-static void note(gate *shared, call_health health, int64_t now_us)
+static void note(limiter *shared, call_health health, int64_t now_us)
 {
-    gate_note(shared, &health, (backoff){ SECONDS(1), SECONDS(8) }, now_us);
+    limiter_note(shared, &health, (backoff){ SECONDS(1), SECONDS(8) }, now_us);
 }
 
-static void fail_for(gate *shared, uint64_t first, uint64_t last)
+static void fail_for(limiter *shared, uint64_t first, uint64_t last)
 {
     for (uint64_t subject = first; subject <= last; subject++)
-        note(shared, (call_health){ .cause = TROUBLE_UNREACHABLE, .subject = subject }, 0);
+        note(shared, (call_health){ .cause = FAILURE_UNREACHABLE, .subject = subject }, 0);
 }
 
 static void a_gateway_is_down_only_when_several_different_jobs_fail_in_a_row(void)
 {
-    gate shared = { .due_us = 0 };
+    limiter shared = { .due_us = 0 };
     for (int round = 0; round < 20; round++)
         fail_for(&shared, 1, 4);
-    note(&shared, (call_health){ .cause = TROUBLE_NONE }, 0);
+    note(&shared, (call_health){ .cause = FAILURE_NONE }, 0);
     fail_for(&shared, 5, 8);
-    assert_false(gate_is_down(&shared));
-    assert_int_equal(gate_opens_us(&shared), 0);
+    assert_false(limiter_is_down(&shared));
+    assert_int_equal(limiter_opens_us(&shared), 0);
     fail_for(&shared, 9, 9);
-    assert_true(gate_is_down(&shared));
-    assert_int_equal(gate_cause(&shared), TROUBLE_UNREACHABLE);
+    assert_true(limiter_is_down(&shared));
+    assert_int_equal(limiter_cause(&shared), FAILURE_UNREACHABLE);
 }
 
 static void probes_back_off_until_one_goes_well(void)
 {
-    gate shared = { .due_us = 0 };
+    limiter shared = { .due_us = 0 };
     fail_for(&shared, 1, 5);
-    assert_in_range(gate_opens_us(&shared), SECOND_US, 2 * SECOND_US);
+    assert_in_range(limiter_opens_us(&shared), SECOND_US, 2 * SECOND_US);
     int64_t now_us = 0;
     for (int probes = 0; probes < 5; probes++) {
-        now_us = gate_opens_us(&shared);
-        note(&shared, (call_health){ .cause = TROUBLE_SILENT, .was_probe = true }, now_us);
+        now_us = limiter_opens_us(&shared);
+        note(&shared, (call_health){ .cause = FAILURE_SILENT, .was_probe = true }, now_us);
     }
-    assert_in_range(gate_opens_us(&shared) - now_us, 4 * SECOND_US, 8 * SECOND_US);
-    note(&shared, (call_health){ .cause = TROUBLE_NONE, .was_probe = true }, now_us);
-    assert_false(gate_is_down(&shared));
-    assert_int_equal(gate_opens_us(&shared), 0);
+    assert_in_range(limiter_opens_us(&shared) - now_us, 4 * SECOND_US, 8 * SECOND_US);
+    note(&shared, (call_health){ .cause = FAILURE_NONE, .was_probe = true }, now_us);
+    assert_false(limiter_is_down(&shared));
+    assert_int_equal(limiter_opens_us(&shared), 0);
 }
 
 static void the_longest_retry_after_holds_for_up_to_an_hour(void)
 {
-    gate shared = { .due_us = 0 };
-    note(&shared, (call_health){ .cause = TROUBLE_THROTTLING, .retry_after = SECONDS(30) }, 0);
-    note(&shared, (call_health){ .cause = TROUBLE_THROTTLING, .retry_after = SECONDS(2) }, 0);
-    note(&shared, (call_health){ .cause = TROUBLE_NONE }, 0);
-    assert_int_equal(gate_opens_us(&shared), 30 * SECOND_US);
-    note(&shared, (call_health){ .cause = TROUBLE_THROTTLING, .retry_after = DAYS(9) }, 0);
-    assert_int_equal(gate_opens_us(&shared), HOURS(1).ms * 1000);
+    limiter shared = { .due_us = 0 };
+    note(&shared, (call_health){ .cause = FAILURE_THROTTLING, .retry_after = SECONDS(30) }, 0);
+    note(&shared, (call_health){ .cause = FAILURE_THROTTLING, .retry_after = SECONDS(2) }, 0);
+    note(&shared, (call_health){ .cause = FAILURE_NONE }, 0);
+    assert_int_equal(limiter_opens_us(&shared), 30 * SECOND_US);
+    note(&shared, (call_health){ .cause = FAILURE_THROTTLING, .retry_after = DAYS(9) }, 0);
+    assert_int_equal(limiter_opens_us(&shared), HOURS(1).ms * 1000);
 }
 
 static void calls_are_evenly_spaced_and_an_idle_spell_earns_no_burst(void)
 {
-    gate shared = { .due_us = 0 };
+    limiter shared = { .due_us = 0 };
     const int64_t start_us = (int64_t)60 * SECOND_US;
     int64_t last_us = 0;
     int calls = 0;
     for (int64_t now_us = start_us; now_us < start_us + SECOND_US - 5000; now_us += 700) {
-        while (gate_take_turn(&shared, 10000, now_us) == 0) {
+        while (limiter_take_turn(&shared, 10000, now_us) == 0) {
             assert_true(now_us - last_us >= 5000);
             last_us = now_us;
             calls++;
         }
     }
     assert_int_equal(calls, 100);
-    assert_int_equal(gate_take_turn(&shared, 0, last_us), 0);
+    assert_int_equal(limiter_take_turn(&shared, 0, last_us), 0);
 }
 
 static void rate_that_is_leased_is_not_offered_again(void)
 {
-    gate shared = { .due_us = 0 };
-    gate_promise_rate(&shared, 3, 10000, SECOND_US);
-    gate_promise_rate(&shared, 2, 10000, SECOND_US);
-    assert_int_equal(gate_rate_free_us(&shared, SECOND_US), SECOND_US + 50000);
+    limiter shared = { .due_us = 0 };
+    limiter_set_rate(&shared, 3, 10000, SECOND_US);
+    limiter_set_rate(&shared, 2, 10000, SECOND_US);
+    assert_int_equal(limiter_rate_free_us(&shared, SECOND_US), SECOND_US + 50000);
 }
 
 static void detach_board(void *shared)
@@ -170,61 +170,61 @@ static void detach_board(void *shared)
     board_detach(shared);
 }
 
-static board *board_with(const rulebook *rules)
+static board *board_with(const policies *rules)
 {
-    fault problem;
+    error problem;
     int descriptor = -1;
     board *shared = keep(board_create(&descriptor, &problem), detach_board);
     assert_non_null(shared);
     close(descriptor);
-    board_open_gates(shared, rules);
+    board_open_limiters(shared, rules);
     return shared;
 }
 
 static void only_a_slot_still_leased_under_its_fence_proves_that_nothing_was_sent(void)
 {
-    board *shared = board_with(&(rulebook){ 0 });
-    const board_place place = { 3, 9 };
+    board *shared = board_with(&(policies){ 0 });
+    const lease_slot place = { 3, 9 };
     assert_false(board_lease_unused(shared, place, (fence){ 5 }));
     for (slot_state state = SLOT_LEASED; state <= SLOT_REPORTED; state++) {
-        board_mark_slot(&shared->seats[3], 9, (fence){ 5 }, state);
-        board_clear_seat(shared, 3);
+        board_mark_slot(&shared->worker_slots[3], 9, (fence){ 5 }, state);
+        board_clear_worker_slot(shared, 3);
         assert_int_equal(board_lease_unused(shared, place, (fence){ 5 }), state == SLOT_LEASED);
     }
-    board_mark_slot(&shared->seats[3], 9, (fence){ 6 }, SLOT_LEASED);
+    board_mark_slot(&shared->worker_slots[3], 9, (fence){ 6 }, SLOT_LEASED);
     assert_false(board_lease_unused(shared, place, (fence){ 5 }));
-    assert_false(board_lease_unused(shared, (board_place){ BOARD_SEATS, 9 }, (fence){ 6 }));
-    assert_false(board_lease_unused(shared, (board_place){ 3, UINT32_MAX }, (fence){ 6 }));
+    assert_false(board_lease_unused(shared, (lease_slot){ BOARD_WORKERS, 9 }, (fence){ 6 }));
+    assert_false(board_lease_unused(shared, (lease_slot){ 3, UINT32_MAX }, (fence){ 6 }));
 }
 
 static void a_dead_workers_permits_are_free_again(void)
 {
-    board *shared = board_with(&(rulebook){ 0 });
+    board *shared = board_with(&(policies){ 0 });
     for (uint32_t index = 0; index < 3; index++) {
-        board_clear_seat(shared, index);
-        shared->seats[index].permits[0] = 1U << index;
+        board_clear_worker_slot(shared, index);
+        shared->worker_slots[index].permits[0] = 1U << index;
     }
     assert_int_equal(board_permits_elsewhere(shared, 0, 1), 5);
-    board_clear_seat(shared, 2);
+    board_clear_worker_slot(shared, 2);
     assert_int_equal(board_permits_elsewhere(shared, 0, 1), 1);
 }
 
-static void a_gate_keeps_its_state_through_any_number_of_reloads(void)
+static void a_limiter_keeps_its_state_through_any_number_of_reloads(void)
 {
-    const party_name name = { "main" };
-    rulebook rules = {
+    const endpoint_name name = { "main" };
+    policies rules = {
         .gateway_count = 1, .gateways[0].name = name, .receiver_count = 1, .receivers[0].name = name
     };
     board *shared = board_with(&rules);
-    gate_trip(&shared->gates[board_find_gate(shared, PARTY_GATEWAY, &name)]);
-    assert_false(board_view_party(shared, PARTY_RECEIVER, &name).down);
-    for (int i = 0; i < 3 * BOARD_GATES; i++) {
+    limiter_trip(&shared->limiters[board_find_limiter(shared, ENDPOINT_GATEWAY, &name)]);
+    assert_false(board_view_endpoint(shared, ENDPOINT_RECEIVER, &name).down);
+    for (int i = 0; i < 3 * BOARD_LIMITERS; i++) {
         TEXT_COPY(rules.receivers[0].name.text, span_of(formatted("r%d", i)));
-        board_open_gates(shared, &rules);
-        assert_true(board_find_gate(shared, PARTY_RECEIVER, &rules.receivers[0].name) <
-                    BOARD_GATES);
+        board_open_limiters(shared, &rules);
+        assert_true(board_find_limiter(shared, ENDPOINT_RECEIVER, &rules.receivers[0].name) <
+                    BOARD_LIMITERS);
     }
-    assert_true(board_view_party(shared, PARTY_GATEWAY, &name).down);
+    assert_true(board_view_endpoint(shared, ENDPOINT_GATEWAY, &name).down);
 }
 
 static void the_watchdog_kills_the_frozen_and_spares_those_that_wait(void)
@@ -278,7 +278,7 @@ int main(void)
         SYSTEM_TEST(rate_that_is_leased_is_not_offered_again),
         SYSTEM_TEST(only_a_slot_still_leased_under_its_fence_proves_that_nothing_was_sent),
         SYSTEM_TEST(a_dead_workers_permits_are_free_again),
-        SYSTEM_TEST(a_gate_keeps_its_state_through_any_number_of_reloads),
+        SYSTEM_TEST(a_limiter_keeps_its_state_through_any_number_of_reloads),
         SYSTEM_TEST(the_watchdog_kills_the_frozen_and_spares_those_that_wait),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -12,39 +12,39 @@
 #include "store/jobs/indexes.h"
 #include "tests/support/ledger_fixture.h"
 
-static history_entry newest_entry(desk *at, const char *id)
+static history_entry newest_entry(ledger_fixture *at, const char *id)
 {
     history_entry entry;
-    assert_true(jobs_history(at->open, desk_job(at, id).status.history, &entry, &at->problem));
+    assert_true(jobs_history(at->open, fixture_job(at, id).status.history, &entry, &at->problem));
     return entry;
 }
 
 static void a_history_entry_has_its_own_code_and_no_earlier_one(void)
 {
-    desk *at = desk_new();
-    desk_charge(at, "a", "");
-    desk_lease(at, 1);
-    desk_answer(at, "a", VERDICT_UNKNOWN);
+    ledger_fixture *at = fixture_new();
+    fixture_charge(at, "a", "");
+    fixture_lease(at, 1);
+    fixture_answer(at, "a", VERDICT_UNKNOWN);
     assert_string_equal(newest_entry(at, "a").code.text, "unknown");
-    desk_wait(at, MINUTES(6));
-    desk_lease(at, 1);
-    desk_answer(at, "a", VERDICT_NOT_FOUND);
+    fixture_wait(at, MINUTES(6));
+    fixture_lease(at, 1);
+    fixture_answer(at, "a", VERDICT_NOT_FOUND);
     assert_string_equal(newest_entry(at, "a").code.text, "not_found");
-    assert_true(desk_try(at, "a", (fact){ .kind = FACT_CANCEL }));
+    assert_true(fixture_try(at, "a", (job_input){ .kind = INPUT_CANCEL }));
     assert_string_equal(newest_entry(at, "a").code.text, "cancelled");
 }
 
 static void a_late_answer_is_recorded_under_the_key_of_its_own_attempt(void)
 {
-    desk *at = desk_new();
+    ledger_fixture *at = fixture_new();
     const char *id = "no/key";
-    desk_charge(at, id, "");
-    desk_lease(at, 1);
+    fixture_charge(at, id, "");
+    fixture_lease(at, 1);
     const job first = at->leased[0];
-    desk_answer(at, id, VERDICT_DECLINED);
-    assert_true(desk_try(at, id, (fact){ .kind = FACT_RETRY }));
-    assert_string_equal(desk_lease(at, 1), id);
-    assert_true(desk_try(at, id, desk_answer_to(&first, VERDICT_DECLINED)));
+    fixture_answer(at, id, VERDICT_DECLINED);
+    assert_true(fixture_try(at, id, (job_input){ .kind = INPUT_RETRY }));
+    assert_string_equal(fixture_lease(at, 1), id);
+    assert_true(fixture_try(at, id, fixture_answer_to(&first, VERDICT_DECLINED)));
 
     history_entry entry = newest_entry(at, id);
     assert_true(entry.stale);
@@ -53,38 +53,42 @@ static void a_late_answer_is_recorded_under_the_key_of_its_own_attempt(void)
 
 static void a_key_whose_send_left_no_history_still_finds_its_job(void)
 {
-    desk *at = desk_new();
+    ledger_fixture *at = fixture_new();
     const char *id = "no/key";
-    desk_charge(at, id, "");
-    desk_lease(at, 1);
+    fixture_charge(at, id, "");
+    fixture_lease(at, 1);
     idempotency_key given_up = at->leased[0].status.current.key;
-    fact statement = { .kind = FACT_STATEMENT, .attempt = 1, .answer.verdict = VERDICT_REVERSED };
-    assert_true(desk_try(at, id, statement));
-    desk_wait(at, HOURS(1));
-    assert_true(desk_try(at, id, (fact){ .kind = FACT_RESOLVE, .resolution = RESOLVE_FAILED }));
-    assert_true(desk_try(at, id, (fact){ .kind = FACT_RETRY }));
+    job_input statement = { .kind = INPUT_STATEMENT,
+                            .attempt = 1,
+                            .answer.verdict = VERDICT_REVERSED };
+    assert_true(fixture_try(at, id, statement));
+    fixture_wait(at, HOURS(1));
+    assert_true(
+        fixture_try(at, id, (job_input){ .kind = INPUT_RESOLVE, .resolution = RESOLVE_FAILED }));
+    assert_true(fixture_try(at, id, (job_input){ .kind = INPUT_RETRY }));
 
     answer paid = { .verdict = VERDICT_SUCCEEDED, .id = { "g-late" }, .key = given_up };
-    assert_true(gateways_take_callback(at->open, &(party_name){ "main" }, &paid, span_of("paid"),
+    assert_true(gateways_take_callback(at->open, &(endpoint_name){ "main" }, &paid, span_of("paid"),
                                        &at->problem));
-    assert_string_equal(desk_job(at, id).status.code.text, "late_success");
+    assert_string_equal(fixture_job(at, id).status.code.text, "late_success");
 }
 
 static void news_of_an_attempt_that_has_no_key_yet_does_not_take_the_first_attempts(void)
 {
-    desk *at = desk_new();
-    const party_name gateway = { "main" };
-    desk_charge(at, "a", "");
-    desk_lease(at, 1);
+    ledger_fixture *at = fixture_new();
+    const endpoint_name gateway = { "main" };
+    fixture_charge(at, "a", "");
+    fixture_lease(at, 1);
     const job first = at->leased[0];
-    desk_answer(at, "a", VERDICT_DECLINED);
-    assert_true(desk_try(at, "a", (fact){ .kind = FACT_RETRY }));
-    assert_true(desk_try(at, "a", desk_answer_to(&first, VERDICT_SUCCEEDED)));
-    assert_null(job_key(&(job){ .status = desk_job(at, "a").status }));
+    fixture_answer(at, "a", VERDICT_DECLINED);
+    assert_true(fixture_try(at, "a", (job_input){ .kind = INPUT_RETRY }));
+    assert_true(fixture_try(at, "a", fixture_answer_to(&first, VERDICT_SUCCEEDED)));
+    assert_null(job_key(&(job){ .status = fixture_job(at, "a").status }));
 
     answer by_id = { .verdict = VERDICT_SUCCEEDED, .id = { "g-a" } };
     assert_true(gateways_take_callback(at->open, &gateway, &by_id, span_of("paid"), &at->problem));
-    assert_true(desk_try(at, "a", (fact){ .kind = FACT_ADOPT, .adopted_as = STATE_REVIEW }));
+    assert_true(
+        fixture_try(at, "a", (job_input){ .kind = INPUT_ADOPT, .adopted_as = STATE_REVIEW }));
 
     job found;
     uint32_t attempt = 0;
@@ -95,28 +99,29 @@ static void news_of_an_attempt_that_has_no_key_yet_does_not_take_the_first_attem
 
 static void a_search_by_time_finds_its_jobs_in_every_era_though_the_clock_went_back(void)
 {
-    desk *at = desk_new();
+    ledger_fixture *at = fixture_new();
     const wall_time began = at->clock.wall;
-    desk_charge(at, "a", "");
+    fixture_charge(at, "a", "");
     at->open->head.last_job.value = ERA_JOBS - 2;
-    desk_wait(at, HOURS(1));
-    desk_charge(at, "b c", "");
+    fixture_wait(at, HOURS(1));
+    fixture_charge(at, "b c", "");
     /* This era's first job is not in the index, so nothing is known of the era as a whole. */
     at->open->head.last_job.value = 2 * ERA_JOBS + 5;
-    desk_charge(at, "d", "");
+    fixture_charge(at, "d", "");
     at->open->head.last_job.value = 3 * ERA_JOBS - 1;
     at->clock.wall = began;
-    desk_commit(at);
+    fixture_commit(at);
     assert_true(wall_clock_vouch(at->open, VOUCHER_PERSON, began));
-    desk_charge(at, "e", "");
+    fixture_charge(at, "e", "");
 
     const wall_time between = { began.unix_ms + 1 };
-    assert_string_equal(desk_list(at, (job_filter){ .gateway = { "main" }, .from = between }),
+    assert_string_equal(fixture_list(at, (job_filter){ .gateway = { "main" }, .from = between }),
                         "b c d");
-    assert_string_equal(desk_list(at, (job_filter){ .gateway = { "main" }, .to = between }), "a e");
+    assert_string_equal(fixture_list(at, (job_filter){ .gateway = { "main" }, .to = between }),
+                        "a e");
 }
 
-static lease_fate call_it_alive(void *board, board_place place, fence number)
+static lease_outcome call_it_alive(void *board, lease_slot place, fence number)
 {
     (void)board, (void)place, (void)number;
     return LEASE_ALIVE;
@@ -124,31 +129,31 @@ static lease_fate call_it_alive(void *board, board_place place, fence number)
 
 static void a_damaged_delivery_lease_stops_nothing_and_loses_no_event(void)
 {
-    desk *at = desk_new();
-    desk_charge(at, "a", "");
-    desk_lease(at, 1);
-    desk_answer(at, "a", VERDICT_DECLINED);
-    assert_string_equal(desk_lease_deliveries(at), "1");
+    ledger_fixture *at = fixture_new();
+    fixture_charge(at, "a", "");
+    fixture_lease(at, 1);
+    fixture_answer(at, "a", VERDICT_DECLINED);
+    assert_string_equal(fixture_lease_deliveries(at), "1");
     leases_recover(at->open, call_it_alive, NULL);
-    assert_string_equal(desk_lease_deliveries(at), "");
+    assert_string_equal(fixture_lease_deliveries(at), "");
 
     table_key key;
     key_start(&key, TAG_DELIVERY_LEASE);
     assert_true(table_seek(at->open, TABLE_QUEUE, &key, key.length, NULL));
     table_put(at->open, TABLE_QUEUE, &key, SPAN_LITERAL("rubbish"));
     leases_recover(at->open, call_it_alive, NULL);
-    desk_commit(at);
-    assert_string_equal(desk_lease_deliveries(at), "1");
+    fixture_commit(at);
+    assert_string_equal(fixture_lease_deliveries(at), "1");
     outbox_settle(at->open, &at->deliveries[0], DELIVERY_DONE, NULL);
-    assert_int_not_equal(desk_job(at, "a").status.notified_at.unix_ms, 0);
+    assert_int_not_equal(fixture_job(at, "a").status.notified_at.unix_ms, 0);
 }
 
 /* By the machine's own clocks. In a new thread, since each reads the boot id only once; what the
  * thread leaves behind is for LeakSanitizer to find. */
 static void *read_steady_time(void *result)
 {
-    static const rulebook rules;
-    fault problem;
+    static const policies rules;
+    error problem;
     ledger *book = ledger_open("ledger", &rules, &problem);
     transaction *open = book != NULL ? ledger_begin(book, LEDGER_WRITE, &problem) : NULL;
     if (open != NULL) {
@@ -194,7 +199,7 @@ static int look_from_a_year_ahead(steady_time before)
 static void steady_time_does_not_leap_in_another_time_namespace(void)
 {
     bool created = false;
-    fault problem;
+    error problem;
     assert_true(ledger_create("ledger", &created, &problem));
     steady_time before = steady_time_here();
     assert_int_not_equal(before.ms, 0);

@@ -7,31 +7,31 @@
 #include "store/jobs/totals.h"
 #include "tests/support/ledger_fixture.h"
 
-static fault_kind refusal_to_open(const char *folder)
+static error_kind refusal_to_open(const char *folder)
 {
-    fault problem;
-    assert_null(ledger_open(folder, &(rulebook){ 0 }, &problem));
+    error problem;
+    assert_null(ledger_open(folder, &(policies){ 0 }, &problem));
     return problem.kind;
 }
 
 static void opening_never_makes_an_empty_ledger(void)
 {
-    assert_int_equal(refusal_to_open("missing"), FAULT_NOT_FOUND);
-    assert_int_equal(refusal_to_open("."), FAULT_NOT_FOUND);
+    assert_int_equal(refusal_to_open("missing"), ERROR_NOT_FOUND);
+    assert_int_equal(refusal_to_open("."), ERROR_NOT_FOUND);
     assert_int_not_equal(access("ledger.mdb", F_OK), 0);
 
-    fault problem;
+    error problem;
     bool created = false;
     write_file("ledger.mdb", "");
-    assert_int_equal(refusal_to_open("."), FAULT_DAMAGED);
+    assert_int_equal(refusal_to_open("."), ERROR_DAMAGED);
     assert_false(ledger_create(".", &created, &problem));
     write_file("ledger.mdb", formatted("%020000d", 0));
-    assert_int_equal(refusal_to_open("."), FAULT_DAMAGED);
+    assert_int_equal(refusal_to_open("."), ERROR_DAMAGED);
 }
 
 static void a_new_ledger_is_private_and_small_and_one_cut_short_is_refused(void)
 {
-    fault problem;
+    error problem;
     bool created = false;
     struct stat file;
     assert_true(ledger_create("new", &created, &problem) && created);
@@ -39,18 +39,18 @@ static void a_new_ledger_is_private_and_small_and_one_cut_short_is_refused(void)
     assert_int_equal(file.st_mode & 077, 0);
     assert_true(file.st_size < 100000000);
     assert_int_equal(truncate("new/ledger.mdb", 2 * sysconf(_SC_PAGESIZE)), 0);
-    assert_int_equal(refusal_to_open("new"), FAULT_DAMAGED);
+    assert_int_equal(refusal_to_open("new"), ERROR_DAMAGED);
 }
 
 static void creating_again_leaves_a_ledger_alone(void)
 {
-    desk *at = desk_new();
-    desk_charge(at, "a", "");
-    desk_commit(at);
+    ledger_fixture *at = fixture_new();
+    fixture_charge(at, "a", "");
+    fixture_commit(at);
     bool created = true;
     assert_true(ledger_create("ledger", &created, &at->problem));
     assert_false(created);
-    desk_reopen(at);
+    fixture_reopen(at);
     assert_job_state(at, "a", "pending");
 }
 
@@ -61,76 +61,77 @@ static void one_bad_request_stores_nothing(void)
 {
     static const struct {
         const char *last;
-        fault_kind kind;
+        error_kind kind;
         const char *cause;
     } rows[] = {
-        { "{'id': 'a', 'amount': '10.01'}", FAULT_CONFLICT, "exists already with another amount" },
-        { "{'id': 'a', 'amount': '10', 'gateway': 'spare'}", FAULT_CONFLICT, "another gateway" },
-        { "{'id': 'b', 'amount': '10', 'data': {'x': 1}}", FAULT_CONFLICT, "given twice" },
-        { "{'id': 'c', 'amount': '1', 'gateway': 'other'}", FAULT_INVALID, "no gateway named" },
-        { "{'id': 'c', 'amount': '1', 'gateway': ''}", FAULT_INVALID, "names no gateway" },
-        { "{'id': 'c', 'amount': '50.01'}", FAULT_INVALID, "max_amount" },
-        { "{'id': 'c', 'amount': '51', 'currency': 'JPY'}", FAULT_INVALID, "max_amount" },
+        { "{'id': 'a', 'amount': '10.01'}", ERROR_CONFLICT, "exists already with another amount" },
+        { "{'id': 'a', 'amount': '10', 'gateway': 'spare'}", ERROR_CONFLICT, "another gateway" },
+        { "{'id': 'b', 'amount': '10', 'data': {'x': 1}}", ERROR_CONFLICT, "given twice" },
+        { "{'id': 'c', 'amount': '1', 'gateway': 'other'}", ERROR_INVALID, "no gateway named" },
+        { "{'id': 'c', 'amount': '1', 'gateway': ''}", ERROR_INVALID, "names no gateway" },
+        { "{'id': 'c', 'amount': '50.01'}", ERROR_INVALID, "max_amount" },
+        { "{'id': 'c', 'amount': '51', 'currency': 'JPY'}", ERROR_INVALID, "max_amount" },
     };
-    desk *at = desk_new();
+    ledger_fixture *at = fixture_new();
     at->rules.gateways[0].policy.max_amount = 500000;
-    desk_commit(at);
-    desk_admit(at, A ", {'id': 'most', 'amount': '50.00'}");
+    fixture_commit(at);
+    fixture_admit(at, A ", {'id': 'most', 'amount': '50.00'}");
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
-        assert_false(desk_try_admit(at, formatted(B ", %s", rows[i].last)));
+        assert_false(fixture_try_admit(at, formatted(B ", %s", rows[i].last)));
         assert_int_equal(at->problem.kind, rows[i].kind);
         assert_contains(at->problem.text, rows[i].cause);
         assert_int_equal(at->intake.culprit, 1);
-        desk_commit(at);
-        assert_string_equal(desk_list(at, (job_filter){ 0 }), "a most");
+        fixture_commit(at);
+        assert_string_equal(fixture_list(at, (job_filter){ 0 }), "a most");
     }
 }
 
 static void a_repeat_is_the_same_job_whatever_has_become_of_it(void)
 {
-    desk *at = desk_new();
-    desk_admit(at, A ", " A);
+    ledger_fixture *at = fixture_new();
+    fixture_admit(at, A ", " A);
     assert_true(at->intake.created == 1 && at->intake.repeated == 1);
-    desk_lease(at, 9);
-    desk_answer(at, "a", VERDICT_DECLINED);
-    assert_true(desk_try(at, "a", (fact){ .kind = FACT_RETRY, .data = SPAN_LITERAL("{\"x\":1}") }));
-    desk_lease(at, 9);
+    fixture_lease(at, 9);
+    fixture_answer(at, "a", VERDICT_DECLINED);
+    assert_true(fixture_try(at, "a",
+                            (job_input){ .kind = INPUT_RETRY, .data = SPAN_LITERAL("{\"x\":1}") }));
+    fixture_lease(at, 9);
     assert_true(span_is(at->leased[0].request.data, "{\"x\":1}"));
-    desk_answer(at, "a", VERDICT_SUCCEEDED);
-    desk_reopen(at);
-    desk_admit(at, A ", " B);
+    fixture_answer(at, "a", VERDICT_SUCCEEDED);
+    fixture_reopen(at);
+    fixture_admit(at, A ", " B);
     assert_true(at->intake.created == 1 && at->intake.repeated == 1);
-    assert_string_equal(desk_lease(at, 9), "b");
+    assert_string_equal(fixture_lease(at, 9), "b");
 }
 
 static void a_check_counts_and_stores_nothing(void)
 {
-    desk *at = desk_new();
-    desk_admit(at, A);
+    ledger_fixture *at = fixture_new();
+    fixture_admit(at, A);
     at->intake.check_only = true;
-    desk_admit(at, A ", " B);
+    fixture_admit(at, A ", " B);
     assert_true(at->intake.created == 1 && at->intake.repeated == 1);
-    assert_string_equal(desk_list(at, (job_filter){ 0 }), "a");
+    assert_string_equal(fixture_list(at, (job_filter){ 0 }), "a");
 }
 
-static desk *desk_with_variety(void)
+static ledger_fixture *fixture_with_variety(void)
 {
-    desk *at = desk_new();
-    desk_charge(at, "a b", "'batch': 'may'");
-    desk_lease(at, 9);
-    desk_answer(at, "a", VERDICT_SUCCEEDED);
-    desk_answer(at, "b", VERDICT_DECLINED);
-    desk_wait(at, HOURS(1));
-    desk_charge(at, "c", "'gateway': 'spare', 'currency': 'EUR'");
-    desk_charge(at, "d e", "'batch': 'may2'");
-    desk_admit(at, "{'id': 'f', 'kind': 'call'}");
-    desk_reopen(at);
+    ledger_fixture *at = fixture_new();
+    fixture_charge(at, "a b", "'batch': 'may'");
+    fixture_lease(at, 9);
+    fixture_answer(at, "a", VERDICT_SUCCEEDED);
+    fixture_answer(at, "b", VERDICT_DECLINED);
+    fixture_wait(at, HOURS(1));
+    fixture_charge(at, "c", "'gateway': 'spare', 'currency': 'EUR'");
+    fixture_charge(at, "d e", "'batch': 'may2'");
+    fixture_admit(at, "{'id': 'f', 'kind': 'call'}");
+    fixture_reopen(at);
     return at;
 }
 
 static void each_filter_finds_its_jobs_and_no_others(void)
 {
-    desk *at = desk_with_variety();
+    ledger_fixture *at = fixture_with_variety();
     wall_time later = at->clock.wall;
     const struct {
         job_filter filter;
@@ -149,7 +150,7 @@ static void each_filter_finds_its_jobs_and_no_others(void)
         { { .from = later, .gateway = { "main" }, .has_kind = true, .kind = KIND_CHARGE }, "d e" },
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++)
-        assert_string_equal(desk_list(at, rows[i].filter), rows[i].ids);
+        assert_string_equal(fixture_list(at, rows[i].filter), rows[i].ids);
 }
 
 static void add_total(void *list, const job_total *total)
@@ -159,7 +160,7 @@ static void add_total(void *list, const job_total *total)
                   decimal_format(total->minor_units, 0).text, total->currency.code);
 }
 
-static const char *totals_of(desk *at, label batch)
+static const char *totals_of(ledger_fixture *at, label batch)
 {
     buffer list = { 0 };
     totals_visit(at->open, &batch, add_total, &list);
@@ -168,7 +169,7 @@ static const char *totals_of(desk *at, label batch)
 
 static void totals_follow_each_job_from_state_to_state(void)
 {
-    desk *at = desk_with_variety();
+    ledger_fixture *at = fixture_with_variety();
     assert_string_equal(totals_of(at, (label){ "may" }),
                         "[main succeeded charge 1 1000USD][main failed charge 1 1000USD]");
     assert_string_equal(totals_of(at, (label){ "" }),
@@ -185,7 +186,7 @@ static job_id nth_id(uint32_t nth)
 }
 
 /* Returns how many were new. */
-static uint64_t admit_range(desk *at, uint32_t first, uint32_t end, uint32_t stride)
+static uint64_t admit_range(ledger_fixture *at, uint32_t first, uint32_t end, uint32_t stride)
 {
     buffer packed = { 0 };
     job_request request = { .amount = { 1, { "USD" } },
@@ -206,19 +207,19 @@ static uint64_t admit_range(desk *at, uint32_t first, uint32_t end, uint32_t str
 static void every_id_is_found_and_none_admitted_twice_across_sweeps_and_reopenings(void)
 {
     static const uint32_t sizes[] = { 1, 1022, 1, 70000, 500, 270000, 3, 130000, 700, 180000, 900 };
-    desk *at = desk_new();
+    ledger_fixture *at = fixture_new();
     uint32_t count = 0;
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         assert_int_equal(admit_range(at, count, count + sizes[i], 1), sizes[i]);
         count += sizes[i];
-        (i % 2 == 0 ? desk_commit : desk_reopen)(at);
+        (i % 2 == 0 ? fixture_commit : fixture_reopen)(at);
         assert_int_equal(admit_range(at, 0, count, 97), 0);
     }
-    desk_reopen(at);
+    fixture_reopen(at);
     assert_int_equal(admit_range(at, 0, count, 1), 0);
     assert_int_equal(ledger_measure(at->open).jobs, count);
     for (uint32_t nth = 0; nth < count; nth += 101)
-        assert_int_equal(desk_job(at, nth_id(nth).text).number.value, nth + 1);
+        assert_int_equal(fixture_job(at, nth_id(nth).text).number.value, nth + 1);
 }
 
 int main(void)

@@ -41,7 +41,7 @@ static void every_part_of_a_jobs_status_comes_back(void)
     static const job_status stored = {
         .state = STATE_REVIEW,
         .attempt = 2,
-        .current = { .terms = { UINT64_MAX },
+        .current = { .pinned = { UINT64_MAX },
                      .key = { "key" },
                      .first_lease_wall = { 3 },
                      .first_lease = { 4 },
@@ -61,7 +61,7 @@ static void every_part_of_a_jobs_status_comes_back(void)
         .review = REVIEW_REVERSED,
         .next = CALL_CLOSE,
         .due = { 7 },
-        .setbacks = UINT32_MAX,
+        .consecutive_failures = UINT32_MAX,
         .hold = HOLD_CHARGE,
         .review_at = { 8 },
         .lease = { { 9 }, CALL_QUERY, STATE_UNKNOWN, { 10, 11 }, { 12 }, { 13 } },
@@ -137,7 +137,7 @@ static void a_sound_checksum_does_not_excuse_a_wrong_shape(void)
         buffer record = { 0 };
         job_request found;
         buffer_add_text(&record, rows[i].bytes);
-        record_seal(key, &record, 0);
+        record_add_checksum(key, &record, 0);
         bool taken = record_decode(&request_schema, key, buffer_span(&record), &found);
         buffer_free(&record);
         if (taken != (rows[i].what == NULL))

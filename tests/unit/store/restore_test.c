@@ -10,62 +10,62 @@
 #include "store/recovery/recovery.h"
 #include "tests/support/ledger_fixture.h"
 
-static const promises keys_only = { .idempotency_window = { 3600000 } };
+static const capabilities keys_only = { .idempotency_window = { 3600000 } };
 
-static desk *desk_with(promises made)
+static ledger_fixture *fixture_with(capabilities made)
 {
-    desk *at = desk_new();
-    at->rules.gateways[0].policy.terms.promises = made;
+    ledger_fixture *at = fixture_new();
+    at->rules.gateways[0].policy.pinned.capabilities = made;
     at->rules.gateways[0].policy.keeps_declines = made.idempotency_window.ms != 0;
-    terms_seal(&at->rules.gateways[0].policy.terms);
-    desk_commit(at);
+    pinned_set_id(&at->rules.gateways[0].policy.pinned);
+    fixture_commit(at);
     return at;
 }
 
-static void back_up(desk *at)
+static void back_up(ledger_fixture *at)
 {
     verification *found = keep(calloc(1, sizeof *found), free);
     write_file("copy", "");
-    desk_leave(at);
+    fixture_leave(at);
     assert_true(backup_write(at->book, "copy", found, &at->problem));
     assert_true(verification_is_clean(found));
-    desk_commit(at);
+    fixture_commit(at);
 }
 
-static restoration *restore_from(desk *at, const char *backup, wall_time since)
+static restoration *restore_from(ledger_fixture *at, const char *backup, wall_time since)
 {
     restoration *order = keep(calloc(1, sizeof *order), free);
     order->backup = backup;
     order->since = since;
-    desk_restore(at, order);
+    fixture_restore(at, order);
     return order;
 }
 
-static restoration *restore(desk *at)
+static restoration *restore(ledger_fixture *at)
 {
     return restore_from(at, "copy", (wall_time){ 0 });
 }
 
-static void resume(desk *at)
+static void resume(ledger_fixture *at)
 {
-    gateways_pause(at->open, &(party_name){ "main" }, false, (span){ 0 }, (span){ 0 });
+    gateways_pause(at->open, &(endpoint_name){ "main" }, false, (span){ 0 }, (span){ 0 });
 }
 
-static void expect_call(desk *at, const char *id, call_kind call, uint32_t attempt)
+static void expect_call(ledger_fixture *at, const char *id, call_kind call, uint32_t attempt)
 {
-    assert_string_equal(desk_lease(at, 1), id);
+    assert_string_equal(fixture_lease(at, 1), id);
     assert_string_equal(call_kind_name(at->leased[0].status.lease.call), call_kind_name(call));
     assert_int_equal(at->leased[0].status.attempt, attempt);
 }
 
 /* To the lease as the worker has it, which may be about a later attempt. */
-static void reply(desk *at, verdict said)
+static void reply(ledger_fixture *at, verdict said)
 {
     const job leased = at->leased[0];
-    assert_true(desk_try(at, leased.request.id.text, desk_answer_to(&leased, said)));
+    assert_true(fixture_try(at, leased.request.id.text, fixture_answer_to(&leased, said)));
 }
 
-static void miss_keys(desk *at, const char *id, uint32_t first, uint32_t last)
+static void miss_keys(ledger_fixture *at, const char *id, uint32_t first, uint32_t last)
 {
     for (uint32_t attempt = first; attempt <= last; attempt++) {
         expect_call(at, id, CALL_QUERY, attempt);
@@ -73,50 +73,50 @@ static void miss_keys(desk *at, const char *id, uint32_t first, uint32_t last)
     }
 }
 
-static bool act(desk *at, const char *id, fact_kind kind)
+static bool act(ledger_fixture *at, const char *id, input_kind kind)
 {
-    return desk_try(at, id, (fact){ .kind = kind });
+    return fixture_try(at, id, (job_input){ .kind = kind });
 }
 
 static void an_unsent_job_is_sent_only_once_its_absence_is_proved_and_the_gateway_resumed(void)
 {
-    desk *at = desk_new();
-    desk_charge(at, "a", "");
+    ledger_fixture *at = fixture_new();
+    fixture_charge(at, "a", "");
     back_up(at);
-    desk_wait(at, HOURS(2));
+    fixture_wait(at, HOURS(2));
     assert_int_equal(restore(at)->in_doubt, 1);
     miss_keys(at, "a", 1, 1);
-    desk_wait(at, SECONDS(299));
-    assert_string_equal(desk_lease(at, 1), "");
+    fixture_wait(at, SECONDS(299));
+    assert_string_equal(fixture_lease(at, 1), "");
     assert_job_state(at, "a", "unknown");
-    desk_wait(at, SECONDS(1));
+    fixture_wait(at, SECONDS(1));
     miss_keys(at, "a", 1, MOST_ATTEMPTS - 1);
     assert_job_state(at, "a", "unknown");
     miss_keys(at, "a", MOST_ATTEMPTS, MOST_ATTEMPTS);
     assert_job_state(at, "a", "retrying");
-    assert_string_equal(desk_lease(at, 1), "");
+    assert_string_equal(fixture_lease(at, 1), "");
     resume(at);
     expect_call(at, "a", CALL_SEND, 1);
 }
 
 static void a_decline_may_be_of_a_forgotten_send_until_the_last_one_has_arrived(void)
 {
-    desk *at = desk_new();
-    desk_charge(at, "a", "");
+    ledger_fixture *at = fixture_new();
+    fixture_charge(at, "a", "");
     back_up(at);
     restore(at);
-    desk_wait(at, SECONDS(300));
+    fixture_wait(at, SECONDS(300));
     miss_keys(at, "a", 1, MOST_ATTEMPTS);
     resume(at);
     expect_call(at, "a", CALL_SEND, 1);
     reply(at, VERDICT_UNKNOWN);
-    desk_wait(at, SECONDS(100));
+    fixture_wait(at, SECONDS(100));
     expect_call(at, "a", CALL_QUERY, 1);
     reply(at, VERDICT_DECLINED);
     assert_job_state(at, "a", "unknown");
-    desk_wait(at, SECONDS(100));
-    assert_string_equal(desk_lease(at, 1), "");
-    desk_wait(at, SECONDS(100));
+    fixture_wait(at, SECONDS(100));
+    assert_string_equal(fixture_lease(at, 1), "");
+    fixture_wait(at, SECONDS(100));
     expect_call(at, "a", CALL_QUERY, 1);
     reply(at, VERDICT_DECLINED);
     assert_job_state(at, "a", "failed");
@@ -135,16 +135,16 @@ static const char *key_of(const char *prefix, const char *id, uint32_t attempt)
 /* Whether the keys before it were given up unsent, or declined and then forgotten. */
 static void a_payment_under_any_later_key_is_found(void)
 {
-    desk *at = desk_new();
-    desk_charge(at, "a", "");
+    ledger_fixture *at = fixture_new();
+    fixture_charge(at, "a", "");
     back_up(at);
     restore(at);
-    desk_wait(at, MINUTES(5));
+    fixture_wait(at, MINUTES(5));
     miss_keys(at, "a", 1, 11);
     expect_call(at, "a", CALL_QUERY, 12);
     assert_string_equal(job_key(&at->leased[0]), key_of("", "a", 12));
     reply(at, VERDICT_SUCCEEDED);
-    job paid = desk_job(at, "a");
+    job paid = fixture_job(at, "a");
     assert_int_equal(paid.status.state, STATE_SUCCEEDED);
     assert_int_equal(paid.status.attempt, 12);
     assert_string_equal(job_key(&paid), key_of("", "a", 12));
@@ -152,41 +152,41 @@ static void a_payment_under_any_later_key_is_found(void)
 
 static void a_decline_is_not_told_until_no_later_key_is_found(void)
 {
-    desk *at = desk_new();
-    desk_charge(at, "a", "");
+    ledger_fixture *at = fixture_new();
+    fixture_charge(at, "a", "");
     back_up(at);
     restore(at);
-    desk_wait(at, MINUTES(5));
+    fixture_wait(at, MINUTES(5));
     expect_call(at, "a", CALL_QUERY, 1);
     reply(at, VERDICT_DECLINED);
     miss_keys(at, "a", 2, 2);
     expect_call(at, "a", CALL_QUERY, 3);
     reply(at, VERDICT_DECLINED);
     miss_keys(at, "a", 4, MOST_ATTEMPTS - 1);
-    assert_int_equal(desk_job(at, "a").status.event.value, 0);
+    assert_int_equal(fixture_job(at, "a").status.event.value, 0);
     miss_keys(at, "a", MOST_ATTEMPTS, MOST_ATTEMPTS);
     assert_job_state(at, "a", "failed");
-    assert_string_equal(desk_job(at, "a").status.code.text, "declined");
-    assert_true(act(at, "a", FACT_RETRY));
+    assert_string_equal(fixture_job(at, "a").status.code.text, "declined");
+    assert_true(act(at, "a", INPUT_RETRY));
     resume(at);
     expect_call(at, "a", CALL_SEND, 4);
 }
 
 static void a_job_that_had_failed_is_in_doubt_and_is_not_announced_again(void)
 {
-    desk *at = desk_new();
-    desk_charge(at, "a", "");
-    desk_lease(at, 1);
-    desk_answer(at, "a", VERDICT_DECLINED);
+    ledger_fixture *at = fixture_new();
+    fixture_charge(at, "a", "");
+    fixture_lease(at, 1);
+    fixture_answer(at, "a", VERDICT_DECLINED);
     /* Its own key is older than the gateway's memory, which does not matter. */
-    desk_wait(at, DAYS(3));
+    fixture_wait(at, DAYS(3));
     back_up(at);
     assert_int_equal(restore(at)->in_doubt, 1);
     assert_job_state(at, "a", "unknown");
-    assert_false(act(at, "a", FACT_RETRY));
-    desk_wait(at, MINUTES(5));
+    assert_false(act(at, "a", INPUT_RETRY));
+    fixture_wait(at, MINUTES(5));
     miss_keys(at, "a", 2, MOST_ATTEMPTS);
-    job failed = desk_job(at, "a");
+    job failed = fixture_job(at, "a");
     assert_int_equal(failed.status.state, STATE_FAILED);
     assert_int_equal(failed.status.announced[STATE_FAILED], 1);
     assert_string_equal(failed.status.code.text, "declined");
@@ -194,26 +194,26 @@ static void a_job_that_had_failed_is_in_doubt_and_is_not_announced_again(void)
 
 static void a_replayed_decline_waits_for_a_statement(void)
 {
-    desk *at = desk_with(keys_only);
-    desk_charge(at, "a", "");
+    ledger_fixture *at = fixture_with(keys_only);
+    fixture_charge(at, "a", "");
     back_up(at);
     restore(at);
     resume(at);
     expect_call(at, "a", CALL_SEND, 1);
     reply(at, VERDICT_DECLINED);
-    desk_wait(at, DAYS(2));
+    fixture_wait(at, DAYS(2));
     leases_pass_deadlines(at->open);
-    assert_string_equal(desk_lease(at, 1), "");
+    assert_string_equal(fixture_lease(at, 1), "");
     assert_job_state(at, "a", "unknown");
-    assert_int_equal(desk_job(at, "a").status.hold, HOLD_EVIDENCE);
+    assert_int_equal(fixture_job(at, "a").status.hold, HOLD_EVIDENCE);
 }
 
 static void nothing_is_replayed_unless_the_lost_ledger_too_relied_on_declines_being_kept(void)
 {
-    desk *at = desk_with(keys_only);
+    ledger_fixture *at = fixture_with(keys_only);
     at->rules.gateways[0].policy.keeps_declines = false;
-    desk_commit(at);
-    desk_charge(at, "a", "");
+    fixture_commit(at);
+    fixture_charge(at, "a", "");
     back_up(at);
     restore(at);
     assert_job_state(at, "a", "review");
@@ -224,37 +224,37 @@ static void nothing_is_replayed_unless_the_lost_ledger_too_relied_on_declines_be
 
 static void a_person_retires_no_key_that_a_restore_could_replay(void)
 {
-    desk *at = desk_with(keys_only);
+    ledger_fixture *at = fixture_with(keys_only);
     at->rules.gateways[0].policy.max_sends = 1;
-    desk_commit(at);
-    desk_charge(at, "a", "");
+    fixture_commit(at);
+    fixture_charge(at, "a", "");
     for (resolution as = RESOLVE_FAILED; as <= RESOLVE_NOT_EXECUTED; as++) {
         expect_call(at, "a", CALL_SEND, 1);
         reply(at, VERDICT_UNKNOWN);
-        assert_true(desk_resolve(at, "a", as));
-        assert_true(as == RESOLVE_NOT_EXECUTED || act(at, "a", FACT_RETRY));
+        assert_true(fixture_resolve(at, "a", as));
+        assert_true(as == RESOLVE_NOT_EXECUTED || act(at, "a", INPUT_RETRY));
     }
     expect_call(at, "a", CALL_SEND, 1);
     reply(at, VERDICT_UNKNOWN);
-    desk_wait(at, HOURS(1));
-    assert_true(desk_resolve(at, "a", RESOLVE_NOT_EXECUTED));
+    fixture_wait(at, HOURS(1));
+    assert_true(fixture_resolve(at, "a", RESOLVE_NOT_EXECUTED));
     expect_call(at, "a", CALL_SEND, 2);
 }
 
 static void a_job_has_only_so_many_attempts(void)
 {
-    desk *at = desk_new();
-    desk_charge(at, "a", "");
+    ledger_fixture *at = fixture_new();
+    fixture_charge(at, "a", "");
     for (uint32_t attempt = 1; attempt <= MOST_ATTEMPTS; attempt++) {
         expect_call(at, "a", CALL_SEND, attempt);
         reply(at, VERDICT_DECLINED);
-        assert_int_equal(act(at, "a", FACT_RETRY), attempt < MOST_ATTEMPTS);
+        assert_int_equal(act(at, "a", INPUT_RETRY), attempt < MOST_ATTEMPTS);
     }
     assert_contains(at->problem.text, "all the attempts");
     back_up(at);
     restore(at);
-    desk_wait(at, MINUTES(5));
-    assert_string_equal(desk_lease(at, 1), "");
+    fixture_wait(at, MINUTES(5));
+    assert_string_equal(fixture_lease(at, 1), "");
     assert_job_state(at, "a", "failed");
 }
 
@@ -275,11 +275,11 @@ static void a_keys_age_is_never_underestimated(void)
         { "the old machine's clock was not set", 70, 10, false, false, true, "review" },
         { "the backup is from the future", 70, -10, false, true, true, "review" },
     };
-    desk *at = desk_with(keys_only);
+    ledger_fixture *at = fixture_with(keys_only);
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         const char *id = formatted("job-%zu", i);
         recovery_end(at->open);
-        desk_charge(at, id, "");
+        fixture_charge(at, id, "");
         at->clock.wall_synchronised = rows[i].right_before;
         back_up(at);
         at->clock.wall.unix_ms += MINUTES(rows[i].wall_minutes).ms;
@@ -288,18 +288,18 @@ static void a_keys_age_is_never_underestimated(void)
         if (!rows[i].same_boot)
             TEXT_COPY(at->clock.boot_id, span_of(id));
         restore(at);
-        if (strcmp(job_state_name(desk_job(at, id).status.state), rows[i].state) != 0)
+        if (strcmp(job_state_name(fixture_job(at, id).status.state), rows[i].state) != 0)
             give_up("when %s: it is not %s", rows[i].when, rows[i].state);
     }
 }
 
 static void a_key_that_was_used_before_the_backup_keeps_its_age(void)
 {
-    desk *at = desk_with(keys_only);
-    desk_charge(at, "a", "");
+    ledger_fixture *at = fixture_with(keys_only);
+    fixture_charge(at, "a", "");
     expect_call(at, "a", CALL_SEND, 1);
-    desk_wait(at, MINUTES(55));
-    desk_charge(at, "b", "");
+    fixture_wait(at, MINUTES(55));
+    fixture_charge(at, "b", "");
     back_up(at);
     restore(at);
     assert_job_state(at, "a", "review");
@@ -309,143 +309,143 @@ static void a_key_that_was_used_before_the_backup_keeps_its_age(void)
 
 static void a_replay_waits_for_its_time_and_its_turn_and_is_never_of_a_refund(void)
 {
-    desk *at = desk_with(keys_only);
-    desk_charge(at, "first second", "'order_key': 'k'");
-    desk_charge(at, "later",
-                formatted("'run_at': '%s'",
-                          wall_time_format((wall_time){ at->clock.wall.unix_ms + 60000 }).text));
-    desk_admit(at, "{'id': 'r', 'kind': 'refund', 'charge': 'second', 'amount': '1'}");
+    ledger_fixture *at = fixture_with(keys_only);
+    fixture_charge(at, "first second", "'order_key': 'k'");
+    fixture_charge(at, "later",
+                   formatted("'run_at': '%s'",
+                             wall_time_format((wall_time){ at->clock.wall.unix_ms + 60000 }).text));
+    fixture_admit(at, "{'id': 'r', 'kind': 'refund', 'charge': 'second', 'amount': '1'}");
     back_up(at);
     restore(at);
     resume(at);
     static const char *const order[] = { "first", "second" };
     for (size_t i = 0; i < COUNT_OF(order); i++) {
-        assert_string_equal(desk_lease(at, 9), order[i]);
+        assert_string_equal(fixture_lease(at, 9), order[i]);
         reply(at, VERDICT_SUCCEEDED);
     }
-    assert_string_equal(desk_lease(at, 9), "");
+    assert_string_equal(fixture_lease(at, 9), "");
     assert_job_state(at, "r", "review");
-    desk_wait(at, MINUTES(1));
+    fixture_wait(at, MINUTES(1));
     expect_call(at, "later", CALL_SEND, 1);
 }
 
 static void a_job_that_has_expired_since_is_not_called_unpaid(void)
 {
-    desk *at = desk_with(keys_only);
+    ledger_fixture *at = fixture_with(keys_only);
     const char *expiry = wall_time_format((wall_time){ at->clock.wall.unix_ms + 1000 }).text;
-    desk_charge(at, "a", "");
-    desk_admit(
+    fixture_charge(at, "a", "");
+    fixture_admit(
         at,
         formatted("{'id': 'r', 'kind': 'refund', 'charge': 'a', 'amount': '1', 'expires_at': '%s'}",
                   expiry));
     back_up(at);
     at->clock.wall.unix_ms += 2000;
     restore(at);
-    desk_charge(at, "b", formatted("'expires_at': '%s'", expiry));
+    fixture_charge(at, "b", formatted("'expires_at': '%s'", expiry));
     assert_job_state(at, "r", "unknown");
     assert_job_state(at, "b", "review");
 }
 
 static void refunds_and_compensations_start_in_doubt_even_after_the_recovery(void)
 {
-    desk *at = desk_new();
-    desk_charge(at, "paid declined rejected", "");
-    desk_lease(at, 3);
-    desk_answer(at, "paid", VERDICT_SUCCEEDED);
-    desk_answer(at, "declined", VERDICT_DECLINED);
-    desk_answer(at, "rejected", VERDICT_REJECTED);
+    ledger_fixture *at = fixture_new();
+    fixture_charge(at, "paid declined rejected", "");
+    fixture_lease(at, 3);
+    fixture_answer(at, "paid", VERDICT_SUCCEEDED);
+    fixture_answer(at, "declined", VERDICT_DECLINED);
+    fixture_answer(at, "rejected", VERDICT_REJECTED);
     back_up(at);
     assert_int_equal(restore(at)->in_doubt, 2);
-    desk_charge(at, "during", "");
+    fixture_charge(at, "during", "");
     recovery_end(at->open);
-    desk_reopen(at);
-    desk_charge(at, "after", "");
-    assert_true(act(at, "paid", FACT_COMPENSATE));
+    fixture_reopen(at);
+    fixture_charge(at, "after", "");
+    assert_true(act(at, "paid", INPUT_COMPENSATE));
     job_id undoing = compensation_id(&(job_id){ "paid" }, 1);
-    assert_string_equal(desk_list(at, (job_filter){ .has_state = true, .state = STATE_UNKNOWN }),
+    assert_string_equal(fixture_list(at, (job_filter){ .has_state = true, .state = STATE_UNKNOWN }),
                         formatted("declined rejected during %s", undoing.text));
     assert_job_state(at, "after", "pending");
-    desk_wait(at, MINUTES(5));
-    while (desk_lease(at, 1)[0] != '\0')
+    fixture_wait(at, MINUTES(5));
+    while (fixture_lease(at, 1)[0] != '\0')
         reply(at, VERDICT_NOT_FOUND);
-    assert_string_equal(desk_job(at, undoing.text).status.code.text, "forgotten");
+    assert_string_equal(fixture_job(at, undoing.text).status.code.text, "forgotten");
 }
 
 static void a_person_can_get_a_forgotten_job_sent_or_stopped(void)
 {
-    desk *at = desk_with(keys_only);
-    desk_charge(at, "stopped sent", "");
+    ledger_fixture *at = fixture_with(keys_only);
+    fixture_charge(at, "stopped sent", "");
     back_up(at);
     restore(at);
-    assert_true(act(at, "stopped", FACT_CANCEL));
+    assert_true(act(at, "stopped", INPUT_CANCEL));
     resume(at);
-    desk_wait(at, HOURS(1));
-    assert_string_equal(desk_lease(at, 9), "");
-    assert_string_equal(desk_job(at, "sent").status.code.text, "forgotten");
-    assert_false(
-        desk_try(at, "sent", (fact){ .kind = FACT_RESOLVE, .resolution = RESOLVE_NOT_EXECUTED }));
-    assert_true(desk_resolve(at, "sent", RESOLVE_NOT_EXECUTED));
+    fixture_wait(at, HOURS(1));
+    assert_string_equal(fixture_lease(at, 9), "");
+    assert_string_equal(fixture_job(at, "sent").status.code.text, "forgotten");
+    assert_false(fixture_try(
+        at, "sent", (job_input){ .kind = INPUT_RESOLVE, .resolution = RESOLVE_NOT_EXECUTED }));
+    assert_true(fixture_resolve(at, "sent", RESOLVE_NOT_EXECUTED));
     assert_job_state(at, "stopped", "unknown");
-    assert_true(desk_resolve(at, "stopped", RESOLVE_NOT_EXECUTED));
+    assert_true(fixture_resolve(at, "stopped", RESOLVE_NOT_EXECUTED));
     assert_job_state(at, "stopped", "cancelled");
     expect_call(at, "sent", CALL_SEND, 1);
 }
 
 static void review_after_counts_from_the_restore(void)
 {
-    desk *at = desk_new();
-    desk_charge(at, "a", "");
-    desk_lease(at, 1);
-    desk_answer(at, "a", VERDICT_UNKNOWN);
+    ledger_fixture *at = fixture_new();
+    fixture_charge(at, "a", "");
+    fixture_lease(at, 1);
+    fixture_answer(at, "a", VERDICT_UNKNOWN);
     back_up(at);
     at->clock.boot_us += DAYS(3).ms * 1000;
     restore(at);
-    desk_wait(at, HOURS(23));
+    fixture_wait(at, HOURS(23));
     leases_pass_deadlines(at->open);
     assert_job_state(at, "a", "unknown");
-    desk_wait(at, HOURS(1));
+    fixture_wait(at, HOURS(1));
     leases_pass_deadlines(at->open);
-    assert_string_equal(desk_job(at, "a").status.code.text, "overdue");
+    assert_string_equal(fixture_job(at, "a").status.code.text, "overdue");
 }
 
 static void a_gateway_that_is_configured_later_is_paused_and_its_jobs_are_asked_about(void)
 {
-    desk *at = desk_new();
-    desk_charge(at, "a", "");
+    ledger_fixture *at = fixture_new();
+    fixture_charge(at, "a", "");
     back_up(at);
-    at->rules.gateways[0].name = (party_name){ "other" };
+    at->rules.gateways[0].name = (endpoint_name){ "other" };
     restore(at);
-    assert_true(gateways_read(at->open, &(party_name){ "never-seen" }).paused);
+    assert_true(gateways_read(at->open, &(endpoint_name){ "never-seen" }).paused);
     recovery_end(at->open);
-    at->rules.gateways[0].name = (party_name){ "main" };
-    desk_reopen(at);
-    assert_true(gateways_read(at->open, &(party_name){ "main" }).paused);
-    assert_true(gateways_read(at->open, &(party_name){ "spare" }).paused);
-    assert_false(gateways_read(at->open, &(party_name){ "never-seen" }).paused);
+    at->rules.gateways[0].name = (endpoint_name){ "main" };
+    fixture_reopen(at);
+    assert_true(gateways_read(at->open, &(endpoint_name){ "main" }).paused);
+    assert_true(gateways_read(at->open, &(endpoint_name){ "spare" }).paused);
+    assert_false(gateways_read(at->open, &(endpoint_name){ "never-seen" }).paused);
     expect_call(at, "a", CALL_QUERY, 1);
     assert_string_equal(job_key(&at->leased[0]), "a");
 }
 
 static void a_payment_that_was_prepared_since_is_found_by_preparing_again_or_not_at_all(void)
 {
-    desk *at = desk_new();
+    ledger_fixture *at = fixture_new();
     at->rules.gateways[0].policy.queried_by_id = KIND_BIT(KIND_CHARGE);
-    at->rules.gateways[0].policy.terms.prepares = true;
+    at->rules.gateways[0].policy.pinned.prepares = true;
     at->rules.gateways[0].policy.keeps_declines = true;
-    terms_seal(&at->rules.gateways[0].policy.terms);
-    desk_commit(at);
-    desk_charge(at, "a b", "");
+    pinned_set_id(&at->rules.gateways[0].policy.pinned);
+    fixture_commit(at);
+    fixture_charge(at, "a b", "");
     back_up(at);
     restore(at);
-    assert_string_equal(desk_lease(at, 1), "");
+    assert_string_equal(fixture_lease(at, 1), "");
     resume(at);
     expect_call(at, "a", CALL_PREPARE, 1);
-    desk_wait(at, HOURS(1));
-    assert_string_equal(desk_lease(at, 1), "");
+    fixture_wait(at, HOURS(1));
+    assert_string_equal(fixture_lease(at, 1), "");
     assert_job_state(at, "b", "review");
 }
 
-static event last_event(desk *at)
+static event last_event(ledger_fixture *at)
 {
     event told;
     assert_true(events_read(at->open, events_last(at->open), &told, &at->problem));
@@ -454,14 +454,14 @@ static event last_event(desk *at)
 
 static void an_outcome_keeps_its_event_id_and_no_seq_is_given_twice(void)
 {
-    desk *at = desk_new();
-    desk_charge(at, "a", "");
+    ledger_fixture *at = fixture_new();
+    fixture_charge(at, "a", "");
     back_up(at);
-    desk_lease(at, 1);
-    desk_answer(at, "a", VERDICT_SUCCEEDED);
+    fixture_lease(at, 1);
+    fixture_answer(at, "a", VERDICT_SUCCEEDED);
     event before = last_event(at);
     for (int life = 0; life < 2; life++) {
-        desk_wait(at, SECONDS(1));
+        fixture_wait(at, SECONDS(1));
         restore(at);
         assert_int_equal(events_next(at->open, before.number).value, events_last(at->open).value);
         assert_int_equal(last_event(at).kind, EVENT_LEDGER_RESTORED);
@@ -476,79 +476,79 @@ static void an_outcome_keeps_its_event_id_and_no_seq_is_given_twice(void)
 
 static void a_backup_from_within_a_recovery_has_forgotten_as_much(void)
 {
-    desk *at = desk_with(keys_only);
+    ledger_fixture *at = fixture_with(keys_only);
     wall_time since = { at->clock.wall.unix_ms - HOURS(2).ms };
     restore_from(at, NULL, since);
     back_up(at);
     assert_int_equal(restore(at)->forgotten_since.unix_ms, since.unix_ms);
-    desk_charge(at, "a", "");
+    fixture_charge(at, "a", "");
     assert_job_state(at, "a", "review");
 }
 
 static void keys_are_sought_under_the_prefix_that_the_ledger_had(void)
 {
-    desk *at = desk_new();
-    terms *configured = &at->rules.gateways[0].policy.terms;
+    ledger_fixture *at = fixture_new();
+    pinned_settings *configured = &at->rules.gateways[0].policy.pinned;
     configured->prefix = (key_prefix){ "eu" };
-    terms_seal(configured);
-    desk_commit(at);
-    desk_charge(at, "a", "");
+    pinned_set_id(configured);
+    fixture_commit(at);
+    fixture_charge(at, "a", "");
     back_up(at);
     assert_false(restore(at)->has_former_prefix[0]);
     configured->prefix = (key_prefix){ "" };
-    terms_seal(configured);
+    pinned_set_id(configured);
     assert_string_equal(restore(at)->former_prefix[0].text, "eu");
-    desk_wait(at, MINUTES(5));
-    while (desk_lease(at, 1)[0] != '\0')
+    fixture_wait(at, MINUTES(5));
+    while (fixture_lease(at, 1)[0] != '\0')
         reply(at, strcmp(job_key(&at->leased[0]), key_of("eu", "a", 2)) == 0 ? VERDICT_SUCCEEDED
                                                                              : VERDICT_NOT_FOUND);
-    job paid = desk_job(at, "a");
+    job paid = fixture_job(at, "a");
     assert_int_equal(paid.status.state, STATE_SUCCEEDED);
     assert_string_equal(job_key(&paid), key_of("eu", "a", 2));
 }
 
 static void jobs_wait_while_the_account_is_not_the_one_that_the_ledger_had(void)
 {
-    desk *at = desk_new();
-    terms *configured = &at->rules.gateways[0].policy.terms;
-    desk_charge(at, "a", "");
+    ledger_fixture *at = fixture_new();
+    pinned_settings *configured = &at->rules.gateways[0].policy.pinned;
+    fixture_charge(at, "a", "");
     back_up(at);
     configured->account++;
-    terms_seal(configured);
+    pinned_set_id(configured);
     assert_true(restore(at)->is_unfamiliar[0]);
     resume(at);
-    desk_wait(at, MINUTES(5));
-    assert_string_equal(desk_lease(at, 1), "");
-    assert_string_equal(desk_job(at, "a").status.code.text, "account_changed");
-    assert_false(act(at, "a", FACT_RETRY));
+    fixture_wait(at, MINUTES(5));
+    assert_string_equal(fixture_lease(at, 1), "");
+    assert_string_equal(fixture_job(at, "a").status.code.text, "account_changed");
+    assert_false(act(at, "a", INPUT_RETRY));
     configured->account--;
-    terms_seal(configured);
-    desk_commit(at);
-    assert_true(act(at, "a", FACT_RETRY));
+    pinned_set_id(configured);
+    fixture_commit(at);
+    assert_true(act(at, "a", INPUT_RETRY));
     miss_keys(at, "a", 1, MOST_ATTEMPTS);
     expect_call(at, "a", CALL_SEND, 1);
 }
 
 static void no_version_is_given_twice(void)
 {
-    desk *at = desk_with((promises){ .query = false });
-    desk_charge(at, "a", "");
+    ledger_fixture *at = fixture_with((capabilities){ .query = false });
+    fixture_charge(at, "a", "");
     back_up(at);
-    desk_lease(at, 1);
-    desk_answer(at, "a", VERDICT_UNKNOWN);
-    job lost = desk_job(at, "a");
+    fixture_lease(at, 1);
+    fixture_answer(at, "a", VERDICT_UNKNOWN);
+    job lost = fixture_job(at, "a");
     restore(at);
     assert_job_state(at, "a", "review");
-    assert_false(desk_try(at, "a",
-                          (fact){ .kind = FACT_RESOLVE,
-                                  .resolution = RESOLVE_NOT_EXECUTED,
-                                  .seen = job_version_of(&lost.status) }));
+    assert_false(fixture_try(at, "a",
+                             (job_input){ .kind = INPUT_RESOLVE,
+                                          .resolution = RESOLVE_NOT_EXECUTED,
+                                          .seen = job_version_of(&lost.status) }));
     assert_contains(at->problem.text, "has changed");
 }
 
 static void one_job_can_be_admitted_in_doubt(void)
 {
-    desk *at = desk_new();
+    ledger_fixture *at = fixture_new();
     instant now = ledger_now(at->open);
     job_request asked = {
         .id = { "taken-over" }, .kind = KIND_CALL, .gateway = { "main" }, .data = SPAN_LITERAL("{}")
@@ -556,18 +556,18 @@ static void one_job_can_be_admitted_in_doubt(void)
     buffer packed = { 0 };
     request_pack(&asked, &packed);
     admission intake = { .packed = buffer_span(&packed),
-                         .blind_spot =
-                             blind_spot_between(now, (wall_time){ now.wall.unix_ms - 9000 }, true,
-                                                (wall_time){ now.wall.unix_ms + 60000 }) };
+                         .recovery_gap =
+                             recovery_gap_between(now, (wall_time){ now.wall.unix_ms - 9000 }, true,
+                                                  (wall_time){ now.wall.unix_ms + 60000 }) };
     assert_true(ledger_admit(at->open, &intake, &at->problem));
     buffer_free(&packed);
-    desk_wait(at, MINUTES(5));
+    fixture_wait(at, MINUTES(5));
     miss_keys(at, "taken-over", 1, 1);
     assert_job_state(at, "taken-over", "unknown");
-    desk_wait(at, MINUTES(1));
+    fixture_wait(at, MINUTES(1));
     miss_keys(at, "taken-over", 1, MOST_ATTEMPTS);
     expect_call(at, "taken-over", CALL_SEND, 1);
-    desk_charge(at, "usual", "");
+    fixture_charge(at, "usual", "");
     assert_job_state(at, "usual", "pending");
 }
 

@@ -8,60 +8,60 @@
 
 static const duration month = { INT64_C(30) * 86400000 };
 
-static void deliver_all(desk *at)
+static void deliver_all(ledger_fixture *at)
 {
-    while (desk_lease_deliveries(at)[0] != '\0')
+    while (fixture_lease_deliveries(at)[0] != '\0')
         for (uint32_t i = 0; i < at->count; i++)
             outbox_settle(at->open, &at->deliveries[i], DELIVERY_DONE, NULL);
 }
 
-static void settle(desk *at, const char *id, verdict said)
+static void settle(ledger_fixture *at, const char *id, verdict said)
 {
-    desk_charge(at, id, "'data': {'card': 'secret'}");
-    assert_string_equal(desk_lease(at, 1), id);
-    desk_answer(at, id, said);
+    fixture_charge(at, id, "'data': {'card': 'secret'}");
+    assert_string_equal(fixture_lease(at, 1), id);
+    fixture_answer(at, id, said);
 }
 
 /* Returns how many steps the pass took. */
-static int prune(desk *at, pruning *progress)
+static int prune(ledger_fixture *at, pruning *progress)
 {
     int steps = 0;
     do {
-        desk_wait(at, MILLISECONDS(10));
+        fixture_wait(at, MILLISECONDS(10));
         retention_step(at->open, month, progress);
         steps++;
     } while (progress->in_pass);
     verification *found = keep(calloc(1, sizeof *found), free);
-    desk_leave(at);
+    fixture_leave(at);
     assert_true(verify_ledger(at->book, found, &at->problem));
     assert_string_equal(found->damage.told[0], "");
-    desk_commit(at);
+    fixture_commit(at);
     return steps;
 }
 
-static void prune_after(desk *at, duration wait)
+static void prune_after(ledger_fixture *at, duration wait)
 {
-    desk_wait(at, wait);
+    fixture_wait(at, wait);
     prune(at, &(pruning){ .in_pass = false });
 }
 
-static bool is_pruned(desk *at, const char *id)
+static bool is_pruned(ledger_fixture *at, const char *id)
 {
-    job found = desk_job(at, id);
+    job found = fixture_job(at, id);
     assert_int_equal(job_is_pruned(&found), span_is(found.request.data, "{}"));
     return job_is_pruned(&found) && found.status.history.value == 0;
 }
 
 static void only_what_is_old_decided_and_delivered_is_pruned(void)
 {
-    desk *at = desk_new();
+    ledger_fixture *at = fixture_new();
     settle(at, "paid", VERDICT_SUCCEEDED);
     settle(at, "refunding", VERDICT_SUCCEEDED);
     settle(at, "disputed", VERDICT_REVERSED);
     settle(at, "declined", VERDICT_DECLINED);
     deliver_all(at);
     settle(at, "untold", VERDICT_SUCCEEDED);
-    desk_admit(at, "{'id': 'r', 'kind': 'refund', 'charge': 'refunding', 'amount': '1'}");
+    fixture_admit(at, "{'id': 'r', 'kind': 'refund', 'charge': 'refunding', 'amount': '1'}");
     prune_after(at, DAYS(29));
     assert_false(is_pruned(at, "paid"));
     assert_int_equal(events_pruned(at->open).value, 0);
@@ -72,18 +72,18 @@ static void only_what_is_old_decided_and_delivered_is_pruned(void)
     assert_int_equal(events_pruned(at->open).value, 2);
     event gone;
     assert_false(events_read(at->open, (event_number){ 2 }, &gone, &at->problem));
-    assert_int_equal(at->problem.kind, FAULT_GONE);
+    assert_int_equal(at->problem.kind, ERROR_GONE);
 }
 
 static void an_event_that_is_owed_stays_even_if_its_receiver_is_gone(void)
 {
-    desk *at = desk_new();
+    ledger_fixture *at = fixture_new();
     settle(at, "a", VERDICT_SUCCEEDED);
     at->rules.receiver_count = 0;
     prune_after(at, DAYS(99));
     assert_int_equal(events_pruned(at->open).value, 0);
     at->rules.receiver_count = 1;
-    desk_commit(at);
+    fixture_commit(at);
     deliver_all(at);
     prune_after(at, SECONDS(1));
     assert_int_equal(events_pruned(at->open).value, 1);
@@ -92,67 +92,67 @@ static void an_event_that_is_owed_stays_even_if_its_receiver_is_gone(void)
 
 static void a_pruned_job_is_still_a_repeat_a_conflict_and_a_limit_to_refunds(void)
 {
-    desk *at = desk_new();
+    ledger_fixture *at = fixture_new();
     settle(at, "a", VERDICT_SUCCEEDED);
-    desk_admit(at, "{'id': 'r1', 'kind': 'refund', 'charge': 'a', 'amount': '6'}");
-    desk_lease(at, 1);
-    desk_answer(at, "r1", VERDICT_SUCCEEDED);
+    fixture_admit(at, "{'id': 'r1', 'kind': 'refund', 'charge': 'a', 'amount': '6'}");
+    fixture_lease(at, 1);
+    fixture_answer(at, "r1", VERDICT_SUCCEEDED);
     deliver_all(at);
     prune_after(at, month);
     assert_true(is_pruned(at, "a"));
-    desk_admit(at, "{'id': 'a', 'amount': '10', 'data': {'card': 'secret'}}");
+    fixture_admit(at, "{'id': 'a', 'amount': '10', 'data': {'card': 'secret'}}");
     assert_int_equal(at->intake.repeated, 1);
-    assert_false(desk_try_admit(at, "{'id': 'a', 'amount': '10', 'data': {'card': 'other'}}"));
-    assert_false(desk_try_admit(at, "{'id': 'a', 'amount': '10'}"));
+    assert_false(fixture_try_admit(at, "{'id': 'a', 'amount': '10', 'data': {'card': 'other'}}"));
+    assert_false(fixture_try_admit(at, "{'id': 'a', 'amount': '10'}"));
     assert_false(
-        desk_try_admit(at, "{'id': 'r2', 'kind': 'refund', 'charge': 'a', 'amount': '5'}"));
-    assert_true(desk_try(at, "a", (fact){ .kind = FACT_COMPENSATE }));
-    const char *undoing = desk_lease(at, 1);
+        fixture_try_admit(at, "{'id': 'r2', 'kind': 'refund', 'charge': 'a', 'amount': '5'}"));
+    assert_true(fixture_try(at, "a", (job_input){ .kind = INPUT_COMPENSATE }));
+    const char *undoing = fixture_lease(at, 1);
     assert_int_equal(at->leased[0].request.amount.minor_units, 400);
-    desk_answer(at, undoing, VERDICT_SUCCEEDED);
+    fixture_answer(at, undoing, VERDICT_SUCCEEDED);
     deliver_all(at);
     assert_false(is_pruned(at, "a"));
     prune_after(at, month);
     assert_true(is_pruned(at, "a"));
-    desk_admit(at, "{'id': 'a', 'amount': '10', 'data': {'card': 'secret'}}");
+    fixture_admit(at, "{'id': 'a', 'amount': '10', 'data': {'card': 'secret'}}");
 }
 
 static void a_pruned_failure_is_never_sent_without_its_data_and_its_keys_are_still_known(void)
 {
-    desk *at = desk_new();
+    ledger_fixture *at = fixture_new();
     settle(at, "a", VERDICT_DECLINED);
-    assert_true(
-        desk_try(at, "a", (fact){ .kind = FACT_RETRY, .data = SPAN_LITERAL("{\"card\":2}") }));
-    desk_lease(at, 1);
-    desk_answer(at, "a", VERDICT_DECLINED);
+    assert_true(fixture_try(
+        at, "a", (job_input){ .kind = INPUT_RETRY, .data = SPAN_LITERAL("{\"card\":2}") }));
+    fixture_lease(at, 1);
+    fixture_answer(at, "a", VERDICT_DECLINED);
     deliver_all(at);
     prune_after(at, month);
     assert_true(is_pruned(at, "a"));
-    assert_false(desk_try(at, "a", (fact){ .kind = FACT_RETRY }));
+    assert_false(fixture_try(at, "a", (job_input){ .kind = INPUT_RETRY }));
     assert_contains(at->problem.text, "pruned");
     job found;
     uint32_t attempt = 0;
-    assert_true(jobs_find_by_key(at->open, &(party_name){ "main" }, &(idempotency_key){ "a" },
+    assert_true(jobs_find_by_key(at->open, &(endpoint_name){ "main" }, &(idempotency_key){ "a" },
                                  &found, &attempt, &at->problem));
     assert_int_equal(attempt, 1);
 }
 
 static void it_works_in_small_steps_and_then_sleeps_until_more_can_be_old(void)
 {
-    desk *at = desk_new();
+    ledger_fixture *at = fixture_new();
     at->rules.receiver_count = 0;
-    desk_commit(at);
+    fixture_commit(at);
     for (int i = 0; i < 3000; i++) {
-        desk_charge(at, formatted("job-%d", i), "");
-        assert_true(desk_try(at, formatted("job-%d", i), (fact){ .kind = FACT_CANCEL }));
+        fixture_charge(at, formatted("job-%d", i), "");
+        assert_true(fixture_try(at, formatted("job-%d", i), (job_input){ .kind = INPUT_CANCEL }));
     }
     pruning progress = { .in_pass = false };
     retention_step(at->open, (duration){ 0 }, &progress);
     assert_int_equal(progress.due_us, NEVER_US);
-    desk_wait(at, DAYS(10));
+    fixture_wait(at, DAYS(10));
     assert_int_equal(prune(at, &progress), 1);
     assert_in_range(progress.due_us - at->clock.boot_us, DAYS(19).ms * 1000, DAYS(20).ms * 1000);
-    desk_wait(at, DAYS(20));
+    fixture_wait(at, DAYS(20));
     assert_in_range(prune(at, &progress), 3, 20);
     assert_int_equal(events_pruned(at->open).value, 3000);
     assert_int_equal(progress.due_us - at->clock.boot_us, month.ms * 1000);

@@ -52,7 +52,7 @@ static void the_gap_between_two_files_rows_is_answered_for_but_proves_no_recover
 
 static const money ten_dollars = { 1000, { "USD" } };
 
-static difference_kind match_row(desk *at, statement_row row)
+static difference_kind match_row(ledger_fixture *at, statement_row row)
 {
     buffer rows = { 0 };
     buffer reply = { 0 };
@@ -68,7 +68,7 @@ static difference_kind match_row(desk *at, statement_row row)
     return found.kind;
 }
 
-static difference_kind match(desk *at, const char *key, row_standing standing)
+static difference_kind match(ledger_fixture *at, const char *key, row_standing standing)
 {
     statement_row row = { .standing = standing, .amount = ten_dollars };
     TEXT_COPY(row.key.text, span_of(key));
@@ -77,11 +77,11 @@ static difference_kind match(desk *at, const char *key, row_standing standing)
 }
 
 /* `told` is the members that an adoption adds. */
-static bool adopt(desk *at, job_request request, const char *told)
+static bool adopt(ledger_fixture *at, job_request request, const char *told)
 {
     buffer packed = { 0 };
     request.amount = ten_dollars;
-    request.gateway = (party_name){ "main" };
+    request.gateway = (endpoint_name){ "main" };
     request.data = span_of(requoted(formatted("{%s}", told)));
     request_pack(&request, &packed);
     bool done =
@@ -94,7 +94,7 @@ static const job_request charge_a = { .id = { "a" }, .kind = KIND_CHARGE };
 
 static void another_systems_failure_does_not_end_its_doubt(void)
 {
-    desk *at = desk_new();
+    ledger_fixture *at = fixture_new();
     assert_true(adopt(at, charge_a, "'state': 'unknown'"));
     assert_true(adopt(at, charge_a, "'state': 'failed'"));
     assert_job_state(at, "a", "review");
@@ -102,52 +102,52 @@ static void another_systems_failure_does_not_end_its_doubt(void)
     assert_job_state(at, "a", "succeeded");
 }
 
-static desk *desk_with_a_retried_adoption(void)
+static ledger_fixture *fixture_with_a_retried_adoption(void)
 {
-    desk *at = desk_new();
+    ledger_fixture *at = fixture_new();
     assert_true(adopt(at, charge_a, "'state': 'failed', 'key': 'old'"));
-    assert_true(desk_try(at, "a", (fact){ .kind = FACT_RETRY }));
+    assert_true(fixture_try(at, "a", (job_input){ .kind = INPUT_RETRY }));
     return at;
 }
 
 static void a_job_that_both_systems_paid_goes_to_a_person(void)
 {
-    desk *at = desk_with_a_retried_adoption();
-    desk_lease(at, 1);
-    desk_answer(at, "a", VERDICT_SUCCEEDED);
+    ledger_fixture *at = fixture_with_a_retried_adoption();
+    fixture_lease(at, 1);
+    fixture_answer(at, "a", VERDICT_SUCCEEDED);
     assert_true(adopt(at, charge_a, "'state': 'succeeded'"));
-    assert_string_equal(desk_job(at, "a").status.code.text, "second_success");
+    assert_string_equal(fixture_job(at, "a").status.code.text, "second_success");
 }
 
 static void a_payment_under_an_adopted_key_stops_the_next_attempt(void)
 {
-    desk *at = desk_with_a_retried_adoption();
+    ledger_fixture *at = fixture_with_a_retried_adoption();
     assert_int_equal(match(at, "old", STANDING_SETTLED), DIFFERENCE_STATE);
     assert_job_state(at, "a", "review");
 }
 
 static void a_payment_under_a_forgotten_key_stops_the_next_attempt(void)
 {
-    desk *at = desk_new();
-    desk_charge(at, "a", "");
+    ledger_fixture *at = fixture_new();
+    fixture_charge(at, "a", "");
     instant now = ledger_now(at->open);
-    blind_spot spot = blind_spot_between(now, now.wall, true, now.wall);
-    assert_true(desk_try(at, "a", (fact){ .kind = FACT_FORGOTTEN, .blind_spot = spot }));
-    desk_wait(at, HOURS(1));
-    assert_true(desk_resolve(at, "a", RESOLVE_FAILED));
-    assert_true(desk_try(at, "a", (fact){ .kind = FACT_RETRY }));
+    recovery_gap spot = recovery_gap_between(now, now.wall, true, now.wall);
+    assert_true(fixture_try(at, "a", (job_input){ .kind = INPUT_FORGOTTEN, .recovery_gap = spot }));
+    fixture_wait(at, HOURS(1));
+    assert_true(fixture_resolve(at, "a", RESOLVE_FAILED));
+    assert_true(fixture_try(at, "a", (job_input){ .kind = INPUT_RETRY }));
     assert_int_equal(match(at, "a", STANDING_SETTLED), DIFFERENCE_STATE);
     assert_job_state(at, "a", "review");
 }
 
 static void a_refund_of_another_charge_settles_nothing_though_it_has_the_key(void)
 {
-    desk *at = desk_new();
-    desk_charge(at, "a b", "");
-    desk_lease(at, 2);
-    desk_answer(at, "a", VERDICT_SUCCEEDED);
-    desk_answer(at, "b", VERDICT_SUCCEEDED);
-    desk_admit(at, "{'id': 'r', 'kind': 'refund', 'charge': 'a', 'amount': '10.00'}");
+    ledger_fixture *at = fixture_new();
+    fixture_charge(at, "a b", "");
+    fixture_lease(at, 2);
+    fixture_answer(at, "a", VERDICT_SUCCEEDED);
+    fixture_answer(at, "b", VERDICT_SUCCEEDED);
+    fixture_admit(at, "{'id': 'r', 'kind': 'refund', 'charge': 'a', 'amount': '10.00'}");
     statement_row row = { .kind = KIND_REFUND,
                           .key = { "r" },
                           .amount = ten_dollars,
@@ -164,19 +164,19 @@ static void a_refund_of_another_charge_settles_nothing_though_it_has_the_key(voi
 
 static void a_row_that_is_reversed_or_undecided_proves_no_payment(void)
 {
-    desk *at = desk_new();
-    desk_charge(at, "paid revoked open", "");
-    desk_lease(at, 3);
-    desk_answer(at, "paid", VERDICT_SUCCEEDED);
-    desk_answer(at, "revoked", VERDICT_DECLINED);
-    desk_answer(at, "open", VERDICT_ACCEPTED);
+    ledger_fixture *at = fixture_new();
+    fixture_charge(at, "paid revoked open", "");
+    fixture_lease(at, 3);
+    fixture_answer(at, "paid", VERDICT_SUCCEEDED);
+    fixture_answer(at, "revoked", VERDICT_DECLINED);
+    fixture_answer(at, "open", VERDICT_ACCEPTED);
     assert_int_equal(match(at, "revoked", STANDING_REVERSAL), DIFFERENCE_NONE);
     assert_int_equal(match(at, "revoked", STANDING_SETTLED), DIFFERENCE_NONE);
     assert_job_state(at, "revoked", "failed");
     assert_int_equal(match(at, "open", STANDING_PROVISIONAL), DIFFERENCE_NONE);
     assert_job_state(at, "open", "submitted");
     assert_int_equal(match(at, "paid", STANDING_REVERSAL), DIFFERENCE_STATE);
-    assert_string_equal(desk_job(at, "paid").status.code.text, "reversed");
+    assert_string_equal(fixture_job(at, "paid").status.code.text, "reversed");
 }
 
 static void credentials_go_to_no_host_but_the_gateways(void)
@@ -205,9 +205,9 @@ static void credentials_go_to_no_host_but_the_gateways(void)
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         statement_order order = { .gateway = gateway };
         download_place place = { .is_own = false };
-        fault problem;
+        error problem;
         gateway->type = rows[i].type;
-        TEXT_COPY(gateway->party.url, span_of(rows[i].home));
+        TEXT_COPY(gateway->endpoint.url, span_of(rows[i].home));
         TEXT_COPY(order.url, span_of(rows[i].link));
         bool allowed = statement_download_place(&order, &place, &problem);
         const char *found = formatted("%s %s %s", place.is_own ? "own" : "bare",

@@ -10,46 +10,46 @@
 #include "store/jobs/gateways.h"
 #include "tests/support/ledger_fixture.h"
 
-static desk *busy_desk(void)
+static ledger_fixture *busy_fixture(void)
 {
-    desk *at = desk_new();
-    desk_charge(at, "paid retried lost flying", "'batch': 'b'");
-    desk_lease(at, 4);
-    job paid = desk_job(at, "paid");
-    fact success = desk_answer_to(&paid, VERDICT_SUCCEEDED);
-    success.particulars.request_body = SPAN_LITERAL("\xff\0 no text");
-    assert_true(desk_try(at, "paid", success));
-    desk_answer(at, "retried", VERDICT_DECLINED);
-    desk_answer(at, "lost", VERDICT_UNKNOWN);
-    assert_true(desk_try(at, "retried",
-                         (fact){ .kind = FACT_RETRY, .data = SPAN_LITERAL("{\"a\":\"é\"}") }));
-    desk_charge(at, "first second", "'order_key': 'k', 'priority': -3");
-    desk_admit(at, "{'id': 'r', 'kind': 'refund', 'charge': 'paid', 'amount': '1'}");
-    desk_lease_deliveries(at);
+    ledger_fixture *at = fixture_new();
+    fixture_charge(at, "paid retried lost flying", "'batch': 'b'");
+    fixture_lease(at, 4);
+    job paid = fixture_job(at, "paid");
+    job_input success = fixture_answer_to(&paid, VERDICT_SUCCEEDED);
+    success.details.request_body = SPAN_LITERAL("\xff\0 no text");
+    assert_true(fixture_try(at, "paid", success));
+    fixture_answer(at, "retried", VERDICT_DECLINED);
+    fixture_answer(at, "lost", VERDICT_UNKNOWN);
+    assert_true(fixture_try(
+        at, "retried", (job_input){ .kind = INPUT_RETRY, .data = SPAN_LITERAL("{\"a\":\"é\"}") }));
+    fixture_charge(at, "first second", "'order_key': 'k', 'priority': -3");
+    fixture_admit(at, "{'id': 'r', 'kind': 'refund', 'charge': 'paid', 'amount': '1'}");
+    fixture_lease_deliveries(at);
     outbox_settle(at->open, &at->deliveries[0], DELIVERY_DONE, NULL);
-    gateways_pause(at->open, &(party_name){ "spare" }, true, span_of("ann"), span_of("audit"));
-    gateways_announce(at->open, &(party_name){ "spare" }, true, "unreachable");
-    assert_true(gateways_take_callback(at->open, &(party_name){ "main" },
+    gateways_pause(at->open, &(endpoint_name){ "spare" }, true, span_of("ann"), span_of("audit"));
+    gateways_announce(at->open, &(endpoint_name){ "spare" }, true, "unreachable");
+    assert_true(gateways_take_callback(at->open, &(endpoint_name){ "main" },
                                        &(answer){ .key = { "nobody" } }, SPAN_LITERAL("{}"),
                                        &at->problem));
     audit_add(at->open, &(audit_entry){ .action = span_of("pause") });
-    desk_commit(at);
+    fixture_commit(at);
     return at;
 }
 
-static const verification *verified(desk *at)
+static const verification *verified(ledger_fixture *at)
 {
     verification *found = keep(calloc(1, sizeof *found), free);
-    desk_leave(at);
+    fixture_leave(at);
     /* So that nothing is answered from this process's memory. */
-    desk_reopen(at);
-    desk_leave(at);
+    fixture_reopen(at);
+    fixture_leave(at);
     assert_true(verify_ledger(at->book, found, &at->problem));
-    desk_commit(at);
+    fixture_commit(at);
     return found;
 }
 
-static void assert_found(desk *at, const char *harm, table which, uint64_t nth)
+static void assert_found(ledger_fixture *at, const char *harm, table which, uint64_t nth)
 {
     if (verified(at)->damage.count == 0)
         give_up("record %d of %s was %s, and nothing is found", (int)nth, table_name(which), harm);
@@ -62,7 +62,7 @@ static bool is_needed_to_open(table which, const table_key *key)
 
 static void any_record_that_is_changed_or_missing_is_found(void)
 {
-    desk *at = busy_desk();
+    ledger_fixture *at = busy_fixture();
     assert_true(verification_is_clean(verified(at)));
     for (table which = 0; which < TABLES; which++) {
         table_key key = { 0 };
@@ -85,29 +85,29 @@ static void any_record_that_is_changed_or_missing_is_found(void)
     assert_true(verification_is_clean(verified(at)));
 }
 
-static const char *exported(desk *at)
+static const char *exported(ledger_fixture *at)
 {
     verification *found = keep(calloc(1, sizeof *found), free);
     FILE *out = fopen("export", "we");
-    desk_leave(at);
+    fixture_leave(at);
     bool done = export_write(at->book, out, found, &at->problem);
     assert_int_equal(fclose(out), 0);
-    desk_commit(at);
+    fixture_commit(at);
     return done ? read_file("export") : NULL;
 }
 
-static void import(desk *at, const char *path)
+static void import(ledger_fixture *at, const char *path)
 {
     restoration *order = keep(calloc(1, sizeof *order), free);
     order->export = fopen(path, "re");
     order->export_name = path;
-    desk_restore(at, order);
+    fixture_restore(at, order);
     assert_int_equal(fclose(order->export), 0);
 }
 
 static void an_index_that_is_wrong_is_found_and_mended_by_an_import(void)
 {
-    desk *at = busy_desk();
+    ledger_fixture *at = busy_fixture();
     set_mark(at->open, (set_name){ SET_STATE, "failed" }, 1, true);
     const verification *found = verified(at);
     assert_contains(found->damage.told[0], "index of states");
@@ -115,17 +115,17 @@ static void an_index_that_is_wrong_is_found_and_mended_by_an_import(void)
     exported(at);
     import(at, "export");
     assert_true(verification_is_clean(verified(at)));
-    assert_string_equal(desk_list(at, (job_filter){ .has_state = true, .state = STATE_FAILED }),
+    assert_string_equal(fixture_list(at, (job_filter){ .has_state = true, .state = STATE_FAILED }),
                         "");
 }
 
 static void a_damaged_record_is_named_and_not_exported(void)
 {
-    desk *at = busy_desk();
+    ledger_fixture *at = busy_fixture();
     table_key key;
     key_of_number(&key, 1);
     table_put(at->open, TABLE_STATUSES, &key, SPAN_LITERAL("damaged"));
-    ledger_apply_to(at->open, (job_number){ 1 }, &(fact){ .kind = FACT_RECONSIDER },
+    ledger_apply_to(at->open, (job_number){ 1 }, &(job_input){ .kind = INPUT_RECONSIDER },
                     &(job){ .number = { 0 } });
     const verification *found = verified(at);
     assert_contains(found->damage.told[0], "job \"paid\"");
@@ -135,7 +135,7 @@ static void a_damaged_record_is_named_and_not_exported(void)
 }
 
 /* But for what an import makes anew, and the counters and pace that go with that. */
-static const char *lasting_records(desk *at)
+static const char *lasting_records(ledger_fixture *at)
 {
     json_t *lines = parsed_lines(exported(at));
     buffer kept = { 0 };
@@ -152,15 +152,15 @@ static const char *lasting_records(desk *at)
 
 static void an_import_gives_the_same_ledger_as_a_restore(void)
 {
-    desk *at = busy_desk();
+    ledger_fixture *at = busy_fixture();
     write_file("first", exported(at));
     assert_contains(read_file("first"), "{\"hex\":\"ff00206e6f2074657874\"}");
     restoration *order = keep(calloc(1, sizeof *order), free);
     order->backup = "copy";
-    desk_leave(at);
+    fixture_leave(at);
     assert_true(
         backup_write(at->book, "copy", keep(calloc(1, sizeof(verification)), free), &at->problem));
-    desk_restore(at, order);
+    fixture_restore(at, order);
     json_t *restored = parsed_lines(lasting_records(at));
     import(at, "first");
     json_t *imported = parsed_lines(lasting_records(at));
@@ -170,7 +170,7 @@ static void an_import_gives_the_same_ledger_as_a_restore(void)
         if (!contains(dumped(json_array_get(restored, i)), "\"restore\""))
             assert_string_equal(dumped(json_array_get(imported, i)),
                                 dumped(json_array_get(restored, i)));
-    assert_int_equal(outbox_measure(at->open, &(party_name){ "shop" }).delivered, 1);
+    assert_int_equal(outbox_measure(at->open, &(endpoint_name){ "shop" }).delivered, 1);
 }
 
 int main(void)

@@ -19,7 +19,7 @@ static void check_readings(const reading *rows, size_t count)
 {
     for (const reading *row = rows; row < rows + count; row++) {
         written_amount amount;
-        fault problem;
+        error problem;
         if (!amount_read(span_of(row->text), row->unit, row->stated, &amount, &problem))
             fail_msg("%s: %s", row->text, problem.text);
         if (!money_equals(amount.value, (money){ row->minor_units, row->unit }))
@@ -31,10 +31,10 @@ static void check_refusals(const refusal *rows, size_t count)
 {
     for (const refusal *row = rows; row < rows + count; row++) {
         written_amount amount;
-        fault problem;
+        error problem;
         if (amount_read(span_of(row->text), row->unit, row->stated, &amount, &problem))
             fail_msg("%s was read as %s", row->text, money_format(amount.value).text);
-        assert_int_equal(problem.kind, FAULT_INVALID);
+        assert_int_equal(problem.kind, ERROR_INVALID);
         assert_contains(problem.text, row->cause);
     }
 }
