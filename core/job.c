@@ -9,73 +9,6 @@ static const char *const state_names[JOB_STATES] = {
     "succeeded", "failed",     "cancelled", "compensating", "compensated",
 };
 
-static const struct {
-    const char *name;
-    const char *advice;
-} review_reasons[REVIEW_REASONS] = {
-    [REVIEW_NONE] = { "", "" },
-    [REVIEW_NO_RULE] = { "outcome_unknown",
-                         "no clear answer came, and the gateway's promises do not make another "
-                         "send safe; look its key up at the gateway" },
-    [REVIEW_SENDS_USED_UP] = { "sends_spent", "it was sent max_sends times with no clear answer; "
-                                              "look its key up at the gateway" },
-    [REVIEW_OVERDUE] = { "overdue", "it stayed undecided past review_after; look its key up at "
-                                    "the gateway" },
-    [REVIEW_ACCOUNT_CHANGED] = { "account_changed",
-                                 "the gateway's URL or account changed while it was undecided; "
-                                 "look its key up in the old account. If it is an unsent refund, "
-                                 "retry it only if the new account has its charge" },
-    [REVIEW_MISMATCH] = { "answer_mismatch",
-                          "the gateway gave another amount, currency, key or id than the job's; "
-                          "compare the history with the gateway's record" },
-    [REVIEW_LATE_SUCCESS] = { "late_success",
-                              "the gateway reports a payment under a key that was given up; check "
-                              "what was paid under each key in the history" },
-    [REVIEW_SECOND_SUCCESS] = { "second_success",
-                                "the gateway reports a second payment for it; check both, and "
-                                "return one at the gateway" },
-    [REVIEW_REVERSED] = { "reversed", "the gateway has undone it, or says that it failed after "
-                                      "all; look it up there, and resolve it as failed only if the "
-                                      "gateway has not paid it since and will not try again" },
-    [REVIEW_UNKNOWN_EVENT] = { "unknown_event",
-                               "the gateway sent an event about it that bursar does not know; read "
-                               "that in the history, and look the payment up at the gateway" },
-    [REVIEW_CHARGEBACK] = { "chargeback",
-                            "it is disputed, charged back or returned, or its dispute has moved "
-                            "on; look it up at the gateway, and resolve it as failed only once the "
-                            "money is lost for good" },
-    [REVIEW_OUTSIDE_REFUND] = { "outside_refund",
-                                "it has a refund that bursar did not make; cancel any refund here "
-                                "that would repeat that one, and resolve it as succeeded" },
-    [REVIEW_GATEWAY_MAY_RETRY] = { "gateway_may_retry",
-                                   "it failed at the gateway, which may try again by itself for 10 "
-                                   "days; do not pay it in another way, and look it up there once "
-                                   "those have passed" },
-    [REVIEW_COMPENSATION_FAILED] = { "compensation_failed",
-                                     "it was paid, and the refund that should undo it failed; "
-                                     "compensate it again, or resolve it as succeeded" },
-    [REVIEW_FORGOTTEN] = { "forgotten",
-                           "it may have been sent in a time that this ledger has no record of, and "
-                           "the gateway cannot prove otherwise; reconcile a statement of that time "
-                           "with --apply, or look up its id at the gateway and, for a refund, its "
-                           "charge's other refunds" },
-    [REVIEW_LISTED] = { "on_statement", "a statement shows it as paid; record that with `bursar "
-                                        "reconcile --apply`, or look its key up at the gateway" },
-    [REVIEW_ADOPTED] = { "adopted_in_doubt",
-                         "another system may have executed it; reconcile a statement with --apply, "
-                         "or look it up at the gateway" },
-    [REVIEW_RELEASED] = { "released",
-                          "PostgreSQL has its id for another machine, whose row or job shows the "
-                          "outcome; resolve it to match, which tells no receiver" },
-    [REVIEW_DUPLICATE_ID] = { "duplicate_id",
-                              "it is paid, and another machine has a job with its id; cancel that "
-                              "one, or if it is another payment refund it there" },
-    [REVIEW_INHERITED] = { "inherited",
-                           "its row comes from a released machine, where it was disputed, being "
-                           "compensated or sent under other settings, or it would be refused here; "
-                           "look it and its refunds up at the gateway" },
-};
-
 const char *job_state_name(job_state state)
 {
     return state_names[state];
@@ -130,8 +63,7 @@ bool job_awaits_its_paid_id(const job *subject)
 
 bool job_is_disputed(const job *subject)
 {
-    review_reason reason = subject->status.review;
-    return reason >= REVIEW_MISMATCH && reason != REVIEW_FORGOTTEN && reason != REVIEW_LISTED;
+    return !review_reasons[subject->status.review].answer_settles;
 }
 
 bool job_is_slow(const job *subject)
@@ -212,16 +144,6 @@ const char *job_key(const job *subject)
     if (current->pinned.value == 0)
         return NULL;
     return current->key.text[0] != '\0' ? current->key.text : subject->request.id.text;
-}
-
-const char *review_reason_name(review_reason reason)
-{
-    return review_reasons[reason].name;
-}
-
-const char *review_reason_advice(review_reason reason)
-{
-    return review_reasons[reason].advice;
 }
 
 const char *call_kind_name(call_kind call)

@@ -4,6 +4,7 @@
 #include "core/answer.h"
 #include "core/policy.h"
 #include "core/recovery_gap.h"
+#include "core/review.h"
 
 /* Jobs, history entries and events are each numbered from 1 in the order stored. 0 is "none". */
 typedef struct {
@@ -67,39 +68,6 @@ typedef enum {
     STATE_COMPENSATED,
     JOB_STATES
 } job_state;
-
-/* Why a job is in review. Stored: add at the end. */
-typedef enum {
-    REVIEW_NONE,
-    /* The outcome is not known. A clear answer or callback still settles these. */
-    REVIEW_NO_RULE,
-    REVIEW_SENDS_USED_UP,
-    REVIEW_OVERDUE,
-    REVIEW_ACCOUNT_CHANGED,
-    /* What is known does not add up. Only a person settles these. */
-    REVIEW_MISMATCH,
-    REVIEW_LATE_SUCCESS,
-    REVIEW_SECOND_SUCCESS,
-    REVIEW_REVERSED,
-    REVIEW_COMPENSATION_FAILED,
-    /* As the first four. */
-    REVIEW_FORGOTTEN,
-    /* Only a person or a statement settles this. */
-    REVIEW_ADOPTED,
-    /* Only a person settles these. */
-    REVIEW_RELEASED,
-    REVIEW_INHERITED,
-    REVIEW_DUPLICATE_ID,
-    /* As the first four. */
-    REVIEW_LISTED,
-    /* Only a person settles these (rule 13). */
-    REVIEW_UNKNOWN_EVENT,
-    REVIEW_CHARGEBACK,
-    REVIEW_OUTSIDE_REFUND,
-    /* And this, or news that the gateway has captured it. */
-    REVIEW_GATEWAY_MAY_RETRY,
-    REVIEW_REASONS
-} review_reason;
 
 /* What keeps a job from being sent, apart from time. Stored: add at the end. */
 typedef enum {
@@ -318,7 +286,3 @@ bool job_is_at_version(const job *subject, job_version seen, error *problem);
 
 /* The key of the present attempt; NULL until the first lease has fixed it. */
 const char *job_key(const job *subject);
-
-/* A word for `code`, and a sentence on what happened and what to check. */
-const char *review_reason_name(review_reason reason);
-const char *review_reason_advice(review_reason reason);

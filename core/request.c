@@ -4,39 +4,16 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/json.h"
 #include "base/sensitive/card.h"
 #include "base/sensitive/sensitive.h"
 #include "core/key.h"
 
-static const char *const kind_names[JOB_KINDS] = { "charge", "refund", "call", "void" };
-
 static const char *const field_names[REQUEST_FIELDS] = {
     "id",     "kind",       "amount",   "amount_minor", "currency",  "gateway", "charge",
     "run_at", "expires_at", "priority", "batch",        "order_key", "data",
 };
-
-const char *job_kind_name(job_kind kind)
-{
-    return kind_names[kind];
-}
-
-static bool names_kind(span text, job_kind kind)
-{
-    return text.length == strlen(kind_names[kind]) &&
-           strncasecmp(text.bytes, kind_names[kind], text.length) == 0;
-}
-
-bool job_kind_parse(span text, job_kind *kind, error *problem)
-{
-    for (*kind = 0; *kind < KIND_VOID; ++*kind)
-        if (names_kind(text, *kind))
-            return true;
-    return FAIL(problem, ERROR_INVALID, "\"%.*s\" is not charge, refund or call",
-                SPAN_ARGUMENTS(text));
-}
 
 const char *request_field_name(request_field field)
 {
@@ -164,9 +141,9 @@ static const char *presence_complaint(request_field field, const request_texts *
     bool given = texts->of[field].length > 0;
     bool about_money =
         field == FIELD_CURRENCY || field == FIELD_AMOUNT || field == FIELD_AMOUNT_MINOR;
-    if (about_money && kind == KIND_CALL)
+    if (about_money && !job_kind_has_amount(kind))
         return given ? "a call has no amount or currency" : NULL;
-    if (field == FIELD_CHARGE && given != (kind == KIND_REFUND))
+    if (field == FIELD_CHARGE && given != job_kinds[kind].names_charge)
         return given ? "only a job of kind refund names a charge" : "a refund must name its charge";
     bool needed = field == FIELD_ID || field == FIELD_CURRENCY ||
                   (field == FIELD_AMOUNT && texts->of[FIELD_AMOUNT_MINOR].length == 0);
@@ -269,7 +246,7 @@ bool request_from_json(json_t *object, const request_texts *defaults, job_reques
     if (!take_members(object, &fields, storage, problem))
         return false;
     /* A default currency is for the jobs that have an amount. */
-    if (names_kind(fields.texts.of[FIELD_KIND], KIND_CALL))
+    if (job_kind_text_has_no_amount(fields.texts.of[FIELD_KIND]))
         fields.texts.of[FIELD_CURRENCY] = json_span(json_object_get(object, "currency"));
     request_field culprit = FIELD_ID;
     if (request_from_texts(&fields.texts, request, &culprit, problem))

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/traceparent.h"
+#include "core/kind.h"
 #include "core/money.h"
 
 enum {
@@ -27,13 +28,6 @@ typedef struct {
 typedef struct {
     char text[33];
 } endpoint_name;
-
-/* Stored: add at the end. A void is never submitted: only a compensation makes one. */
-typedef enum { KIND_CHARGE, KIND_REFUND, KIND_CALL, KIND_VOID, JOB_KINDS } job_kind;
-
-/* KIND_BIT(KIND_REFUND) | KIND_BIT(KIND_VOID) */
-typedef unsigned kind_set;
-#define KIND_BIT(kind) (1U << (kind))
 
 typedef struct {
     job_id id;
@@ -72,9 +66,6 @@ typedef enum {
 typedef struct {
     span of[REQUEST_FIELDS];
 } request_texts;
-
-const char *job_kind_name(job_kind kind);
-bool job_kind_parse(span text, job_kind *kind, error *problem);
 
 const char *request_field_name(request_field field);
 /* REQUEST_FIELDS if there is none of that name. */
