@@ -7,13 +7,13 @@
 #include "base/output.h"
 #include "client/reply.h"
 #include "ops/operations.h"
-#include "tabular/cell_text.h"
 
 typedef struct {
     const chunk_route *route;
     bool check_only;
     chunk_counts *counts;
-    json_t *outcome;
+    json_t *unpaid; /* NULL unless an outcome is wanted */
+    total_list sums;
     buffer packed;
     buffer origins; /* of each job in `packed` */
 } chunk;
@@ -23,50 +23,13 @@ bool chunks_are_one(const spool *jobs)
     return spool_packed_bytes(jobs) <= CHUNK_BYTES;
 }
 
-/* A total may have more digits than an amount. It has exactly its currency's decimals. */
-static minor_total minor_units_of(const json_t *total)
+static void add_to_outcome(chunk *next, const json_t *reply)
 {
-    minor_total minor_units = 0;
-    for (const char *next = member_text(total, "amount"); *next != '\0'; next++)
-        if (is_digit(*next))
-            minor_units = minor_units * 10 + (*next - '0');
-    return minor_units;
-}
-
-static bool same_member(const json_t *left, const json_t *right, const char *name)
-{
-    return strcmp(member_text(left, name), member_text(right, name)) == 0;
-}
-
-static void merge_total(json_t *totals, json_t *more)
-{
-    for (size_t i = 0; i < json_array_size(totals); i++) {
-        json_t *total = json_array_get(totals, i);
-        if (!same_member(total, more, "state") || !same_member(total, more, "kind") ||
-            !same_member(total, more, "currency"))
-            continue;
-        json_integer_set(json_object_get(total, "count"),
-                         member_integer(total, "count") + member_integer(more, "count"));
-        currency unit;
-        if (TEXT_COPY(unit.code, span_of(member_text(total, "currency"))) && unit.code[0] != '\0') {
-            minor_total sum = minor_units_of(total) + minor_units_of(more);
-            json_string_set(json_object_get(total, "amount"),
-                            decimal_format(sum, currency_decimals(unit)).text);
-        }
-        return;
-    }
-    json_array_append(totals, more);
-}
-
-static void merge_outcome(json_t *outcome, const json_t *reply)
-{
-    const json_t *totals = json_object_get(reply, "totals");
-    for (size_t i = 0; i < json_array_size(totals); i++)
-        merge_total(json_object_get(outcome, "totals"), json_array_get(totals, i));
+    totals_add_json(&next->sums, json_object_get(reply, "totals"));
     const json_t *more = json_object_get(reply, "unpaid");
-    json_t *unpaid = json_object_get(outcome, "unpaid");
-    for (size_t i = 0; i < json_array_size(more) && json_array_size(unpaid) < OP_MOST_UNPAID; i++)
-        json_array_append(unpaid, json_array_get(more, i));
+    for (size_t i = 0; i < json_array_size(more) && json_array_size(next->unpaid) < OP_MOST_UNPAID;
+         i++)
+        json_array_append(next->unpaid, json_array_get(more, i));
 }
 
 static void name_culprit(const chunk *next, const json_t *document, error *problem)
@@ -98,8 +61,8 @@ static bool send_chunk(chunk *next, error *problem)
     } else {
         name_culprit(next, reply, problem);
     }
-    if (done && next->outcome != NULL)
-        merge_outcome(next->outcome, reply);
+    if (done && next->unpaid != NULL)
+        add_to_outcome(next, reply);
     done = done && reply != NULL;
     json_decref(reply);
     op_release(&call);
@@ -115,7 +78,7 @@ static void show_progress(const chunk *next)
     buffer line = { 0 };
     buffer_printf(&line, "%s %s of %s jobs", next->check_only ? "Checked" : "Stored",
                   group_count(next->counts->created + next->counts->repeated).text,
-                  group_count(spool_census(next->route->jobs)->jobs).text);
+                  group_count(spool_count(next->route->jobs)->jobs).text);
     output_progress(buffer_span(&line));
     buffer_free(&line);
 }
@@ -156,12 +119,15 @@ static bool send_all(chunk *next, error *problem)
 
 bool chunks_check(const chunk_route *route, chunk_counts *counts, json_t *outcome, error *problem)
 {
-    if (outcome != NULL) {
-        json_object_set_new(outcome, "totals", must_have(json_array()));
-        json_object_set_new(outcome, "unpaid", must_have(json_array()));
-    }
-    chunk next = { .route = route, .check_only = true, .counts = counts, .outcome = outcome };
-    return send_all(&next, problem);
+    chunk next = { .route = route, .check_only = true, .counts = counts };
+    if (outcome == NULL)
+        return send_all(&next, problem);
+    next.unpaid = must_have(json_array());
+    bool checked = send_all(&next, problem);
+    json_object_set_new(outcome, "totals", totals_to_json(&next.sums));
+    json_object_set_new(outcome, "unpaid", next.unpaid);
+    totals_free(&next.sums);
+    return checked;
 }
 
 bool chunks_store(const chunk_route *route, chunk_counts *counts, error *problem)

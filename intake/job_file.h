@@ -3,6 +3,7 @@
 
 #include "conf/settings.h"
 #include "intake/spool.h"
+#include "tabular/cell_amounts.h"
 #include "tabular/lines.h"
 
 typedef enum { FORMAT_UNSTATED, FORMAT_CSV, FORMAT_JSON_LINES } file_format;

@@ -142,35 +142,31 @@ static void tell_members(json_t *members, bool sent, const char *opening)
     buffer_free(&names);
 }
 
-void listing_tell_notices(const findings *found, const census *sums)
+void listing_tell_notices(const findings *found, const spool_counts *counts)
 {
     tell_each(found, found->notices, found->notice_count, FINDINGS_MOST_NOTICES);
     tell_members(found->members, true, "Columns that go to the gateway as data");
     tell_members(found->members, false, "Data that is kept with the job, and is not sent");
-    left_out_tell(&found->passed_over);
-    if (sums->repeats > 0)
+    mapping_note_left_out(&found->passed_over);
+    if (counts->repeats > 0)
         output_note("%s row%s the same as an earlier one. Each job counts once.",
-                    group_count(sums->repeats).text, sums->repeats == 1 ? " is" : "s are");
+                    group_count(counts->repeats).text, counts->repeats == 1 ? " is" : "s are");
 }
 
-static grouped_text grouped_amount(minor_total minor_units, currency unit)
+void listing_tell_totals(const total_list *sums)
 {
-    return group_digits(decimal_format(minor_units, currency_decimals(unit)).text);
-}
-
-void listing_tell_totals(const census *sums)
-{
-    for (size_t i = 0; i < sums->line_count; i++) {
-        const census_line *line = &sums->lines[i];
-        currency unit = line->largest.currency;
+    for (size_t i = 0; i < sums->count; i++) {
+        const total_line *line = &sums->lines[i];
+        currency unit = line->group.currency;
         buffer text = { 0 };
-        buffer_printf(&text, "%s %s%s", group_count(line->count).text, job_kind_name(line->kind),
-                      plural(line->count));
-        if (line->kind != KIND_CALL)
-            buffer_printf(&text, " for %s %s", grouped_amount(line->total, unit).text, unit.code);
-        if (line->kind != KIND_CALL && line->count > 1)
+        buffer_printf(&text, "%s %s%s", group_count(line->count).text,
+                      job_kind_name(line->group.kind), plural(line->count));
+        if (line->group.kind != KIND_CALL)
+            buffer_printf(&text, " for %s %s", group_digits(total_format(line).text).text,
+                          unit.code);
+        if (line->group.kind != KIND_CALL && line->count > 1)
             buffer_printf(&text, "; the largest is %s (%s)",
-                          grouped_amount(line->largest.minor_units, unit).text,
+                          group_digits(money_format((money){ line->largest, unit }).text).text,
                           line->largest_id.text);
         output_note("%s", buffer_text(&text));
         buffer_free(&text);

@@ -11,6 +11,6 @@ bool listing_print_jobs(spool *jobs, bool json, bool adopting, error *problem);
 void listing_tell_errors(const findings *found);
 void listing_tell_advice(const findings *found);
 /* With what goes to data, and the rows that were left out or were repeats. */
-void listing_tell_notices(const findings *found, const census *sums);
+void listing_tell_notices(const findings *found, const spool_counts *counts);
 /* Count, total and largest amount, by kind and currency. */
-void listing_tell_totals(const census *sums);
+void listing_tell_totals(const total_list *sums);

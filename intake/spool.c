@@ -35,7 +35,7 @@ struct spool {
     uint32_t row_count;
     bool has_early_refund;
     uint64_t packed_bytes;
-    census sums;
+    spool_counts counts;
     buffer record;
 };
 
@@ -62,14 +62,14 @@ void spool_free(spool *jobs)
     scratch_free(&jobs->families);
     free(jobs->repeats);
     free(jobs->moved);
-    census_free(&jobs->sums);
+    totals_free(&jobs->counts.sums);
     buffer_free(&jobs->record);
     free(jobs);
 }
 
-const census *spool_census(const spool *jobs)
+const spool_counts *spool_count(const spool *jobs)
 {
-    return &jobs->sums;
+    return &jobs->counts;
 }
 
 uint64_t spool_packed_bytes(const spool *jobs)
@@ -95,7 +95,8 @@ bool spool_add(spool *jobs, const job_request *request, origin where, error *pro
     head.packed_length = (uint32_t)(jobs->record.length - sizeof head);
     memcpy(jobs->record.bytes, &head, sizeof head);
     jobs->packed_bytes += head.packed_length;
-    census_add(&jobs->sums, request);
+    totals_add_request(&jobs->counts.sums, STATE_PENDING, request);
+    jobs->counts.jobs++;
     uint64_t offset = scratch_length(&jobs->rows);
     return scratch_add(&jobs->rows, buffer_span(&jobs->record), problem) &&
            index_row(jobs, &request->id, offset, problem) &&
@@ -158,7 +159,10 @@ static bool judge_id(spool *jobs, index_group *group, const spool_row *row, find
             continue;
         if (field == REQUEST_FIELDS) {
             set_bit(jobs->repeats, row);
-            census_drop_repeat(&jobs->sums, &later);
+            total_group same = { STATE_PENDING, later.kind, .currency = later.amount.currency };
+            totals_add(&jobs->counts.sums, same, -1, -later.amount.minor_units);
+            jobs->counts.jobs--;
+            jobs->counts.repeats++;
             return true;
         }
         error cause;
@@ -225,6 +229,7 @@ static bool walk_index(spool *jobs, index_group *group, findings *found, error *
 
 bool spool_finish(spool *jobs, findings *found, error *problem)
 {
+    totals_sort(&jobs->counts.sums);
     jobs->repeats = must_have(calloc(jobs->row_count / 8 + 1, 1));
     jobs->moved = must_have(calloc(jobs->row_count / 8 + 1, 1));
     index_group group = { .window.ahead = 512, .other_window.ahead = 512 };

@@ -2,7 +2,7 @@
  * a row: the rest is in scratch files. */
 #pragma once
 
-#include "intake/census.h"
+#include "core/totals.h"
 #include "tabular/findings.h"
 
 enum { SPOOL_MOST_ROWS = 100 * 1000 * 1000 };
@@ -18,7 +18,13 @@ bool spool_add(spool *jobs, const job_request *request, origin where, error *pro
  * dropped, and one with other content is refused in `found`. False only if the disk fails. */
 bool spool_finish(spool *jobs, findings *found, error *problem);
 
-const census *spool_census(const spool *jobs);
+typedef struct {
+    total_list sums; /* by kind and currency, and sorted once the spool is finished */
+    int64_t jobs;
+    int64_t repeats; /* rows that were the same job as an earlier one, and are not counted above */
+} spool_counts;
+
+const spool_counts *spool_count(const spool *jobs);
 /* Of all the packed requests, repeats among them. */
 uint64_t spool_packed_bytes(const spool *jobs);
 

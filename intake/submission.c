@@ -6,6 +6,7 @@
 #include "base/output.h"
 #include "gateway/adapter.h"
 #include "intake/chunks.h"
+#include "intake/expected_total.h"
 #include "intake/job_file.h"
 #include "intake/preview.h"
 #include "ops/operations.h"
@@ -129,7 +130,7 @@ static bool read_files(submission *input, const invocation *given, uint32_t coun
         return false;
     if (input->found.error_count > 0)
         return refuse_input(&input->found, problem);
-    listing_tell_notices(&input->found, spool_census(input->jobs));
+    listing_tell_notices(&input->found, spool_count(input->jobs));
     return true;
 }
 
@@ -144,7 +145,7 @@ submission *submission_read(const invocation *given, error *problem)
     const char *expected = option_text(given, "expect-total");
     if (read_files(input, given, (uint32_t)given->argument_count, problem) &&
         (expected == NULL ||
-         census_check_expected(spool_census(input->jobs), expected, input->decimal, problem)))
+         expected_total_check(&spool_count(input->jobs)->sums, expected, input->decimal, problem)))
         return input;
     submission_free(input);
     return NULL;
@@ -214,7 +215,7 @@ static chunk_route route_of(const submission *input, const invocation *given)
 
 static void tell_totals(const submission *input, const chunk_counts *checked)
 {
-    listing_tell_totals(spool_census(input->jobs));
+    listing_tell_totals(&spool_count(input->jobs)->sums);
     if (checked->repeated > 0)
         output_note("%s of these %s in the ledger already, and will not be stored again.",
                     group_count(checked->repeated).text, checked->repeated == 1 ? "is" : "are");
@@ -244,7 +245,7 @@ static bool tell_how_far(const submission *input, const chunk_counts *stored, er
         "is safe, and stores the rest",
         problem->text, stored->unanswered ? "at least " : "",
         group_count(stored->created + stored->repeated).text,
-        group_count(spool_census(input->jobs)->jobs).text);
+        group_count(spool_count(input->jobs)->jobs).text);
 }
 
 bool submission_store(submission *input, invocation *given, submission_counts *counts,

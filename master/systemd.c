@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "ops/endpoints.h"
-#include "ops/tally.h"
+#include "store/jobs/totals.h"
 
 enum {
     SLOWEST_HEARTBEAT_US = 5000000,
@@ -34,16 +34,15 @@ static bool run_heartbeat(op_call *call, transaction *open, const op_context *co
                           error *problem)
 {
     (void)problem;
-    tally sums = { 0 };
-    tally_add_ledger(&sums, open, &(label){ 0 });
+    total_list sums = totals_of_ledger(open, &(label){ 0 });
     int64_t unfinished = 0;
     for (job_state state = 0; state < JOB_STATES; state++)
-        unfinished += job_state_is_open(state) ? sums.by_state[state] : 0;
+        unfinished += job_state_is_open(state) ? totals_count_in(&sums, state) : 0;
     buffer_printf(&call->reply,
                   "%" PRId64 " unfinished, %" PRId64 " unknown, %" PRId64 " in review", unfinished,
-                  sums.by_state[STATE_UNKNOWN], sums.by_state[STATE_REVIEW]);
+                  totals_count_in(&sums, STATE_UNKNOWN), totals_count_in(&sums, STATE_REVIEW));
     add_first_obstacle(&call->reply, open, context);
-    tally_free(&sums);
+    totals_free(&sums);
     return true;
 }
 

@@ -5,7 +5,6 @@
 
 #include "base/json.h"
 #include "ops/replies.h"
-#include "ops/tally.h"
 #include "store/jobs/gateways.h"
 #include "store/jobs/jobs.h"
 #include "store/jobs/totals.h"
@@ -138,7 +137,7 @@ static int64_t backlog_of(const gateway_census *jobs)
 
 typedef struct {
     const endpoint_name *gateway;
-    tally sums;
+    total_list sums;
 } sendable;
 
 static void add_if_sendable(void *visitor, const job_total *total)
@@ -147,7 +146,7 @@ static void add_if_sendable(void *visitor, const job_total *total)
     if (strcmp(total->gateway.text, found->gateway->text) == 0 &&
         (total->state == STATE_PENDING || total->state == STATE_RETRYING ||
          total->state == STATE_UNKNOWN))
-        tally_add_total(&found->sums, total);
+        totals_add_counter(&found->sums, total);
 }
 
 /* What a resume lets go. */
@@ -160,9 +159,9 @@ static void put_held_back(buffer *out, transaction *open, const endpoint_name *g
     sendable found = { .gateway = gateway };
     totals_visit(open, &(label){ 0 }, add_if_sendable, &found);
     json_open(out, "held_back", '{');
-    tally_put(out, &found.sums);
+    totals_put(out, &found.sums);
     json_close(out, '}');
-    tally_free(&found.sums);
+    totals_free(&found.sums);
 }
 
 static void put_gateway(buffer *out, transaction *open, const op_context *context,

@@ -6,8 +6,8 @@
 
 #include "base/json.h"
 #include "ops/replies.h"
-#include "ops/tally.h"
 #include "store/jobs/rehearsal.h"
+#include "store/jobs/totals.h"
 
 static bool read_kind(span text, job_kind *kind, error *problem)
 {
@@ -109,14 +109,13 @@ static bool run_totals(op_call *call, transaction *open, const op_context *conte
     job_filter filter;
     if (!list_read_filter(call->parameters, &filter, problem))
         return false;
-    tally sums = { 0 };
-    tally_add_ledger(&sums, open, &filter.batch);
+    total_list sums = totals_of_ledger(open, &filter.batch);
     json_open(&call->reply, NULL, '{');
-    tally_put(&call->reply, &sums);
+    totals_put(&call->reply, &sums);
     if (rehearsal_read(open).rehearsed)
         json_put_bool(&call->reply, "rehearsal", true);
     json_close(&call->reply, '}');
-    tally_free(&sums);
+    totals_free(&sums);
     return true;
 }
 

@@ -7,21 +7,21 @@
 #include "ops/postgres_rows.h"
 #include "ops/recovery.h"
 #include "ops/replies.h"
-#include "ops/tally.h"
 #include "ops/wall_clock.h"
+#include "store/jobs/jobs.h"
 #include "store/jobs/leases.h"
 #include "store/jobs/rehearsal.h"
+#include "store/jobs/totals.h"
 
 static void put_jobs(buffer *out, transaction *open)
 {
-    tally sums = { 0 };
-    tally_add_ledger(&sums, open, &(label){ 0 });
+    total_list sums = totals_of_ledger(open, &(label){ 0 });
     json_open(out, "jobs", '{');
     for (job_state state = 0; state < JOB_STATES; state++)
-        json_put_integer(out, job_state_name(state), sums.by_state[state]);
+        json_put_integer(out, job_state_name(state), totals_count_in(&sums, state));
     json_close(out, '}');
-    tally_put(out, &sums);
-    tally_free(&sums);
+    totals_put(out, &sums);
+    totals_free(&sums);
 }
 
 static void put_undecided(buffer *out, const char *name, const undecided_job *oldest, wall_time now)

@@ -3,11 +3,12 @@
 #include <string.h>
 
 #include "base/json.h"
+#include "core/totals.h"
 #include "ops/replies.h"
-#include "ops/tally.h"
 #include "store/db/record.h"
 #include "store/jobs/adopt.h"
 #include "store/jobs/audit.h"
+#include "store/jobs/jobs.h"
 #include "store/recovery/spot_checks.h"
 
 typedef struct {
@@ -138,7 +139,7 @@ const operation op_submit = {
 
 /* What a check finds of the jobs that exist already. */
 typedef struct {
-    tally sums;
+    total_list sums;
     job_number unpaid[OP_MOST_UNPAID];
     size_t unpaid_count;
 } ledger_poll;
@@ -149,7 +150,7 @@ static void poll_job(void *visitor, const job *subject, bool is_new)
     job_state state = subject->status.state;
     if (is_new)
         return;
-    tally_add_job(&found->sums, subject);
+    totals_add_request(&found->sums, state, &subject->request);
     if (state != STATE_SUCCEEDED && state != STATE_COMPENSATED &&
         found->unpaid_count < OP_MOST_UNPAID)
         found->unpaid[found->unpaid_count++] = subject->number;
@@ -157,7 +158,7 @@ static void poll_job(void *visitor, const job *subject, bool is_new)
 
 static void put_poll(buffer *out, transaction *open, const op_context *context, ledger_poll *found)
 {
-    tally_put(out, &found->sums);
+    totals_put(out, &found->sums);
     json_open(out, "unpaid", '[');
     for (size_t i = 0; i < found->unpaid_count; i++) {
         job subject;
@@ -187,7 +188,7 @@ static bool run_packed(op_call *call, transaction *open, const op_context *conte
     if (admitted && intake.check_only)
         put_poll(&call->reply, open, context, &found);
     json_close(&call->reply, '}');
-    tally_free(&found.sums);
+    totals_free(&found.sums);
     return admitted;
 }
 

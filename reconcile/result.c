@@ -85,18 +85,17 @@ void report_add_difference(buffer *out, const difference *found, const endpoint_
 static size_t put_totals_of(buffer *out, const statement *contents, const char *result, size_t room)
 {
     size_t count = 0;
-    for (size_t i = 0; i < contents->total_count && count < room; i++) {
-        const result_total *total = &contents->totals[i];
-        if (total->result != result || total->count == 0)
+    for (size_t i = 0; i < contents->totals.count && count < room; i++) {
+        const total_line *total = &contents->totals.lines[i];
+        if (total->group.result != result || total->count == 0)
             continue;
         count++;
         json_open(out, NULL, '{');
         json_put_word(out, "result", result);
-        json_put_text(out, "type", total->type.text);
-        json_put_word(out, "currency", total->currency.code);
+        json_put_text(out, "type", total->group.label);
+        json_put_word(out, "currency", total->group.currency.code);
         json_put_integer(out, "count", total->count);
-        json_put_word(out, "amount",
-                      decimal_format(total->sum, currency_decimals(total->currency)).text);
+        json_put_word(out, "amount", total_format(total).text);
         json_close(out, '}');
     }
     return count;
@@ -105,8 +104,9 @@ static size_t put_totals_of(buffer *out, const statement *contents, const char *
 static int64_t count_of(const statement *contents, const char *result)
 {
     int64_t count = 0;
-    for (size_t i = 0; i < contents->total_count; i++)
-        count += contents->totals[i].result == result ? contents->totals[i].count : 0;
+    for (size_t i = 0; i < contents->totals.count; i++)
+        count +=
+            contents->totals.lines[i].group.result == result ? contents->totals.lines[i].count : 0;
     return count;
 }
 

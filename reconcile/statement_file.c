@@ -263,10 +263,10 @@ static bool check_some_taken(const statement *contents, error *problem)
 {
     uint64_t count = 0;
     for (size_t i = 0; i < contents->left_out.count; i++)
-        count += (uint64_t)contents->left_out.lines[i].rows;
+        count += (uint64_t)contents->left_out.lines[i].count;
     return count == 0 || count < contents->row_count ||
            FAIL(problem, ERROR_INVALID, "the layout leaves out all of its rows, such as those %s",
-                contents->left_out.lines[0].reason);
+                contents->left_out.lines[0].group.label);
 }
 
 bool statement_read(int file, const char *name, const statement_options *options,

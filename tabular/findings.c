@@ -47,7 +47,7 @@ void findings_free(findings *found)
 {
     json_decref(found->members);
     found->members = NULL;
-    left_out_free(&found->passed_over);
+    totals_free(&found->passed_over);
     buffer_free(&found->advice);
 }
 

@@ -27,7 +27,7 @@ typedef struct {
     finding notices[FINDINGS_MOST_NOTICES];
     uint64_t notice_count;
     json_t *members; /* of the jobs' data, as findings_note_member has them; may be NULL */
-    left_out passed_over;
+    total_list passed_over;
     buffer advice; /* whole lines, on how to mend the errors */
 } findings;
 

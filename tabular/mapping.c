@@ -1,7 +1,6 @@
 #include "tabular/mapping.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "base/output.h"
 #include "tabular/cell_text.h"
@@ -92,32 +91,17 @@ static bool is_listed(const file_layout *layout, const char *folded, span cell)
     return false;
 }
 
-static left_out_line *find_line(left_out *tally, const left_out_line *like)
+/* `reason` reads on from "12 rows". */
+static void count_row(total_list *left_out, const char *reason, money amount)
 {
-    for (size_t i = 0; i < tally->count; i++)
-        if (currency_equals(tally->lines[i].unit, like->unit) &&
-            strcmp(tally->lines[i].reason, like->reason) == 0)
-            return &tally->lines[i];
-    return NULL;
-}
-
-static void count_row(left_out *tally, left_out_line *like, money amount)
-{
-    like->unit = amount.currency;
-    if (tally->count >= MOST_REASONS && find_line(tally, like) == NULL)
-        TEXT_COPY(like->reason, SPAN_LITERAL("with other values"));
-    left_out_line *line = find_line(tally, like);
-    if (line == NULL) {
-        tally->lines = must_have(reallocarray(tally->lines, tally->count + 1, sizeof *line));
-        line = &tally->lines[tally->count++];
-        *line = *like;
-    }
-    line->rows++;
-    line->total += amount.minor_units;
+    total_group group = { .label = reason, .currency = amount.currency };
+    if (left_out->count >= MOST_REASONS && totals_find(left_out, group) == NULL)
+        group.label = "with other values";
+    totals_add(left_out, group, 1, amount.minor_units);
 }
 
 bool mapping_leaves_out(const file_layout *layout, const cell_row *header, const cell_row *row,
-                        money amount, left_out *tally)
+                        money amount, total_list *left_out)
 {
     for (size_t i = 0; i < layout->rule_count; i++) {
         const layout_rule *rule = &layout->rules[i];
@@ -126,35 +110,29 @@ bool mapping_leaves_out(const file_layout *layout, const cell_row *header, const
         span cell = row_cell(row, sheet_find_column(header, 0, rule->folded));
         if (is_listed(layout, rule->folded, cell))
             continue;
-        left_out_line like = { .rows = 0 };
-        snprintf(like.reason, sizeof like.reason, "with \"%.*s\" under %.*s", CELL_ARGUMENTS(cell),
+        char reason[320];
+        snprintf(reason, sizeof reason, "with \"%.*s\" under %.*s", CELL_ARGUMENTS(cell),
                  CELL_ARGUMENTS(span_of(rule->subject)));
-        count_row(tally, &like, amount);
+        count_row(left_out, reason, amount);
         return true;
     }
     if (!layout->skip_zero || amount.minor_units != 0 || amount.currency.code[0] == '\0')
         return false;
-    count_row(tally, &(left_out_line){ .reason = "with an amount of zero" }, amount);
+    count_row(left_out, "with an amount of zero", amount);
     return true;
 }
 
-void left_out_tell(const left_out *tally)
+void mapping_note_left_out(const total_list *left_out)
 {
-    for (size_t i = 0; i < tally->count; i++) {
-        const left_out_line *line = &tally->lines[i];
-        amount_text total = decimal_format(line->total, currency_decimals(line->unit));
-        if (line->unit.code[0] == '\0')
+    for (size_t i = 0; i < left_out->count; i++) {
+        const total_line *line = &left_out->lines[i];
+        amount_text total = total_format(line);
+        if (line->group.currency.code[0] == '\0')
             output_note("Left out: %s row%s %s, and no amount that can be read.",
-                        group_count(line->rows).text, plural(line->rows), line->reason);
+                        group_count(line->count).text, plural(line->count), line->group.label);
         else
-            output_note("Left out: %s row%s %s, for %s %s.", group_count(line->rows).text,
-                        plural(line->rows), line->reason, group_digits(total.text).text,
-                        line->unit.code);
+            output_note("Left out: %s row%s %s, for %s %s.", group_count(line->count).text,
+                        plural(line->count), line->group.label, group_digits(total.text).text,
+                        line->group.currency.code);
     }
-}
-
-void left_out_free(left_out *tally)
-{
-    free(tally->lines);
-    *tally = (left_out){ 0 };
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "conf/layout.h"
-#include "core/money.h"
+#include "core/totals.h"
 #include "tabular/sheet.h"
 
 /* The headings to look for in place of the reader's own names. They borrow from `layout`. */
@@ -24,24 +24,10 @@ void mapping_add_headings(buffer *out, const cell_row *header);
 /* Adds two spaces and a flag to copy, such as --column 'Invoice No=id'. `meaning` may be empty. */
 void mapping_add_flag(buffer *out, const char *flag, span heading, const char *meaning);
 
-typedef struct {
-    char reason[320]; /* as it follows "12 rows" */
-    currency unit;    /* empty for rows with no amount that can be read */
-    int64_t rows;
-    minor_total total;
-} left_out_line;
-
-/* The rows that were not taken. Starts as { 0 }. */
-typedef struct {
-    left_out_line *lines;
-    size_t count;
-} left_out;
-
-/* Whether the layout leaves the row out, in which case it is added to `tally`. `amount` has its
- * sign, and no currency if it could not be read. */
+/* Whether the layout leaves the row out, in which case it is added to `left_out`, labelled with the
+ * reason. `amount` has its sign, and no currency if it could not be read. */
 bool mapping_leaves_out(const file_layout *layout, const cell_row *header, const cell_row *row,
-                        money amount, left_out *tally);
+                        money amount, total_list *left_out);
 
 /* A line on standard error for each reason and currency. */
-void left_out_tell(const left_out *tally);
-void left_out_free(left_out *tally);
+void mapping_note_left_out(const total_list *left_out);

@@ -164,7 +164,7 @@ static bool read_statement(reconciling *state, error *problem)
         output_note("%.*s", SPAN_ARGUMENTS(line));
     }
     if (read)
-        left_out_tell(&state->contents.left_out);
+        mapping_note_left_out(&state->contents.left_out);
     return read;
 }
 

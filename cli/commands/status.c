@@ -3,8 +3,8 @@
 #include "base/output.h"
 #include "cli/display/advice.h"
 #include "cli/display/screen.h"
+#include "cli/display/summary.h"
 #include "cli/display/table.h"
-#include "cli/display/totals.h"
 #include "cli/invoke.h"
 #include "cli/unclaimed_rows.h"
 #include "client/reply.h"
@@ -166,7 +166,7 @@ static void add_status(buffer *out, const json_t *status, const settings *config
     const json_t *totals = json_object_get(status, "totals");
     if (json_array_size(totals) > 0) {
         buffer_add_text(out, "\n");
-        totals_add_table(out, totals);
+        summary_add_totals(out, totals);
     }
     add_endpoints(out, json_object_get(status, "gateways"), "GATEWAY");
     add_endpoints(out, json_object_get(status, "receivers"), "RECEIVER");
@@ -194,7 +194,7 @@ static bool add_report(buffer *out, invocation *given, error *problem)
     else if (batch == NULL)
         add_status(out, reply, given->config);
     else if (json_array_size(totals) > 0)
-        totals_add_table(out, totals);
+        summary_add_totals(out, totals);
     else if (!option_is_set(given, "watch"))
         output_note("No job is in batch \"%s\".", batch);
     else

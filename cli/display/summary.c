@@ -3,9 +3,9 @@
 #include "base/output.h"
 #include "cli/display/advice.h"
 #include "cli/display/table.h"
-#include "cli/display/totals.h"
 #include "cli/invoke.h"
 #include "client/reply.h"
+#include "core/totals.h"
 #include "ops/operations.h"
 
 enum { MOST_EXAMPLES = 5 };
@@ -22,6 +22,20 @@ static const char *const meanings[JOB_STATES] = {
     [STATE_CANCELLED] = "cancelled: no money moved, and none will.",
     [STATE_COMPENSATING] = "paid, and being undone.",
 };
+
+void summary_add_totals(buffer *out, const json_t *totals)
+{
+    table grid = { .layout = "llrr" };
+    table_add_headings(&grid, "STATE\tKIND\tJOBS\tAMOUNT");
+    for (size_t i = 0; i < json_array_size(totals); i++) {
+        const json_t *total = json_array_get(totals, i);
+        table_add_text(&grid, member_text(total, "state"));
+        table_add_text(&grid, member_text(total, "kind"));
+        table_add_text(&grid, group_count(member_integer(total, "count")).text);
+        table_add_text(&grid, member_money(total).text);
+    }
+    table_flush(&grid, out);
+}
 
 static bool fetch_examples(invocation *given, job_state state, json_t *outcome, error *problem)
 {
@@ -48,14 +62,16 @@ json_t *summary_of_ledger(invocation *given, error *problem)
         return NULL;
     json_object_set_new(outcome, "unpaid", must_have(json_array()));
     json_object_set_new(outcome, "unreadable", must_have(json_object()));
-    for (job_state state = 0; state < JOB_STATES; state++) {
-        if (meanings[state] != NULL &&
-            totals_count(json_object_get(outcome, "totals"), state) > 0 &&
+    total_list sums = { 0 };
+    totals_add_json(&sums, json_object_get(outcome, "totals"));
+    for (job_state state = 0; outcome != NULL && state < JOB_STATES; state++) {
+        if (meanings[state] != NULL && totals_count_in(&sums, state) > 0 &&
             !fetch_examples(given, state, outcome, problem)) {
             json_decref(outcome);
-            return NULL;
+            outcome = NULL;
         }
     }
+    totals_free(&sums);
     return outcome;
 }
 
@@ -122,23 +138,26 @@ void summary_print(invocation *given, json_t *outcome, const json_t *status)
     const json_t *totals = json_object_get(outcome, "totals");
     buffer out = { 0 };
     if (json_array_size(totals) > 0)
-        totals_add_table(&out, totals);
+        summary_add_totals(&out, totals);
     else
         buffer_add_text(&out, "There are no jobs.\n");
     if (member_is_true(status, "rehearsal")) {
         json_object_set_new(outcome, "rehearsal", json_true());
         buffer_add_text(&out, "\nNote: " REHEARSAL_NOTICE ".\n");
     }
+    total_list sums = { 0 };
+    totals_add_json(&sums, totals);
     bool unfinished = false;
     for (job_state state = 0; state < JOB_STATES; state++) {
         int64_t count =
-            totals_count(totals, state) - member_integer(unreadable, job_state_name(state));
+            totals_count_in(&sums, state) - member_integer(unreadable, job_state_name(state));
         if (count == 0 || meanings[state] == NULL)
             continue;
         add_state(&out, given, state, count, json_object_get(outcome, "unpaid"));
         unfinished |= !job_state_is_outcome(state);
         given->needs_attention |= state != STATE_CANCELLED;
     }
+    totals_free(&sums);
     given->needs_attention |= is_damaged;
     if (is_damaged) {
         summary_add_damage(&out, given);

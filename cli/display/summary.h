@@ -10,5 +10,8 @@ json_t *summary_of_ledger(invocation *given, error *problem);
 /* The command needs attention if a job is failed, in review or unfinished. */
 void summary_print(invocation *given, json_t *outcome, const json_t *status);
 
+/* Adds the "totals" of a reply as a table. */
+void summary_add_totals(buffer *out, const json_t *totals);
+
 /* Adds what to do about a damaged job. */
 void summary_add_damage(buffer *out, const invocation *given);

@@ -50,23 +50,9 @@ static bool count_row(statement *contents, error *problem)
                 STATEMENT_MOST_ROWS);
 }
 
-static void add_to_total(statement *contents, const char *result, const char *type, money amount,
-                         int sign)
+static total_group group_of(const char *result, const char *type, const statement_row *row)
 {
-    size_t at = 0;
-    while (at < contents->total_count &&
-           (contents->totals[at].result != result ||
-            !currency_equals(contents->totals[at].currency, amount.currency) ||
-            strcmp(contents->totals[at].type.text, type) != 0))
-        at++;
-    if (at == contents->total_count) {
-        contents->totals = must_have(
-            reallocarray(contents->totals, ++contents->total_count, sizeof(result_total)));
-        contents->totals[at] = (result_total){ .result = result, .currency = amount.currency };
-        TEXT_COPY(contents->totals[at].type.text, span_of(type));
-    }
-    contents->totals[at].count += sign;
-    contents->totals[at].sum += (minor_total)sign * amount.minor_units;
+    return (total_group){ .result = result, .label = type, .currency = row->amount.currency };
 }
 
 static bool is_no_payment(const statement_row *row)
@@ -88,22 +74,23 @@ static const char *first_result(const statement_row *row)
 
 void statement_count(statement *contents, const char *result, const statement_row *row)
 {
-    add_to_total(contents, result, type_of(row), row->amount, 1);
+    totals_add(&contents->totals, group_of(result, type_of(row), row), 1, row->amount.minor_units);
 }
 
 void statement_recount(statement *contents, const char *result, const statement_row *row)
 {
-    add_to_total(contents, first_result(row), type_of(row), row->amount, -1);
+    totals_add(&contents->totals, group_of(first_result(row), type_of(row), row), -1,
+               -row->amount.minor_units);
     statement_count(contents, result, row);
 }
 
 static bool count_type(statement *contents, const row_type *type, error *problem)
 {
     size_t same = 0;
-    while (same < contents->total_count &&
-           strcmp(contents->totals[same].type.text, type->text) != 0)
+    while (same < contents->totals.count &&
+           strcmp(contents->totals.lines[same].group.label, type->text) != 0)
         same++;
-    return same < contents->total_count || contents->other_types++ < STATEMENT_MOST_TYPES ||
+    return same < contents->totals.count || contents->other_types++ < STATEMENT_MOST_TYPES ||
            FAIL(problem, ERROR_TOO_LARGE, "a statement may have at most %d types of row",
                 STATEMENT_MOST_TYPES);
 }
@@ -137,7 +124,7 @@ bool statement_add_row(statement *contents, const statement_row *row, error *pro
 bool statement_add_aside(statement *contents, const char *type, const statement_row *row,
                          error *problem)
 {
-    add_to_total(contents, result_other, type, row->amount, 1);
+    totals_add(&contents->totals, group_of(result_other, type, row), 1, row->amount.minor_units);
     if (row->at.unix_ms != 0)
         note_time(contents, row);
     return count_row(contents, problem);
@@ -171,8 +158,8 @@ void statement_free(statement *contents)
     free_store(&contents->reversals);
     free_store(&contents->rows);
     free_store(&contents->others);
-    free(contents->totals);
-    left_out_free(&contents->left_out);
+    totals_free(&contents->totals);
+    totals_free(&contents->left_out);
     buffer_free(&contents->advice);
     *contents = (statement){ 0 };
 }

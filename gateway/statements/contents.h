@@ -12,15 +12,7 @@ enum {
     STATEMENT_CHUNK_ROWS = 8192,
 };
 
-/* The rows of one type and currency that came to one result. */
-typedef struct {
-    const char *result; /* a difference's name, or one of those below */
-    row_type type;
-    currency currency;
-    int64_t count;
-    minor_total sum;
-} result_total;
-
+/* The result of a row is the name of a difference, or one of these. */
 extern const char result_matched[], result_repeated[], result_reversed[], result_other[];
 
 /* Chunks of rows from statement_row_pack. */
@@ -43,12 +35,12 @@ typedef struct {
     uint64_t foreign_rows; /* of other merchant accounts */
     uint64_t digest;
 
-    result_total *totals; /* a row is first counted as matched, or as other */
-    size_t total_count;
+    /* By result, type (the label) and currency. A row is first counted as matched, or as other. */
+    total_list totals;
     size_t other_types;
-    left_out left_out; /* by a layout */
-    bool is_selection; /* some of those had an amount, and so may be payments */
-    buffer advice;     /* on a file that was refused, where the error has no room for it */
+    total_list left_out; /* by a layout */
+    bool is_selection;   /* some of those had an amount, and so may be payments */
+    buffer advice;       /* on a file that was refused, where the error has no room for it */
 } statement;
 
 /* A row of STANDING_OTHER comes with the gateway's word for its type, and may have no key or id. */

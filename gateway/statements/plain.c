@@ -120,14 +120,15 @@ static bool agrees_with_totals(const statement *contents, money stated, bool wit
 {
     minor_total gross = 0;
     minor_total net = 0;
-    for (size_t i = 0; i < contents->total_count; i++) {
-        const result_total *total = &contents->totals[i];
-        bool is_aside = strcmp(total->type.text, left_out_type) == 0 ||
-                        strcmp(total->type.text, not_executed_type) == 0;
-        if (!currency_equals(total->currency, stated.currency) || (is_aside && !with_aside))
+    for (size_t i = 0; i < contents->totals.count; i++) {
+        const total_line *total = &contents->totals.lines[i];
+        bool is_aside = strcmp(total->group.label, left_out_type) == 0 ||
+                        strcmp(total->group.label, not_executed_type) == 0;
+        if (!currency_equals(total->group.currency, stated.currency) || (is_aside && !with_aside))
             continue;
-        gross += total->sum;
-        net += strcmp(total->type.text, job_kind_name(KIND_REFUND)) == 0 ? -total->sum : total->sum;
+        gross += total->minor_units;
+        net += strcmp(total->group.label, job_kind_name(KIND_REFUND)) == 0 ? -total->minor_units
+                                                                           : total->minor_units;
     }
     return stated.minor_units == gross || stated.minor_units == net;
 }

@@ -58,3 +58,17 @@ void totals_visit(transaction *open, const label *batch,
             visit(visitor, &total);
     }
 }
+
+void totals_add_counter(void *sums, const job_total *total)
+{
+    total_group group = { .state = total->state, .kind = total->kind, .currency = total->currency };
+    if (total->count != 0)
+        totals_add(sums, group, total->count, total->minor_units);
+}
+
+total_list totals_of_ledger(transaction *open, const label *batch)
+{
+    total_list sums = { 0 };
+    totals_visit(open, batch, totals_add_counter, &sums);
+    return sums;
+}

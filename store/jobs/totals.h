@@ -1,7 +1,7 @@
 /* How many jobs there are in each state, and for how much: counted as they move. */
 #pragma once
 
-#include "core/job.h"
+#include "core/totals.h"
 #include "store/ledger.h"
 
 typedef struct {
@@ -16,6 +16,11 @@ typedef struct {
 /* Visits the counters of the whole ledger, or of one batch if `batch` is not empty. */
 void totals_visit(transaction *open, const label *batch,
                   void (*visit)(void *visitor, const job_total *total), void *visitor);
+
+/* Adds a counter to a list, by state, kind and currency. It can be the visitor above. */
+void totals_add_counter(void *sums, const job_total *total);
+/* Those counters added up, whatever their gateway. Free it with totals_free. */
+total_list totals_of_ledger(transaction *open, const label *batch);
 
 /* For the ledger itself, as a job enters a state (1) or leaves it (-1). */
 void totals_move(transaction *open, const job_request *request, job_state state, int sign);

@@ -63,10 +63,10 @@ static void check_jobs(spool *jobs, spool_order order)
     error problem;
     jobs_seen seen = { must_have(json_object()), 0 };
     INVARIANT(spool_each(jobs, order, check_spooled, &seen, &problem), "a spool can be read");
-    const census *sums = spool_census(jobs);
-    for (size_t i = 0; i < sums->line_count; i++)
-        seen.total -= sums->lines[i].total;
-    INVARIANT((int64_t)json_object_size(seen.ids) == sums->jobs && seen.total == 0,
+    const spool_counts *counts = spool_count(jobs);
+    for (size_t i = 0; i < counts->sums.count; i++)
+        seen.total -= counts->sums.lines[i].minor_units;
+    INVARIANT((int64_t)json_object_size(seen.ids) == counts->jobs && seen.total == 0,
               "the count and the totals that a person confirms are those of the jobs");
     json_decref(seen.ids);
 }

@@ -54,8 +54,10 @@ static bool try(span input)
     bool read = statement_read(file, "file", &options, &contents, &problem);
     close(file);
     uint64_t rows = 0;
-    for (size_t i = 0; i < contents.total_count; i++)
-        rows += contents.totals[i].result == result_other ? (uint64_t)contents.totals[i].count : 0;
+    for (size_t i = 0; i < contents.totals.count; i++)
+        rows += contents.totals.lines[i].group.result == result_other
+                    ? (uint64_t)contents.totals.lines[i].count
+                    : 0;
     if (read)
         INVARIANT(statement_each_chunk(&contents, check_rows, &rows, &problem) &&
                       rows == contents.row_count,

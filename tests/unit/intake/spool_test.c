@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "intake/expected_total.h"
 #include "intake/spool.h"
 #include "tabular/sorter.h"
 #include "tests/support/harness.h"
@@ -76,7 +77,7 @@ static void a_repeated_id_is_found_however_far_apart_its_rows_are(void)
     assert_true(spool_finish(jobs, &found, &problem));
     assert_int_equal(unsetenv("TMPDIR"), 0);
 
-    assert_int_equal(spool_census(jobs)->repeats, 1);
+    assert_int_equal(spool_count(jobs)->repeats, 1);
     assert_int_equal(found.error_count, 1);
     assert_int_equal(found.errors[0].where.line, COUNT + 2);
     assert_contains(found.errors[0].cause.text, "big.csv, line 2, and the amount differs");
@@ -117,30 +118,32 @@ static void refunds_are_checked_with_their_charge_and_stored_after_it(void)
 
 static void the_expected_total_counts_each_job_once(void)
 {
-    const census *sums = spool_census(spool_with_refunds());
+    const spool_counts *counts = spool_count(spool_with_refunds());
+    const total_list *sums = &counts->sums;
     error problem;
-    assert_int_equal(sums->jobs, 7);
+    assert_int_equal(counts->jobs, 7);
     assert_string_equal(sums->lines[0].largest_id.text, "b");
-    assert_true(census_check_expected(sums, "33.53", MARK_UNSTATED, &problem));
-    assert_true(census_check_expected(sums, "33,53 EUR", MARK_UNSTATED, &problem));
-    assert_false(census_check_expected(sums, "33.53 USD", MARK_UNSTATED, &problem));
-    assert_false(census_check_expected(sums, "33.53 EUR + 1 USD", MARK_UNSTATED, &problem));
-    assert_false(census_check_expected(sums, "54.53", MARK_UNSTATED, &problem));
+    assert_true(expected_total_check(sums, "33.53", MARK_UNSTATED, &problem));
+    assert_true(expected_total_check(sums, "33,53 EUR", MARK_UNSTATED, &problem));
+    assert_false(expected_total_check(sums, "33.53 USD", MARK_UNSTATED, &problem));
+    assert_false(expected_total_check(sums, "33.53 EUR + 1 USD", MARK_UNSTATED, &problem));
+    assert_false(expected_total_check(sums, "54.53", MARK_UNSTATED, &problem));
     assert_string_equal(problem.text,
                         "the amounts add up to 33.53 EUR, but --expect-total is 54.53");
 }
 
 static void with_several_currencies_each_total_must_be_named(void)
 {
-    census sums = { 0 };
+    total_list sums = { 0 };
     error problem;
-    census_add(&sums, &(job_request){ .amount = { 500, { "JPY" } } });
-    census_add(&sums, &(job_request){ .amount = { 50000, { "EUR" } } });
-    assert_true(census_check_expected(&sums, "500 JPY + EUR 500.00", MARK_UNSTATED, &problem));
-    assert_false(census_check_expected(&sums, "500", MARK_UNSTATED, &problem));
-    assert_false(census_check_expected(&sums, "500 JPY", MARK_UNSTATED, &problem));
+    totals_add_request(&sums, STATE_PENDING, &(job_request){ .amount = { 500, { "JPY" } } });
+    totals_add_request(&sums, STATE_PENDING, &(job_request){ .amount = { 50000, { "EUR" } } });
+    totals_sort(&sums);
+    assert_true(expected_total_check(&sums, "500 JPY + EUR 500.00", MARK_UNSTATED, &problem));
+    assert_false(expected_total_check(&sums, "500", MARK_UNSTATED, &problem));
+    assert_false(expected_total_check(&sums, "500 JPY", MARK_UNSTATED, &problem));
     assert_contains(problem.text, "500.00 EUR + 500 JPY");
-    census_free(&sums);
+    totals_free(&sums);
 }
 
 int main(void)

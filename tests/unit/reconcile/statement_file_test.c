@@ -37,9 +37,11 @@ static const char *read_path(const char *path, statement_options options)
     int file = open(path, O_RDONLY | O_CLOEXEC);
     if (statement_read(file, "file", &options, &contents, &problem)) {
         assert_true(statement_each_chunk(&contents, add_rows, &out, &problem));
-        for (const result_total *each = contents.totals; contents.total_count-- > 0; each++)
-            if (each->result == result_other)
-                buffer_printf(&out, "%s %s; ", each->type.text, decimal_format(each->sum, 2).text);
+        for (const total_line *each = contents.totals.lines;
+             each != NULL && each < contents.totals.lines + contents.totals.count; each++)
+            if (each->group.result == result_other)
+                buffer_printf(&out, "%s %s; ", each->group.label,
+                              decimal_format(each->minor_units, 2).text);
     } else {
         buffer_add_text(&out, problem.text);
     }
