@@ -28,7 +28,7 @@ static booking *find(const name_index *index, const char *name)
 }
 
 /* Returns the index's copy of the name. */
-static const char *file_under(name_index *index, const char *name, booking *entry)
+static const char *index_under(name_index *index, const char *name, booking *entry)
 {
     booking **place = index_get(index, name, sizeof(booking *));
     *place = entry;
@@ -41,18 +41,18 @@ static bool is_younger_than(const booking *entry, duration window)
 }
 
 /* Adds a booking, as it stands, to every sum (`sign` 1), or takes it out again (-1). */
-static void tally(books *kept, const booking *entry, int64_t sign)
+static void add_to_totals(books *kept, const booking *entry, int64_t sign)
 {
     bool is_open = entry->status == BOOKING_OPEN || entry->status == BOOKING_REFUSED;
-    kept->figures.open += is_open ? sign : 0;
+    kept->counters.open += is_open ? sign : 0;
     if (is_open || entry->status == BOOKING_FAILED)
         return;
-    *(entry->status == BOOKING_SUCCEEDED ? &kept->figures.succeeded : &kept->figures.undecided) +=
+    *(entry->status == BOOKING_SUCCEEDED ? &kept->counters.succeeded : &kept->counters.undecided) +=
         sign;
     if (entry->charge != NULL)
         entry->charge->returned_minor += sign * entry->amount_minor;
     int64_t *live = index_get(&kept->live_by_reference, entry->reference, sizeof *live);
-    kept->figures.executed_twice += (*live + sign > 1) - (*live > 1);
+    kept->counters.executed_twice += (*live + sign > 1) - (*live > 1);
     *live += sign;
 }
 
@@ -72,7 +72,7 @@ static booking *append(books *kept, const instruction *asked)
     booking *entry = must_have(malloc(sizeof *entry));
     *entry = (booking){
         .kind = asked->kind,
-        .key = file_under(&kept->by_key, asked->key, entry),
+        .key = index_under(&kept->by_key, asked->key, entry),
         .reference =
             index_name(index_get(&kept->live_by_reference, asked->reference, sizeof(int64_t))),
         .amount_minor = asked->amount_minor,
@@ -81,13 +81,13 @@ static booking *append(books *kept, const instruction *asked)
         .boot_us = clock_boot_us(),
     };
     memcpy(entry->currency, asked->currency, sizeof entry->currency);
-    int64_t number = ++kept->figures.executions;
+    int64_t number = ++kept->counters.executions;
     if (asked->id[0] != '\0')
         TEXT_COPY(entry->id, span_of(asked->id));
     else
         snprintf(entry->id, sizeof entry->id, "tx_%016" PRIx64,
                  XXH3_64bits_withSeed(&number, sizeof number, kept->id_salt));
-    file_under(&kept->by_id, entry->id, entry);
+    index_under(&kept->by_id, entry->id, entry);
     *(kept->last != NULL ? &kept->last->next : &kept->first) = entry;
     kept->last = entry;
     return entry;
@@ -132,18 +132,18 @@ entry_result books_enter(books *kept, const instruction *asked, booking_status s
         (*entry)->earlier_return = charge->last_return;
         charge->last_return = *entry;
     }
-    tally(kept, *entry, 1);
+    add_to_totals(kept, *entry, 1);
     return ENTRY_MADE;
 }
 
 void books_move(books *kept, booking *entry, booking_status status)
 {
-    tally(kept, entry, -1);
+    add_to_totals(kept, entry, -1);
     if (entry->status == BOOKING_PROCESSING)
         entry->decided = clock_wall();
     entry->before = entry->status;
     entry->status = status;
-    tally(kept, entry, 1);
+    add_to_totals(kept, entry, 1);
 }
 
 booking *books_find_id(const books *kept, const char *id)

@@ -64,7 +64,7 @@ typedef struct {
     int64_t undecided;
     int64_t open;           /* orders that are open or refused */
     int64_t executed_twice; /* references with more than one execution that has not failed */
-} book_figures;
+} book_counters;
 
 /* Starts as zero but for the first three fields. */
 typedef struct {
@@ -72,7 +72,7 @@ typedef struct {
     duration query_window; /* 0 for good */
     uint64_t id_salt;
 
-    book_figures figures;
+    book_counters counters;
     booking *first;
     booking *last;
     name_index by_key; /* of the latest booking */

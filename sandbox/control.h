@@ -11,10 +11,10 @@ typedef struct {
     int64_t hook_count;
     buffer hooks; /* JSON Lines */
     name_index posts_by_event;
-} practice_gateway;
+} sandbox_service;
 
-/* Its owner is a practice_gateway. */
+/* Its owner is a sandbox_service. */
 request_handler control_serve;
 
 /* Stops the server if there is one, and frees everything. */
-void control_close(practice_gateway *box);
+void control_close(sandbox_service *service);

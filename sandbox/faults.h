@@ -1,7 +1,6 @@
-/* How the sandbox misbehaves: the faults that a request can meet, and which one it does. */
+/* How the sandbox misbehaves: the faults that it can inject, and which one a request gets. */
 #pragma once
 
-#include "cli/command.h"
 #include "sandbox/mock_exchange.h"
 
 /* What becomes of a send in the books. */
@@ -24,24 +23,24 @@ typedef enum {
     SAY_NOT_FOUND,
     SAY_ERROR, /* the fault's status, and its word as the code */
     SAY_STATE, /* the truth, but with its word as the state */
-} fault_wording;
+} fault_answer;
 
 typedef struct {
     char name[80];
     fault_effect effect;
-    fault_wording wording;
+    fault_answer answer;
     unsigned status;
-    delivery_manner manner;
+    delivery_mode delivery;
 } injected_fault;
 
 enum { NAMED_FAULTS = 19 };
 extern const injected_fault named_faults[NAMED_FAULTS];
 
 /* Its place in named_faults; NAMED_FAULTS for a bare status, or one with a word. */
-size_t fault_number(const injected_fault *met);
-bool fault_is_ok(const injected_fault *met);
+size_t fault_number(const injected_fault *fault);
+bool fault_is_ok(const injected_fault *fault);
 /* What follows the colon in "400:CODE" or "state:NAME". */
-const char *fault_word(const injected_fault *met);
+const char *fault_word(const injected_fault *fault);
 
 /* Faults with commas between them, checked. Empty for no script. */
 typedef struct {
@@ -65,9 +64,6 @@ typedef struct {
     int64_t query_error_share;
 } faults;
 
-/* The flags that faults_set takes. */
-extern const command_option fault_options[];
-
 faults faults_none(uint64_t seed);
 /* `name` is a flag's, with '-' or '_'. The fault's text does not repeat it. */
 bool faults_set(faults *plan, const char *name, span value, error *problem);
@@ -83,4 +79,4 @@ injected_fault faults_for_query(const faults *plan, const script *own, const cha
 duration faults_delay(const faults *plan, const char *subject, uint64_t nth);
 
 /* Sets how the reply is delivered, and replaces it if the fault is a page. */
-void faults_spoil(const faults *plan, const injected_fault *met, sandbox_reply *reply);
+void faults_apply(const faults *plan, const injected_fault *fault, sandbox_reply *reply);

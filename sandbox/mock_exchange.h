@@ -28,7 +28,7 @@ typedef enum {
     DELIVER_NOTHING, /* the connection closes */
     DELIVER_NEVER,   /* silence, until the caller leaves */
     DELIVER_ON_RELEASE,
-} delivery_manner;
+} delivery_mode;
 
 /* Starts as zero. */
 typedef struct {
@@ -37,7 +37,7 @@ typedef struct {
     buffer headers;           /* a name, a NUL, a value and a NUL, for each */
     buffer body;
     duration retry_after;
-    delivery_manner manner;
+    delivery_mode delivery;
     duration delay;
     bool counted; /* among the requests in flight */
 } sandbox_reply;

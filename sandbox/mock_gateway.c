@@ -3,8 +3,7 @@
 #include <stdlib.h>
 
 #include "base/json.h"
-#include "sandbox/protocol.h"
-#include "sandbox/rewording.h"
+#include "sandbox/protocols.h"
 
 /* How often something has been asked for, and the script that a send left for it. */
 typedef struct {
@@ -13,28 +12,28 @@ typedef struct {
 } scripted_count;
 
 /* Something to do later: decide a booking, or else land a late instruction. */
-typedef struct errand {
-    LIST_ENTRY(errand) link;
+typedef struct deferred_task {
+    LIST_ENTRY(deferred_task) link;
     ev_timer timer;
     mock_gateway *gateway;
     booking *undecided;
     booking_status decision;
     mock_request late;
-} errand;
+} deferred_task;
 
-static void announce(mock_gateway *gateway, const booking *entry)
+static void notify(mock_gateway *gateway, const booking *entry)
 {
-    bool is_news = gateway->protocol->note_change != NULL
-                       ? gateway->protocol->note_change(gateway, entry)
-                       : entry->status == BOOKING_SUCCEEDED || entry->status == BOOKING_FAILED;
-    if (is_news && gateway->callbacks != NULL)
+    bool has_callback = gateway->protocol->has_callback != NULL
+                            ? gateway->protocol->has_callback(gateway, entry)
+                            : entry->status == BOOKING_SUCCEEDED || entry->status == BOOKING_FAILED;
+    if (has_callback && gateway->callbacks != NULL)
         callbacks_add(gateway->callbacks, entry);
 }
 
 void mock_move(mock_gateway *gateway, booking *entry, booking_status status)
 {
     books_move(&gateway->books, entry, status);
-    announce(gateway, entry);
+    notify(gateway, entry);
 }
 
 static void leave_script(name_index *index, const char *name, const script *steps)
@@ -43,39 +42,39 @@ static void leave_script(name_index *index, const char *name, const script *step
         ((scripted_count *)index_get(index, name, sizeof(scripted_count)))->script = *steps;
 }
 
-static void drop_errand(errand *task)
+static void drop_task(deferred_task *task)
 {
     ev_timer_stop(task->gateway->loop, &task->timer);
     LIST_REMOVE(task, link);
     free(task);
 }
 
-static void run_errand(errand *task)
+static void run_task(deferred_task *task)
 {
     mock_gateway *gateway = task->gateway;
     booking *entry = task->undecided;
     if (entry == NULL) {
         mock_send(gateway, &task->late, &named_faults[0], &entry);
-        gateway->figures.late_pending--;
+        gateway->counters.late_pending--;
     } else if (entry->status == BOOKING_PROCESSING) {
         mock_move(gateway, entry, task->decision);
     }
-    drop_errand(task);
+    drop_task(task);
 }
 
-static void on_errand_due(struct ev_loop *loop, ev_timer *timer, int events)
+static void on_task_due(struct ev_loop *loop, ev_timer *timer, int events)
 {
     (void)loop;
     (void)events;
-    run_errand(timer->data);
+    run_task(timer->data);
 }
 
-static errand *add_errand(mock_gateway *gateway, duration wait)
+static deferred_task *add_task(mock_gateway *gateway, duration wait)
 {
-    errand *task = must_have(calloc(1, sizeof *task));
+    deferred_task *task = must_have(calloc(1, sizeof *task));
     task->gateway = gateway;
-    LIST_INSERT_HEAD(&gateway->errands, task, link);
-    ev_timer_init(&task->timer, on_errand_due, duration_seconds(wait), 0);
+    LIST_INSERT_HEAD(&gateway->deferred, task, link);
+    ev_timer_init(&task->timer, on_task_due, duration_seconds(wait), 0);
     task->timer.data = task;
     ev_now_update(gateway->loop);
     ev_timer_start(gateway->loop, &task->timer);
@@ -86,11 +85,11 @@ static entry_result enter(mock_gateway *gateway, const mock_request *asked,
                           const instruction *order, booking_status status, booking **entry)
 {
     entry_result result = books_enter(&gateway->books, order, status, entry);
-    gateway->figures.replays += result == ENTRY_REPLAYED;
-    gateway->figures.changed_bodies += result == ENTRY_KEY_REUSED;
+    gateway->counters.replays += result == ENTRY_REPLAYED;
+    gateway->counters.changed_bodies += result == ENTRY_KEY_REUSED;
     if (result == ENTRY_MADE) {
         leave_script(&gateway->refunds_by_charge, (*entry)->id, &asked->scripts.refunds);
-        announce(gateway, *entry);
+        notify(gateway, *entry);
     }
     return result;
 }
@@ -100,13 +99,13 @@ entry_result mock_make_order(mock_gateway *gateway, const mock_request *asked, b
     return enter(gateway, asked, &asked->instruction, BOOKING_OPEN, entry);
 }
 
-entry_result mock_send(mock_gateway *gateway, const mock_request *asked, const injected_fault *met,
-                       booking **entry)
+entry_result mock_send(mock_gateway *gateway, const mock_request *asked,
+                       const injected_fault *fault, booking **entry)
 {
-    fault_effect effect = met->effect;
+    fault_effect effect = fault->effect;
     if (effect == EFFECT_LAND_LATE) {
-        add_errand(gateway, gateway->faults.late_by)->late = *asked;
-        gateway->figures.late_pending++;
+        add_task(gateway, gateway->faults.late_by)->late = *asked;
+        gateway->counters.late_pending++;
     }
     if (effect == EFFECT_NONE || effect == EFFECT_LAND_LATE)
         return ENTRY_NOT_NOW;
@@ -125,7 +124,7 @@ entry_result mock_send(mock_gateway *gateway, const mock_request *asked, const i
     entry_result result =
         enter(gateway, asked, &order, waits ? BOOKING_PROCESSING : decision, entry);
     if (result == ENTRY_MADE && waits) {
-        errand *task = add_errand(gateway, gateway->faults.decide_after);
+        deferred_task *task = add_task(gateway, gateway->faults.decide_after);
         task->undecided = *entry;
         task->decision = decision;
     }
@@ -163,33 +162,33 @@ static injected_fault fault_of_send(mock_gateway *gateway, const mock_request *a
         refunds != NULL ? &refunds->count
                         : index_get(&gateway->sends_by_reference, order->reference, sizeof *count);
     const script *own = refunds != NULL ? &refunds->script : &asked->scripts.sends;
-    injected_fault met = faults_for_send(&gateway->faults, own, order->reference, *count);
+    injected_fault fault = faults_for_send(&gateway->faults, own, order->reference, *count);
     reply->delay = faults_delay(&gateway->faults, order->reference, (*count)++);
-    gateway->figures.injected[fault_number(&met)]++;
-    return met;
+    gateway->counters.injected[fault_number(&fault)]++;
+    return fault;
 }
 
 static injected_fault fault_of_query(mock_gateway *gateway, const char *key, sandbox_reply *reply)
 {
     scripted_count *asked = index_get(&gateway->queries_by_key, key, sizeof *asked);
-    injected_fault met = faults_for_query(&gateway->faults, &asked->script, key, asked->count);
+    injected_fault fault = faults_for_query(&gateway->faults, &asked->script, key, asked->count);
     reply->delay = faults_delay(&gateway->faults, key, asked->count++);
-    return met;
+    return fault;
 }
 
-/* A step meets the faults of a send, by dice of its own. It is never late. */
+/* A step can get the faults of a send, by a separate draw. It is never late. */
 static injected_fault fault_of_step(mock_gateway *gateway, const char *key, sandbox_reply *reply)
 {
     scripted_count *taken = index_get(&gateway->steps_by_key, key, sizeof *taken);
     buffer subject = { 0 };
     buffer_printf(&subject, "step of %s", key);
-    injected_fault met =
+    injected_fault fault =
         faults_for_send(&gateway->faults, &taken->script, subject.bytes, taken->count);
     reply->delay = faults_delay(&gateway->faults, subject.bytes, taken->count++);
     buffer_free(&subject);
-    if (met.effect == EFFECT_LAND_LATE)
-        met.effect = EFFECT_NONE;
-    return met;
+    if (fault.effect == EFFECT_LAND_LATE)
+        fault.effect = EFFECT_NONE;
+    return fault;
 }
 
 injected_fault mock_choose_fault(mock_gateway *gateway, mock_request *asked, sandbox_reply *reply)
@@ -206,7 +205,7 @@ injected_fault mock_choose_fault(mock_gateway *gateway, mock_request *asked, san
 }
 
 static void record(mock_gateway *gateway, const sandbox_request *request, const instruction *order,
-                   const injected_fault *met)
+                   const injected_fault *fault)
 {
     buffer *out = &gateway->requests;
     json_open(out, NULL, '{');
@@ -215,33 +214,33 @@ static void record(mock_gateway *gateway, const sandbox_request *request, const 
     json_put_text(out, "path", request->path);
     json_put_text(out, "key", order->key);
     json_put_text(out, "reference", order->reference);
-    json_put_word(out, "fate", met->name);
+    json_put_word(out, "fate", fault->name);
     json_put_span(out, "body", request->body);
     buffer_add_text(out, "}\n");
 }
 
 void mock_conclude(mock_gateway *gateway, const sandbox_request *request, const mock_request *asked,
-                   const injected_fault *met, sandbox_reply *reply)
+                   const injected_fault *fault, sandbox_reply *reply)
 {
     static const injected_fault none = { .name = "" };
-    mock_figures *figures = &gateway->figures;
-    figures->sends += asked->asks == ASKS_SEND;
-    figures->queries += asked->asks == ASKS_QUERY;
-    figures->steps += asked->asks == ASKS_STEP;
+    mock_counters *counters = &gateway->counters;
+    counters->sends += asked->asks == ASKS_SEND;
+    counters->queries += asked->asks == ASKS_QUERY;
+    counters->steps += asked->asks == ASKS_STEP;
     reply->counted = true;
-    met = met != NULL ? met : &none;
-    if (met->wording == SAY_PAGE)
+    fault = fault != NULL ? fault : &none;
+    if (fault->answer == SAY_PAGE)
         buffer_cut(&reply->headers, 0);
-    reword_reply(gateway->type, met, reply);
-    faults_spoil(&gateway->faults, met, reply);
+    protocol_rewrite_reply(gateway->protocol, fault, reply);
+    faults_apply(&gateway->faults, fault, reply);
     if (gateway->records)
-        record(gateway, request, &asked->instruction, met);
+        record(gateway, request, &asked->instruction, fault);
 }
 
-static void for_each_errand(mock_gateway *gateway, void (*end)(errand *task))
+static void for_each_task(mock_gateway *gateway, void (*end)(deferred_task *task))
 {
-    for (errand *next = LIST_FIRST(&gateway->errands); next != NULL;) {
-        errand *task = next;
+    for (deferred_task *next = LIST_FIRST(&gateway->deferred); next != NULL;) {
+        deferred_task *task = next;
         next = LIST_NEXT(task, link);
         end(task);
     }
@@ -249,12 +248,12 @@ static void for_each_errand(mock_gateway *gateway, void (*end)(errand *task))
 
 void mock_release(mock_gateway *gateway)
 {
-    for_each_errand(gateway, run_errand);
+    for_each_task(gateway, run_task);
 }
 
 void mock_close(mock_gateway *gateway)
 {
-    for_each_errand(gateway, drop_errand);
+    for_each_task(gateway, drop_task);
     if (gateway->callbacks != NULL)
         callbacks_stop(gateway->callbacks);
     if (gateway->protocol != NULL && gateway->protocol->close != NULL)

@@ -4,7 +4,7 @@
 #include <sys/queue.h>
 
 #include "base/rsa.h"
-#include "sandbox/callbacks.h"
+#include "sandbox/callback_sender.h"
 #include "sandbox/faults.h"
 
 typedef struct protocol protocol;
@@ -49,8 +49,8 @@ typedef struct {
     int64_t changed_bodies;
     int64_t late_pending;
     int64_t injected[NAMED_FAULTS + 1]; /* of sends, by fault_number */
-    callback_figures callbacks;
-} mock_figures;
+    callback_counters callbacks;
+} mock_counters;
 
 /* What is to be wrong with its statements. */
 typedef struct {
@@ -62,7 +62,6 @@ typedef struct {
 typedef struct mock_gateway {
     /* Set by the owner. The rest starts as zero. */
     struct ev_loop *loop;
-    gateway_type type;
     const protocol *protocol;
     books books;
     faults faults;
@@ -72,7 +71,7 @@ typedef struct mock_gateway {
     callback_sender *callbacks; /* or NULL; mock_close stops it */
 
     void *own; /* the protocol's */
-    mock_figures figures;
+    mock_counters counters;
     planted_faults planted;
     buffer requests;            /* JSON Lines, if it records */
     name_index scripts_by_name; /* job_scripts, under a reference or a key */
@@ -82,29 +81,29 @@ typedef struct mock_gateway {
     name_index refunds_by_charge;
     name_index event_names; /* the texts of the events that were asked for */
     int64_t event_count;
-    LIST_HEAD(, errand) errands;
+    LIST_HEAD(, deferred_task) deferred;
 } mock_gateway;
 
 /* Reads the members "sandbox", "sandbox_query", "sandbox_refund" and "sandbox_step". */
 bool scripts_read(const json_t *data, job_scripts *scripts, error *problem);
 
 /* For a request that is well formed and authorised. Sets the reply's delay. A fault whose effect is
- * EFFECT_NONE changes nothing; the protocol words SAY_INVALID and SAY_NOT_FOUND in its own way. A
+ * EFFECT_NONE changes nothing; the protocol answers SAY_INVALID and SAY_NOT_FOUND in its own way. A
  * step is to be taken if the effect is any other. */
 injected_fault mock_choose_fault(mock_gateway *gateway, mock_request *asked, sandbox_reply *reply);
 
 /* Does to the books what the fault of a send says. `entry` is set if it was made or replayed. */
-entry_result mock_send(mock_gateway *gateway, const mock_request *asked, const injected_fault *met,
-                       booking **entry);
+entry_result mock_send(mock_gateway *gateway, const mock_request *asked,
+                       const injected_fault *fault, booking **entry);
 /* Makes an order that is BOOKING_OPEN, for a later send to name. */
 entry_result mock_make_order(mock_gateway *gateway, const mock_request *asked, booking **entry);
 /* Pays, closes or reverses a booking. A decision that it was waiting for is dropped. */
 void mock_move(mock_gateway *gateway, booking *entry, booking_status status);
 
-/* Counts and records the request, and spoils the reply as its fault says. `met` is NULL for a
+/* Counts and records the request, and applies its fault to the reply. `met` is NULL for a
  * request that was refused before it had one. */
 void mock_conclude(mock_gateway *gateway, const sandbox_request *request, const mock_request *asked,
-                   const injected_fault *met, sandbox_reply *reply);
+                   const injected_fault *fault, sandbox_reply *reply);
 
 /* Lands what is late and decides what is accepted, without waiting any longer. */
 void mock_release(mock_gateway *gateway);

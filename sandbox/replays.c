@@ -26,24 +26,24 @@ static uint64_t digest_of(const sandbox_request *request)
                                 XXH3_64bits(request->path, strlen(request->path)));
 }
 
-recollection memory_recall(const answer_memory *stored, mock_gateway *gateway,
-                           const sandbox_request *request, sandbox_reply *reply)
+replay_result replay_look_up(const replay_cache *stored, mock_gateway *gateway,
+                             const sandbox_request *request, sandbox_reply *reply)
 {
     char key[BOOK_NAME_BYTES];
     const stored_answer *first = read_key(request, key) ? index_find(&stored->by_key, key) : NULL;
     int64_t now_us = clock_boot_us();
     if (first == NULL || (now_us - first->came_us) / 1000 >= gateway->books.key_window.ms)
-        return RECALL_NOTHING;
+        return REPLAY_NOTHING;
     bool is_same = first->request_digest == digest_of(request);
-    ++*(is_same ? &gateway->figures.replays : &gateway->figures.changed_bodies);
+    ++*(is_same ? &gateway->counters.replays : &gateway->counters.changed_bodies);
     if (now_us < first->answered_us)
-        return RECALL_RUNNING;
+        return REPLAY_RUNNING;
     reply->status = first->status;
     buffer_add(&reply->body, stored->bodies.bytes + first->body_start, first->body_length);
-    return is_same ? RECALL_SAME_REQUEST : RECALL_OTHER_REQUEST;
+    return is_same ? REPLAY_SAME_REQUEST : REPLAY_OTHER_REQUEST;
 }
 
-void memory_store(answer_memory *stored, const sandbox_request *request, const sandbox_reply *reply)
+void replay_store(replay_cache *stored, const sandbox_request *request, const sandbox_reply *reply)
 {
     char key[BOOK_NAME_BYTES];
     if (!read_key(request, key))
@@ -60,18 +60,18 @@ void memory_store(answer_memory *stored, const sandbox_request *request, const s
     buffer_add_span(&stored->bodies, buffer_span(&reply->body));
 }
 
-void memory_free(answer_memory *stored)
+void replay_cache_free(replay_cache *stored)
 {
     index_free(&stored->by_key);
     buffer_free(&stored->bodies);
 }
 
-bool fault_is_own_error(const injected_fault *met)
+bool fault_is_own_error(const injected_fault *fault)
 {
-    return met->status == 500 && fault_number(met) < NAMED_FAULTS;
+    return fault->status == 500 && fault_number(fault) < NAMED_FAULTS;
 }
 
-void memory_key_of(const sandbox_request *request, instruction *order)
+void replay_key_of(const sandbox_request *request, instruction *order)
 {
     if (!read_key(request, order->key))
         TEXT_COPY(order->key, span_of(nonce_make().text));

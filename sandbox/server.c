@@ -14,31 +14,31 @@
 
 enum { MOST_BODY_BYTES = 1024 * 1024 };
 
-typedef enum { STAGE_ARRIVING, STAGE_RECEIVING, STAGE_HELD, STAGE_DUE } visit_stage;
+typedef enum { STAGE_ARRIVING, STAGE_RECEIVING, STAGE_HELD, STAGE_DUE } exchange_stage;
 
 /* One request, from its headers to the end of its reply. */
-typedef struct visit {
+typedef struct exchange {
     sandbox_server *server;
     struct MHD_Connection *connection;
-    visit_stage stage;
+    exchange_stage stage;
     buffer target;
     buffer body;
     bool too_large;
     sandbox_reply reply;
 
     /* While it is held. */
-    LIST_ENTRY(visit) link;
+    LIST_ENTRY(exchange) link;
     ev_timer delay;
-    ev_io departure;
-} visit;
+    ev_io hangup;
+} exchange;
 
 struct sandbox_server {
     struct ev_loop *loop;
     listener *listener;
     request_handler *handler;
     void *owner;
-    server_figures figures;
-    LIST_HEAD(, visit) held;
+    server_counters counters;
+    LIST_HEAD(, exchange) held;
     bool stopping;
 };
 
@@ -89,19 +89,19 @@ void reply_add_header(sandbox_reply *reply, const char *name, const char *value)
     buffer_add(&reply->headers, value, strlen(value) + 1);
 }
 
-static void end_flight(visit *call)
+static void end_flight(exchange *call)
 {
-    call->server->figures.in_flight -= call->reply.counted;
+    call->server->counters.in_flight -= call->reply.counted;
     call->reply.counted = false;
 }
 
-static void let_go(visit *call, delivery_manner manner)
+static void resume(exchange *call, delivery_mode delivery)
 {
-    call->reply.manner = manner;
+    call->reply.delivery = delivery;
     call->stage = STAGE_DUE;
     end_flight(call);
     ev_timer_stop(call->server->loop, &call->delay);
-    ev_io_stop(call->server->loop, &call->departure);
+    ev_io_stop(call->server->loop, &call->hangup);
     LIST_REMOVE(call, link);
     listener_resume(call->server->listener, call->connection);
 }
@@ -110,25 +110,25 @@ static void on_delay_over(struct ev_loop *loop, ev_timer *delay, int events)
 {
     (void)loop;
     (void)events;
-    visit *call = delay->data;
-    let_go(call, call->reply.manner);
+    exchange *call = delay->data;
+    resume(call, call->reply.delivery);
 }
 
 /* libmicrohttpd does not watch a suspended connection. A caller that awaits its answer sends
  * nothing more, so anything to read means that it has left. */
-static void on_departure(struct ev_loop *loop, ev_io *departure, int events)
+static void on_hangup(struct ev_loop *loop, ev_io *hangup, int events)
 {
     (void)loop;
     (void)events;
-    let_go(departure->data, DELIVER_NOTHING);
+    resume(hangup->data, DELIVER_NOTHING);
 }
 
 static bool waits_without_end(const sandbox_reply *reply)
 {
-    return reply->manner == DELIVER_NEVER || reply->manner == DELIVER_ON_RELEASE;
+    return reply->delivery == DELIVER_NEVER || reply->delivery == DELIVER_ON_RELEASE;
 }
 
-static void hold(visit *call)
+static void hold(exchange *call)
 {
     struct ev_loop *loop = call->server->loop;
     call->stage = STAGE_HELD;
@@ -137,11 +137,11 @@ static void hold(visit *call)
 
     int socket =
         MHD_get_connection_info(call->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-    ev_io_init(&call->departure, on_departure, socket, EV_READ);
+    ev_io_init(&call->hangup, on_hangup, socket, EV_READ);
     ev_timer_init(&call->delay, on_delay_over, duration_seconds(call->reply.delay), 0);
-    call->departure.data = call;
+    call->hangup.data = call;
     call->delay.data = call;
-    ev_io_start(loop, &call->departure);
+    ev_io_start(loop, &call->hangup);
     if (!waits_without_end(&call->reply)) {
         ev_now_update(loop);
         ev_timer_start(loop, &call->delay);
@@ -159,15 +159,15 @@ static ssize_t read_first_half(void *body, uint64_t position, char *target, size
     return (ssize_t)length;
 }
 
-/* The body stays with the visit, which outlives the response. */
-static enum MHD_Result deliver(visit *call)
+/* The body stays with the exchange, which outlives the response. */
+static enum MHD_Result deliver(exchange *call)
 {
     sandbox_reply *reply = &call->reply;
     end_flight(call);
-    if (reply->manner == DELIVER_NOTHING)
+    if (reply->delivery == DELIVER_NOTHING)
         return MHD_NO;
     struct MHD_Response *response =
-        must_have(reply->manner == DELIVER_HALF
+        must_have(reply->delivery == DELIVER_HALF
                       ? MHD_create_response_from_callback(reply->body.length, 1024, read_first_half,
                                                           &reply->body, NULL)
                       : MHD_create_response_from_buffer(reply->body.length, reply->body.bytes,
@@ -192,7 +192,7 @@ static enum MHD_Result deliver(visit *call)
     return result;
 }
 
-static void handle(visit *call, const char *method, const char *escaped_path)
+static void handle(exchange *call, const char *method, const char *escaped_path)
 {
     sandbox_server *server = call->server;
     char *path = must_have(strdup(escaped_path));
@@ -209,9 +209,9 @@ static void handle(visit *call, const char *method, const char *escaped_path)
         server->handler(server->owner, &request, &call->reply);
     free(path);
 
-    server->figures.in_flight += call->reply.counted;
-    if (server->figures.in_flight > server->figures.peak_in_flight)
-        server->figures.peak_in_flight = server->figures.in_flight;
+    server->counters.in_flight += call->reply.counted;
+    if (server->counters.in_flight > server->counters.peak_in_flight)
+        server->counters.peak_in_flight = server->counters.in_flight;
     call->stage = STAGE_DUE;
     if (call->reply.delay.ms > 0 || waits_without_end(&call->reply))
         hold(call);
@@ -219,7 +219,7 @@ static void handle(visit *call, const char *method, const char *escaped_path)
 
 static void *on_target(void *owner, const char *target, struct MHD_Connection *connection)
 {
-    visit *call = must_have(calloc(1, sizeof *call));
+    exchange *call = must_have(calloc(1, sizeof *call));
     call->server = owner;
     call->connection = connection;
     buffer_add_span(&call->target, span_of(target));
@@ -231,7 +231,7 @@ static enum MHD_Result on_request(void *owner, struct MHD_Connection *connection
                                   size_t *piece_length, void **context)
 {
     (void)owner, (void)connection, (void)version;
-    visit *call = *context;
+    exchange *call = *context;
     if (call->stage == STAGE_ARRIVING) {
         call->stage = STAGE_RECEIVING;
         return MHD_YES;
@@ -256,7 +256,7 @@ static void on_end(void *owner, struct MHD_Connection *connection, void **contex
     (void)owner;
     (void)connection;
     (void)cause;
-    visit *call = *context;
+    exchange *call = *context;
     if (call == NULL)
         return;
     INVARIANT(call->stage != STAGE_HELD, "a suspended connection does not end");
@@ -289,7 +289,7 @@ sandbox_server *server_start(struct ev_loop *loop, const listener_settings *wher
     }
     sandbox_server *server = must_have(malloc(sizeof *server));
     *server = (sandbox_server){
-        .loop = loop, .handler = handler, .owner = owner, .figures.port = port_of(socket)
+        .loop = loop, .handler = handler, .owner = owner, .counters.port = port_of(socket)
     };
     listener_handlers handlers = {
         .on_request = on_request, .on_end = on_end, .owner = server, .on_target = on_target
@@ -301,18 +301,18 @@ sandbox_server *server_start(struct ev_loop *loop, const listener_settings *wher
     return NULL;
 }
 
-server_figures server_describe(const sandbox_server *server)
+server_counters server_describe(const sandbox_server *server)
 {
-    return server->figures;
+    return server->counters;
 }
 
 void server_release(sandbox_server *server)
 {
-    for (visit *next = LIST_FIRST(&server->held); next != NULL;) {
-        visit *call = next;
+    for (exchange *next = LIST_FIRST(&server->held); next != NULL;) {
+        exchange *call = next;
         next = LIST_NEXT(call, link);
-        if (call->reply.manner == DELIVER_ON_RELEASE)
-            let_go(call, DELIVER_WHOLE);
+        if (call->reply.delivery == DELIVER_ON_RELEASE)
+            resume(call, DELIVER_WHOLE);
     }
 }
 
@@ -320,7 +320,7 @@ void server_stop(sandbox_server *server)
 {
     server->stopping = true;
     while (!LIST_EMPTY(&server->held))
-        let_go(LIST_FIRST(&server->held), DELIVER_NOTHING);
+        resume(LIST_FIRST(&server->held), DELIVER_NOTHING);
     listener_close(server->listener);
     free(server);
 }

@@ -15,11 +15,11 @@ typedef struct {
     uint16_t port;
     int64_t in_flight; /* of the replies that are `counted` */
     int64_t peak_in_flight;
-} server_figures;
+} server_counters;
 
 sandbox_server *server_start(struct ev_loop *loop, const listener_settings *where,
                              request_handler *handler, void *owner, error *problem);
-server_figures server_describe(const sandbox_server *server);
+server_counters server_describe(const sandbox_server *server);
 /* Sends the replies that are DELIVER_ON_RELEASE. */
 void server_release(sandbox_server *server);
 void server_stop(sandbox_server *server);

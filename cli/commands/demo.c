@@ -8,7 +8,7 @@
 #include "cli/invoke.h"
 #include "client/reply.h"
 #include "ops/operations.h"
-#include "sandbox/demo/audit.h"
+#include "sandbox/demo/demo_audit.h"
 #include "sandbox/demo/live.h"
 #include "sandbox/demo/scenario.h"
 
@@ -30,11 +30,11 @@ static void introduce(int64_t count)
 }
 
 /* The books are final only once every late request has landed. */
-static json_t *await_settled_counters(const scenario *show, error *problem)
+static json_t *await_settled_counters(const scenario *demo, error *problem)
 {
     for (;;) {
         buffer text = { 0 };
-        json_t *counters = scenario_ask_sandbox(show, "/sandbox/counters", &text, problem)
+        json_t *counters = scenario_ask_sandbox(demo, "/sandbox/counters", &text, problem)
                                ? json_read(buffer_span(&text), problem)
                                : NULL;
         buffer_free(&text);
@@ -46,10 +46,10 @@ static json_t *await_settled_counters(const scenario *show, error *problem)
     }
 }
 
-static bool audit_books(const scenario *show, demo_audit *audit, error *problem)
+static bool audit_books(const scenario *demo, demo_audit *audit, error *problem)
 {
     buffer text = { 0 };
-    bool good = scenario_ask_sandbox(show, "/sandbox/books", &text, problem);
+    bool good = scenario_ask_sandbox(demo, "/sandbox/books", &text, problem);
     for (span rest = buffer_span(&text); good && rest.length > 0;) {
         json_t *entry = json_read(span_take_until(&rest, "\n"), problem);
         good = entry != NULL;
@@ -68,12 +68,12 @@ static bool audit_page(void *audit, const json_t *page)
     return true;
 }
 
-static bool compare(scenario *show, demo_findings *found, error *problem)
+static bool compare(scenario *demo, demo_findings *found, error *problem)
 {
-    demo_audit *audit = audit_begin(show->count);
-    bool compared =
-        audit_books(show, audit, problem) &&
-        call_each_page(&show->inspector, &op_list, NULL, NULL, audit_page, audit, problem);
+    invocation inspector = { .config = demo->config, .ledger = demo->ledger };
+    demo_audit *audit = audit_begin(demo->count);
+    bool compared = audit_books(demo, audit, problem) &&
+                    call_each_page(&inspector, &op_list, NULL, NULL, audit_page, audit, problem);
     *found = audit_end(audit);
     return compared;
 }
@@ -84,14 +84,14 @@ static void add_row(table *grid, int64_t count, const char *words)
     table_add_text(grid, words);
 }
 
-static void add_ordeal(buffer *out, table *grid, const scenario *show, const json_t *counters)
+static void add_faults(buffer *out, table *grid, const scenario *demo, const json_t *counters)
 {
     const json_t *injected = json_object_get(counters, "fates");
     buffer_printf(out, "\nWhat went wrong, in %.1f s:\n",
-                  (double)(show->ended_us - show->began_us) / 1e6);
-    add_row(grid, show->workers_killed, "workers killed");
-    add_row(grid, show->supervisors_killed, "supervisors killed, each with all its workers");
-    add_row(grid, show->calls_cut_off, "calls in flight at those kills");
+                  (double)(demo->ended_us - demo->began_us) / 1e6);
+    add_row(grid, demo->workers_killed, "workers killed");
+    add_row(grid, demo->supervisors_killed, "supervisors killed, each with all its workers");
+    add_row(grid, demo->calls_cut_off, "calls in flight at those kills");
     add_row(grid,
             member_integer(injected, "lose_answer") + member_integer(injected, "error_after") +
                 member_integer(injected, "junk") + member_integer(injected, "cut"),
@@ -103,14 +103,14 @@ static void add_ordeal(buffer *out, table *grid, const scenario *show, const jso
     table_flush(grid, out);
 }
 
-static void add_report(buffer *out, const scenario *show, json_t *counters,
+static void add_report(buffer *out, const scenario *demo, json_t *counters,
                        const demo_findings *found)
 {
     /* Both tables are as wide as the largest number, so that they line up. */
     table grid = { .layout = "rl",
                    .indent = 2,
-                   .widths = { strlen(group_count(show->count).text) } };
-    add_ordeal(out, &grid, show, counters);
+                   .widths = { strlen(group_count(demo->count).text) } };
+    add_faults(out, &grid, demo, counters);
     buffer_add_text(out,
                     "\nThe gateway's own books against bursar's ledger, payment by payment:\n");
     table_add_text(&grid, group_count(found->paid).text);
@@ -127,20 +127,20 @@ static void add_report(buffer *out, const scenario *show, json_t *counters,
                              "To pay a file of your own, begin with: bursar init\n");
 }
 
-static void add_json_report(buffer *out, const scenario *show, json_t *counters,
+static void add_json_report(buffer *out, const scenario *demo, json_t *counters,
                             const demo_findings *found)
 {
     json_open(out, NULL, '{');
     json_put_bool(out, "holds", findings_are_clean(found));
-    json_put_integer(out, "payments", show->count);
+    json_put_integer(out, "payments", demo->count);
     json_put_integer(out, "paid", found->paid);
     json_put_integer(out, "declined", found->declined);
     json_put_integer(out, "charged_twice", found->charged_twice);
     json_put_integer(out, "lost", found->lost);
     json_put_integer(out, "unsettled", found->unsettled);
     json_put_integer(out, "disagreeing", found->disagreeing);
-    json_put_integer(out, "workers_killed", show->workers_killed);
-    json_put_integer(out, "supervisors_killed", show->supervisors_killed);
+    json_put_integer(out, "workers_killed", demo->workers_killed);
+    json_put_integer(out, "supervisors_killed", demo->supervisors_killed);
     json_put_raw(out, "sandbox", SPAN_LITERAL(""));
     json_add_canonical(out, counters);
     buffer_add_text(out, "}\n");
@@ -149,23 +149,23 @@ static void add_json_report(buffer *out, const scenario *show, json_t *counters,
 static bool run_demo(invocation *given, error *problem)
 {
     bool live = option_is_set(given, "console");
-    scenario show = { .count = live ? MOST_COUNT : USUAL_COUNT };
-    if (!option_integer(given, "count", 1, MOST_COUNT, &show.count, problem))
+    scenario demo = { .count = live ? MOST_COUNT : USUAL_COUNT };
+    if (!option_integer(given, "count", 1, MOST_COUNT, &demo.count, problem))
         return false;
     if (live)
-        return live_run(show.count, given->json, problem);
-    introduce(show.count);
+        return live_run(demo.count, given->json, problem);
+    introduce(demo.count);
     json_t *counters = NULL;
     demo_findings found = { 0 };
-    if (scenario_open(&show, problem) && scenario_install(&show, SPAN_LITERAL(""), problem) &&
-        scenario_submit_file(&show, problem) && scenario_perform(&show, problem))
-        counters = await_settled_counters(&show, problem);
-    bool compared = counters != NULL && compare(&show, &found, problem);
-    scenario_close(&show);
+    if (scenario_open(&demo, problem) && scenario_install(&demo, SPAN_LITERAL(""), problem) &&
+        scenario_submit_file(&demo, problem) && scenario_run(&demo, problem))
+        counters = await_settled_counters(&demo, problem);
+    bool compared = counters != NULL && compare(&demo, &found, problem);
+    scenario_close(&demo);
 
     buffer out = { 0 };
     if (compared)
-        (given->json ? add_json_report : add_report)(&out, &show, counters, &found);
+        (given->json ? add_json_report : add_report)(&out, &demo, counters, &found);
     output_take(&out);
     json_decref(counters);
     return compared && (findings_are_clean(&found) ||

@@ -4,13 +4,13 @@
 #include <sys/random.h>
 
 #include "base/output.h"
+#include "cli/command.h"
 #include "conf/address.h"
-#include "conf/profile.h"
 #include "conf/starter.h"
 #include "conf/text_file.h"
 #include "master/supervisor.h"
 #include "sandbox/control.h"
-#include "sandbox/protocol.h"
+#include "sandbox/protocols.h"
 
 static const command_option options[] = {
     { "type", "TYPE", "the type of gateway to play (http)" },
@@ -28,6 +28,33 @@ static const command_option options[] = {
     { "callback-secret", "SECRET", "the secret that proves a callback" },
     { "seed", "NUMBER", "make the faults the same in every run" },
     { "record", NULL, "keep every request for /sandbox/requests" },
+    { 0 },
+};
+
+/* The names are those that faults_set takes. */
+static const command_option fault_options[] = {
+    { "latency", "DURATION", "delay each answer" },
+    { "jitter", "DURATION", "delay each answer by up to this much more" },
+    { "decline", "PERCENT", "of sends: declined" },
+    { "accept", "PERCENT", "of sends: accepted now, and paid later" },
+    { "accept-decline", "PERCENT", "of sends: accepted now, and declined later" },
+    { "reject", "PERCENT", "of sends: refused as invalid" },
+    { "throttle", "PERCENT", "of sends: turned away with 429" },
+    { "lose-request", "PERCENT", "of sends: not executed, and the connection closes" },
+    { "lose-answer", "PERCENT", "of sends: executed, and the connection closes" },
+    { "hang-before", "PERCENT", "of sends: not executed, and never answered" },
+    { "hang-after", "PERCENT", "of sends: executed, and never answered" },
+    { "error-before", "PERCENT", "of sends: not executed, and answered with 500" },
+    { "error-after", "PERCENT", "of sends: executed, and answered with 500" },
+    { "junk", "PERCENT", "of sends: executed, and answered with a page of HTML" },
+    { "cut", "PERCENT", "of sends: executed, and answered with half a body" },
+    { "late", "PERCENT", "of sends: the connection closes, and they are executed later" },
+    { "query-error", "PERCENT", "of queries: answered with 500" },
+    { "late-by", "DURATION", "when a late request lands (1s)" },
+    { "decide-after", "DURATION", "when an accepted request is decided (1s)" },
+    { "retry-after", "DURATION", "the Retry-After of a 429 (1s)" },
+    { "outage", "FAULT", "every send and query gets this fault, such as 503" },
+    { "hook", "SCRIPT", "how the event receiver answers, such as 500,500,ok" },
     { 0 },
 };
 
@@ -111,7 +138,7 @@ static bool start_callbacks(const invocation *given, mock_gateway *gateway, erro
     if (!url.loopback)
         return FAIL(problem, ERROR_INVALID, "--callback-url: the sandbox calls loopback only");
     callback_route route = { text, write_callback, gateway, gateway->protocol->acknowledgement,
-                             &gateway->figures.callbacks };
+                             &gateway->counters.callbacks };
     gateway->callbacks = callbacks_start(gateway->loop, route);
     return true;
 }
@@ -138,12 +165,11 @@ static bool read_credentials(const invocation *given, mock_credentials *known, e
 
 static bool open_mock(const invocation *given, mock_gateway *gateway, error *problem)
 {
-    gateway_type type = GATEWAY_HTTP;
-    if (option_is_set(given, "type") &&
-        !gateway_type_parse(span_of(option_text(given, "type")), &type, problem))
+    const char *type = option_text(given, "type");
+    const protocol *spoken = protocol_named(type != NULL ? type : "http", problem);
+    if (spoken == NULL)
         return blame_option("type", problem);
-    gateway->type = type;
-    const protocol *spoken = gateway->protocol = protocol_for(type);
+    gateway->protocol = spoken;
     gateway->books = (books){ .key_window = spoken->key_window, .id_salt = random_number() };
     gateway->refuses_queries = is_none(given, "query-window");
     gateway->records = option_is_set(given, "record");
@@ -167,16 +193,16 @@ static void print_url(const listener_settings *where, uint16_t port, bool json)
 
 static void print_summary(const mock_gateway *gateway)
 {
-    const mock_figures *met = &gateway->figures;
-    const book_figures *booked = &gateway->books.figures;
-    output_note("Sends: %s (%s replayed). Queries: %s. Seed: %llu.", group_count(met->sends).text,
-                group_count(met->replays).text, group_count(met->queries).text,
-                (unsigned long long)gateway->faults.seed);
+    const mock_counters *counted = &gateway->counters;
+    const book_counters *booked = &gateway->books.counters;
+    output_note("Sends: %s (%s replayed). Queries: %s. Seed: %llu.",
+                group_count(counted->sends).text, group_count(counted->replays).text,
+                group_count(counted->queries).text, (unsigned long long)gateway->faults.seed);
     output_note(
         "Succeeded: %s. Declined: %s. Undecided or still to land: %s.",
         group_count(booked->succeeded).text,
         group_count(booked->executions - booked->succeeded - booked->undecided - booked->open).text,
-        group_count(booked->undecided + booked->open + met->late_pending).text);
+        group_count(booked->undecided + booked->open + counted->late_pending).text);
     output_note("Executed more than once: %s.", group_count(booked->executed_twice).text);
 }
 
@@ -187,36 +213,36 @@ static void on_signal(struct ev_loop *loop, ev_signal *watcher, int events)
     ev_break(loop, EVBREAK_ALL);
 }
 
-static void serve_until_signalled(const practice_gateway *box, const listener_settings *where,
+static void serve_until_signalled(const sandbox_service *service, const listener_settings *where,
                                   bool json)
 {
     static const int numbers[] = { SIGINT, SIGTERM };
-    struct ev_loop *loop = box->mock.loop;
+    struct ev_loop *loop = service->mock.loop;
     ev_signal watchers[COUNT_OF(numbers)];
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         ev_signal_init(&watchers[i], on_signal, numbers[i]);
         ev_signal_start(loop, &watchers[i]);
     }
-    print_url(where, server_describe(box->server).port, json);
+    print_url(where, server_describe(service->server).port, json);
     output_note("The sandbox is listening. It moves no real money. Ctrl-C stops it.");
     ev_run(loop, 0);
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         ev_signal_stop(loop, &watchers[i]);
-    print_summary(&box->mock);
+    print_summary(&service->mock);
 }
 
 static bool run_sandbox(invocation *given, error *problem)
 {
     allow_many_descriptors(); /* each held request is an open connection */
     struct ev_loop *loop = must_have(ev_loop_new(EVFLAG_NOENV));
-    practice_gateway box = { .mock.loop = loop };
+    sandbox_service service = { .mock.loop = loop };
     listener_settings where = { 0 };
-    if (read_listener(given, &where, problem) && open_mock(given, &box.mock, problem))
-        box.server = server_start(loop, &where, control_serve, &box, problem);
-    bool started = box.server != NULL;
+    if (read_listener(given, &where, problem) && open_mock(given, &service.mock, problem))
+        service.server = server_start(loop, &where, control_serve, &service, problem);
+    bool started = service.server != NULL;
     if (started)
-        serve_until_signalled(&box, &where, given->json);
-    control_close(&box);
+        serve_until_signalled(&service, &where, given->json);
+    control_close(&service);
     ev_loop_destroy(loop);
     return started;
 }
@@ -227,7 +253,8 @@ const command command_sandbox = {
     .description =
         "Speaks the protocol of a type of gateway, on loopback, and keeps its own "
         "books in memory. Prints its URL, and runs until it is interrupted.\n\n"
-        "A job can script its own fate through its data, as in {\"sandbox\": \"lose_answer,ok\"}. "
+        "A job can script its own faults through its data, as in {\"sandbox\": "
+        "\"lose_answer,ok\"}. "
         "GET /sandbox/books and /sandbox/counters show what was really executed, and POST "
         "/sandbox/faults changes the faults while it runs.",
     .examples = "bursar sandbox\n"

@@ -8,7 +8,6 @@
 
 #include "base/crypto.h"
 #include "base/output.h"
-#include "cli/invoke.h"
 #include "master/api/sockets.h"
 #include "ops/operations.h"
 #include "sandbox/demo/scenario.h"
@@ -20,7 +19,7 @@ enum { USUAL_PER_SECOND = 30, LEGACY_EVERY = 25, REFUND_EVERY = 40, MOST_AT_ONCE
 typedef struct {
     unsigned port;
     nonce_text token;
-} entrance;
+} console_access;
 
 static bool find_free_port(unsigned *port, error *problem)
 {
@@ -36,26 +35,26 @@ static bool find_free_port(unsigned *port, error *problem)
 }
 
 /* The second gateway promises nothing, so each answer that it loses needs a person. */
-static bool install(scenario *show, const entrance *way_in, error *problem)
+static bool install(scenario *demo, const console_access *access, error *problem)
 {
     buffer more = { 0 };
     buffer_printf(&more,
                   "gateway \"legacy\" {\n  url = \"%s\"\n  rate = 20\n}\n"
                   "api {\n  listen = \"" HOST ":%u\"\n  token = \"%s\"\n}\n"
                   "notify \"shop\" {\n  url = \"%s/sandbox/hook\"\n  secret = \"whsec_%s\"\n}\n",
-                  show->url, way_in->port, way_in->token.text, show->url, nonce_make().text);
-    bool installed = scenario_install(show, buffer_span(&more), problem);
+                  demo->url, access->port, access->token.text, demo->url, nonce_make().text);
+    bool installed = scenario_install(demo, buffer_span(&more), problem);
     buffer_free(&more);
     return installed;
 }
 
-static bool await_service(scenario *show, error *problem)
+static bool await_service(scenario *demo, error *problem)
 {
     for (bool up = false; !up;) {
         json_t *status =
             workspace_pause(problem) &&
-                    workspace_check(&show->workspace, "serve", &show->workspace.engine, problem)
-                ? call_operation(&show->inspector, &op_status, NULL, NULL, problem)
+                    workspace_check(&demo->workspace, "serve", &demo->workspace.engine, problem)
+                ? scenario_call(demo, &op_status, NULL, problem)
                 : NULL;
         if (status == NULL)
             return false;
@@ -65,7 +64,7 @@ static bool await_service(scenario *show, error *problem)
     return true;
 }
 
-static void invite(const entrance *way_in, bool as_json)
+static void print_access(const console_access *access, bool as_json)
 {
     buffer out = { 0 };
     output_note("Payments are flowing through a practice gateway. No real money moves.");
@@ -73,7 +72,7 @@ static void invite(const entrance *way_in, bool as_json)
     buffer_printf(&out,
                   as_json ? "{\"url\":\"http://" HOST ":%u/\",\"token\":\"%s\"}\n"
                           : "\n  Console  http://" HOST ":%u/\n  Token    %s\n",
-                  way_in->port, way_in->token.text);
+                  access->port, access->token.text);
     output_take(&out);
     (void)fflush(stdout);
 }
@@ -100,50 +99,49 @@ static void add_payment(json_t *jobs, int64_t nth)
 }
 
 /* How many are due by now, at a rate that swells and ebbs. */
-static int64_t due_by_now(const scenario *show)
+static int64_t due_by_now(const scenario *demo)
 {
-    double seconds = (double)(clock_boot_us() - show->began_us) / 1e6;
+    double seconds = (double)(clock_boot_us() - demo->began_us) / 1e6;
     return (int64_t)(USUAL_PER_SECOND * (seconds + 4 * sin(seconds / 11) + sin(seconds / 4) / 2));
 }
 
-static bool submit_due(scenario *show, int64_t count, int64_t *made, error *problem)
+static bool submit_due(scenario *demo, int64_t count, int64_t *made, error *problem)
 {
     json_t *jobs = must_have(json_array());
-    while (*made < count && *made < due_by_now(show) && json_array_size(jobs) < MOST_AT_ONCE)
+    while (*made < count && *made < due_by_now(demo) && json_array_size(jobs) < MOST_AT_ONCE)
         add_payment(jobs, (*made)++);
-    json_t *reply = json_array_size(jobs) > 0
-                        ? call_operation(&show->inspector, &op_submit, NULL, jobs, problem)
-                        : json_null();
+    json_t *reply =
+        json_array_size(jobs) > 0 ? scenario_call(demo, &op_submit, jobs, problem) : json_null();
     bool submitted = reply != NULL;
     json_decref(reply);
     json_decref(jobs);
     return submitted;
 }
 
-static bool trickle(scenario *show, int64_t count, error *problem)
+static bool submit_steadily(scenario *demo, int64_t count, error *problem)
 {
-    workspace *set = &show->workspace;
+    workspace *space = &demo->workspace;
     int64_t made = 0;
     error interruption;
-    show->began_us = clock_boot_us();
+    demo->began_us = clock_boot_us();
     while (workspace_pause(&interruption))
-        if (!workspace_check(set, "sandbox", &set->sandbox, problem) ||
-            !workspace_check(set, "serve", &set->engine, problem) ||
-            !submit_due(show, count, &made, problem))
+        if (!workspace_check(space, "sandbox", &space->sandbox, problem) ||
+            !workspace_check(space, "serve", &space->engine, problem) ||
+            !submit_due(demo, count, &made, problem))
             return false;
     return true;
 }
 
 bool live_run(int64_t count, bool as_json, error *problem)
 {
-    scenario show = { 0 };
-    entrance way_in = { .token = nonce_make() };
-    bool ready = scenario_open(&show, problem) && find_free_port(&way_in.port, problem) &&
-                 install(&show, &way_in, problem) && scenario_start_engine(&show, problem) &&
-                 await_service(&show, problem);
+    scenario demo = { 0 };
+    console_access access = { .token = nonce_make() };
+    bool ready = scenario_open(&demo, problem) && find_free_port(&access.port, problem) &&
+                 install(&demo, &access, problem) && scenario_start_engine(&demo, problem) &&
+                 await_service(&demo, problem);
     if (ready)
-        invite(&way_in, as_json);
-    bool ended_well = ready && trickle(&show, count, problem);
-    scenario_close(&show);
+        print_access(&access, as_json);
+    bool ended_well = ready && submit_steadily(&demo, count, problem);
+    scenario_close(&demo);
     return ended_well;
 }

@@ -1,15 +1,16 @@
-/* The demo's action: sets up the sandbox and the engine, and kills the engine as it works. */
+/* The demo: sets up the sandbox and the engine, and kills the engine as it works. */
 #pragma once
 
-#include "cli/command.h"
+#include "client/client.h"
 #include "sandbox/demo/workspace.h"
 
 /* Starts as zero but for the count. */
 typedef struct {
     int64_t count;
     workspace workspace;
-    char url[64];         /* of the sandbox */
-    invocation inspector; /* has the demo's own configuration and ledger */
+    char url[64]; /* of the sandbox */
+    settings *config;
+    client *ledger;
 
     int64_t began_us;
     int64_t ended_us;
@@ -19,15 +20,17 @@ typedef struct {
 } scenario;
 
 /* Makes the folder and starts the sandbox. */
-bool scenario_open(scenario *show, error *problem);
+bool scenario_open(scenario *demo, error *problem);
 /* Makes a ledger, and a configuration with the gateway "sandbox" and whatever more is given. */
-bool scenario_install(scenario *show, span more_settings, error *problem);
-bool scenario_submit_file(const scenario *show, error *problem);
-bool scenario_start_engine(scenario *show, error *problem);
+bool scenario_install(scenario *demo, span more_settings, error *problem);
+bool scenario_submit_file(const scenario *demo, error *problem);
+bool scenario_start_engine(scenario *demo, error *problem);
 /* Returns once every job has an outcome. */
-bool scenario_perform(scenario *show, error *problem);
+bool scenario_run(scenario *demo, error *problem);
 /* Undoes all of these, even if one failed. */
-void scenario_close(scenario *show);
+void scenario_close(scenario *demo);
 
+/* Runs an operation on the demo's ledger. `body` may be NULL. The caller owns the reply. */
+json_t *scenario_call(const scenario *demo, const operation *wanted, json_t *body, error *problem);
 /* Adds what the sandbox answers at `path`. */
-bool scenario_ask_sandbox(const scenario *show, const char *path, buffer *body, error *problem);
+bool scenario_ask_sandbox(const scenario *demo, const char *path, buffer *body, error *problem);

@@ -25,24 +25,24 @@ static sigset_t stopping_signals(void)
     return signals;
 }
 
-bool workspace_open(workspace *set, error *problem)
+bool workspace_open(workspace *space, error *problem)
 {
-    *set = (workspace){ .folder_descriptor = -1 };
+    *space = (workspace){ .folder_descriptor = -1 };
     sigset_t signals = stopping_signals();
-    sigprocmask(SIG_BLOCK, &signals, &set->mask_before);
+    sigprocmask(SIG_BLOCK, &signals, &space->mask_before);
     /* A killed supervisor's workers become ours, so that we can tell when the last has gone. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 
     const char *parent = getenv("TMPDIR");
     if (parent == NULL || parent[0] == '\0')
         parent = P_tmpdir;
-    snprintf(set->folder, sizeof set->folder, "%s/bursar-demo-XXXXXX", parent);
-    if (mkdtemp(set->folder) == NULL) {
-        set->folder[0] = '\0';
+    snprintf(space->folder, sizeof space->folder, "%s/bursar-demo-XXXXXX", parent);
+    if (mkdtemp(space->folder) == NULL) {
+        space->folder[0] = '\0';
         return FAIL_ERRNO(problem, "cannot make a temporary folder in %s", parent);
     }
-    set->folder_descriptor = open(set->folder, O_DIRECTORY | O_CLOEXEC);
-    return set->folder_descriptor >= 0 || FAIL_ERRNO(problem, "cannot open %s", set->folder);
+    space->folder_descriptor = open(space->folder, O_DIRECTORY | O_CLOEXEC);
+    return space->folder_descriptor >= 0 || FAIL_ERRNO(problem, "cannot open %s", space->folder);
 }
 
 static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *place)
@@ -54,18 +54,18 @@ static int remove_entry(const char *path, const struct stat *about, int kind, st
     return 0;
 }
 
-void workspace_close(workspace *set)
+void workspace_close(workspace *space)
 {
-    workspace_kill(&set->engine);
-    workspace_kill(&set->sandbox);
+    workspace_kill(&space->engine);
+    workspace_kill(&space->sandbox);
     /* Workers die with their supervisor. */
     while (wait(NULL) > 0 || errno == EINTR)
         continue;
-    if (set->folder_descriptor >= 0)
-        close(set->folder_descriptor);
-    if (set->folder[0] != '\0')
-        nftw(set->folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-    sigprocmask(SIG_SETMASK, &set->mask_before, NULL);
+    if (space->folder_descriptor >= 0)
+        close(space->folder_descriptor);
+    if (space->folder[0] != '\0')
+        nftw(space->folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    sigprocmask(SIG_SETMASK, &space->mask_before, NULL);
 }
 
 bool workspace_pause(error *problem)
@@ -75,57 +75,57 @@ bool workspace_pause(error *problem)
            FAIL(problem, ERROR_CONFLICT, "the demo was interrupted, and has left nothing behind");
 }
 
-static int create(const workspace *set, const char *name, const char *ending)
+static int create(const workspace *space, const char *name, const char *ending)
 {
     char whole[NAME_MAX];
     snprintf(whole, sizeof whole, "%s%s", name, ending);
-    return openat(set->folder_descriptor, whole, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    return openat(space->folder_descriptor, whole, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 }
 
-bool workspace_write(const workspace *set, const char *name, span text, error *problem)
+bool workspace_write(const workspace *space, const char *name, span text, error *problem)
 {
-    int descriptor = create(set, name, "");
+    int descriptor = create(space, name, "");
     FILE *file = descriptor >= 0 ? must_have(fdopen(descriptor, "w")) : NULL;
     bool written = file != NULL && fwrite(text.bytes, 1, text.length, file) == text.length;
     if (file != NULL && fclose(file) != 0)
         written = false;
-    return written || FAIL_ERRNO(problem, "cannot write %s/%s", set->folder, name);
+    return written || FAIL_ERRNO(problem, "cannot write %s/%s", space->folder, name);
 }
 
-bool workspace_read(const workspace *set, const char *name, buffer *text, error *problem)
+bool workspace_read(const workspace *space, const char *name, buffer *text, error *problem)
 {
     buffer path = { 0 };
-    buffer_printf(&path, "%s/%s", set->folder, name);
+    buffer_printf(&path, "%s/%s", space->folder, name);
     buffer_cut(text, 0);
     bool whole = text_file_read(path.bytes, text, problem);
     buffer_free(&path);
     return whole;
 }
 
-static _Noreturn void become(const workspace *set, const char *const *words, pid_t parent,
-                             int output, int log)
+static _Noreturn void exec_child(const workspace *space, const char *const *words, pid_t parent,
+                                 int output, int log)
 {
     char *arguments[MOST_WORDS] = { (char *)"bursar" };
     for (size_t i = 0; words[i] != NULL && i + 2 < MOST_WORDS; i++)
         arguments[i + 1] = (char *)words[i];
     /* In a group of its own, Ctrl-C does not reach it; and it must not outlive a killed demo. */
     if (setpgid(0, 0) == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent &&
-        fchdir(set->folder_descriptor) == 0 && freopen("/dev/null", "r", stdin) != NULL &&
+        fchdir(space->folder_descriptor) == 0 && freopen("/dev/null", "r", stdin) != NULL &&
         dup2(output, STDOUT_FILENO) >= 0 && dup2(log, STDERR_FILENO) >= 0 &&
-        sigprocmask(SIG_SETMASK, &set->mask_before, NULL) == 0)
+        sigprocmask(SIG_SETMASK, &space->mask_before, NULL) == 0)
         execv("/proc/self/exe", arguments);
     perror("cannot start bursar");
     _exit(EXIT_FAILURE);
 }
 
-bool workspace_start(const workspace *set, const char *const *words, pid_t *child, error *problem)
+bool workspace_start(const workspace *space, const char *const *words, pid_t *child, error *problem)
 {
-    int output = create(set, words[0], ".out");
-    int log = create(set, words[0], ".log");
+    int output = create(space, words[0], ".out");
+    int log = create(space, words[0], ".log");
     pid_t parent = getpid();
     pid_t made = output >= 0 && log >= 0 ? fork() : -1;
     if (made == 0)
-        become(set, words, parent, output, log);
+        exec_child(space, words, parent, output, log);
     if (made < 0)
         error_set_errno(problem, "cannot start `bursar %s`", words[0]);
     else
@@ -137,12 +137,12 @@ bool workspace_start(const workspace *set, const char *const *words, pid_t *chil
     return made > 0;
 }
 
-static bool blame_child(const workspace *set, const char *command_name, error *problem)
+static bool fail_with_log(const workspace *space, const char *command_name, error *problem)
 {
     char name[NAME_MAX];
     snprintf(name, sizeof name, "%s.log", command_name);
     buffer log = { 0 };
-    if (workspace_read(set, name, &log, problem) && log.length > 0)
+    if (workspace_read(space, name, &log, problem) && log.length > 0)
         buffer_cut(&log, log.length - 1);
     const char *last = strrchr(buffer_text(&log), '\n');
     error_set(problem, ERROR_UNAVAILABLE, "`bursar %s` failed: %s", command_name,
@@ -151,11 +151,11 @@ static bool blame_child(const workspace *set, const char *command_name, error *p
     return false;
 }
 
-bool workspace_run(const workspace *set, const char *const *words, error *problem)
+bool workspace_run(const workspace *space, const char *const *words, error *problem)
 {
     pid_t child = 0;
     int status = 0;
-    if (!workspace_start(set, words, &child, problem))
+    if (!workspace_start(space, words, &child, problem))
         return false;
     while (waitpid(child, &status, WNOHANG) == 0) {
         if (!workspace_pause(problem)) {
@@ -163,15 +163,15 @@ bool workspace_run(const workspace *set, const char *const *words, error *proble
             return false;
         }
     }
-    return status == 0 || blame_child(set, words[0], problem);
+    return status == 0 || fail_with_log(space, words[0], problem);
 }
 
-bool workspace_check(const workspace *set, const char *command_name, pid_t *child, error *problem)
+bool workspace_check(const workspace *space, const char *command_name, pid_t *child, error *problem)
 {
     if (waitpid(*child, NULL, WNOHANG) == 0)
         return true;
     *child = 0;
-    return blame_child(set, command_name, problem);
+    return fail_with_log(space, command_name, problem);
 }
 
 void workspace_kill(pid_t *child)
@@ -183,8 +183,8 @@ void workspace_kill(pid_t *child)
     *child = 0;
 }
 
-bool workspace_kill_worker(const workspace *set, pid_t worker)
+bool workspace_kill_worker(const workspace *space, pid_t worker)
 {
-    return worker > 0 && worker != set->engine && getpgid(worker) == set->engine &&
+    return worker > 0 && worker != space->engine && getpgid(worker) == space->engine &&
            kill(worker, SIGKILL) == 0;
 }

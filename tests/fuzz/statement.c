@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "reconcile/statement_file.h"
-#include "sandbox/statements/statement.h"
+#include "sandbox/protocols.h"
 #include "store/reconcile/statements.h"
 #include "tabular/cell_text.h"
 #include "tests/fuzz/target.h"
@@ -16,7 +16,8 @@ static void sow(seed_taker *take)
         for (statement_packing packing = PACK_GZIP; packing <= PACK_ZIP; packing++) {
             buffer packed = { 0 };
             buffer_add(&packed, &(char){ (char)format }, 1);
-            statement_write(&(mock_gateway){ .type = format }, format,
+            statement_write(&(mock_gateway){ .protocol = &http_protocol },
+                            statement_writer_named(span_of(statement_format_name(format))),
                             (statement_range){ .to = { 0 } }, packing, &packed);
             take(buffer_span(&packed), true);
             buffer_free(&packed);

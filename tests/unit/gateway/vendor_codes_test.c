@@ -15,7 +15,8 @@
 #include <string.h>
 
 #include "base/scan.h"
-#include "sandbox/rewording.h"
+#include "conf/profile.h"
+#include "sandbox/protocols.h"
 #include "tests/support/wallets.h"
 
 #define CHARGE(data) "{'id': 'order1', 'amount': '10.00', 'currency': 'CNY', 'data': {" data "}}"
@@ -40,7 +41,7 @@ static read_answer read_fault(const call_summary *about, const char *name, const
     sandbox_reply reply = { .status = 200 };
     buffer_add_text(&reply.body, requoted(record));
     gateway_type type = about->gateway->type;
-    reword_reply(type, &met, &reply);
+    protocol_rewrite_reply(protocol_named(profile_of(type)->name, &problem), &met, &reply);
     const char *body = keep_text(&reply.body);
     return type == GATEWAY_ALIPAY || type == GATEWAY_WECHATPAY
                ? signed_answer_to(about, reply.status, body)

@@ -1,4 +1,4 @@
-#include "sandbox/demo/audit.h"
+#include "sandbox/demo/demo_audit.h"
 #include "tests/support/harness.h"
 
 /* The file's only payment, as each side might have it. */

@@ -3,8 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "client/transfer.h"
-#include "sandbox/demo/audit.h"
+#include "sandbox/demo/demo_audit.h"
 #include "sandbox/demo/scenario.h"
 
 #define CONFIGURATION "bursar.conf"
@@ -22,21 +23,21 @@ static const char *const sandbox_words[] = {
 };
 /* clang-format on */
 
-static bool start_sandbox(scenario *show, error *problem)
+static bool start_sandbox(scenario *demo, error *problem)
 {
-    workspace *set = &show->workspace;
+    workspace *space = &demo->workspace;
     buffer said = { 0 };
-    bool good = workspace_start(set, sandbox_words, &set->sandbox, problem);
+    bool good = workspace_start(space, sandbox_words, &space->sandbox, problem);
     while (good && strchr(buffer_text(&said), '\n') == NULL)
         good = workspace_pause(problem) &&
-               workspace_check(set, "sandbox", &set->sandbox, problem) &&
-               workspace_read(set, "sandbox.out", &said, problem);
-    TEXT_COPY(show->url, ((span){ said.bytes, strcspn(buffer_text(&said), "\n") }));
+               workspace_check(space, "sandbox", &space->sandbox, problem) &&
+               workspace_read(space, "sandbox.out", &said, problem);
+    TEXT_COPY(demo->url, ((span){ said.bytes, strcspn(buffer_text(&said), "\n") }));
     buffer_free(&said);
     return good;
 }
 
-/* With the sandbox's latency, this many calls at once keep the show slow enough to watch. */
+/* With the sandbox's latency, this many calls at once keep the demo slow enough to watch. */
 static int64_t concurrency_for(int64_t count)
 {
     enum { LEAST = 16, MOST = 1024, JOBS_PER_CALL = 150 };
@@ -45,25 +46,25 @@ static int64_t concurrency_for(int64_t count)
     return count / JOBS_PER_CALL > MOST ? MOST : count / JOBS_PER_CALL;
 }
 
-bool scenario_open(scenario *show, error *problem)
+bool scenario_open(scenario *demo, error *problem)
 {
     /* The children must never find the user's own installation. */
     setenv("BURSAR_CONFIG", CONFIGURATION, 1);
-    return workspace_open(&show->workspace, problem) && start_sandbox(show, problem);
+    return workspace_open(&demo->workspace, problem) && start_sandbox(demo, problem);
 }
 
-static bool open_ledger(scenario *show, error *problem)
+static bool open_ledger(scenario *demo, error *problem)
 {
     buffer path = { 0 };
-    buffer_printf(&path, "%s/" CONFIGURATION, show->workspace.folder);
-    show->inspector.config = settings_load(path.bytes, problem);
+    buffer_printf(&path, "%s/" CONFIGURATION, demo->workspace.folder);
+    demo->config = settings_load(path.bytes, problem);
     buffer_free(&path);
-    if (show->inspector.config != NULL)
-        show->inspector.ledger = client_open(show->inspector.config, problem);
-    return show->inspector.ledger != NULL;
+    if (demo->config != NULL)
+        demo->ledger = client_open(demo->config, problem);
+    return demo->ledger != NULL;
 }
 
-bool scenario_install(scenario *show, span more_settings, error *problem)
+bool scenario_install(scenario *demo, span more_settings, error *problem)
 {
     buffer text = { 0 };
     buffer_printf(&text,
@@ -77,42 +78,52 @@ bool scenario_install(scenario *show, span more_settings, error *problem)
                   "  backoff_min = \"50ms\"\n"
                   "  backoff_max = \"400ms\"\n"
                   "}\n",
-                  show->url, concurrency_for(show->count));
+                  demo->url, concurrency_for(demo->count));
     buffer_add_span(&text, more_settings);
-    bool written = workspace_write(&show->workspace, CONFIGURATION, buffer_span(&text), problem);
+    bool written = workspace_write(&demo->workspace, CONFIGURATION, buffer_span(&text), problem);
     buffer_free(&text);
-    return written && workspace_run(&show->workspace, (const char *[]){ "init", NULL }, problem) &&
-           open_ledger(show, problem);
+    return written && workspace_run(&demo->workspace, (const char *[]){ "init", NULL }, problem) &&
+           open_ledger(demo, problem);
 }
 
-bool scenario_submit_file(const scenario *show, error *problem)
+bool scenario_submit_file(const scenario *demo, error *problem)
 {
     buffer text = { 0 };
-    demo_write_payments(&text, show->count);
-    bool written = workspace_write(&show->workspace, PAYMENTS, buffer_span(&text), problem);
+    demo_write_payments(&text, demo->count);
+    bool written = workspace_write(&demo->workspace, PAYMENTS, buffer_span(&text), problem);
     buffer_free(&text);
-    return written && workspace_run(&show->workspace,
+    return written && workspace_run(&demo->workspace,
                                     (const char *[]){ "submit", "--yes", PAYMENTS, NULL }, problem);
 }
 
-bool scenario_start_engine(scenario *show, error *problem)
+bool scenario_start_engine(scenario *demo, error *problem)
 {
-    return workspace_start(&show->workspace, (const char *[]){ "serve", NULL },
-                           &show->workspace.engine, problem);
+    return workspace_start(&demo->workspace, (const char *[]){ "serve", NULL },
+                           &demo->workspace.engine, problem);
 }
 
-void scenario_close(scenario *show)
+void scenario_close(scenario *demo)
 {
-    if (show->inspector.ledger != NULL)
-        client_close(show->inspector.ledger);
-    free(show->inspector.config);
-    workspace_close(&show->workspace);
+    if (demo->ledger != NULL)
+        client_close(demo->ledger);
+    free(demo->config);
+    workspace_close(&demo->workspace);
 }
 
-bool scenario_ask_sandbox(const scenario *show, const char *path, buffer *body, error *problem)
+json_t *scenario_call(const scenario *demo, const operation *wanted, json_t *body, error *problem)
+{
+    op_call call = { .operation = wanted };
+    if (body != NULL)
+        json_add_canonical(&call.body, body);
+    json_t *reply = client_fetch(demo->ledger, &call, problem);
+    client_release(demo->ledger);
+    return reply;
+}
+
+bool scenario_ask_sandbox(const scenario *demo, const char *path, buffer *body, error *problem)
 {
     buffer url = { 0 };
-    buffer_printf(&url, "%s%s", show->url, path);
+    buffer_printf(&url, "%s%s", demo->url, path);
     CURL *transfer = must_have(curl_easy_init());
     curl_easy_setopt(transfer, CURLOPT_URL, url.bytes);
     curl_easy_setopt(transfer, CURLOPT_PROXY, "");

@@ -1,5 +1,7 @@
-#include "sandbox/protocols/wechatpay_records.h"
+/* WeChat Pay's orders and refunds, in answers and in notifications. */
+#include "sandbox/wechatpay/mock_wechatpay.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "base/crypto.h"
@@ -16,14 +18,23 @@ bool wechat_is_barcode(mock_gateway *gateway, const booking *order)
     return strcmp(wechat_notes_on(gateway, order->key)->trade_type, "MICROPAY") == 0;
 }
 
+/* "2026-03-01T18:00:00+08:00" */
+static time_text china_time(wall_time time)
+{
+    time_text local = local_time_text(time, 8);
+    time_text written;
+    snprintf(written.text, sizeof written.text, "%.10sT%.8s+08:00", local.text, local.text + 11);
+    return written;
+}
+
 static const char *state_of(mock_gateway *gateway, const booking *order)
 {
-    bool at_a_till = wechat_is_barcode(gateway, order);
+    bool is_barcode = wechat_is_barcode(gateway, order);
     if (order->status == BOOKING_SUCCEEDED)
         return order->returned_minor > 0 ? "REFUND" : "SUCCESS";
     if (order->status == BOOKING_FAILED)
-        return at_a_till ? "REVOKED" : "CLOSED";
-    if (!at_a_till)
+        return is_barcode ? "REVOKED" : "CLOSED";
+    if (!is_barcode)
         return "NOTPAY";
     return order->status == BOOKING_REFUSED ? "PAYERROR" : "USERPAYING";
 }
@@ -39,7 +50,7 @@ void wechat_write_order(mock_gateway *gateway, const booking *order, buffer *out
     if (order->status == BOOKING_SUCCEEDED) {
         json_put_word(out, "transaction_id", order->id);
         json_put_word(out, "trade_type", notes->trade_type);
-        json_put_word(out, "success_time", china_time(order->time, true).text);
+        json_put_word(out, "success_time", china_time(order->time).text);
         json_open(out, "amount", '{');
         json_put_integer(out, "total", order->amount_minor);
         /* Every customer has a coupon. */
@@ -106,17 +117,17 @@ void wechat_write_callback(mock_gateway *gateway, const booking *entry, outgoing
         wechat_write_order(gateway, entry, &plain);
     json_open(&post->body, NULL, '{');
     json_put_word(&post->body, "id", nonce_make().text);
-    json_put_word(&post->body, "create_time", china_time(clock_wall(), true).text);
+    json_put_word(&post->body, "create_time", china_time(clock_wall()).text);
     const char *usual_event = is_refund ? refund_event : "TRANSACTION.SUCCESS";
     json_put_word(&post->body, "event_type", entry->event != NULL ? entry->event : usual_event);
     put_resource(gateway, is_refund ? "refund" : "transaction", buffer_span(&plain), &post->body);
     json_close(&post->body, '}');
     buffer_free(&plain);
 
-    wallet_seal seal = wallet_seal_of(gateway, buffer_span(&post->body), 1000);
+    wallet_signature signed_by = wallet_sign(gateway, buffer_span(&post->body), 1000);
     request_add_header(post, "Content-Type: ", "application/json");
-    request_add_header(post, "Wechatpay-Timestamp: ", seal.timestamp);
-    request_add_header(post, "Wechatpay-Nonce: ", seal.nonce);
-    request_add_header(post, "Wechatpay-Signature: ", seal.signature);
+    request_add_header(post, "Wechatpay-Timestamp: ", signed_by.timestamp);
+    request_add_header(post, "Wechatpay-Nonce: ", signed_by.nonce);
+    request_add_header(post, "Wechatpay-Signature: ", signed_by.signature);
     request_add_header(post, "Wechatpay-Serial: ", WECHAT_PUBLIC_KEY_ID);
 }

@@ -1,17 +1,15 @@
-#include "sandbox/protocols/wallet.h"
+#include "sandbox/mock_wallet.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 #include <xxhash.h>
 
 #include "base/crypto.h"
 #include "base/scan.h"
 #include "gateway/reading.h"
-#include "sandbox/rewording.h"
 
 bool wallet_open(mock_gateway *gateway, error *problem)
 {
@@ -22,7 +20,7 @@ bool wallet_open(mock_gateway *gateway, error *problem)
                 "this type needs --merchant, --merchant-key and --gateway-key");
 }
 
-bool visit_refuse(visit *call, wallet_error reported, const char *message)
+bool wallet_refuse(wallet_call *call, wallet_error reported, const char *message)
 {
     buffer *out = &call->reply->body;
     call->reply->status = reported.status;
@@ -45,7 +43,7 @@ span parameter_in(span list, const char *name)
     return list;
 }
 
-bool visit_is_signed(const visit *call, span text, span signature)
+bool wallet_is_signed(const wallet_call *call, span text, span signature)
 {
     return rsa_verify(&call->gateway->credentials.merchant_key, text, signature);
 }
@@ -57,22 +55,24 @@ bool timestamp_is_fresh(span ticks, int64_t ms_each)
                            &now);
 }
 
-wallet_seal wallet_seal_of(const mock_gateway *gateway, span body, int64_t ms_each)
+wallet_signature wallet_sign(const mock_gateway *gateway, span body, int64_t ms_each)
 {
-    wallet_seal seal;
-    snprintf(seal.timestamp, sizeof seal.timestamp, "%" PRId64, clock_wall().unix_ms / ms_each);
-    TEXT_COPY(seal.nonce, span_of(nonce_make().text));
+    wallet_signature signed_by;
+    snprintf(signed_by.timestamp, sizeof signed_by.timestamp, "%" PRId64,
+             clock_wall().unix_ms / ms_each);
+    TEXT_COPY(signed_by.nonce, span_of(nonce_make().text));
     buffer text = { 0 };
     buffer signature = { 0 };
-    buffer_printf(&text, "%s\n%s\n%.*s\n", seal.timestamp, seal.nonce, SPAN_ARGUMENTS(body));
+    buffer_printf(&text, "%s\n%s\n%.*s\n", signed_by.timestamp, signed_by.nonce,
+                  SPAN_ARGUMENTS(body));
     rsa_sign(&gateway->credentials.gateway_key, buffer_span(&text), &signature);
-    TEXT_COPY(seal.signature, buffer_span(&signature));
+    TEXT_COPY(signed_by.signature, buffer_span(&signature));
     buffer_free(&signature);
     buffer_free(&text);
-    return seal;
+    return signed_by;
 }
 
-bool visit_needs(const visit *call, const char *pointer, size_t most_bytes, error *problem)
+bool wallet_needs(const wallet_call *call, const char *pointer, size_t most_bytes, error *problem)
 {
     size_t length = json_text_at(call->body, pointer).length;
     return (length > 0 && length <= most_bytes) ||
@@ -80,8 +80,8 @@ bool visit_needs(const visit *call, const char *pointer, size_t most_bytes, erro
                 most_bytes);
 }
 
-bool visit_take_key(visit *call, span number, size_t least, size_t most, const char *punctuation,
-                    error *problem)
+bool wallet_take_key(wallet_call *call, span number, size_t least, size_t most,
+                     const char *punctuation, error *problem)
 {
     instruction *order = &call->asked.instruction;
     bool good = number.length >= least && number.length <= most && TEXT_COPY(order->key, number) &&
@@ -93,57 +93,69 @@ bool visit_take_key(visit *call, span number, size_t least, size_t most, const c
                         punctuation);
 }
 
-entry_result visit_send(visit *call, booking **entry)
+entry_result wallet_send(wallet_call *call, booking **entry)
 {
     instruction *order = &call->asked.instruction;
     TEXT_COPY(order->currency, SPAN_LITERAL("CNY"));
     order->body_digest = XXH3_64bits(call->request->body.bytes, call->request->body.length);
-    if (order->kind == BOOK_CHARGE && call->met.effect == EFFECT_DECLINE) {
+    if (order->kind == BOOK_CHARGE && call->fault.effect == EFFECT_DECLINE) {
         call->asked.stays_payable = true;
         call->asked.is_decided_later = false;
     }
-    return mock_send(call->gateway, &call->asked, &call->met, entry);
+    return mock_send(call->gateway, &call->asked, &call->fault, entry);
 }
 
-booking *visit_find(visit *call, wallet_error not_found)
+booking *wallet_find(wallet_call *call, wallet_error not_found)
 {
     const instruction *order = &call->asked.instruction;
     if (books_look_up(&call->gateway->books, order->kind, order->key) != NULL)
         return books_find_key(&call->gateway->books, order->key);
-    visit_refuse(call, not_found, "there is none of that number");
+    wallet_refuse(call, not_found, "there is none of that number");
     return NULL;
 }
 
-time_text china_time(wall_time time, bool with_offset)
+/* The date is kept where the key of a payment would be. */
+bool wallet_read_bill_date(wallet_call *call, error *problem)
 {
-    time_text written = { "" };
-    struct tm parts;
-    gmtime_r(&(time_t){ (time.unix_ms + HOURS(8).ms) / 1000 }, &parts);
-    strftime(written.text, sizeof written.text, with_offset ? "%FT%T+08:00" : "%F %T", &parts);
-    return written;
+    json_t *query = request_query(call->request);
+    span date = json_span(json_object_get(query, "bill_date"));
+    char *kept = call->asked.instruction.key;
+    statement_range range;
+    bool good = statement_range_of(date, call->gateway->protocol->statements, &range) &&
+                text_copy(kept, BOOK_NAME_BYTES, date) && strpbrk(kept, "0123456789") != NULL;
+    json_decref(query);
+    return good || FAIL(problem, ERROR_INVALID, "bill_date must be like 2030-01-31");
 }
 
-static void meet_fault(const wallet_manner *manner, const wallet_route *route, visit *call)
+size_t wallet_write_bill(const wallet_call *call, buffer *out)
 {
-    call->met = mock_choose_fault(call->gateway, &call->asked, call->reply);
-    if (call->met.wording == SAY_INVALID)
-        visit_refuse(call, manner->invalid, "that is its fate");
-    else if (call->met.wording == SAY_NOT_FOUND)
-        visit_refuse(call, route->not_found, "that is its fate");
+    const statement_writer *format = call->gateway->protocol->statements;
+    statement_range range;
+    (void)statement_range_of(span_of(call->asked.instruction.key), format, &range);
+    return statement_write(call->gateway, format, range, PACK_NONE, out);
+}
+
+static void answer_with_fault(const wallet_api *api, const wallet_route *route, wallet_call *call)
+{
+    call->fault = mock_choose_fault(call->gateway, &call->asked, call->reply);
+    if (call->fault.answer == SAY_INVALID)
+        wallet_refuse(call, api->invalid, "an injected fault");
+    else if (call->fault.answer == SAY_NOT_FOUND)
+        wallet_refuse(call, route->not_found, "an injected fault");
     else if (route->asks == ASKS_QUERY && call->gateway->refuses_queries)
-        visit_refuse(call, manner->broken, "there are no queries");
-    else if (route->asks != ASKS_STEP || call->met.effect != EFFECT_NONE)
+        wallet_refuse(call, api->broken, "there are no queries");
+    else if (route->asks != ASKS_STEP || call->fault.effect != EFFECT_NONE)
         route->answer(call);
     /* The signature must cover the new words, so this cannot be left to mock_conclude. */
-    if (call->met.wording == SAY_ERROR || call->met.wording == SAY_STATE) {
-        reword_reply(call->gateway->type, &call->met, call->reply);
-        call->met.wording = SAY_TRUTH;
+    if (call->fault.answer == SAY_ERROR || call->fault.answer == SAY_STATE) {
+        protocol_rewrite_reply(call->gateway->protocol, &call->fault, call->reply);
+        call->fault.answer = SAY_TRUTH;
     }
 }
 
-void wallet_serve(const wallet_manner *manner, visit call)
+void wallet_serve(const wallet_api *api, wallet_call call)
 {
-    const wallet_route *route = manner->routes;
+    const wallet_route *route = api->routes;
     while (route->path != NULL && (strcmp(route->method, call.request->method) != 0 ||
                                    fnmatch(route->path, call.request->path, FNM_PATHNAME) != 0))
         route++;
@@ -155,13 +167,13 @@ void wallet_serve(const wallet_manner *manner, visit call)
     call.asked = (mock_request){ .asks = route->asks, .instruction.kind = route->kind };
     call.body = json_read(call.request->body, &problem);
     call.reply->status = 200;
-    if (manner->admit(&call)) {
+    if (api->admit(&call)) {
         if (route->read(&call, &problem))
-            meet_fault(manner, route, &call);
+            answer_with_fault(api, route, &call);
         else
-            visit_refuse(&call, manner->invalid, problem.text);
-        manner->sign(&call);
+            wallet_refuse(&call, api->invalid, problem.text);
+        api->sign(&call);
     }
     json_decref(call.body);
-    mock_conclude(call.gateway, call.request, &call.asked, &call.met, call.reply);
+    mock_conclude(call.gateway, call.request, &call.asked, &call.fault, call.reply);
 }

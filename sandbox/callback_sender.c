@@ -1,4 +1,4 @@
-#include "sandbox/callbacks.h"
+#include "sandbox/callback_sender.h"
 
 #include <stdlib.h>
 #include <sys/queue.h>
@@ -29,9 +29,9 @@ struct callback_sender {
     CURLM *transfers;
     callback_route route;
     struct callback_queue fresh;
-    struct callback_queue resting; /* in the order due */
-    struct callback_queue flying;
-    int flying_count;
+    struct callback_queue waiting; /* in the order due */
+    struct callback_queue in_flight;
+    int in_flight_count;
 };
 
 static void write_post(const callback_sender *sender, callback *post)
@@ -45,11 +45,11 @@ static void write_post(const callback_sender *sender, callback *post)
 static void launch_due(callback_sender *sender, struct callback_queue *queue)
 {
     callback *post = NULL;
-    while (sender->flying_count < MOST_AT_ONCE && (post = TAILQ_FIRST(queue)) != NULL &&
+    while (sender->in_flight_count < MOST_AT_ONCE && (post = TAILQ_FIRST(queue)) != NULL &&
            post->due_us <= clock_boot_us()) {
         TAILQ_REMOVE(queue, post, link);
-        TAILQ_INSERT_TAIL(&sender->flying, post, link);
-        sender->flying_count++;
+        TAILQ_INSERT_TAIL(&sender->in_flight, post, link);
+        sender->in_flight_count++;
         write_post(sender, post);
         CURL *transfer = post->transfer = must_have(curl_easy_init());
         curl_easy_setopt(transfer, CURLOPT_URL, sender->route.url);
@@ -75,7 +75,7 @@ static void end_transfer(callback_sender *sender, callback *post)
 
 static void forget(callback_sender *sender, callback *post)
 {
-    sender->route.figures->pending--;
+    sender->route.counters->pending--;
     request_free(&post->request);
     buffer_free(&post->answer);
     free(post);
@@ -89,32 +89,32 @@ static void conclude(callback_sender *sender, CURL *transfer)
     curl_easy_getinfo(transfer, CURLINFO_RESPONSE_CODE, &status);
     callback *post = (void *)owner;
     end_transfer(sender, post);
-    TAILQ_REMOVE(&sender->flying, post, link);
-    sender->flying_count--;
+    TAILQ_REMOVE(&sender->in_flight, post, link);
+    sender->in_flight_count--;
 
     const char *expected = sender->route.acknowledgement;
     bool delivered =
         status / 100 == 2 && (expected == NULL || span_is(buffer_span(&post->answer), expected));
-    sender->route.figures->delivered += delivered;
+    sender->route.counters->delivered += delivered;
     if (delivered || ++post->tries == MOST_TRIES) {
         forget(sender, post);
         return;
     }
     post->due_us = clock_boot_us() + PAUSE_US;
-    TAILQ_INSERT_TAIL(&sender->resting, post, link);
+    TAILQ_INSERT_TAIL(&sender->waiting, post, link);
 }
 
 static void on_poll(struct ev_loop *loop, ev_timer *poll, int events)
 {
     (void)events;
     callback_sender *sender = poll->data;
-    launch_due(sender, &sender->resting);
+    launch_due(sender, &sender->waiting);
     launch_due(sender, &sender->fresh);
     int count = 0;
     curl_multi_perform(sender->transfers, &count);
     for (const CURLMsg *done; (done = curl_multi_info_read(sender->transfers, &count)) != NULL;)
         conclude(sender, done->easy_handle);
-    if (sender->route.figures->pending == 0)
+    if (sender->route.counters->pending == 0)
         ev_timer_stop(loop, poll);
 }
 
@@ -125,8 +125,8 @@ callback_sender *callbacks_start(struct ev_loop *loop, callback_route route)
                                  .transfers = must_have(curl_multi_init()),
                                  .route = route };
     TAILQ_INIT(&sender->fresh);
-    TAILQ_INIT(&sender->resting);
-    TAILQ_INIT(&sender->flying);
+    TAILQ_INIT(&sender->waiting);
+    TAILQ_INIT(&sender->in_flight);
     ev_timer_init(&sender->poll, on_poll, 0, poll_seconds);
     sender->poll.data = sender;
     return sender;
@@ -137,16 +137,16 @@ void callbacks_add(callback_sender *sender, const booking *entry)
     callback *post = must_have(calloc(1, sizeof *post));
     post->entry = *entry;
     TAILQ_INSERT_TAIL(&sender->fresh, post, link);
-    sender->route.figures->pending++;
+    sender->route.counters->pending++;
     ev_timer_start(sender->loop, &sender->poll);
 }
 
 void callbacks_stop(callback_sender *sender)
 {
     ev_timer_stop(sender->loop, &sender->poll);
-    TAILQ_CONCAT(&sender->flying, &sender->fresh, link);
-    TAILQ_CONCAT(&sender->flying, &sender->resting, link);
-    for (callback *next = TAILQ_FIRST(&sender->flying); next != NULL;) {
+    TAILQ_CONCAT(&sender->in_flight, &sender->fresh, link);
+    TAILQ_CONCAT(&sender->in_flight, &sender->waiting, link);
+    for (callback *next = TAILQ_FIRST(&sender->in_flight); next != NULL;) {
         callback *post = next;
         next = TAILQ_NEXT(post, link);
         if (post->transfer != NULL)

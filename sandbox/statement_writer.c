@@ -1,15 +1,16 @@
-#include "sandbox/statements/statement.h"
+#include "sandbox/statement_writer.h"
 
 #include <archive.h>
 #include <archive_entry.h>
-#include <iconv.h>
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 #include "base/json.h"
+#include "base/scan.h"
 #include "gateway/statements/days.h"
-#include "reconcile/statement_file.h"
-#include "tabular/cell_text.h"
+#include "sandbox/protocols.h"
 
 typedef enum {
     PLANT_NOTHING,
@@ -108,10 +109,10 @@ static void list_payment(buffer *payments, listed_payment payment, statement_ran
         buffer_add(payments, &payment, sizeof payment);
 }
 
-static void list_booking(const mock_gateway *gateway, const booking *entry, gateway_type format,
-                         statement_range range, buffer *payments)
+static void list_booking(const mock_gateway *gateway, const booking *entry,
+                         const statement_writer *format, statement_range range, buffer *payments)
 {
-    bool is_debit = format == GATEWAY_STRIPE && entry->kind == BOOK_CHARGE &&
+    bool is_debit = format->lists_undecided_debits && entry->kind == BOOK_CHARGE &&
                     (entry->status == BOOKING_PROCESSING || entry->decided.unix_ms != 0);
     bool settled = entry->status == BOOKING_SUCCEEDED || is_debit ||
                    planted_under(gateway, entry->key, PLANT_SETTLE) != NULL;
@@ -136,8 +137,8 @@ static void list_booking(const mock_gateway *gateway, const booking *entry, gate
     }
 }
 
-static void list_payments(const mock_gateway *gateway, gateway_type format, statement_range range,
-                          buffer *payments)
+static void list_payments(const mock_gateway *gateway, const statement_writer *format,
+                          statement_range range, buffer *payments)
 {
     for (const booking *entry = gateway->books.first; entry != NULL; entry = entry->next)
         list_booking(gateway, entry, format, range, payments);
@@ -151,19 +152,37 @@ static void list_payments(const mock_gateway *gateway, gateway_type format, stat
                          range);
 }
 
-static void add_gb18030(buffer *out, span text)
+currency listed_currency(const listed_payment *payment)
 {
-    iconv_t encoder = iconv_open("GB18030", "UTF-8");
-    INVARIANT((intptr_t)encoder != -1, "iconv knows GB18030");
-    buffer source = { 0 };
-    buffer_add_span(&source, text);
-    char *in = source.bytes;
-    size_t room = 2 * text.length;
-    char *end = buffer_reserve(out, room);
-    (void)iconv(encoder, &in, &text.length, &end, &room);
-    buffer_cut(out, (size_t)(end - out->bytes));
-    buffer_free(&source);
-    iconv_close(encoder);
+    currency unit = { "" };
+    for (size_t i = 0; i < 3 && payment->currency[i] != '\0'; i++)
+        unit.code[i] = (char)toupper((unsigned char)payment->currency[i]);
+    return unit;
+}
+
+amount_text listed_amount(const payment_list *list, const listed_payment *payment, int sign)
+{
+    currency unit = listed_currency(payment);
+    int decimals = currency_decimals(unit);
+    if (span_contains(span_of(list->units->with_two_decimals), unit.code))
+        decimals = 2;
+    else if (span_contains(span_of(list->units->with_no_decimals), unit.code))
+        decimals = 0;
+    return decimal_format((minor_total)sign * payment->amount_minor, decimals);
+}
+
+wall_time listed_last_time(const payment_list *list)
+{
+    return list->count > 0 ? list->payments[list->count - 1].time : list->range.from;
+}
+
+time_text local_time_text(wall_time time, int hours)
+{
+    time_text written = { "" };
+    struct tm parts;
+    gmtime_r(&(time_t){ (time.unix_ms + HOURS(hours).ms) / 1000 }, &parts);
+    strftime(written.text, sizeof written.text, "%F %T", &parts);
+    return written;
 }
 
 static la_ssize_t take_packed(struct archive *packer, void *out, const void *bytes, size_t length)
@@ -184,7 +203,8 @@ static void add_entry(struct archive *packer, const char *name, span content)
     archive_entry_free(entry);
 }
 
-static void pack(span content, gateway_type format, statement_packing packing, buffer *out)
+static void pack(span content, const statement_writer *format, statement_packing packing,
+                 buffer *out)
 {
     struct archive *packer = must_have(archive_write_new());
     if (packing == PACK_GZIP)
@@ -192,61 +212,54 @@ static void pack(span content, gateway_type format, statement_packing packing, b
     (packing == PACK_GZIP ? archive_write_set_format_raw : archive_write_set_format_zip)(packer);
     archive_write_set_bytes_in_last_block(packer, 1);
     archive_write_open(packer, out, NULL, take_packed, NULL);
-    if (packing == PACK_ZIP && format == GATEWAY_ALIPAY) {
-        /* Their names are in GBK: 业务明细(汇总).csv and 业务明细.csv. */
+    if (packing == PACK_ZIP && format->write_summary != NULL) {
         buffer summary = { 0 };
-        add_gb18030(&summary, span_of(alipay_summary_text));
-        add_entry(packer, "\xd2\xb5\xce\xf1\xc3\xf7\xcf\xb8(\xbb\xe3\xd7\xdc).csv",
-                  buffer_span(&summary));
-        add_entry(packer, "\xd2\xb5\xce\xf1\xc3\xf7\xcf\xb8.csv", content);
+        format->write_summary(&summary);
+        add_entry(packer, format->summary_name, buffer_span(&summary));
         buffer_free(&summary);
-    } else {
-        add_entry(packer, "statement.csv", content);
     }
+    bool is_named = packing == PACK_ZIP && format->zip_name != NULL;
+    add_entry(packer, is_named ? format->zip_name : "statement.csv", content);
     archive_write_free(packer);
 }
 
-size_t statement_write(const mock_gateway *gateway, gateway_type format, statement_range range,
-                       statement_packing packing, buffer *out)
+size_t statement_write(const mock_gateway *gateway, const statement_writer *format,
+                       statement_range range, statement_packing packing, buffer *out)
 {
     buffer payments = { 0 };
     buffer text = { 0 };
-    buffer encoded = { 0 };
     list_payments(gateway, format, range, &payments);
     payment_list list = { (const listed_payment *)(void *)payments.bytes,
-                          payments.length / sizeof(listed_payment), range, gateway->type,
+                          payments.length / sizeof(listed_payment), range, gateway->protocol,
                           gateway->credentials.merchant != NULL ? gateway->credentials.merchant
                                                                 : "" };
-    statement_write_text(format, &list, &text);
-    if (format == GATEWAY_ALIPAY)
-        add_gb18030(&encoded, buffer_span(&text));
-    span content = buffer_span(format == GATEWAY_ALIPAY ? &encoded : &text);
-    if (packing == PACK_NONE)
-        buffer_add_span(out, content);
-    else
-        pack(content, format, packing, out);
+    format->write(&list, packing == PACK_NONE ? out : &text);
+    if (packing != PACK_NONE)
+        pack(buffer_span(&text), format, packing, out);
     buffer_free(&payments);
     buffer_free(&text);
-    buffer_free(&encoded);
     return list.count;
 }
 
-bool statement_range_of(span date, gateway_type format, statement_range *range)
+bool statement_range_of(span date, const statement_writer *format, statement_range *range)
 {
-    bool in_china = format == GATEWAY_ALIPAY || format == GATEWAY_WECHATPAY;
     period day;
-    bool is_date =
-        statement_day(date, &(time_style){ .zone = in_china ? ZONE_CHINA : ZONE_UTC }, &day);
+    bool is_date = statement_day(date, &(time_style){ .zone = format->zone }, &day);
     *range = (statement_range){ day.from, day.to };
     return is_date;
 }
 
-void statement_add_origin(const mock_gateway *gateway, const sandbox_request *request, buffer *out)
+void statement_put_link(const mock_gateway *gateway, const sandbox_request *request,
+                        const char *name, const char *path, const char *ending, buffer *out)
 {
+    buffer link = { 0 };
     if (gateway->planted.link[0] != '\0')
-        buffer_add_text(out, gateway->planted.link);
+        buffer_add_text(&link, gateway->planted.link);
     else
-        buffer_printf(out, "http://%.*s", SPAN_ARGUMENTS(request_header(request, "Host")));
+        buffer_printf(&link, "http://%.*s", SPAN_ARGUMENTS(request_header(request, "Host")));
+    buffer_printf(&link, "%s%s", path, ending);
+    json_put_span(out, name, buffer_span(&link));
+    buffer_free(&link);
 }
 
 void statement_serve(const mock_gateway *gateway, const sandbox_request *request,
@@ -257,12 +270,11 @@ void statement_serve(const mock_gateway *gateway, const sandbox_request *request
     span date = json_span(json_object_get(query, "date"));
     span packed = json_span(json_object_get(query, "pack"));
     statement_packing packing = span_is(packed, "zip") ? PACK_ZIP : PACK_GZIP;
-    gateway_type format = gateway->type;
+    const statement_writer *format =
+        name.length > 0 ? statement_writer_named(name) : gateway->protocol->statements;
     statement_range range = { .to = { 0 } };
-    error unused;
-    if ((name.length == 0 || statement_format_parse(name, &format, &unused)) &&
-        (date.length == 0 || statement_range_of(date, format, &range)) &&
-        (packed.length == 0 || word_is_among(packed, " zip gzip "))) {
+    if (format != NULL && (date.length == 0 || statement_range_of(date, format, &range)) &&
+        (packed.length == 0 || packing == PACK_ZIP || span_is(packed, "gzip"))) {
         reply->content_type = "application/octet-stream";
         statement_write(gateway, format, range, packed.length > 0 ? packing : PACK_NONE,
                         &reply->body);

@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "sandbox/protocol.h"
+#include "sandbox/protocols.h"
 
 /* A request, on its way to being answered. */
 typedef struct {
@@ -11,9 +11,9 @@ typedef struct {
     const sandbox_request *request;
     json_t *body; /* NULL unless it is JSON */
     mock_request asked;
-    injected_fault met;
+    injected_fault fault;
     sandbox_reply *reply;
-} visit;
+} wallet_call;
 
 typedef struct {
     unsigned status;
@@ -25,31 +25,31 @@ typedef struct {
     const char *path; /* for fnmatch */
     mock_request_kind asks;
     booking_kind kind;
-    bool (*read)(visit *call, error *problem); /* fills in the instruction */
-    void (*answer)(visit *call);
+    bool (*read)(wallet_call *call, error *problem); /* fills in the instruction */
+    void (*answer)(wallet_call *call);
     wallet_error not_found;
 } wallet_route;
 
 typedef struct {
     const wallet_route *routes; /* ends with { 0 } */
     /* False, having refused it, unless the merchant has signed the request just now. */
-    bool (*admit)(visit *call);
+    bool (*admit)(wallet_call *call);
     /* Given each answer to a request that was admitted. */
-    void (*sign)(visit *call);
+    void (*sign)(wallet_call *call);
     wallet_error invalid;
     wallet_error broken;
-} wallet_manner;
+} wallet_api;
 
 /* Checks for the flags that both need. */
 bool wallet_open(mock_gateway *gateway, error *problem);
-void wallet_serve(const wallet_manner *manner, visit call);
+void wallet_serve(const wallet_api *api, wallet_call call);
 
 /* Always false. */
-bool visit_refuse(visit *call, wallet_error reported, const char *message);
+bool wallet_refuse(wallet_call *call, wallet_error reported, const char *message);
 
 /* What follows `name=` in a list with commas, unquoted. */
 span parameter_in(span list, const char *name);
-bool visit_is_signed(const visit *call, span text, span signature);
+bool wallet_is_signed(const wallet_call *call, span text, span signature);
 /* Whether a count of such ticks since 1970 is within five minutes of now. */
 bool timestamp_is_fresh(span ticks, int64_t ms_each);
 
@@ -58,20 +58,21 @@ typedef struct {
     char timestamp[24];
     char nonce[33];
     char signature[700];
-} wallet_seal;
+} wallet_signature;
 
-wallet_seal wallet_seal_of(const mock_gateway *gateway, span body, int64_t ms_each);
+wallet_signature wallet_sign(const mock_gateway *gateway, span body, int64_t ms_each);
 
 /* A string in the body that is not empty, and is within the limit. */
-bool visit_needs(const visit *call, const char *pointer, size_t most_bytes, error *problem);
+bool wallet_needs(const wallet_call *call, const char *pointer, size_t most_bytes, error *problem);
 /* Takes the number of an order or a refund: letters, digits and `punctuation`. */
-bool visit_take_key(visit *call, span number, size_t least, size_t most, const char *punctuation,
-                    error *problem);
+bool wallet_take_key(wallet_call *call, span number, size_t least, size_t most,
+                     const char *punctuation, error *problem);
 
 /* Enters a send in CNY. A refusal on the spot leaves a charge payable. */
-entry_result visit_send(visit *call, booking **entry);
+entry_result wallet_send(wallet_call *call, booking **entry);
 /* The booking that a query or a step names. NULL, having refused it, if there is none. */
-booking *visit_find(visit *call, wallet_error not_found);
+booking *wallet_find(wallet_call *call, wallet_error not_found);
 
-/* "2026-03-01T18:00:00+08:00", or "2026-03-01 18:00:00". */
-time_text china_time(wall_time time, bool with_offset);
+/* For the routes of bills. The second adds that day's bill, and returns how many trades it has. */
+bool wallet_read_bill_date(wallet_call *call, error *problem);
+size_t wallet_write_bill(const wallet_call *call, buffer *out);

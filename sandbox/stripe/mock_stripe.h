@@ -1,12 +1,12 @@
-/* Stripe's objects, errors and events, as the sandbox words them. */
+/* What the files of the mock Stripe share. */
 #pragma once
 
-#include "sandbox/protocol.h"
+#include "sandbox/protocols.h"
 #include "sandbox/replays.h"
 
 /* The mock gateway's `own`. */
 typedef struct {
-    answer_memory answers;
+    replay_cache answers;
     name_index metadata_by_id; /* as JSON text */
 } stripe_account;
 
@@ -29,3 +29,25 @@ typedef struct {
 void stripe_refuse(const stripe_account *account, stripe_error reported, sandbox_reply *reply);
 
 void stripe_write_event(mock_gateway *gateway, const booking *entry, outgoing_request *post);
+
+typedef struct {
+    mock_gateway *gateway;
+    json_t *form;     /* the body's fields, or the query's */
+    booking *subject; /* what the path or the field payment_intent names; may be NULL */
+    mock_request asked;
+    injected_fault fault;
+    sandbox_reply *reply;
+} stripe_call;
+
+/* What each route does, once the request has got through. */
+void stripe_create(stripe_call *call);
+void stripe_confirm(stripe_call *call);
+void stripe_cancel(stripe_call *call);
+void stripe_refund(stripe_call *call);
+void stripe_retrieve(stripe_call *call);
+/* The subject's refunds; with no subject, nothing. */
+void stripe_list(stripe_call *call);
+
+/* False if the request is for none of the routes of reports and files. */
+bool stripe_serve_reports(const mock_gateway *gateway, const sandbox_request *request,
+                          sandbox_reply *reply);

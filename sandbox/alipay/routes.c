@@ -5,26 +5,26 @@
 #include "core/money.h"
 #include "gateway/form.h"
 #include "gateway/reading.h"
-#include "sandbox/statements/downloads.h"
+#include "sandbox/mock_wallet.h"
 
 #define NO_TRADE                   \
     {                              \
         400, "ACQ.TRADE_NOT_EXIST" \
     }
 
-static bool refuse(visit *call, const char *code)
+static bool refuse(wallet_call *call, const char *code)
 {
-    return visit_refuse(call, (wallet_error){ 400, code }, "see the code");
+    return wallet_refuse(call, (wallet_error){ 400, code }, "see the code");
 }
 
-static bool admit(visit *call)
+static bool admit(wallet_call *call)
 {
     static const char scheme[] = "ALIPAY-SHA256withRSA ";
     const sandbox_request *request = call->request;
     span header = request_header(request, "Authorization");
     const char *end = header.length > 0 ? strstr(header.bytes, ",sign=") : NULL;
     if (end == NULL || strncmp(header.bytes, scheme, strlen(scheme)) != 0)
-        return visit_refuse(call, (wallet_error){ 401, "missing-signature" }, "sign it");
+        return wallet_refuse(call, (wallet_error){ 401, "missing-signature" }, "sign it");
     span claim = { header.bytes + strlen(scheme), (size_t)(end - header.bytes) - strlen(scheme) };
     if (!span_is(parameter_in(claim, "app_id"), call->gateway->credentials.merchant))
         return refuse(call, "invalid-app-id");
@@ -34,20 +34,20 @@ static bool admit(visit *call)
     buffer_printf(&text, "%.*s\n%s\n%s\n%.*s\n", SPAN_ARGUMENTS(claim), request->method,
                   request->target, SPAN_ARGUMENTS(request->body));
     bool good = parameter_in(claim, "nonce").length > 0 &&
-                visit_is_signed(call, buffer_span(&text), parameter_in(span_of(end), "sign"));
+                wallet_is_signed(call, buffer_span(&text), parameter_in(span_of(end), "sign"));
     buffer_free(&text);
-    return good || visit_refuse(call, (wallet_error){ 401, "invalid-signature" }, "it is wrong");
+    return good || wallet_refuse(call, (wallet_error){ 401, "invalid-signature" }, "it is wrong");
 }
 
-static void sign(visit *call)
+static void sign(wallet_call *call)
 {
-    wallet_seal seal = wallet_seal_of(call->gateway, buffer_span(&call->reply->body), 1);
-    reply_add_header(call->reply, "alipay-timestamp", seal.timestamp);
-    reply_add_header(call->reply, "alipay-nonce", seal.nonce);
-    reply_add_header(call->reply, "alipay-signature", seal.signature);
+    wallet_signature signed_by = wallet_sign(call->gateway, buffer_span(&call->reply->body), 1);
+    reply_add_header(call->reply, "alipay-timestamp", signed_by.timestamp);
+    reply_add_header(call->reply, "alipay-nonce", signed_by.nonce);
+    reply_add_header(call->reply, "alipay-signature", signed_by.signature);
 }
 
-static bool read_yuan(visit *call, const char *pointer, error *problem)
+static bool read_yuan(wallet_call *call, const char *pointer, error *problem)
 {
     int64_t *fen = &call->asked.instruction.amount_minor;
     return (decimal_parse(json_text_at(call->body, pointer), 2, false, fen, problem) && *fen > 0 &&
@@ -55,32 +55,33 @@ static bool read_yuan(visit *call, const char *pointer, error *problem)
            FAIL(problem, ERROR_INVALID, "%s must be a string from 0.01 to 100000000", pointer);
 }
 
-static bool read_trade_number(visit *call, error *problem)
+static bool read_trade_number(wallet_call *call, error *problem)
 {
-    return visit_take_key(call, json_text_at(call->body, "/out_trade_no"), 1, 64, "_", problem);
+    return wallet_take_key(call, json_text_at(call->body, "/out_trade_no"), 1, 64, "_", problem);
 }
 
-static bool read_payment(visit *call, error *problem)
+static bool read_payment(wallet_call *call, error *problem)
 {
     bool is_barcode = span_is(json_text_at(call->body, "/scene"), "bar_code");
     return read_trade_number(call, problem) && read_yuan(call, "/total_amount", problem) &&
-           visit_needs(call, "/subject", 256, problem) &&
-           (is_barcode ? visit_needs(call, "/auth_code", 64, problem)
-                       : visit_needs(call, "/product_code", 64, problem) &&
-                             visit_needs(call, "/agreement_params/agreement_no", 64, problem));
+           wallet_needs(call, "/subject", 256, problem) &&
+           (is_barcode ? wallet_needs(call, "/auth_code", 64, problem)
+                       : wallet_needs(call, "/product_code", 64, problem) &&
+                             wallet_needs(call, "/agreement_params/agreement_no", 64, problem));
 }
 
 /* A refund has no id but its number. */
-static bool read_refund_number(visit *call, error *problem)
+static bool read_refund_number(wallet_call *call, error *problem)
 {
     instruction *order = &call->asked.instruction;
-    return visit_take_key(call, json_text_at(call->body, "/out_request_no"), 1, 64, "_", problem) &&
-           visit_needs(call, "/trade_no", 64, problem) &&
+    return wallet_take_key(call, json_text_at(call->body, "/out_request_no"), 1, 64, "_",
+                           problem) &&
+           wallet_needs(call, "/trade_no", 64, problem) &&
            TEXT_COPY(order->charge, json_text_at(call->body, "/trade_no")) &&
            TEXT_COPY(order->id, span_of(order->key));
 }
 
-static bool read_refund(visit *call, error *problem)
+static bool read_refund(wallet_call *call, error *problem)
 {
     return read_refund_number(call, problem) && read_yuan(call, "/refund_amount", problem);
 }
@@ -97,7 +98,7 @@ static const char *status_of(const booking *trade)
     return trade->status == BOOKING_SUCCEEDED ? "TRADE_SUCCESS" : "WAIT_BUYER_PAY";
 }
 
-static buffer *open_answer(visit *call, const booking *trade)
+static buffer *open_answer(wallet_call *call, const booking *trade)
 {
     buffer *out = &call->reply->body;
     json_open(out, NULL, '{');
@@ -111,15 +112,15 @@ static void put_yuan(buffer *out, const char *name, int64_t fen)
     json_put_word(out, name, decimal_format(fen, 2).text);
 }
 
-static void answer_payment(visit *call)
+static void answer_payment(wallet_call *call)
 {
     const char *expiry = json_string_value(json_at(call->body, "/time_expire"));
-    if (expiry != NULL && strcmp(expiry, china_time(clock_wall(), false).text) < 0) {
+    if (expiry != NULL && strcmp(expiry, local_time_text(clock_wall(), 8).text) < 0) {
         refuse(call, "ACQ.NOW_TIME_AFTER_EXPIRE_TIME_ERROR");
         return;
     }
     booking *trade = NULL;
-    entry_result result = visit_send(call, &trade);
+    entry_result result = wallet_send(call, &trade);
     if (trade == NULL) {
         refuse(call, result == ENTRY_KEY_REUSED ? "ACQ.CONTEXT_INCONSISTENT" : "ACQ.SYSTEM_ERROR");
     } else if (trade->status == BOOKING_REFUSED) {
@@ -135,22 +136,22 @@ static void answer_payment(visit *call)
     }
 }
 
-static void answer_query(visit *call)
+static void answer_query(wallet_call *call)
 {
-    const booking *trade = visit_find(call, (wallet_error)NO_TRADE);
+    const booking *trade = wallet_find(call, (wallet_error)NO_TRADE);
     if (trade == NULL)
         return;
     buffer *out = open_answer(call, trade);
     json_put_word(out, "trade_status", status_of(trade));
     put_yuan(out, "total_amount", trade->amount_minor);
     if (was_paid(trade))
-        json_put_word(out, "send_pay_date", china_time(trade->time, false).text);
+        json_put_word(out, "send_pay_date", local_time_text(trade->time, 8).text);
     json_close(out, '}');
 }
 
-static void answer_close(visit *call)
+static void answer_close(wallet_call *call)
 {
-    booking *trade = visit_find(call, (wallet_error)NO_TRADE);
+    booking *trade = wallet_find(call, (wallet_error)NO_TRADE);
     if (trade == NULL)
         return;
     if (strcmp(status_of(trade), "WAIT_BUYER_PAY") != 0) {
@@ -161,7 +162,7 @@ static void answer_close(visit *call)
     json_close(open_answer(call, trade), '}');
 }
 
-static void answer_refund(visit *call)
+static void answer_refund(wallet_call *call)
 {
     static const char *const refusals[] = {
         [ENTRY_NOT_NOW] = "ACQ.SYSTEM_ERROR",
@@ -170,7 +171,7 @@ static void answer_refund(visit *call)
         [ENTRY_EXCEEDS_CHARGE] = "ACQ.REASON_TRADE_REFUND_FEE_ERR",
     };
     booking *refund = NULL;
-    entry_result result = visit_send(call, &refund);
+    entry_result result = wallet_send(call, &refund);
     if (refund == NULL) {
         refuse(call, refusals[result]);
     } else if (refund->status != BOOKING_SUCCEEDED) {
@@ -184,7 +185,7 @@ static void answer_refund(visit *call)
     }
 }
 
-static void answer_refund_query(visit *call)
+static void answer_refund_query(wallet_call *call)
 {
     const instruction *order = &call->asked.instruction;
     const booking *trade = books_find_id(&call->gateway->books, order->charge);
@@ -203,6 +204,21 @@ static void answer_refund_query(visit *call)
     }
 }
 
+static void answer_bill(wallet_call *call)
+{
+    buffer bill = { 0 };
+    buffer *out = &call->reply->body;
+    if (wallet_write_bill(call, &bill) == 0) {
+        wallet_refuse(call, (wallet_error){ 400, "NO_BILL_DATA" }, "there were no trades");
+    } else {
+        json_open(out, NULL, '{');
+        statement_put_link(call->gateway, call->request, "bill_download_url",
+                           "/sandbox/statement?pack=zip&date=", call->asked.instruction.key, out);
+        json_close(out, '}');
+    }
+    buffer_free(&bill);
+}
+
 static void serve(mock_gateway *gateway, const sandbox_request *request, sandbox_reply *reply)
 {
     static const wallet_route routes[] = {
@@ -217,16 +233,16 @@ static void serve(mock_gateway *gateway, const sandbox_request *request, sandbox
         { "POST", "/v3/alipay/trade/fastpay/refund/query", ASKS_QUERY, BOOK_REFUND,
           read_refund_number, answer_refund_query, NO_TRADE },
         { "GET", "/v3/alipay/data/dataservice/bill/downloadurl/query", ASKS_QUERY, BOOK_CALL,
-          bill_read_date, alipay_answer_bill, NO_TRADE },
+          wallet_read_bill_date, answer_bill, NO_TRADE },
         { 0 },
     };
-    static const wallet_manner manner = {
+    static const wallet_api api = {
         routes, admit, sign, { 400, "ACQ.INVALID_PARAMETER" }, { 400, "ACQ.SYSTEM_ERROR" },
     };
-    wallet_serve(&manner, (visit){ .gateway = gateway, .request = request, .reply = reply });
+    wallet_serve(&api, (wallet_call){ .gateway = gateway, .request = request, .reply = reply });
 }
 
-static bool note_change(mock_gateway *gateway, const booking *entry)
+static bool has_callback(mock_gateway *gateway, const booking *entry)
 {
     (void)gateway;
     return entry->status == BOOKING_SUCCEEDED ||
@@ -238,7 +254,7 @@ static void write_callback(mock_gateway *gateway, const booking *entry, outgoing
 {
     bool is_refund = entry->kind == BOOK_REFUND;
     const booking *trade = is_refund ? entry->charge : entry;
-    time_text when = china_time(entry->time, false);
+    time_text when = local_time_text(entry->time, 8);
     nonce_text notice = nonce_make();
     amount_text returned = decimal_format(trade->returned_minor, 2);
     amount_text total = decimal_format(trade->amount_minor, 2);
@@ -285,10 +301,13 @@ static void write_callback(mock_gateway *gateway, const booking *entry, outgoing
 }
 
 const protocol alipay_protocol = {
+    .name = "alipay",
     .key_window = { 36500 * INT64_C(86400000) },
     .open = wallet_open,
     .serve = serve,
-    .note_change = note_change,
+    .has_callback = has_callback,
     .write_callback = write_callback,
     .acknowledgement = "success",
+    .state_members = { "trade_status", "refund_status" },
+    .statements = &alipay_statement_writer,
 };

@@ -11,7 +11,7 @@ typedef struct callback_sender callback_sender;
 typedef struct {
     int64_t pending;
     int64_t delivered;
-} callback_figures;
+} callback_counters;
 
 /* All of it is borrowed until the sender stops. */
 typedef struct {
@@ -19,7 +19,7 @@ typedef struct {
     void (*write)(void *writer, const booking *entry, outgoing_request *post); /* at each try */
     void *writer;
     const char *acknowledgement; /* the body that must answer; NULL for any */
-    callback_figures *figures;
+    callback_counters *counters;
 } callback_route;
 
 callback_sender *callbacks_start(struct ev_loop *loop, callback_route route);

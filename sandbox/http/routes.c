@@ -1,11 +1,11 @@
-#include "sandbox/protocol.h"
-
+/* The protocol of the type "http", with its default routes and bodies. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <xxhash.h>
 
 #include "base/json.h"
+#include "sandbox/protocols.h"
 
 /* Leaves room for the fault that multiplies an amount. */
 static const int64_t most_amount_minor = INT64_MAX / 1000;
@@ -117,8 +117,8 @@ static void refuse(refusal why, const char *detail, sandbox_reply *reply)
     json_close(&reply->body, '}');
 }
 
-static void serve_send(mock_gateway *gateway, const mock_request *asked, const injected_fault *met,
-                       sandbox_reply *reply)
+static void serve_send(mock_gateway *gateway, const mock_request *asked,
+                       const injected_fault *fault, sandbox_reply *reply)
 {
     static const unsigned statuses[BOOKING_STATUSES] = {
         [BOOKING_SUCCEEDED] = 200, [BOOKING_FAILED] = 402, [BOOKING_PROCESSING] = 202
@@ -129,7 +129,7 @@ static void serve_send(mock_gateway *gateway, const mock_request *asked, const i
         [ENTRY_EXCEEDS_CHARGE] = REFUSAL_EXCEEDS_CHARGE,
     };
     booking *entry = NULL;
-    entry_result result = mock_send(gateway, asked, met, &entry);
+    entry_result result = mock_send(gateway, asked, fault, &entry);
     if (entry != NULL) {
         reply->status = statuses[entry->status];
         write_booking(entry, &reply->body);
@@ -160,16 +160,16 @@ static void serve_query(const mock_gateway *gateway, const instruction *order, s
 static injected_fault serve_mock_request(mock_gateway *gateway, mock_request *asked,
                                          sandbox_reply *reply)
 {
-    injected_fault met = mock_choose_fault(gateway, asked, reply);
-    if (asked->asks == ASKS_STEP && met.effect != EFFECT_NONE)
+    injected_fault fault = mock_choose_fault(gateway, asked, reply);
+    if (asked->asks == ASKS_STEP && fault.effect != EFFECT_NONE)
         close_order(gateway, asked->instruction.key);
-    if (met.wording == SAY_INVALID || met.wording == SAY_NOT_FOUND)
-        refuse(met.wording == SAY_INVALID ? REFUSAL_INVALID : REFUSAL_NOT_FOUND, NULL, reply);
+    if (fault.answer == SAY_INVALID || fault.answer == SAY_NOT_FOUND)
+        refuse(fault.answer == SAY_INVALID ? REFUSAL_INVALID : REFUSAL_NOT_FOUND, NULL, reply);
     else if (asked->asks == ASKS_SEND)
-        serve_send(gateway, asked, &met, reply);
+        serve_send(gateway, asked, &fault, reply);
     else
         serve_query(gateway, &asked->instruction, reply);
-    return met;
+    return fault;
 }
 
 /* False if there is no such route. `key` is that of a query or a close. */
@@ -198,14 +198,14 @@ static void serve(mock_gateway *gateway, const sandbox_request *request, sandbox
                            ? read_send(request, &asked, &problem)
                            : TEXT_COPY(asked.instruction.key, key) ||
                                  FAIL(&problem, ERROR_INVALID, "the key is too long");
-    injected_fault met = { .name = "" };
+    injected_fault fault = { .name = "" };
     if (!request_has_bearer(request, gateway->credentials.api_key))
         refuse(REFUSAL_UNAUTHORISED, NULL, reply);
     else if (!well_formed)
         refuse(REFUSAL_INVALID, problem.text, reply);
     else
-        met = serve_mock_request(gateway, &asked, reply);
-    mock_conclude(gateway, request, &asked, &met, reply);
+        fault = serve_mock_request(gateway, &asked, reply);
+    mock_conclude(gateway, request, &asked, &fault, reply);
 }
 
 static bool open_mock(mock_gateway *gateway, error *problem)
@@ -235,9 +235,12 @@ static void write_callback(mock_gateway *gateway, const booking *entry, outgoing
 }
 
 const protocol http_protocol = {
+    .name = "http",
     .key_window = { 24 * INT64_C(3600000) },
     .open = open_mock,
     .close = close_mock,
     .serve = serve,
     .write_callback = write_callback,
+    .state_members = { "status" },
+    .statements = &http_statement_writer,
 };

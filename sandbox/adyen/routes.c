@@ -7,17 +7,27 @@
 #include "base/crypto.h"
 #include "base/json.h"
 #include "base/scan.h"
-#include "sandbox/protocol.h"
+#include "sandbox/protocols.h"
 #include "sandbox/replays.h"
 
 enum { MOST_REFERENCE_BYTES = 80, MOST_KEY_BYTES = 64 };
 static const int64_t most_value = INT64_MAX / 1000;
 
 typedef struct {
-    answer_memory answers;
+    replay_cache answers;
     name_index refused_references; /* of what is not in the books, for its webhook */
     buffer hmac_key;
 } adyen_account;
+
+static void put_error(unsigned status, const char *code, buffer *out)
+{
+    const char *type = status == 401 || status == 403 ? "security" : "validation";
+    if (status >= 500)
+        type = span_begins_with(span_of(code), "905") ? "configuration" : "internal";
+    json_put_integer(out, "status", status);
+    json_put_word(out, "errorCode", code);
+    json_put_word(out, "errorType", type);
+}
 
 static void refuse(sandbox_reply *reply, unsigned status, const char *code, const char *message)
 {
@@ -25,12 +35,8 @@ static void refuse(sandbox_reply *reply, unsigned status, const char *code, cons
     reply->status = status;
     buffer_cut(out, 0);
     json_open(out, NULL, '{');
-    json_put_integer(out, "status", status);
-    json_put_word(out, "errorCode", code);
+    put_error(status, code, out);
     json_put_text(out, "message", message);
-    json_put_word(out, "errorType",
-                  status >= 500 ? "internal"
-                                : (status == 401 || status == 403 ? "security" : "validation"));
     json_close(out, '}');
 }
 
@@ -42,7 +48,7 @@ static void put_amount(const booking *entry, buffer *out)
     json_close(out, '}');
 }
 
-static void tell_of_payment(const booking *entry, sandbox_reply *reply)
+static void answer_payment(const booking *entry, sandbox_reply *reply)
 {
     static const char *const results[BOOKING_STATUSES] = { [BOOKING_SUCCEEDED] = "Authorised",
                                                            [BOOKING_FAILED] = "Refused",
@@ -62,7 +68,7 @@ static void tell_of_payment(const booking *entry, sandbox_reply *reply)
     json_close(out, '}');
 }
 
-static void tell_of_modification(const booking *entry, sandbox_reply *reply)
+static void answer_modification(const booking *entry, sandbox_reply *reply)
 {
     buffer *out = &reply->body;
     reply->status = 201;
@@ -90,18 +96,18 @@ static void refuse_later(mock_gateway *gateway, const instruction *order, sandbo
     };
     memcpy(refused.id, order->id, sizeof refused.id);
     memcpy(refused.currency, order->currency, sizeof refused.currency);
-    tell_of_modification(&refused, reply);
+    answer_modification(&refused, reply);
     if (gateway->callbacks != NULL)
         callbacks_add(gateway->callbacks, &refused);
 }
 
-static void execute(mock_gateway *gateway, const mock_request *asked, const injected_fault *met,
+static void execute(mock_gateway *gateway, const mock_request *asked, const injected_fault *fault,
                     sandbox_reply *reply)
 {
     booking *entry = NULL;
-    entry_result result = mock_send(gateway, asked, met, &entry);
+    entry_result result = mock_send(gateway, asked, fault, &entry);
     if (entry != NULL)
-        (entry->kind == BOOK_CHARGE ? tell_of_payment : tell_of_modification)(entry, reply);
+        (entry->kind == BOOK_CHARGE ? answer_payment : answer_modification)(entry, reply);
     else if (result == ENTRY_EXCEEDS_CHARGE)
         refuse_later(gateway, &asked->instruction, reply);
     else if (result != ENTRY_NOT_NOW)
@@ -110,29 +116,29 @@ static void execute(mock_gateway *gateway, const mock_request *asked, const inje
 
 /* An error before the issuer was reached is transient. One after that is stored under the key. */
 static void serve_send(mock_gateway *gateway, const sandbox_request *request,
-                       const mock_request *asked, injected_fault *met, sandbox_reply *reply)
+                       const mock_request *asked, injected_fault *fault, sandbox_reply *reply)
 {
-    answer_memory *answers = &((adyen_account *)gateway->own)->answers;
-    bool fails = fault_is_own_error(met);
+    replay_cache *answers = &((adyen_account *)gateway->own)->answers;
+    bool fails = fault_is_own_error(fault);
     if (fails)
-        met->wording = SAY_TRUTH;
-    if (met->effect == EFFECT_NONE) {
+        fault->answer = SAY_TRUTH;
+    if (fault->effect == EFFECT_NONE) {
         if (fails)
             reply_add_header(reply, "transient-error", "true");
         refuse(reply, fails ? 500 : 422, fails ? "903" : "800",
                fails ? "Internal error" : "Contract not found");
         return;
     }
-    recollection found = memory_recall(answers, gateway, request, reply);
-    if (found == RECALL_RUNNING)
+    replay_result found = replay_look_up(answers, gateway, request, reply);
+    if (found == REPLAY_RUNNING)
         refuse(reply, 409, "704", "request already processed or in progress");
-    if (found != RECALL_NOTHING)
+    if (found != REPLAY_NOTHING)
         return;
-    execute(gateway, asked, met, reply);
+    execute(gateway, asked, fault, reply);
     if (fails)
         refuse(reply, 500, "903", "Internal error");
-    if (met->effect != EFFECT_LAND_LATE)
-        memory_store(answers, request, reply);
+    if (fault->effect != EFFECT_LAND_LATE)
+        replay_store(answers, request, reply);
 }
 
 static span text_of(const json_t *object, const char *name)
@@ -157,7 +163,7 @@ static const char *read_instruction(const mock_gateway *gateway, const sandbox_r
     const json_t *amount = json_object_get(body, "amount");
     const booking *payment = books_find_id(&gateway->books, order->charge);
     span reference = text_of(body, "reference");
-    memory_key_of(request, order);
+    replay_key_of(request, order);
     snprintf(order->id, sizeof order->id, "%.16s", nonce_make().text);
     if (strlen(order->key) > MOST_KEY_BYTES || reference.length == 0 ||
         reference.length > MOST_REFERENCE_BYTES || !TEXT_COPY(order->reference, reference))
@@ -221,21 +227,21 @@ static bool admit(const mock_gateway *gateway, const sandbox_request *request, m
 static void serve(mock_gateway *gateway, const sandbox_request *request, sandbox_reply *reply)
 {
     mock_request asked = { .asks = ASKS_SEND };
-    injected_fault met = { .name = "" };
+    injected_fault fault = { .name = "" };
     if (!read_route(request, &asked)) {
         refuse(reply, 404, "000", "HTTP Status Response - Not Found");
         return;
     }
     if (admit(gateway, request, &asked, reply)) {
-        met = mock_choose_fault(gateway, &asked, reply);
+        fault = mock_choose_fault(gateway, &asked, reply);
         if (asked.asks == ASKS_SEND) {
-            serve_send(gateway, request, &asked, &met, reply);
+            serve_send(gateway, request, &asked, &fault, reply);
         } else {
             reply->status = 200;
             buffer_add_text(&reply->body, "{\"paymentMethods\":[{\"type\":\"scheme\"}]}");
         }
     }
-    mock_conclude(gateway, request, &asked, &met, reply);
+    mock_conclude(gateway, request, &asked, &fault, reply);
 }
 
 /* These have the payment's own id, and no original. */
@@ -316,16 +322,22 @@ static void close_account(mock_gateway *gateway)
     adyen_account *account = gateway->own;
     if (account == NULL)
         return;
-    memory_free(&account->answers);
+    replay_cache_free(&account->answers);
     index_free(&account->refused_references);
     buffer_free(&account->hmac_key);
     free(account);
 }
 
 const protocol adyen_protocol = {
+    .name = "adyen",
     .key_window = { 7 * INT64_C(86400000) },
     .open = open_account,
     .close = close_account,
     .serve = serve,
     .write_callback = write_webhook,
+    .put_error = put_error,
+    .state_members = { "resultCode", "status" },
+    .with_two_decimals = "CLP ISK",
+    .with_no_decimals = "CVE IDR",
+    .statements = &adyen_statement_writer,
 };

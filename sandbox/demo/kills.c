@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "base/output.h"
-#include "cli/invoke.h"
 #include "client/reply.h"
 #include "ops/operations.h"
 #include "sandbox/demo/scenario.h"
@@ -26,9 +25,9 @@ typedef struct {
     int64_t busiest_in_flight;
 } snapshot;
 
-static bool take_snapshot(scenario *show, snapshot *seen, error *problem)
+static bool take_snapshot(scenario *demo, snapshot *seen, error *problem)
 {
-    json_t *status = call_operation(&show->inspector, &op_status, NULL, NULL, problem);
+    json_t *status = scenario_call(demo, &op_status, NULL, problem);
     if (status == NULL)
         return false;
     const json_t *jobs = json_object_get(status, "jobs");
@@ -52,12 +51,12 @@ static bool take_snapshot(scenario *show, snapshot *seen, error *problem)
     return true;
 }
 
-static void draw(const scenario *show, const snapshot *seen)
+static void draw(const scenario *demo, const snapshot *seen)
 {
     buffer line = { 0 };
     buffer_add_text(&line, "  [");
     for (int64_t i = 0; i < BAR_WIDTH; i++)
-        buffer_add_text(&line, i < seen->done * BAR_WIDTH / show->count ? "#" : "-");
+        buffer_add_text(&line, i < seen->done * BAR_WIDTH / demo->count ? "#" : "-");
     buffer_printf(&line, "] %s paid, %s declined, %s in doubt, %s in flight",
                   group_count(seen->paid).text, group_count(seen->declined).text,
                   group_count(seen->in_doubt).text, group_count(seen->in_flight).text);
@@ -65,51 +64,52 @@ static void draw(const scenario *show, const snapshot *seen)
     buffer_free(&line);
 }
 
-static void tell(const scenario *show, const snapshot *seen, const char *victim, pid_t pid,
-                 int64_t calls)
+static void print_kill(const scenario *demo, const snapshot *seen, const char *victim, pid_t pid,
+                       int64_t calls)
 {
     output_note("  %4.1f s  %2" PRId64 "%%  kill -9 %s %d, with %" PRId64 " call%s in flight",
-                (double)(clock_boot_us() - show->began_us) / 1e6, seen->done * 100 / show->count,
+                (double)(clock_boot_us() - demo->began_us) / 1e6, seen->done * 100 / demo->count,
                 victim, (int)pid, calls, plural(calls));
 }
 
-static bool kill_if_due(scenario *show, const snapshot *seen, pid_t *last_victim, error *problem)
+static bool kill_if_due(scenario *demo, const snapshot *seen, pid_t *last_victim, error *problem)
 {
-    size_t next = (size_t)(show->workers_killed + show->supervisors_killed);
-    if (next == COUNT_OF(kills) || seen->done * 100 < kills[next].percent * show->count ||
+    size_t next = (size_t)(demo->workers_killed + demo->supervisors_killed);
+    if (next == COUNT_OF(kills) || seen->done * 100 < kills[next].percent * demo->count ||
         seen->in_flight == 0 || seen->busiest == *last_victim)
         return true;
     if (kills[next].supervisor) {
-        pid_t supervisor = show->workspace.engine;
-        workspace_kill(&show->workspace.engine);
-        tell(show, seen, "the SUPERVISOR", supervisor, seen->in_flight);
-        show->supervisors_killed++;
-        show->calls_cut_off += seen->in_flight;
-        return scenario_start_engine(show, problem);
+        pid_t supervisor = demo->workspace.engine;
+        workspace_kill(&demo->workspace.engine);
+        print_kill(demo, seen, "the SUPERVISOR", supervisor, seen->in_flight);
+        demo->supervisors_killed++;
+        demo->calls_cut_off += seen->in_flight;
+        return scenario_start_engine(demo, problem);
     }
-    if (workspace_kill_worker(&show->workspace, seen->busiest)) {
-        tell(show, seen, "worker", seen->busiest, seen->busiest_in_flight);
-        show->workers_killed++;
-        show->calls_cut_off += seen->busiest_in_flight;
+    if (workspace_kill_worker(&demo->workspace, seen->busiest)) {
+        print_kill(demo, seen, "worker", seen->busiest, seen->busiest_in_flight);
+        demo->workers_killed++;
+        demo->calls_cut_off += seen->busiest_in_flight;
         *last_victim = seen->busiest;
     }
     return true;
 }
 
-static bool watch(scenario *show, error *problem)
+static bool watch(scenario *demo, error *problem)
 {
-    workspace *set = &show->workspace;
+    workspace *space = &demo->workspace;
     snapshot seen = { 0 };
     pid_t last_victim = 0;
     int64_t progressed_us = clock_boot_us();
-    while (seen.done < show->count) {
+    while (seen.done < demo->count) {
         int64_t done_before = seen.done;
-        if (!workspace_pause(problem) || !workspace_check(set, "sandbox", &set->sandbox, problem) ||
-            !workspace_check(set, "serve", &set->engine, problem) ||
-            !take_snapshot(show, &seen, problem) ||
-            !kill_if_due(show, &seen, &last_victim, problem))
+        if (!workspace_pause(problem) ||
+            !workspace_check(space, "sandbox", &space->sandbox, problem) ||
+            !workspace_check(space, "serve", &space->engine, problem) ||
+            !take_snapshot(demo, &seen, problem) ||
+            !kill_if_due(demo, &seen, &last_victim, problem))
             return false;
-        draw(show, &seen);
+        draw(demo, &seen);
         if (seen.done > done_before)
             progressed_us = clock_boot_us();
         /* The audit will say what was left. */
@@ -119,11 +119,11 @@ static bool watch(scenario *show, error *problem)
     return true;
 }
 
-bool scenario_perform(scenario *show, error *problem)
+bool scenario_run(scenario *demo, error *problem)
 {
-    show->began_us = clock_boot_us();
-    bool watched = scenario_start_engine(show, problem) && watch(show, problem);
-    show->ended_us = clock_boot_us();
+    demo->began_us = clock_boot_us();
+    bool watched = scenario_start_engine(demo, problem) && watch(demo, problem);
+    demo->ended_us = clock_boot_us();
     output_progress((span){ 0 });
     return watched;
 }

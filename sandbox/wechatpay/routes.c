@@ -1,11 +1,11 @@
 /* WeChat Pay's API v3. As there, only a 2xx is signed. */
+#include <openssl/sha.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/crypto.h"
 #include "gateway/reading.h"
-#include "sandbox/protocols/wechatpay_records.h"
-#include "sandbox/statements/downloads.h"
+#include "sandbox/wechatpay/mock_wechatpay.h"
 
 #define NO_ORDER               \
     {                          \
@@ -18,12 +18,12 @@
 #define ORDERS "/v3/pay/transactions/out-trade-no/"
 #define REFUNDS "/v3/refund/domestic/refunds"
 
-static bool refuse(visit *call, unsigned status, const char *code)
+static bool refuse(wallet_call *call, unsigned status, const char *code)
 {
-    return visit_refuse(call, (wallet_error){ status, code }, "see the code");
+    return wallet_refuse(call, (wallet_error){ status, code }, "see the code");
 }
 
-static bool admit(visit *call)
+static bool admit(wallet_call *call)
 {
     static const char scheme[] = "WECHATPAY2-SHA256-RSA2048 ";
     const sandbox_request *request = call->request;
@@ -39,7 +39,7 @@ static bool admit(visit *call)
     bool good = span_is(parameter_in(claim, "mchid"), call->gateway->credentials.merchant) &&
                 parameter_in(claim, "serial_no").length > 0 && nonce.length > 0 &&
                 timestamp_is_fresh(timestamp, 1000) &&
-                visit_is_signed(call, buffer_span(&text), parameter_in(claim, "signature"));
+                wallet_is_signed(call, buffer_span(&text), parameter_in(claim, "signature"));
     buffer_free(&text);
     if (!good)
         return refuse(call, 401, "SIGN_ERROR");
@@ -48,18 +48,18 @@ static bool admit(visit *call)
            refuse(call, 400, "INVALID_REQUEST");
 }
 
-static void sign(visit *call)
+static void sign(wallet_call *call)
 {
     if (call->reply->status >= 300)
         return;
-    wallet_seal seal = wallet_seal_of(call->gateway, buffer_span(&call->reply->body), 1000);
-    reply_add_header(call->reply, "Wechatpay-Timestamp", seal.timestamp);
-    reply_add_header(call->reply, "Wechatpay-Nonce", seal.nonce);
-    reply_add_header(call->reply, "Wechatpay-Signature", seal.signature);
+    wallet_signature signed_by = wallet_sign(call->gateway, buffer_span(&call->reply->body), 1000);
+    reply_add_header(call->reply, "Wechatpay-Timestamp", signed_by.timestamp);
+    reply_add_header(call->reply, "Wechatpay-Nonce", signed_by.nonce);
+    reply_add_header(call->reply, "Wechatpay-Signature", signed_by.signature);
     reply_add_header(call->reply, "Wechatpay-Serial", WECHAT_PUBLIC_KEY_ID);
 }
 
-static bool read_fen(visit *call, const char *pointer, error *problem)
+static bool read_fen(wallet_call *call, const char *pointer, error *problem)
 {
     int64_t fen = json_integer_value(json_at(call->body, pointer));
     call->asked.instruction.amount_minor = fen;
@@ -67,17 +67,17 @@ static bool read_fen(visit *call, const char *pointer, error *problem)
            FAIL(problem, ERROR_INVALID, "%s must be a positive integer", pointer);
 }
 
-static bool names_merchant(const visit *call, span given, error *problem)
+static bool names_merchant(const wallet_call *call, span given, error *problem)
 {
     return span_is(given, call->gateway->credentials.merchant) ||
            FAIL(problem, ERROR_INVALID, "mchid is not the signer's");
 }
 
-static bool read_order(visit *call, const char *trade_type, error *problem)
+static bool read_order(wallet_call *call, const char *trade_type, error *problem)
 {
-    if (!visit_take_key(call, json_text_at(call->body, "/out_trade_no"), 6, 32, "_-|*", problem) ||
-        !visit_needs(call, "/appid", 32, problem) ||
-        !visit_needs(call, "/description", 127, problem) ||
+    if (!wallet_take_key(call, json_text_at(call->body, "/out_trade_no"), 6, 32, "_-|*", problem) ||
+        !wallet_needs(call, "/appid", 32, problem) ||
+        !wallet_needs(call, "/description", 127, problem) ||
         !read_fen(call, "/amount/total", problem))
         return false;
     const char *key = call->asked.instruction.key;
@@ -88,68 +88,68 @@ static bool read_order(visit *call, const char *trade_type, error *problem)
     return true;
 }
 
-static bool read_native(visit *call, error *problem)
+static bool read_native(wallet_call *call, error *problem)
 {
     wall_time expiry;
     call->asked.is_decided_later = true;
     return names_merchant(call, json_text_at(call->body, "/mchid"), problem) &&
-           visit_needs(call, "/notify_url", 255, problem) &&
+           wallet_needs(call, "/notify_url", 255, problem) &&
            (json_at(call->body, "/time_expire") == NULL ||
             wall_time_parse(json_text_at(call->body, "/time_expire"), &expiry, problem)) &&
            read_order(call, "NATIVE", problem);
 }
 
-static bool read_barcode(visit *call, error *problem)
+static bool read_barcode(wallet_call *call, error *problem)
 {
     return names_merchant(call, json_text_at(call->body, "/mchid"), problem) &&
-           visit_needs(call, "/payer/auth_code", 32, problem) &&
-           visit_needs(call, "/scene_info/store_info/out_id", 64, problem) &&
+           wallet_needs(call, "/payer/auth_code", 32, problem) &&
+           wallet_needs(call, "/scene_info/store_info/out_id", 64, problem) &&
            read_order(call, "MICROPAY", problem);
 }
 
-static bool read_mandate(visit *call, error *problem)
+static bool read_mandate(wallet_call *call, error *problem)
 {
     call->asked.is_decided_later = true;
-    return visit_needs(call, "/contract_id", 64, problem) &&
-           visit_needs(call, "/transaction_notify_url", 256, problem) &&
+    return wallet_needs(call, "/contract_id", 64, problem) &&
+           wallet_needs(call, "/transaction_notify_url", 256, problem) &&
            read_order(call, "PAP", problem);
 }
 
-static bool read_order_path(visit *call, error *problem)
+static bool read_order_path(wallet_call *call, error *problem)
 {
     const char *number = call->request->path + strlen(ORDERS);
     const char *query = strchr(call->request->target, '?');
     span merchant = query != NULL ? parameter_in(span_of(query + 1), "mchid")
                                   : json_text_at(call->body, "/mchid");
     return names_merchant(call, merchant, problem) &&
-           visit_take_key(call, (span){ number, strcspn(number, "/") }, 6, 32, "_-|*", problem);
+           wallet_take_key(call, (span){ number, strcspn(number, "/") }, 6, 32, "_-|*", problem);
 }
 
-static bool read_refund(visit *call, error *problem)
+static bool read_refund(wallet_call *call, error *problem)
 {
     instruction *order = &call->asked.instruction;
     TEXT_COPY(order->charge, json_text_at(call->body, "/transaction_id"));
     const booking *charge = books_find_id(&call->gateway->books, order->charge);
     json_int_t total = json_integer_value(json_at(call->body, "/amount/total"));
-    return visit_take_key(call, json_text_at(call->body, "/out_refund_no"), 1, 64, "_-|*@",
-                          problem) &&
-           visit_needs(call, "/amount/currency", 3, problem) &&
+    return wallet_take_key(call, json_text_at(call->body, "/out_refund_no"), 1, 64, "_-|*@",
+                           problem) &&
+           wallet_needs(call, "/amount/currency", 3, problem) &&
            read_fen(call, "/amount/refund", problem) &&
            (charge == NULL || charge->amount_minor == total ||
             FAIL(problem, ERROR_INVALID, "/amount/total is not the order's"));
 }
 
-static bool read_refund_path(visit *call, error *problem)
+static bool read_refund_path(wallet_call *call, error *problem)
 {
-    return visit_take_key(call, span_of(call->request->path + strlen(REFUNDS "/")), 1, 64, "_-|*@",
-                          problem);
+    return wallet_take_key(call, span_of(call->request->path + strlen(REFUNDS "/")), 1, 64, "_-|*@",
+                           problem);
 }
 
 /* NULL, having refused it, unless the order is new or still waits. */
-static const booking *place_order(visit *call)
+static const booking *place_order(wallet_call *call)
 {
     booking *order = NULL;
-    entry_result result = visit_send(call, &order);
+    entry_result result = wallet_send(call, &order);
     if (order == NULL)
         refuse(call, 403, "OUT_TRADE_NO_USED");
     else if (order->status == BOOKING_REFUSED)
@@ -162,14 +162,14 @@ static const booking *place_order(visit *call)
     return call->reply->status == 200 ? order : NULL;
 }
 
-static void answer_native(visit *call)
+static void answer_native(wallet_call *call)
 {
     if (place_order(call) != NULL)
         buffer_printf(&call->reply->body, "{\"code_url\":\"weixin://wxpay/bizpayurl?pr=%.9s\"}",
                       nonce_make().text);
 }
 
-static void answer_barcode(visit *call)
+static void answer_barcode(wallet_call *call)
 {
     const booking *order = place_order(call);
     if (order != NULL && order->status == BOOKING_PROCESSING)
@@ -178,7 +178,7 @@ static void answer_barcode(visit *call)
         wechat_write_order(call->gateway, order, &call->reply->body);
 }
 
-static void answer_mandate(visit *call)
+static void answer_mandate(wallet_call *call)
 {
     const booking *order = place_order(call);
     if (order != NULL)
@@ -187,22 +187,22 @@ static void answer_mandate(visit *call)
                       order->key, (long long)order->amount_minor);
 }
 
-static void answer_query(visit *call)
+static void answer_query(wallet_call *call)
 {
-    const booking *order = visit_find(call, (wallet_error)NO_ORDER);
+    const booking *order = wallet_find(call, (wallet_error)NO_ORDER);
     if (order != NULL)
         wechat_write_order(call->gateway, order, &call->reply->body);
 }
 
-static void end_order(visit *call, booking *order)
+static void end_order(wallet_call *call, booking *order)
 {
     if (order->status != BOOKING_FAILED)
         mock_move(call->gateway, order, BOOKING_FAILED);
 }
 
-static void answer_close(visit *call)
+static void answer_close(wallet_call *call)
 {
-    booking *order = visit_find(call, (wallet_error)NO_ORDER);
+    booking *order = wallet_find(call, (wallet_error)NO_ORDER);
     if (order == NULL)
         return;
     if (wechat_is_barcode(call->gateway, order) || order->status == BOOKING_SUCCEEDED) {
@@ -214,9 +214,9 @@ static void answer_close(visit *call)
 }
 
 /* It gives the money back if the order was paid. */
-static void answer_reverse(visit *call)
+static void answer_reverse(wallet_call *call)
 {
-    booking *order = visit_find(call, (wallet_error)NO_ORDER);
+    booking *order = wallet_find(call, (wallet_error)NO_ORDER);
     if (order == NULL)
         return;
     if (!wechat_is_barcode(call->gateway, order) || order->returned_minor > 0) {
@@ -227,23 +227,52 @@ static void answer_reverse(visit *call)
     buffer_printf(&call->reply->body, "{\"out_trade_no\":\"%s\"}", order->key);
 }
 
-static void answer_refund(visit *call)
+static void answer_refund(wallet_call *call)
 {
     booking *refund = NULL;
-    entry_result result = visit_send(call, &refund);
+    entry_result result = wallet_send(call, &refund);
     if (refund != NULL)
         wechat_write_refund(refund, "status", &call->reply->body);
     else if (result == ENTRY_NO_SUCH_CHARGE)
-        visit_refuse(call, (wallet_error)NO_RESOURCE, "there is no such paid order");
+        wallet_refuse(call, (wallet_error)NO_RESOURCE, "there is no such paid order");
     else
         refuse(call, 400, "INVALID_REQUEST");
 }
 
-static void answer_refund_query(visit *call)
+static void answer_refund_query(wallet_call *call)
 {
-    const booking *refund = visit_find(call, (wallet_error)NO_RESOURCE);
+    const booking *refund = wallet_find(call, (wallet_error)NO_RESOURCE);
     if (refund != NULL)
         wechat_write_refund(refund, "status", &call->reply->body);
+}
+
+static void answer_bill(wallet_call *call)
+{
+    buffer bill = { 0 };
+    buffer hash = { 0 };
+    buffer *out = &call->reply->body;
+    if (wallet_write_bill(call, &bill) == 0) {
+        wallet_refuse(call, (wallet_error){ 400, "NO_STATEMENT_EXIST" }, "there were no trades");
+    } else {
+        unsigned char sum[SHA_DIGEST_LENGTH];
+        SHA1((const unsigned char *)bill.bytes, bill.length - call->gateway->planted.wrong_hash,
+             sum);
+        buffer_add_hex(&hash, sum, sizeof sum);
+        json_open(out, NULL, '{');
+        json_put_word(out, "hash_type", "SHA1");
+        json_put_span(out, "hash_value", buffer_span(&hash));
+        statement_put_link(call->gateway, call->request, "download_url",
+                           "/v3/billdownload/file?bill_date=", call->asked.instruction.key, out);
+        json_close(out, '}');
+    }
+    buffer_free(&bill);
+    buffer_free(&hash);
+}
+
+static void answer_download(wallet_call *call)
+{
+    call->reply->content_type = "text/plain";
+    wallet_write_bill(call, &call->reply->body);
 }
 
 static void serve(mock_gateway *gateway, const sandbox_request *request, sandbox_reply *reply)
@@ -263,19 +292,19 @@ static void serve(mock_gateway *gateway, const sandbox_request *request, sandbox
         { "POST", REFUNDS, ASKS_SEND, BOOK_REFUND, read_refund, answer_refund, NO_RESOURCE },
         { "GET", REFUNDS "/*", ASKS_QUERY, BOOK_REFUND, read_refund_path, answer_refund_query,
           NO_RESOURCE },
-        { "GET", "/v3/bill/tradebill", ASKS_QUERY, BOOK_CALL, bill_read_date, wechatpay_answer_bill,
+        { "GET", "/v3/bill/tradebill", ASKS_QUERY, BOOK_CALL, wallet_read_bill_date, answer_bill,
           NO_RESOURCE },
-        { "GET", "/v3/billdownload/file", ASKS_QUERY, BOOK_CALL, bill_read_date,
-          wechatpay_answer_download, NO_RESOURCE },
+        { "GET", "/v3/billdownload/file", ASKS_QUERY, BOOK_CALL, wallet_read_bill_date,
+          answer_download, NO_RESOURCE },
         { 0 },
     };
-    static const wallet_manner manner = {
+    static const wallet_api api = {
         routes, admit, sign, { 400, "PARAM_ERROR" }, { 500, "SYSTEM_ERROR" },
     };
-    wallet_serve(&manner, (visit){ .gateway = gateway, .request = request, .reply = reply });
+    wallet_serve(&api, (wallet_call){ .gateway = gateway, .request = request, .reply = reply });
 }
 
-static bool note_change(mock_gateway *gateway, const booking *entry)
+static bool has_callback(mock_gateway *gateway, const booking *entry)
 {
     if (entry->kind == BOOK_REFUND)
         return entry->status != BOOKING_PROCESSING;
@@ -300,10 +329,13 @@ static void close_mock(mock_gateway *gateway)
 }
 
 const protocol wechatpay_protocol = {
+    .name = "wechatpay",
     .key_window = { 36500 * INT64_C(86400000) },
     .open = open_mock,
     .close = close_mock,
     .serve = serve,
-    .note_change = note_change,
+    .has_callback = has_callback,
     .write_callback = wechat_write_callback,
+    .state_members = { "trade_state", "status" },
+    .statements = &wechatpay_statement_writer,
 };

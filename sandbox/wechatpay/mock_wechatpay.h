@@ -1,7 +1,7 @@
-/* Orders and refunds as WeChat Pay words them, in answers and in notifications. */
+/* What the files of the mock WeChat Pay share. */
 #pragma once
 
-#include "sandbox/protocols/wallet.h"
+#include "sandbox/mock_wallet.h"
 
 #define WECHAT_PUBLIC_KEY_ID "PUB_KEY_ID_SANDBOX"
 

@@ -1,4 +1,5 @@
-#include "sandbox/protocols/stripe_objects.h"
+/* Stripe's objects, errors and events. */
+#include "sandbox/stripe/mock_stripe.h"
 
 #include <ctype.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "sandbox/demo/audit.h"
+#include "sandbox/demo/demo_audit.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -16,14 +16,14 @@ typedef struct {
     uint32_t declines;
     uint32_t jobs;
     job_state state;
-    bool odd; /* a side has another amount, or the books have not decided */
+    bool differs; /* a side has another amount, or the books have not decided */
     uint64_t booked_id;
     uint64_t recorded_id;
 } payment_trace;
 
 struct demo_audit {
     int64_t count;
-    int64_t strays;
+    int64_t unexpected;
     payment_trace traces[];
 };
 
@@ -54,13 +54,13 @@ static payment_trace *trace_of(demo_audit *audit, const json_t *row, const char 
     int64_t number = 0;
     if (strncmp(id, id_mark, strlen(id_mark)) != 0 ||
         !span_to_integer(span_of(id + strlen(id_mark)), 1, audit->count, &number)) {
-        audit->strays++;
+        audit->unexpected++;
         return NULL;
     }
     payment_trace *trace = &audit->traces[number - 1];
     if (member_integer(row, "amount_minor") != amount_of(number) ||
         strcmp(member_text(row, "currency"), currency_code) != 0)
-        trace->odd = true;
+        trace->differs = true;
     return trace;
 }
 
@@ -81,7 +81,7 @@ void audit_add_booking(demo_audit *audit, const json_t *entry)
     } else if (strcmp(status, "failed") == 0) {
         trace->declines++;
     } else {
-        trace->odd = true;
+        trace->differs = true;
     }
 }
 
@@ -97,7 +97,7 @@ void audit_add_job(demo_audit *audit, const json_t *listed)
 
 static bool sides_agree(const payment_trace *trace)
 {
-    if (trace->odd || trace->jobs != 1)
+    if (trace->differs || trace->jobs != 1)
         return false;
     if (trace->state == STATE_SUCCEEDED)
         return trace->charges == 1 && trace->booked_id == trace->recorded_id;
@@ -106,7 +106,7 @@ static bool sides_agree(const payment_trace *trace)
 
 demo_findings audit_end(demo_audit *audit)
 {
-    demo_findings found = { .disagreeing = audit->strays };
+    demo_findings found = { .disagreeing = audit->unexpected };
     for (int64_t number = 1; number <= audit->count; number++) {
         const payment_trace *trace = &audit->traces[number - 1];
         if (trace->charges > 1) {
