@@ -13,7 +13,7 @@ const command_option filter_options[] = {
     { "state", "STATE",
       "pending, processing, retrying, submitted, unknown, review, succeeded, failed, cancelled, "
       "compensating or compensated" },
-    { "kind", "KIND", "charge, refund, void or call" },
+    { "kind", "KIND", "such as charge or refund" },
     { "gateway", "NAME", "jobs for this gateway" },
     { "gateway-id", "ID", "the job that the gateway knows by this id" },
     { "batch", "LABEL", "jobs of this batch" },

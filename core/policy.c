@@ -30,8 +30,9 @@ uint64_t policy_keys(const policy *rules)
     pinned_settings keys = rules->pinned;
     keys.capabilities = (capabilities){ .query = false };
     pinned_set_id(&keys);
-    uint64_t rest = XXH3_64bits_withSeed(rules->request_fingerprint,
-                                         sizeof rules->request_fingerprint, keys.id.value);
+    uint64_t rest =
+        XXH3_64bits_withSeed(rules->request_fingerprint,
+                             ORIGINAL_KINDS * sizeof *rules->request_fingerprint, keys.id.value);
     return (keys.account & ~(uint64_t)UINT32_MAX) | (rest & UINT32_MAX);
 }
 

@@ -85,7 +85,8 @@ typedef struct {
 const policy *policies_find(const policies *rules, const endpoint_name *gateway);
 
 /* A digest of all that decides under which key, in which account and in what words a job is sent.
- * Its upper half is of the account alone. */
+ * Its upper half is of the account alone. Machines on one table compare it, whatever their version,
+ * so it covers the request fingerprints of the ORIGINAL_KINDS only. */
 uint64_t policy_keys(const policy *rules);
 
 /* A digest of each gateway's keys and of how long its calls can last. Never 0. */

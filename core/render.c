@@ -98,7 +98,7 @@ void render_request_members(buffer *out, const job_request *request, const char 
     json_put_word(out, "kind", job_kind_name(request->kind));
     if (state != NULL)
         json_put_word(out, "state", state);
-    if (request->kind == KIND_CALL) {
+    if (!job_kind_has_amount(request->kind)) {
         json_put_null(out, "amount");
         json_put_null(out, "amount_minor");
     } else {
@@ -128,7 +128,7 @@ void render_job_members(buffer *out, const job *subject, const job_surroundings 
     present.data = buffer_span(&data);
     render_request_members(out, &present, job_state_name(status->state));
     buffer_free(&data);
-    if (present.kind == KIND_CHARGE)
+    if (job_kinds[present.kind].refundable)
         json_put_integer(out, "refunded_minor", status->refunds_paid_minor);
     else
         json_put_null(out, "refunded_minor");

@@ -37,7 +37,7 @@ bool statement_confirms(const statement_row *row, const row_context *known)
     /* A later dispute, as over a second payment, casts no doubt on the first. */
     bool was_paid = job_is_paid(known->subject) || status->state == STATE_COMPENSATED ||
                     (job_is_disputed(known->subject) && status->announced[STATE_SUCCEEDED] > 0 &&
-                     status->review != REVIEW_LATE_SUCCESS && status->review != REVIEW_RELEASED);
+                     !review_reasons[status->review].doubts_success);
     return was_paid && is_same_payment(row, known);
 }
 

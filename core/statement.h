@@ -31,7 +31,7 @@ typedef enum {
  * or STANDING_DECLINED may instead name only a charge. */
 typedef struct {
     uint64_t line;
-    job_kind kind; /* KIND_CHARGE, or KIND_REFUND, which also stands for a void */
+    job_kind kind; /* as its jobs are listed: KIND_REFUND also stands for a void */
     row_standing standing;
     idempotency_key key;
     gateway_id id;

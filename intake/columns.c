@@ -144,7 +144,7 @@ size_t columns_find_data(const job_columns *columns, const char *name)
 bool columns_check_blanks(const job_columns *columns, const cell_row *row, const settings *config,
                           const job_request *request, error *problem)
 {
-    for (size_t i = 0; request->kind == KIND_CHARGE && i < columns->data_count; i++) {
+    for (size_t i = 0; job_kinds[request->kind].is_order && i < columns->data_count; i++) {
         const data_column *entry = &columns->data[i];
         if (!entry->picks_way || row->cells[entry->column].length > 0)
             continue;

@@ -195,7 +195,7 @@ static bool read_request(sheet_reading *state, const cell_row *row, const row_am
     if ((culprit == FIELD_RUN_AT || culprit == FIELD_EXPIRES_AT) && state->translated == NULL &&
         !wall_time_parse(texts.of[culprit], &(wall_time){ 0 }, &(error){ 0 }))
         error_set(problem, ERROR_INVALID, "%s; other forms are read with --zone", problem->text);
-    if (culprit == FIELD_AMOUNT && amount->refused && request->kind != KIND_CALL)
+    if (culprit == FIELD_AMOUNT && amount->refused && job_kind_has_amount(request->kind))
         *problem = amount->cause;
     return blame(state, culprit, problem);
 }

@@ -221,9 +221,9 @@ static void add_candidate(db_client *self, claim *making, const PGresult *rows, 
     array_add_integer(&columns[DIGESTS], (int64_t)rows_digest(&request));
     array_add_integer(&columns[RUN_ATS], request.run_at.unix_ms);
     array_add_bool(&columns[HAS_ROOMS], take_room(making, gateway, &request));
-    array_add_bool(&columns[PLAINS], is_first_with_id(making, &request.id) && valid &&
-                                         gateway < MOST_GATEWAYS && request.kind != KIND_REFUND &&
-                                         request.order_key.text[0] == '\0');
+    array_add_bool(&columns[PLAINS],
+                   is_first_with_id(making, &request.id) && valid && gateway < MOST_GATEWAYS &&
+                       !job_kinds[request.kind].names_charge && request.order_key.text[0] == '\0');
     array_add_text(&columns[CHARGES], span_of(request.charge.text));
     array_add_text(&columns[ORDER_KEYS], span_of(request.order_key.text));
     array_add_printable(&columns[CAUSES], span_of(valid ? "" : why.text));

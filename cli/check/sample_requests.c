@@ -79,7 +79,7 @@ static bool print_call(const gateway_settings *gateway, const job_request *asked
 static bool print_job(const invocation *given, const gateway_settings *gateway,
                       const job_request *asked, const job_request *charge, error *problem)
 {
-    bool prepares = gateway->policy.pinned.prepares && asked->kind == KIND_CHARGE;
+    bool prepares = gateway->policy.pinned.prepares && job_kinds[asked->kind].is_order;
     return (!prepares || print_call(gateway, asked, charge, CALL_PREPARE, given->json, problem)) &&
            print_call(gateway, asked, charge, CALL_SEND, given->json, problem);
 }

@@ -1,7 +1,5 @@
 #include "cli/display/advice.h"
 
-#include <string.h>
-
 #include "base/output.h"
 #include "client/reply.h"
 
@@ -40,53 +38,24 @@ void advice_add_retry(buffer *out, const invocation *given, const json_t *failed
     add_action(out, given, "retry", failed, NULL);
 }
 
-/* The gateway has executed these, so none is to be sent again as it is. */
-static const struct {
-    review_reason reason;
-    const char *if_paid;
-    const char *if_unpaid;
-} after_payment[] = {
-    { REVIEW_REVERSED, "If the gateway has paid it after all", "If it is undone for good" },
-    { REVIEW_CHARGEBACK, "If the dispute is open, or won", "If the money is lost for good" },
-    { REVIEW_OUTSIDE_REFUND, "Once no refund here repeats it", NULL },
-    { REVIEW_GATEWAY_MAY_RETRY, "If the gateway has paid it after all",
-      "If it has not, 10 days after the failure" },
-};
-
 static void add_verdicts(buffer *out, const invocation *given, const json_t *subject)
 {
-    const char *reason = member_text(subject, "code");
-    if (strcmp(reason, review_reason_name(REVIEW_COMPENSATION_FAILED)) == 0) {
-        buffer_add_text(out, "  To try the refund again:\n");
-        add_action(out, given, "compensate", subject, NULL);
-        buffer_add_text(out, "  To leave it paid:\n");
-        add_action(out, given, "resolve", subject, "--as succeeded --reason TEXT");
-        return;
+    static const struct {
+        const char *verb;
+        const char *options;
+    } commands[REVIEW_REMEDIES] = {
+        [REMEDY_PAID] = { "resolve", "--as succeeded --reason TEXT" },
+        [REMEDY_PAID_UNDER_ID] = { "resolve", "--as succeeded --gateway-id ID --reason TEXT" },
+        [REMEDY_SEND_AGAIN] = { "resolve", "--as not-executed --reason TEXT" },
+        [REMEDY_FAIL] = { "resolve", "--as failed --reason TEXT" },
+        [REMEDY_COMPENSATE] = { "compensate", NULL },
+    };
+    review_reason reason = review_reason_named(span_of(member_text(subject, "code")));
+    for (const review_offer *offer = review_reasons[reason].offers; offer->when != NULL; offer++) {
+        buffer_printf(out, "  %s:\n", offer->when);
+        add_action(out, given, commands[offer->remedy].verb, subject,
+                   commands[offer->remedy].options);
     }
-    if (strcmp(reason, review_reason_name(REVIEW_RELEASED)) == 0) {
-        buffer_add_text(out, "  If its row says that it was paid:\n");
-        add_action(out, given, "resolve", subject, "--as succeeded --reason TEXT");
-        buffer_add_text(out, "  If its row says failed or cancelled:\n");
-        add_action(out, given, "resolve", subject, "--as failed --reason TEXT");
-        return;
-    }
-    for (size_t i = 0; i < COUNT_OF(after_payment); i++) {
-        if (strcmp(reason, review_reason_name(after_payment[i].reason)) != 0)
-            continue;
-        buffer_printf(out, "  %s:\n", after_payment[i].if_paid);
-        add_action(out, given, "resolve", subject, "--as succeeded --reason TEXT");
-        if (after_payment[i].if_unpaid != NULL) {
-            buffer_printf(out, "  %s:\n", after_payment[i].if_unpaid);
-            add_action(out, given, "resolve", subject, "--as failed --reason TEXT");
-        }
-        return;
-    }
-    buffer_add_text(out, "  If the gateway executed it:\n");
-    add_action(out, given, "resolve", subject, "--as succeeded --gateway-id ID --reason TEXT");
-    buffer_add_text(out, "  If it did not, and it should be sent again:\n");
-    add_action(out, given, "resolve", subject, "--as not-executed --reason TEXT");
-    buffer_add_text(out, "  If it did not, and it should end here:\n");
-    add_action(out, given, "resolve", subject, "--as failed --reason TEXT");
 }
 
 void advice_add_for_job(buffer *out, const invocation *given, const json_t *subject)

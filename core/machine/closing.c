@@ -8,7 +8,7 @@ static const duration seen_row_life = { 30000 };
 /* A key that is poisoned may have paid another order, so closing this one would prove nothing. */
 bool has_open_order(const step *at)
 {
-    return at->policy->closes && at->subject->request.kind == KIND_CHARGE &&
+    return at->policy->closes && job_kinds[at->subject->request.kind].is_order &&
            job_state_is_open(at->status->state) && !is_disputed(at) && !account_has_changed(at) &&
            !at->current->key_poisoned && (at->current->accepted || at->current->prepared) &&
            (!at->current->given_up || at->current->cancelling);
@@ -26,7 +26,7 @@ void fix_order_expiry(const step *at)
     wall_time *end = &at->current->payable_until;
     /* It moves only while no order can exist, and only so that none is made with little time left.
      */
-    if (lifetime == 0 || at->subject->request.kind != KIND_CHARGE ||
+    if (lifetime == 0 || !job_kinds[at->subject->request.kind].is_order ||
         (is_undecided(at) && (end->unix_ms != 0 || !is_presumed(at))) ||
         end->unix_ms - at->now.wall.unix_ms >= lifetime / 2)
         return;

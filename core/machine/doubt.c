@@ -113,7 +113,7 @@ bool fingerprint_has_changed(const step *at)
 
 bool needs_preparing(const step *at)
 {
-    return at->policy->pinned.prepares && at->subject->request.kind == KIND_CHARGE &&
+    return at->policy->pinned.prepares && job_kinds[at->subject->request.kind].is_order &&
            (!at->current->prepared || account_has_changed(at));
 }
 

@@ -18,7 +18,7 @@ bool amount_agrees(const step *at)
 {
     const answer *said = &at->input->answer;
     money asked = at->subject->request.amount;
-    if (at->subject->request.kind == KIND_CALL)
+    if (!job_kind_has_amount(at->subject->request.kind))
         return true;
     return (!said->has_amount || said->amount.minor_units == asked.minor_units) &&
            !differ(said->amount.currency.code, asked.currency.code);

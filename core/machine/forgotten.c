@@ -153,7 +153,7 @@ static bool may_have_been_retried(const step *at)
     wall_time expiry = request->expires_at;
     return at->status->state == STATE_FAILED && at->status->epoch.value == 0 &&
            recovery_gap_hides_actions(&at->input->recovery_gap) && !job_is_pruned(at->subject) &&
-           request->kind != KIND_VOID &&
+           job_kinds[request->kind].submittable &&
            (expiry.unix_ms == 0 || expiry.unix_ms > at->input->recovery_gap.first_wall.unix_ms);
 }
 
@@ -216,7 +216,7 @@ static bool statements_reach(const step *at, steady_time end)
     if (undecided.ms == 0 && at->context->stated.may_omit_undecided)
         undecided = patience(at, at->context->stated.may_omit_slow);
     /* A wall clock that is behind must not make an old statement pass for a new one. */
-    return clear.until.unix_ms != 0 && at->subject->request.kind != KIND_CALL &&
+    return clear.until.unix_ms != 0 && job_kinds[at->subject->request.kind].in_statements &&
            clear.reconciled.ms >= end.ms && clear.until.unix_ms >= end_ms + undecided.ms;
 }
 

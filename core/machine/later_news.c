@@ -7,9 +7,7 @@ static const duration gateway_retry_time = { 10 * INT64_C(86400000) };
 
 bool is_in_review_over_news(const step *at)
 {
-    review_reason reason = at->status->review;
-    return reason == REVIEW_UNKNOWN_EVENT || reason == REVIEW_CHARGEBACK ||
-           reason == REVIEW_OUTSIDE_REFUND || reason == REVIEW_GATEWAY_MAY_RETRY;
+    return review_reasons[at->status->review].is_later_news;
 }
 
 static bool has_been_paid(const step *at)

@@ -103,7 +103,7 @@ bool take_cancel(const step *at, error *problem)
 
 bool take_compensate(const step *at, error *problem)
 {
-    if (at->subject->request.kind != KIND_CHARGE)
+    if (!job_kinds[at->subject->request.kind].refundable)
         return refuse(at, problem, "only a charge can be compensated");
     at->status->undo = true;
     if (is_surely_unpaid(at)) {
@@ -150,7 +150,7 @@ static const char *retry_obstacle(const step *at)
         return out_of_attempts;
     if (job_is_pruned(at->subject))
         return without_its_data;
-    if (request->kind == KIND_VOID)
+    if (!job_kinds[request->kind].submittable)
         return "a void is not retried; compensate its charge";
     if (at->status->refunds_reserved_minor != 0)
         return "it has refunds that may have been paid";
@@ -294,8 +294,7 @@ static bool key_is_taken(const step *at)
     /* An answer that does not agree may be another request's. Then the key is tried once more. */
     bool disagrees = reason == REVIEW_MISMATCH && at->status->announced[STATE_REVIEW] > 1;
     return at->current->spent || at->current->accepted || at->current->key_poisoned || disagrees ||
-           reason == REVIEW_REVERSED || reason == REVIEW_SECOND_SUCCESS ||
-           (is_in_review_over_news(at) && reason != REVIEW_UNKNOWN_EVENT) ||
+           review_reasons[reason].key_is_taken ||
            (at->status->adopted && at->status->attempt == 1) ||
            (at->status->listed & attempt_bit(at->status->attempt)) != 0;
 }

@@ -105,7 +105,7 @@ static bool find_charge(judgement *court, const mention *seen, const job_id *id,
 {
     charge->status = (job_status){ 0 };
     if (fresh_request(court, seen, &charge->request) || jobs_find(court->open, id, charge, problem))
-        return charge->request.kind == KIND_CHARGE ||
+        return job_kinds[charge->request.kind].refundable ||
                FAIL(problem, ERROR_INVALID, "job \"%s\" is not a charge", id->text);
     if (problem->kind == ERROR_NOT_FOUND)
         error_set(problem, ERROR_INVALID, "there is no charge \"%s\" to refund", id->text);
@@ -186,7 +186,7 @@ bool admit_choose_gateway(const policies *rules, job_request *request, bool is_t
 static bool judge_new(judgement *court, job_request *request, error *problem)
 {
     const admission *intake = court->intake;
-    bool is_refund = request->kind == KIND_REFUND;
+    bool is_refund = job_kinds[request->kind].names_charge;
     job_request charge;
     if (is_refund && !judge_refund(court, request, &charge, problem))
         return false;
@@ -226,7 +226,7 @@ static bool judge_all(judgement *court, error *problem)
     admission *intake = court->intake;
     for (span rest = intake->packed; rest.length > 0; intake->culprit++) {
         job_request request;
-        if (!request_unpack(&rest, &request) || request.kind == KIND_VOID)
+        if (!request_unpack(&rest, &request) || !job_kinds[request.kind].submittable)
             return FAIL(problem, ERROR_INVALID, "a packed job is damaged");
         if (!judge(court, &request, problem))
             return false;
@@ -238,7 +238,7 @@ static void store(transaction *open, const admission *intake, job *subject)
 {
     error problem;
     job charge;
-    bool is_refund = subject->request.kind == KIND_REFUND;
+    bool is_refund = job_kinds[subject->request.kind].names_charge;
     bool done = !is_refund || jobs_find(open, &subject->request.charge, &charge, &problem);
     if (done && is_refund)
         subject->status.charge = charge.number;

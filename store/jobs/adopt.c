@@ -105,7 +105,7 @@ static void *ids_of_charges(span packed)
 {
     void *ids = NULL;
     for (job_request request; request_unpack(&packed, &request);)
-        if (request.kind == KIND_CHARGE && tfind(request.id.text, &ids, compare_ids) == NULL)
+        if (job_kinds[request.kind].refundable && tfind(request.id.text, &ids, compare_ids) == NULL)
             must_have(tsearch(must_have(strdup(request.id.text)), &ids, compare_ids));
     return ids;
 }
@@ -114,7 +114,7 @@ static bool lacks_its_charge(transaction *open, const job_request *request, void
 {
     job charge;
     error problem;
-    return request->kind == KIND_REFUND &&
+    return job_kinds[request->kind].names_charge &&
            tfind(request->charge.text, charges, compare_ids) == NULL &&
            !jobs_find(open, &request->charge, &charge, &problem) && problem.kind == ERROR_NOT_FOUND;
 }
@@ -138,7 +138,7 @@ static bool separate(transaction *open, admission *intake, buffer *requests, buf
         fit = fit &&
               (told.key.text[0] == '\0' ||
                resolve_name(open, &request, request.kind, told.key.text, &request.id, problem)) &&
-              (request.kind != KIND_REFUND ||
+              (!job_kinds[request.kind].names_charge ||
                resolve_name(open, &request, KIND_CHARGE, request.charge.text, &request.charge,
                             problem));
         if (fit && told.in_report && lacks_its_charge(open, &request, &charges)) {

@@ -177,8 +177,8 @@ static void tell_charge(const job *refund, job_state before, refund_turn turn, b
     job_state after = refund->status.state;
     bool compensates = is_compensation_id(&refund->request.id);
     /* A void that the gateway refuses is followed by a refund. */
-    bool gives_up =
-        after == STATE_CANCELLED || (after == STATE_FAILED && refund->request.kind != KIND_VOID);
+    bool gives_up = after == STATE_CANCELLED ||
+                    (after == STATE_FAILED && !job_kinds[refund->request.kind].voids_charge);
     refund_move move = {
         .reserved_change_minor =
             reserved_by(refund, after) - (is_new && !compensates ? 0 : reserved_by(refund, before)),

@@ -39,12 +39,7 @@ job_state rows_state_of(const job *subject)
 /* Whether a query may still settle a row that is in review with this code. */
 static bool is_only_undecided(span code)
 {
-    static const review_reason reasons[] = { REVIEW_NO_RULE, REVIEW_SENDS_USED_UP, REVIEW_OVERDUE,
-                                             REVIEW_FORGOTTEN };
-    for (size_t i = 0; i < COUNT_OF(reasons); i++)
-        if (span_is(code, review_reason_name(reasons[i])))
-            return true;
-    return false;
+    return review_reasons[review_reason_named(code)].survives_takeover;
 }
 
 row_claim rows_claim_left(job_state state, span code, bool undone)

@@ -127,8 +127,8 @@ static uint32_t attempt_of(transaction *open, const job *subject, const idempote
 
 static bool is_of(const job *subject, const endpoint_name *gateway, job_kind kind)
 {
-    job_kind its_kind = subject->request.kind == KIND_VOID ? KIND_REFUND : subject->request.kind;
-    return its_kind == kind && strcmp(subject->request.gateway.text, gateway->text) == 0;
+    return job_kinds[subject->request.kind].listed_as == kind &&
+           strcmp(subject->request.gateway.text, gateway->text) == 0;
 }
 
 bool seen_rows_find_by_id(transaction *open, const endpoint_name *gateway, job_kind kind,

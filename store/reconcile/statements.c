@@ -33,7 +33,7 @@ static bool refunds_another_charge(const matching *run, const statement_row *row
 {
     job charge;
     error unreadable;
-    if (row->kind != KIND_REFUND || row->charge_id.text[0] == '\0' ||
+    if (!job_kinds[row->kind].names_charge || row->charge_id.text[0] == '\0' ||
         !jobs_read(run->open, refund->status.charge, &charge, &unreadable))
         return false;
     const char *paid_as = charge.status.gateway_id.text;
@@ -114,8 +114,7 @@ static answer answer_of(const statement_row *row, const row_context *known)
 {
     /* Its id may be a dispute's, and must not become the job's. */
     if (row->standing == STANDING_OTHER) {
-        bool is_of_its_kind =
-            (row->kind == KIND_CHARGE) == (known->subject->request.kind == KIND_CHARGE);
+        bool is_of_its_kind = row->kind == job_kinds[known->subject->request.kind].listed_as;
         row_effect effect = is_of_its_kind ? row->effect : EFFECT_UNKNOWN;
         return (answer){ .verdict = effect == EFFECT_REVERSAL ? VERDICT_REVERSED : VERDICT_UNKNOWN,
                          .concern = effect == EFFECT_CHARGEBACK       ? CONCERN_CHARGEBACK
@@ -178,7 +177,8 @@ static void guard_against_resend(const matching *run, const statement_row *row,
 {
     if (differs == DIFFERENCE_MISSING_IN_LEDGER)
         note_unknown_key(&run->open->head, &row->key);
-    if (known->subject == NULL || (row->kind == KIND_REFUND && !statement_confirms(row, known)))
+    if (known->subject == NULL ||
+        (job_kinds[row->kind].names_charge && !statement_confirms(row, known)))
         note_untraced(run, row);
     if (known->subject == NULL || row->standing == STANDING_PROVISIONAL || job_is_paid(subject) ||
         subject->status.state == STATE_COMPENSATED || job_is_disputed(subject) ||
@@ -228,7 +228,7 @@ static void describe(const matching *run, const job *subject, difference *found)
         return;
     }
     found->has_job = true;
-    found->row.kind = subject->request.kind == KIND_CHARGE ? KIND_CHARGE : KIND_REFUND;
+    found->row.kind = job_kinds[subject->request.kind].listed_as;
     found->id = subject->request.id;
     found->charge = subject->request.charge;
     found->state = found->state_after = subject->status.state;
@@ -276,19 +276,22 @@ static uint64_t take_slow_row(matching *run, const statement_row *row, row_conte
     return STATEMENT_DIFFERS;
 }
 
-/* Whatever its type, it may be about a charge or about a refund. */
+/* Whatever its type, it may be about a job of any kind that statements list, or about its charge.
+ */
 static bool find_job_of_other(const matching *run, const statement_row *row, job *found,
                               row_context *known, error *problem)
 {
-    statement_row names[] = {
-        *row, *row, { .kind = KIND_CHARGE, .key = row->charge_key, .id = row->charge_id }
-    };
-    names[1].kind = row->kind == KIND_CHARGE ? KIND_REFUND : KIND_CHARGE;
-    known->subject = NULL;
-    for (size_t i = 0; i < COUNT_OF(names) && known->subject == NULL; i++)
-        if (!find_job(run, &names[i], found, known, problem))
+    if (!find_job(run, row, found, known, problem))
+        return false;
+    statement_row guess = *row;
+    for (guess.kind = 0; guess.kind < JOB_KINDS && known->subject == NULL; guess.kind++) {
+        const kind_traits *traits = &job_kinds[guess.kind];
+        if (guess.kind != row->kind && traits->in_statements && traits->listed_as == guess.kind &&
+            !find_job(run, &guess, found, known, problem))
             return false;
-    return true;
+    }
+    guess = (statement_row){ .kind = KIND_CHARGE, .key = row->charge_key, .id = row->charge_id };
+    return known->subject != NULL || find_job(run, &guess, found, known, problem);
 }
 
 /* It may be a payment under a word that we do not know, so it is never taken as silence. */
@@ -299,7 +302,7 @@ static void remember_other(const matching *run, const statement_row *row, const 
         note_unknown_key(&run->open->head, &row->key);
         note_unknown_key(&run->open->head, &row->charge_key);
     }
-    if (known->subject == NULL || known->subject->request.kind != KIND_CHARGE)
+    if (known->subject == NULL || !job_kinds[known->subject->request.kind].refundable)
         return;
     /* It could be a refund of that charge, which the ledger has forgotten. */
     statement_row refund = *row;

@@ -45,14 +45,15 @@ static bool was_voided(transaction *open, const job *charge)
     error unreadable;
     while ((undoing.number = jobs_next_refund(open, charge->number, undoing.number)).value != 0)
         if (jobs_read(open, undoing.number, &undoing, &unreadable) &&
-            undoing.request.kind == KIND_VOID && !job_state_is_unpaid(undoing.status.state))
+            job_kinds[undoing.request.kind].voids_charge &&
+            !job_state_is_unpaid(undoing.status.state))
             return true;
     return false;
 }
 
 static statement_row row_expected_of(const job *subject, wall_time at)
 {
-    statement_row row = { .kind = subject->request.kind,
+    statement_row row = { .kind = job_kinds[subject->request.kind].listed_as,
                           .id = subject->status.gateway_id,
                           .amount = subject->request.amount,
                           .at = at };
@@ -73,8 +74,8 @@ static bool was_sighted(const search *run, statement_row row)
 static void judge(search *run, const job *subject, bool stated)
 {
     const statement_step *step = run->step;
-    job_kind kind = subject->request.kind;
-    if (kind != KIND_CHARGE && kind != KIND_REFUND)
+    const kind_traits *kind = &job_kinds[subject->request.kind];
+    if (!kind->in_statements || kind->voids_charge)
         return;
     period paid = when_paid(run->open, subject);
     absence ruling = coverage_judge(&run->context, paid, step->lag, stated);

@@ -17,7 +17,7 @@ static void check_row(key_check *check, statement_row *row, uint32_t attempt)
 {
     const endpoint_name *gateway = &check->subject->request.gateway;
     seen_row seen;
-    row->kind = check->subject->request.kind == KIND_CHARGE ? KIND_CHARGE : KIND_REFUND;
+    row->kind = job_kinds[check->subject->request.kind].listed_as;
     if (seen_rows_have_other(check->open, gateway,
                              row->key.text[0] != '\0' ? row->key.text : row->id.text)) {
         check->any = true;
@@ -71,7 +71,8 @@ statement_evidence evidence_gather(transaction *open, const job *subject, const 
             input_is_manual(input->kind))
             attempts = MOST_ATTEMPTS;
     }
-    if (attempts == 0 || subject->request.kind == KIND_CALL || input_is_of_adoption(input))
+    if (attempts == 0 || !job_kinds[subject->request.kind].in_statements ||
+        input_is_of_adoption(input))
         return (statement_evidence){ .listed = 0 };
     key_check check = { .open = open, .subject = subject };
     check_keys(&check, context, attempts);

@@ -17,14 +17,28 @@ const record_schema untraced_schema = RECORD_SCHEMA(untraced_fields);
 
 /* The rows that one job would have to look at: charges by their amount, refunds by their charge,
  * and those of other types, which could be either, by their amount. */
-#define OTHER_TYPES JOB_KINDS
-
 typedef struct {
     const endpoint_name *gateway;
     job_kind kind;
+    bool is_other_type; /* and then `kind` means nothing */
     money amount;
     const char *charge;
 } row_group;
+
+static bool goes_by_charge(const row_group *group)
+{
+    return !group->is_other_type && job_kinds[group->kind].names_charge;
+}
+
+/* Stored keys have it. Other types took the number after the original kinds, so later kinds skip
+ * it. */
+static uint64_t seed_of(const row_group *group)
+{
+    if (group->is_other_type)
+        return ORIGINAL_KINDS;
+    uint64_t kind = group->kind;
+    return kind < ORIGINAL_KINDS ? kind : kind + 1;
+}
 
 static uint64_t digest_of(const char *text, uint64_t seed)
 {
@@ -34,9 +48,9 @@ static uint64_t digest_of(const char *text, uint64_t seed)
 /* Returns the length of what all of the group's keys begin with. */
 static size_t start_key(table_key *key, const row_group *group, wall_time at)
 {
-    uint64_t digest = digest_of(group->gateway->text, group->kind);
+    uint64_t digest = digest_of(group->gateway->text, seed_of(group));
     key_start(key, TAG_UNTRACED);
-    key_add_number(key, group->kind != KIND_REFUND
+    key_add_number(key, !goes_by_charge(group)
                             ? digest_of(group->amount.currency.code,
                                         digest + (uint64_t)group->amount.minor_units)
                             : digest_of(group->charge, digest));
@@ -58,12 +72,11 @@ static void note_in(transaction *open, const row_group *group, const statement_r
 void untraced_note(transaction *open, const endpoint_name *gateway, const statement_row *row,
                    wall_time dated)
 {
-    row_group group = { gateway, row->kind, row->amount, row->charge_id.text };
-    if (row->standing == STANDING_OTHER) {
-        group.kind = OTHER_TYPES;
+    row_group group = { gateway, row->kind, row->standing == STANDING_OTHER, row->amount,
+                        row->charge_id.text };
+    if (group.is_other_type)
         group.amount.minor_units = llabs(row->amount.minor_units);
-    }
-    if (group.kind != KIND_REFUND) {
+    if (!goes_by_charge(&group)) {
         if (row->key.text[0] == '\0' || key_is_derived(row->key.text))
             note_in(open, &group, row, dated);
         return;
@@ -79,13 +92,15 @@ void untraced_note(transaction *open, const endpoint_name *gateway, const statem
 typedef enum {
     OF_NO_JOB,
     OF_A_JOB,
-    /* Adopted with no key, so it may be any job's under another id. It does count against a charge.
-     */
-    OF_A_STAND_IN,
+    /* A job adopted with no key, which may be any other job under another id. It does count against
+     * a charge. */
+    OF_A_PLACEHOLDER,
 } row_owner;
 
 static row_owner owner_of(transaction *open, const row_group *group, const untraced_row *row)
 {
+    if (group->is_other_type)
+        return OF_NO_JOB;
     job found;
     error unfound;
     uint32_t attempt = 0;
@@ -101,9 +116,9 @@ static row_owner owner_of(transaction *open, const row_group *group, const untra
     if (!is_named || !money_equals(found.request.amount, row->amount) ||
         job_state_is_unpaid(found.status.state))
         return OF_NO_JOB;
-    bool stands_in = row->key.text[0] == '\0' && found.status.adopted &&
-                     strcmp(found.request.id.text, row->id.text) == 0;
-    return stands_in ? OF_A_STAND_IN : OF_A_JOB;
+    bool is_placeholder = row->key.text[0] == '\0' && found.status.adopted &&
+                          strcmp(found.request.id.text, row->id.text) == 0;
+    return is_placeholder ? OF_A_PLACEHOLDER : OF_A_JOB;
 }
 
 static bool has_row(transaction *open, const row_group *group, wall_time since)
@@ -125,18 +140,18 @@ static bool has_row(transaction *open, const row_group *group, wall_time since)
 
 bool untraced_may_concern(transaction *open, const job *subject, const job *charge, wall_time since)
 {
-    row_group group = { &subject->request.gateway, OTHER_TYPES, subject->request.amount, "" };
+    row_group group = { &subject->request.gateway, job_kinds[subject->request.kind].listed_as,
+                        .is_other_type = true, .amount = subject->request.amount, .charge = "" };
     if (has_row(open, &group, since))
         return true;
-    group.kind = KIND_CHARGE;
-    if (charge == NULL)
+    group.is_other_type = false;
+    if (!goes_by_charge(&group))
         return has_row(open, &group, since);
     /* A row may know the charge only by the id under which it was paid. */
-    if (job_awaits_its_paid_id(charge))
+    if (charge == NULL || job_awaits_its_paid_id(charge))
         return true;
     const char *const names[] = { "", charge->status.gateway_id.text, job_key(charge),
                                   charge->request.id.text };
-    group.kind = KIND_REFUND;
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         group.charge = names[i];
         if (group.charge != NULL && has_row(open, &group, since))
