@@ -10,8 +10,8 @@
 
 #include "base/json.h"
 #include "base/output.h"
-#include "cli/display/table.h"
 #include "cli/options.h"
+#include "tabular/text_table.h"
 
 enum { HELP_COLUMN = 24 };
 
@@ -47,7 +47,7 @@ void help_add_overview(buffer *out, const command *const *commands)
     buffer_add_text(out, "Usage: bursar [-c FILE] COMMAND [OPTIONS]\n\n"
                          "Sends payments to gateways, and never charges anyone twice.\n\n"
                          "Commands:\n");
-    table grid = { .layout = "ll", .indent = 2 };
+    text_table grid = { .layout = "ll", .indent = 2 };
     for (; *commands != NULL; commands++) {
         table_add_text(&grid, (*commands)->name);
         table_add_text(&grid, (*commands)->summary);

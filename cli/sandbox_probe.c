@@ -8,9 +8,9 @@ enum { MOST_WAIT_MS = 3000 };
 
 greeting greet_gateway(const endpoint_settings *endpoint)
 {
-    transport_prepare_process();
+    transfer_prepare_process();
     CURL *handle = must_have(curl_easy_init());
-    transport_secure(handle, endpoint);
+    transfer_secure(handle, endpoint);
     curl_easy_setopt(handle, CURLOPT_URL, endpoint->url);
     curl_easy_setopt(handle, CURLOPT_NOBODY, 1L);
     curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
@@ -20,10 +20,10 @@ greeting greet_gateway(const endpoint_settings *endpoint)
     curl_easy_getinfo(handle, CURLINFO_REQUEST_SIZE, &request_bytes);
     greeting found = {
         .reached = code == CURLE_OK || request_bytes > 0,
-        .is_sandbox = transport_find_header(handle, SANDBOX_HEADER) != NULL,
+        .is_sandbox = transfer_find_header(handle, SANDBOX_HEADER) != NULL,
         .time = transport_peer_time(handle),
     };
     curl_easy_cleanup(handle);
-    transport_finish_process();
+    transfer_finish_process();
     return found;
 }

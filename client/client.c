@@ -89,14 +89,14 @@ static void while_service_is_silent(void *watcher)
         output_note("Waiting for the service (pid %d) to answer.", (int)link->service_pid);
 }
 
-static bool came_too_late(const op_call *call)
+static bool was_not_run(const op_call *call)
 {
     if (call->status != 503)
         return false;
     json_t *document = json_read(buffer_span(&call->reply), &(error){ 0 });
-    bool too_late = span_is(span_of(member_text(document, "detail")), OP_TOO_LATE);
+    bool not_run = span_is(span_of(member_text(document, "code")), OP_CODE_NOT_RUN);
     json_decref(document);
-    return too_late;
+    return not_run;
 }
 
 /* Whether it does the same however often it is run, as all do that are only for commands. */
@@ -112,7 +112,7 @@ static try_result try_service(client *link, op_call *call, error *problem)
     if (link->service == NULL)
         return TRY_FAILED;
     remote_result result = remote_exchange(link->service, call, problem);
-    if (result == REMOTE_ANSWERED && !came_too_late(call))
+    if (result == REMOTE_ANSWERED && !was_not_run(call))
         return TRY_ANSWERED;
     if (result == REMOTE_ANSWERED || result == REMOTE_ABSENT) {
         if (is_time_to_speak(link))

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "client/transfer.h"
 #include "gateway/form.h"
+#include "gateway/transfer.h"
 
 /* Well within the time after which the service closes an idle connection. */
 enum { MOST_IDLE_SECONDS = 20 };

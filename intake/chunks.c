@@ -9,7 +9,7 @@
 #include "ops/operations.h"
 
 typedef struct {
-    const chunk_route *route;
+    const submission *input;
     bool check_only;
     chunk_counts *counts;
     json_t *unpaid; /* NULL unless an outcome is wanted */
@@ -40,16 +40,17 @@ static void name_culprit(const chunk *next, const json_t *document, error *probl
     if (!json_is_integer(index) || at >= next->origins.length / sizeof where)
         return;
     memcpy(&where, next->origins.bytes + at * sizeof where, sizeof where);
-    error_prefix(problem, "%s", findings_place(next->route->found, where).text);
+    error_prefix(problem, "%s", findings_place(&next->input->found, where).text);
 }
 
 static bool send_chunk(chunk *next, error *problem)
 {
-    op_call call = { .operation = next->route->taker, .body = next->packed };
+    op_call call = { .operation = next->input->adopting ? &op_adopt_packed : &op_submit_packed,
+                     .body = next->packed };
     next->packed = (buffer){ 0 };
     bool done = call_set_parameter(&call, "check", next->check_only ? "true" : NULL, problem) &&
-                call_set_parameter(&call, "reason", next->route->reason, problem) &&
-                client_perform(next->route->ledger, &call, problem);
+                call_set_parameter(&call, "reason", next->input->reason, problem) &&
+                client_perform(next->input->ledger, &call, problem);
     error unreadable;
     json_t *reply = json_read(buffer_span(&call.reply), done ? problem : &unreadable);
     next->counts->unanswered = !next->check_only && (done ? reply == NULL : call.status == 0);
@@ -74,11 +75,11 @@ static void show_progress(const chunk *next)
 {
     if (!isatty(STDERR_FILENO))
         return;
-    client_release(next->route->ledger);
+    client_release(next->input->ledger);
     buffer line = { 0 };
     buffer_printf(&line, "%s %s of %s jobs", next->check_only ? "Checked" : "Stored",
                   group_count(next->counts->created + next->counts->repeated).text,
-                  group_count(spool_count(next->route->jobs)->jobs).text);
+                  group_count(spool_count(next->input->jobs)->jobs).text);
     output_progress(buffer_span(&line));
     buffer_free(&line);
 }
@@ -95,7 +96,7 @@ static bool add_job(void *context, const spooled_job *item, error *problem)
         return FAIL(problem, ERROR_TOO_LARGE,
                     "%s: the refunds of this one charge take more than %d bytes: submit them in "
                     "several files",
-                    findings_place(next->route->found, item->where).text,
+                    findings_place(&next->input->found, item->where).text,
                     OP_MOST_PACKED_BYTES - CHUNK_BYTES);
     buffer_add_span(&next->packed, item->packed);
     buffer_add(&next->origins, &item->where, sizeof item->where);
@@ -105,33 +106,37 @@ static bool add_job(void *context, const spooled_job *item, error *problem)
 static bool send_all(chunk *next, error *problem)
 {
     /* One chunk is judged as a whole in any order, and the file's own gives the better messages. */
-    spool_order order = next->check_only && !chunks_are_one(next->route->jobs) ? ORDER_FOR_CHECKING
+    spool_order order = next->check_only && !chunks_are_one(next->input->jobs) ? ORDER_FOR_CHECKING
                                                                                : ORDER_FOR_STORING;
-    bool sent = spool_each(next->route->jobs, order, add_job, next, problem) &&
+    bool sent = spool_each(next->input->jobs, order, add_job, next, problem) &&
                 (next->packed.length == 0 || send_chunk(next, problem));
-    client_release(next->route->ledger);
-    if (!chunks_are_one(next->route->jobs))
+    client_release(next->input->ledger);
+    if (!chunks_are_one(next->input->jobs))
         output_progress((span){ 0 });
     buffer_free(&next->packed);
     buffer_free(&next->origins);
     return sent;
 }
 
-bool chunks_check(const chunk_route *route, chunk_counts *counts, json_t *outcome, error *problem)
+bool chunks_check(const submission *input, chunk_counts *counts, error *problem)
 {
-    chunk next = { .route = route, .check_only = true, .counts = counts };
-    if (outcome == NULL)
-        return send_all(&next, problem);
-    next.unpaid = must_have(json_array());
-    bool checked = send_all(&next, problem);
-    json_object_set_new(outcome, "totals", totals_to_json(&next.sums));
-    json_object_set_new(outcome, "unpaid", next.unpaid);
-    totals_free(&next.sums);
-    return checked;
+    return send_all(&(chunk){ .input = input, .check_only = true, .counts = counts }, problem);
 }
 
-bool chunks_store(const chunk_route *route, chunk_counts *counts, error *problem)
+json_t *chunks_outcome(const submission *input, error *problem)
 {
-    chunk next = { .route = route, .counts = counts };
+    chunk next = { input, true, &(chunk_counts){ 0 }, .unpaid = must_have(json_array()) };
+    json_t *outcome = NULL;
+    if (send_all(&next, problem))
+        outcome = must_have(
+            json_pack("{so sO}", "totals", totals_to_json(&next.sums), "unpaid", next.unpaid));
+    json_decref(next.unpaid);
+    totals_free(&next.sums);
+    return outcome;
+}
+
+bool chunks_store(const submission *input, chunk_counts *counts, error *problem)
+{
+    chunk next = { .input = input, .counts = counts };
     return send_all(&next, problem);
 }

@@ -7,29 +7,33 @@
 
 enum { CHUNK_BYTES = 1024 * 1024 };
 
+/* The jobs of some files, and where they are to go. */
 typedef struct {
     spool *jobs;
-    const findings *found; /* to say where a refused job was read */
+    findings found; /* also says where each job was read */
+    bool adopting;
     client *ledger;
-    const operation *taker; /* op_submit_packed or op_adopt_packed */
-    const char *reason;     /* for the second; may be NULL */
-} chunk_route;
+    const char *reason; /* for adopting; may be NULL */
+} submission;
 
 /* The replies, added up. Starts as { 0 }. */
 typedef struct {
     int64_t created;
-    int64_t repeated;
-    int64_t other_account;
-    int64_t without_charge;
-    bool unanswered; /* the last chunk may or may not have been stored */
+    int64_t repeated;       /* were in the ledger already */
+    int64_t other_account;  /* those of them whose outcome came from another account */
+    int64_t without_charge; /* refunds of a report that were not adopted, for lack of one */
+    bool unanswered;        /* the last chunk may or may not have been stored */
 } chunk_counts;
 
 /* Whether storing is one call, and so all or nothing without a check beforehand. */
 bool chunks_are_one(const spool *jobs);
 
-/* Stores nothing, but fails as storing would. `outcome` may be NULL, or is an object that gains
- * "totals" and "unpaid" for the jobs that exist already. */
-bool chunks_check(const chunk_route *route, chunk_counts *counts, json_t *outcome, error *problem);
+/* Stores nothing, but fails as storing would. */
+bool chunks_check(const submission *input, chunk_counts *counts, error *problem);
+
+/* How the jobs now stand: {"totals", "unpaid"} as op_submit_packed gives them, but over the whole
+ * input. The caller owns it. */
+json_t *chunks_outcome(const submission *input, error *problem);
 
 /* On failure the counts are of the chunks that were stored before it. */
-bool chunks_store(const chunk_route *route, chunk_counts *counts, error *problem);
+bool chunks_store(const submission *input, chunk_counts *counts, error *problem);

@@ -6,10 +6,11 @@
 #include "core/adoption.h"
 #include "core/statement.h"
 #include "intake/headings.h"
+#include "intake/total_rows.h"
 #include "tabular/cell_text.h"
 #include "tabular/last_cells.h"
 #include "tabular/mangled.h"
-#include "tabular/total_rows.h"
+#include "tabular/total_labels.h"
 
 /* What the amounts read so far say of how the file writes them. */
 typedef struct {

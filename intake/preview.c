@@ -3,16 +3,16 @@
 #include "base/json.h"
 #include "base/output.h"
 #include "base/scan.h"
-#include "cli/display/table.h"
 #include "core/adoption.h"
 #include "core/render.h"
+#include "tabular/text_table.h"
 
 enum { PAGE_ROWS = 1000 };
 
 typedef struct {
     bool json;
     bool adopting;
-    table grid;
+    text_table grid;
     size_t rows;
     buffer out;
     buffer line;

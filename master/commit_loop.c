@@ -165,12 +165,10 @@ static void end_service(service *self)
     /* The loop still runs the watchers that are pending, and sending replies lets requests in. */
     api_refuse_calls(self->listeners);
     self->stage = STAGE_ENDED;
-    error stopping;
-    error_set(&stopping, ERROR_UNAVAILABLE, OP_TOO_LATE);
     call_queue late = self->calls;
     self->calls = (call_queue){ 0 };
     for (op_call *call = late.first; call != NULL; call = call->next)
-        op_fail(call, &stopping);
+        op_refuse_stopping(call);
     finish_calls(self, late);
     ev_break(self->loop, EVBREAK_ALL);
 }

@@ -29,7 +29,8 @@ static void clear_reply(op_call *call)
     call->wait_until_us = 0;
 }
 
-void op_refuse(op_call *call, unsigned status, const char *detail)
+/* `code` may be NULL. */
+static void write_problem(op_call *call, unsigned status, const char *detail, const char *code)
 {
     /* A detail may quote the caller, and a command shows it on a terminal. */
     buffer printable = { 0 };
@@ -41,11 +42,23 @@ void op_refuse(op_call *call, unsigned status, const char *detail)
     json_put_word(&call->reply, "title", MHD_get_reason_phrase_for(status));
     json_put_integer(&call->reply, "status", status);
     json_put_span(&call->reply, "detail", buffer_span(&printable));
+    if (code != NULL)
+        json_put_word(&call->reply, "code", code);
     if (call->culprit != 0)
         json_put_integer(&call->reply, "index", (int64_t)call->culprit - 1);
     json_close(&call->reply, '}');
     call->culprit = 0;
     buffer_free(&printable);
+}
+
+void op_refuse(op_call *call, unsigned status, const char *detail)
+{
+    write_problem(call, status, detail, NULL);
+}
+
+void op_refuse_stopping(op_call *call)
+{
+    write_problem(call, 503, "the service is stopping", OP_CODE_NOT_RUN);
 }
 
 void op_fail(op_call *call, const error *problem)

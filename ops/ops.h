@@ -90,9 +90,6 @@ struct op_call {
 /* Makes a user of this machine the call's actor. */
 void op_set_user(op_call *call, uid_t user);
 
-/* The detail of the 503 for a call that reached a supervisor too late. It has not been run. */
-#define OP_TOO_LATE "the service is stopping"
-
 /* The supervisor's socket, in the ledger's folder. */
 #define OP_SOCKET_NAME "bursar.sock"
 
@@ -112,6 +109,11 @@ void op_fail(op_call *call, const error *problem);
 
 /* The same for a refusal that is no error of an operation's, such as 401. */
 void op_refuse(op_call *call, unsigned status, const char *detail);
+
+/* The 503 for a call that reached a stopping supervisor. Its "code" says that it was not run, so
+ * that a command can safely send it again. */
+void op_refuse_stopping(op_call *call);
+#define OP_CODE_NOT_RUN "not_run"
 
 /* The kind of error that op_fail gives that status for. */
 error_kind op_error_kind(unsigned status);

@@ -5,10 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "client/transfer.h"
 #include "gateway/fetching.h"
 #include "gateway/statements/days.h"
-#include "worker/transport.h"
+#include "gateway/transfer.h"
 
 #define LONGEST_PAUSE SECONDS(15)
 
@@ -65,7 +64,7 @@ static bool exchange(const gateway_settings *gateway, outgoing_request *request,
         (void)adapter_sign(&(call_summary){ .gateway = gateway }, clock_wall(), request);
     curl_easy_reset(handle);
     buffer_cut(&sink->body, 0);
-    transport_secure(handle, endpoint);
+    transfer_secure(handle, endpoint);
     struct curl_slist *headers = set_request(handle, endpoint, request);
     curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(handle, CURLOPT_WRITEDATA, sink);
@@ -77,7 +76,7 @@ static bool exchange(const gateway_settings *gateway, outgoing_request *request,
     curl_slist_free_all(headers);
     long status = 0;
     curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &status);
-    *reply = (incoming_message){ (uint32_t)status, buffer_span(&sink->body), transport_find_header,
+    *reply = (incoming_message){ (uint32_t)status, buffer_span(&sink->body), transfer_find_header,
                                  handle, clock_wall() };
     return code == CURLE_OK ||
            FAIL(problem, ERROR_UNAVAILABLE, "%s",
@@ -166,7 +165,7 @@ static bool download(const statement_order *order, receiver *sink, error *proble
 
 static bool fetch_into(statement_order *order, scratch *file, bool *is_empty, error *problem)
 {
-    transport_prepare_process();
+    transfer_prepare_process();
     receiver sink = { .handle = must_have(curl_easy_init()), .sha1 = must_have(EVP_MD_CTX_new()) };
     INVARIANT(EVP_DigestInit_ex(sink.sha1, EVP_sha1(), NULL) == 1, "SHA-1 is available");
     fetch_step step = ask_for_link(order, &sink, problem);
@@ -175,7 +174,7 @@ static bool fetch_into(statement_order *order, scratch *file, bool *is_empty, er
     bool fetched = *is_empty || (step == FETCH_DOWNLOAD && download(order, &sink, problem));
     EVP_MD_CTX_free(sink.sha1);
     curl_easy_cleanup(sink.handle);
-    transport_finish_process();
+    transfer_finish_process();
     buffer_free(&sink.body);
     if (!fetched)
         error_prefix(problem, "cannot fetch the statement of %s from gateway %s", order->date,

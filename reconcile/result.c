@@ -4,9 +4,9 @@
 
 #include "base/json.h"
 #include "base/output.h"
-#include "cli/display/spreadsheet.h"
-#include "cli/display/table.h"
 #include "client/reply.h"
+#include "tabular/spreadsheet.h"
+#include "tabular/text_table.h"
 
 enum { MOST_TOTALS = 300, MOST_SHOWN = 50 };
 
@@ -208,7 +208,7 @@ static void add_heading(buffer *out, const json_t *summary)
 
 static void add_totals(buffer *out, const json_t *totals)
 {
-    table grid = { .layout = "llrr" };
+    text_table grid = { .layout = "llrr" };
     table_add_headings(&grid, "RESULT\tTYPE\tROWS\tAMOUNT");
     for (size_t i = 0; i < json_array_size(totals); i++) {
         const json_t *total = json_array_get(totals, i);
@@ -223,7 +223,7 @@ static void add_totals(buffer *out, const json_t *totals)
 
 static void add_differences(buffer *out, const json_t *differences, int64_t count)
 {
-    table grid = { .layout = "lrllrl" };
+    text_table grid = { .layout = "lrllrl" };
     size_t shown = 0;
     table_add_headings(&grid, "DIFFERENCE\tLINE\tJOB\tGATEWAY ID\tAMOUNT\tNOTE");
     for (; shown < json_array_size(differences) && shown < MOST_SHOWN; shown++) {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/queue.h>
 
-#include "client/transfer.h"
+#include "gateway/transfer.h"
 
 enum { MOST_TRIES = 10, MOST_AT_ONCE = 64, TIMEOUT_MS = 10000, PAUSE_US = 1000000 };
 

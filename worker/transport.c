@@ -54,18 +54,6 @@ struct transport {
     station *stations;
 };
 
-void transport_prepare_process(void)
-{
-    /* With it, libcurl would write the keys of our TLS sessions to a file. */
-    unsetenv("SSLKEYLOGFILE");
-    INVARIANT(curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK, "libcurl can be started");
-}
-
-void transport_finish_process(void)
-{
-    curl_global_cleanup();
-}
-
 /* libcurl calls this before each transmission, its own repeats included. */
 /* NOLINTNEXTLINE(readability-non-const-parameter): libcurl sets the signature */
 static int guard_send(void *guarded, char *remote, char *local, int remote_port, int local_port)
@@ -99,16 +87,9 @@ static size_t count_header(char *bytes, size_t size, size_t count, void *receivi
     return call->too_long ? 0 : size * count;
 }
 
-const char *transport_find_header(void *source, const char *name)
-{
-    struct curl_header *found = NULL;
-    return curl_easy_header(source, name, 0, CURLH_HEADER, -1, &found) == CURLHE_OK ? found->value
-                                                                                    : NULL;
-}
-
 wall_time transport_peer_time(CURL *handle)
 {
-    const char *date = transport_find_header(handle, "Date");
+    const char *date = transfer_find_header(handle, "Date");
     char *peer = NULL;
     char *own = NULL;
     curl_easy_getinfo(handle, CURLINFO_PRIMARY_IP, &peer);
@@ -119,38 +100,12 @@ wall_time transport_peer_time(CURL *handle)
     return (wall_time){ seconds > 0 && seconds < INT64_MAX / 1000 ? SECONDS(seconds).ms : 0 };
 }
 
-#define SET_OPTION(handle, option, value) \
-    INVARIANT(curl_easy_setopt(handle, option, value) == CURLE_OK, "libcurl takes " #option)
-
-void transport_secure(CURL *handle, const endpoint_settings *endpoint)
-{
-    SET_OPTION(handle, CURLOPT_USERAGENT, "bursar");
-    /* HTTP/2 has ways of its own to repeat a request, and one stream's trouble is all the others'.
-     */
-    SET_OPTION(handle, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
-    SET_OPTION(handle, CURLOPT_PROTOCOLS_STR, "http,https");
-    /* The environment must not be able to send payments somewhere else. */
-    SET_OPTION(handle, CURLOPT_PROXY, "");
-    SET_OPTION(handle, CURLOPT_PATH_AS_IS, 1L);
-    SET_OPTION(handle, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
-    /* A folder of authorities would turn off libcurl's cache of them, at 30 ms a connection. */
-    SET_OPTION(handle, CURLOPT_CAPATH, (char *)NULL);
-    if (endpoint->ca_file[0] != '\0')
-        SET_OPTION(handle, CURLOPT_CAINFO, endpoint->ca_file);
-    if (endpoint->client_cert[0] != '\0') {
-        SET_OPTION(handle, CURLOPT_SSLCERT, endpoint->client_cert);
-        SET_OPTION(handle, CURLOPT_SSLKEY, endpoint->client_key);
-        /* Without one, OpenSSL would ask the terminal. */
-        SET_OPTION(handle, CURLOPT_KEYPASSWD, "");
-    }
-}
-
 static exchange *exchange_new(transport *carrier, station *home)
 {
     exchange *call = must_have(calloc(1, sizeof *call));
     CURL *handle = pool_new_handle(home->connections);
     *call = (exchange){ .carrier = carrier, .home = home, .handle = handle };
-    transport_secure(handle, carrier->endpoint);
+    transfer_secure(handle, carrier->endpoint);
     SET_OPTION(handle, CURLOPT_PREREQFUNCTION, guard_send);
     SET_OPTION(handle, CURLOPT_PREREQDATA, call);
     SET_OPTION(handle, CURLOPT_PRIVATE, call);
@@ -173,7 +128,7 @@ static exchange *exchange_new(transport *carrier, station *home)
  * gzip that has been cut short. Returns whether the body is whole. */
 static bool unpack(exchange *call)
 {
-    const char *encoding = transport_find_header(call->handle, "Content-Encoding");
+    const char *encoding = transfer_find_header(call->handle, "Content-Encoding");
     if (encoding == NULL || call->body.length == 0 ||
         (strcasecmp(encoding, "gzip") != 0 && strcasecmp(encoding, "x-gzip") != 0))
         return true;
@@ -233,7 +188,7 @@ static void end_exchange(CURL *handle, CURLcode status)
         .left = call->left,
         .whole = whole,
         .reply = { call->left ? (uint32_t)http_status : 0, buffer_span(&call->body),
-                   transport_find_header, handle, clock_wall() },
+                   transfer_find_header, handle, clock_wall() },
         .retry_after = SECONDS(call->left && retry_after > 0
                                    ? (retry_after < INT32_MAX ? retry_after : INT32_MAX)
                                    : 0),

@@ -9,6 +9,7 @@
 #include <ev.h>
 
 #include "gateway/adapter.h"
+#include "gateway/transfer.h"
 
 typedef struct transport transport;
 
@@ -28,10 +29,6 @@ typedef struct {
     void (*ended)(void *subject, const exchange_result *result);
 } transport_hooks;
 
-/* Once in a process, before and after all transports. */
-void transport_prepare_process(void);
-void transport_finish_process(void);
-
 /* `party` is borrowed. */
 transport *transport_new(struct ev_loop *loop, const endpoint_settings *endpoint,
                          transport_hooks hooks);
@@ -43,11 +40,6 @@ void transport_start(transport *carrier, const outgoing_request *request, durati
                      void *subject);
 /* Sets those queued going. Some may end before it returns. */
 void transport_kick(transport *carrier);
-
-/* For an exchange that moves no money, and is made without a transport. The first sets all that
- * says whom a handle may talk to, and how; the second is an incoming_message's `header`. */
-void transport_secure(CURL *handle, const endpoint_settings *endpoint);
-const char *transport_find_header(void *source, const char *name);
 
 /* The Date of the handle's last reply. 0 if it has none, or if it came from this machine's own
  * address, and so from the same clock. */

@@ -268,7 +268,7 @@ int worker_main(void)
     /* Static, so that what a failure leaves behind is not taken for a leak. */
     static worker_loop running;
     prctl(PR_SET_NAME, "bursar-worker");
-    transport_prepare_process();
+    transfer_prepare_process();
     wake_up_accept();
     error problem;
     if (!attach(&running.self, &problem)) {
@@ -278,6 +278,6 @@ int worker_main(void)
     run(&running);
     int status = running.self.book != NULL ? 0 : 1;
     release(&running.self);
-    transport_finish_process();
+    transfer_finish_process();
     return status;
 }

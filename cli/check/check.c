@@ -4,9 +4,9 @@
 
 #include "base/output.h"
 #include "cli/check/remarks.h"
+#include "cli/file_options.h"
 #include "client/reply.h"
 #include "conf/profile.h"
-#include "intake/submission.h"
 #include "postgres/admin.h"
 
 static const char *const level_names[] = { "ok", "warning", "fault" };

@@ -91,7 +91,7 @@ static void start_probe(struct ev_loop *loop, const gateway_settings *gateway, p
 
 void probe_gateways(const settings *config, check_report *found)
 {
-    transport_prepare_process();
+    transfer_prepare_process();
     struct ev_loop *loop = must_have(ev_loop_new(EVFLAG_NOENV));
     probe *probes = must_have(calloc(MOST_GATEWAYS, sizeof *probes));
     uint32_t under_way = 0;
@@ -108,5 +108,5 @@ void probe_gateways(const settings *config, check_report *found)
     }
     free(probes);
     ev_loop_destroy(loop);
-    transport_finish_process();
+    transfer_finish_process();
 }

@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/output.h"
 #include "cli/check/remarks.h"
+#include "cli/file_options.h"
 #include "gateway/adapter.h"
 #include "intake/submission.h"
 
@@ -76,9 +77,10 @@ static bool print_call(const gateway_settings *gateway, const job_request *asked
     return built;
 }
 
-static bool print_job(const invocation *given, const gateway_settings *gateway,
+static bool print_job(const void *visitor, const gateway_settings *gateway,
                       const job_request *asked, const job_request *charge, error *problem)
 {
+    const invocation *given = visitor;
     bool prepares = gateway->policy.pinned.prepares && job_kinds[asked->kind].is_order;
     return (!prepares || print_call(gateway, asked, charge, CALL_PREPARE, given->json, problem)) &&
            print_call(gateway, asked, charge, CALL_SEND, given->json, problem);
@@ -86,8 +88,15 @@ static bool print_job(const invocation *given, const gateway_settings *gateway,
 
 bool print_requests(const invocation *given, const char *path, error *problem)
 {
-    if (!submission_visit_file(given, path, print_job, problem))
-        return false;
-    output_note("Nothing was sent or stored.");
-    return true;
+    char *paths[] = { (char *)path };
+    file_options options = { 0 };
+    submission input = { 0 };
+    bool printed = option_job_file(given, &options, problem) &&
+                   submission_read(&input, &options, paths, 1, problem) &&
+                   submission_vet(&input, given->config, print_job, given, problem);
+    submission_free(&input);
+    layout_free(&options.layout);
+    if (printed)
+        output_note("Nothing was sent or stored.");
+    return printed;
 }

@@ -1,17 +1,17 @@
 #include "base/output.h"
+#include "cli/commands/job_files.h"
 #include "cli/invoke.h"
-#include "intake/submission.h"
 #include "postgres/client_main.h"
 #include "reconcile/comparison.h"
 
-static bool store(submission *input, invocation *given, error *problem)
+static bool store(invocation *given, const submission *input, error *problem)
 {
-    submission_counts counts = { 0 };
+    chunk_counts counts = { 0 };
     for (uint32_t i = 0; i < given->config->gateway_count; i++)
         if (!comparison_foresee_keys(given->ledger, &given->config->gateways[i].endpoint.name,
                                      problem))
             return false;
-    if (!submission_store(input, given, &counts, problem))
+    if (!job_files_store(given, input, &counts, problem))
         return false;
     if (settings_have_postgres(given->config) && !db_client_reserve_for(given, problem))
         return FAIL(problem, ERROR_UNAVAILABLE,
@@ -29,13 +29,13 @@ static bool store(submission *input, invocation *given, error *problem)
     output_take(&out);
     if (counts.created > 0 && !given->json)
         output_note("Any that are in doubt, or at odds with the ledger, are now in review.");
-    submission_note_without_charge(given, counts.without_charge);
+    job_files_note_without_charge(given, counts.without_charge);
     return true;
 }
 
 static bool adopt(invocation *given, error *problem)
 {
-    return submission_take(given, store, problem);
+    return job_files_take(given, store, problem);
 }
 
 static const command_option options[] = {

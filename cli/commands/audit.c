@@ -4,7 +4,7 @@
 #include "client/reply.h"
 #include "ops/operations.h"
 
-static void add_action(table *grid, const json_t *action)
+static void add_action(text_table *grid, const json_t *action)
 {
     static const char *const texts[] = { "action", "subject", "actor", "reason" };
     short_text at = member_time(action, "at");

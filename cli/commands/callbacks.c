@@ -4,7 +4,7 @@
 #include "client/reply.h"
 #include "ops/operations.h"
 
-static void add_stray(table *grid, const json_t *stray)
+static void add_stray(text_table *grid, const json_t *stray)
 {
     short_text received = member_time(stray, "at");
     table_printf(grid, "%lld", (long long)member_integer(stray, "number"));

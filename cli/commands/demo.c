@@ -4,13 +4,13 @@
 #include "base/json.h"
 #include "base/output.h"
 #include "base/scan.h"
-#include "cli/display/table.h"
 #include "cli/invoke.h"
 #include "client/reply.h"
 #include "ops/operations.h"
 #include "sandbox/demo/demo_audit.h"
 #include "sandbox/demo/live.h"
 #include "sandbox/demo/scenario.h"
+#include "tabular/text_table.h"
 
 enum { USUAL_COUNT = 10000, MOST_COUNT = 1000000 };
 
@@ -78,13 +78,13 @@ static bool compare(scenario *demo, demo_findings *found, error *problem)
     return compared;
 }
 
-static void add_row(table *grid, int64_t count, const char *words)
+static void add_row(text_table *grid, int64_t count, const char *words)
 {
     table_add_text(grid, group_count(count).text);
     table_add_text(grid, words);
 }
 
-static void add_faults(buffer *out, table *grid, const scenario *demo, const json_t *counters)
+static void add_faults(buffer *out, text_table *grid, const scenario *demo, const json_t *counters)
 {
     const json_t *injected = json_object_get(counters, "fates");
     buffer_printf(out, "\nWhat went wrong, in %.1f s:\n",
@@ -107,9 +107,9 @@ static void add_report(buffer *out, const scenario *demo, json_t *counters,
                        const demo_findings *found)
 {
     /* Both tables are as wide as the largest number, so that they line up. */
-    table grid = { .layout = "rl",
-                   .indent = 2,
-                   .widths = { strlen(group_count(demo->count).text) } };
+    text_table grid = { .layout = "rl",
+                        .indent = 2,
+                        .widths = { strlen(group_count(demo->count).text) } };
     add_faults(out, &grid, demo, counters);
     buffer_add_text(out,
                     "\nThe gateway's own books against bursar's ledger, payment by payment:\n");

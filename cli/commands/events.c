@@ -18,7 +18,7 @@ typedef struct {
     page_printer shown;
 } feed;
 
-static void add_event(table *grid, const json_t *told)
+static void add_event(text_table *grid, const json_t *told)
 {
     const json_t *data = json_object_get(told, "data");
     bool about_job = json_object_get(data, "id") != NULL;
@@ -119,7 +119,8 @@ static bool show_events(invocation *given, error *problem)
         option_is_set(given, "reason"))
         return usage_error(given, problem, "--from, --to and --reason go with --resend");
     /* The widths leave room for rows that are still to come. */
-    table grid = { .layout = "rlllrl", .widths = { 5, 0, sizeof "job.compensated" - 1, 12, 12 } };
+    text_table grid = { .layout = "rlllrl",
+                        .widths = { 5, 0, sizeof "job.compensated" - 1, 12, 12 } };
     feed reading = { .follow = option_is_set(given, "follow"),
                      .shown = { "events", "SEQ\tTIME (UTC)\tTYPE\tSUBJECT\tAMOUNT\tCODE", add_event,
                                 grid, .as_json = given->json } };

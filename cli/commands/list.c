@@ -1,9 +1,9 @@
 #include "base/output.h"
 #include "cli/display/pages.h"
-#include "cli/display/spreadsheet.h"
 #include "cli/invoke.h"
 #include "cli/unclaimed_rows.h"
 #include "client/reply.h"
+#include "tabular/spreadsheet.h"
 
 static const char *const columns[] = {
     "id",         "kind",       "state",       "amount",   "currency", "refunded_minor",
@@ -12,7 +12,7 @@ static const char *const columns[] = {
     "created_at", "updated_at", "notified_at", "data",     NULL,
 };
 
-static void add_row(table *grid, const json_t *listed)
+static void add_row(text_table *grid, const json_t *listed)
 {
     const char *code = member_text(listed, "code");
     const char *wait = member_text(listed, "waiting_for");

@@ -2,9 +2,9 @@
 
 #include "base/output.h"
 #include "cli/command.h"
-#include "cli/display/table.h"
 #include "client/reply.h"
 #include "postgres/admin.h"
+#include "tabular/text_table.h"
 
 static bool print_schema(invocation *given, error *problem)
 {
@@ -18,7 +18,7 @@ static void print_overview(const json_t *overview)
 {
     const json_t *machines = json_object_get(overview, "machines");
     int64_t unclaimed = member_integer(overview, "unclaimed_rows");
-    table grid = { .layout = "lll" };
+    text_table grid = { .layout = "lll" };
     table_add_headings(&grid, "MACHINE\tSTATE\tLAST SEEN (UTC)");
     for (size_t i = 0; i < json_array_size(machines); i++) {
         table_add_text(&grid, member_text(json_array_get(machines, i), "name"));

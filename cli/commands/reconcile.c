@@ -5,11 +5,10 @@
 
 #include "base/json.h"
 #include "base/output.h"
+#include "cli/file_options.h"
 #include "cli/invoke.h"
-#include "cli/layouts.h"
 #include "client/reply.h"
 #include "gateway/statements/days.h"
-#include "intake/submission.h"
 #include "ops/parameters.h"
 #include "reconcile/download.h"
 #include "reconcile/result.h"
@@ -70,24 +69,17 @@ static bool check_layout_suits_format(const reconciling *state, error *problem)
     return true;
 }
 
-/* An option comes before the layout's setting. */
 static bool read_file_options(reconciling *state, error *problem)
 {
     const invocation *given = state->given;
     statement_options *options = &state->reading;
     *options = (statement_options){
         .format = state->gateway->type,
-        .encoding = option_text(given, "encoding"),
         .account = account_of(state->gateway),
     };
-    if (!option_layout(given, &options->layout, problem) ||
-        !option_decimal_mark(given, &options->decimal, problem))
+    if (!option_layout(given, &options->layout, &options->encoding, &options->decimal, problem))
         return false;
     options->times = options->layout.times;
-    if (options->encoding == NULL && options->layout.encoding[0] != '\0')
-        options->encoding = options->layout.encoding;
-    if (options->decimal == MARK_UNSTATED)
-        options->decimal = (decimal_mark)options->layout.decimal_mark;
     return (!option_is_set(given, "format") ||
             statement_format_parse(span_of(option_text(given, "format")), &options->format,
                                    problem)) &&

@@ -5,7 +5,7 @@
 #include "ops/operations.h"
 #include "reconcile/result.h"
 
-static void add_run(table *grid, const json_t *run)
+static void add_run(text_table *grid, const json_t *run)
 {
     static const char *const figures[] = { "rows", "difference_count", "waiting" };
     table_add_text(grid, group_count(member_integer(run, "number")).text);

@@ -3,13 +3,13 @@
 
 #include "base/log.h"
 #include "base/output.h"
+#include "cli/commands/job_files.h"
 #include "cli/display/progress.h"
 #include "cli/display/summary.h"
 #include "cli/invoke.h"
 #include "cli/options.h"
 #include "cli/sandbox_probe.h"
 #include "client/reply.h"
-#include "intake/submission.h"
 #include "master/supervisor.h"
 
 enum { FOLLOW_PAUSE_US = 200 * 1000 };
@@ -96,38 +96,22 @@ static bool conclude(invocation *given, json_t *outcome, error *problem)
     return known;
 }
 
-static void note_damage_advice(const invocation *given)
+static bool run_files(invocation *given, const submission *input, error *problem)
 {
-    buffer advice = { 0 };
-    summary_add_damage(&advice, given);
-    output_note("%s", buffer_text(&advice) + 1);
-    buffer_free(&advice);
-}
-
-static void note_counts(submission_counts counts)
-{
-    buffer line = { 0 };
-    submission_add_counts(&line, counts);
-    output_note("%s", buffer_text(&line));
-    buffer_free(&line);
-}
-
-static bool run_files(invocation *given, error *problem)
-{
-    submission *jobs = submission_read(given, problem);
-    if (jobs == NULL)
-        return false;
-    submission_counts counts = { 0 };
-    bool stored = submission_store(jobs, given, &counts, problem);
+    chunk_counts counts;
+    bool stored = job_files_store(given, input, &counts, problem);
+    buffer note = { 0 };
     if (stored)
-        note_counts(counts);
+        job_files_add_counts(&note, counts);
     else if (problem->kind == ERROR_DAMAGED)
-        note_damage_advice(given);
-    bool done = stored && work(given, problem) &&
-                conclude(given, submission_outcome(jobs, given, problem), problem);
+        summary_add_damage(&note, given);
+    if (note.length > 0)
+        output_note("%s", note.bytes + (note.bytes[0] == '\n'));
+    buffer_free(&note);
+    bool done =
+        stored && work(given, problem) && conclude(given, chunks_outcome(input, problem), problem);
     if (done)
-        submission_note_other_account(given, counts);
-    submission_free(jobs);
+        job_files_note_other_account(given, counts);
     return done;
 }
 
@@ -137,8 +121,12 @@ static bool run(invocation *given, error *problem)
     signal(SIGUSR1, SIG_IGN);
     if (settings_have_postgres(given->config))
         output_note("Only `serve` works on the rows in PostgreSQL; `run` claims none.");
-    if (given->argument_count > 0)
-        return run_files(given, problem);
+    if (given->argument_count > 0) {
+        submission input;
+        bool done = job_files_read(given, &input, problem) && run_files(given, &input, problem);
+        submission_free(&input);
+        return done;
+    }
     /* Ignoring `--batch january` would send every job to someone who meant to send those. */
     const command_option *option = NULL;
     for (size_t i = 0; (option = command_option_at(given->command, i)) != NULL; i++)

@@ -3,15 +3,15 @@
 #include "base/json.h"
 #include "base/output.h"
 #include "cli/display/advice.h"
-#include "cli/display/table.h"
 #include "cli/invoke.h"
 #include "cli/unclaimed_rows.h"
 #include "client/reply.h"
 #include "ops/operations.h"
+#include "tabular/text_table.h"
 
 enum { HISTORY_INDENT = 23 }; /* past an entry's time */
 
-static void add_row(table *grid, const char *name, const char *value)
+static void add_row(text_table *grid, const char *name, const char *value)
 {
     if (value[0] == '\0')
         return;
@@ -19,7 +19,7 @@ static void add_row(table *grid, const char *name, const char *value)
     table_add_text(grid, value);
 }
 
-static void add_time(table *grid, const char *name, const json_t *subject, const char *member)
+static void add_time(text_table *grid, const char *name, const json_t *subject, const char *member)
 {
     short_text time = member_time(subject, member);
     if (time.text[0] == '\0')
@@ -28,13 +28,13 @@ static void add_time(table *grid, const char *name, const json_t *subject, const
     table_printf(grid, "%s UTC", time.text);
 }
 
-static void add_number(table *grid, const char *name, int64_t value)
+static void add_number(text_table *grid, const char *name, int64_t value)
 {
     if (value != 0)
         add_row(grid, name, group_count(value).text);
 }
 
-static void add_refunds(table *grid, const json_t *subject)
+static void add_refunds(text_table *grid, const json_t *subject)
 {
     int64_t refunded = member_integer(subject, "refunded_minor");
     currency unit = { 0 };
@@ -50,7 +50,7 @@ static void add_refunds(table *grid, const json_t *subject)
     }
 }
 
-static void add_data(table *grid, json_t *data)
+static void add_data(text_table *grid, json_t *data)
 {
     if (json_object_size(data) == 0)
         return;
@@ -62,7 +62,7 @@ static void add_data(table *grid, json_t *data)
 
 static void add_job(buffer *out, const json_t *subject)
 {
-    table grid = { .layout = "ll" };
+    text_table grid = { .layout = "ll" };
     add_row(&grid, "Job", member_text(subject, "id"));
     add_row(&grid, "State", member_text(subject, "state"));
     if (member_is_true(subject, "rehearsal"))
@@ -118,7 +118,7 @@ static void add_headline(buffer *out, const json_t *entry)
     buffer_free(&line);
 }
 
-static void add_exchange(table *grid, const json_t *entry)
+static void add_exchange(text_table *grid, const json_t *entry)
 {
     int64_t http_status = member_integer(entry, "http_status");
     double took_ms = json_number_value(json_object_get(entry, "took_ms"));
@@ -139,7 +139,7 @@ static void add_history(buffer *out, const json_t *subject)
     const json_t *history = json_object_get(subject, "history");
     buffer_printf(out, "\nHistory (UTC%s)\n",
                   member_is_true(subject, "history_truncated") ? "; the newest entries only" : "");
-    table grid = { .layout = "ll", .indent = HISTORY_INDENT + 2 };
+    text_table grid = { .layout = "ll", .indent = HISTORY_INDENT + 2 };
     for (size_t i = 0; i < json_array_size(history); i++) {
         const json_t *entry = json_array_get(history, i);
         add_headline(out, entry);

@@ -4,13 +4,13 @@
 #include "cli/display/advice.h"
 #include "cli/display/screen.h"
 #include "cli/display/summary.h"
-#include "cli/display/table.h"
 #include "cli/invoke.h"
 #include "cli/unclaimed_rows.h"
 #include "client/reply.h"
 #include "ops/operations.h"
+#include "tabular/text_table.h"
 
-static void add_service(table *grid, const json_t *status)
+static void add_service(text_table *grid, const json_t *status)
 {
     const json_t *supervisor = json_object_get(status, "supervisor");
     int64_t workers = (int64_t)json_array_size(json_object_get(status, "workers"));
@@ -31,7 +31,7 @@ static void add_service(table *grid, const json_t *status)
     }
 }
 
-static void add_ledger(table *grid, const json_t *figures, const char *folder)
+static void add_ledger(text_table *grid, const json_t *figures, const char *folder)
 {
     int64_t jobs = member_integer(figures, "jobs");
     int64_t events = member_integer(figures, "events");
@@ -49,7 +49,7 @@ static void add_ledger(table *grid, const json_t *figures, const char *folder)
     }
 }
 
-static void add_recovery(table *grid, const json_t *recovery)
+static void add_recovery(text_table *grid, const json_t *recovery)
 {
     if (!json_is_object(recovery))
         return;
@@ -62,7 +62,7 @@ static void add_recovery(table *grid, const json_t *recovery)
     table_add_headings(grid, "\tnew jobs start in doubt until `end-recovery`");
 }
 
-static void add_clock(table *grid, const json_t *jump)
+static void add_clock(text_table *grid, const json_t *jump)
 {
     if (!json_is_object(jump))
         return;
@@ -73,7 +73,7 @@ static void add_clock(table *grid, const json_t *jump)
                        "\tscheduled jobs wait for a time service, a gateway or `confirm-clock`");
 }
 
-static void add_postgres(table *grid, const json_t *postgres)
+static void add_postgres(text_table *grid, const json_t *postgres)
 {
     if (!json_is_object(postgres))
         return;
@@ -110,7 +110,7 @@ static void add_remark(buffer *note, const char *remark)
         buffer_printf(note, "%s%s", note->length > 0 ? "; " : "", remark);
 }
 
-static void add_endpoint_note(table *grid, const json_t *endpoint)
+static void add_endpoint_note(text_table *grid, const json_t *endpoint)
 {
     buffer note = { 0 };
     if (member_is_true(endpoint, "paused")) {
@@ -136,7 +136,7 @@ static void add_endpoints(buffer *out, const json_t *endpoints, const char *role
 {
     if (json_array_size(endpoints) == 0)
         return;
-    table grid = { .layout = "llrrl" };
+    text_table grid = { .layout = "llrrl" };
     table_add_text(&grid, role);
     table_add_headings(&grid, "HEALTH\tIN FLIGHT\tBACKLOG\tNOTE");
     for (size_t i = 0; i < json_array_size(endpoints); i++) {
@@ -154,7 +154,7 @@ static void add_endpoints(buffer *out, const json_t *endpoints, const char *role
 
 static void add_status(buffer *out, const json_t *status, const settings *config)
 {
-    table grid = { .layout = "ll" };
+    text_table grid = { .layout = "ll" };
     add_service(&grid, status);
     add_ledger(&grid, json_object_get(status, "ledger"), config->data_dir);
     if (member_is_true(status, "rehearsal"))

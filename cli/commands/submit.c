@@ -1,9 +1,9 @@
 #include "base/json.h"
 #include "base/output.h"
+#include "cli/commands/job_files.h"
 #include "cli/invoke.h"
-#include "intake/submission.h"
 
-static void print_counts(const invocation *given, submission_counts counts)
+static void print_counts(const invocation *given, chunk_counts counts)
 {
     buffer out = { 0 };
     if (given->json) {
@@ -14,19 +14,19 @@ static void print_counts(const invocation *given, submission_counts counts)
             json_put_integer(&out, "other_account", counts.other_account);
         json_close(&out, '}');
     } else {
-        submission_add_counts(&out, counts);
+        job_files_add_counts(&out, counts);
     }
     buffer_add_text(&out, "\n");
     output_take(&out);
 }
 
-static bool store(submission *input, invocation *given, error *problem)
+static bool store(invocation *given, const submission *input, error *problem)
 {
-    submission_counts counts = { 0 };
-    if (!submission_store(input, given, &counts, problem))
+    chunk_counts counts = { 0 };
+    if (!job_files_store(given, input, &counts, problem))
         return false;
     print_counts(given, counts);
-    submission_note_other_account(given, counts);
+    job_files_note_other_account(given, counts);
     if (counts.created > 0)
         note_if_no_service(given);
     return true;
@@ -34,7 +34,7 @@ static bool store(submission *input, invocation *given, error *problem)
 
 static bool submit(invocation *given, error *problem)
 {
-    return submission_take(given, store, problem);
+    return job_files_take(given, store, problem);
 }
 
 static const command_option options[] = {

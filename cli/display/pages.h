@@ -3,13 +3,13 @@
 
 #include <jansson.h>
 
-#include "cli/display/table.h"
+#include "tabular/text_table.h"
 
 typedef struct {
     const char *member;   /* of a page, which holds its rows */
     const char *headings; /* as for table_add_headings */
-    void (*add_row)(table *grid, const json_t *row);
-    table grid;
+    void (*add_row)(text_table *grid, const json_t *row);
+    text_table grid;
     bool as_json;
     bool begun; /* the table has a row */
 } page_printer;

@@ -2,11 +2,11 @@
 
 #include "base/output.h"
 #include "cli/display/advice.h"
-#include "cli/display/table.h"
 #include "cli/invoke.h"
 #include "client/reply.h"
 #include "core/totals.h"
 #include "ops/operations.h"
+#include "tabular/text_table.h"
 
 enum { MOST_EXAMPLES = 5 };
 
@@ -25,7 +25,7 @@ static const char *const meanings[JOB_STATES] = {
 
 void summary_add_totals(buffer *out, const json_t *totals)
 {
-    table grid = { .layout = "llrr" };
+    text_table grid = { .layout = "llrr" };
     table_add_headings(&grid, "STATE\tKIND\tJOBS\tAMOUNT");
     for (size_t i = 0; i < json_array_size(totals); i++) {
         const json_t *total = json_array_get(totals, i);
@@ -82,7 +82,7 @@ typedef struct {
 
 static examples add_examples(buffer *out, const json_t *unpaid, job_state state)
 {
-    table grid = { .layout = "lrl", .indent = 2 };
+    text_table grid = { .layout = "lrl", .indent = 2 };
     examples named = { 0 };
     for (size_t i = 0; i < json_array_size(unpaid) && named.count < MOST_EXAMPLES; i++) {
         const json_t *example = json_array_get(unpaid, i);

@@ -3,7 +3,7 @@
 
 #include "cli/command.h"
 
-/* {"totals", "unpaid"} of the whole ledger, in the form of submission_outcome. The caller owns it.
+/* {"totals", "unpaid"} of the whole ledger, in the form of chunks_outcome. The caller owns it.
  */
 json_t *summary_of_ledger(invocation *given, error *problem);
 

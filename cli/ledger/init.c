@@ -6,10 +6,10 @@
 #include "base/crypto.h"
 #include "base/output.h"
 #include "cli/display/advice.h"
-#include "cli/display/table.h"
 #include "cli/invoke.h"
 #include "cli/ledger/restore.h"
 #include "conf/starter.h"
+#include "tabular/text_table.h"
 
 /* Never replaces a file, and leaves none behind if it fails. */
 static bool write_private_file(const char *path, span text, error *problem)
@@ -54,7 +54,7 @@ static void add_json(buffer *out, const settings *config, made created)
 
 static void add_report(buffer *out, const invocation *given, const settings *config, made created)
 {
-    table grid = { .layout = "lll" };
+    text_table grid = { .layout = "lll" };
     table_add_text(&grid, "Configuration");
     table_add_text(&grid, created.configuration ? "written" : "already there");
     table_add_text(&grid, config->path);

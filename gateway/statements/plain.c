@@ -3,7 +3,7 @@
 #include "tabular/cell_text.h"
 #include "tabular/last_cells.h"
 #include "tabular/mangled.h"
-#include "tabular/total_rows.h"
+#include "tabular/total_labels.h"
 
 static const char left_out_type[] = "left out", not_executed_type[] = "not executed";
 

@@ -28,7 +28,7 @@ bool api_reload(api *server, const settings *config, error *problem);
  * within `take`, which it may call for requests that have come meanwhile. */
 void api_flush(api *server);
 
-/* From now on `take` is not called, and requests are refused with OP_TOO_LATE. */
+/* From now on `take` is not called, and requests are refused by op_refuse_stopping. */
 void api_refuse_calls(api *server);
 
 /* Every call that was taken must be done. Removes the socket file. */

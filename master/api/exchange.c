@@ -178,7 +178,7 @@ static bool prepare(const listener_context *site, client *caller)
     if (site->via == LISTENER_CALLBACKS && !admit(caller))
         return false;
     if (site->office->stopping)
-        op_refuse(call, 503, OP_TOO_LATE);
+        op_refuse_stopping(call);
     else if (call->wait.ms > 0 && !client_wait(caller))
         op_refuse(call, 429, "too many requests are waiting; ask again, or without wait");
     return !is_refused(caller);

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/json.h"
-#include "client/transfer.h"
+#include "gateway/transfer.h"
 #include "sandbox/demo/demo_audit.h"
 #include "sandbox/demo/scenario.h"
 

@@ -9,8 +9,8 @@
 #include "base/output.h"
 #include "cli/display/advice.h"
 #include "cli/display/progress.h"
-#include "cli/display/spreadsheet.h"
-#include "cli/display/table.h"
+#include "tabular/spreadsheet.h"
+#include "tabular/text_table.h"
 
 typedef struct {
     const char *given;
@@ -36,7 +36,7 @@ static void assert_examples(void (*add)(buffer *out, span text), const example *
 static void a_table_is_aligned_by_display_width_and_holds_no_control(void **fixture)
 {
     (void)fixture;
-    table grid = { .layout = "lrl" };
+    text_table grid = { .layout = "lrl" };
     table_add_headings(&grid, "ID\tSUM\tNOTE");
     table_add_headings(&grid, "注文\t5\t");
     table_add_headings(&grid, "e\u0301\t1000\t\033[2J\n\xff");

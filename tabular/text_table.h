@@ -13,14 +13,14 @@ typedef struct {
     buffer cells;
     size_t count;
     size_t widths[TABLE_MOST_COLUMNS];
-} table;
+} text_table;
 
 /* Each adds the next cell, made printable. Rows fill from left to right. */
-void table_add(table *grid, span text);
-void table_add_text(table *grid, const char *text);
-void table_printf(table *grid, const char *pattern, ...) PRINTF_LIKE(2, 3);
+void table_add(text_table *grid, span text);
+void table_add_text(text_table *grid, const char *text);
+void table_printf(text_table *grid, const char *pattern, ...) PRINTF_LIKE(2, 3);
 /* Adds a cell for each of the headings, which tabs part. */
-void table_add_headings(table *grid, const char *headings);
+void table_add_headings(text_table *grid, const char *headings);
 
 /* Adds the rows to `out` and frees them. The widths stay, so that further rows line up. */
-void table_flush(table *grid, buffer *out);
+void table_flush(text_table *grid, buffer *out);

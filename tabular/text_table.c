@@ -1,4 +1,4 @@
-#include "cli/display/table.h"
+#include "tabular/text_table.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -9,7 +9,7 @@
 
 enum { COLUMN_GAP = 2 };
 
-void table_add(table *grid, span text)
+void table_add(text_table *grid, span text)
 {
     size_t columns = strlen(grid->layout);
     INVARIANT(columns > 0 && columns <= TABLE_MOST_COLUMNS, "a table's columns are within bounds");
@@ -22,12 +22,12 @@ void table_add(table *grid, span text)
     buffer_add(&grid->cells, "", 1);
 }
 
-void table_add_text(table *grid, const char *text)
+void table_add_text(text_table *grid, const char *text)
 {
     table_add(grid, span_of(text));
 }
 
-void table_printf(table *grid, const char *pattern, ...)
+void table_printf(text_table *grid, const char *pattern, ...)
 {
     char *text = NULL;
     va_list arguments;
@@ -38,7 +38,7 @@ void table_printf(table *grid, const char *pattern, ...)
     free(text);
 }
 
-void table_add_headings(table *grid, const char *headings)
+void table_add_headings(text_table *grid, const char *headings)
 {
     for (;;) {
         size_t length = strcspn(headings, "\t");
@@ -50,7 +50,7 @@ void table_add_headings(table *grid, const char *headings)
 }
 
 /* Returns the first cell of the next row. */
-static const char *add_row(const table *grid, const char *cell, buffer *out)
+static const char *add_row(const text_table *grid, const char *cell, buffer *out)
 {
     size_t spaces = grid->indent; /* held back until text follows, so that no line ends in them */
     for (size_t column = 0; grid->layout[column] != '\0'; column++) {
@@ -71,7 +71,7 @@ static const char *add_row(const table *grid, const char *cell, buffer *out)
     return cell;
 }
 
-void table_flush(table *grid, buffer *out)
+void table_flush(text_table *grid, buffer *out)
 {
     size_t columns = strlen(grid->layout);
     INVARIANT(columns > 0 && grid->count % columns == 0, "a table's rows are whole");

@@ -1,4 +1,4 @@
-#include "cli/display/spreadsheet.h"
+#include "tabular/spreadsheet.h"
 
 #include <csv.h>
 #include <string.h>

@@ -36,6 +36,3 @@ row_nature sums_judge(const sheet_sums *sums, const job_columns *columns, const 
 void sums_add_job(sheet_sums *sums, const job_columns *columns, const cell_row *row, money amount);
 /* After a totals row. If it named a currency, the sums of the others go on. */
 void sums_end_section(sheet_sums *sums, currency unit);
-
-/* Whether the text is no more than a word for a total, as in "Grand total:" or "Summe (EUR)". */
-bool is_total_label(span text, currency unit);

@@ -1,0 +1,136 @@
+#include "cli/commands/job_files.h"
+
+#include <stdlib.h>
+
+#include "base/output.h"
+#include "intake/expected_total.h"
+#include "intake/preview.h"
+
+const command_option submission_options[] = {
+    { "yes", NULL, "do not ask before storing" },
+    { "expect-total", "SUM",
+      "refuse the files unless their amounts add up to this: 1234.50, or '1234.50 EUR + 500 JPY'" },
+    { 0 },
+};
+
+bool job_files_read(const invocation *given, submission *input, error *problem)
+{
+    if (given->ledger != NULL)
+        client_release(given->ledger);
+    *input = (submission){ 0 };
+    file_options options = { .adopting = given->command == &command_adopt };
+    const char *expected = option_text(given, "expect-total");
+    bool read = option_job_file(given, &options, problem) &&
+                submission_read(input, &options, given->arguments, (uint32_t)given->argument_count,
+                                problem) &&
+                (expected == NULL || expected_total_check(&spool_count(input->jobs)->sums, expected,
+                                                          options.decimal, problem));
+    layout_free(&options.layout);
+    input->ledger = given->ledger;
+    input->reason = options.adopting ? option_text(given, "reason") : NULL;
+    return read;
+}
+
+static void note_totals(const submission *input, const chunk_counts *checked)
+{
+    listing_tell_totals(&spool_count(input->jobs)->sums);
+    if (checked->repeated > 0)
+        output_note("%s of these %s in the ledger already, and will not be stored again.",
+                    group_count(checked->repeated).text, checked->repeated == 1 ? "is" : "are");
+}
+
+static bool confirm(void *given, const submission *input, const chunk_counts *checked,
+                    error *problem)
+{
+    note_totals(input, checked);
+    buffer question = { 0 };
+    buffer_printf(&question, "%s %s new job%s?", input->adopting ? "Adopt" : "Submit",
+                  group_count(checked->created).text, plural(checked->created));
+    bool confirmed = command_confirm(given, buffer_text(&question), problem);
+    buffer_free(&question);
+    return confirmed;
+}
+
+bool job_files_store(invocation *given, const submission *input, chunk_counts *counts,
+                     error *problem)
+{
+    bool asking = command_can_ask() && !option_is_set(given, "yes");
+    return submission_store(input, asking ? confirm : NULL, given, counts, problem);
+}
+
+void job_files_add_counts(buffer *out, chunk_counts counts)
+{
+    buffer_printf(out, "%s new job%s stored", group_count(counts.created).text,
+                  plural(counts.created));
+    if (counts.repeated > 0)
+        buffer_printf(out, "; %s in the ledger already", group_count(counts.repeated).text);
+    buffer_add_text(out, ".");
+}
+
+void job_files_note_other_account(invocation *given, chunk_counts counts)
+{
+    if (counts.other_account == 0)
+        return;
+    given->needs_attention = true;
+    output_note("warning: %s of these jobs ended in another account than their gateway has now, "
+                "and will not be sent to this one. If that was a test account they are unpaid: run "
+                "`bursar init` in a new folder, and submit them there.",
+                group_count(counts.other_account).text);
+}
+
+void job_files_note_without_charge(invocation *given, int64_t count)
+{
+    if (count == 0)
+        return;
+    given->needs_attention = true;
+    output_note("warning: passed over, since neither the ledger nor the file has the charge: %s "
+                "refund%s. Reconcile and adopt the statement that has it, and then adopt this "
+                "file again.",
+                group_count(count).text, plural(count));
+}
+
+/* A dry run uses whatever there is of an installation. main closes what this opens. */
+static bool open_if_present(invocation *given, error *problem)
+{
+    const char *named = getenv("BURSAR_CONFIG");
+    bool is_needed = given->config_option != NULL || (named != NULL && named[0] != '\0') ||
+                     option_is_set(given, "layout");
+    if (!is_needed && path_is_absent(command_config_path(given)))
+        return true;
+    if (!command_load_settings(given, problem))
+        return false;
+    given->ledger = client_open(given->config, problem);
+    return given->ledger != NULL || problem->kind == ERROR_NOT_FOUND;
+}
+
+static bool dry_run(invocation *given, const submission *input, error *problem)
+{
+    chunk_counts checked = { 0 };
+    bool fit = given->ledger != NULL ? chunks_check(input, &checked, problem)
+                                     : given->config == NULL || submission_vet(input, given->config,
+                                                                               NULL, NULL, problem);
+    if (!fit || !listing_print_jobs(input->jobs, given->json, input->adopting, problem))
+        return false;
+    note_totals(input, &checked);
+    job_files_note_other_account(given, checked);
+    job_files_note_without_charge(given, checked.without_charge);
+    output_note("This was a dry run: nothing was stored.%s",
+                given->ledger != NULL ? ""
+                : given->config != NULL
+                    ? " There is no ledger to compare it with."
+                    : " There is no configuration or ledger to check it against.");
+    return true;
+}
+
+bool job_files_take(invocation *given, bool (*store)(invocation *, const submission *, error *),
+                    error *problem)
+{
+    bool is_dry = option_is_set(given, "dry-run");
+    if (is_dry && !open_if_present(given, problem))
+        return false;
+    submission input;
+    bool done = job_files_read(given, &input, problem) &&
+                (is_dry ? dry_run : store)(given, &input, problem);
+    submission_free(&input);
+    return done;
+}

@@ -1,0 +1,29 @@
+/* What the commands that store job files share: `submit`, `run` and `adopt`. */
+#pragma once
+
+#include "cli/file_options.h"
+#include "intake/submission.h"
+
+/* --yes and --expect-total. */
+extern const command_option submission_options[];
+
+/* Reads the files that are the command's arguments, and compares them with --expect-total. Free
+ * `input` even if this fails. */
+bool job_files_read(const invocation *given, submission *input, error *problem);
+
+/* submission_store. On a terminal it shows the totals and asks first, unless --yes was given. */
+bool job_files_store(invocation *given, const submission *input, chunk_counts *counts,
+                     error *problem);
+
+/* Reads the files, and gives them to `store`. Under --dry-run it checks them against as much of the
+ * configuration and the ledger as there is, and prints them. */
+bool job_files_take(invocation *given, bool (*store)(invocation *, const submission *, error *),
+                    error *problem);
+
+/* Adds the counts as a sentence, with no newline. */
+void job_files_add_counts(buffer *out, chunk_counts counts);
+
+/* Each warns, and makes the command need attention: of repeats whose outcome came from another
+ * account, and of refunds that were passed over. */
+void job_files_note_other_account(invocation *given, chunk_counts counts);
+void job_files_note_without_charge(invocation *given, int64_t count);
