@@ -82,6 +82,49 @@ difference_kind statement_judge(const statement_row *row, const row_context *kno
     return given_up ? DIFFERENCE_STATE : DIFFERENCE_SETTLES_DOUBT;
 }
 
+answer statement_answer(const statement_row *row, const row_context *known)
+{
+    /* Its id may be a dispute's, and must not become the job's. */
+    if (row->standing == STANDING_OTHER) {
+        bool is_of_its_kind = row->kind == job_kinds[known->subject->request.kind].listed_as;
+        row_effect effect = is_of_its_kind ? row->effect : EFFECT_UNKNOWN;
+        return (answer){ .verdict = effect == EFFECT_REVERSAL ? VERDICT_REVERSED : VERDICT_UNKNOWN,
+                         .concern = effect == EFFECT_CHARGEBACK       ? CONCERN_CHARGEBACK
+                                    : effect == EFFECT_FAILED_FOR_NOW ? CONCERN_FAILED_FOR_NOW
+                                                                      : CONCERN_NONE };
+    }
+    answer said = { .verdict = statement_row_denies(row)               ? VERDICT_REVERSED
+                               : row->standing == STANDING_UNCONFIRMED ? VERDICT_ACCEPTED
+                                                                       : VERDICT_SUCCEEDED,
+                    .id = row->id };
+    if (known->by_key && job_is_presumed(known->subject))
+        said.key = row->key;
+    return said;
+}
+
+bool statement_is_plain_match(const statement_row *row, const row_context *known)
+{
+    return known->subject != NULL && row->standing != STANDING_REVERSAL &&
+           statement_confirms(row, known) && known->subject->status.gateway_id.text[0] != '\0' &&
+           money_equals(row->amount, known->subject->request.amount);
+}
+
+bool statement_row_counts_once(const statement_row *row, const job *subject)
+{
+    const attempt_record *current = &subject->status.current;
+    return job_state_is_outcome(subject->status.state) || job_is_paid(subject) ||
+           row->standing == STANDING_OTHER || current->is_slow ||
+           (row->standing == STANDING_UNCONFIRMED && current->accepted);
+}
+
+bool statement_blocks_sending(const statement_row *row, const row_context *known)
+{
+    const job *subject = known->subject;
+    return subject != NULL && row->standing != STANDING_PROVISIONAL && !job_is_paid(subject) &&
+           subject->status.state != STATE_COMPENSATED && !job_is_disputed(subject) &&
+           (subject->status.listed & attempt_bit(known->attempt)) == 0;
+}
+
 static int compare_beginnings(const void *left, const void *right)
 {
     int64_t one = ((const period *)left)->from.unix_ms;

@@ -110,6 +110,16 @@ bool statement_contradicts_id(const statement_row *row, const row_context *known
  * declined. Such a row counts as STANDING_PROVISIONAL. */
 bool statement_lists_known_debit(const statement_row *row, const row_context *known);
 difference_kind statement_judge(const statement_row *row, const row_context *known);
+/* Whether it confirms a paid job in every detail, so that nothing need be stored. */
+bool statement_is_plain_match(const statement_row *row, const row_context *known);
+
+/* What the row says of its job, when it is applied. */
+answer statement_answer(const statement_row *row, const row_context *known);
+/* A row is applied once, so that it cannot overturn what a person has since decided. But a job that
+ * is to be sent again must get it again. */
+bool statement_row_counts_once(const statement_row *row, const job *subject);
+/* Whether a row that denies no payment must keep its job from being sent, and does not yet. */
+bool statement_blocks_sending(const statement_row *row, const row_context *known);
 
 /* From `from` up to, but without, `to`. A `from` of 0 is the beginning of time. */
 typedef struct {

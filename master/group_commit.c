@@ -4,10 +4,10 @@
 
 #include "base/log.h"
 #include "master/rehearsal_check.h"
-#include "store/db/wall_clock.h"
 #include "store/jobs/gateways.h"
 #include "store/jobs/leases.h"
 #include "store/jobs/reports.h"
+#include "store/jobs/wall_clock.h"
 #include "store/postgres/membership.h"
 #include "store/recovery/forget.h"
 #include "store/recovery/settings_log.h"

@@ -2,10 +2,10 @@
 
 #include "base/log.h"
 #include "conf/test_mode.h"
-#include "store/db/wall_clock.h"
 #include "store/jobs/gateways.h"
 #include "store/jobs/jobs.h"
 #include "store/jobs/rehearsal.h"
+#include "store/jobs/wall_clock.h"
 
 static bool check_gateway(const gateway_settings *gateway, ledger_use use, gateway_greeter *greet,
                           error *problem)

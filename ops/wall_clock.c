@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 #include "ops/audit.h"
-#include "store/db/wall_clock.h"
+#include "store/jobs/wall_clock.h"
 
 void wall_clock_put(buffer *out, const transaction *open)
 {

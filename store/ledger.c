@@ -19,8 +19,8 @@
 #include "store/db/high_water_mark.h"
 #include "store/db/schemas.h"
 #include "store/db/tables.h"
-#include "store/db/upgrade.h"
 #include "store/jobs/lookup.h"
+#include "store/upgrade.h"
 
 _Static_assert(MDB_VERSION_MAJOR == 0, "LMDB 1 has another file format");
 
@@ -193,7 +193,7 @@ ledger *ledger_open_unchecked(const char *folder, const policies *rules, error *
 ledger *ledger_open(const char *folder, const policies *rules, error *problem)
 {
     ledger *book = ledger_open_unchecked(folder, rules, problem);
-    if (book == NULL || place_admits(book, folder, problem))
+    if (book == NULL || file_identity_check(book, folder, problem))
         return book;
     ledger_close(book);
     return NULL;
@@ -211,7 +211,7 @@ static bool write_identity(ledger *book, error *problem)
 {
     ledger_identity identity = { .format = LEDGER_FORMAT,
                                  .created_at = clock_wall(),
-                                 .place = place_of(book) };
+                                 .place = file_identity_of(book) };
     if (getentropy(&identity.secret_seed, sizeof identity.secret_seed) != 0)
         return FAIL_ERRNO(problem, "cannot get random bytes");
     transaction *open = ledger_begin(book, LEDGER_WRITE, problem);

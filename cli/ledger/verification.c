@@ -5,9 +5,9 @@
 #include "base/json.h"
 #include "base/output.h"
 
-static uint64_t told_of(const findings *list)
+static uint64_t listed_count(const damage_list *list)
 {
-    return list->count < FINDINGS_MOST_TOLD ? list->count : FINDINGS_MOST_TOLD;
+    return list->count < DAMAGE_MOST_LISTED ? list->count : DAMAGE_MOST_LISTED;
 }
 
 void verification_add_counts(buffer *out, const verification *found)
@@ -19,16 +19,16 @@ void verification_add_counts(buffer *out, const verification *found)
                   group_count((int64_t)found->events).text, plural((int64_t)found->events));
 }
 
-static void add_list(buffer *out, const findings *list)
+static void add_list(buffer *out, const damage_list *list)
 {
-    for (uint64_t i = 0; i < told_of(list); i++) {
+    for (uint64_t i = 0; i < listed_count(list); i++) {
         buffer_add_text(out, "  ");
-        buffer_add_printable(out, span_of(list->told[i]));
+        buffer_add_printable(out, span_of(list->sentences[i]));
         buffer_add_text(out, "\n");
     }
-    if (list->count > told_of(list))
+    if (list->count > listed_count(list))
         buffer_printf(out, "  and %s more\n",
-                      group_count((int64_t)(list->count - told_of(list))).text);
+                      group_count((int64_t)(list->count - listed_count(list))).text);
 }
 
 void verification_add_lines(buffer *out, const verification *found)
@@ -46,11 +46,11 @@ void verification_note(const verification *found)
     buffer_free(&lines);
 }
 
-static void put_list(buffer *out, const char *name, const findings *list)
+static void put_list(buffer *out, const char *name, const damage_list *list)
 {
     json_open(out, name, '[');
-    for (uint64_t i = 0; i < told_of(list); i++)
-        json_put_text(out, NULL, list->told[i]);
+    for (uint64_t i = 0; i < listed_count(list); i++)
+        json_put_text(out, NULL, list->sentences[i]);
     json_close(out, ']');
 }
 

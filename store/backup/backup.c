@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "store/backup/copies.h"
-#include "store/db/upgrade.h"
 #include "store/recovery/settings_log.h"
+#include "store/upgrade.h"
 
 /* The plain way of copying holds the write lock for a moment, and for good if the target stalls. */
 bool copy_file(ledger *book, const char *path, bool compacting, error *problem)

@@ -46,9 +46,7 @@ typedef struct {
 } restoration;
 
 /* Makes a ledger that is in recovery, in a folder that has none (else ERROR_CONFLICT). Until it is
- * whole there is no ledger at all. With `is_in_place` it begins a recovery in the one that is
- * there.
- */
+ * whole there is no ledger at all. With `is_in_place` it begins a recovery in the existing one. */
 bool ledger_restore(const char *folder, restoration *order, error *problem);
 
 /* A ledger that is closed for a move is refused everywhere, so a copy of it has missed nothing. The

@@ -4,8 +4,8 @@
 #include <jansson.h>
 
 #include "store/backup/backup.h"
+#include "store/backup/catalogue.h"
 #include "store/backup/staging.h"
-#include "store/db/catalogue.h"
 
 enum {
     EXPORT_VERSION = 1,
@@ -22,11 +22,6 @@ bool copy_file(ledger *book, const char *path, bool compacting, error *problem);
 bool import_read(ledger *staging, FILE *in, error *problem);
 
 /* record_lines.c: a record as a line of an export. */
-
-/* The event of a job holds the job's status record, which a line shows as fields of its own. */
-bool holds_a_status(const record_schema *schema, const record_field *field,
-                    const any_struct *source);
-bool status_of_event(const stored_event *told, any_struct *status);
 
 /* `record` is sound. False if its key, or a record within it, is not. */
 bool record_line_write(const record_kind *kind, const table_key *key, span record, buffer *out);

@@ -1,5 +1,4 @@
-/* Records are stored as they come. Nothing is made of them until the last line has vouched for all.
- */
+/* Records are stored as they come, and indexed only once the checksum in the last line holds. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,11 +7,11 @@
 #include "store/backup/copies.h"
 #include "store/db/blocks.h"
 #include "store/db/schemas.h"
-#include "store/db/upgrade.h"
 #include "store/jobs/indexes.h"
 #include "store/jobs/jobs.h"
 #include "store/jobs/lookup.h"
 #include "store/outbox/announce.h"
+#include "store/upgrade.h"
 
 /* The largest record, with every byte escaped. */
 enum { MOST_LINE_BYTES = 8 * RECORD_MOST_BYTES, STEP_BYTES = 16 << 20 };

@@ -1,13 +1,14 @@
 /* A line is {"record": kind, "key": [...], "fields": {...}}, without the fields that are zero.
  *
- * The names are those in the schemas.
- * A number that a double cannot hold is a string, and bytes that are no text are {"hex": ...}. */
+ * The names are those in the schemas. A number that a double cannot hold is a string, and bytes
+ * that are no text are {"hex": ...}. */
 #include <endian.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistr.h>
+#include <xxhash.h>
 
 #include "base/crypto.h"
 #include "base/json.h"
@@ -29,18 +30,19 @@ static field_name name_of(const record_field *field)
     return name;
 }
 
-bool holds_a_status(const record_schema *schema, const record_field *field,
-                    const any_struct *source)
+/* The event of a job holds the job's status record, which a line shows as fields of its own. */
+static bool holds_a_status(const record_schema *schema, const record_field *field,
+                           const any_struct *source)
 {
     return schema == &event_schema && field->offset == offsetof(stored_event, status) &&
            source->event.kind == EVENT_JOB;
 }
 
-bool status_of_event(const stored_event *told, any_struct *status)
+static bool status_of_event(const stored_event *stored, any_struct *status)
 {
     table_key key;
-    key_of_number(&key, told->job.value);
-    return record_decode(&status_schema, key_span(&key), told->status, status);
+    key_of_number(&key, stored->job.value);
+    return record_decode(&status_schema, key_span(&key), stored->status, status);
 }
 
 static void put_unsigned(buffer *out, const char *name, uint64_t value)
@@ -108,12 +110,12 @@ static void put_fields(buffer *out, const record_schema *schema, const any_struc
     }
 }
 
-static bool put_status(buffer *out, const stored_event *told)
+static bool put_status(buffer *out, const stored_event *stored)
 {
     any_struct status;
-    if (told->kind != EVENT_JOB)
+    if (stored->kind != EVENT_JOB)
         return true;
-    if (!status_of_event(told, &status))
+    if (!status_of_event(stored, &status))
         return false;
     json_open(out, "status", '{');
     put_fields(out, &status_schema, &status);
@@ -221,15 +223,15 @@ static bool read_fields(const record_schema *schema, json_t *fields, any_struct 
                 "it has a field that this bursar does not know; was it exported by a newer one?");
 }
 
-static bool read_status(json_t *fields, stored_event *told, buffer *record, error *problem)
+static bool read_status(json_t *fields, stored_event *stored, buffer *record, error *problem)
 {
     table_key key;
     any_struct status;
     if (!read_fields(&status_schema, fields, &status, problem))
         return false;
-    key_of_number(&key, told->job.value);
+    key_of_number(&key, stored->job.value);
     record_encode(&status_schema, key_span(&key), &status, record);
-    told->status = buffer_span(record);
+    stored->status = buffer_span(record);
     return true;
 }
 
@@ -250,4 +252,35 @@ bool record_line_read(const record_kind *kind, json_t *line, table_key *key, buf
     buffer_free(&status);
     return done && (record->length <= RECORD_MOST_BYTES ||
                     FAIL(problem, ERROR_TOO_LARGE, "it is larger than any record"));
+}
+
+static uint64_t sum_of_fields(const record_schema *schema, const any_struct *source)
+{
+    uint64_t sum = 0;
+    for (const record_field *field = schema->fields; field < schema->fields + schema->count;
+         field++) {
+        record_value value = record_field_value(field, source);
+        if ((value.number == 0 && value.text.length == 0) || holds_a_status(schema, field, source))
+            continue;
+        uint64_t number = htole64(value.number);
+        span bytes =
+            value.text.length > 0 ? value.text : (span){ (const char *)&number, sizeof number };
+        sum += XXH3_64bits_withSeed(bytes.bytes, bytes.length,
+                                    XXH3_64bits(field->name, strlen(field->name)));
+    }
+    return sum;
+}
+
+void export_sum_add(export_sum *sum, const record_kind *kind, const table_key *key, span record)
+{
+    any_struct decoded;
+    any_struct status;
+    INVARIANT(record_decode(kind->schema, key_span(key), record, &decoded),
+              "only a sound record is summed");
+    uint64_t checksum = sum->checksum + sum_of_fields(kind->schema, &decoded);
+    checksum = XXH3_64bits_withSeed(kind->name, strlen(kind->name), checksum);
+    if (kind->schema == &event_schema && status_of_event(&decoded.event, &status))
+        checksum += sum_of_fields(&status_schema, &status);
+    sum->checksum = XXH3_64bits_withSeed(key->bytes, key->length, checksum);
+    sum->records++;
 }

@@ -1,5 +1,5 @@
-/* Rule 10. A copy is made into a staging file, which becomes the ledger only when no job can be
- * sent. */
+/* Restoring (rule 10, recovery). A copy is made into a staging file, which becomes the ledger only
+ * when no job can be sent. */
 #include <string.h>
 #include <unistd.h>
 
@@ -9,11 +9,11 @@
 #include "store/db/high_water_mark.h"
 #include "store/db/ownership.h"
 #include "store/db/schemas.h"
-#include "store/db/upgrade.h"
 #include "store/outbox/announce.h"
 #include "store/recovery/forget.h"
 #include "store/recovery/recovery.h"
 #include "store/recovery/settings_log.h"
+#include "store/upgrade.h"
 
 static const char *action_of(const restoration *order)
 {
@@ -42,16 +42,16 @@ static recovery_gap recovery_gap_since_copy(const transaction *open, const clock
 static recovery_gap whole_recovery_gap(const transaction *open, const restoration *order,
                                        const clock_reading *taken)
 {
-    recovery_gap spot = { .last = { 0 } };
+    recovery_gap gap = { .last = { 0 } };
     if (taken->wall.unix_ms != 0)
-        spot = recovery_gap_since_copy(open, taken);
+        gap = recovery_gap_since_copy(open, taken);
     else if (order->since.unix_ms == 0)
-        spot = recovery_gap_of_all_time(open);
+        gap = recovery_gap_of_all_time(open);
     if (order->since.unix_ms != 0 &&
         (taken->wall.unix_ms == 0 || order->since.unix_ms < taken->wall.unix_ms))
-        spot = recovery_gap_join(
-            spot, recovery_gap_between(open->now, order->since, true, open->now.wall));
-    return spot;
+        gap = recovery_gap_join(
+            gap, recovery_gap_between(open->now, order->since, true, open->now.wall));
+    return gap;
 }
 
 /* Whatever the original went on to send, it sent after the last write that this copy has. */
@@ -67,18 +67,18 @@ static clock_reading last_write_of(const ledger_head *head)
 static void begin_recovery(transaction *open, restoration *order, const clock_reading *taken)
 {
     ledger_head *head = &open->head;
-    const recovery_gap *spot = &head->recovery;
+    const recovery_gap *gap = &head->recovery;
     upgrade_format(open);
     recovery_begin(open, whole_recovery_gap(open, order, taken),
                    &(recovery_cause){ action_of(order), order->actor, order->reason, { "" } });
     /* The original may have claimed and paid rows since, or may still be running. */
     head->membership = (membership){ .epoch = { 0 } };
-    order->forgotten_since = spot->first_wall;
-    order->age_is_known = spot->first.ms >= open->now.boot_began.ms ||
-                          (spot->first_synchronised && open->now.wall_synchronised);
+    order->forgotten_since = gap->first_wall;
+    order->age_is_known = gap->first.ms >= open->now.boot_began.ms ||
+                          (gap->first_synchronised && open->now.wall_synchronised);
     for (uint32_t i = 0; i < order->rules->gateway_count; i++) {
         former_settings former =
-            settings_log_read(open, &order->rules->gateways[i].name, KIND_CHARGE, spot);
+            settings_log_read(open, &order->rules->gateways[i].name, KIND_CHARGE, gap);
         order->is_unfamiliar[i] = former.other_account || former.other_fingerprint;
         order->former_prefix[i] = former.prefixes[0].prefix;
         order->has_former_prefix[i] = former.count > 0;
@@ -95,7 +95,7 @@ static bool enter_recovery(ledger *book, restoration *order, clock_reading taken
             return false;
         if (first) {
             begin_recovery(open, order, &taken);
-            place_take(open);
+            file_identity_claim(open);
         }
         order->in_doubt += forget_jobs(open, STAGING_STEP_RECORDS, order->actor, order->reason);
         more = forget_has_jobs_left(open);
@@ -154,7 +154,7 @@ static ledger *make_staging(void *maker, const char *path, error *problem)
 static bool find_when_copied(ledger *book, const char *folder, clock_reading *taken, error *problem)
 {
     *taken = book->identity.copied;
-    if (taken->wall.unix_ms != 0 || place_admits(book, folder, &(error){ 0 }))
+    if (taken->wall.unix_ms != 0 || file_identity_check(book, folder, &(error){ 0 }))
         return true;
     transaction *open = ledger_begin(book, LEDGER_READ, problem);
     if (open == NULL)

@@ -17,5 +17,5 @@ bool staging_install(const char *folder, staging_maker *make, void *maker, bool 
 
 void staging_set_identity(transaction *open, const ledger_identity *identity);
 
-/* As ledger_open, but also of one that place_admits refuses. */
+/* As ledger_open, but also of one that file_identity_check refuses. */
 ledger *ledger_open_unchecked(const char *folder, const policies *rules, error *problem);

@@ -3,33 +3,16 @@
 
 #include <inttypes.h>
 #include <limits.h>
-#include <stdarg.h>
 #include <stdio.h>
 
+#include "store/backup/catalogue.h"
 #include "store/backup/staging.h"
 #include "store/backup/verify_indexes.h"
-#include "store/db/catalogue.h"
+#include "store/db/blocks.h"
 #include "store/jobs/gateways.h"
 #include "store/jobs/job_records.h"
 #include "store/jobs/jobs.h"
 #include "store/outbox/events.h"
-
-void findings_add(findings *list, const char *pattern, ...)
-{
-    if (list->count++ >= FINDINGS_MOST_TOLD)
-        return;
-    va_list arguments;
-    va_start(arguments, pattern);
-    vsnprintf(list->told[list->count - 1], sizeof list->told[0], pattern, arguments);
-    va_end(arguments);
-}
-
-void verify_count(verification *found, const char *what, uint64_t present, uint64_t wanted)
-{
-    if (present != wanted)
-        findings_add(&found->damage, "there are %" PRIu64 " %s, and there should be %" PRIu64,
-                     present, what, wanted);
-}
 
 /* Those of the other tables are found where they are needed, and so can be named better. */
 static bool is_checked_by_use(table which)
@@ -46,15 +29,14 @@ static void verify_table(transaction *open, table which, verification *found)
         const record_kind *kind = catalogue_kind_of(which, &key);
         if (is_checked_by_use(which) || (kind != NULL && catalogue_is_sound(kind, &key, value)))
             continue;
-        findings_add(&found->damage, "record %" PRIu64 " of the table %s (%s) is damaged",
-                     count + 1, table_name(which), kind != NULL ? kind->name : "of no known kind");
+        damage_add(&found->damage, "record %" PRIu64 " of the table %s (%s) is damaged", count + 1,
+                   table_name(which), kind != NULL ? kind->name : "of no known kind");
         found->records_lost |= kind == NULL || kind->schema != NULL;
     }
     found->records += count;
     if (count != table_count(open, which) && !transaction_failed(open)) {
-        findings_add(&found->damage,
-                     "the table %s has %" PRIu64 " records, and should have %" PRIu64,
-                     table_name(which), count, table_count(open, which));
+        damage_add(&found->damage, "the table %s has %" PRIu64 " records, and should have %" PRIu64,
+                   table_name(which), count, table_count(open, which));
         found->records_lost = true;
     }
 }
@@ -76,22 +58,12 @@ static bool verify_job(transaction *open, const job *subject, verification *foun
     return true;
 }
 
-static void verify_jobs(transaction *open, verification *found)
-{
-    found->jobs = open->head.last_job.value;
-    verify_count(found, "requests", table_count(open, TABLE_REQUESTS), found->jobs);
-    verify_count(found, "statuses", table_count(open, TABLE_STATUSES), found->jobs);
-    for (job_number number = { 1 }; number.value <= found->jobs && !transaction_failed(open);
-         number.value++) {
-        job subject;
-        error problem;
-        if (!jobs_read(open, number, &subject, &problem) ||
-            !verify_job(open, &subject, found, &problem))
-            findings_add(&found->damage, "%s%s", verify_name_of(open, number).text, problem.text);
-    }
-}
+typedef struct {
+    char text[JOB_ID_MOST_BYTES + 16];
+} job_name;
 
-job_name verify_name_of(transaction *open, job_number number)
+/* As the start of a sentence; empty if its id cannot be read. */
+static job_name name_of(transaction *open, job_number number)
 {
     job_name name = { "" };
     job_request request;
@@ -101,19 +73,42 @@ job_name verify_name_of(transaction *open, job_number number)
     return name;
 }
 
+static void list_set_aside(transaction *open, verification *found)
+{
+    job_number number = { 0 };
+    while ((number.value = set_next(open, (set_name){ SET_DAMAGED, "" }, number.value + 1)) != 0)
+        damage_add(&found->set_aside, "%sjob number %" PRIu64 " is set aside, and will not be sent",
+                   name_of(open, number).text, number.value);
+}
+
+static void verify_jobs(transaction *open, verification *found)
+{
+    found->jobs = open->head.last_job.value;
+    damage_check_count(&found->damage, "requests", table_count(open, TABLE_REQUESTS), found->jobs);
+    damage_check_count(&found->damage, "statuses", table_count(open, TABLE_STATUSES), found->jobs);
+    for (job_number number = { 1 }; number.value <= found->jobs && !transaction_failed(open);
+         number.value++) {
+        job subject;
+        error problem;
+        if (!jobs_read(open, number, &subject, &problem) ||
+            !verify_job(open, &subject, found, &problem))
+            damage_add(&found->damage, "%s%s", name_of(open, number).text, problem.text);
+    }
+}
+
 static void verify_events(transaction *open, verification *found)
 {
     event_number number = { 0 };
     while (!transaction_failed(open) && (number = events_next(open, number)).value != 0) {
-        event told;
+        event announced;
         error problem;
         /* With the record of a jump missing, there would be billions to miss. */
-        if (found->events++ > table_count(open, TABLE_EVENTS) + FINDINGS_MOST_TOLD)
+        if (found->events++ > table_count(open, TABLE_EVENTS) + DAMAGE_MOST_LISTED)
             break;
-        if (!events_read(open, number, &told, &problem))
-            findings_add(&found->damage, "%s", problem.text);
+        if (!events_read(open, number, &announced, &problem))
+            damage_add(&found->damage, "%s", problem.text);
     }
-    verify_count(found, "events", table_count(open, TABLE_EVENTS), found->events);
+    damage_check_count(&found->damage, "events", table_count(open, TABLE_EVENTS), found->events);
 }
 
 /* Those that are numbered from 1, so that one that is missing shows. */
@@ -128,9 +123,11 @@ static void verify_logs(transaction *open, verification *found)
         if (key.bytes[0] == TAG_GATEWAY)
             callbacks += gateways_read(open, &gateway).stray_callbacks;
     }
-    verify_count(found, "manual actions", counts[TAG_AUDIT], open->head.last_audit);
-    verify_count(found, "records of settings", counts[TAG_SETTINGS], open->head.settings_entries);
-    verify_count(found, "callbacks that matched no job", counts[TAG_STRAY], callbacks);
+    damage_check_count(&found->damage, "manual actions", counts[TAG_AUDIT], open->head.last_audit);
+    damage_check_count(&found->damage, "records of settings", counts[TAG_SETTINGS],
+                       open->head.settings_entries);
+    damage_check_count(&found->damage, "callbacks that matched no job", counts[TAG_STRAY],
+                       callbacks);
 }
 
 void verify_records(transaction *open, verification *found)
@@ -141,8 +138,8 @@ void verify_records(transaction *open, verification *found)
     uint64_t before = found->damage.count;
     verify_jobs(open, found);
     if (found->damage.count == before)
-        verify_count(found, "history entries", table_count(open, TABLE_HISTORY),
-                     found->history_entries);
+        damage_check_count(&found->damage, "history entries", table_count(open, TABLE_HISTORY),
+                           found->history_entries);
     verify_logs(open, found);
     verify_events(open, found);
     found->records_lost |= found->damage.count != before;
@@ -152,7 +149,7 @@ bool verification_take_error(verification *found, const error *problem)
 {
     if (problem->kind != ERROR_DAMAGED)
         return false;
-    findings_add(&found->damage, "%s", problem->text);
+    damage_add(&found->damage, "%s", problem->text);
     found->records_lost = true;
     return true;
 }
@@ -164,10 +161,10 @@ bool verify_ledger(ledger *book, verification *found, error *problem)
         return verification_take_error(found, problem);
     verify_records(open, found);
     bool records_were_read = !transaction_failed(open);
-    verify_list_set_aside(open, found);
-    /* After damage to a record, all that follows from it would be told as well. */
+    list_set_aside(open, found);
+    /* After damage to a record, all that follows from it would be reported as well. */
     if (found->damage.count == 0)
-        verify_indexes(open, found);
+        verify_indexes(open, &found->damage);
     bool records_lost = found->records_lost || !records_were_read;
     bool done = ledger_end(open, problem) || verification_take_error(found, problem);
     found->records_lost = records_lost;

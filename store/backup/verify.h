@@ -4,14 +4,8 @@
  * trusts its own pages, so a damaged one can crash it: call it in a process that can be lost. */
 #pragma once
 
+#include "store/backup/damage.h"
 #include "store/ledger.h"
-
-enum { FINDINGS_MOST_TOLD = 100 };
-
-typedef struct {
-    uint64_t count;
-    char told[FINDINGS_MOST_TOLD][256]; /* a sentence for each of the first */
-} findings;
 
 /* Holds no pointers. */
 typedef struct {
@@ -20,12 +14,10 @@ typedef struct {
     uint64_t history_entries;
     uint64_t events;
     wall_time taken_at; /* of a backup or an export; else 0 */
-    findings damage;
-    findings set_aside; /* jobs that the ledger has found damaged, and will not send */
-    bool records_lost;  /* not all of the damage is in what an import makes anew */
+    damage_list damage;
+    damage_list set_aside; /* jobs that the ledger has found damaged, and will not send */
+    bool records_lost;     /* not all of the damage is in what an import makes anew */
 } verification;
-
-void findings_add(findings *list, const char *pattern, ...) PRINTF_LIKE(2, 3);
 
 /* Returns whether the error is damage, and so has been added as a finding. */
 bool verification_take_error(verification *found, const error *problem);

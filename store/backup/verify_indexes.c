@@ -21,26 +21,26 @@ typedef struct {
     uint64_t members[UCHAR_MAX + 1]; /* by the kind of their set */
     uint64_t undelivered;
     uint64_t totals; /* a sum that is the same however the jobs are grouped into counters */
-} census;
+} index_counts;
 
-static uint64_t weigh(const char *batch, const job_total *total)
+static uint64_t hash_total(const char *batch, const job_total *total)
 {
-    uint64_t weight =
+    uint64_t hash =
         XXH3_64bits_withSeed(batch, strlen(batch), total->state * JOB_KINDS + total->kind);
-    weight = XXH3_64bits_withSeed(total->gateway.text, strlen(total->gateway.text), weight);
-    weight = XXH3_64bits_withSeed(total->currency.code, strlen(total->currency.code), weight);
-    return (weight | 1) * (uint64_t)total->count +
-           (XXH3_64bits(&weight, sizeof weight) | 1) * (uint64_t)total->minor_units;
+    hash = XXH3_64bits_withSeed(total->gateway.text, strlen(total->gateway.text), hash);
+    hash = XXH3_64bits_withSeed(total->currency.code, strlen(total->currency.code), hash);
+    return (hash | 1) * (uint64_t)total->count +
+           (XXH3_64bits(&hash, sizeof hash) | 1) * (uint64_t)total->minor_units;
 }
 
 static bool is_in_set(transaction *open, const job *subject, set_name name, bool belongs,
-                      census *wanted)
+                      index_counts *wanted)
 {
     wanted->members[name.kind] += belongs ? 1 : 0;
     return !belongs || set_has(open, name, subject->number.value);
 }
 
-static bool is_in_its_sets(transaction *open, const job *subject, census *wanted)
+static bool is_in_its_sets(transaction *open, const job *subject, index_counts *wanted)
 {
     const job_request *request = &subject->request;
     const job_status *status = &subject->status;
@@ -89,7 +89,7 @@ static bool is_found_by_its_names(transaction *open, const job *subject)
            is_found_by(open, subject, NAME_GATEWAY_ID, subject->status.gateway_id.text);
 }
 
-static bool is_linked(transaction *open, const job *subject, census *wanted)
+static bool is_linked(transaction *open, const job *subject, index_counts *wanted)
 {
     const job_status *status = &subject->status;
     bool in_line = job_stands_in_line(subject);
@@ -123,7 +123,8 @@ static bool was_created_in(created_range range, const job *subject)
     return range.earliest.unix_ms <= at_ms && at_ms <= range.latest.unix_ms;
 }
 
-static void verify_job(transaction *open, const job *subject, census *wanted, verification *found)
+static void verify_job(transaction *open, const job *subject, index_counts *wanted,
+                       damage_list *found)
 {
     const job_request *request = &subject->request;
     const struct {
@@ -141,44 +142,44 @@ static void verify_job(transaction *open, const job *subject, census *wanted, ve
     };
     for (size_t i = 0; i < COUNT_OF(checks) && !transaction_failed(open); i++)
         if (!checks[i].holds)
-            findings_add(&found->damage, "job \"%s\": %s", request->id.text, checks[i].otherwise);
+            damage_add(found, "job \"%s\": %s", request->id.text, checks[i].otherwise);
     job_total own = { request->gateway,
                       subject->status.state,
                       request->kind,
                       request->amount.currency,
                       1,
                       request->amount.minor_units };
-    wanted->totals +=
-        weigh("", &own) + (request->batch.text[0] != '\0' ? weigh(request->batch.text, &own) : 0);
+    wanted->totals += hash_total("", &own) +
+                      (request->batch.text[0] != '\0' ? hash_total(request->batch.text, &own) : 0);
     wanted->undelivered += subject->status.undelivered;
 }
 
 typedef struct {
     label batch;
     uint64_t sum;
-} weighing;
+} batch_hash;
 
-static void weigh_counter(void *visitor, const job_total *total)
+static void hash_counter(void *visitor, const job_total *total)
 {
-    weighing *scale = visitor;
-    scale->sum += weigh(scale->batch.text, total);
+    batch_hash *sums = visitor;
+    sums->sum += hash_total(sums->batch.text, total);
 }
 
-static uint64_t weigh_counters(transaction *open)
+static uint64_t hash_counters(transaction *open)
 {
-    weighing scale = { .sum = 0 };
+    batch_hash sums = { .sum = 0 };
     table_key key;
     key_start(&key, TAG_TOTAL);
     while (blocks_seek(open, &key, 1)) {
         key.length = 1 + strnlen(key.bytes + 1, key.length - 1);
-        if (TEXT_COPY(scale.batch.text, ((span){ key.bytes + 1, key.length - 1 })))
-            totals_visit(open, &scale.batch, weigh_counter, &scale);
+        if (TEXT_COPY(sums.batch.text, ((span){ key.bytes + 1, key.length - 1 })))
+            totals_visit(open, &sums.batch, hash_counter, &sums);
         key_add_byte(&key, 1);
     }
-    return scale.sum;
+    return sums.sum;
 }
 
-static void count_entries(transaction *open, table which, census *present)
+static void count_entries(transaction *open, table which, index_counts *present)
 {
     table_key key = { 0 };
     while (table_walk(open, which, &key, NULL)) {
@@ -193,8 +194,8 @@ static void count_entries(transaction *open, table which, census *present)
 }
 
 /* Of each job's deliveries to a receiver, one is due or leased. */
-static void verify_deliveries(transaction *open, census *wanted, census *present,
-                              verification *found)
+static void verify_deliveries(transaction *open, index_counts *wanted, index_counts *present,
+                              damage_list *found)
 {
     table_key key;
     table_key last = { 0 };
@@ -203,13 +204,14 @@ static void verify_deliveries(transaction *open, census *wanted, census *present
         endpoint_name receiver = key_endpoint(&key);
         event_number number = { key_number_from_end(&key, 0) };
         uint64_t subject = key_number_from_end(&key, 1);
-        event told;
+        event announced;
         error unread;
-        if (!events_read(open, number, &told, &unread) || told.job.number.value != subject ||
+        if (!events_read(open, number, &announced, &unread) ||
+            announced.job.number.value != subject ||
             !set_has(open, (set_name){ SET_OWED, receiver.text }, number.value))
-            findings_add(&found->damage,
-                         "the delivery of event %" PRIu64 " to %s does not agree with the feed",
-                         number.value, receiver.text);
+            damage_add(found,
+                       "the delivery of event %" PRIu64 " to %s does not agree with the feed",
+                       number.value, receiver.text);
         bool is_first = key.length != last.length || key.length < sizeof number ||
                         memcmp(key.bytes, last.bytes, key.length - sizeof number) != 0;
         wanted->entries[TAG_DELIVERY] += is_first ? 1 : 0;
@@ -221,11 +223,11 @@ static void verify_deliveries(transaction *open, census *wanted, census *present
         endpoint_name receiver = key_endpoint(&key);
         backlog += outbox_measure(open, &receiver).backlog;
     }
-    verify_count(found, "deliveries in the backlogs", backlog, wanted->members[SET_OWED]);
+    damage_check_count(found, "deliveries in the backlogs", backlog, wanted->members[SET_OWED]);
 }
 
-static void compare(const transaction *open, const census *present, const census *wanted,
-                    verification *found)
+static void compare(const transaction *open, const index_counts *present,
+                    const index_counts *wanted, damage_list *found)
 {
     static const struct {
         set_kind kind;
@@ -246,27 +248,29 @@ static void compare(const transaction *open, const census *present, const census
     };
     const uint64_t *entries = present->entries;
     for (size_t i = 0; i < COUNT_OF(sets); i++)
-        verify_count(found, sets[i].what, present->members[sets[i].kind],
-                     wanted->members[sets[i].kind]);
-    verify_count(found, "calls and deadlines queued", entries[TAG_CALL] + entries[TAG_DEADLINE],
-                 wanted->entries[TAG_CALL]);
-    verify_count(found, "deliveries queued", entries[TAG_DELIVERY] + entries[TAG_DELIVERY_LEASE],
-                 wanted->entries[TAG_DELIVERY]);
-    verify_count(found, "places in the lines of order keys", entries[TAG_ORDER],
-                 wanted->entries[TAG_ORDER]);
-    verify_count(found, "links to refunds", entries[TAG_REFUND], wanted->entries[TAG_REFUND]);
-    verify_count(found, "deliveries owed for jobs", present->undelivered, wanted->undelivered);
-    verify_count(found, "leases counted", open->head.leases, wanted->members[SET_LEASED]);
-    verify_count(found, "jobs counted as set aside", open->head.damaged_jobs,
-                 present->members[SET_DAMAGED]);
+        damage_check_count(found, sets[i].what, present->members[sets[i].kind],
+                           wanted->members[sets[i].kind]);
+    damage_check_count(found, "calls and deadlines queued",
+                       entries[TAG_CALL] + entries[TAG_DEADLINE], wanted->entries[TAG_CALL]);
+    damage_check_count(found, "deliveries queued",
+                       entries[TAG_DELIVERY] + entries[TAG_DELIVERY_LEASE],
+                       wanted->entries[TAG_DELIVERY]);
+    damage_check_count(found, "places in the lines of order keys", entries[TAG_ORDER],
+                       wanted->entries[TAG_ORDER]);
+    damage_check_count(found, "links to refunds", entries[TAG_REFUND], wanted->entries[TAG_REFUND]);
+    damage_check_count(found, "deliveries owed for jobs", present->undelivered,
+                       wanted->undelivered);
+    damage_check_count(found, "leases counted", open->head.leases, wanted->members[SET_LEASED]);
+    damage_check_count(found, "jobs counted as set aside", open->head.damaged_jobs,
+                       present->members[SET_DAMAGED]);
     if (present->totals != wanted->totals)
-        findings_add(&found->damage, "the totals by state differ from the jobs");
+        damage_add(found, "the totals by state differ from the jobs");
 }
 
-void verify_indexes(transaction *open, verification *found)
+void verify_indexes(transaction *open, damage_list *found)
 {
-    census wanted = { .totals = 0 };
-    census present = { .totals = weigh_counters(open) };
+    index_counts wanted = { .totals = 0 };
+    index_counts present = { .totals = hash_counters(open) };
     lookup_verify(open);
     job subject;
     error unread;
@@ -278,13 +282,4 @@ void verify_indexes(transaction *open, verification *found)
     verify_deliveries(open, &wanted, &present, found);
     if (!transaction_failed(open))
         compare(open, &present, &wanted, found);
-}
-
-void verify_list_set_aside(transaction *open, verification *found)
-{
-    job_number number = { 0 };
-    while ((number.value = set_next(open, (set_name){ SET_DAMAGED, "" }, number.value + 1)) != 0)
-        findings_add(&found->set_aside,
-                     "%sjob number %" PRIu64 " is set aside, and will not be sent",
-                     verify_name_of(open, number).text, number.value);
 }

@@ -14,8 +14,7 @@ block_cache *blocks_new(void);
 const void *block_read(transaction *open, const table_key *key);
 void *block_change(transaction *open, const table_key *key);
 
-/* Moves `key` to the first stored block that is not before it and shares its first `prefix` bytes.
- */
+/* As table_seek, among the stored blocks. */
 bool blocks_seek(transaction *open, table_key *key, size_t prefix);
 
 void blocks_flush(transaction *open);

@@ -11,10 +11,16 @@ enum {
     /* For manual actions, and for the pages that any commit must copy. */
     FLOOR_BYTES = 8 << 20,
     /* Jobs already taken get this much further than new ones. */
-    HEADWAY_BYTES = 16 << 20,
+    ACCEPTED_JOBS_BYTES = 16 << 20,
     /* A result's records, if it shares no page with another. */
     RESULT_BYTES = 12 << 10,
 };
+
+void ledger_free_dead_readers(ledger *book)
+{
+    int freed = 0;
+    mdb_reader_check(book->environment, &freed);
+}
 
 /* Returns 0 or an errno. Another process may have grown the file already. */
 static int allocate(ledger *book, uint64_t needed)
@@ -39,14 +45,14 @@ static int allocate(ledger *book, uint64_t needed)
     return status;
 }
 
-static uint64_t spoken_for(const transaction *open)
+static uint64_t reserved_bytes(const transaction *open)
 {
     return open->used_bytes + FLOOR_BYTES + open->head.leases * RESULT_BYTES;
 }
 
 bool room_for_new_work(transaction *open, uint64_t bytes, error *problem)
 {
-    int status = allocate(open->book, spoken_for(open) + HEADWAY_BYTES + bytes);
+    int status = allocate(open->book, reserved_bytes(open) + ACCEPTED_JOBS_BYTES + bytes);
     if (status != 0)
         return FAIL(problem, ERROR_UNAVAILABLE, "the ledger cannot grow: %s", strerror(status));
     open->used_bytes += bytes;
@@ -55,7 +61,7 @@ bool room_for_new_work(transaction *open, uint64_t bytes, error *problem)
 
 uint32_t room_for_leases(transaction *open, uint32_t wanted)
 {
-    uint64_t taken = spoken_for(open);
+    uint64_t taken = reserved_bytes(open);
     if (allocate(open->book, taken + (uint64_t)wanted * RESULT_BYTES) == 0)
         return wanted;
     uint64_t allocated = open->book->allocated_bytes;

@@ -2,19 +2,12 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <unistd.h>
 #include <xxhash.h>
 
-#include "store/backup/backup.h"
 #include "store/backup/staging.h"
 #include "store/db/high_water_mark.h"
-#include "store/db/ownership.h"
 
-/* A folder that was left behind by a move must not pass for current when it is found months later.
- */
-static const duration longest_move = { 24 * INT64_C(3600000) };
-
-uint64_t place_of(const ledger *book)
+uint64_t file_identity_of(const ledger *book)
 {
     struct statx file = { 0 };
     if (statx(book->file, "", AT_EMPTY_PATH, STATX_INO | STATX_BTIME, &file) != 0)
@@ -27,7 +20,7 @@ uint64_t place_of(const ledger *book)
            1;
 }
 
-bool place_admits(ledger *book, const char *folder, error *problem)
+bool file_identity_check(ledger *book, const char *folder, error *problem)
 {
     const ledger_identity *identity = &book->identity;
     if (identity->copied.wall.unix_ms != 0)
@@ -35,7 +28,7 @@ bool place_admits(ledger *book, const char *folder, error *problem)
                     "ledger.mdb in %s is a backup, and not a ledger: take it in with `bursar "
                     "recover`",
                     folder);
-    if (identity->moved_at.unix_ms != 0 && identity->place == place_of(book))
+    if (identity->moved_at.unix_ms != 0 && identity->place == file_identity_of(book))
         return FAIL(problem, ERROR_CONFLICT,
                     "the ledger in %s was closed for a move at %s, and this is the file that was "
                     "left behind, unless it was only renamed. Use the ledger at its new place, or "
@@ -48,7 +41,7 @@ bool place_admits(ledger *book, const char *folder, error *problem)
                     "finish the move with `bursar move --here`. If it has, this is an old copy: "
                     "take it in with `bursar recover`",
                     folder, wall_time_format(identity->moved_at).text);
-    if (identity->place != 0 && identity->place != place_of(book))
+    if (identity->place != 0 && identity->place != file_identity_of(book))
         return FAIL(
             problem, ERROR_CONFLICT,
             "the ledger in %s is a copy, and would pay again whatever its original has paid "
@@ -58,53 +51,11 @@ bool place_admits(ledger *book, const char *folder, error *problem)
     return high_water_mark_check(book, folder, problem);
 }
 
-void place_take(transaction *open)
+void file_identity_claim(transaction *open)
 {
     ledger_identity identity = open->book->identity;
     identity.copied = (clock_reading){ .boot_us = 0 };
     identity.moved_at = (wall_time){ 0 };
-    identity.place = place_of(open->book);
+    identity.place = file_identity_of(open->book);
     staging_set_identity(open, &identity);
-}
-
-static bool may_arrive(ledger *book, const char *folder, error *problem)
-{
-    wall_time left = book->identity.moved_at;
-    if (left.unix_ms == 0)
-        return place_admits(book, folder, problem) &&
-               FAIL(problem, ERROR_CONFLICT, "the ledger in %s is not being moved", folder);
-    return (ledger_read_clock(book).wall.unix_ms - left.unix_ms <= longest_move.ms ||
-            FAIL(problem, ERROR_CONFLICT,
-                 "the ledger in %s was closed for a move at %s, over a day ago, and may have run "
-                 "elsewhere since: take it in with `bursar recover`",
-                 folder, wall_time_format(left).text)) &&
-           high_water_mark_check(book, folder, problem);
-}
-
-static bool write_move(ledger *book, move_step step, error *problem)
-{
-    transaction *open = ledger_begin(book, LEDGER_WRITE, problem);
-    if (open == NULL)
-        return false;
-    ledger_identity identity = book->identity;
-    identity.moved_at = open->now.wall;
-    if (step == MOVE_ARRIVE)
-        place_take(open);
-    else
-        staging_set_identity(open, &identity);
-    return ledger_end(open, problem);
-}
-
-bool ledger_move(const char *folder, move_step step, error *problem)
-{
-    int owner = ledger_exists(folder, problem) ? ownership_take(folder, false, problem) : -1;
-    if (owner < 0)
-        return false;
-    ledger *book = ledger_open_unchecked(folder, &(policies){ 0 }, problem);
-    bool done = book != NULL &&
-                (step == MOVE_ARRIVE ? may_arrive : place_admits)(book, folder, problem) &&
-                write_move(book, step, problem);
-    ledger_close(book);
-    close(owner);
-    return done;
 }

@@ -7,11 +7,11 @@
 #include "store/db/tables.h"
 
 /* Of the open file. Never 0. */
-uint64_t place_of(const ledger *book);
+uint64_t file_identity_of(const ledger *book);
 
 /* Whether the ledger may be used as it is: it is no backup, no copy, not being moved, and not
  * behind its high-water mark. The error says what takes it in. */
-bool place_admits(ledger *book, const char *folder, error *problem);
+bool file_identity_check(ledger *book, const char *folder, error *problem);
 
 /* Makes the open file the ledger's own. */
-void place_take(transaction *open);
+void file_identity_claim(transaction *open);

@@ -48,6 +48,6 @@ typedef struct {
     uint64_t secret_seed; /* so that nobody can choose ids whose digests collide */
     wall_time created_at;
     clock_reading copied; /* in a backup or an export, from before it was taken; else zero */
-    uint64_t place;       /* place_of its own file; 0 in format 1 */
+    uint64_t place;       /* file_identity_of its own file; 0 in format 1 */
     wall_time moved_at;   /* while it is closed for a move */
 } ledger_identity;

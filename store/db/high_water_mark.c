@@ -6,7 +6,7 @@
 
 #include "store/db/folder.h"
 
-static const char high_water_mark_name[] = "witness";
+static const char file_name[] = "witness";
 
 uint64_t high_water_mark_progress(const ledger_head *head)
 {
@@ -14,7 +14,7 @@ uint64_t high_water_mark_progress(const ledger_head *head)
 }
 
 /* So that the high-water mark of an earlier ledger in the same folder counts for nothing. */
-static span checksum_of(const ledger *book)
+static span checksum_key(const ledger *book)
 {
     return (span){ (const char *)&book->identity.secret_seed, sizeof book->identity.secret_seed };
 }
@@ -25,27 +25,27 @@ static uint64_t read_high_water_mark(const ledger *book)
     ssize_t length = pread(book->high_water_mark, bytes, sizeof bytes, 0);
     span record = { bytes, length > 0 ? (size_t)length : 0 };
     uint64_t progress = 0;
-    if (record_strip_checksum(checksum_of(book), &record) && record.length == sizeof progress)
+    if (record_strip_checksum(checksum_key(book), &record) && record.length == sizeof progress)
         memcpy(&progress, record.bytes, sizeof progress);
     return progress;
 }
 
 bool high_water_mark_open(ledger *book, const char *folder, error *problem)
 {
-    book->high_water_mark = folder_open_lock(folder, high_water_mark_name, problem);
+    book->high_water_mark = folder_open_lock(folder, file_name, problem);
     return book->high_water_mark >= 0;
 }
 
 bool high_water_mark_check(ledger *book, const char *folder, error *problem)
 {
     /* The high-water mark first, since others may be committing. */
-    uint64_t witnessed = read_high_water_mark(book);
+    uint64_t mark = read_high_water_mark(book);
     transaction *open = ledger_begin(book, LEDGER_READ, problem);
     if (open == NULL)
         return false;
     uint64_t reached = high_water_mark_progress(&open->head);
     return ledger_end(open, problem) &&
-           (reached >= witnessed ||
+           (reached >= mark ||
             FAIL(problem, ERROR_DAMAGED,
                  "the ledger in %s has lost its latest commits: it is damaged, or an older copy, "
                  "and would pay again what was paid since. Take it in with `bursar recover`",
@@ -55,14 +55,14 @@ bool high_water_mark_check(ledger *book, const char *folder, error *problem)
 bool high_water_mark_saw_work(const char *folder)
 {
     struct stat file;
-    return stat(folder_file(folder, high_water_mark_name).text, &file) == 0 && file.st_size > 0;
+    return stat(folder_file(folder, file_name).text, &file) == 0 && file.st_size > 0;
 }
 
 void high_water_mark_clear(const char *folder)
 {
     /* Too short for a record, and yet not empty. */
     if (high_water_mark_saw_work(folder))
-        (void)!truncate(folder_file(folder, high_water_mark_name).text, 1);
+        (void)!truncate(folder_file(folder, file_name).text, 1);
 }
 
 void high_water_mark_note(ledger *book, uint64_t progress)
@@ -70,8 +70,7 @@ void high_water_mark_note(ledger *book, uint64_t progress)
     buffer *record = &book->scratch;
     buffer_cut(record, 0);
     buffer_add(record, &progress, sizeof progress);
-    record_add_checksum(checksum_of(book), record, 0);
-    /* If this fails, or two processes come in the wrong order, the high-water mark is merely
-     * behind. */
+    record_add_checksum(checksum_key(book), record, 0);
+    /* If this fails, or two processes come in the wrong order, the mark is merely behind. */
     (void)!pwrite(book->high_water_mark, record->bytes, record->length, 0);
 }

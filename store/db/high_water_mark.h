@@ -20,6 +20,5 @@ void high_water_mark_note(ledger *book, uint64_t progress);
 
 /* Whether a ledger in that folder has ever had a job. */
 bool high_water_mark_saw_work(const char *folder);
-/* For a folder whose ledger is in recovery: the high-water mark forgets how far the last one had
- * been. */
+/* For a folder whose ledger is in recovery: forgets how far the last ledger had been. */
 void high_water_mark_clear(const char *folder);

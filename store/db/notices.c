@@ -6,7 +6,7 @@ static const struct {
     log_level level;
     const char *of_one;
     const char *of_more;
-} request_fingerprints[NOTICE_KINDS] = {
+} messages[NOTICE_KINDS] = {
     [NOTICE_REVIEW] = { LEVEL_WARNING, "a job needs review",
                         "more jobs need review, which `bursar list --state review` shows" },
     [NOTICE_SET_ASIDE] = { LEVEL_ERROR, "a job is set aside and will not be sent",
@@ -23,10 +23,10 @@ static const struct {
 typedef struct {
     int64_t ends_us;
     uint64_t count;
-} period;
+} log_window;
 
 /* Not the ledger's, which is opened anew after a failure. */
-static period periods[NOTICE_KINDS];
+static log_window windows[NOTICE_KINDS];
 
 void notices_hold(held_notices *held, notice_kind kind, const notice *news)
 {
@@ -44,26 +44,26 @@ void notices_hold_review(held_notices *held, const job *subject)
 
 static void write_one(notice_kind kind, const notice *news)
 {
-    log_about(request_fingerprints[kind].level,
+    log_about(messages[kind].level,
               ABOUT(.job = news->job.text, .job_number = news->number.value,
                     .gateway = news->gateway.text, .receiver = news->receiver.text,
                     .event = news->event.value, .reason = news->why.text),
-              "%s", request_fingerprints[kind].of_one);
+              "%s", messages[kind].of_one);
 }
 
 static void write_kind(const held_notices *held, notice_kind kind)
 {
-    period *present = &periods[kind];
+    log_window *window = &windows[kind];
     int64_t now_us = clock_boot_us();
-    if (now_us >= present->ends_us)
-        *present = (period){ .ends_us = now_us + MINUTES(NOTICE_PERIOD_MINUTES).ms * 1000 };
-    for (uint64_t i = 0; i < held->counts[kind] && present->count <= NOTICES_IN_A_PERIOD; i++) {
-        if (present->count++ < NOTICES_IN_A_PERIOD)
+    if (now_us >= window->ends_us)
+        *window = (log_window){ .ends_us = now_us + MINUTES(NOTICE_PERIOD_MINUTES).ms * 1000 };
+    for (uint64_t i = 0; i < held->counts[kind] && window->count <= NOTICES_IN_A_PERIOD; i++) {
+        if (window->count++ < NOTICES_IN_A_PERIOD)
             write_one(kind, &held->first[kind][i]);
         else
-            log_about(request_fingerprints[kind].level, ABOUT(0),
-                      "%s; they are not logged for up to %d minutes",
-                      request_fingerprints[kind].of_more, NOTICE_PERIOD_MINUTES);
+            log_about(messages[kind].level, ABOUT(0),
+                      "%s; they are not logged for up to %d minutes", messages[kind].of_more,
+                      NOTICE_PERIOD_MINUTES);
     }
 }
 

@@ -88,7 +88,6 @@ extern const record_schema request_schema;
 
 /* A run of requests, each after its length. `request_pack` adds one. */
 void request_pack(const job_request *request, buffer *out);
-/* Takes the first off `rest`. False if it is damaged or cut short. `request` borrows from `rest`.
- */
+/* As record_unpack. */
 bool request_unpack(span *rest, job_request *request);
 size_t request_count(span packed);

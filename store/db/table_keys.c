@@ -16,6 +16,18 @@ void key_start(table_key *key, key_tag tag)
     key_add_byte(key, tag);
 }
 
+void key_start_numbered(table_key *key, key_tag tag, uint64_t number)
+{
+    key_start(key, tag);
+    key_add_number(key, number);
+}
+
+void key_start_named(table_key *key, key_tag tag, const char *name)
+{
+    key_start(key, tag);
+    key_add_text(key, name);
+}
+
 void key_add_byte(table_key *key, unsigned value)
 {
     key_add(key, &(uint8_t){ (uint8_t)value }, 1);

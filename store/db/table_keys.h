@@ -39,6 +39,9 @@ typedef struct {
 } table_key;
 
 void key_start(table_key *key, key_tag tag);
+/* A tag, and what most often follows one. */
+void key_start_numbered(table_key *key, key_tag tag, uint64_t number);
+void key_start_named(table_key *key, key_tag tag, const char *name);
 void key_add_byte(table_key *key, unsigned value);
 void key_add_number(table_key *key, uint64_t value);
 /* With its terminator, so that no text is the beginning of another. */

@@ -64,8 +64,8 @@ static void set_time(transaction *open)
     ledger_head *head = &open->head;
     clock_reading reading = ledger_read_clock(open->book);
     int64_t boot_ms = reading.boot_us / 1000;
-    /* After a reboot, steady time goes on from the last write: it never counts time that it cannot
-     * vouch for. Nor does it go back, should a machine be rolled back to a snapshot. */
+    /* After a reboot, steady time goes on from the last write: it never counts time that it did not
+     * measure. Nor does it go back, should a machine be rolled back to a snapshot. */
     if (strcmp(reading.boot_id, head->boot_id) != 0 ||
         boot_ms + head->steady_offset_ms < head->last_write.ms) {
         memcpy(head->boot_id, reading.boot_id, sizeof head->boot_id);
@@ -145,7 +145,7 @@ transaction *ledger_begin(ledger *book, ledger_access access, error *problem)
     return NULL;
 }
 
-static void write_what_was_held_back(transaction *open)
+static void flush_cached_writes(transaction *open)
 {
     blocks_flush(open);
     lookup_flush(open);
@@ -177,7 +177,7 @@ bool ledger_end(transaction *open, error *problem)
 {
     ledger *book = open->book;
     if (open->writable)
-        write_what_was_held_back(open);
+        flush_cached_writes(open);
     for (table which = 0; which < TABLES; which++)
         if (open->cursors[which] != NULL)
             mdb_cursor_close(open->cursors[which]);
@@ -198,12 +198,6 @@ bool ledger_end(transaction *open, error *problem)
     book->rules_are_logged = false;
     *problem = open->failure;
     return false;
-}
-
-void ledger_free_dead_readers(ledger *book)
-{
-    int freed = 0;
-    mdb_reader_check(book->environment, &freed);
 }
 
 instant ledger_now(const transaction *open)

@@ -129,24 +129,24 @@ static bool separate(transaction *open, admission *intake, buffer *requests, buf
     bool fit = true;
     for (span rest = intake->packed; fit && rest.length > 0; intake->culprit += fit) {
         job_request request;
-        adoption told;
+        adoption given;
         fit = (request_unpack(&rest, &request) ||
                FAIL(problem, ERROR_INVALID, "a packed job is damaged")) &&
-              adoption_extract(&request, &told, &data, problem);
-        if (fit && told.key.text[0] == '\0' && key_is_derived(request.id.text))
-            TEXT_COPY(told.key.text, span_of(request.id.text));
+              adoption_extract(&request, &given, &data, problem);
+        if (fit && given.key.text[0] == '\0' && key_is_derived(request.id.text))
+            TEXT_COPY(given.key.text, span_of(request.id.text));
         fit = fit &&
-              (told.key.text[0] == '\0' ||
-               resolve_name(open, &request, request.kind, told.key.text, &request.id, problem)) &&
+              (given.key.text[0] == '\0' ||
+               resolve_name(open, &request, request.kind, given.key.text, &request.id, problem)) &&
               (!job_kinds[request.kind].names_charge ||
                resolve_name(open, &request, KIND_CHARGE, request.charge.text, &request.charge,
                             problem));
-        if (fit && told.in_report && lacks_its_charge(open, &request, &charges)) {
+        if (fit && given.in_report && lacks_its_charge(open, &request, &charges)) {
             intake->without_charge++;
         } else if (fit) {
             request_pack(&request, requests);
             buffer_add(places, &intake->culprit, sizeof intake->culprit);
-            buffer_add(adoptions, &told, sizeof told);
+            buffer_add(adoptions, &given, sizeof given);
         }
     }
     buffer_free(&data);
@@ -154,16 +154,16 @@ static bool separate(transaction *open, admission *intake, buffer *requests, buf
     return fit;
 }
 
-static void add_account(buffer *note, const adoption *told)
+static void describe_adoption(buffer *note, const adoption *given)
 {
     buffer_printf(note, "Adopted as %s under key \"%s\" and id \"%s\".",
-                  told->state == STATE_REVIEW ? "unknown" : job_state_name(told->state),
-                  told->key.text, told->id.text);
+                  given->state == STATE_REVIEW ? "unknown" : job_state_name(given->state),
+                  given->key.text, given->id.text);
 }
 
 /* Returns whether it is news. Under a check a job that would be new is not there. */
-static bool tell(transaction *open, const admission *intake, const job_request *request,
-                 const adoption *told)
+static bool apply_adoption(transaction *open, const admission *intake, const job_request *request,
+                           const adoption *given)
 {
     job subject;
     error problem;
@@ -171,8 +171,9 @@ static bool tell(transaction *open, const admission *intake, const job_request *
         jobs_find(open, &request->id, &subject, &problem) ||
         (problem.kind == ERROR_NOT_FOUND && adopted_find_alias(open, request, &subject, &problem));
     buffer note = { 0 };
-    add_account(&note, told);
-    bool is_news = !found || !seen_rows_were_told(open, &subject, INPUT_ADOPT, buffer_span(&note));
+    describe_adoption(&note, given);
+    bool is_news =
+        !found || !jobs_history_has_note(open, &subject, INPUT_ADOPT, buffer_span(&note));
     if (intake->reason.length > 0)
         buffer_printf(&note, " %.*s", SPAN_ARGUMENTS(intake->reason));
     if (is_news && !intake->check_only) {
@@ -180,12 +181,12 @@ static bool tell(transaction *open, const admission *intake, const job_request *
             .kind = INPUT_ADOPT,
             .attempt = found ? subject.status.attempt : 0,
             .answer = { .verdict =
-                            told->state == STATE_SUCCEEDED ? VERDICT_SUCCEEDED : VERDICT_UNKNOWN,
-                        .id = told->id,
-                        .key = told->key },
+                            given->state == STATE_SUCCEEDED ? VERDICT_SUCCEEDED : VERDICT_UNKNOWN,
+                        .id = given->id,
+                        .key = given->key },
             .recovery_gap = recovery_open_gap(open),
-            .adopted_as = told->state,
-            .adopted_time = told->at,
+            .adopted_as = given->state,
+            .adopted_time = given->at,
             .details = { .actor = intake->actor, .note = buffer_span(&note) },
         };
         /* Left as it is, a new job would be sent. So the whole transaction must fail. */
@@ -196,21 +197,21 @@ static bool tell(transaction *open, const admission *intake, const job_request *
     return is_news;
 }
 
-/* The requests that have yet to be told what became of them. */
+/* The requests that have yet to get their adoptions. */
 typedef struct {
     transaction *open;
     admission *intake;
     span rest;
     const adoption *next;
-} teller;
+} pending_adoptions;
 
 /* `last` is NULL for all that are left. */
-static void tell_up_to(teller *turn, const job_id *last)
+static void apply_up_to(pending_adoptions *pending, const job_id *last)
 {
-    admission *intake = turn->intake;
-    for (job_request request; request_unpack(&turn->rest, &request);) {
-        ++*(tell(turn->open, intake, &request, turn->next++) ? &intake->created
-                                                             : &intake->repeated);
+    admission *intake = pending->intake;
+    for (job_request request; request_unpack(&pending->rest, &request);) {
+        ++*(apply_adoption(pending->open, intake, &request, pending->next++) ? &intake->created
+                                                                             : &intake->repeated);
         if (last != NULL && strcmp(request.id.text, last->text) == 0)
             return;
     }
@@ -218,10 +219,10 @@ static void tell_up_to(teller *turn, const job_id *last)
 
 /* A refund is stored as pending, and so claims its amount. One that failed must give that back
  * before the next is stored. */
-static void tell_when_stored(void *turn, const job *subject, bool is_new)
+static void apply_when_stored(void *pending, const job *subject, bool is_new)
 {
     if (is_new)
-        tell_up_to(turn, &subject->request.id);
+        apply_up_to(pending, &subject->request.id);
 }
 
 bool ledger_adopt(transaction *open, admission *intake, error *problem)
@@ -233,12 +234,13 @@ bool ledger_adopt(transaction *open, admission *intake, error *problem)
     bool fit =
         separate(open, intake, &requests, &adoptions, &places, problem) &&
         (intake->check_only || room_for_new_work(open, intake->culprit * ADOPTION_BYTES, problem));
-    teller turn = { open, intake, buffer_span(&requests), (const void *)adoptions.bytes };
-    admission plain = { .packed = turn.rest,
+    pending_adoptions pending = { open, intake, buffer_span(&requests),
+                                  (const void *)adoptions.bytes };
+    admission plain = { .packed = pending.rest,
                         .check_only = intake->check_only,
-                        .adoptions = turn.next,
-                        .visit = tell_when_stored,
-                        .visitor = &turn };
+                        .adoptions = pending.next,
+                        .visit = apply_when_stored,
+                        .visitor = &pending };
     if (fit && requests.length > 0) {
         fit = ledger_admit(open, &plain, problem);
         size_t at = plain.culprit * sizeof intake->culprit;
@@ -246,7 +248,7 @@ bool ledger_adopt(transaction *open, admission *intake, error *problem)
             memcpy(&intake->culprit, places.bytes + at, sizeof intake->culprit);
     }
     if (fit)
-        tell_up_to(&turn, NULL);
+        apply_up_to(&pending, NULL);
     buffer_free(&requests);
     buffer_free(&adoptions);
     buffer_free(&places);

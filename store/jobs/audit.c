@@ -3,18 +3,12 @@
 #include "store/db/schemas.h"
 #include "store/db/tables.h"
 
-static void audit_key(table_key *key, uint64_t number)
-{
-    key_start(key, TAG_AUDIT);
-    key_add_number(key, number);
-}
-
 void audit_add(transaction *open, const audit_entry *entry)
 {
     audit_entry dated = *entry;
     dated.at = open->now.wall;
     table_key key;
-    audit_key(&key, ++open->head.last_audit);
+    key_start_numbered(&key, TAG_AUDIT, ++open->head.last_audit);
     table_write(open, TABLE_META, &key, &audit_schema, &dated);
 }
 
@@ -26,6 +20,6 @@ uint64_t audit_last(transaction *open)
 bool audit_read(transaction *open, uint64_t number, audit_entry *found)
 {
     table_key key;
-    audit_key(&key, number);
+    key_start_numbered(&key, TAG_AUDIT, number);
     return table_read(open, TABLE_META, &key, &audit_schema, found) == ERROR_NONE;
 }

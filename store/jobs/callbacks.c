@@ -1,16 +1,15 @@
-#include "store/jobs/callbacks.h"
-
-#include <stdio.h>
+/* Callbacks: which job each is about, and whether that job has had it before. gateways.h has the
+ * contract. */
 #include <string.h>
 
+#include "core/callback.h"
+#include "store/db/disk_space.h"
+#include "store/jobs/apply.h"
+#include "store/jobs/gateways.h"
 #include "store/jobs/indexes.h"
 #include "store/jobs/jobs.h"
-#include "store/reconcile/seen_rows.h"
 
-static bool can_be_about(const answer *said, const job *subject)
-{
-    return said->kinds == 0 || (said->kinds & KIND_BIT(subject->request.kind)) != 0;
-}
+enum { CALLBACK_OVERHEAD_BYTES = 512 };
 
 static bool find_by_id(transaction *open, const endpoint_name *gateway, const answer *said,
                        job *found)
@@ -22,7 +21,7 @@ static bool find_by_id(transaction *open, const endpoint_name *gateway, const an
         error unreadable;
         if (!jobs_read(open, other.number, &other, &unreadable))
             return false;
-        if (can_be_about(said, &other) && matches++ == 0)
+        if (callback_can_be_about(said, &other) && matches++ == 0)
             *found = other;
     }
     return matches == 1;
@@ -48,7 +47,7 @@ static bool find_subject(transaction *open, const endpoint_name *gateway, job_in
         if (!is_known && !said->key_is_a_hint)
             return false;
         /* Else only the id can tell, as for news of a refund that bears its charge's key. */
-        if (is_known && can_be_about(said, found) &&
+        if (is_known && callback_can_be_about(said, found) &&
             (!said->key_is_a_hint || hint_holds(open, news, found)))
             return true;
     }
@@ -58,35 +57,20 @@ static bool find_subject(transaction *open, const endpoint_name *gateway, job_in
     return TEXT_COPY(said->key.text, span_of(job_key(found)));
 }
 
-/* All events of one refund bear one name, so that it calls a person once. */
-static answer as_news_of_charge(const answer *refund)
-{
-    answer said = { .id = refund->charge_id,
-                    .key = refund->key,
-                    .key_is_a_hint = true,
-                    .kinds = KIND_BIT(KIND_CHARGE),
-                    .event = refund->event };
-    if (refund->concern == CONCERN_UNKNOWN_EVENT) {
-        said.concern = CONCERN_UNKNOWN_EVENT;
-    } else if (refund->verdict != VERDICT_DECLINED) {
-        said.concern = CONCERN_OUTSIDE_REFUND;
-        snprintf(said.event.text, sizeof said.event.text, "refund %.120s",
-                 refund->id.text[0] != '\0' ? refund->id.text : refund->key.text);
-    }
-    return said;
-}
-
-bool callbacks_address(transaction *open, const endpoint_name *gateway, job_input *news, job *found)
+/* Finds the job by the key or else the gateway id, and makes the input fit for it. */
+static bool address(transaction *open, const endpoint_name *gateway, job_input *news, job *found)
 {
     if (find_subject(open, gateway, news, found))
         return true;
     if (news->answer.charge_id.text[0] == '\0')
         return false;
-    news->answer = as_news_of_charge(&news->answer);
+    news->answer = callback_for_charge(&news->answer);
     return find_subject(open, gateway, news, found);
 }
 
-void callbacks_note_event(transaction *open, const job *subject, job_input *news, buffer *note)
+/* Gives the input its note. An event that has been raised for review once says nothing when it is
+ * delivered again. */
+static void note_event(transaction *open, const job *subject, job_input *news, buffer *note)
 {
     answer *said = &news->answer;
     if (said->event.text[0] == '\0')
@@ -94,8 +78,30 @@ void callbacks_note_event(transaction *open, const job *subject, job_input *news
     buffer_printf(note, "Event: %s.", said->event.text);
     news->details.note = buffer_span(note);
     if (said->concern != CONCERN_NONE &&
-        seen_rows_were_told(open, subject, INPUT_CALLBACK, buffer_span(note))) {
+        jobs_history_has_note(open, subject, INPUT_CALLBACK, buffer_span(note))) {
         said->concern = CONCERN_NONE;
         said->verdict = VERDICT_UNKNOWN;
     }
+}
+
+bool gateways_take_callback(transaction *open, const endpoint_name *gateway, const answer *said,
+                            span body, error *problem)
+{
+    /* The gateway sends it again, so it must not use up the room that is kept for results. */
+    if (!room_for_new_work(open, body.length + CALLBACK_OVERHEAD_BYTES, problem))
+        return false;
+    job_input news = { .kind = INPUT_CALLBACK, .answer = *said, .details.answer_body = body };
+    job subject;
+    error unmatched;
+    if (!address(open, gateway, &news, &subject)) {
+        if (!said->may_be_anothers)
+            gateways_keep_stray(open, gateway, body);
+        return true;
+    }
+    buffer note = { 0 };
+    note_event(open, &subject, &news, &note);
+    if (!ledger_apply(open, &subject, &news, &unmatched))
+        gateways_keep_stray(open, gateway, body);
+    buffer_free(&note);
+    return true;
 }

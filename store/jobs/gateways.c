@@ -3,19 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "store/db/disk_space.h"
 #include "store/db/schemas.h"
-#include "store/jobs/apply.h"
-#include "store/jobs/callbacks.h"
 #include "store/outbox/announce.h"
-
-enum { CALLBACK_OVERHEAD_BYTES = 512 };
-
-static void start_key(table_key *key, key_tag tag, const endpoint_name *gateway)
-{
-    key_start(key, tag);
-    key_add_text(key, gateway->text);
-}
 
 static void pause_for_recovery(const ledger_head *head, gateway_record *record)
 {
@@ -40,7 +29,7 @@ static void pause_for_recovery(const ledger_head *head, gateway_record *record)
 gateway_record gateways_read(transaction *open, const endpoint_name *gateway)
 {
     table_key key;
-    start_key(&key, TAG_GATEWAY, gateway);
+    key_start_named(&key, TAG_GATEWAY, gateway->text);
     gateway_record record = { 0 };
     /* It may have said "paused", so it does; resuming writes it anew. */
     if (table_read(open, TABLE_META, &key, &gateway_schema, &record) == ERROR_DAMAGED)
@@ -55,7 +44,7 @@ static void write_record(transaction *open, const endpoint_name *gateway,
                          const gateway_record *record)
 {
     table_key key;
-    start_key(&key, TAG_GATEWAY, gateway);
+    key_start_named(&key, TAG_GATEWAY, gateway->text);
     table_write(open, TABLE_META, &key, &gateway_schema, record);
 }
 
@@ -129,11 +118,11 @@ bool gateways_announce(transaction *open, const endpoint_name *gateway, bool dow
 
 static void stray_key(table_key *key, const endpoint_name *gateway, uint64_t number)
 {
-    start_key(key, TAG_STRAY, gateway);
+    key_start_named(key, TAG_STRAY, gateway->text);
     key_add_number(key, number);
 }
 
-static void keep_stray(transaction *open, const endpoint_name *gateway, span body)
+void gateways_keep_stray(transaction *open, const endpoint_name *gateway, span body)
 {
     gateway_record record = gateways_read(open, gateway);
     table_key key;
@@ -141,28 +130,6 @@ static void keep_stray(transaction *open, const endpoint_name *gateway, span bod
     table_write(open, TABLE_META, &key, &stray_schema,
                 &(stray_callback){ record.stray_callbacks, open->now.wall, body });
     write_record(open, gateway, &record);
-}
-
-bool gateways_take_callback(transaction *open, const endpoint_name *gateway, const answer *said,
-                            span body, error *problem)
-{
-    /* The gateway sends it again, so it must not use up the room that is kept for results. */
-    if (!room_for_new_work(open, body.length + CALLBACK_OVERHEAD_BYTES, problem))
-        return false;
-    job_input news = { .kind = INPUT_CALLBACK, .answer = *said, .details.answer_body = body };
-    job subject;
-    error unmatched;
-    if (!callbacks_address(open, gateway, &news, &subject)) {
-        if (!said->may_be_anothers)
-            keep_stray(open, gateway, body);
-        return true;
-    }
-    buffer note = { 0 };
-    callbacks_note_event(open, &subject, &news, &note);
-    if (!ledger_apply(open, &subject, &news, &unmatched))
-        keep_stray(open, gateway, body);
-    buffer_free(&note);
-    return true;
 }
 
 bool gateways_stray_callback(transaction *open, const endpoint_name *gateway, uint64_t number,

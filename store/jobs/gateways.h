@@ -51,6 +51,9 @@ bool gateways_announce(transaction *open, const endpoint_name *gateway, bool dow
 bool gateways_take_callback(transaction *open, const endpoint_name *gateway, const answer *said,
                             span body, error *problem);
 
+/* Keeps and counts one that matches no job. */
+void gateways_keep_stray(transaction *open, const endpoint_name *gateway, span body);
+
 typedef struct {
     uint64_t number; /* from 1, for each gateway */
     wall_time at;

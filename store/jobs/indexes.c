@@ -15,12 +15,6 @@ typedef struct {
     created_range era; /* in an era's first block */
 } created_block;
 
-static void created_key(table_key *key, job_number number)
-{
-    key_start(key, TAG_CREATED);
-    key_add_number(key, number.value / SET_BLOCK_NUMBERS);
-}
-
 static void count_in_state(transaction *open, const job *subject, job_state state, int sign)
 {
     set_mark(open, (set_name){ SET_STATE, job_state_name(state) }, subject->number.value, sign > 0);
@@ -35,8 +29,7 @@ static void mark_if_named(transaction *open, set_name name, const job *subject, 
 
 static void refund_key(table_key *key, job_number charge, job_number refund)
 {
-    key_start(key, TAG_REFUND);
-    key_add_number(key, charge.value);
+    key_start_numbered(key, TAG_REFUND, charge.value);
     key_add_number(key, refund.value);
 }
 
@@ -52,9 +45,9 @@ static void note_creation(transaction *open, const job *subject)
 {
     uint64_t number = subject->number.value;
     table_key key;
-    created_key(&key, subject->number);
+    key_start_numbered(&key, TAG_CREATED, number / SET_BLOCK_NUMBERS);
     widen(&((created_block *)block_change(open, &key))->own, subject->status.created_at);
-    created_key(&key, (job_number){ number - number % ERA_JOBS });
+    key_start_numbered(&key, TAG_CREATED, (number - number % ERA_JOBS) / SET_BLOCK_NUMBERS);
     created_range *era = &((created_block *)block_change(open, &key))->era;
     /* It covers every job of the era, or is not kept. */
     if (number == 1 || number % ERA_JOBS == 0 || era->latest.unix_ms != 0)
@@ -173,14 +166,15 @@ bool indexes_gateway_id_elsewhere(transaction *open, const job *subject, const g
 created_range indexes_created_around(transaction *open, job_number number)
 {
     table_key key;
-    created_key(&key, number);
+    key_start_numbered(&key, TAG_CREATED, number.value / SET_BLOCK_NUMBERS);
     return ((const created_block *)block_read(open, &key))->own;
 }
 
 created_range indexes_created_in_era(transaction *open, job_number number)
 {
     table_key key;
-    created_key(&key, (job_number){ number.value - number.value % ERA_JOBS });
+    uint64_t first = number.value - number.value % ERA_JOBS;
+    key_start_numbered(&key, TAG_CREATED, first / SET_BLOCK_NUMBERS);
     created_range era = ((const created_block *)block_read(open, &key))->era;
     return era.latest.unix_ms != 0 ? era : (created_range){ .latest = { INT64_MAX } };
 }

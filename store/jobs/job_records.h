@@ -1,5 +1,4 @@
-/* A job's own records, for the rest of the ledger. jobs.h has the ways to read them from outside.
- */
+/* A job's own records, for the rest of the ledger. jobs.h reads them from outside. */
 #pragma once
 
 #include "core/input.h"

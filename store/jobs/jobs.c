@@ -12,8 +12,7 @@
 
 static void revision_key(table_key *key, job_number number, uint32_t revision)
 {
-    key_start(key, TAG_REVISION);
-    key_add_number(key, number.value);
+    key_start_numbered(key, TAG_REVISION, number.value);
     key_add_number(key, revision);
 }
 
@@ -160,6 +159,19 @@ bool jobs_history(transaction *open, history_number number, history_entry *entry
            FAIL(problem, ERROR_DAMAGED, "history entry %" PRIu64 " is damaged", number.value);
 }
 
+bool jobs_history_has_note(transaction *open, const job *subject, input_kind kind, span beginning)
+{
+    error unreadable;
+    history_entry entry = { .previous = subject->status.history };
+    while (entry.previous.value != 0 && jobs_history(open, entry.previous, &entry, &unreadable)) {
+        span note = entry.details.note;
+        if (entry.kind == kind && note.length >= beginning.length &&
+            span_equals((span){ note.bytes, beginning.length }, beginning))
+            return true;
+    }
+    return false;
+}
+
 history_entry jobs_submission(const job *subject)
 {
     return (history_entry){
@@ -255,18 +267,12 @@ uint64_t job_records_prune(transaction *open, job *subject)
     return touched;
 }
 
-static void pinned_key(table_key *key, pinned_id id)
-{
-    key_start(key, TAG_PINNED);
-    key_add_number(key, id.value);
-}
-
 void job_records_keep_pinned(transaction *open, const pinned_settings *present)
 {
     if (open->pinned_kept.value == present->id.value)
         return;
     table_key key;
-    pinned_key(&key, present->id);
+    key_start_numbered(&key, TAG_PINNED, present->id.value);
     if (!table_get(open, TABLE_META, &key, NULL))
         table_write(open, TABLE_META, &key, &pinned_schema, present);
     open->pinned_kept = present->id;
@@ -275,10 +281,10 @@ void job_records_keep_pinned(transaction *open, const pinned_settings *present)
 bool job_records_pinned(transaction *open, pinned_id id, pinned_settings *found, error *problem)
 {
     table_key key;
-    pinned_key(&key, id);
+    key_start_numbered(&key, TAG_PINNED, id.value);
     return table_read(open, TABLE_META, &key, &pinned_schema, found) == ERROR_NONE ||
            FAIL(problem, ERROR_DAMAGED,
-                "the record of the terms that it was sent under is damaged");
+                "the record of the settings that it was sent under is damaged");
 }
 
 void job_records_set_aside(transaction *open, job_number number, const error *why)

@@ -22,6 +22,8 @@ job_number jobs_next_refund(transaction *open, job_number charge, job_number aft
  * its submission, is not stored: jobs_submission gives it. */
 bool jobs_history(transaction *open, history_number number, history_entry *entry, error *problem);
 history_entry jobs_submission(const job *subject);
+/* Whether the job's history has an input of this kind whose note begins so. */
+bool jobs_history_has_note(transaction *open, const job *subject, input_kind kind, span beginning);
 
 /* Empty texts and zero times match every job. Each filter has an index. */
 typedef struct {

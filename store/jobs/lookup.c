@@ -146,8 +146,9 @@ void lookup_add(transaction *open, name_kind kind, const char *name, job_number 
     buffer_add(&open->book->lookup->additions, &added, sizeof added);
 }
 
-/* How often the sweep has passed the bucket. Each time writes it, even if it is empty, sealed with
- * that count. So one that is missing, or out of date, cannot make a taken id pass for free. */
+/* How often the sweep has passed the bucket. Each time writes it, even if it is empty, with that
+ * count in its checksum. So one that is missing, or out of date, cannot make a taken id pass for
+ * free. */
 static uint64_t times_swept(const lookup *index, uint64_t bucket)
 {
     return (index->swept + BUCKETS - 1 - bucket) / BUCKETS;

@@ -2,15 +2,9 @@
 
 #include "store/db/tables.h"
 
-static void start_line(table_key *key, const label *order_key)
-{
-    key_start(key, TAG_ORDER);
-    key_add_text(key, order_key->text);
-}
-
 static void line_key(table_key *key, const job *subject)
 {
-    start_line(key, &subject->request.order_key);
+    key_start_named(key, TAG_ORDER, subject->request.order_key.text);
     key_add_number(key, subject->status.order_ticket);
     key_add_number(key, subject->number.value);
 }
@@ -52,7 +46,7 @@ bool order_holds(transaction *open, const job *subject)
 job_number order_first(transaction *open, const label *order_key)
 {
     table_key key;
-    start_line(&key, order_key);
+    key_start_named(&key, TAG_ORDER, order_key->text);
     bool found = table_seek(open, TABLE_LINKS, &key, key.length, NULL);
     return (job_number){ found ? key_number_from_end(&key, 0) : 0 };
 }

@@ -38,23 +38,23 @@ static const record_field report_fields[] = {
 };
 static const record_schema report_schema = RECORD_SCHEMA_WITH_SPANS(report_fields);
 
-void report_encode(const report *told, buffer *out)
+void report_encode(const report *outcome, buffer *out)
 {
-    record_encode(&report_schema, (span){ 0 }, told, out);
+    record_encode(&report_schema, (span){ 0 }, outcome, out);
 }
 
 bool report_apply(transaction *open, span message)
 {
-    report told = { .job = { 0 } };
-    if (!record_decode(&report_schema, (span){ 0 }, message, &told))
+    report outcome = { .job = { 0 } };
+    if (!record_decode(&report_schema, (span){ 0 }, message, &outcome))
         return false;
-    if (told.job.value == 0) {
-        outbox_settle(open, &told.delivery, told.outcome, &told.input.answer.code);
+    if (outcome.job.value == 0) {
+        outbox_settle(open, &outcome.delivery, outcome.outcome, &outcome.input.answer.code);
         return true;
     }
-    if (told.input.kind != INPUT_ANSWER && told.input.kind != INPUT_LEASE_RETURNED)
+    if (outcome.input.kind != INPUT_ANSWER && outcome.input.kind != INPUT_LEASE_RETURNED)
         return false;
     job subject;
-    (void)ledger_apply_to(open, told.job, &told.input, &subject);
+    (void)ledger_apply_to(open, outcome.job, &outcome.input, &subject);
     return true;
 }

@@ -8,7 +8,7 @@ typedef struct {
     /* Of a job: INPUT_ANSWER or INPUT_LEASE_RETURNED. */
     job_number job;
     job_input input;
-    /* Or of a delivery, if `job` is 0. Why it failed is in happened.answer.code. */
+    /* Or of a delivery, if `job` is 0. Why it failed is in input.answer.code. */
     delivery delivery;
     delivery_outcome outcome;
 } report;
@@ -16,8 +16,7 @@ typedef struct {
 /* A report is at most this much longer than the spans in its details. */
 enum { REPORT_OVERHEAD_BYTES = 768 + sizeof(payment_link) };
 
-void report_encode(const report *told, buffer *out);
+void report_encode(const report *outcome, buffer *out);
 
-/* False, having changed nothing, if the message is no sound report. Applying one twice is harmless.
- */
+/* False, having changed nothing, if the message is no sound report. A repeat is harmless. */
 bool report_apply(transaction *open, span message);

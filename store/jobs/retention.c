@@ -20,8 +20,8 @@ static duration pass_interval(duration keep)
 
 static void look_again_in(pruning *progress, int64_t wait_ms)
 {
-    if (wait_ms < progress->next_ripe.ms)
-        progress->next_ripe.ms = wait_ms;
+    if (wait_ms < progress->next_wait.ms)
+        progress->next_wait.ms = wait_ms;
 }
 
 static bool is_old(const transaction *open, wall_time at, pruning *progress)
@@ -40,7 +40,7 @@ static bool is_decided(const job *subject)
 }
 
 /* Returns how many records it touched. One that is undecided will be young again when it is not. */
-static uint64_t prune_if_ripe(transaction *open, job *subject, pruning *progress)
+static uint64_t prune_if_old(transaction *open, job *subject, pruning *progress)
 {
     const job_status before = subject->status;
     if (!is_decided(subject) || !is_old(open, before.updated_at, progress))
@@ -72,18 +72,19 @@ static bool prune_jobs(transaction *open, pruning *progress)
             !is_old(open, subject.status.created_at, progress))
             return true;
         if (readable)
-            touched += prune_if_ripe(open, &subject, progress);
+            touched += prune_if_old(open, &subject, progress);
         *number = next;
     }
     return false;
 }
 
-static bool is_of_an_open_job(transaction *open, const event *told)
+static bool is_of_an_open_job(transaction *open, const event *announced)
 {
     job subject;
     error unreadable;
-    return told->kind == EVENT_JOB && (!jobs_read(open, told->job.number, &subject, &unreadable) ||
-                                       !job_state_is_final(subject.status.state));
+    return announced->kind == EVENT_JOB &&
+           (!jobs_read(open, announced->job.number, &subject, &unreadable) ||
+            !job_state_is_final(subject.status.state));
 }
 
 static bool prune_events(transaction *open, pruning *progress)
@@ -91,12 +92,12 @@ static bool prune_events(transaction *open, pruning *progress)
     event_number owed = outbox_oldest_owed(open);
     for (uint32_t count = 0; count < STEP_RECORDS; count++) {
         event_number number = events_next(open, open->head.events_pruned);
-        event told;
+        event announced;
         error unreadable;
-        if (number.value == 0 || !events_read(open, number, &told, &unreadable) ||
-            !is_old(open, told.at, progress))
+        if (number.value == 0 || !events_read(open, number, &announced, &unreadable) ||
+            !is_old(open, announced.at, progress))
             return true;
-        if (number.value == owed.value || is_of_an_open_job(open, &told)) {
+        if (number.value == owed.value || is_of_an_open_job(open, &announced)) {
             look_again_in(progress, 0);
             return true;
         }
@@ -115,12 +116,12 @@ void retention_step(transaction *open, duration keep, pruning *progress)
     if (open->now_boot_us < progress->due_us)
         return;
     if (!progress->in_pass)
-        *progress = (pruning){ .keep = keep, .next_ripe = keep };
+        *progress = (pruning){ .keep = keep, .next_wait = keep };
     /* A job that has yet to take in a recovery may not be as final as it looks. */
     bool jobs_are_done = open->head.forgetting.value == 0 && prune_jobs(open, progress);
     progress->in_pass = !prune_events(open, progress) || !jobs_are_done;
     int64_t wait_ms = pass_interval(keep).ms;
-    if (progress->next_ripe.ms > wait_ms)
-        wait_ms = progress->next_ripe.ms;
+    if (progress->next_wait.ms > wait_ms)
+        wait_ms = progress->next_wait.ms;
     progress->due_us = open->now_boot_us + (progress->in_pass ? STEP_PAUSE_US : wait_ms * 1000);
 }

@@ -14,7 +14,7 @@ typedef struct {
     duration keep;
     bool in_pass;
     job_number last_seen;
-    duration next_ripe; /* the least wait, seen in this pass, until more can be pruned */
+    duration next_wait; /* the least wait, seen in this pass, until more can be pruned */
     int64_t due_us;     /* of the next step, as a reading of clock_boot_us; or NEVER_US */
 } pruning;
 

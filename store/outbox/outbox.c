@@ -9,6 +9,7 @@
 #include "store/jobs/job_records.h"
 #include "store/jobs/jobs.h"
 #include "store/outbox/announce.h"
+#include "store/outbox/events.h"
 
 enum { DELIVERY_BYTES = 256 };
 
@@ -18,7 +19,7 @@ typedef struct {
     uint32_t failures;
     outcome_code last_error;
 } outbox_block;
-_Static_assert(sizeof(outbox_block) <= BLOCK_BYTES, "the figures fit a cell");
+_Static_assert(sizeof(outbox_block) <= BLOCK_BYTES, "the figures fit a block");
 
 static const record_field outbox_fields[] = {
     RECORD_FIELD(outbox_block, delivered, "delivered"),
@@ -32,46 +33,40 @@ typedef struct {
     const endpoint_name *receiver;
     job_number job;
     event_number event;
-} debt;
+} owed_event;
 
-static void start_key(table_key *key, key_tag tag, const endpoint_name *receiver)
+static void owed_key(table_key *key, const owed_event *owed)
 {
-    key_start(key, tag);
-    key_add_text(key, receiver->text);
-}
-
-static void owed_key(table_key *key, const debt *owed)
-{
-    start_key(key, TAG_OWED, owed->receiver);
+    key_start_named(key, TAG_OWED, owed->receiver->text);
     key_add_number(key, owed->job.value);
     key_add_number(key, owed->event.value);
 }
 
-static void queue_key(table_key *key, const debt *owed, steady_time due)
+static void queue_key(table_key *key, const owed_event *owed, steady_time due)
 {
-    start_key(key, TAG_DELIVERY, owed->receiver);
+    key_start_named(key, TAG_DELIVERY, owed->receiver->text);
     key_add_number(key, (uint64_t)due.ms);
     key_add_number(key, owed->event.value);
     key_add_number(key, owed->job.value);
 }
 
-/* The job and the event follow. With all of the debt in the key, a lease whose record is damaged
+/* The job and the event follow. With all that is owed in the key, a lease whose record is damaged
  * can still be ended. */
 static void start_lease_key(table_key *key, const endpoint_name *receiver, fence number)
 {
-    start_key(key, TAG_DELIVERY_LEASE, receiver);
+    key_start_named(key, TAG_DELIVERY_LEASE, receiver->text);
     key_add_number(key, number.value);
 }
 
 static outbox_block *figures_of(transaction *open, const endpoint_name *receiver)
 {
     table_key key;
-    start_key(&key, TAG_OUTBOX, receiver);
+    key_start_named(&key, TAG_OUTBOX, receiver->text);
     return block_change(open, &key);
 }
 
 /* A record that is damaged reads as zero: it holds nothing but the pace of retries. */
-static bool read_owed(transaction *open, const debt *owed, owed_delivery *record)
+static bool read_owed(transaction *open, const owed_event *owed, owed_delivery *record)
 {
     table_key key;
     owed_key(&key, owed);
@@ -81,7 +76,7 @@ static bool read_owed(transaction *open, const debt *owed, owed_delivery *record
     return found != ERROR_NOT_FOUND;
 }
 
-static void write_owed(transaction *open, const debt *owed, owed_delivery record)
+static void write_owed(transaction *open, const owed_event *owed, owed_delivery record)
 {
     table_key key;
     owed_key(&key, owed);
@@ -92,9 +87,9 @@ static void write_owed(transaction *open, const debt *owed, owed_delivery record
 }
 
 /* The first event of the job that the receiver is owed; its number is 0 if there is none. */
-static debt first_owed(transaction *open, const endpoint_name *receiver, job_number subject)
+static owed_event first_owed(transaction *open, const endpoint_name *receiver, job_number subject)
 {
-    debt first = { receiver, subject, { 0 } };
+    owed_event first = { receiver, subject, { 0 } };
     table_key key;
     owed_key(&key, &first);
     if (table_seek(open, TABLE_LINKS, &key, key.length - sizeof first.event.value, NULL))
@@ -108,7 +103,7 @@ bool outbox_owe(transaction *open, const endpoint_name *receiver, job_number sub
     if (!set_mark(open, (set_name){ SET_OWED, receiver->text }, number.value, true))
         return false;
     bool is_alone = first_owed(open, receiver, subject).event.value == 0;
-    write_owed(open, &(debt){ receiver, subject, number },
+    write_owed(open, &(owed_event){ receiver, subject, number },
                (owed_delivery){ .due = is_alone ? open->now.steady : (steady_time){ 0 } });
     figures_of(open, receiver)->backlog++;
     return true;
@@ -130,11 +125,11 @@ static void count_undelivered(transaction *open, job_number number, bool one_mor
 bool outbox_send_again(transaction *open, const endpoint_name *receiver, event_number number,
                        error *problem)
 {
-    event told;
-    if (!events_read(open, number, &told, problem) ||
+    event announced;
+    if (!events_read(open, number, &announced, problem) ||
         !room_for_new_work(open, DELIVERY_BYTES, problem))
         return false;
-    debt owed = { receiver, told.job.number, number };
+    owed_event owed = { receiver, announced.job.number, number };
     owed_delivery record;
     if (outbox_owe(open, receiver, owed.job, number)) {
         count_undelivered(open, owed.job, true);
@@ -150,7 +145,7 @@ bool outbox_send_again(transaction *open, const endpoint_name *receiver, event_n
 outbox_figures outbox_measure(transaction *open, const endpoint_name *receiver)
 {
     table_key key;
-    start_key(&key, TAG_OUTBOX, receiver);
+    key_start_named(&key, TAG_OUTBOX, receiver->text);
     const outbox_block *block = block_read(open, &key);
     outbox_figures figures = {
         block->backlog, block->delivered, block->failures, block->last_error, { 0 }
@@ -181,23 +176,23 @@ static backoff pace_of(const transaction *open, const endpoint_name *receiver)
     return (backoff){ SECONDS(5), HOURS(1) };
 }
 
-static void queue_first_owed(transaction *open, const debt *ended, bool failed)
+static void queue_first_owed(transaction *open, const owed_event *ended, bool failed)
 {
-    debt first = first_owed(open, ended->receiver, ended->job);
+    owed_event first = first_owed(open, ended->receiver, ended->job);
     owed_delivery record;
     if (first.event.value == 0 || !read_owed(open, &first, &record))
         return;
     record.due = open->now.steady;
     if (failed) {
-        uint64_t dice =
+        uint64_t jitter =
             XXH3_64bits_withSeed(&first.event, sizeof first.event, (uint64_t)open->now_boot_us);
         record.due = steady_after(record.due, backoff_wait(pace_of(open, first.receiver),
-                                                           ++record.consecutive_failures, dice));
+                                                           ++record.consecutive_failures, jitter));
     }
     write_owed(open, &first, record);
 }
 
-static void forget_debt(transaction *open, const debt *owed)
+static void forget_owed(transaction *open, const owed_event *owed)
 {
     table_key key;
     owed_key(&key, owed);
@@ -215,7 +210,7 @@ void outbox_settle(transaction *open, const delivery *tried, delivery_outcome ou
         key_number_from_end(&key, 0) != tried->event.value)
         return;
     table_delete(open, TABLE_QUEUE, &key);
-    debt owed = { &tried->receiver, { key_number_from_end(&key, 1) }, tried->event };
+    owed_event owed = { &tried->receiver, { key_number_from_end(&key, 1) }, tried->event };
     outbox_block *figures = figures_of(open, owed.receiver);
     if (outcome == DELIVERY_FAILED) {
         figures->failures++;
@@ -223,7 +218,7 @@ void outbox_settle(transaction *open, const delivery *tried, delivery_outcome ou
     } else if (outcome == DELIVERY_DONE) {
         *figures =
             (outbox_block){ .backlog = figures->backlog, .delivered = figures->delivered + 1 };
-        forget_debt(open, &owed);
+        forget_owed(open, &owed);
         count_undelivered(open, owed.job, false);
     }
     queue_first_owed(open, &owed, outcome == DELIVERY_FAILED);
@@ -250,7 +245,7 @@ void outbox_recover(transaction *open, lease_judge *judge, void *board)
 
 static int64_t first_in_queue(transaction *open, const endpoint_name *receiver, table_key *entry)
 {
-    start_key(entry, TAG_DELIVERY, receiver);
+    key_start_named(entry, TAG_DELIVERY, receiver->text);
     if (!table_seek(open, TABLE_QUEUE, entry, entry->length, NULL))
         return NEVER_US;
     const uint64_t latest_ms = UINT64_C(1) << 50;
@@ -264,19 +259,19 @@ int64_t leases_next_delivery_us(transaction *open, const endpoint_name *receiver
     return first_in_queue(open, receiver, &entry);
 }
 
-static bool lease_delivery(transaction *open, const lease_request *request, const debt *owed,
+static bool lease_delivery(transaction *open, const lease_request *request, const owed_event *owed,
                            lease_slot place)
 {
-    event told;
+    event announced;
     error problem;
     owed_delivery record;
     if (!read_owed(open, owed, &record))
         return false;
-    if (!events_read(open, owed->event, &told, &problem)) {
+    if (!events_read(open, owed->event, &announced, &problem)) {
         notices_hold(
             &open->book->notices, NOTICE_EVENT_LOST,
             &(notice){ .receiver = *owed->receiver, .event = owed->event, .why = problem });
-        forget_debt(open, owed);
+        forget_owed(open, owed);
         queue_first_owed(open, owed, false);
         return false;
     }
@@ -286,8 +281,9 @@ static bool lease_delivery(transaction *open, const lease_request *request, cons
     key_add_number(&key, owed->job.value);
     key_add_number(&key, owed->event.value);
     table_write(open, TABLE_QUEUE, &key, &delivery_lease_schema, &place);
-    request->take_delivery(
-        request->worker, &(delivery){ *owed->receiver, owed->event, open->head.last_fence }, &told);
+    request->take_delivery(request->worker,
+                           &(delivery){ *owed->receiver, owed->event, open->head.last_fence },
+                           &announced);
     return true;
 }
 
@@ -301,9 +297,9 @@ uint32_t leases_take_deliveries(transaction *open, const lease_request *request)
            request->place(request->worker, (fence){ open->head.last_fence.value + 1 }, &place)) {
         open->head.last_fence.value++;
         table_delete(open, TABLE_QUEUE, &entry);
-        debt owed = { &request->endpoint,
-                      { key_number_from_end(&entry, 0) },
-                      { key_number_from_end(&entry, 1) } };
+        owed_event owed = { &request->endpoint,
+                            { key_number_from_end(&entry, 0) },
+                            { key_number_from_end(&entry, 1) } };
         taken += lease_delivery(open, request, &owed, place) ? 1 : 0;
     }
     return taken;

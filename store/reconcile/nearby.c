@@ -9,16 +9,16 @@
 enum {
     REACH = 256,    /* jobs: several times as many as are usually in flight */
     MOST_READS = 8, /* for each row, so that reading ahead never costs much more than it saves */
-    PLACES = 4096,
+    SLOTS = 4096,
 };
 
 typedef struct {
     XXH128_hash_t digest;
     nearby_match match;
-} place;
+} cache_slot;
 
 struct nearby_jobs {
-    place places[PLACES]; /* a later job may take an earlier one's, which is then looked up */
+    cache_slot slots[SLOTS]; /* a later job may take an earlier one's, which is then looked up */
     uint64_t last_matched;
     uint64_t last_read;
 };
@@ -39,7 +39,7 @@ static XXH128_hash_t digest_of(job_kind kind, const char *key, const gateway_id 
 bool nearby_find(const nearby_jobs *ahead, const statement_row *row, nearby_match *found)
 {
     XXH128_hash_t digest = digest_of(row->kind, row->key.text, &row->id, row->amount);
-    const place *held = &ahead->places[digest.low64 % PLACES];
+    const cache_slot *held = &ahead->slots[digest.low64 % SLOTS];
     *found = held->match;
     return found->number.value != 0 && XXH128_isEqual(held->digest, digest) != 0;
 }
@@ -56,7 +56,7 @@ static void read_ahead(nearby_jobs *ahead, transaction *open, const endpoint_nam
         return;
     XXH128_hash_t digest = digest_of(subject.request.kind, job_key(&subject), &status->gateway_id,
                                      subject.request.amount);
-    ahead->places[digest.low64 % PLACES] = (place){
+    ahead->slots[digest.low64 % SLOTS] = (cache_slot){
         digest,
         { subject.number, { .from = status->current.first_lease_wall, .to = status->updated_at } },
     };

@@ -26,12 +26,6 @@ static const record_field kept_differences_fields[] = {
 };
 const record_schema kept_differences_schema = RECORD_SCHEMA_WITH_SPANS(kept_differences_fields);
 
-static void numbered_key(table_key *key, key_tag tag, uint64_t number)
-{
-    key_start(key, tag);
-    key_add_number(key, number);
-}
-
 static bool refuse_damaged(uint64_t number, error *problem)
 {
     return FAIL(problem, ERROR_DAMAGED, "the record of reconciliation %" PRIu64 " is damaged",
@@ -41,7 +35,7 @@ static bool refuse_damaged(uint64_t number, error *problem)
 bool reconciliations_next(transaction *open, uint64_t after, reconciliation *found, error *problem)
 {
     table_key key;
-    numbered_key(&key, TAG_RECONCILIATION, after);
+    key_start_numbered(&key, TAG_RECONCILIATION, after);
     if (!table_seek_after(open, TABLE_META, &key, 1, NULL))
         return FAIL(problem, ERROR_NOT_FOUND, "there is no reconciliation %" PRIu64, after + 1);
     bool whole = table_read(open, TABLE_META, &key, &reconciliation_schema, found) == ERROR_NONE;
@@ -52,7 +46,7 @@ bool reconciliations_next(transaction *open, uint64_t after, reconciliation *fou
 static bool has_one_after(transaction *open, uint64_t number)
 {
     table_key key;
-    numbered_key(&key, TAG_RECONCILIATION, number);
+    key_start_numbered(&key, TAG_RECONCILIATION, number);
     return table_seek_after(open, TABLE_META, &key, 1, NULL);
 }
 
@@ -80,7 +74,7 @@ bool reconciliations_differences(transaction *open, uint64_t number, span *json,
 {
     table_key key;
     kept_differences kept;
-    numbered_key(&key, TAG_DIFFERENCES, number);
+    key_start_numbered(&key, TAG_DIFFERENCES, number);
     if (table_read(open, TABLE_META, &key, &kept_differences_schema, &kept) != ERROR_NONE)
         return refuse_damaged(number, problem);
     *json = kept.json;
@@ -115,11 +109,11 @@ bool reconciliations_keep(transaction *open, const reconciliation *run, span dif
     if (!room_for_new_work(open, 2 * run->summary.length + differences.length, problem))
         return false;
     table_key key;
-    numbered_key(&key, TAG_RECONCILIATION, run->number);
+    key_start_numbered(&key, TAG_RECONCILIATION, run->number);
     reconciliation dated = *run;
     dated.kept_at = open->now.steady;
     table_write(open, TABLE_META, &key, &reconciliation_schema, &dated);
-    numbered_key(&key, TAG_DIFFERENCES, run->number);
+    key_start_numbered(&key, TAG_DIFFERENCES, run->number);
     table_write(open, TABLE_META, &key, &kept_differences_schema,
                 &(kept_differences){ differences });
     open->reach.gateway.text[0] = '\0';

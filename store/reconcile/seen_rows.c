@@ -13,7 +13,7 @@
 #include "store/reconcile/statements.h"
 #include "store/recovery/settings_log.h"
 
-enum { FORESEEN_KEY_BYTES = 32, MOST_FORESEEN_KEYS = 4 * STATEMENT_MOST_READS };
+enum { INDEXED_KEY_BYTES = 32, MOST_KEYS_IN_A_STEP = 4 * STATEMENT_MOST_READS };
 
 static const record_field seen_row_fields[] = {
     RECORD_FIELD(seen_row, id.text, "id.text"),
@@ -37,8 +37,7 @@ static void key_of_name(table_key *key, buffer *name)
     buffer_free(name);
     uint64_t halves[2];
     memcpy(halves, sum.bytes, sizeof halves);
-    key_start(key, TAG_SEEN_ROW);
-    key_add_number(key, be64toh(halves[0]) >> 1);
+    key_start_numbered(key, TAG_SEEN_ROW, be64toh(halves[0]) >> 1);
     key_add_number(key, be64toh(halves[1]) >> 1);
 }
 
@@ -167,20 +166,7 @@ bool seen_rows_find_by_key(transaction *open, const endpoint_name *gateway, job_
     return false;
 }
 
-bool seen_rows_were_told(transaction *open, const job *subject, input_kind kind, span account)
-{
-    error unreadable;
-    history_entry entry = { .previous = subject->status.history };
-    while (entry.previous.value != 0 && jobs_history(open, entry.previous, &entry, &unreadable)) {
-        span note = entry.details.note;
-        if (entry.kind == kind && note.length >= account.length &&
-            span_equals((span){ note.bytes, account.length }, account))
-            return true;
-    }
-    return false;
-}
-
-static void foresee_key(transaction *open, const job *subject, const idempotency_key *key)
+static void index_key(transaction *open, const job *subject, const idempotency_key *key)
 {
     job_number before = { subject->number.value - 1 };
     if (key_is_derived(key->text) &&
@@ -189,7 +175,7 @@ static void foresee_key(transaction *open, const job *subject, const idempotency
 }
 
 /* Returns how many keys it went through. */
-static size_t foresee_keys(transaction *open, const policy *rules, const job *subject)
+static size_t index_possible_keys(transaction *open, const policy *rules, const job *subject)
 {
     const job_status *status = &subject->status;
     former_settings former = { .count = 0 };
@@ -205,7 +191,7 @@ static size_t foresee_keys(transaction *open, const policy *rules, const job *su
     for (uint32_t i = 0; (source = settings_log_key_source(rules, &former, i)) != NULL; i++) {
         for (uint32_t attempt = status->attempt; attempt <= last; attempt++, count++) {
             idempotency_key key = key_of_attempt(source, subject, attempt);
-            foresee_key(open, subject, &key);
+            index_key(open, subject, &key);
         }
     }
     return count;
@@ -227,15 +213,15 @@ static uint64_t next_unpaid(transaction *open, const endpoint_name *gateway, uin
 bool statements_foresee(transaction *open, const statement_step *step, buffer *out, error *problem)
 {
     const policy *rules = policies_find(ledger_rules(open), &step->gateway);
-    if (!room_for_new_work(open, (uint64_t)MOST_FORESEEN_KEYS * FORESEEN_KEY_BYTES, problem))
+    if (!room_for_new_work(open, (uint64_t)MOST_KEYS_IN_A_STEP * INDEXED_KEY_BYTES, problem))
         return false;
     job subject = { .number = { next_unpaid(open, &step->gateway, step->from.value) } };
     for (size_t reads = 0, keys = 0;
-         subject.number.value != 0 && reads < STATEMENT_MOST_READS && keys < MOST_FORESEEN_KEYS;
+         subject.number.value != 0 && reads < STATEMENT_MOST_READS && keys < MOST_KEYS_IN_A_STEP;
          reads++) {
         error unreadable;
         if (rules != NULL && jobs_read(open, subject.number, &subject, &unreadable))
-            keys += foresee_keys(open, rules, &subject);
+            keys += index_possible_keys(open, rules, &subject);
         subject.number.value = next_unpaid(open, &step->gateway, subject.number.value + 1);
     }
     statement_result_encode(&(statement_result){ .next = subject.number }, out);

@@ -1,7 +1,6 @@
-/* What the ledger remembers of statements' rows, and of other books, for the rest of the ledger. */
+/* What the ledger remembers of statements' rows, for the rest of the ledger. */
 #pragma once
 
-#include "core/input.h"
 #include "core/statement.h"
 #include "store/db/tables.h"
 
@@ -35,6 +34,3 @@ bool seen_rows_find_by_key(transaction *open, const endpoint_name *gateway, job_
 /* The same for the one that has this gateway id. */
 bool seen_rows_find_by_id(transaction *open, const endpoint_name *gateway, job_kind kind,
                           const gateway_id *id, job *found, error *problem);
-
-/* Whether the job's history has an input of this kind whose note begins with `account`. */
-bool seen_rows_were_told(transaction *open, const job *subject, input_kind kind, span account);

@@ -1,5 +1,4 @@
-/* What a command and the ledger's owner pass each other while they reconcile. It is never stored.
- */
+/* What a command and the ledger's owner pass each other while they reconcile. Never stored. */
 #include "store/db/record.h"
 #include "store/reconcile/statements.h"
 

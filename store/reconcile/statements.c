@@ -96,7 +96,7 @@ static gateway_id consult_seen_rows(const matching *run, const statement_row *ro
     return known->second_id ? first.id : (gateway_id){ "" };
 }
 
-static void add_account(buffer *note, const statement_row *row)
+static void describe_row(buffer *note, const statement_row *row)
 {
     if (row->standing == STANDING_OTHER)
         buffer_printf(note, "Listed as \"%s\":", row->type.text);
@@ -110,50 +110,25 @@ static void add_account(buffer *note, const statement_row *row)
                   row->amount.currency.code, row->key.text, row->id.text);
 }
 
-static answer answer_of(const statement_row *row, const row_context *known)
-{
-    /* Its id may be a dispute's, and must not become the job's. */
-    if (row->standing == STANDING_OTHER) {
-        bool is_of_its_kind = row->kind == job_kinds[known->subject->request.kind].listed_as;
-        row_effect effect = is_of_its_kind ? row->effect : EFFECT_UNKNOWN;
-        return (answer){ .verdict = effect == EFFECT_REVERSAL ? VERDICT_REVERSED : VERDICT_UNKNOWN,
-                         .concern = effect == EFFECT_CHARGEBACK       ? CONCERN_CHARGEBACK
-                                    : effect == EFFECT_FAILED_FOR_NOW ? CONCERN_FAILED_FOR_NOW
-                                                                      : CONCERN_NONE };
-    }
-    answer said = { .verdict = statement_row_denies(row)               ? VERDICT_REVERSED
-                               : row->standing == STANDING_UNCONFIRMED ? VERDICT_ACCEPTED
-                                                                       : VERDICT_SUCCEEDED,
-                    .id = row->id };
-    if (known->by_key && job_is_presumed(known->subject))
-        said.key = row->key;
-    return said;
-}
-
-/* A row is fed once, so that it cannot overturn what a person has since decided. But a job that is
- * to be sent again must hear of it again. */
-static bool feed(const matching *run, const statement_row *row, const row_context *known,
-                 job *subject)
+static bool apply_row(const matching *run, const statement_row *row, const row_context *known,
+                      job *subject)
 {
     buffer note = { 0 };
-    add_account(&note, row);
-    bool once = job_state_is_outcome(subject->status.state) || job_is_paid(subject) ||
-                row->standing == STANDING_OTHER || subject->status.current.is_slow ||
-                (row->standing == STANDING_UNCONFIRMED && subject->status.current.accepted);
-    bool fed =
-        !once || !seen_rows_were_told(run->open, subject, INPUT_STATEMENT, buffer_span(&note));
+    describe_row(&note, row);
+    bool applied = !statement_row_counts_once(row, subject) ||
+                   !jobs_history_has_note(run->open, subject, INPUT_STATEMENT, buffer_span(&note));
     if (run->step->reason.length > 0)
         buffer_printf(&note, " %.*s", SPAN_ARGUMENTS(run->step->reason));
-    job_input told = {
+    job_input input = {
         .kind = INPUT_STATEMENT,
         .attempt = known->attempt,
-        .answer = answer_of(row, known),
+        .answer = statement_answer(row, known),
         .details = { .actor = run->actor, .note = buffer_span(&note) },
     };
     error unreadable;
-    fed = fed && ledger_apply(run->open, subject, &told, &unreadable);
+    applied = applied && ledger_apply(run->open, subject, &input, &unreadable);
     buffer_free(&note);
-    return fed;
+    return applied;
 }
 
 static void note_unknown_key(ledger_head *head, const idempotency_key *key)
@@ -180,12 +155,10 @@ static void guard_against_resend(const matching *run, const statement_row *row,
     if (known->subject == NULL ||
         (job_kinds[row->kind].names_charge && !statement_confirms(row, known)))
         note_untraced(run, row);
-    if (known->subject == NULL || row->standing == STANDING_PROVISIONAL || job_is_paid(subject) ||
-        subject->status.state == STATE_COMPENSATED || job_is_disputed(subject) ||
-        (subject->status.listed & attempt_bit(known->attempt)) != 0)
+    if (!statement_blocks_sending(row, known))
         return;
     buffer note = { 0 };
-    add_account(&note, row);
+    describe_row(&note, row);
     job_input listed = { .kind = INPUT_LISTED,
                          .attempt = known->attempt,
                          .details = { .actor = run->actor, .note = buffer_span(&note) } };
@@ -242,7 +215,7 @@ static void report_difference(matching *run, const statement_row *row, const row
 {
     describe(run, known->subject, found);
     if (run->step->apply && known->subject != NULL && difference_can_be_applied(found->kind)) {
-        found->applied = feed(run, row, known, subject);
+        found->applied = apply_row(run, row, known, subject);
         found->state_after = subject->status.state;
     }
     if (!statement_row_denies(row))
@@ -258,7 +231,7 @@ static uint64_t take_slow_row(matching *run, const statement_row *row, row_conte
                               job *subject)
 {
     run->slow_rows++;
-    bool may_feed = run->step->apply && known->subject != NULL;
+    bool may_apply = run->step->apply && known->subject != NULL;
     difference found = { .row = *row, .other_id = consult_seen_rows(run, row, known) };
     found.kind = statement_judge(row, known);
     bool is_record =
@@ -267,9 +240,9 @@ static uint64_t take_slow_row(matching *run, const statement_row *row, row_conte
         /* A paid job cannot be refunded until it has an id. */
         bool is_payment =
             row->standing == STANDING_SETTLED || row->standing == STANDING_UNCONFIRMED;
-        if (may_feed && is_payment && row->id.text[0] != '\0' && statement_confirms(row, known) &&
+        if (may_apply && is_payment && row->id.text[0] != '\0' && statement_confirms(row, known) &&
             subject->status.gateway_id.text[0] == '\0')
-            (void)feed(run, row, known, subject);
+            (void)apply_row(run, row, known, subject);
         return is_record ? 0 : STATEMENT_ASIDE;
     }
     report_difference(run, row, known, subject, &found);
@@ -350,13 +323,6 @@ static bool take_declined_row(matching *run, const statement_row *row, error *pr
     return true;
 }
 
-static bool is_plain_match(const statement_row *row, const row_context *known)
-{
-    return known->subject != NULL && row->standing != STANDING_REVERSAL &&
-           statement_confirms(row, known) && known->subject->status.gateway_id.text[0] != '\0' &&
-           money_equals(row->amount, known->subject->request.amount);
-}
-
 static bool take_row(matching *run, const statement_row *row, error *problem)
 {
     if (row->standing == STANDING_OTHER)
@@ -382,7 +348,7 @@ static bool take_row(matching *run, const statement_row *row, error *problem)
                     (nearby_match){ subject.number,
                                     { .from = subject.status.current.first_lease_wall,
                                       .to = subject.status.updated_at } });
-    if (!is_plain_match(row, &known)) {
+    if (!statement_is_plain_match(row, &known)) {
         statement_row judged = *row;
         if (statement_lists_known_debit(row, &known))
             judged.standing = STANDING_PROVISIONAL;

@@ -60,12 +60,12 @@ static uint32_t attempts_to_check(const ledger_head *head, const job *subject, i
 }
 
 statement_evidence evidence_gather(transaction *open, const job *subject, const job_input *input,
-                                   const recovery_gap *spot, const job_context *context)
+                                   const recovery_gap *gap, const job_context *context)
 {
     statement_evidence found = { .listed = 0 };
-    wall_time since = { spot->first_wall.unix_ms - STATEMENT_CLOCK_SLACK.ms };
+    wall_time since = { gap->first_wall.unix_ms - STATEMENT_CLOCK_SLACK.ms };
     uint32_t attempts = attempts_to_check(&open->head, subject, input->kind);
-    if (recovery_gap_exists(spot) && !job_is_paid(subject)) {
+    if (recovery_gap_exists(gap) && !job_is_paid(subject)) {
         found.clear = reconciliations_reach(open, &subject->request.gateway, since);
         if (found.clear.until.unix_ms != 0 || (attempts > 0 && open->head.has_unknown_key) ||
             input_is_manual(input->kind))

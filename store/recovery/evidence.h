@@ -4,7 +4,7 @@
 #include "core/machine.h"
 #include "store/db/tables.h"
 
-/* `spot` is the job's, from machine_recovery_gap, and `around` has its policy, charge and former
+/* `gap` is the job's, from machine_recovery_gap, and `context` has its policy, charge and former
  * settings. */
 statement_evidence evidence_gather(transaction *open, const job *subject, const job_input *input,
-                                   const recovery_gap *spot, const job_context *context);
+                                   const recovery_gap *gap, const job_context *context);

@@ -3,7 +3,7 @@
 #include "store/db/tables.h"
 #include "store/jobs/apply.h"
 
-/* Newest first: a charge that moves has its refunds reconsidered, so they must be in doubt by then.
+/* Newest first: a charge that moves has its refunds reconsidered, which must be in doubt by then.
  */
 uint64_t forget_jobs(transaction *open, uint32_t most, span actor, span reason)
 {

@@ -12,10 +12,10 @@
 /* A ledger that was made in the wrong folder can have jobs that were paid before it existed. */
 static const duration time_before_creation = { 31 * INT64_C(86400000) };
 
-void recovery_begin(transaction *open, recovery_gap spot, const recovery_cause *cause)
+void recovery_begin(transaction *open, recovery_gap gap, const recovery_cause *cause)
 {
     ledger_head *head = &open->head;
-    head->recovery = recovery_gap_join(head->recovery, spot);
+    head->recovery = recovery_gap_join(head->recovery, gap);
     head->restored_at = open->now.wall;
     head->restores++;
     head->forgetting = head->last_job;

@@ -22,7 +22,7 @@ typedef struct {
 /* Pauses every gateway, and gives every job the recovery gap, joined with that of a recovery that
  * is under way. Jobs take it in a few at a time (store/recovery/forget.h), or when they are next
  * touched, and nothing is leased until all have. */
-void recovery_begin(transaction *open, recovery_gap spot, const recovery_cause *cause);
+void recovery_begin(transaction *open, recovery_gap gap, const recovery_cause *cause);
 
 /* For a ledger that has gone back in time, and cannot tell how far. */
 recovery_gap recovery_gap_of_all_time(const transaction *open);

@@ -12,16 +12,9 @@ static const record_field settings_entry_fields[] = {
     RECORD_FIELD(settings_entry, request_fingerprint[KIND_VOID], "wording[KIND_VOID]"),
     RECORD_FIELD(settings_entry, request_fingerprint[KIND_CALL], "wording[KIND_CALL]"),
 };
-_Static_assert(COUNT_OF(settings_entry_fields) == 2 + JOB_KINDS, "every kind's wording is kept");
+_Static_assert(COUNT_OF(settings_entry_fields) == 2 + JOB_KINDS,
+               "a new kind needs a field at the end, for its request fingerprint");
 const record_schema settings_entry_schema = RECORD_SCHEMA(settings_entry_fields);
-
-/* Returns the length of what all of the gateway's keys begin with. */
-static size_t start_key(table_key *key, const endpoint_name *gateway)
-{
-    key_start(key, TAG_SETTINGS);
-    key_add_text(key, gateway->text);
-    return key->length;
-}
 
 static steady_time time_of(const table_key *key)
 {
@@ -32,7 +25,7 @@ static void write_entry(transaction *open, const endpoint_name *gateway, steady_
                         const settings_entry *entry)
 {
     table_key key;
-    start_key(&key, gateway);
+    key_start_named(&key, TAG_SETTINGS, gateway->text);
     key_add_number(&key, (uint64_t)from.ms);
     table_write(open, TABLE_META, &key, &settings_entry_schema, entry);
     open->head.settings_entries++;
@@ -41,7 +34,8 @@ static void write_entry(transaction *open, const endpoint_name *gateway, steady_
 static void note_gateway(transaction *open, const endpoint_name *gateway, const policy *present)
 {
     table_key key;
-    size_t prefix = start_key(&key, gateway);
+    key_start_named(&key, TAG_SETTINGS, gateway->text);
+    size_t prefix = key.length;
     table_key last = key;
     while (table_seek_after(open, TABLE_META, &key, prefix, NULL))
         last = key;
@@ -114,18 +108,19 @@ static void take_entry(transaction *open, const table_key *key, const policy *pr
 }
 
 former_settings settings_log_read(transaction *open, const endpoint_name *gateway, job_kind kind,
-                                  const recovery_gap *spot)
+                                  const recovery_gap *gap)
 {
     const policy *present = policies_find(ledger_rules(open), gateway);
     former_settings found = { .kept_declines = true };
     table_key key;
-    size_t prefix = start_key(&key, gateway);
+    key_start_named(&key, TAG_SETTINGS, gateway->text);
+    size_t prefix = key.length;
     bool any = false;
     bool more = present != NULL && table_seek_after(open, TABLE_META, &key, prefix, NULL);
-    while (more && (spot == NULL || time_of(&key).ms <= spot->last.ms)) {
+    while (more && (gap == NULL || time_of(&key).ms <= gap->last.ms)) {
         table_key entry = key;
         more = table_seek_after(open, TABLE_META, &key, prefix, NULL);
-        if (spot != NULL && more && time_of(&key).ms < spot->first.ms)
+        if (gap != NULL && more && time_of(&key).ms < gap->first.ms)
             continue;
         take_entry(open, &entry, present, kind, &found);
         any = true;

@@ -25,7 +25,7 @@ void settings_log_infer(transaction *open, const job *sent);
 /* Those in force at some time in the recovery gap, or at any time if that is NULL. An entry that
  * cannot be read counts as another account. */
 former_settings settings_log_read(transaction *open, const endpoint_name *gateway, job_kind kind,
-                                  const recovery_gap *spot);
+                                  const recovery_gap *gap);
 
 /* The pinned settings that give keys of their own: those of `present` first, unless it is NULL, and
  * then the former ones. NULL past the last. */

@@ -11,7 +11,7 @@ enum {
     JOBS_CHECKED = 8,
     JOBS_CHECKED_OF_A_FILE = 2,
     /* After this many failed queries a job holds up only itself, if another has passed. */
-    PATIENCE = 3,
+    MOST_FAILED_QUERIES = 3,
 };
 
 static void check_next_jobs(transaction *open, const endpoint_name *gateway)
@@ -71,7 +71,8 @@ bool spot_checks_are_pending(transaction *open, const endpoint_name *gateway, jo
         error unreadable;
         if (!jobs_read(open, number, &subject, &unreadable) || subject.status.hold != HOLD_NONE ||
             set_has(open, (set_name){ SET_DAMAGED, "" }, number.value) ||
-            (subject.status.consecutive_failures >= PATIENCE && has_shown_enough(open, gateway)))
+            (subject.status.consecutive_failures >= MOST_FAILED_QUERIES &&
+             has_shown_enough(open, gateway)))
             continue;
         if (failing != NULL && subject.status.consecutive_failures > 0)
             *failing = subject.request.id;

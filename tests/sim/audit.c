@@ -237,5 +237,5 @@ void audit_by_verifying(world *sim)
     verification *found = world_allocate(sim, sizeof *found);
     error problem;
     REQUIRE(verify_ledger(sim->book, found, &problem), sim, NULL, "%s", problem.text);
-    REQUIRE(verification_is_clean(found), sim, NULL, "verify: %s", found->damage.told[0]);
+    REQUIRE(verification_is_clean(found), sim, NULL, "verify: %s", found->damage.sentences[0]);
 }

@@ -26,7 +26,7 @@ void recoveries_take_backup(recoveries *story)
             sim, NULL, "%s", problem.text);
     (void)fclose(file);
     TRACE(sim, "a backup is taken");
-    REQUIRE(verification_is_clean(found), sim, NULL, "%s", found->damage.told[0]);
+    REQUIRE(verification_is_clean(found), sim, NULL, "%s", found->damage.sentences[0]);
 }
 
 void recoveries_take_snapshot(recoveries *story)
@@ -56,7 +56,7 @@ static void carry_out(recoveries *story, restoration *wanted)
     wanted->clock_source = sim;
     error problem;
     REQUIRE(ledger_restore(sim->folder, wanted, &problem), sim, NULL, "%s: %s", problem.text,
-            wanted->found.damage.told[0]);
+            wanted->found.damage.sentences[0]);
     sim->counts->facts[INPUT_FORGOTTEN] += wanted->in_doubt;
     story->is_resumed = false;
 }

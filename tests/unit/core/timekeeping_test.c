@@ -1,6 +1,6 @@
 /* Jumps of the wall clock: what waits for a confirmation, and what gives one. */
-#include "store/db/wall_clock.h"
 #include "store/jobs/retention.h"
+#include "store/jobs/wall_clock.h"
 #include "tests/support/ledger_fixture.h"
 
 static const char *time_in(const ledger_fixture *at, duration wait)

@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "store/db/tables.h"
-#include "store/db/wall_clock.h"
 #include "store/jobs/gateways.h"
 #include "store/jobs/indexes.h"
+#include "store/jobs/wall_clock.h"
 #include "tests/support/ledger_fixture.h"
 
 static history_entry newest_entry(ledger_fixture *at, const char *id)

@@ -34,7 +34,7 @@ static int prune(ledger_fixture *at, pruning *progress)
     verification *found = keep(calloc(1, sizeof *found), free);
     fixture_leave(at);
     assert_true(verify_ledger(at->book, found, &at->problem));
-    assert_string_equal(found->damage.told[0], "");
+    assert_string_equal(found->damage.sentences[0], "");
     fixture_commit(at);
     return steps;
 }

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "store/backup/backup.h"
+#include "store/backup/catalogue.h"
 #include "store/db/blocks.h"
-#include "store/db/catalogue.h"
 #include "store/db/schemas.h"
 #include "store/jobs/audit.h"
 #include "store/jobs/gateways.h"
@@ -110,7 +110,7 @@ static void an_index_that_is_wrong_is_found_and_mended_by_an_import(void)
     ledger_fixture *at = busy_fixture();
     set_mark(at->open, (set_name){ SET_STATE, "failed" }, 1, true);
     const verification *found = verified(at);
-    assert_contains(found->damage.told[0], "index of states");
+    assert_contains(found->damage.sentences[0], "index of states");
     assert_false(found->records_lost);
     exported(at);
     import(at, "export");
@@ -128,8 +128,8 @@ static void a_damaged_record_is_named_and_not_exported(void)
     ledger_apply_to(at->open, (job_number){ 1 }, &(job_input){ .kind = INPUT_RECONSIDER },
                     &(job){ .number = { 0 } });
     const verification *found = verified(at);
-    assert_contains(found->damage.told[0], "job \"paid\"");
-    assert_contains(found->set_aside.told[0], "job \"paid\"");
+    assert_contains(found->damage.sentences[0], "job \"paid\"");
+    assert_contains(found->set_aside.sentences[0], "job \"paid\"");
     assert_null(exported(at));
     assert_string_equal(read_file("export"), "");
 }

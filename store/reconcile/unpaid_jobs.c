@@ -21,7 +21,7 @@ bool statements_clear_unpaid(transaction *open, const statement_step *step, buff
 {
     if (!room_for_new_work(open, (uint64_t)MOST_JOBS_IN_A_STEP * CLEARED_JOB_BYTES, problem))
         return false;
-    const job_input weigh = { .kind = INPUT_RECONSIDER };
+    const job_input reconsider = { .kind = INPUT_RECONSIDER };
     statement_result result = { .next = step->from };
     for (size_t count = 0; count < MOST_JOBS_IN_A_STEP; count++) {
         job subject;
@@ -29,7 +29,7 @@ bool statements_clear_unpaid(transaction *open, const statement_step *step, buff
         if ((result.next = next_undecided(open, &step->gateway, result.next)).value == 0)
             break;
         if (jobs_read(open, result.next, &subject, &unreadable) && job_is_presumed(&subject) &&
-            ledger_apply_to(open, result.next, &weigh, &subject))
+            ledger_apply_to(open, result.next, &reconsider, &subject))
             ++*(job_is_presumed(&subject) ? &result.still_forgotten : &result.cleared);
     }
     statement_result_encode(&result, out);

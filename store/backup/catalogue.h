@@ -9,7 +9,7 @@ typedef enum {
     FORM_RECORD, /* of its schema */
     FORM_BLOCK,  /* a block, of which the schema gives what follows from no other record */
     /* The rest follow from the others, and are made anew at an import. */
-    FORM_SEALED, /* bytes with a checksum */
+    FORM_BYTES,  /* bytes with a checksum */
     FORM_BUCKET, /* with a checksum that only lookup_verify can check */
     FORM_KEY,    /* the key says it all */
 } record_form;

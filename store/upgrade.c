@@ -1,4 +1,4 @@
-#include "store/db/upgrade.h"
+#include "store/upgrade.h"
 
 #include <string.h>
 
@@ -59,6 +59,6 @@ void upgrade_format(transaction *open)
         return;
     upgrade_from_1(open);
     identity.format = LEDGER_FORMAT;
-    identity.place = place_of(open->book);
+    identity.place = file_identity_of(open->book);
     staging_set_identity(open, &identity);
 }

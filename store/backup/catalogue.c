@@ -1,4 +1,4 @@
-#include "store/db/catalogue.h"
+#include "store/backup/catalogue.h"
 
 #include "store/db/blocks.h"
 #include "store/db/schemas.h"
@@ -32,13 +32,13 @@ static const record_kind kinds[] = {
     { "call", TABLE_QUEUE, TAG_CALL, "", FORM_KEY, NULL },
     { "deadline", TABLE_QUEUE, TAG_DEADLINE, "", FORM_KEY, NULL },
     { "due delivery", TABLE_QUEUE, TAG_DELIVERY, "", FORM_KEY, NULL },
-    { "leased delivery", TABLE_QUEUE, TAG_DELIVERY_LEASE, "", FORM_SEALED, NULL },
+    { "leased delivery", TABLE_QUEUE, TAG_DELIVERY_LEASE, "", FORM_BYTES, NULL },
     { "place in line", TABLE_LINKS, TAG_ORDER, "", FORM_KEY, NULL },
     { "link to a refund", TABLE_LINKS, TAG_REFUND, "", FORM_KEY, NULL },
-    { "index", TABLE_BLOCKS, TAG_SET, "", FORM_SEALED, NULL },
-    { "counter", TABLE_BLOCKS, TAG_TOTAL, "", FORM_SEALED, NULL },
-    { "index of times", TABLE_BLOCKS, TAG_CREATED, "", FORM_SEALED, NULL },
-    { "journal of ids", TABLE_JOURNAL, 0, "", FORM_SEALED, NULL },
+    { "index", TABLE_BLOCKS, TAG_SET, "", FORM_BYTES, NULL },
+    { "counter", TABLE_BLOCKS, TAG_TOTAL, "", FORM_BYTES, NULL },
+    { "index of times", TABLE_BLOCKS, TAG_CREATED, "", FORM_BYTES, NULL },
+    { "journal of ids", TABLE_JOURNAL, 0, "", FORM_BYTES, NULL },
     { "bucket of ids", TABLE_LOOKUP, 0, "", FORM_BUCKET, NULL },
 };
 

@@ -1,4 +1,4 @@
-#include "store/db/wall_clock.h"
+#include "store/jobs/wall_clock.h"
 
 #include "store/db/blocks.h"
 #include "store/db/tables.h"

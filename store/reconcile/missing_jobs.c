@@ -15,7 +15,7 @@ typedef struct {
     buffer differences;
     uint64_t waiting;
     size_t reads;
-} search;
+} missing_search;
 
 /* When the job entered `succeeded`; its last change if the history does not tell. */
 static wall_time known_paid_at(transaction *open, const job *subject)
@@ -62,7 +62,7 @@ static statement_row row_expected_of(const job *subject, wall_time at)
 }
 
 /* Whether a statement had it before the ledger did, as one has what is adopted from its report. */
-static bool was_sighted(const search *run, statement_row row)
+static bool was_seen(const missing_search *run, statement_row row)
 {
     seen_row first;
     if (seen_rows_read(run->open, &run->step->gateway, &row, false, &first))
@@ -71,22 +71,22 @@ static bool was_sighted(const search *run, statement_row row)
     return seen_rows_read(run->open, &run->step->gateway, &row, false, &first);
 }
 
-static void judge(search *run, const job *subject, bool stated)
+static void judge(missing_search *run, const job *subject, bool stated)
 {
     const statement_step *step = run->step;
     const kind_traits *kind = &job_kinds[subject->request.kind];
     if (!kind->in_statements || kind->voids_charge)
         return;
     period paid = when_paid(run->open, subject);
-    absence ruling = coverage_judge(&run->context, paid, step->lag, stated);
-    if (ruling == ABSENCE_ELSEWHERE || paid.to.unix_ms > step->began.unix_ms ||
+    absence absent = coverage_judge(&run->context, paid, step->lag, stated);
+    if (absent == ABSENCE_ELSEWHERE || paid.to.unix_ms > step->began.unix_ms ||
         was_voided(run->open, subject))
         return;
     statement_row row = row_expected_of(subject, paid.to);
-    if (!stated && was_sighted(run, row))
-        ruling = coverage_judge(&run->context, paid, step->lag, true);
-    run->waiting += ruling == ABSENCE_WAITING;
-    if (ruling != ABSENCE_MISSING)
+    if (!stated && was_seen(run, row))
+        absent = coverage_judge(&run->context, paid, step->lag, true);
+    run->waiting += absent == ABSENCE_WAITING;
+    if (absent != ABSENCE_MISSING)
         return;
     difference found = { .kind = DIFFERENCE_MISSING_IN_STATEMENT,
                          .row = row,
@@ -101,7 +101,7 @@ static void judge(search *run, const job *subject, bool stated)
 }
 
 /* Of the jobs that another statement has shown, only those of this period need another look. */
-static set_words suspects(const search *run, uint64_t number, const set_words *stated)
+static set_words candidates(const missing_search *run, uint64_t number, const set_words *stated)
 {
     transaction *open = run->open;
     const statement_step *step = run->step;
@@ -121,11 +121,11 @@ static set_words suspects(const search *run, uint64_t number, const set_words *s
 }
 
 /* Goes through the rest of the block that holds `*from`, or as far as one step may. */
-static bool search_block(search *run, uint64_t *from, error *problem)
+static bool search_block(missing_search *run, uint64_t *from, error *problem)
 {
     uint64_t end = *from + SET_BLOCK_NUMBERS - *from % SET_BLOCK_NUMBERS;
     set_words stated = set_read(run->open, (set_name){ SET_STATED, "" }, *from);
-    set_words wanted = suspects(run, *from, &stated);
+    set_words wanted = candidates(run, *from, &stated);
     for (uint64_t number = 0; *from < end && (number = set_words_next(&wanted, *from)) != 0;) {
         job subject;
         if (run->reads++ == STATEMENT_MOST_READS)
@@ -142,9 +142,9 @@ static bool search_block(search *run, uint64_t *from, error *problem)
 bool statements_find_missing(transaction *open, const statement_step *step, buffer *out,
                              error *problem)
 {
-    search run = { .open = open,
-                   .step = step,
-                   .context = reconciliations_around(open, &step->gateway, step->covered) };
+    missing_search run = { .open = open,
+                           .step = step,
+                           .context = reconciliations_around(open, &step->gateway, step->covered) };
     uint64_t from = step->from.value;
     uint64_t window_end = from + STATEMENT_WINDOW_JOBS - from % STATEMENT_WINDOW_JOBS;
     bool going = true;

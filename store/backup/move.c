@@ -1,0 +1,53 @@
+/* Moving a ledger to another folder or machine. backup.h has the contract. */
+#include <unistd.h>
+
+#include "store/backup/backup.h"
+#include "store/backup/staging.h"
+#include "store/db/file_identity.h"
+#include "store/db/high_water_mark.h"
+#include "store/db/ownership.h"
+
+/* A folder that a move left behind must not pass for current when it is found months later. */
+static const duration longest_move = { 24 * INT64_C(3600000) };
+
+static bool may_arrive(ledger *book, const char *folder, error *problem)
+{
+    wall_time left = book->identity.moved_at;
+    if (left.unix_ms == 0)
+        return file_identity_check(book, folder, problem) &&
+               FAIL(problem, ERROR_CONFLICT, "the ledger in %s is not being moved", folder);
+    return (ledger_read_clock(book).wall.unix_ms - left.unix_ms <= longest_move.ms ||
+            FAIL(problem, ERROR_CONFLICT,
+                 "the ledger in %s was closed for a move at %s, over a day ago, and may have run "
+                 "elsewhere since: take it in with `bursar recover`",
+                 folder, wall_time_format(left).text)) &&
+           high_water_mark_check(book, folder, problem);
+}
+
+static bool write_move(ledger *book, move_step step, error *problem)
+{
+    transaction *open = ledger_begin(book, LEDGER_WRITE, problem);
+    if (open == NULL)
+        return false;
+    ledger_identity identity = book->identity;
+    identity.moved_at = open->now.wall;
+    if (step == MOVE_ARRIVE)
+        file_identity_claim(open);
+    else
+        staging_set_identity(open, &identity);
+    return ledger_end(open, problem);
+}
+
+bool ledger_move(const char *folder, move_step step, error *problem)
+{
+    int owner = ledger_exists(folder, problem) ? ownership_take(folder, false, problem) : -1;
+    if (owner < 0)
+        return false;
+    ledger *book = ledger_open_unchecked(folder, &(policies){ 0 }, problem);
+    bool done = book != NULL &&
+                (step == MOVE_ARRIVE ? may_arrive : file_identity_check)(book, folder, problem) &&
+                write_move(book, step, problem);
+    ledger_close(book);
+    close(owner);
+    return done;
+}

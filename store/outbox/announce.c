@@ -1,0 +1,69 @@
+#include "store/outbox/announce.h"
+
+#include "store/db/schemas.h"
+#include "store/jobs/job_records.h"
+
+static void add_event(transaction *open, stored_event *stored)
+{
+    table_key key;
+    event_number number = { ++open->head.last_event.value };
+    stored->at = open->now.wall;
+    key_of_number(&key, number.value);
+    table_append(open, TABLE_EVENTS, &key, table_encode(open, &event_schema, &key, stored));
+    const policies *rules = ledger_rules(open);
+    for (uint32_t i = 0; i < rules->receiver_count; i++)
+        outbox_owe(open, &rules->receivers[i].name, stored->job, number);
+}
+
+void announce_and_write(transaction *open, job *subject, bool is_new)
+{
+    if (subject->status.state == STATE_REVIEW)
+        notices_hold_review(&open->book->notices, subject);
+    subject->status.undelivered += ledger_rules(open)->receiver_count;
+    subject->status.notified_at = (wall_time){ 0 };
+    stored_event stored = { .kind = EVENT_JOB,
+                            .job = subject->number,
+                            .previous = subject->status.event };
+    subject->status.event.value = open->head.last_event.value + 1;
+    stored.status = transaction_keep(open, job_records_write_status(open, subject, is_new));
+    add_event(open, &stored);
+}
+
+void announce_gateway(transaction *open, event_kind kind, const endpoint_name *gateway,
+                      const char *cause)
+{
+    stored_event stored = { .kind = kind, .gateway = *gateway };
+    TEXT_COPY(stored.cause.text, span_of(cause));
+    add_event(open, &stored);
+}
+
+void announce_reconciliation(transaction *open, const endpoint_name *gateway, span summary)
+{
+    add_event(open,
+              &(stored_event){ .kind = EVENT_RECONCILED, .gateway = *gateway, .status = summary });
+}
+
+/* Nobody makes a million events a second, so a number taken from the clock is beyond those of every
+ * earlier ledger, even one restored from the same backup. The step is for a clock that is plainly
+ * wrong. */
+static uint64_t number_beyond_the_lost(const transaction *open)
+{
+    const uint64_t step = UINT64_C(1000000000);
+    const int64_t latest_ms = INT64_C(8000000000000); /* keeps it exact in a double */
+    int64_t now_ms = open->now.wall.unix_ms;
+    uint64_t by_clock = now_ms > 0 && now_ms < latest_ms ? (uint64_t)now_ms * 1000 : 0;
+    uint64_t last = open->head.last_event.value;
+    return by_clock > last && by_clock > step ? by_clock : last + step;
+}
+
+void announce_restore(transaction *open, const char *cause)
+{
+    event_number *last = &open->head.last_event;
+    uint64_t beyond = number_beyond_the_lost(open);
+    table_key key;
+    key_start_numbered(&key, TAG_JUMP, beyond);
+    table_write(open, TABLE_META, &key, &jump_schema, &(event_number){ last->value + 1 });
+    open->head.events_skipped += beyond - last->value;
+    last->value = beyond;
+    announce_gateway(open, EVENT_LEDGER_RESTORED, &(endpoint_name){ "" }, cause);
+}
