@@ -8,13 +8,6 @@ typedef struct {
     const char *url;
 } sandbox;
 
-/* A little of every fault that a gateway with no queries and no callbacks can be expected to have.
- */
-#define STORM_FLAGS                                                                            \
-    "--seed 1 --jitter 5ms --retry-after 0s --late-by 100ms --decide-after 100ms --decline 4 " \
-    "--reject 1 --throttle 3 --lose-request 2 --lose-answer 2 --hang-before 1 --hang-after 1 " \
-    "--error-before 2 --error-after 2 --junk 2 --cut 2 --late 2"
-
 /* Starts one with these flags ("" for none), on a free port unless they say --listen. */
 sandbox sandbox_start(const char *flags);
 

@@ -1,6 +1,6 @@
-/* Charges, refunds and compensations at Stripe's and Adyen's sandboxes, through faults and kills.
- */
+/* Charges, refunds and compensations at Stripe and Adyen, through faults and kills. */
 #include "tests/support/gateway_types.h"
+#include "tests/support/storm.h"
 
 enum { CHARGES = 300, REFUNDS = 100, UNDONE = 60, KILLS = 6 };
 
@@ -19,9 +19,9 @@ static void submit_all(const gateway_row *row)
 }
 
 /* Every fifth: some are paid by now, some in flight, and some not sent yet. */
-static void compensate_some(sandbox mock)
+static void compensate_some(storm *run)
 {
-    WAIT_UNTIL(sandbox_count(mock, "sends") >= CHARGES / 3);
+    storm_round(run, CHARGES / 3);
     for (int i = 1; i <= UNDONE; i++)
         assert_status(api_post(formatted("/v1/jobs/job-%d/compensate", i * CHARGES / UNDONE),
                                "{'reason': 'sent in error'}"),
@@ -38,35 +38,15 @@ static int64_t returned_of(json_t *books, json_t *charge)
     return sum;
 }
 
-/* A refund that only a person can settle keeps its charge compensating, so that is not counted. */
-static bool no_job_is_under_way(void)
-{
-    json_t *jobs = value_at(status_now(), "jobs");
-    int64_t count = 0;
-    for (const char *const *state =
-             WORDS("pending", "processing", "retrying", "submitted", "unknown");
-         *state != NULL; state++)
-        count += integer_at(jobs, *state);
-    return count == 0;
-}
-
-static bool is_at_rest(sandbox mock)
-{
-    return sandbox_count(mock, "late_pending") + sandbox_count(mock, "undecided") +
-               sandbox_count(mock, "callbacks_pending") ==
-           0;
-}
-
 /* Returns the jobs that are in review. */
-static json_t *judge(sandbox mock, process *service)
+static json_t *check_outcomes(sandbox mock, process *service)
 {
-    WAIT_UNTIL(no_job_is_under_way() && is_at_rest(mock) && no_job_is_under_way());
+    storm_await_rest(mock);
     assert_exit(stop(service, SIGTERM), 0);
     json_t *records = assert_exit(bursar("list --json"), 0)->lines;
     json_t *books = sandbox_rows(mock, "books");
     json_t *undone = rows_where(records, "state", "compensated");
-    audit(mock, json_array_size(records));
-    assert_int_equal(sandbox_count(mock, "changed_bodies"), 0);
+    storm_audit(mock, json_array_size(records));
     assert_in_range(json_array_size(undone), 1, UNDONE);
     for (size_t i = 0; i < json_array_size(undone); i++) {
         json_t *charge = json_array_get(undone, i);
@@ -75,19 +55,16 @@ static json_t *judge(sandbox mock, process *service)
     return rows_where(records, "state", "review");
 }
 
-static void weather_faults(const char *type)
+static void run_with_faults(const char *type)
 {
     const gateway_row *row = row_of(type);
-    sandbox mock = stand_up(row,
-                            STORM_FLAGS " --accept 2 --accept-decline 2 "
-                                        "--query-error 20",
-                            "timeout = '1s'\n max_sends = 12");
+    sandbox mock =
+        stand_up(row, STORM_FAULTS STORM_QUERY_FAULTS, STORM_FAULT_SETTINGS "max_sends = 12");
     submit_all(row);
-    process *service = serve();
-    compensate_some(mock);
-    json_t *left = judge(mock, service);
-    assert_true(sandbox_count(mock, "fates.lose_answer") > 0);
-    assert_true(sandbox_count(mock, "fates.late") > 0);
+    storm run = { .mock = mock, .service = serve() };
+    compensate_some(&run);
+    json_t *left = check_outcomes(mock, run.service);
+    storm_assert_faults(mock);
     /* Only a compensation that was declined, and a refund under which Stripe has stored a 500. */
     size_t stored_errors =
         contains(type, "stripe")
@@ -97,49 +74,46 @@ static void weather_faults(const char *type)
         give_up("in review: %s", dumped(left));
 }
 
-static void weather_kills(const char *type)
+static void run_with_kills(const char *type)
 {
     const gateway_row *row = row_of(type);
-    sandbox mock = stand_up(row, "--latency 20ms --jitter 20ms --decide-after 20ms --late-by 100ms",
-                            "concurrency = 16\n max_sends = 100");
+    sandbox mock =
+        stand_up(row, STORM_LATENCY "--decide-after 20ms --late-by 100ms", STORM_KILL_SETTINGS);
     submit_all(row);
-    process *service = serve();
-    compensate_some(mock);
-    for (int64_t nth = 1; nth <= KILLS; nth++) {
-        WAIT_UNTIL(sandbox_count(mock, "sends") >= CHARGES / 3 + nth * CHARGES / KILLS / 2);
-        service = kill_in_turn(service, nth);
-    }
-    assert_string_equal(dumped(judge(mock, service)), "[]");
+    storm run = { .mock = mock, .service = serve() };
+    compensate_some(&run);
+    storm_kill(&run, KILLS, CHARGES / KILLS / 2);
+    assert_string_equal(dumped(check_outcomes(mock, run.service)), "[]");
     assert_int_equal(jobs_in("failed") + jobs_in("compensating"), 0);
 }
 
-static void stripe_weathers_faults(void)
+static void stripe_pays_once_through_faults(void)
 {
-    weather_faults("stripe");
+    run_with_faults("stripe");
 }
 
-static void adyen_weathers_faults(void)
+static void adyen_pays_once_through_faults(void)
 {
-    weather_faults("adyen");
+    run_with_faults("adyen");
 }
 
-static void stripe_weathers_kills(void)
+static void stripe_pays_once_through_kills(void)
 {
-    weather_kills("stripe");
+    run_with_kills("stripe");
 }
 
-static void adyen_weathers_kills(void)
+static void adyen_pays_once_through_kills(void)
 {
-    weather_kills("adyen");
+    run_with_kills("adyen");
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        SYSTEM_TEST(stripe_weathers_faults),
-        SYSTEM_TEST(adyen_weathers_faults),
-        SYSTEM_TEST(stripe_weathers_kills),
-        SYSTEM_TEST(adyen_weathers_kills),
+        SYSTEM_TEST(stripe_pays_once_through_faults),
+        SYSTEM_TEST(adyen_pays_once_through_faults),
+        SYSTEM_TEST(stripe_pays_once_through_kills),
+        SYSTEM_TEST(adyen_pays_once_through_kills),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
