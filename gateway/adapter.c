@@ -56,8 +56,12 @@ bool order_text(call_order *order, const char *name, size_t most_bytes, span *te
 
 static bool build(call_order order, outgoing_request *request, error *problem)
 {
+    const adapter *builder = adapter_for(order.about->gateway->type);
     request_clear(request);
-    bool built = adapter_for(order.about->gateway->type)->build(&order, request, problem);
+    if ((builder->kinds & KIND_BIT(order.about->kind)) == 0)
+        return FAIL(problem, ERROR_INVALID, "it takes no job of kind %s",
+                    job_kind_name(order.about->kind));
+    bool built = builder->build(&order, request, problem);
     json_decref(order.parsed[0]);
     json_decref(order.parsed[1]);
     if (built && request->path.length + request->headers.length + request->body.length >
@@ -102,7 +106,7 @@ bool adapter_build(const gateway_settings *gateway, const job *leased, const job
 
 static bool is_prepared_first(const policy *rules, job_kind kind)
 {
-    return rules->pinned.prepares && kind == KIND_CHARGE;
+    return rules->pinned.prepares && job_kinds[kind].is_order;
 }
 
 bool adapter_rehearse(const gateway_settings *gateway, const job_request *asked,
@@ -124,7 +128,7 @@ bool adapter_rehearse(const gateway_settings *gateway, const job_request *asked,
             ? is_prepared_first(rules, asked->kind)
             : call == CALL_QUERY && (rules->queried_by_id & KIND_BIT(asked->kind)) != 0)
         about->id = (gateway_id){ "GATEWAY_ID" };
-    if (rules->order_lifetime.ms != 0 && asked->kind == KIND_CHARGE)
+    if (rules->order_lifetime.ms != 0 && job_kinds[asked->kind].is_order)
         about->payable_until.unix_ms = clock_wall().unix_ms + rules->order_lifetime.ms;
     if (charge != NULL) {
         about->charge_id = (gateway_id){ "CHARGE_GATEWAY_ID" };

@@ -78,10 +78,12 @@ typedef struct {
 } receipt;
 
 typedef struct {
+    /* Those that it can send. A job of any other is refused, and never reaches `build`. */
+    kind_set kinds;
     /* Adds to an empty POST. A send must be the same whenever its order is: no clock, no chance,
      * and no setting that the profile has not noted as wording.
      *
-     * False, with ERROR_INVALID, if the gateway cannot take the job: its kind, currency, amount or
+     * False, with ERROR_INVALID, if the gateway cannot take the job: its currency, amount or
      * data. A job is tried at submit, with made-up ids, so that is when it is refused. */
     bool (*build)(call_order *order, outgoing_request *request, error *problem);
     /* Optional: true if `build` takes every job of that kind, so that none need be tried. */

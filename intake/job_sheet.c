@@ -164,7 +164,7 @@ static bool check_cells(const sheet_reading *state, const cell_row *row, error *
 static request_texts texts_of(const sheet_reading *state, const cell_row *row)
 {
     request_texts texts = state->reading->options.defaults;
-    if (heading_is(field_cell(state, row, FIELD_KIND), job_kind_name(KIND_CALL)))
+    if (job_kind_text_has_no_amount(field_cell(state, row, FIELD_KIND)))
         texts.of[FIELD_CURRENCY] = (span){ 0 };
     for (request_field field = 0; field < FIELD_DATA; field++)
         if (field_cell(state, row, field).length > 0)

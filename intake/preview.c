@@ -68,7 +68,7 @@ static void add_row(listing *page, const job_request *request)
     table_add_text(&page->grid, request->id.text);
     table_add_text(&page->grid, job_kind_name(request->kind));
     table_add_text(&page->grid,
-                   request->kind != KIND_CALL ? money_format(request->amount).text : "");
+                   job_kind_has_amount(request->kind) ? money_format(request->amount).text : "");
     table_add_text(&page->grid, request->amount.currency.code);
     table_add(&page->grid, buffer_span(details));
 }
@@ -161,10 +161,10 @@ void listing_tell_totals(const total_list *sums)
         buffer text = { 0 };
         buffer_printf(&text, "%s %s%s", group_count(line->count).text,
                       job_kind_name(line->group.kind), plural(line->count));
-        if (line->group.kind != KIND_CALL)
+        if (job_kind_has_amount(line->group.kind))
             buffer_printf(&text, " for %s %s", group_digits(total_format(line).text).text,
                           unit.code);
-        if (line->group.kind != KIND_CALL && line->count > 1)
+        if (job_kind_has_amount(line->group.kind) && line->count > 1)
             buffer_printf(&text, "; the largest is %s (%s)",
                           group_digits(money_format((money){ line->largest, unit }).text).text,
                           line->largest_id.text);

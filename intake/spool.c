@@ -100,7 +100,7 @@ bool spool_add(spool *jobs, const job_request *request, origin where, error *pro
     uint64_t offset = scratch_length(&jobs->rows);
     return scratch_add(&jobs->rows, buffer_span(&jobs->record), problem) &&
            index_row(jobs, &request->id, offset, problem) &&
-           (request->kind != KIND_REFUND ||
+           (!job_kinds[request->kind].names_charge ||
             index_row(jobs, &request->charge, offset | flag, problem));
 }
 
@@ -189,7 +189,7 @@ static bool place_refund(spool *jobs, index_group *group, const spool_row *refun
         spool_row charge;
         if (!load_first(jobs, group, at, &charge, problem))
             return false;
-        if (charge.head.kind == KIND_REFUND)
+        if (job_kinds[charge.head.kind].names_charge)
             continue;
         if (!bit_is_set(jobs->moved, &charge) && !join_family(jobs, group, &charge, problem))
             return false;
@@ -246,7 +246,7 @@ typedef enum { PICK_ALL, PICK_IN_PLACE, PICK_EARLY_REFUNDS, PICK_WITHOUT_FAMILY 
 
 static bool is_picked(const spool *jobs, const spool_row *row, row_choice choice)
 {
-    bool is_refund = row->head.kind == KIND_REFUND;
+    bool is_refund = job_kinds[row->head.kind].names_charge;
     bool moved = bit_is_set(jobs->moved, row);
     const bool picked[] = {
         [PICK_ALL] = true,

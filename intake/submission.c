@@ -60,7 +60,7 @@ static bool vet_job(void *context, const spooled_job *item, error *problem)
     if (!spooled_request(item, &request, problem))
         return false;
     job_request stand_in = { .id = request.charge, .amount = request.amount, .data = request.data };
-    const job_request *charge = request.kind == KIND_REFUND ? &stand_in : NULL;
+    const job_request *charge = job_kinds[request.kind].names_charge ? &stand_in : NULL;
     /* Only the ledger could tell the gateway of its charge. */
     if (run->visit == NULL && charge != NULL && request.gateway.text[0] == '\0' &&
         run->rules.gateway_count > 1)

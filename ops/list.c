@@ -9,12 +9,6 @@
 #include "store/jobs/rehearsal.h"
 #include "store/jobs/totals.h"
 
-static bool read_kind(span text, job_kind *kind, error *problem)
-{
-    *kind = KIND_VOID; /* which can be listed, though never submitted */
-    return span_is(text, job_kind_name(KIND_VOID)) || job_kind_parse(text, kind, problem);
-}
-
 static bool read_exact(span text, char *target, size_t size, error *problem)
 {
     return text_copy(target, size, text) ||
@@ -32,7 +26,7 @@ static bool read_condition(const char *name, span text, job_filter *filter, erro
     }
     if (strcmp(name, "kind") == 0) {
         filter->has_kind = true;
-        return read_kind(text, &filter->kind, problem);
+        return job_kind_parse_any(text, &filter->kind, problem);
     }
     if (strcmp(name, "gateway") == 0)
         return endpoint_name_parse(text, &filter->gateway, problem);

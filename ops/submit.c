@@ -245,8 +245,8 @@ static bool find_whole_amount(transaction *open, json_t *order, const job *charg
     job earlier;
     if (job_id_parse(json_span(json_object_get(order, "id")), &id, problem) &&
         jobs_find(open, &id, &earlier, problem)) {
-        *amount =
-            earlier.request.kind == KIND_REFUND ? earlier.request.amount : charge->request.amount;
+        *amount = job_kinds[earlier.request.kind].names_charge ? earlier.request.amount
+                                                               : charge->request.amount;
         return true;
     }
     *amount = job_refundable(charge);
@@ -305,7 +305,7 @@ static bool run_refund(op_call *call, transaction *open, const op_context *conte
     if (!param_actor_and_reason(call, &why, problem) ||
         !jobs_find(open, &call->subject, &charge, problem))
         return false;
-    if (charge.request.kind != KIND_CHARGE)
+    if (!job_kinds[charge.request.kind].refundable)
         return FAIL(problem, ERROR_CONFLICT, "\"%s\" is a %s, and only a charge can be refunded",
                     charge.request.id.text, job_kind_name(charge.request.kind));
     if (!charge_is_as_seen(call, open, &charge, problem) ||

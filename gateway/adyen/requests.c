@@ -104,8 +104,7 @@ static bool build(call_order *order, outgoing_request *request, error *problem)
 {
     const call_summary *about = order->about;
     buffer *body = &request->body;
-    if (about->kind == KIND_CALL)
-        return FAIL(problem, ERROR_INVALID, "Adyen takes only charges and refunds");
+
     begin(about->gateway, "/payments", request);
     request_add_header(request, "Idempotency-Key: ", about->key.text);
     json_put_text(body, "reference", about->key.text);
@@ -244,6 +243,7 @@ static failure_class read_reply(const call_summary *about, const incoming_messag
 }
 
 const adapter adyen_adapter = {
+    .kinds = KIND_BIT(KIND_CHARGE) | KIND_BIT(KIND_REFUND) | KIND_BIT(KIND_VOID),
     .build = build,
     .read_reply = read_reply,
     .read_callback = adyen_read_callback,

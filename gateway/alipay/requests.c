@@ -122,6 +122,7 @@ static void sign(const call_summary *about, wall_time now, outgoing_request *req
 }
 
 const adapter alipay_adapter = {
+    .kinds = KIND_BIT(KIND_CHARGE) | KIND_BIT(KIND_REFUND),
     .build = build,
     .sign = sign,
     .read_reply = alipay_read_reply,

@@ -244,6 +244,7 @@ static bool read_callback(const gateway_settings *gateway, const incoming_messag
 }
 
 const adapter http_adapter = {
+    .kinds = ALL_KINDS, /* but for those that lack an operation in compiler/defaults.c */
     .build = build,
     .takes_all = takes_all,
     .sign = sign,

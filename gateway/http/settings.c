@@ -108,8 +108,7 @@ static void let_credentials_name_the_merchant(const section *part, gateway_setti
         span given = span_of(credentials[i]);
         sha256_sum sum = sha256_of(given);
         if (given.length > 0)
-            gateway_add_fingerprint(gateway, KIND_BIT(JOB_KINDS) - 1,
-                                    (span){ sum_span(&sum).bytes, 4 });
+            gateway_add_fingerprint(gateway, ALL_KINDS, (span){ sum_span(&sum).bytes, 4 });
     }
 }
 

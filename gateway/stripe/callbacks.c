@@ -57,6 +57,7 @@ static bool read_callback(const gateway_settings *gateway, const incoming_messag
 }
 
 const adapter stripe_adapter = {
+    .kinds = KIND_BIT(KIND_CHARGE) | KIND_BIT(KIND_REFUND),
     .build = stripe_build,
     .read_reply = stripe_read_reply,
     .read_callback = read_callback,

@@ -155,9 +155,8 @@ bool stripe_build(call_order *order, outgoing_request *request, error *problem)
 {
     if (order->about->kind == KIND_CHARGE)
         return build_for_charge(order, request, problem);
-    if (order->about->kind == KIND_REFUND)
-        return build_for_refund(order, request, problem);
-    return FAIL(problem, ERROR_INVALID, "Stripe takes only charges and refunds");
+    INVARIANT(order->about->kind == KIND_REFUND, "the adapter lists no other kind");
+    return build_for_refund(order, request, problem);
 }
 
 void stripe_probe(const gateway_settings *gateway, outgoing_request *request)

@@ -8,8 +8,7 @@
 
 bool wallet_takes(const call_summary *about, error *problem)
 {
-    if (about->kind != KIND_CHARGE && about->kind != KIND_REFUND)
-        return FAIL(problem, ERROR_INVALID, "it takes only charges and refunds");
+
     return strcmp(about->amount.currency.code, "CNY") == 0 ||
            FAIL(problem, ERROR_INVALID, "it takes only CNY, not %s", about->amount.currency.code);
 }

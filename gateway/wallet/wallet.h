@@ -5,7 +5,7 @@
 #include "gateway/reading.h"
 #include "gateway/wallet/wallets.h"
 
-/* Refuses all but a charge or a refund in CNY. */
+/* Refuses any currency but CNY. */
 bool wallet_takes(const call_summary *about, error *problem);
 
 /* Puts a member of the job's data under `name`. The second does so only if there is one. */

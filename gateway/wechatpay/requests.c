@@ -179,6 +179,7 @@ static void sign(const call_summary *about, wall_time now, outgoing_request *req
 }
 
 const adapter wechatpay_adapter = {
+    .kinds = KIND_BIT(KIND_CHARGE) | KIND_BIT(KIND_REFUND),
     .build = build,
     .sign = sign,
     .read_reply = wechatpay_read_reply,

@@ -38,23 +38,23 @@ static const record_field report_fields[] = {
 };
 static const record_schema report_schema = RECORD_SCHEMA_WITH_SPANS(report_fields);
 
-void report_encode(const report *outcome, buffer *out)
+void report_encode(const report *sent, buffer *out)
 {
-    record_encode(&report_schema, (span){ 0 }, outcome, out);
+    record_encode(&report_schema, (span){ 0 }, sent, out);
 }
 
 bool report_apply(transaction *open, span message)
 {
-    report outcome = { .job = { 0 } };
-    if (!record_decode(&report_schema, (span){ 0 }, message, &outcome))
+    report sent = { .job = { 0 } };
+    if (!record_decode(&report_schema, (span){ 0 }, message, &sent))
         return false;
-    if (outcome.job.value == 0) {
-        outbox_settle(open, &outcome.delivery, outcome.outcome, &outcome.input.answer.code);
+    if (sent.job.value == 0) {
+        outbox_settle(open, &sent.delivery, sent.outcome, &sent.input.answer.code);
         return true;
     }
-    if (outcome.input.kind != INPUT_ANSWER && outcome.input.kind != INPUT_LEASE_RETURNED)
+    if (sent.input.kind != INPUT_ANSWER && sent.input.kind != INPUT_LEASE_RETURNED)
         return false;
     job subject;
-    (void)ledger_apply_to(open, outcome.job, &outcome.input, &subject);
+    (void)ledger_apply_to(open, sent.job, &sent.input, &subject);
     return true;
 }

@@ -16,7 +16,7 @@ typedef struct {
 /* A report is at most this much longer than the spans in its details. */
 enum { REPORT_OVERHEAD_BYTES = 768 + sizeof(payment_link) };
 
-void report_encode(const report *outcome, buffer *out);
+void report_encode(const report *sent, buffer *out);
 
 /* False, having changed nothing, if the message is no sound report. A repeat is harmless. */
 bool report_apply(transaction *open, span message);

@@ -43,6 +43,17 @@ static bool has_only(const section *part, const char *const *allowed, error *pro
     return true;
 }
 
+static bool refuse_title(const section *own, error *problem)
+{
+    buffer names = { 0 };
+    for (size_t i = 0; i < HTTP_OPERATIONS; i++)
+        if (http_defaults[i].name != NULL)
+            buffer_printf(&names, "%s%s", names.length > 0 ? ", " : "", http_defaults[i].name);
+    (void)REFUSE(own, "operation", problem, "it must be %s or all", buffer_text(&names));
+    buffer_free(&names);
+    return false;
+}
+
 static bool check_sections(const section *part, error *problem)
 {
     static const char *const of_all[] = { "headers", SPOT_NAMES, NULL };
@@ -52,11 +63,10 @@ static bool check_sections(const section *part, error *problem)
     for (uint32_t i = 0; (own = section_within(part, i)) != NULL; i++) {
         bool known = strcmp(own->title, "all") == 0;
         for (size_t each = 0; each < HTTP_OPERATIONS; each++)
-            known |= strcmp(own->title, http_defaults[each].name) == 0;
+            known |= http_defaults[each].name != NULL &&
+                     strcmp(own->title, http_defaults[each].name) == 0;
         if (!known)
-            return REFUSE(own, "operation", problem,
-                          "it must be charge, query, refund, refund_query, void, void_query, call, "
-                          "call_query, close, callback, probe or all");
+            return refuse_title(own, problem);
     }
     return has_only(operation_section(part, "all"), of_all, problem) &&
            has_only(operation_section(part, "callback"), of_callback, problem) &&
@@ -183,6 +193,8 @@ bool operations_read(const section *part, const char *authorization, gateway_set
     operation_reading all[HTTP_OPERATIONS];
     bool good = check_sections(part, problem);
     for (size_t i = 0; good && i < HTTP_OPERATIONS; i++) {
+        if (http_defaults[i].name == NULL)
+            continue; /* of a kind that the default protocol lacks, which is then refused */
         const section *own = operation_section(part, http_defaults[i].name);
         all[i] = (operation_reading){
             .gateway = gateway,

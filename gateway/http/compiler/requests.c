@@ -14,14 +14,14 @@ static fill_set fills_of(const operation_reading *at)
 {
     const operation_defaults *usual = at->usual;
     fill_set fills = FILL_RANGE(FILL_KEY, FILL_ATTEMPT) | FILL_RANGE(FILL_ID, FILL_DATA);
-    if (usual->kind != KIND_CALL)
+    if (job_kind_has_amount(usual->kind))
         fills |= FILL_RANGE(FILL_AMOUNT, FILL_CURRENCY_LOWER);
-    if (usual->kind == KIND_REFUND || usual->kind == KIND_VOID)
+    if (job_kinds[usual->kind].names_charge)
         fills |= FILL_RANGE(FILL_CHARGE_GATEWAY_ID, FILL_CHARGE_KEY) |
                  FILL_RANGE(FILL_CHARGE_ID, FILL_CHARGE_DATA);
     if (usual->call != CALL_SEND)
         fills |= FILL_BIT(FILL_GATEWAY_ID);
-    else if (usual->kind == KIND_CHARGE && at->gateway->policy.order_lifetime.ms != 0)
+    else if (job_kinds[usual->kind].is_order && at->gateway->policy.order_lifetime.ms != 0)
         fills |= FILL_BIT(FILL_PAYABLE_UNTIL);
     return usual->call == CALL_NONE ? 0 : fills;
 }
