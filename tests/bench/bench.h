@@ -1,7 +1,7 @@
 /* The benchmarks. docs/performance.md says what each figure means.
  *
- * Each runs in a fresh folder of the system tests' rig, checks that the work was really done, and
- * hands its figures to `record`. */
+ * Each runs in a fresh folder of the system tests' harness, checks that the work was really done,
+ * and hands its figures to `record`. */
 #pragma once
 
 #include "tests/support/harness.h"
@@ -44,7 +44,7 @@ void record_against(const char *aim, const char *figure, const char *unit, doubl
 /* What `drain` recorded in this run, for the benchmarks that are held against it. */
 double drain_figure(const char *figure);
 
-/* Ends the processes, frees what the rig returned, and enters a new, empty folder. */
+/* Ends the processes, frees what the harness returned, and enters a new, empty folder. */
 void start_afresh(void);
 /* A folder that outlives the runs: that of --keep, or else one that is removed at exit. */
 const char *lasting_folder(void);

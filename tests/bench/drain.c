@@ -64,7 +64,7 @@ void bench_slow_disk(int jobs)
     record("jobs a commit", "jobs", jobs / (double)commits);
 }
 
-static void drain_beside(int jobs, crowd waiting)
+static void drain_beside(int jobs, unpaid_jobs waiting)
 {
     waiting.count = BENCH_BULK * jobs;
     compare_with_drain("at least 90", (drain_plan){ .jobs = jobs, .beside = waiting });
@@ -72,17 +72,18 @@ static void drain_beside(int jobs, crowd waiting)
 
 void bench_not_due(int jobs)
 {
-    drain_beside(jobs, (crowd){ .columns = { ",run_at", "," NOT_DUE } });
+    drain_beside(jobs, (unpaid_jobs){ .columns = { ",run_at", "," NOT_DUE } });
 }
 
 void bench_paused(int jobs)
 {
-    drain_beside(jobs, (crowd){ .columns = { ",gateway", ",other" }, .paused = "other" });
+    drain_beside(jobs, (unpaid_jobs){ .columns = { ",gateway", ",other" }, .paused = "other" });
 }
 
 void bench_ordered(int jobs)
 {
-    drain_beside(jobs, (crowd){ .columns = { ",order_key", ",line" },
+    drain_beside(jobs,
+                 (unpaid_jobs){ .columns = { ",order_key", ",line" },
                                 .first_members = "'order_key': 'line', 'run_at': '" NOT_DUE "'" });
 }
 

@@ -107,7 +107,7 @@ static const char *set_up(const drain_plan *plan)
     return nginx.url;
 }
 
-static void gather(crowd waiting)
+static void store_unpaid(unpaid_jobs waiting)
 {
     if (waiting.paused != NULL)
         assert_exit(bursar("pause %s", waiting.paused), 0);
@@ -126,7 +126,7 @@ cost drain(drain_plan plan)
 {
     start_afresh();
     const char *url = set_up(&plan);
-    gather(plan.beside);
+    store_unpaid(plan.beside);
     int earlier = (int)integer_at(status_now(), "ledger.jobs");
     store_payments(earlier, plan.jobs, (extra_columns){ 0 });
     int64_t requests_before = requests_served(url);

@@ -22,7 +22,7 @@ typedef struct {
     extra_columns columns;
     const char *first_members; /* of a job that is submitted before them; may be NULL */
     const char *paused;        /* a gateway to pause; may be NULL */
-} crowd;
+} unpaid_jobs;
 
 /* Whatever is left zero is as in the benchmark `drain`. */
 typedef struct {
@@ -32,7 +32,7 @@ typedef struct {
     bool notify;
     bool slow_gateway;
     bool slow_disk;
-    crowd beside;
+    unpaid_jobs beside;
 } drain_plan;
 
 /* DRAIN(.jobs = 1000, .workers = 4) starts afresh, stores that many new jobs, and measures

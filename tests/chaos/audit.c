@@ -19,11 +19,11 @@ typedef struct {
     uint8_t state;
     uint64_t ledger_id;
     int32_t refunded_minor;
-} dossier;
+} audited_job;
 
 typedef struct {
     chaos_state *run;
-    dossier *jobs;
+    audited_job *jobs;
     feed_audit feed;
     int64_t by_state[JOB_STATES];
     int64_t refunds_paid;
@@ -68,7 +68,7 @@ static void note_execution(auditor *self, int mock, uint32_t turn, const json_t 
     if (number < 0)
         return;
     planned_job planned = plan_job(self->run->options.seed, number);
-    dossier *known = &self->jobs[number];
+    audited_job *known = &self->jobs[number];
     demand(self, number, planned.mock == mock && is_as_planned(&planned, row),
            "was not executed as it was submitted");
     demand(self, number, known->turn == 0, "was executed twice");
@@ -106,7 +106,7 @@ static void note_listed(void *visitor, const json_t *row)
     if (number < 0)
         return;
     planned_job planned = plan_job(self->run->options.seed, number);
-    dossier *known = &self->jobs[number];
+    audited_job *known = &self->jobs[number];
     job_state state = STATE_PENDING;
     error problem;
     demand(self, number, !known->listed, "is in the ledger twice");
@@ -133,7 +133,7 @@ static bool is_held(const auditor *self, int64_t number, const planned_job *plan
 
 static bool is_state_right(const auditor *self, int64_t number, const planned_job *planned)
 {
-    const dossier *known = &self->jobs[number];
+    const audited_job *known = &self->jobs[number];
     const mock_kind *gateway = &mock_kinds[planned->mock];
     switch (known->state) {
     case STATE_SUCCEEDED:
@@ -172,20 +172,21 @@ static int64_t refunded_minor(const auditor *self, int64_t charge)
     return total;
 }
 
-static bool was_told_right(const told_job *told, job_state state)
+static bool has_right_events(const feed_job *in_feed, job_state state)
 {
     if (!job_state_is_outcome(state))
-        return told->events == 0;
-    return told->last_state == state && told->final_events == (job_state_is_final(state) ? 1 : 0);
+        return in_feed->events == 0;
+    return in_feed->last_state == state &&
+           in_feed->final_events == (job_state_is_final(state) ? 1 : 0);
 }
 
 static void judge(auditor *self, int64_t number)
 {
-    const dossier *known = &self->jobs[number];
-    const told_job *told = &self->feed.jobs[number];
+    const audited_job *known = &self->jobs[number];
+    const feed_job *in_feed = &self->feed.jobs[number];
     bool acknowledged = self->run->offers[number] == ACKNOWLEDGED;
     if (!known->listed) {
-        demand(self, number, !acknowledged && known->turn == 0 && told->events == 0, "was lost");
+        demand(self, number, !acknowledged && known->turn == 0 && in_feed->events == 0, "was lost");
         return;
     }
     planned_job planned = plan_job(self->run->options.seed, number);
@@ -193,7 +194,7 @@ static void judge(auditor *self, int64_t number)
     demand(self, number, !planned.ordered || kept_its_turn(self, number), "ran out of its turn");
     demand(self, number, known->refunded_minor == refunded_minor(self, number),
            "shows the wrong sum as refunded");
-    demand(self, number, was_told_right(told, known->state), "has the wrong events");
+    demand(self, number, has_right_events(in_feed, known->state), "has the wrong events");
     self->by_state[known->state]++;
     self->refunds_paid += planned.charge >= 0 && known->state == STATE_SUCCEEDED;
     self->unacknowledged += !acknowledged;

@@ -18,7 +18,7 @@ static int64_t seconds_since(int64_t then_us)
 
 static chaos_state *new_run(chaos_options options)
 {
-    /* The rig holds two descriptors for each process that it has started. */
+    /* The harness holds two descriptors for each process that it has started. */
     struct rlimit limit;
     assert_int_equal(getrlimit(RLIMIT_NOFILE, &limit), 0);
     limit.rlim_cur = limit.rlim_max;
@@ -86,16 +86,16 @@ chaos_result chaos_run(chaos_options options)
     receiver_start(run);
     run->began_us = clock_boot_us();
     load *submits = load_start(run);
-    fault_injector *harm = fault_injector_start(run, submits);
-    weather sky = { .dice = (uint64_t)options.seed + 4 };
+    fault_injector *injector = fault_injector_start(run, submits);
+    outage_schedule schedule = { .random_state = (uint64_t)options.seed + 4 };
     pulse last = { 0 };
 
     while (load_tick(submits) && goes_on(run, &last)) {
-        fault_injector_tick(harm);
-        weather_tick(&sky, run);
+        fault_injector_tick(injector);
+        outages_tick(&schedule, run);
     }
-    weather_clear(&sky);
-    fault_injector_end(harm);
+    outages_clear(&schedule);
+    fault_injector_end(injector);
     await_rest(run, &last);
     int64_t working_seconds = seconds_since(run->began_us);
     if (run->complaints == 0) {
@@ -104,8 +104,8 @@ chaos_result chaos_run(chaos_options options)
     }
 
     chaos_result result = { .acknowledged = run->acknowledged };
-    report_line("%8" PRId64 " outages of a gateway or the receiver", sky.outages);
-    fault_injector_finish(harm, &result);
+    report_line("%8" PRId64 " outages of a gateway or the receiver", schedule.outages);
+    fault_injector_finish(injector, &result);
     report_line("%" PRId64 " jobs, %" PRId64 " kills and %" PRId64 " freezes in %" PRId64
                 " s, audited in %" PRId64 " s: %" PRId64 " broken promises",
                 result.acknowledged, result.kills, result.freezes, working_seconds,

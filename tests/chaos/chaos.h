@@ -1,7 +1,8 @@
-/* A chaos run: real processes under load, harmed at random, and audited at the end.
+/* A chaos run: real processes under load, with faults injected at random, and audited at the end.
  *
- * The seed fixes the jobs, the sandboxes' faults and the dice that choose each harm. It cannot fix
- * how the kernel schedules the processes, so a seed repeats a run's conditions and not its course.
+ * The seed fixes the jobs, the sandboxes' faults and the choice of each kill and freeze. It cannot
+ * fix how the kernel schedules the processes, so a seed repeats a run's conditions and not its
+ * course.
  */
 #pragma once
 
@@ -12,7 +13,7 @@ typedef struct {
     /* Submitting ends at whichever of these comes first. */
     int64_t jobs;
     int64_t seconds;
-    int64_t jobs_per_blow; /* on average, between one kill or freeze and the next */
+    int64_t jobs_per_fault; /* on average, between one kill or freeze and the next */
 } chaos_options;
 
 typedef struct {

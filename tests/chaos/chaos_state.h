@@ -1,5 +1,5 @@
 /* What the parts of a chaos run share. Besides the main thread there is one that submits through
- * the API and one that receives events; those two must not use the rig. */
+ * the API and one that receives events; those two must not use the harness. */
 #pragma once
 
 #include <stdatomic.h>
@@ -28,7 +28,7 @@ typedef struct {
     int64_t most_events;
     _Atomic int64_t events_heard; /* not counting repeats */
     _Atomic int64_t events_repeated;
-    _Atomic int64_t deaf_until_us; /* written by the main thread */
+    _Atomic int64_t refuses_until_us; /* written by the main thread */
 
     _Atomic int64_t complaints;
 } chaos_state;
@@ -42,7 +42,8 @@ bool complain(chaos_state *run, const char *pattern, ...) PRINTF_LIKE(2, 3);
 /* A line of the run's report. */
 void report_line(const char *pattern, ...) PRINTF_LIKE(1, 2);
 
-/* A connection to the API for one thread. Unlike the rig's calls it keeps only the last reply. */
+/* A connection to the API for one thread. Unlike the harness's calls it keeps only the last reply.
+ */
 typedef struct caller caller;
 caller *caller_new(const chaos_state *run);
 void caller_free(caller *line);

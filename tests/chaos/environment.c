@@ -32,7 +32,7 @@ void environment_build(chaos_state *run)
     assert_exit(bursar("init"), 0);
 }
 
-void environment_configure(const chaos_state *run, uint64_t *dice)
+void environment_configure(const chaos_state *run, uint64_t *random_state)
 {
     static const char pace[] = "timeout = '1s'\n backoff_min = '20ms'\n backoff_max = '500ms'";
     buffer text = { 0 };
@@ -42,8 +42,8 @@ void environment_configure(const chaos_state *run, uint64_t *dice)
                   "callbacks { listen = '127.0.0.1:%d' }\n"
                   "notify 'shop' { url = 'http://127.0.0.1:%d/'\n secret = '" TEST_SECRET "'\n"
                   "concurrency = 128\n %s }\n",
-                  2 + (int)roll(dice, 2), run->api_port, run->callback_port, run->receiver_port,
-                  pace);
+                  2 + (int)random_below(random_state, 2), run->api_port, run->callback_port,
+                  run->receiver_port, pace);
     for (int mock = 0; mock < MOCKS; mock++) {
         const mock_kind *kind = &mock_kinds[mock];
         /* The settle_time is a promise, which a sandbox must keep even on a starved machine. */
@@ -51,7 +51,7 @@ void environment_configure(const chaos_state *run, uint64_t *dice)
                       "gateway '%s' { url = '%s'\n callback_secret = '" TEST_SECRET "'\n"
                       "concurrency = %d\n max_sends = 1000\n %s\n %s %s }\n",
                       kind->name, run->mocks[mock].url,
-                      16 + kind->percent_of_jobs + (int)roll(dice, 32), pace,
+                      16 + kind->percent_of_jobs + (int)random_below(random_state, 32), pace,
                       kind->keys ? CAPABILITIES_KEYS : "",
                       kind->queries ? "query = true\n settle_time = '3s'" : "");
     }
@@ -60,34 +60,35 @@ void environment_configure(const chaos_state *run, uint64_t *dice)
     assert_int_equal(rename("next.conf", "bursar.conf"), 0);
 }
 
-void weather_clear(weather *sky)
+void outages_clear(outage_schedule *schedule)
 {
-    if (sky->failing != NULL)
-        sandbox_set(*sky->failing, "{'outage': 'none', 'retry_after': '0s'}");
-    sky->failing = NULL;
+    if (schedule->failing != NULL)
+        sandbox_set(*schedule->failing, "{'outage': 'none', 'retry_after': '0s'}");
+    schedule->failing = NULL;
 }
 
-void weather_tick(weather *sky, chaos_state *run)
+void outages_tick(outage_schedule *schedule, chaos_state *run)
 {
     static const char *const outages[] = { "503",          "401",         "429",
                                            "lose_request", "lose_answer", "hang_before",
                                            "hang_after" };
     int64_t now_us = clock_boot_us();
-    if (now_us < sky->change_us)
+    if (now_us < schedule->change_us)
         return;
-    if (sky->failing != NULL) {
-        weather_clear(sky);
-        sky->change_us = now_us + roll(&sky->dice, 3000000);
+    if (schedule->failing != NULL) {
+        outages_clear(schedule);
+        schedule->change_us = now_us + random_below(&schedule->random_state, 3000000);
         return;
     }
-    sky->outages++;
-    sky->change_us = now_us + roll(&sky->dice, 500000);
-    int64_t victim = roll(&sky->dice, MOCKS + 1);
+    schedule->outages++;
+    schedule->change_us = now_us + random_below(&schedule->random_state, 500000);
+    int64_t victim = random_below(&schedule->random_state, MOCKS + 1);
     if (victim == MOCKS) {
-        run->deaf_until_us = sky->change_us;
+        run->refuses_until_us = schedule->change_us;
         return;
     }
-    sky->failing = &run->mocks[victim];
-    sandbox_set(*sky->failing, formatted("{'outage': '%s', 'retry_after': '1s'}",
-                                         outages[roll(&sky->dice, COUNT_OF(outages))]));
+    schedule->failing = &run->mocks[victim];
+    sandbox_set(*schedule->failing,
+                formatted("{'outage': '%s', 'retry_after': '1s'}",
+                          outages[random_below(&schedule->random_state, COUNT_OF(outages))]));
 }

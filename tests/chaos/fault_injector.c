@@ -9,9 +9,9 @@
 #include "tests/chaos/environment.h"
 #include "tests/chaos/resource_usage.h"
 
-enum { MOST_WORKERS = 32, MOST_FROZEN = 16, BLOWS_PER_RELOAD = 8 };
+enum { MOST_WORKERS = 32, MOST_FROZEN = 16, FAULTS_PER_RELOAD = 8 };
 
-typedef enum { SPARE_NOBODY, SPARE_SUPERVISOR, SPARE_A_WORKER_TOO } mercy;
+typedef enum { SPARE_NOBODY, SPARE_SUPERVISOR, SPARE_A_WORKER_TOO } exemption;
 typedef enum { A_WORKER, ALL_WORKERS, SUPERVISOR, EVERYONE, SUBMIT_COMMAND } victim;
 
 static const struct {
@@ -19,8 +19,8 @@ static const struct {
     victim victim;
     int signal_number;
     int weight;
-    mercy most_mercy; /* under which it is still struck */
-} blows[] = {
+    exemption most_exemption; /* under which it is still injected */
+} faults[] = {
     { "a worker killed", A_WORKER, SIGKILL, 30, SPARE_A_WORKER_TOO },
     { "all workers killed", ALL_WORKERS, SIGKILL, 5, SPARE_SUPERVISOR },
     { "the supervisor killed", SUPERVISOR, SIGKILL, 15, SPARE_NOBODY },
@@ -41,21 +41,21 @@ typedef struct {
 struct fault_injector {
     chaos_state *run;
     const load *submits;
-    uint64_t dice;
+    uint64_t random_state;
     process *service;
     int ending_signal; /* that the service has been sent; or 0 */
     int64_t restart_us;
-    int64_t next_blow;    /* in events heard */
-    bool awaits_a_submit; /* since few blows would fall on one by chance */
+    int64_t next_fault;   /* in events heard */
+    bool awaits_a_submit; /* since few faults would fall on one by chance */
     frozen_process frozen[MOST_FROZEN];
     resource_usage supervisor;
     resource_usage worker;
-    int64_t struck[COUNT_OF(blows)];
+    int64_t injected[COUNT_OF(faults)];
     int64_t reloads;
     int64_t killed_by_watchdog;
 };
 
-static mercy mercy_now(const chaos_state *run)
+static exemption exemption_now(const chaos_state *run)
 {
     double progress = run_progress(run);
     if (progress < 0.25 || progress >= 0.75)
@@ -76,7 +76,7 @@ static size_t list_workers(const fault_injector *self, pid_t workers[MOST_WORKER
     return count;
 }
 
-/* A worker's pid is free for a stranger once it is reaped. The service's group id never is. */
+/* A worker's pid is free for another process once it is reaped. The service's group id never is. */
 static void signal_member(const fault_injector *self, pid_t pid, int signal_number)
 {
     if (getpgid(abs(pid)) == self->service->pid)
@@ -96,8 +96,9 @@ static void thaw(fault_injector *self, int64_t now_us)
 /* Most are brief. The rest last about as long as a lease, to end just before or after it does. */
 static int64_t time_to_thaw(fault_injector *self)
 {
-    return clock_boot_us() + (roll(&self->dice, 8) == 0 ? 1000000 + roll(&self->dice, 1200000)
-                                                        : roll(&self->dice, 200000));
+    return clock_boot_us() + (random_below(&self->random_state, 8) == 0
+                                  ? 1000000 + random_below(&self->random_state, 1200000)
+                                  : random_below(&self->random_state, 200000));
 }
 
 static void hit(fault_injector *self, pid_t pid, int signal_number)
@@ -105,7 +106,7 @@ static void hit(fault_injector *self, pid_t pid, int signal_number)
     signal_member(self, pid, signal_number);
     if (signal_number != SIGSTOP)
         return;
-    frozen_process *place = &self->frozen[roll(&self->dice, MOST_FROZEN)];
+    frozen_process *place = &self->frozen[random_below(&self->random_state, MOST_FROZEN)];
     if (place->pid != 0 && place->pid != pid)
         signal_member(self, place->pid, SIGCONT);
     *place = (frozen_process){ pid, time_to_thaw(self) };
@@ -122,15 +123,15 @@ static bool hit_workers(fault_injector *self, victim whom, int signal_number)
             hit(self, workers[i], signal_number);
         return true;
     }
-    pid_t chosen = workers[roll(&self->dice, (int64_t)count)];
-    if (is_gone(chosen) || (chosen == self->worker.pid && mercy_now(self->run) != SPARE_NOBODY))
+    pid_t chosen = workers[random_below(&self->random_state, (int64_t)count)];
+    if (is_gone(chosen) || (chosen == self->worker.pid && exemption_now(self->run) != SPARE_NOBODY))
         return false;
     hit(self, chosen, signal_number);
     return true;
 }
 
-/* False if there is nobody to strike. */
-static bool strike(fault_injector *self, victim whom, int signal_number)
+/* False if there is no such process. */
+static bool signal_victim(fault_injector *self, victim whom, int signal_number)
 {
     if (whom == A_WORKER || whom == ALL_WORKERS)
         return hit_workers(self, whom, signal_number);
@@ -143,40 +144,43 @@ static bool strike(fault_injector *self, victim whom, int signal_number)
     hit(self, whom == EVERYONE ? -self->service->pid : self->service->pid, signal_number);
     if (signal_number != SIGSTOP) {
         self->ending_signal = signal_number;
-        self->restart_us = clock_boot_us() + roll(&self->dice, 100000);
+        self->restart_us = clock_boot_us() + random_below(&self->random_state, 100000);
     }
     return true;
 }
 
-static bool try_a_blow(fault_injector *self, mercy shown)
+static bool try_a_fault(fault_injector *self, exemption exempt)
 {
-    size_t kind = (size_t)roll(&self->dice, COUNT_OF(blows));
-    if (roll(&self->dice, 30) >= blows[kind].weight || shown > blows[kind].most_mercy ||
-        !strike(self, blows[kind].victim, blows[kind].signal_number))
+    size_t kind = (size_t)random_below(&self->random_state, COUNT_OF(faults));
+    if (random_below(&self->random_state, 30) >= faults[kind].weight ||
+        exempt > faults[kind].most_exemption ||
+        !signal_victim(self, faults[kind].victim, faults[kind].signal_number))
         return false;
-    self->struck[kind]++;
+    self->injected[kind]++;
     return true;
 }
 
-static void strike_if_due(fault_injector *self, mercy shown)
+static void inject_if_due(fault_injector *self, exemption exempt)
 {
     pid_t workers[MOST_WORKERS];
     /* A supervisor that has a worker is also ready for a signal. */
-    if (self->ending_signal != 0 || self->run->events_heard < self->next_blow ||
+    if (self->ending_signal != 0 || self->run->events_heard < self->next_fault ||
         list_workers(self, workers) == 0)
         return;
-    if (self->awaits_a_submit && (load_command(self->submits) == NULL || roll(&self->dice, 8) != 0))
+    if (self->awaits_a_submit &&
+        (load_command(self->submits) == NULL || random_below(&self->random_state, 8) != 0))
         return;
-    if (shown != SPARE_A_WORKER_TOO && roll(&self->dice, BLOWS_PER_RELOAD) == 0) {
-        environment_configure(self->run, &self->dice);
+    if (exempt != SPARE_A_WORKER_TOO && random_below(&self->random_state, FAULTS_PER_RELOAD) == 0) {
+        environment_configure(self->run, &self->random_state);
         send_signal(self->service->pid, SIGHUP);
         self->reloads++;
         return;
     }
-    while (!try_a_blow(self, shown))
+    while (!try_a_fault(self, exempt))
         continue;
-    self->awaits_a_submit = roll(&self->dice, 4) == 0;
-    self->next_blow += 1 + roll(&self->dice, 2 * self->run->options.jobs_per_blow);
+    self->awaits_a_submit = random_below(&self->random_state, 4) == 0;
+    self->next_fault +=
+        1 + random_below(&self->random_state, 2 * self->run->options.jobs_per_fault);
 }
 
 static void read_log_line(fault_injector *self, const char *line)
@@ -187,7 +191,7 @@ static void read_log_line(fault_injector *self, const char *line)
         complain(self->run, "the service logged: %s", line);
 }
 
-static void bury_service(fault_injector *self)
+static void reap_service(fault_injector *self)
 {
     const process *ended = finish(self->service);
     if (self->ending_signal == 0 ||
@@ -202,19 +206,19 @@ static void restart_if_due(fault_injector *self, int64_t now_us)
 {
     if (now_us < self->restart_us || !has_ended(self->service))
         return;
-    bury_service(self);
+    reap_service(self);
     self->service = bursar_start("serve");
     self->ending_signal = 0;
 }
 
-static void watch_the_spared(fault_injector *self, mercy shown)
+static void watch_the_spared(fault_injector *self, exemption exempt)
 {
-    if (shown == SPARE_NOBODY || self->ending_signal != 0)
+    if (exempt == SPARE_NOBODY || self->ending_signal != 0)
         return;
     resource_usage_sample(&self->supervisor, self->service->pid, self->run->events_heard);
-    if (shown != SPARE_A_WORKER_TOO)
+    if (exempt != SPARE_A_WORKER_TOO)
         return;
-    /* The one chosen may have been doomed by an earlier blow or reload. */
+    /* The one chosen may have been ended by an earlier fault or reload. */
     pid_t workers[MOST_WORKERS];
     if (self->worker.pid != 0 && !is_gone(self->worker.pid))
         resource_usage_sample(&self->worker, self->worker.pid, self->run->events_heard);
@@ -225,11 +229,11 @@ static void watch_the_spared(fault_injector *self, mercy shown)
 void fault_injector_tick(fault_injector *self)
 {
     int64_t now_us = clock_boot_us();
-    mercy shown = mercy_now(self->run);
+    exemption exempt = exemption_now(self->run);
     thaw(self, now_us);
     restart_if_due(self, now_us);
-    watch_the_spared(self, shown);
-    strike_if_due(self, shown);
+    watch_the_spared(self, exempt);
+    inject_if_due(self, exempt);
 }
 
 fault_injector *fault_injector_start(chaos_state *run, const load *submits)
@@ -237,7 +241,7 @@ fault_injector *fault_injector_start(chaos_state *run, const load *submits)
     fault_injector *self = keep(must_have(calloc(1, sizeof *self)), free);
     self->run = run;
     self->submits = submits;
-    self->dice = (uint64_t)run->options.seed + 3;
+    self->random_state = (uint64_t)run->options.seed + 3;
     self->service = bursar_start("serve");
     return self;
 }
@@ -255,11 +259,11 @@ void fault_injector_finish(fault_injector *self, chaos_result *result)
 {
     self->ending_signal = SIGTERM;
     send_signal(self->service->pid, SIGTERM);
-    bury_service(self);
-    for (size_t kind = 0; kind < COUNT_OF(blows); kind++) {
-        report_line("%8" PRId64 " times %s", self->struck[kind], blows[kind].name);
-        result->kills += blows[kind].signal_number == SIGKILL ? self->struck[kind] : 0;
-        result->freezes += blows[kind].signal_number == SIGSTOP ? self->struck[kind] : 0;
+    reap_service(self);
+    for (size_t kind = 0; kind < COUNT_OF(faults); kind++) {
+        report_line("%8" PRId64 " times %s", self->injected[kind], faults[kind].name);
+        result->kills += faults[kind].signal_number == SIGKILL ? self->injected[kind] : 0;
+        result->freezes += faults[kind].signal_number == SIGSTOP ? self->injected[kind] : 0;
     }
     report_line("%8" PRId64 " times the configuration reloaded", self->reloads);
     report_line("%8" PRId64 " workers killed by the watchdog", self->killed_by_watchdog);

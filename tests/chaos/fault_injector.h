@@ -1,6 +1,6 @@
-/* Keeps a service running, and harms it.
+/* Keeps a service running, and kills, freezes and reloads its processes.
  *
- * Blows are paced by the events that reach the receiver, so a run has as many on a slow machine as
+ * Faults are paced by the events that reach the receiver, so a run has as many on a slow machine as
  * on a fast one. For the middle half of the run the supervisor is not ended, and for the later part
  * of that one worker is left alone too, so that their memory and descriptors can be watched. */
 #pragma once

@@ -53,10 +53,10 @@ static void note_job_event(feed_audit *audit, const json_t *data)
         complain(audit->run, "event %" PRId64 " is about no job of this run", audit->events);
         return;
     }
-    told_job *told = &audit->jobs[number];
-    told->events++;
-    told->final_events += job_state_is_final(state);
-    told->last_state = (uint8_t)state;
+    feed_job *in_feed = &audit->jobs[number];
+    in_feed->events++;
+    in_feed->final_events += job_state_is_final(state);
+    in_feed->last_state = (uint8_t)state;
 }
 
 static void check_event(void *visitor, const json_t *event)

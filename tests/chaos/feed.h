@@ -16,11 +16,11 @@ typedef struct {
     uint8_t events;
     uint8_t final_events;
     uint8_t last_state;
-} told_job;
+} feed_job;
 
 typedef struct {
     chaos_state *run;
-    told_job *jobs; /* zeroed, one for each number claimed */
+    feed_job *jobs; /* zeroed, one for each number claimed */
     int64_t events;
 } feed_audit;
 

@@ -14,13 +14,13 @@ const mock_kind mock_kinds[MOCKS] = {
     { "bare", 5, .calls_back = true },
 };
 
-int64_t roll(uint64_t *dice, int64_t bound)
+int64_t random_below(uint64_t *random_state, int64_t bound)
 {
-    *dice = XXH3_64bits(dice, sizeof *dice);
-    return (int64_t)(*dice % (uint64_t)bound);
+    *random_state = XXH3_64bits(random_state, sizeof *random_state);
+    return (int64_t)(*random_state % (uint64_t)bound);
 }
 
-static uint64_t dice_for(int64_t seed, int64_t subject)
+static uint64_t random_state_for(int64_t seed, int64_t subject)
 {
     return XXH3_64bits_withSeed(&subject, sizeof subject, (uint64_t)seed);
 }
@@ -28,18 +28,20 @@ static uint64_t dice_for(int64_t seed, int64_t subject)
 planned_job plan_job(int64_t seed, int64_t number)
 {
     int64_t first = number - number % GROUP_JOBS;
-    uint64_t group = dice_for(~seed, first);
-    uint64_t own = dice_for(seed, number);
-    planned_job job = { .charge = -1, .ordered = roll(&group, 8) == 0 };
-    for (int64_t left = roll(&group, 100); (left -= mock_kinds[job.mock].percent_of_jobs) >= 0;)
+    uint64_t group = random_state_for(~seed, first);
+    uint64_t own = random_state_for(seed, number);
+    planned_job job = { .charge = -1, .ordered = random_below(&group, 8) == 0 };
+    for (int64_t left = random_below(&group, 100);
+         (left -= mock_kinds[job.mock].percent_of_jobs) >= 0;)
         job.mock++;
-    if (roll(&group, 4) == 0 && number >= first + GROUP_JOBS - GROUP_REFUNDS)
+    if (random_below(&group, 4) == 0 && number >= first + GROUP_JOBS - GROUP_REFUNDS)
         job.charge = first;
     /* Ids in no order are the hard case for an index. */
     snprintf(job.id, sizeof job.id, "j%08" PRIx32 "-%" PRId64, (uint32_t)own, number);
     /* Two refunds never come to more than the least charge. */
-    job.amount_minor = job.charge < 0 ? 1000 + roll(&own, 99000) : 1 + roll(&own, 500);
-    job.priority = roll(&own, 16) == 0 ? 1 : 0;
+    job.amount_minor =
+        job.charge < 0 ? 1000 + random_below(&own, 99000) : 1 + random_below(&own, 500);
+    job.priority = random_below(&own, 16) == 0 ? 1 : 0;
     return job;
 }
 

@@ -39,5 +39,5 @@ int64_t plan_number_of(int64_t seed, span id);
 void plan_add_row(buffer *out, int64_t seed, int64_t number);
 void plan_add_json(buffer *out, int64_t seed, int64_t number);
 
-/* A number from 0 to below `bound`. `dice` starts as anything, and moves on. */
-int64_t roll(uint64_t *dice, int64_t bound);
+/* A number from 0 to below `bound`. `random_state` starts as anything, and moves on. */
+int64_t random_below(uint64_t *random_state, int64_t bound);

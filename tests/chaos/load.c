@@ -21,7 +21,7 @@ typedef struct {
 } batch;
 
 typedef struct {
-    uint64_t dice;
+    uint64_t random_state;
     int64_t acknowledged;
     int64_t repeats;
     int64_t given_up;
@@ -54,9 +54,10 @@ static bool has_room(const chaos_state *run)
 static batch claim(chaos_state *run, client_figures *client, int64_t most_groups)
 {
     int64_t fitting = 1 + backlog_limit(run) / GROUP_JOBS / 4;
-    int64_t groups = 1 + roll(&client->dice, fitting < most_groups ? fitting : most_groups);
+    int64_t groups =
+        1 + random_below(&client->random_state, fitting < most_groups ? fitting : most_groups);
     batch taken = { .count = groups * GROUP_JOBS,
-                    .gives_up = roll(&client->dice, GIVES_UP_ONE_IN) == 0 };
+                    .gives_up = random_below(&client->random_state, GIVES_UP_ONE_IN) == 0 };
     taken.first = atomic_fetch_add(&run->claimed, taken.count);
     INVARIANT(taken.first + taken.count <= run->most_jobs, "most submits are acknowledged");
     for (int64_t i = 0; i < taken.count; i++)
@@ -107,7 +108,7 @@ static bool post(load *self, caller *line, batch offered)
 
 static void post_batch(load *self, caller *line)
 {
-    bool singly = roll(&self->by_api.dice, 2) == 0;
+    bool singly = random_below(&self->by_api.random_state, 2) == 0;
     batch whole = claim(self->run, &self->by_api, singly ? 1 : MOST_GROUPS_IN_AN_ARRAY);
     batch part = { whole.first, singly ? 1 : whole.count, whole.gives_up };
     self->claimed_by_api += whole.count;
@@ -134,7 +135,7 @@ static void write_next_file(load *self)
 {
     self->filed = claim(self->run, &self->by_file, MOST_GROUPS_IN_A_FILE);
     self->claimed_by_file += self->filed.count;
-    bool as_csv = roll(&self->by_file.dice, 2) == 0;
+    bool as_csv = random_below(&self->by_file.random_state, 2) == 0;
     buffer text = { 0 };
     buffer_add_text(&text, as_csv ? PLAN_CSV_HEADER : "");
     for (int64_t i = 0; i < self->filed.count; i++) {
@@ -194,8 +195,8 @@ load *load_start(chaos_state *run)
 {
     load *self = keep(must_have(calloc(1, sizeof *self)), free);
     self->run = run;
-    self->by_api.dice = (uint64_t)run->options.seed + 1;
-    self->by_file.dice = (uint64_t)run->options.seed + 2;
+    self->by_api.random_state = (uint64_t)run->options.seed + 1;
+    self->by_file.random_state = (uint64_t)run->options.seed + 2;
     assert_int_equal(pthread_create(&self->thread, NULL, submit_by_api, self), 0);
     return keep(self, load_stop);
 }

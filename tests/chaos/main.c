@@ -6,7 +6,7 @@
 
 enum { MOST_JOBS = 100000000, MOST_SECONDS = 86400, USUAL_SECONDS = 60 };
 
-static chaos_options wanted = { .jobs_per_blow = 4000 };
+static chaos_options wanted = { .jobs_per_fault = 4000 };
 
 static void every_promise_holds_through_chaos(void)
 {
@@ -24,7 +24,7 @@ static bool take_option(const char *name, const char *value)
         { "--jobs", 1000, MOST_JOBS, &wanted.jobs },
         { "--seconds", 1, MOST_SECONDS, &wanted.seconds },
         { "--seed", 0, INT32_MAX, &wanted.seed },
-        { "--jobs-per-blow", 1, MOST_JOBS, &wanted.jobs_per_blow },
+        { "--jobs-per-fault", 1, MOST_JOBS, &wanted.jobs_per_fault },
     };
     for (size_t i = 0; i < COUNT_OF(options); i++)
         if (strcmp(name, options[i].name) == 0)
@@ -39,7 +39,7 @@ int main(int count, char **arguments)
     for (int i = 1; i < count; i += 2) {
         if (!take_option(arguments[i], arguments[i + 1])) {
             fputs("usage: chaos [--jobs COUNT] [--seconds COUNT] [--seed NUMBER] "
-                  "[--jobs-per-blow COUNT]\n",
+                  "[--jobs-per-fault COUNT]\n",
                   stderr);
             return 2;
         }

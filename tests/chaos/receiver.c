@@ -10,7 +10,7 @@ enum { REFUSES_ONE_IN = 200 };
 
 typedef struct {
     chaos_state *run;
-    uint64_t dice;
+    uint64_t random_state;
     struct MHD_Daemon *daemon;
     struct MHD_Response *empty;
 } receiver;
@@ -52,7 +52,8 @@ static enum MHD_Result on_request(void *owner, struct MHD_Connection *connection
         *piece_length = 0;
         return MHD_YES;
     }
-    if (clock_boot_us() < self->run->deaf_until_us || roll(&self->dice, REFUSES_ONE_IN) == 0)
+    if (clock_boot_us() < self->run->refuses_until_us ||
+        random_below(&self->random_state, REFUSES_ONE_IN) == 0)
         return MHD_queue_response(connection, MHD_HTTP_SERVICE_UNAVAILABLE, self->empty);
     hear(self->run, MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "webhook-id"),
          buffer_text(*state));
@@ -79,7 +80,7 @@ void receiver_start(chaos_state *run)
 {
     receiver *self = keep(must_have(calloc(1, sizeof *self)), free);
     self->run = run;
-    self->dice = (uint64_t)run->options.seed;
+    self->random_state = (uint64_t)run->options.seed;
     self->empty = must_have(MHD_create_response_from_buffer(0, NULL, MHD_RESPMEM_PERSISTENT));
     self->daemon = MHD_start_daemon(MHD_USE_POLL_INTERNAL_THREAD, 0, NULL, NULL, on_request, self,
                                     MHD_OPTION_LISTEN_SOCKET, listen_on(run->receiver_port),

@@ -4,9 +4,9 @@
 
 #include "tests/chaos/chaos_state.h"
 
-/* Listens on the trial's receiver_port, in a thread of its own, until the test ends. It refuses a
- * few events at random, and all of them while the trial says that it is deaf. */
+/* Listens on the run's receiver_port, in a thread of its own, until the test ends. It refuses a
+ * few events at random, and all of them until the run's `refuses_until_us`. */
 void receiver_start(chaos_state *run);
 
-/* As in the trial's `heard`. Never 0. */
+/* As in the run's `heard`. Never 0. */
 uint32_t event_digest(span id);

@@ -1,15 +1,15 @@
 #include "tests/faults/crash_points.h"
 
 /* The steps of every transaction: before its commit, inside LMDB's, and after it. */
-#define COMMIT "decided writing flushed sealed committed"
+#define COMMIT "decided writing flushed durable committed"
 #define CALL "starting connected marked answered reported"
 
-/* What must happen for the deed to be done at all: a death while a call is in flight, or a start,
+/* What must happen for the activity to begin at all: a death while a call is in flight, or a start,
  * after which the first queries are spot checks. */
 typedef enum { NO_PRELUDE, WORKERS_DIE, SERVICE_DIES, SERVICE_STARTS } prelude;
 
 static const struct {
-    const char *deed;
+    const char *activity;
     const char *steps;
     prelude before;
 } points[] = {
@@ -19,9 +19,9 @@ static const struct {
     { "lease send", COMMIT, NO_PRELUDE },
     { "send", CALL, NO_PRELUDE },
     { "record outcome", COMMIT " freed", NO_PRELUDE },
-    { "lease query", "decided sealed committed", NO_PRELUDE },
+    { "lease query", "decided durable committed", NO_PRELUDE },
     { "query", "marked answered reported", NO_PRELUDE },
-    { "lease query", "decided sealed committed", SERVICE_STARTS },
+    { "lease query", "decided durable committed", SERVICE_STARTS },
     { "query", "marked answered reported", SERVICE_STARTS },
     { "lease delivery", COMMIT, NO_PRELUDE },
     { "deliver", CALL, NO_PRELUDE },
@@ -35,12 +35,12 @@ typedef struct {
     payment_audit all;
     process *service;
     process *past_spot_checks; /* the last service to have made all of its own */
-    void (*strike)(const scene *at);
+    void (*inject)(const trapped_service *at);
 } crash_points;
 
-static void strike_and_restore(crash_points *round)
+static void inject_and_restore(crash_points *round)
 {
-    round->strike(&(scene){ round->service, trap_await() });
+    round->inject(&(trapped_service){ round->service, trap_await() });
     if (has_ended(round->service))
         round->service = faulty_serve();
 }
@@ -62,13 +62,13 @@ static void start_again(crash_points *round)
     round->service = faulty_serve();
 }
 
-static void visit_in_passing(crash_points *round, const char *deed, const char *step)
+static void visit_in_passing(crash_points *round, const char *activity, const char *step)
 {
-    const char *batch = payment_audit_batch(&round->all, formatted("%s %s", deed, step),
+    const char *batch = payment_audit_batch(&round->all, formatted("%s %s", activity, step),
                                             "ok ok decline lose_answer");
-    trap_set(deed, step);
+    trap_set(activity, step);
     int client = post_begin("/v1/jobs", batch);
-    strike_and_restore(round);
+    inject_and_restore(round);
     /* A client that got no answer asks again, and finds all of its jobs or none. */
     bool acknowledged = post_finish(client) == 201;
     json_t *again = assert_status(api_post("/v1/jobs", batch), 201);
@@ -76,32 +76,32 @@ static void visit_in_passing(crash_points *round, const char *deed, const char *
         assert_at(again, "repeated", "4");
 }
 
-static void visit_in_recovery(crash_points *round, const char *deed, const char *step,
+static void visit_in_recovery(crash_points *round, const char *activity, const char *step,
                               prelude before)
 {
     payment_audit *all = &round->all;
     int64_t held = sandbox_count(all->mock, "fates.hold");
     assert_status(
-        api_post("/v1/jobs", payment_audit_batch(all, formatted("%s %s", deed, step), "hold")),
+        api_post("/v1/jobs", payment_audit_batch(all, formatted("%s %s", activity, step), "hold")),
         201);
     WAIT_UNTIL(sandbox_count(all->mock, "fates.hold") > held);
     if (before == SERVICE_DIES)
         kill_service(round->service);
-    trap_set(deed, step);
+    trap_set(activity, step);
     if (before == SERVICE_DIES)
         round->service = faulty_start("serve");
     else
         signal_workers(round->service, SIGKILL);
-    strike_and_restore(round);
+    inject_and_restore(round);
     await_ready(round->service);
 }
 
-void visit_crash_points(void (*strike)(const scene *at))
+void visit_crash_points(void (*inject)(const trapped_service *at))
 {
     /* With no settle_time, a query can find a payment but never permits another send. */
     setup wanted = { .capabilities = "query = true",
                      .gateway = "concurrency = 4\n backoff_min = '1ms'" };
-    crash_points round = { .all = payment_audit_begin(wanted), .strike = strike };
+    crash_points round = { .all = payment_audit_begin(wanted), .inject = inject };
     round.service = faulty_serve();
     for (size_t i = 0; i < COUNT_OF(points); i++) {
         for (const char *const *step = split_words(points[i].steps); *step != NULL; step++) {
@@ -112,9 +112,9 @@ void visit_crash_points(void (*strike)(const scene *at))
             else
                 get_past_spot_checks(&round);
             if (points[i].before == NO_PRELUDE || points[i].before == SERVICE_STARTS)
-                visit_in_passing(&round, points[i].deed, *step);
+                visit_in_passing(&round, points[i].activity, *step);
             else
-                visit_in_recovery(&round, points[i].deed, *step, points[i].before);
+                visit_in_recovery(&round, points[i].activity, *step, points[i].before);
             payment_audit_settle(&round.all);
         }
     }

@@ -152,7 +152,7 @@ typedef struct {
     const policies *rules;
     span packed;
     span sound;
-} trial;
+} damage_case;
 
 typedef enum { HARMLESS, REFUSED, SENT_AGAIN = 70, SENT_WRONG } finding;
 
@@ -182,7 +182,7 @@ static void judge_send(void *worst, const job *leased, const job *charge)
         *(finding *)worst = SENT_AGAIN;
 }
 
-static finding lease_everything(const trial *test)
+static finding lease_everything(const damage_case *test)
 {
     error problem;
     finding worst = HARMLESS;
@@ -218,7 +218,7 @@ static void crash_quietly(void)
     dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO);
 }
 
-static finding try_ledger(const trial *test)
+static finding try_ledger(const damage_case *test)
 {
     pid_t child = fork();
     assert_return_code(child, errno);
@@ -231,7 +231,7 @@ static finding try_ledger(const trial *test)
     return WIFEXITED(status) ? (finding)WEXITSTATUS(status) : REFUSED;
 }
 
-static void try_flip(const trial *test, size_t offset, size_t bit)
+static void try_flip(const damage_case *test, size_t offset, size_t bit)
 {
     flip(test->sound, offset, bit);
     finding found = try_ledger(test);
@@ -242,7 +242,7 @@ static void try_flip(const trial *test, size_t offset, size_t bit)
 }
 
 /* Its last commit is a lease whose calls were made, so that losing even that one charges twice. */
-static trial prepare_trial(void)
+static damage_case prepare_case(void)
 {
     sandbox mock = sandbox_start("--idempotency-window none");
     plan_begin();
@@ -264,14 +264,14 @@ static trial prepare_trial(void)
         request_pack(&request, &packed);
     }
     size_t length = packed.length;
-    trial test = { configured_rules(), { keep_text(&packed), length }, read_start(used) };
+    damage_case test = { configured_rules(), { keep_text(&packed), length }, read_start(used) };
     assert_int_equal(try_ledger(&test), HARMLESS);
     return test;
 }
 
 static void no_flip_in_a_meta_page_causes_a_second_charge(void)
 {
-    trial test = prepare_trial();
+    damage_case test = prepare_case();
     /* The lowest bits of each number turn it into another that is, or lately was, valid. */
     for (size_t page = 0; page < 2; page++)
         for (size_t offset = 0; offset < META_BYTES; offset += 8)
@@ -281,7 +281,7 @@ static void no_flip_in_a_meta_page_causes_a_second_charge(void)
 
 static void no_flip_anywhere_causes_a_second_or_a_wrong_charge(void)
 {
-    trial test = prepare_trial();
+    damage_case test = prepare_case();
     size_t pages = test.sound.length / PAGE_BYTES;
     /* A page's count of its records. One that is lower hides some, and fails no checksum. */
     for (size_t page = 2; page < pages; page++)
@@ -292,8 +292,10 @@ static void no_flip_anywhere_causes_a_second_or_a_wrong_charge(void)
         assert_true(span_to_integer(span_of(getenv("FLIPS")), 0, INT64_MAX, &flips));
     for (int64_t i = 0; i < flips; i++) {
         /* A page has its header and pointers at its start, and its keys towards its end. */
-        const size_t places[] = { roll(PAGE_BYTES), roll(32), PAGE_BYTES - 1 - roll(128) };
-        try_flip(&test, roll(pages) * PAGE_BYTES + places[roll(COUNT_OF(places))], roll(8));
+        const size_t places[] = { random_below(PAGE_BYTES), random_below(32),
+                                  PAGE_BYTES - 1 - random_below(128) };
+        try_flip(&test, random_below(pages) * PAGE_BYTES + places[random_below(COUNT_OF(places))],
+                 random_below(8));
     }
     assert_int_equal(try_ledger(&test), HARMLESS);
 }

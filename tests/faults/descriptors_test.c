@@ -19,10 +19,10 @@ static payment_audit begin(void)
 }
 
 /* Submits a batch, and returns the worker that is held at the point. */
-static pid_t catch_worker(payment_audit *all, const char *injected, const char *deed,
+static pid_t catch_worker(payment_audit *all, const char *injected, const char *activity,
                           const char *step)
 {
-    trap_set(deed, step);
+    trap_set(activity, step);
     assert_status(api_post("/v1/jobs", payment_audit_batch(all, "job", injected)), 201);
     return trap_await();
 }

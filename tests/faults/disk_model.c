@@ -86,9 +86,9 @@ void disk_model_cut_power(const disk_model *disk, unsigned percent)
     static char image[IMAGE_BYTES];
     memcpy(image, disk->durable.bytes, sizeof image);
     size_t count = disk->unflushed.length / sizeof(sector);
-    size_t first = count > 0 && percent < 100 ? roll(count) : 0;
+    size_t first = count > 0 && percent < 100 ? random_below(count) : 0;
     for (size_t i = 0; i < count; i++)
-        if (roll(100) < percent)
+        if (random_below(100) < percent)
             land(image, sector_at(disk, (first + i) % count * sizeof(sector)));
     int file = open(LEDGER_FILE, O_WRONLY | O_CLOEXEC);
     assert_int_equal(write(file, image, sizeof image), sizeof image);

@@ -50,7 +50,7 @@ static void fail_each_write(side which)
         do {
             skip_time(SECONDS(2));
             const char *batch =
-                payment_audit_batch(&all, formatted("mishap %d at %d", kind, ++nth), "ok");
+                payment_audit_batch(&all, formatted("fault %d at %d", kind, ++nth), "ok");
             fail_at(all.plan, which, nth, kind);
             int status = api_post("/v1/jobs", batch).status;
             if (status != 201) {
@@ -209,7 +209,7 @@ static void flushes_of_seconds_get_no_worker_killed(void)
     post(&all, "ok ok");
     trap_await();
     all.plan->flush_ms = 1500;
-    trap_set("lease send", "sealed");
+    trap_set("lease send", "durable");
     sandbox_release(all.mock);
     trap_await();
     all.plan->flush_ms = 0;

@@ -12,7 +12,7 @@
 
 /* A place in the program: what it is doing, and how far it has come. */
 typedef struct {
-    char deed[24];
+    char activity[24];
     char step[24];
 } crash_point;
 

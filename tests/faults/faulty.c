@@ -50,9 +50,9 @@ process *limited_start(const char *limit, const char *line)
     return process_start((launch){ .words = WORDS("sh", "-c", script, bursar_path()) });
 }
 
-void trap_set(const char *deed, const char *step)
+void trap_set(const char *activity, const char *step)
 {
-    assert_true(TEXT_COPY(current->trap.deed, span_of(deed)));
+    assert_true(TEXT_COPY(current->trap.activity, span_of(activity)));
     assert_true(TEXT_COPY(current->trap.step, span_of(step)));
     pid_t held = current->caught;
     current->armed = true;
@@ -62,7 +62,8 @@ void trap_set(const char *deed, const char *step)
 
 pid_t trap_await(void)
 {
-    const char *point = formatted("the point \"%s: %s\"", current->trap.deed, current->trap.step);
+    const char *point =
+        formatted("the point \"%s: %s\"", current->trap.activity, current->trap.step);
     for (int64_t began_us = clock_boot_us(); current->caught == 0;)
         wait_a_little(began_us, point, __FILE__, __LINE__);
     return current->caught;
@@ -78,7 +79,7 @@ void skip_time(duration length)
     current->skipped_us += length.ms * 1000;
 }
 
-/* A number in the plan may have passed to a stranger, who would be in another group. */
+/* A number in the plan may have passed to another process, which would be in another group. */
 static bool is_worker_of(const process *service, pid_t pid)
 {
     return pid != 0 && getpgid(pid) == service->pid;
@@ -119,8 +120,9 @@ static int64_t service_processor_ms(const process *service)
     return total;
 }
 
-/* A busy machine can only give a process less. So one calm spell will do, and start-up need not. */
-static bool has_calm_spell(const process *service)
+/* A busy machine can only give a process less. So one idle interval will do, and start-up need not.
+ */
+static bool has_idle_interval(const process *service)
 {
     int64_t before_ms = service_processor_ms(service);
     let_time_pass(MILLISECONDS(500));
@@ -129,7 +131,7 @@ static bool has_calm_spell(const process *service)
 
 void assert_does_not_spin(const process *service)
 {
-    WAIT_UNTIL(has_calm_spell(service));
+    WAIT_UNTIL(has_idle_interval(service));
 }
 
 int post_begin(const char *path, const char *body)
@@ -168,7 +170,7 @@ const policies *configured_rules(void)
     return rules;
 }
 
-size_t roll(size_t bound)
+size_t random_below(size_t bound)
 {
     static unsigned short state[3];
     return (size_t)nrand48(state) % bound;

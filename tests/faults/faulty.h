@@ -18,7 +18,7 @@ process *faulty_serve(void);
 process *limited_start(const char *limit, const char *line);
 
 /* Whoever is held at the last trap goes on. */
-void trap_set(const char *deed, const char *step);
+void trap_set(const char *activity, const char *step);
 /* Returns the process that is held there. The test fails if none ever comes. */
 pid_t trap_await(void);
 void trap_release(void);
@@ -43,6 +43,6 @@ int post_finish(int connection);
 const policies *configured_rules(void);
 
 /* A number below `bound`. The sequence is the same in every run. */
-size_t roll(size_t bound);
+size_t random_below(size_t bound);
 
 size_t size_of_file(const char *path);

@@ -7,7 +7,7 @@ static void outlast_leases(void)
     skip_time(MINUTES(1));
 }
 
-static void freeze_worker(const scene *at)
+static void freeze_worker(const trapped_service *at)
 {
     if (at->caught != at->service->pid) {
         /* Nothing but the watchdog will end this. */
@@ -22,7 +22,7 @@ static void freeze_worker(const scene *at)
     signal_workers(at->service, SIGCONT);
 }
 
-static void freeze_supervisor(const scene *at)
+static void freeze_supervisor(const trapped_service *at)
 {
     send_signal(at->service->pid, SIGSTOP);
     if (at->caught != at->service->pid)
@@ -32,7 +32,7 @@ static void freeze_supervisor(const scene *at)
     send_signal(at->service->pid, SIGCONT);
 }
 
-static void freeze_both(const scene *at)
+static void freeze_both(const trapped_service *at)
 {
     send_signal(-at->service->pid, SIGSTOP);
     outlast_leases();

@@ -3,20 +3,20 @@
 
 #include "tests/faults/crash_points.h"
 
-static void kill_workers(const scene *at)
+static void kill_workers(const trapped_service *at)
 {
     signal_workers(at->service, SIGKILL);
     trap_release();
 }
 
-static void kill_supervisor(const scene *at)
+static void kill_supervisor(const trapped_service *at)
 {
     /* Its workers are left to notice. */
     stop(at->service, SIGKILL);
     trap_release();
 }
 
-static void kill_both(const scene *at)
+static void kill_both(const trapped_service *at)
 {
     kill_service(at->service);
     trap_release();
@@ -40,12 +40,12 @@ static void both_may_be_killed_at_any_point(void)
 static void a_dead_worker_leaves_in_doubt_only_what_may_have_left(void)
 {
     static const struct {
-        const char *deed;
+        const char *activity;
         const char *step;
         const char *state;
         size_t charges;
     } rows[] = {
-        { "lease send", "flushed", "succeeded", 1 }, { "lease send", "sealed", "succeeded", 1 },
+        { "lease send", "flushed", "succeeded", 1 }, { "lease send", "durable", "succeeded", 1 },
         { "send", "connected", "succeeded", 1 },     { "send", "marked", "review", 0 },
         { "send", "answered", "review", 1 },         { "send", "reported", "succeeded", 1 },
     };
@@ -53,7 +53,7 @@ static void a_dead_worker_leaves_in_doubt_only_what_may_have_left(void)
     faulty_serve();
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         skip_time(SECONDS(2));
-        trap_set(rows[i].deed, rows[i].step);
+        trap_set(rows[i].activity, rows[i].step);
         submit(rows[i].step, "");
         send_signal(trap_await(), SIGKILL);
         await_outcomes();
@@ -69,7 +69,8 @@ static void a_killed_submit_stores_all_or_nothing(void)
         const char *step;
         int64_t stored;
     } rows[] = {
-        { "decided", 0 }, { "writing", 0 }, { "flushed", 0 }, { "sealed", 50 }, { "committed", 50 },
+        { "decided", 0 },  { "writing", 0 },    { "flushed", 0 },
+        { "durable", 50 }, { "committed", 50 },
     };
     payment_audit_begin((setup){ 0 });
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
@@ -86,7 +87,7 @@ static void a_killed_submit_stores_all_or_nothing(void)
 static void a_killed_init_leaves_no_ledger(void)
 {
     payment_audit_begin((setup){ 0 });
-    const char *const *steps = WORDS("opening", "writing", "flushed", "sealed", "committed");
+    const char *const *steps = WORDS("opening", "writing", "flushed", "durable", "committed");
     for (; *steps != NULL; steps++) {
         unlink(LEDGER_FILE);
         trap_set("owner", *steps);

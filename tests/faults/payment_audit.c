@@ -55,7 +55,7 @@ size_t payment_audit_settle(const payment_audit *all)
             resolved += resolve_unexecuted(all);
         wait_a_little(began_us,
                       formatted("the end of %zu jobs, after the point \"%s: %s\", in %s", all->jobs,
-                                all->plan->trap.deed, all->plan->trap.step, dumped(status)),
+                                all->plan->trap.activity, all->plan->trap.step, dumped(status)),
                       __FILE__, __LINE__);
     }
 }

@@ -1,7 +1,7 @@
 /* Power loss, which kill -9 does not show: whatever was not flushed may be gone, in part or whole.
  *
  * One life of a ledger is recorded, from `init` on. Then the power is cut after each of its writes,
- * flushes and utterances, and the ledger is held to all that had been said by then. */
+ * flushes and messages, and the ledger is held to all that had been said by then. */
 #include <string.h>
 #include <sys/stat.h>
 
@@ -26,7 +26,7 @@ typedef struct {
     /* Objects, by job id. */
     json_t *acknowledged;
     json_t *sent;
-    json_t *told; /* its outcome */
+    json_t *notified_outcomes; /* its outcome */
 } life;
 
 static const char *single_job(payment_audit *all, const char *fault)
@@ -55,7 +55,7 @@ static life record_life(void)
     life past = { .all = payment_audit_begin((setup){ .capabilities = CAPABILITIES_NONE }),
                   .acknowledged = parsed("{}"),
                   .sent = parsed("{}"),
-                  .told = parsed("{}") };
+                  .notified_outcomes = parsed("{}") };
     past.rules = configured_rules();
     past.all.plan->journalling = true;
     /* Long enough for whatever does not wait for a flush to get ahead of it. */
@@ -87,7 +87,8 @@ static void listen_to(life *past, span said)
     if (value_at(body, "reference") != NULL)
         json_object_set(past->sent, text_at(body, "reference"), json_true());
     else if (value_at(body, "data.state") != NULL)
-        json_object_set(past->told, text_at(body, "data.id"), value_at(body, "data.state"));
+        json_object_set(past->notified_outcomes, text_at(body, "data.id"),
+                        value_at(body, "data.state"));
     else if (value_at(body, "state") != NULL)
         json_object_set(past->acknowledged, text_at(body, "id"), json_true());
 }
@@ -120,7 +121,8 @@ static void hold_ledger_to_its_word(const life *past)
             give_up("job \"%s\" was acknowledged, and is lost", id);
         if (value_at(past->sent, id) != NULL && contains("pending retrying", state))
             give_up("job \"%s\" was sent, and the ledger does not know", id);
-        if (value_at(past->told, id) != NULL && !is_at(past->told, id, state))
+        if (value_at(past->notified_outcomes, id) != NULL &&
+            !is_at(past->notified_outcomes, id, state))
             give_up("job \"%s\" was announced, and is now %s", id, state);
     }
     assert_true(ledger_end(open, &problem));
@@ -179,7 +181,7 @@ static void a_power_cut_takes_back_nothing_that_was_said(void)
     }
     assert_int_equal(json_object_size(past.acknowledged), JOBS);
     assert_int_equal(json_object_size(past.sent), JOBS);
-    assert_int_equal(json_object_size(past.told), JOBS);
+    assert_int_equal(json_object_size(past.notified_outcomes), JOBS);
 }
 
 int main(void)

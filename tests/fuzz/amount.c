@@ -4,15 +4,15 @@
 #include "tabular/cell_amounts.h"
 #include "tests/fuzz/target.h"
 
-static void sow(seed_taker *take)
+static void give_seeds(seed_taker *take)
 {
-    sow_texts(take, true,
-              WORDS("EUR|19.99", "jpy|500.00", "KWD|1.250", "CLF|0.0001", "USD|9999999999999.99",
-                    "USD|$1,234.50", "EUR|1.234,50 €", "CHF|CHF 1’234.50", "INR|₹1,23,456.00",
-                    "SEK|1\u00a0234,5 kr", "GBP|+.50", "EUR|1,000"));
-    sow_texts(take, false,
-              WORDS("EUR|0", "EUR|-5", "USD|(5.00)", "EUR|0.001", "EUR|1.23E+5", "EUR|#VALUE!",
-                    "EUR|$5", "USD|10000000000000.00", "XXY|1", "EUR|"));
+    give_texts(take, true,
+               WORDS("EUR|19.99", "jpy|500.00", "KWD|1.250", "CLF|0.0001", "USD|9999999999999.99",
+                     "USD|$1,234.50", "EUR|1.234,50 €", "CHF|CHF 1’234.50", "INR|₹1,23,456.00",
+                     "SEK|1\u00a0234,5 kr", "GBP|+.50", "EUR|1,000"));
+    give_texts(take, false,
+               WORDS("EUR|0", "EUR|-5", "USD|(5.00)", "EUR|0.001", "EUR|1.23E+5", "EUR|#VALUE!",
+                     "EUR|$5", "USD|10000000000000.00", "XXY|1", "EUR|"));
 }
 
 /* The digits from the first that is not 0 to the last that is not, whatever stands between. */
@@ -83,4 +83,4 @@ static bool try(span text)
     return plain.minor_units + with_point.minor_units + with_comma.minor_units > 0;
 }
 
-const fuzz_target fuzz_amount = { .name = "amount", .sow = sow, .try = try };
+const fuzz_target fuzz_amount = { .name = "amount", .give_seeds = give_seeds, .try = try };

@@ -48,7 +48,7 @@ static const char *joined(const char *before, const char *line_end)
     return text;
 }
 
-static void sow(seed_taker *take)
+static void give_seeds(seed_taker *take)
 {
     const char *whole = joined("", "\n");
     take(span_of(whole), true);
@@ -83,4 +83,4 @@ static bool try(span input)
     return accepted;
 }
 
-const fuzz_target fuzz_export = { .name = "export", .sow = sow, .try = try };
+const fuzz_target fuzz_export = { .name = "export", .give_seeds = give_seeds, .try = try };

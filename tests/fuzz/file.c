@@ -6,9 +6,9 @@
 
 #define HEAD "id,amount,currency\n"
 
-static void sow(seed_taker *take)
+static void give_seeds(seed_taker *take)
 {
-    sow_texts(
+    give_texts(
         take, true,
         WORDS("|id,amount,currency,customer\ninv-1001,19.99,EUR,c8\ninv-1002,'1,234.50',EUR,c3\n",
               "|\ufeffsep=;\r\nID;Amount;Currency\r\na-1;10,00 €;EUR\r\na-1;10;eur\r\n",
@@ -19,11 +19,11 @@ static void sow(seed_taker *take)
               "we,|id;amount;customer\n1001;1.234,50;M\xfcller\n",
               ".|" HEAD "a,1.250,KWD\n" HEAD "b,'2,000',KWD\n",
               "|{'id':'a','amount':'10','currency':'EUR'}\r\n\n{'id':'b','kind':'call'}"));
-    sow_texts(take, false,
-              WORDS("|", "|" HEAD "1.23457E+17,1,EUR\n", "|" HEAD "a,1,234.50,EUR\n",
-                    "|" HEAD "a,1.00,EUR\na,2.00,EUR\n", "|" HEAD "'a,1.00,EUR\n",
-                    "|id,amount_cents,curency\na,1,EUR\n", "|[{'id':'a'}]", "|PK\x03\x04",
-                    "|" HEAD "1234567890123450000,1,EUR\n1-Feb,1,EUR\n"));
+    give_texts(take, false,
+               WORDS("|", "|" HEAD "1.23457E+17,1,EUR\n", "|" HEAD "a,1,234.50,EUR\n",
+                     "|" HEAD "a,1.00,EUR\na,2.00,EUR\n", "|" HEAD "'a,1.00,EUR\n",
+                     "|id,amount_cents,curency\na,1,EUR\n", "|[{'id':'a'}]", "|PK\x03\x04",
+                     "|" HEAD "1234567890123450000,1,EUR\n1-Feb,1,EUR\n"));
     take(SPAN_LITERAL("u|\xff\xfei\0d\0,\0k\0i\0n\0d\0\n\0a\0,\0c\0a\0l\0l\0\n\0"), true);
 }
 
@@ -90,4 +90,4 @@ static bool try(span input)
     return accepted;
 }
 
-const fuzz_target fuzz_file = { .name = "file", .sow = sow, .try = try };
+const fuzz_target fuzz_file = { .name = "file", .give_seeds = give_seeds, .try = try };

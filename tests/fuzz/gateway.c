@@ -79,7 +79,7 @@ static bool try_as_reply(const gateway_settings *gateway, job_kind kind, call_ki
 
     answer said = { .verdict = VERDICT_UNKNOWN };
     failure_class cause = adapter_read_reply(&about, reply, &said);
-    INVARIANT(cause < FAILURE_CLASSES, "a trouble is one that we know");
+    INVARIANT(cause < FAILURE_CLASSES, "a failure class is one that we know");
     check_answer(&said);
     check_no_secret(gateway, said.code.text);
     INVARIANT(said.verdict != VERDICT_SUCCEEDED || reply->status / 100 == 2,
@@ -146,4 +146,4 @@ static bool try(span input)
     return has_verdict;
 }
 
-const fuzz_target fuzz_gateway = { "gateway", prepare, gateway_seeds_sow, try };
+const fuzz_target fuzz_gateway = { "gateway", prepare, give_gateway_seeds, try };

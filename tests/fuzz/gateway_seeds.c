@@ -6,19 +6,19 @@
     "0\nwebhook-id: m\nwebhook-timestamp: " SEED_SECONDS "\n" \
     "webhook-signature: v2,x v1,AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA=\n\n"
 
-static void sow_http(seed_taker *take)
+static void give_http_seeds(seed_taker *take)
 {
-    sow_texts(take, true,
-              WORDS("200\n\n{'id':'tx_1','status':'succeeded','key':'a','amount_minor':1000,"
-                    "'currency':'cny'}",
-                    "202\n\n{'id':81,'status':'processing','code':null}",
-                    "402\n\n{'status':'failed','code':'bad key hush-api-key'}",
-                    "404\n\n{'status':'not_found'}", "429\n\n<html>Slow down</html>",
-                    "401\n\n{'error':'hush\\-api%2Dke\\u0079'}",
-                    WEBHOOK "{'key':'a','id':'tx_1','status':'reversed'}"));
-    sow_texts(take, false,
-              WORDS("200\n\n{'status':'succeeded'}", "500\n\n{'id':'tx_1','status':'succeeded'}",
-                    "200\n\n{'id':'tx_1','status':'succ", WEBHOOK "[[[[]]]]"));
+    give_texts(take, true,
+               WORDS("200\n\n{'id':'tx_1','status':'succeeded','key':'a','amount_minor':1000,"
+                     "'currency':'cny'}",
+                     "202\n\n{'id':81,'status':'processing','code':null}",
+                     "402\n\n{'status':'failed','code':'bad key hush-api-key'}",
+                     "404\n\n{'status':'not_found'}", "429\n\n<html>Slow down</html>",
+                     "401\n\n{'error':'hush\\-api%2Dke\\u0079'}",
+                     WEBHOOK "{'key':'a','id':'tx_1','status':'reversed'}"));
+    give_texts(take, false,
+               WORDS("200\n\n{'status':'succeeded'}", "500\n\n{'id':'tx_1','status':'succeeded'}",
+                     "200\n\n{'id':'tx_1','status':'succ", WEBHOOK "[[[[]]]]"));
 }
 
 #define STRIPE_OBJECT(type, status)                                                       \
@@ -28,16 +28,16 @@ static void sow_http(seed_taker *take)
     "0\nStripe-Signature: t=" SEED_SECONDS ",v0=1,v1=" \
     "0000000000000000000000000000000000000000000000000000000000000000\n\n"
 
-static void sow_stripe(seed_taker *take)
+static void give_stripe_seeds(seed_taker *take)
 {
-    sow_texts(take, true,
-              WORDS("200\n\n" STRIPE_OBJECT("payment_intent", "requires_confirmation"),
-                    "200\n\n{'object':'list','data':[" STRIPE_OBJECT("refund", "pending") "]}",
-                    "402\nIdempotent-Replayed: true\n\n"
-                    "{'error':{'type':'card_error','decline_code':'sk_test_hush'}}",
-                    STRIPE_EVENT "{'type':'refund.failed','data':{'object':" STRIPE_OBJECT(
-                        "refund", "failed") "}}"));
-    sow_texts(take, false, WORDS(STRIPE_EVENT "{'data':[]}"));
+    give_texts(take, true,
+               WORDS("200\n\n" STRIPE_OBJECT("payment_intent", "requires_confirmation"),
+                     "200\n\n{'object':'list','data':[" STRIPE_OBJECT("refund", "pending") "]}",
+                     "402\nIdempotent-Replayed: true\n\n"
+                     "{'error':{'type':'card_error','decline_code':'sk_test_hush'}}",
+                     STRIPE_EVENT "{'type':'refund.failed','data':{'object':" STRIPE_OBJECT(
+                         "refund", "failed") "}}"));
+    give_texts(take, false, WORDS(STRIPE_EVENT "{'data':[]}"));
 }
 
 #define ADYEN_ITEM(event)                                                           \
@@ -46,23 +46,24 @@ static void sow_stripe(seed_taker *take)
     "'amount':{'value':1000,'currency':'CNY'},'success':'true','additionalData':"   \
     "{'hmacSignature':'AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA='}}}"
 
-static void sow_adyen(seed_taker *take)
+static void give_adyen_seeds(seed_taker *take)
 {
-    sow_texts(take, true,
-              WORDS("200\n\n{'pspReference':'P1','resultCode':'Authorised','merchantReference':'a',"
-                    "'amount':{'value':1000,'currency':'CNY'}}",
-                    "201\n\n{'pspReference':'P2','paymentPspReference':'CHARGE_GATEWAY_ID',"
-                    "'status':'received'}",
-                    "503\ntransient-error: true\n\n{'errorCode':'703'}",
-                    "0\n\n{'notificationItems':[" ADYEN_ITEM("REFUND") "," ADYEN_ITEM(
-                        "CAPTURE_FAILED") "]}"));
-    sow_texts(take, false, WORDS("0\n\n{'notificationItems':[7]}"));
+    give_texts(
+        take, true,
+        WORDS("200\n\n{'pspReference':'P1','resultCode':'Authorised','merchantReference':'a',"
+              "'amount':{'value':1000,'currency':'CNY'}}",
+              "201\n\n{'pspReference':'P2','paymentPspReference':'CHARGE_GATEWAY_ID',"
+              "'status':'received'}",
+              "503\ntransient-error: true\n\n{'errorCode':'703'}",
+              "0\n\n{'notificationItems':[" ADYEN_ITEM("REFUND") "," ADYEN_ITEM(
+                  "CAPTURE_FAILED") "]}"));
+    give_texts(take, false, WORDS("0\n\n{'notificationItems':[7]}"));
 }
 
-void gateway_seeds_sow(seed_taker *take)
+void give_gateway_seeds(seed_taker *take)
 {
-    sow_http(take);
-    wallet_seeds_sow(take);
-    sow_stripe(take);
-    sow_adyen(take);
+    give_http_seeds(take);
+    give_wallet_seeds(take);
+    give_stripe_seeds(take);
+    give_adyen_seeds(take);
 }

@@ -9,4 +9,4 @@
 /* A seed is a status, a line for each header, an empty line and a body. It is sound if some gateway
  * takes it for a verdict. The job that it answers has the key "a" and is for 10.00 CNY. Each type
  * is configured as in tests/support/gateway_types.c. */
-void gateway_seeds_sow(seed_taker *take);
+void give_gateway_seeds(seed_taker *take);

@@ -1,23 +1,23 @@
 /* One job in JSON, as the API and JSON Lines files give it. */
 #include "tests/fuzz/target.h"
 
-static void sow(seed_taker *take)
+static void give_seeds(seed_taker *take)
 {
-    sow_texts(take, true,
-              WORDS("{'id':'inv-1001','amount':'19.99','currency':'EUR','data':{'customer':'c8'}}",
-                    "{'id':'r','kind':'refund','charge':'inv-1001','amount_minor':5,"
-                    "'currency':'jpy','gateway':'main'}",
-                    "{'id':'\\u8ba2\\u5355 1','kind':'call','priority':-9,'batch':'may',"
-                    "'order_key':'k','data':{'b':[1,2.5,-1e300,null,true],'a':{'':'\\n\\\\'}}}",
-                    "{'id':'t','amount':'1','amount_minor':100,'currency':'USD','charge':null,"
-                    "'run_at':'2030-01-31T09:00:00+08:00','expires_at':'2030-02-01T00:00:00Z'}"));
-    sow_texts(take, false,
-              WORDS("{'id':'a','amount':19.99,'currency':'EUR'}", "{'id':' a','kind':'call'}",
-                    "{'id':'a','id':'b','kind':'call'}", "{'id':'a','kind':'call','other':1}",
-                    "[{'id':'a','kind':'call'}]"));
-    sow_texts(take, false,
-              WORDS("{'id':'a','kind':'call','data':{'a':"
-                    "[[[[[[[[[[[[[[[[[[[[[[[[]]]]]]]]]]]]]]]]]]]]]]]]}}"));
+    give_texts(take, true,
+               WORDS("{'id':'inv-1001','amount':'19.99','currency':'EUR','data':{'customer':'c8'}}",
+                     "{'id':'r','kind':'refund','charge':'inv-1001','amount_minor':5,"
+                     "'currency':'jpy','gateway':'main'}",
+                     "{'id':'\\u8ba2\\u5355 1','kind':'call','priority':-9,'batch':'may',"
+                     "'order_key':'k','data':{'b':[1,2.5,-1e300,null,true],'a':{'':'\\n\\\\'}}}",
+                     "{'id':'t','amount':'1','amount_minor':100,'currency':'USD','charge':null,"
+                     "'run_at':'2030-01-31T09:00:00+08:00','expires_at':'2030-02-01T00:00:00Z'}"));
+    give_texts(take, false,
+               WORDS("{'id':'a','amount':19.99,'currency':'EUR'}", "{'id':' a','kind':'call'}",
+                     "{'id':'a','id':'b','kind':'call'}", "{'id':'a','kind':'call','other':1}",
+                     "[{'id':'a','kind':'call'}]"));
+    give_texts(take, false,
+               WORDS("{'id':'a','kind':'call','data':{'a':"
+                     "[[[[[[[[[[[[[[[[[[[[[[[[]]]]]]]]]]]]]]]]]]]]]]]]}}"));
 }
 
 static bool try(span text)
@@ -36,4 +36,4 @@ static bool try(span text)
     return accepted;
 }
 
-const fuzz_target fuzz_job = { .name = "job", .sow = sow, .try = try };
+const fuzz_target fuzz_job = { .name = "job", .give_seeds = give_seeds, .try = try };

@@ -29,7 +29,7 @@ int LLVMFuzzerInitialize(const int *count, char ***arguments)
     atexit(scratch_end);
     if (chosen->prepare != NULL)
         chosen->prepare();
-    chosen->sow(write_seed);
+    chosen->give_seeds(write_seed);
     return 0;
 }
 

@@ -34,7 +34,7 @@ static char *new_struct(const record_schema *schema)
     return must_have(calloc(1, size));
 }
 
-static void sow(seed_taker *take)
+static void give_seeds(seed_taker *take)
 {
     for (size_t i = 0; i < COUNT_OF(schemas); i++) {
         char *filled = keep(new_struct(schemas[i]), free);
@@ -54,7 +54,7 @@ static void sow(seed_taker *take)
         take(content, true);
         buffer_free(&record);
     }
-    sow_texts(take, false, WORDS("", "\x92\x01", "\x91\x01\x01", "\x91\x91\x01", "\x81\x01\x01"));
+    give_texts(take, false, WORDS("", "\x92\x01", "\x91\x01\x01", "\x91\x91\x01", "\x81\x01\x01"));
 }
 
 static void check_stable(const record_schema *schema, const char *decoded)
@@ -121,4 +121,4 @@ static bool try(span input)
     return accepted;
 }
 
-const fuzz_target fuzz_record = { .name = "record", .sow = sow, .try = try };
+const fuzz_target fuzz_record = { .name = "record", .give_seeds = give_seeds, .try = try };

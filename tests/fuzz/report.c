@@ -19,7 +19,7 @@ typedef struct {
 
 static own_ring key_poisoned;
 static own_ring carrier;
-static ledger_fixture *ledger_desk;
+static ledger_fixture *fixture;
 
 static void close_ring(void *thing)
 {
@@ -41,7 +41,7 @@ static void prepare(void)
 {
     open_ring(&key_poisoned, SMALL_RING_BYTES);
     open_ring(&carrier, RING_BYTES);
-    ledger_fixture *at = ledger_desk = fixture_new();
+    ledger_fixture *at = fixture = fixture_new();
     fixture_charge(at, "paid declined asked", "");
     fixture_lease(at, JOBS);
     fixture_answer(at, "paid", VERDICT_SUCCEEDED);
@@ -57,30 +57,29 @@ static void prepare(void)
     fixture_commit(at);
 }
 
-static void sow_report(seed_taker *take, report told)
+static void give_report(seed_taker *take, report sent)
 {
     buffer message = { 0 };
-    report_encode(&told, &message);
+    report_encode(&sent, &message);
     span content = buffer_span(&message);
     assert_true(record_strip_checksum((span){ 0 }, &content));
     take(content, true);
     buffer_free(&message);
 }
 
-static void sow(seed_taker *take)
+static void give_seeds(seed_taker *take)
 {
-    for (const job *leased = ledger_desk->leased; leased < ledger_desk->leased + 3; leased++) {
-        report told = { leased->number, .input = fixture_answer_to(leased, VERDICT_SUCCEEDED) };
-        sow_report(take, told);
-        told.input.answer = (answer){ VERDICT_DECLINED, { "" }, { "no" }, true, .key = { "k" } };
-        told.input.details.answer_body = SPAN_LITERAL("{}");
-        sow_report(take, told);
-        told.input = (job_input){ .kind = INPUT_LEASE_RETURNED, .lease = leased->status.lease };
-        sow_report(take, told);
+    for (const job *leased = fixture->leased; leased < fixture->leased + 3; leased++) {
+        report sent = { leased->number, .input = fixture_answer_to(leased, VERDICT_SUCCEEDED) };
+        give_report(take, sent);
+        sent.input.answer = (answer){ VERDICT_DECLINED, { "" }, { "no" }, true, .key = { "k" } };
+        sent.input.details.answer_body = SPAN_LITERAL("{}");
+        give_report(take, sent);
+        sent.input = (job_input){ .kind = INPUT_LEASE_RETURNED, .lease = leased->status.lease };
+        give_report(take, sent);
     }
-    sow_report(take, (report){ .delivery = ledger_desk->deliveries[0] });
-    sow_report(take,
-               (report){ .delivery = ledger_desk->deliveries[1], .outcome = DELIVERY_FAILED });
+    give_report(take, (report){ .delivery = fixture->deliveries[0] });
+    give_report(take, (report){ .delivery = fixture->deliveries[1], .outcome = DELIVERY_FAILED });
 
     ring_push(&key_poisoned.handle, SPAN_LITERAL("first"));
     ring_push(&key_poisoned.handle, SPAN_LITERAL("second"));
@@ -115,11 +114,11 @@ static void send_through_ring(span sent, buffer *received)
 typedef struct {
     job_state states[JOBS];
     event_number last_event;
-} standing;
+} ledger_state;
 
-static standing look(transaction *open)
+static ledger_state look(transaction *open)
 {
-    standing now = { .last_event = events_last(open) };
+    ledger_state now = { .last_event = events_last(open) };
     for (uint64_t i = 0; i < JOBS; i++) {
         job found;
         error problem;
@@ -132,7 +131,7 @@ static standing look(transaction *open)
     return now;
 }
 
-static bool is_same(const standing *one, const standing *other)
+static bool is_same(const ledger_state *one, const ledger_state *other)
 {
     bool same = one->last_event.value == other->last_event.value;
     for (size_t i = 0; i < JOBS; i++)
@@ -142,15 +141,15 @@ static bool is_same(const standing *one, const standing *other)
 
 static bool apply_and_take_back(span message)
 {
-    ledger_fixture *at = ledger_desk;
-    standing before = look(at->open);
+    ledger_fixture *at = fixture;
+    ledger_state before = look(at->open);
     bool accepted = report_apply(at->open, message);
-    standing once = look(at->open);
+    ledger_state once = look(at->open);
     INVARIANT(accepted || is_same(&before, &once), "a report that is refused changes nothing");
     INVARIANT(!job_state_is_unpaid(once.states[0]) && once.states[0] != STATE_RETRYING,
               "no report undoes a payment");
     report_apply(at->open, message);
-    standing twice = look(at->open);
+    ledger_state twice = look(at->open);
     INVARIANT(is_same(&once, &twice), "applying a report again is harmless");
     INVARIANT(!transaction_failed(at->open), "no report fails the commit that carries it");
 
@@ -176,4 +175,6 @@ static bool try(span input)
     return accepted;
 }
 
-const fuzz_target fuzz_report = { .name = "report", .prepare = prepare, .sow = sow, .try = try };
+const fuzz_target fuzz_report = {
+    .name = "report", .prepare = prepare, .give_seeds = give_seeds, .try = try
+};

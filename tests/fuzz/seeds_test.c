@@ -34,7 +34,7 @@ static void every_parser_keeps_its_properties_on_its_seeds(void)
         seeds_tried = 0;
         if (target->prepare != NULL)
             target->prepare();
-        target->sow(try_seed);
+        target->give_seeds(try_seed);
         assert_true(seeds_tried > 0);
     }
 }

@@ -11,12 +11,12 @@
 
 #define GATEWAY "gateway 'main' { url = 'https://pay.example.com' }\n"
 
-static void sow(seed_taker *take)
+static void give_seeds(seed_taker *take)
 {
     buffer initial = { 0 };
     template_write(&initial, "0123456789abcdef0123456789abcdef");
     take(span_of(keep_text(&initial)), true);
-    sow_texts(
+    give_texts(
         take, true,
         WORDS("data_dir = '../ledger' workers = 3 // three\n/* and */ lease_grace = 1s\n" GATEWAY,
               "gateway a {\ntype = http\nurl = 'http://[::1]:80/v1/'\napi_key_file = key\n"
@@ -36,10 +36,10 @@ static void sow(seed_taker *take)
                       "callbacks { listen = '0.0.0.0:7412' behind_proxy = true }\n",
               GATEWAY "notify shop { url = 'https://shop.example.com/?a=1' secret = '" TEST_SECRET
                       "' }\n"));
-    sow_texts(take, false,
-              WORDS("", GATEWAY GATEWAY, GATEWAY "workers = 0", GATEWAY "/* open",
-                    "gateway a { url = 'http://pay.example.com' }", "gateway a { url = '${NONE}'",
-                    GATEWAY "api { listen = '127.0.0.1:7411' tls_cert = c.pem tls_key = k.pem }"));
+    give_texts(take, false,
+               WORDS("", GATEWAY GATEWAY, GATEWAY "workers = 0", GATEWAY "/* open",
+                     "gateway a { url = 'http://pay.example.com' }", "gateway a { url = '${NONE}'",
+                     GATEWAY "api { listen = '127.0.0.1:7411' tls_cert = c.pem tls_key = k.pem }"));
 }
 
 static void check_endpoint(const endpoint_settings *endpoint)
@@ -47,14 +47,14 @@ static void check_endpoint(const endpoint_settings *endpoint)
     error problem;
     endpoint_name name;
     INVARIANT(endpoint_name_parse(span_of(endpoint->name.text), &name, &problem),
-              "a party has a name");
+              "an endpoint has a name");
     INVARIANT(text_is_printable(span_of(endpoint->url)) && strchr(endpoint->url, ' ') == NULL &&
                   (strncmp(endpoint->url, "https://", 8) == 0 ||
                    strncmp(endpoint->url, "http://", 7) == 0),
               "a URL is of HTTP, and fits in a request line");
     INVARIANT(endpoint->timeout.ms > 0 && endpoint->concurrency > 0 &&
                   endpoint->concurrency <= SETTINGS_MOST_CONCURRENCY && endpoint->rate >= 0,
-              "a party's limits let work through");
+              "an endpoint's limits let work through");
     INVARIANT(endpoint->backoff.least.ms > 0 &&
                   endpoint->backoff.least.ms <= endpoint->backoff.most.ms,
               "a backoff rises");
@@ -111,7 +111,7 @@ static void check_settings(const settings *config)
                   "no two gateways have one name");
         INVARIANT(text_is_printable(span_of(gateway->api_key)), "a key fits in a header");
         INVARIANT(gateway->policy.max_sends > 0 && gateway->policy.pinned.id.value != 0,
-                  "a gateway has its terms");
+                  "a gateway has its pinned settings");
     }
     for (uint32_t i = 0; i < config->receiver_count; i++) {
         check_endpoint(&config->receivers[i].endpoint);
@@ -134,4 +134,4 @@ static bool try(span text)
     return true;
 }
 
-const fuzz_target fuzz_settings = { .name = "settings", .sow = sow, .try = try };
+const fuzz_target fuzz_settings = { .name = "settings", .give_seeds = give_seeds, .try = try };

@@ -9,7 +9,7 @@
 #include "tests/fuzz/target.h"
 #include "tests/support/sample_statements.h"
 
-static void sow(seed_taker *take)
+static void give_seeds(seed_taker *take)
 {
     for (gateway_type format = 0; format < GATEWAY_TYPES; format++) {
         take(span_of(formatted("%c%s", format + GATEWAY_TYPES, sample_statement(format))), true);
@@ -23,7 +23,7 @@ static void sow(seed_taker *take)
             buffer_free(&packed);
         }
     }
-    sow_texts(take, false, WORDS("\x05", "\x05key,type\n", "\x09`1,`2\n"));
+    give_texts(take, false, WORDS("\x05", "\x05key,type\n", "\x09`1,`2\n"));
 }
 
 static bool check_rows(void *visitor, span rows, error *problem)
@@ -69,4 +69,4 @@ static bool try(span input)
     return read;
 }
 
-const fuzz_target fuzz_statement = { "statement", NULL, sow, try };
+const fuzz_target fuzz_statement = { "statement", NULL, give_seeds, try };

@@ -14,7 +14,7 @@ const fuzz_target *const fuzz_targets[] = {
     &fuzz_report, &fuzz_settings, &fuzz_statement, &fuzz_time,    NULL,
 };
 
-void sow_texts(seed_taker *take, bool sound, const char *const *texts)
+void give_texts(seed_taker *take, bool sound, const char *const *texts)
 {
     for (; *texts != NULL; texts++)
         take(span_of(requoted(*texts)), sound);

@@ -1,8 +1,9 @@
 /* Fuzz targets: one for each family of parsers. libFuzzer drives them under `make fuzz`, and their
  * seeds are replayed by `make test`. An input that once found a fault stays on as a seed.
  *
- * A target states its properties as invariants. It runs in the rig's scratch folder, but may use
- * the rig only in `prepare` and `sow`, since whatever the rig returns is kept to the end. */
+ * A target states its properties as invariants. It runs in the harness's scratch folder, but may
+ * use the harness only in `prepare` and `give_seeds`, since whatever the harness returns is kept to
+ * the end. */
 #pragma once
 
 #include "core/request.h"
@@ -14,7 +15,7 @@ typedef void seed_taker(span input, bool sound);
 typedef struct {
     const char *name;
     void (*prepare)(void); /* once, before the others; may be NULL */
-    void (*sow)(seed_taker *take);
+    void (*give_seeds)(seed_taker *take);
     /* Returns whether the parser accepted the input. */
     bool (*try)(span input);
 } fuzz_target;
@@ -25,7 +26,7 @@ extern const fuzz_target fuzz_amount, fuzz_export, fuzz_file, fuzz_gateway, fuzz
 extern const fuzz_target *const fuzz_targets[];
 
 /* Each text has ' for ". */
-void sow_texts(seed_taker *take, bool sound, const char *const *texts);
+void give_texts(seed_taker *take, bool sound, const char *const *texts);
 
 /* Takes what comes before the first `separator` off `rest`, or all of it if there is none. */
 span take_until(span *rest, char separator);

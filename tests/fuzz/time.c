@@ -3,15 +3,15 @@
 
 #include "tests/fuzz/target.h"
 
-static void sow(seed_taker *take)
+static void give_seeds(seed_taker *take)
 {
-    sow_texts(take, true,
-              WORDS("2030-01-31T09:00:00Z", "2028-02-29 23:59:59.123456+08:00",
-                    "1970-01-01t00:00:00z", "9999-12-31T23:59:59.999Z", "2030-06-01T00:00:00-0330",
-                    "2030-06-01 12:00:00+08", "250ms", "30s", "5m", "24h", "36500d", "0s"));
-    sow_texts(take, false,
-              WORDS("2030-01-31T09:00:00", "2030-02-30T00:00:00Z", "1970-01-01T00:00:00+01:00",
-                    "2030-01-31T09:00:00+24:00", "36501d", "1.5s", "-1s", "30", ""));
+    give_texts(take, true,
+               WORDS("2030-01-31T09:00:00Z", "2028-02-29 23:59:59.123456+08:00",
+                     "1970-01-01t00:00:00z", "9999-12-31T23:59:59.999Z", "2030-06-01T00:00:00-0330",
+                     "2030-06-01 12:00:00+08", "250ms", "30s", "5m", "24h", "36500d", "0s"));
+    give_texts(take, false,
+               WORDS("2030-01-31T09:00:00", "2030-02-30T00:00:00Z", "1970-01-01T00:00:00+01:00",
+                     "2030-01-31T09:00:00+24:00", "36501d", "1.5s", "-1s", "30", ""));
 }
 
 static bool try_time(span text)
@@ -56,4 +56,4 @@ static bool try(span text)
     return try_time(text) || try_duration(text);
 }
 
-const fuzz_target fuzz_time = { .name = "time", .sow = sow, .try = try };
+const fuzz_target fuzz_time = { .name = "time", .give_seeds = give_seeds, .try = try };

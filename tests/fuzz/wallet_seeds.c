@@ -16,23 +16,23 @@
                             "oydZ0Wx5RjKcLTzxHykKKLA2E9eyAhq5"                                 \
                             "loXNtYhf8xGX3b+hl+WpsNfwr4ry2UAe4QG0gU85nfA=='}}"
 
-void wallet_seeds_sow(seed_taker *take)
+void give_wallet_seeds(seed_taker *take)
 {
-    sow_texts(take, true,
-              WORDS(ALIPAY TRADE "'trade_status':'TRADE_SUCCESS','total_amount':'10.00'}",
-                    ALIPAY TRADE "'trade_status':'TRADE_CLOSED','send_pay_date':'2026'}",
-                    ALIPAY TRADE "'fund_change':'Y','refund_fee':10.0}",
-                    ALIPAY TRADE "'refund_status':'REFUND_SUCCESS','out_request_no':'a',"
-                                 "'refund_amount':'10'}",
-                    "400\n\n{'code':'ACQ.BUYER_BALANCE_NOT_ENOUGH'}",
-                    NOTICE "subject=%E4%BC%9A+1&trade_status=TRADE_SUCCESS",
-                    WECHAT "{'code_url':'weixin://wxpay/bizpayurl?pr=1'}",
-                    WECHAT "{'out_trade_no':'a','transaction_id':'4','trade_state':'SUCCESS',"
-                           "'appid':'wx01','amount':{'total':1000,'currency':'CNY'}}",
-                    WECHAT "{'out_refund_no':'a','refund_id':'5','status':'ABNORMAL',"
-                           "'amount':{'refund':1000}}",
-                    "404\n\n{'code':'ORDER_NOT_EXIST'}", SEALED("TRANSACTION.SUCCESS")));
-    sow_texts(take, false,
-              WORDS(NOTICE "trade_status=TRADE_SUCCESS&refund_fee=1.00",
-                    NOTICE "trade_status=TRADE_SUCCESS&body=a%26b", SEALED("REFUND.SUCCESS")));
+    give_texts(take, true,
+               WORDS(ALIPAY TRADE "'trade_status':'TRADE_SUCCESS','total_amount':'10.00'}",
+                     ALIPAY TRADE "'trade_status':'TRADE_CLOSED','send_pay_date':'2026'}",
+                     ALIPAY TRADE "'fund_change':'Y','refund_fee':10.0}",
+                     ALIPAY TRADE "'refund_status':'REFUND_SUCCESS','out_request_no':'a',"
+                                  "'refund_amount':'10'}",
+                     "400\n\n{'code':'ACQ.BUYER_BALANCE_NOT_ENOUGH'}",
+                     NOTICE "subject=%E4%BC%9A+1&trade_status=TRADE_SUCCESS",
+                     WECHAT "{'code_url':'weixin://wxpay/bizpayurl?pr=1'}",
+                     WECHAT "{'out_trade_no':'a','transaction_id':'4','trade_state':'SUCCESS',"
+                            "'appid':'wx01','amount':{'total':1000,'currency':'CNY'}}",
+                     WECHAT "{'out_refund_no':'a','refund_id':'5','status':'ABNORMAL',"
+                            "'amount':{'refund':1000}}",
+                     "404\n\n{'code':'ORDER_NOT_EXIST'}", SEALED("TRANSACTION.SUCCESS")));
+    give_texts(take, false,
+               WORDS(NOTICE "trade_status=TRADE_SUCCESS&refund_fee=1.00",
+                     NOTICE "trade_status=TRADE_SUCCESS&body=a%26b", SEALED("REFUND.SUCCESS")));
 }

@@ -3,4 +3,4 @@
 
 #include "tests/fuzz/gateway_seeds.h"
 
-void wallet_seeds_sow(seed_taker *take);
+void give_wallet_seeds(seed_taker *take);

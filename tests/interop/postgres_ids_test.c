@@ -15,7 +15,7 @@ typedef struct {
 
 static stage set_up(void)
 {
-    stage at = { cluster_start(""), sandbox_start(CARELESS) };
+    stage at = { cluster_start(""), sandbox_start(IGNORES_KEYS) };
     configure_pair(at.database, at.mock);
     return at;
 }

@@ -33,7 +33,7 @@ static void pay_at_b(const cluster *database, const char *id)
 static void a_machine_whose_release_was_lost_asks_before_it_sends(void)
 {
     cluster *database = cluster_start("");
-    sandbox mock = sandbox_start(CARELESS "--outage 429 --retry-after 0s");
+    sandbox mock = sandbox_start(IGNORES_KEYS "--outage 429 --retry-after 0s");
     configure_pair(database, mock);
     process *a = machine_join("a");
     insert_job(database, "x", "");
@@ -54,7 +54,7 @@ static void a_machine_whose_release_was_lost_asks_before_it_sends(void)
 static void after_a_lossy_failover_every_row_is_in_doubt_until_a_person_says(void)
 {
     cluster *database = cluster_start("");
-    sandbox mock = sandbox_start(CARELESS);
+    sandbox mock = sandbox_start(IGNORES_KEYS);
     configure_pair(database, mock);
     stop(machine_join("a"), SIGTERM);
     sql(database, "%s", insertion("x", 20, ""));
@@ -92,7 +92,7 @@ static void after_a_lossy_failover_every_row_is_in_doubt_until_a_person_says(voi
 static void a_failover_that_is_seen_to_lose_nothing_leaves_no_doubt(void)
 {
     cluster *database = cluster_start("");
-    sandbox mock = sandbox_start(CARELESS);
+    sandbox mock = sandbox_start(IGNORES_KEYS);
     machine_configure("a", database->port, mock.url, "timeout = '10m'");
     process *a = machine_join("a");
     send_signal(-a->pid, SIGSTOP);
@@ -113,10 +113,10 @@ static void a_failover_that_is_seen_to_lose_nothing_leaves_no_doubt(void)
     await_failure("a", "end-recovery");
 }
 
-static void a_member_that_was_out_of_touch_does_not_vouch_for_a_failover(void)
+static void a_member_that_was_out_of_touch_does_not_confirm_a_failover(void)
 {
     cluster *database = cluster_start("");
-    sandbox mock = sandbox_start(CARELESS);
+    sandbox mock = sandbox_start(IGNORES_KEYS);
     configure_pair(database, mock);
     process *a = machine_join("a");
     send_signal(-a->pid, SIGSTOP);
@@ -133,7 +133,7 @@ static void a_member_that_was_out_of_touch_does_not_vouch_for_a_failover(void)
 static void a_table_from_before_any_machine_joined_is_in_doubt_too(void)
 {
     cluster *database = cluster_start("");
-    sandbox mock = sandbox_start(CARELESS);
+    sandbox mock = sandbox_start(IGNORES_KEYS);
     configure_pair(database, mock);
     insert_job(database, "x", "");
     take_snapshot(database);
@@ -155,7 +155,7 @@ static void a_twin_on_another_server_has_another_origin(void)
 static void a_job_whose_cancel_was_lost_is_not_sent_unasked(void)
 {
     cluster *database = cluster_start("");
-    sandbox mock = sandbox_start(CARELESS "--outage 429 --retry-after 0s");
+    sandbox mock = sandbox_start(IGNORES_KEYS "--outage 429 --retry-after 0s");
     configure_pair(database, mock);
     process *a = machine_join("a");
     insert_job(database, "x", "");
@@ -180,7 +180,7 @@ static void a_job_whose_cancel_was_lost_is_not_sent_unasked(void)
 static void a_lost_refund_that_is_made_again_at_another_machine_is_paid_once(void)
 {
     cluster *database = cluster_start("");
-    sandbox mock = sandbox_start(CARELESS);
+    sandbox mock = sandbox_start(IGNORES_KEYS);
     configure_pair(database, mock);
     process *a = machine_join("a");
     insert_job(database, "x", "");
@@ -203,7 +203,7 @@ static void a_lost_refund_that_is_made_again_at_another_machine_is_paid_once(voi
 static void every_row_is_in_doubt_however_late_its_run_at(void)
 {
     cluster *database = cluster_start("");
-    configure_pair(database, sandbox_start(CARELESS));
+    configure_pair(database, sandbox_start(IGNORES_KEYS));
     const char *later = "'run_at': '2100-01-01T00:00:00Z'";
     insert_job(database, "before", later);
     insert_refund(database, "early", "absent", "1.00");
@@ -245,7 +245,7 @@ static void put_back(cluster *database, const cluster *copy)
 static void a_disk_that_is_put_back_pays_nothing_again_though_the_payer_is_away(void)
 {
     cluster *database = cluster_start("");
-    sandbox mock = sandbox_start(CARELESS);
+    sandbox mock = sandbox_start(IGNORES_KEYS);
     configure_pair(database, mock);
     stop(machine_join("a"), SIGTERM);
     stop(machine_join("b"), SIGTERM);
@@ -268,7 +268,7 @@ static void a_disk_that_is_put_back_pays_nothing_again_though_the_payer_is_away(
 static void a_plain_restart_leaves_no_doubt(void)
 {
     cluster *database = cluster_start("");
-    sandbox mock = sandbox_start(CARELESS);
+    sandbox mock = sandbox_start(IGNORES_KEYS);
     configure_pair(database, mock);
     stop(machine_join("b"), SIGTERM);
     process *a = machine_join("a");
@@ -295,7 +295,7 @@ static void a_plain_restart_leaves_no_doubt(void)
 static void what_was_lost_and_comes_again_after_the_recovery_is_not_paid_again(void)
 {
     cluster *database = cluster_start("");
-    sandbox mock = sandbox_start(CARELESS);
+    sandbox mock = sandbox_start(IGNORES_KEYS);
     configure_pair(database, mock);
     cluster *snapshot = copy_disk(database);
     process *a = machine_join("a");
@@ -319,7 +319,7 @@ static void what_was_lost_and_comes_again_after_the_recovery_is_not_paid_again(v
 static void two_primaries_do_not_both_pay_a_scheduled_row(void)
 {
     cluster *old = cluster_start("");
-    sandbox mock = sandbox_start(CARELESS);
+    sandbox mock = sandbox_start(IGNORES_KEYS);
     machine_configure("a", old->port, mock.url, QUERIES);
     stop(machine_join("a"), SIGTERM);
     insert_job(old, "x", "'run_at': '2100-01-01T00:00:00Z'");
@@ -350,7 +350,7 @@ static void two_primaries_do_not_both_pay_a_scheduled_row(void)
 static void a_row_whose_retry_was_lost_is_not_called_failed(void)
 {
     cluster *database = cluster_start("");
-    sandbox mock = sandbox_start(CARELESS);
+    sandbox mock = sandbox_start(IGNORES_KEYS);
     configure_pair(database, mock);
     stop(machine_join("a"), SIGTERM);
     insert_job(database, "x", "'data': {'sandbox': 'decline,ok'}");
@@ -371,7 +371,7 @@ static void a_row_whose_retry_was_lost_is_not_called_failed(void)
 static void after_each_new_connection_the_gateway_is_asked_first(void)
 {
     cluster *database = cluster_start("");
-    sandbox mock = sandbox_start(CARELESS);
+    sandbox mock = sandbox_start(IGNORES_KEYS);
     configure_pair(database, mock);
     process *a = machine_join("a");
     sql(database, "%s", insertion("x", 20, ""));
@@ -393,7 +393,7 @@ int main(void)
         SYSTEM_TEST(a_machine_whose_release_was_lost_asks_before_it_sends),
         SYSTEM_TEST(after_a_lossy_failover_every_row_is_in_doubt_until_a_person_says),
         SYSTEM_TEST(a_failover_that_is_seen_to_lose_nothing_leaves_no_doubt),
-        SYSTEM_TEST(a_member_that_was_out_of_touch_does_not_vouch_for_a_failover),
+        SYSTEM_TEST(a_member_that_was_out_of_touch_does_not_confirm_a_failover),
         SYSTEM_TEST(a_table_from_before_any_machine_joined_is_in_doubt_too),
         SYSTEM_TEST(a_twin_on_another_server_has_another_origin),
         SYSTEM_TEST(a_job_whose_cancel_was_lost_is_not_sent_unasked),

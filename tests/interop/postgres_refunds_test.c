@@ -28,7 +28,7 @@ static PGconn *leave_a_refund_behind(const cluster *database, sandbox mock)
 static void lines_keep_their_order_and_refunds_find_their_charges(void)
 {
     cluster *database = cluster_start("");
-    sandbox mock = sandbox_start(CARELESS "--jitter 5ms");
+    sandbox mock = sandbox_start(IGNORES_KEYS "--jitter 5ms");
     static const char *const names[] = { "a", "b", "c" };
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         machine_configure(names[i], database->port, mock.url, "concurrency = 2");
@@ -54,7 +54,7 @@ static void lines_keep_their_order_and_refunds_find_their_charges(void)
 static void a_new_owner_knows_the_refunds_and_retries_of_the_old(void)
 {
     cluster *database = cluster_start("");
-    sandbox mock = sandbox_start(CARELESS);
+    sandbox mock = sandbox_start(IGNORES_KEYS);
     configure_pair(database, mock);
     process *a = machine_join("a");
     insert_job(database, "x", "");
@@ -81,7 +81,7 @@ static void a_new_owner_knows_the_refunds_and_retries_of_the_old(void)
 static void a_lone_machine_can_refund_what_it_paid_before_a_release(void)
 {
     cluster *database = cluster_start("");
-    sandbox mock = sandbox_start(CARELESS);
+    sandbox mock = sandbox_start(IGNORES_KEYS);
     machine_configure("a", database->port, mock.url, QUERIES);
     process *a = machine_join("a");
     insert_job(database, "x", "");
@@ -101,7 +101,7 @@ static void a_lone_machine_can_refund_what_it_paid_before_a_release(void)
 static void a_refund_keeps_its_place_in_line_through_a_release(void)
 {
     cluster *database = cluster_start("");
-    sandbox mock = sandbox_start(CARELESS "--outage 503");
+    sandbox mock = sandbox_start(IGNORES_KEYS "--outage 503");
     configure_pair(database, mock);
     process *a = machine_join("a");
     sql(database, "%s", insertion("x", 30, ", 'order_key', 'k'"));
@@ -120,7 +120,7 @@ static void a_refund_keeps_its_place_in_line_through_a_release(void)
 static void no_new_refund_is_sent_while_an_inherited_one_awaits_its_turn(void)
 {
     cluster *database = cluster_start("");
-    sandbox mock = sandbox_start(CARELESS);
+    sandbox mock = sandbox_start(IGNORES_KEYS);
     PGconn *holder = leave_a_refund_behind(database, mock);
     machine_join("b");
     await_row(database, "small", "succeeded");
@@ -139,7 +139,7 @@ static void no_new_refund_is_sent_while_an_inherited_one_awaits_its_turn(void)
 static void nor_is_a_compensation(void)
 {
     cluster *database = cluster_start("");
-    sandbox mock = sandbox_start(CARELESS);
+    sandbox mock = sandbox_start(IGNORES_KEYS);
     PGconn *holder = leave_a_refund_behind(database, mock);
     machine_join("b");
     await_row(database, "small", "succeeded");
@@ -155,7 +155,7 @@ static void nor_is_a_compensation(void)
 static void a_refund_that_is_made_again_before_its_row_arrives_is_the_same_refund(void)
 {
     cluster *database = cluster_start("");
-    sandbox mock = sandbox_start(CARELESS);
+    sandbox mock = sandbox_start(IGNORES_KEYS);
     PGconn *holder = leave_a_refund_behind(database, mock);
     machine_join("b");
     await_row(database, "small", "succeeded");
@@ -171,7 +171,7 @@ static void a_refund_that_is_made_again_before_its_row_arrives_is_the_same_refun
 static void a_locked_charge_holds_up_only_its_own_refund(void)
 {
     cluster *database = cluster_start("");
-    configure_pair(database, sandbox_start(CARELESS));
+    configure_pair(database, sandbox_start(IGNORES_KEYS));
     process *a = machine_join("a");
     insert_job(database, "x", "");
     await_row(database, "x", "succeeded");

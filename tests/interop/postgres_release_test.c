@@ -6,7 +6,7 @@ static void a_machine_that_is_cut_off_stops_and_once_released_sends_none_of_its_
 {
     cluster *database = cluster_start("");
     relay *wire = relay_start(database->port);
-    sandbox mock = sandbox_start(CARELESS "--latency 100ms");
+    sandbox mock = sandbox_start(IGNORES_KEYS "--latency 100ms");
     machine_configure("a", wire->port, mock.url, QUERIES);
     machine_configure("b", database->port, mock.url, QUERIES);
     process *a = machine_join("a");
@@ -66,7 +66,7 @@ static void a_send_that_was_leased_in_time_does_not_leave_late(void)
 static void machines_whose_keys_differ_do_not_share_rows(void)
 {
     cluster *database = cluster_start("");
-    sandbox mock = sandbox_start(CARELESS);
+    sandbox mock = sandbox_start(IGNORES_KEYS);
     machine_configure("a", database->port, mock.url, QUERIES);
     machine_configure("b", database->port, mock.url, QUERIES "key_prefix = 'other'");
     process *a = machine_join("a");
@@ -83,7 +83,7 @@ static void machines_whose_keys_differ_do_not_share_rows(void)
 static void a_copied_or_restored_ledger_has_no_rows_until_the_original_is_released(void)
 {
     cluster *database = cluster_start("");
-    sandbox mock = sandbox_start(CARELESS "--latency 50ms");
+    sandbox mock = sandbox_start(IGNORES_KEYS "--latency 50ms");
     machine_configure("a", database->port, mock.url, QUERIES);
     process *a = machine_join("a");
     sql(database, "%s", insertion("x", 20, ", 'order_key', 'k'"));

@@ -34,7 +34,7 @@ static void run_storm(const char *capabilities, const char *faults)
 {
     cluster *database = cluster_start("");
     relay *wire = relay_start(database->port);
-    sandbox mock = sandbox_start(formatted(CARELESS STORM_LATENCY "%s", faults));
+    sandbox mock = sandbox_start(formatted(IGNORES_KEYS STORM_LATENCY "%s", faults));
     const char *lines = formatted("concurrency = 8\n%s", capabilities);
     machine_configure("a", wire->port, mock.url, lines);
     machine_configure("b", database->port, mock.url, lines);

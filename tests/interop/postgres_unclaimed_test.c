@@ -11,7 +11,7 @@ static const char *listed(const char *filters)
 static void a_bad_batch_is_cancelled_wherever_its_rows_are(void)
 {
     cluster *database = cluster_start("");
-    sandbox mock = sandbox_start(CARELESS);
+    sandbox mock = sandbox_start(IGNORES_KEYS);
     configure_pair(database, mock);
     process *a = machine_join("a");
     insert_job(database, "scheduled", LATER ", 'batch': 'bad', 'order_key': 'k'");
@@ -41,7 +41,7 @@ static void a_bad_batch_is_cancelled_wherever_its_rows_are(void)
 static void with_no_service_they_are_shown_listed_counted_and_cancelled(void)
 {
     cluster *database = cluster_start("");
-    sandbox mock = sandbox_start(CARELESS);
+    sandbox mock = sandbox_start(IGNORES_KEYS);
     configure_pair(database, mock);
     process *a = machine_join("a");
     insert_job(database, "paid", "");
@@ -83,7 +83,7 @@ static void with_no_service_they_are_shown_listed_counted_and_cancelled(void)
 static void what_cannot_be_cancelled_here_is_said(void)
 {
     cluster *database = cluster_start("");
-    sandbox mock = sandbox_start(CARELESS "--outage 429 --retry-after 0s");
+    sandbox mock = sandbox_start(IGNORES_KEYS "--outage 429 --retry-after 0s");
     configure_pair(database, mock);
     process *b = machine_join("b");
     insert_job(database, "theirs", "'batch': 'bad'");
@@ -133,7 +133,7 @@ static void a_database_that_cannot_be_reached_is_not_taken_for_empty(void)
 static void a_job_that_is_cancelled_here_is_not_paid_elsewhere_as_a_row(void)
 {
     cluster *database = cluster_start("");
-    sandbox mock = sandbox_start(CARELESS);
+    sandbox mock = sandbox_start(IGNORES_KEYS);
     configure_pair(database, mock);
     assert_exit(bursar("-c a.conf submit %s", job_file("x", "")), 0);
     insert_job(database, "x", "");

@@ -48,7 +48,7 @@ function alipay() {
       ...more,
     });
   const sdk = client({ alipayPublicKey: file("gateway.pub") });
-  const doorman = client({ alipayPublicKey: file("merchant.pub") });
+  const verifier = client({ alipayPublicKey: file("merchant.pub") });
   const certified = existsSync("merchant.crt")
     ? client({
         appCertPath: "merchant.crt",
@@ -67,7 +67,7 @@ function alipay() {
         .replace("ALIPAY-SHA256withRSA ", "")
         .split(",sign=");
       return (
-        doorman.rsaCheck(`${claim}\n${method}\n${target}\n${body}\n`, signature, "RSA2") &&
+        verifier.rsaCheck(`${claim}\n${method}\n${target}\n${body}\n`, signature, "RSA2") &&
         /app_cert_sn=(\w+)/.exec(claim)?.[1] === certified?.appCertSn &&
         headers["alipay-root-cert-sn"] === certified?.alipayRootCertSn
       );

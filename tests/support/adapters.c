@@ -45,8 +45,8 @@ static const job_request *request_from(const char *text)
     return request;
 }
 
-const char *rehearsal_check_of(const gateway_settings *gateway, const char *request,
-                               const char *charge)
+const char *refusal_at_submit(const gateway_settings *gateway, const char *request,
+                              const char *charge)
 {
     error problem;
     bool fit = adapter_vet(gateway, request_from(request), request_from(charge), &problem);
@@ -80,7 +80,7 @@ built_call call_for(const gateway_settings *gateway, call_kind call, const char 
     return finished(made);
 }
 
-built_call call_of_machine_fixture(const gateway_settings *gateway, const machine_fixture *on)
+built_call leased_call(const gateway_settings *gateway, const machine_fixture *on)
 {
     built_call made = { .text = NULL };
     job_kind kind = on->job.request.kind;

@@ -11,8 +11,8 @@ const char *gateway_refusal(const char *lines);
 
 /* Why the gateway would refuse this job at submit; "" if it would not. The job is JSON with ' for
  * ". A refund's charge is the charge `charge`, which is NULL for any other kind. */
-const char *rehearsal_check_of(const gateway_settings *gateway, const char *request,
-                               const char *charge);
+const char *refusal_at_submit(const gateway_settings *gateway, const char *request,
+                              const char *charge);
 
 typedef struct {
     call_summary about;
@@ -20,10 +20,10 @@ typedef struct {
     const char *text;         /* "METHOD PATH", each header and the body, with \n between */
 } built_call;
 
-/* The call that a job would make in its first attempt; and the one that a trial is leased for. */
+/* The call that a job would make in its first attempt; and the one that a fixture is leased for. */
 built_call call_for(const gateway_settings *gateway, call_kind call, const char *request,
                     const char *charge);
-built_call call_of_machine_fixture(const gateway_settings *gateway, const machine_fixture *on);
+built_call leased_call(const gateway_settings *gateway, const machine_fixture *on);
 
 /* A message that came at 1700000000 seconds. `headers` is WORDS("Name: value"), or NULL. */
 incoming_message message_with(uint32_t status, const char *body, const char *const *headers);

@@ -3,7 +3,7 @@
 
 #include "tests/support/cluster.h"
 
-#define CARELESS "--idempotency-window none "
+#define IGNORES_KEYS "--idempotency-window none "
 #define QUERIES "query = true\nsettle_time = '300ms'\n"
 #define UNFINISHED \
     "SELECT count(*) FROM bursar_jobs WHERE state NOT IN ('succeeded', 'failed', 'review')"

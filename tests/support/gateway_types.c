@@ -117,23 +117,23 @@ sandbox stand_up(const gateway_row *row, const char *flags, const char *settings
     return mock;
 }
 
-static void (*body_in_hand)(const gateway_row *row);
-static const gateway_row *row_in_hand;
+static void (*current_body)(const gateway_row *row);
+static const gateway_row *current_row;
 
-static void run_in_hand(void)
+static void run_current(void)
 {
-    body_in_hand(row_in_hand);
+    current_body(current_row);
 }
 
 int run_for_each_type(const char *name, void (*body)(const gateway_row *row))
 {
     int failures = 0;
-    body_in_hand = body;
-    for (row_in_hand = rows; row_in_hand < rows + COUNT_OF(rows); row_in_hand++) {
+    current_body = body;
+    for (current_row = rows; current_row < rows + COUNT_OF(rows); current_row++) {
         char title[160];
-        snprintf(title, sizeof title, "%s_at_%s_%td", name, row_in_hand->type, row_in_hand - rows);
+        snprintf(title, sizeof title, "%s_at_%s_%td", name, current_row->type, current_row - rows);
         const struct CMUnitTest tests[] = { harness_test(title,
-                                                         &(system_test){ .body = run_in_hand }) };
+                                                         &(system_test){ .body = run_current }) };
         failures += cmocka_run_group_tests(tests, NULL, NULL);
     }
     return failures;

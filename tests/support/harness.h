@@ -1,13 +1,13 @@
-/* The rig for system tests, which drive the real binary. This is the one header to include.
+/* The harness for system tests, which drive the real binary. This is the one header to include.
  *
  *     static void a_lost_answer_is_not_paid_twice(void)
  *     {
- *         sandbox bank = sandbox_start("");
- *         CONFIGURE(.url = bank.url);
+ *         sandbox mock = sandbox_start("");
+ *         CONFIGURE(.url = mock.url);
  *         submit("a", "'data': {'sandbox': 'lose_answer'}");
  *         assert_exit(bursar("run"), 0);
  *         assert_at(shown("a"), "state", "succeeded");
- *         audit(bank, 1);
+ *         audit(mock, 1);
  *     }
  *
  *     int main(void)

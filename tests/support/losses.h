@@ -1,4 +1,4 @@
-/* What can befall the ledger in ./ledger, behind the back of a bursar that is not running. */
+/* What can happen to the ledger in ./ledger, behind the back of a bursar that is not running. */
 #pragma once
 
 #include "tests/support/harness.h"

@@ -1,4 +1,4 @@
-/* One job on trial before the state machine, with no ledger and with clocks that the test moves. */
+/* One job and the state machine, with no ledger and with clocks that the test moves. */
 #pragma once
 
 #include "core/machine.h"

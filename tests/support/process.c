@@ -14,9 +14,10 @@
 #include <unistd.h>
 #include <wordexp.h>
 
-enum { LOG_TAIL_BYTES = 6000, FINISH_MS = 120000, GENTLE_END_MS = 15000 };
+enum { LOG_TAIL_BYTES = 6000, FINISH_MS = 120000, SIGTERM_WAIT_MS = 15000 };
 
-/* A child is not reaped until the test ends, so its pid cannot pass to a stranger meanwhile. */
+/* A child is not reaped until the test ends, so its pid cannot pass to another process meanwhile.
+ */
 typedef struct child_record {
     process known; /* first, so that a process is also its record */
     struct child_record *earlier;
@@ -212,7 +213,7 @@ bool processes_end(bool show_logs)
         kill(each->known.pid, SIGTERM);
     }
     for (const child_record *each = youngest; each != NULL; each = each->earlier) {
-        ends_within(each->known.pid, GENTLE_END_MS);
+        ends_within(each->known.pid, SIGTERM_WAIT_MS);
         kill(-each->known.pid, SIGKILL);
         waitpid(each->known.pid, NULL, 0);
         sound = sound && !contains(log_of(&each->known), "broken invariant");

@@ -3,7 +3,7 @@
 
 #include "tests/support/adapters.h"
 
-/* The verdict, then the code if there is one, then "+ask" and "+spoiled" if those are set. */
+/* The verdict, then the code if there is one, then "+ask" and "+poisoned" if those are set. */
 const char *reading_of(answer said);
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): a row reads in this order. */

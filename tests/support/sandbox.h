@@ -11,10 +11,10 @@ typedef struct {
 /* Starts one with these flags ("" for none), on a free port unless they say --listen. */
 sandbox sandbox_start(const char *flags);
 
-/* sandbox_set(bank, "{'outage': '503'}") */
+/* sandbox_set(mock, "{'outage': '503'}") */
 void sandbox_set(sandbox mock, const char *faults);
 void sandbox_release(sandbox mock);
-/* For a job that cannot carry its own: sandbox_script(bank, "a", "'sandbox': 'decline'") */
+/* For a job that cannot carry its own: sandbox_script(mock, "a", "'sandbox': 'decline'") */
 void sandbox_script(sandbox mock, const char *id_or_key, const char *members);
 /* As the customer or the gateway would: pays an order ("succeeded"), or closes or reverses it. */
 void sandbox_move(sandbox mock, const char *key, const char *status);

@@ -20,8 +20,8 @@ static const char *endpoint_section(const char *heading, const char *url, const 
                      usually(lines, "backoff_max", "'200ms'"));
 }
 
-static const char *promising_gateway(const char *name, const char *type, const char *url,
-                                     const char *capabilities, const char *lines)
+static const char *gateway_with_capabilities(const char *name, const char *type, const char *url,
+                                             const char *capabilities, const char *lines)
 {
     return endpoint_section(
         formatted("gateway '%s'", name), url,
@@ -30,7 +30,7 @@ static const char *promising_gateway(const char *name, const char *type, const c
 
 const char *gateway_section(const char *name, const char *url, const char *lines)
 {
-    return promising_gateway(name, "http", url, CAPABILITIES_BOTH, lines);
+    return gateway_with_capabilities(name, "http", url, CAPABILITIES_BOTH, lines);
 }
 
 const char *notify_section(const char *name, const char *url, const char *lines)
@@ -43,8 +43,8 @@ void configure(setup wanted)
 {
     const char *more = or_else(wanted.more, "");
     const char *gateway =
-        promising_gateway("main", or_else(wanted.type, "http"), wanted.url,
-                          or_else(wanted.capabilities, CAPABILITIES_BOTH), wanted.gateway);
+        gateway_with_capabilities("main", or_else(wanted.type, "http"), wanted.url,
+                                  or_else(wanted.capabilities, CAPABILITIES_BOTH), wanted.gateway);
     write_file("bursar.conf", formatted("data_dir = 'ledger'\n%s%s%s\n",
                                         usually(more, "workers", "2"), gateway, more));
     if (access("ledger", F_OK) != 0)

@@ -23,7 +23,7 @@ typedef struct {
     const char *more;         /* top-level settings and other sections */
 } setup;
 
-/* CONFIGURE(.url = bank.url, .gateway = "rate = 5") writes bursar.conf, and the first time creates
+/* CONFIGURE(.url = mock.url, .gateway = "rate = 5") writes bursar.conf, and the first time creates
  * the ledger in ./ledger. */
 #define CONFIGURE(...) configure((setup){ __VA_ARGS__ })
 void configure(setup wanted);

@@ -3,7 +3,7 @@
 
 #include "tests/support/harness.h"
 
-/* sandbox_plant(bank, "duplicate", "a", ""). `members` are added to the order. */
+/* sandbox_plant(mock, "duplicate", "a", ""). `members` are added to the order. */
 void sandbox_plant(sandbox mock, const char *difference, const char *key, const char *members);
 /* Writes the sandbox's statement to a file. `query` is as in "format=stripe&pack=zip", or "". */
 void save_statement(sandbox mock, const char *query, const char *path);

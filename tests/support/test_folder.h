@@ -1,6 +1,6 @@
 /* A test's own folder and memory, and waiting.
  *
- * A system test runs with an empty temporary folder as its working directory. Whatever the rig
+ * A system test runs with an empty temporary folder as its working directory. Whatever the harness
  * returns lives until the test ends, so a test frees nothing. A helper that cannot do its job fails
  * the test. All of it is for the test's main thread only. */
 #pragma once

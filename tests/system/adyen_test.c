@@ -76,7 +76,7 @@ static void only_a_webhook_settles_a_refund_and_another_can_undo_it(void)
     assert_at(shown("a"), "state", "succeeded");
 }
 
-static void somebody_elses_refund_is_raised_and_crowds_out_ours(void)
+static void somebody_elses_refund_is_raised_and_leaves_no_room_for_ours(void)
 {
     sandbox mock = serve_charge(true, "'sandbox': 'ok'");
     const char *payment = text_at(await_state("a", "succeeded"), "gateway_id");
@@ -161,7 +161,7 @@ int main(void)
         SYSTEM_TEST(a_webhook_settles_it_instead),
         SYSTEM_TEST(a_payment_that_was_received_can_be_refused_by_webhook),
         SYSTEM_TEST(only_a_webhook_settles_a_refund_and_another_can_undo_it),
-        SYSTEM_TEST(somebody_elses_refund_is_raised_and_crowds_out_ours),
+        SYSTEM_TEST(somebody_elses_refund_is_raised_and_leaves_no_room_for_ours),
         SYSTEM_TEST(news_of_a_refund_is_matched_by_its_id_and_does_no_harm_twice),
         SYSTEM_TEST(a_reversal_compensates_and_its_later_failure_calls_a_person),
         SYSTEM_TEST(a_capture_that_fails_calls_a_person),

@@ -4,7 +4,7 @@
 static void every_promise_holds_through_a_little_chaos(void)
 {
     chaos_result result = chaos_run(
-        (chaos_options){ .seed = 1, .jobs = 10000, .seconds = 200, .jobs_per_blow = 400 });
+        (chaos_options){ .seed = 1, .jobs = 10000, .seconds = 200, .jobs_per_fault = 400 });
     assert_true(result.kills > 0);
     assert_true(result.freezes > 0);
 }

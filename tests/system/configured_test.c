@@ -32,7 +32,7 @@ static void a_job_that_lacks_a_field_is_refused_but_a_stored_one_can_be_repeated
     audit(mock, 1);
 }
 
-static void a_job_in_doubt_waits_for_its_own_wording_to_come_back(void)
+static void a_job_in_doubt_waits_for_its_own_request_fingerprint_to_come_back(void)
 {
     sandbox mock = sandbox_start("");
     CONFIGURE(.url = mock.url, .capabilities = CAPABILITIES_KEYS);
@@ -83,7 +83,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SYSTEM_TEST(a_job_that_lacks_a_field_is_refused_but_a_stored_one_can_be_repeated),
-        SYSTEM_TEST(a_job_in_doubt_waits_for_its_own_wording_to_come_back),
+        SYSTEM_TEST(a_job_in_doubt_waits_for_its_own_request_fingerprint_to_come_back),
         SYSTEM_TEST(a_waiting_order_is_closed_by_a_cancel_or_by_its_expiry),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

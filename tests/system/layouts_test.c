@@ -31,7 +31,7 @@ static const char *refusal_of(const char *arguments, const char *text)
     return told;
 }
 
-static void the_refusal_has_the_headings_and_the_flags_that_mend_it(void)
+static void the_refusal_has_the_headings_and_the_flags_that_fix_it(void)
 {
     configure_with(NULL, NULL);
     const char *told = refusal_of("run", "Invoice No,amount,Curr.,Notes,ID\ni-1,5,USD,x,77\n");
@@ -211,7 +211,7 @@ static void a_blank_cell_under_contract_id_is_no_qr_code(void)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        SYSTEM_TEST(the_refusal_has_the_headings_and_the_flags_that_mend_it),
+        SYSTEM_TEST(the_refusal_has_the_headings_and_the_flags_that_fix_it),
         SYSTEM_TEST(a_layout_reads_an_export_and_totals_the_rows_that_it_leaves_out),
         SYSTEM_TEST(what_a_layout_does_not_explain_is_refused),
         SYSTEM_TEST(times_in_other_forms_need_a_zone_and_an_order),

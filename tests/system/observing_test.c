@@ -130,18 +130,18 @@ static void send_next(ledger_fixture *at, verdict said)
 
 static void the_oldest_undecided_job_is_the_one_sent_longest_ago(void)
 {
-    enum { CROWD = 120 };
+    enum { MANY = 120 };
     ledger_fixture *at = fixture_new();
     at->rules.gateways[0].policy.backoff = (backoff){ HOURS(1), HOURS(1) };
     at->rules.gateways[0].policy.pinned.capabilities.query = false;
-    for (int i = 0; i < CROWD; i++)
+    for (int i = 0; i < MANY; i++)
         fixture_charge(at, formatted("early%d", i), "");
     fixture_charge(at, "urgent", "'priority': 5");
     fixture_charge(at, "lost", "'priority': -5");
     fixture_wait(at, SECONDS(100));
     assert_int_equal(jobs_oldest_undecided(at->open).any.since.unix_ms, 0);
     wall_time sent = ledger_now(at->open).wall;
-    for (int i = 0; i <= CROWD; i++)
+    for (int i = 0; i <= MANY; i++)
         send_next(at, VERDICT_ACCEPTED);
     assert_int_equal(jobs_oldest_undecided(at->open).unknown.since.unix_ms, 0);
     send_next(at, VERDICT_UNKNOWN);
@@ -160,7 +160,7 @@ static int64_t total_at(json_t *status, const char *path, size_t first_bucket)
     return total;
 }
 
-static void meters_count_every_call_and_survive_their_workers_and_a_reload(void)
+static void counters_count_every_call_and_survive_their_workers_and_a_reload(void)
 {
     CONFIGURE(.url = sandbox_start("--latency 30ms").url, .capabilities = CAPABILITIES_KEYS);
     process *service = serve();
@@ -197,7 +197,7 @@ int main(void)
         SYSTEM_TEST(jobs_are_paged_newest_first_and_found_by_any_of_their_keys),
         SYSTEM_TEST(reconciliations_are_paged_newest_first),
         SYSTEM_TEST(the_oldest_undecided_job_is_the_one_sent_longest_ago),
-        SYSTEM_TEST(meters_count_every_call_and_survive_their_workers_and_a_reload),
+        SYSTEM_TEST(counters_count_every_call_and_survive_their_workers_and_a_reload),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

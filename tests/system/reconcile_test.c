@@ -229,14 +229,14 @@ static void what_statements_have_shown_survives_an_export_and_ends_a_recovery(vo
 
 static void a_statement_of_many_chunks_is_compared_while_payments_flow(void)
 {
-    enum { PAID = 20000, STRANGERS = 1500 };
+    enum { PAID = 20000, UNKNOWN_ROWS = 1500 };
     begin();
     buffer paid = { 0 };
     buffer rows = { 0 };
     buffer_add_text(&paid, "id,amount,currency,state,gateway_id\n");
     for (int i = 0; i < PAID; i++)
         buffer_printf(&paid, "p%d,1.00,EUR,succeeded,g%d\n", i, i);
-    for (int i = PAID + STRANGERS - 1; i >= 0; i--)
+    for (int i = PAID + UNKNOWN_ROWS - 1; i >= 0; i--)
         if (i % 4 != 0 || i >= PAID)
             buffer_printf(&rows, "p%d,g%d,charge,1.00,EUR\n", i, i);
     write_file("paid.csv", keep_text(&paid));
@@ -249,7 +249,7 @@ static void a_statement_of_many_chunks_is_compared_while_payments_flow(void)
     assert_exit(bursar("%s", command), 3);
     json_t *result = last_reconciliation();
     assert_int_equal(integer_at(result, "matched"), PAID / 4 * 3);
-    assert_int_equal(integer_at(result, "counts.missing_in_ledger"), STRANGERS);
+    assert_int_equal(integer_at(result, "counts.missing_in_ledger"), UNKNOWN_ROWS);
     assert_int_equal(integer_at(result, "counts.missing_in_statement"), PAID / 4);
     WAIT_UNTIL(jobs_in("succeeded") == PAID + 500);
 }

@@ -15,7 +15,7 @@ enum { JOBS = 40, LEDGER_PAGE_BYTES = 4096 };
 #define SHORT_KEYS "idempotency_window = '3s'\n"
 #define LASTING_QUERIES CAPABILITIES_QUERIES "query_window = '90d'\n"
 
-static void assert_no_staging_is_left(void)
+static void assert_no_staging_file_is_left(void)
 {
     glob_t found;
     assert_int_equal(glob("*.partial-*", 0, NULL, &found), GLOB_NOMATCH);
@@ -158,7 +158,7 @@ static void a_backup_is_no_ledger_and_replaces_only_a_backup(void)
     assert_exit(bursar("backup bursar.conf"), 1);
     assert_exit(bursar("export copy"), 1);
     assert_exit(bursar("backup ledger/ledger.mdb"), 2);
-    assert_no_staging_is_left();
+    assert_no_staging_file_is_left();
     assert_return_code(rename("ledger/ledger.mdb", "plain"), errno);
     write_bytes("ledger/ledger.mdb", read_bytes("copy"));
     assert_contains(assert_exit(bursar("run"), 1)->err, "`bursar recover`");

@@ -118,7 +118,7 @@ static void each_fault_answers_and_executes_as_documented(void)
         { "same_id", 200, "succeeded" },
         { "not_found", 404, "" },
         { "307", 307, "" },
-        { "no_such_fate", 400, "" },
+        { "no_such_fault", 400, "" },
     };
     sandbox mock = sandbox_start("--late-by 1h --decide-after 1h --retry-after 1500ms");
     for (size_t i = 0; i < COUNT_OF(rows); i++) {

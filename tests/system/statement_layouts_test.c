@@ -14,8 +14,8 @@
     " kinds = { 'Venta=charge', 'Abono=refund', 'Contracargo=chargeback' }\n"              \
     " states = { 'OK=succeeded', 'KO=failed', 'Espera=pending' }\n}\n"                     \
     "layout 'signed' {\n negative_refunds = true\n}\n"
-#define MOCK_HEAD "Movements\r\nN\xba;Op;Sum;Day;Result;Shop;Notes\r\n"
-#define BY_MOCK "s.csv --layout bank --currency EUR"
+#define BANK_HEAD "Movements\r\nN\xba;Op;Sum;Day;Result;Shop;Notes\r\n"
+#define BY_BANK "s.csv --layout bank --currency EUR"
 
 static sandbox begin(void)
 {
@@ -116,22 +116,22 @@ static void a_layout_reads_an_export_and_totals_the_rows_that_it_leaves_out(void
     submit("a", "'amount': '1234.00'");
     submit("b", "");
     submit("c", "");
-    write_file("s.csv", MOCK_HEAD "a;Venta;1.234;01/07/2020;OK;Main;caf\xe9\r\n"
+    write_file("s.csv", BANK_HEAD "a;Venta;1.234;01/07/2020;OK;Main;caf\xe9\r\n"
                                   "b;Venta;10,00;02/07/2020;OK;Outlet;\r\n"
                                   "c;Venta;10,00;02/07/2020;KO;Main;\r\n"
                                   "d;Venta;0,00;02/07/2020;OK;Main;\r\n"
                                   "e;Nota;none;never;;Head office;\r\n"
                                   "a;Contracargo;-4,00;03/07/2020;OK;Main;\r\n"
                                   "Total;;1.250,00;;;;\r\n");
-    const char *told = assert_exit(bursar("reconcile " BY_MOCK), 3)->err;
+    const char *told = assert_exit(bursar("reconcile " BY_BANK), 3)->err;
     assert_contains(told, "Left out: 1 row with \"Outlet\" under Shop, for 10.00 EUR.");
     assert_contains(told, "Left out: 1 row with an amount of zero");
-    assert_string_equal(differences(BY_MOCK), "other_type:a settles_doubt:a");
+    assert_string_equal(differences(BY_BANK), "other_type:a settles_doubt:a");
     assert_at(last_reconciliation(), "rows", "6");
     assert_at(last_reconciliation(), "other", "4");
     assert_at(last_reconciliation(), "from", "2020-06-30T22:00:00.000Z");
     assert_at(last_reconciliation(), "to", "2020-07-03T22:00:00.000Z");
-    differences(BY_MOCK " --zone UTC");
+    differences(BY_BANK " --zone UTC");
     assert_at(last_reconciliation(), "from", "2020-07-01T00:00:00.000Z");
 }
 
@@ -140,19 +140,19 @@ static void what_a_layout_does_not_explain_is_refused(void)
     static const struct {
         const char *text, *cause;
     } rows[] = {
-        { MOCK_HEAD "a;Otro;5;;OK;Main;\n", "\"Otro\" is not among the layout's kinds" },
-        { MOCK_HEAD "a;Venta;5;;Quizas;Main;\n", "\"Quizas\" is not among the layout's states" },
-        { MOCK_HEAD "a;Venta;5;12/31/2020;OK;Main;\n", "line 3: date" },
-        { MOCK_HEAD "a;Venta;5;;OK;Mian;\n", "leaves out all of its rows" },
+        { BANK_HEAD "a;Otro;5;;OK;Main;\n", "\"Otro\" is not among the layout's kinds" },
+        { BANK_HEAD "a;Venta;5;;Quizas;Main;\n", "\"Quizas\" is not among the layout's states" },
+        { BANK_HEAD "a;Venta;5;12/31/2020;OK;Main;\n", "line 3: date" },
+        { BANK_HEAD "a;Venta;5;;OK;Mian;\n", "leaves out all of its rows" },
         { "N\xba;Op;Sum;Day;Result\n", "no column is headed \"Shop\"" },
         { "N\xba;Op;Sum;Day;Result;Shop;Hold\n", "paid: \"Hold\"" },
     };
     begin();
     for (size_t i = 0; i < COUNT_OF(rows); i++)
-        assert_contains(refusal_of(BY_MOCK, rows[i].text), rows[i].cause);
+        assert_contains(refusal_of(BY_BANK, rows[i].text), rows[i].cause);
     assert_contains(refusal_of("s.csv --column Ref=id", "Ref,type,amount,currency\n"),
                     "a statement's columns are type, key,");
-    assert_contains(refusal_of(BY_MOCK " --format stripe", MOCK_HEAD), "--format csv");
+    assert_contains(refusal_of(BY_BANK " --format stripe", BANK_HEAD), "--format csv");
 }
 
 static void the_sign_tells_the_kind_only_if_a_layout_says_so(void)
@@ -173,10 +173,10 @@ static void a_statement_with_rows_left_out_clears_no_forgotten_job(void)
     lose_the_ledger();
     assert_exit(bursar("restore copy"), 0);
     const char *command =
-        "reconcile " BY_MOCK " --apply --from 2020-01-01 --to 2999-01-01 --lag 0s";
-    write_file("s.csv", MOCK_HEAD "x;Venta;1,00;;KO;Main;\na;Venta;10,00;;OK;Outlet;\n");
+        "reconcile " BY_BANK " --apply --from 2020-01-01 --to 2999-01-01 --lag 0s";
+    write_file("s.csv", BANK_HEAD "x;Venta;1,00;;KO;Main;\na;Venta;10,00;;OK;Outlet;\n");
     assert_contains(finish(bursar("%s", command))->err, "1 forgotten job, since the layout leaves");
-    write_file("s.csv", MOCK_HEAD "a;Venta;10,00;;KO;Main;\n");
+    write_file("s.csv", BANK_HEAD "a;Venta;10,00;;KO;Main;\n");
     assert_contains(finish(bursar("%s", command))->err, "no longer in doubt: 1 forgotten job");
 }
 

@@ -188,7 +188,7 @@ static void a_day_of_a_named_zone_has_its_own_length(void)
                     "--date-form");
 }
 
-static void a_row_with_only_todays_date_does_not_vouch_for_the_day(void)
+static void a_row_with_only_todays_date_does_not_cover_the_day(void)
 {
     begin();
     submit("a", "");
@@ -212,7 +212,7 @@ int main(void)
         SYSTEM_TEST(refunds_made_at_adyens_console_are_no_duplicates_and_can_be_adopted),
         SYSTEM_TEST(a_refund_whose_charge_is_on_an_earlier_report_waits_for_it_to_be_adopted),
         SYSTEM_TEST(a_day_of_a_named_zone_has_its_own_length),
-        SYSTEM_TEST(a_row_with_only_todays_date_does_not_vouch_for_the_day),
+        SYSTEM_TEST(a_row_with_only_todays_date_does_not_cover_the_day),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -6,16 +6,16 @@
 static const gateway_row *row;
 
 /* With no callbacks, so that each outcome has to be found by asking. */
-static sandbox stand_up_deaf(const char *flags, const char *settings)
+static sandbox stand_up_without_callbacks(const char *flags, const char *settings)
 {
-    gateway_row deaf = *row;
-    deaf.calls_back = false;
-    return stand_up(&deaf, flags, settings);
+    gateway_row quiet = *row;
+    quiet.calls_back = false;
+    return stand_up(&quiet, flags, settings);
 }
 
 static sandbox charge_with(const char *flags, const char *settings, const char *scripts)
 {
-    sandbox mock = stand_up_deaf(flags, settings);
+    sandbox mock = stand_up_without_callbacks(flags, settings);
     sandbox_script(mock, "a", scripts);
     submit("a", row->members);
     return mock;

@@ -174,7 +174,7 @@ static void submit_refunds(const char *prefix)
 }
 
 /* Each charge has two refunds of one amount, and is then compensated for the rest. */
-static void weather_refunds(const char *type)
+static void run_refunds(const char *type)
 {
     const gateway_row *row = row_of(type);
     sandbox mock = stand_up(
@@ -216,12 +216,12 @@ static void weather_refunds(const char *type)
 
 static void alipay_gives_back_every_fen_once_through_faults_and_kills(void)
 {
-    weather_refunds("alipay");
+    run_refunds("alipay");
 }
 
 static void wechat_pay_gives_back_every_fen_once_through_faults_and_kills(void)
 {
-    weather_refunds("wechatpay");
+    run_refunds("wechatpay");
 }
 
 int main(void)

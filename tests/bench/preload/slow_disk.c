@@ -17,13 +17,13 @@ static struct timespec end_of_a_flush_begun_now(void)
     return (struct timespec){ now.tv_sec + ns / SECOND_NS, ns % SECOND_NS };
 }
 
-static void linger(struct timespec end, const char *tally_path)
+static void linger(struct timespec end, const char *counter_path)
 {
     int cause = errno;
-    int tally = open(tally_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
-    if (write(tally, ".", 1) != 1)
+    int counter = open(counter_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    if (write(counter, ".", 1) != 1)
         abort();
-    close(tally);
+    close(counter);
     while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &end, NULL) == EINTR)
         continue;
     errno = cause;

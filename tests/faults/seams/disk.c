@@ -121,8 +121,8 @@ static ssize_t write_ledger(int file, span bytes, off_t offset)
         sleep_ms(the_plan->flush_ms);
         note(NOTE_WRITE_FLUSHED, 0, (span){ 0 });
     }
-    /* At "sealed" the commit is durable, but LMDB has yet to tell other processes of it. */
-    reach_step(file == flushing_file ? "sealed" : "writing");
+    /* At "durable" the commit is durable, but LMDB has yet to tell other processes of it. */
+    reach_step(file == flushing_file ? "durable" : "writing");
     return written;
 }
 

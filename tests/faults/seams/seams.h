@@ -13,12 +13,12 @@ extern fault_plan *the_plan;
 extern side own_side;
 
 /* Stays here for as long as the plan's trap says so. */
-void reach(const char *deed, const char *step);
+void reach(const char *activity, const char *step);
 
 /* The thread's transaction is now also doing this. */
-void take_up(const char *deed);
+void add_activity(const char *activity);
 /* Reaches a step of everything that the transaction is doing. */
 void reach_step(const char *step);
-void drop_deeds(void);
+void clear_activities(void);
 
 void sleep_ms(int length);

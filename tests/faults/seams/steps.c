@@ -52,13 +52,13 @@ void wrap_ledger_watch_writes(ledger *book, void (*entering)(void *watcher, writ
 WRAP(ledger_begin);
 transaction *wrap_ledger_begin(ledger *book, ledger_access access, error *problem)
 {
-    const char *deed = own_side == SIDE_WORKER ? "worker" : "owner";
-    drop_deeds();
+    const char *activity = own_side == SIDE_WORKER ? "worker" : "owner";
+    clear_activities();
     if (access == LEDGER_WRITE)
-        take_up(deed);
+        add_activity(activity);
     transaction *open = real_ledger_begin(book, access, problem);
     if (access == LEDGER_READ)
-        reach(deed, "reading");
+        reach(activity, "reading");
     return open;
 }
 
@@ -93,7 +93,7 @@ WRAP(ledger_admit);
 bool wrap_ledger_admit(transaction *open, admission *intake, error *problem)
 {
     if (!intake->check_only)
-        take_up("submit");
+        add_activity("submit");
     return real_ledger_admit(open, intake, problem);
 }
 
@@ -103,7 +103,7 @@ bool wrap_report_apply(transaction *open, span message)
     uint64_t events = events_last(open).value;
     bool sound = real_report_apply(open, message);
     if (events_last(open).value != events)
-        take_up("record outcome");
+        add_activity("record outcome");
     return sound;
 }
 
@@ -111,7 +111,7 @@ WRAP(outbox_settle);
 void wrap_outbox_settle(transaction *open, const delivery *tried, delivery_outcome outcome,
                         const outcome_code *reported)
 {
-    take_up("record delivery");
+    add_activity("record delivery");
     real_outbox_settle(open, tried, outcome, reported);
 }
 
@@ -127,7 +127,7 @@ uint64_t wrap_leases_recover(transaction *open, lease_judge *judge, void *eviden
 {
     uint64_t in_doubt = real_leases_recover(open, judge, evidence);
     if (in_doubt > 0)
-        take_up(judge != NULL ? "recover worker" : "recover all");
+        add_activity(judge != NULL ? "recover worker" : "recover all");
     return in_doubt;
 }
 
@@ -153,7 +153,7 @@ static const lease_request *own_request;
 
 static void take_job(void *taker, const job *leased, const job *charge)
 {
-    take_up(leased->status.lease.call == CALL_QUERY ? "lease query" : "lease send");
+    add_activity(leased->status.lease.call == CALL_QUERY ? "lease query" : "lease send");
     own_request->take_job(taker, leased, charge);
 }
 
@@ -171,7 +171,7 @@ uint32_t wrap_leases_take_deliveries(transaction *open, const lease_request *req
 {
     uint32_t taken = real_leases_take_deliveries(open, request);
     if (taken > 0)
-        take_up("lease delivery");
+        add_activity("lease delivery");
     return taken;
 }
 
@@ -180,7 +180,7 @@ uint32_t wrap_leases_take_deliveries(transaction *open, const lease_request *req
 static transport_hooks own_hooks;
 static const char *ending = "";
 
-static const char *deed_of(const call *made)
+static const char *activity_of(const call *made)
 {
     if (made->way->gateway == NULL)
         return "deliver";
@@ -189,15 +189,15 @@ static const char *deed_of(const call *made)
 
 static bool may_send(void *subject)
 {
-    reach(deed_of(subject), "connected");
+    reach(activity_of(subject), "connected");
     bool allowed = own_hooks.may_send(subject);
-    reach(deed_of(subject), "marked");
+    reach(activity_of(subject), "marked");
     return allowed;
 }
 
 static void ended(void *subject, const exchange_result *result)
 {
-    ending = deed_of(subject);
+    ending = activity_of(subject);
     reach(ending, "answered");
     own_hooks.ended(subject, result);
     ending = "";
@@ -215,7 +215,7 @@ WRAP(transport_start);
 void wrap_transport_start(transport *carrier, const outgoing_request *request, duration timeout,
                           void *subject)
 {
-    reach(deed_of(subject), "starting");
+    reach(activity_of(subject), "starting");
     real_transport_start(carrier, request, timeout, subject);
 }
 

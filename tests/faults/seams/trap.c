@@ -11,8 +11,8 @@
 fault_plan *the_plan;
 side own_side;
 
-static _Thread_local const char *deeds[8];
-static _Thread_local size_t deed_count;
+static _Thread_local const char *activities[8];
+static _Thread_local size_t activity_count;
 
 __attribute__((constructor)) static void map_plan(void)
 {
@@ -30,9 +30,9 @@ void sleep_ms(int length)
         continue;
 }
 
-void reach(const char *deed, const char *step)
+void reach(const char *activity, const char *step)
 {
-    if (!the_plan->armed || strcmp(the_plan->trap.deed, deed) != 0 ||
+    if (!the_plan->armed || strcmp(the_plan->trap.activity, activity) != 0 ||
         strcmp(the_plan->trap.step, step) != 0 || !atomic_exchange(&the_plan->armed, false))
         return;
     the_plan->caught = getpid();
@@ -40,22 +40,22 @@ void reach(const char *deed, const char *step)
         sleep_ms(1);
 }
 
-void take_up(const char *deed)
+void add_activity(const char *activity)
 {
-    for (size_t i = 0; i < deed_count; i++)
-        if (strcmp(deeds[i], deed) == 0)
+    for (size_t i = 0; i < activity_count; i++)
+        if (strcmp(activities[i], activity) == 0)
             return;
-    INVARIANT(deed_count < COUNT_OF(deeds), "there are only so many deeds");
-    deeds[deed_count++] = deed;
+    INVARIANT(activity_count < COUNT_OF(activities), "there are only so many activities");
+    activities[activity_count++] = activity;
 }
 
 void reach_step(const char *step)
 {
-    for (size_t i = 0; i < deed_count; i++)
-        reach(deeds[i], step);
+    for (size_t i = 0; i < activity_count; i++)
+        reach(activities[i], step);
 }
 
-void drop_deeds(void)
+void clear_activities(void)
 {
-    deed_count = 0;
+    activity_count = 0;
 }

@@ -18,7 +18,7 @@ static void malformed_encodings_are_refused_and_add_nothing(void)
     assert_string_equal(keep_text(&out), "abcjK");
 }
 
-static void a_ciphertext_opens_only_whole_and_with_its_own_pinned(void)
+static void a_ciphertext_opens_only_whole_and_with_its_own_parameters(void)
 {
     gcm_parameters given = { span_of("0123456789abcdef0123456789abcdef"), span_of("0123456789ab"),
                              span_of("transaction") };
@@ -114,7 +114,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SYSTEM_TEST(malformed_encodings_are_refused_and_add_nothing),
-        SYSTEM_TEST(a_ciphertext_opens_only_whole_and_with_its_own_pinned),
+        SYSTEM_TEST(a_ciphertext_opens_only_whole_and_with_its_own_parameters),
         SYSTEM_TEST(rsa_agrees_with_the_openssl_command_in_every_form_of_key),
         SYSTEM_TEST(a_form_is_read_back_as_it_was_written),
         SYSTEM_TEST(amounts_are_rescaled_exactly_or_not_at_all),

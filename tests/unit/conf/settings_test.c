@@ -48,7 +48,7 @@ static const char *here(const char *name)
     return formatted("%s/%s", (char *)keep(getcwd(NULL, 0), free), name);
 }
 
-static void a_bare_gateway_has_the_defaults_and_capabilities_nothing(void)
+static void a_bare_gateway_has_the_defaults_and_promises_nothing(void)
 {
     const settings *config =
         loaded(GATEWAY "notify \"shop\" {\n" URL "secret = '" TEST_SECRET "'}");
@@ -324,7 +324,7 @@ static void what_is_not_a_small_file_is_refused_at_once(void)
                     ":33: gateway: there can be at most");
 }
 
-static void the_template_loads_capabilities_nothing_and_opens_no_port(void)
+static void the_template_loads_promises_nothing_and_opens_no_port(void)
 {
     buffer text = { 0 };
     template_write(&text, "a-token");
@@ -339,7 +339,7 @@ static void the_template_loads_capabilities_nothing_and_opens_no_port(void)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        SYSTEM_TEST(a_bare_gateway_has_the_defaults_and_capabilities_nothing),
+        SYSTEM_TEST(a_bare_gateway_has_the_defaults_and_promises_nothing),
         SYSTEM_TEST(every_setting_of_a_gateway_reaches_the_policies),
         SYSTEM_TEST(queries_are_remembered_for_the_key_window_or_else_for_good),
         SYSTEM_TEST(the_account_follows_the_url_but_not_its_spelling_or_the_credentials),
@@ -351,7 +351,7 @@ int main(void)
         SYSTEM_TEST(no_refusal_repeats_a_secret),
         SYSTEM_TEST(a_file_saved_on_windows_reads_the_same),
         SYSTEM_TEST(what_is_not_a_small_file_is_refused_at_once),
-        SYSTEM_TEST(the_template_loads_capabilities_nothing_and_opens_no_port),
+        SYSTEM_TEST(the_template_loads_promises_nothing_and_opens_no_port),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

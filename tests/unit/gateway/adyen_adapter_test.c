@@ -62,7 +62,7 @@ static void each_kind_makes_its_request(void)
     machine_fixture *on = machine_fixture_refund(OFFERS_KEYS, STATE_SUCCEEDED);
     machine_fixture_lease(on);
     on->job.request.kind = KIND_VOID;
-    assert_string_equal(call_of_machine_fixture(adyen(), on).text,
+    assert_string_equal(leased_call(adyen(), on).text,
                         requoted("POST /payments/g0/reversals\n" HEADERS
                                  "a\n{'merchantAccount':'Shop','reference':'a'}"));
 }
@@ -109,13 +109,13 @@ static void what_adyen_cannot_take_is_refused_at_submit(void)
     const gateway_settings *gateway = adyen();
     for (size_t i = 0; i < COUNT_OF(rows); i++)
         assert_contains(
-            rehearsal_check_of(gateway, charge_of(rows[i][0], rows[i][1], rows[i][2]), NULL),
+            refusal_at_submit(gateway, charge_of(rows[i][0], rows[i][1], rows[i][2]), NULL),
             rows[i][3]);
-    assert_contains(rehearsal_check_of(gateway, "{'id': 'a', 'kind': 'call'}", NULL),
+    assert_contains(refusal_at_submit(gateway, "{'id': 'a', 'kind': 'call'}", NULL),
                     "only charges");
     assert_string_equal(
-        rehearsal_check_of(gateway,
-                           charge_of("5", "EUR", CARD ", 'recurring_model': 'Subscription'"), NULL),
+        refusal_at_submit(gateway,
+                          charge_of("5", "EUR", CARD ", 'recurring_model': 'Subscription'"), NULL),
         "");
 }
 
@@ -153,8 +153,8 @@ static void each_answer_to_a_payment_has_its_verdict(void)
         { 401, ERROR("000"), "not_executed 000", FAILURE_MISCONFIGURED },
         { 403, ERROR("901"), "not_executed 901", FAILURE_MISCONFIGURED },
         { 429, "", "not_executed", FAILURE_THROTTLING },
-        { 500, ERROR("903"), "unknown 903 +spoiled", FAILURE_FAILING },
-        { 503, ERROR("703"), "unknown 703 +spoiled", FAILURE_FAILING },
+        { 500, ERROR("903"), "unknown 903 +poisoned", FAILURE_FAILING },
+        { 503, ERROR("703"), "unknown 703 +poisoned", FAILURE_FAILING },
         { 502, "<html>", "unknown", FAILURE_FAILING },
         { 504, RESULT("Authorised"), "unknown", FAILURE_FAILING },
     };

@@ -34,7 +34,7 @@ static void each_call_makes_its_request(void)
     on->job.request.data = span_of(requoted("{'subject': 'x', 'agreement_no': '77'}"));
     machine_fixture_lease(on);
     on->job.status.current.payable_until = (wall_time){ 1700000000001 };
-    check_request(call_of_machine_fixture(gateway, on), "pay",
+    check_request(leased_call(gateway, on), "pay",
                   "{'out_trade_no':'a','total_amount':'10.50','time_expire':'2023-11-15 06:13:21',"
                   "'notify_url':'http://127.0.0.1:9/callbacks/main','subject':'x',"
                   "'product_code':'GENERAL_WITHHOLDING','agreement_params':{'agreement_no':'77'}}");
@@ -81,8 +81,8 @@ static void a_job_that_alipay_cannot_take_is_refused_at_submit(void)
     };
     const gateway_settings *gateway = wallet_with("alipay", "");
     for (size_t i = 0; i < COUNT_OF(rows); i++)
-        assert_contains(rehearsal_check_of(gateway, rows[i][0], NULL), rows[i][1]);
-    assert_string_equal(rehearsal_check_of(gateway, MANDATE, NULL), "");
+        assert_contains(refusal_at_submit(gateway, rows[i][0], NULL), rows[i][1]);
+    assert_string_equal(refusal_at_submit(gateway, MANDATE, NULL), "");
 }
 
 static void a_mistake_in_the_settings_is_named(void)

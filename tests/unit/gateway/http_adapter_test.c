@@ -7,7 +7,7 @@
 
 static const char *request_for(const char *lines, const machine_fixture *on)
 {
-    return call_of_machine_fixture(gateway_with(lines), on).text;
+    return leased_call(gateway_with(lines), on).text;
 }
 
 static void each_call_makes_the_request_of_the_protocol(void)

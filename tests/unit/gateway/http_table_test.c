@@ -88,7 +88,7 @@ static void a_job_that_cannot_be_worded_is_refused(void)
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++)
         assert_string_equal(
-            rehearsal_check_of(gateway, rows[i][0], NULL),
+            refusal_at_submit(gateway, rows[i][0], NULL),
             i == 0 ? "" : formatted("gateway main cannot take job \"a\": %s", rows[i][1]));
 }
 

@@ -42,7 +42,7 @@ static const char *request_for_old_job(const gateway_settings *gateway, const ch
     on->job.status.lease.call = first_call(gateway);
     on->job.request.amount.currency = (currency){ "CNY" };
     on->job.request.data = span_of(requoted(formatted("{%s}", members)));
-    return call_of_machine_fixture(gateway, on).text;
+    return leased_call(gateway, on).text;
 }
 
 static void optional_members_are_sent_but_not_for_a_job_that_the_first_version_stored(void)
@@ -87,8 +87,8 @@ static void a_member_that_the_gateway_would_refuse_is_refused_at_submit(void)
         { "adyen", "'metadata.twenty_one_characters': 'a'", "1 to 20 bytes" },
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++)
-        assert_contains(rehearsal_check_of(gateway_of(rows[i][0]),
-                                           charge_with(formatted(CARD "%s", rows[i][1])), NULL),
+        assert_contains(refusal_at_submit(gateway_of(rows[i][0]),
+                                          charge_with(formatted(CARD "%s", rows[i][1])), NULL),
                         rows[i][2]);
 }
 
@@ -99,7 +99,7 @@ static void a_blank_mandate_or_barcode_makes_no_qr_code(void)
                                           "'auth_code': ''" };
     for (size_t i = 0; i < COUNT_OF(blanks); i++) {
         const char *members = formatted("'description': 'd', %s", blanks[i]);
-        assert_contains(rehearsal_check_of(gateway, charge_with(members), NULL), "is blank");
+        assert_contains(refusal_at_submit(gateway, charge_with(members), NULL), "is blank");
         assert_contains(request_for_old_job(gateway, members), "/native");
     }
     assert_contains(request_for(gateway, "'description': 'd', 'auth_code': '', 'contract_id': '7'"),

@@ -54,7 +54,7 @@ static void each_call_makes_its_request(void)
     machine_fixture_lease(on);
     on->job.status.lease.call = CALL_CLOSE;
     on->job.status.gateway_id = (gateway_id){ "pi/1?" };
-    assert_string_equal(call_of_machine_fixture(gateway, on).text,
+    assert_string_equal(leased_call(gateway, on).text,
                         "POST /v1/payment_intents/pi%2F1%3F/cancel\n" HEADERS FORM
                         "cancellation_reason=abandoned");
 }
@@ -65,16 +65,16 @@ static void a_create_has_a_new_key_only_with_new_data_or_after_a_stored_error(vo
     on->job.request.data = SPAN_LITERAL("{\"customer\":\"c\",\"payment_method\":\"p\"}");
     machine_fixture_lease(on);
     on->job.status.lease.call = CALL_PREPARE;
-    const char *first = call_of_machine_fixture(stripe(), on).text;
+    const char *first = leased_call(stripe(), on).text;
     on->job.status.current.sends++;
-    assert_string_equal(call_of_machine_fixture(stripe(), on).text, first);
+    assert_string_equal(leased_call(stripe(), on).text, first);
     on->job.status.revision = 1;
-    const char *revised = call_of_machine_fixture(stripe(), on).text;
+    const char *revised = leased_call(stripe(), on).text;
     on->job.status.revision = 0;
     on->job.status.current.poisoned_prepares = 1;
     assert_string_not_equal(revised, first);
-    assert_string_not_equal(call_of_machine_fixture(stripe(), on).text, first);
-    assert_string_not_equal(call_of_machine_fixture(stripe(), on).text, revised);
+    assert_string_not_equal(leased_call(stripe(), on).text, first);
+    assert_string_not_equal(leased_call(stripe(), on).text, revised);
 }
 
 static void no_id_or_data_adds_a_field(void)
@@ -121,19 +121,18 @@ static void amounts_are_in_stripes_own_units_both_ways(void)
 static void what_stripe_cannot_take_is_refused_at_submit(void)
 {
     const gateway_settings *gateway = stripe();
-    assert_string_equal(rehearsal_check_of(gateway, CHARGE, NULL), "");
-    assert_string_equal(rehearsal_check_of(gateway, REFUND, CHARGE), "");
-    assert_contains(rehearsal_check_of(gateway, charge_of("5.50", "MGA"), NULL),
-                    "cannot take 5.50");
-    assert_contains(rehearsal_check_of(gateway, charge_of("5", "IQD"), NULL),
+    assert_string_equal(refusal_at_submit(gateway, CHARGE, NULL), "");
+    assert_string_equal(refusal_at_submit(gateway, REFUND, CHARGE), "");
+    assert_contains(refusal_at_submit(gateway, charge_of("5.50", "MGA"), NULL), "cannot take 5.50");
+    assert_contains(refusal_at_submit(gateway, charge_of("5", "IQD"), NULL),
                     "how the gateway counts IQD");
-    assert_contains(rehearsal_check_of(gateway, "{'id': 'a', 'kind': 'call'}", NULL),
+    assert_contains(refusal_at_submit(gateway, "{'id': 'a', 'kind': 'call'}", NULL),
                     "only charges");
     assert_contains(
-        rehearsal_check_of(gateway, "{'id': 'a', 'amount': '1.00', 'currency': 'EUR'}", NULL),
+        refusal_at_submit(gateway, "{'id': 'a', 'amount': '1.00', 'currency': 'EUR'}", NULL),
         "data.customer is missing");
     assert_contains(
-        rehearsal_check_of(
+        refusal_at_submit(
             gateway, "{'id': 'a', 'amount': '1.00', 'currency': 'EUR', 'data': {'customer': 'c'}}",
             NULL),
         "data.payment_method is missing");
@@ -170,7 +169,7 @@ static void each_answer_to_a_confirm_has_its_verdict(void)
           FAILURE_NONE },
         { 400, INVALID("amount_too_small"), "unpaid amount_too_small", FAILURE_NONE },
         { 404, INVALID("resource_missing"), "unpaid resource_missing", FAILURE_NONE },
-        { 400, "{'error':{'type':'idempotency_error'}}", "unknown idempotency_error +spoiled",
+        { 400, "{'error':{'type':'idempotency_error'}}", "unknown idempotency_error +poisoned",
           FAILURE_NONE },
         { 400, INVALID("payment_intent_unexpected_state"),
           "unknown payment_intent_unexpected_state +ask", FAILURE_NONE },
@@ -260,8 +259,8 @@ static void each_answer_about_a_refund_has_its_verdict(void)
 static void a_stored_error_is_the_last_word_of_its_key(void)
 {
     static const reply_row creates[] = {
-        { 500, "", "unknown +spoiled", FAILURE_NONE },
-        { 400, INVALID("resource_missing"), "unknown resource_missing +spoiled", FAILURE_NONE },
+        { 500, "", "unknown +poisoned", FAILURE_NONE },
+        { 400, INVALID("resource_missing"), "unknown resource_missing +poisoned", FAILURE_NONE },
     };
     static const reply_row confirms[] = {
         { 500, "", "unknown", FAILURE_NONE },
@@ -269,7 +268,7 @@ static void a_stored_error_is_the_last_word_of_its_key(void)
         { 402, "{'error':" NO_FUNDS "}", "unpaid insufficient_funds", FAILURE_NONE },
     };
     static const reply_row refunds[] = {
-        { 500, "", "unknown +spoiled", FAILURE_NONE },
+        { 500, "", "unknown +poisoned", FAILURE_NONE },
         { 400, INVALID("charge_disputed"), "declined charge_disputed", FAILURE_NONE },
         { 400, INVALID("charge_already_refunded"), "declined charge_already_refunded",
           FAILURE_NONE },

@@ -68,14 +68,14 @@ static void a_job_that_wechat_pay_cannot_take_is_refused_at_submit(void)
 {
     const gateway_settings *gateway = wallet_with("wechatpay", "");
     assert_contains(
-        rehearsal_check_of(gateway, "{'id': 'a', 'amount': '1', 'currency': 'CNY'}", NULL),
+        refusal_at_submit(gateway, "{'id': 'a', 'amount': '1', 'currency': 'CNY'}", NULL),
         "data.description is missing");
-    assert_contains(rehearsal_check_of(gateway, JOB(", 'auth_code': '13'"), NULL),
+    assert_contains(refusal_at_submit(gateway, JOB(", 'auth_code': '13'"), NULL),
                     "data.store_id is missing");
     assert_contains(
-        rehearsal_check_of(gateway, JOB(", 'auth_code': '13', 'contract_id': '7'"), NULL),
+        refusal_at_submit(gateway, JOB(", 'auth_code': '13', 'contract_id': '7'"), NULL),
         "only one of");
-    assert_contains(rehearsal_check_of(gateway, JOB(", 'auth_code': '', 'store_id': 's'"), NULL),
+    assert_contains(refusal_at_submit(gateway, JOB(", 'auth_code': '', 'store_id': 's'"), NULL),
                     "auth_code is blank");
 }
 

@@ -38,7 +38,7 @@ static void run_at_and_expires_at_are_kept_to_the_millisecond(void)
     assert_int_equal(leases_next_deadline_us(at->open), NEVER_US);
 }
 
-static ledger_fixture *fixture_with_work_in_every_lane(void)
+static ledger_fixture *fixture_with_work_in_every_queue(void)
 {
     ledger_fixture *at = fixture_new();
     fixture_charge(at, "paid doubtful again", "");
@@ -55,7 +55,7 @@ static ledger_fixture *fixture_with_work_in_every_lane(void)
 
 static void a_backlog_starves_no_query_refund_or_repeated_send(void)
 {
-    ledger_fixture *at = fixture_with_work_in_every_lane();
+    ledger_fixture *at = fixture_with_work_in_every_queue();
     const char *ids = "";
     for (int turns = 0; turns < 5; turns++)
         ids = formatted("%s %s", ids, fixture_lease(at, 1));
@@ -67,7 +67,7 @@ static void a_backlog_starves_no_query_refund_or_repeated_send(void)
 
 static void a_pause_stops_sends_and_not_queries_and_survives_a_restart(void)
 {
-    ledger_fixture *at = fixture_with_work_in_every_lane();
+    ledger_fixture *at = fixture_with_work_in_every_queue();
     gateways_pause(at->open, &main_gateway, true, span_of("operator"), span_of("audit"));
     fixture_reopen(at);
     assert_string_equal(fixture_lease(at, 9), "doubtful");

@@ -1,4 +1,5 @@
-/* Rule 10, clause by clause, on a real ledger with a clock that the test moves. */
+/* Rule 10 (recovery from a lost ledger), clause by clause, on a real ledger with a clock that the
+ * test moves. */
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>

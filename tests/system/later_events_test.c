@@ -48,7 +48,7 @@ static void tell(const char *key, const char *event)
 }
 
 /* Its code if it is in review, and else its state. */
-static const char *standing_of(const char *id)
+static const char *state_or_reason(const char *id)
 {
     json_t *found = shown(id);
     return text_at(found, is_at(found, "state", "review") ? "code" : "state");
@@ -66,23 +66,23 @@ static size_t callbacks_of(const char *id)
 
 /* What each event makes of a paid charge. A table ends with { 0 }. */
 typedef struct {
-    const char *standing;
+    const char *expected;
     const char *events; /* each between spaces */
 } outcome;
 
 static void check_event(size_t nth, const char *event, const outcome *table)
 {
     const char *id = formatted("job_%04zu", nth);
-    while (table->standing != NULL && !contains(table->events, formatted(" %s ", event)))
+    while (table->expected != NULL && !contains(table->events, formatted(" %s ", event)))
         table++;
-    const char *wanted = table->standing != NULL ? table->standing : "unknown_event";
+    const char *wanted = table->expected != NULL ? table->expected : "unknown_event";
     pay(id);
     size_t heard = callbacks_of(id);
     bool is_stripes_refund = contains(event, "refund.") && !contains(event, "application_fee") &&
                              strcmp(row->type, "stripe") == 0;
     tell_with(id, event, is_stripes_refund ? ", 'refund_minor': 100" : "");
-    if (strcmp(standing_of(id), wanted) != 0)
-        fail_msg("%s leaves a paid charge as %s, not %s", event, standing_of(id), wanted);
+    if (strcmp(state_or_reason(id), wanted) != 0)
+        fail_msg("%s leaves a paid charge as %s, not %s", event, state_or_reason(id), wanted);
     if (callbacks_of(id) != heard + 1)
         fail_msg("%s is not in the history", event);
 }
@@ -176,7 +176,7 @@ static void each_of_wechat_pays_events_is_understood_or_raised(void)
         await_state(refund, "succeeded");
         await_callbacks();
         tell(refund, refunds[i][0]);
-        assert_string_equal(standing_of(refund), refunds[i][1]);
+        assert_string_equal(state_or_reason(refund), refunds[i][1]);
     }
 }
 
@@ -197,12 +197,12 @@ static void check_outside_refund(const char *type, const char *event)
     await_state("refund_1", "succeeded");
     await_callbacks();
     tell("refund_1", event);
-    assert_string_equal(standing_of("charge_1"), "succeeded");
+    assert_string_equal(state_or_reason("charge_1"), "succeeded");
     tell_with("charge_1", event, ", 'refund_minor': 100");
-    assert_string_equal(standing_of("charge_1"), "outside_refund");
+    assert_string_equal(state_or_reason("charge_1"), "outside_refund");
     assert_lacks(bursar("show charge_1")->out, "--as failed");
     assert_exit(bursar("resolve charge_1 --as succeeded --reason seen"), 0);
-    assert_string_equal(standing_of("refund_1"), "succeeded");
+    assert_string_equal(state_or_reason("refund_1"), "succeeded");
 }
 
 static void a_refund_at_stripes_console_is_raised(void)
@@ -236,12 +236,12 @@ static void a_failed_capture_is_not_charged_again_and_adyens_own_try_settles_it(
     pay("a");
     tell("a", "CAPTURE_FAILED");
     tell("a", "AUTHORISATION");
-    assert_string_equal(standing_of("a"), "gateway_may_retry");
+    assert_string_equal(state_or_reason("a"), "gateway_may_retry");
     assert_lacks(bursar("show a")->out, "not-executed");
     assert_contains(bursar("resolve a --as failed --reason x %s", version_of("a"))->err,
                     "may yet try it again");
     tell("a", "CAPTURE");
-    assert_string_equal(standing_of("a"), "succeeded");
+    assert_string_equal(state_or_reason("a"), "succeeded");
     audit(mock, 1);
 }
 
@@ -260,11 +260,11 @@ static void a_failed_capture_on_adyens_report_is_waited_for_too(void)
                              text_at(paid, "gateway_id"), *id, text_at(paid, "currency"),
                              text_at(paid, "amount")));
         assert_exit(bursar("reconcile report.csv --apply"), 3);
-        assert_string_equal(standing_of(*id), "gateway_may_retry");
+        assert_string_equal(state_or_reason(*id), "gateway_may_retry");
         assert_contains(bursar("resolve %s --as failed --reason x %s", *id, version_of(*id))->err,
                         "may yet try it again");
         tell(*id, "CAPTURE");
-        assert_string_equal(standing_of(*id), "succeeded");
+        assert_string_equal(state_or_reason(*id), "succeeded");
     }
 }
 
@@ -286,10 +286,10 @@ static void no_row_of_a_plain_statement_cuts_that_wait_short(void)
     begin("adyen");
     pay("a");
     apply_plain_row("a", "capture_failed");
-    assert_string_equal(standing_of("a"), "gateway_may_retry");
+    assert_string_equal(state_or_reason("a"), "gateway_may_retry");
     assert_is_waited_for("a");
     apply_plain_row("a", "chargeback");
-    assert_string_equal(standing_of("a"), "chargeback");
+    assert_string_equal(state_or_reason("a"), "chargeback");
     assert_is_waited_for("a");
 }
 
@@ -307,8 +307,8 @@ static void a_failed_refund_on_adyens_report_is_waited_for(void)
                          text_at(shown("a"), "gateway_id"), text_at(shown("r"), "gateway_id"),
                          text_at(shown("a"), "currency")));
     assert_exit(bursar("reconcile report.csv --apply"), 3);
-    assert_string_equal(standing_of("a"), "succeeded");
-    assert_string_equal(standing_of("r"), "gateway_may_retry");
+    assert_string_equal(state_or_reason("a"), "succeeded");
+    assert_string_equal(state_or_reason("r"), "gateway_may_retry");
     assert_is_waited_for("r");
 }
 
@@ -319,7 +319,7 @@ static void a_verdict_that_names_no_version_is_refused_after_further_news(void)
     tell("a", "charge.dispute.created");
     tell("a", "charge.dispute.funds_reinstated");
     assert_contains(bursar("resolve a --as failed --reason lost")->err, "--if-version");
-    assert_string_equal(standing_of("a"), "chargeback");
+    assert_string_equal(state_or_reason("a"), "chargeback");
     assert_exit(bursar("resolve a --as succeeded --reason won %s", version_of("a")), 0);
 }
 
@@ -331,7 +331,7 @@ static void a_debit_is_overdue_after_debit_review_after(void)
     submit("a", row->members);
     serve();
     await_state("a", "review");
-    assert_string_equal(standing_of("a"), "overdue");
+    assert_string_equal(state_or_reason("a"), "overdue");
 }
 
 static void a_capture_of_a_payment_that_was_given_up_is_a_late_success(void)
@@ -343,7 +343,7 @@ static void a_capture_of_a_payment_that_was_given_up_is_a_late_success(void)
     assert_exit(bursar("pause"), 0);
     assert_exit(bursar("retry a"), 0);
     tell("a", "CAPTURE");
-    assert_string_equal(standing_of("a"), "late_success");
+    assert_string_equal(state_or_reason("a"), "late_success");
 }
 
 static void a_chargeback_holds_refunds_and_later_news_outdates_a_verdict(void)
@@ -366,7 +366,7 @@ static void reconcile_today(int status)
     assert_exit(bursar("reconcile --fetch today --apply"), status);
 }
 
-static void a_debit_on_stripes_report_is_not_yet_paid_and_its_failure_is_heeded(void)
+static void a_debit_on_stripes_report_is_not_yet_paid_and_its_failure_is_recorded(void)
 {
     WAIT_UNTIL((clock_wall().unix_ms + MINUTES(1).ms) % DAYS(1).ms > MINUTES(1).ms);
     row = row_without_callbacks("stripe");
@@ -376,7 +376,7 @@ static void a_debit_on_stripes_report_is_not_yet_paid_and_its_failure_is_heeded(
     serve();
     await_state("a", "submitted");
     reconcile_today(0);
-    assert_string_equal(standing_of("a"), "submitted");
+    assert_string_equal(state_or_reason("a"), "submitted");
     assert_at(status_now(), "oldest_undecided", "null");
     sandbox_move(mock, "a", "failed");
     await_state("a", "failed");
@@ -400,8 +400,8 @@ static void only_a_cards_row_settles_a_job_that_has_heard_nothing_from_stripe(vo
                          "charge,%s,ch_1,pi_1,card\ncharge,%s,py_2,pi_2,debit\n",
                          amount, amount));
     assert_contains(bursar("reconcile report.csv --apply")->out, "paid or pending there");
-    assert_string_equal(standing_of("card"), "succeeded");
-    assert_string_equal(standing_of("debit"), "submitted");
+    assert_string_equal(state_or_reason("card"), "succeeded");
+    assert_string_equal(state_or_reason("debit"), "submitted");
     assert_at(shown("debit"), "gateway_id", "pi_2");
     size_t entries = json_array_size(value_at(shown("debit"), "history"));
     assert_exit(bursar("reconcile report.csv --apply"), 3);
@@ -429,7 +429,7 @@ int main(void)
         SYSTEM_TEST(a_debit_is_overdue_after_debit_review_after),
         SYSTEM_TEST(a_capture_of_a_payment_that_was_given_up_is_a_late_success),
         SYSTEM_TEST(a_chargeback_holds_refunds_and_later_news_outdates_a_verdict),
-        SYSTEM_TEST(a_debit_on_stripes_report_is_not_yet_paid_and_its_failure_is_heeded),
+        SYSTEM_TEST(a_debit_on_stripes_report_is_not_yet_paid_and_its_failure_is_recorded),
         SYSTEM_TEST(only_a_cards_row_settles_a_job_that_has_heard_nothing_from_stripe),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
