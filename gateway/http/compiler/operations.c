@@ -45,12 +45,12 @@ static bool has_only(const section *part, const char *const *allowed, error *pro
 
 static bool refuse_title(const section *own, error *problem)
 {
-    buffer names = { 0 };
+    buffer titles = { 0 };
     for (size_t i = 0; i < HTTP_OPERATIONS; i++)
         if (http_defaults[i].name != NULL)
-            buffer_printf(&names, "%s%s", names.length > 0 ? ", " : "", http_defaults[i].name);
-    (void)REFUSE(own, "operation", problem, "it must be %s or all", buffer_text(&names));
-    buffer_free(&names);
+            buffer_printf(&titles, "%s%s", titles.length > 0 ? ", " : "", http_defaults[i].name);
+    (void)REFUSE(own, "operation", problem, "it must be %s or all", buffer_text(&titles));
+    buffer_free(&titles);
     return false;
 }
 
