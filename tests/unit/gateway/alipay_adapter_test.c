@@ -77,7 +77,7 @@ static void a_job_that_alipay_cannot_take_is_refused_at_submit(void)
         { JOB("'subject': 'x', 'auth_code': 28"), "data.auth_code must be a printable string" },
         { "{'id': 'a', 'amount': '1.00', 'currency': 'EUR'}", "only CNY, not EUR" },
         { "{'id': 'a', 'amount': '100000000.01', 'currency': 'CNY'}", "at most" },
-        { "{'id': 'a', 'kind': 'call'}", "only charges and refunds" },
+        { "{'id': 'a', 'kind': 'call'}", "no job of kind call" },
     };
     const gateway_settings *gateway = wallet_with("alipay", "");
     for (size_t i = 0; i < COUNT_OF(rows); i++)

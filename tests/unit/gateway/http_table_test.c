@@ -220,7 +220,7 @@ static void a_table_that_could_guess_or_leak_is_refused(void)
         { CHARGE("answers = {}"), "empty" },
         { CHARGE("form = { 'a=1', 'b=2' } form = 'c=3'"), "set twice" },
         { CHARGE("") CHARGE(""), "an earlier section has this name" },
-        { "operation pay {}", "it must be charge, query" },
+        { "operation pay {}", "it must be charge, refund" },
         { "operation all { path = '/' }", "does not take it" },
         { "type = stripe api_key = sk_test_1 " CHARGE(""), "only the type http" },
         { "type = stripe api_key = sk_test_1 settle_time = 1s", "knows what its gateway promises" },
