@@ -39,46 +39,50 @@ static void add_meaning(buffer *out, const difference *found)
         buffer_printf(out, "; now %s", job_state_name(found->state_after));
 }
 
-static void put_ledger_side(buffer *out, const difference *found)
+/* As json_put_text writes it: null if it is empty, and made printable if it is not UTF-8. */
+static void set_text(json_t *object, const char *name, const char *text)
 {
-    bool has_job = found->has_job;
-    json_put_text(out, "ledger_state", has_job ? job_state_name(found->state) : "");
-    json_put_text(out, "ledger_amount", has_job ? money_format(found->amount).text : "");
-    json_put_text(out, "ledger_currency", found->amount.currency.code);
-    bool differs = strcmp(found->other_id.text, found->row.id.text) != 0;
-    json_put_text(out, "other_gateway_id", differs ? found->other_id.text : "");
-    json_put_bool(out, "applied", found->applied);
-    json_put_text(out, "state_after", found->applied ? job_state_name(found->state_after) : "");
+    json_t *value = text[0] != '\0' ? json_string(text) : json_null();
+    if (value == NULL) {
+        buffer printable = { 0 };
+        buffer_add_printable(&printable, span_of(text));
+        value = must_have(json_string(printable.bytes));
+        buffer_free(&printable);
+    }
+    json_object_set_new(object, name, value);
 }
 
-void report_add_difference(buffer *out, const difference *found, const endpoint_name *gateway)
+json_t *report_difference(const difference *found, const endpoint_name *gateway)
 {
     const statement_row *row = &found->row;
     const char *const states[ROW_STANDINGS] = { "succeeded",    "unknown", "reversed",
                                                 row->type.text, "unknown", "failed" };
     bool has_row = found->kind != DIFFERENCE_MISSING_IN_STATEMENT;
-    json_open(out, NULL, '{');
-    json_put_word(out, "difference", difference_name(found->kind));
-    json_put_text(out, "key", row->key.text);
-    json_put_text(out, "id", found->id.text);
-    json_put_word(out, "kind", job_kind_name(row->kind));
-    json_put_word(out, "amount", money_format(row->amount).text);
-    json_put_word(out, "currency", row->amount.currency.code);
-    json_put_word(out, "gateway", gateway->text);
-    json_put_text(out, "gateway_id", row->id.text);
-    json_put_text(out, "charge", found->charge.text);
-    json_put_text(out, "state", has_row ? states[row->standing] : "");
-    json_put_time(out, "time", row->at);
-    if (has_row)
-        json_put_integer(out, "line", (int64_t)row->line);
-    else
-        json_put_null(out, "line");
-    put_ledger_side(out, found);
+    bool ids_differ = strcmp(found->other_id.text, row->id.text) != 0;
+    json_t *out = must_have(json_object());
+    set_text(out, "difference", difference_name(found->kind));
+    set_text(out, "key", row->key.text);
+    set_text(out, "id", found->id.text);
+    set_text(out, "kind", job_kind_name(row->kind));
+    set_text(out, "amount", money_format(row->amount).text);
+    set_text(out, "currency", row->amount.currency.code);
+    set_text(out, "gateway", gateway->text);
+    set_text(out, "gateway_id", row->id.text);
+    set_text(out, "charge", found->charge.text);
+    set_text(out, "state", has_row ? states[row->standing] : "");
+    set_text(out, "time", row->at.unix_ms != 0 ? wall_time_format(row->at).text : "");
+    json_object_set_new(out, "line", has_row ? json_integer((json_int_t)row->line) : json_null());
+    set_text(out, "ledger_state", found->has_job ? job_state_name(found->state) : "");
+    set_text(out, "ledger_amount", found->has_job ? money_format(found->amount).text : "");
+    set_text(out, "ledger_currency", found->amount.currency.code);
+    set_text(out, "other_gateway_id", ids_differ ? found->other_id.text : "");
+    json_object_set_new(out, "applied", json_boolean(found->applied));
+    set_text(out, "state_after", found->applied ? job_state_name(found->state_after) : "");
     buffer meaning = { 0 };
     add_meaning(&meaning, found);
-    json_put_span(out, "note", buffer_span(&meaning));
+    set_text(out, "note", buffer_text(&meaning));
     buffer_free(&meaning);
-    json_close(out, '}');
+    return out;
 }
 
 /* Returns how many there are of that result, up to the limit. */

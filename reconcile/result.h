@@ -5,8 +5,9 @@
 
 #include "reconcile/comparison.h"
 
-/* Each adds one object. The caller opens the summary's, and puts what names the statement. */
-void report_add_difference(buffer *out, const difference *found, const endpoint_name *gateway);
+/* The caller owns it. */
+json_t *report_difference(const difference *found, const endpoint_name *gateway);
+/* Adds the counts and totals to a summary that the caller has opened. */
 void report_put_findings(buffer *out, const comparison *run);
 
 /* `adopt` takes these rows as they are. */
