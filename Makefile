@@ -6,8 +6,9 @@
 # make demo       pays 10,000 jobs through a gateway that misbehaves
 # make deb        packs it as build/bursar_VERSION_ARCHITECTURE.deb
 # make test       unit and system tests; ONLY=word picks the programs with that in their path
-# make sanitize   the same under AddressSanitizer and UndefinedBehaviorSanitizer
-# make interop    checks against other people's programs
+#                 WITH_POSTGRES=1 adds those that start a PostgreSQL server
+# make sanitize   all of those under AddressSanitizer and UndefinedBehaviorSanitizer
+# make interop    checks against other people's programs: SDKs, emulators and a browser
 # make check-package  the package, units, manuals and metrics, before lintian, systemd and promtool
 # make sim        the simulator; SIM='--seeds 1000' passes arguments
 # make chaos      real processes under load and random harm; CHAOS='--jobs 5000000' passes arguments
@@ -53,8 +54,11 @@ programs = $(patsubst %.c,$(BUILD)/%,$(wildcard $(1)))
 
 SYSTEM_TESTS := $(call programs,tests/faults/*_test.c tests/system/*_test.c)
 INTEROP_TESTS := $(call programs,tests/interop/*_test.c)
+POSTGRES_TESTS := $(call programs,tests/interop/postgres_*test.c)
+NODE_TESTS := $(filter-out $(POSTGRES_TESTS),$(INTEROP_TESTS))
 TESTS := $(SYSTEM_TESTS) $(call programs,tests/unit/*/*_test.c tests/fuzz/*_test.c tests/sim/*_test.c)
-CHOSEN_TESTS := $(foreach test,$(TESTS),$(if $(findstring $(or $(ONLY),_test),$(test:$(BUILD)/%=%)),$(test)))
+CHOSEN_TESTS := $(foreach test,$(if $(WITH_POSTGRES),$(POSTGRES_TESTS)) $(TESTS), \
+	$(if $(findstring $(or $(ONLY),_test),$(test:$(BUILD)/%=%)),$(test)))
 ARCHIVES := $(BUILD)/libsupport.a $(BUILD)/libbursar.a
 NODE := $(BUILD)/node
 WEB_FILES := $(wildcard console/web/*)
@@ -92,14 +96,14 @@ deb:
 	@$(MAKE) $(ALL_CORES) pack-deb
 
 test:
-	@scripts/packages install build test
+	@scripts/packages install build test $(if $(WITH_POSTGRES),postgres)
 	@$(MAKE) $(ALL_CORES) run-tests
 
 sanitize:
-	@$(MAKE) test BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' HARDENING=
+	@$(MAKE) test WITH_POSTGRES=1 BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' HARDENING=
 
 interop:
-	@scripts/packages install build test node browser postgres
+	@scripts/packages install build test node browser
 	@$(MAKE) $(ALL_CORES) run-interop
 
 bench:
@@ -169,8 +173,8 @@ $(NODE)/installed: $(NODE)/package.json
 NODE_FILES := $(NODE)/installed \
 	$(patsubst tests/interop/%,$(NODE)/%,$(wildcard tests/interop/*.mjs tests/interop/*.json))
 
-run-interop: $(INTEROP_TESTS) $(NODE_FILES)
-	@NODE_FOLDER=$(abspath $(NODE)) scripts/run-tests $(BUILD)/interop-logs $(INTEROP_TESTS)
+run-interop: $(NODE_TESTS) $(NODE_FILES)
+	@NODE_FOLDER=$(abspath $(NODE)) scripts/run-tests $(BUILD)/interop-logs $(NODE_TESTS)
 
 # Lint. A file's object stands for the headers that it includes.
 

@@ -7,7 +7,7 @@
 #include "base/output.h"
 #include "cli/help.h"
 #include "cli/options.h"
-#include "postgres/client_main.h"
+#include "postgres/db_client.h"
 #include "worker/worker.h"
 
 static const command *const commands[] = {

@@ -11,7 +11,7 @@
 #include "ops/list.h"
 #include "ops/operations.h"
 #include "postgres/admin.h"
-#include "postgres/client_main.h"
+#include "postgres/db_client.h"
 #include "postgres/unclaimed.h"
 #include "store/db/ownership.h"
 
@@ -119,7 +119,7 @@ static void catch_up(invocation *given)
     pid_t service = 0;
     if (settings_have_postgres(given->config) &&
         !supervisor_present(given->config->data_dir, &service))
-        (void)db_client_reserve_for(given, &(error){ 0 });
+        (void)db_client_reserve_ids(given->config, given->ledger, &(error){ 0 });
 }
 
 static void search_all(invocation *given, collector *into)
@@ -198,14 +198,14 @@ void rows_free(found_rows *found)
 static json_t *result_of(const row_cancellation *row)
 {
     const char *id = row->id.text;
-    if (row->fault == ROW_CANCELLED || row->fault == ROW_IN_DOUBT)
+    if (row->outcome == ROW_CANCELLED || row->outcome == ROW_IN_DOUBT)
         return json_pack("{sssssn}", "id", id, "state",
-                         row->fault == ROW_CANCELLED ? "cancelled" : "review", "error");
-    json_t *reported =
-        row->fault == ROW_CLAIMED
+                         row->outcome == ROW_CANCELLED ? "cancelled" : "review", "error");
+    json_t *refusal =
+        row->outcome == ROW_CLAIMED
             ? json_sprintf("machine %s has job \"%s\": cancel it there", row->machine, id)
             : json_sprintf("the row of job \"%s\" is locked by a transaction, or was deleted", id);
-    return json_pack("{sssnso}", "id", id, "state", "error", reported);
+    return json_pack("{sssnso}", "id", id, "state", "error", refusal);
 }
 
 static bool cancel_in_table(invocation *given, row_cancellation *rows, size_t count, error *problem)
@@ -254,15 +254,15 @@ static bool cancel_one(invocation *given, const found_rows *found, error *proble
 {
     json_t *jobs = must_have(json_pack("[{ss}]", "id", given->arguments[0]));
     json_t *results = rows_cancel(given, found, jobs, problem);
-    const char *reported = member_text(json_array_get(results, 0), "error");
+    const char *refusal = member_text(json_array_get(results, 0), "error");
     if (results != NULL && json_array_size(results) == 0)
         error_set(
             problem, ERROR_CONFLICT,
             "this machine has just claimed job \"%s\": cancel it again, with the service running",
             given->arguments[0]);
-    else if (reported[0] != '\0')
-        error_set(problem, ERROR_CONFLICT, "%s", reported);
-    bool done = json_array_size(results) > 0 && reported[0] == '\0';
+    else if (refusal[0] != '\0')
+        error_set(problem, ERROR_CONFLICT, "%s", refusal);
+    bool done = json_array_size(results) > 0 && refusal[0] == '\0';
     json_decref(results);
     json_decref(jobs);
     return done;

@@ -1,40 +1,18 @@
 #include "ops/postgres_rows.h"
 
-#include <string.h>
-
 #include "base/json.h"
 #include "core/render.h"
 #include "ops/parameters.h"
+#include "ops/row_messages.h"
 #include "store/jobs/gateways.h"
 #include "store/recovery/spot_checks.h"
 
-enum { MOST_ORDER_BYTES = 64 << 20, MOST_POLL_BYTES = 4 << 20 };
+enum { MOST_REPORT_BYTES = 64 << 20, MOST_REQUEST_BYTES = 4096, MOST_POLL_BYTES = 4 << 20 };
 
-static const record_field row_update_fields[] = {
-    RECORD_FIELD(row_update, job.value, NULL),
-    RECORD_FIELD(row_update, version, NULL),
-    RECORD_FIELD(row_update, id, NULL),
-    RECORD_FIELD(row_update, gateway, NULL),
-    RECORD_ENUM(row_update, state, NULL, JOB_STATES),
-    RECORD_FIELD(row_update, attempt, NULL),
-    RECORD_FIELD(row_update, gateway_id, NULL),
-    RECORD_FIELD(row_update, code, NULL),
-    RECORD_FIELD(row_update, undone, NULL),
-    RECORD_FIELD(row_update, request, NULL),
-    RECORD_FIELD(row_update, charge, NULL),
-    RECORD_FIELD(row_update, digest, NULL),
-    RECORD_FIELD(row_update, known_since.unix_ms, NULL),
-};
-const record_schema row_update_schema = RECORD_SCHEMA_WITH_SPANS(row_update_fields);
-
-/* Takes the next struct off a body. */
-static bool take_struct(span *rest, void *target, size_t size, error *problem)
+static bool unpack(const record_schema *schema, span *rest, void *target, error *problem)
 {
-    if (rest->length < size)
-        return FAIL(problem, ERROR_INVALID, "the body is cut short");
-    memcpy(target, rest->bytes, size);
-    *rest = (span){ rest->bytes + size, rest->length - size };
-    return true;
+    return record_unpack(schema, rest, target) ||
+           FAIL(problem, ERROR_INVALID, "the body is damaged or cut short");
 }
 
 static void put_update(buffer *out, const job *subject)
@@ -70,45 +48,59 @@ static void put_update(buffer *out, const job *subject)
     buffer_free(&request);
 }
 
+static uint32_t room_left(transaction *open, const op_context *context, uint32_t gateway,
+                          uint32_t window)
+{
+    if (gateway >= context->config->gateway_count)
+        return window;
+    const endpoint_name *name = &context->config->gateways[gateway].endpoint.name;
+    endpoint_view view = context->board != NULL
+                             ? board_view_endpoint(context->board, ENDPOINT_GATEWAY, name)
+                             : (endpoint_view){ 0 };
+    if (gateways_read(open, name).paused)
+        return 0;
+    return window - rows_count_waiting(open, name, view.down || view.held_for.ms > 0, window);
+}
+
 static bool run_poll(op_call *call, transaction *open, const op_context *context, error *problem)
 {
-    ledger_figures figures = ledger_measure(open);
-    rows_poll ledger_poll = { .ours = membership_read(open),
-                              .origin = reservations_origin(open),
-                              .is_served = context->board != NULL,
-                              .takes_rows = context->takes_rows,
-                              .last_job = { figures.jobs },
-                              .draining = context->draining,
-                              .has_leases = figures.leases > 0,
-                              .is_full = figures.full };
-    span body = buffer_span(&call->body);
-    rows_inquiry asked;
-    if (!take_struct(&body, &asked, sizeof asked, problem))
+    span rest = buffer_span(&call->body);
+    poll_request asked;
+    if (!unpack(&poll_request_schema, &rest, &asked, problem))
         return false;
-    ledger_poll.room = asked.windows;
-    for (uint32_t i = 0; i < context->config->gateway_count; i++) {
-        const endpoint_name *name = &context->config->gateways[i].endpoint.name;
-        endpoint_view view = context->board != NULL
-                                 ? board_view_endpoint(context->board, ENDPOINT_GATEWAY, name)
-                                 : (endpoint_view){ 0 };
-        uint32_t *room = &ledger_poll.room.of[i];
-        *room -= gateways_read(open, name).paused
-                     ? *room
-                     : rows_count_waiting(open, name, view.down || view.held_for.ms > 0, *room);
+    ledger_figures figures = ledger_measure(open);
+    poll_reply reply = { .ours = membership_read(open),
+                         .origin = reservations_origin(open),
+                         .is_served = context->board != NULL,
+                         .takes_rows = context->takes_rows,
+                         .last_job = { figures.jobs },
+                         .draining = context->draining,
+                         .has_leases = figures.leases > 0,
+                         .is_full = figures.full };
+    buffer ids = { 0 };
+    reply.ids_through = asked.ids == IDS_AWAITED ? reply.ours.reserved : asked.reported;
+    for (uint32_t i = 0; i < ROWS_MOST_AT_ONCE && reply.ids_through.value < figures.jobs; i++) {
+        id_request wanted;
+        reply.ids_through.value++;
+        if (reservations_request_for(open, asked.ids, reply.ids_through, &wanted)) {
+            record_pack(&id_request_schema, &wanted, &ids);
+            reply.ids++;
+        }
     }
     call->content_type = "application/octet-stream";
-    buffer ids = { 0 };
-    ledger_poll.ids_through = reservations_gather(
-        open, asked.ids, asked.ids == IDS_AWAITED ? ledger_poll.ours.reserved : asked.told,
-        ROWS_MOST_AT_ONCE, &ids);
-    ledger_poll.ids = (uint32_t)(ids.length / sizeof(id_request));
-    buffer_add(&call->reply, &ledger_poll, sizeof ledger_poll);
+    record_pack(&poll_reply_schema, &reply, &call->reply);
     buffer_add_span(&call->reply, buffer_span(&ids));
     buffer_free(&ids);
+
+    gateway_room room;
+    for (uint32_t i = 0; record_unpack(&gateway_room_schema, &rest, &room); i++) {
+        room.jobs = room_left(open, context, i, room.jobs);
+        record_pack(&gateway_room_schema, &room, &call->reply);
+    }
     job behind = { .number = { 0 } };
     for (uint32_t count = 0;
-         ledger_poll.takes_rows && count < ROWS_MOST_AT_ONCE &&
-         call->reply.length < MOST_POLL_BYTES && rows_next_behind(open, &behind);
+         reply.takes_rows && count < ROWS_MOST_AT_ONCE && call->reply.length < MOST_POLL_BYTES &&
+         rows_next_behind(open, &behind);
          count++)
         put_update(&call->reply, &behind);
     return true;
@@ -116,21 +108,17 @@ static bool run_poll(op_call *call, transaction *open, const op_context *context
 
 const operation op_rows_poll = {
     .method = "POST",
-    .path = "/local/rows/survey",
+    .path = "/local/rows/poll",
     .access = LEDGER_READ,
     .audience = AUDIENCE_LOCAL,
-    .most_body_bytes = sizeof(rows_inquiry),
+    .most_body_bytes = MOST_REQUEST_BYTES,
     .run = run_poll,
 };
 
-#define TERMINATE(array) ((array)[sizeof(array) - 1] = '\0')
-
-static void write_membership(transaction *open, const rows_order *order)
+static void write_membership(transaction *open, const turn_report *report)
 {
     membership before = membership_read(open);
-    membership next = order->next;
-    TERMINATE(next.silent_names);
-    TERMINATE(next.failure);
+    membership next = report->ours;
     next.renewed = next.until = (steady_time){ 0 };
     if (next.epoch.value == before.epoch.value) {
         next.serial = next.serial > before.serial ? next.serial : before.serial;
@@ -139,10 +127,10 @@ static void write_membership(transaction *open, const rows_order *order)
     }
     if (next.holder == before.holder && next.reserved.value < before.reserved.value)
         next.reserved = before.reserved;
-    if (order->until_us != 0) {
+    if (report->until_us != 0) {
         next.renewed = ledger_now(open).steady;
         next.until.ms = next.renewed.ms +
-                        (order->until_us - ledger_steady_as_boot_us(open, next.renewed)) / 1000;
+                        (report->until_us - ledger_steady_as_boot_us(open, next.renewed)) / 1000;
     } else {
         next.rules = before.rules;
     }
@@ -151,67 +139,72 @@ static void write_membership(transaction *open, const rows_order *order)
 
 static void put_refusal(void *out, uint64_t index, const error *why)
 {
-    json_open(out, NULL, '{');
-    json_put_integer(out, "index", (int64_t)index);
-    json_put_text(out, "cause", why->text);
-    json_put_bool(out, "in_doubt", why->kind == ERROR_DAMAGED);
-    json_close(out, '}');
+    const row_refusal refusal = { index, span_of(why->text), why->kind == ERROR_DAMAGED };
+    record_pack(&row_refusal_schema, &refusal, out);
 }
 
-static bool take_rows(transaction *open, row_intake *rows, span takeovers, span packed,
-                      error *problem)
+/* False if there is no room for all of them. */
+static bool take_rows(transaction *open, row_intake *rows, const turn_report *report, span rest)
 {
-    for (inherited_row row; take_struct(&takeovers, &row, sizeof row, problem);) {
-        TERMINATE(row.left.gateway_id.text);
-        row.left.claim.review %= REVIEW_REASONS;
-        if (!rows_admit(open, rows, record_take_many(&packed, row.index - rows->taken), problem) ||
-            !rows_inherit(open, rows, record_take_many(&packed, 1), &row.left, problem))
+    error no_room;
+    span takeovers = record_take_many(&rest, report->takeovers);
+    for (row_takeover row = { 0 }; record_unpack(&row_takeover_schema, &takeovers, &row);) {
+        row.facts.beside_unreadable_row = report->has_unreadable_row;
+        if (!rows_admit(open, rows, record_take_many(&rest, row.index - rows->taken), &no_room) ||
+            !rows_take_over(open, rows, record_take_many(&rest, 1), row.facts, &no_room))
             return false;
     }
-    return rows_admit(open, rows, packed, problem);
+    return rows_admit(open, rows, rest, &no_room);
+}
+
+/* Before anything is written: a row whose takeover were passed over would be sent as a new one. */
+static bool check_records(const turn_report *report, span rest, error *problem)
+{
+    id_ruling ruling;
+    row_receipt receipt;
+    row_takeover row;
+    bool sound = true;
+    for (uint32_t i = 0; sound && i < report->rulings; i++)
+        sound = unpack(&id_ruling_schema, &rest, &ruling, problem);
+    for (uint32_t i = 0; sound && i < report->receipts; i++)
+        sound = unpack(&row_receipt_schema, &rest, &receipt, problem);
+    for (uint32_t i = 0; sound && i < report->takeovers; i++)
+        sound = unpack(&row_takeover_schema, &rest, &row, problem);
+    return sound;
 }
 
 static bool run_take(op_call *call, transaction *open, const op_context *context, error *problem)
 {
     span rest = buffer_span(&call->body);
-    rows_order order;
-    if (!take_struct(&rest, &order, sizeof order, problem))
+    turn_report report;
+    if (!unpack(&turn_report_schema, &rest, &report, problem) ||
+        !check_records(&report, rest, problem))
         return false;
-    size_t inherited_bytes = order.takeovers * sizeof(inherited_row);
-    if (rest.length <
-        order.rulings * sizeof(id_ruling) + order.receipts * sizeof(row_receipt) + inherited_bytes)
-        return FAIL(problem, ERROR_INVALID, "the body is cut short");
-    if (order.epoch.value != membership_read(open).epoch.value || order.next.epoch.value == 0)
-        return FAIL(problem, ERROR_CONFLICT, "the ledger has another tenure");
-    if (order.doubt.ms > 0)
-        membership_doubt(open, order.doubt);
-    for (id_ruling ruling;
-         order.rulings-- > 0 && take_struct(&rest, &ruling, sizeof ruling, problem);) {
-        TERMINATE(ruling.machine);
-        TERMINATE(ruling.gateway_id.text);
+    if (report.epoch.value != membership_read(open).epoch.value || report.ours.epoch.value == 0)
+        return FAIL(problem, ERROR_CONFLICT, "the ledger has another membership epoch");
+    if (report.doubt.ms > 0)
+        membership_doubt(open, report.doubt);
+    span rulings = record_take_many(&rest, report.rulings);
+    for (id_ruling ruling; record_unpack(&id_ruling_schema, &rulings, &ruling);)
         reservations_take_ruling(open, &ruling);
-    }
-    write_membership(open, &order);
-    if (order.checks_anew)
+    write_membership(open, &report);
+    if (report.checks_anew)
         spot_checks_begin(open);
-    for (row_receipt receipt;
-         order.receipts-- > 0 && take_struct(&rest, &receipt, sizeof receipt, problem);)
+    span receipts = record_take_many(&rest, report.receipts);
+    for (row_receipt receipt; record_unpack(&row_receipt_schema, &receipts, &receipt);)
         rows_note_written(open, &receipt);
 
-    buffer *out = &call->reply;
+    buffer refusals = { 0 };
     row_intake rows = { .intake = { .vet = param_vet, .vetter = context->config },
                         .refuse = put_refusal,
-                        .db_client = out };
-    json_open(out, NULL, '{');
-    json_open(out, "refused", '[');
+                        .caller = &refusals };
     job_number last_before = { ledger_measure(open).jobs };
-    bool stored =
-        take_rows(open, &rows, (span){ rest.bytes, inherited_bytes },
-                  (span){ rest.bytes + inherited_bytes, rest.length - inherited_bytes }, problem);
+    const turn_reply reply = { take_rows(open, &rows, &report, rest) };
     membership_pass_rows(open, last_before);
-    json_close(out, ']');
-    json_put_text(out, "unstored", stored ? NULL : problem->text);
-    json_close(out, '}');
+    call->content_type = "application/octet-stream";
+    record_pack(&turn_reply_schema, &reply, &call->reply);
+    buffer_add_span(&call->reply, buffer_span(&refusals));
+    buffer_free(&refusals);
     return true;
 }
 
@@ -220,7 +213,7 @@ const operation op_rows_take = {
     .path = "/local/rows",
     .access = LEDGER_WRITE,
     .audience = AUDIENCE_LOCAL,
-    .most_body_bytes = MOST_ORDER_BYTES,
+    .most_body_bytes = MOST_REPORT_BYTES,
     .run = run_take,
 };
 

@@ -12,6 +12,7 @@
 #include "store/jobs/leases.h"
 #include "store/jobs/rehearsal.h"
 #include "store/jobs/totals.h"
+#include "store/postgres/membership.h"
 
 static void put_jobs(buffer *out, transaction *open)
 {

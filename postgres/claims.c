@@ -1,5 +1,6 @@
 /* How many rows to claim, and reading their jobs. postgres/sql/claims.sql decides who gets each. */
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <xxhash.h>
 
@@ -28,7 +29,11 @@ enum {
     ATTEMPT,
     UNDONE,
     KEYS,
-    IS_UNSURE
+    IS_UNSURE,
+    PREDATES_LOSS,
+    IN_RECOVERY,
+    CLAIM_UNKNOWN,
+    UNSETTLED_REFUNDS
 };
 
 void claims_set_windows(db_client *self)
@@ -41,72 +46,75 @@ void claims_set_windows(db_client *self)
         double at_once = endpoint->rate > 0 ? fmin(endpoint->concurrency, ceil(endpoint->rate))
                                             : endpoint->concurrency;
         self->recent_outcomes[i] *= fading;
-        self->windows.of[i] = (uint32_t)fmin(at_once + self->recent_outcomes[i], MOST_WINDOW);
+        self->windows[i] = (uint32_t)fmin(at_once + self->recent_outcomes[i], MOST_WINDOW);
     }
 }
 
 /* A bit for each gateway that has room enough to be worth a claim. */
-static uint32_t hungry_gateways(const db_client *self)
+static uint32_t gateways_with_room(const db_client *self)
 {
-    uint32_t hungry = 0;
+    uint32_t with_room = 0;
     for (uint32_t i = 0; i < self->config->gateway_count; i++)
-        if (self->ledger_poll.room.of[i] > self->windows.of[i] / LEAST_ROOM_PART)
-            hungry |= 1U << i;
-    return hungry;
+        if (self->room[i] > self->windows[i] / LEAST_ROOM_PART)
+            with_room |= 1U << i;
+    return with_room;
 }
 
 bool claims_are_wanted(const db_client *self)
 {
-    return self->ledger_poll.takes_rows && !self->ledger_poll.draining &&
-           !self->ledger_poll.is_full && !self->is_obstructed &&
-           (hungry_gateways(self) & ~self->exhausted) != 0;
+    return self->polled.takes_rows && !self->polled.draining && !self->polled.is_full &&
+           !self->is_obstructed && (gateways_with_room(self) & ~self->exhausted) != 0;
 }
 
-void batch_empty(row_batch *batch)
+void row_batch_clear(row_batch *batch)
 {
-    buffer_cut(&batch->numbers, 0);
-    buffer_cut(&batch->takeovers, 0);
-    buffer_cut(&batch->packed, 0);
+    free(batch->numbers);
+    buffer_free(&batch->requests);
+    buffer_free(&batch->takeovers);
+    *batch = (row_batch){ 0 };
+}
+
+/* With room for all of the rows. */
+static void begin_batch(row_batch *batch, const PGresult *rows)
+{
+    row_batch_clear(batch);
+    batch->numbers = must_have(calloc((size_t)PQntuples(rows) + 1, sizeof *batch->numbers));
 }
 
 static void add_to_batch(row_batch *batch, int64_t number, const job_request *request)
 {
-    buffer_add(&batch->numbers, &number, sizeof number);
-    request_pack(request, &batch->packed);
+    batch->numbers[batch->count++] = number;
+    request_pack(request, &batch->requests);
 }
 
-/* Whether it was sent under other keys than this machine would use. */
-static bool is_foreign(const db_client *self, const PGresult *rows, int row, bool paid)
+static takeover_facts read_takeover(const db_client *self, const PGresult *rows, int row,
+                                    const job_request *request)
 {
     uint32_t gateway = db_client_gateway(self, result_text(rows, row, GATEWAY));
-    if (gateway == MOST_GATEWAYS)
-        return true;
-    uint64_t difference = policy_keys(&self->config->gateways[gateway].policy) ^
-                          (uint64_t)result_integer(rows, row, KEYS);
-    /* Of a payment that is made, only the account still matters. */
-    return (paid ? difference >> 32 : difference) != 0;
-}
-
-static void add_takeover(db_client *self, const PGresult *rows, int row)
-{
-    job_state state = STATE_UNKNOWN;
-    if (!job_state_parse(result_text(rows, row, STATE), &state, &(error){ 0 }))
-        state = STATE_UNKNOWN;
-    inherited_row inherited = {
-        .index = self->claimed.numbers.length / sizeof(int64_t),
-        .left = { .since = { result_integer(rows, row, CLAIMED_MS) },
-                  .since_synchronised = result_is_true(rows, row, CLOCK_SURE),
-                  .may_lack_commits = result_is_true(rows, row, IS_UNSURE),
-                  .claim = rows_claim_left(state, result_text(rows, row, CODE),
-                                           result_is_true(rows, row, UNDONE)) },
+    /* The upper half is the account's. */
+    uint64_t difference = gateway == MOST_GATEWAYS
+                              ? UINT64_MAX
+                              : policy_keys(&self->config->gateways[gateway].policy) ^
+                                    (uint64_t)result_integer(rows, row, KEYS);
+    takeover_facts facts = {
+        .code = result_text(rows, row, CODE),
+        .attempt = (uint32_t)result_integer(rows, row, ATTEMPT),
+        .undone = result_is_true(rows, row, UNDONE),
+        .is_refund = job_kinds[request->kind].names_charge,
+        .claimed_at = { result_integer(rows, row, CLAIMED_MS) },
+        .clock_synchronised = result_is_true(rows, row, CLOCK_SURE),
+        .other_account = difference >> 32 != 0,
+        .other_keys = difference != 0,
+        .may_lack_commits = result_is_true(rows, row, IS_UNSURE),
+        .predates_loss = result_is_true(rows, row, PREDATES_LOSS),
+        .in_recovery = result_is_true(rows, row, IN_RECOVERY),
+        .claim_unknown = result_is_true(rows, row, CLAIM_UNKNOWN),
+        .unsettled_refunds = result_is_true(rows, row, UNSETTLED_REFUNDS),
     };
-    row_claim *left = &inherited.left.claim;
-    left->attempt = (uint32_t)result_integer(rows, row, ATTEMPT);
-    if (is_foreign(self, rows, row, left->paid))
-        left->review = REVIEW_INHERITED;
-    if (left->paid || state == STATE_REVIEW)
-        TEXT_COPY(inherited.left.gateway_id.text, result_text(rows, row, GATEWAY_ID));
-    buffer_add(&self->claimed.takeovers, &inherited, sizeof inherited);
+    if (!job_state_parse(result_text(rows, row, STATE), &facts.state, &(error){ 0 }))
+        facts.state = STATE_UNKNOWN;
+    TEXT_COPY(facts.gateway_id.text, result_text(rows, row, GATEWAY_ID));
+    return facts;
 }
 
 bool claims_read_in_hand(db_client *self, error *problem)
@@ -116,25 +124,23 @@ bool claims_read_in_hand(db_client *self, error *problem)
     PGresult *rows = database_call(&self->link, &call, problem);
     if (rows == NULL)
         return false;
-    batch_empty(&self->claimed);
+    row_batch *batch = &self->claimed;
+    begin_batch(batch, rows);
     buffer storage = { 0 };
-    bool lacks_one = false;
     for (int row = 0; row < PQntuples(rows); row++) {
         job_request request;
         error why;
         if (!row_read_job(self->config, rows, row, &request, &storage, &why)) {
             outcomes_note_refusal(self, result_integer(rows, row, NUMBER), span_of(why.text), true);
-            lacks_one = true;
+            batch->has_unreadable_row = true;
             continue;
         }
-        if (!PQgetisnull(rows, row, CLAIMED_MS))
-            add_takeover(self, rows, row);
-        add_to_batch(&self->claimed, result_integer(rows, row, NUMBER), &request);
+        if (!PQgetisnull(rows, row, CLAIMED_MS)) {
+            const row_takeover taken = { batch->count, read_takeover(self, rows, row, &request) };
+            record_pack(&row_takeover_schema, &taken, &batch->takeovers);
+        }
+        add_to_batch(batch, result_integer(rows, row, NUMBER), &request);
     }
-    /* It may be a refund of any of them. */
-    inherited_row *inherited = (inherited_row *)(void *)self->claimed.takeovers.bytes;
-    for (size_t i = 0; lacks_one && i < self->claimed.takeovers.length / sizeof *inherited; i++)
-        inherited[i].left.claim.review = REVIEW_INHERITED;
     buffer_free(&storage);
     PQclear(rows);
     return true;
@@ -156,7 +162,7 @@ enum {
 
 /* A claim in the making. */
 typedef struct {
-    gateway_counts room;
+    uint32_t room[MOST_GATEWAYS];
     uint32_t total_room;
     wall_time now;
     json_t *ids; /* an object, as a set */
@@ -166,13 +172,13 @@ typedef struct {
 
 static PGresult *find_candidates(db_client *self, claim *making, error *problem)
 {
-    uint32_t hungry = hungry_gateways(self);
+    uint32_t with_room = gateways_with_room(self);
     sql_array wanted[2] = { 0 };
     for (uint32_t i = 0; i < self->config->gateway_count; i++) {
-        making->room.of[i] = (hungry >> i & 1) != 0 ? self->ledger_poll.room.of[i] : 0;
-        making->total_room += making->room.of[i];
-        array_add_text(&wanted[0], span_of(self->config->gateways[i].endpoint.name.text));
-        array_add_integer(&wanted[1], making->room.of[i]);
+        making->room[i] = (with_room >> i & 1) != 0 ? self->room[i] : 0;
+        making->total_room += making->room[i];
+        sql_array_add_text(&wanted[0], span_of(self->config->gateways[i].endpoint.name.text));
+        sql_array_add_integer(&wanted[1], making->room[i]);
     }
     /* Reading further each time gets it quickly past rows that are not due, or not its own. */
     uint32_t most = making->total_room + 2 * self->passed_over;
@@ -188,10 +194,10 @@ static PGresult *find_candidates(db_client *self, claim *making, error *problem)
 
 static bool take_room(claim *making, uint32_t gateway, const job_request *request)
 {
-    if (gateway == MOST_GATEWAYS || making->room.of[gateway] == 0)
+    if (gateway == MOST_GATEWAYS || making->room[gateway] == 0)
         return false;
     if (request->run_at.unix_ms <= making->now.unix_ms) {
-        making->room.of[gateway]--;
+        making->room[gateway]--;
         making->total_room--;
     }
     return true;
@@ -215,30 +221,31 @@ static void add_candidate(db_client *self, claim *making, const PGresult *rows, 
     uint32_t gateway = db_client_gateway(
         self, stored_gateway.length > 0 ? stored_gateway : span_of(request.gateway.text));
     sql_array *columns = making->columns;
-    array_add_integer(&columns[NUMBERS], result_integer(rows, row, NUMBER));
-    array_add_text(&columns[IDS], span_of(request.id.text));
-    array_add_text(&columns[GATEWAYS], span_of(request.gateway.text));
-    array_add_integer(&columns[DIGESTS], (int64_t)rows_digest(&request));
-    array_add_integer(&columns[RUN_ATS], request.run_at.unix_ms);
-    array_add_bool(&columns[HAS_ROOMS], take_room(making, gateway, &request));
-    array_add_bool(&columns[PLAINS],
-                   is_first_with_id(making, &request.id) && valid && gateway < MOST_GATEWAYS &&
-                       !job_kinds[request.kind].names_charge && request.order_key.text[0] == '\0');
-    array_add_text(&columns[CHARGES], span_of(request.charge.text));
-    array_add_text(&columns[ORDER_KEYS], span_of(request.order_key.text));
-    array_add_printable(&columns[CAUSES], span_of(valid ? "" : why.text));
+    sql_array_add_integer(&columns[NUMBERS], result_integer(rows, row, NUMBER));
+    sql_array_add_text(&columns[IDS], span_of(request.id.text));
+    sql_array_add_text(&columns[GATEWAYS], span_of(request.gateway.text));
+    sql_array_add_integer(&columns[DIGESTS], (int64_t)rows_digest(&request));
+    sql_array_add_integer(&columns[RUN_ATS], request.run_at.unix_ms);
+    sql_array_add_bool(&columns[HAS_ROOMS], take_room(making, gateway, &request));
+    sql_array_add_bool(&columns[PLAINS], is_first_with_id(making, &request.id) && valid &&
+                                             gateway < MOST_GATEWAYS &&
+                                             !job_kinds[request.kind].names_charge &&
+                                             request.order_key.text[0] == '\0');
+    sql_array_add_text(&columns[CHARGES], span_of(request.charge.text));
+    sql_array_add_text(&columns[ORDER_KEYS], span_of(request.order_key.text));
+    sql_array_add_printable(&columns[CAUSES], span_of(valid ? "" : why.text));
     add_to_batch(&self->claimed, result_integer(rows, row, NUMBER), &request);
 }
 
-/* Rows that another transaction has locked are found again and again, so they are left for later.
- */
-static void note_yield(db_client *self, uint32_t asked, uint32_t taken)
+/* Rows that another transaction has locked come up again and again, so they are left for later. */
+static void note_result(db_client *self, uint32_t asked, uint32_t taken)
 {
+    const row_batch *batch = &self->claimed;
     uint64_t digest =
-        taken == 0 ? XXH3_64bits(self->claimed.numbers.bytes, self->claimed.numbers.length) : 0;
-    if (asked == 0 || (taken == 0 && digest == self->fruitless))
-        self->exhausted |= hungry_gateways(self);
-    self->fruitless = digest;
+        taken == 0 ? XXH3_64bits(batch->numbers, batch->count * sizeof *batch->numbers) : 0;
+    if (asked == 0 || (taken == 0 && digest == self->empty_claim))
+        self->exhausted |= gateways_with_room(self);
+    self->empty_claim = digest;
     self->passed_over = asked > taken ? asked - taken : 0;
 }
 
@@ -246,7 +253,7 @@ static bool ask_for(db_client *self, claim *making, error *problem)
 {
     uint32_t asked = making->columns[NUMBERS].count;
     if (asked == 0) {
-        note_yield(self, 0, 0);
+        note_result(self, 0, 0);
         return true;
     }
     sql_call call;
@@ -259,9 +266,9 @@ static bool ask_for(db_client *self, claim *making, error *problem)
     uint32_t taken = (uint32_t)result_integer(result, 0, 0);
     bool as_asked = result_is_true(result, 0, 1);
     PQclear(result);
-    note_yield(self, asked, taken);
+    note_result(self, asked, taken);
     if (!as_asked)
-        batch_empty(&self->claimed);
+        row_batch_clear(&self->claimed);
     return as_asked || taken == 0 || claims_read_in_hand(self, problem);
 }
 
@@ -271,6 +278,7 @@ bool claims_make(db_client *self, error *problem)
     PGresult *rows = find_candidates(self, &making, problem);
     if (rows == NULL)
         return false;
+    begin_batch(&self->claimed, rows);
     making.ids = must_have(json_object());
     for (int row = 0; row < PQntuples(rows) && making.total_room > 0; row++)
         add_candidate(self, &making, rows, row);

@@ -1,43 +1,47 @@
 /* The inside of the database client. Times are readings of clock_boot_us.
  *
- * Each turn (bridge.c) polls the ledger, changes the database (member.c, reservations.c,
+ * Each turn (db_client.c) polls the ledger, changes the database (membership.c, reservations.c,
  * outcomes.c, claims.c), and then tells the ledger of it in one commit. After any failure the
  * database client joins anew, and both sides say again what the other may have missed. */
 #pragma once
 
-#include "ops/postgres_rows.h"
+#include "client/client.h"
+#include "client/remote.h"
+#include "ops/row_messages.h"
 #include "postgres/database.h"
-#include "postgres/db_client.h"
 
 /* Rows as the ledger takes them. */
 typedef struct {
-    buffer numbers;   /* int64_t */
-    buffer takeovers; /* inherited_row */
-    buffer packed;
+    int64_t *numbers;
+    uint32_t count;
+    buffer requests;  /* a job_request record for each */
+    buffer takeovers; /* row_takeover records */
+    bool has_unreadable_row;
 } row_batch;
 
 typedef struct {
     const settings *config;
-    ledger_caller *perform;
-    void *caller;
+    remote *supervisor; /* of the child */
+    client *ledger;     /* of a command */
     database link;
 
-    bool is_ready; /* it has told of its ids on this connection, and joined if it is to */
+    bool is_ready; /* it has reported its ids on this connection, and joined if it is to */
     id_choice ids;
-    job_number told;
+    job_number reported;
 
-    rows_poll ledger_poll;
+    poll_reply polled;
     op_call poll_call; /* its reply holds the ids and the updates */
     span id_requests;
+    uint32_t room[MOST_GATEWAYS]; /* what is left of each window */
     span updates;
 
-    /* What the ledger is told at the end of the turn. */
+    /* What is reported to the ledger at the end of the turn. */
     membership ours;
     int64_t until_us;
     duration doubt;
     bool checks_anew;
-    buffer rulings;
-    buffer receipts;
+    buffer rulings;  /* id_ruling records */
+    buffer receipts; /* row_receipt records */
     row_batch claimed;
 
     bool may_hold_rows;   /* the ledger is not known to have stored the last claim */
@@ -48,24 +52,24 @@ typedef struct {
     bool is_recovering;
     int64_t reserve_at_us;   /* after an obstacle */
     int64_t held_up_from_us; /* when reservations first met it; 0 if there is none */
-    error hindrance;
+    error obstacle;
     uint64_t locked_out; /* a digest of the last updates, if others had locked all their rows */
 
     double recent_outcomes[MOST_GATEWAYS]; /* a count that fades */
     int64_t faded_us;
-    gateway_counts windows;
+    uint32_t windows[MOST_GATEWAYS];
     uint32_t exhausted;   /* a bit for each gateway that the table had nothing for */
     uint32_t passed_over; /* by the last claim */
-    uint64_t fruitless;   /* a digest of the rows of the last claim, if it got none of them */
+    uint64_t empty_claim; /* a digest of the rows of the last claim, if it got none of them */
 } db_client;
 
-/* bridge.c */
+/* db_client.c */
 /* Tells the ledger all that this turn has gathered. */
-bool db_client_tell_ledger(db_client *self, error *problem);
+bool db_client_report(db_client *self, error *problem);
 /* The index of a gateway in the settings; MOST_GATEWAYS if there is none of that name. */
 uint32_t db_client_gateway(const db_client *self, span name);
 
-/* member.c */
+/* membership.c */
 /* Connects, and learns whether the database has lost anything of this ledger's. */
 bool member_greet(db_client *self, error *problem);
 /* Becomes a member if it may. */
@@ -78,8 +82,8 @@ void member_add_clock(sql_call *call);
 PGresult *member_change(db_client *self, sql_call *call, error *problem);
 
 /* reservations.c */
-/* Tells the table of the poll's ids, which are in use. After the last, `ids` is IDS_AWAITED. */
-bool reservations_tell(db_client *self, error *problem);
+/* Reports the poll's ids, which are in use. After the last, `ids` is IDS_AWAITED. */
+bool reservations_report(db_client *self, error *problem);
 /* Asks for the poll's ids, unless it has just been told to wait. */
 bool reservations_ask(db_client *self, error *problem);
 
@@ -95,4 +99,4 @@ bool claims_are_wanted(const db_client *self);
 /* Each fills `claimed`: with new rows, or with those of the last claim. */
 bool claims_make(db_client *self, error *problem);
 bool claims_read_in_hand(db_client *self, error *problem);
-void batch_empty(row_batch *batch);
+void row_batch_clear(row_batch *batch);

@@ -92,29 +92,29 @@ static void add_element(sql_array *array, Oid type, const void *bytes, int32_t l
         buffer_add(&array->bytes, bytes, (size_t)length);
 }
 
-void array_add_integer(sql_array *array, int64_t value)
+void sql_array_add_integer(sql_array *array, int64_t value)
 {
     add_element(array, BIGINT_TYPE, &(uint64_t){ htobe64((uint64_t)value) }, sizeof value);
 }
 
-void array_add_bool(sql_array *array, bool value)
+void sql_array_add_bool(sql_array *array, bool value)
 {
     add_element(array, BOOL_TYPE, &(uint8_t){ value }, 1);
 }
 
-void array_add_text(sql_array *array, span text)
+void sql_array_add_text(sql_array *array, span text)
 {
     add_element(array, TEXT_TYPE, text.bytes, text.length > 0 ? (int32_t)text.length : -1);
 }
 
-void array_add_printable(sql_array *array, span text)
+void sql_array_add_printable(sql_array *array, span text)
 {
     buffer printable = { 0 };
     if (!text_is_printable(text)) {
         buffer_add_printable(&printable, text);
         text = buffer_span(&printable);
     }
-    array_add_text(array, text);
+    sql_array_add_text(array, text);
     buffer_free(&printable);
 }
 

@@ -24,12 +24,12 @@ typedef struct {
     Oid type;
 } sql_array;
 
-void array_add_integer(sql_array *array, int64_t value);
-void array_add_bool(sql_array *array, bool value);
+void sql_array_add_integer(sql_array *array, int64_t value);
+void sql_array_add_bool(sql_array *array, bool value);
 /* Empty text is NULL. It must be UTF-8. */
-void array_add_text(sql_array *array, span text);
+void sql_array_add_text(sql_array *array, span text);
 /* The same for outside text, which is made printable. */
-void array_add_printable(sql_array *array, span text);
+void sql_array_add_printable(sql_array *array, span text);
 
 enum { SQL_MOST_ARGUMENTS = 16 };
 

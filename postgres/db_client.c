@@ -1,19 +1,22 @@
+#include "postgres/db_client.h"
+
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
-#include "base/json.h"
 #include "base/log.h"
+#include "ops/postgres_rows.h"
 #include "postgres/client_state.h"
 #include "shm/shared_memory.h"
 
-static const backoff rejoin_pace = { { 50 }, { 2000 } };
+static const backoff rejoin_backoff = { { 50 }, { 2000 } };
 
-/* Where it only reserves ids, an obstacle is a trouble once it has lasted. */
+/* Where it only reserves ids, an obstacle counts as a failure once it has lasted. */
 enum {
-    OBSTACLE_PATIENCE_US = 3000000,
-    SERVICE_PATIENCE_US = 10000000,
+    OBSTACLE_TIMEOUT_US = 3000000,
+    SERVICE_TIMEOUT_US = 10000000,
     SHORT_PAUSE_MS = 100,
     LONG_PAUSE_MS = 1000
 };
@@ -26,23 +29,42 @@ uint32_t db_client_gateway(const db_client *self, span name)
     return MOST_GATEWAYS;
 }
 
+static bool perform(db_client *self, op_call *call, error *problem)
+{
+    if (self->ledger != NULL)
+        return client_perform(self->ledger, call, problem);
+    if (remote_exchange(self->supervisor, call, problem) != REMOTE_ANSWERED)
+        return false;
+    return call->status < 400 ||
+           FAIL(problem, ERROR_UNAVAILABLE, "the ledger refuses: %s", buffer_text(&call->reply));
+}
+
+static void unpack(const record_schema *schema, span *reply, void *target)
+{
+    bool is_sound = record_unpack(schema, reply, target);
+    INVARIANT(is_sound, "the supervisor is this same program");
+}
+
 static bool poll_ledger(db_client *self, error *problem)
 {
     op_call *call = &self->poll_call;
     claims_set_windows(self);
     buffer_cut(&call->body, 0);
-    const rows_inquiry asked = { self->windows, self->ids, self->told };
-    buffer_add(&call->body, &asked, sizeof asked);
-    if (!self->perform(self->caller, call, problem))
+    record_pack(&poll_request_schema, &(poll_request){ self->ids, self->reported }, &call->body);
+    for (uint32_t i = 0; i < self->config->gateway_count; i++)
+        record_pack(&gateway_room_schema, &(gateway_room){ self->windows[i] }, &call->body);
+    if (!perform(self, call, problem))
         return false;
-    INVARIANT(call->reply.length >= sizeof self->ledger_poll,
-              "the supervisor is this same program");
-    memcpy(&self->ledger_poll, call->reply.bytes, sizeof self->ledger_poll);
-    self->id_requests = (span){ call->reply.bytes + sizeof self->ledger_poll,
-                                self->ledger_poll.ids * sizeof(id_request) };
-    size_t before = sizeof self->ledger_poll + self->id_requests.length;
-    self->updates = (span){ call->reply.bytes + before, call->reply.length - before };
-    self->ours = self->ledger_poll.ours;
+    span rest = buffer_span(&call->reply);
+    unpack(&poll_reply_schema, &rest, &self->polled);
+    self->id_requests = record_take_many(&rest, self->polled.ids);
+    for (uint32_t i = 0; i < self->config->gateway_count; i++) {
+        gateway_room room;
+        unpack(&gateway_room_schema, &rest, &room);
+        self->room[i] = room.jobs;
+    }
+    self->updates = rest;
+    self->ours = self->polled.ours;
     return true;
 }
 
@@ -53,54 +75,49 @@ static void forget_turn(db_client *self)
     self->checks_anew = false;
     buffer_cut(&self->rulings, 0);
     buffer_cut(&self->receipts, 0);
-    batch_empty(&self->claimed);
+    row_batch_clear(&self->claimed);
 }
 
-static void take_reply(db_client *self, const json_t *reply)
+static void take_reply(db_client *self, span rest)
 {
-    const json_t *refused = json_object_get(reply, "refused");
-    for (size_t i = 0; i < json_array_size(refused); i++) {
-        const json_t *each = json_array_get(refused, i);
-        size_t index = (size_t)json_integer_value(json_object_get(each, "index"));
-        int64_t number = 0;
-        INVARIANT(index < self->claimed.numbers.length / sizeof number, "a refusal is of a row");
-        memcpy(&number, self->claimed.numbers.bytes + index * sizeof number, sizeof number);
-        outcomes_note_refusal(self, number, json_span(json_object_get(each, "cause")),
-                              json_is_true(json_object_get(each, "in_doubt")));
+    turn_reply reply;
+    unpack(&turn_reply_schema, &rest, &reply);
+    for (row_refusal refusal; rest.length > 0;) {
+        unpack(&row_refusal_schema, &rest, &refusal);
+        INVARIANT(refusal.index < self->claimed.count, "a refusal is of a row");
+        outcomes_note_refusal(self, self->claimed.numbers[refusal.index], refusal.cause,
+                              refusal.in_doubt);
     }
-    if (self->claimed.numbers.length > 0)
-        self->may_hold_rows = !json_is_null(json_object_get(reply, "unstored"));
+    if (self->claimed.count > 0)
+        self->may_hold_rows = !reply.is_stored;
+    self->polled.ours = self->ours;
 }
 
-bool db_client_tell_ledger(db_client *self, error *problem)
+bool db_client_report(db_client *self, error *problem)
 {
-    const rows_order order = {
-        .epoch = self->ledger_poll.ours.epoch,
-        .next = self->ours,
+    const turn_report report = {
+        .epoch = self->polled.ours.epoch,
+        .ours = self->ours,
         .until_us = self->until_us,
         .doubt = self->doubt,
         .checks_anew = self->checks_anew,
-        .rulings = (uint32_t)(self->rulings.length / sizeof(id_ruling)),
-        .receipts = (uint32_t)(self->receipts.length / sizeof(row_receipt)),
-        .takeovers = (uint32_t)(self->claimed.takeovers.length / sizeof(inherited_row)),
+        .has_unreadable_row = self->claimed.has_unreadable_row,
+        .rulings = (uint32_t)request_count(buffer_span(&self->rulings)),
+        .receipts = (uint32_t)request_count(buffer_span(&self->receipts)),
+        .takeovers = (uint32_t)request_count(buffer_span(&self->claimed.takeovers)),
     };
     op_call call = { .operation = &op_rows_take };
-    buffer_add(&call.body, &order, sizeof order);
+    record_pack(&turn_report_schema, &report, &call.body);
     buffer_add_span(&call.body, buffer_span(&self->rulings));
     buffer_add_span(&call.body, buffer_span(&self->receipts));
     buffer_add_span(&call.body, buffer_span(&self->claimed.takeovers));
-    buffer_add_span(&call.body, buffer_span(&self->claimed.packed));
-    json_t *reply = self->perform(self->caller, &call, problem)
-                        ? json_read(buffer_span(&call.reply), problem)
-                        : NULL;
-    if (reply != NULL) {
-        take_reply(self, reply);
-        self->ledger_poll.ours = self->ours;
-    }
-    json_decref(reply);
+    buffer_add_span(&call.body, buffer_span(&self->claimed.requests));
+    bool done = perform(self, &call, problem);
+    if (done)
+        take_reply(self, buffer_span(&call.reply));
     op_release(&call);
     forget_turn(self);
-    return reply != NULL;
+    return done;
 }
 
 /* The last claim comes before all else: a refusal of one of its rows may free an id. */
@@ -118,9 +135,9 @@ static bool get_ready(db_client *self, error *problem)
     if (self->link.connection == NULL)
         return member_greet(self, problem);
     if (self->ids != IDS_AWAITED)
-        return reservations_tell(self, problem);
+        return reservations_report(self, problem);
     self->ours.failure[0] = '\0';
-    self->is_ready = !self->ledger_poll.takes_rows || join(self, problem);
+    self->is_ready = !self->polled.takes_rows || join(self, problem);
     self->checks_anew = true;
     return self->is_ready;
 }
@@ -129,11 +146,10 @@ static bool only_reserve(db_client *self, error *problem)
 {
     if (!reservations_ask(self, problem))
         return false;
-    if (self->held_up_from_us == 0 ||
-        clock_boot_us() < self->held_up_from_us + OBSTACLE_PATIENCE_US)
+    if (self->held_up_from_us == 0 || clock_boot_us() < self->held_up_from_us + OBSTACLE_TIMEOUT_US)
         return true;
     self->held_up_from_us = 0;
-    *problem = self->hindrance;
+    *problem = self->obstacle;
     return false;
 }
 
@@ -150,21 +166,20 @@ static bool work(db_client *self, error *problem)
     if (!reservations_ask(self, problem) ||
         (claims_are_wanted(self) && !claims_make(self, problem)))
         return false;
-    /* The ledger must hear of a recovery's end no later than of the first job that is not in doubt.
-     */
-    bool has_jobs = self->claimed.numbers.length > 0 ||
-                    self->ours.holder_serial != self->ledger_poll.ours.holder_serial;
+    /* The ledger must hear of a recovery's end no later than of the first job not in doubt. */
+    bool has_jobs =
+        self->claimed.count > 0 || self->ours.holder_serial != self->polled.ours.holder_serial;
     return !self->is_recovering || !has_jobs || member_renew(self, problem);
 }
 
 static bool is_done(const db_client *self)
 {
-    return self->ledger_poll.draining && !self->ledger_poll.has_leases &&
-           self->updates.length == 0 && self->refused[0].count == 0;
+    return self->polled.draining && !self->polled.has_leases && self->updates.length == 0 &&
+           self->refused[0].count == 0;
 }
 
 /* Until the ledger commits, rows are inserted or it is time to renew. */
-static bool rest(db_client *self, int wake_fd, error *problem)
+static bool await_work(db_client *self, int wake_fd, error *problem)
 {
     bool notified = false;
     while (database_listen(&self->link, &notified, problem)) {
@@ -173,7 +188,7 @@ static bool rest(db_client *self, int wake_fd, error *problem)
         struct pollfd sources[] = { { wake_fd, POLLIN, 0 },
                                     { PQsocket(self->link.connection), POLLIN, 0 } };
         int64_t left_ms = (self->renew_at_us - clock_boot_us() + 999) / 1000;
-        if (!self->ledger_poll.takes_rows)
+        if (!self->polled.takes_rows)
             left_ms = LONG_PAUSE_MS;
         if (self->held_up_from_us != 0 && left_ms > SHORT_PAUSE_MS)
             left_ms = SHORT_PAUSE_MS;
@@ -184,9 +199,9 @@ static bool rest(db_client *self, int wake_fd, error *problem)
     return false;
 }
 
-static bool has_news(const db_client *self)
+static bool has_changes(const db_client *self)
 {
-    const membership *known = &self->ledger_poll.ours;
+    const membership *known = &self->polled.ours;
     return self->checks_anew || self->ours.serial != known->serial ||
            self->ours.holder_serial != known->holder_serial ||
            self->ours.reserved.value != known->reserved.value ||
@@ -197,13 +212,19 @@ static bool has_news(const db_client *self)
 static bool take_turn(db_client *self, int wake_fd, error *problem)
 {
     bool was_ready = self->is_ready;
-    if (!(!was_ready                     ? get_ready
-          : self->ledger_poll.takes_rows ? work
-                                         : only_reserve)(self, problem))
+    if (!(!was_ready ? get_ready : self->polled.takes_rows ? work : only_reserve)(self, problem))
         return false;
     /* The next turn follows at once, since the poll is now out of date. */
-    return has_news(self) ? db_client_tell_ledger(self, problem)
-                          : !was_ready || rest(self, wake_fd, problem);
+    return has_changes(self) ? db_client_report(self, problem)
+                             : !was_ready || await_work(self, wake_fd, problem);
+}
+
+static void clear_refusals(db_client *self)
+{
+    for (size_t i = 0; i < COUNT_OF(self->refused); i++) {
+        buffer_free(&self->refused[i].bytes);
+        self->refused[i].count = 0;
+    }
 }
 
 static void give_up_connection(db_client *self, const error *problem)
@@ -211,24 +232,14 @@ static void give_up_connection(db_client *self, const error *problem)
     database_close(&self->link);
     self->is_ready = false;
     forget_turn(self);
-    for (size_t i = 0; i < COUNT_OF(self->refused); i++) {
-        buffer_free(&self->refused[i].bytes);
-        self->refused[i].count = 0;
-    }
-    self->ours = self->ledger_poll.ours;
+    clear_refusals(self);
+    self->ours = self->polled.ours;
     snprintf(self->ours.failure, sizeof self->ours.failure, "%.*s",
              (int)sizeof self->ours.failure - 1, problem->text);
-    if (strcmp(self->ours.failure, self->ledger_poll.ours.failure) == 0)
+    if (strcmp(self->ours.failure, self->polled.ours.failure) == 0)
         return;
     log_about(LEVEL_WARNING, ABOUT(.reason = problem->text), "cannot work with PostgreSQL");
-    (void)db_client_tell_ledger(self, &(error){ 0 });
-}
-
-static db_client db_client_new(const settings *config, ledger_caller *perform, void *caller)
-{
-    return (db_client){
-        .config = config, .perform = perform, .caller = caller, .poll_call.operation = &op_rows_poll
-    };
+    (void)db_client_report(self, &(error){ 0 });
 }
 
 static void release(db_client *self)
@@ -237,41 +248,66 @@ static void release(db_client *self)
     op_release(&self->poll_call);
     buffer_free(&self->rulings);
     buffer_free(&self->receipts);
-    buffer_free(&self->claimed.numbers);
-    buffer_free(&self->claimed.takeovers);
-    buffer_free(&self->claimed.packed);
+    row_batch_clear(&self->claimed);
+    clear_refusals(self);
 }
 
-void db_client_run(const settings *config, int wake_fd, ledger_caller *perform, void *caller)
+static void run(db_client *self, int wake_fd)
 {
-    db_client self = db_client_new(config, perform, caller);
     for (uint32_t failures = 0;;) {
         error problem;
         wake_fd_drain(wake_fd);
-        bool surveyed = poll_ledger(&self, &problem);
-        if (surveyed && is_done(&self))
-            break;
-        bool was_ready = self.is_ready;
-        if (surveyed && take_turn(&self, wake_fd, &problem)) {
+        bool is_polled = poll_ledger(self, &problem);
+        if (is_polled && is_done(self))
+            return;
+        bool was_ready = self->is_ready;
+        if (is_polled && take_turn(self, wake_fd, &problem)) {
             failures = was_ready ? 0 : failures;
             continue;
         }
-        give_up_connection(&self, &problem);
-        if (self.ledger_poll.draining && !was_ready)
-            break;
-        usleep((useconds_t)backoff_wait(rejoin_pace, ++failures, 0).ms * 1000);
+        give_up_connection(self, &problem);
+        if (self->polled.draining && !was_ready)
+            return;
+        usleep((useconds_t)backoff_wait(rejoin_backoff, ++failures, 0).ms * 1000);
     }
-    release(&self);
 }
 
-/* Leaves it to the supervisor's bridge, for as long as that gets on. */
+static void keep_waiting(void *unused)
+{
+    (void)unused;
+}
+
+int db_client_main(void)
+{
+    prctl(PR_SET_NAME, "bursar-db");
+    error problem;
+    size_t size = 0;
+    const settings *config = memory_map(WORKER_SETTINGS, &size, &problem);
+    if (config == NULL || size != sizeof *config) {
+        log_error("only a supervisor can start the database client: use serve");
+        return 1;
+    }
+    db_client self = { .config = config,
+                       .supervisor = remote_open(config->data_dir, keep_waiting, NULL, &problem),
+                       .poll_call.operation = &op_rows_poll };
+    if (self.supervisor == NULL) {
+        log_error("the database client cannot start: %s", problem.text);
+        return 1;
+    }
+    run(&self, WORKER_OWN_WAKE_FD);
+    release(&self);
+    remote_close(self.supervisor);
+    return 0;
+}
+
+/* Leaves it to the supervisor's database client, for as long as that makes progress. */
 static bool await_reservations(db_client *self, error *problem)
 {
-    job_number last = self->ledger_poll.last_job;
+    job_number last = self->polled.last_job;
     for (int64_t limit_us = 0; self->ours.reserved.value < last.value;) {
         job_number before = self->ours.reserved;
         if (limit_us == 0)
-            limit_us = clock_boot_us() + SERVICE_PATIENCE_US;
+            limit_us = clock_boot_us() + SERVICE_TIMEOUT_US;
         else if (clock_boot_us() >= limit_us)
             return FAIL(problem, ERROR_UNAVAILABLE, "%s",
                         self->ours.failure[0] != '\0' ? self->ours.failure
@@ -286,19 +322,18 @@ static bool await_reservations(db_client *self, error *problem)
 
 static bool make_reservations(db_client *self, error *problem)
 {
-    while (!self->is_ready || self->ours.reserved.value < self->ledger_poll.last_job.value)
+    while (!self->is_ready || self->ours.reserved.value < self->polled.last_job.value)
         if (!take_turn(self, -1, problem) || !poll_ledger(self, problem))
             return false;
     return true;
 }
 
-bool db_client_reserve_ids(const settings *config, ledger_caller *perform, void *caller,
-                           error *problem)
+bool db_client_reserve_ids(const settings *config, client *link, error *problem)
 {
-    db_client self = db_client_new(config, perform, caller);
-    bool done =
-        poll_ledger(&self, problem) &&
-        (self.ledger_poll.is_served ? await_reservations : make_reservations)(&self, problem);
+    db_client self = { .config = config, .ledger = link, .poll_call.operation = &op_rows_poll };
+    bool done = poll_ledger(&self, problem) &&
+                (self.polled.is_served ? await_reservations : make_reservations)(&self, problem);
     release(&self);
+    client_release(link);
     return done;
 }

@@ -3,17 +3,12 @@
  * it may be killed at any moment. */
 #pragma once
 
-#include "ops/ops.h"
+#include "client/client.h"
 
-/* Has the supervisor run an operation. True if it succeeded. */
-typedef bool ledger_caller(void *caller, op_call *call, error *problem);
+/* The child, which calls its supervisor as any command does. It runs until the service has drained,
+ * and returns the exit status. */
+int db_client_main(void);
 
-/* Runs until the service has drained. `bell` is rung after each of the ledger's commits. */
-void db_client_run(const settings *config, int wake_fd, ledger_caller *perform, void *caller);
-
-/* For a command: returns once the table has ruled on every id that awaits it. With no supervisor
- * it does the database client's work itself, and `perform` must keep the ledger from one call to
- * the next.
- */
-bool db_client_reserve_ids(const settings *config, ledger_caller *perform, void *caller,
-                           error *problem);
+/* For a command: returns once the table has ruled on every id that awaits it. With no supervisor it
+ * does the database client's work itself. It releases the ledger afterwards. */
+bool db_client_reserve_ids(const settings *config, client *link, error *problem);

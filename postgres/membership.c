@@ -52,7 +52,7 @@ static bool begin_epoch(db_client *self, uint64_t ledger_id, error *problem)
                                .holder = self->ours.holder,
                                .holder_serial = self->ours.holder_serial,
                                .reserved = self->ours.reserved };
-    return db_client_tell_ledger(self, problem);
+    return db_client_report(self, problem);
 }
 
 static bool add_place(const db_client *self, sql_call *call, buffer *boot, error *problem)
@@ -71,7 +71,7 @@ static bool add_place(const db_client *self, sql_call *call, buffer *boot, error
 }
 
 /* How long after its last renewal a send of this machine's can be under way. */
-static duration patience_of(const settings *config)
+static duration longest_send(const settings *config)
 {
     duration longest_call = { 0 };
     for (uint32_t i = 0; i < config->gateway_count; i++) {
@@ -93,7 +93,7 @@ static void add_rules(db_client *self, sql_call *call, buffer *keys)
     json_close(keys, '}');
     sql_add_text(call, buffer_text(keys));
     sql_add_integer(call, config->postgres.membership_timeout.ms);
-    sql_add_integer(call, patience_of(config).ms);
+    sql_add_integer(call, longest_send(config).ms);
 }
 
 static void add_introduction(const db_client *self, sql_call *call)
@@ -126,14 +126,14 @@ static PGresult *ask_to_join(db_client *self, error *problem)
 
 /* A ledger that was released stays barred from its old rows. One that only disagrees with the
  * database is as good as restored: it may have them back, in doubt. */
-static bool end_epoch(db_client *self, span ruling, error *problem)
+static bool end_epoch(db_client *self, span finding, error *problem)
 {
-    bool released = span_is(ruling, "released");
-    const char *cause = released                  ? "this machine was released"
-                        : span_is(ruling, "copy") ? "this ledger is a copy of the one that joined"
-                                                  : "the database has lost commits";
+    bool released = span_is(finding, "released");
+    const char *cause = released                   ? "this machine was released"
+                        : span_is(finding, "copy") ? "this ledger is a copy of the one that joined"
+                                                   : "the database has lost commits";
     /* The original may go on reserving ids. */
-    if (span_is(ruling, "copy")) {
+    if (span_is(finding, "copy")) {
         self->ours.holder = self->ours.holder_serial = 0;
         self->ours.reserved = (job_number){ 0 };
     }
@@ -148,7 +148,7 @@ static bool name_ledger(db_client *self, error *problem)
         return true;
     self->ours.holder = new_name();
     return self->ours.epoch.value == 0 ? begin_epoch(self, new_name(), problem)
-                                       : db_client_tell_ledger(self, problem);
+                                       : db_client_report(self, problem);
 }
 
 bool member_greet(db_client *self, error *problem)
@@ -161,15 +161,15 @@ bool member_greet(db_client *self, error *problem)
     add_introduction(self, &call);
     sql_add_integer(&call, (int64_t)self->ours.holder);
     sql_add_integer(&call, (int64_t)self->ours.holder_serial);
-    sql_add_integer(&call, (int64_t)self->ledger_poll.origin);
-    sql_add_integer(&call, self->ledger_poll.last_job.value > 0);
-    sql_add_integer(&call, patience_of(self->config).ms);
+    sql_add_integer(&call, (int64_t)self->polled.origin);
+    sql_add_integer(&call, self->polled.last_job.value > 0);
+    sql_add_integer(&call, longest_send(self->config).ms);
     sql_add_integer(&call, self->renew_at_us != 0);
     PGresult *result = database_call(&self->link, &call, problem);
     if (result == NULL)
         return false;
     self->ours.database = (uint64_t)result_integer(result, 0, DATABASE);
-    self->told = (job_number){ 0 };
+    self->reported = (job_number){ 0 };
     self->ids = IDS_AWAITED;
     if (result_is_true(result, 0, MUST_TELL))
         self->ids = result_is_true(result, 0, WITH_ROWS) ? IDS_IN_USE_OR_ROWS : IDS_IN_USE;
@@ -197,28 +197,30 @@ bool member_join(db_client *self, error *problem)
     return is_member;
 }
 
-static void take_news(db_client *self, const PGresult *result)
+static void take_renewal(db_client *self, const PGresult *result)
 {
+    enum { OBSTACLE, MACHINES, SILENT, SILENT_NAMES, IS_RECOVERING, HAS_UNCLAIMED };
     membership *ours = &self->ours;
-    const membership *before = &self->ledger_poll.ours;
-    snprintf(ours->failure, sizeof ours->failure, "%s", PQgetvalue(result, 0, 0));
-    self->checks_anew |= self->is_recovering && !result_is_true(result, 0, 4);
-    self->is_recovering = result_is_true(result, 0, 4);
+    const membership *before = &self->polled.ours;
+    snprintf(ours->failure, sizeof ours->failure, "%s", PQgetvalue(result, 0, OBSTACLE));
+    self->checks_anew |= self->is_recovering && !result_is_true(result, 0, IS_RECOVERING);
+    self->is_recovering = result_is_true(result, 0, IS_RECOVERING);
     self->is_obstructed = ours->failure[0] != '\0';
     if (!self->is_obstructed && self->held_up_from_us != 0)
         snprintf(ours->failure, sizeof ours->failure, "%.*s", (int)sizeof ours->failure - 1,
-                 self->hindrance.text);
+                 self->obstacle.text);
     else if (!self->is_obstructed && self->is_recovering)
         TEXT_COPY(ours->failure,
                   SPAN_LITERAL("the database may have lost commits, so rows are claimed in doubt "
                                "until `bursar postgres end-recovery`"));
-    ours->has_unclaimed_rows = result_is_true(result, 0, 5);
-    ours->machines = (uint32_t)result_integer(result, 0, 1);
-    ours->silent_machines = (uint32_t)result_integer(result, 0, 2);
-    snprintf(ours->silent_names, sizeof ours->silent_names, "%s", PQgetvalue(result, 0, 3));
+    ours->has_unclaimed_rows = result_is_true(result, 0, HAS_UNCLAIMED);
+    ours->machines = (uint32_t)result_integer(result, 0, MACHINES);
+    ours->silent_machines = (uint32_t)result_integer(result, 0, SILENT);
+    snprintf(ours->silent_names, sizeof ours->silent_names, "%s",
+             PQgetvalue(result, 0, SILENT_NAMES));
     if (ours->failure[0] != '\0' && strcmp(ours->failure, before->failure) != 0)
         log_about(LEVEL_WARNING, ABOUT(.reason = ours->failure),
-                  "there is trouble with PostgreSQL");
+                  "there is a problem with PostgreSQL");
     if (ours->silent_machines > 0 && strcmp(ours->silent_names, before->silent_names) != 0)
         log_about(LEVEL_WARNING, ABOUT(.subject = ours->silent_names),
                   "a machine is silent, and keeps its rows until it returns or is released");
@@ -231,11 +233,11 @@ bool member_renew(db_client *self, error *problem)
     int64_t timeout_us = self->config->postgres.membership_timeout.ms * 1000;
     sql_call call;
     member_begin_change(self, &call, "renew");
-    sql_add_integer(&call, (int64_t)self->ledger_poll.ours.serial);
+    sql_add_integer(&call, (int64_t)self->polled.ours.serial);
     PGresult *result = member_change(self, &call, problem);
     if (result == NULL)
         return false;
-    take_news(self, result);
+    take_renewal(self, result);
     PQclear(result);
     policies rules;
     settings_policies(self->config, &rules);

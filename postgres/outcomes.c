@@ -1,13 +1,14 @@
 /* Bringing rows up to date with their jobs. */
+#include <stdlib.h>
 #include <xxhash.h>
 
 #include "postgres/client_state.h"
 
 void outcomes_note_refusal(db_client *self, int64_t number, span cause, bool in_doubt)
 {
-    array_add_integer(&self->refused[0], number);
-    array_add_printable(&self->refused[1], cause);
-    array_add_bool(&self->refused[2], in_doubt);
+    sql_array_add_integer(&self->refused[0], number);
+    sql_array_add_printable(&self->refused[1], cause);
+    sql_array_add_bool(&self->refused[2], in_doubt);
 }
 
 static bool change(db_client *self, sql_call *call, error *problem)
@@ -31,11 +32,11 @@ enum { NEW_IDS, NEW_JOBS, NEW_DIGESTS, NEW_CHARGES, NEW_GATEWAYS, NEW_COLUMNS };
 
 static void add_refund(sql_array *columns, const row_update *update)
 {
-    array_add_text(&columns[NEW_IDS], update->id);
-    array_add_text(&columns[NEW_JOBS], update->request);
-    array_add_integer(&columns[NEW_DIGESTS], (int64_t)update->digest);
-    array_add_text(&columns[NEW_CHARGES], update->charge);
-    array_add_text(&columns[NEW_GATEWAYS], update->gateway);
+    sql_array_add_text(&columns[NEW_IDS], update->id);
+    sql_array_add_text(&columns[NEW_JOBS], update->request);
+    sql_array_add_integer(&columns[NEW_DIGESTS], (int64_t)update->digest);
+    sql_array_add_text(&columns[NEW_CHARGES], update->charge);
+    sql_array_add_text(&columns[NEW_GATEWAYS], update->gateway);
 }
 
 static bool insert_refunds(db_client *self, sql_array *columns, error *problem)
@@ -53,33 +54,31 @@ enum { IDS, STATES, GATEWAY_IDS, CODES, ATTEMPTS, UNDONES, SINCES, DIGESTS, COLU
 
 static void add_update(db_client *self, sql_array *columns, const row_update *update)
 {
-    array_add_text(&columns[IDS], update->id);
-    array_add_text(&columns[STATES], span_of(job_state_name(update->state)));
-    array_add_printable(&columns[GATEWAY_IDS], update->gateway_id);
-    array_add_printable(&columns[CODES], update->code);
-    array_add_integer(&columns[ATTEMPTS], update->attempt);
-    array_add_bool(&columns[UNDONES], update->undone);
-    array_add_integer(&columns[SINCES], update->known_since.unix_ms);
-    array_add_integer(&columns[DIGESTS], (int64_t)update->digest);
-    buffer_add(&self->receipts, &(row_receipt){ update->job, update->version, false },
-               sizeof(row_receipt));
+    sql_array_add_text(&columns[IDS], update->id);
+    sql_array_add_text(&columns[STATES], span_of(job_state_name(update->state)));
+    sql_array_add_printable(&columns[GATEWAY_IDS], update->gateway_id);
+    sql_array_add_printable(&columns[CODES], update->code);
+    sql_array_add_integer(&columns[ATTEMPTS], update->attempt);
+    sql_array_add_bool(&columns[UNDONES], update->undone);
+    sql_array_add_integer(&columns[SINCES], update->known_since.unix_ms);
+    sql_array_add_integer(&columns[DIGESTS], (int64_t)update->digest);
     uint32_t gateway = db_client_gateway(self, update->gateway);
     if (gateway < MOST_GATEWAYS)
         self->recent_outcomes[gateway]++;
 }
 
 /* A row that is locked, or must wait, gets no receipt, and so comes up again. */
-static bool write_updates(db_client *self, sql_array *columns, uint64_t digest, error *problem)
+static bool write_updates(db_client *self, sql_array *columns, row_receipt *receipts,
+                          uint64_t digest, error *problem)
 {
-    if (columns[IDS].count == 0)
+    uint32_t count = columns[IDS].count;
+    if (count == 0)
         return true;
     sql_call call;
     member_begin_change(self, &call, "write");
     sql_add_arrays(&call, columns, COLUMNS);
     PGresult *unwritten = member_change(self, &call, problem);
-    row_receipt *receipts = (row_receipt *)(void *)self->receipts.bytes;
-    size_t count = self->receipts.length / sizeof *receipts;
-    size_t locked = 0;
+    uint32_t locked = 0;
     for (int row = 0; unwritten != NULL && row < PQntuples(unwritten); row++) {
         uint64_t index = (uint64_t)result_integer(unwritten, row, 0) - 1;
         bool is_locked = result_is_true(unwritten, row, 1);
@@ -89,6 +88,9 @@ static bool write_updates(db_client *self, sql_array *columns, uint64_t digest, 
         else if (index < count)
             receipts[index].is_missing = true;
     }
+    for (uint32_t i = 0; unwritten != NULL && i < count; i++)
+        if (receipts[i].job.value != 0)
+            record_pack(&row_receipt_schema, &receipts[i], &self->receipts);
     self->locked_out = locked == count ? digest : 0;
     PQclear(unwritten);
     return unwritten != NULL;
@@ -103,6 +105,7 @@ bool outcomes_write(db_client *self, error *problem)
         return true;
     sql_array refunds[NEW_COLUMNS] = { 0 };
     sql_array columns[COLUMNS] = { 0 };
+    row_receipt *receipts = must_have(calloc(request_count(self->updates), sizeof *receipts));
     for (row_update update; record_unpack(&row_update_schema, &self->updates, &update);) {
         /* A claim that the ledger had no room for may hold an earlier refund of the same charge. */
         if (self->may_hold_rows &&
@@ -110,10 +113,12 @@ bool outcomes_write(db_client *self, error *problem)
             continue;
         if (update.request.length > 0)
             add_refund(refunds, &update);
+        receipts[columns[IDS].count] = (row_receipt){ update.job, update.version, false };
         add_update(self, columns, &update);
     }
-    bool written =
-        insert_refunds(self, refunds, problem) && write_updates(self, columns, digest, problem);
+    bool written = insert_refunds(self, refunds, problem) &&
+                   write_updates(self, columns, receipts, digest, problem);
+    free(receipts);
     for (size_t i = 0; i < COLUMNS; i++)
         buffer_free(&columns[i].bytes);
     return written;

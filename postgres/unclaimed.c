@@ -40,8 +40,8 @@ static bool visit_rows(scan *at, const PGresult *rows, error *problem)
     sql_array asked[2] = { 0 };
     for (int row = 0; row < PQntuples(rows); row++) {
         bool is_wanted = read_row(at, rows, row, &found);
-        array_add_integer(&asked[0], found.number);
-        array_add_text(&asked[1], span_of(is_wanted ? found.request.id.text : ""));
+        sql_array_add_integer(&asked[0], found.number);
+        sql_array_add_text(&asked[1], span_of(is_wanted ? found.request.id.text : ""));
     }
     sql_call call = { .function = "are_repeats" };
     sql_add_arrays(&call, asked, COUNT_OF(asked));
@@ -111,22 +111,22 @@ static bool cancel_some(database *link, const char *actor, row_cancellation *row
     enum { NUMBERS, IDS, GATEWAYS, DIGESTS, CHARGES, COLUMNS };
     sql_array columns[COLUMNS] = { 0 };
     for (const row_cancellation *each = rows; each < rows + count; each++) {
-        array_add_integer(&columns[NUMBERS], each->number);
-        array_add_text(&columns[IDS], span_of(each->id.text));
-        array_add_text(&columns[GATEWAYS], span_of(each->gateway.text));
-        array_add_integer(&columns[DIGESTS], (int64_t)each->digest);
-        array_add_text(&columns[CHARGES], span_of(each->charge.text));
+        sql_array_add_integer(&columns[NUMBERS], each->number);
+        sql_array_add_text(&columns[IDS], span_of(each->id.text));
+        sql_array_add_text(&columns[GATEWAYS], span_of(each->gateway.text));
+        sql_array_add_integer(&columns[DIGESTS], (int64_t)each->digest);
+        sql_array_add_text(&columns[CHARGES], span_of(each->charge.text));
     }
     sql_call call = { .function = "cancel" };
     sql_add_text(&call, actor);
     sql_add_arrays(&call, columns, COLUMNS);
-    PGresult *injected = database_call(link, &call, problem);
-    for (size_t i = 0; injected != NULL && i < count; i++) {
-        rows[i].fault = outcome_named(result_text(injected, (int)i, 0));
-        TEXT_COPY(rows[i].machine, result_text(injected, (int)i, 1));
+    PGresult *outcomes = database_call(link, &call, problem);
+    for (size_t i = 0; outcomes != NULL && i < count; i++) {
+        rows[i].outcome = outcome_named(result_text(outcomes, (int)i, 0));
+        TEXT_COPY(rows[i].machine, result_text(outcomes, (int)i, 1));
     }
-    PQclear(injected);
-    return injected != NULL;
+    PQclear(outcomes);
+    return outcomes != NULL;
 }
 
 bool unclaimed_cancel(const settings *config, span actor, row_cancellation *rows, size_t count,

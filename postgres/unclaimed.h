@@ -41,7 +41,7 @@ typedef struct {
     job_id charge;
     uint64_t digest;
     /* Out. */
-    row_outcome fault;
+    row_outcome outcome;
     char machine[65]; /* that has claimed it */
 } row_cancellation;
 

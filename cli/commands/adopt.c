@@ -1,7 +1,7 @@
 #include "base/output.h"
 #include "cli/commands/job_files.h"
 #include "cli/invoke.h"
-#include "postgres/client_main.h"
+#include "postgres/db_client.h"
 #include "reconcile/comparison.h"
 
 static bool store(invocation *given, const submission *input, error *problem)
@@ -13,7 +13,8 @@ static bool store(invocation *given, const submission *input, error *problem)
             return false;
     if (!job_files_store(given, input, &counts, problem))
         return false;
-    if (settings_have_postgres(given->config) && !db_client_reserve_for(given, problem))
+    if (settings_have_postgres(given->config) &&
+        !db_client_reserve_ids(given->config, given->ledger, problem))
         return FAIL(problem, ERROR_UNAVAILABLE,
                     "the payments are adopted here, but other machines could still pay their ids, "
                     "which PostgreSQL has not reserved: %s. Run this again",

@@ -45,9 +45,10 @@ CREATE OR REPLACE FUNCTION bursar_store(r bursar_jobs) RETURNS void LANGUAGE plp
 BEGIN
     UPDATE bursar_jobs
     SET (id, state, gateway_id, code, due_at, tenure, repeat, gateway, charge, order_key, digest,
-         claimed_at, clock_sure, keys, inherited, barred) =
+         claimed_at, clock_sure, keys, inherited, barred, takeover_facts) =
         (r.id, r.state, r.gateway_id, r.code, r.due_at, r.tenure, r.repeat, r.gateway, r.charge,
-         r.order_key, r.digest, r.claimed_at, r.clock_sure, r.keys, r.inherited, r.barred)
+         r.order_key, r.digest, r.claimed_at, r.clock_sure, r.keys, r.inherited, r.barred,
+         r.takeover_facts)
     WHERE number = r.number;
 END $$;
 
@@ -65,8 +66,8 @@ $$;
 
 -- The last refund that may have been paid, and that its charge's machine has yet to take. While
 -- there is one, that machine does not know what is left to refund.
-CREATE OR REPLACE FUNCTION bursar_straggler(charge_id text, other_than bigint) RETURNS bigint
-LANGUAGE plpgsql STABLE AS $$
+CREATE OR REPLACE FUNCTION bursar_refund_in_transit(charge_id text, other_than bigint)
+RETURNS bigint LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN (SELECT max(r.number + 0) -- not by way of the primary key
             FROM bursar_jobs c JOIN bursar_jobs r ON r.charge = c.id
@@ -74,134 +75,204 @@ BEGIN
               AND r.number <> other_than AND (r.due_at IS NOT NULL OR r.tenure = 0));
 END $$;
 
--- Whether a row must not be sent unasked, even once the gateway says that it was not paid.
-CREATE OR REPLACE FUNCTION bursar_needs_a_person(here bursar_database, r bursar_jobs,
-    straggler bigint)
-RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+-- What is true of a row as it changes hands, and could not be found out afterwards. The row keeps
+-- these until its new owner writes it. That machine decides from them whether it may be sent.
+CREATE OR REPLACE FUNCTION bursar_takeover_facts(db bursar_database, r bursar_jobs,
+    refund_in_transit bigint)
+RETURNS text[] LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    facts text[] := ARRAY[
+        CASE WHEN db.is_lossy AND r.number <= db.survivors THEN 'predates_loss' END,
+        CASE WHEN db.doubt_since IS NOT NULL THEN 'in_recovery' END,
+        CASE WHEN r.state = 'new' THEN 'claim_unknown' END];
 BEGIN
-    -- It may have been called failed or cancelled, and its debt billed again.
-    IF here.is_lossy AND r.inherited AND r.number <= here.survivors THEN
-        RETURN true;
-    -- Other refunds of its charge may be among what was lost.
-    ELSIF r.charge IS NOT NULL AND
-          (here.doubt_since IS NOT NULL OR (r.inherited AND r.state = 'new')) THEN
-        RETURN true;
-    ELSIF straggler IS NULL THEN
-        RETURN false;
+    IF refund_in_transit IS NOT NULL AND EXISTS (
+        SELECT FROM bursar_jobs WHERE charge = r.charge AND repeat = 0 AND inherited
+                                  AND (state IN ('new', 'review') OR takeover_facts <> '{}')) THEN
+        facts := array_append(facts, 'unsettled_refunds');
     END IF;
-    -- Refunds that one ledger took fit in their charge, unless one was paid after it had failed.
-    RETURN EXISTS (SELECT FROM bursar_jobs WHERE charge = r.charge AND repeat = 0 AND inherited
-                                             AND state IN ('new', 'review'));
+    RETURN array_remove(facts, NULL);
 END $$;
 
--- Decides one row. `asked` has what the machine read in its job, with run_at as due_at. Returns the
--- rows that this gives the machine.
-CREATE OR REPLACE FUNCTION bursar_place(here bursar_database, me bursar_machines, asked bursar_jobs,
-    has_room boolean)
+-- Gives a row that is read for the first time its id. A repeat takes the first row's outcome, and
+-- is no longer due. `refusal` is why the row is invalid, if it is.
+CREATE OR REPLACE FUNCTION bursar_identify(INOUT r bursar_jobs, asked bursar_jobs, OUT refusal text)
+LANGUAGE plpgsql AS $$
+DECLARE
+    first bursar_jobs;
+BEGIN
+    refusal := asked.code;
+    SELECT * INTO first FROM bursar_jobs WHERE id = asked.id AND repeat = 0;
+    r.id := asked.id;
+    r.digest := asked.digest;
+    r.charge := asked.charge;
+    r.gateway := asked.gateway;
+    IF first.digest <> r.digest OR nullif(first.gateway, '') <> nullif(r.gateway, '') THEN
+        refusal := format('job "%s" exists already with other content, in row %s', r.id,
+                          first.number);
+    ELSIF FOUND THEN
+        r.state := first.state;
+        r.gateway_id := first.gateway_id;
+        r.code := first.code;
+        r.repeat := r.number;
+        r.due_at := NULL;
+        r.charge := NULL;
+        RETURN;
+    END IF;
+    -- No machine can have taken it, whatever a recovery presumes.
+    IF refusal IS NOT NULL THEN
+        r.inherited := NULL;
+    END IF;
+END $$;
+
+-- When a row that waits for another is looked at again: less often as it gets older.
+CREATE OR REPLACE FUNCTION bursar_next_look(r bursar_jobs) RETURNS timestamptz
+LANGUAGE sql STABLE AS $$
+    SELECT now() + interval '1s' + least((now() - r.inserted_at) / 10, interval '30s')
+$$;
+
+-- A refund goes where its charge is. It is refused, or has an `owner` (the epoch that must have
+-- it), or must `wait`. `awaits_later_row` is whether it could be waiting for one inserted after it.
+CREATE OR REPLACE FUNCTION bursar_route_refund(INOUT r bursar_jobs, me bursar_machines,
+    has_room boolean,
+    OUT refusal text, OUT owner bigint, OUT wait timestamptz, OUT charge_is_released boolean,
+    OUT refund_in_transit bigint, OUT awaits_later_row boolean)
+LANGUAGE plpgsql AS $$
+DECLARE
+    c bursar_jobs;
+BEGIN
+    SELECT * INTO c FROM bursar_jobs WHERE id = r.charge AND repeat = 0;
+    charge_is_released := EXISTS (SELECT FROM bursar_machines
+                                  WHERE tenure = c.tenure AND released_at IS NOT NULL);
+    r.gateway := coalesce(c.gateway, '');
+    refund_in_transit := CASE WHEN c.due_at IS NULL AND c.number IS NOT NULL
+                              THEN bursar_refund_in_transit(c.id, r.number) END;
+    awaits_later_row := (c.number < r.number AND (r.inherited OR refund_in_transit IS NULL OR
+                                                  refund_in_transit < r.number)) IS NOT TRUE;
+    IF c.charge IS NOT NULL OR r.charge = r.id THEN
+        refusal := format('job "%s" is not a charge', r.charge);
+    ELSIF c.number IS NULL THEN
+        r.code := 'awaiting_charge';
+        wait := now() + interval '10min'; -- the claim that reads its charge wakes it
+    ELSIF c.due_at IS NOT NULL THEN
+        wait := greatest(c.due_at, bursar_next_look(r));
+    ELSIF c.tenure = 0 THEN
+        refusal := format('no machine can take its charge "%s"', r.charge);
+    ELSIF NOT charge_is_released THEN
+        owner := c.tenure;
+    ELSIF c.state <> 'succeeded' THEN
+        refusal := format('charge "%s" is %s: there is nothing to refund', r.charge, c.state);
+    ELSIF EXISTS (SELECT FROM bursar_jobs WHERE charge = c.id AND due_at IS NOT NULL
+                  AND me.ledger = ANY (barred)) THEN
+        r.code := coalesce(r.code, 'awaiting_another_machine');
+        wait := bursar_next_look(r);
+    ELSIF NOT has_room OR NOT me.keys ? r.gateway THEN
+        wait := now();
+    ELSE
+        owner := me.tenure;
+    END IF;
+    IF refund_in_transit IS NOT NULL AND r.inherited IS NOT TRUE THEN
+        r.code := coalesce(r.code, 'awaiting_refund');
+        wait := greatest(wait, bursar_next_look(r));
+    END IF;
+END $$;
+
+-- Why no machine could send a row that is no refund; NULL if one could.
+CREATE OR REPLACE FUNCTION bursar_gateway_refusal(r bursar_jobs) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF r.gateway = '' THEN
+        RETURN 'it names no gateway, and several are configured';
+    ELSIF r.inherited IS NOT TRUE AND NOT EXISTS (
+        SELECT FROM bursar_machines WHERE keys ? r.gateway AND released_at IS NULL) THEN
+        RETURN format('no gateway named "%s" is configured', r.gateway);
+    END IF;
+    RETURN NULL;
+END $$;
+
+-- Rows with one order key go to one epoch, in order. `meant_for` is the epoch of the row that this
+-- one waits behind, or 0.
+CREATE OR REPLACE FUNCTION bursar_route_in_order(r bursar_jobs, INOUT owner bigint,
+    OUT wait timestamptz, OUT meant_for bigint)
+LANGUAGE plpgsql AS $$
+DECLARE
+    ahead bursar_jobs;
+    line bigint := (SELECT tenure FROM bursar_lines WHERE order_key = r.order_key);
+BEGIN
+    -- The last before it that no ledger has, put so that only the lines' index can answer.
+    SELECT * INTO ahead FROM bursar_jobs
+    WHERE order_key >= r.order_key
+      AND (order_key, due_at IS NULL, number) < (r.order_key, false, r.number)
+    ORDER BY order_key DESC, due_at IS NULL DESC, number DESC LIMIT 1;
+    meant_for := coalesce(ahead.tenure, 0);
+    IF ahead.number IS NOT NULL THEN
+        wait := greatest(ahead.due_at,
+                         CASE WHEN r.due_at > '-infinity' THEN bursar_next_look(r) END);
+    ELSIF (owner <> line) IS TRUE AND EXISTS (
+        SELECT FROM bursar_jobs WHERE order_key = r.order_key AND tenure = line AND repeat = 0
+          AND state NOT IN ('succeeded', 'failed', 'cancelled', 'compensating', 'compensated')
+          AND due_at IS NULL) THEN
+        -- The line moves to the charge's machine once it is empty where it is.
+        wait := bursar_next_look(r);
+    END IF;
+    owner := coalesce(owner, line);
+END $$;
+
+-- Gives the machine a row, with its order key and the rows of `family`.
+CREATE OR REPLACE FUNCTION bursar_give(me bursar_machines, r bursar_jobs, asked bursar_jobs,
+    family bigint[])
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    r.tenure := me.tenure;
+    r.due_at := NULL;
+    r.state := CASE r.state WHEN 'new' THEN 'pending' ELSE r.state END;
+    r.keys := coalesce(r.keys, (me.keys -> r.gateway)::bigint);
+    IF r.claimed_at IS NULL THEN
+        r.claimed_at := asked.claimed_at;
+        r.clock_sure := asked.clock_sure;
+    END IF;
+    IF r.order_key IS NOT NULL AND NOT EXISTS (
+        SELECT FROM bursar_lines WHERE order_key = r.order_key AND tenure = me.tenure) THEN
+        INSERT INTO bursar_lines VALUES (r.order_key, me.tenure)
+        ON CONFLICT (order_key) DO UPDATE SET tenure = me.tenure;
+    END IF;
+    IF family <> '{}' THEN
+        UPDATE bursar_jobs SET tenure = me.tenure, inherited = true WHERE number = ANY (family);
+    END IF;
+    PERFORM bursar_store(r);
+END $$;
+
+-- Decides who has a row that is locked and has its id, or how long it waits. Returns the rows that
+-- this gives the machine.
+CREATE OR REPLACE FUNCTION bursar_route(db bursar_database, me bursar_machines, r bursar_jobs,
+    asked bursar_jobs, reserved bursar_reservations, has_room boolean)
 RETURNS bigint[] LANGUAGE plpgsql AS $$
 DECLARE
-    r bursar_jobs;
-    first bursar_jobs;
-    c bursar_jobs;
-    ahead bursar_jobs;
-    is_left boolean; -- whether its charge's machine was released
-    owner bigint;    -- the tenure that must have it, if any
-    line bigint;
+    refusal text;
+    owner bigint; -- the epoch that must have it, if any
     wait timestamptz;
-    soon timestamptz;
+    with_family boolean := r.inherited;
     family bigint[] := '{}';
-    straggler bigint;
-    reserved bursar_reservations;
-    holding bigint;  -- the tenure of the ledger that has reserved its id, if that is a member
+    refund_in_transit bigint;
+    awaits_later_row boolean := false;
+    holding bigint; -- the epoch of the ledger that has reserved its id, if that is a member
+    refund record;
+    in_order record;
 BEGIN
-    SELECT * INTO r FROM bursar_jobs
-    WHERE number = asked.number AND due_at <= now() AND tenure IN (0, me.tenure)
-      AND (me.ledger = ANY (barred)) IS NOT TRUE FOR NO KEY UPDATE SKIP LOCKED;
-    IF NOT FOUND THEN
-        RETURN NULL;
+    IF r.charge IS NULL THEN
+        refusal := coalesce(asked.code, bursar_gateway_refusal(r));
+    ELSE
+        refund := bursar_route_refund(r, me, has_room);
+        r := refund.r;
+        refusal := coalesce(refund.refusal, asked.code);
+        owner := refund.owner;
+        wait := refund.wait;
+        with_family := refund.charge_is_released;
+        refund_in_transit := refund.refund_in_transit;
+        awaits_later_row := refund.awaits_later_row;
     END IF;
-    soon := now() + interval '1s' + least((now() - r.inserted_at) / 10, interval '30s');
-
-    IF r.id IS NULL THEN
-        SELECT * INTO first FROM bursar_jobs WHERE id = asked.id AND repeat = 0;
-        r.id := asked.id;
-        r.digest := asked.digest;
-        r.charge := asked.charge;
-        r.gateway := asked.gateway;
-        IF first.digest <> r.digest OR nullif(first.gateway, '') <> nullif(r.gateway, '') THEN
-            asked.code := format('job "%s" exists already with other content, in row %s', r.id,
-                                 first.number);
-        ELSIF FOUND THEN
-            r.state := first.state;
-            r.gateway_id := first.gateway_id;
-            r.code := first.code;
-            r.repeat := r.number;
-            r.due_at := NULL;
-            r.charge := NULL;
-            PERFORM bursar_store(r);
-            RETURN NULL;
-        END IF;
-        -- No machine can have taken it, whatever a recovery presumes.
-        IF asked.code IS NOT NULL THEN
-            r.inherited := NULL;
-        END IF;
-    END IF;
-    SELECT * INTO reserved FROM bursar_reservations WHERE id = r.id;
-    -- However late its run_at: the old primary may be running still, with machines of its own.
-    IF (here.doubt_since IS NOT NULL OR reserved.had_row) AND asked.code IS NULL AND
-       (r.claimed_at IS NULL OR (reserved.had_row AND reserved.created_at < r.claimed_at)) THEN
-        r.inherited := true;
-        r.clock_sure := false;
-        r.claimed_at := least(here.doubt_since, reserved.created_at);
-        PERFORM bursar_store(r);
-    END IF;
-    IF r.state IN ('new', 'unknown') THEN
-        r.code := NULL;
-    END IF;
-
-    IF r.charge IS NOT NULL THEN
-        SELECT * INTO c FROM bursar_jobs WHERE id = r.charge AND repeat = 0;
-        is_left := EXISTS (SELECT FROM bursar_machines
-                           WHERE tenure = c.tenure AND released_at IS NOT NULL);
-        r.gateway := coalesce(c.gateway, '');
-        straggler := CASE WHEN c.due_at IS NULL AND c.number IS NOT NULL
-                          THEN bursar_straggler(c.id, r.number) END;
-        IF c.charge IS NOT NULL OR r.charge = r.id THEN
-            asked.code := format('job "%s" is not a charge', r.charge);
-        ELSIF c.number IS NULL THEN
-            r.code := 'awaiting_charge';
-            wait := now() + interval '10min'; -- the claim that reads its charge wakes it
-        ELSIF c.due_at IS NOT NULL THEN
-            wait := greatest(c.due_at, soon);
-        ELSIF c.tenure = 0 THEN
-            asked.code := format('no machine can take its charge "%s"', r.charge);
-        ELSIF NOT is_left THEN
-            owner := c.tenure;
-        ELSIF c.state <> 'succeeded' THEN
-            asked.code := format('charge "%s" is %s: there is nothing to refund', r.charge,
-                                 c.state);
-        ELSIF EXISTS (SELECT FROM bursar_jobs WHERE charge = c.id AND due_at IS NOT NULL
-                      AND me.ledger = ANY (barred)) THEN
-            r.code := coalesce(r.code, 'awaiting_another_machine');
-            wait := soon;
-        ELSIF NOT has_room OR NOT me.keys ? r.gateway THEN
-            wait := now();
-        ELSE
-            owner := me.tenure;
-        END IF;
-        IF straggler IS NOT NULL AND r.inherited IS NOT TRUE THEN
-            r.code := coalesce(r.code, 'awaiting_refund');
-            wait := greatest(wait, soon);
-        END IF;
-    ELSIF r.inherited IS NOT TRUE AND r.gateway <> '' AND NOT EXISTS (
-        SELECT FROM bursar_machines WHERE keys ? r.gateway AND released_at IS NULL) THEN
-        asked.code := coalesce(asked.code,
-                               format('no gateway named "%s" is configured', r.gateway));
-    ELSIF r.gateway = '' THEN
-        asked.code := coalesce(asked.code, 'it names no gateway, and several are configured');
-    END IF;
-    IF asked.code IS NOT NULL THEN
-        PERFORM bursar_refuse(r, asked.code);
+    IF refusal IS NOT NULL THEN
+        PERFORM bursar_refuse(r, refusal);
         RETURN NULL;
     END IF;
 
@@ -212,42 +283,25 @@ BEGIN
         owner := coalesce(holding, owner);
         IF holding IS NULL AND NOT reserved.had_row THEN
             r.code := coalesce(r.code, 'awaiting_its_machine');
-            wait := greatest(wait, soon);
+            wait := greatest(wait, bursar_next_look(r));
         END IF;
     END IF;
-
-    r.tenure := 0;
-    -- Other refunds wait for one that is inherited, so it awaits its run_at in the ledger.
+    -- Other refunds wait for one that is taken over, so it awaits its run_at in the ledger.
     IF asked.due_at > now() AND (r.inherited AND r.charge IS NOT NULL) IS NOT TRUE THEN
         wait := greatest(wait, asked.due_at);
     END IF;
-    IF wait IS NULL AND (is_left OR (r.inherited AND r.charge IS NULL)) THEN
+    IF wait IS NULL AND with_family THEN
         family := bursar_lock_family(coalesce(r.charge, r.id));
-        wait := CASE WHEN family IS NULL THEN soon END;
+        wait := CASE WHEN family IS NULL THEN bursar_next_look(r) END;
     END IF;
+    r.tenure := 0;
     -- A refund that waits for a later row must not hold up the line that they may share.
-    r.order_key := CASE WHEN r.charge IS NULL OR wait IS NULL OR
-                             (c.number < r.number AND (r.inherited OR straggler IS NULL OR
-                                                       straggler < r.number))
-                        THEN asked.order_key END;
+    r.order_key := CASE WHEN wait IS NULL OR NOT awaits_later_row THEN asked.order_key END;
     IF r.order_key IS NOT NULL THEN
-        -- The last before it that no ledger has, put so that only the lines' index can answer.
-        SELECT * INTO ahead FROM bursar_jobs
-        WHERE order_key >= r.order_key
-          AND (order_key, due_at IS NULL, number) < (r.order_key, false, r.number)
-        ORDER BY order_key DESC, due_at IS NULL DESC, number DESC LIMIT 1;
-        SELECT tenure INTO line FROM bursar_lines WHERE order_key = r.order_key;
-        IF ahead.number IS NOT NULL THEN
-            r.tenure := ahead.tenure;
-            wait := greatest(wait, ahead.due_at, CASE WHEN r.due_at > '-infinity' THEN soon END);
-        ELSIF (owner <> line) IS TRUE AND EXISTS (
-            SELECT FROM bursar_jobs WHERE order_key = r.order_key AND tenure = line AND repeat = 0
-              AND state NOT IN ('succeeded', 'failed', 'cancelled', 'compensating', 'compensated')
-              AND due_at IS NULL) THEN
-            -- The line moves to the charge's machine once it is empty where it is.
-            wait := greatest(wait, soon);
-        END IF;
-        owner := coalesce(owner, line);
+        in_order := bursar_route_in_order(r, owner);
+        owner := in_order.owner;
+        wait := greatest(wait, in_order.wait);
+        r.tenure := in_order.meant_for;
     END IF;
 
     IF wait IS NOT NULL THEN
@@ -257,29 +311,54 @@ BEGIN
         r.due_at := now();
         NOTIFY bursar_jobs;
     ELSE
-        r.tenure := me.tenure;
-        r.due_at := NULL;
-        IF r.state IN ('new', 'unknown') AND bursar_needs_a_person(here, r, straggler) THEN
-            r.inherited := true;
-            r.state := 'review';
-            r.code := 'forgotten';
+        IF r.inherited AND r.state IN ('new', 'unknown') THEN
+            r.takeover_facts := r.takeover_facts || bursar_takeover_facts(db, r, refund_in_transit);
         END IF;
-        r.state := CASE r.state WHEN 'new' THEN 'pending' ELSE r.state END;
-        r.keys := coalesce(r.keys, (me.keys -> r.gateway)::bigint);
-        IF r.claimed_at IS NULL THEN
-            r.claimed_at := asked.claimed_at;
-            r.clock_sure := asked.clock_sure;
-        END IF;
-        IF r.order_key IS NOT NULL AND line IS DISTINCT FROM me.tenure THEN
-            INSERT INTO bursar_lines VALUES (r.order_key, me.tenure)
-            ON CONFLICT (order_key) DO UPDATE SET tenure = me.tenure;
-        END IF;
-        IF family <> '{}' THEN
-            UPDATE bursar_jobs SET tenure = me.tenure, inherited = true WHERE number = ANY (family);
-        END IF;
+        PERFORM bursar_give(me, r, asked, family);
+        RETURN family || r.number;
     END IF;
     PERFORM bursar_store(r);
-    RETURN CASE WHEN r.due_at IS NULL THEN family || r.number END;
+    RETURN NULL;
+END $$;
+
+-- Locks one row and places it. `asked` has what the machine read in its job, with run_at as due_at
+-- and any fault as code. Returns the rows that this gives the machine.
+CREATE OR REPLACE FUNCTION bursar_place(db bursar_database, me bursar_machines, asked bursar_jobs,
+    has_room boolean)
+RETURNS bigint[] LANGUAGE plpgsql AS $$
+DECLARE
+    r bursar_jobs;
+    identified record;
+    reserved bursar_reservations;
+BEGIN
+    SELECT * INTO r FROM bursar_jobs
+    WHERE number = asked.number AND due_at <= now() AND tenure IN (0, me.tenure)
+      AND (me.ledger = ANY (barred)) IS NOT TRUE FOR NO KEY UPDATE SKIP LOCKED;
+    IF NOT FOUND THEN
+        RETURN NULL;
+    ELSIF r.id IS NULL THEN
+        identified := bursar_identify(r, asked);
+        r := identified.r;
+        asked.code := identified.refusal;
+        IF r.due_at IS NULL THEN
+            PERFORM bursar_store(r);
+            RETURN NULL;
+        END IF;
+    END IF;
+    SELECT * INTO reserved FROM bursar_reservations WHERE id = r.id;
+    -- The database may have lost its claim. That holds however late its run_at: the old primary may
+    -- be running still, with machines of its own.
+    IF (db.doubt_since IS NOT NULL OR reserved.had_row) AND asked.code IS NULL AND
+       (r.claimed_at IS NULL OR (reserved.had_row AND reserved.created_at < r.claimed_at)) THEN
+        r.inherited := true;
+        r.clock_sure := false;
+        r.claimed_at := least(db.doubt_since, reserved.created_at);
+        PERFORM bursar_store(r);
+    END IF;
+    IF r.state IN ('new', 'unknown') THEN
+        r.code := NULL;
+    END IF;
+    RETURN bursar_route(db, me, r, asked, reserved, has_room);
 END $$;
 
 -- Returns how many rows the machine now has in hand, and whether they are just those that it asked
@@ -293,7 +372,7 @@ LANGUAGE plpgsql AS $$
 DECLARE
     me bursar_machines := bursar_advance(own, last);
     at timestamptz := to_timestamp(now_ms / 1000.0);
-    here bursar_database;
+    db bursar_database;
     done bigint[];
     hand bigint[];
     other record;
@@ -307,7 +386,7 @@ BEGIN
         as_asked := false;
         RETURN;
     END IF;
-    SELECT * INTO STRICT here FROM bursar_database;
+    SELECT * INTO STRICT db FROM bursar_database;
     WITH free AS MATERIALIZED (
         SELECT j.ctid AS place, c.id, c.gateway, c.digest,
                CASE WHEN c.run_at > now_ms THEN greatest(to_timestamp(c.run_at / 1000.0), now())
@@ -315,7 +394,7 @@ BEGIN
         FROM unnest(numbers, ids, gateways, digests, run_ats, has_rooms, plains)
                  AS c (number, id, gateway, digest, run_at, has_room, plain)
         JOIN bursar_jobs j USING (number)
-        WHERE c.plain AND here.doubt_since IS NULL AND j.claimed_at IS NULL AND j.tenure = 0
+        WHERE c.plain AND db.doubt_since IS NULL AND j.claimed_at IS NULL AND j.tenure = 0
           AND coalesce(j.due_at <= now(), false)
           AND (j.id IS NOT NULL OR
                NOT EXISTS (SELECT FROM bursar_jobs WHERE id = c.id AND repeat = 0 OFFSET 0))
@@ -353,7 +432,7 @@ BEGIN
             asked.order_key := other.order_key;
             asked.code := other.cause;
             asked.due_at := to_timestamp(other.run_at / 1000.0);
-            hand := hand || bursar_place(here, me, asked, other.has_room);
+            hand := hand || bursar_place(db, me, asked, other.has_room);
         END LOOP;
     END IF;
     UPDATE bursar_jobs SET due_at = now() WHERE number = ANY (ARRAY(
@@ -364,18 +443,22 @@ BEGIN
     taken := cardinality(hand);
 END $$;
 
--- A row `is_unsure` if the database may have lost what was done to its job, such as a retry.
+-- The rows of the machine's last claim. One with a `claimed_ms` is taken over: another ledger may
+-- have sent it. It `is_unsure` if the database may have lost what was done to it, such as a retry.
 CREATE OR REPLACE FUNCTION bursar_in_hand(own bigint)
 RETURNS TABLE (number bigint, job text, gateway text, claimed_ms bigint, clock_sure boolean,
     state text, code text, gateway_id text, attempt integer, undone boolean, keys bigint,
-    is_unsure boolean)
+    is_unsure boolean, predates_loss boolean, in_recovery boolean, claim_unknown boolean,
+    unsettled_refunds boolean)
 LANGUAGE sql STABLE AS $$
     SELECT j.number, j.job, j.gateway,
            CASE WHEN j.inherited THEN floor(extract(epoch FROM j.claimed_at) * 1000)::bigint END,
            j.clock_sure, j.state, j.code, j.gateway_id, j.attempt, j.undone, j.keys,
            j.inherited AND (SELECT doubt_since IS NOT NULL OR
                                    j.claimed_at <= lost_until + interval '1min'
-                            FROM bursar_database)
+                            FROM bursar_database),
+           'predates_loss' = ANY (j.takeover_facts), 'in_recovery' = ANY (j.takeover_facts),
+           'claim_unknown' = ANY (j.takeover_facts), 'unsettled_refunds' = ANY (j.takeover_facts)
     FROM unnest((SELECT in_hand FROM bursar_machines WHERE tenure = own)) AS hand (number)
     JOIN bursar_jobs j USING (number)
     WHERE j.tenure = own AND j.repeat = 0

@@ -23,21 +23,21 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE FUNCTION bursar_disagreement(ours jsonb) RETURNS text LANGUAGE sql STABLE AS $$
-    SELECT format('machine "%s" has another account, key_prefix or wording for gateway %s',
-                  m.name, theirs.key)
+    SELECT format('machine "%s" has another account, key_prefix or request settings for '
+                  'gateway %s', m.name, theirs.key)
     FROM bursar_machines m, jsonb_each(m.keys) theirs
     WHERE m.released_at IS NULL AND ours -> theirs.key <> theirs.value LIMIT 1
 $$;
 
 -- Why no ledger is given an id now, by a row or a reservation; NULL if they are.
-CREATE OR REPLACE FUNCTION bursar_standstill() RETURNS text LANGUAGE plpgsql STABLE AS $$
+CREATE OR REPLACE FUNCTION bursar_table_obstacle() RETURNS text LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    here bursar_database;
+    db bursar_database;
 BEGIN
-    SELECT * INTO STRICT here FROM bursar_database;
-    IF here.quiet_until > now() THEN
+    SELECT * INTO STRICT db FROM bursar_database;
+    IF db.quiet_until > now() THEN
         RETURN 'the database may have lost commits, so calls under way are waited out';
-    ELSIF here.checks_until IS NOT NULL THEN
+    ELSIF db.checks_until IS NOT NULL THEN
         RETURN 'the database has restarted, and waits for each machine to say that it lost nothing';
     END IF;
     RETURN (SELECT format('machine "%s" has yet to tell the table which ids it has paid: start it, '
@@ -45,13 +45,13 @@ BEGIN
             FROM (SELECT m.name FROM bursar_machines m LEFT JOIN bursar_holders h USING (holder)
                   WHERE m.released_at IS NULL AND h.has_told IS NOT TRUE UNION ALL
                   SELECT name FROM bursar_holders
-                  WHERE NOT has_told AND seen_at > now() - interval '15s') untold LIMIT 1);
+                  WHERE NOT has_told AND seen_at > now() - interval '15s') unreported LIMIT 1);
 END $$;
 
 -- Why a machine may claim nothing now; NULL if it may.
 CREATE OR REPLACE FUNCTION bursar_obstacle(me bursar_machines)
 RETURNS text LANGUAGE sql STABLE AS $$
-    SELECT coalesce(bursar_standstill(), bursar_disagreement(me.keys))
+    SELECT coalesce(bursar_table_obstacle(), bursar_disagreement(me.keys))
 $$;
 
 -- After a loss of commits a row may look unclaimed, or be inserted again, and yet have been paid.
@@ -88,22 +88,22 @@ $$;
 CREATE OR REPLACE FUNCTION bursar_settle_restart(is_gone boolean) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
-    here bursar_database;
+    db bursar_database;
     lacks_one boolean;
 BEGIN
     IF (SELECT checks_until IS NULL FROM bursar_database) THEN
         RETURN;
     END IF;
     PERFORM bursar_lock(true);
-    SELECT * INTO STRICT here FROM bursar_database;
+    SELECT * INTO STRICT db FROM bursar_database;
     lacks_one := is_gone OR EXISTS (SELECT FROM bursar_machines
-                                    WHERE released_at IS NULL AND checked <> here.started_at);
-    IF here.checks_until IS NULL OR (lacks_one AND NOT is_gone AND here.checks_until > now()) THEN
+                                    WHERE released_at IS NULL AND checked <> db.started_at);
+    IF db.checks_until IS NULL OR (lacks_one AND NOT is_gone AND db.checks_until > now()) THEN
         RETURN;
-    ELSIF lacks_one AND NOT here.start_has_witness THEN
+    ELSIF lacks_one AND NOT db.start_has_witness THEN
         PERFORM bursar_begin_recovery('0s', false, NULL);
-        UPDATE bursar_database SET quiet_until = greatest(here.quiet_until, here.checks_until),
-                                   has_witness = here.doubt_since IS NULL;
+        UPDATE bursar_database SET quiet_until = greatest(db.quiet_until, db.checks_until),
+                                   has_witness = db.doubt_since IS NULL;
     END IF;
     UPDATE bursar_database SET checks_until = NULL;
 END $$;
@@ -121,21 +121,21 @@ $$;
 -- For a person. Returns whether there was one. Rows that are waiting keep its doubt.
 CREATE OR REPLACE FUNCTION bursar_end_recovery() RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
-    here bursar_database;
+    db bursar_database;
     absent text;
 BEGIN
     PERFORM bursar_lock(true);
-    SELECT * INTO STRICT here FROM bursar_database;
-    IF here.doubt_since IS NULL THEN
+    SELECT * INTO STRICT db FROM bursar_database;
+    IF db.doubt_since IS NULL THEN
         RETURN false;
     END IF;
     SELECT name INTO absent FROM bursar_machines
-    WHERE released_at IS NULL AND recoveries < here.recoveries;
+    WHERE released_at IS NULL AND recoveries < db.recoveries;
     IF FOUND THEN
         RAISE 'machine "%" may know of payments whose rows were lost; start it, and if it cannot '
               'join, run `bursar postgres release %`', absent, absent;
     END IF;
-    UPDATE bursar_jobs SET inherited = true, claimed_at = here.doubt_since, clock_sure = false
+    UPDATE bursar_jobs SET inherited = true, claimed_at = db.doubt_since, clock_sure = false
     WHERE due_at IS NOT NULL AND claimed_at IS NULL;
     UPDATE bursar_database
     SET doubt_since = NULL, survivors = NULL, is_lossy = false, lost_until = now();
@@ -143,7 +143,7 @@ BEGIN
 END $$;
 
 -- Begins each connection, whether or not the ledger goes on to join. It `is_forgotten` if the
--- database is behind its tenure, which is then over. One that `must_tell` reserves the ids that it
+-- database is behind its epoch, which is then over. One that `must_tell` reserves the ids that it
 -- may have paid before anything else, and if `with_rows`, those of its rows too.
 CREATE OR REPLACE FUNCTION bursar_greet(
     wanted_version integer, known_database bigint, own bigint, last bigint, own_name text,
@@ -152,7 +152,7 @@ CREATE OR REPLACE FUNCTION bursar_greet(
     OUT database bigint, OUT is_forgotten boolean, OUT must_tell boolean, OUT with_rows boolean)
 LANGUAGE plpgsql AS $$
 DECLARE
-    here bursar_database;
+    db bursar_database;
     me bursar_machines;
     longest interval := patience_ms * interval '1ms';
     is_lossy boolean;
@@ -160,19 +160,19 @@ DECLARE
 BEGIN
     SELECT * INTO me FROM bursar_machines WHERE tenure = own FOR UPDATE;
     PERFORM bursar_lock(true);
-    SELECT * INTO STRICT here FROM bursar_database;
-    IF here.version <> wanted_version OR current_setting('server_encoding') <> 'UTF8' THEN
+    SELECT * INTO STRICT db FROM bursar_database;
+    IF db.version <> wanted_version OR current_setting('server_encoding') <> 'UTF8' THEN
         RAISE 'the database must be in UTF8, with version % of the schema', wanted_version;
-    ELSIF known_database NOT IN (0, here.id) THEN
+    ELSIF known_database NOT IN (0, db.id) THEN
         RAISE 'this ledger belongs to another database, or to one that was dropped';
     END IF;
     PERFORM bursar_check_origin(longest, me.seen_at);
-    database := here.id;
+    database := db.id;
     is_forgotten := coalesce(me.serial, 0) < last;
     SELECT is_forgotten OR coalesce(max(serial), 0) < holder_last, least(max(seen_at), me.seen_at)
     INTO is_lossy, seen FROM bursar_holders WHERE holder = own_holder;
     IF is_lossy THEN
-        PERFORM bursar_begin_recovery(longest, true, coalesce(seen, here.created_at));
+        PERFORM bursar_begin_recovery(longest, true, coalesce(seen, db.created_at));
     ELSE
         UPDATE bursar_database SET start_has_witness = true
         WHERE was_running AND me.seen_at + me.patience > now() AND me.checked <> started_at;
@@ -191,7 +191,7 @@ BEGIN
 END $$;
 
 -- The verdict is 'member'; or 'released', 'forgotten' (the database is behind the ledger) or 'copy'
--- (the ledger is not the one that was last here), and then the tenure is over. A member with a
+-- (the ledger is not the one that was last here), and then the epoch is over. A member with a
 -- `doubt_ms` was away for so long that its release may be among the commits that were lost: another
 -- machine may have sent its open jobs, and may do so for that much longer.
 CREATE OR REPLACE FUNCTION bursar_join(
@@ -202,16 +202,16 @@ CREATE OR REPLACE FUNCTION bursar_join(
     OUT verdict text, OUT new_serial bigint, OUT doubt_ms bigint)
 LANGUAGE plpgsql AS $$
 DECLARE
-    here bursar_database;
+    db bursar_database;
     me bursar_machines;
     longest interval := patience_ms * interval '1ms';
     was_away boolean;
 BEGIN
     SELECT * INTO me FROM bursar_machines WHERE tenure = own FOR UPDATE;
     PERFORM bursar_lock(true);
-    SELECT * INTO STRICT here FROM bursar_database;
-    IF here.version <> wanted_version THEN
-        RAISE 'the tables are of version %: upgrade bursar on this machine', here.version;
+    SELECT * INTO STRICT db FROM bursar_database;
+    IF db.version <> wanted_version THEN
+        RAISE 'the tables are of version %: upgrade bursar on this machine', db.version;
     END IF;
     was_away := me.seen_at + me.patience <= now();
 
@@ -224,8 +224,8 @@ BEGIN
     IF verdict <> 'member' THEN
         PERFORM bursar_begin_recovery(longest, true, me.seen_at) WHERE verdict = 'forgotten';
         RETURN;
-    ELSIF was_away AND here.checks_until IS NOT NULL THEN
-        RAISE '%', bursar_standstill(); -- its release may be among what was lost
+    ELSIF was_away AND db.checks_until IS NOT NULL THEN
+        RAISE '%', bursar_table_obstacle(); -- its release may be among what was lost
     ELSIF me.boot <> own_boot AND me.seen_at + me.timeout > now() THEN
         RAISE 'this ledger was a member a moment ago, before a reboot or on another machine';
     ELSIF EXISTS (SELECT FROM bursar_members WHERE name = own_name AND state = 'releasing') THEN
@@ -240,7 +240,7 @@ BEGIN
     INSERT INTO bursar_machines AS m
         (tenure, name, ledger, file, boot, keys, timeout, patience, serial, recoveries, holder)
     VALUES (own, own_name, own_ledger, own_file, own_boot, own_keys,
-            timeout_ms * interval '1ms', longest, 1, here.recoveries, own_holder)
+            timeout_ms * interval '1ms', longest, 1, db.recoveries, own_holder)
     ON CONFLICT (tenure) DO UPDATE
     SET name = own_name, boot = own_boot, keys = own_keys, timeout = excluded.timeout,
         patience = greatest(m.patience, longest), serial = m.serial + 1, joined = m.serial + 1,

@@ -52,7 +52,7 @@ BEGIN
     SELECT number, charge, digest, due_at, inherited INTO j
     FROM bursar_jobs WHERE id = job_id AND repeat = 0;
     IF undo OR (is_open AND j.charge IS NOT NULL AND j.inherited IS NOT TRUE) THEN
-        RETURN bursar_straggler(coalesce(j.charge, job_id), j.number) IS NOT NULL;
+        RETURN bursar_refund_in_transit(coalesce(j.charge, job_id), j.number) IS NOT NULL;
     END IF;
     RETURN j.due_at IS NOT NULL AND j.digest = job_digest;
 END $$;
@@ -89,7 +89,7 @@ BEGIN
             WITH changed AS (
                 UPDATE bursar_jobs j
                 SET state = o.state, gateway_id = o.gateway_id, code = o.code, attempt = o.attempt,
-                    undone = o.undone OR j.undone,
+                    undone = o.undone OR j.undone, takeover_facts = NULL,
                     -- A key's window began with the job, which may be older than its row.
                     claimed_at = least(j.claimed_at, CASE WHEN j.repeat = 0 THEN known.since END),
                     clock_sure = j.clock_sure AND (known.since < j.claimed_at) IS NOT TRUE

@@ -3,14 +3,14 @@
 -- for good. Asking twice does no harm.
 
 -- `is_telling` is for ids that may have been paid, which are taken before any others, and `is_done`
--- says that they were the last. A job `is_forgetful` if its ledger was restored.
+-- says that they were the last. A job `has_gap` if its ledger was restored.
 --
 -- Returns the places, from 1, of the ids that another ledger has (`machine`, and its `gateway_id`)
 -- and of those that are reserved in doubt. The place 0 comes first, with the holder's serial or
 -- else the `obstacle` for which nothing was done.
 CREATE OR REPLACE FUNCTION bursar_reserve(own_holder bigint, is_telling boolean, is_done boolean,
     ids text[] DEFAULT '{}', created_mss bigint[] DEFAULT '{}', gateway_ids text[] DEFAULT '{}',
-    had_rows boolean[] DEFAULT '{}', is_forgetfuls boolean[] DEFAULT '{}')
+    had_rows boolean[] DEFAULT '{}', has_gaps boolean[] DEFAULT '{}')
 RETURNS TABLE (nth bigint, machine text, gateway_id text, doubt_ms bigint, serial bigint,
     obstacle text)
 LANGUAGE plpgsql AS $$
@@ -18,13 +18,13 @@ LANGUAGE plpgsql AS $$
 DECLARE
     me bursar_holders;
     doubt timestamptz;
-    heritable text[];
+    replaced text[];
 BEGIN
     PERFORM bursar_lock(true), bursar_settle_restart(false);
     SELECT * INTO STRICT me FROM bursar_holders WHERE holder = own_holder;
     nth := 0;
     IF NOT is_telling THEN
-        obstacle := bursar_standstill();
+        obstacle := bursar_table_obstacle();
         doubt := (SELECT doubt_since FROM bursar_database);
     END IF;
 
@@ -33,15 +33,15 @@ BEGIN
     WITH former AS MATERIALIZED (
         SELECT v.id, (SELECT name FROM bursar_machines
                       WHERE holder = v.holder AND released_at IS NULL LIMIT 1) AS member
-        FROM unnest(ids, created_mss, is_forgetfuls) AS a (id, created_ms, is_forgetful)
+        FROM unnest(ids, created_mss, has_gaps) AS a (id, created_ms, has_gap)
         JOIN bursar_reservations v ON v.id = a.id JOIN bursar_holders h USING (holder)
         WHERE v.holder <> own_holder AND CASE
-            WHEN a.is_forgetful THEN h.origin = me.origin OR h.name = me.name
+            WHEN a.has_gap THEN h.origin = me.origin OR h.name = me.name
             ELSE h.origin = me.origin AND v.created_at = to_timestamp(a.created_ms / 1000.0) END)
     SELECT coalesce(array_agg(id), '{}'), coalesce(bursar_reserve.obstacle, min(format(
         'machine "%s" has ids of this ledger; if this is its restored copy, run `bursar postgres '
         'release %1$s`', member)) FILTER (WHERE member IS NOT NULL AND NOT is_telling))
-    INTO heritable, obstacle FROM former;
+    INTO replaced, obstacle FROM former;
     IF bursar_reserve.obstacle IS NOT NULL THEN
         RETURN NEXT;
         RETURN;
@@ -59,7 +59,7 @@ BEGIN
           FROM unnest(ids, created_mss) AS a (id, ms)) a
     WHERE NOT is_telling AND v.id = a.id AND
           ((v.holder = own_holder AND v.created_at <> a.created_at) OR
-           v.id IN (SELECT unnest(heritable)));
+           v.id IN (SELECT unnest(replaced)));
 
     RETURN QUERY
     WITH asked AS MATERIALIZED (
@@ -84,7 +84,7 @@ BEGIN
            NULL::bigint, NULL::text
     FROM asked
     WHERE NOT had_row AND CASE
-        WHEN other IS NOT NULL THEN id NOT IN (SELECT unnest(heritable))
+        WHEN other IS NOT NULL THEN id NOT IN (SELECT unnest(replaced))
         ELSE NOT is_telling AND
              (doubt_since IS NOT NULL OR (holder IS NULL AND doubt IS NOT NULL)) END;
 END $$;

@@ -2,6 +2,8 @@
 -- search_path. An application inserts `job`, and reads the columns down to `code`.
 --
 -- Run over an earlier version, this upgrades it. So columns are only ever added, by ALTER TABLE.
+--
+-- An epoch is one unbroken membership of one ledger. Every column named `tenure` holds one.
 
 SET client_min_messages = warning;
 
@@ -26,13 +28,15 @@ CREATE TABLE IF NOT EXISTS bursar_jobs (
     -- What its next owner must know.
     claimed_at  timestamptz, -- first, by the claiming machine's clock,
     clock_sure  boolean,     -- and whether that was synchronised
-    keys        bigint,      -- a digest of the account (the upper half), the prefix and the wording
+    keys        bigint,      -- a digest of the account (the upper half), key prefix and requests
     attempt     integer,
     undone      boolean,     -- a person has asked for it to be compensated
     inherited   boolean,     -- another ledger may have sent it
     barred      bigint[]     -- the ledgers that may not claim it
 ) WITH (fillfactor = 30); -- so that an outcome is written in the same page, and in no index
-ALTER TABLE bursar_jobs ADD IF NOT EXISTS cancelled_by text; -- and why, if no machine had it
+ALTER TABLE bursar_jobs
+    ADD IF NOT EXISTS cancelled_by text,     -- and why, if no machine had it
+    ADD IF NOT EXISTS takeover_facts text[]; -- see bursar_takeover_facts
 
 CREATE UNIQUE INDEX IF NOT EXISTS bursar_jobs_id ON bursar_jobs (id, repeat) WHERE id IS NOT NULL;
 CREATE INDEX IF NOT EXISTS bursar_jobs_unread ON bursar_jobs (number) WHERE due_at = '-infinity';
@@ -44,7 +48,7 @@ CREATE INDEX IF NOT EXISTS bursar_jobs_lines ON bursar_jobs (order_key, (due_at 
 CREATE INDEX IF NOT EXISTS bursar_jobs_ended_unclaimed ON bursar_jobs (number)
     WHERE due_at IS NULL AND tenure = 0 AND repeat = 0;
 
--- A row for each tenure: one unbroken membership of one ledger.
+-- A row for each epoch.
 CREATE TABLE IF NOT EXISTS bursar_machines (
     tenure       bigint PRIMARY KEY,
     name         text NOT NULL,
@@ -72,7 +76,7 @@ ALTER TABLE bursar_machines ALTER in_hand SET STORAGE EXTERNAL; -- not worth com
 CREATE UNIQUE INDEX IF NOT EXISTS bursar_machines_name ON bursar_machines (name)
     WHERE released_at IS NULL;
 
--- The tenure that has each order key.
+-- The epoch that has each order key. The rows with one key are its line.
 CREATE TABLE IF NOT EXISTS bursar_lines (
     order_key text COLLATE "C" PRIMARY KEY,
     tenure    bigint NOT NULL
@@ -84,7 +88,7 @@ CREATE TABLE IF NOT EXISTS bursar_holders (
     origin   bigint NOT NULL,  -- the same in a ledger that was restored from it
     name     text NOT NULL,
     serial   bigint NOT NULL,  -- counts its changes to the reservations
-    has_told boolean NOT NULL, -- of every id that it may have paid
+    has_told boolean NOT NULL, -- it has reported every id that it may have paid
     seen_at  timestamptz NOT NULL DEFAULT now()
 );
 
@@ -135,8 +139,10 @@ DO $$ BEGIN
     END IF;
 END $$;
 
--- Those of version 1 that now have other arguments or results.
+-- Those of version 1 that are gone, or now have other arguments or results.
 DROP FUNCTION IF EXISTS bursar_renew(bigint, bigint, bigint), bursar_in_hand(bigint),
+    bursar_straggler(text, bigint), bursar_needs_a_person(bursar_database, bursar_jobs, bigint),
+    bursar_place(bursar_database, bursar_machines, bursar_jobs, boolean),
     bursar_join(integer, bigint, bigint, bigint, text, bigint, bigint, text, jsonb, bigint, bigint,
                 boolean);
 
@@ -155,7 +161,8 @@ CREATE TRIGGER bursar_wake AFTER INSERT ON bursar_jobs EXECUTE FUNCTION bursar_w
 CREATE OR REPLACE FUNCTION bursar_blank() RETURNS trigger LANGUAGE plpgsql AS $$
 DECLARE
     blank bursar_jobs := ROW(NEW.number, now(), NEW.job, NULL, 'new', NULL, NULL, '-infinity', 0, 0,
-                             '', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+                             '', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL,
+                             NULL);
 BEGIN
     RETURN blank;
 END $$;
@@ -165,7 +172,8 @@ CREATE TRIGGER bursar_blank BEFORE INSERT ON bursar_jobs FOR EACH ROW
           (NEW.state = 'new' AND NEW.due_at = '-infinity' AND NEW.tenure = 0 AND NEW.repeat = 0 AND
            NEW.gateway = '' AND NEW.inserted_at IS NOT NULL AND
            num_nonnulls(NEW.id, NEW.gateway_id, NEW.code, NEW.charge, NEW.order_key, NEW.claimed_at,
-                        NEW.keys, NEW.attempt, NEW.undone, NEW.inherited, NEW.barred) = 0)
+                        NEW.keys, NEW.attempt, NEW.undone, NEW.inherited, NEW.barred,
+                        NEW.takeover_facts) = 0)
           IS NOT TRUE)
     EXECUTE FUNCTION bursar_blank();
 

@@ -61,19 +61,19 @@ int64_t membership_deadline_us(const transaction *open, const job *leased)
     return ledger_steady_as_boot_us(open, open->head.membership.until);
 }
 
-static void tell_rows_in(transaction *open, set_name members, const job_input *news)
+static void apply_to_rows_in(transaction *open, set_name members, const job_input *input)
 {
     job_number number = { 0 };
     while ((number.value = set_next(open, members, number.value + 1)) != 0) {
         job subject;
         error unreadable;
         if (jobs_read(open, number, &subject, &unreadable) && subject.status.epoch.value != 0)
-            ledger_apply_to(open, number, news, &subject);
+            ledger_apply_to(open, number, input, &subject);
     }
 }
 
 /* Of the jobs after `after`, up to `last`. */
-static void let_go_for_ids(transaction *open, job_number after, job_number last)
+static void resume_reserved(transaction *open, job_number after, job_number last)
 {
     const set_name held = { SET_LAPSED, "" };
     for (job_number number = after; (number.value = set_next(open, held, number.value + 1)) != 0 &&
@@ -94,23 +94,23 @@ void membership_pass_rows(transaction *open, job_number last)
 void membership_follow_settings(transaction *open)
 {
     if (!ledger_rules(open)->shares_table)
-        let_go_for_ids(open, open->head.membership.reserved, open->head.last_job);
+        resume_reserved(open, open->head.membership.reserved, open->head.last_job);
 }
 
-static void tell_open_rows(transaction *open, const job_input *news)
+static void apply_to_open_rows(transaction *open, const job_input *input)
 {
     for (job_state state = 0; state < JOB_STATES; state++)
         if (job_state_is_open(state))
-            tell_rows_in(open, (set_name){ SET_STATE, job_state_name(state) }, news);
+            apply_to_rows_in(open, (set_name){ SET_STATE, job_state_name(state) }, input);
 }
 
 void membership_doubt(transaction *open, duration longer)
 {
     steady_time since = open->head.membership.renewed;
     wall_time wall_since = { open->now.wall.unix_ms - (open->now.steady.ms - since.ms) };
-    recovery_gap spot = { wall_since, since, false, steady_after(open->now.steady, longer),
-                          ANY_ATTEMPT };
-    tell_open_rows(open, &(job_input){ .kind = INPUT_FORGOTTEN, .recovery_gap = spot });
+    recovery_gap gap = { wall_since, since, false, steady_after(open->now.steady, longer),
+                         ANY_ATTEMPT };
+    apply_to_open_rows(open, &(job_input){ .kind = INPUT_FORGOTTEN, .recovery_gap = gap });
 }
 
 void membership_write(transaction *open, const membership *next)
@@ -121,13 +121,13 @@ void membership_write(transaction *open, const membership *next)
     open->head.membership = *next;
     open->written = true;
     if (next->reserved.value > reserved.value)
-        let_go_for_ids(open, reserved, next->reserved);
+        resume_reserved(open, reserved, next->reserved);
     if (next->epoch.value != before.value) {
         /* With no epoch before, it is new, or its restore has put such jobs in review. */
         if (before.value != 0)
-            tell_open_rows(open, &reconsider);
-        tell_rows_in(open, (set_name){ SET_ROW_BEHIND, "" }, &reconsider);
+            apply_to_open_rows(open, &reconsider);
+        apply_to_rows_in(open, (set_name){ SET_ROW_BEHIND, "" }, &reconsider);
     } else if (membership_is_current(open)) {
-        tell_rows_in(open, (set_name){ SET_LAPSED, "" }, &reconsider);
+        apply_to_rows_in(open, (set_name){ SET_LAPSED, "" }, &reconsider);
     }
 }

@@ -1,16 +1,16 @@
-/* The ledger's membership among the machines that share a table in PostgreSQL (rule 11). */
+/* The ledger's membership among the machines that share a table in PostgreSQL (rule 11: one machine
+ * at a time sends a row). */
 #pragma once
 
 #include "core/job.h"
 #include "store/ledger.h"
 
 typedef struct {
-    uint64_t database;  /* the one that it has joined; 0 until it has */
-    uint64_t ledger_id; /* names this ledger there, from one epoch to the next */
-    membership_epoch
-        epoch;       /* the present one, which may not have begun; 0 in a new or restored ledger */
-    uint64_t serial; /* of the last change to the database that the ledger has taken in */
-    uint64_t rules;  /* policies_digest of the settings that the database was told of */
+    uint64_t database;      /* the one that it has joined; 0 until it has */
+    uint64_t ledger_id;     /* names this ledger there, from one epoch to the next */
+    membership_epoch epoch; /* which may not have begun; 0 in a new or restored ledger */
+    uint64_t serial;        /* of the last change to the database that the ledger has taken in */
+    uint64_t rules;         /* policies_digest of the settings that the database was told of */
     steady_time renewed;
     steady_time until; /* no send begins after this */
 
@@ -55,6 +55,5 @@ epoch_standing membership_standing(transaction *open, membership_epoch epoch);
 /* The same for one job, whose id may be awaited. A new job has the number 0. */
 epoch_standing membership_standing_of(transaction *open, job_number number, membership_epoch epoch);
 
-/* The reading of clock_boot_us from which no call for the job may begin but a query, or NEVER_US.
- */
+/* The reading of clock_boot_us from which only a query may begin for the job, or NEVER_US. */
 int64_t membership_deadline_us(const transaction *open, const job *leased);

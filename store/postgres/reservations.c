@@ -26,25 +26,21 @@ static bool is_chosen(const transaction *open, id_choice which, const job *subje
            subject->number.value <= open->head.membership.reserved.value;
 }
 
-job_number reservations_gather(transaction *open, id_choice which, job_number after, uint32_t most,
-                               buffer *out)
+bool reservations_request_for(transaction *open, id_choice which, job_number number,
+                              id_request *wanted)
 {
-    for (uint32_t count = 0; count < most && after.value < open->head.last_job.value; count++) {
-        job subject;
-        error unreadable;
-        after.value++;
-        if (!jobs_read(open, after, &subject, &unreadable) || !is_chosen(open, which, &subject))
-            continue;
-        id_request wanted = { .job = after,
-                              .id = subject.request.id,
-                              .created_at = subject.status.created_at,
-                              .had_row = subject.status.epoch.value != 0,
-                              .is_forgetful = recovery_gap_exists(&subject.status.recovery_gap) };
-        if (job_is_paid(&subject))
-            wanted.gateway_id = subject.status.gateway_id;
-        buffer_add(out, &wanted, sizeof wanted);
-    }
-    return after;
+    job subject;
+    error unreadable;
+    if (!jobs_read(open, number, &subject, &unreadable) || !is_chosen(open, which, &subject))
+        return false;
+    *wanted = (id_request){ .job = number,
+                            .id = subject.request.id,
+                            .created_at = subject.status.created_at,
+                            .had_row = subject.status.epoch.value != 0,
+                            .has_gap = recovery_gap_exists(&subject.status.recovery_gap) };
+    if (job_is_paid(&subject))
+        wanted->gateway_id = subject.status.gateway_id;
+    return true;
 }
 
 static void yield(transaction *open, job *subject, const id_ruling *ruling)

@@ -1,15 +1,17 @@
-/* The ids of jobs that have no row, which a table in PostgreSQL reserves for one ledger (rule 11).
- * They are asked for in the order of the jobs' numbers; `membership.reserved` says how far. */
+/* The ids of jobs that have no row, which a table in PostgreSQL reserves for one ledger (rule 11:
+ * one machine at a time sends a job). They are asked for in the order of the jobs' numbers;
+ * `membership.reserved` says how far. */
 #pragma once
 
 #include "core/job.h"
 #include "store/ledger.h"
 
-/* Before a table gives out ids, it is told of all that may have been paid. */
+/* Before a table gives out ids, it must know of all that may have been paid. */
 typedef enum {
-    IDS_AWAITED,       /* on which it has yet to rule */
-    IDS_IN_USE,        /* that may have been paid, or that it had reserved */
-    IDS_IN_USE_OR_ROWS /* and those of rows, which it may have lost */
+    IDS_AWAITED,        /* on which it has yet to rule */
+    IDS_IN_USE,         /* that may have been paid, or that it had reserved */
+    IDS_IN_USE_OR_ROWS, /* and those of rows, which it may have lost */
+    ID_CHOICES
 } id_choice;
 
 typedef struct {
@@ -18,13 +20,12 @@ typedef struct {
     gateway_id gateway_id; /* if it is paid */
     wall_time created_at;
     bool had_row;
-    bool is_forgetful; /* it has a recovery gap */
+    bool has_gap; /* a recovery gap */
 } id_request;
 
-/* Looks at up to `most` jobs after `after`, and adds an id_request to `out` for each that is
- * chosen. Returns the last that it looked at, or else `after`. */
-job_number reservations_gather(transaction *open, id_choice which, job_number after, uint32_t most,
-                               buffer *out);
+/* False if the job is not among those chosen. */
+bool reservations_request_for(transaction *open, id_choice which, job_number number,
+                              id_request *wanted);
 
 /* For an id that was not simply reserved. */
 typedef struct {

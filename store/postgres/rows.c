@@ -10,7 +10,7 @@
 #include "store/jobs/jobs.h"
 #include "store/jobs/queue.h"
 
-/* Admission is all or nothing, so each bad row costs this many judgements over again. */
+/* Admission is all or nothing, so each bad row costs this many checks over again. */
 enum { ROWS_AT_ONCE = 128 };
 
 uint64_t rows_digest(const job_request *request)
@@ -34,24 +34,6 @@ job_state rows_state_of(const job *subject)
     if (job_state_is_outcome(state) || state == STATE_COMPENSATING)
         return state;
     return job_has_had_outcome(subject) ? STATE_RETRYING : STATE_PENDING;
-}
-
-/* Whether a query may still settle a row that is in review with this code. */
-static bool is_only_undecided(span code)
-{
-    return review_reasons[review_reason_named(code)].survives_takeover;
-}
-
-row_claim rows_claim_left(job_state state, span code, bool undone)
-{
-    row_claim left = { .paid = state == STATE_SUCCEEDED || state == STATE_COMPENSATING ||
-                               state == STATE_COMPENSATED };
-    if (undone || (state == STATE_REVIEW && !is_only_undecided(code)))
-        left.review = REVIEW_INHERITED;
-    /* A retry may have had other data, or a later run_at, than the row has. */
-    else if (state == STATE_REVIEW || state == STATE_RETRYING)
-        left.review = REVIEW_FORGOTTEN;
-    return left;
 }
 
 void rows_claim_refunds(transaction *open, job_number charge, membership_epoch epoch)
@@ -118,7 +100,7 @@ static bool admit_all(transaction *open, row_intake *rows, span packed, error *p
     job_request request;
     for (uint64_t nth = 0; intake->repeated > 0 && request_unpack(&packed, &request); nth++)
         if (!claim_stored(open, intake, &request.id, problem))
-            rows->refuse(rows->db_client, rows->taken + nth, problem);
+            rows->refuse(rows->caller, rows->taken + nth, problem);
     rows->taken += intake->created + intake->repeated;
     return true;
 }
@@ -127,7 +109,7 @@ static bool refuse_first(row_intake *rows, const error *problem)
 {
     if (problem->kind == ERROR_UNAVAILABLE)
         return false;
-    rows->refuse(rows->db_client, rows->taken++, problem);
+    rows->refuse(rows->caller, rows->taken++, problem);
     return true;
 }
 
@@ -155,28 +137,32 @@ bool rows_admit(transaction *open, row_intake *rows, span packed, error *problem
     return true;
 }
 
-bool rows_inherit(transaction *open, row_intake *rows, span request, const takeover *left,
-                  error *problem)
+static bool admit_in_doubt(transaction *open, row_intake *rows, span request,
+                           const takeover_facts *facts, error *problem)
 {
+    takeover decided = takeover_decide(facts);
     rows->intake = (admission){
         .vet = rows->intake.vet,
         .vetter = rows->intake.vetter,
-        .recovery_gap =
-            recovery_gap_between(open->now, left->since, left->since_synchronised, open->now.wall),
-        .claim = left->claim,
-        .claimed_id = left->gateway_id,
-        .unconditional = left->claim.paid || left->claim.review == REVIEW_INHERITED,
+        .recovery_gap = recovery_gap_between(open->now, facts->claimed_at,
+                                             facts->clock_synchronised, open->now.wall),
+        .claim = decided.claim,
+        .claimed_id = decided.gateway_id,
+        .unconditional = decided.is_exempt_from_limits,
     };
-    /* A retry or a refund is sent only once the table shows it. */
-    if (left->claim.review == REVIEW_NONE && !left->may_lack_commits)
-        rows->intake.recovery_gap.attempts = PRESENT_ATTEMPT;
-    if (admit_all(open, rows, request, problem))
+    rows->intake.recovery_gap.attempts = decided.attempts;
+    return admit_all(open, rows, request, problem);
+}
+
+bool rows_take_over(transaction *open, row_intake *rows, span request, takeover_facts facts,
+                    error *problem)
+{
+    if (admit_in_doubt(open, rows, request, &facts, problem))
         return true;
     if (problem->kind == ERROR_UNAVAILABLE)
         return false;
-    rows->intake.unconditional = true;
-    rows->intake.claim.review = REVIEW_INHERITED;
-    if (admit_all(open, rows, request, problem))
+    facts.is_refused = true;
+    if (admit_in_doubt(open, rows, request, &facts, problem))
         return true;
     /* What is left of a charge is not known without each of its refunds. */
     job_request refund;
@@ -205,7 +191,7 @@ static void reconsider_if_held(transaction *open, job *subject)
         ledger_apply_to(open, subject->number, &(job_input){ .kind = INPUT_RECONSIDER }, subject);
 }
 
-/* False if it must wait for that. */
+/* False if it must wait for the membership. */
 static bool withdraw(transaction *open, job *refund)
 {
     error refusal;

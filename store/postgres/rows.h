@@ -5,6 +5,7 @@
  * event, and retention cannot pass it by. */
 #pragma once
 
+#include "core/takeover.h"
 #include "store/jobs/admit.h"
 
 /* Of all that a repeat must agree on, but the gateway, which a job may leave out. */
@@ -12,32 +13,21 @@ uint64_t rows_digest(const job_request *request);
 
 /* What a job's row says: an outcome, `pending` before the first, and `retrying` after one. */
 job_state rows_state_of(const job *subject);
-/* What that means to the row's next owner. `undone` is whether it was ever to be compensated. */
-row_claim rows_claim_left(job_state state, span code, bool undone);
-
-/* What a released machine left in a row, which it may have sent at any time from `since`. */
-typedef struct {
-    wall_time since;
-    bool since_synchronised;
-    row_claim claim; /* but for its epoch */
-    gateway_id gateway_id;
-    bool may_lack_commits; /* so the row is no high-water mark of what was done to its job */
-} takeover;
 
 /* Takes in rows under the present epoch. A row that was taken in before changes nothing. */
 typedef struct {
     admission intake; /* the caller sets `vet` and `vetter` */
     uint64_t taken;   /* how many rows have been stored or refused so far */
-    /* Told of a row that is not stored; the others still are. With ERROR_DAMAGED it may have been
-     * paid. */
-    void (*refuse)(void *db_client, uint64_t index, const error *why);
-    void *db_client;
+    /* Called for a row that is not stored; the others still are. With ERROR_DAMAGED it may have
+     * been paid. */
+    void (*refuse)(void *caller, uint64_t index, const error *why);
+    void *caller;
 } row_intake;
 
 /* Each fails only if there is no room (ERROR_UNAVAILABLE), having stored some. A row that is
- * inherited starts in doubt, and goes to review if it would be refused as a new job. */
-bool rows_inherit(transaction *open, row_intake *rows, span request, const takeover *left,
-                  error *problem);
+ * taken over starts in doubt, and goes to review if it would be refused as a new job. */
+bool rows_take_over(transaction *open, row_intake *rows, span request, takeover_facts facts,
+                    error *problem);
 bool rows_admit(transaction *open, row_intake *rows, span packed, error *problem);
 
 /* Gives a charge's refunds its new epoch. Those that were made before it had a row, or whose rows

@@ -73,22 +73,24 @@ static void claim(service *self, table_row *row, const job_request *asked)
 {
     world *sim = self->story.sim;
     transaction *open = self->story.open;
-    row_intake intake = { .refuse = note_refusal, .db_client = row };
-    takeover left = { .since = row->claimed_at,
-                      .since_synchronised = true,
-                      .claim = rows_claim_left(row->state, span_of(row->code.text), row->undone) };
-    left.claim.attempt = row->attempt;
-    if (left.claim.paid || row->state == STATE_REVIEW)
-        left.gateway_id = row->gateway_id;
+    row_intake intake = { .refuse = note_refusal, .caller = row };
+    const takeover_facts facts = { .state = row->state,
+                                   .code = span_of(row->code.text),
+                                   .gateway_id = row->gateway_id,
+                                   .attempt = row->attempt,
+                                   .undone = row->undone,
+                                   .claimed_at = row->claimed_at,
+                                   .clock_synchronised = true };
     job earlier;
     error problem;
     sim->counts->facts[INPUT_CLAIMED] += jobs_find(open, &asked->id, &earlier, &problem);
-    sim->counts->reviews[REVIEW_INHERITED] += left.claim.review == REVIEW_INHERITED;
+    sim->counts->reviews[REVIEW_INHERITED] +=
+        takeover_decide(&facts).claim.review == REVIEW_INHERITED;
     buffer_cut(&sim->scratch, 0);
     request_pack(asked, &sim->scratch);
     span packed = buffer_span(&sim->scratch);
     REQUIRE(row->epoch == 0 ? rows_admit(open, &intake, packed, &problem)
-                            : rows_inherit(open, &intake, packed, &left, &problem),
+                            : rows_take_over(open, &intake, packed, facts, &problem),
             sim, NULL, "%s", problem.text);
     if (row->epoch == 0)
         row->claimed_at = clocks_wall(sim);
@@ -169,7 +171,7 @@ static void release(service *self)
     self->cut_off_until = INT64_MAX;
     for (uint32_t rounds = pick(sim, 8); rounds > 0; rounds--)
         play_round(self, false);
-    TRACE(sim, "tenure %" PRIu64 " is released", self->epoch);
+    TRACE(sim, "epoch %" PRIu64 " is released", self->epoch);
     audit_by_verifying(sim);
     ledger_close(sim->book);
     sim->book = NULL;

@@ -57,23 +57,23 @@ static void note_refusal(void *refusals, uint64_t index, const error *why)
 static const char *claim(ledger_fixture *at, const char *jobs)
 {
     buffer refusals = { 0 };
-    row_intake rows = { .refuse = note_refusal, .db_client = &refusals };
+    row_intake rows = { .refuse = note_refusal, .caller = &refusals };
     assert_true(rows_admit(at->open, &rows, packed(jobs), &at->problem));
     return keep_text(&refusals);
 }
 
-static const char *inherit(ledger_fixture *at, const char *request, takeover left)
+static const char *take_over(ledger_fixture *at, const char *request, takeover_facts facts)
 {
     buffer refusals = { 0 };
-    row_intake rows = { .refuse = note_refusal, .db_client = &refusals };
-    left.since = ledger_now(at->open).wall;
-    left.since_synchronised = true;
-    assert_true(rows_inherit(at->open, &rows, packed(request), &left, &at->problem));
+    row_intake rows = { .refuse = note_refusal, .caller = &refusals };
+    facts.claimed_at = ledger_now(at->open).wall;
+    facts.clock_synchronised = true;
+    assert_true(rows_take_over(at->open, &rows, packed(request), facts, &at->problem));
     return keep_text(&refusals);
 }
 
-static const takeover in_doubt = { .claim.attempt = 1 };
-static const takeover paid = { .claim.paid = true, .gateway_id = { "g-a" } };
+static const takeover_facts in_doubt = { .attempt = 1 };
+static const takeover_facts paid = { .state = STATE_SUCCEEDED, .gateway_id = { "g-a" } };
 
 /* Returns their ids, one after the other. */
 static const char *write_rows(ledger_fixture *at)
@@ -249,7 +249,7 @@ static void a_retry_refund_or_compensation_waits_until_the_table_knows_of_it(voi
 static void a_refund_whose_id_another_row_has_is_cancelled_unsent(void)
 {
     ledger_fixture *at = member();
-    inherit(at, "{'id': 'a'}", paid);
+    take_over(at, "{'id': 'a'}", paid);
     fixture_admit(at, "{'id': 'r', 'kind': 'refund', 'charge': 'a', 'amount': '1.00'}");
     rows_note_written(at->open, &(row_receipt){ fixture_job(at, "r").number, 1, true });
     assert_job_state(at, "r", "cancelled");
@@ -266,26 +266,26 @@ static void a_bad_row_blocks_no_other(void)
     assert_string_equal(fixture_lease(at, 9), "a b");
 }
 
-static void an_inherited_row_is_asked_about_and_never_refused(void)
+static void a_row_that_is_taken_over_is_asked_about_and_never_refused(void)
 {
     ledger_fixture *at = member();
-    assert_string_equal(inherit(at, "{'id': 'a', 'expires_at': '2001-01-01T00:00:00Z'}", in_doubt),
-                        "");
+    assert_string_equal(
+        take_over(at, "{'id': 'a', 'expires_at': '2001-01-01T00:00:00Z'}", in_doubt), "");
     assert_job_state(at, "a", "unknown");
     assert_string_equal(fixture_lease(at, 9), "a");
     assert_int_equal(at->leased[0].status.lease.call, CALL_QUERY);
 
-    assert_string_equal(inherit(at, "{'id': 'b', 'gateway': 'none'}", in_doubt), "");
+    assert_string_equal(take_over(at, "{'id': 'b', 'gateway': 'none'}", in_doubt), "");
     assert_review(at, "b", "inherited");
 }
 
-static void an_inherited_charge_cannot_be_refunded_beyond_what_is_left(void)
+static void a_charge_that_is_taken_over_cannot_be_refunded_beyond_what_is_left(void)
 {
     ledger_fixture *at = member();
-    inherit(at, "{'id': 'a'}", paid);
-    inherit(at, "{'id': 'r1', 'kind': 'refund', 'charge': 'a', 'amount': '6.00'}",
-            (takeover){ .claim.paid = true, .gateway_id = { "g-r1" } });
-    inherit(at, "{'id': 'r2', 'kind': 'refund', 'charge': 'a', 'amount': '3.00'}", in_doubt);
+    take_over(at, "{'id': 'a'}", paid);
+    take_over(at, "{'id': 'r1', 'kind': 'refund', 'charge': 'a', 'amount': '6.00'}",
+              (takeover_facts){ .state = STATE_SUCCEEDED, .gateway_id = { "g-r1" } });
+    take_over(at, "{'id': 'r2', 'kind': 'refund', 'charge': 'a', 'amount': '3.00'}", in_doubt);
     assert_string_equal(claim(at,
                               "{'id': 'r3', 'kind': 'refund', 'charge': 'a', 'amount': '1.01'},"
                               "{'id': 'r4', 'kind': 'refund', 'charge': 'a', 'amount': '1.00'}"),
@@ -310,8 +310,8 @@ static void a_restored_ledger_has_its_rows_back_only_in_doubt(void)
     assert_review(at, "a", "released");
 
     renew(at, SECOND);
-    inherit(at, "{'id': 'done'}", in_doubt);
-    inherit(at, "{'id': 'a'}", paid);
+    take_over(at, "{'id': 'done'}", in_doubt);
+    take_over(at, "{'id': 'a'}", paid);
     claim(at, "{'id': 'b'}");
     assert_job_state(at, "done", "succeeded");
     assert_job_state(at, "a", "succeeded");
@@ -335,12 +335,13 @@ static void a_row_that_says_paid_clears_no_dispute_and_hides_no_second_payment(v
     claim(at, "{'id': 'a'}");
     pay(at, "a", VERDICT_REVERSED);
     renew(at, SECOND);
-    inherit(at, "{'id': 'a'}", paid);
+    take_over(at, "{'id': 'a'}", paid);
     assert_review(at, "a", "inherited");
 
     fixture_charge(at, "b", "");
     pay(at, "b", VERDICT_SUCCEEDED);
-    inherit(at, "{'id': 'b'}", (takeover){ .claim.paid = true, .gateway_id = { "another" } });
+    take_over(at, "{'id': 'b'}",
+              (takeover_facts){ .state = STATE_SUCCEEDED, .gateway_id = { "another" } });
     assert_review(at, "b", "second_success");
 }
 
@@ -360,9 +361,9 @@ static void a_charge_is_not_refunded_without_each_of_its_earlier_refunds(void)
 {
     ledger_fixture *at = member();
     fixture_charge(at, "r1", "'gateway': 'spare'");
-    inherit(at, "{'id': 'a'}", paid);
-    assert_string_equal(inherit(at, "{'id': 'r1', 'kind': 'refund', 'charge': 'a'}",
-                                (takeover){ .claim.paid = true }),
+    take_over(at, "{'id': 'a'}", paid);
+    assert_string_equal(take_over(at, "{'id': 'r1', 'kind': 'refund', 'charge': 'a'}",
+                                  (takeover_facts){ .state = STATE_SUCCEEDED }),
                         "0");
     claim(at, "{'id': 'r2', 'kind': 'refund', 'charge': 'a'}");
     write_rows(at);
@@ -373,12 +374,12 @@ static void a_charge_is_not_refunded_without_each_of_its_earlier_refunds(void)
 static void a_paid_refund_gets_its_row_again_with_its_charge(void)
 {
     ledger_fixture *at = member();
-    inherit(at, "{'id': 'a'}", paid);
+    take_over(at, "{'id': 'a'}", paid);
     fixture_admit(at, "{'id': 'r', 'kind': 'refund', 'charge': 'a', 'amount': '1.00'}");
     write_rows(at);
     pay(at, "r", VERDICT_SUCCEEDED);
     renew(at, SECOND);
-    inherit(at, "{'id': 'a'}", paid);
+    take_over(at, "{'id': 'a'}", paid);
     assert_int_equal(fixture_job(at, "r").status.row_written, 0);
     assert_string_equal(write_rows(at), "ar");
 }
@@ -386,7 +387,7 @@ static void a_paid_refund_gets_its_row_again_with_its_charge(void)
 static void a_refund_in_doubt_whose_id_another_row_has_goes_to_review(void)
 {
     ledger_fixture *at = member();
-    inherit(at, "{'id': 'a'}", paid);
+    take_over(at, "{'id': 'a'}", paid);
     instant now = ledger_now(at->open);
     at->intake.recovery_gap = recovery_gap_between(now, now.wall, true, now.wall);
     fixture_admit(at, "{'id': 'r', 'kind': 'refund', 'charge': 'a', 'amount': '1.00'}");
@@ -407,8 +408,8 @@ int main(void)
         SYSTEM_TEST(a_retry_refund_or_compensation_waits_until_the_table_knows_of_it),
         SYSTEM_TEST(a_refund_whose_id_another_row_has_is_cancelled_unsent),
         SYSTEM_TEST(a_bad_row_blocks_no_other),
-        SYSTEM_TEST(an_inherited_row_is_asked_about_and_never_refused),
-        SYSTEM_TEST(an_inherited_charge_cannot_be_refunded_beyond_what_is_left),
+        SYSTEM_TEST(a_row_that_is_taken_over_is_asked_about_and_never_refused),
+        SYSTEM_TEST(a_charge_that_is_taken_over_cannot_be_refunded_beyond_what_is_left),
         SYSTEM_TEST(a_restored_ledger_has_its_rows_back_only_in_doubt),
         SYSTEM_TEST(jobs_that_back_off_fill_no_window_unless_the_gateway_is_held_up),
         SYSTEM_TEST(a_row_that_says_paid_clears_no_dispute_and_hides_no_second_payment),
