@@ -98,7 +98,7 @@ int main(int count, char **words)
 {
     if (count == 2 && strcmp(words[1], "worker") == 0)
         return worker_main();
-    if (count == 2 && strcmp(words[1], "bridge") == 0)
+    if (count == 2 && strcmp(words[1], "db-client") == 0)
         return db_client_main();
 
     /* Each is then an error of the call that caused it. Workers inherit this. */

@@ -23,8 +23,8 @@ static void start(db_client_supervisor *child_supervisor)
     child_supervisor->killed = false;
     child_supervisor->wake_fd = wake_fd_create(&problem);
     pid_t pid = child_supervisor->wake_fd >= 0
-                    ? worker_pool_fork(child_supervisor->team, "bridge", child_supervisor->wake_fd,
-                                       child_supervisor->wake_fd)
+                    ? worker_pool_fork(child_supervisor->team, "db-client",
+                                       child_supervisor->wake_fd, child_supervisor->wake_fd)
                     : -1;
     if (pid > 0) {
         child_supervisor->pid = pid;
@@ -34,7 +34,7 @@ static void start(db_client_supervisor *child_supervisor)
         error_set_errno(&problem, "cannot fork");
         close(child_supervisor->wake_fd);
     }
-    log_error("cannot start the bridge to PostgreSQL: %s", problem.text);
+    log_error("cannot start the database client: %s", problem.text);
     set_timer(child_supervisor, restart_seconds);
 }
 
@@ -84,7 +84,7 @@ void child_supervisor_reap(db_client_supervisor *child_supervisor)
     if (has_drained || !child_supervisor->wanted)
         return;
     if (!child_supervisor->killed)
-        log_warning("the bridge to PostgreSQL has ended, and is started again");
+        log_warning("the database client has ended, and is started again");
     set_timer(child_supervisor, child_supervisor->killed ? 0 : restart_seconds);
 }
 

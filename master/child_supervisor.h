@@ -1,5 +1,5 @@
 /* Keeping the database client to PostgreSQL running. It is this program again, run as `bursar
- * bridge`, with a worker's descriptors but no ring. All of this belongs to the loop's thread. */
+ * db-client`, with a worker's descriptors but no ring. All of this belongs to the loop's thread. */
 #pragma once
 
 #include "master/worker_pool.h"

@@ -153,8 +153,8 @@ const command command_postgres = {
     .summary = "set up the table in PostgreSQL, and manage its machines",
     .description =
         "`schema` prints the SQL that creates bursar_jobs, or upgrades it. `status` lists the "
-        "machines that share "
-        "it, and exits with 3 if something needs attention. None of these needs a ledger.\n\n"
+        "machines that share it, and exits with 3 if something needs attention. None of these "
+        "needs a ledger.\n\n"
         "`release` is for a machine that will not come back. It makes that machine's renewals "
         "fail, waits until none of its sends can be under way, and hands its unfinished rows to "
         "the others, in doubt. It is safe to interrupt and to run again.\n\n"
