@@ -32,42 +32,41 @@ static bool matches(const job_filter *filter, const table_row *row)
            (filter->to.unix_ms == 0 || at < filter->to.unix_ms);
 }
 
-static json_t *wait_of(const table_row *row)
+static void describe_wait(buffer *out, const table_row *row)
 {
-    if (row->machine.length > 0 && !job_state_is_final(row->state))
-        return json_sprintf("machine %.*s, which has its row", SPAN_ARGUMENTS(row->machine));
     if (job_state_is_final(row->state))
-        return json_null();
-    if (row->request.run_at.unix_ms > clock_wall().unix_ms)
-        return json_sprintf("its run_at, %s, and a machine to claim its row",
-                            wall_time_format(row->request.run_at).text);
-    return json_string("a machine to claim its row");
+        return;
+    if (row->machine.length > 0)
+        buffer_printf(out, "machine %.*s, which has its row", SPAN_ARGUMENTS(row->machine));
+    else if (row->request.run_at.unix_ms > clock_wall().unix_ms)
+        buffer_printf(out, "its run_at, %s, and a machine to claim its row",
+                      wall_time_format(row->request.run_at).text);
+    else
+        buffer_add_text(out, "a machine to claim its row");
 }
 
 /* As text, which takes a tenth of the memory. */
 static json_t *text_of(const table_row *row)
 {
     const job unsent = { .request = row->request,
-                         .status = { .attempt = 1,
+                         .status = { .state = row->state,
+                                     .attempt = 1,
                                      .code = row->code,
                                      .gateway_id = row->gateway_id,
                                      .run_at = row->request.run_at,
                                      .expires_at = row->request.expires_at,
                                      .created_at = row->inserted_at,
                                      .updated_at = row->inserted_at } };
+    buffer wait = { 0 };
+    describe_wait(&wait, row);
     buffer text = { 0 };
     json_open(&text, NULL, '{');
-    render_job_members(&text, &unsent, &(job_surroundings){ 0 });
+    render_job_members(&text, &unsent, &(job_surroundings){ .waiting_for = buffer_span(&wait) });
+    buffer_free(&wait);
     json_put_integer(&text, "row", row->number);
     json_put_span(&text, "machine", row->machine);
     json_put_span(&text, "cancelled_by", row->cancelled_by);
     json_close(&text, '}');
-    json_t *shown = must_have(json_read(buffer_span(&text), &(error){ 0 }));
-    json_object_set_new(shown, "state", json_string(job_state_name(row->state)));
-    json_object_set_new(shown, "waiting_for", wait_of(row));
-    buffer_cut(&text, 0);
-    output_add_json(&text, shown);
-    json_decref(shown);
     json_t *kept = must_have(json_stringn_nocheck(text.bytes, text.length));
     buffer_free(&text);
     return kept;

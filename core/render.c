@@ -80,7 +80,9 @@ static void describe_undecided(buffer *out, const job *subject, const job_surrou
 static void describe_wait(buffer *out, const job *subject, const job_surroundings *context)
 {
     job_state state = subject->status.state;
-    if (state == STATE_REVIEW)
+    if (context->waiting_for.length > 0)
+        buffer_add_span(out, context->waiting_for);
+    else if (state == STATE_REVIEW)
         buffer_printf(out, "a person: %s", review_reason_advice(subject->status.review));
     else if (job_is_leased(subject))
         buffer_add_text(out, "the gateway's answer");

@@ -6,13 +6,13 @@
 
 /* What a job's own record cannot tell. */
 typedef struct {
-    const char *key; /* that its first lease would fix; used if it has none yet. May be NULL */
-    const char
-        *obstacle;     /* why its gateway takes no calls, as in "gateway main is paused"; or NULL */
-    const char *ahead; /* the id of the job first in the line of its order key; or NULL */
-    bool awaits_clock; /* its run_at has come only if a jump of the clock is right */
-    bool rehearsal;    /* its ledger has rehearsed */
-    bool other_account; /* its outcome came from another account than its gateway has now */
+    const char *key;      /* that its first lease would fix; used if it has none yet. May be NULL */
+    const char *obstacle; /* why its gateway takes no calls ("gateway main is paused"); or NULL */
+    const char *ahead;    /* the id of the job first in the line of its order key; or NULL */
+    span waiting_for;     /* if not empty, in place of what its status would give */
+    bool awaits_clock;    /* its run_at has come only if a jump of the clock is right */
+    bool rehearsal;       /* its ledger has rehearsed */
+    bool other_account;   /* its outcome came from another account than its gateway has now */
 } job_surroundings;
 
 /* Adds the members that a request gives a job, and `state` among them unless it is NULL. */
