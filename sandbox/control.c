@@ -103,23 +103,23 @@ static bool change_faults(mock_gateway *gateway, json_t *changes, error *problem
     return true;
 }
 
-static bool add_scripts(mock_gateway *gateway, json_t *order, error *problem)
+static bool add_scripts(mock_gateway *gateway, json_t *body, error *problem)
 {
     job_scripts scripts = { 0 };
-    const char *name = json_string_value(json_object_get(order, "job"));
+    const char *name = json_string_value(json_object_get(body, "job"));
     if (name == NULL || name[0] == '\0')
         return FAIL(problem, ERROR_INVALID, "job must be a job's id or key");
-    if (!scripts_read(order, &scripts, problem))
+    if (!scripts_read(body, &scripts, problem))
         return false;
     *(job_scripts *)index_get(&gateway->scripts_by_name, name, sizeof scripts) = scripts;
     return true;
 }
 
-static bool move_booking(mock_gateway *gateway, json_t *order, error *problem)
+static bool move_booking(mock_gateway *gateway, json_t *body, error *problem)
 {
-    const char *key = json_string_value(json_object_get(order, "key"));
+    const char *key = json_string_value(json_object_get(body, "key"));
     booking *entry = key != NULL ? books_find_key(&gateway->books, key) : NULL;
-    span status = json_span(json_object_get(order, "status"));
+    span status = json_span(json_object_get(body, "status"));
     bool pays = span_is(status, "succeeded");
     if (entry == NULL || (!pays && !span_is(status, "failed")))
         return FAIL(problem, ERROR_INVALID,
@@ -161,11 +161,11 @@ static booking refund_of(mock_gateway *gateway, booking *charge, int64_t amount_
 }
 
 /* Posts any callback about a booking, and changes nothing in the books. */
-static bool post_event(mock_gateway *gateway, json_t *order, error *problem)
+static bool post_event(mock_gateway *gateway, json_t *body, error *problem)
 {
-    const char *key = json_string_value(json_object_get(order, "key"));
-    const char *event = json_string_value(json_object_get(order, "event"));
-    const json_t *refunded = json_object_get(order, "refund_minor");
+    const char *key = json_string_value(json_object_get(body, "key"));
+    const char *event = json_string_value(json_object_get(body, "event"));
+    const json_t *refunded = json_object_get(body, "refund_minor");
     booking *entry = key != NULL ? books_find_key(&gateway->books, key) : NULL;
     if (gateway->callbacks == NULL)
         return FAIL(problem, ERROR_INVALID, "events are posted only with --callback-url");
@@ -187,17 +187,17 @@ static bool post_event(mock_gateway *gateway, json_t *order, error *problem)
     return true;
 }
 
-typedef bool body_handler(mock_gateway *gateway, json_t *order, error *problem);
+typedef bool body_handler(mock_gateway *gateway, json_t *body, error *problem);
 
 static void serve_body(body_handler *take, mock_gateway *gateway, const sandbox_request *request,
                        sandbox_reply *reply)
 {
     error problem;
-    json_t *order = json_read(request->body, &problem);
+    json_t *body = json_read(request->body, &problem);
     reply->status = 204;
-    if (order == NULL || !take(gateway, order, &problem))
+    if (body == NULL || !take(gateway, body, &problem))
         refuse(&problem, reply);
-    json_decref(order);
+    json_decref(body);
 }
 
 static void get_statement(sandbox_service *service, const sandbox_request *request,

@@ -251,13 +251,31 @@ void mock_release(mock_gateway *gateway)
     for_each_task(gateway, run_task);
 }
 
+static void write_callback(void *gateway, const booking *entry, outgoing_request *post)
+{
+    ((mock_gateway *)gateway)->protocol->write_callback(gateway, entry, post);
+}
+
+bool mock_open(mock_gateway *gateway, const char *callback_url, error *problem)
+{
+    const protocol *type = gateway->protocol;
+    callback_route route = { callback_url, write_callback, gateway, type->acknowledgement,
+                             &gateway->counters.callbacks };
+    if (callback_url != NULL)
+        gateway->callbacks = callbacks_start(gateway->loop, route);
+    if (type->state_size > 0)
+        gateway->state = must_have(calloc(1, type->state_size));
+    return type->open(gateway, problem);
+}
+
 void mock_close(mock_gateway *gateway)
 {
     for_each_task(gateway, drop_task);
     if (gateway->callbacks != NULL)
         callbacks_stop(gateway->callbacks);
-    if (gateway->protocol != NULL && gateway->protocol->close != NULL)
+    if (gateway->state != NULL && gateway->protocol->close != NULL)
         gateway->protocol->close(gateway);
+    free(gateway->state);
     books_free(&gateway->books);
     buffer_free(&gateway->requests);
     buffer_free(&gateway->planted.differences);

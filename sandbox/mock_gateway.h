@@ -68,9 +68,9 @@ typedef struct mock_gateway {
     bool refuses_queries;
     bool records;
     mock_credentials credentials;
-    callback_sender *callbacks; /* or NULL; mock_close stops it */
 
-    void *own; /* the protocol's */
+    callback_sender *callbacks; /* or NULL */
+    void *state;                /* the protocol's */
     mock_counters counters;
     planted_faults planted;
     buffer requests;            /* JSON Lines, if it records */
@@ -83,6 +83,10 @@ typedef struct mock_gateway {
     int64_t event_count;
     LIST_HEAD(, deferred_task) deferred;
 } mock_gateway;
+
+/* Once the owner's fields are set. `callback_url` is borrowed, and NULL for no callbacks. Call
+ * mock_close even if this fails. */
+bool mock_open(mock_gateway *gateway, const char *callback_url, error *problem);
 
 /* Reads the members "sandbox", "sandbox_query", "sandbox_refund" and "sandbox_step". */
 bool scripts_read(const json_t *data, job_scripts *scripts, error *problem);

@@ -105,12 +105,12 @@ entry_result wallet_send(wallet_call *call, booking **entry)
     return mock_send(call->gateway, &call->asked, &call->fault, entry);
 }
 
-booking *wallet_find(wallet_call *call, wallet_error not_found)
+booking *wallet_find(wallet_call *call)
 {
     const instruction *order = &call->asked.instruction;
     if (books_look_up(&call->gateway->books, order->kind, order->key) != NULL)
         return books_find_key(&call->gateway->books, order->key);
-    wallet_refuse(call, not_found, "there is none of that number");
+    wallet_refuse(call, call->not_found, "there is none of that number");
     return NULL;
 }
 
@@ -141,7 +141,7 @@ static void answer_with_fault(const wallet_api *api, const wallet_route *route, 
     if (call->fault.answer == SAY_INVALID)
         wallet_refuse(call, api->invalid, "an injected fault");
     else if (call->fault.answer == SAY_NOT_FOUND)
-        wallet_refuse(call, route->not_found, "an injected fault");
+        wallet_refuse(call, call->not_found, "an injected fault");
     else if (route->asks == ASKS_QUERY && call->gateway->refuses_queries)
         wallet_refuse(call, api->broken, "there are no queries");
     else if (route->asks != ASKS_STEP || call->fault.effect != EFFECT_NONE)
@@ -165,6 +165,7 @@ void wallet_serve(const wallet_api *api, wallet_call call)
     }
     error problem;
     call.asked = (mock_request){ .asks = route->asks, .instruction.kind = route->kind };
+    call.not_found = route->kind == BOOK_CHARGE ? api->no_order : api->no_other;
     call.body = json_read(call.request->body, &problem);
     call.reply->status = 200;
     if (api->admit(&call)) {

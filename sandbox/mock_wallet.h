@@ -1,9 +1,13 @@
 /* What the protocols of Alipay and WeChat Pay share: signed requests and answers, errors with a
- * code, and orders that can be paid until they are closed. They share none of it with the adapters.
- */
+ * code, and orders that can be paid until they are closed. None of it is the adapters'. */
 #pragma once
 
 #include "sandbox/protocols.h"
+
+typedef struct {
+    unsigned status;
+    const char *code;
+} wallet_error;
 
 /* A request, on its way to being answered. */
 typedef struct {
@@ -13,12 +17,8 @@ typedef struct {
     mock_request asked;
     injected_fault fault;
     sandbox_reply *reply;
+    wallet_error not_found; /* for what its route is about */
 } wallet_call;
-
-typedef struct {
-    unsigned status;
-    const char *code;
-} wallet_error;
 
 typedef struct {
     const char *method;
@@ -27,7 +27,6 @@ typedef struct {
     booking_kind kind;
     bool (*read)(wallet_call *call, error *problem); /* fills in the instruction */
     void (*answer)(wallet_call *call);
-    wallet_error not_found;
 } wallet_route;
 
 typedef struct {
@@ -38,6 +37,8 @@ typedef struct {
     void (*sign)(wallet_call *call);
     wallet_error invalid;
     wallet_error broken;
+    wallet_error no_order;
+    wallet_error no_other; /* a refund or a bill */
 } wallet_api;
 
 /* Checks for the flags that both need. */
@@ -71,7 +72,7 @@ bool wallet_take_key(wallet_call *call, span number, size_t least, size_t most,
 /* Enters a send in CNY. A refusal on the spot leaves a charge payable. */
 entry_result wallet_send(wallet_call *call, booking **entry);
 /* The booking that a query or a step names. NULL, having refused it, if there is none. */
-booking *wallet_find(wallet_call *call, wallet_error not_found);
+booking *wallet_find(wallet_call *call);
 
 /* For the routes of bills. The second adds that day's bill, and returns how many trades it has. */
 bool wallet_read_bill_date(wallet_call *call, error *problem);

@@ -13,9 +13,10 @@ struct protocol {
     const char *name;    /* for --type */
     duration key_window; /* the default of --idempotency-window */
 
-    /* Optional. Checks that the mock gateway has the credentials that it needs, naming the flag if
-     * not, and may set `own`. `close` is called even if that fails, or is never reached. */
+    size_t state_size; /* of the mock gateway's `state`, which starts as zero */
+    /* Checks that the mock gateway has the credentials that it needs, and names the flag if not. */
     bool (*open)(mock_gateway *gateway, error *problem);
+    /* Optional. Frees what the state holds. */
     void (*close)(mock_gateway *gateway);
 
     /* Answers a request. For one that it has a route for, it ends with mock_conclude. */

@@ -121,26 +121,14 @@ static bool read_faults(const invocation *given, faults *plan, error *problem)
     return faults_check(plan, problem);
 }
 
-static void write_callback(void *gateway, const booking *entry, outgoing_request *post)
+/* A made-up outcome must not reach a real service elsewhere. */
+static bool check_callback_url(const char *text, error *problem)
 {
-    ((mock_gateway *)gateway)->protocol->write_callback(gateway, entry, post);
-}
-
-static bool start_callbacks(const invocation *given, mock_gateway *gateway, error *problem)
-{
-    const char *text = option_text(given, "callback-url");
     web_address url;
-    if (text == NULL)
-        return true;
-    if (!address_parse_url(text, &url, problem))
+    if (text != NULL && !address_parse_url(text, &url, problem))
         return blame_option("callback-url", problem);
-    /* A made-up outcome must not reach a real service elsewhere. */
-    if (!url.loopback)
-        return FAIL(problem, ERROR_INVALID, "--callback-url: the sandbox calls loopback only");
-    callback_route route = { text, write_callback, gateway, gateway->protocol->acknowledgement,
-                             &gateway->counters.callbacks };
-    gateway->callbacks = callbacks_start(gateway->loop, route);
-    return true;
+    return text == NULL || url.loopback ||
+           FAIL(problem, ERROR_INVALID, "--callback-url: the sandbox calls loopback only");
 }
 
 static bool read_key(const invocation *given, const char *name, rsa_half half, rsa_key *key,
@@ -166,6 +154,7 @@ static bool read_credentials(const invocation *given, mock_credentials *known, e
 static bool open_mock(const invocation *given, mock_gateway *gateway, error *problem)
 {
     const char *type = option_text(given, "type");
+    const char *callback_url = option_text(given, "callback-url");
     const protocol *spoken = protocol_named(type != NULL ? type : "http", problem);
     if (spoken == NULL)
         return blame_option("type", problem);
@@ -177,8 +166,7 @@ static bool open_mock(const invocation *given, mock_gateway *gateway, error *pro
            read_window(given, "query-window", &gateway->books.query_window, problem) &&
            read_faults(given, &gateway->faults, problem) &&
            read_credentials(given, &gateway->credentials, problem) &&
-           start_callbacks(given, gateway, problem) &&
-           (spoken->open == NULL || spoken->open(gateway, problem));
+           check_callback_url(callback_url, problem) && mock_open(gateway, callback_url, problem);
 }
 
 static void print_url(const listener_settings *where, uint16_t port, bool json)

@@ -1,7 +1,5 @@
-/* Adyen's Checkout: stored-card payments, and the refunds and reversals that only a webhook ends.
- */
+/* Adyen's Checkout: stored-card payments, and refunds and reversals, which end by webhook. */
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/crypto.h"
@@ -85,7 +83,7 @@ static void answer_modification(const booking *entry, sandbox_reply *reply)
 /* One for more than is left is received like any other, and refused by webhook. */
 static void refuse_later(mock_gateway *gateway, const instruction *order, sandbox_reply *reply)
 {
-    adyen_account *account = gateway->own;
+    adyen_account *account = gateway->state;
     booking refused = {
         .kind = order->kind,
         .status = BOOKING_FAILED,
@@ -118,7 +116,7 @@ static void execute(mock_gateway *gateway, const mock_request *asked, const inje
 static void serve_send(mock_gateway *gateway, const sandbox_request *request,
                        const mock_request *asked, injected_fault *fault, sandbox_reply *reply)
 {
-    replay_cache *answers = &((adyen_account *)gateway->own)->answers;
+    replay_cache *answers = &((adyen_account *)gateway->state)->answers;
     bool fails = fault_is_own_error(fault);
     if (fails)
         fault->answer = SAY_TRUTH;
@@ -282,7 +280,7 @@ static void write_webhook(mock_gateway *gateway, const booking *entry, outgoing_
     buffer_printf(&text, "%s:%s:%s:%s:%lld:%s:%s:%s", id, original, merchant, entry->reference,
                   (long long)entry->amount_minor, entry->currency, event, success);
     sha256_sum sum =
-        hmac_sha256(buffer_span(&((adyen_account *)gateway->own)->hmac_key), buffer_span(&text));
+        hmac_sha256(buffer_span(&((adyen_account *)gateway->state)->hmac_key), buffer_span(&text));
     buffer_cut(&text, 0);
     base64_add(&text, sum_span(&sum));
 
@@ -309,7 +307,7 @@ static void write_webhook(mock_gateway *gateway, const booking *entry, outgoing_
 static bool open_account(mock_gateway *gateway, error *problem)
 {
     const mock_credentials *known = &gateway->credentials;
-    adyen_account *account = gateway->own = must_have(calloc(1, sizeof *account));
+    adyen_account *account = gateway->state;
     return gateway->callbacks == NULL ||
            (known->merchant != NULL && known->callback_secret != NULL &&
             hex_read(span_of(known->callback_secret), &account->hmac_key)) ||
@@ -319,18 +317,16 @@ static bool open_account(mock_gateway *gateway, error *problem)
 
 static void close_account(mock_gateway *gateway)
 {
-    adyen_account *account = gateway->own;
-    if (account == NULL)
-        return;
+    adyen_account *account = gateway->state;
     replay_cache_free(&account->answers);
     index_free(&account->refused_references);
     buffer_free(&account->hmac_key);
-    free(account);
 }
 
 const protocol adyen_protocol = {
     .name = "adyen",
     .key_window = { 7 * INT64_C(86400000) },
+    .state_size = sizeof(adyen_account),
     .open = open_account,
     .close = close_account,
     .serve = serve,

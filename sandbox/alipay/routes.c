@@ -7,11 +7,6 @@
 #include "gateway/reading.h"
 #include "sandbox/mock_wallet.h"
 
-#define NO_TRADE                   \
-    {                              \
-        400, "ACQ.TRADE_NOT_EXIST" \
-    }
-
 static bool refuse(wallet_call *call, const char *code)
 {
     return wallet_refuse(call, (wallet_error){ 400, code }, "see the code");
@@ -138,7 +133,7 @@ static void answer_payment(wallet_call *call)
 
 static void answer_query(wallet_call *call)
 {
-    const booking *trade = wallet_find(call, (wallet_error)NO_TRADE);
+    const booking *trade = wallet_find(call);
     if (trade == NULL)
         return;
     buffer *out = open_answer(call, trade);
@@ -151,7 +146,7 @@ static void answer_query(wallet_call *call)
 
 static void answer_close(wallet_call *call)
 {
-    booking *trade = wallet_find(call, (wallet_error)NO_TRADE);
+    booking *trade = wallet_find(call);
     if (trade == NULL)
         return;
     if (strcmp(status_of(trade), "WAIT_BUYER_PAY") != 0) {
@@ -222,22 +217,26 @@ static void answer_bill(wallet_call *call)
 static void serve(mock_gateway *gateway, const sandbox_request *request, sandbox_reply *reply)
 {
     static const wallet_route routes[] = {
-        { "POST", "/v3/alipay/trade/pay", ASKS_SEND, BOOK_CHARGE, read_payment, answer_payment,
-          NO_TRADE },
+        { "POST", "/v3/alipay/trade/pay", ASKS_SEND, BOOK_CHARGE, read_payment, answer_payment },
         { "POST", "/v3/alipay/trade/query", ASKS_QUERY, BOOK_CHARGE, read_trade_number,
-          answer_query, NO_TRADE },
-        { "POST", "/v3/alipay/trade/close", ASKS_STEP, BOOK_CHARGE, read_trade_number, answer_close,
-          NO_TRADE },
-        { "POST", "/v3/alipay/trade/refund", ASKS_SEND, BOOK_REFUND, read_refund, answer_refund,
-          NO_TRADE },
+          answer_query },
+        { "POST", "/v3/alipay/trade/close", ASKS_STEP, BOOK_CHARGE, read_trade_number,
+          answer_close },
+        { "POST", "/v3/alipay/trade/refund", ASKS_SEND, BOOK_REFUND, read_refund, answer_refund },
         { "POST", "/v3/alipay/trade/fastpay/refund/query", ASKS_QUERY, BOOK_REFUND,
-          read_refund_number, answer_refund_query, NO_TRADE },
+          read_refund_number, answer_refund_query },
         { "GET", "/v3/alipay/data/dataservice/bill/downloadurl/query", ASKS_QUERY, BOOK_CALL,
-          wallet_read_bill_date, answer_bill, NO_TRADE },
+          wallet_read_bill_date, answer_bill },
         { 0 },
     };
     static const wallet_api api = {
-        routes, admit, sign, { 400, "ACQ.INVALID_PARAMETER" }, { 400, "ACQ.SYSTEM_ERROR" },
+        routes,
+        admit,
+        sign,
+        .invalid = { 400, "ACQ.INVALID_PARAMETER" },
+        .broken = { 400, "ACQ.SYSTEM_ERROR" },
+        .no_order = { 400, "ACQ.TRADE_NOT_EXIST" },
+        .no_other = { 400, "ACQ.TRADE_NOT_EXIST" },
     };
     wallet_serve(&api, (wallet_call){ .gateway = gateway, .request = request, .reply = reply });
 }
@@ -249,7 +248,7 @@ static bool has_callback(mock_gateway *gateway, const booking *entry)
            (entry->kind == BOOK_CHARGE && entry->status == BOOKING_FAILED);
 }
 
-/* A refund is told as its trade, with three more fields. */
+/* A refund is reported as its trade, with three more fields. */
 static void write_callback(mock_gateway *gateway, const booking *entry, outgoing_request *post)
 {
     bool is_refund = entry->kind == BOOK_REFUND;

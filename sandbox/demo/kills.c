@@ -103,9 +103,7 @@ static bool watch(scenario *demo, error *problem)
     int64_t progressed_us = clock_boot_us();
     while (seen.done < demo->count) {
         int64_t done_before = seen.done;
-        if (!workspace_pause(problem) ||
-            !workspace_check(space, "sandbox", &space->sandbox, problem) ||
-            !workspace_check(space, "serve", &space->engine, problem) ||
+        if (!workspace_pause(problem) || !workspace_check(space, problem) ||
             !take_snapshot(demo, &seen, problem) ||
             !kill_if_due(demo, &seen, &last_victim, problem))
             return false;

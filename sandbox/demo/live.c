@@ -51,11 +51,9 @@ static bool install(scenario *demo, const console_access *access, error *problem
 static bool await_service(scenario *demo, error *problem)
 {
     for (bool up = false; !up;) {
-        json_t *status =
-            workspace_pause(problem) &&
-                    workspace_check(&demo->workspace, "serve", &demo->workspace.engine, problem)
-                ? scenario_call(demo, &op_status, NULL, problem)
-                : NULL;
+        json_t *status = workspace_pause(problem) && workspace_check(&demo->workspace, problem)
+                             ? scenario_call(demo, &op_status, NULL, problem)
+                             : NULL;
         if (status == NULL)
             return false;
         up = json_array_size(json_object_get(status, "workers")) > 0;
@@ -125,9 +123,7 @@ static bool submit_steadily(scenario *demo, int64_t count, error *problem)
     error interruption;
     demo->began_us = clock_boot_us();
     while (workspace_pause(&interruption))
-        if (!workspace_check(space, "sandbox", &space->sandbox, problem) ||
-            !workspace_check(space, "serve", &space->engine, problem) ||
-            !submit_due(demo, count, &made, problem))
+        if (!workspace_check(space, problem) || !submit_due(demo, count, &made, problem))
             return false;
     return true;
 }

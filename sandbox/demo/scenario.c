@@ -11,8 +11,7 @@
 #define CONFIGURATION "bursar.conf"
 #define PAYMENTS "payments.csv"
 
-/* It ignores idempotency keys, so that any careless repeat shows in its books as a second charge.
- */
+/* It ignores idempotency keys, so a careless repeat shows in its books as a second charge. */
 /* clang-format off */
 static const char *const sandbox_words[] = {
     "sandbox", "--listen=127.0.0.1:0", "--idempotency-window=none",
@@ -29,8 +28,7 @@ static bool start_sandbox(scenario *demo, error *problem)
     buffer said = { 0 };
     bool good = workspace_start(space, sandbox_words, &space->sandbox, problem);
     while (good && strchr(buffer_text(&said), '\n') == NULL)
-        good = workspace_pause(problem) &&
-               workspace_check(space, "sandbox", &space->sandbox, problem) &&
+        good = workspace_pause(problem) && workspace_check(space, problem) &&
                workspace_read(space, "sandbox.out", &said, problem);
     TEXT_COPY(demo->url, ((span){ said.bytes, strcspn(buffer_text(&said), "\n") }));
     buffer_free(&said);

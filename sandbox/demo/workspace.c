@@ -166,12 +166,19 @@ bool workspace_run(const workspace *space, const char *const *words, error *prob
     return status == 0 || fail_with_log(space, words[0], problem);
 }
 
-bool workspace_check(const workspace *space, const char *command_name, pid_t *child, error *problem)
+static bool check_child(const workspace *space, const char *command_name, pid_t *child,
+                        error *problem)
 {
-    if (waitpid(*child, NULL, WNOHANG) == 0)
+    if (*child == 0 || waitpid(*child, NULL, WNOHANG) == 0)
         return true;
     *child = 0;
     return fail_with_log(space, command_name, problem);
+}
+
+bool workspace_check(workspace *space, error *problem)
+{
+    return check_child(space, "sandbox", &space->sandbox, problem) &&
+           check_child(space, "serve", &space->engine, problem);
 }
 
 void workspace_kill(pid_t *child)

@@ -29,16 +29,14 @@ bool workspace_write(const workspace *space, const char *name, span text, error 
 bool workspace_read(const workspace *space, const char *name, buffer *text, error *problem);
 
 /* Runs this program in the folder, with its own process group. `words` ends with NULL, and the
- * first is a command. Its standard output goes to the file COMMAND.out, and its log to COMMAND.log.
- */
+ * first is a command. Its standard output goes to COMMAND.out, and its log to COMMAND.log. */
 bool workspace_start(const workspace *space, const char *const *words, pid_t *child,
                      error *problem);
 /* The same, and waits for it to succeed. */
 bool workspace_run(const workspace *space, const char *const *words, error *problem);
 
-/* False if the child has ended, with the last line of its log as the cause. */
-bool workspace_check(const workspace *space, const char *command_name, pid_t *child,
-                     error *problem);
+/* False if the sandbox or the engine has ended, with the last line of its log as the cause. */
+bool workspace_check(workspace *space, error *problem);
 
 /* Kills a child with SIGKILL, alone, and reaps it. */
 void workspace_kill(pid_t *child);

@@ -1,6 +1,5 @@
 /* The protocol of the type "http", with its default routes and bodies. */
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <xxhash.h>
 
@@ -213,16 +212,10 @@ static bool open_mock(mock_gateway *gateway, error *problem)
     const char *text = gateway->credentials.callback_secret;
     if ((text != NULL) != (gateway->callbacks != NULL))
         return FAIL(problem, ERROR_INVALID, "--callback-url and --callback-secret go together");
-    gateway->own = must_have(calloc(1, sizeof(webhook_secret)));
-    if (text == NULL || webhook_secret_parse(span_of(text), gateway->own, problem))
+    if (text == NULL || webhook_secret_parse(span_of(text), gateway->state, problem))
         return true;
     error_prefix(problem, "--callback-secret");
     return false;
-}
-
-static void close_mock(mock_gateway *gateway)
-{
-    free(gateway->own);
 }
 
 static void write_callback(mock_gateway *gateway, const booking *entry, outgoing_request *post)
@@ -231,14 +224,14 @@ static void write_callback(mock_gateway *gateway, const booking *entry, outgoing
     snprintf(id, sizeof id, "msg_%s%s", entry->event != NULL ? entry->event_id : entry->id,
              is_reversed(entry) ? "_reversed" : "");
     write_booking(entry, &post->body);
-    request_sign_as_webhook(post, gateway->own, id, clock_wall());
+    request_sign_as_webhook(post, gateway->state, id, clock_wall());
 }
 
 const protocol http_protocol = {
     .name = "http",
     .key_window = { 24 * INT64_C(3600000) },
+    .state_size = sizeof(webhook_secret),
     .open = open_mock,
-    .close = close_mock,
     .serve = serve,
     .write_callback = write_callback,
     .state_members = { "status" },

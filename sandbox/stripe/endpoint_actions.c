@@ -5,15 +5,10 @@
 
 #include "base/json.h"
 
-static void refuse(const stripe_call *call, stripe_error reported)
-{
-    stripe_refuse(call->gateway->own, reported, call->reply);
-}
-
 static void show(const stripe_call *call, const booking *entry)
 {
     call->reply->status = 200;
-    stripe_put_object(call->gateway->own, NULL, entry, &call->reply->body);
+    stripe_put_object(call->gateway->state, NULL, entry, &call->reply->body);
 }
 
 /* Refuses the request unless the intent still waits to be paid. */
@@ -22,8 +17,9 @@ static bool is_payable(const stripe_call *call)
     const booking *intent = call->subject;
     if (intent->status == BOOKING_OPEN || intent->status == BOOKING_REFUSED)
         return true;
-    refuse(call, (stripe_error){ 400, .code = "payment_intent_unexpected_state", .intent = intent,
-                                 .message = "The PaymentIntent's status does not allow this." });
+    stripe_refuse(call,
+                  (stripe_error){ 400, .code = "payment_intent_unexpected_state", .intent = intent,
+                                  .message = "The PaymentIntent's status does not allow this." });
     return false;
 }
 
@@ -33,7 +29,7 @@ void stripe_create(stripe_call *call)
     books *kept = &call->gateway->books;
     duration window = kept->key_window;
     booking *intent = NULL;
-    stripe_name_object(call->gateway->own, call->form, &call->asked.instruction);
+    stripe_name_object(call->gateway->state, call->form, &call->asked.instruction);
     kept->key_window = (duration){ 0 };
     mock_make_order(call->gateway, &call->asked, &intent);
     kept->key_window = window;
@@ -54,7 +50,8 @@ void stripe_confirm(stripe_call *call)
     call->asked.stays_payable = true;
     mock_send(call->gateway, &call->asked, &call->fault, &intent);
     if (intent->status == BOOKING_REFUSED)
-        refuse(call, (stripe_error){ 402, .message = "The card was declined.", .intent = intent });
+        stripe_refuse(call,
+                      (stripe_error){ 402, .message = "The card was declined.", .intent = intent });
     else
         show(call, intent);
 }
@@ -75,17 +72,17 @@ void stripe_refund(stripe_call *call)
     if (order->amount_minor == 0)
         order->amount_minor = intent->amount_minor - intent->returned_minor;
     memcpy(order->currency, intent->currency, sizeof order->currency);
-    stripe_name_object(call->gateway->own, call->form, order);
+    stripe_name_object(call->gateway->state, call->form, order);
     entry_result result = order->amount_minor > 0
                               ? mock_send(call->gateway, &call->asked, &call->fault, &refund)
                               : ENTRY_EXCEEDS_CHARGE;
     if (refund != NULL)
         show(call, refund);
     else if (result == ENTRY_EXCEEDS_CHARGE && intent->returned_minor == intent->amount_minor)
-        refuse(call, (stripe_error){ 400, .code = "charge_already_refunded",
-                                     .message = "The charge has already been refunded." });
+        stripe_refuse(call, (stripe_error){ 400, .code = "charge_already_refunded",
+                                            .message = "The charge has already been refunded." });
     else if (result != ENTRY_NOT_NOW)
-        refuse(call, (stripe_error){ 400, .message = "That much cannot be refunded." });
+        stripe_refuse(call, (stripe_error){ 400, .message = "That much cannot be refunded." });
 }
 
 void stripe_retrieve(stripe_call *call)
@@ -105,7 +102,7 @@ void stripe_list(stripe_call *call)
     for (const booking *refund = call->subject != NULL ? call->subject->last_return : NULL;
          refund != NULL; refund = refund->earlier_return)
         if (refund->boot_us <= seen_until_us)
-            stripe_put_object(call->gateway->own, NULL, refund, out);
+            stripe_put_object(call->gateway->state, NULL, refund, out);
     json_close(out, ']');
     json_put_bool(out, "has_more", false);
     json_close(out, '}');

@@ -4,11 +4,20 @@
 #include "sandbox/protocols.h"
 #include "sandbox/replays.h"
 
-/* The mock gateway's `own`. */
+/* The mock gateway's `state`. */
 typedef struct {
     replay_cache answers;
     name_index metadata_by_id; /* as JSON text */
 } stripe_account;
+
+typedef struct {
+    mock_gateway *gateway;
+    json_t *form;     /* the body's fields, or the query's */
+    booking *subject; /* what the path or the field payment_intent names; may be NULL */
+    mock_request asked;
+    injected_fault fault;
+    sandbox_reply *reply;
+} stripe_call;
 
 /* Gives the order a new id, under which the form's metadata[...] fields are kept. */
 void stripe_name_object(stripe_account *account, json_t *form, instruction *order);
@@ -25,19 +34,10 @@ typedef struct {
     const booking *intent; /* may be NULL */
 } stripe_error;
 
-/* Replaces whatever the reply holds. */
-void stripe_refuse(const stripe_account *account, stripe_error reported, sandbox_reply *reply);
+/* Replaces whatever the reply holds. Always false. */
+bool stripe_refuse(const stripe_call *call, stripe_error reported);
 
 void stripe_write_event(mock_gateway *gateway, const booking *entry, outgoing_request *post);
-
-typedef struct {
-    mock_gateway *gateway;
-    json_t *form;     /* the body's fields, or the query's */
-    booking *subject; /* what the path or the field payment_intent names; may be NULL */
-    mock_request asked;
-    injected_fault fault;
-    sandbox_reply *reply;
-} stripe_call;
 
 /* What each route does, once the request has got through. */
 void stripe_create(stripe_call *call);

@@ -9,8 +9,7 @@
 #include "base/json.h"
 #include "base/scan.h"
 
-/* Each status of a booking: what an intent and a refund then say, and the events that tell of it.
- */
+/* For each status of a booking, the status of its intent or refund, and the event for it. */
 static const struct {
     const char *status;
     const char *event;
@@ -101,10 +100,10 @@ void stripe_put_object(const stripe_account *account, const char *name, const bo
     json_close(out, '}');
 }
 
-void stripe_refuse(const stripe_account *account, stripe_error reported, sandbox_reply *reply)
+bool stripe_refuse(const stripe_call *call, stripe_error reported)
 {
-    buffer *out = &reply->body;
-    reply->status = reported.status;
+    buffer *out = &call->reply->body;
+    call->reply->status = reported.status;
     buffer_cut(out, 0);
     json_open(out, NULL, '{');
     json_open(out, "error", '{');
@@ -116,9 +115,10 @@ void stripe_refuse(const stripe_account *account, stripe_error reported, sandbox
         json_put_word(out, "code", reported.code);
     json_put_text(out, "message", reported.message);
     if (reported.intent != NULL)
-        stripe_put_object(account, "payment_intent", reported.intent, out);
+        stripe_put_object(call->gateway->state, "payment_intent", reported.intent, out);
     json_close(out, '}');
     json_close(out, '}');
+    return false;
 }
 
 /* An event that was asked for shows an object of its own type, in the status that it implies. */
@@ -165,9 +165,9 @@ void stripe_write_event(mock_gateway *gateway, const booking *entry, outgoing_re
                   entry->event != NULL ? entry->event : words[entry->kind][entry->status].event);
     json_open(out, "data", '{');
     if (entry->event != NULL)
-        put_object_of_event(gateway->own, entry, out);
+        put_object_of_event(gateway->state, entry, out);
     else
-        stripe_put_object(gateway->own, "object", entry, out);
+        stripe_put_object(gateway->state, "object", entry, out);
     json_close(out, '}');
     json_close(out, '}');
 

@@ -1,6 +1,5 @@
 /* Stripe's PaymentIntents and refunds: its routes, and what it does with a key. */
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/json.h"
@@ -49,16 +48,10 @@ static span field(const stripe_call *call, const char *name)
     return json_span(json_object_get(call->form, name));
 }
 
-static bool refuse(const stripe_call *call, stripe_error reported)
-{
-    stripe_refuse(call->gateway->own, reported, call->reply);
-    return false;
-}
-
 static bool refuse_as_missing(const stripe_call *call)
 {
-    return refuse(call,
-                  (stripe_error){ 404, .code = "resource_missing", .message = "No such object." });
+    return stripe_refuse(
+        call, (stripe_error){ 404, .code = "resource_missing", .message = "No such object." });
 }
 
 static bool find_subject(const route *matched, span id, stripe_call *call)
@@ -94,13 +87,15 @@ static bool read_new_object(const sandbox_request *request, stripe_call *call)
     span amount = field(call, "amount");
     if ((is_intent || amount.length > 0) &&
         !span_to_integer(amount, 1, most_amount, &order->amount_minor))
-        return refuse(call, (stripe_error){ 400, .code = "parameter_invalid_integer",
-                                            .message = "amount must be a positive integer." });
+        return stripe_refuse(call,
+                             (stripe_error){ 400, .code = "parameter_invalid_integer",
+                                             .message = "amount must be a positive integer." });
     TEXT_COPY(order->currency, field(call, "currency"));
     if (is_intent && (strspn(order->currency, "abcdefghijklmnopqrstuvwxyz") != 3 ||
                       field(call, "payment_method").length == 0))
-        return refuse(call, (stripe_error){ 400, .code = "parameter_missing",
-                                            .message = "currency and payment_method are needed." });
+        return stripe_refuse(
+            call, (stripe_error){ 400, .code = "parameter_missing",
+                                  .message = "currency and payment_method are needed." });
     for (char *letter = order->currency; *letter != '\0'; letter++)
         *letter = (char)toupper((unsigned char)*letter);
     return true;
@@ -110,9 +105,9 @@ static bool read_new_object(const sandbox_request *request, stripe_call *call)
 static bool admit(const sandbox_request *request, const route *matched, span id, stripe_call *call)
 {
     if (!request_has_bearer(request, call->gateway->credentials.api_key))
-        return refuse(call, (stripe_error){ 401, .message = "Invalid API Key provided." });
+        return stripe_refuse(call, (stripe_error){ 401, .message = "Invalid API Key provided." });
     if (call->form == NULL)
-        return refuse(call, (stripe_error){ 400, .message = "The form is malformed." });
+        return stripe_refuse(call, (stripe_error){ 400, .message = "The form is malformed." });
     return find_subject(matched, id, call) &&
            (matched->asks == ASKS_QUERY || matched->action != NULL ||
             read_new_object(request, call));
@@ -121,22 +116,23 @@ static bool admit(const sandbox_request *request, const route *matched, span id,
 /* False if the key is new. */
 static bool answer_from_cache(const sandbox_request *request, stripe_call *call)
 {
-    stripe_account *account = call->gateway->own;
+    stripe_account *account = call->gateway->state;
     replay_result found = replay_look_up(&account->answers, call->gateway, request, call->reply);
     if (found == REPLAY_SAME_REQUEST)
         reply_add_header(call->reply, "Idempotent-Replayed", "true");
     else if (found == REPLAY_RUNNING)
-        refuse(call, (stripe_error){ 409, .code = "idempotency_key_in_use",
-                                     .message = "A request with this key is in progress." });
+        stripe_refuse(call, (stripe_error){ 409, .code = "idempotency_key_in_use",
+                                            .message = "A request with this key is in progress." });
     else if (found == REPLAY_OTHER_REQUEST)
-        refuse(call, (stripe_error){ 400, "idempotency_error",
-                                     .message = "This key was used with other parameters." });
+        stripe_refuse(call,
+                      (stripe_error){ 400, "idempotency_error",
+                                      .message = "This key was used with other parameters." });
     return found != REPLAY_NOTHING;
 }
 
 static void serve_post(const sandbox_request *request, const route *matched, stripe_call *call)
 {
-    stripe_account *account = call->gateway->own;
+    stripe_account *account = call->gateway->state;
     injected_fault *fault = &call->fault;
     bool fails = fault_is_own_error(fault);
     if (fails)
@@ -147,9 +143,9 @@ static void serve_post(const sandbox_request *request, const route *matched, str
     if (fault->effect != EFFECT_NONE)
         matched->act(call);
     if (fails)
-        refuse(call, (stripe_error){ 500, "api_error", .message = "Something went wrong." });
+        stripe_refuse(call, (stripe_error){ 500, "api_error", .message = "Something went wrong." });
     if (fault->answer == SAY_INVALID)
-        refuse(call, (stripe_error){ 400, .message = "The request was refused." });
+        stripe_refuse(call, (stripe_error){ 400, .message = "The request was refused." });
     /* A late request is not here yet. Once it has landed, the books keep it from running twice. */
     if (fault->effect != EFFECT_LAND_LATE)
         replay_store(&account->answers, request, call->reply);
@@ -163,7 +159,7 @@ static void serve(mock_gateway *gateway, const sandbox_request *request, sandbox
     span id;
     const route *matched = route_of(request, &id);
     if (matched == NULL) {
-        refuse(&call, (stripe_error){ 404, .message = "Unrecognized request URL." });
+        stripe_refuse(&call, (stripe_error){ 404, .message = "Unrecognized request URL." });
         return;
     }
     call.asked = (mock_request){ .asks = matched->asks, .instruction.kind = matched->kind };
@@ -175,7 +171,8 @@ static void serve(mock_gateway *gateway, const sandbox_request *request, sandbox
         else if (matched->asks != ASKS_QUERY)
             serve_post(request, matched, &call);
         else if (gateway->refuses_queries)
-            refuse(&call, (stripe_error){ 501, "api_error", .message = "Nothing can be read." });
+            stripe_refuse(&call,
+                          (stripe_error){ 501, "api_error", .message = "Nothing can be read." });
         else
             matched->act(&call);
     }
@@ -185,19 +182,15 @@ static void serve(mock_gateway *gateway, const sandbox_request *request, sandbox
 
 static bool open_account(mock_gateway *gateway, error *problem)
 {
-    gateway->own = must_have(calloc(1, sizeof(stripe_account)));
     return gateway->callbacks == NULL || gateway->credentials.callback_secret != NULL ||
            FAIL(problem, ERROR_INVALID, "--callback-url needs --callback-secret");
 }
 
 static void close_account(mock_gateway *gateway)
 {
-    stripe_account *account = gateway->own;
-    if (account == NULL)
-        return;
+    stripe_account *account = gateway->state;
     replay_cache_free(&account->answers);
     index_free(&account->metadata_by_id);
-    free(account);
 }
 
 static bool has_event(mock_gateway *gateway, const booking *entry)
@@ -226,6 +219,7 @@ static void put_error(unsigned status, const char *code, buffer *out)
 const protocol stripe_protocol = {
     .name = "stripe",
     .key_window = { 24 * INT64_C(3600000) },
+    .state_size = sizeof(stripe_account),
     .open = open_account,
     .close = close_account,
     .serve = serve,

@@ -5,7 +5,8 @@
 
 #define WECHAT_PUBLIC_KEY_ID "PUB_KEY_ID_SANDBOX"
 
-/* What the books do not keep of an order. The mock gateway's `own` is an index of these, by key. */
+/* What the books do not keep of an order. The mock gateway's `state` is an index of these, by key.
+ */
 typedef struct {
     const char *trade_type;
     char app_id[33];

@@ -10,7 +10,7 @@
 
 order_notes *wechat_notes_on(mock_gateway *gateway, const char *key)
 {
-    return index_get(gateway->own, key, sizeof(order_notes));
+    return index_get(gateway->state, key, sizeof(order_notes));
 }
 
 bool wechat_is_barcode(mock_gateway *gateway, const booking *order)

@@ -1,20 +1,11 @@
 /* WeChat Pay's API v3. As there, only a 2xx is signed. */
 #include <openssl/sha.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/crypto.h"
 #include "gateway/reading.h"
 #include "sandbox/wechatpay/mock_wechatpay.h"
 
-#define NO_ORDER               \
-    {                          \
-        404, "ORDER_NOT_EXIST" \
-    }
-#define NO_RESOURCE                \
-    {                              \
-        404, "RESOURCE_NOT_EXISTS" \
-    }
 #define ORDERS "/v3/pay/transactions/out-trade-no/"
 #define REFUNDS "/v3/refund/domestic/refunds"
 
@@ -189,7 +180,7 @@ static void answer_mandate(wallet_call *call)
 
 static void answer_query(wallet_call *call)
 {
-    const booking *order = wallet_find(call, (wallet_error)NO_ORDER);
+    const booking *order = wallet_find(call);
     if (order != NULL)
         wechat_write_order(call->gateway, order, &call->reply->body);
 }
@@ -202,7 +193,7 @@ static void end_order(wallet_call *call, booking *order)
 
 static void answer_close(wallet_call *call)
 {
-    booking *order = wallet_find(call, (wallet_error)NO_ORDER);
+    booking *order = wallet_find(call);
     if (order == NULL)
         return;
     if (wechat_is_barcode(call->gateway, order) || order->status == BOOKING_SUCCEEDED) {
@@ -216,7 +207,7 @@ static void answer_close(wallet_call *call)
 /* It gives the money back if the order was paid. */
 static void answer_reverse(wallet_call *call)
 {
-    booking *order = wallet_find(call, (wallet_error)NO_ORDER);
+    booking *order = wallet_find(call);
     if (order == NULL)
         return;
     if (!wechat_is_barcode(call->gateway, order) || order->returned_minor > 0) {
@@ -234,14 +225,14 @@ static void answer_refund(wallet_call *call)
     if (refund != NULL)
         wechat_write_refund(refund, "status", &call->reply->body);
     else if (result == ENTRY_NO_SUCH_CHARGE)
-        wallet_refuse(call, (wallet_error)NO_RESOURCE, "there is no such paid order");
+        wallet_refuse(call, call->not_found, "there is no such paid order");
     else
         refuse(call, 400, "INVALID_REQUEST");
 }
 
 static void answer_refund_query(wallet_call *call)
 {
-    const booking *refund = wallet_find(call, (wallet_error)NO_RESOURCE);
+    const booking *refund = wallet_find(call);
     if (refund != NULL)
         wechat_write_refund(refund, "status", &call->reply->body);
 }
@@ -278,28 +269,30 @@ static void answer_download(wallet_call *call)
 static void serve(mock_gateway *gateway, const sandbox_request *request, sandbox_reply *reply)
 {
     static const wallet_route routes[] = {
-        { "POST", "/v3/pay/transactions/native", ASKS_SEND, BOOK_CHARGE, read_native, answer_native,
-          NO_ORDER },
+        { "POST", "/v3/pay/transactions/native", ASKS_SEND, BOOK_CHARGE, read_native,
+          answer_native },
         { "POST", "/v3/pay/transactions/codepay", ASKS_SEND, BOOK_CHARGE, read_barcode,
-          answer_barcode, NO_ORDER },
+          answer_barcode },
         { "POST", "/v3/papay/pay/transactions/apply", ASKS_SEND, BOOK_CHARGE, read_mandate,
-          answer_mandate, NO_ORDER },
-        { "GET", ORDERS "*", ASKS_QUERY, BOOK_CHARGE, read_order_path, answer_query, NO_ORDER },
-        { "POST", ORDERS "*/close", ASKS_STEP, BOOK_CHARGE, read_order_path, answer_close,
-          NO_ORDER },
-        { "POST", ORDERS "*/reverse", ASKS_STEP, BOOK_CHARGE, read_order_path, answer_reverse,
-          NO_ORDER },
-        { "POST", REFUNDS, ASKS_SEND, BOOK_REFUND, read_refund, answer_refund, NO_RESOURCE },
-        { "GET", REFUNDS "/*", ASKS_QUERY, BOOK_REFUND, read_refund_path, answer_refund_query,
-          NO_RESOURCE },
-        { "GET", "/v3/bill/tradebill", ASKS_QUERY, BOOK_CALL, wallet_read_bill_date, answer_bill,
-          NO_RESOURCE },
+          answer_mandate },
+        { "GET", ORDERS "*", ASKS_QUERY, BOOK_CHARGE, read_order_path, answer_query },
+        { "POST", ORDERS "*/close", ASKS_STEP, BOOK_CHARGE, read_order_path, answer_close },
+        { "POST", ORDERS "*/reverse", ASKS_STEP, BOOK_CHARGE, read_order_path, answer_reverse },
+        { "POST", REFUNDS, ASKS_SEND, BOOK_REFUND, read_refund, answer_refund },
+        { "GET", REFUNDS "/*", ASKS_QUERY, BOOK_REFUND, read_refund_path, answer_refund_query },
+        { "GET", "/v3/bill/tradebill", ASKS_QUERY, BOOK_CALL, wallet_read_bill_date, answer_bill },
         { "GET", "/v3/billdownload/file", ASKS_QUERY, BOOK_CALL, wallet_read_bill_date,
-          answer_download, NO_RESOURCE },
+          answer_download },
         { 0 },
     };
     static const wallet_api api = {
-        routes, admit, sign, { 400, "PARAM_ERROR" }, { 500, "SYSTEM_ERROR" },
+        routes,
+        admit,
+        sign,
+        .invalid = { 400, "PARAM_ERROR" },
+        .broken = { 500, "SYSTEM_ERROR" },
+        .no_order = { 404, "ORDER_NOT_EXIST" },
+        .no_other = { 404, "RESOURCE_NOT_EXISTS" },
     };
     wallet_serve(&api, (wallet_call){ .gateway = gateway, .request = request, .reply = reply });
 }
@@ -313,7 +306,6 @@ static bool has_callback(mock_gateway *gateway, const booking *entry)
 
 static bool open_mock(mock_gateway *gateway, error *problem)
 {
-    gateway->own = must_have(calloc(1, sizeof(name_index)));
     return wallet_open(gateway, problem) &&
            (gateway->callbacks == NULL ||
             span_of(gateway->credentials.callback_secret).length == 32 ||
@@ -323,14 +315,13 @@ static bool open_mock(mock_gateway *gateway, error *problem)
 
 static void close_mock(mock_gateway *gateway)
 {
-    if (gateway->own != NULL)
-        index_free(gateway->own);
-    free(gateway->own);
+    index_free(gateway->state);
 }
 
 const protocol wechatpay_protocol = {
     .name = "wechatpay",
     .key_window = { 36500 * INT64_C(86400000) },
+    .state_size = sizeof(name_index),
     .open = open_mock,
     .close = close_mock,
     .serve = serve,

@@ -1,9 +1,7 @@
 /* A chaos run: real processes under load, with faults injected at random, and audited at the end.
  *
  * The seed fixes the jobs, the sandboxes' faults and the choice of each kill and freeze. It cannot
- * fix how the kernel schedules the processes, so a seed repeats a run's conditions and not its
- * course.
- */
+ * fix how the kernel schedules the processes, so a seed repeats only a run's conditions. */
 #pragma once
 
 #include "tests/support/harness.h"

@@ -42,8 +42,7 @@ bool complain(chaos_state *run, const char *pattern, ...) PRINTF_LIKE(2, 3);
 /* A line of the run's report. */
 void report_line(const char *pattern, ...) PRINTF_LIKE(1, 2);
 
-/* A connection to the API for one thread. Unlike the harness's calls it keeps only the last reply.
- */
+/* A connection to the API for one thread. Unlike the harness, it keeps only the last reply. */
 typedef struct caller caller;
 caller *caller_new(const chaos_state *run);
 void caller_free(caller *line);

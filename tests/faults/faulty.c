@@ -120,8 +120,7 @@ static int64_t service_processor_ms(const process *service)
     return total;
 }
 
-/* A busy machine can only give a process less. So one idle interval will do, and start-up need not.
- */
+/* A busy machine can only give a process less. So one idle interval is proof enough. */
 static bool has_idle_interval(const process *service)
 {
     int64_t before_ms = service_processor_ms(service);

@@ -16,8 +16,7 @@
 
 enum { LOG_TAIL_BYTES = 6000, FINISH_MS = 120000, SIGTERM_WAIT_MS = 15000 };
 
-/* A child is not reaped until the test ends, so its pid cannot pass to another process meanwhile.
- */
+/* A child is not reaped until the test ends, so its pid cannot be reused meanwhile. */
 typedef struct child_record {
     process known; /* first, so that a process is also its record */
     struct child_record *earlier;

@@ -1,8 +1,7 @@
 /* A storm: many jobs at once through the sandbox's faults, or while processes are killed.
  *
  * It is paced by the sends that reach the gateway, so each kill finds calls in flight on a fast
- * machine and on a slow one. The test starts the sandbox, submits the jobs and audits the result.
- */
+ * machine and on a slow one. The test starts the sandbox and submits the jobs. */
 #pragma once
 
 #include "tests/support/harness.h"

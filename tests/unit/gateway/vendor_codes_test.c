@@ -7,11 +7,9 @@
  *               codes: these are its examples, and those that bursar's adapter names
  *   Alipay      alipay/alipay-sdk-php-all at d95249a, v3/src/Model
  *   WeChat Pay  wechatpay-apiv3/wechatpay-java for the states. Its SDKs have no list of error
- * codes: these are from wechatpay-apiv3/wechatpay-skills and its API reference
+ *               codes: these are from wechatpay-apiv3/wechatpay-skills and its API reference
  *
- * The safe default is VERDICT_UNKNOWN with FAILURE_NONE: the job is asked about, and no other
- * waits.
- */
+ * The safe default is VERDICT_UNKNOWN with FAILURE_NONE: the job is queried, and no other waits. */
 #include <string.h>
 
 #include "base/scan.h"
