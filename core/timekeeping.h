@@ -13,7 +13,12 @@
 #define CLOCK_PROBATION MINUTES(1)
 
 /* Who says that the wall clock is right, besides the kernel. Stored: add at the end. */
-typedef enum { VOUCHER_NONE, VOUCHER_GATEWAY, VOUCHER_PERSON, VOUCHERS } clock_voucher;
+typedef enum {
+    TIME_SOURCE_NONE,
+    TIME_SOURCE_GATEWAY,
+    TIME_SOURCE_PERSON,
+    TIME_SOURCES
+} time_source;
 
 /* All zero to begin with: the first reading is believed. */
 typedef struct {
@@ -22,7 +27,7 @@ typedef struct {
     /* The jump that awaits confirmation. */
     duration jump; /* forwards if positive; 0 for none */
     steady_time jump_seen;
-    clock_voucher voucher;
+    time_source confirmed_by;
 } timekeeping;
 
 /* From the clocks as they were read, to the time that decisions go by. */

@@ -141,7 +141,7 @@ static void hear_from_gateways(const writer_state *books, transaction *open)
         limiter *its = limiter_of(books, ENDPOINT_GATEWAY, &rules->gateways[i].name);
         wall_time theirs = { atomic_exchange(&its->peer_time_ms, 0) };
         if (theirs.unix_ms > 0)
-            (void)wall_clock_vouch(open, VOUCHER_GATEWAY, theirs);
+            (void)wall_clock_confirm(open, TIME_SOURCE_GATEWAY, theirs);
         rehearsal_check_take_news(open, &rules->gateways[i].name, its);
     }
 }

@@ -51,7 +51,7 @@ static bool take_time(ledger *book, wall_time theirs, error *problem)
     transaction *open = ledger_begin(book, LEDGER_WRITE, problem);
     if (open == NULL)
         return false;
-    (void)wall_clock_vouch(open, VOUCHER_GATEWAY, theirs);
+    (void)wall_clock_confirm(open, TIME_SOURCE_GATEWAY, theirs);
     return ledger_end(open, problem);
 }
 

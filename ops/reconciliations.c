@@ -18,11 +18,12 @@ static bool read_step(op_call *call, const op_context *context, statement_step *
            FAIL(problem, ERROR_NOT_FOUND, "no gateway is named \"%s\"", step->gateway.text);
 }
 
-static bool run_foresee(op_call *call, transaction *open, const op_context *context, error *problem)
+static bool run_index_keys(op_call *call, transaction *open, const op_context *context,
+                           error *problem)
 {
     statement_step step;
     return read_step(call, context, &step, problem) &&
-           statements_foresee(open, &step, &call->reply, problem);
+           statements_index_keys(open, &step, &call->reply, problem);
 }
 
 static bool run_match(op_call *call, transaction *open, const op_context *context, error *problem)
@@ -52,7 +53,7 @@ static bool run_unpaid(op_call *call, transaction *open, const op_context *conte
         .audience = AUDIENCE_LOCAL, .most_body_bytes = OP_MOST_PACKED_BYTES, .run = (function) \
     }
 
-const operation op_statement_keys = STEP_OPERATION("keys", LEDGER_WRITE, run_foresee);
+const operation op_statement_keys = STEP_OPERATION("keys", LEDGER_WRITE, run_index_keys);
 const operation op_statement_rows = STEP_OPERATION("rows", LEDGER_WRITE, run_match);
 const operation op_statement_missing = STEP_OPERATION("missing", LEDGER_READ, run_missing);
 const operation op_statement_unpaid = STEP_OPERATION("unpaid", LEDGER_WRITE, run_unpaid);

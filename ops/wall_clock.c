@@ -31,7 +31,7 @@ static bool run_confirm_clock(op_call *call, transaction *open, const op_context
     if (!json_is_string(now) || !wall_time_parse(span_of(json_string_value(now)), &said, problem))
         return FAIL(problem, ERROR_INVALID, "now: it must be the time, as in 2027-03-04T09:30:00Z");
     wall_clock_figures clock = wall_clock_measure(open);
-    if (!wall_clock_vouch(open, VOUCHER_PERSON, said))
+    if (!wall_clock_confirm(open, TIME_SOURCE_PERSON, said))
         return FAIL(problem, ERROR_CONFLICT, "the clock reads %s, not %s: set it right first",
                     wall_time_format(clock.reads).text, wall_time_format(said).text);
     if (clock.jump.ms != 0)

@@ -197,7 +197,7 @@ static bool walk(progress *state, const operation *wanted, error *problem)
     return going;
 }
 
-bool comparison_foresee_keys(client *link, const endpoint_name *gateway, error *problem)
+bool comparison_index_keys(client *link, const endpoint_name *gateway, error *problem)
 {
     comparison run = { .ledger = link, .pinned.gateway = *gateway };
     return walk(&(progress){ .run = &run }, &op_statement_keys, problem);

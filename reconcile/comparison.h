@@ -27,8 +27,8 @@ typedef struct {
 /* Releases the ledger before it returns. After a failure it can safely be made again. */
 bool comparison_make(comparison *run, error *problem);
 
-/* Its first step alone, as statements_foresee describes it. */
-bool comparison_foresee_keys(client *link, const endpoint_name *gateway, error *problem);
+/* Its first step alone, as statements_index_keys describes it. */
+bool comparison_index_keys(client *link, const endpoint_name *gateway, error *problem);
 
 /* Whether what the statement lacks may be taken as not paid: it was applied, says when it begins,
  * was read whole, and lacks no payment that the ledger knows of. */

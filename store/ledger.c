@@ -75,8 +75,7 @@ static bool open_tables(ledger *book, bool create, const char *path, error *prob
     return lmdb_did(status, path, problem);
 }
 
-/* LMDB opens a file that was cut short without complaint, and the first read past its end is fatal.
- */
+/* LMDB opens a truncated file without complaint, and the first read past its end is fatal. */
 static bool check_length(ledger *book, const char *path, error *problem)
 {
     MDB_envinfo info;

@@ -59,8 +59,7 @@ bool ledger_end(transaction *open, error *problem);
 instant ledger_now(const transaction *open);
 const policies *ledger_rules(const transaction *open);
 
-/* The reading of clock_boot_us at which a steady time, or a wall time as the clock now runs, comes.
- */
+/* What clock_boot_us will read at a steady time, or at a wall time as the clock now runs. */
 int64_t ledger_steady_as_boot_us(const transaction *open, steady_time time);
 int64_t ledger_wall_as_boot_us(const transaction *open, wall_time time);
 

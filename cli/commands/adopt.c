@@ -8,8 +8,8 @@ static bool store(invocation *given, const submission *input, error *problem)
 {
     chunk_counts counts = { 0 };
     for (uint32_t i = 0; i < given->config->gateway_count; i++)
-        if (!comparison_foresee_keys(given->ledger, &given->config->gateways[i].endpoint.name,
-                                     problem))
+        if (!comparison_index_keys(given->ledger, &given->config->gateways[i].endpoint.name,
+                                   problem))
             return false;
     if (!job_files_store(given, input, &counts, problem))
         return false;

@@ -68,7 +68,7 @@ static const record_field head_fields[] = {
     RECORD_FIELD(ledger_head, time.believed_at.ms, "time.believed_at.ms"),
     RECORD_FIELD(ledger_head, time.jump.ms, "time.jump.ms"),
     RECORD_FIELD(ledger_head, time.jump_seen.ms, "time.jump_seen.ms"),
-    RECORD_ENUM(ledger_head, time.voucher, "time.voucher", VOUCHERS),
+    RECORD_ENUM(ledger_head, time.confirmed_by, "time.voucher", TIME_SOURCES),
     RECORD_FIELD(ledger_head, use.rehearsed, "use.rehearsed"),
     RECORD_FIELD(ledger_head, use.live, "use.live"),
 };

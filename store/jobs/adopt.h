@@ -5,7 +5,7 @@
 
 /* As ledger_admit, for requests that carry what core/adoption.h describes. A job that is in the
  * ledger already, under the request's id or its key, takes in what is said of it, once: `created`
- * counts the jobs that are new or were told something new. Nothing is vetted, or sent.
+ * counts the jobs that are new or gained something new. Nothing is vetted, or sent.
  * A report's refund of a charge that is neither there nor among these is only counted: the charge
  * may be on an earlier statement, or be another system's. */
 bool ledger_adopt(transaction *open, admission *intake, error *problem);

@@ -130,8 +130,7 @@ static bool next_run(transaction *open, table_key *key, size_t prefix)
     return table_seek(open, TABLE_QUEUE, key, prefix, NULL) && key->length >= prefix + TAIL_BYTES;
 }
 
-/* Leaves in `key` the earliest entry under it, or the first in order that is due by `soon_enough`.
- */
+/* Leaves in `key` the earliest entry under it, or the first that is due by `soon_enough_us`. */
 static int64_t find_earliest(transaction *open, table_key *key, int64_t soon_enough_us)
 {
     size_t prefix = key->length;

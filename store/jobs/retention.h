@@ -2,8 +2,7 @@
  *
  * A job loses its data and its history. It keeps all else, and a fingerprint of the data, so it is
  * still counted, listed, reconciled, refunded and known when it is submitted again. Events go
- * oldest first, up to the first that is young, owed to a receiver, or of a job that is not final.
- */
+ * oldest first, up to the first that is young, undelivered, or of a job that is not final. */
 #pragma once
 
 #include "core/job.h"

@@ -14,7 +14,7 @@ wall_clock_figures wall_clock_measure(const transaction *open)
     return (wall_clock_figures){ jump, reads, { reads.unix_ms - jump.ms } };
 }
 
-bool wall_clock_vouch(transaction *open, clock_voucher voucher, wall_time time)
+bool wall_clock_confirm(transaction *open, time_source source, wall_time time)
 {
     timekeeping *kept = &open->head.time;
     instant read = { .wall = wall_clock_measure(open).reads,
@@ -22,8 +22,8 @@ bool wall_clock_vouch(transaction *open, clock_voucher voucher, wall_time time)
                      .boot_began = open->now.boot_began };
     if (!clocks_agree(time, read.wall))
         return false;
-    if (kept->jump.ms != 0 && kept->voucher < voucher) {
-        kept->voucher = voucher;
+    if (kept->jump.ms != 0 && kept->confirmed_by < source) {
+        kept->confirmed_by = source;
         open->now = timekeeping_judge(kept, read);
         open->written = true;
     }

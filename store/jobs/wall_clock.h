@@ -11,9 +11,9 @@ typedef struct {
 } wall_clock_figures;
 wall_clock_figures wall_clock_measure(const transaction *open);
 
-/* `voucher` says that it is now `time`, which counts if the wall clock agrees. Returns whether it
+/* `source` says that it is now `time`, which counts if the wall clock agrees. Returns whether it
  * does. The transaction's time changes if that confirms the jump. */
-bool wall_clock_vouch(transaction *open, clock_voucher voucher, wall_time time);
+bool wall_clock_confirm(transaction *open, time_source source, wall_time time);
 
 /* Once the clock is believed, plans some of the jobs that were held for it. Returns when to call it
  * again, since nothing announces a confirmation: a reading of clock_boot_us, 0 for at once, or

@@ -210,7 +210,8 @@ static uint64_t next_unpaid(transaction *open, const endpoint_name *gateway, uin
     return 0;
 }
 
-bool statements_foresee(transaction *open, const statement_step *step, buffer *out, error *problem)
+bool statements_index_keys(transaction *open, const statement_step *step, buffer *out,
+                           error *problem)
 {
     const policy *rules = policies_find(ledger_rules(open), &step->gateway);
     if (!room_for_new_work(open, (uint64_t)MOST_KEYS_IN_A_STEP * INDEXED_KEY_BYTES, problem))

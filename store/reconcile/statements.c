@@ -249,8 +249,7 @@ static uint64_t take_slow_row(matching *run, const statement_row *row, row_conte
     return STATEMENT_DIFFERS;
 }
 
-/* Whatever its type, it may be about a job of any kind that statements list, or about its charge.
- */
+/* It may be about a job of any kind that statements list, or about its own charge. */
 static bool find_job_of_other(const matching *run, const statement_row *row, job *found,
                               row_context *known, error *problem)
 {

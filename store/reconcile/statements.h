@@ -60,7 +60,8 @@ bool difference_unpack(span *rest, difference *found);
 
 /* Makes the keys known that the gateway's unpaid jobs have not used here, but may have used
  * elsewhere: no job can be worked out from a derived key. A walk. */
-bool statements_foresee(transaction *open, const statement_step *step, buffer *out, error *problem);
+bool statements_index_keys(transaction *open, const statement_step *step, buffer *out,
+                           error *problem);
 
 /* Judges rows, at least one. Reversals must come before the rows that they reverse. */
 bool statements_match(transaction *open, const statement_step *step, span actor, buffer *out,

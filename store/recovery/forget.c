@@ -3,8 +3,7 @@
 #include "store/db/tables.h"
 #include "store/jobs/apply.h"
 
-/* Newest first: a charge that moves has its refunds reconsidered, which must be in doubt by then.
- */
+/* Newest first: refunds must be in doubt before their charge has them reconsidered. */
 uint64_t forget_jobs(transaction *open, uint32_t most, span actor, span reason)
 {
     const job_input forgotten = { .kind = INPUT_FORGOTTEN,

@@ -85,7 +85,7 @@ static void reconcile(recoveries *story, const sim_endpoint *gateway)
                             .covered = { { 1 }, ledger_now(story->open).wall, false },
                             .apply = true };
     TRACE(sim, "%s is reconciled", gateway->name.text);
-    walk(story, statements_foresee, step);
+    walk(story, statements_index_keys, step);
     const booking *entry = NULL;
     for (size_t i = 0; (entry = recoveries_booking_at(story, i)) != NULL; i++)
         if (entry->outcome == VERDICT_SUCCEEDED &&
@@ -131,7 +131,7 @@ void recoveries_begin_again_from_statements(recoveries *story)
             continue;
         statement_step unapplied = { .gateway = entry->asked.gateway,
                                      .covered = { { 1 }, ledger_now(story->open).wall, false } };
-        walk(story, statements_foresee, unapplied);
+        walk(story, statements_index_keys, unapplied);
         match(story, unapplied, entry);
         job stored;
         error problem;

@@ -91,9 +91,9 @@ static void after_a_boot_with_no_time_service_it_takes_a_gateway_that_agrees(voi
     ledger_fixture *at = fixture_with_next_months_job();
     wall_time before = at->clock.wall;
     reboot_after(at, DAYS(31), false);
-    assert_false(wall_clock_vouch(at->open, VOUCHER_GATEWAY, before));
+    assert_false(wall_clock_confirm(at->open, TIME_SOURCE_GATEWAY, before));
     assert_string_equal(fixture_lease(at, 1), "");
-    assert_true(wall_clock_vouch(at->open, VOUCHER_GATEWAY, at->clock.wall));
+    assert_true(wall_clock_confirm(at->open, TIME_SOURCE_GATEWAY, at->clock.wall));
     assert_string_equal(fixture_lease(at, 1), "a");
 }
 
@@ -102,7 +102,7 @@ static void what_spoke_for_one_jump_does_not_confirm_the_next(void)
     ledger_fixture *at = fixture_with_next_months_job();
     at->clock.wall_synchronised = false;
     jump(at, DAYS(1));
-    assert_true(wall_clock_vouch(at->open, VOUCHER_GATEWAY, at->clock.wall));
+    assert_true(wall_clock_confirm(at->open, TIME_SOURCE_GATEWAY, at->clock.wall));
     jump(at, DAYS(365));
     fixture_wait(at, HOURS(1));
     assert_string_equal(fixture_lease(at, 1), "");
@@ -145,7 +145,7 @@ static void a_job_that_may_have_expired_while_the_machine_was_off_is_never_sent(
     reboot_after(at, DAYS(31), false);
     assert_string_equal(fixture_lease(at, 1), "");
     assert_job_state(at, "a", "pending");
-    assert_true(wall_clock_vouch(at->open, VOUCHER_PERSON, at->clock.wall));
+    assert_true(wall_clock_confirm(at->open, TIME_SOURCE_PERSON, at->clock.wall));
     wall_clock_release_jobs(at->open);
     assert_job_state(at, "a", "cancelled");
 }

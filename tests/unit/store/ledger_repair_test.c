@@ -111,7 +111,7 @@ static void a_search_by_time_finds_its_jobs_in_every_era_though_the_clock_went_b
     at->open->head.last_job.value = 3 * ERA_JOBS - 1;
     at->clock.wall = began;
     fixture_commit(at);
-    assert_true(wall_clock_vouch(at->open, VOUCHER_PERSON, began));
+    assert_true(wall_clock_confirm(at->open, TIME_SOURCE_PERSON, began));
     fixture_charge(at, "e", "");
 
     const wall_time between = { began.unix_ms + 1 };
