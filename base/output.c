@@ -132,6 +132,14 @@ static size_t fitting_length(span text, size_t columns)
     return length;
 }
 
+void output_note_lines(span text)
+{
+    while (text.length > 0) {
+        span line = span_take_until(&text, "\n");
+        output_note("%.*s", SPAN_ARGUMENTS(line));
+    }
+}
+
 void output_progress(span text)
 {
     struct winsize window = { 0 };

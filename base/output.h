@@ -25,6 +25,9 @@ bool output_succeeded(error *problem);
 /* One line on standard error, made printable, in place of any progress line. */
 void output_note(const char *pattern, ...) PRINTF_LIKE(1, 2);
 
+/* The same for each line of the text. */
+void output_note_lines(span text);
+
 /* Replaces the progress line, cut to the terminal's width; empty text removes it. Does nothing
  * unless standard error is a terminal. */
 void output_progress(span text);

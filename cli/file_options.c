@@ -3,7 +3,7 @@
 const command_option layout_options[] = {
     { "layout", "NAME", "read the file by this layout section of the configuration" },
     { "column", "HEADING=NAME...", "what a column is, as in 'Invoice No=id'; one for each column" },
-    { "skip-column", "HEADING...", "a column that has no bearing; one for each column" },
+    { "skip-column", "HEADING...", "a column to ignore; one for each column" },
     { 0 },
 };
 

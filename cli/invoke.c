@@ -11,15 +11,15 @@
 
 const command_option filter_options[] = {
     { "state", "STATE",
-      "pending, processing, retrying, submitted, unknown, review, succeeded, failed, cancelled, "
-      "compensating or compensated" },
+      "pending, processing, retrying, submitted (the gateway has it, and decides later), unknown, "
+      "review, succeeded, failed, cancelled, compensating or compensated" },
     { "kind", "KIND", "such as charge or refund" },
     { "gateway", "NAME", "jobs for this gateway" },
     { "gateway-id", "ID", "the job that the gateway knows by this id" },
     { "batch", "LABEL", "jobs of this batch" },
     { "code", "CODE", "jobs with this code, such as a decline's" },
-    { "from", "TIME", "submitted at or after this time (RFC 3339)" },
-    { "to", "TIME", "submitted before this time" },
+    { "from", "TIME", "stored at or after this time (RFC 3339)" },
+    { "to", "TIME", "stored before this time" },
     { 0 },
 };
 

@@ -16,7 +16,7 @@ typedef bool option_filler(const invocation *given, json_t *members, error *prob
 json_t *call_operation(invocation *given, const operation *wanted, const char *subject,
                        json_t *members, error *problem);
 
-/* Tells of the records that a page left out as damaged, which make the command need attention. */
+/* Reports the records that a page left out as damaged, which make the command need attention. */
 void note_damage(invocation *given, const json_t *page);
 
 /* Follows "next" through all the pages of a listing, noting damage, until `visit` returns false.

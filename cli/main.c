@@ -79,12 +79,12 @@ static bool run_command(invocation *given, error *problem)
     return done;
 }
 
-static bool carry_out(invocation *given, command_line_wish wish, error *problem)
+static bool dispatch(invocation *given, command_line_mode mode, error *problem)
 {
-    if (wish == WANT_RUN)
+    if (mode == MODE_RUN)
         return run_command(given, problem);
     buffer out = { 0 };
-    if (wish == WANT_VERSION)
+    if (mode == MODE_VERSION)
         help_add_version(&out, given->json);
     else if (given->command != NULL)
         help_add_command(&out, given->command);
@@ -105,11 +105,11 @@ int main(int count, char **words)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     invocation given = { 0 };
-    command_line_wish wish = WANT_RUN;
+    command_line_mode mode = MODE_RUN;
     error problem = { 0 };
     bool done = occupy_standard_streams(&problem) &&
-                command_line_read(count, words, commands, &given, &wish, &problem) &&
-                carry_out(&given, wish, &problem) && output_succeeded(&problem);
+                command_line_read(count, words, commands, &given, &mode, &problem) &&
+                dispatch(&given, mode, &problem) && output_succeeded(&problem);
     free(given.arguments);
     if (done)
         return given.needs_attention ? EXIT_ATTENTION : EXIT_DONE;

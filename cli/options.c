@@ -31,7 +31,7 @@ enum { COMMON_OPTIONS = 4 };
 typedef struct {
     const command *const *commands;
     invocation *given;
-    command_line_wish wish;
+    command_line_mode mode;
     struct option known[COMMON_OPTIONS + COMMAND_MOST_OPTIONS + 1];
 } parser;
 
@@ -44,7 +44,7 @@ const command_option *command_option_at(const command *subject, size_t number)
     return NULL;
 }
 
-static void learn_options(parser *reading, const command *chosen)
+static void register_options(parser *reading, const command *chosen)
 {
     const command_option *option = NULL;
     for (size_t i = 0; (option = command_option_at(chosen, i)) != NULL; i++) {
@@ -65,13 +65,13 @@ static bool take_word(parser *reading, char *word, error *problem)
         return true;
     }
     if (strcmp(word, "help") == 0) {
-        reading->wish = WANT_HELP;
+        reading->mode = MODE_HELP;
         return true;
     }
     for (const command *const *candidate = reading->commands; *candidate != NULL; candidate++) {
         if (strcmp(word, (*candidate)->name) == 0) {
             given->command = *candidate;
-            learn_options(reading, *candidate);
+            register_options(reading, *candidate);
             return true;
         }
     }
@@ -117,7 +117,7 @@ static bool take_option(parser *reading, int code, const char *word, error *prob
     if (code == CODE_JSON) {
         given->json = true;
     } else if (code == CODE_HELP || code == CODE_VERSION) {
-        reading->wish = code == CODE_HELP ? WANT_HELP : WANT_VERSION;
+        reading->mode = code == CODE_HELP ? MODE_HELP : MODE_VERSION;
     } else {
         const char **value =
             code == CODE_CONFIG ? &given->config_option : &given->values[code - CODE_OWN];
@@ -142,7 +142,7 @@ static bool check_arguments(const invocation *given, error *problem)
 }
 
 bool command_line_read(int count, char **words, const command *const *commands, invocation *given,
-                       command_line_wish *wish, error *problem)
+                       command_line_mode *mode, error *problem)
 {
     *given = (invocation){ .arguments = must_have(calloc((size_t)count + 1, sizeof *words)) };
     parser reading = {
@@ -156,7 +156,7 @@ bool command_line_read(int count, char **words, const command *const *commands, 
         },
     };
     /* The '-' has words returned in order, so the options that are known can grow at the command's
-     * name. The ':' leaves the complaining to us. */
+     * name. The ':' leaves the error messages to us. */
     optind = 0;
     for (;;) {
         const char *word = words[optind > 0 ? optind : 1];
@@ -170,8 +170,8 @@ bool command_line_read(int count, char **words, const command *const *commands, 
     for (int i = optind; i < count; i++)
         if (!take_word(&reading, words[i], problem))
             return false;
-    *wish = reading.wish;
-    return reading.wish != WANT_RUN || check_arguments(given, problem);
+    *mode = reading.mode;
+    return reading.mode != MODE_RUN || check_arguments(given, problem);
 }
 
 const char *option_text(const invocation *given, const char *name)

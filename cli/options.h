@@ -9,9 +9,9 @@ extern const command_option common_options[];
 /* A command's own options, numbered from 0 through all its tables. NULL past the last. */
 const command_option *command_option_at(const command *subject, size_t number);
 
-typedef enum { WANT_RUN, WANT_HELP, WANT_VERSION } command_line_wish;
+typedef enum { MODE_RUN, MODE_HELP, MODE_VERSION } command_line_mode;
 
-/* `commands` ends with NULL. Only a wish to run is sure to have a command. Whatever the result,
+/* `commands` ends with NULL. Only MODE_RUN is sure to have a command. Whatever the result,
  * the caller frees `given->arguments`. */
 bool command_line_read(int count, char **words, const command *const *commands, invocation *given,
-                       command_line_wish *wish, error *problem);
+                       command_line_mode *mode, error *problem);

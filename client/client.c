@@ -13,7 +13,7 @@
 #include "store/jobs/leases.h"
 
 enum {
-    SILENT_WAIT_US = 2 * 1000 * 1000,
+    NOTICE_AFTER_US = 2 * 1000 * 1000,
     FIRST_PAUSE_US = 1000,
     LONGEST_PAUSE_US = 50 * 1000,
     MOST_LOST_REPLIES = 5,
@@ -27,7 +27,7 @@ struct client {
     int ownership;
 
     /* Of the call in hand. */
-    int64_t speak_at_us; /* when to say what it is waiting for */
+    int64_t notice_at_us; /* when to say what it is waiting for */
     unsigned lost_replies;
 };
 
@@ -74,18 +74,18 @@ void client_close(client *link)
 }
 
 /* True once in a call, when it has been kept waiting. */
-static bool is_time_to_speak(client *link)
+static bool is_notice_due(client *link)
 {
-    if (clock_boot_us() < link->speak_at_us)
+    if (clock_boot_us() < link->notice_at_us)
         return false;
-    link->speak_at_us = NEVER_US;
+    link->notice_at_us = NEVER_US;
     return true;
 }
 
-static void while_service_is_silent(void *watcher)
+static void note_slow_service(void *watcher)
 {
     client *link = watcher;
-    if (is_time_to_speak(link))
+    if (is_notice_due(link))
         output_note("Waiting for the service (pid %d) to answer.", (int)link->service_pid);
 }
 
@@ -108,14 +108,14 @@ static bool is_repeatable(const operation *asked)
 static try_result try_service(client *link, op_call *call, error *problem)
 {
     if (link->service == NULL)
-        link->service = remote_open(link->config->data_dir, while_service_is_silent, link, problem);
+        link->service = remote_open(link->config->data_dir, note_slow_service, link, problem);
     if (link->service == NULL)
         return TRY_FAILED;
     remote_result result = remote_exchange(link->service, call, problem);
     if (result == REMOTE_ANSWERED && !was_not_run(call))
         return TRY_ANSWERED;
     if (result == REMOTE_ANSWERED || result == REMOTE_ABSENT) {
-        if (is_time_to_speak(link))
+        if (is_notice_due(link))
             output_note("Waiting for the service (pid %d) to finish starting or stopping.",
                         (int)link->service_pid);
         return TRY_AGAIN;
@@ -131,8 +131,7 @@ static try_result try_service(client *link, op_call *call, error *problem)
 }
 
 /* With no supervisor there is no worker, so a job that is still leased is in doubt. If that cannot
- * be stored, as on a full disk, reading must still work; and a leased job refuses what is unsafe.
- */
+ * be stored, as on a full disk, reading must still work: a leased job refuses unsafe actions. */
 static void end_orphaned_leases(ledger *book)
 {
     error ignored;
@@ -184,7 +183,7 @@ static try_result try_once(client *link, op_call *call, error *problem)
         return open_ledger(link, problem) ? run_here(link, call, problem) : TRY_FAILED;
     if (problem->kind != ERROR_CONFLICT)
         return TRY_FAILED;
-    if (is_time_to_speak(link))
+    if (is_notice_due(link))
         output_note("Waiting for the ledger in %s: another command has it, or the workers of a "
                     "service that has ended.",
                     link->config->data_dir);
@@ -205,7 +204,7 @@ static void read_refusal(const op_call *call, error *problem)
 bool client_perform(client *link, op_call *call, error *problem)
 {
     bool asks_to_wait = json_object_get(call->parameters, "wait") != NULL;
-    link->speak_at_us = asks_to_wait ? NEVER_US : clock_boot_us() + SILENT_WAIT_US;
+    link->notice_at_us = asks_to_wait ? NEVER_US : clock_boot_us() + NOTICE_AFTER_US;
     link->lost_replies = 0;
     try_result result = TRY_AGAIN;
     for (useconds_t pause = FIRST_PAUSE_US; (result = try_once(link, call, problem)) == TRY_AGAIN;

@@ -32,7 +32,7 @@ static void add_to_outcome(chunk *next, const json_t *reply)
         json_array_append(next->unpaid, json_array_get(more, i));
 }
 
-static void name_culprit(const chunk *next, const json_t *document, error *problem)
+static void name_failed_job(const chunk *next, const json_t *document, error *problem)
 {
     origin where;
     const json_t *index = json_object_get(document, "index");
@@ -60,7 +60,7 @@ static bool send_chunk(chunk *next, error *problem)
         next->counts->other_account += member_integer(reply, "other_account");
         next->counts->without_charge += member_integer(reply, "without_charge");
     } else {
-        name_culprit(next, reply, problem);
+        name_failed_job(next, reply, problem);
     }
     if (done && next->unpaid != NULL)
         add_to_outcome(next, reply);

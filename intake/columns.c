@@ -16,7 +16,7 @@ sheet_names job_column_names(const file_layout *layout)
     return mapping_names(layout, names);
 }
 
-bool columns_blame(const job_columns *columns, size_t column, error *problem)
+bool columns_fail_at(const job_columns *columns, size_t column, error *problem)
 {
     error_prefix(problem, "column %zu (%.*s)", column + 1,
                  CELL_ARGUMENTS(columns->header->row.cells[column]));
@@ -80,7 +80,7 @@ static bool account_for_all(const file_reading *reading, job_columns *columns, e
         heading_use use = plan_data_column(&reading->options, columns, column, problem);
         if (use == HEADING_UNKNOWN)
             unknown[count++] = row->cells[column];
-        good = use != HEADING_REFUSED || columns_blame(columns, column, problem);
+        good = use != HEADING_REFUSED || columns_fail_at(columns, column, problem);
     }
     if (good && count > 0)
         headings_refuse(reading, row, &(cell_row){ .cells = unknown, .count = count }, problem);
@@ -154,7 +154,7 @@ bool columns_check_blanks(const job_columns *columns, const cell_row *row, const
                     data_check_way_is_picked(&order, buffer_text(&entry->name), problem);
         json_decref(order.parsed[0]);
         if (!good)
-            return columns_blame(columns, entry->column, problem);
+            return columns_fail_at(columns, entry->column, problem);
     }
     return true;
 }
@@ -184,7 +184,7 @@ static bool write_merged(const job_columns *columns, const cell_row *row, size_t
                    (!json_is_object(object) || add_members(columns, row, object, problem)) &&
                    request_write_data(object, out, problem);
     json_decref(object);
-    return written || columns_blame(columns, column, problem);
+    return written || columns_fail_at(columns, column, problem);
 }
 
 /* With the names sorted beforehand, plain strings need no tree. */
@@ -202,7 +202,7 @@ static bool write_flat(const job_columns *columns, const cell_row *row, buffer *
         if (out->length >= JOB_DATA_MOST_BYTES) {
             error_set(problem, ERROR_TOO_LARGE, "the job's data passes the limit of %d bytes",
                       JOB_DATA_MOST_BYTES);
-            return columns_blame(columns, entry->column, problem);
+            return columns_fail_at(columns, entry->column, problem);
         }
     }
     buffer_add(out, "}", 1);
@@ -216,7 +216,7 @@ bool columns_write_data(const job_columns *columns, const cell_row *row, buffer 
         const data_column *entry = &columns->data[i];
         span cell = row->cells[entry->column];
         if (cell.length > 0 && !entry->check(cell, problem))
-            return columns_blame(columns, entry->column, problem);
+            return columns_fail_at(columns, entry->column, problem);
     }
     buffer_cut(out, 0);
     size_t column = columns->header->column_of[FIELD_DATA];

@@ -29,8 +29,7 @@ bool columns_plan(const file_reading *reading, const sheet_header *header, job_c
                   error *problem);
 void columns_free(job_columns *columns);
 
-/* Replaces `out` with the row's data, in the bytes of request_write_data. Empty cells are left out.
- */
+/* Replaces `out` with the row's data as request_write_data writes it, less the empty cells. */
 bool columns_write_data(const job_columns *columns, const cell_row *row, buffer *out,
                         error *problem);
 
@@ -45,4 +44,4 @@ bool columns_check_blanks(const job_columns *columns, const cell_row *row, const
                           const job_request *request, error *problem);
 
 /* Puts the column's number and heading before the error's text. Returns false. */
-bool columns_blame(const job_columns *columns, size_t column, error *problem);
+bool columns_fail_at(const job_columns *columns, size_t column, error *problem);

@@ -161,13 +161,13 @@ void headings_note_member(const file_reading *reading, const char *name)
     const settings *config = reading->options.config;
     if (!findings_lack_member(reading->found, name))
         return;
-    buffer takers = { 0 };
+    buffer recipients = { 0 };
     uint32_t count = 0;
     for (uint32_t i = 0; config != NULL && i < config->gateway_count; i++)
         if (data_use_at(&config->gateways[i], name) != DATA_UNSENT)
-            buffer_printf(&takers, "%s%s", count++ > 0 ? ", " : "",
+            buffer_printf(&recipients, "%s%s", count++ > 0 ? ", " : "",
                           config->gateways[i].endpoint.name.text);
     bool to_all = config == NULL || count == config->gateway_count;
-    findings_note_member(reading->found, name, to_all ? "" : takers.bytes);
-    buffer_free(&takers);
+    findings_note_member(reading->found, name, to_all ? "" : recipients.bytes);
+    buffer_free(&recipients);
 }

@@ -25,7 +25,7 @@ bool is_adoption_member(const char *name);
 /* Sets the error for a file that has such a member and is not being adopted. Returns false. */
 bool refuse_adoption(const char *name, error *problem);
 
-/* Notes which gateways are sent that member of `data`, for the person to be told. */
+/* Notes which gateways are sent that member of `data`, to be shown to the user. */
 void headings_note_member(const file_reading *reading, const char *name);
 
 /* The gateway of a job, which may be left empty; NULL if there is none or it is not yet known. */

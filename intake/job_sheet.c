@@ -6,9 +6,9 @@
 #include "core/adoption.h"
 #include "core/statement.h"
 #include "intake/headings.h"
+#include "intake/last_cells.h"
 #include "intake/total_rows.h"
 #include "tabular/cell_text.h"
-#include "tabular/last_cells.h"
 #include "tabular/mangled.h"
 #include "tabular/total_labels.h"
 
@@ -21,17 +21,17 @@ typedef struct {
     size_t fewest_digits; /* before the decimals; 0 until there is one */
     uint64_t doubt_line;  /* of the first that assumes a point; 0 for none */
     error doubt;
-} amount_habits;
+} amount_style;
 
 typedef struct {
     const file_reading *reading;
     job_columns columns;
     const size_t *column_of;
     sheet_sums sums;
-    amount_habits habits;
+    amount_style style;
     long_ids ids;
     buffer data;
-    bool told_of_title;
+    bool title_noted;
     last_cells last_column;
     size_t state_column; /* these two are an adoption's; else NO_COLUMN */
     size_t time_column;
@@ -58,12 +58,12 @@ static origin origin_at(const sheet_reading *state, uint64_t line)
     return (origin){ state->reading->file, line };
 }
 
-static bool blame(const sheet_reading *state, request_field field, error *problem)
+static bool fail_at_field(const sheet_reading *state, request_field field, error *problem)
 {
     if (field == FIELD_AMOUNT && state->column_of[field] == NO_COLUMN)
         field = FIELD_AMOUNT_MINOR;
     if (state->column_of[field] != NO_COLUMN)
-        return columns_blame(&state->columns, state->column_of[field], problem);
+        return columns_fail_at(&state->columns, state->column_of[field], problem);
     error_prefix(problem, "%s", request_field_name(field));
     error_set(problem, problem->kind, "%s: add a column named %s%s", problem->text,
               request_field_name(field), field == FIELD_CURRENCY ? ", or give --currency" : "");
@@ -108,7 +108,7 @@ static bool take_refund_sign(const sheet_reading *state, const cell_row *row, ro
         return true;
     if (amount->with_sign.minor_units > 0) {
         error_set(problem, ERROR_INVALID, "the layout has negative refunds, and this one is not");
-        return blame(state, FIELD_AMOUNT, problem);
+        return fail_at_field(state, FIELD_AMOUNT, problem);
     }
     amount->written.value = (money){ -amount->with_sign.minor_units, amount->with_sign.currency };
     amount->refused = false;
@@ -121,7 +121,7 @@ static bool translate_word(sheet_reading *state, layout_rule_kind kind, size_t c
     return column == NO_COLUMN ||
            layout_translate(&state->reading->options.layout, kind, &state->translated[column],
                             problem) ||
-           columns_blame(&state->columns, column, problem);
+           columns_fail_at(&state->columns, column, problem);
 }
 
 /* Makes `row`, which fits the header, one with our own words for kinds, states and times. */
@@ -141,7 +141,7 @@ static bool translate(sheet_reading *state, cell_row *row, error *problem)
             continue;
         if (!written_moment_parse(cells[columns[i]], &state->reading->options.layout.times, &time,
                                   problem))
-            return columns_blame(&state->columns, columns[i], problem);
+            return columns_fail_at(&state->columns, columns[i], problem);
         state->times[i] = wall_time_format(time);
         cells[columns[i]] = span_of(state->times[i].text);
     }
@@ -156,7 +156,7 @@ static bool check_cells(const sheet_reading *state, const cell_row *row, error *
         bool is_id = names[i] == FIELD_ID || names[i] == FIELD_CHARGE;
         span cell = field_cell(state, row, names[i]);
         if (cell.length > 0 && !(is_id ? cell_check_id : cell_check_intact)(cell, problem))
-            return blame(state, names[i], problem);
+            return fail_at_field(state, names[i], problem);
     }
     return true;
 }
@@ -198,7 +198,7 @@ static bool read_request(sheet_reading *state, const cell_row *row, const row_am
         error_set(problem, ERROR_INVALID, "%s; other forms are read with --zone", problem->text);
     if (culprit == FIELD_AMOUNT && amount->refused && job_kind_has_amount(request->kind))
         *problem = amount->cause;
-    return blame(state, culprit, problem);
+    return fail_at_field(state, culprit, problem);
 }
 
 /* A cell split in two would leave a part of the amount, or all of it, in the next column. */
@@ -212,7 +212,7 @@ static bool check_not_shifted(const sheet_reading *state, const sheet_row *next,
         error_set(problem, ERROR_INVALID,
                   "a number follows the amount, and the row has a cell to spare, so the cells may "
                   "have shifted: give every row as many cells as the header");
-        return blame(state, field, problem);
+        return fail_at_field(state, field, problem);
     }
     return true;
 }
@@ -226,7 +226,7 @@ static size_t whole_digits(money amount)
     return digits > decimals ? digits - decimals : 1;
 }
 
-static bool amount_looks_cut(const amount_habits *above, const row_amount *amount)
+static bool amount_looks_cut(const amount_style *above, const row_amount *amount)
 {
     size_t wanted = (size_t)currency_decimals(amount->with_sign.currency);
     if (wanted > 0 && amount->written.decimals >= wanted)
@@ -242,7 +242,7 @@ static bool last_cell_looks_cut(const sheet_reading *state, const cell_row *row,
     size_t column = row->count - 1;
     span cell = row->cells[column];
     if (cell.length > 0 && column == state->column_of[FIELD_AMOUNT])
-        return amount_looks_cut(&state->habits, amount);
+        return amount_looks_cut(&state->style, amount);
     if (cell.length > 0 && column == state->column_of[FIELD_AMOUNT_MINOR])
         return cell.length < state->last_column.shortest;
     return last_cells_suggest_cut(&state->last_column, cell);
@@ -263,27 +263,27 @@ static bool check_not_cut(const sheet_reading *state, const cell_row *row, const
                   "the file ends in \"%.*s\", which is shorter than the cells above: is it cut "
                   "short? If it is whole, end the line with a line break",
                   CELL_ARGUMENTS(row->cells[column]));
-        return columns_blame(&state->columns, column, problem);
+        return columns_fail_at(&state->columns, column, problem);
     }
     findings_notice(state->reading->found, origin_at(state, row->line),
                     "no line break ends the file: make sure that this last row is whole");
     return true;
 }
 
-static void note_habits(sheet_reading *state, const cell_row *row, const written_amount *amount)
+static void note_style(sheet_reading *state, const cell_row *row, const written_amount *amount)
 {
-    amount_habits *habits = &state->habits;
-    habits->shows_point |= amount->shown == MARK_POINT;
-    habits->shows_comma |= amount->shown == MARK_COMMA;
-    habits->some_short |= amount->decimals < (size_t)currency_decimals(amount->value.currency);
-    habits->decimals = amount->decimals > 0 ? amount->decimals : habits->decimals;
+    amount_style *style = &state->style;
+    style->shows_point |= amount->shown == MARK_POINT;
+    style->shows_comma |= amount->shown == MARK_COMMA;
+    style->some_short |= amount->decimals < (size_t)currency_decimals(amount->value.currency);
+    style->decimals = amount->decimals > 0 ? amount->decimals : style->decimals;
     size_t digits = whole_digits(amount->value);
     if (amount->value.minor_units > 0 &&
-        (habits->fewest_digits == 0 || digits < habits->fewest_digits))
-        habits->fewest_digits = digits;
-    if (amount->assumes_point && habits->doubt_line == 0) {
-        habits->doubt_line = row->line;
-        amount_error_ambiguous(field_cell(state, row, FIELD_AMOUNT), &habits->doubt);
+        (style->fewest_digits == 0 || digits < style->fewest_digits))
+        style->fewest_digits = digits;
+    if (amount->assumes_point && style->doubt_line == 0) {
+        style->doubt_line = row->line;
+        amount_error_ambiguous(field_cell(state, row, FIELD_AMOUNT), &style->doubt);
     }
 }
 
@@ -304,10 +304,10 @@ static bool take_title(sheet_reading *state, const cell_row *row, const row_amou
                     "this looks like a job, but stands above the header on line %" PRIu64
                     ": move it or remove it",
                     state->columns.header->row.line);
-    if (!state->told_of_title)
+    if (!state->title_noted)
         findings_notice(state->reading->found, origin_at(state, state->columns.header->row.line),
                         "this is the header, and the lines above it are passed over");
-    state->told_of_title = true;
+    state->title_noted = true;
     return true;
 }
 
@@ -318,7 +318,7 @@ static bool take_job(sheet_reading *state, cell_row row, row_amount *amount, job
         !read_request(state, &row, amount, request, problem))
         return false;
     sums_add_job(&state->sums, &state->columns, &row, amount->with_sign);
-    note_habits(state, &row, &amount->written);
+    note_style(state, &row, &amount->written);
     long_ids_note(&state->ids, field_cell(state, &row, FIELD_ID), row.line);
     columns_note_ids(&state->columns, &row);
     return true;
@@ -336,6 +336,7 @@ static row_outcome take_row(sheet_reading *state, const sheet_row *next, sheet_r
                  difference_name(DIFFERENCE_MISSING_IN_LEDGER)))
         return PASSED_OVER;
     row_amount amount;
+    /* Its error is large, and is not cleared for each row. */
     amount.stated_unit = (currency){ 0 };
     amount.written = (written_amount){ 0 };
     amount.with_sign = (money){ 0 };
@@ -343,15 +344,15 @@ static row_outcome take_row(sheet_reading *state, const sheet_row *next, sheet_r
     read_amount(state, row, &amount);
     if (fit == SHEET_TITLE)
         return take_title(state, row, &amount, problem) ? PASSED_OVER : REFUSED;
-    row_nature nature =
-        sums_judge(&state->sums, &state->columns, row, amount.written.value, problem);
-    if (nature == ROW_IS_TOTAL) {
+    row_class found =
+        sums_classify(&state->sums, &state->columns, row, amount.written.value, problem);
+    if (found == ROW_IS_TOTAL) {
         sums_end_section(&state->sums, amount.stated_unit);
         findings_notice(state->reading->found, origin_at(state, row->line),
                         "a totals row, which agrees with the rows above, is passed over");
         return PASSED_OVER;
     }
-    if (nature == ROW_IS_DOUBTFUL || fit == SHEET_MISFIT ||
+    if (found == ROW_IS_DOUBTFUL || fit == SHEET_MISFIT ||
         !check_not_shifted(state, next, problem) || !check_not_cut(state, row, &amount, problem))
         return REFUSED;
     last_cells_note(&state->last_column, row_cell(row, state->columns.header->row.count - 1));
@@ -369,22 +370,20 @@ static void check_not_rounded(const sheet_reading *state, const long_ids *ids, s
     error cause;
     if (long_ids_check(ids, &cause))
         return;
-    columns_blame(&state->columns, column, &cause);
+    columns_fail_at(&state->columns, column, &cause);
     findings_refuse(state->reading->found, origin_at(state, ids->first_line), &cause);
 }
 
 /* What no single row can show. */
 static void check_whole_sheet(sheet_reading *state)
 {
-    amount_habits *habits = &state->habits;
-    /* Where a comma parts the cells, a point marks decimals. Elsewhere other amounts must show it.
-     */
+    amount_style *style = &state->style;
+    /* Between commas a point marks decimals. Elsewhere other amounts must show that. */
     bool point_is_sure =
-        !habits->shows_comma && (habits->shows_point || state->columns.header->separator == ',');
-    if (habits->doubt_line != 0 && !point_is_sure) {
-        blame(state, FIELD_AMOUNT, &habits->doubt);
-        findings_refuse(state->reading->found, origin_at(state, habits->doubt_line),
-                        &habits->doubt);
+        !style->shows_comma && (style->shows_point || state->columns.header->separator == ',');
+    if (style->doubt_line != 0 && !point_is_sure) {
+        fail_at_field(state, FIELD_AMOUNT, &style->doubt);
+        findings_refuse(state->reading->found, origin_at(state, style->doubt_line), &style->doubt);
     }
     check_not_rounded(state, &state->ids, state->column_of[FIELD_ID]);
     for (size_t i = 0; i < state->columns.data_count; i++)

@@ -2,7 +2,6 @@
 
 #include "base/json.h"
 #include "base/output.h"
-#include "base/scan.h"
 #include "core/adoption.h"
 #include "core/render.h"
 #include "tabular/text_table.h"
@@ -17,9 +16,9 @@ typedef struct {
     buffer out;
     buffer line;
     bool reader_left;
-} listing;
+} job_preview;
 
-static void add_json(listing *page, const job_request *request)
+static void add_json(job_preview *page, const job_request *request)
 {
     buffer *line = &page->line;
     buffer_cut(line, 0);
@@ -31,6 +30,7 @@ static void add_json(listing *page, const job_request *request)
         buffer_add_text(&page->out, "\n");
         return;
     }
+    /* A job's data is kept as text, and has to be parsed to be split up or escaped. */
     error problem;
     json_t *object = json_read(buffer_span(line), &problem);
     INVARIANT(object != NULL, "a job is valid JSON");
@@ -46,7 +46,7 @@ static void add_detail(buffer *out, request_field field, const char *value)
         buffer_printf(out, "%s=%s ", request_field_name(field), value);
 }
 
-static void add_row(listing *page, const job_request *request)
+static void add_row(job_preview *page, const job_request *request)
 {
     buffer *details = &page->line;
     buffer_cut(details, 0);
@@ -73,7 +73,7 @@ static void add_row(listing *page, const job_request *request)
     table_add(&page->grid, buffer_span(details));
 }
 
-static bool flush_page(listing *page)
+static bool flush_page(job_preview *page)
 {
     if (!page->json)
         table_flush(&page->grid, &page->out);
@@ -84,7 +84,7 @@ static bool flush_page(listing *page)
 
 static bool list_job(void *context, const spooled_job *item, error *problem)
 {
-    listing *page = context;
+    job_preview *page = context;
     job_request request;
     if (!spooled_request(item, &request, problem))
         return false;
@@ -92,9 +92,9 @@ static bool list_job(void *context, const spooled_job *item, error *problem)
     return ++page->rows % PAGE_ROWS != 0 || flush_page(page);
 }
 
-bool listing_print_jobs(spool *jobs, bool json, bool adopting, error *problem)
+bool preview_print_jobs(spool *jobs, bool json, bool adopting, error *problem)
 {
-    listing page = { .json = json, .adopting = adopting, .grid.layout = "llrll" };
+    job_preview page = { .json = json, .adopting = adopting, .grid.layout = "llrll" };
     if (!json)
         table_add_headings(&page.grid, "ID\tKIND\tAMOUNT\tCURRENCY\tDETAILS");
     bool listed = spool_each(jobs, ORDER_AS_READ, list_job, &page, problem) || page.reader_left;
@@ -104,7 +104,7 @@ bool listing_print_jobs(spool *jobs, bool json, bool adopting, error *problem)
     return listed;
 }
 
-static void tell_each(const findings *found, const finding *first, uint64_t count, size_t most)
+static void note_each(const findings *found, const finding *first, uint64_t count, size_t most)
 {
     for (size_t i = 0; i < count && i < most; i++)
         output_note("%s: %s", findings_place(found, first[i].where).text, first[i].cause.text);
@@ -112,48 +112,40 @@ static void tell_each(const findings *found, const finding *first, uint64_t coun
         output_note("... and %s more.", group_count((int64_t)(count - most)).text);
 }
 
-void listing_tell_errors(const findings *found)
+void preview_note_errors(const findings *found)
 {
-    tell_each(found, found->errors, found->error_count, FINDINGS_MOST_ERRORS);
+    note_each(found, found->errors, found->error_count, FINDINGS_MOST_ERRORS);
 }
 
-void listing_tell_advice(const findings *found)
-{
-    for (span rest = buffer_span(&found->advice); rest.length > 0;) {
-        span line = span_take_until(&rest, "\n");
-        output_note("%.*s", SPAN_ARGUMENTS(line));
-    }
-}
-
-static void tell_members(json_t *members, bool sent, const char *opening)
+static void note_members(json_t *members, bool sent, const char *opening)
 {
     buffer names = { 0 };
     for (void *at = json_object_iter(members); at != NULL;
          at = json_object_iter_next(members, at)) {
-        const char *takers = json_string_value(json_object_iter_value(at));
-        if ((takers != NULL) != sent)
+        const char *recipients = json_string_value(json_object_iter_value(at));
+        if ((recipients != NULL) != sent)
             continue;
         buffer_printf(&names, "%s%s", names.length > 0 ? ", " : "", json_object_iter_key(at));
-        if (sent && takers[0] != '\0')
-            buffer_printf(&names, " (only to %s)", takers);
+        if (sent && recipients[0] != '\0')
+            buffer_printf(&names, " (only to %s)", recipients);
     }
     if (names.length > 0)
         output_note("%s: %s.", opening, buffer_text(&names));
     buffer_free(&names);
 }
 
-void listing_tell_notices(const findings *found, const spool_counts *counts)
+void preview_note_notices(const findings *found, const spool_counts *counts)
 {
-    tell_each(found, found->notices, found->notice_count, FINDINGS_MOST_NOTICES);
-    tell_members(found->members, true, "Columns that go to the gateway as data");
-    tell_members(found->members, false, "Data that is kept with the job, and is not sent");
+    note_each(found, found->notices, found->notice_count, FINDINGS_MOST_NOTICES);
+    note_members(found->members, true, "Columns that go to the gateway as data");
+    note_members(found->members, false, "Data that is kept with the job, and is not sent");
     mapping_note_left_out(&found->passed_over);
     if (counts->repeats > 0)
         output_note("%s row%s the same as an earlier one. Each job counts once.",
                     group_count(counts->repeats).text, counts->repeats == 1 ? " is" : "s are");
 }
 
-void listing_tell_totals(const total_list *sums)
+void preview_note_totals(const total_list *sums)
 {
     for (size_t i = 0; i < sums->count; i++) {
         const total_line *line = &sums->lines[i];

@@ -5,12 +5,11 @@
 
 /* The jobs on standard output, as a table or as JSON Lines that can be submitted, or
  * adopted, again. */
-bool listing_print_jobs(spool *jobs, bool json, bool adopting, error *problem);
+bool preview_print_jobs(spool *jobs, bool json, bool adopting, error *problem);
 
 /* These write to standard error. */
-void listing_tell_errors(const findings *found);
-void listing_tell_advice(const findings *found);
+void preview_note_errors(const findings *found);
 /* With what goes to data, and the rows that were left out or were repeats. */
-void listing_tell_notices(const findings *found, const spool_counts *counts);
+void preview_note_notices(const findings *found, const spool_counts *counts);
 /* Count, total and largest amount, by kind and currency. */
-void listing_tell_totals(const total_list *sums);
+void preview_note_totals(const total_list *sums);

@@ -9,7 +9,7 @@
 #include "tabular/sorter.h"
 
 /* The top bit of a row's offset. In the index it says that the key is that of the row's charge, and
- * so sorts refunds after the charge itself. In `families` it marks the first row of each. */
+ * so sorts refunds after the charge itself. In `refund_groups` it marks the first row of each. */
 static const uint64_t flag = UINT64_C(1) << 63;
 
 typedef struct {
@@ -27,11 +27,11 @@ typedef struct {
 } spool_row;
 
 struct spool {
-    scratch rows;     /* each a row_head and a packed request */
-    sorter *index;    /* the hash of an id, and the offset of a row */
-    scratch families; /* offsets: each charge that has refunds, followed by them */
-    uint8_t *repeats; /* a bit for each row */
-    uint8_t *moved;   /* set for a charge that has refunds, and a refund that precedes its charge */
+    scratch rows;          /* each a row_head and a packed request */
+    sorter *index;         /* the hash of an id, and the offset of a row */
+    scratch refund_groups; /* offsets: each charge that has refunds, followed by them */
+    uint8_t *repeats;      /* a bit for each row */
+    uint8_t *moved; /* set for a charge that has refunds, and a refund that precedes its charge */
     uint32_t row_count;
     bool has_early_refund;
     uint64_t packed_bytes;
@@ -44,7 +44,7 @@ typedef struct {
     scratch_window window;
     scratch_window other_window;
     buffer firsts; /* offsets of the first row of each id: one, unless hashes collide */
-    bool has_family;
+    bool has_refunds;
 } index_group;
 
 spool *spool_new(void)
@@ -59,7 +59,7 @@ void spool_free(spool *jobs)
     if (jobs->index != NULL)
         sorter_free(jobs->index);
     scratch_free(&jobs->rows);
-    scratch_free(&jobs->families);
+    scratch_free(&jobs->refund_groups);
     free(jobs->repeats);
     free(jobs->moved);
     totals_free(&jobs->counts.sums);
@@ -143,8 +143,8 @@ static bool load_first(const spool *jobs, index_group *group, size_t at, spool_r
     return load_row(jobs, &group->other_window, offset, row, problem);
 }
 
-static bool judge_id(spool *jobs, index_group *group, const spool_row *row, findings *found,
-                     error *problem)
+static bool check_repeated_id(spool *jobs, index_group *group, const spool_row *row,
+                              findings *found, error *problem)
 {
     for (size_t at = 0; at < group->firsts.length; at += sizeof row->offset) {
         spool_row first;
@@ -176,11 +176,11 @@ static bool judge_id(spool *jobs, index_group *group, const spool_row *row, find
     return true;
 }
 
-static bool join_family(spool *jobs, index_group *group, const spool_row *row, error *problem)
+static bool join_refund_group(spool *jobs, index_group *group, const spool_row *row, error *problem)
 {
-    uint64_t entry = group->has_family ? row->offset : row->offset | flag;
-    group->has_family = true;
-    return scratch_add(&jobs->families, (span){ (const char *)&entry, sizeof entry }, problem);
+    uint64_t entry = group->has_refunds ? row->offset : row->offset | flag;
+    group->has_refunds = true;
+    return scratch_add(&jobs->refund_groups, (span){ (const char *)&entry, sizeof entry }, problem);
 }
 
 static bool place_refund(spool *jobs, index_group *group, const spool_row *refund, error *problem)
@@ -191,7 +191,7 @@ static bool place_refund(spool *jobs, index_group *group, const spool_row *refun
             return false;
         if (job_kinds[charge.head.kind].names_charge)
             continue;
-        if (!bit_is_set(jobs->moved, &charge) && !join_family(jobs, group, &charge, problem))
+        if (!bit_is_set(jobs->moved, &charge) && !join_refund_group(jobs, group, &charge, problem))
             return false;
         set_bit(jobs->moved, &charge);
         if (refund->offset < charge.offset) {
@@ -199,7 +199,7 @@ static bool place_refund(spool *jobs, index_group *group, const spool_row *refun
             jobs->has_early_refund = true;
         }
     }
-    return join_family(jobs, group, refund, problem);
+    return join_refund_group(jobs, group, refund, problem);
 }
 
 static bool walk_index(spool *jobs, index_group *group, findings *found, error *problem)
@@ -211,7 +211,7 @@ static bool walk_index(spool *jobs, index_group *group, findings *found, error *
         bool is_refund = (pair.value & flag) != 0;
         if (pair.key != key) {
             buffer_cut(&group->firsts, 0);
-            group->has_family = false;
+            group->has_refunds = false;
         }
         /* Most ids are alone with their hash, and their rows need not be read. */
         if (!is_refund && group->firsts.length == 0) {
@@ -221,7 +221,7 @@ static bool walk_index(spool *jobs, index_group *group, findings *found, error *
         spool_row row;
         if (!load_row(jobs, &group->window, pair.value & ~flag, &row, problem) ||
             !(is_refund ? place_refund(jobs, group, &row, problem)
-                        : judge_id(jobs, group, &row, found, problem)))
+                        : check_repeated_id(jobs, group, &row, found, problem)))
             return false;
     }
     return result == READ_END;
@@ -242,7 +242,7 @@ bool spool_finish(spool *jobs, findings *found, error *problem)
     return walked;
 }
 
-typedef enum { PICK_ALL, PICK_IN_PLACE, PICK_EARLY_REFUNDS, PICK_WITHOUT_FAMILY } row_choice;
+typedef enum { PICK_ALL, PICK_IN_PLACE, PICK_EARLY_REFUNDS, PICK_UNGROUPED } row_choice;
 
 static bool is_picked(const spool *jobs, const spool_row *row, row_choice choice)
 {
@@ -252,7 +252,7 @@ static bool is_picked(const spool *jobs, const spool_row *row, row_choice choice
         [PICK_ALL] = true,
         [PICK_IN_PLACE] = !(is_refund && moved),
         [PICK_EARLY_REFUNDS] = is_refund && moved,
-        [PICK_WITHOUT_FAMILY] = !is_refund && !moved,
+        [PICK_UNGROUPED] = !is_refund && !moved,
     };
     return picked[choice] && !bit_is_set(jobs->repeats, row);
 }
@@ -271,15 +271,16 @@ static bool visit_rows(const spool *jobs, row_choice choice, spool_visitor *visi
     return going;
 }
 
-static bool visit_families(const spool *jobs, spool_visitor *visit, void *context, error *problem)
+static bool visit_refund_groups(const spool *jobs, spool_visitor *visit, void *context,
+                                error *problem)
 {
     scratch_window entries = { .ahead = 8192 };
     scratch_window window = { .ahead = 512 };
     bool going = true;
     bool tied = false;
-    for (uint64_t at = 0; going && at < scratch_length(&jobs->families); at += sizeof at) {
+    for (uint64_t at = 0; going && at < scratch_length(&jobs->refund_groups); at += sizeof at) {
         uint64_t entry = 0;
-        const char *bytes = scratch_view(&jobs->families, &entries, at, sizeof entry, problem);
+        const char *bytes = scratch_view(&jobs->refund_groups, &entries, at, sizeof entry, problem);
         if (bytes != NULL)
             memcpy(&entry, bytes, sizeof entry);
         spool_row row;
@@ -302,8 +303,8 @@ bool spool_each(spool *jobs, spool_order order, spool_visitor *visit, void *cont
     if (order == ORDER_AS_READ)
         return visit_rows(jobs, PICK_ALL, visit, context, problem);
     if (order == ORDER_FOR_CHECKING)
-        return visit_rows(jobs, PICK_WITHOUT_FAMILY, visit, context, problem) &&
-               visit_families(jobs, visit, context, problem);
+        return visit_rows(jobs, PICK_UNGROUPED, visit, context, problem) &&
+               visit_refund_groups(jobs, visit, context, problem);
     return visit_rows(jobs, PICK_IN_PLACE, visit, context, problem) &&
            (!jobs->has_early_refund ||
             visit_rows(jobs, PICK_EARLY_REFUNDS, visit, context, problem));

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/totals.h"
-#include "tabular/findings.h"
+#include "intake/findings.h"
 
 enum { SPOOL_MOST_ROWS = 100 * 1000 * 1000 };
 

@@ -9,12 +9,12 @@
 static bool refuse_input(const findings *found, error *problem)
 {
     if (found->error_count > 1)
-        listing_tell_errors(found);
-    listing_tell_advice(found);
+        preview_note_errors(found);
+    output_note_lines(buffer_span(&found->advice));
     *problem = found->errors[0].cause;
     error_prefix(problem, "%s", findings_place(found, found->errors[0].where).text);
     if (found->error_count > 1)
-        error_prefix(problem, "nothing was stored, for %s faults. The first",
+        error_prefix(problem, "nothing was stored, for %s errors. The first",
                      group_count((int64_t)found->error_count).text);
     else
         error_prefix(problem, "nothing was stored");
@@ -34,7 +34,7 @@ bool submission_read(submission *input, const file_options *options, char **path
         return false;
     if (input->found.error_count > 0)
         return refuse_input(&input->found, problem);
-    listing_tell_notices(&input->found, spool_count(input->jobs));
+    preview_note_notices(&input->found, spool_count(input->jobs));
     return true;
 }
 
@@ -51,11 +51,11 @@ typedef struct {
     request_visitor *visit; /* may be NULL */
     const void *visitor;
     policies rules;
-} vetting;
+} request_check;
 
-static bool vet_job(void *context, const spooled_job *item, error *problem)
+static bool check_job(void *context, const spooled_job *item, error *problem)
 {
-    const vetting *run = context;
+    const request_check *run = context;
     job_request request;
     if (!spooled_request(item, &request, problem))
         return false;
@@ -77,13 +77,14 @@ static bool vet_job(void *context, const spooled_job *item, error *problem)
 bool submission_vet(const submission *input, const settings *config, request_visitor *visit,
                     const void *visitor, error *problem)
 {
-    vetting run = { .input = input, .config = config, .visit = visit, .visitor = visitor };
+    request_check run = { .input = input, .config = config, .visit = visit, .visitor = visitor };
     settings_policies(config, &run.rules);
-    return spool_each(input->jobs, ORDER_AS_READ, vet_job, &run, problem);
+    return spool_each(input->jobs, ORDER_AS_READ, check_job, &run, problem);
 }
 
 /* Adds to the error how far storing came. Returns false. */
-static bool tell_how_far(const submission *input, const chunk_counts *stored, error *problem)
+static bool add_progress_to_error(const submission *input, const chunk_counts *stored,
+                                  error *problem)
 {
     if (stored->created == 0 && !stored->unanswered)
         return FAIL(problem, problem->kind, "%s; nothing was stored", problem->text);
@@ -103,12 +104,12 @@ bool submission_store(const submission *input, submission_confirmer *confirm, vo
     *counts = (chunk_counts){ 0 };
     if (confirm != NULL || !chunks_are_one(input->jobs)) {
         if (!chunks_check(input, counts, problem))
-            return tell_how_far(input, &(chunk_counts){ 0 }, problem);
+            return add_progress_to_error(input, &(chunk_counts){ 0 }, problem);
         if (counts->created == 0)
             return true;
         if (confirm != NULL && !confirm(asker, input, counts, problem))
             return false;
         *counts = (chunk_counts){ 0 };
     }
-    return chunks_store(input, counts, problem) || tell_how_far(input, counts, problem);
+    return chunks_store(input, counts, problem) || add_progress_to_error(input, counts, problem);
 }

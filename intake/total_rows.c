@@ -54,7 +54,7 @@ static total_wording strongest_wording(const cell_row *row, currency unit)
     return strongest;
 }
 
-static row_nature doubt(const char *cause, error *problem)
+static row_class doubt(const char *cause, error *problem)
 {
     error_set(problem, ERROR_INVALID,
               "this may be a totals row, %s: remove it, or if it is a job, submit it as JSON Lines",
@@ -62,7 +62,7 @@ static row_nature doubt(const char *cause, error *problem)
     return ROW_IS_DOUBTFUL;
 }
 
-static row_nature doubt_sum(error *problem)
+static row_class doubt_sum(error *problem)
 {
     return doubt("but its amount is not the sum of the rows above", problem);
 }
@@ -86,7 +86,7 @@ typedef struct {
 } row_signs;
 
 /* Such a row is never charged: reading it as a job gives the error. */
-static row_nature judge_without_id(const row_signs *signs, error *problem)
+static row_class classify_without_id(const row_signs *signs, error *problem)
 {
     if (signs->summed == 0)
         return signs->anywhere == WORDING_LABEL ? doubt_sum(problem) : ROW_IS_JOB;
@@ -105,7 +105,7 @@ static bool stands_out(const sheet_sums *sums, const row_signs *signs)
            (odd_id && signs->anywhere == WORDING_LABEL);
 }
 
-static row_nature judge_with_id(const sheet_sums *sums, const row_signs *signs, error *problem)
+static row_class classify_with_id(const sheet_sums *sums, const row_signs *signs, error *problem)
 {
     bool worded = signs->in_id == WORDING_LABEL || (signs->in_id == WORDING_PHRASE && signs->bare);
     if (signs->summed == 0)
@@ -118,8 +118,8 @@ static row_nature judge_with_id(const sheet_sums *sums, const row_signs *signs, 
     return suspect ? doubt("since its amount is the sum of the rows above", problem) : ROW_IS_JOB;
 }
 
-row_nature sums_judge(const sheet_sums *sums, const job_columns *columns, const cell_row *row,
-                      money amount, error *problem)
+row_class sums_classify(const sheet_sums *sums, const job_columns *columns, const cell_row *row,
+                        money amount, error *problem)
 {
     span id = row_cell(row, columns->header->column_of[FIELD_ID]);
     uint64_t summed = amount.minor_units > 0 ? rows_summed(sums, amount) : 0;
@@ -129,8 +129,8 @@ row_nature sums_judge(const sheet_sums *sums, const job_columns *columns, const 
                         is_bare(columns, row) };
     if (id.length == 0 || summed > 1)
         signs.anywhere = strongest_wording(row, amount.currency);
-    return id.length == 0 ? judge_without_id(&signs, problem)
-                          : judge_with_id(sums, &signs, problem);
+    return id.length == 0 ? classify_without_id(&signs, problem)
+                          : classify_with_id(sums, &signs, problem);
 }
 
 static void add_amount(currency_sums *sums, minor_total amount)

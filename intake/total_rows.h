@@ -26,12 +26,12 @@ typedef struct {
     bool saw_bare_row; /* one with nothing but an id and an amount */
 } sheet_sums;
 
-typedef enum { ROW_IS_JOB, ROW_IS_TOTAL, ROW_IS_DOUBTFUL } row_nature;
+typedef enum { ROW_IS_JOB, ROW_IS_TOTAL, ROW_IS_DOUBTFUL } row_class;
 
 /* `amount` is the row's, or zero if it has none that can be read. For a doubtful row the error says
  * why. */
-row_nature sums_judge(const sheet_sums *sums, const job_columns *columns, const cell_row *row,
-                      money amount, error *problem);
+row_class sums_classify(const sheet_sums *sums, const job_columns *columns, const cell_row *row,
+                        money amount, error *problem);
 
 void sums_add_job(sheet_sums *sums, const job_columns *columns, const cell_row *row, money amount);
 /* After a totals row. If it named a currency, the sums of the others go on. */

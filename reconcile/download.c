@@ -18,11 +18,11 @@ typedef struct {
     scratch *file;
     EVP_MD_CTX *sha1;
     error failure;
-} receiver;
+} download_sink;
 
 static size_t receive(char *bytes, size_t size, size_t count, void *owner)
 {
-    receiver *sink = owner;
+    download_sink *sink = owner;
     span piece = { bytes, size * count };
     long status = 0;
     curl_easy_getinfo(sink->handle, CURLINFO_RESPONSE_CODE, &status);
@@ -54,9 +54,9 @@ static struct curl_slist *set_request(CURL *handle, const endpoint_settings *end
 }
 
 /* Signs and makes the request, unless `request` has no headers: then it is a bare link. No redirect
- * is followed. `reply` borrows from the receiver. */
-static bool exchange(const gateway_settings *gateway, outgoing_request *request, receiver *sink,
-                     incoming_message *reply, error *problem)
+ * is followed. `reply` borrows from the sink. */
+static bool exchange(const gateway_settings *gateway, outgoing_request *request,
+                     download_sink *sink, incoming_message *reply, error *problem)
 {
     const endpoint_settings *endpoint = &gateway->endpoint;
     CURL *handle = sink->handle;
@@ -98,7 +98,7 @@ static bool quote_reply(const gateway_settings *gateway, const incoming_message 
     return false;
 }
 
-static fetch_step ask_for_link(statement_order *order, receiver *sink, error *problem)
+static fetch_step ask_for_link(statement_order *order, download_sink *sink, error *problem)
 {
     const statement_source *source = statement_source_for(order->gateway->type);
     duration least = order->gateway->endpoint.backoff.least;
@@ -136,7 +136,7 @@ static bool check_hash(const statement_order *order, EVP_MD_CTX *sha1, error *pr
                           "the download does not have the hash that the gateway gave for it");
 }
 
-static bool download(const statement_order *order, receiver *sink, error *problem)
+static bool download(const statement_order *order, download_sink *sink, error *problem)
 {
     const statement_source *source = statement_source_for(order->gateway->type);
     download_place place = { .is_own = false };
@@ -166,7 +166,8 @@ static bool download(const statement_order *order, receiver *sink, error *proble
 static bool fetch_into(statement_order *order, scratch *file, bool *is_empty, error *problem)
 {
     transfer_prepare_process();
-    receiver sink = { .handle = must_have(curl_easy_init()), .sha1 = must_have(EVP_MD_CTX_new()) };
+    download_sink sink = { .handle = must_have(curl_easy_init()),
+                           .sha1 = must_have(EVP_MD_CTX_new()) };
     INVARIANT(EVP_DigestInit_ex(sink.sha1, EVP_sha1(), NULL) == 1, "SHA-1 is available");
     fetch_step step = ask_for_link(order, &sink, problem);
     sink.file = file;

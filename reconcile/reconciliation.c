@@ -18,14 +18,14 @@
 static bool read_file(reconciliation_run *run, int file, error *problem)
 {
     const char *name = buffer_text(&run->source);
-    struct stat facts;
-    if (writers_check_none(file, &facts, problem)) {
-        int64_t changed_ms = facts.st_mtim.tv_sec * 1000 + facts.st_mtim.tv_nsec / 1000000;
-        if (S_ISREG(facts.st_mode) && changed_ms < run->written.unix_ms)
+    struct stat status;
+    if (writers_check_none(file, &status, problem)) {
+        int64_t changed_ms = status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1000000;
+        if (S_ISREG(status.st_mode) && changed_ms < run->written.unix_ms)
             run->written.unix_ms = changed_ms;
         if (!statement_read(file, name, &run->reading, &run->contents, problem))
             return false;
-        if (writers_check_unchanged(file, &facts, false, problem))
+        if (writers_check_unchanged(file, &status, false, problem))
             return true;
     }
     error_prefix(problem, "%s", name);
@@ -43,12 +43,10 @@ static bool read_statement(reconciliation_run *run, error *problem)
         return false;
     bool read = read_file(run, file, problem);
     close(file);
-    for (span rest = buffer_span(&run->contents.advice); !read && rest.length > 0;) {
-        span line = span_take_until(&rest, "\n");
-        output_note("%.*s", SPAN_ARGUMENTS(line));
-    }
     if (read)
         mapping_note_left_out(&run->contents.left_out);
+    else
+        output_note_lines(buffer_span(&run->contents.advice));
     return read;
 }
 
@@ -92,7 +90,7 @@ bool reconciliation_read(reconciliation_run *run, error *problem)
 static void take_difference(void *reporter, const difference *found)
 {
     reconciliation_run *run = reporter;
-    /* The brackets, and a margin. */
+    /* The array needs its brackets too. */
     const size_t room = RECONCILIATION_MOST_DIFFERENCE_BYTES - 4;
     if (run->difference_bytes > room && run->on_difference == NULL)
         return;

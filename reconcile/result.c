@@ -15,16 +15,17 @@ static void add_meaning(buffer *out, const difference *found)
     const char *state = job_state_name(found->state);
     const char *there = found->row.standing == STANDING_UNCONFIRMED ? "paid or pending" : "settled";
     if (found->kind == DIFFERENCE_MISSING_IN_LEDGER)
-        buffer_add_text(out, "no job has this key or id");
+        buffer_add_text(out, "no job has this idempotency key or gateway id");
     else if (found->kind == DIFFERENCE_MISSING_IN_STATEMENT)
         buffer_printf(out, "%s here, and not on the statement", state);
     else if (found->kind == DIFFERENCE_AMOUNT)
         buffer_printf(out, "the job is for %s %s", money_format(found->amount).text,
                       found->amount.currency.code);
     else if (found->kind == DIFFERENCE_DUPLICATE)
-        buffer_printf(out, "this key also has the id %s", found->other_id.text);
+        buffer_printf(out, "this idempotency key also has the gateway id %s", found->other_id.text);
     else if (found->kind == DIFFERENCE_OTHER_TYPE && !found->has_job)
-        buffer_printf(out, "listed as \"%s\" there, and no job has this key", found->row.type.text);
+        buffer_printf(out, "listed as \"%s\" there, and no job has this idempotency key",
+                      found->row.type.text);
     else if (found->kind == DIFFERENCE_OTHER_TYPE)
         buffer_printf(out, "listed as \"%s\" there, %s here", found->row.type.text, state);
     else if (found->row.standing == STANDING_DECLINED)
@@ -32,7 +33,7 @@ static void add_meaning(buffer *out, const difference *found)
     else if (found->row.standing == STANDING_REVERSAL)
         buffer_printf(out, "reversed there, %s here", state);
     else if (found->kind == DIFFERENCE_STATE && !job_state_is_unpaid(found->state))
-        buffer_printf(out, "%s there, under the key of another attempt", there);
+        buffer_printf(out, "%s there, under the idempotency key of another attempt", there);
     else
         buffer_printf(out, "%s there, %s here", there, state);
     if (found->applied)

@@ -163,7 +163,7 @@ static bool has_no_rows(const unpacking *source, struct archive_entry *entry,
            span_equals(start, SPAN_LITERAL(ds_store));
 }
 
-static void blame_line(const table_reading *reading, const char *name, error *problem)
+static void prefix_line(const table_reading *reading, const char *name, error *problem)
 {
     if (reading->line != 0)
         error_prefix(problem, "%.200s, line %" PRIu64, name, reading->line);
@@ -172,8 +172,8 @@ static void blame_line(const table_reading *reading, const char *name, error *pr
 }
 
 /* Returns false. */
-static bool blame_member(struct archive_entry *entry, size_t number, table_reading *reading,
-                         error *problem)
+static bool fail_at_member(struct archive_entry *entry, size_t number, table_reading *reading,
+                           error *problem)
 {
     const char *path = archive_entry_pathname(entry);
     if (span_is(span_of(path), "[Content_Types].xml") || span_is(span_of(path), "mimetype") ||
@@ -184,7 +184,7 @@ static bool blame_member(struct archive_entry *entry, size_t number, table_readi
         buffer_printf(&name, "its file %zu (", number);
         buffer_add_printable(&name, span_shortened(span_of(path != NULL ? path : "?")));
         buffer_add_text(&name, ")");
-        blame_line(reading, name.bytes, problem);
+        prefix_line(reading, name.bytes, problem);
         buffer_free(&name);
     }
     reading->line = 0;
@@ -208,7 +208,7 @@ static bool read_entries(unpacking *source, table_reading *reading, error *probl
         else if (!is_zip(source))
             return false;
         else if (!has_no_rows(source, entry, reading) || !drain(source, problem))
-            return blame_member(entry, number, reading, problem);
+            return fail_at_member(entry, number, reading, problem);
         reading->line = 0;
     }
     if (status != ARCHIVE_EOF)
@@ -284,6 +284,6 @@ bool statement_read(int file, const char *name, const statement_options *options
     archive_read_free(source.archive);
     (void)gzclose(source.input);
     if (!read)
-        blame_line(&reading, name, problem);
+        prefix_line(&reading, name, problem);
     return read;
 }

@@ -264,7 +264,7 @@ static bool check_fit(const sheet *grid, const cell_row *row, error *problem)
     return true;
 }
 
-static sheet_result judge_row(sheet *grid, sheet_row *next, error *problem)
+static sheet_result fit_row(sheet *grid, sheet_row *next, error *problem)
 {
     const cell_row *row = &next->row;
     if (!check_fit(grid, row, problem))
@@ -292,7 +292,7 @@ sheet_result sheet_next(sheet *grid, sheet_row *next, error *problem)
         if (row_filled_width(row) == 0)
             continue;
         if (!is_header(grid, row))
-            return judge_row(grid, next, problem);
+            return fit_row(grid, next, problem);
         if (!repeats_header(grid, row)) {
             error_set(problem, ERROR_INVALID,
                       "this is a second header, with other columns than line %" PRIu64

@@ -40,8 +40,7 @@ typedef struct {
     bool overhangs;
 } sheet_row;
 
-/* The first cell, at `from` or later, that is a heading of that name; NO_COLUMN if there is none.
- */
+/* The first cell, at `from` or later, that is a heading of that name; else NO_COLUMN. */
 size_t sheet_find_column(const cell_row *row, size_t from, const char *name);
 
 typedef struct sheet sheet;

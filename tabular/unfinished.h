@@ -1,5 +1,5 @@
 /* Whether a file is finished. One that is read while it is being written can end in half an id or
- * half an amount. Pipes and terminals always pass: their end is their writer's own word. */
+ * half an amount. Pipes and terminals always pass: they end only when their writer closes them. */
 #pragma once
 
 #include <sys/stat.h>

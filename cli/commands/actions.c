@@ -69,7 +69,7 @@ static bool act(invocation *given, const operation *wanted, option_filler *fill,
         output_json(subject);
     else
         print_job(given, subject);
-    /* Its order is being closed, and may yet be paid. */
+    /* Its order at the gateway is being closed, and may yet be paid. */
     given->needs_attention = wanted == &op_cancel && member_state(subject) != STATE_CANCELLED;
     json_decref(subject);
     return true;
@@ -216,7 +216,7 @@ const command command_cancel = {
                    "never refunds: see `compensate`. On a failed job it rules out retries.\n\n"
                    "With filters instead of an ID, it counts the jobs that it would touch and asks "
                    "first.",
-    .examples = "bursar cancel inv-1042 --reason 'order withdrawn'\n"
+    .examples = "bursar cancel inv-1042 --reason 'customer withdrew'\n"
                 "bursar cancel --batch january --state pending\n",
     .options = { version_options, bulk_options, filter_options },
     .run = cancel,
@@ -262,7 +262,7 @@ const command command_refund = {
     .least_arguments = 1,
     .most_arguments = 1,
     .summary = "refund a charge, in full or in part",
-    .description = "Submits a refund of the charge with that id. The refund is a job with an id of "
+    .description = "Stores a refund of the charge with that id. The refund is a job with an id of "
                    "its own, so repeating the command is harmless. More than is left of the charge "
                    "is refused.",
     .examples = "bursar refund inv-1042 --id credit-77\n"

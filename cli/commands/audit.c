@@ -1,4 +1,3 @@
-#include "base/output.h"
 #include "cli/display/pages.h"
 #include "cli/invoke.h"
 #include "client/reply.h"
@@ -18,9 +17,7 @@ static bool list_actions(invocation *given, error *problem)
     page_printer shown = { "actions", "TIME (UTC)\tACTION\tSUBJECT\tBY\tREASON", add_action,
                            .grid.layout = "lllll", .as_json = given->json };
     bool done = call_each_page(given, &op_audit, NULL, NULL, page_print, &shown, problem);
-    if (done && pages_were_blank(&shown))
-        output_note("No such action has been taken.");
-    return done;
+    return pages_end(&shown, done, "No such action has been taken.");
 }
 
 const command command_audit = {
@@ -28,8 +25,7 @@ const command command_audit = {
     .summary = "list the manual actions that belong to no job",
     .description = "Prints who paused or resumed a gateway, had events sent again, adopted "
                    "payments, applied a statement, restored the ledger or ended a recovery, and "
-                   "when and why. What was done to a job is in its "
-                   "own history: see `bursar show`.",
+                   "when and why. What was done to a job is in its own history: see `bursar show`.",
     .examples = "bursar audit\n",
     .run = list_actions,
 };

@@ -9,7 +9,7 @@
 #include "client/reply.h"
 #include "ops/operations.h"
 
-enum { MOST_REFUSALS_TOLD = 20 };
+enum { MOST_REFUSALS_SHOWN = 20 };
 
 struct bulk_action {
     const char *name;
@@ -94,7 +94,7 @@ static bool select_page(void *visitor, const json_t *page)
     return true;
 }
 
-static void tell_count(const selection *chosen)
+static void note_count(const selection *chosen)
 {
     buffer line = { 0 };
     const char *separator = ": ";
@@ -117,7 +117,7 @@ static void tell_count(const selection *chosen)
 
 static bool confirm(invocation *given, const selection *chosen, error *problem)
 {
-    tell_count(chosen);
+    note_count(chosen);
     char question[32];
     snprintf(question, sizeof question, "%s %s?", chosen->action->imperative,
              chosen->count == 1 ? "it" : "them");
@@ -150,7 +150,7 @@ static void take_results(const invocation *given, selection *chosen, const json_
                            member_state(json_array_get(results, i)) != STATE_CANCELLED;
         if (reported[0] == '\0')
             chosen->done++;
-        else if (chosen->refused++ < MOST_REFUSALS_TOLD && !given->json)
+        else if (chosen->refused++ < MOST_REFUSALS_SHOWN && !given->json)
             output_note("Refused: %s.", reported);
     }
 }

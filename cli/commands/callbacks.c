@@ -1,4 +1,3 @@
-#include "base/output.h"
 #include "cli/display/pages.h"
 #include "cli/invoke.h"
 #include "client/reply.h"
@@ -18,9 +17,7 @@ static bool list_strays(invocation *given, error *problem)
                            .grid.layout = "rll", .as_json = given->json };
     bool done = call_each_page(given, &op_stray_callbacks, given->arguments[0], NULL, page_print,
                                &shown, problem);
-    if (done && pages_were_blank(&shown))
-        output_note("There are no unmatched callbacks from %s.", given->arguments[0]);
-    return done;
+    return pages_end(&shown, done, "There are no unmatched callbacks from this gateway.");
 }
 
 const command command_callbacks = {

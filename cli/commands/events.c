@@ -18,13 +18,13 @@ typedef struct {
     page_printer shown;
 } feed;
 
-static void add_event(text_table *grid, const json_t *told)
+static void add_event(text_table *grid, const json_t *entry)
 {
-    const json_t *data = json_object_get(told, "data");
+    const json_t *data = json_object_get(entry, "data");
     bool about_job = json_object_get(data, "id") != NULL;
-    table_printf(grid, "%lld", (long long)member_integer(told, "seq"));
-    table_add_text(grid, member_time(told, "timestamp").text);
-    table_add_text(grid, member_text(told, "type"));
+    table_printf(grid, "%lld", (long long)member_integer(entry, "seq"));
+    table_add_text(grid, member_time(entry, "timestamp").text);
+    table_add_text(grid, member_text(entry, "type"));
     table_add_text(grid, member_text(data, about_job ? "id" : "gateway"));
     table_add_text(grid, member_money(data).text);
     table_add_text(grid, member_text(data, about_job ? "code" : "cause"));
@@ -62,9 +62,7 @@ static bool read_feed(invocation *given, feed *reading, error *problem)
         if (more && reading->after == before)
             usleep(FOLLOW_PAUSE_US);
     }
-    if (pages_were_blank(&reading->shown))
-        output_note("No events.");
-    return true;
+    return pages_end(&reading->shown, true, "No events.");
 }
 
 static void print_resent(const invocation *given, const char *receiver, int64_t resent)

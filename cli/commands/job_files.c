@@ -33,7 +33,7 @@ bool job_files_read(const invocation *given, submission *input, error *problem)
 
 static void note_totals(const submission *input, const chunk_counts *checked)
 {
-    listing_tell_totals(&spool_count(input->jobs)->sums);
+    preview_note_totals(&spool_count(input->jobs)->sums);
     if (checked->repeated > 0)
         output_note("%s of these %s in the ledger already, and will not be stored again.",
                     group_count(checked->repeated).text, checked->repeated == 1 ? "is" : "are");
@@ -109,7 +109,7 @@ static bool dry_run(invocation *given, const submission *input, error *problem)
     bool fit = given->ledger != NULL ? chunks_check(input, &checked, problem)
                                      : given->config == NULL || submission_vet(input, given->config,
                                                                                NULL, NULL, problem);
-    if (!fit || !listing_print_jobs(input->jobs, given->json, input->adopting, problem))
+    if (!fit || !preview_print_jobs(input->jobs, given->json, input->adopting, problem))
         return false;
     note_totals(input, &checked);
     job_files_note_other_account(given, checked);

@@ -49,9 +49,7 @@ static bool list_jobs(invocation *given, error *problem)
     page_printer shown = { "jobs", "ID\tKIND\tSTATE\tAMOUNT\tGATEWAY\tUPDATED (UTC)\tNOTE", add_row,
                            .grid.layout = "lllrlll", .as_json = given->json };
     bool done = rows_each_page(given, NULL, page_print, &shown, problem);
-    if (done && pages_were_blank(&shown))
-        output_note("No job matches.");
-    return done;
+    return pages_end(&shown, done, "No job matches.");
 }
 
 static const command_option options[] = {
@@ -62,7 +60,7 @@ static const command_option options[] = {
 const command command_list = {
     .name = "list",
     .summary = "list jobs",
-    .description = "Prints every job that matches all the filters, in the order submitted. Rows in "
+    .description = "Prints every job that matches all the filters, oldest first. Rows in "
                    "PostgreSQL that no machine has claimed come last.",
     .examples = "bursar list --state review\n"
                 "bursar list --batch january --state failed --csv > declined.csv\n"

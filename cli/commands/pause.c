@@ -33,8 +33,8 @@ static bool is_chosen(const invocation *given, const json_t *gateway)
                : member_is_true(gateway, "configured");
 }
 
-/* False if there is nothing to tell of. */
-static bool tell_held_back(const json_t *gateway)
+/* False if there is nothing to note. */
+static bool note_held_back(const json_t *gateway)
 {
     const json_t *totals = json_object_get(json_object_get(gateway, "held_back"), "totals");
     for (size_t i = 0; i < json_array_size(totals); i++) {
@@ -62,7 +62,7 @@ static bool confirm_resume(invocation *given, const json_t *status, error *probl
             continue;
         any = true;
         alarm = member_is_true(gateway, "halted") ? member_text(gateway, "pause_reason") : alarm;
-        any_held_back |= tell_held_back(gateway);
+        any_held_back |= note_held_back(gateway);
     }
     bool in_recovery = any && json_is_object(json_object_get(status, "recovery"));
     if (in_recovery && any_held_back)
@@ -120,7 +120,7 @@ const command command_pause = {
     .summary = "stop sending to a gateway, or to all",
     .description = "Stops sends to one gateway, or with no name to every configured gateway, until "
                    "`resume`. The pause survives a restart. Calls in flight finish, queries go on, "
-                   "and jobs can still be submitted.",
+                   "and new jobs can still be stored.",
     .examples = "bursar pause\n"
                 "bursar pause main --reason 'wrong prices in the January file'\n",
     .options = { reason_options },

@@ -196,11 +196,11 @@ const command command_reconcile = {
     .description =
         "Accounts for every row of the statement, which may be in a ZIP or gzip file, and for "
         "every job that was paid in its period. The result is kept, and has an event. The exit "
-        "status is "
-        "3 if there are differences; with --json or --csv only those are printed.\n\n"
-        "The format csv has the columns key, gateway_id, type (charge or refund), amount, currency "
-        "and, if you like, time, date, charge and status. Any other column must be mapped or "
-        "skipped, by flags or by a layout.\n\n"
+        "status is 3 if there are differences; with --json or --csv only those are printed.\n\n"
+        "The format csv has the columns key (the idempotency key that the gateway was sent), "
+        "gateway_id, type (charge or refund), amount, currency and, if you like, time, date, "
+        "charge and status. Any other column must be mapped or skipped, by flags or by a "
+        "layout.\n\n"
         "It never moves money, and running it again is always safe.",
     .examples = "bursar reconcile january.csv --from 2030-01-01 --to 2030-01-31\n"
                 "bursar reconcile --gateway cards --fetch yesterday --apply\n"

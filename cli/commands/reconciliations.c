@@ -29,9 +29,7 @@ static bool list_runs(invocation *given, error *problem)
                            add_run, .grid.layout = "rllllrrr", .as_json = given->json };
     bool done =
         call_each_page(given, &op_reconciliations, NULL, gateway_into, page_print, &shown, problem);
-    if (done && pages_were_blank(&shown))
-        output_note("No statement has been reconciled.");
-    return done;
+    return pages_end(&shown, done, "No statement has been reconciled.");
 }
 
 static bool show_runs(invocation *given, error *problem)

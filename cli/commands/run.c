@@ -45,7 +45,7 @@ static work_state supervise(const invocation *given, progress *shown, error *pro
 }
 
 /* Looks at the ledger once. `followed` is the pid of the supervisor last seen; 0 for none. */
-static work_state take_turn(invocation *given, progress *shown, int64_t *followed, error *problem)
+static work_state poll_once(invocation *given, progress *shown, int64_t *followed, error *problem)
 {
     json_t *status = call_operation(given, &op_status, NULL, NULL, problem);
     if (status == NULL)
@@ -76,7 +76,7 @@ static bool work(invocation *given, error *problem)
     int64_t followed = 0;
     work_state state = WORK_GOES_ON;
     while (state == WORK_GOES_ON)
-        state = take_turn(given, &shown, &followed, problem);
+        state = poll_once(given, &shown, &followed, problem);
     progress_end(&shown);
     if (interrupted && followed != 0)
         output_note("No longer following. The supervisor (pid %d) goes on sending.", (int)followed);
@@ -105,8 +105,7 @@ static bool run_files(invocation *given, const submission *input, error *problem
         job_files_add_counts(&note, counts);
     else if (problem->kind == ERROR_DAMAGED)
         summary_add_damage(&note, given);
-    if (note.length > 0)
-        output_note("%s", note.bytes + (note.bytes[0] == '\n'));
+    output_note_lines(buffer_span(&note));
     buffer_free(&note);
     bool done =
         stored && work(given, problem) && conclude(given, chunks_outcome(input, problem), problem);
@@ -144,7 +143,7 @@ const command command_run = {
     .most_arguments = ANY_NUMBER,
     .summary = "submit files, pay what is due, and print the totals",
     .description =
-        "Submits the files as `submit` does. Then it works on the whole ledger until each job is "
+        "Stores the files as `submit` does. Then it works on the whole ledger until each job is "
         "final, in review, or waiting for its run_at or for a person. If a service has the ledger, "
         "it follows that instead. Running it again is always safe.\n\n"
         "It ends with the totals of the files' jobs, or of the ledger if no file was given, and "

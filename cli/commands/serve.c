@@ -17,9 +17,8 @@ const command command_serve = {
     .name = "serve",
     .summary = "run as a service, until signalled",
     .description = "Sends jobs as they come due, serves the API, takes callbacks and delivers "
-                   "events. It stays in the foreground and logs to standard error, "
-                   "in logfmt or, with --json, in JSON. A ledger has "
-                   "one supervisor: a second is refused.\n\n"
+                   "events. It stays in the foreground and logs to standard error, in logfmt or, "
+                   "with --json, in JSON. A ledger has one supervisor: a second is refused.\n\n"
                    "SIGTERM or SIGINT drains: calls in flight get drain_timeout to finish, and the "
                    "exit status is 0. A second one stops it at once. SIGHUP reloads the "
                    "configuration. SIGUSR1 writes the status to standard error.",

@@ -68,7 +68,7 @@ static void add_job(buffer *out, const json_t *subject)
     if (member_is_true(subject, "rehearsal"))
         add_row(&grid, "Rehearsal", REHEARSAL_NOTICE);
     if (member_is_true(subject, "other_account"))
-        add_row(&grid, "Account", "it ended in another than its gateway has now");
+        add_row(&grid, "Account", "it ended in another account than its gateway has now");
     add_row(&grid, "Code", member_text(subject, "code"));
     if (member_state(subject) != STATE_REVIEW)
         add_row(&grid, "Waiting for", member_text(subject, "waiting_for"));
@@ -79,7 +79,7 @@ static void add_job(buffer *out, const json_t *subject)
     add_refunds(&grid, subject);
     add_row(&grid, "Gateway", member_text(subject, "gateway"));
     add_row(&grid, "Gateway id", member_text(subject, "gateway_id"));
-    add_row(&grid, "Key", member_text(subject, "key"));
+    add_row(&grid, "Idempotency key", member_text(subject, "key"));
     add_number(&grid, "Attempt", member_integer(subject, "attempt"));
     table_add_text(&grid, "Version");
     table_printf(&grid, "%lld", (long long)member_integer(subject, "version"));
@@ -87,7 +87,7 @@ static void add_job(buffer *out, const json_t *subject)
     add_row(&grid, "Machine", member_text(subject, "machine"));
     add_row(&grid, "Cancelled by", member_text(subject, "cancelled_by"));
     add_row(&grid, "Batch", member_text(subject, "batch"));
-    add_row(&grid, "Order key", member_text(subject, "order_key"));
+    add_row(&grid, "Ordering key", member_text(subject, "order_key"));
     add_number(&grid, "Priority", member_integer(subject, "priority"));
     add_time(&grid, "Run at", subject, "run_at");
     add_time(&grid, "Expires", subject, "expires_at");
@@ -99,6 +99,9 @@ static void add_job(buffer *out, const json_t *subject)
 static void add_headline(buffer *out, const json_t *entry)
 {
     const char *type = member_text(entry, "type");
+    /* As a state, "submitted" means that the gateway has the job. */
+    if (strcmp(type, "submitted") == 0)
+        type = "stored";
     const char *verdict_said = member_text(entry, "verdict");
     buffer line = { 0 };
     buffer_add_text(&line, strcmp(type, "exchange") == 0 ? member_text(entry, "call") : type);

@@ -95,11 +95,11 @@ static void add_postgres(text_table *grid, const json_t *postgres)
                      group_count(due).text, group_count(later).text);
     }
     if (member_text(postgres, "trouble")[0] != '\0') {
-        table_add_text(grid, "Trouble");
+        table_add_text(grid, "Last error");
         table_add_text(grid, member_text(postgres, "trouble"));
     }
     if (member_integer(postgres, "silent_machines") > 0) {
-        table_add_text(grid, "Silent");
+        table_add_text(grid, "Silent machines");
         table_add_text(grid, member_text(postgres, "silent_names"));
     }
 }

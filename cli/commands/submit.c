@@ -48,15 +48,14 @@ const command command_submit = {
     .least_arguments = 1,
     .most_arguments = ANY_NUMBER,
     .summary = "check files of jobs, and store them",
-    .description =
-        "Reads CSV or JSON Lines files, where - is standard input. They are checked whole, and one "
-        "bad row stores nothing. A job that is in the ledger already is not stored again, so "
-        "submitting a file twice is safe. On a terminal it shows the totals and asks first.\n\n"
-        "A CSV file needs the columns id, amount and currency, in any order. It may also have "
-        "kind, "
-        "amount_minor, gateway, charge, run_at, expires_at, priority, batch, order_key and data. "
-        "Any other must be one that the gateway reads, be named data.NAME, or be mapped or "
-        "skipped.",
+    .description = "Reads CSV or JSON Lines files, where - is standard input, and stores their "
+                   "jobs as pending. The files are checked whole, and one bad row stores nothing. "
+                   "A job that is in the ledger already is not stored again, so giving a file "
+                   "twice is safe. On a terminal it shows the totals and asks first.\n\n"
+                   "A CSV file needs the columns id, amount and currency. It may also have kind, "
+                   "amount_minor, gateway, charge, run_at, expires_at, priority, batch, order_key "
+                   "(jobs that share one are sent in turn) and data. Any other must be one that "
+                   "the gateway reads, be named data.NAME, or be mapped or skipped.",
     .examples = "bursar submit january.csv --dry-run\n"
                 "bursar submit january.csv --batch january --expect-total 18240.50\n"
                 "bursar submit rechnungen.csv --currency EUR --decimal comma --encoding CP1252\n"

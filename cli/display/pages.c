@@ -18,3 +18,10 @@ bool page_print(void *printer, const json_t *page)
     table_flush(&shown->grid, &out);
     return output_take(&out);
 }
+
+bool pages_end(const page_printer *shown, bool done, const char *blank)
+{
+    if (done && !shown->begun && !shown->as_json)
+        output_note("%s", blank);
+    return done;
+}

@@ -17,8 +17,6 @@ typedef struct {
 /* A visitor for call_each_page. False once nothing more can be written. */
 bool page_print(void *printer, const json_t *page);
 
-/* For the end: whether a person has been shown nothing, and so should be told why. */
-static inline bool pages_were_blank(const page_printer *shown)
-{
-    return !shown->begun && !shown->as_json;
-}
+/* For the end of a listing that succeeded if `done`, which it returns. If a person has been shown
+ * nothing, `blank` says why. */
+bool pages_end(const page_printer *shown, bool done, const char *blank);

@@ -74,7 +74,7 @@ static bool add_obstacle(buffer *line, const json_t *endpoints)
 }
 
 /* Why time passes although nothing is out of order. */
-static const char *describe_lull(const json_t *status)
+static const char *describe_idle(const json_t *status)
 {
     if (count_in(status, STATE_PROCESSING) > 0)
         return "";
@@ -96,11 +96,11 @@ void progress_add_reason(buffer *line, const json_t *status)
         buffer_add_text(line, "stopping once the calls in flight have ended");
     else if (!add_obstacle(line, json_object_get(status, "gateways")) &&
              !add_obstacle(line, json_object_get(status, "receivers")))
-        buffer_add_text(line, describe_lull(status));
+        buffer_add_text(line, describe_idle(status));
 }
 
-/* Whether `reason` has lasted, and is not the one that was last told. */
-static bool is_news(progress *shown, span reason, int64_t now_us)
+/* Whether `reason` has lasted, and is not the one that was last logged. */
+static bool should_log(progress *shown, span reason, int64_t now_us)
 {
     if (!span_equals(reason, buffer_span(&shown->reason))) {
         buffer_cut(&shown->reason, 0);
@@ -108,10 +108,10 @@ static bool is_news(progress *shown, span reason, int64_t now_us)
         shown->reason_since_us = now_us;
     }
     if (now_us - shown->reason_since_us < STEADY_REASON_US ||
-        span_equals(reason, buffer_span(&shown->told)))
+        span_equals(reason, buffer_span(&shown->logged)))
         return false;
-    buffer_cut(&shown->told, 0);
-    buffer_add_span(&shown->told, reason);
+    buffer_cut(&shown->logged, 0);
+    buffer_add_span(&shown->logged, reason);
     return true;
 }
 
@@ -126,7 +126,7 @@ void progress_show(progress *shown, const json_t *status)
         buffer_printf(&line, "; %s", buffer_text(&reason));
     if (isatty(STDERR_FILENO))
         output_progress(buffer_span(&line));
-    else if (is_news(shown, buffer_span(&reason), now_us))
+    else if (should_log(shown, buffer_span(&reason), now_us))
         output_note("%s%s", buffer_text(&line), reason.length > 0 ? "" : "; working again");
     buffer_free(&reason);
     buffer_free(&line);
@@ -145,5 +145,5 @@ void progress_end(progress *shown)
 {
     output_progress(span_of(""));
     buffer_free(&shown->reason);
-    buffer_free(&shown->told);
+    buffer_free(&shown->logged);
 }

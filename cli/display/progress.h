@@ -20,7 +20,7 @@ typedef struct {
     int64_t done_before; /* jobs that had their outcome at the first reading */
     buffer reason;       /* at the latest reading */
     int64_t reason_since_us;
-    buffer told; /* the last reason that was given a line */
+    buffer logged; /* the last reason that was given a line */
 } progress;
 
 /* Takes a status document. It has the form of supervisor_options.progress, with a `progress` as

@@ -3,8 +3,7 @@
 
 #include "cli/command.h"
 
-/* {"totals", "unpaid"} of the whole ledger, in the form of chunks_outcome. The caller owns it.
- */
+/* As chunks_outcome, for the whole ledger. The caller owns it. */
 json_t *summary_of_ledger(invocation *given, error *problem);
 
 /* The command needs attention if a job is failed, in review or unfinished. */

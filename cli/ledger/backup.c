@@ -41,7 +41,7 @@ static bool is_in_folder(const char *path, const char *folder)
            own.st_dev == other.st_dev && own.st_ino == other.st_ino;
 }
 
-/* A slip of the keys must not replace the job file, the configuration or another ledger. */
+/* A typing mistake must not replace the job file, the configuration or another ledger. */
 static bool may_be_replaced(const copying *work, error *problem)
 {
     struct stat file;

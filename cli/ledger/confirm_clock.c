@@ -22,11 +22,6 @@ static bool confirm_clock(invocation *given, error *problem)
     return true;
 }
 
-static const command_option options[] = {
-    REASON_OPTION,
-    { 0 },
-};
-
 const command command_confirm_clock = {
     .name = "confirm-clock",
     .arguments = "TIME",
@@ -39,6 +34,6 @@ const command command_confirm_clock = {
                    "TIME is the present time by another clock. It must be within five minutes of "
                    "this machine's.",
     .examples = "bursar confirm-clock 2027-03-04T09:30:00+01:00\n",
-    .options = { options },
+    .options = { reason_options },
     .run = confirm_clock,
 };

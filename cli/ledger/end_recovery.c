@@ -7,12 +7,13 @@
  * question that can be answered with yes would tell nothing. */
 static bool refuse_gap(const json_t *recovery, error *problem)
 {
-    return FAIL(problem, ERROR_CONFLICT,
-                "no statement of gateway %s has covered the time from %s to %s UTC, so a job that "
-                "was paid then may still be submitted. Reconcile one; or, if every job that the "
-                "lost ledger had is in this one, say so with --all-submitted",
-                json_string_value(json_array_get(json_object_get(recovery, "unreconciled"), 0)),
-                member_time(recovery, "since").text, member_time(recovery, "restored_at").text);
+    return FAIL(
+        problem, ERROR_CONFLICT,
+        "no statement of gateway %s has covered the time from %s to %s UTC, so a job that "
+        "was paid then may still be stored as new. Reconcile one; or, if every job that the "
+        "lost ledger had is in this one, say so with --all-submitted",
+        json_string_value(json_array_get(json_object_get(recovery, "unreconciled"), 0)),
+        member_time(recovery, "since").text, member_time(recovery, "restored_at").text);
 }
 
 static void report(const invocation *given, const json_t *reply)
@@ -55,13 +56,12 @@ static const command_option options[] = {
 const command command_end_recovery = {
     .name = "end-recovery",
     .summary = "stop treating new jobs as possibly paid before a restore",
-    .description =
-        "Ends the recovery that `restore`, `import`, `recover`, `init --recover-since` or a "
-        "failed spot check began. From then on a job that the ledger does not know is sent at "
-        "once, unless a statement has its key. It clears no "
-        "doubt, and resumes no gateway.\n\n"
-        "It is refused unless, for each gateway, reconciled statements cover the "
-        "time that the ledger forgot.",
+    .description = "Ends the recovery that `restore`, `import`, `recover`, `init --recover-since` "
+                   "or a failed spot check began. From then on a job that the ledger does not know "
+                   "is sent at once, unless a statement has its idempotency key. It clears no "
+                   "doubt, and resumes no gateway.\n\n"
+                   "It is refused unless, for each gateway, reconciled statements cover the time "
+                   "that the ledger forgot.",
     .examples = "bursar end-recovery --reason 'statements of 3 and 4 March agree'\n",
     .options = { options },
     .run = end_recovery,

@@ -17,9 +17,9 @@ typedef struct {
     bool done;
     error problem;
     max_align_t task[];
-} outcome;
+} child_result;
 
-static _Noreturn void be_the_child(bool (*work)(void *, error *), outcome *shared, pid_t parent)
+static _Noreturn void run_child(bool (*work)(void *, error *), child_result *shared, pid_t parent)
 {
     /* A core dump would hold the ledger, and the secrets of the configuration. */
     setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
@@ -45,7 +45,7 @@ static int await_child(pid_t child, const sigset_t *awaited)
     return interruption == 0 && WIFSIGNALED(status) ? WTERMSIG(status) : interruption;
 }
 
-static bool judge(const outcome *shared, int ending, error *problem)
+static bool take_result(const child_result *shared, int ending, error *problem)
 {
     if (shared->finished) {
         *problem = shared->problem;
@@ -75,8 +75,8 @@ static sigset_t signals_to_await(void)
 
 bool run_isolated(bool (*work)(void *task, error *problem), void *task, size_t size, error *problem)
 {
-    outcome *shared = mmap(NULL, sizeof *shared + size, PROT_READ | PROT_WRITE,
-                           MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    child_result *shared = mmap(NULL, sizeof *shared + size, PROT_READ | PROT_WRITE,
+                                MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (shared == MAP_FAILED)
         return FAIL_ERRNO(problem, "cannot get memory");
     memcpy(shared->task, task, size);
@@ -87,9 +87,9 @@ bool run_isolated(bool (*work)(void *task, error *problem), void *task, size_t s
     pid_t child = fork();
     if (child == 0) {
         sigprocmask(SIG_SETMASK, &before, NULL);
-        be_the_child(work, shared, parent);
+        run_child(work, shared, parent);
     }
-    bool done = child > 0 ? judge(shared, await_child(child, &awaited), problem)
+    bool done = child > 0 ? take_result(shared, await_child(child, &awaited), problem)
                           : FAIL_ERRNO(problem, "cannot start a process");
     sigprocmask(SIG_SETMASK, &before, NULL);
     memcpy(task, shared->task, size);

@@ -51,9 +51,10 @@ static void warn(const restoration *order)
                         name, order->former_prefix[i].text);
     }
     if (!order->age_is_known)
-        output_note("warning: the age of the keys cannot be told without a synchronised clock, "
-                    "both now and when the copy was taken. Until it can, their windows count as "
-                    "closed, and more jobs go to review");
+        output_note(
+            "warning: the age of the idempotency keys is not known without a synchronised clock, "
+            "both now and when the copy was taken. Until it is, their windows count as "
+            "closed, and more jobs go to review");
 }
 
 static void add_report(buffer *out, const invocation *given, const restoration *order)
@@ -68,8 +69,8 @@ static void add_report(buffer *out, const invocation *given, const restoration *
     }
     buffer_printf(&text,
                   "The ledger is in recovery: it knows nothing of what happened since %s. Every "
-                  "gateway is paused, and each job that is submitted starts in doubt.\n\nSubmit "
-                  "again all that was submitted since, and let queries run:",
+                  "gateway is paused, and each new job starts in doubt.\n\nSubmit again all the "
+                  "jobs that were stored since, and let queries run:",
                   wall_time_format(order->forgotten_since).text);
     output_add_wrapped(out, buffer_span(&text), 0);
     buffer_free(&text);
@@ -168,14 +169,12 @@ const command command_restore = {
     .least_arguments = 1,
     .most_arguments = 1,
     .summary = "make the ledger from a backup, and begin a recovery",
-    .description =
-        "Verifies the backup and makes it the ledger, in a data_dir that has none. Make sure first "
-        "that nothing still runs on the old ledger.\n\n"
-        "A restored ledger has forgotten what was sent since the backup. So it starts paused, and "
-        "every unfinished or failed job, and every job that is submitted before `end-recovery`, "
-        "starts in "
-        "doubt: it is sent, or called unpaid, only on the word of the gateway, a statement or a "
-        "person.",
+    .description = "Verifies the backup and makes it the ledger, in a data_dir that has none. Make "
+                   "sure first that nothing still runs on the old ledger.\n\n"
+                   "A restored ledger has forgotten what was sent since the backup, so it starts "
+                   "paused. Every unfinished or failed job starts in doubt, and so does every job "
+                   "that is stored before `end-recovery`. Such a job is sent, or called unpaid, "
+                   "only on evidence from the gateway, a statement or a person.",
     .examples = "bursar restore /backups/ledger.bak --reason 'disk failed'\n",
     .options = { restore_options },
     .needs_no_ledger = true,

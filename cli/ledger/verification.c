@@ -1,7 +1,5 @@
 #include "cli/ledger/verification.h"
 
-#include <string.h>
-
 #include "base/json.h"
 #include "base/output.h"
 
@@ -41,8 +39,7 @@ void verification_note(const verification *found)
 {
     buffer lines = { 0 };
     verification_add_lines(&lines, found);
-    for (const char *line = buffer_text(&lines); *line != '\0'; line += strcspn(line, "\n") + 1)
-        output_note("%.*s", (int)strcspn(line, "\n"), line);
+    output_note_lines(buffer_span(&lines));
     buffer_free(&lines);
 }
 

@@ -74,7 +74,7 @@ const command command_verify = {
     .arguments = "[BACKUP]",
     .most_arguments = 1,
     .summary = "check the ledger, or a backup, for damage",
-    .description = "Checks the checksum of every record, holds every index and counter against the "
+    .description = "Checks the checksum of every record, compares every index and counter with the "
                    "records, and lists the jobs that are set aside. It changes nothing, and a "
                    "service can go on working. The exit status is 3 if anything is damaged.",
     .examples = "bursar verify\n"

@@ -1,7 +1,7 @@
 /* The plain format, which people and their spreadsheets write. */
 #include "gateway/statements/plain_columns.h"
+#include "intake/last_cells.h"
 #include "tabular/cell_text.h"
-#include "tabular/last_cells.h"
 #include "tabular/mangled.h"
 #include "tabular/total_labels.h"
 

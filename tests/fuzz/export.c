@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "store/backup/backup.h"
+#include "tests/fuzz/stand_ins.h"
 #include "tests/fuzz/target.h"
 
 /* Written by the first version, and so a check that every later one can read it. */
@@ -73,7 +74,9 @@ static bool try(span input)
     order->export = must_have(fopen(as_file(input), "re"));
     order->export_name = "input";
     order->rules = &no_rules;
+    stand_ins.skip_flushes = true;
     bool accepted = ledger_restore("imported", order, &problem);
+    stand_ins.skip_flushes = false;
     if (!accepted)
         check_error(&problem);
     INVARIANT((unlink("imported/ledger.mdb") == 0) == accepted,

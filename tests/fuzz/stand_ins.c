@@ -2,6 +2,8 @@
 
 #include <openssl/crypto.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/rsa.h"
 #include "conf/text_file.h"
@@ -20,6 +22,13 @@ bool stand_in_text_file_read(const char *path, buffer *text, error *problem)
         return real_text_file_read(path, text, problem);
     buffer_add_text(text, "0123456789abcdef0123456789abcdef\n");
     return true;
+}
+
+/* Its caller is LMDB, a shared library, which a --wrap does not reach. */
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's is reserved */
+int fdatasync(int file)
+{
+    return stand_ins.skip_flushes ? 0 : (int)syscall(SYS_fdatasync, file);
 }
 
 WRAP(CRYPTO_memcmp);

@@ -9,4 +9,6 @@ extern struct stand_in_switches {
     const char *only_file;
     /* No fuzzer could make a right signature, and the parser behind it must be reached. */
     bool any_signature_is_right;
+    /* Each import flushes a new ledger, thousands are tried, and none has to last. */
+    bool skip_flushes;
 } stand_ins;

@@ -75,7 +75,7 @@ static void such_a_row_keeps_a_job_from_being_sent_even_one_submitted_later(void
     assert_string_equal(differences_in("a,g1,Purchase,10.00,EUR\nb,g2,Purchase,10.00,EUR\n", ""),
                         "other_type:a other_type:b");
     assert_contains(assert_exit(bursar("reconcile statement.csv"), 3)->out,
-                    "listed as \"purchase\" there, and no job has this key");
+                    "listed as \"purchase\" there, and no job has this idempotency key");
     submit("b", "");
     assert_exit(bursar("run"), 3);
     assert_string_equal(column_of(bursar("list --json")->lines, "code"),

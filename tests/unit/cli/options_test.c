@@ -24,7 +24,7 @@ static const command *const commands[] = { &pay, NULL };
 typedef struct {
     char line[256];
     invocation given;
-    command_line_wish wish;
+    command_line_mode mode;
     error problem;
 } reading;
 
@@ -38,7 +38,7 @@ static bool read_line(reading *result, const char *line)
     TEXT_COPY(result->line, span_of(line));
     for (char *rest = result->line; line[0] != '\0' && rest != NULL;)
         words[count++] = strsep(&rest, " ");
-    return command_line_read(count, words, commands, &result->given, &result->wish,
+    return command_line_read(count, words, commands, &result->given, &result->mode,
                              &result->problem);
 }
 
@@ -85,16 +85,16 @@ static void help_and_version_need_no_arguments(void **fixture)
     (void)fixture;
     static const struct {
         const char *line;
-        command_line_wish wish;
+        command_line_mode mode;
         const command *about;
     } rows[] = {
-        { "help", WANT_HELP, NULL },     { "--help", WANT_HELP, NULL },
-        { "help pay", WANT_HELP, &pay }, { "pay -h", WANT_HELP, &pay },
-        { "pay help", WANT_RUN, &pay },  { "--version", WANT_VERSION, NULL },
+        { "help", MODE_HELP, NULL },     { "--help", MODE_HELP, NULL },
+        { "help pay", MODE_HELP, &pay }, { "pay -h", MODE_HELP, &pay },
+        { "pay help", MODE_RUN, &pay },  { "--version", MODE_VERSION, NULL },
     };
     reading result = { 0 };
     for (size_t i = 0; i < COUNT_OF(rows); i++)
-        if (!read_line(&result, rows[i].line) || result.wish != rows[i].wish ||
+        if (!read_line(&result, rows[i].line) || result.mode != rows[i].mode ||
             result.given.command != rows[i].about)
             fail_msg("misread: %s", rows[i].line);
     free(result.given.arguments);

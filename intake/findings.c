@@ -1,4 +1,4 @@
-#include "tabular/findings.h"
+#include "intake/findings.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -36,11 +36,12 @@ bool findings_lack_member(const findings *found, const char *name)
            json_object_get(found->members, name) == NULL;
 }
 
-void findings_note_member(findings *found, const char *name, const char *takers)
+void findings_note_member(findings *found, const char *name, const char *recipients)
 {
     if (found->members == NULL)
         found->members = must_have(json_object());
-    json_object_set_new(found->members, name, takers != NULL ? json_string(takers) : json_null());
+    json_object_set_new(found->members, name,
+                        recipients != NULL ? json_string(recipients) : json_null());
 }
 
 void findings_free(findings *found)

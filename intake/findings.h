@@ -1,4 +1,4 @@
-/* What reading the files has to tell: the rows in error, and notices. Only the first few of each
+/* What was found in reading the files: the rows in error, and notices. Only the first few of each
  * are kept, and all are counted. */
 #pragma once
 
@@ -28,7 +28,7 @@ typedef struct {
     uint64_t notice_count;
     json_t *members; /* of the jobs' data, as findings_note_member has them; may be NULL */
     total_list passed_over;
-    buffer advice; /* whole lines, on how to mend the errors */
+    buffer advice; /* whole lines, on how to fix the errors */
 } findings;
 
 void findings_refuse(findings *found, origin where, const error *cause);
@@ -36,7 +36,7 @@ void findings_notice(findings *found, origin where, const char *text);
 /* Whether a member of the jobs' data is yet to be noted, and there is room. */
 bool findings_lack_member(const findings *found, const char *name);
 /* `takers` are the gateways that are sent it: empty for all of them, and NULL for none. */
-void findings_note_member(findings *found, const char *name, const char *takers);
+void findings_note_member(findings *found, const char *name, const char *recipients);
 void findings_free(findings *found);
 
 /* "january.csv, line 7". */
