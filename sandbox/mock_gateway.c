@@ -278,7 +278,7 @@ void mock_close(mock_gateway *gateway)
     free(gateway->state);
     books_free(&gateway->books);
     buffer_free(&gateway->requests);
-    buffer_free(&gateway->planted.differences);
+    statements_free_planted(gateway);
     index_free(&gateway->sends_by_reference);
     index_free(&gateway->queries_by_key);
     index_free(&gateway->steps_by_key);

@@ -54,7 +54,9 @@ typedef struct {
 
 /* What is to be wrong with its statements. */
 typedef struct {
-    buffer differences;
+    struct plant *first; /* of the differences */
+    struct plant *last;
+    size_t count;
     char link[256]; /* where a download is said to be; empty for the sandbox itself */
     bool wrong_hash;
 } planted_faults;

@@ -4,6 +4,7 @@
 #include <archive_entry.h>
 #include <ctype.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -21,7 +22,8 @@ typedef enum {
     PLANT_SETTLE
 } plant_kind;
 
-typedef struct {
+typedef struct plant {
+    struct plant *next;
     plant_kind kind;
     char key[BOOK_NAME_BYTES];
     char id[BOOK_ID_BYTES];
@@ -72,26 +74,28 @@ bool statements_plant(mock_gateway *gateway, json_t *order, error *problem)
          wanted.currency[0] == '\0'))
         return FAIL(problem, ERROR_INVALID,
                     "a key that is not in the books needs amount_minor and currency");
-    snprintf(wanted.id, sizeof wanted.id, "planted%zu",
-             planted->differences.length / sizeof wanted + 1);
-    buffer_add(&planted->differences, &wanted, sizeof wanted);
+    snprintf(wanted.id, sizeof wanted.id, "planted%zu", ++planted->count);
+    plant *added = must_have(malloc(sizeof *added));
+    *added = wanted;
+    *(planted->last != NULL ? &planted->last->next : &planted->first) = added;
+    planted->last = added;
     return true;
 }
 
-static const plant *plants_of(const mock_gateway *gateway, size_t *count)
+void statements_free_planted(mock_gateway *gateway)
 {
-    *count = gateway->planted.differences.length / sizeof(plant);
-    return (const plant *)(const void *)gateway->planted.differences.bytes;
+    for (plant *each = gateway->planted.first, *next = NULL; each != NULL; each = next) {
+        next = each->next;
+        free(each);
+    }
 }
 
 static const plant *planted_under(const mock_gateway *gateway, const char *key, plant_kind kind)
 {
-    size_t count = 0;
-    const plant *plants = plants_of(gateway, &count);
-    for (size_t i = 0; i < count; i++)
-        if (plants[i].kind == kind && strcmp(plants[i].key, key) == 0)
-            return &plants[i];
-    return NULL;
+    const plant *each = gateway->planted.first;
+    while (each != NULL && (each->kind != kind || strcmp(each->key, key) != 0))
+        each = each->next;
+    return each;
 }
 
 static bool is_voided(const booking *entry)
@@ -102,15 +106,15 @@ static bool is_voided(const booking *entry)
     return false;
 }
 
-static void list_payment(buffer *payments, listed_payment payment, statement_range range)
+static void list_payment(payment_list *list, listed_payment payment)
 {
-    if (payment.time.unix_ms >= range.from.unix_ms &&
-        (range.to.unix_ms == 0 || payment.time.unix_ms < range.to.unix_ms))
-        buffer_add(payments, &payment, sizeof payment);
+    if (payment.time.unix_ms >= list->range.from.unix_ms &&
+        (list->range.to.unix_ms == 0 || payment.time.unix_ms < list->range.to.unix_ms))
+        list->payments[list->count++] = payment;
 }
 
 static void list_booking(const mock_gateway *gateway, const booking *entry,
-                         const statement_writer *format, statement_range range, buffer *payments)
+                         const statement_writer *format, payment_list *list)
 {
     bool is_debit = format->lists_undecided_debits && entry->kind == BOOK_CHARGE &&
                     (entry->status == BOOKING_PROCESSING || entry->decided.unix_ms != 0);
@@ -123,33 +127,38 @@ static void list_booking(const mock_gateway *gateway, const booking *entry,
                                entry->currency, entry->time, is_debit,      false };
     if (planted_under(gateway, entry->key, PLANT_AMOUNT) != NULL)
         payment.amount_minor += 100;
-    list_payment(payments, payment, range);
+    list_payment(list, payment);
     if (is_debit && entry->status != BOOKING_PROCESSING && entry->status != BOOKING_SUCCEEDED) {
         listed_payment failure = payment;
         failure.is_failure = true;
         failure.time = entry->decided;
-        list_payment(payments, failure, range);
+        list_payment(list, failure);
     }
     const plant *twice = planted_under(gateway, entry->key, PLANT_TWICE);
     if (twice != NULL) {
         payment.id = twice->id;
-        list_payment(payments, payment, range);
+        list_payment(list, payment);
     }
 }
 
-static void list_payments(const mock_gateway *gateway, const statement_writer *format,
-                          statement_range range, buffer *payments)
+/* The caller frees its `payments`. */
+static payment_list list_payments(const mock_gateway *gateway, const statement_writer *format,
+                                  statement_range range)
 {
+    /* A booking can be listed as itself, as its failure and as a planted duplicate. */
+    size_t most = 3 * (size_t)gateway->books.counters.executions + gateway->planted.count;
+    const char *merchant = gateway->credentials.merchant;
+    payment_list list = { .payments = must_have(calloc(most + 1, sizeof(listed_payment))),
+                          .range = range,
+                          .units = gateway->protocol,
+                          .merchant = merchant != NULL ? merchant : "" };
     for (const booking *entry = gateway->books.first; entry != NULL; entry = entry->next)
-        list_booking(gateway, entry, format, range, payments);
-    size_t count = 0;
-    const plant *plants = plants_of(gateway, &count);
-    for (const plant *each = plants; count-- > 0; each++)
+        list_booking(gateway, entry, format, &list);
+    for (const plant *each = gateway->planted.first; each != NULL; each = each->next)
         if (each->kind == PLANT_ADD)
-            list_payment(payments,
-                         (listed_payment){ each->key, each->id, NULL, each->amount_minor,
-                                           each->currency, each->time, false, false },
-                         range);
+            list_payment(&list, (listed_payment){ each->key, each->id, NULL, each->amount_minor,
+                                                  each->currency, each->time, false, false });
+    return list;
 }
 
 currency listed_currency(const listed_payment *payment)
@@ -226,17 +235,12 @@ static void pack(span content, const statement_writer *format, statement_packing
 size_t statement_write(const mock_gateway *gateway, const statement_writer *format,
                        statement_range range, statement_packing packing, buffer *out)
 {
-    buffer payments = { 0 };
     buffer text = { 0 };
-    list_payments(gateway, format, range, &payments);
-    payment_list list = { (const listed_payment *)(void *)payments.bytes,
-                          payments.length / sizeof(listed_payment), range, gateway->protocol,
-                          gateway->credentials.merchant != NULL ? gateway->credentials.merchant
-                                                                : "" };
+    payment_list list = list_payments(gateway, format, range);
     format->write(&list, packing == PACK_NONE ? out : &text);
     if (packing != PACK_NONE)
         pack(buffer_span(&text), format, packing, out);
-    buffer_free(&payments);
+    free(list.payments);
     buffer_free(&text);
     return list.count;
 }

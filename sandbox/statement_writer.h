@@ -24,7 +24,7 @@ typedef struct {
 } listed_payment;
 
 typedef struct {
-    const listed_payment *payments;
+    listed_payment *payments;
     size_t count;
     statement_range range;
     const protocol *units; /* of the amounts in the books */
@@ -55,6 +55,8 @@ time_text local_time_text(wall_time time, int hours);
 
 /* Takes {"difference", "key", "amount_minor"?, "currency"?} or {"link"?, "wrong_hash"?}. */
 bool statements_plant(mock_gateway *gateway, json_t *order, error *problem);
+
+void statements_free_planted(mock_gateway *gateway);
 
 /* False unless it is a date, like "2030-01-31". */
 bool statement_range_of(span date, const statement_writer *format, statement_range *range);
