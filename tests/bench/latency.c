@@ -19,36 +19,36 @@ typedef struct {
     struct pollfd sockets[MOST_SOCKETS];
     nfds_t socket_count;
     int paid_before; /* the measurement */
-} stage;
+} idle_service;
 
-static void watch(stage *scene, int socket)
+static void watch(idle_service *idle, int socket)
 {
-    assert_in_range(scene->socket_count, 0, MOST_SOCKETS - 1);
-    scene->sockets[scene->socket_count++] = (struct pollfd){ .fd = socket, .events = POLLIN };
+    assert_in_range(idle->socket_count, 0, MOST_SOCKETS - 1);
+    idle->sockets[idle->socket_count++] = (struct pollfd){ .fd = socket, .events = POLLIN };
 }
 
-static void stage_close(stage *scene)
+static void idle_service_close(idle_service *idle)
 {
-    close(scene->client);
-    for (nfds_t i = 0; i < scene->socket_count; i++)
-        close(scene->sockets[i].fd);
+    close(idle->client);
+    for (nfds_t i = 0; i < idle->socket_count; i++)
+        close(idle->sockets[i].fd);
 }
 
 /* Returns the connection on which a request has begun to arrive. */
-static int await_call(stage *scene)
+static int await_call(idle_service *idle)
 {
     for (;;) {
-        assert_in_range(poll(scene->sockets, scene->socket_count, PATIENCE_MS), 1, MOST_SOCKETS);
-        for (struct pollfd *each = scene->sockets + scene->socket_count; --each > scene->sockets;) {
+        assert_in_range(poll(idle->sockets, idle->socket_count, PATIENCE_MS), 1, MOST_SOCKETS);
+        for (struct pollfd *each = idle->sockets + idle->socket_count; --each > idle->sockets;) {
             if (each->revents == 0)
                 continue;
             if (recv(each->fd, &(char){ 0 }, 1, MSG_PEEK) > 0)
                 return each->fd;
             close(each->fd);
-            *each = scene->sockets[--scene->socket_count];
+            *each = idle->sockets[--idle->socket_count];
         }
-        if (scene->sockets[0].revents != 0)
-            watch(scene, accept(scene->sockets[0].fd, NULL, NULL));
+        if (idle->sockets[0].revents != 0)
+            watch(idle, accept(idle->sockets[0].fd, NULL, NULL));
     }
 }
 
@@ -65,31 +65,31 @@ static const char *submit_request(int nth)
 }
 
 /* Returns the connection on which its charge waits for an answer. */
-static int submit_until_arrival(stage *scene, int nth, double *took_ms)
+static int submit_until_arrival(idle_service *idle, int nth, double *took_ms)
 {
     const char *text = submit_request(nth);
     int64_t began_us = clock_boot_us();
-    write_text(scene->client, text);
-    int connection = await_call(scene);
+    write_text(idle->client, text);
+    int connection = await_call(idle);
     const char *charge = read_message(connection);
     *took_ms = seconds_since(began_us) * 1000;
     assert_contains(charge, nth_payment(nth).id);
-    assert_contains(read_message(scene->client), "HTTP/1.1 201");
+    assert_contains(read_message(idle->client), "HTTP/1.1 201");
     return connection;
 }
 
 /* A service asks about its first few jobs before it sends them. */
-static void get_past_spot_checks(stage *scene)
+static void get_past_spot_checks(idle_service *idle)
 {
-    for (bool was_asked = true; was_asked; scene->paid_before++) {
-        int nth = SAMPLES + scene->paid_before;
-        write_text(scene->client, submit_request(nth));
-        assert_contains(read_message(scene->client), "HTTP/1.1 201");
-        int connection = await_call(scene);
+    for (bool was_asked = true; was_asked; idle->paid_before++) {
+        int nth = SAMPLES + idle->paid_before;
+        write_text(idle->client, submit_request(nth));
+        assert_contains(read_message(idle->client), "HTTP/1.1 201");
+        int connection = await_call(idle);
         was_asked = contains(read_message(connection), "GET /charges/");
         if (was_asked) {
             write_answer(connection, "404 Not Found", "{'status': 'not_found'}");
-            connection = await_call(scene);
+            connection = await_call(idle);
             assert_contains(read_message(connection), "POST /charges");
         }
         answer_with_success(connection, nth);
@@ -97,15 +97,15 @@ static void get_past_spot_checks(stage *scene)
     }
 }
 
-static void stage_open(stage *scene)
+static void idle_service_open(idle_service *idle)
 {
     int gateway_port = free_port();
     int api_port = free_port();
-    *scene = (stage){ 0 };
-    watch(scene, listen_on(gateway_port));
-    scene->service = serve_with_api(formatted("http://127.0.0.1:%d", gateway_port), api_port);
-    scene->client = connect_to(api_port);
-    get_past_spot_checks(scene);
+    *idle = (idle_service){ 0 };
+    watch(idle, listen_on(gateway_port));
+    idle->service = serve_with_api(formatted("http://127.0.0.1:%d", gateway_port), api_port);
+    idle->client = connect_to(api_port);
+    get_past_spot_checks(idle);
 }
 
 static double time_commit_ms(ledger *book, int nth)
@@ -150,8 +150,8 @@ static ledger *open_spare_ledger(void)
 void bench_latency(int jobs)
 {
     (void)jobs;
-    stage scene;
-    stage_open(&scene);
+    idle_service idle;
+    idle_service_open(&idle);
     ledger *spare = open_spare_ledger();
     double commits_ms[SAMPLES];
     double arrivals_ms[SAMPLES];
@@ -159,11 +159,11 @@ void bench_latency(int jobs)
         let_time_pass(MILLISECONDS(REST_MS));
         commits_ms[nth] = time_commit_ms(spare, nth);
         let_time_pass(MILLISECONDS(REST_MS));
-        answer_with_success(submit_until_arrival(&scene, nth, &arrivals_ms[nth]), nth);
+        answer_with_success(submit_until_arrival(&idle, nth, &arrivals_ms[nth]), nth);
     }
-    WAIT_UNTIL(jobs_in("succeeded") == scene.paid_before + SAMPLES);
+    WAIT_UNTIL(jobs_in("succeeded") == idle.paid_before + SAMPLES);
     ledger_close(spare);
-    stage_close(&scene);
+    idle_service_close(&idle);
 
     double commit_ms = quantile(commits_ms, SAMPLES, 0.5);
     record("one commit, median", "ms", commit_ms);
@@ -175,9 +175,9 @@ void bench_latency(int jobs)
 void bench_recovery(int jobs)
 {
     (void)jobs;
-    stage scene;
-    stage_open(&scene);
-    submit_until_arrival(&scene, 0, &(double){ 0 });
+    idle_service idle;
+    idle_service_open(&idle);
+    submit_until_arrival(&idle, 0, &(double){ 0 });
     WAIT_UNTIL(count_where(value_at(status_now(), "workers"), "in_flight", "1") == 1);
     json_t *holders = rows_where(value_at(status_now(), "workers"), "in_flight", "1");
     pid_t holder = (pid_t)integer_at(holders, "0.pid");
@@ -185,14 +185,14 @@ void bench_recovery(int jobs)
 
     int64_t began_us = clock_boot_us();
     send_signal(holder, SIGKILL);
-    int connection = await_call(&scene);
+    int connection = await_call(&idle);
     const char *query = read_message(connection);
     record("kill -9 to first query", "ms", seconds_since(began_us) * 1000);
 
     assert_contains(query, formatted("GET /charges/%s ", nth_payment(0).id));
     answer_with_success(connection, 0);
     await_state(nth_payment(0).id, "succeeded");
-    stage_close(&scene);
+    idle_service_close(&idle);
 }
 
 static double cpu_seconds_of_service(json_t *status)
@@ -207,9 +207,9 @@ static double cpu_seconds_of_service(json_t *status)
 void bench_idle(int jobs)
 {
     (void)jobs;
-    stage scene;
-    stage_open(&scene);
-    answer_with_success(submit_until_arrival(&scene, 0, &(double){ 0 }), 0);
+    idle_service idle;
+    idle_service_open(&idle);
+    answer_with_success(submit_until_arrival(&idle, 0, &(double){ 0 }), 0);
     await_state(nth_payment(0).id, "succeeded");
     json_t *status = status_now();
     let_time_pass(SECONDS(1));
@@ -219,5 +219,5 @@ void bench_idle(int jobs)
     let_time_pass(SECONDS(5));
     record("CPU", "us/s",
            (cpu_seconds_of_service(status) - before) * 1e6 / seconds_since(began_us));
-    stage_close(&scene);
+    idle_service_close(&idle);
 }

@@ -13,12 +13,12 @@
 
 typedef struct {
     char text[4096];
-} process_facts;
+} proc_file;
 
 /* Empty if the process is gone: a worker may end at any moment. */
-static process_facts facts_of(pid_t pid, const char *name)
+static proc_file read_proc_file(pid_t pid, const char *name)
 {
-    process_facts facts = { "" };
+    proc_file facts = { "" };
     FILE *file = fopen(formatted("/proc/%d/task/%d/%s", (int)pid, (int)pid, name), "re");
     if (file != NULL) {
         facts.text[fread(facts.text, 1, sizeof facts.text - 1, file)] = '\0';
@@ -35,7 +35,7 @@ static double megabytes_at(const char *status, const char *name)
 
 static void add_memory(pid_t pid, cost *sum)
 {
-    process_facts status = facts_of(pid, "status");
+    proc_file status = read_proc_file(pid, "status");
     sum->private_mb += megabytes_at(status.text, "RssAnon:");
     sum->resident_mb += megabytes_at(status.text, "VmRSS:");
 }
@@ -43,7 +43,7 @@ static void add_memory(pid_t pid, cost *sum)
 static void add_family(const process *parent, cost *sum)
 {
     add_memory(parent->pid, sum);
-    process_facts children = facts_of(parent->pid, "children");
+    proc_file children = read_proc_file(parent->pid, "children");
     char *rest = children.text;
     for (long child; (child = strtol(rest, &rest, 10)) > 0; sum->workers++)
         add_memory((pid_t)child, sum);

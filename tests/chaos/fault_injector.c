@@ -101,7 +101,7 @@ static int64_t time_to_thaw(fault_injector *self)
                                   : random_below(&self->random_state, 200000));
 }
 
-static void hit(fault_injector *self, pid_t pid, int signal_number)
+static void signal_process(fault_injector *self, pid_t pid, int signal_number)
 {
     signal_member(self, pid, signal_number);
     if (signal_number != SIGSTOP)
@@ -112,7 +112,7 @@ static void hit(fault_injector *self, pid_t pid, int signal_number)
     *place = (frozen_process){ pid, time_to_thaw(self) };
 }
 
-static bool hit_workers(fault_injector *self, victim whom, int signal_number)
+static bool signal_chosen_workers(fault_injector *self, victim whom, int signal_number)
 {
     pid_t workers[MOST_WORKERS];
     size_t count = list_workers(self, workers);
@@ -120,13 +120,13 @@ static bool hit_workers(fault_injector *self, victim whom, int signal_number)
         return false;
     if (whom == ALL_WORKERS) {
         for (size_t i = 0; i < count; i++)
-            hit(self, workers[i], signal_number);
+            signal_process(self, workers[i], signal_number);
         return true;
     }
     pid_t chosen = workers[random_below(&self->random_state, (int64_t)count)];
     if (is_gone(chosen) || (chosen == self->worker.pid && exemption_now(self->run) != SPARE_NOBODY))
         return false;
-    hit(self, chosen, signal_number);
+    signal_process(self, chosen, signal_number);
     return true;
 }
 
@@ -134,14 +134,15 @@ static bool hit_workers(fault_injector *self, victim whom, int signal_number)
 static bool signal_victim(fault_injector *self, victim whom, int signal_number)
 {
     if (whom == A_WORKER || whom == ALL_WORKERS)
-        return hit_workers(self, whom, signal_number);
+        return signal_chosen_workers(self, whom, signal_number);
     if (whom == SUBMIT_COMMAND) {
         const process *command = load_command(self->submits);
         if (command != NULL)
             send_signal(command->pid, signal_number);
         return command != NULL;
     }
-    hit(self, whom == EVERYONE ? -self->service->pid : self->service->pid, signal_number);
+    signal_process(self, whom == EVERYONE ? -self->service->pid : self->service->pid,
+                   signal_number);
     if (signal_number != SIGSTOP) {
         self->ending_signal = signal_number;
         self->restart_us = clock_boot_us() + random_below(&self->random_state, 100000);

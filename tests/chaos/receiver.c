@@ -20,7 +20,7 @@ uint32_t event_digest(span id)
     return (uint32_t)XXH3_64bits(id.bytes, id.length) | 1;
 }
 
-static void hear(chaos_state *run, const char *id, const char *body)
+static void record_event(chaos_state *run, const char *id, const char *body)
 {
     /* Parsing each event would take CPU time from what is being tested. */
     static const char member[] = "\"seq\":";
@@ -55,8 +55,8 @@ static enum MHD_Result on_request(void *owner, struct MHD_Connection *connection
     if (clock_boot_us() < self->run->refuses_until_us ||
         random_below(&self->random_state, REFUSES_ONE_IN) == 0)
         return MHD_queue_response(connection, MHD_HTTP_SERVICE_UNAVAILABLE, self->empty);
-    hear(self->run, MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "webhook-id"),
-         buffer_text(*state));
+    record_event(self->run, MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "webhook-id"),
+                 buffer_text(*state));
     return MHD_queue_response(connection, MHD_HTTP_OK, self->empty);
 }
 

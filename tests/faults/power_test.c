@@ -27,7 +27,7 @@ typedef struct {
     json_t *acknowledged;
     json_t *sent;
     json_t *notified_outcomes; /* its outcome */
-} life;
+} recording;
 
 static const char *single_job(payment_audit *all, const char *fault)
 {
@@ -49,13 +49,13 @@ static void post_waves(payment_audit *all, buffer *everything)
     }
 }
 
-static life record_life(void)
+static recording record_run(void)
 {
     mkdir("ledger", 0700);
-    life past = { .all = payment_audit_begin((setup){ .capabilities = CAPABILITIES_NONE }),
-                  .acknowledged = parsed("{}"),
-                  .sent = parsed("{}"),
-                  .notified_outcomes = parsed("{}") };
+    recording past = { .all = payment_audit_begin((setup){ .capabilities = CAPABILITIES_NONE }),
+                       .acknowledged = parsed("{}"),
+                       .sent = parsed("{}"),
+                       .notified_outcomes = parsed("{}") };
     past.rules = configured_rules();
     past.all.plan->journalling = true;
     /* Long enough for whatever does not wait for a flush to get ahead of it. */
@@ -80,7 +80,7 @@ static life record_life(void)
     return past;
 }
 
-static void listen_to(life *past, span said)
+static void listen_to(recording *past, span said)
 {
     const char *text = formatted("%.*s", SPAN_ARGUMENTS(said));
     json_t *body = contains(text, "{") ? parsed(strchr(text, '{')) : NULL;
@@ -107,7 +107,7 @@ static const char *state_in(transaction *open, const char *id)
     return "";
 }
 
-static void hold_ledger_to_its_word(const life *past)
+static void hold_ledger_to_its_word(const recording *past)
 {
     error problem;
     ledger *book = ledger_open("ledger", past->rules, &problem);
@@ -130,7 +130,7 @@ static void hold_ledger_to_its_word(const life *past)
 }
 
 /* The client, who has lost its own records too, submits everything again. */
-static void finish_after_reboot(const life *past)
+static void finish_after_reboot(const recording *past)
 {
     size_t old_lines = (size_t)sandbox_count(past->all.mock, "executions");
     TEXT_COPY(past->all.plan->boot_id, SPAN_LITERAL("another boot"));
@@ -158,7 +158,7 @@ static void finish_after_reboot(const life *past)
 
 static void a_power_cut_takes_back_nothing_that_was_said(void)
 {
-    life past = record_life();
+    recording past = record_run();
     disk_model *disk = disk_model_load();
     size_t reboot_at = past.filed_at;
     for (span said; disk_model_advance(disk, &said);) {

@@ -18,7 +18,7 @@ static void fail_over_to_snapshot(cluster *database)
     cluster_promote(database);
 }
 
-static void skip_the_quiet(const cluster *database)
+static void skip_quiet_period(const cluster *database)
 {
     sql(database, "UPDATE bursar_database SET quiet_until = now()");
 }
@@ -101,7 +101,7 @@ static void a_failover_that_is_seen_to_lose_nothing_leaves_no_doubt(void)
     cluster_promote(database);
     send_signal(-a->pid, SIGCONT);
     await_failure("a", "waited out");
-    skip_the_quiet(database);
+    skip_quiet_period(database);
     await_row(database, "x", "succeeded");
 
     /* With no member running, another could have joined, paid and been forgotten. */
@@ -109,7 +109,7 @@ static void a_failover_that_is_seen_to_lose_nothing_leaves_no_doubt(void)
     cluster_stop(database, SIGINT);
     cluster_promote(database);
     machine_join("a");
-    skip_the_quiet(database);
+    skip_quiet_period(database);
     await_failure("a", "end-recovery");
 }
 

@@ -7,7 +7,7 @@
 
 #include "store/db/record.h"
 
-static void insist(bool done, const error *problem)
+static void assert_done(bool done, const error *problem)
 {
     if (!done)
         give_up("%s", problem->text);
@@ -22,11 +22,11 @@ static void begin(ledger_fixture *at)
 {
     if (at->book == NULL)
         at->book = ledger_open("ledger", &at->rules, &at->problem);
-    insist(at->book != NULL, &at->problem);
+    assert_done(at->book != NULL, &at->problem);
     ledger_set_clock(at->book, read_clock, at);
     ledger_set_rules(at->book, &at->rules);
     at->open = ledger_begin(at->book, LEDGER_WRITE, &at->problem);
-    insist(at->open != NULL, &at->problem);
+    assert_done(at->open != NULL, &at->problem);
 }
 
 static bool end(ledger_fixture *at)
@@ -66,14 +66,14 @@ ledger_fixture *fixture_new(void)
     };
     at->clock = (clock_reading){ "first", 1000000, { 1700000000000 }, true };
     bool created = false;
-    insist(ledger_create("ledger", &created, &at->problem), &at->problem);
+    assert_done(ledger_create("ledger", &created, &at->problem), &at->problem);
     begin(at);
     return at;
 }
 
 void fixture_commit(ledger_fixture *at)
 {
-    insist(end(at), &at->problem);
+    assert_done(end(at), &at->problem);
     begin(at);
 }
 
@@ -86,7 +86,7 @@ void fixture_wait(ledger_fixture *at, duration length)
 
 void fixture_reopen(ledger_fixture *at)
 {
-    insist(end(at), &at->problem);
+    assert_done(end(at), &at->problem);
     ledger_close(at->book);
     at->book = NULL;
     begin(at);
@@ -94,7 +94,7 @@ void fixture_reopen(ledger_fixture *at)
 
 void fixture_leave(ledger_fixture *at)
 {
-    insist(end(at), &at->problem);
+    assert_done(end(at), &at->problem);
 }
 
 void fixture_restore(ledger_fixture *at, restoration *order)
@@ -106,7 +106,7 @@ void fixture_restore(ledger_fixture *at, restoration *order)
     order->rules = &at->rules;
     order->read_clock = read_clock;
     order->clock_source = at;
-    insist(ledger_restore("ledger", order, &at->problem), &at->problem);
+    assert_done(ledger_restore("ledger", order, &at->problem), &at->problem);
     begin(at);
 }
 
@@ -121,9 +121,9 @@ bool fixture_try_admit(ledger_fixture *at, const char *jobs)
     buffer storage = { 0 };
     for (size_t i = 0; i < json_array_size(array); i++) {
         job_request request;
-        insist(request_from_json(json_array_get(array, i), &defaults, &request, &storage,
-                                 &at->problem),
-               &at->problem);
+        assert_done(request_from_json(json_array_get(array, i), &defaults, &request, &storage,
+                                      &at->problem),
+                    &at->problem);
         request_pack(&request, &packed);
     }
     at->intake.packed = buffer_span(&packed);
@@ -135,7 +135,7 @@ bool fixture_try_admit(ledger_fixture *at, const char *jobs)
 
 void fixture_admit(ledger_fixture *at, const char *jobs)
 {
-    insist(fixture_try_admit(at, jobs), &at->problem);
+    assert_done(fixture_try_admit(at, jobs), &at->problem);
 }
 
 void fixture_charge(ledger_fixture *at, const char *ids, const char *members)
@@ -152,7 +152,7 @@ job fixture_job(ledger_fixture *at, const char *id)
     job_id wanted;
     job found;
     TEXT_COPY(wanted.text, span_of(id));
-    insist(jobs_find(at->open, &wanted, &found, &at->problem), &at->problem);
+    assert_done(jobs_find(at->open, &wanted, &found, &at->problem), &at->problem);
     return found;
 }
 
@@ -250,7 +250,7 @@ void fixture_answer(ledger_fixture *at, const char *id, verdict said)
 {
     job leased = fixture_job(at, id);
     assert_true(job_is_leased(&leased));
-    insist(fixture_try(at, id, fixture_answer_to(&leased, said)), &at->problem);
+    assert_done(fixture_try(at, id, fixture_answer_to(&leased, said)), &at->problem);
 }
 
 const char *fixture_list(ledger_fixture *at, job_filter filter)
@@ -258,7 +258,7 @@ const char *fixture_list(ledger_fixture *at, job_filter filter)
     buffer list = { 0 };
     job found = { .number = { 0 } };
     for (job_number next; (next = jobs_next(at->open, &filter, found.number)).value != 0;) {
-        insist(jobs_read(at->open, next, &found, &at->problem), &at->problem);
+        assert_done(jobs_read(at->open, next, &found, &at->problem), &at->problem);
         add_word(&list, found.request.id.text);
     }
     return keep_text(&list);
@@ -269,7 +269,7 @@ const char *fixture_events(ledger_fixture *at)
     buffer list = { 0 };
     for (event_number next = { 1 }; next.value <= events_last(at->open).value; next.value++) {
         event told;
-        insist(events_read(at->open, next, &told, &at->problem), &at->problem);
+        assert_done(events_read(at->open, next, &told, &at->problem), &at->problem);
         const char *health = told.kind == EVENT_GATEWAY_DOWN ? "down" : "up";
         add_word(&list, told.kind == EVENT_JOB ? formatted("%s:%s", told.job.request.id.text,
                                                            job_state_name(told.job.status.state))

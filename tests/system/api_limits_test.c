@@ -263,7 +263,7 @@ static void large_bodies_are_bounded_together_and_small_ones_pass(void)
     WAIT_UNTIL(ask("/v1/jobs", padded("large", 99999)).status == 201);
 }
 
-static bool dribble(int link)
+static bool send_slowly(int link)
 {
     let_time_pass(MILLISECONDS(100));
     return has_news(link) || send(link, "x", 1, MSG_NOSIGNAL) != 1;
@@ -274,7 +274,7 @@ static void a_client_that_dribbles_runs_out_of_time(void)
     start();
     int silent = open_with("");
     int dribbling = open_with("POST /v1/jobs" HEADERS "X-Padding: ");
-    WAIT_UNTIL(dribble(dribbling));
+    WAIT_UNTIL(send_slowly(dribbling));
     assert_int_equal(next_status(silent), 408);
     assert_int_equal(next_status(silent), 0);
     close(silent);

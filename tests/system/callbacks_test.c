@@ -125,13 +125,13 @@ static void a_callback_may_beat_the_answer(void)
 static void callbacks_that_match_no_job_are_kept_and_counted(void)
 {
     start(sandbox_start(""), free_port());
-    const char *stranger = requoted("{'key': 'nobody', 'id': 'tx_1', 'status': 'succeeded'}");
-    assert_status(call_back(stranger), 200);
+    const char *unmatched = requoted("{'key': 'nobody', 'id': 'tx_1', 'status': 'succeeded'}");
+    assert_status(call_back(unmatched), 200);
     assert_status(call_back("not\033 JSON"), 200);
     assert_at(status_now(), "gateways.0.stray_callbacks", "2");
 
     json_t *first = assert_status(api_get("/v1/gateways/main/callbacks?limit=1"), 200);
-    assert_string_equal(column_of(value_at(first, "callbacks"), "body"), stranger);
+    assert_string_equal(column_of(value_at(first, "callbacks"), "body"), unmatched);
     json_t *rest = api_get("/v1/gateways/main/callbacks?after=%s", text_at(first, "next")).json;
     assert_string_equal(column_of(value_at(rest, "callbacks"), "body"), "not  JSON");
     assert_at(rest, "next", "null");

@@ -51,7 +51,7 @@ static sandbox set_up(bool served, setup wanted)
     return mock;
 }
 
-static void work_off(void)
+static void run_pending_jobs(void)
 {
     int status = bursar("run")->status;
     assert_true(status == 0 || status == 3);
@@ -284,7 +284,7 @@ static void many_jobs_are_touched_only_after_a_yes(bool served)
 {
     set_up(served, (setup){ 0 });
     submit("paid", "'batch': 'b'");
-    work_off();
+    run_pending_jobs();
     submit_many("a", 1200, "'batch': 'b', " LATER);
     submit("other", LATER);
     assert_refused(bursar("cancel"), 2, "needs an ID");
@@ -306,12 +306,12 @@ static void only_the_jobs_and_attempts_that_were_counted_are_retried(bool served
 {
     set_up(served, (setup){ 0 });
     submit_many("a", 2, DECLINED);
-    work_off();
+    run_pending_jobs();
     terminal *worker_slot = on_terminal("retry --state failed --json");
     WAIT_UNTIL(shows(worker_slot, "2 jobs to retry") && shows(worker_slot, "[y/N]"));
     submit("late", DECLINED);
     assert_exit(bursar("retry a-1"), 0);
-    work_off();
+    run_pending_jobs();
 
     type(worker_slot, "y\n");
     json_t *results = assert_exit(worker_slot->command, 3)->lines;
@@ -348,13 +348,13 @@ static void events_are_listed_and_sent_again(bool served)
     set_up(served,
            (setup){ .more = notify_section("shop", formatted("%s/sandbox/hook", shop.url), NULL) });
     submit_many("a", 3, "");
-    work_off();
+    run_pending_jobs();
     assert_string_equal(column_of(bursar("events --after 1 --json")->lines, "seq"), "2 3");
     assert_int_equal(count_of(said(bursar("events")), "job.succeeded"), 3);
     assert_refused(bursar("events --resend shop"), 2, "--from");
     assert_at(bursar("events --resend shop --from 2 --json")->json, "resent", "2");
     assert_contains(said(bursar("events --resend shop --from 1 --to 1")), "1 event ");
-    work_off();
+    run_pending_jobs();
     assert_int_equal(sandbox_count(shop, "hooks"), 6);
 }
 BOTH_WAYS(events_are_listed_and_sent_again)
@@ -381,9 +381,9 @@ static void callbacks_that_matched_no_job_are_listed(void)
     CONFIGURE(.url = sandbox_start("").url, .gateway = "callback_secret = '" TEST_SECRET "'",
               .more = formatted("callbacks { listen = '127.0.0.1:%d' }", port));
     process *service = serve();
-    sandbox stranger = sandbox_start(formatted(
+    sandbox other = sandbox_start(formatted(
         "--callback-url http://127.0.0.1:%d/callbacks/main --callback-secret " TEST_SECRET, port));
-    assert_status(HTTP(.url = formatted("%s/calls", stranger.url),
+    assert_status(HTTP(.url = formatted("%s/calls", other.url),
                        .headers = WORDS("Idempotency-Key: not-ours"),
                        .body = requoted("{'key': 'not-ours', 'reference': 'x', 'data': {}}")),
                   200);

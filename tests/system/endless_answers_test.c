@@ -59,7 +59,7 @@ static void assert_unknown(const char *code)
 }
 
 /* Returns how many bytes were taken before the worker hung up. */
-static size_t pour(int connection, const char *beginning, const char *piece)
+static size_t write_endlessly(int connection, const char *beginning, const char *piece)
 {
     write_text(connection, requoted(beginning));
     span more = span_of(repeated(piece, 1000));
@@ -73,7 +73,7 @@ static size_t pour(int connection, const char *beginning, const char *piece)
 
 static void answer_without_end(const char *beginning, const char *piece)
 {
-    assert_true(pour(take_the_send(NO_TIMEOUT), beginning, piece) < MOST_BYTES_TAKEN);
+    assert_true(write_endlessly(take_the_send(NO_TIMEOUT), beginning, piece) < MOST_BYTES_TAKEN);
     assert_unknown("answer_too_long");
 }
 
@@ -106,7 +106,7 @@ static void an_endless_run_of_trailers_is_cut_off(void)
 static void an_endless_header_is_cut_off(void)
 {
     /* By libcurl itself, whose versions give it different names. */
-    assert_true(pour(take_the_send(NO_TIMEOUT), "HTTP/1.1 429 No\r\nX: ", "more") <
+    assert_true(write_endlessly(take_the_send(NO_TIMEOUT), "HTTP/1.1 429 No\r\nX: ", "more") <
                 MOST_BYTES_TAKEN);
     assert_unknown(NULL);
 }
@@ -114,7 +114,8 @@ static void an_endless_header_is_cut_off(void)
 static void an_endless_chunk_heading_ends_at_the_timeout(void)
 {
     /* libcurl neither keeps these bytes nor shows them to us. */
-    pour(take_the_send("2s"), "HTTP/1.1 400 No\r\nTransfer-Encoding: chunked\r\n\r\n1;", "more");
+    write_endlessly(take_the_send("2s"), "HTTP/1.1 400 No\r\nTransfer-Encoding: chunked\r\n\r\n1;",
+                    "more");
     assert_unknown("timeout");
 }
 

@@ -34,7 +34,7 @@ static void pay(const char *id)
 }
 
 /* `members` are added to the order. */
-static void tell_with(const char *key, const char *event, const char *members)
+static void post_event_with(const char *key, const char *event, const char *members)
 {
     const char *order = formatted("{'key': '%s', 'event': '%s'%s}", key, event, members);
     assert_status(HTTP(.url = formatted("%s/sandbox/event", mock.url), .body = requoted(order)),
@@ -42,9 +42,9 @@ static void tell_with(const char *key, const char *event, const char *members)
     await_callbacks();
 }
 
-static void tell(const char *key, const char *event)
+static void post_event(const char *key, const char *event)
 {
-    tell_with(key, event, "");
+    post_event_with(key, event, "");
 }
 
 /* Its code if it is in review, and else its state. */
@@ -80,7 +80,7 @@ static void check_event(size_t nth, const char *event, const outcome *table)
     size_t heard = callbacks_of(id);
     bool is_stripes_refund = contains(event, "refund.") && !contains(event, "application_fee") &&
                              strcmp(row->type, "stripe") == 0;
-    tell_with(id, event, is_stripes_refund ? ", 'refund_minor': 100" : "");
+    post_event_with(id, event, is_stripes_refund ? ", 'refund_minor': 100" : "");
     if (strcmp(state_or_reason(id), wanted) != 0)
         fail_msg("%s leaves a paid charge as %s, not %s", event, state_or_reason(id), wanted);
     if (callbacks_of(id) != heard + 1)
@@ -175,7 +175,7 @@ static void each_of_wechat_pays_events_is_understood_or_raised(void)
         assert_exit(bursar("refund charge_%zu --id %s --amount 4.00", i, refund), 0);
         await_state(refund, "succeeded");
         await_callbacks();
-        tell(refund, refunds[i][0]);
+        post_event(refund, refunds[i][0]);
         assert_string_equal(state_or_reason(refund), refunds[i][1]);
     }
 }
@@ -196,9 +196,9 @@ static void check_outside_refund(const char *type, const char *event)
     assert_exit(bursar("refund charge_1 --id refund_1 --amount 4.00"), 0);
     await_state("refund_1", "succeeded");
     await_callbacks();
-    tell("refund_1", event);
+    post_event("refund_1", event);
     assert_string_equal(state_or_reason("charge_1"), "succeeded");
-    tell_with("charge_1", event, ", 'refund_minor': 100");
+    post_event_with("charge_1", event, ", 'refund_minor': 100");
     assert_string_equal(state_or_reason("charge_1"), "outside_refund");
     assert_lacks(bursar("show charge_1")->out, "--as failed");
     assert_exit(bursar("resolve charge_1 --as succeeded --reason seen"), 0);
@@ -234,13 +234,13 @@ static void a_failed_capture_is_not_charged_again_and_adyens_own_try_settles_it(
 {
     begin("adyen");
     pay("a");
-    tell("a", "CAPTURE_FAILED");
-    tell("a", "AUTHORISATION");
+    post_event("a", "CAPTURE_FAILED");
+    post_event("a", "AUTHORISATION");
     assert_string_equal(state_or_reason("a"), "gateway_may_retry");
     assert_lacks(bursar("show a")->out, "not-executed");
     assert_contains(bursar("resolve a --as failed --reason x %s", version_of("a"))->err,
                     "may yet try it again");
-    tell("a", "CAPTURE");
+    post_event("a", "CAPTURE");
     assert_string_equal(state_or_reason("a"), "succeeded");
     audit(mock, 1);
 }
@@ -251,7 +251,7 @@ static void a_failed_capture_on_adyens_report_is_waited_for_too(void)
     for (const char *const *id = WORDS("told", "untold"); *id != NULL; id++) {
         pay(*id);
         if (strcmp(*id, "told") == 0)
-            tell(*id, "CAPTURE_FAILED");
+            post_event(*id, "CAPTURE_FAILED");
         json_t *paid = shown(*id);
         write_file("report.csv",
                    formatted("Psp Reference,Merchant Reference,Type,Modification Reference,"
@@ -263,7 +263,7 @@ static void a_failed_capture_on_adyens_report_is_waited_for_too(void)
         assert_string_equal(state_or_reason(*id), "gateway_may_retry");
         assert_contains(bursar("resolve %s --as failed --reason x %s", *id, version_of(*id))->err,
                         "may yet try it again");
-        tell(*id, "CAPTURE");
+        post_event(*id, "CAPTURE");
         assert_string_equal(state_or_reason(*id), "succeeded");
     }
 }
@@ -316,8 +316,8 @@ static void a_verdict_that_names_no_version_is_refused_after_further_news(void)
 {
     begin("stripe");
     pay("a");
-    tell("a", "charge.dispute.created");
-    tell("a", "charge.dispute.funds_reinstated");
+    post_event("a", "charge.dispute.created");
+    post_event("a", "charge.dispute.funds_reinstated");
     assert_contains(bursar("resolve a --as failed --reason lost")->err, "--if-version");
     assert_string_equal(state_or_reason("a"), "chargeback");
     assert_exit(bursar("resolve a --as succeeded --reason won %s", version_of("a")), 0);
@@ -338,11 +338,11 @@ static void a_capture_of_a_payment_that_was_given_up_is_a_late_success(void)
 {
     begin("adyen");
     pay("a");
-    tell("a", "EXPIRE");
+    post_event("a", "EXPIRE");
     assert_exit(bursar("resolve a --as failed --reason expired"), 0);
     assert_exit(bursar("pause"), 0);
     assert_exit(bursar("retry a"), 0);
-    tell("a", "CAPTURE");
+    post_event("a", "CAPTURE");
     assert_string_equal(state_or_reason("a"), "late_success");
 }
 
@@ -350,11 +350,11 @@ static void a_chargeback_holds_refunds_and_later_news_outdates_a_verdict(void)
 {
     begin("stripe");
     pay("a");
-    tell("a", "charge.dispute.created");
+    post_event("a", "charge.dispute.created");
     submit("r", "'kind': 'refund', 'charge': 'a', 'amount': '4.00'");
     assert_contains(text_at(shown("r"), "waiting_for"), "charge");
     const char *seen = version_of("a");
-    tell("a", "charge.dispute.funds_reinstated");
+    post_event("a", "charge.dispute.funds_reinstated");
     assert_contains(bursar("resolve a --as failed --reason lost %s", seen)->err, "has changed");
     assert_exit(bursar("resolve a --as succeeded --reason won %s", version_of("a")), 0);
     await_state("r", "succeeded");

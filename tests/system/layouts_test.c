@@ -26,19 +26,19 @@ static void configure_with(const char *gateway, const char *more)
 static const char *refusal_of(const char *arguments, const char *text)
 {
     write_file("export.csv", text);
-    const char *told = assert_exit(bursar("%s export.csv", arguments), 2)->err;
+    const char *output = assert_exit(bursar("%s export.csv", arguments), 2)->err;
     assert_int_equal(jobs_in("pending"), 0);
-    return told;
+    return output;
 }
 
 static void the_refusal_has_the_headings_and_the_flags_that_fix_it(void)
 {
     configure_with(NULL, NULL);
-    const char *told = refusal_of("run", "Invoice No,amount,Curr.,Notes,ID\ni-1,5,USD,x,77\n");
-    assert_contains(told, "are \"Invoice No\", \"amount\", \"Curr.\", \"Notes\", \"ID\".");
-    assert_contains(told, "--column 'Invoice No=NAME'  --column 'Invoice No=data.invoice_no'  "
-                          "--skip-column 'Invoice No'");
-    assert_contains(told, "read by gateway main: customer,");
+    const char *output = refusal_of("run", "Invoice No,amount,Curr.,Notes,ID\ni-1,5,USD,x,77\n");
+    assert_contains(output, "are \"Invoice No\", \"amount\", \"Curr.\", \"Notes\", \"ID\".");
+    assert_contains(output, "--column 'Invoice No=NAME'  --column 'Invoice No=data.invoice_no'  "
+                            "--skip-column 'Invoice No'");
+    assert_contains(output, "read by gateway main: customer,");
 
     const char *flags = "--column 'invoice no=id' --column Curr.=currency --skip-column Notes";
     assert_contains(assert_exit(bursar("submit export.csv %s", flags), 2)->err, "paid: \"ID\"");
@@ -65,10 +65,10 @@ static void a_layout_reads_an_export_and_totals_the_rows_that_it_leaves_out(void
                                       "i-4;Invoice;0,00 \x80;EUR;Open;;;c4;\r\n"
                                       "r-1;credit note;(4,00);EUR;LATE;;i-1;;\r\n"
                                       "Total;;1.238,25;EUR;;;;;\r\n");
-    const char *told =
+    const char *output =
         assert_exit(bursar("submit export.csv --layout erp --expect-total 1.238,00"), 0)->err;
-    assert_contains(told, "Left out: 2 rows with \"Paid\" under Status, for 8.25 EUR.");
-    assert_contains(told, "Left out: 1 row with an amount of zero, for 0.00 EUR.");
+    assert_contains(output, "Left out: 2 rows with \"Paid\" under Status, for 8.25 EUR.");
+    assert_contains(output, "Left out: 1 row with an amount of zero, for 0.00 EUR.");
     assert_int_equal(jobs_in("pending"), 2);
     assert_at(shown("i-1"), "amount", "1234.00");
     assert_at(shown("i-1"), "run_at", "2039-06-30T22:00:00.000Z");
@@ -165,9 +165,9 @@ static void a_dry_run_refuses_what_submit_would(void)
     write_file("bare.csv", "id,amount,currency,customer\nb,5,EUR,c\n");
     write_file("good.csv", "id,amount,currency,customer,payment_method,Receipt Email,data.row\n"
                            "a,5,EUR,c,p,a@example.com,1\n");
-    const char *told = assert_exit(bursar("submit good.csv --dry-run"), 0)->err;
-    assert_contains(told, "as data: customer, payment_method, receipt_email.");
-    assert_contains(told, "is not sent: row.");
+    const char *output = assert_exit(bursar("submit good.csv --dry-run"), 0)->err;
+    assert_contains(output, "as data: customer, payment_method, receipt_email.");
+    assert_contains(output, "is not sent: row.");
     assert_int_equal(jobs_in("pending"), 0);
     assert_exit(bursar("submit good.csv"), 0);
     assert_contains(assert_exit(bursar("submit good.csv --dry-run --batch b"), 1)->err, "exists");

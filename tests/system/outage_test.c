@@ -48,7 +48,7 @@ static void assert_recovers(sandbox mock)
     audit(mock, JOBS);
 }
 
-static void sit_out(const char *outage)
+static void wait_through_outage(const char *outage)
 {
     sandbox mock = sandbox_start(formatted("--outage %s --retry-after 0s", outage));
     serve_jobs(mock.url);
@@ -67,12 +67,12 @@ static void a_gateway_that_is_down_fails_nothing(void)
 
 static void refused_credentials_fail_nothing(void)
 {
-    sit_out("401");
+    wait_through_outage("401");
 }
 
 static void throttling_fails_nothing(void)
 {
-    sit_out("429");
+    wait_through_outage("429");
 }
 
 static void every_worker_obeys_retry_after(void)

@@ -35,11 +35,12 @@ static void a_declined_row_settles_nothing_whatever_its_column_is_called(void)
     begin();
     submit("a", "");
     submit("b", "");
-    const char *told = refusal_of("s.csv", "Ref,type,amount,currency,Transaction Status,Fee\n"
-                                           "a,charge,10.00,EUR,Declined,0\n"
-                                           "b,charge,10.00,EUR,Settled,0.30\n");
-    assert_contains(told, "--column 'Transaction Status=NAME'  --skip-column 'Transaction Status'");
-    assert_contains(told, "paid: \"Ref\", \"Transaction Status\", \"Fee\"");
+    const char *output = refusal_of("s.csv", "Ref,type,amount,currency,Transaction Status,Fee\n"
+                                             "a,charge,10.00,EUR,Declined,0\n"
+                                             "b,charge,10.00,EUR,Settled,0.30\n");
+    assert_contains(output,
+                    "--column 'Transaction Status=NAME'  --skip-column 'Transaction Status'");
+    assert_contains(output, "paid: \"Ref\", \"Transaction Status\", \"Fee\"");
     assert_string_equal(differences("s.csv --apply --column Ref=key --skip-column Fee "
                                     "--column 'Transaction Status=status'"),
                         "settles_doubt:b");
@@ -123,9 +124,9 @@ static void a_layout_reads_an_export_and_totals_the_rows_that_it_leaves_out(void
                                   "e;Nota;none;never;;Head office;\r\n"
                                   "a;Contracargo;-4,00;03/07/2020;OK;Main;\r\n"
                                   "Total;;1.250,00;;;;\r\n");
-    const char *told = assert_exit(bursar("reconcile " BY_BANK), 3)->err;
-    assert_contains(told, "Left out: 1 row with \"Outlet\" under Shop, for 10.00 EUR.");
-    assert_contains(told, "Left out: 1 row with an amount of zero");
+    const char *output = assert_exit(bursar("reconcile " BY_BANK), 3)->err;
+    assert_contains(output, "Left out: 1 row with \"Outlet\" under Shop, for 10.00 EUR.");
+    assert_contains(output, "Left out: 1 row with an amount of zero");
     assert_string_equal(differences(BY_BANK), "other_type:a settles_doubt:a");
     assert_at(last_reconciliation(), "rows", "6");
     assert_at(last_reconciliation(), "other", "4");

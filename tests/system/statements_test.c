@@ -27,7 +27,7 @@ static void pay(sandbox mock, const char *id)
 }
 
 /* Pays five charges and a refund, cancels a charge, and leaves one unsent. */
-static sandbox do_business(const char *type)
+static sandbox make_payments(const char *type)
 {
     stay_clear_of_midnight();
     row = row_of(type);
@@ -70,7 +70,7 @@ static const char *wide_period(void)
 
 static void find_each_planted_difference_once(const char *type)
 {
-    sandbox mock = do_business(type);
+    sandbox mock = make_payments(type);
     const char *period = wide_period();
     save_statement(mock, "", "clean");
     assert_string_equal(differences("clean %s", period), "");
@@ -94,7 +94,7 @@ static void find_each_planted_difference_once(const char *type)
 
 static void fetch_and_find_each_planted_difference_once(const char *type)
 {
-    sandbox mock = do_business(type);
+    sandbox mock = make_payments(type);
     plant_one_of_each(mock);
     assert_string_equal(differences("--fetch today %s", wide_period()), planted);
     assert_string_equal(differences("--fetch 2020-02-29"), "");
@@ -127,7 +127,7 @@ FOR_TYPE(fetch_and_find_each_planted_difference_once, wechatpay)
 
 static void a_bill_that_lacks_its_hash_is_refused(void)
 {
-    sandbox mock = do_business("wechatpay");
+    sandbox mock = make_payments("wechatpay");
     assert_status(
         HTTP(.url = formatted("%s/sandbox/plant", mock.url), .body = "{\"wrong_hash\": true}"),
         204);

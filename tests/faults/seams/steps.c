@@ -11,7 +11,7 @@
 #include "worker/worker.h"
 #include "worker/worker_state.h"
 
-static void enrol(void)
+static void register_worker(void)
 {
     for (size_t i = 0; i < PLAN_WORKERS; i++) {
         pid_t earlier = the_plan->workers[i];
@@ -26,7 +26,7 @@ WRAP(worker_main);
 int wrap_worker_main(void)
 {
     own_side = SIDE_WORKER;
-    enrol();
+    register_worker();
     return real_worker_main();
 }
 

@@ -121,7 +121,7 @@ static void a_search_by_time_finds_its_jobs_in_every_era_though_the_clock_went_b
                         "a e");
 }
 
-static lease_outcome call_it_alive(void *board, lease_slot place, fence number)
+static lease_outcome report_alive(void *board, lease_slot place, fence number)
 {
     (void)board, (void)place, (void)number;
     return LEASE_ALIVE;
@@ -134,14 +134,14 @@ static void a_damaged_delivery_lease_stops_nothing_and_loses_no_event(void)
     fixture_lease(at, 1);
     fixture_answer(at, "a", VERDICT_DECLINED);
     assert_string_equal(fixture_lease_deliveries(at), "1");
-    leases_recover(at->open, call_it_alive, NULL);
+    leases_recover(at->open, report_alive, NULL);
     assert_string_equal(fixture_lease_deliveries(at), "");
 
     table_key key;
     key_start(&key, TAG_DELIVERY_LEASE);
     assert_true(table_seek(at->open, TABLE_QUEUE, &key, key.length, NULL));
     table_put(at->open, TABLE_QUEUE, &key, SPAN_LITERAL("rubbish"));
-    leases_recover(at->open, call_it_alive, NULL);
+    leases_recover(at->open, report_alive, NULL);
     fixture_commit(at);
     assert_string_equal(fixture_lease_deliveries(at), "1");
     outbox_settle(at->open, &at->deliveries[0], DELIVERY_DONE, NULL);
