@@ -64,11 +64,11 @@ static void describe_undecided(buffer *out, const job *subject, const job_surrou
     else if (status->link.text[0] != '\0')
         buffer_add_text(out, "the customer to pay at its code_url");
     else if (status->next == CALL_SEND || status->next == CALL_PREPARE)
-        buffer_add_text(out, "a replay under the same key");
+        buffer_add_text(out, "a replay under the same idempotency key");
     else if (status->current.accepted)
         buffer_add_text(out, "the gateway's decision");
     else if (status->search.position != 0 || status->current.spent)
-        buffer_add_text(out, "queries about the other keys that it could have had");
+        buffer_add_text(out, "queries about the other idempotency keys that it could have had");
     else if (status->current.asked)
         buffer_add_text(out, "settle_time to pass, since the gateway does not know it yet");
     else

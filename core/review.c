@@ -13,43 +13,41 @@ static const review_offer usual_offers[] = {
 const review_traits review_reasons[REVIEW_REASONS] = {
     [REVIEW_NONE] = { "", "", .offers = usual_offers, .answer_settles = true },
     [REVIEW_NO_RULE] = { "outcome_unknown",
-                         "no clear answer came, and the gateway's capabilities do not make "
-                         "another send safe; look its key up at the gateway",
+                         "no clear answer came, and the gateway's capabilities do not make another "
+                         "send safe; look up its idempotency key at the gateway",
                          .offers = usual_offers, .answer_settles = true,
                          .survives_takeover = true },
     [REVIEW_SENDS_USED_UP] = { "sends_spent",
-                               "it was sent max_sends times with no clear answer; look its key up "
-                               "at the gateway",
+                               "it was sent max_sends times with no clear answer; look up its "
+                               "idempotency key at the gateway",
                                .offers = usual_offers, .answer_settles = true,
                                .survives_takeover = true },
     [REVIEW_OVERDUE] = { "overdue",
-                         "it stayed undecided past review_after; look its key up at the "
-                         "gateway",
+                         "it stayed undecided past review_after; look up its idempotency key at "
+                         "the gateway",
                          .offers = usual_offers, .answer_settles = true,
                          .survives_takeover = true },
     [REVIEW_ACCOUNT_CHANGED] = { "account_changed",
                                  "the gateway's URL or account changed while it was undecided; "
-                                 "look "
-                                 "its key up in the old account. If it is an unsent refund, retry "
-                                 "it "
-                                 "only if the new account has its charge",
+                                 "look up its idempotency key in the old account. If it is an "
+                                 "unsent refund, retry it only if the new account has its charge",
                                  .offers = usual_offers, .answer_settles = true },
     [REVIEW_MISMATCH] = { "answer_mismatch",
-                          "the gateway gave another amount, currency, key or id than the "
-                          "job's; compare the history with the gateway's record",
+                          "the gateway gave another amount, currency, idempotency key or id than "
+                          "the job's; compare the history with the gateway's record",
                           .offers = usual_offers },
     [REVIEW_LATE_SUCCESS] = { "late_success",
-                              "the gateway reports a payment under a key that was given up; check "
-                              "what was paid under each key in the history",
+                              "the gateway reports a payment under an idempotency key that was "
+                              "given up; check what was paid under each key in the history",
                               .offers = usual_offers, .doubts_success = true },
     [REVIEW_SECOND_SUCCESS] = { "second_success",
                                 "the gateway reports a second payment for it; check both, and "
                                 "return one at the gateway",
                                 .offers = usual_offers, .key_is_taken = true },
     [REVIEW_REVERSED] = { "reversed",
-                          "the gateway has undone it, or says that it failed after all; look "
-                          "it up there, and resolve it as failed only if the gateway has not "
-                          "paid it since and will not try again",
+                          "the gateway has undone it, or says that it failed after all; look it up "
+                          "there, and resolve it as failed only if the gateway has not paid it "
+                          "since and will not try again",
                           .offers = OFFERS({ REMEDY_PAID, "If the gateway has paid it after all" },
                                            { REMEDY_FAIL, "If it is undone for good" }),
                           .key_is_taken = true },
@@ -59,8 +57,8 @@ const review_traits review_reasons[REVIEW_REASONS] = {
                                .offers = usual_offers, .is_later_news = true },
     [REVIEW_CHARGEBACK] = { "chargeback",
                             "it is disputed, charged back or returned, or its dispute has moved "
-                            "on; look it up at the gateway, and resolve it as failed only once "
-                            "the money is lost for good",
+                            "on; look it up at the gateway, and resolve it as failed only once the "
+                            "money is lost for good",
                             .offers = OFFERS({ REMEDY_PAID, "If the dispute is open, or won" },
                                              { REMEDY_FAIL, "If the money is lost for good" }),
                             .is_later_news = true, .key_is_taken = true },
@@ -79,29 +77,28 @@ const review_traits review_reasons[REVIEW_REASONS] = {
                                    .is_later_news = true, .key_is_taken = true },
     [REVIEW_COMPENSATION_FAILED] = { "compensation_failed",
                                      "it was paid, and the refund that should undo it failed; "
-                                     "compensate "
-                                     "it again, or resolve it as succeeded",
+                                     "compensate it again, or resolve it as succeeded",
                                      .offers =
                                          OFFERS({ REMEDY_COMPENSATE, "To try the refund again" },
                                                 { REMEDY_PAID, "To leave it paid" }) },
     [REVIEW_FORGOTTEN] = { "forgotten",
-                           "it may have been sent in a time that this ledger has no record of, "
-                           "and the gateway cannot prove otherwise; reconcile a statement of "
-                           "that time with --apply, or look up its id at the gateway and, for "
-                           "a refund, its charge's other refunds",
+                           "it may have been sent in a time that this ledger has no record of, and "
+                           "the gateway cannot prove otherwise; reconcile a statement of that time "
+                           "with --apply, or look up its id at the gateway and, for a refund, its "
+                           "charge's other refunds",
                            .offers = usual_offers, .answer_settles = true,
                            .survives_takeover = true },
     [REVIEW_LISTED] = { "on_statement",
                         "a statement shows it as paid; record that with `bursar reconcile "
-                        "--apply`, or look its key up at the gateway",
+                        "--apply`, or look up its idempotency key at the gateway",
                         .offers = usual_offers, .answer_settles = true },
     [REVIEW_ADOPTED] = { "adopted_in_doubt",
-                         "another system may have executed it; reconcile a statement with "
-                         "--apply, or look it up at the gateway",
+                         "another system may have executed it; reconcile a statement with --apply, "
+                         "or look it up at the gateway",
                          .offers = usual_offers },
     [REVIEW_RELEASED] = { "released",
-                          "PostgreSQL has its id for another machine, whose row or job shows "
-                          "the outcome; resolve it to match, which tells no receiver",
+                          "PostgreSQL has its id for another machine, whose row or job shows the "
+                          "outcome; resolve it to match, which tells no receiver",
                           .offers = OFFERS({ REMEDY_PAID, "If its row says that it was paid" },
                                            { REMEDY_FAIL, "If its row says failed or cancelled" }),
                           .doubts_success = true },
@@ -110,9 +107,9 @@ const review_traits review_reasons[REVIEW_REASONS] = {
                               "one, or if it is another payment refund it there",
                               .offers = usual_offers },
     [REVIEW_INHERITED] = { "inherited",
-                           "its row comes from a released machine, where it was disputed, "
-                           "being compensated or sent under other settings, or it would be "
-                           "refused here; look it and its refunds up at the gateway",
+                           "its row comes from a released machine, where it was disputed, being "
+                           "compensated or sent under other settings, or it would be refused here; "
+                           "look it and its refunds up at the gateway",
                            .offers = usual_offers },
 };
 

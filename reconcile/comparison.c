@@ -14,9 +14,9 @@ typedef struct {
     comparison *run;
     buffer named;   /* a bit for each job that a row has named */
     buffer matched; /* and for each that a row has matched */
-    void *told;     /* a tree of the digests of the rows that differed */
+    void *differed; /* a tree of the digests of the rows that differed */
     buffer found;   /* differences that are not reported yet */
-} progress;
+} comparison_state;
 
 /* Returns whether it was set already. */
 static bool set_bit(buffer *bits, uint64_t number)
@@ -41,7 +41,7 @@ static int compare_digests(const void *left, const void *right)
 }
 
 /* Whether the same row, on whichever line, has differed before. */
-static bool was_told(progress *state, statement_row row)
+static bool has_differed(comparison_state *state, statement_row row)
 {
     buffer packed = { 0 };
     row.line = 0;
@@ -51,7 +51,8 @@ static bool was_told(progress *state, statement_row row)
     uint64_t *digest = must_have(malloc(sizeof *digest));
     *digest = XXH3_64bits(packed.bytes, packed.length);
     buffer_free(&packed);
-    bool is_new = *(uint64_t **)must_have(tsearch(digest, &state->told, compare_digests)) == digest;
+    bool is_new =
+        *(uint64_t **)must_have(tsearch(digest, &state->differed, compare_digests)) == digest;
     if (!is_new)
         free(digest);
     return !is_new;
@@ -63,7 +64,7 @@ static bool refuse_reply(error *problem)
                 "the service's reply cannot be read: is it of another version?");
 }
 
-static void note_difference(progress *state, const difference *found)
+static void note_difference(comparison_state *state, const difference *found)
 {
     state->run->counts[found->kind]++;
     state->run->applied += found->applied;
@@ -71,7 +72,7 @@ static void note_difference(progress *state, const difference *found)
 }
 
 /* Printing can block, and the ledger must not be held meanwhile. */
-static void report_found(progress *state)
+static void report_found(comparison_state *state)
 {
     comparison *run = state->run;
     client_release(run->ledger);
@@ -87,7 +88,7 @@ static void report_found(progress *state)
 }
 
 /* `result` borrows from `call`, which the caller releases. */
-static bool perform(progress *state, const statement_step *step, op_call *call,
+static bool perform(comparison_state *state, const statement_step *step, op_call *call,
                     statement_result *result, error *problem)
 {
     enum { MOST_UNREPORTED_BYTES = 4 * 1024 * 1024 };
@@ -99,24 +100,25 @@ static bool perform(progress *state, const statement_step *step, op_call *call,
 }
 
 /* Only a gateway id tells a payment that is listed twice from one that was made twice. */
-static bool count_repeat(progress *state, const statement_row *row, error *problem)
+static bool count_repeat(comparison_state *state, const statement_row *row, error *problem)
 {
     statement_recount(state->run->contents, result_repeated, row);
     return row->id.text[0] != '\0' ||
            FAIL(problem, ERROR_INVALID,
-                "line %" PRIu64 ": the key \"%s\" is on an earlier row too, and may have been paid "
+                "line %" PRIu64
+                ": the idempotency key \"%s\" is on an earlier row too, and may have been paid "
                 "twice: add the gateway_id of both rows to tell",
                 row->line, row->key.text);
 }
 
-static bool take_difference(progress *state, span *differences, error *problem)
+static bool take_difference(comparison_state *state, span *differences, error *problem)
 {
     difference found;
     if (!difference_unpack(differences, &found))
         return refuse_reply(problem);
     /* Two chargebacks of one payment can look the same, and so can two declines. */
     if (found.kind != DIFFERENCE_OTHER_TYPE && found.row.standing != STANDING_DECLINED &&
-        was_told(state, found.row))
+        has_differed(state, found.row))
         return count_repeat(state, &found.row, problem);
     statement_recount(state->run->contents, difference_name(found.kind), &found.row);
     note_difference(state, &found);
@@ -124,7 +126,7 @@ static bool take_difference(progress *state, span *differences, error *problem)
 }
 
 /* Takes the first row off `rows`. */
-static bool take_entry(progress *state, uint64_t entry, span *rows, span *differences,
+static bool take_entry(comparison_state *state, uint64_t entry, span *rows, span *differences,
                        error *problem)
 {
     uint64_t number = entry & ~(STATEMENT_DIFFERS | STATEMENT_ASIDE);
@@ -148,10 +150,10 @@ static bool take_entry(progress *state, uint64_t entry, span *rows, span *differ
 
 static bool match_chunk(void *visitor, span rows, error *problem)
 {
-    progress *state = visitor;
+    comparison_state *state = visitor;
     bool going = true;
     while (going && rows.length > 0) {
-        statement_step step = state->run->pinned;
+        statement_step step = state->run->step;
         op_call call = { .operation = &op_statement_rows };
         statement_result result;
         step.items = rows;
@@ -174,9 +176,9 @@ static span window_of(const buffer *bits, job_number from)
     return (span){ rest.bytes, rest.length < WINDOW_BYTES ? rest.length : WINDOW_BYTES };
 }
 
-static bool walk(progress *state, const operation *wanted, error *problem)
+static bool walk(comparison_state *state, const operation *wanted, error *problem)
 {
-    statement_step step = state->run->pinned;
+    statement_step step = state->run->step;
     bool going = true;
     do {
         op_call call = { .operation = wanted };
@@ -199,29 +201,29 @@ static bool walk(progress *state, const operation *wanted, error *problem)
 
 bool comparison_index_keys(client *link, const endpoint_name *gateway, error *problem)
 {
-    comparison run = { .ledger = link, .pinned.gateway = *gateway };
-    return walk(&(progress){ .run = &run }, &op_statement_keys, problem);
+    comparison run = { .ledger = link, .step.gateway = *gateway };
+    return walk(&(comparison_state){ .run = &run }, &op_statement_keys, problem);
 }
 
 bool comparison_is_evidence(const comparison *run)
 {
-    return run->pinned.apply && run->pinned.covered.from.unix_ms != 0 &&
-           !run->contents->is_selection && run->counts[DIFFERENCE_MISSING_IN_STATEMENT] == 0;
+    return run->step.apply && run->step.covered.from.unix_ms != 0 && !run->contents->is_selection &&
+           run->counts[DIFFERENCE_MISSING_IN_STATEMENT] == 0;
 }
 
 bool comparison_clear_unpaid(comparison *run, error *problem)
 {
-    return walk(&(progress){ .run = run }, &op_statement_unpaid, problem);
+    return walk(&(comparison_state){ .run = run }, &op_statement_unpaid, problem);
 }
 
 bool comparison_make(comparison *run, error *problem)
 {
-    progress state = { .run = run };
+    comparison_state state = { .run = run };
     bool made = (!run->contents->has_derived_key || walk(&state, &op_statement_keys, problem)) &&
                 statement_each_chunk(run->contents, match_chunk, &state, problem) &&
                 walk(&state, &op_statement_missing, problem);
     report_found(&state);
-    tdestroy(state.told, free);
+    tdestroy(state.differed, free);
     buffer_free(&state.named);
     buffer_free(&state.matched);
     buffer_free(&state.found);

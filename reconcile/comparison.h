@@ -1,4 +1,4 @@
-/* A statement that has been read, held against the ledger a chunk at a time. Memory grows by two
+/* A statement that has been read, compared with the ledger a chunk at a time. Memory grows by two
  * bits for each job in the ledger, and by about 50 bytes for each difference. */
 #pragma once
 
@@ -9,8 +9,8 @@
 typedef struct {
     /* In. */
     client *ledger;
-    statement *contents;   /* its totals are brought up to date */
-    statement_step pinned; /* but for `from` and `items` */
+    statement *contents; /* its totals are brought up to date */
+    statement_step step; /* but for `from` and `items` */
     /* Given each difference once, after the ledger has been released. */
     void (*report)(void *reporter, const difference *found);
     void *reporter;

@@ -71,7 +71,7 @@ bool reconciliation_read(reconciliation_run *run, error *problem)
         return false;
     period covered = period_of(run);
     bool has_ended = covered.to.unix_ms != 0 && covered.to.unix_ms <= began.unix_ms;
-    statement_step *wanted = &run->compared.pinned;
+    statement_step *wanted = &run->compared.step;
     *wanted = (statement_step){
         .gateway = run->gateway->endpoint.name,
         .covered = covered,
@@ -170,9 +170,9 @@ bool reconciliation_compare(reconciliation_run *run, error *problem)
 
 const char *reconciliation_doubt_cause(const reconciliation_run *run)
 {
-    if (run->compared.pinned.covered.from.unix_ms == 0)
+    if (run->compared.step.covered.from.unix_ms == 0)
         return "this statement does not say when it begins; give --from and --to";
-    if (run->compared.pinned.covered.inferred)
+    if (run->compared.step.covered.inferred)
         return "this statement's period is known only from its rows; give --from and --to";
     if (run->contents.is_selection)
         return "the layout leaves rows of this statement out, which could be theirs; say what the "

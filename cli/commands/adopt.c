@@ -53,9 +53,9 @@ const command command_adopt = {
     .summary = "record payments that another system made",
     .description =
         "Reads files as submit does, with the further columns state (succeeded, failed, cancelled "
-        "or unknown) and gateway_id, and if you like key and time. Nothing in them is sent, even "
-        "if it is pending here or is submitted later. Those in doubt go to review. Adopted charges "
-        "can be refunded and reconciled.\n\n"
+        "or unknown) and gateway_id, and if you like key (the idempotency key that the gateway was "
+        "sent) and time. Nothing in them is sent, even if it is pending here or comes in a later "
+        "job file. Those in doubt go to review. Adopted charges can be refunded and reconciled.\n\n"
         "Of a file from `reconcile --csv` it takes the rows that are missing_in_ledger. A refund "
         "among them whose charge is not known is passed over, with exit status 3.",
     .examples = "bursar adopt charged-so-far.csv --reason 'moving from the cron job'\n"

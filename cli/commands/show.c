@@ -87,7 +87,7 @@ static void add_job(buffer *out, const json_t *subject)
     add_row(&grid, "Machine", member_text(subject, "machine"));
     add_row(&grid, "Cancelled by", member_text(subject, "cancelled_by"));
     add_row(&grid, "Batch", member_text(subject, "batch"));
-    add_row(&grid, "Ordering key", member_text(subject, "order_key"));
+    add_row(&grid, "Order key", member_text(subject, "order_key"));
     add_number(&grid, "Priority", member_integer(subject, "priority"));
     add_time(&grid, "Run at", subject, "run_at");
     add_time(&grid, "Expires", subject, "expires_at");

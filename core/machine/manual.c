@@ -85,9 +85,10 @@ bool take_cancel(const step *at, error *problem)
     if (job_is_paid(at->subject) || at->status->state == STATE_COMPENSATED)
         return refuse(at, problem, "money has moved, and cancel never refunds");
     if (has_open_order(at) && at->current->close_refunds)
-        return refuse(at, problem,
-                      "the only way to end its order refunds it if it has just been paid, and "
-                      "cancel never refunds; compensate it instead");
+        return refuse(
+            at, problem,
+            "the only way to end its order at the gateway refunds it if it has just been paid, and "
+            "cancel never refunds; compensate it instead");
     if (has_open_order(at) && at->status->lease.call != CALL_SEND)
         give_up_as(at, STATE_CANCELLED, "cancelled");
     else if (is_surely_unpaid(at))
@@ -274,7 +275,7 @@ static bool may_be_called_unpaid(const step *at, error *problem)
     /* Its order could still be paid, or be made by a request that is on its way. */
     wall_time end = at->current->payable_until;
     if (is_undecided(at) && end.unix_ms != 0 && !has_surely_come(at->now, end)) {
-        refuse(at, problem, "its order is not known to be closed");
+        refuse(at, problem, "its order at the gateway is not known to be closed");
         return FAIL(problem, ERROR_CONFLICT, "%s, and can be paid until %s", problem->text,
                     wall_time_format(end).text);
     }

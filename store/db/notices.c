@@ -14,10 +14,11 @@ static const struct {
     [NOTICE_EVENT_LOST] = { LEVEL_ERROR, "a receiver will not get an event",
                             "more events cannot be delivered" },
     [NOTICE_SPOT_CHECK] = { LEVEL_ERROR,
-                            "a gateway knows a key that this ledger never sent: the ledger has "
+                            "a gateway knows an idempotency key that this ledger never sent: the "
+                            "ledger has "
                             "gone back in time, or another installation uses its ids. Every "
                             "gateway is stopped, and a recovery has begun; see `bursar status`",
-                            "gateways know more keys that this ledger never sent" },
+                            "gateways know more idempotency keys that this ledger never sent" },
 };
 
 typedef struct {

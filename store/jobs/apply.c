@@ -239,9 +239,10 @@ static void count_spot_check(transaction *open, const job *subject, const job_co
         return;
     recovery_begin(
         open, recovery_gap_of_all_time(open),
-        &(recovery_cause){ "spot-check", SPAN_LITERAL("bursar"),
-                           SPAN_LITERAL("a gateway knows a key that this ledger never sent"),
-                           subject->request.id });
+        &(recovery_cause){
+            "spot-check", SPAN_LITERAL("bursar"),
+            SPAN_LITERAL("a gateway knows an idempotency key that this ledger never sent"),
+            subject->request.id });
     notices_hold(&open->book->notices, NOTICE_SPOT_CHECK,
                  &(notice){ .job = subject->request.id, .gateway = *gateway });
 }

@@ -18,7 +18,8 @@ static void pause_for_recovery(const ledger_head *head, gateway_record *record)
     if (record->halted)
         snprintf(
             record->pause_reason, sizeof record->pause_reason,
-            "a gateway knows the key of job \"%s\", which this ledger never sent. If the "
+            "a gateway knows the idempotency key of job \"%s\", which this ledger never sent. If "
+            "the "
             "ledger was put back to an earlier state, resume it: queries or a statement then show "
             "what was paid since. If another installation uses the same ids, resuming would take "
             "its payments for this one's: first give this one its own key_prefix, `resolve --as "

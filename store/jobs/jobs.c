@@ -147,7 +147,7 @@ bool jobs_find_by_key(transaction *open, const endpoint_name *gateway, const ide
                 return true;
         }
     }
-    return FAIL(problem, ERROR_NOT_FOUND, "no job has the key \"%s\"", key->text);
+    return FAIL(problem, ERROR_NOT_FOUND, "no job has the idempotency key \"%s\"", key->text);
 }
 
 bool jobs_history(transaction *open, history_number number, history_entry *entry, error *problem)

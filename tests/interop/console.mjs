@@ -44,7 +44,7 @@ async function assertNoMarkup(page) {
 async function resolveFromReview(page) {
   await openSection(page, "Review");
   const entry = page.getByRole("article").filter({ hasText: jobId });
-  assert.match(await entry.innerText(), /No clear answer came[^]*Look its key up at the gateway/);
+  assert.match(await entry.innerText(), /No clear answer came[^]*Look up its idempotency key at the gateway/);
   await entry.getByRole("button", { name: "Resolve" }).click();
   await page.getByLabel("The gateway's own record shows").check();
   await page.getByLabel("Gateway id").last().fill("tx <i>7</i>");

@@ -235,7 +235,7 @@ static void a_job_in_review_is_settled_by_the_command_that_show_gives(bool serve
     assert_contains(assert_exit(bursar("run"), 3)->out, "bursar show 'inv $1'\n");
     const char *page = said(bursar("show 'inv $1'"));
     assert_contains(page, "POST /charges");
-    assert_contains(page, "look its key up");
+    assert_contains(page, "look up its idempotency key");
     const char *verdict = formatted("resolve 'inv $1' --if-version %s --as succeeded",
                                     text_at(shown("inv $1"), "version"));
     assert_contains(page, formatted("bursar %s --gateway-id ID --reason TEXT\n", verdict));
@@ -274,7 +274,7 @@ static void a_charge_is_retried_refunded_and_compensated_once(bool served)
     assert_exit(bursar("compensate a --reason 'out of stock'"), 0);
     assert_exit(bursar("run"), 0);
     assert_true(is_in("a", "compensated"));
-    assert_contains(said(bursar("show a")), "Refunded    10.00 EUR");
+    assert_contains(said(bursar("show a")), "Refunded         10.00 EUR");
     assert_refused(bursar("show b"), 1, "\"b\"");
     audit(mock, 3);
 }

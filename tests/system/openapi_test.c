@@ -279,6 +279,19 @@ static void check_replies_in_another_account_after_a_jump(void)
     check_reply(&op_confirm_clock, api_post("/v1/clock/confirm", now), 200);
 }
 
+/* No client can time a request to arrive in the service's last moment. */
+static void check_refusal_when_stopping(void)
+{
+    op_call call = { .operation = &op_submit };
+    op_refuse_stopping(&call);
+    json_t *refusal = must_have(json_loads(call.reply.bytes, 0, NULL));
+    assert_int_equal(call.status, 503);
+    assert_at(refusal, "code", "not_run");
+    check_value(value_at(document, "components.schemas.Problem"), refusal, "a late request");
+    json_decref(refusal);
+    op_release(&call);
+}
+
 static void real_replies_are_as_described_and_all_that_is_described_is_real(void)
 {
     static const struct {
@@ -344,6 +357,7 @@ static void real_replies_are_as_described_and_all_that_is_described_is_real(void
                     rows[i].status);
     check_replies_in_recovery();
     check_replies_in_another_account_after_a_jump();
+    check_refusal_when_stopping();
     check_all_seen(value_at(document, "paths"), ".paths");
     check_all_seen(value_at(document, "components"), ".components");
 }
