@@ -64,7 +64,8 @@ static void reconcile_payment(world *sim, transaction *open, sim_job *subject, j
     /* Rule 13: only the gateway ends a debit. */
     bool awaits_gateway =
         listed->state == PAYMENT_PENDING ||
-        (stored->status.current.is_slow && stored->status.state == STATE_SUBMITTED);
+        (stored->status.current.is_slow &&
+         (stored->status.state == STATE_SUBMITTED || stored->status.state == STATE_PROCESSING));
     if (apply && found != DIFFERENCE_DUPLICATE && !awaits_gateway)
         check_news_counts(sim, listed->under, VERDICT_SUCCEEDED, stored);
 
