@@ -120,7 +120,7 @@ bool statement_row_counts_once(const statement_row *row, const job *subject)
 bool statement_blocks_sending(const statement_row *row, const row_context *known)
 {
     const job *subject = known->subject;
-    return subject != NULL && row->standing != STANDING_PROVISIONAL && !job_is_paid(subject) &&
+    return row->standing != STANDING_PROVISIONAL && !job_is_paid(subject) &&
            subject->status.state != STATE_COMPENSATED && !job_is_disputed(subject) &&
            (subject->status.listed & attempt_bit(known->attempt)) == 0;
 }

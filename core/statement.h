@@ -118,7 +118,7 @@ answer statement_answer(const statement_row *row, const row_context *known);
 /* A row is applied once, so that it cannot overturn what a person has since decided. But a job that
  * is to be sent again must get it again. */
 bool statement_row_counts_once(const statement_row *row, const job *subject);
-/* Whether a row that denies no payment must keep its job from being sent, and does not yet. */
+/* For a row that has a job and denies no payment: whether it must newly keep the job unsent. */
 bool statement_blocks_sending(const statement_row *row, const row_context *known);
 
 /* From `from` up to, but without, `to`. A `from` of 0 is the beginning of time. */

@@ -155,7 +155,7 @@ static void guard_against_resend(const matching *run, const statement_row *row,
     if (known->subject == NULL ||
         (job_kinds[row->kind].names_charge && !statement_confirms(row, known)))
         note_untraced(run, row);
-    if (!statement_blocks_sending(row, known))
+    if (known->subject == NULL || !statement_blocks_sending(row, known))
         return;
     buffer note = { 0 };
     describe_row(&note, row);
