@@ -56,6 +56,10 @@ typedef struct {
 bool machine_step(job *subject, const job_input *input, const job_context *context, effects *to_do,
                   error *problem);
 
+/* The job's row now shows its present version. That needs no context, and decides nothing: follow
+ * it with INPUT_RECONSIDER for each job that has HOLD_ROW on account of this row. */
+void machine_note_row_written(job *subject);
+
 /* The recovery gap that the job has once it has taken in the input. `charge` may be NULL. */
 recovery_gap machine_recovery_gap(const job *subject, const job_input *input, const job *charge);
 bool machine_needs_statements(const job *subject, const job_input *input);

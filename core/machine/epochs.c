@@ -8,7 +8,7 @@
 
 #include "core/machine/step.h"
 
-static bool has_had_its_say(const step *at)
+static bool has_own_outcome(const step *at)
 {
     return job_has_had_outcome(at->subject) || job_state_is_unpaid(at->status->state) ||
            at->status->undo;
@@ -31,7 +31,7 @@ static bool reopen(const step *at)
     job_status *status = at->status;
     uint32_t attempt = at->input->claim.attempt;
     bool in_dispute = is_disputed(at) && status->review != REVIEW_RELEASED;
-    bool agree = at->input->claim.paid ? !status->undo && !in_dispute : !has_had_its_say(at);
+    bool agree = at->input->claim.paid ? !status->undo && !in_dispute : !has_own_outcome(at);
     if (job_is_leased(at->subject))
         take_lost_lease(at);
     if (status->attempt < attempt) {
@@ -97,7 +97,7 @@ void take_claim(const step *at)
         enter_review(at, is_second ? REVIEW_SECOND_SUCCESS : REVIEW_INHERITED);
 }
 
-static const char *objection(const step *at)
+static const char *refusal_reason(const step *at)
 {
     if (at->context->standing == EPOCH_HELD || !input_is_manual(at->input->kind))
         return NULL;
@@ -113,7 +113,7 @@ static const char *objection(const step *at)
 bool row_admits_input(const step *at, error *problem)
 {
     job_status *status = at->status;
-    const char *reason = objection(at);
+    const char *reason = refusal_reason(at);
     if (reason != NULL)
         return FAIL(problem, ERROR_CONFLICT, "job \"%s\": %s", at->subject->request.id.text,
                     reason);
@@ -135,6 +135,11 @@ uint64_t row_content(const job_status *status)
         return status->undo;
     uint64_t seed = ((uint64_t)state * REVIEW_REASONS + status->review) * 2 + status->undo;
     return XXH3_64bits_withSeed(status->gateway_id.text, strlen(status->gateway_id.text), seed);
+}
+
+void machine_note_row_written(job *subject)
+{
+    subject->status.row_written = subject->status.row_version;
 }
 
 void hold_for_row(const step *at)

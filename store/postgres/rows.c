@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include "base/json.h"
+#include "core/machine.h"
 #include "store/db/blocks.h"
 #include "store/jobs/apply.h"
 #include "store/jobs/indexes.h"
@@ -216,7 +217,7 @@ void rows_note_written(transaction *open, const row_receipt *receipt)
         job_state_is_open(subject.status.state) && !withdraw(open, &subject))
         return;
     const job_status before = subject.status;
-    subject.status.row_written = subject.status.row_version;
+    machine_note_row_written(&subject);
     job_records_write_status(open, &subject, false);
     indexes_update(open, &subject, &before);
     reconsider_if_held(open, &subject);
