@@ -41,6 +41,16 @@ bool output_take(buffer *text)
     return written;
 }
 
+bool output_printf(const char *pattern, ...)
+{
+    buffer text = { 0 };
+    va_list arguments;
+    va_start(arguments, pattern);
+    buffer_vprintf(&text, pattern, arguments);
+    va_end(arguments);
+    return output_take(&text);
+}
+
 bool output_succeeded(error *problem)
 {
     errno = write_failure;

@@ -13,6 +13,7 @@
 bool output_write(span text);
 /* The same, then frees `text`. */
 bool output_take(buffer *text);
+bool output_printf(const char *pattern, ...) PRINTF_LIKE(1, 2);
 /* Adds `value` as one line of JSON, in which nothing unprintable stands unescaped. */
 void output_add_json(buffer *out, const json_t *value);
 /* Writes `value`, or each element of an array, as such a line. */

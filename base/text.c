@@ -134,15 +134,20 @@ void buffer_add_hex(buffer *target, const void *bytes, size_t length)
         buffer_add(target, (char[]){ digits[*byte >> 4], digits[*byte & 15] }, 2);
 }
 
-void buffer_printf(buffer *target, const char *pattern, ...)
+void buffer_vprintf(buffer *target, const char *pattern, va_list arguments)
 {
     char *text = NULL;
-    va_list arguments;
-    va_start(arguments, pattern);
     int length = vasprintf(&text, pattern, arguments);
-    va_end(arguments);
     buffer_add(target, must_have(length < 0 ? NULL : text), (size_t)length);
     free(text);
+}
+
+void buffer_printf(buffer *target, const char *pattern, ...)
+{
+    va_list arguments;
+    va_start(arguments, pattern);
+    buffer_vprintf(target, pattern, arguments);
+    va_end(arguments);
 }
 
 const char *buffer_text(const buffer *source)

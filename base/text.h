@@ -3,6 +3,7 @@
  * What every record and request is made of is inline, so that constant lengths fold. */
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -86,6 +87,7 @@ static inline void buffer_add_text(buffer *target, const char *text)
 void buffer_add_integer(buffer *target, int64_t value);
 void buffer_add_hex(buffer *target, const void *bytes, size_t length);
 void buffer_printf(buffer *target, const char *pattern, ...) PRINTF_LIKE(2, 3);
+void buffer_vprintf(buffer *target, const char *pattern, va_list arguments) PRINTF_LIKE(2, 0);
 
 /* Adds outside text so that it is safe to store, log and show on a terminal: bad UTF-8 becomes
  * '?', and whatever else is not printable becomes a space. */

@@ -26,12 +26,6 @@ static void add_option(buffer *out, const command_option *option)
     output_add_wrapped(out, span_of(option->help), HELP_COLUMN);
 }
 
-static void add_common_options(buffer *out)
-{
-    for (const command_option *option = common_options; option->name != NULL; option++)
-        add_option(out, option);
-}
-
 static void add_examples(buffer *out, const char *lines)
 {
     buffer_add_text(out, "\nExamples:\n");
@@ -54,7 +48,8 @@ void help_add_overview(buffer *out, const command *const *commands)
     }
     table_flush(&grid, out);
     buffer_add_text(out, "\nOptions, before or after the command:\n");
-    add_common_options(out);
+    for (const command_option *common = common_options; common->name != NULL; common++)
+        add_option(out, common);
     add_option(out, &(command_option){ "version", NULL, "show the version" });
     add_examples(out, "bursar demo               # see it work, with no set-up\n"
                       "bursar init               # write a configuration and create the ledger\n"
@@ -76,7 +71,8 @@ void help_add_command(buffer *out, const command *subject)
     const command_option *option = NULL;
     for (size_t i = 0; (option = command_option_at(subject, i)) != NULL; i++)
         add_option(out, option);
-    add_common_options(out);
+    for (const command_option *common = common_options; common->name != NULL; common++)
+        add_option(out, common);
     add_examples(out, subject->examples);
 }
 

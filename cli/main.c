@@ -57,22 +57,17 @@ static bool occupy_standard_streams(error *problem)
     return true;
 }
 
-static bool open_installation(invocation *given, error *problem)
-{
-    if (!command_load_settings(given, problem))
-        return false;
-    if (given->command->needs_no_ledger)
-        return true;
-    given->ledger = client_open(given->config, problem);
-    return given->ledger != NULL;
-}
-
 static bool run_command(invocation *given, error *problem)
 {
     const command *chosen = given->command;
     bool standalone = chosen->standalone || (chosen->standalone_with != NULL &&
                                              option_is_set(given, chosen->standalone_with));
-    bool done = (standalone || open_installation(given, problem)) && chosen->run(given, problem);
+    bool ready = standalone || command_load_settings(given, problem);
+    if (ready && !standalone && !chosen->needs_no_ledger) {
+        given->ledger = client_open(given->config, problem);
+        ready = given->ledger != NULL;
+    }
+    bool done = ready && chosen->run(given, problem);
     if (given->ledger != NULL)
         client_close(given->ledger);
     free(given->config);

@@ -228,13 +228,3 @@ json_t *client_fetch(client *link, op_call *call, error *problem)
     op_release(call);
     return reply;
 }
-
-bool call_set_parameter(op_call *call, const char *name, const char *value, error *problem)
-{
-    if (value == NULL)
-        return true;
-    if (call->parameters == NULL)
-        call->parameters = must_have(json_object());
-    return json_object_set_new(call->parameters, name, json_string(value)) == 0 ||
-           FAIL(problem, ERROR_INVALID, "%s is not UTF-8", name);
-}

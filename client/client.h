@@ -32,7 +32,3 @@ json_t *client_fetch(client *link, op_call *call, error *problem);
  * before anything that can block: printing, asking, or reading a pipe. The next call takes it
  * again. */
 void client_release(client *link);
-
-/* Sets a parameter of the call's query, unless `value` is NULL. Text that is not UTF-8 is
- * refused. */
-bool call_set_parameter(op_call *call, const char *name, const char *value, error *problem);

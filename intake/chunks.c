@@ -48,8 +48,11 @@ static bool send_chunk(chunk *next, error *problem)
     op_call call = { .operation = next->input->adopting ? &op_adopt_packed : &op_submit_packed,
                      .body = next->packed };
     next->packed = (buffer){ 0 };
-    bool done = call_set_parameter(&call, "check", next->check_only ? "true" : NULL, problem) &&
-                call_set_parameter(&call, "reason", next->input->reason, problem) &&
+    const char *reason = next->input->reason;
+    call.parameters = must_have(json_pack("{ss*}", "check", next->check_only ? "true" : NULL));
+    bool done = (reason == NULL ||
+                 json_object_set_new(call.parameters, "reason", json_string(reason)) == 0 ||
+                 FAIL(problem, ERROR_INVALID, "reason is not UTF-8")) &&
                 client_perform(next->input->ledger, &call, problem);
     error unreadable;
     json_t *reply = json_read(buffer_span(&call.reply), done ? problem : &unreadable);

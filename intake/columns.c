@@ -23,12 +23,6 @@ bool columns_fail_at(const job_columns *columns, size_t column, error *problem)
     return false;
 }
 
-static bool has_field(const sheet_header *header, request_field field)
-{
-    return header->column_of[field] != NO_COLUMN ||
-           (field == FIELD_AMOUNT && header->column_of[FIELD_AMOUNT_MINOR] != NO_COLUMN);
-}
-
 static heading_use plan_data_column(const file_options *options, job_columns *columns,
                                     size_t column, error *problem)
 {
@@ -102,9 +96,11 @@ bool columns_plan(const file_reading *reading, const sheet_header *header, job_c
     if (!mapping_check_header(&reading->options.layout, &header->row, problem) ||
         !account_for_all(reading, columns, problem))
         return false;
-    if (!has_field(header, FIELD_ID))
+    const size_t *column_of = header->column_of;
+    if (column_of[FIELD_ID] == NO_COLUMN)
         return FAIL(problem, ERROR_INVALID, "the header has no column named id");
-    if (!has_field(header, FIELD_AMOUNT) && !has_field(header, FIELD_KIND))
+    if (column_of[FIELD_AMOUNT] == NO_COLUMN && column_of[FIELD_AMOUNT_MINOR] == NO_COLUMN &&
+        column_of[FIELD_KIND] == NO_COLUMN)
         return FAIL(problem, ERROR_INVALID,
                     "the header has no column named amount or amount_minor");
     data_column *data = columns->data;

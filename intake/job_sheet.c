@@ -413,12 +413,6 @@ static bool read_rows(sheet_reading *state, sheet *grid, error *problem)
     }
 }
 
-static void note_data_columns(const sheet_reading *state)
-{
-    for (size_t i = 0; !state->reading->options.adopting && i < state->columns.data_count; i++)
-        headings_note_member(state->reading, buffer_text(&state->columns.data[i].name));
-}
-
 static bool plan_translation(sheet_reading *state, error *problem)
 {
     const file_options *options = &state->reading->options;
@@ -440,7 +434,7 @@ bool job_sheet_read(const file_reading *reading, line_source *source, error *pro
     sheet_names names = job_column_names(&reading->options.layout);
     origin where = { .file = reading->file };
     error cause;
-    sheet *grid = sheet_open_any(source, &names, &where.line, &cause);
+    sheet *grid = sheet_open(source, &names, true, &where.line, &cause);
     if (grid == NULL) {
         findings_refuse(reading->found, where, &cause);
         return true;
@@ -449,7 +443,8 @@ bool job_sheet_read(const file_reading *reading, line_source *source, error *pro
     bool spooled = true;
     if (columns_plan(reading, sheet_header_of(grid), &state.columns, &cause) &&
         plan_translation(&state, &cause)) {
-        note_data_columns(&state);
+        for (size_t i = 0; !reading->options.adopting && i < state.columns.data_count; i++)
+            headings_note_member(reading, buffer_text(&state.columns.data[i].name));
         spooled = read_rows(&state, grid, problem);
     } else {
         findings_refuse(reading->found, where, &cause);

@@ -54,17 +54,14 @@ static total_wording strongest_wording(const cell_row *row, currency unit)
     return strongest;
 }
 
+static const char not_a_sum[] = "but its amount is not the sum of the rows above";
+
 static row_class doubt(const char *cause, error *problem)
 {
     error_set(problem, ERROR_INVALID,
               "this may be a totals row, %s: remove it, or if it is a job, submit it as JSON Lines",
               cause);
     return ROW_IS_DOUBTFUL;
-}
-
-static row_class doubt_sum(error *problem)
-{
-    return doubt("but its amount is not the sum of the rows above", problem);
 }
 
 /* Such an id, like "inv-17", needs no search for words unless its amount is a sum. */
@@ -89,7 +86,7 @@ typedef struct {
 static row_class classify_without_id(const row_signs *signs, error *problem)
 {
     if (signs->summed == 0)
-        return signs->anywhere == WORDING_LABEL ? doubt_sum(problem) : ROW_IS_JOB;
+        return signs->anywhere == WORDING_LABEL ? doubt(not_a_sum, problem) : ROW_IS_JOB;
     bool plainly = signs->anywhere == WORDING_LABEL ||
                    (signs->summed > 1 && (signs->anywhere == WORDING_PHRASE || signs->bare));
     return plainly ? ROW_IS_TOTAL : ROW_IS_JOB;
@@ -109,7 +106,7 @@ static row_class classify_with_id(const sheet_sums *sums, const row_signs *signs
 {
     bool worded = signs->in_id == WORDING_LABEL || (signs->in_id == WORDING_PHRASE && signs->bare);
     if (signs->summed == 0)
-        return worded ? doubt_sum(problem) : ROW_IS_JOB;
+        return worded ? doubt(not_a_sum, problem) : ROW_IS_JOB;
     /* Two jobs in a row often have one amount, so the sum of a single row proves less. */
     if (signs->in_id == WORDING_LABEL && (signs->summed > 1 || signs->bare))
         return ROW_IS_TOTAL;

@@ -5,7 +5,6 @@
 #include "base/json.h"
 #include "base/output.h"
 #include "client/reply.h"
-#include "tabular/spreadsheet.h"
 #include "tabular/text_table.h"
 
 enum { MOST_TOTALS = 300, MOST_SHOWN = 50 };
@@ -143,7 +142,7 @@ void report_put_findings(buffer *out, const comparison *run)
     json_put_bool(out, "totals_truncated", room == 0);
 }
 
-static const char *const csv_columns[] = {
+const char *const report_csv_columns[] = {
     "difference",
     "key",
     "id",
@@ -164,16 +163,6 @@ static const char *const csv_columns[] = {
     "note",
     NULL,
 };
-
-void report_add_csv_header(buffer *out)
-{
-    spreadsheet_add_headings(out, csv_columns);
-}
-
-void report_add_csv_row(buffer *out, const json_t *found)
-{
-    spreadsheet_add_members(out, csv_columns, found);
-}
 
 void report_add_verdict(buffer *out, const json_t *summary)
 {

@@ -10,9 +10,8 @@ json_t *report_difference(const difference *found, const endpoint_name *gateway)
 /* Adds the counts and totals to a summary that the caller has opened. */
 void report_put_findings(buffer *out, const comparison *run);
 
-/* `adopt` takes these rows as they are. */
-void report_add_csv_header(buffer *out);
-void report_add_csv_row(buffer *out, const json_t *found);
+/* The members of a difference that its CSV has, ending in NULL. `adopt` takes such rows. */
+extern const char *const report_csv_columns[];
 
 /* For people. `differences` may be NULL, or hold only the first. */
 void report_add_text(buffer *out, const json_t *summary, const json_t *differences);

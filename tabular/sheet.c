@@ -152,8 +152,8 @@ static bool read_header(sheet *grid, uint64_t *line, error *problem)
     return map_columns(grid, problem);
 }
 
-static sheet *open_sheet(line_source *source, const sheet_names *names, bool takes_any_header,
-                         uint64_t *line, error *problem)
+sheet *sheet_open(line_source *source, const sheet_names *names, bool takes_any_header,
+                  uint64_t *line, error *problem)
 {
     sheet *grid = must_have(calloc(1, sizeof *grid));
     grid->source = source;
@@ -165,16 +165,6 @@ static sheet *open_sheet(line_source *source, const sheet_names *names, bool tak
         return grid;
     sheet_close(grid);
     return NULL;
-}
-
-sheet *sheet_open(line_source *source, const sheet_names *names, uint64_t *line, error *problem)
-{
-    return open_sheet(source, names, false, line, problem);
-}
-
-sheet *sheet_open_any(line_source *source, const sheet_names *names, uint64_t *line, error *problem)
-{
-    return open_sheet(source, names, true, line, problem);
 }
 
 void sheet_close(sheet *grid)

@@ -1,8 +1,5 @@
 #include "tabular/text_table.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/output.h"
@@ -27,15 +24,30 @@ void table_add_text(text_table *grid, const char *text)
     table_add(grid, span_of(text));
 }
 
+static PRINTF_LIKE(2, 0) void add_formatted(text_table *grid, const char *pattern,
+                                            va_list arguments)
+{
+    buffer text = { 0 };
+    buffer_vprintf(&text, pattern, arguments);
+    table_add(grid, buffer_span(&text));
+    buffer_free(&text);
+}
+
 void table_printf(text_table *grid, const char *pattern, ...)
 {
-    char *text = NULL;
     va_list arguments;
     va_start(arguments, pattern);
-    int length = vasprintf(&text, pattern, arguments);
+    add_formatted(grid, pattern, arguments);
     va_end(arguments);
-    table_add_text(grid, must_have(length < 0 ? NULL : text));
-    free(text);
+}
+
+void table_add_pair(text_table *grid, const char *name, const char *pattern, ...)
+{
+    table_add_text(grid, name);
+    va_list arguments;
+    va_start(arguments, pattern);
+    add_formatted(grid, pattern, arguments);
+    va_end(arguments);
 }
 
 void table_add_headings(text_table *grid, const char *headings)

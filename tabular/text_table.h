@@ -19,7 +19,9 @@ typedef struct {
 void table_add(text_table *grid, span text);
 void table_add_text(text_table *grid, const char *text);
 void table_printf(text_table *grid, const char *pattern, ...) PRINTF_LIKE(2, 3);
-/* Adds a cell for each of the headings, which tabs part. */
+/* Adds two cells: a label, and its value. */
+void table_add_pair(text_table *grid, const char *name, const char *pattern, ...) PRINTF_LIKE(3, 4);
+/* Adds a cell for each of the headings, which are separated by tabs. */
 void table_add_headings(text_table *grid, const char *headings);
 
 /* Adds the rows to `out` and frees them. The widths stay, so that further rows line up. */

@@ -143,18 +143,14 @@ static bool fill_resolve(const invocation *given, json_t *body, error *problem)
     if (!option_is_set(given, "reason"))
         return usage_error(given, problem, "resolve needs --reason: what you checked");
     json_object_set_new(body, "state", json_string(said));
-    return true;
-}
-
-static bool fill_resolve_one(const invocation *given, json_t *body, error *problem)
-{
-    return fill_resolve(given, body, problem) && option_into(given, "gateway-id", body, problem);
+    /* Without an ID, --gateway-id is a filter. */
+    return given->argument_count == 0 || option_into(given, "gateway-id", body, problem);
 }
 
 static bool resolve(invocation *given, error *problem)
 {
     return check_choice(given, "gateway-id", problem) &&
-           (given->argument_count > 0 ? act(given, &op_resolve, fill_resolve_one, problem)
+           (given->argument_count > 0 ? act(given, &op_resolve, fill_resolve, problem)
                                       : bulk_act(given, &bulk_resolve, fill_resolve, problem));
 }
 

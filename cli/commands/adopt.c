@@ -19,15 +19,13 @@ static bool store(invocation *given, const submission *input, error *problem)
                     "the payments are adopted here, but other machines could still pay their ids, "
                     "which PostgreSQL has not reserved: %s. Run this again",
                     problem->text);
-    buffer out = { 0 };
     if (given->json)
-        buffer_printf(&out, "{\"adopted\":%lld,\"repeated\":%lld}\n", (long long)counts.created,
+        output_printf("{\"adopted\":%lld,\"repeated\":%lld}\n", (long long)counts.created,
                       (long long)counts.repeated);
     else
-        buffer_printf(&out, "%s payment%s adopted; %s had been already.\n",
+        output_printf("%s payment%s adopted; %s had been already.\n",
                       group_count(counts.created).text, plural(counts.created),
                       group_count(counts.repeated).text);
-    output_take(&out);
     if (counts.created > 0 && !given->json)
         output_note("Any that are in doubt, or at odds with the ledger, are now in review.");
     job_files_note_without_charge(given, counts.without_charge);

@@ -94,7 +94,7 @@ static bool select_page(void *visitor, const json_t *page)
     return true;
 }
 
-static void note_count(const selection *chosen)
+static bool confirm(invocation *given, const selection *chosen, error *problem)
 {
     buffer line = { 0 };
     const char *separator = ": ";
@@ -113,11 +113,6 @@ static void note_count(const selection *chosen)
         output_note("Left alone, since %s does not apply in %s state: %s matching job%s.",
                     chosen->action->name, chosen->passed_over == 1 ? "its" : "their",
                     group_count(chosen->passed_over).text, plural(chosen->passed_over));
-}
-
-static bool confirm(invocation *given, const selection *chosen, error *problem)
-{
-    note_count(chosen);
     char question[32];
     snprintf(question, sizeof question, "%s %s?", chosen->action->imperative,
              chosen->count == 1 ? "it" : "them");

@@ -65,17 +65,6 @@ static bool read_feed(invocation *given, feed *reading, error *problem)
     return pages_end(&reading->shown, true, "No events.");
 }
 
-static void print_resent(const invocation *given, const char *receiver, int64_t resent)
-{
-    buffer out = { 0 };
-    if (given->json)
-        buffer_printf(&out, "{\"resent\":%lld}\n", (long long)resent);
-    else
-        buffer_printf(&out, "%s event%s will be sent to %s again.\n", group_count(resent).text,
-                      plural(resent), receiver);
-    output_take(&out);
-}
-
 static bool resend(invocation *given, const char *receiver, error *problem)
 {
     int64_t from = 0;
@@ -104,8 +93,11 @@ static bool resend(invocation *given, const char *receiver, error *problem)
         json_decref(reply);
     }
     json_decref(body);
-    if (done)
-        print_resent(given, receiver, resent);
+    if (done && given->json)
+        output_printf("{\"resent\":%lld}\n", (long long)resent);
+    else if (done)
+        output_printf("%s event%s will be sent to %s again.\n", group_count(resent).text,
+                      plural(resent), receiver);
     return done;
 }
 

@@ -13,15 +13,12 @@ static bool switch_gateway(invocation *given, const operation *wanted, const cha
     if (gateway == NULL)
         return false;
     int64_t backlog = member_integer(gateway, "backlog");
-    buffer out = { 0 };
     if (given->json)
-        output_add_json(&out, gateway);
+        output_json(gateway);
     else
-        buffer_printf(&out, "Gateway %s is %s, with %s unfinished job%s.\n",
-                      member_text(gateway, "name"),
+        output_printf("Gateway %s is %s, with %s unfinished job%s.\n", member_text(gateway, "name"),
                       member_is_true(gateway, "paused") ? "paused" : "resumed",
                       group_count(backlog).text, plural(backlog));
-    output_take(&out);
     json_decref(gateway);
     return true;
 }
@@ -75,29 +72,21 @@ static bool confirm_resume(invocation *given, const json_t *status, error *probl
 }
 
 /* The names come from the status, since a service may not have reloaded the file that we read. */
-static bool switch_all(invocation *given, const operation *wanted, const json_t *status,
-                       json_t *body, error *problem)
-{
-    const json_t *gateways = json_object_get(status, "gateways");
-    bool done = true;
-    for (size_t i = 0; done && i < json_array_size(gateways); i++) {
-        const json_t *gateway = json_array_get(gateways, i);
-        if (is_chosen(given, gateway))
-            done = switch_gateway(given, wanted, member_text(gateway, "name"), body, problem);
-    }
-    return done;
-}
-
 static bool switch_gateways(invocation *given, const operation *wanted, error *problem)
 {
     json_t *body = must_have(json_object());
     json_t *status = NULL;
     bool done = option_into(given, "reason", body, problem) &&
                 (status = call_operation(given, &op_status, NULL, NULL, problem)) != NULL &&
-                (wanted != &op_resume || confirm_resume(given, status, problem)) &&
-                (given->argument_count > 0
-                     ? switch_gateway(given, wanted, given->arguments[0], body, problem)
-                     : switch_all(given, wanted, status, body, problem));
+                (wanted != &op_resume || confirm_resume(given, status, problem));
+    const json_t *gateways = json_object_get(status, "gateways");
+    if (done && given->argument_count > 0)
+        done = switch_gateway(given, wanted, given->arguments[0], body, problem);
+    for (size_t i = 0; done && given->argument_count == 0 && i < json_array_size(gateways); i++) {
+        const json_t *gateway = json_array_get(gateways, i);
+        if (is_chosen(given, gateway))
+            done = switch_gateway(given, wanted, member_text(gateway, "name"), body, problem);
+    }
     json_decref(status);
     json_decref(body);
     return done;

@@ -6,6 +6,7 @@
 #include "ops/parameters.h"
 #include "reconcile/reconciliation.h"
 #include "reconcile/result.h"
+#include "tabular/spreadsheet.h"
 
 /* Adyen books a payment when it settles, and a weekend may come between. */
 #define ADYEN_LAG DAYS(4)
@@ -105,7 +106,10 @@ typedef struct {
 static void print_difference(void *listener, const json_t *found)
 {
     difference_printer *printer = listener;
-    (printer->json ? output_add_json : report_add_csv_row)(&printer->unwritten, found);
+    if (printer->json)
+        output_add_json(&printer->unwritten, found);
+    else
+        spreadsheet_add_members(&printer->unwritten, report_csv_columns, found);
     if (printer->unwritten.length > 64 * (size_t)1024)
         output_take(&printer->unwritten);
 }
@@ -159,7 +163,7 @@ static bool reconcile(invocation *given, error *problem)
     bool done = run.gateway != NULL && read_options(given, &run, problem) &&
                 reconciliation_read(&run, problem);
     if (done && as_csv)
-        report_add_csv_header(&printer.unwritten);
+        spreadsheet_add_headings(&printer.unwritten, report_csv_columns);
     done = done && reconciliation_compare(&run, problem);
     output_take(&printer.unwritten);
     if (done)

@@ -13,19 +13,15 @@ enum { HISTORY_INDENT = 23 }; /* past an entry's time */
 
 static void add_row(text_table *grid, const char *name, const char *value)
 {
-    if (value[0] == '\0')
-        return;
-    table_add_text(grid, name);
-    table_add_text(grid, value);
+    if (value[0] != '\0')
+        table_add_pair(grid, name, "%s", value);
 }
 
 static void add_time(text_table *grid, const char *name, const json_t *subject, const char *member)
 {
     short_text time = member_time(subject, member);
-    if (time.text[0] == '\0')
-        return;
-    table_add_text(grid, name);
-    table_printf(grid, "%s UTC", time.text);
+    if (time.text[0] != '\0')
+        table_add_pair(grid, name, "%s UTC", time.text);
 }
 
 static void add_number(text_table *grid, const char *name, int64_t value)
@@ -38,11 +34,9 @@ static void add_refunds(text_table *grid, const json_t *subject)
 {
     int64_t refunded = member_integer(subject, "refunded_minor");
     currency unit = { 0 };
-    if (refunded > 0 && TEXT_COPY(unit.code, span_of(member_text(subject, "currency")))) {
-        table_add_text(grid, "Refunded");
-        table_printf(grid, "%s %s", group_digits(money_format((money){ refunded, unit }).text).text,
-                     unit.code);
-    }
+    if (refunded > 0 && TEXT_COPY(unit.code, span_of(member_text(subject, "currency"))))
+        table_add_pair(grid, "Refunded", "%s %s",
+                       group_digits(money_format((money){ refunded, unit }).text).text, unit.code);
     const json_t *refunds = json_object_get(subject, "refunds");
     for (size_t i = 0; i < json_array_size(refunds); i++) {
         table_add_text(grid, i == 0 ? "Refunds" : "");
@@ -81,8 +75,7 @@ static void add_job(buffer *out, const json_t *subject)
     add_row(&grid, "Gateway id", member_text(subject, "gateway_id"));
     add_row(&grid, "Idempotency key", member_text(subject, "key"));
     add_number(&grid, "Attempt", member_integer(subject, "attempt"));
-    table_add_text(&grid, "Version");
-    table_printf(&grid, "%lld", (long long)member_integer(subject, "version"));
+    table_add_pair(&grid, "Version", "%lld", (long long)member_integer(subject, "version"));
     add_number(&grid, "Row", member_integer(subject, "row"));
     add_row(&grid, "Machine", member_text(subject, "machine"));
     add_row(&grid, "Cancelled by", member_text(subject, "cancelled_by"));
@@ -126,8 +119,8 @@ static void add_exchange(text_table *grid, const json_t *entry)
     int64_t http_status = member_integer(entry, "http_status");
     double took_ms = json_number_value(json_object_get(entry, "took_ms"));
     const char *body = member_text(entry, "request_body");
-    table_add_text(grid, "sent");
-    table_printf(grid, "%s%s%s", member_text(entry, "request"), body[0] != '\0' ? " " : "", body);
+    table_add_pair(grid, "sent", "%s%s%s", member_text(entry, "request"),
+                   body[0] != '\0' ? " " : "", body);
     table_add_text(grid, "got");
     if (http_status == 0)
         table_printf(grid, "no answer in %.1f ms", took_ms);

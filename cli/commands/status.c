@@ -25,10 +25,8 @@ static void add_service(text_table *grid, const json_t *status)
                  member_is_true(supervisor, "draining") ? "stopping" : "running",
                  (int)member_integer(supervisor, "pid"), (int)workers, plural(workers),
                  member_time(supervisor, "started_at").text);
-    if (member_text(supervisor, "store_fault")[0] != '\0') {
-        table_add_text(grid, "Cannot store");
-        table_add_text(grid, member_text(supervisor, "store_fault"));
-    }
+    if (member_text(supervisor, "store_fault")[0] != '\0')
+        table_add_pair(grid, "Cannot store", "%s", member_text(supervisor, "store_fault"));
 }
 
 static void add_ledger(text_table *grid, const json_t *figures, const char *folder)
@@ -36,41 +34,36 @@ static void add_ledger(text_table *grid, const json_t *figures, const char *fold
     int64_t jobs = member_integer(figures, "jobs");
     int64_t events = member_integer(figures, "events");
     int64_t damaged = member_integer(figures, "damaged_jobs");
-    table_add_text(grid, "Ledger");
-    table_printf(grid, "%s: %s job%s, %s event%s, %.1f MB", folder, group_count(jobs).text,
-                 plural(jobs), group_count(events).text, plural(events),
-                 (double)member_integer(figures, "used_bytes") / 1e6);
+    table_add_pair(grid, "Ledger", "%s: %s job%s, %s event%s, %.1f MB", folder,
+                   group_count(jobs).text, plural(jobs), group_count(events).text, plural(events),
+                   (double)member_integer(figures, "used_bytes") / 1e6);
     if (member_is_true(figures, "full"))
-        table_add_headings(grid, "Disk\tfull: new jobs are refused");
-    if (damaged > 0) {
-        table_add_text(grid, "Damaged");
-        table_printf(grid, "%s job%s, set aside and never sent", group_count(damaged).text,
-                     plural(damaged));
-    }
+        table_add_pair(grid, "Disk", "full: new jobs are refused");
+    if (damaged > 0)
+        table_add_pair(grid, "Damaged", "%s job%s, set aside and never sent",
+                       group_count(damaged).text, plural(damaged));
 }
 
 static void add_recovery(text_table *grid, const json_t *recovery)
 {
     if (!json_is_object(recovery))
         return;
-    table_add_text(grid, "Recovery");
-    table_printf(grid, "%s to %s UTC is forgotten, and %s", member_time(recovery, "since").text,
-                 member_time(recovery, "restored_at").text,
-                 json_array_size(json_object_get(recovery, "unreconciled")) > 0
-                     ? "not yet reconciled"
-                     : "reconciled");
-    table_add_headings(grid, "\tnew jobs start in doubt until `end-recovery`");
+    table_add_pair(grid, "Recovery", "%s to %s UTC is forgotten, and %s",
+                   member_time(recovery, "since").text, member_time(recovery, "restored_at").text,
+                   json_array_size(json_object_get(recovery, "unreconciled")) > 0
+                       ? "not yet reconciled"
+                       : "reconciled");
+    table_add_pair(grid, "", "new jobs start in doubt until `end-recovery`");
 }
 
 static void add_clock(text_table *grid, const json_t *jump)
 {
     if (!json_is_object(jump))
         return;
-    table_add_text(grid, "Clock");
-    table_printf(grid, "jumped from %s to %s UTC, which nothing has confirmed",
-                 member_time(jump, "expected").text, member_time(jump, "reads").text);
-    table_add_headings(grid,
-                       "\tscheduled jobs wait for a time service, a gateway or `confirm-clock`");
+    table_add_pair(grid, "Clock", "jumped from %s to %s UTC, which nothing has confirmed",
+                   member_time(jump, "expected").text, member_time(jump, "reads").text);
+    table_add_pair(grid, "",
+                   "scheduled jobs wait for a time service, a gateway or `confirm-clock`");
 }
 
 static void add_postgres(text_table *grid, const json_t *postgres)
@@ -86,22 +79,17 @@ static void add_postgres(text_table *grid, const json_t *postgres)
         table_add_text(grid, "not a member just now, so the jobs of its rows are held");
     int64_t due = member_integer(postgres, "unclaimed_rows");
     int64_t later = member_integer(postgres, "later_rows");
-    if (member_text(postgres, "read_error")[0] != '\0') {
-        table_add_text(grid, "Unclaimed rows");
-        table_printf(grid, "cannot be read: %s", member_text(postgres, "read_error"));
-    } else if (due + later > 0) {
-        table_add_text(grid, "Unclaimed rows");
-        table_printf(grid, "%s due and %s for later, which the totals leave out",
-                     group_count(due).text, group_count(later).text);
-    }
-    if (member_text(postgres, "trouble")[0] != '\0') {
-        table_add_text(grid, "Last error");
-        table_add_text(grid, member_text(postgres, "trouble"));
-    }
-    if (member_integer(postgres, "silent_machines") > 0) {
-        table_add_text(grid, "Silent machines");
-        table_add_text(grid, member_text(postgres, "silent_names"));
-    }
+    if (member_text(postgres, "read_error")[0] != '\0')
+        table_add_pair(grid, "Unclaimed rows", "cannot be read: %s",
+                       member_text(postgres, "read_error"));
+    else if (due + later > 0)
+        table_add_pair(grid, "Unclaimed rows",
+                       "%s due and %s for later, which the totals leave out", group_count(due).text,
+                       group_count(later).text);
+    if (member_text(postgres, "trouble")[0] != '\0')
+        table_add_pair(grid, "Last error", "%s", member_text(postgres, "trouble"));
+    if (member_integer(postgres, "silent_machines") > 0)
+        table_add_pair(grid, "Silent machines", "%s", member_text(postgres, "silent_names"));
 }
 
 static void add_remark(buffer *note, const char *remark)
@@ -158,7 +146,7 @@ static void add_status(buffer *out, const json_t *status, const settings *config
     add_service(&grid, status);
     add_ledger(&grid, json_object_get(status, "ledger"), config->data_dir);
     if (member_is_true(status, "rehearsal"))
-        table_add_headings(&grid, "Rehearsal\t" REHEARSAL_NOTICE);
+        table_add_pair(&grid, "Rehearsal", REHEARSAL_NOTICE);
     add_recovery(&grid, json_object_get(status, "recovery"));
     add_clock(&grid, json_object_get(status, "clock_jump"));
     add_postgres(&grid, json_object_get(status, "postgres"));

@@ -3,8 +3,11 @@
 #include "cli/commands/job_files.h"
 #include "cli/invoke.h"
 
-static void print_counts(const invocation *given, chunk_counts counts)
+static bool store(invocation *given, const submission *input, error *problem)
 {
+    chunk_counts counts = { 0 };
+    if (!job_files_store(given, input, &counts, problem))
+        return false;
     buffer out = { 0 };
     if (given->json) {
         json_open(&out, NULL, '{');
@@ -18,14 +21,6 @@ static void print_counts(const invocation *given, chunk_counts counts)
     }
     buffer_add_text(&out, "\n");
     output_take(&out);
-}
-
-static bool store(invocation *given, const submission *input, error *problem)
-{
-    chunk_counts counts = { 0 };
-    if (!job_files_store(given, input, &counts, problem))
-        return false;
-    print_counts(given, counts);
     job_files_note_other_account(given, counts);
     if (counts.created > 0)
         note_if_no_service(given);

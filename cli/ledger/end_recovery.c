@@ -16,17 +16,6 @@ static bool refuse_gap(const json_t *recovery, error *problem)
         member_time(recovery, "since").text, member_time(recovery, "restored_at").text);
 }
 
-static void report(const invocation *given, const json_t *reply)
-{
-    if (given->json)
-        output_json(reply);
-    else if (member_is_true(reply, "ended"))
-        output_write(SPAN_LITERAL(
-            "The recovery is ended. Jobs in doubt stay so, and paused gateways stay paused.\n"));
-    else
-        output_write(SPAN_LITERAL("The ledger is not in recovery.\n"));
-}
-
 static bool end_recovery(invocation *given, error *problem)
 {
     json_t *status = call_operation(given, &op_status, NULL, NULL, problem);
@@ -38,8 +27,13 @@ static bool end_recovery(invocation *given, error *problem)
         (!has_gap || option_is_set(given, "all-submitted") || refuse_gap(recovery, problem)))
         reply = call_operation(given, &op_end_recovery, NULL, body, problem);
     bool done = reply != NULL;
-    if (done)
-        report(given, reply);
+    if (done && given->json)
+        output_json(reply);
+    else if (done && member_is_true(reply, "ended"))
+        output_printf(
+            "The recovery is ended. Jobs in doubt stay so, and paused gateways stay paused.\n");
+    else if (done)
+        output_printf("The ledger is not in recovery.\n");
     json_decref(reply);
     json_decref(body);
     json_decref(status);

@@ -57,8 +57,8 @@ bool table_read_sheet(table_reading *reading, const sheet_layout *layout, void *
                       error *problem)
 {
     sheet_names sought = mapping_names(&reading->options->layout, layout->names);
-    sheet *grid = (layout->needed > 0 ? sheet_open : sheet_open_any)(reading->source, &sought,
-                                                                     &reading->line, problem);
+    sheet *grid =
+        sheet_open(reading->source, &sought, layout->needed == 0, &reading->line, problem);
     if (grid == NULL)
         return false;
     const sheet_header *header = sheet_header_of(grid);

@@ -19,11 +19,10 @@ static void pause_for_recovery(const ledger_head *head, gateway_record *record)
         snprintf(
             record->pause_reason, sizeof record->pause_reason,
             "a gateway knows the idempotency key of job \"%s\", which this ledger never sent. If "
-            "the "
-            "ledger was put back to an earlier state, resume it: queries or a statement then show "
-            "what was paid since. If another installation uses the same ids, resuming would take "
-            "its payments for this one's: first give this one its own key_prefix, `resolve --as "
-            "not-executed` the jobs in doubt, and `end-recovery --all-submitted`",
+            "the ledger was put back to an earlier state, resume it: queries or a statement then "
+            "show what was paid since. If another installation uses the same ids, resuming would "
+            "take its payments for this one's: first give this one its own key_prefix, `resolve "
+            "--as not-executed` the jobs in doubt, and `end-recovery --all-submitted`",
             head->failed_spot_check.text);
 }
 
