@@ -54,46 +54,79 @@ typedef struct {
 typedef struct {
     membership_epoch epoch;
     bool is_missing; /* it has yet to be inserted */
-    /* What a released machine left in it. Its gateway id is the input's answer's. */
+    /* What a released machine left in it. */
     uint32_t attempt;
     bool paid;
     review_reason review;
 } row_claim;
 
+/* What the gateway, or its statement, says of one attempt. */
+typedef struct {
+    uint32_t attempt; /* the one whose key it concerns */
+    answer answer;
+} gateway_news;
+
+typedef struct {
+    fence fence;
+    lease_slot place;
+} lease_offer;
+
+/* How a leased call ended. */
+typedef struct {
+    fence fence;
+    call_kind call;
+    bool maybe_sent; /* the send guard let the request go */
+    gateway_news news;
+} call_result;
+
+/* How a job comes to this ledger, or comes to stand for a row. */
+typedef struct {
+    recovery_gap recovery_gap; /* if it starts in doubt */
+    row_claim claim;
+    gateway_id gateway_id; /* that another machine left in the row */
+    bool is_adoption;      /* INPUT_ADOPT follows at once */
+} job_arrival;
+
+/* What another system says of a payment that it made, or tried to. */
+typedef struct {
+    gateway_news news;
+    job_state state; /* succeeded, failed, cancelled or review */
+    wall_time at;    /* when it was made; 0 if that is not known */
+    recovery_gap recovery_gap;
+} adopted_payment;
+
+typedef struct {
+    uint32_t attempt; /* a precondition, or 0 */
+    span data;        /* from request_write_data; empty keeps the old */
+    wall_time run_at;
+} retry_request;
+
+typedef struct {
+    job_version seen;      /* the version of the job that it was decided on; 0 if none was named */
+    bool is_one_of_many;   /* so nobody need have looked at this job */
+    retry_request retry;   /* of INPUT_RETRY */
+    resolution resolution; /* of INPUT_RESOLVE, */
+    gateway_id gateway_id; /* which may name the payment */
+} manual_action;
+
+/* `kind` says which member of the union is valid. A kind that is not named there has no payload. */
 typedef struct {
     input_kind kind;
     input_details details;
-
-    /* INPUT_LEASE (fence and place), INPUT_ANSWER (fence and call), INPUT_LEASE_RETURNED (fence).
-     */
-    lease lease;
-
-    /* INPUT_ANSWER, INPUT_CALLBACK, INPUT_STATEMENT, INPUT_LISTED and INPUT_ADOPT. */
-    uint32_t attempt; /* the one whose key it concerns; for INPUT_RETRY a precondition, or 0 */
-    answer answer;    /* for INPUT_RESOLVE, its id alone */
-    bool left;        /* the send guard let the request go */
-
-    /* Of a manual action: the version of the job that it was decided on; 0 if none was named. */
-    job_version seen;
-    bool is_one_of_many; /* so nobody need have looked at this job */
-
-    /* INPUT_RETRY. */
-    span data; /* from request_write_data; empty keeps the old */
-    wall_time run_at;
-
-    resolution resolution;
-
-    /* INPUT_ADOPT; and INPUT_SUBMITTED, of a job that is about to be adopted. */
-    job_state adopted_as;   /* succeeded, failed, cancelled or review */
-    wall_time adopted_time; /* when it was made; 0 if that is not known */
-
-    refund_move refund;
-
-    /* INPUT_FORGOTTEN; and INPUT_SUBMITTED and INPUT_CLAIMED, of a job that starts in doubt. */
-    recovery_gap recovery_gap;
-
-    row_claim claim; /* INPUT_SUBMITTED and INPUT_CLAIMED */
+    union {
+        adopted_payment adoption;  /* INPUT_ADOPT */
+        job_arrival arrival;       /* INPUT_SUBMITTED, INPUT_CLAIMED */
+        lease_offer offer;         /* INPUT_LEASE */
+        call_result result;        /* INPUT_ANSWER; and its fence for INPUT_LEASE_RETURNED */
+        gateway_news news;         /* INPUT_CALLBACK, INPUT_STATEMENT, INPUT_LISTED */
+        manual_action action;      /* INPUT_CANCEL, INPUT_COMPENSATE, INPUT_RETRY, INPUT_RESOLVE */
+        refund_move refund;        /* INPUT_REFUND_MOVED */
+        recovery_gap recovery_gap; /* INPUT_FORGOTTEN */
+    };
 } job_input;
+
+_Static_assert(offsetof(job_input, adoption) + sizeof(adopted_payment) == sizeof(job_input),
+               "an initialiser zeroes only the first member of a union, so that is the largest");
 
 typedef struct {
     history_number previous;
@@ -119,7 +152,19 @@ static inline bool input_is_manual(input_kind kind)
 /* INPUT_ADOPT, and the submission that comes just before it. */
 static inline bool input_is_of_adoption(const job_input *input)
 {
-    return input->adopted_as != STATE_PENDING;
+    return input->kind == INPUT_ADOPT ||
+           (input->kind == INPUT_SUBMITTED && input->arrival.is_adoption);
+}
+
+/* What several kinds carry. For any other kind, these are empty. */
+const gateway_news *input_news(const job_input *input);
+const job_arrival *input_arrival(const job_input *input);
+const gateway_id *input_gateway_id(const job_input *input);
+const recovery_gap *input_recovery_gap(const job_input *input);
+/* The call that it answers. */
+static inline call_kind input_call(const job_input *input)
+{
+    return input->kind == INPUT_ANSWER ? input->result.call : CALL_NONE;
 }
 
 const char *input_kind_name(input_kind kind);

@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "core/input.h"
-
 static const char *const state_names[JOB_STATES] = {
     "pending",   "processing", "retrying",  "submitted",    "unknown",     "review",
     "succeeded", "failed",     "cancelled", "compensating", "compensated",
@@ -159,23 +157,6 @@ const char *verdict_name(verdict said)
         "not_executed", "not_found", "prepared", "unpaid",   "reversed",
     };
     return names[said];
-}
-
-const char *input_kind_name(input_kind kind)
-{
-    static const char *const names[INPUT_KINDS] = {
-        [INPUT_SUBMITTED] = "submitted",   [INPUT_LEASE] = "decision",
-        [INPUT_ANSWER] = "exchange",       [INPUT_LEASE_RETURNED] = "decision",
-        [INPUT_LEASE_LOST] = "lease_lost", [INPUT_CALLBACK] = "callback",
-        [INPUT_RECONSIDER] = "decision",   [INPUT_REFUND_MOVED] = "decision",
-        [INPUT_CANCEL] = "cancel",         [INPUT_COMPENSATE] = "compensate",
-        [INPUT_RETRY] = "retry",           [INPUT_RESOLVE] = "resolve",
-        [INPUT_REFUND] = "refund",         [INPUT_FORGOTTEN] = "presumed_sent",
-        [INPUT_STATEMENT] = "statement",   [INPUT_ADOPT] = "adopt",
-        [INPUT_CLAIMED] = "claimed",       [INPUT_SPOT_CHECK] = "decision",
-        [INPUT_LISTED] = "statement",
-    };
-    return names[kind];
 }
 
 const char *failure_class_name(failure_class cause)

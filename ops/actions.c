@@ -9,14 +9,14 @@
 #include "store/jobs/jobs.h"
 
 /* `action` borrows `why`. */
-static bool read_actor_and_reason(const op_call *call, job_input *action, actor_and_reason *why,
+static bool read_actor_and_reason(const op_call *call, job_input *input, actor_and_reason *why,
                                   error *problem)
 {
     if (!param_actor_and_reason(call, why, problem))
         return false;
-    action->details.actor = span_of(why->actor);
-    action->details.note = span_of(why->reason);
-    return action->kind != INPUT_RESOLVE || why->reason[0] != '\0' ||
+    input->details.actor = span_of(why->actor);
+    input->details.note = span_of(why->reason);
+    return input->kind != INPUT_RESOLVE || why->reason[0] != '\0' ||
            FAIL(problem, ERROR_INVALID, "reason: it is missing; say how you know the outcome");
 }
 
@@ -32,19 +32,19 @@ static bool vet_new_data(transaction *open, const settings *config, const job *s
                        has_charge ? &charge.request : NULL, problem);
 }
 
-static bool act(op_call *call, transaction *open, const op_context *context, job_input action,
+static bool act(op_call *call, transaction *open, const op_context *context, job_input input,
                 error *problem)
 {
     actor_and_reason why;
     job subject;
-    if (!read_actor_and_reason(call, &action, &why, problem) ||
-        !param_version(call->document, &action.seen, problem) ||
+    if (!read_actor_and_reason(call, &input, &why, problem) ||
+        !param_version(call->document, &input.action.seen, problem) ||
         !jobs_find(open, &call->subject, &subject, problem) ||
-        (action.data.length > 0 &&
-         !vet_new_data(open, context->config, &subject, action.data, problem)) ||
-        !ledger_apply(open, &subject, &action, problem))
+        (input.action.retry.data.length > 0 &&
+         !vet_new_data(open, context->config, &subject, input.action.retry.data, problem)) ||
+        !ledger_apply(open, &subject, &input, problem))
         return false;
-    if (action.kind == INPUT_CANCEL && subject.status.state != STATE_CANCELLED)
+    if (input.kind == INPUT_CANCEL && subject.status.state != STATE_CANCELLED)
         call->status = 202;
     output_reply_with_job(call, open, context, &subject);
     return true;
@@ -82,7 +82,7 @@ static bool read_attempt(json_t *object, uint32_t *attempt, error *problem)
 }
 
 /* `retry` borrows `storage`. */
-static bool read_retry(json_t *order, job_input *retry, buffer *storage, error *problem)
+static bool read_retry(json_t *order, retry_request *retry, buffer *storage, error *problem)
 {
     json_t *data = json_object_get(order, "data");
     span run_at = { 0 };
@@ -99,7 +99,7 @@ static bool read_retry(json_t *order, job_input *retry, buffer *storage, error *
 static bool run_retry(op_call *call, transaction *open, const op_context *context, error *problem)
 {
     job_input retry = { .kind = INPUT_RETRY };
-    return read_retry(call->document, &retry, &call->prepared, problem) &&
+    return read_retry(call->document, &retry.action.retry, &call->prepared, problem) &&
            act(call, open, context, retry, problem);
 }
 
@@ -131,14 +131,14 @@ static bool read_gateway_id(json_t *order, gateway_id *id, error *problem)
 static bool run_resolve(op_call *call, transaction *open, const op_context *context, error *problem)
 {
     job_input ruling = { .kind = INPUT_RESOLVE };
-    return read_resolution(call->document, &ruling.resolution, problem) &&
-           read_gateway_id(call->document, &ruling.answer.id, problem) &&
+    return read_resolution(call->document, &ruling.action.resolution, problem) &&
+           read_gateway_id(call->document, &ruling.action.gateway_id, problem) &&
            act(call, open, context, ruling, problem);
 }
 
 const operation op_resolve = JOB_ACTION(resolve, "state", "gateway_id", WHY_MEMBERS);
 
-/* One job of a bulk action. */
+/* One job of a bulk input. */
 typedef struct {
     job_id id;
     uint32_t attempt;
@@ -183,14 +183,14 @@ static bool is_on_attempt(const job *subject, uint32_t attempt, error *problem)
 }
 
 /* Adds the result to `results`, and returns whether the action was taken. */
-static bool act_on_target(transaction *open, const target *aim, job_input action, buffer *results)
+static bool act_on_target(transaction *open, const target *aim, job_input input, buffer *results)
 {
     job subject;
     error problem;
-    action.seen = aim->version;
+    input.action.seen = aim->version;
     bool found = jobs_find(open, &aim->id, &subject, &problem);
     bool done = found && is_on_attempt(&subject, aim->attempt, &problem) &&
-                ledger_apply(open, &subject, &action, &problem);
+                ledger_apply(open, &subject, &input, &problem);
     json_open(results, NULL, '{');
     json_put_text(results, "id", aim->id.text);
     json_put_word(results, "state", found ? job_state_name(subject.status.state) : "");
@@ -199,14 +199,14 @@ static bool act_on_target(transaction *open, const target *aim, job_input action
     return done;
 }
 
-static bool read_bulk_action(json_t *order, job_input *action, error *problem)
+static bool read_bulk_action(json_t *order, job_input *input, error *problem)
 {
     span verb = json_span(json_object_get(order, "action"));
     if (span_is(verb, "resolve"))
-        return read_resolution(order, &action->resolution, problem);
+        return read_resolution(order, &input->action.resolution, problem);
     if (!span_is(verb, "retry") && !span_is(verb, "cancel"))
         return FAIL(problem, ERROR_INVALID, "action: it must be retry, cancel or resolve");
-    action->kind = span_is(verb, "retry") ? INPUT_RETRY : INPUT_CANCEL;
+    input->kind = span_is(verb, "retry") ? INPUT_RETRY : INPUT_CANCEL;
     return json_object_get(order, "state") == NULL ||
            FAIL(problem, ERROR_INVALID, "state: it goes only with resolve");
 }
@@ -214,10 +214,10 @@ static bool read_bulk_action(json_t *order, job_input *action, error *problem)
 static bool run_actions(op_call *call, transaction *open, const op_context *context, error *problem)
 {
     (void)context;
-    job_input action = { .kind = INPUT_RESOLVE, .is_one_of_many = true };
+    job_input input = { .kind = INPUT_RESOLVE, .action.is_one_of_many = true };
     actor_and_reason why;
-    if (!read_bulk_action(call->document, &action, problem) ||
-        !read_actor_and_reason(call, &action, &why, problem))
+    if (!read_bulk_action(call->document, &input, problem) ||
+        !read_actor_and_reason(call, &input, &why, problem))
         return false;
 
     buffer *out = &call->reply;
@@ -227,7 +227,7 @@ static bool run_actions(op_call *call, transaction *open, const op_context *cont
     json_open(out, NULL, '{');
     json_open(out, "results", '[');
     for (int64_t i = 0; i < count; i++)
-        done += act_on_target(open, &targets[i], action, out);
+        done += act_on_target(open, &targets[i], input, out);
     json_close(out, ']');
     json_put_integer(out, "done", done);
     json_put_integer(out, "refused", count - done);

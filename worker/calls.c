@@ -24,8 +24,9 @@ static report report_on(const call *leased, input_kind kind)
     return (report){
         .job = leased->job,
         .input = { .kind = kind,
-                   .lease = { .fence = leased->fence, .call = leased->about.call },
-                   .attempt = leased->about.attempt },
+                   .result = { .fence = leased->fence,
+                               .call = leased->about.call,
+                               .news.attempt = leased->about.attempt } },
         .outcome = leased->job.value == 0 ? DELIVERY_NOT_BEGUN : DELIVERY_DONE,
     };
 }
@@ -58,8 +59,9 @@ static void give_back(call *leased, int64_t now_us)
 static void report_unfit(call *leased, int64_t now_us)
 {
     report told = report_on(leased, INPUT_ANSWER);
-    told.input.answer.verdict = moves_money(leased) ? VERDICT_REJECTED : VERDICT_UNKNOWN;
-    TEXT_COPY(told.input.answer.code.text, SPAN_LITERAL("unfit_for_gateway"));
+    told.input.result.news.answer.verdict =
+        moves_money(leased) ? VERDICT_REJECTED : VERDICT_UNKNOWN;
+    TEXT_COPY(told.input.result.news.answer.code.text, SPAN_LITERAL("unfit_for_gateway"));
     told.input.details = (input_details){ .began = clock_wall(),
                                           .worker_pid = (uint32_t)leased->way->self->pid,
                                           .note = buffer_span(&leased->request.body) };
@@ -133,7 +135,7 @@ static failure_class read_answer(const call *leased, const exchange_result *resu
 static failure_class read_receipt(const exchange_result *result, report *told)
 {
     uint32_t status = result->reply.status;
-    outcome_code *code = &told->input.answer.code;
+    outcome_code *code = &told->input.result.news.answer.code;
     told->outcome = status / 100 == 2 ? DELIVERY_DONE : DELIVERY_FAILED;
     if (told->outcome == DELIVERY_DONE)
         return FAILURE_NONE;
@@ -197,15 +199,15 @@ static void end_call(void *subject, const exchange_result *result)
         return;
     }
     report told = report_on(leased, INPUT_ANSWER);
-    told.input.left = result->left;
+    told.input.result.maybe_sent = result->left;
     if (way->gateway != NULL) {
-        note_health(leased, read_answer(leased, result, &told.input.answer), result->retry_after,
-                    now_us);
-        told.input.details = describe(leased, result, &told.input.answer, now_us);
+        note_health(leased, read_answer(leased, result, &told.input.result.news.answer),
+                    result->retry_after, now_us);
+        told.input.details = describe(leased, result, &told.input.result.news.answer, now_us);
         if (leased->wants_time && result->whole)
             way->limiter->peer_time_ms = transport_peer_time(result->reply.source).unix_ms;
         counters_note_call(&way->self->worker_slot->counters[way->limiter_index],
-                           told.input.answer.verdict, told.input.details.took_us);
+                           told.input.result.news.answer.verdict, told.input.details.took_us);
     } else {
         note_health(leased, read_receipt(result, &told), result->retry_after, now_us);
     }

@@ -51,7 +51,7 @@ static void raise_version(const step *at, const job_outline *before, bool has_ch
         status->changes++;
     /* The versions that were given out in a recovery gap are not known, but they were far fewer
      * than one for each millisecond. */
-    if (recovery_gap_exists(&at->input->recovery_gap) &&
+    if (recovery_gap_exists(input_recovery_gap(at->input)) &&
         status->changes < (uint64_t)at->now.wall.unix_ms)
         status->changes = (uint64_t)at->now.wall.unix_ms;
 }
@@ -60,13 +60,13 @@ static void raise_version(const step *at, const job_outline *before, bool has_ch
 static bool repeats_last_answer(const step *at)
 {
     const job_input *input = at->input;
-    const answer *said = &input->answer;
+    const answer *said = &at->news->answer;
     if (input->kind != INPUT_ANSWER || at->to_do->stale)
         return false;
     uint64_t last = at->status->last_heard;
     uint64_t seed = (uint64_t)input->details.http_status * VERDICTS + said->verdict;
     at->status->last_heard =
-        input->lease.call != CALL_QUERY || !is_undecided(at)
+        input->result.call != CALL_QUERY || !is_undecided(at)
             ? 0
             : XXH3_64bits_withSeed(said->code.text, strlen(said->code.text), seed) | 1;
     return last != 0 && last == at->status->last_heard;
@@ -86,7 +86,7 @@ static bool is_worth_recording(const step *at, const job_outline *before, bool h
                    kind == INPUT_RECONSIDER || kind == INPUT_REFUND_MOVED ||
                    kind == INPUT_SPOT_CHECK;
     return !routine || before->presumed != is_presumed(at) ||
-           recovery_gap_exists(&at->input->recovery_gap) ||
+           recovery_gap_exists(input_recovery_gap(at->input)) ||
            (state != before->state && (job_state_is_outcome(state) || state == STATE_COMPENSATING));
 }
 

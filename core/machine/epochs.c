@@ -17,11 +17,11 @@ static bool has_own_outcome(const step *at)
 /* Whether the row says that it was paid under another id than the gateway has given here. */
 static bool is_another_payment(const step *at)
 {
-    const char *said = at->input->answer.id.text;
+    const char *said = at->input->arrival.gateway_id.text;
     const char *known = at->status->gateway_id.text;
     bool is_live = job_is_paid(at->subject) || at->status->state == STATE_COMPENSATED ||
                    (job_state_is_open(at->status->state) && at->current->accepted);
-    return at->input->claim.paid && is_live && said[0] != '\0' && known[0] != '\0' &&
+    return at->input->arrival.claim.paid && is_live && said[0] != '\0' && known[0] != '\0' &&
            strcmp(said, known) != 0;
 }
 
@@ -29,9 +29,10 @@ static bool is_another_payment(const step *at)
 static bool reopen(const step *at)
 {
     job_status *status = at->status;
-    uint32_t attempt = at->input->claim.attempt;
+    uint32_t attempt = at->input->arrival.claim.attempt;
     bool in_dispute = is_disputed(at) && status->review != REVIEW_RELEASED;
-    bool agree = at->input->claim.paid ? !status->undo && !in_dispute : !has_own_outcome(at);
+    bool agree =
+        at->input->arrival.claim.paid ? !status->undo && !in_dispute : !has_own_outcome(at);
     if (job_is_leased(at->subject))
         take_lost_lease(at);
     if (status->attempt < attempt) {
@@ -48,9 +49,9 @@ static bool reopen(const step *at)
 
 void take_word_of_row(const step *at)
 {
-    const row_claim *claim = &at->input->claim;
-    if (at->input->answer.id.text[0] != '\0' && !at->context->gateway_id_elsewhere)
-        at->status->gateway_id = at->input->answer.id;
+    const row_claim *claim = &at->input->arrival.claim;
+    if (at->input->arrival.gateway_id.text[0] != '\0' && !at->context->gateway_id_elsewhere)
+        at->status->gateway_id = at->input->arrival.gateway_id;
     if (claim->review != REVIEW_NONE) {
         if (claim->paid && at->status->announced[STATE_SUCCEEDED] == 0)
             at->status->announced[STATE_SUCCEEDED] = 1;
@@ -63,7 +64,7 @@ void take_word_of_row(const step *at)
 /* The table has given its id to another ledger, whose gateway id the input has if it is known. */
 static void yield_id(const step *at)
 {
-    const char *theirs = at->input->answer.id.text;
+    const char *theirs = at->input->arrival.gateway_id.text;
     if (job_is_paid(at->subject)) {
         if (theirs[0] == '\0' || strcmp(theirs, at->status->gateway_id.text) != 0)
             enter_review(at, REVIEW_DUPLICATE_ID);
@@ -75,20 +76,20 @@ static void yield_id(const step *at)
 void take_claim(const step *at)
 {
     job_status *status = at->status;
-    status->epoch = at->input->claim.epoch;
+    status->epoch = at->input->arrival.claim.epoch;
     status->row_version++;
-    if (at->input->claim.is_missing)
+    if (at->input->arrival.claim.is_missing)
         status->row_written = 0;
     if (status->epoch.value == EPOCH_OF_ANOTHER)
         yield_id(at);
-    if (!recovery_gap_exists(&at->input->recovery_gap))
+    if (!recovery_gap_exists(&at->input->arrival.recovery_gap))
         return;
     bool agree = true;
     bool is_second = is_another_payment(at);
     if (job_is_paid(at->subject) || status->state == STATE_COMPENSATED) {
         take_forgotten(at);
         agree = status->state == STATE_COMPENSATED ||
-                (!status->undo && at->input->claim.review != REVIEW_INHERITED);
+                (!status->undo && at->input->arrival.claim.review != REVIEW_INHERITED);
     } else {
         agree = reopen(at);
         take_word_of_row(at);
@@ -104,7 +105,7 @@ static const char *refusal_reason(const step *at)
     if (at->context->standing == EPOCH_LAPSED)
         return "this machine's membership in PostgreSQL has lapsed, so another may have its row";
     bool only_notes =
-        at->input->kind == INPUT_RESOLVE && at->input->resolution != RESOLVE_NOT_EXECUTED;
+        at->input->kind == INPUT_RESOLVE && at->input->action.resolution != RESOLVE_NOT_EXECUTED;
     return only_notes ? NULL
                       : "its row in PostgreSQL was released, or its id is another machine's; act "
                         "on the machine that has it";

@@ -6,7 +6,7 @@
 
 static bool is_about_present_attempt(const step *at)
 {
-    return at->input->attempt == at->status->attempt;
+    return at->news->attempt == at->status->attempt;
 }
 
 static bool differ(const char *said, const char *known)
@@ -16,7 +16,7 @@ static bool differ(const char *said, const char *known)
 
 bool amount_agrees(const step *at)
 {
-    const answer *said = &at->input->answer;
+    const answer *said = &at->news->answer;
     money asked = at->subject->request.amount;
     if (!job_kind_has_amount(at->subject->request.kind))
         return true;
@@ -26,12 +26,12 @@ bool amount_agrees(const step *at)
 
 bool names_another_key(const step *at)
 {
-    return differ(at->input->answer.key.text, job_key(at->subject));
+    return differ(at->news->answer.key.text, job_key(at->subject));
 }
 
 bool names_another_id(const step *at)
 {
-    return differ(at->input->answer.id.text, at->status->gateway_id.text);
+    return differ(at->news->answer.id.text, at->status->gateway_id.text);
 }
 
 /* Rule 6. */
@@ -50,7 +50,7 @@ static bool awaits_verdict(const step *at)
 void keep_gateway_id(const step *at)
 {
     if (at->status->gateway_id.text[0] == '\0' && !at->context->gateway_id_elsewhere)
-        at->status->gateway_id = at->input->answer.id;
+        at->status->gateway_id = at->news->answer.id;
 }
 
 static void dispute(const step *at, review_reason reason)
@@ -80,9 +80,9 @@ static void take_prepared(const step *at)
 
 static void take_accepted(const step *at)
 {
-    const payment_link *link = &at->input->answer.link;
+    const payment_link *link = &at->news->answer.link;
     at->current->accepted = true;
-    if (at->input->answer.is_slow && !at->current->is_slow) {
+    if (at->news->answer.is_slow && !at->current->is_slow) {
         at->current->is_slow = true;
         at->status->review_at = (steady_time){ 0 };
     }
@@ -93,7 +93,7 @@ static void take_accepted(const step *at)
 
 static uint64_t digest_of_id(const step *at)
 {
-    const char *id = at->input->answer.id.text;
+    const char *id = at->news->answer.id.text;
     return XXH3_64bits(id, strlen(id));
 }
 
@@ -147,8 +147,8 @@ static void take_verdict(const step *at, verdict said)
         (said == VERDICT_DECLINED || said == VERDICT_UNPAID))
         said = VERDICT_PREPARED;
     at->current->left = true;
-    at->current->close_refunds |= at->input->answer.close_refunds;
-    at->current->refused_outright = said == VERDICT_UNPAID && at->input->lease.call == CALL_SEND &&
+    at->current->close_refunds |= at->news->answer.close_refunds;
+    at->current->refused_outright = said == VERDICT_UNPAID && input_call(at->input) == CALL_SEND &&
                                     !is_undecided(at) && !at->current->prepared;
     if (said == VERDICT_REVERSED || !agrees(at)) {
         raise_doubt(at, at->current->last_send_end);
@@ -160,7 +160,7 @@ static void take_verdict(const step *at, verdict said)
     }
     keep_gateway_id(at);
     if (!code_stands(at, said) || said == VERDICT_SUCCEEDED)
-        at->status->code = at->input->answer.code;
+        at->status->code = at->news->answer.code;
 
     if (said == VERDICT_ACCEPTED && at->current->early_decline == digest_of_id(at)) {
         said = VERDICT_DECLINED;
@@ -196,14 +196,14 @@ static void take_news(const step *at, verdict said)
         follow_news_to_its_key(at);
     bool is_present = is_about_present_attempt(at);
     bool undoes =
-        said == VERDICT_REVERSED || (said == VERDICT_DECLINED && at->input->answer.even_if_paid);
+        said == VERDICT_REVERSED || (said == VERDICT_DECLINED && at->news->answer.even_if_paid);
     if (is_disputed(at) && awaits_verdict(at)) {
         take_verdict_in_dispute(at, said, undoes);
     } else if (said == VERDICT_SUCCEEDED) {
         take_success(at);
     } else if (awaits_verdict(at)) {
         /* Until a send is accepted under that id, another may be on its way, and be paid. */
-        if (is_present && at->input->answer.if_accepted && !at->current->accepted)
+        if (is_present && at->news->answer.if_accepted && !at->current->accepted)
             at->current->early_decline = digest_of_id(at);
         else if (is_present)
             take_verdict(at, said);
@@ -236,7 +236,7 @@ bool tells_of_the_payment(verdict said)
 
 static void take_hint(const step *at)
 {
-    if (!at->input->answer.ask_now || !awaits_verdict(at) || !is_undecided(at) || !can_be_asked(at))
+    if (!at->news->answer.ask_now || !awaits_verdict(at) || !is_undecided(at) || !can_be_asked(at))
         return;
     at->current->asked = false;
     due_now(at);
@@ -246,21 +246,21 @@ void take_callback(const step *at)
 {
     if (take_concern(at))
         return;
-    if (tells_of_the_payment(at->input->answer.verdict))
-        take_news(at, at->input->answer.verdict);
+    if (tells_of_the_payment(at->news->answer.verdict))
+        take_news(at, at->news->answer.verdict);
     take_hint(at);
 }
 
 /* A send or a prepare whose answer does not tell of the payment. */
 static void count_failed_call(const step *at, call_kind call, verdict said)
 {
-    at->status->code = at->input->answer.code;
+    at->status->code = at->news->answer.code;
     if (at->status->state == STATE_PENDING)
         at->status->state = STATE_RETRYING;
     back_off(at);
-    if (at->input->answer.key_is_poisoned && call == CALL_PREPARE)
+    if (at->news->answer.key_is_poisoned && call == CALL_PREPARE)
         at->current->poisoned_prepares++;
-    else if (at->input->answer.key_is_poisoned)
+    else if (at->news->answer.key_is_poisoned)
         at->current->key_poisoned = true;
     /* Rule 2: being turned away now says nothing of an earlier send. */
     if (said == VERDICT_REJECTED && !is_undecided(at))
@@ -326,10 +326,10 @@ static void take_stale_answer(const step *at, verdict said)
 
 void take_answer(const step *at)
 {
-    verdict said = at->input->answer.verdict;
+    verdict said = at->news->answer.verdict;
     lease ended = at->status->lease;
     steady_time due = at->status->due;
-    if (ended.fence.value == 0 || ended.fence.value != at->input->lease.fence.value) {
+    if (ended.fence.value == 0 || ended.fence.value != at->input->result.fence.value) {
         take_stale_answer(at, said);
         return;
     }
@@ -345,7 +345,8 @@ void take_answer(const step *at)
     at->current->close_may_run |= ended.call == CALL_CLOSE && !is_turned_away(said);
     bool prepared =
         said == VERDICT_PREPARED && (ended.call == CALL_PREPARE || ended.call == CALL_QUERY);
-    count_call(at, ended.call, at->input->left, said != VERDICT_NOT_EXECUTED && !prepared);
+    count_call(at, ended.call, at->input->result.maybe_sent,
+               said != VERDICT_NOT_EXECUTED && !prepared);
     if (searched && !take_search_answer(at, tells_of_the_payment(said) || prepared, due))
         return;
     bool is_astray = said == VERDICT_NOT_FOUND && names_another_key(at);

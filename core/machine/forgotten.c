@@ -23,7 +23,7 @@ static bool is_refund_of_a_forgotten_charge(const step *at)
 
 recovery_gap machine_recovery_gap(const job *subject, const job_input *input, const job *charge)
 {
-    recovery_gap spot = recovery_gap_join(subject->status.recovery_gap, input->recovery_gap);
+    recovery_gap spot = recovery_gap_join(subject->status.recovery_gap, *input_recovery_gap(input));
     if (input_is_of_adoption(input))
         return spot;
     /* Whatever its id, a refund may have been made while its charge was out of sight. */
@@ -38,7 +38,7 @@ bool machine_needs_statements(const job *subject, const job_input *input)
 {
     input_kind kind = input->kind;
     if (kind == INPUT_ANSWER)
-        return job_is_presumed(subject) && input->answer.verdict == VERDICT_NOT_FOUND &&
+        return job_is_presumed(subject) && input->result.news.answer.verdict == VERDICT_NOT_FOUND &&
                subject->status.search.position == 0;
     return kind == INPUT_SUBMITTED || kind == INPUT_RECONSIDER || kind == INPUT_RETRY ||
            kind == INPUT_RESOLVE || kind == INPUT_LISTED;
@@ -152,15 +152,16 @@ static bool may_have_been_retried(const step *at)
     const job_request *request = &at->subject->request;
     wall_time expiry = request->expires_at;
     return at->status->state == STATE_FAILED && at->status->epoch.value == 0 &&
-           recovery_gap_hides_actions(&at->input->recovery_gap) && !job_is_pruned(at->subject) &&
-           job_kinds[request->kind].submittable &&
-           (expiry.unix_ms == 0 || expiry.unix_ms > at->input->recovery_gap.first_wall.unix_ms);
+           recovery_gap_hides_actions(input_recovery_gap(at->input)) &&
+           !job_is_pruned(at->subject) && job_kinds[request->kind].submittable &&
+           (expiry.unix_ms == 0 ||
+            expiry.unix_ms > input_recovery_gap(at->input)->first_wall.unix_ms);
 }
 
 void take_forgotten(const step *at)
 {
     job_status *status = at->status;
-    status->recovery_gap = recovery_gap_join(status->recovery_gap, at->input->recovery_gap);
+    status->recovery_gap = recovery_gap_join(status->recovery_gap, *input_recovery_gap(at->input));
     status->was_forgotten = true;
     if (may_have_been_retried(at)) {
         at->current->failure_was_told = true;

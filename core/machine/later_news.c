@@ -20,12 +20,12 @@ static bool has_been_paid(const step *at)
 static bool is_about_its_payment(const step *at)
 {
     return at->status->gateway_id.text[0] != '\0' ? !names_another_id(at)
-                                                  : at->input->attempt == at->status->attempt;
+                                                  : at->news->attempt == at->status->attempt;
 }
 
 static review_reason reason_to_raise(const step *at)
 {
-    const answer *said = &at->input->answer;
+    const answer *said = &at->news->answer;
     bool is_of_what_was_paid = has_been_paid(at) && is_about_its_payment(at);
     switch (said->concern) {
     case CONCERN_UNKNOWN_EVENT:
@@ -104,7 +104,7 @@ static void take_capture(const step *at)
 
 bool take_concern(const step *at)
 {
-    if (at->input->answer.concern == CONCERN_CAPTURED && is_disputed(at) &&
+    if (at->news->answer.concern == CONCERN_CAPTURED && is_disputed(at) &&
         !job_is_paid(at->subject)) {
         take_capture(at);
         return true;

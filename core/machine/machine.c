@@ -14,7 +14,7 @@ static policy absent_policy(const pinned_settings *fixed)
 
 static void take_submission(const step *at)
 {
-    const row_claim *claim = &at->input->claim;
+    const row_claim *claim = &at->input->arrival.claim;
     *at->status = (job_status){
         .state = STATE_PENDING,
         .attempt = claim->attempt > 1 ? claim->attempt : 1,
@@ -60,8 +60,8 @@ static void take_lease_offer(const step *at)
     }
     duration length = { at->policy->timeout.ms + at->policy->lease_grace.ms };
     status->lease = (lease){
-        .fence = at->input->lease.fence,
-        .place = at->input->lease.place,
+        .fence = at->input->offer.fence,
+        .place = at->input->offer.place,
         .call = status->next,
         .state_before = status->state,
         .began = at->now.steady,
@@ -95,7 +95,7 @@ static bool take_input(const step *at, error *problem)
         take_answer(at);
         break;
     case INPUT_LEASE_RETURNED:
-        if (at->status->lease.fence.value == at->input->lease.fence.value)
+        if (at->status->lease.fence.value == at->input->result.fence.value)
             end_lease(at);
         break;
     case INPUT_LEASE_LOST:
@@ -123,7 +123,7 @@ static bool take_input(const step *at, error *problem)
         begin_spot_check(at);
         break;
     case INPUT_LISTED:
-        at->status->listed |= attempt_bit(at->input->attempt);
+        at->status->listed |= attempt_bit(at->news->attempt);
         break;
     case INPUT_CANCEL:
         return take_cancel(at, problem);
@@ -194,6 +194,7 @@ bool machine_step(job *subject, const job_input *input, const job_context *conte
         .status = status,
         .current = &status->current,
         .input = input,
+        .news = input_news(input),
         .context = context,
         .policy = context->policy != NULL ? context->policy : &stand_in,
         .now = context->now,

@@ -39,8 +39,9 @@ static bool needs_its_own_verdict(const step *at)
 
 bool action_is_current(const step *at, error *problem)
 {
-    job_version seen = at->input->seen;
-    if (at->input->kind == INPUT_RESOLVE && at->input->is_one_of_many && needs_its_own_verdict(at))
+    job_version seen = at->input->action.seen;
+    if (at->input->kind == INPUT_RESOLVE && at->input->action.is_one_of_many &&
+        needs_its_own_verdict(at))
         return refuse(at, problem,
                       "it has been judged before, or what is known of it does not add up, so it "
                       "must be looked up and resolved by itself");
@@ -142,8 +143,8 @@ static const char *retry_obstacle(const step *at)
 {
     const job_request *request = &at->subject->request;
     wall_time expiry = request->expires_at;
-    if (expiry.unix_ms != 0 &&
-        (expiry.unix_ms <= at->now.wall.unix_ms || expiry.unix_ms <= at->input->run_at.unix_ms))
+    if (expiry.unix_ms != 0 && (expiry.unix_ms <= at->now.wall.unix_ms ||
+                                expiry.unix_ms <= at->input->action.retry.run_at.unix_ms))
         return "it would be sent after its expires_at";
     if (job_is_listed(at->subject))
         return on_a_statement;
@@ -166,13 +167,13 @@ static bool retry_failed(const step *at, error *problem)
     const char *obstacle = retry_obstacle(at);
     if (obstacle != NULL)
         return refuse(at, problem, obstacle);
-    if (at->input->data.length > 0) {
+    if (at->input->action.retry.data.length > 0) {
         at->status->revision++;
         at->to_do->revise = true;
         at->current->prepared = false;
     }
-    if (at->input->run_at.unix_ms != 0)
-        at->status->run_at = at->input->run_at;
+    if (at->input->action.retry.run_at.unix_ms != 0)
+        at->status->run_at = at->input->action.retry.run_at;
     start_expiry(at);
     at->status->recovery_gap = machine_recovery_gap(at->subject, at->input, at->context->charge);
     queue_again(at, STATE_PENDING, at->current->spent);
@@ -207,7 +208,7 @@ static bool retry_in_review(const step *at, error *problem)
 
 bool take_retry(const step *at, error *problem)
 {
-    const job_input *asked = at->input;
+    const retry_request *asked = &at->input->action.retry;
     job_state state = at->status->state;
     if (asked->attempt != 0 && asked->attempt != at->status->attempt)
         return FAIL(problem, ERROR_CONFLICT, "job \"%s\" is at attempt %u, not %u",
@@ -239,7 +240,7 @@ bool take_retry(const step *at, error *problem)
 
 static bool resolve_as_succeeded(const step *at, error *problem)
 {
-    const gateway_id *given = &at->input->answer.id;
+    const gateway_id *given = &at->input->action.gateway_id;
     gateway_id *known = &at->status->gateway_id;
     if (at->context->gateway_id_elsewhere)
         return refuse(at, problem, "that gateway id belongs to another job");
@@ -354,7 +355,7 @@ static void resolve_as_failed(const step *at)
 
 static bool can_be_resolved(const step *at)
 {
-    resolution as = at->input->resolution;
+    resolution as = at->input->action.resolution;
     const pinned_settings *fixed = at->context->fixed;
     if (at->status->state == STATE_REVIEW)
         return true;
@@ -363,7 +364,7 @@ static bool can_be_resolved(const step *at)
     /* A job that was resolved without its gateway id can be given one later, for its refunds. */
     if (job_is_paid(at->subject))
         return as == RESOLVE_SUCCEEDED && at->status->gateway_id.text[0] == '\0' &&
-               at->input->answer.id.text[0] != '\0';
+               at->input->action.gateway_id.text[0] != '\0';
     /* Nobody's word has a job sent while its keys are being looked for, unless those keys have been
      * left to another installation. */
     bool has_new_keys = fixed != NULL && !pinned_give_same_keys(fixed, &at->policy->pinned);
@@ -374,7 +375,7 @@ static bool can_be_resolved(const step *at)
 
 bool take_resolve(const step *at, error *problem)
 {
-    resolution as = at->input->resolution;
+    resolution as = at->input->action.resolution;
     if (!can_be_resolved(at))
         return refuse(at, problem, "only a job in review can be resolved");
     if (as == RESOLVE_SUCCEEDED)

@@ -151,7 +151,7 @@ void abandon_pass(const step *at)
 bool take_search_answer(const step *at, bool key_is_known, steady_time due)
 {
     key_search *search = &at->status->search;
-    const answer *said = &at->input->answer;
+    const answer *said = &at->news->answer;
     idempotency_key key;
     /* The settings have changed since its lease, and with them the keys. */
     if (search->under.value != at->policy->pinned.id.value || !key_at(at, search->position, &key) ||
@@ -173,8 +173,8 @@ bool take_search_answer(const step *at, bool key_is_known, steady_time due)
 
 void follow_news_to_its_key(const step *at)
 {
-    uint32_t attempt = at->input->attempt;
-    const char *named = at->input->answer.key.text;
+    uint32_t attempt = at->news->attempt;
+    const char *named = at->news->answer.key.text;
     if (!is_presumed(at) || is_disputed(at) || at->status->lease.call == CALL_SEND ||
         attempt < at->status->attempt || attempt > MOST_ATTEMPTS)
         return;

@@ -27,7 +27,7 @@ void drop_needless_spot_check(const step *at)
 
 static bool shows_a_key_that_we_never_used(const step *at, call_kind call)
 {
-    const answer *said = &at->input->answer;
+    const answer *said = &at->news->answer;
     /* A person's verdict may have been wrong, which tells nothing of the ledger. */
     if (!is_taken_for_unpaid(at) || (at->status->announced[STATE_REVIEW] > 0 && at->current->left))
         return false;
@@ -49,7 +49,7 @@ bool fails_spot_check(const step *at, call_kind call)
             raise_doubt(at, at->now.steady);
         return true;
     }
-    verdict said = at->input->answer.verdict;
+    verdict said = at->news->answer.verdict;
     if (at->status->spot_check &&
         (said == VERDICT_NOT_FOUND || said == VERDICT_PREPARED || tells_of_the_payment(said))) {
         at->status->spot_check = false;
@@ -62,5 +62,5 @@ bool fails_spot_check(const step *at, call_kind call)
 bool may_be_anothers_payment(const step *at)
 {
     return at->context->is_halted &&
-           (at->input->lease.call == CALL_QUERY || at->input->answer.is_replay);
+           (input_call(at->input) == CALL_QUERY || at->news->answer.is_replay);
 }

@@ -11,13 +11,13 @@ static bool is_foreign(const step *at)
 
 void take_statement_row(const step *at)
 {
-    verdict said = at->input->answer.verdict;
+    verdict said = at->news->answer.verdict;
     /* Nothing is disputed about it: the other system just did not know. */
     if (at->status->review == REVIEW_ADOPTED && is_foreign(at) && said != VERDICT_REVERSED)
         at->status->review = REVIEW_NO_RULE;
     /* A statement lists a debit from its start, so only the gateway can say that one has ended. */
     bool is_undecided_there = at->current->is_slow && job_state_is_open(at->status->state) &&
-                              !is_disputed(at) && at->input->attempt == at->status->attempt;
+                              !is_disputed(at) && at->news->attempt == at->status->attempt;
     if (said == VERDICT_ACCEPTED)
         take_payment_under_way(at);
     else if (said == VERDICT_SUCCEEDED && is_undecided_there && !names_another_id(at))
@@ -31,7 +31,7 @@ static bool is_untouched(const step *at)
 {
     /* Rule 2: that one of its tries failed says nothing of another that it left in doubt. */
     if (is_foreign(at) && at->status->review == REVIEW_ADOPTED)
-        return !job_state_is_unpaid(at->input->adopted_as);
+        return !job_state_is_unpaid(at->input->adoption.state);
     if (is_foreign(at))
         return job_state_is_unpaid(at->status->state) && !at->current->left;
     return job_state_is_open(at->status->state) && !is_undecided(at) && !is_disputed(at) &&
@@ -40,27 +40,27 @@ static bool is_untouched(const step *at)
 
 static void take_over(const step *at)
 {
-    const job_input *told = at->input;
+    const adopted_payment *told = &at->input->adoption;
     end_lease(at);
     *at->current = (attempt_record){ 0 };
     pin_settings(at);
-    bool key_is_id = strcmp(told->answer.key.text, at->subject->request.id.text) == 0;
-    at->current->key = key_is_id ? (idempotency_key){ "" } : told->answer.key;
-    at->current->first_lease_wall = told->adopted_time;
+    bool key_is_id = strcmp(told->news.answer.key.text, at->subject->request.id.text) == 0;
+    at->current->key = key_is_id ? (idempotency_key){ "" } : told->news.answer.key;
+    at->current->first_lease_wall = told->at;
     at->status->adopted = true;
     at->status->recovery_gap = recovery_gap_join(at->status->recovery_gap, told->recovery_gap);
     at->status->gateway_id =
-        at->context->gateway_id_elsewhere ? (gateway_id){ 0 } : told->answer.id;
-    set_code(at, told->adopted_as == STATE_SUCCEEDED ? "" : "adopted");
-    if (job_state_is_unpaid(told->adopted_as)) {
+        at->context->gateway_id_elsewhere ? (gateway_id){ 0 } : told->news.answer.id;
+    set_code(at, told->state == STATE_SUCCEEDED ? "" : "adopted");
+    if (job_state_is_unpaid(told->state)) {
         at->current->spent = true;
-        enter_final(at, told->adopted_as);
-    } else if (told->adopted_as == STATE_SUCCEEDED && !at->context->gateway_id_elsewhere) {
+        enter_final(at, told->state);
+    } else if (told->state == STATE_SUCCEEDED && !at->context->gateway_id_elsewhere) {
         at->current->left = true;
         enter_final(at, STATE_SUCCEEDED);
     } else {
         raise_doubt(at, at->now.steady);
-        enter_review(at, told->adopted_as == STATE_SUCCEEDED ? REVIEW_MISMATCH : REVIEW_ADOPTED);
+        enter_review(at, told->state == STATE_SUCCEEDED ? REVIEW_MISMATCH : REVIEW_ADOPTED);
     }
 }
 
@@ -71,17 +71,16 @@ static bool agree(const char *told, const char *known)
 
 void take_adoption(const step *at)
 {
-    const job_input *told = at->input;
+    const adopted_payment *told = &at->input->adoption;
     bool paid = job_is_paid(at->subject) || at->status->state == STATE_COMPENSATED;
-    bool same_payment = agree(told->answer.key.text, job_key(at->subject)) ||
-                        agree(told->answer.id.text, at->status->gateway_id.text);
+    bool same_payment = agree(told->news.answer.key.text, job_key(at->subject)) ||
+                        agree(told->news.answer.id.text, at->status->gateway_id.text);
     if (is_untouched(at))
         take_over(at);
-    else if (told->adopted_as == STATE_SUCCEEDED && paid && !same_payment && !is_foreign(at))
+    else if (told->state == STATE_SUCCEEDED && paid && !same_payment && !is_foreign(at))
         enter_review(at, REVIEW_SECOND_SUCCESS);
-    else if (told->adopted_as == STATE_SUCCEEDED && (paid || same_payment))
+    else if (told->state == STATE_SUCCEEDED && (paid || same_payment))
         take_callback(at);
-    else if (!job_state_is_unpaid(told->adopted_as) && !paid && !is_disputed(at))
-        enter_review(at,
-                     told->adopted_as == STATE_SUCCEEDED ? REVIEW_LATE_SUCCESS : REVIEW_ADOPTED);
+    else if (!job_state_is_unpaid(told->state) && !paid && !is_disputed(at))
+        enter_review(at, told->state == STATE_SUCCEEDED ? REVIEW_LATE_SUCCESS : REVIEW_ADOPTED);
 }

@@ -12,6 +12,7 @@ typedef struct {
     job_status *status;
     attempt_record *current;
     const job_input *input;
+    const gateway_news *news; /* the input's; never NULL */
     const job_context *context;
     const policy *policy; /* never NULL */
     instant now;

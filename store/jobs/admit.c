@@ -243,15 +243,15 @@ static void store(transaction *open, const admission *intake, job *subject)
     if (done && is_refund)
         subject->status.charge = charge.number;
     job_input submitted = { .kind = INPUT_SUBMITTED,
-                            .recovery_gap =
+                            .arrival.recovery_gap =
                                 recovery_gap_join(intake->recovery_gap, open->head.recovery) };
-    submitted.claim = intake->claim;
-    submitted.answer.id = intake->claimed_id;
+    submitted.arrival.claim = intake->claim;
+    submitted.arrival.gateway_id = intake->claimed_id;
     if (done && is_refund && intake->claim.epoch.value == 0 && charge.status.epoch.value != 0)
-        submitted.claim = (row_claim){ .epoch = charge.status.epoch, .is_missing = true };
+        submitted.arrival.claim = (row_claim){ .epoch = charge.status.epoch, .is_missing = true };
     if (intake->adoptions != NULL) {
-        submitted.recovery_gap = (recovery_gap){ .last = { 0 } };
-        submitted.adopted_as = STATE_REVIEW;
+        submitted.arrival.recovery_gap = (recovery_gap){ .last = { 0 } };
+        submitted.arrival.is_adoption = true;
     }
     done = done && ledger_apply(open, subject, &submitted, &problem);
     if (done && is_refund && intake->actor.length > 0) {

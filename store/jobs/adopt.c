@@ -179,14 +179,14 @@ static bool apply_adoption(transaction *open, const admission *intake, const job
     if (is_news && !intake->check_only) {
         job_input news = {
             .kind = INPUT_ADOPT,
-            .attempt = found ? subject.status.attempt : 0,
-            .answer = { .verdict =
-                            given->state == STATE_SUCCEEDED ? VERDICT_SUCCEEDED : VERDICT_UNKNOWN,
-                        .id = given->id,
-                        .key = given->key },
-            .recovery_gap = recovery_open_gap(open),
-            .adopted_as = given->state,
-            .adopted_time = given->at,
+            .adoption.news.attempt = found ? subject.status.attempt : 0,
+            .adoption.news.answer = { .verdict = given->state == STATE_SUCCEEDED ? VERDICT_SUCCEEDED
+                                                                                 : VERDICT_UNKNOWN,
+                                      .id = given->id,
+                                      .key = given->key },
+            .adoption.recovery_gap = recovery_open_gap(open),
+            .adoption.state = given->state,
+            .adoption.at = given->at,
             .details = { .actor = intake->actor, .note = buffer_span(&note) },
         };
         /* Left as it is, a new job would be sent. So the whole transaction must fail. */

@@ -84,7 +84,7 @@ static bool look_around(transaction *open, const job *subject, const job_input *
                         setting *found, error *problem)
 {
     const job_request *request = &subject->request;
-    const gateway_id *said_id = &input->answer.id;
+    const gateway_id *said_id = input_gateway_id(input);
     job_context *context = &found->context;
     *context = (job_context){
         .now = open->now,
@@ -92,8 +92,8 @@ static bool look_around(transaction *open, const job *subject, const job_input *
                                      (uint64_t)open->now_boot_us),
         .policy = policies_find(ledger_rules(open), &request->gateway),
     };
-    membership_epoch epoch =
-        input->claim.epoch.value != 0 ? input->claim.epoch : subject->status.epoch;
+    membership_epoch claimed = input_arrival(input)->claim.epoch;
+    membership_epoch epoch = claimed.value != 0 ? claimed : subject->status.epoch;
     context->standing = membership_standing_of(open, subject->number, epoch);
     if (request->order_key.text[0] != '\0') {
         job_number first = order_first(open, &request->order_key);
@@ -114,8 +114,8 @@ static bool look_around(transaction *open, const job *subject, const job_input *
 static idempotency_key key_of_entry(transaction *open, const job *subject, const job_status *before,
                                     const job_input *input, const history_entry *entry)
 {
-    if (input->kind == INPUT_CALLBACK && input->answer.key.text[0] != '\0')
-        return input->answer.key;
+    if (input->kind == INPUT_CALLBACK && input->news.answer.key.text[0] != '\0')
+        return input->news.answer.key;
     if (input->kind == INPUT_CALLBACK || input->kind == INPUT_ADOPT)
         return job_key(subject) != NULL ? subject->status.current.key
                                         : job_records_derived_key(open, subject, entry->attempt);
@@ -135,23 +135,24 @@ static idempotency_key key_of_entry(transaction *open, const job *subject, const
 static void record_input(transaction *open, job *subject, const job_status *before,
                          const job_input *input, const effects *to_do)
 {
+    const gateway_news *news = input_news(input);
     bool from_gateway = input->kind == INPUT_ANSWER || input->kind == INPUT_CALLBACK;
     history_entry entry = {
         .at = open->now.wall,
         .kind = input->kind == INPUT_SUBMITTED && !to_do->announce ? INPUT_FORGOTTEN : input->kind,
         .state = subject->status.state,
-        .attempt = from_gateway ? input->attempt : subject->status.attempt,
-        .verdict = input->answer.verdict,
+        .attempt = from_gateway ? news->attempt : subject->status.attempt,
+        .verdict = news->answer.verdict,
         .stale = to_do->stale,
         /* The job's code may be left over from an earlier call, unless this input has decided it.
          */
-        .code = to_do->announce ? subject->status.code : input->answer.code,
+        .code = to_do->announce ? subject->status.code : news->answer.code,
         .details = input->details,
     };
     if (input->kind == INPUT_LEASE_LOST && machine_searched_attempt(before) != 0)
         entry.attempt = machine_searched_attempt(before);
     if (input->kind == INPUT_ANSWER || input->kind == INPUT_LEASE_LOST)
-        entry.call = from_gateway ? input->lease.call : before->lease.call;
+        entry.call = from_gateway ? input->result.call : before->lease.call;
     entry.key = key_of_entry(open, subject, before, input, &entry);
     job_records_add_history(open, subject, &entry);
 }
@@ -264,7 +265,7 @@ static bool take_step(transaction *open, job *subject, const job_input *input, b
         subject->status.current.pinned.value != 0)
         job_records_keep_pinned(open, &found.context.policy->pinned);
     if (to_do.revise)
-        job_records_revise(open, subject, input->data);
+        job_records_revise(open, subject, input->action.retry.data);
     if (to_do.record)
         record_input(open, subject, &before, input, &to_do);
     if (order_keep(open, subject))
@@ -342,8 +343,8 @@ static void apply_follow_up(transaction *open, const follow_up *next, size_t cou
     if (done && next->compensate_amount.minor_units != 0) {
         job undoing = compensation_of(&subject, next);
         input = (job_input){ .kind = INPUT_SUBMITTED,
-                             .recovery_gap = subject.status.recovery_gap,
-                             .claim.epoch = subject.status.epoch };
+                             .arrival = { .recovery_gap = subject.status.recovery_gap,
+                                          .claim.epoch = subject.status.epoch } };
         done = apply_one(open, &undoing, &input, follow_ups, &problem);
     } else if (done && is_worth_applying(open, &subject, next, count)) {
         done = apply_one(open, &subject, &input, follow_ups, &problem);

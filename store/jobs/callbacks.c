@@ -27,56 +27,56 @@ static bool find_by_id(transaction *open, const endpoint_name *gateway, const an
     return matches == 1;
 }
 
-static bool hint_holds(transaction *open, const job_input *news, const job *named)
+static bool hint_holds(transaction *open, const job_input *input, const job *named)
 {
     const gateway_id *known = &named->status.gateway_id;
-    bool has_moved_on =
-        news->attempt < named->status.attempt && strcmp(known->text, news->answer.id.text) != 0;
+    bool has_moved_on = input->news.attempt < named->status.attempt &&
+                        strcmp(known->text, input->news.answer.id.text) != 0;
     return (known->text[0] == '\0' || has_moved_on) &&
-           !indexes_gateway_id_elsewhere(open, named, &news->answer.id);
+           !indexes_gateway_id_elsewhere(open, named, &input->news.answer.id);
 }
 
-static bool find_subject(transaction *open, const endpoint_name *gateway, job_input *news,
+static bool find_subject(transaction *open, const endpoint_name *gateway, job_input *input,
                          job *found)
 {
-    answer *said = &news->answer;
+    answer *said = &input->news.answer;
     error unmatched;
     if (said->key.text[0] != '\0') {
         bool is_known =
-            jobs_find_by_key(open, gateway, &said->key, found, &news->attempt, &unmatched);
+            jobs_find_by_key(open, gateway, &said->key, found, &input->news.attempt, &unmatched);
         if (!is_known && !said->key_is_a_hint)
             return false;
         /* Else only the id can tell, as for news of a refund that bears its charge's key. */
         if (is_known && callback_can_be_about(said, found) &&
-            (!said->key_is_a_hint || hint_holds(open, news, found)))
+            (!said->key_is_a_hint || hint_holds(open, input, found)))
             return true;
     }
     if (said->id.text[0] == '\0' || !find_by_id(open, gateway, said, found))
         return false;
-    news->attempt = found->status.attempt;
+    input->news.attempt = found->status.attempt;
     return TEXT_COPY(said->key.text, span_of(job_key(found)));
 }
 
 /* Finds the job by the key or else the gateway id, and makes the input fit for it. */
-static bool address(transaction *open, const endpoint_name *gateway, job_input *news, job *found)
+static bool address(transaction *open, const endpoint_name *gateway, job_input *input, job *found)
 {
-    if (find_subject(open, gateway, news, found))
+    if (find_subject(open, gateway, input, found))
         return true;
-    if (news->answer.charge_id.text[0] == '\0')
+    if (input->news.answer.charge_id.text[0] == '\0')
         return false;
-    news->answer = callback_for_charge(&news->answer);
-    return find_subject(open, gateway, news, found);
+    input->news.answer = callback_for_charge(&input->news.answer);
+    return find_subject(open, gateway, input, found);
 }
 
 /* Gives the input its note. An event that has been raised for review once says nothing when it is
  * delivered again. */
-static void note_event(transaction *open, const job *subject, job_input *news, buffer *note)
+static void note_event(transaction *open, const job *subject, job_input *input, buffer *note)
 {
-    answer *said = &news->answer;
+    answer *said = &input->news.answer;
     if (said->event.text[0] == '\0')
         return;
     buffer_printf(note, "Event: %s.", said->event.text);
-    news->details.note = buffer_span(note);
+    input->details.note = buffer_span(note);
     if (said->concern != CONCERN_NONE &&
         jobs_history_has_note(open, subject, INPUT_CALLBACK, buffer_span(note))) {
         said->concern = CONCERN_NONE;
@@ -90,17 +90,17 @@ bool gateways_take_callback(transaction *open, const endpoint_name *gateway, con
     /* The gateway sends it again, so it must not use up the room that is kept for results. */
     if (!room_for_new_work(open, body.length + CALLBACK_OVERHEAD_BYTES, problem))
         return false;
-    job_input news = { .kind = INPUT_CALLBACK, .answer = *said, .details.answer_body = body };
+    job_input input = { .kind = INPUT_CALLBACK, .news.answer = *said, .details.answer_body = body };
     job subject;
     error unmatched;
-    if (!address(open, gateway, &news, &subject)) {
+    if (!address(open, gateway, &input, &subject)) {
         if (!said->may_be_anothers)
             gateways_keep_stray(open, gateway, body);
         return true;
     }
     buffer note = { 0 };
-    note_event(open, &subject, &news, &note);
-    if (!ledger_apply(open, &subject, &news, &unmatched))
+    note_event(open, &subject, &input, &note);
+    if (!ledger_apply(open, &subject, &input, &unmatched))
         gateways_keep_stray(open, gateway, body);
     buffer_free(&note);
     return true;

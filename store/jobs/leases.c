@@ -74,15 +74,15 @@ static void hand_over(transaction *open, const lease_request *request, const job
 static void take_from_lane(transaction *open, leasing *so_far, lane which, uint32_t up_to)
 {
     const lease_request *request = so_far->request;
-    job_input offer = { .kind = INPUT_LEASE };
+    job_input input = { .kind = INPUT_LEASE };
     table_key entry;
     while (so_far->taken < up_to && so_far->decisions < MOST_DECISIONS && !so_far->worker_is_full &&
            queue_first_due(open, &request->endpoint, which, request->probing, &entry)) {
-        offer.lease.fence.value = ++open->head.last_fence.value;
+        input.offer.fence.value = ++open->head.last_fence.value;
         so_far->worker_is_full =
-            !request->place(request->worker, offer.lease.fence, &offer.lease.place);
+            !request->place(request->worker, input.offer.fence, &input.offer.place);
         job subject;
-        if (!so_far->worker_is_full && follow_entry(open, &entry, &offer, &subject) &&
+        if (!so_far->worker_is_full && follow_entry(open, &entry, &input, &subject) &&
             job_is_leased(&subject)) {
             hand_over(open, request, &subject);
             so_far->taken++;
@@ -137,7 +137,7 @@ static bool recover_job(transaction *open, job_number number, lease_judge *judge
         return false;
     job_input ended = {
         .kind = fault == LEASE_UNUSED ? INPUT_LEASE_RETURNED : INPUT_LEASE_LOST,
-        .lease = held,
+        .result.fence = held.fence,
         .details.note = judge != NULL ? SPAN_LITERAL("its worker ended during the call")
                                       : SPAN_LITERAL("the supervisor ended during the lease"),
     };

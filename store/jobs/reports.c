@@ -6,12 +6,12 @@
 static const record_field report_fields[] = {
     RECORD_FIELD(report, job.value, NULL),
     RECORD_ENUM(report, input.kind, NULL, INPUT_KINDS),
-    RECORD_FIELD(report, input.lease.fence.value, NULL),
-    RECORD_ENUM(report, input.lease.call, NULL, CALL_KINDS),
-    RECORD_FIELD(report, input.attempt, NULL),
-    RECORD_FIELD(report, input.left, NULL),
-    RECORD_ENUM(report, input.answer.verdict, NULL, VERDICTS),
-    RECORD_FIELD(report, input.answer.id.text, NULL),
+    RECORD_FIELD(report, input.result.fence.value, NULL),
+    RECORD_ENUM(report, input.result.call, NULL, CALL_KINDS),
+    RECORD_FIELD(report, input.result.news.attempt, NULL),
+    RECORD_FIELD(report, input.result.maybe_sent, NULL),
+    RECORD_ENUM(report, input.result.news.answer.verdict, NULL, VERDICTS),
+    RECORD_FIELD(report, input.result.news.answer.id.text, NULL),
     RECORD_FIELD(report, input.details.began.unix_ms, NULL),
     RECORD_FIELD(report, input.details.took_us, NULL),
     RECORD_FIELD(report, input.details.worker_pid, NULL),
@@ -19,22 +19,22 @@ static const record_field report_fields[] = {
     RECORD_FIELD(report, input.details.request_line, NULL),
     RECORD_FIELD(report, input.details.request_body, NULL),
     RECORD_FIELD(report, input.details.answer_body, NULL),
-    RECORD_FIELD(report, input.answer.has_amount, NULL),
-    RECORD_FIELD(report, input.answer.amount.minor_units, NULL),
-    RECORD_FIELD(report, input.answer.amount.currency.code, NULL),
-    RECORD_FIELD(report, input.answer.key.text, NULL),
-    RECORD_FIELD(report, input.answer.code.text, NULL),
+    RECORD_FIELD(report, input.result.news.answer.has_amount, NULL),
+    RECORD_FIELD(report, input.result.news.answer.amount.minor_units, NULL),
+    RECORD_FIELD(report, input.result.news.answer.amount.currency.code, NULL),
+    RECORD_FIELD(report, input.result.news.answer.key.text, NULL),
+    RECORD_FIELD(report, input.result.news.answer.code.text, NULL),
     RECORD_FIELD(report, input.details.note, NULL),
     RECORD_FIELD(report, delivery.receiver.text, NULL),
     RECORD_FIELD(report, delivery.event.value, NULL),
     RECORD_FIELD(report, delivery.fence.value, NULL),
     RECORD_ENUM(report, outcome, NULL, DELIVERY_NOT_BEGUN + 1),
-    RECORD_FIELD(report, input.answer.ask_now, NULL),
-    RECORD_FIELD(report, input.answer.link.text, NULL),
-    RECORD_FIELD(report, input.answer.key_is_poisoned, NULL),
-    RECORD_FIELD(report, input.answer.close_refunds, NULL),
-    RECORD_FIELD(report, input.answer.is_replay, NULL),
-    RECORD_FIELD(report, input.answer.is_slow, NULL),
+    RECORD_FIELD(report, input.result.news.answer.ask_now, NULL),
+    RECORD_FIELD(report, input.result.news.answer.link.text, NULL),
+    RECORD_FIELD(report, input.result.news.answer.key_is_poisoned, NULL),
+    RECORD_FIELD(report, input.result.news.answer.close_refunds, NULL),
+    RECORD_FIELD(report, input.result.news.answer.is_replay, NULL),
+    RECORD_FIELD(report, input.result.news.answer.is_slow, NULL),
 };
 static const record_schema report_schema = RECORD_SCHEMA_WITH_SPANS(report_fields);
 
@@ -49,7 +49,7 @@ bool report_apply(transaction *open, span message)
     if (!record_decode(&report_schema, (span){ 0 }, message, &sent))
         return false;
     if (sent.job.value == 0) {
-        outbox_settle(open, &sent.delivery, sent.outcome, &sent.input.answer.code);
+        outbox_settle(open, &sent.delivery, sent.outcome, &sent.input.result.news.answer.code);
         return true;
     }
     if (sent.input.kind != INPUT_ANSWER && sent.input.kind != INPUT_LEASE_RETURNED)

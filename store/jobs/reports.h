@@ -8,7 +8,7 @@ typedef struct {
     /* Of a job: INPUT_ANSWER or INPUT_LEASE_RETURNED. */
     job_number job;
     job_input input;
-    /* Or of a delivery, if `job` is 0. Why it failed is in input.answer.code. */
+    /* Or of a delivery, if `job` is 0. Why it failed is in input.result.news.answer.code. */
     delivery delivery;
     delivery_outcome outcome;
 } report;

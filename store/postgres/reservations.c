@@ -51,11 +51,11 @@ static void yield(transaction *open, job *subject, const id_ruling *ruling)
     else
         buffer_add_text(&note, "A row in PostgreSQL has this id.");
     job_input taken = { .kind = INPUT_CLAIMED,
-                        .claim.epoch = { EPOCH_OF_ANOTHER },
-                        .answer.id = ruling->gateway_id,
+                        .arrival.claim.epoch = { EPOCH_OF_ANOTHER },
+                        .arrival.gateway_id = ruling->gateway_id,
                         .details.note = buffer_span(&note) };
     ledger_apply_to(open, ruling->job, &taken, subject);
-    rows_claim_refunds(open, ruling->job, taken.claim.epoch);
+    rows_claim_refunds(open, ruling->job, taken.arrival.claim.epoch);
     buffer_free(&note);
 }
 

@@ -40,7 +40,7 @@ job_state rows_state_of(const job *subject)
 void rows_claim_refunds(transaction *open, job_number charge, membership_epoch epoch)
 {
     const job_input claimed = { .kind = INPUT_CLAIMED,
-                                .claim = { .epoch = epoch, .is_missing = true } };
+                                .arrival.claim = { .epoch = epoch, .is_missing = true } };
     for (job refund = { .number = { 0 } };
          (refund.number = jobs_next_refund(open, charge, refund.number)).value != 0;) {
         error unreadable;
@@ -55,8 +55,9 @@ static void leave_to_a_person(transaction *open, job *subject)
 {
     job_input unsure = {
         .kind = INPUT_CLAIMED,
-        .claim = { .epoch = subject->status.epoch, .review = REVIEW_INHERITED },
-        .recovery_gap = recovery_gap_between(open->now, open->now.wall, true, open->now.wall),
+        .arrival.claim = { .epoch = subject->status.epoch, .review = REVIEW_INHERITED },
+        .arrival.recovery_gap =
+            recovery_gap_between(open->now, open->now.wall, true, open->now.wall),
     };
     ledger_apply_to(open, subject->number, &unsure, subject);
 }
@@ -78,12 +79,12 @@ static bool claim_stored(transaction *open, const admission *intake, const job_i
     if (before.value == intake->claim.epoch.value && !brings_doubt)
         return true;
     job_input claimed = { .kind = INPUT_CLAIMED,
-                          .claim = intake->claim,
-                          .answer.id = intake->claimed_id,
-                          .recovery_gap = intake->recovery_gap };
+                          .arrival.claim = intake->claim,
+                          .arrival.gateway_id = intake->claimed_id,
+                          .arrival.recovery_gap = intake->recovery_gap };
     /* The row may not know that another machine could have had it, if the database lost commits. */
-    if (before.value != 0 && !recovery_gap_exists(&claimed.recovery_gap))
-        claimed.recovery_gap =
+    if (before.value != 0 && !recovery_gap_exists(&claimed.arrival.recovery_gap))
+        claimed.arrival.recovery_gap =
             recovery_gap_between(open->now, subject.status.created_at, false, open->now.wall);
     if (!ledger_apply(open, &subject, &claimed, problem))
         return false;

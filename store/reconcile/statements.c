@@ -121,8 +121,8 @@ static bool apply_row(const matching *run, const statement_row *row, const row_c
         buffer_printf(&note, " %.*s", SPAN_ARGUMENTS(run->step->reason));
     job_input input = {
         .kind = INPUT_STATEMENT,
-        .attempt = known->attempt,
-        .answer = statement_answer(row, known),
+        .news.attempt = known->attempt,
+        .news.answer = statement_answer(row, known),
         .details = { .actor = run->actor, .note = buffer_span(&note) },
     };
     error unreadable;
@@ -160,7 +160,7 @@ static void guard_against_resend(const matching *run, const statement_row *row,
     buffer note = { 0 };
     describe_row(&note, row);
     job_input listed = { .kind = INPUT_LISTED,
-                         .attempt = known->attempt,
+                         .news.attempt = known->attempt,
                          .details = { .actor = run->actor, .note = buffer_span(&note) } };
     ledger_apply_to(run->open, subject->number, &listed, subject);
     buffer_free(&note);

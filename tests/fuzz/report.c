@@ -72,10 +72,12 @@ static void give_seeds(seed_taker *take)
     for (const job *leased = fixture->leased; leased < fixture->leased + 3; leased++) {
         report sent = { leased->number, .input = fixture_answer_to(leased, VERDICT_SUCCEEDED) };
         give_report(take, sent);
-        sent.input.answer = (answer){ VERDICT_DECLINED, { "" }, { "no" }, true, .key = { "k" } };
+        sent.input.result.news.answer =
+            (answer){ VERDICT_DECLINED, { "" }, { "no" }, true, .key = { "k" } };
         sent.input.details.answer_body = SPAN_LITERAL("{}");
         give_report(take, sent);
-        sent.input = (job_input){ .kind = INPUT_LEASE_RETURNED, .lease = leased->status.lease };
+        sent.input =
+            (job_input){ .kind = INPUT_LEASE_RETURNED, .result.fence = leased->status.lease.fence };
         give_report(take, sent);
     }
     give_report(take, (report){ .delivery = fixture->deliveries[0] });

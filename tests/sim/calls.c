@@ -38,10 +38,11 @@ report call_report(const exchange *made)
         return told;
     }
     told.job = made->about->job->number;
-    told.input.lease = (lease){ .fence = made->fence, .call = made->call };
-    told.input.attempt = made->about->attempt;
-    told.input.left = made->left;
-    told.input.answer = made->said;
+    told.input.result.fence = made->fence;
+    told.input.result.call = made->call;
+    told.input.result.news.attempt = made->about->attempt;
+    told.input.result.maybe_sent = made->left;
+    told.input.result.news.answer = made->said;
     told.input.details.took_us = made->serial; /* so that its history entry can be known */
     return told;
 }

@@ -12,34 +12,35 @@ typedef struct {
     job_input ruling;
 } old_verdict;
 
-static bool act(world *sim, transaction *open, sim_job *subject, job *stored, job_input *action)
+static bool act(world *sim, transaction *open, sim_job *subject, job *stored, job_input *input)
 {
     error problem;
     job_state before = stored->status.state;
     uint32_t attempt = stored->status.attempt;
-    action->details.actor = SPAN_LITERAL("operator");
-    bool done = ledger_apply(open, stored, action, &problem);
-    TRACE(sim, "#%" PRIu64 " %s %d: %s", subject->number.value, input_kind_name(action->kind),
-          action->resolution, done ? "done" : problem.text);
+    input->details.actor = SPAN_LITERAL("operator");
+    bool done = ledger_apply(open, stored, input, &problem);
+    TRACE(sim, "#%" PRIu64 " %s %d: %s", subject->number.value, input_kind_name(input->kind),
+          input->action.resolution, done ? "done" : problem.text);
     REQUIRE(done || problem.kind == ERROR_CONFLICT, sim, subject, "%s", problem.text);
     if (!done) {
         sim->counts->sights[SIGHT_ACTION_REFUSED]++;
         return false;
     }
     sim->counts->sights[SIGHT_NEW_ATTEMPT] += stored->status.attempt != attempt ? 1 : 0;
-    subject->was_stopped |= action->kind == INPUT_CANCEL || action->kind == INPUT_COMPENSATE;
-    subject->was_resolved |= action->kind == INPUT_RESOLVE;
-    subject->to_be_undone |= action->kind == INPUT_COMPENSATE;
-    subject->was_refused |= action->kind == INPUT_RESOLVE && action->resolution == RESOLVE_FAILED;
-    if (action->data.length > 0)
-        subject->asked.data = action->data;
-    if (action->run_at.unix_ms != 0)
-        subject->run_at = action->run_at;
+    subject->was_stopped |= input->kind == INPUT_CANCEL || input->kind == INPUT_COMPENSATE;
+    subject->was_resolved |= input->kind == INPUT_RESOLVE;
+    subject->to_be_undone |= input->kind == INPUT_COMPENSATE;
+    subject->was_refused |=
+        input->kind == INPUT_RESOLVE && input->action.resolution == RESOLVE_FAILED;
+    if (input->action.retry.data.length > 0)
+        subject->asked.data = input->action.retry.data;
+    if (input->action.retry.run_at.unix_ms != 0)
+        subject->run_at = input->action.retry.run_at;
     /* Rule 1: only the retry of a failure builds the body afresh. */
     for (order *each = subject->orders; each != NULL && before == STATE_FAILED;
          each = each->earlier)
         each->body = 0;
-    watch_expect(sim, subject, action);
+    watch_expect(sim, subject, input);
     watch_job(sim, open, subject, stored);
     return true;
 }
@@ -84,26 +85,28 @@ static void cancel_refunds(world *sim, transaction *open, sim_job *charge, job *
 static void resolve(world *sim, transaction *open, sim_job *subject, job *stored)
 {
     const payment *standing = standing_payment(subject);
-    job_input ruling = { .kind = INPUT_RESOLVE, .resolution = RESOLVE_SUCCEEDED };
+    job_input ruling = { .kind = INPUT_RESOLVE, .action.resolution = RESOLVE_SUCCEEDED };
     if (standing != NULL && standing->state == PAYMENT_PAID) {
         const char *known = stored->status.gateway_id.text;
         if (known[0] != '\0' || !one_in(sim, 4))
-            ruling.answer.id = standing->id;
+            ruling.action.gateway_id = standing->id;
         if (known[0] != '\0' && strcmp(known, standing->id.text) != 0)
             cancel_refunds(sim, open, subject, stored);
     } else if (job_is_paid(stored)) {
         /* It was reversed, and the ledger has not heard. */
-        ruling.answer.id = payment_once_paid(subject, &stored->status.gateway_id)->id;
+        ruling.action.gateway_id = payment_once_paid(subject, &stored->status.gateway_id)->id;
     } else if (standing == NULL && !knows_of_a_send(sim, subject)) {
         bool never_ran = !key_was_executed(subject, stored) && subject->told[STATE_SUCCEEDED] == 0;
-        ruling.resolution = never_ran && !one_in(sim, 3) ? RESOLVE_NOT_EXECUTED : RESOLVE_FAILED;
+        ruling.action.resolution =
+            never_ran && !one_in(sim, 3) ? RESOLVE_NOT_EXECUTED : RESOLVE_FAILED;
     } else {
         return;
     }
     if (sim->phase != PHASE_FAULTS || !one_in(sim, 3))
-        ruling.seen = job_version_of(&stored->status);
+        ruling.action.seen = job_version_of(&stored->status);
     bool may_wait = stored->status.state == STATE_REVIEW &&
-                    ruling.resolution != RESOLVE_SUCCEEDED && !has_a_send_on_its_way(sim, subject);
+                    ruling.action.resolution != RESOLVE_SUCCEEDED &&
+                    !has_a_send_on_its_way(sim, subject);
     bool is_put_off = may_wait && strikes(sim, FAULT_OLD_VIEW);
     if (is_put_off || (may_wait && strikes(sim, FAULT_REPEATED_ACTION))) {
         old_verdict *kept = world_allocate(sim, sizeof *kept);
@@ -133,11 +136,11 @@ static void retry(world *sim, transaction *open, sim_job *subject, job *stored)
 {
     job_input again = { .kind = INPUT_RETRY };
     if (stored->status.state == STATE_FAILED && one_in(sim, 2))
-        again.data = clients_new_data(sim);
+        again.action.retry.data = clients_new_data(sim);
     if (stored->status.state == STATE_FAILED && one_in(sim, 4))
-        again.run_at.unix_ms = clocks_wall(sim).unix_ms + roll(sim, 1, 20000);
+        again.action.retry.run_at.unix_ms = clocks_wall(sim).unix_ms + roll(sim, 1, 20000);
     if (one_in(sim, 3))
-        again.attempt = 1 + pick(sim, 2);
+        again.action.retry.attempt = 1 + pick(sim, 2);
     act(sim, open, subject, stored, &again);
 }
 

@@ -185,14 +185,16 @@ void recoveries_make_calls(recoveries *story)
     let_late_requests_arrive(story);
     for (size_t i = 0; i < story->in_flight.length / sizeof *leased; i++) {
         job_input ended = { .kind = INPUT_ANSWER,
-                            .lease = leased[i].status.lease,
-                            .attempt = leased[i].status.attempt,
-                            .left = true,
-                            .answer = make_call(story, &leased[i]) };
+                            .result.fence = leased[i].status.lease.fence,
+                            .result.call = leased[i].status.lease.call,
+                            .result.news.attempt = leased[i].status.attempt,
+                            .result.maybe_sent = true,
+                            .result.news.answer = make_call(story, &leased[i]) };
         job after_it;
         ledger_apply_to(story->open, leased[i].number, &ended, &after_it);
         TRACE(story->sim, "\"%s\" %s of attempt %u: %s; now %s", leased[i].request.id.text,
-              call_kind_name(ended.lease.call), ended.attempt, verdict_name(ended.answer.verdict),
+              call_kind_name(ended.result.call), ended.result.news.attempt,
+              verdict_name(ended.result.news.answer.verdict),
               job_state_name(after_it.status.state));
         story->sim->counts->sights[SIGHT_TENTH_KEY_FOUND] +=
             after_it.status.attempt >= 10 && leased[i].status.search.position != 0 &&

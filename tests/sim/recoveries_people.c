@@ -81,12 +81,12 @@ void recoveries_submit_all_again(recoveries *story)
     }
 }
 
-static bool act(recoveries *story, job *subject, job_input action)
+static bool act(recoveries *story, job *subject, job_input input)
 {
     error problem;
-    bool done = ledger_apply(story->open, subject, &action, &problem);
-    TRACE(story->sim, "\"%s\" %s %d: %s", subject->request.id.text, input_kind_name(action.kind),
-          action.resolution, done ? job_state_name(subject->status.state) : problem.text);
+    bool done = ledger_apply(story->open, subject, &input, &problem);
+    TRACE(story->sim, "\"%s\" %s %d: %s", subject->request.id.text, input_kind_name(input.kind),
+          input.action.resolution, done ? job_state_name(subject->status.state) : problem.text);
     REQUIRE(done || problem.kind == ERROR_CONFLICT, story->sim, NULL, "%s", problem.text);
     return done;
 }
@@ -123,11 +123,11 @@ static bool charge_has_other_refunds(const recoveries *story, const job *refund)
 static void resolve(recoveries *story, job *subject, bool calm)
 {
     world *sim = story->sim;
-    job_input ruling = { .kind = INPUT_RESOLVE, .resolution = RESOLVE_SUCCEEDED };
+    job_input ruling = { .kind = INPUT_RESOLVE, .action.resolution = RESOLVE_SUCCEEDED };
     if (calm || !one_in(sim, 3))
-        ruling.seen = job_version_of(&subject->status);
+        ruling.action.seen = job_version_of(&subject->status);
     sim->counts->reviews[REVIEW_FORGOTTEN] += subject->status.review == REVIEW_FORGOTTEN;
-    if (recoveries_payment_of(story, &subject->request.id, &ruling.answer.id) != NULL) {
+    if (recoveries_payment_of(story, &subject->request.id, &ruling.action.gateway_id) != NULL) {
         if (!act(story, subject, ruling))
             cancel_refunds(story, subject->number);
         return;
@@ -136,7 +136,8 @@ static void resolve(recoveries *story, job *subject, bool calm)
         return;
     bool may_be_sent =
         subject->request.kind == KIND_CHARGE || !charge_has_other_refunds(story, subject);
-    ruling.resolution = may_be_sent && one_in(sim, 2) ? RESOLVE_NOT_EXECUTED : RESOLVE_FAILED;
+    ruling.action.resolution =
+        may_be_sent && one_in(sim, 2) ? RESOLVE_NOT_EXECUTED : RESOLVE_FAILED;
     kept_verdict kept = { subject->request.id, ruling };
     buffer_add(&story->verdicts, &kept, sizeof kept);
     if (calm || !strikes(sim, FAULT_OLD_VIEW))

@@ -104,14 +104,14 @@ void statements_adopt(world *sim, transaction *open, sim_job *subject, job *stor
 {
     const pinned_settings *present = &subject->gateway->policy->pinned;
     job_input told = { .kind = INPUT_ADOPT,
-                       .attempt = stored->status.attempt,
-                       .adopted_as = STATE_REVIEW };
-    told.answer.key = key_for_attempt(&present->prefix, &present->key_form, &subject->asked.id,
-                                      stored->status.attempt);
+                       .adoption.news.attempt = stored->status.attempt,
+                       .adoption.state = STATE_REVIEW };
+    told.adoption.news.answer.key = key_for_attempt(&present->prefix, &present->key_form,
+                                                    &subject->asked.id, stored->status.attempt);
     /* Of a job that is paid here, it says that it has paid it too. */
     if (stored->status.state == STATE_SUCCEEDED) {
-        told.adopted_as = STATE_SUCCEEDED;
-        told.answer = (answer){ .verdict = VERDICT_SUCCEEDED };
+        told.adoption.state = STATE_SUCCEEDED;
+        told.adoption.news.answer = (answer){ .verdict = VERDICT_SUCCEEDED };
     }
     error problem;
     subject->was_adopted = true;

@@ -50,15 +50,15 @@ static history_number newest_entry(transaction *open, job_number number)
 /* Only a query of a job in review may leave no entry, and only if the last had the same answer. */
 static void expect_exchange(world *sim, sim_job *subject, const job_input *ended, bool has_entry)
 {
-    bool is_query = ended->kind == INPUT_ANSWER && ended->lease.call == CALL_QUERY;
+    bool is_query = ended->kind == INPUT_ANSWER && ended->result.call == CALL_QUERY;
     if (is_query && !has_entry && subject->state == STATE_REVIEW &&
-        subject->last_answer == ended->answer.verdict)
+        subject->last_answer == ended->result.news.answer.verdict)
         sim->counts->sights[SIGHT_SAME_ANSWER_NOT_KEPT]++;
     else
         watch_expect(sim, subject, ended);
     if (is_query && subject->lease != NULL &&
-        subject->lease->fence.value == ended->lease.fence.value)
-        subject->last_answer = ended->answer.verdict;
+        subject->lease->fence.value == ended->result.fence.value)
+        subject->last_answer = ended->result.news.answer.verdict;
 }
 
 static void take_report(world *sim, transaction *open, const exchange *made)
@@ -102,8 +102,8 @@ static void take_callback(world *sim, transaction *open, const callback *news)
           news->about->attempt, verdict_name(news->said.verdict));
     watch_expect(sim, subject,
                  &(job_input){ .kind = INPUT_CALLBACK,
-                               .attempt = news->about->attempt,
-                               .answer = news->said });
+                               .news.attempt = news->about->attempt,
+                               .news.answer = news->said });
     watch_job(sim, open, subject, &stored);
     check_news_counts(sim, news->about, news->said.verdict, &stored);
     REQUIRE(news->said.concern == CONCERN_NONE || news->said.concern == CONCERN_CAPTURED ||

@@ -138,10 +138,10 @@ static uint64_t entry_digest(const history_entry *entry)
 
 void watch_expect(world *sim, sim_job *subject, const job_input *input)
 {
-    call_kind call = input->lease.call;
-    verdict said = input->answer.verdict;
+    call_kind call = input_call(input);
+    verdict said = input_news(input)->answer.verdict;
     subject->history_owed += entry_digest(&(history_entry){ .kind = input->kind,
-                                                            .attempt = input->attempt,
+                                                            .attempt = input_news(input)->attempt,
                                                             .call = call,
                                                             .verdict = said,
                                                             .details = input->details });

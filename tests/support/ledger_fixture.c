@@ -167,8 +167,8 @@ bool fixture_resolve(ledger_fixture *at, const char *id, resolution as)
     job seen = fixture_job(at, id);
     return fixture_try(at, id,
                        (job_input){ .kind = INPUT_RESOLVE,
-                                    .resolution = as,
-                                    .seen = job_version_of(&seen.status) });
+                                    .action.resolution = as,
+                                    .action.seen = job_version_of(&seen.status) });
 }
 
 static bool place_lease(void *worker, fence number, lease_slot *place)
@@ -235,14 +235,16 @@ const char *fixture_lease_deliveries(ledger_fixture *at)
 job_input fixture_answer_to(const job *leased, verdict said)
 {
     job_input answered = { .kind = INPUT_ANSWER,
-                           .lease = leased->status.lease,
-                           .attempt = leased->status.attempt,
-                           .answer.verdict = said,
-                           .left = true };
+                           .result.fence = leased->status.lease.fence,
+                           .result.call = leased->status.lease.call,
+                           .result.news.attempt = leased->status.attempt,
+                           .result.news.answer.verdict = said,
+                           .result.maybe_sent = true };
     if (said == VERDICT_SUCCEEDED)
-        TEXT_COPY(answered.answer.id.text, span_of(formatted("g-%s", leased->request.id.text)));
+        TEXT_COPY(answered.result.news.answer.id.text,
+                  span_of(formatted("g-%s", leased->request.id.text)));
     else
-        TEXT_COPY(answered.answer.code.text, span_of(verdict_name(said)));
+        TEXT_COPY(answered.result.news.answer.code.text, span_of(verdict_name(said)));
     return answered;
 }
 

@@ -77,14 +77,17 @@ bool machine_fixture_try(machine_fixture *on, job_input input)
 
 void machine_fixture_take(machine_fixture *on, input_kind kind)
 {
-    if (!machine_fixture_try(on, (job_input){ .kind = kind, .lease = on->answer.lease }))
+    job_input input = { .kind = kind };
+    if (kind == INPUT_LEASE_RETURNED)
+        input.result.fence = on->answer.result.fence;
+    if (!machine_fixture_try(on, input))
         give_up("refused: %s", on->refusal.text);
 }
 
 bool machine_fixture_resolve(machine_fixture *on, resolution as, const char *id)
 {
-    job_input verdict_of_person = { .kind = INPUT_RESOLVE, .resolution = as };
-    TEXT_COPY(verdict_of_person.answer.id.text, span_of(id));
+    job_input verdict_of_person = { .kind = INPUT_RESOLVE, .action.resolution = as };
+    TEXT_COPY(verdict_of_person.action.gateway_id.text, span_of(id));
     return machine_fixture_try(on, verdict_of_person);
 }
 
@@ -106,14 +109,16 @@ call_kind machine_fixture_lease_now(machine_fixture *on)
 {
     const job_status *status = &on->job.status;
     job_input offer = { .kind = INPUT_LEASE,
-                        .lease.fence.value = on->answer.lease.fence.value + 1 };
+                        .offer.fence.value = on->answer.result.fence.value + 1 };
     /* An offer that changes the plan leases nothing, and the queue then makes another. */
     for (int offers = 0; offers < 2 && !job_is_leased(&on->job); offers++)
         assert_true(machine_fixture_try(on, offer));
     if (job_is_leased(&on->job))
-        on->answer = (job_input){
-            .kind = INPUT_ANSWER, .lease = status->lease, .attempt = status->attempt, .left = true
-        };
+        on->answer = (job_input){ .kind = INPUT_ANSWER,
+                                  .result.fence = status->lease.fence,
+                                  .result.call = status->lease.call,
+                                  .result.news.attempt = status->attempt,
+                                  .result.maybe_sent = true };
     return status->lease.call;
 }
 
@@ -142,12 +147,12 @@ answer answer_of(verdict said)
 
 void machine_fixture_answer(machine_fixture *on, answer said)
 {
-    on->answer.answer = said;
+    on->answer.result.news.answer = said;
     assert_true(machine_fixture_try(on, on->answer));
 }
 
 void machine_fixture_callback(machine_fixture *on, uint32_t attempt, answer said)
 {
     assert_true(machine_fixture_try(
-        on, (job_input){ .kind = INPUT_CALLBACK, .attempt = attempt, .answer = said }));
+        on, (job_input){ .kind = INPUT_CALLBACK, .news.attempt = attempt, .news.answer = said }));
 }

@@ -164,7 +164,7 @@ static void the_window_counts_from_the_first_request_that_left(void)
     for (int left = 0; left <= 1; left++) {
         machine_fixture *on = machine_fixture_new(OFFERS_KEYS);
         machine_fixture_lease(on);
-        on->answer.left = left == 1;
+        on->answer.result.maybe_sent = left == 1;
         machine_fixture_answer(on, answer_of(VERDICT_NOT_EXECUTED));
         machine_fixture_wait(on, HOURS(2));
         assert_exchange(on, CALL_SEND, VERDICT_UNKNOWN);

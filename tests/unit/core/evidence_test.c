@@ -80,7 +80,7 @@ static void of_stale_answers_only_success_and_reversal_count(void)
         job_input stale = on->answer;
         machine_fixture_take(on, INPUT_LEASE_LOST);
         assert_int_equal(machine_fixture_lease(on), CALL_SEND);
-        stale.answer = answer_of(said);
+        stale.result.news.answer = answer_of(said);
         assert_true(machine_fixture_try(on, stale));
         assert_true(on->to_do.stale && on->to_do.record);
         if (said == VERDICT_SUCCEEDED)

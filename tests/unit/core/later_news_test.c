@@ -71,9 +71,10 @@ static void no_statement_ends_a_debit_that_the_gateway_is_deciding(void)
 {
     machine_fixture *on = debit();
     machine_fixture_answer(on, processing());
-    assert_true(machine_fixture_try(on, (job_input){ .kind = INPUT_STATEMENT,
-                                                     .attempt = 1,
-                                                     .answer = answer_of(VERDICT_SUCCEEDED) }));
+    assert_true(
+        machine_fixture_try(on, (job_input){ .kind = INPUT_STATEMENT,
+                                             .news.attempt = 1,
+                                             .news.answer = answer_of(VERDICT_SUCCEEDED) }));
     assert_state(on, "submitted");
     assert_int_equal(machine_fixture_lease_now(on), CALL_QUERY);
 }
@@ -83,17 +84,18 @@ static void nor_one_that_has_failed_and_is_being_closed(void)
     machine_fixture *on = debit();
     machine_fixture_answer(on, processing());
     assert_exchange(on, CALL_QUERY, VERDICT_UNPAID);
-    assert_true(machine_fixture_try(on, (job_input){ .kind = INPUT_STATEMENT,
-                                                     .attempt = 1,
-                                                     .answer = answer_of(VERDICT_SUCCEEDED) }));
+    assert_true(
+        machine_fixture_try(on, (job_input){ .kind = INPUT_STATEMENT,
+                                             .news.attempt = 1,
+                                             .news.answer = answer_of(VERDICT_SUCCEEDED) }));
     assert_state(on, "submitted");
 }
 
 static void list_as_begun(machine_fixture *on)
 {
     assert_true(machine_fixture_try(on, (job_input){ .kind = INPUT_STATEMENT,
-                                                     .attempt = 1,
-                                                     .answer = answer_of(VERDICT_ACCEPTED) }));
+                                                     .news.attempt = 1,
+                                                     .news.answer = answer_of(VERDICT_ACCEPTED) }));
 }
 
 static void a_debits_row_has_a_job_in_doubt_read_and_one_that_was_given_up_raised(void)
@@ -180,9 +182,10 @@ static void a_cancellation_ends_that_wait_and_a_capture_outdates_a_reversal(void
     hear(on, VERDICT_REVERSED, CONCERN_NONE);
     assert_review(on, "reversed");
     machine_fixture later = *on;
-    assert_true(machine_fixture_try(on, (job_input){ .kind = INPUT_RESOLVE,
-                                                     .resolution = RESOLVE_FAILED,
-                                                     .seen = job_version_of(&on->job.status) }));
+    assert_true(
+        machine_fixture_try(on, (job_input){ .kind = INPUT_RESOLVE,
+                                             .action.resolution = RESOLVE_FAILED,
+                                             .action.seen = job_version_of(&on->job.status) }));
     hear(&later, VERDICT_SUCCEEDED, CONCERN_CAPTURED);
     assert_review(&later, "late_success");
 }
@@ -215,14 +218,16 @@ static void a_success_that_comes_during_a_review_outdates_a_verdict(void)
     const input_kind sources[] = { INPUT_CALLBACK, INPUT_STATEMENT };
     for (size_t i = 0; i < COUNT_OF(sources); i++) {
         machine_fixture *on = machine_fixture_sent(OFFERS_KEYS, VERDICT_ACCEPTED);
-        const job_input unpaid = { .kind = INPUT_RESOLVE, .resolution = RESOLVE_NOT_EXECUTED };
+        const job_input unpaid = { .kind = INPUT_RESOLVE,
+                                   .action.resolution = RESOLVE_NOT_EXECUTED };
         hear(on, VERDICT_UNKNOWN, CONCERN_UNKNOWN_EVENT);
         machine_fixture_wait(on, DAYS(1));
         machine_fixture unheard = *on;
         assert_true(machine_fixture_try(&unheard, unpaid));
-        assert_true(machine_fixture_try(on, (job_input){ .kind = sources[i],
-                                                         .attempt = 1,
-                                                         .answer = answer_of(VERDICT_SUCCEEDED) }));
+        assert_true(
+            machine_fixture_try(on, (job_input){ .kind = sources[i],
+                                                 .news.attempt = 1,
+                                                 .news.answer = answer_of(VERDICT_SUCCEEDED) }));
         assert_false(machine_fixture_try(on, unpaid));
         assert_review(on, "unknown_event");
     }

@@ -30,7 +30,8 @@ static void cancel_rules_out_retries_and_can_be_repeated(void)
 
 static void only_a_failed_job_takes_new_data(void)
 {
-    job_input with_data = { .kind = INPUT_RETRY, .data = SPAN_LITERAL("{\"card\":2}") };
+    job_input with_data = { .kind = INPUT_RETRY,
+                            .action.retry.data = SPAN_LITERAL("{\"card\":2}") };
     assert_false(machine_fixture_try(machine_fixture_sent(OFFERS_ALL, VERDICT_UNKNOWN), with_data));
     assert_false(
         machine_fixture_try(machine_fixture_sent(OFFERS_ALL, VERDICT_NOT_EXECUTED), with_data));
@@ -42,7 +43,7 @@ static void only_a_failed_job_takes_new_data(void)
 
 static void a_repeated_retry_that_names_its_attempt_is_harmless(void)
 {
-    job_input retry = { .kind = INPUT_RETRY, .attempt = 1 };
+    job_input retry = { .kind = INPUT_RETRY, .action.retry.attempt = 1 };
     machine_fixture *on = machine_fixture_sent(OFFERS_ALL, VERDICT_DECLINED);
     assert_true(machine_fixture_try(on, retry));
     assert_exchange(on, CALL_SEND, VERDICT_DECLINED);

@@ -17,8 +17,9 @@ static ledger_fixture *fixture_with_events(void)
     fixture_lease(at, 9);
     fixture_answer(at, "a", VERDICT_DECLINED);
     fixture_answer(at, "b", VERDICT_SUCCEEDED);
-    assert_true(fixture_try(at, "a",
-                            (job_input){ .kind = INPUT_RETRY, .data = SPAN_LITERAL("{\"x\":1}") }));
+    assert_true(fixture_try(
+        at, "a",
+        (job_input){ .kind = INPUT_RETRY, .action.retry.data = SPAN_LITERAL("{\"x\":1}") }));
     fixture_lease(at, 9);
     fixture_answer(at, "a", VERDICT_SUCCEEDED);
     fixture_reopen(at);

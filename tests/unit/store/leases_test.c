@@ -173,7 +173,9 @@ static void a_stale_report_goes_into_the_history_and_only_success_counts(void)
     assert_string_equal(fixture_lease(at, 9), "a");
     assert_true(at->leased[0].status.lease.fence.value > stale.status.lease.fence.value);
 
-    report_of(at, &stale, (job_input){ .kind = INPUT_LEASE_RETURNED, .lease = stale.status.lease });
+    report_of(
+        at, &stale,
+        (job_input){ .kind = INPUT_LEASE_RETURNED, .result.fence = stale.status.lease.fence });
     report_of(at, &stale, fixture_answer_to(&stale, VERDICT_REJECTED));
     assert_int_equal(ledger_measure(at->open).leases, 1);
     history_entry entry;
@@ -193,7 +195,7 @@ static void one_gateway_id_cannot_pay_for_two_jobs(void)
     fixture_lease(at, 9);
     fixture_answer(at, "a", VERDICT_SUCCEEDED);
     job_input same_id = fixture_answer_to(&at->leased[1], VERDICT_SUCCEEDED);
-    same_id.answer.id = (gateway_id){ "g-a" };
+    same_id.result.news.answer.id = (gateway_id){ "g-a" };
     assert_true(fixture_try(at, "b", same_id));
     assert_string_equal(fixture_events(at), "a:succeeded b:review");
 }

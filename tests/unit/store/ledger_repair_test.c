@@ -59,12 +59,12 @@ static void a_key_whose_send_left_no_history_still_finds_its_job(void)
     fixture_lease(at, 1);
     idempotency_key given_up = at->leased[0].status.current.key;
     job_input statement = { .kind = INPUT_STATEMENT,
-                            .attempt = 1,
-                            .answer.verdict = VERDICT_REVERSED };
+                            .news.attempt = 1,
+                            .news.answer.verdict = VERDICT_REVERSED };
     assert_true(fixture_try(at, id, statement));
     fixture_wait(at, HOURS(1));
-    assert_true(
-        fixture_try(at, id, (job_input){ .kind = INPUT_RESOLVE, .resolution = RESOLVE_FAILED }));
+    assert_true(fixture_try(
+        at, id, (job_input){ .kind = INPUT_RESOLVE, .action.resolution = RESOLVE_FAILED }));
     assert_true(fixture_try(at, id, (job_input){ .kind = INPUT_RETRY }));
 
     answer paid = { .verdict = VERDICT_SUCCEEDED, .id = { "g-late" }, .key = given_up };
@@ -88,7 +88,7 @@ static void news_of_an_attempt_that_has_no_key_yet_does_not_take_the_first_attem
     answer by_id = { .verdict = VERDICT_SUCCEEDED, .id = { "g-a" } };
     assert_true(gateways_take_callback(at->open, &gateway, &by_id, span_of("paid"), &at->problem));
     assert_true(
-        fixture_try(at, "a", (job_input){ .kind = INPUT_ADOPT, .adopted_as = STATE_REVIEW }));
+        fixture_try(at, "a", (job_input){ .kind = INPUT_ADOPT, .adoption.state = STATE_REVIEW }));
 
     job found;
     uint32_t attempt = 0;

@@ -93,8 +93,9 @@ static void a_repeat_is_the_same_job_whatever_has_become_of_it(void)
     assert_true(at->intake.created == 1 && at->intake.repeated == 1);
     fixture_lease(at, 9);
     fixture_answer(at, "a", VERDICT_DECLINED);
-    assert_true(fixture_try(at, "a",
-                            (job_input){ .kind = INPUT_RETRY, .data = SPAN_LITERAL("{\"x\":1}") }));
+    assert_true(fixture_try(
+        at, "a",
+        (job_input){ .kind = INPUT_RETRY, .action.retry.data = SPAN_LITERAL("{\"x\":1}") }));
     fixture_lease(at, 9);
     assert_true(span_is(at->leased[0].request.data, "{\"x\":1}"));
     fixture_answer(at, "a", VERDICT_SUCCEEDED);

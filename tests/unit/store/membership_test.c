@@ -209,7 +209,8 @@ static void a_released_job_is_never_sent_retried_refunded_or_compensated(void)
     assert_false(fixture_try(at, "failed", (job_input){ .kind = INPUT_RETRY }));
     assert_false(fixture_try(at, "paid", (job_input){ .kind = INPUT_COMPENSATE }));
     assert_false(fixture_try(
-        at, "open", (job_input){ .kind = INPUT_RESOLVE, .resolution = RESOLVE_NOT_EXECUTED }));
+        at, "open",
+        (job_input){ .kind = INPUT_RESOLVE, .action.resolution = RESOLVE_NOT_EXECUTED }));
     assert_false(
         fixture_try_admit(at, "{'id': 'r', 'kind': 'refund', 'charge': 'paid', 'amount': '1.00'}"));
     claim(at, "{'id': 'later', 'order_key': 'k'}");
@@ -352,8 +353,8 @@ static void a_released_machine_tells_nobody_how_a_person_resolved_a_dispute(void
     pay(at, "a", VERDICT_REVERSED);
     renew(at, SECOND);
     fixture_wait(at, HOURS(1));
-    assert_true(
-        fixture_try(at, "a", (job_input){ .kind = INPUT_RESOLVE, .resolution = RESOLVE_FAILED }));
+    assert_true(fixture_try(
+        at, "a", (job_input){ .kind = INPUT_RESOLVE, .action.resolution = RESOLVE_FAILED }));
     assert_string_equal(fixture_events(at), "a:review");
 }
 

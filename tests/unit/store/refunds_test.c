@@ -96,8 +96,8 @@ static ledger_fixture *fixture_with_overdrawn_charge(void)
 static void a_refund_that_proves_paid_after_all_cancels_the_one_that_replaced_it(void)
 {
     ledger_fixture *at = fixture_with_overdrawn_charge();
-    assert_true(fixture_try(at, "r1",
-                            (job_input){ .kind = INPUT_RESOLVE, .resolution = RESOLVE_SUCCEEDED }));
+    assert_true(fixture_try(
+        at, "r1", (job_input){ .kind = INPUT_RESOLVE, .action.resolution = RESOLVE_SUCCEEDED }));
     assert_job_state(at, "r2", "cancelled");
     assert_int_equal(fixture_job(at, "c").status.refunds_reserved_minor, 1000);
 }
@@ -105,8 +105,8 @@ static void a_refund_that_proves_paid_after_all_cancels_the_one_that_replaced_it
 static void a_refund_that_was_held_back_goes_once_the_other_is_known_to_have_failed(void)
 {
     ledger_fixture *at = fixture_with_overdrawn_charge();
-    assert_true(
-        fixture_try(at, "r1", (job_input){ .kind = INPUT_RESOLVE, .resolution = RESOLVE_FAILED }));
+    assert_true(fixture_try(
+        at, "r1", (job_input){ .kind = INPUT_RESOLVE, .action.resolution = RESOLVE_FAILED }));
     assert_string_equal(fixture_lease(at, 9), "r2");
 }
 
@@ -158,8 +158,8 @@ static void a_compensation_that_fails_or_is_reversed_puts_its_charge_in_review(v
     fixture_answer(at, lease_compensation(at, 1, KIND_REFUND, 1000), VERDICT_DECLINED);
     assert_string_equal(fixture_job(at, "c").status.code.text, "compensation_failed");
     assert_string_equal(fixture_lease(at, 9), "");
-    assert_false(
-        fixture_try(at, "c", (job_input){ .kind = INPUT_RESOLVE, .resolution = RESOLVE_FAILED }));
+    assert_false(fixture_try(
+        at, "c", (job_input){ .kind = INPUT_RESOLVE, .action.resolution = RESOLVE_FAILED }));
 
     assert_true(fixture_try(at, "c", (job_input){ .kind = INPUT_COMPENSATE }));
     const char *id = lease_compensation(at, 2, KIND_REFUND, 1000);

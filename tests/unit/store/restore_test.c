@@ -384,7 +384,8 @@ static void a_person_can_get_a_forgotten_job_sent_or_stopped(void)
     assert_string_equal(fixture_lease(at, 9), "");
     assert_string_equal(fixture_job(at, "sent").status.code.text, "forgotten");
     assert_false(fixture_try(
-        at, "sent", (job_input){ .kind = INPUT_RESOLVE, .resolution = RESOLVE_NOT_EXECUTED }));
+        at, "sent",
+        (job_input){ .kind = INPUT_RESOLVE, .action.resolution = RESOLVE_NOT_EXECUTED }));
     assert_true(fixture_resolve(at, "sent", RESOLVE_NOT_EXECUTED));
     assert_job_state(at, "stopped", "unknown");
     assert_true(fixture_resolve(at, "stopped", RESOLVE_NOT_EXECUTED));
@@ -542,8 +543,8 @@ static void no_version_is_given_twice(void)
     assert_job_state(at, "a", "review");
     assert_false(fixture_try(at, "a",
                              (job_input){ .kind = INPUT_RESOLVE,
-                                          .resolution = RESOLVE_NOT_EXECUTED,
-                                          .seen = job_version_of(&lost.status) }));
+                                          .action.resolution = RESOLVE_NOT_EXECUTED,
+                                          .action.seen = job_version_of(&lost.status) }));
     assert_contains(at->problem.text, "has changed");
 }
 

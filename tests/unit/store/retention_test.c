@@ -122,7 +122,8 @@ static void a_pruned_failure_is_never_sent_without_its_data_and_its_keys_are_sti
     ledger_fixture *at = fixture_new();
     settle(at, "a", VERDICT_DECLINED);
     assert_true(fixture_try(
-        at, "a", (job_input){ .kind = INPUT_RETRY, .data = SPAN_LITERAL("{\"card\":2}") }));
+        at, "a",
+        (job_input){ .kind = INPUT_RETRY, .action.retry.data = SPAN_LITERAL("{\"card\":2}") }));
     fixture_lease(at, 1);
     fixture_answer(at, "a", VERDICT_DECLINED);
     deliver_all(at);

@@ -22,7 +22,8 @@ static ledger_fixture *busy_fixture(void)
     fixture_answer(at, "retried", VERDICT_DECLINED);
     fixture_answer(at, "lost", VERDICT_UNKNOWN);
     assert_true(fixture_try(
-        at, "retried", (job_input){ .kind = INPUT_RETRY, .data = SPAN_LITERAL("{\"a\":\"é\"}") }));
+        at, "retried",
+        (job_input){ .kind = INPUT_RETRY, .action.retry.data = SPAN_LITERAL("{\"a\":\"é\"}") }));
     fixture_charge(at, "first second", "'order_key': 'k', 'priority': -3");
     fixture_admit(at, "{'id': 'r', 'kind': 'refund', 'charge': 'paid', 'amount': '1'}");
     fixture_lease_deliveries(at);
