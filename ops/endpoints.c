@@ -98,35 +98,36 @@ static void put_calls(buffer *out, const board *shared, const endpoint_name *gat
     output_histogram(out, "latency", &calls.latency);
 }
 
-/* The entry of that gateway in an array of censuses, which gets one if it has none. */
-static gateway_census *census_of(buffer *censuses, const endpoint_name *gateway)
+/* The entry of that gateway in an array of counts, which gets one if it has none. */
+static gateway_job_counts *counts_of(buffer *counts, const endpoint_name *gateway)
 {
-    size_t count = censuses->length / sizeof(gateway_census);
+    size_t count = counts->length / sizeof(gateway_job_counts);
     size_t at = 0;
     while (at < count &&
-           strcmp(((gateway_census *)censuses->bytes)[at].gateway.text, gateway->text) != 0)
+           strcmp(((gateway_job_counts *)counts->bytes)[at].gateway.text, gateway->text) != 0)
         at++;
     if (at == count)
-        buffer_add(censuses, &(gateway_census){ .gateway = *gateway }, sizeof(gateway_census));
-    return (gateway_census *)censuses->bytes + at;
+        buffer_add(counts, &(gateway_job_counts){ .gateway = *gateway },
+                   sizeof(gateway_job_counts));
+    return (gateway_job_counts *)counts->bytes + at;
 }
 
-static void count_total(void *censuses, const job_total *total)
+static void count_total(void *counts, const job_total *total)
 {
     if (total->count > 0)
-        census_of(censuses, &total->gateway)->by_state[total->state] += total->count;
+        counts_of(counts, &total->gateway)->by_state[total->state] += total->count;
 }
 
 buffer endpoints_count_jobs(transaction *open, const settings *config)
 {
-    buffer censuses = { 0 };
+    buffer counts = { 0 };
     for (uint32_t i = 0; i < config->gateway_count; i++)
-        census_of(&censuses, &config->gateways[i].endpoint.name);
-    totals_visit(open, &(label){ 0 }, count_total, &censuses);
-    return censuses;
+        counts_of(&counts, &config->gateways[i].endpoint.name);
+    totals_visit(open, &(label){ 0 }, count_total, &counts);
+    return counts;
 }
 
-static int64_t backlog_of(const gateway_census *jobs)
+static int64_t backlog_of(const gateway_job_counts *jobs)
 {
     int64_t backlog = 0;
     for (job_state state = 0; state < JOB_STATES; state++)
@@ -165,7 +166,7 @@ static void put_held_back(buffer *out, transaction *open, const endpoint_name *g
 }
 
 static void put_gateway(buffer *out, transaction *open, const op_context *context,
-                        const gateway_census *jobs)
+                        const gateway_job_counts *jobs)
 {
     const endpoint_name *name = &jobs->gateway;
     const gateway_settings *configured = settings_gateway(context->config, name);
@@ -194,22 +195,22 @@ static void put_gateway(buffer *out, transaction *open, const op_context *contex
 void endpoints_put_gateway(buffer *out, transaction *open, const op_context *context,
                            const endpoint_name *name)
 {
-    buffer censuses = endpoints_count_jobs(open, context->config);
-    put_gateway(out, open, context, census_of(&censuses, name));
-    buffer_free(&censuses);
+    buffer counts = endpoints_count_jobs(open, context->config);
+    put_gateway(out, open, context, counts_of(&counts, name));
+    buffer_free(&counts);
 }
 
 static void put_gateways(buffer *out, transaction *open, const op_context *context)
 {
-    buffer censuses = endpoints_count_jobs(open, context->config);
+    buffer counts = endpoints_count_jobs(open, context->config);
     json_open(out, "gateways", '[');
-    for (size_t i = 0; i < censuses.length / sizeof(gateway_census); i++) {
-        const gateway_census *jobs = (gateway_census *)censuses.bytes + i;
+    for (size_t i = 0; i < counts.length / sizeof(gateway_job_counts); i++) {
+        const gateway_job_counts *jobs = (gateway_job_counts *)counts.bytes + i;
         if (i < context->config->gateway_count || backlog_of(jobs) > 0)
             put_gateway(out, open, context, jobs);
     }
     json_close(out, ']');
-    buffer_free(&censuses);
+    buffer_free(&counts);
 }
 
 static void put_receiver(buffer *out, transaction *open, const op_context *context,

@@ -14,10 +14,10 @@ bool endpoints_gateway_obstacle(transaction *open, const op_context *context,
 typedef struct {
     endpoint_name gateway;
     int64_t by_state[JOB_STATES];
-} gateway_census;
+} gateway_job_counts;
 
-/* An array of gateway_census, for the caller to free: the configured gateways, then any others that
- * have jobs. */
+/* An array of gateway_job_counts, for the caller to free: the configured gateways, then any others
+ * that have jobs. */
 buffer endpoints_count_jobs(transaction *open, const settings *config);
 
 /* Adds one gateway as an object. It need not be configured. */

@@ -76,15 +76,15 @@ static double seconds_since(const scrape *page, wall_time then)
 static void put_jobs(scrape *page)
 {
     begin_family(page, "jobs", "gauge", "Jobs in the ledger.");
-    buffer censuses = endpoints_count_jobs(page->open, page->context->config);
-    for (size_t i = 0; i < censuses.length / sizeof(gateway_census); i++) {
-        const gateway_census *each = (gateway_census *)censuses.bytes + i;
+    buffer counts = endpoints_count_jobs(page->open, page->context->config);
+    for (size_t i = 0; i < counts.length / sizeof(gateway_job_counts); i++) {
+        const gateway_job_counts *each = (gateway_job_counts *)counts.bytes + i;
         label_list labels = with_label(no_labels, "gateway", each->gateway.text);
         for (job_state state = 0; state < JOB_STATES; state++)
             put_sample(page, "", with_label(labels, "state", job_state_name(state)),
                        (double)each->by_state[state]);
     }
-    buffer_free(&censuses);
+    buffer_free(&counts);
 
     wall_time since = jobs_oldest_undecided(page->open).any.since;
     put_gauge(page, "oldest_undecided_age_seconds",

@@ -72,7 +72,8 @@ static void a_key_twice_with_no_gateway_id_is_never_taken_for_a_repeat(void)
         write_file("twice.csv",
                    formatted("key,type,amount,currency\n%s,charge,10.00,EUR\n%s,charge,10.00,EUR\n",
                              *key, *key));
-        assert_contains(assert_exit(bursar("reconcile twice.csv"), 1)->err, "line 3: the key");
+        assert_contains(assert_exit(bursar("reconcile twice.csv"), 1)->err,
+                        "line 3: the idempotency key");
     }
 }
 
