@@ -67,12 +67,13 @@ bool job_is_disputed(const job *subject)
 bool job_is_slow(const job *subject)
 {
     const job_status *status = &subject->status;
-    return status->state == STATE_SUBMITTED && status->current.is_slow && !status->current.closing;
+    return status->state == STATE_SUBMITTED && status->current.is_slow &&
+           !status->current.order.closing;
 }
 
 bool job_is_presumed(const job *subject)
 {
-    return subject->status.current.doubt && subject->status.current.presumed;
+    return subject->status.current.doubt && subject->status.current.gap.presumed;
 }
 
 bool job_is_listed(const job *subject)
@@ -105,7 +106,7 @@ bool job_is_leased(const job *subject)
 
 bool job_is_pruned(const job *subject)
 {
-    return subject->status.fingerprint != 0;
+    return subject->status.ledger.fingerprint != 0;
 }
 
 bool job_has_had_outcome(const job *subject)
@@ -125,7 +126,7 @@ bool job_stands_in_line(const job *subject)
 money job_refundable(const job *charge)
 {
     money left = charge->request.amount;
-    left.minor_units -= charge->status.refunds_reserved_minor;
+    left.minor_units -= charge->status.refunds.reserved_minor;
     if (left.minor_units < 0 || job_state_is_unpaid(charge->status.state))
         left.minor_units = 0;
     return left;
@@ -133,7 +134,7 @@ money job_refundable(const job *charge)
 
 bool job_is_overdrawn(const job *charge)
 {
-    return charge->status.refunds_reserved_minor > charge->request.amount.minor_units;
+    return charge->status.refunds.reserved_minor > charge->request.amount.minor_units;
 }
 
 const char *job_key(const job *subject)

@@ -96,77 +96,114 @@ typedef struct {
     steady_time expires;
 } lease;
 
-/* The promises under which calls were leased while the pinned settings were not those first fixed.
- */
+/* The capabilities of calls that were leased under other settings than the pinned ones. */
 typedef struct {
     bool any;
     capabilities weakest;
     duration longest_settle_time;
 } interim_capabilities;
 
-/* What is known of the present key. It starts afresh with each attempt. */
+/* When a key was first leased. The gateway's windows are counted from here. */
 typedef struct {
-    pinned_id pinned;    /* 0 until the first lease fixes the pinned settings and the key */
-    idempotency_key key; /* empty if the key is the job's id */
-    bool first_lease_synchronised; /* the wall clock was known to be right at the first lease */
-    wall_time first_lease_wall;
-    steady_time first_lease;
-    steady_time last_send_end;
-    uint32_t sends; /* those that may have been executed, and so count against max_sends */
-    bool left;      /* bytes under this key may have left the machine */
-    bool doubt;     /* a send may have been executed, or may yet be */
-    bool asked;     /* the last that we heard was "not found" */
-    bool prepared;
-    bool accepted;              /* the gateway has it: never send it again */
-    bool closing;               /* to be closed before it can fail */
-    bool spent;                 /* this key can never execute: another try needs another attempt */
-    bool key_poisoned;          /* the gateway has said not to send under this key again */
-    uint32_t poisoned_prepares; /* how many of the prepare's keys have been given up */
-    uint64_t early_decline;     /* a digest of the id in a decline that awaits its acceptance */
-    interim_capabilities interim;
-    uint64_t request_fingerprint;      /* the policy's, at the sends that may have been executed */
-    bool asked_with_other_fingerprint; /* the last query was leased under another request
-                                          fingerprint */
+    wall_time wall;
+    steady_time steady;
+    bool synchronised; /* the wall clock was known to be right */
+} window_start;
 
-    /* Of an order that stays payable until it is closed. */
+/* An order at the gateway, which stays payable until it is closed. */
+typedef struct {
     wall_time payable_until; /* 0 if it is given no expiry */
     bool refused_outright;   /* its one send was refused, and it has not been seen to exist */
+    bool closing;            /* to be closed before it can fail */
     bool close_refused;      /* the last call was a close, and settled nothing */
-    bool cancelling;         /* once closed it is cancelled, not failed */
 
-    /* Of an order whose close gives the money back, if it has been paid. */
-    bool close_refunds;
-    bool close_may_run;      /* one has left that was not turned away */
+    bool close_refunds;      /* a close gives the money back, if it has been paid. Then: */
+    bool close_may_run;      /* one has been sent that was not turned away */
     steady_time seen_unpaid; /* by a query, since it has been closing */
+} gateway_order;
 
-    bool is_slow;                        /* the gateway has said that it may take weeks to decide */
+/* The doubt that a recovery gap casts on an attempt. */
+typedef struct {
+    bool presumed;              /* the doubt is that it may have been sent in the gap */
+    steady_time presumed_until; /* the end of the gap that has been taken in */
+    steady_time missed_at;      /* only format 1 used it */
+    bool given_up;              /* not to be sent: the job ends unpaid unless it is found paid */
+    bool failure_announced;     /* before the doubt arose, so it needs no second event */
+} gap_doubt;
+
+/* What is known of the present key. It starts afresh with each attempt. */
+typedef struct {
+    /* The key, and the settings that bind it. */
+    pinned_id pinned;    /* 0 until the first lease fixes the settings and the key */
+    idempotency_key key; /* empty if the key is the job's id */
+    window_start first_lease;
+    interim_capabilities interim;
+    uint64_t request_fingerprint;      /* the policy's, at the sends that may have been executed */
+    bool asked_with_other_fingerprint; /* the last query was leased under another */
+    uint64_t vouched_account;          /* a person has said that it knows this refund's charge */
+
+    /* What has been sent. */
+    bool maybe_sent; /* bytes under this key may have left the machine */
+    uint32_t sends;  /* those that may have been executed, and so count against max_sends */
+    steady_time last_send_end;
+    bool doubt; /* a send may have been executed, or may yet be */
+
+    /* What the gateway has said. */
+    bool asked;                 /* the last that we heard was "not found" */
+    bool prepared;              /* the order exists */
+    bool accepted;              /* the gateway has it: never send it again */
+    bool is_slow;               /* and may take weeks to decide */
+    bool key_used_up;           /* this key can never execute: another try needs another attempt */
+    bool key_poisoned;          /* it must not be sent under this key again */
+    uint32_t poisoned_prepares; /* how many of the prepare's keys have been given up */
+    uint64_t early_decline;     /* a digest of the id in a decline that awaits its acceptance */
     steady_time gateway_may_retry_until; /* before this, not even a person may call it unpaid */
 
-    uint64_t vouched_account; /* a person has said that it knows this refund's charge */
-
-    /* Of a job with a recovery gap. */
-    steady_time accounted_until; /* the end of the recovery gap, once that has been presumed */
-    steady_time missed_at;       /* only format 1 used it */
-    bool presumed;               /* the doubt is that it may have been sent there */
-    bool given_up;               /* not to be sent: the job ends unpaid unless it is found paid */
-    bool failure_was_told;       /* before the doubt arose, so it needs no second event */
+    bool cancelling; /* if it ends unpaid it is cancelled, not failed */
+    gateway_order order;
+    gap_doubt gap;
 } attempt_record;
+
+/* Stored. */
+typedef enum {
+    PASS_PLAIN,    /* none is under way, or one that proves nothing by finding nothing */
+    PASS_PROVING,  /* if it finds nothing, nothing was paid */
+    PASS_COMPLETE, /* one has ended, having found nothing and proved nothing */
+    PASS_STAGES
+} pass_stage;
 
 /* A pass of queries over the other keys that a job could have had in its recovery gap. */
 typedef struct {
     uint32_t position; /* of the key to ask about next; 0 between passes */
     idempotency_key key;
-    pinned_id under;  /* the configured pinned settings when it began */
-    bool is_proof;    /* if it finds nothing */
-    bool is_complete; /* one has ended, having found nothing and proved nothing */
+    pinned_id under; /* the configured pinned settings when it began */
+    pass_stage stage;
 } key_search;
 
-/* What a charge remembers of the last of its refunds to be sent, where there is a refund_interval.
- */
+/* The last of a charge's refunds to be sent, where there is a refund_interval. */
 typedef struct {
     uint64_t last_key;   /* a digest */
     steady_time next_at; /* when one under another key may follow; 0 if none has been sent */
 } refund_turn;
+
+/* What a charge knows of its refunds and voids. */
+typedef struct {
+    int64_t reserved_minor; /* by those that are not failed or cancelled */
+    int64_t paid_minor;
+    refund_turn turn;
+} refund_account;
+
+/* The part of a status that the ledger writes. The state machine leaves it alone. */
+typedef struct {
+    history_number history; /* the newest entry */
+    event_number event;     /* the newest */
+    uint64_t order_ticket;  /* its place among the jobs of its order key; 0 when it has none */
+    uint32_t undelivered;   /* events times receivers */
+    wall_time notified_at;
+    /* False for a job that version 0.1.0 stored, whose requests must stay as that built them. */
+    bool sends_details;
+    uint64_t fingerprint; /* of its data as submitted, once retention has pruned that; else 0 */
+} ledger_bookkeeping;
 
 typedef struct {
     job_state state;
@@ -193,15 +230,13 @@ typedef struct {
     bool undo;               /* a person has asked for it to be compensated */
     bool awaits_refund_turn; /* of a refund: that is what it is due by */
     uint32_t compensations;
-    int64_t refunds_reserved_minor; /* by refunds that are not failed or cancelled */
-    int64_t refunds_paid_minor;
-    refund_turn refund_turn;
+    refund_account refunds;
 
     recovery_gap recovery_gap; /* until it is accounted for; a paid charge's goes to its refunds */
     key_search search;
     bool was_forgotten;      /* it has had a recovery gap */
     bool had_news_in_review; /* which a verdict that names no version may have missed */
-    bool spot_check;         /* its next query is one (rule 12) */
+    bool spot_check;         /* its next query checks that the gateway does not know its key */
     attempt_set listed;      /* a statement has a payment under the key of these, */
     attempt_set overruled;   /* and of these a person has said that it does not stand */
 
@@ -219,16 +254,8 @@ typedef struct {
     wall_time updated_at;
     uint32_t announced[JOB_STATES]; /* how many events each state has had */
 
-    /* Kept by the ledger. */
-    job_number charge;      /* of a refund or a void */
-    history_number history; /* the newest entry */
-    event_number event;     /* its newest */
-    uint64_t order_ticket;  /* its place among the jobs of its order key; 0 when it has none */
-    uint32_t undelivered;   /* events times receivers */
-    /* False for a job that version 0.1.0 stored, whose requests must stay as that built them. */
-    bool sends_details;
-    wall_time notified_at;
-    uint64_t fingerprint; /* of its data as submitted, once retention has pruned that; else 0 */
+    job_number charge; /* of a refund or a void; given before it is submitted, and never changed */
+    ledger_bookkeeping ledger;
 } job_status;
 
 typedef struct {

@@ -59,7 +59,7 @@ static void describe_undecided(buffer *out, const job *subject, const job_surrou
     }
     if (status->next == CALL_NONE)
         buffer_add_text(out, "the gateway's callback");
-    else if (status->current.closing)
+    else if (status->current.order.closing)
         buffer_add_text(out, "the gateway to close the order");
     else if (status->link.text[0] != '\0')
         buffer_add_text(out, "the customer to pay at its code_url");
@@ -67,7 +67,7 @@ static void describe_undecided(buffer *out, const job *subject, const job_surrou
         buffer_add_text(out, "a replay under the same idempotency key");
     else if (status->current.accepted)
         buffer_add_text(out, "the gateway's decision");
-    else if (status->search.position != 0 || status->current.spent)
+    else if (status->search.position != 0 || status->current.key_used_up)
         buffer_add_text(out, "queries about the other idempotency keys that it could have had");
     else if (status->current.asked)
         buffer_add_text(out, "settle_time to pass, since the gateway does not know it yet");
@@ -131,7 +131,7 @@ void render_job_members(buffer *out, const job *subject, const job_surroundings 
     render_request_members(out, &present, job_state_name(status->state));
     buffer_free(&data);
     if (job_kinds[present.kind].refundable)
-        json_put_integer(out, "refunded_minor", status->refunds_paid_minor);
+        json_put_integer(out, "refunded_minor", status->refunds.paid_minor);
     else
         json_put_null(out, "refunded_minor");
     json_put_integer(out, "version", (int64_t)job_version_of(status).value);
@@ -146,7 +146,7 @@ void render_job_members(buffer *out, const job *subject, const job_surroundings 
     buffer_free(&wait);
     json_put_time(out, "created_at", status->created_at);
     json_put_time(out, "updated_at", status->updated_at);
-    json_put_time(out, "notified_at", status->notified_at);
+    json_put_time(out, "notified_at", status->ledger.notified_at);
     json_put_bool(out, "pruned", job_is_pruned(subject));
     if (context->rehearsal)
         json_put_bool(out, "rehearsal", true);

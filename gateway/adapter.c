@@ -86,11 +86,11 @@ bool adapter_build(const gateway_settings *gateway, const job *leased, const job
         .poisoned_prepares = status->current.poisoned_prepares,
         .amount = leased->request.amount,
         .id = status->gateway_id,
-        .payable_until = status->current.payable_until,
+        .payable_until = status->current.order.payable_until,
         .doubt = status->current.doubt,
         .accepted = status->current.accepted,
-        .refused_outright = status->current.refused_outright,
-        .sends_details = status->sends_details,
+        .refused_outright = status->current.order.refused_outright,
+        .sends_details = status->ledger.sends_details,
     };
     TEXT_COPY(about->key.text, span_of(job_key(leased)));
     if (charge != NULL) {

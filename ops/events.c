@@ -125,7 +125,7 @@ static bool run_job_events(op_call *call, transaction *open, const op_context *c
     buffer damaged = { 0 };
     json_open(out, NULL, '{');
     json_open(out, "events", '[');
-    uint64_t next = put_chain(out, open, subject.status.event, &page, &damaged);
+    uint64_t next = put_chain(out, open, subject.status.ledger.event, &page, &damaged);
     json_close(out, ']');
     output_damaged(out, &damaged);
     output_cursor(out, next);

@@ -30,7 +30,7 @@ static void put_update(buffer *out, const job *subject)
         .undone = status->undo || status->compensations > 0,
     };
     if (job_state_is_open(update.state)) {
-        wall_time first = status->current.first_lease_wall;
+        wall_time first = status->current.first_lease.wall;
         update.known_since = first.unix_ms != 0 && first.unix_ms < status->created_at.unix_ms
                                  ? first
                                  : status->created_at;

@@ -19,7 +19,7 @@ static size_t size_of(const history_entry *entry)
 static bool collect_history(transaction *open, const job *subject, buffer *entries)
 {
     size_t size = 0;
-    for (history_number at = subject->status.history; at.value != 0;) {
+    for (history_number at = subject->status.ledger.history; at.value != 0;) {
         history_entry entry;
         error unread;
         if (size > MOST_HISTORY_BYTES || !jobs_history(open, at, &entry, &unread))

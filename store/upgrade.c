@@ -29,7 +29,8 @@ static void infer_settings(transaction *open, const endpoint_name *gateway)
         if (jobs_read(open, jobs_previous(open, &filter, (job_number){ 0 }), &newest,
                       &unreadable) &&
             newest.status.current.pinned.value != 0 &&
-            newest.status.current.first_lease.ms >= latest.status.current.first_lease.ms)
+            newest.status.current.first_lease.steady.ms >=
+                latest.status.current.first_lease.steady.ms)
             latest = newest;
     }
     if (latest.number.value != 0)

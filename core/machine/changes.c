@@ -11,7 +11,7 @@ job_outline outline_of(const job *subject)
         .review = status->review,
         .attempt = status->attempt,
         .listed = status->listed,
-        .refunds_reserved_minor = status->refunds_reserved_minor,
+        .refunds_reserved_minor = status->refunds.reserved_minor,
         .accepted = status->current.accepted,
         .presumed = job_is_presumed(subject),
         .searching = machine_searched_attempt(status) != 0,
@@ -31,12 +31,12 @@ static bool is_to_be_announced(const step *at, const job_outline *before)
     job_state state = at->status->state;
     if (state == before->state || !job_state_is_outcome(state))
         return false;
-    bool was_told = state == STATE_FAILED && at->current->failure_was_told;
-    at->current->failure_was_told = false;
+    bool was_announced = state == STATE_FAILED && at->current->gap.failure_announced;
+    at->current->gap.failure_announced = false;
     /* What became of a released row is for its new owner to tell. */
     bool is_moot = at->context->standing == EPOCH_RELEASED &&
                    (at->input->kind == INPUT_RESOLVE || at->status->review == REVIEW_RELEASED);
-    return !was_told && !is_moot;
+    return !was_announced && !is_moot;
 }
 
 static void raise_version(const step *at, const job_outline *before, bool has_changed)

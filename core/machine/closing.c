@@ -11,19 +11,19 @@ bool has_open_order(const step *at)
     return at->policy->closes && job_kinds[at->subject->request.kind].is_order &&
            job_state_is_open(at->status->state) && !is_disputed(at) && !account_has_changed(at) &&
            !at->current->key_poisoned && (at->current->accepted || at->current->prepared) &&
-           (!at->current->given_up || at->current->cancelling);
+           (!at->current->gap.given_up || at->current->cancelling);
 }
 
 bool order_has_lapsed(const step *at)
 {
-    wall_time end = at->current->payable_until;
+    wall_time end = at->current->order.payable_until;
     return end.unix_ms != 0 && at->now.wall.unix_ms >= end.unix_ms;
 }
 
 void fix_order_expiry(const step *at)
 {
     int64_t lifetime = at->policy->order_lifetime.ms;
-    wall_time *end = &at->current->payable_until;
+    wall_time *end = &at->current->order.payable_until;
     /* It moves only while no order can exist, and only so that none is made with little time left.
      */
     if (lifetime == 0 || !job_kinds[at->subject->request.kind].is_order ||
@@ -40,7 +40,7 @@ void begin_closing(const step *at)
     if (is_slow(at))
         at->status->review_at = (steady_time){ 0 };
     at->current->accepted = true;
-    at->current->closing = true;
+    at->current->order.closing = true;
     at->status->link.text[0] = '\0';
     at->status->consecutive_failures = 0;
     due_now(at);
@@ -49,7 +49,7 @@ void begin_closing(const step *at)
 void give_up_as(const step *at, job_state end, const char *code)
 {
     at->current->cancelling |= end == STATE_CANCELLED;
-    if (at->current->closing)
+    if (at->current->order.closing)
         return;
     if (has_open_order(at))
         begin_closing(at);
@@ -67,12 +67,12 @@ void close_if_unwanted(const step *at)
      * that is safe. */
     bool is_stranded = at->now.wall_doubt.ms == 0 && !at->current->accepted && at->current->asked &&
                        !(at->status->state == STATE_REVIEW ? is_replayable : may_replay)(at);
-    bool has_lapsed = has_surely_come(at->now, at->current->payable_until);
+    bool has_lapsed = has_surely_come(at->now, at->current->order.payable_until);
     if (at->status->undo)
         give_up_as(at, STATE_CANCELLED, "compensated_unpaid");
-    else if (at->current->given_up)
+    else if (at->current->gap.given_up)
         give_up_as(at, STATE_CANCELLED, NULL);
-    else if (at->current->closing || (!is_stranded && !has_lapsed))
+    else if (at->current->order.closing || (!is_stranded && !has_lapsed))
         return;
     else if (has_surely_come(at->now, at->status->expires_at))
         give_up_as(at, STATE_CANCELLED, "expired");
@@ -84,28 +84,29 @@ void close_if_unwanted(const step *at)
 
 bool payment_may_be_undone(const step *at)
 {
-    return at->current->closing && at->current->close_refunds &&
-           (at->current->close_may_run || at->status->lease.call == CALL_CLOSE);
+    return at->current->order.closing && at->current->order.close_refunds &&
+           (at->current->order.close_may_run || at->status->lease.call == CALL_CLOSE);
 }
 
 /* Until such a close has left, a payment can still be kept. */
 static bool close_must_follow_a_query(const step *at)
 {
-    return at->current->closing && at->current->close_refunds && !at->current->close_may_run;
+    return at->current->order.closing && at->current->order.close_refunds &&
+           !at->current->order.close_may_run;
 }
 
 void note_unpaid(const step *at, steady_time due)
 {
     if (!close_must_follow_a_query(at))
         return;
-    at->current->seen_unpaid = at->now.steady;
+    at->current->order.seen_unpaid = at->now.steady;
     /* The close takes the query's place in the queue, and so follows at once. */
     at->status->due = due;
 }
 
 static bool was_just_seen_unpaid(const step *at)
 {
-    steady_time seen = at->current->seen_unpaid;
+    steady_time seen = at->current->order.seen_unpaid;
     return seen.ms != 0 && seen.ms >= at->now.boot_began.ms &&
            at->now.steady.ms <= steady_after(seen, seen_row_life).ms;
 }
@@ -113,7 +114,7 @@ static bool was_just_seen_unpaid(const step *at)
 void plan_closing(const step *at)
 {
     /* A close that is refused may mean that the order has been paid. Only a query can tell. */
-    if (at->current->close_refused && can_be_asked(at)) {
+    if (at->current->order.close_refused && can_be_asked(at)) {
         at->status->next = CALL_QUERY;
         return;
     }
@@ -126,7 +127,7 @@ void plan_closing(const step *at)
 
 void wake_for_order_expiry(const step *at)
 {
-    duration left = { at->current->payable_until.unix_ms - at->now.wall.unix_ms };
+    duration left = { at->current->order.payable_until.unix_ms - at->now.wall.unix_ms };
     steady_time end = steady_after(at->now.steady, left);
     if (has_open_order(at) && left.ms > 0 && at->status->due.ms > end.ms)
         at->status->due = end;
@@ -135,10 +136,10 @@ void wake_for_order_expiry(const step *at)
 void take_refused_close(const step *at, verdict said)
 {
     /* The only send that can have made an order was answered, so none can still come about. */
-    if (said == VERDICT_NOT_FOUND && at->current->refused_outright) {
+    if (said == VERDICT_NOT_FOUND && at->current->order.refused_outright) {
         /* The gateway holds nothing under the key, so a replay could not tell that it was left. */
-        at->current->spent = !at->policy->keeps_declines;
-        at->current->accepted = at->current->refused_outright = false;
+        at->current->key_used_up = !at->policy->keeps_declines;
+        at->current->accepted = at->current->order.refused_outright = false;
         enter_unpaid(at);
         return;
     }

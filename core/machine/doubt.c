@@ -8,7 +8,8 @@ static int64_t larger(int64_t left, int64_t right)
     return left > right ? left : right;
 }
 
-/* The pinned settings of a key that is spent bind nothing: the doubt is about the keys after it. */
+/* The pinned settings of a key that is used up bind nothing: the doubt is about the keys after it.
+ */
 static const pinned_settings *binding_settings(const step *at)
 {
     pinned_id id = at->current->pinned;
@@ -43,13 +44,13 @@ void note_capabilities(const step *at)
 /* Whether `reach` from now is still within `window` of the first lease, by both clocks. */
 static bool is_within(const step *at, duration reach, duration window)
 {
-    int64_t steady_age = at->now.steady.ms - at->current->first_lease.ms;
-    int64_t wall_age = at->now.wall.unix_ms - at->current->first_lease_wall.unix_ms;
+    int64_t steady_age = at->now.steady.ms - at->current->first_lease.steady.ms;
+    int64_t wall_age = at->now.wall.unix_ms - at->current->first_lease.wall.unix_ms;
     /* The steady clock misses the time that the machine was off. Then only the wall clock can tell
      * the age, and only if it was right at both ends: a machine that boots may well set it to when
      * it was shut down. */
-    bool rebooted = at->current->first_lease.ms < at->now.boot_began.ms;
-    bool wall_is_right = at->current->first_lease_synchronised && at->now.wall_synchronised;
+    bool rebooted = at->current->first_lease.steady.ms < at->now.boot_began.ms;
+    bool wall_is_right = at->current->first_lease.synchronised && at->now.wall_synchronised;
     if (rebooted && (!wall_is_right || wall_age + clock_slack.ms < steady_age))
         return false;
     return larger(steady_age, wall_age) + reach.ms <= window.ms;
@@ -57,12 +58,12 @@ static bool is_within(const step *at, duration reach, duration window)
 
 bool is_undecided(const step *at)
 {
-    return at->current->doubt || at->current->accepted || at->current->closing;
+    return at->current->doubt || at->current->accepted || at->current->order.closing;
 }
 
 bool is_slow(const step *at)
 {
-    return at->current->is_slow && at->current->accepted && !at->current->closing;
+    return at->current->is_slow && at->current->accepted && !at->current->order.closing;
 }
 
 duration patience(const step *at, bool slow)

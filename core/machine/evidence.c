@@ -86,7 +86,7 @@ static void take_accepted(const step *at)
         at->current->is_slow = true;
         at->status->review_at = (steady_time){ 0 };
     }
-    if (link->text[0] != '\0' && !at->current->closing)
+    if (link->text[0] != '\0' && !at->current->order.closing)
         at->status->link = *link;
     back_off(at);
 }
@@ -102,7 +102,7 @@ static void take_decline(const step *at)
     /* A statement that listed it did so before it was decided. */
     if (at->current->accepted)
         at->status->listed &= ~attempt_bit(at->status->attempt);
-    at->current->spent = true;
+    at->current->key_used_up = true;
     enter_unpaid(at);
 }
 
@@ -111,7 +111,7 @@ static bool code_stands(const step *at, verdict said)
 {
     if (at->status->state == STATE_REVIEW)
         return said != VERDICT_DECLINED;
-    return at->current->closing || at->current->given_up;
+    return at->current->order.closing || at->current->gap.given_up;
 }
 
 static void follow_verdict(const step *at, verdict said)
@@ -122,7 +122,7 @@ static void follow_verdict(const step *at, verdict said)
         take_decline(at);
     else if (said == VERDICT_PREPARED)
         take_prepared(at);
-    else if (said == VERDICT_UNPAID && !at->current->closing)
+    else if (said == VERDICT_UNPAID && !at->current->order.closing)
         begin_closing(at);
     else
         take_accepted(at);
@@ -138,18 +138,19 @@ static void take_verdict(const step *at, verdict said)
     if (at->status->search.position != 0)
         abandon_pass(at);
     /* It was tried again in its recovery gap, and that try has its own outcome. */
-    if (at->current->given_up && !at->current->cancelling && said != VERDICT_PREPARED)
-        at->current->given_up = at->current->failure_was_told = false;
+    if (at->current->gap.given_up && !at->current->cancelling && said != VERDICT_PREPARED)
+        at->current->gap.given_up = at->current->gap.failure_announced = false;
     if (said == VERDICT_SUCCEEDED && payment_may_be_undone(at))
         said = VERDICT_UNPAID;
     /* A key that is poisoned may have paid another order, whatever becomes of this one. */
     if (at->current->key_poisoned && at->current->prepared &&
         (said == VERDICT_DECLINED || said == VERDICT_UNPAID))
         said = VERDICT_PREPARED;
-    at->current->left = true;
-    at->current->close_refunds |= at->news->answer.close_refunds;
-    at->current->refused_outright = said == VERDICT_UNPAID && input_call(at->input) == CALL_SEND &&
-                                    !is_undecided(at) && !at->current->prepared;
+    at->current->maybe_sent = true;
+    at->current->order.close_refunds |= at->news->answer.close_refunds;
+    at->current->order.refused_outright = said == VERDICT_UNPAID &&
+                                          input_call(at->input) == CALL_SEND && !is_undecided(at) &&
+                                          !at->current->prepared;
     if (said == VERDICT_REVERSED || !agrees(at)) {
         raise_doubt(at, at->current->last_send_end);
         /* Under another key the id is another payment's, and no refund of this one may name it. */
@@ -208,7 +209,7 @@ static void take_news(const step *at, verdict said)
         else if (is_present)
             take_verdict(at, said);
     } else if (job_state_is_unpaid(at->status->state)) {
-        if (said == VERDICT_ACCEPTED && is_present && !at->current->spent)
+        if (said == VERDICT_ACCEPTED && is_present && !at->current->key_used_up)
             dispute(at, REVIEW_LATE_SUCCESS);
     } else if (undoes && (is_present || !names_another_id(at))) {
         /* After a late success, what was paid belongs to an earlier attempt. */
@@ -281,11 +282,11 @@ static void take_not_found(const step *at, steady_time query_began)
 }
 
 /* Notes a call that has ended. Rule 9: one that was not executed spends no sends. */
-static void count_call(const step *at, call_kind call, bool left, bool may_have_run)
+static void count_call(const step *at, call_kind call, bool maybe_sent, bool may_have_run)
 {
     if (call != CALL_SEND && call != CALL_PREPARE)
         return;
-    at->current->left |= left;
+    at->current->maybe_sent |= maybe_sent;
     at->current->asked = false;
     if (may_have_run)
         at->current->sends++;
@@ -341,8 +342,8 @@ void take_answer(const step *at)
         at->status->due = declines_count_from(at);
         return;
     }
-    at->current->close_refused = ended.call == CALL_CLOSE;
-    at->current->close_may_run |= ended.call == CALL_CLOSE && !is_turned_away(said);
+    at->current->order.close_refused = ended.call == CALL_CLOSE;
+    at->current->order.close_may_run |= ended.call == CALL_CLOSE && !is_turned_away(said);
     bool prepared =
         said == VERDICT_PREPARED && (ended.call == CALL_PREPARE || ended.call == CALL_QUERY);
     count_call(at, ended.call, at->input->result.maybe_sent,
@@ -373,7 +374,7 @@ void take_lost_lease(const step *at)
     call_kind call = at->status->lease.call;
     end_lease(at);
     count_call(at, call, true, true);
-    at->current->close_may_run |= call == CALL_CLOSE;
+    at->current->order.close_may_run |= call == CALL_CLOSE;
     if (call == CALL_SEND)
         raise_doubt(at, at->now.steady);
     /* The gateway is not to blame, so the first time there is nothing to wait for. */

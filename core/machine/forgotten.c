@@ -12,7 +12,7 @@ bool is_presumed(const step *at)
 
 bool only_other_keys_are_in_doubt(const step *at)
 {
-    return is_presumed(at) && at->current->spent;
+    return is_presumed(at) && at->current->key_used_up;
 }
 
 static bool is_refund_of_a_forgotten_charge(const step *at)
@@ -23,15 +23,15 @@ static bool is_refund_of_a_forgotten_charge(const step *at)
 
 recovery_gap machine_recovery_gap(const job *subject, const job_input *input, const job *charge)
 {
-    recovery_gap spot = recovery_gap_join(subject->status.recovery_gap, *input_recovery_gap(input));
+    recovery_gap gap = recovery_gap_join(subject->status.recovery_gap, *input_recovery_gap(input));
     if (input_is_of_adoption(input))
-        return spot;
+        return gap;
     /* Whatever its id, a refund may have been made while its charge was out of sight. */
     bool begins = input->kind == INPUT_SUBMITTED ||
                   (input->kind == INPUT_RETRY && subject->status.state == STATE_FAILED);
     if (begins && charge != NULL && recovery_gap_hides_actions(&charge->status.recovery_gap))
-        spot = recovery_gap_join(spot, charge->status.recovery_gap);
-    return spot;
+        gap = recovery_gap_join(gap, charge->status.recovery_gap);
+    return gap;
 }
 
 bool machine_needs_statements(const job *subject, const job_input *input)
@@ -58,28 +58,28 @@ static void pin_presumed_settings(const step *at)
 static recovery_gap since_first_lease(const step *at)
 {
     const attempt_record *current = at->current;
-    recovery_gap spot = at->status->recovery_gap;
-    return recovery_gap_join(spot, (recovery_gap){ current->first_lease_wall, current->first_lease,
-                                                   current->first_lease_synchronised, spot.last,
-                                                   spot.attempts });
+    recovery_gap gap = at->status->recovery_gap;
+    return recovery_gap_join(
+        gap, (recovery_gap){ current->first_lease.wall, current->first_lease.steady,
+                             current->first_lease.synchronised, gap.last, gap.attempts });
 }
 
-static void count_windows_from(const step *at, recovery_gap spot)
+static void count_windows_from(const step *at, recovery_gap gap)
 {
-    at->current->first_lease_wall = spot.first_wall;
-    at->current->first_lease = spot.first;
-    at->current->first_lease_synchronised = spot.first_synchronised;
+    at->current->first_lease.wall = gap.first_wall;
+    at->current->first_lease.steady = gap.first;
+    at->current->first_lease.synchronised = gap.first_synchronised;
 }
 
 static void presume_sent(const step *at)
 {
     attempt_record *current = at->current;
-    bool has_left = current->left && !current->spent;
-    if (has_left && is_undecided(at) && !current->presumed)
+    bool was_sent = current->maybe_sent && !current->key_used_up;
+    if (was_sent && is_undecided(at) && !current->gap.presumed)
         at->status->recovery_gap = since_first_lease(at);
-    count_windows_from(at, has_left ? since_first_lease(at) : at->status->recovery_gap);
+    count_windows_from(at, was_sent ? since_first_lease(at) : at->status->recovery_gap);
     /* What was not in doubt would have been sent afresh, under the settings of the day. */
-    if (has_left && !is_undecided(at)) {
+    if (was_sent && !is_undecided(at)) {
         current->request_fingerprint = at->policy->request_fingerprint[at->subject->request.kind];
         if (account_has_changed(at) && !at->context->former.other_account) {
             current->pinned.value = 0;
@@ -87,23 +87,23 @@ static void presume_sent(const step *at)
             at->status->gateway_id = (gateway_id){ 0 };
         }
     }
-    if (!current->left && !current->spent)
+    if (!current->maybe_sent && !current->key_used_up)
         current->pinned.value = 0;
-    else if (has_left && current->pinned.value != 0)
+    else if (was_sent && current->pinned.value != 0)
         note_capabilities(at);
     raise_doubt(at, at->status->recovery_gap.last);
-    current->presumed = true;
-    current->accounted_until = at->status->recovery_gap.last;
+    current->gap.presumed = true;
+    current->gap.presumed_until = at->status->recovery_gap.last;
     at->status->was_forgotten = true;
     at->status->search = (key_search){ 0 };
 }
 
 void keep_presumed(const step *at)
 {
-    const recovery_gap *spot = &at->status->recovery_gap;
-    if (!recovery_gap_exists(spot) || !job_state_is_open(at->status->state) || is_disputed(at))
+    const recovery_gap *gap = &at->status->recovery_gap;
+    if (!recovery_gap_exists(gap) || !job_state_is_open(at->status->state) || is_disputed(at))
         return;
-    if (!is_presumed(at) || at->current->accounted_until.ms < spot->last.ms)
+    if (!is_presumed(at) || at->current->gap.presumed_until.ms < gap->last.ms)
         presume_sent(at);
     if (at->current->pinned.value == 0)
         pin_presumed_settings(at);
@@ -118,9 +118,10 @@ static void give_up_unless_paid(const step *at)
     at->status->review = REVIEW_NONE;
     at->status->link.text[0] = '\0';
     at->status->consecutive_failures = 0;
-    current->given_up = true;
-    if (current->spent)
-        current->accepted = current->prepared = current->closing = current->close_refused = false;
+    current->gap.given_up = true;
+    if (current->key_used_up)
+        current->accepted = current->prepared = current->order.closing =
+            current->order.close_refused = false;
     due_now(at);
 }
 
@@ -140,7 +141,7 @@ bool awaits_other_attempts(const step *at)
 
 void cancel_unless_paid(const step *at)
 {
-    if (!at->current->given_up)
+    if (!at->current->gap.given_up)
         set_code(at, "cancelled");
     at->current->cancelling = true;
     give_up_unless_paid(at);
@@ -164,8 +165,8 @@ void take_forgotten(const step *at)
     status->recovery_gap = recovery_gap_join(status->recovery_gap, *input_recovery_gap(at->input));
     status->was_forgotten = true;
     if (may_have_been_retried(at)) {
-        at->current->failure_was_told = true;
-        if (!at->current->spent && !at->current->prepared)
+        at->current->gap.failure_announced = true;
+        if (!at->current->key_used_up && !at->current->prepared)
             status->gateway_id = (gateway_id){ 0 };
         give_up_unless_paid(at);
     }
@@ -188,10 +189,10 @@ void account_for(const step *at)
     end_lease(at);
     status->recovery_gap = (recovery_gap){ 0 };
     status->search = (key_search){ 0 };
-    at->current->doubt = at->current->presumed = false;
+    at->current->doubt = at->current->gap.presumed = false;
     status->consecutive_failures = 0;
     due_now(at);
-    if (at->current->given_up) {
+    if (at->current->gap.given_up) {
         give_up_as(at, STATE_FAILED, NULL);
         return;
     }
@@ -224,7 +225,7 @@ static bool statements_reach(const step *at, steady_time end)
 /* A query finds a payment that is still being decided, and a statement may not. */
 static bool has_yet_to_be_asked(const step *at)
 {
-    return can_be_asked(at) && !at->current->asked && !at->current->spent &&
+    return can_be_asked(at) && !at->current->asked && !at->current->key_used_up &&
            at->status->state != STATE_REVIEW;
 }
 
@@ -239,20 +240,20 @@ void weigh_statements(const step *at)
 void begin_in_recovery_gap(const step *at)
 {
     const capabilities *made = &at->policy->pinned.capabilities;
-    recovery_gap spot = machine_recovery_gap(at->subject, at->input, at->context->charge);
-    steady_time settled = steady_after(spot.last, made->settle_time);
+    recovery_gap gap = machine_recovery_gap(at->subject, at->input, at->context->charge);
+    steady_time settled = steady_after(gap.last, made->settle_time);
     /* So long after, nothing that was sent then can still have a window open. */
-    bool is_past = recovery_gap_exists(&spot) && statements_reach(at, settled) &&
+    bool is_past = recovery_gap_exists(&gap) && statements_reach(at, settled) &&
                    !at->context->former.other_account &&
                    steady_after(settled, made->idempotency_window).ms <= at->now.steady.ms;
-    at->status->recovery_gap = is_past ? (recovery_gap){ 0 } : spot;
+    at->status->recovery_gap = is_past ? (recovery_gap){ 0 } : gap;
     keep_presumed(at);
 }
 
 static bool is_wanted(const step *at)
 {
     const job *charge = at->context->charge;
-    return !at->current->given_up && !at->status->undo &&
+    return !at->current->gap.given_up && !at->status->undo &&
            !has_surely_come(at->now, at->status->expires_at) &&
            (charge == NULL || !job_state_is_unpaid(charge->status.state));
 }
@@ -298,7 +299,7 @@ void plan_presumed(const step *at)
         return;
     else if (presumed_key_is_usable(at) && at->current->sends < at->policy->max_sends)
         plan_turn(at);
-    else if (at->current->given_up)
+    else if (at->current->gap.given_up)
         at->status->hold = HOLD_EVIDENCE;
     else
         enter_review(at, REVIEW_FORGOTTEN);

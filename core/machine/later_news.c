@@ -35,7 +35,7 @@ static review_reason reason_to_raise(const step *at)
     case CONCERN_OUTSIDE_REFUND:
         return REVIEW_OUTSIDE_REFUND;
     case CONCERN_REFUNDED_TOTAL:
-        return is_of_what_was_paid && said->amount.minor_units > at->status->refunds_reserved_minor
+        return is_of_what_was_paid && said->amount.minor_units > at->status->refunds.reserved_minor
                    ? REVIEW_OUTSIDE_REFUND
                    : REVIEW_NONE;
     case CONCERN_FAILURE:

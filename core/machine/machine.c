@@ -47,7 +47,7 @@ static void take_lease_offer(const step *at)
         at->current->prepared = false;
         status->gateway_id = (gateway_id){ 0 };
     }
-    if (!is_undecided(at) && (!at->current->left || account_has_changed(at)))
+    if (!is_undecided(at) && (!at->current->maybe_sent || account_has_changed(at)))
         pin_settings(at);
     if (status->next == CALL_SEND || is_undecided(at))
         note_capabilities(at);
@@ -73,10 +73,10 @@ static void take_lease_offer(const step *at)
 
 static void take_refund_move(const step *at)
 {
-    at->status->refunds_reserved_minor += at->input->refund.reserved_change_minor;
-    at->status->refunds_paid_minor += at->input->refund.paid_change_minor;
+    at->status->refunds.reserved_minor += at->input->refund.reserved_change_minor;
+    at->status->refunds.paid_minor += at->input->refund.paid_change_minor;
     if (at->input->refund.turn.next_at.ms != 0)
-        at->status->refund_turn = at->input->refund.turn;
+        at->status->refunds.turn = at->input->refund.turn;
     if (at->input->refund.compensation_failed && at->status->state == STATE_COMPENSATING)
         enter_review(at, REVIEW_COMPENSATION_FAILED);
 }

@@ -85,7 +85,7 @@ bool take_cancel(const step *at, error *problem)
 {
     if (job_is_paid(at->subject) || at->status->state == STATE_COMPENSATED)
         return refuse(at, problem, "money has moved, and cancel never refunds");
-    if (has_open_order(at) && at->current->close_refunds)
+    if (has_open_order(at) && at->current->order.close_refunds)
         return refuse(
             at, problem,
             "the only way to end its order at the gateway refunds it if it has just been paid, and "
@@ -148,13 +148,13 @@ static const char *retry_obstacle(const step *at)
         return "it would be sent after its expires_at";
     if (job_is_listed(at->subject))
         return on_a_statement;
-    if (at->current->spent && at->status->attempt >= MOST_ATTEMPTS)
+    if (at->current->key_used_up && at->status->attempt >= MOST_ATTEMPTS)
         return out_of_attempts;
     if (job_is_pruned(at->subject))
         return without_its_data;
     if (!job_kinds[request->kind].submittable)
         return "a void is not retried; compensate its charge";
-    if (at->status->refunds_reserved_minor != 0)
+    if (at->status->refunds.reserved_minor != 0)
         return "it has refunds that may have been paid";
     if (at->context->charge != NULL &&
         request->amount.minor_units > job_refundable(at->context->charge).minor_units)
@@ -176,7 +176,7 @@ static bool retry_failed(const step *at, error *problem)
         at->status->run_at = at->input->action.retry.run_at;
     start_expiry(at);
     at->status->recovery_gap = machine_recovery_gap(at->subject, at->input, at->context->charge);
-    queue_again(at, STATE_PENDING, at->current->spent);
+    queue_again(at, STATE_PENDING, at->current->key_used_up);
     begin_in_recovery_gap(at);
     return true;
 }
@@ -190,7 +190,7 @@ static bool retry_in_review(const step *at, error *problem)
         return refuse(at, problem, on_a_statement);
     if (!is_undecided(at)) {
         queue_again(at, STATE_RETRYING, false);
-    } else if (is_replayable(at) || presumed_key_is_usable(at) || at->current->closing ||
+    } else if (is_replayable(at) || presumed_key_is_usable(at) || at->current->order.closing ||
                (is_presumed(at) ? absence_would_account_for_it(at)
                                 : absence_is_proof_from(at).ms != 0)) {
         gateway_id known = at->status->gateway_id;
@@ -215,7 +215,7 @@ bool take_retry(const step *at, error *problem)
                     at->subject->request.id.text, at->status->attempt, asked->attempt);
     if (state == STATE_FAILED)
         return retry_failed(at, problem);
-    if (at->current->given_up)
+    if (at->current->gap.given_up)
         return refuse(
             at, problem,
             "it may have been paid in a time that this ledger has no record of; it can be "
@@ -248,7 +248,7 @@ static bool resolve_as_succeeded(const step *at, error *problem)
      * no more use for the id. */
     if (at->status->announced[STATE_SUCCEEDED] > 0 && given->text[0] != '\0' &&
         known->text[0] != '\0' && strcmp(given->text, known->text) != 0 &&
-        at->status->refunds_reserved_minor != at->status->refunds_paid_minor)
+        at->status->refunds.reserved_minor != at->status->refunds.paid_minor)
         return refuse(at, problem,
                       "its refunds name the gateway id that it has now; cancel them first");
     if (given->text[0] != '\0')
@@ -274,7 +274,7 @@ static bool may_be_called_unpaid(const step *at, error *problem)
                     duration_format(HOURS((left.ms + HOURS(1).ms - 1) / HOURS(1).ms)).text);
     }
     /* Its order could still be paid, or be made by a request that is on its way. */
-    wall_time end = at->current->payable_until;
+    wall_time end = at->current->order.payable_until;
     if (is_undecided(at) && end.unix_ms != 0 && !has_surely_come(at->now, end)) {
         refuse(at, problem, "its order at the gateway is not known to be closed");
         return FAIL(problem, ERROR_CONFLICT, "%s, and can be paid until %s", problem->text,
@@ -295,8 +295,8 @@ static bool key_is_taken(const step *at)
     review_reason reason = at->status->review;
     /* An answer that does not agree may be another request's. Then the key is tried once more. */
     bool disagrees = reason == REVIEW_MISMATCH && at->status->announced[STATE_REVIEW] > 1;
-    return at->current->spent || at->current->accepted || at->current->key_poisoned || disagrees ||
-           review_reasons[reason].key_is_taken ||
+    return at->current->key_used_up || at->current->accepted || at->current->key_poisoned ||
+           disagrees || review_reasons[reason].key_is_taken ||
            (at->status->adopted && at->status->attempt == 1) ||
            (at->status->listed & attempt_bit(at->status->attempt)) != 0;
 }
@@ -306,8 +306,8 @@ static bool key_is_taken(const step *at)
 static bool is_past_any_replay(const step *at)
 {
     int64_t window_ms = at->policy->pinned.capabilities.idempotency_window.ms;
-    return !at->status->was_forgotten && at->current->left &&
-           at->now.steady.ms - at->current->first_lease.ms + window_ms / 10 > window_ms;
+    return !at->status->was_forgotten && at->current->maybe_sent &&
+           at->now.steady.ms - at->current->first_lease.steady.ms + window_ms / 10 > window_ms;
 }
 
 /* Rule 1. A replay after a restore relies on it: see recovery_gap_allows_replay. */
@@ -323,7 +323,7 @@ static bool resolve_as_not_executed(const step *at, error *problem)
         return refuse(at, problem, "it was executed once; resolve it as succeeded or failed");
     if (job_is_pruned(at->subject))
         return refuse(at, problem, without_its_data);
-    if (at->current->given_up) {
+    if (at->current->gap.given_up) {
         account_for(at);
         return true;
     }
@@ -345,8 +345,8 @@ static bool resolve_as_not_executed(const step *at, error *problem)
 
 static void resolve_as_failed(const step *at)
 {
-    bool keeps_its_code = at->current->given_up || at->status->state == STATE_FAILED;
-    at->current->spent = person_may_retire_key(at);
+    bool keeps_its_code = at->current->gap.given_up || at->status->state == STATE_FAILED;
+    at->current->key_used_up = person_may_retire_key(at);
     at->current->is_slow = false; /* so a statement's row of it is news again */
     declare_unpaid(at);
     if (!keeps_its_code)

@@ -17,7 +17,7 @@ static int64_t slow_pause_ms(const step *at)
 {
     const attempt_record *current = at->current;
     steady_time sent =
-        current->last_send_end.ms != 0 ? current->last_send_end : current->first_lease;
+        current->last_send_end.ms != 0 ? current->last_send_end : current->first_lease.steady;
     int64_t pause_ms = (at->now.steady.ms - sent.ms) / 4;
     return pause_ms < HOURS(12).ms ? pause_ms : HOURS(12).ms;
 }
@@ -50,16 +50,16 @@ void pin_settings(const step *at)
         at->current->key.text[0] = '\0';
     /* A gateway may start a key's window at a request that it turned away. Only while nothing has
      * left at all can the window be counted afresh. */
-    if (!at->current->left) {
-        at->current->first_lease = at->now.steady;
-        at->current->first_lease_wall = at->now.wall;
-        at->current->first_lease_synchronised = at->now.wall_synchronised;
+    if (!at->current->maybe_sent) {
+        at->current->first_lease.steady = at->now.steady;
+        at->current->first_lease.wall = at->now.wall;
+        at->current->first_lease.synchronised = at->now.wall_synchronised;
     }
 }
 
 void raise_doubt(const step *at, steady_time end)
 {
-    at->current->left = true;
+    at->current->maybe_sent = true;
     at->current->doubt = true;
     at->current->asked = false;
     if (end.ms > at->current->last_send_end.ms)
@@ -77,7 +77,7 @@ void enter_review(const step *at, review_reason reason)
 {
     if (at->status->lease.call == CALL_SEND)
         raise_doubt(at, at->status->lease.expires);
-    at->current->close_may_run |= at->status->lease.call == CALL_CLOSE;
+    at->current->order.close_may_run |= at->status->lease.call == CALL_CLOSE;
     end_lease(at);
     at->status->state = STATE_REVIEW;
     at->status->review = reason;
@@ -87,12 +87,12 @@ void enter_review(const step *at, review_reason reason)
 void enter_final(const step *at, job_state state)
 {
     if (at->status->lease.call == CALL_SEND)
-        at->current->left = true;
+        at->current->maybe_sent = true;
     end_lease(at);
     at->status->state = state;
     at->status->review = REVIEW_NONE;
-    at->current->doubt = at->current->presumed = at->current->given_up = false;
-    at->current->closing = at->current->close_refused = at->current->cancelling = false;
+    at->current->doubt = at->current->gap.presumed = at->current->gap.given_up = false;
+    at->current->order.closing = at->current->order.close_refused = at->current->cancelling = false;
     at->status->search = (key_search){ 0 };
     at->status->link.text[0] = '\0';
 }

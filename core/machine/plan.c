@@ -24,7 +24,7 @@ static job_hold hold_on(const step *at)
 
 static call_kind first_call(const step *at)
 {
-    bool asks_first = at->policy->query_first && !at->current->asked && !at->current->left;
+    bool asks_first = at->policy->query_first && !at->current->asked && !at->current->maybe_sent;
     if ((asks_first || at->status->spot_check) && can_be_asked_by_key(at))
         return CALL_QUERY;
     return needs_preparing(at) ? CALL_PREPARE : CALL_SEND;
@@ -45,7 +45,7 @@ void plan_turn(const step *at)
 
 static bool is_crowded_out(const job *refund, const job *charge)
 {
-    return charge->status.refunds_paid_minor + refund->request.amount.minor_units >
+    return charge->status.refunds.paid_minor + refund->request.amount.minor_units >
            charge->request.amount.minor_units;
 }
 
@@ -87,8 +87,8 @@ static void plan_doubt(const step *at)
         if (status->due.ms > proof_from.ms && proof_from.ms > at->now.steady.ms)
             status->due = proof_from;
     } else {
-        bool spent = at->current->sends >= at->policy->max_sends;
-        enter_review(at, spent ? REVIEW_SENDS_USED_UP : REVIEW_NO_RULE);
+        bool used_up = at->current->sends >= at->policy->max_sends;
+        enter_review(at, used_up ? REVIEW_SENDS_USED_UP : REVIEW_NO_RULE);
     }
 }
 
@@ -98,7 +98,7 @@ static void plan_undecided(const step *at)
     close_if_unwanted(at);
     status->state = at->current->accepted ? STATE_SUBMITTED : STATE_UNKNOWN;
     /* Every job that had failed is like this after a restore: too many to call a person to each. */
-    if (at->current->given_up && !at->current->accepted) {
+    if (at->current->gap.given_up && !at->current->accepted) {
         status->review_at = (steady_time){ 0 };
         plan_presumed(at);
         return;
@@ -109,7 +109,7 @@ static void plan_undecided(const step *at)
         enter_review(at, REVIEW_ACCOUNT_CHANGED);
     else if (at->now.steady.ms >= status->review_at.ms)
         enter_review(at, REVIEW_OVERDUE);
-    else if (at->current->closing)
+    else if (at->current->order.closing)
         plan_closing(at);
     else if (at->current->accepted)
         status->next = can_be_asked(at) ? CALL_QUERY : CALL_NONE;
@@ -130,9 +130,9 @@ static void plan_review(const step *at)
     if (at->status->state != STATE_REVIEW || !is_undecided(at))
         return;
     close_if_unwanted(at);
-    if (at->current->closing && !account_has_changed(at))
+    if (at->current->order.closing && !account_has_changed(at))
         plan_closing(at);
-    else if (can_be_asked(at) && !at->current->spent)
+    else if (can_be_asked(at) && !at->current->key_used_up)
         at->status->next = CALL_QUERY;
 }
 
@@ -141,17 +141,17 @@ static void plan_compensation(const step *at)
 {
     job_status *status = at->status;
     money left = job_refundable(at->subject);
-    if (status->refunds_reserved_minor != status->refunds_paid_minor)
+    if (status->refunds.reserved_minor != status->refunds.paid_minor)
         return;
     if (left.minor_units == 0) {
         enter_final(at, STATE_COMPENSATED);
         set_code(at, "");
     } else if (status->state == STATE_COMPENSATING) {
-        bool untouched = status->compensations == 0 && status->refunds_paid_minor == 0;
+        bool untouched = status->compensations == 0 && status->refunds.paid_minor == 0;
         at->to_do->compensate_kind = at->policy->voids && untouched ? KIND_VOID : KIND_REFUND;
         at->to_do->compensate_amount = left;
         status->compensations++;
-        status->refunds_reserved_minor += left.minor_units;
+        status->refunds.reserved_minor += left.minor_units;
     }
 }
 
@@ -161,7 +161,7 @@ static void plan_decided(const step *at)
     if (status->state == STATE_COMPENSATING || status->review == REVIEW_COMPENSATION_FAILED)
         plan_compensation(at);
     else if (status->state == STATE_COMPENSATED &&
-             status->refunds_paid_minor < at->subject->request.amount.minor_units)
+             status->refunds.paid_minor < at->subject->request.amount.minor_units)
         enter_review(at, REVIEW_COMPENSATION_FAILED);
     /* A step of its own, so that the success has its event before the undoing begins. */
     at->to_do->again = status->state == STATE_SUCCEEDED && status->undo;

@@ -53,8 +53,8 @@ static bool seek(const step *at, uint32_t position)
 
 static void end_pass(const step *at)
 {
-    bool is_proof = at->status->search.is_proof && absence_would_account_for_it(at);
-    at->status->search = (key_search){ .is_complete = true };
+    bool is_proof = at->status->search.stage == PASS_PROVING && absence_would_account_for_it(at);
+    at->status->search = (key_search){ .stage = PASS_COMPLETE };
     if (is_proof)
         account_for(at);
     else
@@ -77,16 +77,17 @@ static void go_on_from(const step *at, uint32_t position, steady_time due)
 static bool wants_a_pass(const step *at)
 {
     bool can_pass =
-        can_be_asked_by_key(at) || (can_be_asked(at) && !at->current->spent &&
+        can_be_asked_by_key(at) || (can_be_asked(at) && !at->current->key_used_up &&
                                     !recovery_gap_hides_actions(&at->status->recovery_gap));
     return can_pass && !at->current->prepared && !at->current->accepted &&
-           (!at->status->search.is_complete || absence_would_account_for_it(at));
+           (at->status->search.stage != PASS_COMPLETE || absence_would_account_for_it(at));
 }
 
 static void begin_pass(const step *at, bool is_proof, steady_time due)
 {
-    at->status->search = (key_search){ .under = at->policy->pinned.id, .is_proof = is_proof };
-    go_on_from(at, (at->status->attempt + (at->current->spent ? 1 : 0)) * KEY_SOURCES, due);
+    at->status->search = (key_search){ .under = at->policy->pinned.id,
+                                       .stage = is_proof ? PASS_PROVING : PASS_PLAIN };
+    go_on_from(at, (at->status->attempt + (at->current->key_used_up ? 1 : 0)) * KEY_SOURCES, due);
 }
 
 void take_own_key_missing(const step *at, steady_time query_began, steady_time due)
@@ -110,15 +111,16 @@ bool plan_search(const step *at)
         (status->search.under.value != at->policy->pinned.id.value || !can_be_asked_by_key(at)))
         status->search = (key_search){ 0 };
     bool asks_now = status->search.position != 0 || at->current->pinned.value == 0 ||
-                    (!at->current->spent && can_be_asked(at) && !at->current->asked);
+                    (!at->current->key_used_up && can_be_asked(at) && !at->current->asked);
     if (account_has_changed(at) || (!asks_now && !wants_a_pass(at)))
         return false;
     if (!asks_now && proof_from.ms > at->now.steady.ms)
         status->due = proof_from;
-    else if (!asks_now && at->current->spent)
+    else if (!asks_now && at->current->key_used_up)
         begin_pass(at, proof_from.ms != 0, status->due);
     /* With no attempt left to ask about, that pass is over already. */
-    if (!asks_now && at->current->spent && (!is_presumed(at) || status->search.is_complete))
+    if (!asks_now && at->current->key_used_up &&
+        (!is_presumed(at) || status->search.stage == PASS_COMPLETE))
         return !is_presumed(at);
     status->next = CALL_QUERY;
     return true;
@@ -133,7 +135,7 @@ static void move_to(const step *at, uint32_t position, const idempotency_key *ke
     at->status->attempt = position / KEY_SOURCES;
     at->status->gateway_id = (gateway_id){ 0 };
     *current = (attempt_record){ .cancelling = current->cancelling,
-                                 .given_up = current->cancelling,
+                                 .gap.given_up = current->cancelling,
                                  .last_send_end = current->last_send_end };
     keep_presumed(at);
     current->pinned = source;
@@ -160,7 +162,8 @@ bool take_search_answer(const step *at, bool key_is_known, steady_time due)
         due_now(at);
         return false;
     }
-    search->is_proof &= !at->current->asked_with_other_fingerprint;
+    if (search->stage == PASS_PROVING && at->current->asked_with_other_fingerprint)
+        search->stage = PASS_PLAIN;
     if (key_is_known)
         move_to(at, search->position, &key);
     else if (said->verdict == VERDICT_NOT_FOUND &&

@@ -22,7 +22,7 @@ void await_refund_turn(const step *at)
     status->awaits_refund_turn = false;
     if (!is_spaced(at) || status->next != CALL_SEND || status->due.ms == 0)
         return;
-    refund_turn turn = at->context->charge->status.refund_turn;
+    refund_turn turn = at->context->charge->status.refunds.turn;
     /* To send one again under its key is not to make another refund. */
     if (turn.next_at.ms <= at->now.steady.ms || turn.last_key == digest_of_key(at))
         return;

@@ -29,14 +29,15 @@ static bool shows_a_key_that_we_never_used(const step *at, call_kind call)
 {
     const answer *said = &at->news->answer;
     /* A person's verdict may have been wrong, which tells nothing of the ledger. */
-    if (!is_taken_for_unpaid(at) || (at->status->announced[STATE_REVIEW] > 0 && at->current->left))
+    if (!is_taken_for_unpaid(at) ||
+        (at->status->announced[STATE_REVIEW] > 0 && at->current->maybe_sent))
         return false;
     /* A gateway may keep a record of a request that it refused, here or in a recovery gap. */
-    bool may_be_known = at->current->left || at->status->was_forgotten;
+    bool may_be_known = at->current->maybe_sent || at->status->was_forgotten;
     if (may_be_known && said->verdict != VERDICT_SUCCEEDED)
         return false;
     if (call == CALL_SEND || call == CALL_PREPARE)
-        return said->is_replay && !at->current->left;
+        return said->is_replay && !at->current->maybe_sent;
     return at->status->spot_check && !names_another_key(at) && tells_of_the_payment(said->verdict);
 }
 

@@ -33,34 +33,34 @@ static bool is_untouched(const step *at)
     if (is_foreign(at) && at->status->review == REVIEW_ADOPTED)
         return !job_state_is_unpaid(at->input->adoption.state);
     if (is_foreign(at))
-        return job_state_is_unpaid(at->status->state) && !at->current->left;
+        return job_state_is_unpaid(at->status->state) && !at->current->maybe_sent;
     return job_state_is_open(at->status->state) && !is_undecided(at) && !is_disputed(at) &&
            !has_open_order(at) && at->status->lease.call != CALL_SEND;
 }
 
 static void take_over(const step *at)
 {
-    const adopted_payment *told = &at->input->adoption;
+    const adopted_payment *given = &at->input->adoption;
     end_lease(at);
     *at->current = (attempt_record){ 0 };
     pin_settings(at);
-    bool key_is_id = strcmp(told->news.answer.key.text, at->subject->request.id.text) == 0;
-    at->current->key = key_is_id ? (idempotency_key){ "" } : told->news.answer.key;
-    at->current->first_lease_wall = told->at;
+    bool key_is_id = strcmp(given->news.answer.key.text, at->subject->request.id.text) == 0;
+    at->current->key = key_is_id ? (idempotency_key){ "" } : given->news.answer.key;
+    at->current->first_lease.wall = given->at;
     at->status->adopted = true;
-    at->status->recovery_gap = recovery_gap_join(at->status->recovery_gap, told->recovery_gap);
+    at->status->recovery_gap = recovery_gap_join(at->status->recovery_gap, given->recovery_gap);
     at->status->gateway_id =
-        at->context->gateway_id_elsewhere ? (gateway_id){ 0 } : told->news.answer.id;
-    set_code(at, told->state == STATE_SUCCEEDED ? "" : "adopted");
-    if (job_state_is_unpaid(told->state)) {
-        at->current->spent = true;
-        enter_final(at, told->state);
-    } else if (told->state == STATE_SUCCEEDED && !at->context->gateway_id_elsewhere) {
-        at->current->left = true;
+        at->context->gateway_id_elsewhere ? (gateway_id){ 0 } : given->news.answer.id;
+    set_code(at, given->state == STATE_SUCCEEDED ? "" : "adopted");
+    if (job_state_is_unpaid(given->state)) {
+        at->current->key_used_up = true;
+        enter_final(at, given->state);
+    } else if (given->state == STATE_SUCCEEDED && !at->context->gateway_id_elsewhere) {
+        at->current->maybe_sent = true;
         enter_final(at, STATE_SUCCEEDED);
     } else {
         raise_doubt(at, at->now.steady);
-        enter_review(at, told->state == STATE_SUCCEEDED ? REVIEW_MISMATCH : REVIEW_ADOPTED);
+        enter_review(at, given->state == STATE_SUCCEEDED ? REVIEW_MISMATCH : REVIEW_ADOPTED);
     }
 }
 
@@ -71,16 +71,16 @@ static bool agree(const char *told, const char *known)
 
 void take_adoption(const step *at)
 {
-    const adopted_payment *told = &at->input->adoption;
+    const adopted_payment *given = &at->input->adoption;
     bool paid = job_is_paid(at->subject) || at->status->state == STATE_COMPENSATED;
-    bool same_payment = agree(told->news.answer.key.text, job_key(at->subject)) ||
-                        agree(told->news.answer.id.text, at->status->gateway_id.text);
+    bool same_payment = agree(given->news.answer.key.text, job_key(at->subject)) ||
+                        agree(given->news.answer.id.text, at->status->gateway_id.text);
     if (is_untouched(at))
         take_over(at);
-    else if (told->state == STATE_SUCCEEDED && paid && !same_payment && !is_foreign(at))
+    else if (given->state == STATE_SUCCEEDED && paid && !same_payment && !is_foreign(at))
         enter_review(at, REVIEW_SECOND_SUCCESS);
-    else if (told->state == STATE_SUCCEEDED && (paid || same_payment))
+    else if (given->state == STATE_SUCCEEDED && (paid || same_payment))
         take_callback(at);
-    else if (!job_state_is_unpaid(told->state) && !paid && !is_disputed(at))
-        enter_review(at, told->state == STATE_SUCCEEDED ? REVIEW_LATE_SUCCESS : REVIEW_ADOPTED);
+    else if (!job_state_is_unpaid(given->state) && !paid && !is_disputed(at))
+        enter_review(at, given->state == STATE_SUCCEEDED ? REVIEW_LATE_SUCCESS : REVIEW_ADOPTED);
 }

@@ -51,7 +51,7 @@ static bool verify_job(transaction *open, const job *subject, verification *foun
     for (uint32_t revision = 0; revision < subject->status.revision; revision++)
         if (!job_records_request(open, subject->number, revision, &earlier, problem))
             return false;
-    history_entry entry = { .previous = subject->status.history };
+    history_entry entry = { .previous = subject->status.ledger.history };
     for (; entry.previous.value != 0; found->history_entries++)
         if (!jobs_history(open, entry.previous, &entry, problem))
             return false;

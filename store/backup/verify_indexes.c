@@ -56,7 +56,7 @@ static bool is_in_its_sets(transaction *open, const job *subject, index_counts *
         whole &= is_in_set(open, subject, named[i], named[i].text[0] != '\0', wanted);
     whole &= is_in_set(open, subject, (set_name){ SET_LEASED, "" }, job_is_leased(subject), wanted);
     whole &= is_in_set(open, subject, (set_name){ SET_PRUNED, "" },
-                       job_is_pruned(subject) && status->history.value == 0, wanted);
+                       job_is_pruned(subject) && status->ledger.history.value == 0, wanted);
     whole &= is_in_set(open, subject, (set_name){ SET_LAPSED, "" }, status->hold == HOLD_MEMBERSHIP,
                        wanted);
     whole &= is_in_set(open, subject, (set_name){ SET_CLOCK_HELD, "" }, status->hold == HOLD_CLOCK,
@@ -95,15 +95,15 @@ static bool is_linked(transaction *open, const job *subject, index_counts *wante
     bool in_line = job_stands_in_line(subject);
     wanted->entries[TAG_ORDER] += in_line ? 1 : 0;
     wanted->entries[TAG_REFUND] += status->charge.value != 0 ? 1 : 0;
-    return (in_line ? order_holds(open, subject) : status->order_ticket == 0) &&
+    return (in_line ? order_holds(open, subject) : status->ledger.order_ticket == 0) &&
            (status->charge.value == 0 ||
             jobs_next_refund(open, status->charge, before(subject)).value == subject->number.value);
 }
 
 static bool refunds_add_up(transaction *open, const job *charge)
 {
-    int64_t reserved = charge->status.refunds_reserved_minor;
-    int64_t paid = charge->status.refunds_paid_minor;
+    int64_t reserved = charge->status.refunds.reserved_minor;
+    int64_t paid = charge->status.refunds.paid_minor;
     job_number number = { 0 };
     while ((number = jobs_next_refund(open, charge->number, number)).value != 0) {
         job refund;
@@ -151,7 +151,7 @@ static void verify_job(transaction *open, const job *subject, index_counts *want
                       request->amount.minor_units };
     wanted->totals += hash_total("", &own) +
                       (request->batch.text[0] != '\0' ? hash_total(request->batch.text, &own) : 0);
-    wanted->undelivered += subject->status.undelivered;
+    wanted->undelivered += subject->status.ledger.undelivered;
 }
 
 typedef struct {

@@ -84,7 +84,7 @@ static bool judge_stored(judgement *court, job_request *request, const job *stor
         return false;
     if (job_is_pruned(stored))
         submitted.data =
-            job_records_fingerprint(court->open, request->data) == stored->status.fingerprint
+            job_records_fingerprint(court->open, request->data) == stored->status.ledger.fingerprint
                 ? request->data
                 : (span){ 0 };
     if (stored->status.adopted || court->intake->adoptions != NULL)
@@ -290,7 +290,7 @@ bool ledger_admit(transaction *open, admission *intake, error *problem)
         job subject = { .number = { 0 } };
         INVARIANT(request_unpack(&rest, &subject.request), "what was just packed can be unpacked");
         subject.request.trace = intake->trace;
-        subject.status.sends_details = true;
+        subject.status.ledger.sends_details = true;
         store(open, intake, &subject);
     }
     buffer_free(&court.fresh);

@@ -197,11 +197,11 @@ static void tell_refunds(transaction *open, const job *charge, const job_status 
                          buffer *follow_ups)
 {
     const job_status *status = &charge->status;
-    bool was_overdrawn = before->refunds_reserved_minor > charge->request.amount.minor_units;
+    bool was_overdrawn = before->refunds.reserved_minor > charge->request.amount.minor_units;
     bool matters = was_overdrawn || status->state != before->state ||
                    status->review != before->review ||
                    strcmp(status->gateway_id.text, before->gateway_id.text) != 0;
-    if (!matters || status->refunds_reserved_minor == status->refunds_paid_minor)
+    if (!matters || status->refunds.reserved_minor == status->refunds.paid_minor)
         return;
     job_number refund = { 0 };
     while ((refund = jobs_next_refund(open, charge->number, refund)).value != 0)

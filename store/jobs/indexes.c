@@ -100,7 +100,7 @@ void indexes_update(transaction *open, const job *subject, const job_status *bef
     }
     if (job_is_pruned(subject))
         set_mark(open, (set_name){ SET_PRUNED, "" }, subject->number.value,
-                 status->history.value == 0);
+                 status->ledger.history.value == 0);
     bool leased = job_is_leased(subject);
     if (leased != (before->lease.fence.value != 0) &&
         set_mark(open, (set_name){ SET_LEASED, "" }, subject->number.value, leased))

@@ -100,7 +100,7 @@ idempotency_key job_records_derived_key(const transaction *open, const job *subj
 
 idempotency_key job_records_earlier_key(transaction *open, const job *subject, uint32_t attempt)
 {
-    history_entry entry = { .previous = subject->status.history };
+    history_entry entry = { .previous = subject->status.ledger.history };
     while (earlier_entry_with_key(open, &entry))
         if (entry.attempt == attempt)
             return entry.key;
@@ -114,7 +114,7 @@ uint32_t job_records_attempt_with_key(transaction *open, const job *subject, con
     const policy *rules = policies_find(ledger_rules(open), &subject->request.gateway);
     if (job_key(subject) != NULL && strcmp(job_key(subject), key) == 0)
         return status->attempt;
-    history_entry entry = { .previous = status->history };
+    history_entry entry = { .previous = status->ledger.history };
     while (earlier_entry_with_key(open, &entry))
         if (strcmp(entry.key.text[0] != '\0' ? entry.key.text : id->text, key) == 0)
             return entry.attempt;
@@ -162,7 +162,7 @@ bool jobs_history(transaction *open, history_number number, history_entry *entry
 bool jobs_history_has_note(transaction *open, const job *subject, input_kind kind, span beginning)
 {
     error unreadable;
-    history_entry entry = { .previous = subject->status.history };
+    history_entry entry = { .previous = subject->status.ledger.history };
     while (entry.previous.value != 0 && jobs_history(open, entry.previous, &entry, &unreadable)) {
         span note = entry.details.note;
         if (entry.kind == kind && note.length >= beginning.length &&
@@ -211,9 +211,9 @@ void job_records_revise(transaction *open, job *subject, span data)
 void job_records_add_history(transaction *open, job *subject, history_entry *entry)
 {
     table_key key;
-    entry->previous = subject->status.history;
-    subject->status.history.value = ++open->head.last_history.value;
-    key_of_number(&key, subject->status.history.value);
+    entry->previous = subject->status.ledger.history;
+    subject->status.ledger.history.value = ++open->head.last_history.value;
+    key_of_number(&key, subject->status.ledger.history.value);
     table_append(open, TABLE_HISTORY, &key, table_encode(open, &history_schema, &key, entry));
 }
 
@@ -231,8 +231,8 @@ static uint64_t walk_history(transaction *open, const job *subject, bool deletin
 {
     uint64_t count = 1;
     error unreadable;
-    for (history_entry entry = { .previous = subject->status.history }; entry.previous.value != 0;
-         count++) {
+    for (history_entry entry = { .previous = subject->status.ledger.history };
+         entry.previous.value != 0; count++) {
         table_key key;
         key_of_number(&key, entry.previous.value);
         if (!jobs_history(open, entry.previous, &entry, &unreadable))
@@ -251,7 +251,7 @@ uint64_t job_records_prune(transaction *open, job *subject)
         walk_history(open, subject, false) == 0)
         return 0;
     if (!job_is_pruned(subject))
-        subject->status.fingerprint = job_records_fingerprint(open, submitted.data);
+        subject->status.ledger.fingerprint = job_records_fingerprint(open, submitted.data);
     table_key key;
     key_of_number(&key, subject->number.value);
     subject->request.data = submitted.data = SPAN_LITERAL("{}");
@@ -262,7 +262,7 @@ uint64_t job_records_prune(transaction *open, job *subject)
         table_write(open, TABLE_META, &key, &revision_schema, &(revised_data){ submitted.data });
     }
     uint64_t touched = walk_history(open, subject, true);
-    subject->status.history = (history_number){ 0 };
+    subject->status.ledger.history = (history_number){ 0 };
     job_records_write_status(open, subject, false);
     return touched;
 }

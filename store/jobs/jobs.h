@@ -18,8 +18,8 @@ bool jobs_find_by_key(transaction *open, const endpoint_name *gateway, const ide
 /* A charge's first refund or void after `after` (0 to begin); 0 if there is none. */
 job_number jobs_next_refund(transaction *open, job_number charge, job_number after);
 
-/* One entry. Begin with the job's `status.history`, and go back by `previous`. The oldest of all,
- * its submission, is not stored: jobs_submission gives it. */
+/* One entry. Begin with the job's `status.ledger.history`, and go back by `previous`. The oldest of
+ * all, its submission, is not stored: jobs_submission gives it. */
 bool jobs_history(transaction *open, history_number number, history_entry *entry, error *problem);
 history_entry jobs_submission(const job *subject);
 /* Whether the job's history has an input of this kind whose note begins so. */

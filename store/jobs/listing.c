@@ -152,7 +152,7 @@ job_number jobs_previous(transaction *open, const job_filter *filter, job_number
 static void keep_if_older(undecided_job *oldest, const job *subject)
 {
     const job_status *status = &subject->status;
-    wall_time sent = status->current.first_lease_wall;
+    wall_time sent = status->current.first_lease.wall;
     wall_time since = sent.unix_ms != 0 ? sent : status->created_at;
     if (oldest->since.unix_ms == 0 || since.unix_ms < oldest->since.unix_ms)
         *oldest = (undecided_job){ subject->request.id, status->state, since };

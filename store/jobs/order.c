@@ -5,13 +5,13 @@
 static void line_key(table_key *key, const job *subject)
 {
     key_start_named(key, TAG_ORDER, subject->request.order_key.text);
-    key_add_number(key, subject->status.order_ticket);
+    key_add_number(key, subject->status.ledger.order_ticket);
     key_add_number(key, subject->number.value);
 }
 
 bool order_keep(transaction *open, job *subject)
 {
-    uint64_t *ticket = &subject->status.order_ticket;
+    uint64_t *ticket = &subject->status.ledger.order_ticket;
     bool belongs = job_stands_in_line(subject);
     if (belongs == (*ticket != 0))
         return false;
@@ -32,7 +32,7 @@ void order_restore(transaction *open, const job *subject)
 {
     table_key key;
     line_key(&key, subject);
-    if (subject->status.order_ticket != 0)
+    if (subject->status.ledger.order_ticket != 0)
         table_put(open, TABLE_LINKS, &key, (span){ 0 });
 }
 

@@ -36,7 +36,7 @@ static bool is_decided(const job *subject)
 {
     const job_status *status = &subject->status;
     return job_state_is_final(status->state) &&
-           status->refunds_reserved_minor == status->refunds_paid_minor;
+           status->refunds.reserved_minor == status->refunds.paid_minor;
 }
 
 /* Returns how many records it touched. One that is undecided will be young again when it is not. */
@@ -45,7 +45,7 @@ static uint64_t prune_if_old(transaction *open, job *subject, pruning *progress)
     const job_status before = subject->status;
     if (!is_decided(subject) || !is_old(open, before.updated_at, progress))
         return 0;
-    if (before.undelivered > 0) {
+    if (before.ledger.undelivered > 0) {
         look_again_in(progress, 0);
         return 0;
     }

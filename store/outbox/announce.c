@@ -19,12 +19,12 @@ void announce_and_write(transaction *open, job *subject, bool is_new)
 {
     if (subject->status.state == STATE_REVIEW)
         notices_hold_review(&open->book->notices, subject);
-    subject->status.undelivered += ledger_rules(open)->receiver_count;
-    subject->status.notified_at = (wall_time){ 0 };
+    subject->status.ledger.undelivered += ledger_rules(open)->receiver_count;
+    subject->status.ledger.notified_at = (wall_time){ 0 };
     stored_event stored = { .kind = EVENT_JOB,
                             .job = subject->number,
-                            .previous = subject->status.event };
-    subject->status.event.value = open->head.last_event.value + 1;
+                            .previous = subject->status.ledger.event };
+    subject->status.ledger.event.value = open->head.last_event.value + 1;
     stored.status = transaction_keep(open, job_records_write_status(open, subject, is_new));
     add_event(open, &stored);
 }

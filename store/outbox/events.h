@@ -16,8 +16,8 @@ event_number events_pruned(transaction *open);
 /* The first event after `after` that is still kept; 0 if there is none. */
 event_number events_next(transaction *open, event_number after);
 
-/* ERROR_NOT_FOUND, ERROR_GONE or ERROR_DAMAGED. For one job's events, begin with its `status.event`
- * and go back by `previous`. */
+/* ERROR_NOT_FOUND, ERROR_GONE or ERROR_DAMAGED. For one job's events, begin with its
+ * `status.ledger.event` and go back by `previous`. */
 bool events_read(transaction *open, event_number number, event *found, error *problem);
 
 typedef struct {

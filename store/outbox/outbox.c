@@ -116,9 +116,9 @@ static void count_undelivered(transaction *open, job_number number, bool one_mor
     if (number.value == 0 || !jobs_read(open, number, &subject, &unreadable))
         return;
     if (one_more)
-        subject.status.undelivered++;
-    else if (subject.status.undelivered > 0 && --subject.status.undelivered == 0)
-        subject.status.notified_at = open->now.wall;
+        subject.status.ledger.undelivered++;
+    else if (subject.status.ledger.undelivered > 0 && --subject.status.ledger.undelivered == 0)
+        subject.status.ledger.notified_at = open->now.wall;
     job_records_write_status(open, &subject, false);
 }
 

@@ -11,7 +11,7 @@ static bool may_be_paid(const job *subject)
 {
     const job_status *status = &subject->status;
     return !job_state_is_unpaid(status->state) &&
-           (status->current.left || job_is_leased(subject) || job_has_had_outcome(subject));
+           (status->current.maybe_sent || job_is_leased(subject) || job_has_had_outcome(subject));
 }
 
 static bool is_chosen(const transaction *open, id_choice which, const job *subject)

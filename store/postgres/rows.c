@@ -222,7 +222,7 @@ void rows_note_written(transaction *open, const row_receipt *receipt)
     job_records_write_status(open, &subject, false);
     indexes_update(open, &subject, &before);
     reconsider_if_held(open, &subject);
-    if (before.refunds_reserved_minor == before.refunds_paid_minor)
+    if (before.refunds.reserved_minor == before.refunds.paid_minor)
         return;
     job_number refund = { 0 };
     while ((refund = jobs_next_refund(open, receipt->job, refund)).value != 0)

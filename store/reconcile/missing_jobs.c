@@ -22,7 +22,7 @@ static wall_time known_paid_at(transaction *open, const job *subject)
 {
     wall_time found = subject->status.updated_at;
     error unreadable;
-    history_entry entry = { .previous = subject->status.history };
+    history_entry entry = { .previous = subject->status.ledger.history };
     while (entry.previous.value != 0 && jobs_history(open, entry.previous, &entry, &unreadable) &&
            entry.attempt == subject->status.attempt)
         if (entry.state == STATE_SUCCEEDED)
@@ -32,7 +32,7 @@ static wall_time known_paid_at(transaction *open, const job *subject)
 
 static period when_paid(transaction *open, const job *subject)
 {
-    wall_time first = subject->status.current.first_lease_wall;
+    wall_time first = subject->status.current.first_lease.wall;
     bool dated_by_others =
         subject->status.adopted && subject->status.current.sends == 0 && first.unix_ms != 0;
     return (period){ .from = first, .to = dated_by_others ? first : known_paid_at(open, subject) };

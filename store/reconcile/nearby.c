@@ -58,7 +58,7 @@ static void read_ahead(nearby_jobs *ahead, transaction *open, const endpoint_nam
                                      subject.request.amount);
     ahead->slots[digest.low64 % SLOTS] = (cache_slot){
         digest,
-        { subject.number, { .from = status->current.first_lease_wall, .to = status->updated_at } },
+        { subject.number, { .from = status->current.first_lease.wall, .to = status->updated_at } },
     };
 }
 

@@ -345,7 +345,7 @@ static bool take_row(matching *run, const statement_row *row, error *problem)
     if (names_job)
         note_stated(run, row,
                     (nearby_match){ subject.number,
-                                    { .from = subject.status.current.first_lease_wall,
+                                    { .from = subject.status.current.first_lease.wall,
                                       .to = subject.status.updated_at } });
     if (!statement_is_plain_match(row, &known)) {
         statement_row judged = *row;

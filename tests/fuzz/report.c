@@ -126,7 +126,7 @@ static ledger_state look(transaction *open)
         error problem;
         INVARIANT(jobs_read(open, (job_number){ i + 1 }, &found, &problem),
                   "no report damages a job");
-        INVARIANT(found.status.refunds_paid_minor <= found.request.amount.minor_units,
+        INVARIANT(found.status.refunds.paid_minor <= found.request.amount.minor_units,
                   "no more is refunded than was charged");
         now.states[i] = found.status.state;
     }

@@ -119,8 +119,8 @@ static void audit_refunds(world *sim, transaction *open, const sim_job *charge, 
         REQUIRE(jobs_next_refund(open, charge->number, before).value == each->number.value, sim,
                 each, "it is not listed under its charge");
     }
-    REQUIRE(stored->status.refunds_paid_minor == paid_minor &&
-                stored->status.refunds_reserved_minor == paid_minor,
+    REQUIRE(stored->status.refunds.paid_minor == paid_minor &&
+                stored->status.refunds.reserved_minor == paid_minor,
             sim, charge, "rule 8: its sums differ from its refunds");
     REQUIRE(charge->state == STATE_COMPENSATED ? paid_minor == charge->asked.amount.minor_units
                                                : paid_minor <= charge->asked.amount.minor_units,
@@ -137,12 +137,12 @@ static void audit_job(world *sim, transaction *open, job_number number)
     REQUIRE(job_state_is_final(subject->state), sim, subject, "an index leaves it out");
     REQUIRE(!job_state_is_unpaid(subject->state) || standing_payment(subject) == NULL, sim, subject,
             "never guessed: it was paid");
-    REQUIRE(subject->receipts_owed == 0 && stored.status.undelivered == 0 &&
-                (stored.status.notified_at.unix_ms != 0 || sim->rules.receiver_count == 0),
+    REQUIRE(subject->receipts_owed == 0 && stored.status.ledger.undelivered == 0 &&
+                (stored.status.ledger.notified_at.unix_ms != 0 || sim->rules.receiver_count == 0),
             sim, subject, "always told: not every receiver has its events");
     audit_indexes(sim, open, subject, &stored);
     audit_refunds(sim, open, subject, &stored);
-    sim->digest = digest_with(digest_with(sim->digest, stored.status.history.value),
+    sim->digest = digest_with(digest_with(sim->digest, stored.status.ledger.history.value),
                               (uint64_t)stored.status.updated_at.unix_ms + subject->state);
 }
 

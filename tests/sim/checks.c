@@ -73,7 +73,7 @@ void check_lease(world *sim, const exchange *made, const job *leased)
     REQUIRE(rival == NULL || (rival->about == about && has_window), sim, subject,
             "never twice: it is sent again while call %u can still be executed", rival->serial);
     uint64_t request_fingerprint = digest_with(
-        made->request_fingerprint, (uint64_t)leased->status.current.payable_until.unix_ms);
+        made->request_fingerprint, (uint64_t)leased->status.current.order.payable_until.unix_ms);
     REQUIRE(request_fingerprint == about->request_fingerprint ||
                 (standing == NULL && rival == NULL),
             sim, subject, "rule 1: a key that may have been executed is sent in other words");

@@ -41,7 +41,7 @@ static difference_kind match_row(world *sim, transaction *open, const sim_job *s
 static void reconcile_payment(world *sim, transaction *open, sim_job *subject, job *stored,
                               const payment *listed)
 {
-    history_number before = stored->status.history;
+    history_number before = stored->status.ledger.history;
     bool apply = !strikes(sim, FAULT_UNAPPLIED_STATEMENT);
     subject->was_listed = true;
     difference_kind found = match_row(sim, open, subject, listed, apply);
@@ -55,7 +55,7 @@ static void reconcile_payment(world *sim, transaction *open, sim_job *subject, j
     job after;
     error problem;
     REQUIRE(jobs_read(open, subject->number, &after, &problem), sim, subject, "%s", problem.text);
-    history_entry entry = { .previous = after.status.history };
+    history_entry entry = { .previous = after.status.ledger.history };
     while (entry.previous.value > before.value &&
            jobs_history(open, entry.previous, &entry, &problem))
         if (entry.kind == INPUT_STATEMENT || entry.kind == INPUT_LISTED)
@@ -69,10 +69,10 @@ static void reconcile_payment(world *sim, transaction *open, sim_job *subject, j
     if (apply && found != DIFFERENCE_DUPLICATE && !awaits_gateway)
         check_news_counts(sim, listed->under, VERDICT_SUCCEEDED, stored);
 
-    before = stored->status.history;
+    before = stored->status.ledger.history;
     (void)match_row(sim, open, subject, listed, apply);
     watch_job(sim, open, subject, stored);
-    REQUIRE(stored->status.history.value == before.value, sim, subject,
+    REQUIRE(stored->status.ledger.history.value == before.value, sim, subject,
             "the same row changes it a second time");
 }
 

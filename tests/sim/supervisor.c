@@ -43,7 +43,7 @@ static history_number newest_entry(transaction *open, job_number number)
 {
     job stored;
     error absent;
-    return jobs_read(open, number, &stored, &absent) ? stored.status.history
+    return jobs_read(open, number, &stored, &absent) ? stored.status.ledger.history
                                                      : (history_number){ 0 };
 }
 

@@ -176,7 +176,7 @@ static bool shows_what_it_waits_for(const job *stored)
 {
     const job_status *status = &stored->status;
     if (status->state == STATE_COMPENSATING)
-        return status->refunds_reserved_minor != status->refunds_paid_minor;
+        return status->refunds.reserved_minor != status->refunds.paid_minor;
     return job_state_is_outcome(status->state) || job_is_leased(stored) ||
            status->next != CALL_NONE || status->hold != HOLD_NONE || status->review_at.ms != 0;
 }
@@ -204,7 +204,7 @@ void watch_job(world *sim, transaction *open, sim_job *subject, job *stored)
     REQUIRE(!job_state_is_outcome(status->state) ||
                 (!has_moved && subject->last_told == status->state),
             sim, subject, "always told: it has an outcome and no event of it");
-    REQUIRE(status->notified_at.unix_ms == 0 || subject->receipts_owed == 0, sim, subject,
+    REQUIRE(status->ledger.notified_at.unix_ms == 0 || subject->receipts_owed == 0, sim, subject,
             "always told: it is marked as notified before every receiver has its events");
-    read_new_history(sim, open, subject, status->history);
+    read_new_history(sim, open, subject, status->ledger.history);
 }

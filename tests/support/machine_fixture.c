@@ -47,7 +47,7 @@ machine_fixture *machine_fixture_refund(capabilities made, job_state charge_stat
     on->job.request.kind = KIND_REFUND;
     on->job.request.amount.minor_units = 400;
     machine_fixture_take(on, INPUT_SUBMITTED);
-    on->charge.status.refunds_reserved_minor = 400;
+    on->charge.status.refunds.reserved_minor = 400;
     return on;
 }
 

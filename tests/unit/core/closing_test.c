@@ -32,7 +32,8 @@ static void an_order_is_closed_at_its_expiry_however_long_the_backoff(void)
     machine_fixture *on = waiting_order();
     on->policy.backoff = (backoff){ HOURS(1), HOURS(1) };
     assert_exchange(on, CALL_QUERY, VERDICT_ACCEPTED);
-    assert_int_equal(on->job.status.due.ms - on->job.status.current.first_lease.ms, MINUTES(10).ms);
+    assert_int_equal(on->job.status.due.ms - on->job.status.current.first_lease.steady.ms,
+                     MINUTES(10).ms);
     machine_fixture_wait(on, MINUTES(10));
     machine_fixture_take(on, INPUT_RECONSIDER);
     assert_string_equal(on->job.status.link.text, "");
@@ -50,7 +51,7 @@ static void a_jump_of_the_clock_closes_no_order_until_it_is_confirmed(void)
     on->now.wall_doubt = DAYS(365);
     machine_fixture_take(on, INPUT_RECONSIDER);
     assert_exchange(on, CALL_QUERY, VERDICT_ACCEPTED);
-    assert_false(on->job.status.current.closing);
+    assert_false(on->job.status.current.order.closing);
     on->now.wall_doubt.ms = 0;
     machine_fixture_take(on, INPUT_RECONSIDER);
     assert_int_equal(machine_fixture_lease(on), CALL_CLOSE);
@@ -61,7 +62,7 @@ static void an_order_lives_no_longer_than_its_job(void)
     machine_fixture *on = closing_gateway(false);
     on->job.status.expires_at.unix_ms = on->now.wall.unix_ms + MINUTES(1).ms;
     assert_exchange(on, CALL_SEND, VERDICT_ACCEPTED);
-    assert_int_equal(on->job.status.current.payable_until.unix_ms,
+    assert_int_equal(on->job.status.current.order.payable_until.unix_ms,
                      on->job.status.expires_at.unix_ms);
     machine_fixture_wait(on, MINUTES(1));
     machine_fixture_take(on, INPUT_RECONSIDER);
@@ -73,7 +74,7 @@ static void an_order_lives_no_longer_than_its_job(void)
 static void the_expiry_moves_only_while_no_order_can_exist(void)
 {
     machine_fixture *on = closing_gateway(false);
-    const wall_time *expiry = &on->job.status.current.payable_until;
+    const wall_time *expiry = &on->job.status.current.order.payable_until;
     assert_exchange(on, CALL_SEND, VERDICT_NOT_EXECUTED);
     int64_t first = expiry->unix_ms;
     assert_exchange(on, CALL_SEND, VERDICT_NOT_EXECUTED);

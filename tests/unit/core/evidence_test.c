@@ -237,9 +237,9 @@ static void a_refund_is_retried_only_if_enough_is_left(void)
 {
     machine_fixture *on = machine_fixture_refund(OFFERS_ALL, STATE_SUCCEEDED);
     assert_exchange(on, CALL_SEND, VERDICT_DECLINED);
-    on->charge.status.refunds_reserved_minor = 601;
+    on->charge.status.refunds.reserved_minor = 601;
     assert_false(machine_fixture_try(on, (job_input){ .kind = INPUT_RETRY }));
-    on->charge.status.refunds_reserved_minor = 600;
+    on->charge.status.refunds.reserved_minor = 600;
     machine_fixture_take(on, INPUT_RETRY);
 }
 
@@ -247,16 +247,16 @@ static void no_refund_is_sent_while_refunds_claim_more_than_the_charge(void)
 {
     machine_fixture *unsent = machine_fixture_refund(OFFERS_KEYS, STATE_SUCCEEDED);
     machine_fixture in_doubt = *unsent;
-    unsent->charge.status.refunds_reserved_minor = 1001;
+    unsent->charge.status.refunds.reserved_minor = 1001;
     assert_int_equal(machine_fixture_lease(unsent), CALL_NONE);
     assert_state(unsent, "pending");
-    unsent->charge.status.refunds_paid_minor = 601;
+    unsent->charge.status.refunds.paid_minor = 601;
     machine_fixture_take(unsent, INPUT_RECONSIDER);
     assert_state(unsent, "cancelled");
     assert_code(unsent, "charge_already_refunded");
 
     assert_exchange(&in_doubt, CALL_SEND, VERDICT_UNKNOWN);
-    in_doubt.charge.status.refunds_reserved_minor = 1001;
+    in_doubt.charge.status.refunds.reserved_minor = 1001;
     assert_int_equal(machine_fixture_lease(&in_doubt), CALL_NONE);
     assert_state(&in_doubt, "review");
     assert_false(machine_fixture_try(&in_doubt, (job_input){ .kind = INPUT_RETRY }));

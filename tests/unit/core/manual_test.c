@@ -192,9 +192,9 @@ static void a_gateway_id_can_be_put_right_once_no_refund_may_still_name_the_old_
     machine_fixture *on = machine_fixture_sent(OFFERS_ALL, VERDICT_SUCCEEDED);
     machine_fixture_callback(on, 1, answer_with_id(VERDICT_SUCCEEDED, "g2"));
     assert_review(on, "second_success");
-    on->job.status.refunds_reserved_minor = 400;
+    on->job.status.refunds.reserved_minor = 400;
     assert_false(machine_fixture_resolve(on, RESOLVE_SUCCEEDED, "g2"));
-    on->job.status.refunds_paid_minor = 400;
+    on->job.status.refunds.paid_minor = 400;
     assert_true(machine_fixture_resolve(on, RESOLVE_SUCCEEDED, "g2"));
     assert_string_equal(on->job.status.gateway_id.text, "g2");
 }

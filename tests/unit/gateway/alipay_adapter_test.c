@@ -33,7 +33,7 @@ static void each_call_makes_its_request(void)
     on->job.request.amount = (money){ 1050, { "CNY" } };
     on->job.request.data = span_of(requoted("{'subject': 'x', 'agreement_no': '77'}"));
     machine_fixture_lease(on);
-    on->job.status.current.payable_until = (wall_time){ 1700000000001 };
+    on->job.status.current.order.payable_until = (wall_time){ 1700000000001 };
     check_request(leased_call(gateway, on), "pay",
                   "{'out_trade_no':'a','total_amount':'10.50','time_expire':'2023-11-15 06:13:21',"
                   "'notify_url':'http://127.0.0.1:9/callbacks/main','subject':'x',"

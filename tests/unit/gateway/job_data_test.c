@@ -38,7 +38,7 @@ static const char *request_for_old_job(const gateway_settings *gateway, const ch
 {
     machine_fixture *on = machine_fixture_new(OFFERS_ALL);
     machine_fixture_lease(on);
-    assert_false(on->job.status.sends_details);
+    assert_false(on->job.status.ledger.sends_details);
     on->job.status.lease.call = first_call(gateway);
     on->job.request.amount.currency = (currency){ "CNY" };
     on->job.request.data = span_of(requoted(formatted("{%s}", members)));

@@ -54,7 +54,7 @@ static void a_jobs_events_go_in_order_and_hold_up_no_other_jobs(void)
     settle(at, at->deliveries[0], DELIVERY_FAILED);
     assert_string_equal(outbox_measure(at->open, &shop).last_error.text, "http_500");
     settle(at, at->deliveries[1], DELIVERY_DONE);
-    assert_int_not_equal(fixture_job(at, "b").status.notified_at.unix_ms, 0);
+    assert_int_not_equal(fixture_job(at, "b").status.ledger.notified_at.unix_ms, 0);
     assert_string_equal(fixture_lease_deliveries(at), "");
     outbox_figures figures = outbox_measure(at->open, &shop);
     assert_true(figures.backlog == 2 && figures.delivered == 1 && figures.oldest.value == 1);
@@ -62,10 +62,11 @@ static void a_jobs_events_go_in_order_and_hold_up_no_other_jobs(void)
     fixture_wait(at, SECONDS(5));
     assert_string_equal(fixture_lease_deliveries(at), "1");
     settle(at, at->deliveries[0], DELIVERY_DONE);
-    assert_int_equal(fixture_job(at, "a").status.notified_at.unix_ms, 0);
+    assert_int_equal(fixture_job(at, "a").status.ledger.notified_at.unix_ms, 0);
     assert_string_equal(fixture_lease_deliveries(at), "3");
     settle(at, at->deliveries[0], DELIVERY_DONE);
-    assert_int_equal(fixture_job(at, "a").status.notified_at.unix_ms, at->clock.wall.unix_ms);
+    assert_int_equal(fixture_job(at, "a").status.ledger.notified_at.unix_ms,
+                     at->clock.wall.unix_ms);
     assert_false(leases_work_remains(at->open));
     assert_string_equal(fixture_lease(at, 9), "");
 }
@@ -93,7 +94,7 @@ static void a_job_is_notified_only_once_every_receiver_has_its_event(void)
     assert_string_equal(fixture_lease_deliveries(at), "1");
     settle(at, at->deliveries[0], DELIVERY_DONE);
     settle(at, at->deliveries[0], DELIVERY_DONE);
-    assert_int_equal(fixture_job(at, "a").status.notified_at.unix_ms, 0);
+    assert_int_equal(fixture_job(at, "a").status.ledger.notified_at.unix_ms, 0);
     assert_int_equal(outbox_measure(at->open, &(endpoint_name){ "audit" }).backlog, 1);
 }
 

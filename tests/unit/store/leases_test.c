@@ -179,7 +179,8 @@ static void a_stale_report_goes_into_the_history_and_only_success_counts(void)
     report_of(at, &stale, fixture_answer_to(&stale, VERDICT_REJECTED));
     assert_int_equal(ledger_measure(at->open).leases, 1);
     history_entry entry;
-    assert_true(jobs_history(at->open, fixture_job(at, "a").status.history, &entry, &at->problem));
+    assert_true(
+        jobs_history(at->open, fixture_job(at, "a").status.ledger.history, &entry, &at->problem));
     assert_true(entry.stale && entry.verdict == VERDICT_REJECTED && entry.state == STATE_UNKNOWN);
 
     report_of(at, &stale, fixture_answer_to(&stale, VERDICT_SUCCEEDED));

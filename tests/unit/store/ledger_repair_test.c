@@ -15,7 +15,8 @@
 static history_entry newest_entry(ledger_fixture *at, const char *id)
 {
     history_entry entry;
-    assert_true(jobs_history(at->open, fixture_job(at, id).status.history, &entry, &at->problem));
+    assert_true(
+        jobs_history(at->open, fixture_job(at, id).status.ledger.history, &entry, &at->problem));
     return entry;
 }
 
@@ -145,7 +146,7 @@ static void a_damaged_delivery_lease_stops_nothing_and_loses_no_event(void)
     fixture_commit(at);
     assert_string_equal(fixture_lease_deliveries(at), "1");
     outbox_settle(at->open, &at->deliveries[0], DELIVERY_DONE, NULL);
-    assert_int_not_equal(fixture_job(at, "a").status.notified_at.unix_ms, 0);
+    assert_int_not_equal(fixture_job(at, "a").status.ledger.notified_at.unix_ms, 0);
 }
 
 /* By the machine's own clocks. In a new thread, since each reads the boot id only once; what the

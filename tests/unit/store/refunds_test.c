@@ -99,7 +99,7 @@ static void a_refund_that_proves_paid_after_all_cancels_the_one_that_replaced_it
     assert_true(fixture_try(
         at, "r1", (job_input){ .kind = INPUT_RESOLVE, .action.resolution = RESOLVE_SUCCEEDED }));
     assert_job_state(at, "r2", "cancelled");
-    assert_int_equal(fixture_job(at, "c").status.refunds_reserved_minor, 1000);
+    assert_int_equal(fixture_job(at, "c").status.refunds.reserved_minor, 1000);
 }
 
 static void a_refund_that_was_held_back_goes_once_the_other_is_known_to_have_failed(void)

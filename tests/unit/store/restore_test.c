@@ -164,7 +164,7 @@ static void a_decline_is_not_told_until_no_later_key_is_found(void)
     expect_call(at, "a", CALL_QUERY, 3);
     reply(at, VERDICT_DECLINED);
     miss_keys(at, "a", 4, MOST_ATTEMPTS - 1);
-    assert_int_equal(fixture_job(at, "a").status.event.value, 0);
+    assert_int_equal(fixture_job(at, "a").status.ledger.event.value, 0);
     miss_keys(at, "a", MOST_ATTEMPTS, MOST_ATTEMPTS);
     assert_job_state(at, "a", "failed");
     assert_string_equal(fixture_job(at, "a").status.code.text, "declined");

@@ -49,7 +49,7 @@ static bool is_pruned(ledger_fixture *at, const char *id)
 {
     job found = fixture_job(at, id);
     assert_int_equal(job_is_pruned(&found), span_is(found.request.data, "{}"));
-    return job_is_pruned(&found) && found.status.history.value == 0;
+    return job_is_pruned(&found) && found.status.ledger.history.value == 0;
 }
 
 static void only_what_is_old_decided_and_delivered_is_pruned(void)
