@@ -80,7 +80,7 @@ built_call call_for(const gateway_settings *gateway, call_kind call, const char 
     return finished(made);
 }
 
-built_call leased_call(const gateway_settings *gateway, const machine_fixture *on)
+built_call leased_call(const gateway_settings *gateway, const test_job *on)
 {
     built_call made = { .text = NULL };
     job_kind kind = on->job.request.kind;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gateway/adapter.h"
-#include "tests/support/machine_fixture.h"
+#include "tests/support/test_job.h"
 
 /* Load a gateway with these lines, and with a loopback url unless they have one. The second returns
  * the fault's text, and fails the test if there is none. */
@@ -23,7 +23,7 @@ typedef struct {
 /* The call that a job would make in its first attempt; and the one that a fixture is leased for. */
 built_call call_for(const gateway_settings *gateway, call_kind call, const char *request,
                     const char *charge);
-built_call leased_call(const gateway_settings *gateway, const machine_fixture *on);
+built_call leased_call(const gateway_settings *gateway, const test_job *on);
 
 /* A message that came at 1700000000 seconds. `headers` is WORDS("Name: value"), or NULL. */
 incoming_message message_with(uint32_t status, const char *body, const char *const *headers);

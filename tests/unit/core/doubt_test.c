@@ -1,5 +1,5 @@
 /* The state machine under rules 1 to 5 and 9: when a job may be sent, and when it may be failed. */
-#include "tests/support/machine_fixture.h"
+#include "tests/support/test_job.h"
 
 static const char second_key[] = "bk303418b13c0324df202699c3426529";
 
@@ -24,7 +24,7 @@ static void each_verdict_on_a_first_send_leads_to_its_state(void)
         { VERDICT_PREPARED, STATE_UNKNOWN, CALL_QUERY, false },
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
-        const machine_fixture *on = machine_fixture_sent(OFFERS_ALL, rows[i].said);
+        const test_job *on = test_job_sent(OFFERS_ALL, rows[i].said);
         const job_status *status = &on->job.status;
         if (status->state != rows[i].state || status->next != rows[i].next ||
             on->to_do.announce != rows[i].announced || !on->to_do.record)
@@ -35,10 +35,10 @@ static void each_verdict_on_a_first_send_leads_to_its_state(void)
 
 static void a_lease_lasts_for_the_timeout_and_the_grace(void)
 {
-    machine_fixture *on = machine_fixture_new(OFFERS_ALL);
+    test_job *on = test_job_new(OFFERS_ALL);
     assert_state(on, "pending");
     assert_null(job_key(&on->job));
-    assert_int_equal(machine_fixture_lease_now(on), CALL_SEND);
+    assert_int_equal(test_job_lease_now(on), CALL_SEND);
     assert_state(on, "processing");
     assert_string_equal(job_key(&on->job), "a");
     assert_int_equal(on->job.status.lease.expires.ms - on->now.steady.ms, 35000);
@@ -48,26 +48,26 @@ static void a_new_prefix_does_not_change_a_key_that_has_left(void)
 {
     static const verdict verdicts[] = { VERDICT_UNKNOWN, VERDICT_NOT_EXECUTED };
     for (size_t i = 0; i < COUNT_OF(verdicts); i++) {
-        machine_fixture *on = machine_fixture_sent(OFFERS_KEYS, verdicts[i]);
+        test_job *on = test_job_sent(OFFERS_KEYS, verdicts[i]);
         on->policy.pinned.prefix = (key_prefix){ "eu1" };
-        assert_int_equal(machine_fixture_lease(on), CALL_SEND);
+        assert_int_equal(test_job_lease(on), CALL_SEND);
         assert_string_equal(job_key(&on->job), "a");
     }
 }
 
 static void a_new_key_follows_a_decline_and_no_other_failure(void)
 {
-    machine_fixture *declined = machine_fixture_sent(OFFERS_ALL, VERDICT_DECLINED);
-    assert_int_equal(machine_fixture_lease(declined), CALL_NONE);
-    machine_fixture_take(declined, INPUT_RETRY);
-    assert_int_equal(machine_fixture_lease(declined), CALL_SEND);
+    test_job *declined = test_job_sent(OFFERS_ALL, VERDICT_DECLINED);
+    assert_int_equal(test_job_lease(declined), CALL_NONE);
+    test_job_take(declined, INPUT_RETRY);
+    assert_int_equal(test_job_lease(declined), CALL_SEND);
     assert_int_equal(declined->job.status.attempt, 2);
     assert_string_equal(job_key(&declined->job), second_key);
     assert_string_equal(declined->job.status.gateway_id.text, "");
 
-    machine_fixture *rejected = machine_fixture_sent(OFFERS_ALL, VERDICT_REJECTED);
-    machine_fixture_take(rejected, INPUT_RETRY);
-    assert_int_equal(machine_fixture_lease(rejected), CALL_SEND);
+    test_job *rejected = test_job_sent(OFFERS_ALL, VERDICT_REJECTED);
+    test_job_take(rejected, INPUT_RETRY);
+    assert_int_equal(test_job_lease(rejected), CALL_SEND);
     assert_int_equal(rejected->job.status.attempt, 1);
     assert_string_equal(job_key(&rejected->job), "a");
 }
@@ -76,10 +76,10 @@ static void being_turned_away_later_does_not_end_doubt(void)
 {
     static const verdict verdicts[] = { VERDICT_NOT_EXECUTED, VERDICT_REJECTED };
     for (size_t i = 0; i < COUNT_OF(verdicts); i++) {
-        machine_fixture *on = machine_fixture_sent(OFFERS_KEYS, VERDICT_UNKNOWN);
+        test_job *on = test_job_sent(OFFERS_KEYS, VERDICT_UNKNOWN);
         assert_exchange(on, CALL_SEND, verdicts[i]);
         assert_state(on, "unknown");
-        assert_false(machine_fixture_try(on, (job_input){ .kind = INPUT_CANCEL }));
+        assert_false(test_job_try(on, (job_input){ .kind = INPUT_CANCEL }));
         assert_exchange(on, CALL_SEND, VERDICT_SUCCEEDED);
         assert_state(on, "succeeded");
     }
@@ -87,37 +87,37 @@ static void being_turned_away_later_does_not_end_doubt(void)
 
 static void a_lease_that_was_never_used_puts_back_what_was_there(void)
 {
-    machine_fixture *fresh = machine_fixture_new(OFFERS_NOTHING);
-    machine_fixture_lease(fresh);
-    machine_fixture_take(fresh, INPUT_LEASE_RETURNED);
+    test_job *fresh = test_job_new(OFFERS_NOTHING);
+    test_job_lease(fresh);
+    test_job_take(fresh, INPUT_LEASE_RETURNED);
     assert_state(fresh, "pending");
-    assert_int_equal(machine_fixture_lease_now(fresh), CALL_SEND);
+    assert_int_equal(test_job_lease_now(fresh), CALL_SEND);
 
-    machine_fixture *in_doubt = machine_fixture_sent(OFFERS_KEYS, VERDICT_UNKNOWN);
-    machine_fixture_lease(in_doubt);
-    machine_fixture_take(in_doubt, INPUT_LEASE_RETURNED);
+    test_job *in_doubt = test_job_sent(OFFERS_KEYS, VERDICT_UNKNOWN);
+    test_job_lease(in_doubt);
+    test_job_take(in_doubt, INPUT_LEASE_RETURNED);
     assert_state(in_doubt, "unknown");
 }
 
 static void a_lost_lease_puts_a_send_in_doubt_and_is_asked_about_at_once(void)
 {
-    machine_fixture *on = machine_fixture_new(OFFERS_ALL);
-    machine_fixture_lease(on);
-    machine_fixture_take(on, INPUT_LEASE_LOST);
+    test_job *on = test_job_new(OFFERS_ALL);
+    test_job_lease(on);
+    test_job_take(on, INPUT_LEASE_LOST);
     assert_state(on, "unknown");
     assert_true(on->to_do.record);
-    assert_int_equal(machine_fixture_lease_now(on), CALL_QUERY);
+    assert_int_equal(test_job_lease_now(on), CALL_QUERY);
 }
 
 static void a_job_in_doubt_is_asked_about_until_there_is_an_answer(void)
 {
     static const verdict failures[] = { VERDICT_UNKNOWN, VERDICT_NOT_EXECUTED, VERDICT_REJECTED };
-    machine_fixture *on = machine_fixture_sent(OFFERS_ALL, VERDICT_UNKNOWN);
-    machine_fixture_wait(on, MINUTES(10));
+    test_job *on = test_job_sent(OFFERS_ALL, VERDICT_UNKNOWN);
+    test_job_wait(on, MINUTES(10));
     for (size_t i = 0; i < 3 * COUNT_OF(failures); i++) {
         assert_exchange(on, CALL_QUERY, failures[i % COUNT_OF(failures)]);
         assert_state(on, "unknown");
-        assert_int_equal(machine_fixture_lease_now(on), CALL_NONE);
+        assert_int_equal(test_job_lease_now(on), CALL_NONE);
     }
     assert_exchange(on, CALL_QUERY, VERDICT_SUCCEEDED);
     assert_state(on, "succeeded");
@@ -126,7 +126,7 @@ static void a_job_in_doubt_is_asked_about_until_there_is_an_answer(void)
 
 static void each_replay_has_a_query_before_it(void)
 {
-    machine_fixture *on = machine_fixture_sent(OFFERS_ALL, VERDICT_UNKNOWN);
+    test_job *on = test_job_sent(OFFERS_ALL, VERDICT_UNKNOWN);
     for (int round = 0; round < 3; round++) {
         assert_exchange(on, CALL_QUERY, VERDICT_NOT_FOUND);
         assert_state(on, "unknown");
@@ -147,14 +147,14 @@ static void a_key_is_replayed_only_while_the_call_and_a_margin_fit_its_window(vo
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         capabilities made = { .idempotency_window = HOURS(1), .settle_time = rows[i].settle_time };
-        machine_fixture *on = machine_fixture_sent(made, VERDICT_UNKNOWN);
-        machine_fixture_wait(on, MINUTES(20));
+        test_job *on = test_job_sent(made, VERDICT_UNKNOWN);
+        test_job_wait(on, MINUTES(20));
         assert_exchange(on, CALL_SEND, VERDICT_UNKNOWN);
-        machine_fixture_wait(on, MILLISECONDS(rows[i].last_chance.ms - MINUTES(20).ms));
-        assert_int_equal(machine_fixture_lease_now(on), CALL_SEND);
-        machine_fixture_take(on, INPUT_LEASE_RETURNED);
-        machine_fixture_wait(on, MILLISECONDS(1));
-        assert_int_equal(machine_fixture_lease_now(on), CALL_NONE);
+        test_job_wait(on, MILLISECONDS(rows[i].last_chance.ms - MINUTES(20).ms));
+        assert_int_equal(test_job_lease_now(on), CALL_SEND);
+        test_job_take(on, INPUT_LEASE_RETURNED);
+        test_job_wait(on, MILLISECONDS(1));
+        assert_int_equal(test_job_lease_now(on), CALL_NONE);
         assert_review(on, "outcome_unknown");
     }
 }
@@ -162,26 +162,26 @@ static void a_key_is_replayed_only_while_the_call_and_a_margin_fit_its_window(vo
 static void the_window_counts_from_the_first_request_that_left(void)
 {
     for (int left = 0; left <= 1; left++) {
-        machine_fixture *on = machine_fixture_new(OFFERS_KEYS);
-        machine_fixture_lease(on);
+        test_job *on = test_job_new(OFFERS_KEYS);
+        test_job_lease(on);
         on->answer.result.maybe_sent = left == 1;
-        machine_fixture_answer(on, answer_of(VERDICT_NOT_EXECUTED));
-        machine_fixture_wait(on, HOURS(2));
+        test_job_answer(on, answer_of(VERDICT_NOT_EXECUTED));
+        test_job_wait(on, HOURS(2));
         assert_exchange(on, CALL_SEND, VERDICT_UNKNOWN);
-        assert_int_equal(machine_fixture_lease(on), left == 1 ? CALL_NONE : CALL_SEND);
+        assert_int_equal(test_job_lease(on), left == 1 ? CALL_NONE : CALL_SEND);
     }
 }
 
 static void not_found_is_proof_only_from_a_query_begun_after_settle_time(void)
 {
-    machine_fixture *on = machine_fixture_new(OFFERS_SETTLING);
-    machine_fixture_lease(on);
-    machine_fixture_wait(on, SECONDS(30));
-    machine_fixture_answer(on, answer_of(VERDICT_UNKNOWN));
-    machine_fixture_wait(on, MILLISECONDS(MINUTES(5).ms - 1));
-    assert_int_equal(machine_fixture_lease_now(on), CALL_QUERY);
-    machine_fixture_wait(on, SECONDS(20));
-    machine_fixture_answer(on, answer_of(VERDICT_NOT_FOUND));
+    test_job *on = test_job_new(OFFERS_SETTLING);
+    test_job_lease(on);
+    test_job_wait(on, SECONDS(30));
+    test_job_answer(on, answer_of(VERDICT_UNKNOWN));
+    test_job_wait(on, MILLISECONDS(MINUTES(5).ms - 1));
+    assert_int_equal(test_job_lease_now(on), CALL_QUERY);
+    test_job_wait(on, SECONDS(20));
+    test_job_answer(on, answer_of(VERDICT_NOT_FOUND));
     assert_state(on, "unknown");
 
     assert_exchange(on, CALL_QUERY, VERDICT_NOT_FOUND);
@@ -192,49 +192,48 @@ static void not_found_is_proof_only_from_a_query_begun_after_settle_time(void)
     /* It counts from the last send. */
     assert_exchange(on, CALL_QUERY, VERDICT_NOT_FOUND);
     assert_state(on, "unknown");
-    assert_int_equal(machine_fixture_lease(on), CALL_QUERY);
+    assert_int_equal(test_job_lease(on), CALL_QUERY);
 }
 
 static void not_found_is_no_proof_once_the_gateway_may_have_forgotten(void)
 {
     capabilities made = { .query = true, .query_window = HOURS(1), .settle_time = MINUTES(5) };
-    machine_fixture *on = machine_fixture_sent(made, VERDICT_UNKNOWN);
-    machine_fixture_wait(on, MINUTES(61));
+    test_job *on = test_job_sent(made, VERDICT_UNKNOWN);
+    test_job_wait(on, MINUTES(61));
     assert_exchange(on, CALL_QUERY, VERDICT_NOT_FOUND);
     assert_review(on, "outcome_unknown");
-    assert_false(machine_fixture_try(on, (job_input){ .kind = INPUT_CANCEL }));
+    assert_false(test_job_try(on, (job_input){ .kind = INPUT_CANCEL }));
 }
 
 static void a_job_that_was_accepted_is_never_sent_again(void)
 {
-    machine_fixture *on = machine_fixture_sent(OFFERS_ALL, VERDICT_UNKNOWN);
+    test_job *on = test_job_sent(OFFERS_ALL, VERDICT_UNKNOWN);
     assert_exchange(on, CALL_QUERY, VERDICT_ACCEPTED);
     for (int round = 0; round < 10; round++) {
-        machine_fixture_wait(on, MINUTES(2));
+        test_job_wait(on, MINUTES(2));
         assert_exchange(on, CALL_QUERY, VERDICT_NOT_FOUND);
-        machine_fixture_take(on, INPUT_RETRY);
+        test_job_take(on, INPUT_RETRY);
         assert_state(on, "submitted");
     }
-    assert_int_equal(machine_fixture_lease(machine_fixture_sent(OFFERS_KEYS, VERDICT_ACCEPTED)),
-                     CALL_NONE);
+    assert_int_equal(test_job_lease(test_job_sent(OFFERS_KEYS, VERDICT_ACCEPTED)), CALL_NONE);
 }
 
 static void doubt_that_no_rule_covers_goes_to_a_person(void)
 {
-    machine_fixture *in_gap = machine_fixture_sent(OFFERS_NOTHING, VERDICT_UNKNOWN);
+    test_job *in_gap = test_job_sent(OFFERS_NOTHING, VERDICT_UNKNOWN);
     assert_review(in_gap, "outcome_unknown");
     assert_true(in_gap->to_do.announce);
-    assert_int_equal(machine_fixture_lease(in_gap), CALL_NONE);
+    assert_int_equal(test_job_lease(in_gap), CALL_NONE);
 
-    machine_fixture *unbounded = machine_fixture_sent(OFFERS_QUERY, VERDICT_UNKNOWN);
-    machine_fixture_wait(unbounded, HOURS(12));
+    test_job *unbounded = test_job_sent(OFFERS_QUERY, VERDICT_UNKNOWN);
+    test_job_wait(unbounded, HOURS(12));
     assert_exchange(unbounded, CALL_QUERY, VERDICT_NOT_FOUND);
     assert_review(unbounded, "outcome_unknown");
 }
 
 static void doubt_that_outlasts_max_sends_is_not_failure(void)
 {
-    machine_fixture *on = machine_fixture_new(OFFERS_KEYS);
+    test_job *on = test_job_new(OFFERS_KEYS);
     for (int sends = 0; sends < 5; sends++)
         assert_exchange(on, CALL_SEND, VERDICT_UNKNOWN);
     assert_review(on, "sends_spent");
@@ -242,10 +241,10 @@ static void doubt_that_outlasts_max_sends_is_not_failure(void)
 
 static void with_no_doubt_a_spent_max_sends_is_failure(void)
 {
-    machine_fixture *on = machine_fixture_new(OFFERS_SETTLING);
+    test_job *on = test_job_new(OFFERS_SETTLING);
     for (int sends = 0; sends < 5; sends++) {
         assert_exchange(on, CALL_SEND, VERDICT_UNKNOWN);
-        machine_fixture_wait(on, MINUTES(5));
+        test_job_wait(on, MINUTES(5));
         assert_exchange(on, CALL_QUERY, VERDICT_NOT_FOUND);
     }
     assert_state(on, "failed");
@@ -256,12 +255,12 @@ static void a_job_undecided_past_review_after_goes_to_review_with_no_call(void)
 {
     static const verdict verdicts[] = { VERDICT_UNKNOWN, VERDICT_ACCEPTED, VERDICT_UNPAID };
     for (size_t i = 0; i < COUNT_OF(verdicts); i++) {
-        machine_fixture *on = machine_fixture_sent(OFFERS_ALL, verdicts[i]);
-        machine_fixture_wait(on, MILLISECONDS(HOURS(24).ms - 1));
-        machine_fixture_take(on, INPUT_RECONSIDER);
+        test_job *on = test_job_sent(OFFERS_ALL, verdicts[i]);
+        test_job_wait(on, MILLISECONDS(HOURS(24).ms - 1));
+        test_job_take(on, INPUT_RECONSIDER);
         assert_int_not_equal(on->job.status.state, STATE_REVIEW);
-        machine_fixture_wait(on, MILLISECONDS(1));
-        machine_fixture_take(on, INPUT_RECONSIDER);
+        test_job_wait(on, MILLISECONDS(1));
+        test_job_take(on, INPUT_RECONSIDER);
         assert_review(on, "overdue");
         assert_true(on->to_do.announce && on->to_do.record);
     }
@@ -269,32 +268,32 @@ static void a_job_undecided_past_review_after_goes_to_review_with_no_call(void)
 
 static void a_job_in_review_is_still_queried_and_never_sent(void)
 {
-    machine_fixture *on = machine_fixture_new(OFFERS_ALL);
+    test_job *on = test_job_new(OFFERS_ALL);
     on->policy.review_after = SECONDS(10);
     assert_exchange(on, CALL_SEND, VERDICT_UNKNOWN);
-    machine_fixture_wait(on, SECONDS(10));
-    machine_fixture_take(on, INPUT_RECONSIDER);
+    test_job_wait(on, SECONDS(10));
+    test_job_take(on, INPUT_RECONSIDER);
     assert_exchange(on, CALL_QUERY, VERDICT_NOT_FOUND);
     assert_exchange(on, CALL_QUERY, VERDICT_NOT_FOUND);
     assert_review(on, "overdue");
     assert_false(on->to_do.announce);
-    machine_fixture paid_after_all = *on;
+    test_job paid_after_all = *on;
     assert_exchange(&paid_after_all, CALL_QUERY, VERDICT_SUCCEEDED);
     assert_state(&paid_after_all, "succeeded");
 
-    machine_fixture_wait(on, MINUTES(5));
+    test_job_wait(on, MINUTES(5));
     assert_exchange(on, CALL_QUERY, VERDICT_NOT_FOUND);
-    assert_int_equal(machine_fixture_lease(on), CALL_NONE);
+    assert_int_equal(test_job_lease(on), CALL_NONE);
     assert_state(on, "review");
 }
 
-static machine_fixture *in_review_for_good(void)
+static test_job *in_review_for_good(void)
 {
-    machine_fixture *on = machine_fixture_new(OFFERS_QUERY);
+    test_job *on = test_job_new(OFFERS_QUERY);
     on->policy.review_after = SECONDS(10);
     assert_exchange(on, CALL_SEND, VERDICT_UNKNOWN);
-    machine_fixture_wait(on, SECONDS(10));
-    machine_fixture_take(on, INPUT_RECONSIDER);
+    test_job_wait(on, SECONDS(10));
+    test_job_take(on, INPUT_RECONSIDER);
     assert_exchange(on, CALL_QUERY, VERDICT_NOT_FOUND);
     assert_state(on, "review");
     return on;
@@ -302,7 +301,7 @@ static machine_fixture *in_review_for_good(void)
 
 static void queries_about_a_job_in_review_slow_down_without_limit(void)
 {
-    machine_fixture *on = in_review_for_good();
+    test_job *on = in_review_for_good();
     int queries = 0;
     while (on->job.status.due.ms - on->now.steady.ms < DAYS(365).ms) {
         assert_exchange(on, CALL_QUERY, VERDICT_NOT_FOUND);
@@ -321,7 +320,7 @@ static void an_answer_about_a_job_in_review_is_recorded_only_if_it_differs_from_
         { VERDICT_NOT_FOUND, false }, { VERDICT_NOT_FOUND, false }, { VERDICT_UNKNOWN, true },
         { VERDICT_UNKNOWN, false },   { VERDICT_NOT_FOUND, true },  { VERDICT_SUCCEEDED, true },
     };
-    machine_fixture *on = in_review_for_good();
+    test_job *on = in_review_for_good();
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         assert_exchange(on, CALL_QUERY, rows[i].said);
         if (on->to_do.record != rows[i].is_recorded)
@@ -331,16 +330,16 @@ static void an_answer_about_a_job_in_review_is_recorded_only_if_it_differs_from_
 
 static void another_account_is_neither_asked_nor_sent_a_job_in_doubt(void)
 {
-    machine_fixture *on = machine_fixture_sent(OFFERS_ALL, VERDICT_UNKNOWN);
+    test_job *on = test_job_sent(OFFERS_ALL, VERDICT_UNKNOWN);
     on->policy.pinned.account = 2;
-    assert_int_equal(machine_fixture_lease(on), CALL_NONE);
+    assert_int_equal(test_job_lease(on), CALL_NONE);
     assert_review(on, "account_changed");
-    assert_false(machine_fixture_try(on, (job_input){ .kind = INPUT_RETRY }));
+    assert_false(test_job_try(on, (job_input){ .kind = INPUT_RETRY }));
 
-    machine_fixture *unsent = machine_fixture_sent(OFFERS_ALL, VERDICT_NOT_EXECUTED);
+    test_job *unsent = test_job_sent(OFFERS_ALL, VERDICT_NOT_EXECUTED);
     unsent->policy.pinned.account = 2;
     assert_exchange(unsent, CALL_SEND, VERDICT_UNKNOWN);
-    assert_int_equal(machine_fixture_lease(unsent), CALL_QUERY);
+    assert_int_equal(test_job_lease(unsent), CALL_QUERY);
 }
 
 static void of_old_and_new_capabilities_the_more_cautious_hold(void)
@@ -358,70 +357,70 @@ static void of_old_and_new_capabilities_the_more_cautious_hold(void)
     /* The first of each pair alone would permit a send after two hours. */
     for (size_t i = 0; i < 3 * COUNT_OF(pairs); i++) {
         const capabilities *pair = pairs[i / 3];
-        machine_fixture *on = machine_fixture_sent(pair[i % 3 == 1], VERDICT_UNKNOWN);
+        test_job *on = test_job_sent(pair[i % 3 == 1], VERDICT_UNKNOWN);
         on->policy.pinned.capabilities = pair[i % 3 == 2];
-        machine_fixture_wait(on, HOURS(2));
-        if (machine_fixture_lease(on) == CALL_QUERY)
-            machine_fixture_answer(on, answer_of(VERDICT_NOT_FOUND));
-        if ((machine_fixture_lease(on) == CALL_SEND) != (i % 3 == 0))
+        test_job_wait(on, HOURS(2));
+        if (test_job_lease(on) == CALL_QUERY)
+            test_job_answer(on, answer_of(VERDICT_NOT_FOUND));
+        if ((test_job_lease(on) == CALL_SEND) != (i % 3 == 0))
             give_up("pair %zu, in arrangement %zu", i / 3, i % 3);
     }
 }
 
 /* Sent once, to no effect; then in doubt under `interim`; then back under the first promises. */
-static machine_fixture *sent_under(capabilities first, capabilities interim)
+static test_job *sent_under(capabilities first, capabilities interim)
 {
-    machine_fixture *on = machine_fixture_sent(first, VERDICT_NOT_EXECUTED);
+    test_job *on = test_job_sent(first, VERDICT_NOT_EXECUTED);
     on->policy.pinned.capabilities = interim;
-    assert_int_equal(machine_fixture_lease(on), CALL_SEND);
+    assert_int_equal(test_job_lease(on), CALL_SEND);
     on->policy.pinned.capabilities = first;
-    machine_fixture_answer(on, answer_of(VERDICT_UNKNOWN));
+    test_job_answer(on, answer_of(VERDICT_UNKNOWN));
     return on;
 }
 
 static void the_capabilities_under_which_a_send_left_hold_after_they_are_withdrawn(void)
 {
-    assert_int_equal(machine_fixture_lease(sent_under(OFFERS_KEYS, OFFERS_NOTHING)), CALL_NONE);
+    assert_int_equal(test_job_lease(sent_under(OFFERS_KEYS, OFFERS_NOTHING)), CALL_NONE);
 
-    machine_fixture *slow =
+    test_job *slow =
         sent_under(OFFERS_SETTLING, (capabilities){ .query = true, .settle_time = HOURS(1) });
-    machine_fixture_wait(slow, MINUTES(59));
+    test_job_wait(slow, MINUTES(59));
     assert_exchange(slow, CALL_QUERY, VERDICT_NOT_FOUND);
     assert_state(slow, "unknown");
-    machine_fixture_wait(slow, MINUTES(1));
+    test_job_wait(slow, MINUTES(1));
     assert_exchange(slow, CALL_QUERY, VERDICT_NOT_FOUND);
     assert_state(slow, "retrying");
 
-    machine_fixture *in_gap = sent_under(OFFERS_NOTHING, (capabilities){ .settle_time = HOURS(1) });
+    test_job *in_gap = sent_under(OFFERS_NOTHING, (capabilities){ .settle_time = HOURS(1) });
     assert_state(in_gap, "review");
-    assert_false(machine_fixture_resolve(in_gap, RESOLVE_NOT_EXECUTED, ""));
+    assert_false(test_job_resolve(in_gap, RESOLVE_NOT_EXECUTED, ""));
 }
 
 static void not_found_is_judged_by_the_capabilities_under_which_it_was_asked(void)
 {
-    machine_fixture *on = machine_fixture_sent(OFFERS_SETTLING, VERDICT_UNKNOWN);
-    machine_fixture_wait(on, MINUTES(20));
+    test_job *on = test_job_sent(OFFERS_SETTLING, VERDICT_UNKNOWN);
+    test_job_wait(on, MINUTES(20));
     on->policy.pinned.capabilities.query_window = MINUTES(10);
-    assert_int_equal(machine_fixture_lease(on), CALL_QUERY);
+    assert_int_equal(test_job_lease(on), CALL_QUERY);
     on->policy.pinned.capabilities = OFFERS_SETTLING;
-    machine_fixture_answer(on, answer_of(VERDICT_NOT_FOUND));
+    test_job_answer(on, answer_of(VERDICT_NOT_FOUND));
     assert_review(on, "outcome_unknown");
 }
 
 static void a_window_is_closed_as_soon_as_either_clock_says_so(void)
 {
-    machine_fixture *jumped_ahead = machine_fixture_sent(OFFERS_KEYS, VERDICT_UNKNOWN);
+    test_job *jumped_ahead = test_job_sent(OFFERS_KEYS, VERDICT_UNKNOWN);
     jumped_ahead->now.wall.unix_ms += HOURS(1).ms;
-    assert_int_equal(machine_fixture_lease(jumped_ahead), CALL_NONE);
+    assert_int_equal(test_job_lease(jumped_ahead), CALL_NONE);
 
-    machine_fixture *set_back = machine_fixture_sent(OFFERS_KEYS, VERDICT_UNKNOWN);
+    test_job *set_back = test_job_sent(OFFERS_KEYS, VERDICT_UNKNOWN);
     set_back->now.steady.ms += HOURS(1).ms;
-    assert_int_equal(machine_fixture_lease(set_back), CALL_NONE);
+    assert_int_equal(test_job_lease(set_back), CALL_NONE);
 }
 
 static void the_wall_clock_cannot_make_a_request_settle(void)
 {
-    machine_fixture *on = machine_fixture_sent(OFFERS_SETTLING, VERDICT_UNKNOWN);
+    test_job *on = test_job_sent(OFFERS_SETTLING, VERDICT_UNKNOWN);
     on->now.wall.unix_ms += DAYS(2).ms;
     assert_exchange(on, CALL_QUERY, VERDICT_NOT_FOUND);
     assert_state(on, "unknown");
@@ -440,42 +439,42 @@ static void after_a_reboot_a_window_is_open_only_if_its_age_can_be_told(void)
         { MINUTES(-9), true, true, CALL_NONE },
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
-        machine_fixture *on = machine_fixture_new(OFFERS_KEYS);
+        test_job *on = test_job_new(OFFERS_KEYS);
         on->now.wall_synchronised = rows[i].was_synchronised;
         assert_exchange(on, CALL_SEND, VERDICT_UNKNOWN);
-        machine_fixture_wait(on, MINUTES(10));
-        machine_fixture_reboot(on, rows[i].wall_moves_by, rows[i].synchronised);
-        if (machine_fixture_lease(on) != rows[i].call)
+        test_job_wait(on, MINUTES(10));
+        test_job_reboot(on, rows[i].wall_moves_by, rows[i].synchronised);
+        if (test_job_lease(on) != rows[i].call)
             give_up("row %zu", i);
     }
 }
 
 static void an_outage_spends_no_sends_and_only_expiry_ends_the_wait(void)
 {
-    machine_fixture *on = machine_fixture_draft(OFFERS_NOTHING);
+    test_job *on = test_job_unsubmitted(OFFERS_NOTHING);
     on->policy.expire_after = HOURS(2);
-    machine_fixture_take(on, INPUT_SUBMITTED);
+    test_job_take(on, INPUT_SUBMITTED);
     for (int calls = 0; calls < 100; calls++) {
         assert_exchange(on, CALL_SEND, VERDICT_NOT_EXECUTED);
         assert_state(on, "retrying");
         assert_in_range(on->job.status.due.ms - on->now.steady.ms, 1000, 8000);
     }
-    machine_fixture_wait(on, HOURS(2));
-    assert_int_equal(machine_fixture_lease(on), CALL_NONE);
+    test_job_wait(on, HOURS(2));
+    assert_int_equal(test_job_lease(on), CALL_NONE);
     assert_state(on, "cancelled");
     assert_code(on, "expired");
 }
 
 static void an_expired_job_is_not_sent_and_is_cancelled_only_once_no_doubt_is_left(void)
 {
-    machine_fixture *on = machine_fixture_draft(OFFERS_ALL);
+    test_job *on = test_job_unsubmitted(OFFERS_ALL);
     on->job.request.expires_at.unix_ms = on->now.wall.unix_ms + 500;
-    machine_fixture_take(on, INPUT_SUBMITTED);
+    test_job_take(on, INPUT_SUBMITTED);
     assert_exchange(on, CALL_SEND, VERDICT_UNKNOWN);
     assert_exchange(on, CALL_QUERY, VERDICT_NOT_FOUND);
     assert_exchange(on, CALL_QUERY, VERDICT_NOT_FOUND);
     assert_state(on, "unknown");
-    machine_fixture_wait(on, MINUTES(5));
+    test_job_wait(on, MINUTES(5));
     assert_exchange(on, CALL_QUERY, VERDICT_NOT_FOUND);
     assert_state(on, "cancelled");
     assert_code(on, "expired");
@@ -483,61 +482,61 @@ static void an_expired_job_is_not_sent_and_is_cancelled_only_once_no_doubt_is_le
 
 static void a_job_waits_for_its_run_at_and_its_turn(void)
 {
-    machine_fixture *on = machine_fixture_draft(OFFERS_ALL);
+    test_job *on = test_job_unsubmitted(OFFERS_ALL);
     on->job.request.run_at.unix_ms = on->now.wall.unix_ms + HOURS(5).ms;
     on->policy.expire_after = HOURS(1);
-    machine_fixture_take(on, INPUT_SUBMITTED);
+    test_job_take(on, INPUT_SUBMITTED);
     assert_int_equal(on->job.status.expires_at.unix_ms, on->now.wall.unix_ms + HOURS(6).ms);
-    machine_fixture_wait(on, MILLISECONDS(HOURS(5).ms - 1));
-    assert_int_equal(machine_fixture_lease_now(on), CALL_NONE);
-    machine_fixture_wait(on, MILLISECONDS(1));
+    test_job_wait(on, MILLISECONDS(HOURS(5).ms - 1));
+    assert_int_equal(test_job_lease_now(on), CALL_NONE);
+    test_job_wait(on, MILLISECONDS(1));
     on->behind_another = true;
-    assert_int_equal(machine_fixture_lease_now(on), CALL_NONE);
+    assert_int_equal(test_job_lease_now(on), CALL_NONE);
     on->behind_another = false;
-    assert_int_equal(machine_fixture_lease_now(on), CALL_SEND);
+    assert_int_equal(test_job_lease_now(on), CALL_SEND);
 }
 
 static void query_first_finds_a_payment_that_was_made_elsewhere(void)
 {
-    machine_fixture *on = machine_fixture_new(OFFERS_QUERY);
+    test_job *on = test_job_new(OFFERS_QUERY);
     on->policy.query_first = true;
     assert_exchange(on, CALL_QUERY, VERDICT_UNKNOWN);
     assert_state(on, "pending");
-    machine_fixture unpaid = *on;
+    test_job unpaid = *on;
     assert_exchange(on, CALL_QUERY, VERDICT_SUCCEEDED);
     assert_state(on, "succeeded");
     assert_exchange(&unpaid, CALL_QUERY, VERDICT_NOT_FOUND);
-    assert_int_equal(machine_fixture_lease_now(&unpaid), CALL_SEND);
+    assert_int_equal(test_job_lease_now(&unpaid), CALL_SEND);
 }
 
 static void a_prepare_raises_no_doubt_and_the_send_after_it_does(void)
 {
-    machine_fixture *on = machine_fixture_new(OFFERS_NOTHING);
+    test_job *on = test_job_new(OFFERS_NOTHING);
     on->policy.pinned.prepares = true;
     assert_exchange(on, CALL_PREPARE, VERDICT_UNKNOWN);
     assert_state(on, "retrying");
     assert_exchange(on, CALL_PREPARE, VERDICT_PREPARED);
     assert_string_equal(on->job.status.gateway_id.text, "g1");
-    machine_fixture moved = *on;
-    assert_int_equal(machine_fixture_lease_now(on), CALL_SEND);
-    machine_fixture_answer(on, answer_of(VERDICT_UNKNOWN));
+    test_job moved = *on;
+    assert_int_equal(test_job_lease_now(on), CALL_SEND);
+    test_job_answer(on, answer_of(VERDICT_UNKNOWN));
     assert_review(on, "outcome_unknown");
 
     moved.policy.pinned.account = 2;
-    assert_int_equal(machine_fixture_lease(&moved), CALL_PREPARE);
+    assert_int_equal(test_job_lease(&moved), CALL_PREPARE);
     assert_string_equal(moved.job.status.gateway_id.text, "");
 }
 
 static void an_order_that_could_still_be_paid_fails_only_once_it_is_closed(void)
 {
-    machine_fixture *on = machine_fixture_sent(OFFERS_ALL, VERDICT_UNPAID);
+    test_job *on = test_job_sent(OFFERS_ALL, VERDICT_UNPAID);
     assert_exchange(on, CALL_CLOSE, VERDICT_UNKNOWN);
     assert_exchange(on, CALL_QUERY, VERDICT_ACCEPTED);
     assert_exchange(on, CALL_CLOSE, VERDICT_REJECTED);
     assert_exchange(on, CALL_QUERY, VERDICT_UNKNOWN);
     assert_state(on, "submitted");
-    assert_false(machine_fixture_try(on, (job_input){ .kind = INPUT_CANCEL }));
-    machine_fixture paid_meanwhile = *on;
+    assert_false(test_job_try(on, (job_input){ .kind = INPUT_CANCEL }));
+    test_job paid_meanwhile = *on;
     assert_exchange(on, CALL_CLOSE, VERDICT_DECLINED);
     assert_state(on, "failed");
     assert_code(on, "unpaid");

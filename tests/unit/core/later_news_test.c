@@ -2,7 +2,7 @@
 #include "core/statement.h"
 #include "store/jobs/gateways.h"
 #include "tests/support/ledger_fixture.h"
-#include "tests/support/machine_fixture.h"
+#include "tests/support/test_job.h"
 
 static answer processing(void)
 {
@@ -11,35 +11,35 @@ static answer processing(void)
     return said;
 }
 
-static machine_fixture *debit(void)
+static test_job *debit(void)
 {
-    machine_fixture *on = machine_fixture_draft(OFFERS_ALL);
+    test_job *on = test_job_unsubmitted(OFFERS_ALL);
     on->policy.slow_review_after = DAYS(25);
     on->policy.backoff = (backoff){ SECONDS(1), MINUTES(10) };
     on->policy.closes = true;
-    machine_fixture_take(on, INPUT_SUBMITTED);
-    assert_int_equal(machine_fixture_lease(on), CALL_SEND);
+    test_job_take(on, INPUT_SUBMITTED);
+    assert_int_equal(test_job_lease(on), CALL_SEND);
     return on;
 }
 
 /* Gives every call that answer, and returns how many there were. */
-static int calls_within(machine_fixture *on, duration length, answer said)
+static int calls_within(test_job *on, duration length, answer said)
 {
     steady_time end = steady_after(on->now.steady, length);
     int calls = 0;
-    for (; on->job.status.due.ms < end.ms && machine_fixture_lease(on) != CALL_NONE; calls++)
-        machine_fixture_answer(on, said);
+    for (; on->job.status.due.ms < end.ms && test_job_lease(on) != CALL_NONE; calls++)
+        test_job_answer(on, said);
     return calls;
 }
 
 static void a_debit_waits_for_weeks_and_is_read_seldom(void)
 {
-    machine_fixture *on = debit();
-    machine_fixture_answer(on, processing());
+    test_job *on = debit();
+    test_job_answer(on, processing());
     assert_in_range(calls_within(on, DAYS(20), processing()), 40, 80);
     assert_state(on, "submitted");
-    machine_fixture_wait(on, DAYS(6));
-    machine_fixture_take(on, INPUT_RECONSIDER);
+    test_job_wait(on, DAYS(6));
+    test_job_take(on, INPUT_RECONSIDER);
     assert_review(on, "overdue");
     assert_exchange(on, CALL_QUERY, VERDICT_SUCCEEDED);
     assert_state(on, "succeeded");
@@ -49,63 +49,61 @@ static void all_else_that_is_undecided_reaches_review_after_a_day(void)
 {
     const verdict verdicts[] = { VERDICT_UNKNOWN, VERDICT_ACCEPTED };
     for (size_t i = 0; i < COUNT_OF(verdicts); i++) {
-        machine_fixture *on = debit();
-        machine_fixture_answer(on, answer_of(verdicts[i]));
-        machine_fixture_wait(on, HOURS(24));
-        machine_fixture_take(on, INPUT_RECONSIDER);
+        test_job *on = debit();
+        test_job_answer(on, answer_of(verdicts[i]));
+        test_job_wait(on, HOURS(24));
+        test_job_take(on, INPUT_RECONSIDER);
         assert_review(on, "overdue");
     }
 }
 
 static void so_does_a_debit_that_has_failed_and_cannot_be_closed(void)
 {
-    machine_fixture *on = debit();
-    machine_fixture_answer(on, processing());
+    test_job *on = debit();
+    test_job_answer(on, processing());
     assert_exchange(on, CALL_QUERY, VERDICT_UNPAID);
-    machine_fixture_wait(on, HOURS(24));
-    machine_fixture_take(on, INPUT_RECONSIDER);
+    test_job_wait(on, HOURS(24));
+    test_job_take(on, INPUT_RECONSIDER);
     assert_review(on, "overdue");
 }
 
 static void no_statement_ends_a_debit_that_the_gateway_is_deciding(void)
 {
-    machine_fixture *on = debit();
-    machine_fixture_answer(on, processing());
-    assert_true(
-        machine_fixture_try(on, (job_input){ .kind = INPUT_STATEMENT,
-                                             .news.attempt = 1,
-                                             .news.answer = answer_of(VERDICT_SUCCEEDED) }));
+    test_job *on = debit();
+    test_job_answer(on, processing());
+    assert_true(test_job_try(on, (job_input){ .kind = INPUT_STATEMENT,
+                                              .news.attempt = 1,
+                                              .news.answer = answer_of(VERDICT_SUCCEEDED) }));
     assert_state(on, "submitted");
-    assert_int_equal(machine_fixture_lease_now(on), CALL_QUERY);
+    assert_int_equal(test_job_lease_now(on), CALL_QUERY);
 }
 
 static void nor_one_that_has_failed_and_is_being_closed(void)
 {
-    machine_fixture *on = debit();
-    machine_fixture_answer(on, processing());
+    test_job *on = debit();
+    test_job_answer(on, processing());
     assert_exchange(on, CALL_QUERY, VERDICT_UNPAID);
-    assert_true(
-        machine_fixture_try(on, (job_input){ .kind = INPUT_STATEMENT,
-                                             .news.attempt = 1,
-                                             .news.answer = answer_of(VERDICT_SUCCEEDED) }));
+    assert_true(test_job_try(on, (job_input){ .kind = INPUT_STATEMENT,
+                                              .news.attempt = 1,
+                                              .news.answer = answer_of(VERDICT_SUCCEEDED) }));
     assert_state(on, "submitted");
 }
 
-static void list_as_begun(machine_fixture *on)
+static void list_as_begun(test_job *on)
 {
-    assert_true(machine_fixture_try(on, (job_input){ .kind = INPUT_STATEMENT,
-                                                     .news.attempt = 1,
-                                                     .news.answer = answer_of(VERDICT_ACCEPTED) }));
+    assert_true(test_job_try(on, (job_input){ .kind = INPUT_STATEMENT,
+                                              .news.attempt = 1,
+                                              .news.answer = answer_of(VERDICT_ACCEPTED) }));
 }
 
 static void a_debits_row_has_a_job_in_doubt_read_and_one_that_was_given_up_raised(void)
 {
-    machine_fixture *on = debit();
-    machine_fixture_answer(on, answer_of(VERDICT_UNKNOWN));
+    test_job *on = debit();
+    test_job_answer(on, answer_of(VERDICT_UNKNOWN));
     list_as_begun(on);
     assert_state(on, "submitted");
-    assert_int_equal(machine_fixture_lease_now(on), CALL_QUERY);
-    machine_fixture_answer(on, answer_of(VERDICT_DECLINED));
+    assert_int_equal(test_job_lease_now(on), CALL_QUERY);
+    test_job_answer(on, answer_of(VERDICT_DECLINED));
     assert_state(on, "failed");
     list_as_begun(on);
     assert_review(on, "late_success");
@@ -113,27 +111,26 @@ static void a_debits_row_has_a_job_in_doubt_read_and_one_that_was_given_up_raise
 
 static void a_debits_row_is_no_news_until_a_person_has_given_it_up(void)
 {
-    machine_fixture *on = debit();
-    machine_fixture_answer(on, processing());
+    test_job *on = debit();
+    test_job_answer(on, processing());
     statement_row row = { .standing = STANDING_UNCONFIRMED, .id = on->job.status.gateway_id };
     row_context known = { .subject = &on->job, .attempt = 1 };
     assert_true(statement_lists_known_debit(&row, &known));
-    machine_fixture_wait(on, DAYS(26));
-    machine_fixture_take(on, INPUT_RECONSIDER);
-    assert_true(machine_fixture_resolve(on, RESOLVE_FAILED, ""));
+    test_job_wait(on, DAYS(26));
+    test_job_take(on, INPUT_RECONSIDER);
+    assert_true(test_job_resolve(on, RESOLVE_FAILED, ""));
     assert_false(statement_lists_known_debit(&row, &known));
 }
 
 /* Whether statements that reach so far past its recovery gap let a forgotten job be sent. */
 static bool is_cleared(duration past, bool has_had_debits)
 {
-    machine_fixture *on = machine_fixture_draft(OFFERS_NOTHING);
+    test_job *on = test_job_unsubmitted(OFFERS_NOTHING);
     on->policy.slow_review_after = DAYS(25);
-    machine_fixture_take(on, INPUT_SUBMITTED);
+    test_job_take(on, INPUT_SUBMITTED);
     recovery_gap spot = recovery_gap_between(on->now, on->now.wall, true, on->now.wall);
-    assert_true(
-        machine_fixture_try(on, (job_input){ .kind = INPUT_FORGOTTEN, .recovery_gap = spot }));
-    machine_fixture_wait(on, past);
+    assert_true(test_job_try(on, (job_input){ .kind = INPUT_FORGOTTEN, .recovery_gap = spot }));
+    test_job_wait(on, past);
     job_context context = { .now = on->now,
                             .policy = &on->policy,
                             .fixed = &on->policy.pinned,
@@ -152,24 +149,24 @@ static void statements_clear_a_forgotten_job_only_once_a_debit_would_have_ended(
     assert_true(is_cleared(DAYS(26), true));
 }
 
-static void hear(machine_fixture *on, verdict said, concern what)
+static void hear(test_job *on, verdict said, concern what)
 {
-    machine_fixture_callback(on, 1, (answer){ .verdict = said, .id = { "g1" }, .concern = what });
+    test_job_callback(on, 1, (answer){ .verdict = said, .id = { "g1" }, .concern = what });
 }
 
 static void nobody_may_call_unpaid_what_the_gateway_may_try_again(void)
 {
     const verdict before[] = { VERDICT_SUCCEEDED, VERDICT_ACCEPTED, VERDICT_UNKNOWN };
     for (size_t i = 0; i < COUNT_OF(before); i++) {
-        machine_fixture *on = machine_fixture_sent(OFFERS_KEYS, before[i]);
+        test_job *on = test_job_sent(OFFERS_KEYS, before[i]);
         hear(on, VERDICT_DECLINED, CONCERN_FAILED_FOR_NOW);
         assert_review(on, "gateway_may_retry");
-        machine_fixture_wait(on, DAYS(9));
-        assert_false(machine_fixture_resolve(on, RESOLVE_FAILED, ""));
-        assert_false(machine_fixture_resolve(on, RESOLVE_NOT_EXECUTED, ""));
-        assert_false(machine_fixture_try(on, (job_input){ .kind = INPUT_RETRY }));
-        machine_fixture_wait(on, DAYS(1));
-        assert_true(machine_fixture_resolve(on, RESOLVE_FAILED, ""));
+        test_job_wait(on, DAYS(9));
+        assert_false(test_job_resolve(on, RESOLVE_FAILED, ""));
+        assert_false(test_job_resolve(on, RESOLVE_NOT_EXECUTED, ""));
+        assert_false(test_job_try(on, (job_input){ .kind = INPUT_RETRY }));
+        test_job_wait(on, DAYS(1));
+        assert_true(test_job_resolve(on, RESOLVE_FAILED, ""));
         hear(on, VERDICT_SUCCEEDED, CONCERN_CAPTURED);
         assert_review(on, "late_success");
     }
@@ -177,27 +174,26 @@ static void nobody_may_call_unpaid_what_the_gateway_may_try_again(void)
 
 static void a_cancellation_ends_that_wait_and_a_capture_outdates_a_reversal(void)
 {
-    machine_fixture *on = machine_fixture_sent(OFFERS_KEYS, VERDICT_SUCCEEDED);
+    test_job *on = test_job_sent(OFFERS_KEYS, VERDICT_SUCCEEDED);
     hear(on, VERDICT_UNKNOWN, CONCERN_FAILED_FOR_NOW);
     hear(on, VERDICT_REVERSED, CONCERN_NONE);
     assert_review(on, "reversed");
-    machine_fixture later = *on;
-    assert_true(
-        machine_fixture_try(on, (job_input){ .kind = INPUT_RESOLVE,
-                                             .action.resolution = RESOLVE_FAILED,
-                                             .action.seen = job_version_of(&on->job.status) }));
+    test_job later = *on;
+    assert_true(test_job_try(on, (job_input){ .kind = INPUT_RESOLVE,
+                                              .action.resolution = RESOLVE_FAILED,
+                                              .action.seen = job_version_of(&on->job.status) }));
     hear(&later, VERDICT_SUCCEEDED, CONCERN_CAPTURED);
     assert_review(&later, "late_success");
 }
 
 static void a_capture_refuses_the_first_verdict_on_a_reversal(void)
 {
-    machine_fixture *on = machine_fixture_sent(OFFERS_KEYS, VERDICT_SUCCEEDED);
+    test_job *on = test_job_sent(OFFERS_KEYS, VERDICT_SUCCEEDED);
     hear(on, VERDICT_REVERSED, CONCERN_NONE);
-    machine_fixture unheard = *on;
-    assert_true(machine_fixture_resolve(&unheard, RESOLVE_FAILED, ""));
+    test_job unheard = *on;
+    assert_true(test_job_resolve(&unheard, RESOLVE_FAILED, ""));
     hear(on, VERDICT_SUCCEEDED, CONCERN_CAPTURED);
-    assert_false(machine_fixture_resolve(on, RESOLVE_FAILED, ""));
+    assert_false(test_job_resolve(on, RESOLVE_FAILED, ""));
 }
 
 static void a_capture_hides_no_other_news(void)
@@ -205,7 +201,7 @@ static void a_capture_hides_no_other_news(void)
     const concern orders[][2] = { { CONCERN_CHARGEBACK, CONCERN_FAILED_FOR_NOW },
                                   { CONCERN_FAILED_FOR_NOW, CONCERN_CHARGEBACK } };
     for (size_t i = 0; i < COUNT_OF(orders); i++) {
-        machine_fixture *on = machine_fixture_sent(OFFERS_KEYS, VERDICT_SUCCEEDED);
+        test_job *on = test_job_sent(OFFERS_KEYS, VERDICT_SUCCEEDED);
         hear(on, VERDICT_UNKNOWN, orders[i][0]);
         hear(on, VERDICT_UNKNOWN, orders[i][1]);
         hear(on, VERDICT_SUCCEEDED, CONCERN_CAPTURED);
@@ -217,26 +213,25 @@ static void a_success_that_comes_during_a_review_outdates_a_verdict(void)
 {
     const input_kind sources[] = { INPUT_CALLBACK, INPUT_STATEMENT };
     for (size_t i = 0; i < COUNT_OF(sources); i++) {
-        machine_fixture *on = machine_fixture_sent(OFFERS_KEYS, VERDICT_ACCEPTED);
+        test_job *on = test_job_sent(OFFERS_KEYS, VERDICT_ACCEPTED);
         const job_input unpaid = { .kind = INPUT_RESOLVE,
                                    .action.resolution = RESOLVE_NOT_EXECUTED };
         hear(on, VERDICT_UNKNOWN, CONCERN_UNKNOWN_EVENT);
-        machine_fixture_wait(on, DAYS(1));
-        machine_fixture unheard = *on;
-        assert_true(machine_fixture_try(&unheard, unpaid));
-        assert_true(
-            machine_fixture_try(on, (job_input){ .kind = sources[i],
-                                                 .news.attempt = 1,
-                                                 .news.answer = answer_of(VERDICT_SUCCEEDED) }));
-        assert_false(machine_fixture_try(on, unpaid));
+        test_job_wait(on, DAYS(1));
+        test_job unheard = *on;
+        assert_true(test_job_try(&unheard, unpaid));
+        assert_true(test_job_try(on, (job_input){ .kind = sources[i],
+                                                  .news.attempt = 1,
+                                                  .news.answer = answer_of(VERDICT_SUCCEEDED) }));
+        assert_false(test_job_try(on, unpaid));
         assert_review(on, "unknown_event");
     }
 }
 
 static void the_failure_of_another_order_under_its_key_undoes_nothing(void)
 {
-    machine_fixture *on = machine_fixture_sent(OFFERS_KEYS, VERDICT_SUCCEEDED);
-    machine_fixture_callback(
+    test_job *on = test_job_sent(OFFERS_KEYS, VERDICT_SUCCEEDED);
+    test_job_callback(
         on, 1, (answer){ .verdict = VERDICT_DECLINED, .id = { "g2" }, .concern = CONCERN_FAILURE });
     assert_state(on, "succeeded");
     hear(on, VERDICT_UNKNOWN, CONCERN_FAILURE);

@@ -2,9 +2,9 @@
 #include "core/render.h"
 
 #include "core/key.h"
-#include "tests/support/machine_fixture.h"
+#include "tests/support/test_job.h"
 
-static json_t *rendered(const machine_fixture *on, job_surroundings context)
+static json_t *rendered(const test_job *on, job_surroundings context)
 {
     buffer out = { 0 };
     json_open(&out, NULL, '{');
@@ -13,7 +13,7 @@ static json_t *rendered(const machine_fixture *on, job_surroundings context)
     return parsed(keep_text(&out));
 }
 
-static const char *wait_of(const machine_fixture *on)
+static const char *wait_of(const test_job *on)
 {
     return text_at(rendered(on, (job_surroundings){ 0 }), "waiting_for");
 }
@@ -44,10 +44,10 @@ static void a_job_shows_every_field_with_both_amounts(void)
         { "created_at", "2023-11-14T22:13:20.000Z" },
         { "updated_at", "2023-11-14T22:13:21.000Z" },
     };
-    machine_fixture *on = machine_fixture_new(OFFERS_ALL);
+    test_job *on = test_job_new(OFFERS_ALL);
     on->job.request.batch = (label){ "\"may\\" };
     on->job.request.data = SPAN_LITERAL("{\"card\":7}");
-    machine_fixture_wait(on, SECONDS(1));
+    test_job_wait(on, SECONDS(1));
     assert_exchange(on, CALL_SEND, VERDICT_SUCCEEDED);
     json_t *shown_job = rendered(on, (job_surroundings){ 0 });
     for (size_t i = 0; i < COUNT_OF(rows); i++)
@@ -59,32 +59,32 @@ static void a_job_shows_every_field_with_both_amounts(void)
 
 static void every_job_that_is_not_final_says_what_it_waits_for(void)
 {
-    machine_fixture *on = machine_fixture_new(OFFERS_SETTLING);
+    test_job *on = test_job_new(OFFERS_SETTLING);
     assert_string_equal(wait_of(on), "its turn");
     assert_at(rendered(on, (job_surroundings){ .obstacle = "gateway main is paused" }),
               "waiting_for", "its turn; gateway main is paused");
     on->behind_another = true;
-    machine_fixture_take(on, INPUT_RECONSIDER);
+    test_job_take(on, INPUT_RECONSIDER);
     assert_contains(text_at(rendered(on, (job_surroundings){ .ahead = "z" }), "waiting_for"),
                     "job \"z\"");
     on->behind_another = false;
-    machine_fixture_lease(on);
+    test_job_lease(on);
     assert_string_equal(wait_of(on), "the gateway's answer");
-    machine_fixture_answer(on, answer_of(VERDICT_UNKNOWN));
+    test_job_answer(on, answer_of(VERDICT_UNKNOWN));
     assert_contains(wait_of(on), "a query");
     assert_exchange(on, CALL_QUERY, VERDICT_NOT_FOUND);
     assert_contains(wait_of(on), "settle_time");
 
-    assert_contains(wait_of(machine_fixture_sent(OFFERS_KEYS, VERDICT_UNKNOWN)), "a replay");
-    assert_contains(wait_of(machine_fixture_sent(OFFERS_KEYS, VERDICT_ACCEPTED)), "callback");
-    assert_contains(wait_of(machine_fixture_sent(OFFERS_ALL, VERDICT_ACCEPTED)), "decision");
-    assert_contains(wait_of(machine_fixture_sent(OFFERS_ALL, VERDICT_UNPAID)), "close");
-    assert_contains(wait_of(machine_fixture_sent(OFFERS_ALL, VERDICT_NOT_EXECUTED)), "next try");
-    assert_contains(wait_of(machine_fixture_sent(OFFERS_NOTHING, VERDICT_UNKNOWN)), "a person");
-    assert_contains(wait_of(machine_fixture_refund(OFFERS_ALL, STATE_PENDING)), "its charge \"c\"");
+    assert_contains(wait_of(test_job_sent(OFFERS_KEYS, VERDICT_UNKNOWN)), "a replay");
+    assert_contains(wait_of(test_job_sent(OFFERS_KEYS, VERDICT_ACCEPTED)), "callback");
+    assert_contains(wait_of(test_job_sent(OFFERS_ALL, VERDICT_ACCEPTED)), "decision");
+    assert_contains(wait_of(test_job_sent(OFFERS_ALL, VERDICT_UNPAID)), "close");
+    assert_contains(wait_of(test_job_sent(OFFERS_ALL, VERDICT_NOT_EXECUTED)), "next try");
+    assert_contains(wait_of(test_job_sent(OFFERS_NOTHING, VERDICT_UNKNOWN)), "a person");
+    assert_contains(wait_of(test_job_refund(OFFERS_ALL, STATE_PENDING)), "its charge \"c\"");
 }
 
-static json_t *last_event(const machine_fixture *on, uint64_t number)
+static json_t *last_event(const test_job *on, uint64_t number)
 {
     buffer out = { 0 };
     render_event(&out, &(event){ .number = { number }, .at = on->now.wall, .job = on->job });
@@ -93,14 +93,14 @@ static json_t *last_event(const machine_fixture *on, uint64_t number)
 
 static void an_events_id_follows_from_the_job_the_state_and_how_often_it_was_entered(void)
 {
-    machine_fixture *on = machine_fixture_sent(OFFERS_ALL, VERDICT_DECLINED);
+    test_job *on = test_job_sent(OFFERS_ALL, VERDICT_DECLINED);
     json_t *first = last_event(on, 7);
     assert_at(first, "id", event_id_for("a", "job.failed", 1).text);
     assert_at(first, "seq", "7");
     assert_at(first, "type", "job.failed");
     assert_at(first, "timestamp", "2023-11-14T22:13:20.000Z");
     assert_at(first, "data.code", "declined");
-    machine_fixture_take(on, INPUT_RETRY);
+    test_job_take(on, INPUT_RETRY);
     assert_exchange(on, CALL_SEND, VERDICT_DECLINED);
     assert_at(last_event(on, 7), "id", event_id_for("a", "job.failed", 2).text);
 }
@@ -131,7 +131,7 @@ static void an_exchange_shows_what_was_sent_and_what_came_back(void)
         { "answer_body", "<p class=\"x\">" },
     };
     buffer out = { 0 };
-    render_history_entry(&out, &machine_fixture_new(OFFERS_ALL)->job, &entry);
+    render_history_entry(&out, &test_job_new(OFFERS_ALL)->job, &entry);
     json_t *exchange = parsed(keep_text(&out));
     for (size_t i = 0; i < COUNT_OF(rows); i++)
         assert_at(exchange, rows[i][0], rows[i][1]);

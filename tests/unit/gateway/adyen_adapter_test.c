@@ -59,8 +59,8 @@ static void each_kind_makes_its_request(void)
     assert_string_equal(refund().text, requoted("POST /payments/CHARGE_GATEWAY_ID/refunds\n" HEADERS
                                                 "r\n{'merchantAccount':'Shop','reference':'r',"
                                                 "'amount':{'value':400,'currency':'EUR'}}"));
-    machine_fixture *on = machine_fixture_refund(OFFERS_KEYS, STATE_SUCCEEDED);
-    machine_fixture_lease(on);
+    test_job *on = test_job_refund(OFFERS_KEYS, STATE_SUCCEEDED);
+    test_job_lease(on);
     on->job.request.kind = KIND_VOID;
     assert_string_equal(leased_call(adyen(), on).text,
                         requoted("POST /payments/g0/reversals\n" HEADERS

@@ -29,10 +29,10 @@ static void check_request(built_call made, const char *path, const char *body)
 static void each_call_makes_its_request(void)
 {
     const gateway_settings *gateway = wallet_with("alipay", "");
-    machine_fixture *on = machine_fixture_new(OFFERS_KEYS);
+    test_job *on = test_job_new(OFFERS_KEYS);
     on->job.request.amount = (money){ 1050, { "CNY" } };
     on->job.request.data = span_of(requoted("{'subject': 'x', 'agreement_no': '77'}"));
-    machine_fixture_lease(on);
+    test_job_lease(on);
     on->job.status.current.order.payable_until = (wall_time){ 1700000000001 };
     check_request(leased_call(gateway, on), "pay",
                   "{'out_trade_no':'a','total_amount':'10.50','time_expire':'2023-11-15 06:13:21',"

@@ -5,28 +5,28 @@
 
 #define KEYED "query = true api_key = 'sk/live+1=' callback_secret = '" TEST_SECRET "'"
 
-static const char *request_for(const char *lines, const machine_fixture *on)
+static const char *request_for(const char *lines, const test_job *on)
 {
     return leased_call(gateway_with(lines), on).text;
 }
 
 static void each_call_makes_the_request_of_the_protocol(void)
 {
-    machine_fixture *charge = machine_fixture_new(OFFERS_ALL);
+    test_job *charge = test_job_new(OFFERS_ALL);
     charge->job.request.data = SPAN_LITERAL("{\"card\":7}");
-    machine_fixture_lease(charge);
+    test_job_lease(charge);
     assert_string_equal(
         request_for(KEYED, charge),
         requoted("POST /charges\nAuthorization: Bearer sk/live+1=\nContent-Type: application/json\n"
                  "Idempotency-Key: a\n{'key':'a','reference':'a','amount_minor':1000,"
                  "'currency':'USD','data':{'card':7}}"));
-    machine_fixture_answer(charge, answer_of(VERDICT_UNKNOWN));
-    machine_fixture_lease(charge);
+    test_job_answer(charge, answer_of(VERDICT_UNKNOWN));
+    test_job_lease(charge);
     assert_string_equal(request_for("query = true", charge),
                         "GET /charges/a\nCache-Control: no-cache\n");
 
-    machine_fixture *refund = machine_fixture_refund(OFFERS_ALL, STATE_SUCCEEDED);
-    machine_fixture_lease(refund);
+    test_job *refund = test_job_refund(OFFERS_ALL, STATE_SUCCEEDED);
+    test_job_lease(refund);
     assert_contains(request_for("query = true", refund), "POST /refunds\n");
     assert_contains(request_for("query = true", refund),
                     requoted("'amount_minor':400,'currency':'USD','charge':'g0'"));
@@ -38,14 +38,14 @@ static void each_call_makes_the_request_of_the_protocol(void)
 
 static void an_odd_id_reaches_neither_a_path_nor_a_header(void)
 {
-    machine_fixture *on = machine_fixture_new(OFFERS_ALL);
+    test_job *on = test_job_new(OFFERS_ALL);
     on->job.request.id = (job_id){ "../x?\"y" };
-    machine_fixture_lease(on);
+    test_job_lease(on);
     const char *key = formatted("%s", job_key(&on->job));
     assert_contains(request_for("query = true", on), formatted("Idempotency-Key: %s\n", key));
     assert_contains(request_for("query = true", on), "\"reference\":\"../x?\\\"y\"");
-    machine_fixture_answer(on, answer_of(VERDICT_UNKNOWN));
-    machine_fixture_lease(on);
+    test_job_answer(on, answer_of(VERDICT_UNKNOWN));
+    test_job_lease(on);
     assert_contains(request_for("query = true", on), formatted("GET /charges/%s\n", key));
     assert_lacks(key, ".");
 }

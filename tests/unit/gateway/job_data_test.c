@@ -36,8 +36,8 @@ static const char *request_for(const gateway_settings *gateway, const char *memb
 
 static const char *request_for_old_job(const gateway_settings *gateway, const char *members)
 {
-    machine_fixture *on = machine_fixture_new(OFFERS_ALL);
-    machine_fixture_lease(on);
+    test_job *on = test_job_new(OFFERS_ALL);
+    test_job_lease(on);
     assert_false(on->job.status.ledger.sends_details);
     on->job.status.lease.call = first_call(gateway);
     on->job.request.amount.currency = (currency){ "CNY" };

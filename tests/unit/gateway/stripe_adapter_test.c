@@ -50,8 +50,8 @@ static void each_call_makes_its_request(void)
     assert_string_equal(call_for(gateway, CALL_QUERY, REFUND, CHARGE).text,
                         "GET /v1/refunds?limit=100&payment_intent=CHARGE_GATEWAY_ID\n" HEADERS);
 
-    machine_fixture *on = machine_fixture_new(OFFERS_KEYS);
-    machine_fixture_lease(on);
+    test_job *on = test_job_new(OFFERS_KEYS);
+    test_job_lease(on);
     on->job.status.lease.call = CALL_CLOSE;
     on->job.status.gateway_id = (gateway_id){ "pi/1?" };
     assert_string_equal(leased_call(gateway, on).text,
@@ -61,9 +61,9 @@ static void each_call_makes_its_request(void)
 
 static void a_create_has_a_new_key_only_with_new_data_or_after_a_stored_error(void)
 {
-    machine_fixture *on = machine_fixture_new(OFFERS_KEYS);
+    test_job *on = test_job_new(OFFERS_KEYS);
     on->job.request.data = SPAN_LITERAL("{\"customer\":\"c\",\"payment_method\":\"p\"}");
-    machine_fixture_lease(on);
+    test_job_lease(on);
     on->job.status.lease.call = CALL_PREPARE;
     const char *first = leased_call(stripe(), on).text;
     on->job.status.current.sends++;

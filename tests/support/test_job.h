@@ -27,39 +27,39 @@ typedef struct {
     error refusal;
     pinned_settings fixed;
     job_input answer; /* addressed to the last lease */
-} machine_fixture;
+} test_job;
 
 /* Not yet submitted. */
-machine_fixture *machine_fixture_draft(capabilities made);
+test_job *test_job_unsubmitted(capabilities made);
 /* Submitted; and then sent once, with this verdict. */
-machine_fixture *machine_fixture_new(capabilities made);
-machine_fixture *machine_fixture_sent(capabilities made, verdict said);
+test_job *test_job_new(capabilities made);
+test_job *test_job_sent(capabilities made, verdict said);
 /* A submitted refund of 4.00, of a charge of 10.00 that is in this state. */
-machine_fixture *machine_fixture_refund(capabilities made, job_state charge_state);
+test_job *test_job_refund(capabilities made, job_state charge_state);
 
 /* False if it was refused, in which case it must have changed nothing. */
-bool machine_fixture_try(machine_fixture *on, job_input input);
-void machine_fixture_take(machine_fixture *on, input_kind kind);
-bool machine_fixture_resolve(machine_fixture *on, resolution as, const char *id);
+bool test_job_try(test_job *on, job_input input);
+void test_job_take(test_job *on, input_kind kind);
+bool test_job_resolve(test_job *on, resolution as, const char *id);
 
-void machine_fixture_wait(machine_fixture *on, duration length);
-void machine_fixture_reboot(machine_fixture *on, duration wall_moves_by, bool synchronised);
+void test_job_wait(test_job *on, duration length);
+void test_job_reboot(test_job *on, duration wall_moves_by, bool synchronised);
 
 /* The call that is leased now; or once it is due. CALL_NONE if there is none. */
-call_kind machine_fixture_lease_now(machine_fixture *on);
-call_kind machine_fixture_lease(machine_fixture *on);
+call_kind test_job_lease_now(test_job *on);
+call_kind test_job_lease(test_job *on);
 
 /* With the gateway id "g1" if the verdict is about a payment, and the verdict's name as its code.
  */
 answer answer_of(verdict said);
 answer answer_with_id(verdict said, const char *id);
-void machine_fixture_answer(machine_fixture *on, answer said);
-void machine_fixture_callback(machine_fixture *on, uint32_t attempt, answer said);
+void test_job_answer(test_job *on, answer said);
+void test_job_callback(test_job *on, uint32_t attempt, answer said);
 
-#define assert_exchange(on, call, said)                    \
-    do {                                                   \
-        assert_int_equal(machine_fixture_lease(on), call); \
-        machine_fixture_answer(on, answer_of(said));       \
+#define assert_exchange(on, call, said)             \
+    do {                                            \
+        assert_int_equal(test_job_lease(on), call); \
+        test_job_answer(on, answer_of(said));       \
     } while (0)
 #define assert_state(on, name) assert_string_equal(job_state_name((on)->job.status.state), name)
 #define assert_code(on, name) assert_string_equal((on)->job.status.code.text, name)

@@ -1,11 +1,11 @@
-#include "tests/support/machine_fixture.h"
+#include "tests/support/test_job.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-machine_fixture *machine_fixture_draft(capabilities made)
+test_job *test_job_unsubmitted(capabilities made)
 {
-    machine_fixture *on = keep(must_have(calloc(1, sizeof *on)), free);
+    test_job *on = keep(must_have(calloc(1, sizeof *on)), free);
     on->job.request = (job_request){ .id = { "a" },
                                      .amount = { 1000, { "USD" } },
                                      .gateway = { "main" },
@@ -22,23 +22,23 @@ machine_fixture *machine_fixture_draft(capabilities made)
     return on;
 }
 
-machine_fixture *machine_fixture_new(capabilities made)
+test_job *test_job_new(capabilities made)
 {
-    machine_fixture *on = machine_fixture_draft(made);
-    machine_fixture_take(on, INPUT_SUBMITTED);
+    test_job *on = test_job_unsubmitted(made);
+    test_job_take(on, INPUT_SUBMITTED);
     return on;
 }
 
-machine_fixture *machine_fixture_sent(capabilities made, verdict said)
+test_job *test_job_sent(capabilities made, verdict said)
 {
-    machine_fixture *on = machine_fixture_new(made);
+    test_job *on = test_job_new(made);
     assert_exchange(on, CALL_SEND, said);
     return on;
 }
 
-machine_fixture *machine_fixture_refund(capabilities made, job_state charge_state)
+test_job *test_job_refund(capabilities made, job_state charge_state)
 {
-    machine_fixture *on = machine_fixture_draft(made);
+    test_job *on = test_job_unsubmitted(made);
     on->charge.request = on->job.request;
     on->charge.request.id = on->job.request.charge = (job_id){ "c" };
     on->charge.status.state = charge_state;
@@ -46,12 +46,12 @@ machine_fixture *machine_fixture_refund(capabilities made, job_state charge_stat
         on->charge.status.gateway_id = (gateway_id){ "g0" };
     on->job.request.kind = KIND_REFUND;
     on->job.request.amount.minor_units = 400;
-    machine_fixture_take(on, INPUT_SUBMITTED);
+    test_job_take(on, INPUT_SUBMITTED);
     on->charge.status.refunds.reserved_minor = 400;
     return on;
 }
 
-bool machine_fixture_try(machine_fixture *on, job_input input)
+bool test_job_try(test_job *on, job_input input)
 {
     job_status *status = &on->job.status;
     job_status before;
@@ -75,29 +75,29 @@ bool machine_fixture_try(machine_fixture *on, job_input input)
     return true;
 }
 
-void machine_fixture_take(machine_fixture *on, input_kind kind)
+void test_job_take(test_job *on, input_kind kind)
 {
     job_input input = { .kind = kind };
     if (kind == INPUT_LEASE_RETURNED)
         input.result.fence = on->answer.result.fence;
-    if (!machine_fixture_try(on, input))
+    if (!test_job_try(on, input))
         give_up("refused: %s", on->refusal.text);
 }
 
-bool machine_fixture_resolve(machine_fixture *on, resolution as, const char *id)
+bool test_job_resolve(test_job *on, resolution as, const char *id)
 {
     job_input verdict_of_person = { .kind = INPUT_RESOLVE, .action.resolution = as };
     TEXT_COPY(verdict_of_person.action.gateway_id.text, span_of(id));
-    return machine_fixture_try(on, verdict_of_person);
+    return test_job_try(on, verdict_of_person);
 }
 
-void machine_fixture_wait(machine_fixture *on, duration length)
+void test_job_wait(test_job *on, duration length)
 {
     on->now.steady.ms += length.ms;
     on->now.wall.unix_ms += length.ms;
 }
 
-void machine_fixture_reboot(machine_fixture *on, duration wall_moves_by, bool synchronised)
+void test_job_reboot(test_job *on, duration wall_moves_by, bool synchronised)
 {
     on->now.steady.ms++;
     on->now.boot_began = on->now.steady;
@@ -105,14 +105,14 @@ void machine_fixture_reboot(machine_fixture *on, duration wall_moves_by, bool sy
     on->now.wall_synchronised = synchronised;
 }
 
-call_kind machine_fixture_lease_now(machine_fixture *on)
+call_kind test_job_lease_now(test_job *on)
 {
     const job_status *status = &on->job.status;
     job_input offer = { .kind = INPUT_LEASE,
                         .offer.fence.value = on->answer.result.fence.value + 1 };
     /* An offer that changes the plan leases nothing, and the queue then makes another. */
     for (int offers = 0; offers < 2 && !job_is_leased(&on->job); offers++)
-        assert_true(machine_fixture_try(on, offer));
+        assert_true(test_job_try(on, offer));
     if (job_is_leased(&on->job))
         on->answer = (job_input){ .kind = INPUT_ANSWER,
                                   .result.fence = status->lease.fence,
@@ -122,12 +122,12 @@ call_kind machine_fixture_lease_now(machine_fixture *on)
     return status->lease.call;
 }
 
-call_kind machine_fixture_lease(machine_fixture *on)
+call_kind test_job_lease(test_job *on)
 {
     duration wait = { on->job.status.due.ms - on->now.steady.ms };
     if (wait.ms > 0)
-        machine_fixture_wait(on, wait);
-    return machine_fixture_lease_now(on);
+        test_job_wait(on, wait);
+    return test_job_lease_now(on);
 }
 
 answer answer_with_id(verdict said, const char *id)
@@ -145,14 +145,14 @@ answer answer_of(verdict said)
     return answer_with_id(said, is_nameless ? "" : "g1");
 }
 
-void machine_fixture_answer(machine_fixture *on, answer said)
+void test_job_answer(test_job *on, answer said)
 {
     on->answer.result.news.answer = said;
-    assert_true(machine_fixture_try(on, on->answer));
+    assert_true(test_job_try(on, on->answer));
 }
 
-void machine_fixture_callback(machine_fixture *on, uint32_t attempt, answer said)
+void test_job_callback(test_job *on, uint32_t attempt, answer said)
 {
-    assert_true(machine_fixture_try(
+    assert_true(test_job_try(
         on, (job_input){ .kind = INPUT_CALLBACK, .news.attempt = attempt, .news.answer = said }));
 }
