@@ -112,7 +112,7 @@ static void what_adyen_cannot_take_is_refused_at_submit(void)
             refusal_at_submit(gateway, charge_of(rows[i][0], rows[i][1], rows[i][2]), NULL),
             rows[i][3]);
     assert_contains(refusal_at_submit(gateway, "{'id': 'a', 'kind': 'call'}", NULL),
-                    "only charges");
+                    "no job of kind call");
     assert_string_equal(
         refusal_at_submit(gateway,
                           charge_of("5", "EUR", CARD ", 'recurring_model': 'Subscription'"), NULL),

@@ -127,7 +127,7 @@ static void what_stripe_cannot_take_is_refused_at_submit(void)
     assert_contains(refusal_at_submit(gateway, charge_of("5", "IQD"), NULL),
                     "how the gateway counts IQD");
     assert_contains(refusal_at_submit(gateway, "{'id': 'a', 'kind': 'call'}", NULL),
-                    "only charges");
+                    "no job of kind call");
     assert_contains(
         refusal_at_submit(gateway, "{'id': 'a', 'amount': '1.00', 'currency': 'EUR'}", NULL),
         "data.customer is missing");
