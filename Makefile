@@ -44,7 +44,7 @@ LIBRARIES := $(call pkg-config,--libs $(MODULES)) -lev -lcsv -lunistring -lm -pt
 COMPILE := $(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) -fPIE $(CFLAGS)
 LINK := $(CC) $(CFLAGS) -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
 
-FOLDERS := base core conf store shm tabular gateway worker ops console master client postgres \
+FOLDERS := base core conf store shm listener tabular gateway worker ops console master client postgres \
 	intake reconcile sandbox cli
 C_FILES := $(sort $(shell find $(FOLDERS) tests -name '*.[ch]'))
 SOURCES := $(filter-out tests/%,$(filter %.c,$(C_FILES)))

@@ -9,8 +9,8 @@
 #include "base/json.h"
 #include "core/rehearsal.h"
 #include "gateway/form.h"
-#include "master/api/listener.h"
-#include "master/api/sockets.h"
+#include "listener/listener.h"
+#include "listener/sockets.h"
 
 enum { MOST_BODY_BYTES = 1024 * 1024 };
 

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "listener/sockets.h"
 #include "master/api/exchange.h"
-#include "master/api/sockets.h"
 
 struct api {
     struct ev_loop *loop;
@@ -124,9 +124,9 @@ api *api_start(struct ev_loop *loop, const settings *config, call_taker taker, e
     *server =
         (api){ .loop = loop, .office = { .config = config, .taker = taker }, .folder = folder };
     if (api_reload(server, config, problem))
-        server->present[LISTENER_LOCAL] =
-            open_listener_context(server, LISTENER_LOCAL, socket_listen_local(folder, problem),
-                                  (tls_identity){ 0 }, problem);
+        server->present[LISTENER_LOCAL] = open_listener_context(
+            server, LISTENER_LOCAL, socket_listen_local(op_socket_address(folder), problem),
+            (tls_identity){ 0 }, problem);
     if (server->present[LISTENER_LOCAL] != NULL)
         return server;
     api_stop(server);

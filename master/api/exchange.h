@@ -1,9 +1,9 @@
 /* One request and its reply, from libmicrohttpd's callbacks to a call and back. */
 #pragma once
 
+#include "listener/listener.h"
 #include "master/api/api.h"
 #include "master/api/connections.h"
-#include "master/api/listener.h"
 #include "master/api/route.h"
 
 /* What all listeners share. */

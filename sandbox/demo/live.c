@@ -8,7 +8,7 @@
 
 #include "base/crypto.h"
 #include "base/output.h"
-#include "master/api/sockets.h"
+#include "listener/sockets.h"
 #include "ops/operations.h"
 #include "sandbox/demo/scenario.h"
 

@@ -1,6 +1,7 @@
 /* Text, buffers and JSON. */
 #include <string.h>
 
+#include "base/array.h"
 #include "base/json.h"
 #include "tests/support/harness.h"
 
@@ -132,6 +133,19 @@ static void a_users_text_stays_text_in_a_document(void)
                                                   "'empty':null,'never':null,'list':[-1,true]}"));
 }
 
+static void an_array_keeps_all_that_is_added(void **state)
+{
+    (void)state;
+    ARRAY(span) pieces = { 0 };
+    for (size_t i = 0; i < 1000; i++)
+        ARRAY_ADD(&pieces, (span){ NULL, i });
+    assert_int_equal(pieces.count, 1000);
+    for (size_t i = 0; i < pieces.count; i++)
+        assert_int_equal(pieces.items[i].length, i);
+    ARRAY_FREE(&pieces);
+    assert_int_equal(pieces.count, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -139,6 +153,7 @@ int main(void)
         SYSTEM_TEST(a_copy_is_whole_or_empty),
         SYSTEM_TEST(outside_text_cannot_move_the_cursor_hide_or_reorder),
         SYSTEM_TEST(a_buffer_keeps_all_that_is_added),
+        cmocka_unit_test(an_array_keeps_all_that_is_added),
         SYSTEM_TEST(a_fault_keeps_its_cause_behind_its_context),
         SYSTEM_TEST(json_that_could_be_read_two_ways_is_refused),
         SYSTEM_TEST(equal_json_gives_equal_bytes_and_numbers_keep_their_digits),

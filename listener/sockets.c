@@ -1,13 +1,12 @@
-#include "master/api/sockets.h"
+#include "listener/sockets.h"
 
 #include <fcntl.h>
 #include <netdb.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#include "ops/ops.h"
 
 enum { STREAM = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC };
 
@@ -44,16 +43,14 @@ int socket_listen_tcp(const listener_settings *where, error *problem)
     return descriptor;
 }
 
-int socket_listen_local(int folder, error *problem)
+int socket_listen_local(struct sockaddr_un address, error *problem)
 {
-    struct sockaddr_un address = op_socket_address(folder);
-    unlinkat(folder, OP_SOCKET_NAME, 0);
+    unlink(address.sun_path);
     int descriptor = socket(AF_UNIX, STREAM, 0);
     /* Nobody can connect before the listen, and by then the mode is set. */
     if (descriptor < 0 || bind(descriptor, (struct sockaddr *)&address, sizeof address) != 0 ||
-        fchmodat(folder, OP_SOCKET_NAME, S_IRUSR | S_IWUSR, 0) != 0 ||
-        listen(descriptor, SOMAXCONN) != 0) {
-        error_set_errno(problem, "cannot listen on " OP_SOCKET_NAME " in data_dir");
+        chmod(address.sun_path, S_IRUSR | S_IWUSR) != 0 || listen(descriptor, SOMAXCONN) != 0) {
+        error_set_errno(problem, "cannot listen on %s in data_dir", basename(address.sun_path));
         return give_up(descriptor);
     }
     return descriptor;

@@ -1,4 +1,4 @@
-#include "master/api/listener.h"
+#include "listener/listener.h"
 
 #include <errno.h>
 #include <fcntl.h>
