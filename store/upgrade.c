@@ -9,13 +9,15 @@
 #include "store/jobs/totals.h"
 #include "store/recovery/settings_log.h"
 
-static void add_gateway(void *names, const job_total *total)
+typedef ARRAY(endpoint_name) gateway_names;
+
+static void add_gateway(void *visitor, const job_total *total)
 {
-    const endpoint_name *each = (const void *)((buffer *)names)->bytes;
-    for (size_t i = 0; i < ((buffer *)names)->length / sizeof *each; i++)
-        if (strcmp(each[i].text, total->gateway.text) == 0)
+    gateway_names *names = visitor;
+    for (size_t i = 0; i < names->count; i++)
+        if (strcmp(names->items[i].text, total->gateway.text) == 0)
             return;
-    buffer_add(names, &total->gateway, sizeof total->gateway);
+    ARRAY_ADD(names, total->gateway);
 }
 
 /* Of the newest job in each state, the one that was first leased last. */
@@ -40,12 +42,11 @@ static void infer_settings(transaction *open, const endpoint_name *gateway)
 /* Format 2 keeps its gateways' settings, the file that it is in, and what it has seen of keys. */
 static void upgrade_from_1(transaction *open)
 {
-    buffer names = { 0 };
+    gateway_names names = { 0 };
     totals_visit(open, NULL, add_gateway, &names);
-    const endpoint_name *each = (const void *)names.bytes;
-    for (size_t i = 0; i < names.length / sizeof *each; i++)
-        infer_settings(open, &each[i]);
-    buffer_free(&names);
+    for (size_t i = 0; i < names.count; i++)
+        infer_settings(open, &names.items[i]);
+    ARRAY_FREE(&names);
     table_key key;
     key_start(&key, TAG_SEEN_ROW);
     open->head.has_unknown_key = table_seek_after(open, TABLE_META, &key, 1, NULL);

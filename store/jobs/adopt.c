@@ -119,10 +119,14 @@ static bool lacks_its_charge(transaction *open, const job_request *request, void
            !jobs_find(open, &request->charge, &charge, &problem) && problem.kind == ERROR_NOT_FOUND;
 }
 
-/* Packs the requests as the ledger will know them, and keeps in the same order their adoptions and
- * their places among those that were given. */
-static bool separate(transaction *open, admission *intake, buffer *requests, buffer *adoptions,
-                     buffer *places, error *problem)
+/* The requests as the ledger will know them, with the adoption of each. */
+typedef struct {
+    buffer packed;
+    ARRAY(adoption) adoptions;
+    ARRAY(uint64_t) positions; /* among those that were given */
+} separated_requests;
+
+static bool separate(transaction *open, admission *intake, separated_requests *out, error *problem)
 {
     void *charges = ids_of_charges(intake->packed);
     buffer data = { 0 };
@@ -144,9 +148,9 @@ static bool separate(transaction *open, admission *intake, buffer *requests, buf
         if (fit && given.in_report && lacks_its_charge(open, &request, &charges)) {
             intake->without_charge++;
         } else if (fit) {
-            request_pack(&request, requests);
-            buffer_add(places, &intake->culprit, sizeof intake->culprit);
-            buffer_add(adoptions, &given, sizeof given);
+            request_pack(&request, &out->packed);
+            ARRAY_ADD(&out->positions, intake->culprit);
+            ARRAY_ADD(&out->adoptions, given);
         }
     }
     buffer_free(&data);
@@ -227,30 +231,27 @@ static void apply_when_stored(void *pending, const job *subject, bool is_new)
 
 bool ledger_adopt(transaction *open, admission *intake, error *problem)
 {
-    buffer requests = { 0 };
-    buffer adoptions = { 0 };
-    buffer places = { 0 };
+    separated_requests requests = { 0 };
     intake->created = intake->repeated = intake->without_charge = intake->culprit = 0;
     bool fit =
-        separate(open, intake, &requests, &adoptions, &places, problem) &&
+        separate(open, intake, &requests, problem) &&
         (intake->check_only || room_for_new_work(open, intake->culprit * ADOPTION_BYTES, problem));
-    pending_adoptions pending = { open, intake, buffer_span(&requests),
-                                  (const void *)adoptions.bytes };
+    pending_adoptions pending = { open, intake, buffer_span(&requests.packed),
+                                  requests.adoptions.items };
     admission plain = { .packed = pending.rest,
                         .check_only = intake->check_only,
                         .adoptions = pending.next,
                         .visit = apply_when_stored,
                         .visitor = &pending };
-    if (fit && requests.length > 0) {
+    if (fit && requests.packed.length > 0) {
         fit = ledger_admit(open, &plain, problem);
-        size_t at = plain.culprit * sizeof intake->culprit;
-        if (!fit && at < places.length)
-            memcpy(&intake->culprit, places.bytes + at, sizeof intake->culprit);
+        if (!fit && plain.culprit < requests.positions.count)
+            intake->culprit = requests.positions.items[plain.culprit];
     }
     if (fit)
         apply_up_to(&pending, NULL);
-    buffer_free(&requests);
-    buffer_free(&adoptions);
-    buffer_free(&places);
+    buffer_free(&requests.packed);
+    ARRAY_FREE(&requests.adoptions);
+    ARRAY_FREE(&requests.positions);
     return fit;
 }

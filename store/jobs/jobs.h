@@ -1,8 +1,11 @@
 /* Reading jobs. Whatever a job or an entry borrows lasts until the transaction ends. */
 #pragma once
 
+#include "base/array.h"
 #include "core/input.h"
 #include "store/ledger.h"
+
+typedef ARRAY(job_number) job_number_list;
 
 /* ERROR_NOT_FOUND or ERROR_DAMAGED, with a text that names the job. */
 bool jobs_read(transaction *open, job_number number, job *found, error *problem);

@@ -4,6 +4,8 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "base/array.h"
+
 enum {
     BUCKET_BITS = 16,
     BUCKETS = 1 << BUCKET_BITS,
@@ -31,7 +33,7 @@ struct lookup {
 
     /* The entries that no sweep has merged, by bucket. NULL until a name is looked up. */
     uint32_t *chains;
-    buffer links;
+    ARRAY(chain_link) links;
     uint32_t free_links;
     uint64_t last_journal;
     uint64_t swept;
@@ -45,8 +47,11 @@ lookup *lookup_new(void)
 static void drop_chains(lookup *index)
 {
     free(index->chains);
-    buffer_free(&index->links);
-    *index = (lookup){ .additions = index->additions };
+    ARRAY_FREE(&index->links);
+    index->chains = NULL;
+    index->free_links = 0;
+    index->additions_chained = 0;
+    index->last_journal = index->swept = 0;
 }
 
 void lookup_forget(lookup *index)
@@ -70,7 +75,7 @@ static addition digest(const transaction *open, name_kind kind, const char *name
 
 static chain_link *link_at(const lookup *index, uint32_t number)
 {
-    return (chain_link *)(void *)index->links.bytes + (number - 1);
+    return &index->links.items[number - 1];
 }
 
 static void chain(lookup *index, addition added)
@@ -79,8 +84,8 @@ static void chain(lookup *index, addition added)
     if (number != 0) {
         index->free_links = link_at(index, number)->next;
     } else {
-        buffer_add(&index->links, &(chain_link){ 0 }, sizeof(chain_link));
-        number = (uint32_t)(index->links.length / sizeof(chain_link));
+        ARRAY_ADD(&index->links, (chain_link){ 0 });
+        number = (uint32_t)index->links.count;
     }
     uint32_t *first = &index->chains[added.bucket % BUCKETS];
     *link_at(index, number) = (chain_link){ added.entry, *first };

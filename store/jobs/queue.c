@@ -187,7 +187,7 @@ uint32_t queue_count_work(transaction *open, const endpoint_name *gateway, lane 
 }
 
 void queue_list_first(transaction *open, const endpoint_name *gateway, lane which, uint32_t most,
-                      buffer *numbers)
+                      job_number_list *numbers)
 {
     table_key run;
     start_lane(&run, gateway, which);
@@ -197,8 +197,7 @@ void queue_list_first(transaction *open, const endpoint_name *gateway, lane whic
         for (uint32_t count = 0; more && count < most; count++) {
             if (clock_of(&entry) == BY_WALL && due_us(open, &entry) > open->now_boot_us)
                 break;
-            job_number number = queue_entry_job(&entry);
-            buffer_add(numbers, &number, sizeof number);
+            ARRAY_ADD(numbers, queue_entry_job(&entry));
             more = table_seek_after(open, TABLE_QUEUE, &entry, run.length - (TAIL_BYTES - 1), NULL);
         }
     }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "store/db/tables.h"
+#include "store/jobs/jobs.h"
 
 /* Each lane gets its share of a gateway, so that a backlog in one starves no other. Stored. */
 typedef enum {
@@ -31,9 +32,9 @@ bool queue_has_work(transaction *open, const endpoint_name *gateway, lane which)
 uint32_t queue_count_work(transaction *open, const endpoint_name *gateway, lane which,
                           bool with_backoffs, uint32_t most);
 
-/* Adds the job_number of the `most` first of each priority, but for those whose run_at is ahead. */
+/* Adds the `most` first jobs of each priority, but for those whose run_at is ahead. */
 void queue_list_first(transaction *open, const endpoint_name *gateway, lane which, uint32_t most,
-                      buffer *numbers);
+                      job_number_list *numbers);
 
 /* The earliest deadline, and when it is; NEVER_US if there is none. */
 int64_t queue_first_deadline(transaction *open, table_key *entry);

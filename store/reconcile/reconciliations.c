@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "store/db/disk_space.h"
 #include "store/db/tables.h"
 #include "store/outbox/announce.h"
@@ -121,45 +122,44 @@ bool reconciliations_keep(transaction *open, const reconciliation *run, span dif
     return true;
 }
 
-static period *gather_periods(transaction *open, const endpoint_name *gateway, buffer *periods)
+typedef ARRAY(period) period_list;
+
+static period_list gather_periods(transaction *open, const endpoint_name *gateway)
 {
+    period_list periods = { 0 };
     for (reconciliation run = { .number = 0 }; next_of_gateway(open, gateway, &run);)
-        buffer_add(periods, &run.covered, sizeof run.covered);
-    return (period *)(void *)periods->bytes;
+        ARRAY_ADD(&periods, run.covered);
+    return periods;
 }
 
 bool reconciliations_cover(transaction *open, const endpoint_name *gateway, wall_time from,
                            wall_time to)
 {
-    buffer periods = { 0 };
-    period *each = gather_periods(open, gateway, &periods);
-    bool covered = periods_cover(each, periods.length / sizeof *each, (period){ from, to, false });
-    buffer_free(&periods);
+    period_list periods = gather_periods(open, gateway);
+    bool covered = periods_cover(periods.items, periods.count, (period){ from, to, false });
+    ARRAY_FREE(&periods);
     return covered;
 }
 
 coverage reconciliations_around(transaction *open, const endpoint_name *gateway, period own)
 {
-    buffer periods = { 0 };
-    period *each = gather_periods(open, gateway, &periods);
-    coverage found = coverage_of(own, each, periods.length / sizeof *each);
-    buffer_free(&periods);
+    period_list periods = gather_periods(open, gateway);
+    coverage found = coverage_of(own, periods.items, periods.count);
+    ARRAY_FREE(&periods);
     return found;
 }
 
 static statement_reach find_reach(transaction *open, const endpoint_name *gateway, wall_time from)
 {
-    buffer runs = { 0 };
+    ARRAY(evidence_period) runs = { 0 };
     for (reconciliation run = { .number = 0 }; next_of_gateway(open, gateway, &run);) {
         if (run.complete_until.unix_ms < run.covered.to.unix_ms)
             run.covered.to = run.complete_until;
         if (run.covered.to.unix_ms != 0)
-            buffer_add(&runs, &(evidence_period){ run.covered, run.lag, run.kept_at },
-                       sizeof(evidence_period));
+            ARRAY_ADD(&runs, (evidence_period){ run.covered, run.lag, run.kept_at });
     }
-    statement_reach reach = periods_reach((evidence_period *)(void *)runs.bytes,
-                                          runs.length / sizeof(evidence_period), from);
-    buffer_free(&runs);
+    statement_reach reach = periods_reach(runs.items, runs.count, from);
+    ARRAY_FREE(&runs);
     return reach;
 }
 

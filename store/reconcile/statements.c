@@ -22,8 +22,8 @@ typedef struct {
     span actor;
     buffer jobs;
     buffer differences;
-    buffer stated;   /* job numbers */
-    buffer elsewhen; /* those of them that the gateway dates otherwise than we do */
+    job_number_list stated;
+    job_number_list elsewhen; /* those of them that the gateway dates otherwise than we do */
     size_t slow_rows;
     nearby_jobs *ahead;
 } matching;
@@ -64,10 +64,10 @@ static void note_stated(matching *run, const statement_row *row, nearby_match jo
     period dated = row->at.unix_ms != 0 ? (period){ row->at, statement_row_latest(row), false }
                                         : run->step->covered;
     int64_t slack = STATEMENT_CLOCK_SLACK.ms;
-    buffer_add(&run->stated, &job_named.number, sizeof job_named.number);
+    ARRAY_ADD(&run->stated, job_named.number);
     if (dated.to.unix_ms + slack < job_named.known.from.unix_ms ||
         dated.from.unix_ms - slack > job_named.known.to.unix_ms)
-        buffer_add(&run->elsewhen, &job_named.number, sizeof job_named.number);
+        ARRAY_ADD(&run->elsewhen, job_named.number);
     nearby_follow(run->ahead, run->open, &run->step->gateway, job_named.number);
 }
 
@@ -359,21 +359,19 @@ static bool take_row(matching *run, const statement_row *row, error *problem)
 
 static int compare_numbers(const void *left, const void *right)
 {
-    uint64_t one = *(const uint64_t *)left;
-    uint64_t other = *(const uint64_t *)right;
+    uint64_t one = ((const job_number *)left)->value;
+    uint64_t other = ((const job_number *)right)->value;
     return (one > other) - (one < other);
 }
 
 /* In order, so that each of the set's blocks is read and written once. Frees the numbers. */
-static void mark_all(transaction *open, set_kind kind, buffer *numbers)
+static void mark_all(transaction *open, set_kind kind, job_number_list *numbers)
 {
-    uint64_t *each = (uint64_t *)(void *)numbers->bytes;
-    size_t count = numbers->length / sizeof *each;
-    if (count > 0)
-        qsort(each, count, sizeof *each, compare_numbers);
-    for (size_t i = 0; i < count; i++)
-        set_mark(open, (set_name){ kind, "" }, each[i], true);
-    buffer_free(numbers);
+    if (numbers->count > 0)
+        qsort(numbers->items, numbers->count, sizeof *numbers->items, compare_numbers);
+    for (size_t i = 0; i < numbers->count; i++)
+        set_mark(open, (set_name){ kind, "" }, numbers->items[i].value, true);
+    ARRAY_FREE(numbers);
 }
 
 bool statements_match(transaction *open, const statement_step *step, span actor, buffer *out,

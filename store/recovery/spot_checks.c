@@ -17,15 +17,14 @@ enum {
 static void check_next_jobs(transaction *open, const endpoint_name *gateway)
 {
     /* Each priority has its own first jobs, so later submissions cannot push them aside. */
-    buffer numbers = { 0 };
+    job_number_list numbers = { 0 };
     for (lane which = LANE_FOLLOW; which < LANES; which++)
         queue_list_first(open, gateway, which, JOBS_CHECKED, &numbers);
-    const job_number *each = (const void *)numbers.bytes;
-    for (size_t i = 0; i < numbers.length / sizeof *each; i++) {
+    for (size_t i = 0; i < numbers.count; i++) {
         job subject;
-        ledger_apply_to(open, each[i], &(job_input){ .kind = INPUT_SPOT_CHECK }, &subject);
+        ledger_apply_to(open, numbers.items[i], &(job_input){ .kind = INPUT_SPOT_CHECK }, &subject);
     }
-    buffer_free(&numbers);
+    ARRAY_FREE(&numbers);
 }
 
 void spot_checks_begin(transaction *open)
