@@ -1,4 +1,5 @@
 #include "core/machine/step.h"
+#include "core/transitions.h"
 
 /* Stands in for a gateway that has left the configuration. No worker serves its jobs, so all that
  * matters is that they keep their place and their deadlines until it is back. */
@@ -169,9 +170,12 @@ static bool take_in_or_change_nothing(const step *at, error *problem)
     return taken;
 }
 
-static void check(const step *at)
+static void check(const step *at, job_state before)
 {
     job_state state = at->status->state;
+    input_kind cause = at->input->kind;
+    INVARIANT(transition_is_legal(cause == INPUT_SUBMITTED ? STATE_PENDING : before, state, cause),
+              "a job changes state only as the table of transitions allows");
     INVARIANT(!job_state_is_unpaid(state) || !at->current->doubt,
               "no job in doubt is called unpaid");
     INVARIANT((state == STATE_REVIEW) == (at->status->review != REVIEW_NONE),
@@ -213,7 +217,7 @@ bool machine_step(job *subject, const job_input *input, const job_context *conte
         settle_row(&at, state_before, row_before);
     hold_for_row(&at);
     take_refund_turn(&at, leased_before);
-    check(&at);
+    check(&at, state_before);
     note_changes(&at, &before);
     return true;
 }
