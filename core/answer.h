@@ -1,5 +1,5 @@
-/* The calls that a job makes, and what a gateway says to them, in pinned settings that hold for
- * every gateway. */
+/* The calls that a job makes, and what a gateway says to them, in terms that hold for every
+ * gateway. */
 #pragma once
 
 #include "core/key.h"
@@ -21,7 +21,7 @@ typedef enum {
     VERDICT_DECLINED,     /* this key can never execute */
     VERDICT_ACCEPTED,     /* the gateway has it and decides later */
     VERDICT_REJECTED,     /* this request was invalid */
-    VERDICT_NOT_EXECUTED, /* it never left, or was turned away at the door */
+    VERDICT_NOT_EXECUTED, /* it never left, or was turned away unread */
     VERDICT_NOT_FOUND,    /* queries only; never from a search that can lag */
     VERDICT_PREPARED,     /* the order exists, and the send has not run so far */
     VERDICT_UNPAID,       /* refused, but the order could still be paid until it is closed */

@@ -1,7 +1,8 @@
 /* The state machine: one pure function, through which every change to a job goes.
  *
- * It does no I/O and reads no clock, so a simulator can drive it. docs/guarantees.md states the
- * rules of doubt that it keeps; comments here cite them by number. */
+ * It does no I/O and reads no clock, so a simulator can drive it. core/transitions.c lists the
+ * changes of state that it may make. The manual's guarantees state the rules of doubt that it
+ * keeps; comments here cite them by number. */
 #pragma once
 
 #include "core/input.h"
@@ -20,7 +21,7 @@ typedef struct {
 /* All that is known from outside the job. */
 typedef struct {
     instant now;
-    uint64_t dice;                /* any number; for jitter */
+    uint64_t jitter;              /* any number */
     const policy *policy;         /* NULL if its gateway is no longer configured */
     const pinned_settings *fixed; /* those that the job's attempt refers to; NULL if it has none */
     const job *charge;            /* of a refund or void; else NULL */
@@ -47,7 +48,7 @@ typedef struct {
     /* If the amount is not zero, submit the charge's next compensation. It is reserved already. */
     money compensate_amount;
     job_kind compensate_kind;
-    refund_turn refund_turn; /* unless it is zero, pass it to the charge in a INPUT_REFUND_MOVED */
+    refund_turn refund_turn; /* unless it is zero, pass it to the charge in an INPUT_REFUND_MOVED */
 } effects;
 
 /* Moves `subject->status` by one input. A manual action that is not safe now is refused with
@@ -67,3 +68,6 @@ bool machine_needs_statements(const job *subject, const job_input *input);
 /* The attempt that a leased query is about, if it is for `search.key` and not for the job's own key
  * (rule 10); else 0. */
 uint32_t machine_searched_attempt(const job_status *leased);
+/* A copy of such a job, as it would be under that key. It is for building the query, not for
+ * storing. */
+job machine_searched_job(const job *leased);

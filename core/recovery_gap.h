@@ -29,9 +29,9 @@ typedef struct {
     bool kept_declines;     /* policy.keeps_declines held throughout, for as long a window */
 } former_settings;
 
-static inline bool recovery_gap_exists(const recovery_gap *spot)
+static inline bool recovery_gap_exists(const recovery_gap *gap)
 {
-    return spot->last.ms != 0;
+    return gap->last.ms != 0;
 }
 
 /* From times on another wall clock, which `first_synchronised` vouches for. Unless ours is
@@ -44,9 +44,9 @@ recovery_gap recovery_gap_between(instant now, wall_time first, bool first_synch
 recovery_gap recovery_gap_join(recovery_gap left, recovery_gap right);
 
 /* Whether more may have happened in it than sends of the present attempt: retries, and refunds. */
-static inline bool recovery_gap_hides_actions(const recovery_gap *spot)
+static inline bool recovery_gap_hides_actions(const recovery_gap *gap)
 {
-    return recovery_gap_exists(spot) && spot->attempts == ANY_ATTEMPT;
+    return recovery_gap_exists(gap) && gap->attempts == ANY_ATTEMPT;
 }
 
 /* Whether the two derive the same key from each id and attempt. */

@@ -3,7 +3,7 @@
 #include "core/machine/step.h"
 
 /* How long a query's word that an order is unpaid is good for. */
-static const duration seen_row_life = { 30000 };
+static const duration seen_unpaid_life = { 30000 };
 
 /* A key that is poisoned may have paid another order, so closing this one would prove nothing. */
 bool has_open_order(const step *at)
@@ -108,7 +108,7 @@ static bool was_just_seen_unpaid(const step *at)
 {
     steady_time seen = at->current->order.seen_unpaid;
     return seen.ms != 0 && seen.ms >= at->now.boot_began.ms &&
-           at->now.steady.ms <= steady_after(seen, seen_row_life).ms;
+           at->now.steady.ms <= steady_after(seen, seen_unpaid_life).ms;
 }
 
 void plan_closing(const step *at)

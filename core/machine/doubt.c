@@ -19,8 +19,8 @@ static const pinned_settings *binding_settings(const step *at)
     return id.value == at->policy->pinned.id.value ? &at->policy->pinned : at->context->fixed;
 }
 
-/* Rule 5: of old and new promises the more cautious hold. */
-static capabilities promises_held(const step *at)
+/* Rule 5: of old and new capabilities the more cautious hold. */
+static capabilities capabilities_held(const step *at)
 {
     capabilities held = at->policy->pinned.capabilities;
     if (at->current->interim.any)
@@ -66,7 +66,7 @@ bool is_slow(const step *at)
     return at->current->is_slow && at->current->accepted && !at->current->order.closing;
 }
 
-duration patience(const step *at, bool slow)
+duration review_delay(const step *at, bool slow)
 {
     return (duration){ larger(at->policy->review_after.ms,
                               slow ? at->policy->slow_review_after.ms : 0) };
@@ -92,7 +92,7 @@ bool account_has_changed(const step *at)
 
 bool can_be_asked_by_key(const step *at)
 {
-    return promises_held(at).query && !account_has_changed(at) &&
+    return capabilities_held(at).query && !account_has_changed(at) &&
            (at->policy->queried_by_id & KIND_BIT(at->subject->request.kind)) == 0;
 }
 
@@ -100,7 +100,7 @@ bool can_be_asked(const step *at)
 {
     bool lacks_id = (at->policy->queried_by_id & KIND_BIT(at->subject->request.kind)) != 0 &&
                     at->status->gateway_id.text[0] == '\0';
-    return promises_held(at).query && !account_has_changed(at) && !lacks_id;
+    return capabilities_held(at).query && !account_has_changed(at) && !lacks_id;
 }
 
 /* Rule 1. The body would be another, and the key may not even be where the gateway had it. */
@@ -118,10 +118,10 @@ bool needs_preparing(const step *at)
            (!at->current->prepared || account_has_changed(at));
 }
 
-/* Rule 4a. */
+/* Rule 4a: a replay is safe while the gateway is sure to recognise its key. */
 bool key_is_honoured(const step *at)
 {
-    capabilities held = promises_held(at);
+    capabilities held = capabilities_held(at);
     duration settle_time = { last_send_settles_at(at).ms - at->current->last_send_end.ms };
     duration reach = replay_reach(at->policy, held.idempotency_window, settle_time);
     return held.idempotency_window.ms != 0 && !at->current->key_poisoned &&
@@ -158,10 +158,10 @@ bool may_replay(const step *at)
     return is_replayable(at) && at->current->sends < at->policy->max_sends;
 }
 
-/* Rule 4b. */
+/* Rule 4b: "not found" is proof once settle_time has passed, while the gateway remembers. */
 steady_time absence_is_proof_from(const step *at)
 {
-    capabilities held = promises_held(at);
+    capabilities held = capabilities_held(at);
     steady_time from = steady_after(at->current->last_send_end, held.settle_time);
     duration reach = { larger(from.ms - at->now.steady.ms, 0) };
     bool remembered = held.query_window.ms == 0 || is_within(at, reach, held.query_window);

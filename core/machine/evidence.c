@@ -34,7 +34,7 @@ bool names_another_id(const step *at)
     return differ(at->news->answer.id.text, at->status->gateway_id.text);
 }
 
-/* Rule 6. */
+/* Rule 6: an answer counts only if it is about this job. */
 static bool agrees(const step *at)
 {
     return amount_agrees(at) && !names_another_key(at) && !names_another_id(at) &&

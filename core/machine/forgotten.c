@@ -216,7 +216,7 @@ static bool statements_reach(const step *at, steady_time end)
     int64_t end_ms = at->now.wall.unix_ms - (at->now.steady.ms - end.ms);
     duration undecided = at->policy->order_lifetime;
     if (undecided.ms == 0 && at->context->stated.may_omit_undecided)
-        undecided = patience(at, at->context->stated.may_omit_slow);
+        undecided = review_delay(at, at->context->stated.may_omit_slow);
     /* A wall clock that is behind must not make an old statement pass for a new one. */
     return clear.until.unix_ms != 0 && job_kinds[at->subject->request.kind].in_statements &&
            clear.reconciled.ms >= end.ms && clear.until.unix_ms >= end_ms + undecided.ms;

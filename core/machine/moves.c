@@ -27,7 +27,7 @@ void back_off(const step *at)
     if (at->status->consecutive_failures < UINT32_MAX)
         at->status->consecutive_failures++;
     duration wait =
-        backoff_wait(at->policy->backoff, at->status->consecutive_failures, at->context->dice);
+        backoff_wait(at->policy->backoff, at->status->consecutive_failures, at->context->jitter);
     if (is_slow(at) && wait.ms < slow_pause_ms(at))
         wait.ms = slow_pause_ms(at);
     /* A job may stay in review for years, and each answer is less likely to be news. */

@@ -73,7 +73,8 @@ static void plan_unsent(const step *at)
     }
 }
 
-/* Rules 3, 4 and 5. This and plan_presumed are the only places that let a job in doubt be sent. */
+/* Rules 3, 4 and 5: ask first, send again only where that cannot pay twice, else call a person.
+ * This and plan_presumed are the only places that let a job in doubt be sent. */
 static void plan_doubt(const step *at)
 {
     job_status *status = at->status;
@@ -104,7 +105,7 @@ static void plan_undecided(const step *at)
         return;
     }
     if (status->review_at.ms == 0)
-        status->review_at = steady_after(at->now.steady, patience(at, is_slow(at)));
+        status->review_at = steady_after(at->now.steady, review_delay(at, is_slow(at)));
     if (account_has_changed(at))
         enter_review(at, REVIEW_ACCOUNT_CHANGED);
     else if (at->now.steady.ms >= status->review_at.ms)

@@ -195,3 +195,12 @@ uint32_t machine_searched_attempt(const job_status *leased)
 {
     return leased->lease.call == CALL_QUERY ? leased->search.position / KEY_SOURCES : 0;
 }
+
+job machine_searched_job(const job *leased)
+{
+    job searched = *leased;
+    searched.status.attempt = machine_searched_attempt(&leased->status);
+    searched.status.gateway_id = (gateway_id){ 0 };
+    searched.status.current.key = leased->status.search.key;
+    return searched;
+}

@@ -46,7 +46,7 @@ bool is_undecided(const step *at);
 /* Whether it waits for a decision that the gateway has said is slow. */
 bool is_slow(const step *at);
 /* How long a job may stay undecided before it goes to a person. */
-duration patience(const step *at, bool slow);
+duration review_delay(const step *at, bool slow);
 bool is_disputed(const step *at);
 bool is_expired(const step *at);
 bool account_has_changed(const step *at);
@@ -139,18 +139,18 @@ void take_answer(const step *at);
 void take_callback(const step *at);
 void take_lost_lease(const step *at);
 
-/* concerns.c */
+/* later_news.c */
 bool is_in_review_over_news(const step *at);
 /* Returns whether that is all that the callback has to say. */
 bool take_concern(const step *at);
 /* For a job in dispute, which no verdict settles. One can still change what a person must see. */
 void take_verdict_in_dispute(const step *at, verdict said, bool undoes);
 
-/* books.c: INPUT_STATEMENT, INPUT_ADOPT. */
+/* statement_rows.c: INPUT_STATEMENT, INPUT_ADOPT. */
 void take_statement_row(const step *at);
 void take_adoption(const step *at);
 
-/* rows.c. All but the first two, and hold_for_row, are only for a job that has an epoch. */
+/* epochs.c. All but the first two, and hold_for_row, are only for a job that has an epoch. */
 void take_claim(const step *at);
 /* Takes in what a released machine left in the row of a job that is now in doubt. */
 void take_word_of_row(const step *at);

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "core/refunds.h"
 #include "store/db/disk_space.h"
 #include "store/jobs/adopt.h"
 #include "store/jobs/apply.h"
@@ -23,7 +24,7 @@ typedef struct {
     int64_t claimed_minor; /* by the new refunds so far */
 } mention;
 
-/* Every request is judged before any is stored, since a transaction cannot be undone in part. */
+/* Every request is checked before any is stored, since a transaction cannot be undone in part. */
 typedef struct {
     transaction *open;
     admission *intake;
@@ -31,26 +32,26 @@ typedef struct {
     mention *mentions;
     size_t places;    /* a power of two */
     bool has_aliases; /* a new id may be that of a payment adopted under its key */
-} judgement;
+} admission_check;
 
-static bool fresh_request(const judgement *court, const mention *seen, job_request *request)
+static bool fresh_request(const admission_check *check, const mention *seen, job_request *request)
 {
-    span packed = { buffer_text(&court->fresh) + seen->fresh_start,
+    span packed = { buffer_text(&check->fresh) + seen->fresh_start,
                     seen->fresh_end - seen->fresh_start };
     return seen->fresh_end != 0 && request_unpack(&packed, request);
 }
 
-static mention *mention_of(judgement *court, const job_id *id)
+static mention *mention_of(admission_check *check, const job_id *id)
 {
-    uint64_t seed = court->open->book->identity.secret_seed;
+    uint64_t seed = check->open->book->identity.secret_seed;
     uint64_t digest = XXH3_64bits_withSeed(id->text, strlen(id->text), seed) | UINT64_C(1) << 63;
     for (size_t place = digest;; place++) {
-        mention *seen = &court->mentions[place & (court->places - 1)];
+        mention *seen = &check->mentions[place & (check->places - 1)];
         job_request earlier;
         if (seen->digest == 0)
             seen->digest = digest;
         if (seen->digest == digest &&
-            (!fresh_request(court, seen, &earlier) || strcmp(earlier.id.text, id->text) == 0))
+            (!fresh_request(check, seen, &earlier) || strcmp(earlier.id.text, id->text) == 0))
             return seen;
     }
 }
@@ -75,36 +76,37 @@ static job_request with_payment_of(job_request request, const job_request *other
     return request;
 }
 
-static bool judge_stored(judgement *court, job_request *request, const job *stored, error *problem)
+static bool check_stored(admission_check *check, job_request *request, const job *stored,
+                         error *problem)
 {
     /* A retry may have replaced the data, and the file that it came from can still be run again. */
     job_request submitted = stored->request;
     if (stored->status.revision != 0 &&
-        !job_records_request(court->open, stored->number, 0, &submitted, problem))
+        !job_records_request(check->open, stored->number, 0, &submitted, problem))
         return false;
     if (job_is_pruned(stored))
         submitted.data =
-            job_records_fingerprint(court->open, request->data) == stored->status.ledger.fingerprint
+            job_records_fingerprint(check->open, request->data) == stored->status.ledger.fingerprint
                 ? request->data
                 : (span){ 0 };
-    if (stored->status.adopted || court->intake->adoptions != NULL)
+    if (stored->status.adopted || check->intake->adoptions != NULL)
         submitted = with_payment_of(*request, &submitted);
     /* Only an adoption is sure to call a refund's charge what the ledger calls it. */
-    if (court->intake->adoptions != NULL)
+    if (check->intake->adoptions != NULL)
         submitted.charge = stored->request.charge;
     if (!check_repeat(request, &submitted, "exists already", problem))
         return false;
-    court->intake->other_account += outcome_is_of_another_account(court->open, stored) ? 1 : 0;
-    if (court->intake->visit != NULL)
-        court->intake->visit(court->intake->visitor, stored, false);
+    check->intake->other_account += outcome_is_of_another_account(check->open, stored) ? 1 : 0;
+    if (check->intake->visit != NULL)
+        check->intake->visit(check->intake->visitor, stored, false);
     return true;
 }
 
-static bool find_charge(judgement *court, const mention *seen, const job_id *id, job *charge,
+static bool find_charge(admission_check *check, const mention *seen, const job_id *id, job *charge,
                         error *problem)
 {
     charge->status = (job_status){ 0 };
-    if (fresh_request(court, seen, &charge->request) || jobs_find(court->open, id, charge, problem))
+    if (fresh_request(check, seen, &charge->request) || jobs_find(check->open, id, charge, problem))
         return job_kinds[charge->request.kind].refundable ||
                FAIL(problem, ERROR_INVALID, "job \"%s\" is not a charge", id->text);
     if (problem->kind == ERROR_NOT_FOUND)
@@ -113,48 +115,38 @@ static bool find_charge(judgement *court, const mention *seen, const job_id *id,
 }
 
 /* Rule 11. Another machine may be refunding a charge whose row was released. */
-static bool is_of_this_epoch(const judgement *court, const job *charge)
+static bool is_of_this_epoch(const admission_check *check, const job *charge)
 {
-    membership_epoch claimed = court->intake->claim.epoch;
+    membership_epoch claimed = check->intake->claim.epoch;
     return claimed.value != 0
                ? charge->status.epoch.value == claimed.value
-               : membership_standing(court->open, charge->status.epoch) != EPOCH_RELEASED;
+               : membership_standing(check->open, charge->status.epoch) != EPOCH_RELEASED;
 }
 
-/* Rule 8. */
-static bool judge_refund(judgement *court, job_request *refund, job_request *refunded,
+static bool check_refund(admission_check *check, job_request *refund, job_request *refunded,
                          error *problem)
 {
-    mention *seen = mention_of(court, &refund->charge);
+    mention *seen = mention_of(check, &refund->charge);
     const char *name = refund->charge.text;
     job charge;
-    if (!find_charge(court, seen, &refund->charge, &charge, problem))
+    if (!find_charge(check, seen, &refund->charge, &charge, problem))
         return false;
     if (refund->gateway.text[0] == '\0')
         refund->gateway = charge.request.gateway;
-    if (strcmp(refund->gateway.text, charge.request.gateway.text) != 0)
-        return FAIL(problem, ERROR_INVALID, "charge \"%s\" was made at gateway %s", name,
-                    charge.request.gateway.text);
-    money left = job_refundable(&charge);
-    left.minor_units -= seen->claimed_minor;
-    if (!currency_equals(left.currency, refund->amount.currency))
-        return FAIL(problem, ERROR_INVALID, "charge \"%s\" is in %s", name, left.currency.code);
-    if (seen->fresh_end == 0 && !is_of_this_epoch(court, &charge))
+    if (!refund_matches_charge(refund, &charge.request, problem))
+        return false;
+    if (seen->fresh_end == 0 && !is_of_this_epoch(check, &charge))
         return FAIL(problem, ERROR_CONFLICT,
                     "charge \"%s\" has no row in PostgreSQL that this machine holds; insert the "
                     "refund there, to reach the machine that does",
                     name);
     *refunded = charge.request;
-    const adoption *told = court->intake->adoptions;
-    if (told != NULL && job_state_is_unpaid(told[court->intake->culprit].state))
+    const adoption *adopted = check->intake->adoptions;
+    if (adopted != NULL && job_state_is_unpaid(adopted[check->intake->culprit].state))
         return true;
-    bool is_limited = !court->intake->unconditional;
-    if (is_limited && job_state_is_unpaid(charge.status.state))
-        return FAIL(problem, ERROR_CONFLICT, "charge \"%s\" is %s: there is nothing to refund",
-                    name, job_state_name(charge.status.state));
-    if (is_limited && refund->amount.minor_units > left.minor_units)
-        return FAIL(problem, ERROR_CONFLICT, "only %s %s of charge \"%s\" is left to refund",
-                    money_format(left).text, left.currency.code, name);
+    if (!check->intake->unconditional &&
+        !refund_fits_charge(refund, &charge, seen->claimed_minor, problem))
+        return false;
     seen->claimed_minor += refund->amount.minor_units;
     return true;
 }
@@ -183,52 +175,52 @@ bool admit_choose_gateway(const policies *rules, job_request *request, bool is_t
                 request->gateway.text);
 }
 
-static bool judge_new(judgement *court, job_request *request, error *problem)
+static bool check_new(admission_check *check, job_request *request, error *problem)
 {
-    const admission *intake = court->intake;
+    const admission *intake = check->intake;
     bool is_refund = job_kinds[request->kind].names_charge;
     job_request charge;
-    if (is_refund && !judge_refund(court, request, &charge, problem))
+    if (is_refund && !check_refund(check, request, &charge, problem))
         return false;
     if (intake->unconditional && request->gateway.text[0] != '\0')
         return true;
-    return admit_choose_gateway(ledger_rules(court->open), request, intake->adoptions == NULL,
+    return admit_choose_gateway(ledger_rules(check->open), request, intake->adoptions == NULL,
                                 problem) &&
            (intake->vet == NULL ||
             intake->vet(intake->vetter, request, is_refund ? &charge : NULL, problem));
 }
 
-static bool judge(judgement *court, job_request *request, error *problem)
+static bool check_request(admission_check *check, job_request *request, error *problem)
 {
-    mention *seen = mention_of(court, &request->id);
+    mention *seen = mention_of(check, &request->id);
     job earlier;
-    if (fresh_request(court, seen, &earlier.request)) {
-        court->intake->repeated++;
+    if (fresh_request(check, seen, &earlier.request)) {
+        check->intake->repeated++;
         return check_repeat(request, &earlier.request, "is given twice, once", problem);
     }
-    if (jobs_find(court->open, &request->id, &earlier, problem) ||
-        (court->has_aliases && problem->kind == ERROR_NOT_FOUND &&
-         adopted_find_alias(court->open, request, &earlier, problem))) {
-        court->intake->repeated++;
-        return judge_stored(court, request, &earlier, problem);
+    if (jobs_find(check->open, &request->id, &earlier, problem) ||
+        (check->has_aliases && problem->kind == ERROR_NOT_FOUND &&
+         adopted_find_alias(check->open, request, &earlier, problem))) {
+        check->intake->repeated++;
+        return check_stored(check, request, &earlier, problem);
     }
-    if (problem->kind != ERROR_NOT_FOUND || !judge_new(court, request, problem))
+    if (problem->kind != ERROR_NOT_FOUND || !check_new(check, request, problem))
         return false;
-    seen->fresh_start = court->fresh.length;
-    request_pack(request, &court->fresh);
-    seen->fresh_end = court->fresh.length;
-    court->intake->created++;
+    seen->fresh_start = check->fresh.length;
+    request_pack(request, &check->fresh);
+    seen->fresh_end = check->fresh.length;
+    check->intake->created++;
     return true;
 }
 
-static bool judge_all(judgement *court, error *problem)
+static bool check_all(admission_check *check, error *problem)
 {
-    admission *intake = court->intake;
+    admission *intake = check->intake;
     for (span rest = intake->packed; rest.length > 0; intake->culprit++) {
         job_request request;
         if (!request_unpack(&rest, &request) || !job_kinds[request.kind].submittable)
             return FAIL(problem, ERROR_INVALID, "a packed job is damaged");
-        if (!judge(court, &request, problem))
+        if (!check_request(check, &request, problem))
             return false;
     }
     return true;
@@ -259,7 +251,8 @@ static void store(transaction *open, const admission *intake, job *subject)
                              .details = { .actor = intake->actor, .note = intake->reason } };
         done = ledger_apply(open, subject, &manual, &problem);
     }
-    /* It was judged fit, and others may be stored already, so the whole transaction must fail. */
+    /* It passed the checks, and others may be stored already, so the whole transaction must fail.
+     */
     if (!done)
         transaction_damaged(open, "a record that a new job needs");
     else if (intake->visit != NULL)
@@ -269,21 +262,21 @@ static void store(transaction *open, const admission *intake, job *subject)
 bool ledger_admit(transaction *open, admission *intake, error *problem)
 {
     intake->created = intake->repeated = intake->other_account = intake->culprit = 0;
-    judgement court = {
+    admission_check check = {
         .open = open, .intake = intake, .places = 4, .has_aliases = adopted_under_other_keys(open)
     };
     /* Each request mentions at most two ids. */
-    for (size_t count = request_count(intake->packed); court.places < count * 3;)
-        court.places *= 2;
-    court.mentions = must_have(calloc(court.places, sizeof *court.mentions));
-    bool fit = judge_all(&court, problem);
-    free(court.mentions);
+    for (size_t count = request_count(intake->packed); check.places < count * 3;)
+        check.places *= 2;
+    check.mentions = must_have(calloc(check.places, sizeof *check.mentions));
+    bool fit = check_all(&check, problem);
+    free(check.mentions);
 
     bool storing = fit && intake->created > 0 && !intake->check_only;
     if (storing)
         fit =
-            room_for_new_work(open, court.fresh.length + intake->created * OVERHEAD_BYTES, problem);
-    span rest = storing && fit ? buffer_span(&court.fresh) : (span){ 0 };
+            room_for_new_work(open, check.fresh.length + intake->created * OVERHEAD_BYTES, problem);
+    span rest = storing && fit ? buffer_span(&check.fresh) : (span){ 0 };
     if (rest.length > 0)
         settings_log_note(open);
     while (rest.length > 0) {
@@ -293,6 +286,6 @@ bool ledger_admit(transaction *open, admission *intake, error *problem)
         subject.status.ledger.sends_details = true;
         store(open, intake, &subject);
     }
-    buffer_free(&court.fresh);
+    buffer_free(&check.fresh);
     return fit;
 }

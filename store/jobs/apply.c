@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "core/machine.h"
+#include "core/refunds.h"
 #include "store/jobs/gateways.h"
 #include "store/jobs/indexes.h"
 #include "store/jobs/job_records.h"
@@ -28,14 +29,15 @@ typedef struct {
     uint32_t compensation;
 } follow_up;
 
-/* What `circumstances` points to. */
+/* A job's context, with what it points to. */
 typedef struct {
     job_context context;
     pinned_settings fixed;
     job charge;
-} setting;
+} context_storage;
 
-static bool find_pinned(transaction *open, const job *subject, setting *found, error *problem)
+static bool find_pinned(transaction *open, const job *subject, context_storage *found,
+                        error *problem)
 {
     pinned_id id = subject->status.current.pinned;
     const policy *present = found->context.policy;
@@ -46,7 +48,8 @@ static bool find_pinned(transaction *open, const job *subject, setting *found, e
     return unchanged || job_records_pinned(open, id, &found->fixed, problem);
 }
 
-static bool find_charge(transaction *open, job_number number, setting *found, error *problem)
+static bool find_charge(transaction *open, job_number number, context_storage *found,
+                        error *problem)
 {
     const policy *present = found->context.policy;
     pinned_settings paid_under = { 0 };
@@ -63,33 +66,33 @@ static bool find_charge(transaction *open, job_number number, setting *found, er
 }
 
 /* All that bears on what may have been sent without this ledger's knowledge. */
-static void look_back(transaction *open, const job *subject, const job_input *input,
-                      job_context *context)
+static void gather_recovery_context(transaction *open, const job *subject, const job_input *input,
+                                    job_context *context)
 {
     const endpoint_name *gateway = &subject->request.gateway;
     input_kind kind = input->kind;
-    recovery_gap spot = machine_recovery_gap(subject, input, context->charge);
-    if (recovery_gap_exists(&spot) && !job_is_paid(subject))
-        context->former = settings_log_read(open, gateway, subject->request.kind, &spot);
+    recovery_gap gap = machine_recovery_gap(subject, input, context->charge);
+    if (recovery_gap_exists(&gap) && !job_is_paid(subject))
+        context->former = settings_log_read(open, gateway, subject->request.kind, &gap);
     if (machine_needs_statements(subject, input))
-        context->stated = evidence_gather(open, subject, input, &spot, context);
-    context->is_halted = open->head.restores > 0 && recovery_gap_exists(&spot) &&
-                         gateways_read(open, gateway).halted;
+        context->stated = evidence_gather(open, subject, input, &gap, context);
+    context->is_halted =
+        open->head.restores > 0 && recovery_gap_exists(&gap) && gateways_read(open, gateway).halted;
     context->wants_spot_check = (kind == INPUT_SUBMITTED || kind == INPUT_RETRY) &&
                                 !input_is_of_adoption(input) &&
                                 gateways_owed_spot_check(open, gateway);
 }
 
-static bool look_around(transaction *open, const job *subject, const job_input *input,
-                        setting *found, error *problem)
+static bool gather_context(transaction *open, const job *subject, const job_input *input,
+                           context_storage *found, error *problem)
 {
     const job_request *request = &subject->request;
     const gateway_id *said_id = input_gateway_id(input);
     job_context *context = &found->context;
     *context = (job_context){
         .now = open->now,
-        .dice = XXH3_64bits_withSeed(&subject->number, sizeof subject->number,
-                                     (uint64_t)open->now_boot_us),
+        .jitter = XXH3_64bits_withSeed(&subject->number, sizeof subject->number,
+                                       (uint64_t)open->now_boot_us),
         .policy = policies_find(ledger_rules(open), &request->gateway),
     };
     membership_epoch claimed = input_arrival(input)->claim.epoch;
@@ -105,7 +108,7 @@ static bool look_around(transaction *open, const job *subject, const job_input *
     if ((charge.value != 0 && !find_charge(open, charge, found, problem)) ||
         !find_pinned(open, subject, found, problem))
         return false;
-    look_back(open, subject, input, context);
+    gather_recovery_context(open, subject, input, context);
     return true;
 }
 
@@ -162,59 +165,18 @@ static void add_follow_up(buffer *follow_ups, follow_up next)
     buffer_add(follow_ups, &next, sizeof next);
 }
 
-static int64_t reserved_by(const job *refund, job_state state)
+static void add_follow_ups(transaction *open, const job *subject, const job_status *before,
+                           const effects *to_do, bool is_new, buffer *follow_ups)
 {
-    return job_state_is_unpaid(state) ? 0 : refund->request.amount.minor_units;
-}
-
-static int64_t paid_by(const job *refund, job_state state)
-{
-    return state == STATE_SUCCEEDED ? refund->request.amount.minor_units : 0;
-}
-
-static void tell_charge(const job *refund, job_state before, refund_turn turn, bool is_new,
-                        buffer *follow_ups)
-{
-    job_state after = refund->status.state;
-    bool compensates = is_compensation_id(&refund->request.id);
-    /* A void that the gateway refuses is followed by a refund. */
-    bool gives_up = after == STATE_CANCELLED ||
-                    (after == STATE_FAILED && !job_kinds[refund->request.kind].voids_charge);
-    refund_move move = {
-        .reserved_change_minor =
-            reserved_by(refund, after) - (is_new && !compensates ? 0 : reserved_by(refund, before)),
-        .paid_change_minor = paid_by(refund, after) - paid_by(refund, before),
-        .compensation_failed = compensates && gives_up,
-        .turn = turn,
-    };
-    if (move.reserved_change_minor != 0 || move.paid_change_minor != 0 || turn.next_at.ms != 0)
-        add_follow_up(follow_ups, (follow_up){ .number = refund->status.charge,
-                                               .kind = INPUT_REFUND_MOVED,
-                                               .refund = move });
-}
-
-static void tell_refunds(transaction *open, const job *charge, const job_status *before,
-                         buffer *follow_ups)
-{
-    const job_status *status = &charge->status;
-    bool was_overdrawn = before->refunds.reserved_minor > charge->request.amount.minor_units;
-    bool matters = was_overdrawn || status->state != before->state ||
-                   status->review != before->review ||
-                   strcmp(status->gateway_id.text, before->gateway_id.text) != 0;
-    if (!matters || status->refunds.reserved_minor == status->refunds.paid_minor)
-        return;
-    job_number refund = { 0 };
-    while ((refund = jobs_next_refund(open, charge->number, refund)).value != 0)
-        add_follow_up(follow_ups, (follow_up){ .number = refund, .kind = INPUT_RECONSIDER });
-}
-
-static void tell_others(transaction *open, const job *subject, const job_status *before,
-                        const effects *to_do, bool is_new, buffer *follow_ups)
-{
-    if (subject->status.charge.value != 0)
-        tell_charge(subject, before->state, to_do->refund_turn, is_new, follow_ups);
-    else
-        tell_refunds(open, subject, before, follow_ups);
+    follow_up moved = { .number = subject->status.charge, .kind = INPUT_REFUND_MOVED };
+    if (moved.number.value != 0) {
+        if (refund_moves_charge(subject, before->state, is_new, to_do->refund_turn, &moved.refund))
+            add_follow_up(follow_ups, moved);
+    } else if (charge_moves_refunds(subject, before)) {
+        job_number refund = { 0 };
+        while ((refund = jobs_next_refund(open, subject->number, refund)).value != 0)
+            add_follow_up(follow_ups, (follow_up){ .number = refund, .kind = INPUT_RECONSIDER });
+    }
     if (to_do->again)
         add_follow_up(follow_ups,
                       (follow_up){ .number = subject->number, .kind = INPUT_RECONSIDER });
@@ -241,7 +203,7 @@ static void count_spot_check(transaction *open, const job *subject, const job_co
     recovery_begin(
         open, recovery_gap_of_all_time(open),
         &(recovery_cause){
-            "spot-check", SPAN_LITERAL("bursar"),
+            "gap-check", SPAN_LITERAL("bursar"),
             SPAN_LITERAL("a gateway knows an idempotency key that this ledger never sent"),
             subject->request.id });
     notices_hold(&open->book->notices, NOTICE_SPOT_CHECK,
@@ -253,9 +215,9 @@ static bool take_step(transaction *open, job *subject, const job_input *input, b
 {
     bool is_new = input->kind == INPUT_SUBMITTED;
     const job_status before = subject->status;
-    setting found;
+    context_storage found;
     effects to_do;
-    if (!look_around(open, subject, input, &found, problem) ||
+    if (!gather_context(open, subject, input, &found, problem) ||
         !machine_step(subject, input, &found.context, &to_do, problem))
         return false;
 
@@ -281,7 +243,7 @@ static bool take_step(transaction *open, job *subject, const job_input *input, b
         indexes_add(open, subject);
     else
         indexes_update(open, subject, &before);
-    tell_others(open, subject, &before, &to_do, is_new, follow_ups);
+    add_follow_ups(open, subject, &before, &to_do, is_new, follow_ups);
     const attempt_record *current = &subject->status.current;
     if (current->accepted &&
         (!before.current.accepted || current->is_slow != before.current.is_slow))
@@ -305,24 +267,6 @@ static bool apply_one(transaction *open, job *subject, const job_input *input, b
            take_step(open, subject, input, follow_ups, problem);
 }
 
-/* It is urgent, and stands in no order: its charge has left the line. */
-static job compensation_of(const job *charge, const follow_up *next)
-{
-    job undoing = { .status.charge = charge->number };
-    undoing.request = (job_request){
-        .id = compensation_id(&charge->request.id, next->compensation),
-        .kind = next->compensate_kind,
-        .amount = next->compensate_amount,
-        .gateway = charge->request.gateway,
-        .charge = charge->request.id,
-        .priority = charge->request.priority,
-        .batch = charge->request.batch,
-        .trace = charge->request.trace,
-        .data = SPAN_LITERAL("{}"),
-    };
-    return undoing;
-}
-
 static bool is_worth_applying(const transaction *open, const job *subject, const follow_up *next,
                               size_t count)
 {
@@ -341,7 +285,8 @@ static void apply_follow_up(transaction *open, const follow_up *next, size_t cou
     job_input input = { .kind = next->kind, .refund = next->refund };
     bool done = jobs_read(open, next->number, &subject, &problem);
     if (done && next->compensate_amount.minor_units != 0) {
-        job undoing = compensation_of(&subject, next);
+        job undoing = compensation_of(&subject, next->compensation, next->compensate_kind,
+                                      next->compensate_amount);
         input = (job_input){ .kind = INPUT_SUBMITTED,
                              .arrival = { .recovery_gap = subject.status.recovery_gap,
                                           .claim.epoch = subject.status.epoch } };

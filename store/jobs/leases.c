@@ -57,13 +57,10 @@ static void hand_over(transaction *open, const lease_request *request, const job
     job charge;
     error problem;
     bool has_charge = leased->status.charge.value != 0;
-    job ahead;
+    job searched;
     if (machine_searched_attempt(&leased->status) != 0) {
-        ahead = *leased;
-        ahead.status.attempt = machine_searched_attempt(&leased->status);
-        ahead.status.gateway_id = (gateway_id){ 0 };
-        ahead.status.current.key = leased->status.search.key;
-        leased = &ahead;
+        searched = machine_searched_job(leased);
+        leased = &searched;
     }
     if (has_charge && !jobs_read(open, leased->status.charge, &charge, &problem))
         transaction_damaged(open, "a charge that was just read");
@@ -132,16 +129,16 @@ static bool recover_job(transaction *open, job_number number, lease_judge *judge
         return false;
     }
     lease held = subject.status.lease;
-    lease_outcome fault = judge != NULL ? judge(board, held.place, held.fence) : LEASE_LOST;
-    if (fault == LEASE_ALIVE || !job_is_leased(&subject))
+    lease_outcome outcome = judge != NULL ? judge(board, held.place, held.fence) : LEASE_LOST;
+    if (outcome == LEASE_ALIVE || !job_is_leased(&subject))
         return false;
     job_input ended = {
-        .kind = fault == LEASE_UNUSED ? INPUT_LEASE_RETURNED : INPUT_LEASE_LOST,
+        .kind = outcome == LEASE_UNUSED ? INPUT_LEASE_RETURNED : INPUT_LEASE_LOST,
         .result.fence = held.fence,
         .details.note = judge != NULL ? SPAN_LITERAL("its worker ended during the call")
                                       : SPAN_LITERAL("the supervisor ended during the lease"),
     };
-    return ledger_apply_to(open, number, &ended, &subject) && fault == LEASE_LOST &&
+    return ledger_apply_to(open, number, &ended, &subject) && outcome == LEASE_LOST &&
            held.call == CALL_SEND;
 }
 
