@@ -23,6 +23,7 @@ static void take_submission(const step *at)
         .run_at = at->subject->request.run_at,
         .created_at = at->now.wall,
         .charge = at->status->charge,
+        .ledger = at->status->ledger,
         .epoch = claim->epoch,
         .row_version = claim->is_missing ? 1 : 0,
     };

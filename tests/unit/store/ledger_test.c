@@ -223,6 +223,13 @@ static void every_id_is_found_and_none_admitted_twice_across_sweeps_and_reopenin
         assert_int_equal(fixture_job(at, nth_id(nth).text).number.value, nth + 1);
 }
 
+static void a_new_job_is_stored_as_one_whose_optional_members_are_sent(void)
+{
+    ledger_fixture *at = fixture_new();
+    fixture_charge(at, "a", "");
+    assert_true(fixture_job(at, "a").status.ledger.sends_details);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -232,6 +239,7 @@ int main(void)
         SYSTEM_TEST(one_bad_request_stores_nothing),
         SYSTEM_TEST(a_repeat_is_the_same_job_whatever_has_become_of_it),
         SYSTEM_TEST(a_check_counts_and_stores_nothing),
+        SYSTEM_TEST(a_new_job_is_stored_as_one_whose_optional_members_are_sent),
         SYSTEM_TEST(each_filter_finds_its_jobs_and_no_others),
         SYSTEM_TEST(totals_follow_each_job_from_state_to_state),
         SYSTEM_TEST(every_id_is_found_and_none_admitted_twice_across_sweeps_and_reopenings),
