@@ -97,26 +97,26 @@ static bool read_name(const json_t *data, const char *member, char *name, size_t
                 member, size - 1);
 }
 
-static bool read_members(const json_t *data, adoption *told, error *problem)
+static bool read_members(const json_t *data, adoption *given, error *problem)
 {
     span time = json_span(json_object_get(data, "time"));
-    if (!read_state(json_span(json_object_get(data, "state")), &told->state, problem) ||
-        !read_name(data, "gateway_id", told->id.text, sizeof told->id.text, problem) ||
-        !read_name(data, "key", told->key.text, sizeof told->key.text, problem))
+    if (!read_state(json_span(json_object_get(data, "state")), &given->state, problem) ||
+        !read_name(data, "gateway_id", given->id.text, sizeof given->id.text, problem) ||
+        !read_name(data, "key", given->key.text, sizeof given->key.text, problem))
         return false;
-    if (time.length == 0 || wall_time_parse(time, &told->at, problem))
+    if (time.length == 0 || wall_time_parse(time, &given->at, problem))
         return true;
     error_prefix(problem, "time");
     return false;
 }
 
-bool adoption_extract(job_request *request, adoption *told, buffer *storage, error *problem)
+bool adoption_extract(job_request *request, adoption *given, buffer *storage, error *problem)
 {
-    *told = (adoption){ .state = STATE_REVIEW };
+    *given = (adoption){ .state = STATE_REVIEW };
     json_t *data = json_read(request->data, problem);
-    bool read = data != NULL && read_members(data, told, problem);
-    told->in_report = json_object_get(data, "difference") != NULL;
-    size_t count = owned_count(told->in_report);
+    bool read = data != NULL && read_members(data, given, problem);
+    given->in_report = json_object_get(data, "difference") != NULL;
+    size_t count = owned_count(given->in_report);
     for (size_t i = 0; i < count; i++)
         json_object_del(data, owned[i]);
     buffer_cut(storage, 0);
@@ -132,8 +132,8 @@ bool adoption_check(const job_request *request, error *problem)
 {
     job_request copy = *request;
     buffer storage = { 0 };
-    adoption told;
-    bool sound = adoption_extract(&copy, &told, &storage, problem);
+    adoption given;
+    bool sound = adoption_extract(&copy, &given, &storage, problem);
     buffer_free(&storage);
     return sound;
 }

@@ -51,7 +51,7 @@ typedef enum {
     EPOCH_AWAITED,  /* it has no row, and the table has yet to reserve its id */
     EPOCH_LAPSED,   /* that is not known until the membership is renewed */
     EPOCH_RELEASED, /* its epoch is over */
-} epoch_standing;
+} epoch_state;
 
 /* Stored: add at the end. */
 typedef enum {

@@ -28,7 +28,7 @@ typedef struct {
     uint64_t charge_account;      /* the one that that charge was made in; 0 if it is not known */
     bool behind_another;          /* another job is first in the line of its order key */
     bool gateway_id_elsewhere;    /* the id in the input's answer belongs to another job */
-    epoch_standing standing;      /* of the job's epoch, or of the one that the input gives it */
+    epoch_state epoch_state;      /* of the job's epoch, or of the one that the input gives it */
     former_settings former;       /* during machine_recovery_gap */
     statement_evidence stated;    /* only for the inputs that machine_needs_statements names */
     bool wants_spot_check; /* its gateway is owed one, of a job that is submitted or retried */

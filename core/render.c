@@ -208,7 +208,7 @@ typedef struct {
     char text[32];
 } event_type;
 
-static event_type type_of(const event *told)
+static event_type type_of(const event *announced)
 {
     static const char *const others[EVENT_KINDS] = {
         [EVENT_GATEWAY_DOWN] = "gateway.down",
@@ -217,48 +217,49 @@ static event_type type_of(const event *told)
         [EVENT_RECONCILED] = "reconciliation.completed",
     };
     event_type type = { "job." };
-    if (told->kind == EVENT_JOB)
+    if (announced->kind == EVENT_JOB)
         text_copy(type.text + 4, sizeof type.text - 4,
-                  span_of(job_state_name(told->job.status.state)));
+                  span_of(job_state_name(announced->job.status.state)));
     else
-        TEXT_COPY(type.text, span_of(others[told->kind]));
+        TEXT_COPY(type.text, span_of(others[announced->kind]));
     return type;
 }
 
-event_id event_id_of(const event *told)
+event_id event_id_of(const event *announced)
 {
-    const job_status *status = &told->job.status;
-    if (told->kind == EVENT_JOB)
-        return event_id_for(told->job.request.id.text, type_of(told).text,
+    const job_status *status = &announced->job.status;
+    if (announced->kind == EVENT_JOB)
+        return event_id_for(announced->job.request.id.text, type_of(announced).text,
                             status->announced[status->state]);
     /* An outage after a restore is a new one, whatever its number; so its time is part of its id.
      */
-    return event_id_for(told->gateway.text, type_of(told).text,
-                        (uint64_t)told->at.unix_ms + told->number.value);
+    return event_id_for(announced->gateway.text, type_of(announced).text,
+                        (uint64_t)announced->at.unix_ms + announced->number.value);
 }
 
-static void put_event_data(buffer *out, const event *told)
+static void put_event_data(buffer *out, const event *announced)
 {
     json_open(out, "data", '{');
-    if (told->kind == EVENT_JOB) {
-        render_job_members(out, &told->job, &(job_surroundings){ .rehearsal = told->rehearsal });
+    if (announced->kind == EVENT_JOB) {
+        render_job_members(out, &announced->job,
+                           &(job_surroundings){ .rehearsal = announced->rehearsal });
     } else {
-        json_put_word(out, "gateway", told->gateway.text);
-        json_put_text(out, "cause", told->cause.text);
+        json_put_word(out, "gateway", announced->gateway.text);
+        json_put_text(out, "cause", announced->cause.text);
     }
     json_close(out, '}');
 }
 
-void render_event(buffer *out, const event *told)
+void render_event(buffer *out, const event *announced)
 {
     json_open(out, NULL, '{');
-    json_put_word(out, "id", event_id_of(told).text);
-    json_put_integer(out, "seq", (int64_t)told->number.value);
-    json_put_word(out, "type", type_of(told).text);
-    json_put_time(out, "timestamp", told->at);
-    if (told->kind == EVENT_RECONCILED)
-        json_put_raw(out, "data", told->summary);
+    json_put_word(out, "id", event_id_of(announced).text);
+    json_put_integer(out, "seq", (int64_t)announced->number.value);
+    json_put_word(out, "type", type_of(announced).text);
+    json_put_time(out, "timestamp", announced->at);
+    if (announced->kind == EVENT_RECONCILED)
+        json_put_raw(out, "data", announced->summary);
     else
-        put_event_data(out, told);
+        put_event_data(out, announced);
     json_close(out, '}');
 }

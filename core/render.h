@@ -23,6 +23,6 @@ void render_job_members(buffer *out, const job *subject, const job_surroundings 
 
 /* Each adds one object. */
 void render_history_entry(buffer *out, const job *subject, const history_entry *entry);
-void render_event(buffer *out, const event *told);
+void render_event(buffer *out, const event *announced);
 
-event_id event_id_of(const event *told);
+event_id event_id_of(const event *announced);

@@ -34,7 +34,7 @@ static bool is_to_be_announced(const step *at, const job_outline *before)
     bool was_announced = state == STATE_FAILED && at->current->gap.failure_announced;
     at->current->gap.failure_announced = false;
     /* What became of a released row is for its new owner to tell. */
-    bool is_moot = at->context->standing == EPOCH_RELEASED &&
+    bool is_moot = at->context->epoch_state == EPOCH_RELEASED &&
                    (at->input->kind == INPUT_RESOLVE || at->status->review == REVIEW_RELEASED);
     return !was_announced && !is_moot;
 }

@@ -100,9 +100,9 @@ void take_claim(const step *at)
 
 static const char *refusal_reason(const step *at)
 {
-    if (at->context->standing == EPOCH_HELD || !input_is_manual(at->input->kind))
+    if (at->context->epoch_state == EPOCH_HELD || !input_is_manual(at->input->kind))
         return NULL;
-    if (at->context->standing == EPOCH_LAPSED)
+    if (at->context->epoch_state == EPOCH_LAPSED)
         return "this machine's membership in PostgreSQL has lapsed, so another may have its row";
     bool only_notes =
         at->input->kind == INPUT_RESOLVE && at->input->action.resolution != RESOLVE_NOT_EXECUTED;
@@ -118,7 +118,7 @@ bool row_admits_input(const step *at, error *problem)
     if (reason != NULL)
         return FAIL(problem, ERROR_CONFLICT, "job \"%s\": %s", at->subject->request.id.text,
                     reason);
-    if (at->context->standing == EPOCH_RELEASED && job_state_is_open(status->state) &&
+    if (at->context->epoch_state == EPOCH_RELEASED && job_state_is_open(status->state) &&
         !is_disputed(at))
         enter_review(at, REVIEW_RELEASED);
     else if (status->withheld != STATE_PENDING && at->input->kind == INPUT_FORGOTTEN)
@@ -153,7 +153,7 @@ void hold_for_row(const step *at)
     if (status->next == CALL_NONE || (status->next == CALL_QUERY && may_ask) ||
         job_is_leased(at->subject))
         return;
-    if (at->context->standing != EPOCH_HELD)
+    if (at->context->epoch_state != EPOCH_HELD)
         status->hold = HOLD_MEMBERSHIP;
     else if (job_row_is_behind(status) || (charge != NULL && job_row_is_behind(&charge->status)))
         status->hold = HOLD_ROW;
@@ -168,14 +168,14 @@ static job_hold hold_on_failure(const step *at)
     if (job_row_is_behind(at->status))
         return HOLD_ROW;
     bool has_row = !is_compensation_id(&at->subject->request.id);
-    return !has_row && at->context->standing == EPOCH_LAPSED ? HOLD_MEMBERSHIP : HOLD_NONE;
+    return !has_row && at->context->epoch_state == EPOCH_LAPSED ? HOLD_MEMBERSHIP : HOLD_NONE;
 }
 
 void settle_row(const step *at, job_state state_before, uint64_t content_before)
 {
     job_status *status = at->status;
     /* A compensation has no row: its charge's tells of it. */
-    if (at->context->standing == EPOCH_RELEASED || is_compensation_id(&at->subject->request.id))
+    if (at->context->epoch_state == EPOCH_RELEASED || is_compensation_id(&at->subject->request.id))
         status->row_written = status->row_version;
     else if (row_content(status) != content_before)
         status->row_version++;

@@ -1,4 +1,4 @@
-/* What other books tell of a job: a gateway's statement, or the system that paid before us. */
+/* What others' records say of a job: a gateway's statement, or the system that paid before us. */
 #include <string.h>
 
 #include "core/machine/step.h"
@@ -64,9 +64,9 @@ static void take_over(const step *at)
     }
 }
 
-static bool agree(const char *told, const char *known)
+static bool agree(const char *given, const char *known)
 {
-    return told[0] != '\0' && known != NULL && strcmp(told, known) == 0;
+    return given[0] != '\0' && known != NULL && strcmp(given, known) == 0;
 }
 
 void take_adoption(const step *at)

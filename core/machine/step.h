@@ -39,8 +39,9 @@ void enter_unpaid(const step *at);
 void declare_unpaid(const step *at);
 
 /* doubt.c: what the rules of doubt permit. */
-/* For each send that is leased, and each call about one: the promises of its time bind the attempt
- * from then on. A gateway that has forgotten a payment does not recall it after a reload. */
+/* For each send that is leased, and each call about one: the capabilities of its time bind the
+ * attempt from then on. A gateway that has forgotten a payment does not recall it after a reload.
+ */
 void note_capabilities(const step *at);
 bool is_undecided(const step *at);
 /* Whether it waits for a decision that the gateway has said is slow. */

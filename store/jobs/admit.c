@@ -120,7 +120,7 @@ static bool is_of_this_epoch(const admission_check *check, const job *charge)
     membership_epoch claimed = check->intake->claim.epoch;
     return claimed.value != 0
                ? charge->status.epoch.value == claimed.value
-               : membership_standing(check->open, charge->status.epoch) != EPOCH_RELEASED;
+               : membership_epoch_state(check->open, charge->status.epoch) != EPOCH_RELEASED;
 }
 
 static bool check_refund(admission_check *check, job_request *refund, job_request *refunded,

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "base/array.h"
 #include "core/machine.h"
 #include "core/refunds.h"
 #include "store/jobs/gateways.h"
@@ -18,7 +19,7 @@
 /* Past this many, the jobs of one order key that have expired are left to their own deadlines. */
 enum { MOST_EXPIRIES_IN_A_ROW = 1000 };
 
-/* An input that one job's change makes for another. They wait in a buffer, first in, first out. */
+/* An input that one job's change makes for another. They are applied first in, first out. */
 typedef struct {
     job_number number;
     input_kind kind;
@@ -28,6 +29,8 @@ typedef struct {
     job_kind compensate_kind;
     uint32_t compensation;
 } follow_up;
+
+typedef ARRAY(follow_up) follow_up_queue;
 
 /* A job's context, with what it points to. */
 typedef struct {
@@ -97,7 +100,7 @@ static bool gather_context(transaction *open, const job *subject, const job_inpu
     };
     membership_epoch claimed = input_arrival(input)->claim.epoch;
     membership_epoch epoch = claimed.value != 0 ? claimed : subject->status.epoch;
-    context->standing = membership_standing_of(open, subject->number, epoch);
+    context->epoch_state = membership_epoch_state_of(open, subject->number, epoch);
     if (request->order_key.text[0] != '\0') {
         job_number first = order_first(open, &request->order_key);
         context->behind_another = first.value != 0 && first.value != subject->number.value;
@@ -160,31 +163,25 @@ static void record_input(transaction *open, job *subject, const job_status *befo
     job_records_add_history(open, subject, &entry);
 }
 
-static void add_follow_up(buffer *follow_ups, follow_up next)
-{
-    buffer_add(follow_ups, &next, sizeof next);
-}
-
 static void add_follow_ups(transaction *open, const job *subject, const job_status *before,
-                           const effects *to_do, bool is_new, buffer *follow_ups)
+                           const effects *to_do, bool is_new, follow_up_queue *follow_ups)
 {
     follow_up moved = { .number = subject->status.charge, .kind = INPUT_REFUND_MOVED };
     if (moved.number.value != 0) {
         if (refund_moves_charge(subject, before->state, is_new, to_do->refund_turn, &moved.refund))
-            add_follow_up(follow_ups, moved);
+            ARRAY_ADD(follow_ups, moved);
     } else if (charge_moves_refunds(subject, before)) {
         job_number refund = { 0 };
         while ((refund = jobs_next_refund(open, subject->number, refund)).value != 0)
-            add_follow_up(follow_ups, (follow_up){ .number = refund, .kind = INPUT_RECONSIDER });
+            ARRAY_ADD(follow_ups, (follow_up){ .number = refund, .kind = INPUT_RECONSIDER });
     }
     if (to_do->again)
-        add_follow_up(follow_ups,
-                      (follow_up){ .number = subject->number, .kind = INPUT_RECONSIDER });
+        ARRAY_ADD(follow_ups, (follow_up){ .number = subject->number, .kind = INPUT_RECONSIDER });
     if (to_do->compensate_amount.minor_units != 0)
-        add_follow_up(follow_ups, (follow_up){ .number = subject->number,
-                                               .compensate_amount = to_do->compensate_amount,
-                                               .compensate_kind = to_do->compensate_kind,
-                                               .compensation = subject->status.compensations });
+        ARRAY_ADD(follow_ups, (follow_up){ .number = subject->number,
+                                           .compensate_amount = to_do->compensate_amount,
+                                           .compensate_kind = to_do->compensate_kind,
+                                           .compensation = subject->status.compensations });
 }
 
 static void count_spot_check(transaction *open, const job *subject, const job_context *context,
@@ -195,7 +192,8 @@ static void count_spot_check(transaction *open, const job *subject, const job_co
     if (is_begun || to_do->spot_check_passed) {
         spot_check_count count = gateways_read(open, gateway).spot_checks;
         count.owed -= is_begun ? 1 : 0;
-        count.any_passed |= to_do->spot_check_passed;
+        if (to_do->spot_check_passed)
+            count.any_passed = true;
         gateways_set_spot_checks(open, gateway, count);
     }
     if (!to_do->spot_check_failed)
@@ -210,8 +208,8 @@ static void count_spot_check(transaction *open, const job *subject, const job_co
                  &(notice){ .job = subject->request.id, .gateway = *gateway });
 }
 
-static bool take_step(transaction *open, job *subject, const job_input *input, buffer *follow_ups,
-                      error *problem)
+static bool take_step(transaction *open, job *subject, const job_input *input,
+                      follow_up_queue *follow_ups, error *problem)
 {
     bool is_new = input->kind == INPUT_SUBMITTED;
     const job_status before = subject->status;
@@ -231,10 +229,9 @@ static bool take_step(transaction *open, job *subject, const job_input *input, b
     if (to_do.record)
         record_input(open, subject, &before, input, &to_do);
     if (order_keep(open, subject))
-        add_follow_up(follow_ups,
-                      (follow_up){ .number = order_first(open, &subject->request.order_key),
-                                   .kind = INPUT_RECONSIDER,
-                                   .is_next_in_line = true });
+        ARRAY_ADD(follow_ups, (follow_up){ .number = order_first(open, &subject->request.order_key),
+                                           .kind = INPUT_RECONSIDER,
+                                           .is_next_in_line = true });
     if (to_do.announce)
         announce_and_write(open, subject, is_new);
     else
@@ -253,8 +250,8 @@ static bool take_step(transaction *open, job *subject, const job_input *input, b
 }
 
 /* Nothing is decided about a job that has yet to take in a recovery. */
-static bool apply_one(transaction *open, job *subject, const job_input *input, buffer *follow_ups,
-                      error *problem)
+static bool apply_one(transaction *open, job *subject, const job_input *input,
+                      follow_up_queue *follow_ups, error *problem)
 {
     const ledger_head *head = &open->head;
     bool is_behind = subject->number.value != 0 &&
@@ -278,7 +275,7 @@ static bool is_worth_applying(const transaction *open, const job *subject, const
 }
 
 static void apply_follow_up(transaction *open, const follow_up *next, size_t count,
-                            buffer *follow_ups)
+                            follow_up_queue *follow_ups)
 {
     job subject;
     error problem;
@@ -300,18 +297,16 @@ static void apply_follow_up(transaction *open, const follow_up *next, size_t cou
 
 bool ledger_apply(transaction *open, job *subject, const job_input *input, error *problem)
 {
-    buffer follow_ups = { 0 };
+    follow_up_queue follow_ups = { 0 };
     bool done = apply_one(open, subject, input, &follow_ups, problem);
     bool touched_again = false;
-    for (size_t count = 0;
-         count < follow_ups.length / sizeof(follow_up) && !transaction_failed(open); count++) {
-        follow_up next;
-        memcpy(&next, follow_ups.bytes + count * sizeof next, sizeof next);
+    for (size_t count = 0; count < follow_ups.count && !transaction_failed(open); count++) {
+        follow_up next = follow_ups.items[count];
         touched_again |= next.number.value == subject->number.value;
         if (next.number.value != 0)
             apply_follow_up(open, &next, count, &follow_ups);
     }
-    buffer_free(&follow_ups);
+    ARRAY_FREE(&follow_ups);
     return done && (!touched_again || jobs_read(open, subject->number, subject, problem));
 }
 

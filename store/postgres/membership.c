@@ -29,7 +29,7 @@ void membership_lapse(transaction *open)
     ours->failure[0] = '\0';
 }
 
-epoch_standing membership_standing(transaction *open, membership_epoch epoch)
+epoch_state membership_epoch_state(transaction *open, membership_epoch epoch)
 {
     if (epoch.value == 0)
         return EPOCH_HELD;
@@ -38,10 +38,10 @@ epoch_standing membership_standing(transaction *open, membership_epoch epoch)
     return membership_is_current(open) ? EPOCH_HELD : EPOCH_LAPSED;
 }
 
-epoch_standing membership_standing_of(transaction *open, job_number number, membership_epoch epoch)
+epoch_state membership_epoch_state_of(transaction *open, job_number number, membership_epoch epoch)
 {
     if (epoch.value != 0 || !ledger_rules(open)->shares_table)
-        return membership_standing(open, epoch);
+        return membership_epoch_state(open, epoch);
     return number.value != 0 && number.value <= open->head.membership.reserved.value
                ? EPOCH_HELD
                : EPOCH_AWAITED;

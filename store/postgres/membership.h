@@ -51,9 +51,9 @@ void membership_follow_settings(transaction *open);
 bool membership_awaits_ids(transaction *open);
 
 /* Where the jobs of an epoch stand now. Those of none are always held by this ledger. */
-epoch_standing membership_standing(transaction *open, membership_epoch epoch);
+epoch_state membership_epoch_state(transaction *open, membership_epoch epoch);
 /* The same for one job, whose id may be awaited. A new job has the number 0. */
-epoch_standing membership_standing_of(transaction *open, job_number number, membership_epoch epoch);
+epoch_state membership_epoch_state_of(transaction *open, job_number number, membership_epoch epoch);
 
 /* The reading of clock_boot_us from which only a query may begin for the job, or NEVER_US. */
 int64_t membership_deadline_us(const transaction *open, const job *leased);

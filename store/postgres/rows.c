@@ -200,7 +200,7 @@ static bool withdraw(transaction *open, job *refund)
     job_input cancel = { .kind = INPUT_CANCEL,
                          .details = { .actor = SPAN_LITERAL("bursar"),
                                       .note = SPAN_LITERAL("a row in PostgreSQL has its id") } };
-    if (membership_standing(open, refund->status.epoch) != EPOCH_HELD)
+    if (membership_epoch_state(open, refund->status.epoch) != EPOCH_HELD)
         return false;
     if (!ledger_apply(open, refund, &cancel, &refusal))
         leave_to_a_person(open, refund);

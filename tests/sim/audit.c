@@ -68,7 +68,7 @@ bool audit_is_settled(world *sim, transaction *open, bool wholly)
     for (uint32_t i = 0; i < sim->rules.receiver_count; i++) {
         outbox_figures outbox = outbox_measure(open, &sim->rules.receivers[i].name);
         REQUIRE(outbox.backlog == 0 || sim->now < sim->phase_ends_by, sim, NULL,
-                "always told: event %" PRIu64 " is never delivered", outbox.oldest.value);
+                "always notified: event %" PRIu64 " is never delivered", outbox.oldest.value);
         if (outbox.backlog > 0)
             return false;
     }
@@ -131,7 +131,8 @@ static void audit_job(world *sim, transaction *open, job_number number)
 {
     job stored;
     sim_job *subject = list_at(&sim->jobs, number.value);
-    REQUIRE(subject != NULL, sim, NULL, "always told: job #%" PRIu64 " has no event", number.value);
+    REQUIRE(subject != NULL, sim, NULL, "always notified: job #%" PRIu64 " has no event",
+            number.value);
     subject->history_read.value = subject->history_found = 0;
     watch_job(sim, open, subject, &stored);
     REQUIRE(job_state_is_final(subject->state), sim, subject, "an index leaves it out");
@@ -139,7 +140,7 @@ static void audit_job(world *sim, transaction *open, job_number number)
             "never guessed: it was paid");
     REQUIRE(subject->receipts_owed == 0 && stored.status.ledger.undelivered == 0 &&
                 (stored.status.ledger.notified_at.unix_ms != 0 || sim->rules.receiver_count == 0),
-            sim, subject, "always told: not every receiver has its events");
+            sim, subject, "always notified: not every receiver has its events");
     audit_indexes(sim, open, subject, &stored);
     audit_refunds(sim, open, subject, &stored);
     sim->digest = digest_with(digest_with(sim->digest, stored.status.ledger.history.value),
@@ -206,7 +207,7 @@ static void audit_endpoint(world *sim, transaction *open, const sim_endpoint *en
     }
     for (event_number number = { 1 }; number.value <= events_last(open).value; number.value++)
         REQUIRE((watch_event(sim, number)->received >> endpoint->index & 1) != 0, sim, NULL,
-                "always told: event %" PRIu64 " is lost", number.value);
+                "always notified: event %" PRIu64 " is lost", number.value);
     REQUIRE(outbox_measure(open, &endpoint->name).oldest.value == 0 &&
                 leases_next_delivery_us(open, &endpoint->name) == NEVER_US,
             sim, NULL, "a delivery is left in the queue");

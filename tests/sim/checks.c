@@ -259,6 +259,6 @@ void check_receipt(world *sim, const exchange *made)
         return;
     told->about->receipts_owed--;
     REQUIRE(told->earlier.value == 0 || (watch_event(sim, told->earlier)->received & receiver) != 0,
-            sim, told->about, "always told: event %" PRIu64 " overtakes an earlier one",
+            sim, told->about, "always notified: event %" PRIu64 " overtakes an earlier one",
             made->event.value);
 }

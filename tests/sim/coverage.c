@@ -62,7 +62,7 @@ static void print_count(page *sheet, const char *name, uint64_t count)
 uint32_t coverage_print(const coverage_counts *counts, FILE *out)
 {
     page sheet = { .out = out };
-    PRINT_GROUP(&sheet, "facts", counts->facts, 0, exact_input_name);
+    PRINT_GROUP(&sheet, "inputs", counts->inputs, 0, exact_input_name);
     PRINT_GROUP(&sheet, "calls", counts->calls, CALL_NONE + 1, call_kind_name);
     PRINT_GROUP(&sheet, "verdicts", counts->verdicts, 0, verdict_name);
     PRINT_GROUP(&sheet, "states", counts->states, 0, job_state_name);

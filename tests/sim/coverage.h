@@ -51,7 +51,7 @@ typedef struct {
     uint64_t steps;
     uint64_t commits;
     uint64_t jobs;
-    uint64_t facts[INPUT_KINDS];
+    uint64_t inputs[INPUT_KINDS];
     uint64_t calls[CALL_KINDS];
     uint64_t verdicts[VERDICTS];
     uint64_t states[JOB_STATES];

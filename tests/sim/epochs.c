@@ -83,7 +83,7 @@ static void claim(service *self, table_row *row, const job_request *asked)
                                    .clock_synchronised = true };
     job earlier;
     error problem;
-    sim->counts->facts[INPUT_CLAIMED] += jobs_find(open, &asked->id, &earlier, &problem);
+    sim->counts->inputs[INPUT_CLAIMED] += jobs_find(open, &asked->id, &earlier, &problem);
     sim->counts->reviews[REVIEW_INHERITED] +=
         takeover_decide(&facts).claim.review == REVIEW_INHERITED;
     buffer_cut(&sim->scratch, 0);

@@ -202,7 +202,7 @@ static void lose_ids_to_another_machine(recoveries *story)
         reservations_take_ruling(open, &(id_ruling){ .job = number, .is_taken = true });
         REQUIRE(jobs_read(open, number, &after, &problem) &&
                     after.status.review == REVIEW_DUPLICATE_ID,
-                sim, NULL, "always told: another machine has the id of \"%s\", which is paid",
+                sim, NULL, "always notified: another machine has the id of \"%s\", which is paid",
                 before.request.id.text);
         sim->counts->reviews[REVIEW_DUPLICATE_ID]++;
     }

@@ -57,7 +57,7 @@ static void carry_out(recoveries *story, restoration *wanted)
     error problem;
     REQUIRE(ledger_restore(sim->folder, wanted, &problem), sim, NULL, "%s: %s", problem.text,
             wanted->found.damage.sentences[0]);
-    sim->counts->facts[INPUT_FORGOTTEN] += wanted->in_doubt;
+    sim->counts->inputs[INPUT_FORGOTTEN] += wanted->in_doubt;
     story->is_resumed = false;
 }
 
@@ -205,7 +205,7 @@ static void check_feed(recoveries *story)
     error problem;
     REQUIRE(events_read(open, events_next(open, story->highest_event), &told, &problem) &&
                 told.kind == EVENT_LEDGER_RESTORED,
-            sim, NULL, "always told: a reader of the feed misses what follows a restore");
+            sim, NULL, "always notified: a reader of the feed misses what follows a restore");
     world_end(sim, open);
 }
 

@@ -38,7 +38,7 @@ sim_job *watch_new_job(world *sim, job_number number, const job_request *asked)
           job_kind_name(asked->kind), asked->id.text, asked->amount.minor_units,
           asked->order_key.text);
     sim->counts->jobs++;
-    sim->counts->facts[INPUT_SUBMITTED]++;
+    sim->counts->inputs[INPUT_SUBMITTED]++;
     subject->state = JOB_STATES;
     note_state(sim, subject, STATE_PENDING);
     return subject;
@@ -92,7 +92,7 @@ static sim_event take_job_event(world *sim, const event *told)
     subject->receipts_owed += sim->rules.receiver_count;
     subject->lacks_gateway_id = status->gateway_id.text[0] == '\0';
     REQUIRE(status->announced[status->state] == ++subject->told[status->state], sim, subject,
-            "always told: two of its events have one id, or one is missing");
+            "always notified: two of its events have one id, or one is missing");
     check_outcome(sim, subject, &told->job);
     return seen;
 }
@@ -113,11 +113,11 @@ static sim_event take_gateway_event(world *sim, const event *told)
 void watch_events(world *sim, transaction *open)
 {
     event_number number = { sim->events.length / sizeof(sim_event) };
-    REQUIRE(number.value <= events_last(open).value, sim, NULL, "always told: events are gone");
+    REQUIRE(number.value <= events_last(open).value, sim, NULL, "always notified: events are gone");
     while (number.value++ < events_last(open).value && !sim->commit_will_fail) {
         event told;
         error problem;
-        REQUIRE(events_read(open, number, &told, &problem), sim, NULL, "always told: %s",
+        REQUIRE(events_read(open, number, &told, &problem), sim, NULL, "always notified: %s",
                 problem.text);
         sim_event seen = (told.kind == EVENT_JOB ? take_job_event : take_gateway_event)(sim, &told);
         buffer_add(&sim->events, &seen, sizeof seen);
@@ -145,7 +145,7 @@ void watch_expect(world *sim, sim_job *subject, const job_input *input)
                                                             .call = call,
                                                             .verdict = said,
                                                             .details = input->details });
-    sim->counts->facts[input->kind]++;
+    sim->counts->inputs[input->kind]++;
     if (input->kind != INPUT_ANSWER)
         return;
     sim->counts->verdicts[said]++;
@@ -165,7 +165,7 @@ static void read_new_history(world *sim, transaction *open, sim_job *subject, hi
         subject->history_found += digest;
         subject->leases_lost += entry.kind == INPUT_LEASE_LOST ? 1 : 0;
         /* The audit reads each entry a second time. */
-        sim->counts->facts[entry.kind] += digest == 0 && sim->phase == PHASE_OVER;
+        sim->counts->inputs[entry.kind] += digest == 0 && sim->phase == PHASE_OVER;
     }
     subject->history_read = newest;
     REQUIRE(subject->history_found == subject->history_owed, sim, subject,
@@ -203,8 +203,8 @@ void watch_job(world *sim, transaction *open, sim_job *subject, job *stored)
     REQUIRE(shows_what_it_waits_for(stored), sim, subject, "never stuck: it waits for nothing");
     REQUIRE(!job_state_is_outcome(status->state) ||
                 (!has_moved && subject->last_told == status->state),
-            sim, subject, "always told: it has an outcome and no event of it");
+            sim, subject, "always notified: it has an outcome and no event of it");
     REQUIRE(status->ledger.notified_at.unix_ms == 0 || subject->receipts_owed == 0, sim, subject,
-            "always told: it is marked as notified before every receiver has its events");
+            "always notified: it is marked as notified before every receiver has its events");
     read_new_history(sim, open, subject, status->ledger.history);
 }

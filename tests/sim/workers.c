@@ -98,7 +98,7 @@ static void take_job(void *worker, const job *leased, const job *charge)
     made->about = order_for(sim, subject, leased);
     made->call = held->call;
     made->is_spot_check = leased->status.spot_check;
-    sim->counts->facts[INPUT_SPOT_CHECK] += made->is_spot_check;
+    sim->counts->inputs[INPUT_SPOT_CHECK] += made->is_spot_check;
     made->promised = now->endpoint->policy->pinned.capabilities;
     made->request_fingerprint = now->endpoint->policy->request_fingerprint[leased->request.kind];
     made->not_after = leased->status.expires_at;
@@ -118,7 +118,7 @@ static void take_job(void *worker, const job *leased, const job *charge)
         made->earlier = subject->sends;
         subject->sends = made;
     }
-    sim->counts->facts[INPUT_LEASE]++;
+    sim->counts->inputs[INPUT_LEASE]++;
     sim->counts->calls[made->call]++;
     sim->counts->states[leased->status.state]++;
 }
@@ -132,7 +132,7 @@ static void take_delivery(void *worker, const delivery *leased, const event *tol
     const sim_job *about = watch_event(now->sim, leased->event)->about;
     REQUIRE(told->number.value == leased->event.value &&
                 told->job.number.value == (about != NULL ? about->number.value : 0),
-            now->sim, about, "always told: a delivery carries another event");
+            now->sim, about, "always notified: a delivery carries another event");
     take_placed(now, leased->fence, delivery_lease)->event = leased->event;
 }
 

@@ -228,7 +228,7 @@ static job_context any_context(const job *subject, const job_input *input, const
 {
     job_context context = { .now = now, .policy = rules, .fixed = &rules->pinned };
     if (subject->status.epoch.value != 0 && one_in(10))
-        context.standing = one_in(2) ? EPOCH_LAPSED : EPOCH_RELEASED;
+        context.epoch_state = one_in(2) ? EPOCH_LAPSED : EPOCH_RELEASED;
     if (machine_needs_statements(subject, input) && one_in(3))
         context.stated.clear = (statement_reach){ .until = now.wall, .reconciled = now.steady };
     context.former.other_account = one_in(30);
