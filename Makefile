@@ -66,7 +66,7 @@ WEB_FILES := $(wildcard console/web/*)
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
 .PHONY: all install deb pack-deb clean demo test sanitize interop bench lint format \
-	run-tests run-interop run-lint lint-format lint-layers lint-shell lint-node FORCE
+	run-tests run-interop run-lint lint-format lint-layers lint-links lint-shell lint-node FORCE
 
 # V=1 shows whole commands.
 say = $(if $(V),,@echo '$(1) $(patsubst $(BUILD)/%,%,$@)';) mkdir -p $(@D);
@@ -185,13 +185,16 @@ $(BUILD)/%.tidy: %.c $(BUILD)/%.o $(wildcard .clang-tidy tests/.clang-tidy)
 	$(call say,tidy) clang-tidy --quiet $< -- $(LANGUAGE) -fno-caret-diagnostics && touch $@
 
 LINT_OBJECTS := $(call objects,$(C_FILES))
-run-lint: lint-format lint-layers lint-shell lint-node $(LINT_OBJECTS) $(LINT_OBJECTS:.o=.tidy)
+run-lint: lint-format lint-layers lint-links lint-shell lint-node $(LINT_OBJECTS) $(LINT_OBJECTS:.o=.tidy)
 
 lint-format:
 	@clang-format --dry-run --Werror $(C_FILES)
 
 lint-layers:
 	scripts/check-layers
+
+lint-links:
+	scripts/check-links
 
 lint-shell:
 	shellcheck $(SCRIPTS)

@@ -1,5 +1,5 @@
 /* Statements: a gateway's own list of what it executed, and how a row of one can differ from the
- * ledger. docs/reconciliation.md states the rules. */
+ * ledger. docs/reference/reconciliation.md states the rules. */
 #pragma once
 
 #include "core/job.h"

@@ -1,4 +1,5 @@
-/* A file of jobs, in CSV or JSON Lines, read into a spool. docs/job-files.md has the rules. */
+/* A file of jobs, in CSV or JSON Lines, read into a spool. docs/reference/job-files.md has the
+ * rules. */
 #pragma once
 
 #include "conf/settings.h"

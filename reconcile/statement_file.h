@@ -1,5 +1,5 @@
-/* A statement's file, in any format, as it is or in a ZIP or gzip file. docs/reconciliation.md has
- * the rules. */
+/* A statement's file, in any format, as it is or in a ZIP or gzip file.
+ * docs/reference/statements.md has the rules. */
 #pragma once
 
 #include "base/calendar.h"

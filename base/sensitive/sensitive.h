@@ -2,7 +2,7 @@
  *
  * The text may be JSON, a form, XML or prose, one inside another, and cut short. One in ten of all
  * long numbers passes the Luhn check, so a number is judged by its label: the word before it, or
- * else the name of its member. docs/job-files.md has the rules. */
+ * else the name of its member. docs/reference/card-data.md has the rules. */
 #pragma once
 
 #include "base/json.h"

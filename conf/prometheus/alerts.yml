@@ -1,4 +1,4 @@
-# Alerts for a scrape job named "bursar". docs/operations.md says what to do about each.
+# Alerts for a scrape job named "bursar". docs/reference/monitoring.md says what to do about each.
 groups:
   - name: bursar
     rules:

@@ -1,4 +1,4 @@
-/* The adapter for `type = "adyen"`, which docs/gateways/adyen.md describes.
+/* The adapter for `type = "adyen"`, which docs/reference/gateways/adyen.md describes.
  *
  * Adyen cannot be asked about a payment. Doubt is settled by replaying the key and by callbacks,
  * and only a callback tells how a refund or a void has ended. */

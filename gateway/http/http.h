@@ -1,4 +1,4 @@
-/* The adapter for `type = "http"`. docs/gateways/http.md describes its protocol. */
+/* The adapter for `type = "http"`. docs/reference/gateways/http.md describes its protocol. */
 #pragma once
 
 #include "gateway/adapter.h"

@@ -1,4 +1,4 @@
-/* The adapter for `type = "stripe"`, which docs/gateways/stripe.md describes.
+/* The adapter for `type = "stripe"`, which docs/reference/gateways/stripe.md describes.
  *
  * A charge is a PaymentIntent that is first created and then confirmed. Its id is in the ledger
  * before money can move, so doubt is settled by reading it, and it is paid once at most. */

@@ -1,4 +1,5 @@
-/* The adapters for `type = "alipay"` and `type = "wechatpay"`. docs/gateways/ has a page on each.
+/* The adapters for `type = "alipay"` and `type = "wechatpay"`. docs/reference/gateways/ has a page
+ * on each.
  */
 #pragma once
 

@@ -1,6 +1,6 @@
 /* The inside of the ledger: its tables, and the few things that can be done to them.
  *
- * docs/architecture.md describes what each table holds. */
+ * docs/reference/ledger.md describes what each table holds. */
 #pragma once
 
 #include <lmdb.h>

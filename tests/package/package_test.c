@@ -42,7 +42,8 @@ static void promtool_accepts_the_metrics_and_each_is_documented_and_alerts_use_n
     serve();
     collect_metrics();
     shell("for name in $(awk '/^# TYPE/ { print $3 }' metrics); do"
-          "  grep -qw $name \"$CHECKOUT/docs/operations.md\" || { echo $name; exit 1; }; done");
+          "  grep -qw $name \"$CHECKOUT/docs/reference/monitoring.md\" || { echo $name; exit 1; }; "
+          "done");
     shell("for name in $(grep -o 'bursar_[a-z_]*' \"$CHECKOUT/conf/prometheus/alerts.yml\"); do"
           "  grep -qw ^$name metrics || { echo $name; exit 1; }; done");
 }
@@ -95,7 +96,7 @@ static void the_manuals_have_every_command_and_option_and_the_settings(void)
     assert_contains(read_file("bursar.conf.5"), "       drain_timeout\n");
     assert_contains(read_file("bursar.conf.5"), "Default: 30s\n");
     assert_contains(read_file("prefix/share/man/man5/bursar.conf.5"),
-                    "\\fBskip_columns\\fR\nheadings that have no bearing, as in \\fB{");
+                    "\\fBskip_columns\\fR\nheadings to ignore, as in \\fB{");
 }
 
 static const char *completed(const char *words)

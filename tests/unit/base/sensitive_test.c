@@ -143,7 +143,7 @@ static void no_ordinary_id_is_refused(void)
     }
 }
 
-/* Nothing tells these from cards. docs/job-files.md gives the rates. */
+/* Nothing tells these from cards. docs/reference/card-data.md gives the rates. */
 static void few_numbers_with_no_label_are_refused(void)
 {
     static const struct {
