@@ -12,7 +12,6 @@
 #include "ops/operations.h"
 #include "postgres/admin.h"
 #include "postgres/db_client.h"
-#include "postgres/unclaimed.h"
 #include "store/db/ownership.h"
 
 static bool allows(const char *wanted, const char *text)
@@ -92,11 +91,9 @@ static void collect(void *visitor, const table_row *row)
     json_object_set_new_nocheck(found->jobs, row->request.id.text, text_of(row));
     if (!into->to_cancel)
         return;
-    row_cancellation order = unclaimed_cancellation_of(row);
-    json_object_set_new_nocheck(
-        found->places, row->request.id.text,
-        json_integer((json_int_t)(found->cancellations.length / sizeof order)));
-    buffer_add(&found->cancellations, &order, sizeof order);
+    json_object_set_new_nocheck(found->places, row->request.id.text,
+                                json_integer((json_int_t)found->cancellations.count));
+    ARRAY_ADD(&found->cancellations, unclaimed_cancellation_of(row));
 }
 
 /* `id` is NULL for all. */
@@ -191,7 +188,7 @@ void rows_free(found_rows *found)
 {
     json_decref(found->jobs);
     json_decref(found->places);
-    buffer_free(&found->cancellations);
+    ARRAY_FREE(&found->cancellations);
 }
 
 static json_t *result_of(const row_cancellation *row)
@@ -222,17 +219,16 @@ static bool cancel_in_table(invocation *given, row_cancellation *rows, size_t co
 
 json_t *rows_cancel(invocation *given, const found_rows *found, json_t *jobs, error *problem)
 {
-    const row_cancellation *known = (const void *)found->cancellations.bytes;
-    buffer chosen = { 0 };
+    ARRAY(row_cancellation) chosen = { 0 };
     for (size_t i = 0; i < json_array_size(jobs); i++) {
         const json_t *place =
             json_object_get(found->places, member_text(json_array_get(jobs, i), "id"));
         if (place != NULL)
-            buffer_add(&chosen, known + json_integer_value(place), sizeof *known);
+            ARRAY_ADD(&chosen, found->cancellations.items[json_integer_value(place)]);
     }
-    row_cancellation *row = (void *)chosen.bytes;
+    row_cancellation *row = chosen.items;
     json_t *results = NULL;
-    if (chosen.length == 0 || cancel_in_table(given, row, chosen.length / sizeof *row, problem))
+    if (chosen.count == 0 || cancel_in_table(given, row, chosen.count, problem))
         results = must_have(json_array());
     for (size_t i = 0; results != NULL && row != NULL && i < json_array_size(jobs);) {
         const row_cancellation *its = NULL;
@@ -245,7 +241,7 @@ json_t *rows_cancel(invocation *given, const found_rows *found, json_t *jobs, er
         json_array_append_new(results, must_have(result_of(its)));
         json_array_remove(jobs, i);
     }
-    buffer_free(&chosen);
+    ARRAY_FREE(&chosen);
     return results;
 }
 

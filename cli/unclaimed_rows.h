@@ -3,13 +3,15 @@
  */
 #pragma once
 
+#include "base/array.h"
 #include "cli/command.h"
+#include "postgres/unclaimed.h"
 
 /* Starts as { 0 }. */
 typedef struct {
-    json_t *jobs;         /* by id, in the order inserted: each as JSON text */
-    json_t *places;       /* by id: its place among the cancellations */
-    buffer cancellations; /* row_cancellation */
+    json_t *jobs;   /* by id, in the order inserted: each as JSON text */
+    json_t *places; /* by id: its place among the cancellations */
+    ARRAY(row_cancellation) cancellations;
 } found_rows;
 
 /* As call_each_page, for the jobs that match the filters: the ledger's, and then the rows. If the

@@ -1,8 +1,8 @@
 #include "intake/chunks.h"
 
-#include <string.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/json.h"
 #include "base/output.h"
 #include "client/reply.h"
@@ -15,7 +15,7 @@ typedef struct {
     json_t *unpaid; /* NULL unless an outcome is wanted */
     total_list sums;
     buffer packed;
-    buffer origins; /* of each job in `packed` */
+    ARRAY(origin) origins; /* of each job in `packed` */
 } chunk;
 
 bool chunks_are_one(const spool *jobs)
@@ -34,13 +34,11 @@ static void add_to_outcome(chunk *next, const json_t *reply)
 
 static void name_failed_job(const chunk *next, const json_t *document, error *problem)
 {
-    origin where;
     const json_t *index = json_object_get(document, "index");
     size_t at = (size_t)json_integer_value(index);
-    if (!json_is_integer(index) || at >= next->origins.length / sizeof where)
-        return;
-    memcpy(&where, next->origins.bytes + at * sizeof where, sizeof where);
-    error_prefix(problem, "%s", findings_place(&next->input->found, where).text);
+    if (json_is_integer(index) && at < next->origins.count)
+        error_prefix(problem, "%s",
+                     findings_place(&next->input->found, next->origins.items[at]).text);
 }
 
 static bool send_chunk(chunk *next, error *problem)
@@ -70,7 +68,7 @@ static bool send_chunk(chunk *next, error *problem)
     done = done && reply != NULL;
     json_decref(reply);
     op_release(&call);
-    buffer_cut(&next->origins, 0);
+    next->origins.count = 0;
     return done;
 }
 
@@ -102,7 +100,7 @@ static bool add_job(void *context, const spooled_job *item, error *problem)
                     findings_place(&next->input->found, item->where).text,
                     OP_MOST_PACKED_BYTES - CHUNK_BYTES);
     buffer_add_span(&next->packed, item->packed);
-    buffer_add(&next->origins, &item->where, sizeof item->where);
+    ARRAY_ADD(&next->origins, item->where);
     return true;
 }
 
@@ -117,7 +115,7 @@ static bool send_all(chunk *next, error *problem)
     if (!chunks_are_one(next->input->jobs))
         output_progress((span){ 0 });
     buffer_free(&next->packed);
-    buffer_free(&next->origins);
+    ARRAY_FREE(&next->origins);
     return sent;
 }
 

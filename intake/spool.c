@@ -4,6 +4,7 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "base/array.h"
 #include "store/db/record.h"
 #include "tabular/scratch_file.h"
 #include "tabular/sorter.h"
@@ -43,7 +44,7 @@ struct spool {
 typedef struct {
     scratch_window window;
     scratch_window other_window;
-    buffer firsts; /* offsets of the first row of each id: one, unless hashes collide */
+    ARRAY(uint64_t) firsts; /* offsets of the first row of each id: one, unless hashes collide */
     bool has_refunds;
 } index_group;
 
@@ -135,22 +136,14 @@ static void set_bit(uint8_t *bits, const spool_row *row)
     bits[row->head.number / 8] |= (uint8_t)(1U << (row->head.number % 8));
 }
 
-static bool load_first(const spool *jobs, index_group *group, size_t at, spool_row *row,
-                       error *problem)
-{
-    uint64_t offset = 0;
-    memcpy(&offset, group->firsts.bytes + at, sizeof offset);
-    return load_row(jobs, &group->other_window, offset, row, problem);
-}
-
 static bool check_repeated_id(spool *jobs, index_group *group, const spool_row *row,
                               findings *found, error *problem)
 {
-    for (size_t at = 0; at < group->firsts.length; at += sizeof row->offset) {
+    for (size_t at = 0; at < group->firsts.count; at++) {
         spool_row first;
         job_request earlier;
         job_request later;
-        if (!load_first(jobs, group, at, &first, problem) ||
+        if (!load_row(jobs, &group->other_window, group->firsts.items[at], &first, problem) ||
             !spooled_request(&first.item, &earlier, problem) ||
             !spooled_request(&row->item, &later, problem))
             return false;
@@ -172,7 +165,7 @@ static bool check_repeated_id(spool *jobs, index_group *group, const spool_row *
         findings_refuse(found, row->item.where, &cause);
         return true;
     }
-    buffer_add(&group->firsts, &row->offset, sizeof row->offset);
+    ARRAY_ADD(&group->firsts, row->offset);
     return true;
 }
 
@@ -185,9 +178,9 @@ static bool join_refund_group(spool *jobs, index_group *group, const spool_row *
 
 static bool place_refund(spool *jobs, index_group *group, const spool_row *refund, error *problem)
 {
-    for (size_t at = 0; at < group->firsts.length; at += sizeof refund->offset) {
+    for (size_t at = 0; at < group->firsts.count; at++) {
         spool_row charge;
-        if (!load_first(jobs, group, at, &charge, problem))
+        if (!load_row(jobs, &group->other_window, group->firsts.items[at], &charge, problem))
             return false;
         if (job_kinds[charge.head.kind].names_charge)
             continue;
@@ -210,12 +203,12 @@ static bool walk_index(spool *jobs, index_group *group, findings *found, error *
          key = pair.key) {
         bool is_refund = (pair.value & flag) != 0;
         if (pair.key != key) {
-            buffer_cut(&group->firsts, 0);
+            group->firsts.count = 0;
             group->has_refunds = false;
         }
         /* Most ids are alone with their hash, and their rows need not be read. */
-        if (!is_refund && group->firsts.length == 0) {
-            buffer_add(&group->firsts, &pair.value, sizeof pair.value);
+        if (!is_refund && group->firsts.count == 0) {
+            ARRAY_ADD(&group->firsts, pair.value);
             continue;
         }
         spool_row row;
@@ -236,7 +229,7 @@ bool spool_finish(spool *jobs, findings *found, error *problem)
     bool walked = walk_index(jobs, &group, found, problem);
     buffer_free(&group.window.bytes);
     buffer_free(&group.other_window.bytes);
-    buffer_free(&group.firsts);
+    ARRAY_FREE(&group.firsts);
     sorter_free(jobs->index);
     jobs->index = NULL;
     return walked;

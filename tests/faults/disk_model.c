@@ -8,16 +8,11 @@
 
 enum { SECTOR_BYTES = 512, IMAGE_BYTES = 1 << 20 };
 
-typedef struct {
-    size_t offset;
-    span bytes; /* within one sector */
-} sector;
-
 static void release(void *thing)
 {
     disk_model *disk = thing;
     buffer_free(&disk->durable);
-    buffer_free(&disk->unflushed);
+    ARRAY_FREE(&disk->unflushed);
     free(disk);
 }
 
@@ -32,32 +27,24 @@ disk_model *disk_model_load(void)
 static void hold_back(disk_model *disk, size_t offset, span bytes)
 {
     assert_in_range(offset + bytes.length, 0, IMAGE_BYTES);
-    disk->last_write = disk->unflushed.length;
+    disk->last_write = disk->unflushed.count;
     for (size_t at = 0, length = 0; at < bytes.length; at += length) {
         length = SECTOR_BYTES - (offset + at) % SECTOR_BYTES;
         length = length < bytes.length - at ? length : bytes.length - at;
-        buffer_add(&disk->unflushed, &(sector){ offset + at, { bytes.bytes + at, length } },
-                   sizeof(sector));
+        ARRAY_ADD(&disk->unflushed, (disk_sector){ offset + at, { bytes.bytes + at, length } });
     }
 }
 
-static sector sector_at(const disk_model *disk, size_t place)
-{
-    sector found;
-    memcpy(&found, disk->unflushed.bytes + place, sizeof found);
-    return found;
-}
-
-static void land(char *image, sector part)
+static void land(char *image, disk_sector part)
 {
     memcpy(image + part.offset, part.bytes.bytes, part.bytes.length);
 }
 
 static void flush_from(disk_model *disk, size_t first)
 {
-    for (size_t place = first; place < disk->unflushed.length; place += sizeof(sector))
-        land(disk->durable.bytes, sector_at(disk, place));
-    buffer_cut(&disk->unflushed, first);
+    for (size_t place = first; place < disk->unflushed.count; place++)
+        land(disk->durable.bytes, disk->unflushed.items[place]);
+    disk->unflushed.count = first;
 }
 
 bool disk_model_advance(disk_model *disk, span *said)
@@ -85,11 +72,11 @@ void disk_model_cut_power(const disk_model *disk, unsigned percent)
 {
     static char image[IMAGE_BYTES];
     memcpy(image, disk->durable.bytes, sizeof image);
-    size_t count = disk->unflushed.length / sizeof(sector);
+    size_t count = disk->unflushed.count;
     size_t first = count > 0 && percent < 100 ? random_below(count) : 0;
     for (size_t i = 0; i < count; i++)
         if (random_below(100) < percent)
-            land(image, sector_at(disk, (first + i) % count * sizeof(sector)));
+            land(image, disk->unflushed.items[(first + i) % count]);
     int file = open(LEDGER_FILE, O_WRONLY | O_CLOEXEC);
     assert_int_equal(write(file, image, sizeof image), sizeof image);
     assert_return_code(close(file), errno);

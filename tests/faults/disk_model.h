@@ -1,14 +1,20 @@
 /* What a disk would hold after a power cut at each moment of a journal. */
 #pragma once
 
+#include "base/array.h"
 #include "tests/faults/faulty.h"
+
+typedef struct {
+    size_t offset;
+    span bytes; /* within one sector */
+} disk_sector;
 
 typedef struct {
     span rest; /* of the journal */
     size_t position;
     buffer durable;
-    buffer unflushed;  /* sectors, in the order written */
-    size_t last_write; /* where its sectors begin in `unflushed` */
+    ARRAY(disk_sector) unflushed; /* in the order written */
+    size_t last_write;            /* where its sectors begin in `unflushed` */
     bool name_unflushed;
 } disk_model;
 

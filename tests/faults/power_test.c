@@ -170,7 +170,7 @@ static void a_power_cut_takes_back_nothing_that_was_said(void)
             json_object_set(past.acknowledged, formatted("posted %d", nth), json_true());
 
         static const unsigned percents[] = { 0, 100, 90, 50 };
-        for (size_t i = 0; i < (disk->unflushed.length > 0 ? COUNT_OF(percents) : 1); i++) {
+        for (size_t i = 0; i < (disk->unflushed.count > 0 ? COUNT_OF(percents) : 1); i++) {
             disk_model_cut_power(disk, percents[i]);
             hold_ledger_to_its_word(&past);
         }
