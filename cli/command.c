@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/output.h"
+#include "gateway/registry.h"
 
 bool usage_error(const invocation *given, error *problem, const char *pattern, ...)
 {
@@ -98,6 +99,6 @@ bool command_load_settings(invocation *given, error *problem)
                     "there is no configuration at %s; name one with -c FILE or $BURSAR_CONFIG, or "
                     "write one with `bursar init`",
                     path);
-    given->config = settings_load(path, problem);
+    given->config = settings_load(path, profile_of, problem);
     return given->config != NULL;
 }

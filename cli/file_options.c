@@ -1,4 +1,5 @@
 #include "cli/file_options.h"
+#include "gateway/registry.h"
 
 const command_option layout_options[] = {
     { "layout", "NAME", "read the file by this layout section of the configuration" },
@@ -63,7 +64,7 @@ bool option_layout(const invocation *given, file_layout *layout, const char **en
     size_t mark = 0;
     *layout = (file_layout){ 0 };
     if (!option_either(given, "decimal", "point", "comma", &mark, problem) ||
-        (name != NULL && !settings_load_layout(given->config, name, layout, problem)))
+        (name != NULL && !settings_load_layout(given->config, profile_of, name, layout, problem)))
         return false;
     const decimal_mark marks[] = { (decimal_mark)layout->decimal_mark, MARK_POINT, MARK_COMMA };
     *decimal = marks[mark];

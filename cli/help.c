@@ -11,9 +11,33 @@
 #include "base/json.h"
 #include "base/output.h"
 #include "cli/options.h"
+#include "gateway/registry.h"
 #include "tabular/text_table.h"
 
 enum { HELP_COLUMN = 24 };
+
+/* Fills in the placeholder of an option's help, if it has one, from the registry of gateways. */
+static void add_option_help(buffer *out, const char *help)
+{
+    static const struct {
+        const char *name;
+        void (*add)(buffer *out);
+    } placeholders[] = { { "{formats}", registry_add_formats },
+                         { "{lags}", registry_add_lags },
+                         { "{encodings}", registry_add_encodings } };
+    buffer text = { 0 };
+    for (size_t i = 0; i < COUNT_OF(placeholders); i++) {
+        const char *place = strstr(help, placeholders[i].name);
+        if (place == NULL)
+            continue;
+        buffer_add(&text, help, (size_t)(place - help));
+        placeholders[i].add(&text);
+        help = place + strlen(placeholders[i].name);
+    }
+    buffer_add_text(&text, help);
+    output_add_wrapped(out, buffer_span(&text), HELP_COLUMN);
+    buffer_free(&text);
+}
 
 static void add_option(buffer *out, const command_option *option)
 {
@@ -23,7 +47,7 @@ static void add_option(buffer *out, const command_option *option)
         buffer_printf(out, " %s", option->value);
     int gap = HELP_COLUMN - (int)(out->length - start);
     buffer_printf(out, "%s%*s", gap < 2 ? "\n" : "", gap < 2 ? HELP_COLUMN : gap, "");
-    output_add_wrapped(out, span_of(option->help), HELP_COLUMN);
+    add_option_help(out, option->help);
 }
 
 static void add_examples(buffer *out, const char *lines)

@@ -1,21 +1,23 @@
 /* A configuration file as sections of named texts: the syntax, without the meaning.
  *
- * It refuses what libconfuse lets pass in silence: a repeated
- * setting or section, an empty or unprintable value, and anything left open at the end. */
+ * It refuses what libconfuse lets pass in silence: a repeated setting or section, an empty or
+ * unprintable value, and anything left open at the end. */
 #pragma once
 
 #include <limits.h>
 
 #include "base/text.h"
+#include "conf/sizes.h"
 
-typedef struct section_form {
-    const char *name;            /* NULL for the top of the file */
-    bool titled;                 /* it may come many times, each with its own title */
-    const char *const *settings; /* ends with NULL */
-    /* If not NULL, gives the `nth` further list of settings, and NULL after the last. */
-    const char *const *(*further)(size_t nth);
+enum { DOCUMENT_MOST_FORMS = 8 + GATEWAY_MOST_TYPES };
+
+typedef struct {
+    const char *name;                  /* NULL for the top of the file */
+    bool titled;                       /* it may come many times, each with its own title */
+    const char *const *settings;       /* ends with NULL */
+    const char *const *const *further; /* more such lists, and then NULL; or NULL */
     const char *const *lists;          /* the settings that may have several values; or NULL */
-    const struct section_form *within; /* the form that it stands in; NULL for the top */
+    const char *within; /* the name of the form that it stands in; NULL for the top */
 } section_form;
 
 typedef struct document document;

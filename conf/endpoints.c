@@ -22,14 +22,13 @@ static const char *const gateway_names[] = {
 /* clang-format on */
 static const char *const receiver_names[] = { ENDPOINT_NAMES, SECRET_NAMES("secret"), NULL };
 
-static const char *const *names_of_type(size_t type)
+section_form gateway_form_with(const char *const *const *names_of_types)
 {
-    return type < GATEWAY_TYPES ? profile_of((gateway_type)type)->settings : NULL;
+    return (section_form){
+        .name = "gateway", .titled = true, .settings = gateway_names, .further = names_of_types
+    };
 }
 
-const section_form gateway_form = {
-    .name = "gateway", .titled = true, .settings = gateway_names, .further = names_of_type
-};
 const section_form receiver_form = { .name = "notify", .titled = true, .settings = receiver_names };
 
 /* A gateway's URL is a `base`, to which paths are added. */
@@ -85,7 +84,7 @@ static bool read_endpoint(const section *part, endpoint_settings *endpoint, erro
 {
     if (!endpoint_name_parse(span_of(part->title), &endpoint->name, problem))
         return BLAME(part, part->form->name, problem);
-    return read_url(part, part->form == &gateway_form, endpoint, problem) &&
+    return read_url(part, part->form != &receiver_form, endpoint, problem) &&
            read_tls(part, endpoint, problem) &&
            setting_duration(part, "timeout", not_zero, &endpoint->timeout, problem) &&
            setting_count(part, "concurrency", SETTINGS_MOST_CONCURRENCY, &endpoint->concurrency,
@@ -99,15 +98,39 @@ static bool is_capability(const char *name)
     return name_in_list(names, name) != NULL;
 }
 
-static bool read_type(const section *part, gateway_type *type, error *problem)
+static bool find_type(profile_registry *types, const char *name, gateway_type *type, error *problem)
+{
+    buffer names = { 0 };
+    for (*type = 0; types(*type) != NULL && strcmp(name, types(*type)->name) != 0; ++*type)
+        buffer_printf(&names, "%s%s", *type > 0 ? ", " : "", types(*type)->name);
+    bool found = types(*type) != NULL ||
+                 FAIL(problem, ERROR_INVALID, "\"%.*s\" is not supported: the types are %s",
+                      SPAN_ARGUMENTS(span_of(name)), buffer_text(&names));
+    buffer_free(&names);
+    return found;
+}
+
+static bool check_subsections(const section *part, profile_registry *types, gateway_type type,
+                              error *problem)
+{
+    const section *inner = NULL;
+    for (uint32_t i = 0; (inner = section_within(part, i)) != NULL; i++)
+        for (gateway_type other = 0; types(other) != NULL; other++)
+            if (other != type && inner->form == types(other)->subsection)
+                return REFUSE(inner, inner->form->name, problem, "only the type %s takes it",
+                              types(other)->name);
+    return true;
+}
+
+static bool read_type(const section *part, profile_registry *types, gateway_type *type,
+                      error *problem)
 {
     const char *name = section_text(part, "type");
-    *type = GATEWAY_HTTP;
-    if (name != NULL && !gateway_type_parse(span_of(name), type, problem))
+    if (name != NULL && !find_type(types, name, type, problem))
         return BLAME(part, "type", problem);
-    const gateway_profile *profile = profile_of(*type);
-    if (*type != GATEWAY_HTTP && section_within(part, 0) != NULL)
-        return REFUSE(section_within(part, 0), "operation", problem, "only the type http takes it");
+    if (!check_subsections(part, types, *type, problem))
+        return false;
+    const gateway_profile *profile = types(*type);
     for (uint32_t i = 0; (name = section_setting(part, i)) != NULL; i++)
         if (name_in_list(gateway_names, name) == NULL &&
             name_in_list(profile->settings, name) == NULL)
@@ -136,11 +159,10 @@ static bool read_key_prefix(const section *part, key_prefix *prefix, error *prob
 }
 
 /* Ledgers store this, so the way that it is derived must never change. */
-static uint64_t account_of(const gateway_settings *gateway, const char *merchant)
+static uint64_t account_of(const char *type, const char *url, const char *merchant)
 {
     buffer text = { 0 };
-    buffer_printf(&text, "%s\n%s%s%s", profile_of(gateway->type)->name, gateway->endpoint.url,
-                  merchant[0] != '\0' ? "\n" : "", merchant);
+    buffer_printf(&text, "%s\n%s%s%s", type, url, merchant[0] != '\0' ? "\n" : "", merchant);
     uint64_t account = XXH3_64bits(text.bytes, text.length);
     buffer_free(&text);
     return account;
@@ -155,22 +177,24 @@ static bool read_policy(const section *part, policy *rules, error *problem)
            setting_decimal(part, "max_amount", MAX_AMOUNT_DECIMALS, &rules->max_amount, problem);
 }
 
-static bool read_own_settings(const section *part, gateway_settings *gateway, error *problem)
+static bool read_own_settings(const section *part, const gateway_profile *profile,
+                              gateway_settings *gateway, error *problem)
 {
     buffer merchant = { 0 };
-    bool good = profile_of(gateway->type)->read(part, gateway, &merchant, problem);
-    gateway->policy.pinned.account = account_of(gateway, buffer_text(&merchant));
+    bool good = profile->read(part, gateway, &merchant, problem);
+    gateway->policy.pinned.account =
+        account_of(profile->name, gateway->endpoint.url, buffer_text(&merchant));
     pinned_set_id(&gateway->policy.pinned);
     buffer_free(&merchant);
     return good;
 }
 
-bool gateway_settings_read(const section *part, duration lease_grace, gateway_settings *gateway,
-                           error *problem)
+bool gateway_settings_read(const section *part, profile_registry *types, duration lease_grace,
+                           gateway_settings *gateway, error *problem)
 {
-    if (!read_type(part, &gateway->type, problem))
+    if (!read_type(part, types, &gateway->type, problem))
         return false;
-    const gateway_profile *profile = profile_of(gateway->type);
+    const gateway_profile *profile = types(gateway->type);
     endpoint_settings *endpoint = &gateway->endpoint;
     TEXT_COPY(endpoint->url, span_of(profile->url));
     endpoint->timeout = profile->policy.timeout.ms != 0 ? profile->policy.timeout : SECONDS(30);
@@ -187,7 +211,7 @@ bool gateway_settings_read(const section *part, duration lease_grace, gateway_se
     rules->lease_grace = lease_grace;
     rules->review_after = rules->review_after.ms != 0 ? rules->review_after : HOURS(24);
     rules->backoff = endpoint->backoff;
-    return read_policy(part, rules, problem) && read_own_settings(part, gateway, problem);
+    return read_policy(part, rules, problem) && read_own_settings(part, profile, gateway, problem);
 }
 
 bool receiver_settings_read(const section *part, receiver_settings *receiver, error *problem)

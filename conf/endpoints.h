@@ -4,9 +4,11 @@
 #include "conf/document.h"
 #include "conf/settings.h"
 
-extern const section_form gateway_form, operation_form, receiver_form;
+extern const section_form receiver_form;
+/* Borrows the lists of the settings that each type adds, which end with NULL. */
+section_form gateway_form_with(const char *const *const *names_of_types);
 
 /* Each fills in settings that start as zero. */
-bool gateway_settings_read(const section *part, duration lease_grace, gateway_settings *gateway,
-                           error *problem);
+bool gateway_settings_read(const section *part, profile_registry *types, duration lease_grace,
+                           gateway_settings *gateway, error *problem);
 bool receiver_settings_read(const section *part, receiver_settings *receiver, error *problem);

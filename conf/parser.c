@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_FORMS = 8, MOST_NAMES = 128, MOST_ITEMS = 64 };
+enum { MOST_NAMES = 128, MOST_ITEMS = 64 };
 
 /* libconfuse gives its callbacks no pointer of ours, and its scanner is global too. */
 static struct {
@@ -66,10 +66,10 @@ static bool enter_within(const cfg_t *part, const cfg_t *parent)
 /* libconfuse does not announce a section, so each callback that may be its first comes here. */
 static bool enter(const cfg_t *part)
 {
-    const section_form *outer = form_of(part)->within;
+    const char *outer = form_of(part)->within;
     if (outer == NULL)
         return enter_within(part, pass.top);
-    const cfg_t *parent = cfg_getnsec(pass.top, outer->name, cfg_size(pass.top, outer->name) - 1);
+    const cfg_t *parent = cfg_getnsec(pass.top, outer, cfg_size(pass.top, outer) - 1);
     return enter_within(parent, pass.top) && enter_within(part, parent);
 }
 
@@ -87,7 +87,7 @@ static const char *const *nth_list(const section_form *form, size_t nth)
 {
     if (nth == 0)
         return form->settings;
-    return form->further != NULL ? form->further(nth - 1) : NULL;
+    return form->further != NULL ? form->further[nth - 1] : NULL;
 }
 
 /* Where the form first lists `name`; NULL if it does not. */
@@ -201,7 +201,7 @@ static size_t declare_settings(const section_form *form, cfg_opt_t *options)
     const char *const *list = NULL;
     for (size_t i = 0; (list = nth_list(form, i)) != NULL; i++) {
         for (const char *const *name = list; *name != NULL; name++) {
-            INVARIANT(count + MOST_FORMS < MOST_NAMES, "a section's settings fit");
+            INVARIANT(count + DOCUMENT_MOST_FORMS < MOST_NAMES, "a section's settings fit");
             bool is_list = form->lists != NULL && name_in_list(form->lists, *name) != NULL;
             if (list_with(form, *name) == list)
                 options[count++] = (cfg_opt_t)CFG_STR_CB(
@@ -213,13 +213,13 @@ static size_t declare_settings(const section_form *form, cfg_opt_t *options)
 
 static cfg_t *new_parser(const section_form *const *forms)
 {
-    cfg_opt_t(*options)[MOST_NAMES] = must_have(calloc(MOST_FORMS, sizeof *options));
-    size_t counts[MOST_FORMS] = { declare_settings(forms[0], options[0]) };
+    cfg_opt_t(*options)[MOST_NAMES] = must_have(calloc(DOCUMENT_MOST_FORMS, sizeof *options));
+    size_t counts[DOCUMENT_MOST_FORMS] = { declare_settings(forms[0], options[0]) };
     for (size_t i = 1; forms[i] != NULL; i++) {
-        INVARIANT(i < MOST_FORMS, "the kinds of section fit");
+        INVARIANT(i < DOCUMENT_MOST_FORMS, "the kinds of section fit");
         counts[i] = declare_settings(forms[i], options[i]);
         size_t outer = i - 1;
-        while (outer > 0 && forms[outer] != forms[i]->within)
+        while (outer > 0 && !span_is(span_of(forms[i]->within), forms[outer]->name))
             outer--;
         int flags = CFGF_MULTI | (forms[i]->titled ? CFGF_TITLE | CFGF_NO_TITLE_DUPES : 0);
         options[outer][counts[outer]] = (cfg_opt_t)CFG_SEC(forms[i]->name, options[i], flags);

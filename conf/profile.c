@@ -2,30 +2,6 @@
 
 #include <xxhash.h>
 
-const gateway_profile *profile_of(gateway_type type)
-{
-    static const gateway_profile *const profiles[GATEWAY_TYPES] = {
-        [GATEWAY_HTTP] = &http_profile,           [GATEWAY_STRIPE] = &stripe_profile,
-        [GATEWAY_ADYEN] = &adyen_profile,         [GATEWAY_ALIPAY] = &alipay_profile,
-        [GATEWAY_WECHATPAY] = &wechatpay_profile,
-    };
-    return profiles[type];
-}
-
-bool gateway_type_parse(span text, gateway_type *type, error *problem)
-{
-    for (*type = 0; *type < GATEWAY_TYPES; ++*type)
-        if (span_is(text, profile_of(*type)->name))
-            return true;
-    buffer names = { 0 };
-    for (gateway_type each = 0; each < GATEWAY_TYPES; each++)
-        buffer_printf(&names, "%s%s", each > 0 ? ", " : "", profile_of(each)->name);
-    error_set(problem, ERROR_INVALID, "\"%.*s\" is not supported: the types are %s",
-              SPAN_ARGUMENTS(text), buffer_text(&names));
-    buffer_free(&names);
-    return false;
-}
-
 bool gateway_add_secret(gateway_settings *gateway, span secret)
 {
     for (uint32_t i = 0; i < gateway->secret_count; i++)

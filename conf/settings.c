@@ -11,6 +11,7 @@
 #include "conf/endpoints.h"
 #include "conf/layout_section.h"
 #include "conf/postgres_section.h"
+#include "conf/profile.h"
 #include "conf/values.h"
 
 #define LISTENER_NAMES "listen", "tls_cert", "tls_key", "behind_proxy"
@@ -25,9 +26,34 @@ static const section_form top_form = { .settings = top_names };
 static const section_form api_form = { .name = "api", .settings = api_names };
 static const section_form callbacks_form = { .name = "callbacks", .settings = callbacks_names };
 
-static const section_form *const forms[] = { &top_form,      &api_form,       &callbacks_form,
-                                             &gateway_form,  &operation_form, &receiver_form,
-                                             &postgres_form, &layout_form,    NULL };
+/* All that a file may hold, which depends on the types of gateway. */
+typedef struct {
+    profile_registry *types;
+    const char *const *names_of_types[GATEWAY_MOST_TYPES + 1];
+    section_form gateway_form;
+    const section_form *forms[DOCUMENT_MOST_FORMS + 1];
+} grammar;
+
+/* `syntax` must outlive the document. */
+static document *read_document(const char *path, profile_registry *types, grammar *syntax,
+                               error *problem)
+{
+    *syntax = (grammar){
+        .types = types,
+        .gateway_form = gateway_form_with(syntax->names_of_types),
+        .forms = { &top_form, &api_form, &callbacks_form, &syntax->gateway_form, &receiver_form,
+                   &postgres_form, &layout_form },
+    };
+    size_t count = 0;
+    while (syntax->forms[count] != NULL)
+        count++;
+    for (gateway_type type = 0; types(type) != NULL; type++) {
+        syntax->names_of_types[type] = types(type)->settings;
+        if (types(type)->subsection != NULL)
+            syntax->forms[count++] = types(type)->subsection;
+    }
+    return document_read(path, syntax->forms, problem);
+}
 
 enum { LEAST_CORES = 2, MOST_DEFAULT_WORKERS = 8 };
 
@@ -113,14 +139,16 @@ static bool count_sections(const document *file, const section_form *form, uint3
     return extra == NULL || REFUSE(extra, form->name, problem, "there can be at most %u", most);
 }
 
-static bool read_endpoints(const document *file, settings *config, error *problem)
+static bool read_endpoints(const document *file, const grammar *syntax, settings *config,
+                           error *problem)
 {
-    if (!count_sections(file, &gateway_form, MOST_GATEWAYS, &config->gateway_count, problem) ||
+    if (!count_sections(file, &syntax->gateway_form, MOST_GATEWAYS, &config->gateway_count,
+                        problem) ||
         !count_sections(file, &receiver_form, MOST_RECEIVERS, &config->receiver_count, problem))
         return false;
     for (uint32_t i = 0; i < config->gateway_count; i++)
-        if (!gateway_settings_read(document_section(file, &gateway_form, i), config->lease_grace,
-                                   &config->gateways[i], problem))
+        if (!gateway_settings_read(document_section(file, &syntax->gateway_form, i), syntax->types,
+                                   config->lease_grace, &config->gateways[i], problem))
             return false;
     for (uint32_t i = 0; i < config->receiver_count; i++)
         if (!receiver_settings_read(document_section(file, &receiver_form, i),
@@ -157,11 +185,12 @@ static bool check_layouts(const document *file, error *problem)
     return good;
 }
 
-bool settings_load_layout(const settings *config, const char *name, file_layout *layout,
-                          error *problem)
+bool settings_load_layout(const settings *config, profile_registry *types, const char *name,
+                          file_layout *layout, error *problem)
 {
     *layout = (file_layout){ 0 };
-    document *file = document_read(config->path, forms, problem);
+    grammar syntax;
+    document *file = read_document(config->path, types, &syntax, problem);
     if (file == NULL)
         return false;
     buffer others = { 0 };
@@ -178,9 +207,10 @@ bool settings_load_layout(const settings *config, const char *name, file_layout 
     return good;
 }
 
-static bool read_file(settings *config, error *problem)
+static bool read_file(settings *config, profile_registry *types, error *problem)
 {
-    document *file = document_read(config->path, forms, problem);
+    grammar syntax;
+    document *file = read_document(config->path, types, &syntax, problem);
     if (file == NULL)
         return false;
     bool good = read_top(document_section(file, &top_form, 0), config, problem) &&
@@ -188,15 +218,15 @@ static bool read_file(settings *config, error *problem)
                 read_callbacks(document_section(file, &callbacks_form, 0), config, problem) &&
                 postgres_settings_read(document_section(file, &postgres_form, 0), &config->postgres,
                                        problem) &&
-                read_endpoints(file, config, problem) && check_layouts(file, problem);
+                read_endpoints(file, &syntax, config, problem) && check_layouts(file, problem);
     document_free(file);
     return good;
 }
 
-settings *settings_load(const char *path, error *problem)
+settings *settings_load(const char *path, profile_registry *types, error *problem)
 {
     settings *config = must_have(calloc(1, sizeof *config));
-    if (make_absolute(path, config->path, problem) && read_file(config, problem))
+    if (make_absolute(path, config->path, problem) && read_file(config, types, problem))
         return config;
     free(config);
     return NULL;

@@ -5,15 +5,13 @@
 #pragma once
 
 #include <limits.h>
+#include <stdalign.h>
+#include <stddef.h>
 
 #include "base/webhook.h"
 #include "conf/layout.h"
 #include "conf/sizes.h"
 #include "core/policy.h"
-#include "gateway/adyen/settings.h"
-#include "gateway/http/settings.h"
-#include "gateway/stripe/settings.h"
-#include "gateway/wallet/settings.h"
 
 /* Somewhere that workers call: a gateway or a receiver. */
 typedef struct {
@@ -28,14 +26,12 @@ typedef struct {
     backoff backoff;
 } endpoint_settings;
 
-typedef enum {
-    GATEWAY_HTTP,
-    GATEWAY_STRIPE,
-    GATEWAY_ADYEN,
-    GATEWAY_ALIPAY,
-    GATEWAY_WECHATPAY,
-    GATEWAY_TYPES,
-} gateway_type;
+/* A place in the registry of types. It is never stored. */
+typedef uint32_t gateway_type;
+
+/* The registry, as far as the loader needs it. It gives NULL after the last type. The first is that
+ * of a gateway which names none. */
+typedef const struct gateway_profile *profile_registry(gateway_type type);
 
 typedef struct {
     endpoint_settings endpoint;
@@ -49,15 +45,15 @@ typedef struct {
     uint32_t secret_count;
     char secrets[GATEWAY_MOST_SECRETS][SETTINGS_SECRET_BYTES];
 
-    /* What only its type has. */
-    union {
-        http_settings http;
-        stripe_settings stripe;
-        adyen_settings adyen;
-        alipay_settings alipay;
-        wechatpay_settings wechatpay;
-    } as;
+    alignas(max_align_t) unsigned char own[GATEWAY_OWN_BYTES]; /* see OWN_SETTINGS */
 } gateway_settings;
+
+/* The settings that only its type has, as that type's struct, which holds no pointers either. */
+#define OWN_SETTINGS(type, gateway) \
+    _Generic((gateway), const gateway_settings *: (const type *)(const void *)(gateway)->own, \
+             gateway_settings *: (type *)(void *)(gateway)->own)
+#define ASSERT_OWN_SETTINGS_FIT(type) \
+    _Static_assert(sizeof(type) <= GATEWAY_OWN_BYTES, "raise GATEWAY_OWN_BYTES")
 
 typedef struct {
     endpoint_settings endpoint;
@@ -102,12 +98,12 @@ typedef struct {
 
 /* Reads and checks the file. An error is ERROR_INVALID, and gives the file, the line and the cause,
  * but never a secret. Release the result with free(). */
-settings *settings_load(const char *path, error *problem);
+settings *settings_load(const char *path, profile_registry *types, error *problem);
 
 /* Layouts are checked with the rest but not kept, since no worker needs them: this reads the file
  * again. Free `layout` even if it fails. */
-bool settings_load_layout(const settings *config, const char *name, file_layout *layout,
-                          error *problem);
+bool settings_load_layout(const settings *config, profile_registry *types, const char *name,
+                          file_layout *layout, error *problem);
 
 /* NULL if none has that name. */
 const gateway_settings *settings_gateway(const settings *config, const endpoint_name *name);

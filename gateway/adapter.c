@@ -4,20 +4,7 @@
 
 #include "base/crypto.h"
 #include "base/json.h"
-#include "gateway/adyen/adyen.h"
-#include "gateway/http/http.h"
-#include "gateway/stripe/stripe.h"
-#include "gateway/wallet/wallets.h"
-
-const adapter *adapter_for(gateway_type type)
-{
-    static const adapter *const adapters[GATEWAY_TYPES] = {
-        [GATEWAY_HTTP] = &http_adapter,           [GATEWAY_STRIPE] = &stripe_adapter,
-        [GATEWAY_ADYEN] = &adyen_adapter,         [GATEWAY_ALIPAY] = &alipay_adapter,
-        [GATEWAY_WECHATPAY] = &wechatpay_adapter,
-    };
-    return adapters[type];
-}
+#include "gateway/registry.h"
 
 static json_t *data_of(const job_request *request, json_t **parsed)
 {

@@ -4,16 +4,20 @@
  * What each call may be answered, and what follows. Any other verdict counts as unknown.
  *
  *   prepare  Only for a charge, where the pinned settings say so. PREPARED, with the order's id;
- * REJECTED; NOT_EXECUTED. An unknown one is simply made again. send     SUCCEEDED, ACCEPTED;
- * DECLINED only if the key can never execute, else UNPAID, which is followed by a close; REJECTED
- * only if this request left nothing behind; NOT_EXECUTED. query    SUCCEEDED, ACCEPTED, DECLINED,
- * UNPAID, REVERSED. NOT_FOUND permits a replay within the key's window, and proves something only
- * where settle_time is promised. PREPARED is an order that no send has paid yet: it permits a
- * replay, and when none is possible the order is closed. For a job that was accepted, both only
- * mean "ask again". close    DECLINED once it can never be paid. NOT_FOUND fails the job if its one
- * send was answered UNPAID, and else calls a person. After anything that decides nothing, such as
- * "already paid", a query follows, and then another close. If it refunds an order that was paid,
- * every answer about the order must say `close_refunds`.
+ *            REJECTED; NOT_EXECUTED. An unknown one is simply made again.
+ *
+ *   send     SUCCEEDED, ACCEPTED; DECLINED only if the key can never execute, else UNPAID, which is
+ *            followed by a close; REJECTED only if this request left nothing behind; NOT_EXECUTED.
+ *
+ *   query    SUCCEEDED, ACCEPTED, DECLINED, UNPAID, REVERSED. NOT_FOUND permits a replay within the
+ *            key's window, and proves something only where settle_time is promised. PREPARED is an
+ *            order that no send has paid yet: it permits a replay, and when none is possible the
+ *            order is closed. For a job that was accepted, both only mean "ask again".
+ *
+ *   close    DECLINED once it can never be paid. NOT_FOUND fails the job if its one send was
+ *            answered UNPAID, and else calls a person. After anything that decides nothing, such as
+ *            "already paid", a query follows, and then another close. If it refunds an order that
+ *            was paid, every answer about the order must say `close_refunds`.
  *
  * A success needs an id that no other job of its kind has, and that every later answer repeats. */
 #pragma once
@@ -81,7 +85,7 @@ typedef struct {
     /* Those that it can send. A job of any other is refused, and never reaches `build`. */
     kind_set kinds;
     /* Adds to an empty POST. A send must be the same whenever its order is: no clock, no chance,
-     * and no setting that the profile has not noted as wording.
+     * and no setting that the profile has not added to the request fingerprint.
      *
      * False, with ERROR_INVALID, if the gateway cannot take the job: its currency, amount or
      * data. A job is tried at submit, with made-up ids, so that is when it is refused. */
@@ -91,8 +95,8 @@ typedef struct {
     /* Optional. Adds headers, and nothing else, just before the request leaves and with no
      * transaction open. */
     void (*sign)(const call_summary *about, wall_time now, outgoing_request *request);
-    /* `said` starts as zero, which is VERDICT_UNKNOWN. Trouble counts against the whole gateway, so
-     * an answer about this job alone has none, even if it is unknown. */
+    /* `said` starts as zero, which is VERDICT_UNKNOWN. A failure class counts against the whole
+     * gateway, so an answer about this job alone has none, even if it is unknown. */
     failure_class (*read_reply)(const call_summary *about, const incoming_message *reply,
                                 answer *said);
     /* Optional: that of a reply which is not UTF-8 and names no other. */
@@ -110,8 +114,6 @@ typedef struct {
      * the probe is a query for a made-up one, with no data, which must be answered NOT_FOUND. */
     void (*probe)(const gateway_settings *gateway, outgoing_request *request);
 } adapter;
-
-const adapter *adapter_for(gateway_type type);
 
 /* The rest is how the program calls an adapter. */
 

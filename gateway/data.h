@@ -9,6 +9,32 @@ typedef enum {
     DATA_READ,
 } data_use;
 
+typedef struct {
+    const char *member;
+    const char *name; /* at the gateway */
+    size_t most_bytes;
+} data_detail;
+
+/* What a type does with `data`. Each list must leave its last place empty. Where a vendor counts
+ * characters, its limit is given in bytes, which is never more. */
+typedef struct {
+    const char *members[8];  /* that the adapter reads by itself */
+    const char *payers[4];   /* those of them that say who pays, or with what */
+    const char *ways[4];     /* those for want of which a charge is made in another way */
+    const char *default_way; /* what it is then */
+    data_detail details[5];  /* of a charge */
+    struct {
+        size_t most_pairs; /* 0 if it takes none */
+        size_t most_name_bytes;
+        size_t most_value_bytes;
+    } metadata;
+
+    /* Only where the settings decide what is sent. The second adds a member to the object `names`
+     * for each name that is DATA_READ. */
+    data_use (*use)(const gateway_settings *gateway, const char *name);
+    void (*note_names)(const gateway_settings *gateway, json_t *names);
+} data_form;
+
 /* For a member at the top of `data`. With no gateway, it is the most that any type would do. */
 data_use data_use_at(const gateway_settings *gateway, const char *name);
 
@@ -21,7 +47,8 @@ bool data_names_payer(const char *name);
 /* Whether a charge is made in another way for want of this member. */
 bool data_picks_way(const gateway_settings *gateway, const char *name);
 /* For a charge that leaves such a member blank: refuses it unless another picks the way. */
-bool data_check_way_is_picked(call_order *order, const char *blank, error *problem);
+bool data_check_way_is_picked(const gateway_settings *gateway, call_order *order, const char *blank,
+                              error *problem);
 
 /* The optional members that version 0.1.0 did not send. A job that it stored has none, so that a
  * replay is the same request. */

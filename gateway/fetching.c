@@ -4,16 +4,7 @@
 #include <string.h>
 
 #include "gateway/reading.h"
-
-const statement_source *statement_source_for(gateway_type type)
-{
-    static const statement_source *const sources[GATEWAY_TYPES] = {
-        [GATEWAY_STRIPE] = &stripe_statements,
-        [GATEWAY_ALIPAY] = &alipay_statements,
-        [GATEWAY_WECHATPAY] = &wechatpay_statements,
-    };
-    return sources[type];
-}
+#include "gateway/registry.h"
 
 fetch_step statement_take_url(statement_order *order, json_t *body, const char *pointer,
                               error *problem)
@@ -75,13 +66,13 @@ static bool is_listed(const url_origin *origin, const char *hosts)
 
 bool statement_download_place(const statement_order *order, download_place *place, error *problem)
 {
-    const statement_source *source = statement_source_for(order->gateway->type);
+    const statement_source *source = descriptor_of(order->gateway->type)->statement_source;
     url_origin home;
     url_origin link;
     if (!take_apart(order->gateway->endpoint.url, &home, NULL) ||
         !take_apart(order->url, &link, &place->target))
         return FAIL(problem, ERROR_UNAVAILABLE, "its link to the statement is no HTTP URL");
-    /* Alipay's links are plain HTTP, and a statement can settle jobs. */
+    /* Some gateways' links are plain HTTP, and a statement can settle jobs. */
     bool secure = strcmp(home.scheme, "https") == 0;
     if (secure)
         TEXT_COPY(link.scheme, span_of(home.scheme));

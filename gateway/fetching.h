@@ -34,11 +34,8 @@ typedef struct {
     const char *own_hosts; /* the gateway's, each with a space on both sides */
 } statement_source;
 
-/* NULL if statements cannot be fetched from that type of gateway. */
-const statement_source *statement_source_for(gateway_type type);
-
 typedef struct {
-    buffer origin; /* "https://files.stripe.com" */
+    buffer origin; /* "https://files.example.com" */
     buffer target; /* the path and the query */
     bool is_own;   /* the host is the gateway's, and so may be shown credentials */
 } download_place;
@@ -51,5 +48,3 @@ bool statement_download_place(const statement_order *order, download_place *plac
 fetch_step statement_take_url(statement_order *order, json_t *body, const char *pointer,
                               error *problem);
 fetch_step statement_refused(const incoming_message *reply, error *problem);
-
-extern const statement_source stripe_statements, alipay_statements, wechatpay_statements;

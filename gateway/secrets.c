@@ -5,6 +5,7 @@
 
 #include "gateway/adapter.h"
 #include "gateway/body.h"
+#include "gateway/registry.h"
 
 /* How many bytes at the start of `text` spell the character: as itself, or as JSON or a URL may
  * escape it. 0 if they do not. */

@@ -147,7 +147,7 @@ bool columns_check_blanks(const job_columns *columns, const cell_row *row, const
         const gateway_settings *gateway = gateway_of_job(config, &request->gateway);
         call_order order = { .request = request };
         bool good = gateway == NULL || !data_picks_way(gateway, buffer_text(&entry->name)) ||
-                    data_check_way_is_picked(&order, buffer_text(&entry->name), problem);
+                    data_check_way_is_picked(gateway, &order, buffer_text(&entry->name), problem);
         json_decref(order.parsed[0]);
         if (!good)
             return columns_fail_at(columns, entry->column, problem);

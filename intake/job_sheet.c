@@ -6,9 +6,9 @@
 #include "core/adoption.h"
 #include "core/statement.h"
 #include "intake/headings.h"
-#include "intake/last_cells.h"
 #include "intake/total_rows.h"
 #include "tabular/cell_text.h"
+#include "tabular/last_cells.h"
 #include "tabular/mangled.h"
 #include "tabular/total_labels.h"
 

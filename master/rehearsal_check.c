@@ -1,7 +1,7 @@
 #include "master/rehearsal_check.h"
 
 #include "base/log.h"
-#include "conf/test_mode.h"
+#include "gateway/test_mode.h"
 #include "store/jobs/gateways.h"
 #include "store/jobs/jobs.h"
 #include "store/jobs/rehearsal.h"

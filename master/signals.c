@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "gateway/registry.h"
 #include "master/rehearsal_check.h"
 #include "master/service.h"
 #include "shm/wake_up.h"
@@ -72,7 +73,7 @@ static int try_settings(service *self, const settings *fresh, error *problem)
 static void take_new_settings(service *self)
 {
     error problem;
-    settings *fresh = settings_load(self->config->path, &problem);
+    settings *fresh = settings_load(self->config->path, profile_of, &problem);
     int snapshot = fresh != NULL ? try_settings(self, fresh, &problem) : -1;
     if (snapshot < 0) {
         log_about(LEVEL_ERROR, ABOUT(.reason = problem.text),

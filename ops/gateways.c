@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 #include "gateway/adapter.h"
+#include "gateway/registry.h"
 #include "ops/audit.h"
 #include "ops/endpoints.h"
 #include "ops/replies.h"

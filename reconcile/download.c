@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "gateway/fetching.h"
+#include "gateway/registry.h"
 #include "gateway/statements/days.h"
 #include "gateway/transfer.h"
 
@@ -100,7 +101,7 @@ static bool quote_reply(const gateway_settings *gateway, const incoming_message 
 
 static fetch_step ask_for_link(statement_order *order, download_sink *sink, error *problem)
 {
-    const statement_source *source = statement_source_for(order->gateway->type);
+    const statement_source *source = descriptor_of(order->gateway->type)->statement_source;
     duration least = order->gateway->endpoint.backoff.least;
     backoff pace = { least.ms < LONGEST_PAUSE.ms ? least : LONGEST_PAUSE, LONGEST_PAUSE };
     int64_t give_up_us = clock_boot_us() + STATEMENT_MOST_FETCH_TIME.ms * 1000;
@@ -138,7 +139,7 @@ static bool check_hash(const statement_order *order, EVP_MD_CTX *sha1, error *pr
 
 static bool download(const statement_order *order, download_sink *sink, error *problem)
 {
-    const statement_source *source = statement_source_for(order->gateway->type);
+    const statement_source *source = descriptor_of(order->gateway->type)->statement_source;
     download_place place = { .is_own = false };
     /* The same account at another address, so that the request is signed as it is sent. */
     gateway_settings *there = must_have(malloc(sizeof *there));
@@ -189,11 +190,8 @@ bool statement_fetch(const gateway_settings *gateway, const char *date,
 {
     time_style style = statement_days(options);
     period day;
-    if (statement_source_for(gateway->type) == NULL)
-        return FAIL(problem, ERROR_INVALID,
-                    "--fetch is for stripe, alipay and wechatpay: download the statement of "
-                    "gateway %s, and give it as FILE",
-                    gateway->endpoint.name.text);
+    if (!registry_check_fetches(gateway, problem))
+        return false;
     if (!statement_day(span_of(date), &style, &day))
         return FAIL(problem, ERROR_INVALID,
                     "--fetch takes a date such as 2030-01-31, yesterday or today");

@@ -1,6 +1,7 @@
 /* A day's statement, downloaded from its gateway. */
 #pragma once
 
+#include "conf/settings.h"
 #include "reconcile/statement_file.h"
 
 #define STATEMENT_MOST_DOWNLOAD_BYTES (INT64_C(8) << 30)

@@ -127,7 +127,7 @@ static void write_result(const reconciliation_run *run, buffer *out)
     json_open(out, NULL, '{');
     json_open(out, "summary", '{');
     json_put_word(out, "gateway", run->gateway->endpoint.name.text);
-    json_put_word(out, "format", statement_format_name(run->reading.format));
+    json_put_word(out, "format", run->reading.format->name);
     json_put_time(out, "from", covered.from);
     json_put_time(out, "to", covered.to);
     json_put_bool(out, "period_inferred", covered.inferred);

@@ -9,8 +9,8 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "conf/profile.h"
 #include "gateway/statements/reader.h"
+#include "store/reconcile/statements.h"
 #include "tabular/cell_text.h"
 
 enum {
@@ -24,39 +24,11 @@ enum {
 
 #define DAMAGED "it is damaged or cut short"
 
-static const struct {
-    bool (*read)(table_reading *reading, error *problem);
-    const char *encoding;
-} formats[GATEWAY_TYPES] = {
-    [GATEWAY_HTTP] = { plain_statement_read, NULL },
-    [GATEWAY_STRIPE] = { stripe_statement_read, NULL },
-    [GATEWAY_ADYEN] = { adyen_statement_read, NULL },
-    [GATEWAY_ALIPAY] = { alipay_statement_read, "GB18030" },
-    [GATEWAY_WECHATPAY] = { wechatpay_statement_read, NULL },
-};
-
-const char *statement_format_name(gateway_type format)
-{
-    return format == GATEWAY_HTTP ? "csv" : profile_of(format)->name;
-}
-
-bool statement_format_parse(span text, gateway_type *format, error *problem)
-{
-    for (*format = 0; *format < GATEWAY_TYPES; ++*format)
-        if (span_is(text, statement_format_name(*format)))
-            return true;
-    return FAIL(problem, ERROR_INVALID, "--format is csv, stripe, adyen, alipay or wechatpay");
-}
-
 static time_style style_of(const statement_options *options)
 {
     time_style style = options->times;
-    if (time_zone_is_known(&style.zone))
-        return style;
-    if (options->format == GATEWAY_STRIPE)
-        style.zone = ZONE_UTC;
-    else if (options->format == GATEWAY_ALIPAY || options->format == GATEWAY_WECHATPAY)
-        style.zone = ZONE_CHINA;
+    if (!time_zone_is_known(&style.zone))
+        style.zone = options->format->zone;
     return style;
 }
 
@@ -139,13 +111,13 @@ static bool read_entry(unpacking *source, table_reading *reading, error *problem
 {
     const statement_options *options = reading->options;
     const char *encoding =
-        options->encoding != NULL ? options->encoding : formats[options->format].encoding;
+        options->encoding != NULL ? options->encoding : options->format->encoding;
     source->start_length = 0;
     reading->is_summary = false;
     reading->source = lines_from(supply, source, encoding, problem);
     if (reading->source == NULL)
         return false;
-    bool read = formats[options->format].read(reading, problem);
+    bool read = options->format->read(reading, problem);
     lines_close(reading->source);
     return read;
 }
@@ -272,6 +244,7 @@ static bool check_some_taken(const statement *contents, error *problem)
 bool statement_read(int file, const char *name, const statement_options *options,
                     statement *contents, error *problem)
 {
+    contents->pack = statement_row_pack;
     unpacking source = { .archive = must_have(archive_read_new()),
                          .into = contents,
                          .most_bytes = options->most_unpacked_bytes != 0

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "conf/test_mode.h"
+#include "gateway/test_mode.h"
 #include "shm/shared_memory.h"
 #include "shm/wake_up.h"
 #include "worker/worker_state.h"

@@ -1,6 +1,6 @@
 /* The rules of doubt as they apply to one gateway's charges, in plain words. */
 #include "cli/check/remarks.h"
-#include "conf/profile.h"
+#include "gateway/registry.h"
 
 static bool can_be_asked(const policy *rules)
 {
@@ -44,7 +44,7 @@ void add_lost_answer_story(buffer *out, const gateway_settings *gateway)
         buffer_printf(
             out, "%s never sent again: it goes to review, for a person to look up at the gateway.",
             can_be_asked(rules) ? "If there is no sign of it, it is" : "The charge is");
-    if (gateway->type == GATEWAY_HTTP && (can_replay(rules) || settles))
+    if (descriptor_of(gateway->type)->is_generic && (can_replay(rules) || settles))
         buffer_add_text(
             out, " This rests on the promises in the configuration, which bursar cannot test.");
 }

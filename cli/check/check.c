@@ -6,7 +6,7 @@
 #include "cli/check/remarks.h"
 #include "cli/file_options.h"
 #include "client/reply.h"
-#include "conf/profile.h"
+#include "gateway/registry.h"
 #include "postgres/admin.h"
 
 static const char *const level_names[] = { "ok", "warning", "fault" };

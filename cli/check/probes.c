@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "cli/check/remarks.h"
+#include "gateway/registry.h"
 #include "worker/transport.h"
 
 enum { QUOTED_BYTES = 200 };
@@ -42,7 +43,7 @@ static void judge_other(const probe *made, const incoming_message *reply)
 {
     bool refuses_us = reply->status == 401 || reply->status == 403;
     /* Nothing says that a configured gateway has anything at the path that was tried. */
-    bool is_guess = made->about.gateway->type == GATEWAY_HTTP;
+    bool is_guess = descriptor_of(made->about.gateway->type)->is_generic;
     if (reply->status / 100 == 2)
         report_add(made->found, REMARK_OK, "It takes our requests: %s %s was answered with %u.",
                    made->request.method, buffer_text(&made->request.path), reply->status);

@@ -2,14 +2,12 @@
 #include "cli/file_options.h"
 #include "cli/invoke.h"
 #include "client/reply.h"
+#include "gateway/registry.h"
 #include "gateway/statements/days.h"
 #include "ops/parameters.h"
 #include "reconcile/reconciliation.h"
 #include "reconcile/result.h"
 #include "tabular/spreadsheet.h"
-
-/* Adyen books a payment when it settles, and a weekend may come between. */
-#define ADYEN_LAG DAYS(4)
 
 static const gateway_settings *choose_gateway(const invocation *given, error *problem)
 {
@@ -27,19 +25,12 @@ static const gateway_settings *choose_gateway(const invocation *given, error *pr
     return found;
 }
 
-static const char *account_of(const gateway_settings *gateway)
-{
-    if (gateway->type == GATEWAY_ADYEN)
-        return gateway->as.adyen.merchant_account;
-    return gateway->type == GATEWAY_WECHATPAY ? gateway->as.wechatpay.merchant_id : NULL;
-}
-
 /* A gateway's own format would ignore the layout, and take the rows that it leaves out. */
 static bool check_layout_suits_format(const invocation *given, const reconciliation_run *run,
                                       error *problem)
 {
     for (const command_option *each = layout_options; each->name != NULL; each++)
-        if (run->reading.format != GATEWAY_HTTP && option_is_set(given, each->name))
+        if (run->reading.format != &plain_statement_format && option_is_set(given, each->name))
             return usage_error(given, problem,
                                "--%s is for plain statements: give --format csv if this is one",
                                each->name);
@@ -49,9 +40,10 @@ static bool check_layout_suits_format(const invocation *given, const reconciliat
 static bool read_file_options(const invocation *given, reconciliation_run *run, error *problem)
 {
     statement_options *options = &run->reading;
+    const gateway_descriptor *type = descriptor_of(run->gateway->type);
     *options = (statement_options){
-        .format = run->gateway->type,
-        .account = account_of(run->gateway),
+        .format = type->statement_format,
+        .account = type->statement_account != NULL ? type->statement_account(run->gateway) : NULL,
     };
     if (!option_layout(given, &options->layout, &options->encoding, &options->decimal, problem))
         return false;
@@ -91,7 +83,7 @@ static bool read_options(const invocation *given, reconciliation_run *run, error
     if (!param_check_reason(run->reason, "--reason", problem) ||
         !read_file_options(given, run, problem))
         return false;
-    run->lag = run->reading.format == GATEWAY_ADYEN ? ADYEN_LAG : STATEMENT_CLOCK_SLACK;
+    run->lag = run->reading.format->lag.ms != 0 ? run->reading.format->lag : STATEMENT_CLOCK_SLACK;
     return check_layout_suits_format(given, run, problem) &&
            read_end(given, run, "from", false, &run->asked.from, problem) &&
            read_end(given, run, "to", true, &run->asked.to, problem) &&
@@ -174,8 +166,7 @@ static bool reconcile(invocation *given, error *problem)
 
 static const command_option options[] = {
     { "gateway", "NAME", "whose statement it is; needed if there are several" },
-    { "format", "FORMAT",
-      "csv, stripe, adyen, alipay or wechatpay; default: by the gateway's type" },
+    { "format", "FORMAT", "{formats}; default: by the gateway's type" },
     { "fetch", "DATE", "download that day's statement: 2030-01-31, yesterday or today" },
     { "from", "TIME", "when the period begins: a time, or its first day" },
     { "to", "TIME", "when it ends, or its last day; default for both: as the file says" },
@@ -183,12 +174,12 @@ static const command_option options[] = {
     REASON_OPTION,
     { "csv", NULL, "print the differences as CSV, which `adopt` can read" },
     { "lag", "DURATION",
-      "how much later than we do the gateway may date a payment; default 5m, for adyen 4d" },
+      "how much later than we do the gateway may date a payment; default 5m{lags}" },
     { "zone", "ZONE", "of times that give none: UTC, +08:00 or a name such as Europe/Madrid" },
     { "date-form", "FORM", "such as DD/MM/YYYY, so that 03/04/2030 can be read" },
     { "currency", "CODE", "for rows that name none" },
     { "decimal", "point|comma", "what stands before the decimals, so that 1,234 can be read" },
-    { "encoding", "NAME", "of the file; default UTF-8, for alipay GB18030" },
+    { "encoding", "NAME", "of the file; default UTF-8{encodings}" },
     { 0 },
 };
 
@@ -209,7 +200,7 @@ const command command_reconcile = {
     .examples = "bursar reconcile january.csv --from 2030-01-01 --to 2030-01-31\n"
                 "bursar reconcile --gateway cards --fetch yesterday --apply\n"
                 "bursar reconcile export.csv --column Reference=key --skip-column Fee\n"
-                "bursar reconcile bill.zip --gateway alipay --csv >differences.csv\n",
+                "bursar reconcile bill.zip --gateway wallet --csv >differences.csv\n",
     .options = { options, layout_options },
     .run = reconcile,
 };

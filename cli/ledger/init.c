@@ -9,6 +9,7 @@
 #include "cli/invoke.h"
 #include "cli/ledger/restore.h"
 #include "conf/starter.h"
+#include "gateway/registry.h"
 #include "tabular/text_table.h"
 
 /* Never replaces a file, and leaves none behind if it fails. */
@@ -83,7 +84,7 @@ static bool begin_recovery(invocation *given, error *problem)
     restoration order = { .backup = NULL };
     if (!option_past_time(given, "recover-since", &order.since, problem))
         return false;
-    settings *config = settings_load(command_config_path(given), problem);
+    settings *config = settings_load(command_config_path(given), profile_of, problem);
     bool done = config != NULL && restore_and_report(given, config, &order, problem);
     free(config);
     return done;
@@ -99,7 +100,7 @@ static bool initialise(invocation *given, error *problem)
     made created = { .configuration = path_is_absent(path) };
     if (created.configuration && !write_configuration(path, problem))
         return false;
-    settings *config = settings_load(path, problem);
+    settings *config = settings_load(path, profile_of, problem);
     bool done = config != NULL && ledger_create(config->data_dir, &created.ledger, problem);
     buffer out = { 0 };
     if (done && given->json)

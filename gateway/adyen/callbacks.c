@@ -73,7 +73,7 @@ static void give_item(json_t *item, callback_taker *take, void *taker)
 bool adyen_read_callback(const gateway_settings *gateway, const incoming_message *callback,
                          callback_taker *take, void *taker)
 {
-    const adyen_settings *own = &gateway->as.adyen;
+    const adyen_settings *own = ADYEN_SETTINGS(gateway);
     error unreadable;
     json_t *body = json_read(callback->body, &unreadable);
     json_t *items = json_at(body, "/notificationItems");

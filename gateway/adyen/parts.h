@@ -1,12 +1,26 @@
-/* What the parts of the Adyen adapter share. */
+/* The adapter for `type = "adyen"`, which docs/reference/gateways/adyen.md describes.
+ *
+ * Adyen cannot be asked about a payment. Doubt is settled by replaying the key and by callbacks,
+ * and only a callback tells how a refund or a void has ended. */
 #pragma once
 
-#include "gateway/adyen/adyen.h"
+#include "gateway/descriptor.h"
 
-/* calls.c. False if the message has an amount that cannot be read. */
+typedef struct {
+    char merchant_account[256];
+    char callback_key[SETTINGS_SECRET_BYTES / 2]; /* decoded */
+    uint32_t callback_key_length;                 /* 0 for none */
+} adyen_settings;
+ASSERT_OWN_SETTINGS_FIT(adyen_settings);
+#define ADYEN_SETTINGS(gateway) OWN_SETTINGS(adyen_settings, gateway)
+
+extern const gateway_profile adyen_profile;
+extern const adapter adyen_adapter;
+extern const statement_format adyen_statement_format;
+
+/* False if the message has an amount that cannot be read. */
 bool adyen_read_amount(json_t *message, answer *said);
 
-/* notifications.c */
 bool adyen_read_callback(const gateway_settings *gateway, const incoming_message *callback,
                          callback_taker *take, void *taker);
 /* What a signed item of a webhook says. All zero if it names no payment. */

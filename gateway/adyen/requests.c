@@ -27,7 +27,7 @@ static void begin(const gateway_settings *gateway, const char *path, outgoing_re
     request_add_header(request, "X-API-Key: ", gateway->api_key);
     request_add_header(request, "Content-Type: ", "application/json");
     json_open(&request->body, NULL, '{');
-    json_put_text(&request->body, "merchantAccount", gateway->as.adyen.merchant_account);
+    json_put_text(&request->body, "merchantAccount", ADYEN_SETTINGS(gateway)->merchant_account);
 }
 
 static bool put_amount(money amount, buffer *body, error *problem)

@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "base/crypto.h"
-#include "conf/profile.h"
+#include "gateway/adyen/parts.h"
 
 enum { LEAST_KEY_BYTES = 16 };
 
@@ -25,8 +25,8 @@ static bool read_callback_key(const section *part, gateway_settings *gateway, er
     buffer key = { 0 };
     bool good = hex_read(span_of(digits), &key) && key.length >= LEAST_KEY_BYTES;
     if (good) {
-        memcpy(gateway->as.adyen.callback_key, key.bytes, key.length);
-        gateway->as.adyen.callback_key_length = (uint32_t)key.length;
+        memcpy(ADYEN_SETTINGS(gateway)->callback_key, key.bytes, key.length);
+        ADYEN_SETTINGS(gateway)->callback_key_length = (uint32_t)key.length;
     }
     buffer_free(&key);
     return good || REFUSE(part, "callback_secret", problem,
@@ -39,9 +39,9 @@ static bool read_adyen(const section *part, gateway_settings *gateway, buffer *m
 {
     bool good = setting_require_secret(part, "api_key", problem) &&
                 gateway_read_secret(part, "api_key", gateway, gateway->api_key, problem) &&
-                read_merchant(part, &gateway->as.adyen, problem) &&
+                read_merchant(part, ADYEN_SETTINGS(gateway), problem) &&
                 read_callback_key(part, gateway, problem);
-    buffer_add_text(merchant, gateway->as.adyen.merchant_account);
+    buffer_add_text(merchant, ADYEN_SETTINGS(gateway)->merchant_account);
     return good;
 }
 

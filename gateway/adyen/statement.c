@@ -1,4 +1,5 @@
 /* Adyen's settlement details report. */
+#include "gateway/adyen/parts.h"
 #include "gateway/statements/reader.h"
 #include "tabular/cell_text.h"
 #include "tabular/mangled.h"
@@ -126,7 +127,7 @@ static bool take_row(table_reading *reading, void *state, error *problem)
            table_add_row(reading, &row, problem);
 }
 
-bool adyen_statement_read(table_reading *reading, error *problem)
+static bool read_statement(table_reading *reading, error *problem)
 {
     static const sheet_layout layout = {
         .names = { { "psp_reference", "merchant_reference", "type", "modification_reference",
@@ -142,3 +143,10 @@ bool adyen_statement_read(table_reading *reading, error *problem)
     return table_read_sheet(reading, &layout, &references, problem) &&
            table_blame(long_ids_check(&references, problem), reading, PSP_REFERENCE, problem);
 }
+
+const statement_format adyen_statement_format = {
+    .name = "adyen",
+    .read = read_statement,
+    /* It books a payment when it settles, and a weekend may come between. */
+    .lag = { 4 * INT64_C(86400000) },
+};

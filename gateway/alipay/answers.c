@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "gateway/alipay/alipay.h"
+#include "gateway/alipay/parts.h"
 #include "gateway/amounts.h"
 #include "gateway/body.h"
 #include "gateway/form.h"
@@ -118,7 +118,8 @@ failure_class alipay_read_reply(const call_summary *about, const incoming_messag
         [KIND_REFUND][CALL_SEND] = { read_refund, alipay_refund_errors },
         [KIND_REFUND][CALL_QUERY] = { read_refund_status, alipay_look_up_errors },
     };
-    proof proved = wallet_proof(&about->gateway->as.alipay.wallet, &alipay_proof_headers, reply);
+    proof proved =
+        wallet_proof(&ALIPAY_SETTINGS(about->gateway)->wallet, &alipay_proof_headers, reply);
     return wallet_read_reply(&readers[about->kind][about->call], alipay_common_errors, proved,
                              about, reply, said);
 }
@@ -185,7 +186,7 @@ static void decode_values(json_t *fields, buffer *storage)
 bool alipay_read_notification(const gateway_settings *gateway, const incoming_message *callback,
                               callback_taker *take, void *taker)
 {
-    const alipay_settings *own = &gateway->as.alipay;
+    const alipay_settings *own = ALIPAY_SETTINGS(gateway);
     json_t *fields = form_read_bytes(callback->body);
     buffer text = { 0 };
     bool is_plain = add_signed_fields(fields, &text);

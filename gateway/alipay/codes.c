@@ -1,5 +1,5 @@
 /* What Alipay's error codes mean. The misspelt ones are Alipay's own. */
-#include "gateway/alipay/alipay.h"
+#include "gateway/alipay/parts.h"
 
 const code_meaning alipay_common_errors[] = {
     { "ACQ.SYSTEM_ERROR AQC.SYSTEM_ERROR unknow-error isp.unknow-error", .cause = FAILURE_FAILING },

@@ -1,6 +1,6 @@
 /* What each of Alipay's notifications says of the trade that it names. */
 #include "gateway/event_types.h"
-#include "gateway/alipay/alipay.h"
+#include "gateway/alipay/parts.h"
 #include "gateway/amounts.h"
 
 static bool has(json_t *fields, const char *pointer)

@@ -1,5 +1,5 @@
 /* Requests to Alipay's OpenAPI v3. */
-#include "gateway/alipay/alipay.h"
+#include "gateway/alipay/parts.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -27,7 +27,7 @@ static bool put_payer(call_order *order, buffer *body, error *problem)
         return wallet_put(order, "auth_code", 64, "auth_code", body, problem);
     }
     if (!order_has(order, "product_code"))
-        json_put_word(body, "product_code", order->about->gateway->as.alipay.product_code);
+        json_put_word(body, "product_code", ALIPAY_SETTINGS(order->about->gateway)->product_code);
     json_open(body, "agreement_params", '{');
     bool good = wallet_put(order, "agreement_no", 64, "agreement_no", body, problem);
     json_close(body, '}');
@@ -46,7 +46,7 @@ static void put_expiry(wall_time end, buffer *body)
 static bool put_payment(call_order *order, buffer *body, error *problem)
 {
     const call_summary *about = order->about;
-    const char *notify_url = about->gateway->as.alipay.wallet.notify_url;
+    const char *notify_url = ALIPAY_SETTINGS(about->gateway)->wallet.notify_url;
     if (about->amount.minor_units > most_fen)
         return FAIL(problem, ERROR_INVALID, "it takes 100000000.00 CNY at most");
     json_put_word(body, "total_amount", money_format(about->amount).text);
@@ -99,7 +99,7 @@ static bool build(call_order *order, outgoing_request *request, error *problem)
 
 static void sign(const call_summary *about, wall_time now, outgoing_request *request)
 {
-    const alipay_settings *own = &about->gateway->as.alipay;
+    const alipay_settings *own = ALIPAY_SETTINGS(about->gateway);
     nonce_text nonce = nonce_make();
     buffer claim = { 0 };
     buffer_printf(&claim, "app_id=%s", own->wallet.app_id);

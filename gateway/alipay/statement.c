@@ -1,5 +1,6 @@
 /* Alipay's bill of trades (业务明细). */
 #include "gateway/alipay/commas.h"
+#include "gateway/alipay/parts.h"
 #include "gateway/wallet/bill.h"
 #include "tabular/cell_text.h"
 
@@ -20,13 +21,13 @@ typedef struct {
     int64_t count;
     minor_total received;
     bool checked;
-} section;
+} bill_section;
 
 typedef struct {
     bill_table grid;
     cell_shape shapes[BILL_MOST_CELLS];
     bool has_header;
-    section sections[2];
+    bill_section sections[2];
 } alipay_bill;
 
 /* What follows the first `mark`; empty if there is none. */
@@ -74,7 +75,7 @@ static bool take_dates(table_reading *reading, span line, error *problem)
     return true;
 }
 
-static bool check_section(const alipay_bill *bill, section *part, span line, error *problem)
+static bool check_section(const alipay_bill *bill, bill_section *part, span line, error *problem)
 {
     int64_t count = 0;
     int64_t received = 0;
@@ -148,7 +149,7 @@ static bool take_row(table_reading *reading, alipay_bill *bill, span line, error
     span type = table_cell(reading, TYPE);
     statement_row row = { .kind =
                               span_is(type, bill->sections[0].type) ? KIND_CHARGE : KIND_REFUND };
-    section *part = &bill->sections[row.kind == KIND_REFUND];
+    bill_section *part = &bill->sections[row.kind == KIND_REFUND];
     money received;
     if (!table_amount(reading, AMOUNT, yuan, &row.amount, problem) ||
         !table_amount(reading, RECEIVED, yuan, &received, problem) ||
@@ -177,7 +178,7 @@ static bool take_line(table_reading *reading, alipay_bill *bill, span line, erro
     return bill->has_header;
 }
 
-bool alipay_statement_read(table_reading *reading, error *problem)
+static bool read_statement(table_reading *reading, error *problem)
 {
     alipay_bill bill = { .sections = { { .type = "交易", .label = "交易合计" },
                                        { .type = "退款", .label = "退款合计" } } };
@@ -189,3 +190,10 @@ bool alipay_statement_read(table_reading *reading, error *problem)
     return result == READ_END && ((bill.sections[0].checked && bill.sections[1].checked) ||
                                   FAIL(problem, ERROR_INVALID, BILL_IS_CUT_SHORT));
 }
+
+const statement_format alipay_statement_format = {
+    .name = "alipay",
+    .read = read_statement,
+    .encoding = ALIPAY_ENCODING,
+    .zone = CHINA_STANDARD_TIME,
+};

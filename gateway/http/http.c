@@ -1,4 +1,4 @@
-#include "gateway/http/http.h"
+#include "gateway/http/parts.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -12,7 +12,7 @@
 
 static const http_operation *operation_of(const call_summary *about)
 {
-    const http_operation *operations = about->gateway->as.http.operations;
+    const http_operation *operations = HTTP_SETTINGS(about->gateway)->operations;
     if (about->call == CALL_SEND || about->call == CALL_QUERY)
         return &operations[(about->call == CALL_SEND ? HTTP_SEND : HTTP_QUERY) + about->kind];
     return &operations[about->call == CALL_CLOSE ? HTTP_CLOSE : HTTP_PROBE];
@@ -37,7 +37,7 @@ static bool build(call_order *order, outgoing_request *request, error *problem)
 
 static bool takes_all(const gateway_settings *gateway, job_kind kind)
 {
-    const http_operation *operations = gateway->as.http.operations;
+    const http_operation *operations = HTTP_SETTINGS(gateway)->operations;
     return operations[HTTP_SEND + kind].takes_all &&
            (operations[HTTP_QUERY + kind].takes_all ||
             !gateway->policy.pinned.capabilities.query) &&
@@ -54,7 +54,7 @@ static void probe(const gateway_settings *gateway, outgoing_request *request)
 
 static void write_signature(const filling *from, buffer *out)
 {
-    const http_settings *table = &from->about->gateway->as.http;
+    const http_settings *table = HTTP_SETTINGS(from->about->gateway);
     error never;
     template_fill(table->hmac_message, from, false, out, &never);
     sha256_sum sum = hmac_sha256(span_of(table->hmac_secret), buffer_span(out));
@@ -193,7 +193,7 @@ static const char *read_details(const reading *at, verdict ruled, currency usual
 static void read_answer(const gateway_settings *gateway, const http_operation *operation,
                         const incoming_message *message, currency usual, answer *said)
 {
-    reading at = { &gateway->as.http, operation, body_read(message, NULL, said) };
+    reading at = { HTTP_SETTINGS(gateway), operation, body_read(message, NULL, said) };
     verdict ruled = first_ruling(&at, message, said);
     READ_NAME(spotted(&at, SPOT_CODE), said->code.text);
     READ_NAME(spotted(&at, SPOT_CODE_URL), said->link.text);
@@ -223,7 +223,7 @@ static failure_class read_reply(const call_summary *about, const incoming_messag
 static bool read_callback(const gateway_settings *gateway, const incoming_message *callback,
                           callback_taker *take, void *taker)
 {
-    const http_settings *table = &gateway->as.http;
+    const http_settings *table = HTTP_SETTINGS(gateway);
     webhook_message message = {
         .id = message_header(callback, "webhook-id"),
         .timestamp = message_header(callback, "webhook-timestamp"),

@@ -2,6 +2,7 @@
 
 #include "base/crypto.h"
 #include "gateway/http/compiler/compiler.h"
+#include "gateway/http/parts.h"
 
 static const duration not_zero = { 1 };
 
@@ -73,7 +74,7 @@ static bool read_hmac(const section *part, gateway_settings *gateway, error *pro
 {
     const fill_set fills = FILL_BIT(FILL_KEY) | FILL_BIT(FILL_API_KEY) |
                            (FILL_RANGE(FILL_TIMESTAMP, FILL_NEWLINE) & ~FILL_BIT(FILL_SIGNATURE));
-    http_settings *table = &gateway->as.http;
+    http_settings *table = HTTP_SETTINGS(gateway);
     const char *message = section_text(part, "hmac_message");
     const char *encoding = section_text(part, "hmac_encoding");
     if (!gateway_read_secret(part, "hmac_secret", gateway, table->hmac_secret, problem))
@@ -93,7 +94,7 @@ static bool read_callback_secret(const section *part, gateway_settings *gateway,
 {
     char text[SETTINGS_SECRET_BYTES] = "";
     return gateway_read_secret(part, "callback_secret", gateway, text, problem) &&
-           setting_webhook_secret(part, "callback_secret", &gateway->as.http.callback_secret,
+           setting_webhook_secret(part, "callback_secret", &HTTP_SETTINGS(gateway)->callback_secret,
                                   problem);
 }
 
@@ -103,7 +104,7 @@ static bool read_callback_secret(const section *part, gateway_settings *gateway,
 static void let_credentials_name_the_merchant(const section *part, gateway_settings *gateway)
 {
     const char *const credentials[] = { section_text(part, "api_user"), gateway->api_key,
-                                        gateway->as.http.hmac_secret };
+                                        HTTP_SETTINGS(gateway)->hmac_secret };
     for (size_t i = 0; i < COUNT_OF(credentials); i++) {
         span given = span_of(credentials[i]);
         sha256_sum sum = sha256_of(given);
@@ -143,6 +144,7 @@ static const char *const names[] = {
 const gateway_profile http_profile = {
     .name = "http",
     .settings = names,
+    .subsection = &operation_form,
     .policy.pinned.key_form = { .least_bytes = 1, .most_bytes = 128, .punctuation = "-_.:" },
     .read = read_http,
 };

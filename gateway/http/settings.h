@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/webhook.h"
-#include "conf/sizes.h"
+#include "conf/settings.h"
 #include "core/answer.h"
 
 /* What stands at one place in a template. */
@@ -132,3 +132,5 @@ typedef struct {
     http_condition conditions[320];
     http_rule rules[160];
 } http_settings;
+ASSERT_OWN_SETTINGS_FIT(http_settings);
+#define HTTP_SETTINGS(gateway) OWN_SETTINGS(http_settings, gateway)

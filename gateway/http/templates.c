@@ -43,7 +43,7 @@ static value data_value(const http_piece *piece, const filling *from, buffer *sc
         return (value){ (is_own ? from->order->request : from->order->charge)->data,
                         SHAPE_DOCUMENT };
     json_t *member = json_at((is_own ? order_data : order_charge_data)(from->order),
-                             from->about->gateway->as.http.texts + piece->pointer);
+                             HTTP_SETTINGS(from->about->gateway)->texts + piece->pointer);
     if (member == NULL || json_is_string(member))
         return (value){ json_span(member), SHAPE_TEXT };
     (from->about->sends_details ? json_add_canonical : json_add_uniform)(scratch, member);
@@ -135,7 +135,7 @@ static value signing_value(http_fill fill, const filling *from, buffer *scratch)
 static value value_of(const http_piece *piece, const filling *from, buffer *scratch)
 {
     if (piece->fill == FILL_TEXT)
-        return text_value(from->about->gateway->as.http.texts + piece->text);
+        return text_value(HTTP_SETTINGS(from->about->gateway)->texts + piece->text);
     buffer_cut(scratch, 0);
     if (piece->fill < FILL_ID)
         return call_value(piece->fill, from->about, scratch);
@@ -195,7 +195,7 @@ static bool add_value(const http_piece *piece, value given, const char *name, bu
 bool template_fill(http_run pieces, const filling *from, bool are_headers, buffer *out,
                    error *problem)
 {
-    const http_settings *table = &from->about->gateway->as.http;
+    const http_settings *table = HTTP_SETTINGS(from->about->gateway);
     const http_piece *end = table->pieces + pieces.first + pieces.count;
     buffer scratch = { 0 };
     bool good = true;

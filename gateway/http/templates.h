@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gateway/adapter.h"
+#include "gateway/http/settings.h"
 
 /* Where the values come from. */
 typedef struct {

@@ -4,8 +4,6 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "store/reconcile/statements.h"
-
 enum { CHUNK_MOST_BYTES = 1024 * 1024 };
 
 const char result_matched[] = "matched", result_repeated[] = "repeated",
@@ -114,7 +112,7 @@ bool statement_add_row(statement *contents, const statement_row *row, error *pro
     row_store *store = is_no_payment(row) ? &contents->others : &contents->rows;
     if (row->standing == STANDING_REVERSAL)
         store = &contents->reversals;
-    statement_row_pack(row, &store->open);
+    contents->pack(row, &store->open);
     contents->has_derived_key = contents->has_derived_key || key_is_derived(row->key.text) ||
                                 (is_other && key_is_derived(row->charge_key.text));
     bool full = ++store->open_rows == STATEMENT_CHUNK_ROWS || store->open.length > CHUNK_MOST_BYTES;

@@ -15,7 +15,7 @@ enum {
 /* The result of a row is the name of a difference, or one of these. */
 extern const char result_matched[], result_repeated[], result_reversed[], result_other[];
 
-/* Chunks of rows from statement_row_pack. */
+/* Chunks of packed rows. */
 typedef struct {
     scratch chunks;
     buffer open;
@@ -24,6 +24,7 @@ typedef struct {
 
 /* Starts as { 0 }. */
 typedef struct {
+    void (*pack)(const statement_row *row, buffer *out); /* to be set before any row is added */
     row_store reversals;
     row_store rows;
     row_store others;

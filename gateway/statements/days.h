@@ -4,8 +4,11 @@
 #include "base/calendar.h"
 #include "core/statement.h"
 
-/* Where Alipay's and WeChat Pay's days begin. */
-#define ZONE_CHINA ((time_zone){ .name = "+08:00", .offset = { INT64_C(8) * 3600 * 1000 } })
+#define CHINA_STANDARD_TIME                                      \
+    {                                                            \
+        .name = "+08:00", .offset = { INT64_C(8) * 3600 * 1000 } \
+    }
+#define ZONE_CHINA ((time_zone)CHINA_STANDARD_TIME)
 
 period statement_day_of(wall_time time, const time_zone *zone);
 /* Whether the text is a date, "yesterday" or "today"; and if so, that day. The zone is known. */

@@ -1,7 +1,7 @@
 /* The plain format, which people and their spreadsheets write. */
 #include "gateway/statements/plain_columns.h"
-#include "intake/last_cells.h"
 #include "tabular/cell_text.h"
+#include "tabular/last_cells.h"
 #include "tabular/mangled.h"
 #include "tabular/total_labels.h"
 
@@ -333,7 +333,7 @@ static bool take_misfit(table_reading *reading, void *state, error *problem)
            table_cell(reading, AMOUNT).length > 0 && take_total(reading, state, problem);
 }
 
-bool plain_statement_read(table_reading *reading, error *problem)
+static bool read_statement(table_reading *reading, error *problem)
 {
     const sheet_layout layout = {
         .names = plain_column_names,
@@ -347,3 +347,8 @@ bool plain_statement_read(table_reading *reading, error *problem)
            table_blame(long_ids_check(&habits.keys, problem), reading, KEY, problem) &&
            table_blame(long_ids_check(&habits.ids, problem), reading, GATEWAY_ID, problem);
 }
+
+const statement_format plain_statement_format = {
+    .name = "csv",
+    .read = read_statement,
+};

@@ -12,7 +12,7 @@ bool table_has_columns(const table_reading *reading, size_t needed, error *probl
             return FAIL(problem, ERROR_INVALID,
                         "the header has no column named %s: is %s the right --format, and is the "
                         "file as the gateway made it?",
-                        reading->names[i], statement_format_name(reading->options->format));
+                        reading->names[i], reading->options->format->name);
     return true;
 }
 
@@ -20,7 +20,7 @@ bool table_has_columns(const table_reading *reading, size_t needed, error *probl
 static bool check_title(const table_reading *reading, const sheet_layout *layout, const void *state,
                         error *problem)
 {
-    statement kept = { 0 };
+    statement kept = { .pack = reading->into->pack };
     table_reading trial = *reading;
     trial.into = &kept;
     void *copy = state != NULL

@@ -1,11 +1,12 @@
-/* The readers of the formats, and what they share. Each reads one table to its end. */
+/* What the readers of the formats share. */
 #pragma once
 
+#include "gateway/statements/contents.h"
 #include "gateway/statements/days.h"
-#include "reconcile/statement_file.h"
+#include "gateway/statements/format.h"
 #include "tabular/sheet.h"
 
-typedef struct {
+struct table_reading {
     const statement_options *options;
     time_style times;
     line_source *source;
@@ -18,13 +19,7 @@ typedef struct {
     const cell_row *row;
     const size_t *column_of;
     const char *const *names; /* of the columns, which the functions below take by their index */
-} table_reading;
-
-bool plain_statement_read(table_reading *reading, error *problem);
-bool stripe_statement_read(table_reading *reading, error *problem);
-bool adyen_statement_read(table_reading *reading, error *problem);
-bool alipay_statement_read(table_reading *reading, error *problem);
-bool wechatpay_statement_read(table_reading *reading, error *problem);
+};
 
 typedef struct {
     sheet_names names;

@@ -43,7 +43,7 @@ static bool is_genuine(const char *secret, const incoming_message *event)
 static bool read_callback(const gateway_settings *gateway, const incoming_message *callback,
                           callback_taker *take, void *taker)
 {
-    if (!is_genuine(gateway->as.stripe.callback_secret, callback))
+    if (!is_genuine(STRIPE_SETTINGS(gateway)->callback_secret, callback))
         return false;
     error unreadable;
     json_t *event = json_read(callback->body, &unreadable);

@@ -1,8 +1,22 @@
-/* What the parts of the Stripe adapter share. */
+/* The adapter for `type = "stripe"`, which docs/reference/gateways/stripe.md describes.
+ *
+ * A charge is a PaymentIntent that is first created and then confirmed. Its id is in the ledger
+ * before money can move, so doubt is settled by reading it, and it is paid once at most. */
 #pragma once
 
 #include "gateway/amounts.h"
-#include "gateway/stripe/stripe.h"
+#include "gateway/descriptor.h"
+
+typedef struct {
+    char callback_secret[SETTINGS_SECRET_BYTES]; /* the HMAC key, "whsec_" included; may be empty */
+} stripe_settings;
+ASSERT_OWN_SETTINGS_FIT(stripe_settings);
+#define STRIPE_SETTINGS(gateway) OWN_SETTINGS(stripe_settings, gateway)
+
+extern const gateway_profile stripe_profile;
+extern const adapter stripe_adapter;
+extern const statement_format stripe_statement_format;
+extern const statement_source stripe_statements;
 
 /* The names in an object's metadata, which events and reports repeat. */
 #define STRIPE_KEY_NAME "bursar_key"
@@ -16,7 +30,7 @@ void stripe_begin(const gateway_settings *gateway, const char *method, const cha
 bool stripe_build(call_order *order, outgoing_request *request, error *problem);
 void stripe_probe(const gateway_settings *gateway, outgoing_request *request);
 
-/* replies.c */
+/* answers.c */
 failure_class stripe_read_reply(const call_summary *about, const incoming_message *reply,
                                 answer *said);
 /* Of an intent, for a charge; else of a refund. The verdict is unknown unless it is whole. */

@@ -1,5 +1,5 @@
 #include "base/scan.h"
-#include "conf/profile.h"
+#include "gateway/stripe/parts.h"
 
 /* Nothing names the merchant, and nothing need: each call that moves money names an intent, and
  * that exists in one account only. */
@@ -7,7 +7,7 @@ static bool read_stripe(const section *part, gateway_settings *gateway, buffer *
                         error *problem)
 {
     (void)merchant;
-    char *callback_secret = gateway->as.stripe.callback_secret;
+    char *callback_secret = STRIPE_SETTINGS(gateway)->callback_secret;
     if (!setting_require_secret(part, "api_key", problem) ||
         !gateway_read_secret(part, "api_key", gateway, gateway->api_key, problem) ||
         !gateway_read_secret(part, "callback_secret", gateway, callback_secret, problem) ||

@@ -110,7 +110,7 @@ static bool take_row(table_reading *reading, void *state, error *problem)
            table_add_row(reading, &row, problem);
 }
 
-bool stripe_statement_read(table_reading *reading, error *problem)
+static bool read_statement(table_reading *reading, error *problem)
 {
     static const sheet_layout layout = {
         .names = { { "reporting_category", "gross", "currency", "source_id", "payment_intent_id",
@@ -124,3 +124,9 @@ bool stripe_statement_read(table_reading *reading, error *problem)
     };
     return table_read_sheet(reading, &layout, NULL, problem);
 }
+
+const statement_format stripe_statement_format = {
+    .name = "stripe",
+    .read = read_statement,
+    .zone = { .name = "UTC" },
+};

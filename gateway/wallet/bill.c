@@ -59,3 +59,18 @@ bool bill_check_figure(const char *name, int64_t stated, minor_total found, int 
                 "or changed",
                 name, decimal_format(stated, decimals).text, decimal_format(found, decimals).text);
 }
+
+fetch_step bill_read_link(statement_order *order, const incoming_message *reply, json_t *body,
+                          proof proved, const char *empty_code, const char *url_pointer,
+                          error *problem)
+{
+    bool is_error = reply->status / 100 != 2;
+    if (proved != PROOF_GOOD && (!is_error || proved != PROOF_ABSENT)) {
+        error_set(problem, ERROR_UNAVAILABLE, "its answer does not bear its signature");
+        return FETCH_FAILED;
+    }
+    if (!is_error)
+        return statement_take_url(order, body, url_pointer, problem);
+    return span_is(json_text_at(body, "/code"), empty_code) ? FETCH_EMPTY
+                                                            : statement_refused(reply, problem);
+}

@@ -2,7 +2,9 @@
  * mark in the name of a product is just that. */
 #pragma once
 
+#include "gateway/fetching.h"
 #include "gateway/statements/reader.h"
+#include "gateway/wallet/wallet.h"
 
 enum { BILL_MOST_CELLS = 128 };
 
@@ -30,5 +32,11 @@ bool bill_take_header(table_reading *reading, bill_table *grid, span line, const
 /* Holds a figure of the bill's own against what its rows come to. */
 bool bill_check_figure(const char *name, int64_t stated, minor_total found, int decimals,
                        error *problem);
+
+/* Reads the reply that says where a bill is. `empty_code` is that of the error which means a day
+ * without trades. */
+fetch_step bill_read_link(statement_order *order, const incoming_message *reply, json_t *body,
+                          proof proved, const char *empty_code, const char *url_pointer,
+                          error *problem);
 
 #define BILL_IS_CUT_SHORT "it ends without its totals, so it has been cut short"

@@ -1,12 +1,12 @@
-/* The settings of `type = "alipay"` and `type = "wechatpay"`: two wallets that work much alike. */
+/* The settings that the two wallets share. */
 #pragma once
 
 #include "base/rsa.h"
-#include "conf/sizes.h"
+#include "conf/profile.h"
 
 /* An id is letters, digits and underscores, so it needs no escaping anywhere. */
 enum { WALLET_ID_BYTES = 65 };
-enum { CERTIFICATE_NAME_BYTES = 33 };
+enum { WALLET_ORDER_LIFETIME_MS = 15 * 60000 };
 
 typedef struct {
     rsa_key private_key;    /* ours */
@@ -15,19 +15,22 @@ typedef struct {
     char notify_url[256]; /* may be empty at Alipay */
 } wallet_settings;
 
-typedef struct {
-    wallet_settings wallet;
-    char seller_id[WALLET_ID_BYTES];    /* may be empty */
-    char product_code[WALLET_ID_BYTES]; /* of a mandate, unless its job has one */
-    /* Alipay's names for our certificate and for its roots. Both are empty in public-key mode. */
-    char app_certificate[CERTIFICATE_NAME_BYTES];
-    char root_certificates[8 * CERTIFICATE_NAME_BYTES];
-} alipay_settings;
+#define WALLET_NAMES                                                       \
+    "app_id", "notify_url", "order_lifetime", SECRET_NAMES("private_key"), \
+        SECRET_NAMES("public_key"), SECRET_NAMES("second_public_key")
 
-typedef struct {
-    wallet_settings wallet;
-    char merchant_id[WALLET_ID_BYTES];
-    char serial_no[WALLET_ID_BYTES];     /* of our certificate */
-    char public_key_id[WALLET_ID_BYTES]; /* empty if the key came in a platform certificate */
-    char api_v3_key[SETTINGS_SECRET_BYTES];
-} wechatpay_settings;
+/* Neither gateway states an end to an order number's life. Neither says how long a request can
+ * linger, so there is no settle_time, and "not found" never proves anything. */
+#define WALLET_CAPABILITIES                                             \
+    {                                                                   \
+        .idempotency_window = { 30 * INT64_C(86400000) }, .query = true \
+    }
+
+bool wallet_read_id(const section *part, const char *name, char value[WALLET_ID_BYTES],
+                    error *problem);
+/* One that is required, and says whose account this is. */
+bool wallet_read_account_id(const section *part, const char *name, char value[WALLET_ID_BYTES],
+                            buffer *merchant, error *problem);
+/* All of WALLET_NAMES but app_id. */
+bool wallet_read_settings(const section *part, gateway_settings *gateway, wallet_settings *own,
+                          duration longest_lifetime, error *problem);

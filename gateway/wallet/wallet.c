@@ -5,6 +5,7 @@
 
 #include "base/crypto.h"
 #include "gateway/body.h"
+#include "gateway/registry.h"
 
 bool wallet_takes(const call_summary *about, error *problem)
 {

@@ -2,8 +2,9 @@
  * good news, and errors that go by a code and not by their status. */
 #pragma once
 
+#include "gateway/adapter.h"
 #include "gateway/reading.h"
-#include "gateway/wallet/wallets.h"
+#include "gateway/wallet/settings.h"
 
 /* Refuses any currency but CNY. */
 bool wallet_takes(const call_summary *about, error *problem);
@@ -49,7 +50,7 @@ typedef struct {
     const code_meaning *errors;
 } reply_reader;
 
-/* `door` has the errors that any call can meet. */
+/* `admission_errors` has the errors that any call can meet. */
 failure_class wallet_read_reply(const reply_reader *reader, const code_meaning *admission_errors,
                                 proof proved, const call_summary *about,
                                 const incoming_message *reply, answer *said);

@@ -5,7 +5,7 @@
 #include "base/scan.h"
 #include "gateway/amounts.h"
 #include "gateway/event_types.h"
-#include "gateway/wechatpay/wechatpay.h"
+#include "gateway/wechatpay/parts.h"
 
 const proof_headers wechatpay_proof_headers = { "Wechatpay-Timestamp", "Wechatpay-Nonce",
                                                 "Wechatpay-Signature" };
@@ -88,7 +88,7 @@ static bool is_absent_or(json_t *body, const char *pointer, const char *text)
 /* All the apps of a merchant share one set of order numbers. */
 static bool is_ours(const gateway_settings *gateway, json_t *record)
 {
-    const wechatpay_settings *own = &gateway->as.wechatpay;
+    const wechatpay_settings *own = WECHATPAY_SETTINGS(gateway);
     return is_absent_or(record, "/mchid", own->merchant_id) &&
            is_absent_or(record, "/appid", own->wallet.app_id);
 }
@@ -172,7 +172,7 @@ failure_class wechatpay_read_reply(const call_summary *about, const incoming_mes
         [KIND_REFUND][CALL_QUERY] = { read_refund, refund_look_up_errors },
     };
     proof proved =
-        wallet_proof(&about->gateway->as.wechatpay.wallet, &wechatpay_proof_headers, reply);
+        wallet_proof(&WECHATPAY_SETTINGS(about->gateway)->wallet, &wechatpay_proof_headers, reply);
     failure_class cause = wallet_read_reply(&readers[about->kind][about->call], admission_errors,
                                             proved, about, reply, said);
     said->close_refunds = about->kind == KIND_CHARGE && about->variant == PAY_BY_BARCODE;
@@ -243,7 +243,7 @@ static bool read_news(json_t *notification, json_t *record, answer *said)
 bool wechatpay_read_notification(const gateway_settings *gateway, const incoming_message *callback,
                                  callback_taker *take, void *taker)
 {
-    const wechatpay_settings *own = &gateway->as.wechatpay;
+    const wechatpay_settings *own = WECHATPAY_SETTINGS(gateway);
     if (wallet_proof(&own->wallet, &wechatpay_proof_headers, callback) != PROOF_GOOD)
         return false;
     error unreadable;

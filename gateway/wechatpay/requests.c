@@ -1,5 +1,5 @@
 /* Requests to WeChat Pay's API v3. A key needs no escaping in a path. */
-#include "gateway/wechatpay/wechatpay.h"
+#include "gateway/wechatpay/parts.h"
 
 #include <inttypes.h>
 
@@ -8,7 +8,7 @@
 
 static const wechatpay_settings *settings_of(const call_order *order)
 {
-    return &order->about->gateway->as.wechatpay;
+    return WECHATPAY_SETTINGS(order->about->gateway);
 }
 
 static bool put_qr_code_order(call_order *order, outgoing_request *request, error *problem)
@@ -17,7 +17,8 @@ static bool put_qr_code_order(call_order *order, outgoing_request *request, erro
     for (void *at = json_object_iter(data); at != NULL; at = json_object_iter_next(data, at))
         if (order->about->sends_details &&
             data_picks_way(order->about->gateway, json_object_iter_key(at)) &&
-            !data_check_way_is_picked(order, json_object_iter_key(at), problem))
+            !data_check_way_is_picked(order->about->gateway, order, json_object_iter_key(at),
+                                      problem))
             return false;
     buffer *body = &request->body;
     buffer_add_text(&request->path, "/v3/pay/transactions/native");
@@ -138,8 +139,9 @@ void wechatpay_add_headers(const gateway_settings *gateway, outgoing_request *re
 {
     wallet_add_json_headers(request);
     /* A merchant who has both kinds of key chooses by this which one signs the answer. */
-    if (gateway->as.wechatpay.public_key_id[0] != '\0')
-        request_add_header(request, "Wechatpay-Serial: ", gateway->as.wechatpay.public_key_id);
+    if (WECHATPAY_SETTINGS(gateway)->public_key_id[0] != '\0')
+        request_add_header(request,
+                           "Wechatpay-Serial: ", WECHATPAY_SETTINGS(gateway)->public_key_id);
 }
 
 static bool build(call_order *order, outgoing_request *request, error *problem)
@@ -157,7 +159,7 @@ static bool build(call_order *order, outgoing_request *request, error *problem)
 
 static void sign(const call_summary *about, wall_time now, outgoing_request *request)
 {
-    const wechatpay_settings *own = &about->gateway->as.wechatpay;
+    const wechatpay_settings *own = WECHATPAY_SETTINGS(about->gateway);
     nonce_text nonce = nonce_make();
     int64_t seconds = now.unix_ms / 1000;
     buffer text = { 0 };

@@ -1,5 +1,6 @@
 /* WeChat Pay's bill of trades (交易账单), of the type ALL. */
 #include "gateway/wallet/bill.h"
+#include "gateway/wechatpay/parts.h"
 #include "tabular/cell_text.h"
 
 enum {
@@ -162,7 +163,7 @@ static void state_days(const table_reading *reading)
     contents->stated.to = statement_day_of(last, &reading->times.zone).to;
 }
 
-bool wechatpay_statement_read(table_reading *reading, error *problem)
+static bool read_statement(table_reading *reading, error *problem)
 {
     span line;
     if (!need_line(reading, &line, problem))
@@ -177,3 +178,9 @@ bool wechatpay_statement_read(table_reading *reading, error *problem)
     state_days(reading);
     return going && check_summary(reading, &bill, line, problem);
 }
+
+const statement_format wechatpay_statement_format = {
+    .name = "wechatpay",
+    .read = read_statement,
+    .zone = CHINA_STANDARD_TIME,
+};

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/json.h"
+#include "gateway/registry.h"
 #include "gateway/transfer.h"
 #include "sandbox/demo/demo_audit.h"
 #include "sandbox/demo/scenario.h"
@@ -55,7 +56,7 @@ static bool open_ledger(scenario *demo, error *problem)
 {
     buffer path = { 0 };
     buffer_printf(&path, "%s/" CONFIGURATION, demo->workspace.folder);
-    demo->config = settings_load(path.bytes, problem);
+    demo->config = settings_load(path.bytes, profile_of, problem);
     buffer_free(&path);
     if (demo->config != NULL)
         demo->ledger = client_open(demo->config, problem);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "conf/settings.h"
+#include "gateway/registry.h"
 #include "store/db/record.h"
 #include "store/jobs/admit.h"
 #include "tests/bench/workload.h"
@@ -137,7 +138,7 @@ static ledger *open_spare_ledger(void)
     error problem;
     bool created = false;
     policies rules;
-    settings *config = keep(settings_load("bursar.conf", &problem), free);
+    settings *config = keep(settings_load("bursar.conf", profile_of, &problem), free);
     if (config == NULL || !ledger_create("spare", &created, &problem))
         give_up("%s", problem.text);
     settings_policies(config, &rules);

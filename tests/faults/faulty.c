@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "conf/settings.h"
+#include "gateway/registry.h"
 
 static fault_plan *current;
 
@@ -161,7 +162,7 @@ int post_finish(int connection)
 const policies *configured_rules(void)
 {
     error problem;
-    settings *config = keep(settings_load("bursar.conf", &problem), free);
+    settings *config = keep(settings_load("bursar.conf", profile_of, &problem), free);
     if (config == NULL)
         give_up("%s", problem.text);
     policies *rules = keep(must_have(malloc(sizeof *rules)), free);

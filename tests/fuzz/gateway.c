@@ -3,17 +3,18 @@
 #include <string.h>
 
 #include "conf/profile.h"
+#include "gateway/registry.h"
 #include "tests/fuzz/gateway_seeds.h"
 #include "tests/fuzz/stand_ins.h"
 #include "tests/support/adapters.h"
 #include "tests/support/gateway_types.h"
 
-static const gateway_settings *gateways[GATEWAY_TYPES];
+static const gateway_settings *gateways[GATEWAY_MOST_TYPES];
 
 static void prepare(void)
 {
     make_rsa_keys();
-    for (gateway_type type = 0; type < GATEWAY_TYPES; type++) {
+    for (gateway_type type = 0; profile_of(type) != NULL; type++) {
         const gateway_row *row = row_of(profile_of(type)->name);
         gateways[type] = gateway_with(formatted("type = %s\n%s", row->type, row->settings));
     }
@@ -140,7 +141,7 @@ static bool try(span input)
         (uint32_t)status, input, find_header, headers.bytes, { seconds * 1000 },
     };
     bool has_verdict = false;
-    for (gateway_type type = 0; type < GATEWAY_TYPES; type++)
+    for (gateway_type type = 0; profile_of(type) != NULL; type++)
         has_verdict |= try_gateway(gateways[type], &message);
     buffer_free(&headers);
     return has_verdict;

@@ -6,6 +6,7 @@
 
 #include "conf/starter.h"
 #include "gateway/adapter.h"
+#include "gateway/registry.h"
 #include "tests/fuzz/stand_ins.h"
 #include "tests/fuzz/target.h"
 
@@ -123,7 +124,7 @@ static bool try(span text)
 {
     error problem;
     stand_ins.only_file = as_file(text);
-    settings *config = settings_load(stand_ins.only_file, &problem);
+    settings *config = settings_load(stand_ins.only_file, profile_of, &problem);
     stand_ins.only_file = NULL;
     if (config == NULL) {
         check_error(&problem);

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "gateway/registry.h"
 #include "reconcile/statement_file.h"
 #include "sandbox/protocols.h"
 #include "store/reconcile/statements.h"
@@ -9,16 +10,25 @@
 #include "tests/fuzz/target.h"
 #include "tests/support/sample_statements.h"
 
+static gateway_type count_types(void)
+{
+    gateway_type count = 1;
+    while (descriptor_of(count) != NULL)
+        count++;
+    return count;
+}
+
 static void give_seeds(seed_taker *take)
 {
-    for (gateway_type format = 0; format < GATEWAY_TYPES; format++) {
-        take(span_of(formatted("%c%s", format + GATEWAY_TYPES, sample_statement(format))), true);
+    for (gateway_type format = 0; format < count_types(); format++) {
+        const char *name = descriptor_of(format)->statement_format->name;
+        take(span_of(formatted("%c%s", format + count_types(), sample_statement(name))), true);
         for (statement_packing packing = PACK_GZIP; packing <= PACK_ZIP; packing++) {
             buffer packed = { 0 };
             buffer_add(&packed, &(char){ (char)format }, 1);
             statement_write(&(mock_gateway){ .protocol = &http_protocol },
-                            statement_writer_named(span_of(statement_format_name(format))),
-                            (statement_range){ .to = { 0 } }, packing, &packed);
+                            statement_writer_named(span_of(name)), (statement_range){ .to = { 0 } },
+                            packing, &packed);
             take(buffer_span(&packed), true);
             buffer_free(&packed);
         }
@@ -46,8 +56,8 @@ static bool check_rows(void *visitor, span rows, error *problem)
 static bool try(span input)
 {
     unsigned choice = input.length > 0 ? (unsigned char)input.bytes[0] : 0;
-    statement_options options = { .format = choice % GATEWAY_TYPES,
-                                  .encoding = choice < GATEWAY_TYPES ? NULL : "UTF-8",
+    statement_options options = { .format = descriptor_of(choice % count_types())->statement_format,
+                                  .encoding = choice < count_types() ? NULL : "UTF-8",
                                   .most_unpacked_bytes = 1 << 20 };
     statement contents = { 0 };
     error problem;

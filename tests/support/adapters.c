@@ -1,4 +1,5 @@
 #include "tests/support/adapters.h"
+#include "gateway/registry.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +12,7 @@ static const settings *load(const char *lines, error *problem)
     bool has_url = strncmp(lines, "url =", strlen("url =")) == 0 || contains(lines, " url =");
     write_file("adapter.conf", formatted("gateway main {\n%s %s\n}\n",
                                          has_url ? "" : "url = 'http://127.0.0.1:9'", lines));
-    return keep(settings_load("adapter.conf", problem), free);
+    return keep(settings_load("adapter.conf", profile_of, problem), free);
 }
 
 const gateway_settings *gateway_with(const char *lines)

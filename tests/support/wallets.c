@@ -1,4 +1,5 @@
 #include "tests/support/wallets.h"
+#include "gateway/registry.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -33,7 +34,8 @@ const char *signature_by(const char *signer, const char *text)
 incoming_message signed_message(const gateway_settings *gateway, const char *signer,
                                 const char *timestamp, uint32_t status, const char *body)
 {
-    const char *brand = gateway->type == GATEWAY_ALIPAY ? "alipay" : "Wechatpay";
+    const char *brand =
+        strcmp(profile_of(gateway->type)->name, "alipay") == 0 ? "alipay" : "Wechatpay";
     const char **headers = keep(must_have(calloc(4, sizeof *headers)), free);
     body = requoted(body);
     headers[0] = formatted("%s-Timestamp: %s", brand, timestamp);
@@ -45,7 +47,9 @@ incoming_message signed_message(const gateway_settings *gateway, const char *sig
 
 read_answer signed_answer_to(const call_summary *about, uint32_t status, const char *body)
 {
-    const char *now = about->gateway->type == GATEWAY_ALIPAY ? "1700000000123" : "1700000000";
+    const char *now = strcmp(profile_of(about->gateway->type)->name, "alipay") == 0
+                          ? "1700000000123"
+                          : "1700000000";
     return answer_to(about, signed_message(about->gateway, "gateway", now, status, body));
 }
 

@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "conf/test_mode.h"
+#include "gateway/test_mode.h"
 #include "tests/support/harness.h"
 
 typedef struct {

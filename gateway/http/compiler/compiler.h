@@ -2,6 +2,9 @@
 #pragma once
 
 #include "conf/profile.h"
+#include "gateway/http/settings.h"
+
+extern const section_form operation_form;
 
 typedef uint32_t fill_set;
 #define FILL_BIT(fill) (UINT32_C(1) << (fill))

@@ -1,7 +1,6 @@
 /* The `operation` sections, and what must hold between them and the gateway's promises. */
 #include <string.h>
 
-#include "conf/endpoints.h"
 #include "gateway/http/compiler/compiler.h"
 
 #define SPOT_NAMES "id", "key", "code", "amount", "amount_minor", "currency", "code_url"
@@ -11,7 +10,7 @@ static const char *const names[] = { "method", "path",    "headers",  "json",
 static const char *const lists[] = { "headers", "json", "form", "answers", SPOT_NAMES, NULL };
 
 const section_form operation_form = {
-    .name = "operation", .titled = true, .settings = names, .lists = lists, .within = &gateway_form
+    .name = "operation", .titled = true, .settings = names, .lists = lists, .within = "gateway"
 };
 
 bool says_none(const char *text)
@@ -75,7 +74,7 @@ static bool check_sections(const section *part, error *problem)
 
 static bool read_spot(const operation_reading *at, http_spot spot, error *problem)
 {
-    http_settings *table = &at->gateway->as.http;
+    http_settings *table = HTTP_SETTINGS(at->gateway);
     const spot_defaults *usual = &http_spots[spot];
     http_run *run = &at->made->spots[spot];
     const section *from = operation_text(at, usual->name) != NULL ? at->own : at->all;
@@ -92,7 +91,7 @@ static bool read_spot(const operation_reading *at, http_spot spot, error *proble
 
 static bool read_answers(const operation_reading *at, error *problem)
 {
-    http_settings *table = &at->gateway->as.http;
+    http_settings *table = HTTP_SETTINGS(at->gateway);
     call_kind call = at->usual->call;
     bool closes = at->gateway->policy.closes && at->usual->kind == KIND_CHARGE;
     bool is_given = operation_text(at, "answers") != NULL;
@@ -123,7 +122,7 @@ static bool has(const operation_reading *at, http_fill fill)
 static bool check_send(const operation_reading *at, error *problem)
 {
     const char *name = at->usual->name;
-    if (at->gateway->as.http.hmac_secret[0] != '\0' && !has(at, FILL_SIGNATURE))
+    if (HTTP_SETTINGS(at->gateway)->hmac_secret[0] != '\0' && !has(at, FILL_SIGNATURE))
         return REFUSE(at->place, NULL, problem,
                       "hmac_secret is set, but no header of \"%s\" has {signature}", name);
     return at->gateway->policy.pinned.capabilities.idempotency_window.ms == 0 ||
@@ -163,7 +162,7 @@ static const char *why_unused(const operation_reading *at)
     if (follows_a_send && !rules->pinned.capabilities.query)
         return "it needs query = true";
     if (follows_a_send &&
-        at->gateway->as.http.operations[HTTP_SEND + usual->kind].method[0] == '\0')
+        HTTP_SETTINGS(at->gateway)->operations[HTTP_SEND + usual->kind].method[0] == '\0')
         return "what it follows has path = \"none\"";
     return usual->call == CALL_CLOSE && !rules->closes ? "" : NULL;
 }
@@ -203,7 +202,7 @@ bool operations_read(const section *part, const char *authorization, gateway_set
             .all = operation_section(part, "all"),
             .place = own != NULL ? own : part,
             .authorization = authorization,
-            .made = &gateway->as.http.operations[i],
+            .made = &HTTP_SETTINGS(gateway)->operations[i],
         };
         good = read_operation(all, i, problem);
     }

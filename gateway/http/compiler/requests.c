@@ -53,7 +53,7 @@ static bool add_kept(operation_reading *at, const char *name, const char *text, 
         return REFUSE(at->place, name, problem,
                       "it is kept in the history, so a secret can go only in a header");
     at->fills |= template_fills(text);
-    return template_compile(&at->gateway->as.http, text, kind, fills_of(at),
+    return template_compile(HTTP_SETTINGS(at->gateway), text, kind, fills_of(at),
                             kind == AS_PATH ? &made->path : &made->body, problem) ||
            BLAME(at->place, name, problem);
 }
@@ -148,7 +148,7 @@ static bool check_header(const operation_reading *at, const char *line, error *p
 
 static bool add_header(operation_reading *at, header given, bool is_signed, error *problem)
 {
-    http_settings *table = &at->gateway->as.http;
+    http_settings *table = HTTP_SETTINGS(at->gateway);
     http_run *run = is_signed ? &at->made->signed_headers : &at->made->headers;
     fill_set fills = template_fills(given.text);
     fill_set allowed =
@@ -254,6 +254,6 @@ bool request_read(operation_reading *at, error *problem)
     if (!read_method(at, problem) || !add_kept(at, "path", operation_path(at), AS_PATH, problem) ||
         !read_body(at, &content_type, problem) || !read_headers(at, content_type, problem))
         return false;
-    at->made->takes_all = takes_all(&at->gateway->as.http, at->made);
+    at->made->takes_all = takes_all(HTTP_SETTINGS(at->gateway), at->made);
     return true;
 }

@@ -6,6 +6,8 @@
 #include "conf/settings.h"
 #include "conf/starter.h"
 #include "conf/text_file.h"
+#include "gateway/http/settings.h"
+#include "gateway/registry.h"
 #include "tests/support/harness.h"
 
 /* Nothing here makes a call: the addresses are only read. */
@@ -19,7 +21,7 @@ static const settings *loaded(const char *text)
 {
     write_file("bursar.conf", text);
     error problem;
-    settings *config = settings_load("bursar.conf", &problem);
+    settings *config = settings_load("bursar.conf", profile_of, &problem);
     if (config == NULL)
         give_up("%s\nin:\n%s", problem.text, text);
     return keep(config, free);
@@ -28,7 +30,7 @@ static const settings *loaded(const char *text)
 static const char *refusal_of_file(const char *path)
 {
     error problem;
-    settings *config = settings_load(path, &problem);
+    settings *config = settings_load(path, profile_of, &problem);
     if (config != NULL) {
         free(config);
         give_up("this was accepted:\n%s", read_file(path));
@@ -92,7 +94,7 @@ static void every_setting_of_a_gateway_reaches_the_policies(void)
     const gateway_settings *gateway = settings_gateway(config, &(endpoint_name){ "eu" });
     assert_string_equal(gateway->endpoint.ca_file, here("ca.pem"));
     assert_string_equal(gateway->api_key, "k");
-    assert_int_equal(gateway->as.http.callback_secret.length, 32);
+    assert_int_equal(HTTP_SETTINGS(gateway)->callback_secret.length, 32);
     assert_int_equal(gateway->endpoint.concurrency, 10);
     assert_true(gateway->endpoint.rate == 0.5);
     assert_null(settings_gateway(config, &(endpoint_name){ "us" }));
@@ -187,12 +189,12 @@ static void a_secret_comes_from_the_environment_or_a_file_beside_the_configurati
                                                                       "\"${SETTINGS_TEST_TOKEN}\" "
                                                                       "read_token_file = read }");
     error problem;
-    const settings *config = keep(settings_load("etc/b.conf", &problem), free);
+    const settings *config = keep(settings_load("etc/b.conf", profile_of, &problem), free);
     assert_non_null(config);
     assert_string_equal(config->api.token, "from the \"environment\"");
     assert_string_equal(config->api.read_token, "read-only");
     assert_string_equal(config->gateways[0].api_key, "${kept}");
-    assert_int_equal(config->gateways[0].as.http.callback_secret.length, 32);
+    assert_int_equal(HTTP_SETTINGS(&config->gateways[0])->callback_secret.length, 32);
     assert_string_equal(config->data_dir, here("etc/ledger"));
 }
 

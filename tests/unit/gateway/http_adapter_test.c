@@ -1,6 +1,7 @@
 /* The http gateway type: its requests, its verdicts, and what is kept of its answers. */
 #include <string.h>
 
+#include "gateway/http/settings.h"
 #include "tests/support/adapters.h"
 
 #define KEYED "query = true api_key = 'sk/live+1=' callback_secret = '" TEST_SECRET "'"
@@ -214,8 +215,9 @@ static bool read_callback(const char *signed_body, const char *body, answer *sai
     webhook_message message = { .id = span_of("msg_1"),
                                 .timestamp = span_of("1700000000"),
                                 .body = span_of(requoted(signed_body)) };
-    const char *signature = formatted(
-        "webhook-signature: %s", webhook_sign(&gateway->as.http.callback_secret, &message).text);
+    const char *signature =
+        formatted("webhook-signature: %s",
+                  webhook_sign(&HTTP_SETTINGS(gateway)->callback_secret, &message).text);
     read_items read = items_of(
         gateway,
         message_with(0, requoted(body),

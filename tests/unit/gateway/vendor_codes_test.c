@@ -14,6 +14,7 @@
 
 #include "base/scan.h"
 #include "conf/profile.h"
+#include "gateway/registry.h"
 #include "sandbox/protocols.h"
 #include "tests/support/wallets.h"
 
@@ -41,7 +42,8 @@ static read_answer read_fault(const call_summary *about, const char *name, const
     gateway_type type = about->gateway->type;
     protocol_rewrite_reply(protocol_named(profile_of(type)->name, &problem), &met, &reply);
     const char *body = keep_text(&reply.body);
-    return type == GATEWAY_ALIPAY || type == GATEWAY_WECHATPAY
+    return strcmp(profile_of(type)->name, "alipay") == 0 ||
+                   strcmp(profile_of(type)->name, "wechatpay") == 0
                ? signed_answer_to(about, reply.status, body)
                : answer_to(about, message_with(reply.status, body, NULL));
 }

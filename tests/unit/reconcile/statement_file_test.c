@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "gateway/registry.h"
 #include "reconcile/statement_file.h"
 #include "store/reconcile/statements.h"
 #include "tests/support/sample_statements.h"
@@ -52,10 +53,19 @@ static const char *read_path(const char *path, statement_options options)
     return keep_text(&out);
 }
 
-static const char *read_as(gateway_type format, const char *text)
+static const statement_format *format_named(const char *name)
+{
+    const statement_format *format = NULL;
+    error problem;
+    assert_true(statement_format_parse(span_of(name), &format, &problem));
+    return format;
+}
+
+static const char *read_as(const char *format, const char *text)
 {
     write_file("statement", text);
-    return read_path("statement", (statement_options){ .format = format, .encoding = "UTF-8" });
+    return read_path("statement",
+                     (statement_options){ .format = format_named(format), .encoding = "UTF-8" });
 }
 
 static const char *replaced(const char *text, const char *old, const char *new)
@@ -67,26 +77,29 @@ static const char *replaced(const char *text, const char *old, const char *new)
 
 static void each_format_gives_its_rows_in_utc(void)
 {
-    static const char *const expected[GATEWAY_TYPES] = {
-        [GATEWAY_HTTP] =
-            "charge a/g1 1234.50 EUR 2026-03-01T09:00:00; refund r/g2 5.00 EUR - of a; "
-            "fee -0.30; ",
-        [GATEWAY_STRIPE] = "reversed refund r/re_1 0.50 USD 2026-03-01T12:00:00 of a; "
-                           "charge a/pi_1 2500 JPY 2026-03-01T10:00:00; "
-                           "charge /ch_2 25.00 USD 2026-03-01T10:00:01; "
-                           "refund r/re_1 0.50 USD 2026-03-01T11:00:00 of a; payout -40.00; ",
-        [GATEWAY_ADYEN] = "charge a/P1 469.90 EUR 2026-03-01T09:00:00; "
-                          "refund r/M1 75.00 EUR 2026-07-01T08:00:00 of a; "
-                          "refund /M2 1.00 EUR 2026-03-01T18:00:00 of a; merchantpayout -380.00; ",
-        [GATEWAY_ALIPAY] = "charge pay_1/T1 10.00 CNY 2026-03-01T02:00:02; "
-                           "refund ref_1/ 5.00 CNY 2026-03-01T03:30:00 of pay_1; ",
-        [GATEWAY_WECHATPAY] = "reversed charge pay_2/W2 1.00 CNY 2026-03-01T04:00:00; "
-                              "charge pay_1/W1 10.00 CNY 2026-03-01T02:00:02; "
-                              "provisional refund ref_1/R1 5.00 CNY 2026-03-01T03:30:00 of pay_1; ",
+    static const struct {
+        const char *format;
+        const char *rows;
+    } expected[] = {
+        { "csv", "charge a/g1 1234.50 EUR 2026-03-01T09:00:00; refund r/g2 5.00 EUR - of a; "
+                 "fee -0.30; " },
+        { "stripe", "reversed refund r/re_1 0.50 USD 2026-03-01T12:00:00 of a; "
+                    "charge a/pi_1 2500 JPY 2026-03-01T10:00:00; "
+                    "charge /ch_2 25.00 USD 2026-03-01T10:00:01; "
+                    "refund r/re_1 0.50 USD 2026-03-01T11:00:00 of a; payout -40.00; " },
+        { "adyen", "charge a/P1 469.90 EUR 2026-03-01T09:00:00; "
+                   "refund r/M1 75.00 EUR 2026-07-01T08:00:00 of a; "
+                   "refund /M2 1.00 EUR 2026-03-01T18:00:00 of a; merchantpayout -380.00; " },
+        { "alipay", "charge pay_1/T1 10.00 CNY 2026-03-01T02:00:02; "
+                    "refund ref_1/ 5.00 CNY 2026-03-01T03:30:00 of pay_1; " },
+        { "wechatpay", "reversed charge pay_2/W2 1.00 CNY 2026-03-01T04:00:00; "
+                       "charge pay_1/W1 10.00 CNY 2026-03-01T02:00:02; "
+                       "provisional refund ref_1/R1 5.00 CNY 2026-03-01T03:30:00 of pay_1; " },
     };
-    for (gateway_type format = 0; format < GATEWAY_TYPES; format++) {
-        assert_string_equal(read_as(format, sample_statement(format)), expected[format]);
-        if (format < GATEWAY_ALIPAY)
+    for (size_t i = 0; i < COUNT_OF(expected); i++) {
+        const char *format = expected[i].format;
+        assert_string_equal(read_as(format, sample_statement(format)), expected[i].rows);
+        if (strcmp(format, "alipay") != 0 && strcmp(format, "wechatpay") != 0)
             continue;
         assert_string_equal(wall_time_format(stated.from).text, "2026-02-28T16:00:00.000Z");
         assert_string_equal(wall_time_format(stated.to).text, "2026-03-01T16:00:00.000Z");
@@ -95,9 +108,10 @@ static void each_format_gives_its_rows_in_utc(void)
 
 static void a_bill_that_is_cut_short_anywhere_is_refused(void)
 {
-    for (gateway_type format = GATEWAY_ALIPAY; format <= GATEWAY_WECHATPAY; format++) {
+    for (size_t i = 0; i < 2; i++) {
+        const char *format = i == 0 ? "alipay" : "wechatpay";
         const char *whole = sample_statement(format);
-        const char *last = strstr(whole, format == GATEWAY_ALIPAY ? "5.00元" : "6.00\r\n");
+        const char *last = strstr(whole, i == 0 ? "5.00元" : "6.00\r\n");
         for (int length = 0; whole + length < last + 1; length++)
             assert_contains(read_as(format, formatted("%.*s", length, whole)), "file");
     }
@@ -106,34 +120,34 @@ static void a_bill_that_is_cut_short_anywhere_is_refused(void)
 static void what_cannot_be_read_exactly_is_refused_by_name(void)
 {
     static const struct {
-        gateway_type format;
+        const char *format;
         const char *old, *new, *said;
     } rows[] = {
-        { GATEWAY_HTTP, "1.229,20", "1.329,20", "line 6: this total" },
-        { GATEWAY_HTTP, "1.234,50", "1.234", "could mark thousands" },
-        { GATEWAY_HTTP, "1.234,50", "-1,00", "cannot be negative" },
-        { GATEWAY_HTTP, "1.234,50 €", "#DIV/0!", "spreadsheet's error" },
-        { GATEWAY_HTTP, "+01:00", "", "--zone" },
-        { GATEWAY_HTTP, "g1", "4,2E+27", "rounded" },
-        { GATEWAY_HTTP, "a;g1", ";", "neither a key nor" },
-        { GATEWAY_HTTP, "Type", "Art", "not understood, and may bear on what was paid: \"Art\"" },
-        { GATEWAY_STRIPE, "2500,jpy", "2500.5,jpy", "customer_facing_amount" },
-        { GATEWAY_STRIPE, ",25,USD", ",,USD", "gross: it is empty" },
-        { GATEWAY_ADYEN, "469.9", "", "it is empty" },
-        { GATEWAY_ADYEN, "P1,a", "8815000000000011.0,a", "taken for a number" },
-        { GATEWAY_ALIPAY, "-5.00,-5.00", ",-5.00", "it is empty" },
-        { GATEWAY_ADYEN, "CET", "CST", "give its offset" },
-        { GATEWAY_ALIPAY, "10.00,9.00", "10.00,9.01", "商家实收" },
-        { GATEWAY_ALIPAY, "退款合计：1", "退款合计：2", "cut short or changed" },
-        { GATEWAY_WECHATPAY, "`3.0", "`4.0", "总交易单数" },
-        { GATEWAY_WECHATPAY, "`10.00,`0.00\r", "`10.01,`0.00\r", "订单总金额" },
+        { "csv", "1.229,20", "1.329,20", "line 6: this total" },
+        { "csv", "1.234,50", "1.234", "could mark thousands" },
+        { "csv", "1.234,50", "-1,00", "cannot be negative" },
+        { "csv", "1.234,50 €", "#DIV/0!", "spreadsheet's error" },
+        { "csv", "+01:00", "", "--zone" },
+        { "csv", "g1", "4,2E+27", "rounded" },
+        { "csv", "a;g1", ";", "neither a key nor" },
+        { "csv", "Type", "Art", "not understood, and may bear on what was paid: \"Art\"" },
+        { "stripe", "2500,jpy", "2500.5,jpy", "customer_facing_amount" },
+        { "stripe", ",25,USD", ",,USD", "gross: it is empty" },
+        { "adyen", "469.9", "", "it is empty" },
+        { "adyen", "P1,a", "8815000000000011.0,a", "taken for a number" },
+        { "alipay", "-5.00,-5.00", ",-5.00", "it is empty" },
+        { "adyen", "CET", "CST", "give its offset" },
+        { "alipay", "10.00,9.00", "10.00,9.01", "商家实收" },
+        { "alipay", "退款合计：1", "退款合计：2", "cut short or changed" },
+        { "wechatpay", "`3.0", "`4.0", "总交易单数" },
+        { "wechatpay", "`10.00,`0.00\r", "`10.01,`0.00\r", "订单总金额" },
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++)
         assert_contains(read_as(rows[i].format, replaced(sample_statement(rows[i].format),
                                                          rows[i].old, rows[i].new)),
                         rows[i].said);
-    assert_contains(read_as(GATEWAY_ADYEN, sample_statement(GATEWAY_HTTP)), "right --format");
-    assert_contains(read_as(GATEWAY_HTTP, ""), "empty");
+    assert_contains(read_as("adyen", sample_statement("csv")), "right --format");
+    assert_contains(read_as("csv", ""), "empty");
 }
 
 static void an_archive_is_held_to_its_limit_and_must_be_whole(void)
@@ -144,22 +158,27 @@ static void an_archive_is_held_to_its_limit_and_must_be_whole(void)
         buffer_printf(&text, "k%d,charge,1.00,EUR\n", i);
     write_file("big", keep_text(&text));
     assert_exit(process_start((launch){ .words = WORDS("gzip", "big") }), 0);
-    assert_contains(read_path("big.gz", (statement_options){ 0 }), "charge k19999/");
-    assert_contains(read_path("big.gz", (statement_options){ .most_unpacked_bytes = 100000 }),
+    assert_contains(read_path("big.gz", (statement_options){ .format = &plain_statement_format }),
+                    "charge k19999/");
+    assert_contains(read_path("big.gz", (statement_options){ .format = &plain_statement_format,
+                                                             .most_unpacked_bytes = 100000 }),
                     "more than the limit of 100000 bytes");
     span packed = read_bytes("big.gz");
     write_bytes("cut.gz", (span){ packed.bytes, packed.length - 100 });
-    assert_contains(read_path("cut.gz", (statement_options){ 0 }), "cannot be read");
+    assert_contains(read_path("cut.gz", (statement_options){ .format = &plain_statement_format }),
+                    "cannot be read");
     /* The last eight bytes are the CRC and the length. */
     char *changed = memcpy(test_malloc(packed.length), packed.bytes, packed.length);
     changed[packed.length - 8] ^= 1;
     write_bytes("changed.gz", (span){ changed, packed.length });
     test_free(changed);
-    assert_contains(read_path("changed.gz", (statement_options){ 0 }), "damaged");
+    assert_contains(
+        read_path("changed.gz", (statement_options){ .format = &plain_statement_format }),
+        "damaged");
 }
 
 /* The members are names and texts by turns. */
-static const char *read_zip(gateway_type format, const char *const *members)
+static const char *read_zip(const char *format, const char *const *members)
 {
     struct archive *packer = archive_write_new();
     archive_write_set_format_zip(packer);
@@ -175,105 +194,102 @@ static const char *read_zip(gateway_type format, const char *const *members)
         archive_entry_free(entry);
     }
     archive_write_free(packer);
-    return read_path("all.zip", (statement_options){ .format = format, .encoding = "UTF-8" });
+    return read_path("all.zip",
+                     (statement_options){ .format = format_named(format), .encoding = "UTF-8" });
 }
 
 static void no_file_of_an_archive_that_may_have_rows_is_passed_over(void)
 {
     const char *first = "key,type,amount,currency\na,charge,1.00,EUR\n";
     const char *second = "key,type,amount,currency\nb,charge,2.00,EUR\n";
-    assert_string_equal(read_zip(GATEWAY_HTTP, WORDS("may/", "", "may/1.csv", first,
-                                                     "__MACOSX/._1.csv", "", "may/2.csv", second)),
+    assert_string_equal(read_zip("csv", WORDS("may/", "", "may/1.csv", first, "__MACOSX/._1.csv",
+                                              "", "may/2.csv", second)),
                         "charge a/ 1.00 EUR -; charge b/ 2.00 EUR -; ");
     const char *const *unreadable = WORDS(replaced(second, "amount", "sum"), "b;2,00\n", "",
                                           replaced(second, "key", "k\xe9y"), "PK\3\4");
     for (; *unreadable != NULL; unreadable++) {
-        assert_contains(read_zip(GATEWAY_HTTP, WORDS("1.csv", first, "2.csv", *unreadable)),
+        assert_contains(read_zip("csv", WORDS("1.csv", first, "2.csv", *unreadable)),
                         "file: its file 2 (2.csv)");
-        assert_contains(read_zip(GATEWAY_HTTP, WORDS("2.csv", *unreadable, "1.csv", first)),
+        assert_contains(read_zip("csv", WORDS("2.csv", *unreadable, "1.csv", first)),
                         "file: its file 1 (2.csv)");
     }
-    assert_contains(read_zip(GATEWAY_HTTP, WORDS("[Content_Types].xml", "<?xml?>")), "workbook");
+    assert_contains(read_zip("csv", WORDS("[Content_Types].xml", "<?xml?>")), "workbook");
 
-    const char *bill = sample_statement(GATEWAY_ALIPAY);
+    const char *bill = sample_statement("alipay");
     const char *summary = "#支付宝业务汇总查询\r\n门店编号,门店名称,交易订单总笔数\r\n合计,,1\r\n";
-    assert_string_equal(read_zip(GATEWAY_ALIPAY, WORDS("1.csv", bill, "2.csv", summary)),
-                        read_as(GATEWAY_ALIPAY, bill));
-    assert_contains(read_zip(GATEWAY_ALIPAY,
-                             WORDS("1.csv", bill, "2.csv", replaced(bill, "商户订单号", "单号"))),
-                    "its file 2 (2.csv), line 3: the header has no column named 商户订单号");
-    assert_contains(read_zip(GATEWAY_ALIPAY, WORDS("2.csv", summary)), "no statement");
-    assert_contains(read_as(GATEWAY_ALIPAY, summary), "this is the summary");
+    assert_string_equal(read_zip("alipay", WORDS("1.csv", bill, "2.csv", summary)),
+                        read_as("alipay", bill));
+    assert_contains(
+        read_zip("alipay", WORDS("1.csv", bill, "2.csv", replaced(bill, "商户订单号", "单号"))),
+        "its file 2 (2.csv), line 3: the header has no column named 商户订单号");
+    assert_contains(read_zip("alipay", WORDS("2.csv", summary)), "no statement");
+    assert_contains(read_as("alipay", summary), "this is the summary");
 }
 
 static void a_row_that_was_declined_is_not_read_as_a_payment(void)
 {
     const char *text = "key,type,amount,currency,Status\na,charge,1.00,EUR,Settled\n";
-    assert_string_equal(read_as(GATEWAY_HTTP, text), "charge a/ 1.00 EUR -; ");
-    assert_contains(read_as(GATEWAY_HTTP, replaced(text, "Settled", "On hold")),
+    assert_string_equal(read_as("csv", text), "charge a/ 1.00 EUR -; ");
+    assert_contains(read_as("csv", replaced(text, "Settled", "On hold")),
                     "line 2: status: \"On hold\"");
     text = replaced(text, "Settled", "Declined");
-    assert_string_equal(read_as(GATEWAY_HTTP, text),
+    assert_string_equal(read_as("csv", text), "declined charge a/ 1.00 EUR -; not executed 1.00; ");
+    assert_string_equal(read_as("csv", replaced(text, "Status", "state")),
                         "declined charge a/ 1.00 EUR -; not executed 1.00; ");
-    assert_string_equal(read_as(GATEWAY_HTTP, replaced(text, "Status", "state")),
-                        "declined charge a/ 1.00 EUR -; not executed 1.00; ");
-    assert_contains(read_as(GATEWAY_HTTP, replaced(text, "Status", "Transaction Status")),
+    assert_contains(read_as("csv", replaced(text, "Status", "Transaction Status")),
                     "paid: \"Transaction Status\"");
     assert_string_equal(
-        read_as(GATEWAY_HTTP, formatted("%sb,charge,2.00,EUR,Paid\nTotal,,2.00,EUR,\n", text)),
+        read_as("csv", formatted("%sb,charge,2.00,EUR,Paid\nTotal,,2.00,EUR,\n", text)),
         "charge b/ 2.00 EUR -; declined charge a/ 1.00 EUR -; not executed 1.00; ");
 }
 
 static void two_amounts_of_one_row_must_agree(void)
 {
     const char *text = "key,type,amount,amount_minor,currency\na,charge,1.00,100,EUR\n";
-    assert_string_equal(read_as(GATEWAY_HTTP, text), "charge a/ 1.00 EUR -; ");
-    assert_string_equal(read_as(GATEWAY_HTTP, replaced(text, "100", "")), "charge a/ 1.00 EUR -; ");
-    assert_contains(read_as(GATEWAY_HTTP, replaced(text, "100", "50")),
+    assert_string_equal(read_as("csv", text), "charge a/ 1.00 EUR -; ");
+    assert_string_equal(read_as("csv", replaced(text, "100", "")), "charge a/ 1.00 EUR -; ");
+    assert_contains(read_as("csv", replaced(text, "100", "50")),
                     "line 2: amount and amount_minor disagree");
 }
 
 static void a_row_above_the_header_is_not_taken_for_a_title(void)
 {
-    static const gateway_type formats[] = { GATEWAY_STRIPE, GATEWAY_ADYEN };
+    static const char *const formats[] = { "stripe", "adyen" };
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         const char *whole = sample_statement(formats[i]);
         assert_contains(read_as(formats[i], formatted("%s%s", strchr(whole, '\n') + 1, whole)),
                         "line 1: this looks like a row");
     }
     const char *table = "key,type,amount,currency\nb,charge,2.00,EUR\nTotal,,2.00,EUR\n";
-    assert_contains(read_as(GATEWAY_HTTP, formatted("a,charge,1.00,EUR\n%s", table)),
-                    "above the header");
-    assert_string_equal(read_as(GATEWAY_HTTP, formatted("Opening balance,,9.00,EUR\n%s", table)),
+    assert_contains(read_as("csv", formatted("a,charge,1.00,EUR\n%s", table)), "above the header");
+    assert_string_equal(read_as("csv", formatted("Opening balance,,9.00,EUR\n%s", table)),
                         "charge b/ 2.00 EUR -; ");
 }
 
 static void a_last_cell_that_looks_cut_is_refused(void)
 {
     const char *start = "type,amount,currency,key\ncharge,1.00,EUR,inv-1001\ncharge,1.00,EUR,";
-    assert_contains(read_as(GATEWAY_HTTP, formatted("%sinv-10", start)), "cut short");
-    assert_contains(read_as(GATEWAY_HTTP, formatted("%sinv-1002", start)), "charge inv-1002/");
-    assert_contains(
-        read_as(GATEWAY_HTTP, "key,type,currency,amount\na,charge,JPY,12000\nb,charge,JPY,15"),
-        "cut short");
+    assert_contains(read_as("csv", formatted("%sinv-10", start)), "cut short");
+    assert_contains(read_as("csv", formatted("%sinv-1002", start)), "charge inv-1002/");
+    assert_contains(read_as("csv", "key,type,currency,amount\na,charge,JPY,12000\nb,charge,JPY,15"),
+                    "cut short");
 }
 
 static void a_row_of_another_type_keeps_its_names_in_every_format(void)
 {
     static const struct {
-        gateway_type format;
+        const char *format;
         const char *old, *new, *read;
     } rows[] = {
-        { GATEWAY_HTTP, ";;fee", "a;g7;Chargeback", "other chargeback a/g7 -0.30 EUR" },
-        { GATEWAY_STRIPE, "payout,po_1,", "dispute,dp_1,pi_1", "other dispute /pi_1 -40.00 USD" },
-        { GATEWAY_STRIPE, "refund_failure", "other_adjustment",
-          "other other_adjustment r/re_1 0.50" },
-        { GATEWAY_ADYEN, "CEST,Refunded", "CEST,Chargeback", "other chargeback a/P1 -75.00 EUR" },
-        { GATEWAY_ADYEN, "CEST,Refunded", "CEST,RefundFailed", "other refundfailed r/M1 -75.00" },
-        { GATEWAY_ALIPAY, "#交易合计",
+        { "csv", ";;fee", "a;g7;Chargeback", "other chargeback a/g7 -0.30 EUR" },
+        { "stripe", "payout,po_1,", "dispute,dp_1,pi_1", "other dispute /pi_1 -40.00 USD" },
+        { "stripe", "refund_failure", "other_adjustment", "other other_adjustment r/re_1 0.50" },
+        { "adyen", "CEST,Refunded", "CEST,Chargeback", "other chargeback a/P1 -75.00 EUR" },
+        { "adyen", "CEST,Refunded", "CEST,RefundFailed", "other refundfailed r/M1 -75.00" },
+        { "alipay", "#交易合计",
           "T1,pay_1,扣回,,2026-03-01 10:00:00,2026-03-01 12:00:00,-1.00,-1.00,,\r\n#交易合计",
           "other 扣回 pay_1/T1 -1.00 CNY" },
-        { GATEWAY_WECHATPAY, "`SUCCESS", "`FROZEN", "other frozen pay_1/W1 10.00 CNY" },
+        { "wechatpay", "`SUCCESS", "`FROZEN", "other frozen pay_1/W1 10.00 CNY" },
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++)
         assert_contains(read_as(rows[i].format, replaced(sample_statement(rows[i].format),
@@ -294,50 +310,49 @@ static const char older_bill[] =
 
 static void the_bill_of_24_columns_is_read_and_held_to_its_totals(void)
 {
-    assert_string_equal(read_as(GATEWAY_WECHATPAY, older_bill),
+    assert_string_equal(read_as("wechatpay", older_bill),
                         "charge dues_7/W7 88.00 CNY 2026-05-02T00:00:00; "
                         "refund back_7/R7 11.00 CNY 2026-05-02T01:00:00 of dues_7; ");
-    assert_contains(read_as(GATEWAY_WECHATPAY, replaced(older_bill, "`2,`88", "`2,`89")),
-                    "总交易额");
+    assert_contains(read_as("wechatpay", replaced(older_bill, "`2,`88", "`2,`89")), "总交易额");
 }
 
 static void a_bill_that_a_spreadsheet_has_padded_reads_the_same(void)
 {
     const char *padded = replaced(older_bill, "手续费总金额", "手续费总金额,,,,");
-    assert_string_equal(
-        read_as(GATEWAY_WECHATPAY, replaced(padded, "0.46000", "0.46000,,,,\r\n,,,,")),
-        read_as(GATEWAY_WECHATPAY, older_bill));
-    const char *bill = sample_statement(GATEWAY_ALIPAY);
-    assert_string_equal(read_as(GATEWAY_ALIPAY, formatted("%s,,,,,,,,,\r\n", bill)),
-                        read_as(GATEWAY_ALIPAY, bill));
+    assert_string_equal(read_as("wechatpay", replaced(padded, "0.46000", "0.46000,,,,\r\n,,,,")),
+                        read_as("wechatpay", older_bill));
+    const char *bill = sample_statement("alipay");
+    assert_string_equal(read_as("alipay", formatted("%s,,,,,,,,,\r\n", bill)),
+                        read_as("alipay", bill));
 }
 
 static void a_report_that_a_spreadsheet_has_changed_is_refused(void)
 {
     const char *header = "Psp Reference;Merchant Reference;Type;Modification Reference;"
                          "Gross Currency;Gross Debit (GC);Gross Credit (GC)\n";
-    assert_contains(read_as(GATEWAY_ADYEN, formatted("%sP1;a;Settled;C1;JPY;;15.000\n", header)),
+    assert_contains(read_as("adyen", formatted("%sP1;a;Settled;C1;JPY;;15.000\n", header)),
                     "could mark thousands");
     const char *rounded =
         formatted("%s8815000000000010;a;Settled;;JPY;;1\n8815000000000020;b;Settled;;JPY;;1\n"
                   "8815000000000030;c;Settled;;JPY;;1\n",
                   header);
-    assert_contains(read_as(GATEWAY_ADYEN, rounded), "after its 15th digit");
-    assert_contains(read_as(GATEWAY_ADYEN, replaced(rounded, "030;", "031;")), "charge c/");
+    assert_contains(read_as("adyen", rounded), "after its 15th digit");
+    assert_contains(read_as("adyen", replaced(rounded, "030;", "031;")), "charge c/");
 }
 
-static const char *read_for(const char *account, gateway_type format, const char *text)
+static const char *read_for(const char *account, const char *format, const char *text)
 {
     write_file("statement", text);
-    return read_path("statement", (statement_options){ .format = format, .account = account });
+    return read_path("statement",
+                     (statement_options){ .format = format_named(format), .account = account });
 }
 
 static void a_bill_of_another_merchant_is_not_ours(void)
 {
-    assert_contains(read_for("16001", GATEWAY_WECHATPAY, older_bill), "charge dues_7/");
-    assert_contains(read_for("16002", GATEWAY_WECHATPAY, older_bill), "another merchant account");
+    assert_contains(read_for("16001", "wechatpay", older_bill), "charge dues_7/");
+    assert_contains(read_for("16002", "wechatpay", older_bill), "another merchant account");
     assert_string_equal(
-        read_for("16002", GATEWAY_WECHATPAY, replaced(older_bill, "`16001,`0", "`16001,`16002")),
+        read_for("16002", "wechatpay", replaced(older_bill, "`16001,`0", "`16001,`16002")),
         "charge dues_7/W7 88.00 CNY 2026-05-02T00:00:00; another account 11.00; ");
 }
 
@@ -367,7 +382,7 @@ static void a_comma_in_any_text_of_an_alipay_row_moves_nothing(void)
                 "T1\t,pay_1\t,退款\t,%s,2026-03-01 10:00:00,2026-03-01 11:30:00,%s,%s,%s,%s,%s,"
                 "-5.00,-5.00,0.00,0.00,0.00,0.00,0.00,%s,0.00\t,0.00,20260301\t,0.03,0.00,%s",
                 in[0], in[1], in[2], in[3], in[4], in[5], in[6], in[7]);
-            assert_string_equal(read_as(GATEWAY_ALIPAY, alipay_bill_of(header, row)),
+            assert_string_equal(read_as("alipay", alipay_bill_of(header, row)),
                                 "refund 20260301/ 5.00 CNY 2026-03-01T03:30:00 of pay_1; ");
         }
     }
@@ -375,21 +390,21 @@ static void a_comma_in_any_text_of_an_alipay_row_moves_nothing(void)
     header = "支付宝交易号,商户订单号,业务类型,完成时间,订单金额（元）,商家实收（元）,券名称,"
              "退款批次号/请求号,备注";
     const char *row = "T1,pay_1,退款,2026-03-01 11:30:00,-5.00,-5.00,a,b,ref_1,c";
-    assert_contains(read_as(GATEWAY_ALIPAY, alipay_bill_of(header, row)), "unclear which cell");
+    assert_contains(read_as("alipay", alipay_bill_of(header, row)), "unclear which cell");
 }
 
 static void the_columns_that_stripes_default_report_lacks_are_named(void)
 {
     assert_contains(
-        read_as(GATEWAY_STRIPE, "balance_transaction_id,created,available_on,currency,"
-                                "gross,fee,net,reporting_category,description\n"),
+        read_as("stripe", "balance_transaction_id,created,available_on,currency,"
+                          "gross,fee,net,reporting_category,description\n"),
         "add source_id, payment_intent_id, payment_metadata[bursar_key], "
         "refund_metadata[bursar_key], customer_facing_amount, customer_facing_currency");
 }
 
 static const char *read_in_madrid(date_form dates, const char *columns, const char *cells)
 {
-    statement_options options = { .times.dates = dates };
+    statement_options options = { .format = &plain_statement_format, .times.dates = dates };
     error problem;
     assert_true(time_zone_parse(SPAN_LITERAL("Europe/Madrid"), &options.times.zone, &problem));
     write_file("statement",
@@ -414,14 +429,14 @@ static void times_are_read_as_people_write_them(void)
 }
 
 /* The writer ends when the reader closes the pipe. */
-static const char *read_endless(gateway_type format, const char *start, const char *line)
+static const char *read_endless(const char *format, const char *start, const char *line)
 {
     assert_int_equal(mkfifo("endless", 0600), 0);
     write_file("start", start);
     process *writer = process_start(
         (launch){ .words = WORDS("sh", "-c", "(cat start; yes \"$0\") | gzip -1 >endless", line) });
-    const char *said =
-        read_path("endless", (statement_options){ .format = format, .encoding = "UTF-8" });
+    const char *said = read_path(
+        "endless", (statement_options){ .format = format_named(format), .encoding = "UTF-8" });
     finish(writer);
     assert_int_equal(unlink("endless"), 0);
     return said;
@@ -430,13 +445,11 @@ static const char *read_endless(gateway_type format, const char *start, const ch
 static void a_file_that_never_ends_is_refused(void)
 {
     const char *header = "key,type,amount,currency\n";
-    assert_contains(read_endless(GATEWAY_HTTP, header, ""), "next to no rows");
-    assert_contains(read_endless(GATEWAY_HTTP, header, "key,type,amount,currency"),
-                    "next to no rows");
-    assert_contains(read_endless(GATEWAY_HTTP, header, "a,charge,much,EUR"), "line 2: amount");
-    assert_contains(read_endless(GATEWAY_HTTP, "", ""), "there is no header");
-    assert_contains(read_endless(GATEWAY_ALIPAY, "", "# a remark, and then another"),
-                    "next to no rows");
+    assert_contains(read_endless("csv", header, ""), "next to no rows");
+    assert_contains(read_endless("csv", header, "key,type,amount,currency"), "next to no rows");
+    assert_contains(read_endless("csv", header, "a,charge,much,EUR"), "line 2: amount");
+    assert_contains(read_endless("csv", "", ""), "there is no header");
+    assert_contains(read_endless("alipay", "", "# a remark, and then another"), "next to no rows");
 }
 
 int main(void)

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "gateway/fetching.h"
+#include "gateway/registry.h"
 #include "store/db/record.h"
 #include "store/jobs/adopt.h"
 #include "store/reconcile/statements.h"
@@ -182,31 +183,30 @@ static void a_row_that_is_reversed_or_undecided_proves_no_payment(void)
 static void credentials_go_to_no_host_but_the_gateways(void)
 {
     static const struct {
-        gateway_type type;
+        const char *type;
         const char *home, *link, *place;
     } rows[] = {
-        { GATEWAY_STRIPE, "https://api.stripe.com", "https://files.stripe.com/f?a=1",
+        { "stripe", "https://api.stripe.com", "https://files.stripe.com/f?a=1",
           "own https://files.stripe.com /f?a=1" },
-        { GATEWAY_STRIPE, "https://api.stripe.com", "http://files.stripe.com/f",
+        { "stripe", "https://api.stripe.com", "http://files.stripe.com/f",
           "own https://files.stripe.com /f" },
-        { GATEWAY_STRIPE, "https://api.stripe.com", "https://files.stripe.com.example.com/f",
-          NULL },
-        { GATEWAY_STRIPE, "https://api.stripe.com", "https://files.stripe.com@example.com/f",
-          NULL },
-        { GATEWAY_STRIPE, "https://api.stripe.com", "https://files.stripe.com:8443/f", NULL },
-        { GATEWAY_STRIPE, "https://proxy.example.com", "https://files.stripe.com/f", NULL },
-        { GATEWAY_WECHATPAY, "http://127.0.0.1:1", "http://127.0.0.1:2/f", NULL },
-        { GATEWAY_ALIPAY, "https://openapi.alipay.com", "http://bills.example.com/f",
+        { "stripe", "https://api.stripe.com", "https://files.stripe.com.example.com/f", NULL },
+        { "stripe", "https://api.stripe.com", "https://files.stripe.com@example.com/f", NULL },
+        { "stripe", "https://api.stripe.com", "https://files.stripe.com:8443/f", NULL },
+        { "stripe", "https://proxy.example.com", "https://files.stripe.com/f", NULL },
+        { "wechatpay", "http://127.0.0.1:1", "http://127.0.0.1:2/f", NULL },
+        { "alipay", "https://openapi.alipay.com", "http://bills.example.com/f",
           "bare https://bills.example.com /f" },
-        { GATEWAY_ALIPAY, "https://openapi.alipay.com", "file:///etc/passwd", NULL },
-        { GATEWAY_ALIPAY, "http://127.0.0.1:1", "https://bills.example.com/f", NULL },
+        { "alipay", "https://openapi.alipay.com", "file:///etc/passwd", NULL },
+        { "alipay", "http://127.0.0.1:1", "https://bills.example.com/f", NULL },
     };
     gateway_settings *gateway = keep(must_have(calloc(1, sizeof *gateway)), free);
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         statement_order order = { .gateway = gateway };
         download_place place = { .is_own = false };
         error problem;
-        gateway->type = rows[i].type;
+        for (gateway->type = 0; strcmp(profile_of(gateway->type)->name, rows[i].type) != 0;)
+            gateway->type++;
         TEXT_COPY(gateway->endpoint.url, span_of(rows[i].home));
         TEXT_COPY(order.url, span_of(rows[i].link));
         bool allowed = statement_download_place(&order, &place, &problem);

@@ -1,4 +1,4 @@
-#include "intake/last_cells.h"
+#include "tabular/last_cells.h"
 
 #include "tabular/cell_text.h"
 

@@ -1,7 +1,26 @@
-/* The half of Alipay's adapter that reads. */
+/* The parts of `type = "alipay"`, which docs/reference/gateways/alipay.md describes. */
 #pragma once
 
+#include "gateway/descriptor.h"
 #include "gateway/wallet/wallet.h"
+
+enum { CERTIFICATE_NAME_BYTES = 33 };
+
+typedef struct {
+    wallet_settings wallet;
+    char seller_id[WALLET_ID_BYTES];    /* may be empty */
+    char product_code[WALLET_ID_BYTES]; /* of a mandate, unless its job has one */
+    /* Alipay's names for our certificate and for its roots. Both are empty in public-key mode. */
+    char app_certificate[CERTIFICATE_NAME_BYTES];
+    char root_certificates[8 * CERTIFICATE_NAME_BYTES];
+} alipay_settings;
+ASSERT_OWN_SETTINGS_FIT(alipay_settings);
+#define ALIPAY_SETTINGS(gateway) OWN_SETTINGS(alipay_settings, gateway)
+
+extern const gateway_profile alipay_profile;
+extern const adapter alipay_adapter;
+extern const statement_format alipay_statement_format;
+extern const statement_source alipay_statements;
 
 /* Of what is not UTF-8. It includes GBK, and no '&' or '=' is a part of any of its characters. */
 #define ALIPAY_ENCODING "GB18030"

@@ -1,0 +1,30 @@
+/* All that is particular to a type of gateway. Each type has a folder, with these files:
+ *
+ *   descriptor.c   this struct, as TYPE_descriptor, which registry.c lists
+ *   parts.h        its own settings, and what its files share
+ *   settings.c     its profile
+ *   requests.c, answers.c, callbacks.c and event_types.c: its adapter
+ *   statement.c    the format of its statements, and fetch.c, their source
+ *   example.conf   a configuration to start from */
+#pragma once
+
+#include "conf/profile.h"
+#include "gateway/data.h"
+#include "gateway/fetching.h"
+#include "gateway/statements/format.h"
+
+typedef struct {
+    const gateway_profile *profile;
+    const adapter *adapter;
+    data_form data;
+    bool is_generic; /* its protocol and its capabilities are whatever the configuration says */
+
+    const statement_format *statement_format;
+    const statement_source *statement_source; /* NULL if statements cannot be fetched */
+    /* Our merchant account, as rows name it. NULL if they name none. */
+    const char *(*statement_account)(const gateway_settings *gateway);
+
+    /* What marks the vendor's test mode. Both are optional. */
+    const char *test_host_suffix;
+    const char *test_key_prefixes[3]; /* the last is NULL */
+} gateway_descriptor;

@@ -1,0 +1,33 @@
+/* The parts of `type = "wechatpay"`, which docs/reference/gateways/wechatpay.md describes. */
+#pragma once
+
+#include "gateway/descriptor.h"
+#include "gateway/wallet/wallet.h"
+
+typedef struct {
+    wallet_settings wallet;
+    char merchant_id[WALLET_ID_BYTES];
+    char serial_no[WALLET_ID_BYTES];     /* of our certificate */
+    char public_key_id[WALLET_ID_BYTES]; /* empty if the key came in a platform certificate */
+    char api_v3_key[SETTINGS_SECRET_BYTES];
+} wechatpay_settings;
+ASSERT_OWN_SETTINGS_FIT(wechatpay_settings);
+#define WECHATPAY_SETTINGS(gateway) OWN_SETTINGS(wechatpay_settings, gateway)
+
+extern const gateway_profile wechatpay_profile;
+extern const adapter wechatpay_adapter;
+extern const statement_format wechatpay_statement_format;
+extern const statement_source wechatpay_statements;
+
+/* The `variant` of a charge's calls. */
+typedef enum { PAY_BY_QR_CODE, PAY_BY_BARCODE, PAY_BY_MANDATE } wechatpay_way;
+
+extern const proof_headers wechatpay_proof_headers;
+
+/* Those that every request has, once its body is written. */
+void wechatpay_add_headers(const gateway_settings *gateway, outgoing_request *request);
+
+failure_class wechatpay_read_reply(const call_summary *about, const incoming_message *reply,
+                                   answer *said);
+bool wechatpay_read_notification(const gateway_settings *gateway, const incoming_message *callback,
+                                 callback_taker *take, void *taker);
