@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 
-/* Where `bursar sandbox` listens unless told otherwise, and so where the template points. */
+/* Where `bursar sandbox` listens unless told otherwise, and so where this one points. */
 #define SANDBOX_DEFAULT_ADDRESS "127.0.0.1:7410"
 
 /* Adds the text of a commented configuration file, which loads as it stands. `token` is the API's,

@@ -1,4 +1,5 @@
-/* All that is particular to a type of gateway. Each type has a folder, with these files:
+/* All that is particular to a type of gateway. Each type has a folder, with those of these files
+ * that it needs:
  *
  *   descriptor.c   this struct, as TYPE_descriptor, which registry.c lists
  *   parts.h        its own settings, and what its files share

@@ -1,4 +1,4 @@
-/* What every adapter needs to read a gateway's words. */
+/* What every adapter needs to read a gateway's messages. */
 #pragma once
 
 #include "base/json.h"

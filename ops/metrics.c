@@ -89,7 +89,7 @@ static void put_jobs(scrape *page)
     wall_time since = jobs_oldest_undecided(page->open).any.since;
     put_gauge(page, "oldest_undecided_age_seconds",
               "Time since the first send of the oldest job that is submitted, unknown or in "
-              "review, but for debits that Stripe is processing. With over 100 in one state, a "
+              "review, but for debits that a gateway is processing. With over 100 in one state, a "
               "lower bound.",
               since.unix_ms != 0 ? seconds_since(page, since) : 0);
 }

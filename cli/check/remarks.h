@@ -23,7 +23,7 @@ void check_expiry(check_report *found, const char *what, wall_time expires);
 /* probes.c: makes one harmless call to each gateway, all at once. `found` has a place for each. */
 void probe_gateways(const settings *config, check_report *found);
 
-/* promises.c */
+/* capabilities.c */
 void add_lost_answer_story(buffer *out, const gateway_settings *gateway);
 void check_capabilities(check_report *found, const settings *config,
                         const gateway_settings *gateway);

@@ -4,6 +4,7 @@
  * and only a callback tells how a refund or a void has ended. */
 #pragma once
 
+#include "gateway/amounts.h"
 #include "gateway/descriptor.h"
 
 typedef struct {
@@ -18,6 +19,10 @@ extern const gateway_profile adyen_profile;
 extern const adapter adyen_adapter;
 extern const statement_format adyen_statement_format;
 
+extern const currency_exponent adyen_exponents[];
+
+failure_class adyen_read_reply(const call_summary *about, const incoming_message *reply,
+                               answer *said);
 /* False if the message has an amount that cannot be read. */
 bool adyen_read_amount(json_t *message, answer *said);
 

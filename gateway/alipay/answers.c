@@ -1,11 +1,8 @@
-/* Alipay's answers and notifications. */
-#include <stdlib.h>
+/* Alipay's answers. */
 #include <string.h>
 
 #include "gateway/alipay/parts.h"
 #include "gateway/amounts.h"
-#include "gateway/body.h"
-#include "gateway/form.h"
 
 /* Alipay's libraries have amounts as strings, and its examples have them as numbers. */
 static bool read_yuan(json_t *body, const char *pointer, answer *said)
@@ -37,19 +34,19 @@ static verdict read_payment(const call_summary *about, json_t *body, answer *sai
     return read_trade(body, said) ? VERDICT_ACCEPTED : VERDICT_UNKNOWN;
 }
 
-static bool is_paid(json_t *trade)
+bool alipay_is_paid(json_t *trade)
 {
     span status = json_text_at(trade, "/trade_status");
     return span_is(status, "TRADE_SUCCESS") || span_is(status, "TRADE_FINISHED");
 }
 
-static verdict read_status(const call_summary *about, json_t *body, answer *said)
+verdict alipay_read_status(const call_summary *about, json_t *body, answer *said)
 {
     (void)about;
     span status = json_text_at(body, "/trade_status");
     if (!read_trade(body, said))
         return VERDICT_UNKNOWN;
-    if (is_paid(body))
+    if (alipay_is_paid(body))
         return said->has_amount && said->id.text[0] != '\0' ? VERDICT_SUCCEEDED : VERDICT_UNKNOWN;
     bool waits = span_is(status, "WAIT_BUYER_PAY");
     if (!waits && !span_is(status, "TRADE_CLOSED"))
@@ -113,7 +110,7 @@ failure_class alipay_read_reply(const call_summary *about, const incoming_messag
 {
     static const reply_reader readers[JOB_KINDS][CALL_KINDS] = {
         [KIND_CHARGE][CALL_SEND] = { read_payment, alipay_payment_errors },
-        [KIND_CHARGE][CALL_QUERY] = { read_status, alipay_look_up_errors },
+        [KIND_CHARGE][CALL_QUERY] = { alipay_read_status, alipay_look_up_errors },
         [KIND_CHARGE][CALL_CLOSE] = { read_closure, alipay_look_up_errors },
         [KIND_REFUND][CALL_SEND] = { read_refund, alipay_refund_errors },
         [KIND_REFUND][CALL_QUERY] = { read_refund_status, alipay_look_up_errors },
@@ -122,83 +119,4 @@ failure_class alipay_read_reply(const call_summary *about, const incoming_messag
         wallet_proof(&ALIPAY_SETTINGS(about->gateway)->wallet, &alipay_proof_headers, reply);
     return wallet_read_reply(&readers[about->kind][about->call], alipay_common_errors, proved,
                              about, reply, said);
-}
-
-static int compare_names(const void *left, const void *right)
-{
-    return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
-/* Adds what the signature covers. False if other fields could give the same text, as when a value
- * holds "&trade_status=". */
-static bool add_signed_fields(json_t *fields, buffer *out)
-{
-    const char **names = must_have(calloc(json_object_size(fields) + 1, sizeof *names));
-    size_t count = 0;
-    for (void *at = json_object_iter(fields); at != NULL; at = json_object_iter_next(fields, at)) {
-        const char *name = json_object_iter_key(at);
-        if (strcmp(name, "sign") != 0 && strcmp(name, "sign_type") != 0)
-            names[count++] = name;
-    }
-    qsort(names, count, sizeof *names, compare_names);
-    bool is_plain = true;
-    for (size_t i = 0; i < count; i++) {
-        const char *value = json_string_value(json_object_get(fields, names[i]));
-        is_plain &= strpbrk(names[i], "&=") == NULL && strchr(value, '&') == NULL;
-        buffer_printf(out, "%s%s=%s", i > 0 ? "&" : "", names[i], value);
-    }
-    free(names);
-    return is_plain;
-}
-
-/* Alipay signs for other apps with the same key. A message to the app names no seller. */
-static bool is_for_us(const alipay_settings *own, json_t *fields)
-{
-    return span_is(json_text_at(fields, "/app_id"), own->wallet.app_id) &&
-           (own->seller_id[0] == '\0' || json_at(fields, "/msg_method") != NULL ||
-            span_is(json_text_at(fields, "/seller_id"), own->seller_id));
-}
-
-/* Of verdicts, only a payment is taken from a notification. For the rest, a query says more. */
-static bool read_news(json_t *fields, bool is_plain, answer *said)
-{
-    if (!alipay_read_event(fields, said))
-        return false;
-    if (is_plain && is_paid(fields) && said->concern == CONCERN_NONE &&
-        said->kinds == KIND_BIT(KIND_CHARGE) && json_at(fields, "/msg_method") == NULL) {
-        said->verdict = read_status(NULL, fields, said);
-        said->ask_now = said->verdict != VERDICT_SUCCEEDED;
-    }
-    return true;
-}
-
-static void decode_values(json_t *fields, buffer *storage)
-{
-    for (void *at = json_object_iter(fields); at != NULL; at = json_object_iter_next(fields, at)) {
-        json_t *value = json_object_iter_value(at);
-        span text = body_decode(json_span(value), ALIPAY_ENCODING, storage);
-        if (text.bytes == storage->bytes)
-            json_string_setn(value, text.bytes, text.length);
-    }
-}
-
-/* The signature is of the bytes as they came, which may be GBK. */
-bool alipay_read_notification(const gateway_settings *gateway, const incoming_message *callback,
-                              callback_taker *take, void *taker)
-{
-    const alipay_settings *own = ALIPAY_SETTINGS(gateway);
-    json_t *fields = form_read_bytes(callback->body);
-    buffer text = { 0 };
-    bool is_plain = add_signed_fields(fields, &text);
-    bool genuine = fields != NULL &&
-                   wallet_verify(&own->wallet, buffer_span(&text), json_text_at(fields, "/sign"));
-    buffer decoded = { 0 };
-    decode_values(fields, &decoded);
-    answer said;
-    if (genuine && is_for_us(own, fields) && read_news(fields, is_plain, &said))
-        take(taker, &said, body_decode(buffer_span(&text), ALIPAY_ENCODING, &decoded));
-    buffer_free(&decoded);
-    buffer_free(&text);
-    json_decref(fields);
-    return genuine;
 }

@@ -34,7 +34,9 @@ extern const code_meaning alipay_refund_errors[];
 
 failure_class alipay_read_reply(const call_summary *about, const incoming_message *reply,
                                 answer *said);
-bool alipay_read_notification(const gateway_settings *gateway, const incoming_message *callback,
-                              callback_taker *take, void *taker);
+bool alipay_read_callback(const gateway_settings *gateway, const incoming_message *callback,
+                          callback_taker *take, void *taker);
 /* All but the verdict of a notification. False if it names no trade. */
 bool alipay_read_event(json_t *fields, answer *said);
+bool alipay_is_paid(json_t *trade);
+verdict alipay_read_status(const call_summary *about, json_t *body, answer *said);

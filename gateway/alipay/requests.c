@@ -127,7 +127,7 @@ const adapter alipay_adapter = {
     .sign = sign,
     .read_reply = alipay_read_reply,
     .usual_encoding = ALIPAY_ENCODING,
-    .read_callback = alipay_read_notification,
+    .read_callback = alipay_read_callback,
     .acknowledgement = { 200, "text/plain", "success" },
     .refusal = { 401, "text/plain", "fail" },
 };

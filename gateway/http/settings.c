@@ -99,7 +99,8 @@ static bool read_callback_secret(const section *part, gateway_settings *gateway,
 }
 
 /* Where nothing names the merchant, new credentials may be another's, who would not know our keys
- * and would pay each job again. So they count as new wording, under which nothing in doubt is sent.
+ * and would pay each job again. So they count as a new request fingerprint, under which
+ * nothing in doubt is sent.
  * Only 32 bits of their digest reach the ledger, which is too little to give a secret away. */
 static void let_credentials_name_the_merchant(const section *part, gateway_settings *gateway)
 {

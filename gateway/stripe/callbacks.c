@@ -40,7 +40,7 @@ static bool is_genuine(const char *secret, const incoming_message *event)
     return matches;
 }
 
-static bool read_callback(const gateway_settings *gateway, const incoming_message *callback,
+bool stripe_read_callback(const gateway_settings *gateway, const incoming_message *callback,
                           callback_taker *take, void *taker)
 {
     if (!is_genuine(STRIPE_SETTINGS(gateway)->callback_secret, callback))
@@ -55,12 +55,3 @@ static bool read_callback(const gateway_settings *gateway, const incoming_messag
     json_decref(event);
     return true;
 }
-
-const adapter stripe_adapter = {
-    .kinds = KIND_BIT(KIND_CHARGE) | KIND_BIT(KIND_REFUND),
-    .build = stripe_build,
-    .read_reply = stripe_read_reply,
-    .read_callback = read_callback,
-    .acknowledgement = { 200, "application/json", "{\"received\":true}" },
-    .probe = stripe_probe,
-};

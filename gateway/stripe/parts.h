@@ -27,8 +27,6 @@ extern const currency_exponent stripe_exponents[];
 /* Sets the method, the path and the headers that every request has. */
 void stripe_begin(const gateway_settings *gateway, const char *method, const char *path,
                   outgoing_request *request);
-bool stripe_build(call_order *order, outgoing_request *request, error *problem);
-void stripe_probe(const gateway_settings *gateway, outgoing_request *request);
 
 /* answers.c */
 failure_class stripe_read_reply(const call_summary *about, const incoming_message *reply,
@@ -38,3 +36,5 @@ void stripe_read_object(json_t *object, job_kind kind, answer *said);
 
 /* False if the event names no payment. */
 bool stripe_read_event(json_t *event, answer *said);
+bool stripe_read_callback(const gateway_settings *gateway, const incoming_message *callback,
+                          callback_taker *take, void *taker);

@@ -151,7 +151,7 @@ static bool build_for_refund(call_order *order, outgoing_request *request, error
     return put_amount_and_names(order, &request->body, problem);
 }
 
-bool stripe_build(call_order *order, outgoing_request *request, error *problem)
+static bool build(call_order *order, outgoing_request *request, error *problem)
 {
     if (order->about->kind == KIND_CHARGE)
         return build_for_charge(order, request, problem);
@@ -159,7 +159,16 @@ bool stripe_build(call_order *order, outgoing_request *request, error *problem)
     return build_for_refund(order, request, problem);
 }
 
-void stripe_probe(const gateway_settings *gateway, outgoing_request *request)
+static void probe(const gateway_settings *gateway, outgoing_request *request)
 {
     stripe_begin(gateway, "GET", "/v1/payment_intents?limit=1", request);
 }
+
+const adapter stripe_adapter = {
+    .kinds = KIND_BIT(KIND_CHARGE) | KIND_BIT(KIND_REFUND),
+    .build = build,
+    .read_reply = stripe_read_reply,
+    .read_callback = stripe_read_callback,
+    .acknowledgement = { 200, "application/json", "{\"received\":true}" },
+    .probe = probe,
+};

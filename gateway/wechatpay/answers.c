@@ -240,8 +240,8 @@ static bool read_news(json_t *notification, json_t *record, answer *said)
 }
 
 /* One that cannot be decrypted is refused too, so that it comes again when the key is put right. */
-bool wechatpay_read_notification(const gateway_settings *gateway, const incoming_message *callback,
-                                 callback_taker *take, void *taker)
+bool wechatpay_read_callback(const gateway_settings *gateway, const incoming_message *callback,
+                             callback_taker *take, void *taker)
 {
     const wechatpay_settings *own = WECHATPAY_SETTINGS(gateway);
     if (wallet_proof(&own->wallet, &wechatpay_proof_headers, callback) != PROOF_GOOD)

@@ -29,5 +29,5 @@ void wechatpay_add_headers(const gateway_settings *gateway, outgoing_request *re
 
 failure_class wechatpay_read_reply(const call_summary *about, const incoming_message *reply,
                                    answer *said);
-bool wechatpay_read_notification(const gateway_settings *gateway, const incoming_message *callback,
-                                 callback_taker *take, void *taker);
+bool wechatpay_read_callback(const gateway_settings *gateway, const incoming_message *callback,
+                             callback_taker *take, void *taker);

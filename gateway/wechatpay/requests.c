@@ -185,7 +185,7 @@ const adapter wechatpay_adapter = {
     .build = build,
     .sign = sign,
     .read_reply = wechatpay_read_reply,
-    .read_callback = wechatpay_read_notification,
+    .read_callback = wechatpay_read_callback,
     .acknowledgement = { 200, "application/json", "{\"code\":\"SUCCESS\"}" },
     .refusal = { 401, "application/json",
                  "{\"code\":\"FAIL\",\"message\":\"it cannot be verified or decrypted\"}" },

@@ -1,4 +1,4 @@
-/* conf/examples/http.conf against a gateway that others wrote, with answers dropped on the way. */
+/* The example of the type http against a gateway that others wrote, with answers dropped. */
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -80,7 +80,7 @@ static void charges_and_refunds_are_made_once_though_their_answers_are_dropped(v
 
 int main(void)
 {
-    if (realpath("conf/examples/http.conf", example) == NULL)
+    if (realpath("gateway/http/example.conf", example) == NULL)
         return 1;
     const struct CMUnitTest tests[] = {
         SYSTEM_TEST(charges_and_refunds_are_made_once_though_their_answers_are_dropped),

@@ -1,5 +1,4 @@
-#include "gateway/http/parts.h"
-
+/* Reads answers and callbacks by the configured rules. */
 #include <ctype.h>
 #include <string.h>
 
@@ -7,79 +6,8 @@
 #include "gateway/amounts.h"
 #include "gateway/body.h"
 #include "gateway/event_types.h"
-#include "gateway/http/templates.h"
+#include "gateway/http/parts.h"
 #include "gateway/reading.h"
-
-static const http_operation *operation_of(const call_summary *about)
-{
-    const http_operation *operations = HTTP_SETTINGS(about->gateway)->operations;
-    if (about->call == CALL_SEND || about->call == CALL_QUERY)
-        return &operations[(about->call == CALL_SEND ? HTTP_SEND : HTTP_QUERY) + about->kind];
-    return &operations[about->call == CALL_CLOSE ? HTTP_CLOSE : HTTP_PROBE];
-}
-
-static bool fill_request(const filling *from, outgoing_request *request, error *problem)
-{
-    const http_operation *wanted = operation_of(from->about);
-    if (wanted->method[0] == '\0')
-        return FAIL(problem, ERROR_INVALID, "it has no operation for that %s",
-                    job_kind_name(from->about->kind));
-    request->method = wanted->method;
-    return template_fill(wanted->path, from, false, &request->path, problem) &&
-           template_fill(wanted->headers, from, true, &request->headers, problem) &&
-           template_fill(wanted->body, from, false, &request->body, problem);
-}
-
-static bool build(call_order *order, outgoing_request *request, error *problem)
-{
-    return fill_request(&(filling){ .about = order->about, .order = order }, request, problem);
-}
-
-static bool takes_all(const gateway_settings *gateway, job_kind kind)
-{
-    const http_operation *operations = HTTP_SETTINGS(gateway)->operations;
-    return operations[HTTP_SEND + kind].takes_all &&
-           (operations[HTTP_QUERY + kind].takes_all ||
-            !gateway->policy.pinned.capabilities.query) &&
-           (operations[HTTP_CLOSE].takes_all || !gateway->policy.closes);
-}
-
-static void probe(const gateway_settings *gateway, outgoing_request *request)
-{
-    error never;
-    call_summary about = { .gateway = gateway };
-    bool built = fill_request(&(filling){ .about = &about }, request, &never);
-    INVARIANT(built, "a probe needs nothing of a job");
-}
-
-static void write_signature(const filling *from, buffer *out)
-{
-    const http_settings *table = HTTP_SETTINGS(from->about->gateway);
-    error never;
-    template_fill(table->hmac_message, from, false, out, &never);
-    sha256_sum sum = hmac_sha256(span_of(table->hmac_secret), buffer_span(out));
-    buffer_cut(out, 0);
-    if (table->hmac_in_base64)
-        base64_add(out, sum_span(&sum));
-    else
-        buffer_add_hex(out, sum.bytes, sizeof sum.bytes);
-}
-
-static void sign(const call_summary *about, wall_time now, outgoing_request *request)
-{
-    http_run headers = operation_of(about)->signed_headers;
-    if (headers.count == 0)
-        return;
-    nonce_text nonce = nonce_make();
-    filling from = { .about = about, .request = request, .now = now, .nonce = span_of(nonce.text) };
-    buffer signature = { 0 };
-    write_signature(&from, &signature);
-    from.signature = buffer_span(&signature);
-    /* Should a value be missing, the request goes unsigned, and is refused. */
-    error missing;
-    template_fill(headers, &from, true, &request->headers, &missing);
-    buffer_free(&signature);
-}
 
 typedef struct {
     const http_settings *table;
@@ -211,17 +139,17 @@ static bool is_about_the_job(uint32_t status, const answer *said)
     return status / 100 == 2 && names_it;
 }
 
-static failure_class read_reply(const call_summary *about, const incoming_message *reply,
-                                answer *said)
+failure_class http_read_reply(const call_summary *about, const incoming_message *reply,
+                              answer *said)
 {
-    read_answer(about->gateway, operation_of(about), reply, about->amount.currency, said);
+    read_answer(about->gateway, http_operation_of(about), reply, about->amount.currency, said);
     bool tells = said->verdict == VERDICT_UNKNOWN ? is_about_the_job(reply->status, said)
                                                   : said->verdict != VERDICT_NOT_EXECUTED;
     return tells ? FAILURE_NONE : failure_class_of_status(reply->status);
 }
 
-static bool read_callback(const gateway_settings *gateway, const incoming_message *callback,
-                          callback_taker *take, void *taker)
+bool http_read_callback(const gateway_settings *gateway, const incoming_message *callback,
+                        callback_taker *take, void *taker)
 {
     const http_settings *table = HTTP_SETTINGS(gateway);
     webhook_message message = {
@@ -242,14 +170,3 @@ static bool read_callback(const gateway_settings *gateway, const incoming_messag
     take(taker, &said, callback->body);
     return true;
 }
-
-const adapter http_adapter = {
-    .kinds = ALL_KINDS, /* but for those that lack an operation in compiler/defaults.c */
-    .build = build,
-    .takes_all = takes_all,
-    .sign = sign,
-    .read_reply = read_reply,
-    .read_callback = read_callback,
-    .acknowledgement = { 200, "application/json", "{\"stored\":true}" },
-    .probe = probe,
-};

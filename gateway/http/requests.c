@@ -1,0 +1,86 @@
+/* Fills the configured templates. */
+#include "base/crypto.h"
+#include "gateway/http/parts.h"
+#include "gateway/http/templates.h"
+
+const http_operation *http_operation_of(const call_summary *about)
+{
+    const http_operation *operations = HTTP_SETTINGS(about->gateway)->operations;
+    if (about->call == CALL_SEND || about->call == CALL_QUERY)
+        return &operations[(about->call == CALL_SEND ? HTTP_SEND : HTTP_QUERY) + about->kind];
+    return &operations[about->call == CALL_CLOSE ? HTTP_CLOSE : HTTP_PROBE];
+}
+
+static bool fill_request(const filling *from, outgoing_request *request, error *problem)
+{
+    const http_operation *wanted = http_operation_of(from->about);
+    if (wanted->method[0] == '\0')
+        return FAIL(problem, ERROR_INVALID, "it has no operation for that %s",
+                    job_kind_name(from->about->kind));
+    request->method = wanted->method;
+    return template_fill(wanted->path, from, false, &request->path, problem) &&
+           template_fill(wanted->headers, from, true, &request->headers, problem) &&
+           template_fill(wanted->body, from, false, &request->body, problem);
+}
+
+static bool build(call_order *order, outgoing_request *request, error *problem)
+{
+    return fill_request(&(filling){ .about = order->about, .order = order }, request, problem);
+}
+
+static bool takes_all(const gateway_settings *gateway, job_kind kind)
+{
+    const http_operation *operations = HTTP_SETTINGS(gateway)->operations;
+    return operations[HTTP_SEND + kind].takes_all &&
+           (operations[HTTP_QUERY + kind].takes_all ||
+            !gateway->policy.pinned.capabilities.query) &&
+           (operations[HTTP_CLOSE].takes_all || !gateway->policy.closes);
+}
+
+static void probe(const gateway_settings *gateway, outgoing_request *request)
+{
+    error never;
+    call_summary about = { .gateway = gateway };
+    bool built = fill_request(&(filling){ .about = &about }, request, &never);
+    INVARIANT(built, "a probe needs nothing of a job");
+}
+
+static void write_signature(const filling *from, buffer *out)
+{
+    const http_settings *table = HTTP_SETTINGS(from->about->gateway);
+    error never;
+    template_fill(table->hmac_message, from, false, out, &never);
+    sha256_sum sum = hmac_sha256(span_of(table->hmac_secret), buffer_span(out));
+    buffer_cut(out, 0);
+    if (table->hmac_in_base64)
+        base64_add(out, sum_span(&sum));
+    else
+        buffer_add_hex(out, sum.bytes, sizeof sum.bytes);
+}
+
+static void sign(const call_summary *about, wall_time now, outgoing_request *request)
+{
+    http_run headers = http_operation_of(about)->signed_headers;
+    if (headers.count == 0)
+        return;
+    nonce_text nonce = nonce_make();
+    filling from = { .about = about, .request = request, .now = now, .nonce = span_of(nonce.text) };
+    buffer signature = { 0 };
+    write_signature(&from, &signature);
+    from.signature = buffer_span(&signature);
+    /* Should a value be missing, the request goes unsigned, and is refused. */
+    error missing;
+    template_fill(headers, &from, true, &request->headers, &missing);
+    buffer_free(&signature);
+}
+
+const adapter http_adapter = {
+    .kinds = ALL_KINDS, /* but for those that lack an operation in compiler/defaults.c */
+    .build = build,
+    .takes_all = takes_all,
+    .sign = sign,
+    .read_reply = http_read_reply,
+    .read_callback = http_read_callback,
+    .acknowledgement = { 200, "application/json", "{\"stored\":true}" },
+    .probe = probe,
+};
