@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/scan.h"
 #include "conf/address.h"
 #include "gateway/registry.h"
 
@@ -24,7 +23,7 @@ bool gateway_is_in_test_mode(const gateway_settings *gateway)
             host_ends_with(gateway->endpoint.url, vendor->test_host_suffix))
             return true;
         for (const char *const *prefix = vendor->test_key_prefixes; *prefix != NULL; prefix++)
-            if (span_begins_with(span_of(gateway->api_key), *prefix))
+            if (strncmp(gateway->api_key, *prefix, strlen(*prefix)) == 0)
                 return true;
     }
     return false;
