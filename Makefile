@@ -137,7 +137,7 @@ $(BUILD)/%.o: %.c $(BUILD)/flags
 	$(call say,compile) $(COMPILE) -MMD -MP -c -o $@ $<
 
 # Files that the assembler embeds, which the compiler's lists of dependencies miss.
-$(BUILD)/master/api/description.o: master/api/openapi.json
+$(BUILD)/master/api/route.o: master/api/openapi.json
 $(BUILD)/console/console.o: $(WEB_FILES)
 $(BUILD)/postgres/admin.o: $(wildcard postgres/sql/*)
 

@@ -21,12 +21,12 @@ struct listener {
     struct ev_loop *loop;
     tls_identity identity;
     struct MHD_Daemon *daemon;
-    ev_io arrivals;
-    ev_timer arrivals_rest;
+    ev_io incoming;
+    ev_timer accept_retry;
     ev_io activity;
     ev_timer unfinished;
     bool accepting;
-    bool stirred; /* a connection has been resumed, and the daemon has not run since */
+    bool resumed; /* a connection has been resumed, and the daemon has not run since */
 };
 
 static bool read_pem(const char *path, buffer *contents, error *problem)
@@ -67,14 +67,14 @@ static void run(listener *server)
 {
     MHD_UNSIGNED_LONG_LONG wait_ms = 0;
     for (int runs = 0; runs < RUNS_AT_ONCE; runs++) {
-        server->stirred = false;
+        server->resumed = false;
         MHD_run(server->daemon);
-        if (!server->stirred && MHD_get_timeout(server->daemon, &wait_ms) == MHD_NO) {
+        if (!server->resumed && MHD_get_timeout(server->daemon, &wait_ms) == MHD_NO) {
             ev_timer_stop(server->loop, &server->unfinished);
             return;
         }
     }
-    run_again(server, MILLISECONDS(server->stirred ? 0 : (int64_t)wait_ms));
+    run_again(server, MILLISECONDS(server->resumed ? 0 : (int64_t)wait_ms));
 }
 
 static void on_activity(struct ev_loop *loop, ev_io *activity, int events)
@@ -91,33 +91,29 @@ static void on_unfinished(struct ev_loop *loop, ev_timer *unfinished, int events
     run(unfinished->data);
 }
 
-static void on_rested(struct ev_loop *loop, ev_timer *rest, int events)
+static void on_accept_retry(struct ev_loop *loop, ev_timer *timer, int events)
 {
     (void)events;
-    ev_io_start(loop, &((listener *)rest->data)->arrivals);
+    ev_io_start(loop, &((listener *)timer->data)->incoming);
 }
 
-/* The connection that could not be taken is still there, and would wake us without end. */
-static void rest_from_arrivals(struct ev_loop *loop, listener *server)
-{
-    log_warning("cannot accept connections for now: %s", strerror(errno));
-    ev_io_stop(loop, &server->arrivals);
-    ev_timer_set(&server->arrivals_rest, 1, 0);
-    ev_timer_start(loop, &server->arrivals_rest);
-}
-
-static void on_arrivals(struct ev_loop *loop, ev_io *arrivals, int events)
+static void on_incoming(struct ev_loop *loop, ev_io *incoming, int events)
 {
     (void)events;
-    listener *server = arrivals->data;
+    listener *server = incoming->data;
     for (int count = 0; count < ACCEPTS_AT_ONCE; count++) {
         struct sockaddr_storage peer = { 0 };
         socklen_t length = sizeof peer;
         int socket =
-            accept4(arrivals->fd, (struct sockaddr *)&peer, &length, SOCK_NONBLOCK | SOCK_CLOEXEC);
+            accept4(incoming->fd, (struct sockaddr *)&peer, &length, SOCK_NONBLOCK | SOCK_CLOEXEC);
         if (socket < 0) {
-            if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM)
-                rest_from_arrivals(loop, server);
+            if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM) {
+                /* The connection is still there, and would wake us without end. */
+                log_warning("cannot accept connections for now: %s", strerror(errno));
+                ev_io_stop(loop, incoming);
+                ev_timer_set(&server->accept_retry, 1, 0);
+                ev_timer_start(loop, &server->accept_retry);
+            }
             break;
         }
         MHD_add_connection(server->daemon, socket, (struct sockaddr *)&peer, length);
@@ -161,15 +157,15 @@ static struct MHD_Daemon *start_daemon(listener *server, listener_handlers handl
 static void start_watching(listener *server, int socket)
 {
     int epoll = MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
-    ev_io_init(&server->arrivals, on_arrivals, socket, EV_READ);
+    ev_io_init(&server->incoming, on_incoming, socket, EV_READ);
     ev_io_init(&server->activity, on_activity, epoll, EV_READ);
-    ev_init(&server->arrivals_rest, on_rested);
+    ev_init(&server->accept_retry, on_accept_retry);
     ev_init(&server->unfinished, on_unfinished);
-    server->arrivals.data = server;
+    server->incoming.data = server;
     server->activity.data = server;
-    server->arrivals_rest.data = server;
+    server->accept_retry.data = server;
     server->unfinished.data = server;
-    ev_io_start(server->loop, &server->arrivals);
+    ev_io_start(server->loop, &server->incoming);
     ev_io_start(server->loop, &server->activity);
     server->accepting = true;
 }
@@ -203,7 +199,7 @@ bool listener_has_identity(const listener *server, const tls_identity *identity)
 
 int listener_share_socket(const listener *server, error *problem)
 {
-    int socket = fcntl(server->arrivals.fd, F_DUPFD_CLOEXEC, 0);
+    int socket = fcntl(server->incoming.fd, F_DUPFD_CLOEXEC, 0);
     if (socket < 0)
         error_set_errno(problem, "cannot keep the listening socket");
     return socket;
@@ -213,21 +209,21 @@ void listener_resume(listener *server, struct MHD_Connection *connection)
 {
     MHD_resume_connection(connection);
     /* That does not make its descriptor readable. */
-    if (!server->stirred)
+    if (!server->resumed)
         run_again(server, MILLISECONDS(0));
-    server->stirred = true;
+    server->resumed = true;
 }
 
 void listener_flush(listener *server)
 {
-    if (server->stirred)
+    if (server->resumed)
         run(server);
 }
 
 void listener_take_waiting(listener *server)
 {
     if (server->accepting)
-        on_arrivals(server->loop, &server->arrivals, EV_READ);
+        on_incoming(server->loop, &server->incoming, EV_READ);
     for (int runs = 0; runs < RUNS_FOR_A_REQUEST; runs++)
         MHD_run(server->daemon);
 }
@@ -237,9 +233,9 @@ void listener_stop_accepting(listener *server)
     if (!server->accepting)
         return;
     server->accepting = false;
-    ev_io_stop(server->loop, &server->arrivals);
-    ev_timer_stop(server->loop, &server->arrivals_rest);
-    close(server->arrivals.fd);
+    ev_io_stop(server->loop, &server->incoming);
+    ev_timer_stop(server->loop, &server->accept_retry);
+    close(server->incoming.fd);
 }
 
 void listener_close(listener *server)

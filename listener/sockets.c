@@ -10,7 +10,7 @@
 
 enum { STREAM = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC };
 
-static int give_up(int descriptor)
+static int close_and_fail(int descriptor)
 {
     if (descriptor >= 0)
         close(descriptor);
@@ -37,7 +37,7 @@ int socket_listen_tcp(const listener_settings *where, error *problem)
         bind(descriptor, address->ai_addr, address->ai_addrlen) != 0 ||
         listen(descriptor, SOMAXCONN) != 0) {
         error_set_errno(problem, "cannot listen on %s port %s", where->host, port);
-        descriptor = give_up(descriptor);
+        descriptor = close_and_fail(descriptor);
     }
     freeaddrinfo(address);
     return descriptor;
@@ -51,7 +51,7 @@ int socket_listen_local(struct sockaddr_un address, error *problem)
     if (descriptor < 0 || bind(descriptor, (struct sockaddr *)&address, sizeof address) != 0 ||
         chmod(address.sun_path, S_IRUSR | S_IWUSR) != 0 || listen(descriptor, SOMAXCONN) != 0) {
         error_set_errno(problem, "cannot listen on %s in data_dir", basename(address.sun_path));
-        return give_up(descriptor);
+        return close_and_fail(descriptor);
     }
     return descriptor;
 }

@@ -7,26 +7,26 @@
 
 enum {
     /* A commit can fail and yet happen, which leaves LMDB's lock file behind the data until every
-     * process has closed the ledger. So after this many in a row the workers are sent away. */
-    FAILED_COMMITS_BEFORE_REST = 3,
+     * process has closed the ledger. So after this many in a row the workers are drained. */
+    FAILED_COMMITS_TO_SUSPEND = 3,
     /* With every worker gone and the ledger still failing, the supervisor gives up. */
     MOST_FAILED_COMMITS_AT_THE_END = 5,
 };
 
 enum { CALLS_WORTH_A_COMMIT = 32 };
 
-static const backoff commit_retry_pace = { { 25 }, { 2000 } };
+static const backoff commit_retry_backoff = { { 25 }, { 2000 } };
 
-static void set_alarm(service *self, ev_timer *alarm, int64_t time_us)
+static void set_timer(service *self, ev_timer *timer, int64_t time_us)
 {
-    ev_timer_stop(self->loop, alarm);
+    ev_timer_stop(self->loop, timer);
     if (time_us == NEVER_US)
         return;
-    ev_timer_set(alarm, (double)(time_us - clock_boot_us()) / 1e6 + 0.001, 0);
-    ev_timer_start(self->loop, alarm);
+    ev_timer_set(timer, (double)(time_us - clock_boot_us()) / 1e6 + 0.001, 0);
+    ev_timer_start(self->loop, timer);
 }
 
-/* Only while the writer thread is idle, since the calls are otherwise in its hands. */
+/* Only while the writer thread is idle, since it otherwise owns the calls. */
 static void end_abandoned_waits(const call_queue *calls)
 {
     for (op_call *call = calls->first; call != NULL; call = call->next)
@@ -38,7 +38,7 @@ static void prepare_commit(service *self)
 {
     if (self->any_abandoned) {
         end_abandoned_waits(&self->calls);
-        end_abandoned_waits(&self->books.waiting);
+        end_abandoned_waits(&self->writer.waiting);
         self->any_abandoned = false;
     }
     group_commit *work = &self->work;
@@ -48,16 +48,16 @@ static void prepare_commit(service *self)
         .last = self->stage == STAGE_CLOSING,
     };
     for (uint32_t index = 0; index < BOARD_WORKERS; index++) {
-        worker_process *member = &self->team.members[index];
-        if (member->stage != WORKER_SLOT_FREE)
+        worker_process *process = &self->pool.workers[index];
+        if (process->stage != WORKER_SLOT_FREE)
             work->worker_slots[index] =
-                (worker_in_commit){ .results = &member->results,
-                                    .gone = member->stage == WORKER_SLOT_GONE };
+                (worker_in_commit){ .results = &process->results,
+                                    .gone = process->stage == WORKER_SLOT_GONE };
     }
     self->calls = (call_queue){ 0 };
     self->call_count = 0;
     self->write_wanted = self->read_wanted = false;
-    self->books.context.draining = self->stage != STAGE_SERVING;
+    self->writer.context.draining = self->stage != STAGE_SERVING;
 }
 
 static void hand_over_commit(service *self)
@@ -66,10 +66,10 @@ static void hand_over_commit(service *self)
     writer_thread_hand_over(&self->writer_thread, &self->work);
 }
 
-static bool workers_are_done_with(const service *self)
+static bool workers_are_settled(const service *self)
 {
-    return worker_pool_count(&self->team, WORKER_SLOT_WORKING) == 0 &&
-           (worker_pool_count(&self->team, WORKER_SLOT_GONE) == 0 ||
+    return worker_pool_count(&self->pool, WORKER_SLOT_WORKING) == 0 &&
+           (worker_pool_count(&self->pool, WORKER_SLOT_GONE) == 0 ||
             self->failed_commits >= MOST_FAILED_COMMITS_AT_THE_END);
 }
 
@@ -79,23 +79,22 @@ static void start_commit_if_needed(service *self)
         return;
     if (self->reload_wanted)
         service_reload(self);
-    if (self->stage == STAGE_DRAINING && workers_are_done_with(self) &&
-        child_supervisor_dismiss(&self->db_client)) {
+    if (self->stage == STAGE_DRAINING && workers_are_settled(self) &&
+        child_supervisor_stop(&self->db_client)) {
         self->stage = STAGE_CLOSING;
         self->read_wanted = true;
         /* A last try for the results that are still in memory. */
         self->write_wanted |= self->failed_commits > 0;
     }
-    if (self->calls.first == NULL && !self->write_wanted && !self->read_wanted)
-        return;
-    hand_over_commit(self);
+    if (self->calls.first != NULL || self->write_wanted || self->read_wanted)
+        hand_over_commit(self);
 }
 
 void commit_loop_take_call(void *owner, op_call *call)
 {
     service *self = owner;
     call_queue_add(&self->calls, call);
-    /* Clients that each wait for their reply would otherwise move as one crowd, and the loop and
+    /* Clients that each wait for their reply would otherwise move in lockstep, and the loop and
      * the disk would take turns. Once a commit is worth making, it runs while the rest are read. */
     if (++self->call_count >= CALLS_WORTH_A_COMMIT && self->writer_thread.work == NULL &&
         self->stage == STAGE_SERVING)
@@ -117,19 +116,19 @@ static void follow_commit(service *self, const group_commit *work)
 {
     bool wake_all = work->more_is_due || self->failed_commits > 0;
     self->failed_commits = 0;
-    set_alarm(self, &self->write_alarm, work->deadline_us);
+    set_timer(self, &self->write_timer, work->deadline_us);
     for (uint32_t index = 0; index < BOARD_WORKERS; index++) {
-        worker_process *member = &self->team.members[index];
+        worker_process *process = &self->pool.workers[index];
         if (work->worker_slots[index].gone) {
-            worker_pool_vacate(&self->team, index);
+            worker_pool_vacate(&self->pool, index);
         } else if (work->worker_slots[index].corrupt) {
-            log_about(LEVEL_ERROR, ABOUT(.worker = member->pid),
+            log_about(LEVEL_ERROR, ABOUT(.worker = process->pid),
                       "killing a worker whose ring is corrupt");
-            worker_pool_signal(&self->team, index, member->pid, SIGKILL);
-        } else if (member->stage == WORKER_SLOT_WORKING &&
-                   (atomic_exchange(&self->team.board->worker_slots[index].hungry, false) ||
+            worker_pool_signal(&self->pool, index, process->pid, SIGKILL);
+        } else if (process->stage == WORKER_SLOT_WORKING &&
+                   (atomic_exchange(&self->pool.board->worker_slots[index].wants_wake_up, false) ||
                     wake_all)) {
-            worker_pool_wake(&self->team, index);
+            worker_pool_wake(&self->pool, index);
         }
     }
     child_supervisor_wake(&self->db_client);
@@ -142,13 +141,13 @@ static void follow_returned_commit(service *self)
     const group_commit *work = &self->work;
     if (work->wrote) {
         follow_commit(self, work);
-    } else if (self->books.context.store_error != NULL &&
+    } else if (self->writer.context.store_error != NULL &&
                (work->must_write || self->failed_commits == 0)) {
-        duration wait = backoff_wait(commit_retry_pace, ++self->failed_commits, 0);
-        set_alarm(self, &self->write_alarm, clock_boot_us() + wait.ms * 1000);
+        duration wait = backoff_wait(commit_retry_backoff, ++self->failed_commits, 0);
+        set_timer(self, &self->write_timer, clock_boot_us() + wait.ms * 1000);
     }
-    worker_pool_rest(&self->team, self->failed_commits >= FAILED_COMMITS_BEFORE_REST);
-    set_alarm(self, &self->read_alarm, work->wait_over_us);
+    worker_pool_suspend(&self->pool, self->failed_commits >= FAILED_COMMITS_TO_SUSPEND);
+    set_timer(self, &self->read_timer, work->wait_over_us);
 }
 
 static void finish_calls(service *self, call_queue finished)
@@ -158,19 +157,6 @@ static void finish_calls(service *self, call_queue finished)
         call->done(call);
     if (any)
         api_flush(self->listeners);
-}
-
-static void end_service(service *self)
-{
-    /* The loop still runs the watchers that are pending, and sending replies lets requests in. */
-    api_refuse_calls(self->listeners);
-    self->stage = STAGE_ENDED;
-    call_queue late = self->calls;
-    self->calls = (call_queue){ 0 };
-    for (op_call *call = late.first; call != NULL; call = call->next)
-        op_refuse_stopping(call);
-    finish_calls(self, late);
-    ev_break(self->loop, EVBREAK_ALL);
 }
 
 static void on_commit_returned(void *owner)
@@ -183,8 +169,17 @@ static void on_commit_returned(void *owner)
     if (!was_last)
         start_commit_if_needed(self);
     finish_calls(self, finished);
-    if (was_last)
-        end_service(self);
+    if (!was_last)
+        return;
+    /* The loop still runs the watchers that are pending, and sending replies lets requests in. */
+    api_refuse_calls(self->listeners);
+    self->stage = STAGE_ENDED;
+    call_queue late = self->calls;
+    self->calls = (call_queue){ 0 };
+    for (op_call *call = late.first; call != NULL; call = call->next)
+        op_refuse_stopping(call);
+    finish_calls(self, late);
+    ev_break(self->loop, EVBREAK_ALL);
 }
 
 static void before_sleep(struct ev_loop *loop, ev_prepare *watcher, int events)
@@ -198,11 +193,11 @@ static void on_wake_fd(struct ev_loop *loop, ev_io *watcher, int events)
     (void)loop, (void)events;
     service *self = watcher->data;
     wake_fd_drain(watcher->fd);
-    /* While commits fail, their own alarm sets the pace. */
+    /* While commits fail, only their backoff timer starts the next. */
     self->write_wanted |= self->failed_commits == 0;
 }
 
-static void on_alarm(struct ev_loop *loop, ev_timer *watcher, int events)
+static void on_timer(struct ev_loop *loop, ev_timer *watcher, int events)
 {
     (void)loop, (void)events;
     *(bool *)watcher->data = true;
@@ -212,7 +207,7 @@ static void on_alarm(struct ev_loop *loop, ev_timer *watcher, int events)
 static ev_tstamp on_clock_jump(ev_periodic *watcher, ev_tstamp now)
 {
     const service *self = watcher->data;
-    wake_fd_signal(self->team.supervisor_wake_fd);
+    wake_fd_signal(self->pool.supervisor_wake_fd);
     return now + 1e30;
 }
 
@@ -221,29 +216,29 @@ bool commit_loop_recover(service *self, error *problem)
     self->write_wanted = true;
     prepare_commit(self);
     self->work.first = true;
-    group_commit_run(&self->books, &self->work);
+    group_commit_run(&self->writer, &self->work);
     if (!self->work.wrote)
-        *problem = self->books.store_error;
+        *problem = self->writer.store_error;
     return self->work.wrote;
 }
 
 bool commit_loop_start(service *self, error *problem)
 {
     ev_prepare_init(&self->before_sleep, before_sleep);
-    ev_io_init(&self->wake_fd, on_wake_fd, self->team.supervisor_wake_fd, EV_READ);
-    ev_init(&self->write_alarm, on_alarm);
-    ev_init(&self->read_alarm, on_alarm);
+    ev_io_init(&self->wake_fd, on_wake_fd, self->pool.supervisor_wake_fd, EV_READ);
+    ev_init(&self->write_timer, on_timer);
+    ev_init(&self->read_timer, on_timer);
     ev_periodic_init(&self->clock_watch, NULL, 0, 0, on_clock_jump);
     self->before_sleep.data = self->wake_fd.data = self->clock_watch.data = self;
-    self->write_alarm.data = &self->write_wanted;
-    self->read_alarm.data = &self->read_wanted;
+    self->write_timer.data = &self->write_wanted;
+    self->read_timer.data = &self->read_wanted;
     /* After the listeners', which may have calls to hand in. */
     ev_set_priority(&self->before_sleep, EV_MINPRI);
     ev_prepare_start(self->loop, &self->before_sleep);
     ev_io_start(self->loop, &self->wake_fd);
     ev_periodic_start(self->loop, &self->clock_watch);
     self->writer_thread = (writer_thread){
-        .loop = self->loop, .books = &self->books, .returned = on_commit_returned, .owner = self
+        .loop = self->loop, .writer = &self->writer, .returned = on_commit_returned, .owner = self
     };
     follow_returned_commit(self);
     return writer_thread_start(&self->writer_thread, problem);

@@ -1,7 +1,7 @@
-/* A commit: all that is waiting for the ledger, done in one commit.
+/* Group commit: all that is waiting for the ledger, done in one transaction.
  *
  * Reports are taken from the rings, the leases of workers that are gone are ended, deadlines are
- * passed and operations are run. Only after the commit is ring space freed and a reply let go. */
+ * passed and operations are run. Only after the commit is ring space freed and a reply sent. */
 #pragma once
 
 #include "ops/ops.h"
@@ -60,7 +60,7 @@ typedef struct {
 } group_commit;
 
 /* Opens the ledger, or opens it anew. */
-bool writer_state_open(writer_state *books, error *problem);
-void writer_state_close(writer_state *books);
+bool writer_state_open(writer_state *writer, error *problem);
+void writer_state_close(writer_state *writer);
 
-void group_commit_run(writer_state *books, group_commit *work);
+void group_commit_run(writer_state *writer, group_commit *work);

@@ -55,12 +55,12 @@ static bool take_time(ledger *book, wall_time theirs, error *problem)
     return ledger_end(open, problem);
 }
 
-bool rehearsal_check_gateways(writer_state *books, const settings *config, gateway_greeter *greet,
+bool rehearsal_check_gateways(writer_state *writer, const settings *config, gateway_greeter *greet,
                               error *problem)
 {
-    if (books->book == NULL && !writer_state_open(books, problem))
+    if (writer->book == NULL && !writer_state_open(writer, problem))
         return false;
-    transaction *open = ledger_begin(books->book, LEDGER_WRITE, problem);
+    transaction *open = ledger_begin(writer->book, LEDGER_WRITE, problem);
     if (open == NULL)
         return false;
     const gateway_settings *end = config->gateways + config->gateway_count;
@@ -76,12 +76,12 @@ bool rehearsal_check_gateways(writer_state *books, const settings *config, gatew
     for (const gateway_settings *each = config->gateways; wants_time && each < end; each++) {
         wall_time theirs = greet(&each->endpoint).time;
         if (theirs.unix_ms != 0)
-            return take_time(books->book, theirs, problem);
+            return take_time(writer->book, theirs, problem);
     }
     return true;
 }
 
-void rehearsal_check_take_news(transaction *open, const endpoint_name *name, limiter *its)
+void rehearsal_check_record(transaction *open, const endpoint_name *name, limiter *its)
 {
     ledger_use before = rehearsal_read(open);
     bool refused = atomic_exchange(&its->refused_as_live, false);

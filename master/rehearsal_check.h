@@ -6,8 +6,8 @@
 
 /* Before any worker has `config`; no commit may be running. ERROR_INVALID if a gateway is of the
  * wrong kind for the ledger. While the wall clock is in doubt it also asks each for the time. */
-bool rehearsal_check_gateways(writer_state *books, const settings *config, gateway_greeter *greet,
+bool rehearsal_check_gateways(writer_state *writer, const settings *config, gateway_greeter *greet,
                               error *problem);
 
 /* Records what kind of gateway the workers have heard from, and pauses one of the wrong kind. */
-void rehearsal_check_take_news(transaction *open, const endpoint_name *name, limiter *its);
+void rehearsal_check_record(transaction *open, const endpoint_name *name, limiter *its);

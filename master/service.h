@@ -1,5 +1,6 @@
-/* The inside of a running supervisor: supervisor.c sets it up and takes it down, rounds.c keeps the
- * writer thread supplied, and signals.c acts on signals. All of it runs in the loop's thread. */
+/* The inside of a running supervisor: supervisor.c sets it up and takes it down, commit_loop.c
+ * keeps the writer thread supplied, and signals.c acts on signals. All of it runs in the loop's
+ * thread. */
 #pragma once
 
 #include "master/api/api.h"
@@ -25,20 +26,20 @@ typedef struct service service;
 typedef struct {
     op_call call;
     service *owner;
-    bool under_way;
+    bool in_progress;
 } own_status;
 
 struct service {
     settings *config;
     supervisor_options options;
     service_stage stage;
-    int mark;
+    int supervisor_lock;
     struct ev_loop *loop;
-    writer_state books;
-    worker_pool team;
-    db_client_supervisor db_client;
+    writer_state writer;
+    worker_pool pool;
+    child_supervisor db_client;
     writer_thread writer_thread;
-    watchdog *dog;
+    watchdog *watchdog;
     api *listeners;
 
     group_commit work;
@@ -53,8 +54,8 @@ struct service {
 
     ev_prepare before_sleep;
     ev_io wake_fd;
-    ev_timer write_alarm;
-    ev_timer read_alarm;
+    ev_timer write_timer;
+    ev_timer read_timer;
     ev_periodic clock_watch;
     ev_timer drain_limit;
     ev_timer progress_tick;
@@ -64,8 +65,8 @@ struct service {
     systemd_heartbeat heartbeat;
 };
 
-/* rounds.c */
-/* Ends an earlier supervisor's leases, before there is any worker or clerk. */
+/* commit_loop.c */
+/* Ends an earlier supervisor's leases, before there is any worker or writer thread. */
 bool commit_loop_recover(service *self, error *problem);
 bool commit_loop_start(service *self, error *problem);
 void commit_loop_take_call(void *owner, op_call *call);
@@ -78,6 +79,6 @@ void signals_start(service *self);
 void signals_stop(service *self);
 void service_drain(service *self);
 /* Has workers, and the database client if there is to be one, start with the present settings. */
-void service_staff(service *self, int snapshot);
+void service_start_children(service *self, int snapshot);
 /* Only between commits. */
 void service_reload(service *self);

@@ -16,15 +16,15 @@ static void on_drain_limit(struct ev_loop *loop, ev_timer *timer, int events)
 {
     (void)loop, (void)events;
     service *self = timer->data;
-    if (worker_pool_count(&self->team, WORKER_SLOT_WORKING) > 0)
+    if (worker_pool_count(&self->pool, WORKER_SLOT_WORKING) > 0)
         log_warning("drain_timeout has passed: the calls still in flight are left unknown");
-    worker_pool_kill_all(&self->team);
+    worker_pool_kill_all(&self->pool);
 }
 
-void service_staff(service *self, int snapshot)
+void service_start_children(service *self, int snapshot)
 {
-    worker_pool_adopt(&self->team, self->config, snapshot);
-    child_supervisor_renew(&self->db_client, &self->team, settings_have_postgres(self->config));
+    worker_pool_adopt(&self->pool, self->config, snapshot);
+    child_supervisor_restart(&self->db_client, &self->pool, settings_have_postgres(self->config));
 }
 
 void service_drain(service *self)
@@ -32,8 +32,8 @@ void service_drain(service *self)
     if (self->stage != STAGE_SERVING)
         return;
     self->stage = STAGE_DRAINING;
-    systemd_say_stopping(self->config->drain_timeout);
-    worker_pool_drain(&self->team);
+    systemd_notify_stopping(self->config->drain_timeout);
+    worker_pool_drain(&self->pool);
     child_supervisor_wake(&self->db_client);
     ev_timer_init(&self->drain_limit, on_drain_limit, duration_seconds(self->config->drain_timeout),
                   0);
@@ -45,7 +45,7 @@ static void stop(service *self)
 {
     if (self->signalled) {
         log_warning("stopping at once: the calls in flight are left unknown");
-        worker_pool_kill_all(&self->team);
+        worker_pool_kill_all(&self->pool);
         return;
     }
     self->signalled = true;
@@ -61,7 +61,7 @@ static int try_settings(service *self, const settings *fresh, error *problem)
         error_set(problem, ERROR_INVALID, "data_dir cannot change without a restart");
         return -1;
     }
-    if (!rehearsal_check_gateways(&self->books, fresh, self->options.greet, problem))
+    if (!rehearsal_check_gateways(&self->writer, fresh, self->options.greet, problem))
         return -1;
     int snapshot = worker_pool_snapshot(fresh, problem);
     if (snapshot < 0 || api_reload(self->listeners, fresh, problem))
@@ -82,14 +82,14 @@ static void take_new_settings(service *self)
         return;
     }
     free(self->config);
-    self->books.context.config = self->config = fresh;
+    self->writer.context.config = self->config = fresh;
     policies rules;
     settings_policies(fresh, &rules);
-    if (self->books.book != NULL)
-        ledger_set_rules(self->books.book, &rules);
-    self->books.follows_settings = false;
-    board_open_limiters(self->team.board, &rules);
-    service_staff(self, snapshot);
+    if (self->writer.book != NULL)
+        ledger_set_rules(self->writer.book, &rules);
+    self->writer.follows_settings = false;
+    board_open_limiters(self->pool.board, &rules);
+    service_start_children(self, snapshot);
     self->write_wanted = true;
     log_info("reloaded the configuration");
 }
@@ -99,9 +99,9 @@ void service_reload(service *self)
     self->reload_wanted = false;
     if (self->stage != STAGE_SERVING)
         return;
-    systemd_say_reloading();
+    systemd_notify_reloading();
     take_new_settings(self);
-    systemd_say_ready();
+    systemd_notify_ready();
 }
 
 static void reload(service *self)
@@ -111,17 +111,17 @@ static void reload(service *self)
 
 static void ask_status(service *self, own_status *asking, void (*done)(op_call *call))
 {
-    if (asking->under_way)
+    if (asking->in_progress)
         return;
     *asking = (own_status){ .call = { .operation = &op_status, .done = done },
                             .owner = self,
-                            .under_way = true };
+                            .in_progress = true };
     commit_loop_take_call(self, &asking->call);
 }
 
 static void end_status(op_call *call)
 {
-    ((own_status *)call)->under_way = false;
+    ((own_status *)call)->in_progress = false;
     op_release(call);
 }
 
@@ -156,7 +156,7 @@ static void on_progress_tick(struct ev_loop *loop, ev_timer *timer, int events)
 
 static void reap(service *self)
 {
-    self->write_wanted |= worker_pool_reap(&self->team);
+    self->write_wanted |= worker_pool_reap(&self->pool);
     child_supervisor_reap(&self->db_client);
 }
 

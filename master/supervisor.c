@@ -33,39 +33,39 @@ static bool secure_descriptors(const settings *config, error *problem)
                 (unsigned)allowed, needed);
 }
 
-/* Whoever has the ledger now is a command, or a dead supervisor's worker that is about to follow
- * it. */
+/* Whoever has the ledger now is a command, or a dead supervisor's worker about to be killed. */
 static bool take_ledger(service *self, error *problem)
 {
     const char *folder = self->config->data_dir;
-    if (!ledger_exists(folder, problem) || (self->mark = supervisor_claim(folder, problem)) < 0)
+    if (!ledger_exists(folder, problem) ||
+        (self->supervisor_lock = supervisor_claim(folder, problem)) < 0)
         return false;
-    self->team.ownership = ownership_take(folder, false, problem);
-    if (self->team.ownership < 0 && problem->kind == ERROR_CONFLICT) {
+    self->pool.ownership = ownership_take(folder, false, problem);
+    if (self->pool.ownership < 0 && problem->kind == ERROR_CONFLICT) {
         log_info("waiting for another process to finish with the ledger");
-        self->team.ownership = ownership_take(folder, true, problem);
+        self->pool.ownership = ownership_take(folder, true, problem);
     }
-    return self->team.ownership >= 0;
+    return self->pool.ownership >= 0;
 }
 
-static bool make_shared_things(service *self, error *problem)
+static bool create_shared_state(service *self, error *problem)
 {
-    worker_pool *team = &self->team;
-    self->loop = team->loop = ev_loop_new(EVFLAG_NOENV);
+    worker_pool *pool = &self->pool;
+    self->loop = pool->loop = ev_loop_new(EVFLAG_NOENV);
     if (self->loop == NULL)
         return FAIL_ERRNO(problem, "cannot create an event loop");
-    worker_pool_init(team);
-    if ((team->supervisor_wake_fd = wake_fd_create(problem)) < 0 ||
-        (team->watchdog_wake_fd = wake_fd_create(problem)) < 0 ||
-        (team->board = board_create(&team->board_memory, problem)) == NULL)
+    worker_pool_init(pool);
+    if ((pool->supervisor_wake_fd = wake_fd_create(problem)) < 0 ||
+        (pool->watchdog_wake_fd = wake_fd_create(problem)) < 0 ||
+        (pool->board = board_create(&pool->board_memory, problem)) == NULL)
         return false;
     policies rules;
     settings_policies(self->config, &rules);
-    board_open_limiters(team->board, &rules);
-    self->books = (writer_state){
-        .board = team->board,
+    board_open_limiters(pool->board, &rules);
+    self->writer = (writer_state){
+        .board = pool->board,
         .context = { .config = self->config,
-                     .board = team->board,
+                     .board = pool->board,
                      .started_at = clock_wall(),
                      .takes_rows = !self->options.until_idle },
         .started_us = clock_boot_us(),
@@ -77,50 +77,46 @@ static bool make_shared_things(service *self, error *problem)
 static bool start(service *self, error *problem)
 {
     if (!log_check_format(problem) || !secure_descriptors(self->config, problem) ||
-        !take_ledger(self, problem) || !make_shared_things(self, problem))
+        !take_ledger(self, problem) || !create_shared_state(self, problem))
         return false;
     signals_start(self);
-    if (!writer_state_open(&self->books, problem) ||
-        !rehearsal_check_gateways(&self->books, self->config, self->options.greet, problem) ||
+    if (!writer_state_open(&self->writer, problem) ||
+        !rehearsal_check_gateways(&self->writer, self->config, self->options.greet, problem) ||
         !commit_loop_recover(self, problem))
         return false;
     self->listeners = api_start(self->loop, self->config, commit_loop_taker(self), problem);
-    if (self->listeners == NULL || (self->dog = watchdog_start(&self->team, problem)) == NULL ||
+    if (self->listeners == NULL ||
+        (self->watchdog = watchdog_start(&self->pool, problem)) == NULL ||
         !commit_loop_start(self, problem))
         return false;
     if (self->stage != STAGE_SERVING)
         return true;
     int snapshot = worker_pool_snapshot(self->config, problem);
     if (snapshot >= 0)
-        service_staff(self, snapshot);
+        service_start_children(self, snapshot);
     return snapshot >= 0;
 }
 
-static void close_if_open(int descriptor)
-{
-    if (descriptor >= 0)
-        close(descriptor);
-}
-
 /* In the reverse of the order that things were set up in, however far that came. */
-static void take_down(service *self)
+static void tear_down(service *self)
 {
-    worker_pool *team = &self->team;
+    worker_pool *pool = &self->pool;
     writer_thread_stop(&self->writer_thread);
-    watchdog_stop(self->dog);
+    watchdog_stop(self->watchdog);
     if (self->listeners != NULL)
         api_stop(self->listeners);
-    writer_state_close(&self->books);
+    writer_state_close(&self->writer);
     if (self->loop != NULL) {
         signals_stop(self);
-        worker_pool_release(team);
+        worker_pool_release(pool);
         ev_loop_destroy(self->loop);
     }
-    board_detach(team->board);
-    const int descriptors[] = { team->board_memory, team->watchdog_wake_fd,
-                                team->supervisor_wake_fd, team->ownership, self->mark };
+    board_detach(pool->board);
+    const int descriptors[] = { pool->board_memory, pool->watchdog_wake_fd,
+                                pool->supervisor_wake_fd, pool->ownership, self->supervisor_lock };
     for (size_t i = 0; i < COUNT_OF(descriptors); i++)
-        close_if_open(descriptors[i]);
+        if (descriptors[i] >= 0)
+            close(descriptors[i]);
     free(self->config);
     free(self);
 }
@@ -130,23 +126,23 @@ bool supervisor_run(settings *config, const supervisor_options *options, error *
     service *self = must_have(calloc(1, sizeof *self));
     self->config = config;
     self->options = *options;
-    self->mark = self->team.ownership = self->team.board_memory = -1;
-    self->team.supervisor_wake_fd = self->team.watchdog_wake_fd = -1;
+    self->supervisor_lock = self->pool.ownership = self->pool.board_memory = -1;
+    self->pool.supervisor_wake_fd = self->pool.watchdog_wake_fd = -1;
     signals_hold();
 
     bool well = start(self, problem);
     if (well) {
         log_info("serving the ledger in %s with %u workers", config->data_dir, config->workers);
         if (self->stage == STAGE_SERVING)
-            systemd_say_ready();
+            systemd_notify_ready();
         systemd_start_heartbeat(&self->heartbeat, self->loop, commit_loop_taker(self));
         ev_run(self->loop, 0);
         well =
-            worker_pool_count(&self->team, WORKER_SLOT_GONE) == 0 ||
+            worker_pool_count(&self->pool, WORKER_SLOT_GONE) == 0 ||
             FAIL(problem, ERROR_UNAVAILABLE, "%s; the calls that were in flight are left unknown",
-                 self->books.store_error.text);
+                 self->writer.store_error.text);
         log_info("stopped");
     }
-    take_down(self);
+    tear_down(self);
     return well;
 }

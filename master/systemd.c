@@ -17,18 +17,6 @@ enum {
     CLOSING_SECONDS = 60,
 };
 
-static void add_first_obstacle(buffer *out, transaction *open, const op_context *context)
-{
-    for (uint32_t i = 0; i < context->config->gateway_count; i++) {
-        obstacle_text obstacle;
-        if (endpoints_gateway_obstacle(open, context, &context->config->gateways[i].endpoint.name,
-                                       &obstacle)) {
-            buffer_printf(out, "; %s", obstacle.text);
-            return;
-        }
-    }
-}
-
 /* The reply is the line that `systemctl status` shows. */
 static bool run_heartbeat(op_call *call, transaction *open, const op_context *context,
                           error *problem)
@@ -41,7 +29,14 @@ static bool run_heartbeat(op_call *call, transaction *open, const op_context *co
     buffer_printf(&call->reply,
                   "%" PRId64 " unfinished, %" PRId64 " unknown, %" PRId64 " in review", unfinished,
                   totals_count_in(&sums, STATE_UNKNOWN), totals_count_in(&sums, STATE_REVIEW));
-    add_first_obstacle(&call->reply, open, context);
+    for (uint32_t i = 0; i < context->config->gateway_count; i++) {
+        obstacle_text obstacle;
+        if (endpoints_gateway_obstacle(open, context, &context->config->gateways[i].endpoint.name,
+                                       &obstacle)) {
+            buffer_printf(&call->reply, "; %s", obstacle.text);
+            break;
+        }
+    }
     totals_free(&sums);
     return true;
 }
@@ -56,16 +51,16 @@ static void on_heartbeat_returned(op_call *call)
     (void)sd_notifyf(0, "%sSTATUS=%s", heartbeat->feeds_watchdog ? "WATCHDOG=1\n" : "",
                      call->status < 400 ? buffer_text(&call->reply) : "the ledger is unavailable");
     op_release(call);
-    heartbeat->under_way = false;
+    heartbeat->in_progress = false;
 }
 
 static void on_tick(struct ev_loop *loop, ev_timer *timer, int events)
 {
     (void)loop, (void)events;
     systemd_heartbeat *heartbeat = timer->data;
-    if (heartbeat->under_way)
+    if (heartbeat->in_progress)
         return;
-    heartbeat->under_way = true;
+    heartbeat->in_progress = true;
     heartbeat->call = (op_call){ .operation = &op_heartbeat, .done = on_heartbeat_returned };
     heartbeat->commits.take(heartbeat->commits.owner, &heartbeat->call);
 }
@@ -85,12 +80,12 @@ void systemd_start_heartbeat(systemd_heartbeat *heartbeat, struct ev_loop *loop,
     ev_timer_start(loop, &heartbeat->tick);
 }
 
-void systemd_say_ready(void)
+void systemd_notify_ready(void)
 {
     (void)sd_notify(0, "READY=1");
 }
 
-void systemd_say_reloading(void)
+void systemd_notify_reloading(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -98,7 +93,7 @@ void systemd_say_reloading(void)
                      (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000);
 }
 
-void systemd_say_stopping(duration drain_timeout)
+void systemd_notify_stopping(duration drain_timeout)
 {
     (void)sd_notifyf(0, "STOPPING=1\nEXTEND_TIMEOUT_USEC=%" PRId64,
                      (drain_timeout.ms + SECONDS(CLOSING_SECONDS).ms) * 1000);

@@ -15,8 +15,7 @@ enum {
     TICKS_OVERDUE = 3,
     TICKS_STOPPED_IDLE = 20,
     TICKS_HUNG = 100,
-    /* It stays up a little longer than it must, so that a busy worker does not ring at every write.
-     */
+    /* It stays awake a little longer than it must, so a busy worker need not wake it each time. */
     TICKS_BEFORE_SLEEP = 5,
 };
 
@@ -28,10 +27,9 @@ typedef struct {
 } watched_worker;
 
 struct watchdog {
-    worker_pool *team;
+    worker_pool *pool;
     pthread_t thread;
     atomic_bool stopping;
-    bool writer_was_waiting;
     watched_worker workers[BOARD_WORKERS];
 };
 
@@ -58,9 +56,9 @@ static bool is_busy(const worker_slot *watched)
            watched->unanswered;
 }
 
-static void observe(watched_worker *worker, worker_pool *team, uint32_t index)
+static void observe(watched_worker *worker, worker_pool *pool, uint32_t index)
 {
-    const worker_slot *watched = &team->board->worker_slots[index];
+    const worker_slot *watched = &pool->board->worker_slots[index];
     worker_signs *signs = &worker->signs;
     uint64_t heartbeat = watched->heartbeat;
     int64_t expiry_us = watched->first_expiry_us;
@@ -68,7 +66,7 @@ static void observe(watched_worker *worker, worker_pool *team, uint32_t index)
     worker->heartbeat = heartbeat;
     signs->write_phase = watched->write_phase;
     signs->has_leases = expiry_us != 0;
-    signs->process_state = (char)(silent ? worker_pool_process_state(team, index) : 'R');
+    signs->process_state = (char)(silent ? worker_pool_process_state(pool, index) : 'R');
     bool stopped = signs->process_state == 'T' || signs->process_state == 't';
     bool overdue =
         signs->has_leases && clock_boot_us() > expiry_us && signs->write_phase == WRITE_NONE;
@@ -77,94 +75,90 @@ static void observe(watched_worker *worker, worker_pool *team, uint32_t index)
     signs->overdue_ticks = overdue ? signs->overdue_ticks + 1 : 0;
 }
 
-static void judge(watchdog *dog, uint32_t index)
+static void check_worker(watchdog *self, uint32_t index)
 {
-    watched_worker *worker = &dog->workers[index];
-    const worker_slot *watched = &dog->team->board->worker_slots[index];
-    pid_t pid = dog->team->members[index].pid;
+    watched_worker *worker = &self->workers[index];
+    const worker_slot *watched = &self->pool->board->worker_slots[index];
+    pid_t pid = self->pool->workers[index].pid;
     if (pid == 0 || pid != worker->pid || !is_busy(watched)) {
         *worker = (watched_worker){ .pid = pid };
         return;
     }
-    observe(worker, dog->team, index);
+    observe(worker, self->pool, index);
     if (worker->signs.write_phase == WRITE_WAITING && worker->signs.silent_ticks > 0)
-        worker_pool_signal(dog->team, index, pid, WAKE_UP_SIGNAL);
+        worker_pool_signal(self->pool, index, pid, WAKE_UP_SIGNAL);
     const char *reason = watchdog_verdict(&worker->signs);
     if (reason == NULL || worker->killed)
         return;
     /* The loop logs it: a log that nobody reads could block us. */
-    dog->team->members[index].killed_for = reason;
-    worker_pool_signal(dog->team, index, pid, SIGKILL);
+    self->pool->workers[index].killed_for = reason;
+    worker_pool_signal(self->pool, index, pid, SIGKILL);
     worker->killed = true;
 }
 
-static bool any_is_busy(const watchdog *dog)
+static bool any_is_busy(const watchdog *self)
 {
     for (uint32_t index = 0; index < BOARD_WORKERS; index++)
-        if (dog->team->members[index].pid != 0 && is_busy(&dog->team->board->worker_slots[index]))
+        if (self->pool->workers[index].pid != 0 && is_busy(&self->pool->board->worker_slots[index]))
             return true;
-    return dog->team->board->commit_waiting;
+    return self->pool->board->commit_waiting;
 }
 
-static void watch_writer_thread(watchdog *dog)
+static void wait_for_wake_fd(const watchdog *self, int most_ms)
 {
-    bool waiting = dog->team->board->commit_waiting;
-    if (waiting && dog->writer_was_waiting)
-        kill(getpid(), WAKE_UP_SIGNAL);
-    dog->writer_was_waiting = waiting;
-}
-
-static void wait_for_wake_fd(const watchdog *dog, int most_ms)
-{
-    struct pollfd wake_fd = { .fd = dog->team->watchdog_wake_fd, .events = POLLIN };
+    struct pollfd wake_fd = { .fd = self->pool->watchdog_wake_fd, .events = POLLIN };
     if (poll(&wake_fd, 1, most_ms) > 0)
         wake_fd_drain(wake_fd.fd);
 }
 
-static void *keep_watch(void *argument)
+static void *run_watchdog(void *argument)
 {
-    watchdog *dog = argument;
-    board *shared = dog->team->board;
+    watchdog *self = argument;
+    board *shared = self->pool->board;
     uint32_t idle_ticks = 0;
+    bool writer_was_waiting = false;
     int64_t tick_us = 0;
-    while (!dog->stopping) {
+    while (!self->stopping) {
         int64_t now_us = clock_boot_us();
         if (now_us < tick_us) {
-            wait_for_wake_fd(dog, (int)((tick_us - now_us) / 1000) + 1);
+            wait_for_wake_fd(self, (int)((tick_us - now_us) / 1000) + 1);
             continue;
         }
         tick_us = now_us + (int64_t)TICK_MS * 1000;
         for (uint32_t index = 0; index < BOARD_WORKERS; index++)
-            judge(dog, index);
-        watch_writer_thread(dog);
-        idle_ticks = any_is_busy(dog) ? 0 : idle_ticks + 1;
+            check_worker(self, index);
+        bool writer_waits = shared->commit_waiting;
+        if (writer_waits && writer_was_waiting)
+            kill(getpid(), WAKE_UP_SIGNAL);
+        writer_was_waiting = writer_waits;
+        idle_ticks = any_is_busy(self) ? 0 : idle_ticks + 1;
         if (idle_ticks < TICKS_BEFORE_SLEEP)
             continue;
         shared->watchdog_asleep = true;
-        if (!any_is_busy(dog))
-            wait_for_wake_fd(dog, -1);
+        if (!any_is_busy(self))
+            wait_for_wake_fd(self, -1);
         shared->watchdog_asleep = false;
         idle_ticks = 0;
     }
     return NULL;
 }
 
-watchdog *watchdog_start(worker_pool *team, error *problem)
+watchdog *watchdog_start(worker_pool *pool, error *problem)
 {
-    watchdog *dog = must_have(calloc(1, sizeof *dog));
-    dog->team = team;
-    if (thread_start(&dog->thread, "bursar-watchdog", keep_watch, dog, problem))
-        return dog;
-    free(dog);
+    watchdog *self = must_have(calloc(1, sizeof *self));
+    self->pool = pool;
+    if (thread_start(&self->thread, "bursar-watchdog", run_watchdog, self, problem))
+        return self;
+    free(self);
     return NULL;
 }
 
-void watchdog_stop(watchdog *dog)
+void watchdog_stop(watchdog *self)
 {
-    if (dog == NULL)
+    if (self == NULL)
         return;
-    dog->stopping = true;
-    wake_fd_signal(dog->team->watchdog_wake_fd);
-    pthread_join(dog->thread, NULL);
-    free(dog);
+    self->stopping = true;
+    wake_fd_signal(self->pool->watchdog_wake_fd);
+    pthread_join(self->thread, NULL);
+    free(self);
 }

@@ -10,8 +10,8 @@
 
 typedef struct watchdog watchdog;
 
-watchdog *watchdog_start(worker_pool *team, error *problem);
-void watchdog_stop(watchdog *dog);
+watchdog *watchdog_start(worker_pool *pool, error *problem);
+void watchdog_stop(watchdog *self);
 
 /* What the watchdog has seen of a worker. It counts its own ticks and not time, so that nobody is
  * blamed for a pause of the whole machine or process group. */

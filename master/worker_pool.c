@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -21,10 +22,10 @@ enum {
     INHERITED = WORKER_DESCRIPTORS_END - WORKER_SETTINGS,
     /* A worker that ends sooner than this probably cannot work at all. */
     QUICK_DEATH_US = 1000000,
-    QUICK_DEATHS_FORGIVEN = 3,
+    QUICK_DEATHS_BEFORE_BACKOFF = 3,
 };
 
-static const backoff restart_pace = { { 25 }, { 5000 } };
+static const backoff restart_backoff = { { 25 }, { 5000 } };
 
 /* Between fork and exec in a process with threads: nothing here may allocate or lock. */
 static _Noreturn void become_child(const char *role, const int *descriptors, char **environment,
@@ -47,19 +48,18 @@ static _Noreturn void become_child(const char *role, const int *descriptors, cha
     for (int i = 0; i < INHERITED; i++)
         ready = ready && moved[i] >= 0 && dup2(moved[i], WORKER_SETTINGS + i) >= 0;
     closefrom(WORKER_DESCRIPTORS_END);
-    /* By way of /proc, so that it is this very program even after an upgrade has replaced the file.
-     */
+    /* Through /proc, so that it is this very program even after an upgrade replaced the file. */
     if (ready)
         execle("/proc/self/exe", program_invocation_name, role, (char *)NULL, environment);
     _exit(127);
 }
 
-pid_t worker_pool_fork(const worker_pool *team, const char *role, int ring_memory_descriptor,
+pid_t worker_pool_fork(const worker_pool *pool, const char *role, int ring_memory_descriptor,
                        int wake_fd)
 {
     const int descriptors[INHERITED] = {
-        team->settings_memory,    team->board_memory,     ring_memory_descriptor, wake_fd,
-        team->supervisor_wake_fd, team->watchdog_wake_fd, team->ownership,
+        pool->settings_memory,    pool->board_memory,     ring_memory_descriptor, wake_fd,
+        pool->supervisor_wake_fd, pool->watchdog_wake_fd, pool->ownership,
     };
     pid_t supervisor = getpid();
     char **environment = systemd_worker_environment();
@@ -76,70 +76,72 @@ pid_t worker_pool_fork(const worker_pool *team, const char *role, int ring_memor
     return pid;
 }
 
-static void free_worker_slot(worker_process *member)
+static void free_worker_slot(worker_process *process)
 {
-    if (member->wake_fd >= 0)
-        close(member->wake_fd);
-    ring_detach(&member->results);
-    member->stage = WORKER_SLOT_FREE;
+    if (process->wake_fd >= 0)
+        close(process->wake_fd);
+    ring_detach(&process->results);
+    process->stage = WORKER_SLOT_FREE;
 }
 
-static bool start_worker(worker_pool *team, uint32_t index, error *problem)
+static bool start_worker(worker_pool *pool, uint32_t index, error *problem)
 {
-    worker_process *member = &team->members[index];
-    board_clear_worker_slot(team->board, index);
-    member->wake_fd = wake_fd_create(problem);
-    int memory =
-        member->wake_fd >= 0 ? ring_create(&member->results, team->ring_bytes, index, problem) : -1;
-    pid_t pid = memory >= 0 ? worker_pool_fork(team, "worker", memory, member->wake_fd) : -1;
+    worker_process *process = &pool->workers[index];
+    board_clear_worker_slot(pool->board, index);
+    process->wake_fd = wake_fd_create(problem);
+    int memory = process->wake_fd >= 0
+                     ? ring_create(&process->results, pool->ring_bytes, index, problem)
+                     : -1;
+    pid_t pid = memory >= 0 ? worker_pool_fork(pool, "worker", memory, process->wake_fd) : -1;
     if (memory >= 0 && pid < 0)
         error_set_errno(problem, "cannot fork");
     if (memory >= 0)
         close(memory);
     if (pid < 0) {
-        free_worker_slot(member);
+        free_worker_slot(process);
         return false;
     }
     char state_path[32];
     snprintf(state_path, sizeof state_path, "/proc/%d/stat", (int)pid);
-    member->state_file = open(state_path, O_RDONLY | O_CLOEXEC);
-    member->stage = WORKER_SLOT_WORKING;
-    member->draining = false;
-    member->killed_for = NULL;
-    member->started_us = clock_boot_us();
-    member->pid = team->board->worker_slots[index].pid = pid;
-    worker_pool_wake(team, index);
+    process->state_file = open(state_path, O_RDONLY | O_CLOEXEC);
+    process->stage = WORKER_SLOT_WORKING;
+    process->draining = false;
+    process->killed_for = NULL;
+    process->started_us = clock_boot_us();
+    process->pid = pool->board->worker_slots[index].pid = pid;
+    worker_pool_wake(pool, index);
     return true;
 }
 
-static void note_quick_death(worker_pool *team)
+static void note_quick_death(worker_pool *pool)
 {
-    if (++team->quick_deaths <= QUICK_DEATHS_FORGIVEN || ev_is_active(&team->restart))
+    if (++pool->quick_deaths <= QUICK_DEATHS_BEFORE_BACKOFF || ev_is_active(&pool->restart))
         return;
-    duration wait = backoff_wait(restart_pace, team->quick_deaths - QUICK_DEATHS_FORGIVEN, 0);
-    ev_timer_set(&team->restart, duration_seconds(wait), 0);
-    ev_timer_start(team->loop, &team->restart);
+    duration wait =
+        backoff_wait(restart_backoff, pool->quick_deaths - QUICK_DEATHS_BEFORE_BACKOFF, 0);
+    ev_timer_set(&pool->restart, duration_seconds(wait), 0);
+    ev_timer_start(pool->loop, &pool->restart);
 }
 
-static void fill(worker_pool *team)
+static void fill(worker_pool *pool)
 {
-    if (team->resting)
+    if (pool->suspended)
         return;
     uint32_t working = 0;
     for (uint32_t index = 0; index < BOARD_WORKERS; index++)
         working +=
-            team->members[index].stage == WORKER_SLOT_WORKING && !team->members[index].draining;
+            pool->workers[index].stage == WORKER_SLOT_WORKING && !pool->workers[index].draining;
     for (uint32_t index = 0;
-         index < BOARD_WORKERS && working < team->wanted && !ev_is_active(&team->restart);
+         index < BOARD_WORKERS && working < pool->wanted && !ev_is_active(&pool->restart);
          index++) {
         error problem;
-        if (team->members[index].stage != WORKER_SLOT_FREE)
+        if (pool->workers[index].stage != WORKER_SLOT_FREE)
             continue;
-        if (start_worker(team, index, &problem)) {
+        if (start_worker(pool, index, &problem)) {
             working++;
         } else {
             log_error("cannot start a worker: %s", problem.text);
-            note_quick_death(team);
+            note_quick_death(pool);
         }
     }
 }
@@ -150,23 +152,23 @@ static void on_restart(struct ev_loop *loop, ev_timer *timer, int events)
     fill(timer->data);
 }
 
-void worker_pool_init(worker_pool *team)
+void worker_pool_init(worker_pool *pool)
 {
-    team->settings_memory = -1;
-    pthread_mutex_init(&team->reaping, NULL);
-    ev_init(&team->restart, on_restart);
-    team->restart.data = team;
+    pool->settings_memory = -1;
+    pthread_mutex_init(&pool->reaping, NULL);
+    ev_init(&pool->restart, on_restart);
+    pool->restart.data = pool;
 }
 
-void worker_pool_release(worker_pool *team)
+void worker_pool_release(worker_pool *pool)
 {
-    ev_timer_stop(team->loop, &team->restart);
+    ev_timer_stop(pool->loop, &pool->restart);
     for (uint32_t index = 0; index < BOARD_WORKERS; index++)
-        if (team->members[index].stage != WORKER_SLOT_FREE)
-            free_worker_slot(&team->members[index]);
-    if (team->settings_memory >= 0)
-        close(team->settings_memory);
-    pthread_mutex_destroy(&team->reaping);
+        if (pool->workers[index].stage != WORKER_SLOT_FREE)
+            free_worker_slot(&pool->workers[index]);
+    if (pool->settings_memory >= 0)
+        close(pool->settings_memory);
+    pthread_mutex_destroy(&pool->reaping);
 }
 
 int worker_pool_snapshot(const settings *config, error *problem)
@@ -186,56 +188,55 @@ static size_t ring_bytes_for(const settings *config)
         calls += config->gateways[i].endpoint.concurrency;
     for (uint32_t i = 0; i < config->receiver_count; i++)
         calls += config->receivers[i].endpoint.concurrency;
-    calls =
-        calls / config->workers < LEASES_PER_WORKER ? calls / config->workers : LEASES_PER_WORKER;
+    calls = MIN(calls / config->workers, LEASES_PER_WORKER);
     return RING_LEAST_BYTES + calls * RING_BYTES_FOR_A_CALL +
            (size_t)(config->gateway_count + config->receiver_count) * RING_BYTES_FOR_AN_ENDPOINT;
 }
 
-void worker_pool_adopt(worker_pool *team, const settings *config, int snapshot)
+void worker_pool_adopt(worker_pool *pool, const settings *config, int snapshot)
 {
-    worker_pool_drain(team);
-    if (team->settings_memory >= 0)
-        close(team->settings_memory);
-    team->settings_memory = snapshot;
-    team->wanted = config->workers;
-    team->ring_bytes = ring_bytes_for(config);
-    team->quick_deaths = 0;
-    fill(team);
+    worker_pool_drain(pool);
+    if (pool->settings_memory >= 0)
+        close(pool->settings_memory);
+    pool->settings_memory = snapshot;
+    pool->wanted = config->workers;
+    pool->ring_bytes = ring_bytes_for(config);
+    pool->quick_deaths = 0;
+    fill(pool);
 }
 
-static void send_away(worker_pool *team)
+static void drain_workers(worker_pool *pool)
 {
-    ev_timer_stop(team->loop, &team->restart);
+    ev_timer_stop(pool->loop, &pool->restart);
     for (uint32_t index = 0; index < BOARD_WORKERS; index++) {
-        if (team->members[index].stage != WORKER_SLOT_WORKING)
+        if (pool->workers[index].stage != WORKER_SLOT_WORKING)
             continue;
-        team->members[index].draining = true;
-        team->board->worker_slots[index].draining = true;
-        worker_pool_wake(team, index);
+        pool->workers[index].draining = true;
+        pool->board->worker_slots[index].draining = true;
+        worker_pool_wake(pool, index);
     }
 }
 
-void worker_pool_drain(worker_pool *team)
+void worker_pool_drain(worker_pool *pool)
 {
-    team->wanted = 0;
-    send_away(team);
+    pool->wanted = 0;
+    drain_workers(pool);
 }
 
-void worker_pool_rest(worker_pool *team, bool resting)
+void worker_pool_suspend(worker_pool *pool, bool suspended)
 {
-    if (team->resting == resting)
+    if (pool->suspended == suspended)
         return;
-    team->resting = resting;
-    (resting ? send_away : fill)(team);
+    pool->suspended = suspended;
+    (suspended ? drain_workers : fill)(pool);
 }
 
-static void note_end(worker_pool *team, const worker_process *member, pid_t pid, int status)
+static void note_end(worker_pool *pool, const worker_process *process, pid_t pid, int status)
 {
-    if (member->draining && WIFEXITED(status) && WEXITSTATUS(status) == 0)
+    if (process->draining && WIFEXITED(status) && WEXITSTATUS(status) == 0)
         return;
-    team->board->restarts++;
-    const char *killed_for = member->killed_for;
+    pool->board->restarts++;
+    const char *killed_for = process->killed_for;
     if (killed_for != NULL)
         log_about(LEVEL_WARNING, ABOUT(.worker = pid, .reason = killed_for), "killed worker");
     else if (WIFSIGNALED(status))
@@ -244,90 +245,90 @@ static void note_end(worker_pool *team, const worker_process *member, pid_t pid,
     else
         log_about(LEVEL_WARNING, ABOUT(.worker = pid), "a worker ended with status %d",
                   WEXITSTATUS(status));
-    if (clock_boot_us() - member->started_us >= QUICK_DEATH_US)
-        team->quick_deaths = 0;
-    else if (!member->draining)
-        note_quick_death(team);
+    if (clock_boot_us() - process->started_us >= QUICK_DEATH_US)
+        pool->quick_deaths = 0;
+    else if (!process->draining)
+        note_quick_death(pool);
 }
 
-static bool reap(worker_pool *team, uint32_t index)
+static bool reap(worker_pool *pool, uint32_t index)
 {
-    worker_process *member = &team->members[index];
-    pid_t pid = member->pid;
+    worker_process *process = &pool->workers[index];
+    pid_t pid = process->pid;
     int status = 0;
-    pthread_mutex_lock(&team->reaping);
+    pthread_mutex_lock(&pool->reaping);
     bool changed = waitpid(pid, &status, WNOHANG | WUNTRACED) == pid;
     if (changed && !WIFSTOPPED(status))
-        member->pid = 0;
-    pthread_mutex_unlock(&team->reaping);
+        process->pid = 0;
+    pthread_mutex_unlock(&pool->reaping);
     if (!changed)
         return false;
-    /* A eventfd that goes unanswered has the watchdog look at it. */
+    /* A wake-up that goes unanswered makes the watchdog look at it. */
     if (WIFSTOPPED(status)) {
-        worker_pool_wake(team, index);
+        worker_pool_wake(pool, index);
         return false;
     }
-    if (member->state_file >= 0)
-        close(member->state_file);
-    member->stage = WORKER_SLOT_GONE;
-    board_clear_worker_slot(team->board, index);
-    note_end(team, member, pid, status);
+    if (process->state_file >= 0)
+        close(process->state_file);
+    process->stage = WORKER_SLOT_GONE;
+    board_clear_worker_slot(pool->board, index);
+    note_end(pool, process, pid, status);
     return true;
 }
 
-bool worker_pool_reap(worker_pool *team)
+bool worker_pool_reap(worker_pool *pool)
 {
     bool any = false;
     for (uint32_t index = 0; index < BOARD_WORKERS; index++)
-        if (team->members[index].stage == WORKER_SLOT_WORKING)
-            any |= reap(team, index);
+        if (pool->workers[index].stage == WORKER_SLOT_WORKING)
+            any |= reap(pool, index);
     return any;
 }
 
-void worker_pool_vacate(worker_pool *team, uint32_t index)
+void worker_pool_vacate(worker_pool *pool, uint32_t index)
 {
-    free_worker_slot(&team->members[index]);
-    fill(team);
+    free_worker_slot(&pool->workers[index]);
+    fill(pool);
 }
 
-void worker_pool_wake(worker_pool *team, uint32_t index)
+void worker_pool_wake(worker_pool *pool, uint32_t index)
 {
-    team->board->worker_slots[index].unanswered = true;
-    wake_fd_signal(team->members[index].wake_fd);
-    if (team->board->watchdog_asleep)
-        wake_fd_signal(team->watchdog_wake_fd);
+    pool->board->worker_slots[index].unanswered = true;
+    wake_fd_signal(pool->workers[index].wake_fd);
+    if (pool->board->watchdog_asleep)
+        wake_fd_signal(pool->watchdog_wake_fd);
 }
 
-void worker_pool_signal(worker_pool *team, uint32_t index, pid_t pid, int signal_number)
+void worker_pool_signal(worker_pool *pool, uint32_t index, pid_t pid, int signal_number)
 {
-    pthread_mutex_lock(&team->reaping);
-    if (pid > 0 && team->members[index].pid == pid)
+    pthread_mutex_lock(&pool->reaping);
+    if (pid > 0 && pool->workers[index].pid == pid)
         kill(pid, signal_number);
-    pthread_mutex_unlock(&team->reaping);
+    pthread_mutex_unlock(&pool->reaping);
 }
 
-char worker_pool_process_state(worker_pool *team, uint32_t index)
+char worker_pool_process_state(worker_pool *pool, uint32_t index)
 {
-    const worker_process *member = &team->members[index];
+    const worker_process *process = &pool->workers[index];
     char text[512];
-    pthread_mutex_lock(&team->reaping);
-    ssize_t length = member->pid != 0 ? pread(member->state_file, text, sizeof text, 0) : 0;
-    pthread_mutex_unlock(&team->reaping);
+    pthread_mutex_lock(&pool->reaping);
+    ssize_t length = process->pid != 0 ? pread(process->state_file, text, sizeof text, 0) : 0;
+    pthread_mutex_unlock(&pool->reaping);
     /* The state follows the name, which is in brackets and may hold any character. */
     const char *name_end = length > 2 ? memrchr(text, ')', (size_t)length - 2) : NULL;
     return (char)(name_end != NULL ? name_end[2] : '?');
 }
 
-void worker_pool_kill_all(worker_pool *team)
+void worker_pool_kill_all(worker_pool *pool)
 {
     for (uint32_t index = 0; index < BOARD_WORKERS; index++)
-        worker_pool_signal(team, index, team->members[index].pid, SIGKILL);
+        worker_pool_signal(pool, index, pool->workers[index].pid, SIGKILL);
 }
 
-uint32_t worker_pool_count(const worker_pool *team, worker_slot_stage stage)
+uint32_t worker_pool_count(const worker_pool *pool, worker_slot_stage stage)
 {
     uint32_t count = 0;
     for (uint32_t index = 0; index < BOARD_WORKERS; index++)
-        count += team->members[index].stage == stage;
+        count += pool->workers[index].stage == stage;
     return count;
 }

@@ -36,43 +36,43 @@ typedef struct {
     int ownership;
 
     uint32_t wanted;
-    bool resting;
+    bool suspended;
     size_t ring_bytes;
     uint32_t quick_deaths;
     ev_timer restart;
     pthread_mutex_t reaping; /* so that no signal is sent to a pid that has been reused */
-    worker_process members[BOARD_WORKERS];
+    worker_process workers[BOARD_WORKERS];
 } worker_pool;
 
 /* The caller has set the loop, the board and the descriptors that it owns. */
-void worker_pool_init(worker_pool *team);
+void worker_pool_init(worker_pool *pool);
 /* Every worker must have been reaped. */
-void worker_pool_release(worker_pool *team);
+void worker_pool_release(worker_pool *pool);
 
 /* A copy of the settings for workers to come. Returns its descriptor, or -1. */
 int worker_pool_snapshot(const settings *config, error *problem);
 /* Takes the snapshot. Those at work finish their calls and leave; new ones start beside them. */
-void worker_pool_adopt(worker_pool *team, const settings *config, int snapshot);
+void worker_pool_adopt(worker_pool *pool, const settings *config, int snapshot);
 /* Has all finish their calls and leave, and starts no more. */
-void worker_pool_drain(worker_pool *team);
-/* The same, but only for as long as it is `resting`. */
-void worker_pool_rest(worker_pool *team, bool resting);
+void worker_pool_drain(worker_pool *pool);
+/* The same, but only for as long as it is `suspended`. */
+void worker_pool_suspend(worker_pool *pool, bool suspended);
 
 /* Starts this program as `bursar ROLE`, with a worker's descriptors and signals, to die with the
  * supervisor. Returns its pid, or -1 with errno set. */
-pid_t worker_pool_fork(const worker_pool *team, const char *role, int ring_memory_descriptor,
+pid_t worker_pool_fork(const worker_pool *pool, const char *role, int ring_memory_descriptor,
                        int wake_fd);
 
 /* Reaps those that have ended. Returns whether any had. */
-bool worker_pool_reap(worker_pool *team);
+bool worker_pool_reap(worker_pool *pool);
 /* Frees a worker slot that is gone, and starts a worker if one is wanted. */
-void worker_pool_vacate(worker_pool *team, uint32_t index);
+void worker_pool_vacate(worker_pool *pool, uint32_t index);
 
-void worker_pool_wake(worker_pool *team, uint32_t index);
+void worker_pool_wake(worker_pool *pool, uint32_t index);
 /* From any thread. Does nothing if the worker slot no longer has that worker. */
-void worker_pool_signal(worker_pool *team, uint32_t index, pid_t pid, int signal_number);
+void worker_pool_signal(worker_pool *pool, uint32_t index, pid_t pid, int signal_number);
 /* From any thread. Its letter in /proc, or '?'. */
-char worker_pool_process_state(worker_pool *team, uint32_t index);
-void worker_pool_kill_all(worker_pool *team);
+char worker_pool_process_state(worker_pool *pool, uint32_t index);
+void worker_pool_kill_all(worker_pool *pool);
 
-uint32_t worker_pool_count(const worker_pool *team, worker_slot_stage stage);
+uint32_t worker_pool_count(const worker_pool *pool, worker_slot_stage stage);

@@ -14,7 +14,7 @@ static void *run_commits(void *argument)
         (void)TEMP_FAILURE_RETRY(sem_wait(&self->handed_over));
         if (self->work == NULL)
             return NULL;
-        group_commit_run(self->books, self->work);
+        group_commit_run(self->writer, self->work);
         sem_post(&self->handed_back);
         ev_async_send(self->loop, &self->done);
     }
@@ -37,7 +37,7 @@ bool writer_thread_start(writer_thread *self, error *problem)
     ev_async_init(&self->done, on_done);
     self->done.data = self;
     ev_async_start(self->loop, &self->done);
-    self->running = thread_start(&self->thread, "bursar-clerk", run_commits, self, problem);
+    self->running = thread_start(&self->thread, "bursar-writer", run_commits, self, problem);
     return self->running;
 }
 
@@ -53,7 +53,7 @@ void writer_thread_stop(writer_thread *self)
 
 void writer_thread_hand_over(writer_thread *self, group_commit *work)
 {
-    INVARIANT(self->work == NULL, "there is one round at a time");
+    INVARIANT(self->work == NULL, "there is one commit at a time");
     self->work = work;
     sem_post(&self->handed_over);
 }

@@ -2,7 +2,7 @@
  *
  * While it waits for the disk or the write lock, the supervisor's loop goes on reading requests,
  * taking signals and reaping workers. The two share nothing but the commit that is handed over and
- * back; between commits the loop may use the books itself. */
+ * back; between commits the loop may use the writer state itself. */
 #pragma once
 
 #include <ev.h>
@@ -13,7 +13,7 @@
 
 typedef struct {
     struct ev_loop *loop;
-    writer_state *books;
+    writer_state *writer;
     void (*returned)(void *owner); /* called from the loop when the commit is done */
     void *owner;
 

@@ -7,7 +7,7 @@
 #include "shm/shared_memory.h"
 
 _Static_assert(BOARD_LIMITERS >= 2 * (MOST_GATEWAYS + MOST_RECEIVERS),
-               "old and new workers have gates side by side after a reload");
+               "old and new workers have limiters side by side after a reload");
 
 board *board_attach(int descriptor, error *problem)
 {
@@ -65,7 +65,7 @@ static uint32_t spare_limiter(const board *shared, const bool *kept)
     for (uint32_t index = 0; index < BOARD_LIMITERS && spare == BOARD_LIMITERS; index++)
         if (!kept[index] && board_permits_elsewhere(shared, index, BOARD_WORKERS) == 0)
             spare = index;
-    INVARIANT(spare < BOARD_LIMITERS, "there are more gates than names in use");
+    INVARIANT(spare < BOARD_LIMITERS, "there are more limiters than names in use");
     return spare;
 }
 
@@ -95,7 +95,7 @@ void board_open_limiters(board *shared, const policies *rules)
                 shared->worker_slots[each].counters[index] = (call_counters){ 0 };
         }
         kept[index] = true;
-        /* New settings may be the cure, so they are tried at once. */
+        /* New settings may fix an outage, so they are tried at once. */
         shared->limiters[index].probes = 0;
         shared->limiters[index].probe_at_us = 0;
     }
@@ -103,8 +103,7 @@ void board_open_limiters(board *shared, const policies *rules)
 
 bool board_has_writer(const board *shared)
 {
-    uint32_t used = shared->worker_slots_used;
-    for (uint32_t index = 0; index < used && index < BOARD_WORKERS; index++)
+    for (uint32_t index = 0, used = worker_slots_used(shared); index < used; index++)
         if (shared->worker_slots[index].write_phase != 0)
             return true;
     return shared->committing;
@@ -112,10 +111,10 @@ bool board_has_writer(const board *shared)
 
 void board_clear_worker_slot(board *shared, uint32_t index)
 {
-    /* The slots are left: each names its lease's fence, and no fence is used twice. */
+    /* The lease slots are left: each names its lease's fence, and no fence is used twice. */
     worker_slot *vacant = &shared->worker_slots[index];
     vacant->pid = 0;
-    vacant->draining = vacant->unanswered = vacant->hungry = false;
+    vacant->draining = vacant->unanswered = vacant->wants_wake_up = false;
     vacant->write_phase = vacant->leased = 0;
     vacant->first_expiry_us = 0;
     vacant->calls = 0;
@@ -194,9 +193,9 @@ calls_view board_view_calls(const board *shared, const endpoint_name *gateway)
 histogram board_view_commits(const board *shared)
 {
     histogram total = { 0 };
-    counters_read_commits(&shared->commits, &total);
+    counters_read_times(&shared->commits.latency, &total);
     for (uint32_t index = 0; index < worker_slots_used(shared); index++)
-        counters_read_commits(&shared->worker_slots[index].commits, &total);
+        counters_read_times(&shared->worker_slots[index].commits.latency, &total);
     return total;
 }
 

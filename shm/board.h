@@ -1,8 +1,7 @@
 /* The job board: what the supervisor and its workers must share, and need not survive them.
  *
  * No lock guards it, so a death at any instruction leaves it usable. Every access but a counter's
- * is sequentially consistent, and each field names its writer. Times are readings of clock_boot_us.
- */
+ * is sequentially consistent, and each field names its writer. Times are from clock_boot_us. */
 #pragma once
 
 #include <stdalign.h>
@@ -19,16 +18,15 @@ typedef struct {
     alignas(64) atomic_int pid;
     atomic_bool draining;
     /* Set by one and cleared by the other. */
-    atomic_bool unanswered; /* the supervisor has rung the worker's eventfd */
-    atomic_bool hungry;     /* the worker wants its eventfd rung after the next commit */
+    atomic_bool unanswered;    /* the supervisor has woken the worker */
+    atomic_bool wants_wake_up; /* the worker wants waking after the next commit */
     /* Written by the worker. */
     atomic_uint write_phase;
     _Atomic uint64_t heartbeat;      /* rises with each turn of its loop, and each write phase */
     _Atomic int64_t first_expiry_us; /* of its leases; 0 if it has none */
     atomic_uint leased;
     _Atomic uint64_t calls;
-    atomic_uint
-        permits[BOARD_LIMITERS]; /* its share of each concurrency; raised under the write lock */
+    atomic_uint permits[BOARD_LIMITERS]; /* of each concurrency; raised under the write lock */
     atomic_uint in_flight[BOARD_LIMITERS];
     _Atomic uint64_t slots[LEASES_PER_WORKER];
     /* The same, but each worker counts on from where the one before it left off. */
@@ -38,10 +36,10 @@ typedef struct {
 
 struct board {
     /* Written by the supervisor. */
-    atomic_bool commit_waiting;    /* workers give way, since LMDB's lock is not fair */
+    atomic_bool commit_waiting;    /* workers yield, since LMDB's lock is not fair */
     atomic_bool committing;        /* it holds that lock, or waits for it */
     atomic_bool halted;            /* results cannot be committed, so lease nothing */
-    atomic_bool watchdog_asleep;   /* whoever gives it something to watch must ring its eventfd */
+    atomic_bool watchdog_asleep;   /* whoever gives it something to watch must wake it */
     atomic_uint worker_slots_used; /* no worker slot from this one on has ever had a worker */
     _Atomic uint64_t restarts;
     commit_counters commits;
@@ -69,8 +67,8 @@ bool board_has_writer(const board *shared);
 /* Only for a worker slot whose worker is gone. */
 void board_clear_worker_slot(board *shared, uint32_t index);
 
-/* A slot holds one lease. It is marked as leased before the lease is committed, as sending before
- * the first byte can leave, and as reported once its report is in the ring. */
+/* A lease slot holds one lease. It is marked as leased before the lease is committed, as sending
+ * before the first byte can leave, and as reported once its report is in the ring. */
 typedef enum { SLOT_LEASED = 1, SLOT_SENDING, SLOT_REPORTED } slot_state;
 void board_mark_slot(worker_slot *own, uint32_t slot, fence number, slot_state state);
 

@@ -24,7 +24,7 @@ static void note_time(time_counters *own, int64_t took_us)
     raise_by(&own->sum_us, took_us > 0 ? (uint64_t)took_us : 0);
 }
 
-static void read_times(const time_counters *counters, histogram *total)
+void counters_read_times(const time_counters *counters, histogram *total)
 {
     for (size_t bucket = 0; bucket < HISTOGRAM_BUCKETS; bucket++)
         total->counts[bucket] += reading(&counters->counts[bucket]);
@@ -48,10 +48,5 @@ void counters_read_calls(const call_counters *counters, calls_view *total)
 {
     for (verdict said = 0; said < VERDICTS; said++)
         total->verdicts[said] += reading(&counters->verdicts[said]);
-    read_times(&counters->latency, &total->latency);
-}
-
-void counters_read_commits(const commit_counters *counters, histogram *total)
-{
-    read_times(&counters->latency, total);
+    counters_read_times(&counters->latency, &total->latency);
 }

@@ -1,4 +1,4 @@
-/* Counters: counters on the job board that only rise, for the status to read.
+/* Counters on the job board that only rise, for the status to read.
  *
  * Each has one writer at a time and cache lines of its own, and nothing is decided by it. So,
  * unlike the rest of the board, it is read and written with no ordering, which costs no more than a
@@ -34,4 +34,4 @@ void counters_note_flushing(commit_counters *own, bool flushing);
 
 /* Each adds a counter's reading to `total`. */
 void counters_read_calls(const call_counters *counters, calls_view *total);
-void counters_read_commits(const commit_counters *counters, histogram *total);
+void counters_read_times(const time_counters *counters, histogram *total);

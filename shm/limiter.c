@@ -2,11 +2,10 @@
 
 #include <math.h>
 
-/* Timers fire a little late. A call may make up this much, or a high rate would never be reached.
- */
+/* Timers fire a little late. A call may make up this much, or no high rate would be reached. */
 enum { CATCH_UP_US = 3000 };
 
-/* Whatever it asks for, we look in again after this long. */
+/* Whatever Retry-After asks for, we try again after this long. */
 static const duration longest_retry_after = { 3600000 };
 
 static int64_t later(int64_t left, int64_t right)
@@ -31,7 +30,7 @@ void limiter_trip(limiter *shared)
     shared->failures = LIMITER_FAILURES_TO_TRIP;
 }
 
-static void keep_quiet(limiter *shared, duration wait, int64_t now_us)
+static void hold_off(limiter *shared, duration wait, int64_t now_us)
 {
     int64_t until =
         now_us + (wait.ms < longest_retry_after.ms ? wait.ms : longest_retry_after.ms) * 1000;
@@ -47,7 +46,7 @@ static bool count_failure(limiter *shared, uint64_t subject)
     do {
         if (count >= LIMITER_FAILURES_TO_TRIP)
             return false;
-        /* One job that the gateway cannot stomach is no outage, however often it fails. */
+        /* One job that the gateway cannot handle is no outage, however often it fails. */
         for (unsigned i = 0; i < count; i++)
             if (shared->failed[i] == subject)
                 return false;
@@ -56,7 +55,7 @@ static bool count_failure(limiter *shared, uint64_t subject)
     return count + 1 == LIMITER_FAILURES_TO_TRIP;
 }
 
-void limiter_note(limiter *shared, const call_health *health, backoff pace, int64_t now_us)
+void limiter_note(limiter *shared, const call_health *health, backoff delays, int64_t now_us)
 {
     if (health->cause == FAILURE_NONE) {
         /* Read first: a write for every call would pull the cache line from core to core. */
@@ -69,12 +68,12 @@ void limiter_note(limiter *shared, const call_health *health, backoff pace, int6
     }
     shared->cause = health->cause;
     if (health->retry_after.ms > 0)
-        keep_quiet(shared, health->retry_after, now_us);
-    /* The same few jobs in review are asked about for good, and may fail for good. In a quiet spell
-     * they would pass for an outage, and hold up the next payment. */
-    if ((!health->was_watch && count_failure(shared, health->subject)) || health->was_probe)
+        hold_off(shared, health->retry_after, now_us);
+    /* The same few jobs in review are asked about for good, and may fail for good. With little
+     * traffic they would pass for an outage, and hold up the next payment. */
+    if ((!health->was_review_query && count_failure(shared, health->subject)) || health->was_probe)
         shared->probe_at_us =
-            now_us + backoff_wait(pace, ++shared->probes, (uint64_t)now_us).ms * 1000;
+            now_us + backoff_wait(delays, ++shared->probes, (uint64_t)now_us).ms * 1000;
 }
 
 int64_t limiter_opens_us(const limiter *shared)
@@ -88,7 +87,7 @@ int64_t limiter_rate_free_us(const limiter *shared, int64_t now_us)
     return later(now_us, later(shared->lease_pace_us, shared->start_pace_us));
 }
 
-void limiter_set_rate(limiter *shared, uint32_t calls, double interval_us, int64_t now_us)
+void limiter_reserve_rate(limiter *shared, uint32_t calls, double interval_us, int64_t now_us)
 {
     if (interval_us > 0 && calls > 0)
         shared->lease_pace_us =

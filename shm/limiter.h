@@ -22,7 +22,7 @@ typedef struct {
     atomic_bool paused;
     /* Written by whoever holds the ledger's write lock. */
     _Atomic int64_t due_us;        /* when the ledger next has something to lease */
-    _Atomic int64_t lease_pace_us; /* the rate is promised away until then */
+    _Atomic int64_t lease_pace_us; /* the rate is reserved until then */
     atomic_bool no_room;           /* the last lease found no room on the disk for a result */
     /* Written by any worker. */
     _Atomic int64_t start_pace_us;
@@ -50,10 +50,10 @@ typedef struct {
     failure_class cause;
     uint64_t subject;
     bool was_probe;
-    bool was_watch; /* a query about a job in review */
+    bool was_review_query; /* a query about a job in review */
     duration retry_after;
 } call_health;
-void limiter_note(limiter *shared, const call_health *health, backoff pace, int64_t now_us);
+void limiter_note(limiter *shared, const call_health *health, backoff delays, int64_t now_us);
 
 /* When a lease could next be had, as far as the ledger, Retry-After and the breaker go. */
 int64_t limiter_opens_us(const limiter *shared);
@@ -62,8 +62,8 @@ int64_t limiter_opens_us(const limiter *shared);
  * start of each call, so that calls are evenly spaced whatever delayed them. `interval_us` is the
  * time that one call uses up; 0 for no limit. */
 
-/* The first moment of the rate that is not promised away. */
+/* The first moment of the rate that is not reserved. */
 int64_t limiter_rate_free_us(const limiter *shared, int64_t now_us);
-void limiter_set_rate(limiter *shared, uint32_t calls, double interval_us, int64_t now_us);
+void limiter_reserve_rate(limiter *shared, uint32_t calls, double interval_us, int64_t now_us);
 /* Takes the next turn and returns 0, or returns when to ask again. */
 int64_t limiter_take_turn(limiter *shared, double interval_us, int64_t now_us);

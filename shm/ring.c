@@ -9,8 +9,7 @@
 
 _Static_assert(ATOMIC_LONG_LOCK_FREE == 2, "a hidden lock would not be shared between processes");
 
-/* The counts are of bytes, and never wrap. Each message is its length, in 4 bytes, and its bytes.
- */
+/* The counts are of bytes, and never wrap. Each message follows its length, in 4 bytes. */
 struct ring_memory {
     uint32_t worker_slot;                /* written by the supervisor, before the worker starts */
     alignas(64) _Atomic uint64_t pushed; /* written by the worker only */

@@ -15,7 +15,7 @@ typedef struct ring_memory ring_memory;
 typedef struct {
     ring_memory *memory;
     size_t capacity;
-    uint64_t freed; /* the reader's own copy, which the writer cannot spoil */
+    uint64_t freed; /* the reader's own copy, which the writer cannot corrupt */
 } ring;
 
 enum { RING_MESSAGE_OVERHEAD_BYTES = 4 };

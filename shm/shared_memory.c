@@ -48,6 +48,6 @@ void wake_fd_signal(int wake_fd)
 
 void wake_fd_drain(int wake_fd)
 {
-    eventfd_t rings = 0;
-    (void)eventfd_read(wake_fd, &rings);
+    eventfd_t count = 0;
+    (void)eventfd_read(wake_fd, &count);
 }

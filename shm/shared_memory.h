@@ -22,7 +22,7 @@ int memory_create(const char *name, size_t bytes, error *problem);
 /* Maps all of it, and gives its size. */
 void *memory_map(int descriptor, size_t *bytes, error *problem);
 
-/* A eventfd is an eventfd: readable from when it is rung until it is hushed. */
+/* An eventfd: readable from when it is signalled until it is drained. */
 int wake_fd_create(error *problem);
 void wake_fd_signal(int wake_fd);
 void wake_fd_drain(int wake_fd);

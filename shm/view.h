@@ -5,7 +5,6 @@
 #include <sys/types.h>
 
 #include "core/answer.h"
-#include "shm/histogram.h"
 
 typedef struct board board;
 
@@ -38,6 +37,17 @@ endpoint_view board_view_endpoint(const board *shared, endpoint_role role,
 
 /* What follows counts from the supervisor's start. None of it falls when a worker is replaced or
  * the settings are reloaded. */
+
+enum { HISTOGRAM_BOUNDS = 16, HISTOGRAM_BUCKETS = HISTOGRAM_BOUNDS + 1 };
+
+/* The longest time of each bucket but the last, which takes the rest. */
+extern const int64_t histogram_bounds_us[HISTOGRAM_BOUNDS];
+
+/* Counts of how long something took. Each time is counted in one bucket only. */
+typedef struct {
+    uint64_t counts[HISTOGRAM_BUCKETS];
+    uint64_t sum_us;
+} histogram;
 
 typedef struct {
     uint64_t verdicts[VERDICTS];

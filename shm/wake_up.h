@@ -1,8 +1,7 @@
 /* Wake-ups: a signal that does nothing but make a thread that waits for a lock try it again.
  *
  * A waiter that is frozen or killed just as it is woken takes the wake-up with it. The others then
- * sleep on although the ledger's write lock is free, so the watchdog wake-ups whoever waits long.
- */
+ * sleep on although the ledger's write lock is free, so the watchdog signals whoever waits long. */
 #pragma once
 
 #include <signal.h>

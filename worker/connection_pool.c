@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/text.h"
 
 struct connection_pool {
@@ -26,7 +27,7 @@ static void act(connection_pool *connections, curl_socket_t socket, int events)
     }
 }
 
-void pool_kick(connection_pool *connections)
+void pool_start_added(connection_pool *connections)
 {
     act(connections, CURL_SOCKET_TIMEOUT, 0);
 }
@@ -34,7 +35,7 @@ void pool_kick(connection_pool *connections)
 static void on_timer(struct ev_loop *loop, ev_timer *timer, int events)
 {
     (void)loop, (void)events;
-    pool_kick(timer->data);
+    pool_start_added(timer->data);
 }
 
 /* The watcher may be freed during the action, so nothing touches it afterwards. */
@@ -71,10 +72,10 @@ static ev_io *watcher_new(curl_socket_t socket)
  * every watcher that is new. So a connection keeps one for life, found by its socket. */
 static ev_io **lasting_watcher(curl_socket_t socket)
 {
-    static buffer table;
-    while (table.length / sizeof(ev_io *) <= (size_t)socket)
-        buffer_add(&table, (ev_io *[]){ NULL }, sizeof(ev_io *));
-    return (ev_io **)(void *)table.bytes + socket;
+    static ARRAY(ev_io *) by_socket;
+    while (by_socket.count <= (size_t)socket)
+        ARRAY_ADD(&by_socket, NULL); /* NOLINT(bugprone-sizeof-expression): it holds pointers */
+    return &by_socket.items[socket];
 }
 
 static int on_opened(void *owner, curl_socket_t socket, curlsocktype purpose)

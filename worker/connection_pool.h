@@ -17,4 +17,4 @@ CURL *pool_new_handle(connection_pool *connections);
 
 void pool_add(connection_pool *connections, CURL *handle);
 /* Starts what has been added now, and not at the loop's next turn. */
-void pool_kick(connection_pool *connections);
+void pool_start_added(connection_pool *connections);

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "core/render.h"
 #include "shm/shared_memory.h"
@@ -18,7 +19,7 @@ enum {
     PREFETCH_WINDOW_IN_COMMITS = 8,
     MOST_AHEAD = 4096,
     LEAST_TOP_UP = 64,
-    MOST_GIVING_WAY_US = 20000,
+    MOST_YIELD_US = 20000,
     NO_ROOM_WAIT_US = 500000,
     /* For the cause of a failure, and the method beside the path. */
     REPORT_EXTRA_BYTES = 320,
@@ -28,157 +29,147 @@ enum {
 int64_t leasing_prefetch_window_us(const worker *self)
 {
     int64_t prefetch_window = (int64_t)self->commit_us * PREFETCH_WINDOW_IN_COMMITS;
-    if (prefetch_window < LEAST_PREFETCH_WINDOW_US)
-        return LEAST_PREFETCH_WINDOW_US;
-    return prefetch_window < MOST_PREFETCH_WINDOW_US ? prefetch_window : MOST_PREFETCH_WINDOW_US;
+    return MIN(MAX(prefetch_window, LEAST_PREFETCH_WINDOW_US), MOST_PREFETCH_WINDOW_US);
 }
 
-static uint32_t smaller(uint32_t left, uint32_t right)
+static void hold_permits(worker_route *route, uint32_t permits)
 {
-    return left < right ? left : right;
+    if (route->permits != permits)
+        route->self->worker_slot->permits[route->limiter_index] = route->permits = permits;
 }
 
-static void hold_permits(route *way, uint32_t permits)
+void leasing_release_permits(worker_route *route)
 {
-    if (way->permits != permits)
-        way->self->worker_slot->permits[way->limiter_index] = way->permits = permits;
+    hold_permits(route, MIN(route->permits, route->waiting_count + route->in_flight_count));
 }
 
-void leasing_release_permits(route *way)
+static uint32_t permits_to_be_had(const worker_route *route)
 {
-    hold_permits(way, smaller(way->permits, way->waiting_count + way->flying_count));
-}
-
-static uint32_t permits_to_be_had(const route *way)
-{
-    uint32_t limit = way->endpoint->concurrency;
-    uint32_t taken =
-        board_permits_elsewhere(way->self->board, way->limiter_index, way->self->worker_index);
-    return smaller(way->share, taken < limit ? limit - taken : 0);
+    uint32_t limit = route->endpoint->concurrency;
+    uint32_t taken = board_permits_elsewhere(route->self->board, route->limiter_index,
+                                             route->self->worker_index);
+    return MIN(route->share, taken < limit ? limit - taken : 0);
 }
 
 static bool has_room_to_report(const worker *self)
 {
     return self->leased < LEASES_PER_WORKER &&
-           self->ring_promised + MOST_REPORT_BYTES <= ring_room(&self->results);
+           self->ring_reserved + MOST_REPORT_BYTES <= ring_room(&self->results);
 }
 
-/* One route may not take the room that the others need: a receiver that hangs would stop payments.
- */
-static bool is_within_its_part(const route *way)
+/* One route may not take the room that others need: a receiver that hangs would stop payments. */
+static bool is_within_its_part(const worker_route *route)
 {
-    const worker *self = way->self;
-    return way->waiting_count + way->flying_count == 0 ||
+    const worker *self = route->self;
+    return route->waiting_count + route->in_flight_count == 0 ||
            (self->leased + self->route_count < LEASES_PER_WORKER &&
-            self->ring_promised + (size_t)(self->route_count + 1) * MOST_REPORT_BYTES <=
+            self->ring_reserved + (size_t)(self->route_count + 1) * MOST_REPORT_BYTES <=
                 self->results.capacity);
 }
 
 /* How many calls the permits get through in a prefetch window. */
-static double calls_ahead(const route *way, uint32_t permits)
+static double calls_ahead(const worker_route *route, uint32_t permits)
 {
-    double ahead = way->latency_us > 0
-                       ? permits * (double)leasing_prefetch_window_us(way->self) / way->latency_us
-                       : 0;
-    return ahead < MOST_AHEAD ? ahead : MOST_AHEAD;
+    if (route->latency_us <= 0)
+        return 0;
+    double ahead = permits * (double)leasing_prefetch_window_us(route->self) / route->latency_us;
+    return MIN(ahead, MOST_AHEAD);
 }
 
-static bool has_run_out(const route *way)
+static bool has_run_out(const worker_route *route)
 {
-    return way->waiting_count == 0 && way->flying_count < way->share;
+    return route->waiting_count == 0 && route->in_flight_count < route->share;
 }
 
 /* A busy route tops up when the lock happens to be free, so that it seldom has to wait for it. */
-static bool runs_low(const route *way)
+static bool runs_low(const worker_route *route)
 {
-    double ahead = calls_ahead(way, way->permits);
-    return ahead >= LEAST_TOP_UP && way->waiting_count < ahead / 3 && way->interval_us == 0 &&
-           !limiter_is_down(way->limiter);
+    double ahead = calls_ahead(route, route->permits);
+    return ahead >= LEAST_TOP_UP && route->waiting_count < ahead / 3 && route->interval_us == 0 &&
+           !limiter_is_down(route->limiter);
 }
 
-/* How many calls the route could start within the prefetch window. If none, says what to wait for.
- */
-static uint32_t appetite(route *way, int64_t now_us)
+/* How many calls the route could start in the prefetch window. If none, arranges a wake-up. */
+static uint32_t lease_demand(worker_route *route, int64_t now_us)
 {
-    worker *self = way->self;
-    if (!(has_run_out(way) || runs_low(way)) || way->limiter->due_us == NEVER_US)
+    worker *self = route->self;
+    if (!(has_run_out(route) || runs_low(route)) || route->limiter->due_us == NEVER_US)
         return 0;
     int64_t prefetch_window = leasing_prefetch_window_us(self);
-    int64_t rate_free = limiter_rate_free_us(way->limiter, now_us);
-    int64_t opens = limiter_opens_us(way->limiter);
-    if (opens < rate_free - prefetch_window / 2)
-        opens = rate_free - prefetch_window / 2;
-    bool down = limiter_is_down(way->limiter);
-    /* Set before looking: whoever makes room after we have looked sees it, and rings. */
-    self->worker_slot->hungry |= down || opens <= now_us;
+    int64_t rate_free = limiter_rate_free_us(route->limiter, now_us);
+    int64_t opens = limiter_opens_us(route->limiter);
+    opens = MAX(opens, rate_free - prefetch_window / 2);
+    bool down = limiter_is_down(route->limiter);
+    /* Set before looking: whoever makes room after we have looked sees it, and wakes us. */
+    self->worker_slot->wants_wake_up |= down || opens <= now_us;
     if (opens > now_us) {
         wake_at(self, opens);
         return 0;
     }
-    uint32_t permits = permits_to_be_had(way);
-    uint32_t least_permits = way->flying_count + (has_run_out(way) ? 1 : 0);
+    uint32_t permits = permits_to_be_had(route);
+    uint32_t least_permits = route->in_flight_count + (has_run_out(route) ? 1 : 0);
     if (permits < least_permits || self->board->halted || !has_room_to_report(self) ||
-        !is_within_its_part(way))
+        !is_within_its_part(route))
         return 0;
     if (down)
         return 1;
-    double wanted =
-        fmax(0, permits - way->flying_count + calls_ahead(way, permits) - way->waiting_count);
-    double paced = way->interval_us > 0
-                       ? 1 + (double)(now_us + prefetch_window - rate_free) / way->interval_us
+    double wanted = fmax(0, permits - route->in_flight_count + calls_ahead(route, permits) -
+                                route->waiting_count);
+    double paced = route->interval_us > 0
+                       ? 1 + (double)(now_us + prefetch_window - rate_free) / route->interval_us
                        : wanted;
-    return (uint32_t)(paced < wanted ? paced : wanted);
+    return (uint32_t)MIN(paced, wanted);
 }
 
 /* One route's part of a lease transaction. */
 typedef struct {
-    route *way;
+    worker_route *route;
     transaction *open;
     bool probing;
-} taking;
+} lease_batch;
 
 static bool place_lease(void *taker, fence number, lease_slot *place)
 {
-    const taking *now = taker;
-    worker *self = now->way->self;
-    if (!has_room_to_report(self) || !is_within_its_part(now->way))
+    const lease_batch *batch = taker;
+    worker *self = batch->route->self;
+    if (!has_room_to_report(self) || !is_within_its_part(batch->route))
         return false;
     if (TAILQ_EMPTY(&self->spare)) {
         call *fresh = must_have(calloc(1, sizeof *fresh));
         fresh->slot = self->slots_made++;
-        TAILQ_INSERT_HEAD(&self->spare, fresh, line);
+        TAILQ_INSERT_HEAD(&self->spare, fresh, link);
     }
     *place = (lease_slot){ self->worker_index, TAILQ_FIRST(&self->spare)->slot };
     board_mark_slot(self->worker_slot, place->slot, number, SLOT_LEASED);
     return true;
 }
 
-static call *take_placed_call(const taking *now, fence number, steady_time expires)
+static call *take_placed_call(const lease_batch *batch, fence number, steady_time expires)
 {
-    route *way = now->way;
-    call *leased = TAILQ_FIRST(&way->self->spare);
-    TAILQ_REMOVE(&way->self->spare, leased, line);
+    worker_route *route = batch->route;
+    call *leased = TAILQ_FIRST(&route->self->spare);
+    TAILQ_REMOVE(&route->self->spare, leased, link);
     *leased = (call){
-        .way = way,
+        .route = route,
         .slot = leased->slot,
         .fence = number,
-        .is_probe = now->probing,
-        .expires_us = ledger_steady_as_boot_us(now->open, expires),
+        .is_probe = batch->probing,
+        .expires_us = ledger_steady_as_boot_us(batch->open, expires),
         .member_until_us = NEVER_US,
         .request = leased->request,
     };
     request_clear(&leased->request);
-    TAILQ_INSERT_TAIL(&way->waiting, leased, line);
-    way->waiting_count++;
-    way->self->leased++;
+    TAILQ_INSERT_TAIL(&route->waiting, leased, link);
+    route->waiting_count++;
+    route->self->leased++;
     return leased;
 }
 
-static void promise_ring_room(call *leased, size_t bytes)
+static void reserve_ring_room(call *leased, size_t bytes)
 {
     leased->ring_bytes = RING_MESSAGE_OVERHEAD_BYTES + REPORT_OVERHEAD_BYTES + bytes;
     INVARIANT(leased->ring_bytes <= MOST_REPORT_BYTES, "the limits on a job bound its report");
-    leased->way->self->ring_promised += leased->ring_bytes;
+    leased->route->self->ring_reserved += leased->ring_bytes;
 }
 
 /* Checked again, since the ledger may have been imported from a file. */
@@ -193,90 +184,91 @@ static void pass_on_trace(call *made, const job *subject)
 
 static void take_job(void *taker, const job *leased, const job *charge)
 {
-    const taking *now = taker;
-    const lease *pinned_of_lease = &leased->status.lease;
-    call *made = take_placed_call(now, pinned_of_lease->fence, pinned_of_lease->expires);
+    const lease_batch *batch = taker;
+    const lease *granted = &leased->status.lease;
+    call *made = take_placed_call(batch, granted->fence, granted->expires);
     made->job = leased->number;
-    made->is_watch = leased->status.state == STATE_REVIEW;
-    made->wants_time = ledger_now(now->open).wall_doubt.ms != 0;
+    made->is_review_query = leased->status.state == STATE_REVIEW;
+    made->wants_time = ledger_now(batch->open).wall_doubt.ms != 0;
     made->not_after = leased->status.expires_at;
-    made->member_until_us = membership_deadline_us(now->open, leased);
+    made->member_until_us = membership_deadline_us(batch->open, leased);
     error why;
-    made->is_unfit =
-        !adapter_build(now->way->gateway, leased, charge, &made->request, &made->about, &why);
-    if (made->is_unfit)
+    made->build_failed =
+        !adapter_build(batch->route->gateway, leased, charge, &made->request, &made->about, &why);
+    if (made->build_failed)
         buffer_add_printable(&made->request.body, span_of(why.text));
     pass_on_trace(made, leased);
-    made->is_live = rehearsal_read(now->open).live;
-    if (made->is_live && now->way->is_local)
+    made->is_live = rehearsal_read(batch->open).live;
+    if (made->is_live && batch->route->is_local)
         request_add_header(&made->request, LIVE_HEADER ": ", "1");
-    promise_ring_room(made, made->request.path.length + made->request.body.length +
+    reserve_ring_room(made, made->request.path.length + made->request.body.length +
                                 GATEWAY_MOST_KEPT_BYTES + REPORT_EXTRA_BYTES);
 }
 
-static void take_delivery(void *taker, const delivery *leased, const event *told)
+static void take_delivery(void *taker, const delivery *leased, const event *subject)
 {
-    const taking *now = taker;
-    duration length = { now->way->endpoint->timeout.ms + now->way->self->config->lease_grace.ms };
-    call *made =
-        take_placed_call(now, leased->fence, steady_after(ledger_now(now->open).steady, length));
+    const lease_batch *batch = taker;
+    duration length = { batch->route->endpoint->timeout.ms +
+                        batch->route->self->config->lease_grace.ms };
+    call *made = take_placed_call(batch, leased->fence,
+                                  steady_after(ledger_now(batch->open).steady, length));
     made->event = leased->event;
-    made->event_id = event_id_of(told);
+    made->event_id = event_id_of(subject);
     made->request.method = "POST";
-    render_event(&made->request.body, told);
-    if (told->kind == EVENT_JOB)
-        pass_on_trace(made, &told->job);
-    promise_ring_room(made, 0);
+    render_event(&made->request.body, subject);
+    if (subject->kind == EVENT_JOB)
+        pass_on_trace(made, &subject->job);
+    reserve_ring_room(made, 0);
 }
 
 /* Returns whether it was due and still got nothing, as when the disk has no room for results. */
-static bool lease_for(route *way, transaction *open)
+static bool lease_for(worker_route *route, transaction *open)
 {
     /* Asked again under the lock, which is what keeps two workers from taking the same permits. */
     int64_t now_us = clock_boot_us();
-    taking now = { way, open, limiter_is_down(way->limiter) };
+    lease_batch batch = { route, open, limiter_is_down(route->limiter) };
     lease_request request = {
-        .endpoint = way->endpoint->name,
-        .most = appetite(way, now_us),
-        .probing = now.probing,
-        .turn = now.probing ? way->limiter->probes : way->turn++,
-        .worker = &now,
+        .endpoint = route->endpoint->name,
+        .most = lease_demand(route, now_us),
+        .probing = batch.probing,
+        .turn = batch.probing ? route->limiter->probes : route->turn++,
+        .worker = &batch,
         .place = place_lease,
         .take_job = take_job,
         .take_delivery = take_delivery,
     };
     if (request.most == 0)
         return false;
-    bool of_jobs = way->gateway != NULL;
-    uint32_t permits = permits_to_be_had(way);
+    bool of_jobs = route->gateway != NULL;
+    uint32_t permits = permits_to_be_had(route);
     uint32_t taken = (of_jobs ? leases_take_jobs : leases_take_deliveries)(open, &request);
-    way->limiter->due_us =
+    route->limiter->due_us =
         (of_jobs ? leases_next_job_us : leases_next_delivery_us)(open, &request.endpoint);
-    bool no_room = taken == 0 && way->limiter->due_us <= now_us && ledger_measure(open).full;
-    way->limiter->no_room = no_room;
+    bool no_room = taken == 0 && route->limiter->due_us <= now_us && ledger_measure(open).full;
+    route->limiter->no_room = no_room;
     if (taken == 0)
         return no_room;
-    hold_permits(way, smaller(permits, way->waiting_count + way->flying_count));
-    limiter_set_rate(way->limiter, taken, way->interval_us, now_us);
+    hold_permits(route, MIN(permits, route->waiting_count + route->in_flight_count));
+    limiter_reserve_rate(route->limiter, taken, route->interval_us, now_us);
     /* One probe at a time. Its end sets the time of the next. */
-    if (now.probing)
-        way->limiter->probe_at_us = TAILQ_FIRST(&way->waiting)->expires_us;
+    if (batch.probing)
+        route->limiter->probe_at_us = TAILQ_FIRST(&route->waiting)->expires_us;
     return false;
 }
 
 /* After a failed commit it is not known whether its leases exist. They are not even given back: if
  * they do not, their fences will be another worker's. Their slots show that they were never used,
  * which is what the supervisor goes by once this worker is gone. */
-static void forget_fresh_leases(route *way, int64_t now_us)
+static void forget_fresh_leases(worker_route *route, int64_t now_us)
 {
     for (call *fresh;
-         (fresh = TAILQ_LAST(&way->waiting, call_line)) != NULL && fresh->leased_us == 0;) {
-        TAILQ_REMOVE(&way->waiting, fresh, line);
-        TAILQ_INSERT_HEAD(&way->self->spare, fresh, line);
-        way->waiting_count--;
-        way->self->leased--;
+         (fresh = TAILQ_LAST(&route->waiting, call_list)) != NULL && fresh->leased_us == 0;) {
+        TAILQ_REMOVE(&route->waiting, fresh, link);
+        TAILQ_INSERT_HEAD(&route->self->spare, fresh, link);
+        route->waiting_count--;
+        route->self->leased--;
         if (fresh->is_probe)
-            way->limiter->probe_at_us = now_us;
+            route->limiter->probe_at_us = now_us;
     }
 }
 
@@ -298,10 +290,10 @@ static bool lease_all(worker *self, error *problem)
     bool committed = ledger_end(open, problem);
     int64_t ended_us = clock_boot_us();
     if (!committed) {
-        for (route *way = self->routes; way < self->routes + self->route_count; way++)
-            forget_fresh_leases(way, ended_us);
+        for (worker_route *route = self->routes; route < self->routes + self->route_count; route++)
+            forget_fresh_leases(route, ended_us);
         worker_publish(self);
-        /* The board may now hide work that is due, until the supervisor's next round. */
+        /* The board may now hide work that is due, until the supervisor's next commit. */
         wake_fd_signal(WORKER_SUPERVISOR_WAKE_FD);
         return false;
     }
@@ -309,21 +301,21 @@ static bool lease_all(worker *self, error *problem)
         self->commit_us += ((double)(ended_us - began_us) - self->commit_us) / 4;
     if (no_room)
         self->no_lease_before_us = ended_us + NO_ROOM_WAIT_US;
-    /* A job that expired at its lease has an event, and perhaps a successor, that nobody knows of.
-     */
+    /* A job that expired at its lease has an event, and perhaps a successor, to be announced. */
     if (decided)
         wake_fd_signal(WORKER_SUPERVISOR_WAKE_FD);
     return true;
 }
 
-/* The supervisor rings after its commit. The limit is for one that always has another waiting. */
-static bool gives_way(worker *self, int64_t now_us)
+/* The supervisor wakes us after its commit. The limit is for one that always has another waiting.
+ */
+static bool yields_to_supervisor(worker *self, int64_t now_us)
 {
-    if (self->giving_way_since_us == 0)
-        self->giving_way_since_us = now_us;
-    if (!self->board->commit_waiting || now_us >= self->giving_way_since_us + MOST_GIVING_WAY_US)
+    if (self->yielding_since_us == 0)
+        self->yielding_since_us = now_us;
+    if (!self->board->commit_waiting || now_us >= self->yielding_since_us + MOST_YIELD_US)
         return false;
-    wake_at(self, self->giving_way_since_us + MOST_GIVING_WAY_US);
+    wake_at(self, self->yielding_since_us + MOST_YIELD_US);
     return true;
 }
 
@@ -334,11 +326,12 @@ bool leasing_refill(worker *self, int64_t now_us, error *problem)
         return true;
     }
     bool wanted = false;
-    for (route *way = self->routes; way < self->routes + self->route_count; way++)
-        wanted |= appetite(way, now_us) > 0 && (has_run_out(way) || !board_has_writer(self->board));
-    if (wanted && gives_way(self, now_us))
+    for (worker_route *route = self->routes; route < self->routes + self->route_count; route++)
+        wanted |= lease_demand(route, now_us) > 0 &&
+                  (has_run_out(route) || !board_has_writer(self->board));
+    if (wanted && yields_to_supervisor(self, now_us))
         return true;
-    self->giving_way_since_us = 0;
+    self->yielding_since_us = 0;
     if (wanted)
         wake_at(self, now_us);
     return !wanted || lease_all(self, problem);

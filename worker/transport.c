@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/param.h>
 #include <zlib.h>
 
 #include "worker/connection_pool.h"
@@ -18,19 +19,19 @@ enum {
     IDLE_CONNECTION_SECONDS = 20,
 };
 
-typedef struct station station;
+typedef struct exchange_group exchange_group;
 
 typedef struct exchange {
-    transport *carrier;
-    station *home;
+    transport *self;
+    exchange_group *group;
     CURL *handle;
     void *subject;
     unsigned sends; /* that libcurl has asked to make */
-    bool left;
+    bool maybe_sent;
     bool too_long;
     bool is_damaged; /* its gzip */
     size_t header_bytes;
-    buffer path; /* that the handle is aimed at */
+    buffer path; /* that `url` was made with */
     CURLU *url;
     buffer body;
     struct curl_slist headers[MOST_HEADERS];
@@ -39,19 +40,19 @@ typedef struct exchange {
 } exchange;
 
 /* A pool, and the handles that have been used with it. */
-struct station {
+struct exchange_group {
     connection_pool *connections;
     exchange *idle;
     uint32_t made;
-    bool needs_kick;
-    station *next;
+    bool has_new;
+    exchange_group *next;
 };
 
 struct transport {
     struct ev_loop *loop;
     const endpoint_settings *endpoint;
     transport_hooks hooks;
-    station *stations;
+    exchange_group *groups;
 };
 
 /* libcurl calls this before each transmission, its own repeats included. */
@@ -60,9 +61,9 @@ static int guard_send(void *guarded, char *remote, char *local, int remote_port,
 {
     (void)remote, (void)local, (void)remote_port, (void)local_port;
     exchange *call = guarded;
-    if (++call->sends > 1 || !call->carrier->hooks.may_send(call->subject))
+    if (++call->sends > 1 || !call->self->hooks.may_send(call->subject))
         return CURL_PREREQFUNC_ABORT;
-    call->left = true;
+    call->maybe_sent = true;
     return CURL_PREREQFUNC_OK;
 }
 
@@ -100,12 +101,12 @@ wall_time transport_peer_time(CURL *handle)
     return (wall_time){ seconds > 0 && seconds < INT64_MAX / 1000 ? SECONDS(seconds).ms : 0 };
 }
 
-static exchange *exchange_new(transport *carrier, station *home)
+static exchange *exchange_new(transport *self, exchange_group *group)
 {
     exchange *call = must_have(calloc(1, sizeof *call));
-    CURL *handle = pool_new_handle(home->connections);
-    *call = (exchange){ .carrier = carrier, .home = home, .handle = handle };
-    transfer_secure(handle, carrier->endpoint);
+    CURL *handle = pool_new_handle(group->connections);
+    *call = (exchange){ .self = self, .group = group, .handle = handle };
+    transfer_secure(handle, self->endpoint);
     SET_OPTION(handle, CURLOPT_PREREQFUNCTION, guard_send);
     SET_OPTION(handle, CURLOPT_PREREQDATA, call);
     SET_OPTION(handle, CURLOPT_PRIVATE, call);
@@ -119,14 +120,14 @@ static exchange *exchange_new(transport *carrier, station *home)
     SET_OPTION(handle, CURLOPT_QUICK_EXIT, 1L);
     SET_OPTION(handle, CURLOPT_UPLOAD_BUFFERSIZE, (long)UPLOAD_BUFFER_BYTES);
     SET_OPTION(handle, CURLOPT_MAXAGE_CONN, (long)IDLE_CONNECTION_SECONDS);
-    home->made++;
+    group->made++;
     return call;
 }
 
 /* We ask for no compression, but some servers compress anyway. libcurl could undo it, but it would
  * also refuse every reply with a Content-Encoding that is none, such as "UTF-8", and it takes a
  * gzip that has been cut short. Returns whether the body is whole. */
-static bool unpack(exchange *call)
+static bool decompress(exchange *call)
 {
     const char *encoding = transfer_find_header(call->handle, "Content-Encoding");
     if (encoding == NULL || call->body.length == 0 ||
@@ -155,7 +156,7 @@ static const char *failure_code(const exchange *call, CURLcode status)
         return "answer_too_long";
     if (call->is_damaged)
         return "answer_damaged";
-    if (call->left)
+    if (call->maybe_sent)
         return status == CURLE_OPERATION_TIMEDOUT ? "timeout" : "connection_lost";
     if (status == CURLE_PEER_FAILED_VERIFICATION || status == CURLE_SSL_CONNECT_ERROR ||
         status == CURLE_SSL_CACERT_BADFILE || status == CURLE_SSL_CERTPROBLEM)
@@ -183,63 +184,62 @@ static void end_exchange(CURL *handle, CURLcode status)
     curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &http_status);
     curl_easy_getinfo(handle, CURLINFO_RETRY_AFTER, &retry_after);
     exchange *call = (exchange *)(void *)own;
-    bool whole = status == CURLE_OK && unpack(call);
+    bool whole = status == CURLE_OK && decompress(call);
     exchange_result result = {
-        .left = call->left,
+        .maybe_sent = call->maybe_sent,
         .whole = whole,
-        .reply = { call->left ? (uint32_t)http_status : 0, buffer_span(&call->body),
+        .reply = { call->maybe_sent ? (uint32_t)http_status : 0, buffer_span(&call->body),
                    transfer_find_header, handle, clock_wall() },
-        .retry_after = SECONDS(call->left && retry_after > 0
-                                   ? (retry_after < INT32_MAX ? retry_after : INT32_MAX)
-                                   : 0),
+        .retry_after =
+            SECONDS(call->maybe_sent && retry_after > 0 ? MIN(retry_after, INT32_MAX) : 0),
         .code = failure_code(call, status),
         .cause = whole ? "" : failure_cause(call, status),
     };
-    call->carrier->hooks.ended(call->subject, &result);
-    call->next_idle = call->home->idle;
-    call->home->idle = call;
+    call->self->hooks.ended(call->subject, &result);
+    call->next_idle = call->group->idle;
+    call->group->idle = call;
 }
 
 transport *transport_new(struct ev_loop *loop, const endpoint_settings *endpoint,
                          transport_hooks hooks)
 {
-    transport *carrier = must_have(malloc(sizeof *carrier));
-    *carrier = (transport){ .loop = loop, .endpoint = endpoint, .hooks = hooks };
-    return carrier;
+    transport *self = must_have(malloc(sizeof *self));
+    *self = (transport){ .loop = loop, .endpoint = endpoint, .hooks = hooks };
+    return self;
 }
 
-void transport_free(transport *carrier)
+void transport_free(transport *self)
 {
-    while (carrier->stations != NULL) {
-        station *home = carrier->stations;
-        carrier->stations = home->next;
-        while (home->idle != NULL) {
-            exchange *call = home->idle;
-            home->idle = call->next_idle;
+    while (self->groups != NULL) {
+        exchange_group *group = self->groups;
+        self->groups = group->next;
+        while (group->idle != NULL) {
+            exchange *call = group->idle;
+            group->idle = call->next_idle;
             curl_easy_cleanup(call->handle);
             curl_url_cleanup(call->url);
             buffer_free(&call->path);
             buffer_free(&call->body);
             free(call);
         }
-        pool_free(home->connections);
-        free(home);
+        pool_free(group->connections);
+        free(group);
     }
-    free(carrier);
+    free(self);
 }
 
-static exchange *take_exchange(transport *carrier)
+static exchange *take_exchange(transport *self)
 {
-    station **place = &carrier->stations;
+    exchange_group **place = &self->groups;
     while (*place != NULL && (*place)->idle == NULL && (*place)->made == POOL_EXCHANGES)
         place = &(*place)->next;
     if (*place == NULL) {
         *place = must_have(calloc(1, sizeof **place));
-        (*place)->connections = pool_new(carrier->loop, POOL_EXCHANGES, end_exchange);
+        (*place)->connections = pool_new(self->loop, POOL_EXCHANGES, end_exchange);
     }
     exchange *call = (*place)->idle;
     if (call == NULL)
-        return exchange_new(carrier, *place);
+        return exchange_new(self, *place);
     (*place)->idle = call->next_idle;
     return call;
 }
@@ -273,13 +273,13 @@ static void set_method(exchange *call, const outgoing_request *request)
 
 /* Most calls go where the last one went, and parsing a URL is a twentieth of their cost. One that
  * does not parse is left empty, so its exchange fails without leaving. */
-static void aim(exchange *call, span path)
+static void set_url(exchange *call, span path)
 {
     if (call->url != NULL && span_equals(path, buffer_span(&call->path)))
         return;
     buffer *text = &call->path;
     buffer_cut(text, 0);
-    buffer_add_text(text, call->carrier->endpoint->url);
+    buffer_add_text(text, call->self->endpoint->url);
     buffer_add_span(text, path);
     curl_url_cleanup(call->url);
     call->url = must_have(curl_url());
@@ -290,29 +290,29 @@ static void aim(exchange *call, span path)
     buffer_add_span(text, path);
 }
 
-void transport_start(transport *carrier, const outgoing_request *request, duration timeout,
+void transport_start(transport *self, const outgoing_request *request, duration timeout,
                      void *subject)
 {
-    exchange *call = take_exchange(carrier);
+    exchange *call = take_exchange(self);
     call->subject = subject;
     call->sends = 0;
     call->header_bytes = 0;
-    call->left = call->too_long = call->is_damaged = false;
+    call->maybe_sent = call->too_long = call->is_damaged = false;
     call->cause[0] = '\0';
     buffer_cut(&call->body, 0);
-    aim(call, buffer_span(&request->path));
+    set_url(call, buffer_span(&request->path));
     SET_OPTION(call->handle, CURLOPT_HTTPHEADER, list_headers(call, &request->headers));
     SET_OPTION(call->handle, CURLOPT_TIMEOUT_MS, (long)(timeout.ms > 0 ? timeout.ms : 1));
     set_method(call, request);
-    pool_add(call->home->connections, call->handle);
-    call->home->needs_kick = true;
+    pool_add(call->group->connections, call->handle);
+    call->group->has_new = true;
 }
 
-void transport_kick(transport *carrier)
+void transport_start_queued(transport *self)
 {
-    for (station *home = carrier->stations; home != NULL; home = home->next) {
-        if (home->needs_kick)
-            pool_kick(home->connections);
-        home->needs_kick = false;
+    for (exchange_group *group = self->groups; group != NULL; group = group->next) {
+        if (group->has_new)
+            pool_start_added(group->connections);
+        group->has_new = false;
     }
 }

@@ -15,7 +15,7 @@ typedef struct transport transport;
 
 /* What it borrows lasts until `ended` returns. */
 typedef struct {
-    bool left;              /* false proves that no byte of the request was written */
+    bool maybe_sent;        /* false proves that no byte of the request was written */
     bool whole;             /* the reply came to its end */
     incoming_message reply; /* its status is 0 if none came */
     duration retry_after;
@@ -29,17 +29,17 @@ typedef struct {
     void (*ended)(void *subject, const exchange_result *result);
 } transport_hooks;
 
-/* `party` is borrowed. */
+/* `endpoint` is borrowed. */
 transport *transport_new(struct ev_loop *loop, const endpoint_settings *endpoint,
                          transport_hooks hooks);
 /* No exchange may be under way. */
-void transport_free(transport *carrier);
+void transport_free(transport *self);
 
 /* Queues an exchange, which borrows `request` until it has ended. */
-void transport_start(transport *carrier, const outgoing_request *request, duration timeout,
+void transport_start(transport *self, const outgoing_request *request, duration timeout,
                      void *subject);
 /* Sets those queued going. Some may end before it returns. */
-void transport_kick(transport *carrier);
+void transport_start_queued(transport *self);
 
 /* The Date of the handle's last reply. 0 if it has none, or if it came from this machine's own
  * address, and so from the same clock. */

@@ -14,9 +14,9 @@
 typedef struct {
     worker self;
     ev_prepare before_sleep;
-    ev_timer alarm;
+    ev_timer timer;
     ev_io wake_fd;
-    int64_t alarm_us;
+    int64_t timer_us;
 } worker_loop;
 
 void wake_at(worker *self, int64_t time_us)
@@ -41,10 +41,10 @@ static void enter_write_phase(void *watcher, write_phase phase)
     alert_watchdog(self);
 }
 
-static int64_t first_expiry_us(const route *way, int64_t earliest)
+static int64_t first_expiry_us(const worker_route *route, int64_t earliest)
 {
     const call *first =
-        way->flying_count > 0 ? TAILQ_FIRST(&way->flying) : TAILQ_FIRST(&way->waiting);
+        route->in_flight_count > 0 ? TAILQ_FIRST(&route->in_flight) : TAILQ_FIRST(&route->waiting);
     return first != NULL && (earliest == 0 || first->expires_us < earliest) ? first->expires_us
                                                                             : earliest;
 }
@@ -52,10 +52,10 @@ static int64_t first_expiry_us(const route *way, int64_t earliest)
 void worker_publish(worker *self)
 {
     int64_t earliest = 0;
-    for (route *way = self->routes; way < self->routes + self->route_count; way++) {
-        leasing_release_permits(way);
-        self->worker_slot->in_flight[way->limiter_index] = way->flying_count;
-        earliest = first_expiry_us(way, earliest);
+    for (worker_route *route = self->routes; route < self->routes + self->route_count; route++) {
+        leasing_release_permits(route);
+        self->worker_slot->in_flight[route->limiter_index] = route->in_flight_count;
+        earliest = first_expiry_us(route, earliest);
     }
     self->worker_slot->first_expiry_us = earliest;
     self->worker_slot->leased = self->leased;
@@ -71,10 +71,11 @@ static void announce_reports(worker *self, int64_t now_us)
     if (self->unannounced_us == 0)
         return;
     double soonest_us = (double)NEVER_US;
-    for (const route *way = self->routes; way < self->routes + self->route_count; way++)
-        if (way->flying_count + way->waiting_count > 0 && way->latency_us > 0 &&
-            way->latency_us / way->permits < soonest_us)
-            soonest_us = way->latency_us / way->permits;
+    for (const worker_route *route = self->routes; route < self->routes + self->route_count;
+         route++)
+        if (route->in_flight_count + route->waiting_count > 0 && route->latency_us > 0 &&
+            route->latency_us / route->permits < soonest_us)
+            soonest_us = route->latency_us / route->permits;
     int64_t prefetch_window = leasing_prefetch_window_us(self);
     if (soonest_us < (double)prefetch_window / 4 &&
         now_us < self->unannounced_us + prefetch_window) {
@@ -88,23 +89,23 @@ static void announce_reports(worker *self, int64_t now_us)
 static void advance_calls(worker *self)
 {
     int64_t now_us = clock_boot_us();
-    for (route *way = self->routes; way < self->routes + self->route_count; way++)
-        calls_advance(way, now_us);
+    for (worker_route *route = self->routes; route < self->routes + self->route_count; route++)
+        calls_advance(route, now_us);
     worker_publish(self);
 }
 
-static void set_alarm(worker_loop *running)
+static void set_timer(worker_loop *running)
 {
     worker *self = &running->self;
     /* An alarm that is early does no harm, and is cheaper to keep than to move. */
     if (self->wake_us == NEVER_US ||
-        (ev_is_active(&running->alarm) && running->alarm_us <= self->wake_us))
+        (ev_is_active(&running->timer) && running->timer_us <= self->wake_us))
         return;
-    running->alarm_us = self->wake_us;
-    ev_timer_stop(self->loop, &running->alarm);
+    running->timer_us = self->wake_us;
+    ev_timer_stop(self->loop, &running->timer);
     ev_now_update(self->loop);
-    ev_timer_set(&running->alarm, (double)(self->wake_us - clock_boot_us()) / 1e6, 0);
-    ev_timer_start(self->loop, &running->alarm);
+    ev_timer_set(&running->timer, (double)(self->wake_us - clock_boot_us()) / 1e6, 0);
+    ev_timer_start(self->loop, &running->timer);
 }
 
 /* LMDB may refuse a handle for good after a failure, so another worker must take over. But the
@@ -137,10 +138,10 @@ static void before_sleep(struct ev_loop *loop, ev_prepare *watcher, int events)
     announce_reports(self, clock_boot_us());
     if (is_leaving(self) && self->leased == 0)
         ev_break(loop, EVBREAK_ALL);
-    set_alarm(running);
+    set_timer(running);
 }
 
-static void on_alarm(struct ev_loop *loop, ev_timer *watcher, int events)
+static void on_timer(struct ev_loop *loop, ev_timer *watcher, int events)
 {
     (void)loop, (void)watcher, (void)events;
 }
@@ -162,22 +163,22 @@ static uint32_t count_sharers(const settings *config)
     return config->workers < most ? config->workers : most;
 }
 
-static void add_route(worker *self, endpoint_role role, route way)
+static void add_route(worker *self, endpoint_role role, worker_route route)
 {
-    way.self = self;
-    way.limiter_index = board_find_limiter(self->board, role, &way.endpoint->name);
-    INVARIANT(way.limiter_index < BOARD_LIMITERS, "the supervisor opens a gate for each party");
-    way.limiter = &self->board->limiters[way.limiter_index];
-    way.carrier = transport_new(self->loop, way.endpoint, call_hooks);
-    way.interval_us = way.endpoint->rate > 0 ? 1e6 / way.endpoint->rate : 0;
-    way.is_local = way.gateway != NULL && gateway_is_on_loopback(way.gateway);
-    way.is_test_mode = way.gateway != NULL && gateway_is_in_test_mode(way.gateway);
+    route.self = self;
+    route.limiter_index = board_find_limiter(self->board, role, &route.endpoint->name);
+    INVARIANT(route.limiter_index < BOARD_LIMITERS, "the supervisor opens a gate for each party");
+    route.limiter = &self->board->limiters[route.limiter_index];
+    route.transport = transport_new(self->loop, route.endpoint, call_hooks);
+    route.interval_us = route.endpoint->rate > 0 ? 1e6 / route.endpoint->rate : 0;
+    route.is_local = route.gateway != NULL && gateway_is_on_loopback(route.gateway);
+    route.is_test_mode = route.gateway != NULL && gateway_is_in_test_mode(route.gateway);
     uint32_t sharers = count_sharers(self->config);
-    way.share = (way.endpoint->concurrency + sharers - 1) / sharers;
-    route *added = &self->routes[self->route_count++];
-    *added = way;
+    route.share = (route.endpoint->concurrency + sharers - 1) / sharers;
+    worker_route *added = &self->routes[self->route_count++];
+    *added = route;
     TAILQ_INIT(&added->waiting);
-    TAILQ_INIT(&added->flying);
+    TAILQ_INIT(&added->in_flight);
 }
 
 /* Connections stay open between calls, so a route that took every descriptor would keep them. */
@@ -193,9 +194,9 @@ static void fit_shares_to_descriptors(worker *self)
     uint64_t spare = limit.rlim_cur > OWN_DESCRIPTORS ? limit.rlim_cur - OWN_DESCRIPTORS : 0;
     log_warning("the limit on open files (ulimit -n) holds this worker to %u calls at once, not %u",
                 (unsigned)spare, (unsigned)wanted);
-    for (route *way = self->routes; way < self->routes + self->route_count; way++) {
-        uint32_t part = (uint32_t)(way->share * spare / wanted);
-        way->share = part > 0 ? part : 1;
+    for (worker_route *route = self->routes; route < self->routes + self->route_count; route++) {
+        uint32_t part = (uint32_t)(route->share * spare / wanted);
+        route->share = part > 0 ? part : 1;
     }
 }
 
@@ -204,11 +205,12 @@ static void add_routes(worker *self)
     const settings *config = self->config;
     for (const gateway_settings *each = config->gateways;
          each < config->gateways + config->gateway_count; each++)
-        add_route(self, ENDPOINT_GATEWAY, (route){ .endpoint = &each->endpoint, .gateway = each });
+        add_route(self, ENDPOINT_GATEWAY,
+                  (worker_route){ .endpoint = &each->endpoint, .gateway = each });
     for (const receiver_settings *each = config->receivers;
          each < config->receivers + config->receiver_count; each++)
         add_route(self, ENDPOINT_RECEIVER,
-                  (route){ .endpoint = &each->endpoint, .receiver = each });
+                  (worker_route){ .endpoint = &each->endpoint, .receiver = each });
     fit_shares_to_descriptors(self);
 }
 
@@ -237,9 +239,9 @@ static bool attach(worker *self, error *problem)
 static void release(worker *self)
 {
     for (uint32_t i = 0; i < self->route_count; i++)
-        transport_free(self->routes[i].carrier);
+        transport_free(self->routes[i].transport);
     for (call *spare = TAILQ_FIRST(&self->spare), *next = NULL; spare != NULL; spare = next) {
-        next = TAILQ_NEXT(spare, line);
+        next = TAILQ_NEXT(spare, link);
         request_free(&spare->request);
         free(spare);
     }
@@ -254,7 +256,7 @@ static void run(worker_loop *running)
     worker *self = &running->self;
     add_routes(self);
     ev_prepare_init(&running->before_sleep, before_sleep);
-    ev_init(&running->alarm, on_alarm);
+    ev_init(&running->timer, on_timer);
     ev_io_init(&running->wake_fd, on_wake_fd, WORKER_OWN_WAKE_FD, EV_READ);
     running->before_sleep.data = running;
     running->wake_fd.data = self;

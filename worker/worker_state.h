@@ -12,18 +12,18 @@
 #include "worker/transport.h"
 
 typedef struct worker worker;
-typedef struct route route;
+typedef struct worker_route worker_route;
 
 /* One lease. Its buffers are kept for the next one in its slot. */
 typedef struct call {
-    TAILQ_ENTRY(call) line;
-    route *way;
+    TAILQ_ENTRY(call) link;
+    worker_route *route;
     uint32_t slot;
     fence fence;
     size_t ring_bytes; /* set aside for its report */
     bool is_probe;
-    bool is_watch;  /* a query about a job in review */
-    bool kept_back; /* by the last check before sending */
+    bool is_review_query; /* a query about a job in review */
+    bool kept_back;       /* by the last check before sending */
     int64_t expires_us;
     int64_t leased_us;
     int64_t began_us;
@@ -33,9 +33,9 @@ typedef struct call {
     /* A job's. */
     job_number job;
     call_summary about;
-    bool is_unfit;   /* no request could be built; its body says why */
-    bool wants_time; /* the wall clock is in doubt, and the gateway may confirm it */
-    bool is_live;    /* the ledger has paid for real */
+    bool build_failed; /* no request could be built; its body says why */
+    bool wants_time;   /* the wall clock is in doubt, and the gateway may confirm it */
+    bool is_live;      /* the ledger has paid for real */
     wall_time not_after;
     int64_t member_until_us; /* NEVER_US unless it needs the membership in PostgreSQL */
 
@@ -44,10 +44,10 @@ typedef struct call {
     event_id event_id;
 } call;
 
-typedef TAILQ_HEAD(call_line, call) call_line;
+typedef TAILQ_HEAD(call_list, call) call_list;
 
-/* The way to one gateway or receiver. */
-struct route {
+/* The worker's calls to one gateway or receiver. */
+struct worker_route {
     worker *self;
     const endpoint_settings *endpoint;
     const gateway_settings *gateway; /* one of these two is NULL */
@@ -56,11 +56,11 @@ struct route {
     bool is_test_mode;
     uint32_t limiter_index;
     limiter *limiter;
-    transport *carrier;
-    call_line waiting; /* each in the order leased, and so of expiry */
-    call_line flying;
+    transport *transport;
+    call_list waiting; /* each in the order leased, and so of expiry */
+    call_list in_flight;
     uint32_t waiting_count;
-    uint32_t flying_count;
+    uint32_t in_flight_count;
     uint32_t share; /* of the concurrency: the most permits that it takes */
     uint32_t permits;
     uint32_t turn;
@@ -77,22 +77,22 @@ struct worker {
     ring results;
     ledger *book; /* NULL once it has failed; then the worker leaves as soon as it can */
     struct ev_loop *loop;
-    route routes[MOST_GATEWAYS + MOST_RECEIVERS];
+    worker_route routes[MOST_GATEWAYS + MOST_RECEIVERS];
     uint32_t route_count;
 
-    call_line spare;
+    call_list spare;
     uint32_t slots_made;
     uint32_t leased;
     uint64_t calls;
-    size_t ring_promised; /* bytes */
+    size_t ring_reserved; /* bytes */
     buffer message;
     buffer kept;
 
     int64_t wake_us; /* the earliest time that anything has asked to be woken at */
-    int64_t
-        unannounced_us; /* when the oldest report was pushed that no eventfd has told of; or 0 */
+    /* When the oldest report was pushed that the supervisor has not been woken for; or 0. */
+    int64_t unannounced_us;
     int64_t no_lease_before_us;
-    int64_t giving_way_since_us;
+    int64_t yielding_since_us;
     double commit_us; /* a running mean of what a lease costs, the wait for the lock included */
     uint32_t lease_turn;
 };
@@ -108,9 +108,9 @@ int64_t leasing_prefetch_window_us(const worker *self);
  * before then still stand. */
 bool leasing_refill(worker *self, int64_t now_us, error *problem);
 /* Gives back the permits that a route has no calls for. */
-void leasing_release_permits(route *way);
+void leasing_release_permits(worker_route *route);
 
 /* calls.c */
 extern const transport_hooks call_hooks;
 /* Starts the waiting calls that can start, and gives back those that should not wait. */
-void calls_advance(route *way, int64_t now_us);
+void calls_advance(worker_route *route, int64_t now_us);

@@ -70,7 +70,8 @@ static void end_probe(void *subject, const exchange_result *result)
     --*made->under_way;
     if (!result->whole)
         report_add(made->found, REMARK_ERROR, "%s: %s",
-                   result->left ? "It did not answer" : "It cannot be reached", result->cause);
+                   result->maybe_sent ? "It did not answer" : "It cannot be reached",
+                   result->cause);
     else
         (made->about.call == CALL_QUERY ? judge_query : judge_other)(made, &result->reply);
 }
@@ -87,7 +88,7 @@ static void start_probe(struct ev_loop *loop, const gateway_settings *gateway, p
         transport_new(loop, &gateway->endpoint, (transport_hooks){ may_send, end_probe });
     ++*made->under_way;
     transport_start(made->carrier, &made->request, gateway->endpoint.timeout, made);
-    transport_kick(made->carrier);
+    transport_start_queued(made->carrier);
 }
 
 void probe_gateways(const settings *config, check_report *found)

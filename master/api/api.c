@@ -10,25 +10,22 @@
 
 struct api {
     struct ev_loop *loop;
-    back_office office;
+    api_shared shared;
     int folder;
     listener_context *present[LISTENER_KINDS]; /* NULL where there is none */
     listener_context *all;                     /* those, and the retired that still have clients */
 };
 
 /* Takes `socket`, which may be the -1 of a failure, and `identity`. */
-static listener_context *open_listener_context(api *server, listener_kind entrance, int socket,
+static listener_context *open_listener_context(api *server, listener_kind kind, int socket,
                                                tls_identity identity, error *problem)
 {
-    if (socket < 0) {
-        tls_identity_free(&identity);
-        return NULL;
-    }
     listener_context *site = must_have(malloc(sizeof *site));
-    *site = (listener_context){ .via = entrance, .office = &server->office, .next = server->all };
-    if (!connections_init(&site->clients, server->loop, identity.chain.length > 0,
-                          server->office.taker, problem)) {
-        close(socket);
+    *site = (listener_context){ .via = kind, .shared = &server->shared, .next = server->all };
+    if (socket < 0 || !connections_init(&site->clients, server->loop, identity.chain.length > 0,
+                                        server->shared.taker, problem)) {
+        if (socket >= 0)
+            close(socket);
         tls_identity_free(&identity);
         free(site);
         return NULL;
@@ -48,7 +45,7 @@ static void close_finished(api *server, bool all)
 {
     for (listener_context **link = &server->all; *link != NULL;) {
         listener_context *site = *link;
-        if (all || (site->retired && connections_is_empty(&site->clients))) {
+        if (all || (site->retired && connections_are_empty(&site->clients))) {
             *link = site->next;
             listener_close(site->listener);
             connections_clear(&site->clients);
@@ -59,18 +56,18 @@ static void close_finished(api *server, bool all)
     }
 }
 
-static const listener_settings *settings_of(const settings *config, listener_kind entrance)
+static const listener_settings *settings_of(const settings *config, listener_kind kind)
 {
-    return entrance == LISTENER_API ? &config->api.listener : &config->callbacks;
+    return kind == LISTENER_API ? &config->api.listener : &config->callbacks;
 }
 
 /* Sets `chosen` to what the settings ask for: none, the present one, or a new one. */
-static bool choose_context(api *server, const settings *config, listener_kind entrance,
+static bool choose_context(api *server, const settings *config, listener_kind kind,
                            listener_context **chosen, error *problem)
 {
-    const listener_settings *wanted = settings_of(config, entrance);
-    const listener_settings *before = settings_of(server->office.config, entrance);
-    listener_context *present = server->present[entrance];
+    const listener_settings *wanted = settings_of(config, kind);
+    const listener_settings *before = settings_of(server->shared.config, kind);
+    listener_context *present = server->present[kind];
     tls_identity identity;
     if (wanted->host[0] == '\0')
         return true;
@@ -86,7 +83,7 @@ static bool choose_context(api *server, const settings *config, listener_kind en
     }
     int socket = stays ? listener_share_socket(present->listener, problem)
                        : socket_listen_tcp(wanted, problem);
-    *chosen = open_listener_context(server, entrance, socket, identity, problem);
+    *chosen = open_listener_context(server, kind, socket, identity, problem);
     return *chosen != NULL;
 }
 
@@ -95,14 +92,14 @@ bool api_reload(api *server, const settings *config, error *problem)
     listener_context *chosen[LISTENER_KINDS] = { [LISTENER_LOCAL] =
                                                      server->present[LISTENER_LOCAL] };
     bool ready = true;
-    for (listener_kind entrance = LISTENER_API; ready && entrance < LISTENER_KINDS; entrance++) {
-        ready = choose_context(server, config, entrance, &chosen[entrance], problem);
+    for (listener_kind kind = LISTENER_API; ready && kind < LISTENER_KINDS; kind++) {
+        ready = choose_context(server, config, kind, &chosen[kind], problem);
         if (!ready)
-            error_prefix(problem, "%s", entrance == LISTENER_API ? "api" : "callbacks");
+            error_prefix(problem, "%s", kind == LISTENER_API ? "api" : "callbacks");
     }
     if (ready) {
         memcpy(server->present, chosen, sizeof chosen);
-        server->office.config = config;
+        server->shared.config = config;
     }
     for (listener_context *site = server->all; site != NULL; site = site->next) {
         site->retired = site != server->present[site->via];
@@ -122,7 +119,7 @@ api *api_start(struct ev_loop *loop, const settings *config, call_taker taker, e
     }
     api *server = must_have(malloc(sizeof *server));
     *server =
-        (api){ .loop = loop, .office = { .config = config, .taker = taker }, .folder = folder };
+        (api){ .loop = loop, .shared = { .config = config, .taker = taker }, .folder = folder };
     if (api_reload(server, config, problem))
         server->present[LISTENER_LOCAL] = open_listener_context(
             server, LISTENER_LOCAL, socket_listen_local(op_socket_address(folder), problem),
@@ -142,7 +139,7 @@ void api_flush(api *server)
 
 void api_refuse_calls(api *server)
 {
-    server->office.stopping = true;
+    server->shared.stopping = true;
 }
 
 void api_stop(api *server)

@@ -15,7 +15,7 @@ static const double phase_seconds[] = {
     [PHASE_ANSWERED] = 0, [PHASE_REPLYING] = 60, [PHASE_LINGERING] = 5,
 };
 
-/* Three listeners, each with members and strangers, must leave descriptors for the ledger and the
+/* Three listeners, each with two groups of clients, must leave descriptors for the ledger and the
  * workers. */
 static uint32_t most_clients(void)
 {
@@ -52,30 +52,30 @@ bool connections_init(connection_set *clients, struct ev_loop *loop, bool encryp
     ev_io_init(&clients->hang_ups, on_hang_ups, epoll, EV_READ);
     clients->hang_ups.data = clients;
     ev_io_start(loop, &clients->hang_ups);
-    for (client_standing standing = 0; standing < STANDINGS; standing++)
-        TAILQ_INIT(&clients->lists[standing]);
+    for (client_group group = 0; group < CLIENT_GROUPS; group++)
+        TAILQ_INIT(&clients->lists[group]);
     return true;
 }
 
-bool connections_is_empty(const connection_set *clients)
+bool connections_are_empty(const connection_set *clients)
 {
     uint32_t count = 0;
-    for (client_standing standing = 0; standing < STANDINGS; standing++)
-        count += clients->counts[standing];
+    for (client_group group = 0; group < CLIENT_GROUPS; group++)
+        count += clients->counts[group];
     return count == 0;
 }
 
-static void join(client *caller, client_standing standing)
+static void join(client *caller, client_group group)
 {
-    caller->standing = standing;
-    TAILQ_INSERT_TAIL(&caller->connections->lists[standing], caller, link);
-    caller->connections->counts[standing]++;
+    caller->group = group;
+    TAILQ_INSERT_TAIL(&caller->connections->lists[group], caller, link);
+    caller->connections->counts[group]++;
 }
 
 static void leave(client *caller)
 {
-    TAILQ_REMOVE(&caller->connections->lists[caller->standing], caller, link);
-    caller->connections->counts[caller->standing]--;
+    TAILQ_REMOVE(&caller->connections->lists[caller->group], caller, link);
+    caller->connections->counts[caller->group]--;
 }
 
 static void destroy(client *caller)
@@ -83,7 +83,7 @@ static void destroy(client *caller)
     leave(caller);
     ev_timer_stop(caller->connections->loop, &caller->deadline);
     if (caller->phase == PHASE_LINGERING) {
-        ev_io_stop(caller->connections->loop, &caller->leftovers);
+        ev_io_stop(caller->connections->loop, &caller->unread_input);
         close(caller->socket);
     }
     op_release(&caller->call);
@@ -92,8 +92,8 @@ static void destroy(client *caller)
 
 void connections_clear(connection_set *clients)
 {
-    for (client_standing standing = 0; standing < STANDINGS; standing++) {
-        client *next = TAILQ_FIRST(&clients->lists[standing]);
+    for (client_group group = 0; group < CLIENT_GROUPS; group++) {
+        client *next = TAILQ_FIRST(&clients->lists[group]);
         while (next != NULL) {
             client *caller = next;
             next = TAILQ_NEXT(caller, link);
@@ -109,11 +109,11 @@ static void dismiss(client *caller)
 {
     shutdown(caller->socket, SHUT_RDWR);
     leave(caller);
-    join(caller, STANDING_DISMISSED);
+    join(caller, CLIENT_DISMISSED);
 }
 
 /* Past libmicrohttpd, which takes no reply while a request is coming in. */
-static void say_too_slow(client *caller)
+static void send_timeout_reply(client *caller)
 {
     buffer message = { 0 };
     op_refuse(&caller->call, 408, "the request took too long to arrive");
@@ -136,7 +136,7 @@ static void on_deadline(struct ev_loop *loop, ev_timer *deadline, int events)
     }
     if (!caller->connections->encrypted &&
         (caller->phase == PHASE_NEW || caller->phase == PHASE_RECEIVING))
-        say_too_slow(caller);
+        send_timeout_reply(caller);
     dismiss(caller);
 }
 
@@ -147,10 +147,10 @@ void client_enter(client *caller, client_phase phase)
     ev_timer_again(caller->connections->loop, &caller->deadline);
 }
 
-client *client_arrive(connection_set *clients, struct MHD_Connection *connection)
+client *client_open(connection_set *clients, struct MHD_Connection *connection)
 {
-    if (clients->counts[STANDING_UNAUTHENTICATED] >= clients->most)
-        dismiss(TAILQ_FIRST(&clients->lists[STANDING_UNAUTHENTICATED]));
+    if (clients->counts[CLIENT_UNAUTHENTICATED] >= clients->most)
+        dismiss(TAILQ_FIRST(&clients->lists[CLIENT_UNAUTHENTICATED]));
     client *caller = must_have(calloc(1, sizeof *caller));
     caller->connections = clients;
     caller->connection = connection;
@@ -158,48 +158,48 @@ client *client_arrive(connection_set *clients, struct MHD_Connection *connection
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     ev_init(&caller->deadline, on_deadline);
     caller->deadline.data = caller;
-    join(caller, STANDING_UNAUTHENTICATED);
+    join(caller, CLIENT_UNAUTHENTICATED);
     client_enter(caller, PHASE_NEW);
     return caller;
 }
 
-static void on_leftovers(struct ev_loop *loop, ev_io *leftovers, int events)
+static void on_unread_input(struct ev_loop *loop, ev_io *unread_input, int events)
 {
     (void)loop;
     (void)events;
     char ignored[64 * 1024];
-    ssize_t length = recv(leftovers->fd, ignored, sizeof ignored, 0);
+    ssize_t length = recv(unread_input->fd, ignored, sizeof ignored, 0);
     if (length == 0 || (length < 0 && errno != EAGAIN && errno != EINTR))
-        destroy(leftovers->data);
+        destroy(unread_input->data);
 }
 
 /* Closing a socket that is still being written to resets it, and most clients read nothing until
  * they have written all: they would see a broken pipe in place of our refusal. */
-void client_depart(client *caller)
+void client_close(client *caller)
 {
     client_end_request(caller);
     caller->connection = NULL;
-    bool lingers = caller->unread && caller->standing != STANDING_DISMISSED;
+    bool lingers = caller->unread && caller->group != CLIENT_DISMISSED;
     caller->socket = lingers ? fcntl(caller->socket, F_DUPFD_CLOEXEC, 0) : -1;
     if (caller->socket < 0) {
         destroy(caller);
         return;
     }
     shutdown(caller->socket, SHUT_WR);
-    ev_io_init(&caller->leftovers, on_leftovers, caller->socket, EV_READ);
-    caller->leftovers.data = caller;
-    ev_io_start(caller->connections->loop, &caller->leftovers);
+    ev_io_init(&caller->unread_input, on_unread_input, caller->socket, EV_READ);
+    caller->unread_input.data = caller;
+    ev_io_start(caller->connections->loop, &caller->unread_input);
     client_enter(caller, PHASE_LINGERING);
 }
 
 bool client_admit(client *caller)
 {
-    if (caller->standing == STANDING_UNAUTHENTICATED &&
-        caller->connections->counts[STANDING_AUTHENTICATED] < caller->connections->most) {
+    if (caller->group == CLIENT_UNAUTHENTICATED &&
+        caller->connections->counts[CLIENT_AUTHENTICATED] < caller->connections->most) {
         leave(caller);
-        join(caller, STANDING_AUTHENTICATED);
+        join(caller, CLIENT_AUTHENTICATED);
     }
-    return caller->standing == STANDING_AUTHENTICATED;
+    return caller->group == CLIENT_AUTHENTICATED;
 }
 
 bool client_hold(client *caller, uint64_t bytes)
@@ -225,7 +225,7 @@ bool client_wait(client *caller)
 }
 
 /* Takes a small buffer's memory for the next request, and leaves a large one to be freed. */
-static buffer salvage(buffer *used)
+static buffer reuse_if_small(buffer *used)
 {
     buffer kept = { 0 };
     if (used->capacity <= CLIENT_SMALL_BYTES / 2) {
@@ -248,9 +248,9 @@ void client_end_request(client *caller)
 
     op_call *call = &caller->call;
     op_call fresh = {
-        .body = salvage(&call->body),
-        .reply = salvage(&call->reply),
-        .prepared = salvage(&call->prepared),
+        .body = reuse_if_small(&call->body),
+        .reply = reuse_if_small(&call->reply),
+        .prepared = reuse_if_small(&call->prepared),
     };
     memcpy(fresh.actor, call->actor, sizeof fresh.actor);
     op_release(call);

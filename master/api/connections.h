@@ -1,8 +1,8 @@
 /* A listener's connections, and the limits that keep any of them from holding up the rest.
  *
- * A client is a stranger until it shows a token or a signature; on the Unix socket, until its first
- * request. Strangers have room of their own, where a newcomer pushes out the oldest. So silent
- * connections can neither keep a caller out nor take the place of one that is in. */
+ * A client is unauthenticated until it shows a token or a signature; on the Unix socket, until its
+ * first request. Such clients have a limit of their own, at which a new one evicts the oldest. So
+ * silent connections can neither keep a caller out nor take the place of one that is in. */
 #pragma once
 
 #include <ev.h>
@@ -12,7 +12,7 @@
 #include "master/api/api.h"
 
 enum {
-    CLIENTS_MOST = 2048, /* members, and as many strangers; half as many calls may wait */
+    CLIENTS_MOST = 2048, /* authenticated, and as many not; half as many calls may wait */
     CLIENTS_MOST_HELD_BYTES = 128 * 1024 * 1024,
     CLIENT_SMALL_BYTES = 16 * 1024, /* a body or a reply up to this size always has room */
 };
@@ -28,11 +28,11 @@ typedef enum {
 } client_phase;
 
 typedef enum {
-    STANDING_UNAUTHENTICATED,
-    STANDING_AUTHENTICATED,
-    STANDING_DISMISSED,
-    STANDINGS
-} client_standing;
+    CLIENT_UNAUTHENTICATED,
+    CLIENT_AUTHENTICATED,
+    CLIENT_DISMISSED,
+    CLIENT_GROUPS
+} client_group;
 
 typedef struct client client;
 
@@ -41,8 +41,8 @@ typedef struct {
     struct ev_loop *loop;
     bool encrypted;
     uint32_t most;
-    TAILQ_HEAD(client_list, client) lists[STANDINGS]; /* oldest first */
-    uint32_t counts[STANDINGS];
+    TAILQ_HEAD(client_list, client) lists[CLIENT_GROUPS]; /* oldest first */
+    uint32_t counts[CLIENT_GROUPS];
     uint32_t waiting;
     ev_io hang_ups; /* an epoll set of the sockets that wait */
     call_taker taker;
@@ -52,12 +52,12 @@ typedef struct {
 struct client {
     connection_set *connections;
     TAILQ_ENTRY(client) link;
-    client_standing standing;
+    client_group group;
     client_phase phase;
     struct MHD_Connection *connection; /* NULL while it lingers */
     int socket;
     ev_timer deadline;
-    ev_io leftovers;
+    ev_io unread_input;
 
     op_call call;
     buffer allowed; /* the Allow header of a 405 */
@@ -69,13 +69,13 @@ struct client {
 
 bool connections_init(connection_set *clients, struct ev_loop *loop, bool encrypted,
                       call_taker taker, error *problem);
-bool connections_is_empty(const connection_set *clients);
-/* Frees those that linger, once libmicrohttpd has closed the others, and ends the crowd. */
+bool connections_are_empty(const connection_set *clients);
+/* Frees those that linger, once libmicrohttpd has closed the others, and releases the set. */
 void connections_clear(connection_set *clients);
 
-client *client_arrive(connection_set *clients, struct MHD_Connection *connection);
+client *client_open(connection_set *clients, struct MHD_Connection *connection);
 /* To be called just before libmicrohttpd closes the socket. */
-void client_depart(client *caller);
+void client_close(client *caller);
 
 /* Also starts the time that the phase may take, after which the connection is closed. */
 void client_enter(client *caller, client_phase phase);

@@ -8,26 +8,21 @@
 
 #include "console/console.h"
 
-#define OWNER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
-
-/* Looking a user up reads files, which is too slow to do for each connection. */
-static void name_user(listener_context *site, client *caller)
-{
-    struct ucred peer = { .uid = (uid_t)-1 };
-    getsockopt(caller->socket, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof peer });
-    if (site->user_name[0] == '\0' || site->user != peer.uid) {
-        op_set_user(&caller->call, peer.uid);
-        site->user = peer.uid;
-        memcpy(site->user_name, caller->call.actor, sizeof site->user_name);
-    }
-    memcpy(caller->call.actor, site->user_name, sizeof site->user_name);
-}
+#define OWNER_OF(pointer, type, process) ((type *)((char *)(pointer)-offsetof(type, process)))
 
 static void name_actor(listener_context *site, client *caller)
 {
     op_call *call = &caller->call;
     if (site->via == LISTENER_LOCAL) {
-        name_user(site, caller);
+        struct ucred user = { .uid = (uid_t)-1 };
+        getsockopt(caller->socket, SOL_SOCKET, SO_PEERCRED, &user, &(socklen_t){ sizeof user });
+        /* Looking a user up reads files, which is too slow to do for each connection. */
+        if (site->user_name[0] == '\0' || site->user != user.uid) {
+            op_set_user(call, user.uid);
+            site->user = user.uid;
+            memcpy(site->user_name, call->actor, sizeof site->user_name);
+        }
+        memcpy(call->actor, site->user_name, sizeof site->user_name);
         return;
     }
     struct sockaddr_storage peer;
@@ -43,9 +38,9 @@ static void on_connection(void *site, struct MHD_Connection *connection, void **
                           enum MHD_ConnectionNotificationCode change)
 {
     if (change == MHD_CONNECTION_NOTIFY_STARTED)
-        *context = client_arrive(&((listener_context *)site)->clients, connection);
+        *context = client_open(&((listener_context *)site)->clients, connection);
     else
-        client_depart(*context);
+        client_close(*context);
 }
 
 static const char *header_of(void *connection, const char *name)
@@ -58,18 +53,6 @@ static bool is_refused(const client *caller)
     return caller->call.status >= 400;
 }
 
-static void add_refusal_headers(const listener_context *site, const client *caller,
-                                struct MHD_Response *response)
-{
-    unsigned status = caller->call.status;
-    if (status == 401 && site->via == LISTENER_API)
-        MHD_add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
-    if (status == 405)
-        MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, buffer_text(&caller->allowed));
-    if (status == 429 || status == 503)
-        MHD_add_response_header(response, MHD_HTTP_HEADER_RETRY_AFTER, "1");
-}
-
 static enum MHD_Result send_reply(const listener_context *site, client *caller)
 {
     op_call *call = &caller->call;
@@ -78,11 +61,16 @@ static enum MHD_Result send_reply(const listener_context *site, client *caller)
     const char *usual = is_refused(caller) ? "application/problem+json" : "application/json";
     MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,
                             call->content_type != NULL ? call->content_type : usual);
-    add_refusal_headers(site, caller, response);
+    if (call->status == 401 && site->via == LISTENER_API)
+        MHD_add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
+    if (call->status == 405)
+        MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, buffer_text(&caller->allowed));
+    if (call->status == 429 || call->status == 503)
+        MHD_add_response_header(response, MHD_HTTP_HEADER_RETRY_AFTER, "1");
     if (call->operation == &op_console_page || call->operation == &op_console_file)
         for (const char *const *header = console_headers; *header != NULL; header += 2)
             MHD_add_response_header(response, header[0], header[1]);
-    if (caller->last_request || site->retired || site->office->stopping)
+    if (caller->last_request || site->retired || site->shared->stopping)
         MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
     client_enter(caller, PHASE_REPLYING);
     enum MHD_Result queued = MHD_queue_response(caller->connection, call->status, response);
@@ -137,22 +125,15 @@ static enum MHD_Result begin(const listener_context *site, client *caller, const
     client_enter(caller, PHASE_RECEIVING);
     uint64_t length = declared_length(caller);
     right held = route_right_of(head);
-    bool welcome = !is_refused(caller) && (held == RIGHT_NONE || admit(caller)) &&
-                   route_request(head, held, &caller->call, &caller->allowed) &&
-                   make_room_for_body(caller, length);
+    bool accepted = !is_refused(caller) && (held == RIGHT_NONE || admit(caller)) &&
+                    route_request(head, held, &caller->call, &caller->allowed) &&
+                    make_room_for_body(caller, length);
     /* A reply before the body ends the connection, so a short body is read and dropped first. */
-    if (welcome || length <= CLIENT_SMALL_BYTES)
+    if (accepted || length <= CLIENT_SMALL_BYTES)
         return MHD_YES;
     caller->unread = true;
     caller->last_request = true;
     return send_reply(site, caller);
-}
-
-static void receive(client *caller, span piece)
-{
-    buffer *body = &caller->call.body;
-    if (!is_refused(caller) && make_room_for_body(caller, body->length + piece.length))
-        buffer_add_span(body, piece);
 }
 
 static void on_call_done(op_call *call)
@@ -172,12 +153,12 @@ static bool prepare(const listener_context *site, client *caller)
     op_call *call = &caller->call;
     call->header = header_of;
     call->header_source = caller->connection;
-    if (is_refused(caller) || !op_prepare(call, site->office->config) ||
+    if (is_refused(caller) || !op_prepare(call, site->shared->config) ||
         call->operation->run == NULL)
         return false;
     if (site->via == LISTENER_CALLBACKS && !admit(caller))
         return false;
-    if (site->office->stopping)
+    if (site->shared->stopping)
         op_refuse_stopping(call);
     else if (call->wait.ms > 0 && !client_wait(caller))
         op_refuse(call, 429, "too many requests are waiting; ask again, or without wait");
@@ -193,7 +174,7 @@ static enum MHD_Result hand_over(listener_context *site, client *caller)
     caller->call.done = on_call_done;
     client_enter(caller, PHASE_CALLING);
     MHD_suspend_connection(caller->connection);
-    site->office->taker.take(site->office->taker.owner, &caller->call);
+    site->shared->taker.take(site->shared->taker.owner, &caller->call);
     return MHD_YES;
 }
 
@@ -206,17 +187,19 @@ static enum MHD_Result on_request(void *site, struct MHD_Connection *connection,
     (void)version;
     listener_context *here = site;
     if (*context == NULL) {
-        request_head head = { here->via, &here->office->config->api, connection, method,
+        request_head head = { here->via, &here->shared->config->api, connection, method,
                               span_of(path) };
         *context =
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
         return begin(here, *context, &head);
     }
     client *caller = *context;
-    if (caller->standing == STANDING_DISMISSED)
+    if (caller->group == CLIENT_DISMISSED)
         return MHD_NO;
     if (*piece_length > 0) {
-        receive(caller, (span){ piece, *piece_length });
+        buffer *body = &caller->call.body;
+        if (!is_refused(caller) && make_room_for_body(caller, body->length + *piece_length))
+            buffer_add(body, piece, *piece_length);
         *piece_length = 0;
         return MHD_YES;
     }

@@ -11,14 +11,14 @@ typedef struct {
     const settings *config;
     call_taker taker;
     bool stopping; /* no more calls may be handed to the taker */
-} back_office;
+} api_shared;
 
 /* One listener, and what its exchanges share. */
 typedef struct listener_context {
     listener *listener;
     connection_set clients;
     listener_kind via;
-    const back_office *office;
+    const api_shared *shared;
     uid_t user; /* the last one on the Unix socket, and its name; empty before the first */
     char user_name[sizeof((op_call *)NULL)->actor];
     bool retired; /* a reload has replaced it: each connection ends with its next reply */

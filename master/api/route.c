@@ -4,8 +4,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/embed.h"
 #include "console/console.h"
-#include "master/api/description.h"
 #include "ops/operations.h"
 
 /* The time taken depends on the length of what was given, and on nothing about the token: the
@@ -32,17 +32,34 @@ right route_right_of(const request_head *head)
     return is_token(given, head->tokens->read_token) ? RIGHT_READ : RIGHT_NONE;
 }
 
-static bool is_behind(const operation *candidate, listener_kind entrance)
+static bool is_served_by(const operation *candidate, listener_kind kind)
 {
-    if (candidate->audience == AUDIENCE_GATEWAY || entrance == LISTENER_CALLBACKS)
-        return candidate->audience == AUDIENCE_GATEWAY && entrance == LISTENER_CALLBACKS;
-    return candidate->audience != AUDIENCE_LOCAL || entrance == LISTENER_LOCAL;
+    if (candidate->audience == AUDIENCE_GATEWAY || kind == LISTENER_CALLBACKS)
+        return candidate->audience == AUDIENCE_GATEWAY && kind == LISTENER_CALLBACKS;
+    return candidate->audience != AUDIENCE_LOCAL || kind == LISTENER_LOCAL;
 }
 
 static bool is_get(const operation *candidate)
 {
     return strcmp(candidate->method, MHD_HTTP_METHOD_GET) == 0;
 }
+
+EMBED_TEXT(openapi_document, "master/api/openapi.json");
+
+static bool describe(op_call *call, const settings *config, error *problem)
+{
+    (void)config;
+    (void)problem;
+    call->status = 200;
+    buffer_add_text(&call->reply, openapi_document);
+    return true;
+}
+
+const operation op_description = {
+    .method = "GET",
+    .path = "/v1/openapi.json",
+    .prepare = describe,
+};
 
 /* What the listeners serve by themselves. */
 static const operation *const documents[] = { &op_description, &op_console_page, &op_console_file };
@@ -55,7 +72,7 @@ static const operation *find_operation(const request_head *head, span *subject, 
     for (size_t i = 0; i < operation_count + COUNT_OF(documents); i++) {
         const operation *candidate =
             i < operation_count ? operations[i] : documents[i - operation_count];
-        if (!is_behind(candidate, head->via) || !op_has_path(candidate, head->path, subject))
+        if (!is_served_by(candidate, head->via) || !op_has_path(candidate, head->path, subject))
             continue;
         if (strcmp(method, candidate->method) == 0)
             return candidate;

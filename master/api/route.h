@@ -5,7 +5,6 @@
 
 #include "ops/ops.h"
 
-/* The ways in. */
 typedef enum { LISTENER_LOCAL, LISTENER_API, LISTENER_CALLBACKS, LISTENER_KINDS } listener_kind;
 
 typedef struct {
@@ -23,3 +22,6 @@ right route_right_of(const request_head *head);
 /* Sets the call's operation, subject and parameters, or else refuses the call and returns false.
  * For a 405 it adds the methods that the path does have to `allowed`. */
 bool route_request(const request_head *head, right held, op_call *call, buffer *allowed);
+
+/* GET /v1/openapi.json, which is built into the program. It has no `run`: op_prepare replies. */
+extern const operation op_description;

@@ -4,7 +4,7 @@
 
 #include "base/webhook.h"
 #include "core/input.h"
-#include "master/api/description.h"
+#include "master/api/route.h"
 #include "ops/operations.h"
 #include "tests/support/cluster.h"
 

@@ -132,18 +132,18 @@ uint64_t wrap_leases_recover(transaction *open, lease_judge *judge, void *eviden
 }
 
 WRAP(worker_pool_reap);
-bool wrap_worker_pool_reap(worker_pool *team)
+bool wrap_worker_pool_reap(worker_pool *pool)
 {
-    bool any = real_worker_pool_reap(team);
+    bool any = real_worker_pool_reap(pool);
     if (any)
         reach("recover worker", "reaped");
     return any;
 }
 
 WRAP(worker_pool_vacate);
-void wrap_worker_pool_vacate(worker_pool *team, uint32_t index)
+void wrap_worker_pool_vacate(worker_pool *pool, uint32_t index)
 {
-    real_worker_pool_vacate(team, index);
+    real_worker_pool_vacate(pool, index);
     reach("recover worker", "replaced");
 }
 
@@ -182,7 +182,7 @@ static const char *ending = "";
 
 static const char *activity_of(const call *made)
 {
-    if (made->way->gateway == NULL)
+    if (made->route->gateway == NULL)
         return "deliver";
     return strcmp(made->request.method, "GET") == 0 ? "query" : "send";
 }

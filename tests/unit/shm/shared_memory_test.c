@@ -160,8 +160,8 @@ static void calls_are_evenly_spaced_and_an_idle_spell_earns_no_burst(void)
 static void rate_that_is_leased_is_not_offered_again(void)
 {
     limiter shared = { .due_us = 0 };
-    limiter_set_rate(&shared, 3, 10000, SECOND_US);
-    limiter_set_rate(&shared, 2, 10000, SECOND_US);
+    limiter_reserve_rate(&shared, 3, 10000, SECOND_US);
+    limiter_reserve_rate(&shared, 2, 10000, SECOND_US);
     assert_int_equal(limiter_rate_free_us(&shared, SECOND_US), SECOND_US + 50000);
 }
 
