@@ -35,6 +35,17 @@ static void a_lost_answer_is_settled_by_reading_the_intent(void)
     audit(mock, 1);
 }
 
+static void a_receipt_address_and_metadata_reach_the_gateway(void)
+{
+    sandbox mock = stand_up_without_callbacks("--record", "");
+    write_file("jobs.csv", "id,amount,currency,customer,payment_method,receipt_email,metadata.row\n"
+                           "a,10.00,EUR,cus_1,pm_1,a@example.com,7\n");
+    assert_exit(bursar("run jobs.csv"), 0);
+    const char *sent = column_of(sandbox_rows(mock, "requests"), "body");
+    assert_contains(sent, "receipt_email=a%40example.com");
+    assert_contains(sent, "row%5D=7");
+}
+
 static void a_confirm_that_arrives_after_its_replay_pays_nothing_more(void)
 {
     sandbox mock =
@@ -190,6 +201,7 @@ int main(void)
     row = row_of("stripe");
     const struct CMUnitTest tests[] = {
         SYSTEM_TEST(a_lost_answer_is_settled_by_reading_the_intent),
+        SYSTEM_TEST(a_receipt_address_and_metadata_reach_the_gateway),
         SYSTEM_TEST(a_confirm_that_arrives_after_its_replay_pays_nothing_more),
         SYSTEM_TEST(a_confirm_that_arrives_after_the_cancel_pays_nothing),
         SYSTEM_TEST(a_confirm_that_beats_the_cancel_is_a_success),
