@@ -147,7 +147,7 @@ void client_enter(client *caller, client_phase phase)
     ev_timer_again(caller->connections->loop, &caller->deadline);
 }
 
-client *client_open(connection_set *clients, struct MHD_Connection *connection)
+client *connections_add(connection_set *clients, struct MHD_Connection *connection)
 {
     if (clients->counts[CLIENT_UNAUTHENTICATED] >= clients->most)
         dismiss(TAILQ_FIRST(&clients->lists[CLIENT_UNAUTHENTICATED]));
@@ -175,7 +175,7 @@ static void on_unread_input(struct ev_loop *loop, ev_io *unread_input, int event
 
 /* Closing a socket that is still being written to resets it, and most clients read nothing until
  * they have written all: they would see a broken pipe in place of our refusal. */
-void client_close(client *caller)
+void connections_remove(client *caller)
 {
     client_end_request(caller);
     caller->connection = NULL;

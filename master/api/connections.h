@@ -73,9 +73,9 @@ bool connections_are_empty(const connection_set *clients);
 /* Frees those that linger, once libmicrohttpd has closed the others, and releases the set. */
 void connections_clear(connection_set *clients);
 
-client *client_open(connection_set *clients, struct MHD_Connection *connection);
+client *connections_add(connection_set *clients, struct MHD_Connection *connection);
 /* To be called just before libmicrohttpd closes the socket. */
-void client_close(client *caller);
+void connections_remove(client *caller);
 
 /* Also starts the time that the phase may take, after which the connection is closed. */
 void client_enter(client *caller, client_phase phase);

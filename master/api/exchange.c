@@ -38,9 +38,9 @@ static void on_connection(void *site, struct MHD_Connection *connection, void **
                           enum MHD_ConnectionNotificationCode change)
 {
     if (change == MHD_CONNECTION_NOTIFY_STARTED)
-        *context = client_open(&((listener_context *)site)->clients, connection);
+        *context = connections_add(&((listener_context *)site)->clients, connection);
     else
-        client_close(*context);
+        connections_remove(*context);
 }
 
 static const char *header_of(void *connection, const char *name)
