@@ -63,8 +63,8 @@ static bool confirm_resume(invocation *given, const json_t *status, error *probl
     }
     bool in_recovery = any && json_is_object(json_object_get(status, "recovery"));
     if (in_recovery && any_held_back)
-        output_note("A job that was cancelled in the time that the ledger has forgotten is among "
-                    "them, unless it has been cancelled again.");
+        output_note("If a job was cancelled in the time that the ledger has forgotten, it is "
+                    "among them, unless it has been cancelled again.");
     if (alarm != NULL)
         output_note("Stopped because %s.", alarm);
     return (alarm == NULL && !(in_recovery && command_can_ask())) ||
