@@ -41,9 +41,10 @@ static void enter_write_phase(void *watcher, write_phase phase)
 
 bool writer_state_open(writer_state *writer, error *problem)
 {
+    if (writer->book != NULL)
+        return true;
     policies rules;
     settings_policies(writer->context.config, &rules);
-    ledger_close(writer->book);
     writer->follows_settings = false;
     writer->book = ledger_open(writer->context.config->data_dir, &rules, problem);
     if (writer->book != NULL)
@@ -201,13 +202,6 @@ static bool work_remains(const writer_state *writer, transaction *open)
     return false;
 }
 
-static transaction *begin(writer_state *writer, ledger_access access, error *problem)
-{
-    if (writer->book == NULL && !writer_state_open(writer, problem))
-        return NULL;
-    return ledger_begin(writer->book, access, problem);
-}
-
 static void run_calls(const writer_state *writer, transaction *open, const call_queue *calls)
 {
     for (op_call *call = calls->first; call != NULL; call = call->next)
@@ -223,7 +217,9 @@ static void fail_calls(const call_queue *calls, const error *problem)
 static bool write_all(writer_state *writer, group_commit *work, const call_queue *calls,
                       error *problem)
 {
-    transaction *open = begin(writer, LEDGER_WRITE, problem);
+    transaction *open = writer_state_open(writer, problem)
+                            ? ledger_begin(writer->book, LEDGER_WRITE, problem)
+                            : NULL;
     if (open == NULL)
         return false;
     if (work->first)
@@ -301,7 +297,9 @@ static void poll_waiting_calls(writer_state *writer, transaction *open, const gr
 static void read_all(writer_state *writer, group_commit *work, call_queue *calls)
 {
     error problem;
-    transaction *open = begin(writer, LEDGER_READ, &problem);
+    transaction *open = writer_state_open(writer, &problem)
+                            ? ledger_begin(writer->book, LEDGER_READ, &problem)
+                            : NULL;
     if (open != NULL)
         run_calls(writer, open, calls);
     call_queue fresh = { 0 };

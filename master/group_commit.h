@@ -59,7 +59,7 @@ typedef struct {
     int64_t wait_over_us; /* of the first call that waits; NEVER_US if none does */
 } group_commit;
 
-/* Opens the ledger, or opens it anew. */
+/* Opens the ledger, unless it is open. */
 bool writer_state_open(writer_state *writer, error *problem);
 void writer_state_close(writer_state *writer);
 

@@ -55,12 +55,10 @@ static bool take_time(ledger *book, wall_time theirs, error *problem)
     return ledger_end(open, problem);
 }
 
-bool rehearsal_check_gateways(writer_state *writer, const settings *config, gateway_greeter *greet,
+bool rehearsal_check_gateways(ledger *book, const settings *config, gateway_greeter *greet,
                               error *problem)
 {
-    if (writer->book == NULL && !writer_state_open(writer, problem))
-        return false;
-    transaction *open = ledger_begin(writer->book, LEDGER_WRITE, problem);
+    transaction *open = ledger_begin(book, LEDGER_WRITE, problem);
     if (open == NULL)
         return false;
     const gateway_settings *end = config->gateways + config->gateway_count;
@@ -76,7 +74,7 @@ bool rehearsal_check_gateways(writer_state *writer, const settings *config, gate
     for (const gateway_settings *each = config->gateways; wants_time && each < end; each++) {
         wall_time theirs = greet(&each->endpoint).time;
         if (theirs.unix_ms != 0)
-            return take_time(writer->book, theirs, problem);
+            return take_time(book, theirs, problem);
     }
     return true;
 }

@@ -1,12 +1,13 @@
 /* Keeps a ledger that has rehearsed from real gateways, and one that has paid from the sandbox. */
 #pragma once
 
-#include "master/group_commit.h"
 #include "master/supervisor.h"
+#include "shm/limiter.h"
+#include "store/ledger.h"
 
 /* Before any worker has `config`; no commit may be running. ERROR_INVALID if a gateway is of the
  * wrong kind for the ledger. While the wall clock is in doubt it also asks each for the time. */
-bool rehearsal_check_gateways(writer_state *writer, const settings *config, gateway_greeter *greet,
+bool rehearsal_check_gateways(ledger *book, const settings *config, gateway_greeter *greet,
                               error *problem);
 
 /* Records what kind of gateway the workers have heard from, and pauses one of the wrong kind. */

@@ -1,6 +1,6 @@
-/* The inside of a running supervisor: supervisor.c sets it up and takes it down, commit_loop.c
- * keeps the writer thread supplied, and signals.c acts on signals. All of it runs in the loop's
- * thread. */
+/* The inside of a running supervisor: supervisor.c sets it up and tears it down, signals.c acts on
+ * signals, commit_loop.c keeps the writer thread supplied, and service.c drains and reloads. Each
+ * calls only those named after it. All of it runs in the loop's thread. */
 #pragma once
 
 #include "master/api/api.h"
@@ -65,6 +65,13 @@ struct service {
     systemd_heartbeat heartbeat;
 };
 
+/* service.c */
+void service_drain(service *self);
+/* Has workers, and the database client if there is to be one, start with the present settings. */
+void service_start_children(service *self, int snapshot);
+/* Only between commits. */
+void service_reload(service *self);
+
 /* commit_loop.c */
 /* Ends an earlier supervisor's leases, before there is any worker or writer thread. */
 bool commit_loop_recover(service *self, error *problem);
@@ -77,8 +84,3 @@ call_taker commit_loop_taker(service *self);
 void signals_hold(void);
 void signals_start(service *self);
 void signals_stop(service *self);
-void service_drain(service *self);
-/* Has workers, and the database client if there is to be one, start with the present settings. */
-void service_start_children(service *self, int snapshot);
-/* Only between commits. */
-void service_reload(service *self);

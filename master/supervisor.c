@@ -81,7 +81,7 @@ static bool start(service *self, error *problem)
         return false;
     signals_start(self);
     if (!writer_state_open(&self->writer, problem) ||
-        !rehearsal_check_gateways(&self->writer, self->config, self->options.greet, problem) ||
+        !rehearsal_check_gateways(self->writer.book, self->config, self->options.greet, problem) ||
         !commit_loop_recover(self, problem))
         return false;
     self->listeners = api_start(self->loop, self->config, commit_loop_taker(self), problem);

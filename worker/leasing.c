@@ -5,7 +5,6 @@
 #include <sys/param.h>
 
 #include "core/render.h"
-#include "shm/shared_memory.h"
 #include "store/jobs/rehearsal.h"
 #include "store/jobs/reports.h"
 #include "store/postgres/membership.h"
@@ -32,15 +31,31 @@ int64_t leasing_prefetch_window_us(const worker *self)
     return MIN(MAX(prefetch_window, LEAST_PREFETCH_WINDOW_US), MOST_PREFETCH_WINDOW_US);
 }
 
-static void hold_permits(worker_route *route, uint32_t permits)
+/* No more than it has calls for. */
+static void hold_permits(worker_route *route, uint32_t most)
 {
+    uint32_t permits = MIN(most, route->waiting_count + route->in_flight_count);
     if (route->permits != permits)
         route->self->worker_slot->permits[route->limiter_index] = route->permits = permits;
 }
 
-void leasing_release_permits(worker_route *route)
+void leasing_publish(worker *self)
 {
-    hold_permits(route, MIN(route->permits, route->waiting_count + route->in_flight_count));
+    int64_t earliest = 0;
+    for (worker_route *route = self->routes; route < self->routes + self->route_count; route++) {
+        hold_permits(route, route->permits);
+        self->worker_slot->in_flight[route->limiter_index] = route->in_flight_count;
+        const call *first =
+            TAILQ_FIRST(route->in_flight_count > 0 ? &route->in_flight : &route->waiting);
+        if (first != NULL && (earliest == 0 || first->expires_us < earliest))
+            earliest = first->expires_us;
+    }
+    self->worker_slot->first_expiry_us = earliest;
+    self->worker_slot->leased = self->leased;
+    self->worker_slot->calls = self->calls;
+    self->worker_slot->heartbeat++;
+    if (earliest != 0)
+        alert_watchdog(self);
 }
 
 static uint32_t permits_to_be_had(const worker_route *route)
@@ -248,7 +263,7 @@ static bool lease_for(worker_route *route, transaction *open)
     route->limiter->no_room = no_room;
     if (taken == 0)
         return no_room;
-    hold_permits(route, MIN(permits, route->waiting_count + route->in_flight_count));
+    hold_permits(route, permits);
     limiter_reserve_rate(route->limiter, taken, route->interval_us, now_us);
     /* One probe at a time. Its end sets the time of the next. */
     if (batch.probing)
@@ -286,13 +301,13 @@ static bool lease_all(worker *self, error *problem)
         no_room |= lease_for(&self->routes[(self->lease_turn + i) % self->route_count], open);
     bool decided = events_last(open).value != last_event.value;
     /* Before the commit, so that there is no moment at which the watchdog misses a lease. */
-    worker_publish(self);
+    leasing_publish(self);
     bool committed = ledger_end(open, problem);
     int64_t ended_us = clock_boot_us();
     if (!committed) {
         for (worker_route *route = self->routes; route < self->routes + self->route_count; route++)
             forget_fresh_leases(route, ended_us);
-        worker_publish(self);
+        leasing_publish(self);
         /* The board may now hide work that is due, until the supervisor's next commit. */
         wake_fd_signal(WORKER_SUPERVISOR_WAKE_FD);
         return false;

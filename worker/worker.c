@@ -7,30 +7,8 @@
 
 #include "base/log.h"
 #include "gateway/test_mode.h"
-#include "shm/shared_memory.h"
 #include "shm/wake_up.h"
 #include "worker/worker_state.h"
-
-typedef struct {
-    worker self;
-    ev_prepare before_sleep;
-    ev_timer timer;
-    ev_io wake_fd;
-    int64_t timer_us;
-} worker_loop;
-
-void wake_at(worker *self, int64_t time_us)
-{
-    if (time_us < self->wake_us)
-        self->wake_us = time_us;
-}
-
-static void alert_watchdog(const worker *self)
-{
-    /* The watchdog says that it sleeps, and then looks once more. So one of us sees the other. */
-    if (self->board->watchdog_asleep)
-        wake_fd_signal(WORKER_WATCHDOG_WAKE_FD);
-}
 
 static void enter_write_phase(void *watcher, write_phase phase)
 {
@@ -39,30 +17,6 @@ static void enter_write_phase(void *watcher, write_phase phase)
     counters_note_flushing(&self->worker_slot->commits, phase == WRITE_FLUSHING);
     self->worker_slot->heartbeat++;
     alert_watchdog(self);
-}
-
-static int64_t first_expiry_us(const worker_route *route, int64_t earliest)
-{
-    const call *first =
-        route->in_flight_count > 0 ? TAILQ_FIRST(&route->in_flight) : TAILQ_FIRST(&route->waiting);
-    return first != NULL && (earliest == 0 || first->expires_us < earliest) ? first->expires_us
-                                                                            : earliest;
-}
-
-void worker_publish(worker *self)
-{
-    int64_t earliest = 0;
-    for (worker_route *route = self->routes; route < self->routes + self->route_count; route++) {
-        leasing_release_permits(route);
-        self->worker_slot->in_flight[route->limiter_index] = route->in_flight_count;
-        earliest = first_expiry_us(route, earliest);
-    }
-    self->worker_slot->first_expiry_us = earliest;
-    self->worker_slot->leased = self->leased;
-    self->worker_slot->calls = self->calls;
-    self->worker_slot->heartbeat++;
-    if (earliest != 0)
-        alert_watchdog(self);
 }
 
 /* While more reports are on their way they are left to gather, so that one commit takes many. */
@@ -91,30 +45,20 @@ static void advance_calls(worker *self)
     int64_t now_us = clock_boot_us();
     for (worker_route *route = self->routes; route < self->routes + self->route_count; route++)
         calls_advance(route, now_us);
-    worker_publish(self);
+    leasing_publish(self);
 }
 
-static void set_timer(worker_loop *running)
+static void set_timer(worker *self)
 {
-    worker *self = &running->self;
-    /* An alarm that is early does no harm, and is cheaper to keep than to move. */
+    /* A timer that is early does no harm, and is cheaper to keep than to move. */
     if (self->wake_us == NEVER_US ||
-        (ev_is_active(&running->timer) && running->timer_us <= self->wake_us))
+        (ev_is_active(&self->timer) && self->timer_us <= self->wake_us))
         return;
-    running->timer_us = self->wake_us;
-    ev_timer_stop(self->loop, &running->timer);
+    self->timer_us = self->wake_us;
+    ev_timer_stop(self->loop, &self->timer);
     ev_now_update(self->loop);
-    ev_timer_set(&running->timer, (double)(self->wake_us - clock_boot_us()) / 1e6, 0);
-    ev_timer_start(self->loop, &running->timer);
-}
-
-/* LMDB may refuse a handle for good after a failure, so another worker must take over. But the
- * calls in flight are seen to their end first, or they would all be in doubt. */
-static void give_up_ledger(worker *self, const error *problem)
-{
-    log_error("a worker stops once its calls have ended: %s", problem->text);
-    ledger_close(self->book);
-    self->book = NULL;
+    ev_timer_set(&self->timer, (double)(self->wake_us - clock_boot_us()) / 1e6, 0);
+    ev_timer_start(self->loop, &self->timer);
 }
 
 static bool is_leaving(const worker *self)
@@ -125,24 +69,29 @@ static bool is_leaving(const worker *self)
 static void before_sleep(struct ev_loop *loop, ev_prepare *watcher, int events)
 {
     (void)events;
-    worker_loop *running = watcher->data;
-    worker *self = &running->self;
+    worker *self = watcher->data;
     self->wake_us = NEVER_US;
     advance_calls(self);
     uint32_t leased = self->leased;
     error problem;
-    if (!is_leaving(self) && !leasing_refill(self, clock_boot_us(), &problem))
-        give_up_ledger(self, &problem);
+    if (!is_leaving(self) && !leasing_refill(self, clock_boot_us(), &problem)) {
+        /* LMDB may refuse a handle for good after a failure, so another worker must take over. But
+         * the calls in flight are seen to their end first, or they would all be in doubt. */
+        log_error("a worker stops once its calls have ended: %s", problem.text);
+        ledger_close(self->book);
+        self->book = NULL;
+    }
     if (self->leased != leased)
         advance_calls(self);
     announce_reports(self, clock_boot_us());
     if (is_leaving(self) && self->leased == 0)
         ev_break(loop, EVBREAK_ALL);
-    set_timer(running);
+    set_timer(self);
 }
 
 static void on_timer(struct ev_loop *loop, ev_timer *watcher, int events)
 {
+    /* Waking is enough: before_sleep does the work. */
     (void)loop, (void)watcher, (void)events;
 }
 
@@ -167,7 +116,8 @@ static void add_route(worker *self, endpoint_role role, worker_route route)
 {
     route.self = self;
     route.limiter_index = board_find_limiter(self->board, role, &route.endpoint->name);
-    INVARIANT(route.limiter_index < BOARD_LIMITERS, "the supervisor opens a gate for each party");
+    INVARIANT(route.limiter_index < BOARD_LIMITERS,
+              "the supervisor opens a limiter for each endpoint");
     route.limiter = &self->board->limiters[route.limiter_index];
     route.transport = transport_new(self->loop, route.endpoint, call_hooks);
     route.interval_us = route.endpoint->rate > 0 ? 1e6 / route.endpoint->rate : 0;
@@ -251,35 +201,33 @@ static void release(worker *self)
     ledger_close(self->book);
 }
 
-static void run(worker_loop *running)
+static void run(worker *self)
 {
-    worker *self = &running->self;
     add_routes(self);
-    ev_prepare_init(&running->before_sleep, before_sleep);
-    ev_init(&running->timer, on_timer);
-    ev_io_init(&running->wake_fd, on_wake_fd, WORKER_OWN_WAKE_FD, EV_READ);
-    running->before_sleep.data = running;
-    running->wake_fd.data = self;
-    ev_prepare_start(self->loop, &running->before_sleep);
-    ev_io_start(self->loop, &running->wake_fd);
+    ev_prepare_init(&self->before_sleep, before_sleep);
+    ev_init(&self->timer, on_timer);
+    ev_io_init(&self->wake_fd, on_wake_fd, WORKER_OWN_WAKE_FD, EV_READ);
+    self->before_sleep.data = self->wake_fd.data = self;
+    ev_prepare_start(self->loop, &self->before_sleep);
+    ev_io_start(self->loop, &self->wake_fd);
     ev_run(self->loop, 0);
 }
 
 int worker_main(void)
 {
     /* Static, so that what a failure leaves behind is not taken for a leak. */
-    static worker_loop running;
+    static worker self;
     prctl(PR_SET_NAME, "bursar-worker");
     transfer_prepare_process();
     wake_up_accept();
     error problem;
-    if (!attach(&running.self, &problem)) {
+    if (!attach(&self, &problem)) {
         log_error("a worker cannot start: %s", problem.text);
         return 1;
     }
-    run(&running);
-    int status = running.self.book != NULL ? 0 : 1;
-    release(&running.self);
+    run(&self);
+    int status = self.book != NULL ? 0 : 1;
+    release(&self);
     transfer_finish_process();
     return status;
 }

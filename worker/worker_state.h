@@ -8,6 +8,7 @@
 
 #include "shm/board.h"
 #include "shm/ring.h"
+#include "shm/shared_memory.h"
 #include "store/jobs/leases.h"
 #include "worker/transport.h"
 
@@ -77,6 +78,10 @@ struct worker {
     ring results;
     ledger *book; /* NULL once it has failed; then the worker leaves as soon as it can */
     struct ev_loop *loop;
+    ev_prepare before_sleep;
+    ev_io wake_fd;
+    ev_timer timer;
+    int64_t timer_us;
     worker_route routes[MOST_GATEWAYS + MOST_RECEIVERS];
     uint32_t route_count;
 
@@ -97,9 +102,18 @@ struct worker {
     uint32_t lease_turn;
 };
 
-void wake_at(worker *self, int64_t time_us);
-/* Tells the board what the worker holds. */
-void worker_publish(worker *self);
+static inline void wake_at(worker *self, int64_t time_us)
+{
+    if (time_us < self->wake_us)
+        self->wake_us = time_us;
+}
+
+static inline void alert_watchdog(const worker *self)
+{
+    /* The watchdog says that it sleeps, and then looks once more. So one of us sees the other. */
+    if (self->board->watchdog_asleep)
+        wake_fd_signal(WORKER_WATCHDOG_WAKE_FD);
+}
 
 /* leasing.c */
 /* How far ahead the worker leases, and how long it lets reports gather. */
@@ -107,8 +121,8 @@ int64_t leasing_prefetch_window_us(const worker *self);
 /* Leases for every route that has run out of calls. False if the ledger failed; the leases taken
  * before then still stand. */
 bool leasing_refill(worker *self, int64_t now_us, error *problem);
-/* Gives back the permits that a route has no calls for. */
-void leasing_release_permits(worker_route *route);
+/* Tells the board what the worker holds, and gives back the permits that it has no calls for. */
+void leasing_publish(worker *self);
 
 /* calls.c */
 extern const transport_hooks call_hooks;
