@@ -1,7 +1,6 @@
 #include "cli/command.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,18 +11,6 @@
 
 #include "base/output.h"
 #include "gateway/registry.h"
-
-bool usage_error(const invocation *given, error *problem, const char *pattern, ...)
-{
-    char cause[512];
-    va_list arguments;
-    va_start(arguments, pattern);
-    vsnprintf(cause, sizeof cause, pattern, arguments);
-    va_end(arguments);
-    return FAIL(problem, ERROR_INVALID, "%s; see `bursar help%s%s`", cause,
-                given->command != NULL ? " " : "",
-                given->command != NULL ? given->command->name : "");
-}
 
 bool command_can_ask(void)
 {

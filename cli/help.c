@@ -1,5 +1,4 @@
-#include "cli/help.h"
-
+/* What --help and --version print. */
 #include <curl/curl.h>
 #include <ev.h>
 #include <microhttpd.h>

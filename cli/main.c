@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/output.h"
-#include "cli/help.h"
 #include "cli/options.h"
 #include "postgres/db_client.h"
 #include "worker/worker.h"

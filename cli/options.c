@@ -2,6 +2,8 @@
 
 #include <getopt.h>
 #include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -34,6 +36,18 @@ typedef struct {
     command_line_mode mode;
     struct option known[COMMON_OPTIONS + COMMAND_MOST_OPTIONS + 1];
 } parser;
+
+bool usage_error(const invocation *given, error *problem, const char *pattern, ...)
+{
+    char cause[512];
+    va_list arguments;
+    va_start(arguments, pattern);
+    vsnprintf(cause, sizeof cause, pattern, arguments);
+    va_end(arguments);
+    return FAIL(problem, ERROR_INVALID, "%s; see `bursar help%s%s`", cause,
+                given->command != NULL ? " " : "",
+                given->command != NULL ? given->command->name : "");
+}
 
 const command_option *command_option_at(const command *subject, size_t number)
 {

@@ -1,4 +1,4 @@
-/* The command line, read by the commands' tables. */
+/* The command line, read and described by the commands' tables. */
 #pragma once
 
 #include "cli/command.h"
@@ -15,3 +15,8 @@ typedef enum { MODE_RUN, MODE_HELP, MODE_VERSION } command_line_mode;
  * the caller frees `given->arguments`. */
 bool command_line_read(int count, char **words, const command *const *commands, invocation *given,
                        command_line_mode *mode, error *problem);
+
+/* help.c: what --help and --version print. `commands` ends with NULL. */
+void help_add_overview(buffer *out, const command *const *commands);
+void help_add_command(buffer *out, const command *subject);
+void help_add_version(buffer *out, bool as_json);

@@ -8,7 +8,6 @@
 #include "base/output.h"
 #include "client/remote.h"
 #include "client/reply.h"
-#include "ops/operations.h"
 #include "store/db/ownership.h"
 #include "store/jobs/leases.h"
 

@@ -6,7 +6,6 @@
 #include "core/adoption.h"
 #include "gateway/data.h"
 #include "intake/headings.h"
-#include "intake/job_sheet.h"
 #include "tabular/cell_text.h"
 #include "tabular/mangled.h"
 

@@ -29,3 +29,6 @@ typedef struct {
 /* What is wrong with the file's content goes to the findings, and the rest of it is read if it can
  * be. False only if the file cannot be opened or the spool fails. */
 bool job_file_read(const file_reading *reading, error *problem);
+
+/* Its part for CSV, in job_sheet.c. */
+bool job_sheet_read(const file_reading *reading, line_source *source, error *problem);

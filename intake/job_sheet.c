@@ -1,4 +1,5 @@
-#include "intake/job_sheet.h"
+/* The rows of a sheet as jobs. */
+#include "intake/job_file.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,10 +1,8 @@
 /* How many rows to claim, and reading their jobs. postgres/sql/claims.sql decides who gets each. */
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 #include <xxhash.h>
 
-#include "base/json.h"
 #include "postgres/client_state.h"
 #include "postgres/row.h"
 

@@ -63,11 +63,18 @@ typedef struct {
     uint64_t empty_claim; /* a digest of the rows of the last claim, if it got none of them */
 } db_client;
 
+/* The index of a gateway in the settings; MOST_GATEWAYS if there is none of that name. */
+static inline uint32_t db_client_gateway(const db_client *self, span name)
+{
+    for (uint32_t i = 0; i < self->config->gateway_count; i++)
+        if (span_is(name, self->config->gateways[i].endpoint.name.text))
+            return i;
+    return MOST_GATEWAYS;
+}
+
 /* db_client.c */
 /* Tells the ledger all that this turn has gathered. */
 bool db_client_report(db_client *self, error *problem);
-/* The index of a gateway in the settings; MOST_GATEWAYS if there is none of that name. */
-uint32_t db_client_gateway(const db_client *self, span name);
 
 /* membership.c */
 /* Connects, and learns whether the database has lost anything of this ledger's. */

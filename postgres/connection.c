@@ -1,4 +1,5 @@
-#include "postgres/connection.h"
+/* Connecting as the user has asked. */
+#include "postgres/database.h"
 
 #include <stdlib.h>
 #include <string.h>

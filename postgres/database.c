@@ -7,8 +7,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "postgres/connection.h"
-
 enum { BOOL_TYPE = 16, BIGINT_TYPE = 20, TEXT_TYPE = 25, ARRAY_HEADER_WORDS = 5 };
 
 /* The server gives up first, and says why. */

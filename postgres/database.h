@@ -62,3 +62,9 @@ bool database_listen(database *link, bool *notified, error *problem);
 span result_text(const PGresult *result, int row, int column);
 int64_t result_integer(const PGresult *result, int row, int column);
 bool result_is_true(const PGresult *result, int row, int column);
+
+/* For database_open. It connects as the URL, a service file or libpq's environment asks. bursar's
+ * defaults fill in only what none of those gives, but the client encoding is always UTF8. Returns
+ * NULL if they cannot be read; otherwise PQstatus says whether it has connected. It changes the
+ * environment while it runs, so no other thread may be running. */
+PGconn *connection_make(const char *url);

@@ -21,14 +21,6 @@ enum {
     LONG_PAUSE_MS = 1000
 };
 
-uint32_t db_client_gateway(const db_client *self, span name)
-{
-    for (uint32_t i = 0; i < self->config->gateway_count; i++)
-        if (span_is(name, self->config->gateways[i].endpoint.name.text))
-            return i;
-    return MOST_GATEWAYS;
-}
-
 static bool perform(db_client *self, op_call *call, error *problem)
 {
     if (self->ledger != NULL)

@@ -6,7 +6,6 @@
 #include <string.h>
 #include <sys/queue.h>
 
-#include "base/json.h"
 #include "core/rehearsal.h"
 #include "gateway/form.h"
 #include "listener/listener.h"

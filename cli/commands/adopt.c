@@ -34,7 +34,7 @@ static bool store(invocation *given, const submission *input, error *problem)
 
 static bool adopt(invocation *given, error *problem)
 {
-    return job_files_take(given, store, problem);
+    return job_files_take(given, true, store, problem);
 }
 
 static const command_option options[] = {

@@ -8,7 +8,6 @@
 #include "client/reply.h"
 #include "ops/operations.h"
 #include "sandbox/demo/demo_audit.h"
-#include "sandbox/demo/live.h"
 #include "sandbox/demo/scenario.h"
 #include "tabular/text_table.h"
 

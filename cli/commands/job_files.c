@@ -13,12 +13,12 @@ const command_option submission_options[] = {
     { 0 },
 };
 
-bool job_files_read(const invocation *given, submission *input, error *problem)
+bool job_files_read(const invocation *given, bool adopting, submission *input, error *problem)
 {
     if (given->ledger != NULL)
         client_release(given->ledger);
     *input = (submission){ 0 };
-    file_options options = { .adopting = given->command == &command_adopt };
+    file_options options = { .adopting = adopting };
     const char *expected = option_text(given, "expect-total");
     bool read = option_job_file(given, &options, problem) &&
                 submission_read(input, &options, given->arguments, (uint32_t)given->argument_count,
@@ -27,7 +27,7 @@ bool job_files_read(const invocation *given, submission *input, error *problem)
                                                           options.decimal, problem));
     layout_free(&options.layout);
     input->ledger = given->ledger;
-    input->reason = options.adopting ? option_text(given, "reason") : NULL;
+    input->reason = adopting ? option_text(given, "reason") : NULL;
     return read;
 }
 
@@ -122,14 +122,14 @@ static bool dry_run(invocation *given, const submission *input, error *problem)
     return true;
 }
 
-bool job_files_take(invocation *given, bool (*store)(invocation *, const submission *, error *),
-                    error *problem)
+bool job_files_take(invocation *given, bool adopting,
+                    bool (*store)(invocation *, const submission *, error *), error *problem)
 {
     bool is_dry = option_is_set(given, "dry-run");
     if (is_dry && !open_if_present(given, problem))
         return false;
     submission input;
-    bool done = job_files_read(given, &input, problem) &&
+    bool done = job_files_read(given, adopting, &input, problem) &&
                 (is_dry ? dry_run : store)(given, &input, problem);
     submission_free(&input);
     return done;

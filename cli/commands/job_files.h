@@ -9,7 +9,7 @@ extern const command_option submission_options[];
 
 /* Reads the files that are the command's arguments, and compares them with --expect-total. Free
  * `input` even if this fails. */
-bool job_files_read(const invocation *given, submission *input, error *problem);
+bool job_files_read(const invocation *given, bool adopting, submission *input, error *problem);
 
 /* submission_store. On a terminal it shows the totals and asks first, unless --yes was given. */
 bool job_files_store(invocation *given, const submission *input, chunk_counts *counts,
@@ -17,8 +17,8 @@ bool job_files_store(invocation *given, const submission *input, chunk_counts *c
 
 /* Reads the files, and gives them to `store`. Under --dry-run it checks them against as much of the
  * configuration and the ledger as there is, and prints them. */
-bool job_files_take(invocation *given, bool (*store)(invocation *, const submission *, error *),
-                    error *problem);
+bool job_files_take(invocation *given, bool adopting,
+                    bool (*store)(invocation *, const submission *, error *), error *problem);
 
 /* Adds the counts as a sentence, with no newline. */
 void job_files_add_counts(buffer *out, chunk_counts counts);

@@ -122,7 +122,8 @@ static bool run(invocation *given, error *problem)
         output_note("Only `serve` works on the rows in PostgreSQL; `run` claims none.");
     if (given->argument_count > 0) {
         submission input;
-        bool done = job_files_read(given, &input, problem) && run_files(given, &input, problem);
+        bool done =
+            job_files_read(given, false, &input, problem) && run_files(given, &input, problem);
         submission_free(&input);
         return done;
     }

@@ -3,7 +3,6 @@
 #include "base/json.h"
 #include "base/output.h"
 #include "cli/display/advice.h"
-#include "cli/invoke.h"
 #include "cli/unclaimed_rows.h"
 #include "client/reply.h"
 #include "ops/operations.h"

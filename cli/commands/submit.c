@@ -29,7 +29,7 @@ static bool store(invocation *given, const submission *input, error *problem)
 
 static bool submit(invocation *given, error *problem)
 {
-    return job_files_take(given, store, problem);
+    return job_files_take(given, false, store, problem);
 }
 
 static const command_option options[] = {

@@ -1,7 +1,6 @@
 /* backup and export. */
 #include "store/backup/backup.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
 #include <stdlib.h>

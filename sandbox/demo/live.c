@@ -1,5 +1,4 @@
-#include "sandbox/demo/live.h"
-
+/* bursar demo --console: a service with a steady trickle of payments, for the web console. */
 #include <inttypes.h>
 #include <math.h>
 #include <netinet/in.h>

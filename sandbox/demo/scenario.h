@@ -34,3 +34,7 @@ void scenario_close(scenario *demo);
 json_t *scenario_call(const scenario *demo, const operation *wanted, json_t *body, error *problem);
 /* Adds what the sandbox answers at `path`. */
 bool scenario_ask_sandbox(const scenario *demo, const char *path, buffer *body, error *problem);
+
+/* Prints the console's address and token, and runs until it is interrupted, which is a success. It
+ * makes no more than `count` payments. */
+bool live_run(int64_t count, bool as_json, error *problem);
