@@ -4,11 +4,12 @@
 
 #include "base/json.h"
 #include "gateway/adapter.h"
-#include "ops/replies.h"
+#include "ops/parameters.h"
+#include "ops/show.h"
 #include "store/jobs/apply.h"
 #include "store/jobs/jobs.h"
 
-/* `action` borrows `why`. */
+/* `input` borrows `why`. */
 static bool read_actor_and_reason(const op_call *call, job_input *input, actor_and_reason *why,
                                   error *problem)
 {
@@ -20,8 +21,8 @@ static bool read_actor_and_reason(const op_call *call, job_input *input, actor_a
            FAIL(problem, ERROR_INVALID, "reason: it is missing; say how you know the outcome");
 }
 
-static bool vet_new_data(transaction *open, const settings *config, const job *subject, span data,
-                         error *problem)
+static bool check_new_data(transaction *open, const settings *config, const job *subject, span data,
+                           error *problem)
 {
     job_request revised = subject->request;
     revised.data = data;
@@ -41,12 +42,12 @@ static bool act(op_call *call, transaction *open, const op_context *context, job
         !param_version(call->document, &input.action.seen, problem) ||
         !jobs_find(open, &call->subject, &subject, problem) ||
         (input.action.retry.data.length > 0 &&
-         !vet_new_data(open, context->config, &subject, input.action.retry.data, problem)) ||
+         !check_new_data(open, context->config, &subject, input.action.retry.data, problem)) ||
         !ledger_apply(open, &subject, &input, problem))
         return false;
     if (input.kind == INPUT_CANCEL && subject.status.state != STATE_CANCELLED)
         call->status = 202;
-    output_reply_with_job(call, open, context, &subject);
+    show_job_as_reply(call, open, context, &subject);
     return true;
 }
 
@@ -82,16 +83,16 @@ static bool read_attempt(json_t *object, uint32_t *attempt, error *problem)
 }
 
 /* `retry` borrows `storage`. */
-static bool read_retry(json_t *order, retry_request *retry, buffer *storage, error *problem)
+static bool read_retry(json_t *document, retry_request *retry, buffer *storage, error *problem)
 {
-    json_t *data = json_object_get(order, "data");
+    json_t *data = json_object_get(document, "data");
     span run_at = { 0 };
     buffer_cut(storage, 0);
     if (data != NULL && !json_is_null(data) && !request_write_data(data, storage, problem))
         return param_blame(false, "data", problem);
     retry->data = buffer_span(storage);
-    return read_attempt(order, &retry->attempt, problem) &&
-           param_text(order, "run_at", &run_at, problem) &&
+    return read_attempt(document, &retry->attempt, problem) &&
+           param_text(document, "run_at", &run_at, problem) &&
            (run_at.bytes == NULL ||
             param_blame(wall_time_parse(run_at, &retry->run_at, problem), "run_at", problem));
 }
@@ -105,23 +106,23 @@ static bool run_retry(op_call *call, transaction *open, const op_context *contex
 
 const operation op_retry = JOB_ACTION(retry, "data", "run_at", "attempt", WHY_MEMBERS);
 
-static bool read_resolution(json_t *order, resolution *ruling, error *problem)
+static bool read_resolution(json_t *document, resolution *outcome, error *problem)
 {
     static const char *const names[] = {
         [RESOLVE_SUCCEEDED] = "succeeded",
         [RESOLVE_FAILED] = "failed",
         [RESOLVE_NOT_EXECUTED] = "not_executed",
     };
-    for (*ruling = 0; *ruling < COUNT_OF(names); ++*ruling)
-        if (span_is(json_span(json_object_get(order, "state")), names[*ruling]))
+    for (*outcome = 0; *outcome < COUNT_OF(names); ++*outcome)
+        if (span_is(json_span(json_object_get(document, "state")), names[*outcome]))
             return true;
     return FAIL(problem, ERROR_INVALID, "state: it must be succeeded, failed or not_executed");
 }
 
-static bool read_gateway_id(json_t *order, gateway_id *id, error *problem)
+static bool read_gateway_id(json_t *document, gateway_id *id, error *problem)
 {
     span text = { 0 };
-    if (!param_text(order, "gateway_id", &text, problem))
+    if (!param_text(document, "gateway_id", &text, problem))
         return false;
     return (text_is_printable(text) && TEXT_COPY(id->text, text)) ||
            FAIL(problem, ERROR_INVALID, "gateway_id: it must be printable, and at most %zu bytes",
@@ -130,29 +131,29 @@ static bool read_gateway_id(json_t *order, gateway_id *id, error *problem)
 
 static bool run_resolve(op_call *call, transaction *open, const op_context *context, error *problem)
 {
-    job_input ruling = { .kind = INPUT_RESOLVE };
-    return read_resolution(call->document, &ruling.action.resolution, problem) &&
-           read_gateway_id(call->document, &ruling.action.gateway_id, problem) &&
-           act(call, open, context, ruling, problem);
+    job_input input = { .kind = INPUT_RESOLVE };
+    return read_resolution(call->document, &input.action.resolution, problem) &&
+           read_gateway_id(call->document, &input.action.gateway_id, problem) &&
+           act(call, open, context, input, problem);
 }
 
 const operation op_resolve = JOB_ACTION(resolve, "state", "gateway_id", WHY_MEMBERS);
 
-/* One job of a bulk input. */
-typedef struct {
+/* One job of a bulk action. */
+typedef struct action_target {
     job_id id;
     uint32_t attempt;
     job_version version;
-} target;
+} action_target;
 
-static bool read_target(json_t *element, target *aim, error *problem)
+static bool read_target(json_t *element, action_target *target, error *problem)
 {
     span id = { 0 };
     return param_has_only(element, NAMES("id", "attempt", "if_version"), problem) &&
            param_text(element, "id", &id, problem) &&
-           param_blame(job_id_parse(id, &aim->id, problem), "id", problem) &&
-           read_attempt(element, &aim->attempt, problem) &&
-           param_version(element, &aim->version, problem);
+           param_blame(job_id_parse(id, &target->id, problem), "id", problem) &&
+           read_attempt(element, &target->attempt, problem) &&
+           param_version(element, &target->version, problem);
 }
 
 static bool prepare_actions(op_call *call, const settings *config, error *problem)
@@ -165,12 +166,12 @@ static bool prepare_actions(op_call *call, const settings *config, error *proble
         return FAIL(problem, ERROR_TOO_LARGE, "jobs: it has %zu, and the limit is %d",
                     json_array_size(jobs), OP_MOST_ACTIONS);
     for (size_t i = 0; i < json_array_size(jobs); i++) {
-        target aim = { 0 };
-        if (!read_target(json_array_get(jobs, i), &aim, problem)) {
+        action_target target = { 0 };
+        if (!read_target(json_array_get(jobs, i), &target, problem)) {
             call->culprit = i + 1;
             return param_blame(false, "jobs", problem);
         }
-        buffer_add(&call->prepared, &aim, sizeof aim);
+        ARRAY_ADD(&call->targets, target);
     }
     return true;
 }
@@ -183,31 +184,32 @@ static bool is_on_attempt(const job *subject, uint32_t attempt, error *problem)
 }
 
 /* Adds the result to `results`, and returns whether the action was taken. */
-static bool act_on_target(transaction *open, const target *aim, job_input input, buffer *results)
+static bool act_on_target(transaction *open, const action_target *target, job_input input,
+                          buffer *results)
 {
     job subject;
     error problem;
-    input.action.seen = aim->version;
-    bool found = jobs_find(open, &aim->id, &subject, &problem);
-    bool done = found && is_on_attempt(&subject, aim->attempt, &problem) &&
+    input.action.seen = target->version;
+    bool found = jobs_find(open, &target->id, &subject, &problem);
+    bool done = found && is_on_attempt(&subject, target->attempt, &problem) &&
                 ledger_apply(open, &subject, &input, &problem);
     json_open(results, NULL, '{');
-    json_put_text(results, "id", aim->id.text);
+    json_put_text(results, "id", target->id.text);
     json_put_word(results, "state", found ? job_state_name(subject.status.state) : "");
     json_put_text(results, "error", done ? NULL : problem.text);
     json_close(results, '}');
     return done;
 }
 
-static bool read_bulk_action(json_t *order, job_input *input, error *problem)
+static bool read_bulk_action(json_t *document, job_input *input, error *problem)
 {
-    span verb = json_span(json_object_get(order, "action"));
+    span verb = json_span(json_object_get(document, "action"));
     if (span_is(verb, "resolve"))
-        return read_resolution(order, &input->action.resolution, problem);
+        return read_resolution(document, &input->action.resolution, problem);
     if (!span_is(verb, "retry") && !span_is(verb, "cancel"))
         return FAIL(problem, ERROR_INVALID, "action: it must be retry, cancel or resolve");
     input->kind = span_is(verb, "retry") ? INPUT_RETRY : INPUT_CANCEL;
-    return json_object_get(order, "state") == NULL ||
+    return json_object_get(document, "state") == NULL ||
            FAIL(problem, ERROR_INVALID, "state: it goes only with resolve");
 }
 
@@ -221,13 +223,12 @@ static bool run_actions(op_call *call, transaction *open, const op_context *cont
         return false;
 
     buffer *out = &call->reply;
-    const target *targets = (const target *)call->prepared.bytes;
-    int64_t count = (int64_t)(call->prepared.length / sizeof *targets);
+    int64_t count = (int64_t)call->targets.count;
     int64_t done = 0;
     json_open(out, NULL, '{');
     json_open(out, "results", '[');
     for (int64_t i = 0; i < count; i++)
-        done += act_on_target(open, &targets[i], input, out);
+        done += act_on_target(open, &call->targets.items[i], input, out);
     json_close(out, ']');
     json_put_integer(out, "done", done);
     json_put_integer(out, "refused", count - done);

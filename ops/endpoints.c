@@ -22,11 +22,11 @@ static endpoint_view view_of(const op_context *context, endpoint_role role,
                                   : (endpoint_view){ 0 };
 }
 
-static bool say(obstacle_text *found, endpoint_role role, const endpoint_name *name,
-                const char *plight, const char *cause)
+static bool describe(obstacle_text *found, endpoint_role role, const endpoint_name *name,
+                     const char *condition, const char *cause)
 {
-    snprintf(found->text, sizeof found->text, "%s %s %s%s%s", role_names[role], name->text, plight,
-             cause != NULL ? ": " : "", cause != NULL ? cause : "");
+    snprintf(found->text, sizeof found->text, "%s %s %s%s%s", role_names[role], name->text,
+             condition, cause != NULL ? ": " : "", cause != NULL ? cause : "");
     return true;
 }
 
@@ -44,27 +44,28 @@ static bool find_obstacle(const op_context *context, endpoint_role role, const e
     if (view.no_room)
         return TEXT_COPY(found->text, span_of("the disk is full"));
     if (view.down)
-        return say(found, role, name, "is down", view.cause);
-    return view.held_for.ms > 0 && say(found, role, name, "has asked for a rest", "Retry-After");
+        return describe(found, role, name, "is down", view.cause);
+    return view.held_for.ms > 0 &&
+           describe(found, role, name, "has asked us to wait", "Retry-After");
 }
 
 bool endpoints_gateway_obstacle(transaction *open, const op_context *context,
                                 const endpoint_name *name, obstacle_text *found)
 {
     if (settings_gateway(context->config, name) == NULL)
-        return say(found, ENDPOINT_GATEWAY, name, "is not configured", NULL);
+        return describe(found, ENDPOINT_GATEWAY, name, "is not configured", NULL);
     gateway_record record = gateways_read(open, name);
     if (record.halted)
-        return say(found, ENDPOINT_GATEWAY, name, "is stopped",
-                   "a spot check failed, as `bursar status` explains");
+        return describe(found, ENDPOINT_GATEWAY, name, "is stopped",
+                        "a spot check failed, as `bursar status` explains");
     if (record.paused)
-        return say(found, ENDPOINT_GATEWAY, name, "is paused", NULL);
+        return describe(found, ENDPOINT_GATEWAY, name, "is paused", NULL);
     if (find_obstacle(context, ENDPOINT_GATEWAY, name, found))
         return true;
     job_id failing = { "" };
     return spot_checks_are_pending(open, name, &failing) && failing.text[0] != '\0' &&
-           say(found, ENDPOINT_GATEWAY, name, "has yet to answer the spot check of a job",
-               failing.text);
+           describe(found, ENDPOINT_GATEWAY, name, "has yet to answer the spot check of a job",
+                    failing.text);
 }
 
 static void put_health(buffer *out, const op_context *context, endpoint_role role,
@@ -78,7 +79,7 @@ static void put_health(buffer *out, const op_context *context, endpoint_role rol
     json_put_integer(out, "in_flight", view.in_flight);
 }
 
-/* `party` is NULL if it is not configured. */
+/* `endpoint` is NULL if it is not configured. */
 static void put_limits(buffer *out, const endpoint_settings *endpoint)
 {
     char rate[32] = "null";
@@ -92,24 +93,20 @@ static void put_calls(buffer *out, const board *shared, const endpoint_name *gat
 {
     calls_view calls = shared != NULL ? board_view_calls(shared, gateway) : (calls_view){ 0 };
     json_open(out, "calls", '{');
-    for (verdict said = 0; said < VERDICTS; said++)
-        json_put_integer(out, verdict_name(said), (int64_t)calls.verdicts[said]);
+    for (verdict each = 0; each < VERDICTS; each++)
+        json_put_integer(out, verdict_name(each), (int64_t)calls.verdicts[each]);
     json_close(out, '}');
     output_histogram(out, "latency", &calls.latency);
 }
 
-/* The entry of that gateway in an array of counts, which gets one if it has none. */
-static gateway_job_counts *counts_of(buffer *counts, const endpoint_name *gateway)
+/* The entry of that gateway, which is added if there is none. */
+static gateway_job_counts *counts_of(gateway_job_count_list *counts, const endpoint_name *gateway)
 {
-    size_t count = counts->length / sizeof(gateway_job_counts);
-    size_t at = 0;
-    while (at < count &&
-           strcmp(((gateway_job_counts *)counts->bytes)[at].gateway.text, gateway->text) != 0)
-        at++;
-    if (at == count)
-        buffer_add(counts, &(gateway_job_counts){ .gateway = *gateway },
-                   sizeof(gateway_job_counts));
-    return (gateway_job_counts *)counts->bytes + at;
+    for (size_t i = 0; i < counts->count; i++)
+        if (strcmp(counts->items[i].gateway.text, gateway->text) == 0)
+            return &counts->items[i];
+    ARRAY_ADD(counts, (gateway_job_counts){ .gateway = *gateway });
+    return &counts->items[counts->count - 1];
 }
 
 static void count_total(void *counts, const job_total *total)
@@ -118,9 +115,9 @@ static void count_total(void *counts, const job_total *total)
         counts_of(counts, &total->gateway)->by_state[total->state] += total->count;
 }
 
-buffer endpoints_count_jobs(transaction *open, const settings *config)
+gateway_job_count_list endpoints_count_jobs(transaction *open, const settings *config)
 {
-    buffer counts = { 0 };
+    gateway_job_count_list counts = { 0 };
     for (uint32_t i = 0; i < config->gateway_count; i++)
         counts_of(&counts, &config->gateways[i].endpoint.name);
     totals_visit(open, &(label){ 0 }, count_total, &counts);
@@ -139,25 +136,25 @@ static int64_t backlog_of(const gateway_job_counts *jobs)
 typedef struct {
     const endpoint_name *gateway;
     total_list sums;
-} sendable;
+} sendable_totals;
 
 static void add_if_sendable(void *visitor, const job_total *total)
 {
-    sendable *found = visitor;
+    sendable_totals *found = visitor;
     if (strcmp(total->gateway.text, found->gateway->text) == 0 &&
         (total->state == STATE_PENDING || total->state == STATE_RETRYING ||
          total->state == STATE_UNKNOWN))
         totals_add_counter(&found->sums, total);
 }
 
-/* What a resume lets go. */
+/* The jobs that a resume would send. */
 static void put_held_back(buffer *out, transaction *open, const endpoint_name *gateway, bool paused)
 {
     if (!paused) {
         json_put_null(out, "held_back");
         return;
     }
-    sendable found = { .gateway = gateway };
+    sendable_totals found = { .gateway = gateway };
     totals_visit(open, &(label){ 0 }, add_if_sendable, &found);
     json_open(out, "held_back", '{');
     totals_put(out, &found.sums);
@@ -195,22 +192,9 @@ static void put_gateway(buffer *out, transaction *open, const op_context *contex
 void endpoints_put_gateway(buffer *out, transaction *open, const op_context *context,
                            const endpoint_name *name)
 {
-    buffer counts = endpoints_count_jobs(open, context->config);
+    gateway_job_count_list counts = endpoints_count_jobs(open, context->config);
     put_gateway(out, open, context, counts_of(&counts, name));
-    buffer_free(&counts);
-}
-
-static void put_gateways(buffer *out, transaction *open, const op_context *context)
-{
-    buffer counts = endpoints_count_jobs(open, context->config);
-    json_open(out, "gateways", '[');
-    for (size_t i = 0; i < counts.length / sizeof(gateway_job_counts); i++) {
-        const gateway_job_counts *jobs = (gateway_job_counts *)counts.bytes + i;
-        if (i < context->config->gateway_count || backlog_of(jobs) > 0)
-            put_gateway(out, open, context, jobs);
-    }
-    json_close(out, ']');
-    buffer_free(&counts);
+    ARRAY_FREE(&counts);
 }
 
 static void put_receiver(buffer *out, transaction *open, const op_context *context,
@@ -219,10 +203,10 @@ static void put_receiver(buffer *out, transaction *open, const op_context *conte
     const endpoint_name *name = &endpoint->name;
     outbox_figures outbox = outbox_measure(open, name);
     obstacle_text obstacle;
-    bool held_up =
-        outbox.backlog > 0 && (find_obstacle(context, ENDPOINT_RECEIVER, name, &obstacle) ||
-                               (outbox.failures > 0 && say(&obstacle, ENDPOINT_RECEIVER, name,
-                                                           "is failing", outbox.last_error.text)));
+    bool held_up = outbox.backlog > 0 &&
+                   (find_obstacle(context, ENDPOINT_RECEIVER, name, &obstacle) ||
+                    (outbox.failures > 0 && describe(&obstacle, ENDPOINT_RECEIVER, name,
+                                                     "is failing", outbox.last_error.text)));
 
     json_open(out, NULL, '{');
     put_health(out, context, ENDPOINT_RECEIVER, name);
@@ -241,7 +225,14 @@ static void put_receiver(buffer *out, transaction *open, const op_context *conte
 
 void endpoints_put_all(buffer *out, transaction *open, const op_context *context)
 {
-    put_gateways(out, open, context);
+    gateway_job_count_list counts = endpoints_count_jobs(open, context->config);
+    json_open(out, "gateways", '[');
+    for (size_t i = 0; i < counts.count; i++)
+        if (i < context->config->gateway_count || backlog_of(&counts.items[i]) > 0)
+            put_gateway(out, open, context, &counts.items[i]);
+    json_close(out, ']');
+    ARRAY_FREE(&counts);
+
     json_open(out, "receivers", '[');
     for (uint32_t i = 0; i < context->config->receiver_count; i++)
         put_receiver(out, open, context, &context->config->receivers[i].endpoint);

@@ -1,6 +1,7 @@
 /* Gateways and receivers as an operator sees them: their health, and what holds them up. */
 #pragma once
 
+#include "base/array.h"
 #include "ops/ops.h"
 
 typedef struct {
@@ -16,9 +17,10 @@ typedef struct {
     int64_t by_state[JOB_STATES];
 } gateway_job_counts;
 
-/* An array of gateway_job_counts, for the caller to free: the configured gateways, then any others
- * that have jobs. */
-buffer endpoints_count_jobs(transaction *open, const settings *config);
+typedef ARRAY(gateway_job_counts) gateway_job_count_list;
+
+/* The configured gateways, then any others that have jobs. The caller frees the list. */
+gateway_job_count_list endpoints_count_jobs(transaction *open, const settings *config);
 
 /* Adds one gateway as an object. It need not be configured. */
 void endpoints_put_gateway(buffer *out, transaction *open, const op_context *context,

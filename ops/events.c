@@ -19,15 +19,15 @@ static void put_page(buffer *out, transaction *open, const page_order *page)
     json_open(out, NULL, '{');
     json_open(out, "events", '[');
     for (uint64_t rows = 0; last.value < newest && output_page_has_room(page, rows, out); rows++) {
-        event told;
+        event entry;
         error problem;
         last = events_next(open, last);
         if (last.value == 0) {
             last.value = newest;
             break;
         }
-        if (events_read(open, last, &told, &problem))
-            render_event(out, &told);
+        if (events_read(open, last, &entry, &problem))
+            render_event(out, &entry);
         else
             json_put_text(&damaged, NULL, problem.text);
     }
@@ -50,20 +50,10 @@ static bool is_still_kept(transaction *open, event_number after, error *problem)
                 pruned);
 }
 
-static bool prepare_events(op_call *call, const settings *config, error *problem)
-{
-    (void)config;
-    page_order page;
-    if (!param_page(call, &page, problem))
-        return false;
-    buffer_add(&call->prepared, &page, sizeof page);
-    return true;
-}
-
 static bool await_events(op_call *call, transaction *open, const op_context *context, bool last)
 {
     (void)context;
-    const page_order *page = (const page_order *)call->prepared.bytes;
+    const page_order *page = &call->page;
     if (!last && events_last(open).value <= page->after)
         return false;
     buffer_cut(&call->reply, 0);
@@ -74,7 +64,7 @@ static bool await_events(op_call *call, transaction *open, const op_context *con
 static bool run_events(op_call *call, transaction *open, const op_context *context, error *problem)
 {
     (void)context;
-    const page_order *page = (const page_order *)call->prepared.bytes;
+    const page_order *page = &call->page;
     if (page->after != 0 && !is_still_kept(open, (event_number){ page->after }, problem))
         return false;
     put_page(&call->reply, open, page);
@@ -88,7 +78,6 @@ const operation op_events = {
     .path = "/v1/events",
     .access = LEDGER_READ,
     .parameters = NAMES("after", "limit", "wait"),
-    .prepare = prepare_events,
     .run = run_events,
 };
 
@@ -96,18 +85,18 @@ const operation op_events = {
 static uint64_t put_chain(buffer *out, transaction *open, event_number at, const page_order *page,
                           buffer *damaged)
 {
-    event told;
+    event entry;
     error problem;
-    for (uint64_t rows = 0; at.value != 0; at = told.previous) {
-        if (!events_read(open, at, &told, &problem)) {
+    for (uint64_t rows = 0; at.value != 0; at = entry.previous) {
+        if (!events_read(open, at, &entry, &problem)) {
             if (problem.kind == ERROR_DAMAGED)
                 json_put_text(damaged, NULL, problem.text);
             return 0;
         }
         if (page->after != 0 && at.value >= page->after)
             continue;
-        render_event(out, &told);
-        if (told.previous.value != 0 && !output_page_has_room(page, ++rows, out))
+        render_event(out, &entry);
+        if (entry.previous.value != 0 && !output_page_has_room(page, ++rows, out))
             return at.value;
     }
     return 0;
@@ -117,15 +106,14 @@ static bool run_job_events(op_call *call, transaction *open, const op_context *c
                            error *problem)
 {
     (void)context;
-    page_order page;
     job subject;
-    if (!param_page(call, &page, problem) || !jobs_find(open, &call->subject, &subject, problem))
+    if (!jobs_find(open, &call->subject, &subject, problem))
         return false;
     buffer *out = &call->reply;
     buffer damaged = { 0 };
     json_open(out, NULL, '{');
     json_open(out, "events", '[');
-    uint64_t next = put_chain(out, open, subject.status.ledger.event, &page, &damaged);
+    uint64_t next = put_chain(out, open, subject.status.ledger.event, &call->page, &damaged);
     json_close(out, ']');
     output_damaged(out, &damaged);
     output_cursor(out, next);
@@ -141,12 +129,12 @@ const operation op_job_events = {
     .run = run_job_events,
 };
 
-static bool read_range(json_t *order, int64_t newest, int64_t *from, int64_t *to, error *problem)
+static bool read_range(json_t *document, int64_t newest, int64_t *from, int64_t *to, error *problem)
 {
     *from = 0;
     *to = newest;
-    if (!param_count(order, "from", INT64_MAX, from, problem) ||
-        !param_count(order, "to", INT64_MAX, to, problem))
+    if (!param_count(document, "from", INT64_MAX, from, problem) ||
+        !param_count(document, "to", INT64_MAX, to, problem))
         return false;
     if (*from == 0)
         return FAIL(problem, ERROR_INVALID, "from: it is missing");

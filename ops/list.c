@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 #include "ops/replies.h"
+#include "ops/show.h"
 #include "store/jobs/rehearsal.h"
 #include "store/jobs/totals.h"
 
@@ -60,23 +61,21 @@ typedef job_number job_walk(transaction *open, const job_filter *filter, job_num
 static bool run_list(op_call *call, transaction *open, const op_context *context, error *problem)
 {
     job_filter filter;
-    page_order page;
-    bool newest_first = false;
-    if (!list_read_filter(call->parameters, &filter, problem) ||
-        !param_newest_first(call, &newest_first, problem) || !param_page(call, &page, problem))
+    if (!list_read_filter(call->parameters, &filter, problem))
         return false;
     buffer *out = &call->reply;
     buffer damaged = { 0 };
-    job_walk *walk = newest_first ? jobs_previous : jobs_next;
-    job_number last = { page.after };
+    job_walk *walk = call->page.newest_first ? jobs_previous : jobs_next;
+    job_number last = { call->page.after };
     job_number next = walk(open, &filter, last);
 
     json_open(out, NULL, '{');
     json_open(out, "jobs", '[');
-    for (uint64_t rows = 0; next.value != 0 && output_page_has_room(&page, rows, out); rows++) {
+    for (uint64_t rows = 0; next.value != 0 && output_page_has_room(&call->page, rows, out);
+         rows++) {
         job subject;
         if (jobs_read(open, next, &subject, problem))
-            output_job(out, open, context, &subject);
+            show_job(out, open, context, &subject);
         else
             json_put_text(&damaged, NULL, problem->text);
         last = next;

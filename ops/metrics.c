@@ -76,15 +76,15 @@ static double seconds_since(const scrape *page, wall_time then)
 static void put_jobs(scrape *page)
 {
     begin_family(page, "jobs", "gauge", "Jobs in the ledger.");
-    buffer counts = endpoints_count_jobs(page->open, page->context->config);
-    for (size_t i = 0; i < counts.length / sizeof(gateway_job_counts); i++) {
-        const gateway_job_counts *each = (gateway_job_counts *)counts.bytes + i;
+    gateway_job_count_list counts = endpoints_count_jobs(page->open, page->context->config);
+    for (size_t i = 0; i < counts.count; i++) {
+        const gateway_job_counts *each = &counts.items[i];
         label_list labels = with_label(no_labels, "gateway", each->gateway.text);
         for (job_state state = 0; state < JOB_STATES; state++)
             put_sample(page, "", with_label(labels, "state", job_state_name(state)),
                        (double)each->by_state[state]);
     }
-    buffer_free(&counts);
+    ARRAY_FREE(&counts);
 
     wall_time since = jobs_oldest_undecided(page->open).any.since;
     put_gauge(page, "oldest_undecided_age_seconds",
@@ -94,116 +94,107 @@ static void put_jobs(scrape *page)
               since.unix_ms != 0 ? seconds_since(page, since) : 0);
 }
 
-/* Writes the samples of one gateway or receiver. */
-typedef void endpoint_writer(const scrape *page, const endpoint_settings *endpoint,
-                             label_list labels);
-
-static void put_calls(const scrape *page, const endpoint_settings *endpoint, label_list labels)
-{
-    calls_view calls = board_view_calls(page->context->board, &endpoint->name);
-    for (verdict said = 0; said < VERDICTS; said++)
-        put_sample(page, "", with_label(labels, "verdict", verdict_name(said)),
-                   (double)calls.verdicts[said]);
-}
-
-static void put_call_times(const scrape *page, const endpoint_settings *endpoint, label_list labels)
-{
-    calls_view calls = board_view_calls(page->context->board, &endpoint->name);
-    put_histogram(page, labels, &calls.latency);
-}
-
-static void put_gateway_up(const scrape *page, const endpoint_settings *endpoint, label_list labels)
-{
-    put_sample(page, "", labels,
-               !board_view_endpoint(page->context->board, ENDPOINT_GATEWAY, &endpoint->name).down);
-}
-
-static void put_paused(const scrape *page, const endpoint_settings *endpoint, label_list labels)
-{
-    put_sample(page, "", labels, gateways_read(page->open, &endpoint->name).paused);
-}
-
-static void put_in_flight(const scrape *page, const endpoint_settings *endpoint, label_list labels)
-{
-    put_sample(
-        page, "", labels,
-        board_view_endpoint(page->context->board, ENDPOINT_GATEWAY, &endpoint->name).in_flight);
-}
-
-static void put_concurrency(const scrape *page, const endpoint_settings *endpoint,
-                            label_list labels)
-{
-    put_sample(page, "", labels, endpoint->concurrency);
-}
-
-static void put_strays(const scrape *page, const endpoint_settings *endpoint, label_list labels)
-{
-    put_sample(page, "", labels,
-               (double)gateways_read(page->open, &endpoint->name).stray_callbacks);
-}
-
-static void put_receiver_up(const scrape *page, const endpoint_settings *endpoint,
-                            label_list labels)
-{
-    put_sample(page, "", labels,
-               !board_view_endpoint(page->context->board, ENDPOINT_RECEIVER, &endpoint->name).down);
-}
-
-static void put_backlog(const scrape *page, const endpoint_settings *endpoint, label_list labels)
-{
-    put_sample(page, "", labels, (double)outbox_measure(page->open, &endpoint->name).backlog);
-}
-
-static void put_delivered(const scrape *page, const endpoint_settings *endpoint, label_list labels)
-{
-    put_sample(page, "", labels, (double)outbox_measure(page->open, &endpoint->name).delivered);
-}
-
-static void put_lag(const scrape *page, const endpoint_settings *endpoint, label_list labels)
-{
-    event_number number = outbox_measure(page->open, &endpoint->name).oldest;
-    event oldest;
-    error unread;
-    bool owed = number.value != 0 && events_read(page->open, number, &oldest, &unread);
-    put_sample(page, "", labels, owed ? seconds_since(page, oldest.at) : 0);
-}
+/* The metrics that have one sample for each gateway or receiver. */
+typedef enum {
+    METRIC_IN_FLIGHT,
+    METRIC_CONCURRENCY,
+    METRIC_UP,
+    METRIC_PAUSED,
+    METRIC_STRAY_CALLBACKS,
+    METRIC_BACKLOG,
+    METRIC_LAG,
+    METRIC_DELIVERED,
+} endpoint_metric;
 
 static const struct {
     endpoint_role role;
+    endpoint_metric metric;
     const char *name;
     const char *type;
-    endpoint_writer *put;
     const char *help;
 } endpoint_families[] = {
-    { ENDPOINT_GATEWAY, "calls_total", "counter", put_calls, "Calls to a gateway, by verdict." },
-    { ENDPOINT_GATEWAY, "call_duration_seconds", "histogram", put_call_times,
-      "How long calls to a gateway took." },
-    { ENDPOINT_GATEWAY, "calls_in_flight", "gauge", put_in_flight,
+    { ENDPOINT_GATEWAY, METRIC_IN_FLIGHT, "calls_in_flight", "gauge",
       "Calls to a gateway under way." },
-    { ENDPOINT_GATEWAY, "calls_in_flight_limit", "gauge", put_concurrency,
+    { ENDPOINT_GATEWAY, METRIC_CONCURRENCY, "calls_in_flight_limit", "gauge",
       "The gateway's concurrency setting." },
-    { ENDPOINT_GATEWAY, "gateway_up", "gauge", put_gateway_up,
+    { ENDPOINT_GATEWAY, METRIC_UP, "gateway_up", "gauge",
       "0 while the breaker is open and only probes are sent." },
-    { ENDPOINT_GATEWAY, "gateway_paused", "gauge", put_paused, "1 while sends are paused." },
-    { ENDPOINT_GATEWAY, "stray_callbacks_total", "counter", put_strays,
+    { ENDPOINT_GATEWAY, METRIC_PAUSED, "gateway_paused", "gauge", "1 while sends are paused." },
+    { ENDPOINT_GATEWAY, METRIC_STRAY_CALLBACKS, "stray_callbacks_total", "counter",
       "Signed callbacks that matched no job." },
-    { ENDPOINT_RECEIVER, "receiver_up", "gauge", put_receiver_up,
+    { ENDPOINT_RECEIVER, METRIC_UP, "receiver_up", "gauge",
       "0 while the breaker is open and only probes are sent." },
-    { ENDPOINT_RECEIVER, "outbox_backlog", "gauge", put_backlog, "Deliveries owed to a receiver." },
-    { ENDPOINT_RECEIVER, "outbox_lag_seconds", "gauge", put_lag,
-      "Age of the event that a receiver has been owed longest." },
-    { ENDPOINT_RECEIVER, "outbox_delivered_total", "counter", put_delivered, "Events delivered." },
+    { ENDPOINT_RECEIVER, METRIC_BACKLOG, "outbox_backlog", "gauge", "Events not yet delivered." },
+    { ENDPOINT_RECEIVER, METRIC_LAG, "outbox_lag_seconds", "gauge",
+      "Age of the oldest event not yet delivered." },
+    { ENDPOINT_RECEIVER, METRIC_DELIVERED, "outbox_delivered_total", "counter",
+      "Events delivered." },
 };
 
-static void put_endpoints(scrape *page, endpoint_role role, endpoint_writer *put)
+static double outbox_lag(const scrape *page, const endpoint_name *receiver)
+{
+    event_number number = outbox_measure(page->open, receiver).oldest;
+    event oldest;
+    error unread;
+    bool found = number.value != 0 && events_read(page->open, number, &oldest, &unread);
+    return found ? seconds_since(page, oldest.at) : 0;
+}
+
+static double measure(const scrape *page, endpoint_role role, const endpoint_settings *endpoint,
+                      endpoint_metric metric)
+{
+    const endpoint_name *name = &endpoint->name;
+    switch (metric) {
+    case METRIC_IN_FLIGHT:
+        return board_view_endpoint(page->context->board, role, name).in_flight;
+    case METRIC_CONCURRENCY:
+        return endpoint->concurrency;
+    case METRIC_UP:
+        return !board_view_endpoint(page->context->board, role, name).down;
+    case METRIC_PAUSED:
+        return gateways_read(page->open, name).paused;
+    case METRIC_STRAY_CALLBACKS:
+        return (double)gateways_read(page->open, name).stray_callbacks;
+    case METRIC_BACKLOG:
+        return (double)outbox_measure(page->open, name).backlog;
+    case METRIC_LAG:
+        return outbox_lag(page, name);
+    case METRIC_DELIVERED:
+        return (double)outbox_measure(page->open, name).delivered;
+    }
+    return 0;
+}
+
+static void put_endpoints(const scrape *page, endpoint_role role, endpoint_metric metric)
 {
     const settings *config = page->context->config;
     bool gateways = role == ENDPOINT_GATEWAY;
     for (uint32_t i = 0; i < (gateways ? config->gateway_count : config->receiver_count); i++) {
         const endpoint_settings *endpoint =
             gateways ? &config->gateways[i].endpoint : &config->receivers[i].endpoint;
-        put(page, endpoint,
-            with_label(no_labels, gateways ? "gateway" : "receiver", endpoint->name.text));
+        put_sample(page, "",
+                   with_label(no_labels, gateways ? "gateway" : "receiver", endpoint->name.text),
+                   measure(page, role, endpoint, metric));
+    }
+}
+
+static void put_calls(scrape *page)
+{
+    const settings *config = page->context->config;
+    begin_family(page, "calls_total", "counter", "Calls to a gateway, by verdict.");
+    for (uint32_t i = 0; i < config->gateway_count; i++) {
+        const endpoint_name *name = &config->gateways[i].endpoint.name;
+        label_list labels = with_label(no_labels, "gateway", name->text);
+        calls_view calls = board_view_calls(page->context->board, name);
+        for (verdict each = 0; each < VERDICTS; each++)
+            put_sample(page, "", with_label(labels, "verdict", verdict_name(each)),
+                       (double)calls.verdicts[each]);
+    }
+    begin_family(page, "call_duration_seconds", "histogram", "How long calls to a gateway took.");
+    for (uint32_t i = 0; i < config->gateway_count; i++) {
+        const endpoint_name *name = &config->gateways[i].endpoint.name;
+        calls_view calls = board_view_calls(page->context->board, name);
+        put_histogram(page, with_label(no_labels, "gateway", name->text), &calls.latency);
     }
 }
 
@@ -211,12 +202,12 @@ static void put_service(scrape *page)
 {
     const board *shared = page->context->board;
     uint32_t workers = 0;
-    for (uint32_t worker_slot = 0; worker_slot < BOARD_WORKERS; worker_slot++)
-        workers += board_view_worker(shared, worker_slot, &(worker_view){ 0 });
+    for (uint32_t slot = 0; slot < BOARD_WORKERS; slot++)
+        workers += board_view_worker(shared, slot, &(worker_view){ 0 });
     put_gauge(page, "start_time_seconds", "When the supervisor started, in Unix time.",
               (double)page->context->started_at.unix_ms / 1e3);
     put_gauge(page, "workers", "Worker processes.", workers);
-    begin_family(page, "worker_restarts_total", "counter", "Workers that ended unasked.");
+    begin_family(page, "worker_restarts_total", "counter", "Workers that exited unexpectedly.");
     put_sample(page, "", no_labels, (double)board_view_restarts(shared));
     begin_family(page, "commit_duration_seconds", "histogram", "How long commits took.");
     histogram commits = board_view_commits(shared);
@@ -262,10 +253,11 @@ static bool run_metrics(op_call *call, transaction *open, const op_context *cont
         return FAIL(problem, ERROR_UNAVAILABLE, "no service is running");
     scrape page = { .out = &call->reply, .open = open, .context = context };
     put_jobs(&page);
+    put_calls(&page);
     for (size_t i = 0; i < COUNT_OF(endpoint_families); i++) {
         begin_family(&page, endpoint_families[i].name, endpoint_families[i].type,
                      endpoint_families[i].help);
-        put_endpoints(&page, endpoint_families[i].role, endpoint_families[i].put);
+        put_endpoints(&page, endpoint_families[i].role, endpoint_families[i].metric);
     }
     put_service(&page);
     put_ledger(&page);

@@ -1,6 +1,9 @@
 #include "ops/ops.h"
 
 #include <microhttpd.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <sys/socket.h>
 
 #include "base/json.h"
 #include "base/scan.h"
@@ -88,6 +91,7 @@ bool op_prepare(op_call *call, const settings *config)
     error problem;
     clear_reply(call);
     buffer_cut(&call->prepared, 0);
+    call->targets.count = 0;
     if (op_body_fits(wanted, call->body.length, &problem) && param_check(call, &problem) &&
         (wanted->prepare == NULL || wanted->prepare(call, config, &problem)))
         return true;
@@ -122,4 +126,22 @@ void op_release(op_call *call)
     buffer_free(&call->body);
     buffer_free(&call->reply);
     buffer_free(&call->prepared);
+    ARRAY_FREE(&call->targets);
+}
+
+void op_set_user(op_call *call, uid_t user)
+{
+    struct passwd entry;
+    struct passwd *found = NULL;
+    char storage[4096];
+    if (getpwuid_r(user, &entry, storage, sizeof storage, &found) != 0 || found == NULL ||
+        !TEXT_COPY(call->actor, span_of(found->pw_name)))
+        snprintf(call->actor, sizeof call->actor, "uid %u", user);
+}
+
+struct sockaddr_un op_socket_address(int folder)
+{
+    struct sockaddr_un address = { .sun_family = AF_UNIX };
+    snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/" OP_SOCKET_NAME, folder);
+    return address;
 }

@@ -8,12 +8,20 @@
 #include <jansson.h>
 #include <sys/un.h>
 
+#include "base/array.h"
 #include "conf/settings.h"
 #include "core/job.h"
 #include "shm/view.h"
 #include "store/ledger.h"
 
 typedef struct op_call op_call;
+
+/* The parameters `after`, `limit` and `order`. */
+typedef struct {
+    uint64_t after;
+    uint64_t rows;
+    bool newest_first;
+} page_order;
 
 /* What there is besides the ledger. */
 typedef struct {
@@ -75,13 +83,15 @@ struct op_call {
 
     /* For the operation, between its steps. */
     buffer prepared;
+    ARRAY(struct action_target) targets;
+    page_order page;
     json_t *document;   /* the body, if the operation has `members`; owned */
     duration wait;      /* the parameter of that name; 0 if it was not given */
     trace_parent trace; /* from the header of that name, if the operation makes jobs */
     job_number job;
     uint64_t culprit; /* which element of a batch is in error, counted from 1; 0 for none */
 
-    /* For whoever has the call in hand. */
+    /* For the owner of the call. */
     void (*done)(op_call *call);
     op_call *next;
     bool abandoned; /* its client has hung up; only the supervisor's loop reads or writes this */
@@ -93,8 +103,7 @@ void op_set_user(op_call *call, uid_t user);
 /* The supervisor's socket, in the ledger's folder. */
 #define OP_SOCKET_NAME "bursar.sock"
 
-/* Its address by way of an open descriptor of that folder, whose own path may be too long for one.
- */
+/* Its address through an open descriptor of that folder, whose path may be too long for one. */
 struct sockaddr_un op_socket_address(int folder);
 
 /* ERROR_TOO_LARGE unless the operation takes a body of that length. op_prepare asks this too. */

@@ -15,24 +15,20 @@ static bool is_among(const char *name, const char *const *names)
     return false;
 }
 
-static bool refuse_stranger(const char *name, const char *noun, const char *const *names,
-                            error *problem)
+static bool has_only(json_t *object, const char *noun, const char *const *names, error *problem)
 {
+    void *at = json_object_iter(object);
+    while (at != NULL && is_among(json_object_iter_key(at), names))
+        at = json_object_iter_next(object, at);
+    if (at == NULL)
+        return true;
     buffer known = { 0 };
     for (; names != NULL && *names != NULL; names++)
         buffer_printf(&known, "%s%s", known.length > 0 ? ", " : "", *names);
-    error_set(problem, ERROR_INVALID, "\"%.64s\" is not a %s of this request, which takes %s", name,
-              noun, known.length > 0 ? known.bytes : "none");
+    error_set(problem, ERROR_INVALID, "\"%.64s\" is not a %s of this request, which takes %s",
+              json_object_iter_key(at), noun, known.length > 0 ? known.bytes : "none");
     buffer_free(&known);
     return false;
-}
-
-static bool has_only(json_t *object, const char *noun, const char *const *names, error *problem)
-{
-    for (void *at = json_object_iter(object); at != NULL; at = json_object_iter_next(object, at))
-        if (!is_among(json_object_iter_key(at), names))
-            return refuse_stranger(json_object_iter_key(at), noun, names, problem);
-    return true;
 }
 
 bool param_has_only(json_t *object, const char *const *names, error *problem)
@@ -82,14 +78,6 @@ static bool read_document(op_call *call, error *problem)
            param_has_only(call->document, call->operation->members, problem);
 }
 
-bool param_check(op_call *call, error *problem)
-{
-    const operation *wanted = call->operation;
-    return has_only(call->parameters, "parameter", wanted->parameters, problem) &&
-           param_blame(read_wait(call, problem), "wait", problem) &&
-           (wanted->members == NULL || read_document(call, problem));
-}
-
 static bool read_whole_parameter(const op_call *call, const char *name, int64_t least,
                                  int64_t *value, error *problem)
 {
@@ -108,17 +96,19 @@ bool param_page(const op_call *call, page_order *page, error *problem)
         return false;
     page->after = (uint64_t)after;
     page->rows = (uint64_t)(rows < OP_MOST_PAGE_ROWS ? rows : OP_MOST_PAGE_ROWS);
-    return true;
+    const json_t *order = json_object_get(call->parameters, "order");
+    page->newest_first = span_is(json_span(order), "newest");
+    return order == NULL || page->newest_first || span_is(json_span(order), "oldest") ||
+           FAIL(problem, ERROR_INVALID, "order: it is neither oldest nor newest");
 }
 
-bool param_newest_first(const op_call *call, bool *newest_first, error *problem)
+bool param_check(op_call *call, error *problem)
 {
-    const json_t *given = json_object_get(call->parameters, "order");
-    if (given == NULL)
-        return true;
-    *newest_first = span_is(json_span(given), "newest");
-    return *newest_first || span_is(json_span(given), "oldest") ||
-           FAIL(problem, ERROR_INVALID, "order: it is neither oldest nor newest");
+    const operation *wanted = call->operation;
+    return has_only(call->parameters, "parameter", wanted->parameters, problem) &&
+           param_blame(read_wait(call, problem), "wait", problem) &&
+           param_page(call, &call->page, problem) &&
+           (wanted->members == NULL || read_document(call, problem));
 }
 
 bool param_text(json_t *object, const char *name, span *text, error *problem)
@@ -141,7 +131,8 @@ bool param_count(json_t *object, const char *name, int64_t most, int64_t *count,
 }
 
 /* Makes the member printable, and leaves it empty if it holds nothing but spaces. */
-static bool read_remark(json_t *object, const char *name, char *remark, size_t size, error *problem)
+static bool read_printable(json_t *object, const char *name, char *target, size_t size,
+                           error *problem)
 {
     span text = { 0 };
     if (!param_text(object, name, &text, problem))
@@ -149,10 +140,9 @@ static bool read_remark(json_t *object, const char *name, char *remark, size_t s
     buffer printable = { 0 };
     buffer_add_printable(&printable, text);
     const char *start = buffer_text(&printable) + strspn(buffer_text(&printable), " ");
-    bool fits = text_copy(remark, size, span_of(start));
-    /* Not refused, so that the request fingerprint of a reason never holds up a pause or a cancel.
-     */
-    sensitive_mask_in_place(remark, size);
+    bool fits = text_copy(target, size, span_of(start));
+    /* Not refused, so that what a reason says never holds up a pause or a cancel. */
+    sensitive_mask_in_place(target, size);
     buffer_free(&printable);
     return fits ||
            FAIL(problem, ERROR_INVALID, "%s: it is over the limit of %zu bytes", name, size - 1);
@@ -161,8 +151,8 @@ static bool read_remark(json_t *object, const char *name, char *remark, size_t s
 bool param_actor_and_reason(const op_call *call, actor_and_reason *why, error *problem)
 {
     char claimed[OP_MOST_ACTOR_BYTES + 1];
-    if (!read_remark(call->document, "reason", why->reason, sizeof why->reason, problem) ||
-        !read_remark(call->document, "actor", claimed, sizeof claimed, problem))
+    if (!read_printable(call->document, "reason", why->reason, sizeof why->reason, problem) ||
+        !read_printable(call->document, "actor", claimed, sizeof claimed, problem))
         return false;
     /* What we know comes first, so that no claim can pass for it or crowd it out. */
     buffer actor = { 0 };

@@ -1,6 +1,6 @@
 /* Reading what a call was given: its parameters, the members of its body, and its subject.
  *
- * A reader leaves its result alone if nothing was given, and names the culprit in its error. */
+ * A reader leaves its result alone if nothing was given, and names the member in its error. */
 #pragma once
 
 #include "core/input.h"
@@ -10,8 +10,8 @@
 #define NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
 #define WHY_MEMBERS "reason", "actor"
 
-/* Refuses parameters and members that the operation does not take. Sets the call's `wait` and
- * `document`. */
+/* Refuses parameters and members that the operation does not take. Sets the call's `wait`,
+ * `page` and `document`. */
 bool param_check(op_call *call, error *problem);
 
 /* ERROR_INVALID unless `object` is an object with no members but those in `names`. */
@@ -20,16 +20,8 @@ bool param_has_only(json_t *object, const char *const *names, error *problem);
 /* Empty if it was not given. */
 span param_get(const op_call *call, const char *name);
 
-typedef struct {
-    uint64_t after;
-    uint64_t rows;
-} page_order;
-
 /* The parameters `after` and `limit`. */
 bool param_page(const op_call *call, page_order *page, error *problem);
-
-/* The parameter `order`. */
-bool param_newest_first(const op_call *call, bool *newest_first, error *problem);
 
 /* Members of `object`, for which null is the same as absent. */
 bool param_text(json_t *object, const char *name, span *text, error *problem);

@@ -104,7 +104,7 @@ static void write_summary(buffer *out, const op_call *call, uint64_t number, wal
 static bool keep(op_call *call, transaction *open, reconciliation *run, error *problem)
 {
     wall_time now = ledger_now(open).wall;
-    /* No statement vouches for the future. */
+    /* No statement covers the future. */
     if (!has_surely_come(ledger_now(open), run->covered.to))
         run->covered.to = earliest_wall(ledger_now(open));
     buffer differences = { 0 };
@@ -165,20 +165,17 @@ const operation op_reconciliation_keep = {
 static bool run_list(op_call *call, transaction *open, const op_context *context, error *problem)
 {
     (void)context;
-    page_order page;
+    const page_order *page = &call->page;
     span gateway = param_get(call, "gateway");
-    bool newest_first = false;
-    if (!param_page(call, &page, problem) || !param_newest_first(call, &newest_first, problem))
-        return false;
     buffer *out = &call->reply;
     buffer damaged = { 0 };
-    reconciliation run = { .number = page.after };
+    reconciliation run = { .number = page->after };
     bool more = true;
     json_open(out, NULL, '{');
     json_open(out, "reconciliations", '[');
-    for (uint64_t rows = 0; more && output_page_has_room(&page, rows, out);) {
-        bool whole = (newest_first ? reconciliations_previous
-                                   : reconciliations_next)(open, run.number, &run, problem);
+    for (uint64_t rows = 0; more && output_page_has_room(page, rows, out);) {
+        bool whole = (page->newest_first ? reconciliations_previous
+                                         : reconciliations_next)(open, run.number, &run, problem);
         more = whole || problem->kind == ERROR_DAMAGED;
         if (whole && (gateway.length == 0 || span_is(gateway, run.gateway.text))) {
             json_put_raw(out, NULL, run.summary);

@@ -1,32 +1,10 @@
-/* A recovery: how it stands, and ending it. */
+/* Ending a recovery. */
 
-#include "ops/recovery.h"
-
+#include "store/recovery/recovery.h"
 #include "base/json.h"
 #include "ops/audit.h"
 #include "store/recovery/forget.h"
-#include "store/recovery/recovery.h"
 #include "store/recovery/spot_checks.h"
-
-void recovery_put(buffer *out, transaction *open)
-{
-    const policies *rules = ledger_rules(open);
-    recovery_figures recovery = recovery_measure(open);
-    if (!recovery.active) {
-        json_put_null(out, "recovery");
-        return;
-    }
-    json_open(out, "recovery", '{');
-    json_put_time(out, "since", recovery.since);
-    json_put_time(out, "restored_at", recovery.restored_at);
-    json_put_text(out, "failed_spot_check", recovery.failed_spot_check.text);
-    json_open(out, "unreconciled", '[');
-    for (uint32_t i = 0; i < rules->gateway_count; i++)
-        if (!recovery_is_reconciled(open, &rules->gateways[i].name))
-            json_put_word(out, NULL, rules->gateways[i].name.text);
-    json_close(out, ']');
-    json_close(out, '}');
-}
 
 /* NULL if there is none. */
 static const endpoint_name *first_unreconciled(transaction *open)

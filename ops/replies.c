@@ -1,58 +1,6 @@
 #include "ops/replies.h"
 
 #include "base/json.h"
-#include "core/render.h"
-#include "ops/endpoints.h"
-#include "store/jobs/jobs.h"
-#include "store/jobs/order.h"
-#include "store/jobs/rehearsal.h"
-
-static bool find_job_ahead(transaction *open, const job *subject, job *ahead)
-{
-    if (subject->status.hold != HOLD_ORDER)
-        return false;
-    error unread;
-    job_number first = order_first(open, &subject->request.order_key);
-    return first.value != 0 && first.value != subject->number.value &&
-           jobs_read(open, first, ahead, &unread);
-}
-
-void output_job_members(buffer *out, transaction *open, const op_context *context,
-                        const job *subject)
-{
-    const job_request *request = &subject->request;
-    instant now = ledger_now(open);
-    wall_time run_at = subject->status.run_at;
-    job_surroundings around = { .awaits_clock = run_at.unix_ms <= now.wall.unix_ms &&
-                                                run_at.unix_ms > earliest_wall(now).unix_ms };
-    idempotency_key key;
-    obstacle_text obstacle;
-    job ahead;
-
-    const policy *rules = policies_find(ledger_rules(open), &request->gateway);
-    if (job_key(subject) == NULL && rules != NULL) {
-        key = key_for_attempt(&rules->pinned.prefix, &rules->pinned.key_form, &request->id,
-                              subject->status.attempt);
-        around.key = key.text;
-    }
-    if (job_state_is_open(subject->status.state) &&
-        endpoints_gateway_obstacle(open, context, &request->gateway, &obstacle))
-        around.obstacle = obstacle.text;
-    if (jobs_is_set_aside(open, subject->number))
-        around.obstacle = "it is set aside, since a record that it needs is damaged";
-    if (find_job_ahead(open, subject, &ahead))
-        around.ahead = ahead.request.id.text;
-    around.rehearsal = rehearsal_read(open).rehearsed;
-    around.other_account = outcome_is_of_another_account(open, subject);
-    render_job_members(out, subject, &around);
-}
-
-void output_job(buffer *out, transaction *open, const op_context *context, const job *subject)
-{
-    json_open(out, NULL, '{');
-    output_job_members(out, open, context, subject);
-    json_close(out, '}');
-}
 
 void output_hold(op_call *call, bool (*await)(op_call *, transaction *, const op_context *, bool))
 {
@@ -60,36 +8,6 @@ void output_hold(op_call *call, bool (*await)(op_call *, transaction *, const op
         return;
     call->await = await;
     call->wait_until_us = clock_boot_us() + call->wait.ms * 1000;
-}
-
-bool output_await_outcome(op_call *call, transaction *open, const op_context *context, bool last,
-                          job_writer *write)
-{
-    job subject;
-    error problem;
-    if (!jobs_read(open, call->job, &subject, &problem)) {
-        op_fail(call, &problem);
-        return true;
-    }
-    if (!last && !job_state_is_outcome(subject.status.state))
-        return false;
-    buffer_cut(&call->reply, 0);
-    write(&call->reply, open, context, &subject);
-    return true;
-}
-
-static bool await_job(op_call *call, transaction *open, const op_context *context, bool last)
-{
-    return output_await_outcome(call, open, context, last, output_job);
-}
-
-void output_reply_with_job(op_call *call, transaction *open, const op_context *context,
-                           const job *subject)
-{
-    output_job(&call->reply, open, context, subject);
-    call->job = subject->number;
-    if (!job_state_is_outcome(subject->status.state))
-        output_hold(call, await_job);
 }
 
 bool output_page_has_room(const page_order *page, uint64_t rows, const buffer *out)

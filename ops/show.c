@@ -1,49 +1,88 @@
-/* One job, with its history and its refunds. */
+#include "ops/show.h"
 
+#include "base/array.h"
 #include "base/json.h"
 #include "core/render.h"
+#include "ops/endpoints.h"
 #include "ops/replies.h"
 #include "store/jobs/jobs.h"
+#include "store/jobs/order.h"
+#include "store/jobs/rehearsal.h"
 
 /* Over ten thousand ordinary entries. */
 enum { MOST_HISTORY_BYTES = 8 * 1024 * 1024 };
 
-static size_t size_of(const history_entry *entry)
+static bool find_job_ahead(transaction *open, const job *subject, job *ahead)
 {
-    const input_details *detail = &entry->details;
-    return sizeof *entry + detail->request_line.length + detail->request_body.length +
-           detail->answer_body.length + detail->note.length;
+    if (subject->status.hold != HOLD_ORDER)
+        return false;
+    error unread;
+    job_number first = order_first(open, &subject->request.order_key);
+    return first.value != 0 && first.value != subject->number.value &&
+           jobs_read(open, first, ahead, &unread);
 }
 
-/* Collects the entries, newest first. False if there are older ones that it had to leave. */
-static bool collect_history(transaction *open, const job *subject, buffer *entries)
+/* With what the job is waiting for. */
+static void put_members(buffer *out, transaction *open, const op_context *context,
+                        const job *subject)
 {
-    size_t size = 0;
-    for (history_number at = subject->status.ledger.history; at.value != 0;) {
-        history_entry entry;
-        error unread;
-        if (size > MOST_HISTORY_BYTES || !jobs_history(open, at, &entry, &unread))
-            return false;
-        buffer_add(entries, &entry, sizeof entry);
-        size += size_of(&entry);
-        at = entry.previous;
+    const job_request *request = &subject->request;
+    instant now = ledger_now(open);
+    wall_time run_at = subject->status.run_at;
+    job_surroundings around = { .awaits_clock = run_at.unix_ms <= now.wall.unix_ms &&
+                                                run_at.unix_ms > earliest_wall(now).unix_ms };
+    idempotency_key key;
+    obstacle_text obstacle;
+    job ahead;
+
+    const policy *rules = policies_find(ledger_rules(open), &request->gateway);
+    if (job_key(subject) == NULL && rules != NULL) {
+        key = key_for_attempt(&rules->pinned.prefix, &rules->pinned.key_form, &request->id,
+                              subject->status.attempt);
+        around.key = key.text;
     }
-    return true;
+    if (job_state_is_open(subject->status.state) &&
+        endpoints_gateway_obstacle(open, context, &request->gateway, &obstacle))
+        around.obstacle = obstacle.text;
+    if (jobs_is_set_aside(open, subject->number))
+        around.obstacle = "it is set aside, since a record that it needs is damaged";
+    if (find_job_ahead(open, subject, &ahead))
+        around.ahead = ahead.request.id.text;
+    around.rehearsal = rehearsal_read(open).rehearsed;
+    around.other_account = outcome_is_of_another_account(open, subject);
+    render_job_members(out, subject, &around);
 }
 
+void show_job(buffer *out, transaction *open, const op_context *context, const job *subject)
+{
+    json_open(out, NULL, '{');
+    put_members(out, open, context, subject);
+    json_close(out, '}');
+}
+
+/* The ledger links the entries newest first, and they are shown oldest first. */
 static void put_history(buffer *out, transaction *open, const job *subject)
 {
-    buffer entries = { 0 };
-    bool whole = collect_history(open, subject, &entries);
-    history_entry submission = jobs_submission(subject);
-    buffer_add(&entries, &submission, sizeof submission);
+    ARRAY(history_entry) entries = { 0 };
+    history_number at = subject->status.ledger.history;
+    history_entry entry;
+    error unread;
+    size_t size = 0;
+    while (at.value != 0 && size <= MOST_HISTORY_BYTES && jobs_history(open, at, &entry, &unread)) {
+        const input_details *details = &entry.details;
+        ARRAY_ADD(&entries, entry);
+        size += sizeof entry + details->request_line.length + details->request_body.length +
+                details->answer_body.length + details->note.length;
+        at = entry.previous;
+    }
+    ARRAY_ADD(&entries, jobs_submission(subject));
 
     json_open(out, "history", '[');
-    for (size_t left = entries.length / sizeof submission; left > 0; left--)
-        render_history_entry(out, subject, (history_entry *)entries.bytes + left - 1);
+    for (size_t left = entries.count; left > 0; left--)
+        render_history_entry(out, subject, &entries.items[left - 1]);
     json_close(out, ']');
-    json_put_bool(out, "history_truncated", !whole);
-    buffer_free(&entries);
+    json_put_bool(out, "history_truncated", at.value != 0);
+    ARRAY_FREE(&entries);
 }
 
 static void put_refunds(buffer *out, transaction *open, job_number charge)
@@ -59,19 +98,40 @@ static void put_refunds(buffer *out, transaction *open, job_number charge)
     json_close(out, ']');
 }
 
-static void put_whole_job(buffer *out, transaction *open, const op_context *context,
-                          const job *subject)
+static void write_reply(op_call *call, transaction *open, const op_context *context,
+                        const job *subject)
 {
+    buffer *out = &call->reply;
+    buffer_cut(out, 0);
     json_open(out, NULL, '{');
-    output_job_members(out, open, context, subject);
-    put_refunds(out, open, subject->number);
-    put_history(out, open, subject);
+    put_members(out, open, context, subject);
+    if (call->operation == &op_show) {
+        put_refunds(out, open, subject->number);
+        put_history(out, open, subject);
+    }
     json_close(out, '}');
 }
 
-static bool await_show(op_call *call, transaction *open, const op_context *context, bool last)
+static bool await_outcome(op_call *call, transaction *open, const op_context *context, bool last)
 {
-    return output_await_outcome(call, open, context, last, put_whole_job);
+    job subject;
+    error problem;
+    if (!jobs_read(open, call->job, &subject, &problem))
+        op_fail(call, &problem);
+    else if (last || job_state_is_outcome(subject.status.state))
+        write_reply(call, open, context, &subject);
+    else
+        return false;
+    return true;
+}
+
+void show_job_as_reply(op_call *call, transaction *open, const op_context *context,
+                       const job *subject)
+{
+    write_reply(call, open, context, subject);
+    call->job = subject->number;
+    if (!job_state_is_outcome(subject->status.state))
+        output_hold(call, await_outcome);
 }
 
 static bool run_show(op_call *call, transaction *open, const op_context *context, error *problem)
@@ -79,10 +139,7 @@ static bool run_show(op_call *call, transaction *open, const op_context *context
     job subject;
     if (!jobs_find(open, &call->subject, &subject, problem))
         return false;
-    put_whole_job(&call->reply, open, context, &subject);
-    call->job = subject.number;
-    if (!job_state_is_outcome(subject.status.state))
-        output_hold(call, await_show);
+    show_job_as_reply(call, open, context, &subject);
     return true;
 }
 

@@ -1,18 +1,18 @@
-/* How things stand as a whole: the status, and whether the service is healthy. */
+/* The status, and the health check. */
 
 #include <unistd.h>
 
 #include "base/json.h"
 #include "ops/endpoints.h"
 #include "ops/postgres_rows.h"
-#include "ops/recovery.h"
 #include "ops/replies.h"
-#include "ops/wall_clock.h"
 #include "store/jobs/jobs.h"
 #include "store/jobs/leases.h"
 #include "store/jobs/rehearsal.h"
 #include "store/jobs/totals.h"
+#include "store/jobs/wall_clock.h"
 #include "store/postgres/membership.h"
+#include "store/recovery/recovery.h"
 
 static void put_jobs(buffer *out, transaction *open)
 {
@@ -60,9 +60,9 @@ static void put_supervisor(buffer *out, const op_context *context)
 static void put_workers(buffer *out, const board *shared)
 {
     json_open(out, "workers", '[');
-    for (uint32_t worker_slot = 0; shared != NULL && worker_slot < BOARD_WORKERS; worker_slot++) {
+    for (uint32_t slot = 0; shared != NULL && slot < BOARD_WORKERS; slot++) {
         worker_view worker;
-        if (!board_view_worker(shared, worker_slot, &worker))
+        if (!board_view_worker(shared, slot, &worker))
             continue;
         json_open(out, NULL, '{');
         json_put_integer(out, "pid", worker.pid);
@@ -89,6 +89,39 @@ static void put_ledger(buffer *out, transaction *open)
     json_close(out, '}');
 }
 
+static void put_recovery(buffer *out, transaction *open)
+{
+    const policies *rules = ledger_rules(open);
+    recovery_figures recovery = recovery_measure(open);
+    if (!recovery.active) {
+        json_put_null(out, "recovery");
+        return;
+    }
+    json_open(out, "recovery", '{');
+    json_put_time(out, "since", recovery.since);
+    json_put_time(out, "restored_at", recovery.restored_at);
+    json_put_text(out, "failed_spot_check", recovery.failed_spot_check.text);
+    json_open(out, "unreconciled", '[');
+    for (uint32_t i = 0; i < rules->gateway_count; i++)
+        if (!recovery_is_reconciled(open, &rules->gateways[i].name))
+            json_put_word(out, NULL, rules->gateways[i].name.text);
+    json_close(out, ']');
+    json_close(out, '}');
+}
+
+static void put_clock_jump(buffer *out, const transaction *open)
+{
+    wall_clock_figures clock = wall_clock_measure(open);
+    if (clock.jump.ms == 0) {
+        json_put_null(out, "clock_jump");
+        return;
+    }
+    json_open(out, "clock_jump", '{');
+    json_put_time(out, "reads", clock.reads);
+    json_put_time(out, "expected", clock.expected);
+    json_close(out, '}');
+}
+
 static bool run_status(op_call *call, transaction *open, const op_context *context, error *problem)
 {
     (void)problem;
@@ -106,8 +139,8 @@ static bool run_status(op_call *call, transaction *open, const op_context *conte
     put_workers(out, context->board);
     endpoints_put_all(out, open, context);
     put_ledger(out, open);
-    recovery_put(out, open);
-    wall_clock_put(out, open);
+    put_recovery(out, open);
+    put_clock_jump(out, open);
     rows_put_status(out, open, context->config);
     json_close(out, '}');
     return true;
@@ -123,7 +156,7 @@ const operation op_status = {
 static bool run_health(op_call *call, transaction *open, const op_context *context, error *problem)
 {
     if (context->store_error != NULL || ledger_measure(open).full)
-        return FAIL(problem, ERROR_UNAVAILABLE, "the ledger cannot store");
+        return FAIL(problem, ERROR_UNAVAILABLE, "the ledger cannot be written");
     buffer_add_text(&call->reply, "{\"status\":\"ok\"}");
     return true;
 }

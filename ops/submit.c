@@ -4,7 +4,8 @@
 
 #include "base/json.h"
 #include "core/totals.h"
-#include "ops/replies.h"
+#include "ops/parameters.h"
+#include "ops/show.h"
 #include "store/db/record.h"
 #include "store/jobs/adopt.h"
 #include "store/jobs/audit.h"
@@ -15,14 +16,14 @@ typedef struct {
     op_call *call;
     transaction *open;
     const op_context *context;
-} reply_order;
+} reply_visitor;
 
 /* Here and now, since a new job's data is borrowed only for the visit. */
 static void reply_with_job(void *visitor, const job *subject, bool is_new)
 {
-    const reply_order *order = visitor;
-    order->call->status = is_new ? 201 : 200;
-    output_reply_with_job(order->call, order->open, order->context, subject);
+    const reply_visitor *reply = visitor;
+    reply->call->status = is_new ? 201 : 200;
+    show_job_as_reply(reply->call, reply->open, reply->context, subject);
 }
 
 static bool admit(const op_call *call, transaction *open, const op_context *context,
@@ -38,9 +39,9 @@ static bool admit(const op_call *call, transaction *open, const op_context *cont
 static bool admit_one(op_call *call, transaction *open, const op_context *context, admission intake,
                       error *problem)
 {
-    reply_order order = { call, open, context };
+    reply_visitor reply = { call, open, context };
     intake.visit = reply_with_job;
-    intake.visitor = &order;
+    intake.visitor = &reply;
     return admit(call, open, context, &intake, problem);
 }
 
@@ -142,11 +143,11 @@ typedef struct {
     total_list sums;
     job_number unpaid[OP_MOST_UNPAID];
     size_t unpaid_count;
-} ledger_poll;
+} existing_jobs;
 
-static void poll_job(void *visitor, const job *subject, bool is_new)
+static void add_if_existing(void *visitor, const job *subject, bool is_new)
 {
-    ledger_poll *found = visitor;
+    existing_jobs *found = visitor;
     job_state state = subject->status.state;
     if (is_new)
         return;
@@ -156,7 +157,8 @@ static void poll_job(void *visitor, const job *subject, bool is_new)
         found->unpaid[found->unpaid_count++] = subject->number;
 }
 
-static void put_poll(buffer *out, transaction *open, const op_context *context, ledger_poll *found)
+static void put_existing(buffer *out, transaction *open, const op_context *context,
+                         existing_jobs *found)
 {
     totals_put(out, &found->sums);
     json_open(out, "unpaid", '[');
@@ -164,7 +166,7 @@ static void put_poll(buffer *out, transaction *open, const op_context *context, 
         job subject;
         error unread;
         if (jobs_read(open, found->unpaid[i], &subject, &unread))
-            output_job(out, open, context, &subject);
+            show_job(out, open, context, &subject);
     }
     json_close(out, ']');
 }
@@ -174,11 +176,11 @@ static bool run_packed(op_call *call, transaction *open, const op_context *conte
     span check = param_get(call, "check");
     if (json_object_size(call->parameters) > 0 && !span_is(check, "true"))
         return FAIL(problem, ERROR_INVALID, "check: it must be true, or left out");
-    ledger_poll found = { 0 };
+    existing_jobs found = { 0 };
     admission intake = {
         .packed = buffer_span(&call->body),
         .check_only = check.length > 0,
-        .visit = check.length > 0 ? poll_job : NULL,
+        .visit = check.length > 0 ? add_if_existing : NULL,
         .visitor = &found,
     };
     if (!intake.check_only)
@@ -186,7 +188,7 @@ static bool run_packed(op_call *call, transaction *open, const op_context *conte
     bool admitted =
         begin_counts(call, admit(call, open, context, &intake, problem), &intake, problem);
     if (admitted && intake.check_only)
-        put_poll(&call->reply, open, context, &found);
+        put_existing(&call->reply, open, context, &found);
     json_close(&call->reply, '}');
     totals_free(&found.sums);
     return admitted;
@@ -238,12 +240,12 @@ const operation op_adopt_packed = {
 };
 
 /* The amount of a refund that names none. A repeat has the amount that it had the first time. */
-static bool find_whole_amount(transaction *open, json_t *order, const job *charge, money *amount,
+static bool find_whole_amount(transaction *open, json_t *document, const job *charge, money *amount,
                               error *problem)
 {
     job_id id;
     job earlier;
-    if (job_id_parse(json_span(json_object_get(order, "id")), &id, problem) &&
+    if (job_id_parse(json_span(json_object_get(document, "id")), &id, problem) &&
         jobs_find(open, &id, &earlier, problem)) {
         *amount = job_kinds[earlier.request.kind].names_charge ? earlier.request.amount
                                                                : charge->request.amount;

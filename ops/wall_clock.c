@@ -1,39 +1,25 @@
-/* A jump of the wall clock: how it stands, and a person's word for it. */
+/* Confirming a jump of the wall clock. */
 
-#include "ops/wall_clock.h"
-
+#include "store/jobs/wall_clock.h"
 #include "base/json.h"
 #include "ops/audit.h"
-#include "store/jobs/wall_clock.h"
-
-void wall_clock_put(buffer *out, const transaction *open)
-{
-    wall_clock_figures clock = wall_clock_measure(open);
-    if (clock.jump.ms == 0) {
-        json_put_null(out, "clock_jump");
-        return;
-    }
-    json_open(out, "clock_jump", '{');
-    json_put_time(out, "reads", clock.reads);
-    json_put_time(out, "expected", clock.expected);
-    json_close(out, '}');
-}
 
 static bool run_confirm_clock(op_call *call, transaction *open, const op_context *context,
                               error *problem)
 {
     (void)context;
     actor_and_reason why;
-    wall_time said;
+    wall_time claimed;
     const json_t *now = json_object_get(call->document, "now");
     if (!param_actor_and_reason(call, &why, problem))
         return false;
-    if (!json_is_string(now) || !wall_time_parse(span_of(json_string_value(now)), &said, problem))
+    if (!json_is_string(now) ||
+        !wall_time_parse(span_of(json_string_value(now)), &claimed, problem))
         return FAIL(problem, ERROR_INVALID, "now: it must be the time, as in 2027-03-04T09:30:00Z");
     wall_clock_figures clock = wall_clock_measure(open);
-    if (!wall_clock_confirm(open, TIME_SOURCE_PERSON, said))
+    if (!wall_clock_confirm(open, TIME_SOURCE_PERSON, claimed))
         return FAIL(problem, ERROR_CONFLICT, "the clock reads %s, not %s: set it right first",
-                    wall_time_format(clock.reads).text, wall_time_format(said).text);
+                    wall_time_format(clock.reads).text, wall_time_format(claimed).text);
     if (clock.jump.ms != 0)
         record_action(open, "confirm-clock", wall_time_format(clock.reads).text, &why);
     json_open(&call->reply, NULL, '{');
