@@ -56,7 +56,7 @@ written_time time_zone_day(const time_zone *zone, wall_time time);
  *     2030-01-31T09:00:00.5+08:00   2030/1/31 9:00   31.01.2030   1/31/2030 9:00 PM
  *     31-Jan-2030   January 31, 2030   2030年1月31日   20300131   20300131090000
  *
- * It refuses what needs the style and is not told: no zone, 03/04/2030, or a year of two digits.
+ * It refuses what the style leaves ambiguous: no zone, 03/04/2030, or a year of two digits.
  * It also refuses a time that the zone's clocks skipped. Years are from 1970 to 9999. */
 bool written_time_parse(span text, const time_style *style, written_time *time, error *problem);
 

@@ -79,8 +79,7 @@ time_text duration_format(duration length)
     return result;
 }
 
-/* Takes a number of `width` digits, then one of the characters in `separators`, if there are any.
- */
+/* Takes a number of `width` digits, then one of `separators`, if there are any. */
 static bool take_field(span *rest, size_t width, const char *separators, int *value)
 {
     int64_t number = 0;

@@ -40,6 +40,6 @@ void error_prefix(error *problem, const char *pattern, ...) PRINTF_LIKE(2, 3);
 #define INVARIANT(holds, sentence) ((holds) ? (void)0 : panic(__FILE__, __LINE__, sentence))
 _Noreturn void panic(const char *file, int line, const char *sentence);
 
-/* Returns `memory`, the result of an allocation. Without memory the process ends: every promise
- * already has to hold through a sudden death, and a half-working process is worse. */
+/* Returns `memory`, the result of an allocation. Without memory the process ends: every guarantee
+ * already has to hold through a crash, and a half-working process is worse. */
 void *must_have(void *memory) __attribute__((returns_nonnull));

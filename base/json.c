@@ -9,7 +9,7 @@
 typedef struct {
     int depth;
     bool needs_17_digits;
-} ledger_poll;
+} json_shape;
 
 static bool survives_15_digits(double real)
 {
@@ -19,7 +19,7 @@ static bool survives_15_digits(double real)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): it stops just past JSON_MOST_DEPTH */
-static void take_poll(json_t *value, int depth, ledger_poll *found)
+static void measure_shape(json_t *value, int depth, json_shape *found)
 {
     if (json_is_real(value) && !survives_15_digits(json_real_value(value)))
         found->needs_17_digits = true;
@@ -30,15 +30,15 @@ static void take_poll(json_t *value, int depth, ledger_poll *found)
     if (depth > JSON_MOST_DEPTH)
         return;
     for (size_t i = 0; i < json_array_size(value); i++)
-        take_poll(json_array_get(value, i), depth + 1, found);
+        measure_shape(json_array_get(value, i), depth + 1, found);
     for (void *at = json_object_iter(value); at != NULL; at = json_object_iter_next(value, at))
-        take_poll(json_object_iter_value(at), depth + 1, found);
+        measure_shape(json_object_iter_value(at), depth + 1, found);
 }
 
 int json_depth(json_t *value)
 {
-    ledger_poll found = { 0 };
-    take_poll(value, 1, &found);
+    json_shape found = { 0 };
+    measure_shape(value, 1, &found);
     return found.depth;
 }
 
@@ -84,8 +84,8 @@ static void dump(buffer *out, const json_t *value, size_t flags)
 /* With jansson's usual 17 digits, a caller's 19.99 would go out as 19.989999999999998. */
 static size_t precision_for(json_t *value)
 {
-    ledger_poll found = { 0 };
-    take_poll(value, 1, &found);
+    json_shape found = { 0 };
+    measure_shape(value, 1, &found);
     return JSON_REAL_PRECISION(found.needs_17_digits ? 17U : 15U);
 }
 
@@ -113,8 +113,8 @@ static size_t token_length(const char *text)
     return length + (text[0] == '"');
 }
 
-/* jansson has one precision for a whole document, so a number that needs 17 digits would spoil the
- * others. They are then written again, one by one. */
+/* jansson has one precision for a whole document, so a number that needs 17 digits would lengthen
+ * the others. They are then written again, one by one. */
 static void dump_shortest(buffer *out, json_t *value, size_t flags)
 {
     size_t precision = precision_for(value);

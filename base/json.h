@@ -16,8 +16,7 @@
 /* No document that we take may be nested deeper. */
 enum { JSON_MOST_DEPTH = 32 };
 
-/* Parses one whole value, refusing repeated names, bad UTF-8 and deep nesting. The caller owns it.
- */
+/* Parses one value, refusing repeated names, bad UTF-8 and deep nesting. The caller owns it. */
 json_t *json_read(span text, error *problem);
 
 /* 0 for a plain value, 1 for a flat object or array, and so on, up to JSON_MOST_DEPTH + 1. */

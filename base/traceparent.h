@@ -1,5 +1,4 @@
-/* The `traceparent` header of W3C Trace Context, which a job carries from its submit to its calls.
- */
+/* The `traceparent` header of W3C Trace Context, which a job passes on to its calls. */
 #pragma once
 
 #include "base/text.h"
@@ -13,6 +12,5 @@ typedef struct {
     char text[TRACE_PARENT_BYTES + 1];
 } trace_parent;
 
-/* Empty unless `header` is valid. A later version is cut down to version 00, as the standard asks.
- */
+/* Empty unless `header` is valid. A later version is cut to version 00, as the standard asks. */
 trace_parent trace_parent_parse(span header);

@@ -75,7 +75,7 @@ bool order_has(call_order *order, const char *name);
 typedef void callback_taker(void *taker, const answer *said, span text);
 
 /* How a callback is answered. */
-typedef struct {
+typedef struct receipt {
     unsigned status;
     const char *content_type;
     const char *body;

@@ -87,7 +87,6 @@ static bool read_retry(json_t *document, retry_request *retry, buffer *storage, 
 {
     json_t *data = json_object_get(document, "data");
     span run_at = { 0 };
-    buffer_cut(storage, 0);
     if (data != NULL && !json_is_null(data) && !request_write_data(data, storage, problem))
         return param_blame(false, "data", problem);
     retry->data = buffer_span(storage);
@@ -100,8 +99,11 @@ static bool read_retry(json_t *document, retry_request *retry, buffer *storage, 
 static bool run_retry(op_call *call, transaction *open, const op_context *context, error *problem)
 {
     job_input retry = { .kind = INPUT_RETRY };
-    return read_retry(call->document, &retry.action.retry, &call->prepared, problem) &&
-           act(call, open, context, retry, problem);
+    buffer data = { 0 };
+    bool done = read_retry(call->document, &retry.action.retry, &data, problem) &&
+                act(call, open, context, retry, problem);
+    buffer_free(&data);
+    return done;
 }
 
 const operation op_retry = JOB_ACTION(retry, "data", "run_at", "attempt", WHY_MEMBERS);

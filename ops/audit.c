@@ -34,16 +34,14 @@ static void put_action(buffer *out, transaction *open, uint64_t number)
 static bool run_audit(op_call *call, transaction *open, const op_context *context, error *problem)
 {
     (void)context, (void)problem;
-    const page_order *page = &call->page;
+    const page_request *page = &call->page;
     buffer *out = &call->reply;
     uint64_t last = page->after;
     json_open(out, NULL, '{');
     json_open(out, "actions", '[');
-    while (last < audit_last(open) && output_page_has_room(page, last - page->after, out))
+    while (last < audit_last(open) && reply_page_has_room(page, last - page->after, out))
         put_action(out, open, ++last);
-    json_close(out, ']');
-    output_cursor(out, last < audit_last(open) ? last : 0);
-    json_close(out, '}');
+    reply_end_page(out, NULL, last < audit_last(open) ? last : 0);
     return true;
 }
 

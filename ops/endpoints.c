@@ -96,7 +96,7 @@ static void put_calls(buffer *out, const board *shared, const endpoint_name *gat
     for (verdict each = 0; each < VERDICTS; each++)
         json_put_integer(out, verdict_name(each), (int64_t)calls.verdicts[each]);
     json_close(out, '}');
-    output_histogram(out, "latency", &calls.latency);
+    reply_histogram(out, "latency", &calls.latency);
 }
 
 /* The entry of that gateway, which is added if there is none. */

@@ -11,14 +11,14 @@
 #include "ops/replies.h"
 #include "store/jobs/jobs.h"
 
-static void put_page(buffer *out, transaction *open, const page_order *page)
+static void put_page(buffer *out, transaction *open, const page_request *page)
 {
     uint64_t newest = events_last(open).value;
     event_number last = { page->after };
     buffer damaged = { 0 };
     json_open(out, NULL, '{');
     json_open(out, "events", '[');
-    for (uint64_t rows = 0; last.value < newest && output_page_has_room(page, rows, out); rows++) {
+    for (uint64_t rows = 0; last.value < newest && reply_page_has_room(page, rows, out); rows++) {
         event entry;
         error problem;
         last = events_next(open, last);
@@ -32,7 +32,7 @@ static void put_page(buffer *out, transaction *open, const page_order *page)
             json_put_text(&damaged, NULL, problem.text);
     }
     json_close(out, ']');
-    output_damaged(out, &damaged);
+    reply_damaged(out, &damaged);
     json_put_integer(out, "next", (int64_t)last.value);
     json_put_integer(out, "last", (int64_t)newest);
     json_put_integer(out, "pruned", (int64_t)events_pruned(open).value);
@@ -53,7 +53,7 @@ static bool is_still_kept(transaction *open, event_number after, error *problem)
 static bool await_events(op_call *call, transaction *open, const op_context *context, bool last)
 {
     (void)context;
-    const page_order *page = &call->page;
+    const page_request *page = &call->page;
     if (!last && events_last(open).value <= page->after)
         return false;
     buffer_cut(&call->reply, 0);
@@ -64,12 +64,12 @@ static bool await_events(op_call *call, transaction *open, const op_context *con
 static bool run_events(op_call *call, transaction *open, const op_context *context, error *problem)
 {
     (void)context;
-    const page_order *page = &call->page;
+    const page_request *page = &call->page;
     if (page->after != 0 && !is_still_kept(open, (event_number){ page->after }, problem))
         return false;
     put_page(&call->reply, open, page);
     if (events_last(open).value <= page->after)
-        output_hold(call, await_events);
+        reply_hold(call, await_events);
     return true;
 }
 
@@ -82,7 +82,7 @@ const operation op_events = {
 };
 
 /* Adds the events of one page, from `at` back. Returns the cursor for the next page, or 0. */
-static uint64_t put_chain(buffer *out, transaction *open, event_number at, const page_order *page,
+static uint64_t put_chain(buffer *out, transaction *open, event_number at, const page_request *page,
                           buffer *damaged)
 {
     event entry;
@@ -96,7 +96,7 @@ static uint64_t put_chain(buffer *out, transaction *open, event_number at, const
         if (page->after != 0 && at.value >= page->after)
             continue;
         render_event(out, &entry);
-        if (entry.previous.value != 0 && !output_page_has_room(page, ++rows, out))
+        if (entry.previous.value != 0 && !reply_page_has_room(page, ++rows, out))
             return at.value;
     }
     return 0;
@@ -114,10 +114,7 @@ static bool run_job_events(op_call *call, transaction *open, const op_context *c
     json_open(out, NULL, '{');
     json_open(out, "events", '[');
     uint64_t next = put_chain(out, open, subject.status.ledger.event, &call->page, &damaged);
-    json_close(out, ']');
-    output_damaged(out, &damaged);
-    output_cursor(out, next);
-    json_close(out, '}');
+    reply_end_page(out, &damaged, next);
     return true;
 }
 

@@ -56,40 +56,35 @@ const operation op_resume = {
     .run = run_resume,
 };
 
-/* What is prepared of a callback: one of these, and then one verified_item for each item. */
-typedef struct {
-    endpoint_name gateway;
-    const receipt *acknowledgement;
-} verified_callback;
-
-typedef struct {
+/* One of the notices in a callback whose signature is good. */
+typedef struct callback_item {
     answer said;
     char kept[GATEWAY_MOST_KEPT_BYTES + 1];
-} verified_item;
+} callback_item;
 
 typedef struct {
     const gateway_settings *gateway;
-    buffer *prepared;
-} item_taker;
+    op_call *call;
+} item_collector;
 
-static void take_item(void *owner, const answer *said, span text)
+static void collect_item(void *owner, const answer *said, span text)
 {
-    const item_taker *taker = owner;
-    verified_item item = { .said = *said };
+    const item_collector *collector = owner;
+    callback_item item = { .said = *said };
     buffer kept = { 0 };
-    adapter_keep_body(taker->gateway, text, &kept);
+    adapter_keep_body(collector->gateway, text, &kept);
     TEXT_COPY(item.kept, buffer_span(&kept));
     buffer_free(&kept);
-    adapter_clean_answer(taker->gateway, &item.said);
-    buffer_add(taker->prepared, &item, sizeof item);
+    adapter_clean_answer(collector->gateway, &item.said);
+    ARRAY_ADD(&collector->call->callback.items, item);
 }
 
-static void reply_with_receipt(op_call *call, const receipt *request_fingerprint)
+static void reply_with_receipt(op_call *call, const receipt *response)
 {
-    call->status = request_fingerprint->status;
-    call->content_type = request_fingerprint->content_type;
+    call->status = response->status;
+    call->content_type = response->content_type;
     buffer_cut(&call->reply, 0);
-    buffer_add_text(&call->reply, request_fingerprint->body);
+    buffer_add_text(&call->reply, response->body);
 }
 
 static bool prepare_callback(op_call *call, const settings *config, error *problem)
@@ -98,16 +93,15 @@ static bool prepare_callback(op_call *call, const settings *config, error *probl
     if (gateway == NULL)
         return false;
     const adapter *reader = adapter_for(gateway->type);
-    verified_callback verified = { gateway->endpoint.name, &reader->acknowledgement };
-    buffer_add(&call->prepared, &verified, sizeof verified);
+    call->callback.gateway = gateway->endpoint.name;
+    call->callback.acknowledgement = &reader->acknowledgement;
     incoming_message message = {
         .body = buffer_span(&call->body),
         .header = call->header,
         .source = call->header_source,
         .at = clock_wall(),
     };
-    if (reader->read_callback(gateway, &message, take_item,
-                              &(item_taker){ gateway, &call->prepared }))
+    if (reader->read_callback(gateway, &message, collect_item, &(item_collector){ gateway, call }))
         return true;
     op_refuse(call, 401, "the signature is missing, wrong or out of date");
     if (reader->refusal.status != 0)
@@ -115,19 +109,18 @@ static bool prepare_callback(op_call *call, const settings *config, error *probl
     return false;
 }
 
-/* If the disk fills between two items, the gateway sends all again, and a repeat changes nothing.
- */
+/* If the disk fills between two items, the gateway sends all again, which is harmless. */
 static bool run_callback(op_call *call, transaction *open, const op_context *context,
                          error *problem)
 {
     (void)context;
-    const verified_callback *verified = (const verified_callback *)call->prepared.bytes;
-    const verified_item *items = (const verified_item *)(verified + 1);
-    for (size_t i = 0; i < (call->prepared.length - sizeof *verified) / sizeof *items; i++)
-        if (!gateways_take_callback(open, &verified->gateway, &items[i].said,
-                                    span_of(items[i].kept), problem))
+    for (size_t i = 0; i < call->callback.items.count; i++) {
+        const callback_item *item = &call->callback.items.items[i];
+        if (!gateways_take_callback(open, &call->callback.gateway, &item->said, span_of(item->kept),
+                                    problem))
             return false;
-    reply_with_receipt(call, verified->acknowledgement);
+    }
+    reply_with_receipt(call, call->callback.acknowledgement);
     return true;
 }
 
@@ -155,20 +148,17 @@ static void put_stray(buffer *out, transaction *open, const endpoint_name *gatew
 
 static bool run_strays(op_call *call, transaction *open, const op_context *context, error *problem)
 {
-    page_order page;
     const gateway_settings *gateway = param_gateway(call, context->config, problem);
-    if (gateway == NULL || !param_page(call, &page, problem))
+    if (gateway == NULL)
         return false;
     buffer *out = &call->reply;
     uint64_t newest = gateways_read(open, &gateway->endpoint.name).stray_callbacks;
-    uint64_t last = page.after;
+    uint64_t last = call->page.after;
     json_open(out, NULL, '{');
     json_open(out, "callbacks", '[');
-    while (last < newest && output_page_has_room(&page, last - page.after, out))
+    while (last < newest && reply_page_has_room(&call->page, last - call->page.after, out))
         put_stray(out, open, &gateway->endpoint.name, ++last);
-    json_close(out, ']');
-    output_cursor(out, last < newest ? last : 0);
-    json_close(out, '}');
+    reply_end_page(out, NULL, last < newest ? last : 0);
     return true;
 }
 

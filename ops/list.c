@@ -71,7 +71,7 @@ static bool run_list(op_call *call, transaction *open, const op_context *context
 
     json_open(out, NULL, '{');
     json_open(out, "jobs", '[');
-    for (uint64_t rows = 0; next.value != 0 && output_page_has_room(&call->page, rows, out);
+    for (uint64_t rows = 0; next.value != 0 && reply_page_has_room(&call->page, rows, out);
          rows++) {
         job subject;
         if (jobs_read(open, next, &subject, problem))
@@ -81,10 +81,7 @@ static bool run_list(op_call *call, transaction *open, const op_context *context
         last = next;
         next = walk(open, &filter, last);
     }
-    json_close(out, ']');
-    output_damaged(out, &damaged);
-    output_cursor(out, next.value != 0 ? last.value : 0);
-    json_close(out, '}');
+    reply_end_page(out, &damaged, next.value != 0 ? last.value : 0);
     return true;
 }
 

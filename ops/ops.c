@@ -91,7 +91,7 @@ bool op_prepare(op_call *call, const settings *config)
     error problem;
     clear_reply(call);
     buffer_cut(&call->prepared, 0);
-    call->targets.count = 0;
+    call->targets.count = call->callback.items.count = 0;
     if (op_body_fits(wanted, call->body.length, &problem) && param_check(call, &problem) &&
         (wanted->prepare == NULL || wanted->prepare(call, config, &problem)))
         return true;
@@ -127,6 +127,7 @@ void op_release(op_call *call)
     buffer_free(&call->reply);
     buffer_free(&call->prepared);
     ARRAY_FREE(&call->targets);
+    ARRAY_FREE(&call->callback.items);
 }
 
 void op_set_user(op_call *call, uid_t user)

@@ -21,7 +21,7 @@ typedef struct {
     uint64_t after;
     uint64_t rows;
     bool newest_first;
-} page_order;
+} page_request;
 
 /* What there is besides the ledger. */
 typedef struct {
@@ -82,9 +82,14 @@ struct op_call {
     int64_t wait_until_us; /* a reading of clock_boot_us */
 
     /* For the operation, between its steps. */
-    buffer prepared;
+    buffer prepared; /* new jobs, as request_pack records */
     ARRAY(struct action_target) targets;
-    page_order page;
+    struct {
+        endpoint_name gateway;
+        const struct receipt *acknowledgement;
+        ARRAY(struct callback_item) items;
+    } callback;
+    page_request page;
     json_t *document;   /* the body, if the operation has `members`; owned */
     duration wait;      /* the parameter of that name; 0 if it was not given */
     trace_parent trace; /* from the header of that name, if the operation makes jobs */

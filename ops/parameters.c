@@ -87,8 +87,9 @@ static bool read_whole_parameter(const op_call *call, const char *name, int64_t 
                 least);
 }
 
-bool param_page(const op_call *call, page_order *page, error *problem)
+static bool read_page(op_call *call, error *problem)
 {
+    page_request *page = &call->page;
     int64_t after = 0;
     int64_t rows = OP_USUAL_PAGE_ROWS;
     if (!read_whole_parameter(call, "after", 0, &after, problem) ||
@@ -106,8 +107,7 @@ bool param_check(op_call *call, error *problem)
 {
     const operation *wanted = call->operation;
     return has_only(call->parameters, "parameter", wanted->parameters, problem) &&
-           param_blame(read_wait(call, problem), "wait", problem) &&
-           param_page(call, &call->page, problem) &&
+           param_blame(read_wait(call, problem), "wait", problem) && read_page(call, problem) &&
            (wanted->members == NULL || read_document(call, problem));
 }
 

@@ -20,9 +20,6 @@ bool param_has_only(json_t *object, const char *const *names, error *problem);
 /* Empty if it was not given. */
 span param_get(const op_call *call, const char *name);
 
-/* The parameters `after` and `limit`. */
-bool param_page(const op_call *call, page_order *page, error *problem);
-
 /* Members of `object`, for which null is the same as absent. */
 bool param_text(json_t *object, const char *name, span *text, error *problem);
 bool param_count(json_t *object, const char *name, int64_t most, int64_t *count, error *problem);

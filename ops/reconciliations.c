@@ -165,7 +165,7 @@ const operation op_reconciliation_keep = {
 static bool run_list(op_call *call, transaction *open, const op_context *context, error *problem)
 {
     (void)context;
-    const page_order *page = &call->page;
+    const page_request *page = &call->page;
     span gateway = param_get(call, "gateway");
     buffer *out = &call->reply;
     buffer damaged = { 0 };
@@ -173,7 +173,7 @@ static bool run_list(op_call *call, transaction *open, const op_context *context
     bool more = true;
     json_open(out, NULL, '{');
     json_open(out, "reconciliations", '[');
-    for (uint64_t rows = 0; more && output_page_has_room(page, rows, out);) {
+    for (uint64_t rows = 0; more && reply_page_has_room(page, rows, out);) {
         bool whole = (page->newest_first ? reconciliations_previous
                                          : reconciliations_next)(open, run.number, &run, problem);
         more = whole || problem->kind == ERROR_DAMAGED;
@@ -184,10 +184,7 @@ static bool run_list(op_call *call, transaction *open, const op_context *context
             json_put_text(&damaged, NULL, problem->text);
         }
     }
-    json_close(out, ']');
-    output_damaged(out, &damaged);
-    output_cursor(out, more ? run.number : 0);
-    json_close(out, '}');
+    reply_end_page(out, &damaged, more ? run.number : 0);
     return true;
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/json.h"
 
-void output_hold(op_call *call, bool (*await)(op_call *, transaction *, const op_context *, bool))
+void reply_hold(op_call *call, bool (*await)(op_call *, transaction *, const op_context *, bool))
 {
     if (call->wait.ms == 0)
         return;
@@ -10,20 +10,18 @@ void output_hold(op_call *call, bool (*await)(op_call *, transaction *, const op
     call->wait_until_us = clock_boot_us() + call->wait.ms * 1000;
 }
 
-bool output_page_has_room(const page_order *page, uint64_t rows, const buffer *out)
+bool reply_page_has_room(const page_request *page, uint64_t rows, const buffer *out)
 {
     return rows < page->rows && out->length < OP_MOST_PAGE_BYTES;
 }
 
-void output_cursor(buffer *out, uint64_t after)
+void reply_end_page(buffer *out, buffer *damaged, uint64_t after)
 {
-    if (after == 0) {
-        json_put_null(out, "next");
-        return;
-    }
-    json_open(out, "next", '"');
-    buffer_add_integer(out, (int64_t)after);
-    json_close(out, '"');
+    json_close(out, ']');
+    if (damaged != NULL)
+        reply_damaged(out, damaged);
+    json_put_word(out, "next", after != 0 ? decimal_format((int64_t)after, 0).text : "");
+    json_close(out, '}');
 }
 
 static void put_milliseconds(buffer *out, const char *name, int64_t microseconds)
@@ -31,7 +29,7 @@ static void put_milliseconds(buffer *out, const char *name, int64_t microseconds
     json_put_raw(out, name, span_of(decimal_format(microseconds, 3).text));
 }
 
-void output_histogram(buffer *out, const char *name, const histogram *times)
+void reply_histogram(buffer *out, const char *name, const histogram *times)
 {
     json_open(out, name, '{');
     json_open(out, "bounds_ms", '[');
@@ -46,7 +44,7 @@ void output_histogram(buffer *out, const char *name, const histogram *times)
     json_close(out, '}');
 }
 
-void output_damaged(buffer *out, buffer *sentences)
+void reply_damaged(buffer *out, buffer *sentences)
 {
     json_open(out, "damaged", '[');
     buffer_add_span(out, buffer_span(sentences));

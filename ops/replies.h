@@ -4,16 +4,17 @@
 #include "ops/parameters.h"
 
 /* If the call has a `wait`, has `await` give its reply. */
-void output_hold(op_call *call, bool (*await)(op_call *, transaction *, const op_context *, bool));
+void reply_hold(op_call *call, bool (*await)(op_call *, transaction *, const op_context *, bool));
 
 /* Whether a page that holds `rows` rows may have another. */
-bool output_page_has_room(const page_order *page, uint64_t rows, const buffer *out);
+bool reply_page_has_room(const page_request *page, uint64_t rows, const buffer *out);
 
-/* Adds "next": the cursor, or null for 0. */
-void output_cursor(buffer *out, uint64_t after);
+/* Closes the rows and the page. Adds "damaged" unless that is NULL, and "next": the cursor, or null
+ * for 0. */
+void reply_end_page(buffer *out, buffer *damaged, uint64_t after);
 
 /* Adds {"bounds_ms", "counts", "sum_ms"}. There is one more count than there are bounds. */
-void output_histogram(buffer *out, const char *name, const histogram *times);
+void reply_histogram(buffer *out, const char *name, const histogram *times);
 
 /* Adds "damaged": the array whose elements are in `sentences`, which is freed. */
-void output_damaged(buffer *out, buffer *sentences);
+void reply_damaged(buffer *out, buffer *sentences);

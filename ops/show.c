@@ -131,7 +131,7 @@ void show_job_as_reply(op_call *call, transaction *open, const op_context *conte
     write_reply(call, open, context, subject);
     call->job = subject->number;
     if (!job_state_is_outcome(subject->status.state))
-        output_hold(call, await_outcome);
+        reply_hold(call, await_outcome);
 }
 
 static bool run_show(op_call *call, transaction *open, const op_context *context, error *problem)

@@ -53,7 +53,7 @@ static void put_supervisor(buffer *out, const op_context *context)
     json_put_text(out, "store_fault", context->store_error);
     json_put_integer(out, "worker_restarts", (int64_t)board_view_restarts(context->board));
     histogram commits = board_view_commits(context->board);
-    output_histogram(out, "commit_latency", &commits);
+    reply_histogram(out, "commit_latency", &commits);
     json_close(out, '}');
 }
 

@@ -9,7 +9,7 @@ import { address, aside, badge, card, columns, facts, heading, link, literal } f
 import { notice, pager, table, timeOf } from "./parts.js";
 import { quantile } from "./samples.js";
 
-/** @param {Party & Partial<Gateway>} party */
+/** @param {Endpoint & Partial<Gateway>} endpoint */
 export function healthBadge({ configured, paused, health, waiting_for }) {
   if (configured === false) return badge("not configured", "bad");
   if (paused) return badge("paused", "warn");

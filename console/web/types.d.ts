@@ -101,7 +101,7 @@ interface Histogram {
   counts: number[];
 }
 
-interface Party {
+interface Endpoint {
   name: string;
   health: string;
   cause: string | null;
@@ -112,7 +112,7 @@ interface Party {
   waiting_for: string | null;
 }
 
-interface Gateway extends Party {
+interface Gateway extends Endpoint {
   configured: boolean;
   paused: boolean;
   paused_at: string | null;
@@ -125,7 +125,7 @@ interface Gateway extends Party {
   latency: Histogram;
 }
 
-interface Receiver extends Party {
+interface Receiver extends Endpoint {
   delivered: number;
   last_error: string | null;
 }
