@@ -37,20 +37,16 @@ static void start(child_supervisor *self)
     set_timer(self, restart_seconds);
 }
 
-static void end(child_supervisor *self)
-{
-    self->killed = true;
-    kill(self->pid, SIGKILL);
-}
-
 static void on_timer(struct ev_loop *loop, ev_timer *timer, int events)
 {
     (void)loop, (void)events;
     child_supervisor *self = timer->data;
-    if (self->pid != 0)
-        end(self);
-    else if (self->wanted)
+    if (self->pid != 0) {
+        self->killed = true;
+        kill(self->pid, SIGKILL);
+    } else if (self->wanted) {
         start(self);
+    }
 }
 
 void child_supervisor_restart(child_supervisor *self, worker_pool *pool, bool wanted)

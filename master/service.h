@@ -22,12 +22,15 @@ enum { SERVICE_SIGNALS = 5 };
 
 typedef struct service service;
 
-/* A status call of the supervisor's own. */
+/* A call that the supervisor makes itself, at most one of each at a time. */
 typedef struct {
-    op_call call;
+    op_call call; /* first, so that the call leads back to the rest */
     service *owner;
+    const operation *operation;
+    void (*deliver)(const service *self, op_call *call);
     bool in_progress;
-} own_status;
+    ev_timer tick;
+} own_call;
 
 struct service {
     settings *config;
@@ -58,11 +61,10 @@ struct service {
     ev_timer read_timer;
     ev_periodic clock_watch;
     ev_timer drain_limit;
-    ev_timer progress_tick;
     ev_signal signals[SERVICE_SIGNALS];
-    own_status dump;
-    own_status progress;
-    systemd_heartbeat heartbeat;
+    own_call dump;
+    own_call progress;
+    own_call heartbeat;
 };
 
 /* service.c */

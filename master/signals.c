@@ -20,44 +20,59 @@ static void stop(service *self)
     service_drain(self);
 }
 
-static void ask_status(service *self, own_status *asking, void (*done)(op_call *call))
+static void on_own_call_done(op_call *call)
 {
-    if (asking->in_progress)
-        return;
-    *asking = (own_status){ .call = { .operation = &op_status, .done = done },
-                            .owner = self,
-                            .in_progress = true };
-    commit_loop_take_call(self, &asking->call);
-}
-
-static void end_status(op_call *call)
-{
-    ((own_status *)call)->in_progress = false;
+    own_call *own = (own_call *)call;
+    own->deliver(own->owner, call);
+    own->in_progress = false;
     op_release(call);
 }
 
-static void write_dump(op_call *call)
+static void make_own_call(own_call *own)
 {
+    if (own->in_progress)
+        return;
+    own->in_progress = true;
+    own->call = (op_call){ .operation = own->operation, .done = on_own_call_done };
+    commit_loop_take_call(own->owner, &own->call);
+}
+
+static void on_tick(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    (void)loop, (void)events;
+    make_own_call(timer->data);
+}
+
+/* It is made every `seconds`, unless that is 0. */
+static void set_up_own_call(service *self, own_call *own, const operation *wanted,
+                            void (*deliver)(const service *self, op_call *call), double seconds)
+{
+    *own = (own_call){ .owner = self, .operation = wanted, .deliver = deliver };
+    ev_timer_init(&own->tick, on_tick, 0, seconds);
+    own->tick.data = own;
+    if (seconds > 0)
+        ev_timer_start(self->loop, &own->tick);
+}
+
+static void log_status(const service *self, op_call *call)
+{
+    (void)self;
     buffer *line = &call->reply;
     if (line->length == 0 || line->bytes[line->length - 1] != '\n')
         buffer_add_text(line, "\n");
     log_verbatim(buffer_span(line));
-    end_status(call);
 }
 
-static void pass_on_progress(op_call *call)
+static void report_progress(const service *self, op_call *call)
 {
-    const supervisor_options *options = &((own_status *)call)->owner->options;
     if (call->status < 400)
-        options->progress(options->watcher, buffer_span(&call->reply));
-    end_status(call);
+        self->options.progress(self->options.watcher, buffer_span(&call->reply));
 }
 
-static void on_progress_tick(struct ev_loop *loop, ev_timer *timer, int events)
+static void report_heartbeat(const service *self, op_call *call)
 {
-    (void)loop, (void)events;
-    service *self = timer->data;
-    ask_status(self, &self->progress, pass_on_progress);
+    (void)self;
+    systemd_notify_heartbeat(call);
 }
 
 static void on_signal(struct ev_loop *loop, ev_signal *watcher, int events)
@@ -67,7 +82,7 @@ static void on_signal(struct ev_loop *loop, ev_signal *watcher, int events)
     if (watcher->signum == SIGHUP) {
         self->reload_wanted = true;
     } else if (watcher->signum == SIGUSR1) {
-        ask_status(self, &self->dump, write_dump);
+        make_own_call(&self->dump);
     } else if (watcher->signum == SIGCHLD) {
         self->write_wanted |= worker_pool_reap(&self->pool);
         child_supervisor_reap(&self->db_client);
@@ -99,10 +114,11 @@ void signals_start(service *self)
         sigaddset(&handled, numbers[i]);
     }
     sigprocmask(SIG_UNBLOCK, &handled, NULL);
-    ev_timer_init(&self->progress_tick, on_progress_tick, 0, progress_interval_seconds);
-    self->progress_tick.data = self;
-    if (self->options.progress != NULL)
-        ev_timer_start(self->loop, &self->progress_tick);
+    set_up_own_call(self, &self->dump, &op_status, log_status, 0);
+    set_up_own_call(self, &self->progress, &op_status, report_progress,
+                    self->options.progress != NULL ? progress_interval_seconds : 0);
+    set_up_own_call(self, &self->heartbeat, &op_heartbeat, report_heartbeat,
+                    systemd_heartbeat_seconds());
 }
 
 void signals_stop(service *self)

@@ -135,7 +135,6 @@ bool supervisor_run(settings *config, const supervisor_options *options, error *
         log_info("serving the ledger in %s with %u workers", config->data_dir, config->workers);
         if (self->stage == STAGE_SERVING)
             systemd_notify_ready();
-        systemd_start_heartbeat(&self->heartbeat, self->loop, commit_loop_taker(self));
         ev_run(self->loop, 0);
         well =
             worker_pool_count(&self->pool, WORKER_SLOT_GONE) == 0 ||

@@ -17,7 +17,6 @@ enum {
     CLOSING_SECONDS = 60,
 };
 
-/* The reply is the line that `systemctl status` shows. */
 static bool run_heartbeat(op_call *call, transaction *open, const op_context *context,
                           error *problem)
 {
@@ -41,43 +40,26 @@ static bool run_heartbeat(op_call *call, transaction *open, const op_context *co
     return true;
 }
 
-static const operation op_heartbeat = { .access = LEDGER_READ, .run = run_heartbeat };
+const operation op_heartbeat = { .access = LEDGER_READ, .run = run_heartbeat };
 
 /* A ledger that fails still counts as progress: the supervisor is trying it again, and a restart
  * would lose the results that it holds. */
-static void on_heartbeat_returned(op_call *call)
+void systemd_notify_heartbeat(const op_call *call)
 {
-    systemd_heartbeat *heartbeat = (systemd_heartbeat *)call;
-    (void)sd_notifyf(0, "%sSTATUS=%s", heartbeat->feeds_watchdog ? "WATCHDOG=1\n" : "",
+    (void)sd_notifyf(0, "%sSTATUS=%s", sd_watchdog_enabled(0, NULL) > 0 ? "WATCHDOG=1\n" : "",
                      call->status < 400 ? buffer_text(&call->reply) : "the ledger is unavailable");
-    op_release(call);
-    heartbeat->in_progress = false;
 }
 
-static void on_tick(struct ev_loop *loop, ev_timer *timer, int events)
-{
-    (void)loop, (void)events;
-    systemd_heartbeat *heartbeat = timer->data;
-    if (heartbeat->in_progress)
-        return;
-    heartbeat->in_progress = true;
-    heartbeat->call = (op_call){ .operation = &op_heartbeat, .done = on_heartbeat_returned };
-    heartbeat->commits.take(heartbeat->commits.owner, &heartbeat->call);
-}
-
-void systemd_start_heartbeat(systemd_heartbeat *heartbeat, struct ev_loop *loop, call_taker commits)
+double systemd_heartbeat_seconds(void)
 {
     if (getenv("NOTIFY_SOCKET") == NULL)
-        return;
+        return 0;
     uint64_t period_us = 0;
-    heartbeat->feeds_watchdog = sd_watchdog_enabled(0, &period_us) > 0;
+    bool watched = sd_watchdog_enabled(0, &period_us) > 0;
     uint64_t interval_us = period_us / HEARTBEATS_IN_A_WATCHDOG_PERIOD;
-    if (!heartbeat->feeds_watchdog || interval_us > SLOWEST_HEARTBEAT_US)
-        interval_us = SLOWEST_HEARTBEAT_US;
-    heartbeat->commits = commits;
-    ev_timer_init(&heartbeat->tick, on_tick, 0, (double)interval_us / 1e6);
-    heartbeat->tick.data = heartbeat;
-    ev_timer_start(loop, &heartbeat->tick);
+    return (double)(watched && interval_us < SLOWEST_HEARTBEAT_US ? interval_us
+                                                                  : SLOWEST_HEARTBEAT_US) /
+           1e6;
 }
 
 void systemd_notify_ready(void)

@@ -4,21 +4,13 @@
  * only while both the loop and the writer thread go on, whether or not there is work. */
 #pragma once
 
-#include <ev.h>
+#include "ops/ops.h"
 
-#include "master/api/api.h"
-
-typedef struct {
-    op_call call; /* first, so that the call leads back to the heartbeat */
-    bool in_progress;
-    bool feeds_watchdog;
-    call_taker commits;
-    ev_timer tick;
-} systemd_heartbeat;
-
-/* `heartbeat` starts as { 0 }, and lasts as long as the loop. */
-void systemd_start_heartbeat(systemd_heartbeat *heartbeat, struct ev_loop *loop,
-                             call_taker commits);
+/* Its reply is the line that `systemctl status` shows. */
+extern const operation op_heartbeat;
+/* How often to run it; 0 for never. */
+double systemd_heartbeat_seconds(void);
+void systemd_notify_heartbeat(const op_call *call);
 
 void systemd_notify_ready(void);
 /* To be followed by systemd_notify_ready, however the reload ends. */

@@ -6,13 +6,6 @@
 #include "base/array.h"
 #include "base/text.h"
 
-struct connection_pool {
-    struct ev_loop *loop;
-    CURLM *multi;
-    ev_timer timer;
-    void (*ended)(CURL *handle, CURLcode status);
-};
-
 static void act(connection_pool *connections, curl_socket_t socket, int events)
 {
     int count = 0;
@@ -119,10 +112,9 @@ static int watch_socket(CURL *handle, curl_socket_t socket, int wanted, void *ow
     return 0;
 }
 
-connection_pool *pool_new(struct ev_loop *loop, long most_connections,
-                          void (*ended)(CURL *handle, CURLcode status))
+void pool_init(connection_pool *connections, struct ev_loop *loop, long most_connections,
+               void (*ended)(CURL *handle, CURLcode status))
 {
-    connection_pool *connections = must_have(malloc(sizeof *connections));
     *connections =
         (connection_pool){ .loop = loop, .multi = must_have(curl_multi_init()), .ended = ended };
     ev_init(&connections->timer, on_timer);
@@ -133,14 +125,12 @@ connection_pool *pool_new(struct ev_loop *loop, long most_connections,
     curl_multi_setopt(connections->multi, CURLMOPT_TIMERDATA, connections);
     curl_multi_setopt(connections->multi, CURLMOPT_MAXCONNECTS, most_connections);
     curl_multi_setopt(connections->multi, CURLMOPT_PIPELINING, (long)CURLPIPE_NOTHING);
-    return connections;
 }
 
-void pool_free(connection_pool *connections)
+void pool_release(connection_pool *connections)
 {
     curl_multi_cleanup(connections->multi);
     ev_timer_stop(connections->loop, &connections->timer);
-    free(connections);
 }
 
 CURL *pool_new_handle(connection_pool *connections)

@@ -4,13 +4,18 @@
 #include <curl/curl.h>
 #include <ev.h>
 
-typedef struct connection_pool connection_pool;
+typedef struct {
+    struct ev_loop *loop;
+    CURLM *multi;
+    ev_timer timer;
+    void (*ended)(CURL *handle, CURLcode status);
+} connection_pool;
 
-/* `ended` is given each handle after it has left the pool. */
-connection_pool *pool_new(struct ev_loop *loop, long most_connections,
-                          void (*ended)(CURL *handle, CURLcode status));
+/* `ended` is given each handle after it has left the pool, which must not be moved. */
+void pool_init(connection_pool *connections, struct ev_loop *loop, long most_connections,
+               void (*ended)(CURL *handle, CURLcode status));
 /* It must be empty, and the loop must still exist. */
-void pool_free(connection_pool *connections);
+void pool_release(connection_pool *connections);
 
 /* A handle for this pool alone. The caller cleans it up. */
 CURL *pool_new_handle(connection_pool *connections);

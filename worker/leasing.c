@@ -322,8 +322,7 @@ static bool lease_all(worker *self, error *problem)
     return true;
 }
 
-/* The supervisor wakes us after its commit. The limit is for one that always has another waiting.
- */
+/* The supervisor wakes us after its commit. The limit is in case it always has another. */
 static bool yields_to_supervisor(worker *self, int64_t now_us)
 {
     if (self->yielding_since_us == 0)

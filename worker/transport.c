@@ -21,7 +21,7 @@ enum {
 
 typedef struct exchange_group exchange_group;
 
-typedef struct exchange {
+typedef struct http_exchange {
     transport *self;
     exchange_group *group;
     CURL *handle;
@@ -36,13 +36,13 @@ typedef struct exchange {
     buffer body;
     struct curl_slist headers[MOST_HEADERS];
     char cause[CURL_ERROR_SIZE];
-    struct exchange *next_idle;
-} exchange;
+    struct http_exchange *next_idle;
+} http_exchange;
 
 /* A pool, and the handles that have been used with it. */
 struct exchange_group {
-    connection_pool *connections;
-    exchange *idle;
+    connection_pool connections;
+    http_exchange *idle;
     uint32_t made;
     bool has_new;
     exchange_group *next;
@@ -60,7 +60,7 @@ struct transport {
 static int guard_send(void *guarded, char *remote, char *local, int remote_port, int local_port)
 {
     (void)remote, (void)local, (void)remote_port, (void)local_port;
-    exchange *call = guarded;
+    http_exchange *call = guarded;
     if (++call->sends > 1 || !call->self->hooks.may_send(call->subject))
         return CURL_PREREQFUNC_ABORT;
     call->maybe_sent = true;
@@ -69,7 +69,7 @@ static int guard_send(void *guarded, char *remote, char *local, int remote_port,
 
 static size_t take_body(char *bytes, size_t size, size_t count, void *receiving)
 {
-    exchange *call = receiving;
+    http_exchange *call = receiving;
     call->too_long = call->body.length + size * count > GATEWAY_MOST_BODY_BYTES;
     if (call->too_long)
         return 0;
@@ -82,7 +82,7 @@ static size_t take_body(char *bytes, size_t size, size_t count, void *receiving)
 static size_t count_header(char *bytes, size_t size, size_t count, void *receiving)
 {
     (void)bytes;
-    exchange *call = receiving;
+    http_exchange *call = receiving;
     call->header_bytes += size * count;
     call->too_long = call->header_bytes > MOST_REPLY_HEADER_BYTES;
     return call->too_long ? 0 : size * count;
@@ -101,11 +101,11 @@ wall_time transport_peer_time(CURL *handle)
     return (wall_time){ seconds > 0 && seconds < INT64_MAX / 1000 ? SECONDS(seconds).ms : 0 };
 }
 
-static exchange *exchange_new(transport *self, exchange_group *group)
+static http_exchange *exchange_new(transport *self, exchange_group *group)
 {
-    exchange *call = must_have(calloc(1, sizeof *call));
-    CURL *handle = pool_new_handle(group->connections);
-    *call = (exchange){ .self = self, .group = group, .handle = handle };
+    http_exchange *call = must_have(calloc(1, sizeof *call));
+    CURL *handle = pool_new_handle(&group->connections);
+    *call = (http_exchange){ .self = self, .group = group, .handle = handle };
     transfer_secure(handle, self->endpoint);
     SET_OPTION(handle, CURLOPT_PREREQFUNCTION, guard_send);
     SET_OPTION(handle, CURLOPT_PREREQDATA, call);
@@ -127,7 +127,7 @@ static exchange *exchange_new(transport *self, exchange_group *group)
 /* We ask for no compression, but some servers compress anyway. libcurl could undo it, but it would
  * also refuse every reply with a Content-Encoding that is none, such as "UTF-8", and it takes a
  * gzip that has been cut short. Returns whether the body is whole. */
-static bool decompress(exchange *call)
+static bool decompress(http_exchange *call)
 {
     const char *encoding = transfer_find_header(call->handle, "Content-Encoding");
     if (encoding == NULL || call->body.length == 0 ||
@@ -150,7 +150,7 @@ static bool decompress(exchange *call)
     return ended && !call->too_long;
 }
 
-static const char *failure_code(const exchange *call, CURLcode status)
+static const char *failure_code(const http_exchange *call, CURLcode status)
 {
     if (call->too_long)
         return "answer_too_long";
@@ -164,7 +164,7 @@ static const char *failure_code(const exchange *call, CURLcode status)
     return "unreachable";
 }
 
-static const char *failure_cause(const exchange *call, CURLcode status)
+static const char *failure_cause(const http_exchange *call, CURLcode status)
 {
     if (call->too_long)
         return "the answer was too long, and was cut off";
@@ -183,7 +183,7 @@ static void end_exchange(CURL *handle, CURLcode status)
     curl_easy_getinfo(handle, CURLINFO_PRIVATE, &own);
     curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &http_status);
     curl_easy_getinfo(handle, CURLINFO_RETRY_AFTER, &retry_after);
-    exchange *call = (exchange *)(void *)own;
+    http_exchange *call = (http_exchange *)(void *)own;
     bool whole = status == CURLE_OK && decompress(call);
     exchange_result result = {
         .maybe_sent = call->maybe_sent,
@@ -214,7 +214,7 @@ void transport_free(transport *self)
         exchange_group *group = self->groups;
         self->groups = group->next;
         while (group->idle != NULL) {
-            exchange *call = group->idle;
+            http_exchange *call = group->idle;
             group->idle = call->next_idle;
             curl_easy_cleanup(call->handle);
             curl_url_cleanup(call->url);
@@ -222,22 +222,22 @@ void transport_free(transport *self)
             buffer_free(&call->body);
             free(call);
         }
-        pool_free(group->connections);
+        pool_release(&group->connections);
         free(group);
     }
     free(self);
 }
 
-static exchange *take_exchange(transport *self)
+static http_exchange *take_exchange(transport *self)
 {
     exchange_group **place = &self->groups;
     while (*place != NULL && (*place)->idle == NULL && (*place)->made == POOL_EXCHANGES)
         place = &(*place)->next;
     if (*place == NULL) {
         *place = must_have(calloc(1, sizeof **place));
-        (*place)->connections = pool_new(self->loop, POOL_EXCHANGES, end_exchange);
+        pool_init(&(*place)->connections, self->loop, POOL_EXCHANGES, end_exchange);
     }
-    exchange *call = (*place)->idle;
+    http_exchange *call = (*place)->idle;
     if (call == NULL)
         return exchange_new(self, *place);
     (*place)->idle = call->next_idle;
@@ -245,7 +245,7 @@ static exchange *take_exchange(transport *self)
 }
 
 /* The list points into the request's own text, which spares an allocation for each header. */
-static struct curl_slist *list_headers(exchange *call, const buffer *headers)
+static struct curl_slist *list_headers(http_exchange *call, const buffer *headers)
 {
     /* Without this, libcurl holds a long body back until the server invites it. */
     static char no_expect[] = "Expect:";
@@ -259,7 +259,7 @@ static struct curl_slist *list_headers(exchange *call, const buffer *headers)
     return call->headers;
 }
 
-static void set_method(exchange *call, const outgoing_request *request)
+static void set_method(http_exchange *call, const outgoing_request *request)
 {
     if (strcmp(request->method, "GET") == 0) {
         SET_OPTION(call->handle, CURLOPT_HTTPGET, 1L);
@@ -273,7 +273,7 @@ static void set_method(exchange *call, const outgoing_request *request)
 
 /* Most calls go where the last one went, and parsing a URL is a twentieth of their cost. One that
  * does not parse is left empty, so its exchange fails without leaving. */
-static void set_url(exchange *call, span path)
+static void set_url(http_exchange *call, span path)
 {
     if (call->url != NULL && span_equals(path, buffer_span(&call->path)))
         return;
@@ -293,7 +293,7 @@ static void set_url(exchange *call, span path)
 void transport_start(transport *self, const outgoing_request *request, duration timeout,
                      void *subject)
 {
-    exchange *call = take_exchange(self);
+    http_exchange *call = take_exchange(self);
     call->subject = subject;
     call->sends = 0;
     call->header_bytes = 0;
@@ -304,7 +304,7 @@ void transport_start(transport *self, const outgoing_request *request, duration 
     SET_OPTION(call->handle, CURLOPT_HTTPHEADER, list_headers(call, &request->headers));
     SET_OPTION(call->handle, CURLOPT_TIMEOUT_MS, (long)(timeout.ms > 0 ? timeout.ms : 1));
     set_method(call, request);
-    pool_add(call->group->connections, call->handle);
+    pool_add(&call->group->connections, call->handle);
     call->group->has_new = true;
 }
 
@@ -312,7 +312,7 @@ void transport_start_queued(transport *self)
 {
     for (exchange_group *group = self->groups; group != NULL; group = group->next) {
         if (group->has_new)
-            pool_start_added(group->connections);
+            pool_start_added(&group->connections);
         group->has_new = false;
     }
 }

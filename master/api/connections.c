@@ -35,7 +35,7 @@ static void on_hang_ups(struct ev_loop *loop, ev_io *hang_ups, int events)
     struct epoll_event gone[64];
     int count = epoll_wait(hang_ups->fd, gone, COUNT_OF(gone), 0);
     for (int i = 0; i < count; i++)
-        ((client *)gone[i].data.ptr)->call.abandoned = true;
+        ((api_client *)gone[i].data.ptr)->call.abandoned = true;
     if (count > 0)
         clients->taker.abandon(clients->taker.owner);
 }
@@ -65,20 +65,20 @@ bool connections_are_empty(const connection_set *clients)
     return count == 0;
 }
 
-static void join(client *caller, client_group group)
+static void join(api_client *caller, client_group group)
 {
     caller->group = group;
     TAILQ_INSERT_TAIL(&caller->connections->lists[group], caller, link);
     caller->connections->counts[group]++;
 }
 
-static void leave(client *caller)
+static void leave(api_client *caller)
 {
     TAILQ_REMOVE(&caller->connections->lists[caller->group], caller, link);
     caller->connections->counts[caller->group]--;
 }
 
-static void destroy(client *caller)
+static void destroy(api_client *caller)
 {
     leave(caller);
     ev_timer_stop(caller->connections->loop, &caller->deadline);
@@ -93,9 +93,9 @@ static void destroy(client *caller)
 void connections_clear(connection_set *clients)
 {
     for (client_group group = 0; group < CLIENT_GROUPS; group++) {
-        client *next = TAILQ_FIRST(&clients->lists[group]);
+        api_client *next = TAILQ_FIRST(&clients->lists[group]);
         while (next != NULL) {
-            client *caller = next;
+            api_client *caller = next;
             next = TAILQ_NEXT(caller, link);
             destroy(caller);
         }
@@ -105,7 +105,7 @@ void connections_clear(connection_set *clients)
 }
 
 /* libmicrohttpd has no call that closes a connection, but does so on finding it shut down. */
-static void dismiss(client *caller)
+static void dismiss(api_client *caller)
 {
     shutdown(caller->socket, SHUT_RDWR);
     leave(caller);
@@ -113,7 +113,7 @@ static void dismiss(client *caller)
 }
 
 /* Past libmicrohttpd, which takes no reply while a request is coming in. */
-static void send_timeout_reply(client *caller)
+static void send_timeout_reply(api_client *caller)
 {
     buffer message = { 0 };
     op_refuse(&caller->call, 408, "the request took too long to arrive");
@@ -128,7 +128,7 @@ static void send_timeout_reply(client *caller)
 static void on_deadline(struct ev_loop *loop, ev_timer *deadline, int events)
 {
     (void)events;
-    client *caller = deadline->data;
+    api_client *caller = deadline->data;
     ev_timer_stop(loop, deadline);
     if (caller->phase == PHASE_LINGERING) {
         destroy(caller);
@@ -140,18 +140,18 @@ static void on_deadline(struct ev_loop *loop, ev_timer *deadline, int events)
     dismiss(caller);
 }
 
-void client_enter(client *caller, client_phase phase)
+void api_client_enter(api_client *caller, client_phase phase)
 {
     caller->phase = phase;
     caller->deadline.repeat = phase_seconds[phase];
     ev_timer_again(caller->connections->loop, &caller->deadline);
 }
 
-client *connections_add(connection_set *clients, struct MHD_Connection *connection)
+api_client *connections_add(connection_set *clients, struct MHD_Connection *connection)
 {
     if (clients->counts[CLIENT_UNAUTHENTICATED] >= clients->most)
         dismiss(TAILQ_FIRST(&clients->lists[CLIENT_UNAUTHENTICATED]));
-    client *caller = must_have(calloc(1, sizeof *caller));
+    api_client *caller = must_have(calloc(1, sizeof *caller));
     caller->connections = clients;
     caller->connection = connection;
     caller->socket =
@@ -159,7 +159,7 @@ client *connections_add(connection_set *clients, struct MHD_Connection *connecti
     ev_init(&caller->deadline, on_deadline);
     caller->deadline.data = caller;
     join(caller, CLIENT_UNAUTHENTICATED);
-    client_enter(caller, PHASE_NEW);
+    api_client_enter(caller, PHASE_NEW);
     return caller;
 }
 
@@ -175,9 +175,9 @@ static void on_unread_input(struct ev_loop *loop, ev_io *unread_input, int event
 
 /* Closing a socket that is still being written to resets it, and most clients read nothing until
  * they have written all: they would see a broken pipe in place of our refusal. */
-void connections_remove(client *caller)
+void connections_remove(api_client *caller)
 {
-    client_end_request(caller);
+    api_client_end_request(caller);
     caller->connection = NULL;
     bool lingers = caller->unread && caller->group != CLIENT_DISMISSED;
     caller->socket = lingers ? fcntl(caller->socket, F_DUPFD_CLOEXEC, 0) : -1;
@@ -189,10 +189,10 @@ void connections_remove(client *caller)
     ev_io_init(&caller->unread_input, on_unread_input, caller->socket, EV_READ);
     caller->unread_input.data = caller;
     ev_io_start(caller->connections->loop, &caller->unread_input);
-    client_enter(caller, PHASE_LINGERING);
+    api_client_enter(caller, PHASE_LINGERING);
 }
 
-bool client_admit(client *caller)
+bool api_client_admit(api_client *caller)
 {
     if (caller->group == CLIENT_UNAUTHENTICATED &&
         caller->connections->counts[CLIENT_AUTHENTICATED] < caller->connections->most) {
@@ -202,7 +202,7 @@ bool client_admit(client *caller)
     return caller->group == CLIENT_AUTHENTICATED;
 }
 
-bool client_hold(client *caller, uint64_t bytes)
+bool api_client_hold(api_client *caller, uint64_t bytes)
 {
     if (bytes <= CLIENT_SMALL_BYTES || bytes <= caller->held_bytes)
         return true;
@@ -214,7 +214,7 @@ bool client_hold(client *caller, uint64_t bytes)
     return true;
 }
 
-bool client_wait(client *caller)
+bool api_client_wait(api_client *caller)
 {
     struct epoll_event hang_up = { .events = EPOLLRDHUP | EPOLLONESHOT, .data.ptr = caller };
     caller->waits =
@@ -236,7 +236,7 @@ static buffer reuse_if_small(buffer *used)
     return kept;
 }
 
-void client_end_request(client *caller)
+void api_client_end_request(api_client *caller)
 {
     if (caller->waits)
         epoll_ctl(caller->connections->hang_ups.fd, EPOLL_CTL_DEL, caller->socket, NULL);

@@ -34,14 +34,14 @@ typedef enum {
     CLIENT_GROUPS
 } client_group;
 
-typedef struct client client;
+typedef struct api_client api_client;
 
 /* The clients of one listener. */
 typedef struct {
     struct ev_loop *loop;
     bool encrypted;
     uint32_t most;
-    TAILQ_HEAD(client_list, client) lists[CLIENT_GROUPS]; /* oldest first */
+    TAILQ_HEAD(client_list, api_client) lists[CLIENT_GROUPS]; /* oldest first */
     uint32_t counts[CLIENT_GROUPS];
     uint32_t waiting;
     ev_io hang_ups; /* an epoll set of the sockets that wait */
@@ -49,9 +49,9 @@ typedef struct {
     uint64_t held_bytes;
 } connection_set;
 
-struct client {
+struct api_client {
     connection_set *connections;
-    TAILQ_ENTRY(client) link;
+    TAILQ_ENTRY(api_client) link;
     client_group group;
     client_phase phase;
     struct MHD_Connection *connection; /* NULL while it lingers */
@@ -73,17 +73,17 @@ bool connections_are_empty(const connection_set *clients);
 /* Frees those that linger, once libmicrohttpd has closed the others, and releases the set. */
 void connections_clear(connection_set *clients);
 
-client *connections_add(connection_set *clients, struct MHD_Connection *connection);
+api_client *connections_add(connection_set *clients, struct MHD_Connection *connection);
 /* To be called just before libmicrohttpd closes the socket. */
-void connections_remove(client *caller);
+void connections_remove(api_client *caller);
 
 /* Also starts the time that the phase may take, after which the connection is closed. */
-void client_enter(client *caller, client_phase phase);
+void api_client_enter(api_client *caller, client_phase phase);
 
 /* Each is false if it would pass a limit. */
-bool client_admit(client *caller);
-bool client_hold(client *caller, uint64_t bytes); /* in all, for its present request */
-bool client_wait(client *caller); /* its call is abandoned if it hangs up meanwhile */
+bool api_client_admit(api_client *caller);
+bool api_client_hold(api_client *caller, uint64_t bytes); /* in all, for its present request */
+bool api_client_wait(api_client *caller); /* its call is abandoned if it hangs up meanwhile */
 
 /* Gives back what its request held, and makes its call ready for the next. */
-void client_end_request(client *caller);
+void api_client_end_request(api_client *caller);

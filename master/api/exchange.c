@@ -10,7 +10,7 @@
 
 #define OWNER_OF(pointer, type, process) ((type *)((char *)(pointer)-offsetof(type, process)))
 
-static void name_actor(listener_context *site, client *caller)
+static void name_actor(listener_context *site, api_client *caller)
 {
     op_call *call = &caller->call;
     if (site->via == LISTENER_LOCAL) {
@@ -48,12 +48,12 @@ static const char *header_of(void *connection, const char *name)
     return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
 }
 
-static bool is_refused(const client *caller)
+static bool is_refused(const api_client *caller)
 {
     return caller->call.status >= 400;
 }
 
-static enum MHD_Result send_reply(const listener_context *site, client *caller)
+static enum MHD_Result send_reply(const listener_context *site, api_client *caller)
 {
     op_call *call = &caller->call;
     struct MHD_Response *response = must_have(MHD_create_response_from_buffer(
@@ -72,31 +72,31 @@ static enum MHD_Result send_reply(const listener_context *site, client *caller)
             MHD_add_response_header(response, header[0], header[1]);
     if (caller->last_request || site->retired || site->shared->stopping)
         MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
-    client_enter(caller, PHASE_REPLYING);
+    api_client_enter(caller, PHASE_REPLYING);
     enum MHD_Result queued = MHD_queue_response(caller->connection, call->status, response);
     MHD_destroy_response(response);
     return queued;
 }
 
-static bool admit(client *caller)
+static bool admit(api_client *caller)
 {
-    if (client_admit(caller))
+    if (api_client_admit(caller))
         return true;
     op_refuse(&caller->call, 429, "too many connections are open");
     caller->last_request = true;
     return false;
 }
 
-static bool hold(client *caller, uint64_t bytes)
+static bool hold(api_client *caller, uint64_t bytes)
 {
-    if (client_hold(caller, bytes))
+    if (api_client_hold(caller, bytes))
         return true;
     buffer_free(&caller->call.reply);
     op_refuse(&caller->call, 429, "too many large requests and replies are under way");
     return false;
 }
 
-static bool make_room_for_body(client *caller, uint64_t length)
+static bool make_room_for_body(api_client *caller, uint64_t length)
 {
     error problem;
     if (op_body_fits(caller->call.operation, length, &problem))
@@ -106,7 +106,7 @@ static bool make_room_for_body(client *caller, uint64_t length)
 }
 
 /* 0 if there is no Content-Length. */
-static uint64_t declared_length(client *caller)
+static uint64_t declared_length(api_client *caller)
 {
     const char *text = header_of(caller->connection, MHD_HTTP_HEADER_CONTENT_LENGTH);
     int64_t length = 0;
@@ -120,9 +120,10 @@ static uint64_t declared_length(client *caller)
     return (uint64_t)length;
 }
 
-static enum MHD_Result begin(const listener_context *site, client *caller, const request_head *head)
+static enum MHD_Result begin(const listener_context *site, api_client *caller,
+                             const request_head *head)
 {
-    client_enter(caller, PHASE_RECEIVING);
+    api_client_enter(caller, PHASE_RECEIVING);
     uint64_t length = declared_length(caller);
     right held = route_right_of(head);
     bool accepted = !is_refused(caller) && (held == RIGHT_NONE || admit(caller)) &&
@@ -138,7 +139,7 @@ static enum MHD_Result begin(const listener_context *site, client *caller, const
 
 static void on_call_done(op_call *call)
 {
-    client *caller = OWNER_OF(call, client, call);
+    api_client *caller = OWNER_OF(call, api_client, call);
     /* What was only read can be asked for again. The reply to a change is never withheld. */
     if (strcmp(call->operation->method, MHD_HTTP_METHOD_GET) == 0)
         hold(caller, call->reply.length);
@@ -148,7 +149,7 @@ static void on_call_done(op_call *call)
 }
 
 /* False if the call has its reply already. */
-static bool prepare(const listener_context *site, client *caller)
+static bool prepare(const listener_context *site, api_client *caller)
 {
     op_call *call = &caller->call;
     call->header = header_of;
@@ -160,19 +161,19 @@ static bool prepare(const listener_context *site, client *caller)
         return false;
     if (site->shared->stopping)
         op_refuse_stopping(call);
-    else if (call->wait.ms > 0 && !client_wait(caller))
+    else if (call->wait.ms > 0 && !api_client_wait(caller))
         op_refuse(call, 429, "too many requests are waiting; ask again, or without wait");
     return !is_refused(caller);
 }
 
-static enum MHD_Result hand_over(listener_context *site, client *caller)
+static enum MHD_Result hand_over(listener_context *site, api_client *caller)
 {
     if (!prepare(site, caller))
         return send_reply(site, caller);
     if (caller->call.actor[0] == '\0')
         name_actor(site, caller);
     caller->call.done = on_call_done;
-    client_enter(caller, PHASE_CALLING);
+    api_client_enter(caller, PHASE_CALLING);
     MHD_suspend_connection(caller->connection);
     site->shared->taker.take(site->shared->taker.owner, &caller->call);
     return MHD_YES;
@@ -193,7 +194,7 @@ static enum MHD_Result on_request(void *site, struct MHD_Connection *connection,
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
         return begin(here, *context, &head);
     }
-    client *caller = *context;
+    api_client *caller = *context;
     if (caller->group == CLIENT_DISMISSED)
         return MHD_NO;
     if (*piece_length > 0) {
@@ -214,13 +215,13 @@ static void on_end(void *site, struct MHD_Connection *connection, void **context
     (void)site;
     (void)connection;
     (void)cause;
-    client *caller = *context;
+    api_client *caller = *context;
     if (caller == NULL)
         return;
     INVARIANT(caller->phase != PHASE_CALLING, "a suspended request does not end");
     *context = NULL;
-    client_end_request(caller);
-    client_enter(caller, PHASE_IDLE);
+    api_client_end_request(caller);
+    api_client_enter(caller, PHASE_IDLE);
 }
 
 listener_handlers exchange_handlers(listener_context *site)
