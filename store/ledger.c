@@ -134,8 +134,7 @@ static bool read_identity(ledger *book, const char *path, error *problem)
     transaction *open = ledger_begin(book, LEDGER_READ, problem);
     if (open == NULL)
         return false;
-    table_key key;
-    key_start(&key, TAG_IDENTITY);
+    table_key key = key_tagged(TAG_IDENTITY);
     error_kind found = table_read(open, TABLE_META, &key, &identity_schema, &book->identity);
     if (!ledger_end(open, problem))
         return false;
@@ -200,8 +199,7 @@ ledger *ledger_open(const char *folder, const policies *rules, error *problem)
 
 void staging_set_identity(transaction *open, const ledger_identity *identity)
 {
-    table_key key;
-    key_start(&key, TAG_IDENTITY);
+    table_key key = key_tagged(TAG_IDENTITY);
     table_write(open, TABLE_META, &key, &identity_schema, identity);
     open->book->identity = *identity;
 }

@@ -47,8 +47,7 @@ static void upgrade_from_1(transaction *open)
     for (size_t i = 0; i < names.count; i++)
         infer_settings(open, &names.items[i]);
     ARRAY_FREE(&names);
-    table_key key;
-    key_start(&key, TAG_SEEN_ROW);
+    table_key key = key_tagged(TAG_SEEN_ROW);
     open->head.has_unknown_key = table_seek_after(open, TABLE_META, &key, 1, NULL);
     open->head.has_unknown_derived_key |=
         open->head.has_unknown_key || set_next(open, (set_name){ SET_FOREIGN_KEY, "" }, 1) != 0;

@@ -40,8 +40,7 @@ static bool holds_a_status(const record_schema *schema, const record_field *fiel
 
 static bool status_of_event(const stored_event *stored, any_struct *status)
 {
-    table_key key;
-    key_of_number(&key, stored->job.value);
+    table_key key = key_of_number(stored->job.value);
     return record_decode(&status_schema, key_span(&key), stored->status, status);
 }
 
@@ -225,11 +224,10 @@ static bool read_fields(const record_schema *schema, json_t *fields, any_struct 
 
 static bool read_status(json_t *fields, stored_event *stored, buffer *record, error *problem)
 {
-    table_key key;
     any_struct status;
     if (!read_fields(&status_schema, fields, &status, problem))
         return false;
-    key_of_number(&key, stored->job.value);
+    table_key key = key_of_number(stored->job.value);
     record_encode(&status_schema, key_span(&key), &status, record);
     stored->status = buffer_span(record);
     return true;

@@ -160,8 +160,7 @@ static bool find_when_copied(ledger *book, const char *folder, clock_reading *ta
     if (open == NULL)
         return false;
     ledger_head stored; /* the transaction's own has moved on to the present boot */
-    table_key key;
-    key_start(&key, TAG_HEAD);
+    table_key key = key_tagged(TAG_HEAD);
     if (table_read(open, TABLE_META, &key, &head_schema, &stored) == ERROR_NONE)
         *taken = last_write_of(&stored);
     return ledger_end(open, problem);

@@ -107,8 +107,7 @@ static bool refunds_add_up(transaction *open, const job *charge)
     job_number number = { 0 };
     while ((number = jobs_next_refund(open, charge->number, number)).value != 0) {
         job refund;
-        error unread;
-        if (!jobs_read(open, number, &refund, &unread))
+        if (!jobs_try_read(open, number, &refund))
             return false;
         reserved -=
             job_state_is_unpaid(refund.status.state) ? 0 : refund.request.amount.minor_units;
@@ -168,8 +167,7 @@ static void hash_counter(void *visitor, const job_total *total)
 static uint64_t hash_counters(transaction *open)
 {
     batch_hash sums = { .sum = 0 };
-    table_key key;
-    key_start(&key, TAG_TOTAL);
+    table_key key = key_tagged(TAG_TOTAL);
     while (blocks_seek(open, &key, 1)) {
         key.length = 1 + strnlen(key.bytes + 1, key.length - 1);
         if (TEXT_COPY(sums.batch.text, ((span){ key.bytes + 1, key.length - 1 })))
@@ -197,9 +195,8 @@ static void count_entries(transaction *open, table which, index_counts *present)
 static void verify_deliveries(transaction *open, index_counts *wanted, index_counts *present,
                               damage_list *found)
 {
-    table_key key;
     table_key last = { 0 };
-    key_start(&key, TAG_OWED);
+    table_key key = key_tagged(TAG_OWED);
     for (; table_seek_after(open, TABLE_LINKS, &key, 1, NULL); last = key) {
         endpoint_name receiver = key_endpoint(&key);
         event_number number = { key_number_from_end(&key, 0) };
@@ -219,7 +216,7 @@ static void verify_deliveries(transaction *open, index_counts *wanted, index_cou
         present->undelivered += subject != 0 ? 1 : 0;
     }
     uint64_t backlog = 0;
-    for (key_start(&key, TAG_OUTBOX); blocks_seek(open, &key, 1); key_add_byte(&key, 0)) {
+    for (key = key_tagged(TAG_OUTBOX); blocks_seek(open, &key, 1); key_add_byte(&key, 0)) {
         endpoint_name receiver = key_endpoint(&key);
         backlog += outbox_measure(open, &receiver).backlog;
     }
@@ -273,8 +270,7 @@ void verify_indexes(transaction *open, damage_list *found)
     index_counts present = { .totals = hash_counters(open) };
     lookup_verify(open);
     job subject;
-    error unread;
-    for (job_number number = { 1 }; jobs_read(open, number, &subject, &unread); number.value++)
+    for (job_number number = { 1 }; jobs_try_read(open, number, &subject); number.value++)
         verify_job(open, &subject, &wanted, found);
     count_entries(open, TABLE_QUEUE, &present);
     count_entries(open, TABLE_LINKS, &present);

@@ -16,18 +16,6 @@ void key_start(table_key *key, key_tag tag)
     key_add_byte(key, tag);
 }
 
-void key_start_numbered(table_key *key, key_tag tag, uint64_t number)
-{
-    key_start(key, tag);
-    key_add_number(key, number);
-}
-
-void key_start_named(table_key *key, key_tag tag, const char *name)
-{
-    key_start(key, tag);
-    key_add_text(key, name);
-}
-
 void key_add_byte(table_key *key, unsigned value)
 {
     key_add(key, &(uint8_t){ (uint8_t)value }, 1);
@@ -43,10 +31,33 @@ void key_add_text(table_key *key, const char *text)
     key_add(key, text, strlen(text) + 1);
 }
 
-void key_of_number(table_key *key, uint64_t value)
+table_key key_tagged(key_tag tag)
 {
-    key->length = 0;
-    key_add_number(key, value);
+    table_key key;
+    key_start(&key, tag);
+    return key;
+}
+
+table_key key_numbered(key_tag tag, uint64_t number)
+{
+    table_key key = key_tagged(tag);
+    key_add_number(&key, number);
+    return key;
+}
+
+table_key key_named(key_tag tag, const char *name)
+{
+    table_key key = key_tagged(tag);
+    key_add_text(&key, name);
+    return key;
+}
+
+table_key key_of_number(uint64_t value)
+{
+    table_key key;
+    key.length = 0;
+    key_add_number(&key, value);
+    return key;
 }
 
 span key_span(const table_key *key)

@@ -38,16 +38,19 @@ typedef struct {
     char bytes[200];
 } table_key;
 
+/* A tag: alone, or with what most often follows one. */
+table_key key_tagged(key_tag tag);
+table_key key_numbered(key_tag tag, uint64_t number);
+table_key key_named(key_tag tag, const char *name);
+/* For the tables that have no tags. */
+table_key key_of_number(uint64_t value);
+
+/* As key_tagged, in place. */
 void key_start(table_key *key, key_tag tag);
-/* A tag, and what most often follows one. */
-void key_start_numbered(table_key *key, key_tag tag, uint64_t number);
-void key_start_named(table_key *key, key_tag tag, const char *name);
 void key_add_byte(table_key *key, unsigned value);
 void key_add_number(table_key *key, uint64_t value);
 /* With its terminator, so that no text is the beginning of another. */
 void key_add_text(table_key *key, const char *text);
-/* Makes a key of the number alone. */
-void key_of_number(table_key *key, uint64_t value);
 span key_span(const table_key *key);
 /* The number that lies `back` numbers before the key's last. */
 uint64_t key_number_from_end(const table_key *key, size_t back);

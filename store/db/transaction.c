@@ -110,8 +110,7 @@ static void read_head(transaction *open)
      * data. */
     if (open->writable && mdb_txn_id(open->handle) != last_commit + 1)
         transaction_fail(open, MDB_BAD_TXN, "trust the lock file of");
-    table_key key;
-    key_start(&key, TAG_HEAD);
+    table_key key = key_tagged(TAG_HEAD);
     if (table_read(open, TABLE_META, &key, &head_schema, &open->head) != ERROR_NONE &&
         last_commit >= first_with_head)
         transaction_damaged(open, "its head record");
@@ -151,8 +150,7 @@ static void flush_cached_writes(transaction *open)
     lookup_flush(open);
     if (!open->written)
         return;
-    table_key key;
-    key_start(&key, TAG_HEAD);
+    table_key key = key_tagged(TAG_HEAD);
     open->head.last_write = open->now.steady;
     open->head.last_write_wall = earliest_wall(open->now);
     open->head.last_write_synchronised = open->now.wall_synchronised;

@@ -7,8 +7,7 @@ void audit_add(transaction *open, const audit_entry *entry)
 {
     audit_entry dated = *entry;
     dated.at = open->now.wall;
-    table_key key;
-    key_start_numbered(&key, TAG_AUDIT, ++open->head.last_audit);
+    table_key key = key_numbered(TAG_AUDIT, ++open->head.last_audit);
     table_write(open, TABLE_META, &key, &audit_schema, &dated);
 }
 
@@ -19,7 +18,6 @@ uint64_t audit_last(transaction *open)
 
 bool audit_read(transaction *open, uint64_t number, audit_entry *found)
 {
-    table_key key;
-    key_start_numbered(&key, TAG_AUDIT, number);
+    table_key key = key_numbered(TAG_AUDIT, number);
     return table_read(open, TABLE_META, &key, &audit_schema, found) == ERROR_NONE;
 }

@@ -18,8 +18,7 @@ static bool find_by_id(transaction *open, const endpoint_name *gateway, const an
     size_t matches = 0;
     for (job other = { .number = { 0 } };
          (other.number = jobs_next(open, &filter, other.number)).value != 0;) {
-        error unreadable;
-        if (!jobs_read(open, other.number, &other, &unreadable))
+        if (!jobs_try_read(open, other.number, &other))
             return false;
         if (callback_can_be_about(said, &other) && matches++ == 0)
             *found = other;

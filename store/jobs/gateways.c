@@ -28,8 +28,7 @@ static void pause_for_recovery(const ledger_head *head, gateway_record *record)
 
 gateway_record gateways_read(transaction *open, const endpoint_name *gateway)
 {
-    table_key key;
-    key_start_named(&key, TAG_GATEWAY, gateway->text);
+    table_key key = key_named(TAG_GATEWAY, gateway->text);
     gateway_record record = { 0 };
     /* It may have said "paused", so it does; resuming writes it anew. */
     if (table_read(open, TABLE_META, &key, &gateway_schema, &record) == ERROR_DAMAGED)
@@ -43,8 +42,7 @@ gateway_record gateways_read(transaction *open, const endpoint_name *gateway)
 static void write_record(transaction *open, const endpoint_name *gateway,
                          const gateway_record *record)
 {
-    table_key key;
-    key_start_named(&key, TAG_GATEWAY, gateway->text);
+    table_key key = key_named(TAG_GATEWAY, gateway->text);
     table_write(open, TABLE_META, &key, &gateway_schema, record);
 }
 
@@ -116,17 +114,17 @@ bool gateways_announce(transaction *open, const endpoint_name *gateway, bool dow
     return true;
 }
 
-static void stray_key(table_key *key, const endpoint_name *gateway, uint64_t number)
+static table_key stray_key(const endpoint_name *gateway, uint64_t number)
 {
-    key_start_named(key, TAG_STRAY, gateway->text);
-    key_add_number(key, number);
+    table_key key = key_named(TAG_STRAY, gateway->text);
+    key_add_number(&key, number);
+    return key;
 }
 
 void gateways_keep_stray(transaction *open, const endpoint_name *gateway, span body)
 {
     gateway_record record = gateways_read(open, gateway);
-    table_key key;
-    stray_key(&key, gateway, ++record.stray_callbacks);
+    table_key key = stray_key(gateway, ++record.stray_callbacks);
     table_write(open, TABLE_META, &key, &stray_schema,
                 &(stray_callback){ record.stray_callbacks, open->now.wall, body });
     write_record(open, gateway, &record);
@@ -135,7 +133,6 @@ void gateways_keep_stray(transaction *open, const endpoint_name *gateway, span b
 bool gateways_stray_callback(transaction *open, const endpoint_name *gateway, uint64_t number,
                              stray_callback *found)
 {
-    table_key key;
-    stray_key(&key, gateway, number);
+    table_key key = stray_key(gateway, number);
     return table_read(open, TABLE_META, &key, &stray_schema, found) == ERROR_NONE;
 }

@@ -27,10 +27,11 @@ static void mark_if_named(transaction *open, set_name name, const job *subject, 
         set_mark(open, name, subject->number.value, member);
 }
 
-static void refund_key(table_key *key, job_number charge, job_number refund)
+static table_key refund_key(job_number charge, job_number refund)
 {
-    key_start_numbered(key, TAG_REFUND, charge.value);
-    key_add_number(key, refund.value);
+    table_key key = key_numbered(TAG_REFUND, charge.value);
+    key_add_number(&key, refund.value);
+    return key;
 }
 
 static void widen(created_range *range, wall_time at)
@@ -44,10 +45,9 @@ static void widen(created_range *range, wall_time at)
 static void note_creation(transaction *open, const job *subject)
 {
     uint64_t number = subject->number.value;
-    table_key key;
-    key_start_numbered(&key, TAG_CREATED, number / SET_BLOCK_NUMBERS);
+    table_key key = key_numbered(TAG_CREATED, number / SET_BLOCK_NUMBERS);
     widen(&((created_block *)block_change(open, &key))->own, subject->status.created_at);
-    key_start_numbered(&key, TAG_CREATED, (number - number % ERA_JOBS) / SET_BLOCK_NUMBERS);
+    key = key_numbered(TAG_CREATED, (number - number % ERA_JOBS) / SET_BLOCK_NUMBERS);
     created_range *era = &((created_block *)block_change(open, &key))->era;
     /* It covers every job of the era, or is not kept. */
     if (number == 1 || number % ERA_JOBS == 0 || era->latest.unix_ms != 0)
@@ -63,8 +63,7 @@ void indexes_add(transaction *open, const job *subject)
     mark_if_named(open, (set_name){ SET_BATCH, request->batch.text }, subject, true);
     note_creation(open, subject);
     if (subject->status.charge.value != 0) {
-        table_key key;
-        refund_key(&key, subject->status.charge, subject->number);
+        table_key key = refund_key(subject->status.charge, subject->number);
         table_put(open, TABLE_LINKS, &key, (span){ 0 });
     }
     count_in_state(open, subject, subject->status.state, 1);
@@ -139,8 +138,7 @@ void indexes_rebuild(transaction *open, const job *subject)
 
 job_number jobs_next_refund(transaction *open, job_number charge, job_number after)
 {
-    table_key key;
-    refund_key(&key, charge, after);
+    table_key key = refund_key(charge, after);
     bool found = table_seek_after(open, TABLE_LINKS, &key, key.length - sizeof after.value, NULL);
     return (job_number){ found ? key_number_from_end(&key, 0) : 0 };
 }
@@ -150,11 +148,10 @@ bool indexes_gateway_id_elsewhere(transaction *open, const job *subject, const g
     job_number number = { 0 };
     while ((number = lookup_next(open, NAME_GATEWAY_ID, id->text, number)).value != 0) {
         job other;
-        error unreadable;
         if (number.value == subject->number.value)
             continue;
         /* A gateway may well count its charges and its refunds from 1 each. */
-        if (!jobs_read(open, number, &other, &unreadable) ||
+        if (!jobs_try_read(open, number, &other) ||
             (strcmp(other.status.gateway_id.text, id->text) == 0 &&
              strcmp(other.request.gateway.text, subject->request.gateway.text) == 0 &&
              other.request.kind == subject->request.kind))
@@ -165,16 +162,14 @@ bool indexes_gateway_id_elsewhere(transaction *open, const job *subject, const g
 
 created_range indexes_created_around(transaction *open, job_number number)
 {
-    table_key key;
-    key_start_numbered(&key, TAG_CREATED, number.value / SET_BLOCK_NUMBERS);
+    table_key key = key_numbered(TAG_CREATED, number.value / SET_BLOCK_NUMBERS);
     return ((const created_block *)block_read(open, &key))->own;
 }
 
 created_range indexes_created_in_era(transaction *open, job_number number)
 {
-    table_key key;
     uint64_t first = number.value - number.value % ERA_JOBS;
-    key_start_numbered(&key, TAG_CREATED, first / SET_BLOCK_NUMBERS);
+    table_key key = key_numbered(TAG_CREATED, first / SET_BLOCK_NUMBERS);
     created_range era = ((const created_block *)block_read(open, &key))->era;
     return era.latest.unix_ms != 0 ? era : (created_range){ .latest = { INT64_MAX } };
 }

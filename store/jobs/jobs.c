@@ -10,10 +10,11 @@
 #include "store/jobs/job_records.h"
 #include "store/jobs/lookup.h"
 
-static void revision_key(table_key *key, job_number number, uint32_t revision)
+static table_key revision_key(job_number number, uint32_t revision)
 {
-    key_start_numbered(key, TAG_REVISION, number.value);
-    key_add_number(key, revision);
+    table_key key = key_numbered(TAG_REVISION, number.value);
+    key_add_number(&key, revision);
+    return key;
 }
 
 /* A record that the head says is there, and is not, is damage as much as one that fails its sum. */
@@ -35,14 +36,13 @@ static bool read_part(transaction *open, table which, const table_key *key,
 bool job_records_request(transaction *open, job_number number, uint32_t revision,
                          job_request *request, error *problem)
 {
-    table_key key;
-    key_of_number(&key, number.value);
+    table_key key = key_of_number(number.value);
     if (!read_part(open, TABLE_REQUESTS, &key, &request_schema, request, number, problem))
         return false;
     if (revision == 0)
         return true;
     revised_data revised = { 0 };
-    revision_key(&key, number, revision);
+    key = revision_key(number, revision);
     bool found = read_part(open, TABLE_META, &key, &revision_schema, &revised, number, problem);
     request->data = revised.data;
     return found;
@@ -50,12 +50,17 @@ bool job_records_request(transaction *open, job_number number, uint32_t revision
 
 bool jobs_read(transaction *open, job_number number, job *found, error *problem)
 {
-    table_key key;
-    key_of_number(&key, number.value);
+    table_key key = key_of_number(number.value);
     found->number = number;
     memset(found->status.announced, 0, sizeof found->status.announced);
     return read_part(open, TABLE_STATUSES, &key, &status_schema, &found->status, number, problem) &&
            job_records_request(open, number, found->status.revision, &found->request, problem);
+}
+
+bool jobs_try_read(transaction *open, job_number number, job *found)
+{
+    error unreadable;
+    return jobs_read(open, number, found, &unreadable);
 }
 
 bool jobs_find(transaction *open, const job_id *id, job *found, error *problem)
@@ -80,8 +85,7 @@ bool jobs_find(transaction *open, const job_id *id, job *found, error *problem)
 /* Moves back to the next entry that tells the key of its attempt. */
 static bool earlier_entry_with_key(transaction *open, history_entry *entry)
 {
-    error unreadable;
-    while (entry->previous.value != 0 && jobs_history(open, entry->previous, entry, &unreadable))
+    while (jobs_history_back(open, entry))
         if (entry->call != CALL_NONE || entry->kind == INPUT_CALLBACK || entry->kind == INPUT_ADOPT)
             return true;
     return false;
@@ -152,18 +156,22 @@ bool jobs_find_by_key(transaction *open, const endpoint_name *gateway, const ide
 
 bool jobs_history(transaction *open, history_number number, history_entry *entry, error *problem)
 {
-    table_key key;
-    key_of_number(&key, number.value);
+    table_key key = key_of_number(number.value);
     return (table_read(open, TABLE_HISTORY, &key, &history_schema, entry) == ERROR_NONE &&
             entry->previous.value < number.value) ||
            FAIL(problem, ERROR_DAMAGED, "history entry %" PRIu64 " is damaged", number.value);
 }
 
-bool jobs_history_has_note(transaction *open, const job *subject, input_kind kind, span beginning)
+bool jobs_history_back(transaction *open, history_entry *entry)
 {
     error unreadable;
+    return entry->previous.value != 0 && jobs_history(open, entry->previous, entry, &unreadable);
+}
+
+bool jobs_history_has_note(transaction *open, const job *subject, input_kind kind, span beginning)
+{
     history_entry entry = { .previous = subject->status.ledger.history };
-    while (entry.previous.value != 0 && jobs_history(open, entry.previous, &entry, &unreadable)) {
+    while (jobs_history_back(open, &entry)) {
         span note = entry.details.note;
         if (entry.kind == kind && note.length >= beginning.length &&
             span_equals((span){ note.bytes, beginning.length }, beginning))
@@ -184,17 +192,15 @@ history_entry jobs_submission(const job *subject)
 
 void job_records_add(transaction *open, job *subject)
 {
-    table_key key;
     subject->number.value = ++open->head.last_job.value;
-    key_of_number(&key, subject->number.value);
+    table_key key = key_of_number(subject->number.value);
     table_append(open, TABLE_REQUESTS, &key,
                  table_encode(open, &request_schema, &key, &subject->request));
 }
 
 span job_records_write_status(transaction *open, const job *subject, bool is_new)
 {
-    table_key key;
-    key_of_number(&key, subject->number.value);
+    table_key key = key_of_number(subject->number.value);
     span record = table_encode(open, &status_schema, &key, &subject->status);
     (is_new ? table_append : table_put)(open, TABLE_STATUSES, &key, record);
     return record;
@@ -202,18 +208,16 @@ span job_records_write_status(transaction *open, const job *subject, bool is_new
 
 void job_records_revise(transaction *open, job *subject, span data)
 {
-    table_key key;
-    revision_key(&key, subject->number, subject->status.revision);
+    table_key key = revision_key(subject->number, subject->status.revision);
     table_write(open, TABLE_META, &key, &revision_schema, &(revised_data){ data });
     subject->request.data = transaction_keep(open, data);
 }
 
 void job_records_add_history(transaction *open, job *subject, history_entry *entry)
 {
-    table_key key;
     entry->previous = subject->status.ledger.history;
     subject->status.ledger.history.value = ++open->head.last_history.value;
-    key_of_number(&key, subject->status.ledger.history.value);
+    table_key key = key_of_number(subject->status.ledger.history.value);
     table_append(open, TABLE_HISTORY, &key, table_encode(open, &history_schema, &key, entry));
 }
 
@@ -230,12 +234,10 @@ uint64_t job_records_fingerprint(const transaction *open, span data)
 static uint64_t walk_history(transaction *open, const job *subject, bool deleting)
 {
     uint64_t count = 1;
-    error unreadable;
     for (history_entry entry = { .previous = subject->status.ledger.history };
          entry.previous.value != 0; count++) {
-        table_key key;
-        key_of_number(&key, entry.previous.value);
-        if (!jobs_history(open, entry.previous, &entry, &unreadable))
+        table_key key = key_of_number(entry.previous.value);
+        if (!jobs_history_back(open, &entry))
             return 0;
         if (deleting)
             table_delete(open, TABLE_HISTORY, &key);
@@ -252,13 +254,12 @@ uint64_t job_records_prune(transaction *open, job *subject)
         return 0;
     if (!job_is_pruned(subject))
         subject->status.ledger.fingerprint = job_records_fingerprint(open, submitted.data);
-    table_key key;
-    key_of_number(&key, subject->number.value);
+    table_key key = key_of_number(subject->number.value);
     subject->request.data = submitted.data = SPAN_LITERAL("{}");
     table_write(open, TABLE_REQUESTS, &key, &request_schema, &submitted);
     /* They stay, empty, for the events that refer to them. */
     for (uint32_t revision = 1; revision <= subject->status.revision; revision++) {
-        revision_key(&key, subject->number, revision);
+        key = revision_key(subject->number, revision);
         table_write(open, TABLE_META, &key, &revision_schema, &(revised_data){ submitted.data });
     }
     uint64_t touched = walk_history(open, subject, true);
@@ -271,8 +272,7 @@ void job_records_keep_pinned(transaction *open, const pinned_settings *present)
 {
     if (open->pinned_kept.value == present->id.value)
         return;
-    table_key key;
-    key_start_numbered(&key, TAG_PINNED, present->id.value);
+    table_key key = key_numbered(TAG_PINNED, present->id.value);
     if (!table_get(open, TABLE_META, &key, NULL))
         table_write(open, TABLE_META, &key, &pinned_schema, present);
     open->pinned_kept = present->id;
@@ -280,8 +280,7 @@ void job_records_keep_pinned(transaction *open, const pinned_settings *present)
 
 bool job_records_pinned(transaction *open, pinned_id id, pinned_settings *found, error *problem)
 {
-    table_key key;
-    key_start_numbered(&key, TAG_PINNED, id.value);
+    table_key key = key_numbered(TAG_PINNED, id.value);
     return table_read(open, TABLE_META, &key, &pinned_schema, found) == ERROR_NONE ||
            FAIL(problem, ERROR_DAMAGED,
                 "the record of the settings that it was sent under is damaged");

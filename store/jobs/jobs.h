@@ -10,6 +10,8 @@ typedef ARRAY(job_number) job_number_list;
 /* ERROR_NOT_FOUND or ERROR_DAMAGED, with a text that names the job. */
 bool jobs_read(transaction *open, job_number number, job *found, error *problem);
 bool jobs_find(transaction *open, const job_id *id, job *found, error *problem);
+/* As jobs_read, for a caller that need not know why it failed. */
+bool jobs_try_read(transaction *open, job_number number, job *found);
 
 /* Whether a record that it needs was found damaged, so that nothing more is done about it. */
 bool jobs_is_set_aside(transaction *open, job_number number);
@@ -24,6 +26,8 @@ job_number jobs_next_refund(transaction *open, job_number charge, job_number aft
 /* One entry. Begin with the job's `status.ledger.history`, and go back by `previous`. The oldest of
  * all, its submission, is not stored: jobs_submission gives it. */
 bool jobs_history(transaction *open, history_number number, history_entry *entry, error *problem);
+/* Moves `entry` back by its `previous`. False at the end, and at one that is damaged. */
+bool jobs_history_back(transaction *open, history_entry *entry);
 history_entry jobs_submission(const job *subject);
 /* Whether the job's history has an input of this kind whose note begins so. */
 bool jobs_history_has_note(transaction *open, const job *subject, input_kind kind, span beginning);

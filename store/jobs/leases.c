@@ -55,14 +55,13 @@ typedef struct {
 static void hand_over(transaction *open, const lease_request *request, const job *leased)
 {
     job charge;
-    error problem;
     bool has_charge = leased->status.charge.value != 0;
     job searched;
     if (machine_searched_attempt(&leased->status) != 0) {
         searched = machine_searched_job(leased);
         leased = &searched;
     }
-    if (has_charge && !jobs_read(open, leased->status.charge, &charge, &problem))
+    if (has_charge && !jobs_try_read(open, leased->status.charge, &charge))
         transaction_damaged(open, "a charge that was just read");
     else
         request->take_job(request->worker, leased, has_charge ? &charge : NULL);
@@ -210,8 +209,7 @@ bool leases_review_query_overdue(transaction *open, const endpoint_name *gateway
     job_number number = { 0 };
     while ((number.value = set_next(open, (set_name){ SET_LEASED, "" }, number.value + 1)) != 0) {
         job leased;
-        error unreadable;
-        if (jobs_read(open, number, &leased, &unreadable) &&
+        if (jobs_try_read(open, number, &leased) &&
             strcmp(leased.request.gateway.text, gateway->text) == 0 &&
             ledger_steady_as_boot_us(open, leased.status.due) < before_us)
             return true;

@@ -83,9 +83,8 @@ static bool record_matches(transaction *open, const job_filter *filter, job_numb
     const char *id = filter->gateway_id.text;
     const char *key = filter->key.text;
     job found;
-    error unreadable;
     if ((id[0] == '\0' && key[0] == '\0' && filter->from.unix_ms == 0 && filter->to.unix_ms == 0) ||
-        !jobs_read(open, number, &found, &unreadable))
+        !jobs_try_read(open, number, &found))
         return true;
     return (id[0] == '\0' || strcmp(id, found.status.gateway_id.text) == 0) &&
            (key[0] == '\0' || job_records_attempt_with_key(open, &found, key) != 0) &&
@@ -120,9 +119,8 @@ bool jobs_is_set_aside(transaction *open, job_number number)
 bool jobs_any_sound(transaction *open, const job_filter *filter)
 {
     job found;
-    error unreadable;
     for (job_number number = { 0 }; (number = jobs_next(open, filter, number)).value != 0;)
-        if (!jobs_is_set_aside(open, number) && jobs_read(open, number, &found, &unreadable))
+        if (!jobs_is_set_aside(open, number) && jobs_try_read(open, number, &found))
             return true;
     return false;
 }
@@ -161,8 +159,7 @@ static void keep_if_older(undecided_job *oldest, const job *subject)
 static void consider_undecided(transaction *open, job_number number, oldest_jobs *oldest)
 {
     job subject;
-    error unreadable;
-    if (!jobs_read(open, number, &subject, &unreadable))
+    if (!jobs_try_read(open, number, &subject))
         return;
     /* Weeks are usual for a debit, and its age would hide that of a job which is stuck. */
     if (!job_is_slow(&subject))

@@ -106,8 +106,7 @@ static void chain_unswept(lookup *index, span additions, uint64_t swept_then)
 /* One that is missing is damage too: the ids in it would pass for free. */
 static bool read_journal(transaction *open, uint64_t number, span *additions, uint64_t *swept_then)
 {
-    table_key key;
-    key_of_number(&key, number);
+    table_key key = key_of_number(number);
     if (!table_get(open, TABLE_JOURNAL, &key, additions) ||
         !record_strip_checksum(key_span(&key), additions) ||
         additions->length < sizeof *swept_then) {
@@ -164,9 +163,8 @@ static span read_bucket(transaction *open, const lookup *index, uint64_t bucket)
     const uint64_t checksum[] = { bucket, times_swept(index, bucket) };
     if (checksum[1] == 0)
         return (span){ 0 };
-    table_key key;
     span entries;
-    key_of_number(&key, bucket);
+    table_key key = key_of_number(bucket);
     if (table_get(open, TABLE_LOOKUP, &key, &entries) &&
         record_strip_checksum((span){ (const char *)checksum, sizeof checksum }, &entries))
         return entries;
@@ -222,8 +220,7 @@ static void merge_bucket(transaction *open, lookup *index, uint64_t bucket)
     }
     const uint64_t checksum[] = { bucket, times_swept(index, bucket) + 1 };
     record_add_checksum((span){ (const char *)checksum, sizeof checksum }, record, 0);
-    table_key key;
-    key_of_number(&key, bucket);
+    table_key key = key_of_number(bucket);
     table_put(open, TABLE_LOOKUP, &key, buffer_span(record));
 }
 
@@ -242,8 +239,7 @@ static void sweep(transaction *open, lookup *index)
     while (head->journal_dropped < head->last_journal &&
            read_journal(open, head->journal_dropped + 1, &additions, &swept_then) &&
            swept_then + BUCKETS <= index->swept) {
-        table_key key;
-        key_of_number(&key, ++head->journal_dropped);
+        table_key key = key_of_number(++head->journal_dropped);
         table_delete(open, TABLE_JOURNAL, &key);
     }
 }
@@ -251,8 +247,7 @@ static void sweep(transaction *open, lookup *index)
 static void write_journal(transaction *open, span additions)
 {
     ledger_head *head = &open->head;
-    table_key key;
-    key_of_number(&key, ++head->last_journal);
+    table_key key = key_of_number(++head->last_journal);
     buffer *record = &open->book->scratch;
     buffer_cut(record, 0);
     buffer_add(record, &head->lookup_swept, sizeof head->lookup_swept);

@@ -2,11 +2,12 @@
 
 #include "store/db/tables.h"
 
-static void line_key(table_key *key, const job *subject)
+static table_key line_key(const job *subject)
 {
-    key_start_named(key, TAG_ORDER, subject->request.order_key.text);
-    key_add_number(key, subject->status.ledger.order_ticket);
-    key_add_number(key, subject->number.value);
+    table_key key = key_named(TAG_ORDER, subject->request.order_key.text);
+    key_add_number(&key, subject->status.ledger.order_ticket);
+    key_add_number(&key, subject->number.value);
+    return key;
 }
 
 bool order_keep(transaction *open, job *subject)
@@ -17,8 +18,7 @@ bool order_keep(transaction *open, job *subject)
         return false;
     if (belongs)
         *ticket = ++open->head.last_ticket;
-    table_key key;
-    line_key(&key, subject);
+    table_key key = line_key(subject);
     if (belongs) {
         table_put(open, TABLE_LINKS, &key, (span){ 0 });
         return false;
@@ -30,23 +30,20 @@ bool order_keep(transaction *open, job *subject)
 
 void order_restore(transaction *open, const job *subject)
 {
-    table_key key;
-    line_key(&key, subject);
+    table_key key = line_key(subject);
     if (subject->status.ledger.order_ticket != 0)
         table_put(open, TABLE_LINKS, &key, (span){ 0 });
 }
 
 bool order_holds(transaction *open, const job *subject)
 {
-    table_key key;
-    line_key(&key, subject);
+    table_key key = line_key(subject);
     return table_get(open, TABLE_LINKS, &key, NULL);
 }
 
 job_number order_first(transaction *open, const label *order_key)
 {
-    table_key key;
-    key_start_named(&key, TAG_ORDER, order_key->text);
+    table_key key = key_named(TAG_ORDER, order_key->text);
     bool found = table_seek(open, TABLE_LINKS, &key, key.length, NULL);
     return (job_number){ found ? key_number_from_end(&key, 0) : 0 };
 }

@@ -14,7 +14,8 @@ static void add_tail(table_key *key, queue_clock clock, int64_t ms, job_number n
 
 static void start_lane(table_key *key, const endpoint_name *gateway, lane which)
 {
-    key_start_named(key, TAG_CALL, gateway->text);
+    key_start(key, TAG_CALL);
+    key_add_text(key, gateway->text);
     key_add_byte(key, which);
 }
 

@@ -60,12 +60,11 @@ static bool prune_jobs(transaction *open, pruning *progress)
     job_number *number = &progress->last_seen;
     for (uint64_t touched = 0; touched < STEP_RECORDS; touched++) {
         job subject;
-        error unreadable;
         job_number next = { set_next_absent(open, (set_name){ SET_PRUNED, "" },
                                             number->value + 1) };
         if (next.value > open->head.last_job.value)
             return true;
-        bool readable = jobs_read(open, next, &subject, &unreadable);
+        bool readable = jobs_try_read(open, next, &subject);
         /* Jobs are in the order of their creation. One created under a clock that was ahead must
          * not hold up the rest. */
         if (readable && subject.status.created_at.unix_ms <= open->now.wall.unix_ms &&
@@ -81,10 +80,8 @@ static bool prune_jobs(transaction *open, pruning *progress)
 static bool is_of_an_open_job(transaction *open, const event *announced)
 {
     job subject;
-    error unreadable;
-    return announced->kind == EVENT_JOB &&
-           (!jobs_read(open, announced->job.number, &subject, &unreadable) ||
-            !job_state_is_final(subject.status.state));
+    return announced->kind == EVENT_JOB && (!jobs_try_read(open, announced->job.number, &subject) ||
+                                            !job_state_is_final(subject.status.state));
 }
 
 static bool prune_events(transaction *open, pruning *progress)
@@ -101,8 +98,7 @@ static bool prune_events(transaction *open, pruning *progress)
             look_again_in(progress, 0);
             return true;
         }
-        table_key key;
-        key_of_number(&key, number.value);
+        table_key key = key_of_number(number.value);
         table_delete(open, TABLE_EVENTS, &key);
         open->head.events_pruned = number;
     }

@@ -7,17 +7,10 @@ typedef struct {
     int64_t count;
 } total_block;
 
-static void start_total_key(table_key *key, const char *batch)
-{
-    key_start(key, TAG_TOTAL);
-    key_add_text(key, batch);
-}
-
 static void count_under(transaction *open, const char *batch, const job_request *request,
                         job_state state, int sign)
 {
-    table_key key;
-    start_total_key(&key, batch);
+    table_key key = key_named(TAG_TOTAL, batch);
     key_add_byte(&key, state);
     key_add_byte(&key, request->kind);
     key_add_text(&key, request->amount.currency.code);
@@ -49,8 +42,7 @@ static bool read_total_key(span rest, job_total *total)
 void totals_visit(transaction *open, const label *batch,
                   void (*visit)(void *visitor, const job_total *total), void *visitor)
 {
-    table_key key;
-    start_total_key(&key, batch != NULL ? batch->text : "");
+    table_key key = key_named(TAG_TOTAL, batch != NULL ? batch->text : "");
     for (size_t prefix = key.length; blocks_seek(open, &key, prefix); key_add_byte(&key, 0)) {
         const total_block *block = block_read(open, &key);
         job_total total = { .count = block->count, .minor_units = block->minor_units };

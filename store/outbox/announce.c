@@ -5,10 +5,9 @@
 
 static void add_event(transaction *open, stored_event *stored)
 {
-    table_key key;
     event_number number = { ++open->head.last_event.value };
     stored->at = open->now.wall;
-    key_of_number(&key, number.value);
+    table_key key = key_of_number(number.value);
     table_append(open, TABLE_EVENTS, &key, table_encode(open, &event_schema, &key, stored));
     const policies *rules = ledger_rules(open);
     for (uint32_t i = 0; i < rules->receiver_count; i++)
@@ -60,8 +59,7 @@ void announce_restore(transaction *open, const char *cause)
 {
     event_number *last = &open->head.last_event;
     uint64_t beyond = number_beyond_the_lost(open);
-    table_key key;
-    key_start_numbered(&key, TAG_JUMP, beyond);
+    table_key key = key_numbered(TAG_JUMP, beyond);
     table_write(open, TABLE_META, &key, &jump_schema, &(event_number){ last->value + 1 });
     open->head.events_skipped += beyond - last->value;
     last->value = beyond;

@@ -17,9 +17,8 @@ event_number events_next(transaction *open, event_number after)
         after = head->events_pruned;
     if (after.value >= head->last_event.value)
         return (event_number){ 0 };
-    table_key key;
     event_number first_skipped;
-    key_start_numbered(&key, TAG_JUMP, after.value + 1);
+    table_key key = key_numbered(TAG_JUMP, after.value + 1);
     if (head->events_skipped == 0 || !table_seek(open, TABLE_META, &key, 1, NULL))
         return (event_number){ after.value + 1 };
     if (table_read(open, TABLE_META, &key, &jump_schema, &first_skipped) != ERROR_NONE) {
@@ -39,8 +38,7 @@ event_number events_last(transaction *open)
 static bool read_job_as_it_was(transaction *open, const stored_event *stored, job *found,
                                error *problem)
 {
-    table_key key;
-    key_of_number(&key, stored->job.value);
+    table_key key = key_of_number(stored->job.value);
     found->number = stored->job;
     found->status = (job_status){ 0 };
     return record_decode(&status_schema, key_span(&key), stored->status, &found->status) &&
@@ -54,8 +52,7 @@ bool events_read(transaction *open, event_number number, event *found, error *pr
     if (number.value <= open->head.events_pruned.value)
         return FAIL(problem, ERROR_GONE, "retention has pruned the events up to %" PRIu64,
                     open->head.events_pruned.value);
-    table_key key;
-    key_of_number(&key, number.value);
+    table_key key = key_of_number(number.value);
     stored_event stored;
     found->job.number = (job_number){ 0 };
     if (table_read(open, TABLE_EVENTS, &key, &event_schema, &stored) != ERROR_NONE ||

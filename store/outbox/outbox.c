@@ -35,41 +35,42 @@ typedef struct {
     event_number event;
 } owed_event;
 
-static void owed_key(table_key *key, const owed_event *owed)
+static table_key owed_key(const owed_event *owed)
 {
-    key_start_named(key, TAG_OWED, owed->receiver->text);
-    key_add_number(key, owed->job.value);
-    key_add_number(key, owed->event.value);
+    table_key key = key_named(TAG_OWED, owed->receiver->text);
+    key_add_number(&key, owed->job.value);
+    key_add_number(&key, owed->event.value);
+    return key;
 }
 
-static void queue_key(table_key *key, const owed_event *owed, steady_time due)
+static table_key queue_key(const owed_event *owed, steady_time due)
 {
-    key_start_named(key, TAG_DELIVERY, owed->receiver->text);
-    key_add_number(key, (uint64_t)due.ms);
-    key_add_number(key, owed->event.value);
-    key_add_number(key, owed->job.value);
+    table_key key = key_named(TAG_DELIVERY, owed->receiver->text);
+    key_add_number(&key, (uint64_t)due.ms);
+    key_add_number(&key, owed->event.value);
+    key_add_number(&key, owed->job.value);
+    return key;
 }
 
 /* The job and the event follow. With all that is owed in the key, a lease whose record is damaged
  * can still be ended. */
-static void start_lease_key(table_key *key, const endpoint_name *receiver, fence number)
+static table_key start_lease_key(const endpoint_name *receiver, fence number)
 {
-    key_start_named(key, TAG_DELIVERY_LEASE, receiver->text);
-    key_add_number(key, number.value);
+    table_key key = key_named(TAG_DELIVERY_LEASE, receiver->text);
+    key_add_number(&key, number.value);
+    return key;
 }
 
 static outbox_block *figures_of(transaction *open, const endpoint_name *receiver)
 {
-    table_key key;
-    key_start_named(&key, TAG_OUTBOX, receiver->text);
+    table_key key = key_named(TAG_OUTBOX, receiver->text);
     return block_change(open, &key);
 }
 
 /* A record that is damaged reads as zero: it holds nothing but the pace of retries. */
 static bool read_owed(transaction *open, const owed_event *owed, owed_delivery *record)
 {
-    table_key key;
-    owed_key(&key, owed);
+    table_key key = owed_key(owed);
     error_kind found = table_read(open, TABLE_LINKS, &key, &owed_schema, record);
     if (found != ERROR_NONE)
         *record = (owed_delivery){ 0 };
@@ -78,10 +79,9 @@ static bool read_owed(transaction *open, const owed_event *owed, owed_delivery *
 
 static void write_owed(transaction *open, const owed_event *owed, owed_delivery record)
 {
-    table_key key;
-    owed_key(&key, owed);
+    table_key key = owed_key(owed);
     table_write(open, TABLE_LINKS, &key, &owed_schema, &record);
-    queue_key(&key, owed, record.due);
+    key = queue_key(owed, record.due);
     if (record.due.ms != 0)
         table_put(open, TABLE_QUEUE, &key, (span){ 0 });
 }
@@ -90,8 +90,7 @@ static void write_owed(transaction *open, const owed_event *owed, owed_delivery 
 static owed_event first_owed(transaction *open, const endpoint_name *receiver, job_number subject)
 {
     owed_event first = { receiver, subject, { 0 } };
-    table_key key;
-    owed_key(&key, &first);
+    table_key key = owed_key(&first);
     if (table_seek(open, TABLE_LINKS, &key, key.length - sizeof first.event.value, NULL))
         first.event.value = key_number_from_end(&key, 0);
     return first;
@@ -112,13 +111,13 @@ bool outbox_owe(transaction *open, const endpoint_name *receiver, job_number sub
 static void count_undelivered(transaction *open, job_number number, bool one_more)
 {
     job subject;
-    error unreadable;
-    if (number.value == 0 || !jobs_read(open, number, &subject, &unreadable))
+    if (number.value == 0 || !jobs_try_read(open, number, &subject))
         return;
+    ledger_bookkeeping *kept = &subject.status.ledger;
     if (one_more)
-        subject.status.ledger.undelivered++;
-    else if (subject.status.ledger.undelivered > 0 && --subject.status.ledger.undelivered == 0)
-        subject.status.ledger.notified_at = open->now.wall;
+        kept->undelivered++;
+    else if (kept->undelivered > 0 && --kept->undelivered == 0)
+        kept->notified_at = open->now.wall;
     job_records_write_status(open, &subject, false);
 }
 
@@ -134,8 +133,7 @@ bool outbox_send_again(transaction *open, const endpoint_name *receiver, event_n
     if (outbox_owe(open, receiver, owed.job, number)) {
         count_undelivered(open, owed.job, true);
     } else if (read_owed(open, &owed, &record) && record.due.ms != 0) {
-        table_key key;
-        queue_key(&key, &owed, record.due);
+        table_key key = queue_key(&owed, record.due);
         table_delete(open, TABLE_QUEUE, &key);
         write_owed(open, &owed, (owed_delivery){ .due = open->now.steady });
     }
@@ -144,8 +142,7 @@ bool outbox_send_again(transaction *open, const endpoint_name *receiver, event_n
 
 outbox_figures outbox_measure(transaction *open, const endpoint_name *receiver)
 {
-    table_key key;
-    key_start_named(&key, TAG_OUTBOX, receiver->text);
+    table_key key = key_named(TAG_OUTBOX, receiver->text);
     const outbox_block *block = block_read(open, &key);
     outbox_figures figures = {
         block->backlog, block->delivered, block->failures, block->last_error, { 0 }
@@ -157,8 +154,8 @@ outbox_figures outbox_measure(transaction *open, const endpoint_name *receiver)
 event_number outbox_oldest_owed(transaction *open)
 {
     event_number oldest = { 0 };
-    table_key key;
-    for (key_start(&key, TAG_OUTBOX); blocks_seek(open, &key, 1); key_add_byte(&key, 0)) {
+    for (table_key key = key_tagged(TAG_OUTBOX); blocks_seek(open, &key, 1);
+         key_add_byte(&key, 0)) {
         endpoint_name receiver = key_endpoint(&key);
         uint64_t first = set_next(open, (set_name){ SET_OWED, receiver.text }, 1);
         if (first != 0 && (oldest.value == 0 || first < oldest.value))
@@ -194,8 +191,7 @@ static void queue_first_owed(transaction *open, const owed_event *ended, bool fa
 
 static void forget_owed(transaction *open, const owed_event *owed)
 {
-    table_key key;
-    owed_key(&key, owed);
+    table_key key = owed_key(owed);
     table_delete(open, TABLE_LINKS, &key);
     if (set_mark(open, (set_name){ SET_OWED, owed->receiver->text }, owed->event.value, false))
         figures_of(open, owed->receiver)->backlog--;
@@ -204,8 +200,7 @@ static void forget_owed(transaction *open, const owed_event *owed)
 void outbox_settle(transaction *open, const delivery *tried, delivery_outcome outcome,
                    const outcome_code *reported)
 {
-    table_key key;
-    start_lease_key(&key, &tried->receiver, tried->fence);
+    table_key key = start_lease_key(&tried->receiver, tried->fence);
     if (!table_seek(open, TABLE_QUEUE, &key, key.length, NULL) ||
         key_number_from_end(&key, 0) != tried->event.value)
         return;
@@ -226,8 +221,7 @@ void outbox_settle(transaction *open, const delivery *tried, delivery_outcome ou
 
 void outbox_recover(transaction *open, lease_judge *judge, void *board)
 {
-    table_key key;
-    key_start(&key, TAG_DELIVERY_LEASE);
+    table_key key = key_tagged(TAG_DELIVERY_LEASE);
     while (table_seek_after(open, TABLE_QUEUE, &key, 1, NULL)) {
         delivery held = { .receiver = key_endpoint(&key),
                           .event = { key_number_from_end(&key, 0) },
@@ -245,7 +239,7 @@ void outbox_recover(transaction *open, lease_judge *judge, void *board)
 
 static int64_t first_in_queue(transaction *open, const endpoint_name *receiver, table_key *entry)
 {
-    key_start_named(entry, TAG_DELIVERY, receiver->text);
+    *entry = key_named(TAG_DELIVERY, receiver->text);
     if (!table_seek(open, TABLE_QUEUE, entry, entry->length, NULL))
         return NEVER_US;
     const uint64_t latest_ms = UINT64_C(1) << 50;
@@ -276,8 +270,7 @@ static bool lease_delivery(transaction *open, const lease_request *request, cons
         return false;
     }
     write_owed(open, owed, (owed_delivery){ .consecutive_failures = record.consecutive_failures });
-    table_key key;
-    start_lease_key(&key, owed->receiver, open->head.last_fence);
+    table_key key = start_lease_key(owed->receiver, open->head.last_fence);
     key_add_number(&key, owed->job.value);
     key_add_number(&key, owed->event.value);
     table_write(open, TABLE_QUEUE, &key, &delivery_lease_schema, &place);

@@ -21,10 +21,8 @@ typedef struct {
 static wall_time known_paid_at(transaction *open, const job *subject)
 {
     wall_time found = subject->status.updated_at;
-    error unreadable;
     history_entry entry = { .previous = subject->status.ledger.history };
-    while (entry.previous.value != 0 && jobs_history(open, entry.previous, &entry, &unreadable) &&
-           entry.attempt == subject->status.attempt)
+    while (jobs_history_back(open, &entry) && entry.attempt == subject->status.attempt)
         if (entry.state == STATE_SUCCEEDED)
             found = entry.at;
     return found;
@@ -42,9 +40,8 @@ static period when_paid(transaction *open, const job *subject)
 static bool was_voided(transaction *open, const job *charge)
 {
     job undoing = { .number = { 0 } };
-    error unreadable;
     while ((undoing.number = jobs_next_refund(open, charge->number, undoing.number)).value != 0)
-        if (jobs_read(open, undoing.number, &undoing, &unreadable) &&
+        if (jobs_try_read(open, undoing.number, &undoing) &&
             job_kinds[undoing.request.kind].voids_charge &&
             !job_state_is_unpaid(undoing.status.state))
             return true;

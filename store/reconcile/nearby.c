@@ -47,9 +47,8 @@ bool nearby_find(const nearby_jobs *ahead, const statement_row *row, nearby_matc
 static void read_ahead(nearby_jobs *ahead, transaction *open, const endpoint_name *gateway)
 {
     job subject;
-    error unreadable;
     const job_status *status = &subject.status;
-    if (!jobs_read(open, (job_number){ ++ahead->last_read }, &subject, &unreadable) ||
+    if (!jobs_try_read(open, (job_number){ ++ahead->last_read }, &subject) ||
         status->state != STATE_SUCCEEDED || job_key(&subject) == NULL ||
         status->gateway_id.text[0] == '\0' ||
         strcmp(subject.request.gateway.text, gateway->text) != 0)

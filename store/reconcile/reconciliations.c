@@ -35,8 +35,7 @@ static bool refuse_damaged(uint64_t number, error *problem)
 
 bool reconciliations_next(transaction *open, uint64_t after, reconciliation *found, error *problem)
 {
-    table_key key;
-    key_start_numbered(&key, TAG_RECONCILIATION, after);
+    table_key key = key_numbered(TAG_RECONCILIATION, after);
     if (!table_seek_after(open, TABLE_META, &key, 1, NULL))
         return FAIL(problem, ERROR_NOT_FOUND, "there is no reconciliation %" PRIu64, after + 1);
     bool whole = table_read(open, TABLE_META, &key, &reconciliation_schema, found) == ERROR_NONE;
@@ -46,8 +45,7 @@ bool reconciliations_next(transaction *open, uint64_t after, reconciliation *fou
 
 static bool has_one_after(transaction *open, uint64_t number)
 {
-    table_key key;
-    key_start_numbered(&key, TAG_RECONCILIATION, number);
+    table_key key = key_numbered(TAG_RECONCILIATION, number);
     return table_seek_after(open, TABLE_META, &key, 1, NULL);
 }
 
@@ -73,9 +71,8 @@ bool reconciliations_previous(transaction *open, uint64_t before, reconciliation
 
 bool reconciliations_differences(transaction *open, uint64_t number, span *json, error *problem)
 {
-    table_key key;
     kept_differences kept;
-    key_start_numbered(&key, TAG_DIFFERENCES, number);
+    table_key key = key_numbered(TAG_DIFFERENCES, number);
     if (table_read(open, TABLE_META, &key, &kept_differences_schema, &kept) != ERROR_NONE)
         return refuse_damaged(number, problem);
     *json = kept.json;
@@ -109,12 +106,11 @@ bool reconciliations_keep(transaction *open, const reconciliation *run, span dif
 {
     if (!room_for_new_work(open, 2 * run->summary.length + differences.length, problem))
         return false;
-    table_key key;
-    key_start_numbered(&key, TAG_RECONCILIATION, run->number);
+    table_key key = key_numbered(TAG_RECONCILIATION, run->number);
     reconciliation dated = *run;
     dated.kept_at = open->now.steady;
     table_write(open, TABLE_META, &key, &reconciliation_schema, &dated);
-    key_start_numbered(&key, TAG_DIFFERENCES, run->number);
+    key = key_numbered(TAG_DIFFERENCES, run->number);
     table_write(open, TABLE_META, &key, &kept_differences_schema,
                 &(kept_differences){ differences });
     open->reach.gateway.text[0] = '\0';

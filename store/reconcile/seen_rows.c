@@ -31,31 +31,31 @@ const record_schema set_words_schema = RECORD_SCHEMA(set_words_fields);
 
 /* An id can be longer than a key of the table, so both kinds of name stand as a digest. Frees the
  * name. */
-static void key_of_name(table_key *key, buffer *name)
+static table_key key_of_name(buffer *name)
 {
     sha256_sum sum = sha256_of(buffer_span(name));
     buffer_free(name);
     uint64_t halves[2];
     memcpy(halves, sum.bytes, sizeof halves);
-    key_start_numbered(key, TAG_SEEN_ROW, be64toh(halves[0]) >> 1);
-    key_add_number(key, be64toh(halves[1]) >> 1);
+    table_key key = key_numbered(TAG_SEEN_ROW, be64toh(halves[0]) >> 1);
+    key_add_number(&key, be64toh(halves[1]) >> 1);
+    return key;
 }
 
-static void seen_row_key(table_key *key, const endpoint_name *gateway, const statement_row *row,
-                         bool reversal)
+static table_key seen_row_key(const endpoint_name *gateway, const statement_row *row, bool reversal)
 {
     bool has_key = row->key.text[0] != '\0';
     buffer name = { 0 };
     buffer_printf(&name, "%s %d%d%d %s", gateway->text, row->kind, reversal, has_key,
                   has_key ? row->key.text : row->id.text);
-    key_of_name(key, &name);
+    return key_of_name(&name);
 }
 
-static void other_key(table_key *key, const endpoint_name *gateway, const char *text)
+static table_key other_key(const endpoint_name *gateway, const char *text)
 {
     buffer name = { 0 };
     buffer_printf(&name, "%s other %s", gateway->text, text);
-    key_of_name(key, &name);
+    return key_of_name(&name);
 }
 
 void seen_rows_write_other(transaction *open, const endpoint_name *gateway,
@@ -66,33 +66,29 @@ void seen_rows_write_other(transaction *open, const endpoint_name *gateway,
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         if (names[i][0] == '\0')
             continue;
-        table_key key;
-        other_key(&key, gateway, names[i]);
+        table_key key = other_key(gateway, names[i]);
         table_write(open, TABLE_META, &key, &seen_row_schema, &(seen_row){ .id = row->id });
     }
 }
 
 bool seen_rows_have_other(transaction *open, const endpoint_name *gateway, const char *name)
 {
-    table_key key;
     seen_row found;
-    other_key(&key, gateway, name);
+    table_key key = other_key(gateway, name);
     return table_read(open, TABLE_META, &key, &seen_row_schema, &found) != ERROR_NOT_FOUND;
 }
 
 bool seen_rows_read(transaction *open, const endpoint_name *gateway, const statement_row *row,
                     bool reversal, seen_row *found)
 {
-    table_key key;
-    seen_row_key(&key, gateway, row, reversal);
+    table_key key = seen_row_key(gateway, row, reversal);
     return table_read(open, TABLE_META, &key, &seen_row_schema, found) == ERROR_NONE;
 }
 
 void seen_rows_write(transaction *open, const endpoint_name *gateway, const statement_row *row,
                      bool reversal)
 {
-    table_key key;
-    seen_row_key(&key, gateway, row, reversal);
+    table_key key = seen_row_key(gateway, row, reversal);
     table_write(open, TABLE_META, &key, &seen_row_schema,
                 &(seen_row){ row->id, row->standing == STANDING_PROVISIONAL });
 }
@@ -220,8 +216,7 @@ bool statements_index_keys(transaction *open, const statement_step *step, buffer
     for (size_t reads = 0, keys = 0;
          subject.number.value != 0 && reads < STATEMENT_MOST_READS && keys < MOST_KEYS_IN_A_STEP;
          reads++) {
-        error unreadable;
-        if (rules != NULL && jobs_read(open, subject.number, &subject, &unreadable))
+        if (rules != NULL && jobs_try_read(open, subject.number, &subject))
             keys += index_possible_keys(open, rules, &subject);
         subject.number.value = next_unpaid(open, &step->gateway, subject.number.value + 1);
     }

@@ -32,9 +32,8 @@ typedef struct {
 static bool refunds_another_charge(const matching *run, const statement_row *row, const job *refund)
 {
     job charge;
-    error unreadable;
     if (!job_kinds[row->kind].names_charge || row->charge_id.text[0] == '\0' ||
-        !jobs_read(run->open, refund->status.charge, &charge, &unreadable))
+        !jobs_try_read(run->open, refund->status.charge, &charge))
         return false;
     const char *paid_as = charge.status.gateway_id.text;
     return paid_as[0] != '\0' && strcmp(paid_as, row->charge_id.text) != 0 &&

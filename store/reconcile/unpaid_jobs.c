@@ -25,10 +25,9 @@ bool statements_clear_unpaid(transaction *open, const statement_step *step, buff
     statement_result result = { .next = step->from };
     for (size_t count = 0; count < MOST_JOBS_IN_A_STEP; count++) {
         job subject;
-        error unreadable;
         if ((result.next = next_undecided(open, &step->gateway, result.next)).value == 0)
             break;
-        if (jobs_read(open, result.next, &subject, &unreadable) && job_is_presumed(&subject) &&
+        if (jobs_try_read(open, result.next, &subject) && job_is_presumed(&subject) &&
             ledger_apply_to(open, result.next, &reconsider, &subject))
             ++*(job_is_presumed(&subject) ? &result.still_forgotten : &result.cleared);
     }

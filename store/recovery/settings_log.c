@@ -24,8 +24,7 @@ static steady_time time_of(const table_key *key)
 static void write_entry(transaction *open, const endpoint_name *gateway, steady_time from,
                         const settings_entry *entry)
 {
-    table_key key;
-    key_start_named(&key, TAG_SETTINGS, gateway->text);
+    table_key key = key_named(TAG_SETTINGS, gateway->text);
     key_add_number(&key, (uint64_t)from.ms);
     table_write(open, TABLE_META, &key, &settings_entry_schema, entry);
     open->head.settings_entries++;
@@ -33,8 +32,7 @@ static void write_entry(transaction *open, const endpoint_name *gateway, steady_
 
 static void note_gateway(transaction *open, const endpoint_name *gateway, const policy *present)
 {
-    table_key key;
-    key_start_named(&key, TAG_SETTINGS, gateway->text);
+    table_key key = key_named(TAG_SETTINGS, gateway->text);
     size_t prefix = key.length;
     table_key last = key;
     while (table_seek_after(open, TABLE_META, &key, prefix, NULL))
@@ -112,8 +110,7 @@ former_settings settings_log_read(transaction *open, const endpoint_name *gatewa
 {
     const policy *present = policies_find(ledger_rules(open), gateway);
     former_settings found = { .kept_declines = true };
-    table_key key;
-    key_start_named(&key, TAG_SETTINGS, gateway->text);
+    table_key key = key_named(TAG_SETTINGS, gateway->text);
     size_t prefix = key.length;
     bool any = false;
     bool more = present != NULL && table_seek_after(open, TABLE_META, &key, prefix, NULL);

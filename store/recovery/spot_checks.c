@@ -67,8 +67,7 @@ bool spot_checks_are_pending(transaction *open, const endpoint_name *gateway, jo
     for (job_number number = { 0 };
          (number.value = set_next(open, marked, number.value + 1)) != 0;) {
         job subject;
-        error unreadable;
-        if (!jobs_read(open, number, &subject, &unreadable) || subject.status.hold != HOLD_NONE ||
+        if (!jobs_try_read(open, number, &subject) || subject.status.hold != HOLD_NONE ||
             set_has(open, (set_name){ SET_DAMAGED, "" }, number.value) ||
             (subject.status.consecutive_failures >= MOST_FAILED_QUERIES &&
              has_shown_enough(open, gateway)))

@@ -45,25 +45,24 @@ static uint64_t digest_of(const char *text, uint64_t seed)
     return XXH3_64bits_withSeed(text, strlen(text), seed) >> 1;
 }
 
-/* Returns the length of what all of the group's keys begin with. */
-static size_t start_key(table_key *key, const row_group *group, wall_time at)
+/* All of the group's keys begin with what comes before the time. */
+static table_key group_key(const row_group *group, wall_time at)
 {
     uint64_t digest = digest_of(group->gateway->text, seed_of(group));
-    key_start(key, TAG_UNTRACED);
-    key_add_number(key, !goes_by_charge(group)
-                            ? digest_of(group->amount.currency.code,
-                                        digest + (uint64_t)group->amount.minor_units)
-                            : digest_of(group->charge, digest));
-    size_t prefix = key->length;
-    key_add_number(key, at.unix_ms > 0 ? (uint64_t)at.unix_ms : 0);
-    return prefix;
+    if (goes_by_charge(group))
+        digest = digest_of(group->charge, digest);
+    else
+        digest =
+            digest_of(group->amount.currency.code, digest + (uint64_t)group->amount.minor_units);
+    table_key key = key_numbered(TAG_UNTRACED, digest);
+    key_add_number(&key, at.unix_ms > 0 ? (uint64_t)at.unix_ms : 0);
+    return key;
 }
 
 static void note_in(transaction *open, const row_group *group, const statement_row *row,
                     wall_time dated)
 {
-    table_key key;
-    start_key(&key, group, dated);
+    table_key key = group_key(group, dated);
     key_add_number(&key, digest_of(row->key.text, digest_of(row->id.text, 0)));
     table_write(open, TABLE_META, &key, &untraced_schema,
                 &(untraced_row){ row->key, row->id, row->amount });
@@ -123,8 +122,8 @@ static row_owner owner_of(transaction *open, const row_group *group, const untra
 
 static bool has_row(transaction *open, const row_group *group, wall_time since)
 {
-    table_key key;
-    size_t prefix = start_key(&key, group, since);
+    table_key key = group_key(group, since);
+    size_t prefix = key.length - sizeof since.unix_ms;
     while (table_seek_after(open, TABLE_META, &key, prefix, NULL)) {
         untraced_row row;
         if (table_read(open, TABLE_META, &key, &untraced_schema, &row) != ERROR_NONE)

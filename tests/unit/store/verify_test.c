@@ -123,8 +123,7 @@ static void an_index_that_is_wrong_is_found_and_mended_by_an_import(void)
 static void a_damaged_record_is_named_and_not_exported(void)
 {
     ledger_fixture *at = busy_fixture();
-    table_key key;
-    key_of_number(&key, 1);
+    table_key key = key_of_number(1);
     table_put(at->open, TABLE_STATUSES, &key, SPAN_LITERAL("damaged"));
     ledger_apply_to(at->open, (job_number){ 1 }, &(job_input){ .kind = INPUT_RECONSIDER },
                     &(job){ .number = { 0 } });
