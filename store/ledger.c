@@ -92,6 +92,15 @@ static bool check_length(ledger *book, const char *path, error *problem)
            FAIL(problem, ERROR_DAMAGED, "the ledger %s has been cut short", path);
 }
 
+/* Returns the ledger if the step that was to make it ready has worked, and else closes it. */
+static ledger *keep_if(bool is_ready, ledger *book)
+{
+    if (is_ready)
+        return book;
+    ledger_close(book);
+    return NULL;
+}
+
 static ledger *open_file(const char *path, unsigned flags, bool create, error *problem)
 {
     ledger *book = must_have(calloc(1, sizeof *book));
@@ -99,11 +108,10 @@ static ledger *open_file(const char *path, unsigned flags, bool create, error *p
     book->high_water_mark = -1;
     book->blocks = blocks_new();
     book->lookup = lookup_new();
-    if (open_environment(book, path, flags, problem) && check_length(book, path, problem) &&
-        open_tables(book, create, path, problem))
-        return book;
-    ledger_close(book);
-    return NULL;
+    return keep_if(open_environment(book, path, flags, problem) &&
+                       check_length(book, path, problem) &&
+                       open_tables(book, create, path, problem),
+                   book);
 }
 
 void ledger_close(ledger *book)
@@ -162,10 +170,7 @@ ledger *staging_open(const char *path, ledger_access access, error *problem)
 {
     ledger *book =
         open_file(path, MDB_NOLOCK | (access == LEDGER_READ ? MDB_RDONLY : 0), false, problem);
-    if (book == NULL || read_identity(book, path, problem))
-        return book;
-    ledger_close(book);
-    return NULL;
+    return keep_if(book != NULL && read_identity(book, path, problem), book);
 }
 
 ledger *ledger_open_unchecked(const char *folder, const policies *rules, error *problem)
@@ -176,25 +181,19 @@ ledger *ledger_open_unchecked(const char *folder, const policies *rules, error *
         return NULL;
     ledger *book = open_file(path.text, 0, false, problem);
     close(turn);
-    if (book != NULL &&
-        !(read_identity(book, path.text, problem) && high_water_mark_open(book, folder, problem))) {
-        ledger_close(book);
-        return NULL;
-    }
     if (book == NULL)
         return NULL;
+    bool is_ready =
+        read_identity(book, path.text, problem) && high_water_mark_open(book, folder, problem);
     book->rules = *rules;
     book->upgrade = book->identity.format != LEDGER_FORMAT ? upgrade_format : NULL;
-    return book;
+    return keep_if(is_ready, book);
 }
 
 ledger *ledger_open(const char *folder, const policies *rules, error *problem)
 {
     ledger *book = ledger_open_unchecked(folder, rules, problem);
-    if (book == NULL || file_identity_check(book, folder, problem))
-        return book;
-    ledger_close(book);
-    return NULL;
+    return keep_if(book != NULL && file_identity_check(book, folder, problem), book);
 }
 
 void staging_set_identity(transaction *open, const ledger_identity *identity)
@@ -222,22 +221,18 @@ static bool write_identity(ledger *book, error *problem)
 static bool allocate_lock_file(const file_path *path, error *problem)
 {
     int file = open(path->text, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    if (file >= 0)
-        errno = posix_fallocate(file, 0, LOCK_FILE_BYTES);
-    bool done = (file >= 0 && errno == 0) || FAIL_ERRNO(problem, "cannot create %s", path->text);
-    if (file >= 0)
-        close(file);
+    if (file < 0)
+        return FAIL_ERRNO(problem, "cannot create %s", path->text);
+    errno = posix_fallocate(file, 0, LOCK_FILE_BYTES);
+    bool done = errno == 0 || FAIL_ERRNO(problem, "cannot create %s", path->text);
+    close(file);
     return done;
 }
 
-ledger *staging_create(void *unused, const char *path, error *problem)
+ledger *staging_create(const char *path, error *problem)
 {
-    (void)unused;
     ledger *book = open_file(path, MDB_NOLOCK, true, problem);
-    if (book == NULL || write_identity(book, problem))
-        return book;
-    ledger_close(book);
-    return NULL;
+    return keep_if(book != NULL && write_identity(book, problem), book);
 }
 
 static bool finish_staging(ledger *book, error *problem)
@@ -284,7 +279,7 @@ bool staging_install(const char *folder, staging_maker *make, void *maker, bool 
 static ledger *create_first(void *folder, const char *path, error *problem)
 {
     if (!high_water_mark_saw_work(folder))
-        return staging_create(NULL, path, problem);
+        return staging_create(path, problem);
     error_set(problem, ERROR_CONFLICT,
               "a ledger in %s has had jobs, and an empty one would pay them again. Put it back, or "
               "use `bursar restore FILE`, or with no backup `bursar init --recover-since TIME`",
@@ -294,9 +289,7 @@ static ledger *create_first(void *folder, const char *path, error *problem)
 
 bool ledger_create(const char *folder, bool *created, error *problem)
 {
-    char name[PATH_MAX];
-    TEXT_COPY(name, span_of(folder));
-    return staging_install(folder, create_first, name, created, problem);
+    return staging_install(folder, create_first, (void *)folder, created, problem);
 }
 
 void ledger_set_rules(ledger *book, const policies *rules)

@@ -32,15 +32,6 @@ typedef struct {
     ledger_identity identity;
 } importer;
 
-static bool follows_the_last(importer *work, table home, const table_key *key)
-{
-    const table_key *last = &work->last_key;
-    bool follows = home != work->last_table ? home > work->last_table : key_is_after(key, last);
-    work->last_table = home;
-    work->last_key = *key;
-    return follows;
-}
-
 static void store(importer *work, transaction *open, const record_kind *kind, const table_key *key)
 {
     span record = buffer_span(&work->record);
@@ -68,8 +59,11 @@ static bool take_record(importer *work, transaction *open, json_t *line, span na
     buffer_cut(&work->record, 0);
     if (!record_line_read(kind, line, &key, &work->record, problem))
         return false;
-    if (!follows_the_last(work, kind->home, &key))
+    if (kind->home < work->last_table ||
+        (kind->home == work->last_table && !key_is_after(&key, &work->last_key)))
         return FAIL(problem, ERROR_INVALID, "it is repeated or out of order");
+    work->last_table = kind->home;
+    work->last_key = key;
     export_sum_add(&work->sum, kind, &key, buffer_span(&work->record));
     store(work, open, kind, &key);
     return true;

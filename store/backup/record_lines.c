@@ -90,8 +90,10 @@ static bool put_key(buffer *out, const record_kind *kind, const table_key *key)
     return rest.length == 0;
 }
 
-static void put_fields(buffer *out, const record_schema *schema, const any_struct *source)
+static void put_fields(buffer *out, const char *member, const record_schema *schema,
+                       const any_struct *source)
 {
+    json_open(out, member, '{');
     for (const record_field *field = schema->fields; field < schema->fields + schema->count;
          field++) {
         record_value value = record_field_value(field, source);
@@ -107,19 +109,7 @@ static void put_fields(buffer *out, const record_schema *schema, const any_struc
         else
             put_unsigned(out, name.text, value.number);
     }
-}
-
-static bool put_status(buffer *out, const stored_event *stored)
-{
-    any_struct status;
-    if (stored->kind != EVENT_JOB)
-        return true;
-    if (!status_of_event(stored, &status))
-        return false;
-    json_open(out, "status", '{');
-    put_fields(out, &status_schema, &status);
     json_close(out, '}');
-    return true;
 }
 
 bool record_line_write(const record_kind *kind, const table_key *key, span record, buffer *out)
@@ -129,13 +119,16 @@ bool record_line_write(const record_kind *kind, const table_key *key, span recor
     json_put_word(out, "record", kind->name);
     if (!put_key(out, kind, key) || !record_decode(kind->schema, key_span(key), record, &decoded))
         return false;
-    json_open(out, "fields", '{');
-    put_fields(out, kind->schema, &decoded);
-    json_close(out, '}');
-    bool whole = kind->schema != &event_schema || put_status(out, &decoded.event);
+    put_fields(out, "fields", kind->schema, &decoded);
+    if (kind->schema == &event_schema && decoded.event.kind == EVENT_JOB) {
+        any_struct status;
+        if (!status_of_event(&decoded.event, &status))
+            return false;
+        put_fields(out, "status", &status_schema, &status);
+    }
     json_close(out, '}');
     buffer_add_text(out, "\n");
-    return whole;
+    return true;
 }
 
 static bool read_unsigned(const json_t *value, uint64_t *number)

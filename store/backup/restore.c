@@ -126,25 +126,19 @@ static ledger *staging_from_backup(restoration *order, const char *path, error *
     return done ? staging_open(path, LEDGER_WRITE, problem) : NULL;
 }
 
-static bool fill_from_export(ledger *staging, restoration *order, error *problem)
-{
-    if (import_read(staging, order->export, problem))
-        return is_fit(staging, order, problem);
-    error_prefix(problem, "%s", order->export_name);
-    return false;
-}
-
 static ledger *make_staging(void *maker, const char *path, error *problem)
 {
     restoration *order = maker;
     ledger *staging = order->backup != NULL ? staging_from_backup(order, path, problem)
-                                            : staging_create(NULL, path, problem);
+                                            : staging_create(path, problem);
     if (staging == NULL)
         return NULL;
     ledger_set_rules(staging, order->rules);
     ledger_set_clock(staging, order->read_clock, order->clock_source);
-    if ((order->export == NULL || fill_from_export(staging, order, problem)) &&
-        enter_recovery(staging, order, staging->identity.copied, problem))
+    if (order->export != NULL && !import_read(staging, order->export, problem))
+        error_prefix(problem, "%s", order->export_name);
+    else if ((order->export == NULL || is_fit(staging, order, problem)) &&
+             enter_recovery(staging, order, staging->identity.copied, problem))
         return staging;
     ledger_close(staging);
     return NULL;
@@ -195,10 +189,10 @@ bool ledger_restore(const char *folder, restoration *order, error *problem)
                     ? recover_in_place(folder, order, problem)
                     : staging_install(folder, make_staging, order, &created, problem);
     close(owner);
-    return done &&
-           (created ||
-            FAIL(
-                problem, ERROR_CONFLICT,
-                "there is a ledger in %s already, and it may know more: move the folder away first",
-                folder));
+    if (done && !created)
+        return FAIL(
+            problem, ERROR_CONFLICT,
+            "there is a ledger in %s already, and it may know more: move the folder away first",
+            folder);
+    return done;
 }

@@ -9,7 +9,7 @@ ledger *staging_open(const char *path, ledger_access access, error *problem);
 /* Makes a ledger at `path`, where there is no file, and returns it open. */
 typedef ledger *staging_maker(void *maker, const char *path, error *problem);
 /* One that is empty. */
-ledger *staging_create(void *unused, const char *path, error *problem);
+ledger *staging_create(const char *path, error *problem);
 
 /* As ledger_create, with what `make` makes. */
 bool staging_install(const char *folder, staging_maker *make, void *maker, bool *created,

@@ -7,27 +7,22 @@
 
 #include "store/backup/catalogue.h"
 #include "store/backup/staging.h"
-#include "store/backup/verify_indexes.h"
 #include "store/db/blocks.h"
 #include "store/jobs/gateways.h"
 #include "store/jobs/job_records.h"
 #include "store/jobs/jobs.h"
 #include "store/outbox/events.h"
 
-/* Those of the other tables are found where they are needed, and so can be named better. */
-static bool is_checked_by_use(table which)
-{
-    return which >= TABLE_REQUESTS && which <= TABLE_EVENTS;
-}
-
 static void verify_table(transaction *open, table which, verification *found)
 {
     table_key key = { 0 };
     span value;
     uint64_t count = 0;
+    /* These tables' records are checked where they are needed, and so can be named better. */
+    bool is_checked_by_use = which >= TABLE_REQUESTS && which <= TABLE_EVENTS;
     for (; table_walk(open, which, &key, &value); count++) {
         const record_kind *kind = catalogue_kind_of(which, &key);
-        if (is_checked_by_use(which) || (kind != NULL && catalogue_is_sound(kind, &key, value)))
+        if (is_checked_by_use || (kind != NULL && catalogue_is_sound(kind, &key, value)))
             continue;
         damage_add(&found->damage, "record %" PRIu64 " of the table %s (%s) is damaged", count + 1,
                    table_name(which), kind != NULL ? kind->name : "of no known kind");
@@ -71,14 +66,6 @@ static job_name name_of(transaction *open, job_number number)
     if (job_records_request(open, number, 0, &request, &unreadable))
         snprintf(name.text, sizeof name.text, "job \"%s\": ", request.id.text);
     return name;
-}
-
-static void list_set_aside(transaction *open, verification *found)
-{
-    job_number number = { 0 };
-    while ((number.value = set_next(open, (set_name){ SET_DAMAGED, "" }, number.value + 1)) != 0)
-        damage_add(&found->set_aside, "%sjob number %" PRIu64 " is set aside, and will not be sent",
-                   name_of(open, number).text, number.value);
 }
 
 static void verify_jobs(transaction *open, verification *found)
@@ -161,7 +148,10 @@ bool verify_ledger(ledger *book, verification *found, error *problem)
         return verification_take_error(found, problem);
     verify_records(open, found);
     bool records_were_read = !transaction_failed(open);
-    list_set_aside(open, found);
+    job_number number = { 0 };
+    while ((number.value = set_next(open, (set_name){ SET_DAMAGED, "" }, number.value + 1)) != 0)
+        damage_add(&found->set_aside, "%sjob number %" PRIu64 " is set aside, and will not be sent",
+                   name_of(open, number).text, number.value);
     /* After damage to a record, all that follows from it would be reported as well. */
     if (found->damage.count == 0)
         verify_indexes(open, &found->damage);

@@ -33,3 +33,5 @@ bool verify_backup(const char *path, verification *found, error *problem);
 
 /* The part that an export needs, within its own transaction. */
 void verify_records(transaction *open, verification *found);
+/* The rest: every index and counter against the records, which must be sound. */
+void verify_indexes(transaction *open, damage_list *found);

@@ -1,12 +1,11 @@
 /* Each job is looked for in every index, the way that commands look. Then the entries of each index
  * are counted: if there are no more than the jobs called for, there are no wrong ones. */
-#include "store/backup/verify_indexes.h"
-
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
 #include <xxhash.h>
 
+#include "store/backup/verify.h"
 #include "store/db/blocks.h"
 #include "store/jobs/indexes.h"
 #include "store/jobs/jobs.h"
@@ -33,50 +32,38 @@ static uint64_t hash_total(const char *batch, const job_total *total)
            (XXH3_64bits(&hash, sizeof hash) | 1) * (uint64_t)total->minor_units;
 }
 
-static bool is_in_set(transaction *open, const job *subject, set_name name, bool belongs,
-                      index_counts *wanted)
-{
-    wanted->members[name.kind] += belongs ? 1 : 0;
-    return !belongs || set_has(open, name, subject->number.value);
-}
-
 static bool is_in_its_sets(transaction *open, const job *subject, index_counts *wanted)
 {
     const job_request *request = &subject->request;
     const job_status *status = &subject->status;
-    const set_name named[] = {
-        { SET_STATE, job_state_name(status->state) },
-        { SET_KIND, job_kind_name(request->kind) },
-        { SET_GATEWAY, request->gateway.text },
-        { SET_BATCH, request->batch.text },
-        { SET_CODE, status->code.text },
+    const struct {
+        set_name name;
+        bool belongs;
+    } sets[] = {
+        { { SET_STATE, job_state_name(status->state) }, true },
+        { { SET_KIND, job_kind_name(request->kind) }, true },
+        { { SET_GATEWAY, request->gateway.text }, request->gateway.text[0] != '\0' },
+        { { SET_BATCH, request->batch.text }, request->batch.text[0] != '\0' },
+        { { SET_CODE, status->code.text }, status->code.text[0] != '\0' },
+        { { SET_LEASED, "" }, job_is_leased(subject) },
+        { { SET_PRUNED, "" }, job_is_pruned(subject) && status->ledger.history.value == 0 },
+        { { SET_LAPSED, "" }, status->hold == HOLD_MEMBERSHIP },
+        { { SET_CLOCK_HELD, "" }, status->hold == HOLD_CLOCK },
+        { { SET_ROW_BEHIND, "" }, job_row_is_behind(status) },
+        { { SET_SPOT_CHECK, request->gateway.text }, status->spot_check },
     };
     bool whole = true;
-    for (size_t i = 0; i < COUNT_OF(named); i++)
-        whole &= is_in_set(open, subject, named[i], named[i].text[0] != '\0', wanted);
-    whole &= is_in_set(open, subject, (set_name){ SET_LEASED, "" }, job_is_leased(subject), wanted);
-    whole &= is_in_set(open, subject, (set_name){ SET_PRUNED, "" },
-                       job_is_pruned(subject) && status->ledger.history.value == 0, wanted);
-    whole &= is_in_set(open, subject, (set_name){ SET_LAPSED, "" }, status->hold == HOLD_MEMBERSHIP,
-                       wanted);
-    whole &= is_in_set(open, subject, (set_name){ SET_CLOCK_HELD, "" }, status->hold == HOLD_CLOCK,
-                       wanted);
-    whole &= is_in_set(open, subject, (set_name){ SET_ROW_BEHIND, "" }, job_row_is_behind(status),
-                       wanted);
-    whole &= is_in_set(open, subject, (set_name){ SET_SPOT_CHECK, request->gateway.text },
-                       status->spot_check, wanted);
+    for (size_t i = 0; i < COUNT_OF(sets); i++) {
+        wanted->members[sets[i].name.kind] += sets[i].belongs ? 1 : 0;
+        whole &= !sets[i].belongs || set_has(open, sets[i].name, subject->number.value);
+    }
     return whole;
-}
-
-static job_number before(const job *subject)
-{
-    return (job_number){ subject->number.value - 1 };
 }
 
 static bool is_found_by(transaction *open, const job *subject, name_kind kind, const char *name)
 {
-    return name[0] == '\0' ||
-           lookup_next(open, kind, name, before(subject)).value == subject->number.value;
+    job_number before = { subject->number.value - 1 };
+    return name[0] == '\0' || lookup_next(open, kind, name, before).value == subject->number.value;
 }
 
 static bool is_found_by_its_names(transaction *open, const job *subject)
@@ -92,12 +79,13 @@ static bool is_found_by_its_names(transaction *open, const job *subject)
 static bool is_linked(transaction *open, const job *subject, index_counts *wanted)
 {
     const job_status *status = &subject->status;
+    job_number before = { subject->number.value - 1 };
     bool in_line = job_stands_in_line(subject);
     wanted->entries[TAG_ORDER] += in_line ? 1 : 0;
     wanted->entries[TAG_REFUND] += status->charge.value != 0 ? 1 : 0;
     return (in_line ? order_holds(open, subject) : status->ledger.order_ticket == 0) &&
            (status->charge.value == 0 ||
-            jobs_next_refund(open, status->charge, before(subject)).value == subject->number.value);
+            jobs_next_refund(open, status->charge, before).value == subject->number.value);
 }
 
 static bool refunds_add_up(transaction *open, const job *charge)

@@ -40,18 +40,6 @@ static void write_block(transaction *open, const block *held)
     buffer_free(&record);
 }
 
-static void load_block(transaction *open, block *held)
-{
-    span record;
-    if (!table_get(open, TABLE_BLOCKS, &held->key, &record))
-        return;
-    if (record.length <= BLOCK_BYTES + sizeof(uint32_t) &&
-        record_strip_checksum(key_span(&held->key), &record))
-        memcpy(held->words, record.bytes, record.length);
-    else
-        transaction_damaged(open, "an index or a counter");
-}
-
 void blocks_flush(transaction *open)
 {
     block_cache *cache = open->book->blocks;
@@ -85,7 +73,14 @@ static block *find_block(transaction *open, const table_key *key)
     cache->places[place] = (uint8_t)cache->count;
     *held = (block){ .key.length = key->length };
     memcpy(held->key.bytes, key->bytes, key->length);
-    load_block(open, held);
+    span record;
+    if (!table_get(open, TABLE_BLOCKS, key, &record))
+        return held;
+    if (record.length <= BLOCK_BYTES + sizeof(uint32_t) &&
+        record_strip_checksum(key_span(key), &record))
+        memcpy(held->words, record.bytes, record.length);
+    else
+        transaction_damaged(open, "an index or a counter");
     return held;
 }
 

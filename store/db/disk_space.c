@@ -22,8 +22,8 @@ void ledger_free_dead_readers(ledger *book)
     mdb_reader_check(book->environment, &freed);
 }
 
-/* Returns 0 or an errno. Another process may have grown the file already. */
-static int allocate(ledger *book, uint64_t needed)
+/* Another process may have grown the file already. */
+int room_cover(ledger *book, uint64_t needed)
 {
     struct stat file;
     if (needed > book->allocated_bytes && fstat(book->file, &file) == 0)
@@ -52,7 +52,7 @@ static uint64_t reserved_bytes(const transaction *open)
 
 bool room_for_new_work(transaction *open, uint64_t bytes, error *problem)
 {
-    int status = allocate(open->book, reserved_bytes(open) + ACCEPTED_JOBS_BYTES + bytes);
+    int status = room_cover(open->book, reserved_bytes(open) + ACCEPTED_JOBS_BYTES + bytes);
     if (status != 0)
         return FAIL(problem, ERROR_UNAVAILABLE, "the ledger cannot grow: %s", strerror(status));
     open->used_bytes += bytes;
@@ -62,14 +62,9 @@ bool room_for_new_work(transaction *open, uint64_t bytes, error *problem)
 uint32_t room_for_leases(transaction *open, uint32_t wanted)
 {
     uint64_t taken = reserved_bytes(open);
-    if (allocate(open->book, taken + (uint64_t)wanted * RESULT_BYTES) == 0)
+    if (room_cover(open->book, taken + (uint64_t)wanted * RESULT_BYTES) == 0)
         return wanted;
     uint64_t allocated = open->book->allocated_bytes;
     uint64_t fitting = allocated > taken ? (allocated - taken) / RESULT_BYTES : 0;
     return fitting < wanted ? (uint32_t)fitting : wanted;
-}
-
-void room_cover(ledger *book, uint64_t used_bytes)
-{
-    (void)allocate(book, used_bytes);
 }

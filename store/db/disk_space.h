@@ -13,5 +13,5 @@ bool room_for_new_work(transaction *open, uint64_t bytes, error *problem);
 /* How many more leases, up to `wanted`, there is room to record the results of. */
 uint32_t room_for_leases(transaction *open, uint32_t wanted);
 
-/* Grows the file to cover what a commit has used. */
-void room_cover(ledger *book, uint64_t used_bytes);
+/* Grows the file to at least so many bytes. Returns 0 or an errno. */
+int room_cover(ledger *book, uint64_t needed);

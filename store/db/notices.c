@@ -43,15 +43,6 @@ void notices_hold_review(held_notices *held, const job *subject)
     notices_hold(held, NOTICE_REVIEW, &news);
 }
 
-static void write_one(notice_kind kind, const notice *news)
-{
-    log_about(messages[kind].level,
-              ABOUT(.job = news->job.text, .job_number = news->number.value,
-                    .gateway = news->gateway.text, .receiver = news->receiver.text,
-                    .event = news->event.value, .reason = news->why.text),
-              "%s", messages[kind].of_one);
-}
-
 static void write_kind(const held_notices *held, notice_kind kind)
 {
     log_window *window = &windows[kind];
@@ -59,8 +50,13 @@ static void write_kind(const held_notices *held, notice_kind kind)
     if (now_us >= window->ends_us)
         *window = (log_window){ .ends_us = now_us + MINUTES(NOTICE_PERIOD_MINUTES).ms * 1000 };
     for (uint64_t i = 0; i < held->counts[kind] && window->count <= NOTICES_IN_A_PERIOD; i++) {
+        const notice *news = &held->first[kind][i];
         if (window->count++ < NOTICES_IN_A_PERIOD)
-            write_one(kind, &held->first[kind][i]);
+            log_about(messages[kind].level,
+                      ABOUT(.job = news->job.text, .job_number = news->number.value,
+                            .gateway = news->gateway.text, .receiver = news->receiver.text,
+                            .event = news->event.value, .reason = news->why.text),
+                      "%s", messages[kind].of_one);
         else
             log_about(messages[kind].level, ABOUT(0),
                       "%s; they are not logged for up to %d minutes", messages[kind].of_more,

@@ -39,8 +39,10 @@ static void read_boot_id(char boot_id[BOOT_ID_BYTES])
              (uint64_t)XXH3_64bits(offsets, length));
 }
 
-static clock_reading read_machine_clock(void)
+clock_reading ledger_read_clock(const ledger *book)
 {
+    if (book->read_clock != NULL)
+        return book->read_clock(book->clock_source);
     static _Thread_local clock_reading reading;
     static _Thread_local int64_t next_check_us;
     if (reading.boot_id[0] == '\0')
@@ -52,11 +54,6 @@ static clock_reading read_machine_clock(void)
     }
     reading.wall = clock_wall();
     return reading;
-}
-
-clock_reading ledger_read_clock(const ledger *book)
-{
-    return book->read_clock != NULL ? book->read_clock(book->clock_source) : read_machine_clock();
 }
 
 static void set_time(transaction *open)
@@ -168,7 +165,7 @@ static void commit(transaction *open)
     }
     if (high_water_mark_progress(&open->head) != open->progress_before)
         high_water_mark_note(open->book, high_water_mark_progress(&open->head));
-    room_cover(open->book, measure_use(open->book, &last_commit));
+    (void)room_cover(open->book, measure_use(open->book, &last_commit));
 }
 
 bool ledger_end(transaction *open, error *problem)

@@ -213,19 +213,6 @@ static bool check_request(admission_check *check, job_request *request, error *p
     return true;
 }
 
-static bool check_all(admission_check *check, error *problem)
-{
-    admission *intake = check->intake;
-    for (span rest = intake->packed; rest.length > 0; intake->culprit++) {
-        job_request request;
-        if (!request_unpack(&rest, &request) || !job_kinds[request.kind].submittable)
-            return FAIL(problem, ERROR_INVALID, "a packed job is damaged");
-        if (!check_request(check, &request, problem))
-            return false;
-    }
-    return true;
-}
-
 static void store(transaction *open, const admission *intake, job *subject)
 {
     error problem;
@@ -251,8 +238,7 @@ static void store(transaction *open, const admission *intake, job *subject)
                              .details = { .actor = intake->actor, .note = intake->reason } };
         done = ledger_apply(open, subject, &manual, &problem);
     }
-    /* It passed the checks, and others may be stored already, so the whole transaction must fail.
-     */
+    /* It passed the checks, and others may be stored already, so the transaction must fail. */
     if (!done)
         transaction_damaged(open, "a record that a new job needs");
     else if (intake->visit != NULL)
@@ -269,7 +255,13 @@ bool ledger_admit(transaction *open, admission *intake, error *problem)
     for (size_t count = request_count(intake->packed); check.places < count * 3;)
         check.places *= 2;
     check.mentions = must_have(calloc(check.places, sizeof *check.mentions));
-    bool fit = check_all(&check, problem);
+    bool fit = true;
+    for (span rest = intake->packed; fit && rest.length > 0; intake->culprit += fit) {
+        job_request request;
+        fit = request_unpack(&rest, &request) && job_kinds[request.kind].submittable
+                  ? check_request(&check, &request, problem)
+                  : FAIL(problem, ERROR_INVALID, "a packed job is damaged");
+    }
     free(check.mentions);
 
     bool storing = fit && intake->created > 0 && !intake->check_only;

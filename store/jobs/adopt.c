@@ -26,24 +26,6 @@ static bool may_be_at(const job_request *request, const endpoint_name *gateway)
     return request->gateway.text[0] == '\0' || strcmp(request->gateway.text, gateway->text) == 0;
 }
 
-/* At the request's gateway, or at any if it names none. */
-static bool find_by_key(transaction *open, const job_request *request, job_kind kind,
-                        const char *text, job *found, error *problem)
-{
-    const policies *rules = ledger_rules(open);
-    idempotency_key key;
-    TEXT_COPY(key.text, span_of(text));
-    problem->kind = ERROR_NOT_FOUND;
-    for (uint32_t i = 0; i < rules->gateway_count && problem->kind == ERROR_NOT_FOUND; i++) {
-        uint32_t attempt = 0;
-        if (may_be_at(request, &rules->gateways[i].name) &&
-            seen_rows_find_by_key(open, &rules->gateways[i].name, kind, &key, found, &attempt,
-                                  problem))
-            return true;
-    }
-    return false;
-}
-
 static bool find_alias_at(transaction *open, const job_request *request,
                           const endpoint_name *gateway, job *found, error *problem)
 {
@@ -80,17 +62,25 @@ bool adopted_find_alias(transaction *open, const job_request *request, job *foun
     return false;
 }
 
-/* Replaces a name that is no job's id, but the key of one, with that job's id. */
+/* Replaces a name that is no job's id, but the key of one, with that job's id. It looks at the
+ * request's gateway, or at any if it names none. */
 static bool resolve_name(transaction *open, const job_request *request, job_kind kind,
-                         const char *key, job_id *name, error *problem)
+                         const char *text, job_id *name, error *problem)
 {
     job found;
     if (jobs_find(open, name, &found, problem))
         return true;
-    if (problem->kind == ERROR_NOT_FOUND &&
-        find_by_key(open, request, kind, key, &found, problem)) {
-        *name = found.request.id;
-        return true;
+    const policies *rules = ledger_rules(open);
+    idempotency_key key;
+    TEXT_COPY(key.text, span_of(text));
+    for (uint32_t i = 0; i < rules->gateway_count && problem->kind == ERROR_NOT_FOUND; i++) {
+        const endpoint_name *gateway = &rules->gateways[i].name;
+        uint32_t attempt = 0;
+        if (may_be_at(request, gateway) &&
+            seen_rows_find_by_key(open, gateway, kind, &key, &found, &attempt, problem)) {
+            *name = found.request.id;
+            return true;
+        }
     }
     return problem->kind == ERROR_NOT_FOUND;
 }
@@ -158,13 +148,6 @@ static bool separate(transaction *open, admission *intake, separated_requests *o
     return fit;
 }
 
-static void describe_adoption(buffer *note, const adoption *given)
-{
-    buffer_printf(note, "Adopted as %s under key \"%s\" and id \"%s\".",
-                  given->state == STATE_REVIEW ? "unknown" : job_state_name(given->state),
-                  given->key.text, given->id.text);
-}
-
 /* Returns whether it is news. Under a check a job that would be new is not there. */
 static bool apply_adoption(transaction *open, const admission *intake, const job_request *request,
                            const adoption *given)
@@ -175,7 +158,9 @@ static bool apply_adoption(transaction *open, const admission *intake, const job
         jobs_find(open, &request->id, &subject, &problem) ||
         (problem.kind == ERROR_NOT_FOUND && adopted_find_alias(open, request, &subject, &problem));
     buffer note = { 0 };
-    describe_adoption(&note, given);
+    buffer_printf(&note, "Adopted as %s under key \"%s\" and id \"%s\".",
+                  given->state == STATE_REVIEW ? "unknown" : job_state_name(given->state),
+                  given->key.text, given->id.text);
     bool is_news =
         !found || !jobs_history_has_note(open, &subject, INPUT_ADOPT, buffer_span(&note));
     if (intake->reason.length > 0)

@@ -35,6 +35,7 @@ static bool hint_holds(transaction *open, const job_input *input, const job *nam
            !indexes_gateway_id_elsewhere(open, named, &input->news.answer.id);
 }
 
+/* Finds the job by the key or else the gateway id, and makes the input fit for it. */
 static bool find_subject(transaction *open, const endpoint_name *gateway, job_input *input,
                          job *found)
 {
@@ -54,17 +55,6 @@ static bool find_subject(transaction *open, const endpoint_name *gateway, job_in
         return false;
     input->news.attempt = found->status.attempt;
     return TEXT_COPY(said->key.text, span_of(job_key(found)));
-}
-
-/* Finds the job by the key or else the gateway id, and makes the input fit for it. */
-static bool address(transaction *open, const endpoint_name *gateway, job_input *input, job *found)
-{
-    if (find_subject(open, gateway, input, found))
-        return true;
-    if (input->news.answer.charge_id.text[0] == '\0')
-        return false;
-    input->news.answer = callback_for_charge(&input->news.answer);
-    return find_subject(open, gateway, input, found);
 }
 
 /* Gives the input its note. An event that has been raised for review once says nothing when it is
@@ -92,7 +82,12 @@ bool gateways_take_callback(transaction *open, const endpoint_name *gateway, con
     job_input input = { .kind = INPUT_CALLBACK, .news.answer = *said, .details.answer_body = body };
     job subject;
     error unmatched;
-    if (!address(open, gateway, &input, &subject)) {
+    bool is_found = find_subject(open, gateway, &input, &subject);
+    if (!is_found && said->charge_id.text[0] != '\0') {
+        input.news.answer = callback_for_charge(&input.news.answer);
+        is_found = find_subject(open, gateway, &input, &subject);
+    }
+    if (!is_found) {
         if (!said->may_be_anothers)
             gateways_keep_stray(open, gateway, body);
         return true;

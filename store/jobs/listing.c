@@ -58,21 +58,17 @@ static uint64_t next_named(transaction *open, name_kind kind, const char *name, 
     return lookup_next(open, kind, name, (job_number){ from - 1 }).value;
 }
 
-/* A key that is the job's id has no entry of its own. */
-static uint64_t next_with_key(transaction *open, const char *key, uint64_t from)
-{
-    uint64_t by_key = next_named(open, NAME_KEY, key, from);
-    uint64_t by_id = next_named(open, NAME_JOB_ID, key, from);
-    return by_key == 0 || (by_id != 0 && by_id < by_key) ? by_id : by_key;
-}
-
 static uint64_t next_candidate(transaction *open, const job_filter *filter, uint64_t from,
                                uint64_t end)
 {
     if (filter->gateway_id.text[0] != '\0')
         from = next_named(open, NAME_GATEWAY_ID, filter->gateway_id.text, from);
-    if (filter->key.text[0] != '\0' && from != 0)
-        from = next_with_key(open, filter->key.text, from);
+    if (filter->key.text[0] != '\0' && from != 0) {
+        /* A key that is the job's id has no entry of its own. */
+        uint64_t by_key = next_named(open, NAME_KEY, filter->key.text, from);
+        uint64_t by_id = next_named(open, NAME_JOB_ID, filter->key.text, from);
+        from = by_key == 0 || (by_id != 0 && by_id < by_key) ? by_id : by_key;
+    }
     from = next_in_sets(open, filter, from);
     return from != 0 ? next_in_period(open, filter, from, end) : 0;
 }

@@ -5,6 +5,7 @@
 #include <xxhash.h>
 
 #include "base/array.h"
+#include "base/scan.h"
 
 enum {
     BUCKET_BITS = 16,
@@ -114,8 +115,7 @@ static bool read_journal(transaction *open, uint64_t number, span *additions, ui
         return false;
     }
     memcpy(swept_then, additions->bytes, sizeof *swept_then);
-    *additions =
-        (span){ additions->bytes + sizeof *swept_then, additions->length - sizeof *swept_then };
+    *additions = span_after(*additions, sizeof *swept_then);
     return true;
 }
 
@@ -135,8 +135,7 @@ static lookup *catch_up(transaction *open)
     while (index->last_journal < open->head.last_journal &&
            read_journal(open, ++index->last_journal, &additions, &swept_then))
         chain_unswept(index, additions, swept_then);
-    span fresh = { buffer_text(&index->additions) + index->additions_chained,
-                   index->additions.length - index->additions_chained };
+    span fresh = span_after(buffer_span(&index->additions), index->additions_chained);
     chain_unswept(index, fresh, index->swept);
     index->additions_chained = index->additions.length;
     return index;
@@ -244,19 +243,6 @@ static void sweep(transaction *open, lookup *index)
     }
 }
 
-static void write_journal(transaction *open, span additions)
-{
-    ledger_head *head = &open->head;
-    table_key key = key_of_number(++head->last_journal);
-    buffer *record = &open->book->scratch;
-    buffer_cut(record, 0);
-    buffer_add(record, &head->lookup_swept, sizeof head->lookup_swept);
-    buffer_add_span(record, additions);
-    record_add_checksum(key_span(&key), record, 0);
-    table_append(open, TABLE_JOURNAL, &key, buffer_span(record));
-    head->lookup_entries += additions.length / sizeof(addition);
-}
-
 void lookup_flush(transaction *open)
 {
     lookup *index = open->book->lookup;
@@ -266,11 +252,19 @@ void lookup_flush(transaction *open)
     bool in_memory = index->chains != NULL;
     if (in_memory)
         catch_up(open);
-    write_journal(open, buffer_span(&index->additions));
+    ledger_head *head = &open->head;
+    table_key key = key_of_number(++head->last_journal);
+    buffer *record = &open->book->scratch;
+    buffer_cut(record, 0);
+    buffer_add(record, &head->lookup_swept, sizeof head->lookup_swept);
+    buffer_add_span(record, buffer_span(&index->additions));
+    record_add_checksum(key_span(&key), record, 0);
+    table_append(open, TABLE_JOURNAL, &key, buffer_span(record));
+    head->lookup_entries += index->additions.length / sizeof(addition);
     buffer_cut(&index->additions, 0);
     index->additions_chained = 0;
     if (in_memory) {
-        index->last_journal = open->head.last_journal;
+        index->last_journal = head->last_journal;
         sweep(open, index);
     }
 }

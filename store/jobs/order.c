@@ -14,15 +14,13 @@ bool order_keep(transaction *open, job *subject)
 {
     uint64_t *ticket = &subject->status.ledger.order_ticket;
     bool belongs = job_stands_in_line(subject);
-    if (belongs == (*ticket != 0))
-        return false;
-    if (belongs)
+    if (belongs && *ticket == 0) {
         *ticket = ++open->head.last_ticket;
-    table_key key = line_key(subject);
-    if (belongs) {
-        table_put(open, TABLE_LINKS, &key, (span){ 0 });
-        return false;
+        order_restore(open, subject);
     }
+    if (belongs || *ticket == 0)
+        return false;
+    table_key key = line_key(subject);
     table_delete(open, TABLE_LINKS, &key);
     *ticket = 0;
     return true;

@@ -11,5 +11,5 @@ bool order_holds(transaction *open, const job *subject);
 /* Has the job in its line exactly while it is open, and sets its ticket. Returns whether it has
  * just left. */
 bool order_keep(transaction *open, job *subject);
-/* Puts a job from an export back in the place that its ticket gives it. */
+/* Puts a job, such as one from an export, in the place that its ticket gives it. */
 void order_restore(transaction *open, const job *subject);

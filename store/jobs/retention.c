@@ -12,12 +12,6 @@ enum {
     STEP_PAUSE_US = 10000,
 };
 
-/* Passes are at least this far apart, and what is held up is looked at this often. */
-static duration pass_interval(duration keep)
-{
-    return keep.ms / 4 < HOURS(1).ms ? MILLISECONDS(keep.ms / 4) : HOURS(1);
-}
-
 static void look_again_in(pruning *progress, int64_t wait_ms)
 {
     if (wait_ms < progress->next_wait.ms)
@@ -116,7 +110,8 @@ void retention_step(transaction *open, duration keep, pruning *progress)
     /* A job that has yet to take in a recovery may not be as final as it looks. */
     bool jobs_are_done = open->head.forgetting.value == 0 && prune_jobs(open, progress);
     progress->in_pass = !prune_events(open, progress) || !jobs_are_done;
-    int64_t wait_ms = pass_interval(keep).ms;
+    /* Passes are at least this far apart, and what is held up is looked at this often. */
+    int64_t wait_ms = keep.ms / 4 < HOURS(1).ms ? keep.ms / 4 : HOURS(1).ms;
     if (progress->next_wait.ms > wait_ms)
         wait_ms = progress->next_wait.ms;
     progress->due_us = open->now_boot_us + (progress->in_pass ? STEP_PAUSE_US : wait_ms * 1000);

@@ -45,20 +45,14 @@ void announce_reconciliation(transaction *open, const endpoint_name *gateway, sp
 /* Nobody makes a million events a second, so a number taken from the clock is beyond those of every
  * earlier ledger, even one restored from the same backup. The step is for a clock that is plainly
  * wrong. */
-static uint64_t number_beyond_the_lost(const transaction *open)
+void announce_restore(transaction *open, const char *cause)
 {
     const uint64_t step = UINT64_C(1000000000);
     const int64_t latest_ms = INT64_C(8000000000000); /* keeps it exact in a double */
     int64_t now_ms = open->now.wall.unix_ms;
     uint64_t by_clock = now_ms > 0 && now_ms < latest_ms ? (uint64_t)now_ms * 1000 : 0;
-    uint64_t last = open->head.last_event.value;
-    return by_clock > last && by_clock > step ? by_clock : last + step;
-}
-
-void announce_restore(transaction *open, const char *cause)
-{
     event_number *last = &open->head.last_event;
-    uint64_t beyond = number_beyond_the_lost(open);
+    uint64_t beyond = by_clock > last->value && by_clock > step ? by_clock : last->value + step;
     table_key key = key_numbered(TAG_JUMP, beyond);
     table_write(open, TABLE_META, &key, &jump_schema, &(event_number){ last->value + 1 });
     open->head.events_skipped += beyond - last->value;

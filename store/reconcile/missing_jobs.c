@@ -17,23 +17,20 @@ typedef struct {
     size_t reads;
 } missing_search;
 
-/* When the job entered `succeeded`; its last change if the history does not tell. */
-static wall_time known_paid_at(transaction *open, const job *subject)
-{
-    wall_time found = subject->status.updated_at;
-    history_entry entry = { .previous = subject->status.ledger.history };
-    while (jobs_history_back(open, &entry) && entry.attempt == subject->status.attempt)
-        if (entry.state == STATE_SUCCEEDED)
-            found = entry.at;
-    return found;
-}
-
+/* From its first lease until it entered `succeeded`, or its last change if the history does not
+ * tell. */
 static period when_paid(transaction *open, const job *subject)
 {
-    wall_time first = subject->status.current.first_lease.wall;
-    bool dated_by_others =
-        subject->status.adopted && subject->status.current.sends == 0 && first.unix_ms != 0;
-    return (period){ .from = first, .to = dated_by_others ? first : known_paid_at(open, subject) };
+    const job_status *status = &subject->status;
+    period paid = { .from = status->current.first_lease.wall, .to = status->updated_at };
+    bool dated_by_others = status->adopted && status->current.sends == 0 && paid.from.unix_ms != 0;
+    if (dated_by_others)
+        return (period){ .from = paid.from, .to = paid.from };
+    history_entry entry = { .previous = status->ledger.history };
+    while (jobs_history_back(open, &entry) && entry.attempt == status->attempt)
+        if (entry.state == STATE_SUCCEEDED)
+            paid.to = entry.at;
+    return paid;
 }
 
 /* A payment that is voided is never settled. */
@@ -46,16 +43,6 @@ static bool was_voided(transaction *open, const job *charge)
             !job_state_is_unpaid(undoing.status.state))
             return true;
     return false;
-}
-
-static statement_row row_expected_of(const job *subject, wall_time at)
-{
-    statement_row row = { .kind = job_kinds[subject->request.kind].listed_as,
-                          .id = subject->status.gateway_id,
-                          .amount = subject->request.amount,
-                          .at = at };
-    TEXT_COPY(row.key.text, span_of(job_key(subject)));
-    return row;
 }
 
 /* Whether a statement had it before the ledger did, as one has what is adopted from its report. */
@@ -79,7 +66,11 @@ static void judge(missing_search *run, const job *subject, bool stated)
     if (absent == ABSENCE_ELSEWHERE || paid.to.unix_ms > step->began.unix_ms ||
         was_voided(run->open, subject))
         return;
-    statement_row row = row_expected_of(subject, paid.to);
+    statement_row row = { .kind = kind->listed_as,
+                          .id = subject->status.gateway_id,
+                          .amount = subject->request.amount,
+                          .at = paid.to };
+    TEXT_COPY(row.key.text, span_of(job_key(subject)));
     if (!stated && was_seen(run, row))
         absent = coverage_judge(&run->context, paid, step->lag, true);
     run->waiting += absent == ABSENCE_WAITING;

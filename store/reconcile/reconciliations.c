@@ -145,8 +145,12 @@ coverage reconciliations_around(transaction *open, const endpoint_name *gateway,
     return found;
 }
 
-static statement_reach find_reach(transaction *open, const endpoint_name *gateway, wall_time from)
+statement_reach reconciliations_reach(transaction *open, const endpoint_name *gateway,
+                                      wall_time from)
 {
+    if (strcmp(open->reach.gateway.text, gateway->text) == 0 &&
+        open->reach.from.unix_ms == from.unix_ms)
+        return open->reach.found;
     ARRAY(evidence_period) runs = { 0 };
     for (reconciliation run = { .number = 0 }; next_of_gateway(open, gateway, &run);) {
         if (run.complete_until.unix_ms < run.covered.to.unix_ms)
@@ -154,19 +158,9 @@ static statement_reach find_reach(transaction *open, const endpoint_name *gatewa
         if (run.covered.to.unix_ms != 0)
             ARRAY_ADD(&runs, (evidence_period){ run.covered, run.lag, run.kept_at });
     }
-    statement_reach reach = periods_reach(runs.items, runs.count, from);
+    open->reach.gateway = *gateway;
+    open->reach.from = from;
+    open->reach.found = periods_reach(runs.items, runs.count, from);
     ARRAY_FREE(&runs);
-    return reach;
-}
-
-statement_reach reconciliations_reach(transaction *open, const endpoint_name *gateway,
-                                      wall_time from)
-{
-    if (strcmp(open->reach.gateway.text, gateway->text) != 0 ||
-        open->reach.from.unix_ms != from.unix_ms) {
-        open->reach.gateway = *gateway;
-        open->reach.from = from;
-        open->reach.found = find_reach(open, gateway, from);
-    }
     return open->reach.found;
 }

@@ -93,12 +93,6 @@ void seen_rows_write(transaction *open, const endpoint_name *gateway, const stat
                 &(seen_row){ row->id, row->standing == STANDING_PROVISIONAL });
 }
 
-static idempotency_key key_of_attempt(const pinned_settings *source, const job *subject,
-                                      uint32_t attempt)
-{
-    return key_for_attempt(&source->prefix, &source->key_form, &subject->request.id, attempt);
-}
-
 static uint32_t attempt_of(transaction *open, const job *subject, const idempotency_key *key)
 {
     const job_request *request = &subject->request;
@@ -115,7 +109,10 @@ static uint32_t attempt_of(transaction *open, const job *subject, const idempote
     const pinned_settings *source = NULL;
     for (uint32_t i = 0; (source = settings_log_key_source(rules, &former, i)) != NULL; i++)
         for (attempt = has_gaps ? 1 : subject->status.attempt; attempt <= MOST_ATTEMPTS; attempt++)
-            if (strcmp(key_of_attempt(source, subject, attempt).text, key->text) == 0)
+            if (strcmp(key_for_attempt(&source->prefix, &source->key_form, &subject->request.id,
+                                       attempt)
+                           .text,
+                       key->text) == 0)
                 return attempt;
     return 0;
 }
@@ -162,14 +159,6 @@ bool seen_rows_find_by_key(transaction *open, const endpoint_name *gateway, job_
     return false;
 }
 
-static void index_key(transaction *open, const job *subject, const idempotency_key *key)
-{
-    job_number before = { subject->number.value - 1 };
-    if (key_is_derived(key->text) &&
-        lookup_next(open, NAME_KEY, key->text, before).value != subject->number.value)
-        lookup_add(open, NAME_KEY, key->text, subject->number);
-}
-
 /* Returns how many keys it went through. */
 static size_t index_possible_keys(transaction *open, const policy *rules, const job *subject)
 {
@@ -183,11 +172,15 @@ static size_t index_possible_keys(transaction *open, const policy *rules, const 
         last = MOST_ATTEMPTS;
     }
     size_t count = 0;
+    job_number before = { subject->number.value - 1 };
     const pinned_settings *source = NULL;
     for (uint32_t i = 0; (source = settings_log_key_source(rules, &former, i)) != NULL; i++) {
         for (uint32_t attempt = status->attempt; attempt <= last; attempt++, count++) {
-            idempotency_key key = key_of_attempt(source, subject, attempt);
-            index_key(open, subject, &key);
+            idempotency_key key =
+                key_for_attempt(&source->prefix, &source->key_form, &subject->request.id, attempt);
+            if (key_is_derived(key.text) &&
+                lookup_next(open, NAME_KEY, key.text, before).value != subject->number.value)
+                lookup_add(open, NAME_KEY, key.text, subject->number);
         }
     }
     return count;

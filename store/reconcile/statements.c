@@ -192,27 +192,22 @@ static job_id charge_of_row(const matching *run, const statement_row *refund)
     return found ? charge.request.id : id_to_adopt(run->open, &row);
 }
 
-static void describe(const matching *run, const job *subject, difference *found)
-{
-    if (subject == NULL) {
-        found->id = id_to_adopt(run->open, &found->row);
-        found->charge = charge_of_row(run, &found->row);
-        return;
-    }
-    found->has_job = true;
-    found->row.kind = job_kinds[subject->request.kind].listed_as;
-    found->id = subject->request.id;
-    found->charge = subject->request.charge;
-    found->state = found->state_after = subject->status.state;
-    found->amount = subject->request.amount;
-    if (found->other_id.text[0] == '\0')
-        found->other_id = subject->status.gateway_id;
-}
-
 static void report_difference(matching *run, const statement_row *row, const row_context *known,
                               job *subject, difference *found)
 {
-    describe(run, known->subject, found);
+    if (known->subject == NULL) {
+        found->id = id_to_adopt(run->open, row);
+        found->charge = charge_of_row(run, row);
+    } else {
+        found->has_job = true;
+        found->row.kind = job_kinds[subject->request.kind].listed_as;
+        found->id = subject->request.id;
+        found->charge = subject->request.charge;
+        found->state = found->state_after = subject->status.state;
+        found->amount = subject->request.amount;
+        if (found->other_id.text[0] == '\0')
+            found->other_id = subject->status.gateway_id;
+    }
     if (run->step->apply && known->subject != NULL && difference_can_be_applied(found->kind)) {
         found->applied = apply_row(run, row, known, subject);
         found->state_after = subject->status.state;
@@ -285,48 +280,33 @@ static void remember_other(const matching *run, const statement_row *row, const 
         note_untraced(run, &refund);
 }
 
-/* It is no record of a payment, so the job that it names may still be missing in the statement. */
-static bool take_other_row(matching *run, const statement_row *row, error *problem)
+/* A row of another type, or a declined one, is no record of a payment, so the job that it names may
+ * still be missing in the statement. A declined one leaves no seen row, since another request under
+ * its key may have been paid. */
+static bool take_row_without_payment(matching *run, const statement_row *row, error *problem)
 {
     job subject;
     row_context known;
-    if (!find_job_of_other(run, row, &subject, &known, problem))
+    bool is_other = row->standing == STANDING_OTHER;
+    if (!(is_other ? find_job_of_other : find_job)(run, row, &subject, &known, problem))
         return false;
-    run->slow_rows++;
-    remember_other(run, row, &known);
+    if (is_other)
+        remember_other(run, row, &known);
     difference found = { .row = *row, .kind = statement_judge(row, &known) };
     uint64_t entry = found.kind != DIFFERENCE_NONE ? STATEMENT_DIFFERS : 0;
     if (found.kind != DIFFERENCE_NONE)
         report_difference(run, row, &known, &subject, &found);
-    else
+    else if (is_other)
         note_untraced(run, row);
-    buffer_add(&run->jobs, &entry, sizeof entry);
-    return true;
-}
-
-/* It leaves no seen row, since another request under its key may have been paid. */
-static bool take_declined_row(matching *run, const statement_row *row, error *problem)
-{
-    job subject;
-    row_context known;
-    if (!find_job(run, row, &subject, &known, problem))
-        return false;
-    difference found = { .row = *row, .kind = statement_judge(row, &known) };
-    uint64_t entry = found.kind != DIFFERENCE_NONE ? STATEMENT_DIFFERS : 0;
-    if (found.kind != DIFFERENCE_NONE) {
-        run->slow_rows++;
-        report_difference(run, row, &known, &subject, &found);
-    }
+    run->slow_rows += is_other || found.kind != DIFFERENCE_NONE;
     buffer_add(&run->jobs, &entry, sizeof entry);
     return true;
 }
 
 static bool take_row(matching *run, const statement_row *row, error *problem)
 {
-    if (row->standing == STANDING_OTHER)
-        return take_other_row(run, row, problem);
-    if (row->standing == STANDING_DECLINED)
-        return take_declined_row(run, row, problem);
+    if (row->standing == STANDING_OTHER || row->standing == STANDING_DECLINED)
+        return take_row_without_payment(run, row, problem);
     nearby_match near;
     if (row->standing != STANDING_REVERSAL && nearby_find(run->ahead, row, &near)) {
         note_stated(run, row, near);

@@ -14,28 +14,23 @@ enum {
     MOST_FAILED_QUERIES = 3,
 };
 
-static void check_next_jobs(transaction *open, const endpoint_name *gateway)
-{
-    /* Each priority has its own first jobs, so later submissions cannot push them aside. */
-    job_number_list numbers = { 0 };
-    for (lane which = LANE_FOLLOW; which < LANES; which++)
-        queue_list_first(open, gateway, which, JOBS_CHECKED, &numbers);
-    for (size_t i = 0; i < numbers.count; i++) {
-        job subject;
-        ledger_apply_to(open, numbers.items[i], &(job_input){ .kind = INPUT_SPOT_CHECK }, &subject);
-    }
-    ARRAY_FREE(&numbers);
-}
-
 void spot_checks_begin(transaction *open)
 {
     const policies *rules = ledger_rules(open);
+    const job_input check = { .kind = INPUT_SPOT_CHECK };
     for (uint32_t i = 0; i < rules->gateway_count; i++) {
+        const endpoint_name *gateway = &rules->gateways[i].name;
         if (!rules->gateways[i].policy.pinned.capabilities.query)
             continue;
-        gateways_set_spot_checks(open, &rules->gateways[i].name,
-                                 (spot_check_count){ .owed = JOBS_CHECKED });
-        check_next_jobs(open, &rules->gateways[i].name);
+        gateways_set_spot_checks(open, gateway, (spot_check_count){ .owed = JOBS_CHECKED });
+        /* Each priority has its own first jobs, so later submissions cannot push them aside. */
+        job_number_list numbers = { 0 };
+        for (lane which = LANE_FOLLOW; which < LANES; which++)
+            queue_list_first(open, gateway, which, JOBS_CHECKED, &numbers);
+        job subject;
+        for (size_t nth = 0; nth < numbers.count; nth++)
+            ledger_apply_to(open, numbers.items[nth], &check, &subject);
+        ARRAY_FREE(&numbers);
     }
 }
 

@@ -30,16 +30,6 @@ static bool goes_by_charge(const row_group *group)
     return !group->is_other_type && job_kinds[group->kind].names_charge;
 }
 
-/* Stored keys have it. Other types took the number after the original kinds, so later kinds skip
- * it. */
-static uint64_t seed_of(const row_group *group)
-{
-    if (group->is_other_type)
-        return ORIGINAL_KINDS;
-    uint64_t kind = group->kind;
-    return kind < ORIGINAL_KINDS ? kind : kind + 1;
-}
-
 static uint64_t digest_of(const char *text, uint64_t seed)
 {
     return XXH3_64bits_withSeed(text, strlen(text), seed) >> 1;
@@ -48,7 +38,11 @@ static uint64_t digest_of(const char *text, uint64_t seed)
 /* All of the group's keys begin with what comes before the time. */
 static table_key group_key(const row_group *group, wall_time at)
 {
-    uint64_t digest = digest_of(group->gateway->text, seed_of(group));
+    /* Stored keys have the seed. Other types took the number after the original kinds, so later
+     * kinds skip it. */
+    uint64_t kind = group->kind;
+    uint64_t seed = kind < ORIGINAL_KINDS ? kind : kind + 1;
+    uint64_t digest = digest_of(group->gateway->text, group->is_other_type ? ORIGINAL_KINDS : seed);
     if (goes_by_charge(group))
         digest = digest_of(group->charge, digest);
     else
