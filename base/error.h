@@ -35,6 +35,7 @@ void error_prefix(error *problem, const char *pattern, ...) PRINTF_LIKE(2, 3);
 /* The same as expressions that are false, for `return FAIL(...)`. */
 #define FAIL(...) (error_set(__VA_ARGS__), false)
 #define FAIL_ERRNO(...) (error_set_errno(__VA_ARGS__), false)
+#define FAIL_PREFIX(...) (error_prefix(__VA_ARGS__), false)
 
 /* An invariant is a sentence, checked in every build. It is for our bugs, not for bad input. */
 #define INVARIANT(holds, sentence) ((holds) ? (void)0 : panic(__FILE__, __LINE__, sentence))

@@ -38,10 +38,8 @@ static bool add_rules(const invocation *given, const char *option, layout_rule_k
 {
     const char *text = NULL;
     for (size_t i = 0; (text = option_nth(given, option, i)) != NULL; i++) {
-        if (!layout_add_rule(layout, kind, text, problem)) {
-            error_prefix(problem, "--%s", option);
-            return false;
-        }
+        if (!layout_add_rule(layout, kind, text, problem))
+            return FAIL_PREFIX(problem, "--%s", option);
     }
     return true;
 }
@@ -51,10 +49,8 @@ static bool read_time_style(const invocation *given, time_style *times, error *p
     span zone = span_of(option_text(given, "zone"));
     span dates = span_of(option_text(given, "date-form"));
     bool has_zone = zone.length == 0 || time_zone_parse(zone, &times->zone, problem);
-    if (has_zone && (dates.length == 0 || date_form_parse(dates, &times->dates, problem)))
-        return true;
-    error_prefix(problem, has_zone ? "--date-form" : "--zone");
-    return false;
+    return (has_zone && (dates.length == 0 || date_form_parse(dates, &times->dates, problem))) ||
+           FAIL_PREFIX(problem, has_zone ? "--date-form" : "--zone");
 }
 
 bool option_layout(const invocation *given, file_layout *layout, const char **encoding,
@@ -90,10 +86,8 @@ static bool read_defaults(const invocation *given, request_texts *defaults, erro
     }
     job_request request;
     request_field culprit = FIELD_ID;
-    if (request_from_texts(&trial, &request, &culprit, problem))
-        return true;
-    error_prefix(problem, "--%s", request_field_name(culprit));
-    return false;
+    return request_from_texts(&trial, &request, &culprit, problem) ||
+           FAIL_PREFIX(problem, "--%s", request_field_name(culprit));
 }
 
 bool option_job_file(const invocation *given, file_options *options, error *problem)

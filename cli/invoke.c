@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/json.h"
 #include "base/output.h"
 #include "cli/display/advice.h"
 #include "client/reply.h"
@@ -46,23 +45,6 @@ bool filters_into(const invocation *given, json_t *query, error *problem)
     return true;
 }
 
-json_t *call_operation(invocation *given, const operation *wanted, const char *subject,
-                       json_t *members, error *problem)
-{
-    op_call call = { .operation = wanted };
-    if (subject != NULL && !job_id_parse(span_of(subject), &call.subject, problem)) {
-        error_prefix(problem, "\"%.200s\" is not an id or a name", subject);
-        return NULL;
-    }
-    if (strcmp(wanted->method, "GET") == 0)
-        call.parameters = json_incref(members);
-    else if (members != NULL)
-        json_add_canonical(&call.body, members);
-    json_t *reply = client_fetch(given->ledger, &call, problem);
-    client_release(given->ledger);
-    return reply;
-}
-
 bool call_each_page(invocation *given, const operation *wanted, const char *subject,
                     option_filler *filter, bool (*visit)(void *visitor, const json_t *page),
                     void *visitor, error *problem)
@@ -71,7 +53,7 @@ bool call_each_page(invocation *given, const operation *wanted, const char *subj
     bool done = filter == NULL || filter(given, query, problem);
     bool rehearsal = false;
     for (bool more = done; more;) {
-        json_t *page = call_operation(given, wanted, subject, query, problem);
+        json_t *page = client_call(given->ledger, wanted, subject, query, problem);
         done = page != NULL;
         note_damage(given, page);
         rehearsal |= member_is_true(json_array_get(json_object_get(page, "jobs"), 0), "rehearsal");

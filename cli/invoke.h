@@ -11,11 +11,6 @@ bool option_into(const invocation *given, const char *name, json_t *members, err
 /* Adds to a query or a body what the command's options say. */
 typedef bool option_filler(const invocation *given, json_t *members, error *problem);
 
-/* `subject` is NULL if the operation has none. `members` is borrowed and may be NULL: it is the
- * query of a GET, and the body of anything else. The caller owns the reply. */
-json_t *call_operation(invocation *given, const operation *wanted, const char *subject,
-                       json_t *members, error *problem);
-
 /* Reports the records that a page left out as damaged, which make the command need attention. */
 void note_damage(invocation *given, const json_t *page);
 

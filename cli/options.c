@@ -228,8 +228,6 @@ bool option_integer(const invocation *given, const char *name, int64_t least, in
 bool option_duration(const invocation *given, const char *name, duration *value, error *problem)
 {
     const char *text = option_text(given, name);
-    if (text == NULL || duration_parse(span_of(text), value, problem))
-        return true;
-    error_prefix(problem, "--%s", name);
-    return false;
+    return text == NULL || duration_parse(span_of(text), value, problem) ||
+           FAIL_PREFIX(problem, "--%s", name);
 }

@@ -101,10 +101,10 @@ static bool search(const invocation *given, const char *id, collector *into, err
 {
     *into->found = (found_rows){ must_have(json_object()), must_have(json_object()), { 0 } };
     const row_search wanted = { id, into->to_cancel, collect, into };
-    if (!settings_have_postgres(given->config) || unclaimed_find(given->config, &wanted, problem))
-        return true;
-    error_prefix(problem, "the rows in PostgreSQL that no machine has claimed cannot be read");
-    return false;
+    return !settings_have_postgres(given->config) ||
+           unclaimed_find(given->config, &wanted, problem) ||
+           FAIL_PREFIX(problem,
+                       "the rows in PostgreSQL that no machine has claimed cannot be read");
 }
 
 /* Before a cancel, does what a service would have done. A job whose id is not yet reserved could
@@ -284,7 +284,7 @@ json_t *rows_or_ledger(invocation *given, const operation *wanted, json_t *body,
 {
     if (wanted == &op_cancel)
         catch_up(given);
-    json_t *subject = call_operation(given, wanted, given->arguments[0], body, problem);
+    json_t *subject = client_call(given->ledger, wanted, given->arguments[0], body, problem);
     if (subject != NULL || problem->kind != ERROR_NOT_FOUND ||
         !settings_have_postgres(given->config))
         return subject;

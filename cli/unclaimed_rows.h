@@ -27,7 +27,7 @@ void rows_free(found_rows *found);
  * op_actions does, or NULL. */
 json_t *rows_cancel(invocation *given, const found_rows *found, json_t *jobs, error *problem);
 
-/* As call_operation, for op_show or op_cancel of the command's argument. */
+/* As client_call, for op_show or op_cancel of the command's argument. */
 json_t *rows_or_ledger(invocation *given, const operation *wanted, json_t *body, error *problem);
 
 /* Adds to the status' "postgres" its "unclaimed_rows" and "later_rows", or else the "read_error".

@@ -1,6 +1,7 @@
 #include "client/client.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/json.h"
@@ -225,5 +226,22 @@ json_t *client_fetch(client *link, op_call *call, error *problem)
             error_set(problem, ERROR_UNAVAILABLE, "cannot read the reply: %s", problem->text);
     }
     op_release(call);
+    return reply;
+}
+
+json_t *client_call(client *link, const operation *wanted, const char *subject, json_t *members,
+                    error *problem)
+{
+    op_call call = { .operation = wanted };
+    if (subject != NULL && !job_id_parse(span_of(subject), &call.subject, problem)) {
+        error_prefix(problem, "\"%.200s\" is not an id or a name", subject);
+        return NULL;
+    }
+    if (strcmp(wanted->method, "GET") == 0)
+        call.parameters = json_incref(members);
+    else if (members != NULL)
+        json_add_canonical(&call.body, members);
+    json_t *reply = client_fetch(link, &call, problem);
+    client_release(link);
     return reply;
 }

@@ -28,6 +28,11 @@ bool client_perform(client *link, op_call *call, error *problem);
 /* The same, then op_release. Returns the parsed reply, which the caller owns, or NULL. */
 json_t *client_fetch(client *link, op_call *call, error *problem);
 
+/* client_fetch, then client_release. `subject` is NULL if the operation has none. `members` is
+ * borrowed and may be NULL: it is the query of a GET, and the body of anything else. */
+json_t *client_call(client *link, const operation *wanted, const char *subject, json_t *members,
+                    error *problem);
+
 /* The ledger is kept from one call to the next, and no service can start meanwhile. So release it
  * before anything that can block: printing, asking, or reading a pipe. The next call takes it
  * again. */

@@ -138,6 +138,5 @@ json_t *chunks_outcome(const submission *input, error *problem)
 
 bool chunks_store(const submission *input, chunk_counts *counts, error *problem)
 {
-    chunk next = { .input = input, .counts = counts };
-    return send_all(&next, problem);
+    return send_all(&(chunk){ .input = input, .counts = counts }, problem);
 }

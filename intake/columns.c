@@ -18,9 +18,8 @@ sheet_names job_column_names(const file_layout *layout)
 
 bool columns_fail_at(const job_columns *columns, size_t column, error *problem)
 {
-    error_prefix(problem, "column %zu (%.*s)", column + 1,
-                 CELL_ARGUMENTS(columns->header->row.cells[column]));
-    return false;
+    return FAIL_PREFIX(problem, "column %zu (%.*s)", column + 1,
+                       CELL_ARGUMENTS(columns->header->row.cells[column]));
 }
 
 static heading_use plan_data_column(const file_options *options, job_columns *columns,

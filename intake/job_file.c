@@ -13,14 +13,10 @@ enum { MOST_LEADING_BLANK_LINES = 100 };
 
 static bool check_ids(const job_request *request, error *problem)
 {
-    request_field culprit = FIELD_ID;
-    if (cell_check_intact(span_of(request->id.text), problem)) {
-        culprit = FIELD_CHARGE;
-        if (cell_check_intact(span_of(request->charge.text), problem))
-            return true;
-    }
-    error_prefix(problem, "%s", request_field_name(culprit));
-    return false;
+    if (!cell_check_intact(span_of(request->id.text), problem))
+        return FAIL_PREFIX(problem, "%s", request_field_name(FIELD_ID));
+    return cell_check_intact(span_of(request->charge.text), problem) ||
+           FAIL_PREFIX(problem, "%s", request_field_name(FIELD_CHARGE));
 }
 
 static bool put_member(json_t *object, const char *name, json_t *value, error *problem)

@@ -14,11 +14,9 @@ static bool refuse_input(const findings *found, error *problem)
     *problem = found->errors[0].cause;
     error_prefix(problem, "%s", findings_place(found, found->errors[0].where).text);
     if (found->error_count > 1)
-        error_prefix(problem, "nothing was stored, for %s errors. The first",
-                     group_count((int64_t)found->error_count).text);
-    else
-        error_prefix(problem, "nothing was stored");
-    return false;
+        return FAIL_PREFIX(problem, "nothing was stored, for %s errors. The first",
+                           group_count((int64_t)found->error_count).text);
+    return FAIL_PREFIX(problem, "nothing was stored");
 }
 
 bool submission_read(submission *input, const file_options *options, char **paths, uint32_t count,
@@ -70,8 +68,7 @@ static bool check_job(void *context, const spooled_job *item, error *problem)
     const gateway_settings *gateway = settings_gateway(run->config, &request.gateway);
     if (fit && (!is_to_be_sent || adapter_vet(gateway, &request, charge, problem)))
         return run->visit == NULL || run->visit(run->visitor, gateway, &request, charge, problem);
-    error_prefix(problem, "%s", findings_place(&run->input->found, item->where).text);
-    return false;
+    return FAIL_PREFIX(problem, "%s", findings_place(&run->input->found, item->where).text);
 }
 
 bool submission_vet(const submission *input, const settings *config, request_visitor *visit,

@@ -1,6 +1,5 @@
 /* How many rows to claim, and reading their jobs. postgres/sql/claims.sql decides who gets each. */
 #include <math.h>
-#include <stdlib.h>
 #include <xxhash.h>
 
 #include "postgres/client_state.h"
@@ -66,22 +65,15 @@ bool claims_are_wanted(const db_client *self)
 
 void row_batch_clear(row_batch *batch)
 {
-    free(batch->numbers);
+    ARRAY_FREE(&batch->numbers);
     buffer_free(&batch->requests);
     buffer_free(&batch->takeovers);
     *batch = (row_batch){ 0 };
 }
 
-/* With room for all of the rows. */
-static void begin_batch(row_batch *batch, const PGresult *rows)
-{
-    row_batch_clear(batch);
-    batch->numbers = must_have(calloc((size_t)PQntuples(rows) + 1, sizeof *batch->numbers));
-}
-
 static void add_to_batch(row_batch *batch, int64_t number, const job_request *request)
 {
-    batch->numbers[batch->count++] = number;
+    ARRAY_ADD(&batch->numbers, number);
     request_pack(request, &batch->requests);
 }
 
@@ -123,7 +115,7 @@ bool claims_read_in_hand(db_client *self, error *problem)
     if (rows == NULL)
         return false;
     row_batch *batch = &self->claimed;
-    begin_batch(batch, rows);
+    row_batch_clear(batch);
     buffer storage = { 0 };
     for (int row = 0; row < PQntuples(rows); row++) {
         job_request request;
@@ -134,7 +126,8 @@ bool claims_read_in_hand(db_client *self, error *problem)
             continue;
         }
         if (!PQgetisnull(rows, row, CLAIMED_MS)) {
-            const row_takeover taken = { batch->count, read_takeover(self, rows, row, &request) };
+            const row_takeover taken = { (uint32_t)batch->numbers.count,
+                                         read_takeover(self, rows, row, &request) };
             record_pack(&row_takeover_schema, &taken, &batch->takeovers);
         }
         add_to_batch(batch, result_integer(rows, row, NUMBER), &request);
@@ -240,7 +233,7 @@ static void note_result(db_client *self, uint32_t asked, uint32_t taken)
 {
     const row_batch *batch = &self->claimed;
     uint64_t digest =
-        taken == 0 ? XXH3_64bits(batch->numbers, batch->count * sizeof *batch->numbers) : 0;
+        taken == 0 ? XXH3_64bits(batch->numbers.items, batch->numbers.count * sizeof(int64_t)) : 0;
     if (asked == 0 || (taken == 0 && digest == self->empty_claim))
         self->exhausted |= gateways_with_room(self);
     self->empty_claim = digest;
@@ -276,7 +269,7 @@ bool claims_make(db_client *self, error *problem)
     PGresult *rows = find_candidates(self, &making, problem);
     if (rows == NULL)
         return false;
-    begin_batch(&self->claimed, rows);
+    row_batch_clear(&self->claimed);
     making.ids = must_have(json_object());
     for (int row = 0; row < PQntuples(rows) && making.total_room > 0; row++)
         add_candidate(self, &making, rows, row);

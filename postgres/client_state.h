@@ -5,6 +5,7 @@
  * database client joins anew, and both sides say again what the other may have missed. */
 #pragma once
 
+#include "base/array.h"
 #include "client/client.h"
 #include "client/remote.h"
 #include "ops/row_messages.h"
@@ -12,8 +13,7 @@
 
 /* Rows as the ledger takes them. */
 typedef struct {
-    int64_t *numbers;
-    uint32_t count;
+    ARRAY(int64_t) numbers;
     buffer requests;  /* a job_request record for each */
     buffer takeovers; /* row_takeover records */
     bool has_unreadable_row;

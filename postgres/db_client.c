@@ -76,11 +76,11 @@ static void take_reply(db_client *self, span rest)
     unpack(&turn_reply_schema, &rest, &reply);
     for (row_refusal refusal; rest.length > 0;) {
         unpack(&row_refusal_schema, &rest, &refusal);
-        INVARIANT(refusal.index < self->claimed.count, "a refusal is of a row");
-        outcomes_note_refusal(self, self->claimed.numbers[refusal.index], refusal.cause,
+        INVARIANT(refusal.index < self->claimed.numbers.count, "a refusal is of a row");
+        outcomes_note_refusal(self, self->claimed.numbers.items[refusal.index], refusal.cause,
                               refusal.in_doubt);
     }
-    if (self->claimed.count > 0)
+    if (self->claimed.numbers.count > 0)
         self->may_hold_rows = !reply.is_stored;
     self->polled.ours = self->ours;
 }
@@ -159,8 +159,8 @@ static bool work(db_client *self, error *problem)
         (claims_are_wanted(self) && !claims_make(self, problem)))
         return false;
     /* The ledger must hear of a recovery's end no later than of the first job not in doubt. */
-    bool has_jobs =
-        self->claimed.count > 0 || self->ours.holder_serial != self->polled.ours.holder_serial;
+    bool has_jobs = self->claimed.numbers.count > 0 ||
+                    self->ours.holder_serial != self->polled.ours.holder_serial;
     return !self->is_recovering || !has_jobs || member_renew(self, problem);
 }
 

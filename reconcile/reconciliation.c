@@ -19,17 +19,14 @@ static bool read_file(reconciliation_run *run, int file, error *problem)
 {
     const char *name = buffer_text(&run->source);
     struct stat status;
-    if (writers_check_none(file, &status, problem)) {
-        int64_t changed_ms = status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1000000;
-        if (S_ISREG(status.st_mode) && changed_ms < run->written.unix_ms)
-            run->written.unix_ms = changed_ms;
-        if (!statement_read(file, name, &run->reading, &run->contents, problem))
-            return false;
-        if (writers_check_unchanged(file, &status, false, problem))
-            return true;
-    }
-    error_prefix(problem, "%s", name);
-    return false;
+    if (!writers_check_none(file, &status, problem))
+        return FAIL_PREFIX(problem, "%s", name);
+    int64_t changed_ms = status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1000000;
+    if (S_ISREG(status.st_mode) && changed_ms < run->written.unix_ms)
+        run->written.unix_ms = changed_ms;
+    return statement_read(file, name, &run->reading, &run->contents, problem) &&
+           (writers_check_unchanged(file, &status, false, problem) ||
+            FAIL_PREFIX(problem, "%s", name));
 }
 
 static bool read_statement(reconciliation_run *run, error *problem)
@@ -185,8 +182,7 @@ const char *reconciliation_doubt_cause(const reconciliation_run *run)
                "take one whose period is over";
     return "statements must cover all of the forgotten time, from five minutes before it until "
            "settle_time and the lag after, and review_after more at a gateway that decides later; "
-           "a "
-           "gateway that can be asked must have been; and no row that is missing_in_ledger or of "
+           "a gateway that can be asked must have been; and no row that is missing_in_ledger or of "
            "another type may be one that could be theirs";
 }
 

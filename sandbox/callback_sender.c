@@ -34,14 +34,6 @@ struct callback_sender {
     int in_flight_count;
 };
 
-static void write_post(const callback_sender *sender, callback *post)
-{
-    request_clear(&post->request);
-    buffer_cut(&post->answer, 0);
-    sender->route.write(sender->route.writer, &post->entry, &post->request);
-    post->headers = transfer_headers(&post->request);
-}
-
 static void launch_due(callback_sender *sender, struct callback_queue *queue)
 {
     callback *post = NULL;
@@ -50,7 +42,10 @@ static void launch_due(callback_sender *sender, struct callback_queue *queue)
         TAILQ_REMOVE(queue, post, link);
         TAILQ_INSERT_TAIL(&sender->in_flight, post, link);
         sender->in_flight_count++;
-        write_post(sender, post);
+        request_clear(&post->request);
+        buffer_cut(&post->answer, 0);
+        sender->route.write(sender->route.writer, &post->entry, &post->request);
+        post->headers = transfer_headers(&post->request);
         CURL *transfer = post->transfer = must_have(curl_easy_init());
         curl_easy_setopt(transfer, CURLOPT_URL, sender->route.url);
         curl_easy_setopt(transfer, CURLOPT_PROXY, "");

@@ -92,10 +92,8 @@ static bool change_faults(mock_gateway *gateway, json_t *changes, error *problem
         bool good = faults_set(
             &plan, name, json_is_string(value) ? json_span(value) : buffer_span(&number), problem);
         buffer_free(&number);
-        if (!good) {
-            error_prefix(problem, "%s", name);
-            return false;
-        }
+        if (!good)
+            return FAIL_PREFIX(problem, "%s", name);
     }
     if (!faults_check(&plan, problem))
         return false;

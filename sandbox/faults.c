@@ -137,12 +137,6 @@ static bool parse_share(span text, int64_t *share, error *problem)
            FAIL(problem, ERROR_INVALID, "it must be a percentage from 0 to 100, such as 2.5");
 }
 
-static bool parse_outage(span text, script *outage, error *problem)
-{
-    *outage = (script){ "" };
-    return span_is(text, "none") || script_parse(text, outage, problem);
-}
-
 bool faults_set(faults *plan, const char *name, span value, error *problem)
 {
     char word[32];
@@ -161,8 +155,10 @@ bool faults_set(faults *plan, const char *name, span value, error *problem)
     for (size_t i = 0; i < COUNT_OF(lengths); i++)
         if (strcmp(word, lengths[i].name) == 0)
             return duration_parse(value, lengths[i].length, problem);
-    if (strcmp(word, "outage") == 0)
-        return parse_outage(value, &plan->outage, problem);
+    if (strcmp(word, "outage") == 0) {
+        plan->outage = (script){ "" };
+        return span_is(value, "none") || script_parse(value, &plan->outage, problem);
+    }
     if (strcmp(word, "hook") == 0)
         return script_parse(value, &plan->hook, problem);
     if (strcmp(word, "query_error") == 0)
@@ -184,7 +180,7 @@ bool faults_check(const faults *plan, error *problem)
 
 typedef enum { DRAW_SEND, DRAW_QUERY, DRAW_DELAY } draw_purpose;
 
-/* From 0 to one less than `sides`. */
+/* From 0 to one less than `bound`. */
 static int64_t draw(const faults *plan, draw_purpose purpose, const char *subject, uint64_t nth,
                     int64_t bound)
 {

@@ -145,10 +145,8 @@ bool scripts_read(const json_t *data, job_scripts *scripts, error *problem)
     for (size_t i = 0; i < COUNT_OF(places); i++) {
         const json_t *given = json_object_get(data, places[i].member);
         bool is_blank = given == NULL || (json_is_string(given) && json_string_length(given) == 0);
-        if (!is_blank && !script_parse(json_span(given), places[i].steps, problem)) {
-            error_prefix(problem, "data.%s", places[i].member);
-            return false;
-        }
+        if (!is_blank && !script_parse(json_span(given), places[i].steps, problem))
+            return FAIL_PREFIX(problem, "data.%s", places[i].member);
     }
     return true;
 }

@@ -106,7 +106,7 @@ entry_result mock_make_order(mock_gateway *gateway, const mock_request *asked, b
 /* Pays, closes or reverses a booking. A decision that it was waiting for is dropped. */
 void mock_move(mock_gateway *gateway, booking *entry, booking_status status);
 
-/* Counts and records the request, and applies its fault to the reply. `met` is NULL for a
+/* Counts and records the request, and applies its fault to the reply. `fault` is NULL for a
  * request that was refused before it had one. */
 void mock_conclude(mock_gateway *gateway, const sandbox_request *request, const mock_request *asked,
                    const injected_fault *fault, sandbox_reply *reply);

@@ -27,16 +27,6 @@ static void print_job(const invocation *given, const json_t *subject)
         note_if_no_service(given);
 }
 
-/* A job from PostgreSQL is cancelled only once its row shows that. Takes `subject`. */
-static json_t *await_row(invocation *given, json_t *subject, error *problem)
-{
-    json_t *query = must_have(json_pack("{ss}", "wait", "5s"));
-    json_decref(subject);
-    subject = call_operation(given, &op_show, given->arguments[0], query, problem);
-    json_decref(query);
-    return subject;
-}
-
 static bool count_into(const invocation *given, const char *option, int64_t most,
                        const char *member, json_t *body, error *problem)
 {
@@ -58,11 +48,16 @@ static bool act(invocation *given, const operation *wanted, option_filler *fill,
         (fill == NULL || fill(given, body, problem)))
         subject = wanted == &op_cancel
                       ? rows_or_ledger(given, wanted, body, problem)
-                      : call_operation(given, wanted, given->arguments[0], body, problem);
+                      : client_call(given->ledger, wanted, given->arguments[0], body, problem);
     json_decref(body);
+    /* A job from PostgreSQL is cancelled only once its row shows that. */
     if (wanted == &op_cancel && member_state(subject) == STATE_RETRYING &&
-        member_integer(subject, "row") == 0)
-        subject = await_row(given, subject, problem);
+        member_integer(subject, "row") == 0) {
+        json_t *query = must_have(json_pack("{ss}", "wait", "5s"));
+        json_decref(subject);
+        subject = client_call(given->ledger, &op_show, given->arguments[0], query, problem);
+        json_decref(query);
+    }
     if (subject == NULL)
         return false;
     if (given->json)
@@ -81,13 +76,10 @@ static bool data_into(const invocation *given, json_t *body, error *problem)
     if (text == NULL)
         return true;
     json_t *data = json_read(span_of(text), problem);
-    if (json_is_object(data))
-        return json_object_set_new(body, "data", data) == 0;
-    if (data != NULL)
-        error_set(problem, ERROR_INVALID, "it must be a JSON object");
-    error_prefix(problem, "--data");
-    json_decref(data);
-    return false;
+    if (data == NULL)
+        return FAIL_PREFIX(problem, "--data");
+    json_object_set_new(body, "data", data);
+    return json_is_object(data) || FAIL(problem, ERROR_INVALID, "--data: it must be a JSON object");
 }
 
 /* Either an id or filters say which jobs are meant. `both`, if not NULL, names a filter that beside

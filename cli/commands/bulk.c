@@ -162,7 +162,7 @@ static bool apply_to_group(invocation *given, selection *chosen, json_t *body, j
     json_decref(results);
     if (json_array_size(group) == 0)
         return true;
-    json_t *reply = call_operation(given, &op_actions, NULL, body, problem);
+    json_t *reply = client_call(given->ledger, &op_actions, NULL, body, problem);
     if (reply == NULL)
         return false;
     take_results(given, chosen, json_object_get(reply, "results"));

@@ -19,15 +19,6 @@ static const command_option options[] = {
     { 0 },
 };
 
-static void introduce(int64_t count)
-{
-    output_note("Making %s payment%s through a practice gateway that loses answers, executes",
-                group_count(count).text, plural(count));
-    output_note("requests late and ignores idempotency keys: any careless retry charges twice.");
-    output_note("Meanwhile bursar's own processes are killed. No real money moves.");
-    output_note("%s", "");
-}
-
 /* The books are final only once every late request has landed. */
 static json_t *await_settled_counters(const scenario *demo, error *problem)
 {
@@ -153,7 +144,11 @@ static bool run_demo(invocation *given, error *problem)
         return false;
     if (live)
         return live_run(demo.count, given->json, problem);
-    introduce(demo.count);
+    output_note("Making %s payment%s through a practice gateway that loses answers, executes",
+                group_count(demo.count).text, plural(demo.count));
+    output_note("requests late and ignores idempotency keys: any careless retry charges twice.");
+    output_note("Meanwhile bursar's own processes are killed. No real money moves.");
+    output_note("%s", "");
     json_t *counters = NULL;
     demo_findings found = { 0 };
     if (scenario_open(&demo, problem) && scenario_install(&demo, SPAN_LITERAL(""), problem) &&

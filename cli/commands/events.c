@@ -37,7 +37,7 @@ static json_t *fetch_page(invocation *given, const feed *reading, error *problem
     json_object_set_new(query, "limit", json_sprintf("%d", OP_MOST_PAGE_ROWS));
     if (reading->follow)
         json_object_set_new(query, "wait", json_string(FOLLOW_WAIT));
-    json_t *page = call_operation(given, &op_events, NULL, query, problem);
+    json_t *page = client_call(given->ledger, &op_events, NULL, query, problem);
     json_decref(query);
     return page;
 }
@@ -84,7 +84,7 @@ static bool resend(invocation *given, const char *receiver, error *problem)
     bool done = option_into(given, "reason", body, problem);
     while (done && from != 0) {
         json_object_set_new(body, "from", json_integer(from));
-        json_t *reply = call_operation(given, &op_resend, receiver, body, problem);
+        json_t *reply = client_call(given->ledger, &op_resend, receiver, body, problem);
         done = reply != NULL;
         if (!done && resent > 0)
             error_prefix(problem, "stopped at event %lld", (long long)from);

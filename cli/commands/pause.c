@@ -9,7 +9,7 @@
 static bool switch_gateway(invocation *given, const operation *wanted, const char *name,
                            json_t *body, error *problem)
 {
-    json_t *gateway = call_operation(given, wanted, name, body, problem);
+    json_t *gateway = client_call(given->ledger, wanted, name, body, problem);
     if (gateway == NULL)
         return false;
     int64_t backlog = member_integer(gateway, "backlog");
@@ -77,7 +77,7 @@ static bool switch_gateways(invocation *given, const operation *wanted, error *p
     json_t *body = must_have(json_object());
     json_t *status = NULL;
     bool done = option_into(given, "reason", body, problem) &&
-                (status = call_operation(given, &op_status, NULL, NULL, problem)) != NULL &&
+                (status = client_call(given->ledger, &op_status, NULL, NULL, problem)) != NULL &&
                 (wanted != &op_resume || confirm_resume(given, status, problem));
     const json_t *gateways = json_object_get(status, "gateways");
     if (done && given->argument_count > 0)

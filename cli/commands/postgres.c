@@ -80,16 +80,14 @@ static bool release(invocation *given, error *problem)
                             .before_waiting = note_wait };
     if (!postgres_release(&given->config->postgres, &order, problem))
         return false;
-    buffer out = { 0 };
     if (given->json)
-        buffer_printf(&out, "{\"released\":%s,\"rows\":%lld}\n",
-                      order.was_member ? "true" : "false", (long long)order.rows);
+        output_printf("{\"released\":%s,\"rows\":%lld}\n", order.was_member ? "true" : "false",
+                      (long long)order.rows);
     else if (order.was_member)
-        buffer_printf(&out, "Released. The other machines take %s unfinished row%s, in doubt.\n",
+        output_printf("Released. The other machines take %s unfinished row%s, in doubt.\n",
                       group_count(order.rows).text, plural(order.rows));
     else
-        buffer_add_text(&out, "It has been released already.\n");
-    output_take(&out);
+        output_printf("It has been released already.\n");
     return true;
 }
 

@@ -68,10 +68,8 @@ static bool read_end(const invocation *given, const reconciliation_run *run, con
         *time = is_last ? day.to : day.from;
         return true;
     }
-    if (written_moment_parse(text, &run->reading.times, time, problem))
-        return true;
-    error_prefix(problem, "--%s", name);
-    return false;
+    return written_moment_parse(text, &run->reading.times, time, problem) ||
+           FAIL_PREFIX(problem, "--%s", name);
 }
 
 static bool read_options(const invocation *given, reconciliation_run *run, error *problem)

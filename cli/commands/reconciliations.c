@@ -36,7 +36,8 @@ static bool show_runs(invocation *given, error *problem)
 {
     if (given->argument_count == 0)
         return list_runs(given, problem);
-    json_t *run = call_operation(given, &op_reconciliation, given->arguments[0], NULL, problem);
+    json_t *run =
+        client_call(given->ledger, &op_reconciliation, given->arguments[0], NULL, problem);
     if (run == NULL)
         return false;
     buffer out = { 0 };

@@ -47,7 +47,7 @@ static work_state supervise(const invocation *given, progress *shown, error *pro
 /* Looks at the ledger once. `followed` is the pid of the supervisor last seen; 0 for none. */
 static work_state poll_once(invocation *given, progress *shown, int64_t *followed, error *problem)
 {
-    json_t *status = call_operation(given, &op_status, NULL, NULL, problem);
+    json_t *status = client_call(given->ledger, &op_status, NULL, NULL, problem);
     if (status == NULL)
         return WORK_FAILED;
     int64_t pid = member_integer(json_object_get(status, "supervisor"), "pid");
@@ -87,7 +87,7 @@ static bool work(invocation *given, error *problem)
 static bool conclude(invocation *given, json_t *outcome, error *problem)
 {
     json_t *status =
-        outcome != NULL ? call_operation(given, &op_status, NULL, NULL, problem) : NULL;
+        outcome != NULL ? client_call(given->ledger, &op_status, NULL, NULL, problem) : NULL;
     bool known = status != NULL;
     if (known)
         summary_print(given, outcome, status);

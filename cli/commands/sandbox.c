@@ -58,29 +58,18 @@ static const command_option fault_options[] = {
     { 0 },
 };
 
-static bool blame_option(const char *name, error *problem)
-{
-    error_prefix(problem, "--%s", name);
-    return false;
-}
-
-static bool check_pair(const invocation *given, const char *one, const char *other, error *problem)
-{
-    return option_is_set(given, one) == option_is_set(given, other) ||
-           usage_error(given, problem, "--%s and --%s go together", one, other);
-}
-
 static bool read_listener(const invocation *given, listener_settings *where, error *problem)
 {
     const char *address = option_text(given, "listen");
     if (!address_parse(address != NULL ? address : SANDBOX_DEFAULT_ADDRESS, where, problem))
-        return blame_option("listen", problem);
+        return FAIL_PREFIX(problem, "--listen");
     if (!address_is_loopback(where->host))
         return FAIL(problem, ERROR_INVALID, "--listen: the sandbox listens on loopback only");
-    return check_pair(given, "tls-cert", "tls-key", problem) &&
-           ((TEXT_COPY(where->tls_cert, span_of(option_text(given, "tls-cert"))) &&
-             TEXT_COPY(where->tls_key, span_of(option_text(given, "tls-key")))) ||
-            FAIL(problem, ERROR_INVALID, "the path of the certificate or key is too long"));
+    if (option_is_set(given, "tls-cert") != option_is_set(given, "tls-key"))
+        return usage_error(given, problem, "--tls-cert and --tls-key go together");
+    return (TEXT_COPY(where->tls_cert, span_of(option_text(given, "tls-cert"))) &&
+            TEXT_COPY(where->tls_key, span_of(option_text(given, "tls-key")))) ||
+           FAIL(problem, ERROR_INVALID, "the path of the certificate or key is too long");
 }
 
 static bool is_none(const invocation *given, const char *name)
@@ -116,7 +105,7 @@ static bool read_faults(const invocation *given, faults *plan, error *problem)
     for (const command_option *option = fault_options; option->name != NULL; option++) {
         const char *value = option_text(given, option->name);
         if (value != NULL && !faults_set(plan, option->name, span_of(value), problem))
-            return blame_option(option->name, problem);
+            return FAIL_PREFIX(problem, "--%s", option->name);
     }
     return faults_check(plan, problem);
 }
@@ -126,7 +115,7 @@ static bool check_callback_url(const char *text, error *problem)
 {
     web_address url;
     if (text != NULL && !address_parse_url(text, &url, problem))
-        return blame_option("callback-url", problem);
+        return FAIL_PREFIX(problem, "--callback-url");
     return text == NULL || url.loopback ||
            FAIL(problem, ERROR_INVALID, "--callback-url: the sandbox calls loopback only");
 }
@@ -139,16 +128,7 @@ static bool read_key(const invocation *given, const char *name, rsa_half half, r
     bool good = path == NULL || (text_file_read(path, &text, problem) &&
                                  rsa_key_parse(buffer_span(&text), half, key, problem));
     buffer_free(&text);
-    return good || blame_option(name, problem);
-}
-
-static bool read_credentials(const invocation *given, mock_credentials *known, error *problem)
-{
-    known->api_key = option_text(given, "api-key");
-    known->callback_secret = option_text(given, "callback-secret");
-    known->merchant = option_text(given, "merchant");
-    return read_key(given, "merchant-key", RSA_PUBLIC, &known->merchant_key, problem) &&
-           read_key(given, "gateway-key", RSA_PRIVATE, &known->gateway_key, problem);
+    return good || FAIL_PREFIX(problem, "--%s", name);
 }
 
 static bool open_mock(const invocation *given, mock_gateway *gateway, error *problem)
@@ -157,15 +137,20 @@ static bool open_mock(const invocation *given, mock_gateway *gateway, error *pro
     const char *callback_url = option_text(given, "callback-url");
     const protocol *spoken = protocol_named(type != NULL ? type : "http", problem);
     if (spoken == NULL)
-        return blame_option("type", problem);
+        return FAIL_PREFIX(problem, "--type");
     gateway->protocol = spoken;
     gateway->books = (books){ .key_window = spoken->key_window, .id_salt = random_number() };
     gateway->refuses_queries = is_none(given, "query-window");
     gateway->records = option_is_set(given, "record");
+    mock_credentials *known = &gateway->credentials;
+    known->api_key = option_text(given, "api-key");
+    known->callback_secret = option_text(given, "callback-secret");
+    known->merchant = option_text(given, "merchant");
     return read_window(given, "idempotency-window", &gateway->books.key_window, problem) &&
            read_window(given, "query-window", &gateway->books.query_window, problem) &&
            read_faults(given, &gateway->faults, problem) &&
-           read_credentials(given, &gateway->credentials, problem) &&
+           read_key(given, "merchant-key", RSA_PUBLIC, &known->merchant_key, problem) &&
+           read_key(given, "gateway-key", RSA_PRIVATE, &known->gateway_key, problem) &&
            check_callback_url(callback_url, problem) && mock_open(gateway, callback_url, problem);
 }
 

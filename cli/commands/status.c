@@ -167,8 +167,8 @@ static bool add_report(buffer *out, invocation *given, error *problem)
     json_t *query = must_have(json_object());
     json_t *reply = NULL;
     if (option_into(given, "batch", query, problem))
-        reply =
-            call_operation(given, batch != NULL ? &op_totals : &op_status, NULL, query, problem);
+        reply = client_call(given->ledger, batch != NULL ? &op_totals : &op_status, NULL, query,
+                            problem);
     json_decref(query);
     if (reply == NULL)
         return false;

@@ -41,7 +41,7 @@ static bool fetch_examples(invocation *given, job_state state, json_t *outcome, 
 {
     json_t *query = must_have(json_pack("{ssso}", "state", job_state_name(state), "limit",
                                         json_sprintf("%d", MOST_EXAMPLES)));
-    json_t *page = call_operation(given, &op_list, NULL, query, problem);
+    json_t *page = client_call(given->ledger, &op_list, NULL, query, problem);
     json_decref(query);
     if (page == NULL)
         return false;
@@ -57,7 +57,7 @@ static bool fetch_examples(invocation *given, job_state state, json_t *outcome, 
 
 json_t *summary_of_ledger(invocation *given, error *problem)
 {
-    json_t *outcome = call_operation(given, &op_totals, NULL, NULL, problem);
+    json_t *outcome = client_call(given->ledger, &op_totals, NULL, NULL, problem);
     if (outcome == NULL)
         return NULL;
     json_object_set_new(outcome, "unpaid", must_have(json_array()));

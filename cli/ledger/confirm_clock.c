@@ -8,7 +8,7 @@ static bool confirm_clock(invocation *given, error *problem)
     json_t *body = must_have(json_object());
     json_object_set_new(body, "now", json_string(given->arguments[0]));
     json_t *reply = option_into(given, "reason", body, problem)
-                        ? call_operation(given, &op_confirm_clock, NULL, body, problem)
+                        ? client_call(given->ledger, &op_confirm_clock, NULL, body, problem)
                         : NULL;
     json_decref(body);
     if (reply == NULL)

@@ -18,14 +18,14 @@ static bool refuse_gap(const json_t *recovery, error *problem)
 
 static bool end_recovery(invocation *given, error *problem)
 {
-    json_t *status = call_operation(given, &op_status, NULL, NULL, problem);
+    json_t *status = client_call(given->ledger, &op_status, NULL, NULL, problem);
     const json_t *recovery = json_object_get(status, "recovery");
     bool has_gap = json_array_size(json_object_get(recovery, "unreconciled")) > 0;
     json_t *body = must_have(json_pack("{sb}", "force", has_gap));
     json_t *reply = NULL;
     if (status != NULL && option_into(given, "reason", body, problem) &&
         (!has_gap || option_is_set(given, "all-submitted") || refuse_gap(recovery, problem)))
-        reply = call_operation(given, &op_end_recovery, NULL, body, problem);
+        reply = client_call(given->ledger, &op_end_recovery, NULL, body, problem);
     bool done = reply != NULL;
     if (done && given->json)
         output_json(reply);

@@ -42,17 +42,6 @@ typedef struct {
     bool ledger;
 } made;
 
-static void add_json(buffer *out, const settings *config, made created)
-{
-    json_t *report = must_have(json_object());
-    json_object_set_new(report, "config", json_string(config->path));
-    json_object_set_new(report, "config_created", json_boolean(created.configuration));
-    json_object_set_new(report, "data_dir", json_string(config->data_dir));
-    json_object_set_new(report, "ledger_created", json_boolean(created.ledger));
-    output_add_json(out, report);
-    json_decref(report);
-}
-
 static void add_report(buffer *out, const invocation *given, const settings *config, made created)
 {
     text_table grid = { .layout = "lll" };
@@ -103,10 +92,16 @@ static bool initialise(invocation *given, error *problem)
     settings *config = settings_load(path, profile_of, problem);
     bool done = config != NULL && ledger_create(config->data_dir, &created.ledger, problem);
     buffer out = { 0 };
-    if (done && given->json)
-        add_json(&out, config, created);
-    else if (done)
+    if (done && given->json) {
+        json_t *report =
+            must_have(json_pack("{so* sb so* sb}", "config", json_string(config->path),
+                                "config_created", created.configuration, "data_dir",
+                                json_string(config->data_dir), "ledger_created", created.ledger));
+        output_json(report);
+        json_decref(report);
+    } else if (done) {
         add_report(&out, given, config, created);
+    }
     output_take(&out);
     free(config);
     return done;

@@ -27,7 +27,7 @@ typedef struct {
 
 static bool take_snapshot(scenario *demo, snapshot *seen, error *problem)
 {
-    json_t *status = scenario_call(demo, &op_status, NULL, problem);
+    json_t *status = client_call(demo->ledger, &op_status, NULL, NULL, problem);
     if (status == NULL)
         return false;
     const json_t *jobs = json_object_get(status, "jobs");
@@ -97,13 +97,12 @@ static bool kill_if_due(scenario *demo, const snapshot *seen, pid_t *last_victim
 
 static bool watch(scenario *demo, error *problem)
 {
-    workspace *space = &demo->workspace;
     snapshot seen = { 0 };
     pid_t last_victim = 0;
     int64_t progressed_us = clock_boot_us();
     while (seen.done < demo->count) {
         int64_t done_before = seen.done;
-        if (!workspace_pause(problem) || !workspace_check(space, problem) ||
+        if (!workspace_pause(problem) || !workspace_check(&demo->workspace, problem) ||
             !take_snapshot(demo, &seen, problem) ||
             !kill_if_due(demo, &seen, &last_victim, problem))
             return false;

@@ -51,7 +51,7 @@ static bool await_service(scenario *demo, error *problem)
 {
     for (bool up = false; !up;) {
         json_t *status = workspace_pause(problem) && workspace_check(&demo->workspace, problem)
-                             ? scenario_call(demo, &op_status, NULL, problem)
+                             ? client_call(demo->ledger, &op_status, NULL, NULL, problem)
                              : NULL;
         if (status == NULL)
             return false;
@@ -107,8 +107,9 @@ static bool submit_due(scenario *demo, int64_t count, int64_t *made, error *prob
     json_t *jobs = must_have(json_array());
     while (*made < count && *made < due_by_now(demo) && json_array_size(jobs) < MOST_AT_ONCE)
         add_payment(jobs, (*made)++);
-    json_t *reply =
-        json_array_size(jobs) > 0 ? scenario_call(demo, &op_submit, jobs, problem) : json_null();
+    json_t *reply = json_array_size(jobs) > 0
+                        ? client_call(demo->ledger, &op_submit, NULL, jobs, problem)
+                        : json_null();
     bool submitted = reply != NULL;
     json_decref(reply);
     json_decref(jobs);
@@ -117,12 +118,11 @@ static bool submit_due(scenario *demo, int64_t count, int64_t *made, error *prob
 
 static bool submit_steadily(scenario *demo, int64_t count, error *problem)
 {
-    workspace *space = &demo->workspace;
     int64_t made = 0;
     error interruption;
     demo->began_us = clock_boot_us();
     while (workspace_pause(&interruption))
-        if (!workspace_check(space, problem) || !submit_due(demo, count, &made, problem))
+        if (!workspace_check(&demo->workspace, problem) || !submit_due(demo, count, &made, problem))
             return false;
     return true;
 }

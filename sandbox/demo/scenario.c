@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/json.h"
 #include "gateway/registry.h"
 #include "gateway/transfer.h"
 #include "sandbox/demo/demo_audit.h"
@@ -23,11 +22,14 @@ static const char *const sandbox_words[] = {
 };
 /* clang-format on */
 
-static bool start_sandbox(scenario *demo, error *problem)
+bool scenario_open(scenario *demo, error *problem)
 {
+    /* The children must never find the user's own installation. */
+    setenv("BURSAR_CONFIG", CONFIGURATION, 1);
     workspace *space = &demo->workspace;
     buffer said = { 0 };
-    bool good = workspace_start(space, sandbox_words, &space->sandbox, problem);
+    bool good = workspace_open(space, problem) &&
+                workspace_start(space, sandbox_words, &space->sandbox, problem);
     while (good && strchr(buffer_text(&said), '\n') == NULL)
         good = workspace_pause(problem) && workspace_check(space, problem) &&
                workspace_read(space, "sandbox.out", &said, problem);
@@ -43,13 +45,6 @@ static int64_t concurrency_for(int64_t count)
     if (count / JOBS_PER_CALL < LEAST)
         return LEAST;
     return count / JOBS_PER_CALL > MOST ? MOST : count / JOBS_PER_CALL;
-}
-
-bool scenario_open(scenario *demo, error *problem)
-{
-    /* The children must never find the user's own installation. */
-    setenv("BURSAR_CONFIG", CONFIGURATION, 1);
-    return workspace_open(&demo->workspace, problem) && start_sandbox(demo, problem);
 }
 
 static bool open_ledger(scenario *demo, error *problem)
@@ -107,16 +102,6 @@ void scenario_close(scenario *demo)
         client_close(demo->ledger);
     free(demo->config);
     workspace_close(&demo->workspace);
-}
-
-json_t *scenario_call(const scenario *demo, const operation *wanted, json_t *body, error *problem)
-{
-    op_call call = { .operation = wanted };
-    if (body != NULL)
-        json_add_canonical(&call.body, body);
-    json_t *reply = client_fetch(demo->ledger, &call, problem);
-    client_release(demo->ledger);
-    return reply;
 }
 
 bool scenario_ask_sandbox(const scenario *demo, const char *path, buffer *body, error *problem)

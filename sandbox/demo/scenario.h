@@ -30,8 +30,6 @@ bool scenario_run(scenario *demo, error *problem);
 /* Undoes all of these, even if one failed. */
 void scenario_close(scenario *demo);
 
-/* Runs an operation on the demo's ledger. `body` may be NULL. The caller owns the reply. */
-json_t *scenario_call(const scenario *demo, const operation *wanted, json_t *body, error *problem);
 /* Adds what the sandbox answers at `path`. */
 bool scenario_ask_sandbox(const scenario *demo, const char *path, buffer *body, error *problem);
 

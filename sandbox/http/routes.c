@@ -212,10 +212,8 @@ static bool open_mock(mock_gateway *gateway, error *problem)
     const char *text = gateway->credentials.callback_secret;
     if ((text != NULL) != (gateway->callbacks != NULL))
         return FAIL(problem, ERROR_INVALID, "--callback-url and --callback-secret go together");
-    if (text == NULL || webhook_secret_parse(span_of(text), gateway->state, problem))
-        return true;
-    error_prefix(problem, "--callback-secret");
-    return false;
+    return text == NULL || webhook_secret_parse(span_of(text), gateway->state, problem) ||
+           FAIL_PREFIX(problem, "--callback-secret");
 }
 
 static void write_callback(mock_gateway *gateway, const booking *entry, outgoing_request *post)
