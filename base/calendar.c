@@ -9,7 +9,6 @@
 #include "base/scan.h"
 
 enum { DAY_SECONDS = 86400, DAY_MS = DAY_SECONDS * 1000 };
-static const int64_t year_10000_ms = INT64_C(253402300800000);
 
 static bool take(span *rest, const char *word)
 {
@@ -20,38 +19,15 @@ static bool take(span *rest, const char *word)
     return true;
 }
 
-/* Returns the character that it took, or 0. */
-static char take_one_of(span *rest, const char *characters)
-{
-    for (; rest->length > 0 && *characters != '\0'; characters++)
-        if (rest->bytes[0] == *characters) {
-            *rest = span_after(*rest, 1);
-            return *characters;
-        }
-    return 0;
-}
-
 /* Newer spreadsheets put a narrow no-break space before AM. */
 static bool take_spaces(span *rest)
 {
     size_t before = rest->length;
     while (rest->length > 0 &&
-           (take_one_of(rest, " ") != 0 || ((unsigned char)rest->bytes[0] >= 0x80 &&
-                                            (take(rest, "\u00a0") || take(rest, "\u202f")))))
+           (span_take_one_of(rest, " ") != 0 || ((unsigned char)rest->bytes[0] >= 0x80 &&
+                                                 (take(rest, "\u00a0") || take(rest, "\u202f")))))
         continue;
     return rest->length < before;
-}
-
-/* Takes at most `most` digits, and returns how many. */
-static size_t take_digits(span *rest, size_t most, int *value)
-{
-    size_t count = 0;
-    for (*value = 0; count < most && count < rest->length && rest->bytes[count] >= '0' &&
-                     rest->bytes[count] <= '9';
-         count++)
-        *value = *value * 10 + (rest->bytes[count] - '0');
-    *rest = span_after(*rest, count);
-    return count;
 }
 
 /* Zones. */
@@ -59,21 +35,12 @@ static size_t take_digits(span *rest, size_t most, int *value)
 static bool read_offset(span text, duration *offset)
 {
     *offset = MILLISECONDS(0);
-    if (take_one_of(&text, "Zz") != 0)
+    if (span_take_one_of(&text, "Zz") != 0)
         return text.length == 0;
     bool named = take(&text, "UTC") || take(&text, "GMT");
     if (text.length == 0)
         return named;
-    char sign = take_one_of(&text, "+-");
-    int hours = 0;
-    int minutes = 0;
-    size_t digits = take_digits(&text, 2, &hours);
-    if (sign == 0 || digits < (named ? 1U : 2U))
-        return false;
-    if ((take_one_of(&text, ":") != 0 || text.length > 0) && take_digits(&text, 2, &minutes) != 2)
-        return false;
-    *offset = MINUTES(((int64_t)hours * 60 + minutes) * (sign == '-' ? -1 : 1));
-    return text.length == 0 && hours < 24 && minutes < 60;
+    return utc_offset_parse(text, named ? 1 : 2, offset);
 }
 
 /* The C library takes a name that it cannot find for UTC, and says nothing. */
@@ -233,7 +200,7 @@ bool date_form_parse(span text, date_form *form, error *problem)
             found += take(&rest, letter);
             while (take(&rest, letter))
                 continue;
-            (void)take_one_of(&rest, "/-. ");
+            (void)span_take_one_of(&rest, "/-. ");
         }
         if (found == 3 && rest.length == 0) {
             *form = tried;
@@ -255,7 +222,7 @@ static bool take_date_part(span *rest, date_part *part)
     static const char *const months[] = { "january",   "february", "march",    "april",
                                           "may",       "june",     "july",     "august",
                                           "september", "october",  "november", "december" };
-    part->digits = take_digits(rest, 8, &part->value);
+    part->digits = span_take_digits(rest, 8, &part->value);
     for (size_t i = 0; i < COUNT_OF(months) && part->digits == 0; i++) {
         const char brief[] = { months[i][0], months[i][1], months[i][2], '\0' };
         part->value = (int)i + 1;
@@ -277,7 +244,7 @@ static bool take_date_parts(span *rest, date_part parts[3], bool *compact)
         parts[2] = (date_part){ all % 100, 2 };
         return true;
     }
-    char separator = take_one_of(rest, "-/. ");
+    char separator = span_take_one_of(rest, "-/. ");
     if (separator == 0)
         return parts[0].digits == 4 && take(rest, "年") && take_date_part(rest, &parts[1]) &&
                take(rest, "月") && take_date_part(rest, &parts[2]) && take(rest, "日");
@@ -286,8 +253,8 @@ static bool take_date_parts(span *rest, date_part parts[3], bool *compact)
     if (separator == ' ' && parts[0].digits > 0 && parts[1].digits > 0)
         return false;
     if (separator == ' ')
-        (void)take_one_of(rest, ",");
-    return take_one_of(rest, "-/. ") == separator && take_date_part(rest, &parts[2]);
+        (void)span_take_one_of(rest, ",");
+    return span_take_one_of(rest, "-/. ") == separator && take_date_part(rest, &parts[2]);
 }
 
 typedef enum { DATE_GOOD, DATE_BAD, DATE_AMBIGUOUS, DATE_OF_OTHER_FORM } date_reading;
@@ -345,35 +312,21 @@ static date_reading read_date(const date_part parts[3], date_form stated, int64_
 
 /* Times. */
 
-static int take_fraction_ms(span *rest)
-{
-    span after = *rest;
-    int ms = 0;
-    int unused = 0;
-    size_t digits = take_one_of(&after, ".") != 0 ? take_digits(&after, 3, &ms) : 0;
-    if (digits == 0)
-        return 0;
-    while (take_digits(&after, 1, &unused) > 0)
-        continue;
-    *rest = after;
-    return ms * (digits == 1 ? 100 : digits == 2 ? 10 : 1);
-}
-
 static bool take_time_of_day(span *rest, bool compact, int64_t *ms)
 {
     int hour = 0;
     int minute = 0;
     int second = 0;
     int fraction = 0;
-    if (take_digits(rest, 2, &hour) == 0)
+    if (span_take_digits(rest, 2, &hour) == 0)
         return false;
-    bool colons = take_one_of(rest, ":") != 0;
-    if ((!colons && !compact) || take_digits(rest, 2, &minute) != 2)
+    bool colons = span_take_one_of(rest, ":") != 0;
+    if ((!colons && !compact) || span_take_digits(rest, 2, &minute) != 2)
         return false;
-    if (!colons || take_one_of(rest, ":") != 0) {
-        if (take_digits(rest, 2, &second) != 2)
+    if (!colons || span_take_one_of(rest, ":") != 0) {
+        if (span_take_digits(rest, 2, &second) != 2)
             return false;
-        fraction = take_fraction_ms(rest);
+        fraction = span_take_fraction_ms(rest);
     }
     (void)take_spaces(rest);
     bool afternoon = take(rest, "PM");
@@ -410,7 +363,7 @@ bool written_time_parse(span text, const time_style *style, written_time *time, 
         return refuse(text, reasons[DATE_BAD], problem);
     bool is_day = rest.length == 0;
     if (!is_day) {
-        (void)take_one_of(&rest, "Tt,");
+        (void)span_take_one_of(&rest, "Tt,");
         (void)take_spaces(&rest);
     }
     const time_zone *zone = &style->zone;
@@ -433,7 +386,7 @@ bool written_time_parse(span text, const time_style *style, written_time *time, 
                     "\"%.*s\" never came in %s, where the clocks were put forward: is that the "
                     "right zone?",
                     SPAN_ARGUMENTS(text), zone->name);
-    if (time->first.unix_ms < 0 || time->last.unix_ms >= year_10000_ms)
+    if (time->first.unix_ms < 0 || time->last.unix_ms >= YEAR_10000_MS)
         return refuse(text, "is not between 1970 and 9999", problem);
     /* 0 would stand for "none". */
     time->first.unix_ms += time->first.unix_ms == 0;

@@ -6,13 +6,14 @@
 #include <sys/timex.h>
 #include <time.h>
 
+#include "base/scan.h"
+
 static const struct {
     const char *name;
     int64_t ms;
 } units[] = { { "d", 86400000 }, { "h", 3600000 }, { "m", 60000 }, { "s", 1000 }, { "ms", 1 } };
 
 static const int64_t longest_duration_ms = INT64_C(36500) * 86400000;
-static const int64_t year_10000_ms = INT64_C(253402300800000);
 
 static int64_t read_us(clockid_t clock)
 {
@@ -45,16 +46,11 @@ static size_t count_digits(span text)
     return count;
 }
 
-static span skip(span text, size_t length)
-{
-    return length < text.length ? (span){ text.bytes + length, text.length - length } : (span){ 0 };
-}
-
 bool duration_parse(span text, duration *length, error *problem)
 {
     span digits = { text.bytes, count_digits(text) };
     for (size_t i = 0; i < COUNT_OF(units) && digits.length > 0; i++) {
-        if (!span_is(skip(text, digits.length), units[i].name))
+        if (!span_is(span_after(text, digits.length), units[i].name))
             continue;
         int64_t count = 0;
         if (!span_to_integer(digits, 0, longest_duration_ms / units[i].ms, &count))
@@ -82,18 +78,8 @@ time_text duration_format(duration length)
 /* Takes a number of `width` digits, then one of `separators`, if there are any. */
 static bool take_field(span *rest, size_t width, const char *separators, int *value)
 {
-    int64_t number = 0;
-    if (count_digits(*rest) != width ||
-        !span_to_integer((span){ rest->bytes, width }, 0, 9999, &number))
-        return false;
-    *value = (int)number;
-    *rest = skip(*rest, width);
-    if (separators[0] == '\0')
-        return true;
-    if (rest->length == 0 || memchr(separators, rest->bytes[0], strlen(separators)) == NULL)
-        return false;
-    *rest = skip(*rest, 1);
-    return true;
+    return span_take_digits(rest, width + 1, value) == width &&
+           (separators[0] == '\0' || span_take_one_of(rest, separators) != 0);
 }
 
 static bool take_date_and_time(span *rest, int64_t *unix_ms)
@@ -112,57 +98,42 @@ static bool take_date_and_time(span *rest, int64_t *unix_ms)
            carried.tm_hour == given.tm_hour && carried.tm_min == given.tm_min;
 }
 
-static int64_t take_fraction_ms(span *rest)
+bool utc_offset_parse(span text, size_t least_hour_digits, duration *offset)
 {
-    if (rest->length == 0 || rest->bytes[0] != '.')
-        return 0;
-    size_t digits = count_digits(skip(*rest, 1));
-    int64_t ms = 0;
-    for (size_t i = 1; i <= 3; i++)
-        ms = ms * 10 + (i <= digits ? rest->bytes[i] - '0' : 0);
-    *rest = skip(*rest, digits > 0 ? digits + 1 : 0);
-    return ms;
-}
-
-static bool read_offset(span text, int64_t *offset_ms)
-{
-    *offset_ms = 0;
-    if (span_is(text, "Z") || span_is(text, "z"))
-        return true;
-    if (text.length < 3 || (text.bytes[0] != '+' && text.bytes[0] != '-'))
-        return false;
-    /* Besides +08:00, strftime writes +0800 and PostgreSQL +08. */
-    span first = { text.bytes + 1, 2 };
-    span rest = skip(text, text.length == 6 && text.bytes[3] == ':' ? 4 : 3);
+    char sign = span_take_one_of(&text, "+-");
     int hours = 0;
     int minutes = 0;
-    if (!take_field(&first, 2, "", &hours) ||
-        (rest.length > 0 && (rest.length != 2 || !take_field(&rest, 2, "", &minutes))))
+    size_t digits = span_take_digits(&text, 2, &hours);
+    if (sign == 0 || digits < least_hour_digits)
         return false;
-    *offset_ms = MINUTES(hours * 60 + minutes).ms * (text.bytes[0] == '-' ? -1 : 1);
-    return hours < 24 && minutes < 60;
+    if ((span_take_one_of(&text, ":") != 0 || text.length > 0) &&
+        span_take_digits(&text, 2, &minutes) != 2)
+        return false;
+    *offset = MINUTES(((int64_t)hours * 60 + minutes) * (sign == '-' ? -1 : 1));
+    return text.length == 0 && hours < 24 && minutes < 60;
 }
 
 bool wall_time_parse(span text, wall_time *time, error *problem)
 {
     span rest = text;
     int64_t local_ms = 0;
-    int64_t offset_ms = 0;
+    duration offset = { 0 };
     bool well_formed = take_date_and_time(&rest, &local_ms);
-    local_ms += take_fraction_ms(&rest);
+    local_ms += span_take_fraction_ms(&rest);
     if (well_formed && rest.length == 0)
         return FAIL(problem, ERROR_INVALID,
                     "\"%.*s\" has no time zone: end it with Z or an offset such as +08:00",
                     SPAN_ARGUMENTS(text));
-    if (!well_formed || !read_offset(rest, &offset_ms))
+    if (!well_formed ||
+        !(span_is(rest, "Z") || span_is(rest, "z") || utc_offset_parse(rest, 2, &offset)))
         return FAIL(problem, ERROR_INVALID,
                     "\"%.*s\" is not an RFC 3339 time such as 2030-01-31T09:00:00Z",
                     SPAN_ARGUMENTS(text));
-    if (local_ms - offset_ms < 0 || local_ms - offset_ms >= year_10000_ms)
+    if (local_ms - offset.ms < 0 || local_ms - offset.ms >= YEAR_10000_MS)
         return FAIL(problem, ERROR_INVALID, "\"%.*s\" is not between 1970 and 9999",
                     SPAN_ARGUMENTS(text));
     /* 0 would stand for "none", and an expiry long past would become no expiry at all. */
-    time->unix_ms = local_ms == offset_ms ? 1 : local_ms - offset_ms;
+    time->unix_ms = local_ms == offset.ms ? 1 : local_ms - offset.ms;
     return true;
 }
 

@@ -76,6 +76,11 @@ typedef struct {
 /* In the largest unit that is exact, as duration_parse reads it. */
 time_text duration_format(duration length);
 
+#define YEAR_10000_MS INT64_C(253402300800000)
+
+/* +08:00, +0800 as strftime writes it, or +08 as PostgreSQL does. */
+bool utc_offset_parse(span text, size_t least_hour_digits, duration *offset);
+
 /* RFC 3339, from 1970 to 9999; an offset may also be +0800 or +08. A time with no offset from UTC
  * is refused as ambiguous. The first millisecond of 1970 is read as the second. */
 bool wall_time_parse(span text, wall_time *time, error *problem);

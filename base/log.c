@@ -12,7 +12,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 
-enum { PATIENCE_MS = 1000 };
+enum { WRITE_TIMEOUT_MS = 1000 };
 
 static bool info_dropped;
 static _Atomic uint64_t lines_dropped;
@@ -99,7 +99,7 @@ static buffer compose(log_level level, const log_fields *about, const char *mess
 static bool reader_keeps_up(void)
 {
     struct pollfd stream = { .fd = STDERR_FILENO, .events = POLLOUT };
-    return TEMP_FAILURE_RETRY(poll(&stream, 1, lines_dropped > 0 ? 0 : PATIENCE_MS)) != 0;
+    return TEMP_FAILURE_RETRY(poll(&stream, 1, lines_dropped > 0 ? 0 : WRITE_TIMEOUT_MS)) != 0;
 }
 
 void log_verbatim(span line)

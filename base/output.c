@@ -25,7 +25,7 @@ bool output_write(span text)
     while (write_failure == 0 && text.length > 0) {
         ssize_t written = write(STDOUT_FILENO, text.bytes, text.length);
         if (written >= 0)
-            text = (span){ text.bytes + written, text.length - (size_t)written };
+            text = span_after(text, (size_t)written);
         else if (errno == EAGAIN) /* whoever started us left the pipe non-blocking */
             poll(&(struct pollfd){ .fd = STDOUT_FILENO, .events = POLLOUT }, 1, -1);
         else if (errno != EINTR)

@@ -42,3 +42,41 @@ static inline span span_take_until(span *rest, const char *separator)
     *rest = span_after(*rest, taken.length + strlen(separator));
     return taken;
 }
+
+/* Returns the character that it took, or 0. */
+static inline char span_take_one_of(span *rest, const char *characters)
+{
+    for (; rest->length > 0 && *characters != '\0'; characters++)
+        if (rest->bytes[0] == *characters) {
+            *rest = span_after(*rest, 1);
+            return *characters;
+        }
+    return 0;
+}
+
+/* Takes at most `most` digits, and returns how many. */
+static inline size_t span_take_digits(span *rest, size_t most, int *value)
+{
+    size_t count = 0;
+    for (*value = 0; count < most && count < rest->length && rest->bytes[count] >= '0' &&
+                     rest->bytes[count] <= '9';
+         count++)
+        *value = *value * 10 + (rest->bytes[count] - '0');
+    *rest = span_after(*rest, count);
+    return count;
+}
+
+/* Takes a point and the digits after it, if they are there, and returns the milliseconds. */
+static inline int span_take_fraction_ms(span *rest)
+{
+    span after = *rest;
+    int ms = 0;
+    int unused = 0;
+    size_t digits = span_take_one_of(&after, ".") != 0 ? span_take_digits(&after, 3, &ms) : 0;
+    if (digits == 0)
+        return 0;
+    while (span_take_digits(&after, 1, &unused) > 0)
+        continue;
+    *rest = after;
+    return ms * (digits == 1 ? 100 : digits == 2 ? 10 : 1);
+}

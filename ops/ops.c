@@ -90,7 +90,7 @@ bool op_prepare(op_call *call, const settings *config)
     const operation *wanted = call->operation;
     error problem;
     clear_reply(call);
-    buffer_cut(&call->prepared, 0);
+    buffer_cut(&call->packed, 0);
     call->targets.count = call->callback.items.count = 0;
     if (op_body_fits(wanted, call->body.length, &problem) && param_check(call, &problem) &&
         (wanted->prepare == NULL || wanted->prepare(call, config, &problem)))
@@ -125,7 +125,7 @@ void op_release(op_call *call)
     call->document = NULL;
     buffer_free(&call->body);
     buffer_free(&call->reply);
-    buffer_free(&call->prepared);
+    buffer_free(&call->packed);
     ARRAY_FREE(&call->targets);
     ARRAY_FREE(&call->callback.items);
 }

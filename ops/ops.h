@@ -82,7 +82,7 @@ struct op_call {
     int64_t wait_until_us; /* a reading of clock_boot_us */
 
     /* For the operation, between its steps. */
-    buffer prepared; /* new jobs, as request_pack records */
+    buffer packed; /* new jobs, as request_pack records */
     ARRAY(struct action_target) targets;
     struct {
         endpoint_name gateway;

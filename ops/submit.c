@@ -85,7 +85,7 @@ static bool pack_array(op_call *call, json_t *array, error *problem)
     if (call->wait.ms > 0)
         return FAIL(problem, ERROR_INVALID, "wait: it is for one job, not for an array");
     for (size_t i = 0; i < json_array_size(array); i++) {
-        if (!pack_object(json_array_get(array, i), NULL, &call->prepared, problem)) {
+        if (!pack_object(json_array_get(array, i), NULL, &call->packed, problem)) {
             call->culprit = i + 1;
             return false;
         }
@@ -107,7 +107,7 @@ static bool prepare_submit(op_call *call, const settings *config, error *problem
     json_t *body = json_read(buffer_span(&call->body), problem);
     bool packed =
         body != NULL && (json_is_array(body) ? pack_array(call, body, problem)
-                                             : pack_object(body, NULL, &call->prepared, problem));
+                                             : pack_object(body, NULL, &call->packed, problem));
     json_decref(body);
     return packed;
 }
@@ -119,7 +119,7 @@ static bool is_array(const buffer *json)
 
 static bool run_submit(op_call *call, transaction *open, const op_context *context, error *problem)
 {
-    admission intake = { .packed = buffer_span(&call->prepared) };
+    admission intake = { .packed = buffer_span(&call->packed) };
     if (!is_array(&call->body))
         return admit_one(call, open, context, intake, problem);
     if (!begin_counts(call, admit(call, open, context, &intake, problem), &intake, problem))
@@ -279,8 +279,8 @@ static bool pack_refund(op_call *call, transaction *open, const job *charge, err
     json_object_del(fields, "reason");
     json_object_del(fields, "actor");
     json_object_del(fields, "if_version");
-    buffer_cut(&call->prepared, 0);
-    bool packed = pack_object(fields, &defaults, &call->prepared, problem);
+    buffer_cut(&call->packed, 0);
+    bool packed = pack_object(fields, &defaults, &call->packed, problem);
     json_decref(fields);
     return packed;
 }
@@ -314,7 +314,7 @@ static bool run_refund(op_call *call, transaction *open, const op_context *conte
         !pack_refund(call, open, &charge, problem))
         return false;
     admission intake = {
-        .packed = buffer_span(&call->prepared),
+        .packed = buffer_span(&call->packed),
         .actor = span_of(why.actor),
         .reason = span_of(why.reason),
     };

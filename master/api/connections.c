@@ -250,7 +250,7 @@ void api_client_end_request(api_client *caller)
     op_call fresh = {
         .body = reuse_if_small(&call->body),
         .reply = reuse_if_small(&call->reply),
-        .prepared = reuse_if_small(&call->prepared),
+        .packed = reuse_if_small(&call->packed),
     };
     memcpy(fresh.actor, call->actor, sizeof fresh.actor);
     op_release(call);
