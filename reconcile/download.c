@@ -1,4 +1,5 @@
-#include "reconcile/download.h"
+/* A day's statement, downloaded from its gateway. */
+#include "reconcile/statement_file.h"
 
 #include <openssl/evp.h>
 #include <stdlib.h>

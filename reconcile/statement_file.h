@@ -2,6 +2,7 @@
  * docs/reference/statements.md has the rules. */
 #pragma once
 
+#include "conf/settings.h"
 #include "gateway/statements/contents.h"
 #include "gateway/statements/format.h"
 
@@ -15,3 +16,11 @@ time_style statement_days(const statement_options *options);
  * and the line. Free `contents` even then. */
 bool statement_read(int file, const char *name, const statement_options *options,
                     statement *contents, error *problem);
+
+#define STATEMENT_MOST_DOWNLOAD_BYTES (INT64_C(8) << 30)
+#define STATEMENT_MOST_FETCH_TIME MINUTES(30)
+
+/* The same for a day's statement, which it downloads. Adds a name for it to `source`. */
+bool statement_fetch(const gateway_settings *gateway, const char *date,
+                     const statement_options *options, statement *contents, buffer *source,
+                     error *problem);
