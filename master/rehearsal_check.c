@@ -55,6 +55,27 @@ static bool take_time(ledger *book, wall_time theirs, error *problem)
     return ledger_end(open, problem);
 }
 
+void rehearsal_check_unanswered(ledger *book, const settings *config, gateway_greeter *greet)
+{
+    error problem;
+    transaction *open = book != NULL ? ledger_begin(book, LEDGER_READ, &problem) : NULL;
+    if (open == NULL)
+        return;
+    bool is_unknown = rehearsal_is_unknown(open);
+    if (!ledger_end(open, &problem) || !is_unknown)
+        return;
+    bool found = false;
+    for (uint32_t i = 0; i < config->gateway_count && !found; i++)
+        found = gateway_is_on_loopback(&config->gateways[i]) &&
+                greet(&config->gateways[i].endpoint).is_sandbox;
+    open = found ? ledger_begin(book, LEDGER_WRITE, &problem) : NULL;
+    if (open == NULL)
+        return;
+    rehearsal_note(open, (ledger_use){ .rehearsed = true });
+    if (!ledger_end(open, &problem))
+        log_warning("cannot record that this ledger has rehearsed: %s", problem.text);
+}
+
 bool rehearsal_check_gateways(ledger *book, const settings *config, gateway_greeter *greet,
                               error *problem)
 {

@@ -45,8 +45,10 @@ static int try_settings(service *self, const settings *fresh, error *problem)
         error_set(problem, ERROR_INVALID, "data_dir cannot change without a restart");
         return -1;
     }
-    if (!writer_state_open(&self->writer, problem) ||
-        !rehearsal_check_gateways(self->writer.book, fresh, self->options.greet, problem))
+    if (!writer_state_open(&self->writer, problem))
+        return -1;
+    rehearsal_check_unanswered(self->writer.book, self->config, self->options.greet);
+    if (!rehearsal_check_gateways(self->writer.book, fresh, self->options.greet, problem))
         return -1;
     int snapshot = worker_pool_snapshot(fresh, problem);
     if (snapshot < 0 || api_reload(self->listeners, fresh, problem))

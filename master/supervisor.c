@@ -140,6 +140,8 @@ bool supervisor_run(settings *config, const supervisor_options *options, error *
             worker_pool_count(&self->pool, WORKER_SLOT_GONE) == 0 ||
             FAIL(problem, ERROR_UNAVAILABLE, "%s; the calls that were in flight are left unknown",
                  self->writer.store_error.text);
+        writer_thread_stop(&self->writer_thread);
+        rehearsal_check_unanswered(self->writer.book, self->config, self->options.greet);
         log_info("stopped");
     }
     tear_down(self);

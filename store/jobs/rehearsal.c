@@ -7,6 +7,11 @@ ledger_use rehearsal_read(const transaction *open)
     return open->head.use;
 }
 
+bool rehearsal_is_unknown(const transaction *open)
+{
+    return open->head.last_fence.value != 0 && !open->head.use.rehearsed && !open->head.use.live;
+}
+
 void rehearsal_note(transaction *open, ledger_use seen)
 {
     ledger_use *use = &open->head.use;

@@ -6,6 +6,8 @@
 #include "store/ledger.h"
 
 ledger_use rehearsal_read(const transaction *open);
+/* Whether it has made calls, and none has shown its use. */
+bool rehearsal_is_unknown(const transaction *open);
 /* Adds to it. */
 void rehearsal_note(transaction *open, ledger_use seen);
 

@@ -4,16 +4,20 @@
 
 #include "store/jobs/job_records.h"
 
+#define OF_KIND(n) RECORD_FIELD(settings_entry, request_fingerprint[n], "fingerprint[" #n "]")
 static const record_field settings_entry_fields[] = {
     RECORD_FIELD(settings_entry, pinned.value, "terms.value"),
     RECORD_FIELD(settings_entry, keeps_declines, "keeps_declines"),
-    RECORD_FIELD(settings_entry, request_fingerprint[KIND_CHARGE], "wording[KIND_CHARGE]"),
-    RECORD_FIELD(settings_entry, request_fingerprint[KIND_REFUND], "wording[KIND_REFUND]"),
-    RECORD_FIELD(settings_entry, request_fingerprint[KIND_VOID], "wording[KIND_VOID]"),
-    RECORD_FIELD(settings_entry, request_fingerprint[KIND_CALL], "wording[KIND_CALL]"),
+    OF_KIND(0),
+    OF_KIND(1),
+    OF_KIND(2),
+    OF_KIND(3),
+    OF_KIND(4),
+    OF_KIND(5),
+    OF_KIND(6),
+    OF_KIND(7),
 };
-_Static_assert(COUNT_OF(settings_entry_fields) == 2 + JOB_KINDS,
-               "a new kind needs a field at the end, for its request fingerprint");
+_Static_assert((int)JOB_KINDS <= LOGGED_KINDS, "each kind's request fingerprint is kept");
 const record_schema settings_entry_schema = RECORD_SCHEMA(settings_entry_fields);
 
 static steady_time time_of(const table_key *key)
@@ -44,11 +48,11 @@ static void note_gateway(transaction *open, const endpoint_name *gateway, const 
         entry.pinned.value == present->pinned.id.value &&
         entry.keeps_declines == present->keeps_declines &&
         memcmp(entry.request_fingerprint, present->request_fingerprint,
-               sizeof entry.request_fingerprint) == 0)
+               sizeof present->request_fingerprint) == 0)
         return;
     entry = (settings_entry){ present->pinned.id, present->keeps_declines, { 0 } };
     memcpy(entry.request_fingerprint, present->request_fingerprint,
-           sizeof entry.request_fingerprint);
+           sizeof present->request_fingerprint);
     job_records_keep_pinned(open, &present->pinned);
     bool is_taken = has_entry && time_of(&last).ms >= open->now.steady.ms;
     write_entry(open, gateway,

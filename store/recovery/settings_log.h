@@ -6,11 +6,14 @@
 #include "store/db/record.h"
 #include "store/ledger.h"
 
+/* Room for kinds of job to come. Those not in use are zero, and are not stored. */
+enum { LOGGED_KINDS = 8 };
+
 /* In force from the time in its key until the gateway's next entry. */
 typedef struct {
     pinned_id pinned;
     bool keeps_declines;
-    uint64_t request_fingerprint[JOB_KINDS]; /* 0 if it is not known */
+    uint64_t request_fingerprint[LOGGED_KINDS]; /* 0 if it is not known */
 } settings_entry;
 
 extern const record_schema settings_entry_schema;

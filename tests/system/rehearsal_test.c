@@ -170,10 +170,21 @@ static void test_modes_are_known_by_their_keys_and_hosts(void)
     }
 }
 
+static void a_rehearsal_whose_every_answer_was_lost_is_still_one(void)
+{
+    sandbox mock = sandbox_start("");
+    CONFIGURE(.url = mock.url, .capabilities = CAPABILITIES_NONE);
+    write_file("lost.csv", "id,amount,currency,sandbox\na,5,EUR,lose_answer\n");
+    assert_exit(bursar("run lost.csv"), 3);
+    assert_exit(bursar("resolve a --as succeeded --reason seen"), 0);
+    assert_contains(assert_exit(bursar("show a"), 0)->out, "rehearsed");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         SYSTEM_TEST(a_ledger_that_has_rehearsed_says_so_everywhere_and_after_a_restore),
+        SYSTEM_TEST(a_rehearsal_whose_every_answer_was_lost_is_still_one),
         SYSTEM_TEST(it_refuses_a_real_gateway_at_a_start_and_at_a_reload),
         SYSTEM_TEST(a_real_gateway_that_takes_the_place_of_the_sandbox_is_paused),
         SYSTEM_TEST(a_ledger_that_has_paid_gets_nothing_from_the_sandbox_and_can_go_back),
