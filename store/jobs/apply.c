@@ -201,7 +201,7 @@ static void count_spot_check(transaction *open, const job *subject, const job_co
     recovery_begin(
         open, recovery_gap_of_all_time(open),
         &(recovery_cause){
-            "gap-check", SPAN_LITERAL("bursar"),
+            "spot-check", SPAN_LITERAL("bursar"),
             SPAN_LITERAL("a gateway knows an idempotency key that this ledger never sent"),
             subject->request.id });
     notices_hold(&open->book->notices, NOTICE_SPOT_CHECK,

@@ -54,6 +54,7 @@ static void assert_run_is_stopped(void)
     assert_at(status, "gateways.0.halted", "true");
     assert_at(status, "recovery.unreconciled.0", "main");
     assert_at(status, "jobs.succeeded", "0");
+    assert_true(count_where(all_events(), "data.cause", "spot-check") > 0);
     assert_refused("resume", "--yes");
 }
 
