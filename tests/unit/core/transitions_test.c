@@ -209,14 +209,20 @@ static policy any_policy(void)
     const capabilities offers[] = { OFFERS_NOTHING, OFFERS_KEYS, OFFERS_QUERY, OFFERS_SETTLING,
                                     OFFERS_ALL };
     policy rules = {
-        .pinned = { .account = 1, .key_form = { 1, 128, "-" }, .capabilities = offers[below(5)] },
+        .pinned = { .key_form = { 1, 128, "-" }, .capabilities = offers[below(5)] },
         .max_sends = 1 + below(4),
         .timeout = SECONDS(30),
         .review_after = HOURS(24),
         .backoff = { SECONDS(1), SECONDS(8) },
     };
     rules.pinned.prepares = one_in(3);
+    rules.pinned.account = one_in(10) ? 2 : 1;
     rules.closes = one_in(2);
+    rules.voids = one_in(2);
+    rules.query_first = one_in(10);
+    rules.queried_by_id = one_in(4) ? KIND_BIT(KIND_REFUND) | KIND_BIT(KIND_VOID) : 0;
+    rules.refund_interval = one_in(4) ? MINUTES(1) : (duration){ 0 };
+    rules.order_lifetime = one_in(4) ? HOURS(2) : (duration){ 0 };
     rules.keeps_declines = one_in(2);
     rules.expire_after = one_in(3) ? HOURS(1) : (duration){ 0 };
     pinned_set_id(&rules.pinned);
@@ -226,7 +232,7 @@ static policy any_policy(void)
 static job_context any_context(const job *subject, const job_input *input, const policy *rules,
                                instant now)
 {
-    job_context context = { .now = now, .policy = rules, .fixed = &rules->pinned };
+    job_context context = { .now = now, .policy = rules };
     if (subject->status.epoch.value != 0 && one_in(10))
         context.epoch_state = one_in(2) ? EPOCH_LAPSED : EPOCH_RELEASED;
     if (machine_needs_statements(subject, input) && one_in(3))
@@ -239,22 +245,63 @@ static job_context any_context(const job *subject, const job_input *input, const
     return context;
 }
 
+static job any_job(void)
+{
+    job subject = { .request = { .id = { "a" },
+                                 .kind = one_in(2) ? KIND_CHARGE : below(JOB_KINDS) } };
+    job_request *request = &subject.request;
+    if (job_kind_has_amount(request->kind))
+        request->amount = (money){ 1000, { "USD" } };
+    if (job_kinds[request->kind].names_charge && (request->kind == KIND_VOID || one_in(4)))
+        request->id = compensation_id(&(job_id){ "charge" }, 1);
+    return subject;
+}
+
+/* Mostly paid, with room for the one refund. */
+static job any_charge(instant now)
+{
+    job charge = { .request.amount = { 1000, { "USD" } }, .status.gateway_id = { "g0" } };
+    job_status *status = &charge.status;
+    status->state = one_in(3) ? below(JOB_STATES) : STATE_SUCCEEDED;
+    status->review = status->state == STATE_REVIEW ? 1 + below(REVIEW_REASONS - 1) : REVIEW_NONE;
+    status->refunds.reserved_minor = one_in(8) ? 1000 * below(3) : 1000;
+    status->refunds.paid_minor = one_in(10) ? status->refunds.reserved_minor : 0;
+    status->refunds.turn.next_at = steady_after(now.steady, one_in(4) ? MINUTES(1) : SECONDS(0));
+    status->row_version = one_in(10) ? 1 : 0;
+    if (one_in(8))
+        status->recovery_gap = any_gap(now);
+    return charge;
+}
+
 /* Marks the transitions that one job's life takes. */
 static void walk(bool taken[JOB_STATES][JOB_STATES])
 {
-    const policy rules = any_policy();
-    job subject = { .request = { .id = { "a" }, .amount = { 1000, { "USD" } } } };
+    policy rules = any_policy();
+    pinned_settings fixed = rules.pinned;
+    job subject = any_job();
     instant now = { .wall = { 1700000000000 }, .steady = { 1000 }, .boot_began = { 1 } };
+    job charge = any_charge(now);
     job_input input = { .kind = INPUT_SUBMITTED };
     if (one_in(4))
         input.arrival = any_arrival(now);
     for (int steps = 0; steps < 30; steps++) {
         job_state from = subject.status.state;
         job_context context = any_context(&subject, &input, &rules, now);
+        context.fixed = subject.status.current.pinned.value != 0 ? &fixed : NULL;
+        if (job_kinds[subject.request.kind].names_charge) {
+            context.charge = &charge;
+            context.charge_account = 1;
+        }
         effects to_do;
         error refusal;
         if (machine_step(&subject, &input, &context, &to_do, &refusal))
             taken[from][subject.status.state] = true;
+        if (subject.status.current.pinned.value == rules.pinned.id.value)
+            fixed = rules.pinned;
+        if (one_in(20))
+            rules = any_policy();
+        if (one_in(6))
+            charge = any_charge(now);
         if (one_in(2))
             subject.status.row_written = subject.status.row_version;
         duration wait = one_in(40) ? HOURS(25) : one_in(4) ? MINUTES(10) : SECONDS(10);
@@ -268,7 +315,7 @@ static void walk(bool taken[JOB_STATES][JOB_STATES])
 static void random_inputs_take_most_legal_transitions_and_no_others(void)
 {
     static bool taken[JOB_STATES][JOB_STATES];
-    for (int jobs = 0; jobs < 100000; jobs++)
+    for (int jobs = 0; jobs < 200000; jobs++)
         walk(taken);
     int untaken = 0;
     for (job_state from = 0; from < JOB_STATES; from++)
