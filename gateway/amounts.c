@@ -50,6 +50,13 @@ bool answer_set_units(answer *said, int64_t units, span code, const currency_exp
     return said->has_amount;
 }
 
+bool answer_read_units(answer *said, const json_t *units, span code,
+                       const currency_exponent *departures)
+{
+    return json_is_integer(units) &&
+           answer_set_units(said, json_integer_value(units), code, departures);
+}
+
 bool answer_set_decimal(answer *said, span major_units, span code)
 {
     error unreadable;

@@ -1,6 +1,8 @@
 /* Amounts as gateways count them. Nothing is ever rounded. For major units, see money_format. */
 #pragma once
 
+#include <jansson.h>
+
 #include "core/answer.h"
 
 /* Where a gateway departs from ISO 4217. A table of these ends with { 0 }; NULL is an empty one. */
@@ -18,4 +20,6 @@ bool amount_by_table(money amount, const currency_exponent *table, int64_t *unit
  * as "19.99". The currency's code may be in either case. False if that is no amount of ours; the
  * answer is then not whole. */
 bool answer_set_units(answer *said, int64_t units, span code, const currency_exponent *departures);
+bool answer_read_units(answer *said, const json_t *units, span code,
+                       const currency_exponent *departures);
 bool answer_set_decimal(answer *said, span major_units, span code);

@@ -1,5 +1,4 @@
-#include "gateway/body.h"
-
+/* The body of a gateway's answer or callback, as text and as JSON. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,6 +6,7 @@
 #include <unistr.h>
 
 #include "base/scan.h"
+#include "gateway/reading.h"
 
 static bool is_utf8(span text)
 {

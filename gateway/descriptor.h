@@ -1,11 +1,10 @@
 /* All that is particular to a type of gateway. Each type has a folder, with those of these files
  * that it needs:
  *
- *   descriptor.c   this struct, as TYPE_descriptor, which registry.c lists
+ *   descriptor.c   how its settings are read, and TYPE_descriptor, which registry.c lists
  *   parts.h        its own settings, and what its files share
- *   settings.c     its profile
- *   requests.c, answers.c, callbacks.c and event_types.c: its adapter
- *   statement.c    the format of its statements, and fetch.c, their source
+ *   requests.c, answers.c and callbacks.c: its adapter
+ *   statement.c    the format of its statements, and their source unless fetch.c has that
  *   example.conf   a configuration to start from */
 #pragma once
 

@@ -9,7 +9,7 @@
 fetch_step statement_take_url(statement_order *order, json_t *body, const char *pointer,
                               error *problem)
 {
-    if (READ_NAME(json_at(body, pointer), order->url) && order->url[0] != '\0')
+    if (READ_GIVEN(body, pointer, order->url))
         return FETCH_DOWNLOAD;
     error_set(problem, ERROR_UNAVAILABLE, "its answer has no link to the statement");
     return FETCH_FAILED;

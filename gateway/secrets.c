@@ -4,7 +4,7 @@
 #include <strings.h>
 
 #include "gateway/adapter.h"
-#include "gateway/body.h"
+#include "gateway/reading.h"
 #include "gateway/registry.h"
 
 /* How many bytes at the start of `text` spell the character: as itself, or as JSON or a URL may

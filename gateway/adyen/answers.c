@@ -1,23 +1,18 @@
 /* Adyen's answers. */
 #include "base/scan.h"
 #include "gateway/adyen/parts.h"
-#include "gateway/amounts.h"
-#include "gateway/body.h"
-#include "gateway/reading.h"
 
 bool adyen_read_amount(json_t *message, answer *said)
 {
-    json_t *units = json_at(message, "/amount/value");
     return json_at(message, "/amount") == NULL ||
-           (json_is_integer(units) &&
-            answer_set_units(said, json_integer_value(units),
-                             json_text_at(message, "/amount/currency"), adyen_exponents));
+           answer_read_units(said, json_at(message, "/amount/value"),
+                             json_text_at(message, "/amount/currency"), adyen_exponents);
 }
 
 static bool read_details(json_t *body, const char *key_pointer, answer *said)
 {
-    return READ_NAME(json_at(body, "/pspReference"), said->id.text) &&
-           READ_NAME(json_at(body, key_pointer), said->key.text) && adyen_read_amount(body, said);
+    return READ_AT(body, "/pspReference", said->id.text) &&
+           READ_AT(body, key_pointer, said->key.text) && adyen_read_amount(body, said);
 }
 
 static const char unreadable[] = "its references or amount are missing, wrong or cannot be read";
@@ -38,10 +33,8 @@ static verdict read_payment(json_t *body, answer *said)
         { 0 },
     };
     verdict claimed = verdict_of_status(results, json_text_at(body, "/resultCode"));
-    if (claimed != VERDICT_SUCCEEDED &&
-        (!READ_NAME(json_at(body, "/refusalReason"), said->code.text) ||
-         said->code.text[0] == '\0'))
-        (void)READ_NAME(json_at(body, "/resultCode"), said->code.text);
+    if (claimed != VERDICT_SUCCEEDED && !READ_GIVEN(body, "/refusalReason", said->code.text))
+        (void)READ_AT(body, "/resultCode", said->code.text);
     bool is_whole = read_details(body, "/merchantReference", said) &&
                     (claimed != VERDICT_SUCCEEDED || said->id.text[0] != '\0');
     if (!is_whole)
@@ -62,26 +55,12 @@ static verdict read_modification(const call_summary *about, json_t *body, answer
                                                  : answer_has_unlisted_state(said, state);
 }
 
-/* The credential lacks a role, or the merchant account is not one that it may use. */
-static bool is_of_the_account(span code)
-{
-    return span_is(code, "010") || span_is(code, "901");
-}
-
-/* No stored card was found, or no acquirer takes it, so nothing has reached an issuer. Adyen may
- * give these with a 500. */
-static bool is_of_the_card(span code)
-{
-    return span_is(code, "800") || span_is(code, "803") || span_is(code, "905") ||
-           span_begins_with(code, "905_");
-}
-
 static failure_class read_error(const incoming_message *reply, json_t *body, answer *said)
 {
     span code = json_text_at(body, "/errorCode");
     bool is_transient = span_is(message_header(reply, "transient-error"), "true");
     failure_class cause = failure_class_of_status(reply->status);
-    (void)READ_NAME(json_at(body, "/errorCode"), said->code.text);
+    (void)READ_AT(body, "/errorCode", said->code.text);
     /* The first request under this key is still running. */
     if (span_is(code, "704"))
         return FAILURE_NONE;
@@ -92,11 +71,16 @@ static failure_class read_error(const incoming_message *reply, json_t *body, ans
     /* Without a code it is not Adyen that speaks, but something on the way to it. */
     if (code.length == 0 || is_transient)
         return cause;
-    if (is_of_the_account(code)) {
+    /* The credential lacks a role, or the merchant account is not one that it may use. */
+    if (span_is(code, "010") || span_is(code, "901")) {
         said->verdict = VERDICT_NOT_EXECUTED;
         return FAILURE_MISCONFIGURED;
     }
-    if (reply->status == 400 || reply->status == 422 || is_of_the_card(code)) {
+    /* No stored card was found, or no acquirer takes it, so nothing has reached an issuer. Adyen
+     * may give these with a 500. */
+    bool is_of_the_card = span_is(code, "800") || span_is(code, "803") || span_is(code, "905") ||
+                          span_begins_with(code, "905_");
+    if (reply->status == 400 || reply->status == 422 || is_of_the_card) {
         said->verdict = VERDICT_REJECTED;
         return FAILURE_NONE;
     }

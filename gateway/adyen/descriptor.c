@@ -1,4 +1,65 @@
+#include <string.h>
+
+#include "base/crypto.h"
 #include "gateway/adyen/parts.h"
+
+enum { LEAST_KEY_BYTES = 16 };
+
+static bool read_callback_key(const section *part, gateway_settings *gateway, error *problem)
+{
+    char digits[SETTINGS_SECRET_BYTES] = "";
+    if (!gateway_read_secret(part, "callback_secret", gateway, digits, problem))
+        return false;
+    if (digits[0] == '\0')
+        return true;
+    buffer key = { 0 };
+    bool good = hex_read(span_of(digits), &key) && key.length >= LEAST_KEY_BYTES;
+    if (good) {
+        memcpy(ADYEN_SETTINGS(gateway)->callback_key, key.bytes, key.length);
+        ADYEN_SETTINGS(gateway)->callback_key_length = (uint32_t)key.length;
+    }
+    buffer_free(&key);
+    return good || REFUSE(part, "callback_secret", problem,
+                          "it must be the webhook's HMAC key: %d or more hexadecimal digits",
+                          2 * LEAST_KEY_BYTES);
+}
+
+static bool read_adyen(const section *part, gateway_settings *gateway, buffer *merchant,
+                       error *problem)
+{
+    char *account = ADYEN_SETTINGS(gateway)->merchant_account;
+    if (!setting_require_secret(part, "api_key", problem) ||
+        !gateway_read_secret(part, "api_key", gateway, gateway->api_key, problem) ||
+        !setting_require(part, "merchant_account", problem) ||
+        !SETTING_TEXT(part, "merchant_account", ADYEN_SETTINGS(gateway)->merchant_account, problem))
+        return false;
+    if (strchr(account, ':') != NULL)
+        return REFUSE(part, "merchant_account", problem, "it must be a name with no colon in it");
+    buffer_add_text(merchant, account);
+    return read_callback_key(part, gateway, problem);
+}
+
+static const char *const names[] = { SECRET_NAMES("api_key"), "merchant_account",
+                                     SECRET_NAMES("callback_secret"), NULL };
+
+/* No default URL: each live account has its own. */
+static const gateway_profile profile = {
+    .name = "adyen",
+    .settings = names,
+    .rate = 20,
+    .policy = {
+        .pinned = {
+            /* No colon, which is what separates the signed fields of a callback. */
+            .key_form = { .least_bytes = 1, .most_bytes = 64, .punctuation = "-_." },
+            .capabilities.idempotency_window = { 7 * INT64_C(86400000) },
+        },
+        .timeout = { 60000 },
+        .keeps_declines = true,
+        .voids = true,
+    },
+    .needs_callbacks = true,
+    .read = read_adyen,
+};
 
 static const char *statement_account(const gateway_settings *gateway)
 {
@@ -6,7 +67,7 @@ static const char *statement_account(const gateway_settings *gateway)
 }
 
 const gateway_descriptor adyen_descriptor = {
-    .profile = &adyen_profile,
+    .profile = &profile,
     .adapter = &adyen_adapter,
     .statement_format = &adyen_statement_format,
     .statement_account = statement_account,

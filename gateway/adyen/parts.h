@@ -6,6 +6,7 @@
 
 #include "gateway/amounts.h"
 #include "gateway/descriptor.h"
+#include "gateway/reading.h"
 
 typedef struct {
     char merchant_account[256];
@@ -15,7 +16,6 @@ typedef struct {
 ASSERT_OWN_SETTINGS_FIT(adyen_settings);
 #define ADYEN_SETTINGS(gateway) OWN_SETTINGS(adyen_settings, gateway)
 
-extern const gateway_profile adyen_profile;
 extern const adapter adyen_adapter;
 extern const statement_format adyen_statement_format;
 
@@ -28,5 +28,3 @@ bool adyen_read_amount(json_t *message, answer *said);
 
 bool adyen_read_callback(const gateway_settings *gateway, const incoming_message *callback,
                          callback_taker *take, void *taker);
-/* What a signed item of a webhook says. All zero if it names no payment. */
-answer adyen_read_item(json_t *item);

@@ -1,9 +1,6 @@
 #include "base/scan.h"
 #include "gateway/adyen/parts.h"
-#include "gateway/amounts.h"
-#include "gateway/data.h"
 #include "gateway/form.h"
-#include "gateway/reading.h"
 
 enum { LEAST_SHOPPER_BYTES = 3, MOST_NAME_BYTES = 256 };
 
@@ -41,31 +38,6 @@ static bool put_amount(money amount, buffer *body, error *problem)
     return true;
 }
 
-static bool put_model(call_order *order, buffer *body, error *problem)
-{
-    span model = SPAN_LITERAL("UnscheduledCardOnFile");
-    if (order_has(order, "recurring_model"))
-        model = json_text_at(order_data(order), "/recurring_model");
-    json_put_span(body, "recurringProcessingModel", model);
-    return span_is(model, "UnscheduledCardOnFile") || span_is(model, "Subscription") ||
-           span_is(model, "CardOnFile") ||
-           FAIL(problem, ERROR_INVALID,
-                "data.recurring_model must be Subscription, UnscheduledCardOnFile or CardOnFile");
-}
-
-static bool put_metadata(call_order *order, buffer *body, error *problem)
-{
-    json_t *pairs = data_metadata(order, problem);
-    if (pairs == NULL)
-        return false;
-    if (json_object_size(pairs) > 0) {
-        json_put_raw(body, "metadata", (span){ 0 });
-        json_add_canonical(body, pairs);
-    }
-    json_decref(pairs);
-    return true;
-}
-
 static bool put_stored_card(call_order *order, buffer *body, error *problem)
 {
     span shopper;
@@ -84,9 +56,26 @@ static bool put_stored_card(call_order *order, buffer *body, error *problem)
     json_put_word(body, "shopperInteraction", "ContAuth");
     /* The schema demands one, though no shopper is there to return. */
     json_put_word(body, "returnUrl", "https://example.com/");
-    return put_model(order, body, problem) &&
-           data_put_details(order, json_put_span, body, problem) &&
-           put_metadata(order, body, problem);
+
+    span model = SPAN_LITERAL("UnscheduledCardOnFile");
+    if (order_has(order, "recurring_model"))
+        model = json_text_at(order_data(order), "/recurring_model");
+    if (!span_is(model, "UnscheduledCardOnFile") && !span_is(model, "Subscription") &&
+        !span_is(model, "CardOnFile"))
+        return FAIL(
+            problem, ERROR_INVALID,
+            "data.recurring_model must be Subscription, UnscheduledCardOnFile or CardOnFile");
+    json_put_span(body, "recurringProcessingModel", model);
+    json_t *pairs = NULL;
+    if (!data_put_details(order, json_put_span, body, problem) ||
+        (pairs = data_metadata(order, problem)) == NULL)
+        return false;
+    if (json_object_size(pairs) > 0) {
+        json_put_raw(body, "metadata", (span){ 0 });
+        json_add_canonical(body, pairs);
+    }
+    json_decref(pairs);
+    return true;
 }
 
 static bool name_payment(const call_summary *about, buffer *path, error *problem)

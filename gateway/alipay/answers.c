@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "gateway/alipay/parts.h"
-#include "gateway/amounts.h"
 
 /* Alipay's libraries have amounts as strings, and its examples have them as numbers. */
 static bool read_yuan(json_t *body, const char *pointer, answer *said)
@@ -22,7 +21,7 @@ static bool read_yuan(json_t *body, const char *pointer, answer *said)
 static bool read_trade(json_t *body, answer *said)
 {
     return READ_GIVEN(body, "/out_trade_no", said->key.text) &&
-           READ_NAME(json_at(body, "/trade_no"), said->id.text) &&
+           READ_AT(body, "/trade_no", said->id.text) &&
            (json_at(body, "/total_amount") == NULL || read_yuan(body, "/total_amount", said));
 }
 

@@ -3,8 +3,82 @@
 #include <string.h>
 
 #include "gateway/alipay/parts.h"
-#include "gateway/body.h"
 #include "gateway/form.h"
+
+static bool has(json_t *fields, const char *pointer)
+{
+    return json_text_at(fields, pointer).length > 0;
+}
+
+static bool names_trade(json_t *fields, answer *said)
+{
+    (void)READ_AT(fields, "/out_trade_no", said->key.text);
+    (void)READ_AT(fields, "/trade_no", said->id.text);
+    return said->key.text[0] != '\0' || said->id.text[0] != '\0';
+}
+
+/* A message to the app's gateway has its details as JSON in one field. */
+static bool read_message(json_t *fields, answer *said)
+{
+    error unreadable;
+    span method = json_text_at(fields, "/msg_method");
+    json_t *content = json_read(json_text_at(fields, "/biz_content"), &unreadable);
+    bool is_of_a_trade = names_trade(content, said);
+    json_decref(content);
+    /* If the bank will not take a refund, it goes to the customer's balance instead. */
+    if (!span_is(method, "alipay.trade.refund.depositback.completed"))
+        said->concern = CONCERN_UNKNOWN_EVENT;
+    answer_name_event(said, method, json_text_at(fields, "/notify_id"));
+    return is_of_a_trade;
+}
+
+/* Alipay tells of a refund by repeating the trade, status and all. It closes a paid trade once all
+ * of that is refunded. */
+static void read_trade_event(json_t *fields, answer *said)
+{
+    span status = json_text_at(fields, "/trade_status");
+    bool is_closed = span_is(status, "TRADE_CLOSED");
+    said->ask_now = true;
+    if (!is_closed && !alipay_is_paid(fields) && !span_is(status, "WAIT_BUYER_PAY")) {
+        said->concern = CONCERN_UNKNOWN_EVENT;
+    } else if (has(fields, "/out_biz_no")) {
+        said->kinds = KIND_BIT(KIND_REFUND);
+        said->charge_id = said->id;
+        said->id = (gateway_id){ "" };
+        (void)READ_AT(fields, "/out_biz_no", said->key.text);
+    } else if (is_closed || has(fields, "/refund_fee") || has(fields, "/gmt_refund")) {
+        span total = json_text_at(fields, is_closed ? "/total_amount" : "/refund_fee");
+        said->concern = answer_set_decimal(said, total, SPAN_LITERAL("CNY"))
+                            ? CONCERN_REFUNDED_TOTAL
+                        : is_closed ? CONCERN_FAILURE
+                                    : CONCERN_UNKNOWN_EVENT;
+    }
+}
+
+/* False if it names no trade. */
+static bool read_event(json_t *fields, bool is_plain, answer *said)
+{
+    *said = (answer){ .kinds = KIND_BIT(KIND_CHARGE) };
+    if (has(fields, "/msg_method"))
+        return read_message(fields, said);
+    span type = json_text_at(fields, "/notify_type");
+    bool is_of_status = type.length == 0 || span_is(type, "trade_status_sync");
+    if (!names_trade(fields, said))
+        return false;
+    if (is_of_status)
+        read_trade_event(fields, said);
+    else
+        said->concern = CONCERN_UNKNOWN_EVENT;
+    answer_name_event(said, is_of_status ? json_text_at(fields, "/trade_status") : type,
+                      json_text_at(fields, "/notify_id"));
+    /* Of verdicts, only a payment is taken from a notification. For the rest, a query says more. */
+    if (is_plain && alipay_is_paid(fields) && said->concern == CONCERN_NONE &&
+        said->kinds == KIND_BIT(KIND_CHARGE) && json_at(fields, "/msg_method") == NULL) {
+        said->verdict = alipay_read_status(NULL, fields, said);
+        said->ask_now = said->verdict != VERDICT_SUCCEEDED;
+    }
+    return true;
+}
 
 static int compare_names(const void *left, const void *right)
 {
@@ -33,37 +107,6 @@ static bool add_signed_fields(json_t *fields, buffer *out)
     return is_plain;
 }
 
-/* Alipay signs for other apps with the same key. A message to the app names no seller. */
-static bool is_for_us(const alipay_settings *own, json_t *fields)
-{
-    return span_is(json_text_at(fields, "/app_id"), own->wallet.app_id) &&
-           (own->seller_id[0] == '\0' || json_at(fields, "/msg_method") != NULL ||
-            span_is(json_text_at(fields, "/seller_id"), own->seller_id));
-}
-
-/* Of verdicts, only a payment is taken from a notification. For the rest, a query says more. */
-static bool read_news(json_t *fields, bool is_plain, answer *said)
-{
-    if (!alipay_read_event(fields, said))
-        return false;
-    if (is_plain && alipay_is_paid(fields) && said->concern == CONCERN_NONE &&
-        said->kinds == KIND_BIT(KIND_CHARGE) && json_at(fields, "/msg_method") == NULL) {
-        said->verdict = alipay_read_status(NULL, fields, said);
-        said->ask_now = said->verdict != VERDICT_SUCCEEDED;
-    }
-    return true;
-}
-
-static void decode_values(json_t *fields, buffer *storage)
-{
-    for (void *at = json_object_iter(fields); at != NULL; at = json_object_iter_next(fields, at)) {
-        json_t *value = json_object_iter_value(at);
-        span text = body_decode(json_span(value), ALIPAY_ENCODING, storage);
-        if (text.bytes == storage->bytes)
-            json_string_setn(value, text.bytes, text.length);
-    }
-}
-
 /* The signature is of the bytes as they came, which may be GBK. */
 bool alipay_read_callback(const gateway_settings *gateway, const incoming_message *callback,
                           callback_taker *take, void *taker)
@@ -75,9 +118,18 @@ bool alipay_read_callback(const gateway_settings *gateway, const incoming_messag
     bool genuine = fields != NULL &&
                    wallet_verify(&own->wallet, buffer_span(&text), json_text_at(fields, "/sign"));
     buffer decoded = { 0 };
-    decode_values(fields, &decoded);
+    for (void *at = json_object_iter(fields); at != NULL; at = json_object_iter_next(fields, at)) {
+        json_t *value = json_object_iter_value(at);
+        span utf8 = body_decode(json_span(value), ALIPAY_ENCODING, &decoded);
+        if (utf8.bytes == decoded.bytes)
+            json_string_setn(value, utf8.bytes, utf8.length);
+    }
+    /* Alipay signs for other apps with the same key. A message to the app names no seller. */
+    bool is_for_us = span_is(json_text_at(fields, "/app_id"), own->wallet.app_id) &&
+                     (own->seller_id[0] == '\0' || json_at(fields, "/msg_method") != NULL ||
+                      span_is(json_text_at(fields, "/seller_id"), own->seller_id));
     answer said;
-    if (genuine && is_for_us(own, fields) && read_news(fields, is_plain, &said))
+    if (genuine && is_for_us && read_event(fields, is_plain, &said))
         take(taker, &said, body_decode(buffer_span(&text), ALIPAY_ENCODING, &decoded));
     buffer_free(&decoded);
     buffer_free(&text);

@@ -20,8 +20,7 @@ const code_meaning alipay_common_errors[] = {
       "invalid-auth-relations invalid-product app-unbind-partner exceed-api-balance "
       "inner-app-no-access invalid-inner-invoke-scene ACQ.PARTNER_ERROR ACQ.ACCESS_FORBIDDEN",
       VERDICT_NOT_EXECUTED, FAILURE_MISCONFIGURED },
-    /* The app is set to encrypt. It may be the answer that could not be, after the call was made.
-     */
+    /* The app is set to encrypt. That may have failed for the answer, after the call was made. */
     { "missing-encrypt-type missing-encrypt-key invalid-encrypt-type invalid-encrypt",
       .cause = FAILURE_MISCONFIGURED },
     { "invalid-parameter invalid-request-data illegal-json ACQ.INVALID_PARAMETER",

@@ -1,6 +1,7 @@
 /* The parts of `type = "alipay"`, which docs/reference/gateways/alipay.md describes. */
 #pragma once
 
+#include "gateway/amounts.h"
 #include "gateway/descriptor.h"
 #include "gateway/wallet/wallet.h"
 
@@ -17,7 +18,6 @@ typedef struct {
 ASSERT_OWN_SETTINGS_FIT(alipay_settings);
 #define ALIPAY_SETTINGS(gateway) OWN_SETTINGS(alipay_settings, gateway)
 
-extern const gateway_profile alipay_profile;
 extern const adapter alipay_adapter;
 extern const statement_format alipay_statement_format;
 extern const statement_source alipay_statements;
@@ -36,7 +36,5 @@ failure_class alipay_read_reply(const call_summary *about, const incoming_messag
                                 answer *said);
 bool alipay_read_callback(const gateway_settings *gateway, const incoming_message *callback,
                           callback_taker *take, void *taker);
-/* All but the verdict of a notification. False if it names no trade. */
-bool alipay_read_event(json_t *fields, answer *said);
 bool alipay_is_paid(json_t *trade);
 verdict alipay_read_status(const call_summary *about, json_t *body, answer *said);

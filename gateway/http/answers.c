@@ -3,11 +3,7 @@
 #include <string.h>
 
 #include "base/crypto.h"
-#include "gateway/amounts.h"
-#include "gateway/body.h"
-#include "gateway/event_types.h"
 #include "gateway/http/parts.h"
-#include "gateway/reading.h"
 
 typedef struct {
     const http_settings *table;

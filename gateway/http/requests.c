@@ -1,7 +1,6 @@
 /* Fills the configured templates. */
 #include "base/crypto.h"
 #include "gateway/http/parts.h"
-#include "gateway/http/templates.h"
 
 const http_operation *http_operation_of(const call_summary *about)
 {

@@ -1,11 +1,10 @@
-#include "gateway/http/templates.h"
-
+/* Filling in templates. Each value is escaped for where it is put. */
 #include <ctype.h>
 #include <string.h>
 
 #include "base/crypto.h"
 #include "gateway/form.h"
-#include "gateway/reading.h"
+#include "gateway/http/parts.h"
 
 typedef enum {
     SHAPE_TEXT,

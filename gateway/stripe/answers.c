@@ -1,5 +1,3 @@
-#include "gateway/body.h"
-#include "gateway/reading.h"
 #include "gateway/stripe/parts.h"
 
 static const status_meaning intent_statuses[] = {
@@ -26,7 +24,7 @@ static const char key_pointer[] = "/metadata/" STRIPE_KEY_NAME;
 static void read_code(json_t *root, const char *const *pointers, answer *said)
 {
     for (; *pointers != NULL && said->code.text[0] == '\0'; pointers++)
-        (void)READ_NAME(json_at(root, *pointers), said->code.text);
+        (void)READ_AT(root, *pointers, said->code.text);
 }
 
 void stripe_read_object(json_t *object, job_kind kind, answer *said)
@@ -42,11 +40,8 @@ void stripe_read_object(json_t *object, job_kind kind, answer *said)
         units = json_at(object, "/amount");
     bool is_whole =
         span_is(json_text_at(object, "/object"), is_intent ? "payment_intent" : "refund") &&
-        READ_NAME(json_at(object, key_pointer), said->key.text) &&
-        READ_NAME(json_at(object, "/id"), said->id.text) && said->id.text[0] != '\0' &&
-        json_is_integer(units) &&
-        answer_set_units(said, json_integer_value(units), json_text_at(object, "/currency"),
-                         stripe_exponents);
+        READ_AT(object, key_pointer, said->key.text) && READ_GIVEN(object, "/id", said->id.text) &&
+        answer_read_units(said, units, json_text_at(object, "/currency"), stripe_exponents);
     if (!is_whole)
         said->verdict =
             answer_is_flawed(said, "its object, id or amount is missing or cannot be read");
@@ -59,7 +54,7 @@ void stripe_read_object(json_t *object, job_kind kind, answer *said)
         read_code(object, reasons, said);
 }
 
-/* Stripe is promised no settle_time, so a miss in a list that lags proves nothing. All that it
+/* Stripe has no settle_time, so a miss in a list that lags proves nothing. All that it
  * permits is a replay under the key. */
 static void read_refund_list(const call_summary *about, json_t *list, answer *said)
 {
@@ -96,25 +91,17 @@ typedef enum {
     ERROR_OVERTAKEN,    /* something has happened to the object, perhaps by our earlier request */
 } error_class;
 
-static bool is_of_the_account(span code)
-{
-    static const char *const codes[] = {
-        "account_invalid",
-        "api_key_expired",
-        "capability_not_active",
-        "livemode_mismatch",
-        "payment_method_unactivated",
-        "platform_account_required",
-        "platform_api_key_expired",
-        "secret_key_required",
-        "testmode_charges_only",
-        "tls_version_unsupported",
-    };
-    for (size_t i = 0; i < COUNT_OF(codes); i++)
-        if (span_is(code, codes[i]))
-            return true;
-    return false;
-}
+static const char *const account_codes[] = { "account_invalid",
+                                             "api_key_expired",
+                                             "capability_not_active",
+                                             "livemode_mismatch",
+                                             "payment_method_unactivated",
+                                             "platform_account_required",
+                                             "platform_api_key_expired",
+                                             "secret_key_required",
+                                             "testmode_charges_only",
+                                             "tls_version_unsupported",
+                                             NULL };
 
 static error_class classify(job_kind kind, uint32_t status, json_t *reported)
 {
@@ -134,7 +121,7 @@ static error_class classify(job_kind kind, uint32_t status, json_t *reported)
         return ERROR_KEY_TAKEN;
     bool is_invalid =
         (status == 400 || status == 402 || status == 404) && span_is(type, "invalid_request_error");
-    if (is_invalid && is_of_the_account(code))
+    if (is_invalid && code.length > 0 && name_in_list(account_codes, code.bytes) != NULL)
         return ERROR_ACCOUNT;
     if (is_invalid && kind == KIND_REFUND && span_is(code, "balance_insufficient"))
         return ERROR_NO_FUNDS;
@@ -160,8 +147,7 @@ static void read_stored_error(const call_summary *about, uint32_t status, error_
 {
     bool was_refused = status != 409 && (class == ERROR_REFUSAL || class == ERROR_OVERTAKEN);
     if (class == ERROR_ACCOUNT || class == ERROR_NO_FUNDS) {
-        /* The account may be well by now. A send keeps its key, and waits for Stripe to forget it.
-         */
+        /* The account may work by now. A send keeps its key until Stripe forgets it. */
         said->verdict = VERDICT_NOT_EXECUTED;
         said->key_is_poisoned = about->call == CALL_PREPARE;
     } else if (about->kind == KIND_REFUND && was_refused) {

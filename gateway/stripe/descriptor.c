@@ -1,7 +1,54 @@
+#include "base/scan.h"
 #include "gateway/stripe/parts.h"
 
+/* Nothing names the merchant, and nothing need: each call that moves money names an intent, and
+ * that exists in one account only. */
+static bool read_stripe(const section *part, gateway_settings *gateway, buffer *merchant,
+                        error *problem)
+{
+    (void)merchant;
+    char *callback_secret = STRIPE_SETTINGS(gateway)->callback_secret;
+    if (!setting_require_secret(part, "api_key", problem) ||
+        !gateway_read_secret(part, "api_key", gateway, gateway->api_key, problem) ||
+        !gateway_read_secret(part, "callback_secret", gateway, callback_secret, problem) ||
+        !setting_duration(part, "debit_review_after", (duration){ 1 },
+                          &gateway->policy.slow_review_after, problem))
+        return false;
+    if (span_begins_with(span_of(gateway->api_key), "pk_"))
+        return REFUSE(
+            part, "api_key", problem,
+            "a publishable key cannot charge: use a secret (sk_) or restricted (rk_) one");
+    return callback_secret[0] == '\0' || span_begins_with(span_of(callback_secret), "whsec_") ||
+           REFUSE(part, "callback_secret", problem,
+                  "it must be the endpoint's signing secret, which begins with whsec_");
+}
+
+static const char *const names[] = { SECRET_NAMES("api_key"), SECRET_NAMES("callback_secret"),
+                                     "debit_review_after", NULL };
+
+/* No settle_time: after a 500, Stripe may complete a request at any later time. */
+static const gateway_profile profile = {
+    .name = "stripe",
+    .settings = names,
+    .url = "https://api.stripe.com",
+    .rate = 20, /* a test account is allowed 25 */
+    .policy = {
+        .pinned = {
+            .key_form = { .least_bytes = 1, .most_bytes = 128, .punctuation = "-_.:" },
+            .capabilities = { .idempotency_window = { 24 * INT64_C(3600000) }, .query = true },
+            .prepares = true,
+        },
+        .timeout = { 80000 }, /* as long as Stripe's own libraries wait */
+        .slow_review_after = { 25 * INT64_C(86400000) }, /* 14 working days, and holidays */
+        .queried_by_id = KIND_BIT(KIND_CHARGE),
+        .keeps_declines = true,
+        .closes = true,
+    },
+    .read = read_stripe,
+};
+
 const gateway_descriptor stripe_descriptor = {
-    .profile = &stripe_profile,
+    .profile = &profile,
     .adapter = &stripe_adapter,
     .statement_format = &stripe_statement_format,
     .statement_source = &stripe_statements,

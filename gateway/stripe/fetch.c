@@ -1,7 +1,5 @@
 /* A day's report of balance changes: it is ordered, and then asked about until it has been made. */
-#include "gateway/fetching.h"
 #include "gateway/form.h"
-#include "gateway/reading.h"
 #include "gateway/stripe/parts.h"
 
 static void ask(const statement_order *order, outgoing_request *request)
@@ -38,24 +36,19 @@ static void ask(const statement_order *order, outgoing_request *request)
     }
 }
 
-static fetch_step read_run(statement_order *order, json_t *run, error *problem)
-{
-    span status = json_text_at(run, "/status");
-    if (span_is(status, "succeeded"))
-        return statement_take_url(order, run, "/result/url", problem);
-    if (span_is(status, "pending") && READ_NAME(json_at(run, "/id"), order->report.text) &&
-        order->report.text[0] != '\0')
-        return FETCH_NOT_READY;
-    error_set(problem, ERROR_UNAVAILABLE, "it did not make the report");
-    return FETCH_FAILED;
-}
-
 static fetch_step read_reply(statement_order *order, const incoming_message *reply, error *problem)
 {
     if (reply->status / 100 != 2)
         return statement_refused(reply, problem);
     json_t *run = json_read(reply->body, problem);
-    fetch_step step = read_run(order, run, problem);
+    span status = json_text_at(run, "/status");
+    fetch_step step = FETCH_FAILED;
+    if (span_is(status, "succeeded"))
+        step = statement_take_url(order, run, "/result/url", problem);
+    else if (span_is(status, "pending") && READ_GIVEN(run, "/id", order->report.text))
+        step = FETCH_NOT_READY;
+    else
+        error_set(problem, ERROR_UNAVAILABLE, "it did not make the report");
     json_decref(run);
     return step;
 }

@@ -6,6 +6,7 @@
 
 #include "gateway/amounts.h"
 #include "gateway/descriptor.h"
+#include "gateway/reading.h"
 
 typedef struct {
     char callback_secret[SETTINGS_SECRET_BYTES]; /* the HMAC key, "whsec_" included; may be empty */
@@ -13,7 +14,6 @@ typedef struct {
 ASSERT_OWN_SETTINGS_FIT(stripe_settings);
 #define STRIPE_SETTINGS(gateway) OWN_SETTINGS(stripe_settings, gateway)
 
-extern const gateway_profile stripe_profile;
 extern const adapter stripe_adapter;
 extern const statement_format stripe_statement_format;
 extern const statement_source stripe_statements;
@@ -34,7 +34,6 @@ failure_class stripe_read_reply(const call_summary *about, const incoming_messag
 /* Of an intent, for a charge; else of a refund. The verdict is unknown unless it is whole. */
 void stripe_read_object(json_t *object, job_kind kind, answer *said);
 
-/* False if the event names no payment. */
-bool stripe_read_event(json_t *event, answer *said);
+/* callbacks.c */
 bool stripe_read_callback(const gateway_settings *gateway, const incoming_message *callback,
                           callback_taker *take, void *taker);

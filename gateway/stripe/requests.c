@@ -1,8 +1,6 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#include "base/json.h"
-#include "gateway/data.h"
 #include "gateway/form.h"
 #include "gateway/stripe/parts.h"
 
@@ -49,8 +47,14 @@ static bool add_own_id(const call_summary *about, const char *action, outgoing_r
     return true;
 }
 
-static bool put_metadata(call_order *order, buffer *body, error *problem)
+static bool put_amount_and_names(call_order *order, buffer *body, error *problem)
 {
+    int64_t units = 0;
+    if (!amount_by_table(order->about->amount, stripe_exponents, &units, problem))
+        return false;
+    form_put_integer(body, "amount", units);
+    form_put_text(body, "metadata[" STRIPE_KEY_NAME "]", order->about->key.text);
+    form_put_text(body, "metadata[" STRIPE_JOB_NAME "]", order->request->id.text);
     json_t *pairs = data_metadata(order, problem);
     if (pairs == NULL)
         return false;
@@ -61,17 +65,6 @@ static bool put_metadata(call_order *order, buffer *body, error *problem)
     }
     json_decref(pairs);
     return true;
-}
-
-static bool put_amount_and_names(call_order *order, buffer *body, error *problem)
-{
-    int64_t units = 0;
-    if (!amount_by_table(order->about->amount, stripe_exponents, &units, problem))
-        return false;
-    form_put_integer(body, "amount", units);
-    form_put_text(body, "metadata[" STRIPE_KEY_NAME "]", order->about->key.text);
-    form_put_text(body, "metadata[" STRIPE_JOB_NAME "]", order->request->id.text);
-    return put_metadata(order, body, problem);
 }
 
 static bool put_data(call_order *order, const char *name, size_t most_bytes, buffer *body,

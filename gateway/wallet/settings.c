@@ -1,8 +1,7 @@
-#include "gateway/wallet/settings.h"
-
 #include <string.h>
 
 #include "conf/address.h"
+#include "gateway/wallet/wallet.h"
 
 bool wallet_read_id(const section *part, const char *name, char value[WALLET_ID_BYTES],
                     error *problem)
@@ -32,34 +31,24 @@ static bool read_public_key(const section *part, const char *name, const rsa_key
                    "this is the other half of your private key: it must be the gateway's own"));
 }
 
-static bool read_keys(const section *part, wallet_settings *own, error *problem)
-{
-    const rsa_key *ours = &own->private_key;
-    return setting_require_secret(part, "private_key", problem) &&
-           setting_require_secret(part, "public_key", problem) &&
-           setting_rsa_key(part, "private_key", RSA_PRIVATE, &own->private_key, problem) &&
-           read_public_key(part, "public_key", ours, &own->public_keys[0], problem) &&
-           read_public_key(part, "second_public_key", ours, &own->public_keys[1], problem);
-}
-
-static bool read_notify_url(const section *part, wallet_settings *own, error *problem)
-{
-    web_address url;
-    if (!SETTING_TEXT(part, "notify_url", own->notify_url, problem))
-        return false;
-    if (own->notify_url[0] == '\0')
-        return true;
-    if (!address_parse_url(own->notify_url, &url, problem))
-        return BLAME(part, "notify_url", problem);
-    return url.bare || REFUSE(part, "notify_url", problem, "it may have no user name or query");
-}
-
 bool wallet_read_settings(const section *part, gateway_settings *gateway, wallet_settings *own,
                           duration longest_lifetime, error *problem)
 {
     duration *lifetime = &gateway->policy.order_lifetime;
-    if (!read_keys(part, own, problem) || !read_notify_url(part, own, problem) ||
-        !setting_duration(part, "order_lifetime", SECONDS(1), lifetime, problem))
+    const rsa_key *ours = &own->private_key;
+    if (!setting_require_secret(part, "private_key", problem) ||
+        !setting_require_secret(part, "public_key", problem) ||
+        !setting_rsa_key(part, "private_key", RSA_PRIVATE, &own->private_key, problem) ||
+        !read_public_key(part, "public_key", ours, &own->public_keys[0], problem) ||
+        !read_public_key(part, "second_public_key", ours, &own->public_keys[1], problem) ||
+        !SETTING_TEXT(part, "notify_url", own->notify_url, problem))
+        return false;
+    web_address url = { .bare = true };
+    if (own->notify_url[0] != '\0' && !address_parse_url(own->notify_url, &url, problem))
+        return BLAME(part, "notify_url", problem);
+    if (!url.bare)
+        return REFUSE(part, "notify_url", problem, "it may have no user name or query");
+    if (!setting_duration(part, "order_lifetime", SECONDS(1), lifetime, problem))
         return false;
     /* While the gateway changes keys, the earlier certificate is meant to run out. */
     wall_time first = own->public_keys[0].expires;

@@ -4,12 +4,11 @@
 #include <time.h>
 
 #include "base/crypto.h"
-#include "gateway/body.h"
+#include "gateway/reading.h"
 #include "gateway/registry.h"
 
 bool wallet_takes(const call_summary *about, error *problem)
 {
-
     return strcmp(about->amount.currency.code, "CNY") == 0 ||
            FAIL(problem, ERROR_INVALID, "it takes only CNY, not %s", about->amount.currency.code);
 }
@@ -53,14 +52,6 @@ bool wallet_verify(const wallet_settings *own, span text, span signature)
            rsa_verify(&own->public_keys[1], text, signature);
 }
 
-/* WeChat Pay counts seconds. Alipay does not say, but has milliseconds in its requests. */
-static bool is_recent(span timestamp, wall_time now)
-{
-    enum { MILLISECOND_DIGITS = 13 };
-    timestamp.length -= timestamp.length == MILLISECOND_DIGITS ? 3 : 0;
-    return signature_time_is_recent(timestamp, now);
-}
-
 proof wallet_proof(const wallet_settings *own, const proof_headers *names,
                    const incoming_message *message)
 {
@@ -78,7 +69,10 @@ proof wallet_proof(const wallet_settings *own, const proof_headers *names,
     buffer_free(&text);
     if (!genuine)
         return PROOF_FALSE;
-    return is_recent(timestamp, message->at) ? PROOF_GOOD : PROOF_STALE;
+    /* WeChat Pay counts seconds. Alipay does not say, but has milliseconds in its requests. */
+    enum { MILLISECOND_DIGITS = 13 };
+    timestamp.length -= timestamp.length == MILLISECOND_DIGITS ? 3 : 0;
+    return signature_time_is_recent(timestamp, message->at) ? PROOF_GOOD : PROOF_STALE;
 }
 
 /* `pattern` ends at a space, or with its text. */
@@ -109,11 +103,6 @@ static const code_meaning *code_look_up(const code_meaning *table, span code)
     return NULL;
 }
 
-bool read_given(json_t *body, const char *pointer, char *name, size_t size)
-{
-    return read_name(json_at(body, pointer), name, size) && name[0] != '\0';
-}
-
 /* One with a code that we do not know may mean anything. One with none is not the gateway's own. */
 static failure_class read_unlisted_error(uint32_t status, answer *said)
 {
@@ -129,7 +118,7 @@ static failure_class read_unlisted_error(uint32_t status, answer *said)
 static failure_class read_error(const code_meaning *errors, const code_meaning *admission_errors,
                                 uint32_t status, json_t *body, answer *said)
 {
-    if (!READ_NAME(json_at(body, "/code"), said->code.text))
+    if (!READ_AT(body, "/code", said->code.text))
         return FAILURE_FAILING;
     span code = span_of(said->code.text);
     const code_meaning *meaning = code_look_up(errors, code);

@@ -3,14 +3,12 @@
 
 #include "base/crypto.h"
 #include "base/scan.h"
-#include "gateway/amounts.h"
-#include "gateway/event_types.h"
 #include "gateway/wechatpay/parts.h"
 
 const proof_headers wechatpay_proof_headers = { "Wechatpay-Timestamp", "Wechatpay-Nonce",
                                                 "Wechatpay-Signature" };
 
-static const code_meaning admission_errors[] = {
+static const code_meaning common_errors[] = {
     { "SYSTEM_ERROR", .cause = FAILURE_FAILING },
     { "FREQUENCY_LIMITED RATELIMIT_EXCEEDED INVALID_REQ_TOO_MUCH", VERDICT_NOT_EXECUTED,
       FAILURE_THROTTLING },
@@ -97,9 +95,8 @@ static bool read_fen(json_t *record, const char *pointer, answer *said)
 {
     const json_t *fen = json_at(record, pointer);
     span code = json_text_at(record, "/amount/currency");
-    return fen == NULL || (json_is_integer(fen) &&
-                           answer_set_units(said, json_integer_value(fen),
-                                            code.length > 0 ? code : SPAN_LITERAL("CNY"), NULL));
+    return fen == NULL ||
+           answer_read_units(said, fen, code.length > 0 ? code : SPAN_LITERAL("CNY"), NULL);
 }
 
 /* A signature ties an answer to no request, so each must name its order or refund. */
@@ -108,8 +105,7 @@ static verdict read_record(const record_layout *layout, json_t *record, answer *
     span state = json_text_at(record, layout->state);
     verdict shown = verdict_of_status(layout->states, state);
     if (!READ_GIVEN(record, layout->key, said->key.text) ||
-        !read_fen(record, layout->amount, said) ||
-        !READ_NAME(json_at(record, layout->id), said->id.text))
+        !read_fen(record, layout->amount, said) || !READ_AT(record, layout->id, said->id.text))
         return VERDICT_UNKNOWN;
     if (shown == VERDICT_UNKNOWN)
         return answer_has_unlisted_state(said, json_at(record, layout->state));
@@ -173,7 +169,7 @@ failure_class wechatpay_read_reply(const call_summary *about, const incoming_mes
     };
     proof proved =
         wallet_proof(&WECHATPAY_SETTINGS(about->gateway)->wallet, &wechatpay_proof_headers, reply);
-    failure_class cause = wallet_read_reply(&readers[about->kind][about->call], admission_errors,
+    failure_class cause = wallet_read_reply(&readers[about->kind][about->call], common_errors,
                                             proved, about, reply, said);
     said->close_refunds = about->kind == KIND_CHARGE && about->variant == PAY_BY_BARCODE;
     /* WeChat Pay warns that a refund which it has throttled may be under way all the same. */
@@ -182,59 +178,39 @@ failure_class wechatpay_read_reply(const call_summary *about, const incoming_mes
     return cause;
 }
 
-static bool decrypt(const wechatpay_settings *own, json_t *resource, buffer *plain)
-{
-    gcm_parameters given = { span_of(own->api_v3_key), json_text_at(resource, "/nonce"),
-                             json_text_at(resource, "/associated_data") };
-    buffer sealed = { 0 };
-    bool good = span_is(json_text_at(resource, "/algorithm"), "AEAD_AES_256_GCM") &&
-                base64_read(json_text_at(resource, "/ciphertext"), &sealed) &&
-                aes_gcm_open(&given, buffer_span(&sealed), plain);
-    buffer_free(&sealed);
-    return good;
-}
-
-/* Of verdicts, only a payment is taken from a notification. For the rest, a query says more. */
-static void read_order_news(json_t *record, answer *said)
-{
-    verdict shown = read_record(&order_layout, record, said);
-    said->ask_now = shown != VERDICT_SUCCEEDED;
-    said->verdict = said->ask_now ? VERDICT_UNKNOWN : VERDICT_SUCCEEDED;
-    if (shown == VERDICT_DECLINED || shown == VERDICT_UNPAID)
-        said->concern = CONCERN_FAILURE;
-}
-
-static void read_refund_news(json_t *record, answer *said)
-{
-    record_layout notified = refund_layout;
-    notified.state = "/refund_status";
-    said->verdict = read_record(&notified, record, said);
-    said->even_if_paid = true;
-    if (span_is(json_text_at(record, notified.state), "ABNORMAL"))
-        said->concern = CONCERN_FAILURE;
-    else if (said->verdict == VERDICT_UNKNOWN)
-        said->concern = CONCERN_UNKNOWN_EVENT;
-}
-
 /* False if it names no order or refund. */
-static bool read_news(json_t *notification, json_t *record, answer *said)
+static bool read_event(json_t *notification, json_t *record, answer *said)
 {
     span event = json_text_at(notification, "/event_type");
     bool is_refund = json_at(record, refund_layout.key) != NULL;
     const record_layout *layout = is_refund ? &refund_layout : &order_layout;
     said->kinds = KIND_BIT(is_refund ? KIND_REFUND : KIND_CHARGE);
     answer_name_event(said, event, json_text_at(notification, "/id"));
-    (void)READ_NAME(json_at(record, layout->key), said->key.text);
-    (void)READ_NAME(json_at(record, layout->id), said->id.text);
+    (void)READ_AT(record, layout->key, said->key.text);
+    (void)READ_AT(record, layout->id, said->id.text);
     if (is_refund)
-        (void)READ_NAME(json_at(record, order_layout.id), said->charge_id.text);
-    if (!is_refund && (span_is(event, "TRANSACTION.SUCCESS") || span_is(event, "TRANSACTION.FAIL")))
-        read_order_news(record, said);
-    else if (is_refund && (span_is(event, "REFUND.SUCCESS") || span_is(event, "REFUND.CLOSED") ||
-                           span_is(event, "REFUND.ABNORMAL")))
-        read_refund_news(record, said);
-    else
+        (void)READ_AT(record, order_layout.id, said->charge_id.text);
+    if (!is_refund &&
+        (span_is(event, "TRANSACTION.SUCCESS") || span_is(event, "TRANSACTION.FAIL"))) {
+        /* Of verdicts, only a payment is taken from it. For the rest, a query says more. */
+        verdict shown = read_record(&order_layout, record, said);
+        said->ask_now = shown != VERDICT_SUCCEEDED;
+        said->verdict = said->ask_now ? VERDICT_UNKNOWN : VERDICT_SUCCEEDED;
+        if (shown == VERDICT_DECLINED || shown == VERDICT_UNPAID)
+            said->concern = CONCERN_FAILURE;
+    } else if (is_refund && (span_is(event, "REFUND.SUCCESS") || span_is(event, "REFUND.CLOSED") ||
+                             span_is(event, "REFUND.ABNORMAL"))) {
+        record_layout notified = refund_layout;
+        notified.state = "/refund_status";
+        said->verdict = read_record(&notified, record, said);
+        said->even_if_paid = true;
+        if (span_is(json_text_at(record, notified.state), "ABNORMAL"))
+            said->concern = CONCERN_FAILURE;
+        else if (said->verdict == VERDICT_UNKNOWN)
+            said->concern = CONCERN_UNKNOWN_EVENT;
+    } else {
         said->concern = CONCERN_UNKNOWN_EVENT;
+    }
     return said->key.text[0] != '\0' || said->id.text[0] != '\0' ||
            span_begins_with(event, "TRANSACTION.") || span_begins_with(event, "REFUND.");
 }
@@ -248,11 +224,17 @@ bool wechatpay_read_callback(const gateway_settings *gateway, const incoming_mes
         return false;
     error unreadable;
     json_t *body = json_read(callback->body, &unreadable);
+    gcm_parameters given = { span_of(own->api_v3_key), json_text_at(body, "/resource/nonce"),
+                             json_text_at(body, "/resource/associated_data") };
+    buffer encrypted = { 0 };
     buffer plain = { 0 };
-    bool genuine = decrypt(own, json_at(body, "/resource"), &plain);
+    bool genuine = span_is(json_text_at(body, "/resource/algorithm"), "AEAD_AES_256_GCM") &&
+                   base64_read(json_text_at(body, "/resource/ciphertext"), &encrypted) &&
+                   aes_gcm_open(&given, buffer_span(&encrypted), &plain);
+    buffer_free(&encrypted);
     json_t *record = json_read(buffer_span(&plain), &unreadable);
     answer said = { .verdict = VERDICT_UNKNOWN };
-    if (genuine && is_ours(gateway, record) && read_news(body, record, &said))
+    if (genuine && is_ours(gateway, record) && read_event(body, record, &said))
         take(taker, &said, buffer_span(&plain));
     json_decref(record);
     buffer_free(&plain);

@@ -1,6 +1,7 @@
 /* The parts of `type = "wechatpay"`, which docs/reference/gateways/wechatpay.md describes. */
 #pragma once
 
+#include "gateway/amounts.h"
 #include "gateway/descriptor.h"
 #include "gateway/wallet/wallet.h"
 
@@ -14,7 +15,6 @@ typedef struct {
 ASSERT_OWN_SETTINGS_FIT(wechatpay_settings);
 #define WECHATPAY_SETTINGS(gateway) OWN_SETTINGS(wechatpay_settings, gateway)
 
-extern const gateway_profile wechatpay_profile;
 extern const adapter wechatpay_adapter;
 extern const statement_format wechatpay_statement_format;
 extern const statement_source wechatpay_statements;

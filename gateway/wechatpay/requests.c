@@ -1,10 +1,8 @@
 /* Requests to WeChat Pay's API v3. A key needs no escaping in a path. */
-#include "gateway/wechatpay/parts.h"
-
 #include <inttypes.h>
 
 #include "base/crypto.h"
-#include "gateway/data.h"
+#include "gateway/wechatpay/parts.h"
 
 static const wechatpay_settings *settings_of(const call_order *order)
 {
@@ -103,38 +101,6 @@ static bool put_refund(call_order *order, outgoing_request *request, error *prob
     return wallet_put_any(order, "reason", 80, "reason", body, problem);
 }
 
-static void build_query(call_order *order, outgoing_request *request)
-{
-    const char *key = order->about->key.text;
-    request->method = "GET";
-    if (order->about->kind == KIND_REFUND)
-        buffer_printf(&request->path, "/v3/refund/domestic/refunds/%s", key);
-    else
-        buffer_printf(&request->path, "/v3/pay/transactions/out-trade-no/%s?mchid=%s", key,
-                      settings_of(order)->merchant_id);
-}
-
-static bool build_post(call_order *order, outgoing_request *request, error *problem)
-{
-    bool good = true;
-    json_open(&request->body, NULL, '{');
-    if (order->about->kind == KIND_REFUND)
-        good = put_refund(order, request, problem);
-    else if (order->about->call == CALL_CLOSE)
-        put_closure(order, request);
-    else
-        good = put_order(order, request, problem);
-    json_close(&request->body, '}');
-    return good;
-}
-
-static wechatpay_way way_of(call_order *order)
-{
-    if (order_has(order, "auth_code"))
-        return PAY_BY_BARCODE;
-    return order_has(order, "contract_id") ? PAY_BY_MANDATE : PAY_BY_QR_CODE;
-}
-
 void wechatpay_add_headers(const gateway_settings *gateway, outgoing_request *request)
 {
     wallet_add_json_headers(request);
@@ -146,15 +112,32 @@ void wechatpay_add_headers(const gateway_settings *gateway, outgoing_request *re
 
 static bool build(call_order *order, outgoing_request *request, error *problem)
 {
-    if (!wallet_takes(order->about, problem))
+    call_summary *about = order->about;
+    if (!wallet_takes(about, problem))
         return false;
-    order->about->variant = (int)way_of(order);
-    if (order->about->call == CALL_QUERY)
-        build_query(order, request);
-    else if (!build_post(order, request, problem))
-        return false;
-    wechatpay_add_headers(order->about->gateway, request);
-    return true;
+    about->variant = order_has(order, "auth_code")     ? PAY_BY_BARCODE
+                     : order_has(order, "contract_id") ? PAY_BY_MANDATE
+                                                       : PAY_BY_QR_CODE;
+    bool good = true;
+    if (about->call == CALL_QUERY) {
+        request->method = "GET";
+        if (about->kind == KIND_REFUND)
+            buffer_printf(&request->path, "/v3/refund/domestic/refunds/%s", about->key.text);
+        else
+            buffer_printf(&request->path, "/v3/pay/transactions/out-trade-no/%s?mchid=%s",
+                          about->key.text, settings_of(order)->merchant_id);
+    } else {
+        json_open(&request->body, NULL, '{');
+        if (about->kind == KIND_REFUND)
+            good = put_refund(order, request, problem);
+        else if (about->call == CALL_CLOSE)
+            put_closure(order, request);
+        else
+            good = put_order(order, request, problem);
+        json_close(&request->body, '}');
+    }
+    wechatpay_add_headers(about->gateway, request);
+    return good;
 }
 
 static void sign(const call_summary *about, wall_time now, outgoing_request *request)
@@ -168,15 +151,15 @@ static void sign(const call_summary *about, wall_time now, outgoing_request *req
     buffer_printf(&text, "\n%" PRId64 "\n%s\n%s\n", seconds, nonce.text,
                   buffer_text(&request->body));
 
-    buffer claim = { 0 };
-    buffer_printf(&claim,
+    buffer authorization = { 0 };
+    buffer_printf(&authorization,
                   "mchid=\"%s\",nonce_str=\"%s\",timestamp=\"%" PRId64
                   "\",serial_no=\"%s\",signature=\"",
                   own->merchant_id, nonce.text, seconds, own->serial_no);
-    rsa_sign(&own->wallet.private_key, buffer_span(&text), &claim);
-    buffer_add_text(&claim, "\"");
-    request_add_header(request, "Authorization: WECHATPAY2-SHA256-RSA2048 ", claim.bytes);
-    buffer_free(&claim);
+    rsa_sign(&own->wallet.private_key, buffer_span(&text), &authorization);
+    buffer_add_text(&authorization, "\"");
+    request_add_header(request, "Authorization: WECHATPAY2-SHA256-RSA2048 ", authorization.bytes);
+    buffer_free(&authorization);
     buffer_free(&text);
 }
 

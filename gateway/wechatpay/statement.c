@@ -1,4 +1,4 @@
-/* WeChat Pay's bill of trades (交易账单), of the type ALL. */
+/* WeChat Pay's bill of trades (交易账单), of the type ALL, and where it is kept. */
 #include "gateway/wallet/bill.h"
 #include "gateway/wechatpay/parts.h"
 #include "tabular/cell_text.h"
@@ -152,17 +152,6 @@ static bool check_summary(table_reading *reading, wechatpay_bill *bill, span hea
                  "this follows the totals: put each bill in a file of its own"));
 }
 
-/* A bill is of whole days, however few its rows. */
-static void state_days(const table_reading *reading)
-{
-    statement *contents = reading->into;
-    wall_time last = { contents->spanned.to.unix_ms - 1 };
-    if (contents->spanned.to.unix_ms == 0)
-        return;
-    contents->stated.from = statement_day_of(contents->spanned.from, &reading->times.zone).from;
-    contents->stated.to = statement_day_of(last, &reading->times.zone).to;
-}
-
 static bool read_statement(table_reading *reading, error *problem)
 {
     span line;
@@ -175,7 +164,13 @@ static bool read_statement(table_reading *reading, error *problem)
     bool going = bill_take_header(reading, &bill.grid, line, &bill.form->rows, CURRENCY, problem);
     while (going && (going = need_line(reading, &line, problem)) && line.bytes[0] == '`')
         going = take_row(reading, &bill, line, problem);
-    state_days(reading);
+    /* A bill is of whole days, however few its rows. */
+    period spanned = reading->into->spanned;
+    if (spanned.to.unix_ms != 0) {
+        wall_time last = { spanned.to.unix_ms - 1 };
+        reading->into->stated.from = statement_day_of(spanned.from, &reading->times.zone).from;
+        reading->into->stated.to = statement_day_of(last, &reading->times.zone).to;
+    }
     return going && check_summary(reading, &bill, line, problem);
 }
 
@@ -184,3 +179,35 @@ const statement_format wechatpay_statement_format = {
     .read = read_statement,
     .zone = CHINA_STANDARD_TIME,
 };
+
+static void authorise(const gateway_settings *gateway, outgoing_request *request)
+{
+    request->method = "GET";
+    wechatpay_add_headers(gateway, request);
+}
+
+static void ask(const statement_order *order, outgoing_request *request)
+{
+    buffer_printf(&request->path, "/v3/bill/tradebill?bill_date=%s&bill_type=ALL", order->date);
+    authorise(order->gateway, request);
+}
+
+static fetch_step read_reply(statement_order *order, const incoming_message *reply, error *problem)
+{
+    json_t *body = json_read(reply->body, problem);
+    proof proved =
+        wallet_proof(&WECHATPAY_SETTINGS(order->gateway)->wallet, &wechatpay_proof_headers, reply);
+    fetch_step step =
+        bill_read_link(order, reply, body, proved, "NO_STATEMENT_EXIST", "/download_url", problem);
+    /* The file itself comes unsigned. */
+    if (step == FETCH_DOWNLOAD && !(span_is(json_text_at(body, "/hash_type"), "SHA1") &&
+                                    READ_GIVEN(body, "/hash_value", order->sha1))) {
+        error_set(problem, ERROR_UNAVAILABLE, "its answer has no SHA-1 hash of the bill");
+        step = FETCH_FAILED;
+    }
+    json_decref(body);
+    return step;
+}
+
+const statement_source wechatpay_statements = { ask, read_reply, authorise,
+                                                " api.mch.weixin.qq.com api2.mch.weixin.qq.com " };

@@ -1,8 +1,8 @@
 /* Bodies that are ordinary but not plain JSON in UTF-8, and bodies that cannot be read. */
 #include <string.h>
 
-#include "gateway/body.h"
 #include "gateway/form.h"
+#include "gateway/reading.h"
 #include "tests/support/wallets.h"
 
 #define JOB(data) "{'id': 'order1', 'amount': '10.00', 'currency': 'CNY', 'data': {" data "}}"
