@@ -49,7 +49,7 @@ static void assert_all_are_paid_once(sandbox mock, int count)
 
 static void assert_run_is_stopped(void)
 {
-    assert_contains(assert_exit(bursar("run"), 3)->err, "a key that this ledger never sent");
+    assert_contains(assert_exit(bursar("run"), 3)->err, "key that this ledger never sent");
     json_t *status = status_now();
     assert_at(status, "gateways.0.halted", "true");
     assert_at(status, "recovery.unreconciled.0", "main");
