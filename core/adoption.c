@@ -23,14 +23,9 @@ static const char *const owned[] = {
 /* The first of them are the adoption's own. The rest are a report's, and only in a report. */
 enum { OWN_MEMBERS = 4 };
 
-static size_t owned_count(bool in_report)
-{
-    return in_report ? COUNT_OF(owned) : OWN_MEMBERS;
-}
-
 bool adoption_owns(const char *name, bool in_report)
 {
-    for (size_t i = 0; i < owned_count(in_report); i++)
+    for (size_t i = 0; i < (in_report ? COUNT_OF(owned) : OWN_MEMBERS); i++)
         if (strcmp(name, owned[i]) == 0)
             return true;
     return false;
@@ -116,8 +111,7 @@ bool adoption_extract(job_request *request, adoption *given, buffer *storage, er
     json_t *data = json_read(request->data, problem);
     bool read = data != NULL && read_members(data, given, problem);
     given->in_report = json_object_get(data, "difference") != NULL;
-    size_t count = owned_count(given->in_report);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < (given->in_report ? COUNT_OF(owned) : OWN_MEMBERS); i++)
         json_object_del(data, owned[i]);
     buffer_cut(storage, 0);
     read = read && request_write_data(data, storage, problem);

@@ -24,6 +24,5 @@ void adoption_move_out_of_data(json_t *object);
 bool adoption_check(const job_request *request, error *problem);
 
 /* Takes them all out of the request's data, and with them what only matters to a job that is to be
- * sent. `request` then borrows `storage`, which is emptied first. The error names the member.
- */
+ * sent. `request` then borrows `storage`, which is emptied first. The error names the member. */
 bool adoption_extract(job_request *request, adoption *given, buffer *storage, error *problem);

@@ -1,4 +1,4 @@
-/* Events: what applications are told. */
+/* Events: what applications are notified of. */
 #pragma once
 
 #include "core/job.h"

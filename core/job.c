@@ -51,6 +51,11 @@ bool job_is_paid(const job *subject)
            status->review == REVIEW_COMPENSATION_FAILED;
 }
 
+bool job_was_paid(const job *subject)
+{
+    return job_is_paid(subject) || subject->status.state == STATE_COMPENSATED;
+}
+
 bool job_awaits_its_paid_id(const job *subject)
 {
     const job_status *status = &subject->status;

@@ -278,6 +278,8 @@ bool job_state_is_unpaid(job_state state);
 
 /* Whether the money is known to have moved, and has not all been given back by a compensation. */
 bool job_is_paid(const job *subject);
+/* The same, or it has been compensated. */
+bool job_was_paid(const job *subject);
 /* Whether it has been paid, or may prove to be, under a gateway id that it does not have yet. */
 bool job_awaits_its_paid_id(const job *subject);
 /* Whether it is in review for a reason that no answer or callback can settle. */

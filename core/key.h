@@ -26,8 +26,7 @@ typedef struct {
     char punctuation[12];
 } key_form;
 
-/* A job has no more attempts than this, so that all the keys that it could have had can be listed.
- */
+/* A job has no more attempts than this, so that every key it could have had can be listed. */
 enum { MOST_ATTEMPTS = 25 };
 
 /* The key of a job's attempt, counted from 1. On the first it is the id itself, unless there is a

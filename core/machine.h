@@ -57,6 +57,10 @@ typedef struct {
 bool machine_step(job *subject, const job_input *input, const job_context *context, effects *to_do,
                   error *problem);
 
+/* Whether core/transitions.c has it. To stay in a state is always legal, and a job
+ * that is being submitted comes from pending. */
+bool transition_is_legal(job_state from, job_state to, input_kind cause);
+
 /* The job's row now shows its present version. That needs no context, and decides nothing: follow
  * it with INPUT_RECONSIDER for each job that has HOLD_ROW on account of this row. */
 void machine_note_row_written(job *subject);

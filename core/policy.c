@@ -2,18 +2,19 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 #include <xxhash.h>
 
-void pinned_set_id(pinned_settings *unsealed)
+void pinned_set_id(pinned_settings *pinned)
 {
-    const capabilities *made = &unsealed->capabilities;
-    const key_form *form = &unsealed->key_form;
+    const capabilities *made = &pinned->capabilities;
+    const key_form *form = &pinned->key_form;
     buffer text = { 0 };
     buffer_printf(&text, "%" PRIu64 "\n%s\n%u %u %s\n%" PRId64 " %d %" PRId64 " %" PRId64 "\n%d",
-                  unsealed->account, unsealed->prefix.text, form->least_bytes, form->most_bytes,
+                  pinned->account, pinned->prefix.text, form->least_bytes, form->most_bytes,
                   form->punctuation, made->idempotency_window.ms, made->query,
-                  made->query_window.ms, made->settle_time.ms, unsealed->prepares);
-    unsealed->id.value = XXH3_64bits(text.bytes, text.length) | 1;
+                  made->query_window.ms, made->settle_time.ms, pinned->prepares);
+    pinned->id.value = XXH3_64bits(text.bytes, text.length) | 1;
     buffer_free(&text);
 }
 
@@ -50,44 +51,35 @@ uint64_t policies_digest(const policies *rules)
     return digest | 1;
 }
 
-static duration shorter(duration left, duration right)
-{
-    return left.ms < right.ms ? left : right;
-}
-
-static duration longer(duration left, duration right)
-{
-    return left.ms > right.ms ? left : right;
-}
-
 capabilities capabilities_in_common(capabilities left, capabilities right)
 {
     bool one_remembers_for_good = left.query_window.ms == 0 || right.query_window.ms == 0;
     bool both_settle = left.settle_time.ms != 0 && right.settle_time.ms != 0;
     return (capabilities){
-        .idempotency_window = shorter(left.idempotency_window, right.idempotency_window),
+        .idempotency_window = { MIN(left.idempotency_window.ms, right.idempotency_window.ms) },
         .query = left.query && right.query,
-        .query_window =
-            (one_remembers_for_good ? longer : shorter)(left.query_window, right.query_window),
-        .settle_time = both_settle ? longer(left.settle_time, right.settle_time) : (duration){ 0 },
+        .query_window = { one_remembers_for_good
+                              ? MAX(left.query_window.ms, right.query_window.ms)
+                              : MIN(left.query_window.ms, right.query_window.ms) },
+        .settle_time = { both_settle ? MAX(left.settle_time.ms, right.settle_time.ms) : 0 },
     };
 }
 
 duration replay_reach(const policy *rules, duration window, duration settle_time)
 {
-    duration margin = longer((duration){ window.ms / 10 }, settle_time);
+    duration margin = { MAX(window.ms / 10, settle_time.ms) };
     return (duration){ rules->timeout.ms + rules->lease_grace.ms + margin.ms };
 }
 
-duration backoff_wait(backoff pace, uint32_t consecutive_failures, uint64_t dice)
+duration backoff_wait(backoff pace, uint32_t consecutive_failures, uint64_t jitter)
 {
     duration ceiling = pace.least;
     for (uint32_t i = 0; i < consecutive_failures && ceiling.ms > 0 && ceiling.ms < pace.most.ms;
          i++)
         ceiling.ms *= 2;
-    ceiling = shorter(ceiling, pace.most);
-    duration floor = longer(pace.least, (duration){ ceiling.ms / 2 });
+    ceiling.ms = MIN(ceiling.ms, pace.most.ms);
+    duration floor = { MAX(pace.least.ms, ceiling.ms / 2) };
     if (ceiling.ms <= floor.ms)
         return floor;
-    return (duration){ floor.ms + (int64_t)(dice % (uint64_t)(ceiling.ms - floor.ms + 1)) };
+    return (duration){ floor.ms + (int64_t)(jitter % (uint64_t)(ceiling.ms - floor.ms + 1)) };
 }

@@ -1,10 +1,10 @@
-/* What a gateway promises, and how patient we are with it. */
+/* A gateway's capabilities, and the settings that say how it is called. */
 #pragma once
 
 #include "base/clock.h"
 #include "core/key.h"
 
-/* A duration of 0 means that the promise is not made. */
+/* A duration of 0 means that the gateway lacks that capability. */
 typedef struct {
     duration idempotency_window; /* one key is executed once, for this long */
     bool query;                  /* it can be asked about a key */
@@ -22,8 +22,7 @@ typedef struct {
     uint64_t value;
 } pinned_id;
 
-/* What the first lease of an attempt fixes. Pinned settings are stored once, and jobs refer to
- * them. */
+/* What the first lease of an attempt fixes. They are stored once, and jobs refer to them. */
 typedef struct {
     pinned_id id;     /* a digest of the other fields; never 0 */
     uint64_t account; /* a digest of the gateway's type, URL and merchant; holds no secret */
@@ -93,15 +92,15 @@ uint64_t policy_keys(const policy *rules);
 uint64_t policies_digest(const policies *rules);
 
 /* Sets the id from the other fields. */
-void pinned_set_id(pinned_settings *unsealed);
+void pinned_set_id(pinned_settings *pinned);
 
-/* Each promise only as far as both sides make it. */
+/* Each capability only as far as both have it. */
 capabilities capabilities_in_common(capabilities left, capabilities right);
 
 /* How much of a key's window must be left for a replay: the longest that the send can take, and a
  * margin for a request that lingers on its way. */
 duration replay_reach(const policy *rules, duration window, duration settle_time);
 
-/* The wait after `setbacks` failures in a row (1 or more): between a half and the whole of the
- * doubled wait, as `dice` falls, but never less than `least`. */
-duration backoff_wait(backoff pace, uint32_t consecutive_failures, uint64_t dice);
+/* The wait after 1 or more failures in a row: between a half and the whole of the doubled wait,
+ * depending on `jitter`, but never less than `least`. */
+duration backoff_wait(backoff pace, uint32_t consecutive_failures, uint64_t jitter);

@@ -34,7 +34,7 @@ static inline bool recovery_gap_exists(const recovery_gap *gap)
     return gap->last.ms != 0;
 }
 
-/* From times on another wall clock, which `first_synchronised` vouches for. Unless ours is
+/* From times on another wall clock, which was right if `first_synchronised`. Unless ours is
  * synchronised too, the age of its keys cannot be told, and their windows count as closed. It never
  * ends before now. */
 recovery_gap recovery_gap_between(instant now, wall_time first, bool first_synchronised,

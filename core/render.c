@@ -3,19 +3,6 @@
 #include "base/json.h"
 #include "base/sensitive/sensitive.h"
 
-static void describe_turn(buffer *out, const job_status *status, const job_surroundings *context)
-{
-    if (status->spot_check)
-        buffer_add_text(out, "a query, to check that the gateway does not know it already");
-    else if (status->awaits_refund_turn)
-        buffer_add_text(out,
-                        "refund_interval to pass, since another refund of its charge was sent");
-    else
-        buffer_add_text(out, status->consecutive_failures > 0 ? "its next try" : "its turn");
-    if (context->obstacle != NULL)
-        buffer_printf(out, "; %s", context->obstacle);
-}
-
 static void describe_unsent(buffer *out, const job *subject, const job_surroundings *context)
 {
     const job_status *status = &subject->status;
@@ -45,8 +32,15 @@ static void describe_unsent(buffer *out, const job *subject, const job_surroundi
         buffer_add_text(out, "the clock to be confirmed, since its run_at may not have come");
     else if (status->due.ms == 0)
         buffer_printf(out, "its run_at, %s", wall_time_format(status->run_at).text);
+    else if (status->spot_check)
+        buffer_add_text(out, "a query, to check that the gateway does not know it already");
+    else if (status->awaits_refund_turn)
+        buffer_add_text(out,
+                        "refund_interval to pass, since another refund of its charge was sent");
     else
-        describe_turn(out, status, context);
+        buffer_add_text(out, status->consecutive_failures > 0 ? "its next try" : "its turn");
+    if (status->hold == HOLD_NONE && status->due.ms != 0 && context->obstacle != NULL)
+        buffer_printf(out, "; %s", context->obstacle);
 }
 
 static void describe_undecided(buffer *out, const job *subject, const job_surroundings *context)
@@ -231,23 +225,9 @@ event_id event_id_of(const event *announced)
     if (announced->kind == EVENT_JOB)
         return event_id_for(announced->job.request.id.text, type_of(announced).text,
                             status->announced[status->state]);
-    /* An outage after a restore is a new one, whatever its number; so its time is part of its id.
-     */
+    /* An outage after a restore is a new one, whatever its number, so its id has its time. */
     return event_id_for(announced->gateway.text, type_of(announced).text,
                         (uint64_t)announced->at.unix_ms + announced->number.value);
-}
-
-static void put_event_data(buffer *out, const event *announced)
-{
-    json_open(out, "data", '{');
-    if (announced->kind == EVENT_JOB) {
-        render_job_members(out, &announced->job,
-                           &(job_surroundings){ .rehearsal = announced->rehearsal });
-    } else {
-        json_put_word(out, "gateway", announced->gateway.text);
-        json_put_text(out, "cause", announced->cause.text);
-    }
-    json_close(out, '}');
 }
 
 void render_event(buffer *out, const event *announced)
@@ -257,9 +237,18 @@ void render_event(buffer *out, const event *announced)
     json_put_integer(out, "seq", (int64_t)announced->number.value);
     json_put_word(out, "type", type_of(announced).text);
     json_put_time(out, "timestamp", announced->at);
-    if (announced->kind == EVENT_RECONCILED)
+    if (announced->kind == EVENT_RECONCILED) {
         json_put_raw(out, "data", announced->summary);
-    else
-        put_event_data(out, announced);
+    } else {
+        json_open(out, "data", '{');
+        if (announced->kind == EVENT_JOB) {
+            render_job_members(out, &announced->job,
+                               &(job_surroundings){ .rehearsal = announced->rehearsal });
+        } else {
+            json_put_word(out, "gateway", announced->gateway.text);
+            json_put_text(out, "cause", announced->cause.text);
+        }
+        json_close(out, '}');
+    }
     json_close(out, '}');
 }

@@ -59,13 +59,6 @@ bool endpoint_name_parse(span text, endpoint_name *name, error *problem)
                          SPAN_ARGUMENTS(text), sizeof name->text - 1);
 }
 
-static bool read_own_id(span text, job_id *id, error *problem)
-{
-    return job_id_parse(text, id, problem) &&
-           (!is_compensation_id(id) ||
-            FAIL(problem, ERROR_INVALID, "ids of this form are kept for compensations"));
-}
-
 static bool read_amount_minor(span text, job_request *request, error *problem)
 {
     int64_t minor_units = 0;
@@ -81,21 +74,19 @@ static bool read_amount_minor(span text, job_request *request, error *problem)
                 money_format(in_major_units).text);
 }
 
-static bool read_priority(span text, int32_t *priority, error *problem)
-{
-    int64_t value = 0;
-    if (!span_to_integer(text, -JOB_MOST_PRIORITY, JOB_MOST_PRIORITY, &value))
-        return FAIL(problem, ERROR_INVALID, "\"%.*s\" is not a whole number from -9 to 9",
-                    SPAN_ARGUMENTS(text));
-    *priority = (int32_t)value;
-    return true;
-}
-
 static bool read_field(request_field field, span text, job_request *request, error *problem)
 {
+    /* A name that is just a long number is a name. Data was checked as it was written. */
+    bool is_name = field == FIELD_ID || field == FIELD_BATCH || field == FIELD_ORDER_KEY;
+    if (is_name && text.length > CARD_LEAST_DIGITS &&
+        !sensitive_refuse(text, SENSITIVE_LABELLED_CARD, problem))
+        return false;
+    int64_t number = 0;
     switch (field) {
     case FIELD_ID:
-        return read_own_id(text, &request->id, problem);
+        return job_id_parse(text, &request->id, problem) &&
+               (!is_compensation_id(&request->id) ||
+                FAIL(problem, ERROR_INVALID, "ids of this form are kept for compensations"));
     case FIELD_KIND:
         return job_kind_parse(text, &request->kind, problem);
     case FIELD_CURRENCY:
@@ -115,7 +106,11 @@ static bool read_field(request_field field, span text, job_request *request, err
                (request->expires_at.unix_ms > request->run_at.unix_ms ||
                 FAIL(problem, ERROR_INVALID, "it is not later than run_at"));
     case FIELD_PRIORITY:
-        return read_priority(text, &request->priority, problem);
+        if (!span_to_integer(text, -JOB_MOST_PRIORITY, JOB_MOST_PRIORITY, &number))
+            return FAIL(problem, ERROR_INVALID, "\"%.*s\" is not a whole number from -9 to 9",
+                        SPAN_ARGUMENTS(text));
+        request->priority = (int32_t)number;
+        return true;
     case FIELD_BATCH:
         return read_name(text, request->batch.text, problem);
     case FIELD_ORDER_KEY:
@@ -124,14 +119,6 @@ static bool read_field(request_field field, span text, job_request *request, err
         request->data = text;
         return true;
     }
-}
-
-/* A name that is just a long number is a name. Data was checked as it was written. */
-static bool check_no_card(request_field field, span text, error *problem)
-{
-    bool is_name = field == FIELD_ID || field == FIELD_BATCH || field == FIELD_ORDER_KEY;
-    return !is_name || text.length <= CARD_LEAST_DIGITS ||
-           sensitive_refuse(text, SENSITIVE_LABELLED_CARD, problem);
 }
 
 /* Why the field should be there and is not, or the other way round; NULL if all is well. */
@@ -166,8 +153,7 @@ bool request_from_texts(const request_texts *texts, job_request *request, reques
         if (complaint != NULL)
             return FAIL(problem, ERROR_INVALID, "%s", complaint);
         span text = texts->of[order[i]];
-        if (text.length > 0 && !(check_no_card(order[i], text, problem) &&
-                                 read_field(order[i], text, request, problem)))
+        if (text.length > 0 && !read_field(order[i], text, request, problem))
             return false;
     }
     return true;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 const char *difference_name(difference_kind kind)
 {
@@ -17,16 +18,11 @@ static bool is_present_attempt(const row_context *known)
     return known->attempt == known->subject->status.attempt;
 }
 
-static bool both_have_ids(const statement_row *row, const job *subject)
-{
-    return row->id.text[0] != '\0' && subject->status.gateway_id.text[0] != '\0';
-}
-
 static bool is_same_payment(const statement_row *row, const row_context *known)
 {
-    return both_have_ids(row, known->subject)
-               ? strcmp(row->id.text, known->subject->status.gateway_id.text) == 0
-               : is_present_attempt(known);
+    const char *id = known->subject->status.gateway_id.text;
+    return row->id.text[0] != '\0' && id[0] != '\0' ? strcmp(row->id.text, id) == 0
+                                                    : is_present_attempt(known);
 }
 
 bool statement_confirms(const statement_row *row, const row_context *known)
@@ -35,7 +31,7 @@ bool statement_confirms(const statement_row *row, const row_context *known)
         return false;
     const job_status *status = &known->subject->status;
     /* A later dispute, as over a second payment, casts no doubt on the first. */
-    bool was_paid = job_is_paid(known->subject) || status->state == STATE_COMPENSATED ||
+    bool was_paid = job_was_paid(known->subject) ||
                     (job_is_disputed(known->subject) && status->announced[STATE_SUCCEEDED] > 0 &&
                      !review_reasons[status->review].doubts_success);
     return was_paid && is_same_payment(row, known);
@@ -59,7 +55,7 @@ difference_kind statement_judge(const statement_row *row, const row_context *kno
 {
     const job *subject = known->subject;
     bool confirms = statement_confirms(row, known);
-    /* Money that came in under a key may be a payment that the ledger lacks, whatever its word. */
+    /* Money that came in under a key may be a payment that the ledger lacks, whatever its type. */
     bool may_be_payment = row->key.text[0] != '\0' && row->amount.minor_units > 0;
     if (row->standing == STANDING_OTHER)
         return subject != NULL || may_be_payment ? DIFFERENCE_OTHER_TYPE : DIFFERENCE_NONE;
@@ -120,9 +116,8 @@ bool statement_row_counts_once(const statement_row *row, const job *subject)
 bool statement_blocks_sending(const statement_row *row, const row_context *known)
 {
     const job *subject = known->subject;
-    return row->standing != STANDING_PROVISIONAL && !job_is_paid(subject) &&
-           subject->status.state != STATE_COMPENSATED && !job_is_disputed(subject) &&
-           (subject->status.listed & attempt_bit(known->attempt)) == 0;
+    return row->standing != STANDING_PROVISIONAL && !job_was_paid(subject) &&
+           !job_is_disputed(subject) && (subject->status.listed & attempt_bit(known->attempt)) == 0;
 }
 
 static int compare_beginnings(const void *left, const void *right)
@@ -132,10 +127,11 @@ static int compare_beginnings(const void *left, const void *right)
     return (one > other) - (one < other);
 }
 
-static void sort_periods(period *periods, size_t count)
+/* Each item is a period, or begins with one. */
+static void sort_periods(void *items, size_t count, size_t size)
 {
     if (count > 0)
-        qsort(periods, count, sizeof *periods, compare_beginnings);
+        qsort(items, count, size, compare_beginnings);
 }
 
 /* Between one file's last row and the next file's first there is always a gap. A day or more could
@@ -155,7 +151,7 @@ static period extended(period chain, period next)
 
 coverage coverage_of(period own, period *others, size_t count)
 {
-    sort_periods(others, count);
+    sort_periods(others, count, sizeof *others);
     coverage found = { .own = own, .joined = own };
     size_t next = 0;
     for (; next < count && others[next].from.unix_ms < own.from.unix_ms; next++) {
@@ -173,27 +169,25 @@ coverage coverage_of(period own, period *others, size_t count)
 
 bool periods_cover(period *periods, size_t count, period wanted)
 {
-    sort_periods(periods, count);
+    sort_periods(periods, count, sizeof *periods);
     int64_t reached = wanted.from.unix_ms;
     for (size_t i = 0; i < count && periods[i].from.unix_ms <= reached; i++) {
         if (periods[i].to.unix_ms >= wanted.to.unix_ms)
             return true;
-        reached = periods[i].to.unix_ms > reached ? periods[i].to.unix_ms : reached;
+        reached = MAX(reached, periods[i].to.unix_ms);
     }
     return false;
 }
 
 statement_reach periods_reach(evidence_period *periods, size_t count, wall_time from)
 {
-    /* Each begins with its period. */
-    if (count > 0)
-        qsort(periods, count, sizeof *periods, compare_beginnings);
+    sort_periods(periods, count, sizeof *periods);
     int64_t covered = from.unix_ms;
     statement_reach reach = { .until = { 0 } };
     for (size_t i = 0; i < count && periods[i].covered.from.unix_ms <= covered; i++) {
         int64_t end = periods[i].covered.to.unix_ms;
         wall_time until = { end - periods[i].lag.ms };
-        covered = end > covered ? end : covered;
+        covered = MAX(covered, end);
         if (until.unix_ms > from.unix_ms && until.unix_ms > reach.until.unix_ms)
             reach = (statement_reach){ until, periods[i].reconciled };
     }
@@ -213,7 +207,7 @@ static bool meets(period one, period other)
 absence coverage_judge(const coverage *context, period paid, duration lag, bool stated_before)
 {
     int64_t earliest = paid.from.unix_ms - STATEMENT_CLOCK_SLACK.ms;
-    period dated = { .from = { earliest > 0 ? earliest : 0 }, .to = { paid.to.unix_ms + lag.ms } };
+    period dated = { .from = { MAX(earliest, 0) }, .to = { paid.to.unix_ms + lag.ms } };
     if (holds(context->own, dated))
         return ABSENCE_MISSING;
     if (stated_before)

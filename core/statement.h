@@ -8,7 +8,7 @@ typedef enum {
     STANDING_SETTLED,
     STANDING_PROVISIONAL, /* the gateway had it, and had not decided */
     STANDING_REVERSAL,    /* the payment under this key was undone, or failed after all */
-    STANDING_OTHER,       /* neither a charge nor a refund: a chargeback, or a word not known */
+    STANDING_OTHER,       /* neither a charge nor a refund: a chargeback, or a type not known */
     STANDING_UNCONFIRMED, /* listed from its start, as a debit is: it may be paid, or yet fail */
     STANDING_DECLINED, /* not executed; it bears only on a job that is paid by that very payment */
     ROW_STANDINGS
@@ -106,7 +106,7 @@ typedef struct {
 bool statement_confirms(const statement_row *row, const row_context *known);
 /* Whether the job has another id for what was, or may be, paid under the row's key. */
 bool statement_contradicts_id(const statement_row *row, const row_context *known);
-/* Whether it lists a debit that the gateway has itself told the job of, and is deciding or has
+/* Whether it lists a debit that the gateway has itself reported, and is deciding or has
  * declined. Such a row counts as STANDING_PROVISIONAL. */
 bool statement_lists_known_debit(const statement_row *row, const row_context *known);
 difference_kind statement_judge(const statement_row *row, const row_context *known);
@@ -151,8 +151,7 @@ typedef struct {
     steady_time reconciled;
 } evidence_period;
 
-/* How far statements have every payment, and when the last of them was reconciled. 0 for nowhere.
- */
+/* How far statements have every payment, and when the last was reconciled. 0 for nowhere. */
 typedef struct {
     wall_time until;
     steady_time reconciled;

@@ -29,9 +29,8 @@ typedef struct {
 
     /* Another refund of its charge has yet to arrive, and one is in review or shows no claim. */
     bool unsettled_refunds;
-    bool
-        beside_unreadable_row; /* a row that came with it holds no job that this machine can read */
-    bool is_refused;           /* this ledger would not admit it as a new job */
+    bool beside_unreadable_row; /* a row that came with it holds no job that can be read here */
+    bool is_refused;            /* this ledger would not admit it as a new job */
 } takeover_facts;
 
 typedef struct {

@@ -1,4 +1,4 @@
-#include "core/transitions.h"
+#include "core/machine.h"
 
 typedef uint32_t input_set;
 

@@ -18,14 +18,6 @@ job_outline outline_of(const job *subject)
     };
 }
 
-static bool differ(const job_outline *left, const job_outline *right)
-{
-    return left->state != right->state || left->review != right->review ||
-           left->attempt != right->attempt || left->listed != right->listed ||
-           left->refunds_reserved_minor != right->refunds_reserved_minor ||
-           left->accepted != right->accepted || left->presumed != right->presumed;
-}
-
 static bool is_to_be_announced(const step *at, const job_outline *before)
 {
     job_state state = at->status->state;
@@ -33,7 +25,7 @@ static bool is_to_be_announced(const step *at, const job_outline *before)
         return false;
     bool was_announced = state == STATE_FAILED && at->current->gap.failure_announced;
     at->current->gap.failure_announced = false;
-    /* What became of a released row is for its new owner to tell. */
+    /* What became of a released row is for its new owner to announce. */
     bool is_moot = at->context->epoch_state == EPOCH_RELEASED &&
                    (at->input->kind == INPUT_RESOLVE || at->status->review == REVIEW_RELEASED);
     return !was_announced && !is_moot;
@@ -94,7 +86,10 @@ void note_changes(const step *at, const job_outline *before)
 {
     job_status *status = at->status;
     job_outline after = outline_of(at->subject);
-    bool has_changed = differ(before, &after);
+    bool has_changed = before->state != after.state || before->review != after.review ||
+                       before->attempt != after.attempt || before->listed != after.listed ||
+                       before->refunds_reserved_minor != after.refunds_reserved_minor ||
+                       before->accepted != after.accepted || before->presumed != after.presumed;
     at->to_do->announce = is_to_be_announced(at, before);
     at->to_do->record = is_worth_recording(at, before, has_changed);
     raise_version(at, before, has_changed);

@@ -1,8 +1,7 @@
-/* Orders that stay payable. Such a job is neither failed nor cancelled until its order is closed.
- */
+/* Orders that stay payable: the job is neither failed nor cancelled until its order is closed. */
 #include "core/machine/step.h"
 
-/* How long a query's word that an order is unpaid is good for. */
+/* How long a query that found an order unpaid can be relied on. */
 static const duration seen_unpaid_life = { 30000 };
 
 /* A key that is poisoned may have paid another order, so closing this one would prove nothing. */
@@ -24,8 +23,7 @@ void fix_order_expiry(const step *at)
 {
     int64_t lifetime = at->policy->order_lifetime.ms;
     wall_time *end = &at->current->order.payable_until;
-    /* It moves only while no order can exist, and only so that none is made with little time left.
-     */
+    /* It moves only while no order can exist, and only so that none is made with little time. */
     if (lifetime == 0 || !job_kinds[at->subject->request.kind].is_order ||
         (is_undecided(at) && (end->unix_ms != 0 || !is_presumed(at))) ||
         end->unix_ms - at->now.wall.unix_ms >= lifetime / 2)
@@ -97,18 +95,13 @@ static bool close_must_follow_a_query(const step *at)
 
 void note_unpaid(const step *at, steady_time due)
 {
-    if (!close_must_follow_a_query(at))
+    verdict said = at->news->answer.verdict;
+    if (!close_must_follow_a_query(at) ||
+        (said != VERDICT_ACCEPTED && said != VERDICT_UNPAID && said != VERDICT_NOT_FOUND))
         return;
     at->current->order.seen_unpaid = at->now.steady;
     /* The close takes the query's place in the queue, and so follows at once. */
     at->status->due = due;
-}
-
-static bool was_just_seen_unpaid(const step *at)
-{
-    steady_time seen = at->current->order.seen_unpaid;
-    return seen.ms != 0 && seen.ms >= at->now.boot_began.ms &&
-           at->now.steady.ms <= steady_after(seen, seen_unpaid_life).ms;
 }
 
 void plan_closing(const step *at)
@@ -119,8 +112,10 @@ void plan_closing(const step *at)
         return;
     }
     steady_time earliest = steady_after(at->current->last_send_end, at->policy->close_after);
-    bool asks_first = close_must_follow_a_query(at) && !was_just_seen_unpaid(at);
-    at->status->next = asks_first ? CALL_QUERY : CALL_CLOSE;
+    steady_time seen = at->current->order.seen_unpaid;
+    bool was_just_seen = seen.ms != 0 && seen.ms >= at->now.boot_began.ms &&
+                         at->now.steady.ms <= steady_after(seen, seen_unpaid_life).ms;
+    at->status->next = close_must_follow_a_query(at) && !was_just_seen ? CALL_QUERY : CALL_CLOSE;
     if (at->policy->close_after.ms != 0 && at->status->due.ms < earliest.ms)
         at->status->due = earliest;
 }

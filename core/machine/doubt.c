@@ -1,15 +1,11 @@
+#include <sys/param.h>
+
 #include "core/machine/step.h"
 
 /* Clocks that are both right still drift apart by a little. */
 static const duration clock_slack = { 5000 };
 
-static int64_t larger(int64_t left, int64_t right)
-{
-    return left > right ? left : right;
-}
-
-/* The pinned settings of a key that is used up bind nothing: the doubt is about the keys after it.
- */
+/* The settings of a key that is used up bind nothing: the doubt is about the keys after it. */
 static const pinned_settings *binding_settings(const step *at)
 {
     pinned_id id = at->current->pinned;
@@ -36,8 +32,7 @@ void note_capabilities(const step *at)
     if (at->current->pinned.value == at->policy->pinned.id.value)
         return;
     interim->weakest = interim->any ? capabilities_in_common(interim->weakest, present) : present;
-    interim->longest_settle_time.ms =
-        larger(interim->longest_settle_time.ms, present.settle_time.ms);
+    interim->longest_settle_time.ms = MAX(interim->longest_settle_time.ms, present.settle_time.ms);
     interim->any = true;
 }
 
@@ -53,7 +48,7 @@ static bool is_within(const step *at, duration reach, duration window)
     bool wall_is_right = at->current->first_lease.synchronised && at->now.wall_synchronised;
     if (rebooted && (!wall_is_right || wall_age + clock_slack.ms < steady_age))
         return false;
-    return larger(steady_age, wall_age) + reach.ms <= window.ms;
+    return MAX(steady_age, wall_age) + reach.ms <= window.ms;
 }
 
 bool is_undecided(const step *at)
@@ -68,8 +63,8 @@ bool is_slow(const step *at)
 
 duration review_delay(const step *at, bool slow)
 {
-    return (duration){ larger(at->policy->review_after.ms,
-                              slow ? at->policy->slow_review_after.ms : 0) };
+    return (
+        duration){ MAX(at->policy->review_after.ms, slow ? at->policy->slow_review_after.ms : 0) };
 }
 
 bool is_disputed(const step *at)
@@ -92,7 +87,7 @@ bool account_has_changed(const step *at)
 
 bool can_be_asked_by_key(const step *at)
 {
-    return capabilities_held(at).query && !account_has_changed(at) &&
+    return can_be_asked(at) &&
            (at->policy->queried_by_id & KIND_BIT(at->subject->request.kind)) == 0;
 }
 
@@ -108,8 +103,7 @@ bool fingerprint_has_changed(const step *at)
 {
     return (is_presumed(at) && at->context->former.other_fingerprint) ||
            (!only_other_keys_are_in_doubt(at) &&
-            at->current->request_fingerprint !=
-                at->policy->request_fingerprint[at->subject->request.kind]);
+            at->current->request_fingerprint != at->fingerprint);
 }
 
 bool needs_preparing(const step *at)
@@ -127,6 +121,12 @@ bool key_is_honoured(const step *at)
     return held.idempotency_window.ms != 0 && !at->current->key_poisoned &&
            !account_has_changed(at) && !fingerprint_has_changed(at) &&
            is_within(at, reach, held.idempotency_window);
+}
+
+bool key_is_usable(const step *at)
+{
+    return key_is_honoured(at) && !at->current->accepted && !is_expired(at) &&
+           !order_has_lapsed(at) && recovery_gap_allows_replay(at);
 }
 
 /* Rule 8. A refund names its charge by the gateway's id, so it must wait for that too. */
@@ -148,9 +148,7 @@ bool charge_is_elsewhere(const step *at)
 /* A replay may be the first send to arrive, so it needs all that a first send does. */
 bool is_replayable(const step *at)
 {
-    return key_is_honoured(at) && !at->current->accepted && !is_expired(at) &&
-           !order_has_lapsed(at) && !needs_preparing(at) && charge_permits(at) &&
-           recovery_gap_allows_replay(at);
+    return key_is_usable(at) && !needs_preparing(at) && charge_permits(at);
 }
 
 bool may_replay(const step *at)
@@ -163,7 +161,7 @@ steady_time absence_is_proof_from(const step *at)
 {
     capabilities held = capabilities_held(at);
     steady_time from = steady_after(at->current->last_send_end, held.settle_time);
-    duration reach = { larger(from.ms - at->now.steady.ms, 0) };
+    duration reach = { MAX(from.ms - at->now.steady.ms, 0) };
     bool remembered = held.query_window.ms == 0 || is_within(at, reach, held.query_window);
     bool possible = can_be_asked(at) && held.settle_time.ms != 0 && !at->current->accepted &&
                     !fingerprint_has_changed(at);
@@ -173,8 +171,8 @@ steady_time absence_is_proof_from(const step *at)
 steady_time last_send_settles_at(const step *at)
 {
     const pinned_settings *fixed = binding_settings(at);
-    duration longest = { larger(at->policy->pinned.capabilities.settle_time.ms,
-                                fixed != NULL ? fixed->capabilities.settle_time.ms : 0) };
-    longest.ms = larger(longest.ms, at->current->interim.longest_settle_time.ms);
+    duration longest = { MAX(at->policy->pinned.capabilities.settle_time.ms,
+                             fixed != NULL ? fixed->capabilities.settle_time.ms : 0) };
+    longest.ms = MAX(longest.ms, at->current->interim.longest_settle_time.ms);
     return steady_after(at->current->last_send_end, longest);
 }

@@ -8,21 +8,13 @@
 
 #include "core/machine/step.h"
 
-static bool has_own_outcome(const step *at)
-{
-    return job_has_had_outcome(at->subject) || job_state_is_unpaid(at->status->state) ||
-           at->status->undo;
-}
-
 /* Whether the row says that it was paid under another id than the gateway has given here. */
 static bool is_another_payment(const step *at)
 {
-    const char *said = at->input->arrival.gateway_id.text;
-    const char *known = at->status->gateway_id.text;
-    bool is_live = job_is_paid(at->subject) || at->status->state == STATE_COMPENSATED ||
+    bool is_live = job_was_paid(at->subject) ||
                    (job_state_is_open(at->status->state) && at->current->accepted);
-    return at->input->arrival.claim.paid && is_live && said[0] != '\0' && known[0] != '\0' &&
-           strcmp(said, known) != 0;
+    return at->input->arrival.claim.paid && is_live &&
+           names_differ(at->input->arrival.gateway_id.text, at->status->gateway_id.text);
 }
 
 /* For a job that was here before its row came in doubt. Returns whether the two agree. */
@@ -31,8 +23,8 @@ static bool reopen(const step *at)
     job_status *status = at->status;
     uint32_t attempt = at->input->arrival.claim.attempt;
     bool in_dispute = is_disputed(at) && status->review != REVIEW_RELEASED;
-    bool agree =
-        at->input->arrival.claim.paid ? !status->undo && !in_dispute : !has_own_outcome(at);
+    bool has_outcome = job_has_had_outcome(at->subject) || job_state_is_unpaid(status->state);
+    bool agree = !status->undo && (at->input->arrival.claim.paid ? !in_dispute : !has_outcome);
     if (job_is_leased(at->subject))
         take_lost_lease(at);
     if (status->attempt < attempt) {
@@ -86,7 +78,7 @@ void take_claim(const step *at)
         return;
     bool agree = true;
     bool is_second = is_another_payment(at);
-    if (job_is_paid(at->subject) || status->state == STATE_COMPENSATED) {
+    if (job_was_paid(at->subject)) {
         take_forgotten(at);
         agree = status->state == STATE_COMPENSATED ||
                 (!status->undo && at->input->arrival.claim.review != REVIEW_INHERITED);
@@ -132,7 +124,7 @@ bool row_admits_input(const step *at, error *problem)
 uint64_t row_content(const job_status *status)
 {
     job_state state = job_state_for_row(status);
-    if (!job_state_is_outcome(state) && state != STATE_COMPENSATING)
+    if (is_under_way(state))
         return status->undo;
     uint64_t seed = ((uint64_t)state * REVIEW_REASONS + status->review) * 2 + status->undo;
     return XXH3_64bits_withSeed(status->gateway_id.text, strlen(status->gateway_id.text), seed);
@@ -174,7 +166,7 @@ static job_hold hold_on_failure(const step *at)
 void settle_row(const step *at, job_state state_before, uint64_t content_before)
 {
     job_status *status = at->status;
-    /* A compensation has no row: its charge's tells of it. */
+    /* A compensation has no row: its charge's row shows it. */
     if (at->context->epoch_state == EPOCH_RELEASED || is_compensation_id(&at->subject->request.id))
         status->row_written = status->row_version;
     else if (row_content(status) != content_before)

@@ -9,7 +9,7 @@ static bool is_about_present_attempt(const step *at)
     return at->news->attempt == at->status->attempt;
 }
 
-static bool differ(const char *said, const char *known)
+bool names_differ(const char *said, const char *known)
 {
     return said[0] != '\0' && known != NULL && known[0] != '\0' && strcmp(said, known) != 0;
 }
@@ -21,24 +21,17 @@ bool amount_agrees(const step *at)
     if (!job_kind_has_amount(at->subject->request.kind))
         return true;
     return (!said->has_amount || said->amount.minor_units == asked.minor_units) &&
-           !differ(said->amount.currency.code, asked.currency.code);
+           !names_differ(said->amount.currency.code, asked.currency.code);
 }
 
 bool names_another_key(const step *at)
 {
-    return differ(at->news->answer.key.text, job_key(at->subject));
+    return names_differ(at->news->answer.key.text, job_key(at->subject));
 }
 
 bool names_another_id(const step *at)
 {
-    return differ(at->news->answer.id.text, at->status->gateway_id.text);
-}
-
-/* Rule 6: an answer counts only if it is about this job. */
-static bool agrees(const step *at)
-{
-    return amount_agrees(at) && !names_another_key(at) && !names_another_id(at) &&
-           !at->context->gateway_id_elsewhere;
+    return names_differ(at->news->answer.id.text, at->status->gateway_id.text);
 }
 
 /* A charge whose compensation failed is in review, but there is no question that it was paid. */
@@ -68,16 +61,6 @@ void send_or_wait(const step *at)
         back_off(at);
 }
 
-/* Like "not found", it says nothing of a send that is still on its way. */
-static void take_prepared(const step *at)
-{
-    at->current->prepared = true;
-    at->current->asked = is_undecided(at);
-    if (!is_undecided(at))
-        at->status->consecutive_failures = 0;
-    send_or_wait(at);
-}
-
 static void take_accepted(const step *at)
 {
     const payment_link *link = &at->news->answer.link;
@@ -97,35 +80,41 @@ static uint64_t digest_of_id(const step *at)
     return XXH3_64bits(id, strlen(id));
 }
 
-static void take_decline(const step *at)
-{
-    /* A statement that listed it did so before it was decided. */
-    if (at->current->accepted)
-        at->status->listed &= ~attempt_bit(at->status->attempt);
-    at->current->key_used_up = true;
-    enter_unpaid(at);
-}
-
-/* What is said of an order that is being closed does not tell why; the code that it has does. */
-static bool code_stands(const step *at, verdict said)
-{
-    if (at->status->state == STATE_REVIEW)
-        return said != VERDICT_DECLINED;
-    return at->current->order.closing || at->current->gap.given_up;
-}
-
+/* For a verdict that agrees with the job. */
 static void follow_verdict(const step *at, verdict said)
 {
-    if (said == VERDICT_SUCCEEDED)
+    keep_gateway_id(at);
+    /* What is said of an order that is being closed does not tell why; its present code does. */
+    bool keeps_code = at->status->state == STATE_REVIEW
+                          ? said != VERDICT_DECLINED
+                          : at->current->order.closing || at->current->gap.given_up;
+    if (!keeps_code || said == VERDICT_SUCCEEDED)
+        at->status->code = at->news->answer.code;
+    if (said == VERDICT_ACCEPTED && at->current->early_decline == digest_of_id(at)) {
+        said = VERDICT_DECLINED;
+        set_code(at, "declined");
+    }
+
+    if (said == VERDICT_SUCCEEDED) {
         enter_final(at, STATE_SUCCEEDED);
-    else if (said == VERDICT_DECLINED)
-        take_decline(at);
-    else if (said == VERDICT_PREPARED)
-        take_prepared(at);
-    else if (said == VERDICT_UNPAID && !at->current->order.closing)
+    } else if (said == VERDICT_DECLINED) {
+        /* A statement that listed it did so before it was decided. */
+        if (at->current->accepted)
+            at->status->listed &= ~attempt_bit(at->status->attempt);
+        at->current->key_used_up = true;
+        enter_unpaid(at);
+    } else if (said == VERDICT_PREPARED) {
+        /* Like "not found", it says nothing of a send that is still on its way. */
+        at->current->prepared = true;
+        at->current->asked = is_undecided(at);
+        if (!is_undecided(at))
+            at->status->consecutive_failures = 0;
+        send_or_wait(at);
+    } else if (said == VERDICT_UNPAID && !at->current->order.closing) {
         begin_closing(at);
-    else
+    } else {
         take_accepted(at);
+    }
 }
 
 /* Takes in a verdict on an open job's present key, however it came. */
@@ -151,23 +140,17 @@ static void take_verdict(const step *at, verdict said)
     at->current->order.refused_outright = said == VERDICT_UNPAID &&
                                           input_call(at->input) == CALL_SEND && !is_undecided(at) &&
                                           !at->current->prepared;
-    if (said == VERDICT_REVERSED || !agrees(at)) {
+    /* Rule 6: an answer counts only if it is about this job. */
+    if (said == VERDICT_REVERSED || !amount_agrees(at) || names_another_key(at) ||
+        names_another_id(at) || at->context->gateway_id_elsewhere) {
         raise_doubt(at, at->current->last_send_end);
         /* Under another key the id is another payment's, and no refund of this one may name it. */
         if (!names_another_key(at))
             keep_gateway_id(at);
         enter_review(at, said == VERDICT_REVERSED ? REVIEW_REVERSED : REVIEW_MISMATCH);
-        return;
+    } else {
+        follow_verdict(at, said);
     }
-    keep_gateway_id(at);
-    if (!code_stands(at, said) || said == VERDICT_SUCCEEDED)
-        at->status->code = at->news->answer.code;
-
-    if (said == VERDICT_ACCEPTED && at->current->early_decline == digest_of_id(at)) {
-        said = VERDICT_DECLINED;
-        set_code(at, "declined");
-    }
-    follow_verdict(at, said);
 }
 
 /* Rule 7: proof of success counts whenever it comes, and for whichever attempt. */
@@ -294,16 +277,6 @@ static void count_call(const step *at, call_kind call, bool maybe_sent, bool may
         at->current->last_send_end = at->now.steady;
 }
 
-static bool is_turned_away(verdict said)
-{
-    return said == VERDICT_NOT_EXECUTED || said == VERDICT_REJECTED || said == VERDICT_NOT_FOUND;
-}
-
-static bool shows_no_payment(verdict said)
-{
-    return said == VERDICT_ACCEPTED || said == VERDICT_UNPAID || said == VERDICT_NOT_FOUND;
-}
-
 /* A key that was used in a recovery gap may be executed anew once the gateway has let go of it. So
  * until a send that is in doubt has arrived, a decline may be that of the earlier use. Returns from
  * when one counts. */
@@ -318,10 +291,14 @@ static steady_time declines_count_from(const step *at)
 }
 
 /* Rule 7: of an answer that comes after its lease, only news of a payment counts. */
-static void take_stale_answer(const step *at, verdict said)
+void take_stale_answer(const step *at)
 {
+    verdict said = at->news->answer.verdict;
+    /* Until a person has looked into a halt, it may be another installation's payment. */
+    bool may_be_anothers = at->context->is_halted &&
+                           (at->input->result.call == CALL_QUERY || at->news->answer.is_replay);
     at->to_do->stale = true;
-    if ((said == VERDICT_SUCCEEDED || said == VERDICT_REVERSED) && !may_be_anothers_payment(at))
+    if ((said == VERDICT_SUCCEEDED || said == VERDICT_REVERSED) && !may_be_anothers)
         take_news(at, said);
 }
 
@@ -330,10 +307,6 @@ void take_answer(const step *at)
     verdict said = at->news->answer.verdict;
     lease ended = at->status->lease;
     steady_time due = at->status->due;
-    if (ended.fence.value == 0 || ended.fence.value != at->input->result.fence.value) {
-        take_stale_answer(at, said);
-        return;
-    }
     bool searched = machine_searched_attempt(at->status) != 0;
     end_lease(at);
     if (fails_spot_check(at, ended.call))
@@ -343,7 +316,9 @@ void take_answer(const step *at)
         return;
     }
     at->current->order.close_refused = ended.call == CALL_CLOSE;
-    at->current->order.close_may_run |= ended.call == CALL_CLOSE && !is_turned_away(said);
+    bool is_turned_away =
+        said == VERDICT_NOT_EXECUTED || said == VERDICT_REJECTED || said == VERDICT_NOT_FOUND;
+    at->current->order.close_may_run |= ended.call == CALL_CLOSE && !is_turned_away;
     bool prepared =
         said == VERDICT_PREPARED && (ended.call == CALL_PREPARE || ended.call == CALL_QUERY);
     count_call(at, ended.call, at->input->result.maybe_sent,
@@ -365,7 +340,7 @@ void take_answer(const step *at)
         back_off(at); /* Rule 3: a failed query proves nothing. */
     if (ended.call == CALL_SEND)
         take_hint(at);
-    else if (ended.call == CALL_QUERY && shows_no_payment(said))
+    else if (ended.call == CALL_QUERY)
         note_unpaid(at, due);
 }
 

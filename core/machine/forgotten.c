@@ -44,31 +44,17 @@ bool machine_needs_statements(const job *subject, const job_input *input)
            kind == INPUT_RESOLVE || kind == INPUT_LISTED;
 }
 
-/* A gateway that is not configured has no pinned settings yet, and one in another account has the
- * wrong ones.
- */
-static void pin_presumed_settings(const step *at)
-{
-    if (at->policy->pinned.id.value == 0 || at->context->former.other_account)
-        return;
-    pin_settings(at);
-    at->current->request_fingerprint = at->policy->request_fingerprint[at->subject->request.kind];
-}
-
 static recovery_gap since_first_lease(const step *at)
 {
-    const attempt_record *current = at->current;
+    window_start first = at->current->first_lease;
     recovery_gap gap = at->status->recovery_gap;
-    return recovery_gap_join(
-        gap, (recovery_gap){ current->first_lease.wall, current->first_lease.steady,
-                             current->first_lease.synchronised, gap.last, gap.attempts });
+    return recovery_gap_join(gap, (recovery_gap){ first.wall, first.steady, first.synchronised,
+                                                  gap.last, gap.attempts });
 }
 
 static void count_windows_from(const step *at, recovery_gap gap)
 {
-    at->current->first_lease.wall = gap.first_wall;
-    at->current->first_lease.steady = gap.first;
-    at->current->first_lease.synchronised = gap.first_synchronised;
+    at->current->first_lease = (window_start){ gap.first_wall, gap.first, gap.first_synchronised };
 }
 
 static void presume_sent(const step *at)
@@ -80,7 +66,7 @@ static void presume_sent(const step *at)
     count_windows_from(at, was_sent ? since_first_lease(at) : at->status->recovery_gap);
     /* What was not in doubt would have been sent afresh, under the settings of the day. */
     if (was_sent && !is_undecided(at)) {
-        current->request_fingerprint = at->policy->request_fingerprint[at->subject->request.kind];
+        current->request_fingerprint = at->fingerprint;
         if (account_has_changed(at) && !at->context->former.other_account) {
             current->pinned.value = 0;
             current->prepared = false;
@@ -105,8 +91,12 @@ void keep_presumed(const step *at)
         return;
     if (!is_presumed(at) || at->current->gap.presumed_until.ms < gap->last.ms)
         presume_sent(at);
-    if (at->current->pinned.value == 0)
-        pin_presumed_settings(at);
+    /* A gateway that is not configured has no settings; one in another account has wrong ones. */
+    if (at->current->pinned.value == 0 && at->policy->pinned.id.value != 0 &&
+        !at->context->former.other_account) {
+        pin_settings(at);
+        at->current->request_fingerprint = at->fingerprint;
+    }
 }
 
 /* The attempt is over, and the job ends with it unless another was made. */
@@ -147,7 +137,7 @@ void cancel_unless_paid(const step *at)
     give_up_unless_paid(at);
 }
 
-/* A row tells of its own retries. */
+/* A job with a row is left out, since the row shows its retries. */
 static bool may_have_been_retried(const step *at)
 {
     const job_request *request = &at->subject->request;
@@ -222,18 +212,16 @@ static bool statements_reach(const step *at, steady_time end)
            clear.reconciled.ms >= end.ms && clear.until.unix_ms >= end_ms + undecided.ms;
 }
 
-/* A query finds a payment that is still being decided, and a statement may not. */
-static bool has_yet_to_be_asked(const step *at)
-{
-    return can_be_asked(at) && !at->current->asked && !at->current->key_used_up &&
-           at->status->state != STATE_REVIEW;
-}
-
 void weigh_statements(const step *at)
 {
-    if (is_presumed(at) && !is_disputed(at) && !at->current->accepted && !at->context->is_halted &&
-        !has_yet_to_be_asked(at) && !account_has_changed(at) &&
-        at->status->lease.call != CALL_SEND && statements_reach(at, last_send_settles_at(at)))
+    if (!is_presumed(at))
+        return;
+    /* A query finds a payment that is still being decided, and a statement may not. */
+    bool awaits_query = can_be_asked(at) && !at->current->asked && !at->current->key_used_up &&
+                        at->status->state != STATE_REVIEW;
+    if (!is_disputed(at) && !at->current->accepted && !at->context->is_halted && !awaits_query &&
+        !account_has_changed(at) && at->status->lease.call != CALL_SEND &&
+        statements_reach(at, last_send_settles_at(at)))
         account_for(at);
 }
 
@@ -258,8 +246,7 @@ static bool is_wanted(const step *at)
            (charge == NULL || !job_state_is_unpaid(charge->status.state));
 }
 
-/* Queries cannot find a refund under an id that is not known, so they do not let another be sent.
- */
+/* Queries cannot find a refund whose id is not known, so they do not let another be sent. */
 bool absence_would_account_for_it(const step *at)
 {
     return absence_is_proof_from(at).ms != 0 && !job_is_listed(at->subject) &&
@@ -277,27 +264,16 @@ bool recovery_gap_allows_replay(const step *at)
                                 !is_refund_of_a_forgotten_charge(at));
 }
 
-bool presumed_key_is_usable(const step *at)
-{
-    return is_presumed(at) && key_is_honoured(at) && !at->current->accepted && !is_expired(at) &&
-           !order_has_lapsed(at) && recovery_gap_allows_replay(at);
-}
-
-/* Some gateways find a refund only by way of its charge. */
-static bool waits_for_its_charge(const step *at)
-{
-    return at->context->charge != NULL && job_awaits_its_paid_id(at->context->charge);
-}
-
 /* Proof is preferred to a replay, and a replay waits for all that a first send does: the job may
  * never have had its turn. */
 void plan_presumed(const step *at)
 {
-    if (waits_for_its_charge(at))
+    /* Some gateways find a refund only by way of its charge. */
+    if (at->context->charge != NULL && job_awaits_its_paid_id(at->context->charge))
         at->status->hold = HOLD_CHARGE;
     else if (plan_search(at))
         return;
-    else if (presumed_key_is_usable(at) && at->current->sends < at->policy->max_sends)
+    else if (is_presumed(at) && key_is_usable(at) && at->current->sends < at->policy->max_sends)
         plan_turn(at);
     else if (at->current->gap.given_up)
         at->status->hold = HOLD_EVIDENCE;

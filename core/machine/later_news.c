@@ -1,18 +1,17 @@
-/* Rule 13: news that bears on a payment without being a verdict on it, and that a person must see.
- */
+/* Rule 13: news that bears on a payment, is no verdict on it, and must be seen by a person. */
 #include "core/machine/step.h"
 
 /* How long Adyen, the one gateway that does so, may go on trying. */
 static const duration gateway_retry_time = { 10 * INT64_C(86400000) };
 
-bool is_in_review_over_news(const step *at)
+static bool is_in_review_over_news(const step *at)
 {
     return review_reasons[at->status->review].is_later_news;
 }
 
 static bool has_been_paid(const step *at)
 {
-    return job_is_paid(at->subject) || at->status->state == STATE_COMPENSATED ||
+    return job_was_paid(at->subject) ||
            (is_in_review_over_news(at) && at->status->announced[STATE_SUCCEEDED] > 0);
 }
 
@@ -49,14 +48,6 @@ static review_reason reason_to_raise(const step *at)
     }
 }
 
-/* A capture ends REVIEW_GATEWAY_MAY_RETRY by itself, so that must hide no other reason. */
-static bool gives_way_to(const step *at, review_reason reason)
-{
-    return !is_disputed(at) || job_is_paid(at->subject) ||
-           (is_in_review_over_news(at) && reason != REVIEW_GATEWAY_MAY_RETRY &&
-            (reason != REVIEW_UNKNOWN_EVENT || at->status->review == REVIEW_GATEWAY_MAY_RETRY));
-}
-
 /* A verdict that was reached before this news must not be taken after it. */
 static void outdate_verdicts(const step *at)
 {
@@ -68,9 +59,13 @@ static void call_a_person(const step *at, review_reason reason)
 {
     if (at->status->state == STATE_REVIEW)
         outdate_verdicts(at);
-    if (!gives_way_to(at, reason))
+    /* A capture ends REVIEW_GATEWAY_MAY_RETRY by itself, so that must hide no other reason. */
+    bool outranks =
+        is_in_review_over_news(at) && reason != REVIEW_GATEWAY_MAY_RETRY &&
+        (reason != REVIEW_UNKNOWN_EVENT || at->status->review == REVIEW_GATEWAY_MAY_RETRY);
+    if (is_disputed(at) && !job_is_paid(at->subject) && !outranks)
         return;
-    /* The money may have been given back by hand, so another try needs a person's word again. */
+    /* The money may have been given back by hand, so another try must be asked for again. */
     if (at->status->review == REVIEW_COMPENSATION_FAILED) {
         at->status->undo = false;
     } else if (job_state_is_open(at->status->state) && !is_disputed(at)) {

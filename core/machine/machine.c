@@ -1,17 +1,4 @@
 #include "core/machine/step.h"
-#include "core/transitions.h"
-
-/* Stands in for a gateway that has left the configuration. No worker serves its jobs, so all that
- * matters is that they keep their place and their deadlines until it is back. */
-static policy absent_policy(const pinned_settings *fixed)
-{
-    return (policy){
-        .pinned = fixed != NULL ? *fixed : (pinned_settings){ 0 },
-        .max_sends = UINT32_MAX,
-        .review_after = HOURS(24),
-        .backoff = { SECONDS(1), MINUTES(10) },
-    };
-}
 
 static void take_submission(const step *at)
 {
@@ -33,8 +20,7 @@ static void take_submission(const step *at)
     take_word_of_row(at);
 }
 
-/* The plan is made again first, so that each lease is tested against the rules as they stand now.
- */
+/* The plan is made again first, so that each lease is tested against the present rules. */
 static void take_lease_offer(const step *at)
 {
     job_status *status = at->status;
@@ -57,8 +43,7 @@ static void take_lease_offer(const step *at)
         status->next == CALL_QUERY && is_undecided(at) && fingerprint_has_changed(at);
     if (status->next == CALL_SEND) {
         fix_order_expiry(at);
-        at->current->request_fingerprint =
-            at->policy->request_fingerprint[at->subject->request.kind];
+        at->current->request_fingerprint = at->fingerprint;
     }
     duration length = { at->policy->timeout.ms + at->policy->lease_grace.ms };
     status->lease = (lease){
@@ -94,7 +79,11 @@ static bool take_input(const step *at, error *problem)
         take_lease_offer(at);
         break;
     case INPUT_ANSWER:
-        take_answer(at);
+        if (job_is_leased(at->subject) &&
+            at->status->lease.fence.value == at->input->result.fence.value)
+            take_answer(at);
+        else
+            take_stale_answer(at);
         break;
     case INPUT_LEASE_RETURNED:
         if (at->status->lease.fence.value == at->input->result.fence.value)
@@ -144,9 +133,8 @@ static bool take_input(const step *at, error *problem)
 
 static bool take_in(const step *at, error *problem)
 {
-    input_kind kind = at->input->kind;
     at->status->listed |= at->context->stated.listed;
-    if ((input_is_manual(kind) && !action_is_current(at, problem)) ||
+    if ((input_is_manual(at->input->kind) && !action_is_current(at, problem)) ||
         (at->status->epoch.value != 0 && !row_admits_input(at, problem)))
         return false;
     /* Format 1 ended a doubt on less evidence, and left the recovery gap. */
@@ -165,10 +153,10 @@ static bool take_in_or_change_nothing(const step *at, error *problem)
     if (!input_is_manual(at->input->kind))
         return take_in(at, problem);
     const job_status before = *at->status;
-    bool taken = take_in(at, problem);
-    if (!taken)
-        *at->status = before;
-    return taken;
+    if (take_in(at, problem))
+        return true;
+    *at->status = before;
+    return false;
 }
 
 static void check(const step *at, job_state before)
@@ -182,17 +170,25 @@ static void check(const step *at, job_state before)
     INVARIANT((state == STATE_REVIEW) == (at->status->review != REVIEW_NONE),
               "a job is in review for a reason");
     INVARIANT(state != STATE_PROCESSING || job_is_leased(at->subject), "processing means leased");
-    INVARIANT(at->input->kind != INPUT_LEASE || at->status->lease.call != CALL_SEND ||
-                  !is_undecided(at) || may_replay(at),
+    INVARIANT(cause != INPUT_LEASE || at->status->lease.call != CALL_SEND || !is_undecided(at) ||
+                  may_replay(at),
               "a job in doubt is sent only under a key that the gateway still honours");
 }
 
 bool machine_step(job *subject, const job_input *input, const job_context *context, effects *to_do,
                   error *problem)
 {
-    policy stand_in;
-    if (context->policy == NULL)
-        stand_in = absent_policy(context->fixed);
+    /* No worker serves a gateway that has left the configuration, so all that matters is that its
+     * jobs keep their place and their deadlines until it is back. */
+    const policy *rules =
+        context->policy != NULL
+            ? context->policy
+            : &(policy){
+                  .pinned = context->fixed != NULL ? *context->fixed : (pinned_settings){ 0 },
+                  .max_sends = UINT32_MAX,
+                  .review_after = HOURS(24),
+                  .backoff = { SECONDS(1), MINUTES(10) },
+              };
     job_status *status = &subject->status;
     const step at = {
         .subject = subject,
@@ -201,7 +197,8 @@ bool machine_step(job *subject, const job_input *input, const job_context *conte
         .input = input,
         .news = input_news(input),
         .context = context,
-        .policy = context->policy != NULL ? context->policy : &stand_in,
+        .policy = rules,
+        .fingerprint = rules->request_fingerprint[subject->request.kind],
         .now = context->now,
         .to_do = to_do,
     };

@@ -6,7 +6,6 @@
 
 static const char beyond_its_charge[] = "it is for more than is now left of its charge";
 static const char without_its_data[] = "retention has pruned its data, so it cannot be sent again";
-
 static const char out_of_attempts[] = "it has had all the attempts that a job may have";
 static const char on_a_statement[] =
     "a statement shows it as paid; record that with `bursar reconcile --apply`, or resolve it if "
@@ -19,42 +18,33 @@ static bool refuse(const step *at, error *problem, const char *reason)
                 reason);
 }
 
-/* A verdict that names no version may be one that was given already, or was true of another send.
- */
-static bool may_have_been_judged(const step *at)
-{
-    return at->status->announced[STATE_REVIEW] > 1 || at->status->was_forgotten ||
-           at->status->had_news_in_review || (job_is_listed(at->subject) && !is_disputed(at));
-}
-
-/* A verdict on many jobs reads their versions for itself, so they do not keep a repeat from judging
- * a later send. And it cannot answer what the gateway has said of one job. */
-static bool needs_its_own_verdict(const step *at)
-{
-    bool is_contradicted =
-        job_is_listed(at->subject) || (is_disputed(at) && at->status->review != REVIEW_ADOPTED);
-    return at->status->announced[STATE_REVIEW] > 1 || is_contradicted ||
-           (at->status->was_forgotten && !is_presumed(at));
-}
-
 bool action_is_current(const step *at, error *problem)
 {
     job_version seen = at->input->action.seen;
-    if (at->input->kind == INPUT_RESOLVE && at->input->action.is_one_of_many &&
-        needs_its_own_verdict(at))
+    bool is_verdict = at->input->kind == INPUT_RESOLVE;
+    bool is_second_review = at->status->announced[STATE_REVIEW] > 1;
+    bool is_contradicted =
+        job_is_listed(at->subject) || (is_disputed(at) && at->status->review != REVIEW_ADOPTED);
+    /* A verdict on many jobs reads their versions for itself, so they do not keep a repeat from
+     * judging a later send. And it cannot answer what the gateway has said of one job. */
+    if (is_verdict && at->input->action.is_one_of_many &&
+        (is_second_review || is_contradicted || (at->status->was_forgotten && !is_presumed(at))))
         return refuse(at, problem,
                       "it has been judged before, or what is known of it does not add up, so it "
                       "must be looked up and resolved by itself");
     if (seen.value != 0)
         return job_is_at_version(at->subject, seen, problem);
-    if (at->input->kind != INPUT_RESOLVE || !may_have_been_judged(at) ||
+    /* One that names no version may have been given already, or been true of another send. */
+    bool may_be_outdated = is_second_review || at->status->was_forgotten ||
+                           at->status->had_news_in_review ||
+                           (job_is_listed(at->subject) && !is_disputed(at));
+    if (!is_verdict || !may_be_outdated ||
         (job_is_paid(at->subject) && at->status->state != STATE_REVIEW))
         return true;
     return refuse(at, problem,
                   "this may not be its first verdict, or news has come since its review began, so "
                   "it must name the version of the job that it is about; look at the job and at "
-                  "the gateway again, and give --if-version "
-                  "(in the API, if_version)");
+                  "the gateway again, and give --if-version (in the API, if_version)");
 }
 
 /* Whether no money has moved, and none can unless it is sent. */
@@ -74,29 +64,25 @@ static void cancel(const step *at, const char *code)
     enter_final(at, STATE_CANCELLED);
 }
 
-/* A row could not show it, and so its next owner would send the job. */
-static bool may_be_cancelled_in_doubt(const step *at)
-{
-    return is_presumed(at) && !is_disputed(at) && !at->current->accepted &&
-           at->status->lease.call != CALL_SEND && at->status->epoch.value == 0;
-}
-
 bool take_cancel(const step *at, error *problem)
 {
-    if (job_is_paid(at->subject) || at->status->state == STATE_COMPENSATED)
+    if (job_was_paid(at->subject))
         return refuse(at, problem, "money has moved, and cancel never refunds");
     if (has_open_order(at) && at->current->order.close_refunds)
         return refuse(
             at, problem,
             "the only way to end its order at the gateway refunds it if it has just been paid, and "
             "cancel never refunds; compensate it instead");
+    /* Not a job with a row: that could not show it, and so its next owner would send the job. */
+    bool may_cancel_in_doubt = is_presumed(at) && !is_disputed(at) && !at->current->accepted &&
+                               at->status->lease.call != CALL_SEND && at->status->epoch.value == 0;
     if (has_open_order(at) && at->status->lease.call != CALL_SEND)
         give_up_as(at, STATE_CANCELLED, "cancelled");
     else if (is_surely_unpaid(at))
         cancel(at, "cancelled");
     else if (job_is_listed(at->subject))
         return refuse(at, problem, on_a_statement);
-    else if (may_be_cancelled_in_doubt(at))
+    else if (may_cancel_in_doubt)
         cancel_unless_paid(at);
     else
         return refuse(at, problem, "money may have moved, so it cannot be cancelled now");
@@ -190,18 +176,19 @@ static bool retry_in_review(const step *at, error *problem)
         return refuse(at, problem, on_a_statement);
     if (!is_undecided(at)) {
         queue_again(at, STATE_RETRYING, false);
-    } else if (is_replayable(at) || presumed_key_is_usable(at) || at->current->order.closing ||
-               (is_presumed(at) ? absence_would_account_for_it(at)
-                                : absence_is_proof_from(at).ms != 0)) {
+    } else if (at->current->order.closing ||
+               (is_presumed(at) ? key_is_usable(at) || absence_would_account_for_it(at)
+                                : is_replayable(at) || absence_is_proof_from(at).ms != 0)) {
         gateway_id known = at->status->gateway_id;
         queue_again(at, STATE_UNKNOWN, false);
         at->status->gateway_id = known;
     } else if (can_be_asked(at)) {
         due_now(at);
     } else {
-        return refuse(at, problem,
-                      "it may have been executed, and the gateway's promises do not make another "
-                      "send safe; look it up at the gateway, then resolve it");
+        return refuse(
+            at, problem,
+            "it may have been executed, and the gateway's capabilities do not make another "
+            "send safe; look it up at the gateway, then resolve it");
     }
     return true;
 }
@@ -223,10 +210,11 @@ bool take_retry(const step *at, error *problem)
     if (asked->data.length > 0 || asked->run_at.unix_ms != 0)
         return refuse(at, problem, "only a failed job can be given new data or a new run_at");
     if (state == STATE_REVIEW) {
-        bool vouches = at->status->review == REVIEW_ACCOUNT_CHANGED && charge_is_elsewhere(at);
+        bool confirms_account =
+            at->status->review == REVIEW_ACCOUNT_CHANGED && charge_is_elsewhere(at);
         if (!retry_in_review(at, problem))
             return false;
-        if (vouches)
+        if (confirms_account)
             at->current->vouched_account = at->policy->pinned.account;
         return true;
     }
@@ -284,9 +272,8 @@ static bool may_be_called_unpaid(const step *at, error *problem)
     if (!is_undecided(at) || at->current->last_send_end.ms == 0 || wait.ms <= 0)
         return true;
     refuse(at, problem, "its last send may still arrive");
-    error_set(problem, ERROR_CONFLICT, "%s; settle_time passes in %s; look it up again then",
-              problem->text, duration_format(SECONDS((wait.ms + 999) / 1000)).text);
-    return false;
+    return FAIL(problem, ERROR_CONFLICT, "%s; settle_time passes in %s; look it up again then",
+                problem->text, duration_format(SECONDS((wait.ms + 999) / 1000)).text);
 }
 
 /* Whether the gateway is known to hold something under the present key. */
@@ -301,19 +288,16 @@ static bool key_is_taken(const step *at)
            (at->status->listed & attempt_bit(at->status->attempt)) != 0;
 }
 
-/* Whether every ledger that could be restored from an earlier copy would find the key too old to
- * replay. One that has been restored itself may take the key for older than it is. */
-static bool is_past_any_replay(const step *at)
-{
-    int64_t window_ms = at->policy->pinned.capabilities.idempotency_window.ms;
-    return !at->status->was_forgotten && at->current->maybe_sent &&
-           at->now.steady.ms - at->current->first_lease.steady.ms + window_ms / 10 > window_ms;
-}
-
 /* Rule 1. A replay after a restore relies on it: see recovery_gap_allows_replay. */
 static bool person_may_retire_key(const step *at)
 {
-    return key_is_taken(at) || ((!at->policy->keeps_declines || is_past_any_replay(at)) &&
+    /* Whether every ledger that could be restored from an earlier copy would find the key too old
+     * to replay. One that has been restored itself may take the key for older than it is. */
+    int64_t window_ms = at->policy->pinned.capabilities.idempotency_window.ms;
+    bool is_past_any_replay =
+        !at->status->was_forgotten && at->current->maybe_sent &&
+        at->now.steady.ms - at->current->first_lease.steady.ms + window_ms / 10 > window_ms;
+    return key_is_taken(at) || ((!at->policy->keeps_declines || is_past_any_replay) &&
                                 at->status->attempt < MOST_ATTEMPTS);
 }
 
@@ -343,16 +327,6 @@ static bool resolve_as_not_executed(const step *at, error *problem)
     return true;
 }
 
-static void resolve_as_failed(const step *at)
-{
-    bool keeps_its_code = at->current->gap.given_up || at->status->state == STATE_FAILED;
-    at->current->key_used_up = person_may_retire_key(at);
-    at->current->is_slow = false; /* so a statement's row of it is news again */
-    declare_unpaid(at);
-    if (!keeps_its_code)
-        set_code(at, "resolved");
-}
-
 static bool can_be_resolved(const step *at)
 {
     resolution as = at->input->action.resolution;
@@ -365,7 +339,7 @@ static bool can_be_resolved(const step *at)
     if (job_is_paid(at->subject))
         return as == RESOLVE_SUCCEEDED && at->status->gateway_id.text[0] == '\0' &&
                at->input->action.gateway_id.text[0] != '\0';
-    /* Nobody's word has a job sent while its keys are being looked for, unless those keys have been
+    /* No verdict has a job sent while its keys are being looked for, unless those keys have been
      * left to another installation. */
     bool has_new_keys = fixed != NULL && !pinned_give_same_keys(fixed, &at->policy->pinned);
     return at->status->state == STATE_UNKNOWN && is_presumed(at) &&
@@ -383,8 +357,14 @@ bool take_resolve(const step *at, error *problem)
     if (!may_be_called_unpaid(at, problem) ||
         (as == RESOLVE_NOT_EXECUTED && !resolve_as_not_executed(at, problem)))
         return false;
-    if (as == RESOLVE_FAILED)
-        resolve_as_failed(at);
+    if (as == RESOLVE_FAILED) {
+        bool keeps_its_code = at->current->gap.given_up || at->status->state == STATE_FAILED;
+        at->current->key_used_up = person_may_retire_key(at);
+        at->current->is_slow = false; /* so a statement's row of it is news again */
+        declare_unpaid(at);
+        if (!keeps_its_code)
+            set_code(at, "resolved");
+    }
     at->status->overruled = at->status->listed;
     return true;
 }

@@ -1,4 +1,5 @@
 #include <string.h>
+#include <sys/param.h>
 
 #include "core/machine/step.h"
 
@@ -12,29 +13,21 @@ void due_now(const step *at)
     at->status->due = at->now.steady;
 }
 
-/* A pause of a quarter of its age learns of a quick decision soon, and of a slow one cheaply. */
-static int64_t slow_pause_ms(const step *at)
-{
-    const attempt_record *current = at->current;
-    steady_time sent =
-        current->last_send_end.ms != 0 ? current->last_send_end : current->first_lease.steady;
-    int64_t pause_ms = (at->now.steady.ms - sent.ms) / 4;
-    return pause_ms < HOURS(12).ms ? pause_ms : HOURS(12).ms;
-}
-
 void back_off(const step *at)
 {
     if (at->status->consecutive_failures < UINT32_MAX)
         at->status->consecutive_failures++;
     duration wait =
         backoff_wait(at->policy->backoff, at->status->consecutive_failures, at->context->jitter);
-    if (is_slow(at) && wait.ms < slow_pause_ms(at))
-        wait.ms = slow_pause_ms(at);
+    /* A pause of a quarter of its age finds a quick decision soon, and a slow one cheaply. */
+    const attempt_record *current = at->current;
+    steady_time sent =
+        current->last_send_end.ms != 0 ? current->last_send_end : current->first_lease.steady;
+    if (is_slow(at))
+        wait.ms = MAX(wait.ms, MIN((at->now.steady.ms - sent.ms) / 4, HOURS(12).ms));
     /* A job may stay in review for years, and each answer is less likely to be news. */
-    int64_t in_review_ms = at->now.steady.ms - at->status->in_review_since.ms;
-    if (at->status->state == STATE_REVIEW && at->status->in_review_since.ms != 0 &&
-        wait.ms < in_review_ms / 4)
-        wait.ms = in_review_ms / 4;
+    if (at->status->state == STATE_REVIEW && at->status->in_review_since.ms != 0)
+        wait.ms = MAX(wait.ms, (at->now.steady.ms - at->status->in_review_since.ms) / 4);
     at->status->due = steady_after(at->now.steady, wait);
 }
 
@@ -50,11 +43,9 @@ void pin_settings(const step *at)
         at->current->key.text[0] = '\0';
     /* A gateway may start a key's window at a request that it turned away. Only while nothing has
      * left at all can the window be counted afresh. */
-    if (!at->current->maybe_sent) {
-        at->current->first_lease.steady = at->now.steady;
-        at->current->first_lease.wall = at->now.wall;
-        at->current->first_lease.synchronised = at->now.wall_synchronised;
-    }
+    if (!at->current->maybe_sent)
+        at->current->first_lease =
+            (window_start){ at->now.wall, at->now.steady, at->now.wall_synchronised };
 }
 
 void raise_doubt(const step *at, steady_time end)
@@ -62,8 +53,7 @@ void raise_doubt(const step *at, steady_time end)
     at->current->maybe_sent = true;
     at->current->doubt = true;
     at->current->asked = false;
-    if (end.ms > at->current->last_send_end.ms)
-        at->current->last_send_end = end;
+    at->current->last_send_end.ms = MAX(at->current->last_send_end.ms, end.ms);
 }
 
 void end_lease(const step *at)

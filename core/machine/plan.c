@@ -12,41 +12,26 @@ void start_expiry(const step *at)
         at->status->expires_at.unix_ms = start.unix_ms + at->policy->expire_after.ms;
 }
 
-static job_hold hold_on(const step *at)
-{
-    if (!charge_permits(at))
-        return HOLD_CHARGE;
-    if (at->context->behind_another)
-        return HOLD_ORDER;
-    /* It has expired by one clock only, so it may be neither sent nor cancelled. */
-    return is_expired(at) ? HOLD_CLOCK : HOLD_NONE;
-}
-
-static call_kind first_call(const step *at)
-{
-    bool asks_first = at->policy->query_first && !at->current->asked && !at->current->maybe_sent;
-    if ((asks_first || at->status->spot_check) && can_be_asked_by_key(at))
-        return CALL_QUERY;
-    return needs_preparing(at) ? CALL_PREPARE : CALL_SEND;
-}
-
 void plan_turn(const step *at)
 {
     job_status *status = at->status;
-    status->hold = hold_on(at);
+    if (!charge_permits(at))
+        status->hold = HOLD_CHARGE;
+    else if (at->context->behind_another)
+        status->hold = HOLD_ORDER;
+    else if (is_expired(at)) /* by one clock only, so it may be neither sent nor cancelled */
+        status->hold = HOLD_CLOCK;
     if (status->hold != HOLD_NONE)
         return;
-    status->next = first_call(at);
+    bool asks_first = at->policy->query_first && !at->current->asked && !at->current->maybe_sent;
+    if ((asks_first || status->spot_check) && can_be_asked_by_key(at))
+        status->next = CALL_QUERY;
+    else
+        status->next = needs_preparing(at) ? CALL_PREPARE : CALL_SEND;
     if (status->run_at.unix_ms != 0 && !has_surely_come(at->now, status->run_at))
         status->due = (steady_time){ 0 };
     else if (status->due.ms == 0)
         due_now(at);
-}
-
-static bool is_crowded_out(const job *refund, const job *charge)
-{
-    return charge->status.refunds.paid_minor + refund->request.amount.minor_units >
-           charge->request.amount.minor_units;
 }
 
 /* No money has moved, and none can unless it is sent. */
@@ -62,7 +47,9 @@ static void plan_unsent(const step *at)
         give_up_as(at, STATE_CANCELLED, "expired");
     } else if (charge != NULL && job_state_is_unpaid(charge->status.state)) {
         give_up_as(at, STATE_CANCELLED, "charge_not_paid");
-    } else if (charge != NULL && is_crowded_out(at->subject, charge)) {
+    } else if (charge != NULL &&
+               charge->status.refunds.paid_minor + at->subject->request.amount.minor_units >
+                   charge->request.amount.minor_units) {
         give_up_as(at, STATE_CANCELLED, "charge_already_refunded");
     } else if (at->current->sends >= at->policy->max_sends) {
         give_up_as(at, STATE_FAILED, "max_sends");
@@ -170,7 +157,7 @@ static void plan_decided(const step *at)
     status->consecutive_failures = 0;
 }
 
-static bool is_under_way(job_state state)
+bool is_under_way(job_state state)
 {
     return !job_state_is_outcome(state) && state != STATE_COMPENSATING;
 }
@@ -199,6 +186,8 @@ void plan(const step *at)
         due_now(at);
     if (status->next == CALL_QUERY)
         wake_for_order_expiry(at);
-    drop_needless_spot_check(at);
+    /* A spot check of a job that is not about to be sent would only hold up the others. */
+    if (status->next != CALL_QUERY || status->due.ms == 0 || is_undecided(at))
+        status->spot_check = false;
     await_refund_turn(at);
 }

@@ -38,40 +38,27 @@ static bool key_at(const step *at, uint32_t position, idempotency_key *key)
     return job_key(at->subject) == NULL || strcmp(key->text, job_key(at->subject)) != 0;
 }
 
-/* Moves to the first key from `position` on. False if there is none. */
-static bool seek(const step *at, uint32_t position)
+/* Moves to the first key from `position` on, or ends the pass. The next query takes this one's
+ * place in the queue, so that one job is finished before the next is begun. */
+static void go_on_from(const step *at, uint32_t position, steady_time due)
 {
     key_search *search = &at->status->search;
     bool has_others = recovery_gap_hides_actions(&at->status->recovery_gap);
     for (; has_others && position / KEY_SOURCES <= MOST_ATTEMPTS; position++) {
-        search->position = position;
-        if (key_at(at, position, &search->key))
-            return true;
+        if (key_at(at, position, &search->key)) {
+            search->position = position;
+            at->status->due = due;
+            at->status->consecutive_failures = 0;
+            at->status->review_at = (steady_time){ 0 };
+            return;
+        }
     }
-    return false;
-}
-
-static void end_pass(const step *at)
-{
-    bool is_proof = at->status->search.stage == PASS_PROVING && absence_would_account_for_it(at);
-    at->status->search = (key_search){ .stage = PASS_COMPLETE };
+    bool is_proof = search->stage == PASS_PROVING && absence_would_account_for_it(at);
+    *search = (key_search){ .stage = PASS_COMPLETE };
     if (is_proof)
         account_for(at);
     else
         send_or_wait(at);
-}
-
-/* The next query takes this one's place in the queue, so that one job is finished before the next
- * is begun. */
-static void go_on_from(const step *at, uint32_t position, steady_time due)
-{
-    if (!seek(at, position)) {
-        end_pass(at);
-        return;
-    }
-    at->status->due = due;
-    at->status->consecutive_failures = 0;
-    at->status->review_at = (steady_time){ 0 };
 }
 
 static bool wants_a_pass(const step *at)
@@ -166,8 +153,7 @@ bool take_search_answer(const step *at, bool key_is_known, steady_time due)
         search->stage = PASS_PLAIN;
     if (key_is_known)
         move_to(at, search->position, &key);
-    else if (said->verdict == VERDICT_NOT_FOUND &&
-             (said->key.text[0] == '\0' || strcmp(said->key.text, key.text) == 0))
+    else if (said->verdict == VERDICT_NOT_FOUND && !names_differ(said->key.text, key.text))
         go_on_from(at, search->position + 1, due);
     else
         back_off(at);

@@ -1,6 +1,7 @@
 /* Keeping the refunds of one charge apart, where the gateway asks for that. The charge remembers
  * the last, so it holds across workers and restarts. */
 #include <string.h>
+#include <sys/param.h>
 #include <xxhash.h>
 
 #include "core/machine/step.h"
@@ -26,13 +27,10 @@ void await_refund_turn(const step *at)
     /* To send one again under its key is not to make another refund. */
     if (turn.next_at.ms <= at->now.steady.ms || turn.last_key == digest_of_key(at))
         return;
-    /* While the other is in flight its end is not known, and this is the soonest that can follow.
-     */
+    /* While the other is in flight its end is unknown, and this is the soonest that can follow. */
     steady_time soonest = steady_after(at->now.steady, at->policy->refund_interval);
-    steady_time due = turn.next_at.ms < soonest.ms ? turn.next_at : soonest;
     status->awaits_refund_turn = true;
-    if (status->due.ms < due.ms)
-        status->due = due;
+    status->due.ms = MAX(status->due.ms, MIN(turn.next_at.ms, soonest.ms));
 }
 
 void take_refund_turn(const step *at, call_kind leased_before)

@@ -16,15 +16,6 @@ void begin_spot_check(const step *at)
     at->status->consecutive_failures = 0;
 }
 
-/* One that is not about to be sent would hold up all the others, and could tell nothing. */
-void drop_needless_spot_check(const step *at)
-{
-    job_status *status = at->status;
-    if (status->spot_check &&
-        (status->next != CALL_QUERY || status->due.ms == 0 || is_undecided(at)))
-        status->spot_check = false;
-}
-
 static bool shows_a_key_that_we_never_used(const step *at, call_kind call)
 {
     const answer *said = &at->news->answer;
@@ -57,11 +48,4 @@ bool fails_spot_check(const step *at, call_kind call)
         at->to_do->spot_check_passed = true;
     }
     return false;
-}
-
-/* Until a person has looked, it may be another installation's. */
-bool may_be_anothers_payment(const step *at)
-{
-    return at->context->is_halted &&
-           (input_call(at->input) == CALL_QUERY || at->news->answer.is_replay);
 }

@@ -26,7 +26,7 @@ void take_statement_row(const step *at)
         take_callback(at);
 }
 
-/* Whether nothing that was done here stands against the other system's word. */
+/* Whether nothing that was done here contradicts the other system. */
 static bool is_untouched(const step *at)
 {
     /* Rule 2: that one of its tries failed says nothing of another that it left in doubt. */
@@ -38,7 +38,7 @@ static bool is_untouched(const step *at)
            !has_open_order(at) && at->status->lease.call != CALL_SEND;
 }
 
-static void take_over(const step *at)
+static void adopt(const step *at)
 {
     const adopted_payment *given = &at->input->adoption;
     end_lease(at);
@@ -72,11 +72,11 @@ static bool agree(const char *given, const char *known)
 void take_adoption(const step *at)
 {
     const adopted_payment *given = &at->input->adoption;
-    bool paid = job_is_paid(at->subject) || at->status->state == STATE_COMPENSATED;
+    bool paid = job_was_paid(at->subject);
     bool same_payment = agree(given->news.answer.key.text, job_key(at->subject)) ||
                         agree(given->news.answer.id.text, at->status->gateway_id.text);
     if (is_untouched(at))
-        take_over(at);
+        adopt(at);
     else if (given->state == STATE_SUCCEEDED && paid && !same_payment && !is_foreign(at))
         enter_review(at, REVIEW_SECOND_SUCCESS);
     else if (given->state == STATE_SUCCEEDED && (paid || same_payment))

@@ -15,6 +15,7 @@ typedef struct {
     const gateway_news *news; /* the input's; never NULL */
     const job_context *context;
     const policy *policy; /* never NULL */
+    uint64_t fingerprint; /* the policy's request fingerprint for this kind of job */
     instant now;
     effects *to_do;
 } step;
@@ -32,16 +33,13 @@ void end_lease(const step *at);
 /* These end any lease too, whose result will then be stale. */
 void enter_review(const step *at, review_reason reason);
 void enter_final(const step *at, job_state state);
-/* Failed; or cancelled, if that was asked for. The first waits until its recovery gap is accounted
- * for.
- */
+/* Failed, or cancelled if that was asked for. The first waits while a recovery gap is open. */
 void enter_unpaid(const step *at);
 void declare_unpaid(const step *at);
 
 /* doubt.c: what the rules of doubt permit. */
 /* For each send that is leased, and each call about one: the capabilities of its time bind the
- * attempt from then on. A gateway that has forgotten a payment does not recall it after a reload.
- */
+ * attempt from then on. A reload does not make a gateway recall a payment that it forgot. */
 void note_capabilities(const step *at);
 bool is_undecided(const step *at);
 /* Whether it waits for a decision that the gateway has said is slow. */
@@ -56,6 +54,8 @@ bool can_be_asked(const step *at);
 /* And so about a key of which the job knows nothing else. */
 bool can_be_asked_by_key(const step *at);
 bool key_is_honoured(const step *at);
+/* And the job may still be sent under it, once it is prepared and its charge permits. */
+bool key_is_usable(const step *at);
 bool needs_preparing(const step *at);
 /* False for a refund or void that its charge does not cover now. */
 bool charge_permits(const step *at);
@@ -83,7 +83,7 @@ void give_up_as(const step *at, job_state end, const char *code);
 void close_if_unwanted(const step *at);
 /* Whether a payment that is seen now could still be given back by a close that has left. */
 bool payment_may_be_undone(const step *at);
-/* For a query that shows no payment, and that was due at `due`. */
+/* For the answer to a query that was due at `due`. */
 void note_unpaid(const step *at, steady_time due);
 void plan_closing(const step *at);
 void wake_for_order_expiry(const step *at);
@@ -97,8 +97,7 @@ void begin_in_recovery_gap(const step *at);
 void keep_presumed(const step *at);
 bool is_presumed(const step *at);
 bool only_other_keys_are_in_doubt(const step *at);
-/* For an attempt that has ended unpaid. True, leaving it in doubt, if another may have been paid.
- */
+/* For an attempt that ended unpaid. True, leaving it in doubt, if another may have been paid. */
 bool awaits_other_attempts(const step *at);
 void cancel_unless_paid(const step *at);
 /* Nothing was paid in its recovery gap. */
@@ -106,7 +105,6 @@ void account_for(const step *at);
 void weigh_statements(const step *at);
 bool absence_would_account_for_it(const step *at);
 bool recovery_gap_allows_replay(const step *at);
-bool presumed_key_is_usable(const step *at);
 void plan_presumed(const step *at);
 
 /* search.c. `due` is when the query that has been answered was due. */
@@ -115,18 +113,18 @@ bool plan_search(const step *at);
 void take_own_key_missing(const step *at, steady_time query_began, steady_time due);
 /* Returns whether the job has moved to that key, so that the answer is about its present one. */
 bool take_search_answer(const step *at, bool key_is_known, steady_time due);
-/* The same move, for a success that is told of otherwise. */
+/* The same move, for a success that a callback or a statement reports. */
 void follow_news_to_its_key(const step *at);
 void abandon_pass(const step *at);
 
 /* spot_check.c */
 void begin_spot_check(const step *at);
-void drop_needless_spot_check(const step *at);
 /* For the answer to a lease that has just been ended. If so, the answer is not taken in. */
 bool fails_spot_check(const step *at, call_kind call);
-bool may_be_anothers_payment(const step *at);
 
 /* evidence.c: INPUT_ANSWER, INPUT_CALLBACK, INPUT_LEASE_LOST. */
+/* False if either is empty. `known` may be NULL. */
+bool names_differ(const char *said, const char *known);
 bool names_another_key(const step *at);
 bool names_another_id(const step *at);
 bool amount_agrees(const step *at);
@@ -137,11 +135,11 @@ bool tells_of_the_payment(verdict said);
 /* After a query or a step that shows no payment. */
 void send_or_wait(const step *at);
 void take_answer(const step *at);
+void take_stale_answer(const step *at);
 void take_callback(const step *at);
 void take_lost_lease(const step *at);
 
 /* later_news.c */
-bool is_in_review_over_news(const step *at);
 /* Returns whether that is all that the callback has to say. */
 bool take_concern(const step *at);
 /* For a job in dispute, which no verdict settles. One can still change what a person must see. */
@@ -193,6 +191,7 @@ void await_refund_turn(const step *at);
 void take_refund_turn(const step *at, call_kind leased_before);
 
 /* plan.c */
+bool is_under_way(job_state state);
 void plan(const step *at);
 /* Plans the next step toward a send, once the job's time and turn have come. */
 void plan_turn(const step *at);

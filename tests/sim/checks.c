@@ -1,5 +1,5 @@
-/* The promises, held against the gateways' books at each moment when one could be broken. They rest
- * on what really happened, never on the state machine's own reasoning. */
+/* The guarantees, held against the gateways' books at each moment when one could be broken. They
+ * rest on what really happened, never on the state machine's own reasoning. */
 #include <string.h>
 #include <xxhash.h>
 

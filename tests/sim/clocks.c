@@ -37,8 +37,7 @@ clock_reading clocks_read(void *source)
 static void set_wall(world *sim, int64_t error_ms)
 {
     sim->wall_error_ms = error_ms;
-    /* Only across a reboot does anything rest on the kernel's word, so elsewhere it may be wrong.
-     */
+    /* The kernel's status is relied on only across a reboot, so elsewhere it may be wrong. */
     sim->wall_synchronised = error_ms == 0 || (sim->rates[FAULT_REBOOT] == 0 && one_in(sim, 2));
     TRACE(sim, "the wall clock is off by %" PRId64 " ms", error_ms);
     supervisor_wake(sim);

@@ -162,8 +162,7 @@ static bool play_round(service *self, bool calm)
     return settled;
 }
 
-/* The ledger runs on, cut off, until it is lost. Its successor is new, or restored from a backup.
- */
+/* The ledger runs on, cut off, until it is lost. Its successor is new, or from a backup. */
 static void release(service *self)
 {
     recoveries *story = &self->story;

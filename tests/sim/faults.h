@@ -42,7 +42,7 @@
     ROW(ID_UNFIT_FOR_KEY, 5000)                    \
     ROW(REFUND, 3000)                              \
     ROW(RESUBMISSION, 1000)                        \
-    /* For each turn of fault. */                  \
+    /* For each turn of the world. */              \
     ROW(WORKER_DEATH, 1000)                        \
     ROW(WORKER_FREEZE, 2000)                       \
     ROW(SUPERVISOR_DEATH, 600)                     \

@@ -61,7 +61,7 @@ typedef struct {
     event_number highest_event; /* that any reader has seen */
 } recoveries;
 
-/* lives.c */
+/* recoveries.c */
 void recoveries_run(world *sim);
 /* Opens a new, empty ledger. */
 void recoveries_begin(world *sim);
@@ -82,7 +82,7 @@ void recoveries_reconcile(recoveries *story);
 /* In a ledger that is new and knows of no loss: no job whose key is on a statement is sent. */
 void recoveries_begin_again_from_statements(recoveries *story);
 
-/* tenures.c */
+/* epochs.c */
 void epochs_run(world *sim);
 
 /* recoveries_gateway.c */

@@ -102,8 +102,7 @@ static void cancel_refunds(recoveries *story, job_number charge)
             act(story, &refund, (job_input){ .kind = INPUT_CANCEL });
 }
 
-/* As bursar advises: whether the gateway has, or may get, a refund that the ledger does not count.
- */
+/* As bursar advises: whether the gateway has, or may get, a refund that the ledger lacks. */
 static bool charge_has_other_refunds(const recoveries *story, const job *refund)
 {
     const booking *entry = NULL;

@@ -53,8 +53,7 @@ static void look_for_the_end(world *sim)
     if (audit_is_settled(sim, open, sim->phase == PHASE_RESOLVING))
         enter_next_phase(sim);
     world_end(sim, open);
-    /* While jobs settle nothing is woken from here, so one that the ledger overlooks stays stuck.
-     */
+    /* While jobs settle nothing is woken from here, so one that is overlooked stays stuck. */
     if (sim->phase == PHASE_RESOLVING)
         supervisor_wake(sim);
 }

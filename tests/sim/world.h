@@ -1,6 +1,6 @@
 /* The inside of the simulator: one world, and the parts that act on it.
  *
- * A step is one timer of the agenda. The parts that stand for bursar's processes (supervisor.c,
+ * A step is one timer that is due. The parts that stand for bursar's processes (supervisor.c,
  * workers.c, calls.c) use the ledger and the board as the real ones do. The others stand for all
  * that is outside, and the checks hold the ledger against them. Nothing may depend on an address,
  * the real time or any chance but the world's dice. */
@@ -207,7 +207,7 @@ void watch_job(world *sim, transaction *open, sim_job *subject, job *stored);
 /* The job's history must now have an entry of this input. */
 void watch_expect(world *sim, sim_job *subject, const job_input *input);
 
-/* checks.c: the promises. */
+/* checks.c: the guarantees. */
 void check_lease(world *sim, const exchange *made, const job *leased);
 void check_new_payment(world *sim, const exchange *made);
 void check_close(world *sim, const exchange *made);

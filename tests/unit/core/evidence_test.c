@@ -1,5 +1,4 @@
-/* The state machine under rules 6 to 8: answers that disagree, news that comes late, and refunds.
- */
+/* The state machine under rules 6 to 8: answers that disagree, late news, and refunds. */
 #include "tests/support/test_job.h"
 
 static void an_answer_that_disagrees_with_the_job_means_review(void)

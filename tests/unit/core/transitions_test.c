@@ -1,5 +1,5 @@
 /* The table of legal transitions, against the manual and against the machine. */
-#include "core/transitions.h"
+#include "core/machine.h"
 
 #include <limits.h>
 #include <stdio.h>
