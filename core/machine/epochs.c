@@ -39,7 +39,7 @@ static bool reopen(const step *at)
     return agree;
 }
 
-void take_word_of_row(const step *at)
+void take_row_outcome(const step *at)
 {
     const row_claim *claim = &at->input->arrival.claim;
     if (at->input->arrival.gateway_id.text[0] != '\0' && !at->context->gateway_id_elsewhere)
@@ -84,7 +84,7 @@ void take_claim(const step *at)
                 (!status->undo && at->input->arrival.claim.review != REVIEW_INHERITED);
     } else {
         agree = reopen(at);
-        take_word_of_row(at);
+        take_row_outcome(at);
     }
     if (is_second || !agree)
         enter_review(at, is_second ? REVIEW_SECOND_SUCCESS : REVIEW_INHERITED);

@@ -17,7 +17,7 @@ static void take_submission(const step *at)
     start_expiry(at);
     at->status->listed = at->context->stated.listed;
     begin_in_recovery_gap(at);
-    take_word_of_row(at);
+    take_row_outcome(at);
 }
 
 /* The plan is made again first, so that each lease is tested against the present rules. */

@@ -152,7 +152,7 @@ void take_adoption(const step *at);
 /* epochs.c. All but the first two, and hold_for_row, are only for a job that has an epoch. */
 void take_claim(const step *at);
 /* Takes in what a released machine left in the row of a job that is now in doubt. */
-void take_word_of_row(const step *at);
+void take_row_outcome(const step *at);
 /* Comes before the input is taken in, and may refuse a manual action. */
 bool row_admits_input(const step *at, error *problem);
 /* A digest of what the row must show. */

@@ -13,9 +13,9 @@ bool call_is_toward_payment(call_kind call)
  * nothing rests on it. */
 static int64_t most_lingering_ms(const world *sim, const exchange *made)
 {
-    duration window = made->promised.idempotency_window;
-    if (made->promised.settle_time.ms != 0)
-        return made->promised.settle_time.ms;
+    duration window = made->leased_with.idempotency_window;
+    if (made->leased_with.settle_time.ms != 0)
+        return made->leased_with.settle_time.ms;
     if (window.ms == 0)
         return 60000;
     return (sim->rates[FAULT_NEW_CAPABILITIES] != 0 ? SIM_LEAST_WINDOW_MS : window.ms) / 10;
@@ -30,21 +30,21 @@ bool call_is_on_its_way(const world *sim, const exchange *made)
 
 report call_report(const exchange *made)
 {
-    report told = { .input.kind = made->returned ? INPUT_LEASE_RETURNED : INPUT_ANSWER };
+    report sent = { .input.kind = made->returned ? INPUT_LEASE_RETURNED : INPUT_ANSWER };
     if (made->about == NULL) {
-        told.delivery = (delivery){ made->endpoint->name, made->event, made->fence };
-        told.outcome = made->cause == FAILURE_NONE ? DELIVERY_DONE : DELIVERY_FAILED;
-        told.outcome = made->returned ? DELIVERY_NOT_BEGUN : told.outcome;
-        return told;
+        sent.delivery = (delivery){ made->endpoint->name, made->event, made->fence };
+        sent.outcome = made->cause == FAILURE_NONE ? DELIVERY_DONE : DELIVERY_FAILED;
+        sent.outcome = made->returned ? DELIVERY_NOT_BEGUN : sent.outcome;
+        return sent;
     }
-    told.job = made->about->job->number;
-    told.input.result.fence = made->fence;
-    told.input.result.call = made->call;
-    told.input.result.news.attempt = made->about->attempt;
-    told.input.result.maybe_sent = made->left;
-    told.input.result.news.answer = made->said;
-    told.input.details.took_us = made->serial; /* so that its history entry can be known */
-    return told;
+    sent.job = made->about->job->number;
+    sent.input.result.fence = made->fence;
+    sent.input.result.call = made->call;
+    sent.input.result.news.attempt = made->about->attempt;
+    sent.input.result.maybe_sent = made->left;
+    sent.input.result.news.answer = made->said;
+    sent.input.details.took_us = made->serial; /* so that its history entry can be known */
+    return sent;
 }
 
 static void mark_slot(const world *sim, const exchange *made, slot_state state)
@@ -117,7 +117,7 @@ static void arrive(world *sim, void *subject)
 
 static void set_off(world *sim, exchange *made, duration timeout)
 {
-    int64_t patience_ms =
+    int64_t timeout_ms =
         made->expires - sim->now < timeout.ms ? made->expires - sim->now : timeout.ms;
     int64_t there_ms = roll(sim, 0, sim->latency_ms);
     int64_t back_ms = there_ms + roll(sim, 1, sim->latency_ms);
@@ -125,10 +125,10 @@ static void set_off(world *sim, exchange *made, duration timeout)
     bool is_late = !is_lost && strikes(sim, FAULT_LATE_REQUEST);
     made->left = true;
     made->is_awaited =
-        !is_lost && !is_late && back_ms < patience_ms && !strikes(sim, FAULT_LOST_ANSWER);
+        !is_lost && !is_late && back_ms < timeout_ms && !strikes(sim, FAULT_LOST_ANSWER);
     if (!made->is_awaited) {
         /* Silence until the time-out, or a proxy's error well before. */
-        back_ms = one_in(sim, 2) ? patience_ms : roll(sim, 1, patience_ms);
+        back_ms = one_in(sim, 2) ? timeout_ms : roll(sim, 1, timeout_ms);
         made->cause = FAILURE_SILENT;
     }
     made->ends = sim->now + back_ms;

@@ -67,7 +67,7 @@ void check_lease(world *sim, const exchange *made, const job *leased)
 
     const payment *standing = standing_payment(subject);
     const exchange *rival = send_that_could_run(sim, subject);
-    bool has_window = made->promised.idempotency_window.ms != 0;
+    bool has_window = made->leased_with.idempotency_window.ms != 0;
     REQUIRE(standing == NULL || (standing->under == about && has_window), sim, subject,
             "never twice: it is sent again, though payment %s stands", standing->id.text);
     REQUIRE(rival == NULL || (rival->about == about && has_window), sim, subject,
@@ -77,7 +77,7 @@ void check_lease(world *sim, const exchange *made, const job *leased)
     REQUIRE(request_fingerprint == about->request_fingerprint ||
                 (standing == NULL && rival == NULL),
             sim, subject, "rule 1: a key that may have been executed is sent in other words");
-    sim->counts->sights[SIGHT_REWORDED] +=
+    sim->counts->sights[SIGHT_OTHER_FINGERPRINT] +=
         about->request_fingerprint != 0 && request_fingerprint != about->request_fingerprint;
     made->about->request_fingerprint = request_fingerprint;
     const exchange *last = subject->sends;
@@ -130,9 +130,9 @@ void check_close(world *sim, const exchange *made)
 }
 
 /* Rule 9: an outage fails nothing. */
-static bool has_cause_to_be_unpaid(const world *sim, const sim_job *subject, const job *told)
+static bool has_cause_to_be_unpaid(const world *sim, const sim_job *subject, const job *announced)
 {
-    wall_time expiry = told->status.expires_at;
+    wall_time expiry = announced->status.expires_at;
     if (subject->state == STATE_FAILED)
         return subject->was_refused || has_payment_that_is(subject, PAYMENT_DECLINED) ||
                subject->unclear_calls >= subject->gateway->policy->max_sends ||
@@ -193,7 +193,7 @@ static bool has_cause_for_review(const world *sim, const sim_job *subject, revie
     }
 }
 
-static void check_unpaid(world *sim, const sim_job *subject, const job *told)
+static void check_unpaid(world *sim, const sim_job *subject, const job *announced)
 {
     const payment *standing = standing_payment(subject);
     const exchange *live = send_that_could_run(sim, subject);
@@ -205,28 +205,28 @@ static void check_unpaid(world *sim, const sim_job *subject, const job *told)
                      gateway->account_changed < subject->first_leased;
     for (const order *each = subject->orders; each != NULL && can_close; each = each->earlier)
         REQUIRE(each->prepared.text[0] == '\0' ||
-                    strcmp(each->prepared.text, told->status.gateway_id.text) != 0 ||
+                    strcmp(each->prepared.text, announced->status.gateway_id.text) != 0 ||
                     each->is_closed || each->latest != NULL,
                 sim, subject, "never guessed: its order %s is left open", each->prepared.text);
-    REQUIRE(has_cause_to_be_unpaid(sim, subject, told), sim, subject,
+    REQUIRE(has_cause_to_be_unpaid(sim, subject, announced), sim, subject,
             "nothing refused, stopped or expired it");
-    sim->counts->sights[SIGHT_EXPIRED] += strcmp(told->status.code.text, "expired") == 0;
+    sim->counts->sights[SIGHT_EXPIRED] += strcmp(announced->status.code.text, "expired") == 0;
 }
 
-void check_outcome(world *sim, const sim_job *subject, const job *told)
+void check_outcome(world *sim, const sim_job *subject, const job *announced)
 {
-    review_reason reason = told->status.review;
+    review_reason reason = announced->status.review;
     REQUIRE(job_state_is_outcome(subject->state), sim, subject, "this state has no event");
     if (subject->state == STATE_REVIEW) {
         REQUIRE(has_cause_for_review(sim, subject, reason), sim, subject,
                 "nothing that happened calls for a review as %s", review_reason_name(reason));
         sim->counts->reviews[reason]++;
     } else if (job_state_is_unpaid(subject->state)) {
-        check_unpaid(sim, subject, told);
+        check_unpaid(sim, subject, announced);
     } else {
-        REQUIRE(payment_once_paid(subject, &told->status.gateway_id), sim, subject,
+        REQUIRE(payment_once_paid(subject, &announced->status.gateway_id), sim, subject,
                 "never guessed: the gateway has no such payment as \"%s\"",
-                told->status.gateway_id.text);
+                announced->status.gateway_id.text);
     }
     if (subject->state == STATE_COMPENSATED)
         REQUIRE(subject->to_be_undone &&
@@ -249,16 +249,17 @@ void check_news_counts(world *sim, const order *about, verdict said, const job *
 void check_receipt(world *sim, const exchange *made)
 {
     uint32_t receiver = 1U << made->endpoint->index;
-    sim_event *told = watch_event(sim, made->event);
-    if ((told->received & receiver) != 0) {
+    sim_event *announced = watch_event(sim, made->event);
+    if ((announced->received & receiver) != 0) {
         sim->counts->sights[SIGHT_DELIVERY_REPEATED]++;
         return;
     }
-    told->received |= receiver;
-    if (told->about == NULL)
+    announced->received |= receiver;
+    if (announced->about == NULL)
         return;
-    told->about->receipts_owed--;
-    REQUIRE(told->earlier.value == 0 || (watch_event(sim, told->earlier)->received & receiver) != 0,
-            sim, told->about, "always notified: event %" PRIu64 " overtakes an earlier one",
+    announced->about->receipts_owed--;
+    REQUIRE(announced->earlier.value == 0 ||
+                (watch_event(sim, announced->earlier)->received & receiver) != 0,
+            sim, announced->about, "always notified: event %" PRIu64 " overtakes an earlier one",
             made->event.value);
 }

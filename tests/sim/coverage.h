@@ -18,7 +18,7 @@
     ROW(CLOSED_BEFORE_SEND)    \
     ROW(SEND_MET_CLOSED_ORDER) \
     ROW(NOTHING_TO_CLOSE)      \
-    ROW(REWORDED)              \
+    ROW(OTHER_FINGERPRINT)     \
     ROW(STALE_REPORT)          \
     ROW(REPORT_FROM_THE_DEAD)  \
     ROW(UNUSED_LEASE)          \

@@ -1,7 +1,7 @@
-/* A third story for each seed: jobs as rows of a table that outlasts one ledger after another.
+/* A third scenario for each seed: jobs as rows of a table that outlasts one ledger after another.
  *
- * It has the second story's gateway and operator. The table and the database client are stand-ins,
- * for the sake of the ledger's side of rule 11. */
+ * It has the second scenario's gateway and operator. The table and the database client are
+ * stand-ins, for the sake of the ledger's side of rule 11. */
 #include <string.h>
 
 #include "store/db/record.h"
@@ -26,8 +26,8 @@ typedef struct {
 } table_row;
 
 typedef struct {
-    recoveries story;
-    table_row rows[RECOVERIES_MOST_JOBS]; /* one for each of the story's jobs */
+    recoveries scenario;
+    table_row rows[RECOVERIES_MOST_JOBS]; /* one for each of the scenario's jobs */
     uint64_t epoch;
     true_time member_until;
     true_time cut_off_until;
@@ -35,9 +35,9 @@ typedef struct {
 
 static void renew(service *self)
 {
-    transaction *open = self->story.open;
+    transaction *open = self->scenario.open;
     steady_time now = ledger_now(open).steady;
-    self->member_until = self->story.sim->now + TERM_MS;
+    self->member_until = self->scenario.sim->now + TERM_MS;
     membership_write(open, &(membership){ .epoch = { self->epoch },
                                           .rules = policies_digest(ledger_rules(open)),
                                           .renewed = now,
@@ -46,10 +46,10 @@ static void renew(service *self)
 
 static void write_rows(service *self, bool is_acknowledged)
 {
-    recoveries *story = &self->story;
-    for (job behind = { .number = { 0 } }; rows_next_behind(story->open, &behind);) {
+    recoveries *scenario = &self->scenario;
+    for (job behind = { .number = { 0 } }; rows_next_behind(scenario->open, &behind);) {
         uint32_t index = 0;
-        while (strcmp(story->jobs[index].asked.id.text, behind.request.id.text) != 0)
+        while (strcmp(scenario->jobs[index].asked.id.text, behind.request.id.text) != 0)
             index++;
         table_row *row = &self->rows[index];
         row->state = rows_state_of(&behind);
@@ -58,7 +58,7 @@ static void write_rows(service *self, bool is_acknowledged)
         row->attempt = behind.status.attempt;
         row->undone |= behind.status.undo || behind.status.compensations > 0;
         if (is_acknowledged)
-            rows_note_written(story->open,
+            rows_note_written(scenario->open,
                               &(row_receipt){ behind.number, behind.status.row_version, false });
     }
 }
@@ -71,8 +71,8 @@ static void note_refusal(void *row, uint64_t index, const error *why)
 
 static void claim(service *self, table_row *row, const job_request *asked)
 {
-    world *sim = self->story.sim;
-    transaction *open = self->story.open;
+    world *sim = self->scenario.sim;
+    transaction *open = self->scenario.open;
     row_intake intake = { .refuse = note_refusal, .caller = row };
     const takeover_facts facts = { .state = row->state,
                                    .code = span_of(row->code.text),
@@ -99,41 +99,42 @@ static void claim(service *self, table_row *row, const job_request *asked)
 
 static void claim_rows(service *self)
 {
-    for (uint32_t i = 0; i < self->story.job_count; i++) {
+    for (uint32_t i = 0; i < self->scenario.job_count; i++) {
         table_row *row = &self->rows[i];
         if (row->epoch != self->epoch && !row->is_refused && !job_state_is_unpaid(row->state))
-            claim(self, row, &self->story.jobs[i].asked);
+            claim(self, row, &self->scenario.jobs[i].asked);
     }
 }
 
 static void check_leases(const service *self)
 {
-    const recoveries *story = &self->story;
-    const job *leased = (const void *)story->in_flight.bytes;
-    for (size_t i = 0; i < story->in_flight.length / sizeof *leased; i++)
+    const recoveries *scenario = &self->scenario;
+    const job *leased = (const void *)scenario->in_flight.bytes;
+    for (size_t i = 0; i < scenario->in_flight.length / sizeof *leased; i++)
         REQUIRE(leased[i].status.lease.call == CALL_QUERY ||
-                    (story->sim->now < self->member_until &&
+                    (scenario->sim->now < self->member_until &&
                      leased[i].status.epoch.value == self->epoch),
-                story->sim, NULL, "never twice: \"%s\" is sent by a ledger that is no member",
+                scenario->sim, NULL, "never twice: \"%s\" is sent by a ledger that is no member",
                 leased[i].request.id.text);
 }
 
 /* Returns whether every row is final. */
 static bool check_rows(service *self)
 {
-    recoveries *story = &self->story;
+    recoveries *scenario = &self->scenario;
     bool settled = true;
-    for (uint32_t i = 0; i < story->job_count; i++) {
+    for (uint32_t i = 0; i < scenario->job_count; i++) {
         const table_row *row = &self->rows[i];
         job stored;
         error unknown;
         settled &= row->is_refused || job_state_is_final(row->state);
-        if (!jobs_find(story->open, &story->jobs[i].asked.id, &stored, &unknown))
+        if (!jobs_find(scenario->open, &scenario->jobs[i].asked.id, &stored, &unknown))
             continue;
-        story->sim->counts->reviews[REVIEW_RELEASED] += stored.status.review == REVIEW_RELEASED;
+        scenario->sim->counts->reviews[REVIEW_RELEASED] += stored.status.review == REVIEW_RELEASED;
         REQUIRE(stored.status.epoch.value != self->epoch ||
                     !job_state_is_unpaid(stored.status.state) || row->state != STATE_PENDING,
-                story->sim, NULL, "never guessed: \"%s\" is %s, and its next owner would send it",
+                scenario->sim, NULL,
+                "never guessed: \"%s\" is %s, and its next owner would send it",
                 stored.request.id.text, job_state_name(stored.status.state));
     }
     return settled;
@@ -141,32 +142,32 @@ static bool check_rows(service *self)
 
 static bool play_round(service *self, bool calm)
 {
-    recoveries *story = &self->story;
-    world *sim = story->sim;
-    sim->now += roll(sim, 1, story->in_flight.length > 0 ? 900 : 6000);
-    story->open = world_begin(sim, LEDGER_WRITE, false);
-    recoveries_make_calls(story);
+    recoveries *scenario = &self->scenario;
+    world *sim = scenario->sim;
+    sim->now += roll(sim, 1, scenario->in_flight.length > 0 ? 900 : 6000);
+    scenario->open = world_begin(sim, LEDGER_WRITE, false);
+    recoveries_make_calls(scenario);
     if (!calm && one_in(sim, 3))
-        recoveries_invent_job(story);
+        recoveries_invent_job(scenario);
     if (sim->now >= self->cut_off_until) {
         renew(self);
         write_rows(self, calm || !one_in(sim, 5));
         claim_rows(self);
     }
-    recoveries_operate(story, calm);
-    leases_pass_deadlines(story->open);
-    recoveries_lease_all(story);
+    recoveries_operate(scenario, calm);
+    leases_pass_deadlines(scenario->open);
+    recoveries_lease_all(scenario);
     check_leases(self);
     bool settled = check_rows(self);
-    world_end(sim, story->open);
+    world_end(sim, scenario->open);
     return settled;
 }
 
 /* The ledger runs on, cut off, until it is lost. Its successor is new, or from a backup. */
 static void release(service *self)
 {
-    recoveries *story = &self->story;
-    world *sim = story->sim;
+    recoveries *scenario = &self->scenario;
+    world *sim = scenario->sim;
     self->cut_off_until = INT64_MAX;
     for (uint32_t rounds = pick(sim, 8); rounds > 0; rounds--)
         play_round(self, false);
@@ -174,36 +175,36 @@ static void release(service *self)
     audit_by_verifying(sim);
     ledger_close(sim->book);
     sim->book = NULL;
-    buffer_cut(&story->in_flight, 0);
+    buffer_cut(&scenario->in_flight, 0);
     sim->now += TERM_MS + LONGEST_CALL_MS;
     self->epoch++;
     self->cut_off_until = 0;
-    if (story->copy == COPY_NONE || one_in(sim, 2)) {
+    if (scenario->copy == COPY_NONE || one_in(sim, 2)) {
         recoveries_begin(sim);
         return;
     }
-    recoveries_restore(story, (wall_time){ 0 });
+    recoveries_restore(scenario, (wall_time){ 0 });
     world_open_ledger(sim);
     transaction *open = world_begin(sim, LEDGER_WRITE, false);
     for (uint32_t i = 0; i < sim->rules.gateway_count; i++)
         gateways_pause(open, &sim->rules.gateways[i].name, false, (span){ 0 }, (span){ 0 });
-    story->is_resumed = true;
-    story->open = open;
+    scenario->is_resumed = true;
+    scenario->open = open;
     check_rows(self);
     world_end(sim, open);
 }
 
 static void audit(const service *self)
 {
-    const recoveries *story = &self->story;
-    for (uint32_t i = 0; i < story->job_count; i++) {
+    const recoveries *scenario = &self->scenario;
+    for (uint32_t i = 0; i < scenario->job_count; i++) {
         const table_row *row = &self->rows[i];
-        const job_id *id = &story->jobs[i].asked.id;
+        const job_id *id = &scenario->jobs[i].asked.id;
         gateway_id paid;
-        recoveries_payment_of(story, id, &paid);
+        recoveries_payment_of(scenario, id, &paid);
         bool says_unpaid = row->is_refused || job_state_is_unpaid(row->state);
-        REQUIRE(strcmp(paid.text, says_unpaid ? "" : row->gateway_id.text) == 0, story->sim, NULL,
-                "never guessed: the row of \"%s\" is %s, and its payment is \"%s\"", id->text,
+        REQUIRE(strcmp(paid.text, says_unpaid ? "" : row->gateway_id.text) == 0, scenario->sim,
+                NULL, "never guessed: the row of \"%s\" is %s, and its payment is \"%s\"", id->text,
                 job_state_name(row->state), paid.text);
     }
 }
@@ -211,16 +212,16 @@ static void audit(const service *self)
 void epochs_run(world *sim)
 {
     service *self = world_allocate(sim, sizeof *self);
-    recoveries *story = &self->story;
-    story->sim = sim;
-    story->is_resumed = true;
+    recoveries *scenario = &self->scenario;
+    scenario->sim = sim;
+    scenario->is_resumed = true;
     self->epoch = 1;
     sim->book = NULL;
     recoveries_begin(sim);
     for (uint32_t round = 0; round < ROUNDS; round++) {
         play_round(self, false);
         if (one_in(sim, 30))
-            recoveries_take_backup(story);
+            recoveries_take_backup(scenario);
         else if (one_in(sim, 20))
             self->cut_off_until = sim->now + roll(sim, 1, 3 * (int64_t)TERM_MS);
         else if (one_in(sim, 40))
@@ -231,5 +232,5 @@ void epochs_run(world *sim)
         REQUIRE(round < MOST_CALM_ROUNDS, sim, NULL, "never stuck: rows do not settle");
     audit(self);
     audit_by_verifying(sim);
-    recoveries_end(story);
+    recoveries_end(scenario);
 }

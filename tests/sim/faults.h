@@ -49,7 +49,7 @@
     ROW(REBOOT, 800)                               \
     ROW(CLOCK_JUMP, 2000)                          \
     ROW(OUTAGE, 400)                               \
-    ROW(NEW_PATIENCE, 1000)                        \
+    ROW(NEW_LIMITS, 1000)                          \
     ROW(STRAY_CALLBACK, 500)                       \
     ROW(NEW_CAPABILITIES, 2500)                    \
     ROW(NEW_FINGERPRINT, 2500)                     \

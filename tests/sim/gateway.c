@@ -1,4 +1,4 @@
-/* A gateway with its own books. It keeps the promises that were configured when a request was
+/* A gateway with its own books. It has the capabilities that were configured when a request was
  * leased, to the millisecond, and no others: it executes a key again once the window has closed,
  * denies what it need not remember, and refunds whatever it is asked to. */
 #include <stdio.h>
@@ -174,11 +174,11 @@ static void execute(world *sim, const exchange *made)
 static bool see_key(world *sim, const exchange *made)
 {
     order *about = made->about;
-    capabilities kept = capabilities_in_common(about->kept, made->promised);
+    capabilities kept = capabilities_in_common(about->kept, made->leased_with);
     bool is_open = about->seen_at != 0 && sim->now < about->seen_at + kept.idempotency_window.ms;
     sim->counts->sights[SIGHT_KEY_FORGOTTEN] +=
         !is_open && about->seen_at != 0 && kept.idempotency_window.ms != 0;
-    about->kept = is_open ? kept : made->promised;
+    about->kept = is_open ? kept : made->leased_with;
     about->seen_at = is_open ? about->seen_at : sim->now;
     return is_open;
 }
@@ -239,7 +239,7 @@ static void serve_query(world *sim, const exchange *made, answer *said)
         describe_order(made->about, said);
     if (entry == NULL || entry->request_fingerprint != made->request_fingerprint)
         return;
-    capabilities kept = capabilities_in_common(entry->kept, made->promised);
+    capabilities kept = capabilities_in_common(entry->kept, made->leased_with);
     if (kept.query &&
         (kept.query_window.ms == 0 || sim->now < entry->seen_at + kept.query_window.ms))
         describe(entry, said);
@@ -334,7 +334,7 @@ void gateway_serve(world *sim, exchange *made)
           verdict_name(said.verdict));
     if (!made->is_awaited)
         return;
-    /* That would begin a recovery, which the second story has. */
+    /* That would begin a recovery, which the second scenario has. */
     made->is_crossed = !made->is_spot_check && strikes(sim, FAULT_CROSSED_ANSWER);
     made->said = made->is_crossed ? crossed_answer(sim, subject) : said;
     if (made->said.verdict == VERDICT_NOT_EXECUTED)

@@ -96,7 +96,8 @@ static void resolve(world *sim, transaction *open, sim_job *subject, job *stored
         /* It was reversed, and the ledger has not heard. */
         ruling.action.gateway_id = payment_once_paid(subject, &stored->status.gateway_id)->id;
     } else if (standing == NULL && !knows_of_a_send(sim, subject)) {
-        bool never_ran = !key_was_executed(subject, stored) && subject->told[STATE_SUCCEEDED] == 0;
+        bool never_ran =
+            !key_was_executed(subject, stored) && subject->announced[STATE_SUCCEEDED] == 0;
         ruling.action.resolution =
             never_ran && !one_in(sim, 3) ? RESOLVE_NOT_EXECUTED : RESOLVE_FAILED;
     } else {

@@ -1,6 +1,6 @@
-/* A second story for each seed: one installation that loses its ledger again and again.
+/* A second scenario for each seed: one installation that loses its ledger again and again.
  *
- * A restored ledger has other job and event numbers, so the main story's watch cannot follow it.
+ * A restored ledger has other job and event numbers, so the main scenario's watch cannot follow it.
  * This one knows jobs by their ids alone, and has a plainer gateway. It shares the world's dice,
  * clocks and settings. */
 #pragma once
@@ -53,7 +53,7 @@ typedef struct {
     buffer snapshot;
     bool has_other_prefix;
     bool was_lost;
-    bool awaits_alarm; /* the ledger has been rolled back, and must notice */
+    bool awaits_halt; /* the ledger has been rolled back, and must notice */
     bool is_resumed;
     duration keep;
     pruning retention;
@@ -65,42 +65,43 @@ typedef struct {
 void recoveries_run(world *sim);
 /* Opens a new, empty ledger. */
 void recoveries_begin(world *sim);
-void recoveries_lease_all(recoveries *story);
-void recoveries_end(recoveries *story);
+void recoveries_lease_all(recoveries *scenario);
+void recoveries_end(recoveries *scenario);
 
 /* recoveries_copies.c */
-void recoveries_take_backup(recoveries *story);
-void recoveries_take_snapshot(recoveries *story);
+void recoveries_take_backup(recoveries *scenario);
+void recoveries_take_snapshot(recoveries *scenario);
 /* From the last backup, or with none as a recovery since `began`. */
-void recoveries_restore(recoveries *story, wall_time began);
+void recoveries_restore(recoveries *scenario, wall_time began);
 /* Puts the last copy of any kind in the ledger's place, and opens it. */
-void recoveries_lose_the_ledger(recoveries *story, wall_time began);
+void recoveries_lose_the_ledger(recoveries *scenario, wall_time began);
 
 /* recoveries_statements.c */
 /* Applies each gateway's statement of all time, and adopts some of the refunds that were lost. */
-void recoveries_reconcile(recoveries *story);
+void recoveries_reconcile(recoveries *scenario);
 /* In a ledger that is new and knows of no loss: no job whose key is on a statement is sent. */
-void recoveries_begin_again_from_statements(recoveries *story);
+void recoveries_begin_again_from_statements(recoveries *scenario);
 
 /* epochs.c */
 void epochs_run(world *sim);
 
 /* recoveries_gateway.c */
 /* Makes the calls that were leased, and reports on most. */
-void recoveries_make_calls(recoveries *story);
-const booking *recoveries_payment_of(const recoveries *story, const job_id *id, gateway_id *named);
+void recoveries_make_calls(recoveries *scenario);
+const booking *recoveries_payment_of(const recoveries *scenario, const job_id *id,
+                                     gateway_id *named);
 /* NULL past the last. */
-booking *recoveries_booking_at(const recoveries *story, size_t index);
-gateway_id recoveries_id_of(const recoveries *story, const booking *entry);
+booking *recoveries_booking_at(const recoveries *scenario, size_t index);
+gateway_id recoveries_id_of(const recoveries *scenario, const booking *entry);
 /* Whether a send of the job, or of a refund of the job, has yet to arrive. */
-bool recoveries_is_on_its_way(const recoveries *story, const job_id *id);
-bool recoveries_any_is_on_its_way(const recoveries *story);
+bool recoveries_is_on_its_way(const recoveries *scenario, const job_id *id);
+bool recoveries_any_is_on_its_way(const recoveries *scenario);
 
 /* recoveries_people.c */
-/* Adds one to the story, unless that is full. */
-bool recoveries_invent_job(recoveries *story);
-void recoveries_submit_new(recoveries *story);
-client_job *recoveries_client_job(recoveries *story, const job_id *id);
-void recoveries_submit_all_again(recoveries *story);
+/* Adds one to the scenario, unless that is full. */
+bool recoveries_invent_job(recoveries *scenario);
+void recoveries_submit_new(recoveries *scenario);
+client_job *recoveries_client_job(recoveries *scenario, const job_id *id);
+void recoveries_submit_all_again(recoveries *scenario);
 /* In the `calm` there are no more restores, and all that is in review is resolved. */
-void recoveries_operate(recoveries *story, bool calm);
+void recoveries_operate(recoveries *scenario, bool calm);

@@ -13,44 +13,45 @@
 #include "store/recovery/spot_checks.h"
 #include "tests/sim/recoveries.h"
 
-void recoveries_take_backup(recoveries *story)
+void recoveries_take_backup(recoveries *scenario)
 {
-    world *sim = story->sim;
+    world *sim = scenario->sim;
     file_path path = folder_file(sim->folder, "backup");
     verification *found = world_allocate(sim, sizeof *found);
     error problem;
     FILE *file = must_have(fopen(path.text, "we"));
-    story->copy = one_in(sim, 3) ? COPY_EXPORT : COPY_BACKUP;
-    REQUIRE(story->copy == COPY_EXPORT ? export_write(sim->book, file, found, &problem)
-                                       : backup_write(sim->book, path.text, found, &problem),
+    scenario->copy = one_in(sim, 3) ? COPY_EXPORT : COPY_BACKUP;
+    REQUIRE(scenario->copy == COPY_EXPORT ? export_write(sim->book, file, found, &problem)
+                                          : backup_write(sim->book, path.text, found, &problem),
             sim, NULL, "%s", problem.text);
     (void)fclose(file);
     TRACE(sim, "a backup is taken");
     REQUIRE(verification_is_clean(found), sim, NULL, "%s", found->damage.sentences[0]);
 }
 
-void recoveries_take_snapshot(recoveries *story)
+void recoveries_take_snapshot(recoveries *scenario)
 {
-    world *sim = story->sim;
+    world *sim = scenario->sim;
     /* So that there is work waiting in it. */
-    story->open = world_begin(sim, LEDGER_WRITE, false);
+    scenario->open = world_begin(sim, LEDGER_WRITE, false);
     for (uint32_t count = pick(sim, 5); count > 0; count--)
-        recoveries_submit_new(story);
-    world_end(sim, story->open);
+        recoveries_submit_new(scenario);
+    world_end(sim, scenario->open);
     transaction *open = world_begin(sim, LEDGER_READ, false);
     size_t bytes = ledger_measure(open).used_bytes;
     world_end(sim, open);
     FILE *file = must_have(fopen(folder_file(sim->folder, "ledger.mdb").text, "re"));
-    buffer_cut(&story->snapshot, 0);
-    buffer_cut(&story->snapshot, fread(buffer_reserve(&story->snapshot, bytes), 1, bytes, file));
+    buffer_cut(&scenario->snapshot, 0);
+    buffer_cut(&scenario->snapshot,
+               fread(buffer_reserve(&scenario->snapshot, bytes), 1, bytes, file));
     (void)fclose(file);
-    story->copy = COPY_SNAPSHOT;
+    scenario->copy = COPY_SNAPSHOT;
     TRACE(sim, "a snapshot is taken");
 }
 
-static void carry_out(recoveries *story, restoration *wanted)
+static void carry_out(recoveries *scenario, restoration *wanted)
 {
-    world *sim = story->sim;
+    world *sim = scenario->sim;
     wanted->rules = &sim->rules;
     wanted->read_clock = clocks_read;
     wanted->clock_source = sim;
@@ -58,63 +59,63 @@ static void carry_out(recoveries *story, restoration *wanted)
     REQUIRE(ledger_restore(sim->folder, wanted, &problem), sim, NULL, "%s: %s", problem.text,
             wanted->found.damage.sentences[0]);
     sim->counts->inputs[INPUT_FORGOTTEN] += wanted->in_doubt;
-    story->is_resumed = false;
+    scenario->is_resumed = false;
 }
 
-void recoveries_restore(recoveries *story, wall_time began)
+void recoveries_restore(recoveries *scenario, wall_time began)
 {
-    world *sim = story->sim;
+    world *sim = scenario->sim;
     file_path path = folder_file(sim->folder, "backup");
     restoration *wanted = world_allocate(sim, sizeof *wanted);
-    wanted->backup = story->copy == COPY_BACKUP ? path.text : NULL;
-    wanted->export = story->copy == COPY_EXPORT ? must_have(fopen(path.text, "re")) : NULL;
+    wanted->backup = scenario->copy == COPY_BACKUP ? path.text : NULL;
+    wanted->export = scenario->copy == COPY_EXPORT ? must_have(fopen(path.text, "re")) : NULL;
     wanted->export_name = path.text;
-    wanted->since = story->copy != COPY_NONE ? (wall_time){ 0 } : began;
+    wanted->since = scenario->copy != COPY_NONE ? (wall_time){ 0 } : began;
     unlink(folder_file(sim->folder, "ledger.mdb").text);
-    carry_out(story, wanted);
+    carry_out(scenario, wanted);
     if (wanted->export != NULL)
         (void)fclose(wanted->export);
     sim->counts->sights[wanted->export != NULL ? SIGHT_IMPORT : SIGHT_RESTORE]++;
 }
 
-static void write_snapshot(const recoveries *story)
+static void write_snapshot(const recoveries *scenario)
 {
-    const world *sim = story->sim;
+    const world *sim = scenario->sim;
     int file = open(folder_file(sim->folder, "ledger.mdb").text, O_WRONLY | O_CREAT, 0600);
-    REQUIRE(write(file, story->snapshot.bytes, story->snapshot.length) ==
-                    (ssize_t)story->snapshot.length &&
+    REQUIRE(write(file, scenario->snapshot.bytes, scenario->snapshot.length) ==
+                    (ssize_t)scenario->snapshot.length &&
                 ftruncate(file, (off_t)1 << 26) == 0,
             sim, NULL, "the snapshot cannot be written");
     close(file);
     high_water_mark_clear(sim->folder);
 }
 
-static bool opens(const recoveries *story)
+static bool opens(const recoveries *scenario)
 {
     error problem;
-    ledger *book = ledger_open(story->sim->folder, &story->sim->rules, &problem);
+    ledger *book = ledger_open(scenario->sim->folder, &scenario->sim->rules, &problem);
     ledger_close(book);
     return book != NULL;
 }
 
-static void take_in(recoveries *story)
+static void take_in(recoveries *scenario)
 {
-    restoration *wanted = world_allocate(story->sim, sizeof *wanted);
+    restoration *wanted = world_allocate(scenario->sim, sizeof *wanted);
     wanted->is_in_place = true;
-    carry_out(story, wanted);
-    story->sim->counts->sights[SIGHT_COPY_TAKEN_IN]++;
+    carry_out(scenario, wanted);
+    scenario->sim->counts->sights[SIGHT_COPY_TAKEN_IN]++;
 }
 
 /* A file's birth is timed to some milliseconds, in which the simulator can live through days. */
-static void put_back_as_a_copy(recoveries *story)
+static void put_back_as_a_copy(recoveries *scenario)
 {
     int64_t deadline_us = clock_boot_us() + 1000000;
     do {
-        REQUIRE(clock_boot_us() < deadline_us, story->sim, NULL, "a copy passes for the ledger");
-        unlink(folder_file(story->sim->folder, "ledger.mdb").text);
-        write_snapshot(story);
-    } while (opens(story));
-    take_in(story);
+        REQUIRE(clock_boot_us() < deadline_us, scenario->sim, NULL, "a copy passes for the ledger");
+        unlink(folder_file(scenario->sim->folder, "ledger.mdb").text);
+        write_snapshot(scenario);
+    } while (opens(scenario));
+    take_in(scenario);
 }
 
 static bool is_plainly_next(const job *subject, wall_time now)
@@ -125,7 +126,7 @@ static bool is_plainly_next(const job *subject, wall_time now)
            status->run_at.unix_ms <= now.unix_ms && subject->request.kind == KIND_CHARGE;
 }
 
-static bool gateway_can_tell(const recoveries *story, transaction *open,
+static bool gateway_can_tell(const recoveries *scenario, transaction *open,
                              const sim_endpoint *gateway)
 {
     const policy *rules = gateway->policy;
@@ -140,100 +141,100 @@ static bool gateway_can_tell(const recoveries *story, transaction *open,
     if (!jobs_read(open, jobs_next(open, &waiting, (job_number){ 0 }), &first, &absent) ||
         !is_plainly_next(&first, ledger_now(open).wall))
         return false;
-    const booking *paid = recoveries_payment_of(story, &first.request.id, &named);
+    const booking *paid = recoveries_payment_of(scenario, &first.request.id, &named);
     idempotency_key key = key_for_attempt(&present->prefix, &present->key_form, &first.request.id,
                                           first.status.attempt);
     return paid != NULL && strcmp(paid->key.text, key.text) == 0;
 }
 
-/* The promise: wherever something has been paid since, the job that is next in line was, and its
+/* The guarantee: wherever something has been paid since, the job that is next in line was, and its
  * gateway can be asked. Of any other rollback the operator must know. */
-static bool rollback_must_be_noticed(recoveries *story)
+static bool rollback_must_be_noticed(recoveries *scenario)
 {
-    world *sim = story->sim;
+    world *sim = scenario->sim;
     transaction *open = world_begin(sim, LEDGER_READ, false);
     bool any = false;
     bool all = sim->rates[FAULT_EXPIRY] == 0 && !recovery_measure(open).active;
     for (uint32_t i = 0; i < sim->rules.gateway_count; i++) {
         const booking *entry = NULL;
-        bool has_paid = recoveries_any_is_on_its_way(story);
-        for (size_t at = 0; (entry = recoveries_booking_at(story, at)) != NULL; at++)
+        bool has_paid = recoveries_any_is_on_its_way(scenario);
+        for (size_t at = 0; (entry = recoveries_booking_at(scenario, at)) != NULL; at++)
             has_paid |= strcmp(entry->asked.gateway.text, sim->endpoints[i].name.text) == 0;
         any |= has_paid;
-        all &= !has_paid || gateway_can_tell(story, open, &sim->endpoints[i]);
+        all &= !has_paid || gateway_can_tell(scenario, open, &sim->endpoints[i]);
     }
     world_end(sim, open);
     return any && all;
 }
 
-static void roll_back_in_place(recoveries *story)
+static void roll_back_in_place(recoveries *scenario)
 {
-    world *sim = story->sim;
-    write_snapshot(story);
-    if (opens(story)) {
+    world *sim = scenario->sim;
+    write_snapshot(scenario);
+    if (opens(scenario)) {
         world_open_ledger(sim);
-        story->awaits_alarm = rollback_must_be_noticed(story);
+        scenario->awaits_halt = rollback_must_be_noticed(scenario);
         ledger_close(sim->book);
         sim->book = NULL;
     }
-    TRACE(sim, "it is rolled back, %s", story->awaits_alarm ? "unnoticed" : "and taken in");
-    if (!story->awaits_alarm)
-        take_in(story);
+    TRACE(sim, "it is rolled back, %s", scenario->awaits_halt ? "unnoticed" : "and taken in");
+    if (!scenario->awaits_halt)
+        take_in(scenario);
 }
 
 /* Once, since no copy could know of a prefix that came and went after it. */
-static void restore_another_configuration(recoveries *story)
+static void restore_another_configuration(recoveries *scenario)
 {
-    world *sim = story->sim;
+    world *sim = scenario->sim;
     pinned_settings *offered =
         &sim->rules.gateways[pick(sim, sim->rules.gateway_count)].policy.pinned;
     TEXT_COPY(offered->prefix.text, span_of(offered->prefix.text[0] == '\0' ? "eu" : ""));
     pinned_set_id(offered);
-    story->has_other_prefix = true;
+    scenario->has_other_prefix = true;
     sim->counts->sights[SIGHT_OTHER_PREFIX]++;
 }
 
-static void check_feed(recoveries *story)
+static void check_feed(recoveries *scenario)
 {
-    world *sim = story->sim;
+    world *sim = scenario->sim;
     /* Nothing but the clock tells one restore of a backup from an earlier one. */
-    story->restored_by_a_wrong_clock |= sim->wall_error_ms != 0;
-    if (story->restored_by_a_wrong_clock || story->awaits_alarm)
+    scenario->restored_by_a_wrong_clock |= sim->wall_error_ms != 0;
+    if (scenario->restored_by_a_wrong_clock || scenario->awaits_halt)
         return;
     transaction *open = world_begin(sim, LEDGER_READ, false);
-    event told = { .kind = EVENT_JOB };
+    event announced = { .kind = EVENT_JOB };
     error problem;
-    REQUIRE(events_read(open, events_next(open, story->highest_event), &told, &problem) &&
-                told.kind == EVENT_LEDGER_RESTORED,
+    REQUIRE(events_read(open, events_next(open, scenario->highest_event), &announced, &problem) &&
+                announced.kind == EVENT_LEDGER_RESTORED,
             sim, NULL, "always notified: a reader of the feed misses what follows a restore");
     world_end(sim, open);
 }
 
-void recoveries_lose_the_ledger(recoveries *story, wall_time began)
+void recoveries_lose_the_ledger(recoveries *scenario, wall_time began)
 {
-    world *sim = story->sim;
+    world *sim = scenario->sim;
     TRACE(sim, "the ledger is lost");
-    story->was_lost = true;
+    scenario->was_lost = true;
     ledger_close(sim->book);
     sim->book = NULL;
-    buffer_cut(&story->in_flight, 0);
+    buffer_cut(&scenario->in_flight, 0);
     int64_t away_ms = roll(sim, 1, one_in(sim, 4) ? 200000 : 3000);
     sim->now += away_ms;
     if (one_in(sim, 2))
         clocks_boot(sim, away_ms);
-    story->awaits_alarm = false;
-    if (story->copy != COPY_NONE && story->copy != COPY_SNAPSHOT && !story->has_other_prefix &&
-        one_in(sim, 6))
-        restore_another_configuration(story);
-    if (story->copy != COPY_SNAPSHOT)
-        recoveries_restore(story, began);
+    scenario->awaits_halt = false;
+    if (scenario->copy != COPY_NONE && scenario->copy != COPY_SNAPSHOT &&
+        !scenario->has_other_prefix && one_in(sim, 6))
+        restore_another_configuration(scenario);
+    if (scenario->copy != COPY_SNAPSHOT)
+        recoveries_restore(scenario, began);
     else if (one_in(sim, 4))
-        put_back_as_a_copy(story);
+        put_back_as_a_copy(scenario);
     else
-        roll_back_in_place(story);
+        roll_back_in_place(scenario);
     world_open_ledger(sim);
-    story->retention = (pruning){ .in_pass = false };
-    check_feed(story);
+    scenario->retention = (pruning){ .in_pass = false };
+    check_feed(scenario);
     transaction *open = world_begin(sim, LEDGER_WRITE, false);
     leases_recover(open, NULL, NULL);
     spot_checks_begin(open);

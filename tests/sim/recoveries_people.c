@@ -8,17 +8,17 @@
 #include "store/jobs/jobs.h"
 #include "tests/sim/recoveries.h"
 
-static void submit(recoveries *story, client_job *own)
+static void submit(recoveries *scenario, client_job *own)
 {
-    world *sim = story->sim;
+    world *sim = scenario->sim;
     job earlier;
     error problem;
-    bool is_known = jobs_find(story->open, &own->asked.id, &earlier, &problem);
+    bool is_known = jobs_find(scenario->open, &own->asked.id, &earlier, &problem);
     sim->counts->sights[SIGHT_PRUNED_JOB_REPEATED] += is_known && job_is_pruned(&earlier);
     buffer_cut(&sim->scratch, 0);
     request_pack(&own->asked, &sim->scratch);
     admission intake = { .packed = buffer_span(&sim->scratch) };
-    own->is_dropped = !ledger_admit(story->open, &intake, &problem);
+    own->is_dropped = !ledger_admit(scenario->open, &intake, &problem);
     REQUIRE(!own->is_dropped || (!is_known && own->asked.kind == KIND_REFUND), sim, NULL, "%s",
             problem.text);
     if (intake.created > 0)
@@ -26,13 +26,13 @@ static void submit(recoveries *story, client_job *own)
     REQUIRE(intake.created == 0 || !is_known, sim, NULL, "never twice: a repeat is taken for new");
 }
 
-bool recoveries_invent_job(recoveries *story)
+bool recoveries_invent_job(recoveries *scenario)
 {
-    world *sim = story->sim;
-    if (story->job_count == RECOVERIES_MOST_JOBS)
+    world *sim = scenario->sim;
+    if (scenario->job_count == RECOVERIES_MOST_JOBS)
         return false;
-    const job_request *other = &story->jobs[pick(sim, story->job_count)].asked;
-    bool is_refund = story->job_count > 0 && other->kind == KIND_CHARGE && one_in(sim, 3);
+    const job_request *other = &scenario->jobs[pick(sim, scenario->job_count)].asked;
+    bool is_refund = scenario->job_count > 0 && other->kind == KIND_CHARGE && one_in(sim, 3);
     job_request asked = { .amount = { roll(sim, 2, 5000), { "EUR" } },
                           .gateway = sim->rules.gateways[pick(sim, sim->rules.gateway_count)].name,
                           .data = clients_new_data(sim) };
@@ -42,116 +42,116 @@ bool recoveries_invent_job(recoveries *story)
         asked.gateway = other->gateway;
         asked.amount.minor_units = other->amount.minor_units / roll(sim, 1, 2);
     }
-    snprintf(asked.id.text, sizeof asked.id.text, "job-%u", story->job_count);
+    snprintf(asked.id.text, sizeof asked.id.text, "job-%u", scenario->job_count);
     if (strikes(sim, FAULT_ORDER_KEY))
         asked.order_key.text[0] = (char)('a' + pick(sim, 4));
     if (strikes(sim, FAULT_RUN_AT))
         asked.run_at.unix_ms = clocks_wall(sim).unix_ms + roll(sim, 1, 60000);
     if (strikes(sim, FAULT_EXPIRY))
         asked.expires_at.unix_ms = clocks_wall(sim).unix_ms + roll(sim, 60001, 120000);
-    story->jobs[story->job_count++] =
+    scenario->jobs[scenario->job_count++] =
         (client_job){ .asked = asked, .declines = one_in(sim, 6) ? pick(sim, 16) : 0 };
     return true;
 }
 
-void recoveries_submit_new(recoveries *story)
+void recoveries_submit_new(recoveries *scenario)
 {
-    if (recoveries_invent_job(story))
-        submit(story, &story->jobs[story->job_count - 1]);
+    if (recoveries_invent_job(scenario))
+        submit(scenario, &scenario->jobs[scenario->job_count - 1]);
 }
 
-client_job *recoveries_client_job(recoveries *story, const job_id *id)
+client_job *recoveries_client_job(recoveries *scenario, const job_id *id)
 {
-    for (client_job *own = story->jobs; own < story->jobs + story->job_count; own++)
+    for (client_job *own = scenario->jobs; own < scenario->jobs + scenario->job_count; own++)
         if (strcmp(own->asked.id.text, id->text) == 0)
             return own;
     return NULL;
 }
 
-void recoveries_submit_all_again(recoveries *story)
+void recoveries_submit_all_again(recoveries *scenario)
 {
-    for (client_job *own = story->jobs; own < story->jobs + story->job_count; own++) {
+    for (client_job *own = scenario->jobs; own < scenario->jobs + scenario->job_count; own++) {
         job stored;
         error absent;
         own->is_dropped |= own->asked.kind == KIND_REFUND &&
-                           !jobs_find(story->open, &own->asked.id, &stored, &absent) &&
-                           one_in(story->sim, 2);
+                           !jobs_find(scenario->open, &own->asked.id, &stored, &absent) &&
+                           one_in(scenario->sim, 2);
         if (!own->is_dropped)
-            submit(story, own);
+            submit(scenario, own);
     }
 }
 
-static bool act(recoveries *story, job *subject, job_input input)
+static bool act(recoveries *scenario, job *subject, job_input input)
 {
     error problem;
-    bool done = ledger_apply(story->open, subject, &input, &problem);
-    TRACE(story->sim, "\"%s\" %s %d: %s", subject->request.id.text, input_kind_name(input.kind),
+    bool done = ledger_apply(scenario->open, subject, &input, &problem);
+    TRACE(scenario->sim, "\"%s\" %s %d: %s", subject->request.id.text, input_kind_name(input.kind),
           input.action.resolution, done ? job_state_name(subject->status.state) : problem.text);
-    REQUIRE(done || problem.kind == ERROR_CONFLICT, story->sim, NULL, "%s", problem.text);
+    REQUIRE(done || problem.kind == ERROR_CONFLICT, scenario->sim, NULL, "%s", problem.text);
     return done;
 }
 
 /* As bursar advises when they name another gateway id than the one that was paid. */
-static void cancel_refunds(recoveries *story, job_number charge)
+static void cancel_refunds(recoveries *scenario, job_number charge)
 {
     job refund = { .number = { 0 } };
     error problem;
-    while (jobs_read(story->open, jobs_next_refund(story->open, charge, refund.number), &refund,
-                     &problem))
+    while (jobs_read(scenario->open, jobs_next_refund(scenario->open, charge, refund.number),
+                     &refund, &problem))
         if (job_state_is_open(refund.status.state))
-            act(story, &refund, (job_input){ .kind = INPUT_CANCEL });
+            act(scenario, &refund, (job_input){ .kind = INPUT_CANCEL });
 }
 
 /* As bursar advises: whether the gateway has, or may get, a refund that the ledger lacks. */
-static bool charge_has_other_refunds(const recoveries *story, const job *refund)
+static bool charge_has_other_refunds(const recoveries *scenario, const job *refund)
 {
     const booking *entry = NULL;
-    for (size_t i = 0; (entry = recoveries_booking_at(story, i)) != NULL; i++) {
+    for (size_t i = 0; (entry = recoveries_booking_at(scenario, i)) != NULL; i++) {
         job known;
         error absent;
         if (entry->outcome == VERDICT_SUCCEEDED &&
             strcmp(entry->asked.charge.text, refund->request.charge.text) == 0 &&
-            (!jobs_find(story->open, &entry->asked.id, &known, &absent) ||
+            (!jobs_find(scenario->open, &entry->asked.id, &known, &absent) ||
              job_state_is_unpaid(known.status.state) ||
              !money_equals(known.request.amount, entry->asked.amount)))
             return true;
     }
-    return recoveries_is_on_its_way(story, &refund->request.charge);
+    return recoveries_is_on_its_way(scenario, &refund->request.charge);
 }
 
-static void resolve(recoveries *story, job *subject, bool calm)
+static void resolve(recoveries *scenario, job *subject, bool calm)
 {
-    world *sim = story->sim;
+    world *sim = scenario->sim;
     job_input ruling = { .kind = INPUT_RESOLVE, .action.resolution = RESOLVE_SUCCEEDED };
     if (calm || !one_in(sim, 3))
         ruling.action.seen = job_version_of(&subject->status);
     sim->counts->reviews[REVIEW_FORGOTTEN] += subject->status.review == REVIEW_FORGOTTEN;
-    if (recoveries_payment_of(story, &subject->request.id, &ruling.action.gateway_id) != NULL) {
-        if (!act(story, subject, ruling))
-            cancel_refunds(story, subject->number);
+    if (recoveries_payment_of(scenario, &subject->request.id, &ruling.action.gateway_id) != NULL) {
+        if (!act(scenario, subject, ruling))
+            cancel_refunds(scenario, subject->number);
         return;
     }
-    if (recoveries_is_on_its_way(story, &subject->request.id))
+    if (recoveries_is_on_its_way(scenario, &subject->request.id))
         return;
     bool may_be_sent =
-        subject->request.kind == KIND_CHARGE || !charge_has_other_refunds(story, subject);
+        subject->request.kind == KIND_CHARGE || !charge_has_other_refunds(scenario, subject);
     ruling.action.resolution =
         may_be_sent && one_in(sim, 2) ? RESOLVE_NOT_EXECUTED : RESOLVE_FAILED;
     kept_verdict kept = { subject->request.id, ruling };
-    buffer_add(&story->verdicts, &kept, sizeof kept);
+    buffer_add(&scenario->verdicts, &kept, sizeof kept);
     if (calm || !strikes(sim, FAULT_OLD_VIEW))
-        act(story, subject, ruling);
+        act(scenario, subject, ruling);
 }
 
-static void give_an_old_verdict(recoveries *story)
+static void give_an_old_verdict(recoveries *scenario)
 {
-    const kept_verdict *all = (const void *)story->verdicts.bytes;
-    size_t count = story->verdicts.length / sizeof *all;
+    const kept_verdict *all = (const void *)scenario->verdicts.bytes;
+    size_t count = scenario->verdicts.length / sizeof *all;
     job subject;
     error absent;
-    const kept_verdict *kept = count > 0 ? &all[pick(story->sim, count)] : NULL;
-    if (kept != NULL && jobs_find(story->open, &kept->id, &subject, &absent))
-        act(story, &subject, kept->ruling);
+    const kept_verdict *kept = count > 0 ? &all[pick(scenario->sim, count)] : NULL;
+    if (kept != NULL && jobs_find(scenario->open, &kept->id, &subject, &absent))
+        act(scenario, &subject, kept->ruling);
 }
 
 static bool awaits_a_person(const job *subject)
@@ -159,38 +159,39 @@ static bool awaits_a_person(const job *subject)
     return subject->status.state == STATE_REVIEW || subject->status.hold == HOLD_EVIDENCE;
 }
 
-static void look_at(recoveries *story, const client_job *own)
+static void look_at(recoveries *scenario, const client_job *own)
 {
-    world *sim = story->sim;
+    world *sim = scenario->sim;
     job subject;
     error unknown;
-    if (!jobs_find(story->open, &own->asked.id, &subject, &unknown))
+    if (!jobs_find(scenario->open, &own->asked.id, &subject, &unknown))
         return;
     if (awaits_a_person(&subject))
-        resolve(story, &subject, false);
+        resolve(scenario, &subject, false);
     if (subject.status.state == STATE_FAILED)
-        act(story, &subject, (job_input){ .kind = INPUT_RETRY });
+        act(scenario, &subject, (job_input){ .kind = INPUT_RETRY });
     else if (one_in(sim, 8) && strikes(sim, FAULT_COMPENSATE))
-        act(story, &subject, (job_input){ .kind = INPUT_COMPENSATE });
+        act(scenario, &subject, (job_input){ .kind = INPUT_COMPENSATE });
     else if (one_in(sim, 8) && strikes(sim, FAULT_CANCEL))
-        act(story, &subject, (job_input){ .kind = INPUT_CANCEL });
+        act(scenario, &subject, (job_input){ .kind = INPUT_CANCEL });
 }
 
-void recoveries_operate(recoveries *story, bool calm)
+void recoveries_operate(recoveries *scenario, bool calm)
 {
-    for (uint32_t i = 0; i < 6 && !calm && story->job_count > 0; i++) {
-        look_at(story, &story->jobs[pick(story->sim, story->job_count)]);
-        if (strikes(story->sim, FAULT_REPEATED_ACTION))
-            give_an_old_verdict(story);
+    for (uint32_t i = 0; i < 6 && !calm && scenario->job_count > 0; i++) {
+        look_at(scenario, &scenario->jobs[pick(scenario->sim, scenario->job_count)]);
+        if (strikes(scenario->sim, FAULT_REPEATED_ACTION))
+            give_an_old_verdict(scenario);
     }
     /* A customer who keeps trying. */
-    for (const client_job *own = story->jobs; !calm && own < story->jobs + story->job_count; own++)
+    for (const client_job *own = scenario->jobs;
+         !calm && own < scenario->jobs + scenario->job_count; own++)
         if (own->declines > 0)
-            look_at(story, own);
+            look_at(scenario, own);
     job subject = { .number = { 0 } };
     error problem;
     while (calm &&
-           jobs_read(story->open, (job_number){ subject.number.value + 1 }, &subject, &problem))
+           jobs_read(scenario->open, (job_number){ subject.number.value + 1 }, &subject, &problem))
         if (awaits_a_person(&subject))
-            resolve(story, &subject, true);
+            resolve(scenario, &subject, true);
 }

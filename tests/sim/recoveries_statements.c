@@ -10,51 +10,51 @@
 typedef bool walker(transaction *open, const statement_step *step, buffer *out, error *problem);
 
 /* Returns how many jobs it has cleared. */
-static uint64_t walk(recoveries *story, walker *take_step, statement_step step)
+static uint64_t walk(recoveries *scenario, walker *take_step, statement_step step)
 {
     uint64_t cleared = 0;
-    buffer *reply = &story->sim->scratch;
+    buffer *reply = &scenario->sim->scratch;
     do {
         statement_result result = { .cleared = 0 };
         error problem;
         buffer_cut(reply, 0);
-        REQUIRE(take_step(story->open, &step, reply, &problem) &&
+        REQUIRE(take_step(scenario->open, &step, reply, &problem) &&
                     statement_result_decode(buffer_span(reply), &result),
-                story->sim, NULL, "%s", problem.text);
+                scenario->sim, NULL, "%s", problem.text);
         cleared += result.cleared;
         step.from = result.next;
     } while (step.from.value != 0);
     return cleared;
 }
 
-static void adopt_refund(recoveries *story, const booking *entry)
+static void adopt_refund(recoveries *scenario, const booking *entry)
 {
-    world *sim = story->sim;
+    world *sim = scenario->sim;
     job_request asked = entry->asked;
     buffer data = { 0 };
     buffer packed = { 0 };
     buffer_printf(&data, "{\"state\":\"succeeded\",\"key\":\"%s\",\"gateway_id\":\"%s\"}",
-                  entry->key.text, recoveries_id_of(story, entry).text);
+                  entry->key.text, recoveries_id_of(scenario, entry).text);
     asked.data = buffer_span(&data);
     request_pack(&asked, &packed);
     admission intake = { .packed = buffer_span(&packed) };
     error problem;
-    bool adopted = ledger_adopt(story->open, &intake, &problem);
+    bool adopted = ledger_adopt(scenario->open, &intake, &problem);
     TRACE(sim, "\"%s\" is adopted: %s", asked.id.text, adopted ? "done" : problem.text);
     sim->counts->sights[SIGHT_LOST_REFUND_ADOPTED] += adopted;
     buffer_free(&data);
     buffer_free(&packed);
 }
 
-static void match(recoveries *story, statement_step step, const booking *entry)
+static void match(recoveries *scenario, statement_step step, const booking *entry)
 {
-    world *sim = story->sim;
+    world *sim = scenario->sim;
     statement_row row = { .kind = entry->asked.kind == KIND_CHARGE ? KIND_CHARGE : KIND_REFUND,
-                          .key = story->omits_keys ? (idempotency_key){ "" } : entry->key,
-                          .id = recoveries_id_of(story, entry),
+                          .key = scenario->omits_keys ? (idempotency_key){ "" } : entry->key,
+                          .id = recoveries_id_of(scenario, entry),
                           .amount = entry->asked.amount };
     if (row.kind == KIND_REFUND)
-        recoveries_payment_of(story, &entry->asked.charge, &row.charge_id);
+        recoveries_payment_of(scenario, &entry->asked.charge, &row.charge_id);
     buffer rows = { 0 };
     statement_row_pack(&row, &rows);
     step.items = buffer_span(&rows);
@@ -62,67 +62,68 @@ static void match(recoveries *story, statement_step step, const booking *entry)
     difference found = { .kind = DIFFERENCE_NONE };
     error problem;
     buffer_cut(&sim->scratch, 0);
-    REQUIRE(
-        statements_match(story->open, &step, SPAN_LITERAL("operator"), &sim->scratch, &problem) &&
-            statement_result_decode(buffer_span(&sim->scratch), &result),
-        sim, NULL, "%s", problem.text);
+    REQUIRE(statements_match(scenario->open, &step, SPAN_LITERAL("operator"), &sim->scratch,
+                             &problem) &&
+                statement_result_decode(buffer_span(&sim->scratch), &result),
+            sim, NULL, "%s", problem.text);
     (void)difference_unpack(&result.differences, &found);
     buffer_free(&rows);
-    const client_job *own = recoveries_client_job(story, &entry->asked.id);
+    const client_job *own = recoveries_client_job(scenario, &entry->asked.id);
     if (found.kind == DIFFERENCE_MISSING_IN_LEDGER && row.kind == KIND_REFUND && own != NULL &&
         own->is_dropped && one_in(sim, 2))
-        adopt_refund(story, entry);
+        adopt_refund(scenario, entry);
 }
 
-static void reconcile(recoveries *story, const sim_endpoint *gateway)
+static void reconcile(recoveries *scenario, const sim_endpoint *gateway)
 {
-    world *sim = story->sim;
+    world *sim = scenario->sim;
     /* Nothing says when such a request will have arrived. */
     if (gateway->policy->pinned.capabilities.settle_time.ms == 0 &&
-        recoveries_any_is_on_its_way(story))
+        recoveries_any_is_on_its_way(scenario))
         return;
     statement_step step = { .gateway = gateway->name,
-                            .covered = { { 1 }, ledger_now(story->open).wall, false },
+                            .covered = { { 1 }, ledger_now(scenario->open).wall, false },
                             .apply = true };
     TRACE(sim, "%s is reconciled", gateway->name.text);
-    walk(story, statements_index_keys, step);
+    walk(scenario, statements_index_keys, step);
     const booking *entry = NULL;
-    for (size_t i = 0; (entry = recoveries_booking_at(story, i)) != NULL; i++)
+    for (size_t i = 0; (entry = recoveries_booking_at(scenario, i)) != NULL; i++)
         if (entry->outcome == VERDICT_SUCCEEDED &&
             strcmp(entry->asked.gateway.text, gateway->name.text) == 0)
-            match(story, step, entry);
+            match(scenario, step, entry);
     reconciliation run;
     error problem;
-    reconciliations_find_same(story->open, &gateway->name, 1, &run);
+    reconciliations_find_same(scenario->open, &gateway->name, 1, &run);
     run = (reconciliation){ .number = run.number,
                             .gateway = gateway->name,
                             .covered = step.covered,
                             .summary = SPAN_LITERAL("{}"),
                             .complete_until = step.covered.to };
-    REQUIRE(reconciliations_keep(story->open, &run, SPAN_LITERAL("[]"), &problem), sim, NULL, "%s",
-            problem.text);
-    sim->counts->sights[SIGHT_CLEARED_BY_STATEMENT] += walk(story, statements_clear_unpaid, step);
+    REQUIRE(reconciliations_keep(scenario->open, &run, SPAN_LITERAL("[]"), &problem), sim, NULL,
+            "%s", problem.text);
+    sim->counts->sights[SIGHT_CLEARED_BY_STATEMENT] +=
+        walk(scenario, statements_clear_unpaid, step);
 }
 
-void recoveries_reconcile(recoveries *story)
+void recoveries_reconcile(recoveries *scenario)
 {
-    for (uint32_t i = 0; i < story->sim->rules.gateway_count; i++)
-        if (story->sim->rates[FAULT_STATEMENT] != 0)
-            reconcile(story, &story->sim->endpoints[i]);
+    for (uint32_t i = 0; i < scenario->sim->rules.gateway_count; i++)
+        if (scenario->sim->rates[FAULT_STATEMENT] != 0)
+            reconcile(scenario, &scenario->sim->endpoints[i]);
 }
 
-void recoveries_begin_again_from_statements(recoveries *story)
+void recoveries_begin_again_from_statements(recoveries *scenario)
 {
-    world *sim = story->sim;
-    if (story->omits_keys || story->has_other_prefix || sim->rates[FAULT_STATEMENT] == 0)
+    world *sim = scenario->sim;
+    if (scenario->omits_keys || scenario->has_other_prefix || sim->rates[FAULT_STATEMENT] == 0)
         return;
     ledger_close(sim->book);
     sim->book = NULL;
     recoveries_begin(sim);
-    story->open = world_begin(sim, LEDGER_WRITE, false);
-    recoveries_submit_all_again(story);
+    scenario->open = world_begin(sim, LEDGER_WRITE, false);
+    recoveries_submit_all_again(scenario);
     const booking *entry = NULL;
-    for (size_t i = 0; (entry = recoveries_booking_at(story, i)) != NULL; i++) {
+    for (size_t i = 0; (entry = recoveries_booking_at(scenario, i)) != NULL; i++) {
         const pinned_settings *used = &policies_find(&sim->rules, &entry->asked.gateway)->pinned;
         idempotency_key first =
             key_for_attempt(&used->prefix, &used->key_form, &entry->asked.id, 1);
@@ -130,16 +131,16 @@ void recoveries_begin_again_from_statements(recoveries *story)
             strcmp(entry->key.text, first.text) != 0)
             continue;
         statement_step unapplied = { .gateway = entry->asked.gateway,
-                                     .covered = { { 1 }, ledger_now(story->open).wall, false } };
-        walk(story, statements_index_keys, unapplied);
-        match(story, unapplied, entry);
+                                     .covered = { { 1 }, ledger_now(scenario->open).wall, false } };
+        walk(scenario, statements_index_keys, unapplied);
+        match(scenario, unapplied, entry);
         job stored;
         error problem;
-        REQUIRE(jobs_find(story->open, &entry->asked.id, &stored, &problem) &&
+        REQUIRE(jobs_find(scenario->open, &entry->asked.id, &stored, &problem) &&
                     stored.status.next != CALL_SEND && stored.status.next != CALL_PREPARE,
                 sim, NULL, "never twice: \"%s\" is on a statement, and is to be sent",
                 entry->asked.id.text);
         sim->counts->reviews[REVIEW_LISTED] += stored.status.review == REVIEW_LISTED;
     }
-    world_end(sim, story->open);
+    world_end(sim, scenario->open);
 }

@@ -128,7 +128,7 @@ static bool change_policy(world *sim, sim_endpoint *gateway)
     } else if (strikes(sim, FAULT_NEW_ACCOUNT)) {
         offered->account = (offered->account + 1 + pick(sim, 2)) % 3;
         gateway->account_changed = sim->now;
-    } else if (strikes(sim, FAULT_NEW_PATIENCE)) {
+    } else if (strikes(sim, FAULT_NEW_LIMITS)) {
         draw_patience(sim, gateway->policy);
     } else {
         return false;

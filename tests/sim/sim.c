@@ -125,7 +125,7 @@ uint64_t sim_run(const sim_plan *plan, coverage_counts *counts)
         sim.now = due->at;
         sim.steps++;
         due->action(&sim, due->subject);
-        sim.digest = digest_with(sim.digest, (uint64_t)sim.now + sim.dice);
+        sim.digest = digest_with(sim.digest, (uint64_t)sim.now + sim.random_state);
     }
     end(&sim);
     disk_close();

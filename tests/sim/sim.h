@@ -15,6 +15,6 @@ typedef struct {
     bool verbose;   /* trace every step on standard output */
 } sim_plan;
 
-/* Adds what it exercised to `counts`, and returns a digest of all that happened. If a promise is
+/* Adds what it exercised to `counts`, and returns a digest of all that happened. If a guarantee is
  * broken it says which, and how to replay the seed, and ends the process. */
 uint64_t sim_run(const sim_plan *plan, coverage_counts *counts);

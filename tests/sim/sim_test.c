@@ -4,7 +4,7 @@
 
 enum { QUICK_SEEDS = 60 };
 
-static void every_promise_holds_through_every_kind_of_failure(void **state)
+static void every_guarantee_holds_through_every_kind_of_failure(void **state)
 {
     (void)state;
     coverage_counts counts = { 0 };
@@ -34,7 +34,7 @@ static void a_seed_replays_exactly(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_promise_holds_through_every_kind_of_failure),
+        cmocka_unit_test(every_guarantee_holds_through_every_kind_of_failure),
         cmocka_unit_test(a_seed_replays_exactly),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

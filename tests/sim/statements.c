@@ -103,21 +103,21 @@ void statements_reconcile(world *sim, transaction *open, sim_job *subject, job *
 void statements_adopt(world *sim, transaction *open, sim_job *subject, job *stored)
 {
     const pinned_settings *present = &subject->gateway->policy->pinned;
-    job_input told = { .kind = INPUT_ADOPT,
-                       .adoption.news.attempt = stored->status.attempt,
-                       .adoption.state = STATE_REVIEW };
-    told.adoption.news.answer.key = key_for_attempt(&present->prefix, &present->key_form,
-                                                    &subject->asked.id, stored->status.attempt);
+    job_input input = { .kind = INPUT_ADOPT,
+                        .adoption.news.attempt = stored->status.attempt,
+                        .adoption.state = STATE_REVIEW };
+    input.adoption.news.answer.key = key_for_attempt(&present->prefix, &present->key_form,
+                                                     &subject->asked.id, stored->status.attempt);
     /* Of a job that is paid here, it says that it has paid it too. */
     if (stored->status.state == STATE_SUCCEEDED) {
-        told.adoption.state = STATE_SUCCEEDED;
-        told.adoption.news.answer = (answer){ .verdict = VERDICT_SUCCEEDED };
+        input.adoption.state = STATE_SUCCEEDED;
+        input.adoption.news.answer = (answer){ .verdict = VERDICT_SUCCEEDED };
     }
     error problem;
     subject->was_adopted = true;
     TRACE(sim, "#%" PRIu64 " is adopted", subject->number.value);
-    REQUIRE(ledger_apply(open, stored, &told, &problem), sim, subject, "%s", problem.text);
-    watch_expect(sim, subject, &told);
+    REQUIRE(ledger_apply(open, stored, &input, &problem), sim, subject, "%s", problem.text);
+    watch_expect(sim, subject, &input);
     watch_job(sim, open, subject, stored);
     REQUIRE(stored->status.state == STATE_REVIEW || !job_state_is_open(stored->status.state), sim,
             subject, "never twice: what another system may have paid is still to be sent");

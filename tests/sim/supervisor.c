@@ -63,10 +63,10 @@ static void expect_exchange(world *sim, sim_job *subject, const job_input *ended
 
 static void take_report(world *sim, transaction *open, const exchange *made)
 {
-    report told = call_report(made);
+    report sent = call_report(made);
     buffer_cut(&sim->scratch, 0);
-    report_encode(&told, &sim->scratch);
-    history_number newest = newest_entry(open, told.job);
+    report_encode(&sent, &sim->scratch);
+    history_number newest = newest_entry(open, sent.job);
     REQUIRE(report_apply(open, buffer_span(&sim->scratch)), sim, NULL, "a report is refused");
     if (made->about == NULL || sim->commit_will_fail)
         return;
@@ -75,7 +75,7 @@ static void take_report(world *sim, transaction *open, const exchange *made)
     job stored;
     TRACE(sim, "#%" PRIu64 " report of call %u", subject->number.value, made->serial);
     sim->counts->sights[SIGHT_STALE_REPORT] += subject->lease != made ? 1 : 0;
-    expect_exchange(sim, subject, &told.input, newest_entry(open, told.job).value != newest.value);
+    expect_exchange(sim, subject, &sent.input, newest_entry(open, sent.job).value != newest.value);
     watch_job(sim, open, subject, &stored);
     REQUIRE(other == NULL || subject->lease == other || job_state_is_outcome(subject->state) ||
                 subject->state == STATE_COMPENSATING,

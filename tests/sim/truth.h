@@ -60,7 +60,7 @@ typedef struct exchange {
 
     /* A job's. */
     order *about;
-    capabilities promised;        /* by the configuration at its lease */
+    capabilities leased_with;     /* by the configuration at its lease */
     uint64_t request_fingerprint; /* the same */
     wall_time not_after;
     struct exchange *earlier; /* among its job's sends */
@@ -127,8 +127,8 @@ struct sim_job {
     TAILQ_ENTRY(sim_job) line;
     bool is_in_line;
     event_number last_event;
-    job_state last_told;
-    uint32_t told[JOB_STATES];
+    job_state last_announced;
+    uint32_t announced[JOB_STATES];
     uint32_t receipts_owed;
     history_number history_read;
     uint64_t history_found; /* sums of the digests of entries */

@@ -79,34 +79,34 @@ sim_event *watch_event(const world *sim, event_number number)
     return (sim_event *)(void *)sim->events.bytes + (number.value - 1);
 }
 
-static sim_event take_job_event(world *sim, const event *told)
+static sim_event take_job_event(world *sim, const event *announced)
 {
-    const job_status *status = &told->job.status;
-    sim_job *subject = watch_job_of(sim, &told->job);
+    const job_status *status = &announced->job.status;
+    sim_job *subject = watch_job_of(sim, &announced->job);
     sim_event seen = { .about = subject, .earlier = subject->last_event };
-    TRACE(sim, "#%" PRIu64 " event %" PRIu64 ": %s %s", subject->number.value, told->number.value,
-          job_state_name(status->state), status->code.text);
+    TRACE(sim, "#%" PRIu64 " event %" PRIu64 ": %s %s", subject->number.value,
+          announced->number.value, job_state_name(status->state), status->code.text);
     note_state(sim, subject, status->state);
-    subject->last_event = told->number;
-    subject->last_told = status->state;
+    subject->last_event = announced->number;
+    subject->last_announced = status->state;
     subject->receipts_owed += sim->rules.receiver_count;
     subject->lacks_gateway_id = status->gateway_id.text[0] == '\0';
-    REQUIRE(status->announced[status->state] == ++subject->told[status->state], sim, subject,
+    REQUIRE(status->announced[status->state] == ++subject->announced[status->state], sim, subject,
             "always notified: two of its events have one id, or one is missing");
-    check_outcome(sim, subject, &told->job);
+    check_outcome(sim, subject, &announced->job);
     return seen;
 }
 
-static sim_event take_gateway_event(world *sim, const event *told)
+static sim_event take_gateway_event(world *sim, const event *announced)
 {
     sim_endpoint *gateway = sim->endpoints;
-    while (strcmp(gateway->name.text, told->gateway.text) != 0)
+    while (strcmp(gateway->name.text, announced->gateway.text) != 0)
         gateway++;
-    gateway->told_down = !gateway->told_down;
-    TRACE(sim, "%s is %s", gateway->name.text, gateway->told_down ? "down" : "up");
-    REQUIRE(gateway->told_down == (told->kind == EVENT_GATEWAY_DOWN), sim, NULL,
+    gateway->announced_down = !gateway->announced_down;
+    TRACE(sim, "%s is %s", gateway->name.text, gateway->announced_down ? "down" : "up");
+    REQUIRE(gateway->announced_down == (announced->kind == EVENT_GATEWAY_DOWN), sim, NULL,
             "a gateway goes down or comes up twice in a row");
-    sim->counts->sights[SIGHT_GATEWAY_DOWN] += gateway->told_down ? 1 : 0;
+    sim->counts->sights[SIGHT_GATEWAY_DOWN] += gateway->announced_down ? 1 : 0;
     return (sim_event){ .about = NULL };
 }
 
@@ -115,11 +115,12 @@ void watch_events(world *sim, transaction *open)
     event_number number = { sim->events.length / sizeof(sim_event) };
     REQUIRE(number.value <= events_last(open).value, sim, NULL, "always notified: events are gone");
     while (number.value++ < events_last(open).value && !sim->commit_will_fail) {
-        event told;
+        event announced;
         error problem;
-        REQUIRE(events_read(open, number, &told, &problem), sim, NULL, "always notified: %s",
+        REQUIRE(events_read(open, number, &announced, &problem), sim, NULL, "always notified: %s",
                 problem.text);
-        sim_event seen = (told.kind == EVENT_JOB ? take_job_event : take_gateway_event)(sim, &told);
+        sim_event seen =
+            (announced.kind == EVENT_JOB ? take_job_event : take_gateway_event)(sim, &announced);
         buffer_add(&sim->events, &seen, sizeof seen);
     }
 }
@@ -202,7 +203,7 @@ void watch_job(world *sim, transaction *open, sim_job *subject, job *stored)
             "never stuck: it has a lease that no worker holds");
     REQUIRE(shows_what_it_waits_for(stored), sim, subject, "never stuck: it waits for nothing");
     REQUIRE(!job_state_is_outcome(status->state) ||
-                (!has_moved && subject->last_told == status->state),
+                (!has_moved && subject->last_announced == status->state),
             sim, subject, "always notified: it has an outcome and no event of it");
     REQUIRE(status->ledger.notified_at.unix_ms == 0 || subject->receipts_owed == 0, sim, subject,
             "always notified: it is marked as notified before every receiver has its events");

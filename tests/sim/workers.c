@@ -99,7 +99,7 @@ static void take_job(void *worker, const job *leased, const job *charge)
     made->call = held->call;
     made->is_spot_check = leased->status.spot_check;
     sim->counts->inputs[INPUT_SPOT_CHECK] += made->is_spot_check;
-    made->promised = now->endpoint->policy->pinned.capabilities;
+    made->leased_with = now->endpoint->policy->pinned.capabilities;
     made->request_fingerprint = now->endpoint->policy->request_fingerprint[leased->request.kind];
     made->not_after = leased->status.expires_at;
     made->named = (charge != NULL ? charge : leased)->status.gateway_id;

@@ -41,7 +41,7 @@ uint64_t digest_with(uint64_t digest, uint64_t value)
 
 int64_t roll(world *sim, int64_t least, int64_t most)
 {
-    uint64_t bits = digest_with(digest_with(0, sim->plan->seed), ++sim->dice);
+    uint64_t bits = digest_with(digest_with(0, sim->plan->seed), ++sim->random_state);
     return most > least ? least + (int64_t)(bits % (uint64_t)(most - least + 1)) : least;
 }
 

@@ -35,7 +35,7 @@ struct sim_endpoint {
     bool leaves_orders_payable;
     bool counts_refusals; /* a key's window begins even at a request that it turns away */
     bool paused;
-    bool told_down;
+    bool announced_down;
     true_time capabilities_changed;
     true_time account_changed;
     uint64_t strays;
@@ -65,7 +65,7 @@ struct world {
     coverage_counts *counts;
     msgpack_zone *memory;
     timers coming;
-    uint64_t dice;
+    uint64_t random_state;
     uint64_t digest;
     uint64_t steps;
     true_time now;
@@ -211,7 +211,7 @@ void watch_expect(world *sim, sim_job *subject, const job_input *input);
 void check_lease(world *sim, const exchange *made, const job *leased);
 void check_new_payment(world *sim, const exchange *made);
 void check_close(world *sim, const exchange *made);
-void check_outcome(world *sim, const sim_job *subject, const job *told);
+void check_outcome(world *sim, const sim_job *subject, const job *announced);
 void check_news_counts(world *sim, const order *about, verdict said, const job *stored);
 void check_receipt(world *sim, const exchange *made);
 

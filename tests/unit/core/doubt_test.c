@@ -239,7 +239,7 @@ static void doubt_that_outlasts_max_sends_is_not_failure(void)
     assert_review(on, "sends_spent");
 }
 
-static void with_no_doubt_a_spent_max_sends_is_failure(void)
+static void with_no_doubt_reaching_max_sends_is_failure(void)
 {
     test_job *on = test_job_new(OFFERS_SETTLING);
     for (int sends = 0; sends < 5; sends++) {
@@ -563,7 +563,7 @@ int main(void)
         SYSTEM_TEST(a_job_that_was_accepted_is_never_sent_again),
         SYSTEM_TEST(doubt_that_no_rule_covers_goes_to_a_person),
         SYSTEM_TEST(doubt_that_outlasts_max_sends_is_not_failure),
-        SYSTEM_TEST(with_no_doubt_a_spent_max_sends_is_failure),
+        SYSTEM_TEST(with_no_doubt_reaching_max_sends_is_failure),
         SYSTEM_TEST(a_job_undecided_past_review_after_goes_to_review_with_no_call),
         SYSTEM_TEST(a_job_in_review_is_still_queried_and_never_sent),
         SYSTEM_TEST(queries_about_a_job_in_review_slow_down_without_limit),

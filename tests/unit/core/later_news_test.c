@@ -128,8 +128,8 @@ static bool is_cleared(duration past, bool has_had_debits)
     test_job *on = test_job_unsubmitted(OFFERS_NOTHING);
     on->policy.slow_review_after = DAYS(25);
     test_job_take(on, INPUT_SUBMITTED);
-    recovery_gap spot = recovery_gap_between(on->now, on->now.wall, true, on->now.wall);
-    assert_true(test_job_try(on, (job_input){ .kind = INPUT_FORGOTTEN, .recovery_gap = spot }));
+    recovery_gap gap = recovery_gap_between(on->now, on->now.wall, true, on->now.wall);
+    assert_true(test_job_try(on, (job_input){ .kind = INPUT_FORGOTTEN, .recovery_gap = gap }));
     test_job_wait(on, past);
     job_context context = { .now = on->now,
                             .policy = &on->policy,

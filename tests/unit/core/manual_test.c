@@ -85,15 +85,15 @@ static void retry_in_review_obeys_the_rules_of_doubt(void)
     assert_review(accepted, "overdue");
     assert_false(test_job_try(accepted, (job_input){ .kind = INPUT_RETRY }));
 
-    test_job *spent = test_job_new(OFFERS_KEYS);
-    spent->policy.max_sends = 1;
-    assert_exchange(spent, CALL_SEND, VERDICT_UNKNOWN);
-    test_job_take(spent, INPUT_RETRY);
-    assert_exchange(spent, CALL_SEND, VERDICT_REJECTED);
-    assert_review(spent, "sends_spent");
-    assert_string_equal(job_key(&spent->job), "a");
-    test_job_wait(spent, HOURS(1));
-    assert_false(test_job_try(spent, (job_input){ .kind = INPUT_RETRY }));
+    test_job *exhausted = test_job_new(OFFERS_KEYS);
+    exhausted->policy.max_sends = 1;
+    assert_exchange(exhausted, CALL_SEND, VERDICT_UNKNOWN);
+    test_job_take(exhausted, INPUT_RETRY);
+    assert_exchange(exhausted, CALL_SEND, VERDICT_REJECTED);
+    assert_review(exhausted, "sends_spent");
+    assert_string_equal(job_key(&exhausted->job), "a");
+    test_job_wait(exhausted, HOURS(1));
+    assert_false(test_job_try(exhausted, (job_input){ .kind = INPUT_RETRY }));
 }
 
 static void only_a_job_in_review_can_be_resolved(void)
