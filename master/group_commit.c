@@ -10,7 +10,7 @@
 #include "store/jobs/reports.h"
 #include "store/jobs/wall_clock.h"
 #include "store/postgres/membership.h"
-#include "store/recovery/forget.h"
+#include "store/recovery/recovery.h"
 #include "store/recovery/settings_log.h"
 #include "store/recovery/spot_checks.h"
 

@@ -3,7 +3,6 @@
 #include "store/recovery/recovery.h"
 #include "base/json.h"
 #include "ops/audit.h"
-#include "store/recovery/forget.h"
 #include "store/recovery/spot_checks.h"
 
 /* NULL if there is none. */

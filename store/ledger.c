@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
@@ -235,15 +234,6 @@ ledger *staging_create(const char *path, error *problem)
     return keep_if(book != NULL && write_identity(book, problem), book);
 }
 
-static bool finish_staging(ledger *book, error *problem)
-{
-    errno = posix_fallocate(book->file, 0, ROOM_FIRST_BYTES);
-    bool done = (errno == 0 && fsync(book->file) == 0) ||
-                FAIL_ERRNO(problem, "cannot allocate %d MB for a ledger", ROOM_FIRST_BYTES >> 20);
-    ledger_close(book);
-    return done;
-}
-
 /* It gets its name only once it is whole, so a death on the way leaves no ledger at all. */
 static bool create_file(const char *folder, staging_maker *make, void *maker, error *problem)
 {
@@ -251,12 +241,17 @@ static bool create_file(const char *folder, staging_maker *make, void *maker, er
     file_path lock = folder_file(folder, "ledger.mdb-lock");
     unlink(staging.text);
     ledger *book = make(maker, staging.text, problem);
-    if (book != NULL)
+    bool done = book != NULL;
+    if (done) {
         high_water_mark_clear(folder);
-    bool done = book != NULL && finish_staging(book, problem) &&
-                allocate_lock_file(&lock, problem) &&
-                (rename(staging.text, folder_file(folder, "ledger.mdb").text) == 0 ||
-                 FAIL_ERRNO(problem, "cannot name the ledger in %s", folder));
+        errno = posix_fallocate(book->file, 0, ROOM_FIRST_BYTES);
+        done = (errno == 0 && fsync(book->file) == 0) ||
+               FAIL_ERRNO(problem, "cannot allocate %d MB for a ledger", ROOM_FIRST_BYTES >> 20);
+        ledger_close(book);
+    }
+    done = done && allocate_lock_file(&lock, problem) &&
+           (rename(staging.text, folder_file(folder, "ledger.mdb").text) == 0 ||
+            FAIL_ERRNO(problem, "cannot name the ledger in %s", folder));
     if (!done)
         unlink(staging.text);
     return done && folder_flush(folder, problem);

@@ -1,8 +1,9 @@
-#include "store/backup/damage.h"
-
+/* The findings of verify.c and verify_indexes.c. */
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+
+#include "store/backup/verify.h"
 
 void damage_add(damage_list *list, const char *pattern, ...)
 {

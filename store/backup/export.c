@@ -1,7 +1,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/json.h"
 #include "store/backup/copies.h"
 #include "store/db/blocks.h"
 #include "store/db/schemas.h"
@@ -48,19 +47,6 @@ static void export_table(exporter *work, table which)
     }
 }
 
-static void export_all(exporter *work)
-{
-    fprintf(work->out, "%s,\"version\":%d,\"taken_at\":\"%s\"}\n", opening, EXPORT_VERSION,
-            wall_time_format(work->taken.wall).text);
-    for (table which = 0; which < TABLES; which++)
-        export_table(work, which);
-    if (!transaction_failed(work->open) && ferror(work->out) == 0)
-        fprintf(work->out,
-                "{\"record\":\"" EXPORT_LAST_RECORD "\",\"records\":%" PRIu64
-                ",\"checksum\":\"%016" PRIx64 "\"}\n",
-                work->sum.records, work->sum.checksum);
-}
-
 bool export_write(ledger *book, FILE *out, verification *found, error *problem)
 {
     /* Before the snapshot, so that no send that it lacks is older. */
@@ -70,8 +56,17 @@ bool export_write(ledger *book, FILE *out, verification *found, error *problem)
         return false;
     verify_records(work.open, found);
     found->taken_at = work.taken.wall;
-    if (!found->records_lost && !transaction_failed(work.open))
-        export_all(&work);
+    if (!found->records_lost && !transaction_failed(work.open)) {
+        fprintf(out, "%s,\"version\":%d,\"taken_at\":\"%s\"}\n", opening, EXPORT_VERSION,
+                wall_time_format(work.taken.wall).text);
+        for (table which = 0; which < TABLES; which++)
+            export_table(&work, which);
+        if (!transaction_failed(work.open) && ferror(out) == 0)
+            fprintf(out,
+                    "{\"record\":\"" EXPORT_LAST_RECORD "\",\"records\":%" PRIu64
+                    ",\"checksum\":\"%016" PRIx64 "\"}\n",
+                    work.sum.records, work.sum.checksum);
+    }
     buffer_free(&work.line);
     bool written =
         (fflush(out) == 0 && ferror(out) == 0) || FAIL_ERRNO(problem, "cannot write the export");

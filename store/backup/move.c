@@ -24,29 +24,22 @@ static bool may_arrive(ledger *book, const char *folder, error *problem)
            high_water_mark_check(book, folder, problem);
 }
 
-static bool write_move(ledger *book, move_step step, error *problem)
-{
-    transaction *open = ledger_begin(book, LEDGER_WRITE, problem);
-    if (open == NULL)
-        return false;
-    ledger_identity identity = book->identity;
-    identity.moved_at = open->now.wall;
-    if (step == MOVE_ARRIVE)
-        file_identity_claim(open);
-    else
-        staging_set_identity(open, &identity);
-    return ledger_end(open, problem);
-}
-
 bool ledger_move(const char *folder, move_step step, error *problem)
 {
     int owner = ledger_exists(folder, problem) ? ownership_take(folder, false, problem) : -1;
     if (owner < 0)
         return false;
     ledger *book = ledger_open_unchecked(folder, &(policies){ 0 }, problem);
-    bool done = book != NULL &&
-                (step == MOVE_ARRIVE ? may_arrive : file_identity_check)(book, folder, problem) &&
-                write_move(book, step, problem);
+    bool may_move = book != NULL &&
+                    (step == MOVE_ARRIVE ? may_arrive : file_identity_check)(book, folder, problem);
+    transaction *open = may_move ? ledger_begin(book, LEDGER_WRITE, problem) : NULL;
+    if (open != NULL && step == MOVE_ARRIVE) {
+        file_identity_claim(open);
+    } else if (open != NULL) {
+        book->identity.moved_at = open->now.wall;
+        staging_set_identity(open, &book->identity);
+    }
+    bool done = open != NULL && ledger_end(open, problem);
     ledger_close(book);
     close(owner);
     return done;

@@ -10,7 +10,6 @@
 #include "store/db/ownership.h"
 #include "store/db/schemas.h"
 #include "store/outbox/announce.h"
-#include "store/recovery/forget.h"
 #include "store/recovery/recovery.h"
 #include "store/recovery/settings_log.h"
 #include "store/upgrade.h"
@@ -52,16 +51,6 @@ static recovery_gap whole_recovery_gap(const transaction *open, const restoratio
         gap = recovery_gap_join(
             gap, recovery_gap_between(open->now, order->since, true, open->now.wall));
     return gap;
-}
-
-/* Whatever the original went on to send, it sent after the last write that this copy has. */
-static clock_reading last_write_of(const ledger_head *head)
-{
-    clock_reading written = { .boot_us = (head->last_write.ms - head->steady_offset_ms) * 1000,
-                              .wall = head->last_write_wall,
-                              .wall_synchronised = head->last_write_synchronised };
-    memcpy(written.boot_id, head->boot_id, sizeof written.boot_id);
-    return written;
 }
 
 static void begin_recovery(transaction *open, restoration *order, const clock_reading *taken)
@@ -155,8 +144,13 @@ static bool find_when_copied(ledger *book, const char *folder, clock_reading *ta
         return false;
     ledger_head stored; /* the transaction's own has moved on to the present boot */
     table_key key = key_tagged(TAG_HEAD);
-    if (table_read(open, TABLE_META, &key, &head_schema, &stored) == ERROR_NONE)
-        *taken = last_write_of(&stored);
+    if (table_read(open, TABLE_META, &key, &head_schema, &stored) == ERROR_NONE) {
+        /* Whatever the original went on to send, it sent after the last write that this has. */
+        taken->boot_us = (stored.last_write.ms - stored.steady_offset_ms) * 1000;
+        taken->wall = stored.last_write_wall;
+        taken->wall_synchronised = stored.last_write_synchronised;
+        memcpy(taken->boot_id, stored.boot_id, sizeof taken->boot_id);
+    }
     return ledger_end(open, problem);
 }
 

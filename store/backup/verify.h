@@ -4,8 +4,19 @@
  * trusts its own pages, so a damaged one can crash it: call it in a process that can be lost. */
 #pragma once
 
-#include "store/backup/damage.h"
 #include "store/ledger.h"
+
+enum { DAMAGE_MOST_LISTED = 100 };
+
+/* What was found, as sentences. Starts as { 0 }. */
+typedef struct {
+    uint64_t count;
+    char sentences[DAMAGE_MOST_LISTED][256]; /* one for each of the first */
+} damage_list;
+
+void damage_add(damage_list *list, const char *pattern, ...) PRINTF_LIKE(2, 3);
+/* Adds one if the two counts differ. */
+void damage_check_count(damage_list *list, const char *what, uint64_t present, uint64_t wanted);
 
 /* Holds no pointers. */
 typedef struct {

@@ -60,20 +60,17 @@ static bool is_in_its_sets(transaction *open, const job *subject, index_counts *
     return whole;
 }
 
-static bool is_found_by(transaction *open, const job *subject, name_kind kind, const char *name)
-{
-    job_number before = { subject->number.value - 1 };
-    return name[0] == '\0' || lookup_next(open, kind, name, before).value == subject->number.value;
-}
-
 static bool is_found_by_its_names(transaction *open, const job *subject)
 {
+    uint64_t number = subject->number.value;
+    job_number before = { number - 1 };
+    const char *key = subject->status.current.key.text;
+    const char *id = subject->status.gateway_id.text;
     job first;
     error unread;
-    return jobs_find(open, &subject->request.id, &first, &unread) &&
-           first.number.value == subject->number.value &&
-           is_found_by(open, subject, NAME_KEY, subject->status.current.key.text) &&
-           is_found_by(open, subject, NAME_GATEWAY_ID, subject->status.gateway_id.text);
+    return jobs_find(open, &subject->request.id, &first, &unread) && first.number.value == number &&
+           (key[0] == '\0' || lookup_next(open, NAME_KEY, key, before).value == number) &&
+           (id[0] == '\0' || lookup_next(open, NAME_GATEWAY_ID, id, before).value == number);
 }
 
 static bool is_linked(transaction *open, const job *subject, index_counts *wanted)

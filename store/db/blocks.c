@@ -170,20 +170,17 @@ uint64_t set_words_next(const set_words *words, uint64_t from)
     return 0;
 }
 
-static uint64_t next_in_block(transaction *open, set_name name, uint64_t from)
-{
-    set_words words = set_read(open, name, from);
-    return set_words_next(&words, from);
-}
-
 uint64_t set_next(transaction *open, set_name name, uint64_t from)
 {
-    uint64_t found = next_in_block(open, name, from);
     table_key key;
+    set_key(&key, name, from);
+    uint64_t found = set_words_next(block_read(open, &key), from);
+    if (found != 0)
+        return found;
     set_key(&key, name, from + SET_BLOCK_NUMBERS);
-    if (found == 0 && blocks_seek(open, &key, key.length - sizeof from))
-        found = next_in_block(open, name, key_number_from_end(&key, 0) * SET_BLOCK_NUMBERS);
-    return found;
+    if (!blocks_seek(open, &key, key.length - sizeof from))
+        return 0;
+    return set_words_next(block_read(open, &key), key_number_from_end(&key, 0) * SET_BLOCK_NUMBERS);
 }
 
 uint64_t set_next_absent(transaction *open, set_name name, uint64_t from)

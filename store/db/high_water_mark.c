@@ -19,17 +19,6 @@ static span checksum_key(const ledger *book)
     return (span){ (const char *)&book->identity.secret_seed, sizeof book->identity.secret_seed };
 }
 
-static uint64_t read_high_water_mark(const ledger *book)
-{
-    char bytes[32];
-    ssize_t length = pread(book->high_water_mark, bytes, sizeof bytes, 0);
-    span record = { bytes, length > 0 ? (size_t)length : 0 };
-    uint64_t progress = 0;
-    if (record_strip_checksum(checksum_key(book), &record) && record.length == sizeof progress)
-        memcpy(&progress, record.bytes, sizeof progress);
-    return progress;
-}
-
 bool high_water_mark_open(ledger *book, const char *folder, error *problem)
 {
     book->high_water_mark = folder_open_lock(folder, file_name, problem);
@@ -39,7 +28,12 @@ bool high_water_mark_open(ledger *book, const char *folder, error *problem)
 bool high_water_mark_check(ledger *book, const char *folder, error *problem)
 {
     /* The high-water mark first, since others may be committing. */
-    uint64_t mark = read_high_water_mark(book);
+    char bytes[32];
+    ssize_t length = pread(book->high_water_mark, bytes, sizeof bytes, 0);
+    span record = { bytes, length > 0 ? (size_t)length : 0 };
+    uint64_t mark = 0;
+    if (record_strip_checksum(checksum_key(book), &record) && record.length == sizeof mark)
+        memcpy(&mark, record.bytes, sizeof mark);
     transaction *open = ledger_begin(book, LEDGER_READ, problem);
     if (open == NULL)
         return false;

@@ -36,13 +36,6 @@ void notices_hold(held_notices *held, notice_kind kind, const notice *news)
         held->first[kind][place] = *news;
 }
 
-void notices_hold_review(held_notices *held, const job *subject)
-{
-    notice news = { .job = subject->request.id, .gateway = subject->request.gateway };
-    TEXT_COPY(news.why.text, span_of(review_reason_name(subject->status.review)));
-    notices_hold(held, NOTICE_REVIEW, &news);
-}
-
 static void write_kind(const held_notices *held, notice_kind kind)
 {
     log_window *window = &windows[kind];

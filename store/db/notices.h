@@ -34,7 +34,6 @@ typedef struct {
 } held_notices;
 
 void notices_hold(held_notices *held, notice_kind kind, const notice *news);
-void notices_hold_review(held_notices *held, const job *subject);
 
 /* At the end of a transaction: logs them if it was committed, and forgets them. */
 void notices_release(held_notices *held, bool committed);

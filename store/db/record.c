@@ -87,16 +87,6 @@ static void encode_field(const record_field *field, const char *member, msgpack_
     }
 }
 
-static size_t most_bytes(const record_field *fields, size_t count, const char *source)
-{
-    enum { MOST_HEAD_BYTES = 9 }; /* of an array, a text or a number */
-    size_t bytes = (count + 1) * MOST_HEAD_BYTES;
-    for (const record_field *field = fields; field < fields + count; field++)
-        bytes += field->type == RECORD_SPAN ? text_at(field, source + field->offset).length
-                                            : field->size;
-    return bytes;
-}
-
 /* Flattened, the packer's callback becomes a plain store. */
 __attribute__((flatten)) void record_encode(const record_schema *schema, span key,
                                             const void *source, buffer *out)
@@ -105,7 +95,12 @@ __attribute__((flatten)) void record_encode(const record_schema *schema, span ke
     size_t count = schema->count;
     while (count > 0 && is_zero(&schema->fields[count - 1], source))
         count--;
-    char *end = buffer_reserve(out, most_bytes(schema->fields, count, source));
+    enum { MOST_HEAD_BYTES = 9 }; /* of an array, a text or a number */
+    size_t most = (count + 1) * MOST_HEAD_BYTES;
+    for (const record_field *field = schema->fields; field < schema->fields + count; field++)
+        most += field->type == RECORD_SPAN ? record_field_value(field, source).text.length
+                                           : field->size;
+    char *end = buffer_reserve(out, most);
     msgpack_packer packer = { .data = (void *)&end, .callback = add_piece };
     msgpack_pack_array(&packer, count);
     for (size_t i = 0; i < count; i++)
@@ -114,44 +109,14 @@ __attribute__((flatten)) void record_encode(const record_schema *schema, span ke
     record_add_checksum(key, out, start);
 }
 
-static bool decode_text(const record_field *field, const msgpack_object *value, char *member)
+static bool number_fits(const record_field *field, uint64_t number)
 {
-    if (value->type != MSGPACK_OBJECT_STR)
-        return false;
-    span text = { value->via.str.ptr, value->via.str.size };
-    if (field->type == RECORD_TEXT)
-        return text_copy(member, field->size, text);
-    memcpy(member, &text, sizeof text);
-    return true;
-}
-
-static bool number_fits(const record_field *field, const msgpack_object *value)
-{
-    bool wide = field->size == sizeof(uint64_t);
-    if (value->type == MSGPACK_OBJECT_NEGATIVE_INTEGER)
-        return field->type == RECORD_SIGNED && (wide || value->via.i64 >= INT32_MIN);
-    if (value->type != MSGPACK_OBJECT_POSITIVE_INTEGER)
-        return false;
+    bool wide = field->size == sizeof number;
     if (field->type == RECORD_BOOL)
-        return value->via.u64 <= 1;
+        return number <= 1;
     if (field->type == RECORD_SIGNED)
-        return value->via.u64 <= (wide ? INT64_MAX : INT32_MAX);
-    return field->limit != 0 ? value->via.u64 < field->limit : wide || value->via.u64 <= UINT32_MAX;
-}
-
-static bool decode_number(const record_field *field, const msgpack_object *value, char *member)
-{
-    if (!number_fits(field, value))
-        return false;
-    uint64_t wide = value->via.u64;
-    uint32_t narrow = (uint32_t)wide;
-    if (field->type == RECORD_BOOL)
-        *member = (char)wide;
-    else if (field->size == sizeof wide)
-        memcpy(member, &wide, sizeof wide);
-    else
-        memcpy(member, &narrow, sizeof narrow);
-    return true;
+        return wide || ((int64_t)number >= INT32_MIN && (int64_t)number <= INT32_MAX);
+    return field->limit != 0 ? number < field->limit : wide || number <= UINT32_MAX;
 }
 
 record_value record_field_value(const record_field *field, const void *source)
@@ -164,44 +129,45 @@ record_value record_field_value(const record_field *field, const void *source)
 bool record_field_set(const record_field *field, record_value value, void *target)
 {
     char *member = (char *)target + field->offset;
-    if (is_text(field)) {
-        msgpack_object text = { .type = MSGPACK_OBJECT_STR,
-                                .via.str = { (uint32_t)value.text.length, value.text.bytes } };
-        return decode_text(field, &text, member);
-    }
-    bool negative = field->type == RECORD_SIGNED && (int64_t)value.number < 0;
-    msgpack_object number = { .type = negative ? MSGPACK_OBJECT_NEGATIVE_INTEGER
-                                               : MSGPACK_OBJECT_POSITIVE_INTEGER,
-                              .via.u64 = value.number };
-    return decode_number(field, &number, member);
+    uint32_t narrow = (uint32_t)value.number;
+    if (field->type == RECORD_TEXT)
+        return text_copy(member, field->size, value.text);
+    if (field->type == RECORD_SPAN)
+        memcpy(member, &value.text, sizeof value.text);
+    else if (!number_fits(field, value.number))
+        return false;
+    else if (field->type == RECORD_BOOL)
+        *member = (char)narrow;
+    else if (field->size == sizeof narrow)
+        memcpy(member, &narrow, sizeof narrow);
+    else
+        memcpy(member, &value.number, sizeof value.number);
+    return true;
 }
 
-static void clear_field(const record_field *field, char *member)
+static bool decode_field(const record_field *field, const msgpack_object *value, void *target)
 {
-    if (field->type == RECORD_BOOL || field->type == RECORD_TEXT)
-        *member = 0;
-    else if (field->type == RECORD_SPAN)
-        memset(member, 0, sizeof(span));
-    else if (field->size == sizeof(uint64_t))
-        memset(member, 0, sizeof(uint64_t));
-    else
-        memset(member, 0, sizeof(uint32_t));
+    if (is_text(field))
+        return value->type == MSGPACK_OBJECT_STR &&
+               record_field_set(
+                   field, (record_value){ .text = { value->via.str.ptr, value->via.str.size } },
+                   target);
+    bool negative = field->type == RECORD_SIGNED && value->via.i64 < 0;
+    return value->type ==
+               (negative ? MSGPACK_OBJECT_NEGATIVE_INTEGER : MSGPACK_OBJECT_POSITIVE_INTEGER) &&
+           record_field_set(field, (record_value){ .number = value->via.u64 }, target);
 }
 
 __attribute__((flatten)) static bool decode_fields(const record_schema *schema,
                                                    msgpack_object_array values, char *target)
 {
-    const record_field *field = schema->fields;
-    const record_field *end = field + schema->count;
     if (values.size > schema->count)
         return false;
-    for (const msgpack_object *value = values.ptr; field < schema->fields + values.size;
-         field++, value++)
-        if (is_text(field) ? !decode_text(field, value, target + field->offset)
-                           : !decode_number(field, value, target + field->offset))
+    for (size_t i = 0; i < values.size; i++)
+        if (!decode_field(&schema->fields[i], &values.ptr[i], target))
             return false;
-    for (; field < end; field++)
-        clear_field(field, target + field->offset);
+    for (size_t i = values.size; i < schema->count; i++)
+        record_field_set(&schema->fields[i], (record_value){ .number = 0 }, target);
     return true;
 }
 

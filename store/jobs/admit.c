@@ -5,6 +5,7 @@
 #include <xxhash.h>
 
 #include "core/refunds.h"
+#include "store/db/blocks.h"
 #include "store/db/disk_space.h"
 #include "store/jobs/adopt.h"
 #include "store/jobs/apply.h"
@@ -248,9 +249,8 @@ static void store(transaction *open, const admission *intake, job *subject)
 bool ledger_admit(transaction *open, admission *intake, error *problem)
 {
     intake->created = intake->repeated = intake->other_account = intake->culprit = 0;
-    admission_check check = {
-        .open = open, .intake = intake, .places = 4, .has_aliases = adopted_under_other_keys(open)
-    };
+    admission_check check = { .open = open, .intake = intake, .places = 4 };
+    check.has_aliases = set_next(open, (set_name){ SET_FOREIGN_KEY, "" }, 1) != 0;
     /* Each request mentions at most two ids. */
     for (size_t count = request_count(intake->packed); check.places < count * 3;)
         check.places *= 2;
@@ -264,14 +264,12 @@ bool ledger_admit(transaction *open, admission *intake, error *problem)
     }
     free(check.mentions);
 
-    bool storing = fit && intake->created > 0 && !intake->check_only;
-    if (storing)
-        fit =
-            room_for_new_work(open, check.fresh.length + intake->created * OVERHEAD_BYTES, problem);
-    span rest = storing && fit ? buffer_span(&check.fresh) : (span){ 0 };
+    span rest = fit && !intake->check_only ? buffer_span(&check.fresh) : (span){ 0 };
     if (rest.length > 0)
+        fit = room_for_new_work(open, rest.length + intake->created * OVERHEAD_BYTES, problem);
+    if (fit && rest.length > 0)
         settings_log_note(open);
-    while (rest.length > 0) {
+    while (fit && rest.length > 0) {
         job subject = { .number = { 0 } };
         INVARIANT(request_unpack(&rest, &subject.request), "what was just packed can be unpacked");
         subject.request.trace = intake->trace;

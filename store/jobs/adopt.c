@@ -5,21 +5,14 @@
 #include <string.h>
 
 #include "core/adoption.h"
-#include "store/db/blocks.h"
 #include "store/db/disk_space.h"
 #include "store/jobs/apply.h"
 #include "store/jobs/jobs.h"
 #include "store/reconcile/seen_rows.h"
-#include "store/recovery/recovery.h"
 #include "store/recovery/settings_log.h"
 
 /* A history entry and an event. */
 enum { ADOPTION_BYTES = 1024 };
-
-bool adopted_under_other_keys(transaction *open)
-{
-    return set_next(open, (set_name){ SET_FOREIGN_KEY, "" }, 1) != 0;
-}
 
 static bool may_be_at(const job_request *request, const endpoint_name *gateway)
 {
@@ -173,7 +166,7 @@ static bool apply_adoption(transaction *open, const admission *intake, const job
                                                                                  : VERDICT_UNKNOWN,
                                       .id = given->id,
                                       .key = given->key },
-            .adoption.recovery_gap = recovery_open_gap(open),
+            .adoption.recovery_gap = open->head.recovery,
             .adoption.state = given->state,
             .adoption.at = given->at,
             .details = { .actor = intake->actor, .note = buffer_span(&note) },

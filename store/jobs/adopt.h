@@ -10,9 +10,6 @@
  * may be on an earlier statement, or be another system's. */
 bool ledger_adopt(transaction *open, admission *intake, error *problem);
 
-/* Whether any job was adopted under a key that could belong to another id. */
-bool adopted_under_other_keys(transaction *open);
-
 /* Finds an adopted job with a key that `request` could be sent under. It is the same payment, under
  * the only name that was known of it. ERROR_NOT_FOUND has no text. */
 bool adopted_find_alias(transaction *open, const job_request *request, job *found, error *problem);

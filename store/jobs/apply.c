@@ -12,7 +12,6 @@
 #include "store/jobs/jobs.h"
 #include "store/jobs/order.h"
 #include "store/outbox/announce.h"
-#include "store/recovery/evidence.h"
 #include "store/recovery/recovery.h"
 #include "store/recovery/settings_log.h"
 
@@ -192,8 +191,7 @@ static void count_spot_check(transaction *open, const job *subject, const job_co
     if (is_begun || to_do->spot_check_passed) {
         spot_check_count count = gateways_read(open, gateway).spot_checks;
         count.owed -= is_begun ? 1 : 0;
-        if (to_do->spot_check_passed)
-            count.any_passed = true;
+        count.any_passed |= to_do->spot_check_passed;
         gateways_set_spot_checks(open, gateway, count);
     }
     if (!to_do->spot_check_failed)

@@ -124,16 +124,13 @@ uint32_t job_records_attempt_with_key(transaction *open, const job *subject, con
             return entry.attempt;
     /* The history may be pruned; and a send leaves no entry if its lease was ended for it and its
      * worker then died. News of such a key is still this job's. */
-    for (uint32_t attempt = 1; attempt < status->attempt; attempt++) {
-        idempotency_key earlier = job_records_derived_key(open, subject, attempt);
-        if (strcmp(earlier.text[0] != '\0' ? earlier.text : id->text, key) == 0)
+    bool is_coming = job_key(subject) == NULL && rules != NULL; /* its own key is not yet fixed */
+    for (uint32_t attempt = 1; attempt < status->attempt + is_coming; attempt++) {
+        idempotency_key derived = job_records_derived_key(open, subject, attempt);
+        if (strcmp(derived.text[0] != '\0' ? derived.text : id->text, key) == 0)
             return attempt;
     }
-    if (job_key(subject) != NULL || rules == NULL)
-        return 0;
-    idempotency_key coming =
-        key_for_attempt(&rules->pinned.prefix, &rules->pinned.key_form, id, status->attempt);
-    return strcmp(coming.text, key) == 0 ? status->attempt : 0;
+    return 0;
 }
 
 bool jobs_find_by_key(transaction *open, const endpoint_name *gateway, const idempotency_key *key,

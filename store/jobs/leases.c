@@ -172,11 +172,9 @@ static bool gateway_has_work(transaction *open, const endpoint_name *gateway)
     for (lane which = 0; which < lanes; which++)
         if (which != LANE_WATCH && queue_has_work(open, gateway, which))
             return true;
-    if (lanes == 0)
-        return false;
     /* One that waits only for a callback has no call in the queue. */
     job_filter undecided = { .has_state = true, .state = STATE_SUBMITTED, .gateway = *gateway };
-    return jobs_any_sound(open, &undecided);
+    return lanes > 0 && jobs_any_sound(open, &undecided);
 }
 
 /* Jobs in review are queried for as long as they stay there, so their leases do not count. */

@@ -102,8 +102,8 @@ static uint64_t first_match(transaction *open, const job_filter *filter, uint64_
 
 job_number jobs_next(transaction *open, const job_filter *filter, job_number after)
 {
-    return (
-        job_number){ first_match(open, filter, after.value + 1, open->head.last_job.value + 1) };
+    uint64_t end = open->head.last_job.value + 1;
+    return (job_number){ first_match(open, filter, after.value + 1, end) };
 }
 
 bool jobs_is_set_aside(transaction *open, job_number number)

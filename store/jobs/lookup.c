@@ -79,28 +79,23 @@ static chain_link *link_at(const lookup *index, uint32_t number)
     return &index->links.items[number - 1];
 }
 
-static void chain(lookup *index, addition added)
-{
-    uint32_t number = index->free_links;
-    if (number != 0) {
-        index->free_links = link_at(index, number)->next;
-    } else {
-        ARRAY_ADD(&index->links, (chain_link){ 0 });
-        number = (uint32_t)index->links.count;
-    }
-    uint32_t *first = &index->chains[added.bucket % BUCKETS];
-    *link_at(index, number) = (chain_link){ added.entry, *first };
-    *first = number;
-}
-
 /* Chains the additions whose bucket the sweep has not passed since it stood at `swept_then`. */
 static void chain_unswept(lookup *index, span additions, uint64_t swept_then)
 {
     addition added;
     for (size_t at = 0; at + sizeof added <= additions.length; at += sizeof added) {
         memcpy(&added, additions.bytes + at, sizeof added);
-        if ((added.bucket - swept_then) % BUCKETS >= index->swept - swept_then)
-            chain(index, added);
+        if ((added.bucket - swept_then) % BUCKETS < index->swept - swept_then)
+            continue;
+        if (index->free_links == 0) {
+            ARRAY_ADD(&index->links, (chain_link){ 0 });
+            index->free_links = (uint32_t)index->links.count;
+        }
+        uint32_t number = index->free_links;
+        uint32_t *first = &index->chains[added.bucket % BUCKETS];
+        index->free_links = link_at(index, number)->next;
+        *link_at(index, number) = (chain_link){ added.entry, *first };
+        *first = number;
     }
 }
 

@@ -12,11 +12,11 @@ static void add_tail(table_key *key, queue_clock clock, int64_t ms, job_number n
     key_add_number(key, number.value);
 }
 
-static void start_lane(table_key *key, const endpoint_name *gateway, lane which)
+static table_key lane_key(const endpoint_name *gateway, lane which)
 {
-    key_start(key, TAG_CALL);
-    key_add_text(key, gateway->text);
-    key_add_byte(key, which);
+    table_key key = key_named(TAG_CALL, gateway->text);
+    key_add_byte(&key, which);
+    return key;
 }
 
 static lane lane_of(const job_request *request, const job_status *status)
@@ -38,7 +38,7 @@ static void call_entry(table_key *key, const job *subject, const job_status *sta
     key->length = 0;
     if (status->next == CALL_NONE || status->lease.fence.value != 0)
         return;
-    start_lane(key, &subject->request.gateway, lane_of(&subject->request, status));
+    *key = lane_key(&subject->request.gateway, lane_of(&subject->request, status));
     key_add_byte(key, (unsigned)(JOB_MOST_PRIORITY - subject->request.priority));
     if (status->due.ms != 0)
         add_tail(key, BY_STEADY, status->due.ms, subject->number);
@@ -149,21 +149,19 @@ static int64_t find_earliest(transaction *open, table_key *key, int64_t soon_eno
 bool queue_first_due(transaction *open, const endpoint_name *gateway, lane which, bool by_time,
                      table_key *entry)
 {
-    start_lane(entry, gateway, which);
+    *entry = lane_key(gateway, which);
     return find_earliest(open, entry, by_time ? INT64_MIN : open->now_boot_us) <= open->now_boot_us;
 }
 
 int64_t queue_next_due_us(transaction *open, const endpoint_name *gateway, lane which)
 {
-    table_key entry;
-    start_lane(&entry, gateway, which);
+    table_key entry = lane_key(gateway, which);
     return find_earliest(open, &entry, INT64_MIN);
 }
 
 bool queue_has_work(transaction *open, const endpoint_name *gateway, lane which)
 {
-    table_key run;
-    start_lane(&run, gateway, which);
+    table_key run = lane_key(gateway, which);
     for (size_t prefix = run.length; next_run(open, &run, prefix);)
         if (clock_of(&run) == BY_STEADY || due_us(open, &run) <= open->now_boot_us)
             return true;
@@ -174,8 +172,7 @@ uint32_t queue_count_work(transaction *open, const endpoint_name *gateway, lane 
                           bool with_backoffs, uint32_t most)
 {
     uint32_t count = 0;
-    table_key run;
-    start_lane(&run, gateway, which);
+    table_key run = lane_key(gateway, which);
     for (size_t prefix = run.length; count < most && next_run(open, &run, prefix);) {
         table_key entry = run;
         while (((with_backoffs && clock_of(&entry) == BY_STEADY) ||
@@ -190,8 +187,7 @@ uint32_t queue_count_work(transaction *open, const endpoint_name *gateway, lane 
 void queue_list_first(transaction *open, const endpoint_name *gateway, lane which, uint32_t most,
                       job_number_list *numbers)
 {
-    table_key run;
-    start_lane(&run, gateway, which);
+    table_key run = lane_key(gateway, which);
     for (size_t prefix = run.length; next_run(open, &run, prefix);) {
         table_key entry = run;
         bool more = true;

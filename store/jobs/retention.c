@@ -71,13 +71,6 @@ static bool prune_jobs(transaction *open, pruning *progress)
     return false;
 }
 
-static bool is_of_an_open_job(transaction *open, const event *announced)
-{
-    job subject;
-    return announced->kind == EVENT_JOB && (!jobs_try_read(open, announced->job.number, &subject) ||
-                                            !job_state_is_final(subject.status.state));
-}
-
 static bool prune_events(transaction *open, pruning *progress)
 {
     event_number owed = outbox_oldest_owed(open);
@@ -88,7 +81,11 @@ static bool prune_events(transaction *open, pruning *progress)
         if (number.value == 0 || !events_read(open, number, &announced, &unreadable) ||
             !is_old(open, announced.at, progress))
             return true;
-        if (number.value == owed.value || is_of_an_open_job(open, &announced)) {
+        job subject;
+        bool is_of_an_open_job =
+            announced.kind == EVENT_JOB && (!jobs_try_read(open, announced.job.number, &subject) ||
+                                            !job_state_is_final(subject.status.state));
+        if (number.value == owed.value || is_of_an_open_job) {
             look_again_in(progress, 0);
             return true;
         }

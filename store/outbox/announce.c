@@ -16,8 +16,11 @@ static void add_event(transaction *open, stored_event *stored)
 
 void announce_and_write(transaction *open, job *subject, bool is_new)
 {
-    if (subject->status.state == STATE_REVIEW)
-        notices_hold_review(&open->book->notices, subject);
+    if (subject->status.state == STATE_REVIEW) {
+        notice news = { .job = subject->request.id, .gateway = subject->request.gateway };
+        TEXT_COPY(news.why.text, span_of(review_reason_name(subject->status.review)));
+        notices_hold(&open->book->notices, NOTICE_REVIEW, &news);
+    }
     subject->status.ledger.undelivered += ledger_rules(open)->receiver_count;
     subject->status.ledger.notified_at = (wall_time){ 0 };
     stored_event stored = { .kind = EVENT_JOB,

@@ -35,16 +35,6 @@ event_number events_last(transaction *open)
     return open->head.last_event;
 }
 
-static bool read_job_as_it_was(transaction *open, const stored_event *stored, job *found,
-                               error *problem)
-{
-    table_key key = key_of_number(stored->job.value);
-    found->number = stored->job;
-    found->status = (job_status){ 0 };
-    return record_decode(&status_schema, key_span(&key), stored->status, &found->status) &&
-           job_records_request(open, stored->job, found->status.revision, &found->request, problem);
-}
-
 bool events_read(transaction *open, event_number number, event *found, error *problem)
 {
     if (number.value == 0 || number.value > open->head.last_event.value)
@@ -55,8 +45,17 @@ bool events_read(transaction *open, event_number number, event *found, error *pr
     table_key key = key_of_number(number.value);
     stored_event stored;
     found->job.number = (job_number){ 0 };
-    if (table_read(open, TABLE_EVENTS, &key, &event_schema, &stored) != ERROR_NONE ||
-        (stored.kind == EVENT_JOB && !read_job_as_it_was(open, &stored, &found->job, problem)))
+    bool whole = table_read(open, TABLE_EVENTS, &key, &event_schema, &stored) == ERROR_NONE;
+    if (whole && stored.kind == EVENT_JOB) {
+        job *then = &found->job;
+        key = key_of_number(stored.job.value);
+        then->number = stored.job;
+        then->status = (job_status){ 0 };
+        whole =
+            record_decode(&status_schema, key_span(&key), stored.status, &then->status) &&
+            job_records_request(open, stored.job, then->status.revision, &then->request, problem);
+    }
+    if (!whole)
         return FAIL(problem, ERROR_DAMAGED, "event %" PRIu64 " is damaged", number.value);
     found->number = number;
     found->kind = stored.kind;

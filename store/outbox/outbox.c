@@ -164,15 +164,6 @@ event_number outbox_oldest_owed(transaction *open)
     return oldest;
 }
 
-static backoff pace_of(const transaction *open, const endpoint_name *receiver)
-{
-    const policies *rules = ledger_rules(open);
-    for (uint32_t i = 0; i < rules->receiver_count; i++)
-        if (strcmp(rules->receivers[i].name.text, receiver->text) == 0)
-            return rules->receivers[i].backoff;
-    return (backoff){ SECONDS(5), HOURS(1) };
-}
-
 static void queue_first_owed(transaction *open, const owed_event *ended, bool failed)
 {
     owed_event first = first_owed(open, ended->receiver, ended->job);
@@ -181,10 +172,15 @@ static void queue_first_owed(transaction *open, const owed_event *ended, bool fa
         return;
     record.due = open->now.steady;
     if (failed) {
+        const policies *rules = ledger_rules(open);
+        backoff pace = { SECONDS(5), HOURS(1) };
+        for (uint32_t i = 0; i < rules->receiver_count; i++)
+            if (strcmp(rules->receivers[i].name.text, first.receiver->text) == 0)
+                pace = rules->receivers[i].backoff;
         uint64_t jitter =
             XXH3_64bits_withSeed(&first.event, sizeof first.event, (uint64_t)open->now_boot_us);
-        record.due = steady_after(record.due, backoff_wait(pace_of(open, first.receiver),
-                                                           ++record.consecutive_failures, jitter));
+        record.due =
+            steady_after(record.due, backoff_wait(pace, ++record.consecutive_failures, jitter));
     }
     write_owed(open, &first, record);
 }

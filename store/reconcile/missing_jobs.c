@@ -1,12 +1,16 @@
-/* The paid jobs that a statement lacks. */
+/* The jobs that statements lack: a paid one is a difference, and a forgotten one was not paid. */
 #include <string.h>
 
 #include "store/db/blocks.h"
+#include "store/db/disk_space.h"
+#include "store/jobs/apply.h"
 #include "store/jobs/indexes.h"
 #include "store/jobs/jobs.h"
 #include "store/reconcile/reconciliations.h"
 #include "store/reconcile/seen_rows.h"
 #include "store/reconcile/statements.h"
+
+enum { MOST_JOBS_IN_A_STEP = 512, CLEARED_JOB_BYTES = 1024 };
 
 typedef struct {
     transaction *open;
@@ -146,4 +150,30 @@ bool statements_find_missing(transaction *open, const statement_step *step, buff
         statement_result_encode(&result, out);
     buffer_free(&run.differences);
     return going;
+}
+
+bool statements_clear_unpaid(transaction *open, const statement_step *step, buffer *out,
+                             error *problem)
+{
+    if (!room_for_new_work(open, (uint64_t)MOST_JOBS_IN_A_STEP * CLEARED_JOB_BYTES, problem))
+        return false;
+    const job_input reconsider = { .kind = INPUT_RECONSIDER };
+    statement_result result = { .next = step->from };
+    for (size_t count = 0; count < MOST_JOBS_IN_A_STEP; count++) {
+        job_filter filter = { .has_state = true, .state = STATE_UNKNOWN, .gateway = step->gateway };
+        job_number unknown = jobs_next(open, &filter, result.next);
+        filter.state = STATE_REVIEW;
+        job_number review = jobs_next(open, &filter, result.next);
+        bool review_is_next =
+            unknown.value == 0 || (review.value != 0 && review.value < unknown.value);
+        result.next = review_is_next ? review : unknown;
+        if (result.next.value == 0)
+            break;
+        job subject;
+        if (jobs_try_read(open, result.next, &subject) && job_is_presumed(&subject) &&
+            ledger_apply_to(open, result.next, &reconsider, &subject))
+            ++*(job_is_presumed(&subject) ? &result.still_forgotten : &result.cleared);
+    }
+    statement_result_encode(&result, out);
+    return true;
 }

@@ -49,21 +49,15 @@ static bool has_one_after(transaction *open, uint64_t number)
     return table_seek_after(open, TABLE_META, &key, 1, NULL);
 }
 
-/* Found a bit at a time, since the tables are read only forwards. */
-static uint64_t last_number(transaction *open)
-{
-    uint64_t last = 0;
-    for (uint64_t bit = UINT64_C(1) << 62; bit != 0; bit /= 2)
-        if (has_one_after(open, last + bit - 1))
-            last += bit;
-    return last;
-}
-
 bool reconciliations_previous(transaction *open, uint64_t before, reconciliation *found,
                               error *problem)
 {
-    uint64_t number =
-        before != 0 && has_one_after(open, before - 1) ? before - 1 : last_number(open);
+    bool is_among_them = before != 0 && has_one_after(open, before - 1);
+    uint64_t number = is_among_them ? before - 1 : 0;
+    /* Else the last, which is found a bit at a time, since the tables are read only forwards. */
+    for (uint64_t bit = UINT64_C(1) << 62; !is_among_them && bit != 0; bit /= 2)
+        if (has_one_after(open, number + bit - 1))
+            number += bit;
     if (number == 0)
         return FAIL(problem, ERROR_NOT_FOUND, "there is no earlier reconciliation");
     return reconciliations_next(open, number - 1, found, problem);

@@ -1,6 +1,7 @@
 #include "store/reconcile/seen_rows.h"
 
 #include <endian.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/crypto.h"
@@ -29,12 +30,13 @@ static const record_field set_words_fields[] = {
 _Static_assert(COUNT_OF(set_words_fields) * sizeof(uint64_t) == BLOCK_BYTES, "every word is there");
 const record_schema set_words_schema = RECORD_SCHEMA(set_words_fields);
 
-/* An id can be longer than a key of the table, so both kinds of name stand as a digest. Frees the
- * name. */
-static table_key key_of_name(buffer *name)
+/* An id can be longer than a key of the table, so a name stands as a digest, with what it is of. */
+static table_key key_of_name(const endpoint_name *gateway, const char *sort, const char *text)
 {
-    sha256_sum sum = sha256_of(buffer_span(name));
-    buffer_free(name);
+    buffer name = { 0 };
+    buffer_printf(&name, "%s %s %s", gateway->text, sort, text);
+    sha256_sum sum = sha256_of(buffer_span(&name));
+    buffer_free(&name);
     uint64_t halves[2];
     memcpy(halves, sum.bytes, sizeof halves);
     table_key key = key_numbered(TAG_SEEN_ROW, be64toh(halves[0]) >> 1);
@@ -45,17 +47,9 @@ static table_key key_of_name(buffer *name)
 static table_key seen_row_key(const endpoint_name *gateway, const statement_row *row, bool reversal)
 {
     bool has_key = row->key.text[0] != '\0';
-    buffer name = { 0 };
-    buffer_printf(&name, "%s %d%d%d %s", gateway->text, row->kind, reversal, has_key,
-                  has_key ? row->key.text : row->id.text);
-    return key_of_name(&name);
-}
-
-static table_key other_key(const endpoint_name *gateway, const char *text)
-{
-    buffer name = { 0 };
-    buffer_printf(&name, "%s other %s", gateway->text, text);
-    return key_of_name(&name);
+    char sort[16];
+    snprintf(sort, sizeof sort, "%d%d%d", row->kind, reversal, has_key);
+    return key_of_name(gateway, sort, has_key ? row->key.text : row->id.text);
 }
 
 void seen_rows_write_other(transaction *open, const endpoint_name *gateway,
@@ -66,7 +60,7 @@ void seen_rows_write_other(transaction *open, const endpoint_name *gateway,
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         if (names[i][0] == '\0')
             continue;
-        table_key key = other_key(gateway, names[i]);
+        table_key key = key_of_name(gateway, "other", names[i]);
         table_write(open, TABLE_META, &key, &seen_row_schema, &(seen_row){ .id = row->id });
     }
 }
@@ -74,7 +68,7 @@ void seen_rows_write_other(transaction *open, const endpoint_name *gateway,
 bool seen_rows_have_other(transaction *open, const endpoint_name *gateway, const char *name)
 {
     seen_row found;
-    table_key key = other_key(gateway, name);
+    table_key key = key_of_name(gateway, "other", name);
     return table_read(open, TABLE_META, &key, &seen_row_schema, &found) != ERROR_NOT_FOUND;
 }
 

@@ -3,18 +3,34 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <xxhash.h>
 
 #include "store/db/blocks.h"
 #include "store/db/disk_space.h"
 #include "store/jobs/apply.h"
 #include "store/jobs/job_records.h"
 #include "store/jobs/jobs.h"
-#include "store/reconcile/nearby.h"
 #include "store/reconcile/seen_rows.h"
 #include "store/recovery/untraced.h"
 
-/* At most what a row that is applied adds: a history entry, an event and a seen row. */
-enum { SLOW_ROW_BYTES = 4096 };
+enum {
+    /* At most what a row that is applied adds: a history entry, an event and a seen row. */
+    SLOW_ROW_BYTES = 4096,
+    REACH = 256,    /* jobs: several times as many as are usually in flight */
+    MOST_READS = 8, /* for each row, so that reading ahead never costs much more than it saves */
+    SLOTS = 4096,
+};
+
+/* What is needed of a job that a row matches. */
+typedef struct {
+    job_number number;
+    period known; /* from its first lease to its last change */
+} nearby_match;
+
+typedef struct {
+    XXH128_hash_t digest;
+    nearby_match match;
+} cache_slot;
 
 typedef struct {
     transaction *open;
@@ -25,8 +41,59 @@ typedef struct {
     job_number_list stated;
     job_number_list elsewhen; /* those of them that the gateway dates otherwise than we do */
     size_t slow_rows;
-    nearby_jobs *ahead;
+    /* Statements list payments in about the order in which they were submitted. So the paid jobs
+     * that follow the last one matched are read ahead, in the order of the disk, and most rows are
+     * then matched with no look-up. A later job may take an earlier one's slot. */
+    cache_slot *ahead;
+    uint64_t last_matched;
+    uint64_t last_read;
 } matching;
+
+static nearby_match match_of(const job *subject)
+{
+    const job_status *status = &subject->status;
+    return (nearby_match){ subject->number,
+                           { .from = status->current.first_lease.wall, .to = status->updated_at } };
+}
+
+static XXH128_hash_t digest_of(job_kind kind, const char *key, const gateway_id *id, money amount)
+{
+    char text[sizeof(idempotency_key) + sizeof *id + sizeof amount.currency];
+    char *end = stpcpy(stpcpy(stpcpy(text, key) + 1, id->text) + 1, amount.currency.code);
+    return XXH3_128bits_withSeed(text, (size_t)(end - text),
+                                 (uint64_t)amount.minor_units * JOB_KINDS + kind);
+}
+
+/* Whether a job that was read ahead has the row's kind, key, id and amount, and has succeeded. */
+static bool find_nearby(const matching *run, const statement_row *row, nearby_match *found)
+{
+    XXH128_hash_t digest = digest_of(row->kind, row->key.text, &row->id, row->amount);
+    const cache_slot *held = &run->ahead[digest.low64 % SLOTS];
+    *found = held->match;
+    return found->number.value != 0 && XXH128_isEqual(held->digest, digest) != 0;
+}
+
+/* Notes that a row matched this job, and reads on if the rows are keeping to the jobs' order. */
+static void read_ahead(matching *run, job_number matched)
+{
+    uint64_t last = run->last_matched;
+    run->last_matched = matched.value;
+    if (matched.value > last + REACH || matched.value + REACH < last)
+        return;
+    if (run->last_read < matched.value || run->last_read > matched.value + 2 * (uint64_t)REACH)
+        run->last_read = matched.value;
+    for (size_t reads = 0; reads < MOST_READS && run->last_read < matched.value + REACH; reads++) {
+        job next;
+        if (!jobs_try_read(run->open, (job_number){ ++run->last_read }, &next) ||
+            next.status.state != STATE_SUCCEEDED || job_key(&next) == NULL ||
+            next.status.gateway_id.text[0] == '\0' ||
+            strcmp(next.request.gateway.text, run->step->gateway.text) != 0)
+            continue;
+        XXH128_hash_t digest = digest_of(next.request.kind, job_key(&next), &next.status.gateway_id,
+                                         next.request.amount);
+        run->ahead[digest.low64 % SLOTS] = (cache_slot){ digest, match_of(&next) };
+    }
+}
 
 /* At some gateways a refund's key is unique only within its charge, so others can use it too. */
 static bool refunds_another_charge(const matching *run, const statement_row *row, const job *refund)
@@ -67,7 +134,7 @@ static void note_stated(matching *run, const statement_row *row, nearby_match jo
     if (dated.to.unix_ms + slack < job_named.known.from.unix_ms ||
         dated.from.unix_ms - slack > job_named.known.to.unix_ms)
         ARRAY_ADD(&run->elsewhen, job_named.number);
-    nearby_follow(run->ahead, run->open, &run->step->gateway, job_named.number);
+    read_ahead(run, job_named.number);
 }
 
 /* Returns the first id that a statement gave under the row's key, if that is another. */
@@ -308,7 +375,7 @@ static bool take_row(matching *run, const statement_row *row, error *problem)
     if (row->standing == STANDING_OTHER || row->standing == STANDING_DECLINED)
         return take_row_without_payment(run, row, problem);
     nearby_match near;
-    if (row->standing != STANDING_REVERSAL && nearby_find(run->ahead, row, &near)) {
+    if (row->standing != STANDING_REVERSAL && find_nearby(run, row, &near)) {
         note_stated(run, row, near);
         buffer_add(&run->jobs, &near.number, sizeof near.number);
         return true;
@@ -322,10 +389,7 @@ static bool take_row(matching *run, const statement_row *row, error *problem)
                      (known.attempt == subject.status.attempt || statement_confirms(row, &known));
     uint64_t entry = names_job ? subject.number.value : 0;
     if (names_job)
-        note_stated(run, row,
-                    (nearby_match){ subject.number,
-                                    { .from = subject.status.current.first_lease.wall,
-                                      .to = subject.status.updated_at } });
+        note_stated(run, row, match_of(&subject));
     if (!statement_is_plain_match(row, &known)) {
         statement_row judged = *row;
         if (statement_lists_known_debit(row, &known))
@@ -358,7 +422,8 @@ bool statements_match(transaction *open, const statement_step *step, span actor,
 {
     if (!room_for_new_work(open, (uint64_t)STATEMENT_MOST_SLOW_ROWS * SLOW_ROW_BYTES, problem))
         return false;
-    matching run = { .open = open, .step = step, .actor = actor, .ahead = nearby_new() };
+    matching run = { .open = open, .step = step, .actor = actor };
+    run.ahead = must_have(calloc(SLOTS, sizeof *run.ahead));
     bool going = true;
     for (span rest = step->items; going && rest.length > 0 &&
                                   run.slow_rows < STATEMENT_MOST_SLOW_ROWS &&

@@ -1,8 +1,8 @@
-#include "store/recovery/evidence.h"
-
+/* What statements say of one job. recovery.h has the contract. */
 #include "store/jobs/gateways.h"
 #include "store/reconcile/reconciliations.h"
 #include "store/reconcile/seen_rows.h"
+#include "store/recovery/recovery.h"
 #include "store/recovery/settings_log.h"
 #include "store/recovery/untraced.h"
 

@@ -1,6 +1,7 @@
 #include "store/recovery/recovery.h"
 
 #include "store/db/tables.h"
+#include "store/jobs/apply.h"
 #include "store/jobs/audit.h"
 #include "store/jobs/gateways.h"
 #include "store/jobs/jobs.h"
@@ -33,6 +34,28 @@ void recovery_begin(transaction *open, recovery_gap gap, const recovery_cause *c
     buffer_free(&subject);
 }
 
+/* Newest first: refunds must be in doubt before their charge has them reconsidered. */
+uint64_t forget_jobs(transaction *open, uint32_t most, span actor, span reason)
+{
+    const job_input forgotten = { .kind = INPUT_FORGOTTEN,
+                                  .recovery_gap = open->head.recovery,
+                                  .details = { .actor = actor, .note = reason } };
+    uint64_t in_doubt = 0;
+    for (uint32_t count = 0; count < most && forget_has_jobs_left(open); count++) {
+        job subject;
+        job_number number = { open->head.forgetting.value-- };
+        open->written = true;
+        if (ledger_apply_to(open, number, &forgotten, &subject))
+            in_doubt += subject.status.current.doubt ? 1 : 0;
+    }
+    return in_doubt;
+}
+
+bool forget_has_jobs_left(const transaction *open)
+{
+    return open->head.forgetting.value != 0;
+}
+
 recovery_gap recovery_gap_of_all_time(const transaction *open)
 {
     const policies *rules = ledger_rules(open);
@@ -54,11 +77,6 @@ recovery_figures recovery_measure(transaction *open)
     const ledger_head *head = &open->head;
     return (recovery_figures){ recovery_gap_exists(&head->recovery), head->recovery.first_wall,
                                head->restored_at, head->failed_spot_check };
-}
-
-recovery_gap recovery_open_gap(transaction *open)
-{
-    return open->head.recovery;
 }
 
 bool recovery_is_reconciled(transaction *open, const endpoint_name *gateway)

@@ -77,18 +77,6 @@ void settings_log_infer(transaction *open, const job *sent)
     write_entry(open, &sent->request.gateway, (steady_time){ 0 }, &entry);
 }
 
-static void add_prefix(former_settings *found, const policy *present, const pinned_settings *used)
-{
-    const pinned_settings *known = NULL;
-    for (uint32_t i = 0; (known = settings_log_key_source(present, found, i)) != NULL; i++)
-        if (pinned_give_same_keys(known, used))
-            return;
-    if (found->count < MOST_FORMER_PREFIXES)
-        found->prefixes[found->count++] = *used;
-    else
-        found->other_account = true;
-}
-
 static void take_entry(transaction *open, const table_key *key, const policy *present,
                        job_kind kind, former_settings *found)
 {
@@ -106,7 +94,14 @@ static void take_entry(transaction *open, const table_key *key, const policy *pr
     found->kept_declines &=
         entry.keeps_declines && used.capabilities.idempotency_window.ms >=
                                     present->pinned.capabilities.idempotency_window.ms;
-    add_prefix(found, present, &used);
+    const pinned_settings *known = NULL;
+    for (uint32_t i = 0; (known = settings_log_key_source(present, found, i)) != NULL; i++)
+        if (pinned_give_same_keys(known, &used))
+            return;
+    if (found->count < MOST_FORMER_PREFIXES)
+        found->prefixes[found->count++] = used;
+    else
+        found->other_account = true;
 }
 
 former_settings settings_log_read(transaction *open, const endpoint_name *gateway, job_kind kind,

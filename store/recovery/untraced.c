@@ -1,6 +1,5 @@
 #include "store/recovery/untraced.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <xxhash.h>

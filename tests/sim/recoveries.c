@@ -9,7 +9,6 @@
 #include "store/jobs/leases.h"
 #include "store/jobs/order.h"
 #include "store/postgres/reservations.h"
-#include "store/recovery/forget.h"
 #include "store/recovery/recovery.h"
 #include "store/recovery/settings_log.h"
 
