@@ -7,7 +7,7 @@
 #include "ops/parameters.h"
 #include "ops/show.h"
 #include "store/db/record.h"
-#include "store/jobs/adopt.h"
+#include "store/jobs/admit.h"
 #include "store/jobs/audit.h"
 #include "store/jobs/jobs.h"
 #include "store/recovery/spot_checks.h"

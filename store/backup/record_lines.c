@@ -146,9 +146,7 @@ static bool read_unsigned(const json_t *value, uint64_t *number)
 
 static bool read_key(const record_kind *kind, const json_t *parts, table_key *key)
 {
-    key->length = 0;
-    if (kind->tag != 0)
-        key_start(key, kind->tag);
+    *key = kind->tag != 0 ? key_tagged(kind->tag) : (table_key){ 0 };
     for (size_t i = 0; kind->layout[i] != '\0'; i++) {
         const json_t *part = json_array_get(parts, i);
         uint64_t number = 0;

@@ -24,29 +24,25 @@ block_cache *blocks_new(void)
     return must_have(calloc(1, sizeof(block_cache)));
 }
 
-static void write_block(transaction *open, const block *held)
-{
-    size_t words = BLOCK_WORDS;
-    while (words > 0 && held->words[words - 1] == 0)
-        words--;
-    if (words == 0) {
-        table_delete(open, TABLE_BLOCKS, &held->key);
-        return;
-    }
-    buffer record = { 0 };
-    buffer_add(&record, held->words, words * sizeof held->words[0]);
-    record_add_checksum(key_span(&held->key), &record, 0);
-    table_put(open, TABLE_BLOCKS, &held->key, buffer_span(&record));
-    buffer_free(&record);
-}
-
 void blocks_flush(transaction *open)
 {
     block_cache *cache = open->book->blocks;
     for (block *held = cache->blocks; held < cache->blocks + cache->count; held++) {
-        if (held->changed)
-            write_block(open, held);
+        if (!held->changed)
+            continue;
         held->changed = false;
+        size_t words = BLOCK_WORDS;
+        while (words > 0 && held->words[words - 1] == 0)
+            words--;
+        if (words == 0) {
+            table_delete(open, TABLE_BLOCKS, &held->key);
+            continue;
+        }
+        buffer record = { 0 };
+        buffer_add(&record, held->words, words * sizeof held->words[0]);
+        record_add_checksum(key_span(&held->key), &record, 0);
+        table_put(open, TABLE_BLOCKS, &held->key, buffer_span(&record));
+        buffer_free(&record);
     }
 }
 

@@ -141,19 +141,6 @@ transaction *ledger_begin(ledger *book, ledger_access access, error *problem)
     return NULL;
 }
 
-static void flush_cached_writes(transaction *open)
-{
-    blocks_flush(open);
-    lookup_flush(open);
-    if (!open->written)
-        return;
-    table_key key = key_tagged(TAG_HEAD);
-    open->head.last_write = open->now.steady;
-    open->head.last_write_wall = earliest_wall(open->now);
-    open->head.last_write_synchronised = open->now.wall_synchronised;
-    table_write(open, TABLE_META, &key, &head_schema, &open->head);
-}
-
 static void commit(transaction *open)
 {
     enter(open->book, WRITE_FLUSHING);
@@ -171,8 +158,17 @@ static void commit(transaction *open)
 bool ledger_end(transaction *open, error *problem)
 {
     ledger *book = open->book;
-    if (open->writable)
-        flush_cached_writes(open);
+    if (open->writable) {
+        blocks_flush(open);
+        lookup_flush(open);
+    }
+    if (open->writable && open->written) {
+        table_key key = key_tagged(TAG_HEAD);
+        open->head.last_write = open->now.steady;
+        open->head.last_write_wall = earliest_wall(open->now);
+        open->head.last_write_synchronised = open->now.wall_synchronised;
+        table_write(open, TABLE_META, &key, &head_schema, &open->head);
+    }
     for (table which = 0; which < TABLES; which++)
         if (open->cursors[which] != NULL)
             mdb_cursor_close(open->cursors[which]);

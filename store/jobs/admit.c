@@ -7,7 +7,6 @@
 #include "core/refunds.h"
 #include "store/db/blocks.h"
 #include "store/db/disk_space.h"
-#include "store/jobs/adopt.h"
 #include "store/jobs/apply.h"
 #include "store/jobs/job_records.h"
 #include "store/jobs/jobs.h"

@@ -1,11 +1,11 @@
-#include "store/jobs/adopt.h"
-
+/* Recording payments that another system made. admit.h has the contracts. */
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/adoption.h"
 #include "store/db/disk_space.h"
+#include "store/jobs/admit.h"
 #include "store/jobs/apply.h"
 #include "store/jobs/jobs.h"
 #include "store/reconcile/seen_rows.h"

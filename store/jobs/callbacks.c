@@ -57,22 +57,6 @@ static bool find_subject(transaction *open, const endpoint_name *gateway, job_in
     return TEXT_COPY(said->key.text, span_of(job_key(found)));
 }
 
-/* Gives the input its note. An event that has been raised for review once says nothing when it is
- * delivered again. */
-static void note_event(transaction *open, const job *subject, job_input *input, buffer *note)
-{
-    answer *said = &input->news.answer;
-    if (said->event.text[0] == '\0')
-        return;
-    buffer_printf(note, "Event: %s.", said->event.text);
-    input->details.note = buffer_span(note);
-    if (said->concern != CONCERN_NONE &&
-        jobs_history_has_note(open, subject, INPUT_CALLBACK, buffer_span(note))) {
-        said->concern = CONCERN_NONE;
-        said->verdict = VERDICT_UNKNOWN;
-    }
-}
-
 bool gateways_take_callback(transaction *open, const endpoint_name *gateway, const answer *said,
                             span body, error *problem)
 {
@@ -93,7 +77,17 @@ bool gateways_take_callback(transaction *open, const endpoint_name *gateway, con
         return true;
     }
     buffer note = { 0 };
-    note_event(open, &subject, &input, &note);
+    answer *news = &input.news.answer;
+    if (news->event.text[0] != '\0') {
+        buffer_printf(&note, "Event: %s.", news->event.text);
+        input.details.note = buffer_span(&note);
+        /* An event that has been raised for review once says nothing when it is delivered again. */
+        if (news->concern != CONCERN_NONE &&
+            jobs_history_has_note(open, &subject, INPUT_CALLBACK, input.details.note)) {
+            news->concern = CONCERN_NONE;
+            news->verdict = VERDICT_UNKNOWN;
+        }
+    }
     if (!ledger_apply(open, &subject, &input, &unmatched))
         gateways_keep_stray(open, gateway, body);
     buffer_free(&note);

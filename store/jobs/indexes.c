@@ -70,11 +70,6 @@ void indexes_add(transaction *open, const job *subject)
     indexes_update(open, subject, &(job_status){ .state = subject->status.state });
 }
 
-static bool is_new_name(const char *name, const char *before)
-{
-    return name[0] != '\0' && strcmp(name, before) != 0;
-}
-
 static void note_if_foreign(transaction *open, const job *subject, const idempotency_key *key)
 {
     if (!subject->status.adopted)
@@ -104,10 +99,12 @@ void indexes_update(transaction *open, const job *subject, const job_status *bef
     if (leased != (before->lease.fence.value != 0) &&
         set_mark(open, (set_name){ SET_LEASED, "" }, subject->number.value, leased))
         open->head.leases = leased ? open->head.leases + 1 : open->head.leases - 1;
-    if (is_new_name(status->gateway_id.text, before->gateway_id.text))
-        lookup_add(open, NAME_GATEWAY_ID, status->gateway_id.text, subject->number);
-    if (is_new_name(status->current.key.text, before->current.key.text))
-        lookup_add(open, NAME_KEY, status->current.key.text, subject->number);
+    const char *id = status->gateway_id.text;
+    const char *key = status->current.key.text;
+    if (id[0] != '\0' && strcmp(id, before->gateway_id.text) != 0)
+        lookup_add(open, NAME_GATEWAY_ID, id, subject->number);
+    if (key[0] != '\0' && strcmp(key, before->current.key.text) != 0)
+        lookup_add(open, NAME_KEY, key, subject->number);
     note_if_foreign(open, subject, &status->current.key);
     if ((status->hold == HOLD_MEMBERSHIP) != (before->hold == HOLD_MEMBERSHIP))
         set_mark(open, (set_name){ SET_LAPSED, "" }, subject->number.value,

@@ -1,7 +1,7 @@
 /* The gateways' statements, as `reconcile --apply` and `adopt` bring them to the ledger. */
 #include <string.h>
 
-#include "store/jobs/adopt.h"
+#include "store/jobs/admit.h"
 #include "store/jobs/jobs.h"
 #include "store/reconcile/reconciliations.h"
 #include "store/reconcile/statements.h"

@@ -4,7 +4,7 @@
 #include "gateway/fetching.h"
 #include "gateway/registry.h"
 #include "store/db/record.h"
-#include "store/jobs/adopt.h"
+#include "store/jobs/admit.h"
 #include "store/reconcile/statements.h"
 #include "tests/support/ledger_fixture.h"
 
