@@ -191,7 +191,8 @@ static void count_spot_check(transaction *open, const job *subject, const job_co
     if (is_begun || to_do->spot_check_passed) {
         spot_check_count count = gateways_read(open, gateway).spot_checks;
         count.owed -= is_begun ? 1 : 0;
-        count.any_passed |= to_do->spot_check_passed;
+        if (to_do->spot_check_passed)
+            count.any_passed = true;
         gateways_set_spot_checks(open, gateway, count);
     }
     if (!to_do->spot_check_failed)
