@@ -152,10 +152,9 @@ static void a_twin_on_another_server_has_another_origin(void)
                             sql(cluster_start(""), "%s", query));
 }
 
-static void a_job_whose_cancel_was_lost_is_not_sent_unasked(void)
+/* Leaves row "x" released, with no sign that machine "a" has cancelled it. */
+static void lose_a_cancel(cluster *database, sandbox mock)
 {
-    cluster *database = cluster_start("");
-    sandbox mock = sandbox_start(IGNORES_KEYS "--outage 429 --retry-after 0s");
     configure_pair(database, mock);
     process *a = machine_join("a");
     insert_job(database, "x", "");
@@ -169,12 +168,41 @@ static void a_job_whose_cancel_was_lost_is_not_sent_unasked(void)
     /* Before any machine has connected, and so noticed the failover. */
     machine_release("a");
     sandbox_set(mock, "{'outage': 'none'}");
-    machine_join("b");
+}
+
+static void assert_only_a_fresh_row_is_paid(const cluster *database, sandbox mock)
+{
     await_sql(database, UNFINISHED, "0");
     assert_string_equal(sql(database, "SELECT state, code FROM bursar_jobs"), "review:forgotten");
     insert_job(database, "fresh", "");
     await_row(database, "fresh", "succeeded");
     assert_string_equal(column_of(sandbox_rows(mock, "books"), "reference"), "fresh");
+}
+
+static void a_job_whose_cancel_was_lost_is_not_sent_unasked(void)
+{
+    cluster *database = cluster_start("");
+    sandbox mock = sandbox_start(IGNORES_KEYS "--outage 429 --retry-after 0s");
+    lose_a_cancel(database, mock);
+    machine_join("b");
+    assert_only_a_fresh_row_is_paid(database, mock);
+}
+
+static void a_row_that_is_released_again_before_it_is_written_still_needs_a_person(void)
+{
+    cluster *database = cluster_start("");
+    sandbox mock = sandbox_start(IGNORES_KEYS "--outage 429 --retry-after 0s");
+    lose_a_cancel(database, mock);
+    sql(database, "ALTER TABLE bursar_jobs ADD CONSTRAINT unwritten CHECK (state <> 'review')");
+    process *b = machine_join("b");
+    await_sql(database, "SELECT count(*) FROM bursar_jobs WHERE due_at IS NULL", "1");
+    stop(b, SIGKILL);
+    machine_release("b");
+    assert_exit(bursar("-c b.conf postgres end-recovery"), 0);
+    sql(database, "ALTER TABLE bursar_jobs DROP CONSTRAINT unwritten");
+    machine_configure("c", database->port, mock.url, QUERIES);
+    machine_join("c");
+    assert_only_a_fresh_row_is_paid(database, mock);
 }
 
 static void a_lost_refund_that_is_made_again_at_another_machine_is_paid_once(void)
@@ -397,6 +425,7 @@ int main(void)
         SYSTEM_TEST(a_table_from_before_any_machine_joined_is_in_doubt_too),
         SYSTEM_TEST(a_twin_on_another_server_has_another_origin),
         SYSTEM_TEST(a_job_whose_cancel_was_lost_is_not_sent_unasked),
+        SYSTEM_TEST(a_row_that_is_released_again_before_it_is_written_still_needs_a_person),
         SYSTEM_TEST(a_lost_refund_that_is_made_again_at_another_machine_is_paid_once),
         SYSTEM_TEST(every_row_is_in_doubt_however_late_its_run_at),
         SYSTEM_TEST(a_disk_that_is_put_back_pays_nothing_again_though_the_payer_is_away),
