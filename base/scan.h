@@ -17,6 +17,15 @@ static inline bool span_begins_with(span text, const char *start)
     return text.length >= length && text.length > 0 && memcmp(text.bytes, start, length) == 0;
 }
 
+static inline span span_without_spaces(span text)
+{
+    while (span_begins_with(text, " "))
+        text = span_after(text, 1);
+    while (text.length > 0 && text.bytes[text.length - 1] == ' ')
+        text.length--;
+    return text;
+}
+
 static inline bool span_has(span text, char wanted)
 {
     return text.length > 0 && memchr(text.bytes, wanted, text.length) != NULL;

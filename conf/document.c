@@ -14,19 +14,6 @@ struct document {
     parsed_text parsed;
 };
 
-static uint32_t line_at(const document *file, size_t offset)
-{
-    uint32_t line = 1;
-    for (size_t i = 0; i < offset; i++)
-        line += file->text.bytes[i] == '\n';
-    return line;
-}
-
-static size_t line_end(const document *file, size_t offset)
-{
-    return offset + strcspn(file->text.bytes + offset, "\n");
-}
-
 /* The offset of the line on which a statement begins. libconfuse's own count of lines runs ahead at
  * each comment, so this finds the fewest whole lines in which the parser meets the statement. */
 static size_t find_statement(const document *file, uint32_t statement)
@@ -36,7 +23,8 @@ static size_t find_statement(const document *file, uint32_t statement)
     while (low < high) {
         size_t middle = low + (high - low) / 2;
         parsed_text start;
-        parse_text((span){ file->text.bytes, line_end(file, middle) }, file->forms, &start);
+        size_t line_end = middle + strcspn(file->text.bytes + middle, "\n");
+        parse_text((span){ file->text.bytes, line_end }, file->forms, &start);
         /* A list of several lines is unfinished in most of them. */
         bool failed = start.failed && (!start.ends_early || file->parsed.ends_early);
         if (start.statements + failed >= statement)
@@ -50,7 +38,10 @@ static size_t find_statement(const document *file, uint32_t statement)
 
 static void blame_offset(const document *file, size_t offset, error *problem)
 {
-    error_prefix(problem, "%s:%u", file->path, line_at(file, offset));
+    uint32_t line = 1;
+    for (size_t i = 0; i < offset; i++)
+        line += file->text.bytes[i] == '\n';
+    error_prefix(problem, "%s:%u", file->path, line);
     problem->kind = ERROR_INVALID;
 }
 
@@ -67,13 +58,6 @@ static bool is_plainly_a_name(const char *word, const char *line)
     return *next == '=' || *next == '{' || *next == '"';
 }
 
-/* libconfuse takes the next line's first word for a missing value, and stumbles only after it. */
-static bool lacks_value(const char *line)
-{
-    line += strcspn(line, "=#\n");
-    return line[0] == '=' && line[1 + strspn(line + 1, " \t\r")] == '\n';
-}
-
 static bool check_syntax(document *file, error *problem)
 {
     parse_text(buffer_span(&file->text), file->forms, &file->parsed);
@@ -83,7 +67,10 @@ static bool check_syntax(document *file, error *problem)
     size_t offset_before = find_statement(file, file->parsed.statements);
     const char *line = file->text.bytes + offset;
     *problem = file->parsed.problem;
-    if (lacks_value(file->text.bytes + offset_before)) {
+    /* libconfuse takes the next line's first word for a missing value, and fails only after it. */
+    const char *sign = file->text.bytes + offset_before;
+    sign += strcspn(sign, "=#\n");
+    if (sign[0] == '=' && sign[1 + strspn(sign + 1, " \t\r")] == '\n') {
         offset = offset_before;
         error_set(problem, ERROR_INVALID, "the value after = is missing");
     } else if (memmem(line, strcspn(line, "\n"), NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)) != NULL) {
@@ -182,9 +169,9 @@ const section *section_within(const section *part, uint32_t nth)
 const char *section_setting(const section *part, uint32_t nth)
 {
     const parsed_text *parsed = &part->document->parsed;
-    for (uint32_t i = 0; i < parsed->setting_count; i++)
-        if (&parsed->sections[parsed->settings[i].section] == part && nth-- == 0)
-            return parsed->settings[i].name;
+    for (uint32_t i = 0; i < parsed->settings.count; i++)
+        if (&parsed->sections[parsed->settings.items[i].section] == part && nth-- == 0)
+            return parsed->settings.items[i].name;
     return NULL;
 }
 

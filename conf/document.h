@@ -4,10 +4,7 @@
  * unprintable value, and anything left open at the end. */
 #pragma once
 
-#include <limits.h>
-
-#include "base/text.h"
-#include "conf/sizes.h"
+#include "conf/settings.h"
 
 enum { DOCUMENT_MOST_FORMS = 8 + GATEWAY_MOST_TYPES };
 

@@ -1,10 +1,9 @@
-#include "conf/endpoints.h"
-
+/* The sections for those whom workers call: `gateway` and `notify`. */
 #include <string.h>
 #include <xxhash.h>
 
 #include "conf/address.h"
-#include "conf/profile.h"
+#include "conf/sections.h"
 
 enum { RATE_DECIMALS = 3, RATE_UNIT = 1000, MOST_RATE = 1000000, MOST_SENDS = 1000000 };
 
@@ -20,6 +19,7 @@ static const char *const gateway_names[] = {
     "key_prefix", NULL,
 };
 /* clang-format on */
+static const char *const capability_names[] = { CAPABILITY_NAMES, NULL };
 static const char *const receiver_names[] = { ENDPOINT_NAMES, SECRET_NAMES("secret"), NULL };
 
 section_form gateway_form_with(const char *const *const *names_of_types)
@@ -55,17 +55,6 @@ static bool read_url(const section *part, bool base, endpoint_settings *endpoint
     return TEXT_COPY(endpoint->url, kept);
 }
 
-static bool read_backoff(const section *part, backoff *pace, error *problem)
-{
-    if (!setting_duration(part, "backoff_min", not_zero, &pace->least, problem) ||
-        !setting_duration(part, "backoff_max", not_zero, &pace->most, problem))
-        return false;
-    const char *culprit = section_text(part, "backoff_min") != NULL ? "backoff_min" : "backoff_max";
-    return pace->least.ms <= pace->most.ms ||
-           REFUSE(part, culprit, problem, "backoff_min (%s) must not be over backoff_max (%s)",
-                  duration_format(pace->least).text, duration_format(pace->most).text);
-}
-
 static bool read_tls(const section *part, endpoint_settings *endpoint, error *problem)
 {
     if (!setting_file(part, "ca_file", endpoint->ca_file, problem) ||
@@ -82,20 +71,21 @@ static bool read_tls(const section *part, endpoint_settings *endpoint, error *pr
 
 static bool read_endpoint(const section *part, endpoint_settings *endpoint, error *problem)
 {
+    backoff *pace = &endpoint->backoff;
     if (!endpoint_name_parse(span_of(part->title), &endpoint->name, problem))
         return BLAME(part, part->form->name, problem);
-    return read_url(part, part->form != &receiver_form, endpoint, problem) &&
-           read_tls(part, endpoint, problem) &&
-           setting_duration(part, "timeout", not_zero, &endpoint->timeout, problem) &&
-           setting_count(part, "concurrency", SETTINGS_MOST_CONCURRENCY, &endpoint->concurrency,
-                         problem) &&
-           read_backoff(part, &endpoint->backoff, problem);
-}
-
-static bool is_capability(const char *name)
-{
-    static const char *const names[] = { CAPABILITY_NAMES, NULL };
-    return name_in_list(names, name) != NULL;
+    if (!read_url(part, part->form != &receiver_form, endpoint, problem) ||
+        !read_tls(part, endpoint, problem) ||
+        !setting_duration(part, "timeout", not_zero, &endpoint->timeout, problem) ||
+        !setting_count(part, "concurrency", SETTINGS_MOST_CONCURRENCY, &endpoint->concurrency,
+                       problem) ||
+        !setting_duration(part, "backoff_min", not_zero, &pace->least, problem) ||
+        !setting_duration(part, "backoff_max", not_zero, &pace->most, problem))
+        return false;
+    const char *blamed = section_text(part, "backoff_min") != NULL ? "backoff_min" : "backoff_max";
+    return pace->least.ms <= pace->most.ms ||
+           REFUSE(part, blamed, problem, "backoff_min (%s) must not be over backoff_max (%s)",
+                  duration_format(pace->least).text, duration_format(pace->most).text);
 }
 
 static bool find_type(profile_registry *types, const char *name, gateway_type *type, error *problem)
@@ -110,83 +100,40 @@ static bool find_type(profile_registry *types, const char *name, gateway_type *t
     return found;
 }
 
-static bool check_subsections(const section *part, profile_registry *types, gateway_type type,
-                              error *problem)
-{
-    const section *inner = NULL;
-    for (uint32_t i = 0; (inner = section_within(part, i)) != NULL; i++)
-        for (gateway_type other = 0; types(other) != NULL; other++)
-            if (other != type && inner->form == types(other)->subsection)
-                return REFUSE(inner, inner->form->name, problem, "only the type %s takes it",
-                              types(other)->name);
-    return true;
-}
-
 static bool read_type(const section *part, profile_registry *types, gateway_type *type,
                       error *problem)
 {
     const char *name = section_text(part, "type");
     if (name != NULL && !find_type(types, name, type, problem))
         return BLAME(part, "type", problem);
-    if (!check_subsections(part, types, *type, problem))
-        return false;
+    const section *inner = NULL;
+    for (uint32_t i = 0; (inner = section_within(part, i)) != NULL; i++)
+        for (gateway_type other = 0; types(other) != NULL; other++)
+            if (other != *type && inner->form == types(other)->subsection)
+                return REFUSE(inner, inner->form->name, problem, "only the type %s takes it",
+                              types(other)->name);
     const gateway_profile *profile = types(*type);
     for (uint32_t i = 0; (name = section_setting(part, i)) != NULL; i++)
         if (name_in_list(gateway_names, name) == NULL &&
             name_in_list(profile->settings, name) == NULL)
             return REFUSE(part, name, problem, "the type %s %s", profile->name,
-                          is_capability(name) ? "knows what its gateway promises: leave this out"
-                                              : "has no such setting");
+                          name_in_list(capability_names, name) != NULL
+                              ? "knows what its gateway promises: leave this out"
+                              : "has no such setting");
     return true;
-}
-
-static bool read_rate(const section *part, double *rate, error *problem)
-{
-    int64_t units = (int64_t)(*rate * RATE_UNIT);
-    if (!setting_decimal(part, "rate", RATE_DECIMALS, &units, problem))
-        return false;
-    *rate = (double)units / RATE_UNIT;
-    return *rate <= MOST_RATE || REFUSE(part, "rate", problem, "it must be at most %d", MOST_RATE);
-}
-
-static bool read_key_prefix(const section *part, key_prefix *prefix, error *problem)
-{
-    const char *text = section_text(part, "key_prefix");
-    endpoint_name word = { "" };
-    if (text != NULL && !endpoint_name_parse(span_of(text), &word, problem))
-        return BLAME(part, "key_prefix", problem);
-    return TEXT_COPY(prefix->text, span_of(word.text));
-}
-
-/* Ledgers store this, so the way that it is derived must never change. */
-static uint64_t account_of(const char *type, const char *url, const char *merchant)
-{
-    buffer text = { 0 };
-    buffer_printf(&text, "%s\n%s%s%s", type, url, merchant[0] != '\0' ? "\n" : "", merchant);
-    uint64_t account = XXH3_64bits(text.bytes, text.length);
-    buffer_free(&text);
-    return account;
 }
 
 static bool read_policy(const section *part, policy *rules, error *problem)
 {
-    return read_key_prefix(part, &rules->pinned.prefix, problem) &&
+    const char *prefix = section_text(part, "key_prefix");
+    endpoint_name word = { "" };
+    if (prefix != NULL && !endpoint_name_parse(span_of(prefix), &word, problem))
+        return BLAME(part, "key_prefix", problem);
+    return TEXT_COPY(rules->pinned.prefix.text, span_of(word.text)) &&
            setting_count(part, "max_sends", MOST_SENDS, &rules->max_sends, problem) &&
            setting_duration(part, "review_after", not_zero, &rules->review_after, problem) &&
            setting_duration(part, "expire_after", not_zero, &rules->expire_after, problem) &&
            setting_decimal(part, "max_amount", MAX_AMOUNT_DECIMALS, &rules->max_amount, problem);
-}
-
-static bool read_own_settings(const section *part, const gateway_profile *profile,
-                              gateway_settings *gateway, error *problem)
-{
-    buffer merchant = { 0 };
-    bool good = profile->read(part, gateway, &merchant, problem);
-    gateway->policy.pinned.account =
-        account_of(profile->name, gateway->endpoint.url, buffer_text(&merchant));
-    pinned_set_id(&gateway->policy.pinned);
-    buffer_free(&merchant);
-    return good;
 }
 
 bool gateway_settings_read(const section *part, profile_registry *types, duration lease_grace,
@@ -199,10 +146,14 @@ bool gateway_settings_read(const section *part, profile_registry *types, duratio
     TEXT_COPY(endpoint->url, span_of(profile->url));
     endpoint->timeout = profile->policy.timeout.ms != 0 ? profile->policy.timeout : SECONDS(30);
     endpoint->concurrency = 64;
-    endpoint->rate = profile->rate;
     endpoint->backoff = (backoff){ SECONDS(1), MINUTES(10) };
-    if (!read_endpoint(part, endpoint, problem) || !read_rate(part, &endpoint->rate, problem))
+    int64_t rate = (int64_t)(profile->rate * RATE_UNIT);
+    if (!read_endpoint(part, endpoint, problem) ||
+        !setting_decimal(part, "rate", RATE_DECIMALS, &rate, problem))
         return false;
+    endpoint->rate = (double)rate / RATE_UNIT;
+    if (endpoint->rate > MOST_RATE)
+        return REFUSE(part, "rate", problem, "it must be at most %d", MOST_RATE);
 
     policy *rules = &gateway->policy;
     *rules = profile->policy;
@@ -211,7 +162,19 @@ bool gateway_settings_read(const section *part, profile_registry *types, duratio
     rules->lease_grace = lease_grace;
     rules->review_after = rules->review_after.ms != 0 ? rules->review_after : HOURS(24);
     rules->backoff = endpoint->backoff;
-    return read_policy(part, rules, problem) && read_own_settings(part, profile, gateway, problem);
+    buffer merchant = { 0 };
+    bool good =
+        read_policy(part, rules, problem) && profile->read(part, gateway, &merchant, problem);
+
+    /* Ledgers store the account, so the way that it is derived must never change. */
+    buffer account = { 0 };
+    buffer_printf(&account, "%s\n%s%s%s", profile->name, endpoint->url,
+                  merchant.length > 0 ? "\n" : "", buffer_text(&merchant));
+    rules->pinned.account = XXH3_64bits(account.bytes, account.length);
+    pinned_set_id(&rules->pinned);
+    buffer_free(&account);
+    buffer_free(&merchant);
+    return good;
 }
 
 bool receiver_settings_read(const section *part, receiver_settings *receiver, error *problem)

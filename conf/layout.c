@@ -5,8 +5,7 @@
 #include <strings.h>
 
 #include "base/scan.h"
-#include "conf/layout_section.h"
-#include "conf/values.h"
+#include "conf/sections.h"
 
 #define LIST_NAMES "columns", "skip_columns", "take", "kinds", "states"
 
@@ -18,15 +17,6 @@ static const char *const names[] = { LIST_NAMES, "encoding",  "decimal",        
 const section_form layout_form = {
     .name = "layout", .titled = true, .settings = names, .lists = list_names
 };
-
-static span without_spaces(span text)
-{
-    while (span_begins_with(text, " "))
-        text = span_after(text, 1);
-    while (text.length > 0 && text.bytes[text.length - 1] == ' ')
-        text.length--;
-    return text;
-}
 
 static void fold(span text, char *folded)
 {
@@ -47,9 +37,10 @@ static bool split_rule(const char *text, layout_rule *rule, error *problem)
     const char *mark = rule->kind == LAYOUT_SKIP   ? strchr(text, '\0')
                        : rule->kind == LAYOUT_TAKE ? strchr(text, '=')
                                                    : strrchr(text, '=');
-    bool whole = mark != NULL && text_is_printable(span_of(text)) &&
-                 TEXT_COPY(rule->subject, without_spaces((span){ text, (size_t)(mark - text) })) &&
-                 TEXT_COPY(rule->meaning, without_spaces(span_after(span_of(mark), 1)));
+    bool whole =
+        mark != NULL && text_is_printable(span_of(text)) &&
+        TEXT_COPY(rule->subject, span_without_spaces((span){ text, (size_t)(mark - text) })) &&
+        TEXT_COPY(rule->meaning, span_without_spaces(span_after(span_of(mark), 1)));
     bool is_word = rule->kind >= LAYOUT_KIND;
     bool needs_meaning = is_word || rule->kind == LAYOUT_COLUMN;
     fold(span_of(rule->subject), rule->folded);
@@ -59,7 +50,7 @@ static bool split_rule(const char *text, layout_rule *rule, error *problem)
                 examples[rule->kind]);
 }
 
-static bool are_rivals(const layout_rule *one, const layout_rule *other)
+static bool have_same_subject(const layout_rule *one, const layout_rule *other)
 {
     if (one->kind <= LAYOUT_SKIP && other->kind <= LAYOUT_SKIP)
         return strcmp(one->folded, other->folded) == 0;
@@ -74,7 +65,7 @@ bool layout_add_rule(file_layout *layout, layout_rule_kind kind, const char *tex
         return false;
     for (const layout_rule *old = layout->rules;
          old != NULL && old < layout->rules + layout->rule_count; old++) {
-        if (are_rivals(old, &rule))
+        if (have_same_subject(old, &rule))
             return strcmp(old->meaning, rule.meaning) == 0 ||
                    FAIL(problem, ERROR_INVALID, "\"%s\" is given two meanings", rule.subject);
         if (kind == LAYOUT_COLUMN && old->kind == kind && strcmp(old->meaning, rule.meaning) == 0)
@@ -83,17 +74,6 @@ bool layout_add_rule(file_layout *layout, layout_rule_kind kind, const char *tex
     }
     layout->rules = must_have(reallocarray(layout->rules, layout->rule_count + 1, sizeof rule));
     layout->rules[layout->rule_count++] = rule;
-    return true;
-}
-
-static bool read_rules(const section *part, file_layout *layout, error *problem)
-{
-    for (layout_rule_kind kind = 0; list_names[kind] != NULL; kind++) {
-        const char *text = NULL;
-        for (uint32_t i = 0; (text = section_item(part, list_names[kind], i)) != NULL; i++)
-            if (!layout_add_rule(layout, kind, text, problem))
-                return BLAME(part, list_names[kind], problem);
-    }
     return true;
 }
 
@@ -111,10 +91,17 @@ bool layout_read(const section *part, file_layout *layout, error *problem)
         return BLAME(part, "zone", problem);
     if (dates.length > 0 && !date_form_parse(dates, &layout->times.dates, problem))
         return BLAME(part, "date_form", problem);
-    return SETTING_TEXT(part, "encoding", layout->encoding, problem) &&
-           setting_switch(part, "skip_zero", &layout->skip_zero, problem) &&
-           setting_switch(part, "negative_refunds", &layout->negative_refunds, problem) &&
-           read_rules(part, layout, problem);
+    if (!SETTING_TEXT(part, "encoding", layout->encoding, problem) ||
+        !setting_switch(part, "skip_zero", &layout->skip_zero, problem) ||
+        !setting_switch(part, "negative_refunds", &layout->negative_refunds, problem))
+        return false;
+    for (layout_rule_kind kind = 0; list_names[kind] != NULL; kind++) {
+        const char *text = NULL;
+        for (uint32_t i = 0; (text = section_item(part, list_names[kind], i)) != NULL; i++)
+            if (!layout_add_rule(layout, kind, text, problem))
+                return BLAME(part, list_names[kind], problem);
+    }
+    return true;
 }
 
 void layout_free(file_layout *layout)

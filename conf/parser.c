@@ -73,16 +73,6 @@ static bool enter(const cfg_t *part)
     return enter_within(parent, pass.top) && enter_within(part, parent);
 }
 
-/* Text pasted from a document has these, which libconfuse takes as part of an unquoted value. */
-static bool begins_with_typography(const char *text)
-{
-    static const char *const marks[] = { NO_BREAK_SPACE, "\u2018", "\u201c", "\u201d", "\u201e" };
-    for (size_t i = 0; i < COUNT_OF(marks); i++)
-        if (strncmp(text, marks[i], strlen(marks[i])) == 0)
-            return true;
-    return false;
-}
-
 static const char *const *nth_list(const section_form *form, size_t nth)
 {
     if (nth == 0)
@@ -111,17 +101,18 @@ static bool add_setting(uint32_t index, const char *name, uint32_t nth, const ch
     if (!text_is_printable(span_of(text)))
         return STOP("%s: it holds a line break, a control character or bad UTF-8%s", name,
                     strchr(text, '\n') != NULL ? "; is a closing quote missing?" : "");
-    if (begins_with_typography(text))
-        return STOP("%s: it begins with a curly quote or a non-breaking space", name);
+    /* Pasted text has these, which libconfuse takes as part of an unquoted value. */
+    static const char *const marks[] = { NO_BREAK_SPACE, "\u2018", "\u201c", "\u201d", "\u201e" };
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        if (strncmp(text, marks[i], strlen(marks[i])) == 0)
+            return STOP("%s: it begins with a curly quote or a non-breaking space", name);
     const char *const *known = list_with(result->sections[index].form, name);
     /* libconfuse lets a path such as "api=0|token" reach into a section from outside it. */
     if (known == NULL)
         return STOP("%s: it belongs inside its section", name);
-    result->settings = must_have(
-        reallocarray(result->settings, result->setting_count + 1, sizeof *result->settings));
-    result->settings[result->setting_count++] =
-        (parsed_setting){ index, name_in_list(known, name), must_have(strdup(text)),
-                          ++result->statements };
+    parsed_setting added = { index, name_in_list(known, name), must_have(strdup(text)),
+                             ++result->statements };
+    ARRAY_ADD(&result->settings, added);
     return true;
 }
 
@@ -151,7 +142,7 @@ static int on_section_end(cfg_t *top, cfg_opt_t *option)
 static const char *explain(const char *pattern)
 {
     static const struct {
-        const char *clue;
+        const char *fragment;
         const char *words;
     } causes[] = {
         { "duplicate title", "an earlier section has this name" },
@@ -164,7 +155,7 @@ static const char *explain(const char *pattern)
         { "octal", "write a backslash as \\\\, or use single quotes" },
     };
     for (size_t i = 0; i < COUNT_OF(causes); i++)
-        if (strstr(pattern, causes[i].clue) != NULL)
+        if (strstr(pattern, causes[i].fragment) != NULL)
             return causes[i].words;
     return "expected name = \"value\", with the value in quotes and nothing after it";
 }
@@ -253,16 +244,16 @@ void parsed_text_free(parsed_text *parsed)
 {
     for (uint32_t i = 0; i < parsed->section_count; i++)
         free(parsed->sections[i].title);
-    for (uint32_t i = 0; i < parsed->setting_count; i++)
-        free(parsed->settings[i].text);
-    free(parsed->settings);
+    for (uint32_t i = 0; i < parsed->settings.count; i++)
+        free(parsed->settings.items[i].text);
+    ARRAY_FREE(&parsed->settings);
 }
 
 const parsed_setting *parsed_text_find(const parsed_text *parsed, const section *part,
                                        const char *name, uint32_t nth)
 {
-    for (uint32_t i = 0; i < parsed->setting_count; i++) {
-        const parsed_setting *setting = &parsed->settings[i];
+    for (uint32_t i = 0; i < parsed->settings.count; i++) {
+        const parsed_setting *setting = &parsed->settings.items[i];
         if (&parsed->sections[setting->section] == part && strcmp(setting->name, name) == 0 &&
             nth-- == 0)
             return setting;

@@ -1,6 +1,7 @@
 /* One pass of libconfuse over a text. Only document.c uses this. */
 #pragma once
 
+#include "base/array.h"
 #include "conf/document.h"
 
 #define NO_BREAK_SPACE "\xc2\xa0"
@@ -17,8 +18,7 @@ typedef struct {
 typedef struct {
     section sections[PARSER_MOST_SECTIONS]; /* the first is the top of the file */
     uint32_t section_count;
-    parsed_setting *settings;
-    uint32_t setting_count;
+    ARRAY(parsed_setting) settings;
     uint32_t statements; /* settings and sections that were taken */
 
     bool failed;           /* at the next statement */

@@ -11,7 +11,7 @@ typedef struct gateway_profile {
     const char *url;                /* the default; NULL if there is none */
     double rate;                    /* the default; 0 for no limit */
 
-    /* What the gateway promises and can do: the pinned capabilities, key_form and prepares, and
+    /* What the gateway can do: the pinned capabilities, key_form and prepares, and
      * voids, queried_by_id, closes, order_lifetime, close_after and refund_interval. Also the
      * defaults of timeout and review_after, unless they are 0. */
     policy policy;

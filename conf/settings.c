@@ -8,11 +8,7 @@
 #include <unistd.h>
 
 #include "conf/address.h"
-#include "conf/endpoints.h"
-#include "conf/layout_section.h"
-#include "conf/postgres_section.h"
-#include "conf/profile.h"
-#include "conf/values.h"
+#include "conf/sections.h"
 
 #define LISTENER_NAMES "listen", "tls_cert", "tls_key", "behind_proxy"
 
@@ -57,17 +53,12 @@ static document *read_document(const char *path, profile_registry *types, gramma
 
 enum { LEAST_CORES = 2, MOST_DEFAULT_WORKERS = 8 };
 
-static uint32_t count_cores(void)
+static bool read_top(const section *top, settings *config, error *problem)
 {
     cpu_set_t usable;
     int cores =
         sched_getaffinity(0, sizeof usable, &usable) == 0 ? CPU_COUNT(&usable) : CPU_SETSIZE;
-    return cores < LEAST_CORES ? LEAST_CORES : (uint32_t)cores;
-}
-
-static bool read_top(const section *top, settings *config, error *problem)
-{
-    config->cores = count_cores();
+    config->cores = cores < LEAST_CORES ? LEAST_CORES : (uint32_t)cores;
     config->workers = config->cores < MOST_DEFAULT_WORKERS ? config->cores : MOST_DEFAULT_WORKERS;
     config->drain_timeout = SECONDS(30);
     config->lease_grace = SECONDS(5);
@@ -129,12 +120,9 @@ static bool read_callbacks(const section *part, settings *config, error *problem
             REFUSE(part, "listen", problem, "the API listens there: use another port"));
 }
 
-/* Sets `count` to the number of sections of that form. */
-static bool count_sections(const document *file, const section_form *form, uint32_t most,
-                           uint32_t *count, error *problem)
+static bool has_at_most(const document *file, const section_form *form, uint32_t most,
+                        error *problem)
 {
-    while (*count < most && document_section(file, form, *count) != NULL)
-        ++*count;
     const section *extra = document_section(file, form, most);
     return extra == NULL || REFUSE(extra, form->name, problem, "there can be at most %u", most);
 }
@@ -142,17 +130,16 @@ static bool count_sections(const document *file, const section_form *form, uint3
 static bool read_endpoints(const document *file, const grammar *syntax, settings *config,
                            error *problem)
 {
-    if (!count_sections(file, &syntax->gateway_form, MOST_GATEWAYS, &config->gateway_count,
-                        problem) ||
-        !count_sections(file, &receiver_form, MOST_RECEIVERS, &config->receiver_count, problem))
+    if (!has_at_most(file, &syntax->gateway_form, MOST_GATEWAYS, problem) ||
+        !has_at_most(file, &receiver_form, MOST_RECEIVERS, problem))
         return false;
-    for (uint32_t i = 0; i < config->gateway_count; i++)
-        if (!gateway_settings_read(document_section(file, &syntax->gateway_form, i), syntax->types,
-                                   config->lease_grace, &config->gateways[i], problem))
+    const section *part = NULL;
+    while ((part = document_section(file, &syntax->gateway_form, config->gateway_count)) != NULL)
+        if (!gateway_settings_read(part, syntax->types, config->lease_grace,
+                                   &config->gateways[config->gateway_count++], problem))
             return false;
-    for (uint32_t i = 0; i < config->receiver_count; i++)
-        if (!receiver_settings_read(document_section(file, &receiver_form, i),
-                                    &config->receivers[i], problem))
+    while ((part = document_section(file, &receiver_form, config->receiver_count)) != NULL)
+        if (!receiver_settings_read(part, &config->receivers[config->receiver_count++], problem))
             return false;
     return config->gateway_count > 0 ||
            REFUSE(document_section(file, &top_form, 0), NULL, problem,
@@ -171,18 +158,6 @@ static bool make_absolute(const char *path, char absolute[PATH_MAX], error *prob
     const char *slash = path[0] == '/' || strcmp(folder, "/") == 0 ? "" : "/";
     return snprintf(absolute, PATH_MAX, "%s%s%s", folder, slash, path) < PATH_MAX ||
            FAIL(problem, ERROR_INVALID, "the path of the configuration is too long");
-}
-
-static bool check_layouts(const document *file, error *problem)
-{
-    bool good = true;
-    const section *part = NULL;
-    for (uint32_t i = 0; good && (part = document_section(file, &layout_form, i)) != NULL; i++) {
-        file_layout layout;
-        good = layout_read(part, &layout, problem);
-        layout_free(&layout);
-    }
-    return good;
 }
 
 bool settings_load_layout(const settings *config, profile_registry *types, const char *name,
@@ -207,26 +182,28 @@ bool settings_load_layout(const settings *config, profile_registry *types, const
     return good;
 }
 
-static bool read_file(settings *config, profile_registry *types, error *problem)
+settings *settings_load(const char *path, profile_registry *types, error *problem)
 {
+    settings *config = must_have(calloc(1, sizeof *config));
     grammar syntax;
-    document *file = read_document(config->path, types, &syntax, problem);
-    if (file == NULL)
-        return false;
-    bool good = read_top(document_section(file, &top_form, 0), config, problem) &&
+    document *file = NULL;
+    bool good = make_absolute(path, config->path, problem) &&
+                (file = read_document(config->path, types, &syntax, problem)) != NULL &&
+                read_top(document_section(file, &top_form, 0), config, problem) &&
                 read_api(document_section(file, &api_form, 0), &config->api, problem) &&
                 read_callbacks(document_section(file, &callbacks_form, 0), config, problem) &&
                 postgres_settings_read(document_section(file, &postgres_form, 0), &config->postgres,
                                        problem) &&
-                read_endpoints(file, &syntax, config, problem) && check_layouts(file, problem);
-    document_free(file);
-    return good;
-}
-
-settings *settings_load(const char *path, profile_registry *types, error *problem)
-{
-    settings *config = must_have(calloc(1, sizeof *config));
-    if (make_absolute(path, config->path, problem) && read_file(config, types, problem))
+                read_endpoints(file, &syntax, config, problem);
+    const section *part = NULL;
+    for (uint32_t i = 0; good && (part = document_section(file, &layout_form, i)) != NULL; i++) {
+        file_layout layout;
+        good = layout_read(part, &layout, problem);
+        layout_free(&layout);
+    }
+    if (file != NULL)
+        document_free(file);
+    if (good)
         return config;
     free(config);
     return NULL;

@@ -10,8 +10,17 @@
 
 #include "base/webhook.h"
 #include "conf/layout.h"
-#include "conf/sizes.h"
 #include "core/policy.h"
+
+enum {
+    SETTINGS_MOST_WORKERS = 64,
+    SETTINGS_MOST_CONCURRENCY = 16384,
+    SETTINGS_URL_BYTES = 1024,
+    SETTINGS_SECRET_BYTES = 512,
+    GATEWAY_MOST_SECRETS = 8,
+    GATEWAY_MOST_TYPES = 16,
+    GATEWAY_OWN_BYTES = 20 * 1024,
+};
 
 /* Somewhere that workers call: a gateway or a receiver. */
 typedef struct {

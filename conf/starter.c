@@ -1,6 +1,7 @@
 #include "conf/starter.h"
 
-static const char before_token[] =
+/* The %s is the token. */
+static const char pattern[] =
     "# bursar's configuration. A setting that is commented out shows its default, or an example.\n"
     "# Durations are a whole number and ms, s, m, h or d. Paths are relative to this file.\n"
     "# A secret can be \"${VARIABLE}\", or be in a file: api_key_file, token_file, secret_file.\n"
@@ -37,10 +38,7 @@ static const char before_token[] =
     "# The HTTP API is always on the Unix socket in data_dir. `listen` opens it on TCP too.\n"
     "api {\n"
     "  # listen = \"127.0.0.1:7411\"\n"
-    "  token = \"";
-
-static const char after_token[] =
-    "\"\n"
+    "  token = \"%s\"\n"
     "}\n"
     "\n"
     "# Tells your application each outcome. For a secret: echo whsec_$(openssl rand -base64 32)\n"
@@ -51,7 +49,5 @@ static const char after_token[] =
 
 void template_write(buffer *out, const char *token)
 {
-    buffer_add_text(out, before_token);
-    buffer_add_text(out, token);
-    buffer_add_text(out, after_token);
+    buffer_printf(out, pattern, token);
 }

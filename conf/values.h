@@ -6,7 +6,6 @@
 
 #include "base/rsa.h"
 #include "conf/document.h"
-#include "conf/settings.h"
 
 /* Refuses a section that lacks the setting. */
 bool setting_require(const section *part, const char *name, error *problem);

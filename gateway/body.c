@@ -28,22 +28,6 @@ span body_decode(span bytes, const char *encoding, buffer *storage)
     return buffer_span(storage);
 }
 
-enum { CHARSET_BYTES = 32 };
-
-static bool read_charset(const incoming_message *message, char name[CHARSET_BYTES])
-{
-    static const char parameter[] = "charset=";
-    span type = message_header(message, "Content-Type");
-    const char *value = type.length > 0 ? strcasestr(type.bytes, parameter) : NULL;
-    if (value == NULL)
-        return false;
-    value += strlen(parameter);
-    value += *value == '"';
-    /* After a slash come iconv's ways to drop or replace what it cannot read. */
-    return text_copy(name, CHARSET_BYTES, (span){ value, strcspn(value, "\"; /") }) &&
-           name[0] != '\0';
-}
-
 span body_text(const incoming_message *message, const char *usual_encoding, buffer *storage)
 {
     span bytes = message->body;
@@ -51,9 +35,16 @@ span body_text(const incoming_message *message, const char *usual_encoding, buff
         return bytes;
     if (span_begins_with(bytes, "\xff\xfe") || span_begins_with(bytes, "\xfe\xff"))
         return body_decode(bytes, "UTF-16", storage);
-    char charset[CHARSET_BYTES];
-    span text = read_charset(message, charset) ? body_decode(bytes, charset, storage) : bytes;
-    return body_decode(text, usual_encoding, storage);
+    static const char parameter[] = "charset=";
+    span type = message_header(message, "Content-Type");
+    const char *value = type.length > 0 ? strcasestr(type.bytes, parameter) : NULL;
+    value = value != NULL ? value + strlen(parameter) : "";
+    value += *value == '"';
+    /* After a slash come iconv's ways to drop or replace what it cannot read. */
+    char charset[32];
+    if (TEXT_COPY(charset, ((span){ value, strcspn(value, "\"; /") })) && charset[0] != '\0')
+        bytes = body_decode(bytes, charset, storage);
+    return body_decode(bytes, usual_encoding, storage);
 }
 
 /* The length of the string, the number or the other one byte that `text` begins with. */
@@ -81,19 +72,6 @@ static bool is_long_integer(span token)
     return digits.length > 0 && !span_to_integer(token, INT64_MIN, INT64_MAX, &value);
 }
 
-/* jansson can only refuse these, or round every integer to a double. */
-static void quote_long_integers(span text, buffer *out)
-{
-    while (text.length > 0) {
-        span token = { text.bytes, token_length(text) };
-        const char *quote = is_long_integer(token) ? "\"" : "";
-        buffer_add_text(out, quote);
-        buffer_add_span(out, token);
-        buffer_add_text(out, quote);
-        text = span_after(text, token.length);
-    }
-}
-
 static span without_mark(span text)
 {
     static const char mark[] = "\xef\xbb\xbf";
@@ -116,15 +94,23 @@ static json_t *parse(span text, error *problem)
     json_t *body = json_read(text, problem);
     if (body != NULL)
         return body;
+    /* jansson can only refuse long integers, or round every integer to a double. */
     buffer quoted = { 0 };
-    quote_long_integers(text, &quoted);
+    for (span rest = text; rest.length > 0;) {
+        span token = { rest.bytes, token_length(rest) };
+        const char *quote = is_long_integer(token) ? "\"" : "";
+        buffer_add_text(&quoted, quote);
+        buffer_add_span(&quoted, token);
+        buffer_add_text(&quoted, quote);
+        rest = span_after(rest, token.length);
+    }
     if (quoted.length > text.length)
         body = json_read(buffer_span(&quoted), problem);
     buffer_free(&quoted);
     /* What jansson quotes has lost its name, and may be a part of a secret. */
-    char *quote = body == NULL ? strstr(problem->text, " near '") : NULL;
-    if (quote != NULL)
-        *quote = '\0';
+    char *excerpt = body == NULL ? strstr(problem->text, " near '") : NULL;
+    if (excerpt != NULL)
+        *excerpt = '\0';
     return body;
 }
 

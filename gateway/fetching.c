@@ -5,6 +5,7 @@
 
 #include "gateway/reading.h"
 #include "gateway/registry.h"
+#include "tabular/cell_text.h"
 
 fetch_step statement_take_url(statement_order *order, json_t *body, const char *pointer,
                               error *problem)
@@ -57,11 +58,7 @@ static bool take_apart(const char *text, url_origin *origin, buffer *target)
 
 static bool is_listed(const url_origin *origin, const char *hosts)
 {
-    buffer spaced = { 0 };
-    buffer_printf(&spaced, " %s ", origin->host);
-    bool listed = origin->port[0] == '\0' && strstr(hosts, spaced.bytes) != NULL;
-    buffer_free(&spaced);
-    return listed;
+    return origin->port[0] == '\0' && word_is_among(span_of(origin->host), hosts);
 }
 
 bool statement_download_place(const statement_order *order, download_place *place, error *problem)

@@ -51,17 +51,6 @@ static char *unescape(const char *text)
     return NULL;
 }
 
-static bool add_field(json_t *fields, char *field, json_t *(*make_string)(const char *))
-{
-    char *name = unescape(strsep(&field, "="));
-    char *value = unescape(field != NULL ? field : "");
-    bool added = name != NULL && value != NULL && json_object_get(fields, name) == NULL &&
-                 json_object_set_new(fields, name, make_string(value)) == 0;
-    curl_free(name);
-    curl_free(value);
-    return added;
-}
-
 static json_t *read_fields(span text, json_t *(*make_string)(const char *))
 {
     buffer copy = { 0 };
@@ -72,7 +61,14 @@ static json_t *read_fields(span text, json_t *(*make_string)(const char *))
     bool good = strlen(copy.bytes) == text.length;
     for (char *rest = copy.bytes; good && rest != NULL;) {
         char *field = strsep(&rest, "&");
-        good = field[0] == '\0' || add_field(fields, field, make_string);
+        if (field[0] == '\0')
+            continue;
+        char *name = unescape(strsep(&field, "="));
+        char *value = unescape(field != NULL ? field : "");
+        good = name != NULL && value != NULL && json_object_get(fields, name) == NULL &&
+               json_object_set_new(fields, name, make_string(value)) == 0;
+        curl_free(name);
+        curl_free(value);
     }
     buffer_free(&copy);
     if (good)

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/scan.h"
+
 static json_t *member_named(json_t *object, span token)
 {
     if (memchr(token.bytes, '~', token.length) == NULL)
@@ -80,25 +82,18 @@ failure_class failure_class_of_status(uint32_t status)
 
 enum { MOST_TYPE_BYTES = 63 };
 
-static size_t add_printable(char *target, size_t length, span text)
-{
-    for (size_t i = 0; i < text.length; i++)
-        target[length++] =
-            (char)(text.bytes[i] >= ' ' && text.bytes[i] <= '~' ? text.bytes[i] : '?');
-    return length;
-}
-
 void answer_name_event(answer *said, span type, span instance)
 {
     char *name = said->event.text;
-    type.length = type.length < MOST_TYPE_BYTES ? type.length : MOST_TYPE_BYTES;
-    size_t length = add_printable(name, 0, type);
+    size_t length = type.length < MOST_TYPE_BYTES ? type.length : MOST_TYPE_BYTES;
     size_t room = sizeof said->event.text - length - 2;
-    if (instance.length > room)
-        instance = (span){ instance.bytes + instance.length - room, room };
-    if (instance.length > 0) {
-        name[length++] = ' ';
-        length = add_printable(name, length, instance);
-    }
-    name[length] = '\0';
+    buffer whole = { 0 };
+    buffer_add(&whole, type.bytes, length);
+    buffer_add_text(&whole, instance.length > 0 ? " " : "");
+    buffer_add_span(&whole,
+                    span_after(instance, instance.length > room ? instance.length - room : 0));
+    for (size_t i = 0; i < whole.length; i++)
+        name[i] = (char)(whole.bytes[i] >= ' ' && whole.bytes[i] <= '~' ? whole.bytes[i] : '?');
+    name[whole.length] = '\0';
+    buffer_free(&whole);
 }

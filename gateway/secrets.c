@@ -41,27 +41,21 @@ static size_t secret_length(span body, size_t start, span secret)
     return end - start;
 }
 
-static size_t own_secret_length(const gateway_settings *gateway, span body, size_t start)
-{
-    size_t longest = 0;
-    char first = body.bytes[start];
-    for (uint32_t i = 0; i < gateway->secret_count; i++) {
-        const char *secret = gateway->secrets[i];
-        bool may_begin = first == secret[0] || first == '\\' || first == '%';
-        size_t length = may_begin ? secret_length(body, start, span_of(secret)) : 0;
-        longest = length > longest ? length : longest;
-    }
-    return longest;
-}
-
 /* The first of the gateway's own secrets that starts from `start` to `limit`. */
 static sensitive_part next_own_secret(const gateway_settings *gateway, span text, size_t start,
                                       size_t limit)
 {
     for (; gateway->secret_count > 0 && start < limit; start++) {
-        size_t length = own_secret_length(gateway, text, start);
-        if (length > 0)
-            return (sensitive_part){ SENSITIVE_SECRET, start, start + length };
+        size_t longest = 0;
+        char first = text.bytes[start];
+        for (uint32_t i = 0; i < gateway->secret_count; i++) {
+            const char *secret = gateway->secrets[i];
+            bool may_begin = first == secret[0] || first == '\\' || first == '%';
+            size_t length = may_begin ? secret_length(text, start, span_of(secret)) : 0;
+            longest = length > longest ? length : longest;
+        }
+        if (longest > 0)
+            return (sensitive_part){ SENSITIVE_SECRET, start, start + longest };
     }
     return (sensitive_part){ SENSITIVE_NONE, text.length, text.length };
 }

@@ -5,22 +5,17 @@
 #include "conf/address.h"
 #include "gateway/registry.h"
 
-static bool host_ends_with(const char *url, const char *ending)
-{
-    const char *host = url + strcspn(url, ":");
-    host += strspn(host, ":/");
-    size_t length = strcspn(host, ":/");
-    return length >= strlen(ending) &&
-           memcmp(host + length - strlen(ending), ending, strlen(ending)) == 0;
-}
-
 /* Every vendor's marks count, whatever the type: a generic one may be pointed at any of them. */
 bool gateway_is_in_test_mode(const gateway_settings *gateway)
 {
+    const char *host = gateway->endpoint.url + strcspn(gateway->endpoint.url, ":");
+    host += strspn(host, ":/");
+    size_t length = strcspn(host, ":/");
     const gateway_descriptor *vendor = NULL;
     for (gateway_type type = 0; (vendor = descriptor_of(type)) != NULL; type++) {
-        if (vendor->test_host_suffix != NULL &&
-            host_ends_with(gateway->endpoint.url, vendor->test_host_suffix))
+        span suffix = span_of(vendor->test_host_suffix);
+        if (suffix.length > 0 && length >= suffix.length &&
+            memcmp(host + length - suffix.length, suffix.bytes, suffix.length) == 0)
             return true;
         for (const char *const *prefix = vendor->test_key_prefixes; *prefix != NULL; prefix++)
             if (strncmp(gateway->api_key, *prefix, strlen(*prefix)) == 0)

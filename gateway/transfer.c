@@ -25,8 +25,7 @@ const char *transfer_find_header(void *source, const char *name)
 void transfer_secure(CURL *handle, const endpoint_settings *endpoint)
 {
     SET_OPTION(handle, CURLOPT_USERAGENT, "bursar");
-    /* HTTP/2 has ways of its own to repeat a request, and one stream's failure is all the others'.
-     */
+    /* HTTP/2 has its own ways to repeat a request, and one stream's failure is all the others'. */
     SET_OPTION(handle, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     SET_OPTION(handle, CURLOPT_PROTOCOLS_STR, "http,https");
     /* The environment must not be able to send payments somewhere else. */

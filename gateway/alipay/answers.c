@@ -101,21 +101,22 @@ static verdict read_refund_status(const call_summary *about, json_t *body, answe
                                                    : VERDICT_UNKNOWN;
 }
 
-const proof_headers alipay_proof_headers = { "alipay-timestamp", "alipay-nonce",
-                                             "alipay-signature" };
-
-failure_class alipay_read_reply(const call_summary *about, const incoming_message *reply,
-                                answer *said)
-{
-    static const reply_reader readers[JOB_KINDS][CALL_KINDS] = {
+const wallet_protocol alipay_protocol = {
+    "alipay-timestamp",
+    "alipay-nonce",
+    "alipay-signature",
+    alipay_common_errors,
+    {
         [KIND_CHARGE][CALL_SEND] = { read_payment, alipay_payment_errors },
         [KIND_CHARGE][CALL_QUERY] = { alipay_read_status, alipay_look_up_errors },
         [KIND_CHARGE][CALL_CLOSE] = { read_closure, alipay_look_up_errors },
         [KIND_REFUND][CALL_SEND] = { read_refund, alipay_refund_errors },
         [KIND_REFUND][CALL_QUERY] = { read_refund_status, alipay_look_up_errors },
-    };
-    proof proved =
-        wallet_proof(&ALIPAY_SETTINGS(about->gateway)->wallet, &alipay_proof_headers, reply);
-    return wallet_read_reply(&readers[about->kind][about->call], alipay_common_errors, proved,
-                             about, reply, said);
+    },
+};
+
+failure_class alipay_read_reply(const call_summary *about, const incoming_message *reply,
+                                answer *said)
+{
+    return wallet_read_reply(&alipay_protocol, about, reply, said);
 }

@@ -12,17 +12,6 @@ typedef struct {
     bool fits[BILL_MOST_CELLS + 1][BILL_MOST_CELLS];
 } alignment;
 
-static bool is_amount(span cell, bool is_strict)
-{
-    span digits = span_after(cell, span_begins_with(cell, "-"));
-    size_t whole = leading_digits(digits);
-    span rest = span_after(digits, whole);
-    if (rest.length == 0)
-        return whole > 0 && !is_strict;
-    return whole > 0 && rest.bytes[0] == '.' && rest.length > 1 &&
-           leading_digits(span_after(rest, 1)) == rest.length - 1;
-}
-
 static bool has_shape(span cell, cell_shape shape, bool is_strict)
 {
     if (shape == SHAPE_TEXT || shape == SHAPE_WORD)
@@ -30,11 +19,16 @@ static bool has_shape(span cell, cell_shape shape, bool is_strict)
     if (cell.length == 0)
         return !is_strict;
     written_time time;
-    error unused;
-    return shape == SHAPE_AMOUNT
-               ? is_amount(cell, is_strict)
-               : written_time_parse(cell, &(time_style){ ZONE_UTC, DATES_UNSTATED }, &time,
-                                    &unused);
+    if (shape == SHAPE_TIME)
+        return written_time_parse(cell, &(time_style){ ZONE_UTC, DATES_UNSTATED }, &time,
+                                  &(error){ 0 });
+    span digits = span_after(cell, span_begins_with(cell, "-"));
+    size_t whole = leading_digits(digits);
+    span rest = span_after(digits, whole);
+    if (rest.length == 0)
+        return whole > 0 && !is_strict;
+    return whole > 0 && rest.bytes[0] == '.' && rest.length > 1 &&
+           leading_digits(span_after(rest, 1)) == rest.length - 1;
 }
 
 static bool find_fits(alignment *ways)

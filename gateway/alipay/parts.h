@@ -8,7 +8,7 @@
 enum { CERTIFICATE_NAME_BYTES = 33 };
 
 typedef struct {
-    wallet_settings wallet;
+    wallet_settings wallet;             /* must be first */
     char seller_id[WALLET_ID_BYTES];    /* may be empty */
     char product_code[WALLET_ID_BYTES]; /* of a mandate, unless its job has one */
     /* Alipay's names for our certificate and for its roots. Both are empty in public-key mode. */
@@ -25,7 +25,7 @@ extern const statement_source alipay_statements;
 /* Of what is not UTF-8. It includes GBK, and no '&' or '=' is a part of any of its characters. */
 #define ALIPAY_ENCODING "GB18030"
 
-extern const proof_headers alipay_proof_headers;
+extern const wallet_protocol alipay_protocol;
 /* The first has those that any call can meet. */
 extern const code_meaning alipay_common_errors[];
 extern const code_meaning alipay_payment_errors[];

@@ -167,26 +167,24 @@ static bool take_row(table_reading *reading, alipay_bill *bill, span line, error
            table_add_row(reading, &row, problem);
 }
 
-static bool take_line(table_reading *reading, alipay_bill *bill, span line, error *problem)
-{
-    if (span_begins_with(line, "#"))
-        return take_remark(reading, bill, line, problem);
-    if (bill->has_header)
-        return take_row(reading, bill, line, problem);
-    bill->has_header = bill_take_header(reading, &bill->grid, line, &names, FINISHED + 1, problem);
-    learn_shapes(bill);
-    return bill->has_header;
-}
-
 static bool read_statement(table_reading *reading, error *problem)
 {
     alipay_bill bill = { .sections = { { .type = "交易", .label = "交易合计" },
                                        { .type = "退款", .label = "退款合计" } } };
     span line;
     read_result result = READ_END;
-    while ((result = bill_next_line(reading, &line, problem)) == READ_ONE)
-        if (!take_line(reading, &bill, line, problem))
-            return false;
+    bool good = true;
+    while (good && (result = bill_next_line(reading, &line, problem)) == READ_ONE) {
+        if (span_begins_with(line, "#")) {
+            good = take_remark(reading, &bill, line, problem);
+        } else if (bill.has_header) {
+            good = take_row(reading, &bill, line, problem);
+        } else {
+            good = bill_take_header(reading, &bill.grid, line, &names, FINISHED + 1, problem);
+            bill.has_header = good;
+            learn_shapes(&bill);
+        }
+    }
     return result == READ_END && ((bill.sections[0].checked && bill.sections[1].checked) ||
                                   FAIL(problem, ERROR_INVALID, BILL_IS_CUT_SHORT));
 }
@@ -210,10 +208,8 @@ static void ask(const statement_order *order, outgoing_request *request)
 static fetch_step read_reply(statement_order *order, const incoming_message *reply, error *problem)
 {
     json_t *body = json_read(reply->body, problem);
-    proof proved =
-        wallet_proof(&ALIPAY_SETTINGS(order->gateway)->wallet, &alipay_proof_headers, reply);
-    fetch_step step =
-        bill_read_link(order, reply, body, proved, "NO_BILL_DATA", "/bill_download_url", problem);
+    fetch_step step = bill_read_link(&alipay_protocol, order, reply, body, "NO_BILL_DATA",
+                                     "/bill_download_url", problem);
     json_decref(body);
     return step;
 }

@@ -11,16 +11,6 @@ typedef struct {
     json_t *body; /* NULL if it could not be read */
 } reading;
 
-static bool is_among(span text, const char *values)
-{
-    for (;; values++) {
-        span each = { values, strcspn(values, "|") };
-        values += each.length;
-        if (span_equals(text, each) || *values == '\0')
-            return span_equals(text, each);
-    }
-}
-
 /* A string as it is, and anything else as JSON. */
 static span text_of(json_t *found, buffer *storage)
 {
@@ -36,7 +26,13 @@ static bool meets(const reading *at, const http_condition *condition)
     if (found == NULL || condition->values == 0)
         return (found == NULL) == condition->is_absent;
     buffer storage = { 0 };
-    bool met = is_among(text_of(found, &storage), at->table->texts + condition->values);
+    span text = text_of(found, &storage);
+    bool met = false;
+    for (const char *next = at->table->texts + condition->values; !met && next != NULL;) {
+        span each = { next, strcspn(next, "|") };
+        met = span_equals(text, each);
+        next = next[each.length] == '|' ? next + each.length + 1 : NULL;
+    }
     buffer_free(&storage);
     return met;
 }
@@ -103,17 +99,6 @@ static bool read_amount(const reading *at, currency usual, answer *said)
     return readable;
 }
 
-/* What is there and cannot be read cannot be held against the job. NULL if there is no flaw. */
-static const char *read_details(const reading *at, verdict ruled, currency usual, answer *said)
-{
-    if (!READ_NAME(spotted(at, SPOT_KEY), said->key.text))
-        return "its key cannot be read";
-    bool needs_id = ruled == VERDICT_SUCCEEDED && at->operation->spots[SPOT_ID].count > 0;
-    if (!READ_NAME(spotted(at, SPOT_ID), said->id.text) || (needs_id && said->id.text[0] == '\0'))
-        return "its id is missing or cannot be read";
-    return read_amount(at, usual, said) ? NULL : "its amount or currency cannot be read";
-}
-
 static void read_answer(const gateway_settings *gateway, const http_operation *operation,
                         const incoming_message *message, currency usual, answer *said)
 {
@@ -121,27 +106,32 @@ static void read_answer(const gateway_settings *gateway, const http_operation *o
     verdict ruled = first_ruling(&at, message, said);
     READ_NAME(spotted(&at, SPOT_CODE), said->code.text);
     READ_NAME(spotted(&at, SPOT_CODE_URL), said->link.text);
-    const char *flaw = read_details(&at, ruled, usual, said);
+    /* What is there and cannot be read cannot be checked against the job. */
+    const char *flaw = NULL;
+    bool needs_id = ruled == VERDICT_SUCCEEDED && operation->spots[SPOT_ID].count > 0;
+    if (!READ_NAME(spotted(&at, SPOT_KEY), said->key.text))
+        flaw = "its key cannot be read";
+    else if (!READ_NAME(spotted(&at, SPOT_ID), said->id.text) ||
+             (needs_id && said->id.text[0] == '\0'))
+        flaw = "its id is missing or cannot be read";
+    else if (!read_amount(&at, usual, said))
+        flaw = "its amount or currency cannot be read";
     said->verdict = flaw == NULL || is_refusal(ruled) ? ruled : answer_is_flawed(said, flaw);
     json_decref(at.body);
-}
-
-/* Whether an answer that decides nothing is about this job, and so shows a gateway that works. */
-static bool is_about_the_job(uint32_t status, const answer *said)
-{
-    bool names_it = said->id.text[0] != '\0' || said->key.text[0] != '\0';
-    if (status / 100 == 4 && failure_class_of_status(status) == FAILURE_FAILING)
-        return names_it || said->code.text[0] != '\0';
-    return status / 100 == 2 && names_it;
 }
 
 failure_class http_read_reply(const call_summary *about, const incoming_message *reply,
                               answer *said)
 {
     read_answer(about->gateway, http_operation_of(about), reply, about->amount.currency, said);
-    bool tells = said->verdict == VERDICT_UNKNOWN ? is_about_the_job(reply->status, said)
-                                                  : said->verdict != VERDICT_NOT_EXECUTED;
-    return tells ? FAILURE_NONE : failure_class_of_status(reply->status);
+    failure_class cause = failure_class_of_status(reply->status);
+    if (said->verdict != VERDICT_UNKNOWN)
+        return said->verdict == VERDICT_NOT_EXECUTED ? cause : FAILURE_NONE;
+    /* An answer that decides nothing but is about this job still shows a gateway that works. */
+    bool names_it = said->id.text[0] != '\0' || said->key.text[0] != '\0';
+    if (reply->status / 100 == 4 && cause == FAILURE_FAILING)
+        return names_it || said->code.text[0] != '\0' ? FAILURE_NONE : cause;
+    return reply->status / 100 == 2 && names_it ? FAILURE_NONE : cause;
 }
 
 bool http_read_callback(const gateway_settings *gateway, const incoming_message *callback,

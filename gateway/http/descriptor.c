@@ -13,20 +13,16 @@ static span member_in(const http_settings *table, const http_piece *piece)
     return (span){ pointer, strcspn(pointer, "/") };
 }
 
-static bool run_has_all_data(const http_settings *table, http_run run)
-{
-    for (size_t i = run.first; i < (size_t)run.first + run.count; i++)
-        if (table->pieces[i].fill == FILL_DATA && table->pieces[i].pointer == 0)
-            return true;
-    return false;
-}
-
 /* The operations that a user has not written have {data} by default, so the charge's decides. */
 static bool is_sent_all_data(const http_settings *table)
 {
     const http_operation *send = &table->operations[HTTP_SEND + KIND_CHARGE];
-    return run_has_all_data(table, send->body) || run_has_all_data(table, send->path) ||
-           run_has_all_data(table, send->headers);
+    const http_run runs[] = { send->body, send->path, send->headers };
+    for (const http_run *run = runs; run < runs + COUNT_OF(runs); run++)
+        for (size_t i = run->first; i < (size_t)run->first + run->count; i++)
+            if (table->pieces[i].fill == FILL_DATA && table->pieces[i].pointer == 0)
+                return true;
+    return false;
 }
 
 static data_use use(const gateway_settings *gateway, const char *name)

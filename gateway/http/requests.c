@@ -10,21 +10,17 @@ const http_operation *http_operation_of(const call_summary *about)
     return &operations[about->call == CALL_CLOSE ? HTTP_CLOSE : HTTP_PROBE];
 }
 
-static bool fill_request(const filling *from, outgoing_request *request, error *problem)
-{
-    const http_operation *wanted = http_operation_of(from->about);
-    if (wanted->method[0] == '\0')
-        return FAIL(problem, ERROR_INVALID, "it has no operation for that %s",
-                    job_kind_name(from->about->kind));
-    request->method = wanted->method;
-    return template_fill(wanted->path, from, false, &request->path, problem) &&
-           template_fill(wanted->headers, from, true, &request->headers, problem) &&
-           template_fill(wanted->body, from, false, &request->body, problem);
-}
-
 static bool build(call_order *order, outgoing_request *request, error *problem)
 {
-    return fill_request(&(filling){ .about = order->about, .order = order }, request, problem);
+    const filling from = { .about = order->about, .order = order };
+    const http_operation *wanted = http_operation_of(order->about);
+    if (wanted->method[0] == '\0')
+        return FAIL(problem, ERROR_INVALID, "it has no operation for that %s",
+                    job_kind_name(order->about->kind));
+    request->method = wanted->method;
+    return template_fill(wanted->path, &from, false, &request->path, problem) &&
+           template_fill(wanted->headers, &from, true, &request->headers, problem) &&
+           template_fill(wanted->body, &from, false, &request->body, problem);
 }
 
 static bool takes_all(const gateway_settings *gateway, job_kind kind)
@@ -40,21 +36,8 @@ static void probe(const gateway_settings *gateway, outgoing_request *request)
 {
     error never;
     call_summary about = { .gateway = gateway };
-    bool built = fill_request(&(filling){ .about = &about }, request, &never);
+    bool built = build(&(call_order){ .about = &about }, request, &never);
     INVARIANT(built, "a probe needs nothing of a job");
-}
-
-static void write_signature(const filling *from, buffer *out)
-{
-    const http_settings *table = HTTP_SETTINGS(from->about->gateway);
-    error never;
-    template_fill(table->hmac_message, from, false, out, &never);
-    sha256_sum sum = hmac_sha256(span_of(table->hmac_secret), buffer_span(out));
-    buffer_cut(out, 0);
-    if (table->hmac_in_base64)
-        base64_add(out, sum_span(&sum));
-    else
-        buffer_add_hex(out, sum.bytes, sizeof sum.bytes);
 }
 
 static void sign(const call_summary *about, wall_time now, outgoing_request *request)
@@ -65,10 +48,17 @@ static void sign(const call_summary *about, wall_time now, outgoing_request *req
     nonce_text nonce = nonce_make();
     filling from = { .about = about, .request = request, .now = now, .nonce = span_of(nonce.text) };
     buffer signature = { 0 };
-    write_signature(&from, &signature);
+    const http_settings *table = HTTP_SETTINGS(about->gateway);
+    error missing;
+    template_fill(table->hmac_message, &from, false, &signature, &missing);
+    sha256_sum sum = hmac_sha256(span_of(table->hmac_secret), buffer_span(&signature));
+    buffer_cut(&signature, 0);
+    if (table->hmac_in_base64)
+        base64_add(&signature, sum_span(&sum));
+    else
+        buffer_add_hex(&signature, sum.bytes, sizeof sum.bytes);
     from.signature = buffer_span(&signature);
     /* Should a value be missing, the request goes unsigned, and is refused. */
-    error missing;
     template_fill(headers, &from, true, &request->headers, &missing);
     buffer_free(&signature);
 }

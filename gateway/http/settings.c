@@ -26,14 +26,6 @@ static bool read_capabilities(const section *part, policy *rules, error *problem
     return setting_duration(part, "query_window", not_zero, &made->query_window, problem);
 }
 
-static bool read_closing(const section *part, policy *rules, error *problem)
-{
-    rules->closes = operation_section(part, "close") != NULL;
-    return (rules->closes || section_text(part, "order_lifetime") == NULL ||
-            REFUSE(part, "order_lifetime", problem, "it needs an operation \"close\"")) &&
-           setting_duration(part, "order_lifetime", not_zero, &rules->order_lifetime, problem);
-}
-
 static bool add_basic_header(const section *part, gateway_settings *gateway, buffer *header,
                              error *problem)
 {
@@ -90,19 +82,11 @@ static bool read_hmac(const section *part, gateway_settings *gateway, error *pro
             BLAME(part, "hmac_message", problem));
 }
 
-static bool read_callback_secret(const section *part, gateway_settings *gateway, error *problem)
-{
-    char text[SETTINGS_SECRET_BYTES] = "";
-    return gateway_read_secret(part, "callback_secret", gateway, text, problem) &&
-           setting_webhook_secret(part, "callback_secret", &HTTP_SETTINGS(gateway)->callback_secret,
-                                  problem);
-}
-
 /* Where nothing names the merchant, new credentials may be another's, who would not know our keys
- * and would pay each job again. So they count as a new request fingerprint, under which
- * nothing in doubt is sent.
- * Only 32 bits of their digest reach the ledger, which is too little to give a secret away. */
-static void let_credentials_name_the_merchant(const section *part, gateway_settings *gateway)
+ * and would pay each job again. So they count as a new request fingerprint, under which nothing in
+ * doubt is sent. Only 32 bits of their digest reach the ledger: too little to give a secret away.
+ */
+static void fingerprint_credentials(const section *part, gateway_settings *gateway)
 {
     const char *const credentials[] = { section_text(part, "api_user"), gateway->api_key,
                                         HTTP_SETTINGS(gateway)->hmac_secret };
@@ -120,17 +104,24 @@ static bool read_http(const section *part, gateway_settings *gateway, buffer *me
     policy *rules = &gateway->policy;
     buffer authorization = { 0 };
     buffer_add_span(merchant, span_of(section_text(part, "account")));
-    bool good = read_capabilities(part, rules, problem) &&
-                setting_switch(part, "void", &rules->voids, problem) &&
-                read_closing(part, rules, problem) &&
-                read_auth(part, gateway, &authorization, problem) &&
-                read_hmac(part, gateway, problem) && read_callback_secret(part, gateway, problem) &&
-                operations_read(part, buffer_text(&authorization), gateway, problem) &&
-                (!rules->query_first || rules->queried_by_id == 0 ||
-                 REFUSE(part, "query_first", problem, "it needs queries that go by {key}"));
+    rules->closes = operation_section(part, "close") != NULL;
+    char callback_secret[SETTINGS_SECRET_BYTES] = "";
+    bool good =
+        read_capabilities(part, rules, problem) &&
+        setting_switch(part, "void", &rules->voids, problem) &&
+        (rules->closes || section_text(part, "order_lifetime") == NULL ||
+         REFUSE(part, "order_lifetime", problem, "it needs an operation \"close\"")) &&
+        setting_duration(part, "order_lifetime", not_zero, &rules->order_lifetime, problem) &&
+        read_auth(part, gateway, &authorization, problem) && read_hmac(part, gateway, problem) &&
+        gateway_read_secret(part, "callback_secret", gateway, callback_secret, problem) &&
+        setting_webhook_secret(part, "callback_secret", &HTTP_SETTINGS(gateway)->callback_secret,
+                               problem) &&
+        operations_read(part, buffer_text(&authorization), gateway, problem) &&
+        (!rules->query_first || rules->queried_by_id == 0 ||
+         REFUSE(part, "query_first", problem, "it needs queries that go by {key}"));
     buffer_free(&authorization);
     if (good && merchant->length == 0)
-        let_credentials_name_the_merchant(part, gateway);
+        fingerprint_credentials(part, gateway);
     return good;
 }
 

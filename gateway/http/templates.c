@@ -51,26 +51,13 @@ static value data_value(const http_piece *piece, const filling *from, buffer *sc
                                               : SHAPE_SCALAR };
 }
 
-static value job_value(const http_piece *piece, const filling *from, buffer *scratch)
+static value value_of(const http_piece *piece, const filling *from, buffer *scratch)
 {
-    const job_request *request = from->order->request;
+    const call_summary *about = from->about;
+    buffer_cut(scratch, 0);
     switch (piece->fill) {
-    case FILL_ID:
-        return text_value(request->id.text);
-    case FILL_BATCH:
-        return text_value(request->batch.text);
-    case FILL_ORDER_KEY:
-        return text_value(request->order_key.text);
-    case FILL_CHARGE_ID:
-        return text_value(request->charge.text);
-    default:
-        return data_value(piece, from, scratch);
-    }
-}
-
-static value call_value(http_fill fill, const call_summary *about, buffer *scratch)
-{
-    switch (fill) {
+    case FILL_TEXT:
+        return text_value(HTTP_SETTINGS(about->gateway)->texts + piece->text);
     case FILL_KEY:
         return word_value(about->key.text);
     case FILL_KIND:
@@ -97,15 +84,19 @@ static value call_value(http_fill fill, const call_summary *about, buffer *scrat
         return text_value(about->charge_id.text);
     case FILL_CHARGE_KEY:
         return word_value(about->charge_key.text);
-    default:
+    case FILL_API_KEY:
         return text_value(about->gateway->api_key);
-    }
-}
-
-static value signing_value(http_fill fill, const filling *from, buffer *scratch)
-{
-    span body = buffer_span(&from->request->body);
-    switch (fill) {
+    case FILL_ID:
+        return text_value(from->order->request->id.text);
+    case FILL_BATCH:
+        return text_value(from->order->request->batch.text);
+    case FILL_ORDER_KEY:
+        return text_value(from->order->request->order_key.text);
+    case FILL_CHARGE_ID:
+        return text_value(from->order->request->charge.text);
+    case FILL_DATA:
+    case FILL_CHARGE_DATA:
+        return data_value(piece, from, scratch);
     case FILL_TIMESTAMP:
         return number_value(from->now.unix_ms / 1000, scratch);
     case FILL_TIMESTAMP_MS:
@@ -113,7 +104,7 @@ static value signing_value(http_fill fill, const filling *from, buffer *scratch)
     case FILL_NONCE:
         return (value){ from->nonce, SHAPE_WORD };
     case FILL_BODY_SHA256: {
-        sha256_sum sum = sha256_of(body);
+        sha256_sum sum = sha256_of(buffer_span(&from->request->body));
         buffer_add_hex(scratch, sum.bytes, sizeof sum.bytes);
         return word_value(buffer_text(scratch));
     }
@@ -122,61 +113,39 @@ static value signing_value(http_fill fill, const filling *from, buffer *scratch)
     case FILL_METHOD:
         return word_value(from->request->method);
     case FILL_PATH:
-        request_add_target(scratch, &from->about->gateway->endpoint, from->request);
+        request_add_target(scratch, &about->gateway->endpoint, from->request);
         return (value){ buffer_span(scratch), SHAPE_TEXT };
     case FILL_BODY:
-        return (value){ body, SHAPE_TEXT };
+        return (value){ buffer_span(&from->request->body), SHAPE_TEXT };
     default:
         return text_value("\n");
     }
 }
 
-static value value_of(const http_piece *piece, const filling *from, buffer *scratch)
+/* False if it would change a path. */
+static bool add_escaped(buffer *out, value given, http_landing landing)
 {
-    if (piece->fill == FILL_TEXT)
-        return text_value(HTTP_SETTINGS(from->about->gateway)->texts + piece->text);
-    buffer_cut(scratch, 0);
-    if (piece->fill < FILL_ID)
-        return call_value(piece->fill, from->about, scratch);
-    return piece->fill < FILL_TIMESTAMP ? job_value(piece, from, scratch)
-                                        : signing_value(piece->fill, from, scratch);
-}
-
-static void add_as_json(buffer *out, value given)
-{
-    if (given.text.length == 0) {
+    size_t start = out->length;
+    if (landing == LANDS_AS_JSON && given.text.length == 0) {
         buffer_add_text(out, "null");
-    } else if (given.shape == SHAPE_TEXT) {
+    } else if (landing == LANDS_AS_JSON && given.shape == SHAPE_TEXT) {
         json_add_string(out, given.text);
-    } else {
+    } else if (landing == LANDS_AS_JSON) {
         size_t quotes = given.shape == SHAPE_WORD ? 1 : 0;
         buffer_add(out, "\"", quotes);
         buffer_add_span(out, given.text);
         buffer_add(out, "\"", quotes);
-    }
-}
-
-static void add_in_string(buffer *out, span text)
-{
-    size_t start = out->length;
-    json_add_string(out, text);
-    memmove(out->bytes + start, out->bytes + start + 1, out->length - start - 2);
-    buffer_cut(out, out->length - 2);
-}
-
-/* False if it would change a path. */
-static bool land(buffer *out, value given, http_landing landing)
-{
-    if (landing == LANDS_AS_JSON)
-        add_as_json(out, given);
-    else if (landing == LANDS_AS_IS || given.shape == SHAPE_WORD)
+    } else if (landing == LANDS_AS_IS || given.shape == SHAPE_WORD) {
         buffer_add_span(out, given.text);
-    else if (landing == LANDS_IN_STRING)
-        add_in_string(out, given.text);
-    else if (landing == LANDS_IN_FIELD)
+    } else if (landing == LANDS_IN_STRING) {
+        json_add_string(out, given.text); /* and then without its quotes */
+        memmove(out->bytes + start, out->bytes + start + 1, out->length - start - 2);
+        buffer_cut(out, out->length - 2);
+    } else if (landing == LANDS_IN_FIELD) {
         percent_add(out, given.text);
-    else
+    } else {
         return path_add_segment(out, given.text);
+    }
     return true;
 }
 
@@ -187,7 +156,7 @@ static bool add_value(const http_piece *piece, value given, const char *name, bu
         return FAIL(problem, ERROR_INVALID, "%s is missing", name);
     if (given.shape == SHAPE_DOCUMENT && piece->pointer != 0 && piece->landing != LANDS_AS_JSON)
         return FAIL(problem, ERROR_INVALID, "%s must not be an object or an array", name);
-    return land(out, given, piece->landing) ||
+    return add_escaped(out, given, piece->landing) ||
            FAIL(problem, ERROR_INVALID, "%s cannot be a part of a path", name);
 }
 

@@ -82,32 +82,22 @@ void statement_recount(statement *contents, const char *result, const statement_
     statement_count(contents, result, row);
 }
 
-static bool count_type(statement *contents, const row_type *type, error *problem)
-{
-    size_t same = 0;
-    while (same < contents->totals.count &&
-           strcmp(contents->totals.lines[same].group.label, type->text) != 0)
-        same++;
-    return same < contents->totals.count || contents->other_types++ < STATEMENT_MOST_TYPES ||
-           FAIL(problem, ERROR_TOO_LARGE, "a statement may have at most %d types of row",
-                STATEMENT_MOST_TYPES);
-}
-
-static bool names_anything(const statement_row *row)
-{
-    return row->key.text[0] != '\0' || row->id.text[0] != '\0' || row->charge_key.text[0] != '\0' ||
-           row->charge_id.text[0] != '\0';
-}
-
 bool statement_add_row(statement *contents, const statement_row *row, error *problem)
 {
     bool is_other = row->standing == STANDING_OTHER;
-    if (!count_row(contents, problem) || (is_other && !count_type(contents, &row->type, problem)))
+    if (!count_row(contents, problem))
         return false;
+    bool is_new_type = is_other;
+    for (size_t i = 0; is_new_type && i < contents->totals.count; i++)
+        is_new_type = strcmp(contents->totals.lines[i].group.label, row->type.text) != 0;
+    if (is_new_type && contents->other_types++ >= STATEMENT_MOST_TYPES)
+        return FAIL(problem, ERROR_TOO_LARGE, "a statement may have at most %d types of row",
+                    STATEMENT_MOST_TYPES);
     statement_count(contents, first_result(row), row);
     if (row->at.unix_ms != 0)
         note_time(contents, row);
-    if (!names_anything(row))
+    if (row->key.text[0] == '\0' && row->id.text[0] == '\0' && row->charge_key.text[0] == '\0' &&
+        row->charge_id.text[0] == '\0')
         return true;
     row_store *store = is_no_payment(row) ? &contents->others : &contents->rows;
     if (row->standing == STANDING_REVERSAL)

@@ -17,19 +17,14 @@ static void add_names(buffer *out)
         buffer_printf(out, "%s%s", i > 0 ? ", " : "", plain_column_names.of[i]);
 }
 
-static bool is_a_name(const char *meaning)
-{
-    for (size_t i = 0; i < PLAIN_COLUMNS; i++)
-        if (strcmp(meaning, plain_column_names.of[i]) == 0)
-            return true;
-    return false;
-}
-
 static bool check_meanings(const file_layout *layout, error *problem)
 {
     for (size_t i = 0; i < layout->rule_count; i++) {
         const layout_rule *rule = &layout->rules[i];
-        if (rule->kind != LAYOUT_COLUMN || is_a_name(rule->meaning))
+        bool is_known = rule->kind != LAYOUT_COLUMN;
+        for (size_t column = 0; column < PLAIN_COLUMNS; column++)
+            is_known |= strcmp(rule->meaning, plain_column_names.of[column]) == 0;
+        if (is_known)
             continue;
         buffer names = { 0 };
         add_names(&names);
@@ -60,23 +55,20 @@ static void advise(buffer *out, const cell_row *header, const cell_row *unknown)
                          "flags too.");
 }
 
-static bool is_accounted_for(const file_layout *layout, const sheet_header *header, size_t column)
-{
-    for (size_t i = 0; i < PLAIN_COLUMNS; i++)
-        if (header->column_of[i] == column)
-            return true;
-    span heading = header->row.cells[column];
-    return heading.length == 0 || mapping_passes_over(layout, heading);
-}
-
 static bool account_for_all(const table_reading *reading, const sheet_header *header,
                             error *problem)
 {
     span *cells = must_have(calloc(header->row.count, sizeof *cells));
     cell_row unknown = { .cells = cells };
-    for (size_t column = 0; column < header->row.count; column++)
-        if (!is_accounted_for(&reading->options->layout, header, column))
-            cells[unknown.count++] = header->row.cells[column];
+    for (size_t column = 0; column < header->row.count; column++) {
+        span heading = header->row.cells[column];
+        bool is_read = false;
+        for (size_t i = 0; i < PLAIN_COLUMNS; i++)
+            is_read |= header->column_of[i] == column;
+        if (!is_read && heading.length > 0 &&
+            !mapping_passes_over(&reading->options->layout, heading))
+            cells[unknown.count++] = heading;
+    }
     if (unknown.count > 0) {
         buffer names = { 0 };
         mapping_add_headings(&names, &unknown);
@@ -90,9 +82,12 @@ static bool account_for_all(const table_reading *reading, const sheet_header *he
     return unknown.count == 0;
 }
 
-static bool check_needed(const table_reading *reading, error *problem)
+bool plain_columns_check(const table_reading *reading, const sheet_header *header, error *problem)
 {
     const file_layout *layout = &reading->options->layout;
+    if (!check_meanings(layout, problem) || !mapping_check_header(layout, &header->row, problem) ||
+        !account_for_all(reading, header, problem))
+        return false;
     if (!table_has(reading, TYPE) && (!layout->negative_refunds || layout_has(layout, LAYOUT_KIND)))
         return FAIL(problem, ERROR_INVALID,
                     "the header has no column named type: map one, or if only the sign tells "
@@ -108,11 +103,4 @@ static bool check_needed(const table_reading *reading, error *problem)
     return table_has(reading, CURRENCY) || reading->options->currency.code[0] != '\0' ||
            FAIL(problem, ERROR_INVALID,
                 "the header has no column named currency: add one, or give --currency");
-}
-
-bool plain_columns_check(const table_reading *reading, const sheet_header *header, error *problem)
-{
-    const file_layout *layout = &reading->options->layout;
-    return check_meanings(layout, problem) && mapping_check_header(layout, &header->row, problem) &&
-           account_for_all(reading, header, problem) && check_needed(reading, problem);
 }

@@ -181,25 +181,20 @@ bool table_check_filled(const table_reading *reading, size_t column, error *prob
            FAIL(problem, ERROR_INVALID, "%s: it is empty", reading->names[column]);
 }
 
-/* "15.000". A spreadsheet that parts cells by semicolons means 15,000 by it. */
-static bool may_mark_thousands(const table_reading *reading, span cell, currency unit)
-{
-    return reading->separator != '\0' && reading->separator != ',' && currency_decimals(unit) < 3 &&
-           span_find(cell, ".") + 4 == cell.length;
-}
-
 bool table_amount(const table_reading *reading, size_t column, currency unit, money *amount,
                   error *problem)
 {
+    span cell = table_cell(reading, column);
     amount->currency = unit;
-    if (may_mark_thousands(reading, table_cell(reading, column), unit))
+    /* "15.000": a spreadsheet that separates cells by semicolons means 15,000 by it. */
+    if (reading->separator != '\0' && reading->separator != ',' && currency_decimals(unit) < 3 &&
+        span_find(cell, ".") + 4 == cell.length)
         return FAIL(
             problem, ERROR_INVALID,
             "%s: the point in \"%.*s\" could mark thousands: give the file as the gateway made it",
-            reading->names[column], CELL_ARGUMENTS(table_cell(reading, column)));
-    return table_blame(signed_decimal_parse(table_cell(reading, column), currency_decimals(unit),
-                                            &amount->minor_units, problem),
-                       reading, column, problem);
+            reading->names[column], CELL_ARGUMENTS(cell));
+    bool read = signed_decimal_parse(cell, currency_decimals(unit), &amount->minor_units, problem);
+    return table_blame(read, reading, column, problem);
 }
 
 bool table_add_row(const table_reading *reading, statement_row *row, error *problem)

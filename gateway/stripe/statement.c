@@ -55,34 +55,22 @@ static bool read_amount(const table_reading *reading, bool is_job, money *amount
            table_amount(reading, as_paid ? PAID_AMOUNT : GROSS, unit, amount, problem);
 }
 
-/* A charge goes by its intent. One that was made without an intent has only its own id. */
-static bool read_charge(const table_reading *reading, statement_row *row, error *problem)
+static bool read_names(const table_reading *reading, bool is_job, statement_row *row,
+                       error *problem)
 {
-    bool has_intents = reading->column_of[INTENT] != NO_COLUMN;
-    return TABLE_TEXT(reading, PAYMENT_KEY, row->key.text, problem) &&
-           TABLE_TEXT(reading, INTENT, row->id.text, problem) &&
-           (row->id.text[0] != '\0' || (!has_intents && row->key.text[0] != '\0') ||
-            TABLE_TEXT(reading, SOURCE, row->id.text, problem));
-}
-
-static bool read_refund(const table_reading *reading, statement_row *row, error *problem)
-{
-    return TABLE_TEXT(reading, REFUND_KEY, row->key.text, problem) &&
-           TABLE_TEXT(reading, SOURCE, row->id.text, problem) &&
-           TABLE_TEXT(reading, PAYMENT_KEY, row->charge_key.text, problem) &&
-           TABLE_TEXT(reading, INTENT, row->charge_id.text, problem);
-}
-
-/* Its source is a dispute, a payout or the like, and no name that a job could have. */
-static bool read_other(const table_reading *reading, statement_row *row, error *problem)
-{
-    bool is_of_refund = table_cell(reading, REFUND_KEY).length > 0 ||
-                        span_begins_with(table_cell(reading, SOURCE), "re_");
-    row->kind = is_of_refund ? KIND_REFUND : KIND_CHARGE;
-    return table_other_type(reading, CATEGORY, row, problem) &&
-           (is_of_refund ? read_refund(reading, row, problem)
-                         : TABLE_TEXT(reading, PAYMENT_KEY, row->key.text, problem) &&
-                               TABLE_TEXT(reading, INTENT, row->id.text, problem));
+    if (row->kind == KIND_REFUND)
+        return TABLE_TEXT(reading, REFUND_KEY, row->key.text, problem) &&
+               TABLE_TEXT(reading, SOURCE, row->id.text, problem) &&
+               TABLE_TEXT(reading, PAYMENT_KEY, row->charge_key.text, problem) &&
+               TABLE_TEXT(reading, INTENT, row->charge_id.text, problem);
+    if (!TABLE_TEXT(reading, PAYMENT_KEY, row->key.text, problem) ||
+        !TABLE_TEXT(reading, INTENT, row->id.text, problem))
+        return false;
+    /* A charge goes by its intent. One that was made without an intent has only its own id. The
+     * source of any other row is a dispute, a payout or the like, and no name that a job has. */
+    bool is_named =
+        row->id.text[0] != '\0' || (!table_has(reading, INTENT) && row->key.text[0] != '\0');
+    return !is_job || is_named || TABLE_TEXT(reading, SOURCE, row->id.text, problem);
 }
 
 static bool take_row(table_reading *reading, void *state, error *problem)
@@ -104,10 +92,13 @@ static bool take_row(table_reading *reading, void *state, error *problem)
     if (!read_amount(reading, is_job, &row.amount, problem) ||
         !table_time(reading, in_utc ? CREATED_UTC : CREATED, &style, &row, problem))
         return false;
-    if (!is_job)
-        return read_other(reading, &row, problem) && table_add_row(reading, &row, problem);
-    return (is_charge ? read_charge : read_refund)(reading, &row, problem) &&
-           table_add_row(reading, &row, problem);
+    if (!is_job) {
+        bool is_of_refund = table_cell(reading, REFUND_KEY).length > 0 ||
+                            span_begins_with(table_cell(reading, SOURCE), "re_");
+        row.kind = is_of_refund ? KIND_REFUND : KIND_CHARGE;
+    }
+    return (is_job || table_other_type(reading, CATEGORY, &row, problem)) &&
+           read_names(reading, is_job, &row, problem) && table_add_row(reading, &row, problem);
 }
 
 static bool read_statement(table_reading *reading, error *problem)

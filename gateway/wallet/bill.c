@@ -60,10 +60,11 @@ bool bill_check_figure(const char *name, int64_t stated, minor_total found, int 
                 name, decimal_format(stated, decimals).text, decimal_format(found, decimals).text);
 }
 
-fetch_step bill_read_link(statement_order *order, const incoming_message *reply, json_t *body,
-                          proof proved, const char *empty_code, const char *url_pointer,
-                          error *problem)
+fetch_step bill_read_link(const wallet_protocol *protocol, statement_order *order,
+                          const incoming_message *reply, json_t *body, const char *empty_code,
+                          const char *url_pointer, error *problem)
 {
+    proof proved = wallet_proof(protocol, order->gateway, reply);
     bool is_error = reply->status / 100 != 2;
     if (proved != PROOF_GOOD && (!is_error || proved != PROOF_ABSENT)) {
         error_set(problem, ERROR_UNAVAILABLE, "its answer does not bear its signature");

@@ -35,8 +35,8 @@ bool bill_check_figure(const char *name, int64_t stated, minor_total found, int 
 
 /* Reads the reply that says where a bill is. `empty_code` is that of the error which means a day
  * without trades. */
-fetch_step bill_read_link(statement_order *order, const incoming_message *reply, json_t *body,
-                          proof proved, const char *empty_code, const char *url_pointer,
-                          error *problem);
+fetch_step bill_read_link(const wallet_protocol *protocol, statement_order *order,
+                          const incoming_message *reply, json_t *body, const char *empty_code,
+                          const char *url_pointer, error *problem);
 
 #define BILL_IS_CUT_SHORT "it ends without its totals, so it has been cut short"

@@ -52,20 +52,21 @@ bool wallet_verify(const wallet_settings *own, span text, span signature)
            rsa_verify(&own->public_keys[1], text, signature);
 }
 
-proof wallet_proof(const wallet_settings *own, const proof_headers *names,
+proof wallet_proof(const wallet_protocol *protocol, const gateway_settings *gateway,
                    const incoming_message *message)
 {
-    span signature = message_header(message, names->signature);
+    span signature = message_header(message, protocol->signature_header);
     if (signature.length == 0)
         return PROOF_ABSENT;
-    span timestamp = message_header(message, names->timestamp);
-    span lines[] = { timestamp, message_header(message, names->nonce), message->body };
+    span timestamp = message_header(message, protocol->timestamp_header);
+    span lines[] = { timestamp, message_header(message, protocol->nonce_header), message->body };
     buffer text = { 0 };
     for (size_t i = 0; i < COUNT_OF(lines); i++) {
         buffer_add_span(&text, lines[i]);
         buffer_add_text(&text, "\n");
     }
-    bool genuine = wallet_verify(own, buffer_span(&text), signature);
+    bool genuine =
+        wallet_verify(OWN_SETTINGS(wallet_settings, gateway), buffer_span(&text), signature);
     buffer_free(&text);
     if (!genuine)
         return PROOF_FALSE;
@@ -103,36 +104,32 @@ static const code_meaning *code_look_up(const code_meaning *table, span code)
     return NULL;
 }
 
-/* One with a code that we do not know may mean anything. One with none is not the gateway's own. */
-static failure_class read_unlisted_error(uint32_t status, answer *said)
-{
-    failure_class cause = failure_class_of_status(status);
-    bool has_code = said->code.text[0] != '\0';
-    if (status == 401 || status == 429 || (cause == FAILURE_MISCONFIGURED && !has_code)) {
-        said->verdict = VERDICT_NOT_EXECUTED;
-        return cause;
-    }
-    return has_code && status < 500 ? FAILURE_NONE : FAILURE_FAILING;
-}
-
-static failure_class read_error(const code_meaning *errors, const code_meaning *admission_errors,
+static failure_class read_error(const code_meaning *errors, const code_meaning *common_errors,
                                 uint32_t status, json_t *body, answer *said)
 {
     if (!READ_AT(body, "/code", said->code.text))
         return FAILURE_FAILING;
     span code = span_of(said->code.text);
     const code_meaning *meaning = code_look_up(errors, code);
-    if (meaning == NULL && (meaning = code_look_up(admission_errors, code)) == NULL)
-        return read_unlisted_error(status, said);
-    said->verdict = meaning->verdict;
-    said->ask_now = meaning->verdict == VERDICT_UNKNOWN && meaning->cause == FAILURE_NONE;
-    return meaning->cause;
+    if (meaning != NULL || (meaning = code_look_up(common_errors, code)) != NULL) {
+        said->verdict = meaning->verdict;
+        said->ask_now = meaning->verdict == VERDICT_UNKNOWN && meaning->cause == FAILURE_NONE;
+        return meaning->cause;
+    }
+    /* A code that we do not know may mean anything. An error with none is not the gateway's own. */
+    failure_class cause = failure_class_of_status(status);
+    if (status == 401 || status == 429 || (cause == FAILURE_MISCONFIGURED && code.length == 0)) {
+        said->verdict = VERDICT_NOT_EXECUTED;
+        return cause;
+    }
+    return code.length > 0 && status < 500 ? FAILURE_NONE : FAILURE_FAILING;
 }
 
-failure_class wallet_read_reply(const reply_reader *reader, const code_meaning *admission_errors,
-                                proof proved, const call_summary *about,
+failure_class wallet_read_reply(const wallet_protocol *protocol, const call_summary *about,
                                 const incoming_message *reply, answer *said)
 {
+    const reply_reader *reader = &protocol->readers[about->kind][about->call];
+    proof proved = wallet_proof(protocol, about->gateway, reply);
     if (reader->read == NULL)
         return FAILURE_NONE;
     if (proved == PROOF_FALSE || proved == PROOF_STALE) {
@@ -143,7 +140,7 @@ failure_class wallet_read_reply(const reply_reader *reader, const code_meaning *
     json_t *body = body_read(reply, adapter_for(about->gateway->type)->usual_encoding, said);
     failure_class cause = FAILURE_FAILING;
     if (reply->status >= 400) {
-        cause = read_error(reader->errors, admission_errors, reply->status, body, said);
+        cause = read_error(reader->errors, protocol->common_errors, reply->status, body, said);
     } else if (proved != PROOF_GOOD) {
         answer_is_flawed(said, "it is not signed");
     } else if (reply->status / 100 == 2 && (json_is_object(body) || reply->body.length == 0)) {

@@ -1,5 +1,5 @@
 /* What Alipay and WeChat Pay have in common: orders in yuan, answers that are signed if they are
- * good news, and errors that go by a code and not by their status. */
+ * successes, and errors that go by a code and not by their status. */
 #pragma once
 
 #include "base/rsa.h"
@@ -11,6 +11,7 @@
 enum { WALLET_ID_BYTES = 65 };
 enum { WALLET_ORDER_LIFETIME_MS = 15 * 60000 };
 
+/* The first member of each wallet's own settings. */
 typedef struct {
     rsa_key private_key;    /* ours */
     rsa_key public_keys[2]; /* the gateway's; the second only while it changes keys */
@@ -54,16 +55,7 @@ void wallet_add_json_headers(outgoing_request *request);
 
 typedef enum { PROOF_ABSENT, PROOF_GOOD, PROOF_FALSE, PROOF_STALE } proof;
 
-/* The headers that sign a message. */
-typedef struct {
-    const char *timestamp;
-    const char *nonce;
-    const char *signature;
-} proof_headers;
-
 bool wallet_verify(const wallet_settings *own, span text, span signature);
-proof wallet_proof(const wallet_settings *own, const proof_headers *names,
-                   const incoming_message *message);
 
 /* A table of these ends with { 0 }. */
 typedef struct {
@@ -76,13 +68,20 @@ typedef struct {
 
 /* How the reply to one kind of call is read. Zero for a call that is never made. */
 typedef struct {
-    /* Of a 2xx that is proved genuine. Fills in all but the verdict. `body` is NULL if it is empty.
-     */
+    /* Of a genuine 2xx. Fills in all but the verdict. `body` is NULL if it is empty. */
     verdict (*read)(const call_summary *about, json_t *body, answer *said);
     const code_meaning *errors;
 } reply_reader;
 
-/* `admission_errors` has the errors that any call can meet. */
-failure_class wallet_read_reply(const reply_reader *reader, const code_meaning *admission_errors,
-                                proof proved, const call_summary *about,
+typedef struct {
+    const char *timestamp_header;
+    const char *nonce_header;
+    const char *signature_header;
+    const code_meaning *common_errors; /* that any call can meet */
+    reply_reader readers[JOB_KINDS][CALL_KINDS];
+} wallet_protocol;
+
+proof wallet_proof(const wallet_protocol *protocol, const gateway_settings *gateway,
+                   const incoming_message *message);
+failure_class wallet_read_reply(const wallet_protocol *protocol, const call_summary *about,
                                 const incoming_message *reply, answer *said);

@@ -5,9 +5,6 @@
 #include "base/scan.h"
 #include "gateway/wechatpay/parts.h"
 
-const proof_headers wechatpay_proof_headers = { "Wechatpay-Timestamp", "Wechatpay-Nonce",
-                                                "Wechatpay-Signature" };
-
 static const code_meaning common_errors[] = {
     { "SYSTEM_ERROR", .cause = FAILURE_FAILING },
     { "FREQUENCY_LIMITED RATELIMIT_EXCEEDED INVALID_REQ_TOO_MUCH", VERDICT_NOT_EXECUTED,
@@ -157,20 +154,24 @@ static verdict read_refund(const call_summary *about, json_t *body, answer *said
                : VERDICT_UNKNOWN;
 }
 
-failure_class wechatpay_read_reply(const call_summary *about, const incoming_message *reply,
-                                   answer *said)
-{
-    static const reply_reader readers[JOB_KINDS][CALL_KINDS] = {
+const wallet_protocol wechatpay_protocol = {
+    "Wechatpay-Timestamp",
+    "Wechatpay-Nonce",
+    "Wechatpay-Signature",
+    common_errors,
+    {
         [KIND_CHARGE][CALL_SEND] = { read_new_order, order_errors },
         [KIND_CHARGE][CALL_QUERY] = { read_order, order_look_up_errors },
         [KIND_CHARGE][CALL_CLOSE] = { read_closure, order_look_up_errors },
         [KIND_REFUND][CALL_SEND] = { read_refund, refund_errors },
         [KIND_REFUND][CALL_QUERY] = { read_refund, refund_look_up_errors },
-    };
-    proof proved =
-        wallet_proof(&WECHATPAY_SETTINGS(about->gateway)->wallet, &wechatpay_proof_headers, reply);
-    failure_class cause = wallet_read_reply(&readers[about->kind][about->call], common_errors,
-                                            proved, about, reply, said);
+    },
+};
+
+failure_class wechatpay_read_reply(const call_summary *about, const incoming_message *reply,
+                                   answer *said)
+{
+    failure_class cause = wallet_read_reply(&wechatpay_protocol, about, reply, said);
     said->close_refunds = about->kind == KIND_CHARGE && about->variant == PAY_BY_BARCODE;
     /* WeChat Pay warns that a refund which it has throttled may be under way all the same. */
     if (about->kind == KIND_REFUND && cause == FAILURE_THROTTLING)
@@ -220,7 +221,7 @@ bool wechatpay_read_callback(const gateway_settings *gateway, const incoming_mes
                              callback_taker *take, void *taker)
 {
     const wechatpay_settings *own = WECHATPAY_SETTINGS(gateway);
-    if (wallet_proof(&own->wallet, &wechatpay_proof_headers, callback) != PROOF_GOOD)
+    if (wallet_proof(&wechatpay_protocol, gateway, callback) != PROOF_GOOD)
         return false;
     error unreadable;
     json_t *body = json_read(callback->body, &unreadable);

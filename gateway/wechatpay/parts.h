@@ -6,7 +6,7 @@
 #include "gateway/wallet/wallet.h"
 
 typedef struct {
-    wallet_settings wallet;
+    wallet_settings wallet; /* must be first */
     char merchant_id[WALLET_ID_BYTES];
     char serial_no[WALLET_ID_BYTES];     /* of our certificate */
     char public_key_id[WALLET_ID_BYTES]; /* empty if the key came in a platform certificate */
@@ -22,7 +22,7 @@ extern const statement_source wechatpay_statements;
 /* The `variant` of a charge's calls. */
 typedef enum { PAY_BY_QR_CODE, PAY_BY_BARCODE, PAY_BY_MANDATE } wechatpay_way;
 
-extern const proof_headers wechatpay_proof_headers;
+extern const wallet_protocol wechatpay_protocol;
 
 /* Those that every request has, once its body is written. */
 void wechatpay_add_headers(const gateway_settings *gateway, outgoing_request *request);

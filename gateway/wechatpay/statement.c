@@ -195,10 +195,8 @@ static void ask(const statement_order *order, outgoing_request *request)
 static fetch_step read_reply(statement_order *order, const incoming_message *reply, error *problem)
 {
     json_t *body = json_read(reply->body, problem);
-    proof proved =
-        wallet_proof(&WECHATPAY_SETTINGS(order->gateway)->wallet, &wechatpay_proof_headers, reply);
-    fetch_step step =
-        bill_read_link(order, reply, body, proved, "NO_STATEMENT_EXIST", "/download_url", problem);
+    fetch_step step = bill_read_link(&wechatpay_protocol, order, reply, body, "NO_STATEMENT_EXIST",
+                                     "/download_url", problem);
     /* The file itself comes unsigned. */
     if (step == FETCH_DOWNLOAD && !(span_is(json_text_at(body, "/hash_type"), "SHA1") &&
                                     READ_GIVEN(body, "/hash_value", order->sha1))) {

@@ -13,7 +13,7 @@ typedef uint32_t fill_set;
 
 typedef enum { AS_PATH, AS_HEADER, AS_FORM_FIELD, AS_JSON, AS_MESSAGE } template_kind;
 
-/* templates.c. These errors, and those of rules.c, have no place in the file yet. */
+/* placeholders.c. These errors, and those of rules.c, have no place in the file yet. */
 bool http_add_text(http_settings *table, span text, http_text *place, error *problem);
 bool http_table_is_full(error *problem);
 /* Those that the text names. */
@@ -61,13 +61,13 @@ typedef struct {
 } operation_reading;
 
 /* requests.c */
+bool says_none(const char *text);
+/* From its own section; NULL if that does not set it. */
+const char *operation_text(const operation_reading *at, const char *name);
 bool request_read(operation_reading *at, error *problem);
 const char *operation_path(const operation_reading *at);
 
 /* operations.c */
-bool says_none(const char *text);
-/* From its own section; NULL if that does not set it. */
-const char *operation_text(const operation_reading *at, const char *name);
 const section *operation_section(const section *gateway, const char *title);
 /* Reads the gateway's `operation` sections over the defaults. `authorization` is a header for all
  * of them, or empty. */

@@ -1,4 +1,4 @@
-/* The `operation` sections, and what must hold between them and the gateway's promises. */
+/* The `operation` sections, and what must hold between them and the gateway's capabilities. */
 #include <string.h>
 
 #include "gateway/http/compiler/compiler.h"
@@ -12,16 +12,6 @@ static const char *const lists[] = { "headers", "json", "form", "answers", SPOT_
 const section_form operation_form = {
     .name = "operation", .titled = true, .settings = names, .lists = lists, .within = "gateway"
 };
-
-bool says_none(const char *text)
-{
-    return text != NULL && strcmp(text, "none") == 0;
-}
-
-const char *operation_text(const operation_reading *at, const char *name)
-{
-    return at->own != NULL ? section_text(at->own, name) : NULL;
-}
 
 const section *operation_section(const section *gateway, const char *title)
 {
@@ -42,17 +32,6 @@ static bool has_only(const section *part, const char *const *allowed, error *pro
     return true;
 }
 
-static bool refuse_title(const section *own, error *problem)
-{
-    buffer titles = { 0 };
-    for (size_t i = 0; i < HTTP_OPERATIONS; i++)
-        if (http_defaults[i].name != NULL)
-            buffer_printf(&titles, "%s%s", titles.length > 0 ? ", " : "", http_defaults[i].name);
-    (void)REFUSE(own, "operation", problem, "it must be %s or all", buffer_text(&titles));
-    buffer_free(&titles);
-    return false;
-}
-
 static bool check_sections(const section *part, error *problem)
 {
     static const char *const of_all[] = { "headers", SPOT_NAMES, NULL };
@@ -61,11 +40,19 @@ static bool check_sections(const section *part, error *problem)
     const section *own = NULL;
     for (uint32_t i = 0; (own = section_within(part, i)) != NULL; i++) {
         bool known = strcmp(own->title, "all") == 0;
-        for (size_t each = 0; each < HTTP_OPERATIONS; each++)
-            known |= http_defaults[each].name != NULL &&
-                     strcmp(own->title, http_defaults[each].name) == 0;
+        buffer titles = { 0 };
+        for (const operation_defaults *each = http_defaults; each < http_defaults + HTTP_OPERATIONS;
+             each++) {
+            if (each->name == NULL)
+                continue;
+            known |= strcmp(own->title, each->name) == 0;
+            buffer_printf(&titles, "%s%s", titles.length > 0 ? ", " : "", each->name);
+        }
+        known = known ||
+                REFUSE(own, "operation", problem, "it must be %s or all", buffer_text(&titles));
+        buffer_free(&titles);
         if (!known)
-            return refuse_title(own, problem);
+            return false;
     }
     return has_only(operation_section(part, "all"), of_all, problem) &&
            has_only(operation_section(part, "callback"), of_callback, problem) &&

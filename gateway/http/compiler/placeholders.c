@@ -107,21 +107,6 @@ fill_set template_fills(const char *text)
     return fills & ~FILL_BIT(FILL_TEXT);
 }
 
-static bool add_members(http_settings *table, span members, http_text *place, error *problem)
-{
-    buffer pointer = { 0 };
-    for (size_t i = 0; i < members.length; i++) {
-        char letter = members.bytes[i];
-        if (letter == '~' || letter == '/')
-            buffer_add_text(&pointer, letter == '~' ? "~0" : "~1");
-        else
-            buffer_add(&pointer, letter == '.' ? "/" : &letter, 1);
-    }
-    bool added = http_add_text(table, buffer_span(&pointer), place, problem);
-    buffer_free(&pointer);
-    return added;
-}
-
 typedef struct {
     http_settings *table;
     http_run *run;
@@ -145,8 +130,18 @@ static bool add_piece(compiler *at, token next, http_landing landing, error *pro
         (uint8_t)next.fill, (uint8_t)landing, next.is_optional, at->begins_line, 0, 0
     };
     at->begins_line = false;
-    return http_add_text(table, next.text, &piece->text, problem) &&
-           add_members(table, next.members, &piece->pointer, problem);
+    buffer pointer = { 0 };
+    for (size_t i = 0; i < next.members.length; i++) {
+        char letter = next.members.bytes[i];
+        if (letter == '~' || letter == '/')
+            buffer_add_text(&pointer, letter == '~' ? "~0" : "~1");
+        else
+            buffer_add(&pointer, letter == '.' ? "/" : &letter, 1);
+    }
+    bool added = http_add_text(table, next.text, &piece->text, problem) &&
+                 http_add_text(table, buffer_span(&pointer), &piece->pointer, problem);
+    buffer_free(&pointer);
+    return added;
 }
 
 static bool add_text(compiler *at, token next, error *problem)
@@ -185,8 +180,7 @@ static bool add_placeholder(compiler *at, token next, error *problem)
                     SPAN_ARGUMENTS(next.text));
     if (next.is_optional && landing == LANDS_IN_SEGMENT)
         return FAIL(problem, ERROR_INVALID, "a part of a path cannot be optional");
-    /* Wherever these are sound, every value is. No setting can hold the first, so it is known
-     * again. */
+    /* Where these are valid, every value is. No setting can hold the first, so it is recognised. */
     buffer_add_text(&at->sample, at->in_string ? "\x7f" : "null");
     return add_piece(at, next, landing, problem);
 }

@@ -9,6 +9,16 @@ enum { MOST_HEADERS = 32, TELLING_SECRET_BYTES = 8 };
 
 static const fill_set signing_fills = FILL_RANGE(FILL_TIMESTAMP, FILL_SIGNATURE);
 
+bool says_none(const char *text)
+{
+    return text != NULL && strcmp(text, "none") == 0;
+}
+
+const char *operation_text(const operation_reading *at, const char *name)
+{
+    return at->own != NULL ? section_text(at->own, name) : NULL;
+}
+
 /* The placeholders that this operation has a value for, outside its headers. */
 static fill_set fills_of(const operation_reading *at)
 {
@@ -224,8 +234,7 @@ static bool read_method(const operation_reading *at, error *problem)
     return TEXT_COPY(at->made->method, span_of(method));
 }
 
-/* Only the id and the whole data are always there, and only as JSON is there no way to refuse them.
- */
+/* Only the id and the whole data are always there, and only as JSON can they not be refused. */
 static bool takes_all(const http_settings *table, const http_operation *made)
 {
     const http_run runs[] = { made->path, made->headers, made->body };

@@ -4,20 +4,11 @@
 
 #define VERDICT_BIT(said) (1U << (said))
 
-static span trimmed(span text)
-{
-    while (span_begins_with(text, " "))
-        text = span_after(text, 1);
-    while (text.length > 0 && text.bytes[text.length - 1] == ' ')
-        text.length--;
-    return text;
-}
-
 static span take_until(span *rest, const char *separator)
 {
     span taken = span_take_until(rest, separator);
-    *rest = trimmed(*rest);
-    return trimmed(taken);
+    *rest = span_without_spaces(*rest);
+    return span_without_spaces(taken);
 }
 
 static bool read_statuses(span list, http_rule *rule, error *problem)
