@@ -27,7 +27,7 @@ typedef struct gateway_profile {
 #define CAPABILITY_NAMES \
     "idempotency_window", "query", "query_window", "settle_time", "keeps_declines"
 
-/* setting_secret, for one that is then struck out of all that is kept of the gateway's replies. */
+/* setting_secret, for one that is then redacted from all that is kept of the gateway's replies. */
 bool gateway_read_secret(const section *part, const char *name, gateway_settings *gateway,
                          char value[SETTINGS_SECRET_BYTES], error *problem);
 /* The same for one that is made from others. False if it is too long, or one too many. */

@@ -3,7 +3,7 @@
 
 #include "conf/profile.h"
 
-extern const section_form receiver_form, postgres_form, layout_form;
+extern const section_form receiver_form, layout_form;
 
 /* Borrows the lists of the settings that each type adds, which end with NULL. */
 section_form gateway_form_with(const char *const *const *names_of_types);
@@ -12,9 +12,6 @@ section_form gateway_form_with(const char *const *const *names_of_types);
 bool gateway_settings_read(const section *part, profile_registry *types, duration lease_grace,
                            gateway_settings *gateway, error *problem);
 bool receiver_settings_read(const section *part, receiver_settings *receiver, error *problem);
-
-/* `part` is NULL if the file has no such section. */
-bool postgres_settings_read(const section *part, postgres_settings *postgres, error *problem);
 
 /* Free `layout` even if this fails. */
 bool layout_read(const section *part, file_layout *layout, error *problem);

@@ -1,5 +1,6 @@
 #include "conf/settings.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <sched.h>
 #include <stdio.h>
@@ -7,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/scan.h"
 #include "conf/address.h"
 #include "conf/sections.h"
 
@@ -17,10 +19,13 @@ static const char *const top_names[] = { "data_dir",    "workers",   "drain_time
 static const char *const api_names[] = { LISTENER_NAMES, SECRET_NAMES("token"),
                                          SECRET_NAMES("read_token"), NULL };
 static const char *const callbacks_names[] = { LISTENER_NAMES, NULL };
+static const char *const postgres_names[] = { SECRET_NAMES("url"), "machine", "membership_timeout",
+                                              NULL };
 
 static const section_form top_form = { .settings = top_names };
 static const section_form api_form = { .name = "api", .settings = api_names };
 static const section_form callbacks_form = { .name = "callbacks", .settings = callbacks_names };
+static const section_form postgres_form = { .name = "postgres", .settings = postgres_names };
 
 /* All that a file may hold, which depends on the types of gateway. */
 typedef struct {
@@ -120,6 +125,39 @@ static bool read_callbacks(const section *part, settings *config, error *problem
             REFUSE(part, "listen", problem, "the API listens there: use another port"));
 }
 
+static bool read_postgres(const section *part, postgres_settings *postgres, error *problem)
+{
+    postgres->membership_timeout = SECONDS(15);
+    if (part == NULL)
+        return true;
+    if (!setting_require_secret(part, "url", problem) ||
+        !setting_secret(part, "url", postgres->url, problem))
+        return false;
+    span url = span_of(postgres->url);
+    if (!span_begins_with(url, "postgresql://") && !span_begins_with(url, "postgres://"))
+        return REFUSE(part, "url", problem, "it must begin with postgresql://");
+    /* libpq would take part of an unescaped password for the host or the port, and quote it in its
+     * errors. */
+    const char *rest = strstr(postgres->url, "://") + strlen("://");
+    const char *last_at = strrchr(rest, '@');
+    if (last_at != NULL && last_at != rest + strcspn(rest, "@/?"))
+        return REFUSE(part, "url", problem,
+                      "in a name or a password, write %%40 for @, %%2F for / and %%3F for ?");
+
+    (void)gethostname(postgres->machine, sizeof postgres->machine - 1);
+    if (!SETTING_TEXT(part, "machine", postgres->machine, problem))
+        return false;
+    bool valid = isalnum((unsigned char)postgres->machine[0]);
+    for (const char *each = postgres->machine; *each != '\0'; each++)
+        valid = valid && (isalnum((unsigned char)*each) || strchr("-_.", *each) != NULL);
+    if (!valid)
+        return REFUSE(part, "machine", problem,
+                      "\"%s\" is not a name of letters, digits, '-', '_' and '.'",
+                      postgres->machine);
+    return setting_duration(part, "membership_timeout", SECONDS(1), &postgres->membership_timeout,
+                            problem);
+}
+
 static bool has_at_most(const document *file, const section_form *form, uint32_t most,
                         error *problem)
 {
@@ -187,14 +225,14 @@ settings *settings_load(const char *path, profile_registry *types, error *proble
     settings *config = must_have(calloc(1, sizeof *config));
     grammar syntax;
     document *file = NULL;
-    bool good = make_absolute(path, config->path, problem) &&
-                (file = read_document(config->path, types, &syntax, problem)) != NULL &&
-                read_top(document_section(file, &top_form, 0), config, problem) &&
-                read_api(document_section(file, &api_form, 0), &config->api, problem) &&
-                read_callbacks(document_section(file, &callbacks_form, 0), config, problem) &&
-                postgres_settings_read(document_section(file, &postgres_form, 0), &config->postgres,
-                                       problem) &&
-                read_endpoints(file, &syntax, config, problem);
+    bool good =
+        make_absolute(path, config->path, problem) &&
+        (file = read_document(config->path, types, &syntax, problem)) != NULL &&
+        read_top(document_section(file, &top_form, 0), config, problem) &&
+        read_api(document_section(file, &api_form, 0), &config->api, problem) &&
+        read_callbacks(document_section(file, &callbacks_form, 0), config, problem) &&
+        read_postgres(document_section(file, &postgres_form, 0), &config->postgres, problem) &&
+        read_endpoints(file, &syntax, config, problem);
     const section *part = NULL;
     for (uint32_t i = 0; good && (part = document_section(file, &layout_form, i)) != NULL; i++) {
         file_layout layout;

@@ -50,7 +50,7 @@ typedef struct {
 
     wall_time certificate_expires; /* the first of those that its signatures rest on; 0 for none */
 
-    /* All that is struck out of whatever is kept or shown. */
+    /* All that is redacted from whatever is kept or shown. */
     uint32_t secret_count;
     char secrets[GATEWAY_MOST_SECRETS][SETTINGS_SECRET_BYTES];
 

@@ -47,7 +47,7 @@ static const char pattern[] =
     "#   secret = \"${ORDERS_SECRET}\"\n"
     "# }\n";
 
-void template_write(buffer *out, const char *token)
+void starter_write(buffer *out, const char *token)
 {
     buffer_printf(out, pattern, token);
 }

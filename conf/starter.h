@@ -8,4 +8,4 @@
 
 /* Adds the text of a commented configuration file, which loads as it stands. `token` is the API's,
  * made of letters, digits, '-' and '_'. It is a secret, so give the file the mode 0600. */
-void template_write(buffer *out, const char *token);
+void starter_write(buffer *out, const char *token);

@@ -10,7 +10,7 @@
  *            followed by a close; REJECTED only if this request left nothing behind; NOT_EXECUTED.
  *
  *   query    SUCCEEDED, ACCEPTED, DECLINED, UNPAID, REVERSED. NOT_FOUND permits a replay within the
- *            key's window, and proves something only where settle_time is promised. PREPARED is an
+ *            key's window, and proves something only where settle_time is set. PREPARED is an
  *            order that no send has paid yet: it permits a replay, and when none is possible the
  *            order is closed. For a job that was accepted, both only mean "ask again".
  *
@@ -66,8 +66,7 @@ json_t *order_charge_data(call_order *order);
 
 /* A member of the job's data that must be printable text of 1 to `most_bytes`. */
 bool order_text(call_order *order, const char *name, size_t most_bytes, span *text, error *problem);
-/* Whether the data has the member. An empty text or a null, as from a blank cell, does not count.
- */
+/* Whether the data has the member. An empty text or null, as from a blank cell, does not count. */
 bool order_has(call_order *order, const char *name);
 
 /* Takes one item of a callback, and the text to keep of it. The item is for the job with its key
@@ -142,8 +141,7 @@ failure_class adapter_read_reply(const call_summary *about, const incoming_messa
 
 /* Adds at most so much of `text`: printable, and without the gateway's secrets, escaped or not, or
  * anything else that is sensitive. */
-void adapter_strike_secrets(const gateway_settings *gateway, span text, size_t most_bytes,
-                            buffer *out);
+void adapter_redact(const gateway_settings *gateway, span text, size_t most_bytes, buffer *out);
 /* The same for as much of what a gateway sent as the history keeps. */
 enum { GATEWAY_MOST_KEPT_BYTES = 1024 };
 void adapter_keep_body(const gateway_settings *gateway, span body, buffer *out);

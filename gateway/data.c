@@ -78,17 +78,22 @@ bool data_check_way_is_picked(const gateway_settings *gateway, call_order *order
                 blank, form_of(gateway)->default_way, blank);
 }
 
+bool data_put(call_order *order, data_detail which, detail_putter *put, buffer *body,
+              error *problem)
+{
+    span text;
+    if (!order_text(order, which.member, which.most_bytes, &text, problem))
+        return false;
+    put(body, which.name, text);
+    return true;
+}
+
 bool data_put_details(call_order *order, detail_putter *put, buffer *body, error *problem)
 {
     const data_detail *each = form_of(order->about->gateway)->details;
-    for (; order->about->sends_details && each->member != NULL; each++) {
-        span text;
-        if (!order_has(order, each->member))
-            continue;
-        if (!order_text(order, each->member, each->most_bytes, &text, problem))
+    for (; order->about->sends_details && each->member != NULL; each++)
+        if (order_has(order, each->member) && !data_put(order, *each, put, body, problem))
             return false;
-        put(body, each->name, text);
-    }
     return true;
 }
 

@@ -50,9 +50,12 @@ bool data_picks_way(const gateway_settings *gateway, const char *name);
 bool data_check_way_is_picked(const gateway_settings *gateway, call_order *order, const char *blank,
                               error *problem);
 
-/* The optional members that version 0.1.0 did not send. A job that it stored has none, so that a
- * replay is the same request. */
+/* Puts a member that must be printable text of 1 to `most_bytes` into a body. */
 typedef void detail_putter(buffer *body, const char *name, span text);
+bool data_put(call_order *order, data_detail which, detail_putter *put, buffer *body,
+              error *problem);
+/* The same for the optional members that version 0.1.0 did not send. A job that it stored has none,
+ * so that a replay is the same request. */
 bool data_put_details(call_order *order, detail_putter *put, buffer *body, error *problem);
 
 /* Likewise the members of `data.metadata`, and those named `metadata.NAME`, as an object of strings

@@ -60,8 +60,7 @@ static sensitive_part next_own_secret(const gateway_settings *gateway, span text
     return (sensitive_part){ SENSITIVE_NONE, text.length, text.length };
 }
 
-void adapter_strike_secrets(const gateway_settings *gateway, span text, size_t most_bytes,
-                            buffer *out)
+void adapter_redact(const gateway_settings *gateway, span text, size_t most_bytes, buffer *out)
 {
     size_t full = out->length + most_bytes;
     sensitive_search search = { .text = text, .wanted = SENSITIVE_ALL };
@@ -86,7 +85,7 @@ void adapter_strike_secrets(const gateway_settings *gateway, span text, size_t m
 
 void adapter_keep_body(const gateway_settings *gateway, span body, buffer *out)
 {
-    adapter_strike_secrets(gateway, body, GATEWAY_MOST_KEPT_BYTES, out);
+    adapter_redact(gateway, body, GATEWAY_MOST_KEPT_BYTES, out);
 }
 
 void adapter_keep_reply(const gateway_settings *gateway, const incoming_message *reply, buffer *out)
@@ -102,7 +101,7 @@ void adapter_clean_answer(const gateway_settings *gateway, answer *said)
     if (said->code.text[0] == '\0')
         return;
     buffer kept = { 0 };
-    adapter_strike_secrets(gateway, span_of(said->code.text), sizeof said->code.text - 1, &kept);
+    adapter_redact(gateway, span_of(said->code.text), sizeof said->code.text - 1, &kept);
     TEXT_COPY(said->code.text, buffer_span(&kept));
     buffer_free(&kept);
 }

@@ -93,7 +93,7 @@ static bool quote_reply(const gateway_settings *gateway, const incoming_message 
     buffer quoted = { 0 };
     /* A link is as good as a credential. */
     if (reply->status / 100 != 2)
-        adapter_strike_secrets(gateway, reply->body, MOST_QUOTED_BYTES, &quoted);
+        adapter_redact(gateway, reply->body, MOST_QUOTED_BYTES, &quoted);
     error_set(problem, ERROR_UNAVAILABLE, "%s%s%s", problem->text, quoted.length > 0 ? ": " : "",
               buffer_text(&quoted));
     buffer_free(&quoted);

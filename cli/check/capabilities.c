@@ -15,7 +15,7 @@ static bool can_replay(const policy *rules)
     return made->idempotency_window.ms > reach.ms;
 }
 
-void add_lost_answer_story(buffer *out, const gateway_settings *gateway)
+void explain_lost_answer(buffer *out, const gateway_settings *gateway)
 {
     const policy *rules = &gateway->policy;
     const capabilities *made = &rules->pinned.capabilities;

@@ -93,15 +93,15 @@ static void check_gateways(invocation *given)
         probe_gateways(config, found);
     for (uint32_t i = 0; i < config->gateway_count; i++) {
         const gateway_settings *gateway = &config->gateways[i];
-        buffer story = { 0 };
-        add_lost_answer_story(&story, gateway);
+        buffer explanation = { 0 };
+        explain_lost_answer(&explanation, gateway);
         print_part(given,
-                   must_have(json_pack("{ss ss ss ss ss}", "section", "gateway", "name",
-                                       gateway->endpoint.name.text, "type",
-                                       profile_of(gateway->type)->name, "url",
-                                       gateway->endpoint.url, "lost_answer", buffer_text(&story))),
+                   must_have(json_pack(
+                       "{ss ss ss ss ss}", "section", "gateway", "name",
+                       gateway->endpoint.name.text, "type", profile_of(gateway->type)->name, "url",
+                       gateway->endpoint.url, "lost_answer", buffer_text(&explanation))),
                    &found[i]);
-        buffer_free(&story);
+        buffer_free(&explanation);
     }
 }
 
@@ -154,7 +154,7 @@ static bool check(invocation *given, error *problem)
     check_listener(given, "callbacks", &config->callbacks);
     if (settings_have_postgres(config) && !option_is_set(given, "offline"))
         check_postgres(given);
-    output_note(given->needs_attention ? "There are faults to mend." : "No fault was found.");
+    output_note(given->needs_attention ? "There are faults to fix." : "No fault was found.");
     return true;
 }
 
@@ -168,10 +168,8 @@ const command command_check = {
     .name = "check",
     .summary = "try the configuration, keys and gateways",
     .description = "Reads the configuration with its keys and certificates, makes one call that "
-                   "changes nothing to each "
-                   "gateway, and says what happens there when an answer is lost. It needs no "
-                   "ledger, and exits with 3 if it "
-                   "finds a fault.\n\n"
+                   "changes nothing to each gateway, and says what happens there when an answer is "
+                   "lost. It needs no ledger, and exits with 3 if it finds a fault.\n\n"
                    "With --job, the file is read as submit reads it, with the same options. "
                    "Secrets and signatures are masked, and ids that the gateway would "
                    "give are made up.",

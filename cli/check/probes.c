@@ -10,7 +10,7 @@ typedef struct {
     check_report *found;
     call_summary about;
     outgoing_request request;
-    transport *carrier;
+    transport *sender;
     uint32_t *under_way;
 } probe;
 
@@ -18,7 +18,7 @@ static void report_reply(const probe *made, remark_level level, const char *mean
                          const incoming_message *reply)
 {
     buffer body = { 0 };
-    adapter_strike_secrets(made->about.gateway, reply->body, QUOTED_BYTES, &body);
+    adapter_redact(made->about.gateway, reply->body, QUOTED_BYTES, &body);
     report_add(made->found, level, "%s %s %s was answered with %u%s%s", meaning,
                made->request.method, buffer_text(&made->request.path), reply->status,
                body.length > 0 ? ": " : ".", buffer_text(&body));
@@ -84,11 +84,11 @@ static void start_probe(struct ev_loop *loop, const gateway_settings *gateway, p
         return;
     }
     adapter_sign(&made->about, clock_wall(), &made->request);
-    made->carrier =
+    made->sender =
         transport_new(loop, &gateway->endpoint, (transport_hooks){ may_send, end_probe });
     ++*made->under_way;
-    transport_start(made->carrier, &made->request, gateway->endpoint.timeout, made);
-    transport_start_queued(made->carrier);
+    transport_start(made->sender, &made->request, gateway->endpoint.timeout, made);
+    transport_start_queued(made->sender);
 }
 
 void probe_gateways(const settings *config, check_report *found)
@@ -104,8 +104,8 @@ void probe_gateways(const settings *config, check_report *found)
     while (under_way > 0)
         ev_run(loop, EVRUN_ONCE);
     for (uint32_t i = 0; i < config->gateway_count; i++) {
-        if (probes[i].carrier != NULL)
-            transport_free(probes[i].carrier);
+        if (probes[i].sender != NULL)
+            transport_free(probes[i].sender);
         request_free(&probes[i].request);
     }
     free(probes);

@@ -24,9 +24,9 @@ void check_expiry(check_report *found, const char *what, wall_time expires);
 void probe_gateways(const settings *config, check_report *found);
 
 /* capabilities.c */
-void add_lost_answer_story(buffer *out, const gateway_settings *gateway);
+void explain_lost_answer(buffer *out, const gateway_settings *gateway);
 void check_capabilities(check_report *found, const settings *config,
                         const gateway_settings *gateway);
 
-/* requests.c: prints the requests that the jobs of a file would make. */
+/* sample_requests.c: prints the requests that the jobs of a file would make. */
 bool print_requests(const invocation *given, const char *path, error *problem);

@@ -24,8 +24,8 @@ static void sign_and_mask(shown_request *shown)
     for (size_t at = 0; at < headers->length; at += strlen(headers->bytes + at) + 1) {
         const char *line = headers->bytes + at;
         if (at < signed_from)
-            adapter_strike_secrets(shown->about.gateway, span_of(line), GATEWAY_MOST_REQUEST_BYTES,
-                                   &shown->headers);
+            adapter_redact(shown->about.gateway, span_of(line), GATEWAY_MOST_REQUEST_BYTES,
+                           &shown->headers);
         else
             buffer_printf(&shown->headers, "%.*s: " ADAPTER_MASK, (int)strcspn(line, ":"), line);
         buffer_add(&shown->headers, "", 1);

@@ -31,7 +31,7 @@ static bool write_configuration(const char *path, error *problem)
     buffer text = { 0 };
     char token[2 * sizeof(nonce_text)];
     snprintf(token, sizeof token, "%s%s", nonce_make().text, nonce_make().text);
-    template_write(&text, token);
+    starter_write(&text, token);
     bool written = write_private_file(path, buffer_span(&text), problem);
     buffer_free(&text);
     return written;

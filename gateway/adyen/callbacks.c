@@ -71,16 +71,6 @@ static const event_meaning meanings[] = {
     { .event = "REPORT_AVAILABLE" },
 };
 
-static event_meaning meaning_of(json_t *item)
-{
-    for (size_t i = 0; i < COUNT_OF(meanings); i++)
-        if (span_is(json_text_at(item, "/eventCode"), meanings[i].event) &&
-            (meanings[i].success == NULL ||
-             span_is(json_text_at(item, "/success"), meanings[i].success)))
-            return meanings[i];
-    return (event_meaning){ .concern = CONCERN_UNKNOWN_EVENT };
-}
-
 static bool read_job(json_t *item, answer *said)
 {
     /* It may be of a request that was turned away, while a later one is on its way. */
@@ -92,8 +82,7 @@ static bool read_job(json_t *item, answer *said)
 }
 
 /* Most such items have an id of their own, and name the charge as their original. Their reference
- * may be the charge's, which finds a job that has yet to hear of its payment, or has given it up.
- */
+ * may be the charge's, which finds a job that has yet to hear of its payment, or gave it up. */
 static bool read_charge_event(json_t *item, answer *said)
 {
     bool has_original = json_text_at(item, "/originalReference").length > 0;
@@ -121,7 +110,12 @@ static void name_event(json_t *item, answer *said)
 /* What a signed item of a webhook says. All zero if it names no payment. */
 static answer read_item(json_t *item)
 {
-    event_meaning meaning = meaning_of(item);
+    event_meaning meaning = { .concern = CONCERN_UNKNOWN_EVENT };
+    for (size_t i = 0; meaning.event == NULL && i < COUNT_OF(meanings); i++)
+        if (span_is(json_text_at(item, "/eventCode"), meanings[i].event) &&
+            (meanings[i].success == NULL ||
+             span_is(json_text_at(item, "/success"), meanings[i].success)))
+            meaning = meanings[i];
     answer said = { .verdict = meaning.verdict,
                     .concern = meaning.concern,
                     .kinds = meaning.kinds,
@@ -173,8 +167,7 @@ static bool is_genuine(const adyen_settings *own, json_t *item)
 }
 
 /* The fields are joined with colons and not escaped. With a colon inside one, the same signature
- * would fit other values, unless that one is always the same: the reference, which a person types.
- */
+ * would fit other values, unless that one is always the same: the reference, typed by a person. */
 static bool is_ours(const adyen_settings *own, json_t *item)
 {
     for (size_t i = 0; i < COUNT_OF(signed_fields); i++)

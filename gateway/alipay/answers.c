@@ -101,7 +101,7 @@ static verdict read_refund_status(const call_summary *about, json_t *body, answe
                                                    : VERDICT_UNKNOWN;
 }
 
-const wallet_protocol alipay_protocol = {
+const wallet_protocol alipay_wallet = {
     "alipay-timestamp",
     "alipay-nonce",
     "alipay-signature",
@@ -113,10 +113,11 @@ const wallet_protocol alipay_protocol = {
         [KIND_REFUND][CALL_SEND] = { read_refund, alipay_refund_errors },
         [KIND_REFUND][CALL_QUERY] = { read_refund_status, alipay_look_up_errors },
     },
+    ALIPAY_ENCODING,
 };
 
 failure_class alipay_read_reply(const call_summary *about, const incoming_message *reply,
                                 answer *said)
 {
-    return wallet_read_reply(&alipay_protocol, about, reply, said);
+    return wallet_read_reply(&alipay_wallet, about, reply, said);
 }

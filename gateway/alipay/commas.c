@@ -1,5 +1,5 @@
-#include "gateway/alipay/commas.h"
-
+/* Rows whose text holds commas that nothing quotes, as Alipay writes them. */
+#include "gateway/alipay/parts.h"
 #include "tabular/cell_text.h"
 
 /* A column's shift is the number of commas in the text before it. */

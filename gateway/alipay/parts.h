@@ -3,7 +3,7 @@
 
 #include "gateway/amounts.h"
 #include "gateway/descriptor.h"
-#include "gateway/wallet/wallet.h"
+#include "gateway/wallet/bill.h"
 
 enum { CERTIFICATE_NAME_BYTES = 33 };
 
@@ -25,7 +25,7 @@ extern const statement_source alipay_statements;
 /* Of what is not UTF-8. It includes GBK, and no '&' or '=' is a part of any of its characters. */
 #define ALIPAY_ENCODING "GB18030"
 
-extern const wallet_protocol alipay_protocol;
+extern const wallet_protocol alipay_wallet;
 /* The first has those that any call can meet. */
 extern const code_meaning alipay_common_errors[];
 extern const code_meaning alipay_payment_errors[];
@@ -38,3 +38,12 @@ bool alipay_read_callback(const gateway_settings *gateway, const incoming_messag
                           callback_taker *take, void *taker);
 bool alipay_is_paid(json_t *trade);
 verdict alipay_read_status(const call_summary *about, json_t *body, answer *said);
+
+/* commas.c. Only text can hold a comma. */
+typedef enum { SHAPE_TEXT, SHAPE_WORD, SHAPE_AMOUNT, SHAPE_TIME } cell_shape;
+
+/* If the row has more cells than the header, finds the text columns that the commas are in, from
+ * where the amounts and times then fall, and leaves one cell for each column. Refuses the row if
+ * there is no such way, or if two differ in a column of `names`. `shapes` is by column. */
+bool commas_rejoin(bill_table *grid, const cell_shape *shapes, const sheet_names *names,
+                   error *problem);

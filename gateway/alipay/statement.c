@@ -1,7 +1,5 @@
 /* Alipay's bill of trades (业务明细), and where it is kept. */
-#include "gateway/alipay/commas.h"
 #include "gateway/alipay/parts.h"
-#include "gateway/wallet/bill.h"
 #include "tabular/cell_text.h"
 
 enum { TRADE_ID, ORDER_KEY, TYPE, AMOUNT, FINISHED, RECEIVED, REFUND_KEY, COLUMNS };
@@ -208,7 +206,7 @@ static void ask(const statement_order *order, outgoing_request *request)
 static fetch_step read_reply(statement_order *order, const incoming_message *reply, error *problem)
 {
     json_t *body = json_read(reply->body, problem);
-    fetch_step step = bill_read_link(&alipay_protocol, order, reply, body, "NO_BILL_DATA",
+    fetch_step step = bill_read_link(&alipay_wallet, order, reply, body, "NO_BILL_DATA",
                                      "/bill_download_url", problem);
     json_decref(body);
     return step;

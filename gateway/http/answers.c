@@ -45,7 +45,7 @@ static bool is_refusal(verdict ruled)
 /* No condition holds of a body that was not read. But one might have, so a later line can then give
  * only a refusal, which a proxy words as it likes, and which ends no doubt. Broken JSON is more
  * likely the gateway's own, and may say that the key has been paid, so it gives nothing. */
-static verdict first_ruling(const reading *at, const incoming_message *message, answer *said)
+static verdict apply_rules(const reading *at, const incoming_message *message, answer *said)
 {
     uint32_t status = message->status;
     bool is_open = false;
@@ -68,9 +68,9 @@ static verdict first_ruling(const reading *at, const incoming_message *message, 
     return answer_is_flawed(said, "no line of answers fits it");
 }
 
-static json_t *spotted(const reading *at, http_spot spot)
+static json_t *field_of(const reading *at, http_field field)
 {
-    http_run pointers = at->operation->spots[spot];
+    http_run pointers = at->operation->fields[field];
     json_t *found = NULL;
     for (size_t i = 0; found == NULL && i < pointers.count; i++)
         found =
@@ -82,12 +82,12 @@ static json_t *spotted(const reading *at, http_spot spot)
 static bool read_amount(const reading *at, currency usual, answer *said)
 {
     currency *unit = &said->amount.currency;
-    if (!READ_NAME(spotted(at, SPOT_CURRENCY), unit->code))
+    if (!READ_NAME(field_of(at, ANSWER_CURRENCY), unit->code))
         return false;
     for (char *letter = unit->code; *letter != '\0'; letter++)
         *letter = (char)toupper((unsigned char)*letter);
-    json_t *minor = spotted(at, SPOT_AMOUNT_MINOR);
-    json_t *major = spotted(at, SPOT_AMOUNT);
+    json_t *minor = field_of(at, ANSWER_AMOUNT_MINOR);
+    json_t *major = field_of(at, ANSWER_AMOUNT);
     said->has_amount = json_is_integer(minor);
     said->amount.minor_units = json_integer_value(minor);
     if (minor != NULL || major == NULL)
@@ -103,15 +103,15 @@ static void read_answer(const gateway_settings *gateway, const http_operation *o
                         const incoming_message *message, currency usual, answer *said)
 {
     reading at = { HTTP_SETTINGS(gateway), operation, body_read(message, NULL, said) };
-    verdict ruled = first_ruling(&at, message, said);
-    READ_NAME(spotted(&at, SPOT_CODE), said->code.text);
-    READ_NAME(spotted(&at, SPOT_CODE_URL), said->link.text);
+    verdict ruled = apply_rules(&at, message, said);
+    READ_NAME(field_of(&at, ANSWER_CODE), said->code.text);
+    READ_NAME(field_of(&at, ANSWER_CODE_URL), said->link.text);
     /* What is there and cannot be read cannot be checked against the job. */
     const char *flaw = NULL;
-    bool needs_id = ruled == VERDICT_SUCCEEDED && operation->spots[SPOT_ID].count > 0;
-    if (!READ_NAME(spotted(&at, SPOT_KEY), said->key.text))
+    bool needs_id = ruled == VERDICT_SUCCEEDED && operation->fields[ANSWER_ID].count > 0;
+    if (!READ_NAME(field_of(&at, ANSWER_KEY), said->key.text))
         flaw = "its key cannot be read";
-    else if (!READ_NAME(spotted(&at, SPOT_ID), said->id.text) ||
+    else if (!READ_NAME(field_of(&at, ANSWER_ID), said->id.text) ||
              (needs_id && said->id.text[0] == '\0'))
         flaw = "its id is missing or cannot be read";
     else if (!read_amount(&at, usual, said))

@@ -6,7 +6,6 @@
 #include "gateway/http/settings.h"
 #include "gateway/reading.h"
 
-extern const gateway_profile http_profile;
 extern const adapter http_adapter;
 
 const http_operation *http_operation_of(const call_summary *about);

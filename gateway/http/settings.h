@@ -42,14 +42,14 @@ typedef enum {
     FILLS
 } http_fill;
 
-/* Where a value lands, which says how it is escaped. */
+/* How a value is escaped, which depends on where it is put. */
 typedef enum {
-    LANDS_AS_IS,
-    LANDS_IN_SEGMENT, /* of a path */
-    LANDS_IN_FIELD,   /* of a query or a form, or in a header */
-    LANDS_AS_JSON,    /* as a whole value */
-    LANDS_IN_STRING,  /* between JSON's quotes */
-} http_landing;
+    ESCAPE_NONE,
+    ESCAPE_SEGMENT, /* of a path */
+    ESCAPE_FIELD,   /* of a query or a form, or in a header */
+    ESCAPE_JSON,    /* as a whole value */
+    ESCAPE_STRING,  /* between JSON's quotes */
+} http_escaping;
 
 /* An offset into the table's texts. 0 is the empty text. */
 typedef uint16_t http_text;
@@ -60,8 +60,8 @@ typedef struct {
 } http_run;
 
 typedef struct {
-    uint8_t fill;    /* an http_fill */
-    uint8_t landing; /* an http_landing */
+    uint8_t fill;     /* an http_fill */
+    uint8_t escaping; /* an http_escaping */
     bool is_optional;
     bool begins_line;  /* a header or a form's field, which an absent optional value leaves out */
     http_text text;    /* the text itself, or else the placeholder's name */
@@ -84,15 +84,15 @@ typedef struct {
 
 /* What is read from an answer. */
 typedef enum {
-    SPOT_ID,
-    SPOT_KEY,
-    SPOT_CODE,
-    SPOT_AMOUNT,
-    SPOT_AMOUNT_MINOR,
-    SPOT_CURRENCY,
-    SPOT_CODE_URL,
-    SPOTS
-} http_spot;
+    ANSWER_ID,
+    ANSWER_KEY,
+    ANSWER_CODE,
+    ANSWER_AMOUNT,
+    ANSWER_AMOUNT_MINOR,
+    ANSWER_CURRENCY,
+    ANSWER_CODE_URL,
+    ANSWER_FIELDS
+} http_field;
 
 typedef struct {
     char method[8]; /* empty if the gateway has no such operation */
@@ -104,7 +104,7 @@ typedef struct {
     bool takes_all; /* no job's fields can keep it from being built */
 
     http_run rules;
-    http_run spots[SPOTS]; /* runs of conditions, whose pointers are tried in turn */
+    http_run fields[ANSWER_FIELDS]; /* runs of conditions, whose pointers are tried in turn */
 } http_operation;
 
 enum {

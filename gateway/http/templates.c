@@ -123,25 +123,25 @@ static value value_of(const http_piece *piece, const filling *from, buffer *scra
 }
 
 /* False if it would change a path. */
-static bool add_escaped(buffer *out, value given, http_landing landing)
+static bool add_escaped(buffer *out, value given, http_escaping escaping)
 {
     size_t start = out->length;
-    if (landing == LANDS_AS_JSON && given.text.length == 0) {
+    if (escaping == ESCAPE_JSON && given.text.length == 0) {
         buffer_add_text(out, "null");
-    } else if (landing == LANDS_AS_JSON && given.shape == SHAPE_TEXT) {
+    } else if (escaping == ESCAPE_JSON && given.shape == SHAPE_TEXT) {
         json_add_string(out, given.text);
-    } else if (landing == LANDS_AS_JSON) {
+    } else if (escaping == ESCAPE_JSON) {
         size_t quotes = given.shape == SHAPE_WORD ? 1 : 0;
         buffer_add(out, "\"", quotes);
         buffer_add_span(out, given.text);
         buffer_add(out, "\"", quotes);
-    } else if (landing == LANDS_AS_IS || given.shape == SHAPE_WORD) {
+    } else if (escaping == ESCAPE_NONE || given.shape == SHAPE_WORD) {
         buffer_add_span(out, given.text);
-    } else if (landing == LANDS_IN_STRING) {
+    } else if (escaping == ESCAPE_STRING) {
         json_add_string(out, given.text); /* and then without its quotes */
         memmove(out->bytes + start, out->bytes + start + 1, out->length - start - 2);
         buffer_cut(out, out->length - 2);
-    } else if (landing == LANDS_IN_FIELD) {
+    } else if (escaping == ESCAPE_FIELD) {
         percent_add(out, given.text);
     } else {
         return path_add_segment(out, given.text);
@@ -152,11 +152,11 @@ static bool add_escaped(buffer *out, value given, http_landing landing)
 static bool add_value(const http_piece *piece, value given, const char *name, buffer *out,
                       error *problem)
 {
-    if (given.text.length == 0 && !piece->is_optional && piece->landing != LANDS_AS_IS)
+    if (given.text.length == 0 && !piece->is_optional && piece->escaping != ESCAPE_NONE)
         return FAIL(problem, ERROR_INVALID, "%s is missing", name);
-    if (given.shape == SHAPE_DOCUMENT && piece->pointer != 0 && piece->landing != LANDS_AS_JSON)
+    if (given.shape == SHAPE_DOCUMENT && piece->pointer != 0 && piece->escaping != ESCAPE_JSON)
         return FAIL(problem, ERROR_INVALID, "%s must not be an object or an array", name);
-    return add_escaped(out, given, piece->landing) ||
+    return add_escaped(out, given, piece->escaping) ||
            FAIL(problem, ERROR_INVALID, "%s cannot be a part of a path", name);
 }
 

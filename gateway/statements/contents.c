@@ -135,17 +135,13 @@ bool statement_finish(statement *contents, error *problem)
            close_chunk(contents, &contents->others, problem);
 }
 
-static void free_store(row_store *store)
-{
-    scratch_free(&store->chunks);
-    buffer_free(&store->open);
-}
-
 void statement_free(statement *contents)
 {
-    free_store(&contents->reversals);
-    free_store(&contents->rows);
-    free_store(&contents->others);
+    row_store *stores[] = { &contents->reversals, &contents->rows, &contents->others };
+    for (size_t i = 0; i < COUNT_OF(stores); i++) {
+        scratch_free(&stores[i]->chunks);
+        buffer_free(&stores[i]->open);
+    }
     totals_free(&contents->totals);
     totals_free(&contents->left_out);
     buffer_free(&contents->advice);

@@ -1,9 +1,34 @@
 /* The plain format, which people and their spreadsheets write. */
-#include "gateway/statements/plain_columns.h"
+#include <stdlib.h>
+#include <string.h>
+
+#include "gateway/statements/reader.h"
 #include "tabular/cell_text.h"
 #include "tabular/last_cells.h"
 #include "tabular/mangled.h"
+#include "tabular/mapping.h"
 #include "tabular/total_labels.h"
+
+enum {
+    TYPE,
+    KEY,
+    GATEWAY_ID,
+    AMOUNT,
+    AMOUNT_MINOR,
+    CURRENCY,
+    TIME,
+    CHARGE,
+    STATUS,
+    STATE,
+    DATE,
+    PLAIN_COLUMNS
+};
+
+static const sheet_names plain_column_names = {
+    { "type", "key", "gateway_id", "amount", "amount_minor", "currency", "time", "charge", "status",
+      "state", "date" },
+    PLAIN_COLUMNS,
+};
 
 static const char left_out_type[] = "left out", not_executed_type[] = "not executed";
 
@@ -17,13 +42,104 @@ typedef struct {
     /* Of the rows since the last total, and of all: as written, and with refunds taken off. */
     minor_total sums[2][2];
     currency last_unit;
-} plain_habits;
+} plain_state;
 
+static void add_names(buffer *out)
+{
+    for (size_t i = 0; i < PLAIN_COLUMNS; i++)
+        buffer_printf(out, "%s%s", i > 0 ? ", " : "", plain_column_names.of[i]);
+}
+
+static bool check_meanings(const file_layout *layout, error *problem)
+{
+    for (size_t i = 0; i < layout->rule_count; i++) {
+        const layout_rule *rule = &layout->rules[i];
+        bool is_known = rule->kind != LAYOUT_COLUMN;
+        for (size_t column = 0; column < PLAIN_COLUMNS; column++)
+            is_known |= strcmp(rule->meaning, plain_column_names.of[column]) == 0;
+        if (is_known)
+            continue;
+        buffer names = { 0 };
+        add_names(&names);
+        error_set(problem, ERROR_INVALID,
+                  "\"%.100s\" is mapped to \"%.64s\", and a statement's columns are %s",
+                  rule->subject, rule->meaning, buffer_text(&names));
+        buffer_free(&names);
+        return false;
+    }
+    return true;
+}
+
+static void advise(buffer *out, const cell_row *header, const cell_row *unknown)
+{
+    buffer_add_text(out, "The statement's headings are ");
+    mapping_add_headings(out, header);
+    buffer_add_text(out, ".\nAdd one flag from each line: to say what the column is, or to pass "
+                         "over it.\n");
+    for (size_t i = 0; i < unknown->count; i++) {
+        mapping_add_flag(out, "column", unknown->cells[i], "NAME");
+        mapping_add_flag(out, "skip-column", unknown->cells[i], "");
+        buffer_add_text(out, "\n");
+    }
+    buffer_add_text(out, "NAME is one of ");
+    add_names(out);
+    buffer_add_text(out, ".\nDo not pass over a column that says whether a row was executed, or "
+                         "whose it is: a layout section can take rows by it, and keeps these "
+                         "flags too.");
+}
+
+static bool account_for_all(const table_reading *reading, const sheet_header *header,
+                            error *problem)
+{
+    span *cells = must_have(calloc(header->row.count, sizeof *cells));
+    cell_row unknown = { .cells = cells };
+    for (size_t column = 0; column < header->row.count; column++) {
+        span heading = header->row.cells[column];
+        bool is_read = false;
+        for (size_t i = 0; i < PLAIN_COLUMNS; i++)
+            is_read |= header->column_of[i] == column;
+        if (!is_read && heading.length > 0 &&
+            !mapping_passes_over(&reading->options->layout, heading))
+            cells[unknown.count++] = heading;
+    }
+    if (unknown.count > 0) {
+        buffer names = { 0 };
+        mapping_add_headings(&names, &unknown);
+        error_set(problem, ERROR_INVALID, "%s not understood, and may bear on what was paid: %s",
+                  unknown.count == 1 ? "a column is" : "columns are", buffer_text(&names));
+        buffer_free(&names);
+        buffer_cut(&reading->into->advice, 0);
+        advise(&reading->into->advice, &header->row, &unknown);
+    }
+    free(cells);
+    return unknown.count == 0;
+}
+
+/* Any column that is not known stops the file until the user maps or skips it, since it may say
+ * that a row was declined, or is another account's. */
 static bool check_header(const table_reading *reading, const sheet_header *header, void *state,
                          error *problem)
 {
-    ((plain_habits *)state)->header = header;
-    return plain_columns_check(reading, header, problem);
+    ((plain_state *)state)->header = header;
+    const file_layout *layout = &reading->options->layout;
+    if (!check_meanings(layout, problem) || !mapping_check_header(layout, &header->row, problem) ||
+        !account_for_all(reading, header, problem))
+        return false;
+    if (!table_has(reading, TYPE) && (!layout->negative_refunds || layout_has(layout, LAYOUT_KIND)))
+        return FAIL(problem, ERROR_INVALID,
+                    "the header has no column named type: map one, or if only the sign tells "
+                    "refunds from charges, use a layout with negative_refunds and no kinds");
+    if (!table_has(reading, KEY) && !table_has(reading, GATEWAY_ID))
+        return FAIL(problem, ERROR_INVALID, "the header has no column named key or gateway_id");
+    if (!table_has(reading, AMOUNT) && !table_has(reading, AMOUNT_MINOR))
+        return FAIL(problem, ERROR_INVALID, "the header has no column named amount");
+    if (layout_has(layout, LAYOUT_STATE) && !table_has(reading, STATUS) &&
+        !table_has(reading, STATE))
+        return FAIL(problem, ERROR_INVALID,
+                    "the layout has states, and no column is mapped to status");
+    return table_has(reading, CURRENCY) || reading->options->currency.code[0] != '\0' ||
+           FAIL(problem, ERROR_INVALID,
+                "the header has no column named currency: add one, or give --currency");
 }
 
 static bool is_last_of_unended_row(const table_reading *reading, size_t column)
@@ -41,20 +157,20 @@ static bool refuse_cut(span cell, error *problem)
 }
 
 /* Half a key could be another job's. An amount with decimals shows a cut by those. */
-static bool check_not_cut(const table_reading *reading, plain_habits *habits, currency unit,
+static bool check_not_cut(const table_reading *reading, plain_state *plain, currency unit,
                           error *problem)
 {
     span cell = reading->row->cells[reading->row->count - 1];
     for (size_t column = 0; column < PLAIN_COLUMNS; column++)
         if (is_last_of_unended_row(reading, column) &&
             (column != AMOUNT || currency_decimals(unit) == 0) &&
-            last_cells_suggest_cut(&habits->last_column, cell))
+            last_cells_suggest_cut(&plain->last_column, cell))
             return table_blame(refuse_cut(cell, problem), reading, column, problem);
-    last_cells_note(&habits->last_column, cell);
+    last_cells_note(&plain->last_column, cell);
     return true;
 }
 
-static bool read_major(const table_reading *reading, plain_habits *habits, money *amount,
+static bool read_major(const table_reading *reading, plain_state *plain, money *amount,
                        error *problem)
 {
     span cell = table_cell(reading, AMOUNT);
@@ -63,20 +179,20 @@ static bool read_major(const table_reading *reading, plain_habits *habits, money
         return false;
     if (written.value.minor_units == 0)
         return true;
-    if (written.assumes_point && habits->header->separator != ',' && habits->shown != MARK_POINT) {
+    if (written.assumes_point && plain->header->separator != ',' && plain->shown != MARK_POINT) {
         amount_error_ambiguous(cell, problem);
         return false;
     }
     bool is_short = written.decimals < (size_t)currency_decimals(amount->currency);
-    if (is_short && !habits->some_short && is_last_of_unended_row(reading, AMOUNT))
+    if (is_short && !plain->some_short && is_last_of_unended_row(reading, AMOUNT))
         return refuse_cut(cell, problem);
-    habits->some_short |= is_short;
-    habits->shown = written.shown != MARK_UNSTATED ? written.shown : habits->shown;
+    plain->some_short |= is_short;
+    plain->shown = written.shown != MARK_UNSTATED ? written.shown : plain->shown;
     amount->minor_units = written.value.minor_units;
     return true;
 }
 
-static bool read_amount(const table_reading *reading, plain_habits *habits, currency fallback,
+static bool read_amount(const table_reading *reading, plain_state *plain, currency fallback,
                         money *amount, error *problem)
 {
     span code = table_cell(reading, CURRENCY);
@@ -86,7 +202,7 @@ static bool read_amount(const table_reading *reading, plain_habits *habits, curr
         return table_blame(false, reading, CURRENCY, problem);
     span minor = table_cell(reading, AMOUNT_MINOR);
     bool has_major = table_cell(reading, AMOUNT).length > 0 || !table_has(reading, AMOUNT_MINOR);
-    if (has_major && !read_major(reading, habits, amount, problem))
+    if (has_major && !read_major(reading, plain, amount, problem))
         return table_blame(false, reading, AMOUNT, problem);
     if (has_major && minor.length == 0)
         return true;
@@ -100,15 +216,15 @@ static bool read_amount(const table_reading *reading, plain_habits *habits, curr
                 "amount and amount_minor disagree: skip one of the columns");
 }
 
-static bool is_total_row(const table_reading *reading, const plain_habits *habits)
+static bool is_total_row(const table_reading *reading, const plain_state *plain)
 {
     const cell_row *row = reading->row;
     span type = table_cell(reading, TYPE);
     if (type.length > 0)
-        return is_total_label(type, habits->last_unit);
+        return is_total_label(type, plain->last_unit);
     /* Where no row has a type, a remark such as "Total" must not make a total of a payment. */
     for (size_t i = 0; i < row->count; i++)
-        if (is_total_label(row->cells[i], habits->last_unit) &&
+        if (is_total_label(row->cells[i], plain->last_unit) &&
             (table_has(reading, TYPE) || i == reading->column_of[KEY] ||
              i == reading->column_of[GATEWAY_ID]))
             return true;
@@ -133,16 +249,16 @@ static bool agrees_with_totals(const statement *contents, money stated, bool wit
     return stated.minor_units == gross || stated.minor_units == net;
 }
 
-static bool take_total(table_reading *reading, plain_habits *habits, error *problem)
+static bool take_total(table_reading *reading, plain_state *plain, error *problem)
 {
     money stated;
-    if (!read_amount(reading, habits, habits->last_unit, &stated, problem))
+    if (!read_amount(reading, plain, plain->last_unit, &stated, problem))
         return false;
     bool agrees = agrees_with_totals(reading->into, stated, true) ||
                   agrees_with_totals(reading->into, stated, false);
     for (size_t i = 0; i < 4; i++)
-        agrees |= habits->sums[i / 2][i % 2] == stated.minor_units;
-    habits->sums[0][0] = habits->sums[0][1] = 0;
+        agrees |= plain->sums[i / 2][i % 2] == stated.minor_units;
+    plain->sums[0][0] = plain->sums[0][1] = 0;
     return agrees || FAIL(problem, ERROR_INVALID,
                           "this total of %s is not what the rows above add up to: is the file "
                           "cut short, or are rows missing?",
@@ -163,11 +279,11 @@ static job_kind kind_of(span type)
     return JOB_KINDS;
 }
 
-static bool read_names(const table_reading *reading, plain_habits *habits, statement_row *row,
+static bool read_names(const table_reading *reading, plain_state *plain, statement_row *row,
                        error *problem)
 {
-    long_ids_note(&habits->keys, table_cell(reading, KEY), reading->line);
-    long_ids_note(&habits->ids, table_cell(reading, GATEWAY_ID), reading->line);
+    long_ids_note(&plain->keys, table_cell(reading, KEY), reading->line);
+    long_ids_note(&plain->ids, table_cell(reading, GATEWAY_ID), reading->line);
     for (size_t column = KEY; column <= GATEWAY_ID; column++)
         if (table_cell(reading, column).length > 0 &&
             !cell_check_id(table_cell(reading, column), problem))
@@ -230,7 +346,7 @@ static bool read_time(const table_reading *reading, statement_row *row, error *p
     return table_blame(read, reading, DATE, problem);
 }
 
-static bool take_payment(table_reading *reading, plain_habits *habits, statement_row *row,
+static bool take_payment(table_reading *reading, plain_state *plain, statement_row *row,
                          error *problem)
 {
     row_outcome outcome = ROW_EXECUTED;
@@ -241,7 +357,7 @@ static bool take_payment(table_reading *reading, plain_habits *habits, statement
         row->standing = STANDING_DECLINED;
         row->line = reading->line;
         TEXT_COPY(row->type.text, span_of(not_executed_type));
-        return read_time(reading, row, problem) && read_names(reading, habits, row, problem) &&
+        return read_time(reading, row, problem) && read_names(reading, plain, row, problem) &&
                statement_add_row(reading->into, row, problem);
     }
     if (row->kind == KIND_CHARGE && row->amount.minor_units < 0)
@@ -252,7 +368,7 @@ static bool take_payment(table_reading *reading, plain_habits *habits, statement
         return FAIL(problem, ERROR_INVALID,
                     "amount: the layout has negative refunds, and this one is not");
     row->standing = outcome == ROW_UNDECIDED ? STANDING_UNCONFIRMED : STANDING_SETTLED;
-    return read_time(reading, row, problem) && read_names(reading, habits, row, problem) &&
+    return read_time(reading, row, problem) && read_names(reading, plain, row, problem) &&
            table_add_row(reading, row, problem);
 }
 
@@ -268,15 +384,15 @@ static bool leave_out(const table_reading *reading, statement_row *row, bool has
     return statement_add_aside(reading->into, left_out_type, row, problem);
 }
 
-static void add_to_sums(plain_habits *habits, money amount, job_kind kind)
+static void add_to_sums(plain_state *plain, money amount, job_kind kind)
 {
     int64_t written = amount.minor_units;
     for (size_t i = 0; i < 2; i++) {
-        habits->sums[i][0] += written;
-        habits->sums[i][1] += kind == KIND_REFUND && written > 0 ? -written : written;
+        plain->sums[i][0] += written;
+        plain->sums[i][1] += kind == KIND_REFUND && written > 0 ? -written : written;
     }
     if (amount.currency.code[0] != '\0')
-        habits->last_unit = amount.currency;
+        plain->last_unit = amount.currency;
 }
 
 /* Whether the row's type is one that makes it a charge or a refund, and so no total. */
@@ -289,15 +405,14 @@ static bool is_typed_as_payment(const table_reading *reading)
 
 static bool take_row(table_reading *reading, void *state, error *problem)
 {
-    plain_habits *habits = state;
+    plain_state *plain = state;
     const file_layout *layout = &reading->options->layout;
-    if (!is_typed_as_payment(reading) && is_total_row(reading, habits))
-        return take_total(reading, habits, problem);
+    if (!is_typed_as_payment(reading) && is_total_row(reading, plain))
+        return take_total(reading, plain, problem);
     statement_row row;
     row.type.text[0] = '\0';
     row.effect = EFFECT_UNKNOWN;
-    bool has_amount =
-        read_amount(reading, habits, reading->options->currency, &row.amount, problem);
+    bool has_amount = read_amount(reading, plain, reading->options->currency, &row.amount, problem);
     if (!has_amount)
         row.amount = (money){ 0 };
     span type = table_cell(reading, TYPE);
@@ -306,10 +421,10 @@ static bool take_row(table_reading *reading, void *state, error *problem)
     error unlisted;
     bool has_type = layout_translate(layout, LAYOUT_KIND, &type, &unlisted);
     row.kind = kind_of(type);
-    add_to_sums(habits, row.amount, row.kind);
-    if (has_amount && !check_not_cut(reading, habits, row.amount.currency, problem))
+    add_to_sums(plain, row.amount, row.kind);
+    if (has_amount && !check_not_cut(reading, plain, row.amount.currency, problem))
         return false;
-    if (mapping_leaves_out(layout, &habits->header->row, reading->row, row.amount,
+    if (mapping_leaves_out(layout, &plain->header->row, reading->row, row.amount,
                            &reading->into->left_out))
         return leave_out(reading, &row, has_amount, problem);
     if (!has_amount)
@@ -319,11 +434,11 @@ static bool take_row(table_reading *reading, void *state, error *problem)
         return table_blame(false, reading, TYPE, problem);
     }
     if (row.kind != JOB_KINDS)
-        return take_payment(reading, habits, &row, problem);
+        return take_payment(reading, plain, &row, problem);
     row.kind = KIND_CHARGE;
     return read_time(reading, &row, problem) &&
            table_blame(row_take_other_type(type, &row, problem), reading, TYPE, problem) &&
-           read_names(reading, habits, &row, problem) && table_add_row(reading, &row, problem);
+           read_names(reading, plain, &row, problem) && table_add_row(reading, &row, problem);
 }
 
 /* A spreadsheet may leave out the empty cells at the end of a total. */
@@ -337,15 +452,15 @@ static bool read_statement(table_reading *reading, error *problem)
 {
     const sheet_layout layout = {
         .names = plain_column_names,
-        .state_bytes = sizeof(plain_habits),
+        .state_bytes = sizeof(plain_state),
         .check_header = check_header,
         .take_row = take_row,
         .take_misfit = take_misfit,
     };
-    plain_habits habits = { .last_unit = reading->options->currency };
-    return table_read_sheet(reading, &layout, &habits, problem) &&
-           table_blame(long_ids_check(&habits.keys, problem), reading, KEY, problem) &&
-           table_blame(long_ids_check(&habits.ids, problem), reading, GATEWAY_ID, problem);
+    plain_state plain = { .last_unit = reading->options->currency };
+    return table_read_sheet(reading, &layout, &plain, problem) &&
+           table_blame(long_ids_check(&plain.keys, problem), reading, KEY, problem) &&
+           table_blame(long_ids_check(&plain.ids, problem), reading, GATEWAY_ID, problem);
 }
 
 const statement_format plain_statement_format = {

@@ -70,11 +70,7 @@ static bool put_amount_and_names(call_order *order, buffer *body, error *problem
 static bool put_data(call_order *order, const char *name, size_t most_bytes, buffer *body,
                      error *problem)
 {
-    span text;
-    if (!order_text(order, name, most_bytes, &text, problem))
-        return false;
-    form_put_span(body, name, text);
-    return true;
+    return data_put(order, (data_detail){ name, name, most_bytes }, form_put_span, body, problem);
 }
 
 /* Its key changes with the data, and when Stripe has stored an error under it. Both are repeated

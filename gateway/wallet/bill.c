@@ -64,9 +64,9 @@ fetch_step bill_read_link(const wallet_protocol *protocol, statement_order *orde
                           const incoming_message *reply, json_t *body, const char *empty_code,
                           const char *url_pointer, error *problem)
 {
-    proof proved = wallet_proof(protocol, order->gateway, reply);
+    signature_state signed_as = wallet_check_signature(protocol, order->gateway, reply);
     bool is_error = reply->status / 100 != 2;
-    if (proved != PROOF_GOOD && (!is_error || proved != PROOF_ABSENT)) {
+    if (signed_as != SIGNATURE_GOOD && (!is_error || signed_as != SIGNATURE_ABSENT)) {
         error_set(problem, ERROR_UNAVAILABLE, "its answer does not bear its signature");
         return FETCH_FAILED;
     }

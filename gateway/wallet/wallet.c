@@ -4,8 +4,8 @@
 #include <time.h>
 
 #include "base/crypto.h"
+#include "gateway/data.h"
 #include "gateway/reading.h"
-#include "gateway/registry.h"
 
 bool wallet_takes(const call_summary *about, error *problem)
 {
@@ -16,11 +16,7 @@ bool wallet_takes(const call_summary *about, error *problem)
 bool wallet_put(call_order *order, const char *member, size_t most_bytes, const char *name,
                 buffer *body, error *problem)
 {
-    span text;
-    if (!order_text(order, member, most_bytes, &text, problem))
-        return false;
-    json_put_span(body, name, text);
-    return true;
+    return data_put(order, (data_detail){ member, name, most_bytes }, json_put_span, body, problem);
 }
 
 bool wallet_put_any(call_order *order, const char *member, size_t most_bytes, const char *name,
@@ -52,12 +48,13 @@ bool wallet_verify(const wallet_settings *own, span text, span signature)
            rsa_verify(&own->public_keys[1], text, signature);
 }
 
-proof wallet_proof(const wallet_protocol *protocol, const gateway_settings *gateway,
-                   const incoming_message *message)
+signature_state wallet_check_signature(const wallet_protocol *protocol,
+                                       const gateway_settings *gateway,
+                                       const incoming_message *message)
 {
     span signature = message_header(message, protocol->signature_header);
     if (signature.length == 0)
-        return PROOF_ABSENT;
+        return SIGNATURE_ABSENT;
     span timestamp = message_header(message, protocol->timestamp_header);
     span lines[] = { timestamp, message_header(message, protocol->nonce_header), message->body };
     buffer text = { 0 };
@@ -69,11 +66,11 @@ proof wallet_proof(const wallet_protocol *protocol, const gateway_settings *gate
         wallet_verify(OWN_SETTINGS(wallet_settings, gateway), buffer_span(&text), signature);
     buffer_free(&text);
     if (!genuine)
-        return PROOF_FALSE;
+        return SIGNATURE_BAD;
     /* WeChat Pay counts seconds. Alipay does not say, but has milliseconds in its requests. */
     enum { MILLISECOND_DIGITS = 13 };
     timestamp.length -= timestamp.length == MILLISECOND_DIGITS ? 3 : 0;
-    return signature_time_is_recent(timestamp, message->at) ? PROOF_GOOD : PROOF_STALE;
+    return signature_time_is_recent(timestamp, message->at) ? SIGNATURE_GOOD : SIGNATURE_STALE;
 }
 
 /* `pattern` ends at a space, or with its text. */
@@ -129,19 +126,19 @@ failure_class wallet_read_reply(const wallet_protocol *protocol, const call_summ
                                 const incoming_message *reply, answer *said)
 {
     const reply_reader *reader = &protocol->readers[about->kind][about->call];
-    proof proved = wallet_proof(protocol, about->gateway, reply);
+    signature_state signed_as = wallet_check_signature(protocol, about->gateway, reply);
     if (reader->read == NULL)
         return FAILURE_NONE;
-    if (proved == PROOF_FALSE || proved == PROOF_STALE) {
+    if (signed_as == SIGNATURE_BAD || signed_as == SIGNATURE_STALE) {
         TEXT_COPY(said->code.text,
-                  span_of(proved == PROOF_FALSE ? "bad_signature" : "stale_signature"));
+                  span_of(signed_as == SIGNATURE_BAD ? "bad_signature" : "stale_signature"));
         return FAILURE_MISCONFIGURED;
     }
-    json_t *body = body_read(reply, adapter_for(about->gateway->type)->usual_encoding, said);
+    json_t *body = body_read(reply, protocol->usual_encoding, said);
     failure_class cause = FAILURE_FAILING;
     if (reply->status >= 400) {
         cause = read_error(reader->errors, protocol->common_errors, reply->status, body, said);
-    } else if (proved != PROOF_GOOD) {
+    } else if (signed_as != SIGNATURE_GOOD) {
         answer_is_flawed(said, "it is not signed");
     } else if (reply->status / 100 == 2 && (json_is_object(body) || reply->body.length == 0)) {
         said->verdict = reader->read(about, body, said);
@@ -152,7 +149,7 @@ failure_class wallet_read_reply(const wallet_protocol *protocol, const call_summ
     }
     json_decref(body);
     /* Errors may come unsigned, but such a one must not end a doubt. */
-    if (proved == PROOF_ABSENT && said->verdict == VERDICT_DECLINED) {
+    if (signed_as == SIGNATURE_ABSENT && said->verdict == VERDICT_DECLINED) {
         said->verdict = VERDICT_UNKNOWN;
         said->ask_now = true;
     }

@@ -53,7 +53,7 @@ time_text beijing_time(wall_time time);
 
 void wallet_add_json_headers(outgoing_request *request);
 
-typedef enum { PROOF_ABSENT, PROOF_GOOD, PROOF_FALSE, PROOF_STALE } proof;
+typedef enum { SIGNATURE_ABSENT, SIGNATURE_GOOD, SIGNATURE_BAD, SIGNATURE_STALE } signature_state;
 
 bool wallet_verify(const wallet_settings *own, span text, span signature);
 
@@ -79,9 +79,11 @@ typedef struct {
     const char *signature_header;
     const code_meaning *common_errors; /* that any call can meet */
     reply_reader readers[JOB_KINDS][CALL_KINDS];
+    const char *usual_encoding; /* as in its adapter */
 } wallet_protocol;
 
-proof wallet_proof(const wallet_protocol *protocol, const gateway_settings *gateway,
-                   const incoming_message *message);
+signature_state wallet_check_signature(const wallet_protocol *protocol,
+                                       const gateway_settings *gateway,
+                                       const incoming_message *message);
 failure_class wallet_read_reply(const wallet_protocol *protocol, const call_summary *about,
                                 const incoming_message *reply, answer *said);

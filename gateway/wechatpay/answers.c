@@ -154,7 +154,7 @@ static verdict read_refund(const call_summary *about, json_t *body, answer *said
                : VERDICT_UNKNOWN;
 }
 
-const wallet_protocol wechatpay_protocol = {
+const wallet_protocol wechatpay_wallet = {
     "Wechatpay-Timestamp",
     "Wechatpay-Nonce",
     "Wechatpay-Signature",
@@ -166,12 +166,13 @@ const wallet_protocol wechatpay_protocol = {
         [KIND_REFUND][CALL_SEND] = { read_refund, refund_errors },
         [KIND_REFUND][CALL_QUERY] = { read_refund, refund_look_up_errors },
     },
+    NULL,
 };
 
 failure_class wechatpay_read_reply(const call_summary *about, const incoming_message *reply,
                                    answer *said)
 {
-    failure_class cause = wallet_read_reply(&wechatpay_protocol, about, reply, said);
+    failure_class cause = wallet_read_reply(&wechatpay_wallet, about, reply, said);
     said->close_refunds = about->kind == KIND_CHARGE && about->variant == PAY_BY_BARCODE;
     /* WeChat Pay warns that a refund which it has throttled may be under way all the same. */
     if (about->kind == KIND_REFUND && cause == FAILURE_THROTTLING)
@@ -221,7 +222,7 @@ bool wechatpay_read_callback(const gateway_settings *gateway, const incoming_mes
                              callback_taker *take, void *taker)
 {
     const wechatpay_settings *own = WECHATPAY_SETTINGS(gateway);
-    if (wallet_proof(&wechatpay_protocol, gateway, callback) != PROOF_GOOD)
+    if (wallet_check_signature(&wechatpay_wallet, gateway, callback) != SIGNATURE_GOOD)
         return false;
     error unreadable;
     json_t *body = json_read(callback->body, &unreadable);

@@ -61,21 +61,6 @@ static bool split(table_reading *reading, bill_table *grid, span line, error *pr
                  grid->row.count < grid->width ? ": is the file cut short?" : ""));
 }
 
-static bool read_amounts(const table_reading *reading, wechatpay_bill *bill, money amounts[SUMS],
-                         error *problem)
-{
-    currency unit = { "CNY" };
-    span code = table_cell(reading, CURRENCY);
-    if (code.length > 0 && !currency_parse(code, &unit, problem))
-        return table_blame(false, reading, CURRENCY, problem);
-    for (size_t i = 0; i < SUMS; i++) {
-        if (!table_amount(reading, SETTLED + i, unit, &amounts[i], problem))
-            return false;
-        bill->sums[i] += amounts[i].minor_units;
-    }
-    return true;
-}
-
 /* A refund is listed when it is accepted, and stays as it was when the bill was made. */
 static bool read_refund(const table_reading *reading, statement_row *row, error *problem)
 {
@@ -93,9 +78,18 @@ static bool take_row(table_reading *reading, wechatpay_bill *bill, span line, er
     money amounts[SUMS] = { { 0 } };
     statement_row row = { .kind = KIND_CHARGE };
     bill->count++;
-    if (!split(reading, &bill->grid, line, problem) ||
-        !read_amounts(reading, bill, amounts, problem) ||
-        !table_time(reading, TIME, &reading->times, &row, problem))
+    if (!split(reading, &bill->grid, line, problem))
+        return false;
+    currency unit = { "CNY" };
+    span code = table_cell(reading, CURRENCY);
+    if (code.length > 0 && !currency_parse(code, &unit, problem))
+        return table_blame(false, reading, CURRENCY, problem);
+    for (size_t i = 0; i < SUMS; i++) {
+        if (!table_amount(reading, SETTLED + i, unit, &amounts[i], problem))
+            return false;
+        bill->sums[i] += amounts[i].minor_units;
+    }
+    if (!table_time(reading, TIME, &reading->times, &row, problem))
         return false;
     span status = table_cell(reading, STATUS);
     row.amount =
@@ -195,7 +189,7 @@ static void ask(const statement_order *order, outgoing_request *request)
 static fetch_step read_reply(statement_order *order, const incoming_message *reply, error *problem)
 {
     json_t *body = json_read(reply->body, problem);
-    fetch_step step = bill_read_link(&wechatpay_protocol, order, reply, body, "NO_STATEMENT_EXIST",
+    fetch_step step = bill_read_link(&wechatpay_wallet, order, reply, body, "NO_STATEMENT_EXIST",
                                      "/download_url", problem);
     /* The file itself comes unsigned. */
     if (step == FETCH_DOWNLOAD && !(span_is(json_text_at(body, "/hash_type"), "SHA1") &&

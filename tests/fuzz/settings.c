@@ -15,7 +15,7 @@
 static void give_seeds(seed_taker *take)
 {
     buffer initial = { 0 };
-    template_write(&initial, "0123456789abcdef0123456789abcdef");
+    starter_write(&initial, "0123456789abcdef0123456789abcdef");
     take(span_of(keep_text(&initial)), true);
     give_texts(
         take, true,

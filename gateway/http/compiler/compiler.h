@@ -43,10 +43,10 @@ typedef struct {
 typedef struct {
     const char *name;
     const char *pointer; /* or NULL */
-} spot_defaults;
+} field_defaults;
 
 extern const operation_defaults http_defaults[HTTP_OPERATIONS];
-extern const spot_defaults http_spots[SPOTS];
+extern const field_defaults http_fields[ANSWER_FIELDS];
 
 /* One operation, while it is read. */
 typedef struct {

@@ -1,21 +1,21 @@
 /* The default protocol. */
 #include "gateway/http/compiler/compiler.h"
 
-#define TELLING_ANSWERS                                                         \
+#define COMMON_ANSWERS                                                          \
     "2xx /status=succeeded -> succeeded", "2xx,402 /status=failed -> declined", \
         "2xx /status=processing -> accepted", "2xx /status=reversed -> reversed"
 
 static const char *const send_answers[] = {
-    TELLING_ANSWERS,
+    COMMON_ANSWERS,
     /* A refusal whose body speaks of a payment contradicts itself. */
     "4xx /status=succeeded|processing|reversed -> unknown",
     "400,422 -> rejected",
     "401,403,404,405,429 -> not_executed",
     NULL,
 };
-static const char *const query_answers[] = { TELLING_ANSWERS, "404 /status=not_found -> not_found",
+static const char *const query_answers[] = { COMMON_ANSWERS, "404 /status=not_found -> not_found",
                                              NULL };
-static const char *const callback_answers[] = { TELLING_ANSWERS, NULL };
+static const char *const callback_answers[] = { COMMON_ANSWERS, NULL };
 
 #define BODY(members) "{\"key\":{key},\"reference\":{id}," members "\"data\":{data}}"
 #define AMOUNT "\"amount_minor\":{amount_minor},\"currency\":{currency},"
@@ -45,12 +45,12 @@ const operation_defaults http_defaults[HTTP_OPERATIONS] = {
     [HTTP_PROBE] = { .name = "probe", .method = "GET", .path = "/" },
 };
 
-const spot_defaults http_spots[SPOTS] = {
-    [SPOT_ID] = { "id", "/id" },
-    [SPOT_KEY] = { "key", "/key" },
-    [SPOT_CODE] = { "code", "/code" },
-    [SPOT_AMOUNT] = { "amount", NULL },
-    [SPOT_AMOUNT_MINOR] = { "amount_minor", "/amount_minor" },
-    [SPOT_CURRENCY] = { "currency", "/currency" },
-    [SPOT_CODE_URL] = { "code_url", NULL },
+const field_defaults http_fields[ANSWER_FIELDS] = {
+    [ANSWER_ID] = { "id", "/id" },
+    [ANSWER_KEY] = { "key", "/key" },
+    [ANSWER_CODE] = { "code", "/code" },
+    [ANSWER_AMOUNT] = { "amount", NULL },
+    [ANSWER_AMOUNT_MINOR] = { "amount_minor", "/amount_minor" },
+    [ANSWER_CURRENCY] = { "currency", "/currency" },
+    [ANSWER_CODE_URL] = { "code_url", NULL },
 };

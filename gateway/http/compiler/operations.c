@@ -3,11 +3,11 @@
 
 #include "gateway/http/compiler/compiler.h"
 
-#define SPOT_NAMES "id", "key", "code", "amount", "amount_minor", "currency", "code_url"
+#define FIELD_NAMES "id", "key", "code", "amount", "amount_minor", "currency", "code_url"
 
-static const char *const names[] = { "method", "path",    "headers",  "json",
-                                     "form",   "answers", SPOT_NAMES, NULL };
-static const char *const lists[] = { "headers", "json", "form", "answers", SPOT_NAMES, NULL };
+static const char *const names[] = { "method", "path",    "headers",   "json",
+                                     "form",   "answers", FIELD_NAMES, NULL };
+static const char *const lists[] = { "headers", "json", "form", "answers", FIELD_NAMES, NULL };
 
 const section_form operation_form = {
     .name = "operation", .titled = true, .settings = names, .lists = lists, .within = "gateway"
@@ -34,8 +34,8 @@ static bool has_only(const section *part, const char *const *allowed, error *pro
 
 static bool check_sections(const section *part, error *problem)
 {
-    static const char *const of_all[] = { "headers", SPOT_NAMES, NULL };
-    static const char *const of_callback[] = { "answers", SPOT_NAMES, NULL };
+    static const char *const of_all[] = { "headers", FIELD_NAMES, NULL };
+    static const char *const of_callback[] = { "answers", FIELD_NAMES, NULL };
     static const char *const of_probe[] = { "path", "headers", NULL };
     const section *own = NULL;
     for (uint32_t i = 0; (own = section_within(part, i)) != NULL; i++) {
@@ -59,11 +59,11 @@ static bool check_sections(const section *part, error *problem)
            has_only(operation_section(part, "probe"), of_probe, problem);
 }
 
-static bool read_spot(const operation_reading *at, http_spot spot, error *problem)
+static bool read_field(const operation_reading *at, http_field field, error *problem)
 {
     http_settings *table = HTTP_SETTINGS(at->gateway);
-    const spot_defaults *usual = &http_spots[spot];
-    http_run *run = &at->made->spots[spot];
+    const field_defaults *usual = &http_fields[field];
+    http_run *run = &at->made->fields[field];
     const section *from = operation_text(at, usual->name) != NULL ? at->own : at->all;
     if (from == NULL || section_text(from, usual->name) == NULL)
         return usual->pointer == NULL ||
@@ -95,8 +95,8 @@ static bool read_answers(const operation_reading *at, error *problem)
     }
     if (!can_end_well)
         return REFUSE(at->place, "answers", problem, "no line ends in -> %s", verdict_name(goal));
-    for (http_spot spot = 0; spot < SPOTS; spot++)
-        if (!read_spot(at, spot, problem))
+    for (http_field field = 0; field < ANSWER_FIELDS; field++)
+        if (!read_field(at, field, problem))
             return false;
     return true;
 }

@@ -118,7 +118,7 @@ typedef struct {
     buffer sample; /* of JSON, with stand-ins for the values */
 } compiler;
 
-static bool add_piece(compiler *at, token next, http_landing landing, error *problem)
+static bool add_piece(compiler *at, token next, http_escaping escaping, error *problem)
 {
     http_settings *table = at->table;
     if (table->piece_count == COUNT_OF(table->pieces))
@@ -127,7 +127,7 @@ static bool add_piece(compiler *at, token next, http_landing landing, error *pro
         at->run->first = table->piece_count;
     http_piece *piece = &table->pieces[table->piece_count++];
     *piece = (http_piece){
-        (uint8_t)next.fill, (uint8_t)landing, next.is_optional, at->begins_line, 0, 0
+        (uint8_t)next.fill, (uint8_t)escaping, next.is_optional, at->begins_line, 0, 0
     };
     at->begins_line = false;
     buffer pointer = { 0 };
@@ -156,21 +156,21 @@ static bool add_text(compiler *at, token next, error *problem)
         i += at->kind == AS_JSON && letter == '\\';
     }
     buffer_add_span(&at->sample, next.text);
-    return add_piece(at, next, at->kind == AS_FORM_FIELD ? LANDS_IN_FIELD : LANDS_AS_IS, problem);
+    return add_piece(at, next, at->kind == AS_FORM_FIELD ? ESCAPE_FIELD : ESCAPE_NONE, problem);
 }
 
-static http_landing landing_of(const compiler *at, http_fill fill)
+static http_escaping escaping_of(const compiler *at, http_fill fill)
 {
     if (at->kind == AS_JSON)
-        return at->in_string ? LANDS_IN_STRING : LANDS_AS_JSON;
+        return at->in_string ? ESCAPE_STRING : ESCAPE_JSON;
     if (at->kind == AS_MESSAGE || fill == FILL_API_KEY || fill == FILL_SIGNATURE)
-        return LANDS_AS_IS;
-    return at->kind == AS_PATH && !at->in_query ? LANDS_IN_SEGMENT : LANDS_IN_FIELD;
+        return ESCAPE_NONE;
+    return at->kind == AS_PATH && !at->in_query ? ESCAPE_SEGMENT : ESCAPE_FIELD;
 }
 
 static bool add_placeholder(compiler *at, token next, error *problem)
 {
-    http_landing landing = landing_of(at, next.fill);
+    http_escaping escaping = escaping_of(at, next.fill);
     if (next.fill == FILLS)
         return FAIL(problem, ERROR_INVALID,
                     "{%.*s} is not a placeholder, such as {key} or {data.customer}",
@@ -178,11 +178,11 @@ static bool add_placeholder(compiler *at, token next, error *problem)
     if ((at->allowed & FILL_BIT(next.fill)) == 0)
         return FAIL(problem, ERROR_INVALID, "{%.*s} cannot be used here",
                     SPAN_ARGUMENTS(next.text));
-    if (next.is_optional && landing == LANDS_IN_SEGMENT)
+    if (next.is_optional && escaping == ESCAPE_SEGMENT)
         return FAIL(problem, ERROR_INVALID, "a part of a path cannot be optional");
     /* Where these are valid, every value is. No setting can hold the first, so it is recognised. */
     buffer_add_text(&at->sample, at->in_string ? "\x7f" : "null");
-    return add_piece(at, next, landing, problem);
+    return add_piece(at, next, escaping, problem);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): json_read bounds the depth */
@@ -223,8 +223,8 @@ static bool add_name(compiler *at, const char **rest, error *problem)
     if (is_header)
         return true;
     *rest += name.text.length + 1;
-    return add_piece(at, name, LANDS_IN_FIELD, problem) &&
-           add_piece(at, (token){ .text = SPAN_LITERAL("=") }, LANDS_AS_IS, problem);
+    return add_piece(at, name, ESCAPE_FIELD, problem) &&
+           add_piece(at, (token){ .text = SPAN_LITERAL("=") }, ESCAPE_NONE, problem);
 }
 
 bool template_compile(http_settings *table, const char *text, template_kind kind, fill_set allowed,

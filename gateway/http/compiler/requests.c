@@ -5,7 +5,7 @@
 #include "gateway/http/compiler/compiler.h"
 
 /* A shorter secret could be in a template, or in an answer, by chance. */
-enum { MOST_HEADERS = 32, TELLING_SECRET_BYTES = 8 };
+enum { MOST_HEADERS = 32, LEAST_SECRET_BYTES = 8 };
 
 static const fill_set signing_fills = FILL_RANGE(FILL_TIMESTAMP, FILL_SIGNATURE);
 
@@ -46,15 +46,15 @@ static void note_fingerprint(const operation_reading *at, const char *text)
 static bool holds_secret(const gateway_settings *gateway, const char *text)
 {
     for (uint32_t i = 0; i < gateway->secret_count; i++)
-        if (strlen(gateway->secrets[i]) >= TELLING_SECRET_BYTES &&
+        if (strlen(gateway->secrets[i]) >= LEAST_SECRET_BYTES &&
             strstr(text, gateway->secrets[i]) != NULL)
             return true;
     return false;
 }
 
 /* A path or a body, or a part of one. `name` is the setting. */
-static bool add_kept(operation_reading *at, const char *name, const char *text, template_kind kind,
-                     error *problem)
+static bool add_path_or_body(operation_reading *at, const char *name, const char *text,
+                             template_kind kind, error *problem)
 {
     http_operation *made = at->made;
     if (operation_text(at, name) != NULL)
@@ -68,24 +68,15 @@ static bool add_kept(operation_reading *at, const char *name, const char *text, 
            BLAME(at->place, name, problem);
 }
 
-static bool read_form(operation_reading *at, error *problem)
-{
-    const char *field = NULL;
-    for (uint32_t i = 0; (field = section_item(at->own, "form", i)) != NULL; i++)
-        if (!add_kept(at, "form", field, AS_FORM_FIELD, problem))
-            return false;
-    return true;
-}
-
 static bool read_json(operation_reading *at, error *problem)
 {
     if (operation_text(at, "json") == NULL)
-        return add_kept(at, "json", at->usual->json, AS_JSON, problem);
+        return add_path_or_body(at, "json", at->usual->json, AS_JSON, problem);
     buffer whole = { 0 };
     const char *line = NULL;
     for (uint32_t i = 0; (line = section_item(at->own, "json", i)) != NULL; i++)
         buffer_add_text(&whole, line);
-    bool good = add_kept(at, "json", buffer_text(&whole), AS_JSON, problem);
+    bool good = add_path_or_body(at, "json", buffer_text(&whole), AS_JSON, problem);
     buffer_free(&whole);
     return good;
 }
@@ -106,7 +97,11 @@ static bool read_body(operation_reading *at, const char **content_type, error *p
         return REFUSE(at->place, is_form ? "form" : "json", problem, "a GET has no body");
     *content_type = is_form ? "Content-Type: application/x-www-form-urlencoded"
                             : "Content-Type: application/json";
-    return (is_form ? read_form : read_json)(at, problem);
+    const char *field = NULL;
+    for (uint32_t i = 0; is_form && (field = section_item(at->own, "form", i)) != NULL; i++)
+        if (!add_path_or_body(at, "form", field, AS_FORM_FIELD, problem))
+            return false;
+    return is_form || read_json(at, problem);
 }
 
 typedef struct {
@@ -129,13 +124,13 @@ static bool is_named(const char *line, const char *other)
 /* Of "X-Auth: Token abc", the last word. NULL if the header does not look like one that has any. */
 static const char *credential_in(const char *line)
 {
-    static const char *const clues[] = { "auth", "key", "token", "secret", "password", "cookie" };
+    static const char *const hints[] = { "auth", "key", "token", "secret", "password", "cookie" };
     const char *space = strrchr(value_of(line), ' ');
     const char *word = space != NULL ? space + 1 : value_of(line);
-    for (size_t i = 0; i < COUNT_OF(clues); i++) {
-        const char *found = strcasestr(line, clues[i]);
+    for (size_t i = 0; i < COUNT_OF(hints); i++) {
+        const char *found = strcasestr(line, hints[i]);
         if (found != NULL && found < value_of(line) && template_fills(line) == 0 &&
-            strlen(word) >= TELLING_SECRET_BYTES)
+            strlen(word) >= LEAST_SECRET_BYTES)
             return word;
     }
     return NULL;
@@ -245,7 +240,7 @@ static bool takes_all(const http_settings *table, const http_operation *made)
             bool is_whole = piece->fill == FILL_DATA && piece->pointer == 0;
             wholes += is_whole;
             if (piece->fill >= FILL_ID &&
-                (piece->landing != LANDS_AS_JSON || (piece->fill != FILL_ID && !is_whole)))
+                (piece->escaping != ESCAPE_JSON || (piece->fill != FILL_ID && !is_whole)))
                 return false;
         }
     }
@@ -260,7 +255,8 @@ const char *operation_path(const operation_reading *at)
 bool request_read(operation_reading *at, error *problem)
 {
     const char *content_type = NULL;
-    if (!read_method(at, problem) || !add_kept(at, "path", operation_path(at), AS_PATH, problem) ||
+    if (!read_method(at, problem) ||
+        !add_path_or_body(at, "path", operation_path(at), AS_PATH, problem) ||
         !read_body(at, &content_type, problem) || !read_headers(at, content_type, problem))
         return false;
     at->made->takes_all = takes_all(HTTP_SETTINGS(at->gateway), at->made);

@@ -329,7 +329,7 @@ static void what_is_not_a_small_file_is_refused_at_once(void)
 static void the_template_loads_promises_nothing_and_opens_no_port(void)
 {
     buffer text = { 0 };
-    template_write(&text, "a-token");
+    starter_write(&text, "a-token");
     const settings *config = loaded(keep_text(&text));
     const capabilities *made = &config->gateways[0].policy.pinned.capabilities;
     assert_string_equal(config->gateways[0].endpoint.url, "http://" SANDBOX_DEFAULT_ADDRESS);
