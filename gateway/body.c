@@ -74,8 +74,7 @@ static bool is_long_integer(span token)
 
 static span without_mark(span text)
 {
-    static const char mark[] = "\xef\xbb\xbf";
-    return span_begins_with(text, mark) ? span_after(text, strlen(mark)) : text;
+    return span_begins_with(text, "\ufeff") ? span_after(text, strlen("\ufeff")) : text;
 }
 
 bool body_begins_as_json(const incoming_message *message)

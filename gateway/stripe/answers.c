@@ -67,19 +67,6 @@ static void read_refund_list(const call_summary *about, json_t *list, answer *sa
             stripe_read_object(json_array_get(refunds, i), KIND_REFUND, said);
 }
 
-static failure_class read_result(const call_summary *about, json_t *body, answer *said)
-{
-    if (about->kind == KIND_REFUND && about->call == CALL_QUERY && about->id.text[0] == '\0')
-        read_refund_list(about, body, said);
-    else
-        stripe_read_object(body, about->kind, said);
-    /* A confirm that leaves its intent unconfirmed would only be answered so again. */
-    if (about->call == CALL_SEND && said->verdict == VERDICT_PREPARED)
-        said->verdict = VERDICT_ACCEPTED;
-    bool tells = said->verdict != VERDICT_UNKNOWN || said->code.text[0] != '\0';
-    return tells ? FAILURE_NONE : FAILURE_FAILING;
-}
-
 typedef enum {
     ERROR_OPAQUE,       /* it says nothing of the request */
     ERROR_NOT_ADMITTED, /* the request was not looked at */
@@ -198,9 +185,20 @@ failure_class stripe_read_reply(const call_summary *about, const incoming_messag
                                 answer *said)
 {
     json_t *body = body_read(reply, NULL, said);
-    failure_class cause = reply->status == 200
-                              ? read_result(about, body, said)
-                              : read_error(about, reply, json_at(body, "/error"), said);
+    failure_class cause = FAILURE_NONE;
+    if (reply->status != 200) {
+        cause = read_error(about, reply, json_at(body, "/error"), said);
+    } else {
+        if (about->kind == KIND_REFUND && about->call == CALL_QUERY && about->id.text[0] == '\0')
+            read_refund_list(about, body, said);
+        else
+            stripe_read_object(body, about->kind, said);
+        /* A confirm that leaves its intent unconfirmed would only be answered so again. */
+        if (about->call == CALL_SEND && said->verdict == VERDICT_PREPARED)
+            said->verdict = VERDICT_ACCEPTED;
+        if (said->verdict == VERDICT_UNKNOWN && said->code.text[0] == '\0')
+            cause = FAILURE_FAILING;
+    }
     json_decref(body);
     return cause;
 }

@@ -121,9 +121,12 @@ static bool build_for_charge(call_order *order, outgoing_request *request, error
     }
 }
 
-static bool build_for_refund(call_order *order, outgoing_request *request, error *problem)
+static bool build(call_order *order, outgoing_request *request, error *problem)
 {
     const call_summary *about = order->about;
+    if (about->kind == KIND_CHARGE)
+        return build_for_charge(order, request, problem);
+    INVARIANT(about->kind == KIND_REFUND, "the adapter lists no other kind");
     if (about->call == CALL_QUERY && about->id.text[0] != '\0') {
         stripe_begin(about->gateway, "GET", "/v1/refunds/", request);
         return add_own_id(about, "", request, problem);
@@ -138,14 +141,6 @@ static bool build_for_refund(call_order *order, outgoing_request *request, error
     begin_post(about, "/v1/refunds", &about->key, request);
     form_put_text(&request->body, "payment_intent", about->charge_id.text);
     return put_amount_and_names(order, &request->body, problem);
-}
-
-static bool build(call_order *order, outgoing_request *request, error *problem)
-{
-    if (order->about->kind == KIND_CHARGE)
-        return build_for_charge(order, request, problem);
-    INVARIANT(order->about->kind == KIND_REFUND, "the adapter lists no other kind");
-    return build_for_refund(order, request, problem);
 }
 
 static void probe(const gateway_settings *gateway, outgoing_request *request)

@@ -55,10 +55,10 @@ static bool read_amount(const table_reading *reading, bool is_job, money *amount
            table_amount(reading, as_paid ? PAID_AMOUNT : GROSS, unit, amount, problem);
 }
 
-static bool read_names(const table_reading *reading, bool is_job, statement_row *row,
+static bool read_names(const table_reading *reading, job_kind kind, bool is_job, statement_row *row,
                        error *problem)
 {
-    if (row->kind == KIND_REFUND)
+    if (kind == KIND_REFUND)
         return TABLE_TEXT(reading, REFUND_KEY, row->key.text, problem) &&
                TABLE_TEXT(reading, SOURCE, row->id.text, problem) &&
                TABLE_TEXT(reading, PAYMENT_KEY, row->charge_key.text, problem) &&
@@ -97,8 +97,10 @@ static bool take_row(table_reading *reading, void *state, error *problem)
                             span_begins_with(table_cell(reading, SOURCE), "re_");
         row.kind = is_of_refund ? KIND_REFUND : KIND_CHARGE;
     }
+    job_kind named = row.kind; /* which the word for another type may then change */
     return (is_job || table_other_type(reading, CATEGORY, &row, problem)) &&
-           read_names(reading, is_job, &row, problem) && table_add_row(reading, &row, problem);
+           read_names(reading, named, is_job, &row, problem) &&
+           table_add_row(reading, &row, problem);
 }
 
 static bool read_statement(table_reading *reading, error *problem)

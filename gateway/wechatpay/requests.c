@@ -44,13 +44,6 @@ static bool put_barcode_order(call_order *order, outgoing_request *request, erro
     return good;
 }
 
-static bool put_mandate_order(call_order *order, outgoing_request *request, error *problem)
-{
-    buffer_add_text(&request->path, "/v3/papay/pay/transactions/apply");
-    json_put_text(&request->body, "transaction_notify_url", settings_of(order)->wallet.notify_url);
-    return wallet_put(order, "contract_id", 64, "contract_id", &request->body, problem);
-}
-
 /* Leaves the object open. */
 static void put_amount(money total, buffer *body)
 {
@@ -61,19 +54,22 @@ static void put_amount(money total, buffer *body)
 
 static bool put_order(call_order *order, outgoing_request *request, error *problem)
 {
-    static bool (*const ways[])(call_order *, outgoing_request *, error *) = {
-        [PAY_BY_QR_CODE] = put_qr_code_order,
-        [PAY_BY_BARCODE] = put_barcode_order,
-        [PAY_BY_MANDATE] = put_mandate_order,
-    };
     buffer *body = &request->body;
     json_put_word(body, "appid", settings_of(order)->wallet.app_id);
     json_put_word(body, "out_trade_no", order->about->key.text);
     put_amount(order->about->amount, body);
     json_close(body, '}');
-    return wallet_put(order, "description", 127, "description", body, problem) &&
-           ways[order->about->variant](order, request, problem) &&
-           data_put_details(order, json_put_span, body, problem);
+    bool good = wallet_put(order, "description", 127, "description", body, problem);
+    if (order->about->variant == PAY_BY_QR_CODE) {
+        good = good && put_qr_code_order(order, request, problem);
+    } else if (order->about->variant == PAY_BY_BARCODE) {
+        good = good && put_barcode_order(order, request, problem);
+    } else {
+        buffer_add_text(&request->path, "/v3/papay/pay/transactions/apply");
+        json_put_text(body, "transaction_notify_url", settings_of(order)->wallet.notify_url);
+        good = good && wallet_put(order, "contract_id", 64, "contract_id", body, problem);
+    }
+    return good && data_put_details(order, json_put_span, body, problem);
 }
 
 /* A barcode order cannot be closed, only reversed. */

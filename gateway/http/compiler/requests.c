@@ -249,7 +249,8 @@ static bool takes_all(const http_settings *table, const http_operation *made)
 
 const char *operation_path(const operation_reading *at)
 {
-    return operation_text(at, "path") != NULL ? operation_text(at, "path") : at->usual->path;
+    const char *own = operation_text(at, "path");
+    return own != NULL ? own : at->usual->path;
 }
 
 bool request_read(operation_reading *at, error *problem)
