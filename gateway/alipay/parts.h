@@ -8,7 +8,7 @@
 enum { CERTIFICATE_NAME_BYTES = 33 };
 
 typedef struct {
-    wallet_settings wallet;             /* must be first */
+    wallet_settings wallet;
     char seller_id[WALLET_ID_BYTES];    /* may be empty */
     char product_code[WALLET_ID_BYTES]; /* of a mandate, unless its job has one */
     /* Alipay's names for our certificate and for its roots. Both are empty in public-key mode. */
@@ -16,6 +16,7 @@ typedef struct {
     char root_certificates[8 * CERTIFICATE_NAME_BYTES];
 } alipay_settings;
 ASSERT_OWN_SETTINGS_FIT(alipay_settings);
+_Static_assert(offsetof(alipay_settings, wallet) == 0, "wallet.c finds it there");
 #define ALIPAY_SETTINGS(gateway) OWN_SETTINGS(alipay_settings, gateway)
 
 extern const adapter alipay_adapter;

@@ -6,13 +6,14 @@
 #include "gateway/wallet/wallet.h"
 
 typedef struct {
-    wallet_settings wallet; /* must be first */
+    wallet_settings wallet;
     char merchant_id[WALLET_ID_BYTES];
     char serial_no[WALLET_ID_BYTES];     /* of our certificate */
     char public_key_id[WALLET_ID_BYTES]; /* empty if the key came in a platform certificate */
     char api_v3_key[SETTINGS_SECRET_BYTES];
 } wechatpay_settings;
 ASSERT_OWN_SETTINGS_FIT(wechatpay_settings);
+_Static_assert(offsetof(wechatpay_settings, wallet) == 0, "wallet.c finds it there");
 #define WECHATPAY_SETTINGS(gateway) OWN_SETTINGS(wechatpay_settings, gateway)
 
 extern const adapter wechatpay_adapter;
