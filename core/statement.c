@@ -46,7 +46,7 @@ bool statement_contradicts_id(const statement_row *row, const row_context *known
 
 bool statement_lists_known_debit(const statement_row *row, const row_context *known)
 {
-    return row->standing == STANDING_UNCONFIRMED && known->subject != NULL &&
+    return row->status == ROW_UNCONFIRMED && known->subject != NULL &&
            known->subject->status.current.is_slow && is_present_attempt(known) &&
            is_same_payment(row, known);
 }
@@ -57,7 +57,7 @@ difference_kind statement_judge(const statement_row *row, const row_context *kno
     bool confirms = statement_confirms(row, known);
     /* Money that came in under a key may be a payment that the ledger lacks, whatever its type. */
     bool may_be_payment = row->key.text[0] != '\0' && row->amount.minor_units > 0;
-    if (row->standing == STANDING_OTHER)
+    if (row->status == ROW_OTHER)
         return subject != NULL || may_be_payment ? DIFFERENCE_OTHER_TYPE : DIFFERENCE_NONE;
     if (statement_row_denies(row))
         return confirms && job_is_paid(subject) ? DIFFERENCE_STATE : DIFFERENCE_NONE;
@@ -69,7 +69,7 @@ difference_kind statement_judge(const statement_row *row, const row_context *kno
         return DIFFERENCE_MISSING_IN_LEDGER;
     if (!money_equals(row->amount, subject->request.amount))
         return DIFFERENCE_AMOUNT;
-    if (confirms || row->standing == STANDING_PROVISIONAL)
+    if (confirms || row->status == ROW_PROVISIONAL)
         return DIFFERENCE_NONE;
     /* An attempt is left behind only when it has been given up. A later one may be forgotten. */
     bool is_forgotten = job_is_presumed(subject) && known->attempt > subject->status.attempt;
@@ -81,7 +81,7 @@ difference_kind statement_judge(const statement_row *row, const row_context *kno
 answer statement_answer(const statement_row *row, const row_context *known)
 {
     /* Its id may be a dispute's, and must not become the job's. */
-    if (row->standing == STANDING_OTHER) {
+    if (row->status == ROW_OTHER) {
         bool is_of_its_kind = row->kind == job_kinds[known->subject->request.kind].listed_as;
         row_effect effect = is_of_its_kind ? row->effect : EFFECT_UNKNOWN;
         return (answer){ .verdict = effect == EFFECT_REVERSAL ? VERDICT_REVERSED : VERDICT_UNKNOWN,
@@ -89,9 +89,9 @@ answer statement_answer(const statement_row *row, const row_context *known)
                                     : effect == EFFECT_FAILED_FOR_NOW ? CONCERN_FAILED_FOR_NOW
                                                                       : CONCERN_NONE };
     }
-    answer said = { .verdict = statement_row_denies(row)               ? VERDICT_REVERSED
-                               : row->standing == STANDING_UNCONFIRMED ? VERDICT_ACCEPTED
-                                                                       : VERDICT_SUCCEEDED,
+    answer said = { .verdict = statement_row_denies(row)        ? VERDICT_REVERSED
+                               : row->status == ROW_UNCONFIRMED ? VERDICT_ACCEPTED
+                                                                : VERDICT_SUCCEEDED,
                     .id = row->id };
     if (known->by_key && job_is_presumed(known->subject))
         said.key = row->key;
@@ -100,7 +100,7 @@ answer statement_answer(const statement_row *row, const row_context *known)
 
 bool statement_is_plain_match(const statement_row *row, const row_context *known)
 {
-    return known->subject != NULL && row->standing != STANDING_REVERSAL &&
+    return known->subject != NULL && row->status != ROW_REVERSAL &&
            statement_confirms(row, known) && known->subject->status.gateway_id.text[0] != '\0' &&
            money_equals(row->amount, known->subject->request.amount);
 }
@@ -109,15 +109,15 @@ bool statement_row_counts_once(const statement_row *row, const job *subject)
 {
     const attempt_record *current = &subject->status.current;
     return job_state_is_outcome(subject->status.state) || job_is_paid(subject) ||
-           row->standing == STANDING_OTHER || current->is_slow ||
-           (row->standing == STANDING_UNCONFIRMED && current->accepted);
+           row->status == ROW_OTHER || current->is_slow ||
+           (row->status == ROW_UNCONFIRMED && current->accepted);
 }
 
 bool statement_blocks_sending(const statement_row *row, const row_context *known)
 {
     const job *subject = known->subject;
-    return row->standing != STANDING_PROVISIONAL && !job_was_paid(subject) &&
-           !job_is_disputed(subject) && (subject->status.listed & attempt_bit(known->attempt)) == 0;
+    return row->status != ROW_PROVISIONAL && !job_was_paid(subject) && !job_is_disputed(subject) &&
+           (subject->status.listed & attempt_bit(known->attempt)) == 0;
 }
 
 static int compare_beginnings(const void *left, const void *right)

@@ -5,14 +5,14 @@
 #include "core/job.h"
 
 typedef enum {
-    STANDING_SETTLED,
-    STANDING_PROVISIONAL, /* the gateway had it, and had not decided */
-    STANDING_REVERSAL,    /* the payment under this key was undone, or failed after all */
-    STANDING_OTHER,       /* neither a charge nor a refund: a chargeback, or a type not known */
-    STANDING_UNCONFIRMED, /* listed from its start, as a debit is: it may be paid, or yet fail */
-    STANDING_DECLINED, /* not executed; it bears only on a job that is paid by that very payment */
-    ROW_STANDINGS
-} row_standing;
+    ROW_SETTLED,
+    ROW_PROVISIONAL, /* the gateway had it, and had not decided */
+    ROW_REVERSAL,    /* the payment under this key was undone, or failed after all */
+    ROW_OTHER,       /* neither a charge nor a refund: a chargeback, or a type not known */
+    ROW_UNCONFIRMED, /* listed from its start, as a debit is: it may be paid, or yet fail */
+    ROW_DECLINED,    /* not executed; it bears only on a job that is paid by that very payment */
+    ROW_STATUSES
+} row_status;
 
 typedef struct {
     char text[33];
@@ -27,12 +27,12 @@ typedef enum {
     ROW_EFFECTS
 } row_effect;
 
-/* A row that could be about one of our jobs. It has a key, an id, or both; one of STANDING_OTHER
- * or STANDING_DECLINED may instead name only a charge. */
+/* A row that could be about one of our jobs. It has a key, an id, or both; one of ROW_OTHER
+ * or ROW_DECLINED may instead name only a charge. */
 typedef struct {
     uint64_t line;
     job_kind kind; /* as its jobs are listed: KIND_REFUND also stands for a void */
-    row_standing standing;
+    row_status status;
     idempotency_key key;
     gateway_id id;
     /* Of a refund, as far as the row tells. */
@@ -41,7 +41,7 @@ typedef struct {
     money amount;
     wall_time at;
     duration time_doubt; /* how much later than `at` it may be, as when it has only a date */
-    /* Of STANDING_OTHER, whose amount keeps its sign, and whose kind is that of the job that it is
+    /* Of ROW_OTHER, whose amount keeps its sign, and whose kind is that of the job that it is
      * most likely about. */
     row_effect effect;
     row_type type;
@@ -56,7 +56,7 @@ static inline wall_time statement_row_latest(const statement_row *row)
 /* Whether it says that the payment which it names does not stand. */
 static inline bool statement_row_denies(const statement_row *row)
 {
-    return row->standing == STANDING_REVERSAL || row->standing == STANDING_DECLINED;
+    return row->status == ROW_REVERSAL || row->status == ROW_DECLINED;
 }
 
 typedef enum {
@@ -107,7 +107,7 @@ bool statement_confirms(const statement_row *row, const row_context *known);
 /* Whether the job has another id for what was, or may be, paid under the row's key. */
 bool statement_contradicts_id(const statement_row *row, const row_context *known);
 /* Whether it lists a debit that the gateway has itself reported, and is deciding or has
- * declined. Such a row counts as STANDING_PROVISIONAL. */
+ * declined. Such a row counts as ROW_PROVISIONAL. */
 bool statement_lists_known_debit(const statement_row *row, const row_context *known);
 difference_kind statement_judge(const statement_row *row, const row_context *known);
 /* Whether it confirms a paid job in every detail, so that nothing need be stored. */

@@ -117,7 +117,7 @@ static bool take_difference(comparison_state *state, span *differences, error *p
     if (!difference_unpack(differences, &found))
         return refuse_reply(problem);
     /* Two chargebacks of one payment can look the same, and so can two declines. */
-    if (found.kind != DIFFERENCE_OTHER_TYPE && found.row.standing != STANDING_DECLINED &&
+    if (found.kind != DIFFERENCE_OTHER_TYPE && found.row.status != ROW_DECLINED &&
         has_differed(state, found.row))
         return count_repeat(state, &found.row, problem);
     statement_recount(state->run->contents, difference_name(found.kind), &found.row);

@@ -12,7 +12,7 @@ enum { MOST_TOTALS = 300, MOST_SHOWN = 50 };
 static void add_meaning(buffer *out, const difference *found)
 {
     const char *state = job_state_name(found->state);
-    const char *there = found->row.standing == STANDING_UNCONFIRMED ? "paid or pending" : "settled";
+    const char *there = found->row.status == ROW_UNCONFIRMED ? "paid or pending" : "settled";
     if (found->kind == DIFFERENCE_MISSING_IN_LEDGER)
         buffer_add_text(out, "no job has this idempotency key or gateway id");
     else if (found->kind == DIFFERENCE_MISSING_IN_STATEMENT)
@@ -27,9 +27,9 @@ static void add_meaning(buffer *out, const difference *found)
                       found->row.type.text);
     else if (found->kind == DIFFERENCE_OTHER_TYPE)
         buffer_printf(out, "listed as \"%s\" there, %s here", found->row.type.text, state);
-    else if (found->row.standing == STANDING_DECLINED)
+    else if (found->row.status == ROW_DECLINED)
         buffer_printf(out, "not executed there, %s here", state);
-    else if (found->row.standing == STANDING_REVERSAL)
+    else if (found->row.status == ROW_REVERSAL)
         buffer_printf(out, "reversed there, %s here", state);
     else if (found->kind == DIFFERENCE_STATE && !job_state_is_unpaid(found->state))
         buffer_printf(out, "%s there, under the idempotency key of another attempt", there);
@@ -55,8 +55,8 @@ static void set_text(json_t *object, const char *name, const char *text)
 json_t *report_difference(const difference *found, const endpoint_name *gateway)
 {
     const statement_row *row = &found->row;
-    const char *const states[ROW_STANDINGS] = { "succeeded",    "unknown", "reversed",
-                                                row->type.text, "unknown", "failed" };
+    const char *const states[ROW_STATUSES] = { "succeeded",    "unknown", "reversed",
+                                               row->type.text, "unknown", "failed" };
     bool has_row = found->kind != DIFFERENCE_MISSING_IN_STATEMENT;
     bool ids_differ = strcmp(found->other_id.text, row->id.text) != 0;
     json_t *out = must_have(json_object());
@@ -69,7 +69,7 @@ json_t *report_difference(const difference *found, const endpoint_name *gateway)
     set_text(out, "gateway", gateway->text);
     set_text(out, "gateway_id", row->id.text);
     set_text(out, "charge", found->charge.text);
-    set_text(out, "state", has_row ? states[row->standing] : "");
+    set_text(out, "state", has_row ? states[row->status] : "");
     set_text(out, "time", row->at.unix_ms != 0 ? wall_time_format(row->at).text : "");
     json_object_set_new(out, "line", has_row ? json_integer((json_int_t)row->line) : json_null());
     set_text(out, "ledger_state", found->has_job ? job_state_name(found->state) : "");

@@ -195,13 +195,6 @@ ledger *ledger_open(const char *folder, const policies *rules, error *problem)
     return keep_if(book != NULL && file_identity_check(book, folder, problem), book);
 }
 
-void staging_set_identity(transaction *open, const ledger_identity *identity)
-{
-    table_key key = key_tagged(TAG_IDENTITY);
-    table_write(open, TABLE_META, &key, &identity_schema, identity);
-    open->book->identity = *identity;
-}
-
 static bool write_identity(ledger *book, error *problem)
 {
     ledger_identity identity = { .format = LEDGER_FORMAT,
@@ -212,7 +205,7 @@ static bool write_identity(ledger *book, error *problem)
     transaction *open = ledger_begin(book, LEDGER_WRITE, problem);
     if (open == NULL)
         return false;
-    staging_set_identity(open, &identity);
+    ledger_set_identity(open, &identity);
     return ledger_end(open, problem);
 }
 

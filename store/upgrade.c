@@ -61,5 +61,5 @@ void upgrade_format(transaction *open)
     upgrade_from_1(open);
     identity.format = LEDGER_FORMAT;
     identity.place = file_identity_of(open->book);
-    staging_set_identity(open, &identity);
+    ledger_set_identity(open, &identity);
 }

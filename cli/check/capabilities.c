@@ -46,7 +46,7 @@ void explain_lost_answer(buffer *out, const gateway_settings *gateway)
             can_be_asked(rules) ? "If there is no sign of it, it is" : "The charge is");
     if (descriptor_of(gateway->type)->is_generic && (can_replay(rules) || settles))
         buffer_add_text(
-            out, " This rests on the promises in the configuration, which bursar cannot test.");
+            out, " This rests on the capabilities in the configuration, which bursar cannot test.");
 }
 
 void check_capabilities(check_report *found, const settings *config,

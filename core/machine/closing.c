@@ -13,12 +13,6 @@ bool has_open_order(const step *at)
            (!at->current->gap.given_up || at->current->cancelling);
 }
 
-bool order_has_lapsed(const step *at)
-{
-    wall_time end = at->current->order.payable_until;
-    return end.unix_ms != 0 && at->now.wall.unix_ms >= end.unix_ms;
-}
-
 void fix_order_expiry(const step *at)
 {
     int64_t lifetime = at->policy->order_lifetime.ms;

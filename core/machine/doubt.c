@@ -176,3 +176,19 @@ steady_time last_send_settles_at(const step *at)
     longest.ms = MAX(longest.ms, at->current->interim.longest_settle_time.ms);
     return steady_after(at->current->last_send_end, longest);
 }
+
+bool is_presumed(const step *at)
+{
+    return job_is_presumed(at->subject);
+}
+
+bool only_other_keys_are_in_doubt(const step *at)
+{
+    return is_presumed(at) && at->current->key_used_up;
+}
+
+bool order_has_lapsed(const step *at)
+{
+    wall_time end = at->current->order.payable_until;
+    return end.unix_ms != 0 && at->now.wall.unix_ms >= end.unix_ms;
+}

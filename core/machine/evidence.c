@@ -9,56 +9,16 @@ static bool is_about_present_attempt(const step *at)
     return at->news->attempt == at->status->attempt;
 }
 
-bool names_differ(const char *said, const char *known)
-{
-    return said[0] != '\0' && known != NULL && known[0] != '\0' && strcmp(said, known) != 0;
-}
-
-bool amount_agrees(const step *at)
-{
-    const answer *said = &at->news->answer;
-    money asked = at->subject->request.amount;
-    if (!job_kind_has_amount(at->subject->request.kind))
-        return true;
-    return (!said->has_amount || said->amount.minor_units == asked.minor_units) &&
-           !names_differ(said->amount.currency.code, asked.currency.code);
-}
-
-bool names_another_key(const step *at)
-{
-    return names_differ(at->news->answer.key.text, job_key(at->subject));
-}
-
-bool names_another_id(const step *at)
-{
-    return names_differ(at->news->answer.id.text, at->status->gateway_id.text);
-}
-
 /* A charge whose compensation failed is in review, but there is no question that it was paid. */
 static bool awaits_verdict(const step *at)
 {
     return job_state_is_open(at->status->state) && !job_is_paid(at->subject);
 }
 
-void keep_gateway_id(const step *at)
-{
-    if (at->status->gateway_id.text[0] == '\0' && !at->context->gateway_id_elsewhere)
-        at->status->gateway_id = at->news->answer.id;
-}
-
 static void dispute(const step *at, review_reason reason)
 {
     keep_gateway_id(at);
     enter_review(at, reason);
-}
-
-void send_or_wait(const step *at)
-{
-    bool may_send = !is_undecided(at) || may_replay(at);
-    if (may_send && at->status->state != STATE_REVIEW)
-        due_now(at);
-    else
-        back_off(at);
 }
 
 static void take_accepted(const step *at)
@@ -210,12 +170,6 @@ void take_payment_under_way(const step *at)
     }
     take_verdict(at, VERDICT_ACCEPTED);
     due_now(at);
-}
-
-bool tells_of_the_payment(verdict said)
-{
-    return said == VERDICT_SUCCEEDED || said == VERDICT_DECLINED || said == VERDICT_ACCEPTED ||
-           said == VERDICT_UNPAID || said == VERDICT_REVERSED;
 }
 
 static void take_hint(const step *at)

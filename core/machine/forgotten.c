@@ -5,16 +5,6 @@
  * The one exception is a replay, where the gateway's answer to one key tells of the later ones. */
 #include "core/machine/step.h"
 
-bool is_presumed(const step *at)
-{
-    return job_is_presumed(at->subject);
-}
-
-bool only_other_keys_are_in_doubt(const step *at)
-{
-    return is_presumed(at) && at->current->key_used_up;
-}
-
 static bool is_refund_of_a_forgotten_charge(const step *at)
 {
     return at->context->charge != NULL &&

@@ -190,3 +190,12 @@ job machine_searched_job(const job *leased)
     searched.status.current.key = leased->status.search.key;
     return searched;
 }
+
+void send_or_wait(const step *at)
+{
+    bool may_send = !is_undecided(at) || may_replay(at);
+    if (may_send && at->status->state != STATE_REVIEW)
+        due_now(at);
+    else
+        back_off(at);
+}

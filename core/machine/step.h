@@ -48,6 +48,9 @@ bool is_slow(const step *at);
 duration review_delay(const step *at, bool slow);
 bool is_disputed(const step *at);
 bool is_expired(const step *at);
+bool is_presumed(const step *at);
+bool only_other_keys_are_in_doubt(const step *at);
+bool order_has_lapsed(const step *at);
 bool account_has_changed(const step *at);
 bool fingerprint_has_changed(const step *at);
 bool can_be_asked(const step *at);
@@ -69,10 +72,18 @@ steady_time absence_is_proof_from(const step *at);
 /* Before this, not even a person may say that the last send will never run. */
 steady_time last_send_settles_at(const step *at);
 
+/* matching.c: whether what a gateway says is about this job's payment. */
+/* False if either is empty. `known` may be NULL. */
+bool names_differ(const char *said, const char *known);
+bool names_another_key(const step *at);
+bool names_another_id(const step *at);
+bool amount_agrees(const step *at);
+void keep_gateway_id(const step *at);
+bool tells_of_the_payment(verdict said);
+
 /* closing.c */
 /* Whether the gateway has an order that could be paid, and that we can close. */
 bool has_open_order(const step *at);
-bool order_has_lapsed(const step *at);
 /* For each send that is leased. */
 void fix_order_expiry(const step *at);
 void begin_closing(const step *at);
@@ -95,8 +106,6 @@ void take_forgotten(const step *at);
 void begin_in_recovery_gap(const step *at);
 /* Puts the present attempt of an open job in doubt, if it has a recovery gap. */
 void keep_presumed(const step *at);
-bool is_presumed(const step *at);
-bool only_other_keys_are_in_doubt(const step *at);
 /* For an attempt that ended unpaid. True, leaving it in doubt, if another may have been paid. */
 bool awaits_other_attempts(const step *at);
 void cancel_unless_paid(const step *at);
@@ -116,6 +125,8 @@ bool take_search_answer(const step *at, bool key_is_known, steady_time due);
 /* The same move, for a success that a callback or a statement reports. */
 void follow_news_to_its_key(const step *at);
 void abandon_pass(const step *at);
+/* After a query or a step that shows no payment. */
+void send_or_wait(const step *at);
 
 /* spot_check.c */
 void begin_spot_check(const step *at);
@@ -123,17 +134,8 @@ void begin_spot_check(const step *at);
 bool fails_spot_check(const step *at, call_kind call);
 
 /* evidence.c: INPUT_ANSWER, INPUT_CALLBACK, INPUT_LEASE_LOST. */
-/* False if either is empty. `known` may be NULL. */
-bool names_differ(const char *said, const char *known);
-bool names_another_key(const step *at);
-bool names_another_id(const step *at);
-bool amount_agrees(const step *at);
-void keep_gateway_id(const step *at);
 /* For a statement's row of a payment that the gateway may not have decided. */
 void take_payment_under_way(const step *at);
-bool tells_of_the_payment(verdict said);
-/* After a query or a step that shows no payment. */
-void send_or_wait(const step *at);
 void take_answer(const step *at);
 void take_stale_answer(const step *at);
 void take_callback(const step *at);

@@ -108,8 +108,8 @@ static bool take_row(table_reading *reading, void *state, error *problem)
                                       "RefundedExternally RefundedReversed ");
     statement_row row = {
         .kind = span_begins_with(type, "Refund") ? KIND_REFUND : KIND_CHARGE,
-        .standing = word_is_among(type, " SettledReversed RefundedReversed ") ? STANDING_REVERSAL
-                                                                              : STANDING_SETTLED,
+        .status =
+            word_is_among(type, " SettledReversed RefundedReversed ") ? ROW_REVERSAL : ROW_SETTLED,
     };
     bool has_net = table_cell(reading, NET_CURRENCY).length > 0;
     if (!read_amount(reading, is_job || !has_net ? GROSS_CURRENCY : NET_CURRENCY, &row.amount,

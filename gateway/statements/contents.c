@@ -55,14 +55,14 @@ static total_group group_of(const char *result, const char *type, const statemen
 
 static bool is_no_payment(const statement_row *row)
 {
-    return row->standing == STANDING_OTHER || row->standing == STANDING_DECLINED;
+    return row->status == ROW_OTHER || row->status == ROW_DECLINED;
 }
 
 static const char *type_of(const statement_row *row)
 {
     if (is_no_payment(row))
         return row->type.text;
-    return row->standing == STANDING_REVERSAL ? "reversal" : job_kind_name(row->kind);
+    return row->status == ROW_REVERSAL ? "reversal" : job_kind_name(row->kind);
 }
 
 static const char *first_result(const statement_row *row)
@@ -84,7 +84,7 @@ void statement_recount(statement *contents, const char *result, const statement_
 
 bool statement_add_row(statement *contents, const statement_row *row, error *problem)
 {
-    bool is_other = row->standing == STANDING_OTHER;
+    bool is_other = row->status == ROW_OTHER;
     if (!count_row(contents, problem))
         return false;
     bool is_new_type = is_other;
@@ -100,7 +100,7 @@ bool statement_add_row(statement *contents, const statement_row *row, error *pro
         row->charge_id.text[0] == '\0')
         return true;
     row_store *store = is_no_payment(row) ? &contents->others : &contents->rows;
-    if (row->standing == STANDING_REVERSAL)
+    if (row->status == ROW_REVERSAL)
         store = &contents->reversals;
     contents->pack(row, &store->open);
     contents->has_derived_key = contents->has_derived_key || key_is_derived(row->key.text) ||

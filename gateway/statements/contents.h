@@ -44,7 +44,7 @@ typedef struct {
     buffer advice;       /* on a file that was refused, where the error has no room for it */
 } statement;
 
-/* A row of STANDING_OTHER comes with the gateway's word for its type, and may have no key or id. */
+/* A row of ROW_OTHER comes with the gateway's word for its type, and may have no key or id. */
 bool statement_add_row(statement *contents, const statement_row *row, error *problem);
 /* Counts a row that is not to be compared, as `other` and of that type. Its time still counts for
  * the period, so that a paid job which has no other row is found missing. */

@@ -354,7 +354,7 @@ static bool take_payment(table_reading *reading, plain_state *plain, statement_r
         !read_outcome(reading, STATE, &outcome, problem))
         return false;
     if (outcome == ROW_NOT_EXECUTED) {
-        row->standing = STANDING_DECLINED;
+        row->status = ROW_DECLINED;
         row->line = reading->line;
         TEXT_COPY(row->type.text, span_of(not_executed_type));
         return read_time(reading, row, problem) && read_names(reading, plain, row, problem) &&
@@ -367,7 +367,7 @@ static bool take_payment(table_reading *reading, plain_state *plain, statement_r
         reading->options->layout.negative_refunds)
         return FAIL(problem, ERROR_INVALID,
                     "amount: the layout has negative refunds, and this one is not");
-    row->standing = outcome == ROW_UNDECIDED ? STANDING_UNCONFIRMED : STANDING_SETTLED;
+    row->status = outcome == ROW_UNDECIDED ? ROW_UNCONFIRMED : ROW_SETTLED;
     return read_time(reading, row, problem) && read_names(reading, plain, row, problem) &&
            table_add_row(reading, row, problem);
 }

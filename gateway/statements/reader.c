@@ -142,7 +142,7 @@ bool row_take_other_type(span type, statement_row *row, error *problem)
     bool is_word = type.length > 0 && text_is_printable(type) &&
                    TEXT_COPY(row->type.text, buffer_span(&lower));
     buffer_free(&lower);
-    row->standing = STANDING_OTHER;
+    row->status = ROW_OTHER;
     row->effect = effect_of(type);
     if (heading_is(type, "refund_failed"))
         row->kind = KIND_REFUND;
@@ -200,7 +200,7 @@ bool table_amount(const table_reading *reading, size_t column, currency unit, mo
 bool table_add_row(const table_reading *reading, statement_row *row, error *problem)
 {
     row->line = reading->line;
-    if (row->standing == STANDING_OTHER)
+    if (row->status == ROW_OTHER)
         return statement_add_row(reading->into, row, problem);
     row->amount.minor_units *= row->amount.minor_units < 0 ? -1 : 1;
     if (row->key.text[0] == '\0' && row->id.text[0] == '\0')

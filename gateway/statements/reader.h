@@ -65,7 +65,7 @@ bool table_time(const table_reading *reading, size_t column, const time_style *s
                 statement_row *row, error *problem);
 bool row_read_time(span text, const time_style *style, statement_row *row, error *problem);
 
-/* Makes it a row of STANDING_OTHER, whose type is the word in that column. */
+/* Makes it a row of ROW_OTHER, whose type is the word in that column. */
 bool table_other_type(const table_reading *reading, size_t column, statement_row *row,
                       error *problem);
 bool row_take_other_type(span type, statement_row *row, error *problem);

@@ -81,12 +81,12 @@ static bool take_row(table_reading *reading, void *state, error *problem)
     bool is_job = is_charge || word_is_among(category, " refund refund_failure ");
     statement_row row = {
         .kind = is_charge ? KIND_CHARGE : KIND_REFUND,
-        .standing = span_has(category, '_') ? STANDING_REVERSAL : STANDING_SETTLED,
+        .status = span_has(category, '_') ? ROW_REVERSAL : ROW_SETTLED,
     };
     /* Such an id is of a payment that is not by card, and a debit has its row while pending. */
-    if (is_charge && row.standing == STANDING_SETTLED &&
+    if (is_charge && row.status == ROW_SETTLED &&
         span_begins_with(table_cell(reading, SOURCE), "py_"))
-        row.standing = STANDING_UNCONFIRMED;
+        row.status = ROW_UNCONFIRMED;
     bool in_utc = reading->column_of[CREATED_UTC] != NO_COLUMN;
     time_style style = { in_utc ? ZONE_UTC : reading->times.zone, reading->times.dates };
     if (!read_amount(reading, is_job, &row.amount, problem) ||

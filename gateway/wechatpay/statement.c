@@ -66,7 +66,7 @@ static bool read_refund(const table_reading *reading, statement_row *row, error 
 {
     span status = table_cell(reading, REFUND_STATUS);
     if (!span_is(status, "SUCCESS"))
-        row->standing = span_is(status, "FAIL") ? STANDING_REVERSAL : STANDING_PROVISIONAL;
+        row->status = span_is(status, "FAIL") ? ROW_REVERSAL : ROW_PROVISIONAL;
     return TABLE_TEXT(reading, REFUND_KEY, row->key.text, problem) &&
            TABLE_TEXT(reading, REFUND_ID, row->id.text, problem) &&
            TABLE_TEXT(reading, ORDER_KEY, row->charge_key.text, problem) &&
@@ -102,7 +102,7 @@ static bool take_row(table_reading *reading, wechatpay_bill *bill, span line, er
         row.kind = KIND_REFUND;
         return read_refund(reading, &row, problem) && table_add_row(reading, &row, problem);
     }
-    row.standing = span_is(status, "REVOKED") ? STANDING_REVERSAL : STANDING_SETTLED;
+    row.status = span_is(status, "REVOKED") ? ROW_REVERSAL : ROW_SETTLED;
     return (word_is_among(status, " SUCCESS REVOKED ") ||
             table_other_type(reading, STATUS, &row, problem)) &&
            TABLE_TEXT(reading, ORDER_KEY, row.key.text, problem) &&

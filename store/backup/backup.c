@@ -32,7 +32,7 @@ static bool mark_as_copy(ledger *copy, clock_reading taken, error *problem)
     settings_log_note(open);
     ledger_identity identity = copy->identity;
     identity.copied = taken;
-    staging_set_identity(open, &identity);
+    ledger_set_identity(open, &identity);
     if (!ledger_end(open, problem))
         return false;
     /* A commit may set room aside, which a backup does not need. */

@@ -168,7 +168,7 @@ static void take_head(const importer *work, transaction *open)
     open->head.journal_dropped = 0;
     open->head.last_journal = open->head.lookup_entries = open->head.lookup_swept = 0;
     open->now.steady = work->head.last_write;
-    staging_set_identity(open, &work->identity);
+    ledger_set_identity(open, &work->identity);
 }
 
 static bool store_records(importer *work, ledger *staging, error *problem)

@@ -21,7 +21,7 @@ static bool may_arrive(ledger *book, const char *folder, error *problem)
                  "the ledger in %s was closed for a move at %s, over a day ago, and may have run "
                  "elsewhere since: take it in with `bursar recover`",
                  folder, wall_time_format(left).text)) &&
-           high_water_mark_check(book, folder, problem);
+           ledger_check_progress(book, folder, problem);
 }
 
 bool ledger_move(const char *folder, move_step step, error *problem)
@@ -37,7 +37,7 @@ bool ledger_move(const char *folder, move_step step, error *problem)
         file_identity_claim(open);
     } else if (open != NULL) {
         book->identity.moved_at = open->now.wall;
-        staging_set_identity(open, &book->identity);
+        ledger_set_identity(open, &book->identity);
     }
     bool done = open != NULL && ledger_end(open, problem);
     ledger_close(book);

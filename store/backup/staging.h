@@ -15,7 +15,5 @@ ledger *staging_create(const char *path, error *problem);
 bool staging_install(const char *folder, staging_maker *make, void *maker, bool *created,
                      error *problem);
 
-void staging_set_identity(transaction *open, const ledger_identity *identity);
-
 /* As ledger_open, but also of one that file_identity_check refuses. */
 ledger *ledger_open_unchecked(const char *folder, const policies *rules, error *problem);

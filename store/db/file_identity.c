@@ -7,6 +7,22 @@
 #include "store/backup/staging.h"
 #include "store/db/high_water_mark.h"
 
+bool ledger_check_progress(ledger *book, const char *folder, error *problem)
+{
+    /* The mark first, since others may be committing. */
+    uint64_t mark = high_water_mark_read(book);
+    transaction *open = ledger_begin(book, LEDGER_READ, problem);
+    if (open == NULL)
+        return false;
+    uint64_t reached = high_water_mark_progress(&open->head);
+    return ledger_end(open, problem) &&
+           (reached >= mark ||
+            FAIL(problem, ERROR_DAMAGED,
+                 "the ledger in %s has lost its latest commits: it is damaged, or an older copy, "
+                 "and would pay again what was paid since. Take it in with `bursar recover`",
+                 folder));
+}
+
 uint64_t file_identity_of(const ledger *book)
 {
     struct statx file = { 0 };
@@ -48,7 +64,7 @@ bool file_identity_check(ledger *book, const char *folder, error *problem)
             "since. Make sure that nothing runs on the original, and take it in with "
             "`bursar recover`",
             folder);
-    return high_water_mark_check(book, folder, problem);
+    return ledger_check_progress(book, folder, problem);
 }
 
 void file_identity_claim(transaction *open)
@@ -57,5 +73,5 @@ void file_identity_claim(transaction *open)
     identity.copied = (clock_reading){ .boot_us = 0 };
     identity.moved_at = (wall_time){ 0 };
     identity.place = file_identity_of(open->book);
-    staging_set_identity(open, &identity);
+    ledger_set_identity(open, &identity);
 }

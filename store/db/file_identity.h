@@ -15,3 +15,6 @@ bool file_identity_check(ledger *book, const char *folder, error *problem);
 
 /* Makes the open file the ledger's own. */
 void file_identity_claim(transaction *open);
+
+/* ERROR_DAMAGED if the ledger is behind its high-water mark. */
+bool ledger_check_progress(ledger *book, const char *folder, error *problem);

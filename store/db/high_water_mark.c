@@ -25,25 +25,15 @@ bool high_water_mark_open(ledger *book, const char *folder, error *problem)
     return book->high_water_mark >= 0;
 }
 
-bool high_water_mark_check(ledger *book, const char *folder, error *problem)
+uint64_t high_water_mark_read(const ledger *book)
 {
-    /* The high-water mark first, since others may be committing. */
     char bytes[32];
     ssize_t length = pread(book->high_water_mark, bytes, sizeof bytes, 0);
     span record = { bytes, length > 0 ? (size_t)length : 0 };
     uint64_t mark = 0;
     if (record_strip_checksum(checksum_key(book), &record) && record.length == sizeof mark)
         memcpy(&mark, record.bytes, sizeof mark);
-    transaction *open = ledger_begin(book, LEDGER_READ, problem);
-    if (open == NULL)
-        return false;
-    uint64_t reached = high_water_mark_progress(&open->head);
-    return ledger_end(open, problem) &&
-           (reached >= mark ||
-            FAIL(problem, ERROR_DAMAGED,
-                 "the ledger in %s has lost its latest commits: it is damaged, or an older copy, "
-                 "and would pay again what was paid since. Take it in with `bursar recover`",
-                 folder));
+    return mark;
 }
 
 bool high_water_mark_saw_work(const char *folder)

@@ -12,8 +12,8 @@
 uint64_t high_water_mark_progress(const ledger_head *head);
 
 bool high_water_mark_open(ledger *book, const char *folder, error *problem);
-/* For a ledger whose identity has been read. ERROR_DAMAGED if it is behind its high-water mark. */
-bool high_water_mark_check(ledger *book, const char *folder, error *problem);
+/* For a ledger whose identity has been read. 0 if it has no mark. */
+uint64_t high_water_mark_read(const ledger *book);
 
 /* After a commit that reached `progress`. */
 void high_water_mark_note(ledger *book, uint64_t progress);

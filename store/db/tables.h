@@ -164,3 +164,5 @@ error_kind table_read(transaction *open, table which, const table_key *key,
 
 /* Copies bytes so that they last until the transaction ends. */
 span transaction_keep(transaction *open, span bytes);
+
+void ledger_set_identity(transaction *open, const ledger_identity *identity);

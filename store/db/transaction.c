@@ -225,3 +225,10 @@ ledger_figures ledger_measure(transaction *open)
         .full = full,
     };
 }
+
+void ledger_set_identity(transaction *open, const ledger_identity *identity)
+{
+    table_key key = key_tagged(TAG_IDENTITY);
+    table_write(open, TABLE_META, &key, &identity_schema, identity);
+    open->book->identity = *identity;
+}

@@ -66,3 +66,5 @@ bool ledger_adopt(transaction *open, admission *intake, error *problem);
 /* Finds an adopted job with a key that `request` could be sent under. It is the same payment, under
  * the only name that was known of it. ERROR_NOT_FOUND has no text. */
 bool adopted_find_alias(transaction *open, const job_request *request, job *found, error *problem);
+/* Whether it names that gateway, or none. */
+bool request_may_be_at(const job_request *request, const endpoint_name *gateway);

@@ -14,47 +14,6 @@
 /* A history entry and an event. */
 enum { ADOPTION_BYTES = 1024 };
 
-static bool may_be_at(const job_request *request, const endpoint_name *gateway)
-{
-    return request->gateway.text[0] == '\0' || strcmp(request->gateway.text, gateway->text) == 0;
-}
-
-static bool find_alias_at(transaction *open, const job_request *request,
-                          const endpoint_name *gateway, job *found, error *problem)
-{
-    const policy *rules = policies_find(ledger_rules(open), gateway);
-    /* Only a derived key can be that of a later attempt, or hide a prefix. */
-    bool any_derived = open->head.has_unknown_derived_key;
-    former_settings former = { .count = 0 };
-    if (any_derived)
-        former = settings_log_read(open, gateway, request->kind, NULL);
-    const pinned_settings *source = NULL;
-    for (uint32_t i = 0; (source = settings_log_key_source(rules, &former, i)) != NULL; i++) {
-        for (uint32_t attempt = 1; attempt <= (any_derived ? MOST_ATTEMPTS : 1); attempt++) {
-            idempotency_key key =
-                key_for_attempt(&source->prefix, &source->key_form, &request->id, attempt);
-            uint32_t its_attempt = 0;
-            bool is_known = seen_rows_find_by_key(open, gateway, request->kind, &key, found,
-                                                  &its_attempt, problem);
-            if (is_known ? found->status.adopted : problem->kind != ERROR_NOT_FOUND)
-                return is_known;
-        }
-    }
-    problem->kind = ERROR_NOT_FOUND;
-    return false;
-}
-
-bool adopted_find_alias(transaction *open, const job_request *request, job *found, error *problem)
-{
-    const policies *rules = ledger_rules(open);
-    problem->kind = ERROR_NOT_FOUND;
-    for (uint32_t i = 0; i < rules->gateway_count && problem->kind == ERROR_NOT_FOUND; i++)
-        if (may_be_at(request, &rules->gateways[i].name) &&
-            find_alias_at(open, request, &rules->gateways[i].name, found, problem))
-            return true;
-    return false;
-}
-
 /* Replaces a name that is no job's id, but the key of one, with that job's id. It looks at the
  * request's gateway, or at any if it names none. */
 static bool resolve_name(transaction *open, const job_request *request, job_kind kind,
@@ -69,7 +28,7 @@ static bool resolve_name(transaction *open, const job_request *request, job_kind
     for (uint32_t i = 0; i < rules->gateway_count && problem->kind == ERROR_NOT_FOUND; i++) {
         const endpoint_name *gateway = &rules->gateways[i].name;
         uint32_t attempt = 0;
-        if (may_be_at(request, gateway) &&
+        if (request_may_be_at(request, gateway) &&
             seen_rows_find_by_key(open, gateway, kind, &key, &found, &attempt, problem)) {
             *name = found.request.id;
             return true;

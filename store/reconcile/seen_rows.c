@@ -84,7 +84,7 @@ void seen_rows_write(transaction *open, const endpoint_name *gateway, const stat
 {
     table_key key = seen_row_key(gateway, row, reversal);
     table_write(open, TABLE_META, &key, &seen_row_schema,
-                &(seen_row){ row->id, row->standing == STANDING_PROVISIONAL });
+                &(seen_row){ row->id, row->status == ROW_PROVISIONAL });
 }
 
 static uint32_t attempt_of(transaction *open, const job *subject, const idempotency_key *key)

@@ -19,7 +19,7 @@ bool seen_rows_read(transaction *open, const endpoint_name *gateway, const state
 void seen_rows_write(transaction *open, const endpoint_name *gateway, const statement_row *row,
                      bool reversal);
 
-/* Rows of STANDING_OTHER are remembered apart, by each of their names and whatever their kind.
+/* Rows of ROW_OTHER are remembered apart, by each of their names and whatever their kind.
  * `name` is a key or a gateway id. */
 void seen_rows_write_other(transaction *open, const endpoint_name *gateway,
                            const statement_row *row);

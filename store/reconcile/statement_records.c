@@ -9,7 +9,7 @@
         RECORD_FIELD(owner, prefix amount.currency.code, NULL),                         \
         RECORD_FIELD(owner, prefix at.unix_ms, NULL),                                   \
         RECORD_ENUM(owner, prefix kind, NULL, JOB_KINDS),                               \
-        RECORD_ENUM(owner, prefix standing, NULL, ROW_STANDINGS),                       \
+        RECORD_ENUM(owner, prefix status, NULL, ROW_STATUSES),                          \
         RECORD_FIELD(owner, prefix charge_key.text, NULL),                              \
         RECORD_FIELD(owner, prefix charge_id.text, NULL),                               \
         RECORD_FIELD(owner, prefix time_doubt.ms, NULL),                                \

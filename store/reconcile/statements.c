@@ -142,7 +142,7 @@ static gateway_id consult_seen_rows(const matching *run, const statement_row *ro
                                     row_context *known)
 {
     const endpoint_name *gateway = &run->step->gateway;
-    bool reversal = row->standing == STANDING_REVERSAL;
+    bool reversal = row->status == ROW_REVERSAL;
     seen_row first = { .id = { "" } };
     known->reversed = seen_rows_read(run->open, gateway, row, true, &first) &&
                       (first.id.text[0] == '\0' || row->id.text[0] == '\0' ||
@@ -153,7 +153,7 @@ static gateway_id consult_seen_rows(const matching *run, const statement_row *ro
         return (gateway_id){ "" };
     if (!seen_rows_read(run->open, gateway, row, false, &first) ||
         (first.id.text[0] == '\0' && row->id.text[0] != '\0') ||
-        (first.is_provisional && row->standing != STANDING_PROVISIONAL &&
+        (first.is_provisional && row->status != ROW_PROVISIONAL &&
          strcmp(first.id.text, row->id.text) == 0)) {
         seen_rows_write(run->open, gateway, row, false);
         return (gateway_id){ "" };
@@ -164,14 +164,14 @@ static gateway_id consult_seen_rows(const matching *run, const statement_row *ro
 
 static void describe_row(buffer *note, const statement_row *row)
 {
-    if (row->standing == STANDING_OTHER)
+    if (row->status == ROW_OTHER)
         buffer_printf(note, "Listed as \"%s\":", row->type.text);
-    else if (row->standing == STANDING_UNCONFIRMED)
+    else if (row->status == ROW_UNCONFIRMED)
         buffer_add_text(note, "Begun:");
-    else if (row->standing == STANDING_DECLINED)
+    else if (row->status == ROW_DECLINED)
         buffer_add_text(note, "Not executed:");
     else
-        buffer_add_text(note, row->standing == STANDING_REVERSAL ? "Reversed:" : "Settled:");
+        buffer_add_text(note, row->status == ROW_REVERSAL ? "Reversed:" : "Settled:");
     buffer_printf(note, " %s %s under key \"%s\" and id \"%s\".", money_format(row->amount).text,
                   row->amount.currency.code, row->key.text, row->id.text);
 }
@@ -296,11 +296,10 @@ static uint64_t take_slow_row(matching *run, const statement_row *row, row_conte
     difference found = { .row = *row, .other_id = consult_seen_rows(run, row, known) };
     found.kind = statement_judge(row, known);
     bool is_record =
-        row->standing != STANDING_REVERSAL && (!known->reversed || statement_confirms(row, known));
+        row->status != ROW_REVERSAL && (!known->reversed || statement_confirms(row, known));
     if (found.kind == DIFFERENCE_NONE) {
         /* A paid job cannot be refunded until it has an id. */
-        bool is_payment =
-            row->standing == STANDING_SETTLED || row->standing == STANDING_UNCONFIRMED;
+        bool is_payment = row->status == ROW_SETTLED || row->status == ROW_UNCONFIRMED;
         if (may_apply && is_payment && row->id.text[0] != '\0' && statement_confirms(row, known) &&
             subject->status.gateway_id.text[0] == '\0')
             (void)apply_row(run, row, known, subject);
@@ -339,7 +338,7 @@ static void remember_other(const matching *run, const statement_row *row, const 
         return;
     /* It could be a refund of that charge, which the ledger has forgotten. */
     statement_row refund = *row;
-    refund.standing = STANDING_SETTLED;
+    refund.status = ROW_SETTLED;
     refund.kind = KIND_REFUND;
     refund.charge_id = known->subject->status.gateway_id;
     TEXT_COPY(refund.charge_key.text, span_of(job_key(known->subject)));
@@ -354,7 +353,7 @@ static bool take_row_without_payment(matching *run, const statement_row *row, er
 {
     job subject;
     row_context known;
-    bool is_other = row->standing == STANDING_OTHER;
+    bool is_other = row->status == ROW_OTHER;
     if (!(is_other ? find_job_of_other : find_job)(run, row, &subject, &known, problem))
         return false;
     if (is_other)
@@ -372,10 +371,10 @@ static bool take_row_without_payment(matching *run, const statement_row *row, er
 
 static bool take_row(matching *run, const statement_row *row, error *problem)
 {
-    if (row->standing == STANDING_OTHER || row->standing == STANDING_DECLINED)
+    if (row->status == ROW_OTHER || row->status == ROW_DECLINED)
         return take_row_without_payment(run, row, problem);
     nearby_match near;
-    if (row->standing != STANDING_REVERSAL && find_nearby(run, row, &near)) {
+    if (row->status != ROW_REVERSAL && find_nearby(run, row, &near)) {
         note_stated(run, row, near);
         buffer_add(&run->jobs, &near.number, sizeof near.number);
         return true;
@@ -393,7 +392,7 @@ static bool take_row(matching *run, const statement_row *row, error *problem)
     if (!statement_is_plain_match(row, &known)) {
         statement_row judged = *row;
         if (statement_lists_known_debit(row, &known))
-            judged.standing = STANDING_PROVISIONAL;
+            judged.status = ROW_PROVISIONAL;
         entry |= take_slow_row(run, &judged, &known, &subject);
     }
     buffer_add(&run->jobs, &entry, sizeof entry);

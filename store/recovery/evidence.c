@@ -10,7 +10,7 @@ typedef struct {
     transaction *open;
     const job *subject;
     attempt_set paid;
-    bool any; /* of any standing, even one that was reversed */
+    bool any; /* of any status, even one that was reversed */
 } key_check;
 
 static void check_row(key_check *check, statement_row *row, uint32_t attempt)

@@ -64,7 +64,7 @@ static void note_in(transaction *open, const row_group *group, const statement_r
 void untraced_note(transaction *open, const endpoint_name *gateway, const statement_row *row,
                    wall_time dated)
 {
-    row_group group = { gateway, row->kind, row->standing == STANDING_OTHER, row->amount,
+    row_group group = { gateway, row->kind, row->status == ROW_OTHER, row->amount,
                         row->charge_id.text };
     if (group.is_other_type)
         group.amount.minor_units = llabs(row->amount.minor_units);

@@ -43,7 +43,7 @@ static bool check_rows(void *visitor, span rows, error *problem)
         INVARIANT(statement_row_unpack(&rows, &row) && text_is_printable(span_of(row.key.text)) &&
                       text_is_printable(span_of(row.id.text)),
                   "a row's names are printable");
-        if (row.standing == STANDING_OTHER || row.standing == STANDING_DECLINED)
+        if (row.status == ROW_OTHER || row.status == ROW_DECLINED)
             continue;
         INVARIANT(row.amount.minor_units >= 0 &&
                       (row.key.text[0] != '\0' || row.id.text[0] != '\0'),

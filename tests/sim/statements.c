@@ -15,8 +15,8 @@ static difference_kind match_row(world *sim, transaction *open, const sim_job *s
                                  const payment *listed, bool apply)
 {
     statement_row row = { .kind = subject->asked.kind == KIND_CHARGE ? KIND_CHARGE : KIND_REFUND,
-                          .standing = listed->state == PAYMENT_PENDING ? STANDING_UNCONFIRMED
-                                                                       : STANDING_SETTLED,
+                          .status =
+                              listed->state == PAYMENT_PENDING ? ROW_UNCONFIRMED : ROW_SETTLED,
                           .key = listed->under->key,
                           .id = listed->id,
                           .amount = subject->asked.amount };

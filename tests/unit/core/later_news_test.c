@@ -113,7 +113,7 @@ static void a_debits_row_is_no_news_until_a_person_has_given_it_up(void)
 {
     test_job *on = debit();
     test_job_answer(on, processing());
-    statement_row row = { .standing = STANDING_UNCONFIRMED, .id = on->job.status.gateway_id };
+    statement_row row = { .status = ROW_UNCONFIRMED, .id = on->job.status.gateway_id };
     row_context known = { .subject = &on->job, .attempt = 1 };
     assert_true(statement_lists_known_debit(&row, &known));
     test_job_wait(on, DAYS(26));

@@ -13,12 +13,12 @@
 
 static bool add_rows(void *visitor, span rows, error *problem)
 {
-    static const char *const standings[ROW_STANDINGS] = { "",       "provisional ", "reversed ",
-                                                          "other ", "unconfirmed ", "declined " };
+    static const char *const standings[ROW_STATUSES] = { "",       "provisional ", "reversed ",
+                                                         "other ", "unconfirmed ", "declined " };
     (void)problem;
     for (statement_row row; statement_row_unpack(&rows, &row);)
-        buffer_printf(visitor, "%s%s %s/%s %s %s %.19s%s%s; ", standings[row.standing],
-                      row.standing == STANDING_OTHER ? row.type.text : job_kind_name(row.kind),
+        buffer_printf(visitor, "%s%s %s/%s %s %s %.19s%s%s; ", standings[row.status],
+                      row.status == ROW_OTHER ? row.type.text : job_kind_name(row.kind),
                       row.key.text, row.id.text, money_format(row.amount).text,
                       row.amount.currency.code,
                       row.at.unix_ms != 0 ? wall_time_format(row.at).text : "-",

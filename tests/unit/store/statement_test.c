@@ -69,9 +69,9 @@ static difference_kind match_row(ledger_fixture *at, statement_row row)
     return found.kind;
 }
 
-static difference_kind match(ledger_fixture *at, const char *key, row_standing standing)
+static difference_kind match(ledger_fixture *at, const char *key, row_status status)
 {
-    statement_row row = { .standing = standing, .amount = ten_dollars };
+    statement_row row = { .status = status, .amount = ten_dollars };
     TEXT_COPY(row.key.text, span_of(key));
     TEXT_COPY(row.id.text, span_of(formatted("g-%s", key)));
     return match_row(at, row);
@@ -123,7 +123,7 @@ static void a_job_that_both_systems_paid_goes_to_a_person(void)
 static void a_payment_under_an_adopted_key_stops_the_next_attempt(void)
 {
     ledger_fixture *at = fixture_with_a_retried_adoption();
-    assert_int_equal(match(at, "old", STANDING_SETTLED), DIFFERENCE_STATE);
+    assert_int_equal(match(at, "old", ROW_SETTLED), DIFFERENCE_STATE);
     assert_job_state(at, "a", "review");
 }
 
@@ -137,7 +137,7 @@ static void a_payment_under_a_forgotten_key_stops_the_next_attempt(void)
     fixture_wait(at, HOURS(1));
     assert_true(fixture_resolve(at, "a", RESOLVE_FAILED));
     assert_true(fixture_try(at, "a", (job_input){ .kind = INPUT_RETRY }));
-    assert_int_equal(match(at, "a", STANDING_SETTLED), DIFFERENCE_STATE);
+    assert_int_equal(match(at, "a", ROW_SETTLED), DIFFERENCE_STATE);
     assert_job_state(at, "a", "review");
 }
 
@@ -171,12 +171,12 @@ static void a_row_that_is_reversed_or_undecided_proves_no_payment(void)
     fixture_answer(at, "paid", VERDICT_SUCCEEDED);
     fixture_answer(at, "revoked", VERDICT_DECLINED);
     fixture_answer(at, "open", VERDICT_ACCEPTED);
-    assert_int_equal(match(at, "revoked", STANDING_REVERSAL), DIFFERENCE_NONE);
-    assert_int_equal(match(at, "revoked", STANDING_SETTLED), DIFFERENCE_NONE);
+    assert_int_equal(match(at, "revoked", ROW_REVERSAL), DIFFERENCE_NONE);
+    assert_int_equal(match(at, "revoked", ROW_SETTLED), DIFFERENCE_NONE);
     assert_job_state(at, "revoked", "failed");
-    assert_int_equal(match(at, "open", STANDING_PROVISIONAL), DIFFERENCE_NONE);
+    assert_int_equal(match(at, "open", ROW_PROVISIONAL), DIFFERENCE_NONE);
     assert_job_state(at, "open", "submitted");
-    assert_int_equal(match(at, "paid", STANDING_REVERSAL), DIFFERENCE_STATE);
+    assert_int_equal(match(at, "paid", ROW_REVERSAL), DIFFERENCE_STATE);
     assert_string_equal(fixture_job(at, "paid").status.code.text, "reversed");
 }
 
@@ -220,9 +220,7 @@ static void credentials_go_to_no_host_but_the_gateways(void)
 static void a_success_that_was_given_up_does_not_confirm_the_next_attempt(void)
 {
     const money amount = { 1000, { "USD" } };
-    const statement_row row = { .kind = KIND_CHARGE,
-                                .amount = amount,
-                                .standing = STANDING_SETTLED };
+    const statement_row row = { .kind = KIND_CHARGE, .amount = amount, .status = ROW_SETTLED };
     job retried = { .request.amount = amount,
                     .status = {
                         .state = STATE_REVIEW, .attempt = 2, .announced[STATE_SUCCEEDED] = 1 } };

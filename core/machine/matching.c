@@ -1,0 +1,41 @@
+/* Whether what a gateway says is about this job's payment. */
+#include <string.h>
+
+#include "core/machine/step.h"
+
+bool names_differ(const char *said, const char *known)
+{
+    return said[0] != '\0' && known != NULL && known[0] != '\0' && strcmp(said, known) != 0;
+}
+
+bool names_another_key(const step *at)
+{
+    return names_differ(at->news->answer.key.text, job_key(at->subject));
+}
+
+bool names_another_id(const step *at)
+{
+    return names_differ(at->news->answer.id.text, at->status->gateway_id.text);
+}
+
+bool amount_agrees(const step *at)
+{
+    const answer *said = &at->news->answer;
+    money asked = at->subject->request.amount;
+    if (!job_kind_has_amount(at->subject->request.kind))
+        return true;
+    return (!said->has_amount || said->amount.minor_units == asked.minor_units) &&
+           !names_differ(said->amount.currency.code, asked.currency.code);
+}
+
+void keep_gateway_id(const step *at)
+{
+    if (at->status->gateway_id.text[0] == '\0' && !at->context->gateway_id_elsewhere)
+        at->status->gateway_id = at->news->answer.id;
+}
+
+bool tells_of_the_payment(verdict said)
+{
+    return said == VERDICT_SUCCEEDED || said == VERDICT_DECLINED || said == VERDICT_ACCEPTED ||
+           said == VERDICT_UNPAID || said == VERDICT_REVERSED;
+}
