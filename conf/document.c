@@ -175,13 +175,6 @@ const char *section_setting(const section *part, uint32_t nth)
     return NULL;
 }
 
-const char *name_in_list(const char *const *list, const char *name)
-{
-    while (*list != NULL && strcmp(*list, name) != 0)
-        list++;
-    return *list;
-}
-
 bool section_resolve(const section *part, const char *path, char absolute[PATH_MAX])
 {
     const char *file = part->document->path;

@@ -260,3 +260,10 @@ const parsed_setting *parsed_text_find(const parsed_text *parsed, const section 
     }
     return NULL;
 }
+
+const char *name_in_list(const char *const *list, const char *name)
+{
+    while (*list != NULL && strcmp(*list, name) != 0)
+        list++;
+    return *list;
+}

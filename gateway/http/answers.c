@@ -156,3 +156,11 @@ bool http_read_callback(const gateway_settings *gateway, const incoming_message 
     take(taker, &said, callback->body);
     return true;
 }
+
+const http_operation *http_operation_of(const call_summary *about)
+{
+    const http_operation *operations = HTTP_SETTINGS(about->gateway)->operations;
+    if (about->call == CALL_SEND || about->call == CALL_QUERY)
+        return &operations[(about->call == CALL_SEND ? HTTP_SEND : HTTP_QUERY) + about->kind];
+    return &operations[about->call == CALL_CLOSE ? HTTP_CLOSE : HTTP_PROBE];
+}

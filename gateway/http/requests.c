@@ -2,14 +2,6 @@
 #include "base/crypto.h"
 #include "gateway/http/parts.h"
 
-const http_operation *http_operation_of(const call_summary *about)
-{
-    const http_operation *operations = HTTP_SETTINGS(about->gateway)->operations;
-    if (about->call == CALL_SEND || about->call == CALL_QUERY)
-        return &operations[(about->call == CALL_SEND ? HTTP_SEND : HTTP_QUERY) + about->kind];
-    return &operations[about->call == CALL_CLOSE ? HTTP_CLOSE : HTTP_PROBE];
-}
-
 static bool build(call_order *order, outgoing_request *request, error *problem)
 {
     const filling from = { .about = order->about, .order = order };
