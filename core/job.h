@@ -200,7 +200,8 @@ typedef struct {
     uint64_t order_ticket;  /* its place among the jobs of its order key; 0 when it has none */
     uint32_t undelivered;   /* events times receivers */
     wall_time notified_at;
-    /* False for a job that version 0.1.0 stored, whose requests must stay as that built them. */
+    /* False for a job that version 0.1.0 stored, whose requests must stay as that built them.
+     * It follows from the job's number, and is not stored. */
     bool sends_details;
     uint64_t fingerprint; /* of its data as submitted, once retention has pruned that; else 0 */
 } ledger_bookkeeping;

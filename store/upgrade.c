@@ -42,6 +42,7 @@ static void infer_settings(transaction *open, const endpoint_name *gateway)
 /* Format 2 keeps its gateways' settings, the file that it is in, and what it has seen of keys. */
 static void upgrade_from_1(transaction *open)
 {
+    open->head.last_job_of_format_1 = open->head.last_job;
     gateway_names names = { 0 };
     totals_visit(open, NULL, add_gateway, &names);
     for (size_t i = 0; i < names.count; i++)

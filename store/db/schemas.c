@@ -71,6 +71,7 @@ static const record_field head_fields[] = {
     RECORD_ENUM(ledger_head, time.confirmed_by, "time.voucher", TIME_SOURCES),
     RECORD_FIELD(ledger_head, use.rehearsed, "use.rehearsed"),
     RECORD_FIELD(ledger_head, use.live, "use.live"),
+    RECORD_FIELD(ledger_head, last_job_of_format_1.value, "last_job_of_format_1.value"),
 };
 const record_schema head_schema = RECORD_SCHEMA(head_fields);
 
@@ -194,7 +195,6 @@ static const record_field status_fields[] = {
     RECORD_FIELD(job_status, search.key.text, "search.key.text"),
     RECORD_FIELD(job_status, search.under.value, "search.under.value"),
     RECORD_ENUM(job_status, search.stage, "search.stage", PASS_STAGES),
-    RECORD_FIELD(job_status, ledger.sends_details, "sends_details"),
     RECORD_FIELD(job_status, current.is_slow, "current.is_slow"),
     RECORD_FIELD(job_status, current.gateway_may_retry_until.ms,
                  "current.gateway_may_retry_until.ms"),

@@ -62,6 +62,7 @@ typedef struct {
     job_id failed_spot_check;
     uint64_t settings_entries;
     timekeeping time;
+    job_number last_job_of_format_1; /* it and those before it were stored by version 0.1.0 */
     ledger_use use;
 } ledger_head;
 

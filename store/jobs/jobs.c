@@ -53,6 +53,7 @@ bool jobs_read(transaction *open, job_number number, job *found, error *problem)
     table_key key = key_of_number(number.value);
     found->number = number;
     memset(found->status.announced, 0, sizeof found->status.announced);
+    found->status.ledger.sends_details = number.value > open->head.last_job_of_format_1.value;
     return read_part(open, TABLE_STATUSES, &key, &status_schema, &found->status, number, problem) &&
            job_records_request(open, number, found->status.revision, &found->request, problem);
 }

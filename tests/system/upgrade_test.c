@@ -6,6 +6,7 @@
 
 #include "base/scan.h"
 #include "store/backup/staging.h"
+#include "store/jobs/jobs.h"
 #include "tests/support/losses.h"
 
 static char archive[PATH_MAX];
@@ -216,6 +217,26 @@ static void a_ledger_keeps_its_format_until_its_first_write(void)
     assert_contains(assert_exit(bursar("resume main"), 1)->err, "is a copy");
 }
 
+static bool sends_details(job_id id)
+{
+    error problem;
+    job found;
+    ledger *book = staging_open("ledger/ledger.mdb", LEDGER_READ, &problem);
+    transaction *open = book != NULL ? ledger_begin(book, LEDGER_READ, &problem) : NULL;
+    if (open == NULL || !jobs_find(open, &id, &found, &problem) || !ledger_end(open, &problem))
+        give_up("%s", problem.text);
+    ledger_close(book);
+    return found.status.ledger.sends_details;
+}
+
+static void only_jobs_from_before_the_upgrade_keep_their_old_requests(void)
+{
+    unpack();
+    submit("new", "'gateway': 'main'");
+    assert_false(sends_details((job_id){ "paused" }));
+    assert_true(sends_details((job_id){ "new" }));
+}
+
 static void work_goes_on_from_a_ledger(void)
 {
     unpack();
@@ -289,6 +310,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SYSTEM_TEST(a_ledger_opens_whole),
         SYSTEM_TEST(a_ledger_keeps_its_format_until_its_first_write),
+        SYSTEM_TEST(only_jobs_from_before_the_upgrade_keep_their_old_requests),
         SYSTEM_TEST(work_goes_on_from_a_ledger),
         SYSTEM_TEST(a_backup_verifies_as_it_is),
         SYSTEM_TEST(a_backup_is_restored_whole_and_work_goes_on),
