@@ -325,11 +325,11 @@ static bool take_job(sheet_reading *state, cell_row row, row_amount *amount, job
     return true;
 }
 
-typedef enum { TAKEN_AS_JOB, PASSED_OVER, REFUSED } row_outcome;
+typedef enum { TAKEN_AS_JOB, PASSED_OVER, REFUSED } row_result;
 
 /* For a misfit, `problem` comes with the reason. */
-static row_outcome take_row(sheet_reading *state, const sheet_row *next, sheet_result fit,
-                            job_request *request, error *problem)
+static row_result take_row(sheet_reading *state, const sheet_row *next, sheet_result fit,
+                           job_request *request, error *problem)
 {
     const cell_row *row = &next->row;
     if (fit == SHEET_ROW && state->columns.difference != NO_COLUMN &&
@@ -403,7 +403,7 @@ static bool read_rows(sheet_reading *state, sheet *grid, error *problem)
             return true;
         }
         origin where = origin_at(state, next.row.line);
-        row_outcome outcome =
+        row_result outcome =
             fit != SHEET_FAILED ? take_row(state, &next, fit, &request, &cause) : REFUSED;
         if (outcome == REFUSED)
             findings_refuse(state->reading->found, where, &cause);

@@ -298,10 +298,10 @@ static bool read_names(const table_reading *reading, plain_state *plain, stateme
 }
 
 /* In the order in which one column's word outweighs another's. */
-typedef enum { ROW_EXECUTED, ROW_UNDECIDED, ROW_NOT_EXECUTED } row_outcome;
+typedef enum { ROW_EXECUTED, ROW_UNDECIDED, ROW_NOT_EXECUTED } row_execution;
 
 /* A dashboard's export lists what was declined too, and such a row would pass for a payment. */
-static bool read_outcome(const table_reading *reading, size_t column, row_outcome *outcome,
+static bool read_outcome(const table_reading *reading, size_t column, row_execution *outcome,
                          error *problem)
 {
     static const char *const words[] = {
@@ -316,7 +316,7 @@ static bool read_outcome(const table_reading *reading, size_t column, row_outcom
         return table_blame(false, reading, column, problem);
     buffer lower = { 0 };
     buffer_add_lower(&lower, word);
-    row_outcome said = ROW_EXECUTED;
+    row_execution said = ROW_EXECUTED;
     while (said < COUNT_OF(words) && !word_is_among(buffer_span(&lower), words[said]))
         said++;
     buffer_free(&lower);
@@ -349,7 +349,7 @@ static bool read_time(const table_reading *reading, statement_row *row, error *p
 static bool take_payment(table_reading *reading, plain_state *plain, statement_row *row,
                          error *problem)
 {
-    row_outcome outcome = ROW_EXECUTED;
+    row_execution outcome = ROW_EXECUTED;
     if (!read_outcome(reading, STATUS, &outcome, problem) ||
         !read_outcome(reading, STATE, &outcome, problem))
         return false;
