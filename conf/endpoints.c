@@ -19,14 +19,17 @@ static const char *const gateway_names[] = {
     "key_prefix", NULL,
 };
 /* clang-format on */
+static const char *const gateway_lists[] = { "max_amount", NULL };
 static const char *const capability_names[] = { CAPABILITY_NAMES, NULL };
 static const char *const receiver_names[] = { ENDPOINT_NAMES, SECRET_NAMES("secret"), NULL };
 
 section_form gateway_form_with(const char *const *const *names_of_types)
 {
-    return (section_form){
-        .name = "gateway", .titled = true, .settings = gateway_names, .further = names_of_types
-    };
+    return (section_form){ .name = "gateway",
+                           .titled = true,
+                           .settings = gateway_names,
+                           .further = names_of_types,
+                           .lists = gateway_lists };
 }
 
 const section_form receiver_form = { .name = "notify", .titled = true, .settings = receiver_names };
@@ -133,7 +136,7 @@ static bool read_policy(const section *part, policy *rules, error *problem)
            setting_count(part, "max_sends", MOST_SENDS, &rules->max_sends, problem) &&
            setting_duration(part, "review_after", not_zero, &rules->review_after, problem) &&
            setting_duration(part, "expire_after", not_zero, &rules->expire_after, problem) &&
-           setting_decimal(part, "max_amount", MAX_AMOUNT_DECIMALS, &rules->max_amount, problem);
+           setting_amount_limit(part, "max_amount", &rules->max_amount, problem);
 }
 
 bool gateway_settings_read(const section *part, profile_registry *types, duration lease_grace,

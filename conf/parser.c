@@ -160,13 +160,20 @@ static const char *explain(const char *pattern)
     return "expected name = \"value\", with the value in quotes and nothing after it";
 }
 
+static bool has_begun_a_list(const cfg_t *part)
+{
+    for (const cfg_opt_t *option = part->opts; option->name != NULL; option++)
+        if ((option->flags & CFGF_LIST) != 0 && (option->flags & CFGF_MODIFIED) != 0)
+            return true;
+    return false;
+}
+
 static void on_error(cfg_t *part, const char *pattern, va_list arguments)
 {
     if (!enter(part) || !is_first_error())
         return;
     error *problem = &pass.result->problem;
-    pass.result->ends_early =
-        form_of(part)->lists != NULL && strstr(pattern, "end of file") != NULL;
+    pass.result->ends_early = has_begun_a_list(part) && strstr(pattern, "end of file") != NULL;
     if (strcmp(pattern, "no such option '%s'") != 0) {
         error_set(problem, ERROR_INVALID, "%s", explain(pattern));
         return;

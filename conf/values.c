@@ -56,6 +56,16 @@ bool setting_decimal(const section *part, const char *name, int decimals, int64_
            REFUSE(part, name, problem, "it must be more than 0; for no limit, leave it out");
 }
 
+bool setting_amount_limit(const section *part, const char *name, amount_limit *value,
+                          error *problem)
+{
+    const char *text = NULL;
+    for (uint32_t i = 0; (text = section_item(part, name, i)) != NULL; i++)
+        if (!amount_limit_add(value, span_of(text), problem))
+            return BLAME(part, name, problem);
+    return true;
+}
+
 bool setting_duration(const section *part, const char *name, duration least, duration *value,
                       error *problem)
 {

@@ -22,6 +22,9 @@ bool setting_count(const section *part, const char *name, uint32_t most, uint32_
 /* More than 0, in units of its last decimal. */
 bool setting_decimal(const section *part, const char *name, int decimals, int64_t *value,
                      error *problem);
+/* One value or a list, each as amount_limit_add takes it. */
+bool setting_amount_limit(const section *part, const char *name, amount_limit *value,
+                          error *problem);
 bool setting_duration(const section *part, const char *name, duration least, duration *value,
                       error *problem);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
+#include "core/amount_limit.h"
 #include "core/key.h"
 
 /* A duration of 0 means that the gateway lacks that capability. */
@@ -45,8 +46,8 @@ typedef struct {
     duration slow_review_after; /* of what the gateway says is slow to decide, if that is longer */
     duration expire_after;      /* 0 for never */
     backoff backoff;
-    bool voids;         /* it can undo a whole charge by a void, which is tried before a refund */
-    int64_t max_amount; /* with MAX_AMOUNT_DECIMALS; 0 for no limit */
+    bool voids; /* it can undo a whole charge by a void, which is tried before a refund */
+    amount_limit max_amount;
 
     kind_set queried_by_id; /* these can be asked about only once their gateway id is known */
     /* For each kind, a digest of the settings that shape a send. A key that may have been executed
@@ -59,9 +60,6 @@ typedef struct {
 
     duration refund_interval; /* the least time between the sends of two refunds of one charge */
 } policy;
-
-/* `max_amount` has no currency: it is in major units of whichever a job has. */
-enum { MAX_AMOUNT_DECIMALS = 4 };
 
 enum { MOST_GATEWAYS = 32, MOST_RECEIVERS = 16 };
 

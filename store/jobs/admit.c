@@ -151,6 +151,20 @@ static bool check_refund(admission_check *check, job_request *refund, job_reques
     return true;
 }
 
+static bool check_max_amount(const amount_limit *most, const job_request *request, error *problem)
+{
+    limit_result result = amount_limit_check(most, request->amount);
+    if (result == LIMIT_LACKS_CURRENCY)
+        return FAIL(problem, ERROR_INVALID,
+                    "job \"%s\" is in %s, for which the max_amount of gateway %s has no amount",
+                    request->id.text, request->amount.currency.code, request->gateway.text);
+    return result == LIMIT_KEPT ||
+           FAIL(problem, ERROR_INVALID,
+                "job \"%s\" is for %s %s, over the max_amount of gateway %s", request->id.text,
+                money_format(request->amount).text, request->amount.currency.code,
+                request->gateway.text);
+}
+
 bool admit_choose_gateway(const policies *rules, job_request *request, bool is_to_be_sent,
                           error *problem)
 {
@@ -163,16 +177,7 @@ bool admit_choose_gateway(const policies *rules, job_request *request, bool is_t
     if (limits == NULL)
         return FAIL(problem, ERROR_INVALID, "no gateway named \"%s\" is configured",
                     request->gateway.text);
-    if (limits->max_amount == 0 || !is_to_be_sent)
-        return true;
-    minor_total scaled = request->amount.minor_units;
-    for (int i = currency_decimals(request->amount.currency); i < MAX_AMOUNT_DECIMALS; i++)
-        scaled *= 10;
-    return scaled <= limits->max_amount ||
-           FAIL(problem, ERROR_INVALID,
-                "job \"%s\" is for %s %s, over the max_amount of gateway %s", request->id.text,
-                money_format(request->amount).text, request->amount.currency.code,
-                request->gateway.text);
+    return !is_to_be_sent || check_max_amount(&limits->max_amount, request, problem);
 }
 
 static bool check_new(admission_check *check, job_request *request, error *problem)

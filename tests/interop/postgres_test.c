@@ -62,14 +62,15 @@ static void a_bad_row_is_marked_with_its_cause_and_blocks_nothing(void)
         { "'{\"id\": \"a\", \"currency\": \"EUR\", \"amount\": \"1\", \"gateway\": \"x\"}'",
           "no gateway named" },
         { "'{\"id\": \"good\", \"currency\": \"EUR\", \"amount\": \"101\"}'", "max_amount" },
+        { "'{\"id\": \"yen\", \"currency\": \"JPY\", \"amount\": \"1\"}'", "has no amount" },
     };
-    stage at = set_up("max_amount = 100");
+    stage at = set_up("max_amount = '100 EUR'");
     buffer values = { 0 };
     for (size_t i = 0; i < COUNT_OF(rows); i++)
         buffer_printf(&values, "(%s), ", rows[i].job);
     sql(at.database, "INSERT INTO bursar_jobs (job) VALUES %s ('%s')", keep_text(&values),
         requoted("{'id': 'O\\u00e9', 'currency': 'EUR', 'amount': '19.99'}"));
-    await_sql(at.database, "SELECT count(*) FROM bursar_jobs WHERE state = 'invalid'", "12");
+    await_sql(at.database, "SELECT count(*) FROM bursar_jobs WHERE state = 'invalid'", "13");
     for (size_t i = 0; i < COUNT_OF(rows); i++)
         assert_contains(sql(at.database, "SELECT code FROM bursar_jobs WHERE number = %zu", i + 1),
                         rows[i].cause);

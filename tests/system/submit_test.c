@@ -211,6 +211,35 @@ static void without_room_for_temporary_files_only_a_large_input_fails(void)
     assert_int_equal(jobs_in("pending"), 1);
 }
 
+static void each_currency_has_its_own_limit_and_one_that_is_not_listed_is_refused(void)
+{
+    static const char *const refused[][3] = {
+        { "50.01", "EUR", "over the max_amount" },
+        { "7001", "JPY", "over the max_amount" },
+        { "0.01", "USD", "is in USD, for which the max_amount" },
+    };
+    configure_without_gateway("max_amount = { '50.00 EUR', '7000 JPY' }");
+    write_file("most.csv", "id,kind,amount,currency\ne,,50.00,EUR\nj,,7000,JPY\nc,call,,\n");
+    assert_counts(bursar("submit most.csv --json"), 3, 0);
+    process *service = serve();
+    for (size_t i = 0; i < COUNT_OF(refused); i++) {
+        const char *const *row = refused[i];
+        write_file("a.csv", formatted(HEAD "a,%s,%s\n", row[0], row[1]));
+        assert_contains(assert_exit(bursar("submit a.csv"), 2)->err, row[2]);
+        assert_contains(assert_exit(bursar("submit a.csv --dry-run"), 2)->err, row[2]);
+        const char *body =
+            formatted("{'id': 'a', 'amount': '%s', 'currency': '%s'}", row[0], row[1]);
+        assert_contains(api_post("/v1/jobs", body).body, row[2]);
+    }
+    assert_exit(bursar("show a"), 1);
+    stop(service, SIGTERM);
+
+    configure_without_gateway("max_amount = { '20', '7000 JPY' }");
+    assert_contains(bursar("refund e --id r --amount 20.01")->err, "over the max_amount");
+    write_file("a.csv", HEAD "a,20.00,USD\nb,7000,JPY\n");
+    assert_counts(bursar("submit a.csv --json"), 2, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -224,6 +253,7 @@ int main(void)
         SYSTEM_TEST(storing_that_stops_part_way_says_how_far_it_came_and_can_be_finished),
         SYSTEM_TEST(on_a_terminal_nothing_is_stored_without_a_yes),
         SYSTEM_TEST(without_room_for_temporary_files_only_a_large_input_fails),
+        SYSTEM_TEST(each_currency_has_its_own_limit_and_one_that_is_not_listed_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

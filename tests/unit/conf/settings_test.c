@@ -69,7 +69,7 @@ static void a_bare_gateway_has_the_defaults_and_promises_nothing(void)
     assert_int_equal(rules->backoff.least.ms, 1000);
     assert_int_equal(rules->backoff.most.ms, 600000);
     assert_int_equal(rules->review_after.ms, HOURS(24).ms);
-    assert_int_equal(rules->expire_after.ms + rules->max_amount, 0);
+    assert_int_equal(rules->expire_after.ms + rules->max_amount.general, 0);
     assert_int_equal(config->gateways[0].endpoint.concurrency, 64);
     assert_true(config->gateways[0].endpoint.rate == 0);
 
@@ -115,7 +115,7 @@ static void every_setting_of_a_gateway_reaches_the_policies(void)
     assert_int_equal(rules->backoff.most.ms, 3000);
     assert_int_equal(rules->review_after.ms, HOURS(4).ms);
     assert_int_equal(rules->expire_after.ms, HOURS(2).ms);
-    assert_int_equal(rules->max_amount, 50000100);
+    assert_int_equal(rules->max_amount.general, 50000100);
     assert_int_not_equal(rules->pinned.id.value, book.gateways[0].policy.pinned.id.value);
 }
 
@@ -242,6 +242,16 @@ static const struct {
     { GATEWAY_WITH("rate = 0"), ":3: rate: it must be more than 0" },
     { GATEWAY_WITH("rate = nan"), ":3: rate: it must be a number" },
     { GATEWAY_WITH("max_amount = '5,000'"), ":3: max_amount: it must be a number" },
+    { GATEWAY_WITH("max_amount = {\n'1 EUR',\n'2 USD'\n}\nrate = 0"), ":7: rate: it must be more" },
+    { GATEWAY_WITH("max_amount = 0"), ":3: max_amount: it must be more than 0" },
+    { GATEWAY_WITH("max_amount = {}"), ":3: max_amount: the list in this section is empty" },
+    { GATEWAY_WITH("max_amount = { 5,000 }"), ":3: max_amount: only one of its amounts" },
+    { GATEWAY_WITH("max_amount = { '1 EUR', '2 eur' }"), ":3: max_amount: it names EUR twice" },
+    { GATEWAY_WITH("max_amount = '1 EUR, 2 USD'"), ":3: max_amount: write a list such as" },
+    { GATEWAY_WITH("max_amount = '5.000 EUR'"), ":3: max_amount: write a list such as" },
+    { GATEWAY_WITH("max_amount = '0 EUR'"), ":3: max_amount: write a list such as" },
+    { GATEWAY_WITH("max_amount = '1 EUR'\nmax_amount = '1 USD'"),
+      ":4: max_amount: it is set twice" },
     { GATEWAY_WITH("query = maybe"), ":3: query: it must be true or false" },
     { GATEWAY_WITH("query_first = true"), ":3: query_first: it needs query = true" },
     { GATEWAY_WITH("query_window = 1d"), ":3: query_window: it needs query = true" },

@@ -73,7 +73,7 @@ static void one_bad_request_stores_nothing(void)
         { "{'id': 'c', 'amount': '51', 'currency': 'JPY'}", ERROR_INVALID, "max_amount" },
     };
     ledger_fixture *at = fixture_new();
-    at->rules.gateways[0].policy.max_amount = 500000;
+    at->rules.gateways[0].policy.max_amount.general = 500000;
     fixture_commit(at);
     fixture_admit(at, A ", {'id': 'most', 'amount': '50.00'}");
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
