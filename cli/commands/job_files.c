@@ -67,7 +67,7 @@ void job_files_add_counts(buffer *out, chunk_counts counts)
     buffer_add_text(out, ".");
 }
 
-void job_files_note_other_account(invocation *given, chunk_counts counts)
+static void note_other_account(invocation *given, chunk_counts counts)
 {
     if (counts.other_account == 0)
         return;
@@ -76,6 +76,22 @@ void job_files_note_other_account(invocation *given, chunk_counts counts)
                 "and will not be sent to this one. If that was a test account they are unpaid: run "
                 "`bursar init` in a new folder, and submit them there.",
                 group_count(counts.other_account).text);
+}
+
+static void note_cancelled(invocation *given, int64_t count)
+{
+    if (count == 0)
+        return;
+    given->needs_attention = true;
+    output_note("warning: %s of these jobs %s cancelled earlier, and will not be sent. To pay a "
+                "cancelled job, submit it under a new id.",
+                group_count(count).text, count == 1 ? "was" : "were");
+}
+
+void job_files_note_repeats(invocation *given, chunk_counts counts)
+{
+    note_cancelled(given, counts.cancelled);
+    note_other_account(given, counts);
 }
 
 void job_files_note_without_charge(invocation *given, int64_t count)
@@ -112,7 +128,7 @@ static bool dry_run(invocation *given, const submission *input, error *problem)
     if (!fit || !preview_print_jobs(input->jobs, given->json, input->adopting, problem))
         return false;
     note_totals(input, &checked);
-    job_files_note_other_account(given, checked);
+    job_files_note_repeats(given, checked);
     job_files_note_without_charge(given, checked.without_charge);
     output_note("This was a dry run: nothing was stored.%s",
                 given->ledger != NULL ? ""

@@ -15,13 +15,15 @@ static bool store(invocation *given, const submission *input, error *problem)
         json_put_integer(&out, "repeated", counts.repeated);
         if (counts.other_account > 0)
             json_put_integer(&out, "other_account", counts.other_account);
+        if (counts.cancelled > 0)
+            json_put_integer(&out, "cancelled", counts.cancelled);
         json_close(&out, '}');
     } else {
         job_files_add_counts(&out, counts);
     }
     buffer_add_text(&out, "\n");
     output_take(&out);
-    job_files_note_other_account(given, counts);
+    job_files_note_repeats(given, counts);
     if (counts.created > 0)
         note_if_no_service(given);
     return true;

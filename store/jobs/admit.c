@@ -97,6 +97,7 @@ static bool check_stored(admission_check *check, job_request *request, const job
     if (!check_repeat(request, &submitted, "exists already", problem))
         return false;
     check->intake->other_account += outcome_is_of_another_account(check->open, stored) ? 1 : 0;
+    check->intake->cancelled += stored->status.state == STATE_CANCELLED ? 1 : 0;
     if (check->intake->visit != NULL)
         check->intake->visit(check->intake->visitor, stored, false);
     return true;
@@ -252,7 +253,8 @@ static void store(transaction *open, const admission *intake, job *subject)
 
 bool ledger_admit(transaction *open, admission *intake, error *problem)
 {
-    intake->created = intake->repeated = intake->other_account = intake->culprit = 0;
+    intake->created = intake->repeated = intake->culprit = 0;
+    intake->other_account = intake->cancelled = 0;
     admission_check check = { .open = open, .intake = intake, .places = 4 };
     check.has_aliases = set_next(open, (set_name){ SET_FOREIGN_KEY, "" }, 1) != 0;
     /* Each request mentions at most two ids. */

@@ -37,6 +37,7 @@ typedef struct {
     uint64_t created;
     uint64_t repeated;
     uint64_t other_account;  /* repeats whose outcome came from another account */
+    uint64_t cancelled;      /* repeats of jobs that are cancelled */
     uint64_t without_charge; /* refunds that ledger_adopt passed over */
     uint64_t culprit;        /* on failure, the index of the request in error */
 } admission;

@@ -174,7 +174,7 @@ static void a_job_is_known_by_the_key_it_was_adopted_under_after_a_retry_and_an_
     assert_exit(bursar("import ledger.jsonl"), 0);
 
     write_file("again.csv", "id,amount,currency\norder-7,10.00,EUR\n");
-    assert_at(assert_exit(bursar("submit again.csv --json"), 0)->json, "created", "0");
+    assert_at(assert_exit(bursar("submit again.csv --json"), 3)->json, "cancelled", "1");
 }
 
 int main(void)

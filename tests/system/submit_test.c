@@ -240,6 +240,24 @@ static void each_currency_has_its_own_limit_and_one_that_is_not_listed_is_refuse
     assert_counts(bursar("submit a.csv --json"), 2, 0);
 }
 
+static void a_cancelled_file_that_is_given_again_says_so(void)
+{
+    CONFIGURE(.url = sandbox_start("").url);
+    write_file("a.csv", HEAD "a,1.00,EUR\nb,2.00,EUR\n");
+    assert_counts(bursar("submit a.csv --json"), 2, 0);
+    assert_exit(bursar("cancel a"), 0);
+    static const char *const commands[] = { "submit", "submit --dry-run", "run" };
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        assert_contains(assert_exit(bursar("%s a.csv", commands[i]), 3)->err,
+                        "1 of these jobs was cancelled earlier");
+    assert_true(is_in("a", "cancelled") && is_in("b", "succeeded"));
+    assert_exit(bursar("run"), 0);
+    serve();
+    assert_at(assert_exit(bursar("submit a.csv --json"), 3)->json, "cancelled", "1");
+    assert_at(api_post("/v1/jobs", "[{'id': 'a', 'amount': '1', 'currency': 'EUR'}]").json,
+              "cancelled", "1");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -254,6 +272,7 @@ int main(void)
         SYSTEM_TEST(on_a_terminal_nothing_is_stored_without_a_yes),
         SYSTEM_TEST(without_room_for_temporary_files_only_a_large_input_fails),
         SYSTEM_TEST(each_currency_has_its_own_limit_and_one_that_is_not_listed_is_refused),
+        SYSTEM_TEST(a_cancelled_file_that_is_given_again_says_so),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
