@@ -48,6 +48,7 @@ typedef struct {
     backoff backoff;
     bool voids; /* it can undo a whole charge by a void, which is tried before a refund */
     amount_limit max_amount;
+    bool sends_batch; /* its requests hold the job's batch */
 
     kind_set queried_by_id; /* these can be asked about only once their gateway id is known */
     /* For each kind, a digest of the settings that shape a send. A key that may have been executed

@@ -273,3 +273,10 @@ request_field request_difference(const job_request *left, const job_request *rig
         field++;
     return field;
 }
+
+request_field request_conflict(const job_request *later, const job_request *earlier)
+{
+    job_request in_first_batch = *later;
+    in_first_batch.batch = earlier->batch;
+    return request_difference(&in_first_batch, earlier);
+}

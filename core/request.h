@@ -90,5 +90,8 @@ bool job_id_parse(span text, job_id *id, error *problem);
 /* Letters, digits, '-' and '_'. */
 bool endpoint_name_parse(span text, endpoint_name *name, error *problem);
 
-/* The first field in which two requests differ, or REQUEST_FIELDS if they are the same job. */
+/* The first field in which two requests differ, or REQUEST_FIELDS if there is none. */
 request_field request_difference(const job_request *left, const job_request *right);
+/* The first that keeps `later` from being a repeat of `earlier`: any but the batch, which only
+ * says what a job came in with. */
+request_field request_conflict(const job_request *later, const job_request *earlier);

@@ -147,10 +147,13 @@ static bool check_repeated_id(spool *jobs, index_group *group, const spool_row *
             !spooled_request(&first.item, &earlier, problem) ||
             !spooled_request(&row->item, &later, problem))
             return false;
-        request_field field = request_difference(&earlier, &later);
+        request_field field = request_conflict(&later, &earlier);
         if (field == FIELD_ID)
             continue;
         if (field == REQUEST_FIELDS) {
+            if (strcmp(earlier.batch.text, later.batch.text) != 0)
+                findings_notice(found, row->item.where,
+                                "an earlier row has this job in another batch, which it keeps");
             set_bit(jobs->repeats, row);
             total_group same = { STATE_PENDING, later.kind, .currency = later.amount.currency };
             totals_add(&jobs->counts.sums, same, -1, -later.amount.minor_units);

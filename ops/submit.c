@@ -62,6 +62,8 @@ static bool begin_counts(op_call *call, bool admitted, const admission *intake,
         json_put_integer(&call->reply, "other_account", (int64_t)intake->other_account);
     if (intake->cancelled > 0)
         json_put_integer(&call->reply, "cancelled", (int64_t)intake->cancelled);
+    if (intake->other_batch > 0)
+        json_put_integer(&call->reply, "other_batch", (int64_t)intake->other_batch);
     if (intake->without_charge > 0)
         json_put_integer(&call->reply, "without_charge", (int64_t)intake->without_charge);
     return true;

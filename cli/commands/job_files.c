@@ -90,6 +90,10 @@ static void note_cancelled(invocation *given, int64_t count)
 
 void job_files_note_repeats(invocation *given, chunk_counts counts)
 {
+    if (counts.other_batch > 0)
+        output_note("%s of these jobs came before with another batch, or with none. A job keeps "
+                    "its first batch, so --batch with the new name will not find %s.",
+                    group_count(counts.other_batch).text, counts.other_batch == 1 ? "it" : "them");
     note_cancelled(given, counts.cancelled);
     note_other_account(given, counts);
 }

@@ -24,6 +24,7 @@ bool job_files_take(invocation *given, bool adopting,
 void job_files_add_counts(buffer *out, chunk_counts counts);
 
 /* Each warns, and makes the command need attention: of repeats that are cancelled or whose outcome
- * came from another account, and of refunds that were passed over. */
+ * came from another account, and of refunds that were passed over. Repeats that stay in another
+ * batch get only a note. */
 void job_files_note_repeats(invocation *given, chunk_counts counts);
 void job_files_note_without_charge(invocation *given, int64_t count);

@@ -17,6 +17,8 @@ static bool store(invocation *given, const submission *input, error *problem)
             json_put_integer(&out, "other_account", counts.other_account);
         if (counts.cancelled > 0)
             json_put_integer(&out, "cancelled", counts.cancelled);
+        if (counts.other_batch > 0)
+            json_put_integer(&out, "other_batch", counts.other_batch);
         json_close(&out, '}');
     } else {
         job_files_add_counts(&out, counts);

@@ -122,6 +122,8 @@ static bool read_http(const section *part, gateway_settings *gateway, buffer *me
     buffer_free(&authorization);
     if (good && merchant->length == 0)
         fingerprint_credentials(part, gateway);
+    for (uint16_t i = 0; i < HTTP_SETTINGS(gateway)->piece_count; i++)
+        rules->sends_batch |= HTTP_SETTINGS(gateway)->pieces[i].fill == FILL_BATCH;
     return good;
 }
 

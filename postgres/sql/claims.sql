@@ -94,6 +94,30 @@ BEGIN
     RETURN array_remove(facts, NULL);
 END $$;
 
+-- Whether two valid jobs with one id differ in their batch alone, which their digests cannot show.
+-- Gateways are compared apart. In any doubt the answer is no, and the later row is refused.
+CREATE OR REPLACE FUNCTION bursar_differ_only_in_batch(first_job text, later_job text)
+RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    a jsonb;
+    b jsonb;
+BEGIN
+    a := first_job;
+    b := later_job;
+    RETURN coalesce(a ->> 'batch', '') <> coalesce(b ->> 'batch', '')
+       AND coalesce((a ->> 'amount_minor')::bigint = (b ->> 'amount_minor')::bigint,
+                    nullif(a ->> 'amount', '')::numeric = nullif(b ->> 'amount', '')::numeric,
+                    a ->> 'kind' = 'call', false)
+       AND (SELECT count(DISTINCT ROW(
+                coalesce(nullif(j ->> 'kind', ''), 'charge'), upper(nullif(j ->> 'currency', '')),
+                nullif(j ->> 'charge', ''), nullif(j ->> 'run_at', '')::timestamptz,
+                nullif(j ->> 'expires_at', '')::timestamptz, coalesce(j ->> 'priority', '0'),
+                nullif(j ->> 'order_key', ''), coalesce(j ->> 'data', '{}'))) = 1
+            FROM (VALUES (a), (b)) AS both_jobs (j));
+EXCEPTION WHEN data_exception OR feature_not_supported THEN -- jsonb refuses some JSON that a job may hold
+    RETURN false;
+END $$;
+
 -- Gives a row that is read for the first time its id. A repeat takes the first row's outcome, and
 -- is no longer due. `refusal` is why the row is invalid, if it is.
 CREATE OR REPLACE FUNCTION bursar_identify(INOUT r bursar_jobs, asked bursar_jobs, OUT refusal text)
@@ -107,7 +131,9 @@ BEGIN
     r.digest := asked.digest;
     r.charge := asked.charge;
     r.gateway := asked.gateway;
-    IF first.digest <> r.digest OR nullif(first.gateway, '') <> nullif(r.gateway, '') THEN
+    IF (CASE WHEN first.digest <> r.digest
+             THEN bursar_differ_only_in_batch(first.job, r.job) IS NOT TRUE END) OR
+       nullif(first.gateway, '') <> nullif(r.gateway, '') THEN
         refusal := format('job "%s" exists already with other content, in row %s', r.id,
                           first.number);
     ELSIF FOUND THEN

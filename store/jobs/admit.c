@@ -56,15 +56,29 @@ static mention *mention_of(admission_check *check, const job_id *id)
     }
 }
 
-static bool check_repeat(job_request *request, const job_request *earlier, const char *where,
-                         error *problem)
+/* A machine that takes over a row knows only the row's batch, and would ask the gateway about
+ * another request than was sent. */
+static bool batch_must_agree(const admission_check *check, const job_request *request)
+{
+    const policy *rules = policies_find(ledger_rules(check->open), &request->gateway);
+    return check->intake->claim.epoch.value != 0 && rules != NULL && rules->sends_batch;
+}
+
+static bool check_repeat(admission_check *check, job_request *request, const job_request *earlier,
+                         const char *where, error *problem)
 {
     if (request->gateway.text[0] == '\0')
         request->gateway = earlier->gateway;
-    request_field field = request_difference(request, earlier);
-    return field == REQUEST_FIELDS ||
-           FAIL(problem, ERROR_CONFLICT, "job \"%s\" %s with another %s", request->id.text, where,
-                field == FIELD_DATA ? "value in its data" : request_field_name(field));
+    bool has_other_batch = strcmp(request->batch.text, earlier->batch.text) != 0;
+    request_field field = has_other_batch && batch_must_agree(check, request)
+                              ? FIELD_BATCH
+                              : request_conflict(request, earlier);
+    if (field != REQUEST_FIELDS)
+        return FAIL(problem, ERROR_CONFLICT, "job \"%s\" %s with another %s", request->id.text,
+                    where, field == FIELD_DATA ? "value in its data" : request_field_name(field));
+    check->intake->repeated++;
+    check->intake->other_batch += has_other_batch ? 1 : 0;
+    return true;
 }
 
 /* Two systems that describe one payment agree on no more than this. */
@@ -94,7 +108,7 @@ static bool check_stored(admission_check *check, job_request *request, const job
     /* Only an adoption is sure to call a refund's charge what the ledger calls it. */
     if (check->intake->adoptions != NULL)
         submitted.charge = stored->request.charge;
-    if (!check_repeat(request, &submitted, "exists already", problem))
+    if (!check_repeat(check, request, &submitted, "exists already", problem))
         return false;
     check->intake->other_account += outcome_is_of_another_account(check->open, stored) ? 1 : 0;
     check->intake->cancelled += stored->status.state == STATE_CANCELLED ? 1 : 0;
@@ -200,16 +214,12 @@ static bool check_request(admission_check *check, job_request *request, error *p
 {
     mention *seen = mention_of(check, &request->id);
     job earlier;
-    if (fresh_request(check, seen, &earlier.request)) {
-        check->intake->repeated++;
-        return check_repeat(request, &earlier.request, "is given twice, once", problem);
-    }
+    if (fresh_request(check, seen, &earlier.request))
+        return check_repeat(check, request, &earlier.request, "is given twice, once", problem);
     if (jobs_find(check->open, &request->id, &earlier, problem) ||
         (check->has_aliases && problem->kind == ERROR_NOT_FOUND &&
-         adopted_find_alias(check->open, request, &earlier, problem))) {
-        check->intake->repeated++;
+         adopted_find_alias(check->open, request, &earlier, problem)))
         return check_stored(check, request, &earlier, problem);
-    }
     if (problem->kind != ERROR_NOT_FOUND || !check_new(check, request, problem))
         return false;
     seen->fresh_start = check->fresh.length;
@@ -254,7 +264,7 @@ static void store(transaction *open, const admission *intake, job *subject)
 bool ledger_admit(transaction *open, admission *intake, error *problem)
 {
     intake->created = intake->repeated = intake->culprit = 0;
-    intake->other_account = intake->cancelled = 0;
+    intake->other_account = intake->cancelled = intake->other_batch = 0;
     admission_check check = { .open = open, .intake = intake, .places = 4 };
     check.has_aliases = set_next(open, (set_name){ SET_FOREIGN_KEY, "" }, 1) != 0;
     /* Each request mentions at most two ids. */

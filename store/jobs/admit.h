@@ -38,12 +38,13 @@ typedef struct {
     uint64_t repeated;
     uint64_t other_account;  /* repeats whose outcome came from another account */
     uint64_t cancelled;      /* repeats of jobs that are cancelled */
+    uint64_t other_batch;    /* repeats of jobs in another batch, which they stay in */
     uint64_t without_charge; /* refunds that ledger_adopt passed over */
     uint64_t culprit;        /* on failure, the index of the request in error */
 } admission;
 
-/* Stores the requests that are new. One that is there already, with the same content, is a repeat.
- * A request with no gateway gets its charge's, or the only one configured.
+/* Stores the requests that are new. One that is there already, with the same content in any batch,
+ * is a repeat. A request with no gateway gets its charge's, or the only one configured.
  *
  * Stores nothing if any request has a known id with other content or refunds more than is left
  * (ERROR_CONFLICT), names no configured gateway or known charge, is over max_amount or fails `vet`

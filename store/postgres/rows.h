@@ -8,7 +8,8 @@
 #include "core/takeover.h"
 #include "store/jobs/admit.h"
 
-/* Of all that a repeat must agree on, but the gateway, which a job may leave out. */
+/* Of a job's content with its batch, and without its gateway, which a job may leave out. Tables
+ * keep it, so what it covers cannot change. */
 uint64_t rows_digest(const job_request *request);
 
 /* What a job's row says: an outcome, `pending` before the first, and `retrying` after one. */

@@ -340,6 +340,49 @@ static void a_ledger_sends_nothing_for_another_database(void)
     assert_string_equal(paid_at(at.mock), "x0 x1 x2");
 }
 
+static void a_row_that_differs_only_in_its_batch_is_a_repeat(void)
+{
+    static const char *const rows[][2] = {
+        { "'batch': 'june'", "succeeded" },
+        { "", "succeeded" },
+        { "'batch': 'june', 'amount': '10', 'currency': 'eur', 'kind': 'charge', 'data': {}, "
+          "'priority': 0, 'run_at': null, 'gateway': 'main'",
+          "succeeded" },
+        { "'batch': 'june', 'amount': '10.01'", "invalid" },
+        { "'batch': 'june', 'currency': 'USD'", "invalid" },
+        { "'batch': 'june', 'gateway': 'other'", "invalid" },
+        { "'batch': 'june', 'kind': 'refund', 'charge': 'y'", "invalid" },
+        { "'batch': 'june', 'run_at': '2020-01-01T00:00:00Z'", "invalid" },
+        { "'batch': 'june', 'expires_at': '2090-01-01T00:00:00Z'", "invalid" },
+        { "'batch': 'june', 'priority': 1", "invalid" },
+        { "'batch': 'june', 'order_key': 'k'", "invalid" },
+        { "'batch': 'june', 'data': {'batch': 1}", "invalid" },
+    };
+    stage at = set_up("");
+    insert_job(at.database, "x", "'batch': 'may'");
+    await_row(at.database, "x", "succeeded");
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        insert_job(at.database, "x", rows[i][0]);
+        await_sql(at.database, "SELECT state FROM bursar_jobs ORDER BY number DESC LIMIT 1",
+                  rows[i][1]);
+    }
+    assert_exit(bursar("-c a.conf submit %s", job_file("y", "'batch': 'may'")), 0);
+    insert_job(at.database, "y", "'batch': 'june'");
+    await_sql(at.database, "SELECT state FROM bursar_jobs WHERE id = 'y'", "succeeded");
+    assert_at(await_job("a", "y", "succeeded"), "batch", "may");
+    assert_string_equal(paid_at(at.mock), "x y");
+}
+
+static void a_row_must_have_its_jobs_batch_if_the_gateway_is_sent_that(void)
+{
+    stage at = set_up("operation 'charge' { headers = { 'X-Batch: {batch}' } }");
+    assert_exit(bursar("-c a.conf submit %s", job_file("x", "'batch': 'may'")), 0);
+    await_job("a", "x", "succeeded");
+    insert_job(at.database, "x", "'batch': 'june'");
+    await_sql(at.database, "SELECT state FROM bursar_jobs", "invalid");
+    assert_contains(sql(at.database, "SELECT code FROM bursar_jobs"), "another batch");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -359,6 +402,8 @@ int main(void)
         SYSTEM_TEST(a_url_whose_password_libpq_would_quote_is_refused),
         SYSTEM_TEST(what_libpq_is_told_elsewhere_is_not_overridden),
         SYSTEM_TEST(a_ledger_sends_nothing_for_another_database),
+        SYSTEM_TEST(a_row_that_differs_only_in_its_batch_is_a_repeat),
+        SYSTEM_TEST(a_row_must_have_its_jobs_batch_if_the_gateway_is_sent_that),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -170,7 +170,8 @@ static void a_dry_run_refuses_what_submit_would(void)
     assert_contains(output, "is not sent: row.");
     assert_int_equal(jobs_in("pending"), 0);
     assert_exit(bursar("submit good.csv"), 0);
-    assert_contains(assert_exit(bursar("submit good.csv --dry-run --batch b"), 1)->err, "exists");
+    process *conflict = bursar("submit good.csv --dry-run --skip-column data.row");
+    assert_contains(assert_exit(conflict, 1)->err, "exists");
     write_file("much.csv", "id,kind,charge,amount,currency\nr,refund,a,6,EUR\n");
     assert_contains(assert_exit(bursar("submit much.csv --dry-run"), 1)->err, "left to refund");
 

@@ -258,6 +258,32 @@ static void a_cancelled_file_that_is_given_again_says_so(void)
               "cancelled", "1");
 }
 
+static void a_repeat_in_another_batch_keeps_its_first_and_is_still_run(void)
+{
+    CONFIGURE(.url = sandbox_start("").url);
+    write_file("a.csv", HEAD "a,1.00,EUR\n");
+    write_file("b.csv", "id,amount,currency,batch\na,1.00,EUR,\nb,2.00,EUR,\nb,2.00,EUR,july\n");
+    assert_counts(bursar("submit a.csv --json --batch may"), 1, 0);
+    process *again = assert_exit(bursar("run b.csv --batch june --json"), 0);
+    assert_contains(again->err, "1 of these jobs came before with another batch");
+    assert_contains(again->err, "b.csv, line 4: an earlier row has this job in another batch");
+    assert_at(again->json, "totals.0.state", "succeeded");
+    assert_at(again->json, "totals.0.amount", "3.00");
+    assert_at(shown("a"), "batch", "may");
+    assert_at(shown("b"), "batch", "june");
+    assert_at(assert_exit(bursar("submit a.csv --json"), 0)->json, "other_batch", "1");
+
+    serve();
+    const char *fields = "'id': 'a', 'amount': '1', 'currency': 'EUR', 'batch': 'x'";
+    http_reply repeat = api_post("/v1/jobs", formatted("{%s}", fields));
+    assert_status(repeat, 200);
+    assert_at(repeat.json, "batch", "may");
+    assert_at(api_post("/v1/jobs", formatted("[{%s}]", fields)).json, "other_batch", "1");
+    http_reply conflict = api_post("/v1/jobs", formatted("{%s, 'data': {'n': 1}}", fields));
+    assert_status(conflict, 409);
+    assert_contains(conflict.body, "another value in its data");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -273,6 +299,7 @@ int main(void)
         SYSTEM_TEST(without_room_for_temporary_files_only_a_large_input_fails),
         SYSTEM_TEST(each_currency_has_its_own_limit_and_one_that_is_not_listed_is_refused),
         SYSTEM_TEST(a_cancelled_file_that_is_given_again_says_so),
+        SYSTEM_TEST(a_repeat_in_another_batch_keeps_its_first_and_is_still_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
