@@ -9,13 +9,19 @@
 #include "ops/operations.h"
 
 typedef struct {
+    origin where;
+    uint64_t place;
+} job_source;
+
+typedef struct {
     const submission *input;
     bool check_only;
     chunk_counts *counts;
     json_t *unpaid; /* NULL unless an outcome is wanted */
     total_list sums;
     buffer packed;
-    ARRAY(origin) origins; /* of each job in `packed` */
+    ARRAY(job_source) origins; /* of each job in `packed` */
+    bool skips_conflicts;
 } chunk;
 
 bool chunks_are_one(const spool *jobs)
@@ -38,7 +44,23 @@ static void name_failed_job(const chunk *next, const json_t *document, error *pr
     size_t at = (size_t)json_integer_value(index);
     if (json_is_integer(index) && at < next->origins.count)
         error_prefix(problem, "%s",
-                     findings_place(&next->input->found, next->origins.items[at]).text);
+                     findings_place(&next->input->found, next->origins.items[at].where).text);
+}
+
+static bool skip_conflicts(const chunk *next, const json_t *conflicts, error *problem)
+{
+    client_release(next->input->ledger);
+    for (size_t i = 0; i < json_array_size(conflicts); i++) {
+        const json_t *conflict = json_array_get(conflicts, i);
+        size_t at = (size_t)member_integer(conflict, "index");
+        INVARIANT(at < next->origins.count, "a conflict is one of the jobs that were sent");
+        job_source source = next->origins.items[at];
+        output_note("%s: %s", findings_place(&next->input->found, source.where).text,
+                    member_text(conflict, "detail"));
+        if (!spool_skip(next->input->jobs, source.place, problem))
+            return false;
+    }
+    return true;
 }
 
 static bool send_chunk(chunk *next, error *problem)
@@ -47,7 +69,8 @@ static bool send_chunk(chunk *next, error *problem)
                      .body = next->packed };
     next->packed = (buffer){ 0 };
     const char *reason = next->input->reason;
-    call.parameters = must_have(json_pack("{ss*}", "check", next->check_only ? "true" : NULL));
+    const char *check = next->skips_conflicts ? "conflicts" : "true";
+    call.parameters = must_have(json_pack("{ss*}", "check", next->check_only ? check : NULL));
     bool done = (reason == NULL ||
                  json_object_set_new(call.parameters, "reason", json_string(reason)) == 0 ||
                  FAIL(problem, ERROR_INVALID, "reason is not UTF-8")) &&
@@ -67,7 +90,9 @@ static bool send_chunk(chunk *next, error *problem)
     }
     if (done && next->unpaid != NULL)
         add_to_outcome(next, reply);
-    done = done && reply != NULL;
+    done = done && reply != NULL &&
+           (!next->skips_conflicts ||
+            skip_conflicts(next, json_object_get(reply, "conflicts"), problem));
     json_decref(reply);
     op_release(&call);
     next->origins.count = 0;
@@ -102,7 +127,8 @@ static bool add_job(void *context, const spooled_job *item, error *problem)
                     findings_place(&next->input->found, item->where).text,
                     OP_MOST_PACKED_BYTES - CHUNK_BYTES);
     buffer_add_span(&next->packed, item->packed);
-    ARRAY_ADD(&next->origins, item->where);
+    job_source source = { item->where, item->place };
+    ARRAY_ADD(&next->origins, source);
     return true;
 }
 
@@ -123,7 +149,9 @@ static bool send_all(chunk *next, error *problem)
 
 bool chunks_check(const submission *input, chunk_counts *counts, error *problem)
 {
-    return send_all(&(chunk){ .input = input, .check_only = true, .counts = counts }, problem);
+    chunk next = { input, true, counts, .skips_conflicts = input->skips_conflicts };
+    return send_all(&next, problem) &&
+           (spool_count(input->jobs)->skipped == 0 || spool_recount(input->jobs, problem));
 }
 
 json_t *chunks_outcome(const submission *input, error *problem)

@@ -12,6 +12,7 @@ typedef struct {
     spool *jobs;
     findings found; /* also says where each job was read */
     bool adopting;
+    bool skips_conflicts; /* not with `adopting` */
     client *ledger;
     const char *reason; /* for adopting; may be NULL */
 } submission;
@@ -30,7 +31,8 @@ typedef struct {
 /* Whether storing is one call, and so all or nothing without a check beforehand. */
 bool chunks_are_one(const spool *jobs);
 
-/* Stores nothing, but fails as storing would. */
+/* Stores nothing, but fails as storing would. With `skips_conflicts` it instead lists each conflict
+ * on standard error and takes it out of the spool, with the refunds of its id. */
 bool chunks_check(const submission *input, chunk_counts *counts, error *problem);
 
 /* How the jobs now stand: {"totals", "unpaid"} as op_submit_packed gives them, but over the whole

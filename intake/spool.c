@@ -31,7 +31,7 @@ struct spool {
     scratch rows;          /* each a row_head and a packed request */
     sorter *index;         /* the hash of an id, and the offset of a row */
     scratch refund_groups; /* offsets: each charge that has refunds, followed by them */
-    uint8_t *repeats;      /* a bit for each row */
+    uint8_t *left_out;     /* a bit for each row, set for a repeat and for one that is skipped */
     uint8_t *moved; /* set for a charge that has refunds, and a refund that precedes its charge */
     uint32_t row_count;
     bool has_early_refund;
@@ -61,9 +61,10 @@ void spool_free(spool *jobs)
         sorter_free(jobs->index);
     scratch_free(&jobs->rows);
     scratch_free(&jobs->refund_groups);
-    free(jobs->repeats);
+    free(jobs->left_out);
     free(jobs->moved);
     totals_free(&jobs->counts.sums);
+    totals_free(&jobs->counts.skipped_sums);
     buffer_free(&jobs->record);
     free(jobs);
 }
@@ -115,7 +116,8 @@ static bool load_row(const spool *jobs, scratch_window *window, uint64_t offset,
     size_t length = row->head.packed_length;
     bytes = scratch_view(&jobs->rows, window, offset + sizeof row->head, length, problem);
     row->offset = offset;
-    row->item = (spooled_job){ { bytes, length }, { row->head.file, row->head.line }, false };
+    row->item =
+        (spooled_job){ { bytes, length }, { row->head.file, row->head.line }, offset, false };
     return bytes != NULL;
 }
 
@@ -154,7 +156,7 @@ static bool check_repeated_id(spool *jobs, index_group *group, const spool_row *
             if (strcmp(earlier.batch.text, later.batch.text) != 0)
                 findings_notice(found, row->item.where,
                                 "an earlier row has this job in another batch, which it keeps");
-            set_bit(jobs->repeats, row);
+            set_bit(jobs->left_out, row);
             total_group same = { STATE_PENDING, later.kind, .currency = later.amount.currency };
             totals_add(&jobs->counts.sums, same, -1, -later.amount.minor_units);
             jobs->counts.jobs--;
@@ -226,7 +228,7 @@ static bool walk_index(spool *jobs, index_group *group, findings *found, error *
 bool spool_finish(spool *jobs, findings *found, error *problem)
 {
     totals_sort(&jobs->counts.sums);
-    jobs->repeats = must_have(calloc(jobs->row_count / 8 + 1, 1));
+    jobs->left_out = must_have(calloc(jobs->row_count / 8 + 1, 1));
     jobs->moved = must_have(calloc(jobs->row_count / 8 + 1, 1));
     index_group group = { .window.ahead = 512, .other_window.ahead = 512 };
     bool walked = walk_index(jobs, &group, found, problem);
@@ -250,7 +252,7 @@ static bool is_picked(const spool *jobs, const spool_row *row, row_choice choice
         [PICK_EARLY_REFUNDS] = is_refund && moved,
         [PICK_UNGROUPED] = !is_refund && !moved,
     };
-    return picked[choice] && !bit_is_set(jobs->repeats, row);
+    return picked[choice] && !bit_is_set(jobs->left_out, row);
 }
 
 static bool visit_rows(const spool *jobs, row_choice choice, spool_visitor *visit, void *context,
@@ -304,4 +306,43 @@ bool spool_each(spool *jobs, spool_order order, spool_visitor *visit, void *cont
     return visit_rows(jobs, PICK_IN_PLACE, visit, context, problem) &&
            (!jobs->has_early_refund ||
             visit_rows(jobs, PICK_EARLY_REFUNDS, visit, context, problem));
+}
+
+bool spool_skip(spool *jobs, uint64_t place, error *problem)
+{
+    scratch_window window = { .ahead = 512 };
+    spool_row row;
+    job_request request;
+    bool found = load_row(jobs, &window, place, &row, problem) &&
+                 spooled_request(&row.item, &request, problem);
+    if (found) {
+        set_bit(jobs->left_out, &row);
+        totals_add_request(&jobs->counts.skipped_sums, STATE_PENDING, &request);
+        jobs->counts.skipped++;
+    }
+    buffer_free(&window.bytes);
+    return found;
+}
+
+static bool count_job(void *context, const spooled_job *item, error *problem)
+{
+    spool_counts *counts = context;
+    job_request request;
+    if (!spooled_request(item, &request, problem))
+        return false;
+    totals_add_request(&counts->sums, STATE_PENDING, &request);
+    counts->jobs++;
+    return true;
+}
+
+bool spool_recount(spool *jobs, error *problem)
+{
+    spool_counts *counts = &jobs->counts;
+    totals_free(&counts->sums);
+    counts->sums = (total_list){ 0 };
+    counts->jobs = 0;
+    bool counted = visit_rows(jobs, PICK_ALL, count_job, counts, problem);
+    totals_sort(&counts->sums);
+    totals_sort(&counts->skipped_sums);
+    return counted;
 }

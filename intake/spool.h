@@ -22,6 +22,8 @@ typedef struct {
     total_list sums; /* by kind and currency, and sorted once the spool is finished */
     int64_t jobs;
     int64_t repeats; /* rows that were the same job as an earlier one, and are not counted above */
+    total_list skipped_sums; /* of the jobs from spool_skip, which are not counted above either */
+    int64_t skipped;
 } spool_counts;
 
 const spool_counts *spool_count(const spool *jobs);
@@ -39,6 +41,7 @@ typedef enum {
 typedef struct {
     span packed; /* one request, as request_pack wrote it */
     origin where;
+    uint64_t place;        /* in the spool */
     bool tied_to_previous; /* in ORDER_FOR_CHECKING: it cannot be judged without that one */
 } spooled_job;
 
@@ -50,3 +53,8 @@ typedef bool spool_visitor(void *context, const spooled_job *item, error *proble
 /* After spool_finish. Gives each job once, until the visitor fails. */
 bool spool_each(spool *jobs, spool_order order, spool_visitor *visit, void *context,
                 error *problem);
+
+/* Leaves out a job that spool_each has given, even while that goes on. The counts of the others are
+ * right again after spool_recount. */
+bool spool_skip(spool *jobs, uint64_t place, error *problem);
+bool spool_recount(spool *jobs, error *problem);

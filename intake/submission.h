@@ -7,7 +7,8 @@
 #include "intake/chunks.h"
 #include "intake/job_file.h"
 
-/* Borrows `paths`. The caller then sets `ledger` and `reason`. Free it even if this fails. */
+/* Borrows `paths`. The caller then sets `ledger`, `reason` and `skips_conflicts`. Free it even if
+ * this fails. */
 bool submission_read(submission *input, const file_options *options, char **paths, uint32_t count,
                      error *problem);
 void submission_free(submission *input);
@@ -26,7 +27,7 @@ typedef bool submission_confirmer(void *asker, const submission *input, const ch
                                   error *problem);
 
 /* Stores the jobs, once `confirm` agrees; it is not asked if it is NULL or nothing is new. If any
- * job is at odds with the ledger, none is stored. If storing itself stops part-way, the error says
- * how far it came. */
+ * job is at odds with the ledger, none is stored, unless `skips_conflicts` leaves it out. If
+ * storing itself stops part-way, the error says how far it came. */
 bool submission_store(const submission *input, submission_confirmer *confirm, void *asker,
                       chunk_counts *counts, error *problem);

@@ -35,7 +35,8 @@ extern const operation op_health, op_metrics;
  * A run of request_pack records, all or nothing: 201 {"created", "repeated"}. With `check` nothing
  * is stored, the status is 200, and for the jobs that exist already there are also "totals", as
  * from op_totals, and "unpaid": the first OP_MOST_UNPAID that are neither succeeded nor
- * compensated. */
+ * compensated. With check=conflicts a conflict does not fail the check, but is one of "conflicts":
+ * {"index", "detail"}. */
 extern const operation op_submit_packed;
 
 /* POST /local/adoptions?check=true&reason=

@@ -147,7 +147,17 @@ typedef struct {
     total_list sums;
     job_number unpaid[OP_MOST_UNPAID];
     size_t unpaid_count;
+    buffer conflicts; /* the elements of a JSON array */
 } existing_jobs;
+
+static void add_conflict(void *visitor, uint64_t index, const error *why)
+{
+    buffer *out = &((existing_jobs *)visitor)->conflicts;
+    json_open(out, NULL, '{');
+    json_put_integer(out, "index", (int64_t)index);
+    json_put_text(out, "detail", why->text);
+    json_close(out, '}');
+}
 
 static void add_if_existing(void *visitor, const job *subject, bool is_new)
 {
@@ -173,19 +183,24 @@ static void put_existing(buffer *out, transaction *open, const op_context *conte
             show_job(out, open, context, &subject);
     }
     json_close(out, ']');
+    json_open(out, "conflicts", '[');
+    buffer_add_span(out, buffer_span(&found->conflicts));
+    json_close(out, ']');
 }
 
 static bool run_packed(op_call *call, transaction *open, const op_context *context, error *problem)
 {
     span check = param_get(call, "check");
-    if (json_object_size(call->parameters) > 0 && !span_is(check, "true"))
-        return FAIL(problem, ERROR_INVALID, "check: it must be true, or left out");
+    bool lists_conflicts = span_is(check, "conflicts");
+    if (json_object_size(call->parameters) > 0 && !span_is(check, "true") && !lists_conflicts)
+        return FAIL(problem, ERROR_INVALID, "check: it must be true or conflicts, or left out");
     existing_jobs found = { 0 };
     admission intake = {
         .packed = buffer_span(&call->body),
         .check_only = check.length > 0,
         .visit = check.length > 0 ? add_if_existing : NULL,
         .visitor = &found,
+        .skip = lists_conflicts ? add_conflict : NULL,
     };
     if (!intake.check_only)
         spot_checks_renew(open);
@@ -195,6 +210,7 @@ static bool run_packed(op_call *call, transaction *open, const op_context *conte
         put_existing(&call->reply, open, context, &found);
     json_close(&call->reply, '}');
     totals_free(&found.sums);
+    buffer_free(&found.conflicts);
     return admitted;
 }
 

@@ -27,6 +27,7 @@ bool job_files_read(const invocation *given, bool adopting, submission *input, e
                                                           options.decimal, problem));
     layout_free(&options.layout);
     input->ledger = given->ledger;
+    input->skips_conflicts = !adopting && option_is_set(given, "skip-conflicts");
     input->reason = adopting ? option_text(given, "reason") : NULL;
     return read;
 }
@@ -42,6 +43,9 @@ static void note_totals(const submission *input, const chunk_counts *checked)
 static bool confirm(void *given, const submission *input, const chunk_counts *checked,
                     error *problem)
 {
+    job_files_note_skipped(given, input);
+    if (spool_count(input->jobs)->skipped > 0)
+        output_note("The rest:");
     note_totals(input, checked);
     buffer question = { 0 };
     buffer_printf(&question, "%s %s new job%s?", input->adopting ? "Adopt" : "Submit",
@@ -109,6 +113,16 @@ void job_files_note_without_charge(invocation *given, int64_t count)
                 group_count(count).text, plural(count));
 }
 
+void job_files_note_skipped(invocation *given, const submission *input)
+{
+    const spool_counts *counts = spool_count(input->jobs);
+    if (counts->skipped == 0)
+        return;
+    given->needs_attention = true;
+    output_note("warning: left out for a conflict, and not to be sent as written:");
+    preview_note_totals(&counts->skipped_sums);
+}
+
 /* A dry run uses whatever there is of an installation. main closes what this opens. */
 static bool open_if_present(invocation *given, error *problem)
 {
@@ -133,6 +147,7 @@ static bool dry_run(invocation *given, const submission *input, error *problem)
         return false;
     note_totals(input, &checked);
     job_files_note_repeats(given, checked);
+    job_files_note_skipped(given, input);
     job_files_note_without_charge(given, checked.without_charge);
     output_note("This was a dry run: nothing was stored.%s",
                 given->ledger != NULL ? ""

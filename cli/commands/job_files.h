@@ -7,6 +7,11 @@
 /* --yes and --expect-total. */
 extern const command_option submission_options[];
 
+#define SKIP_CONFLICTS_OPTION                                                                     \
+    {                                                                                             \
+        "skip-conflicts", NULL, "list the jobs that conflict with the ledger, and store the rest" \
+    }
+
 /* Reads the files that are the command's arguments, and compares them with --expect-total. Free
  * `input` even if this fails. */
 bool job_files_read(const invocation *given, bool adopting, submission *input, error *problem);
@@ -28,3 +33,5 @@ void job_files_add_counts(buffer *out, chunk_counts counts);
  * batch get only a note. */
 void job_files_note_repeats(invocation *given, chunk_counts counts);
 void job_files_note_without_charge(invocation *given, int64_t count);
+/* The same, for what --skip-conflicts left out. */
+void job_files_note_skipped(invocation *given, const submission *input);

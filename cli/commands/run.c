@@ -35,10 +35,10 @@ typedef enum { WORK_GOES_ON, WORK_ENDED, WORK_FAILED } work_state;
 static work_state supervise(const invocation *given, progress *shown, error *problem)
 {
     log_drop_info();
-    supervisor_options options = {
+    supervisor_options wanted = {
         .greet = greet_gateway, .until_idle = true, .progress = progress_update, .watcher = shown
     };
-    if (supervisor_run(command_copy_settings(given), &options, problem))
+    if (supervisor_run(command_copy_settings(given), &wanted, problem))
         return WORK_ENDED;
     /* Another supervisor began at the same moment, and is to be followed. */
     return problem->kind == ERROR_CONFLICT ? WORK_GOES_ON : WORK_FAILED;
@@ -96,6 +96,15 @@ static bool conclude(invocation *given, json_t *outcome, error *problem)
     return known;
 }
 
+static json_t *outcome_of(const submission *input, error *problem)
+{
+    json_t *outcome = chunks_outcome(input, problem);
+    int64_t skipped = spool_count(input->jobs)->skipped;
+    if (outcome != NULL && skipped > 0)
+        json_object_set_new(outcome, "conflicts", json_integer(skipped));
+    return outcome;
+}
+
 static bool run_files(invocation *given, const submission *input, error *problem)
 {
     chunk_counts counts;
@@ -108,9 +117,11 @@ static bool run_files(invocation *given, const submission *input, error *problem
     output_note_lines(buffer_span(&note));
     buffer_free(&note);
     bool done =
-        stored && work(given, problem) && conclude(given, chunks_outcome(input, problem), problem);
-    if (done)
+        stored && work(given, problem) && conclude(given, outcome_of(input, problem), problem);
+    if (done) {
         job_files_note_repeats(given, counts);
+        job_files_note_skipped(given, input);
+    }
     return done;
 }
 
@@ -138,6 +149,11 @@ static bool run(invocation *given, error *problem)
     return work(given, problem) && conclude(given, summary_of_ledger(given, problem), problem);
 }
 
+static const command_option options[] = {
+    SKIP_CONFLICTS_OPTION,
+    { 0 },
+};
+
 const command command_run = {
     .name = "run",
     .arguments = "[FILE...]",
@@ -155,6 +171,6 @@ const command command_run = {
     .examples = "bursar run payments.csv\n"
                 "bursar run january.csv --currency EUR --expect-total 18240.50 --yes\n"
                 "bursar run\n",
-    .options = { submission_options, job_file_options, layout_options },
+    .options = { options, submission_options, job_file_options, layout_options },
     .run = run,
 };

@@ -19,6 +19,8 @@ static bool store(invocation *given, const submission *input, error *problem)
             json_put_integer(&out, "cancelled", counts.cancelled);
         if (counts.other_batch > 0)
             json_put_integer(&out, "other_batch", counts.other_batch);
+        if (spool_count(input->jobs)->skipped > 0)
+            json_put_integer(&out, "conflicts", spool_count(input->jobs)->skipped);
         json_close(&out, '}');
     } else {
         job_files_add_counts(&out, counts);
@@ -26,6 +28,7 @@ static bool store(invocation *given, const submission *input, error *problem)
     buffer_add_text(&out, "\n");
     output_take(&out);
     job_files_note_repeats(given, counts);
+    job_files_note_skipped(given, input);
     if (counts.created > 0)
         note_if_no_service(given);
     return true;
@@ -38,6 +41,7 @@ static bool submit(invocation *given, error *problem)
 
 static const command_option options[] = {
     { "dry-run", NULL, "check and print the jobs, and store nothing" },
+    SKIP_CONFLICTS_OPTION,
     { 0 },
 };
 

@@ -22,6 +22,7 @@ typedef struct {
     size_t fresh_end;      /* 0 unless it is new; then its request ends here in `fresh`, */
     size_t fresh_start;    /* and starts here */
     int64_t claimed_minor; /* by the new refunds so far */
+    bool is_skipped;
 } mention;
 
 /* Every request is checked before any is stored, since a transaction cannot be undone in part. */
@@ -144,6 +145,9 @@ static bool check_refund(admission_check *check, job_request *refund, job_reques
     mention *seen = mention_of(check, &refund->charge);
     const char *name = refund->charge.text;
     job charge;
+    if (seen->is_skipped)
+        return FAIL(problem, ERROR_CONFLICT, "job \"%s\" refunds \"%s\", which is a conflict",
+                    refund->id.text, name);
     if (!find_charge(check, seen, &refund->charge, &charge, problem))
         return false;
     if (refund->gateway.text[0] == '\0')
@@ -229,6 +233,18 @@ static bool check_request(admission_check *check, job_request *request, error *p
     return true;
 }
 
+static bool check_or_skip(admission_check *check, job_request *request, error *problem)
+{
+    const admission *intake = check->intake;
+    if (check_request(check, request, problem))
+        return true;
+    if (intake->skip == NULL || problem->kind != ERROR_CONFLICT)
+        return false;
+    mention_of(check, &request->id)->is_skipped = true;
+    intake->skip(intake->visitor, intake->culprit, problem);
+    return true;
+}
+
 static void store(transaction *open, const admission *intake, job *subject)
 {
     error problem;
@@ -275,7 +291,7 @@ bool ledger_admit(transaction *open, admission *intake, error *problem)
     for (span rest = intake->packed; fit && rest.length > 0; intake->culprit += fit) {
         job_request request;
         fit = request_unpack(&rest, &request) && job_kinds[request.kind].submittable
-                  ? check_request(&check, &request, problem)
+                  ? check_or_skip(&check, &request, problem)
                   : FAIL(problem, ERROR_INVALID, "a packed job is damaged");
     }
     free(check.mentions);

@@ -16,6 +16,9 @@ typedef struct {
      * the latter, and what the job borrows lasts only for the visit. */
     void (*visit)(void *visitor, const job *subject, bool is_new);
     void *visitor;
+    /* If not NULL, is given each request that would fail with ERROR_CONFLICT, which is then left
+     * out. So is each later refund of its id: the job that has the id is not the one it means. */
+    void (*skip)(void *visitor, uint64_t index, const error *why);
     /* If not NULL, may refuse a request that is new. `charge` is a refund's, and else NULL. */
     bool (*vet)(const void *vetter, const job_request *request, const job_request *charge,
                 error *problem);

@@ -284,6 +284,48 @@ static void a_repeat_in_another_batch_keeps_its_first_and_is_still_run(void)
     assert_contains(conflict.body, "another value in its data");
 }
 
+static void conflicts_can_be_skipped_with_the_refunds_of_their_ids(void)
+{
+    CONFIGURE(.url = sandbox_start("").url, .gateway = "max_amount = 100");
+    submit("old", "");
+    submit("same", "");
+    write_file("a.csv", "id,kind,amount,currency,charge\nearly,refund,1,EUR,old\nold,,11,EUR,\n"
+                        "new,,20,EUR,\nsame,,10,EUR,\nfits,refund,6,EUR,same\n"
+                        "over,refund,5,EUR,same\n");
+    write_file("dear.csv", HEAD "dear,101,EUR\n");
+    assert_exit(bursar("submit a.csv"), 1);
+    assert_exit(bursar("submit a.csv dear.csv --skip-conflicts"), 2);
+    assert_exit(bursar("submit a.csv --skip-conflicts --expect-total 36"), 2);
+    process *dry = assert_exit(bursar("submit a.csv --skip-conflicts --dry-run --json"), 3);
+    assert_string_equal(column_of(dry->lines, "id"), "new same fits");
+    assert_contains(dry->err, "2 charges for 30.00 EUR");
+    assert_int_equal(jobs_in("pending"), 2);
+
+    process *ran = assert_exit(bursar("run a.csv --skip-conflicts --expect-total 53 --json"), 3);
+    assert_contains(ran->err, "a.csv, line 2: job \"early\" refunds \"old\", which is a conflict");
+    assert_contains(ran->err, "a.csv, line 3: job \"old\" exists already with another amount");
+    assert_contains(ran->err, "a.csv, line 7: only 4.00 EUR");
+    assert_contains(ran->err, "1 charge for 11.00 EUR\n2 refunds for 6.00 EUR");
+    assert_at(ran->json, "conflicts", "3");
+    assert_string_equal(column_of(json_object_get(ran->json, "totals"), "amount"), "30.00 6.00");
+    assert_int_equal(integer_at(status_now(), "ledger.jobs"), 4);
+    assert_at(shown("old"), "amount", "10.00");
+    write_file("b.csv", HEAD "b,1.00,EUR\n");
+    assert_counts(bursar("submit b.csv --skip-conflicts --json"), 1, 0);
+}
+
+static void a_refund_is_skipped_with_a_conflict_that_is_chunks_away(void)
+{
+    configure_without_gateway(NULL);
+    submit("old", "");
+    write_large("big.csv", "r1,refund,1,EUR,old,\nold,,11.00,EUR,,\n", "r2,refund,1,EUR,old,\n");
+    process *stored = assert_exit(bursar("submit big.csv --skip-conflicts --json"), 3);
+    assert_int_equal(integer_at(stored->json, "created"), MANY);
+    assert_int_equal(integer_at(stored->json, "conflicts"), 3);
+    assert_contains(stored->err, "line 60004: job \"r2\" refunds");
+    assert_int_equal(jobs_in("pending"), MANY + 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -300,6 +342,8 @@ int main(void)
         SYSTEM_TEST(each_currency_has_its_own_limit_and_one_that_is_not_listed_is_refused),
         SYSTEM_TEST(a_cancelled_file_that_is_given_again_says_so),
         SYSTEM_TEST(a_repeat_in_another_batch_keeps_its_first_and_is_still_run),
+        SYSTEM_TEST(conflicts_can_be_skipped_with_the_refunds_of_their_ids),
+        SYSTEM_TEST(a_refund_is_skipped_with_a_conflict_that_is_chunks_away),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
