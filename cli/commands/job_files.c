@@ -87,8 +87,8 @@ static void note_cancelled(invocation *given, int64_t count)
     if (count == 0)
         return;
     given->needs_attention = true;
-    output_note("warning: %s of these jobs %s cancelled earlier, and will not be sent. To pay a "
-                "cancelled job, submit it under a new id.",
+    output_note("warning: %s of these jobs %s cancelled earlier, and will not be sent. One that is "
+                "still owed needs a new id.",
                 group_count(count).text, count == 1 ? "was" : "were");
 }
 
