@@ -9,16 +9,18 @@
 #include "store/db/ownership.h"
 
 const command_option filter_options[] = {
-    { "state", "STATE",
-      "pending, processing, retrying, submitted (the gateway has it, and decides later), unknown, "
-      "review, succeeded, failed, cancelled, compensating or compensated" },
-    { "kind", "KIND", "such as charge or refund" },
-    { "gateway", "NAME", "jobs for this gateway" },
+    { "state", "STATES",
+      "one or more, with commas between, of pending, processing, retrying, submitted (the gateway "
+      "has it, and decides later), unknown, review, succeeded, failed, cancelled, compensating and "
+      "compensated" },
+    { "kind", "KINDS", "such as charge, or refund,void" },
+    { "gateway", "NAMES", "jobs for any of these gateways" },
     { "gateway-id", "ID", "the job that the gateway knows by this id" },
     { "batch", "LABEL", "jobs of this batch" },
-    { "code", "CODE", "jobs with this code, such as a decline's" },
-    { "from", "TIME", "stored at or after this time (RFC 3339)" },
-    { "to", "TIME", "stored before this time" },
+    { "code", "CODES", "jobs with any of these codes, such as a decline's" },
+    { "from", "TIME", "stored on or after this date (UTC), or at or after this time (RFC 3339)" },
+    { "to", "TIME", "stored on or before this date (UTC), or before this time" },
+    { "data-member", "NAME=VALUE", "jobs whose data has this member, such as customer=cus_42" },
     { 0 },
 };
 

@@ -8,27 +8,30 @@
 #include "cli/invoke.h"
 #include "client/reply.h"
 #include "core/render.h"
-#include "ops/list.h"
+#include "ops/list_filter.h"
 #include "ops/operations.h"
 #include "postgres/admin.h"
 #include "postgres/db_client.h"
 #include "store/db/ownership.h"
 
-static bool allows(const char *wanted, const char *text)
+static job job_in(const table_row *row)
 {
-    return wanted[0] == '\0' || strcmp(wanted, text) == 0;
+    return (job){ .request = row->request,
+                  .status = { .state = row->state,
+                              .attempt = 1,
+                              .code = row->code,
+                              .gateway_id = row->gateway_id,
+                              .run_at = row->request.run_at,
+                              .expires_at = row->request.expires_at,
+                              .created_at = row->inserted_at,
+                              .updated_at = row->inserted_at } };
 }
 
-static bool matches(const job_filter *filter, const table_row *row)
+static bool matches(const list_filter *filter, const table_row *row)
 {
-    int64_t at = row->inserted_at.unix_ms;
-    return (!filter->has_state || filter->state == row->state) &&
-           (!filter->has_kind || filter->kind == row->request.kind) &&
-           allows(filter->gateway.text, row->request.gateway.text) &&
-           allows(filter->batch.text, row->request.batch.text) &&
-           allows(filter->code.text, row->code.text) &&
-           allows(filter->gateway_id.text, row->gateway_id.text) && at >= filter->from.unix_ms &&
-           (filter->to.unix_ms == 0 || at < filter->to.unix_ms);
+    const job unsent = job_in(row);
+    return job_filter_matches(&filter->indexed, &unsent, false) &&
+           data_member_matches(&filter->member, row->request.data);
 }
 
 static void describe_wait(buffer *out, const table_row *row)
@@ -47,15 +50,7 @@ static void describe_wait(buffer *out, const table_row *row)
 /* As text, which takes a tenth of the memory. */
 static json_t *text_of(const table_row *row)
 {
-    const job unsent = { .request = row->request,
-                         .status = { .state = row->state,
-                                     .attempt = 1,
-                                     .code = row->code,
-                                     .gateway_id = row->gateway_id,
-                                     .run_at = row->request.run_at,
-                                     .expires_at = row->request.expires_at,
-                                     .created_at = row->inserted_at,
-                                     .updated_at = row->inserted_at } };
+    const job unsent = job_in(row);
     buffer wait = { 0 };
     describe_wait(&wait, row);
     buffer text = { 0 };
@@ -77,7 +72,7 @@ static json_t *job_of(const json_t *text)
 }
 
 typedef struct {
-    job_filter filter;
+    list_filter filter;
     bool to_cancel;
     found_rows *found;
 } collector;
@@ -127,6 +122,31 @@ static void search_all(invocation *given, collector *into)
     given->needs_attention = true;
 }
 
+static bool is_in_ledger(invocation *given, const char *id, const json_t *text)
+{
+    json_t *row = job_of(text);
+    bool is_ours = strcmp(member_text(row, "machine"), given->config->postgres.machine) == 0;
+    json_decref(row);
+    json_t *stored = is_ours ? client_call(given->ledger, &op_show, id, NULL, &(error){ 0 }) : NULL;
+    bool found = stored != NULL;
+    json_decref(stored);
+    return found;
+}
+
+/* A row lags behind its job, and may match a filter that the job does not. So the ledger alone
+ * speaks for the jobs that it has. */
+static void drop_rows_in_ledger(invocation *given, found_rows *found)
+{
+    for (void *at = json_object_iter(found->jobs), *next = NULL; at != NULL; at = next) {
+        const char *id = json_object_iter_key(at);
+        next = json_object_iter_next(found->jobs, at);
+        if (is_in_ledger(given, id, json_object_iter_value(at))) {
+            json_object_del(found->places, id);
+            json_object_del(found->jobs, id);
+        }
+    }
+}
+
 typedef struct {
     found_rows *found;
     bool (*visit)(void *visitor, const json_t *page);
@@ -168,13 +188,15 @@ bool rows_each_page(invocation *given, found_rows *to_cancel,
                        .found = to_cancel != NULL ? to_cancel : &to_show };
     json_t *query = must_have(json_object());
     bool well =
-        filters_into(given, query, problem) && list_read_filter(query, &into.filter, problem);
+        filters_into(given, query, problem) && list_filter_read(query, &into.filter, problem);
     json_decref(query);
     if (well && to_cancel != NULL)
         catch_up(given);
     /* The table first, so that a row that is claimed meanwhile is not missed. */
     if (well)
         search_all(given, &into);
+    if (well && to_cancel != NULL)
+        drop_rows_in_ledger(given, to_cancel);
     listing pages = { into.found, visit, visitor, true };
     well = well &&
            call_each_page(given, &op_list, NULL, filters_into, visit_ledger_page, &pages, problem);
@@ -314,7 +336,7 @@ void rows_note_batch(invocation *given, const char *batch)
 {
     found_rows found;
     collector into = { .found = &found };
-    TEXT_COPY(into.filter.batch.text, span_of(batch));
+    TEXT_COPY(into.filter.indexed.batch.text, span_of(batch));
     search_all(given, &into);
     int64_t count = (int64_t)json_object_size(found.jobs);
     if (count > 0)

@@ -35,9 +35,8 @@ static bool check_gateway(const gateway_settings *gateway, ledger_use use, gatew
 /* Version 0.1.0 did not record a ledger's use, so it is read from what the ledger is set up for. */
 static bool was_live_unrecorded(transaction *open, const gateway_settings *gateway)
 {
-    job_filter paid = { .has_state = true,
-                        .state = STATE_SUCCEEDED,
-                        .gateway = gateway->endpoint.name };
+    job_filter paid = { .states = STATE_BIT(STATE_SUCCEEDED),
+                        .gateways = { gateway->endpoint.name } };
     job first;
     error none;
     return !rehearsal_read(open).rehearsed && !gateway_is_on_loopback(gateway) &&

@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 
 _bursar() {
-    local program=${1/#\~\//$HOME/} current=$2 previous=$3 command='' help value words='' i
+    local program=${1/#\~\//$HOME/} current=$2 previous=$3 command='' help value words='' earlier='' i
     for ((i = 1; i < COMP_CWORD; i++)); do
         case ${COMP_WORDS[i]} in
         -c | --config | =) [[ ${COMP_WORDS[i + 1]} == = ]] || ((++i)) ;;
@@ -22,6 +22,7 @@ _bursar() {
         --kind) words='charge refund void call' ;;
         --as) words='succeeded failed not-executed' ;;
         esac
+        [[ $current != *,* || $previous == --as ]] || earlier=${current%,*},
     elif [[ $current == -* ]]; then
         words=$(awk '/^  --/ { print $1 }' <<<"$help")
     elif [[ $previous == postgres ]]; then
@@ -29,7 +30,7 @@ _bursar() {
     elif [[ -z $command ]]; then
         words="help $(awk '/^$/ { listed = 0 } listed { print $1 } /^Commands:/ { listed = 1 }' <<<"$help")"
     fi
-    mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
+    mapfile -t COMPREPLY < <(compgen -P "$earlier" -W "$words" -- "${current#"$earlier"}")
 }
 
 # With nothing to offer, bash completes the names of files.

@@ -25,7 +25,7 @@ static void infer_settings(transaction *open, const endpoint_name *gateway)
 {
     job latest = { .number = { 0 } };
     for (job_state state = 0; state < JOB_STATES; state++) {
-        job_filter filter = { .has_state = true, .state = state, .gateway = *gateway };
+        job_filter filter = { .states = STATE_BIT(state), .gateways = { *gateway } };
         job newest;
         error unreadable;
         if (jobs_read(open, jobs_previous(open, &filter, (job_number){ 0 }), &newest,

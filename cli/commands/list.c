@@ -64,7 +64,8 @@ const command command_list = {
                    "PostgreSQL that no machine has claimed come last.",
     .examples = "bursar list --state review\n"
                 "bursar list --batch january --state failed --csv > declined.csv\n"
-                "bursar list --from 2030-01-01T00:00:00Z --json\n",
+                "bursar list --from 2030-01-01 --to 2030-01-31 --state failed,cancelled --json\n"
+                "bursar list --data-member customer=cus_42\n",
     .options = { filter_options, options },
     .run = list_jobs,
 };

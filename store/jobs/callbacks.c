@@ -14,7 +14,7 @@ enum { CALLBACK_OVERHEAD_BYTES = 512 };
 static bool find_by_id(transaction *open, const endpoint_name *gateway, const answer *said,
                        job *found)
 {
-    job_filter filter = { .gateway = *gateway, .gateway_id = said->id };
+    job_filter filter = { .gateways = { *gateway }, .gateway_id = said->id };
     size_t matches = 0;
     for (job other = { .number = { 0 } };
          (other.number = jobs_next(open, &filter, other.number)).value != 0;) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/array.h"
+#include "core/filter.h"
 #include "core/input.h"
 #include "store/ledger.h"
 
@@ -31,21 +32,6 @@ bool jobs_history_back(transaction *open, history_entry *entry);
 history_entry jobs_submission(const job *subject);
 /* Whether the job's history has an input of this kind whose note begins so. */
 bool jobs_history_has_note(transaction *open, const job *subject, input_kind kind, span beginning);
-
-/* Empty texts and zero times match every job. Each filter has an index. */
-typedef struct {
-    bool has_state;
-    job_state state;
-    bool has_kind;
-    job_kind kind;
-    endpoint_name gateway;
-    label batch;
-    outcome_code code;
-    gateway_id gateway_id;
-    idempotency_key key; /* of any of its attempts */
-    wall_time from;      /* created at or after */
-    wall_time to;        /* created before */
-} job_filter;
 
 /* The first job after `after` (0 to begin) that matches; 0 if there is none. */
 job_number jobs_next(transaction *open, const job_filter *filter, job_number after);

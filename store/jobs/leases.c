@@ -173,7 +173,7 @@ static bool gateway_has_work(transaction *open, const endpoint_name *gateway)
         if (which != LANE_WATCH && queue_has_work(open, gateway, which))
             return true;
     /* One that waits only for a callback has no call in the queue. */
-    job_filter undecided = { .has_state = true, .state = STATE_SUBMITTED, .gateway = *gateway };
+    job_filter undecided = { .states = STATE_BIT(STATE_SUBMITTED), .gateways = { *gateway } };
     return lanes > 0 && jobs_any_sound(open, &undecided);
 }
 

@@ -14,28 +14,77 @@ static bool overlaps(const job_filter *filter, created_range created)
            (filter->to.unix_ms == 0 || created.earliest.unix_ms < filter->to.unix_ms);
 }
 
+/* The sets of one condition. A job must be in any one of them, if there are any. */
+typedef struct {
+    set_name of[FILTER_MOST_VALUES + 1];
+    size_t count;
+} set_union;
+
+enum { BY_STATE, BY_KIND, BY_GATEWAY, BY_BATCH, BY_CODE, SET_CONDITIONS };
+
+/* False at an empty text, which ends a list. */
+static bool union_add(set_union *sets, set_kind kind, const char *text)
+{
+    if (text[0] == '\0')
+        return false;
+    INVARIANT(sets->count < COUNT_OF(sets->of), "a condition's sets fit in a union");
+    sets->of[sets->count++] = (set_name){ kind, text };
+    return true;
+}
+
+static void find_sets(const job_filter *filter, set_union sets[static SET_CONDITIONS])
+{
+    for (size_t i = 0; i < SET_CONDITIONS; i++)
+        sets[i].count = 0;
+    for (job_state state = 0; state < JOB_STATES; state++)
+        if ((filter->states & STATE_BIT(state)) != 0)
+            union_add(&sets[BY_STATE], SET_STATE, job_state_name(state));
+    for (job_kind kind = 0; kind < JOB_KINDS; kind++)
+        if ((filter->kinds & KIND_BIT(kind)) != 0)
+            union_add(&sets[BY_KIND], SET_KIND, job_kind_name(kind));
+    for (size_t i = 0; i < COUNT_OF(filter->gateways); i++)
+        if (!union_add(&sets[BY_GATEWAY], SET_GATEWAY, filter->gateways[i].text))
+            break;
+    union_add(&sets[BY_BATCH], SET_BATCH, filter->batch.text);
+    for (size_t i = 0; i < COUNT_OF(filter->codes); i++)
+        if (!union_add(&sets[BY_CODE], SET_CODE, filter->codes[i].text))
+            break;
+}
+
+static uint64_t union_bits(transaction *open, const set_union *sets, uint64_t from)
+{
+    uint64_t bits = sets->count == 0 ? UINT64_MAX : 0;
+    for (size_t i = 0; i < sets->count; i++)
+        bits |= set_bits(open, sets->of[i], from);
+    return bits;
+}
+
 /* Each next_ function passes over jobs that its part of the filter rules out. It returns `from` if
  * it allows that job, and 0 if it allows no later one. */
 
+static uint64_t next_in_union(transaction *open, const set_union *sets, uint64_t from)
+{
+    uint64_t first = sets->count == 0 ? from : 0;
+    for (size_t i = 0; i < sets->count && first != from; i++) {
+        uint64_t next = set_next(open, sets->of[i], from);
+        if (next != 0 && (first == 0 || next < first))
+            first = next;
+    }
+    return first;
+}
+
 static uint64_t next_in_sets(transaction *open, const job_filter *filter, uint64_t from)
 {
-    const set_name sets[] = {
-        { SET_STATE, filter->has_state ? job_state_name(filter->state) : "" },
-        { SET_KIND, filter->has_kind ? job_kind_name(filter->kind) : "" },
-        { SET_GATEWAY, filter->gateway.text },
-        { SET_BATCH, filter->batch.text },
-        { SET_CODE, filter->code.text },
-    };
-    for (size_t i = 0; i < COUNT_OF(sets) && from != 0; i++)
-        if (sets[i].text[0] != '\0')
-            from = set_next(open, sets[i], from);
+    set_union sets[SET_CONDITIONS];
+    find_sets(filter, sets);
+    for (size_t i = 0; i < SET_CONDITIONS && from != 0; i++)
+        from = next_in_union(open, &sets[i], from);
     if (from == 0)
         return 0;
     /* Sets whose members alternate would otherwise be passed one job at a time. */
     uint64_t common = UINT64_MAX;
-    for (size_t i = 0; i < COUNT_OF(sets); i++)
-        if (sets[i].text[0] != '\0')
-            common &= set_bits(open, sets[i], from);
+    for (size_t i = 0; i < SET_CONDITIONS; i++)
+        common &= union_bits(open, &sets[i], from);
     return common != 0 ? from + (uint64_t)__builtin_ctzll(common) : (from | 63) + 1;
 }
 
@@ -82,9 +131,8 @@ static bool record_matches(transaction *open, const job_filter *filter, job_numb
     if ((id[0] == '\0' && key[0] == '\0' && filter->from.unix_ms == 0 && filter->to.unix_ms == 0) ||
         !jobs_try_read(open, number, &found))
         return true;
-    return (id[0] == '\0' || strcmp(id, found.status.gateway_id.text) == 0) &&
-           (key[0] == '\0' || job_records_attempt_with_key(open, &found, key) != 0) &&
-           overlaps(filter, (created_range){ found.status.created_at, found.status.created_at });
+    return job_filter_matches(
+        filter, &found, key[0] != '\0' && job_records_attempt_with_key(open, &found, key) != 0);
 }
 
 /* The first match that is `from` or later and before `end`; 0 if there is none. */

@@ -160,9 +160,9 @@ bool statements_clear_unpaid(transaction *open, const statement_step *step, buff
     const job_input reconsider = { .kind = INPUT_RECONSIDER };
     statement_result result = { .next = step->from };
     for (size_t count = 0; count < MOST_JOBS_IN_A_STEP; count++) {
-        job_filter filter = { .has_state = true, .state = STATE_UNKNOWN, .gateway = step->gateway };
+        job_filter filter = { .states = STATE_BIT(STATE_UNKNOWN), .gateways = { step->gateway } };
         job_number unknown = jobs_next(open, &filter, result.next);
-        filter.state = STATE_REVIEW;
+        filter.states = STATE_BIT(STATE_REVIEW);
         job_number review = jobs_next(open, &filter, result.next);
         bool review_is_next =
             unknown.value == 0 || (review.value != 0 && review.value < unknown.value);

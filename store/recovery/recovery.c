@@ -92,7 +92,7 @@ bool recovery_lets_resume(transaction *open, const endpoint_name *gateway, error
     const recovery_gap since_halt = {
         .first = { now.ms - (open->now.wall.unix_ms - record.paused_at.unix_ms) }, .last = now
     };
-    const job_filter in_doubt = { .has_state = true, .state = STATE_UNKNOWN, .gateway = *gateway };
+    const job_filter in_doubt = { .states = STATE_BIT(STATE_UNKNOWN), .gateways = { *gateway } };
     return !record.halted ||
            settings_log_read(open, gateway, KIND_CHARGE, &since_halt).count == 0 ||
            (!recovery_measure(open).active &&

@@ -80,6 +80,42 @@ static void with_no_service_they_are_shown_listed_counted_and_cancelled(void)
     assert_string_equal(paid_at(mock), "paid");
 }
 
+static void every_filter_applies_to_rows(void)
+{
+    cluster *database = cluster_start("");
+    configure_pair(database, sandbox_start(""));
+    stop(machine_join("a"), SIGTERM);
+    insert_job(database, "x", "'batch': 'b', 'data': {'customer': 'c1'}");
+    insert_job(database, "y", "'data': {'customer': 'c2'}");
+    static const char *const none[] = {
+        "--state failed,review", "--kind refund,call", "--gateway p,q",
+        "--gateway-id g",        "--batch other",      "--code p,q",
+        "--from 2999-01-01",     "--to 2000-01-01",    "--data-member customer=c",
+    };
+    for (size_t i = 0; i < COUNT_OF(none); i++) {
+        assert_string_equal(listed(none[i]), "");
+        assert_contains(bursar("-c a.conf cancel --yes %s", none[i])->err, "0 jobs to cancel");
+    }
+    assert_string_equal(listed("--state failed,pending --kind call,charge --gateway p,main "
+                               "--from 2000-01-01 --to 2999-01-01"),
+                        "x y");
+    assert_exit(bursar("-c a.conf cancel --yes --data-member customer=c2"), 0);
+    assert_string_equal(listed("--state cancelled"), "y");
+}
+
+static void a_job_is_not_chosen_by_what_its_row_still_says(void)
+{
+    cluster *database = cluster_start("");
+    configure_pair(database, sandbox_start(IGNORES_KEYS "--retry-after 60s"));
+    process *a = machine_join("a");
+    insert_job(database, "tried", "'data': {'sandbox': '429,429,429'}");
+    await_job("a", "tried", "retrying");
+    stop(a, SIGTERM);
+    await_row(database, "tried", "pending");
+    assert_contains(bursar("-c a.conf cancel --yes --state pending")->err, "0 jobs to cancel");
+    assert_contains(bursar("-c a.conf cancel --yes --state retrying")->err, "1 job to cancel");
+}
+
 static void what_cannot_be_cancelled_here_is_said(void)
 {
     cluster *database = cluster_start("");
@@ -150,6 +186,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SYSTEM_TEST(a_bad_batch_is_cancelled_wherever_its_rows_are),
         SYSTEM_TEST(with_no_service_they_are_shown_listed_counted_and_cancelled),
+        SYSTEM_TEST(every_filter_applies_to_rows),
+        SYSTEM_TEST(a_job_is_not_chosen_by_what_its_row_still_says),
         SYSTEM_TEST(what_cannot_be_cancelled_here_is_said),
         SYSTEM_TEST(a_database_that_cannot_be_reached_is_not_taken_for_empty),
         SYSTEM_TEST(a_job_that_is_cancelled_here_is_not_paid_elsewhere_as_a_row),

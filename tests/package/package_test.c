@@ -114,6 +114,7 @@ static void bash_completes_commands_options_and_their_values(void)
     assert_string_equal(completed("-c run.conf help ser"), "serve ");
     assert_string_equal(completed("--config = run status --w"), "--watch ");
     assert_string_equal(completed("resolve a --as n"), "not-executed ");
+    assert_string_equal(completed("list --state failed,rev"), "failed,review ");
     assert_string_equal(completed("run ''"), " ");
     assert_string_equal(completed("-c ''"), " ");
     for (job_state state = 0; state < JOB_STATES; state++)

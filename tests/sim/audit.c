@@ -45,7 +45,7 @@ static bool waits_for_another(world *sim, transaction *open, const sim_job *subj
 
 static bool jobs_are_settled(world *sim, transaction *open, job_state state, bool wholly)
 {
-    const job_filter filter = { .has_state = true, .state = state };
+    const job_filter filter = { .states = STATE_BIT(state) };
     job_number number = { 0 };
     while ((number = jobs_next(open, &filter, number)).value != 0) {
         job stored;
@@ -84,13 +84,11 @@ static void audit_indexes(world *sim, transaction *open, const sim_job *subject,
 {
     const job_request *asked = &subject->asked;
     const job_filter everything = {
-        .has_state = true,
-        .state = subject->state,
-        .has_kind = true,
-        .kind = asked->kind,
-        .gateway = asked->gateway,
+        .states = STATE_BIT(subject->state),
+        .kinds = KIND_BIT(asked->kind),
+        .gateways = { asked->gateway },
         .batch = asked->batch,
-        .code = stored->status.code,
+        .codes = { stored->status.code },
         .gateway_id = stored->status.gateway_id,
         .from = stored->status.created_at,
         .to = { stored->status.created_at.unix_ms + 1 },
@@ -188,7 +186,7 @@ static void audit_totals(world *sim, transaction *open, label batch)
 
 static void audit_state_index(world *sim, transaction *open, job_state state)
 {
-    const job_filter filter = { .has_state = true, .state = state };
+    const job_filter filter = { .states = STATE_BIT(state) };
     job_number number = { 0 };
     while ((number = jobs_next(open, &filter, number)).value != 0) {
         const sim_job *subject = list_at(&sim->jobs, number.value);

@@ -172,8 +172,7 @@ static sim_job *choose_job(world *sim, transaction *open)
     sim_job *any = watch_any_job(sim, one_in(sim, 2));
     if (any == NULL || one_in(sim, 2))
         return any;
-    job_filter wanted = { .has_state = true,
-                          .state = one_in(sim, 3) ? STATE_FAILED : STATE_REVIEW };
+    job_filter wanted = { .states = STATE_BIT(one_in(sim, 3) ? STATE_FAILED : STATE_REVIEW) };
     sim_job *found = list_at(&sim->jobs, jobs_next(open, &wanted, any->number).value);
     return found != NULL ? found : any;
 }

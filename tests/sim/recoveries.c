@@ -127,9 +127,8 @@ static bool play_round(recoveries *scenario, bool calm)
     job open_job = { .number = { 0 } };
     for (job_state state = 0; state < JOB_STATES && calm && open_job.number.value == 0; state++)
         if (!job_state_is_final(state))
-            open_job.number =
-                jobs_next(scenario->open, &(job_filter){ .has_state = true, .state = state },
-                          (job_number){ 0 });
+            open_job.number = jobs_next(scenario->open, &(job_filter){ .states = STATE_BIT(state) },
+                                        (job_number){ 0 });
     bool settled = open_job.number.value == 0 && !scenario->awaits_halt &&
                    !recovery_measure(scenario->open).active;
     if (calm && jobs_read(scenario->open, open_job.number, &open_job, &(error){ 0 }))

@@ -134,7 +134,7 @@ static bool gateway_can_tell(const recoveries *scenario, transaction *open,
     if (!present->capabilities.query || present->capabilities.query_window.ms != 0 ||
         rules->query_first || rules->queried_by_id != 0 || rules->expire_after.ms != 0)
         return false;
-    job_filter waiting = { .has_state = true, .state = STATE_PENDING, .gateway = gateway->name };
+    job_filter waiting = { .states = STATE_BIT(STATE_PENDING), .gateways = { gateway->name } };
     job first;
     error absent;
     gateway_id named;

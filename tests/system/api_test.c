@@ -100,7 +100,7 @@ static void a_bad_request_is_refused_by_name(void)
         { "/v1/jobs?batch", NULL, 400, "batch: it is empty" },
         { "/v1/jobs?batch=a&batch=b", NULL, 400, "twice" },
         { "/v1/jobs?batch=a%00b", NULL, 400, "printable" },
-        { "/v1/jobs?from=1970-01-01", NULL, 400, "from: " },
+        { "/v1/jobs?from=1970-02-30", NULL, 400, "from: " },
         { "/v1/jobs?limit=0", NULL, 400, "limit: " },
         { "/v1/events?after=-1", NULL, 400, "after: " },
         { "/v1/jobs/a%00b", NULL, 404, "printable" },

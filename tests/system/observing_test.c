@@ -48,11 +48,11 @@ static void listing_backwards_gives_the_same_jobs_under_every_filter(void)
         job_filter filter;
         size_t count;
     } rows[] = {
-        { { .has_state = true, .state = STATE_PENDING }, JOBS },
+        { { .states = STATE_BIT(STATE_PENDING) }, JOBS },
         { { .batch = { "rare" } }, 5 },
-        { { .batch = { "rare" }, .gateway = { "spare" } }, 2 },
-        { { .batch = { "odd" }, .gateway = { "main" } }, JOBS / 2 - 3 },
-        { { .batch = { "odd" }, .gateway = { "spare" } }, 0 },
+        { { .batch = { "rare" }, .gateways = { { "spare" } } }, 2 },
+        { { .batch = { "odd" }, .gateways = { { "main" } } }, JOBS / 2 - 3 },
+        { { .batch = { "odd" }, .gateways = { { "spare" } } }, 0 },
         { { .key = { "j77" } }, 1 },
         { { .to = { 1 } }, 0 },
     };

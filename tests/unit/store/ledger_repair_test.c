@@ -116,9 +116,9 @@ static void a_search_by_time_finds_its_jobs_in_every_era_though_the_clock_went_b
     fixture_charge(at, "e", "");
 
     const wall_time between = { began.unix_ms + 1 };
-    assert_string_equal(fixture_list(at, (job_filter){ .gateway = { "main" }, .from = between }),
-                        "b c d");
-    assert_string_equal(fixture_list(at, (job_filter){ .gateway = { "main" }, .to = between }),
+    assert_string_equal(
+        fixture_list(at, (job_filter){ .gateways = { { "main" } }, .from = between }), "b c d");
+    assert_string_equal(fixture_list(at, (job_filter){ .gateways = { { "main" } }, .to = between }),
                         "a e");
 }
 

@@ -138,17 +138,17 @@ static void each_filter_finds_its_jobs_and_no_others(void)
         job_filter filter;
         const char *ids;
     } rows[] = {
-        { { .has_state = true, .state = STATE_PENDING }, "c d e f" },
-        { { .has_state = true, .state = STATE_PROCESSING }, "" },
-        { { .has_kind = true, .kind = KIND_CALL }, "f" },
-        { { .gateway = { "spare" } }, "c" },
+        { { .states = STATE_BIT(STATE_PENDING) }, "c d e f" },
+        { { .states = STATE_BIT(STATE_PROCESSING) }, "" },
+        { { .kinds = KIND_BIT(KIND_CALL) }, "f" },
+        { { .gateways = { { "spare" } } }, "c" },
         { { .batch = { "may" } }, "a b" },
-        { { .code = { "declined" } }, "b" },
+        { { .codes = { { "declined" } } }, "b" },
         { { .gateway_id = { "g-a" } }, "a" },
-        { { .gateway_id = { "g-a" }, .gateway = { "spare" } }, "" },
+        { { .gateway_id = { "g-a" }, .gateways = { { "spare" } } }, "" },
         { { .from = later }, "c d e f" },
         { { .to = later }, "a b" },
-        { { .from = later, .gateway = { "main" }, .has_kind = true, .kind = KIND_CHARGE }, "d e" },
+        { { .from = later, .gateways = { { "main" } }, .kinds = KIND_BIT(KIND_CHARGE) }, "d e" },
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++)
         assert_string_equal(fixture_list(at, rows[i].filter), rows[i].ids);

@@ -363,7 +363,7 @@ static void refunds_and_compensations_start_in_doubt_even_after_the_recovery(voi
     fixture_charge(at, "after", "");
     assert_true(act(at, "paid", INPUT_COMPENSATE));
     job_id undoing = compensation_id(&(job_id){ "paid" }, 1);
-    assert_string_equal(fixture_list(at, (job_filter){ .has_state = true, .state = STATE_UNKNOWN }),
+    assert_string_equal(fixture_list(at, (job_filter){ .states = STATE_BIT(STATE_UNKNOWN) }),
                         formatted("declined rejected during %s", undoing.text));
     assert_job_state(at, "after", "pending");
     fixture_wait(at, MINUTES(5));

@@ -116,8 +116,7 @@ static void an_index_that_is_wrong_is_found_and_mended_by_an_import(void)
     exported(at);
     import(at, "export");
     assert_true(verification_is_clean(verified(at)));
-    assert_string_equal(fixture_list(at, (job_filter){ .has_state = true, .state = STATE_FAILED }),
-                        "");
+    assert_string_equal(fixture_list(at, (job_filter){ .states = STATE_BIT(STATE_FAILED) }), "");
 }
 
 static void a_damaged_record_is_named_and_not_exported(void)

@@ -1,0 +1,18 @@
+/* Reading the filters of a listing. */
+#pragma once
+
+#include "core/filter.h"
+
+#define LIST_FILTER_NAMES \
+    "state", "kind", "gateway", "gateway_id", "key", "batch", "code", "from", "to", "data_member"
+
+/* A job must match both. */
+typedef struct {
+    job_filter indexed;
+    data_member member;
+    /* The first of the codes is the whole text that was given, and the others are its parts. */
+    bool has_code_both_ways;
+} list_filter;
+
+/* From the parameters of op_list, which may be NULL. */
+bool list_filter_read(const json_t *parameters, list_filter *filter, error *problem);
