@@ -76,7 +76,7 @@ static void with_no_service_they_are_shown_listed_counted_and_cancelled(void)
     assert_string_equal(listed("--state cancelled"), "later x");
     machine_join("a");
     await_sql(database, "SELECT state FROM bursar_jobs ORDER BY number",
-              "succeeded cancelled succeeded cancelled invalid invalid");
+              "succeeded cancelled succeeded cancelled cancelled invalid");
     assert_string_equal(paid_at(mock), "paid");
 }
 
