@@ -9,6 +9,7 @@
 #include "client/reply.h"
 #include "core/render.h"
 #include "ops/list_filter.h"
+#include "ops/local_user.h"
 #include "ops/operations.h"
 #include "postgres/admin.h"
 #include "postgres/db_client.h"
@@ -229,7 +230,7 @@ static json_t *result_of(const row_cancellation *row)
 static bool cancel_in_table(invocation *given, row_cancellation *rows, size_t count, error *problem)
 {
     op_call user = { 0 };
-    op_set_user(&user, geteuid());
+    local_user_acts(&user);
     buffer actor = { 0 };
     buffer_add_text(&actor, user.actor);
     if (option_is_set(given, "reason"))

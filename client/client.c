@@ -9,6 +9,7 @@
 #include "base/output.h"
 #include "client/remote.h"
 #include "client/reply.h"
+#include "ops/local_user.h"
 #include "store/db/ownership.h"
 #include "store/jobs/leases.h"
 
@@ -160,7 +161,7 @@ static bool open_ledger(client *link, error *problem)
 
 static try_result run_here(client *link, op_call *call, error *problem)
 {
-    op_set_user(call, geteuid());
+    local_user_acts(call);
     if (!op_prepare(call, link->config))
         return TRY_ANSWERED;
     transaction *open = ledger_begin(link->book, call->operation->access, problem);

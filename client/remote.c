@@ -2,12 +2,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "gateway/form.h"
 #include "gateway/transfer.h"
+#include "ops/local_user.h"
 
 /* Well within the time after which the service closes an idle connection. */
 enum { MOST_IDLE_SECONDS = 20 };
@@ -44,6 +46,12 @@ static bool configure(remote *link)
     struct sockaddr_un address = op_socket_address(link->folder);
     link->headers = must_have(curl_slist_append(NULL, "Expect:"));
     link->headers = must_have(curl_slist_append(link->headers, "Content-Type: application/json"));
+    user_name claimed;
+    if (user_name_parse(span_of(getenv("SUDO_USER")), &claimed)) {
+        char header[sizeof SUDO_USER_HEADER ": " + sizeof claimed];
+        snprintf(header, sizeof header, SUDO_USER_HEADER ": %s", claimed.text);
+        link->headers = must_have(curl_slist_append(link->headers, header));
+    }
 
     CURL *transfer = link->transfer;
     curl_easy_setopt(transfer, CURLOPT_PROXY, "");

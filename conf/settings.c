@@ -16,8 +16,10 @@
 
 static const char *const top_names[] = { "data_dir",    "workers",   "drain_timeout",
                                          "lease_grace", "retention", NULL };
-static const char *const api_names[] = { LISTENER_NAMES, SECRET_NAMES("token"),
-                                         SECRET_NAMES("read_token"), NULL };
+static const char *const api_names[] = {
+    LISTENER_NAMES, SECRET_NAMES("token"),       SECRET_NAMES("read_token"),
+    "user_header",  SECRET_NAMES("proxy_token"), NULL
+};
 static const char *const callbacks_names[] = { LISTENER_NAMES, NULL };
 static const char *const postgres_names[] = { SECRET_NAMES("url"), "machine", "membership_timeout",
                                               NULL };
@@ -43,7 +45,7 @@ static document *read_document(const char *path, profile_registry *types, gramma
         .types = types,
         .gateway_form = gateway_form_with(syntax->names_of_types),
         .forms = { &top_form, &api_form, &callbacks_form, &syntax->gateway_form, &receiver_form,
-                   &postgres_form, &layout_form },
+                   &postgres_form, &layout_form, &user_form },
     };
     size_t count = 0;
     while (syntax->forms[count] != NULL)
@@ -100,16 +102,17 @@ static bool read_listener(const section *part, listener_settings *listener, erro
                   "or behind_proxy = true if a proxy in front ends TLS");
 }
 
-static bool read_api(const section *part, api_settings *api, error *problem)
+static bool read_api(const section *part, bool has_users, api_settings *api, error *problem)
 {
     if (part == NULL)
         return true;
     if (!read_listener(part, &api->listener, problem) ||
         !setting_secret(part, "token", api->token, problem) ||
-        !setting_secret(part, "read_token", api->read_token, problem))
+        !setting_secret(part, "read_token", api->read_token, problem) ||
+        !sign_on_settings_read(part, api, problem))
         return false;
     if (api->token[0] == '\0')
-        return api->listener.port == 0 || setting_require(part, "token", problem);
+        return api->listener.port == 0 || has_users || setting_require(part, "token", problem);
     return strcmp(api->token, api->read_token) != 0 ||
            REFUSE(part, "read_token", problem, "it is the same as token, and so could do anything");
 }
@@ -163,6 +166,16 @@ static bool has_at_most(const document *file, const section_form *form, uint32_t
 {
     const section *extra = document_section(file, form, most);
     return extra == NULL || REFUSE(extra, form->name, problem, "there can be at most %u", most);
+}
+
+static bool read_access(const document *file, api_settings *api, error *problem)
+{
+    const section *part = document_section(file, &user_form, 0);
+    bool good = read_api(document_section(file, &api_form, 0), part != NULL, api, problem) &&
+                has_at_most(file, &user_form, SETTINGS_MOST_USERS, problem);
+    for (; good && part != NULL; part = document_section(file, &user_form, api->user_count))
+        good = user_settings_add(part, api, problem);
+    return good;
 }
 
 static bool read_endpoints(const document *file, const grammar *syntax, settings *config,
@@ -229,7 +242,7 @@ settings *settings_load(const char *path, profile_registry *types, error *proble
         make_absolute(path, config->path, problem) &&
         (file = read_document(config->path, types, &syntax, problem)) != NULL &&
         read_top(document_section(file, &top_form, 0), config, problem) &&
-        read_api(document_section(file, &api_form, 0), &config->api, problem) &&
+        read_access(file, &config->api, problem) &&
         read_callbacks(document_section(file, &callbacks_form, 0), config, problem) &&
         read_postgres(document_section(file, &postgres_form, 0), &config->postgres, problem) &&
         read_endpoints(file, &syntax, config, problem);
@@ -239,6 +252,8 @@ settings *settings_load(const char *path, profile_registry *types, error *proble
         good = layout_read(part, &layout, problem);
         layout_free(&layout);
     }
+    if (good)
+        setting_digests_read(document_section(file, &top_form, 0), &config->digests);
     if (file != NULL)
         document_free(file);
     if (good)

@@ -8,13 +8,16 @@
 #include <stdalign.h>
 #include <stddef.h>
 
+#include "base/crypto.h"
 #include "base/webhook.h"
 #include "conf/layout.h"
+#include "conf/roles.h"
 #include "core/policy.h"
 
 enum {
     SETTINGS_MOST_WORKERS = 64,
     SETTINGS_MOST_CONCURRENCY = 16384,
+    SETTINGS_MOST_USERS = 256,
     SETTINGS_URL_BYTES = 1024,
     SETTINGS_SECRET_BYTES = 512,
     GATEWAY_MOST_SECRETS = 8,
@@ -77,10 +80,32 @@ typedef struct {
 } listener_settings;
 
 typedef struct {
+    user_name name;
+    user_role role;
+    uint32_t token_count; /* 0 for one whom only the proxy can name */
+    sha256_sum tokens[2];
+} user_settings;
+
+#define PROXY_TOKEN_HEADER "Bursar-Proxy-Token"
+
+typedef struct {
     listener_settings listener;
-    char token[SETTINGS_SECRET_BYTES];      /* never empty if there is a listener */
+    char token[SETTINGS_SECRET_BYTES];      /* never empty if there is a listener and no user */
     char read_token[SETTINGS_SECRET_BYTES]; /* may be empty */
+    char user_header[64];                   /* both empty without single sign-on */
+    char proxy_token[SETTINGS_SECRET_BYTES];
+    uint32_t user_count;
+    user_settings users[SETTINGS_MOST_USERS];
 } api_settings;
+
+/* The file's settings, as far as is needed to tell which have changed. */
+typedef struct {
+    uint32_t count;
+    struct {
+        char name[120]; /* as in "gateway.main.rate" */
+        uint64_t digest;
+    } items[1024];
+} setting_digests;
 
 typedef struct {
     char url[SETTINGS_SECRET_BYTES]; /* empty if there is no such section */
@@ -103,6 +128,7 @@ typedef struct {
     uint32_t receiver_count;
     gateway_settings gateways[MOST_GATEWAYS];
     receiver_settings receivers[MOST_RECEIVERS];
+    setting_digests digests;
 } settings;
 
 /* Reads and checks the file. An error is ERROR_INVALID, and gives the file, the line and the cause,
@@ -117,6 +143,14 @@ bool settings_load_layout(const settings *config, profile_registry *types, const
 /* NULL if none has that name. */
 const gateway_settings *settings_gateway(const settings *config, const endpoint_name *name);
 const receiver_settings *settings_receiver(const settings *config, const endpoint_name *name);
+
+/* NULL if there is none. The time that the second takes tells nothing about any token. */
+const user_settings *settings_user(const api_settings *api, span name);
+const user_settings *settings_user_with_token(const api_settings *api, span token);
+
+/* Adds to the empty `names` those of the settings that were added, changed or removed, with commas
+ * between them. One that names a file changes with the file's contents. */
+void settings_name_changes(const settings *before, const settings *after, buffer *names);
 
 static inline bool settings_have_postgres(const settings *config)
 {

@@ -29,6 +29,11 @@ typedef struct {
     char text[33];
 } endpoint_name;
 
+/* Who did something, as histories and the audit have it. Printable. */
+typedef struct {
+    char text[128];
+} actor_name;
+
 typedef struct {
     job_id id;
     job_kind kind;
@@ -40,8 +45,9 @@ typedef struct {
     int32_t priority;
     label batch;
     label order_key;
-    span data;          /* a canonical JSON object, borrowed; "{}" when there is none */
-    trace_parent trace; /* of the submit that created it; no part of its content */
+    span data;            /* a canonical JSON object, borrowed; "{}" when there is none */
+    trace_parent trace;   /* of the submit that created it; no part of its content */
+    actor_name submitter; /* likewise; empty if it came from a table, or bursar made it */
 } job_request;
 
 /* The fields that a caller may give. */

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "master/rehearsal_check.h"
+#include "store/jobs/audit.h"
 #include "store/jobs/gateways.h"
 #include "store/jobs/leases.h"
 #include "store/jobs/reports.h"
@@ -56,6 +57,25 @@ void writer_state_close(writer_state *writer)
 {
     ledger_close(writer->book);
     buffer_free(&writer->message);
+    buffer_free(&writer->reloads);
+}
+
+void writer_state_note_reload(writer_state *writer, const char *action, const char *changes)
+{
+    buffer_add(&writer->reloads, action, strlen(action) + 1);
+    buffer_add(&writer->reloads, changes, strlen(changes) + 1);
+}
+
+static void audit_reloads(const writer_state *writer, transaction *open)
+{
+    for (size_t at = 0; at < writer->reloads.length;) {
+        span action = span_of(writer->reloads.bytes + at);
+        span changes = span_of(action.bytes + action.length + 1);
+        audit_add(open, &(audit_entry){ .action = action,
+                                        .subject = changes,
+                                        .actor = SPAN_LITERAL("bursar") });
+        at += action.length + changes.length + 2;
+    }
 }
 
 static void take_reports(writer_state *writer, transaction *open, worker_in_commit *each)
@@ -227,6 +247,7 @@ static bool write_all(writer_state *writer, group_commit *work, const call_queue
     if (!writer->follows_settings)
         membership_follow_settings(open);
     settings_log_note(open);
+    audit_reloads(writer, open);
     uint64_t in_doubt = settle_with_workers(writer, open, work);
     record_gateway_findings(writer, open);
     if (work->first)
@@ -247,6 +268,7 @@ static bool write_all(writer_state *writer, group_commit *work, const call_queue
     if (!ledger_end(open, problem))
         return false;
     writer->follows_settings = true;
+    buffer_free(&writer->reloads);
     for (worker_in_commit *each = work->worker_slots; each < work->worker_slots + BOARD_WORKERS;
          each++)
         if (each->results != NULL)

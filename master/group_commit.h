@@ -27,6 +27,7 @@ typedef struct {
     int64_t started_us;
     bool until_idle;
     bool follows_settings; /* a commit has been made under the present ones */
+    buffer reloads;        /* for the audit: the action and the subject of each, both terminated */
     error store_error;
     call_queue waiting; /* for an event, or for their time to be over */
     event_number last_event;
@@ -62,5 +63,8 @@ typedef struct {
 /* Opens the ledger, unless it is open. */
 bool writer_state_open(writer_state *writer, error *problem);
 void writer_state_close(writer_state *writer);
+
+/* Has the next commit that succeeds add this to the audit. Only between commits. */
+void writer_state_note_reload(writer_state *writer, const char *action, const char *changes);
 
 void group_commit_run(writer_state *writer, group_commit *work);

@@ -65,9 +65,15 @@ static void take_new_settings(service *self)
     if (snapshot < 0) {
         log_about(LEVEL_ERROR, ABOUT(.reason = problem.text),
                   "reload failed, and the old configuration is kept");
+        /* Without the cause, which may quote a value. */
+        writer_state_note_reload(&self->writer, "reload-failed", "");
         free(fresh);
         return;
     }
+    buffer changes = { 0 };
+    settings_name_changes(self->config, fresh, &changes);
+    writer_state_note_reload(&self->writer, "reload", buffer_text(&changes));
+    buffer_free(&changes);
     free(self->config);
     self->writer.context.config = self->config = fresh;
     policies rules;
@@ -77,7 +83,6 @@ static void take_new_settings(service *self)
     self->writer.follows_settings = false;
     board_open_limiters(self->pool.board, &rules);
     service_start_children(self, snapshot);
-    self->write_wanted = true;
     log_info("reloaded the configuration");
 }
 
@@ -88,5 +93,6 @@ void service_reload(service *self)
         return;
     systemd_notify_reloading();
     take_new_settings(self);
+    self->write_wanted = true;
     systemd_notify_ready();
 }

@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 #include "gateway/adapter.h"
-#include "ops/parameters.h"
+#include "ops/audit.h"
 #include "ops/show.h"
 #include "store/jobs/apply.h"
 #include "store/jobs/jobs.h"
@@ -33,6 +33,19 @@ static bool check_new_data(transaction *open, const settings *config, const job 
                        has_charge ? &charge.request : NULL, problem);
 }
 
+/* A repeat that the history leaves out is left out of the audit too. */
+static bool apply_and_record(transaction *open, job *subject, const job_input *input,
+                             error *problem)
+{
+    history_number before = subject->status.ledger.history;
+    if (!ledger_apply(open, subject, input, problem))
+        return false;
+    if (subject->status.ledger.history.value != before.value)
+        record_job_action(open, input->kind, &subject->request.id, input->details.actor,
+                          input->details.note);
+    return true;
+}
+
 static bool act(op_call *call, transaction *open, const op_context *context, job_input input,
                 error *problem)
 {
@@ -43,7 +56,7 @@ static bool act(op_call *call, transaction *open, const op_context *context, job
         !jobs_find(open, &call->subject, &subject, problem) ||
         (input.action.retry.data.length > 0 &&
          !check_new_data(open, context->config, &subject, input.action.retry.data, problem)) ||
-        !ledger_apply(open, &subject, &input, problem))
+        !apply_and_record(open, &subject, &input, problem))
         return false;
     if (input.kind == INPUT_CANCEL && subject.status.state != STATE_CANCELLED)
         call->status = 202;
@@ -194,7 +207,7 @@ static bool act_on_target(transaction *open, const action_target *target, job_in
     input.action.seen = target->version;
     bool found = jobs_find(open, &target->id, &subject, &problem);
     bool done = found && is_on_attempt(&subject, target->attempt, &problem) &&
-                ledger_apply(open, &subject, &input, &problem);
+                apply_and_record(open, &subject, &input, &problem);
     json_open(results, NULL, '{');
     json_put_text(results, "id", target->id.text);
     json_put_word(results, "state", found ? job_state_name(subject.status.state) : "");

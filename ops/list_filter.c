@@ -86,8 +86,7 @@ static bool read_codes(span text, list_filter *filter, error *problem)
     return true;
 }
 
-/* A date alone is a day in UTC, and lies within the period at either end. */
-static bool read_time(span text, bool is_end, wall_time *time, error *problem)
+bool list_filter_read_time(span text, bool is_end, wall_time *time, error *problem)
 {
     if (text.length > strlen("2030-01-31"))
         return wall_time_parse(text, time, problem);
@@ -117,9 +116,9 @@ static bool read_condition(const char *name, span text, list_filter *whole, erro
     if (strcmp(name, "code") == 0)
         return read_codes(text, whole, problem);
     if (strcmp(name, "from") == 0)
-        return read_time(text, false, &filter->from, problem);
+        return list_filter_read_time(text, false, &filter->from, problem);
     if (strcmp(name, "to") == 0)
-        return read_time(text, true, &filter->to, problem);
+        return list_filter_read_time(text, true, &filter->to, problem);
     if (strcmp(name, "data_member") == 0)
         return data_member_parse(text, &whole->member, problem);
     return read_names(name, text, filter, problem);

@@ -16,3 +16,6 @@ typedef struct {
 
 /* From the parameters of op_list, which may be NULL. */
 bool list_filter_read(const json_t *parameters, list_filter *filter, error *problem);
+
+/* `from` or `to`. A date alone is a day in UTC, and lies within the period at either end. */
+bool list_filter_read_time(span text, bool is_end, wall_time *time, error *problem);

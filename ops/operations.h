@@ -55,8 +55,13 @@ extern const operation op_statement_keys, op_statement_rows, op_statement_missin
  * "actor". If the gateway has one with that digest: 200 and that one's. */
 extern const operation op_reconciliation_keep;
 
+typedef struct {
+    const operation *operation;
+    user_role least_role; /* with ROLE_NONE no role may call it, and only its audience opens it */
+} listed_operation;
+
 /* All of the above. */
-extern const operation *const operations[];
+extern const listed_operation operations[];
 extern const size_t operation_count;
 
 /* Whether `path`, with its percent escapes still in it, is the operation's. If so, `subject` is the

@@ -1,7 +1,6 @@
 #include "ops/ops.h"
 
 #include <microhttpd.h>
-#include <pwd.h>
 #include <stdio.h>
 #include <sys/socket.h>
 
@@ -128,16 +127,6 @@ void op_release(op_call *call)
     buffer_free(&call->packed);
     ARRAY_FREE(&call->targets);
     ARRAY_FREE(&call->callback.items);
-}
-
-void op_set_user(op_call *call, uid_t user)
-{
-    struct passwd entry;
-    struct passwd *found = NULL;
-    char storage[4096];
-    if (getpwuid_r(user, &entry, storage, sizeof storage, &found) != 0 || found == NULL ||
-        !TEXT_COPY(call->actor, span_of(found->pw_name)))
-        snprintf(call->actor, sizeof call->actor, "uid %u", user);
 }
 
 struct sockaddr_un op_socket_address(int folder)

@@ -63,8 +63,9 @@ struct op_call {
     job_id subject;     /* a job's id, or a gateway's or receiver's name; decoded */
     json_t *parameters; /* the query, as an object of strings; owned; may be NULL */
     buffer body;
-    char actor[128]; /* who is asking, for the history */
-    bool read_only;  /* the caller's token can only read */
+    char actor[sizeof(actor_name)]; /* who is asking, for the history */
+    user_role role;                 /* theirs; ROLE_NONE in the supervisor's own calls */
+    bool is_by_user;                /* the actor is a user of the configuration */
     /* Finds a header, or NULL. Only during op_prepare, and only if the call came over HTTP. */
     const char *(*header)(void *source, const char *name);
     void *header_source;
@@ -101,9 +102,6 @@ struct op_call {
     op_call *next;
     bool abandoned; /* its client has hung up; only the supervisor's loop reads or writes this */
 };
-
-/* Makes a user of this machine the call's actor. */
-void op_set_user(op_call *call, uid_t user);
 
 /* The supervisor's socket, in the ledger's folder. */
 #define OP_SOCKET_NAME "bursar.sock"

@@ -120,15 +120,14 @@ static bool keep(op_call *call, transaction *open, reconciliation *run, error *p
     return kept;
 }
 
-static void audit_applying(const op_call *call, transaction *open, const reconciliation *run,
-                           const actor_and_reason *why)
+static void audit_run(const op_call *call, transaction *open, const reconciliation *run,
+                      const actor_and_reason *why)
 {
     json_t *summary = json_object_get(call->document, "summary");
-    if (json_integer_value(json_object_get(summary, "applied")) == 0)
-        return;
+    bool applied = json_integer_value(json_object_get(summary, "applied")) > 0;
     buffer subject = { 0 };
-    buffer_printf(&subject, "gateway %s, reconciliation %lld", run->gateway.text,
-                  (long long)run->number);
+    buffer_printf(&subject, "gateway %s, reconciliation %lld%s", run->gateway.text,
+                  (long long)run->number, applied ? "" : ", nothing applied");
     record_action(open, "reconcile", subject.bytes, why);
     buffer_free(&subject);
 }
@@ -148,7 +147,7 @@ static bool run_keep(op_call *call, transaction *open, const op_context *context
     run.number = same.number;
     if (!keep(call, open, &run, problem))
         return false;
-    audit_applying(call, open, &run, &why);
+    audit_run(call, open, &run, &why);
     return true;
 }
 

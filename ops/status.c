@@ -131,7 +131,9 @@ static bool run_status(op_call *call, transaction *open, const op_context *conte
     json_put_bool(out, "busy", leases_work_remains(open) || membership_awaits_ids(open));
     json_put_time(out, "now", ledger_now(open).wall);
     json_put_bool(out, "rehearsal", rehearsal_read(open).rehearsed);
-    json_put_bool(out, "read_only", call->read_only);
+    json_put_bool(out, "read_only", call->role == ROLE_READER);
+    json_put_word(out, "role", role_name(call->role));
+    json_put_text(out, "user", call->is_by_user ? call->actor : NULL);
     oldest_jobs oldest = jobs_oldest_undecided(open);
     put_undecided(out, "oldest_undecided", &oldest.any, ledger_now(open).wall);
     put_undecided(out, "oldest_unknown", &oldest.unknown, ledger_now(open).wall);

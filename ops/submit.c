@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 #include "core/totals.h"
-#include "ops/parameters.h"
+#include "ops/audit.h"
 #include "ops/show.h"
 #include "store/db/record.h"
 #include "store/jobs/admit.h"
@@ -16,12 +16,16 @@ typedef struct {
     op_call *call;
     transaction *open;
     const op_context *context;
+    const admission *intake;
 } reply_visitor;
 
 /* Here and now, since a new job's data is borrowed only for the visit. */
 static void reply_with_job(void *visitor, const job *subject, bool is_new)
 {
     const reply_visitor *reply = visitor;
+    if (is_new && reply->intake->actor.length > 0)
+        record_job_action(reply->open, INPUT_REFUND, &subject->request.id, reply->intake->actor,
+                          reply->intake->reason);
     reply->call->status = is_new ? 201 : 200;
     show_job_as_reply(reply->call, reply->open, reply->context, subject);
 }
@@ -32,14 +36,26 @@ static bool admit(const op_call *call, transaction *open, const op_context *cont
     intake->trace = call->trace;
     intake->vet = param_vet;
     intake->vetter = context->config;
+    intake->submitter = span_of(call->actor);
     return ledger_admit(open, intake, problem);
+}
+
+/* A file or an array goes into the audit. Single jobs would double an application's records. */
+static bool admit_many(const op_call *call, transaction *open, const op_context *context,
+                       admission *intake, error *problem)
+{
+    if (!admit(call, open, context, intake, problem))
+        return false;
+    if (intake->created > 0 && !intake->check_only)
+        record_submit(open, call, intake->created, &intake->first_stored);
+    return true;
 }
 
 /* Admits one request, and replies with its job. */
 static bool admit_one(op_call *call, transaction *open, const op_context *context, admission intake,
                       error *problem)
 {
-    reply_visitor reply = { call, open, context };
+    reply_visitor reply = { call, open, context, &intake };
     intake.visit = reply_with_job;
     intake.visitor = &reply;
     return admit(call, open, context, &intake, problem);
@@ -126,7 +142,7 @@ static bool run_submit(op_call *call, transaction *open, const op_context *conte
     admission intake = { .packed = buffer_span(&call->packed) };
     if (!is_array(&call->body))
         return admit_one(call, open, context, intake, problem);
-    if (!begin_counts(call, admit(call, open, context, &intake, problem), &intake, problem))
+    if (!begin_counts(call, admit_many(call, open, context, &intake, problem), &intake, problem))
         return false;
     json_close(&call->reply, '}');
     return true;
@@ -205,7 +221,7 @@ static bool run_packed(op_call *call, transaction *open, const op_context *conte
     if (!intake.check_only)
         spot_checks_renew(open);
     bool admitted =
-        begin_counts(call, admit(call, open, context, &intake, problem), &intake, problem);
+        begin_counts(call, admit_many(call, open, context, &intake, problem), &intake, problem);
     if (admitted && intake.check_only)
         put_existing(&call->reply, open, context, &found);
     json_close(&call->reply, '}');

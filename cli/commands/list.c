@@ -1,9 +1,7 @@
-#include "base/output.h"
 #include "cli/display/pages.h"
 #include "cli/invoke.h"
 #include "cli/unclaimed_rows.h"
 #include "client/reply.h"
-#include "tabular/spreadsheet.h"
 
 static const char *const columns[] = {
     "id",         "kind",       "state",       "amount",   "currency", "refunded_minor",
@@ -30,14 +28,7 @@ static void add_row(text_table *grid, const json_t *listed)
 
 static bool print_csv(void *begun, const json_t *page)
 {
-    const json_t *jobs = json_object_get(page, "jobs");
-    buffer out = { 0 };
-    if (!*(bool *)begun)
-        spreadsheet_add_headings(&out, columns);
-    *(bool *)begun = true;
-    for (size_t i = 0; i < json_array_size(jobs); i++)
-        spreadsheet_add_members(&out, columns, json_array_get(jobs, i));
-    return output_take(&out);
+    return page_print_csv(page, "jobs", columns, begun);
 }
 
 static bool list_jobs(invocation *given, error *problem)

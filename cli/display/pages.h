@@ -17,6 +17,10 @@ typedef struct {
 /* A visitor for call_each_page. False once nothing more can be written. */
 bool page_print(void *printer, const json_t *page);
 
+/* Prints the page's `member` as CSV, after the headings unless it has `begun`, which it sets. */
+bool page_print_csv(const json_t *page, const char *member, const char *const *columns,
+                    bool *begun);
+
 /* For the end of a listing that succeeded if `done`, which it returns. If a person has been shown
  * nothing, `blank` says why. */
 bool pages_end(const page_printer *shown, bool done, const char *blank);

@@ -11,6 +11,7 @@
 #include "cli/invoke.h"
 #include "cli/ledger/isolated.h"
 #include "cli/ledger/verification.h"
+#include "ops/local_user.h"
 #include "ops/parameters.h"
 
 typedef struct {
@@ -98,7 +99,7 @@ bool restore_and_report(invocation *given, const settings *config, const restora
     policies rules;
     op_call own = { .status = 0 };
     settings_policies(config, &rules);
-    op_set_user(&own, geteuid());
+    local_user_acts(&own);
     restoring work = { config->data_dir, *wanted };
     restoration *order = &work.order;
     order->rules = &rules;

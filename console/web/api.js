@@ -56,11 +56,13 @@ function keepDigits(_name, value, context) {
  * @param {RequestInit} request
  */
 async function call(path, request) {
+  // With single sign-on there is no token, and the proxy may have its own use for the header.
+  const token = sessionStorage.getItem("token");
   let reply, body;
   try {
     reply = await fetch(`v1/${path}`, {
       ...request,
-      headers: { Authorization: `Bearer ${sessionStorage.getItem("token")}` },
+      headers: token ? { Authorization: `Bearer ${token}` } : {},
       cache: "no-store",
       redirect: "error",
       signal: AbortSignal.timeout(PATIENCE_MS),

@@ -86,13 +86,14 @@ function confirm(action) {
  * @param {Status} status
  */
 export function actionButton(action, status) {
+  const allowed = status.role === "operator" || status.role === "approver";
   return element(
     "button",
     {
       type: "button",
       class: action.look === "primary" && "primary",
-      disabled: status.read_only,
-      title: status.read_only && "This token can only read",
+      disabled: !allowed,
+      title: !allowed && "This needs the role operator",
       onclick: () => confirm(action),
     },
     action.label,

@@ -101,7 +101,7 @@ export function updateFrame(current, status) {
   mend(account, [
     status?.rehearsal && badge("rehearsal: no real money", "warn"),
     status?.read_only && badge("read only", "plain"),
-    aside(session.actor()),
+    aside(status?.user ? `${status.user}, ${status.role}` : session.actor()),
     element("button", { type: "button", onclick: signOut }, "Sign out"),
   ]);
 }

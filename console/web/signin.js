@@ -11,7 +11,7 @@ import { field, notice } from "./parts.js";
  */
 export function signIn(why) {
   // The inputs have no names, so that no submission of the form could put the token in a URL.
-  const token = element("input", { type: "password", required: true, autocomplete: "off" });
+  const token = element("input", { type: "password", autocomplete: "off" });
   const actor = element("input", { maxlength: 64, autocomplete: "name" });
   const problem = element("div", { role: "alert" }, why && notice("warn", why));
   const form = element(
@@ -19,12 +19,8 @@ export function signIn(why) {
     { class: "card" },
     brand(),
     element("h1", {}, "Sign in to the console"),
-    field(
-      "API token",
-      token,
-      "The token or read_token of the api section. Only this tab keeps it.",
-    ),
-    field("Your name", actor, "Optional. It is recorded with what you do."),
+    field("API token", token, "Only this tab keeps it. With single sign-on, leave it empty."),
+    field("Your name", actor, "Optional. With a shared token, it is recorded with what you do."),
     problem,
     element("button", { class: "primary" }, "Sign in"),
   );
@@ -37,7 +33,9 @@ export function signIn(why) {
       event.preventDefault();
       session.open(token.value.trim(), actor.value.trim());
       try {
-        await get("status");
+        /** @type {Status} */
+        const status = await get("status");
+        if (status.user !== null) session.open(token.value.trim(), "");
         resolve();
       } catch (error) {
         session.close();

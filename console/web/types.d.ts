@@ -133,6 +133,8 @@ interface Receiver extends Endpoint {
 interface Status {
   now: string;
   read_only: boolean;
+  role: "reader" | "submitter" | "operator" | "approver";
+  user: string | null;
   jobs: Record<string, number>;
   totals: Total[];
   oldest_undecided: { id: string; state: string; age_seconds: number } | null;

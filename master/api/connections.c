@@ -252,7 +252,6 @@ void api_client_end_request(api_client *caller)
         .reply = reuse_if_small(&call->reply),
         .packed = reuse_if_small(&call->packed),
     };
-    memcpy(fresh.actor, call->actor, sizeof fresh.actor);
     op_release(call);
     *call = fresh;
 }

@@ -56,6 +56,7 @@ struct api_client {
     client_phase phase;
     struct MHD_Connection *connection; /* NULL while it lingers */
     int socket;
+    actor_name peer; /* who is at its other end; empty until a call needs to know */
     ev_timer deadline;
     ev_io unread_input;
 

@@ -7,31 +7,49 @@
 #include <sys/socket.h>
 
 #include "console/console.h"
+#include "master/api/identity.h"
 
 #define OWNER_OF(pointer, type, process) ((type *)((char *)(pointer)-offsetof(type, process)))
 
-static void name_actor(listener_context *site, api_client *caller)
+static const char *header_of(void *connection, const char *name)
 {
-    op_call *call = &caller->call;
-    if (site->via == LISTENER_LOCAL) {
-        struct ucred user = { .uid = (uid_t)-1 };
-        getsockopt(caller->socket, SOL_SOCKET, SO_PEERCRED, &user, &(socklen_t){ sizeof user });
-        /* Looking a user up reads files, which is too slow to do for each connection. */
-        if (site->user_name[0] == '\0' || site->user != user.uid) {
-            op_set_user(call, user.uid);
-            site->user = user.uid;
-            memcpy(site->user_name, call->actor, sizeof site->user_name);
-        }
-        memcpy(call->actor, site->user_name, sizeof site->user_name);
-        return;
+    return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
+}
+
+static void name_local_peer(listener_context *site, api_client *caller)
+{
+    struct ucred peer = { .uid = (uid_t)-1 };
+    getsockopt(caller->socket, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof peer });
+    local_user user = local_user_of(peer.pid, peer.uid);
+    /* Looking a user up reads files, which is too slow to do for each connection. */
+    if (site->user_name.text[0] == '\0' || site->user.account != user.account ||
+        site->user.login != user.login) {
+        site->user = user;
+        site->user_name = local_user_name(user);
     }
+    caller->peer = site->user_name;
+    local_user_add_claim(user, header_of(caller->connection, SUDO_USER_HEADER), &caller->peer);
+}
+
+static void name_remote_peer(api_client *caller)
+{
     struct sockaddr_storage peer;
     socklen_t length = sizeof peer;
     char host[64];
     bool known = getpeername(caller->socket, (struct sockaddr *)&peer, &length) == 0 &&
                  getnameinfo((struct sockaddr *)&peer, length, host, sizeof host, NULL, 0,
                              NI_NUMERICHOST) == 0;
-    snprintf(call->actor, sizeof call->actor, "api@%s", known ? host : "unknown");
+    snprintf(caller->peer.text, sizeof caller->peer.text, "api@%s", known ? host : "unknown");
+}
+
+/* For a call that no user made. A proxy sends the calls of many over one connection. */
+static void make_peer_the_actor(listener_context *site, api_client *caller)
+{
+    if (caller->peer.text[0] == '\0' && site->via == LISTENER_LOCAL)
+        name_local_peer(site, caller);
+    else if (caller->peer.text[0] == '\0')
+        name_remote_peer(caller);
+    memcpy(caller->call.actor, caller->peer.text, sizeof caller->call.actor);
 }
 
 static void on_connection(void *site, struct MHD_Connection *connection, void **context,
@@ -41,11 +59,6 @@ static void on_connection(void *site, struct MHD_Connection *connection, void **
         *context = connections_add(&((listener_context *)site)->clients, connection);
     else
         connections_remove(*context);
-}
-
-static const char *header_of(void *connection, const char *name)
-{
-    return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
 }
 
 static bool is_refused(const api_client *caller)
@@ -125,9 +138,9 @@ static enum MHD_Result begin(const listener_context *site, api_client *caller,
 {
     api_client_enter(caller, PHASE_RECEIVING);
     uint64_t length = declared_length(caller);
-    right held = route_right_of(head);
-    bool accepted = !is_refused(caller) && (held == RIGHT_NONE || admit(caller)) &&
-                    route_request(head, held, &caller->call, &caller->allowed) &&
+    sender_identity sender = identity_of(head);
+    bool accepted = !is_refused(caller) && (sender.role == ROLE_NONE || admit(caller)) &&
+                    route_request(head, &sender, &caller->call, &caller->allowed) &&
                     make_room_for_body(caller, length);
     /* A reply before the body ends the connection, so a short body is read and dropped first. */
     if (accepted || length <= CLIENT_SMALL_BYTES)
@@ -170,8 +183,8 @@ static enum MHD_Result hand_over(listener_context *site, api_client *caller)
 {
     if (!prepare(site, caller))
         return send_reply(site, caller);
-    if (caller->call.actor[0] == '\0')
-        name_actor(site, caller);
+    if (!caller->call.is_by_user)
+        make_peer_the_actor(site, caller);
     caller->call.done = on_call_done;
     api_client_enter(caller, PHASE_CALLING);
     MHD_suspend_connection(caller->connection);

@@ -5,6 +5,7 @@
 #include "master/api/api.h"
 #include "master/api/connections.h"
 #include "master/api/route.h"
+#include "ops/local_user.h"
 
 /* What all listeners share. */
 typedef struct {
@@ -19,8 +20,8 @@ typedef struct listener_context {
     connection_set clients;
     listener_kind via;
     const api_shared *shared;
-    uid_t user; /* the last one on the Unix socket, and its name; empty before the first */
-    char user_name[sizeof((op_call *)NULL)->actor];
+    local_user user; /* the last one on the Unix socket, and its name; empty before the first */
+    actor_name user_name;
     bool retired; /* a reload has replaced it: each connection ends with its next reply */
     struct listener_context *next;
 } listener_context;

@@ -1,36 +1,11 @@
 #include "master/api/route.h"
 
-#include <openssl/crypto.h>
+#include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/embed.h"
 #include "console/console.h"
 #include "ops/operations.h"
-
-/* The time taken depends on the length of what was given, and on nothing about the token: the
- * terminator is compared with the rest, in place of the lengths. */
-static bool is_token(span given, const char token[static SETTINGS_SECRET_BYTES])
-{
-    return given.length > 0 && given.length < SETTINGS_SECRET_BYTES &&
-           CRYPTO_memcmp(given.bytes, token, given.length + 1) == 0;
-}
-
-right route_right_of(const request_head *head)
-{
-    static const char scheme[] = "Bearer ";
-    if (head->via != LISTENER_API)
-        return head->via == LISTENER_LOCAL ? RIGHT_ALL : RIGHT_NONE;
-    const char *header = MHD_lookup_connection_value(head->connection, MHD_HEADER_KIND,
-                                                     MHD_HTTP_HEADER_AUTHORIZATION);
-    if (header == NULL || strncasecmp(header, scheme, sizeof scheme - 1) != 0)
-        return RIGHT_NONE;
-    header += sizeof scheme - 1;
-    span given = span_of(header + strspn(header, " "));
-    if (is_token(given, head->tokens->token))
-        return RIGHT_ALL;
-    return is_token(given, head->tokens->read_token) ? RIGHT_READ : RIGHT_NONE;
-}
 
 static bool is_served_by(const operation *candidate, listener_kind kind)
 {
@@ -62,20 +37,26 @@ const operation op_description = {
 };
 
 /* What the listeners serve by themselves. */
-static const operation *const documents[] = { &op_description, &op_console_page, &op_console_file };
+static const listed_operation documents[] = {
+    { &op_description, ROLE_READER },
+    { &op_console_page, ROLE_NONE },
+    { &op_console_file, ROLE_NONE },
+};
 
-static const operation *find_operation(const request_head *head, span *subject, buffer *allowed)
+static const listed_operation *find_operation(const request_head *head, span *subject,
+                                              buffer *allowed)
 {
     /* libmicrohttpd leaves out the body of a reply to HEAD. */
     const char *method =
         strcmp(head->method, MHD_HTTP_METHOD_HEAD) == 0 ? MHD_HTTP_METHOD_GET : head->method;
     for (size_t i = 0; i < operation_count + COUNT_OF(documents); i++) {
-        const operation *candidate =
-            i < operation_count ? operations[i] : documents[i - operation_count];
+        const listed_operation *listed =
+            i < operation_count ? &operations[i] : &documents[i - operation_count];
+        const operation *candidate = listed->operation;
         if (!is_served_by(candidate, head->via) || !op_has_path(candidate, head->path, subject))
             continue;
         if (strcmp(method, candidate->method) == 0)
-            return candidate;
+            return listed;
         buffer_add_text(allowed, allowed->length > 0 ? ", " : "");
         buffer_add_text(allowed, is_get(candidate) ? "GET, HEAD" : candidate->method);
     }
@@ -131,22 +112,40 @@ static enum MHD_Result take_parameter(void *call, enum MHD_ValueKind kind, const
     return taken ? MHD_YES : MHD_NO;
 }
 
-bool route_request(const request_head *head, right held, op_call *call, buffer *allowed)
+static bool refuse_role(op_call *call, const sender_identity *sender, user_role least)
+{
+    if (sender->user == NULL && sender->role == ROLE_READER)
+        return refuse(call, 403, "this token can only read");
+    char detail[128];
+    snprintf(detail, sizeof detail, "this needs the role %s, and yours is %s", role_name(least),
+             role_name(sender->role));
+    return refuse(call, 403, detail);
+}
+
+bool route_request(const request_head *head, const sender_identity *sender, op_call *call,
+                   buffer *allowed)
 {
     span subject = { 0 };
-    const operation *wanted = find_operation(head, &subject, allowed);
-    bool open_to_all = wanted != NULL && wanted->audience == AUDIENCE_ANYONE;
-    if (head->via == LISTENER_API && held == RIGHT_NONE && !open_to_all)
-        return refuse(call, 401, "send the API's token, as \"Authorization: Bearer TOKEN\"");
+    const listed_operation *listed = find_operation(head, &subject, allowed);
+    const operation *wanted = listed != NULL ? listed->operation : NULL;
+    bool needs_no_role =
+        head->via == LISTENER_CALLBACKS || (wanted != NULL && wanted->audience == AUDIENCE_ANYONE);
+    if (sender->role == ROLE_NONE && !needs_no_role)
+        return sender->refusal != NULL
+                   ? refuse(call, 403, sender->refusal)
+                   : refuse(call, 401, "send the API's token, as \"Authorization: Bearer TOKEN\"");
     if (wanted == NULL && allowed->length > 0)
         return refuse(call, 405, "this path does not take that method; see the Allow header");
     if (wanted == NULL)
         return refuse(call, 404, "there is no such path; a '/' in an id is written %2F");
-    if (held == RIGHT_READ && !is_get(wanted))
-        return refuse(call, 403, "this token can only read");
+    if (!needs_no_role && !role_is_enough(sender->role, listed->least_role))
+        return refuse_role(call, sender, listed->least_role);
 
     call->operation = wanted;
-    call->read_only = held == RIGHT_READ;
+    call->role = sender->role;
+    call->is_by_user = sender->user != NULL;
+    if (sender->user != NULL)
+        TEXT_COPY(call->actor, span_of(sender->user->name.text));
     if (subject.length > 0 && !take_subject(subject, call))
         return false;
     /* A gateway may add what it likes to its callback's URL, and no signature covers that. */

@@ -305,6 +305,9 @@ bool ledger_admit(transaction *open, admission *intake, error *problem)
         job subject = { .number = { 0 } };
         INVARIANT(request_unpack(&rest, &subject.request), "what was just packed can be unpacked");
         subject.request.trace = intake->trace;
+        TEXT_COPY(subject.request.submitter.text, intake->submitter);
+        if (intake->first_stored.text[0] == '\0')
+            intake->first_stored = subject.request.id;
         subject.status.ledger.sends_details = true;
         store(open, intake, &subject);
     }

@@ -26,6 +26,7 @@ typedef struct {
     span actor; /* if not empty, each new refund is a manual action of theirs */
     span reason;
     trace_parent trace; /* for each new job */
+    span submitter;     /* likewise */
     /* If it exists, each new job starts in doubt, as one that may have been sent then (rule 10).
      * That of a recovery is added to it. */
     recovery_gap recovery_gap;
@@ -38,6 +39,7 @@ typedef struct {
     bool unconditional;
     /* Out. */
     uint64_t created;
+    job_id first_stored;
     uint64_t repeated;
     uint64_t other_account;  /* repeats whose outcome came from another account */
     uint64_t cancelled;      /* repeats of jobs that are cancelled */

@@ -178,6 +178,7 @@ bool ledger_adopt(transaction *open, admission *intake, error *problem)
     admission plain = { .packed = pending.rest,
                         .check_only = intake->check_only,
                         .adoptions = pending.next,
+                        .submitter = intake->actor,
                         .visit = apply_when_stored,
                         .visitor = &pending };
     if (fit && requests.packed.length > 0) {

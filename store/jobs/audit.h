@@ -1,4 +1,4 @@
-/* The log of manual actions that belong to no job. It is never pruned. */
+/* The log of what people did, and of reloads. It is never pruned. */
 #pragma once
 
 #include "store/ledger.h"

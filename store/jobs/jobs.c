@@ -185,6 +185,7 @@ history_entry jobs_submission(const job *subject)
         .kind = INPUT_SUBMITTED,
         .state = STATE_PENDING,
         .attempt = 1,
+        .details.actor = span_of(subject->request.submitter.text),
     };
 }
 

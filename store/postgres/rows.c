@@ -19,6 +19,7 @@ uint64_t rows_digest(const job_request *request)
     job_request content = *request;
     content.gateway = (endpoint_name){ "" };
     content.trace = (trace_parent){ "" };
+    content.submitter = (actor_name){ "" };
     buffer data = { 0 };
     content.data = json_uniform(content.data, &data);
     buffer packed = { 0 };

@@ -102,8 +102,9 @@ static void check_settings(const settings *config)
     INVARIANT(config->workers > 0 && config->workers <= SETTINGS_MOST_WORKERS &&
                   config->gateway_count > 0 && config->data_dir[0] == '/',
               "there are workers, a gateway and a place for the ledger");
-    INVARIANT(config->api.listener.host[0] == '\0' || config->api.token[0] != '\0',
-              "the API is never open without a token");
+    INVARIANT(config->api.listener.host[0] == '\0' || config->api.token[0] != '\0' ||
+                  config->api.user_count > 0,
+              "the API is never open without a token or a user");
     for (uint32_t i = 0; i < config->gateway_count; i++) {
         const gateway_settings *gateway = &config->gateways[i];
         check_endpoint(&gateway->endpoint);

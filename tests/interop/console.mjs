@@ -146,6 +146,17 @@ async function act(page) {
   await awaitHeading(page, "other");
   for (const name of ["Resolve", "Retry", "Compensate"])
     assert.ok(await button(page, name).isDisabled());
+
+  for (const [user, role] of [
+    ["sam", "submitter"],
+    ["olga", "operator"],
+  ]) {
+    await button(page, "Sign out").click();
+    await signIn(page, `${user}-${token}`);
+    await awaitHeading(page, "other");
+    await page.getByText(`${user}, ${role}`).waitFor();
+    assert.equal(await button(page, "Retry").isDisabled(), role === "submitter");
+  }
 }
 
 /**

@@ -16,7 +16,9 @@ static void configure_console(const char *gateway_url, const char *lines)
     port = free_port();
     CONFIGURE(.url = gateway_url, .capabilities = CAPABILITIES_NONE, .gateway = lines,
               .more = formatted("api {\n listen = '127.0.0.1:%d'\n token = '" TOKEN "'\n"
-                                " read_token = '" READ_TOKEN "'\n}",
+                                " read_token = '" READ_TOKEN "'\n}\n"
+                                "user sam {\n token = 'sam-" TOKEN "'\n role = submitter\n}\n"
+                                "user olga {\n token = 'olga-" TOKEN "'\n role = operator\n}",
                                 port));
 }
 

@@ -1,6 +1,7 @@
 /* What a person can do through the API, and what is refused as unsafe. */
 #include <unistd.h>
 
+#include "ops/local_user.h"
 #include "ops/operations.h"
 #include "tests/support/harness.h"
 
@@ -40,7 +41,7 @@ static const char *booked(sandbox mock, const char *kind)
 static const char *own_name(void)
 {
     op_call call = { 0 };
-    op_set_user(&call, geteuid());
+    local_user_acts(&call);
     return formatted("%s", call.actor);
 }
 

@@ -1,16 +1,14 @@
 /* Every manual action records who took it, whether a service runs or not. */
-#include <pwd.h>
-#include <unistd.h>
-
+#include "ops/local_user.h"
 #include "tests/support/harness.h"
 
 static void assert_all_by_this_user(json_t *entries)
 {
-    const struct passwd *user = getpwuid(geteuid());
-    const char *name = user != NULL ? user->pw_name : formatted("uid %u", geteuid());
+    op_call own = { 0 };
+    local_user_acts(&own);
     assert_true(json_array_size(entries) > 0);
     for (size_t i = 0; i < json_array_size(entries); i++)
-        assert_at(json_array_get(entries, i), "actor", name);
+        assert_at(json_array_get(entries, i), "actor", own.actor);
 }
 
 static void take_every_action(bool with_service)
@@ -47,12 +45,15 @@ static void take_every_action(bool with_service)
         finish(bursar("%s --reason why", actions[i].command));
         json_t *last = parsed("[]");
         json_array_append(last, value_at(shown(actions[i].job), "history.-1"));
+        json_array_append(last, value_at(shown(actions[i].job), "history.0"));
         assert_contains(text_at(last, "0.reason"), "why");
         assert_all_by_this_user(last);
     }
     assert_exit(bursar("resume"), 0);
     json_t *audited = assert_exit(bursar("audit --json"), 0)->lines;
-    assert_int_equal(json_array_size(audited), 4);
+    assert_string_equal(column_of(audited, "action"),
+                        "submit submit submit submit submit pause submit submit adopt reconcile "
+                        "resolve retry cancel cancel refund compensate resume");
     assert_all_by_this_user(audited);
     assert_all_by_this_user(assert_exit(bursar("reconciliations --json"), 0)->lines);
 }

@@ -249,8 +249,8 @@ static void a_job_in_review_is_settled_by_the_command_that_show_gives(bool serve
                     "is succeeded");
     json_t *entry = value_at(shown("inv $1"), "history.-1");
     assert_at(entry, "reason", "seen");
-    assert_string_equal(formatted("%s\n", text_at(entry, "actor")),
-                        finish(shell("id -un 2>/dev/null || echo uid $(id -u)"))->out);
+    assert_contains(text_at(entry, "actor"),
+                    finish(shell("printf %s \"$(id -un 2>/dev/null || echo uid $(id -u))\""))->out);
     audit(mock, 1);
 }
 BOTH_WAYS(a_job_in_review_is_settled_by_the_command_that_show_gives)

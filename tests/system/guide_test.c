@@ -2,9 +2,9 @@
  *
  * In a ```console block, "$ " begins a command. It goes on after a final \ or |, and to the end of
  * a <<'EOF'. The lines below it are all that it prints, in which a line "..." stands for any text.
- * Spacing, times, process ids and generated ids may differ. Each command has its own shell, so
- * only files and $? carry over. One that ends in & is left running, once it has printed its lines.
- * The ports 7410 and 7411 stand for free ones. */
+ * Spacing, times, process ids, the submitter and generated ids may differ. Each command has its own
+ * shell, so only files and $? carry over. One that ends in & is left running, once it has printed
+ * its lines. The ports 7410 and 7411 stand for free ones. */
 #include <glob.h>
 #include <limits.h>
 #include <regex.h>
@@ -64,6 +64,7 @@ static const char *comparable(const walkthrough *walk, const char *text)
     text = with_free_ports(walk, replaced(text, "/home/you/rehearsal", walk->folder));
     text = replaced(text, "[0-9]{4}-[0-9-]{5}[T ][0-9:]{8}(\\.[0-9]+)?", "TIME");
     text = replaced(text, "[0-9.,]+ m?s\\b|pid=[0-9]+|[0-9]+ workers", "NUMBER");
+    text = replaced(text, "stored by [^\n]* ->", "stored by USER ->");
     text = replaced(text, "_[0-9a-f]{16,}", "_ID");
     return replaced(text, "[[:space:]]+", "");
 }

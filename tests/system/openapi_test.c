@@ -98,7 +98,7 @@ static void every_operation_is_described_with_what_it_takes_and_no_other_is(void
     for (void *at = json_object_iter(paths); at != NULL; at = json_object_iter_next(paths, at))
         left += json_object_size(json_object_iter_value(at));
     for (size_t i = 0; i <= operation_count; i++) {
-        const operation *real = i < operation_count ? operations[i] : &op_description;
+        const operation *real = i < operation_count ? operations[i].operation : &op_description;
         if (real->audience != AUDIENCE_LOCAL) {
             check_request(real);
             left--;
