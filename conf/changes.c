@@ -27,8 +27,10 @@ static void add_value(setting_digests *digests, const char *name, span value)
         name = other_settings;
         place = place_of(digests, name);
     }
-    if (place == digests->count)
-        TEXT_COPY(digests->items[digests->count++].name, span_of(name));
+    if (place == digests->count) {
+        TEXT_COPY(digests->items[place].name, span_of(name));
+        digests->count++;
+    }
     uint64_t *digest = &digests->items[place].digest;
     *digest = XXH3_64bits_withSeed(value.bytes, value.length, *digest);
 }
