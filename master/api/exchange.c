@@ -150,11 +150,16 @@ static enum MHD_Result begin(const listener_context *site, api_client *caller,
     return send_reply(site, caller);
 }
 
+/* What was only read can be asked for again. The reply to a change is never withheld. */
+static bool only_reads(const op_call *call)
+{
+    return strcmp(call->operation->method, MHD_HTTP_METHOD_GET) == 0;
+}
+
 static void on_call_done(op_call *call)
 {
     api_client *caller = OWNER_OF(call, api_client, call);
-    /* What was only read can be asked for again. The reply to a change is never withheld. */
-    if (strcmp(call->operation->method, MHD_HTTP_METHOD_GET) == 0)
+    if (only_reads(call))
         hold(caller, call->reply.length);
     caller->phase = PHASE_ANSWERED;
     listener_resume(OWNER_OF(caller->connections, listener_context, clients)->listener,
@@ -192,6 +197,15 @@ static enum MHD_Result hand_over(listener_context *site, api_client *caller)
     return MHD_YES;
 }
 
+/* A reload may have taken away a token or a role since the headers came. */
+static void authorize_again(api_client *caller, const request_head *head)
+{
+    if (head->via != LISTENER_API || is_refused(caller))
+        return;
+    sender_identity sender = identity_of(head);
+    route_authorize_again(head, &sender, &caller->call);
+}
+
 /* Called once with the headers, once for each piece of the body, once at its end, and once more
  * after the connection has been resumed. */
 static enum MHD_Result on_request(void *site, struct MHD_Connection *connection, const char *path,
@@ -200,9 +214,9 @@ static enum MHD_Result on_request(void *site, struct MHD_Connection *connection,
 {
     (void)version;
     listener_context *here = site;
+    request_head head = { here->via, &here->shared->config->api, connection, method,
+                          span_of(path) };
     if (*context == NULL) {
-        request_head head = { here->via, &here->shared->config->api, connection, method,
-                              span_of(path) };
         *context =
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
         return begin(here, *context, &head);
@@ -217,9 +231,15 @@ static enum MHD_Result on_request(void *site, struct MHD_Connection *connection,
         *piece_length = 0;
         return MHD_YES;
     }
-    if (caller->phase == PHASE_RECEIVING)
+    if (caller->phase == PHASE_RECEIVING) {
+        authorize_again(caller, &head);
         return hand_over(here, caller);
-    return caller->phase == PHASE_ANSWERED ? send_reply(here, caller) : MHD_YES;
+    }
+    if (caller->phase != PHASE_ANSWERED)
+        return MHD_YES;
+    if (caller->waits && only_reads(&caller->call))
+        authorize_again(caller, &head);
+    return send_reply(here, caller);
 }
 
 static void on_end(void *site, struct MHD_Connection *connection, void **context,

@@ -82,7 +82,8 @@ sender_identity identity_of(const request_head *head)
         return (sender_identity){ .role = head->via == LISTENER_LOCAL ? ROLE_APPROVER : ROLE_NONE };
     const api_settings *api = head->api;
     const char *name = api->user_header[0] != '\0' ? header_of(head, api->user_header) : NULL;
-    if (name != NULL && is_token(span_of(header_of(head, PROXY_TOKEN_HEADER)), api->proxy_token))
+    if (name != NULL && name[0] != '\0' &&
+        is_token(span_of(header_of(head, PROXY_TOKEN_HEADER)), api->proxy_token))
         return by_proxy(head, name);
     return by_token(head);
 }

@@ -122,11 +122,11 @@ static bool refuse_role(op_call *call, const sender_identity *sender, user_role 
     return refuse(call, 403, detail);
 }
 
-bool route_request(const request_head *head, const sender_identity *sender, op_call *call,
-                   buffer *allowed)
+/* Sets the call's operation, role and any user, or else refuses it. */
+static bool authorize(const request_head *head, const sender_identity *sender, op_call *call,
+                      span *subject, buffer *allowed)
 {
-    span subject = { 0 };
-    const listed_operation *listed = find_operation(head, &subject, allowed);
+    const listed_operation *listed = find_operation(head, subject, allowed);
     const operation *wanted = listed != NULL ? listed->operation : NULL;
     bool needs_no_role =
         head->via == LISTENER_CALLBACKS || (wanted != NULL && wanted->audience == AUDIENCE_ANYONE);
@@ -146,6 +146,22 @@ bool route_request(const request_head *head, const sender_identity *sender, op_c
     call->is_by_user = sender->user != NULL;
     if (sender->user != NULL)
         TEXT_COPY(call->actor, span_of(sender->user->name.text));
+    return true;
+}
+
+void route_authorize_again(const request_head *head, const sender_identity *sender, op_call *call)
+{
+    buffer allowed = { 0 };
+    (void)authorize(head, sender, call, &(span){ 0 }, &allowed);
+    buffer_free(&allowed);
+}
+
+bool route_request(const request_head *head, const sender_identity *sender, op_call *call,
+                   buffer *allowed)
+{
+    span subject = { 0 };
+    if (!authorize(head, sender, call, &subject, allowed))
+        return false;
     if (subject.length > 0 && !take_subject(subject, call))
         return false;
     /* A gateway may add what it likes to its callback's URL, and no signature covers that. */

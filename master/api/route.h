@@ -26,5 +26,8 @@ typedef struct {
 bool route_request(const request_head *head, const sender_identity *sender, op_call *call,
                    buffer *allowed);
 
+/* For a call that route_request accepted: renews its role and user, or else refuses it. */
+void route_authorize_again(const request_head *head, const sender_identity *sender, op_call *call);
+
 /* GET /v1/openapi.json, which is built into the program. It has no `run`: op_prepare replies. */
 extern const operation op_description;

@@ -166,6 +166,48 @@ static void a_token_is_rotated_and_each_reload_is_audited_by_name(void)
     assert_lacks(dumped(audited("")), "-secret");
 }
 
+/* Sends only the headers of a pause, and returns once the service has accepted them. */
+static int begin_pause(const char *token)
+{
+    int connection = connect_to(port);
+    write_text(connection, formatted("POST /v1/gateways/main/pause HTTP/1.1\r\nHost: bursar\r\n"
+                                     "Authorization: Bearer %s\r\nContent-Length: 2\r\n"
+                                     "Expect: 100-continue\r\n\r\n",
+                                     token));
+    assert_contains(read_message(connection), "HTTP/1.1 100");
+    return connection;
+}
+
+static void assert_ends_with_status(int connection, const char *body, int status)
+{
+    write_text(connection, body);
+    assert_contains(read_message(connection), formatted("HTTP/1.1 %d", status));
+    close(connection);
+}
+
+static void a_reload_also_holds_for_requests_that_are_under_way(void)
+{
+    process *service =
+        start("", USER("gone", "operator") USER("lowered", "operator") USER("kept", "operator"));
+    int waiting = connect_to(port);
+    write_text(waiting, "GET /v1/events?wait=100s HTTP/1.1\r\nHost: bursar\r\n"
+                        "Authorization: Bearer gone-secret\r\n\r\n");
+    int gone = begin_pause("gone-secret");
+    int lowered = begin_pause("lowered-secret");
+    int kept = begin_pause("kept-secret");
+    configure_users("", USER("lowered", "submitter") USER("kept", "operator"));
+    reload(service, 1, "reload", "user.lowered.role, user.gone.token, user.gone.role");
+
+    assert_ends_with_status(gone, "{}", 401);
+    assert_ends_with_status(lowered, "{}", 403);
+    assert_ends_with_status(kept, "{}", 200);
+    assert_string_equal(column_of(audited("--action pause"), "actor"), "kept");
+    assert_status(HTTP(.url = at("/v1/jobs"), .token = "kept-secret", .body = JOB("a")), 201);
+    assert_status(HTTP(.url = at("/v1/jobs/a/cancel"), .token = "kept-secret", .body = "{}"), 200);
+    assert_contains(read_message(waiting), "HTTP/1.1 401");
+    close(waiting);
+}
+
 static void only_the_proxy_can_name_a_user(void)
 {
     start(SIGN_ON, USERS "user 'ann@example.com' {\n role = operator\n}\n");
@@ -179,6 +221,11 @@ static void only_the_proxy_can_name_a_user(void)
     assert_status(HTTP(.url = status, .token = "proxy-secret", .headers = WORDS(ann)), 401);
     assert_at(HTTP(.url = status, .token = "reader-secret", .headers = WORDS(ann)).json, "user",
               "reader");
+    /* libcurl sends "Name;" as an empty header, as some proxies do when nobody has signed on. */
+    assert_status(HTTP(.url = status, .headers = WORDS(FROM_PROXY, "X-User;")), 401);
+    assert_at(
+        HTTP(.url = status, .token = "reader-secret", .headers = WORDS(FROM_PROXY, "X-User;")).json,
+        "user", "reader");
     assert_status(HTTP(.url = status, .headers = WORDS(FROM_PROXY, "X-User: bob")), 403);
     assert_status(HTTP(.url = status, .headers = WORDS(FROM_PROXY, ann, "x-user: reader")), 403);
 
@@ -238,6 +285,7 @@ int main(void)
         SYSTEM_TEST(each_role_is_refused_each_operation_beyond_it),
         SYSTEM_TEST(a_user_is_the_actor_whatever_the_request_claims),
         SYSTEM_TEST(a_token_is_rotated_and_each_reload_is_audited_by_name),
+        SYSTEM_TEST(a_reload_also_holds_for_requests_that_are_under_way),
         SYSTEM_TEST(only_the_proxy_can_name_a_user),
         SYSTEM_TEST(each_request_on_a_connection_has_its_own_actor),
         SYSTEM_TEST(what_sudo_is_said_to_say_never_replaces_what_the_kernel_does),
