@@ -50,7 +50,7 @@ static bool insert_refunds(db_client *self, sql_array *columns, error *problem)
     return change(self, &call, problem);
 }
 
-enum { IDS, STATES, GATEWAY_IDS, CODES, ATTEMPTS, UNDONES, SINCES, DIGESTS, COLUMNS };
+enum { IDS, STATES, GATEWAY_IDS, CODES, ATTEMPTS, UNDONES, SINCES, DIGESTS, REFUNDS, COLUMNS };
 
 static void add_update(db_client *self, sql_array *columns, const row_update *update)
 {
@@ -63,6 +63,9 @@ static void add_update(db_client *self, sql_array *columns, const row_update *up
     sql_array_add_integer(&columns[SINCES], update->known_since.unix_ms);
     sql_array_add_integer(&columns[DIGESTS], (int64_t)update->digest);
     uint32_t gateway = db_client_gateway(self, update->gateway);
+    bool takes_any_batch =
+        gateway < MOST_GATEWAYS && !self->config->gateways[gateway].policy.sends_batch;
+    sql_array_add_text(&columns[REFUNDS], takes_any_batch ? update->request : (span){ 0 });
     if (gateway < MOST_GATEWAYS)
         self->recent_outcomes[gateway]++;
 }

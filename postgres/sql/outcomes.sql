@@ -44,13 +44,19 @@ END $$;
 -- Whether a job's row must not be written yet: it is still on its way to the job's ledger, or that
 -- would let a refund or a compensation go while the ledger lacks an earlier refund.
 CREATE OR REPLACE FUNCTION bursar_is_early(job_id text, is_open boolean, undo boolean,
-    job_digest bigint)
+    job_digest bigint, refund text)
 RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 DECLARE
     j record;
 BEGIN
     SELECT number, charge, digest, due_at, inherited INTO j
     FROM bursar_jobs WHERE id = job_id AND repeat = 0;
+    IF j.due_at IS NOT NULL AND j.digest <> job_digest AND refund IS NOT NULL THEN
+        IF (SELECT bursar_differ_only_in_batch(job, refund) FROM bursar_jobs
+            WHERE number = j.number) THEN
+            RETURN true;
+        END IF;
+    END IF;
     IF undo OR (is_open AND j.charge IS NOT NULL AND j.inherited IS NOT TRUE) THEN
         RETURN bursar_refund_in_transit(coalesce(j.charge, job_id), j.number) IS NOT NULL;
     END IF;
@@ -58,10 +64,11 @@ BEGIN
 END $$;
 
 -- Returns the places, from 1, of the jobs that have no row of this machine's, or one that is early
--- or that another transaction has locked. Only a refund that may have no row has a digest.
+-- or that another transaction has locked. Only a refund that may have no row has a digest. Its
+-- job is in `refunds`, unless a row in another batch could not stand for it.
 CREATE OR REPLACE FUNCTION bursar_write(own bigint, last bigint, ids text[], states text[],
     gateway_ids text[], codes text[], attempts bigint[], undones boolean[], sinces bigint[],
-    digests bigint[])
+    digests bigint[], refunds text[] DEFAULT '{}')
 RETURNS TABLE (nth bigint, is_locked boolean) LANGUAGE plpgsql AS $$
 DECLARE
     early text[];
@@ -78,9 +85,10 @@ BEGIN
             WHERE id = v.id AND repeat = 0 AND tenure = own AND due_at IS NULL);
     END IF;
     early := ARRAY(
-        SELECT id FROM unnest(ids, states, undones, digests) AS o (id, state, undone, digest)
+        SELECT id FROM unnest(ids, states, undones, digests, refunds)
+                           AS o (id, state, undone, digest, refund)
         WHERE (undone OR digest <> 0 OR state = 'retrying')
-          AND bursar_is_early(id, state IN ('pending', 'retrying'), undone, digest));
+          AND bursar_is_early(id, state IN ('pending', 'retrying'), undone, digest, refund));
     busy := early;
     -- Locking every row first would cost more, so that is done only if one is in the way.
     PERFORM set_config('lock_timeout', '20ms', true);

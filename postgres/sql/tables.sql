@@ -142,6 +142,9 @@ END $$;
 -- Those of version 1 that are gone, or now have other arguments or results.
 DROP FUNCTION IF EXISTS bursar_renew(bigint, bigint, bigint), bursar_in_hand(bigint),
     bursar_straggler(text, bigint), bursar_needs_a_person(bursar_database, bursar_jobs, bigint),
+    bursar_is_early(text, boolean, boolean, bigint),
+    bursar_write(bigint, bigint, text[], text[], text[], text[], bigint[], boolean[], bigint[],
+                 bigint[]),
     bursar_place(bursar_database, bursar_machines, bursar_jobs, boolean),
     bursar_join(integer, bigint, bigint, bigint, text, bigint, bigint, text, jsonb, bigint, bigint,
                 boolean);

@@ -152,20 +152,51 @@ static void nor_is_a_compensation(void)
     assert_int_equal(sandbox_count(mock, "sends"), 4);
 }
 
-static void a_refund_that_is_made_again_before_its_row_arrives_is_the_same_refund(void)
+static void make_a_refund_again_before_its_row_arrives(const char *changes)
 {
     cluster *database = cluster_start("");
     sandbox mock = sandbox_start(IGNORES_KEYS);
     PGconn *holder = leave_a_refund_behind(database, mock);
     machine_join("b");
     await_row(database, "small", "succeeded");
-    const char *again = sql(database, "SELECT job FROM bursar_jobs WHERE id = 'r'");
+    const char *again =
+        sql(database, "SELECT job::jsonb || '%s' FROM bursar_jobs WHERE id = 'r'", changes);
     assert_status(machine_call("b", "/v1/jobs", again), 201);
     await_renewals(database);
     PQfinish(holder);
     await_row(database, "r", "succeeded");
     audit_rows(database, mock);
     assert_int_equal(sandbox_count(mock, "sends"), 4);
+}
+
+static void a_refund_that_is_made_again_before_its_row_arrives_is_the_same_refund(void)
+{
+    make_a_refund_again_before_its_row_arrives("{}");
+}
+
+static void so_is_one_that_is_made_again_in_another_batch(void)
+{
+    make_a_refund_again_before_its_row_arrives("{\"batch\": \"june\"}");
+}
+
+static void a_row_that_waits_and_a_refund_in_another_batch_are_paid_once(void)
+{
+    cluster *database = cluster_start("");
+    sandbox mock = sandbox_start(IGNORES_KEYS);
+    configure_pair(database, mock);
+    machine_join("a");
+    insert_job(database, "x", "");
+    insert_job(database, "ahead", "'order_key': 'k', 'run_at': '2100-01-01T00:00:00Z'");
+    insert_job(database, "r", "'order_key': 'k', 'kind': 'refund', 'charge': 'x'");
+    await_row(database, "x", "succeeded");
+    await_sql(database, "SELECT count(id) FROM bursar_jobs", "3");
+    const char *again = sql(
+        database, "SELECT job::jsonb || '{\"batch\": \"june\"}' FROM bursar_jobs WHERE id = 'r'");
+    assert_status(machine_call("a", "/v1/jobs", again), 201);
+    await_renewals(database);
+    assert_exit(bursar("-c a.conf cancel ahead"), 0);
+    await_row(database, "r", "succeeded");
+    assert_int_equal(sandbox_count(mock, "sends"), 2);
 }
 
 static void a_locked_charge_holds_up_only_its_own_refund(void)
@@ -196,6 +227,8 @@ int main(void)
         SYSTEM_TEST(no_new_refund_is_sent_while_an_inherited_one_awaits_its_turn),
         SYSTEM_TEST(nor_is_a_compensation),
         SYSTEM_TEST(a_refund_that_is_made_again_before_its_row_arrives_is_the_same_refund),
+        SYSTEM_TEST(so_is_one_that_is_made_again_in_another_batch),
+        SYSTEM_TEST(a_row_that_waits_and_a_refund_in_another_batch_are_paid_once),
         SYSTEM_TEST(a_locked_charge_holds_up_only_its_own_refund),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
