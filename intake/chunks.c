@@ -137,6 +137,7 @@ static bool send_all(chunk *next, error *problem)
     /* One chunk is judged as a whole in any order, and the file's own gives the better messages. */
     spool_order order = next->check_only && !chunks_are_one(next->input->jobs) ? ORDER_FOR_CHECKING
                                                                                : ORDER_FOR_STORING;
+    next->counts->other_batch += spool_count(next->input->jobs)->other_batch;
     bool sent = spool_each(next->input->jobs, order, add_job, next, problem) &&
                 (next->packed.length == 0 || send_chunk(next, problem));
     client_release(next->input->ledger);

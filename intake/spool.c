@@ -153,9 +153,11 @@ static bool check_repeated_id(spool *jobs, index_group *group, const spool_row *
         if (field == FIELD_ID)
             continue;
         if (field == REQUEST_FIELDS) {
-            if (strcmp(earlier.batch.text, later.batch.text) != 0)
+            if (later.batch.text[0] != '\0' && strcmp(earlier.batch.text, later.batch.text) != 0) {
                 findings_notice(found, row->item.where,
                                 "an earlier row has this job in another batch, which it keeps");
+                jobs->counts.other_batch++;
+            }
             set_bit(jobs->left_out, row);
             total_group same = { STATE_PENDING, later.kind, .currency = later.amount.currency };
             totals_add(&jobs->counts.sums, same, -1, -later.amount.minor_units);

@@ -22,6 +22,7 @@ typedef struct {
     total_list sums; /* by kind and currency, and sorted once the spool is finished */
     int64_t jobs;
     int64_t repeats; /* rows that were the same job as an earlier one, and are not counted above */
+    int64_t other_batch;     /* those of them that name a batch which the earlier one is not in */
     total_list skipped_sums; /* of the jobs from spool_skip, which are not counted above either */
     int64_t skipped;
 } spool_counts;

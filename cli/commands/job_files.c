@@ -92,12 +92,21 @@ static void note_cancelled(invocation *given, int64_t count)
                 group_count(count).text, count == 1 ? "was" : "were");
 }
 
+/* Next month's file under last month's ids looks just like this, and pays nobody. */
+static void note_other_batch(invocation *given, int64_t count)
+{
+    if (count == 0)
+        return;
+    given->needs_attention = true;
+    output_note("warning: %s of these jobs came before with another batch, or with none. A job is "
+                "paid once and keeps its first batch, so --batch with the new name will not find "
+                "or cancel %s. A second payment needs an id of its own.",
+                group_count(count).text, count == 1 ? "it" : "them");
+}
+
 void job_files_note_repeats(invocation *given, chunk_counts counts)
 {
-    if (counts.other_batch > 0)
-        output_note("%s of these jobs came before with another batch, or with none. A job keeps "
-                    "its first batch, so --batch with the new name will not find %s.",
-                    group_count(counts.other_batch).text, counts.other_batch == 1 ? "it" : "them");
+    note_other_batch(given, counts.other_batch);
     note_cancelled(given, counts.cancelled);
     note_other_account(given, counts);
 }
@@ -145,6 +154,8 @@ static bool dry_run(invocation *given, const submission *input, error *problem)
                                                                                NULL, NULL, problem);
     if (!fit || !preview_print_jobs(input->jobs, given->json, input->adopting, problem))
         return false;
+    if (given->ledger == NULL)
+        checked.other_batch = spool_count(input->jobs)->other_batch;
     note_totals(input, &checked);
     job_files_note_repeats(given, checked);
     job_files_note_skipped(given, input);

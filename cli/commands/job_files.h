@@ -28,9 +28,8 @@ bool job_files_take(invocation *given, bool adopting,
 /* Adds the counts as a sentence, with no newline. */
 void job_files_add_counts(buffer *out, chunk_counts counts);
 
-/* Each warns, and makes the command need attention: of repeats that are cancelled or whose outcome
- * came from another account, and of refunds that were passed over. Repeats that stay in another
- * batch get only a note. */
+/* Each warns, and makes the command need attention: of repeats that are cancelled, stay in another
+ * batch or have an outcome from another account, and of refunds that were passed over. */
 void job_files_note_repeats(invocation *given, chunk_counts counts);
 void job_files_note_without_charge(invocation *given, int64_t count);
 /* The same, for what --skip-conflicts left out. */

@@ -165,8 +165,8 @@ const command command_run = {
         "it follows that instead. Running it again is always safe.\n\n"
         "It ends with the totals of the files' jobs, or of the ledger if no file was given, and "
         "says what to do about any that are not paid. The exit status is 3 if one is failed, in "
-        "review or unfinished, if a file has a job that was cancelled before, or if a job is "
-        "damaged.\n\n"
+        "review or unfinished, if a file has a job that was cancelled before or is in another "
+        "batch, or if a job is damaged.\n\n"
         "Ctrl-C lets the calls in flight finish. A second stops it at once.",
     .examples = "bursar run payments.csv\n"
                 "bursar run january.csv --currency EUR --expect-total 18240.50 --yes\n"

@@ -78,7 +78,7 @@ static bool check_repeat(admission_check *check, job_request *request, const job
         return FAIL(problem, ERROR_CONFLICT, "job \"%s\" %s with another %s", request->id.text,
                     where, field == FIELD_DATA ? "value in its data" : request_field_name(field));
     check->intake->repeated++;
-    check->intake->other_batch += has_other_batch ? 1 : 0;
+    check->intake->other_batch += has_other_batch && request->batch.text[0] != '\0' ? 1 : 0;
     return true;
 }
 

@@ -43,7 +43,7 @@ typedef struct {
     uint64_t repeated;
     uint64_t other_account;  /* repeats whose outcome came from another account */
     uint64_t cancelled;      /* repeats of jobs that are cancelled */
-    uint64_t other_batch;    /* repeats of jobs in another batch, which they stay in */
+    uint64_t other_batch;    /* repeats that name a batch which their job is not in */
     uint64_t without_charge; /* refunds that ledger_adopt passed over */
     uint64_t culprit;        /* on failure, the index of the request in error */
 } admission;

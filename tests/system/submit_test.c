@@ -264,14 +264,18 @@ static void a_repeat_in_another_batch_keeps_its_first_and_is_still_run(void)
     write_file("a.csv", HEAD "a,1.00,EUR\n");
     write_file("b.csv", "id,amount,currency,batch\na,1.00,EUR,\nb,2.00,EUR,\nb,2.00,EUR,july\n");
     assert_counts(bursar("submit a.csv --json --batch may"), 1, 0);
-    process *again = assert_exit(bursar("run b.csv --batch june --json"), 0);
-    assert_contains(again->err, "1 of these jobs came before with another batch");
+    process *again = assert_exit(bursar("run b.csv --batch june --json"), 3);
+    assert_contains(again->err, "warning: 2 of these jobs came before with another batch");
     assert_contains(again->err, "b.csv, line 4: an earlier row has this job in another batch");
     assert_at(again->json, "totals.0.state", "succeeded");
     assert_at(again->json, "totals.0.amount", "3.00");
     assert_at(shown("a"), "batch", "may");
     assert_at(shown("b"), "batch", "june");
-    assert_at(assert_exit(bursar("submit a.csv --json"), 0)->json, "other_batch", "1");
+    assert_at(assert_exit(bursar("submit a.csv --json --batch june"), 3)->json, "other_batch", "1");
+    assert_exit(bursar("submit a.csv --batch june --dry-run"), 3);
+    assert_counts(bursar("submit a.csv --json"), 0, 1);
+    write_file("c.csv", "id,amount,currency,batch\nc,1.00,EUR,june\nc,1.00,EUR,july\n");
+    assert_at(assert_exit(bursar("submit c.csv --json"), 3)->json, "other_batch", "1");
 
     serve();
     const char *fields = "'id': 'a', 'amount': '1', 'currency': 'EUR', 'batch': 'x'";
