@@ -11,11 +11,6 @@
 
 #define OWNER_OF(pointer, type, process) ((type *)((char *)(pointer)-offsetof(type, process)))
 
-static const char *header_of(void *connection, const char *name)
-{
-    return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
-}
-
 static void name_local_peer(listener_context *site, api_client *caller)
 {
     struct ucred peer = { .uid = (uid_t)-1 };
@@ -28,7 +23,7 @@ static void name_local_peer(listener_context *site, api_client *caller)
         site->user_name = local_user_name(user);
     }
     caller->peer = site->user_name;
-    local_user_add_claim(user, header_of(caller->connection, SUDO_USER_HEADER), &caller->peer);
+    local_user_add_claim(user, request_header(caller->connection, SUDO_USER_HEADER), &caller->peer);
 }
 
 static void name_remote_peer(api_client *caller)
@@ -121,12 +116,13 @@ static bool make_room_for_body(api_client *caller, uint64_t length)
 /* 0 if there is no Content-Length. */
 static uint64_t declared_length(api_client *caller)
 {
-    const char *text = header_of(caller->connection, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    const char *text = request_header(caller->connection, MHD_HTTP_HEADER_CONTENT_LENGTH);
     int64_t length = 0;
     if (text != NULL && !span_to_integer(span_of(text), 0, INT64_MAX, &length))
         return UINT64_MAX;
     /* A proxy in front of us might end the request by the other of the two. */
-    if (text != NULL && header_of(caller->connection, MHD_HTTP_HEADER_TRANSFER_ENCODING) != NULL) {
+    if (text != NULL &&
+        request_header(caller->connection, MHD_HTTP_HEADER_TRANSFER_ENCODING) != NULL) {
         op_refuse(&caller->call, 400, "Content-Length and Transfer-Encoding are both given");
         return UINT64_MAX;
     }
@@ -170,7 +166,7 @@ static void on_call_done(op_call *call)
 static bool prepare(const listener_context *site, api_client *caller)
 {
     op_call *call = &caller->call;
-    call->header = header_of;
+    call->header = request_header;
     call->header_source = caller->connection;
     if (is_refused(caller) || !op_prepare(call, site->shared->config) ||
         call->operation->run == NULL)

@@ -12,15 +12,10 @@ static bool is_token(span given, const char token[static SETTINGS_SECRET_BYTES])
            CRYPTO_memcmp(given.bytes, token, given.length + 1) == 0;
 }
 
-static const char *header_of(const request_head *head, const char *name)
-{
-    return MHD_lookup_connection_value(head->connection, MHD_HEADER_KIND, name);
-}
-
 static sender_identity by_token(const request_head *head)
 {
     static const char scheme[] = "Bearer ";
-    const char *header = header_of(head, MHD_HTTP_HEADER_AUTHORIZATION);
+    const char *header = request_header(head->connection, MHD_HTTP_HEADER_AUTHORIZATION);
     if (header == NULL || strncasecmp(header, scheme, sizeof scheme - 1) != 0)
         return (sender_identity){ .role = ROLE_NONE };
     header += sizeof scheme - 1;
@@ -52,7 +47,7 @@ static enum MHD_Result count_header(void *counter, enum MHD_ValueKind kind, cons
 static bool could_be_of_another_site(const request_head *head)
 {
     static const char json[] = "application/json";
-    const char *type = header_of(head, MHD_HTTP_HEADER_CONTENT_TYPE);
+    const char *type = request_header(head->connection, MHD_HTTP_HEADER_CONTENT_TYPE);
     return strcmp(head->method, MHD_HTTP_METHOD_POST) == 0 &&
            (type == NULL || strcspn(type, "; ") != sizeof json - 1 ||
             strncasecmp(type, json, sizeof json - 1) != 0);
@@ -81,9 +76,10 @@ sender_identity identity_of(const request_head *head)
     if (head->via != LISTENER_API)
         return (sender_identity){ .role = head->via == LISTENER_LOCAL ? ROLE_APPROVER : ROLE_NONE };
     const api_settings *api = head->api;
-    const char *name = api->user_header[0] != '\0' ? header_of(head, api->user_header) : NULL;
+    const char *name =
+        api->user_header[0] != '\0' ? request_header(head->connection, api->user_header) : NULL;
     if (name != NULL && name[0] != '\0' &&
-        is_token(span_of(header_of(head, PROXY_TOKEN_HEADER)), api->proxy_token))
+        is_token(span_of(request_header(head->connection, PROXY_TOKEN_HEADER)), api->proxy_token))
         return by_proxy(head, name);
     return by_token(head);
 }

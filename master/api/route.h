@@ -15,6 +15,12 @@ typedef struct {
     span path; /* with its percent escapes */
 } request_head;
 
+/* NULL if the request on that MHD_Connection has no such header. */
+static inline const char *request_header(void *connection, const char *name)
+{
+    return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
+}
+
 typedef struct {
     user_role role;
     const user_settings *user; /* NULL on the socket, and for the section api's own tokens */

@@ -308,7 +308,6 @@ bool ledger_admit(transaction *open, admission *intake, error *problem)
         TEXT_COPY(subject.request.submitter.text, intake->submitter);
         if (intake->first_stored.text[0] == '\0')
             intake->first_stored = subject.request.id;
-        subject.status.ledger.sends_details = true;
         store(open, intake, &subject);
     }
     buffer_free(&check.fresh);
