@@ -131,6 +131,20 @@ entry_result mock_send(mock_gateway *gateway, const mock_request *asked,
     return result;
 }
 
+void mock_drop_late(mock_gateway *gateway, const char *key)
+{
+    if (gateway->faults.late_by.ms >= gateway->books.key_window.ms)
+        return;
+    for (deferred_task *task = LIST_FIRST(&gateway->deferred), *next = NULL; task != NULL;
+         task = next) {
+        next = LIST_NEXT(task, link);
+        if (task->undecided == NULL && strcmp(task->late.instruction.key, key) == 0) {
+            gateway->counters.late_pending--;
+            drop_task(task);
+        }
+    }
+}
+
 bool scripts_read(const json_t *data, job_scripts *scripts, error *problem)
 {
     const struct {

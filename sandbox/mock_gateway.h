@@ -111,6 +111,10 @@ void mock_move(mock_gateway *gateway, booking *entry, booking_status status);
 void mock_conclude(mock_gateway *gateway, const sandbox_request *request, const mock_request *asked,
                    const injected_fault *fault, sandbox_reply *reply);
 
+/* For a refusal that has been stored under that key: requests that would land while the key is
+ * remembered would only be given the refusal, so they are dropped. */
+void mock_drop_late(mock_gateway *gateway, const char *key);
+
 /* Lands what is late and decides what is accepted, without waiting any longer. */
 void mock_release(mock_gateway *gateway);
 

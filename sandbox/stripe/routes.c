@@ -144,8 +144,12 @@ static void serve_post(const sandbox_request *request, const route *matched, str
         matched->act(call);
     if (fails)
         stripe_refuse(call, (stripe_error){ 500, "api_error", .message = "Something went wrong." });
-    if (fault->answer == SAY_INVALID)
+    if (fault->answer == SAY_INVALID) {
         stripe_refuse(call, (stripe_error){ 400, .message = "The request was refused." });
+        instruction refused = { 0 };
+        replay_key_of(request, &refused);
+        mock_drop_late(call->gateway, refused.key);
+    }
     /* A late request is not here yet. Once it has landed, the books keep it from running twice. */
     if (fault->effect != EFFECT_LAND_LATE)
         replay_store(&account->answers, request, call->reply);

@@ -143,6 +143,17 @@ static void a_refund_that_the_list_does_not_show_yet_is_not_made_twice(void)
     audit(mock, 2);
 }
 
+static void a_refund_that_arrives_after_its_key_was_refused_pays_nothing(void)
+{
+    sandbox mock = charge_with("--late-by 1h", "", "'sandbox_refund': 'late,reject'");
+    submit("r", REFUND);
+    assert_exit(bursar("run"), 3);
+    sandbox_release(mock);
+    assert_at(shown("r"), "state", "failed");
+    assert_string_equal(column_of(sandbox_rows(mock, "books"), "kind"), "charge");
+    audit(mock, 2);
+}
+
 static void a_refund_behind_a_stored_error_waits_until_it_shows(void)
 {
     sandbox mock = charge_with("--late-by 1h", "", "'sandbox_refund': 'error_after,ok'");
@@ -212,6 +223,7 @@ int main(void)
         SYSTEM_TEST(a_key_that_another_request_has_used_calls_a_person),
         SYSTEM_TEST(another_amount_calls_a_person),
         SYSTEM_TEST(a_refund_that_the_list_does_not_show_yet_is_not_made_twice),
+        SYSTEM_TEST(a_refund_that_arrives_after_its_key_was_refused_pays_nothing),
         SYSTEM_TEST(a_refund_behind_a_stored_error_waits_until_it_shows),
         SYSTEM_TEST(a_refund_that_somebody_else_has_made_fails),
         SYSTEM_TEST(events_settle_what_is_processing_and_undo_a_refund_that_fails_later),
