@@ -85,6 +85,7 @@ static bool stays_on_loopback(const char *text)
     text = replaced(text, "(^|\n) *#[^\n]*", "");
     text = replaced(text, "gateway \"[a-z]+\" \\{[^{}]*\n *url *= *\"http://127\\.0\\.0\\.1:", "");
     text = replaced(text, "http://127\\.0\\.0\\.1:", "");
+    text = replaced(text, "^bursar init -c bursar\\.conf\n$", "");
     return !has_match(text, "://|(^|\n) *gateway[^\n]*\\{|bursar.* (-c|--config)");
 }
 
@@ -93,6 +94,9 @@ static void run_command(walkthrough *walk, const char *command, const char *show
     const char *configuration = access("bursar.conf", F_OK) == 0 ? read_file("bursar.conf") : "";
     if (!stays_on_loopback(command) || !stays_on_loopback(configuration))
         give_up("%s could reach beyond this machine with:\n%s", walk->page, command);
+    /* A reader has no $BURSAR_CONFIG, and may have a live configuration in /etc. */
+    if (*configuration == '\0' && has_match(command, "^bursar init\n"))
+        give_up("%s must have `init` write its own file, with -c bursar.conf", walk->page);
     if (*configuration != '\0')
         write_file("bursar.conf", with_free_ports(walk, configuration));
 
@@ -184,6 +188,7 @@ static void a_gateway_with_no_loopback_url_is_noticed(void)
     assert_true(stays_on_loopback("gateway \"a\" {\n url = \"http://127.0.0.1:7410\"\n}"));
     assert_false(stays_on_loopback("gateway \"a\" {\n type = \"stripe\"\n}"));
     assert_false(stays_on_loopback("gateway \"a\" {\n # url = \"http://127.0.0.1:7410\"\n}"));
+    assert_false(stays_on_loopback("bursar init -c /etc/bursar/bursar.conf\n"));
     assert_false(stays_on_loopback("curl https://pay.example"));
 }
 
