@@ -14,6 +14,7 @@
 #include "store/backup/staging.h"
 #include "store/db/blocks.h"
 #include "store/db/disk_space.h"
+#include "store/db/failed_commit.h"
 #include "store/db/file_identity.h"
 #include "store/db/folder.h"
 #include "store/db/high_water_mark.h"
@@ -108,6 +109,7 @@ static ledger *new_handle(void)
     ledger *book = must_have(calloc(1, sizeof *book));
     book->kept = must_have(msgpack_zone_new(64 << 10));
     book->high_water_mark = -1;
+    book->commit_number = -1;
     book->namespace_lock = -1;
     book->blocks = blocks_new();
     book->lookup = lookup_new();
@@ -135,6 +137,8 @@ void ledger_close(ledger *book)
         mdb_env_close(book->environment);
     if (book->high_water_mark >= 0)
         close(book->high_water_mark);
+    if (book->commit_number >= 0)
+        close(book->commit_number);
     if (book->namespace_lock >= 0)
         close(book->namespace_lock);
     lookup_free(book->lookup);
@@ -250,6 +254,7 @@ ledger *ledger_open_unchecked(const char *folder, const policies *rules, error *
     book->namespace_lock = namespace_lock;
     bool is_ready = read_identity(book, path.text, problem) &&
                     high_water_mark_open(book, folder, problem) &&
+                    failed_commit_open(book, folder, problem) &&
                     (book->log = wal_open(folder, problem)) != NULL;
     book->rules = *rules;
     book->upgrade = book->identity.format != LEDGER_FORMAT ? upgrade_format : NULL;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "store/db/failed_commit.h"
 #include "store/db/wal.h"
 
 bool transaction_failed(const transaction *open)
@@ -112,6 +113,8 @@ uint64_t table_count(transaction *open, table which)
 void table_apply(transaction *open, table_change kind, table which, const table_key *key,
                  span value)
 {
+    if (open->may_follow_failure)
+        failed_commit_undo(open);
     MDB_cursor *cursor = cursor_of(open, which);
     if (cursor == NULL || (kind == CHANGE_DELETE && !table_get(open, which, key, NULL)))
         return;

@@ -96,6 +96,7 @@ struct transaction {
     bool holds_lock;
     bool writable;
     bool written;
+    bool may_follow_failure; /* until failed_commit_undo has looked */
     bool follows_log; /* it has the changes of the write-ahead log, which await their commit */
     bool is_logged;   /* its own changes go into a record of that log */
     error failure;    /* the first; of kind ERROR_NONE until then */
@@ -125,6 +126,7 @@ struct ledger {
     MDB_dbi tables[TABLES];
     int file;
     int high_water_mark;
+    int commit_number; /* the file of failed_commit.h; -1 in a staging file */
     int namespace_lock;
     uint64_t page_bytes;
     uint64_t allocated_bytes;

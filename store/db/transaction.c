@@ -8,6 +8,7 @@
 
 #include "store/db/blocks.h"
 #include "store/db/disk_space.h"
+#include "store/db/failed_commit.h"
 #include "store/db/high_water_mark.h"
 #include "store/db/schemas.h"
 #include "store/db/tables.h"
@@ -121,9 +122,13 @@ static void begin_lmdb(transaction *open)
     }
 }
 
+/* Of the write lock. TO_REPLAY commits nothing. */
+typedef enum { LOCK_NONE, LOCK_TO_REPLAY, LOCK_TO_WRITE } lock_use;
+
 /* Returns NULL, or a transaction that may have failed already, and has no time yet. */
-static transaction *start(ledger *book, bool locks, error *problem)
+static transaction *start(ledger *book, lock_use use, error *problem)
 {
+    bool locks = use != LOCK_NONE;
     /* A new ledger's first commit makes its tables, and its second writes its head. */
     const size_t first_with_head = 2;
     transaction *open = &book->open;
@@ -146,10 +151,12 @@ static transaction *start(ledger *book, bool locks, error *problem)
      * data. */
     if (locks && mdb_txn_id(open->handle) != last_commit + 1)
         transaction_fail(open, MDB_BAD_TXN, "trust the lock file of");
+    open->may_follow_failure = use == LOCK_TO_WRITE && !open->follows_log;
     if (open->follows_log)
         open->used_bytes = book->deferred.used_bytes;
     else if (locks)
         replay_log(open);
+    open->writable = use == LOCK_TO_WRITE;
     table_key key = key_tagged(TAG_HEAD);
     if (table_read(open, TABLE_META, &key, &head_schema, &open->head) != ERROR_NONE &&
         last_commit >= first_with_head)
@@ -161,7 +168,7 @@ static transaction *start(ledger *book, bool locks, error *problem)
 /* It leaves the head as the log has it: a recovery goes by the time of a copy's last write. */
 static bool commit_log(ledger *book, error *problem)
 {
-    transaction *open = start(book, true, problem);
+    transaction *open = start(book, LOCK_TO_WRITE, problem);
     return open != NULL && ledger_end(open, problem);
 }
 
@@ -197,13 +204,13 @@ bool ledger_catch_up(ledger *book, error *problem)
 
 transaction *ledger_begin(ledger *book, ledger_access access, error *problem)
 {
-    /* While the log cannot be committed, a reader replays it for itself, and commits nothing. */
-    bool locks =
-        access == LEDGER_WRITE || (access == LEDGER_READ && !ledger_catch_up(book, &(error){ 0 }));
-    transaction *open = start(book, locks, problem);
+    lock_use use = access == LEDGER_WRITE ? LOCK_TO_WRITE : LOCK_NONE;
+    /* While the log cannot be committed, a reader replays it for itself. */
+    if (access == LEDGER_READ && !ledger_catch_up(book, &(error){ 0 }))
+        use = LOCK_TO_REPLAY;
+    transaction *open = start(book, use, problem);
     if (open == NULL)
         return NULL;
-    open->writable = access == LEDGER_WRITE;
     set_time(open);
     if (open->writable && book->upgrade != NULL)
         book->upgrade(open);
@@ -264,6 +271,8 @@ static void end_lmdb(transaction *open)
 {
     ledger *book = open->book;
     bool has_changes = open->holds_lock && (open->written || open->follows_log);
+    if (has_changes && open->writable && !transaction_failed(open))
+        failed_commit_note_attempt(open);
     bool commits = has_changes && open->writable && !transaction_failed(open);
     if (commits)
         commit(open);

@@ -259,8 +259,8 @@ static bool has_durable_name(wal *log)
     return log->name_is_durable;
 }
 
-/* Another process's commit may have failed and yet reached the disk. LMDB takes it back without a
- * flush, so after a power cut it would make our records void. */
+/* The base may be the commit of a process that died before its meta page was flushed. After a power
+ * cut our records would then be void. */
 static bool prepare_first_record(const ledger *book)
 {
     return has_durable_name(book->log) && fdatasync(book->file) == 0 &&

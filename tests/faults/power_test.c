@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "store/backup/verify.h"
 #include "store/jobs/jobs.h"
 #include "tests/faults/disk_model.h"
 #include "tests/faults/payment_audit.h"
@@ -59,20 +60,26 @@ static void post_waves(payment_audit *all, buffer *everything)
     assert_true(all->plan->log_flushes >= QUIET_WAVES);
 }
 
-static recording record_run(void)
+static recording begin_recording(const char *settings)
 {
     mkdir("ledger", 0700);
-    recording past = { .all = payment_audit_begin((setup){ .capabilities = CAPABILITIES_NONE }),
+    recording past = { .all = payment_audit_begin(
+                           (setup){ .capabilities = CAPABILITIES_NONE, .more = settings }),
                        .acknowledged = parsed("{}"),
                        .sent = parsed("{}"),
                        .notified_outcomes = parsed("{}") };
     past.rules = configured_rules();
     past.all.plan->journalling = true;
-    /* Long enough for whatever does not wait for a flush to get ahead of it. */
-    past.all.plan->flush_ms = 3;
     assert_exit(faulty_start("init"), 0);
     past.created_at = size_of_file(JOURNAL_FILE);
+    return past;
+}
 
+static recording record_run(void)
+{
+    recording past = begin_recording(NULL);
+    /* Long enough for whatever does not wait for a flush to get ahead of it. */
+    past.all.plan->flush_ms = 3;
     buffer everything = { 0 };
     for (int i = 0; i < FILED_JOBS; i++)
         buffer_printf(&everything, "%s\n", requoted(single_job(&past.all, "ok")));
@@ -201,18 +208,8 @@ static void a_power_cut_takes_back_nothing_that_was_said(void)
 static void a_commit_that_failed_and_reached_the_disk_takes_back_no_submit(void)
 {
     enum { CUTS = 40 };
-    mkdir("ledger", 0700);
-    recording past = {
-        .all = payment_audit_begin(
-            (setup){ .capabilities = CAPABILITIES_NONE, .more = "workers = 1\n" }),
-        .acknowledged = parsed("{}"),
-        .sent = parsed("{}"),
-        .notified_outcomes = parsed("{}"),
-    };
+    recording past = begin_recording("workers = 1\n");
     fault_plan *plan = past.all.plan;
-    past.rules = configured_rules();
-    plan->journalling = true;
-    assert_exit(faulty_start("init"), 0);
     process *service = faulty_serve();
     trap_set("lease send", "flushed");
     assert_status(api_post("/v1/jobs", single_job(&past.all, "ok")), 201);
@@ -241,11 +238,62 @@ static void a_commit_that_failed_and_reached_the_disk_takes_back_no_submit(void)
     }
 }
 
+static void assert_sound(const recording *past)
+{
+    error problem;
+    verification found = { 0 };
+    ledger *book = ledger_open("ledger", past->rules, &problem);
+    if (book == NULL || !verify_ledger(book, &found, &problem))
+        give_up("a power cut ruined the ledger: %s", problem.text);
+    ledger_close(book);
+    if (!verification_is_clean(&found))
+        give_up("a power cut damaged the ledger: %s", found.damage.sentences[0]);
+}
+
+/* The next commit takes the same pages, to which the meta page on the disk still points. */
+static void cut_power_after_a_failed_meta_page(side failing, const char *activity)
+{
+    enum { CUTS = 16 };
+    recording past = begin_recording("workers = 1\n");
+    fault_plan *plan = past.all.plan;
+    process *service = faulty_serve();
+    WAIT_UNTIL(plan->workers_started == 1);
+    trap_set(activity, "flushed");
+    int first = post_begin("/v1/jobs", single_job(&past.all, "ok"));
+    (void)trap_await();
+    size_t failed_at = size_of_file(JOURNAL_FILE);
+    plan->failing[failing].kind = INJECTION_ERROR_AFTER;
+    plan->failing[failing].countdown = 1;
+    trap_release();
+    assert_int_equal(post_finish(first), failing == SIDE_OWNER ? 503 : 201);
+    assert_status(api_post("/v1/jobs", payment_audit_batch(&past.all, "next", "ok ok ok")), 201);
+    kill_service(service);
+
+    disk_model *disk = disk_model_load();
+    for (span said; disk_model_advance(disk, &said);)
+        for (int i = 0; i < CUTS && disk->position > failed_at; i++) {
+            disk_model_cut_power(disk, 50);
+            assert_sound(&past);
+        }
+}
+
+static void a_power_cut_after_a_failed_commit_of_the_supervisor_damages_nothing(void)
+{
+    cut_power_after_a_failed_meta_page(SIDE_OWNER, "submit");
+}
+
+static void a_power_cut_after_a_failed_commit_of_a_worker_damages_nothing(void)
+{
+    cut_power_after_a_failed_meta_page(SIDE_WORKER, "lease send");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         SYSTEM_TEST(a_power_cut_takes_back_nothing_that_was_said),
         SYSTEM_TEST(a_commit_that_failed_and_reached_the_disk_takes_back_no_submit),
+        SYSTEM_TEST(a_power_cut_after_a_failed_commit_of_the_supervisor_damages_nothing),
+        SYSTEM_TEST(a_power_cut_after_a_failed_commit_of_a_worker_damages_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

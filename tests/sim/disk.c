@@ -45,7 +45,7 @@ void disk_close(void)
 {
     static const char *const files[] = { "ledger.mdb", "ledger.mdb-lock", "open.lock",
                                          "witness",    "new.mdb",         "owner.lock",
-                                         "backup",     "ledger.mdb-wal" };
+                                         "backup",     "ledger.mdb-wal",  "commit-number" };
     for (size_t i = 0; i < COUNT_OF(files); i++)
         unlinkat(disk.folder, files[i], 0);
     close(disk.folder);
