@@ -23,12 +23,13 @@ enum {
     SLOW_ROW_BYTES = 4096 + DIFFERENCE_BYTES,
     REACH = 256,    /* jobs: several times as many as are usually in flight */
     MOST_READS = 8, /* for each row, so that reading ahead never costs much more than it saves */
-    SLOTS = 4096,
+    KEPT_JOBS = 4 * REACH,
+    SLOTS = 64 * KEPT_JOBS, /* so that few of the jobs within reach share one */
 };
 
 /* What is needed of a job that a row matches. */
 typedef struct {
-    job_number number;
+    row_owner owner;
     period known; /* from its first lease to its last change */
     uint32_t attempt;
 } nearby_match;
@@ -36,7 +37,12 @@ typedef struct {
 typedef struct {
     XXH128_hash_t digest;
     nearby_match match;
-} cache_slot;
+} kept_job;
+
+typedef struct {
+    kept_job jobs[KEPT_JOBS]; /* by number */
+    uint16_t places[SLOTS];   /* in `jobs`, by digest */
+} jobs_ahead;
 
 typedef struct {
     transaction *open;
@@ -49,13 +55,13 @@ typedef struct {
     size_t slow_rows;
     /* The job of the row that is being taken. Most rows are of a charge's first attempt, and are
      * counted in the report by a bit of their job. */
-    job_number owner;
+    row_owner owner;
     bool is_first_payment;
     bool has_keys; /* some row of the step has one */
     /* Statements list payments in about the order in which they were submitted. So the paid jobs
      * that follow the last one matched are read ahead, in the order of the disk, and most rows are
      * then matched with no look-up. A later job may take an earlier one's slot. */
-    cache_slot *ahead;
+    jobs_ahead *ahead;
     uint64_t last_matched;
     uint64_t last_read;
 } matching;
@@ -63,7 +69,7 @@ typedef struct {
 static nearby_match match_of(const job *subject)
 {
     const job_status *status = &subject->status;
-    return (nearby_match){ subject->number,
+    return (nearby_match){ row_owner_of(subject),
                            { .from = status->current.first_lease.wall, .to = status->updated_at },
                            status->attempt };
 }
@@ -76,13 +82,13 @@ static XXH128_hash_t digest_of(job_kind kind, const char *key, const gateway_id 
                                  (uint64_t)amount.minor_units * JOB_KINDS + kind);
 }
 
-/* Whether a job that was read ahead has the row's kind, key, id and amount, and has succeeded. */
-static bool find_nearby(const matching *run, const statement_row *row, nearby_match *found)
+/* A job that was read ahead, has the row's kind, key, id and amount, and has succeeded; or NULL. */
+static const nearby_match *find_nearby(const matching *run, const statement_row *row)
 {
     XXH128_hash_t digest = digest_of(row->kind, row->key.text, &row->id, row->amount);
-    const cache_slot *held = &run->ahead[digest.low64 % SLOTS];
-    *found = held->match;
-    return found->number.value != 0 && XXH128_isEqual(held->digest, digest) != 0;
+    const kept_job *held = &run->ahead->jobs[run->ahead->places[digest.low64 % SLOTS]];
+    bool is_same = held->match.owner.number.value != 0 && XXH128_isEqual(held->digest, digest) != 0;
+    return is_same ? &held->match : NULL;
 }
 
 /* Notes that a row matched this job, and reads on if the rows are keeping to the jobs' order. */
@@ -103,7 +109,9 @@ static void read_ahead(matching *run, job_number matched)
             continue;
         XXH128_hash_t digest = digest_of(next.request.kind, job_key(&next), &next.status.gateway_id,
                                          next.request.amount);
-        run->ahead[digest.low64 % SLOTS] = (cache_slot){ digest, match_of(&next) };
+        uint16_t place = (uint16_t)(run->last_read % KEPT_JOBS);
+        run->ahead->jobs[place] = (kept_job){ digest, match_of(&next) };
+        run->ahead->places[digest.low64 % SLOTS] = place;
     }
 }
 
@@ -142,11 +150,11 @@ static void note_stated(matching *run, const statement_row *row, nearby_match jo
     period dated = row->at.unix_ms != 0 ? (period){ row->at, statement_row_latest(row), false }
                                         : run->step->covered;
     int64_t slack = STATEMENT_CLOCK_SLACK.ms;
-    ARRAY_ADD(&run->stated, job_named.number);
+    ARRAY_ADD(&run->stated, job_named.owner.number);
     if (dated.to.unix_ms + slack < job_named.known.from.unix_ms ||
         dated.from.unix_ms - slack > job_named.known.to.unix_ms)
-        ARRAY_ADD(&run->elsewhen, job_named.number);
-    read_ahead(run, job_named.number);
+        ARRAY_ADD(&run->elsewhen, job_named.owner.number);
+    read_ahead(run, job_named.owner.number);
 }
 
 /* Returns the first id that a statement gave under the row's key, if that is another. */
@@ -476,21 +484,15 @@ static void count_proceeds(matching *run, const statement_row *row)
 {
     bool is_charge =
         row->status != ROW_OTHER && !statement_row_denies(row) && job_kinds[row->kind].sign > 0;
-    if (!is_charge || (run->owner.value != 0 && !run->is_first_payment))
+    if (!is_charge || (run->owner.number.value != 0 && !run->is_first_payment))
         count_other_proceeds(run, row);
-    else if (run->owner.value != 0 && row->net.currency.code[0] != '\0')
-        proceeds_note_charge(run->open, run->step, row, run->owner);
-}
-
-static void note_owner(matching *run, job_number owner, uint32_t attempt)
-{
-    run->owner = owner;
-    run->is_first_payment = attempt <= 1;
+    else if (run->owner.number.value != 0 && row->net.currency.code[0] != '\0')
+        proceeds_note_charge(run->open, run->step, row, &run->owner);
 }
 
 static bool take_row(matching *run, const statement_row *row, error *problem)
 {
-    note_owner(run, (job_number){ 0 }, 0);
+    run->owner.number.value = 0;
     if (!statement_row_has_name(row)) {
         run->slow_rows++;
         buffer_add(&run->jobs, &(uint64_t){ 0 }, sizeof(uint64_t));
@@ -498,19 +500,19 @@ static bool take_row(matching *run, const statement_row *row, error *problem)
     }
     if (row->status == ROW_OTHER || row->status == ROW_DECLINED)
         return take_row_without_payment(run, row, problem);
-    nearby_match near;
-    if (row->status != ROW_REVERSAL && find_nearby(run, row, &near)) {
-        note_owner(run, near.number, near.attempt);
-        note_stated(run, row, near);
-        buffer_add(&run->jobs, &near.number, sizeof near.number);
+    const nearby_match *near = row->status != ROW_REVERSAL ? find_nearby(run, row) : NULL;
+    if (near != NULL) {
+        run->owner = near->owner;
+        run->is_first_payment = near->attempt <= 1;
+        buffer_add(&run->jobs, &near->owner.number, sizeof near->owner.number);
+        note_stated(run, row, *near);
         return true;
     }
     job subject;
     row_context known;
     if (!find_job(run, row, &subject, &known, problem))
         return false;
-    if (known.subject != NULL)
-        note_owner(run, subject.number, known.attempt);
+    run->is_first_payment = known.attempt <= 1;
     /* A payment under an earlier key does not show that the present one was made. */
     bool names_job = known.subject != NULL &&
                      (known.attempt == subject.status.attempt || statement_confirms(row, &known));
@@ -523,6 +525,7 @@ static bool take_row(matching *run, const statement_row *row, error *problem)
             judged.status = ROW_PROVISIONAL;
         entry |= take_slow_row(run, &judged, &known, &subject);
     }
+    run->owner = row_owner_of(known.subject);
     buffer_add(&run->jobs, &entry, sizeof entry);
     return true;
 }
@@ -553,7 +556,7 @@ bool statements_match(transaction *open, const statement_step *step, span actor,
     if (!room_for_new_work(open, (uint64_t)STATEMENT_MOST_SLOW_ROWS * SLOW_ROW_BYTES, problem))
         return false;
     matching run = { .open = open, .step = step, .actor = actor };
-    run.ahead = must_have(calloc(SLOTS, sizeof *run.ahead));
+    run.ahead = must_have(calloc(1, sizeof *run.ahead));
     statement_row any;
     for (span rest = step->items; !run.has_keys && statement_row_unpack(&rest, &any);)
         run.has_keys = any.key.text[0] != '\0';

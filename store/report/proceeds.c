@@ -20,22 +20,29 @@ static const record_field counted_row_fields[] = {
 };
 const record_schema counted_row_schema = RECORD_SCHEMA(counted_row_fields);
 
-static wall_time time_of(const statement_step *step, const statement_row *row, const job *subject)
+row_owner row_owner_of(const job *subject)
+{
+    if (subject == NULL)
+        return (row_owner){ .number = { 0 } };
+    return (row_owner){ subject->number, job_paid_at(subject),
+                        job_kinds[subject->request.kind].pays_payee, subject->request.batch };
+}
+
+static wall_time time_of(const statement_step *step, const statement_row *row, wall_time paid_at)
 {
     if (row->at.unix_ms != 0)
         return statement_row_time(row);
-    if (subject != NULL && row->status != ROW_OTHER && job_paid_at(subject).unix_ms != 0)
-        return job_paid_at(subject);
+    if (row->status != ROW_OTHER && paid_at.unix_ms != 0)
+        return paid_at;
     return step->covered.to.unix_ms < step->began.unix_ms
                ? (wall_time){ step->covered.to.unix_ms - 1 }
                : step->began;
 }
 
 /* A row of another type does not say whose it is, and a payout comes back to us. */
-static int64_t net_minor_of(const statement_row *row, const job *subject)
+static int64_t net_minor_of(const statement_row *row, const row_owner *owner)
 {
-    bool is_payout_return = subject != NULL && job_kinds[subject->request.kind].pays_payee &&
-                            row->status == ROW_OTHER &&
+    bool is_payout_return = owner->pays_payee && row->status == ROW_OTHER &&
                             (row->effect == EFFECT_REVERSAL || row->effect == EFFECT_BANK_RETURN);
     return is_payout_return ? llabs(row->net.minor_units + row->fee_minor) - row->fee_minor
                             : row->net.minor_units;
@@ -43,11 +50,11 @@ static int64_t net_minor_of(const statement_row *row, const job *subject)
 
 /* One that is not new has been counted from a statement that did not give its fee. */
 static void count(transaction *open, const statement_step *step, const statement_row *row,
-                  const job *subject, bool is_new)
+                  const row_owner *owner, bool is_new)
 {
-    const label *batch = subject != NULL ? &subject->request.batch : &(label){ "" };
-    wall_time at = time_of(step, row, subject);
-    money net = { is_new ? net_minor_of(row, subject) : -row->fee_minor, row->net.currency };
+    const label *batch = &owner->batch;
+    wall_time at = time_of(step, row, owner->paid_at);
+    money net = { is_new ? net_minor_of(row, owner) : -row->fee_minor, row->net.currency };
     money fee = { row->fee_minor, row->net.currency };
     counters_add(open, &step->gateway, batch, &(movement){ FIGURE_NET, at, net, is_new });
     if (row->fee_minor != 0)
@@ -85,7 +92,8 @@ void proceeds_note_other(transaction *open, const statement_step *step, const st
         return;
     table_write(open, TABLE_META, &key, &counted_row_schema, &present);
     open->head.counted_rows += found != ERROR_NONE;
-    count(open, step, row, subject, found != ERROR_NONE);
+    row_owner owner = row_owner_of(subject);
+    count(open, step, row, &owner, found != ERROR_NONE);
 }
 
 void proceeds_note_duplicate(transaction *open, const statement_step *step,
@@ -107,16 +115,16 @@ void proceeds_note_duplicate(transaction *open, const statement_step *step,
     int change = present.is_duplicate ? 1 : -1;
     money amount = { row->amount.minor_units * change, row->amount.currency };
     counters_add(open, &step->gateway, &subject->request.batch,
-                 &(movement){ which, time_of(step, row, subject), amount, change });
+                 &(movement){ which, time_of(step, row, job_paid_at(subject)), amount, change });
 }
 
 void proceeds_note_charge(transaction *open, const statement_step *step, const statement_row *row,
-                          job_number number)
+                          const row_owner *owner)
 {
-    bool is_new = set_mark(open, (set_name){ SET_PROCEEDS, "" }, number.value, true);
+    uint64_t number = owner->number.value;
+    bool is_new = set_mark(open, (set_name){ SET_PROCEEDS, "" }, number, true);
     bool has_new_fee =
-        row->fee_minor != 0 && set_mark(open, (set_name){ SET_FEE, "" }, number.value, true);
-    job subject;
-    if ((is_new || has_new_fee) && jobs_try_read(open, number, &subject))
-        count(open, step, row, &subject, is_new);
+        row->fee_minor != 0 && set_mark(open, (set_name){ SET_FEE, "" }, number, true);
+    if (is_new || has_new_fee)
+        count(open, step, row, owner, is_new);
 }

@@ -303,6 +303,23 @@ static void a_row_counts_once_however_statements_overlap(void)
     assert_string_equal(bursar("report " ALL_TIME " --csv")->out, before);
 }
 
+static void an_undated_row_counts_in_the_batch_and_on_the_day_of_its_job(void)
+{
+    CONFIGURE(.url = "http://127.0.0.1:1");
+    write_file("paid.csv", "id,gateway_id,amount,currency,state,time,batch\n"
+                           "a,g1,10.00,EUR,succeeded,2026-03-01T09:00:00Z,one\n"
+                           "b,g2,20.00,EUR,succeeded,2026-03-02T09:00:00Z,two\n");
+    assert_exit(bursar("adopt paid.csv"), 0);
+    /* The first job is looked up, and the second has been read ahead. */
+    proceeds_after("csv", "key,gateway_id,type,amount,currency,fee\n"
+                          "a,g1,charge,10.00,EUR,-0.30\nb,g2,charge,20.00,EUR,-0.50\n");
+    json_t *report = reported(ALL_TIME " --by day,batch");
+    assert_at(report, "rows.0.net.amount", "9.70");
+    assert_at(report, "rows.1.day", "2026-03-02");
+    assert_at(report, "rows.1.batch", "two");
+    assert_at(report, "rows.1.net.amount", "19.50");
+}
+
 static void a_second_payment_is_in_the_report_once(void)
 {
     CONFIGURE(.url = "http://127.0.0.1:1");
@@ -492,6 +509,7 @@ int main(void)
         SYSTEM_TEST(a_reversal_is_a_movement_of_its_own),
         SYSTEM_TEST(a_payout_that_comes_back_and_is_sent_again_is_paid_out_twice),
         SYSTEM_TEST(a_row_counts_once_however_statements_overlap),
+        SYSTEM_TEST(an_undated_row_counts_in_the_batch_and_on_the_day_of_its_job),
         SYSTEM_TEST(a_second_payment_is_in_the_report_once),
         SYSTEM_TEST(a_row_with_no_sure_net_amount_is_compared_and_counts_later),
         SYSTEM_TEST(a_debit_that_fails_and_is_retried_adds_one_payment_to_net),
