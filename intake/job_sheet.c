@@ -188,9 +188,11 @@ static bool read_request(sheet_reading *state, const cell_row *row, const row_am
         return false;
     request_texts texts = texts_of(state, row);
     /* A refused amount stands as zero, which fails in its turn, after a missing id or currency. */
-    amount_text plain = money_format(amount->written.value);
-    if (texts.of[FIELD_AMOUNT].length > 0)
+    amount_text plain;
+    if (texts.of[FIELD_AMOUNT].length > 0) {
+        plain = money_format(amount->written.value);
         texts.of[FIELD_AMOUNT] = span_of(plain.text);
+    }
     if (amount->with_sign.minor_units < 0 && amount->written.value.minor_units > 0 &&
         span_begins_with(texts.of[FIELD_AMOUNT_MINOR], "-"))
         texts.of[FIELD_AMOUNT_MINOR] = span_after(texts.of[FIELD_AMOUNT_MINOR], 1);

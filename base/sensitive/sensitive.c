@@ -314,7 +314,7 @@ static bool may_have(span text, sensitive_kinds wanted)
         while (at < text.length && is_digit(text.bytes[at]))
             at++;
         size_t count = at - start;
-        while (at < text.length && isalnum((unsigned char)text.bytes[at]))
+        while (at < text.length && is_of_word(text.bytes[at]))
             at++;
         digits = at == start + count ? digits + count : 0;
         char gap = (char)(at < text.length ? text.bytes[at] : ' ');

@@ -20,7 +20,7 @@ enum { OVERHEAD_BYTES = 256 };
 
 /* An id that the requests have mentioned, as a job or as a refund's charge. */
 typedef struct {
-    uint64_t digest;       /* 0 in a free place */
+    uint64_t digest;
     size_t fresh_number;   /* 0 unless it is new; then its place in `fresh`, from 1 */
     int64_t claimed_minor; /* by the new refunds so far */
     bool is_skipped;
@@ -38,7 +38,11 @@ typedef struct {
     admission *intake;
     ARRAY(fresh_entry) fresh;
     size_t fresh_bytes;
-    mention *mentions;
+    mention *mentions; /* in the order of their coming */
+    uint32_t mention_count;
+    /* A hash table of their numbers, from 1. It is small enough to stay in the processor's cache.
+     */
+    uint32_t *table;
     size_t places;    /* a power of two */
     bool has_aliases; /* a new id may be that of a payment adopted under its key */
     ARRAY(batch_repeat) elsewhere;
@@ -62,12 +66,15 @@ static bool fresh_request(const admission_check *check, const mention *seen, job
 static mention *mention_of(admission_check *check, const job_id *id)
 {
     uint64_t seed = check->open->book->identity.secret_seed;
-    uint64_t digest = XXH3_64bits_withSeed(id->text, strlen(id->text), seed) | UINT64_C(1) << 63;
+    uint64_t digest = XXH3_64bits_withSeed(id->text, strlen(id->text), seed);
     for (size_t place = digest;; place++) {
-        mention *seen = &check->mentions[place & (check->places - 1)];
+        uint32_t *number = &check->table[place & (check->places - 1)];
+        if (*number == 0) {
+            check->mentions[check->mention_count] = (mention){ .digest = digest };
+            *number = ++check->mention_count;
+        }
+        mention *seen = &check->mentions[*number - 1];
         job_request earlier;
-        if (seen->digest == 0)
-            seen->digest = digest;
         if (seen->digest == digest &&
             (!fresh_request(check, seen, &earlier) || strcmp(earlier.id.text, id->text) == 0))
             return seen;
@@ -439,7 +446,8 @@ bool ledger_admit(transaction *open, admission *intake, error *problem)
     /* Each request mentions at most two ids. */
     for (size_t count = request_count(intake->packed); check.places < count * 3;)
         check.places *= 2;
-    check.mentions = must_have(calloc(check.places, sizeof *check.mentions));
+    check.table = must_have(calloc(check.places, sizeof *check.table));
+    check.mentions = must_have(malloc(check.places * sizeof *check.mentions));
     bool fit = true;
     for (span rest = intake->packed; fit && rest.length > 0; intake->culprit += fit) {
         job_request request;
@@ -451,6 +459,7 @@ bool ledger_admit(transaction *open, admission *intake, error *problem)
                   : FAIL(problem, ERROR_INVALID, "a packed job is damaged");
     }
     free(check.mentions);
+    free(check.table);
 
     size_t to_store = fit && !intake->check_only ? check.fresh.count : 0;
     if (to_store > 0)

@@ -40,6 +40,7 @@ static void card_data_is_refused_and_not_repeated(void)
         "{'note': 'amex: 3782 822463 10005, exp 12/30'}",
         "{'note': 'she paid with\\n" CARD " 12/30'}",
         "{'note': '2 " CARD "'}",
+        "{'note': 'x_1 " CARD "'}",
         "{'order_id': 'card " CARD "'}",
         "{'a_id': 'x', 'b': '" CARD "'}",
         "{'0_id': 'x', '" CARD "': true}",
