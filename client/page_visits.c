@@ -9,21 +9,19 @@ static void *visit_page(void *argument)
 
 void page_visits_begin(page_visits *visits, listed_page *page, bool more_follow)
 {
-    INVARIANT(!visits->has_thread, "the visit before has been waited for");
+    INVARIANT(!visits->work.has_thread, "the visit before has been waited for");
     listed_page old = visits->page;
     visits->page = *page;
     *page = old;
-    visits->has_thread =
-        more_follow && pthread_create(&visits->thread, NULL, visit_page, visits) == 0;
-    if (!visits->has_thread)
+    if (more_follow)
+        background_begin(&visits->work, visit_page, visits);
+    else
         visit_page(visits);
 }
 
 bool page_visits_wait(page_visits *visits)
 {
-    if (visits->has_thread)
-        pthread_join(visits->thread, NULL);
-    visits->has_thread = false;
+    background_wait(&visits->work);
     return !visits->has_had_enough;
 }
 

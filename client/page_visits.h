@@ -1,8 +1,7 @@
 /* Dealing with one page of a listing on another thread, while the next is fetched. */
 #pragma once
 
-#include <pthread.h>
-
+#include "base/background.h"
 #include "client/page.h"
 
 /* Returns whether it wants more. Pages come to it in order and one at a time, but not always on the
@@ -14,8 +13,7 @@ typedef struct {
     page_visitor *visit;
     void *visitor;
     listed_page page;
-    pthread_t thread;
-    bool has_thread;
+    background_work work;
     bool has_had_enough;
 } page_visits;
 

@@ -4,19 +4,21 @@
 #include <stdlib.h>
 
 #include "tabular/cell_text.h"
+#include "tabular/read_ahead.h"
 
 struct sheet {
     line_source *source;
     sheet_names names;
     bool takes_any_header;
     sheet_header header;
-    row_reader header_reader;
-    row_reader reader;
     line_place body;    /* just after the header */
-    bool in_body;       /* the titles have been given */
+    read_ahead *rows;   /* of the body; NULL until the titles have been given */
     size_t named_width; /* of the header, without the empty cells at its end */
     size_t first_width; /* of the first row that fits; 0 until there is one */
     uint64_t first_line;
+    /* Last, since `reader` is written by another thread while the rest is read. */
+    row_reader header_reader;
+    row_reader reader;
 };
 
 /* A row that could be the header. */
@@ -169,6 +171,8 @@ sheet *sheet_open(line_source *source, const sheet_names *names, bool takes_any_
 
 void sheet_close(sheet *grid)
 {
+    if (grid->rows != NULL)
+        read_ahead_free(grid->rows);
     rows_end(&grid->header_reader);
     rows_end(&grid->reader);
     free(grid);
@@ -199,7 +203,7 @@ static bool next_title(sheet *grid, cell_row *row)
     }
     lines_seek(grid->source, grid->body);
     lines_settle(grid->source);
-    grid->in_body = true;
+    grid->rows = read_ahead_new(&grid->reader, grid->source, grid->header.separator);
     return false;
 }
 
@@ -272,11 +276,10 @@ sheet_result sheet_next(sheet *grid, sheet_row *next, error *problem)
 {
     cell_row *row = &next->row;
     next->overhangs = false;
-    if (!grid->in_body && next_title(grid, row))
+    if (grid->rows == NULL && next_title(grid, row))
         return SHEET_TITLE;
     for (;;) {
-        read_result result =
-            rows_next(&grid->reader, grid->source, grid->header.separator, row, problem);
+        read_result result = read_ahead_next(grid->rows, row, problem);
         if (result != READ_ONE)
             return result == READ_END ? SHEET_END : SHEET_FAILED;
         if (row_filled_width(row) == 0)

@@ -45,10 +45,10 @@ size_t sheet_find_column(const cell_row *row, size_t from, const char *name);
 
 typedef struct sheet sheet;
 
-/* Borrows `source`, which must not be settled. With `takes_any_header`, where no row has any of the
- * names the header is the widest row with no number, so that the caller can say which headings the
- * file does have. On failure `line` says where, or is 0 for the whole file. No error's text names
- * the file or its own line. */
+/* Borrows `source`, which must not be settled, and may read it from another thread. With
+ * `takes_any_header`, where no row has any of the names the header is the widest row with no
+ * number, so that the caller can say which headings the file does have. On failure `line` says
+ * where, or is 0 for the whole file. No error's text names the file or its own line. */
 sheet *sheet_open(line_source *source, const sheet_names *names, bool takes_any_header,
                   uint64_t *line, error *problem);
 void sheet_close(sheet *grid);

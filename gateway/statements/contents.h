@@ -29,7 +29,7 @@ typedef struct {
     row_store reversals;
     row_store rows;
     row_store others;
-    uint64_t row_count; /* of every type */
+    _Atomic uint64_t row_count; /* of every type; the thread that reads ahead watches it rise */
     bool has_derived_key;
     period stated;         /* as the file gives it; `to` is 0 if it does not */
     period spanned;        /* by the rows' times; the same */

@@ -408,6 +408,23 @@ static void characters_and_line_breaks_survive_the_ends_of_blocks(void)
     assert_true(strcmp(result.jobs, keep_text(&expected)) == 0);
 }
 
+static void faults_far_into_a_file_come_in_their_turn(void)
+{
+    enum { ROWS = 12000 }; /* several batches of rows that are read ahead */
+    buffer text = { 0 };
+    for (int i = 0; i < ROWS; i++)
+        buffer_printf(&text, "j%d,1.25,EUR,\"two\nlines\"\n\n", i);
+    const char *rows = keep_text(&text);
+    const char *head = "id,amount,currency,data.note\n";
+    file_result result = read_text(formatted("%s%sy,,EUR,\nz,1,EUR,\xff\n", head, rows));
+    assert_contains(result.errors, "36002: column 2 (amount): it is missing\n36003: these bytes");
+    assert_contains(result.jobs, " j11999=1.25EUR{\"note\":\"two\\nlines\"}");
+    /* Here the reading stops while later rows are being parsed. */
+    result = read_text(formatted("%sid,amount\n%s\xff\n", head, rows));
+    assert_contains(result.errors, "2: this is a second header");
+    assert_int_equal(result.error_count, 1);
+}
+
 static void what_is_not_a_file_of_jobs_gets_one_clear_fault(void)
 {
     const example rows[] = {
@@ -452,6 +469,7 @@ int main(void)
         SYSTEM_TEST(faults_come_in_order_with_their_true_lines),
         SYSTEM_TEST(text_is_utf8_unless_the_option_says_otherwise),
         SYSTEM_TEST(characters_and_line_breaks_survive_the_ends_of_blocks),
+        SYSTEM_TEST(faults_far_into_a_file_come_in_their_turn),
         SYSTEM_TEST(what_is_not_a_file_of_jobs_gets_one_clear_fault),
         SYSTEM_TEST(a_default_fills_only_what_a_row_lacks),
     };
