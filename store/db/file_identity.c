@@ -33,7 +33,8 @@ bool ledger_check_progress(ledger *book, const char *folder, error *problem)
     }
     return FAIL(problem, ERROR_DAMAGED,
                 "the ledger in %s has lost its latest commits: it is damaged, or an older copy, "
-                "and would pay again what was paid since. Take it in with `bursar recover`",
+                "or ledger.mdb-wal was removed. It would pay again what was paid since. Put back a "
+                "file that was removed, or else take it in with `bursar recover`",
                 folder);
 }
 

@@ -3,7 +3,8 @@
  * One flipped bit in a meta page makes LMDB open the commit before the last, in which every
  * checksum is right; so does an old copy put in the ledger's place. Jobs that were sent since would
  * be sent again. The high-water mark is written after a commit or a flush of the write-ahead log,
- * and is never flushed itself. So it may be behind the two, or missing, but is never ahead. */
+ * so it may be behind the two, or missing, but is never ahead. It is flushed only when the log gets
+ * ahead of the ledger's file, so that a log that is deleted after a power cut is missed. */
 #pragma once
 
 #include "store/db/tables.h"
@@ -17,6 +18,8 @@ uint64_t high_water_mark_read(const ledger *book);
 
 /* After a commit that reached `progress`. */
 void high_water_mark_note(ledger *book, uint64_t progress);
+/* The same, durably. For the holder of the write lock. */
+bool high_water_mark_flush(ledger *book, uint64_t progress);
 
 /* Whether a ledger in that folder has ever had a job. */
 bool high_water_mark_saw_work(const char *folder);

@@ -150,6 +150,7 @@ struct ledger {
     struct {
         MDB_txn *handle;
         uint64_t used_bytes;
+        bool is_marked; /* the high-water mark on the disk is ahead of the last commit */
     } deferred;
 };
 

@@ -230,10 +230,25 @@ void ledger_defer_commit(transaction *open)
 }
 
 /* A transaction that has written nothing does not store its head, though it may commit the log. */
+static bool has_progressed(const transaction *open)
+{
+    return open->written && high_water_mark_progress(&open->head) != open->progress_before;
+}
+
 static void note_progress(const transaction *open)
 {
-    if (open->written && high_water_mark_progress(&open->head) != open->progress_before)
+    if (has_progressed(open))
         high_water_mark_note(open->book, high_water_mark_progress(&open->head));
+}
+
+/* Once between two commits is enough for a deleted log to be missed. */
+static bool mark_log_as_needed(const transaction *open)
+{
+    ledger *book = open->book;
+    if (book->deferred.is_marked || !has_progressed(open))
+        return true;
+    book->deferred.is_marked = high_water_mark_flush(book, high_water_mark_progress(&open->head));
+    return book->deferred.is_marked;
 }
 
 /* Whether all that LMDB's transaction holds is now durable in the log. If not, for whatever reason,
@@ -247,7 +262,8 @@ static bool end_in_log(transaction *open)
     if (!open->written)
         return open->follows_log;
     enter(book, WRITE_FLUSHING);
-    bool is_durable = wal_append(open, high_water_mark_progress(&open->head));
+    bool is_durable =
+        wal_append(open, high_water_mark_progress(&open->head)) && mark_log_as_needed(open);
     enter(book, WRITE_HOLDING);
     if (is_durable)
         note_progress(open);
@@ -271,6 +287,8 @@ static void end_lmdb(transaction *open)
 {
     ledger *book = open->book;
     bool has_changes = open->holds_lock && (open->written || open->follows_log);
+    uint64_t number = mdb_txn_id(open->handle);
+    book->deferred.is_marked = false;
     if (has_changes && open->writable && !transaction_failed(open))
         failed_commit_note_attempt(open);
     bool commits = has_changes && open->writable && !transaction_failed(open);
@@ -279,7 +297,7 @@ static void end_lmdb(transaction *open)
     else
         mdb_txn_abort(open->handle);
     if (has_changes && book->log != NULL)
-        wal_note_end(book->log, commits && !transaction_failed(open));
+        wal_note_end(book->log, commits && !transaction_failed(open) ? number : 0);
     if (has_changes && !commits)
         lookup_forget(book->lookup);
     if (open->holds_lock)

@@ -46,9 +46,9 @@ struct wal {
     int file;
     char *folder;
     bool name_is_durable;
-    /* A commit that failed can yet be seen in memory. Records that built on it would overwrite
-     * those of the commit that the disk has. */
-    bool base_is_durable;
+    /* Our last, or 0 if that failed. It can then yet be seen in memory, and records that built on
+     * it would overwrite those of the commit that the disk has. */
+    uint64_t own_commit;
     position next; /* its offset is 0 unless we have appended since the last commit */
     buffer record;
 };
@@ -233,7 +233,7 @@ bool wal_begin_record(transaction *open)
         log->next = first_position(open);
     buffer_cut(&log->record, 0);
     buffer_add(&log->record, &(record_header){ 0 }, sizeof(record_header));
-    return log->base_is_durable;
+    return log->own_commit != 0;
 }
 
 bool wal_add_change(wal *log, table_change kind, table which, const table_key *key, span value)
@@ -263,8 +263,10 @@ static bool has_durable_name(wal *log)
  * cut our records would then be void. */
 static bool prepare_first_record(const ledger *book)
 {
-    return has_durable_name(book->log) && fdatasync(book->file) == 0 &&
-           set_lock(book->log, F_WRLCK);
+    wal *log = book->log;
+    return has_durable_name(log) &&
+           (log->next.base == log->own_commit || fdatasync(book->file) == 0) &&
+           set_lock(log, F_WRLCK);
 }
 
 bool wal_append(transaction *open, uint64_t progress)
@@ -285,10 +287,10 @@ bool wal_append(transaction *open, uint64_t progress)
            fdatasync(log->file) == 0;
 }
 
-void wal_note_end(wal *log, bool committed)
+void wal_note_end(wal *log, uint64_t committed)
 {
     if (log->next.offset > 0)
         (void)set_lock(log, F_UNLCK);
     log->next.offset = 0;
-    log->base_is_durable = committed;
+    log->own_commit = committed;
 }

@@ -33,5 +33,6 @@ bool wal_add_change(wal *log, table_change kind, table which, const table_key *k
 /* Writes and flushes it. After a failure it may or may not be there, and none may follow it. */
 bool wal_append(transaction *open, uint64_t progress);
 
-/* To be called when an LMDB write transaction has ended, and not if it was merely empty. */
-void wal_note_end(wal *log, bool committed);
+/* To be called when an LMDB write transaction has ended, and not if it was merely empty.
+ * `committed` is its number, or 0 if it was not committed. */
+void wal_note_end(wal *log, uint64_t committed);

@@ -14,6 +14,7 @@ static const struct {
 } images[DISK_FILES] = {
     [DISK_LEDGER] = { LEDGER_FILE, IMAGE_BYTES },
     [DISK_LOG] = { LOG_FILE, IMAGE_BYTES / 8 },
+    [DISK_WITNESS] = { WITNESS_FILE, SECTOR_BYTES },
 };
 
 static void release(void *thing)
@@ -104,6 +105,4 @@ void disk_model_cut_power(const disk_model *disk, unsigned percent)
         cut_file(&disk->files[which], which, percent);
     if (disk->log_name_unflushed)
         assert_return_code(unlink(LOG_FILE), errno);
-    /* The high-water mark is never flushed. At its worst it is empty, and objects to nothing. */
-    assert_return_code(truncate("ledger/witness", 0), errno);
 }

@@ -29,6 +29,6 @@ disk_model *disk_model_load(void);
 /* Takes in the next note. `said` is empty unless that is what the note holds. */
 bool disk_model_advance(disk_model *disk, span *said);
 
-/* Replaces the ledger and its log with what is durable and about `percent` of the sectors that are
- * not, which land in any order. */
+/* Replaces the ledger, its log and its witness with what is durable and about `percent` of the
+ * sectors that are not, which land in any order. */
 void disk_model_cut_power(const disk_model *disk, unsigned percent);

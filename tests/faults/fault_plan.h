@@ -82,7 +82,7 @@ typedef enum {
     NOTE_SAID,           /* to a gateway, a receiver or a client */
 } note_kind;
 
-typedef enum { DISK_LEDGER, DISK_LOG, DISK_FILES } disk_file;
+typedef enum { DISK_LEDGER, DISK_LOG, DISK_WITNESS, DISK_FILES } disk_file;
 
 typedef struct {
     note_kind kind;

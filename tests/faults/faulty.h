@@ -7,6 +7,7 @@
 
 #define LEDGER_FILE "ledger/ledger.mdb"
 #define LOG_FILE LEDGER_FILE "-wal"
+#define WITNESS_FILE "ledger/witness"
 
 /* Makes the test's plan, in which nothing goes wrong yet. */
 fault_plan *plan_begin(void);

@@ -146,6 +146,20 @@ static void hold_ledger_to_its_word(const recording *past)
     ledger_close(book);
 }
 
+/* Returns whether the ledger is refused for it. */
+static bool delete_log(const recording *past)
+{
+    error problem;
+    (void)unlink(LOG_FILE);
+    ledger *book = ledger_open("ledger", past->rules, &problem);
+    ledger_close(book);
+    if (book == NULL)
+        assert_contains(problem.text, "`bursar recover`");
+    else
+        hold_ledger_to_its_word(past);
+    return book == NULL;
+}
+
 /* The client, who has lost its own records too, submits everything again. */
 static void finish_after_reboot(const recording *past)
 {
@@ -178,6 +192,7 @@ static void a_power_cut_takes_back_nothing_that_was_said(void)
     recording past = record_run();
     disk_model *disk = disk_model_load();
     size_t reboot_at = past.filed_at;
+    bool misses_log = false;
     for (span said; disk_model_advance(disk, &said);) {
         if (disk->position < past.created_at)
             continue;
@@ -193,12 +208,15 @@ static void a_power_cut_takes_back_nothing_that_was_said(void)
             disk_model_cut_power(disk, percents[i]);
             hold_ledger_to_its_word(&past);
         }
+        disk_model_cut_power(disk, 0);
+        misses_log = delete_log(&past);
         if (disk->position >= reboot_at) {
             disk_model_cut_power(disk, 50);
             finish_after_reboot(&past);
             reboot_at += size_of_file(JOURNAL_FILE) / REBOOTS;
         }
     }
+    assert_false(misses_log); /* after the stop */
     assert_int_equal(json_object_size(past.acknowledged), JOBS);
     assert_int_equal(json_object_size(past.sent), JOBS);
     assert_int_equal(json_object_size(past.notified_outcomes), JOBS);

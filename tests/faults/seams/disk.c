@@ -35,6 +35,14 @@ WRAP(pthread_mutex_unlock);
 static atomic_int plain_file = -1;
 static atomic_int flushing_file = -1;
 static atomic_int log_file = -1;
+static atomic_int witness_file = -1;
+
+static disk_file kind_of(int file)
+{
+    if (file == witness_file)
+        return DISK_WITNESS;
+    return file == log_file ? DISK_LOG : DISK_LEDGER;
+}
 
 static void note(note_kind kind, int file, int64_t offset, span bytes)
 {
@@ -42,8 +50,7 @@ static void note(note_kind kind, int file, int64_t offset, span bytes)
         return;
     int journal = real_open(JOURNAL_FILE, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     struct iovec parts[] = {
-        { &(journal_note){ kind, file == log_file ? DISK_LOG : DISK_LEDGER, bytes.length, offset },
-          sizeof(journal_note) },
+        { &(journal_note){ kind, kind_of(file), bytes.length, offset }, sizeof(journal_note) },
         { (void *)bytes.bytes, bytes.length },
     };
     INVARIANT(real_writev(journal, parts, 2) == (ssize_t)(sizeof(journal_note) + bytes.length),
@@ -72,6 +79,10 @@ int wrap_open(const char *path, int flags, ...)
         log_file = real_open(path, flags, mode);
         return atomic_load(&log_file);
     }
+    if (span_is(span_of(strrchr(path, '/')), "/witness")) {
+        witness_file = real_open(path, flags, mode);
+        return atomic_load(&witness_file);
+    }
     if (!span_is(span_of(strrchr(path, '.')), ".mdb"))
         return real_open(path, flags, mode);
     int file = real_open(path, flags & ~O_SYNC, mode);
@@ -84,6 +95,7 @@ int wrap_close(int file)
     atomic_compare_exchange_strong(&plain_file, &(int){ file }, -1);
     atomic_compare_exchange_strong(&flushing_file, &(int){ file }, -1);
     atomic_compare_exchange_strong(&log_file, &(int){ file }, -1);
+    atomic_compare_exchange_strong(&witness_file, &(int){ file }, -1);
     return real_close(file);
 }
 
@@ -141,6 +153,8 @@ static ssize_t write_ledger(int file, span bytes, off_t offset)
 
 ssize_t wrap_pwrite(int file, const void *bytes, size_t length, off_t offset)
 {
+    if (file == witness_file)
+        note(NOTE_WRITE, file, offset, (span){ bytes, length });
     if (file != plain_file && file != flushing_file && file != log_file)
         return real_pwrite(file, bytes, length, offset);
     return write_ledger(file, (span){ bytes, length }, offset);
@@ -158,7 +172,7 @@ ssize_t wrap_writev(int file, const struct iovec *parts, int count)
 
 int wrap_fdatasync(int file)
 {
-    if (file != plain_file && file != log_file) {
+    if (file != plain_file && file != log_file && file != witness_file) {
         note(NOTE_FOLDER_FLUSHED, file, 0, (span){ 0 });
         return 0;
     }

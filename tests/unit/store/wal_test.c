@@ -87,6 +87,26 @@ static void a_log_that_has_lost_what_was_acknowledged_is_refused(void)
     assert_contains(at->problem.text, "lost its latest commits");
 }
 
+static void a_missing_log_is_put_back_or_recovered_from(void)
+{
+    ledger_fixture *at = begin();
+    log_charges(at, "a", "");
+    die(at);
+    assert_return_code(rename(LOG_FILE, "aside"), errno);
+    assert_null(ledger_open("ledger", &at->rules, &at->problem));
+    assert_return_code(rename("aside", LOG_FILE), errno);
+    assert_string_equal(jobs_after_restart(at), "first a");
+
+    fixture_commit(at);
+    log_charges(at, "b", "");
+    die(at);
+    assert_return_code(unlink(LOG_FILE), errno);
+    assert_null(ledger_open("ledger", &at->rules, &at->problem));
+    assert_true(ledger_restore("ledger", &(restoration){ .is_in_place = true, .rules = &at->rules },
+                               &at->problem));
+    assert_string_equal(jobs_after_restart(at), "first a");
+}
+
 static void records_of_an_earlier_commit_are_void(void)
 {
     ledger_fixture *at = begin();
@@ -222,6 +242,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SYSTEM_TEST(a_torn_record_ends_the_log),
         SYSTEM_TEST(a_log_that_has_lost_what_was_acknowledged_is_refused),
+        SYSTEM_TEST(a_missing_log_is_put_back_or_recovered_from),
         SYSTEM_TEST(records_of_an_earlier_commit_are_void),
         SYSTEM_TEST(records_fit_no_other_commit_of_the_same_number),
         SYSTEM_TEST(what_the_log_has_no_room_for_is_committed),
