@@ -6,8 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Pools of connections, buffers and the ledger's journal of names take this long to fill. */
-enum { LEAST_EVENTS_TO_JUDGE = 100000 };
+/* Pools of connections, buffers and the ledger's journal of names take that long to fill, so
+ * samples begin only then. */
+enum { WARM_UP_EVENTS = 100000, LEAST_EVENTS_TO_JUDGE = 100000 };
 enum { QUARTERS = 4, SPARE_KB = 3072, SPARE_DESCRIPTORS = 8 };
 
 void read_about_process(pid_t pid, const char *name, char *text, size_t size)
@@ -52,9 +53,11 @@ static void thin_out(resource_usage *chart)
 void resource_usage_sample(resource_usage *chart, pid_t pid, int64_t events)
 {
     if (chart->pid != pid)
-        *chart =
-            (resource_usage){ .pid = pid, .first_events = events, .events_between_samples = 256 };
-    else if (events < chart->last_events + chart->events_between_samples)
+        *chart = (resource_usage){ .pid = pid,
+                                   .first_events = events + WARM_UP_EVENTS,
+                                   .last_events = events + WARM_UP_EVENTS,
+                                   .events_between_samples = 256 };
+    if (events < chart->last_events + chart->events_between_samples)
         return;
     if (chart->count == RESOURCE_USAGE_MOST_SAMPLES)
         thin_out(chart);
@@ -83,8 +86,8 @@ static level level_in_quarter(const resource_usage *chart, resource kind, size_t
     return (level){ sorted[count / 2], sorted[count - 1] };
 }
 
-/* Memory rises while the pools fill, and descriptors come and go with connections. So the last
- * quarter is held against what was usual in the second, and against the most in the first. */
+/* Memory rises with the largest burst so far, and descriptors come and go with connections. So the
+ * last quarter is held against what was usual in the second, and against the most in the first. */
 static bool is_flat(const resource_usage *chart, resource kind)
 {
     static const char *const names[RESOURCE_KINDS] = { "private kB", "descriptors" };
