@@ -66,16 +66,22 @@ bool path_is_filled_file(const char *path, error *problem)
                 S_ISREG(file.st_mode) ? "empty" : "not a plain file");
 }
 
+static const char system_wide[] = "/etc/bursar/bursar.conf";
+
 const char *command_config_path(const invocation *given)
 {
     static const char here[] = "bursar.conf";
-    static const char system_wide[] = "/etc/bursar/bursar.conf";
     const char *named =
         given->config_option != NULL ? given->config_option : getenv("BURSAR_CONFIG");
     if (named != NULL && named[0] != '\0')
         return named;
     /* A file here that cannot be read must be an error, and never lead to another ledger. */
     return path_is_absent(here) && !path_is_absent(system_wide) ? system_wide : here;
+}
+
+bool command_falls_back_on_system_config(const invocation *given)
+{
+    return command_config_path(given) == system_wide;
 }
 
 bool command_load_settings(invocation *given, error *problem)

@@ -104,6 +104,8 @@ settings *command_copy_settings(const invocation *given);
 
 /* Where the configuration is, or else where `init` would write it. */
 const char *command_config_path(const invocation *given);
+/* Whether that is the one in /etc, only because none was named and this folder has none. */
+bool command_falls_back_on_system_config(const invocation *given);
 /* Whether nothing has that name: not even a broken link, or a file that is hidden from us. */
 bool path_is_absent(const char *path);
 /* ERROR_INVALID unless it is a plain file that is not empty. */

@@ -133,11 +133,18 @@ static bool initialise(invocation *given, error *problem)
         return usage_error(given, problem,
                            "--recover-since needs the configuration that the lost ledger had, so "
                            "it cannot go with --gateway");
+    if (option_is_set(given, "recover-since"))
+        return begin_recovery(given, problem);
+    /* Whoever runs `init` in an empty folder may be about to pay a practice file. */
+    if (command_falls_back_on_system_config(given))
+        return FAIL(problem, ERROR_INVALID,
+                    "this folder has no bursar.conf, so commands here use %s, which may pay for "
+                    "real. Add `-c bursar.conf` to start afresh in this folder, or `-c %s` to "
+                    "create that one's ledger",
+                    path, path);
     if (name != NULL && !path_is_absent(path))
         return FAIL(problem, ERROR_INVALID,
                     "%s is there already, and --gateway only writes a new configuration", path);
-    if (option_is_set(given, "recover-since"))
-        return begin_recovery(given, problem);
     if (option_is_set(given, "reason"))
         return usage_error(given, problem, "--reason goes with --recover-since");
     made created = { .configuration = path_is_absent(path) };

@@ -87,12 +87,28 @@ static void a_second_container_may_call_the_service_but_not_open_its_ledger(void
     assert_exit(container("backup copy"), 0);
 }
 
+static void init_in_an_empty_folder_does_not_pass_off_the_machines_ledger_as_new(void)
+{
+    need_namespaces();
+    write_file("steps", "mount -t tmpfs none /etc && mkdir /etc/bursar && unset BURSAR_CONFIG\n"
+                        "\"$1\" init -c /etc/bursar/bursar.conf >/dev/null || exit 9\n"
+                        "mkdir -p empty && cd empty && exec \"$@\"\n");
+    const char *steps = formatted(UNSHARE " sh steps '%s' init", bursar_path());
+    process *refused = assert_exit(process_start((launch){ .words = split_words(steps) }), 2);
+    assert_contains(refused->err, "/etc/bursar/bursar.conf, which may pay for real");
+
+    steps = formatted("%s -c bursar.conf", steps);
+    assert_exit(process_start((launch){ .words = split_words(steps) }), 0);
+    assert_contains(read_file("empty/bursar.conf"), "127.0.0.1:7410");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         SYSTEM_TEST(a_stop_waits_for_the_call_in_flight_and_a_hang_up_reloads),
         SYSTEM_TEST(a_container_that_is_killed_is_followed_by_one_that_pays_nothing_twice),
         SYSTEM_TEST(a_second_container_may_call_the_service_but_not_open_its_ledger),
+        SYSTEM_TEST(init_in_an_empty_folder_does_not_pass_off_the_machines_ledger_as_new),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
