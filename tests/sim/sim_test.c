@@ -2,15 +2,20 @@
 #include "tests/sim/sim.h"
 #include "tests/support/test_folder.h"
 
-enum { QUICK_SEEDS = 60 };
+/* Any change can alter what a seed does, and some situations come up in one seed of twenty. So more
+ * seeds are run for as long as something has not been reached. */
+enum { LEAST_SEEDS = 60, MORE_SEEDS = 20, MOST_SEEDS = 240 };
 
 static void every_guarantee_holds_through_every_kind_of_failure(void **state)
 {
     (void)state;
     coverage_counts counts = { 0 };
-    for (uint64_t seed = 1; seed <= QUICK_SEEDS; seed++)
-        sim_run(&(sim_plan){ .seed = seed, .steps = SIM_USUAL_STEPS }, &counts);
-    uint32_t never_reached = coverage_print(&counts, stdout);
+    uint32_t never_reached = 1;
+    for (uint64_t last = LEAST_SEEDS; never_reached > 0 && last <= MOST_SEEDS; last += MORE_SEEDS) {
+        while (counts.seeds < last)
+            sim_run(&(sim_plan){ .seed = counts.seeds + 1, .steps = SIM_USUAL_STEPS }, &counts);
+        never_reached = coverage_print(&counts, stdout);
+    }
     assert_int_equal(never_reached, 0);
 }
 

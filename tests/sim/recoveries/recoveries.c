@@ -253,6 +253,20 @@ static void let_rollbacks_be_noticed(world *sim)
     }
 }
 
+/* Later on, a snapshot seldom has a job next in line at every gateway that has paid something. */
+static void begin_with_a_rollback(recoveries *scenario, wall_time began)
+{
+    scenario->open = world_begin(scenario->sim, LEDGER_WRITE, false);
+    settings_log_note(scenario->open);
+    for (uint32_t i = 0; i < 2 * scenario->sim->rules.gateway_count; i++)
+        recoveries_submit_new(scenario);
+    world_end(scenario->sim, scenario->open);
+    recoveries_take_snapshot(scenario);
+    for (uint32_t round = 0; round < 4; round++)
+        play_round(scenario, false);
+    recoveries_lose_the_ledger(scenario, began);
+}
+
 void recoveries_run(world *sim)
 {
     recoveries *scenario = world_allocate(sim, sizeof *scenario);
@@ -263,13 +277,16 @@ void recoveries_run(world *sim)
     scenario->marks_replays = one_in(sim, 2);
     scenario->omits_keys = one_in(sim, 4);
     wall_time began = clocks_wall(sim);
-    if (one_in(sim, 4))
+    bool notices_rollbacks = one_in(sim, 4);
+    if (notices_rollbacks)
         let_rollbacks_be_noticed(sim);
     else if (one_in(sim, 2))
         recoveries_choose_batches(scenario);
     scenario->uses_daily_limits = sim->plan->seed % 3 == 0;
     recoveries_draw_schedules(scenario);
     recoveries_begin(sim);
+    if (notices_rollbacks && !one_in(sim, 4))
+        begin_with_a_rollback(scenario, began);
     for (uint32_t round = 0; round < ROUNDS; round++) {
         play_round(scenario, false);
         /* A copy of a ledger that has yet to notice its rollback hides that for good. */
