@@ -9,7 +9,9 @@ bool replacement_is_expected(const job *subject)
            strcmp(subject->status.code.text, CODE_WITHDRAWN) == 0;
 }
 
-bool replacement_may_be_forgotten(const job *subject)
+/* Whether it is in review because the gateway has a payment for it that the ledger does not expect,
+ * after a recovery gap in which it may have been replaced. */
+static bool replacement_may_be_forgotten(const job *subject)
 {
     const job_status *status = &subject->status;
     return (status->review == REVIEW_MISMATCH || status->review == REVIEW_LATE_SUCCESS) &&

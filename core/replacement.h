@@ -9,10 +9,6 @@
 /* Such a job is plainly meant to be corrected, so other content replaces it unasked. */
 bool replacement_is_expected(const job *subject);
 
-/* Whether it is in review because the gateway has a payment for it that the ledger does not expect,
- * after a recovery gap in which it may have been replaced. */
-bool replacement_may_be_forgotten(const job *subject);
-
 /* ERROR_CONFLICT, with only the reason for a text, unless `corrected` may take the job's place.
  * `rules` is NULL if its gateway is not configured. */
 bool replacement_is_safe(const job *subject, const job_request *corrected, const policy *rules,

@@ -136,6 +136,12 @@ bool key_is_honoured(const step *at)
            is_within(at, reach, held.idempotency_window);
 }
 
+static bool order_has_lapsed(const step *at)
+{
+    wall_time end = at->current->order.payable_until;
+    return end.unix_ms != 0 && at->now.wall.unix_ms >= end.unix_ms;
+}
+
 bool key_is_usable(const step *at)
 {
     return key_is_honoured(at) && knows_last_step(at) && !at->current->accepted &&
@@ -201,10 +207,4 @@ bool is_presumed(const step *at)
 bool only_other_keys_are_in_doubt(const step *at)
 {
     return is_presumed(at) && at->current->key_used_up;
-}
-
-bool order_has_lapsed(const step *at)
-{
-    wall_time end = at->current->order.payable_until;
-    return end.unix_ms != 0 && at->now.wall.unix_ms >= end.unix_ms;
 }

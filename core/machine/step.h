@@ -52,7 +52,6 @@ bool is_disputed(const step *at);
 bool is_expired(const step *at);
 bool is_presumed(const step *at);
 bool only_other_keys_are_in_doubt(const step *at);
-bool order_has_lapsed(const step *at);
 bool account_has_changed(const step *at);
 bool fingerprint_has_changed(const step *at);
 bool can_be_asked(const step *at);
@@ -240,7 +239,6 @@ job_outline outline_of(const job *subject);
 void note_changes(const step *at, const job_outline *before);
 
 /* steps.c */
-uint32_t steps_wanted(const step *at);
 bool has_steps_left(const step *at);
 /* Whether every send under the present key has named the id that the job holds. True if there are
  * no steps. */

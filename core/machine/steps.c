@@ -5,7 +5,7 @@
 
 #include "core/machine/step.h"
 
-uint32_t steps_wanted(const step *at)
+static uint32_t steps_wanted(const step *at)
 {
     return at->policy->steps[at->subject->request.kind];
 }

@@ -79,12 +79,12 @@ static return_word state_word(const return_facts *facts)
     return words[facts->stage][is_contested];
 }
 
-const char *return_kind_name(const return_facts *facts)
+static const char *return_kind_name(const return_facts *facts)
 {
     return return_words[kind_word(facts)];
 }
 
-const char *return_state_name(const return_facts *facts)
+static const char *return_state_name(const return_facts *facts)
 {
     return facts->standing == STANDING_OURS ? "own_refund" : return_words[state_word(facts)];
 }

@@ -71,8 +71,6 @@ money return_taken(const return_facts *facts);
 money return_restored(const return_facts *facts);
 /* Whether `show` lists it. */
 bool return_is_shown(const return_facts *facts);
-const char *return_kind_name(const return_facts *facts);
-const char *return_state_name(const return_facts *facts);
 /* Whether a step from `before`, which is all zero for a new one, has an event of that type. */
 bool return_has_event(const return_facts *before, const return_facts *after, return_change change);
 /* Tells that event from the job's others of its type, and is the same after a restore. */

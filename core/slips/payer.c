@@ -172,7 +172,7 @@ money summary_amount(job_summary summary)
     return amount;
 }
 
-bool summary_has_run_at(job_summary summary)
+static bool summary_has_run_at(job_summary summary)
 {
     return (summary.payment & PERIODS) != 0;
 }

@@ -31,7 +31,6 @@ bool summary_names_payer(job_summary summary);
 job_kind summary_kind(job_summary summary);
 money summary_amount(job_summary summary);
 int64_t summary_minor_units(job_summary summary);
-bool summary_has_run_at(job_summary summary);
 /* False if it has no run_at within SAME_RUN of that time. True proves nothing. */
 bool summary_may_run_near(job_summary summary, wall_time time);
 

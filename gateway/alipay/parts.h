@@ -27,12 +27,12 @@ extern const statement_source alipay_statements;
 #define ALIPAY_ENCODING "GB18030"
 
 extern const wallet_protocol alipay_wallet;
-/* The first has those that any call can meet. */
+
 /* The `variant` of a charge's calls. */
 typedef enum { ALIPAY_BY_AGREEMENT, ALIPAY_BY_BARCODE } alipay_way;
 
 extern const decline_meaning alipay_declines[];
-extern const code_meaning alipay_common_errors[];
+extern const code_meaning alipay_common_errors[]; /* that any call can meet */
 extern const code_meaning alipay_payment_errors[];
 extern const code_meaning alipay_look_up_errors[];
 extern const code_meaning alipay_refund_errors[];

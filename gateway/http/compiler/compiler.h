@@ -70,7 +70,6 @@ bool says_none(const char *text);
 /* From its own section; NULL if that does not set it. */
 const char *operation_text(const operation_reading *at, const char *name);
 bool request_read(operation_reading *at, error *problem);
-const char *operation_path(const operation_reading *at);
 /* Whether both have the same method and path; and whether they have the same body. */
 bool requests_share_target(const operation_reading *one, const operation_reading *other);
 bool requests_share_body(const operation_reading *one, const operation_reading *other);

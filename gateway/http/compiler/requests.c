@@ -272,7 +272,7 @@ static bool takes_all(const http_settings *table, const http_operation *made)
     return wholes <= 1;
 }
 
-const char *operation_path(const operation_reading *at)
+static const char *operation_path(const operation_reading *at)
 {
     const char *own = operation_text(at, "path");
     return own != NULL ? own : at->usual->path;
