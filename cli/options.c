@@ -152,6 +152,10 @@ static bool check_arguments(const invocation *given, error *problem)
     if (given->argument_count > chosen->most_arguments)
         return usage_error(given, problem, "unexpected argument \"%s\"",
                            given->arguments[chosen->most_arguments]);
+    const command_option *option = NULL;
+    for (size_t i = 0; given->json && (option = command_option_at(chosen, i)) != NULL; i++)
+        if (given->values[i] != NULL && strcmp(option->name, "csv") == 0)
+            return usage_error(given, problem, "give --json or --csv, not both");
     return true;
 }
 

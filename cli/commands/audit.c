@@ -32,8 +32,6 @@ static bool audit_filters_into(const invocation *given, json_t *query, error *pr
 
 static bool list_actions(invocation *given, error *problem)
 {
-    if (given->json && option_is_set(given, "csv"))
-        return usage_error(given, problem, "give --json or --csv, not both");
     page_printer shown = { "TIME (UTC)\tACTION\tSUBJECT\tBY\tREASON", add_action,
                            .grid.layout = "lllll", .as_json = given->json,
                            .csv_columns = option_is_set(given, "csv") ? audit_csv_columns : NULL };

@@ -24,8 +24,6 @@ static bool part_into(const invocation *given, json_t *query, error *problem)
 bool batch_print_results(invocation *given, error *problem)
 {
     const char *name = given->arguments[1];
-    if (given->json && option_is_set(given, "csv"))
-        return usage_error(given, problem, "give --json or --csv, not both");
     page_printer shown = { "ID\tKIND\tSTATE\tAMOUNT\tCODE\tNOTE", add_row, .grid.layout = "lllrll",
                            .as_json = given->json,
                            .csv_columns =

@@ -65,8 +65,6 @@ static bool list_differences(invocation *given, error *problem)
                      add_difference, .grid.layout = "rllllllrl", .as_json = given->json,
                      .csv_columns = as_csv ? report_csv_columns : NULL },
     };
-    if (given->json && as_csv)
-        return usage_error(given, problem, "give only one of --json and --csv");
     bool done = call_each_page(given, &op_differences, NULL, filters_of_differences, print_page,
                                &shown, problem);
     for (difference_kind kind = 0; kind < DIFFERENCE_KINDS; kind++) {

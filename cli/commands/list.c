@@ -28,8 +28,6 @@ static void add_row(text_table *grid, const json_t *listed)
 
 static bool list_jobs(invocation *given, error *problem)
 {
-    if (given->json && option_is_set(given, "csv"))
-        return usage_error(given, problem, "give --json or --csv, not both");
     page_printer shown = { "ID\tKIND\tSTATE\tAMOUNT\tGATEWAY\tUPDATED (UTC)\tNOTE", add_row,
                            .grid.layout = "lllrlll", .as_json = given->json,
                            .csv_columns = option_is_set(given, "csv") ? columns : NULL };

@@ -81,8 +81,6 @@ static bool read_end(const invocation *given, const reconciliation_run *run, con
 
 static bool read_options(const invocation *given, reconciliation_run *run, error *problem)
 {
-    if (given->json && option_is_set(given, "csv"))
-        return usage_error(given, problem, "give only one of --json and --csv");
     if ((given->argument_count == 1) == option_is_set(given, "fetch"))
         return usage_error(given, problem, "give a FILE or --fetch DATE");
     if (!param_check_reason(run->reason, "--reason", problem) ||

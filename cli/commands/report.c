@@ -89,8 +89,6 @@ static void add_table(buffer *out, const json_t *report)
 static bool print_report(invocation *given, error *problem)
 {
     bool as_csv = option_is_set(given, "csv");
-    if (given->json && as_csv)
-        return usage_error(given, problem, "give --json or --csv, not both");
     if (!option_is_set(given, "from") || !option_is_set(given, "to"))
         return usage_error(given, problem, "report needs --from and --to");
     json_t *query = must_have(json_object());

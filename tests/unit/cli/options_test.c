@@ -13,7 +13,9 @@
 static const command_option first_table[] = { { "gateway", "NAME", "" },
                                               { "yes", NULL, "" },
                                               { 0 } };
-static const command_option second_table[] = { { "gateway-id", "ID", "" }, { 0 } };
+static const command_option second_table[] = { { "gateway-id", "ID", "" },
+                                               { "csv", NULL, "" },
+                                               { 0 } };
 static const command pay = { .name = "pay",
                              .arguments = "ID",
                              .least_arguments = 1,
@@ -124,6 +126,7 @@ static void a_doubtful_command_line_is_refused_with_the_cause(void **fixture)
         { "pay x -c", "-c needs a value" },
         { "pay x --gateway a --gateway b", "--gateway is given twice" },
         { "-c a pay x -c b", "-c is given twice" },
+        { "--json pay x --csv", "give --json or --csv, not both" },
     };
     reading result = { 0 };
     for (size_t i = 0; i < COUNT_OF(rows); i++)
