@@ -26,11 +26,6 @@ static process *serve_with_false_clock(void)
     return await_ready(start_with_false_clock("bursar serve"));
 }
 
-static const char *time_in(duration wait)
-{
-    return formatted("%s", wall_time_format((wall_time){ clock_wall().unix_ms + wait.ms }).text);
-}
-
 /* Returns the worker that waits for the answer. */
 static pid_t hold_call(sandbox mock, const char *id)
 {
@@ -76,9 +71,9 @@ static void a_jump_forwards_brings_run_at_and_expires_at_once_it_is_confirmed(vo
     sandbox mock = sandbox_start("");
     CONFIGURE(.url = mock.url);
     process *service = serve_with_false_clock();
-    const char *soon = formatted("'run_at': '%s'", time_in(HOURS(1)));
+    const char *soon = formatted("'run_at': '%s'", time_from_now(HOURS(1)));
     submit("due", soon);
-    submit("missed", formatted("%s, 'expires_at': '%s'", soon, time_in(HOURS(2))));
+    submit("missed", formatted("%s, 'expires_at': '%s'", soon, time_from_now(HOURS(2))));
     set_wall_clock("+3h");
     submit("plain", "");
     await_state("plain", "succeeded");
@@ -88,9 +83,9 @@ static void a_jump_forwards_brings_run_at_and_expires_at_once_it_is_confirmed(vo
     assert_contains(bursar("status")->out, "nothing has confirmed");
     assert_contains(api_get("/metrics").body, "\nbursar_clock_in_doubt 1\n");
 
-    assert_contains(assert_exit(bursar("confirm-clock %s", time_in(HOURS(0))), 1)->err,
+    assert_contains(assert_exit(bursar("confirm-clock %s", time_from_now(HOURS(0))), 1)->err,
                     "set it right");
-    assert_exit(bursar("confirm-clock %s", time_in(HOURS(3))), 0);
+    assert_exit(bursar("confirm-clock %s", time_from_now(HOURS(3))), 0);
     await_state("due", "succeeded");
     assert_at(await_state("missed", "cancelled"), "code", "expired");
     assert_at(status_now(), "clock_jump", "null");
@@ -101,7 +96,7 @@ static void a_run_that_starts_during_a_jump_sends_nothing_early(void)
 {
     sandbox mock = sandbox_start("");
     CONFIGURE(.url = mock.url);
-    submit("later", formatted("'run_at': '%s'", time_in(DAYS(30))));
+    submit("later", formatted("'run_at': '%s'", time_from_now(DAYS(30))));
     set_wall_clock("+365d");
     assert_contains(assert_exit(start_with_false_clock("bursar run"), 3)->out, "confirm-clock");
     assert_int_equal(sandbox_count(mock, "sends"), 0);
@@ -117,7 +112,7 @@ static void after_a_month_off_only_a_gateway_at_another_address_confirms_the_clo
     sandbox other = sandbox_start("--listen 127.0.0.2:0");
     CONFIGURE(.url = own.url);
     write_file("job.csv",
-               formatted("id,amount,currency,run_at\ndue,1.00,EUR,%s\n", time_in(DAYS(-1))));
+               formatted("id,amount,currency,run_at\ndue,1.00,EUR,%s\n", time_from_now(DAYS(-1))));
     assert_exit(start_with_false_clock("bursar submit job.csv"), 0);
 
     TEXT_COPY(plan_begin()->boot_id, SPAN_LITERAL("another boot"));

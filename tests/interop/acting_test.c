@@ -1,6 +1,5 @@
 /* Acting on jobs from the console, in headless Chromium. `make interop` runs this. */
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "tests/support/gateway_types.h"
 
@@ -19,12 +18,9 @@ static void serve_console(void)
 
 static void visit(const char *name, const char *word)
 {
-    const char *folder = getenv("NODE_FOLDER");
-    if (folder == NULL)
-        give_up("NODE_FOLDER must name the folder with acting.mjs and its packages");
-    assert_exit(process_start((launch){
-                    .words = WORDS("node", formatted("%s/acting.mjs", folder), name,
-                                   formatted("http://127.0.0.1:%d/", port), TOKEN, word) }),
+    assert_exit(process_start((launch){ .words = WORDS("node", node_file("acting.mjs"), name,
+                                                       formatted("http://127.0.0.1:%d/", port),
+                                                       TOKEN, word) }),
                 0);
 }
 

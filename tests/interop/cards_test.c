@@ -6,11 +6,8 @@
 
 static process *start_script(const char *mode, const char *first, const char *second)
 {
-    const char *folder = getenv("NODE_FOLDER");
-    if (folder == NULL)
-        give_up("NODE_FOLDER must name the folder with cards.mjs and its packages");
-    const char *script = formatted("%s/cards.mjs", folder);
-    return process_start((launch){ .words = WORDS("node", script, mode, first, second) });
+    return process_start(
+        (launch){ .words = WORDS("node", node_file("cards.mjs"), mode, first, second) });
 }
 
 static json_t *at_emulator(const char *url, const char *path, const char *form)

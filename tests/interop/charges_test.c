@@ -17,13 +17,10 @@ static json_t *listed(int port, const char *what)
 
 static process *start_gateway(int port)
 {
-    const char *folder = getenv("NODE_FOLDER");
-    if (folder == NULL)
-        give_up("NODE_FOLDER must name the folder with charges.mjs and its packages");
     int proxy_port = free_port();
     const char *url = formatted("http://127.0.0.1:%d", proxy_port);
     process *gateway = process_start(
-        (launch){ .words = WORDS("node", formatted("%s/charges.mjs", folder), formatted("%d", port),
+        (launch){ .words = WORDS("node", node_file("charges.mjs"), formatted("%d", port),
                                  formatted("%d", proxy_port)) });
     WAIT_UNTIL(HTTP(.url = url).status != 0 || has_ended(gateway));
     setenv("GATEWAY_URL", url, true);

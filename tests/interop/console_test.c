@@ -24,11 +24,8 @@ static void configure_console(const char *gateway_url, const char *lines)
 
 static process *start_visit(const char *visit, const char *id)
 {
-    const char *folder = getenv("NODE_FOLDER");
-    if (folder == NULL)
-        give_up("NODE_FOLDER must name the folder with console.mjs and its packages");
     return process_start(
-        (launch){ .words = WORDS("node", formatted("%s/console.mjs", folder), visit,
+        (launch){ .words = WORDS("node", node_file("console.mjs"), visit,
                                  formatted("http://127.0.0.1:%d/", port), TOKEN, READ_TOKEN, id) });
 }
 

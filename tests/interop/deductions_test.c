@@ -1,14 +1,9 @@
 /* Our messages of WeChat Pay's API v2 against wechatpay-axios-plugin's. `make interop` runs this.
  */
-#include <stdlib.h>
-
 #include "tests/support/gateway_types.h"
 
 static void wechatpay_axios_plugin_agrees_on_recurring_deduction(void)
 {
-    const char *folder = getenv("NODE_FOLDER");
-    if (folder == NULL)
-        give_up("NODE_FOLDER must name the folder with deductions.mjs and its packages");
     make_rsa_keys();
     const gateway_row *row = row_of("wechatpay");
     int port = free_port();
@@ -18,12 +13,10 @@ static void wechatpay_axios_plugin_agrees_on_recurring_deduction(void)
                                            "http://127.0.0.1:%d/notify",
                                            row->flags, port));
     process *relay = process_start((launch){
-        .words = WORDS("node", formatted("%s/deductions.mjs", folder), formatted("%d", port),
-                       mock.url, formatted("http://127.0.0.1:%d/callbacks/main", callback_port),
+        .words = WORDS("node", node_file("deductions.mjs"), formatted("%d", port), mock.url,
+                       formatted("http://127.0.0.1:%d/callbacks/main", callback_port),
                        TEST_API_V2_KEY) });
-    WAIT_UNTIL(contains(output_of(relay), "\n") || has_ended(relay));
-    if (has_ended(relay))
-        give_up("the relay did not start:\n%s", log_of(relay));
+    await_first_line(relay);
     CONFIGURE(.type = "wechatpay", .url = formatted("http://127.0.0.1:%d", port),
               .capabilities = row->settings,
               .gateway = "mandates = notice\n notice_wait = none\n sending_hours = '00:00-24:00'\n"

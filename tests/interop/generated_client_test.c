@@ -1,6 +1,5 @@
 /* A TypeScript client, generated from the description that the service gives out. `make interop`
  * runs this. */
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "tests/support/harness.h"
@@ -16,12 +15,9 @@ static void run_tool(const char *line)
 
 static void build_client(void)
 {
-    const char *folder = getenv("NODE_FOLDER");
-    if (folder == NULL)
-        give_up("NODE_FOLDER must name the folder with generated_client.ts and its packages");
-    assert_int_equal(symlink(formatted("%s/node_modules", folder), "node_modules"), 0);
+    assert_int_equal(symlink(node_file("node_modules"), "node_modules"), 0);
     write_file("package.json", requoted("{'type': 'module'}"));
-    write_file("client.ts", read_file(formatted("%s/generated_client.ts", folder)));
+    write_file("client.ts", read_file(node_file("generated_client.ts")));
     write_file("openapi.json", api_get("/v1/openapi.json").body);
     run_tool("node_modules/.bin/openapi-typescript openapi.json --output api.d.ts");
     /* That is an object with no members, which is what a bare "type": "object" becomes. */

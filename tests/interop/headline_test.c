@@ -1,6 +1,4 @@
 /* The console's headline, charts and differences in headless Chromium. `make interop` runs this. */
-#include <stdlib.h>
-
 #include "tests/support/statements.h"
 
 #define TOKEN "a-token-for-everything-0123456789"
@@ -26,11 +24,8 @@ static sandbox begin(const char *flags)
 
 static process *start_visit(const char *visit)
 {
-    const char *folder = getenv("NODE_FOLDER");
-    if (folder == NULL)
-        give_up("NODE_FOLDER must name the folder with headline.mjs and its packages");
     return process_start(
-        (launch){ .words = WORDS("node", formatted("%s/headline.mjs", folder), visit,
+        (launch){ .words = WORDS("node", node_file("headline.mjs"), visit,
                                  formatted("http://127.0.0.1:%d/", port), TOKEN) });
 }
 

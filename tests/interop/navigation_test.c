@@ -1,6 +1,4 @@
 /* Getting about the console, and its languages, in headless Chromium. `make interop` runs this. */
-#include <stdlib.h>
-
 #include "core/input.h"
 #include "core/review.h"
 #include "tests/support/harness.h"
@@ -22,12 +20,9 @@ static sandbox start(void)
 
 static void visit(const char *name, const char *detail)
 {
-    const char *folder = getenv("NODE_FOLDER");
-    if (folder == NULL)
-        give_up("NODE_FOLDER must name the folder with navigation.mjs and its packages");
-    assert_exit(process_start((launch){
-                    .words = WORDS("node", formatted("%s/navigation.mjs", folder), name,
-                                   formatted("http://127.0.0.1:%d/", port), TOKEN, detail) }),
+    assert_exit(process_start((launch){ .words = WORDS("node", node_file("navigation.mjs"), name,
+                                                       formatted("http://127.0.0.1:%d/", port),
+                                                       TOKEN, detail) }),
                 0);
 }
 

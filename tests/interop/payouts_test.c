@@ -1,5 +1,4 @@
 /* Our payouts' requests against the vendors' packages. wallets_test.c has their signatures. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "gateway/form.h"
@@ -7,12 +6,9 @@
 
 static json_t *ask_package(const char *type, const char *first, const char *second)
 {
-    const char *folder = getenv("NODE_FOLDER");
-    if (folder == NULL)
-        give_up("NODE_FOLDER must name the folder with payouts.mjs and its packages");
-    const char *script = formatted("%s/payouts.mjs", folder);
-    return assert_exit(
-               process_start((launch){ .words = WORDS("node", script, type, first, second) }), 0)
+    return assert_exit(process_start((launch){
+                           .words = WORDS("node", node_file("payouts.mjs"), type, first, second) }),
+                       0)
         ->json;
 }
 

@@ -1,16 +1,11 @@
 /* The requests of the paypal type, against PayPal's own packages. */
-#include <stdlib.h>
-
 #include "tests/support/payouts.h"
 
 static process *judged(json_t *requests)
 {
-    const char *folder = getenv("NODE_FOLDER");
-    if (folder == NULL)
-        give_up("NODE_FOLDER must name the folder with paypal.mjs and its packages");
     write_file("requests.json", dumped(requests));
     return finish(process_start(
-        (launch){ .words = WORDS("node", formatted("%s/paypal.mjs", folder), "requests.json") }));
+        (launch){ .words = WORDS("node", node_file("paypal.mjs"), "requests.json") }));
 }
 
 static void run(const char *id, const char *members)

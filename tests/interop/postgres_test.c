@@ -200,9 +200,7 @@ static void rows_that_must_wait_hold_up_no_others(void)
               "WHERE id = 'early'",
               "t");
     assert_string_equal(sql(at.database, "%s", version), parked);
-    insert_job(at.database, "x",
-               formatted("'run_at': '%s'",
-                         wall_time_format((wall_time){ clock_wall().unix_ms + 500 }).text));
+    insert_job(at.database, "x", formatted("'run_at': '%s'", time_from_now(MILLISECONDS(500))));
     await_row(at.database, "early", "succeeded");
     assert_string_equal(paid_at(at.mock), "x early");
     assert_at(machine_status("a"), "ledger.jobs", "2");

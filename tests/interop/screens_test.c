@@ -1,6 +1,4 @@
 /* Uploads, batches, the report, the audit and events, in headless Chromium. */
-#include <stdlib.h>
-
 #include "tests/support/harness.h"
 
 #define USER(name, role) "user " name " {\n token = " name "-secret\n role = " role "\n}\n"
@@ -22,11 +20,8 @@ static sandbox start(const char *more)
 
 static const char *visit(const char *name)
 {
-    const char *folder = getenv("NODE_FOLDER");
-    if (folder == NULL)
-        give_up("NODE_FOLDER must name the folder with screens.mjs and its packages");
     const char *url = formatted("http://127.0.0.1:%d/", port);
-    launch node = { .words = WORDS("node", formatted("%s/screens.mjs", folder), name, url) };
+    launch node = { .words = WORDS("node", node_file("screens.mjs"), name, url) };
     return assert_exit(process_start(node), 0)->out;
 }
 

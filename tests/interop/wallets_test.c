@@ -1,20 +1,13 @@
 /* Our signatures and notifications against alipay-sdk's and wechatpay-axios-plugin's, which relay
  * between bursar and the sandbox. `make interop` runs this. */
-#include <stdlib.h>
-
 #include "tests/support/payouts.h"
 
 static process *start_relay(const char *type, int port, sandbox mock, int callback_port)
 {
-    const char *folder = getenv("NODE_FOLDER");
-    if (folder == NULL)
-        give_up("NODE_FOLDER must name the folder with wallets.mjs and its packages");
     process *relay = process_start((launch){
-        .words = WORDS("node", formatted("%s/wallets.mjs", folder), type, formatted("%d", port),
-                       mock.url, formatted("http://127.0.0.1:%d/callbacks/main", callback_port)) });
-    WAIT_UNTIL(contains(output_of(relay), "\n") || has_ended(relay));
-    if (has_ended(relay))
-        give_up("the relay did not start:\n%s", log_of(relay));
+        .words = WORDS("node", node_file("wallets.mjs"), type, formatted("%d", port), mock.url,
+                       formatted("http://127.0.0.1:%d/callbacks/main", callback_port)) });
+    await_first_line(relay);
     return relay;
 }
 

@@ -1,15 +1,10 @@
 /* Our Standard Webhooks signatures against the reference library's. `make interop` runs this. */
-#include <stdlib.h>
-
 #include "tests/support/harness.h"
 
 static process *start_reference(const char *mode, const char *argument)
 {
-    const char *folder = getenv("NODE_FOLDER");
-    if (folder == NULL)
-        give_up("NODE_FOLDER must name the folder with webhooks.mjs and its packages");
-    const char *script = formatted("%s/webhooks.mjs", folder);
-    return process_start((launch){ .words = WORDS("node", script, mode, TEST_SECRET, argument) });
+    return process_start(
+        (launch){ .words = WORDS("node", node_file("webhooks.mjs"), mode, TEST_SECRET, argument) });
 }
 
 static void the_reference_verifies_deliveries_and_retries_but_not_a_tampered_one(void)

@@ -97,6 +97,16 @@ void fixture_leave(ledger_fixture *at)
     assert_done(end(at), &at->problem);
 }
 
+void fixture_verify(ledger_fixture *at)
+{
+    verification *found = keep(calloc(1, sizeof *found), free);
+    fixture_leave(at);
+    assert_true(verify_ledger(at->book, found, &at->problem));
+    assert_string_equal(found->damage.sentences[0], "");
+    assert_true(verification_is_clean(found));
+    fixture_commit(at);
+}
+
 void fixture_restore(ledger_fixture *at, restoration *order)
 {
     fixture_leave(at);

@@ -35,6 +35,8 @@ void fixture_wait(ledger_fixture *at, duration length);
 void fixture_reopen(ledger_fixture *at);
 /* Leaves no transaction open, until the next fixture_commit. */
 void fixture_leave(ledger_fixture *at);
+/* Commits, and fails the test unless `verify` finds nothing. */
+void fixture_verify(ledger_fixture *at);
 /* Deletes the ledger, and makes another by `order`, which gets the fixture's rules and clock. */
 void fixture_restore(ledger_fixture *at, restoration *order);
 

@@ -100,6 +100,14 @@ const char *bursar_path(void)
     return formatted("%.*s/bursar", (int)(end - self), self);
 }
 
+const char *node_file(const char *name)
+{
+    const char *folder = getenv("NODE_FOLDER");
+    if (folder == NULL)
+        give_up("NODE_FOLDER must name the folder with %s and its packages", name);
+    return formatted("%s/%s", folder, name);
+}
+
 const char *const *split_words(const char *line)
 {
     wordexp_t split;
@@ -184,6 +192,15 @@ const char *output_of(const process *child)
 const char *log_of(const process *child)
 {
     return read_file(formatted("/proc/self/fd/%d", record_of(child)->err));
+}
+
+const char *await_first_line(const process *server)
+{
+    WAIT_UNTIL(contains(output_of(server), "\n") || has_ended(server));
+    if (has_ended(server))
+        give_up("the server did not start:\n%s", log_of(server));
+    const char *line = output_of(server);
+    return formatted("%.*s", (int)strcspn(line, "\n"), line);
 }
 
 process *check_exit(process *child, int status, const char *file, int line)

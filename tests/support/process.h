@@ -29,6 +29,8 @@ process *process_start(launch how);
 
 /* $BURSAR, or else the binary of the build folder that this test is in. */
 const char *bursar_path(void);
+/* The path of a script of tests/interop/, beside its packages in $NODE_FOLDER. */
+const char *node_file(const char *name);
 /* Splits as a shell does, quotes included. The first word "bursar" stands for bursar_path. */
 const char *const *split_words(const char *line);
 
@@ -51,6 +53,8 @@ void send_signal(pid_t pid, int signal_number);
 /* What a child has written so far. */
 const char *output_of(const process *child);
 const char *log_of(const process *child);
+/* Waits for the line that a server prints once it is ready, and returns it without its end. */
+const char *await_first_line(const process *server);
 
 /* Finishes the child, and shows its standard error if the status is another. Returns the child. */
 #define assert_exit(child, status) check_exit((child), (status), __FILE__, __LINE__)

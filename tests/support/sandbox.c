@@ -6,11 +6,7 @@ sandbox sandbox_start(const char *flags)
 {
     const char *place = contains(flags, "--listen") ? "" : "--listen 127.0.0.1:0";
     process *server = bursar_start("sandbox %s %s", place, flags);
-    WAIT_UNTIL(contains(output_of(server), "\n") || has_ended(server));
-    if (has_ended(server))
-        give_up("the sandbox did not start:\n%s", log_of(server));
-    const char *line = output_of(server);
-    return (sandbox){ server, formatted("%.*s", (int)strcspn(line, "\n"), line) };
+    return (sandbox){ server, await_first_line(server) };
 }
 
 static http_reply control(sandbox mock, const char *route, const char *body)
@@ -45,6 +41,11 @@ void sandbox_move(sandbox mock, const char *key, const char *status)
 int64_t sandbox_count(sandbox mock, const char *counter)
 {
     return integer_at(assert_status(control(mock, "counters", NULL), 200), counter);
+}
+
+void sandbox_await_callbacks(sandbox mock)
+{
+    WAIT_UNTIL(sandbox_count(mock, "callbacks_pending") == 0);
 }
 
 json_t *sandbox_rows(sandbox mock, const char *list)

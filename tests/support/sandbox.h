@@ -21,6 +21,8 @@ void sandbox_move(sandbox mock, const char *key, const char *status);
 
 /* A counter, by path: "sends", "fates.lose_answer". */
 int64_t sandbox_count(sandbox mock, const char *counter);
+/* Waits until it has no callback left to post. */
+void sandbox_await_callbacks(sandbox mock);
 /* An array of the rows of "books", "requests" or "hooks". */
 json_t *sandbox_rows(sandbox mock, const char *list);
 

@@ -177,6 +177,11 @@ json_t *await_state(const char *id, const char *state)
     }
 }
 
+void assert_not_stored(const char *text)
+{
+    assert_exit(process_start((launch){ .words = WORDS("grep", "-raqF", text, "ledger") }), 1);
+}
+
 json_t *status_now(void)
 {
     return ask("/v1/status", "status --json");

@@ -57,6 +57,9 @@ bool is_in(const char *id, const char *state);
 /* Returns the job once it is in that state. */
 json_t *await_state(const char *id, const char *state);
 
+/* No file of the ledger has these bytes. */
+void assert_not_stored(const char *text);
+
 json_t *status_now(void);
 int64_t jobs_in(const char *state);
 /* Waits until every job is final or in review. */

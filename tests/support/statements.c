@@ -48,6 +48,13 @@ const char *differences_in(const char *rows, const char *options)
     return differences("statement.csv %s", options);
 }
 
+const char *pay_for_row(const char *id)
+{
+    submit(id, "");
+    assert_exit(bursar("run"), 0);
+    return formatted("%s,%s,charge,10.00,EUR\n", id, text_at(shown(id), "gateway_id"));
+}
+
 json_t *last_reconciliation(void)
 {
     return value_at(assert_exit(bursar("reconciliations --json"), 0)->lines, "-1");

@@ -13,5 +13,7 @@ void save_statement(sandbox mock, const char *query, const char *path);
 const char *differences(const char *pattern, ...) PRINTF_LIKE(1, 2);
 /* The same for a plain statement with these rows of key, gateway_id, type, amount and currency. */
 const char *differences_in(const char *rows, const char *options);
+/* Submits and pays a job, and returns its row of such a statement. */
+const char *pay_for_row(const char *id);
 
 json_t *last_reconciliation(void);

@@ -62,6 +62,18 @@ const char *requoted(const char *text)
     return copy;
 }
 
+const char *replace_first(const char *text, const char *old, const char *with)
+{
+    const char *found = strstr(text, old);
+    assert_non_null(found);
+    return formatted("%.*s%s%s", (int)(found - text), text, with, found + strlen(old));
+}
+
+const char *time_from_now(duration wait)
+{
+    return formatted("%s", wall_time_format((wall_time){ clock_wall().unix_ms + wait.ms }).text);
+}
+
 bool contains(const char *text, const char *part)
 {
     return strstr(text, part) != NULL;

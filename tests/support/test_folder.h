@@ -32,6 +32,10 @@ const char *formatted_list(const char *pattern, va_list arguments) PRINTF_LIKE(1
 
 /* With " for each ', so that JSON in a test needs no backslashes. */
 const char *requoted(const char *text);
+/* The first `old`, which must be there, becomes `with`. */
+const char *replace_first(const char *text, const char *old, const char *with);
+/* By the wall clock, in RFC 3339. */
+const char *time_from_now(duration wait);
 
 bool contains(const char *text, const char *part);
 #define assert_contains(text, part) check_contains((text), (part), true, __FILE__, __LINE__)

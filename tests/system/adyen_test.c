@@ -19,17 +19,12 @@ static sandbox serve_charge(bool calls_back, const char *scripts)
     return mock;
 }
 
-static void await_callbacks(sandbox mock)
-{
-    WAIT_UNTIL(sandbox_count(mock, "callbacks_pending") == 0);
-}
-
 /* Lets the sandbox decide what it has received, once `count` are waiting. */
 static void decide(sandbox mock, int64_t count)
 {
     WAIT_UNTIL(sandbox_count(mock, "undecided") == count);
     sandbox_release(mock);
-    await_callbacks(mock);
+    sandbox_await_callbacks(mock);
 }
 
 static void lost_and_late_requests_are_settled_by_replay(void)

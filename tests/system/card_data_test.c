@@ -10,11 +10,6 @@
 #define CARD "4242424242424242"
 #define DATA "{\"card\": {\"number\": " CARD "}}"
 
-static void assert_not_stored(const char *text)
-{
-    assert_exit(process_start((launch){ .words = WORDS("grep", "-raqF", text, "ledger") }), 1);
-}
-
 static void assert_refused(const char *command, const char *file)
 {
     write_file("jobs", file);

@@ -4,11 +4,6 @@
 
 #define SCHEDULE "retry_declines = { '3d', '5d' }"
 
-static const char *time_in(duration wait)
-{
-    return formatted("%s", wall_time_format((wall_time){ clock_wall().unix_ms + wait.ms }).text);
-}
-
 static json_t *await_declines(const char *id, int count)
 {
     WAIT_UNTIL(is_at(shown(id), "declines", formatted("%d", count)) && is_in(id, "retrying"));
@@ -65,7 +60,7 @@ static void many_tries_can_be_moved_and_one_marked_as_paid(void)
     serve();
     for (int i = 1; i <= 3; i++)
         await_declines(formatted("job-%d", i), 1);
-    const char *payday = time_in(DAYS(1));
+    const char *payday = time_from_now(DAYS(1));
     assert_exit(bursar("retry --yes --state retrying --run-at %s", payday), 0);
     assert_at(shown("job-2"), "next_try_at", payday);
 

@@ -11,18 +11,10 @@ static const char *listed(const char *options)
     return column_of(bursar("differences --json %s", options)->lines, "difference");
 }
 
-/* Returns the row of a job that has been paid. */
-static const char *pay(const char *id)
-{
-    submit(id, "");
-    assert_exit(bursar("run"), 0);
-    return formatted("%s,%s,charge,10.00,EUR\n", id, text_at(shown(id), "gateway_id"));
-}
-
 static void a_double_charge_stays_open_past_a_clean_statement_until_it_is_closed(void)
 {
     CONFIGURE(.url = sandbox_start("").url);
-    const char *row = pay("a");
+    const char *row = pay_for_row("a");
     const char *twice = formatted("%sa,second,charge,10.00,EUR\n", row);
     assert_string_equal(differences_in(twice, ""), "duplicate:a");
     assert_string_equal(differences_in(row, "--apply"), "");
@@ -48,7 +40,7 @@ static void a_double_charge_stays_open_past_a_clean_statement_until_it_is_closed
 static void each_kind_is_settled_by_what_removes_it(void)
 {
     CONFIGURE(.url = sandbox_start("").url);
-    const char *row = pay("late");
+    const char *row = pay_for_row("late");
     submit("open", "");
     submit("gone", "");
     assert_exit(bursar("cancel gone"), 0);
@@ -79,7 +71,7 @@ static void reconcile_as_declined(const char *id)
 static void giving_back_a_charge_that_a_statement_denies_settles_nothing(void)
 {
     CONFIGURE(.url = sandbox_start("").url);
-    pay("a");
+    pay_for_row("a");
     reconcile_as_declined("a");
     const char *open = "--difference state_mismatch";
     assert_string_equal(listed(open), "state_mismatch");
@@ -94,7 +86,7 @@ static void giving_back_a_charge_that_a_statement_denies_settles_nothing(void)
 static void a_denial_is_raised_until_its_job_is_in_review_for_it(void)
 {
     CONFIGURE(.url = sandbox_start("").url);
-    pay("a");
+    pay_for_row("a");
     reconcile_as_declined("a");
     const char *open = "--difference state_mismatch";
     assert_exit(bursar("differences apply 1"), 0);

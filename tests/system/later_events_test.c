@@ -16,11 +16,6 @@ static void begin(const char *type)
     serve();
 }
 
-static void await_callbacks(void)
-{
-    WAIT_UNTIL(sandbox_count(mock, "callbacks_pending") == 0);
-}
-
 static void pay(const char *id)
 {
     submit(id, row->members);
@@ -30,7 +25,7 @@ static void pay(const char *id)
         sandbox_move(mock, id, "succeeded");
     }
     await_state(id, "succeeded");
-    await_callbacks();
+    sandbox_await_callbacks(mock);
 }
 
 /* `members` are added to the order. */
@@ -39,7 +34,7 @@ static void post_event_with(const char *key, const char *event, const char *memb
     const char *order = formatted("{'key': '%s', 'event': '%s'%s}", key, event, members);
     assert_status(HTTP(.url = formatted("%s/sandbox/event", mock.url), .body = requoted(order)),
                   204);
-    await_callbacks();
+    sandbox_await_callbacks(mock);
 }
 
 static void post_event(const char *key, const char *event)
@@ -183,7 +178,7 @@ static void each_of_wechat_pays_events_is_understood_or_raised(void)
         pay(formatted("charge_%zu", i));
         assert_exit(bursar("refund charge_%zu --id %s --amount 4.00", i, refund), 0);
         await_state(refund, "succeeded");
-        await_callbacks();
+        sandbox_await_callbacks(mock);
         post_event(refund, refunds[i][0]);
         assert_string_equal(state_or_reason(refund), refunds[i][1]);
     }
@@ -204,7 +199,7 @@ static void check_outside_refund(const char *type, const char *event)
     pay("charge_1");
     assert_exit(bursar("refund charge_1 --id refund_1 --amount 4.00"), 0);
     await_state("refund_1", "succeeded");
-    await_callbacks();
+    sandbox_await_callbacks(mock);
     post_event("refund_1", event);
     assert_string_equal(outcome_of("charge_1"), "succeeded");
     post_event_with("charge_1", event, ", 'refund_minor': 100");
@@ -307,7 +302,7 @@ static void a_failed_refund_on_adyens_report_is_waited_for(void)
     pay("a");
     assert_exit(bursar("refund a --id r --amount 4.00"), 0);
     await_state("r", "succeeded");
-    await_callbacks();
+    sandbox_await_callbacks(mock);
     write_file("report.csv",
                formatted("Psp Reference,Merchant Reference,Type,Modification Reference,"
                          "Gross Currency,Gross Debit (GC),Gross Credit (GC)\n"

@@ -8,11 +8,6 @@
 #define CLIENT "auth = oauth2\n api_user = shop\n api_key = hush-secret\n"
 #define OAUTH CLIENT "token_url = '/oauth/token'\n"
 
-static void assert_not_stored(const char *text)
-{
-    assert_exit(process_start((launch){ .words = WORDS("grep", "-r", "-q", text, "ledger") }), 1);
-}
-
 static void a_workers_calls_share_one_token_which_is_never_stored(void)
 {
     sandbox mock = sandbox_start(CLIENT_FLAGS "--lose-answer 10 --seed 1");

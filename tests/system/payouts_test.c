@@ -39,18 +39,13 @@ static const char *differences_at(sandbox mock, const char *options)
     return differences("statement %s", options);
 }
 
-static void await_callbacks(sandbox mock)
-{
-    WAIT_UNTIL(sandbox_count(mock, "callbacks_pending") == 0);
-}
-
 static void one_that_comes_back_is_raised_and_sent_to_corrected_details(const gateway_row *row)
 {
     sandbox mock = stand_up(row, QUICK "--record", "");
     submit("wage-1", row->members);
     serve();
     await_state("wage-1", "succeeded");
-    await_callbacks(mock);
+    sandbox_await_callbacks(mock);
     const char *first_key = key_of("wage-1");
     send_back(mock, "wage-1", false);
     assert_at(await_state("wage-1", "review"), "code", "returned");
@@ -60,7 +55,7 @@ static void one_that_comes_back_is_raised_and_sent_to_corrected_details(const ga
     assert_at(shown("wage-1"), "code", "returned");
     retry_to_another_payee(row, "wage-1");
     await_state("wage-1", "succeeded");
-    await_callbacks(mock);
+    sandbox_await_callbacks(mock);
     assert_string_not_equal(key_of("wage-1"), first_key);
     assert_string_equal(column_of(sandbox_rows(mock, "books"), "status"), "failed succeeded");
     json_t *sends = rows_where(sandbox_rows(mock, "requests"), "method", "POST");
@@ -87,7 +82,7 @@ static void a_return_that_only_a_statement_has_is_raised(const gateway_row *row)
     submit_many("wage", 2, row->members);
     serve();
     await_outcomes();
-    await_callbacks(mock);
+    sandbox_await_callbacks(mock);
     assert_string_equal(differences_at(mock, ""), "");
     send_back(mock, "wage-1", true);
     assert_string_not_equal(differences_at(mock, "--apply"), "");
@@ -107,14 +102,14 @@ static void a_restored_ledger_does_not_send_a_returned_one_a_third_time(const ga
     submit("wage-1", row->members);
     process *service = serve();
     await_state("wage-1", "succeeded");
-    await_callbacks(mock);
+    sandbox_await_callbacks(mock);
     assert_exit(bursar("backup copy"), 0);
     send_back(mock, "wage-1", false);
     await_state("wage-1", "review");
     assert_exit(resolve("wage-1", "failed"), 0);
     retry_to_another_payee(row, "wage-1");
     const char *paid_as = text_at(await_state("wage-1", "succeeded"), "gateway_id");
-    await_callbacks(mock);
+    sandbox_await_callbacks(mock);
     stop(service, SIGTERM);
     lose_the_ledger();
 
@@ -285,7 +280,7 @@ static void a_restored_ledger_pays_once_after_stripes_stored_errors(void)
     WAIT_UNTIL(sandbox_count(mock, "sends") > 3);
     sandbox_set(mock, "{'funds': 5000}");
     const char *paid_as = text_at(await_state("wage", "succeeded"), "gateway_id");
-    await_callbacks(mock);
+    sandbox_await_callbacks(mock);
     stop(service, SIGTERM);
     lose_the_ledger();
 

@@ -53,9 +53,8 @@ static int take_send(int listener, const char *id)
 static void assert_password_is_nowhere(const process *run)
 {
     assert_false(contains(run->err, "hush") || contains(run->out, "hush"));
-    assert_exit(process_start((launch){
-                    .words = WORDS("grep", "-r", "-q", "-e", "hush", "-e", BASIC, "ledger") }),
-                1);
+    assert_not_stored("hush");
+    assert_not_stored(BASIC);
 }
 
 static void a_refused_tunnel_is_no_verdict_and_no_send(void)

@@ -16,13 +16,6 @@ typedef struct {
     const char *after_lost_request;
 } vendor;
 
-static const char *replaced(const char *text, const char *old, const char *with)
-{
-    const char *found = strstr(text, old);
-    assert_non_null(found);
-    return formatted("%.*s%s%s", (int)(found - text), text, with, found + strlen(old));
-}
-
 static const char *value_for(const char *variable, const char *url)
 {
     if (contains(variable, "_URL}"))
@@ -39,15 +32,15 @@ static void start(const vendor *at)
     vendor_record = (vendor_books){ .count = 0 };
     const char *url = stand_in_open(at->protocol);
     assert_contains(assert_exit(bursar("init --gateway %s", at->name), 0)->out, "_URL");
-    const char *text = replaced(read_file("bursar.conf"), "${VARIABLE}", "");
-    text = replaced(text, "${ORDERS_SECRET}", "");
+    const char *text = replace_first(read_file("bursar.conf"), "${VARIABLE}", "");
+    text = replace_first(text, "${ORDERS_SECRET}", "");
     for (const char *next = NULL; (next = strstr(text, "${")) != NULL;) {
         const char *variable = formatted("%.*s}", (int)strcspn(next, "}"), next);
-        text = replaced(text, variable, value_for(variable, url));
+        text = replace_first(text, variable, value_for(variable, url));
     }
     assert_contains(text, formatted("= \"%s\"", url));
-    write_file("bursar.conf",
-               replaced(text, "  operation \"all\"", "backoff_min = 10ms\n operation \"all\""));
+    write_file("bursar.conf", replace_first(text, "  operation \"all\"",
+                                            "backoff_min = 10ms\n operation \"all\""));
 }
 
 static void add_job(const vendor *at, const char *id, const char *kind, int amount,
@@ -63,7 +56,7 @@ static void add_job(const vendor *at, const char *id, const char *kind, int amou
 static void check_credentials(void)
 {
     const char *good = read_file("bursar.conf");
-    write_file("bursar.conf", replaced(good, VENDOR_SECRET, "another-secret"));
+    write_file("bursar.conf", replace_first(good, VENDOR_SECRET, "another-secret"));
     assert_exit(stand_in_serve(bursar_start("check")), 3);
     write_file("bursar.conf", good);
     assert_contains(assert_exit(stand_in_serve(bursar_start("check")), 0)->out,
@@ -105,8 +98,7 @@ static void pay(const vendor *at, const char *kind)
     assert_int_equal(vendor_paid(AMOUNT_ANSWER_LOST), 1);
     assert_at(shown("no-request"), "state", at->after_lost_request);
     assert_int_equal(vendor_paid(AMOUNT_REQUEST_LOST), is_in("no-request", "succeeded"));
-    assert_exit(
-        process_start((launch){ .words = WORDS("grep", "-r", "-q", VENDOR_SECRET, "ledger") }), 1);
+    assert_not_stored(VENDOR_SECRET);
 }
 
 static void charge_and_refund(vendor at)
@@ -147,8 +139,8 @@ static void gocardless_with_its_keys_relied_on(void)
     const vendor at = { "gocardless", gocardless_stand_in, "EUR",      "'payment_method': 'MD1'",
                         NULL,         "succeeded",         "succeeded" };
     start(&at);
-    write_file("bursar.conf",
-               replaced(read_file("bursar.conf"), "# idempotency_window", "idempotency_window"));
+    write_file("bursar.conf", replace_first(read_file("bursar.conf"), "# idempotency_window",
+                                            "idempotency_window"));
     pay(&at, "charge");
 }
 
@@ -204,8 +196,8 @@ static json_t *misleading_charge(const char *name, stand_in_protocol *protocol)
 {
     const vendor at = { .name = name, .protocol = protocol, .currency = "EUR" };
     start(&at);
-    write_file("bursar.conf", replaced(read_file("bursar.conf"), "review_after = ",
-                                       "retry_declines = 1h\n review_after = 1s\n # "));
+    write_file("bursar.conf", replace_first(read_file("bursar.conf"), "review_after = ",
+                                            "retry_declines = 1h\n review_after = 1s\n # "));
     add_job(&at, "a", "charge", AMOUNT_MISLEADING,
             "'data': {'customer': 'c', 'payment_method': 'm'}");
     assert_exit(stand_in_serve(bursar_start("run")), 3);

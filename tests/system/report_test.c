@@ -31,9 +31,7 @@ static process *at_false_time(const char *arguments)
 static sandbox sandbox_at_false_time(void)
 {
     process *server = at_false_time("sandbox --listen 127.0.0.1:0");
-    WAIT_UNTIL(contains(output_of(server), "\n"));
-    const char *line = output_of(server);
-    return (sandbox){ server, formatted("%.*s", (int)strcspn(line, "\n"), line) };
+    return (sandbox){ server, await_first_line(server) };
 }
 
 static json_t *reported(const char *arguments)

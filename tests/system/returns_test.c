@@ -7,11 +7,6 @@
 static const gateway_row *row;
 static sandbox mock;
 
-static void await_callbacks(void)
-{
-    WAIT_UNTIL(sandbox_count(mock, "callbacks_pending") == 0);
-}
-
 /* With the charge "a" of 10.00 paid. */
 static process *begin(const gateway_row *given)
 {
@@ -26,7 +21,7 @@ static process *begin(const gateway_row *given)
     if (!is_at(shown("charge_a"), "code_url", "null") && is_in("charge_a", "submitted"))
         sandbox_move(mock, "charge_a", "succeeded");
     await_state("charge_a", "succeeded");
-    await_callbacks();
+    sandbox_await_callbacks(mock);
     return service;
 }
 
@@ -35,7 +30,7 @@ static int order(const char *members)
     int status = HTTP(.url = formatted("%s/sandbox/return", mock.url),
                       .body = requoted(formatted("{'key': 'charge_a', %s}", members)))
                      .status;
-    await_callbacks();
+    sandbox_await_callbacks(mock);
     return status;
 }
 
@@ -182,7 +177,7 @@ static void an_outside_refund_counts_once(const gateway_row *given)
     assert_status(refund("too_much", "7.01"), 409);
     assert_status(refund("the_rest", "7.00"), 201);
     await_state("the_rest", "succeeded");
-    await_callbacks();
+    sandbox_await_callbacks(mock);
     assert_one_return("outside_refund", "completed", "300");
     /* A wallet's statement is not text that a test can pass on. */
     if (!contains("alipay wechatpay", row->type))

@@ -1,11 +1,6 @@
 /* When a job is sent, and in what order. */
 #include "tests/support/losses.h"
 
-static const char *from_now(duration wait)
-{
-    return formatted("%s", wall_time_format((wall_time){ clock_wall().unix_ms + wait.ms }).text);
-}
-
 static const char *order_of_execution(sandbox mock)
 {
     return column_of(sandbox_rows(mock, "books"), "reference");
@@ -15,9 +10,9 @@ static void a_job_is_not_sent_before_its_run_at(void)
 {
     sandbox mock = sandbox_start("");
     CONFIGURE(.url = mock.url);
-    submit("tomorrow", formatted("'run_at': '%s'", from_now(DAYS(1))));
+    submit("tomorrow", formatted("'run_at': '%s'", time_from_now(DAYS(1))));
     serve();
-    submit("soon", formatted("'run_at': '%s'", from_now(SECONDS(1))));
+    submit("soon", formatted("'run_at': '%s'", time_from_now(SECONDS(1))));
     json_t *paid = await_state("soon", "succeeded");
     assert_true(unix_ms_at(sandbox_rows(mock, "books"), "0.time") >= unix_ms_at(paid, "run_at"));
     assert_string_equal(order_of_execution(mock), "soon");
@@ -28,7 +23,7 @@ static void a_job_that_expired_while_nothing_ran_is_not_sent(void)
 {
     sandbox mock = sandbox_start("");
     CONFIGURE(.url = mock.url);
-    submit("a", formatted("'expires_at': '%s'", from_now(SECONDS(1))));
+    submit("a", formatted("'expires_at': '%s'", time_from_now(SECONDS(1))));
     int64_t expiry_ms = unix_ms_at(shown("a"), "expires_at");
     WAIT_UNTIL(clock_wall().unix_ms > expiry_ms);
     serve();
@@ -40,7 +35,7 @@ static void expire_after_bounds_the_wait_of_a_job_with_no_expiry_of_its_own(void
 {
     sandbox mock = sandbox_start("--outage 401");
     CONFIGURE(.url = mock.url, .gateway = "expire_after = '500ms'");
-    submit("patient", formatted("'expires_at': '%s'", from_now(DAYS(1))));
+    submit("patient", formatted("'expires_at': '%s'", time_from_now(DAYS(1))));
     submit("usual", "");
     serve();
     assert_at(await_state("usual", "cancelled"), "code", "expired");

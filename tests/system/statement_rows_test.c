@@ -20,18 +20,10 @@ static void back_up_and_restore(void)
     assert_exit(bursar("restore copy"), 0);
 }
 
-/* Returns its row. */
-static const char *pay(const char *id)
-{
-    submit(id, "");
-    assert_exit(bursar("run"), 0);
-    return formatted("%s,%s,charge,10.00,EUR\n", id, text_at(shown(id), "gateway_id"));
-}
-
 static void a_row_that_names_a_job_is_a_difference_whatever_its_type(void)
 {
     begin();
-    const char *paid = pay("a");
+    const char *paid = pay_for_row("a");
     const char *id = text_at(shown("a"), "gateway_id");
     assert_string_equal(differences_in(formatted("%sx,po_0,payout,-9.00,EUR\n", paid), ""),
                         "missing_in_ledger:x");
@@ -54,7 +46,7 @@ static void a_row_that_names_a_job_is_a_difference_whatever_its_type(void)
 static void a_chargeback_that_is_applied_is_recorded_once(void)
 {
     begin();
-    pay("a");
+    pay_for_row("a");
     write_file("s.csv", formatted("key,gateway_id,type,amount,currency,charge\n"
                                   "a,,charge,10.00,EUR,\n,dp_1,Chargeback,-10.00,EUR,%s\n",
                                   text_at(shown("a"), "gateway_id")));

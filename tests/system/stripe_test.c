@@ -189,7 +189,7 @@ static void events_settle_what_is_processing_and_undo_a_refund_that_fails_later(
     sandbox_release(mock);
     await_state("r", "succeeded");
     audit(mock, 2);
-    WAIT_UNTIL(sandbox_count(mock, "callbacks_pending") == 0);
+    sandbox_await_callbacks(mock);
     sandbox_move(mock, "r", "failed");
     assert_at(await_state("r", "review"), "code", "reversed");
     assert_at(shown("a"), "state", "succeeded");

@@ -69,13 +69,6 @@ static const char *read_as(const char *format, const char *text)
                      (statement_options){ .format = format_named(format), .encoding = "UTF-8" });
 }
 
-static const char *replaced(const char *text, const char *old, const char *new)
-{
-    const char *place = strstr(text, old);
-    assert_non_null(place);
-    return formatted("%.*s%s%s", (int)(place - text), text, new, place + strlen(old));
-}
-
 static void each_format_gives_its_rows_in_utc(void)
 {
     static const struct {
@@ -152,8 +145,8 @@ static void what_cannot_be_read_exactly_is_refused_by_name(void)
         { "wechatpay", "`10.00,`0.00\r", "`10.01,`0.00\r", "订单总金额" },
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++)
-        assert_contains(read_as(rows[i].format, replaced(sample_statement(rows[i].format),
-                                                         rows[i].old, rows[i].new)),
+        assert_contains(read_as(rows[i].format, replace_first(sample_statement(rows[i].format),
+                                                              rows[i].old, rows[i].new)),
                         rows[i].said);
     assert_contains(read_as("adyen", sample_statement("csv")), "right --format");
     assert_contains(read_as("csv", ""), "empty");
@@ -214,8 +207,8 @@ static void no_file_of_an_archive_that_may_have_rows_is_passed_over(void)
     assert_string_equal(read_zip("csv", WORDS("may/", "", "may/1.csv", first, "__MACOSX/._1.csv",
                                               "", "may/2.csv", second)),
                         "charge a/ 1.00 EUR -; charge b/ 2.00 EUR -; ");
-    const char *const *unreadable = WORDS(replaced(second, "amount", "sum"), "b;2,00\n", "",
-                                          replaced(second, "key", "k\xe9y"), "PK\3\4");
+    const char *const *unreadable = WORDS(replace_first(second, "amount", "sum"), "b;2,00\n", "",
+                                          replace_first(second, "key", "k\xe9y"), "PK\3\4");
     for (; *unreadable != NULL; unreadable++) {
         assert_contains(read_zip("csv", WORDS("1.csv", first, "2.csv", *unreadable)),
                         "file: its file 2 (2.csv)");
@@ -228,9 +221,9 @@ static void no_file_of_an_archive_that_may_have_rows_is_passed_over(void)
     const char *summary = "#支付宝业务汇总查询\r\n门店编号,门店名称,交易订单总笔数\r\n合计,,1\r\n";
     assert_string_equal(read_zip("alipay", WORDS("1.csv", bill, "2.csv", summary)),
                         read_as("alipay", bill));
-    assert_contains(
-        read_zip("alipay", WORDS("1.csv", bill, "2.csv", replaced(bill, "商户订单号", "单号"))),
-        "its file 2 (2.csv), line 3: the header has no column named 商户订单号");
+    assert_contains(read_zip("alipay", WORDS("1.csv", bill, "2.csv",
+                                             replace_first(bill, "商户订单号", "单号"))),
+                    "its file 2 (2.csv), line 3: the header has no column named 商户订单号");
     assert_contains(read_zip("alipay", WORDS("2.csv", summary)), "no statement");
     assert_contains(read_as("alipay", summary), "this is the summary");
 }
@@ -239,13 +232,13 @@ static void a_row_that_was_declined_is_not_read_as_a_payment(void)
 {
     const char *text = "key,type,amount,currency,Status\na,charge,1.00,EUR,Settled\n";
     assert_string_equal(read_as("csv", text), "charge a/ 1.00 EUR -; ");
-    assert_contains(read_as("csv", replaced(text, "Settled", "On hold")),
+    assert_contains(read_as("csv", replace_first(text, "Settled", "On hold")),
                     "line 2: status: \"On hold\"");
-    text = replaced(text, "Settled", "Declined");
+    text = replace_first(text, "Settled", "Declined");
     assert_string_equal(read_as("csv", text), "declined charge a/ 1.00 EUR -; not executed 1.00; ");
-    assert_string_equal(read_as("csv", replaced(text, "Status", "state")),
+    assert_string_equal(read_as("csv", replace_first(text, "Status", "state")),
                         "declined charge a/ 1.00 EUR -; not executed 1.00; ");
-    assert_contains(read_as("csv", replaced(text, "Status", "Transaction Status")),
+    assert_contains(read_as("csv", replace_first(text, "Status", "Transaction Status")),
                     "paid: \"Transaction Status\"");
     assert_string_equal(
         read_as("csv", formatted("%sb,charge,2.00,EUR,Paid\nTotal,,2.00,EUR,\n", text)),
@@ -256,8 +249,8 @@ static void two_amounts_of_one_row_must_agree(void)
 {
     const char *text = "key,type,amount,amount_minor,currency\na,charge,1.00,100,EUR\n";
     assert_string_equal(read_as("csv", text), "charge a/ 1.00 EUR -; ");
-    assert_string_equal(read_as("csv", replaced(text, "100", "")), "charge a/ 1.00 EUR -; ");
-    assert_contains(read_as("csv", replaced(text, "100", "50")),
+    assert_string_equal(read_as("csv", replace_first(text, "100", "")), "charge a/ 1.00 EUR -; ");
+    assert_contains(read_as("csv", replace_first(text, "100", "50")),
                     "line 2: amount and amount_minor disagree");
 }
 
@@ -305,8 +298,8 @@ static void a_row_of_another_type_keeps_its_names_in_every_format(void)
         { "wechatpay", "`SUCCESS", "`FROZEN", "other frozen pay_1/W1 10.00 CNY" },
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++)
-        assert_contains(read_as(rows[i].format, replaced(sample_statement(rows[i].format),
-                                                         rows[i].old, rows[i].new)),
+        assert_contains(read_as(rows[i].format, replace_first(sample_statement(rows[i].format),
+                                                              rows[i].old, rows[i].new)),
                         rows[i].read);
 }
 
@@ -326,14 +319,16 @@ static void the_bill_of_24_columns_is_read_and_held_to_its_totals(void)
     assert_string_equal(read_as("wechatpay", older_bill),
                         "charge dues_7/W7 88.00 CNY 2026-05-02T00:00:00; "
                         "refund back_7/R7 11.00 CNY 2026-05-02T01:00:00 of dues_7; ");
-    assert_contains(read_as("wechatpay", replaced(older_bill, "`2,`88", "`2,`89")), "总交易额");
+    assert_contains(read_as("wechatpay", replace_first(older_bill, "`2,`88", "`2,`89")),
+                    "总交易额");
 }
 
 static void a_bill_that_a_spreadsheet_has_padded_reads_the_same(void)
 {
-    const char *padded = replaced(older_bill, "手续费总金额", "手续费总金额,,,,");
-    assert_string_equal(read_as("wechatpay", replaced(padded, "0.46000", "0.46000,,,,\r\n,,,,")),
-                        read_as("wechatpay", older_bill));
+    const char *padded = replace_first(older_bill, "手续费总金额", "手续费总金额,,,,");
+    assert_string_equal(
+        read_as("wechatpay", replace_first(padded, "0.46000", "0.46000,,,,\r\n,,,,")),
+        read_as("wechatpay", older_bill));
     const char *bill = sample_statement("alipay");
     assert_string_equal(read_as("alipay", formatted("%s,,,,,,,,,\r\n", bill)),
                         read_as("alipay", bill));
@@ -350,7 +345,7 @@ static void a_report_that_a_spreadsheet_has_changed_is_refused(void)
                   "8815000000000030;c;Settled;;JPY;;1\n",
                   header);
     assert_contains(read_as("adyen", rounded), "after its 15th digit");
-    assert_contains(read_as("adyen", replaced(rounded, "030;", "031;")), "charge c/");
+    assert_contains(read_as("adyen", replace_first(rounded, "030;", "031;")), "charge c/");
 }
 
 static const char *read_for(const char *account, const char *format, const char *text)
@@ -365,7 +360,7 @@ static void a_bill_of_another_merchant_is_not_ours(void)
     assert_contains(read_for("16001", "wechatpay", older_bill), "charge dues_7/");
     assert_contains(read_for("16002", "wechatpay", older_bill), "another merchant account");
     assert_string_equal(
-        read_for("16002", "wechatpay", replaced(older_bill, "`16001,`0", "`16001,`16002")),
+        read_for("16002", "wechatpay", replace_first(older_bill, "`16001,`0", "`16001,`16002")),
         "charge dues_7/W7 88.00 CNY 2026-05-02T00:00:00; another account 11.00; ");
 }
 

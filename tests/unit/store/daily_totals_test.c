@@ -12,15 +12,6 @@ static void set_limit(ledger_fixture *at, money_direction direction, const char 
     fixture_commit(at);
 }
 
-static void assert_sound(ledger_fixture *at)
-{
-    verification *found = keep(calloc(1, sizeof *found), free);
-    fixture_leave(at);
-    assert_true(verify_ledger(at->book, found, &at->problem));
-    assert_string_equal(found->damage.sentences[0], "");
-    fixture_commit(at);
-}
-
 /* With a and b leased. */
 static ledger_fixture *at_its_limit(void)
 {
@@ -44,7 +35,7 @@ static void what_does_not_fit_waits_for_the_next_day_in_its_order(void)
     fixture_charge(at, "urgent", "'priority': 5");
     assert_string_equal(fixture_lease(at, 9), "");
     assert_string_equal(fixture_events(at), "main:limited a:succeeded b:succeeded");
-    assert_sound(at);
+    fixture_verify(at);
     int64_t left_ms =
         day_end(day_of(ledger_now(at->open))).unix_ms - ledger_now(at->open).wall.unix_ms;
     assert_int_equal(leases_next_job_us(at->open, &(endpoint_name){ "main" }) - at->clock.boot_us,
@@ -53,7 +44,7 @@ static void what_does_not_fit_waits_for_the_next_day_in_its_order(void)
     assert_string_equal(fixture_lease(at, 9), "");
     fixture_wait(at, MILLISECONDS(1));
     assert_string_equal(fixture_lease(at, 9), "urgent c");
-    assert_sound(at);
+    fixture_verify(at);
 }
 
 static void a_decline_makes_room_and_a_doubt_does_not(void)
@@ -66,7 +57,7 @@ static void a_decline_makes_room_and_a_doubt_does_not(void)
     fixture_wait(at, MINUTES(1));
     assert_string_equal(fixture_lease(at, 9), "a");
     assert_int_equal(fixture_job(at, "d").status.hold, HOLD_NEXT_DAY);
-    assert_sound(at);
+    fixture_verify(at);
 }
 
 static void each_currency_and_direction_has_its_own_total(void)
@@ -91,7 +82,7 @@ static void a_change_of_the_limit_holds_at_once(void)
     assert_true(fixture_try(at, "d", (job_input){ .kind = INPUT_CANCEL }));
     set_limit(at, MONEY_IN, NULL);
     assert_string_equal(fixture_lease(at, 9), "e");
-    assert_sound(at);
+    fixture_verify(at);
 }
 
 static void a_job_that_fits_on_no_day_is_refused_or_holds_up_no_other(void)

@@ -100,15 +100,6 @@ static void assert_review(ledger_fixture *at, const char *id, const char *code)
     assert_string_equal(fixture_job(at, id).status.code.text, code);
 }
 
-static void assert_sound(ledger_fixture *at)
-{
-    verification *found = keep(calloc(1, sizeof *found), free);
-    fixture_leave(at);
-    assert_true(verify_ledger(at->book, found, &at->problem));
-    assert_true(verification_is_clean(found));
-    fixture_commit(at);
-}
-
 static void a_lapsed_membership_holds_rows_and_no_other_job(void)
 {
     ledger_fixture *at = member();
@@ -120,7 +111,7 @@ static void a_lapsed_membership_holds_rows_and_no_other_job(void)
     assert_int_equal(fixture_job(at, "a").status.hold, HOLD_MEMBERSHIP);
     assert_int_equal(leases_next_job_us(at->open, &(endpoint_name){ "main" }), NEVER_US);
     assert_false(fixture_try(at, "a", (job_input){ .kind = INPUT_CANCEL }));
-    assert_sound(at);
+    fixture_verify(at);
 
     renew(at, FIRST);
     assert_string_equal(fixture_lease(at, 9), "a");
@@ -156,7 +147,7 @@ static ledger_fixture *lapsed_with_two_unpaid(void)
     assert_string_equal(fixture_events(at), "");
     assert_string_equal(fixture_lease(at, 9), "");
     assert_int_equal(leases_next_deadline_us(at->open), NEVER_US);
-    assert_sound(at);
+    fixture_verify(at);
     return at;
 }
 
@@ -191,7 +182,7 @@ static void nor_if_its_release_may_have_been_lost(void)
     assert_review(at, "a", "forgotten");
     assert_review(at, "b", "forgotten");
     assert_string_equal(fixture_events(at), "a:review a:restated b:review b:restated");
-    assert_sound(at);
+    fixture_verify(at);
 }
 
 static void a_released_job_is_never_sent_retried_refunded_or_compensated(void)
@@ -215,7 +206,7 @@ static void a_released_job_is_never_sent_retried_refunded_or_compensated(void)
         fixture_try_admit(at, "{'id': 'r', 'kind': 'refund', 'charge': 'paid', 'amount': '1.00'}"));
     claim(at, "{'id': 'later', 'order_key': 'k'}");
     assert_string_equal(fixture_lease(at, 9), "later");
-    assert_sound(at);
+    fixture_verify(at);
 }
 
 static void a_retry_refund_or_compensation_waits_until_the_table_knows_of_it(void)
@@ -239,7 +230,7 @@ static void a_retry_refund_or_compensation_waits_until_the_table_knows_of_it(voi
 
     assert_true(fixture_try(at, "a", (job_input){ .kind = INPUT_COMPENSATE }));
     assert_string_equal(fixture_lease(at, 9), "");
-    assert_sound(at);
+    fixture_verify(at);
     assert_string_equal(write_rows(at), "ar");
     fixture_wait(at, term);
     assert_string_equal(fixture_lease(at, 9), "");
@@ -291,7 +282,7 @@ static void a_charge_that_is_taken_over_cannot_be_refunded_beyond_what_is_left(v
                               "{'id': 'r3', 'kind': 'refund', 'charge': 'a', 'amount': '1.01'},"
                               "{'id': 'r4', 'kind': 'refund', 'charge': 'a', 'amount': '1.00'}"),
                         "0");
-    assert_sound(at);
+    fixture_verify(at);
 }
 
 static void a_restored_ledger_has_its_rows_back_only_in_doubt(void)
@@ -318,7 +309,7 @@ static void a_restored_ledger_has_its_rows_back_only_in_doubt(void)
     assert_job_state(at, "a", "succeeded");
     assert_job_state(at, "b", "unknown");
     assert_string_equal(write_rows(at), "doneab");
-    assert_sound(at);
+    fixture_verify(at);
 }
 
 static void jobs_that_back_off_fill_no_window_unless_the_gateway_is_held_up(void)
@@ -394,7 +385,7 @@ static void a_refund_in_doubt_whose_id_another_row_has_goes_to_review(void)
     fixture_admit(at, "{'id': 'r', 'kind': 'refund', 'charge': 'a', 'amount': '1.00'}");
     rows_note_written(at->open, &(row_receipt){ fixture_job(at, "r").number, 1, true });
     assert_review(at, "r", "inherited");
-    assert_sound(at);
+    fixture_verify(at);
 }
 
 int main(void)

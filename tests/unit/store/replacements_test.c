@@ -9,15 +9,6 @@
 #define WRONG "{'id': 'a', 'amount': '1000', 'batch': 'one', 'data': {'card': 'first'}}"
 #define RIGHT "{'id': 'a', 'amount': '10', 'batch': 'two', 'priority': 3, 'data': {'card': 'next'}}"
 
-static void assert_sound(ledger_fixture *at)
-{
-    verification *found = keep(calloc(1, sizeof *found), free);
-    fixture_leave(at);
-    assert_true(verify_ledger(at->book, found, &at->problem));
-    assert_string_equal(found->damage.sentences[0], "");
-    fixture_commit(at);
-}
-
 static void assert_conflict(ledger_fixture *at, const char *jobs, const char *words)
 {
     assert_false(fixture_try_admit(at, jobs));
@@ -56,7 +47,7 @@ static void only_on_request_and_the_old_content_is_then_a_conflict_for_good(void
     assert_string_equal(fixture_list(at, (job_filter){ .batch = { "one" } }), "");
     assert_string_equal(fixture_list(at, (job_filter){ .batch = { "two" } }), "a");
     assert_conflict(at, WRONG, "has been replaced");
-    assert_sound(at);
+    fixture_verify(at);
     cancel(at, "a");
     assert_conflict(at, WRONG, "has been replaced");
     fixture_admit(at, RIGHT);
@@ -70,7 +61,7 @@ static void only_on_request_and_the_old_content_is_then_a_conflict_for_good(void
     assert_true(span_is(first.job.request.data, "{\"card\":\"first\"}"));
     assert_int_equal(second.job.request.amount.minor_units, 1000);
     assert_string_not_equal(event_id_of(&first).text, event_id_of(&second).text);
-    assert_sound(at);
+    fixture_verify(at);
 }
 
 static void an_unchanged_job_is_sent_again_once_for_each_new_batch(void)
@@ -84,7 +75,7 @@ static void an_unchanged_job_is_sent_again_once_for_each_new_batch(void)
         assert_int_equal(at->intake.created, created[i]);
         cancel(at, "a");
     }
-    assert_sound(at);
+    fixture_verify(at);
 }
 
 static void a_key_is_kept_only_if_nothing_was_sent_under_it(void)
@@ -145,7 +136,7 @@ static void a_corrected_refund_must_fit_its_charge(void)
     assert_conflict(at, "{'id': 'r', 'kind': 'refund', 'charge': 'a', 'amount': '11'}", "is left");
     fixture_admit(at, "{'id': 'r', 'kind': 'refund', 'charge': 'a', 'amount': '4'}");
     assert_int_equal(fixture_job(at, "a").status.refunds.reserved_minor, 400);
-    assert_sound(at);
+    fixture_verify(at);
 }
 
 static void it_has_its_own_data_and_a_new_place_in_line(void)
@@ -160,7 +151,7 @@ static void it_has_its_own_data_and_a_new_place_in_line(void)
     fixture_admit(at, "{'id': 'a', 'amount': '5', 'order_key': 'k', 'data': {'n': 2}}");
     assert_true(span_is(fixture_job(at, "a").request.data, "{\"n\":2}"));
     assert_string_equal(fixture_lease(at, 2), "b");
-    assert_sound(at);
+    fixture_verify(at);
 }
 
 static void prune_all(ledger_fixture *at)
@@ -172,7 +163,7 @@ static void prune_all(ledger_fixture *at)
     retention_step(at->open, DAYS(1), &(pruning){ .in_pass = false });
     job pruned = fixture_job(at, "a");
     assert_true(job_is_pruned(&pruned));
-    assert_sound(at);
+    fixture_verify(at);
 }
 
 static void pruning_forgets_the_data_and_not_that_it_was_replaced(void)
@@ -180,7 +171,7 @@ static void pruning_forgets_the_data_and_not_that_it_was_replaced(void)
     ledger_fixture *at = with_a_cancelled_job();
     prune_all(at);
     fixture_admit(at, RIGHT);
-    assert_sound(at);
+    fixture_verify(at);
     cancel(at, "a");
     fixture_admit(at, "{'id': 'a', 'amount': '3'}");
     cancel(at, "a");

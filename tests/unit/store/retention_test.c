@@ -31,11 +31,7 @@ static int prune(ledger_fixture *at, pruning *progress)
         retention_step(at->open, month, progress);
         steps++;
     } while (progress->in_pass);
-    verification *found = keep(calloc(1, sizeof *found), free);
-    fixture_leave(at);
-    assert_true(verify_ledger(at->book, found, &at->problem));
-    assert_string_equal(found->damage.sentences[0], "");
-    fixture_commit(at);
+    fixture_verify(at);
     return steps;
 }
 
