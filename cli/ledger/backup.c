@@ -20,6 +20,7 @@
 typedef struct {
     const settings *config;
     bool is_export;
+    bool accepts_damage;
     const char *target; /* NULL for standard output */
     file_path staging;  /* beside it */
     int file;
@@ -73,9 +74,12 @@ static bool copy_out(void *task, error *problem)
     copying *work = task;
     policies rules;
     settings_policies(work->config, &rules);
-    ledger *book = may_be_replaced(work, problem)
-                       ? ledger_open(work->config->data_dir, &rules, problem)
-                       : NULL;
+    if (!may_be_replaced(work, problem))
+        return false;
+    if (work->accepts_damage)
+        return backup_salvage(work->config->data_dir, &rules, work->staging.text, &work->found,
+                              problem);
+    ledger *book = ledger_open(work->config->data_dir, &rules, problem);
     if (book != NULL)
         work->origin = backup_origin(book);
     bool done = book != NULL &&
@@ -138,8 +142,7 @@ static bool take_copy(invocation *given, copying *work, error *problem)
     bool done = run_isolated(copy_out, work, sizeof *work, problem);
     verification_note(&work->found);
     given->needs_attention = !verification_is_clean(&work->found);
-    if (done && given->needs_attention && !work->is_export &&
-        !option_is_set(given, "accept-damage"))
+    if (done && given->needs_attention && !work->is_export && !work->accepts_damage)
         done = FAIL(
             problem, ERROR_DAMAGED,
             "the ledger is damaged, so no backup was kept; --accept-damage keeps one as it is");
@@ -179,7 +182,9 @@ static bool take_backup_in_series(invocation *given, error *problem)
 
 static bool back_up(invocation *given, error *problem)
 {
-    copying work = { .config = given->config, .target = given->arguments[0] };
+    copying work = { .config = given->config,
+                     .target = given->arguments[0],
+                     .accepts_damage = option_is_set(given, "accept-damage") };
     if (strcmp(work.target, "-") == 0)
         return usage_error(
             given, problem,

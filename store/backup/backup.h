@@ -9,10 +9,16 @@
 #include "store/backup/verify.h"
 
 /* Each writes to an empty file, or to a stream, and leaves flushing and naming it to the caller.
- * A backup is verified once it is written, and is whole whatever that finds. An export is verified
- * as it is written. If records are lost it fails with ERROR_DAMAGED, and lacks its last line. */
+ * A backup is verified once it is written, and is whole whatever that finds. A write-ahead log that
+ * cannot be committed is replayed into it, and what cannot be replayed is a finding. An export is
+ * verified as it is written. If records are lost it fails with ERROR_DAMAGED, and lacks its last
+ * line. */
 bool backup_write(ledger *book, const char *path, verification *found, error *problem);
 bool export_write(ledger *book, FILE *out, verification *found, error *problem);
+
+/* As backup_write, also of a ledger that ledger_open refuses for what it has lost. */
+bool backup_salvage(const char *folder, const policies *rules, const char *path,
+                    verification *found, error *problem);
 
 /* Whether the file is what backup_write, or export_write, writes. */
 bool backup_recognise(const char *path);

@@ -17,6 +17,9 @@ enum {
 #define EXPORT_LAST_RECORD "end"
 
 bool copy_file(ledger *book, const char *path, bool compacting, error *problem);
+/* The clocks at its last write. For a ledger that may lack what came later, that is when it was
+ * copied. */
+bool read_last_write(ledger *book, clock_reading *taken, error *problem);
 
 /* Fills an empty staging file from an export, and makes its indexes. An error names the line. */
 bool import_read(ledger *staging, FILE *in, error *problem);

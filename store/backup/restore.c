@@ -8,7 +8,6 @@
 #include "store/db/folder.h"
 #include "store/db/high_water_mark.h"
 #include "store/db/ownership.h"
-#include "store/db/schemas.h"
 #include "store/outbox/announce.h"
 #include "store/recovery/recovery.h"
 #include "store/recovery/settings_log.h"
@@ -139,19 +138,7 @@ static bool find_when_copied(ledger *book, const char *folder, clock_reading *ta
     *taken = book->identity.copied;
     if (taken->wall.unix_ms != 0 || file_identity_check(book, folder, &(error){ 0 }))
         return true;
-    transaction *open = ledger_begin(book, LEDGER_READ, problem);
-    if (open == NULL)
-        return false;
-    ledger_head stored; /* the transaction's own has moved on to the present boot */
-    table_key key = key_tagged(TAG_HEAD);
-    if (table_read(open, TABLE_META, &key, &head_schema, &stored) == ERROR_NONE) {
-        /* Whatever the original went on to send, it sent after the last write that this has. */
-        taken->boot_us = (stored.last_write.ms - stored.steady_offset_ms) * 1000;
-        taken->wall = stored.last_write_wall;
-        taken->wall_synchronised = stored.last_write_synchronised;
-        memcpy(taken->boot_id, stored.boot_id, sizeof taken->boot_id);
-    }
-    return ledger_end(open, problem);
+    return read_last_write(book, taken, problem);
 }
 
 static bool recover_in_place(const char *folder, restoration *order, error *problem)

@@ -164,7 +164,10 @@ bool verification_take_error(verification *found, const error *problem)
 
 bool verify_ledger(ledger *book, verification *found, error *problem)
 {
-    transaction *open = ledger_begin(book, LEDGER_READ, problem);
+    /* LEDGER_READ would hold the write lock throughout, should the log not commit. */
+    if (!ledger_catch_up(book, problem) && !verification_take_error(found, problem))
+        return false;
+    transaction *open = ledger_begin(book, LEDGER_READ_COMMITTED, problem);
     if (open == NULL)
         return verification_take_error(found, problem);
     verify_records(open, found);

@@ -156,10 +156,13 @@ struct ledger {
 
 clock_reading ledger_read_clock(const ledger *book);
 
-/* Returns once a snapshot would have all that has been acknowledged. It waits for a live writer to
- * commit the write-ahead log, and takes the write lock only to commit the log of one that has not.
+/* Returns once a snapshot would have all that has been acknowledged. It waits some seconds for a
+ * live writer to commit the write-ahead log, and takes the write lock only to commit the log of one
+ * that has not.
  */
 bool ledger_catch_up(ledger *book, error *problem);
+/* Whether a snapshot would be of that commit; also true if none can be taken. */
+bool ledger_is_at_commit(const ledger *book, uint64_t commit_number);
 
 /* Of what LMDB returns. */
 bool status_means_damage(int status);

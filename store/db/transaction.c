@@ -173,7 +173,7 @@ static bool commit_log(ledger *book, error *problem)
 }
 
 /* Not mdb_env_info, which shows a commit before readers are given it. */
-static bool snapshot_is_of(const ledger *book, uint64_t commit_number)
+bool ledger_is_at_commit(const ledger *book, uint64_t commit_number)
 {
     MDB_txn *snapshot = NULL;
     if (mdb_txn_begin(book->environment, NULL, MDB_RDONLY, &snapshot) != 0)
@@ -186,18 +186,25 @@ static bool snapshot_is_of(const ledger *book, uint64_t commit_number)
 bool ledger_catch_up(ledger *book, error *problem)
 {
     const useconds_t pause_us = 1000;
+    const duration patience = SECONDS(10);
     uint64_t base = 0;
     if (book->deferred.handle != NULL)
         return commit_log(book, problem);
     if (book->log != NULL && !wal_read_base(book->log, &base, problem))
         return false;
-    for (; base != 0; usleep(pause_us)) {
+    for (int64_t began_us = clock_boot_us(); base != 0; usleep(pause_us)) {
+        bool is_late = clock_boot_us() - began_us > patience.ms * 1000;
         /* In this order, since a writer lets go of the log only after its commit. */
         bool has_writer = wal_has_writer(book->log);
-        if (!snapshot_is_of(book, base))
+        if (!ledger_is_at_commit(book, base))
             break;
         if (!has_writer)
             return commit_log(book, problem);
+        if (is_late)
+            return FAIL(problem, ERROR_UNAVAILABLE,
+                        "the service has not committed its latest submits in %s: it is frozen, or "
+                        "waits for its disk. Try again once it goes on or has been killed",
+                        duration_format(patience).text);
     }
     return true;
 }

@@ -46,6 +46,7 @@ struct wal {
     int file;
     char *folder;
     bool name_is_durable;
+    bool is_locked;
     /* Our last, or 0 if that failed. It can then yet be seen in memory, and records that built on
      * it would overwrite those of the commit that the disk has. */
     uint64_t own_commit;
@@ -89,9 +90,12 @@ bool wal_read_base(const wal *log, uint64_t *base, error *problem)
 }
 
 /* A POSIX lock ends with its process, and is not inherited. */
-static bool set_lock(const wal *log, short type)
+static bool set_lock(wal *log, short type)
 {
-    return fcntl(log->file, F_SETLK, &(struct flock){ .l_type = type, .l_whence = SEEK_SET }) == 0;
+    bool done =
+        fcntl(log->file, F_SETLK, &(struct flock){ .l_type = type, .l_whence = SEEK_SET }) == 0;
+    log->is_locked = done && type != F_UNLCK;
+    return done;
 }
 
 bool wal_has_writer(const wal *log)
@@ -178,6 +182,13 @@ static bool apply_change(transaction *open, span *rest)
     return true;
 }
 
+static void apply_changes(transaction *open, span changes)
+{
+    while (changes.length > 0 && !transaction_failed(open))
+        if (!apply_change(open, &changes))
+            transaction_damaged(open, "the write-ahead log");
+}
+
 /* False if the file has been deleted or replaced since we opened it. */
 static bool has_name(const wal *log)
 {
@@ -210,10 +221,29 @@ bool wal_replay(transaction *open)
         return false;
     position place = first_position(open);
     for (span changes; !transaction_failed(open) && read_record(open, &place, &header, &changes);)
-        while (changes.length > 0 && !transaction_failed(open))
-            if (!apply_change(open, &changes))
-                transaction_damaged(open, "the write-ahead log");
+        apply_changes(open, changes);
+    /* So that a reader waits for us within its limit, and not for the write lock without one. */
+    if (place.offset > 0)
+        (void)set_lock(open->book->log, F_WRLCK);
     return place.offset > 0;
+}
+
+bool wal_replay_into(transaction *source, ledger *copy, error *problem)
+{
+    position place = first_position(source);
+    record_header header;
+    for (span changes; read_record(source, &place, &header, &changes);) {
+        transaction *open = ledger_begin(copy, LEDGER_WRITE, problem);
+        if (open == NULL)
+            return false;
+        apply_changes(open, changes);
+        /* As after any replay, so that the record's head is kept. */
+        open->follows_log = true;
+        open->written = false;
+        if (!ledger_end(open, problem))
+            return false;
+    }
+    return true;
 }
 
 uint64_t wal_progress(transaction *open)
@@ -249,11 +279,9 @@ bool wal_add_change(wal *log, table_change kind, table which, const table_key *k
     return true;
 }
 
-/* Nobody would replay a file that has lost its name. */
+/* That it has one at all was seen to as this transaction began. */
 static bool has_durable_name(wal *log)
 {
-    if (!has_name(log))
-        return false;
     if (!log->name_is_durable)
         log->name_is_durable = folder_flush(log->folder, &(error){ 0 });
     return log->name_is_durable;
@@ -289,7 +317,7 @@ bool wal_append(transaction *open, uint64_t progress)
 
 void wal_note_end(wal *log, uint64_t committed)
 {
-    if (log->next.offset > 0)
+    if (log->is_locked)
         (void)set_lock(log, F_UNLCK);
     log->next.offset = 0;
     log->own_commit = committed;

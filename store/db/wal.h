@@ -5,7 +5,8 @@
  * Their checksums cover that commit's number and head, so the next commit makes them void, and none
  * fits a ledger that has reached the same number by another way. Nothing is ever cleared.
  *
- * Only the holder of the write lock appends or replays. transaction.c says when. */
+ * Only the holder of the write lock appends, or replays into the ledger. transaction.c says when.
+ */
 #pragma once
 
 #include "store/db/tables.h"
@@ -17,7 +18,8 @@ bool wal_remove(const char *folder, error *problem);
 
 /* The commit that the first record names, sound or not; 0 if there is no record. */
 bool wal_read_base(const wal *log, uint64_t *base, error *problem);
-/* Whether another process has appended records, and still has their LMDB transaction open. */
+/* Whether another process has appended or replayed records, and still has their LMDB transaction
+ * open. */
 bool wal_has_writer(const wal *log);
 
 /* Both are for a transaction that has written nothing. The first applies the records that build on
@@ -25,6 +27,9 @@ bool wal_has_writer(const wal *log);
  * high_water_mark_progress, or 0. */
 bool wal_replay(transaction *open);
 uint64_t wal_progress(transaction *open);
+/* Commits those records, one by one, to a copy of what `source` sees. It stops at the first that
+ * fails. A failure to read sticks to `source`. */
+bool wal_replay_into(transaction *source, ledger *copy, error *problem);
 
 /* Starts a record, in a transaction that has written nothing. False if it cannot have one. */
 bool wal_begin_record(transaction *open);

@@ -1,4 +1,5 @@
 /* Submits that only the write-ahead log has, as everything else must see them. */
+#include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -89,6 +90,72 @@ static void a_copy_beside_the_service_waits_for_what_was_acknowledged(void)
     assert_true(file_holds("backup", "mr-a") && file_holds("export", "mr-a"));
 }
 
+static void a_frozen_service_keeps_no_command_waiting_for_good(void)
+{
+    logging_service at = begin();
+    log_job(&at, "a");
+    send_signal(at.service->pid, SIGSTOP);
+    process *commands[] = { faulty_start("backup backup"), faulty_start("export export"),
+                            faulty_start("verify") };
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        WAIT_UNTIL((skip_time(SECONDS(1)), has_ended(commands[i])));
+    send_signal(at.service->pid, SIGCONT);
+    assert_exit(commands[0], 0);
+    assert_true(file_holds("backup", "mr-a"));
+    assert_contains(assert_exit(commands[1], 1)->err, "frozen");
+    assert_contains(assert_exit(commands[2], 1)->err, "frozen");
+}
+
+static void nor_does_one_that_stops_while_it_replays(void)
+{
+    logging_service at = begin();
+    log_job(&at, "a");
+    kill_service(at.service);
+    trap_set("replay", "decided");
+    (void)faulty_start("serve");
+    (void)trap_await();
+    process *verify = faulty_start("verify");
+    WAIT_UNTIL((skip_time(SECONDS(1)), has_ended(verify)));
+    trap_release();
+    assert_contains(assert_exit(verify, 1)->err, "frozen");
+}
+
+static void a_backup_has_the_log_that_cannot_be_committed(void)
+{
+    logging_service at = begin();
+    log_job(&at, "a");
+    kill_service(at.service);
+    at.all.plan->failing[SIDE_OWNER].kind = INJECTION_NO_SPACE;
+    at.all.plan->failing[SIDE_OWNER].countdown = 1;
+    assert_exit(faulty_start("backup backup"), 0);
+    at.all.plan->failing[SIDE_OWNER].countdown = 1;
+    assert_contains(assert_exit(faulty_start("verify"), 1)->err, "No space left");
+    assert_false(file_holds(LEDGER_FILE, "mr-a"));
+
+    assert_return_code(rename("ledger", "old"), errno);
+    assert_exit(bursar("restore backup"), 0);
+    assert_at(shown("a"), "data.of", "mr-a");
+}
+
+static void a_damaged_backup_has_the_log_up_to_its_damage(void)
+{
+    logging_service at = begin();
+    log_job(&at, "a");
+    log_job(&at, "b");
+    kill_service(at.service);
+    span log = read_bytes(LOG_FILE);
+    *(char *)must_have(memmem(log.bytes, log.length, "mr-b\"", 5)) = '?';
+    write_bytes(LOG_FILE, log);
+    assert_contains(assert_exit(bursar("backup backup"), 1)->err, "lost its latest commits");
+    assert_contains(assert_exit(bursar("backup --accept-damage backup"), 3)->err, "may be missing");
+    assert_false(file_holds(LEDGER_FILE, "mr-a"));
+
+    assert_return_code(rename("ledger", "old"), errno);
+    assert_exit(bursar("restore --accept-damage backup"), 0);
+    assert_at(shown("before-b"), "code", "forgotten");
+    assert_exit(bursar("show b"), 1);
+}
+
 static void every_command_finds_the_log_of_a_dead_service(void)
 {
     static const struct {
@@ -156,6 +223,10 @@ int main(void)
         SYSTEM_TEST(a_pause_in_the_submits_has_them_paid),
         SYSTEM_TEST(a_reload_and_a_stop_commit_the_log),
         SYSTEM_TEST(a_copy_beside_the_service_waits_for_what_was_acknowledged),
+        SYSTEM_TEST(a_frozen_service_keeps_no_command_waiting_for_good),
+        SYSTEM_TEST(nor_does_one_that_stops_while_it_replays),
+        SYSTEM_TEST(a_backup_has_the_log_that_cannot_be_committed),
+        SYSTEM_TEST(a_damaged_backup_has_the_log_up_to_its_damage),
         SYSTEM_TEST(every_command_finds_the_log_of_a_dead_service),
         SYSTEM_TEST(compaction_leaves_no_erased_text_in_the_log),
         SYSTEM_TEST(a_log_that_cannot_grow_is_done_without),

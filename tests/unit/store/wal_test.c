@@ -166,6 +166,34 @@ static void replaying_a_copy_does_not_shorten_its_recovery(void)
     assert_string_equal(jobs_after_restart(at), "first a");
 }
 
+/* With the number of the last request raised, no other can be appended. */
+static void spoil_last_request(uint8_t number)
+{
+    const char node[] = { 8, 0, 0, 0, 0, 0, 0, 0, 0, (char)number };
+    span bytes = read_bytes("ledger/ledger.mdb");
+    char *place = NULL;
+    for (size_t at = 0;
+         (place = memmem(bytes.bytes + at, bytes.length - at, node, sizeof node)) != NULL;) {
+        place[sizeof node - 1] = 100;
+        at = (size_t)(place - bytes.bytes) + 1;
+    }
+    write_bytes("ledger/ledger.mdb", bytes);
+}
+
+static void a_backup_says_what_it_could_not_replay(void)
+{
+    ledger_fixture *at = begin();
+    int64_t stored_ms = at->clock.wall.unix_ms;
+    log_charges(at, "a", "");
+    die(at);
+    spoil_last_request(1);
+    verification found = { 0 };
+    assert_true(backup_salvage("ledger", &at->rules, "backup", &found, &at->problem));
+    assert_contains(found.damage.sentences[0], "may be missing");
+    assert_int_equal(found.jobs, 1);
+    assert_int_equal(found.taken_at.unix_ms, stored_ms);
+}
+
 static bool refuse_lease(void *worker, fence number, lease_slot *place)
 {
     (void)worker, (void)number, (void)place;
@@ -185,10 +213,11 @@ static void a_commit_of_the_log_alone_leaves_the_witness_behind_the_ledger(void)
     assert_string_equal(jobs_after_restart(at), "first a");
 }
 
-static void a_log_that_was_deleted_while_open_is_done_without(void)
+static void a_log_that_was_deleted_while_open_is_made_anew(void)
 {
     ledger_fixture *at = begin();
     assert_return_code(unlink(LOG_FILE), errno);
+    fixture_commit(at);
     log_charges(at, "a", "");
     die(at);
     assert_string_equal(jobs_after_restart(at), "first a");
@@ -247,8 +276,9 @@ int main(void)
         SYSTEM_TEST(records_fit_no_other_commit_of_the_same_number),
         SYSTEM_TEST(what_the_log_has_no_room_for_is_committed),
         SYSTEM_TEST(replaying_a_copy_does_not_shorten_its_recovery),
+        SYSTEM_TEST(a_backup_says_what_it_could_not_replay),
         SYSTEM_TEST(a_commit_of_the_log_alone_leaves_the_witness_behind_the_ledger),
-        SYSTEM_TEST(a_log_that_was_deleted_while_open_is_done_without),
+        SYSTEM_TEST(a_log_that_was_deleted_while_open_is_made_anew),
         SYSTEM_TEST(a_log_that_took_the_place_of_a_deleted_one_is_replayed),
         SYSTEM_TEST(a_symbolic_link_in_the_place_of_the_log_is_refused),
         SYSTEM_TEST(a_log_that_root_makes_in_its_own_folder_belongs_to_the_ledgers_owner),
