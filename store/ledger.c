@@ -201,21 +201,28 @@ static int wait_for_turn_to_open(const char *folder, error *problem)
     return folder_lock(folder, "open.lock", LOCK_EX, problem);
 }
 
+/* Not in a transaction of the ledger's, which would take a later format's head for damage. */
 static bool read_identity(ledger *book, const char *path, error *problem)
 {
-    transaction *open = ledger_begin(book, LEDGER_READ, problem);
-    if (open == NULL)
+    MDB_txn *snapshot = NULL;
+    if (!lmdb_did(mdb_txn_begin(book->environment, NULL, MDB_RDONLY, &snapshot), path, problem))
         return false;
     table_key key = key_tagged(TAG_IDENTITY);
-    error_kind found = table_read(open, TABLE_META, &key, &identity_schema, &book->identity);
-    if (!ledger_end(open, problem))
-        return false;
-    if (found != ERROR_NONE)
+    MDB_val found;
+    bool is_sound =
+        mdb_get(snapshot, book->tables[TABLE_META], &(MDB_val){ key.length, key.bytes }, &found) ==
+            0 &&
+        record_decode_known_fields(&identity_schema, key_span(&key),
+                                   (span){ found.mv_data, found.mv_size }, &book->identity);
+    mdb_txn_abort(snapshot);
+    if (!is_sound)
         return FAIL(problem, ERROR_DAMAGED, "the ledger %s has no sound identity record", path);
-    return upgrade_can_read(book->identity.format) ||
-           FAIL(problem, ERROR_UNAVAILABLE,
-                "the ledger %s has format %u, and this bursar reads formats 1 to %d", path,
-                book->identity.format, LEDGER_FORMAT);
+    if (!upgrade_can_read(book->identity.format))
+        return FAIL(problem, ERROR_UNAVAILABLE,
+                    "the ledger %s has format %u, and this bursar reads formats 1 to %d", path,
+                    book->identity.format, LEDGER_FORMAT);
+    transaction *open = ledger_begin(book, LEDGER_READ, problem);
+    return open != NULL && ledger_end(open, problem);
 }
 
 bool ledger_exists(const char *folder, error *problem)

@@ -175,9 +175,7 @@ static bool decode_field(const record_field *field, const msgpack_object *value,
 __attribute__((flatten)) static bool decode_fields(const record_schema *schema,
                                                    msgpack_object_array values, char *target)
 {
-    if (values.size > schema->count)
-        return false;
-    for (size_t i = 0; i < values.size; i++)
+    for (size_t i = 0; i < values.size && i < schema->count; i++)
         if (!decode_field(&schema->fields[i], &values.ptr[i], target))
             return false;
     for (size_t i = values.size; i < schema->count; i++)
@@ -210,7 +208,8 @@ static msgpack_zone *own_zone(void)
     return zone;
 }
 
-bool record_decode(const record_schema *schema, span key, span record, void *target)
+static bool decode(const record_schema *schema, span key, span record, size_t most_fields,
+                   void *target)
 {
     /* msgpack allocates whatever a header declares, so it sees only what passed the checksum. */
     if (record.length > RECORD_MOST_BYTES || !record_strip_checksum(key, &record))
@@ -220,10 +219,20 @@ bool record_decode(const record_schema *schema, span key, span record, void *tar
     size_t used = 0;
     bool whole = msgpack_unpack(record.bytes, record.length, &used, zone, &array) ==
                      MSGPACK_UNPACK_SUCCESS &&
-                 array.type == MSGPACK_OBJECT_ARRAY &&
+                 array.type == MSGPACK_OBJECT_ARRAY && array.via.array.size <= most_fields &&
                  decode_fields(schema, array.via.array, target);
     msgpack_zone_clear(zone);
     return whole;
+}
+
+bool record_decode(const record_schema *schema, span key, span record, void *target)
+{
+    return decode(schema, key, record, schema->count, target);
+}
+
+bool record_decode_known_fields(const record_schema *schema, span key, span record, void *target)
+{
+    return decode(schema, key, record, SIZE_MAX, target);
 }
 
 static const record_field request_fields[] = {

@@ -58,6 +58,8 @@ void record_encode(const record_schema *schema, span key, const void *source, bu
 
 /* Sets every field of the schema. False if the record is damaged. Spans point into `record`. */
 bool record_decode(const record_schema *schema, span key, span record, void *target);
+/* The same, but passes over fields that a later format has added. */
+bool record_decode_known_fields(const record_schema *schema, span key, span record, void *target);
 
 /* One field of a struct: a text, or else the bits of a number, widened with their sign. */
 typedef struct {

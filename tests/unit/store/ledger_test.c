@@ -4,7 +4,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "store/db/record.h"
+#include "store/db/schemas.h"
+#include "store/db/tables.h"
 #include "store/jobs/totals.h"
 #include "tests/support/ledger_fixture.h"
 
@@ -41,6 +42,31 @@ static void a_new_ledger_is_private_and_small_and_one_cut_short_is_refused(void)
     assert_true(file.st_size < 100000000);
     assert_int_equal(truncate("new/ledger.mdb", 2 * sysconf(_SC_PAGESIZE)), 0);
     assert_int_equal(refusal_to_open("new"), ERROR_DAMAGED);
+}
+
+static void a_later_format_is_refused_as_such_whatever_its_records_hold(void)
+{
+    error problem;
+    bool created = false;
+    assert_true(ledger_create("later", &created, &problem));
+    ledger *book = ledger_open("later", &(policies){ 0 }, &problem);
+    transaction *open = ledger_begin(book, LEDGER_WRITE, &problem);
+    /* Neither record can be read as one of today's. */
+    record_field fields[64];
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        fields[i] = identity_schema.fields[i < identity_schema.count ? i : 0];
+    ledger_identity later = { .format = LEDGER_FORMAT + 1 };
+    const table_key keys[] = { key_tagged(TAG_IDENTITY), key_tagged(TAG_HEAD) };
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        table_write(open, TABLE_META, &keys[i], &(record_schema)RECORD_SCHEMA(fields), &later);
+    /* ledger_end would write today's head over it. */
+    assert_int_equal(mdb_txn_commit(open->handle), 0);
+    open->handle = NULL;
+    ledger_close(book);
+
+    assert_null(ledger_open("later", &(policies){ 0 }, &problem));
+    assert_int_equal(problem.kind, ERROR_UNAVAILABLE);
+    assert_contains(problem.text, formatted("has format %d", LEDGER_FORMAT + 1));
 }
 
 static void creating_again_leaves_a_ledger_alone(void)
@@ -264,6 +290,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SYSTEM_TEST(opening_never_makes_an_empty_ledger),
         SYSTEM_TEST(a_new_ledger_is_private_and_small_and_one_cut_short_is_refused),
+        SYSTEM_TEST(a_later_format_is_refused_as_such_whatever_its_records_hold),
         SYSTEM_TEST(creating_again_leaves_a_ledger_alone),
         SYSTEM_TEST(one_bad_request_stores_nothing),
         SYSTEM_TEST(a_repeat_is_the_same_job_whatever_has_become_of_it),
