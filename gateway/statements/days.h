@@ -8,7 +8,6 @@
     {                                                            \
         .name = "+08:00", .offset = { INT64_C(8) * 3600 * 1000 } \
     }
-#define ZONE_CHINA ((time_zone)CHINA_STANDARD_TIME)
 
 period statement_day_of(wall_time time, const time_zone *zone);
 /* Whether the text is a date, "yesterday" or "today"; and if so, that day. The zone is known. */

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/background.h"
 #include "store/backup/copies.h"
 #include "store/db/blocks.h"
 #include "store/db/schemas.h"
@@ -146,15 +147,13 @@ static void *export_chunks(void *shared)
 /* Returns whether every record is sound and has been written. */
 static bool export_records(exporter *work, transaction *verifying, verification *found)
 {
-    pthread_t helper;
-    /* Without it, this thread does everything. */
-    bool has_helper = pthread_create(&helper, NULL, export_chunks, work) == 0;
+    background_work helper = { 0 };
+    background_begin(&helper, export_chunks, work);
     verify_records(verifying, found);
     if (found->records_lost || transaction_failed(verifying))
         atomic_store(&work->is_abandoned, true);
     export_chunks(work);
-    if (has_helper)
-        pthread_join(helper, NULL);
+    background_wait(&helper);
     if (work->met_damage)
         transaction_damaged(work->open, "a record");
     return !atomic_load(&work->is_abandoned) && !transaction_failed(work->open);

@@ -58,6 +58,13 @@ static bool is_text(const record_field *field)
     return field->type == RECORD_TEXT || field->type == RECORD_SPAN;
 }
 
+static record_value field_value(const record_field *field, const void *source)
+{
+    const char *member = (const char *)source + field->offset;
+    return is_text(field) ? (record_value){ .text = text_at(field, member) }
+                          : (record_value){ .number = number_at(field, member) };
+}
+
 static bool is_zero(const record_field *field, const char *source)
 {
     const char *member = source + field->offset;
@@ -98,8 +105,7 @@ __attribute__((flatten)) void record_encode(const record_schema *schema, span ke
     enum { MOST_HEAD_BYTES = 9 }; /* of an array, a text or a number */
     size_t most = (count + 1) * MOST_HEAD_BYTES;
     for (const record_field *field = schema->fields; field < schema->fields + count; field++)
-        most += field->type == RECORD_SPAN ? record_field_value(field, source).text.length
-                                           : field->size;
+        most += field->type == RECORD_SPAN ? field_value(field, source).text.length : field->size;
     char *end = buffer_reserve(out, most);
     msgpack_packer packer = { .data = (void *)&end, .callback = add_piece };
     msgpack_pack_array(&packer, count);
@@ -119,13 +125,6 @@ static bool number_fits(const record_field *field, uint64_t number)
     return field->limit != 0 ? number < field->limit : wide || number <= UINT32_MAX;
 }
 
-record_value record_field_value(const record_field *field, const void *source)
-{
-    const char *member = (const char *)source + field->offset;
-    return is_text(field) ? (record_value){ .text = text_at(field, member) }
-                          : (record_value){ .number = number_at(field, member) };
-}
-
 __attribute__((flatten)) const record_field *record_next_set_field(const record_schema *schema,
                                                                    const record_field *last,
                                                                    const void *source,
@@ -134,7 +133,7 @@ __attribute__((flatten)) const record_field *record_next_set_field(const record_
     const record_field *field = last != NULL ? last + 1 : schema->fields;
     for (; field < schema->fields + schema->count; field++)
         if (!is_zero(field, source)) {
-            *value = record_field_value(field, source);
+            *value = field_value(field, source);
             return field;
         }
     return NULL;

@@ -67,7 +67,6 @@ typedef struct {
     uint64_t number;
 } record_value;
 
-record_value record_field_value(const record_field *field, const void *source);
 /* The first field after `last`, or of all if that is NULL, that is not zero, and its value. */
 const record_field *record_next_set_field(const record_schema *schema, const record_field *last,
                                           const void *source, record_value *value);
