@@ -87,7 +87,7 @@ static ledger *copy_snapshot_and_log(ledger *book, const char *path, error *loss
         (void)wal_replay_into(source, copy, loss);
     (void)ledger_end(source, loss);
     /* Else the copy may be of a later commit, or the log have been written over. */
-    if (copy == NULL || ledger_is_at_commit(book, base))
+    if (copy == NULL || ledger_last_commit(book) == base)
         return copy;
     ledger_close(copy);
     error_set(problem, ERROR_UNAVAILABLE,

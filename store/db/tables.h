@@ -161,8 +161,8 @@ clock_reading ledger_read_clock(const ledger *book);
  * that has not.
  */
 bool ledger_catch_up(ledger *book, error *problem);
-/* Whether a snapshot would be of that commit; also true if none can be taken. */
-bool ledger_is_at_commit(const ledger *book, uint64_t commit_number);
+/* The number of the commit that a snapshot would be of; 0 if none can be taken. */
+uint64_t ledger_last_commit(const ledger *book);
 
 /* Of what LMDB returns. */
 bool status_means_damage(int status);

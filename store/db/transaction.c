@@ -173,14 +173,14 @@ static bool commit_log(ledger *book, error *problem)
 }
 
 /* Not mdb_env_info, which shows a commit before readers are given it. */
-bool ledger_is_at_commit(const ledger *book, uint64_t commit_number)
+uint64_t ledger_last_commit(const ledger *book)
 {
     MDB_txn *snapshot = NULL;
     if (mdb_txn_begin(book->environment, NULL, MDB_RDONLY, &snapshot) != 0)
-        return true;
-    bool is_same = mdb_txn_id(snapshot) == commit_number;
+        return 0;
+    uint64_t number = mdb_txn_id(snapshot);
     mdb_txn_abort(snapshot);
-    return is_same;
+    return number;
 }
 
 bool ledger_catch_up(ledger *book, error *problem)
@@ -196,7 +196,8 @@ bool ledger_catch_up(ledger *book, error *problem)
         bool is_late = clock_boot_us() - began_us > patience.ms * 1000;
         /* In this order, since a writer lets go of the log only after its commit. */
         bool has_writer = wal_has_writer(book->log);
-        if (!ledger_is_at_commit(book, base))
+        uint64_t last_commit = ledger_last_commit(book);
+        if (last_commit != 0 && last_commit != base)
             break;
         if (!has_writer)
             return commit_log(book, problem);
