@@ -1,8 +1,9 @@
 /* A pace: the rate of one operation at a gateway, found from which calls it throttles.
  *
- * A throttled call lowers the rate by an eighth, or by more if many are. It rises so slowly that
- * some hundreds of calls pass before the next is throttled, and ever faster if none is. An
- * operation that begins with no limit gets one when a tenth of its calls are throttled.
+ * A throttled call lowers the rate by an eighth, or by more if it comes soon after the last, and
+ * the operation pauses for that part of a second. The rate rises so slowly that some hundreds of
+ * calls pass before the next is throttled, and ever faster if none is. An operation that begins
+ * with no limit gets one as soon as a tenth of the last second's calls are throttled.
  *
  * Any worker writes any field. Each is one atomic word that makes sense alone, and an update that
  * is lost to a race costs one call's worth of evidence. Times are readings of clock_boot_us. */
@@ -17,17 +18,17 @@
 typedef struct {
     turns turns;
     _Atomic double rate;            /* calls a second; 0 until something has been learned */
-    _Atomic double proven_rate;     /* the highest since throttling was last heavy */
-    _Atomic double throttled_share; /* a running mean over the last calls */
-    _Atomic double lasting_share;   /* the same over several seconds */
+    _Atomic double proven_rate;     /* the highest lasting one since throttling was heavy */
+    _Atomic double throttled_share; /* a running mean over several seconds */
     _Atomic double calm;            /* since the rate was lowered, in cycles */
     _Atomic int64_t lowered_us;
     _Atomic int64_t in_use_us; /* when the rate last held calls up, or began anew */
 
-    /* While it has no limit, calls are counted for a time after one is throttled. */
-    _Atomic int64_t counted_from_us; /* 0 if they are not */
-    atomic_uint passed;
+    /* A count of the calls that are made with no limit. */
+    _Atomic int64_t counted_from_us;
+    atomic_uint made;
     atomic_uint throttled;
+    _Atomic int64_t limited_us; /* when that count last set the rate */
 } operation_pace;
 
 /* In calls a second; 0 for no limit. */

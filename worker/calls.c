@@ -214,7 +214,9 @@ static void end_call(void *subject, const exchange_result *result)
         tokens_note_reply(route->tokens, leased->about.token, result->reply.status);
         failure_class cause = read_answer(leased, result, said);
         note_health(leased, cause, said->verdict, result->retry_after, now_us);
-        pace_note(pace_of(leased), leased->operation.bounds, cause, leased->began_us, now_us);
+        /* A gateway that is down throttles probes at any rate. */
+        if (!leased->is_probe || cause == FAILURE_NONE)
+            pace_note(pace_of(leased), leased->operation.bounds, cause, leased->began_us, now_us);
         outgoing.input.details = describe(leased, result, said, now_us);
         if (leased->wants_time && result->whole)
             route->limiter->peer_time_ms = transport_peer_time(result->reply.source).unix_ms;

@@ -147,12 +147,17 @@ static void a_limit_that_is_not_published_is_found(void)
             assert_meets_aim(&(world){ model, limits[i], .bounds.first = 20 }, 240);
 }
 
-static void an_operation_with_no_limit_gets_one_from_heavy_throttling(void)
+static void an_operation_with_no_limit_gets_one_from_its_first_burst(void)
 {
+    static const int limits[] = { 25, 50, 100 };
     for (limiter_model model = 0; model < LIMITER_MODELS; model++) {
-        world at = { model, .limit = 100 };
-        run_for(&at, 5);
-        assert_meets_aim(&at, 120);
+        for (size_t i = 0; i < COUNT_OF(limits); i++) {
+            world at = { model, .limit = limits[i] };
+            figures first = run_for(&at, 1);
+            double throttled = first.rate * first.throttled_share / (1 - first.throttled_share);
+            assert_in_range(lround(throttled), 1, MOST_IN_FLIGHT);
+            assert_meets_aim(&at, 120);
+        }
     }
 }
 
@@ -161,6 +166,16 @@ static void a_limit_far_below_the_published_one_is_found(void)
     world at = { TOKEN_BUCKET, 5, .bounds = published_25 };
     run_for(&at, 30);
     assert_meets_aim(&at, 300);
+}
+
+static void a_rate_that_only_a_burst_allowed_does_not_keep_the_rate_up(void)
+{
+    for (int other = 10; other <= 25; other += 5) {
+        world at = { TOKEN_BUCKET, 50, .bounds.first = 20 };
+        run_for(&at, 30);
+        at.other = other;
+        assert_meets_aim(&at, 120);
+    }
 }
 
 static void the_rate_returns_when_the_other_client_leaves(void)
@@ -193,13 +208,16 @@ static void a_gateway_that_throttles_everything_is_not_taken_for_a_slow_one(void
 {
     world paced = { TOKEN_BUCKET, 25, .bounds = published_25 };
     world unlimited = { TOKEN_BUCKET, .limit = MOST_LIMIT };
+    world never_up = { TOKEN_BUCKET, MOST_LIMIT, .noise = 1000 };
     run_for(&paced, 5);
     run_for(&unlimited, 5);
     paced.noise = unlimited.noise = 1000;
+    run_for(&never_up, 30);
     run_for(&paced, 30);
     run_for(&unlimited, 30);
     assert_true(pace_rate(&paced.pace, paced.bounds) > 14);
-    assert_true(pace_rate(&unlimited.pace, unlimited.bounds) == 0);
+    assert_true(pace_rate(&unlimited.pace, unlimited.bounds) > 500);
+    assert_true(pace_rate(&never_up.pace, never_up.bounds) == 0);
 }
 
 static void light_traffic_earns_no_rate_and_forgets_what_was_learned(void)
@@ -238,8 +256,9 @@ int main(void)
         SYSTEM_TEST(a_published_limit_is_used_and_never_passed),
         SYSTEM_TEST(what_another_client_leaves_is_found),
         SYSTEM_TEST(a_limit_that_is_not_published_is_found),
-        SYSTEM_TEST(an_operation_with_no_limit_gets_one_from_heavy_throttling),
+        SYSTEM_TEST(an_operation_with_no_limit_gets_one_from_its_first_burst),
         SYSTEM_TEST(a_limit_far_below_the_published_one_is_found),
+        SYSTEM_TEST(a_rate_that_only_a_burst_allowed_does_not_keep_the_rate_up),
         SYSTEM_TEST(the_rate_returns_when_the_other_client_leaves),
         SYSTEM_TEST(throttling_that_has_another_cause_does_not_stop_the_work),
         SYSTEM_TEST(rare_throttling_does_not_keep_a_rate_from_rising),
