@@ -62,7 +62,10 @@ static const benchmark benchmarks[] = {
     { "wechatpay", .run = bench_wechatpay },
     { "stripe-limit", bench_stripe_limit, .only_once = true },
     { "wechatpay-limit", bench_wechatpay_limit, .only_once = true },
-    { "unpublished-limit", bench_unpublished_limit, .only_once = true },
+    { "adyen-limit", bench_adyen_limit, .only_once = true },
+    { "alipay-limit", bench_alipay_limit, .only_once = true },
+    { "paypal-limit", bench_paypal_limit, .only_once = true },
+    { "http-limit", bench_http_limit, .only_once = true },
 };
 
 typedef struct {

@@ -49,7 +49,10 @@ void bench_alipay(int jobs);
 void bench_wechatpay(int jobs);
 void bench_stripe_limit(int jobs);
 void bench_wechatpay_limit(int jobs);
-void bench_unpublished_limit(int jobs);
+void bench_adyen_limit(int jobs);
+void bench_alipay_limit(int jobs);
+void bench_paypal_limit(int jobs);
+void bench_http_limit(int jobs);
 
 /* One run's value of a figure. Both texts are literals. */
 void record(const char *figure, const char *unit, double value);
