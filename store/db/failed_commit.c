@@ -19,9 +19,12 @@ static bool is_whole(ssize_t done, size_t wanted)
     return done == (ssize_t)wanted;
 }
 
+/* A full disk may have no block for it. The file is then left empty, which stands for any number.
+ */
 static bool write_number(const ledger *book, uint64_t number)
 {
-    return is_whole(pwrite(book->commit_number, &number, sizeof number, 0), sizeof number);
+    return pwrite(book->commit_number, &number, sizeof number, 0) == sizeof number ||
+           ftruncate(book->commit_number, 0) == 0;
 }
 
 /* It is written anew, since Linux takes a page for clean once a flush of it has failed. */
@@ -37,13 +40,13 @@ static bool flush_meta_page(const ledger *book, uint64_t commit_number)
 void failed_commit_undo(transaction *open)
 {
     const ledger *book = open->book;
-    uint64_t tried = 0;
     open->may_follow_failure = false;
     if (book->commit_number < 0 || transaction_failed(open))
         return;
-    if (pread(book->commit_number, &tried, sizeof tried, 0) < 0 ||
-        (tried == mdb_txn_id(open->handle) &&
-         !(flush_meta_page(book, tried) && write_number(book, 0))))
+    uint64_t own = mdb_txn_id(open->handle);
+    uint64_t tried = 0;
+    bool is_known = pread(book->commit_number, &tried, sizeof tried, 0) == sizeof tried;
+    if ((!is_known || tried == own) && !(flush_meta_page(book, own) && write_number(book, 0)))
         transaction_fail(open, errno, "commit to");
 }
 

@@ -153,6 +153,9 @@ static ssize_t write_ledger(int file, span bytes, off_t offset)
 
 ssize_t wrap_pwrite(int file, const void *bytes, size_t length, off_t offset)
 {
+    /* An empty file has no block yet. */
+    if (lacks_room(file, 1))
+        return fail_with(INJECTION_NO_SPACE);
     if (file == witness_file)
         note(NOTE_WRITE, file, offset, (span){ bytes, length });
     if (file != plain_file && file != flushing_file && file != log_file)
