@@ -42,10 +42,8 @@ static void push_report(call *leased, report *outgoing, int64_t now_us)
     report_encode(outgoing, &self->message);
     ring_push(&self->results, buffer_span(&self->message));
     board_mark_slot(self->worker_slot, leased->slot, leased->fence, SLOT_REPORTED);
-    webhook_release(leased);
     self->ring_reserved -= leased->ring_bytes;
-    self->leased--;
-    TAILQ_INSERT_HEAD(&self->spare, leased, link);
+    leasing_free_slot(leased);
     if (self->unannounced_us == 0)
         self->unannounced_us = now_us;
 }

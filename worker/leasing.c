@@ -218,13 +218,23 @@ static call *take_placed_call(const lease_batch *batch, fence number, steady_tim
         .is_probe = batch->probing,
         .expires_us = ledger_steady_as_boot_us(batch->open, expires),
         .member_until_us = NEVER_US,
-        .request = leased->request,
     };
     request_clear(&leased->request);
     TAILQ_INSERT_TAIL(&route->waiting, leased, link);
     route->waiting_count++;
     route->self->leased++;
     return leased;
+}
+
+void leasing_free_slot(call *ended)
+{
+    worker *self = ended->route->self;
+    /* Were they kept for the slot's next call, every slot would come to hold the largest request.
+     */
+    request_free(&ended->request);
+    buffer_free(&ended->further_events);
+    self->leased--;
+    TAILQ_INSERT_HEAD(&self->spare, ended, link);
 }
 
 static void reserve_ring_room(call *leased, size_t bytes)
@@ -364,10 +374,8 @@ static void forget_fresh_leases(worker_route *route, int64_t now_us)
     for (call *fresh;
          (fresh = TAILQ_LAST(&route->waiting, call_list)) != NULL && fresh->leased_us == 0;) {
         TAILQ_REMOVE(&route->waiting, fresh, link);
-        TAILQ_INSERT_HEAD(&route->self->spare, fresh, link);
-        webhook_release(fresh);
+        leasing_free_slot(fresh);
         route->waiting_count--;
-        route->self->leased--;
         if (fresh->is_probe)
             route->limiter->probe_at_us = now_us;
     }

@@ -40,10 +40,3 @@ void webhook_finish(call *made)
     request_sign_as_webhook(&made->request, &receiver->secret, &receiver->previous_secret, id.text,
                             made->began);
 }
-
-void webhook_release(call *made)
-{
-    if (made->further_events.length > 0)
-        buffer_free(&made->request.body);
-    buffer_free(&made->further_events);
-}

@@ -200,7 +200,6 @@ static void release(worker *self)
     }
     for (call *spare = TAILQ_FIRST(&self->spare), *next = NULL; spare != NULL; spare = next) {
         next = TAILQ_NEXT(spare, link);
-        request_free(&spare->request);
         free(spare);
     }
     buffer_free(&self->message);

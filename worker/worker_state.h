@@ -15,7 +15,7 @@
 typedef struct worker worker;
 typedef struct worker_route worker_route;
 
-/* One lease, or those of an array of events. Its buffers are kept for the next one in its slot. */
+/* One lease, or those of an array of events. */
 typedef struct call {
     TAILQ_ENTRY(call) link;
     worker_route *route;
@@ -129,6 +129,8 @@ static inline void alert_watchdog(const worker *self)
 /* leasing.c */
 /* How far ahead the worker leases, and how long it lets reports gather. */
 int64_t leasing_prefetch_window_us(const worker *self);
+/* For a call that is in no list, and that libcurl no longer has. */
+void leasing_free_slot(call *ended);
 /* Leases for every route that has run out of calls. False if the ledger failed; the leases taken
  * before then still stand. */
 bool leasing_refill(worker *self, int64_t now_us, error *problem);
@@ -143,8 +145,6 @@ bool webhook_is_full(const call *made);
 bool webhook_add(call *made, const delivery *leased, span rendered);
 /* Ends the body, and signs it as of the call's beginning. */
 void webhook_finish(call *made);
-/* Frees an array. Were it kept for the slot's next call, every slot would come to hold one. */
-void webhook_release(call *made);
 
 /* calls.c */
 extern const transport_hooks call_hooks;
